@@ -1,0 +1,1 @@
+"""Services, table IDs and the tables behind them."""

@@ -1,0 +1,34 @@
+"""A table as the catalog hands it to an engine."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dmgen.plan.types import Doubt
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class LoadedTable:
+    """Typed rows, in order. A timestamp with no zone is a reading of the clock in the project's zone."""
+
+    id: str
+    # Changes whenever the rows, the schema or the doubts do. It holds no path and no secret.
+    fingerprint: str
+    schema: pa.Schema
+    # Parquet files in row order, which the engine reads where they lie, or a table that may be memory-mapped.
+    data: tuple[Path, ...] | pa.Table
+    doubts: Mapping[str, Doubt] = field(default_factory=dict)
+    # What a page says of its source, such as "stats.csv". It is published, so it holds no local folder and no secret.
+    origin: str = ""
+    description: str = ""
+    # What the build and the page's source note must tell, such as how many lines were skipped.
+    notes: tuple[str, ...] = ()
+    # The date column of `default_range`, and how far back it goes, as a duration literal such as "90d".
+    range_column: str | None = None
+    range_last: str | None = None

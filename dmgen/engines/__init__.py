@@ -1,0 +1,1 @@
+"""Plans to SQL, and the engine that runs it."""

@@ -1,0 +1,120 @@
+"""Faults in a project or its data, and how they are shown to its author."""
+
+from __future__ import annotations
+
+import difflib
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+_EXCERPT_WIDTH = 120
+_NAMES_LISTED = 12
+
+
+class SourceText(NamedTuple):
+    """A file that a person wrote, with its path as messages show it."""
+
+    path: str
+    text: str
+
+
+class Span(NamedTuple):
+    """The characters of a source from `start` up to `end`."""
+
+    source: SourceText
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    @property
+    def line(self) -> int:
+        return self.source.text.count("\n", 0, self.start) + 1
+
+    @property
+    def column(self) -> int:
+        return self.start - self.source.text.rfind("\n", 0, self.start)
+
+    def through(self, last: Span) -> Span:
+        return Span(self.source, self.start, last.end)
+
+    def __str__(self) -> str:
+        return f"{self.source.path}:{self.line}:{self.column}"
+
+    def excerpt(self) -> str:
+        """The first line of the span, with the place underlined."""
+        offset = self.column - 1
+        line = self.source.text[self.start - offset :].partition("\n")[0]
+        line = "".join(character if character.isprintable() else " " for character in line[: offset + _EXCERPT_WIDTH])
+        if offset > _EXCERPT_WIDTH:
+            line, offset = "…" + line[offset - 40 :], 41
+        marked = line[offset : offset + self.end - self.start]
+        gutter = " " * len(str(self.line))
+        underline = " " * _width(line[:offset]) + "^" * max(1, _width(marked))
+        return f" {self.line} | {line}\n {gutter} | {underline}"
+
+
+class DmError(Exception):
+    """One fault: its cause in the user's words, its place, and a hint that names the cure."""
+
+    def __init__(self, message: str, span: Span | None = None, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.span = span
+        self.hint = hint
+        self.context: list[str] = []
+
+    def __str__(self) -> str:
+        lines = [f"error: {self.message}"]
+        if self.span:
+            lines = [f"{self.span}: {lines[0]}", self.span.excerpt()]
+        if self.hint:
+            lines.append(f"  hint: {self.hint}")
+        return "\n".join([*lines, *(f"  note: {note}" for note in self.context)])
+
+
+class DmErrors(Exception):
+    """Several faults, reported at once. Each shows once, however often it was met."""
+
+    def __init__(self, errors: Iterable[DmError]) -> None:
+        self.errors = list({(error.span, error.message): error for error in errors}.values())
+        super().__init__(self.errors)
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.errors))
+
+
+@contextmanager
+def located(span: Span | None) -> Iterator[None]:
+    """Give this place to any fault that has none of its own."""
+    try:
+        yield
+    except DmError as error:
+        error.span = error.span or span
+        raise
+
+
+def nearest(name: str, names: Iterable[str]) -> str | None:
+    """The name that `name` is most likely a misspelling of."""
+    by_folded = {candidate.casefold(): candidate for candidate in names}
+    matches = difflib.get_close_matches(name.casefold()[:200], by_folded, n=1)
+    return by_folded[matches[0]] if matches else None
+
+
+def suggest(name: str, names: Iterable[str], plural: str | None = None) -> str | None:
+    """A hint with the nearest name or, given what the names are called, with a list of them."""
+    known = list(names)
+    if match := nearest(name, known):
+        return f"did you mean `{match}`?"
+    if not plural or not known:
+        return None
+    more = f" and {len(known) - _NAMES_LISTED} more" if len(known) > _NAMES_LISTED else ""
+    return f"the {plural} are {', '.join(f'`{each}`' for each in known[:_NAMES_LISTED])}{more}"
+
+
+def _width(text: str) -> int:
+    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
+    return len(text) + wide - sum(bool(unicodedata.combining(character)) for character in text)

@@ -1,0 +1,1 @@
+"""The Datamancer language: text to syntax tree to pages that hold lazy plans."""

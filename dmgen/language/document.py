@@ -1,0 +1,122 @@
+"""What a program evaluates to: pages of blocks, whose data are lazy plans."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from dmgen.errors import Span
+from dmgen.plan.nodes import Parameter, Plan
+
+
+@dataclass(frozen=True)
+class Template:
+    """A text with values in it. A str part is the author's own writing; an int is a column of the row `values`."""
+
+    parts: tuple[str | int, ...]
+    values: Plan | None
+    span: Span
+
+
+@dataclass(frozen=True)
+class Input:
+    """A control. The columns of its parameter's options depend on its kind:
+
+    Dropdown, MultiSelect, Choice, Toggle: the value. A Toggle's options are false, then true.
+    DateRange, Range: `start` and the excluded `end` of each step, in order and without gaps.
+    Presets: `name` ("30d", or "" for All) and the bounds that the plan uses.
+    """
+
+    name: str
+    kind: Literal["Dropdown", "MultiSelect", "DateRange", "Presets", "Range", "Choice", "Toggle"]
+    parameter: Parameter
+    label: str | None
+    # The chosen values, or a span's start and excluded end. Empty means All, or the first option where there is no All.
+    default: tuple[Any, ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class Visual:
+    """A visualization or a layout. `kind` is the name of its function, or "Markdown" with the text `body`."""
+
+    kind: str
+    span: Span
+    id: str | None = None
+    # By role: "data" is what it shows, and "title" its title.
+    tables: Mapping[str, Plan] = field(default_factory=dict)
+    texts: Mapping[str, Template] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
+    children: tuple[Block, ...] = ()
+
+
+@dataclass(frozen=True)
+class Conditional:
+    """`condition` has one row, with one value that is true or false."""
+
+    condition: Plan
+    then: tuple[Block, ...]
+    otherwise: tuple[Block, ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """The body once for each option of the parameter."""
+
+    parameter: Parameter
+    body: tuple[Block, ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class Check:
+    """A data test. `condition` has one row, with one value that must be true."""
+
+    condition: Plan
+    message: Template
+    span: Span
+
+
+@dataclass(frozen=True)
+class Print:
+    """A value for the console. The table of a "scalar" has one row and one column, and that of a "row" one row."""
+
+    shape: Literal["scalar", "row", "table"]
+    table: Plan
+    span: Span
+
+
+Block = Visual | Conditional | Repeat | Input | Check | Print
+
+
+@dataclass(frozen=True)
+class Page:
+    """A page or, with `each`, a page for each option of that parameter."""
+
+    title: Template
+    path: Template | None
+    each: Parameter | None
+    body: tuple[Block, ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class Program:
+    """A program with no pages is a console program.
+
+    Visualizations outside any `page` form one page, which comes first and has the program's title.
+    """
+
+    # The file's path under sites/ without its extension, such as "games/epitaphs".
+    name: str
+    title: str
+    # The users and groups that it is for; None means everyone.
+    audience: tuple[str, ...] | None
+    # The inputs that all its pages share.
+    inputs: tuple[Input, ...]
+    pages: tuple[Page, ...]
+    # Its checks and prints outside pages, with the conditions and loops around them.
+    statements: tuple[Block, ...]
+    span: Span

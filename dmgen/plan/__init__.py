@@ -1,0 +1,1 @@
+"""Immutable, typed relational plans, and the passes that rewrite them."""

@@ -1,0 +1,102 @@
+"""What plans and expressions share: identity by content, size limits and traversal."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, Self, TypeVar, dataclass_transform
+
+_T = TypeVar("_T")
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
+def node(cls: type[_T]) -> type[_T]:
+    return dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+
+
+class Node:
+    """Nodes with the same content are equal. A field declared with `compare=False`, such as a place, is not content."""
+
+    # Set once, from the children's, so that no question about a node has to walk a tree.
+    digest: bytes
+    children: tuple[Node, ...]
+    depth: int
+    parameters: frozenset[Any]
+
+    def __post_init__(self) -> None:
+        children: list[Node] = []
+        content = [_content(getattr(self, name), children) for name in _content_fields(type(self))]
+        self.__dict__.update(
+            digest=hashlib.blake2b(repr((type(self).__name__, content)).encode(), digest_size=16).digest(),
+            children=tuple(children),
+            depth=1 + max((child.depth for child in children), default=0),
+            parameters=frozenset().union(*(child.parameters for child in children)),
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Node) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.digest.hex()[:8]}>"
+
+    def map(self, change: Callable[[Any], Node]) -> Self:
+        """This node with `change` applied to each child."""
+        if not self.children:
+            return self
+        return self.with_(**{name: _mapped(getattr(self, name), change) for name in _content_fields(type(self))})
+
+    def with_(self, **changes: object) -> Self:
+        return dataclasses.replace(self, **changes)  # type: ignore[type-var]
+
+
+def walk(root: Node) -> Iterator[Node]:
+    """Each distinct node under `root`, itself included, once."""
+    seen = {root}
+    pending = [root]
+    while pending:
+        current = pending.pop()
+        yield current
+        fresh = [child for child in dict.fromkeys(current.children) if child not in seen]
+        seen.update(fresh)
+        pending.extend(reversed(fresh))
+
+
+_N = TypeVar("_N", bound=Node)
+
+
+def rewrite(root: _N, replacement: Callable[[Node], Node | None]) -> _N:
+    """Replace nodes from the top down. Where `replacement` gives None, the node's children are tried."""
+
+    @cache
+    def visit(current: Any) -> Any:
+        return replacement(current) or current.map(visit)
+
+    rewritten: _N = visit(root)
+    return rewritten
+
+
+@cache
+def _content_fields(cls: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(cls) if field.compare)
+
+
+def _content(value: object, children: list[Node]) -> object:
+    if isinstance(value, Node):
+        children.append(value)
+        return value.digest
+    if type(value) is tuple:
+        return [_content(item, children) for item in value]
+    return value
+
+
+def _mapped(value: object, change: Callable[[Any], Node]) -> object:
+    if isinstance(value, Node):
+        return change(value)
+    if type(value) is tuple:
+        return tuple(_mapped(item, change) for item in value)
+    return value

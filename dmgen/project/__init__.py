@@ -1,0 +1,1 @@
+"""A project on disk, and the jobs that commands run on it."""

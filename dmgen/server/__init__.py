@@ -1,0 +1,1 @@
+"""dmgen serve."""

@@ -1,0 +1,1 @@
+"""Routes, navigation and templates: programs and their answers become files."""

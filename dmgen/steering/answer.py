@@ -1,0 +1,49 @@
+"""What a plan gives for every page and every state of the inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dmgen.plan.nodes import Parameter
+from dmgen.plan.types import Field, Record
+
+# A state number (see plan/states.py) for each parameter. That of a loop is the position of its option.
+State = Mapping[Parameter, int]
+Slices = Mapping[tuple[int, ...], Sequence[Record]]
+
+
+@dataclass(frozen=True)
+class Merge:
+    """Partial aggregates, and the Vega transforms that turn them into the rows for one choice of `inputs`.
+
+    A partial row is an object with the names in `fields`, and values in their JSON form. The transforms read one signal
+    for each input, `chosen0`, `chosen1` and so on: null for All, or else an array of the chosen options' positions.
+    They give rows in order, in which column i of the answer is the field `out{i}`, in its JSON form.
+    """
+
+    inputs: tuple[Parameter, ...]
+    fields: tuple[Field, ...]
+    # Keyed like the answer's own slices.
+    slices: Slices
+    transforms: Sequence[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The rows of a plan for each state of `parameters`. A state with no rows has no slice.
+
+    With `merge`, the slices hold the rows for the defaults of its inputs, and the page works out the other choices.
+    """
+
+    fields: tuple[Field, ...]
+    # Each comes after those that its options depend on.
+    parameters: tuple[Parameter, ...]
+    slices: Slices
+    # Changes exactly when the content does, so later steps can be keyed by it.
+    digest: str
+    merge: Merge | None = None
+
+    def rows(self, state: State) -> Sequence[Record]:
+        return self.slices.get(tuple(state[parameter] for parameter in self.parameters), ())

@@ -1,0 +1,1 @@
+"""Visualizations to Vega and HTML."""
