@@ -32,8 +32,6 @@ class Input:
     kind: Literal["Dropdown", "MultiSelect", "DateRange", "Presets", "Range", "Choice", "Toggle"]
     parameter: Parameter
     label: str | None
-    # The chosen values, or a span's start and excluded end. Empty means All, or the first option where there is no All.
-    default: tuple[Any, ...]
     span: Span
 
 

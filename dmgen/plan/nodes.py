@@ -78,6 +78,8 @@ class Parameter(Node):
     kind: ParameterKind
     options: Plan
     is_input: bool
+    # The chosen values, or a span's start and excluded end. Empty means All, or the first option where there is no All.
+    default: tuple[Any, ...] = ()
     # Tells apart two loops that have the same variable and options.
     nesting: int = 0
 
