@@ -1,0 +1,175 @@
+"""Entries by key, and large files by content. Whatever is torn, corrupt or cannot be written is a miss."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import IO
+
+from xxhash import xxh3_128_digest
+
+from dmgen.cache.digests import digest, hash_file, is_settled, signature
+from dmgen.errors import DmError
+
+if sys.platform != "win32":
+    import fcntl
+
+_CHECKSUM_SIZE = 16
+_ABANDONED_SECONDS = 3600
+
+
+class Store:
+    """Safe to share between threads, and its folder between processes."""
+
+    def __init__(self, directory: Path, limit: int) -> None:
+        self.directory = directory.absolute()
+        self.limit = limit
+        self._entries = self.directory / "entries"
+        self._used: set[str] = set()
+        self._grew = False
+        self._lock: IO[bytes] | None = None
+
+    def get(self, key: str) -> bytes | None:
+        name = digest(key)
+        try:
+            entry = (self._entries / name).read_bytes()
+        except OSError:
+            return None
+        data = entry[_CHECKSUM_SIZE:]
+        if entry[:_CHECKSUM_SIZE] != _checksum(name, data):
+            return None
+        self._used.add(name)
+        with suppress(OSError):
+            os.utime(self._entries / name)
+        return data
+
+    def put(self, key: str, data: bytes) -> None:
+        name = digest(key)
+        self._used.add(name)
+        self._grew = True
+        with suppress(OSError):
+            self._prepare()
+            _write(self._entries, lambda path: path.write_bytes(_checksum(name, data) + data), lambda _: name)
+
+    def add_file(self, write: Callable[[Path], object]) -> Path:
+        """Keep the file that `write` makes. Its name, which `file` takes, is the fingerprint of its bytes.
+
+        Where the cache cannot take it, `write` is called again, for a file that lasts as long as the process.
+        """
+        self._grew = True
+        with suppress(OSError):
+            self._prepare()
+            self._share()
+            path = _write(self._entries, write, _fingerprint)
+            self._used.add(path.name)
+            return path
+        try:
+            return _write(_spare_folder(), write, _fingerprint)
+        except OSError as error:
+            cause = f"neither the cache nor the temporary folder can be written: {error.strerror or error}"
+            raise DmError(cause, hint="free some disk space") from None
+
+    def file(self, name: str) -> Path | None:
+        """The file that `add_file` gave this name, if it is still whole."""
+        self._share()
+        path, key = self._entries / name, _check_key(name)
+        try:
+            status = path.stat()
+            if self.get(key) != signature(status):
+                settled = is_settled(status)
+                if _fingerprint(path) != name:
+                    return None
+                if settled:
+                    self.put(key, signature(status))
+        except OSError:
+            return None
+        self._used.add(name)
+        return path
+
+    def trim(self) -> None:
+        """End a build: evict the least recently used down to the limit, but nothing used since the last trim."""
+        used, self._used = self._used, set()
+        with suppress(OSError):
+            try:
+                if self._grew:
+                    self._share(alone=True)
+                    self._evict(used)
+                    self._grew = False
+            finally:
+                if lock := self._lock:
+                    self._lock = None
+                    lock.close()
+
+    def _evict(self, used: set[str]) -> None:
+        found = {}
+        for entry in os.scandir(self._entries):
+            with suppress(FileNotFoundError):
+                found[entry.name] = entry.stat()
+        for name in [name for name in found if name.endswith(".tmp")]:
+            if time.time() - found.pop(name).st_mtime > _ABANDONED_SECONDS:
+                (self._entries / name).unlink(missing_ok=True)
+        excess = sum(status.st_size for status in found.values()) - self.limit
+        if excess <= 0:
+            return
+
+        def last_use(name: str) -> int:
+            # Touching a large file would void its check, so the record of that check is touched instead.
+            return max(found[name].st_mtime_ns, found.get(digest(_check_key(name)), found[name]).st_mtime_ns)
+
+        for name in sorted(found.keys() - used, key=last_use):
+            if excess > 0:
+                (self._entries / name).unlink(missing_ok=True)
+                excess -= found[name].st_size
+
+    def _prepare(self) -> None:
+        if not self._entries.is_dir():
+            self._entries.mkdir(parents=True, exist_ok=True)
+            (self.directory / ".gitignore").write_bytes(b"*\n")
+
+    def _share(self, alone: bool = False) -> None:
+        """Keep other processes from evicting the files that this one reads. `alone` fails if they read any."""
+        if sys.platform == "win32":
+            return
+        with suppress(OSError):
+            self._lock = self._lock or (self.directory / "entries.lock").open("ab")
+            if not alone:
+                fcntl.flock(self._lock, fcntl.LOCK_SH)
+        if alone and self._lock:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def _write(folder: Path, write: Callable[[Path], object], name: Callable[[Path], str]) -> Path:
+    draft = folder / f"{os.urandom(8).hex()}.tmp"
+    try:
+        write(draft)
+        return draft.replace(folder / name(draft))
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _checksum(name: str, data: bytes) -> bytes:
+    return xxh3_128_digest(data, seed=int(name[:16], 16))
+
+
+def _fingerprint(path: Path) -> str:
+    return hash_file(path, path.stat().st_size).fingerprint
+
+
+def _check_key(name: str) -> str:
+    return f"check of {name}"
+
+
+@cache
+def _spare_folder() -> Path:
+    import atexit
+    import shutil
+    import tempfile
+
+    folder = tempfile.mkdtemp(prefix="dmgen-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)

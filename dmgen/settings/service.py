@@ -1,0 +1,137 @@
+"""The settings of a service.toml."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Mapping
+from dataclasses import MISSING, dataclass
+from pathlib import Path
+
+from dmgen.settings.schema import (
+    Invalid,
+    flag,
+    matching,
+    named,
+    one_of,
+    positive,
+    quantity,
+    section,
+    setting,
+    several,
+    text,
+)
+from dmgen.settings.toml_file import read_toml
+
+FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx", "sqlite", "sql", "access-log", "xlog")
+TYPES = ("text", "int", "float", "decimal", "number", "bool", "date", "time")
+
+_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
+_NO_RIGHTS = "access rules are not enforced, so none of this service's tables is read while one is set"
+_DATE_CODES = "YymdebBHIMSfpzZaAsFT%"
+
+
+def _encoding(value: object) -> str:
+    try:
+        "".encode(text(value))
+        return codecs.lookup(text(value)).name
+    except (LookupError, ValueError):
+        raise Invalid(f"names no encoding: `{value}`", 'try "utf-8", "windows-1252" or "shift_jis"') from None
+
+
+def _character(value: object) -> str:
+    spelt = {"tab": "\t", "\\t": "\t", "space": " "}.get(text(value), value)
+    return matching(r"[\x01-\x09\x0b\x0c\x0e-\x7f]", 'one ASCII character, such as ";" or "\\t"')(spelt)
+
+
+def _header(value: object) -> bool | int | tuple[str, ...]:
+    if isinstance(value, list) and value:
+        return several(text)(value)
+    if not isinstance(value, int) or value < 0:
+        raise Invalid("must be the number of the header's line, true, false, or a list of names")
+    return value if value else False
+
+
+def _date_pattern(value: object) -> str:
+    codes = re.findall(r"%-?(.?)", text(value))
+    if value != "excel" and (not codes or not all(code and code in _DATE_CODES for code in codes)):
+        known = " ".join(f"%{code}" for code in _DATE_CODES)
+        raise Invalid('must be a pattern such as "%d/%m/%Y", or "excel"', f"the codes are {known}")
+    if value != "excel" and not set(codes) & set("YyFs"):
+        raise Invalid("needs a year: %Y or %y")
+    return text(value)
+
+
+def _date_format(value: object) -> str | dict[str, str]:
+    return named(_date_pattern)(value) if isinstance(value, dict) else _date_pattern(value)
+
+
+@dataclass(frozen=True)
+class DefaultRange:
+    column: str = setting(text, MISSING)
+    last: str = setting(matching(r"[1-9]\d{0,5}(min|h|d|w|mo|y)", 'a duration, such as "90d" or "6mo"'), MISSING)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The settings that decide what rows a file's bytes give."""
+
+    format: str | None = setting(one_of(*FORMATS))
+    table: str | None = setting(text)
+    sheet: str | None = setting(text)
+    records: str | None = setting(text)
+    encoding: str | None = setting(_encoding)
+    delimiter: str | None = setting(_character)
+    quote: str | None = setting(one_of('"', "'", ""))
+    header: bool | int | tuple[str, ...] | None = setting(_header)
+    footer: int | None = setting(lambda value: 0 if value in (0, False) else positive(value))
+    skip: tuple[int, ...] = setting(several(positive), ())
+    short_rows: bool = setting(flag, False)
+    decimal: str | None = setting(one_of(".", ","))
+    date_format: str | Mapping[str, str] | None = setting(_date_format)
+    null: tuple[str, ...] = setting(several(lambda value: str(value) if type(value) is int else text(value)), ())
+    types: Mapping[str, str] = setting(named(one_of(*TYPES)), {})
+    log_format: str | None = setting(text)
+
+
+@dataclass(frozen=True)
+class TableSettings(Reading):
+    path: tuple[str, ...] = setting(several(text), ())
+    url: str | None = setting(text)
+    headers: Mapping[str, str] = setting(named(text), {})
+    database: str | None = setting(text)
+    sql: str | None = setting(text)
+    max_age: int = setting(quantity(_SECONDS, "1h"), 0)
+    timeout: int = setting(quantity(_SECONDS, "60s"), 60)
+    default_range: DefaultRange | None = setting(section(DefaultRange))
+    description: str = setting(text, "")
+
+    def __post_init__(self) -> None:
+        places = [key for key in ("path", "url", "database") if getattr(self, key)]
+        if len(places) > 1:
+            raise Invalid(f"cannot stand beside `{places[0]}`: a table has one source", key=places[1])
+        if self.database and bool(self.table) == bool(self.sql):
+            raise Invalid("needs either `table` or `sql`", key="database")
+        if self.sql and not self.database:
+            raise Invalid("needs `database`", 'for a SQLite file, write database = "sqlite:///file.sqlite"', "sql")
+        if self.headers and not self.url:
+            raise Invalid("needs `url`", key="headers")
+        if self.timeout < 1:
+            raise Invalid("must be at least a second", key="timeout")
+
+
+_TABLE = section(TableSettings, refused=dict.fromkeys(("allow", "rows", "private"), _NO_RIGHTS))
+
+
+@dataclass(frozen=True)
+class ServiceSettings:
+    tables: Mapping[str, TableSettings] = setting(named(_TABLE), {})
+
+
+def load_service_settings(folder: Path) -> ServiceSettings:
+    refused = {
+        "fetchers": "to read rows from a URL or a database, declare a table under [tables.NAME]",
+        "url": "to read a file from a URL, put `url` under [tables.NAME]",
+    }
+    shown = f"sources/{folder.name}/service.toml"
+    return read_toml(folder / "service.toml", shown, section(ServiceSettings, refused=refused))

@@ -1,0 +1,64 @@
+"""Reads a TOML file through its schema, and finds the place of what is wrong."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TypeVar
+
+from dmgen.errors import DmError, SourceText, Span
+from dmgen.settings.schema import Invalid, Parser
+
+T = TypeVar("T")
+
+_SECRET = r"(?i)(?<=://)[^\s/\"']+(?=@)|(?:(?<=password=)|(?<=token=)|(?<=key=)|(?<=bearer ))[^\s&\"']+"
+
+
+def read_toml(path: Path, shown: str, parse: Parser[T]) -> T:
+    """The checked settings of a file, or the defaults if there is none."""
+    try:
+        content = path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        return parse({})
+    except OSError as error:
+        raise DmError(f"cannot read {shown}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise DmError(f"{shown} is not UTF-8 text", hint="save it as UTF-8") from None
+
+    import tomllib
+
+    try:
+        return parse(tomllib.loads(content))
+    except tomllib.TOMLDecodeError as error:
+        raise _syntax_error(_masked(shown, content), str(error)) from None
+    except RecursionError:
+        raise DmError(f"{shown} is nested too deeply") from None
+    except Invalid as invalid:
+        span = _place(_masked(shown, content), invalid.keys)
+        raise DmError(f"`{'.'.join(invalid.keys)}` {invalid.message}", span, invalid.hint) from None
+
+
+def _masked(shown: str, content: str) -> SourceText:
+    """Messages quote the file, and end up in public CI logs."""
+    return SourceText(shown, re.sub(_SECRET, lambda secret: "*" * len(secret[0]), content))
+
+
+def _syntax_error(source: SourceText, report: str) -> DmError:
+    cause, _, place = report.partition(" (at ")
+    start = len(source.text.rstrip())
+    if found := re.match(r"line (\d+), column (\d+)", place):
+        start = sum(len(line) + 1 for line in source.text.split("\n")[: int(found[1]) - 1]) + int(found[2]) - 1
+    hint = "text needs straight quotes, and text with backslashes needs single ones: 'C:\\logs'"
+    about_text = any(word in cause for word in ("value", "string", "statement"))
+    return DmError(f"this is not valid TOML: {cause}", Span(source, start, start + 1), hint if about_text else None)
+
+
+def _place(source: SourceText, keys: list[str]) -> Span:
+    """Each key is looked for after the one that holds it, as TOML parsers keep no positions."""
+    start = end = 0
+    for key in keys:
+        pattern = rf"""(?m)(?:^|^[^#\n]*?[\[.{{,])[ \t]*["']?({re.escape(key)})["']?[ \t]*[=.\]]"""
+        candidates = re.compile(pattern).finditer(source.text, source.text.rfind("\n", 0, end) + 1)
+        if found := next((each for each in candidates if each.start(1) >= end), None):
+            start, end = found.span(1)
+    return Span(source, start, end)
