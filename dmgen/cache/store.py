@@ -91,6 +91,15 @@ class Store:
         self._used.add(name)
         return path
 
+    def scratch(self) -> IO[bytes]:
+        """A nameless file for data on its way. The system's temporary folder may be memory, so it comes second."""
+        import tempfile
+
+        with suppress(OSError):
+            self._prepare()
+            return tempfile.TemporaryFile(dir=self._entries)
+        return tempfile.TemporaryFile()
+
     def trim(self) -> None:
         """End a build: evict the least recently used down to the limit, but nothing used since the last trim."""
         used, self._used = self._used, set()

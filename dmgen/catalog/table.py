@@ -32,3 +32,5 @@ class LoadedTable:
     # The date column of `default_range`, and how far back it goes, as a duration literal such as "90d".
     range_column: str | None = None
     range_last: str | None = None
+    # Whether its rows were read from the source in this build, and not taken from the cache.
+    parsed: bool = field(default=False, compare=False)

@@ -1,0 +1,72 @@
+"""Tables of live databases."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, fields
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dmgen.cache.digests import Content
+from dmgen.catalog.kept import AskedSource
+from dmgen.catalog.secrets import expand, secrets_hidden
+from dmgen.errors import DmError
+from dmgen.formats.names import split_name
+from dmgen.formats.readers import check_settings
+from dmgen.formats.request import Input
+from dmgen.settings.service import Reading
+
+if TYPE_CHECKING:
+    from dmgen.formats.parsed import Parsed
+
+_POSTGRES = re.compile(r"postgres(?:ql)?(?:\+\w+)?://")
+# As in SQLAlchemy, a fourth slash starts an absolute path.
+_SQLITE = re.compile(r"sqlite:(?:/{2,3})?|file:(?://)?")
+
+
+@dataclass
+class DatabaseSource(AskedSource):
+    # What the path of a SQLite file is relative to.
+    folder: Path
+
+    def origin(self) -> str:
+        return f"database table {self.settings.table}" if self.settings.table else "database query"
+
+    def question(self) -> object:
+        reading = [getattr(self.settings, each.name) for each in fields(Reading)]
+        return self._address(), self.settings.sql, reading
+
+    def is_remote(self) -> bool:
+        return bool(_POSTGRES.match(self._address()))
+
+    def ask(self) -> Parsed:
+        from dmgen.formats.cells.table import read_files, typed_table
+
+        check_settings("database", self.settings, self.home)
+        address, request = self._address(), self.request(self.settings)
+        if scheme := _POSTGRES.match(address):
+            from dmgen.formats.sql.postgres import read_postgres
+
+            uri = f"postgresql://{address[scheme.end() :]}"
+            with secrets_hidden(self.settings.database or ""):
+                return typed_table(read_postgres(uri, self.settings.sql, self.settings.timeout, request), request)
+
+        from dmgen.formats.sql.sqlite_file import read_sqlite
+
+        source = Input(self._sqlite_path(address), f"the database of {self.id}", Content(0, b""))
+        return read_files(partial(read_sqlite, sql=self.settings.sql), [source], request)
+
+    def _address(self) -> str:
+        return expand(self.settings.database or "", self.home)
+
+    def _sqlite_path(self, address: str) -> Path:
+        scheme = _SQLITE.match(address)
+        if not scheme and ("://" in address or not ((self.folder / address).is_file() or split_name(address)[1])):
+            hint = 'write "postgresql://user:password@host/name" or "sqlite:///file.sqlite"'
+            raise DmError(f"`database` under {self.home} is neither PostgreSQL nor SQLite", hint=hint)
+        path = address[scheme.end() if scheme else 0 :]
+        candidates = [self.folder / path, *([Path("/", path)] if address.startswith("sqlite:///") else [])]
+        if not (found := next((each for each in candidates if each.is_file()), None)):
+            raise DmError(f"the SQLite file that `database` names under {self.home} is not there")
+        return found

@@ -1,0 +1,176 @@
+"""Tables in local files, parsed once for each content."""
+
+from __future__ import annotations
+
+import json
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+
+from dmgen.cache.digests import Content, digest, hash_file
+from dmgen.cache.fingerprints import content_of
+from dmgen.catalog.finding import find_files, fixed_part, format_of, partition_of
+from dmgen.catalog.secrets import expand
+from dmgen.catalog.source import Rows, Source
+from dmgen.errors import DmError
+from dmgen.formats.readers import check_settings, read, tables_in
+from dmgen.formats.request import Changed, Input
+from dmgen.formats.version import readers_version
+from dmgen.settings.service import FORMATS, Reading
+
+_ATTEMPTS = 4
+
+
+@dataclass
+class InputSource(Source):
+    """A table that is read from files, wherever they came from."""
+
+    _inputs: list[Input] | None = field(default=None, init=False)
+
+    @abstractmethod
+    def find_inputs(self) -> list[Input]: ...
+
+    def inputs(self) -> list[Input]:
+        if self._inputs is None:
+            with self._reading():
+                self._inputs = self.find_inputs()
+        return self._inputs
+
+    def version(self) -> str:
+        files = [(each.shown, each.content.fingerprint, each.partition) for each in self.inputs()]
+        return digest(readers_version(), self.id, self.home, self.reading(), self.context.timezone, files)
+
+    def rows(self) -> Rows:
+        from dmgen.formats.parsed import recall, remember
+
+        store = self.context.store
+        for _ in range(_ATTEMPTS):
+            version, inputs = self.version(), self.inputs()
+            if parsed := recall(version, store):
+                return Rows(parsed, version, fresh=False)
+            request = self.request(self.reading(), sum(each.content.size for each in inputs))
+            try:
+                with self._reading():
+                    parsed = read(inputs, request)
+            except Changed:
+                self._inputs = None
+                continue
+            except DmError:
+                if self._is_unchanged():
+                    raise
+                continue
+            # A log checks each piece as it reads it, and may well have grown since.
+            if request.settings.format == "access-log" or self._is_unchanged():
+                in_place = parsed.parts[0] == inputs[0].path
+                if not in_place:
+                    remember(version, parsed, store)
+                return Rows(parsed, version, fresh=not in_place)
+        raise DmError(
+            f"the files of {self.id} keep changing while they are read", hint="build again once they are whole"
+        )
+
+    def reading(self) -> Reading:
+        settings = {each.name: getattr(self.settings, each.name) for each in fields(Reading)}
+        reading = Reading(**{**settings, "format": self.settings.format or self._format()})
+        check_settings(reading.format or "", reading, self.home)
+        return reading
+
+    def table_names(self) -> list[str]:
+        """What a workbook, a database file or a dump holds."""
+        source, store = self.inputs()[0], self.context.store
+        key = digest("tables in", readers_version(), source.content.fingerprint, self.reading())
+        if record := store.get(key):
+            return list(json.loads(record))
+        with self._reading():
+            names = tables_in(source, self.request(self.reading(), source.content.size))
+        if self._is_unchanged():
+            store.put(key, json.dumps(names).encode())
+        return names
+
+    def _format(self) -> str:
+        if self.settings.log_format:
+            return "access-log"
+        named = {format_of(Path(each.shown.partition("?")[0])): each for each in self.inputs()}
+        if None in named or len(named) > 1:
+            cause = f"the name {named[None].shown} does not tell" if None in named else "its files do not agree on"
+            hint = f"set `format` under {self.home} to one of {', '.join(FORMATS)}"
+            raise DmError(f"{self.id} cannot be read: {cause} its format", hint=hint)
+        return next(iter(named)) or ""
+
+    def _is_unchanged(self) -> bool:
+        before, self._inputs = self.inputs(), None
+        return before == self.inputs()
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            name = Path(error.filename).name if isinstance(error.filename, str) else self.id
+            raise DmError(f"cannot read {name} for {self.id}: {error.strerror or error}") from None
+
+
+@dataclass
+class FileSource(InputSource):
+    # What `path` is relative to.
+    folder: Path
+    # The file or folder that gave the table its name, where there is no `path`.
+    found: Path | None = None
+
+    def origin(self) -> str:
+        written = [self.found.name] if self.found else [Path(path).name for path in self.settings.path]
+        inner = self.settings.table or self.settings.sheet
+        return ", ".join(written) + (f" ({inner})" if inner else "")
+
+    def watched_paths(self) -> list[Path]:
+        with suppress(DmError):
+            paths = [fixed_part(pattern) for _, pattern in self._patterns()]
+            return [*paths, *(path.resolve() for path in paths if path.is_symlink())]
+        return []
+
+    def find_inputs(self) -> list[Input]:
+        # A rotation renames files between the listing and the hashing, so the listing must hold afterwards too.
+        for attempt in range(_ATTEMPTS, 0, -1):
+            try:
+                listed = self._listed()
+                inputs = [Input(path, shown, self._content(path), partition) for path, shown, partition, _ in listed]
+                if attempt == 1 or len(listed) == 1 or listed == self._listed():
+                    break
+            except FileNotFoundError:
+                if attempt == 1:
+                    raise
+        return inputs
+
+    def _patterns(self) -> list[tuple[str, Path]]:
+        if self.found:
+            return [(self.found.name, self.found)]
+        return [(path, self.folder / Path(expand(path, self.home)).expanduser()) for path in self.settings.path]
+
+    def _listed(self) -> list[tuple[Path, str, dict[str, str | None], int]]:
+        listed = {}
+        for written, pattern in self._patterns():
+            if not (files := find_files(pattern, any_name=bool(self.settings.format))):
+                raise DmError(
+                    f"{self.id} has no file: nothing matches `{written}`", hint=f"see `path` under {self.home}"
+                )
+            base = fixed_part(pattern)
+            for path in files:
+                inside = path.is_relative_to(self.context.root)
+                shown = path.relative_to(self.context.root) if inside else path.name if "${" in written else path
+                safe = Path(shown).as_posix().encode(errors="backslashreplace").decode()
+                listed[path.resolve()] = (path, safe, partition_of(path, base), path.stat().st_ino)
+        return list(listed.values())
+
+    def _content(self, path: Path) -> Content:
+        if not path.is_file():
+            raise DmError(f"{path.name} is not a regular file, so {self.id} cannot be read from it")
+        content = content_of(path, self.context.store)
+        # SQLite's newest rows may be in its write-ahead log alone.
+        with suppress(FileNotFoundError):
+            log = path.resolve().with_name(f"{path.resolve().name}-wal")
+            if size := log.stat().st_size:
+                newest = bytes.fromhex(digest(content.fingerprint, hash_file(log, size).fingerprint))
+                return Content(content.size, newest)
+        return content

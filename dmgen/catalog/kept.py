@@ -1,0 +1,67 @@
+"""The last answer of a source that must be asked, which `max_age` and `--offline` use instead of asking."""
+
+from __future__ import annotations
+
+import time
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from dmgen.cache.digests import digest
+from dmgen.catalog.source import Rows, Source
+from dmgen.errors import DmError
+
+if TYPE_CHECKING:
+    from dmgen.formats.parsed import Parsed
+
+
+def is_recent(asked: float, source: Source) -> bool:
+    return 0 <= time.time() - asked < source.settings.max_age
+
+
+def no_copy(source: Source) -> DmError:
+    return DmError(f"{source.id} is not in the cache, and the build is offline", hint="build once without --offline")
+
+
+@dataclass
+class AskedSource(Source):
+    """A source with no version of its own: only its rows can tell whether they changed."""
+
+    _rows: Rows | None = field(default=None, init=False)
+
+    polled = True
+
+    def is_remote(self) -> bool:
+        """Whether it is out of reach offline."""
+        return False
+
+    @abstractmethod
+    def question(self) -> object:
+        """All that decides the answer. Only its hash is kept."""
+
+    @abstractmethod
+    def ask(self) -> Parsed: ...
+
+    def version(self) -> str:
+        return self.rows().version
+
+    def rows(self) -> Rows:
+        self._rows = self._rows or self._kept_or_asked()
+        return self._rows
+
+    def _kept_or_asked(self) -> Rows:
+        from dmgen.formats.parsed import recall, remember
+
+        store, offline = self.context.store, self.context.offline and self.is_remote()
+        key = digest("answer", self.id, self.context.timezone, self.question())
+        asked = float(store.get(f"time of {key}") or 0)
+        parsed = recall(key, store) if offline or is_recent(asked, self) else None
+        fresh = parsed is None
+        if parsed is None:
+            if offline:
+                raise no_copy(self)
+            asked, parsed = time.time(), self.ask()
+            remember(key, parsed, store)
+            store.put(f"time of {key}", str(asked).encode())
+        content = [part.name for part in parsed.parts]
+        return Rows(parsed, digest(content, str(parsed.schema), parsed.doubts, parsed.notes), fresh)

@@ -1,0 +1,88 @@
+"""Arrow arrays to and from Python and NumPy. `pa.array` and `pa.scalar` would import pandas, which takes 0.3 s."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+
+
+def texts(values: Sequence[str | None]) -> pa.Array:
+    valid = np.array([value is not None for value in values]) if None in values else None
+    filled: Sequence[Any] = values if valid is None else [value or "" for value in values]
+    joined = "".join(filled)
+    if joined.isascii():
+        data = joined.encode()
+    else:
+        filled = [value.encode(errors="backslashreplace") for value in filled]
+        data = b"".join(filled)
+    offsets = np.zeros(len(values) + 1, np.int32)
+    np.cumsum(np.fromiter(map(len, filled), np.int32, len(values)), out=offsets[1:])
+    return pa.Array.from_buffers(pa.string(), len(values), [_bits(valid), pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+def text(value: str | None) -> pa.Scalar:
+    return texts([value])[0]
+
+
+def from_numpy(values: NDArray[Any], valid: Mask | None = None) -> pa.Array:
+    data = _bits(values) if values.dtype == np.bool_ else pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [_bits(valid), data])
+
+
+def to_ints(array: pa.Array) -> Ints:
+    """The numbers of an array, with 0 for null."""
+    if not len(array):
+        return np.zeros(0, np.int64)
+    wide = array.cast(pa.int64())
+    values = np.frombuffer(wide.buffers()[1], np.int64, len(wide), wide.offset * 8)
+    return np.where(to_mask(wide.is_valid()), values, 0) if wide.null_count else values
+
+
+def to_mask(array: pa.Array) -> Mask:
+    """The truth of an array, with false for null."""
+    if not len(array):
+        return np.zeros(0, np.bool_)
+    bits = np.unpackbits(np.frombuffer(array.buffers()[1], np.uint8), bitorder="little")
+    mask = bits[array.offset : array.offset + len(array)].view(np.bool_)
+    return mask & to_mask(array.is_valid()) if array.null_count else mask
+
+
+def matches(array: pa.Array, pattern: str) -> Mask:
+    """Where the whole text fits the pattern."""
+    return to_mask(pc.match_substring_regex(array, f"^(?:{pattern})$"))
+
+
+def keep(array: pa.Array, mask: Mask) -> pa.Array:
+    return array if mask.all() else array.filter(from_numpy(mask))
+
+
+def blank_out(array: pa.Array, mask: Mask) -> pa.Array:
+    """Null where the mask is true."""
+    return array.take(from_numpy(np.arange(len(array)), ~mask)) if mask.any() else array
+
+
+def lengths(array: pa.Array) -> Ints:
+    """The bytes in each text, with 0 for null."""
+    return to_ints(pc.binary_length(array))
+
+
+def characters(array: pa.Array) -> Bytes:
+    """All the bytes of a text array, for checks that need not know where one value ends."""
+    _, offsets, data = array.buffers()
+    if not len(array) or data is None:
+        return np.zeros(0, np.uint8)
+    bounds = np.frombuffer(offsets, np.int32, len(array) + 1, array.offset * 4)
+    return np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]]
+
+
+def _bits(mask: Mask | None) -> pa.Buffer | None:
+    return None if mask is None else pa.py_buffer(np.packbits(mask, bitorder="little"))

@@ -1,0 +1,78 @@
+"""A file as blocks of bytes or of UTF-8 text, whether or not it is gzipped."""
+
+from __future__ import annotations
+
+import codecs
+import unicodedata
+import zlib
+from collections.abc import Iterable, Iterator
+
+from dmgen.errors import DmError
+from dmgen.formats.request import Input, Request
+
+BLOCK_SIZE = 8 << 20
+MAX_RECORD_SIZE = 64 << 20
+GZIP_MAGIC = b"\x1f\x8b"
+
+# Guesses among other legacy encodings are wrong too often on a few names, so those need the `encoding` setting.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+
+
+def raw_blocks(source: Input, request: Request) -> Iterator[bytes]:
+    import gzip
+
+    with source.path.open("rb") as file:
+        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
+        done = 0
+        try:
+            while block := stream.read(BLOCK_SIZE):
+                request.progress.advance(file.tell() - done)
+                done = file.tell()
+                yield block
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise DmError(f"{source.shown} is a gzip file that is cut short or damaged") from None
+
+
+def text_blocks(source: Input, request: Request) -> Iterator[bytes]:
+    """Whole lines as UTF-8, with accents composed, so that text that looks the same is the same."""
+    for block in whole_lines(decoded_blocks(source, request), source):
+        yield block if block.isascii() else unicodedata.normalize("NFC", block.decode()).encode()
+
+
+def whole_lines(blocks: Iterable[bytes], source: Input) -> Iterator[bytes]:
+    """The same bytes, cut only at line ends. The last block may lack one."""
+    rest = b""
+    for block in blocks:
+        end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
+        if end:
+            yield b"".join((rest, memoryview(block)[:end]))
+        rest = block[end:] if end else rest + block
+        if len(rest) > MAX_RECORD_SIZE:
+            raise DmError(f"{source.shown} has a line of over {MAX_RECORD_SIZE >> 20} MB, which is the limit")
+    if rest:
+        yield rest
+
+
+def decoded_blocks(source: Input, request: Request) -> Iterator[bytes]:
+    encoding, decoder, start = request.settings.encoding, None, 0
+    for block in raw_blocks(source, request):
+        if not encoding and not (block.isascii() and b"\0" not in block[:4]):
+            encoding = _encoding_of(block)
+        if encoding:
+            decoder = decoder or codecs.getincrementaldecoder(encoding)()
+            try:
+                text = decoder.decode(block, final=len(block) < BLOCK_SIZE)
+            except UnicodeError as error:
+                place = f" at byte {start + getattr(error, 'start', 0) + 1:,}"
+                cure = f"save it as UTF-8, or {request.cure('encoding')}"
+                raise DmError(f"{source.shown} is not {encoding} text{place}", hint=cure) from None
+            yield (text if start else text.removeprefix("\ufeff")).encode(errors="backslashreplace")
+        else:
+            yield block
+        start += len(block)
+
+
+def _encoding_of(block: bytes) -> str:
+    import chardet
+
+    return chardet.detect(block, max_bytes=len(block), include_encodings=_ENCODINGS)["encoding"] or "utf-8"

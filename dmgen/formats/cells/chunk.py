@@ -1,0 +1,44 @@
+"""Rows on their way from a reader to their types."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+import pyarrow as pa
+
+from dmgen.formats.arrays import Ints
+from dmgen.formats.request import quoted
+
+# The names that lead to a nested field. ITEM stands for the items of a list.
+FieldPath = tuple[str, ...]
+ITEM = "[]"
+
+# What a source knows of a column's values.
+#   cell: nothing, as in a CSV file.  string: it holds them as text, so they are no numbers, but may be dates.
+#   text: they are text and nothing else.  number: if they are numbers, a program wrote them, with a point.
+Stored = Literal["cell", "string", "text", "number"]
+
+
+class Chunk(NamedTuple):
+    # Text, structs and lists of text, or arrays that have their type already.
+    columns: Mapping[str, pa.Array]
+    # Such as "sources/Trans/stats.csv, line", which a row's number completes.
+    place: str
+    numbers: Ints
+    stored: Mapping[FieldPath, Stored] = {}
+    # A file that is not separated by commas may come from where `1.234` is over a thousand.
+    delimiter: str = ","
+    # The columns that have no name of their own. One that has no value either is only a stray separator.
+    unnamed: frozenset[str] = frozenset()
+
+
+class Example(NamedTuple):
+    """The first value of a kind, and how many there are."""
+
+    place: str
+    value: str
+    total: int
+
+    def __str__(self) -> str:
+        return f"{quoted(self.value)} ({self.place})"

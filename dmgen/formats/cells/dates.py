@@ -1,0 +1,131 @@
+"""Text to dates and times, whatever the machine's locale. An impossible date is never rolled over."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dmgen.formats.arrays import Ints, Mask, blank_out, from_numpy, lengths, texts, to_ints, to_mask
+from dmgen.formats.cells.spellings import MONTHS, SPELLINGS
+
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+INSTANT = pa.timestamp("us", "UTC")
+WALL_CLOCK = pa.timestamp("us")
+
+_CENTURY_TURN = 69
+_EXCEL_1970 = 25_569
+
+
+class Moments(NamedTuple):
+    # Since 1970: in UTC where there is a zone, and by the wall clock elsewhere.
+    microseconds: Ints
+    valid: Mask
+    zoned: Mask
+    timed: bool
+
+
+def parse_moments(values: pa.Array, spelling: str, swap: bool = False) -> Moments:
+    """With `swap`, the day and the month change places."""
+    if spelling == SPELLINGS["iso"] and (found := _strict_iso(values)):
+        return found
+    coded = values.dictionary_encode()
+    if not len(coded.dictionary):
+        nothing = np.zeros(len(values), np.bool_)
+        return Moments(nothing.astype(np.int64), nothing, nothing, False)
+    found, rows = _parse(coded.dictionary, spelling, swap), to_ints(coded.indices)
+    return Moments(
+        found.microseconds[rows], found.valid[rows] & to_mask(values.is_valid()), found.zoned[rows], found.timed
+    )
+
+
+def to_moments(values: pa.Array, spellings: list[tuple[str, bool]], target: pa.DataType, timezone: str) -> pa.Array:
+    """Each value by the first of the spellings that reads it, or null."""
+    microseconds, valid, zoned, _ = parse_moments(values, *spellings[0])
+    for spelling in spellings[1:]:
+        more = parse_moments(values, *spelling)
+        microseconds, zoned = np.where(valid, microseconds, more.microseconds), np.where(valid, zoned, more.zoned)
+        valid = valid | more.valid
+    if target == pa.date32():
+        return from_numpy((microseconds // DAY).astype(np.int32), valid).view(target)
+    if target == INSTANT and timezone != "UTC" and (valid & ~zoned).any():
+        clock = from_numpy(microseconds, valid).view(WALL_CLOCK)
+        placed = pc.assume_timezone(clock, timezone, ambiguous="earliest", nonexistent="latest")
+        microseconds = np.where(zoned, microseconds, to_ints(placed))
+    return from_numpy(microseconds, valid).view(target)
+
+
+def civil_days(year: Ints, month: Ints, day: Ints) -> tuple[Ints, Mask]:
+    """Days since 1970, and whether the calendar has that day."""
+    months = (year - 1970) * 12 + month - 1
+    exists = (year >= 1) & (year <= 9999) & (month >= 1) & (month <= 12) & (day >= 1)
+    if not exists.any():
+        return months, exists
+    low, high = months[exists].min(), months[exists].max()
+    firsts = np.arange(low, high + 2).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
+    index = np.where(exists, months - low, 0)
+    days = firsts[index] + day - 1
+    return days, exists & (days < firsts[index + 1])
+
+
+def _strict_iso(values: pa.Array) -> Moments | None:
+    """Arrow reads a column of one strict ISO form thirty times faster than a pattern does."""
+    length = lengths(values)
+    if not len(values) or ((length > 0) & (length < len("2017-07-04"))).any():
+        return None
+    for target in (WALL_CLOCK, INSTANT):
+        try:
+            values.slice(int(length.argmax()), 1).cast(target)
+            microseconds = to_ints(values.cast(target))
+        except pa.ArrowInvalid:
+            continue
+        valid = (length > 0) & (microseconds >= np.datetime64("0001-01-01", "us").astype(np.int64))
+        return Moments(microseconds, valid, np.full(len(values), target == INSTANT), bool(length.max() > 10))
+    return None
+
+
+def _parse(values: pa.Array, spelling: str, swap: bool) -> Moments:
+    groups = pc.extract_regex(values, f"^(?:{spelling})$")
+    valid = to_mask(groups.is_valid())
+    parts = dict(zip(groups.type.names, groups.flatten(), strict=True))
+
+    def given(name: str) -> Mask:
+        return lengths(parts[name]) > 0 if name in parts else np.zeros(len(values), np.bool_)
+
+    def number(name: str, default: int = 0) -> Ints:
+        present = given(name)
+        found = to_ints(blank_out(parts[name], ~present)) if present.any() else default
+        return np.where(present, found, default)
+
+    if "fraction" in parts:
+        parts["fraction"] = pc.utf8_rpad(pc.utf8_slice_codeunits(parts["fraction"], 0, 6), 6, "0")
+    if "epoch" in parts:
+        unit = np.where(lengths(parts["epoch"]) == 13, 1000, SECOND)
+        return Moments(number("epoch") * unit + number("fraction") * unit // SECOND, valid, valid, True)
+    if "serial" in parts:
+        seconds = to_ints(pc.round(pc.multiply(parts["serial"].cast(pa.float64()), from_numpy(np.array([86400.0]))[0])))
+        return Moments(seconds * SECOND - _EXCEL_1970 * DAY, valid, given("zone"), bool((seconds % 86400).any()))
+
+    year, month, day = number("year"), number("month", 1), number("day", 1)
+    year = np.where(lengths(parts["year"]) == 2, year + np.where(year < _CENTURY_TURN, 2000, 1900), year)
+    if "name" in parts:
+        month = np.array([*MONTHS.values()])[to_ints(pc.index_in(pc.ascii_lower(parts["name"]), texts([*MONTHS])))]
+    days, exists = civil_days(year, day, month) if swap else civil_days(year, month, day)
+
+    hour, minute, second, half = number("hour"), number("minute"), number("second"), given("half")
+    exists &= (hour < np.where(half, 13, 24)) & (minute < 60) & (second <= 60)
+    if half.any():
+        hour = np.where(half, hour % 12 + 12 * to_mask(pc.starts_with(parts["half"], "p", ignore_case=True)), hour)
+    if given("zone").any():
+        minute = minute - _offset_minutes(parts["zone"])
+    clock = ((hour * 60 + minute) * 60 + second) * SECOND + number("fraction")
+    return Moments(days * DAY + clock, valid & exists, given("zone"), bool(given("hour").any()))
+
+
+def _offset_minutes(zones: pa.Array) -> Ints:
+    digits = to_ints(pc.utf8_rpad(pc.replace_substring_regex(zones, "[^0-9]", ""), 4, "0"))
+    minutes = digits // 100 * 60 + digits % 100
+    return np.where(to_mask(pc.match_substring(zones, "-")), -minutes, minutes)

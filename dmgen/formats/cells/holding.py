@@ -1,0 +1,50 @@
+"""Keeps chunks from their survey until their conversion: in memory, and past a budget on disk."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping
+from typing import IO
+
+import pyarrow as pa
+
+from dmgen.cache.store import Store
+
+MEMORY_BUDGET = 192 << 20
+
+Columns = Mapping[str, pa.Array]
+
+
+class Holding:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._room = MEMORY_BUDGET
+        self._lock = threading.Lock()
+        self._file: IO[bytes] | None = None
+
+    def hold(self, columns: Columns, size: int) -> Callable[[], Columns]:
+        with self._lock:
+            self._room -= size
+            if self._room >= 0 or not columns:
+                return lambda: columns
+        batch = pa.RecordBatch.from_arrays(list(columns.values()), names=list(columns))
+        sink = pa.BufferOutputStream()
+        options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+        with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:
+            writer.write_batch(batch)
+        with self._lock:
+            file = self._file = self._file or self._store.scratch()
+            start, length = file.seek(0, 2), file.write(sink.getvalue())
+
+        def fetch() -> Columns:
+            with self._lock:
+                file.seek(start)
+                data = file.read(length)
+            batch = pa.ipc.open_stream(data).read_next_batch()
+            return dict(zip(batch.schema.names, batch.columns, strict=True))
+
+        return fetch
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()

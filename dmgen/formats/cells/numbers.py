@@ -1,0 +1,131 @@
+"""Numbers as people write them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dmgen.formats.arrays import characters, from_numpy, lengths, matches, text, to_ints, to_mask
+
+_SPACES = " \u00a0\u202f\u2009"
+_CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|kr|zł|Kč"
+_CURRENCY = rf"(?:(?:US|R|C|CA|A|AU|NZ|HK|S|MX)?\$|[£€¥₹₩₽₺₪₫₴₦₱฿￥]|{_CODES})"
+_SIGN = "[-+−]"
+_EXPONENT = "(?:[eE][-+]?[0-2]?[0-9]?[0-9])"
+_WHOLE = "(?:0|[1-9][0-9]*)"
+_LEAD = "[1-9][0-9]{0,2}"
+_SPACED = f"{_LEAD}(?:[{_SPACES}'’][0-9]{{3}})+"
+_LAKHS = "[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+
+
+def _dressed(digits: str) -> str:
+    """With a sign, a currency, a percent sign or an accountant's brackets."""
+    gap = f"[{_SPACES}]*"
+    before, after = f"{_CURRENCY}{gap}", f"{gap}(?:{_CURRENCY}|%)"
+    signed = f"(?:{_SIGN}?(?:{before})?|{before}{_SIGN})(?:{digits})(?:{after})?"
+    return rf"{signed}|(?:{before})?\((?:{before})?(?:{digits})(?:{after})?\)"
+
+
+def _fraction(point: str, group: str) -> str:
+    """Digits that can only be read with this decimal sign."""
+    grouped = f"{_LEAD}(?:{group}[0-9]{{3}})+"
+    return "|".join(
+        [
+            f"{_WHOLE}?{point}(?:[0-9]{{1,2}}|[0-9]{{4,}})",
+            f"(?:0?|[1-9][0-9]{{3,}}){point}[0-9]{{3}}",
+            f"(?:{grouped}|{_SPACED}){point}[0-9]+",
+            f"{grouped}{group}[0-9]{{3}}",
+            f"{_WHOLE}{point}[0-9]+{_EXPONENT}",
+        ]
+    )
+
+
+# No value fits two of these. A `?` marks what reads as a fraction in one country and as thousands in another.
+NUMBER_FORMS = {
+    "whole": _dressed(f"{_WHOLE}{_EXPONENT}?|{_SPACED}"),
+    "point": _dressed(_fraction(r"\.", ",") + rf"|{_LAKHS}(?:\.[0-9]+)?"),
+    "comma": _dressed(_fraction(",", r"\.")),
+    "point?": _dressed(rf"{_LEAD}\.[0-9]{{3}}"),
+    "comma?": _dressed(f"{_LEAD},[0-9]{{3}}"),
+    "code": r"-?0[0-9]+(?:\.[0-9]+)?",
+    "infinity": "[-+]?(?i:inf|infinity)",
+}
+
+
+class Size(NamedTuple):
+    """What a type must hold."""
+
+    digits: int = 0
+    scale: int = 0
+    # Some value has an exponent, so its digits say nothing of its precision.
+    scientific: bool = False
+    # Some value has a fraction other than `.0`.
+    fractional: bool = False
+    # Some whole number is past 64 bits.
+    huge: bool = False
+
+    def merged(self, other: Size) -> Size:
+        return Size._make(map(max, self, other))
+
+
+def is_plain(values: pa.Array) -> bool:
+    """Whether there are only digits, points and minus signs."""
+    data = characters(values)
+    return not len(data) or bool(data.min() >= ord("-") and data.max() <= ord("9"))
+
+
+def plain(values: pa.Array, point: str) -> pa.Array:
+    """Numbers as a program writes them, without their currency or percent sign."""
+    if point == "." and is_plain(values):
+        return values
+    negative = from_numpy(matches(values, "[^0-9]*[-−(].*"))
+    pattern = f"(?P<n>[.,]?[0-9](?:[0-9.,{_SPACES}'’]*[0-9])?{_EXPONENT}?|(?i:inf))"
+    digits = pc.struct_field(pc.extract_regex(values, pattern), "n")
+    digits = pc.replace_substring_regex(digits, f"[{_SPACES}'’{',' if point == '.' else '.'}]", "")
+    digits = pc.replace_substring(digits, ",", ".")
+    return pc.if_else(negative, pc.binary_join_element_wise(text("-"), digits, text("")), digits)
+
+
+def units(values: pa.Array) -> pa.Array:
+    """The currency or percent sign of each, or empty text. A plus before many digits marks a telephone number."""
+    found = pc.replace_substring_regex(values, f"[0-9]{_EXPONENT}|[-+−()0-9.,'’{_SPACES}]", "")
+    return pc.if_else(from_numpy(matches(values, rf"\+[0-9{_SPACES}]{{10,}}")), text("+"), found)
+
+
+def size_of(numbers: pa.Array) -> Size:
+    """Of plain numbers, none of them null."""
+    data = characters(numbers)
+    if data.max() > ord("9"):
+        return Size(scientific=True, fractional=True)
+    length = lengths(numbers)
+    scale = np.zeros(1, np.int64)
+    if (data == ord(".")).any():
+        point = to_ints(pc.find_substring(numbers, "."))
+        length, scale = np.where(point < 0, length, point), np.where(point < 0, 0, length - point - 1)
+    places = int(scale.max())
+    fractional = places > 1 or (places == 1 and bool(((scale == 1) & ~to_mask(pc.ends_with(numbers, ".0"))).any()))
+    digits = int(length.max())
+    huge = digits > 18 and (digits > 20 or places > 0 or not _fits_int64(numbers))
+    return Size(digits, places, False, fractional, huge)
+
+
+def to_numbers(values: pa.Array, point: str, percent: bool, target: pa.DataType) -> pa.Array:
+    numbers = plain(values, point)
+    if percent and pa.types.is_decimal(target):
+        return numbers.cast(pa.decimal128(target.precision, target.scale - 2)).view(target)
+    if pa.types.is_integer(target) and (characters(numbers) == ord(".")).any():
+        numbers = numbers.cast(pa.decimal128(38, 0))
+    if percent:
+        return pc.divide(numbers.cast(target), text("100").cast(target))
+    return numbers.cast(target)
+
+
+def _fits_int64(numbers: pa.Array) -> bool:
+    try:
+        numbers.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return False
+    return True

@@ -1,0 +1,152 @@
+"""What a column holds. Each chunk is surveyed apart, and the surveys merge."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dmgen.formats.arrays import Ints, Mask, keep, matches, to_ints, to_mask
+from dmgen.formats.cells.chunk import Example, Stored
+from dmgen.formats.cells.dates import Moments, parse_moments
+from dmgen.formats.cells.forms import ANY_FORM, FORMS, form_of
+from dmgen.formats.cells.numbers import NUMBER_FORMS, Size, is_plain, plain, size_of, units
+from dmgen.formats.cells.spellings import SPELLINGS
+
+YES, NO = "(?i:true|t|yes|y|1)", "(?i:false|f|no|n|0)"
+
+# How each form is sized: a form's name, and the decimal sign that it is read with.
+_POINTS = {"point?": ".,", "comma?": ".,", "comma": ","}
+
+
+@dataclass
+class Survey:
+    # By form, except that a date counts as "date", "day first", "month first", "any order" or "no such date".
+    found: dict[str, Example] = field(default_factory=dict)
+    # How the values fare against what the settings declare: "fits" or "misses".
+    declared: dict[str, Example] = field(default_factory=dict)
+    units: dict[str, Example] = field(default_factory=dict)
+    sizes: dict[tuple[str, str], Size] = field(default_factory=dict)
+    spellings: set[str] = field(default_factory=set)
+    # Any of "null", "timed", "zoned", "declared timed", "declared zoned" and "calendar month".
+    traits: set[str] = field(default_factory=set)
+    stored: set[Stored] = field(default_factory=set)
+
+    def total(self, *forms: str) -> int:
+        return sum(self.found[form].total for form in forms if form in self.found)
+
+    def absorb(self, later: Survey) -> None:
+        for mine, theirs in ((self.found, later.found), (self.declared, later.declared), (self.units, later.units)):
+            for name, example in theirs.items():
+                _count(mine, name, example)
+        for key, size in later.sizes.items():
+            self.sizes[key] = size.merged(self.sizes.get(key, size))
+        self.spellings |= later.spellings
+        self.traits |= later.traits
+        self.stored |= later.stored
+
+
+@dataclass(frozen=True)
+class Values:
+    """Texts that remember where they stand."""
+
+    texts: pa.Array
+    rows: Ints
+    place: Callable[[int], str]
+
+    def where(self, mask: Mask) -> Values:
+        return self if mask.all() else Values(keep(self.texts, mask), self.rows[mask], self.place)
+
+    def count_in(self, examples: dict[str, Example], name: str, mask: Mask | None = None) -> None:
+        total = len(self.rows) if mask is None else int(np.count_nonzero(mask))
+        if total:
+            first = 0 if mask is None else int(mask.argmax())
+            _count(examples, name, Example(self.place(self.rows[first]), self.texts[first].as_py(), total))
+
+
+def survey_values(values: Values, stored: Stored, declared: str | None, spelling: str | None) -> Survey:
+    """`declared` is the column's entry in `types`, and `spelling` comes from its `date_format`."""
+    survey = Survey()
+    if values.texts.null_count:
+        survey.traits.add("null")
+        values = values.where(to_mask(values.texts.is_valid()))
+    if not len(values.rows):
+        return survey
+    survey.stored.add(stored)
+    if spelling or declared == "bool":
+        _try_declared(survey, values, spelling)
+    if declared == "text" or (stored == "text" and not declared):
+        values.count_in(survey.found, "text")
+        return survey
+    # The first value's form is peeled off the column, and so on: one pass for a clean column.
+    while len(values.rows):
+        form = form_of(values.texts[0].as_py())
+        mask = ~matches(values.texts, ANY_FORM) if form == "text" else matches(values.texts, FORMS[form])
+        if not mask[0]:
+            # Python and Arrow fold the case of a few letters differently.
+            form, mask = "text", to_mask(pc.equal(values.texts, values.texts[0]))
+        if form in SPELLINGS:
+            _survey_dates(survey, values.where(mask), form)
+        elif form in NUMBER_FORMS:
+            _survey_numbers(survey, values.where(mask), form)
+        else:
+            values.count_in(survey.found, form, mask)
+        values = values.where(~mask)
+    return survey
+
+
+def _try_declared(survey: Survey, values: Values, spelling: str | None) -> None:
+    values = values.where(~matches(values.texts, f"|{FORMS['marker']}"))
+    if spelling:
+        moments = parse_moments(values.texts, spelling)
+        survey.traits |= {f"declared {trait}" for trait in _traits(moments)}
+    fits = moments.valid if spelling else matches(values.texts, f"{YES}|{NO}")
+    values.count_in(survey.declared, "fits", fits)
+    values.count_in(survey.declared, "misses", ~fits)
+
+
+def _survey_numbers(survey: Survey, values: Values, form: str) -> None:
+    values.count_in(survey.found, form)
+    for point in _POINTS.get(form, "."):
+        survey.sizes[form, point] = size_of(plain(values.texts, point))
+    if is_plain(values.texts) or form == "infinity":
+        values.count_in(survey.units, "")
+        return
+    coded = units(values.texts).dictionary_encode()
+    for index, unit in enumerate(coded.dictionary.to_pylist()):
+        values.count_in(survey.units, unit, to_ints(coded.indices) == index)
+
+
+def _survey_dates(survey: Survey, values: Values, form: str) -> None:
+    moments = parse_moments(values.texts, SPELLINGS[form])
+    survey.spellings.add(form)
+    survey.traits |= _traits(moments)
+    classes = {"date": moments.valid, "no such date": ~moments.valid}
+    if form.startswith("either"):
+        swapped = parse_moments(values.texts, SPELLINGS[form], swap=True)
+        both, same = moments.valid & swapped.valid, moments.microseconds == swapped.microseconds
+        classes = {
+            "date": both & same,
+            "any order": both & ~same,
+            "day first": moments.valid & ~both,
+            "month first": swapped.valid & ~both,
+            "no such date": ~moments.valid & ~swapped.valid,
+        }
+    if form == "month":
+        year, month = (to_ints(pc.utf8_slice_codeunits(values.texts, *span)) for span in ((0, 4), (5, 7)))
+        if ((year + 1) % 100 != month).any():
+            survey.traits.add("calendar month")
+    for name, mask in classes.items():
+        values.count_in(survey.found, name, mask)
+
+
+def _traits(moments: Moments) -> set[str]:
+    return {name for name, holds in (("timed", moments.timed), ("zoned", moments.zoned.any())) if holds}
+
+
+def _count(examples: dict[str, Example], name: str, example: Example) -> None:
+    earlier = examples.get(name)
+    examples[name] = earlier._replace(total=earlier.total + example.total) if earlier else example

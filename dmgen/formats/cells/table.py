@@ -1,0 +1,155 @@
+"""Chunks of text to a typed table: survey every value, settle the types, then convert."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from dmgen.errors import DmError, suggest
+from dmgen.formats.arrays import Ints, text
+from dmgen.formats.blocks import BLOCK_SIZE
+from dmgen.formats.cells.chunk import ITEM, Chunk, FieldPath
+from dmgen.formats.cells.column import Column, without
+from dmgen.formats.cells.holding import Columns, Holding
+from dmgen.formats.cells.spellings import spelling_of
+from dmgen.formats.cells.survey import Survey, Values, survey_values
+from dmgen.formats.cells.verdict import Case, Habits
+from dmgen.formats.parallel import map_in_order
+from dmgen.formats.parsed import Parsed, empty_part, write_part
+from dmgen.formats.request import Input, Request, counted
+from dmgen.plan.types import Doubt, matching_names
+
+MAX_COLUMNS = 20_000
+
+# Makes a chunk, on any thread.
+Job = Callable[[], Chunk]
+# Reads one file, and adds to the notes whatever it leaves out.
+Reader = Callable[[Input, Request, list[str]], Iterable[Job]]
+
+
+class _Held(NamedTuple):
+    fetch: Callable[[], Columns]
+    rows: int
+    size: int
+
+
+def read_files(reader: Reader, inputs: list[Input], request: Request) -> Parsed:
+    """Several files as one table, with their columns matched by name."""
+    notes: list[str] = []
+    jobs = (_partitioned(job, source) for source in inputs for job in reader(source, request, notes))
+    parsed = typed_table(jobs, request)
+    return parsed._replace(notes=(*notes, *parsed.notes))
+
+
+def typed_table(jobs: Iterable[Job], request: Request) -> Parsed:
+    table, held, delimiters, unnamed = Column(), [], set(), set[str]()
+    with closing(Holding(request.store)) as holding:
+
+        def examine(job: Job) -> tuple[Column, _Held, Chunk]:
+            chunk = job()
+            size = sum(array.nbytes for array in chunk.columns.values())
+            kept = _Held(holding.hold(chunk.columns, size), len(chunk.numbers), size)
+            return _survey(chunk, request), kept, chunk
+
+        for surveyed, kept, chunk in map_in_order(examine, jobs):
+            table.absorb(surveyed)
+            held.append(kept)
+            delimiters.add(chunk.delimiter)
+            unnamed |= chunk.unnamed
+            if len(table.fields) > MAX_COLUMNS:
+                raise DmError(f"{request.table_id} has over {MAX_COLUMNS:,} columns, which is the limit")
+        for name in unnamed:
+            if table.fields[name].survey.found.keys() <= {"blank"}:
+                del table.fields[name]
+        doubts, notes = _settle(table, frozenset(delimiters), request)
+        schema = pa.schema(table.type.fields)
+        request.progress.begin(f"storing {request.table_id}", sum(each.size for each in held))
+        parts = tuple(map_in_order(lambda group: _write(group, table, request), _groups(held)))
+    return Parsed(schema, parts or (empty_part(schema, request.store),), doubts, notes)
+
+
+def _partitioned(job: Job, source: Input) -> Job:
+    def with_partition() -> Chunk:
+        chunk = job()
+        added = {name: pa.repeat(text(value), len(chunk.numbers)) for name, value in source.partition.items()}
+        return chunk._replace(columns={**chunk.columns, **{n: a for n, a in added.items() if n not in chunk.columns}})
+
+    return with_partition
+
+
+def _survey(chunk: Chunk, request: Request) -> Column:
+    def surveyor(array: pa.Array, rows: Ints, path: FieldPath) -> Survey:
+        values = Values(without(array, request.settings.null), rows, lambda row: f"{chunk.place} {chunk.numbers[row]}")
+        declared, _, spelling = _declared(path, request)
+        return survey_values(values, chunk.stored.get(path, "cell"), declared, spelling)
+
+    rows = np.arange(len(chunk.numbers))
+    return Column({name: Column.of(array, rows, (name,), surveyor) for name, array in chunk.columns.items()})
+
+
+def _settle(table: Column, delimiters: frozenset[str], request: Request) -> tuple[dict[str, Doubt], tuple[str, ...]]:
+    settings = request.settings
+    if not table.fields:
+        table.fields = {name: Column() for name in settings.types}
+    if not table.fields:
+        cure = f"to build with no rows, {request.cure('types')}, with every column"
+        raise DmError(f"{request.table_id} has no rows, and so no columns", hint=cure)
+    leaves = list(table.leaves())
+    names = [_dotted(path) for path, _ in leaves]
+    for key in settings.types:
+        if not matching_names(key, names):
+            cause = f"`types` under {request.home} names `{key}`, which is not a column"
+            raise DmError(cause, hint=suggest(key, names, "columns"))
+
+    habits = Habits(frozenset(form for _, leaf in leaves for form in leaf.survey.found), delimiters)
+    doubts, emptied = {}, 0
+    for name, (path, leaf) in zip(names, leaves, strict=True):
+        leaf.verdict = leaf.verdict or Case(name, leaf.survey, habits, request, *_declared(path, request)).decide()
+        if leaf.verdict.doubt:
+            doubts[name] = leaf.verdict.doubt
+        if leaf.verdict.convert:
+            emptied += leaf.survey.total("marker")
+    return doubts, (f"{counted(emptied, 'cell')} with a marker such as n/a read as empty",) if emptied else ()
+
+
+def _declared(path: FieldPath, request: Request) -> tuple[str | None, str | None, str | None]:
+    """A column's type, date format and date spelling, as far as the settings give them."""
+
+    def entry(by_column: Mapping[str, str]) -> str | None:
+        return next((by_column[key] for key in matching_names(_dotted(path), by_column)), None)
+
+    formats = request.settings.date_format
+    date_format = entry(formats) if isinstance(formats, Mapping) else formats
+    return entry(request.settings.types), date_format, spelling_of(date_format) if date_format else None
+
+
+def _dotted(path: FieldPath) -> str:
+    return ".".join([path[0], *(name for name in path[1:] if name != ITEM)])
+
+
+def _groups(held: list[_Held]) -> Iterator[list[_Held]]:
+    """Small chunks share a part. Each is let go of once it is handed out."""
+    group, size = [], 0
+    held.reverse()
+    while held:
+        group.append(held.pop())
+        size += group[-1].size
+        if size >= BLOCK_SIZE or not held:
+            if any(each.rows for each in group):
+                yield group
+            group, size = [], 0
+
+
+def _write(group: list[_Held], table: Column, request: Request) -> Path:
+    batches = []
+    for each in group:
+        given, nulls = each.fetch(), request.settings.null
+        arrays = [column.convert(given.get(name), each.rows, nulls) for name, column in table.fields.items()]
+        batches.append(pa.RecordBatch.from_arrays(arrays, names=list(table.fields)))
+        request.progress.advance(each.size)
+    return write_part(pa.Table.from_batches(batches), request.store)

@@ -1,0 +1,147 @@
+"""Parquet files, Arrow files and Arrow streams, whose columns have their types already."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+
+from dmgen.errors import DmError
+from dmgen.formats.arrays import matches, texts
+from dmgen.formats.names import column_names
+from dmgen.formats.parallel import map_in_order
+from dmgen.formats.parsed import Parsed, empty_part, write_part
+from dmgen.formats.request import Input, Request
+
+_PART_SIZE = 32 << 20
+_PARTITION_TYPES = {"-?(?:0|[1-9][0-9]{0,17})": pa.int64(), "[0-9]{4}-[0-9]{2}-[0-9]{2}": pa.date32()}
+
+
+def read_parquet(inputs: list[Input], request: Request) -> Parsed:
+    """Files that agree are read where they lie. Others are copied into one shape."""
+    import pyarrow.parquet as pq
+
+    schemas = []
+    for source in inputs:
+        with _reading(source, "Parquet"), source.path.open("rb") as file:
+            schemas.append(pq.ParquetFile(file).schema_arrow.remove_metadata())
+    first = schemas[0]
+    agree = all(schema == first for schema in schemas) and first.names == column_names(first.names)
+    if agree and first.names and not any(source.partition or _is_pattern(source.path) for source in inputs):
+        return Parsed(first, tuple(source.path for source in inputs))
+
+    def batches(source: Input) -> Iterator[pa.RecordBatch]:
+        with _reading(source, "Parquet"), source.path.open("rb") as file:
+            yield from pq.ParquetFile(file).iter_batches()
+
+    return _stacked(inputs, schemas, map(batches, inputs), request)
+
+
+def read_arrow(inputs: list[Input], request: Request) -> Parsed:
+    def contents(source: Input) -> Iterator[pa.Schema | pa.RecordBatch]:
+        with _reading(source, "Arrow"), source.path.open("rb") as file:
+            if file.peek(6).startswith(b"ARROW1"):
+                reader = pa.ipc.open_file(file)
+                batches = map(reader.get_batch, range(reader.num_record_batches))
+            else:
+                batches = reader = pa.ipc.open_stream(file)
+            yield reader.schema
+            for batch in batches:
+                batch.validate(full=True)
+                yield batch
+
+    schemas = [next(contents(source)) for source in inputs]
+    streams = ((each for each in contents(source) if isinstance(each, pa.RecordBatch)) for source in inputs)
+    return _stacked(inputs, schemas, streams, request)
+
+
+def store_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], request: Request) -> Parsed:
+    """Batches whose columns are those of `schema`, in its order."""
+    if not schema.names:
+        raise DmError(f"{request.table_id} has no columns")
+    names = column_names(schema.names)
+    target = pa.schema(zip(names, map(_plain, schema.types), strict=True))
+
+    def write(group: list[pa.RecordBatch]) -> Path:
+        renamed = [batch.rename_columns(names).cast(target) for batch in group]
+        return write_part(pa.Table.from_batches(renamed), request.store)
+
+    try:
+        parts = tuple(map_in_order(write, _groups(batches, request)))
+        return Parsed(target, parts or (empty_part(target, request.store),))
+    except pa.ArrowException as error:
+        raise DmError(f"{request.table_id} has values that cannot be stored: {error}") from None
+
+
+def _stacked(
+    inputs: list[Input], schemas: list[pa.Schema], streams: Iterable[Iterable[pa.RecordBatch]], request: Request
+) -> Parsed:
+    plain = [pa.schema(zip(column_names(each.names), map(_plain, each.types), strict=True)) for each in schemas]
+    schema = plain[0]
+    for source, other in zip(inputs, plain, strict=True):
+        try:
+            schema = pa.unify_schemas([schema, other], promote_options="permissive")
+        except pa.ArrowException as error:
+            raise DmError(f"{source.shown} does not fit the files before it: {error}") from None
+    keys = dict.fromkeys(key for source in inputs for key in source.partition if key not in schema.names)
+    partitions = {key: _partition_values([source.partition.get(key) for source in inputs]) for key in keys}
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for index, stream in enumerate(streams):
+            for batch in stream:
+                given = dict(zip(plain[index].names, batch.columns, strict=True))
+                own = [given.get(each.name) or pa.nulls(len(batch), each.type) for each in schema]
+                added = [pa.repeat(values[index], len(batch)) for values in partitions.values()]
+                yield pa.RecordBatch.from_arrays([*own, *added], names=[*schema.names, *partitions])
+
+    whole = pa.schema([*schema, *((key, values.type) for key, values in partitions.items())])
+    return store_batches(whole, batches(), request)
+
+
+def _partition_values(values: list[str | None]) -> pa.Array:
+    array = texts(values)
+    for pattern, target in _PARTITION_TYPES.items():
+        if matches(array.drop_null(), pattern).all():
+            try:
+                return array.cast(target)
+            except pa.ArrowInvalid:
+                break
+    return array
+
+
+def _plain(given: pa.DataType) -> pa.DataType:
+    """Without the encodings that differ from batch to batch, and that Parquet does anew."""
+    if pa.types.is_dictionary(given):
+        return _plain(given.value_type)
+    return pa.string() if pa.types.is_string_view(given) or pa.types.is_large_string(given) else given
+
+
+def _groups(batches: Iterable[pa.RecordBatch], request: Request) -> Iterator[list[pa.RecordBatch]]:
+    group, size = [], 0
+    for batch in batches:
+        step = max(1, len(batch) * _PART_SIZE // max(1, batch.nbytes))
+        for start in range(0, len(batch), step):
+            group.append(batch.slice(start, step))
+            size += group[-1].nbytes
+            if size >= _PART_SIZE // 2:
+                request.progress.advance(size)
+                yield group
+                group, size = [], 0
+    if group:
+        yield group
+
+
+def _is_pattern(path: Path) -> bool:
+    """An engine would take such a name for a glob, and might read its neighbours."""
+    return any(character in path.name for character in "*?[")
+
+
+@contextmanager
+def _reading(source: Input, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        raise DmError(f"{source.shown} is not a whole {kind} file: {cause}") from None

@@ -1,0 +1,1 @@
+"""Tables that people lay out in rows and columns: CSV files and worksheets."""

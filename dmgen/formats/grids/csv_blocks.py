@@ -1,0 +1,160 @@
+"""Cuts the body of a CSV file between rows, and reads each piece with Arrow where its quoting is regular."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from dmgen.errors import DmError
+from dmgen.formats.arrays import Bytes, Ints, Mask, blank_out, characters, keep, lengths, text, to_mask
+from dmgen.formats.blocks import MAX_RECORD_SIZE
+from dmgen.formats.cells.chunk import Chunk
+from dmgen.formats.cells.table import Job
+from dmgen.formats.grids.records import PADDING, Dialect, Unclosed, records
+from dmgen.formats.grids.rows import Grid, Row
+
+# This much of the file's end is left for `tail`, where notes and totals are looked for.
+TAIL_SIZE = 16 << 10
+TAIL_ROWS = 80
+
+_LF, _CR = 10, 13
+
+
+class Body:
+    """Gives jobs for all but the last rows. After that, `tail` holds those."""
+
+    def __init__(self, blocks: Iterable[bytes], line: int, dialect: Dialect, grid: Grid) -> None:
+        self._blocks = blocks
+        self._line = line
+        self._dialect = dialect
+        self._grid = grid
+        self._rest = b""
+        self.tail: list[Row] = []
+
+    def __iter__(self) -> Iterator[Job]:
+        for block in self._blocks:
+            data = self._rest + block
+            self._rest = data
+            if len(data) > TAIL_SIZE:
+                yield self._regular(data) or partial(self._grid.chunk, self._irregular(data))
+            if len(self._rest) > MAX_RECORD_SIZE:
+                cause = f"{self._grid.place} {self._line} starts rows of over {MAX_RECORD_SIZE >> 20} MB, the limit"
+                raise DmError(cause, hint="look for a quote that is never closed")
+        try:
+            self.tail = [row for row, _ in records(self._rest.decode(), self._dialect, self._line)]
+        except Unclosed as unclosed:
+            raise self._never_closed(unclosed) from None
+
+    def _regular(self, data: bytes) -> Job | None:
+        array = np.frombuffer(data, np.uint8)
+        ends = _line_ends(data, array)
+        last_lines = np.arange(len(ends))
+        if (quote := self._dialect.quote.encode()) and quote in data:
+            quotes = np.flatnonzero(array == quote[0])
+            if not _well_quoted(array, quotes, self._dialect):
+                return None
+            last_lines = np.flatnonzero(np.searchsorted(quotes, ends) % 2 == 0)
+        count = _rows_before_tail(ends[last_lines], len(data))
+        if not count:
+            return partial(self._grid.chunk, [])
+        cut = int(ends[last_lines[count - 1]]) + 1
+        numbers = self._line + np.concatenate([[0], last_lines[: count - 1] + 1])
+        self._rest, self._line = data[cut:], self._line + int(last_lines[count - 1]) + 1
+        return partial(self._read, memoryview(data)[:cut], numbers)
+
+    def _irregular(self, data: bytes) -> list[Row]:
+        content, found = data.decode(), []
+        try:
+            for record in records(content, self._dialect, self._line):
+                found.append(record)
+        except Unclosed as unclosed:
+            if not unclosed.at_end:
+                raise self._never_closed(unclosed) from None
+        count = _rows_before_tail(np.array([end for _, end in found], np.int64), len(content))
+        if count:
+            self._rest, self._line = content[found[count - 1][1] :].encode(), found[count][0].number
+        return [row for row, _ in found[:count]]
+
+    def _read(self, data: memoryview, numbers: Ints) -> Chunk:
+        grid, (delimiter, quote) = self._grid, self._dialect
+        try:
+            table = csv.read_csv(
+                pa.BufferReader(pa.py_buffer(data)),
+                csv.ReadOptions(column_names=grid.names, use_threads=False, block_size=len(data) + 1),
+                csv.ParseOptions(
+                    delimiter=delimiter, quote_char=quote or False, newlines_in_values=True, ignore_empty_lines=False
+                ),
+                csv.ConvertOptions(
+                    check_utf8=False,
+                    column_types=dict.fromkeys(grid.names, pa.string()),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                    quoted_strings_can_be_null=False,
+                ),
+            )
+        except pa.ArrowInvalid:
+            table = None
+        if table is None or table.num_rows != len(numbers):
+            return grid.chunk([row for row, _ in records(str(data, "utf-8"), self._dialect, int(numbers[0]))])
+        columns = [_trimmed(column.combine_chunks() if column.num_chunks > 1 else column.chunk(0)) for column in table]
+        kept = self._holds_data(columns) & ~np.isin(numbers, grid.request.settings.skip)
+        return grid.of_columns([keep(column, kept) for column in columns], numbers[kept])
+
+    def _holds_data(self, columns: list[pa.Array]) -> Mask:
+        """Which rows are neither blank nor the header once more."""
+        blank = np.ones(len(columns[0]), np.bool_)
+        for column in columns:
+            if blank.any():
+                blank &= lengths(column) == 0
+        header = self._grid.header
+        repeat = np.full(len(blank), header is not None and len(columns) > 1)
+        for column, name in zip(columns, header.cells if header else (), strict=False):
+            if repeat.any():
+                repeat &= to_mask(pc.equal(column, text(name))) if name else lengths(column) == 0
+        return np.asarray(~(blank | repeat))
+
+    def _never_closed(self, unclosed: Unclosed) -> DmError:
+        cure = self._grid.request.cure('quote = ""')
+        cause = f"{self._grid.place} {unclosed.line} opens a quote that is never closed"
+        return DmError(cause, hint=f"mend the line or, if quotes mean nothing in this file, {cure}")
+
+
+def _rows_before_tail(ends: Ints, size: int) -> int:
+    """The tail has its least size or its least number of rows, whichever is more, within reason."""
+    by_size = int(np.searchsorted(ends, size - TAIL_SIZE))
+    at_most = int(np.searchsorted(ends, size - 64 * TAIL_SIZE))
+    return max(0, min(max(min(by_size, len(ends) - TAIL_ROWS), at_most), len(ends) - 1))
+
+
+def _line_ends(data: bytes, array: Bytes) -> Ints:
+    ends = np.flatnonzero(array == _LF)
+    if b"\r" in data:
+        returns = np.flatnonzero(array == _CR)
+        alone = returns[array[np.minimum(returns + 1, len(array) - 1)] != _LF]
+        ends = np.union1d(ends, alone) if len(alone) else ends
+    return ends
+
+
+def _well_quoted(array: Bytes, quotes: Ints, dialect: Dialect) -> bool:
+    """Whether every quote opens a cell, closes one or is doubled, so that counting them tells what is inside."""
+    borders = np.zeros(256, np.bool_)
+    borders[[ord(dialect.delimiter), ord(dialect.quote), _LF, _CR]] = True
+    opening, closing = quotes[0::2], quotes[1::2]
+    before, after = array[opening[opening > 0] - 1], array[closing[closing < len(array) - 1] + 1]
+    return bool(borders[before].all() and borders[after].all())
+
+
+def _trimmed(column: pa.Array) -> pa.Array:
+    data = characters(column)
+    if not len(data) or (data.min() > ord(" ") and data.max() < 128):
+        return column
+    trim = pc.ascii_trim if data.max() < 128 else pc.utf8_trim
+    trimmed = trim(column, PADDING if trim is pc.utf8_trim else PADDING.encode("ascii", "ignore").decode())
+    if len(characters(trimmed)) == len(data):
+        return column
+    return blank_out(trimmed, (lengths(trimmed) == 0) & (lengths(column) > 0))

@@ -1,0 +1,57 @@
+"""CSV and TSV files as people save them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain
+
+from dmgen.errors import DmError
+from dmgen.formats.blocks import text_blocks
+from dmgen.formats.cells.chunk import Chunk
+from dmgen.formats.cells.table import MAX_COLUMNS, Job
+from dmgen.formats.grids.csv_blocks import Body
+from dmgen.formats.grids.dialect import SEPARATOR_LINE, find_dialect, first_rows
+from dmgen.formats.grids.edges import last_chunk, top_notes
+from dmgen.formats.grids.header import HEAD_ROWS, find_header
+from dmgen.formats.grids.rows import Grid
+from dmgen.formats.request import Input, Request
+
+_HEAD_SIZE = 1 << 20
+_NOT_CSV = {"PK\x03\x04": "a workbook or a zip archive", "<!doctype html": "a web page", "<html": "a web page"}
+
+
+def read_csv(source: Input, request: Request, notes: list[str]) -> Iterator[Job]:
+    blocks = text_blocks(source, request)
+    first = next(blocks, b"")
+    head = first[: first.find(b"\n", _HEAD_SIZE) + 1 or None].decode()
+    for start, kind in _NOT_CSV.items():
+        if head[:100].lstrip().lower().startswith(start.lower()):
+            raise DmError(f"{source.shown} is {kind}, not CSV")
+
+    settings, place = request.settings, f"{source.shown}, line"
+    dialect = find_dialect(head, settings)
+    top = first_rows(head, dialect, HEAD_ROWS + (settings.header if isinstance(settings.header, int) else 0))
+    rows = [row for row, _ in top][1 if SEPARATOR_LINE.match(head) else 0 :]
+    if not any(row.filled for row in rows):
+        cause = "opens a quote that is never closed" if dialect.quote and dialect.quote in head else "is empty"
+        raise DmError(f"{source.shown} {cause}: it has no header")
+    if max(len(row.cells) for row in rows) > MAX_COLUMNS:
+        raise DmError(f"{source.shown} has over {MAX_COLUMNS:,} columns, which is the limit")
+    header = find_header(rows, place, request)
+    grid = Grid(place, header.names, header.row, request, dialect.delimiter)
+    notes += top_notes(header, grid, source.name)
+
+    above = head[: max((end for row, end in top if row.number <= max(header.last, rows[0].number - 1)), default=0)]
+    line = 1 + above.count("\n") + above.count("\r") - above.count("\r\n")
+
+    def body_of(start: bytes, rest: Iterator[bytes]) -> Body:
+        return Body(chain([start[len(above.encode()) :]], rest), line, dialect, grid)
+
+    def once_more() -> Iterator[Chunk]:
+        again = text_blocks(source, request)
+        return (job() for job in body_of(next(again, b""), again))
+
+    body = body_of(first, blocks)
+    yield from body
+    last = last_chunk(body.tail, grid, once_more, source.name, notes)
+    yield lambda: last

@@ -1,0 +1,54 @@
+"""Finds the separator and the quote of a CSV file from its first lines."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from contextlib import suppress
+from itertools import islice
+
+from dmgen.formats.grids.header import HEAD_ROWS, Top
+from dmgen.formats.grids.records import Dialect, Unclosed, records
+from dmgen.formats.grids.rows import Row
+from dmgen.settings.service import Reading
+
+# Where two fit equally, the earlier wins: commas stand inside the cells of the others more often than the reverse.
+_DELIMITERS = "\t;,|"
+_SINGLE_QUOTED = re.compile(r"'[^'\r\n]*'(?:[\t;,|] ?'[^'\r\n]*')+[\r\n]")
+# Excel takes the separator from such a first line.
+SEPARATOR_LINE = re.compile(r'(?i)"?sep=([ -~\t])"?[\t;,|]*(?:\r\n?|\n)')
+
+
+def find_dialect(head: str, settings: Reading) -> Dialect:
+    quote = settings.quote if settings.quote is not None else "'" if _SINGLE_QUOTED.match(head) else '"'
+    if settings.delimiter:
+        return Dialect(settings.delimiter, quote)
+    if told := SEPARATOR_LINE.match(head):
+        return Dialect(told[1], quote)
+    fits = {delimiter: _fit(head, Dialect(delimiter, quote)) for delimiter in _DELIMITERS if delimiter in head}
+    best = max(fits, key=fits.__getitem__, default=None)
+    return Dialect(best if best and fits[best] else "\t" if settings.format == "tsv" else ",", quote)
+
+
+def first_rows(head: str, dialect: Dialect, count: int) -> list[tuple[Row, int]]:
+    """As many as can be read. A fault among them is reported when the data is."""
+    found: list[tuple[Row, int]] = []
+    with suppress(Unclosed):
+        found.extend(islice(records(head, dialect), count))
+    return found
+
+
+def _fit(head: str, dialect: Dialect) -> int:
+    """How many rows this separator cuts into the same number of cells."""
+    rows = [row for row, _ in first_rows(head, dialect, HEAD_ROWS) if row.filled]
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    if not widths:
+        return 0
+    width, count = widths.most_common(1)[0]
+    if len(rows[0].cells) > 1:
+        return 2 * count + (len(rows[0].cells) == width)
+    # The first line is a title, or else the name of the only column, some of whose values hold this character.
+    first = next(index for index, row in enumerate(rows) if len(row.cells) == width)
+    set_apart = rows[first].number > rows[first - 1].number + 1
+    steady = 2 * count > len(rows) - first and (count > 1 or set_apart)
+    return 2 * count if steady and (set_apart or width > 2 or Top(rows).contrasts(first)) else 0

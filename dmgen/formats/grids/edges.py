@@ -1,0 +1,44 @@
+"""Reads the top and the bottom of a grid, and accounts for each row that is not data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+from dmgen.formats.cells.chunk import Chunk
+from dmgen.formats.grids.footer import adds_up, is_labelled_total, split_footer
+from dmgen.formats.grids.header import Header
+from dmgen.formats.grids.rows import Grid, Row
+from dmgen.formats.request import counted
+
+
+def top_notes(header: Header, grid: Grid, name: str) -> list[str]:
+    notes = [f"{name}: {counted(header.titles, _unit(grid))} above the table left out"] if header.titles else []
+    if not header.row and grid.request.settings.header is None:
+        notes.append(f"{name}: the first {_unit(grid)} holds data, so the columns are column_1, column_2 and so on")
+    return notes
+
+
+def last_chunk(
+    tail: Sequence[Row], grid: Grid, body: Callable[[], Iterable[Chunk]], name: str, notes: list[str]
+) -> Chunk:
+    """The data among the last rows. `body` gives all the rows above them once more, to check a total."""
+    rows, below = split_footer(tail, grid)
+    unit = _unit(grid)
+    if rows and grid.request.settings.footer is None and is_labelled_total(last := rows[-1]):
+
+        def others() -> Iterable[Chunk]:
+            yield from body()
+            yield grid.chunk(rows[:-1])
+
+        if adds_up(last, grid, others):
+            rows.pop()
+            notes.append(f"{name}: the totals in {unit} {last.number} left out")
+        else:
+            notes.append(f"{name}: {unit} {last.number} is labelled as a total but is no sum, so it is read as data")
+    if below:
+        notes.append(f"{name}: {counted(len(below), unit)} below the table left out, from {unit} {below[0].number}")
+    return grid.chunk(rows)
+
+
+def _unit(grid: Grid) -> str:
+    return grid.place.rpartition(" ")[2]

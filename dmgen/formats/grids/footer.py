@@ -1,0 +1,106 @@
+"""Parts the notes and the row of totals below a table from its data."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dmgen.formats.arrays import keep, matches, texts
+from dmgen.formats.cells.chunk import Chunk
+from dmgen.formats.cells.forms import kind_of
+from dmgen.formats.cells.numbers import NUMBER_FORMS, plain, size_of
+from dmgen.formats.grids.rows import Grid, Row
+
+_LOOKED_AT = 60
+_NOTE = re.compile(r"(?i)(?:(?:data )?sources?|notes?|fuente|quelle|fonte|bron)\s*:|```|©|\(\d+ rows?|[*†#]+ ")
+_TOTAL = re.compile(r"(?i)(?:grand |overall )?(?:totals?|totale|totaal|sum|summe|gesamt|gesamtsumme|合計|合计|итого):?")
+
+
+def split_footer(tail: Sequence[Row], grid: Grid) -> tuple[list[Row], list[Row]]:
+    """The data and the notes among a table's last rows."""
+    rows = [row for row in tail if row.filled and row.number not in grid.request.settings.skip]
+    end = len(rows)
+    if (declared := grid.request.settings.footer) is not None:
+        end = max(0, end - declared)
+        return rows[:end], rows[end:]
+    start = end
+    while start > max(0, end - _LOOKED_AT) and _may_be_note(rows[start - 1], len(grid.names)):
+        start -= 1
+    blank = {row.number for row in tail if not row.filled}
+    body = rows[max(0, start - 8) : start]
+    if end - start > 1 and any(_is_scattered(row, body) for row in rows[start:]):
+        return rows[:start], rows[start:]
+    end = next((at for at in range(start, end) if _starts_notes(rows[at], body, blank, len(grid.names))), end)
+    return rows[:end], rows[end:]
+
+
+def is_labelled_total(row: Row) -> bool:
+    words = [cell for cell in row.filled if kind_of(cell) == "word"]
+    return len(words) == 1 < len(row.filled) and bool(_TOTAL.fullmatch(words[0]))
+
+
+def adds_up(row: Row, grid: Grid, chunks: Callable[[], Iterable[Chunk]]) -> bool:
+    """Whether some number in the row is the sum of its column. A firm may be called Total."""
+    claims = {
+        (name, point): claim
+        for name, cell in zip(grid.names, row.cells, strict=False)
+        for point in ".,"
+        if cell and len(claim := _numbers(texts([cell]), point))
+    }
+    sums = dict.fromkeys(claims, 0.0)
+    count = 0
+    for chunk in chunks():
+        count += len(chunk.numbers)
+        for name, point in claims:
+            sums[name, point] += _sum(_numbers(chunk.columns[name], point))
+
+    def agrees(claim: pa.Array, found: float) -> bool:
+        # The parts may each have been rounded to the places that are shown.
+        scale = size_of(claim).scale
+        slack = (count**0.5 * 10.0**-scale if scale else 0) + abs(found) * 1e-11
+        return bool(found) and abs(_sum(claim) - found) <= slack
+
+    return any(agrees(claim, sums[key]) for key, claim in claims.items())
+
+
+def _numbers(cells: pa.Array, point: str) -> pa.Array:
+    forms = ("whole", "point?", "comma?", "point" if point == "." else "comma")
+    return plain(keep(cells, matches(cells, "|".join(NUMBER_FORMS[form] for form in forms))), point)
+
+
+def _sum(numbers: pa.Array) -> float:
+    return float(pc.sum(numbers.cast(pa.float64())).as_py() or 0)
+
+
+def _may_be_note(row: Row, width: int) -> bool:
+    if _NOTE.match(row.filled[0]):
+        return len(row.filled) <= 2 or len(row.cells) != width
+    if len(row.cells) != width:
+        return kind_of(row.filled[0]) == "word"
+    return 2 * len(row.filled) <= width and all(kind_of(cell) == "word" for cell in row.filled)
+
+
+def _is_scattered(row: Row, body: Sequence[Row]) -> bool:
+    """Whether a row lacks its first cell, and has words where the data has none."""
+    return not row.cells[0] and any(cell and _has_no_words(body, at) for at, cell in enumerate(row.cells))
+
+
+def _has_no_words(body: Sequence[Row], at: int) -> bool:
+    kinds = {kind_of(row.cell(at)) for row in body} - {"blank"}
+    return bool(kinds) and "word" not in kinds
+
+
+def _starts_notes(row: Row, body: Sequence[Row], blank: set[int], width: int) -> bool:
+    """A row that may be a note could also be data with empty cells, so it takes one more sign."""
+    first = row.filled[0]
+    if _NOTE.match(first) and (len(row.filled) == 1 < width or len(row.cells) != width or row.number - 1 in blank):
+        return True
+    at = row.cells.index(first)
+    out_of_place = _has_no_words(body, at)
+    prose = len(first.split()) > 3 or ":" in first
+    if row.number - 1 in blank:
+        return out_of_place or prose or len(row.cells) == 1 or (" " in first and len(row.cells) != width)
+    return len(row.filled) == 1 and ((out_of_place and at == 0) or (len(row.cells) == 1 and prose))

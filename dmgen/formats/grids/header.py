@@ -1,0 +1,161 @@
+"""Finds the header below any titles, and names the columns."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from dmgen.errors import DmError
+from dmgen.formats.cells.forms import Kind, kind_of
+from dmgen.formats.grids.rows import Row
+from dmgen.formats.names import column_names
+from dmgen.formats.request import Request
+
+# How many rows are looked at, and how many of the fullest of them show what the data is like.
+HEAD_ROWS = 120
+_TYPICAL_ROWS = 8
+_YEAR = re.compile("(?:1[89]|20)[0-9]{2}")
+
+
+class Header(NamedTuple):
+    names: list[str]
+    row: Row | None
+    # The data starts below the row with this number.
+    last: int
+    # How many rows that hold something stand above it.
+    titles: int = 0
+
+
+def find_header(head: Sequence[Row], place: str, request: Request) -> Header:
+    """`head` is the first rows, blank ones too, and at least one is not blank."""
+    declared = request.settings.header
+    rows = [row for row in head if row.filled and row.number not in request.settings.skip] or [head[0]]
+    if isinstance(declared, tuple):
+        return Header(column_names(declared), None, 0)
+    if declared is False:
+        return Header(column_names([None] * len(rows[0].cells)), None, 0)
+    if declared is not None and declared is not True:
+        if not (row := next((each for each in rows if each.number == declared), None)):
+            raise DmError(f"{place} {declared} is empty, but `header` under {request.home} names it")
+        return _named(row, rows, 0)
+    top = Top(rows)
+    index = top.header_index()
+    if declared is None and top.is_data(index):
+        return Header(column_names([None] * len(rows[index].cells)), None, rows[index].number - 1, index)
+    return _named(rows[index], rows, index)
+
+
+def _named(row: Row, rows: list[Row], titles: int) -> Header:
+    cells = [" ".join(cell.split()) if cell else None for cell in row.cells]
+    # A separator may end the header alone.
+    longest = max((len(each.cells) for each in rows if each.number > row.number), default=len(cells))
+    while len(cells) > longest and not cells[-1]:
+        cells.pop()
+    return Header(column_names(cells), row, row.number, titles)
+
+
+class Top:
+    """The first rows that hold something."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self._rows = rows
+        counts = Counter(len(row.cells) for row in rows if len(row.cells) > 1) or Counter([1])
+        self._width = max(counts, key=lambda width: (counts[width], width))
+        self._used = len({at for row in rows if len(row.cells) == self._width for at, c in enumerate(row.cells) if c})
+        self._kinds: dict[str | None, Kind] = {}
+
+    def header_index(self) -> int:
+        """Rows are passed over as titles only where the row below them makes the better header."""
+        full = next((index for index, row in enumerate(self._rows) if self._is_full(row)), 0)
+        if full and not self._stands_out(full):
+            return full - 1
+        return self._fullest(self._past_details(full))
+
+    def _stands_out(self, index: int) -> bool:
+        """Whether this row, and not the one above it, starts the table."""
+        above, row = self._rows[index - 1], self._rows[index]
+        if self.contrasts(index) or above.filled[0].startswith(("#", "```")):
+            return True
+        names = all(self._kind(cell) == "word" or _YEAR.fullmatch(cell) for cell in row.filled)
+        if len(above.filled) == 1 and above.cells[0] and self._used > 2:
+            return True
+        if self.contrasts(index - 1) and not names:
+            return False
+        return names and (row.number > above.number + 1 or len(above.filled) == 1 < len(above.cells))
+
+    def is_data(self, index: int) -> bool:
+        """Whether a row has numbers and dates where those below it do, and no run of years or days for names."""
+        row, typical = self._rows[index], self._typical(index)
+        cells = {at: cell for at, kind in typical.items() if (cell := row.cell(at)) and self._kind(cell) == kind}
+        if not cells or self.contrasts(index) or len(cells) < sum(self._kind(c) != "word" for c in row.filled):
+            return False
+        below = [each.cell(at) or "" for each in self._rows[index + 1 :][:_TYPICAL_ROWS] for at in cells]
+        if all(map(_YEAR.fullmatch, cells.values())) and not all(map(_YEAR.fullmatch, filter(None, below))):
+            return False
+        run = [int(cell) for cell in cells.values() if cell.isascii() and cell.isdigit() and len(cell) < 5]
+        counts_up = len(run) == len(cells) > 1 and run[0] < 2 and all(b == a + 1 for a, b in pairwise(run))
+        return not (counts_up and 0 not in cells)
+
+    def _past_details(self, first: int) -> int:
+        """Details of an export can be as wide as a narrow table. A blank row parts them from its header."""
+        rows = self._rows
+        for index in range(first + 1, min(len(rows) - 1, first + 20)):
+            if rows[index].number > rows[index - 1].number + 1:
+                names = all(self._kind(cell) == "word" for cell in rows[index].filled)
+                typical = self._typical(index)
+                fitting = [
+                    all(self._kind(row.cell(at)) in (kind, "blank") for at, kind in typical.items())
+                    for row in rows[first + 1 : index]
+                ]
+                is_table = bool(fitting) and all(fitting) and self.contrasts(first)
+                labelled = all(len(row.filled) <= 2 for row in rows[first:index])
+                wins = names and labelled and self._is_full(rows[index]) and self.contrasts(index) and not is_table
+                return index if wins else first
+        return first
+
+    def _fullest(self, first: int) -> int:
+        """Of several rows of words above the data, such as groups, names and units, the one with the most names."""
+        last = first
+        while last + 2 < len(self._rows) and self.contrasts(last + 1):
+            last += 1
+        return max(range(first, last + 1), key=lambda index: len(set(self._rows[index].filled)))
+
+    def _is_full(self, row: Row) -> bool:
+        wide_enough = len(row.cells) >= self._width or len(row.filled) >= self._used
+        return wide_enough and 2 * len(row.filled) > self._used and not self._is_comment(row)
+
+    def _is_comment(self, row: Row) -> bool:
+        return row.filled[0].startswith("# ") and len(row.cells) != self._width if row.filled else False
+
+    def contrasts(self, index: int) -> bool:
+        """Whether a row has a word above a column of numbers or dates, and no number or date above any."""
+        row, typical = self._rows[index], self._typical(index)
+        kinds = {self._kind(row.cell(at)) for at in typical if not _YEAR.fullmatch(row.cell(at) or "")}
+        if index:
+            return kinds - {"blank"} == {"word"}
+        return "word" in kinds
+
+    def _typical(self, index: int) -> dict[int, Kind]:
+        """The columns that hold mostly numbers, dates or truth values below this row."""
+        below = [row for row in self._body if row.number > self._rows[index].number]
+        typical: dict[int, Kind] = {}
+        for at in range(self._width):
+            kinds = Counter(kind for row in below if (kind := self._kind(row.cells[at])) != "blank")
+            if kinds and (kind := max(kinds, key=lambda each: (kinds[each], each != "word"))) != "word":
+                typical[at] = kind
+        return typical
+
+    @cached_property
+    def _body(self) -> list[Row]:
+        fitting = [row for row in self._rows if len(row.cells) == self._width]
+        fullest = sorted(fitting, key=lambda row: (-len(row.filled), -row.number))
+        return fullest[: min(_TYPICAL_ROWS, 1 + 2000 // self._width)]
+
+    def _kind(self, cell: str | None) -> Kind:
+        if cell not in self._kinds:
+            self._kinds[cell] = kind_of(cell)
+        return self._kinds[cell]

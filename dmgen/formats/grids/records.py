@@ -1,0 +1,79 @@
+"""CSV text to rows, one at a time. It is slow, but forgives odd quoting and knows each row's line."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from dmgen.formats.grids.rows import Row
+
+# What is trimmed from each end of a cell.
+PADDING = " \t\r\n\0\u00a0\u3000\ufeff"
+LINE_END = re.compile(r"\r\n?|\n")
+
+
+class Dialect(NamedTuple):
+    delimiter: str
+    # Empty where no character quotes.
+    quote: str
+
+
+class Unclosed(Exception):
+    """A cell's opening quote has no partner."""
+
+    def __init__(self, line: int, start: int, at_end: bool) -> None:
+        self.line = line
+        # Where its row starts, and whether more text might still close it.
+        self.start = start
+        self.at_end = at_end
+
+
+def records(text: str, dialect: Dialect, line: int = 1) -> Iterator[tuple[Row, int]]:
+    """Each row, and the offset at which it ends."""
+    position = 0
+    while position < len(text):
+        found = LINE_END.search(text, position)
+        stop, end = found.span() if found else (len(text), len(text))
+        content = text[position:stop]
+        if dialect.quote and dialect.quote in content:
+            cells, end = _quoted_cells(text, position, dialect, line)
+            yield Row(line, cells), end
+            line += len(LINE_END.findall(text, position, end))
+        else:
+            yield Row(line, [cell.strip(PADDING) or None for cell in content.split(dialect.delimiter)]), end
+            line += 1
+        position = end
+
+
+def _quoted_cells(text: str, start: int, dialect: Dialect, line: int) -> tuple[list[str | None], int]:
+    quote, position = dialect.quote, start
+    cells: list[str | None] = []
+    while True:
+        found = _cell_pattern(dialect).match(text, position)
+        assert found
+        doubled, slashed, bare, separator = found.groups()
+        if doubled is not None:
+            cells.append(doubled.replace(quote * 2, quote).strip(PADDING))
+        elif slashed is not None:
+            cells.append(re.sub(rf"\\([\\{quote}])", r"\1", slashed).strip(PADDING))
+        else:
+            bare = bare.strip(PADDING)
+            # Such as `"Big" Jim`, where the quotes are part of the text.
+            if bare.startswith(quote) and bare.replace(quote * 2, "").count(quote) == 1 and bare.count(quote) % 2:
+                rest = text[text.index(quote, position) + 1 :]
+                raise Unclosed(line, start, at_end=quote not in rest.replace(quote * 2, ""))
+            cells.append(bare or None)
+        position = found.end()
+        if separator != dialect.delimiter:
+            return cells, position
+
+
+@cache
+def _cell_pattern(dialect: Dialect) -> re.Pattern[str]:
+    delimiter, quote = map(re.escape, dialect)
+    gap = "" if dialect.delimiter == " " else " *+" if dialect.delimiter == "\t" else "[ \t]*+"
+    doubled = f"{gap}=?{quote}((?:[^{quote}]++|{quote}{quote})*+){quote}{gap}"
+    slashed = rf"{gap}{quote}((?:[^{quote}\\]++|\\.)*+){quote}{gap}"
+    return re.compile(rf"(?s)(?:{doubled}|{slashed}|([^{delimiter}\r\n]*+))({delimiter}|\r\n?|\n|\Z)")

@@ -1,0 +1,67 @@
+"""Rows of cells, as the edges of a table are examined: one at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from dmgen.errors import DmError
+from dmgen.formats.arrays import Ints, texts
+from dmgen.formats.cells.chunk import Chunk
+from dmgen.formats.request import Request, counted, quoted
+
+
+class Row(NamedTuple):
+    number: int
+    # Trimmed. An empty cell is None, unless it is in quotes.
+    cells: Sequence[str | None]
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    def cell(self, index: int) -> str | None:
+        return self.cells[index] if index < len(self.cells) else None
+
+
+class Grid(NamedTuple):
+    """Where the rows of a table come from, and the columns that they must fit."""
+
+    # Such as "sources/Trans/stats.csv, line".
+    place: str
+    names: list[str]
+    # The header as it was written, if there is one.
+    header: Row | None
+    request: Request
+    delimiter: str = ","
+
+    def chunk(self, rows: Sequence[Row]) -> Chunk:
+        """The rows that hold data, as columns."""
+        width, skipped = len(self.names), self.request.settings.skip
+        repeat = self.header.filled if self.header and width > 1 else None
+        kept = [row for row in rows if any(row.cells) and row.number not in skipped]
+        kept = [row for row in kept if not repeat or repeat[0] not in row.cells or row.filled != repeat]
+        cells = [row.cells if len(row.cells) == width else self._fitted(row) for row in kept]
+        columns = zip(*cells, strict=True) if cells else [()] * width
+        return self.of_columns([*map(texts, columns)], np.array([row.number for row in kept], np.int64))
+
+    def of_columns(self, columns: list[pa.Array], numbers: Ints) -> Chunk:
+        unnamed = frozenset(name for at, name in enumerate(self.names) if self.header and not self.header.cell(at))
+        return Chunk(dict(zip(self.names, columns, strict=True)), self.place, numbers, {}, self.delimiter, unnamed)
+
+    def _fitted(self, row: Row) -> list[str | None]:
+        width, cure = len(self.names), self.request.cure
+        if len(row.cells) > width and not any(row.cells[width:]):
+            return list(row.cells[:width])
+        if len(row.cells) < width and self.request.settings.short_rows:
+            return [*row.cells, *[None] * (width - len(row.cells))]
+        against = f"the header (line {self.header.number})" if self.header else "the table"
+        shown = quoted(self.delimiter.join(cell or "" for cell in row.cells))
+        cause = f"{self.place} {row.number} has {counted(len(row.cells), 'cell')}, but {against} has {width}: {shown}"
+        if len(row.cells) < width:
+            raise DmError(cause, hint=f"mend the line, or {cure('short_rows = true', f'skip = [{row.number}]')}")
+        others = cure("header", "delimiter", f"skip = [{row.number}]")
+        raise DmError(cause, hint=f"put quotes around a cell that holds the separator, or {others}")

@@ -1,0 +1,92 @@
+"""Worksheets, read as the grids that they are."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import partial
+from itertools import chain, islice
+from typing import TYPE_CHECKING
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from dmgen.errors import DmError, suggest
+from dmgen.formats.request import Input, Request
+
+if TYPE_CHECKING:
+    from dmgen.formats.cells.table import Job
+
+_CELLS_PER_CHUNK = 500_000
+
+
+def sheet_names(source: Input) -> list[str]:
+    """The worksheets, with those that are hidden last."""
+    with _opened(source) as book:
+        sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    return [sheet.name for sheet in sorted(sheets, key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible)]
+
+
+def read_sheet(source: Input, request: Request, notes: list[str]) -> Iterator[Job]:
+    # Listing a workbook's sheets must not load Arrow.
+    from dmgen.formats.grids.csv_blocks import TAIL_ROWS
+    from dmgen.formats.grids.edges import last_chunk, top_notes
+    from dmgen.formats.grids.header import HEAD_ROWS, find_header
+    from dmgen.formats.grids.rows import Grid, Row
+
+    names, settings = sheet_names(source), request.settings
+    name = settings.sheet or next(iter(names), "")
+    if name not in names:
+        raise DmError(f"{source.shown} has no sheet `{name}`", hint=suggest(name, names, "sheets"))
+    with _opened(source) as book:
+        sheet = book.get_sheet_by_name(name)
+    if not sheet.start:
+        raise DmError(f"sheet `{name}` of {source.shown} is empty")
+
+    def rows(after: int = 0) -> Iterator[Row]:
+        point = settings.decimal or "."
+        for number, values in islice(enumerate(sheet.iter_rows(), 1), after, None):
+            yield Row(number, [_text(value, point) for value in values])
+
+    place = f"{source.shown}, sheet `{name}`, row"
+    last = max((n for n, values in enumerate(sheet.iter_rows(), 1) if any(v != "" for v in values)), default=1)
+    top = list(islice(rows(), sheet.start[0] + HEAD_ROWS + (settings.header if type(settings.header) is int else 0)))
+    header = find_header(top, place, request)
+    grid = Grid(place, header.names, header.row, request)
+    notes += top_notes(header, grid, source.name)
+    tail_start = max(header.last, last - TAIL_ROWS)
+
+    def body() -> Iterator[Job]:
+        remaining = islice(rows(header.last), tail_start - header.last)
+        for first in remaining:
+            group = list(chain([first], islice(remaining, _CELLS_PER_CHUNK // len(grid.names))))
+            request.progress.advance(source.content.size * len(group) // last)
+            yield partial(grid.chunk, group)
+
+    yield from body()
+    tail = list(islice(rows(tail_start), last - tail_start))
+    chunk = last_chunk(tail, grid, lambda: (job() for job in body()), source.name, notes)
+    yield lambda: chunk
+
+
+@contextmanager
+def _opened(source: Input) -> Iterator[CalamineWorkbook]:
+    try:
+        with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            yield book
+    except CalamineError as error:
+        raise DmError(f"{source.shown} cannot be read as a workbook: {error}") from None
+
+
+def _text(value: object, point: str) -> str | None:
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value).strip() or None
+    if isinstance(value, float):
+        # A spreadsheet keeps 15 digits. What lies past them is the noise of binary fractions.
+        whole = value.is_integer() and abs(value) < 2**63
+        return str(int(value)) if whole else f"{value:.15g}".replace(".", point)
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return str(value).lower() if isinstance(value, bool) else str(value)

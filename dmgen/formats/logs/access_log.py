@@ -1,0 +1,61 @@
+"""The files of one access log as a table, with each hit once however they were rotated."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pyarrow as pa
+
+from dmgen.errors import DmError
+from dmgen.formats.blocks import raw_blocks
+from dmgen.formats.logs.hits import schema_for
+from dmgen.formats.logs.parser import Parser
+from dmgen.formats.logs.pieces import LogFile, Piece, head_of
+from dmgen.formats.logs.values import CODED
+from dmgen.formats.parsed import Parsed, empty_part
+from dmgen.formats.request import Input, Request, quoted, skipped_note
+
+
+def read_access_log(inputs: list[Input], request: Request) -> Parsed:
+    parser = Parser(request.settings.log_format, request.timezone)
+    heads = {source.shown: head_of(source, request) for source in inputs}
+    schema = schema_for(field for head in heads.values() for field in parser.fields_in(head))
+    parts, notes = [], []
+    for source in inputs:
+        if longer := next((each for each in inputs if _is_copy(source, each, heads, inputs, request)), None):
+            notes.append(f"{source.name}: left out, as {longer.name} has the same lines")
+            continue
+        pieces = LogFile(source, request, parser, schema, heads[source.shown]).pieces()
+        parts += [piece.part for piece in pieces if piece.part]
+        notes += _account(source, pieces, request, alone=len(inputs) == 1)
+    plain = pa.schema([(each.name, pa.string() if each.type == CODED else each.type) for each in schema])
+    return Parsed(plain, tuple(parts) or (empty_part(plain, request.store),), {}, tuple(notes))
+
+
+def _account(source: Input, pieces: list[Piece], request: Request, alone: bool) -> Iterator[str]:
+    if skipped := sum(piece.skipped for piece in pieces):
+        at = next(index for index, piece in enumerate(pieces) if piece.skipped)
+        line = sum(piece.lines for piece in pieces[:at]) + pieces[at].first_skipped + 1
+        # A rotation can leave a torn line alone in a file.
+        if not any(piece.part for piece in pieces) and (alone or skipped > 1):
+            kind = "fits its `log_format`" if request.settings.log_format else "is a line of an access log"
+            cure = request.cure('format = "jsonl"' if pieces[at].sample.startswith("{") else "log_format")
+            raise DmError(f"no line of {source.shown} {kind}; line {line} is {quoted(pieces[at].sample)}", hint=cure)
+        yield skipped_note(source, skipped, line)
+    if pieces and pieces[-1].unfinished:
+        yield f"{source.name}: the last line is not whole yet, and is left out"
+
+
+def _is_copy(source: Input, other: Input, heads: dict[str, bytes], inputs: list[Input], request: Request) -> bool:
+    """Whether `other` starts with all of `source`, as between the copying and the truncating of a rotation."""
+    head, other_head = heads[source.shown], heads[other.shown]
+    if source is other or b"\n" not in head or not other_head.startswith(head):
+        return False
+    quiet = replace(request, progress=request.progress.silent())
+    others, same = raw_blocks(other, quiet), True
+    for block in raw_blocks(source, quiet):
+        if not (theirs := next(others, b"")).startswith(block):
+            return False
+        same = len(theirs) == len(block)
+    return not same or next(others, None) is not None or inputs.index(other) < inputs.index(source)

@@ -1,0 +1,99 @@
+"""Access logs with a JSON object on each line, as nginx, Caddy, Traefik and Envoy write them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from dmgen.formats.arrays import Ints, characters, lengths, texts
+from dmgen.formats.logs.hits import DURATION_NS
+from dmgen.formats.logs.layouts import DURATION_MS
+from dmgen.formats.logs.scanner import Spans, Text
+
+_ALIASES = {
+    "time_iso8601": "time timestamp ts time_local msec datetime date start_time startutc",
+    "remote_addr": "address ip client client_ip clientip remote_ip remote_host remote_address remoteip clienthost "
+    "request_remote_ip request_client_ip",
+    "remote_user": "user user_id username clientusername",
+    "request_method": "method requestmethod verb",
+    "request_uri": "url request_url requestpath",
+    "uri": "path request_path",
+    "args": "query query_string",
+    "status": "status_code statuscode response_code response_status downstreamstatus",
+    "body_bytes_sent": "bytes size response_size body_bytes downstreamcontentsize",
+    "http_referer": "referer referrer http_referrer request_headers_referer request_referer",
+    "http_user_agent": "agent user_agent useragent ua request_headers_user_agent request_user_agent",
+    "host": "request_host requesthost",
+    "request_time": "duration",
+}
+_FIELDS = {alias: field for field, aliases in _ALIASES.items() for alias in aliases.split()}
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
+# Of nested objects only the known fields are kept, as headers hold cookies and credentials.
+_KNOWN = {*_ALIASES, DURATION_NS}
+
+
+def fields_of(line: bytes, declared: Mapping[str, str]) -> dict[str, str]:
+    """The fields of one line by nginx's names, or none if it is no hit. `declared` renames keys."""
+    try:
+        record = _DECODER.decode(line.decode(errors="backslashreplace"))
+        fields = dict(_flattened(record, "", declared)) if isinstance(record, dict) else {}
+    except (ValueError, RecursionError):
+        return {}
+    if "response_code" in record and "request_time" in fields:
+        fields[DURATION_MS] = fields.pop("request_time")
+    is_hit = "time_iso8601" in fields and fields.keys() & {"request", "request_uri", "uri", "status"}
+    return fields if is_hit else {}
+
+
+def declared_keys(log_format: str) -> dict[str, str]:
+    """For a format such as `{"took": "$request_time"}`: the field that each key holds."""
+    return {key: _field(field) for key, field in re.findall(r'"([^"]+)"\s*:\s*"?\$\{?(\w+)\}?"?\s*[,}]', log_format)}
+
+
+def scan_json(lines: Spans, declared: Mapping[str, str]) -> Iterator[tuple[Ints, dict[str, Spans]]]:
+    """The lines that are hits, and their fields, in groups that have the same fields."""
+    groups: dict[tuple[str, ...], tuple[list[int], list[dict[str, str]]]] = {}
+    for row, (start, end) in enumerate(zip(lines.starts.tolist(), lines.ends.tolist(), strict=True)):
+        if fields := fields_of(lines.text.data[start:end], declared):
+            rows, records = groups.setdefault(tuple(sorted(fields.keys() & _DECISIVE)), ([], []))
+            rows.append(row)
+            records.append(fields)
+    for rows, records in groups.values():
+        names = {name for record in records for name in record}
+        yield np.array(rows), {name: _spans([record.get(name, "") for record in records]) for name in names}
+
+
+_DECISIVE = {"request", "request_uri", "request_method", "uri", "body_bytes_sent", "request_time", DURATION_MS}
+
+
+def _flattened(record: dict[str, Any], prefix: str, declared: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}_", declared)
+            continue
+        field = declared.get(key) or _field(prefix + key)
+        if prefix and field not in _KNOWN and key not in declared:
+            field = _field(key)
+            if field not in _KNOWN or "headers" in prefix.lower():
+                continue
+        value = value[0] if isinstance(value, list) and value else value
+        yield field, value if isinstance(value, str) else json.dumps(value) if isinstance(value, bool) else ""
+
+
+@lru_cache(maxsize=4096)
+def _field(key: str) -> str:
+    if key == "Duration":
+        return DURATION_NS
+    name = "_".join(re.findall(r"[^\W_]+", key.lower())) or "field"
+    return _FIELDS.get(name, name)
+
+
+def _spans(values: list[str]) -> Spans:
+    array = texts(values)
+    ends = np.cumsum(lengths(array))
+    return Spans(Text(characters(array).data), ends - lengths(array), ends)

@@ -1,0 +1,152 @@
+"""The layout of a log's lines, from nginx's or Apache's notation or from a W3C `#Fields` line."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from dmgen.errors import DmError
+from dmgen.formats.names import column_names
+
+# Fields are known by nginx's names. These have no name there.
+DURATION_MS, DURATION_US, CUSTOM_TIME, W3C_TIME = "duration_ms", "duration_us", "time_custom", "time_utc"
+TIME_FIELDS = ("time_local", "time_iso8601", CUSTOM_TIME, W3C_TIME, "msec")
+
+_APACHE = {
+    "h": "remote_addr",
+    "a": "remote_addr",
+    "A": "server_addr",
+    "l": "ident",
+    "u": "remote_user",
+    "r": "request",
+    "m": "request_method",
+    "U": "uri",
+    "q": "args",
+    "H": "server_protocol",
+    "s": "status",
+    "b": "body_bytes_sent",
+    "B": "body_bytes_sent",
+    "O": "bytes_sent",
+    "I": "request_length",
+    "S": "bytes_transferred",
+    "D": DURATION_US,
+    "T": "request_time",
+    "v": "host",
+    "V": "host",
+    "p": "server_port",
+    "P": "pid",
+    "f": "request_filename",
+    "k": "connection_requests",
+    "L": "request_id",
+    "R": "handler",
+    "X": "connection_status",
+}
+_APACHE_PREFIXES = {"i": "http_", "o": "sent_http_", "C": "cookie_", "e": "", "n": "", "x": "", "c": ""}
+_APACHE_UNITS = {"ms": DURATION_MS, "us": DURATION_US, "s": "request_time"}
+_W3C = {
+    "c-ip": "remote_addr",
+    "cs-username": "remote_user",
+    "cs-method": "request_method",
+    "cs-uri": "request_uri",
+    "cs-uri-stem": "uri",
+    "cs-uri-query": "args",
+    "sc-status": "status",
+    "sc-bytes": "body_bytes_sent",
+    "cs-bytes": "request_length",
+    "cs(referer)": "http_referer",
+    "cs(referrer)": "http_referer",
+    "cs(user-agent)": "http_user_agent",
+    "cs-host": "host",
+    "s-port": "server_port",
+}
+_NGINX_FIELD = r"\$\{(\w+)\}|\$(\w+)"
+_APACHE_FIELD = r"%[<>!\d,]*(?:\{([^}]*)\})?[<>]?([A-Za-z])"
+
+
+class Step(NamedTuple):
+    field: str
+    # The text between this field and the next.
+    after: str
+    # The text that the field is known to hold, such as the space in a time.
+    inner: str = ""
+
+
+class Layout(NamedTuple):
+    prefix: str
+    steps: tuple[Step, ...]
+    # What may follow the last field: "nothing", "anything", or "bare" for anything without a quote.
+    rest: str = "nothing"
+    # Whether a user's name may hold spaces. Then other things fit as well, so the address must be an IP address.
+    loose: bool = False
+    date_format: str = ""
+    w3c: bool = False
+
+    @property
+    def fields(self) -> list[str]:
+        return [step.field for step in self.steps]
+
+
+def declared_layout(notation: str) -> Layout:
+    """Takes the format alone, or the whole directive as it stands in the server's configuration."""
+    notation = notation.strip()
+    if found := re.fullmatch(r"(?s)(?:log_format\s+\w+\s+(?:escape=\w+\s+)?)?((?:'[^']*'\s*)+);?", notation):
+        notation = "".join(re.findall("'([^']*)'", found[1]))
+    elif found := re.fullmatch(r'(?s)LogFormat\s+"(.*)"(?:\s+\w+)?', notation):
+        notation = found[1]
+    notation = notation.replace('\\"', '"').replace("\\t", "\t")
+    is_nginx = bool(re.search(_NGINX_FIELD, notation))
+    if not is_nginx:
+        notation = re.sub(r"%[<>]?t", "[%t]", notation).replace("[[%t]]", "[%t]").replace("%U%q", "%{}U")
+    prefix, *pieces = re.split(_NGINX_FIELD if is_nginx else _APACHE_FIELD, notation)
+    steps, date_format = [], ""
+    for first, second, after in zip(pieces[0::3], pieces[1::3], pieces[2::3], strict=True):
+        field = (first or second).lower() if is_nginx else _apache_field(first, second)
+        if field == CUSTOM_TIME:
+            date_format = "%s" if first in ("sec", "msec") else first.removeprefix("begin:").removeprefix("end:")
+        inner = {"time_local": "//::: ", "time_iso8601": "--::", CUSTOM_TIME: date_format}.get(field, "")
+        steps.append(Step(field, after.replace("%%", "%"), inner))
+    if not steps:
+        raise DmError("`log_format` names no field", hint="write it as in the server's configuration: $status or %>s")
+    for step in steps[:-1]:
+        if not step.after:
+            raise DmError(
+                f"`log_format` has nothing between `{step.field}` and the next field, so they cannot be parted"
+            )
+    names = column_names(step.field for step in steps)
+    named = tuple(step._replace(field=name) for step, name in zip(steps, names, strict=True))
+    return Layout(prefix, named, date_format=date_format)
+
+
+def w3c_layout(fields: str, separator: str) -> Layout:
+    """CloudFront parts its fields with tabs and counts seconds. IIS has spaces and milliseconds."""
+    known = {**_W3C, "time-taken": "request_time" if separator == "\t" else DURATION_MS, "date+time": W3C_TIME}
+    spelt = " ".join(fields.lower().split()).replace("date time", "date+time").split()
+    names = column_names(known.get(name) or "_".join(re.findall(r"\w+", name)) for name in spelt)
+    steps = [Step(name, separator, separator * (name == W3C_TIME)) for name in names or ["field"]]
+    return Layout("", (*steps[:-1], steps[-1]._replace(after="")), w3c=True)
+
+
+def usual_layouts() -> list[Layout]:
+    """What servers write with no format declared, the commonest first."""
+    common = '$remote_addr $ident $remote_user [$time_local] "$request" $status $body_bytes_sent'
+    endings = {' "$http_referer" "$http_user_agent"': "anything", "": "bare"}
+    starts = (("", False), ("$host ", False), ("", True))
+    return [
+        declared_layout(start + common + ending)._replace(rest=rest, loose=loose)
+        for start, loose in starts
+        for ending, rest in endings.items()
+    ]
+
+
+def _apache_field(argument: str | None, letter: str) -> str:
+    if letter == "t":
+        return CUSTOM_TIME if argument else "time_local"
+    if letter == "T" and argument in _APACHE_UNITS:
+        return _APACHE_UNITS[argument]
+    if letter == "U" and argument is not None:
+        return "request_uri"
+    if argument and letter in _APACHE_PREFIXES:
+        return _APACHE_PREFIXES[letter] + re.sub(r"\W", "_", argument.lower())
+    if letter not in _APACHE:
+        raise DmError(f"`log_format` has `%{letter}`, which is not one of Apache's fields")
+    return _APACHE[letter]

@@ -1,0 +1,114 @@
+"""Whole lines of an access log to hits, with each line that is not one accounted for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from dmgen.formats.arrays import Ints, Mask, from_numpy
+from dmgen.formats.logs.hits import to_hits
+from dmgen.formats.logs.json_lines import declared_keys, fields_of, scan_json
+from dmgen.formats.logs.layouts import Layout, declared_layout, usual_layouts, w3c_layout
+from dmgen.formats.logs.scanner import Spans, Text, scan
+
+_DIRECTIVE = re.compile(rb"#Fields:([^\r\n]*)")
+_SAMPLED_LINES = 50
+
+
+class Lines(NamedTuple):
+    """What a run of lines gave."""
+
+    hits: pa.Table
+    total: int
+    # The indexes of the lines that are neither hits, nor blank, nor comments.
+    skipped: Ints
+
+
+@dataclass(frozen=True)
+class Parser:
+    log_format: str | None
+    timezone: str
+
+    def fields_in(self, head: bytes) -> list[str]:
+        """The fields that become columns, in a file that starts like this."""
+        if self._declared:
+            return self._declared.fields
+        lines = head.removeprefix("\ufeff".encode()).splitlines()[:_SAMPLED_LINES]
+        if found := _DIRECTIVE.search(head):
+            return w3c_layout(found[1].decode(errors="replace"), "\t" if b"\t" in head else " ").fields
+        fields = [field for line in lines if line.startswith(b"{") for field in fields_of(line, self._keys)]
+        hosted = lines and re.match(rb"\S*[A-Za-z]\S* \S+ \S+ \S+ \[", lines[0])
+        return ["host"] if hosted else fields
+
+    def parse(self, text: Text, directive: str, schema: pa.Schema) -> Lines:
+        """`directive` is the `#Fields` line that is in force at the start."""
+        lines = text.lines()
+        first = text.array[lines.starts]
+        pending = (lines.ends > lines.starts) & (first != ord("#"))
+        found: list[tuple[Ints, pa.RecordBatch]] = []
+
+        def accept(rows: Ints, batch: pa.RecordBatch, sound: Mask) -> None:
+            if sound.any():
+                found.append((rows[sound], batch if sound.all() else batch.filter(from_numpy(sound))))
+                pending[rows[sound]] = False
+
+        for layout, applies in self._layouts(lines, first, directive):
+            if len(rows := np.flatnonzero(pending & applies)):
+                fitting, fields = scan(lines if len(rows) == len(first) else lines.where(rows), layout)
+                if len(fitting):
+                    accept(rows[fitting], *to_hits(fields, layout, schema, self.timezone))
+        if not self._declared and len(rows := np.flatnonzero(pending & (first == ord("{")))):
+            for fitting, fields in scan_json(lines.where(rows), self._keys):
+                accept(rows[fitting], *to_hits(fields, Layout("", ()), schema, self.timezone, unescape=False))
+
+        hits = pa.Table.from_batches([batch for _, batch in found], schema)
+        if len(found) > 1:
+            hits = hits.take(from_numpy(np.argsort(np.concatenate([rows for rows, _ in found]))))
+        return Lines(hits, len(first), np.flatnonzero(pending))
+
+    def _layouts(self, lines: Spans, first: np.ndarray, directive: str) -> Iterator[tuple[Layout, Mask]]:
+        """Each layout to try, and the lines that it may apply to."""
+        if self._declared:
+            yield self._declared, np.ones(len(first), np.bool_)
+        if self.log_format:
+            return
+        changes = {-1: directive}
+        for row in np.flatnonzero(first == ord("#")):
+            if found := _DIRECTIVE.match(lines.text.data, lines.starts[row]):
+                changes[int(row)] = found[1].decode(errors="replace")
+        sections: dict[str, Mask] = {}
+        for start, end in pairwise([*changes, len(first)]):
+            sections.setdefault(changes[start], np.zeros(len(first), np.bool_))[start + 1 : end] = True
+        for fields, applies in sections.items():
+            for separator in " \t" if fields else "":
+                yield w3c_layout(fields, separator), applies
+        for layout in _USUAL:
+            yield layout, first != ord("{")
+
+    @cached_property
+    def _declared(self) -> Layout | None:
+        return declared_layout(self.log_format) if self.log_format and not self._keys else None
+
+    @cached_property
+    def _keys(self) -> dict[str, str]:
+        notation = re.sub(r"'\s*'", "", self.log_format or "")
+        return declared_keys(notation) if re.search(r'\{\s*"', notation) else {}
+
+
+_USUAL = usual_layouts()
+
+
+def last_directive(data: bytes, earlier: str) -> str:
+    """The `#Fields` line that is in force after these lines."""
+    at = data.rfind(b"#Fields:") if b"#" in data else -1
+    while at > 0 and data[at - 1] not in b"\n\xbf":
+        at = data.rfind(b"#Fields:", 0, at)
+    found = _DIRECTIVE.match(data, at) if at >= 0 else None
+    return found[1].decode(errors="replace") if found else earlier

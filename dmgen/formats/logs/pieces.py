@@ -1,0 +1,161 @@
+"""Reads a log in pieces that are each kept by their content, so that one that grew is read from where it left off."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from dmgen.cache.digests import BLOCK_SIZE, digest
+from dmgen.cache.fingerprints import content_of
+from dmgen.formats.blocks import GZIP_MAGIC, decoded_blocks, raw_blocks, whole_lines
+from dmgen.formats.logs.parser import Parser, last_directive
+from dmgen.formats.logs.scanner import Text
+from dmgen.formats.parallel import map_in_order
+from dmgen.formats.parsed import write_part
+from dmgen.formats.request import Changed, Input, Request
+from dmgen.formats.version import readers_version
+
+# Queries want few, large parts. What follows the last of them is cut small, as it is read again with each new line.
+PIECE_SIZE = 16 * BLOCK_SIZE
+HEAD_SIZE = 1 << 16
+
+
+class Piece(NamedTuple):
+    part: Path | None
+    lines: int
+    skipped: int
+    # The index and the text of the first line that was skipped.
+    first_skipped: int
+    sample: str
+    # The `#Fields` line in force at its end.
+    directive: str
+    # Whether it ends the file, with a line that is still being written.
+    unfinished: bool
+
+
+@dataclass(frozen=True)
+class LogFile:
+    source: Input
+    request: Request
+    parser: Parser
+    schema: pa.Schema
+    head: bytes
+
+    def pieces(self) -> list[Piece]:
+        content = self.source.content
+        if not _is_plain(self.source, self.request):
+            key = self._key(content.fingerprint)
+            return self._recall(key) or self._remember(key, self._whole_file())
+        large = content.size // PIECE_SIZE * PIECE_SIZE
+        bounds = [*range(0, large, PIECE_SIZE), *range(large, content.size, BLOCK_SIZE), content.size]
+        if b"#Fields:" not in self.head:
+            return list(map_in_order(lambda span: self._piece(*span, directive=""), pairwise(bounds)))
+        pieces: list[Piece] = []
+        for start, end in pairwise(bounds):
+            pieces.append(self._piece(start, end, pieces[-1].directive if pieces else ""))
+        return pieces
+
+    def _piece(self, start: int, end: int, directive: str) -> Piece:
+        """The lines that end between these offsets."""
+        content = self.source.content
+        is_last = end == content.size
+        key = self._key(content.up_to(end), start, is_last)
+        self.request.progress.advance(end - start)
+        if kept := self._recall(key):
+            return kept[0]
+        # The first line starts in the block before. One that is longer than a block is no hit.
+        before = max(0, start - BLOCK_SIZE)
+        with self.source.path.open("rb", buffering=0) as file:
+            file.seek(before)
+            data = file.read(end - before)
+        if len(data) != end - before or not content.holds(before, data):
+            raise Changed
+        first = data.rfind(b"\n", 0, start - before) + 1
+        return self._remember(key, [self._parse(data, first, directive, is_last)])[0]
+
+    def _whole_file(self) -> list[Piece]:
+        pieces = list(map_in_order(lambda job: job(), self._streamed()))
+        if content_of(self.source.path, self.request.store) != self.source.content:
+            raise Changed
+        return pieces
+
+    def _streamed(self) -> Iterator[Callable[[], Piece]]:
+        directive = ""
+        for block in whole_lines(_blocks(self.source, self.request), self.source):
+            data = block if b"\n" in block else block.replace(b"\r", b"\n")
+            yield partial(self._parse, data, 0, directive, True)
+            directive = last_directive(data, directive)
+
+    def _parse(self, data: bytes, start: int, directive: str, is_last: bool) -> Piece:
+        end = max(start, data.rfind(b"\n") + 1)
+        text = Text(memoryview(data)[start:end])
+        hits, total, skipped = self.parser.parse(text, directive, self.schema)
+        directive = last_directive(text.data, directive)
+        unfinished = is_last and bool(rest := data[end:].strip(b"\0\r \t"))
+        if unfinished and self._looks_whole(rest):
+            last = self.parser.parse(Text(rest, b"\n"), directive, self.schema)
+            hits, unfinished = pa.concat_tables([hits, last.hits]).unify_dictionaries(), bool(len(last.skipped))
+        first, sample = -1, b""
+        if len(skipped):
+            first, lines = int(skipped[0]), text.lines()
+            sample = text.data[lines.starts[first] : lines.ends[first]][:200]
+        part = write_part(hits, self.request.store) if hits.num_rows else None
+        return Piece(part, total, len(skipped), first, sample.decode(errors="replace"), directive, unfinished)
+
+    def _looks_whole(self, line: bytes) -> bool:
+        """A line cut off after its size would pass for one in the common format, so it must end as others do."""
+        others = [each.rstrip() for each in self.head.splitlines()[:-1][:20] if each.strip()]
+        quotes = {each.count(b'"') - each.count(b'\\"') for each in others}
+        return line.endswith((b'"', b"}")) or not others or line.count(b'"') - line.count(b'\\"') >= max(quotes)
+
+    def _key(self, *content: object) -> str:
+        return digest("log", readers_version(), self.parser, self.request.settings.encoding, self.schema.names, content)
+
+    def _remember(self, key: str, pieces: list[Piece]) -> list[Piece]:
+        record = [(piece.part and piece.part.name, *piece[1:]) for piece in pieces]
+        self.request.store.put(key, json.dumps(record).encode())
+        return pieces
+
+    def _recall(self, key: str) -> list[Piece] | None:
+        store, pieces = self.request.store, []
+        for name, *rest in json.loads(store.get(key) or "[]"):
+            if name and not (part := store.file(name)):
+                return None
+            pieces.append(Piece(part if name else None, *rest))
+        return pieces
+
+
+def head_of(source: Input, request: Request) -> bytes:
+    if _is_plain(source, request):
+        with source.path.open("rb") as file:
+            return file.read(min(HEAD_SIZE, source.content.size))
+    return next(_blocks(source, replace(request, progress=request.progress.silent())), b"")[:HEAD_SIZE]
+
+
+def _start(source: Input) -> bytes:
+    with source.path.open("rb") as file:
+        return file.read(HEAD_SIZE)
+
+
+def _is_plain(source: Input, request: Request) -> bool:
+    """Whether the file's own bytes are lines."""
+    start = _start(source)
+    return not (
+        start.startswith(GZIP_MAGIC) or _is_encoded(start, request) or (b"\r" in start[:-1] and b"\n" not in start)
+    )
+
+
+def _is_encoded(start: bytes, request: Request) -> bool:
+    """Clients put any bytes in a log, so these do not tell its encoding. Only UTF-16, as PowerShell saves, shows."""
+    return bool(request.settings.encoding) or start.startswith((b"\xff\xfe", b"\xfe\xff")) or start[:4].count(0) == 2
+
+
+def _blocks(source: Input, request: Request) -> Iterator[bytes]:
+    return decoded_blocks(source, request) if _is_encoded(_start(source), request) else raw_blocks(source, request)

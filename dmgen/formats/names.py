@@ -1,0 +1,61 @@
+"""What a file's name says of its format, and what columns are called."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+_BY_EXTENSION = {
+    "csv": "csv",
+    "tsv": "tsv",
+    "json": "json",
+    "jsonl": "jsonl",
+    "ndjson": "jsonl",
+    "parquet": "parquet",
+    "arrow": "arrow",
+    "feather": "arrow",
+    "xlsx": "xlsx",
+    "xlsm": "xlsx",
+    "xls": "xlsx",
+    "ods": "xlsx",
+    "sqlite": "sqlite",
+    "sqlite3": "sqlite",
+    "db": "sqlite",
+    "sql": "sql",
+    "log": "access-log",
+    "xlog": "xlog",
+}
+BINARY_FORMATS = ("parquet", "arrow", "xlsx", "sqlite")
+# A file of one of these holds several tables, each with a name.
+CONTAINER_FORMATS = ("xlsx", "sqlite", "sql")
+
+
+def split_name(name: str) -> tuple[str, str | None]:
+    """A file's name without its extensions, and the format that they stand for."""
+    zipped = name.lower().endswith(".gz")
+    stem, _, extension = (name[:-3] if zipped else name).rpartition(".")
+    found = _BY_EXTENSION.get(extension.lower())
+    if not stem or not found or (zipped and found in BINARY_FORMATS):
+        return name, None
+    return stem, found
+
+
+def column_names(given: Iterable[str | None]) -> list[str]:
+    """Names that are distinct and not empty: a second `a` is `a_2`, and a nameless third column is `column_3`."""
+    wanted = list(given)
+    taken = set(wanted)
+    repeats: dict[str, int] = {}
+    names = []
+    for position, name in enumerate(wanted, 1):
+        chosen = stem = name or f"column_{position}"
+        if not name or stem in repeats:
+            while chosen in taken:
+                repeats[stem] = repeats.get(stem, 1) + 1
+                chosen = f"{stem}_{repeats[stem]}"
+        repeats.setdefault(stem, 1)
+        taken.add(chosen)
+        names.append(chosen)
+    return names
+
+
+def sql_name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

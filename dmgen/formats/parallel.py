@@ -1,0 +1,31 @@
+"""Runs the blocks of a file on all cores, with a bounded number in memory."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_THREADS = min(os.cpu_count() or 1, 8)
+
+
+def map_in_order(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    pending: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(_THREADS) as pool:
+        try:
+            for item in items:
+                pending.append(pool.submit(work, item))
+                if len(pending) > _THREADS + 1:
+                    yield pending.popleft().result()
+        except Exception:
+            # An earlier block's fault comes first, so that the message does not depend on timing.
+            for future in pending:
+                future.result()
+            raise
+        while pending:
+            yield pending.popleft().result()

@@ -1,0 +1,61 @@
+"""A source's typed, columnar copy: Parquet files in the store, and the record that finds them again."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from dmgen.cache.store import Store
+from dmgen.plan.types import Doubt
+
+
+class Parsed(NamedTuple):
+    schema: pa.Schema
+    parts: tuple[Path, ...]
+    doubts: Mapping[str, Doubt] = {}
+    notes: tuple[str, ...] = ()
+
+
+def write_part(table: pa.Table, store: Store) -> Path:
+    import pyarrow.parquet as pq
+
+    coded = [each.name for each in table.schema if each.type == pa.string() or pa.types.is_dictionary(each.type)]
+    # Queries skip row groups by dates and numbers. Bounds of text cost more to write than they save.
+    bounded = [name for name in table.column_names if name not in coded]
+    return store.add_file(
+        lambda path: pq.write_table(
+            table,
+            path,
+            compression="snappy",
+            use_dictionary=coded,
+            dictionary_pagesize_limit=4 << 20,
+            write_statistics=bounded,
+            write_batch_size=1 << 14,
+            store_schema=False,
+            store_decimal_as_integer=True,
+        )
+    )
+
+
+def empty_part(schema: pa.Schema, store: Store) -> Path:
+    return write_part(pa.Table.from_batches([], schema), store)
+
+
+def remember(key: str, parsed: Parsed, store: Store) -> None:
+    record = [parsed.schema.serialize().hex().decode(), [part.name for part in parsed.parts], parsed.doubts]
+    store.put(key, json.dumps([*record, parsed.notes]).encode())
+
+
+def recall(key: str, store: Store) -> Parsed | None:
+    if not (record := store.get(key)):
+        return None
+    schema, names, doubts, notes = json.loads(record)
+    parts = tuple(part for name in names if (part := store.file(name)))
+    if len(parts) < len(names):
+        return None
+    doubted = {name: Doubt(*doubt) for name, doubt in doubts.items()}
+    return Parsed(pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(schema))), parts, doubted, tuple(notes))

@@ -1,0 +1,100 @@
+"""What a reader is given, and how it words a fault."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dmgen.cache.digests import Content
+from dmgen.cache.store import Store
+from dmgen.settings.service import Reading
+
+_QUIET_SECONDS = 1.0
+_SHOWN_LENGTH = 60
+
+
+@dataclass(frozen=True)
+class Input:
+    """One file of a table."""
+
+    path: Path
+    # The path as messages show it.
+    shown: str
+    content: Content
+    # The values that folders such as `year=2016` give to all its rows.
+    partition: Mapping[str, str | None] = field(default_factory=dict)
+    published: str = ""
+
+    @property
+    def name(self) -> str:
+        """As notes show it: they are published, so they name no folder."""
+        return self.published or self.shown.rpartition("/")[2]
+
+
+class Changed(Exception):
+    """A file changed while it was read."""
+
+
+class Progress:
+    """Tells how far a load is, once a second, so a quick one says nothing."""
+
+    def __init__(self, tell: Callable[[str], None] | None, label: str, size: int = 0) -> None:
+        self._tell = tell
+        self._label = label
+        self._size = size
+        self._done = 0
+        self._due = time.monotonic() + _QUIET_SECONDS
+
+    def silent(self) -> Progress:
+        return Progress(None, self._label)
+
+    def begin(self, label: str, size: int) -> None:
+        self._label, self._size, self._done = label, size, 0
+
+    def advance(self, size: int) -> None:
+        self._done += size
+        if self._tell and time.monotonic() >= self._due:
+            self._due = time.monotonic() + _QUIET_SECONDS
+            share = f"{min(100, 100 * self._done // self._size)}%" if self._size else f"{self._done / 1e6:,.0f} MB"
+            self._tell(f"{self._label}: {share}")
+
+
+@dataclass(frozen=True)
+class Request:
+    table_id: str
+    settings: Reading
+    # Where this table's settings go, such as "[tables.stats] in sources/Trans/service.toml".
+    home: str
+    timezone: str
+    store: Store
+    progress: Progress
+
+    def cure(self, *settings: str) -> str:
+        return f"set {' or '.join(f'`{each}`' for each in settings)} under {self.home}"
+
+
+def quoted(value: str) -> str:
+    """A value from the data, made short and harmless for a terminal."""
+    shown = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in value[:_SHOWN_LENGTH])
+    return f"`{shown}{'…' if len(value) > _SHOWN_LENGTH else ''}`"
+
+
+def toml_key(name: str) -> str:
+    bare = name.isascii() and name.replace("_", "a").replace("-", "a").isalnum()
+    return name if bare else toml_text(name)
+
+
+def toml_text(value: str) -> str:
+    import json
+
+    return json.dumps(value[: _SHOWN_LENGTH * 4], ensure_ascii=False)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def skipped_note(source: Input, count: int, first: int) -> str:
+    return f"{source.name}: skipped {counted(count, 'line')} that could not be read (the first is line {first})"

@@ -1,0 +1,1 @@
+"""Tables that SQL describes: SQLite files, dumps and live databases."""

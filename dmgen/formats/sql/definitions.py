@@ -1,0 +1,94 @@
+"""What the statements of a dump say about its tables."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+from dmgen.formats.request import Input, Request
+from dmgen.formats.sql.literals import NotLiteral, values
+from dmgen.formats.sql.statements import COMMENT, NAME, PLAIN_STRING, SLASHED_STRING, Statement, statements, unquoted
+
+_VERBS = {
+    "create": r"CREATE\s+(?:UNLOGGED\s+|OR\s+REPLACE\s+)?TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?",
+    "insert": r"(?:INSERT|REPLACE)\s+(?:(?:OR\s+\w+|IGNORE|DELAYED|LOW_PRIORITY)\s+)*(?:INTO\s+)?",
+    "copy": r"COPY\s+",
+    "drop": r"DROP\s+TABLE\s+(?:IF\s+EXISTS\s+)?",
+    "change": r"(?:UPDATE|DELETE\s+FROM|TRUNCATE(?:\s+TABLE)?)\s+(?:ONLY\s+)?",
+    "alter": r"ALTER\s+TABLE\s+(?:IF\s+EXISTS\s+)?(?:ONLY\s+)?",
+}
+_START = re.compile(
+    f"(?i)(?:{'|'.join(f'(?P<{verb}>{pattern})' for verb, pattern in _VERBS.items())})"
+    rf"(?:(?P<schema>{NAME})\.)?(?P<table>{NAME})\s*"
+)
+_CONSTRAINT = re.compile(
+    r"(?i)(?:CONSTRAINT|PRIMARY\s+KEY|FOREIGN\s+KEY|UNIQUE|FULLTEXT|SPATIAL|EXCLUDE\s+USING)\b|CHECK\s*\("
+    rf"|(?:KEY|INDEX)\s*(?:{NAME}\s*)?\(\s*(?!\d)"
+)
+_USUAL_SCHEMAS = ("public", "main", "dbo")
+
+
+class Action(NamedTuple):
+    verb: str
+    table: str
+    # The offset in the statement after the table's name.
+    end: int
+
+
+class Definition(NamedTuple):
+    name: str
+    # All that follows the name, in lower case.
+    type: str = ""
+    default: str | None = None
+    # Whether the database works out a value that an INSERT leaves out.
+    computed: bool = False
+
+
+def action_of(statement: Statement) -> Action | None:
+    if not (found := _START.match(statement.text)):
+        return None
+    verb = next(verb for verb in _VERBS if found[verb])
+    schema, table = unquoted(found["schema"] or "main"), unquoted(found["table"])
+    return Action(verb, table if schema in _USUAL_SCHEMAS or statement.mysql else f"{schema}.{table}", found.end())
+
+
+def table_names(source: Input, request: Request) -> list[str]:
+    names: dict[str, str] = {}
+    for action in filter(None, map(action_of, statements(source, request))):
+        if action.verb == "drop":
+            names.pop(action.table.lower(), None)
+        elif action.verb in ("create", "insert", "copy") and not action.table.startswith("sqlite_"):
+            names.setdefault(action.table.lower(), action.table)
+    return list(names.values())
+
+
+def bracketed(statement: Statement, position: int) -> tuple[list[str], int]:
+    """The items of the list in brackets at this offset, if there is one, and the offset after it."""
+    if not statement.text.startswith("(", position):
+        return [], position
+    strings = SLASHED_STRING if statement.mysql else PLAIN_STRING
+    items, depth = [""], 0
+    for token in re.compile(rf"(?s)({COMMENT})|{strings}|{NAME}|\s+|.").finditer(statement.text, position):
+        depth += {"(": 1, ")": -1}.get(token[0], 0)
+        if not depth:
+            return [item.strip() for item in items if item.strip()], token.end()
+        if token[0] == "," and depth == 1:
+            items.append("")
+        elif token.start() > position:
+            items[-1] += " " if token[1] else token[0]
+    return [], position
+
+
+def definitions(statement: Statement, position: int) -> list[Definition]:
+    """The columns of a CREATE TABLE."""
+    columns = []
+    for item in bracketed(statement, position)[0]:
+        if not _CONSTRAINT.match(item) and (name := re.match(NAME, item)):
+            rest, default = item[name.end() :].strip(), None
+            if given := re.search(r"(?is)\bDEFAULT\s+\(?('(?:[^']|'')*'|[-+\w.]+)", rest):
+                with suppress(NotLiteral):
+                    default, given = values(f"{given[1]})", 0, statement.mysql)[0][0], None
+            generated = re.search(r"(?i)serial\b|auto_?increment|\bidentity\b|\bgenerated\b|^integer\s+primary", rest)
+            columns.append(Definition(unquoted(name[0]), rest.lower(), default, bool(given or generated)))
+    return columns

@@ -1,0 +1,140 @@
+"""One table of a SQLite, MySQL or PostgreSQL dump."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from dmgen.errors import DmError, suggest
+from dmgen.formats.arrays import texts
+from dmgen.formats.cells.chunk import Chunk, FieldPath, Stored
+from dmgen.formats.cells.table import Job
+from dmgen.formats.names import column_names
+from dmgen.formats.request import Input, Request, counted, quoted
+from dmgen.formats.sql.definitions import Action, Definition, action_of, bracketed, definitions, table_names
+from dmgen.formats.sql.literals import Cells, NotLiteral, copy_cells, value_rows
+from dmgen.formats.sql.statements import Statement, statements, unquoted
+
+_CELLS_PER_CHUNK = 400_000
+_VALUES = re.compile(r"(?i)\s*(?:OVERRIDING\s+\w+\s+VALUE\s+)?VALUES?\b")
+_RESHAPES = re.compile(
+    r"(?i)RENAME\b|(?:ADD|DROP)\s+(?!CONSTRAINT|PRIMARY|FOREIGN|UNIQUE|KEY|INDEX|CHECK|FULLTEXT|SPATIAL)"
+)
+_COUNTS_UP = re.compile(r"serial\b|auto_?increment|\bidentity\b|^integer\s+primary")
+_TEXT_TYPE = re.compile(r"\W?(?:n?(?:var)?char|\w*text|clob|enum|set|uuid|json|xml|inet|\w*blob|bytea|\w*binary)")
+_TRUTHS = {"t": "true", "f": "false", "1": "true", "0": "false"}
+
+
+def read_dump(source: Input, request: Request, notes: list[str]) -> Iterator[Job]:
+    name = request.settings.table
+    if not name:
+        if len(names := table_names(source, request)) != 1:
+            raise DmError(f"{source.shown} has {len(names)} tables", hint=request.cure("table") if names else None)
+        name = names[0]
+    table = _Table(source, name)
+    for statement in statements(source, request):
+        if (action := action_of(statement)) and action.table.lower() == name.lower():
+            yield from table.apply(statement, action)
+    if not table.columns:
+        raise DmError(
+            f"{source.shown} has no table `{name}`", hint=suggest(name, table_names(source, request), "tables")
+        )
+    yield table.flush()
+    if table.unknown:
+        notes.append(f"{source.name}: {counted(table.unknown, 'value')} that the database would work out read as empty")
+
+
+class _Table:
+    def __init__(self, source: Input, name: str) -> None:
+        self._place = f"{source.shown}, line"
+        self._name = name
+        self._rows: list[Cells] = []
+        self._lines: list[int] = []
+        self._count = 0
+        self._serial = 0
+        self.columns: list[Definition] = []
+        self.unknown = 0
+
+    def apply(self, statement: Statement, action: Action) -> Iterator[Job]:
+        if action.verb in ("insert", "copy"):
+            yield from self._add(statement, action)
+        elif action.verb == "alter":
+            if _RESHAPES.match(statement.text, action.end):
+                raise self._not_run(statement, 0)
+        elif self._count and not re.match(r"(?i)CREATE\s+TABLE\s+IF", statement.text):
+            raise self._not_run(statement, 0)
+        elif action.verb == "create" and not self._count:
+            self.columns = definitions(statement, action.end)
+
+    def flush(self) -> Job:
+        names = column_names(column.name for column in self.columns)
+        cells = list(zip(*self._rows, strict=True)) or [()] * len(names)
+        stored: dict[FieldPath, Stored] = {}
+        for index, column in enumerate(self.columns):
+            stored[names[index],] = "string" if _TEXT_TYPE.match(column.type) else "number"
+            if column.type.startswith("bool"):
+                cells[index] = tuple(cell and _TRUTHS.get(cell, cell) for cell in cells[index])
+        lines, self._rows, self._lines = np.array(self._lines, np.int64), [], []
+        return partial(Chunk, dict(zip(names, map(texts, cells), strict=True)), self._place, lines, stored)
+
+    def _add(self, statement: Statement, action: Action) -> Iterator[Job]:
+        listed, position = bracketed(statement, action.end)
+        names = [unquoted(name) for name in listed]
+        known = {column.name.lower() for column in self.columns}
+        if new := [Definition(name) for name in names if name.lower() not in known]:
+            if self._rows:
+                yield self.flush()
+            self.columns = [*self.columns, *new]
+        places = {name.lower(): index for index, name in enumerate(names)}
+        order = [places.get(column.name.lower()) for column in self.columns]
+        in_order = not names or order == list(range(len(order)))
+        for line, cells in self._cells(statement, position):
+            self.columns = self.columns or [Definition("")] * len(cells)
+            if len(cells) != (width := len(names or self.columns)):
+                raise DmError(f"{self._place} {line} has {counted(len(cells), 'value')} for {counted(width, 'column')}")
+            self._rows.append(cells if in_order else self._arranged(cells, order))
+            self._lines.append(line)
+            self._count += 1
+            if len(self._rows) * len(self.columns) >= _CELLS_PER_CHUNK:
+                yield self.flush()
+
+    def _cells(self, statement: Statement, position: int) -> Iterator[tuple[int, Cells]]:
+        if statement.rows is not None:
+            if not re.compile(r"(?i)\s*FROM\s+stdin\s*\Z").match(statement.text, position):
+                raise self._not_run(statement, position)
+            for line, row in enumerate(statement.rows.split("\n")[:-1], statement.line):
+                yield line, copy_cells(row.removesuffix("\r"))
+            return
+        if not (found := _VALUES.match(statement.text, position)):
+            raise self._not_run(statement, position)
+        line, counted_to = statement.line, 0
+        try:
+            for start, cells in value_rows(statement.text, found.end(), statement.mysql):
+                line, counted_to = line + statement.text.count("\n", counted_to, start), start
+                yield line, cells
+        except NotLiteral as error:
+            raise self._not_run(statement, error.position) from None
+
+    def _arranged(self, cells: Cells, order: list[int | None]) -> Cells:
+        return [self._default(each) if at is None else cells[at] for at, each in zip(order, self.columns, strict=True)]
+
+    def _default(self, column: Definition) -> str | None:
+        # Numbering is certain only while no row has brought a number of its own.
+        if _COUNTS_UP.search(column.type) and self._serial == self._count:
+            self._serial += 1
+            return str(self._serial)
+        self.unknown += column.computed
+        return column.default
+
+    def _not_run(self, statement: Statement, position: int) -> DmError:
+        line = statement.line + statement.text.count("\n", 0, position)
+        rest = " ".join(statement.text[position : position + 200].split())
+        if not rest:
+            return DmError(f"{self._place} {line} is cut short")
+        return DmError(
+            f"{self._place} {line} needs a database to work out the rows of `{self._name}`: {quoted(rest)}",
+            hint="a dump is read, never run: load it into a database, and dump that again or read it with `database`",
+        )

@@ -1,0 +1,94 @@
+"""Tables and queries of a SQLite file, which is only ever opened for reading."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from dmgen.errors import DmError, suggest
+from dmgen.formats.names import column_names, sql_name
+from dmgen.formats.request import Input, Request
+
+if TYPE_CHECKING:
+    from dmgen.formats.cells.chunk import FieldPath, Stored
+    from dmgen.formats.cells.table import Job
+
+_ROWS_PER_BATCH = 50_000
+# A SQLite column may mix types from row to row, so every value travels as text. `quote` keeps all digits of a real.
+_AS_TEXT = "CASE typeof({0}) WHEN 'real' THEN quote({0}) WHEN 'blob' THEN hex({0}) ELSE CAST({0} AS TEXT) END"
+
+
+def table_names(source: Input) -> list[str]:
+    with _opened(source) as database:
+        listed = database.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name")
+        return [name for (name,) in listed if not name.startswith("sqlite_")]
+
+
+def read_sqlite(source: Input, request: Request, notes: list[str], sql: str | None = None) -> Iterator[Job]:
+    # Listing a file's tables must not load Arrow.
+    import adbc_driver_manager as adbc
+    import adbc_driver_sqlite
+    import numpy as np
+    import pyarrow as pa
+
+    from dmgen.formats.cells.chunk import Chunk
+
+    query = (sql or _select_all(source, request)).strip().rstrip(";")
+    with _opened(source) as database:
+        names = column_names(each[0] for each in database.execute(f"SELECT * FROM ({query}\n) LIMIT 0").description)
+        aliases = [f"c{index}" for index in range(len(names))]
+        rows = f"WITH dmgen_rows({', '.join(aliases)}) AS ({query}\n)"
+        numeric = (f"EXISTS (SELECT 1 FROM dmgen_rows WHERE typeof({each}) IN ('integer', 'real'))" for each in aliases)
+        has_numbers = database.execute(f"{rows} SELECT {', '.join(numeric)}").fetchone()
+    stored: dict[FieldPath, Stored] = {
+        (n,): "number" if has else "string" for n, has in zip(names, has_numbers, strict=True)
+    }
+
+    # The driver takes its types from the first rows, which may be all null. So a row of text goes first.
+    first, values = ", ".join(["''"] * len(names)), ", ".join(map(_AS_TEXT.format, aliases))
+    place, done = f"{source.shown}, {'query' if sql else 'table'} row", -1
+    try:
+        with (
+            adbc_driver_sqlite.connect(_uri(source)) as driver,
+            adbc.AdbcConnection(driver) as connection,
+            adbc.AdbcStatement(connection) as statement,
+        ):
+            statement.set_options(**{"adbc.sqlite.query.batch_rows": _ROWS_PER_BATCH})
+            statement.set_sql_query(f"{rows} SELECT {first} UNION ALL SELECT {values} FROM dmgen_rows")
+            with pa.RecordBatchReader.from_stream(statement.execute_query()[0]) as batches:
+                for batch in batches:
+                    batch.validate(full=True)
+                    request.progress.advance(batch.nbytes)
+                    columns = batch.slice(int(done < 0)).columns
+                    numbers = np.arange(max(done, 0), done + len(batch)) + 1
+                    yield partial(Chunk, dict(zip(names, columns, strict=True)), place, numbers, stored)
+                    done += len(batch)
+    except (adbc.Error, pa.ArrowException, OSError) as error:
+        raise DmError(f"{source.shown} cannot be read: {error}") from None
+
+
+def _select_all(source: Input, request: Request) -> str:
+    names = table_names(source)
+    name = request.settings.table or (names[0] if len(names) == 1 else None)
+    if name is None:
+        raise DmError(f"{source.shown} has {len(names)} tables", hint=request.cure("table"))
+    if name.lower() not in map(str.lower, names):
+        raise DmError(f"{source.shown} has no table `{name}`", hint=suggest(name, names, "tables"))
+    # An index that covers every column would otherwise give the rows in its own order.
+    return f"SELECT * FROM {sql_name(name)} NOT INDEXED"
+
+
+def _uri(source: Input) -> str:
+    return f"{source.path.absolute().as_uri()}?mode=ro"
+
+
+@contextmanager
+def _opened(source: Input) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(_uri(source), uri=True)) as database:
+            yield database
+    except sqlite3.Error as error:
+        raise DmError(f"{source.shown} cannot be read as a SQLite database: {error}") from None

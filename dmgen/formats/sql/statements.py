@@ -1,0 +1,108 @@
+"""Cuts a SQL dump into statements. Nothing in it is ever executed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dmgen.errors import DmError
+from dmgen.formats.blocks import MAX_RECORD_SIZE, text_blocks
+from dmgen.formats.request import Input, Request
+
+PLAIN_STRING = r"'(?:[^']++|'')*+'"
+SLASHED_STRING = r"'(?:[^'\\]++|\\.|'')*+'"
+NAME = r'(?:"(?:[^"]++|"")++"|`(?:[^`]++|``)++`|\[[^\]]++\]|\'[^\']++\'|[\w$]++)'
+COMMENT = r"--[^\n]*+|/\*.*?\*/"
+
+_MYSQL = re.compile(
+    r"(?im)^(?:-- (?:MySQL|MariaDB|phpMyAdmin)|/\*M?!\d+)|\) ?ENGINE ?=|^(?:CREATE TABLE|INSERT INTO)[^(\n]*`"
+)
+_SQLITE = re.compile(r"(?i)^\s*(?:PRAGMA|BEGIN TRANSACTION)")
+# Comments, psql's commands and SQL Server's separator.
+_GAP = re.compile(rf"(?s)(?:[\s;]++|{COMMENT}|[#\\][^\n]*+|GO\b|```\w*)*+")
+_DELIMITER = re.compile(r"(?i)DELIMITER +(\S+)")
+_COPY = re.compile(r"(?is)COPY\b.*\bFROM\s+stdin\b")
+_TRIGGER = re.compile(r"(?is)CREATE\s+(?:TEMP\w*\s+)?TRIGGER\b.*\bBEGIN\b")
+_COPY_END = re.compile(r"(?m)^\\\.\r?$")
+
+
+class Statement(NamedTuple):
+    text: str
+    line: int
+    # Whether a backslash escapes in a string.
+    mysql: bool
+    # Lines that follow a COPY. A long run of them comes as several statements, and `line` is then that of the first.
+    rows: str | None = None
+
+
+def statements(source: Input, request: Request) -> Iterator[Statement]:
+    blocks = (block.decode() for block in text_blocks(source, request))
+    text, position, line = next(blocks, ""), 0, 1
+    mysql = bool(_MYSQL.search(text, 0, 1 << 16)) and not _SQLITE.match(text)
+    delimiter, in_trigger, at_end = ";", False, False
+
+    def advance(end: int) -> str:
+        nonlocal position, line
+        taken, position = text[position:end], end
+        line += taken.count("\n")
+        return taken
+
+    def extend() -> bool:
+        nonlocal text, position, at_end
+        block = next(blocks, None)
+        text, position, at_end = text[position:] + (block or ""), 0, block is None
+        if len(text) > MAX_RECORD_SIZE * 4:
+            raise DmError(
+                f"{source.shown}, line {line} starts a statement of over {MAX_RECORD_SIZE >> 18} MB, the limit"
+            )
+        return not at_end
+
+    while True:
+        advance(_end(_GAP, text, position))
+        if found := _DELIMITER.match(text, position):
+            delimiter = found[1]
+            advance(found.end())
+            continue
+        end = _end(_body(mysql, delimiter), text, position)
+        if not text.startswith(delimiter, end):
+            if not at_end:
+                extend()
+                continue
+            if end < len(text):
+                raise DmError(f"{source.shown}, line {line} starts a statement that is cut short inside a quote")
+            if position == end:
+                return
+        statement = Statement(text[position:end], line, mysql)
+        advance(min(end + len(delimiter), len(text)))
+        if in_trigger or (delimiter == ";" and _TRIGGER.match(statement.text)):
+            in_trigger = statement.text.strip().upper() != "END" and not statement.text.rstrip().endswith("$")
+        elif _COPY.match(statement.text):
+            advance(text.find("\n", position) + 1 or len(text))
+            while not (found := _COPY_END.search(text, position)):
+                yield statement._replace(line=line, rows=advance(len(text)))
+                if not extend():
+                    raise DmError(f"{source.shown} is cut short in the rows of the COPY at line {statement.line}")
+            yield statement._replace(line=line, rows=advance(found.start()))
+        else:
+            yield statement
+
+
+def unquoted(name: str) -> str:
+    return name[1:-1].replace(name[-1] * 2, name[-1]) if name[0] in "\"`['" else name
+
+
+def _end(pattern: re.Pattern[str], text: str, position: int) -> int:
+    found = pattern.match(text, position)
+    return found.end() if found else position
+
+
+def _body(mysql: bool, delimiter: str) -> re.Pattern[str]:
+    """All up to the delimiter, or up to a quote or a comment that does not end."""
+    quotes = (
+        rf'{SLASHED_STRING}|"(?:[^"\\]++|\\.)*+"' if mysql else rf'(?<=\bE){SLASHED_STRING}|{PLAIN_STRING}|"[^"]*+"'
+    )
+    dollars = "" if mysql else r"|(?<![\w$])(\$\w*\$).*?\1"
+    lone = rf"(?!{re.escape(delimiter)}|/\*{'' if mysql else r'|(?<![a-zA-Z0-9_$])[$][a-zA-Z_]*[$]'})[^'\"`]"
+    plain = rf"[^'\"`$/\-{re.escape(delimiter[0])}]++"
+    return re.compile(rf"(?s)(?:{plain}|{quotes}|`[^`]*+`|{COMMENT}{dollars}|{lone})*+")

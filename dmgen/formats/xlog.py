@@ -1,0 +1,93 @@
+"""Game logs in NetHack's xlogfile form: a line of `key=value` fields for each game, parted by tabs or colons."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dmgen.errors import DmError
+from dmgen.formats.arrays import Ints, blank_out, from_numpy, keep, lengths, matches, texts, to_ints, to_mask
+from dmgen.formats.blocks import text_blocks
+from dmgen.formats.cells.chunk import Chunk, FieldPath, Stored
+from dmgen.formats.cells.table import MAX_COLUMNS, Job, read_files
+from dmgen.formats.parsed import Parsed
+from dmgen.formats.request import Input, Request, quoted, skipped_note
+
+_KEY = r"[A-Za-z_][\w.-]*"
+_DATE_FORMATS = {"birthdate": "%Y%m%d", "deathdate": "%Y%m%d", "starttime": "%s", "endtime": "%s"}
+# A version such as 3.6 is no number, and a player may be called 123.
+_STORED: dict[FieldPath, Stored] = {("version",): "text", ("name",): "text"}
+
+
+def read_xlog(inputs: list[Input], request: Request) -> Parsed:
+    formats = request.settings.date_format
+    if not isinstance(formats, str):
+        own: Mapping[str, str] = {**_DATE_FORMATS, **(formats or {})}
+        request = replace(request, settings=replace(request.settings, date_format=own))
+    return read_files(_read, inputs, request)
+
+
+def _read(source: Input, request: Request, notes: list[str]) -> Iterator[Job]:
+    line, games, skipped, previous = 1, 0, [], ""
+    for block in text_blocks(source, request):
+        lines = re.split(r"\r\n?|\n", block.decode()) if b"\r" in block else block.decode().split("\n")
+        last = lines.pop()
+        previous = next(filter(None, reversed(lines)), previous)
+        if last.strip() and previous and _keys(previous)[-1:] != _keys(last)[-1:]:
+            notes.append(f"{source.name}: the last line is not whole yet, and is left out")
+        elif last:
+            lines.append(last)
+        chunk, bad = _chunk(texts(lines), f"{source.shown}, line", line)
+        skipped += [(int(number), lines[number - line]) for number in bad[:1]] + [(0, "")] * (len(bad) - 1)
+        line, games = line + len(lines), games + len(chunk.numbers)
+        yield partial(lambda ready: ready, chunk)
+    if skipped and not games:
+        number, text = skipped[0]
+        raise DmError(f"{source.shown}, line {number} is not `key=value` fields, nor is any other: {quoted(text)}")
+    if skipped:
+        notes.append(skipped_note(source, len(skipped), skipped[0][0]))
+
+
+def _keys(line: str) -> list[str]:
+    return re.findall(f"(?:^|[\t:])({_KEY})=", line)
+
+
+def _chunk(lines: pa.Array, place: str, first: int) -> tuple[Chunk, Ints]:
+    """The games on these lines, and the numbers of the lines that hold none."""
+    lines = pc.utf8_trim_whitespace(lines)
+    tabbed = pc.match_substring_regex(lines, f"\t{_KEY}=")
+    if not to_mask(tabbed).all():
+        lines = pc.if_else(tabbed, lines, pc.replace_substring_regex(lines, f":({_KEY}=)", "\t\\1"))
+    fields = pc.split_pattern(lines, "\t")
+    owners, fields = to_ints(pc.list_parent_indices(fields)), fields.flatten()
+    sound = matches(fields, f" *{_KEY}=.*")
+    bad = np.zeros(len(lines), np.bool_)
+    bad[owners[~sound & (lengths(fields) > 0)]] = True
+
+    pairs = pc.split_pattern(keep(fields, sound), "=", max_splits=1).flatten()
+    owners = owners[sound]
+    keys = pc.utf8_trim_whitespace(pairs.take(from_numpy(np.arange(0, len(pairs), 2)))).dictionary_encode()
+    codes, names = to_ints(keys.indices), keys.dictionary.to_pylist()
+    if len(names) > MAX_COLUMNS // 10:
+        raise DmError(f"{place} {first} and those after it have over {MAX_COLUMNS // 10:,} keys, which is the limit")
+    order = np.argsort(codes.astype(np.uint16), kind="stable")
+    by_key = np.split(order, np.searchsorted(codes[order], np.arange(1, len(names))))
+    # A key twice on one line is a torn line, with the next one written onto it.
+    for found in by_key:
+        bad[owners[found][1:][np.diff(owners[found]) == 0]] = True
+    good = ~bad & (lengths(lines) > 0)
+
+    columns = {}
+    for name, found in zip(names, by_key, strict=False):
+        index = np.zeros(len(lines), np.int64)
+        index[owners[found]] = 2 * found + 1
+        if index[good].any():
+            values = pc.utf8_trim_whitespace(pairs.take(from_numpy(index[good], index[good] > 0)))
+            columns[name] = blank_out(values, lengths(values) == 0)
+    return Chunk(columns, place, first + np.flatnonzero(good), _STORED), first + np.flatnonzero(bad)
