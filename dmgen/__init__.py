@@ -7,10 +7,13 @@ from typing import Any
 __version__ = "0.1.0"
 
 
+_EXPORTED_FROM = {"Service": "dmgen.catalog.python_service", "chart": "dmgen.site.plugins"}
+
+
 def __getattr__(name: str) -> Any:
     """`from dmgen import Service`, at no cost to a build that has no service.py."""
-    if name != "Service":
+    if name not in _EXPORTED_FROM:
         raise AttributeError(f"module 'dmgen' has no attribute '{name}'")
     from importlib import import_module
 
-    return import_module("dmgen.catalog.python_service").Service
+    return getattr(import_module(_EXPORTED_FROM[name]), name)

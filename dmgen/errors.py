@@ -53,7 +53,7 @@ class Span(NamedTuple):
             line, offset = "…" + line[offset - 40 :], 41
         marked = line[offset : offset + self.end - self.start]
         gutter = " " * len(str(self.line))
-        underline = " " * _width(line[:offset]) + "^" * max(1, _width(marked))
+        underline = " " * display_width(line[:offset]) + "^" * max(1, display_width(marked))
         return f" {self.line} | {line}\n {gutter} | {underline}"
 
 
@@ -66,6 +66,10 @@ class DmError(Exception):
         self.span = span
         self.hint = hint
         self.context: list[str] = []
+
+    def place(self) -> tuple[str, int]:
+        """A key that sorts faults as they stand in the files."""
+        return (self.span.source.path, self.span.start) if self.span else ("", 0)
 
     def __str__(self) -> str:
         lines = [f"error: {self.message}"]
@@ -97,6 +101,17 @@ def located(span: Span | None) -> Iterator[None]:
         raise
 
 
+@contextmanager
+def collecting(errors: list[DmError]) -> Iterator[None]:
+    """Add any faults to the list, and go on."""
+    try:
+        yield
+    except DmError as error:
+        errors.append(error)
+    except DmErrors as several:
+        errors += several.errors
+
+
 def nearest(name: str, names: Iterable[str]) -> str | None:
     """The name that `name` is most likely a misspelling of."""
     by_folded = {candidate.casefold(): candidate for candidate in names}
@@ -115,6 +130,6 @@ def suggest(name: str, names: Iterable[str], plural: str | None = None) -> str |
     return f"the {plural} are {', '.join(f'`{each}`' for each in known[:_NAMES_LISTED])}{more}"
 
 
-def _width(text: str) -> int:
+def display_width(text: str) -> int:
     wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
     return len(text) + wide - sum(bool(unicodedata.combining(character)) for character in text)

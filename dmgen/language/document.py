@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from dmgen.errors import Span
 from dmgen.plan.nodes import Parameter, Plan
+
+InputKind = Literal["Dropdown", "MultiSelect", "DateRange", "Presets", "Range", "Choice", "Toggle"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Input:
     """
 
     name: str
-    kind: Literal["Dropdown", "MultiSelect", "DateRange", "Presets", "Range", "Choice", "Toggle"]
+    kind: InputKind
     parameter: Parameter
     label: str | None
     span: Span
@@ -87,6 +89,18 @@ class Print:
 
 
 Block = Visual | Conditional | Repeat | Input | Check | Print
+
+
+def nested_blocks(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Each block and those inside it, in the order written."""
+    for block in blocks:
+        yield block
+        if isinstance(block, Visual):
+            yield from nested_blocks(block.children)
+        elif isinstance(block, Conditional):
+            yield from nested_blocks(block.then + block.otherwise)
+        elif isinstance(block, Repeat):
+            yield from nested_blocks(block.body)
 
 
 @dataclass(frozen=True)

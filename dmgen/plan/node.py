@@ -23,7 +23,11 @@ class Node:
     digest: bytes
     children: tuple[Node, ...]
     depth: int
+    # How often it reads a table, once shared parts are written out.
+    reads: int
     parameters: frozenset[Any]
+    own_reads = 0
+    needs_lifting: bool
 
     def __post_init__(self) -> None:
         children: list[Node] = []
@@ -32,6 +36,8 @@ class Node:
             digest=hashlib.blake2b(repr((type(self).__name__, content)).encode(), digest_size=16).digest(),
             children=tuple(children),
             depth=1 + max((child.depth for child in children), default=0),
+            needs_lifting=any(child.needs_lifting for child in children),
+            reads=self.own_reads + sum(child.reads for child in children),
             parameters=frozenset().union(*(child.parameters for child in children)),
         )
 

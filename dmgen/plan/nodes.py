@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from dmgen.errors import Span
 from dmgen.plan.node import Node, node
-from dmgen.plan.types import BOOL, NULL, Field, Record, Type
+from dmgen.plan.types import BOOL, INT, NULL, Field, Record, Type
 
 
 class Uses(enum.IntFlag):
@@ -80,12 +80,14 @@ class Parameter(Node):
     is_input: bool
     # The chosen values, or a span's start and excluded end. Empty means All, or the first option where there is no All.
     default: tuple[Any, ...] = ()
+    # The width of a span's steps, where they are numbers.
+    step: Expr | None = None
     # Tells apart two loops that have the same variable and options.
     nesting: int = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.__dict__["parameters"] = self.parameters | {self}
+        self.__dict__.update(parameters=self.parameters | {self}, reads=0, needs_lifting=True)
 
 
 @node
@@ -181,12 +183,26 @@ class Chosen(Expr):
 
 
 @node
+class OptionOf(Expr):
+    """The position of the parameter's option whose first column equals `value`, or -1. No choice changes it."""
+
+    value: Expr
+    parameter: Parameter
+    type: Type = INT
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.__dict__["parameters"] = self.value.parameters | self.parameter.options.parameters
+
+
+@node
 class Scan(Plan):
     """A table of the catalog. The fingerprint changes whenever its content does."""
 
     table: str
     fingerprint: str
     columns: tuple[Field, ...]
+    own_reads = 1
 
     def _fields(self) -> tuple[Field, ...]:
         return self.columns
@@ -200,6 +216,7 @@ class Rows(list[Record]):
 class Values(Plan):
     columns: tuple[Field, ...]
     rows: Rows
+    own_reads = 1
 
     def _fields(self) -> tuple[Field, ...]:
         return self.columns
@@ -225,6 +242,9 @@ class TableRange(NamedTuple):
     first: Any
     last: Any
     is_default: bool
+    # The newest row that a default range leaves out, and whether it leaves out rows that lie in the future.
+    hides_until: Any = None
+    hides_future: bool = False
 
 
 @node
@@ -291,7 +311,15 @@ class RequireUnique(Step):
     input: Plan
     keys: tuple[Expr, ...]
     per: tuple[str, ...] = ()
+    nulls_match: bool = False
     span: Span | None = field(default=None, compare=False)
+
+
+@node
+class PublishAll(Step):
+    """Its input, with the author's leave to publish the groups that a top-N or a filter in it hides."""
+
+    input: Plan
 
 
 @node
@@ -312,23 +340,18 @@ class Union(Plan):
     """Tables with the same fields, one after the other."""
 
     inputs: tuple[Plan, ...]
+    columns: tuple[Field, ...]
 
     def _fields(self) -> tuple[Field, ...]:
-        return self.inputs[0].fields
+        return self.columns
 
 
 @node
 class RawSql(Plan):
-    """A checked SELECT. `parts` holds its text, and the tables and values that stood in braces.
-
-    With `each`, it runs once for every row of that table: its values may use the row's columns, each of its tables is
-    cut to the rows that match the row on the columns `keys`, and those columns are added to the result.
-    """
+    """A checked SELECT. `parts` holds its text, and the tables and values that stood in braces."""
 
     parts: tuple[str | Plan | Expr, ...]
     columns: tuple[Field, ...]
-    each: Plan | None = None
-    keys: tuple[str, ...] = ()
 
     def _fields(self) -> tuple[Field, ...]:
-        return self.columns + tuple(Field(key, self.each.refs[key].type) for key in self.keys if self.each)
+        return self.columns

@@ -1,0 +1,5 @@
+"""`python -m dmgen`"""
+
+from dmgen.cli.main import main
+
+main()

@@ -1,0 +1,34 @@
+"""A build, in a few lines."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from dmgen.project.outcome import Outcome
+
+# A step that takes this long is worth a line of its own.
+_SLOW_SECONDS = 1.0
+_WORK = {"load": ("table", "read"), "query": ("query", "run"), "draw": ("chart", "drawn")}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun if count == 1 else noun.replace('query', 'querie') + 's'}"
+
+
+def summary(outcome: Outcome, out: Path, seconds: float) -> str:
+    lines = [f"note: {note}" for note in outcome.notes]
+    pages = counted(outcome.pages, "page")
+    if not any(step["ran"] for step in outcome.steps):
+        return "\n".join([*lines, f"{out} is up to date: {pages}, checked in {seconds:.2f} s."])
+    work = []
+    for kind, (noun, done) in _WORK.items():
+        ran, reused = (outcome.count(kind, ran=state) for state in (True, False))
+        if ran or (reused and kind != "load"):
+            work.append(f"{counted(ran, noun)} {done}" + (f" ({reused:,} reused)" if reused else ""))
+    lines.append(
+        f"Built {pages} in {out} in {seconds:.2f} s: {', '.join([*work, f'{outcome.pages_written:,} written'])}."
+    )
+    slow = [step for step in outcome.steps if step["seconds"] >= _SLOW_SECONDS and step["kind"] != "render"]
+    for step in sorted(slow, key=lambda step: -step["seconds"])[:3]:
+        lines.append(f"  {step['seconds']:.1f} s  {step['name']}")
+    return "\n".join(lines)

@@ -1,0 +1,236 @@
+"""A plan to one SQL query, with a common table expression for each step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import count
+from typing import Any, NamedTuple
+
+from dmgen.engines.column_types import adopt
+from dmgen.engines.dialect import Dialect, distinct_identifiers
+from dmgen.engines.expressions import ExpressionWriter
+from dmgen.engines.relation import OrderKey, Relation, order_by
+from dmgen.plan.nodes import (
+    Aggregate,
+    Explode,
+    Expr,
+    Filter,
+    Join,
+    Plan,
+    Project,
+    PublishAll,
+    RawSql,
+    Ref,
+    RequireUnique,
+    Scan,
+    Slice,
+    Sort,
+    Union,
+    Uses,
+    Values,
+)
+from dmgen.plan.types import BOOL, INT, NULL, Type
+
+
+class Stored(NamedTuple):
+    """How SQL reads a table: what to put after FROM, its columns' Arrow types, and what numbers its rows."""
+
+    sql: str
+    types: Sequence[Any]
+    row_numbers: tuple[str, ...] = ("row_number() OVER ()",)
+
+
+class Compiler:
+    """`sql_types` gives the Arrow types of the columns of a user's query."""
+
+    def __init__(
+        self, dialect: Dialect, stored: Callable[[Scan], Stored], sql_types: Callable[[RawSql], Sequence[Any]]
+    ) -> None:
+        self._dialect = dialect
+        self._stored = stored
+        self._sql_types = sql_types
+        self._numbers = count(1)
+        self._relations: dict[Plan, Relation] = {}
+        self._definitions: list[str] = []
+
+    def query(self, plan: Plan) -> str:
+        result = self.relation(plan)
+        columns = ", ".join(self._published(result.columns[name], type_) for name, type_ in plan.fields)
+        order = "" if result.streams else order_by(result.order)
+        return self.with_steps(f"SELECT {columns} FROM {result.name}{order}")
+
+    def with_steps(self, select: str) -> str:
+        return "WITH\n" + ",\n".join(self._definitions) + f"\n{select}" if self._definitions else select
+
+    def relation(self, plan: Plan) -> Relation:
+        if plan not in self._relations:
+            self._relations[plan] = getattr(self, f"_{type(plan).__name__.lower()}")(plan)
+        return self._relations[plan]
+
+    def user_query(self, parts: Iterable[str | Plan | Expr]) -> str:
+        """The text of `Sql(...)`. Each table in it has its own names and order."""
+        nowhere = self._writer(Relation("", {}, ()))
+        names: dict[Plan, str] = {}
+        pieces = []
+        for part in parts:
+            if isinstance(part, Plan) and part not in names:
+                table = self.relation(part)
+                visible = distinct_identifiers(table.columns)
+                columns = ", ".join(f"{sql} AS {visible[name]}" for name, sql in table.columns.items())
+                order = "" if table.streams else order_by(table.order)
+                names[part] = self._define(f"SELECT {columns} FROM {table.name}{order}", {}, (), streams=True).name
+            if isinstance(part, Expr):
+                pieces.append(nowhere.value(part) if part.type.item else f"({nowhere.value(part)})")
+            else:
+                pieces.append(part if isinstance(part, str) else names[part])
+        return "".join(pieces).rstrip().rstrip(";")
+
+    def _published(self, sql: str, type_: Type) -> str:
+        return f"CAST({sql} AS {self._dialect.type(type_)})" if type_.kind in ("decimal", "null") else sql
+
+    def _define(
+        self, select: str, columns: Mapping[str, str], order: Iterable[OrderKey], *, streams: bool = False
+    ) -> Relation:
+        name = f"dmgen_{next(self._numbers)}"
+        self._definitions.append(f"{name} AS {'NOT MATERIALIZED ' if streams else ''}({select})")
+        return Relation(name, columns, tuple(order), streams)
+
+    def _select(
+        self, columns: Mapping[str, str], order: Iterable[OrderKey], tail: str, *, streams: bool = False
+    ) -> Relation:
+        """Define a step from the SQL of its columns and order keys. Each gets a name that no other step has."""
+        order = list(order)
+        names = {sql: f"c{next(self._numbers)}" for sql in [*columns.values(), *(key.sql for key in order)]}
+        listed = ", ".join(f"{sql} AS {name}" for sql, name in names.items())
+        keys = {names[key.sql]: key._replace(sql=names[key.sql]) for key in reversed(order)}
+        kept = [keys[name] for name in dict.fromkeys(names[key.sql] for key in order)]
+        named = {column: names[sql] for column, sql in columns.items()}
+        return self._define(f"SELECT {listed} {tail}", named, kept, streams=streams)
+
+    def _writer(self, source: Relation) -> ExpressionWriter:
+        return ExpressionWriter(source, self._dialect, self.relation)
+
+    def _read(self, plan: Plan, stored: Stored, *, streams: bool) -> Relation:
+        aliases = [f"s{position}" for position in range(len(stored.types))]
+        columns = {
+            name: adopt(alias, type_, self._dialect)[0]
+            for name, alias, type_ in zip(plan.refs, aliases, stored.types, strict=True)
+        }
+        order = [OrderKey(sql, INT) for sql in stored.row_numbers]
+        return self._select(columns, order, f"FROM {stored.sql} AS stored({', '.join(aliases)})", streams=streams)
+
+    def _scan(self, plan: Scan) -> Relation:
+        return self._read(plan, self._stored(plan), streams=True)
+
+    def _rawsql(self, plan: RawSql) -> Relation:
+        return self._read(plan, Stored(f"({self.user_query(plan.parts)}\n)", self._sql_types(plan)), streams=False)
+
+    def _values(self, plan: Values) -> Relation:
+        cells = list(zip(*plan.rows, strict=True)) or [()] * len(plan.fields)
+        columns = {
+            name: f"unnest({self._dialect.column(values, type_)})"
+            for (name, type_), values in zip(plan.fields, cells, strict=True)
+        }
+        order = [OrderKey(f"unnest(range({len(plan.rows)}))", INT)] if len(plan.rows) > 1 else []
+        return self._select(columns, order, "")
+
+    def _filter(self, plan: Filter) -> Relation:
+        source = self.relation(plan.input)
+        select = f"SELECT * FROM {source.name} WHERE {self._writer(source).condition(plan.condition)}"
+        # The engine may answer a long list or a second table with a join, which keeps no order.
+        streams = source.streams and not plan.condition.uses & Uses.TABLE and " IN (" not in select
+        return self._define(select, source.columns, source.order, streams=streams)
+
+    def _project(self, plan: Project) -> Relation:
+        source = self.relation(plan.input)
+        if all(isinstance(expr, Ref) for _, expr in plan.columns):
+            renamed = {name: source.columns[expr.name] for name, expr in plan.columns if isinstance(expr, Ref)}
+            return source._replace(columns=renamed)
+        writer = self._writer(source)
+        columns = {name: writer.value(expr) for name, expr in plan.columns}
+        streams = source.streams and not any(expr.uses & ~Uses.COLUMNS for _, expr in plan.columns)
+        streams = streams and not any(" IN (" in sql for sql in columns.values())
+        return self._select(columns, source.order, f"FROM {source.name}", streams=streams)
+
+    def _requireunique(self, plan: RequireUnique) -> Relation:
+        # The engine tests this with a query of its own, which the optimiser cannot drop.
+        return self.relation(plan.input)
+
+    def _publishall(self, plan: PublishAll) -> Relation:
+        return self.relation(plan.input)
+
+    def _aggregate(self, plan: Aggregate) -> Relation:
+        source = self.relation(plan.input)
+        writer = self._writer(source)
+        keys = {name: writer.value(expr) for name, expr in plan.keys}
+        measures = {name: writer.value(measure) for name, measure in plan.measures}
+        order = [OrderKey(keys[name], expr.type) for name, expr in plan.keys if expr.type != NULL]
+        positions = ", ".join(str(position + 1) for position in range(len(set(keys.values()))))
+        return self._select(keys | measures, order, f"FROM {source.name}" + (f" GROUP BY {positions}" if keys else ""))
+
+    def _sort(self, plan: Sort) -> Relation:
+        source = self.relation(plan.input)
+        order = [*self._writer(source).sort_keys(plan.keys), *source.order]
+        return self._select(source.columns, order, f"FROM {source.name}")
+
+    def _slice(self, plan: Slice) -> Relation:
+        source = self.relation(plan.input)
+        order = order_by(source.order)
+        if plan.per:
+            place = f"row_number() OVER (PARTITION BY {', '.join(source.columns[name] for name in plan.per)}{order})"
+            tail = f" QUALIFY {place} " + (
+                f"BETWEEN {plan.start + 1} AND {plan.stop}" if plan.start else f"<= {plan.stop}"
+            )
+        else:
+            tail = f"{'' if source.streams else order} LIMIT {plan.stop - plan.start} OFFSET {plan.start}"
+        return self._define(f"SELECT * FROM {source.name}{tail}", source.columns, source.order)
+
+    def _explode(self, plan: Explode) -> Relation:
+        source = self.relation(plan.input)
+        tail = f"FROM (SELECT *, {self._writer(source).value(plan.items)} AS items FROM {source.name})"
+        order = [*source.order, OrderKey("unnest(range(length(items)))", INT)]
+        return self._select({**source.columns, plan.name: "unnest(items)"}, order, tail)
+
+    def _join(self, plan: Join) -> Relation:
+        left, right = _qualified(self.relation(plan.left), "l"), _qualified(self.relation(plan.right), "r")
+        both = {**left.columns, **right.columns}
+        condition = self._writer(Relation("", both, ())).condition(plan.condition)
+        unmatched_last = [OrderKey("l.present", BOOL)] if plan.kind in ("right", "full") else []
+        source = f"(SELECT *, TRUE AS present FROM {left.name})" if unmatched_last else left.name
+        tail = f"FROM {source} AS l {plan.kind.upper()} JOIN {right.name} AS r ON {condition}"
+        if plan.kind in ("semi", "anti"):
+            return self._select(left.columns, left.order, tail)
+        return self._select(both, [*unmatched_last, *left.order, *right.order], tail)
+
+    def _union(self, plan: Union) -> Relation:
+        branches = [self.relation(table) for table in plan.inputs]
+        # Branches share an order column wherever their keys agree in place, type and direction.
+        places = [
+            {(place, key.type, key.descending): key.sql for place, key in enumerate(each.order)} for each in branches
+        ]
+        slots = sorted(dict.fromkeys(slot for keys in places for slot in keys), key=lambda slot: slot[0])
+        selects = []
+        for number, (branch, keys) in enumerate(zip(branches, places, strict=True)):
+            order = (keys.get(slot) or self._dialect.literal(None, slot[1]) for slot in slots)
+            cells = [str(number), *order, *(branch.columns[name] for name in plan.refs)]
+            selects.append(
+                f"SELECT {', '.join(f'{sql} AS u{place}' for place, sql in enumerate(cells))} FROM {branch.name}"
+            )
+        keys = [OrderKey("u0", INT), *(OrderKey(f"u{place + 1}", *slot[1:]) for place, slot in enumerate(slots))]
+        columns = {name: f"u{place}" for place, name in enumerate(plan.refs, len(keys))}
+        return self._select(columns, keys, f"FROM ({_stacked(selects)})")
+
+
+def _stacked(selects: Sequence[str]) -> str:
+    """A balanced tree, since the engine limits how deep a query nests."""
+    if len(selects) <= 8:
+        return " UNION ALL ".join(selects)
+    middle = len(selects) // 2
+    return f"({_stacked(selects[:middle])}) UNION ALL ({_stacked(selects[middle:])})"
+
+
+def _qualified(relation: Relation, side: str) -> Relation:
+    columns = {name: f"{side}.{sql}" for name, sql in relation.columns.items()}
+    return relation._replace(
+        columns=columns, order=tuple(key._replace(sql=f"{side}.{key.sql}") for key in relation.order)
+    )

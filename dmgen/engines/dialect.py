@@ -1,0 +1,106 @@
+"""How types and constants are written in DuckDB's SQL."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+from dmgen.plan.types import MAX_DIGITS, NULL, Duration, Type, list_of
+
+_LONG_LIST = 20
+_SIMPLE_TYPES = {
+    "null": "BOOLEAN",
+    "bool": "BOOLEAN",
+    "int": "HUGEINT",
+    "float": "DOUBLE",
+    "text": "VARCHAR",
+    "date": "DATE",
+    "duration": "INTERVAL",
+}
+
+
+def quoted(text: str) -> str:
+    literal = "'" + text.replace("'", "''") + "'"
+    return "(" + literal.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else literal
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""').replace("\0", " ") + '"'
+
+
+def distinct_identifiers(names: Iterable[str]) -> dict[str, str]:
+    """The engine does not tell names apart by letter case, so one that would clash gains an underscore."""
+    found: dict[str, str] = {}
+    taken: set[str] = set()
+    for name in names:
+        unique = name or "_"
+        while unique.lower() in taken:
+            unique += "_"
+        taken.add(unique.lower())
+        found[name] = identifier(unique)
+    return found
+
+
+def field_names(row: Type) -> dict[str, str]:
+    return distinct_identifiers(name for name, _ in row.fields)
+
+
+class Dialect:
+    def __init__(self, zone: str) -> None:
+        self.zone = zone
+        # The session has the project's zone, so the same SQL serves both. Without a zone it is ten times as fast.
+        self.time = "TIMESTAMP" if zone == "UTC" else "TIMESTAMPTZ"
+
+    def type(self, type_: Type) -> str:
+        if type_.item:
+            return f"{self.type(type_.item)}[]"
+        if type_.kind == "row":
+            names = field_names(type_)
+            return f"STRUCT({', '.join(f'{names[name]} {self.type(inner)}' for name, inner in type_.fields)})"
+        if type_.kind == "decimal":
+            return f"DECIMAL({MAX_DIGITS}, {type_.scale})"
+        return self.time if type_.kind == "time" else _SIMPLE_TYPES[type_.kind]
+
+    def instant(self, sql: str) -> str:
+        """A TIMESTAMPTZ as a time."""
+        return f"make_timestamp(epoch_us({sql}))" if self.zone == "UTC" else sql
+
+    def column(self, values: Sequence[Any], type_: Type) -> str:
+        """A list of constants. A long one goes as one JSON text, which the engine reads far faster than literals."""
+        is_small = type_.kind == "int" and all(value is None or abs(value) < 2**63 for value in values)
+        if len(values) < _LONG_LIST or not (is_small or type_.kind in ("text", "date")):
+            return self.literal(list(values), list_of(type_))
+        items = json.dumps(values, default=str, separators=(",", ":"))
+        return f"from_json({quoted(items)}, {quoted(json.dumps(['BIGINT' if is_small else self.type(type_)]))})"
+
+    def literal(self, value: Any, type_: Type) -> str:
+        match value:
+            case None:
+                return "NULL" if type_ == NULL else f"CAST(NULL AS {self.type(type_).replace('HUGEINT', 'INTEGER')})"
+            case bool():
+                return str(value).upper()
+            case int():
+                return f"({value})" if abs(value) < 2**63 else f"CAST('{value}' AS HUGEINT)"
+            case float():
+                return f"CAST('{value!r}' AS DOUBLE)"
+            case Decimal():
+                # No wider than it must be, or a column compared with it would be widened as well.
+                digits = min(MAX_DIGITS, max(1, value.adjusted() + 1) + type_.scale)
+                return f"CAST('{value:f}' AS DECIMAL({digits}, {type_.scale}))"
+            case datetime() if value.tzinfo:
+                return self.instant(f"TIMESTAMPTZ '{value.isoformat()}'")
+            case date():
+                return f"{self.type(type_)} '{value.isoformat()}'"
+            case Duration():
+                return f"INTERVAL '{value.months} months {value.days} days {value.microseconds} microseconds'"
+            case list():
+                items = f"[{', '.join(self.literal(item, type_.item or NULL) for item in value)}]"
+                return items if value or type_.item == NULL else f"CAST([] AS {self.type(type_)})"
+            case dict():
+                names = field_names(type_)
+                fields = (f"{names[name]}: {self.literal(value[name], inner)}" for name, inner in type_.fields)
+                return f"{{{', '.join(fields)}}}"
+        return quoted(value)

@@ -1,0 +1,120 @@
+"""The embedded engine: DuckDB runs a plan and gives Arrow."""
+
+from __future__ import annotations
+
+import glob
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from dmgen.catalog.table import LoadedTable
+from dmgen.engines.column_types import adopt
+from dmgen.engines.compiler import Compiler, Stored
+from dmgen.engines.dialect import Dialect, quoted
+from dmgen.engines.faults import translated
+from dmgen.engines.user_sql import check_user_sql
+from dmgen.plan.node import walk
+from dmgen.plan.nodes import Expr, Plan, RawSql, Scan
+from dmgen.plan.steps import unused_name
+from dmgen.plan.types import Field
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_CONFIG: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "max_expression_depth": 20_000,
+}
+_ROW_NUMBERS = ("file_index", "file_row_number")
+
+
+class DuckEngine:
+    """Threads may share it. `load` gives a table by its ID, and `spill` is the folder for what memory cannot hold."""
+
+    def __init__(self, zone: str, load: Callable[[str], LoadedTable], spill: Path) -> None:
+        self._dialect = Dialect(zone)
+        self._load = load
+        self._config = _CONFIG | {"temp_directory": str(spill)}
+        self._shared = self._connect(self._config)
+        self._running: set[duckdb.DuckDBPyConnection] = set()
+        self._lock = threading.Lock()
+        self._sql_types: dict[tuple[object, ...], list[pa.DataType]] = {}
+
+    def sql(self, plan: Plan) -> str:
+        return self._compiler().query(plan)
+
+    def run(self, plan: Plan) -> pa.Table:
+        sql = self.sql(plan)
+        with self._session(plan) as connection:
+            return connection.sql(sql).to_arrow_table()
+
+    def interrupt(self) -> None:
+        with self._lock:
+            for connection in self._running:
+                connection.interrupt()
+
+    def sql_fields(self, parts: Sequence[str | Plan | Expr]) -> tuple[Field, ...]:
+        with translated(users_sql=True), self._shared.cursor() as connection:
+            check_user_sql(parts, connection)
+        fields: dict[str, Field] = {}
+        for column in self._describe(RawSql(tuple(parts), ())):
+            name = unused_name(column.name, fields, "_right")
+            fields[name] = Field(name, adopt("", column.type, self._dialect)[1])
+        return tuple(fields.values())
+
+    def _describe(self, query: RawSql) -> pa.Schema:
+        compiler = self._compiler()
+        sql = compiler.with_steps(f"SELECT * FROM ({compiler.user_query(query.parts)}\n) LIMIT 0")
+        with self._session(query) as connection:
+            return connection.sql(sql).to_arrow_table().schema
+
+    def _compiler(self) -> Compiler:
+        return Compiler(self._dialect, self._stored, self._types_of)
+
+    def _types_of(self, query: RawSql) -> list[pa.DataType]:
+        # Lifting repeats a query for each state, with other rows and values but the same types.
+        shape = tuple(p if isinstance(p, str) else p.type if isinstance(p, Expr) else p.fields for p in query.parts)
+        if shape not in self._sql_types:
+            self._sql_types[shape] = self._describe(query).types
+        return self._sql_types[shape]
+
+    def _stored(self, scan: Scan) -> Stored:
+        table = self._load(scan.table)
+        files = ", ".join(quoted(glob.escape(str(path))) for path in table.data)
+        stored = Stored(f"read_parquet([{files}], hive_partitioning = false)", table.schema.types)
+        if any(name.lower() in _ROW_NUMBERS for name in table.schema.names):
+            return stored
+        return stored._replace(row_numbers=_ROW_NUMBERS[len(table.data) == 1 :])
+
+    @contextmanager
+    def _session(self, plan: Plan) -> Iterator[duckdb.DuckDBPyConnection]:
+        users_sql = any(isinstance(node, RawSql) for node in walk(plan))
+        with (
+            translated(users_sql=users_sql),
+            self._confined(plan) if users_sql else self._shared.cursor() as connection,
+        ):
+            with self._lock:
+                self._running.add(connection)
+            try:
+                yield connection
+            finally:
+                with self._lock:
+                    self._running.discard(connection)
+
+    def _confined(self, plan: Plan) -> duckdb.DuckDBPyConnection:
+        """A database that can reach only the plan's tables. On one thread, a query gives the same rows each time."""
+        connection = self._connect(self._config | {"threads": 1})
+        paths = [str(path) for node in walk(plan) if isinstance(node, Scan) for path in self._load(node.table).data]
+        connection.execute(f"SET allowed_paths = [{', '.join(map(quoted, paths + list(map(glob.escape, paths))))}]")
+        return connection.execute("SET enable_external_access = false")
+
+    def _connect(self, config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
+        # The engine would otherwise take the zone and the calendar from the machine.
+        settings = f"SET GLOBAL TimeZone = {quoted(self._dialect.zone)}; SET GLOBAL Calendar = 'gregorian'"
+        return duckdb.connect(config=config).execute(settings)

@@ -1,0 +1,50 @@
+"""The engine's errors, in the user's words."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+
+from dmgen.engines.scalars import OWN_ERROR
+from dmgen.engines.user_sql import in_users_words
+from dmgen.errors import DmError
+from dmgen.plan.types import MAX_DIGITS
+
+_PATTERN_FAULT = re.compile(
+    r"(missing [\])]|unexpected \)|invalid (escape|character class|perl|named|repetition)|no argument for rep"
+    r"|bad repetition|trailing \\|pattern too large).*"
+)
+
+
+@contextmanager
+def translated(*, users_sql: bool) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        raise _translate(error, users_sql) from None
+
+
+def _translate(error: duckdb.Error, users_sql: bool) -> DmError:
+    message = str(error).partition("\n")[0]
+    if OWN_ERROR in message:
+        return DmError(message.partition(OWN_ERROR)[2])
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return DmError(
+            "This needs more memory than there is.", hint="look for a `Join` whose keys repeat on both sides"
+        )
+    if isinstance(error, duckdb.InvalidInputException) and (fault := _PATTERN_FAULT.search(message)):
+        hint = "patterns are RE2's, which has no look-around and no back-references"
+        return DmError(f"This pattern cannot be read: {fault[0]}", hint=hint)
+    if users_sql:
+        return DmError(f"This SQL fails: {in_users_words(str(error))}")
+    if isinstance(error, duckdb.OutOfRangeException | duckdb.ConversionException):
+        if re.search(r"date|time|interval", message, re.IGNORECASE):
+            return DmError("A date or a duration here grows beyond the calendar.")
+        hint = "divide by 1 to go on with a float, which is not exact"
+        return DmError(
+            f"A number here grows past the limit of {MAX_DIGITS} digits, or what its place allows.", hint=hint
+        )
+    return DmError(f"This could not be computed: {in_users_words(message)}")

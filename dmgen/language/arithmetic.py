@@ -1,0 +1,102 @@
+"""The operators + - * / and %."""
+
+from __future__ import annotations
+
+import operator
+from decimal import Decimal
+
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call
+from dmgen.language.values import type_in_words
+from dmgen.plan import periods
+from dmgen.plan.exprs import cast, integer
+from dmgen.plan.nodes import Apply, Expr, Literal
+from dmgen.plan.types import DURATION, FLOAT, INT, MAX_DIGITS, NULL, TEXT, TIME, Type, common_type, decimal
+
+_OPS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "modulo"}
+_WHOLE_NUMBER_OPS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+# Of 38 digits, this leaves eight before the point.
+MAX_SCALE = 30
+
+
+def negate(call: Call, operand: Argument) -> Expr:
+    value = operand.expr("number", "duration")
+    if isinstance(value, Literal) and value.type.is_number and value.value is not None:
+        number = value.value
+        return Literal(number.copy_negate() if isinstance(number, Decimal) and number else -number, value.type)
+    return Apply("negate", (value,), value.type)
+
+
+def calculate(call: Call, left: Argument, right: Argument) -> Expr:
+    symbol = call.name
+    first, second = left.expr(), right.expr()
+    if NULL in (first.type, second.type):
+        known = second.type if first.type == NULL else first.type
+        return Apply("null_like", (first, second), FLOAT if symbol == "/" else known)
+    if first.type.is_number and second.type.is_number:
+        return _on_numbers(call, first, second)
+    if result := _on_times(symbol, first, second):
+        return result
+    if symbol == "+" and first.type == second.type == TEXT and not (first.type.doubt and second.type.doubt):
+        return Apply("concatenate", (first, second), TEXT)
+    if doubt := first.type.doubt or second.type.doubt:
+        raise call.error(doubt.message)
+    kinds = {first.type.kind, second.type.kind}
+    hint = None
+    if "text" in kinds:
+        hint = 'place a value in a text with braces, as in "Total: {x}", or convert text with `ToNumber(...)`'
+    elif first.type.is_moment and second.type.is_number:
+        hint = "give the number a unit, as in `7d`, or multiply: `:days * 1d`"
+    raise call.error(f"`{symbol}` does not work on {type_in_words(first.type)} and {type_in_words(second.type)}.", hint)
+
+
+def _on_numbers(call: Call, first: Expr, second: Expr) -> Expr:
+    symbol = call.name
+    if symbol == "/" or FLOAT in (first.type, second.type):
+        return Apply(_OPS[symbol], (cast(first, FLOAT), cast(second, FLOAT)), FLOAT)
+    if first.type == second.type == INT:
+        # Worked out here so that a recursive function reaches its end without a query at each level.
+        numbers = [each.value for each in (first, second) if isinstance(each, Literal) and each.value is not None]
+        if len(numbers) == 2 and symbol in _WHOLE_NUMBER_OPS:
+            result = _WHOLE_NUMBER_OPS[symbol](*numbers)
+            if abs(result) >= 10**MAX_DIGITS:
+                raise call.error(f"This number has more than the limit of {MAX_DIGITS} digits.")
+            return integer(result)
+        return Apply(_OPS[symbol], (first, second), INT)
+    scales = (first.type.scale, second.type.scale)
+    scale = sum(scales) if symbol == "*" else max(scales)
+    if scale > MAX_SCALE:
+        hint = "round a factor with `Round(x, 6)`, or use `Pow`, which gives a float"
+        raise call.error(f"This exact product has more than the limit of {MAX_SCALE} decimals.", hint)
+    return Apply(_OPS[symbol], (first, second), decimal(scale))
+
+
+def _on_times(symbol: str, first: Expr, second: Expr) -> Expr | None:
+    if symbol in "+*" and second.type.kind in ("date", "time", "duration") and first.type.kind != second.type.kind:
+        first, second = (second, first) if second.type.is_moment or first.type.is_number else (first, second)
+    by_duration = second.type.kind == "duration"
+    if first.type.is_moment and by_duration and symbol in "+-":
+        return periods.shift(first, second, back=symbol == "-")
+    if first.type.is_moment and second.type.is_moment and symbol == "-":
+        if first.type.kind == second.type.kind == "date":
+            return Apply("days_between", (second, first), Type("duration", "day"))
+        return Apply("time_between", (cast(second, TIME), cast(first, TIME)), DURATION)
+    if first.type.kind != "duration":
+        return None
+    if by_duration and symbol in "+-":
+        return Apply(_OPS[symbol], (first, second), common_type(first.type, second.type) or DURATION)
+    if by_duration and symbol == "/":
+        return Apply("divide", (cast(microseconds(first), FLOAT), cast(microseconds(second), FLOAT)), FLOAT)
+    if second.type == INT and symbol == "*":
+        return Apply("repeat_duration", (first, second), first.type)
+    if second.type.is_number and symbol in "*/":
+        return from_microseconds(Apply(_OPS[symbol], (cast(microseconds(first), FLOAT), cast(second, FLOAT)), FLOAT))
+    return None
+
+
+def microseconds(duration: Expr) -> Expr:
+    return Apply("microseconds", (duration,), INT)
+
+
+def from_microseconds(count: Expr) -> Expr:
+    return Apply("from_microseconds", (count,), DURATION)

@@ -1,0 +1,211 @@
+"""The statements inside a page, to blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import TypeVar
+
+from dmgen.errors import DmError
+from dmgen.language import syntax
+from dmgen.language.argument import Argument
+from dmgen.language.builtin import Builtin
+from dmgen.language.call import Call
+from dmgen.language.document import Block, Check, Conditional, Print, Repeat, Template, Visual, nested_blocks
+from dmgen.language.evaluator import Evaluator
+from dmgen.language.host import Host
+from dmgen.language.lazy import Lazy
+from dmgen.language.loops import loop_over, unrolled_items
+from dmgen.language.names import declared_inputs, unknown_names
+from dmgen.language.scope import Binding, Context, NeedsTable, RowScope, Scope
+from dmgen.language.values import (
+    Column,
+    Composite,
+    Function,
+    Range,
+    Row,
+    Scalar,
+    Selection,
+    Table,
+    Value,
+    Visualization,
+)
+from dmgen.plan import exprs
+from dmgen.plan.nodes import Expr, Literal
+from dmgen.plan.steps import one_row
+from dmgen.plan.types import TEXT
+
+_T = TypeVar("_T")
+_TOP_LEVEL_ONLY = {syntax.Header: "program", syntax.Import: "import", syntax.Page: "page"}
+
+
+class BlockEvaluator:
+    def __init__(self, host: Host, builtins: Mapping[str, Builtin]) -> None:
+        self.errors: list[DmError] = []
+        self.evaluator = Evaluator(host, builtins, self.body)
+
+    @contextmanager
+    def reporting(self, context: Context) -> Iterator[None]:
+        """Note a fault and go on with the next statement. Inside a function, it is the caller's to report."""
+        try:
+            yield
+        except DmError as error:
+            if context.calls:
+                raise
+            self.errors.append(error)
+
+    def body(self, statements: Sequence[syntax.Statement], outer: Context, *, inputs: bool = True) -> tuple[Block, ...]:
+        context = outer._replace(scope=Scope(outer.scope))
+        self.declare(statements, context, inputs=inputs)
+        return self.blocks(statements, context)
+
+    def declare(self, statements: Sequence[syntax.Statement], context: Context, *, inputs: bool = True) -> None:
+        """Bind a block's names before any is evaluated, so that they may stand in any order."""
+        for declared in declared_inputs(statements) if inputs else ():
+            lazy = Lazy(declared.name, partial(self._input, declared, context))
+            with self.reporting(context):
+                context.scope.define(declared.name.name, Binding(declared.name.span, lazy, "an input"))
+        for statement in statements:
+            if isinstance(statement, syntax.Definition | syntax.Function | syntax.Broken) and statement.name:
+                lazy = Lazy(statement.name, partial(self._definition, statement, context))
+                with self.reporting(context):
+                    context.scope.define(statement.name.name, Binding(statement.name.span, lazy))
+
+    def blocks(self, statements: Sequence[syntax.Statement], context: Context) -> tuple[Block, ...]:
+        blocks: list[Block] = []
+        for statement in statements:
+            with self.reporting(context):
+                blocks += self._statement(statement, context)
+        return tuple(blocks)
+
+    def read(self, keyword: str, node: syntax.Expression, context: Context, accessor: Callable[[Argument], _T]) -> _T:
+        """What an accessor gives for an expression that stands in a statement."""
+        call = Call(keyword, node.span, context, self.evaluator.host, self.evaluator.spend, {})
+        return accessor(self.evaluator.argument(call, node))
+
+    def loop_context(self, loop: syntax.For, value: Value, outer: Context) -> Context:
+        scope = Scope(outer.scope)
+        scope.define(loop.name.name, Binding(loop.name.span, lambda _: value, "a loop variable"))
+        return outer._replace(scope=scope, loops=outer.loops + 1)
+
+    def printed(self, node: syntax.Expression, context: Context) -> Print:
+        return self.read("print", node, context, _as_print)
+
+    def _statement(self, statement: syntax.Statement, context: Context) -> Sequence[Block]:
+        match statement:
+            case syntax.Definition():
+                # A recipe such as `:price * :count` is checked where it is used.
+                with suppress(NeedsTable):
+                    self.evaluator.evaluate(statement.name, context)
+            case syntax.Function() if not context.calls:
+                self.errors += unknown_names(statement, [*context.scope.names(), *self.evaluator.builtins])
+            case syntax.Input():
+                binding = context.scope.find(statement.name.name)
+                control = binding and binding.value(None)
+                return [control.input] if isinstance(control, Selection) else []
+            case syntax.Print():
+                return [self.printed(statement.value, context)]
+            case syntax.Check():
+                return [self._check(statement, context)]
+            case syntax.Show():
+                return self._show(statement, context)
+            case syntax.If():
+                return self._if(statement, context)
+            case syntax.For():
+                return self._for(statement, context)
+            case syntax.Broken():
+                raise statement.error
+            case syntax.Header() | syntax.Import() | syntax.Page():
+                keyword = _TOP_LEVEL_ONLY[type(statement)]
+                raise DmError(f"`{keyword}` cannot stand inside a block.", statement.span, "is a `}` missing above?")
+        return []
+
+    def _definition(
+        self, statement: syntax.Definition | syntax.Function | syntax.Broken, context: Context, rows: RowScope | None
+    ) -> Value:
+        if isinstance(statement, syntax.Broken):
+            raise statement.error
+        if isinstance(statement, syntax.Function):
+            return Function(statement, context.scope)
+        return self.evaluator.evaluate(statement.value, context._replace(rows=rows))
+
+    def _input(self, statement: syntax.Input, context: Context, _: RowScope | None) -> Value:
+        if isinstance(statement.value, syntax.Call):
+            value = self.evaluator.call(statement.value, context, input_name=statement.name.name)
+            if isinstance(value, Selection):
+                return value
+        raise DmError(
+            "An input must be a control.", statement.value.span, "write `Dropdown(table:column)`, or the like"
+        )
+
+    def _condition(self, keyword: str, node: syntax.Expression, context: Context) -> Expr:
+        return self.read(keyword, node, context, lambda argument: argument.single("bool"))
+
+    def _check(self, statement: syntax.Check, context: Context) -> Check:
+        condition = exprs.all_of([self._condition("check", statement.condition, context)])
+        message = Template((f"`{' '.join(statement.condition.span.text.split())}` is false.",), None, statement.span)
+        if statement.message:
+            message = self.read("check", statement.message, context, Argument.template)
+        return Check(one_row({"value": condition}), message, statement.condition.span)
+
+    def _if(self, statement: syntax.If, context: Context) -> Sequence[Block]:
+        condition: Expr = exprs.FALSE
+        with self.reporting(context):
+            condition = self._condition("if", statement.condition, context)
+        if context.calls and isinstance(condition, Literal):
+            # Only the branch that is taken, so that a visualization can call itself.
+            return self.body(statement.then if condition.value else statement.otherwise, context, inputs=False)
+        then, otherwise = (self.body(part, context, inputs=False) for part in (statement.then, statement.otherwise))
+        return [Conditional(one_row({"value": exprs.all_of([condition])}), then, otherwise, statement.span)]
+
+    def _for(self, loop: syntax.For, context: Context) -> Sequence[Block]:
+        for declared in declared_inputs(loop.body):
+            raise DmError("An input cannot stand inside `for`.", declared.span, "declare it before the loop")
+        values = self.read("for", loop.values, context, lambda argument: argument)
+        if (items := unrolled_items(values.value)) is not None:
+            return [block for item in items for block in self.body(loop.body, self.loop_context(loop, item, context))]
+        parameter, value = loop_over(loop.name.name, values, context.loops)
+        return [Repeat(parameter, self.body(loop.body, self.loop_context(loop, value, context)), loop.span)]
+
+    def _show(self, statement: syntax.Show, context: Context) -> Sequence[Block]:
+        node = statement.value
+        if statement.body is None:
+            value = self.evaluator.evaluate(node, context)
+        else:
+            block = self.body(statement.body, context, inputs=False)
+            if not isinstance(node, syntax.Name | syntax.Call):
+                raise DmError("Only a layout takes a block.", node.span, "write `Row { ... }`")
+            call = syntax.Call(node.span, node, ()) if isinstance(node, syntax.Name) else node
+            value = self.evaluator.call(call, context, block)
+        if isinstance(value, Composite) or (isinstance(value, Scalar) and value.expr.type == TEXT):
+            return [Visual("Markdown", node.span, texts={"body": self.read("{ }", node, context, Argument.template)})]
+        if not isinstance(value, Visualization):
+            value = self._shown_as(value, node, context)
+        # Blocks can be shared, so that a short program could hold very many.
+        for _ in nested_blocks(value.blocks):
+            self.evaluator.spend(1)
+        return value.blocks
+
+    def _shown_as(self, value: Value, node: syntax.Expression, context: Context) -> Visualization:
+        function = self.evaluator.builtins["Grid" if isinstance(value, Table | Column | Row) else "Value"]
+        scope = Scope()
+        scope.bindings["shown"] = Binding(node.span, lambda _: value)
+        argument = syntax.Argument(None, syntax.Name(node.span, "shown"))
+        call = syntax.Call(node.span, syntax.Name(node.span, function.name), (argument,))
+        shown = self.evaluator.call(call, context._replace(scope=scope))
+        assert isinstance(shown, Visualization)
+        return shown
+
+
+def _as_print(argument: Argument) -> Print:
+    value = argument.value
+    if isinstance(value, Table | Column | Row):
+        return Print("row" if isinstance(value, Row) else "table", argument.table(), argument.span)
+    if isinstance(value, Range):
+        return Print("table", argument.column().plan, argument.span)
+    if isinstance(value, Visualization):
+        shown = [block for block in nested_blocks(value.blocks) if isinstance(block, Visual) and "data" in block.tables]
+        if len(shown) == 1:
+            return Print("table", shown[0].tables["data"], argument.span)
+    return Print("scalar", one_row({"value": argument.single()}), argument.span)

@@ -1,0 +1,85 @@
+"""A built-in function. Its Python signature is its Datamancer signature, and its docstring is its manual."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from dmgen.errors import DmError, Span, suggest
+
+if TYPE_CHECKING:
+    from dmgen.language.argument import Argument
+
+
+@dataclass(frozen=True)
+class Builtin:
+    """`implementation` takes the Call, then an Argument for each parameter, or None for one that was left out.
+
+    A `*parameter` takes the further arguments in order. A `**parameter` takes further named ones, unchecked.
+    """
+
+    name: str
+    group: str
+    implementation: Callable[..., Any]
+    # Whether the further arguments may have names of the user's choosing.
+    named: bool = False
+    # Whether it is a layout, which takes a block.
+    block: bool = False
+    # The arguments as the manual shows them, where the Python signature would not say enough.
+    usage: str | None = None
+
+    @cached_property
+    def _parameters(self) -> list[inspect.Parameter]:
+        return list(inspect.signature(self.implementation).parameters.values())[1:]
+
+    @property
+    def manual(self) -> str:
+        return inspect.getdoc(self.implementation) or ""
+
+    @property
+    def signature(self) -> str:
+        def written(parameter: inspect.Parameter) -> str:
+            name = _spoken(parameter)
+            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                return f"{name}..."
+            is_plain = parameter.default is parameter.empty and parameter.kind != parameter.KEYWORD_ONLY
+            return name if is_plain else f"{name} ="
+
+        usage = self.usage or ", ".join(map(written, self._parameters))
+        return f"{self.name}({usage})" + (" { }" if self.block else "")
+
+    def bind(self, arguments: Sequence[Argument], span: Span) -> tuple[list[Argument | None], dict[str, Argument]]:
+        kinds = {parameter.kind for parameter in self._parameters}
+        leading = [each for each in self._parameters if each.kind == each.POSITIONAL_OR_KEYWORD]
+        options = [each for each in self._parameters if each.kind == each.KEYWORD_ONLY]
+        by_name = {_spoken(each): each.name for each in (options if self.named else leading + options)}
+        unfilled = [each.name for each in leading]
+        bound: dict[str, Argument] = {}
+        further: list[Argument] = []
+        for argument in arguments:
+            if argument.name is None and unfilled and unfilled[0] not in bound:
+                bound[unfilled.pop(0)] = argument
+            elif argument.name is None and inspect.Parameter.VAR_POSITIONAL not in kinds:
+                raise self._error(f"`{self.name}` has no place for this argument.", argument.span)
+            elif argument.name is None or (self.named and argument.name not in by_name):
+                further.append(argument)
+            elif argument.name not in by_name and inspect.Parameter.VAR_KEYWORD not in kinds:
+                hint = suggest(argument.name, by_name)
+                raise self._error(f"`{self.name}` has no argument `{argument.name}`.", argument.name_span, hint)
+            elif bound.setdefault(by_name.get(argument.name, argument.name), argument) is not argument:
+                raise self._error(f"`{argument.name}` is given twice.", argument.name_span)
+        for parameter in leading + options:
+            if parameter.default is parameter.empty and parameter.name not in bound:
+                raise self._error(f"`{self.name}` needs the argument `{_spoken(parameter)}`.", span)
+        return [*(bound.pop(parameter.name, None) for parameter in leading), *further], bound
+
+    def _error(self, message: str, span: Span, hint: str | None = None) -> DmError:
+        return DmError(message, span, hint or f"write `{self.signature}`")
+
+
+def _spoken(parameter: inspect.Parameter) -> str:
+    """A trailing underscore only keeps a name such as `format_` apart from Python's own."""
+    return parameter.name.removesuffix("_")

@@ -1,0 +1,132 @@
+"""One call of a built-in function or an operator."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from dmgen.errors import DmError, Span
+from dmgen.language.argument import Argument
+from dmgen.language.document import Block, Visual
+from dmgen.language.host import Host
+from dmgen.language.scope import Context, NeedsTable, RowScope
+from dmgen.language.values import Column, Scalar, Table, Value, Visualization, type_in_words
+from dmgen.plan import periods
+from dmgen.plan.exprs import cast, integer
+from dmgen.plan.node import rewrite
+from dmgen.plan.nodes import Apply, Expr, Literal, Parameter, Picked, Plan, Uses
+from dmgen.plan.steps import one_row
+from dmgen.plan.types import NULL, Type, common_type, list_of
+from dmgen.plan.without_input import unfiltered
+
+# The option, by column, that each parameter is held at.
+Pins = Mapping[Parameter, Mapping[str, Any]]
+# What a function may give. The call makes a value of it.
+Result = Value | Expr | Plan | Visual
+
+
+class NeedsConstant(DmError):
+    """A step needs a value now that depends on a parameter, so it must be evaluated for each option."""
+
+    def __init__(self, parameter: Parameter, span: Span) -> None:
+        super().__init__(f"This must be known when the site is built, but it depends on `{parameter.name}`.", span)
+        self.parameter = parameter
+
+
+class Call:
+    def __init__(
+        self, name: str, span: Span, context: Context, host: Host, spend: Callable[[int], None], pins: Pins
+    ) -> None:
+        self.name = name
+        self.span = span
+        self.context = context
+        self.host = host
+        self.spend = spend
+        # The body of a layout.
+        self.block: tuple[Block, ...] = ()
+        # The name of the input that this call declares.
+        self.input_name: str | None = None
+        self._pins = pins
+        self._sources: list[tuple[Argument, Scalar | Column]] = []
+
+    def error(self, message: str, hint: str | None = None) -> DmError:
+        return DmError(message, self.span, hint)
+
+    def over(self, table: Plan, *, groups: bool = False, windows: bool = False) -> RowScope:
+        """The scope for arguments that speak of this table's columns."""
+        return RowScope(table, self.name, groups, windows)
+
+    def rows(self, hint: str) -> RowScope:
+        """The scope that this call stands in, for a function that works on its rows."""
+        if not self.context.rows:
+            raise NeedsTable(f"`{self.name}` has no table to work on here.", self.span, hint)
+        return self.context.rows
+
+    def constant(self, expr: Expr, span: Span) -> Any:
+        return expr.value if isinstance(expr, Literal) else self.fetch(one_row({"value": expr}), span)[0][0]
+
+    def fetch(self, plan: Plan, span: Span) -> Sequence[Any]:
+        """The rows of a plan, for a step whose shape depends on them."""
+        if plan.parameters:
+            plan = rewrite(plan, self._pinned)
+        if plan.parameters:
+            raise NeedsConstant(min(plan.parameters, key=lambda parameter: (parameter.depth, parameter.name)), span)
+        return self.host.rows(plan)
+
+    def fetch_for_any_input(self, plan: Plan, span: Span) -> Sequence[Any]:
+        """The rows of a plan with no filter on an input or a loop variable, for a shape that must suit every state."""
+        return self.fetch(unfiltered(plan), span)
+
+    def unified(self, arguments: Sequence[Argument], *, ordered: bool = False) -> tuple[list[Expr], Type]:
+        """The arguments as values of one type."""
+        values = [argument.expr(ordered=ordered) for argument in arguments]
+        shared = NULL
+        for argument, value in zip(arguments, values, strict=True):
+            wider = common_type(shared, value.type)
+            if wider is None:
+                doubt = value.type.doubt or shared.doubt
+                mixed = f"{type_in_words(shared)} and {type_in_words(value.type)}"
+                message = doubt.message if doubt else f"These values must be of one type, but they are {mixed}."
+                raise argument.error(message)
+            shared = wider
+        return [cast(value, shared) for value in values], shared
+
+    def series(self, start: Argument, stop: Argument) -> Expr:
+        """The list of the whole numbers or periods in a range."""
+        start.single("int", "moment")
+        (first, end), type_ = self.unified([start, stop])
+        if type_.is_moment and not type_.grain:
+            raise start.error("A range of instants has no steps.", "write days or months, as in `@2017-01..@2017-07`")
+        step = periods.length(type_.grain) if type_.grain else integer(1)
+        return Apply("series", (first, end, step), list_of(type_))
+
+    def uses(self, argument: Argument, value: Scalar | Column) -> None:
+        self._sources.append((argument, value))
+
+    def value_of(self, result: Result) -> Value:
+        if isinstance(result, Plan):
+            return Table(result)
+        if isinstance(result, Visual):
+            return Visualization((result,))
+        return self.scalar(result) if isinstance(result, Expr) else result
+
+    def scalar(self, expr: Expr, name: str | None = None) -> Scalar | Column:
+        """A result that has a value wherever the arguments do: once, for each row, or down a whole column."""
+        tables = [(each, value.table if isinstance(value, Column) else value.rows) for each, value in self._sources]
+        varying = [(argument, table) for argument, table in tables if table]
+        for argument, table in varying:
+            if table != varying[0][1]:
+                hint = "test against another table with `in`, aggregate its column, or `Join` the tables first"
+                raise argument.error(f"`{self.name}` cannot mix the columns of two tables.", hint)
+        names = {value.name for argument, value in self._sources if value.name is not None}
+        name = name or (names.pop() if len(names) == 1 else None)
+        if not varying or not expr.uses & ~Uses.TABLE:
+            return Scalar(expr, None, name)
+        if any(isinstance(value, Scalar) and value.rows for _, value in self._sources):
+            return Scalar(expr, varying[0][1], name)
+        return Column(varying[0][1], expr, name or "value")
+
+    def _pinned(self, part: object) -> Expr | None:
+        if isinstance(part, Picked) and part.column in self._pins.get(part.parameter, ()):
+            return Literal(self._pins[part.parameter][part.column], part.type)
+        return None

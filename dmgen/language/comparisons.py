@@ -1,0 +1,85 @@
+"""The operators == != < <= > and >=."""
+
+from __future__ import annotations
+
+import operator
+
+from dmgen.language.argument import Argument
+from dmgen.language.default_range import require_within_range
+from dmgen.language.values import Selection, type_in_words
+from dmgen.plan import periods
+from dmgen.plan.exprs import all_of, cast, test, truncate
+from dmgen.plan.nodes import Expr, Literal
+from dmgen.plan.types import BOOL, INT, NULL, TEXT, common_type, fineness
+
+OPS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+_MIRRORED = {"eq": "eq", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+
+
+def compare(op: str, left: Argument, right: Argument) -> Expr:
+    for one, other in ((left, right), (right, left)):
+        if isinstance(one.value, Selection):
+            name, column = one.value.input.name, other.span.text
+            message = f"`{name}` can also be All, so it cannot be compared with `{left.call.name}`."
+            raise one.error(message, f"write `{column} {'not in' if op == 'ne' else 'in'} {name}`")
+    if op == "ne":
+        equal = compare("eq", left, right)
+        return Literal(not equal.value, BOOL) if isinstance(equal, Literal) else test("not", equal)
+    first, second = left.expr(ordered=op != "eq"), right.expr(ordered=op != "eq")
+    if isinstance(first, Literal) and isinstance(second, Literal):
+        if first.type == second.type == INT and None not in (first.value, second.value):
+            return Literal(getattr(operator, op)(first.value, second.value), BOOL)
+    elif isinstance(first, Literal) and first.type.is_moment:
+        op, left, right, first, second = _MIRRORED[op], right, left, second, first
+    if first.type.is_moment and isinstance(second, Literal) and second.type.is_moment and second.value is not None:
+        require_within_range(left, right)
+        if fineness(first.type.grain) > fineness(second.type.grain):
+            return _against_period(op, first, second)
+    return test(op, *comparable(left, first, right, second))
+
+
+def comparable(left: Argument, first: Expr, right: Argument, second: Expr) -> tuple[Expr, Expr]:
+    """Two values in forms that the engine compares as the language does. A period stands for each moment in it."""
+    shared = common_type(first.type, second.type)
+    if shared is None:
+        span = left.span.through(right.span) if left.span.start < right.span.start else right.span
+        doubt = first.type.doubt or second.type.doubt
+        words = f"{type_in_words(first.type)} with {type_in_words(second.type)}"
+        error = right.error(doubt.message if doubt else f"Cannot compare {words}.", _cure(first, second))
+        error.span = span
+        raise error
+    if first.type.is_moment and second.type.is_moment:
+        grain = min(first.type.grain, second.type.grain, key=fineness)
+        return (truncate(first, grain), truncate(second, grain)) if grain else (first, second)
+    if NULL in (first.type, second.type):
+        return first, second
+    return cast(first, shared), cast(second, shared)
+
+
+def _against_period(op: str, moment: Expr, period: Expr) -> Expr:
+    """Plain bounds on the column, which let the engine skip the parts of a file that lie outside them."""
+    start, end = cast(period, moment.type), cast(periods.end(period), moment.type)
+    bounds = {
+        "eq": [("ge", start), ("lt", end)],
+        "lt": [("lt", start)],
+        "le": [("lt", end)],
+        "gt": [("ge", end)],
+        "ge": [("ge", start)],
+    }
+    return all_of(test(bound_op, moment, bound) for bound_op, bound in bounds[op])
+
+
+def _cure(first: Expr, second: Expr) -> str | None:
+    if first.type.doubt or second.type.doubt:
+        return None
+    for one, other in ((first, second), (second, first)):
+        if one.type.is_moment and other.type in (TEXT, INT):
+            return f"write a date with `@`, as in `@{other.value if isinstance(other, Literal) else '2017-07-04'}`"
+        if one.type.is_number and other.type == TEXT:
+            is_written = isinstance(one, Literal) or isinstance(other, Literal)
+            return "numbers have no quotes, and text has" if is_written else "convert one with `ToNumber` or `ToText`"
+        if one.type.item:
+            return "write `in` to look for a value in a list"
+        if one.type.kind == "duration" and other.type.is_number:
+            return "give the number a unit, as in `7d`"
+    return None

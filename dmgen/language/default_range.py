@@ -1,0 +1,56 @@
+"""Refusing a written date that a table's default range would answer with too few rows."""
+
+from __future__ import annotations
+
+from datetime import date, datetime
+
+from dmgen.language.argument import Argument
+from dmgen.language.values import Column, Scalar
+from dmgen.plan.display import as_text
+from dmgen.plan.nodes import Aggregate, Apply, Expr, Filter, Literal, Plan, Project, Ref, TableRange
+from dmgen.plan.types import DATE
+
+
+def require_within_range(moment: Argument, bound: Argument) -> None:
+    value, literal = moment.value, bound.expr()
+    if not isinstance(value, Scalar | Column) or not isinstance(literal, Literal):
+        return
+    table = value.table if isinstance(value, Column) else value.rows
+    for limit in _default_ranges(table, value.expr) if table else ():
+        start = _clock(literal.value, limit)
+        too_old = limit.hides_until is not None and start <= _clock(limit.hides_until, limit)
+        if too_old or (limit.hides_future and limit.last is not None and start > _clock(limit.last, limit)):
+            written = f"@{as_text(literal.value, literal.type).replace(' ', 'T')}"
+            shown = " to ".join(as_text(_clock(day, limit).date(), DATE) for day in (limit.first, limit.last))
+            message = f"`{written}` reaches outside the default range of {limit.table}, which is {shown}."
+            raise bound.error(message, f'write `Table("{limit.table}", range = {written})`, or `range = "all"`')
+
+
+def _clock(moment: date, limit: TableRange) -> datetime:
+    """The reading of the project's clock."""
+    if not isinstance(moment, datetime):
+        return datetime(moment.year, moment.month, moment.day)
+    zone = getattr(limit.last, "tzinfo", None)
+    return (moment.astimezone(zone) if moment.tzinfo and zone else moment).replace(tzinfo=None)
+
+
+def _default_ranges(table: Plan, value: Expr) -> set[TableRange]:
+    """The default ranges on the source columns that the value comes from."""
+    found: set[TableRange] = set()
+    pending, seen = [(table, value)], set()
+    while pending:
+        table, value = pending.pop()
+        while isinstance(value, Apply) and value.op in ("truncate", "cast"):
+            value = value.args[0]
+        if not isinstance(value, Ref) or (table, value) in seen:
+            continue
+        seen.add((table, value))
+        if isinstance(table, Filter) and table.range and table.range.is_default and table.range.column == value.name:
+            found.add(table.range)
+        elif isinstance(table, Project | Aggregate):
+            made = dict(table.columns if isinstance(table, Project) else table.keys)
+            pending += [(table.input, made[value.name])] if value.name in made else []
+        else:
+            inputs = (child for child in table.children if isinstance(child, Plan))
+            pending += [(child, value) for child in inputs if value.name in child.refs]
+    return found

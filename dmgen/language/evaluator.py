@@ -1,0 +1,174 @@
+"""Expressions to values. Types are checked on the way, and tables become plans that nothing has run yet."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from dmgen.errors import DmError, Span
+from dmgen.language import limits, operators, syntax
+from dmgen.language.argument import Argument
+from dmgen.language.builtin import Builtin
+from dmgen.language.call import Call, Pins, Result
+from dmgen.language.document import Block
+from dmgen.language.functions import call_function
+from dmgen.language.host import Host
+from dmgen.language.names import unknown_name
+from dmgen.language.scope import Context, RowScope
+from dmgen.language.specials import special
+from dmgen.language.unrolling import unrolled
+from dmgen.language.values import Column, Function, Items, Scalar, Selection, Table, Value, Visualization, in_words
+from dmgen.plan import exprs
+from dmgen.plan.nodes import Expr
+
+Body = Callable[[Sequence[syntax.Statement], Context], tuple[Block, ...]]
+
+
+class Evaluator:
+    """`evaluate_body` turns the statements of a visualization that the user defined into blocks."""
+
+    def __init__(self, host: Host, builtins: Mapping[str, Builtin], evaluate_body: Body) -> None:
+        self.host = host
+        self.builtins = builtins
+        self._evaluate_body = evaluate_body
+        self._depth = 0
+        self._steps = 0
+        self._exhausted: DmError | None = None
+
+    def evaluate(self, node: syntax.Expression, context: Context) -> Value:
+        self._depth += 1
+        try:
+            self.spend(1)
+            if self._depth > limits.EVALUATION_DEPTH:
+                hint = "split the chain of steps or definitions, or use a list with `in`"
+                raise DmError(f"This nests deeper than the limit of {limits.EVALUATION_DEPTH:,} steps.", hint=hint)
+            return _within_limits(self._evaluate(node, context))
+        except DmError as error:
+            error.span = error.span or node.span
+            raise
+        finally:
+            self._depth -= 1
+
+    def spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > limits.EVALUATION_STEPS:
+            # One error object, so that it is reported once however many statements meet it.
+            message = f"This program takes more than the limit of {limits.EVALUATION_STEPS:,} steps to work out."
+            self._exhausted = self._exhausted or DmError(message, hint="look for a function that calls itself twice")
+            raise self._exhausted
+
+    def run(self, name: str, span: Span, context: Context, body: Callable[[Call], Result]) -> Value:
+        """Give `body` a call to work with, once for each option of any parameter that it needs as a constant."""
+
+        def attempt(pins: Pins) -> Value:
+            call = Call(name, span, context, self.host, self.spend, pins)
+            return call.value_of(body(call))
+
+        return unrolled(attempt, self.host, {})
+
+    def argument(self, call: Call, node: syntax.Expression, name: syntax.Text | None = None) -> Argument:
+        def evaluate(rows: RowScope | None) -> Value:
+            return self.evaluate(node, call.context._replace(rows=rows))
+
+        label = name and self.argument(call, name).string()
+        return Argument(call, node.span, evaluate, call.context.rows, label, name and name.span)
+
+    def function(self, name: syntax.Name, context: Context) -> Function:
+        value = self.evaluate(name, context)
+        if not isinstance(value, Function):
+            raise DmError(f"`{name.name}` is {in_words(value)}, not a function.", name.span)
+        return value
+
+    def call(
+        self, node: syntax.Call, context: Context, block: tuple[Block, ...] | None = None, input_name: str | None = None
+    ) -> Value:
+        function = self.function(node.function, context)
+        definition = function.definition
+        if (block is not None) != (isinstance(definition, Builtin) and definition.block):
+            need = "takes no" if block is not None else "needs a"
+            raise DmError(f"`{node.function.name}` {need} block in `{{ }}`.", node.function.span)
+        if not isinstance(definition, Builtin):
+            assert function.scope
+            return call_function(definition, function.scope, node, context, self.evaluate, self._function_body)
+        place = node.span._replace(start=node.function.span.start)
+
+        def body(call: Call) -> Result:
+            call.block, call.input_name = block or (), input_name
+            arguments = [self.argument(call, value, name) for name, value in node.arguments]
+            positional, named = definition.bind(arguments, place)
+            result: Result = definition.implementation(call, *positional, **named)
+            return result
+
+        return self.run(definition.name, place, context, body)
+
+    def _function_body(self, body: syntax.Expression | list[syntax.Statement], context: Context) -> Value:
+        if isinstance(body, list):
+            return Visualization(self._evaluate_body(body, context))
+        return self.evaluate(body, context)
+
+    def _evaluate(self, node: syntax.Expression, context: Context) -> Value:
+        apply = partial(self._apply, node.span, context)
+        match node:
+            case syntax.Constant():
+                return Scalar(node.literal)
+            case syntax.Text() if node.plain is not None:
+                return Scalar(exprs.text(node.plain))
+            case syntax.Text(parts=parts):
+                return self.run("{ }", node.span, context, lambda call: self._interpolate(call, parts))
+            case syntax.Name():
+                return self._look_up(node, context)
+            case syntax.Special():
+                return special(node, self.host)
+            case syntax.ListOf():
+                return Items(tuple(self.evaluate(item, context) for item in node.items))
+            case syntax.ColumnName(of=of, name=name):
+                return apply(":", operators.column_of, of, name) if of else apply(":", operators.bare_column, name)
+            case syntax.Index():
+                return apply("[ ]", operators.index, node.of, node.position)
+            case syntax.Operation():
+                return apply(node.operator, operators.operate, *_operands(node))
+            case syntax.Call():
+                return self.call(node, context)
+
+    def _apply(
+        self, span: Span, context: Context, name: str, operator: Callable[..., Result], *operands: syntax.Expression
+    ) -> Value:
+        return self.run(name, span, context, lambda call: operator(call, *[self.argument(call, n) for n in operands]))
+
+    def _interpolate(self, call: Call, parts: Sequence[str | syntax.Expression]) -> Result:
+        return operators.interpolate(call, [p if isinstance(p, str) else self.argument(call, p) for p in parts])
+
+    def _look_up(self, node: syntax.Name, context: Context) -> Value:
+        if binding := context.scope.find(node.name):
+            value = binding.value(context.rows)
+            return value.plain or value if isinstance(value, Selection) else value
+        if node.name in self.builtins:
+            return Function(self.builtins[node.name])
+        columns = context.rows.table.refs if context.rows else ()
+        raise unknown_name(node, [*context.scope.names(), *self.builtins], columns)
+
+
+def _operands(node: syntax.Operation) -> list[syntax.Expression]:
+    """A long run of `and` or of `or` is one operation, however deep its tree."""
+    if node.operator not in ("and", "or"):
+        return list(node.operands)
+    later: list[syntax.Expression] = []
+    first: syntax.Expression = node
+    while isinstance(first, syntax.Operation) and first.operator == node.operator:
+        first, last = first.operands
+        later.append(last)
+    return [first, *reversed(later)]
+
+
+def _within_limits(value: Value) -> Value:
+    if not isinstance(value, Scalar | Column | Table):
+        return value
+    root = value.plan if isinstance(value, Table) else value.expr
+    if root.depth > limits.PLAN_DEPTH:
+        raise DmError(f"This query nests deeper than the limit of {limits.PLAN_DEPTH} steps.")
+    written_out = "once the definitions that it uses are written out"
+    if isinstance(root, Expr) and root.size > limits.EXPRESSION_SIZE:
+        raise DmError(f"This expression passes the limit of {limits.EXPRESSION_SIZE:,} parts, {written_out}.")
+    if root.reads > limits.TABLE_READS:
+        raise DmError(f"This query passes the limit of {limits.TABLE_READS:,} reads of a table, {written_out}.")
+    return value

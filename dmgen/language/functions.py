@@ -1,0 +1,110 @@
+"""Calling a function that the user defined."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from dmgen.errors import DmError, Span, suggest
+from dmgen.language import limits, syntax
+from dmgen.language.lazy import Lazy
+from dmgen.language.scope import Binding, Context, NeedsTable, RowScope, Scope
+from dmgen.language.values import Column, Scalar, Table, Value
+from dmgen.plan.nodes import Plan, Uses
+
+Evaluate = Callable[[syntax.Expression, Context], Value]
+_NOTES_SHOWN = 3
+
+
+def call_function(
+    function: syntax.Function,
+    home: Scope,
+    call: syntax.Call,
+    caller: Context,
+    evaluate: Evaluate,
+    evaluate_body: Callable[[syntax.Expression | list[syntax.Statement], Context], Value],
+) -> Value:
+    name = function.name.name
+    if caller.calls >= limits.CALL_DEPTH:
+        message = f"`{name}` is called more than the limit of {limits.CALL_DEPTH} levels deep."
+        raise DmError(message, call.span, "a function that calls itself needs an `If` that ends the recursion")
+    given = _match_arguments(function, call)
+    inside = caller._replace(scope=Scope(home), calls=caller.calls + 1)
+
+    def in_context(node: syntax.Expression, context: Context, rows: RowScope | None) -> Value:
+        return evaluate(node, context._replace(rows=rows))
+
+    earlier: list[Lazy] = []
+    for parameter, default in function.parameters:
+        node = given.get(parameter.name, default)
+        if node is None:
+            raise DmError(f"`{name}` needs the argument `{parameter.name}`.", call.span, _usage(function))
+        lazy = Lazy(parameter, partial(in_context, node, inside if node is default else caller), caller.rows)
+        value = partial(_argument, lazy, tuple(earlier), caller.rows, name)
+        inside.scope.bindings[parameter.name] = Binding(parameter.span, value)
+        earlier.append(lazy)
+    try:
+        return evaluate_body(function.body, inside)
+    except DmError as error:
+        note = f"in the call of `{name}` at {call.function.span}"
+        if not _inside(error.span, call.span) and note not in error.context and len(error.context) < _NOTES_SHOWN:
+            error.context.append(note)
+        raise
+
+
+def _argument(
+    lazy: Lazy, earlier: Sequence[Lazy], caller: RowScope | None, function: str, rows: RowScope | None
+) -> Value:
+    """A function that is given a table is the innermost call that takes one, so its `:name`s mean that table."""
+    try:
+        value = lazy.within(caller)
+        if rows is caller or not (isinstance(value, Scalar) and value.rows) or not _first_table(earlier, caller):
+            return value
+    except NeedsTable:
+        if rows is caller:
+            return _as_column(lazy, _first_table(earlier, caller), function)
+    except DmError:
+        if rows is caller or caller is None:
+            raise
+    return lazy.within(rows)
+
+
+def _first_table(arguments: Sequence[Lazy], caller: RowScope | None) -> Plan | None:
+    for argument in arguments:
+        try:
+            if isinstance(value := argument.within(caller), Table):
+                return value.plan
+        except NeedsTable:
+            continue
+    return None
+
+
+def _as_column(lazy: Lazy, table: Plan | None, function: str) -> Value:
+    value = lazy.within(RowScope(table, function) if table else None)
+    if table and isinstance(value, Scalar) and not value.expr.uses & (Uses.AGGREGATE | Uses.WINDOW):
+        return Column(table, value.expr, value.name or "value")
+    return lazy.within(None)
+
+
+def _match_arguments(function: syntax.Function, call: syntax.Call) -> dict[str, syntax.Expression]:
+    names = [parameter.name for parameter, _ in function.parameters]
+    given: dict[str, syntax.Expression] = {}
+    for label, value in call.arguments:
+        name = label.plain if label else next((name for name in names if name not in given), None)
+        if label and name not in names:
+            hint = suggest(name or "", names) or _usage(function)
+            raise DmError(f"`{function.name.name}` has no argument `{label.span.text}`.", label.span, hint)
+        if name is None:
+            raise DmError(f"`{function.name.name}` has no place for this argument.", value.span, _usage(function))
+        if given.setdefault(name, value) is not value:
+            raise DmError(f"`{name}` is given twice.", (label or value).span)
+    return given
+
+
+def _usage(function: syntax.Function) -> str:
+    written = (name.name + (f" = {default.span.text}" if default else "") for name, default in function.parameters)
+    return f"write `{function.name.name}({', '.join(written)})`"
+
+
+def _inside(inner: Span | None, outer: Span) -> bool:
+    return inner is not None and inner.source is outer.source and outer.start <= inner.start < outer.end

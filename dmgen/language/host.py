@@ -1,0 +1,45 @@
+"""What evaluation needs from outside. The language itself reads no file and runs no query."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import date, datetime
+from typing import NamedTuple, Protocol
+
+from dmgen.errors import SourceText
+from dmgen.language import syntax
+from dmgen.plan.nodes import Expr, Plan, Scan
+from dmgen.plan.types import Field, Record
+
+
+class TableInfo(NamedTuple):
+    scan: Scan
+    # The column of the default range, and how far back it goes, as a duration literal.
+    range_column: str | None = None
+    range_last: str | None = None
+
+
+class Module(NamedTuple):
+    source: SourceText
+    statements: list[syntax.Statement]
+
+
+class Host(Protocol):
+    def now(self) -> datetime:
+        """The clock, in the project's zone. It stands still during a build."""
+
+    def is_future(self, moment: date) -> bool:
+        """Unlike `now`, this leaves a build reusable for as long as the answer stays the same."""
+
+    def imported(self, importer: SourceText, path: str) -> Module: ...
+
+    def table_ids(self) -> Sequence[str]: ...
+
+    def table(self, name: str) -> TableInfo:
+        """The table that this name means."""
+
+    def rows(self, plan: Plan) -> Sequence[Record]:
+        """Run a plan that has no parameters, for a step whose shape depends on data."""
+
+    def sql_fields(self, parts: Sequence[str | Plan | Expr]) -> tuple[Field, ...]:
+        """Check that a query reads only what its parts give it, and give its columns."""

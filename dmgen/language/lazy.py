@@ -1,0 +1,48 @@
+"""A value that is worked out when it is first needed, and only once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from dmgen.errors import DmError
+from dmgen.language import syntax
+from dmgen.language.scope import NeedsTable, RowScope
+from dmgen.language.values import Value
+
+
+class Lazy:
+    """It is evaluated in its `home` row scope. If it needs a table and has none there, then wherever it is used."""
+
+    def __init__(
+        self, name: syntax.Name, evaluate: Callable[[RowScope | None], Value], home: RowScope | None = None
+    ) -> None:
+        self._name = name
+        self._evaluate = evaluate
+        self._home = home
+        self._outcomes: dict[RowScope | None, Value | DmError] = {}
+        self._running = False
+
+    def __call__(self, rows: RowScope | None) -> Value:
+        try:
+            return self.within(self._home)
+        except NeedsTable:
+            if rows is self._home:
+                raise
+        return self.within(rows)
+
+    def within(self, rows: RowScope | None) -> Value:
+        if rows not in self._outcomes:
+            if self._running:
+                hint = "definitions do not change, so give the new value a name of its own"
+                raise DmError(f"`{self._name.name}` is defined in terms of itself.", hint=hint)
+            self._running = True
+            try:
+                self._outcomes[rows] = self._evaluate(rows)
+            except DmError as error:
+                self._outcomes[rows] = error
+            finally:
+                self._running = False
+        outcome = self._outcomes[rows]
+        if isinstance(outcome, DmError):
+            raise outcome
+        return outcome

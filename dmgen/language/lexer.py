@@ -1,0 +1,178 @@
+"""Text to tokens. It is written here because texts nest, and because a line's end depends on its neighbours."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dmgen.errors import DmError, SourceText, Span
+from dmgen.language import limits
+from dmgen.language.literals import WORDS
+
+KEYWORDS = frozenset(["and", "else", "for", "if", "in", "not", "or"])
+CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+_TOKEN = re.compile(
+    r"""(?P<space>[^\S\n]+|\#[^\n]*)
+      | (?P<newline>\n)
+      | (?P<quote>r?(?:\"\"\"|"))
+      | (?P<word>[^\W\d]\w*)
+      | (?P<LITERAL>[0-9]\w*(?:\.[0-9]\w*)?(?:(?<=\d[eE])[+-]\d+)?
+          | @\w*(?:-(?:Q\d|\d{1,2}(?![a-z\d]))){0,2}(?:T\d[\d:]*(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?)?)
+      | (?P<SPECIAL>\$\w*(?:\.\w+)?)
+      | (?P<colon>:)
+      | (?P<symbol>\|>|\?\?|\.\.|[=!<>]=|[-+*/%<>=,;()\[\]{}])""",
+    re.VERBOSE,
+)
+_BLANK = re.compile(r"(?:\s+|\#[^\n]*)*+")
+_CONTINUES = re.compile(r"\|>|else\b")
+_NAMES_ARGUMENT = re.compile(r"[^\S\n]*=(?!=)")
+_ESCAPES = re.compile(r'(?:\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})+')
+_PLAIN = re.compile(r'[^"\\{}\n]+|\}\}?|\{\{|.', re.DOTALL)
+_OPERATORS = frozenset("+ - * / % ?? .. == != < <= > >= = |> and or not in else".split())  # noqa: SIM905
+_OPERAND_ENDS = frozenset(["NAME", "SPECIAL", "TEXT_END", ")", "]"])
+_MISTAKES = {
+    "'": 'write text in double quotes, as in "text"',
+    "&": "write `and`",
+    "|": "write `|>` to pass a table on, or `or` between conditions",
+    "!": "write `not`",
+    "^": "write `Pow(x, y)`",
+    ".": "write `t:name` for a column, and `0.5` for a fraction",
+    "`": 'write `:"Any name"` for a column',
+    "?": "write `If(condition, a, b)`, or `??` to replace null",
+} | dict.fromkeys("“”„‘’", 'write text in straight double quotes, as in "text"')
+
+
+class Token(NamedTuple):
+    """`type` is a terminal that the grammar declares, or else the keyword or symbol itself."""
+
+    type: str
+    value: str
+    span: Span
+
+
+class Lexer:
+    """Reads from `position`, which is the start of a statement."""
+
+    def __init__(self, source: SourceText, position: int, open_blocks: int) -> None:
+        self._source = source
+        self._text = source.text
+        self._position = position
+        self._open_blocks = open_blocks
+        self._last = Token("END", "", self._span(position, position))
+        # The brackets, and the braces in texts, that are open.
+        self.open: list[Token] = []
+
+    def tokens(self, inside_text: bool = False) -> Iterator[Token]:
+        depth = len(self.open)
+        while self._position < len(self._text):
+            match = _TOKEN.match(self._text, self._position)
+            if not match:
+                character = self._text[self._position]
+                shown = character if character.isprintable() else f"U+{ord(character):04X}"
+                raise self._error(f"`{shown}` has no meaning here.", 1, _MISTAKES.get(character))
+            written = match[0]
+            if inside_text and written == "}" and len(self.open) == depth:
+                return
+            if match.lastgroup == "space":
+                self._position = match.end()
+            elif match.lastgroup == "newline":
+                yield from self._line_end()
+            elif match.lastgroup == "quote":
+                yield from self._quoted(written)
+            elif match.lastgroup == "word":
+                yield self._take(self._word_type(written, match.end()), written)
+            elif match.lastgroup == "colon":
+                yield self._colon()
+            elif match.lastgroup == "symbol":
+                yield self._symbol(written)
+            else:
+                yield self._take(str(match.lastgroup), written)
+
+    def _line_end(self) -> Iterator[Token]:
+        blank = _BLANK.match(self._text, self._position)
+        assert blank
+        if not (self.open or self._last.type in _OPERATORS or _CONTINUES.match(self._text, blank.end())):
+            yield self._take("END", "\n")
+        self._position = blank.end()
+
+    def _word_type(self, word: str, end: int) -> str:
+        if self._last.type in ("COLUMN", "COLUMN_OF") or (self.open and _NAMES_ARGUMENT.match(self._text, end)):
+            return "NAME"
+        return "LITERAL" if word in WORDS else word if word in KEYWORDS else "NAME"
+
+    def _colon(self) -> Token:
+        if not re.match(r'[^\W\d]|"', self._text[self._position + 1 : self._position + 2]):
+            hint = 'write `:name` or `:"Any name"` with no space; a named argument is `name = value`'
+            raise self._error("A column's name must follow `:`.", 1, hint)
+        attached = self._last.type in _OPERAND_ENDS and self._last.span.end == self._position
+        return self._take("COLUMN_OF" if attached else "COLUMN", ":")
+
+    def _symbol(self, symbol: str) -> Token:
+        token = self._take("END" if symbol == ";" else symbol, symbol)
+        if symbol in "([":
+            self.open.append(token)
+        elif symbol in ")]" and self.open and CLOSERS[self.open[-1].value] == symbol:
+            self.open.pop()
+        elif symbol in "{}":
+            self._open_blocks += 1 if symbol == "{" else -1
+        self._limit_depth(token)
+        return token
+
+    def _limit_depth(self, token: Token) -> None:
+        if len(self.open) + self._open_blocks > limits.BRACKET_DEPTH:
+            raise DmError(f"Brackets nest more than the limit of {limits.BRACKET_DEPTH} deep.", token.span)
+
+    def _quoted(self, opener: str) -> Iterator[Token]:
+        start = self._take("TEXT_START", opener)
+        yield start
+        raw, closer = opener.startswith("r"), opener.removeprefix("r")
+        while not self._text.startswith(closer, self._position):
+            match = _PLAIN.match(self._text, self._position)
+            if not match or (match[0] == "\n" and closer == '"'):
+                hint = 'a text of many lines stands between `"""`' if closer == '"' else None
+                raise DmError("This text is never closed.", start.span, hint)
+            written = match[0]
+            if written == "\\" and not raw:
+                yield self._escapes()
+            elif written == "{" and not raw:
+                yield from self._value()
+            else:
+                doubled = written in ("{{", "}}") and not raw
+                yield self._take("TEXT_PART", written)._replace(value=written[0] if doubled else written)
+        yield self._take("TEXT_END", closer)
+
+    def _value(self) -> Iterator[Token]:
+        start = self._take("VALUE_START", "{")
+        self.open.append(start)
+        self._limit_depth(start)
+        yield start
+        yield from self.tokens(inside_text=True)
+        if self._position < len(self._text):
+            self.open.pop()
+            yield self._take("VALUE_END", "}")
+        else:
+            raise DmError("This `{` is never closed.", start.span, "write `{{` for a brace in a text")
+
+    def _escapes(self) -> Token:
+        match = _ESCAPES.match(self._text, self._position)
+        if not match:
+            hint = 'write `\\\\` for a backslash, or a raw text such as r"\\d+"'
+            raise self._error(f"`{self._text[self._position :][:2].strip()}` is not an escape.", 2, hint)
+        value = json.loads(f'"{match[0]}"')
+        if re.search("[\0\ud800-\udfff]", value):
+            raise self._error("This escape is not a character that a text can hold.", len(match[0]))
+        return self._take("TEXT_PART", match[0])._replace(value=value)
+
+    def _take(self, type_: str, written: str) -> Token:
+        start, self._position = self._position, self._position + len(written)
+        self._last = Token(type_, written, self._span(start, self._position))
+        return self._last
+
+    def _span(self, start: int, end: int) -> Span:
+        return Span(self._source, start, end)
+
+    def _error(self, message: str, length: int, hint: str | None = None) -> DmError:
+        return DmError(message, self._span(self._position, self._position + length), hint)

@@ -1,0 +1,117 @@
+"""Each operator, as a function of its call and operands."""
+
+from __future__ import annotations
+
+from dmgen.language import arithmetic, columns, comparisons, membership, texts
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call, Result
+from dmgen.language.choice_words import choice_in_words
+from dmgen.language.scope import NeedsTable
+from dmgen.language.values import Column, Composite, Items, Range, Row, Scalar, Selection, Table, Value
+from dmgen.plan.exprs import all_of, any_of, coalesce, integer, test
+from dmgen.plan.nodes import Apply, Expr, Literal, Plan, Slice
+from dmgen.plan.steps import cell, keep, row_at
+from dmgen.plan.types import NULL, TEXT
+
+
+def operate(call: Call, *operands: Argument) -> Result:
+    symbol = call.name
+    if symbol in comparisons.OPS:
+        return comparisons.compare(comparisons.OPS[symbol], *operands)
+    if symbol in ("and", "or"):
+        return (all_of if symbol == "and" else any_of)([operand.expr("bool") for operand in operands])
+    if symbol == "not":
+        return test("not", operands[0].expr("bool"))
+    if symbol == "in":
+        return membership.contains(call, *operands)
+    if symbol == "??":
+        return coalesce(*call.unified(operands)[0])
+    if symbol == "..":
+        return _range(call, *operands)
+    return arithmetic.negate(call, *operands) if len(operands) == 1 else arithmetic.calculate(call, *operands)
+
+
+def interpolate(call: Call, parts: list[str | Argument]) -> Result:
+    if any(isinstance(part, Argument) and isinstance(part.value, Table | Column | Row) for part in parts):
+        return Composite(tuple(part if isinstance(part, str) else (part.span, part.value) for part in parts))
+    pieces: list[str | Expr] = []
+    for part in parts:
+        if isinstance(part, Argument) and isinstance(part.value, Selection):
+            pieces += choice_in_words(part.value.input)
+        else:
+            pieces.append(part if isinstance(part, str) else part.expr())
+    return texts.interpolate(pieces)
+
+
+def bare_column(call: Call, name: Argument) -> Result:
+    """`:name`"""
+    wanted = name.string()
+    rows = call.context.rows
+    if not rows:
+        hint = f"write `table{columns.written(wanted)}`, or use it inside a call such as `Where(table, ...)`"
+        raise NeedsTable(f"`{call.span.text}` has no table here.", call.span, hint)
+    # The table's own columns come first, even where an earlier argument made one of the same name.
+    known = rows.table.refs | {made: expr for made, expr in rows.earlier.items() if made not in rows.table.refs}
+    found, expr = columns.column(wanted, known, call.span, f"The table of this `{rows.function}`")
+    return Scalar(expr, rows.table, found)
+
+
+def column_of(call: Call, owner: Argument, name: Argument) -> Result:
+    """`t:name`"""
+    value, wanted = owner.value, name.string()
+    if isinstance(value, Table):
+        described = "This table" if owner.shown == "this" else owner.shown
+        found, expr = columns.column(wanted, value.plan.refs, name.span, described)
+        return Column(value.plan, expr, found)
+    if isinstance(value, Row):
+        return value.cells[columns.resolve(wanted, value.cells, name.span, "This row")]
+    if isinstance(value, Scalar | Column) and value.expr.type.kind == "row":
+        found, expr = columns.nested(wanted, owner.expr(), name.span)
+        return call.scalar(expr, found)
+    if isinstance(value, Column):
+        columns.resolve(wanted, [value.name], name.span, "This column")
+        return value
+    raise owner.mismatch("a table or a row", "put a comma between two columns" if isinstance(value, Scalar) else None)
+
+
+def index(call: Call, owner: Argument, position: Argument) -> Result:
+    """`t[0]` and `t[0..10]`"""
+    value, where = owner.value, position.value
+    if isinstance(value, Items):
+        chosen = _slice(position, where) if isinstance(where, Range) else position.count()
+        if isinstance(chosen, slice):
+            return Items(value.items[chosen])
+        return value.items[chosen] if chosen < len(value.items) else Literal(None, NULL)
+    if isinstance(value, Scalar):
+        items = owner.expr("list")
+        if isinstance(where, Range):
+            rows = _slice(position, where)
+            return Apply("sublist", (items, integer(rows.start), integer(rows.stop)), items.type)
+        return Apply("item", (items, position.expr("int")), items.type.item or NULL)
+    table = owner.table()
+    if isinstance(where, Range):
+        rows = _slice(position, where)
+        return same_shape(value, Slice(table, rows.start, rows.stop))
+    if isinstance(where, Scalar) and where.expr.type == TEXT:
+        raise position.error("Rows are picked by number.", f"write `:{position.span.text}` for a column")
+    row = row_at(table, position.count())
+    if isinstance(value, Column):
+        return Scalar(cell(row), None, value.name)
+    return Row({name: Scalar(cell(keep(row, [name])), None, name) for name in row.refs}, row)
+
+
+def same_shape(original: Value, plan: Plan) -> Value:
+    """Some of a column's rows are still a column."""
+    return Column(plan, plan.refs[original.name], original.name) if isinstance(original, Column) else Table(plan)
+
+
+def _slice(position: Argument, rows: Range) -> slice:
+    start, stop = position.holding(rows.start).count(), position.holding(rows.stop).count()
+    return slice(start, max(start, stop))
+
+
+def _range(call: Call, start: Argument, stop: Argument) -> Range:
+    first, last = (bound.expr("number", "moment", "duration", "text", ordered=True) for bound in (start, stop))
+    comparisons.comparable(start, first, stop, last)
+    assert isinstance(start.value, Scalar | Column) and isinstance(stop.value, Scalar | Column)
+    return Range(start.value, stop.value)

@@ -1,0 +1,172 @@
+"""Source text to statements. After a mistake it goes on with the next statement, so that all show at once."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import Any
+
+import lark
+
+from dmgen.errors import DmError, SourceText, Span
+from dmgen.language import limits, syntax
+from dmgen.language.lexer import Lexer, Token
+from dmgen.language.syntax_errors import STATEMENT_WORDS, indentation, never_closed, unexpected
+from dmgen.language.tree_builder import TreeBuilder
+
+# Words that are keywords only where the grammar has a place for them, and names anywhere else.
+_SOFT_KEYWORDS = frozenset([*STATEMENT_WORDS, "at"])
+_USED_AS_NAME = re.compile(r"[^\S\n]*(?:=(?!=)|\|>|\?\?|[*/%+<>!]|==)|:")
+_LINE_START = re.compile(r"\n([^\S\n]*)(?=[^\s#])")
+_CONTINUATION = re.compile(r"\|>|else\b|[)\]}{]|\"\"\"\s*\)?\s*\n")
+
+
+class Parser:
+    """`cache_file` keeps the parse tables, which take longer to make than a small build takes to run."""
+
+    def __init__(self, cache_file: str | None = None) -> None:
+        self._lark = _load_grammar(cache_file)
+        self._terminals = {terminal.pattern.value: terminal.name for terminal in self._lark.terminals} | {"EOF": "$END"}
+
+    def parse(self, source: SourceText) -> tuple[list[syntax.Statement], list[DmError]]:
+        if len(source.text) > limits.PROGRAM_CHARACTERS:
+            message = f"A program has at most {limits.PROGRAM_CHARACTERS:,} characters."
+            return [], [DmError(message, Span(source, 0, 1), "keep data in a file under sources/")]
+        if (position := source.text.find("\0")) >= 0:
+            return [], [DmError("This file is not UTF-8 text.", Span(source, position, position + 1))]
+        run = _Run(source, self._lark.parse_interactive(""), self._terminals)
+        return run.statements(), run.errors
+
+
+@cache
+def _load_grammar(cache_file: str | None) -> lark.Lark:
+    return lark.Lark.open_from_package(
+        __package__,
+        "grammar.lark",
+        parser="lalr",
+        lexer="basic",
+        keep_all_tokens=True,
+        transformer=_Unwrapping(),
+        cache=cache_file or False,
+    )
+
+
+class _Unwrapping:
+    """Gives each method of the tree builder our own tokens in place of Lark's."""
+
+    def __getattr__(self, rule: str) -> Any:
+        build = getattr(TreeBuilder(), rule)
+        return lambda parts: build([part.value if isinstance(part, lark.Token) else part for part in parts])
+
+
+class _Run:
+    def __init__(self, source: SourceText, parser: Any, terminals: dict[str, str]) -> None:
+        self.errors: list[DmError] = []
+        self._source = source
+        self._parser = parser
+        self._terminals = terminals
+        self._blocks: list[Token] = []
+        # The tokens of the statement being read, and the parser's state before them.
+        self._statement: list[Token] = []
+        self._checkpoint()
+
+    def statements(self) -> list[syntax.Statement]:
+        position = 0
+        while len(self.errors) < limits.SYNTAX_ERRORS:
+            try:
+                return self._read(Lexer(self._source, position, len(self._blocks)))
+            except _Unexpected as failure:
+                position = self._recover(failure.error, failure.position)
+            except DmError as error:
+                position = self._recover(error, error.span.start if error.span else position)
+        return []
+
+    def _read(self, lexer: Lexer) -> list[syntax.Statement]:
+        opener = None
+        for token in lexer.tokens():
+            self._accept(self._as_keyword(token), opener)
+            opener = lexer.open[-1] if lexer.open else None
+        end = Span(self._source, len(self._source.text), len(self._source.text))
+        if self._statement or opener:
+            self._accept(Token("EOF" if opener else "END", "", end), opener)
+        if self._blocks and not self.errors:
+            self.errors.append(never_closed(self._blocks[-1]))
+        for _ in self._blocks:
+            self._feed("}", Token("}", "}", end))
+        statements: list[syntax.Statement] = self._feed("EOF", None)
+        return statements
+
+    def _accept(self, token: Token, opener: Token | None) -> None:
+        expected = self._parser.choices()
+        try:
+            if token.type == "EOF" or (token.type == "}" and not self._blocks):
+                raise lark.UnexpectedInput
+            self._feed(token.type, token)
+        except lark.UnexpectedInput:
+            names = {name: written for written, name in self._terminals.items()}
+            error = unexpected(token, self._statement, opener, {names.get(name, name) for name in expected})
+            starts_line = token.span.column - 1 == indentation(token.span)
+            raise _Unexpected(error, token.span.start - token.span.column * starts_line) from None
+        self._statement.append(token)
+        if token.type == "{":
+            self._blocks.append(token)
+        elif token.type == "}":
+            self._blocks.pop()
+        if token.type in ("END", "{", "}"):
+            self._checkpoint()
+
+    def _as_keyword(self, token: Token) -> Token:
+        if token.type != "NAME" or token.value not in _SOFT_KEYWORDS:
+            return token
+        if token.value == "at":
+            is_keyword = [each.type for each in self._statement[:1] + self._statement[-1:]] == ["page", "TEXT_END"]
+        else:
+            is_keyword = not self._statement and not _USED_AS_NAME.match(self._source.text, token.span.end)
+        return token._replace(type=token.value) if is_keyword else token
+
+    def _feed(self, type_: str, value: object) -> Any:
+        carrier = lark.Token(self._terminals.get(type_, type_), "")
+        carrier.value = value
+        return self._parser.feed_token(carrier)
+
+    def _checkpoint(self) -> None:
+        state = self._parser.parser_state
+        self._saved = (list(state.state_stack), list(state.value_stack))
+        self._statement = []
+
+    def _recover(self, error: DmError, position: int) -> int:
+        """Put a broken statement in place of the one being read, and give the start of the next."""
+        assert error.span
+        # After one mistake, a brace that seems unmatched most likely belongs to the part that was skipped.
+        if not (self.errors and error.span.text == "}"):
+            self.errors.append(error)
+        first = self._statement[0].span if self._statement else error.span
+        state = self._parser.parser_state
+        state.state_stack[:], state.value_stack[:] = self._saved
+        self._feed("BROKEN", syntax.Broken(first, self._defined_name(), error))
+        self._feed("END", Token("END", "", first))
+        closers = self._source.text[error.span.start :].partition("\n")[0].count("}")
+        while closers and self._blocks and self._blocks[-1].span.line == error.span.line:
+            self._feed("}", self._blocks.pop())
+            closers -= 1
+        self._checkpoint()
+        level = indentation(first)
+        for line in _LINE_START.finditer(self._source.text, max(position, first.start)):
+            depth = len(line[1])
+            if depth < level or (depth == level and not _CONTINUATION.match(self._source.text, line.end())):
+                return line.end()
+        return len(self._source.text)
+
+    def _defined_name(self) -> syntax.Name | None:
+        match self._statement[:2]:
+            case [Token("NAME") as name, Token("=")] | [Token("function" | "input"), Token("NAME") as name]:
+                return syntax.Name(name.span, name.value)
+        return None
+
+
+class _Unexpected(Exception):
+    """An error, and the place after which to look for the next statement."""
+
+    def __init__(self, error: DmError, position: int) -> None:
+        self.error = error
+        self.position = position

@@ -1,0 +1,150 @@
+"""A whole file, with its imports, to a Program."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+
+from dmgen.errors import DmError, DmErrors, Span, located
+from dmgen.language import limits, syntax
+from dmgen.language.argument import Argument
+from dmgen.language.blocks import BlockEvaluator
+from dmgen.language.builtin import Builtin
+from dmgen.language.document import Block, Input, Page, Program, Template, Visual, nested_blocks
+from dmgen.language.host import Host, Module
+from dmgen.language.loops import loop_over
+from dmgen.language.scope import Context, Scope
+
+# Python frames for one level of evaluation, with room to spare.
+_FRAMES_PER_LEVEL = 25
+
+
+def evaluate_program(name: str, module: Module, host: Host, builtins: Mapping[str, Builtin]) -> Program:
+    """Raises DmErrors with every fault that it finds."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.EVALUATION_DEPTH * _FRAMES_PER_LEVEL))
+    evaluator = _ProgramEvaluator(host, builtins)
+    program = evaluator.program(name, module)
+    if evaluator.errors:
+        raise DmErrors(evaluator.errors)
+    return program
+
+
+def with_last_value_printed(module: Module) -> Module:
+    """A console shows the value of its last statement, and only checks the bare expressions before it."""
+    statements = list(module.statements)
+    for position, statement in enumerate(statements):
+        if isinstance(statement, syntax.Show) and statement.body is None:
+            unseen = syntax.Definition(statement.span, syntax.Name(statement.span, f" {position}"), statement.value)
+            is_last = position == len(module.statements) - 1
+            statements[position] = syntax.Print(statement.span, statement.value) if is_last else unseen
+    if module.statements and isinstance(last := module.statements[-1], syntax.Definition):
+        statements.append(syntax.Print(last.span, last.name))
+    return module._replace(statements=statements)
+
+
+class _ProgramEvaluator(BlockEvaluator):
+    def __init__(self, host: Host, builtins: Mapping[str, Builtin]) -> None:
+        super().__init__(host, builtins)
+        # By path. A module that is still being imported has None.
+        self._modules: dict[str, Context | None] = {}
+        self._imported: list[Block] = []
+        self._import_failed = False
+
+    def program(self, name: str, module: Module) -> Program:
+        context = self._open(module)
+        start = Span(module.source, 0, 0)
+        title, audience = self._header(module.statements, context)
+        title = title or name.rpartition("/")[2].replace("_", " ").replace("-", " ").capitalize()
+        if self._import_failed:
+            # Every name that the import should have brought would be reported as well.
+            return Program(name, title, audience, (), (), (), start)
+        loose = [
+            each for each in module.statements if not isinstance(each, syntax.Header | syntax.Import | syntax.Page)
+        ]
+        own = self.blocks(loose, context)
+        blocks = (*self._imported, *own)
+        pages = []
+        for statement in module.statements:
+            if isinstance(statement, syntax.Page):
+                with self.reporting(context):
+                    pages.append(self._page(statement, context))
+        shared = tuple(block for block in nested_blocks(blocks) if isinstance(block, Input)) if pages else ()
+        statements: tuple[Block, ...] = blocks
+        if any(isinstance(block, Visual) for block in nested_blocks(blocks)):
+            body = tuple(block for block in blocks if not (shared and isinstance(block, Input)))
+            shared = tuple(block for block in shared if block in blocks)
+            pages.insert(0, Page(Template((title,), None, start), None, None, body, start))
+            statements = ()
+        for page in pages:
+            self._require_distinct_inputs((*shared, *page.body))
+        return Program(name, title, audience, shared, tuple(pages), statements, start)
+
+    def _open(self, module: Module) -> Context:
+        """Bind the names of a file and of its imports."""
+        self._modules[module.source.path] = None
+        context = Context(Scope())
+        for statement in module.statements:
+            if isinstance(statement, syntax.Import):
+                try:
+                    with located(statement.path.span):
+                        self._import(statement, module, context.scope)
+                except DmError as error:
+                    self.errors.append(error)
+                    self._import_failed = True
+        self.declare(module.statements, context)
+        self._modules[module.source.path] = context
+        return context
+
+    def _import(self, statement: syntax.Import, importer: Module, scope: Scope) -> None:
+        if statement.path.plain is None:
+            raise DmError("The path of an import cannot hold values.")
+        module = self.evaluator.host.imported(importer.source, statement.path.plain)
+        if module.source.path not in self._modules:
+            if sum(context is None for context in self._modules.values()) > limits.BRACKET_DEPTH:
+                raise DmError(f"Imports nest more than the limit of {limits.BRACKET_DEPTH} deep.")
+            opened = self._open(module)
+            # Its checks guard the data behind its definitions, and those may depend on its inputs.
+            brought = (syntax.Check, syntax.Input, syntax.Broken)
+            self._imported += self.blocks([each for each in module.statements if isinstance(each, brought)], opened)
+        context = self._modules[module.source.path]
+        if context is None:
+            hint = "move what both need into a third file"
+            raise DmError(f"This import leads back to {module.source.path}, in a cycle.", hint=hint)
+        for name, binding in context.scope.bindings.items():
+            scope.define(name, binding)
+
+    def _header(
+        self, statements: Sequence[syntax.Statement], context: Context
+    ) -> tuple[str | None, tuple[str, ...] | None]:
+        headers = [statement for statement in statements if isinstance(statement, syntax.Header)]
+        self.errors += [DmError("A file has only one `program` line.", header.span) for header in headers[1:]]
+        for header in headers[:1]:
+            with self.reporting(context):
+                title = self.read("program", header.title, context, Argument.string)
+                readers = header.audience and self.read("for", header.audience, context, Argument.items)
+                return title, None if readers is None else tuple(reader.string() for reader in readers)
+        return None, None
+
+    def _page(self, page: syntax.Page, context: Context) -> Page:
+        parameter = None
+        if loop := page.each:
+            values = self.read("for", loop.values, context, lambda argument: argument)
+            parameter, value = loop_over(loop.name.name, values, 0)
+            context = self.loop_context(loop, value, context)
+            for outer in parameter.options.parameters:
+                raise values.error(f"Which pages there are cannot depend on the input `{outer.name}`.")
+        context = context._replace(scope=Scope(context.scope))
+        self.declare(page.body, context)
+        body = self.blocks(page.body, context)
+        path = page.path and self.read("at", page.path, context, Argument.template)
+        if path and path.values and any(each.is_input for each in path.values.parameters):
+            raise DmError("A page's path cannot depend on an input.", path.span)
+        return Page(self.read("page", page.title, context, Argument.template), path, parameter, body, page.span)
+
+    def _require_distinct_inputs(self, blocks: Sequence[Block]) -> None:
+        seen: set[str] = set()
+        for block in nested_blocks(blocks):
+            if isinstance(block, Input):
+                if block.name in seen:
+                    self.errors.append(DmError(f"This page has two inputs named `{block.name}`.", block.span))
+                seen.add(block.name)

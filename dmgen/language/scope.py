@@ -1,0 +1,72 @@
+"""Where an expression stands: the names that it sees, and the table whose columns `:name` means."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from dmgen.errors import DmError, Span
+from dmgen.language.values import Value
+from dmgen.plan.nodes import Expr, Plan
+
+
+@dataclass(frozen=True, eq=False)
+class RowScope:
+    """The table of the innermost call that takes one."""
+
+    table: Plan
+    function: str
+    # What may be computed here besides values of the row: aggregates per group, or windows.
+    groups: bool = False
+    windows: bool = False
+    # Columns that earlier arguments of the same call made.
+    earlier: dict[str, Expr] = field(default_factory=dict)
+
+
+class NeedsTable(DmError):
+    """`:name`, `Count()` or a window stood where no call gives a table. A definition that raises it is a recipe,
+    evaluated again wherever it is used."""
+
+
+class Binding(NamedTuple):
+    span: Span
+    # Gives the value, where the name is used in this row scope.
+    value: Callable[[RowScope | None], Value]
+    # "an input" or "a loop variable": what no definition may hide.
+    protected_as: str | None = None
+
+
+class Scope:
+    def __init__(self, parent: Scope | None = None) -> None:
+        self.parent = parent
+        self.bindings: dict[str, Binding] = {}
+
+    def find(self, name: str) -> Binding | None:
+        return next((scope.bindings[name] for scope in self._chain() if name in scope.bindings), None)
+
+    def names(self) -> list[str]:
+        return [name for scope in self._chain() for name in scope.bindings]
+
+    def define(self, name: str, binding: Binding) -> None:
+        seen = self.find(name)
+        if seen and seen is not binding and (seen.protected_as or name in self.bindings):
+            cause = f"is {seen.protected_as}, which nothing may hide" if seen.protected_as else "is already defined"
+            error = DmError(f"`{name}` {cause}.", binding.span, "choose another name")
+            error.context.append(f"the first `{name}` is at {seen.span}")
+            raise error
+        self.bindings[name] = binding
+
+    def _chain(self) -> Iterator[Scope]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+
+class Context(NamedTuple):
+    scope: Scope
+    rows: RowScope | None = None
+    # How many calls of the user's functions, and how many loops, are around the expression.
+    calls: int = 0
+    loops: int = 0

@@ -1,0 +1,144 @@
+"""What expressions evaluate to."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from dmgen.errors import Span
+from dmgen.language import syntax
+from dmgen.language.document import Block, Input
+from dmgen.plan.nodes import Expr, Plan
+from dmgen.plan.steps import select
+from dmgen.plan.types import Type
+
+if TYPE_CHECKING:
+    from dmgen.language.builtin import Builtin
+    from dmgen.language.scope import Scope
+
+
+class Scalar(NamedTuple):
+    """One value or, with `rows`, one for each row or group of the table that a call is working on."""
+
+    expr: Expr
+    rows: Plan | None = None
+    # What to call a column made from it.
+    name: str | None = None
+
+
+class Column(NamedTuple):
+    """A whole column: `t:a`, or a computation on the columns of one table."""
+
+    table: Plan
+    expr: Expr
+    name: str
+
+    @property
+    def plan(self) -> Plan:
+        return select(self.table, {self.name: self.expr})
+
+
+class Table(NamedTuple):
+    plan: Plan
+
+
+class Row(NamedTuple):
+    cells: Mapping[str, Value]
+    # The same cells as a table of at most one row.
+    plan: Plan
+
+
+class Range(NamedTuple):
+    start: Scalar | Column
+    stop: Scalar | Column
+
+
+class Items(NamedTuple):
+    """A list as it was written. Its items keep their own types, and need not be scalars."""
+
+    items: tuple[Value, ...]
+
+
+class Composite(NamedTuple):
+    """A text with a table or a column in its braces. `Sql` takes those as tables."""
+
+    parts: tuple[str | tuple[Span, Value], ...]
+
+
+class Descending(NamedTuple):
+    value: Value
+
+
+class Selection(NamedTuple):
+    """An input. It chooses rows through `in`, unless it stands for a `plain` value."""
+
+    input: Input
+    plain: Scalar | None = None
+    # The column that it chooses a span of.
+    spans: Column | None = None
+
+
+class Visualization(NamedTuple):
+    blocks: tuple[Block, ...]
+
+
+class Setting(NamedTuple):
+    """What one built-in function makes for another to read, such as how a grid shows a column."""
+
+    function: str
+    content: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    definition: syntax.Function | Builtin
+    scope: Scope | None = None
+
+
+Value = (
+    Scalar
+    | Column
+    | Table
+    | Row
+    | Range
+    | Items
+    | Composite
+    | Descending
+    | Selection
+    | Visualization
+    | Setting
+    | Function
+)
+
+_TYPE_WORDS = {
+    "null": "null",
+    "bool": "true or false",
+    "int": "a whole number",
+    "float": "a number",
+    "decimal": "a number",
+    "text": "text",
+}
+_VALUE_WORDS: dict[type, str] = {
+    Column: "a whole column",
+    Table: "a table",
+    Row: "a row",
+    Range: "a range",
+    Items: "a list",
+    Composite: "a text with a table in it",
+    Descending: "a sort direction",
+    Visualization: "a visualization",
+    Function: "a function",
+}
+
+
+def type_in_words(type_: Type) -> str:
+    return _TYPE_WORDS.get(type_.kind, f"a {type_}")
+
+
+def in_words(value: Value) -> str:
+    if isinstance(value, Setting):
+        return f"a {value.function}"
+    if isinstance(value, Selection):
+        return f"a {value.input.kind.replace('Presets', 'DateRange')}"
+    return type_in_words(value.expr.type) if isinstance(value, Scalar) else _VALUE_WORDS[type(value)]

@@ -1,0 +1,186 @@
+"""Aggregates. One gives a value per group in `Group`, a window in `Derive`, and a scalar over a table's column."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from dmgen.language import arithmetic
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call
+from dmgen.language.columns import written
+from dmgen.language.scope import RowScope
+from dmgen.language.values import Column, Items, Range, Row, Scalar, Table, Value
+from dmgen.library.registry import builtin
+from dmgen.plan import steps
+from dmgen.plan.nodes import Expr, Measure, Plan, Ref, Uses, Window
+from dmgen.plan.types import BOOL, FLOAT, INT, Type
+
+
+class _Aggregate(NamedTuple):
+    op: str
+    # The kinds of value that it takes; none means any.
+    takes: tuple[str, ...]
+    # None for the type of its values.
+    gives: Type | None
+    manual: str
+    example: str
+    usage: str = "values"
+    operands: int = 1
+
+
+_AMOUNTS = ("number", "duration")
+_AGGREGATES = {
+    "Count": _Aggregate(
+        "count",
+        (),
+        INT,
+        "The number of rows, or of values that are not null.",
+        "Count(games)",
+        "nothing, table or values",
+    ),
+    "CountDistinct": _Aggregate(
+        "count_distinct", (), INT, "The number of different values.", "CountDistinct(games:ship)"
+    ),
+    "Sum": _Aggregate(
+        "sum", _AMOUNTS, None, "The total, which is 0 for no values.", "Sum(games:score, where = :level > 5)"
+    ),
+    "Mean": _Aggregate("mean", _AMOUNTS, FLOAT, "The average.", "Mean(games:score)"),
+    "Min": _Aggregate("min", (), None, "The smallest value.", "Min(games:played)"),
+    "Max": _Aggregate("max", (), None, "The largest value.", "Max(games:score)"),
+    "Median": _Aggregate(
+        "quantile", _AMOUNTS, FLOAT, "The middle value, or the mean of the middle two.", "Median(games:score)"
+    ),
+    "Quantile": _Aggregate(
+        "quantile",
+        _AMOUNTS,
+        FLOAT,
+        "The value below which this fraction lies, interpolated.",
+        "Quantile(games:score, 0.95)",
+        "values, fraction",
+    ),
+    "StdDev": _Aggregate("stddev", _AMOUNTS, FLOAT, "The standard deviation of a sample.", "StdDev(games:score)"),
+    "Corr": _Aggregate(
+        "corr", ("number",), FLOAT, "Pearson's correlation.", "Corr(games:score, games:minutes)", "a, b", operands=2
+    ),
+    "First": _Aggregate("first", (), None, "The value in the first row, even if it is null.", "First(games:ship)"),
+    "Last": _Aggregate(
+        "last", (), None, "The value in the last row, even if it is null.", "Last(games:ship, order = :played)"
+    ),
+}
+
+
+class _Options(NamedTuple):
+    where: Argument | None
+    per: Argument | None
+    order: Argument | None
+
+
+def _register(name: str, aggregate: _Aggregate) -> None:
+    def implementation(
+        call: Call,
+        *arguments: Argument,
+        where: Argument | None = None,
+        per: Argument | None = None,
+        order: Argument | None = None,
+    ) -> Value:
+        return _evaluate(call, aggregate, list(arguments), _Options(where, per, order))
+
+    implementation.__doc__ = f"{aggregate.manual}\n\n    {aggregate.example}"
+    builtin(name, "Aggregates", usage=f"{aggregate.usage}, where =")(implementation)
+
+
+for _name, _aggregate in _AGGREGATES.items():
+    _register(_name, _aggregate)
+
+
+def _evaluate(call: Call, aggregate: _Aggregate, arguments: list[Argument], options: _Options) -> Value:
+    usage = f"write `{call.name}({aggregate.usage})`"
+    fraction = _fraction(arguments.pop()) if call.name == "Quantile" and len(arguments) > 1 else None
+    if call.name == "Quantile" and fraction is None:
+        raise call.error("`Quantile` needs a fraction.", "write `Quantile(:a, 0.95)`")
+    whole, arguments = _whole_table(call, arguments)
+    if len(arguments) != aggregate.operands and (arguments or aggregate.op != "count"):
+        cure = {"Min": "write `Least(a, b)` to compare values", "Max": "write `Greatest(a, b)` to compare values"}
+        raise call.error(f"`{call.name}` cannot take {len(arguments)} values.", cure.get(call.name, usage))
+    outer = call.context.rows
+    if whole and options.per and outer and outer.table == whole:
+        whole = None
+    if whole and outer and outer.groups:
+        _refuse_slip(call, outer, whole, arguments)
+    rows = call.over(whole) if whole else call.rows(f"write `{call.name}(table:name)`, or use it in `Group`")
+    if options.per and not rows.windows:
+        raise options.per.error("`per` works only in `Derive`.", "in `Group`, make it a key")
+    measure = _measure(call, aggregate, arguments, options, rows, 0.5 if call.name == "Median" else fraction)
+    names = [each.value.name for each in arguments if isinstance(each.value, Scalar | Column) and each.value.name]
+    label = "count" if aggregate.op == "count" else "_".join([call.name.lower().removeprefix("count"), *names[:1]])
+    return Scalar(steps.aggregate_of(whole, measure), None, label) if whole else Scalar(measure, rows.table, label)
+
+
+def _whole_table(call: Call, arguments: list[Argument]) -> tuple[Plan | None, list[Argument]]:
+    """The table that is aggregated whole, if the arguments name one, and the arguments that give its values."""
+    if not arguments:
+        return None, arguments
+    first, *others = arguments
+    value = first.value
+    if isinstance(value, Table | Row) and (others or call.name == "Count"):
+        rows = call.over(first.table())
+        return rows.table, [other.within(rows) for other in others]
+    is_list = isinstance(value, Scalar) and value.expr.type.item and not value.rows
+    if isinstance(value, Table | Column | Items | Range) or is_list:
+        column = first.column()
+        rows = call.over(column.table)
+        return column.table, [first.holding(column), *(other.within(rows) for other in others)]
+    return None, arguments
+
+
+def _refuse_slip(call: Call, group: RowScope, whole: Plan, arguments: Sequence[Argument]) -> None:
+    if whole in steps.lineage(group.table) or group.table in steps.lineage(whole):
+        values = [each.value.name for each in arguments if isinstance(each.value, Scalar | Column)]
+        meant = f"{call.name}({', '.join(written(name or 'name') for name in values)})"
+        message = f"Inside `{group.function}`, this is of the whole table, and so the same for every group."
+        raise call.error(message, f"write `{meant}` for each group's own; if you mean the whole, define it first")
+
+
+def _measure(
+    call: Call, aggregate: _Aggregate, arguments: Sequence[Argument], options: _Options, rows: RowScope, detail: object
+) -> Expr:
+    def of_row(argument: Argument, *kinds: str, ordered: bool = False) -> Expr:
+        value = argument.per_row(rows, *kinds, ordered=ordered)
+        if value.uses & Uses.AGGREGATE and not rows.windows:
+            raise argument.error("An aggregate cannot stand inside another.", "`Group` twice, one after the other")
+        return value
+
+    values = tuple(of_row(each, *aggregate.takes, ordered=aggregate.op in ("min", "max")) for each in arguments)
+    if aggregate.op == "count" and values and values[0].type == BOOL and not isinstance(values[0], Ref):
+        cure = f"write `Count(where = {arguments[0].span.text})`"
+        raise arguments[0].error("This would count the rows where the condition is false too.", cure)
+    where = options.where and of_row(options.where, "bool")
+    order = options.order.sort_keys(rows) if options.order else ()
+    by_position = aggregate.op in ("first", "last")
+    if options.order and not (by_position or rows.windows):
+        raise options.order.error(f"`order` changes nothing for `{call.name}` here.")
+
+    def measured(operands: tuple[Expr, ...]) -> Expr:
+        type_ = aggregate.gives or operands[0].type
+        if options.per or (order and rows.windows):
+            per = options.per.keys(rows) if options.per else ()
+            frame = "running" if order and not by_position else "all"
+            return Window(aggregate.op, operands, type_, per, order, where, frame, detail=detail)  # type: ignore[arg-type]
+        return Measure(aggregate.op, operands, type_, where, order, detail)
+
+    return of_amounts(measured, values) if aggregate.takes == _AMOUNTS else measured(values)
+
+
+def of_amounts(measured: Callable[[tuple[Expr, ...]], Expr], values: tuple[Expr, ...]) -> Expr:
+    """Durations are added up as numbers of microseconds."""
+    if values[0].type.kind == "duration":
+        return arithmetic.from_microseconds(measured((arithmetic.microseconds(values[0]),)))
+    return measured(values)
+
+
+def _fraction(argument: Argument) -> float:
+    fraction = argument.constant("number")
+    if fraction is None or not 0 <= fraction <= 1:
+        raise argument.error("A quantile's fraction lies between 0 and 1.", "write `0.95` for the 95th percentile")
+    return float(fraction)

@@ -1,0 +1,50 @@
+"""Functions of dates and times. All go by the project's time zone."""
+
+from __future__ import annotations
+
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call
+from dmgen.language.values import Value
+from dmgen.library.registry import builtin
+from dmgen.plan.exprs import cast, truncate
+from dmgen.plan.nodes import Apply, Expr
+from dmgen.plan.types import GRAINS, INT, TIME, Grain
+
+GROUP = "Dates"
+_UNITS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
+
+
+def _register(grain: Grain) -> None:
+    def start(call: Call, moment: Argument) -> Value:
+        return call.scalar(truncate(moment.expr("moment"), grain), grain)
+
+    starts = " Weeks start on Monday." if grain == "week" else ""
+    start.__doc__ = f"The {grain} that holds a date or time.{starts}\n\n    {grain.title()}(@2017-07-04T10:30:00)"
+    builtin(grain.title(), GROUP)(start)
+
+
+for _grain in reversed(GRAINS):
+    _register(_grain)
+
+
+@builtin("Part", GROUP)
+def part(call: Call, moment: Argument, unit: Argument) -> Value:
+    """A number from a date: its `"year"`, `"quarter"`, `"month"`, ISO `"week"`, `"day"`, `"weekday"` (Monday is 1),
+    `"dayofyear"`, `"hour"`, `"minute"` or `"second"`.
+
+        Part(@2017-07-04, "weekday")
+    """
+    name = unit.choice([*_UNITS, "weekday", "dayofyear"])
+    return call.scalar(Apply("part", (moment.expr("moment"),), INT, name), name)
+
+
+@builtin("Diff", GROUP)
+def diff(call: Call, start: Argument, end: Argument, unit: Argument) -> Expr:
+    """The whole units from `start` to `end`: `"year"`, `"quarter"`, `"month"`, `"week"`, `"day"`, `"hour"`, `"minute"` or
+    `"second"`. To count the boundaries crossed, pass periods, as in `Diff(Month(a), Month(b), "month")`.
+
+        Diff(@2017-01-15, @2017-07-04, "month")
+    """
+    name = unit.string().removesuffix("s")
+    moments = (cast(start.expr("moment"), TIME), cast(end.expr("moment"), TIME))
+    return Apply("diff", moments, INT, name if name in _UNITS else unit.choice(_UNITS))

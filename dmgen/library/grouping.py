@@ -1,0 +1,78 @@
+"""Functions that give a row for each group."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from dmgen.errors import DmError
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call
+from dmgen.language.columns import written
+from dmgen.language.values import Column, Table
+from dmgen.library.registry import builtin
+from dmgen.library.tables import GROUP, named_columns
+from dmgen.plan import steps
+from dmgen.plan.exprs import COUNT
+from dmgen.plan.nodes import Expr, Measure, Plan, Ref, Sort, Uses
+
+
+@builtin("Group", GROUP, named=True, usage="table, :key, name = aggregate, ...")
+def group(call: Call, table: Argument, *columns: Argument) -> Plan:
+    """A row for each key, sorted by key. The arguments with no aggregate are the keys.
+
+    games |> Group(:genome, month = Month(:played), games = Count(), best = Max(:score))
+    """
+    plan = table.table()
+    return grouped(plan, named_columns(call.over(plan, groups=True), columns))
+
+
+@builtin("Distinct", GROUP, named=True, usage="column or table, :a, ...")
+def distinct(call: Call, table: Argument, *columns: Argument) -> Plan:
+    """Each value, or each combination of values, with its `count`: the commonest first, then by value.
+
+    Distinct(games:epitaph)
+    """
+    plan, keys = _keys(call, table, columns)
+    keys = {steps.unused_name("value", keys, "_") if name == "count" else name: key for name, key in keys.items()}
+    counted = steps.summarise(plan, keys, {"count": COUNT})
+    return Sort(counted, ((counted.refs["count"], True),))
+
+
+@builtin("Unique", GROUP, named=True, usage="column or table, :a, ...")
+def unique(call: Call, table: Argument, *columns: Argument) -> Column | Plan:
+    """The different values of a column, sorted. Given a table, its different rows, or combinations of some columns.
+
+    Unique(games:genome)
+    """
+    plan, keys = _keys(call, table, columns)
+    values = steps.summarise(plan, keys, {})
+    [name, *others] = keys
+    return values if others else Column(values, values.refs[name], name)
+
+
+def grouped(table: Plan, columns: Mapping[str, Expr]) -> Plan:
+    """The columns with no aggregate are the keys. All keep their order."""
+    keys = {name: expr for name, expr in columns.items() if not expr.uses & Uses.AGGREGATE}
+    results = {name: expr for name, expr in columns.items() if name not in keys}
+    for name, expr in results.items():
+        if stray := _ungrouped(expr, set(keys.values())):
+            column = written(stray.name)
+            hint = f"aggregate it, as in `Sum({column})` or `First({column})`, or make it a key"
+            raise DmError(f"`{name}` uses `{column}`, which has many values in a group.", hint=hint)
+    return steps.keep(steps.summarise(table, keys, results), columns)
+
+
+def _ungrouped(expr: Expr, keys: set[Expr]) -> Ref | None:
+    if expr in keys or isinstance(expr, Measure):
+        return None
+    return expr if isinstance(expr, Ref) else next(filter(None, (_ungrouped(e, keys) for e in expr.operands)), None)
+
+
+def _keys(call: Call, table: Argument, columns: tuple[Argument, ...]) -> tuple[Plan, dict[str, Expr]]:
+    if columns:
+        plan = table.table()
+        return plan, named_columns(call.over(plan), columns)
+    if isinstance(table.value, Table):
+        return table.table(), dict(table.table().refs)
+    column = table.column()
+    return column.table, {column.name: column.expr}

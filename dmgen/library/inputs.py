@@ -1,0 +1,228 @@
+"""The controls that an `input` declares."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call
+from dmgen.language.comparisons import comparable
+from dmgen.language.document import Input, InputKind
+from dmgen.language.values import Column, Items, Range, Scalar, Selection
+from dmgen.library.numbers import bin_width
+from dmgen.library.registry import builtin
+from dmgen.plan import exprs, periods, steps
+from dmgen.plan.display import as_text
+from dmgen.plan.nodes import (
+    Apply,
+    Expr,
+    Measure,
+    Parameter,
+    ParameterKind,
+    Picked,
+    Plan,
+    Rows,
+    Union,
+    Values,
+)
+from dmgen.plan.types import BOOL, FLOAT, GRAINS, INT, Field, Grain, fineness, list_of
+
+GROUP = "Inputs"
+_AUTOMATIC_STEPS = 30
+
+
+@builtin("Dropdown", GROUP)
+def dropdown(
+    call: Call, values: Argument, *, default: Argument | None = None, label: Argument | None = None
+) -> Selection:
+    """One value of a column or a list, or All, which is the default. Use it as `:a in name`.
+
+    input genome = Dropdown(games:genome, label = "Pilot's genome")
+    """
+    options = _options(values)
+    return _declare(call, "Dropdown", "one or all", options, label, _defaults(default, options, many=False))
+
+
+@builtin("MultiSelect", GROUP)
+def multi_select(
+    call: Call, values: Argument, *, default: Argument | None = None, label: Argument | None = None
+) -> Selection:
+    """Any set of values. Choosing none means All, which is the default. Use it as `:a in name`.
+
+    input ships = MultiSelect(games:ship)
+    """
+    options = _options(values)
+    return _declare(call, "MultiSelect", "set", options, label, _defaults(default, options, many=True))
+
+
+@builtin("Choice", GROUP)
+def choice(
+    call: Call, values: Argument, *, default: Argument | None = None, label: Argument | None = None
+) -> Selection:
+    """Exactly one value, the first by default. It is a plain value anywhere, also as a column's name: `:"{measure}"`.
+
+    input measure = Choice(["score", "level"])
+    """
+    if values.value == Items(()):
+        raise values.error("A `Choice` needs at least one value.")
+    options = _options(values)
+    return _plain(_declare(call, "Choice", "one", options, label, _defaults(default, options, many=False)))
+
+
+@builtin("Toggle", GROUP)
+def toggle(call: Call, default: Argument | None = None, *, label: Argument | None = None) -> Selection:
+    """True or false, and false by default.
+
+    input veterans = Toggle(label = "Veterans only")
+    """
+    options = Values((Field("value", BOOL),), Rows([(False,), (True,)]))
+    return _plain(_declare(call, "Toggle", "one", options, label, (bool(default and default.constant("bool")),)))
+
+
+@builtin("DateRange", GROUP)
+def date_range(
+    call: Call,
+    dates: Argument,
+    *,
+    step: Argument | None = None,
+    presets: Argument | None = None,
+    default: Argument | None = None,
+    label: Argument | None = None,
+) -> Selection:
+    """A span of whole steps: `"day"` (unless the column is coarser), `"hour"`, `"week"`, `"month"`, `"quarter"` or
+    `"year"`. The default is All, or else a period or a range. With `presets`, it is one of these durations back from the
+    newest value, the first by default, or All. Use it as `:d in name`.
+
+        input when = DateRange(games:played, step = "month")
+    """
+    column = dates.column()
+    moment = dates.holding(column).expr("moment")
+    if presets:
+        if step:
+            raise step.error("A `DateRange` has `step` or `presets`, not both.")
+        return _presets(call, column, presets, default, label)
+    coarsest: Grain = min(moment.type.grain or "day", "day", key=fineness)
+    grain = GRAINS[GRAINS.index(step.choice(GRAINS))] if step else coarsest
+    first, last = (exprs.truncate(bound, grain) for bound in _extent(column))
+    starts = steps.from_list(
+        "start", Apply("series", (first, periods.end(last), periods.length(grain)), list_of(first.type))
+    )
+    options = steps.derive(starts, {"end": periods.end(starts.refs["start"])})
+    declared = _declare(call, "DateRange", "span", options, label, _default_span(call, default, first))
+    return declared._replace(spans=column)
+
+
+@builtin("Range", GROUP)
+def range_(
+    call: Call,
+    numbers: Argument,
+    *,
+    step: Argument | None = None,
+    default: Argument | None = None,
+    label: Argument | None = None,
+) -> Selection:
+    """A span of numbers in whole steps, with its end excluded. With no `step`, a round one is chosen. The default is
+    All, or else a range. Use it as `:n in name`.
+
+        input levels = Range(games:level, step = 5)
+    """
+    column = numbers.column()
+    numbers.holding(column).expr("number")
+    least, most = _extent(column)
+    width = bin_width(call, column.table, column.expr, _AUTOMATIC_STEPS, step)
+    first, last = (Apply("bin", (bound, width), width.type) for bound in (least, most))
+    count = Apply("round", (Apply("divide", (Apply("subtract", (last, first), width.type), width), FLOAT),), INT, 0)
+    after = Apply("add", (count, exprs.integer(1)), INT)
+    positions = steps.from_list("step", Apply("series", (exprs.integer(0), after, exprs.integer(1)), list_of(INT)))
+    start = Apply("add", (first, Apply("multiply", (positions.refs["step"], width), width.type)), width.type)
+    options = steps.select(positions, {"start": start, "end": Apply("add", (start, width), width.type)})
+    declared = _declare(call, "Range", "span", options, label, _default_span(call, default, first), width)
+    return declared._replace(spans=column)
+
+
+def _declare(
+    call: Call,
+    kind: InputKind,
+    picks: ParameterKind,
+    options: Plan,
+    label: Argument | None,
+    default: tuple[Any, ...],
+    step: Expr | None = None,
+) -> Selection:
+    if call.input_name is None:
+        raise call.error("A control needs an `input` statement.", f"write `input name = {call.name}(...)`")
+    parameter = Parameter(call.input_name, picks, options, is_input=True, default=default, step=step)
+    return Selection(Input(call.input_name, kind, parameter, label and label.string(), call.span))
+
+
+def _plain(selection: Selection) -> Selection:
+    parameter = selection.input.parameter
+    return selection._replace(plain=Scalar(Picked(parameter, *parameter.options.fields[0]), None, parameter.name))
+
+
+def _options(values: Argument) -> Plan:
+    """A written list keeps its order, and a column's values are sorted."""
+    column = values.column()
+    if column.expr.type.kind in ("list", "row"):
+        raise values.error(
+            f"A {column.expr.type.kind} cannot be an option.", "`Explode` gives a row for each item of a list"
+        )
+    if isinstance(column.table, Values) and isinstance(values.value, Items):
+        return column.table.with_(rows=Rows(dict.fromkeys(column.table.rows)))
+    return steps.summarise(column.table, {column.name: column.expr}, {})
+
+
+def _defaults(default: Argument | None, options: Plan, *, many: bool) -> tuple[Any, ...]:
+    if default is None:
+        return ()
+    items = default.items()
+    if len(items) > 1 and not many:
+        raise default.error("This control chooses one value.", "a `MultiSelect` chooses several")
+    option = next(iter(options.refs.values()))
+    values = (comparable(item, item.single(), item, option)[0] for item in items)
+    return tuple(default.call.constant(value, default.span) for value in values)
+
+
+def _extent(column: Column) -> tuple[Expr, Expr]:
+    extremes = {op: Measure(op, (column.expr,), column.expr.type) for op in ("min", "max")}
+    both = steps.summarise(column.table, {}, extremes)
+    return steps.cell(steps.keep(both, ["min"])), steps.cell(steps.keep(both, ["max"]))
+
+
+def _default_span(call: Call, default: Argument | None, start: Expr) -> tuple[Any, ...]:
+    if default is None:
+        return ()
+    kind = "moment" if start.type.is_moment else "number"
+    if isinstance(default.value, Range):
+        bounds = [default.holding(bound).single(kind) for bound in default.value]
+    elif kind == "moment" and default.single(kind).type.grain:
+        bounds = [default.single(), periods.end(default.single())]
+    else:
+        raise default.mismatch("a range such as `a..b`")
+    as_options = [exprs.cast(bound, start.type) if kind == "moment" else bound for bound in bounds]
+    return tuple(call.fetch(steps.one_row({"start": as_options[0], "end": as_options[1]}), default.span)[0])
+
+
+def _presets(
+    call: Call, column: Column, presets: Argument, default: Argument | None, label: Argument | None
+) -> Selection:
+    lengths = [item.single("duration") for item in presets.items()]
+    if not lengths:
+        raise presets.error("`presets` needs at least one duration.")
+
+    def name(length: Expr) -> str:
+        count = call.constant(length, presets.span)
+        return f"{count.days // 7}w" if length.type.grain == "week" else as_text(count, length.type).replace(" ", "")
+
+    newest = _extent(column)[1]
+    bounds = [periods.shift(newest, length, back=True) for length in lengths]
+    type_ = max((bound.type for bound in bounds), key=lambda each: fineness(each.grain))
+    rows = {name(length): bound for length, bound in zip(lengths, bounds, strict=True)} | {"": exprs.NOTHING}
+    tables = tuple(
+        steps.one_row({"name": exprs.text(key), "after": exprs.cast(bound, type_)}) for key, bound in rows.items()
+    )
+    chosen: tuple[str, ...] = ()
+    if default:
+        is_all = default.single("duration", "text").type.kind == "text" and default.choice(["all"])
+        chosen = ("" if is_all else name(default.single()),)
+    return _declare(call, "Presets", "one", Union(tables, tables[0].fields), label, chosen)._replace(spans=column)

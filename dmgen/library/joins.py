@@ -1,0 +1,120 @@
+"""Functions that match the rows of two tables."""
+
+from __future__ import annotations
+
+from typing import cast as typed
+
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call
+from dmgen.language.comparisons import comparable
+from dmgen.library.registry import builtin
+from dmgen.library.tables import GROUP
+from dmgen.plan import steps
+from dmgen.plan.exprs import all_of, cast, coalesce, substitute, test
+from dmgen.plan.nodes import Expr, Join, JoinKind, Plan, Ref, RequireUnique
+from dmgen.plan.types import common_type
+
+_KINDS = ("inner", "left", "right", "full", "semi", "anti", "cross")
+
+Keys = list[tuple[Expr, Expr]]
+
+
+@builtin("Join", GROUP, usage="a, b, on = or left = and right =, kind =, where =")
+def join(
+    call: Call,
+    a: Argument,
+    b: Argument,
+    on: Argument | None = None,
+    *,
+    left: Argument | None = None,
+    right: Argument | None = None,
+    kind: Argument | None = None,
+    where: Argument | None = None,
+) -> Plan:
+    """The pairs of rows whose keys are equal, in the order of `a`, then of `b`. Keys may be lists, and a null key
+    matches nothing. A key named with `on` appears once, and any other name of `b` that `a` has gains `_right`.
+
+    `kind` is `"inner"` (the default), `"left"`, `"right"`, `"full"`, `"semi"` (the rows of `a` that have a match),
+    `"anti"` (those that have none) or `"cross"` (every pair, with no keys). `where` is a further condition for a match,
+    on the columns of both.
+
+        Join(games, games |> Group(:ship, best = Max(:score)), on = :ship)
+    """
+    chosen = kind.choice(_KINDS) if kind else "inner"
+    if chosen == "cross" and (key := on or left or right):
+        raise key.error("A cross join has no keys.")
+    first, second = a.table(), b.table()
+    keys, shared = ([], []) if chosen == "cross" else _keys(call, first, second, on, left, right)
+    return _joined(call, first, second, typed(JoinKind, chosen.replace("cross", "inner")), keys, shared, where)
+
+
+@builtin("Lookup", GROUP, usage="a, b, on = or left = and right =")
+def lookup(
+    call: Call,
+    a: Argument,
+    b: Argument,
+    on: Argument | None = None,
+    *,
+    left: Argument | None = None,
+    right: Argument | None = None,
+) -> Plan:
+    """A left join that fails if `b` repeats a key, so that it can never multiply the rows of `a`.
+
+    games |> Lookup(Distinct(games:ship), on = :ship)
+    """
+    first, second = a.table(), b.table()
+    keys, shared = _keys(call, first, second, on, left, right)
+    guarded = RequireUnique(second, tuple(key for _, key in keys), span=call.span)
+    return _joined(call, first, guarded, "left", keys, shared, None)
+
+
+def _keys(
+    call: Call, first: Plan, second: Plan, on: Argument | None, left: Argument | None, right: Argument | None
+) -> tuple[Keys, list[tuple[str, str]]]:
+    """The pairs of values to match, and the pairs of columns that `on` makes one."""
+    lefts, rights = (on, on) if on else (left, right)
+    if not lefts or not rights or (on and (left or right)):
+        raise call.error(f"`{call.name}` needs its keys.", "write `on = :id`, or `left = :x, right = :y`")
+    first_rows, second_rows = call.over(first), call.over(second)
+    ones, others = lefts.within(first_rows).items(), rights.within(second_rows).items()
+    if len(ones) != len(others) or not ones:
+        raise rights.error(f"There are {len(ones)} keys on the left, and {len(others)} on the right.")
+    keys, shared = [], []
+    for one, other in zip(ones, others, strict=True):
+        pair = one.varying(first_rows), other.varying(second_rows)
+        keys.append(comparable(one, pair[0], other, pair[1]))
+        if on and isinstance(pair[0], Ref) and isinstance(pair[1], Ref):
+            shared.append((pair[0].name, pair[1].name))
+    return keys, shared
+
+
+def _joined(
+    call: Call,
+    first: Plan,
+    second: Plan,
+    kind: JoinKind,
+    keys: Keys,
+    shared: list[tuple[str, str]],
+    where: Argument | None,
+) -> Plan:
+    names: dict[str, str] = {}
+    for name in second.refs:
+        clashes = name in first.refs
+        names[name] = (
+            steps.unused_name(name, {*first.refs, *second.refs, *names.values()}, "_right") if clashes else name
+        )
+    renamed = steps.rename(second, names)
+    moved = {name: renamed.refs[new] for name, new in names.items()}
+    condition = all_of(test("match", one, substitute(other, moved)) for one, other in keys)
+    if where:
+        condition = all_of([condition, where.per_row(call.over(Join(first, renamed, "inner", condition)), "bool")])
+    joined = Join(first, renamed, kind, condition)
+    if kind in ("semi", "anti"):
+        return joined
+    columns: dict[str, Expr] = dict(joined.refs)
+    for own, other in shared:
+        if kind in ("right", "full"):
+            type_ = common_type(columns[own].type, moved[other].type) or columns[own].type
+            columns[own] = coalesce(cast(columns[own], type_), cast(moved[other], type_))
+        columns.pop(names[other], None)
+    return steps.select(joined, columns)

@@ -1,0 +1,137 @@
+"""Functions of numbers."""
+
+from __future__ import annotations
+
+import math
+from decimal import Decimal
+
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call
+from dmgen.library.registry import builtin
+from dmgen.plan.exprs import cast, integer
+from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Plan
+from dmgen.plan.steps import summarise
+from dmgen.plan.types import FLOAT, INT, MAX_DIGITS, decimal
+
+GROUP = "Numbers"
+
+
+@builtin("Round", GROUP)
+def round_(call: Call, number: Argument, digits: Argument | None = None) -> Expr:
+    """The number with so many decimals (none by default). Halves go away from zero, and -2 rounds to hundreds.
+
+    Round(2.675, 2)
+    """
+    value = number.expr("number")
+    places = digits.constant("int") if digits else 0
+    if digits and (places is None or abs(places) > MAX_DIGITS):
+        raise digits.error(f"`Round` takes between -{MAX_DIGITS} and {MAX_DIGITS} digits.")
+    if value.type.is_exact and places >= value.type.scale:
+        return value
+    return Apply("round", (value,), INT if places <= 0 else FLOAT if value.type == FLOAT else decimal(places), places)
+
+
+@builtin("Floor", GROUP)
+def floor(call: Call, number: Argument) -> Expr:
+    """The whole number at or below.
+
+    Floor(-1.5)
+    """
+    return _whole("floor", number)
+
+
+@builtin("Ceil", GROUP)
+def ceil(call: Call, number: Argument) -> Expr:
+    """The whole number at or above.
+
+    Ceil(1.2)
+    """
+    return _whole("ceil", number)
+
+
+@builtin("Abs", GROUP)
+def abs_(call: Call, number: Argument) -> Expr:
+    """A number or duration without its sign.
+
+    Abs(-3)
+    """
+    value = number.expr("number", "duration")
+    return Apply("greatest", (value, Apply("negate", (value,), value.type)), value.type)
+
+
+@builtin("Sqrt", GROUP)
+def sqrt(call: Call, number: Argument) -> Expr:
+    """The square root; null below zero.
+
+    Sqrt(2)
+    """
+    return _on_floats("sqrt", number)
+
+
+@builtin("Log", GROUP)
+def log(call: Call, number: Argument, base: Argument | None = None) -> Expr:
+    """The natural logarithm, or that to `base`; null at zero and below.
+
+    Log(1000, 10)
+    """
+    return _on_floats("log", number, base) if base else _on_floats("ln", number)
+
+
+@builtin("Exp", GROUP)
+def exp(call: Call, number: Argument) -> Expr:
+    """e to this power.
+
+    Exp(1)
+    """
+    return _on_floats("exp", number)
+
+
+@builtin("Pow", GROUP)
+def pow_(call: Call, number: Argument, power: Argument) -> Expr:
+    """The number to this power, as a float; null where there is no such real number.
+
+    Pow(2, 10)
+    """
+    return _on_floats("pow", number, power)
+
+
+@builtin("Bin", GROUP)
+def bin_(call: Call, number: Argument, width: Argument) -> Expr:
+    """The start of the step of this width that holds the number.
+
+    games |> Group(minutes = Bin(:minutes, 30), games = Count())
+    """
+    step = width.expr("number")
+    if isinstance(step, Literal) and not (step.value or 0) > 0:
+        raise width.error("A width must be more than zero.")
+    return Apply("bin", (number.expr("number"), step), step.type)
+
+
+def bin_width(call: Call, table: Plan, values: Expr, most: int, step: Argument | None) -> Literal:
+    """The width that `step` gives, or a round one that makes at most about so many bins, whatever the inputs choose."""
+    size = step.constant("number") if step else _round_width(call, table, values, most)
+    if step and not 0 < (size or 0) < math.inf:
+        raise step.error("A step must be more than zero.")
+    exact = Decimal(str(size)).normalize()
+    places = max(0, -int(exact.as_tuple().exponent))
+    return Literal(exact, decimal(places)) if places else integer(int(exact))
+
+
+def _round_width(call: Call, table: Plan, values: Expr, most: int) -> Decimal:
+    extremes = summarise(table, {}, {op: Measure(op, (values,), values.type) for op in ("min", "max")})
+    low, high = call.fetch_for_any_input(extremes, call.span)[0]
+    spread = float(high) - float(low) if low is not None else 0
+    if not 0 < spread < math.inf:
+        return Decimal(1)
+    unit = Decimal(10) ** math.floor(math.log10(spread / most))
+    width = next(unit * factor for factor in (1, 2, 5, 10) if spread / float(unit * factor) <= most * 1.000001)
+    return max(width, Decimal(1)) if values.type == INT else width
+
+
+def _whole(op: str, number: Argument) -> Expr:
+    value = number.expr("number")
+    return value if value.type == INT else Apply(op, (value,), INT)
+
+
+def _on_floats(op: str, *numbers: Argument) -> Expr:
+    return Apply(op, tuple(cast(number.expr("number"), FLOAT) for number in numbers), FLOAT)

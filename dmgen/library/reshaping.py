@@ -1,0 +1,132 @@
+"""Functions that stack, spread and fill tables."""
+
+from __future__ import annotations
+
+from dmgen.language import limits
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call
+from dmgen.language.values import Scalar, type_in_words
+from dmgen.library.grouping import grouped
+from dmgen.library.registry import builtin
+from dmgen.library.tables import GROUP, named_columns
+from dmgen.plan import steps
+from dmgen.plan.display import as_text
+from dmgen.plan.exprs import all_of, case, column_names, replace_parts, test
+from dmgen.plan.nodes import (
+    Explode,
+    Expr,
+    Literal,
+    Measure,
+    Plan,
+    Ref,
+    RequireUnique,
+    Slice,
+    Union,
+    Uses,
+)
+from dmgen.plan.types import NULL, TEXT, Field, Type, common_type, list_of, matching_names
+
+
+@builtin("Union", GROUP, usage="a, b, ...")
+def union(call: Call, first: Argument, *others: Argument) -> Plan:
+    """The rows of each table in turn, stacked by column name. A column that one lacks is null in its rows.
+
+    Union(games |> Take(2), games |> Bottom(2, by = :score))
+    """
+    types: dict[str, Type] = {}
+    tables = []
+    for argument in (item for each in (first, *others) for item in each.items()):
+        table = argument.table()
+        unclaimed = [name for name in types if name not in table.refs]
+        spelt = {
+            name: matches[0]
+            for name in table.refs
+            if name not in types and (matches := matching_names(name, unclaimed))
+        }
+        table = steps.rename(table, spelt) if len(set(spelt.values())) == len(spelt) else table
+        for name, type_ in table.fields:
+            earlier = types.get(name, NULL)
+            doubt = type_.doubt or earlier.doubt
+            if (shared := common_type(earlier, type_)) is None:
+                clash = f"`{name}` is {type_in_words(type_)} here, but {type_in_words(earlier)} in the table before."
+                raise argument.error(doubt.message if doubt else clash)
+            types[name] = type_ if type_.doubt else shared
+        tables.append(table)
+    if not tables:
+        raise first.error("`Union` needs at least one table.")
+    fields = [Field(*field) for field in types.items()]
+    return Union(tuple(steps.conform(table, fields) for table in tables), tuple(fields))
+
+
+@builtin("Pivot", GROUP, named=True, usage="table, :key, ..., columns = :a, values = aggregate")
+def pivot(call: Call, table: Argument, *keys: Argument, columns: Argument, values: Argument) -> Plan:
+    """A row for each key, and a column for each value of `columns`, in sorted order. `values` is an aggregate, or a
+    column that has one row for each cell. With no keys given, they are the columns that neither uses.
+
+        games |> Pivot(:genome, columns = :difficulty, values = Count())
+    """
+    plan = table.table()
+    heading = columns.varying(call.over(plan))
+    cell = values.per_row(call.over(plan, groups=True))
+    is_aggregate = bool(cell.uses & Uses.AGGREGATE)
+    unused = {name: ref for name, ref in plan.refs.items() if name not in column_names(heading, cell)}
+    made: dict[str, Expr] = named_columns(call.over(plan), keys) if keys else dict(unused)
+    # Every state of the inputs must give the same columns.
+    headings = Slice(steps.summarise(plan, {"heading": heading}, {}), 0, limits.PIVOT_COLUMNS + 1)
+    found = call.fetch_for_any_input(headings, columns.span)
+    if len(found) > limits.PIVOT_COLUMNS:
+        raise columns.error(f"This would make more than the limit of {limits.PIVOT_COLUMNS:,} columns.")
+    if not is_aggregate:
+        plan = RequireUnique(plan, (*made.values(), heading), nulls_match=True, span=values.span)
+        cell = Measure("first", (cell,), cell.type)
+    for (value,) in found:
+        name = "null" if value is None else as_text(value, heading.type)
+        made[steps.unused_name(name, made, "_")] = _only_where(cell, test("eq", heading, Literal(value, heading.type)))
+    if not made:
+        raise call.error("There are no rows, so this would make no columns.", "give `Pivot` a key")
+    return grouped(plan, made)
+
+
+@builtin("Unpivot", GROUP, usage="table, :a, :b, ..., name =, value =")
+def unpivot(
+    call: Call, table: Argument, *columns: Argument, name: Argument | None = None, value: Argument | None = None
+) -> Plan:
+    """A row for each of these columns of each row, with the column's name in `name` and its cell in `value`. The
+    arguments `name` and `value` rename those two.
+
+        games |> Select(:ship, :score, :level) |> Unpivot(:score, :level, name = "measure")
+    """
+    plan = table.table()
+    names = list(dict.fromkeys(each for column in columns for each in column.column_names(plan)))
+    if not names:
+        raise call.error("`Unpivot` needs the columns to turn into rows.", "write `Unpivot(table, :a, :b)`")
+    cells, _ = call.unified([columns[0].holding(Scalar(plan.refs[each], plan)) for each in names])
+    kept: dict[str, Expr] = {each: ref for each, ref in plan.refs.items() if each not in names}
+    label, content = name.string() if name else "name", value.string() if value else "value"
+    if len({*kept, label, content}) < len(kept) + 2:
+        raise call.error("This would give two columns the same name.", 'write `name = "..."` or `value = "..."`')
+    which = Ref(steps.hidden_name("column", plan.refs), TEXT)
+    branches = [(test("eq", which, Literal(each, TEXT)), cell) for each, cell in zip(names, cells, strict=True)]
+    spread = Explode(plan, which.name, Literal(names, list_of(TEXT)))
+    return steps.select(spread, kept | {label: which, content: case(branches[:-1], cells[-1])})
+
+
+@builtin("Explode", GROUP, named=True, usage="table, :list or name = list")
+def explode(call: Call, table: Argument, *column: Argument) -> Plan:
+    """A row for each item of a list. A row whose list is empty or null gives none.
+
+    games |> Explode(word = Split(:epitaph, " "))
+    """
+    if len(column) != 1:
+        raise call.error("`Explode` takes one list.", "write `Explode(table, :tags)`")
+    plan = table.table()
+    name, items = column[0].named_per_row(call.over(plan), "list")
+    exploded = Explode(plan, steps.hidden_name("item", plan.refs), items)
+    return steps.select(exploded, {**plan.refs, name: exploded.refs[exploded.name]})
+
+
+def _only_where(expr: Expr, condition: Expr) -> Expr:
+    def narrowed(part: Expr) -> Expr | None:
+        return part.with_(where=all_of(filter(None, [part.where, condition]))) if isinstance(part, Measure) else None
+
+    return replace_parts(expr, narrowed)

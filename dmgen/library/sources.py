@@ -1,0 +1,120 @@
+"""Functions that bring tables into a program."""
+
+from __future__ import annotations
+
+from datetime import date, timedelta
+from typing import Any
+
+from dmgen.errors import located
+from dmgen.language import columns
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call
+from dmgen.language.host import TableInfo
+from dmgen.language.literals import read_literal
+from dmgen.language.membership import contains
+from dmgen.language.values import Column, Range, Row, Scalar, Table
+from dmgen.library.registry import builtin
+from dmgen.plan import periods
+from dmgen.plan.exprs import all_of, cast, test
+from dmgen.plan.nodes import Expr, Filter, Literal, Measure, Plan, RawSql, Ref, TableRange
+from dmgen.plan.steps import one_row, summarise
+from dmgen.plan.types import INT, TEXT, TIME
+
+GROUP = "Tables"
+
+
+@builtin("Table", GROUP)
+def table(call: Call, id_: Argument, *, range_: Argument | None = None) -> Plan:
+    """The table with this ID. `range` overrides its default range: a period such as `@2017-07`, a range `a..b`, a
+    duration back from the newest row such as `30d`, or `"all"`.
+
+        Table("Trans.stats")
+    """
+    with located(id_.span):
+        info = call.host.table(id_.string())
+    if range_ is None and info.range_last is None:
+        return info.scan
+    if range_ is None:
+        return _latest(call, info, _range_column(call, info), read_literal(str(info.range_last)), is_default=True)
+    value = range_.value
+    if isinstance(value, Scalar) and value.expr.type == TEXT:
+        range_.choice(["all"])
+        return info.scan
+    column = _range_column(call, info)
+    if isinstance(value, Scalar) and value.expr.type.kind == "duration":
+        return _latest(call, info, column, range_.single(), is_default=False)
+    return _within(call, info, column, range_)
+
+
+@builtin("Sql", GROUP)
+def sql(call: Call, query: Argument) -> Plan:
+    """A `SELECT` in DuckDB's dialect, over the tables and values in braces. It can read nothing else, and a value stays
+    a value whatever it holds. It runs on one thread, so that its rows always come in the same order.
+
+        Sql("select genome, max(score) as best from {games} where level >= {5} group by genome")
+    """
+    parts = query.pieces(_sql_part)
+    with located(query.span):
+        return RawSql(tuple(parts), call.host.sql_fields(parts))
+
+
+def _sql_part(piece: Argument) -> Plan | Expr:
+    return piece.table() if isinstance(piece.value, Table | Column | Row) else piece.single()
+
+
+def _range_column(call: Call, info: TableInfo) -> Ref:
+    refs = info.scan.refs
+    moments = [name for name, ref in refs.items() if ref.type.is_moment]
+    if info.range_column is None and len(moments) != 1:
+        hint = "name one in its `default_range`, or filter with `Where`"
+        raise call.error(f"{info.scan.table} has {len(moments)} date columns, so a range is not clear.", hint)
+    name = columns.resolve(info.range_column or moments[0], refs, call.span, f"The default range's {info.scan.table}")
+    if not refs[name].type.is_moment:
+        doubt = refs[name].type.doubt
+        if call.fetch(summarise(info.scan, {}, {"rows": Measure("count", (refs[name],), INT)}), call.span)[0][0]:
+            raise call.error(doubt.message if doubt else f"The range of {info.scan.table} needs dates in `{name}`.")
+    return refs[name]
+
+
+def _latest(call: Call, info: TableInfo, column: Ref, length: Expr, *, is_default: bool) -> Plan:
+    """The rows back from the newest one that is not in the future."""
+    if not column.type.is_moment:
+        return info.scan
+
+    def measured(**measures: Expr) -> Any:
+        return call.fetch(summarise(info.scan, {}, measures), call.span)[0]
+
+    def latest(where: Expr | None = None) -> Expr:
+        return Measure("max", (column,), column.type, where)
+
+    [very_newest] = measured(newest=latest())
+    if very_newest is None:
+        return info.scan
+    newest = very_newest
+    if call.host.is_future(very_newest):
+        [newest] = measured(newest=latest(test("le", cast(column, TIME), Literal(call.host.now(), TIME))))
+    if newest is None:
+        raise call.error(f"Every row of {info.scan.table} lies in the future.", 'write `range = "all"`')
+    last = Literal(newest, column.type)
+    before = periods.shift(last, length, back=True)
+    cutoff = Literal(call.constant(before, call.span), before.type)
+    [hidden] = measured(hidden=latest(test("le", column, cutoff)))
+    first = cutoff.value + (timedelta(days=1) if cutoff.type.kind == "date" else timedelta(0))
+    shown = TableRange(info.scan.table, column.name, first, newest, is_default, hidden, newest != very_newest)
+    return Filter(info.scan, all_of([test("gt", column, cutoff), test("le", column, last)]), shown)
+
+
+def _within(call: Call, info: TableInfo, column: Ref, range_: Argument) -> Plan:
+    if not column.type.is_moment:
+        return info.scan
+    condition = contains(call, range_.holding(Scalar(column, info.scan)), range_)
+    if condition.parameters:
+        return Filter(info.scan, condition)
+    if isinstance(range_.value, Range):
+        start, end = (range_.holding(bound).single("moment") for bound in range_.value)
+    else:
+        start = range_.single("moment")
+        end = periods.end(start)
+    first, after = call.fetch(one_row({"first": start, "after": end}), range_.span)[0]
+    last = after - timedelta(days=1) if type(after) is date else after
+    return Filter(info.scan, condition, TableRange(info.scan.table, column.name, first, last, is_default=False))

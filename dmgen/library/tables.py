@@ -1,0 +1,116 @@
+"""Functions that choose rows and columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dmgen.errors import DmError
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call
+from dmgen.language.operators import same_shape
+from dmgen.language.scope import RowScope
+from dmgen.language.values import Value
+from dmgen.library.registry import builtin
+from dmgen.plan import steps
+from dmgen.plan.exprs import replace_parts
+from dmgen.plan.nodes import Expr, Literal, Measure, Plan, PublishAll, Window
+
+GROUP = "Tables"
+
+
+@builtin("Where", GROUP)
+def where(call: Call, table: Argument, condition: Argument, *, publish: Argument | None = None) -> Value:
+    """The rows where the condition holds.
+
+    games |> Where(:score > 1000 and :genome != "Neurohack")
+    """
+    plan = table.table()
+    return same_shape(table.value, publishing(steps.where(plan, condition.per_row(call.over(plan), "bool")), publish))
+
+
+@builtin("Select", GROUP, named=True, usage="table, :a, b = value, ...")
+def select(call: Call, table: Argument, *columns: Argument) -> Plan:
+    """Only these columns, in this order.
+
+    games |> Select(:ship, hours = :minutes / 60)
+    """
+    plan = table.table()
+    made = named_columns(call.over(plan, windows=True), columns)
+    return steps.select(plan, {name: _over_the_table(expr) for name, expr in made.items()})
+
+
+@builtin("Derive", GROUP, named=True, usage="table, b = value, ...")
+def derive(call: Call, table: Argument, *columns: Argument) -> Plan:
+    """The table with these columns as well. One that the table has is replaced. A value may use windows, aggregates
+    and the new columns before it.
+
+        games |> Derive(hours = :minutes / 60, pace = :score / :hours)
+    """
+    plan = table.table()
+    for column in columns:
+        if column.name is None:
+            raise column.error("A new column needs a name.", f"write `name = {column.span.text}`")
+    made = named_columns(call.over(plan, windows=True), columns)
+    return steps.derive(plan, {name: _over_the_table(expr) for name, expr in made.items()})
+
+
+@builtin("Drop", GROUP, usage="table, :a, ...")
+def drop(call: Call, table: Argument, *columns: Argument) -> Plan:
+    """All columns but these.
+
+    games |> Drop(:epitaph)
+    """
+    plan = table.table()
+    dropped = {name for column in columns for name in column.column_names(plan)}
+    if len(dropped) == len(plan.fields):
+        raise call.error("This would drop every column.")
+    return steps.keep(plan, [name for name in plan.refs if name not in dropped])
+
+
+@builtin("Rename", GROUP, named=True, usage="table, new = :old, ...")
+def rename(call: Call, table: Argument, *columns: Argument) -> Plan:
+    """The table with new names for some columns.
+
+    games |> Rename("Cause of death" = :epitaph)
+    """
+    plan = table.table()
+    names = {}
+    for column in columns:
+        if column.name is None:
+            raise column.error("A new name is missing.", f"write `name = {column.span.text}`")
+        names[column.column_names(plan)[0]] = column.name
+    if len({names.get(name, name) for name in plan.refs}) < len(plan.fields):
+        raise call.error("This would give two columns the same name.")
+    return steps.rename(plan, names)
+
+
+def publishing(table: Plan, publish: Argument | None) -> Plan:
+    """The table, marked if the author wrote `publish = "all groups"`."""
+    return PublishAll(table) if publish and publish.choice(["all groups"]) else table
+
+
+def named_columns(rows: RowScope, arguments: Sequence[Argument]) -> dict[str, Expr]:
+    """The columns that arguments make. Each may use those before it."""
+    if not arguments:
+        raise DmError(f"`{rows.function}` needs at least one column.")
+    for argument in arguments:
+        for item in [argument] if argument.name is not None else argument.within(rows).items():
+            if item.name is None and isinstance(item.per_row(rows), Literal):
+                item.varying(rows)
+            name, expr = item.named_per_row(rows)
+            if name in rows.earlier:
+                raise item.error(f"There is already a column `{name}` here.", "give one a name: `other = ...`")
+            rows.earlier[name] = expr
+    return dict(rows.earlier)
+
+
+def _over_the_table(expr: Expr) -> Expr:
+    """Outside `Group`, an aggregate is a window over all the rows."""
+
+    def as_window(part: Expr) -> Expr | None:
+        if not isinstance(part, Measure):
+            return None
+        inner = part.map(_over_the_table)
+        return Window(inner.op, inner.args, inner.type, order=inner.order, where=inner.where, detail=inner.detail)
+
+    return replace_parts(expr, as_window)

@@ -1,0 +1,149 @@
+"""Functions of text. Positions count characters from 0, and patterns are RE2 regular expressions."""
+
+from __future__ import annotations
+
+import re
+
+from dmgen.errors import located
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call
+from dmgen.language.comparisons import comparable
+from dmgen.library.registry import builtin
+from dmgen.plan import exprs
+from dmgen.plan.nodes import Apply, Expr, Literal, Ref
+from dmgen.plan.types import INT, TEXT, list_of
+
+GROUP = "Text"
+
+
+@builtin("Lower", GROUP)
+def lower(call: Call, text: Argument) -> Expr:
+    """The text in small letters.
+
+    Lower("Köln")
+    """
+    return Apply("lower", _texts(text), TEXT)
+
+
+@builtin("Upper", GROUP)
+def upper(call: Call, text: Argument) -> Expr:
+    """The text in capitals.
+
+    Upper("Köln")
+    """
+    return Apply("upper", _texts(text), TEXT)
+
+
+@builtin("Trim", GROUP)
+def trim(call: Call, text: Argument) -> Expr:
+    """The text without spaces, tabs and line ends around it.
+
+    Trim("  a b ")
+    """
+    return Apply("trim", _texts(text), TEXT)
+
+
+@builtin("Length", GROUP)
+def length(call: Call, text: Argument) -> Expr:
+    """The number of characters in a text, or of items in a list.
+
+    Length("Köln")
+    """
+    return Apply("length", (text.expr("text", "list"),), INT)
+
+
+@builtin("Substring", GROUP)
+def substring(call: Call, text: Argument, start: Argument, length: Argument | None = None) -> Expr:
+    """So many characters from `start`, which counts from 0, or from the end if it is negative. With no length, the rest.
+
+    Substring("Transcendence", 0, 5)
+    """
+    count = length.expr("int") if length else exprs.integer(2**31)
+    return Apply("substring", (*_texts(text), start.expr("int"), count), TEXT)
+
+
+@builtin("Replace", GROUP)
+def replace(call: Call, text: Argument, old: Argument, new: Argument) -> Expr:
+    """The text with each `old` replaced by `new`. Neither is a pattern.
+
+    Replace("a.b.c", ".", "/")
+    """
+    return Apply("replace", _texts(text, old, new), TEXT)
+
+
+@builtin("Split", GROUP)
+def split(call: Call, text: Argument, separator: Argument, position: Argument | None = None) -> Expr:
+    """The list of the parts between the separators or, given a position, that part alone.
+
+    Split("docs/guide/start", "/")[1]
+    """
+    parts = Apply("split", _texts(text, separator), list_of(TEXT))
+    return Apply("item", (parts, position.expr("int")), TEXT) if position else parts
+
+
+@builtin("Contains", GROUP)
+def contains(call: Call, text: Argument, part: Argument) -> Expr:
+    """Whether the text holds the part, in the same letter case, or whether a list holds the item.
+
+    games |> Where(Contains(:epitaph, "destroyed"))
+    """
+    whole = text.expr("text", "list")
+    if whole.type.item:
+        comparable(part, part.expr(), text, Ref("item", whole.type.item))
+        return exprs.test("list_has", whole, part.expr())
+    return exprs.test("contains", whole, part.expr("text"))
+
+
+@builtin("StartsWith", GROUP)
+def starts_with(call: Call, text: Argument, start: Argument) -> Expr:
+    """Whether the text starts so.
+
+    StartsWith("/docs/start", "/docs/")
+    """
+    return exprs.test("starts_with", *_texts(text, start))
+
+
+@builtin("EndsWith", GROUP)
+def ends_with(call: Call, text: Argument, end: Argument) -> Expr:
+    """Whether the text ends so.
+
+    EndsWith("logo.png", ".png")
+    """
+    return exprs.test("ends_with", *_texts(text, end))
+
+
+@builtin("Matches", GROUP)
+def matches(call: Call, text: Argument, pattern: Argument) -> Expr:
+    r"""Whether the pattern matches anywhere in the text. Anchor it with `^` and `$`; `(?i)` ignores letter case.
+
+    Matches("ship-0731", r"^ship-\d{4}$")
+    """
+    return exprs.test("matches", *_texts(text), _checked_pattern(call, pattern, pattern.expr("text")))
+
+
+@builtin("Extract", GROUP)
+def extract(call: Call, text: Argument, pattern: Argument, group: Argument | None = None) -> Expr:
+    r"""The first match of the pattern, or its first group if it has one, or the group of this number; null if none.
+
+    Extract("ship-0731", r"-(\d+)")
+    """
+    written = pattern.string()
+    checked = _checked_pattern(call, pattern, exprs.text(written))
+    unescaped = re.sub(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]", "", written)
+    groups = len(re.findall(r"\((?!\?)|\(\?P?<", unescaped))
+    number = group.count() if group else min(groups, 1)
+    if group and number > min(groups, 9):
+        raise group.error(f"The pattern has no group {number} to extract.")
+    return Apply("extract", (*_texts(text), checked), TEXT, number)
+
+
+def _texts(*arguments: Argument) -> tuple[Expr, ...]:
+    return tuple(argument.expr("text") for argument in arguments)
+
+
+def _checked_pattern(call: Call, argument: Argument, pattern: Expr) -> Expr:
+    """The engine is asked now, so that a mistake is shown where it stands."""
+    if isinstance(pattern, Literal):
+        with located(argument.span):
+            call.constant(exprs.test("matches", exprs.text(""), pattern), argument.span)
+    return pattern

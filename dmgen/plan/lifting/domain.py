@@ -1,0 +1,98 @@
+"""The options and states of parameters, as small tables that plans can join."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+
+from dmgen.plan.nodes import Parameter, Plan, Rows, Values
+from dmgen.plan.states import choices, state_of
+from dmgen.plan.steps import HIDDEN
+from dmgen.plan.types import INT, Field, Record
+
+Key = tuple[int, ...]
+# The position of a value that is none of the options. Only All holds it.
+NO_OPTION = -1
+OPTION = HIDDEN + "option"
+STATE = HIDDEN + "state "
+
+
+def in_order(parameters: Iterable[Parameter]) -> tuple[Parameter, ...]:
+    """Each after those that its options depend on, and otherwise in an order that no data changes."""
+    return tuple(sorted(parameters, key=lambda each: (len(each.parameters), each.is_input, each.name, each.nesting)))
+
+
+def key_column(parameter: Parameter) -> str:
+    return STATE + parameter.digest.hex()
+
+
+def option_column(parameter: Parameter, column: str) -> str:
+    return f"{OPTION} {parameter.digest.hex()} {column}"
+
+
+class Domain:
+    """`options` has an entry for each state of the parameters that they depend on, its `parents`.
+
+    With `held_at`, the parameter has a single state, 0, which chooses the options that it gives.
+    """
+
+    def __init__(
+        self,
+        parameter: Parameter,
+        options: Mapping[Key, Sequence[Record]],
+        held_at: Callable[[Sequence[Record]], Sequence[int]] | None = None,
+    ) -> None:
+        self.parameter = parameter
+        self.parents = in_order(parameter.options.parameters)
+        self.options = options
+        self._held_at = held_at
+
+    def options_in(self, state: Mapping[Parameter, int]) -> Sequence[Record]:
+        return self.options.get(tuple(state[parent] for parent in self.parents), ())
+
+    def choices(self, options: Sequence[Record]) -> list[tuple[int, Sequence[int]]]:
+        """Each state's number, and the options that it chooses."""
+        if self._held_at:
+            return [(0, self._held_at(options))]
+        kind = self.parameter.kind
+        return [(state_of(kind, chosen), chosen) for chosen in choices(kind, len(options))]
+
+    @cached_property
+    def option_table(self) -> Plan:
+        """The parents' keys, OPTION, and each column of the options."""
+        fields = [Field(option_column(self.parameter, name), type_) for name, type_ in self.parameter.options.fields]
+        rows = ((*key, place, *row) for key, options in self.options.items() for place, row in enumerate(options))
+        return self._table([Field(OPTION, INT), *fields], rows)
+
+    @cached_property
+    def state_table(self) -> Plan:
+        """The parents' keys and its own."""
+        rows = ((*key, state) for key, options in self.options.items() for state, _ in self.choices(options))
+        return self._table([Field(key_column(self.parameter), INT)], rows)
+
+    @cached_property
+    def member_table(self) -> Plan:
+        """The parents' keys, its own, and each OPTION that the state holds."""
+        rows = (
+            (*key, state, option)
+            for key, options in self.options.items()
+            for state, chosen in self.choices(options)
+            for option in chosen or range(NO_OPTION, len(options))
+        )
+        return self._table([Field(key_column(self.parameter), INT), Field(OPTION, INT)], rows)
+
+    def _table(self, fields: Sequence[Field], rows: Iterable[Record]) -> Plan:
+        return Values((*(Field(key_column(parent), INT) for parent in self.parents), *fields), Rows(rows))
+
+
+Domains = Mapping[Parameter, Domain]
+
+
+def each_state(parameters: Sequence[Parameter], domains: Domains) -> list[dict[Parameter, int]]:
+    states: list[dict[Parameter, int]] = [{}]
+    for parameter in parameters:
+        domain = domains[parameter]
+        states = [
+            known | {parameter: state} for known in states for state, _ in domain.choices(domain.options_in(known))
+        ]
+    return states

@@ -1,0 +1,91 @@
+"""For each aggregate that can be merged: the statistics to publish, how Vega adds them up, and the last step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from dmgen.plan.exprs import cast, integer
+from dmgen.plan.merging.terms import CannotMerge, Term
+from dmgen.plan.nodes import Apply, Expr, Measure
+from dmgen.plan.types import FLOAT, INT
+
+Transform = dict[str, Any]
+
+_NAMES = {"count_distinct": "CountDistinct", "corr": "Corr", "first": "First", "last": "Last"}
+# Sets apart the names in a listing. Rows that have no name leave empty places, which are then closed up.
+_SEPARATOR = r"\u001f"
+
+
+class Merger:
+    """Merges the measures of the rows that agree on the fields `groups`. `field` gives a new field's name."""
+
+    def __init__(self, groups: list[str], field: Callable[[], str]) -> None:
+        self._groups = groups
+        self._field = field
+        self._before: list[Transform] = []
+        self._merges: list[tuple[str, str, str]] = []
+
+    def transforms(self, kind: str, *also: tuple[str, str, str]) -> list[Transform]:
+        return [*self._before, _merging(kind, self._groups, [*self._merges, *also])]
+
+    def merge(self, measure: Measure, statistics: dict[str, Expr], row: str) -> Term:
+        """Add what the measure needs to `statistics`. `row` is how an expression reaches the merged fields."""
+
+        def statistic(value: Expr) -> str:
+            statistics[name := self._field()] = value
+            return name
+
+        def merged(op: str, field: str) -> str:
+            self._merges.append((op, field, name := self._field()))
+            return f"{row}.{name}"
+
+        def total(part: Measure) -> Term:
+            # Decimals are added as whole numbers, which binary arithmetic keeps exact.
+            unit = 10**part.type.scale
+            whole = Apply("round", (Apply("multiply", (part, integer(unit)), part.type),), INT, 0) if unit > 1 else part
+            field = statistic(whole)
+            return Term(f"(({merged('sum', field)} || 0) / {unit})", lambda totals: totals[field] / unit)
+
+        values = measure.args[0].type if measure.args else INT
+        if measure.op in ("count", "sum"):
+            return total(measure)
+        if measure.op == "mean":
+            amount, count = total(measure.with_(op="sum", type=values)), total(measure.with_(op="count", type=INT))
+            return Term(f"({count.code} ? {amount.code} / {count.code} : null)", amount.bound)
+        if measure.op in ("min", "max") and (values.is_number or values.is_moment):
+            extreme = merged(measure.op, field := statistic(measure))
+            return Term(f"(isValid({extreme}) ? {extreme} : null)", lambda totals: totals[field])
+        if measure.op == "stddev":
+            size = measure.with_(op="count", type=INT)
+            count, mean, spread = map(statistic, (size, cast(measure.with_(op="mean"), FLOAT), measure))
+            squares, rows = merged("sum", self._centred_squares(count, mean, spread)), merged("sum", count)
+            return Term(f"({rows} > 1 ? sqrt({squares} / ({rows} - 1)) : null)")
+        if measure.op == "listing":
+            names = f"join(pluck({merged('values', field := statistic(measure))}, '{field}'), '{_SEPARATOR}')"
+            closed = f"replace({names}, regexp('^{_SEPARATOR}+|{_SEPARATOR}+$', 'g'), '')"
+            return Term(f"replace({closed}, regexp('{_SEPARATOR}+', 'g'), ', ')")
+        quantile = "Median" if measure.detail == 0.5 else "Quantile"
+        name = _NAMES.get(measure.op, quantile if measure.op == "quantile" else f"{measure.op.title()} of {values}")
+        raise CannotMerge(f"`{name}`", "use `Count`, `Sum`, `Mean`, `Min`, `Max` or `StdDev`")
+
+    def _centred_squares(self, count: str, mean: str, spread: str) -> str:
+        """Each part's squares about the mean of all the chosen parts."""
+        amount, amounts, counts, squares = (self._field() for _ in range(4))
+        offset = f"(datum.{mean} - datum.{amounts} / datum.{counts})"
+        own = f"pow(datum.{spread} || 0, 2) * (datum.{count} - 1) + datum.{count} * pow({offset}, 2)"
+        self._before += [
+            formula(amount, f"datum.{count} ? datum.{count} * datum.{mean} : 0"),
+            _merging("joinaggregate", self._groups, [("sum", amount, amounts), ("sum", count, counts)]),
+            formula(squares, f"datum.{count} ? {own} : 0"),
+        ]
+        return squares
+
+
+def formula(field: str, code: str) -> Transform:
+    return {"type": "formula", "as": field, "expr": code}
+
+
+def _merging(kind: str, groups: list[str], merges: list[tuple[str, str, str]]) -> Transform:
+    ops, fields, names = map(list, zip(*merges, strict=True))
+    return {"type": kind, "groupby": groups, "ops": ops, "fields": fields, "as": names}

@@ -1,0 +1,203 @@
+"""Splitting a plan into the partial rows that a site publishes, and the transforms that finish it in the page.
+
+The partial rows are of three kinds: one for the constants, some for each total that the plan asks for, and the groups
+or rows of the table itself. Each names the option of each merged input that it belongs to, or null if it always counts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from dmgen.plan.exprs import conjuncts, integer, replace_parts
+from dmgen.plan.lifting.pull_up import pull_up
+from dmgen.plan.merging.measures import Merger, Transform
+from dmgen.plan.merging.pipeline import BY_PLACE, Pipeline
+from dmgen.plan.merging.terms import Bound, CannotMerge
+from dmgen.plan.merging.unused import without_unused
+from dmgen.plan.nodes import (
+    ONE_ROW,
+    Aggregate,
+    Cell,
+    Chosen,
+    Expr,
+    Filter,
+    OptionOf,
+    Parameter,
+    Plan,
+    Project,
+    PublishAll,
+    Ref,
+    Slice,
+    Sort,
+    Union,
+    Window,
+)
+from dmgen.plan.steps import conform, derive, keep, one_row, select, summarise, where
+from dmgen.plan.types import INT
+
+_PUBLISH = 'add `publish = "all groups"` if readers may have the groups that it hides'
+_STEP_NAMES = {"Join": "a `Join` or `Complete`", "Union": "a `Union` or `Complete`", "RawSql": "`Sql`"}
+
+
+class Split(NamedTuple):
+    partials: Plan
+    transforms: list[Transform]
+    bounds: list[Bound]
+
+
+def split(plan: Plan, inputs: Sequence[Parameter]) -> Split:
+    """Raises CannotMerge where the page could not get the exact result, or would be given what it does not show."""
+    return _Splitter(inputs).split(plan)
+
+
+class _Splitter:
+    def __init__(self, inputs: Sequence[Parameter]) -> None:
+        self._inputs = inputs
+        self._after = Pipeline(inputs)
+        self._totals, self._groups = Merger([], self._after.field), Merger(["place"], self._after.field)
+        self._total_tables: list[Plan] = []
+        self._merged_rows: dict[Plan, dict[str, Expr]] = {}
+        # The partial rows of the table itself, unless it is a single row of totals.
+        self._table: Plan | None = None
+        self._may_publish = False
+
+    def split(self, plan: Plan) -> Split:
+        shown = {f"out{position}": expr for position, expr in enumerate(self._columns(plan).values())}
+        for field, expr in shown.items():
+            self._after.show(field, expr)
+        own = "place" if self._table else "seed"
+        chosen = (
+            f"(!chosen{n} || !isValid(datum.option{n}) || indexof(chosen{n}, datum.option{n}) >= 0)"
+            for n in range(len(self._inputs))
+        )
+        transforms, needed = without_unused(
+            [
+                {"type": "filter", "expr": " && ".join(chosen)},
+                *self._totals.transforms("joinaggregate", ("argmax", "seed", "constants")),
+                {"type": "filter", "expr": f"datum.{own}"},
+                *self._groups.transforms("aggregate", ("argmax", own, "row")),
+                BY_PLACE,
+                *self._after.transforms,
+            ],
+            list(shown),
+        )
+        parts = [one_row({"seed": integer(1)} | _by_name(self._after.constants)), *self._total_tables]
+        parts += [derive(self._table, _by_name(self._after.computed))] if self._table else []
+        used = [part for part in parts if any(name in needed and not name.startswith("option") for name in part.refs)]
+        published = [keep(part, [name for name in part.refs if name in needed]) for part in used]
+        fields = tuple({field.name: field for part in published for field in part.fields}.values())
+        return Split(Union(tuple(conform(part, fields) for part in published), fields), transforms, self._after.bounds)
+
+    def _depends(self, node: Plan | Expr) -> bool:
+        return not node.parameters.isdisjoint(self._inputs)
+
+    def _columns(self, plan: Plan) -> dict[str, Expr]:
+        """The plan's columns, over those of the partial rows and those that the page has merged so far."""
+        if isinstance(plan, Aggregate) and plan.keys:
+            return self._grouped(plan)
+        if isinstance(plan, Aggregate) or plan == ONE_ROW:
+            return self._one_row(plan)
+        if (rows := self._plain_rows(plan)) is not None:
+            return rows
+        if not isinstance(plan, Project | Filter | Sort | Slice | PublishAll):
+            step = _STEP_NAMES.get(type(plan).__name__, "this step")
+            raise CannotMerge(f"{step} over the chosen rows", "put that step before the `Where`")
+        self._may_publish |= isinstance(plan, PublishAll)
+        columns = self._columns(plan.input)
+        if isinstance(plan, Project):
+            return {name: self._resolved(expr, columns) for name, expr in plan.columns}
+        if isinstance(plan, Sort):
+            self._after.sort(tuple((self._resolved(key, columns), descending) for key, descending in plan.keys))
+        elif isinstance(plan, Filter):
+            self._filter(self._resolved(plan.condition, columns))
+        elif isinstance(plan, Slice):
+            self._require_leave("a top-N after the aggregate")
+            self._after.slice(plan.start, plan.stop)
+        return columns
+
+    def _one_row(self, plan: Plan) -> dict[str, Expr]:
+        if plan == ONE_ROW:
+            return {}
+        if isinstance(plan, Project):
+            columns = self._one_row(plan.input)
+            return {name: self._resolved(expr, columns) for name, expr in plan.columns}
+        if not isinstance(plan, Aggregate) or plan.keys:
+            raise CannotMerge("a single row or cell of a table", "show the table itself")
+        if plan not in self._merged_rows:
+            self._merged_rows[plan], table = self._merged(plan, self._totals, {}, "datum.row")
+            self._total_tables.append(table)
+        return self._merged_rows[plan]
+
+    def _grouped(self, plan: Aggregate) -> dict[str, Expr]:
+        keys = {f"key{position}": expr for position, (_, expr) in enumerate(plan.keys)}
+        measures, groups = self._merged(plan, self._groups, keys, "datum")
+        order = tuple((groups.refs[key], False) for key in keys)
+        self._table = derive(groups, {"place": Window("rank", (), INT, order=order)})
+        return {name: groups.refs[key] for (name, _), key in zip(plan.keys, keys, strict=True)} | measures
+
+    def _merged(self, plan: Aggregate, merger: Merger, keys: dict[str, Expr], row: str) -> tuple[dict[str, Expr], Plan]:
+        table, options = self._by_option(plan.input, [part for part in plan.children if isinstance(part, Expr)])
+        statistics: dict[str, Expr] = {}
+        columns: dict[str, Expr] = {}
+        for name, measure in plan.measures:
+            term = merger.merge(measure, statistics, row)
+            columns[name] = self._after.column(term, measure.type)
+            if measure.op == "mean":
+                self._after.require_exact(term, measure.args[0].type)
+        return columns, summarise(table, keys | options, statistics)
+
+    def _plain_rows(self, plan: Plan) -> dict[str, Expr] | None:
+        """Rows that are only filtered, or the first of them: each is shown when its own option is chosen."""
+        source = plan.input if isinstance(plan, Slice) and not plan.start else plan
+        if self._depends(pull_up(source, self._is_merged).table):
+            return None
+        table, options = self._by_option(source, [])
+        keys = {f"key{position}": ref for position, ref in enumerate(source.refs.values())}
+        rows = select(table, keys | options)
+        if isinstance(plan, Slice) and source is not plan:
+            rows = Slice(rows, 0, plan.stop, tuple(options))
+            self._after.slice(0, plan.stop)
+        self._table = derive(rows, {"place": Window("row_number", (), INT)})
+        return {name: rows.refs[key] for name, key in zip(source.refs, keys, strict=True)}
+
+    def _is_merged(self, condition: Expr) -> bool:
+        return isinstance(condition, Chosen) and condition.parameter in self._inputs
+
+    def _by_option(self, source: Plan, reading: Sequence[Expr]) -> tuple[Plan, dict[str, Expr]]:
+        """The rows for all choices, and the option of each merged input that a row belongs to."""
+        table, pulled = pull_up(source, self._is_merged)
+        conditions = [each for each in pulled.values() if isinstance(each, Chosen)]
+        options: dict[str, Expr] = {
+            f"option{self._inputs.index(each.parameter)}": OptionOf(each.value, each.parameter) for each in conditions
+        }
+        if len(options) < len(conditions) or self._depends(table) or any(map(self._depends, reading)):
+            cure = "use the input once, as `Where(:a in name)`, before a single `Group`"
+            raise CannotMerge("a step before the aggregate that needs all the chosen rows at once", cure)
+        return table, options
+
+    def _resolved(self, expr: Expr, columns: Mapping[str, Expr]) -> Expr:
+        def replacement(part: Expr) -> Expr | None:
+            if isinstance(part, Cell) and self._depends(part):
+                return next(iter(self._one_row(part.table).values()))
+            if isinstance(part, Window):
+                return self._after.window(part.map(lambda operand: self._resolved(operand, columns)))
+            return columns[part.name] if isinstance(part, Ref) else None
+
+        return replace_parts(expr, replacement)
+
+    def _filter(self, condition: Expr) -> None:
+        for term in conjuncts(condition):
+            if self._table and self._after.is_known(term) and not self._after.sees_other_rows:
+                self._table = where(self._table, term)
+            else:
+                self._require_leave("a filter after the aggregate")
+                self._after.filter(term)
+
+    def _require_leave(self, step: str) -> None:
+        if self._table and not self._may_publish:
+            raise CannotMerge(step, _PUBLISH)
+
+
+def _by_name(fields: Mapping[Expr, str]) -> dict[str, Expr]:
+    return {name: expr for expr, name in fields.items()}

@@ -1,0 +1,34 @@
+"""Years, months and days as stretches of time."""
+
+from __future__ import annotations
+
+from dmgen.plan.display import MICROSECONDS
+from dmgen.plan.nodes import Apply, Expr, Literal
+from dmgen.plan.types import Duration, Grain, Type, period, shared_grain
+
+_LENGTHS = {
+    "hour": Duration(microseconds=MICROSECONDS["h"]),
+    "day": Duration(days=1),
+    "week": Duration(days=7),
+    "month": Duration(months=1),
+    "quarter": Duration(months=3),
+    "year": Duration(months=12),
+}
+# The shortest time that there is.
+TICK = Literal(Duration(microseconds=1), Type("duration"))
+
+
+def length(grain: Grain) -> Literal:
+    return Literal(_LENGTHS[grain], Type("duration", grain))
+
+
+def shift(moment: Expr, duration: Expr, *, back: bool = False) -> Expr:
+    """A period moved by whole periods keeps its grain: a month and 1mo is a month, but a month and 1d is a day."""
+    grain = shared_grain(moment.type.grain, duration.type.grain)
+    return Apply("shift", (moment, duration), period(grain), "-" if back else "+")
+
+
+def end(moment: Expr) -> Expr:
+    """The start of the next period."""
+    assert moment.type.grain
+    return shift(moment, length(moment.type.grain))

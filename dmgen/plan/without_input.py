@@ -1,0 +1,45 @@
+"""Taking a parameter's conditions out of a plan."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from dmgen.plan.exprs import TRUE, all_of, conjuncts
+from dmgen.plan.node import Node, rewrite
+from dmgen.plan.nodes import Chosen, Expr, Filter, Parameter, Picked, Plan
+from dmgen.plan.steps import where
+
+
+def without_input(plan: Plan, parameter: Parameter) -> Plan:
+    """The plan as if the input were All, for the chart that sets it."""
+
+    def is_own(condition: Expr) -> bool:
+        return _own_parameters(condition) == {parameter}
+
+    def as_all(part: Node) -> Node | None:
+        return TRUE if isinstance(part, Chosen) and part.parameter == parameter else None
+
+    return rewrite(_without(plan, is_own) if parameter.kind == "one" else plan, as_all)
+
+
+def unfiltered(plan: Plan) -> Plan:
+    """The plan without the conditions that use parameters, so with the rows of every page and state."""
+    return _without(plan, lambda condition: bool(condition.parameters))
+
+
+def _without(plan: Plan, is_dropped: Callable[[Expr], bool]) -> Plan:
+    def replacement(part: Node) -> Node | None:
+        if not part.parameters or isinstance(part, Parameter):
+            return part
+        if isinstance(part, Filter) and any(map(is_dropped, conjuncts(part.condition))):
+            kept = all_of(each for each in conjuncts(part.condition) if not is_dropped(each))
+            return rewrite(where(part.input, kept), replacement)
+        return None
+
+    return rewrite(plan, replacement)
+
+
+def _own_parameters(expr: Expr) -> set[Parameter]:
+    """Those that it names itself, and not through a table that it asks or the options of another."""
+    own = {expr.parameter} if isinstance(expr, Picked | Chosen) else set()
+    return own.union(*map(_own_parameters, expr.operands))

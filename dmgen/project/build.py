@@ -1,0 +1,49 @@
+"""`dmgen build`. It imports the rest of dmgen only once it knows that there is work to do."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from dmgen.errors import DmError
+from dmgen.project.last_build import LastBuild
+from dmgen.project.outcome import Outcome
+from dmgen.project.project import Project
+
+_OWN_FOLDERS = ("sites", "sources", "templates", "data", ".dmgen")
+
+
+def build(project: Project, out: Path) -> Outcome:
+    out = out.resolve()
+    if any(out.is_relative_to(project.root / name) for name in _OWN_FOLDERS):
+        raise DmError(f"The site cannot be written into {out}, which is a part of the project itself.")
+    last = LastBuild(project, out)
+    if outcome := last.outcome():
+        project.store.trim()
+        return outcome
+
+    from dmgen.views.charts import runtime
+
+    runtime.start()
+
+    from dmgen.project.output import MANIFEST, write_output
+    from dmgen.project.rendering import outcome_of, render
+    from dmgen.project.run import Run
+
+    with Run(project) as run:
+        site = render(run)
+        with run.steps.record("write", "site") as step:
+            written = write_output(out, site.files)
+            step.ran, step.rows = bool(written), len(written)
+            step.why = f"{len(written):,} of {len(site.files):,} files changed"
+            step.needs = [each.title for each in run.steps.done if each.kind == "render"]
+        outcome = outcome_of(run, site, written)
+        run.steps.remember()
+        if project.options.now or not run.host.read_clock:
+            tables = {table.id: table.fingerprint for table in run.tables.loaded.values()}
+            last.keep(
+                outcome,
+                tables,
+                {**site.files, MANIFEST: b""},
+                listed_tables=run.host.listed_tables or run.tables.guessed,
+            )
+    return outcome

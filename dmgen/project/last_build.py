@@ -1,0 +1,61 @@
+"""Knowing that nothing has changed, without loading the language or the engine."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from dmgen.cache.digests import digest, hash_file, signature
+from dmgen.errors import DmError
+from dmgen.project.outcome import Outcome
+from dmgen.project.project import Project
+from dmgen.steering.versions import contents, installation
+
+
+class LastBuild:
+    """The record of the last build into `out`. It is made before a build reads anything, so that an edit during the
+    build counts as a change."""
+
+    def __init__(self, project: Project, out: Path) -> None:
+        self._project = project
+        self._out = out
+        root, options = project.root, project.options
+        self._key = f"last build into {os.path.relpath(out, root)}"
+        files = [contents(root / "sites"), contents(root / "templates")]
+        self._inputs = digest(installation(), files, project.settings, options.now, options.single_file, root.name)
+
+    def outcome(self) -> Outcome | None:
+        """What that build would give again, if neither what it read nor what it wrote has changed."""
+        record = json.loads(self._project.store.get(self._key) or "null")
+        if not record or record["inputs"] != self._inputs:
+            return None
+        catalog = self._project.catalog
+        try:
+            if record["ids"] is not None and record["ids"] != catalog.ids():
+                return None
+            if any(catalog.fingerprint(table) != known for table, known in record["tables"].items()):
+                return None
+            if not all(self._is_intact(path, *known) for path, known in record["outputs"].items()):
+                return None
+        except (DmError, OSError):
+            return None
+        last = Outcome(*record["outcome"])
+        steps = [step | {"ran": False, "seconds": 0, "why": "nothing has changed"} for step in last.steps]
+        return last._replace(pages_written=0, steps=steps)
+
+    def keep(self, outcome: Outcome, tables: Mapping[str, str], files: Iterable[str], *, listed_tables: bool) -> None:
+        outputs = {}
+        for path in files:
+            status = (self._out / path).stat()
+            outputs[path] = (signature(status).decode(), hash_file(self._out / path, status.st_size).fingerprint)
+        ids = self._project.catalog.ids() if listed_tables else None
+        record = {"inputs": self._inputs, "ids": ids, "tables": tables, "outputs": outputs, "outcome": outcome}
+        self._project.store.put(self._key, json.dumps(record).encode())
+
+    def _is_intact(self, path: str, known_signature: str, fingerprint: str) -> bool:
+        status = os.stat(f"{self._out}/{path}")  # noqa: PTH116
+        if signature(status).decode() == known_signature:
+            return True
+        return hash_file(self._out / path, status.st_size).fingerprint == fingerprint

@@ -1,0 +1,22 @@
+"""`dmgen tables`: the catalog as a table."""
+
+from __future__ import annotations
+
+from dmgen.errors import DmError, collecting
+from dmgen.plan.types import INT, TEXT, Field, Record
+from dmgen.project.run import Run
+from dmgen.steering.statements import Printed
+
+_FIELDS = (Field("id", TEXT), Field("rows", INT), Field("columns", TEXT), Field("description", TEXT))
+
+
+def list_tables(run: Run) -> tuple[Printed, list[DmError]]:
+    """The tables, the project's own first, and the faults of those that cannot be read."""
+    faults = run.project.catalog.faults()
+    rows: list[Record] = []
+    for table_id in sorted(run.project.catalog.ids(), key=lambda each: each.startswith("Vega.")):
+        rows.append((table_id, None, "", "cannot be read"))
+        with collecting(faults):
+            columns = ", ".join(f"{name} ({type_})" for name, type_ in run.tables.scan(table_id).fields)
+            rows[-1] = (table_id, run.tables.row_count(table_id), columns, run.tables.load(table_id).description)
+    return Printed("table", _FIELDS, rows), faults

@@ -1,0 +1,50 @@
+"""A run's programs to the files of a site, in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from dmgen.errors import DmError, DmErrors, collecting
+from dmgen.language.document import Program
+from dmgen.project.outcome import Outcome
+from dmgen.project.run import Run
+from dmgen.site.output import Site
+from dmgen.site.render import render_site
+
+
+def published_programs(run: Run) -> list[Program]:
+    """A build is for an anonymous reader, so it leaves out the programs that are `for` others."""
+    paths = [path for path in run.files.paths if run.files.is_program(path)]
+    if not paths:
+        raise DmError(f"There is no program under {run.project.root / 'sites'}.", hint="`dmgen init` starts a project")
+    return [program for program in run.programs(paths) if program.audience is None]
+
+
+def render(run: Run, programs: Sequence[Program] | None = None, only: str | None = None) -> Site:
+    programs = published_programs(run) if programs is None else programs
+    failures: list[DmError] = []
+    for program in programs:
+        with collecting(failures):
+            run.answers.printed(program)
+    if failures:
+        raise DmErrors(failures)
+    project = run.project
+    with run.steps.record("render", "pages") as step:
+        single_file = project.options.single_file
+        site = render_site(
+            programs, run.answers, run.steps, project.settings, project.root, single_file=single_file, only=only
+        )
+        step.rows, step.why = len(site.pages), "a program, a table, a template or the output changed"
+        step.needs = [each.title for each in run.steps.done if each.kind != "load"]
+    return site
+
+
+def outcome_of(run: Run, site: Site, written: Sequence[str]) -> Outcome:
+    steps = [
+        asdict(step) | {"name": step.title, "seconds": round(step.seconds, 4), "started": round(step.started, 4)}
+        for step in sorted(run.steps.done, key=lambda step: step.started)
+    ]
+    notes = [f"{table.id}: {note}" for table in run.tables.loaded.values() for note in table.notes]
+    published = [each._asdict() for each in site.published]
+    return Outcome(len(site.pages), len(set(site.pages).intersection(written)), steps, published, notes)

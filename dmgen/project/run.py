@@ -1,0 +1,65 @@
+"""One run over a project: its programs, evaluated against its tables, and the answers to their plans."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Self
+
+from dmgen.errors import DmError, DmErrors, SourceText, collecting
+from dmgen.language.document import Program
+from dmgen.language.host import Module
+from dmgen.language.program import evaluate_program, with_last_value_printed
+from dmgen.library.registry import builtins
+from dmgen.project.host import ProjectHost
+from dmgen.project.programs import ProgramFiles
+from dmgen.project.project import Project
+from dmgen.site.plugins import load_charts
+from dmgen.steering.answers import Answers
+from dmgen.steering.queries import Queries
+from dmgen.steering.steps import Steps
+from dmgen.steering.tables import Tables
+
+
+class Run:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.steps = Steps(project.store)
+        self.tables = Tables(project.catalog, self.steps)
+        self.queries = Queries(self.tables, self.steps, project.settings.timezone)
+        self.answers = Answers(self.queries)
+        self.files = ProgramFiles(project.root)
+        self.host = ProjectHost(self.files, self.queries, project.settings.timezone, project.options.now)
+        load_charts(project.root)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.answers.close()
+        self.project.store.trim()
+
+    def programs(self, paths: Iterable[Path]) -> list[Program]:
+        """Raises DmErrors with the faults of them all."""
+        programs: list[Program] = []
+        errors: list[DmError] = []
+        for path in paths:
+            with collecting(errors):
+                programs.append(self._evaluate(self.files.name(path), self.files.read(path)))
+        if errors:
+            raise DmErrors(errors)
+        return programs
+
+    def console(self, text: str) -> Program:
+        """A program that prints the last value of these statements."""
+        return self._evaluate("query", with_last_value_printed(self.files.parse(SourceText("<query>", text))))
+
+    def _evaluate(self, name: str, module: Module) -> Program:
+        errors = list(self.files.syntax_errors[module.source.path])
+        try:
+            program = evaluate_program(name, module, self.host, builtins())
+        except DmErrors as several:
+            raise DmErrors(sorted([*errors, *several.errors], key=DmError.place)) from None
+        if errors:
+            raise DmErrors(errors)
+        return program

@@ -1,0 +1,126 @@
+"""The query steps of a build: a plan with no parameters to Arrow, through the cache."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from dmgen.engines.results import records
+from dmgen.errors import DmError
+from dmgen.plan.display import as_text
+from dmgen.plan.exprs import COUNT, all_of, integer, is_null, test
+from dmgen.plan.node import rewrite, walk
+from dmgen.plan.nodes import Plan, RequireUnique, Scan, Slice
+from dmgen.plan.steps import summarise, where
+from dmgen.plan.types import Record
+from dmgen.steering.once import Once
+from dmgen.steering.steps import Step, Steps
+from dmgen.steering.tables import Tables
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from dmgen.engines.duck import DuckEngine
+
+# A larger result is as quick to compute again as to read, and would push many small ones out of the cache.
+_LARGEST_CACHED = 64 * 2**20
+
+
+class Queries:
+    """Threads may share it. A plan runs once, however many views and pages ask for it."""
+
+    def __init__(self, tables: Tables, steps: Steps, zone: str) -> None:
+        self.tables = tables
+        self._steps = steps
+        self._zone = zone
+        self._results: Once[pa.Table] = Once()
+        self._engine: DuckEngine | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def engine(self) -> DuckEngine:
+        """Started by the first query that the cache cannot answer."""
+        with self._lock:
+            if self._engine is None:
+                from dmgen.engines.duck import DuckEngine
+
+                spill = self._steps.store.directory / f"spill-{os.getpid()}-{id(self)}"
+                self._engine = DuckEngine(self._zone, self.tables.load, spill)
+            return self._engine
+
+    def interrupt(self) -> None:
+        if self._engine:
+            self._engine.interrupt()
+
+    def rows(self, plan: Plan, name: str) -> list[Record]:
+        return records(self.arrow(plan, name), plan.fields)
+
+    def arrow(self, plan: Plan, name: str, **details: object) -> pa.Table:
+        return self._results.get(plan, lambda: self._run(plan, name, details))
+
+    def reads(self, plan: Plan) -> dict[str, str]:
+        """What a plan's result depends on."""
+        shape = rewrite(plan, lambda node: node.with_(fingerprint="") if isinstance(node, Scan) else None)
+        tables = {scan.table: scan.fingerprint for scan in scans(plan)}
+        return tables | {"its query": shape.digest.hex(), "the time zone": self._zone}
+
+    def _run(self, plan: Plan, name: str, details: dict[str, object]) -> pa.Table:
+        if not scans(plan):
+            return self._compute(plan, name)
+        with self._steps.record("query", name) as step:
+            step.needs = [f"load {scan.table}" for scan in scans(plan)]
+            step.details |= details
+            table = self._cached(step, plan)
+            step.rows = table.num_rows
+        return table
+
+    def _cached(self, step: Step, plan: Plan) -> pa.Table:
+        import pyarrow as pa
+
+        computed: list[pa.Table] = []
+
+        def serialised() -> bytes:
+            computed.append(table := self._compute(plan, step.name))
+            if table.nbytes > _LARGEST_CACHED:
+                return b""
+            with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema) as writer:
+                writer.write_table(table)
+            return bytes(sink.getvalue())
+
+        content = self._steps.cached(step, self.reads(plan), serialised)
+        if not content and not computed:
+            step.ran, step.why = True, "its result is too large to keep"
+            serialised()
+        return computed[0] if computed else pa.ipc.open_stream(content).read_all()
+
+    def _compute(self, plan: Plan, name: str) -> pa.Table:
+        for guard in walk(plan):
+            if isinstance(guard, RequireUnique):
+                self._require_unique(guard, name)
+        table = self.engine.run(plan)
+        for scan in scans(plan):
+            self.tables.require_unchanged(scan.table)
+        return table
+
+    def _require_unique(self, guard: RequireUnique, name: str) -> None:
+        keys = {f"key{position}": key for position, key in enumerate(guard.keys)}
+        matchable = all_of(test("not", is_null(key)) for key in guard.keys if not guard.nulls_match)
+        groups = keys | {column: guard.input.refs[column] for column in guard.per}
+        counted = summarise(where(guard.input, matchable), groups, {"count": COUNT})
+        repeated = Slice(where(counted, test("gt", counted.refs["count"], integer(1))), 0, 1)
+        for *values, count in self.rows(repeated, f"{name} (its keys)"):
+            key = ", ".join(
+                as_text(value, each.type) or "null" for value, each in zip(values, guard.keys, strict=False)
+            )
+            if guard.nulls_match:
+                raise DmError(
+                    f"{count} rows fall in the cell for {key}.", guard.span, "aggregate them, as in `Sum(:a)`"
+                )
+            hint = "`Group` it by the key first, or use `Join` if each match should give a row"
+            raise DmError(f"The table to look in repeats a key: {count} rows have {key}.", guard.span, hint)
+
+
+def scans(plan: Plan) -> Sequence[Scan]:
+    return [node for node in walk(plan) if isinstance(node, Scan)]

@@ -1,0 +1,101 @@
+"""The one object through which the steps of a build are cached, timed and explained."""
+
+from __future__ import annotations
+
+import json
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from dmgen.cache.digests import digest
+from dmgen.cache.store import Store
+from dmgen.steering.versions import installation
+
+_T = TypeVar("_T")
+_HISTORY = "what each step read"
+_INSTALLATION = "dmgen or a library"
+
+
+@dataclass
+class Step:
+    kind: str
+    name: str
+    # Seconds from the start of the build.
+    started: float
+    seconds: float = 0
+    ran: bool = True
+    why: str = ""
+    rows: int | None = None
+    # The names of the steps whose results it read.
+    needs: list[str] = field(default_factory=list)
+    # Whatever else it records, such as its SQL, a histogram or a profile.
+    details: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind} {self.name}"
+
+
+class Steps:
+    """Threads may share it."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.done: list[Step] = []
+        self._start = time.perf_counter()
+        self._lock = threading.Lock()
+        self._reads: dict[str, dict[str, str]] = {}
+        self._history: dict[str, dict[str, str]] | None = None
+        self._remembered: dict[str, bytes] = {}
+
+    @contextmanager
+    def record(self, kind: str, name: str) -> Iterator[Step]:
+        step = Step(kind, name, time.perf_counter() - self._start)
+        yield step
+        step.seconds = time.perf_counter() - self._start - step.started
+        self.done.append(step)
+
+    def run(self, kind: str, name: str, key: object, compute: Callable[[], _T]) -> _T:
+        """The JSON-able result of `compute`, which depends on nothing but `key`."""
+        reads = {"its input": digest(key)}
+        if (content := self._remembered.get(self.key(kind, reads))) is None:
+            with self.record(kind, name) as step:
+                content = self.cached(step, reads, lambda: json.dumps(compute()).encode())
+            self._remembered[self.key(kind, reads)] = content
+        result: _T = json.loads(content)
+        return result
+
+    def cached(self, step: Step, reads: Mapping[str, str], compute: Callable[[], bytes]) -> bytes:
+        """`reads` has a digest of each thing that the step's result depends on, under the words for that thing."""
+        key = self.key(step.kind, reads)
+        content = self.store.get(key)
+        step.ran, step.why = content is None, self.why(step.title, reads, is_cached=content is not None)
+        self._reads[step.title] = {**reads, _INSTALLATION: installation()}
+        if content is None:
+            self.store.put(key, content := compute())
+        return content
+
+    def key(self, kind: str, reads: Mapping[str, str]) -> str:
+        return digest(kind, sorted(reads.items()), installation())
+
+    def why(self, title: str, reads: Mapping[str, str], *, is_cached: bool) -> str:
+        if is_cached:
+            return "its result is in the cache"
+        with self._lock:
+            if self._history is None:
+                self._history = json.loads(self.store.get(_HISTORY) or b"{}")
+        before = self._history.get(title)
+        if before is None:
+            return "it is new"
+        changed = [
+            what for what, value in {**reads, _INSTALLATION: installation()}.items() if before.get(what) != value
+        ]
+        return f"{' and '.join(changed)} changed" if changed else "its result has left the cache"
+
+    def remember(self) -> None:
+        """Keep what each step read, so that the next build can say what changed."""
+        if any(step.ran for step in self.done):
+            self.store.put(_HISTORY, json.dumps(self._reads).encode())

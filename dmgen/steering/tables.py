@@ -1,0 +1,73 @@
+"""The load steps of a build."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from dmgen.cache.digests import signature
+from dmgen.catalog.catalog import Catalog
+from dmgen.catalog.table import LoadedTable
+from dmgen.engines.column_types import fields_of
+from dmgen.errors import DmError
+from dmgen.plan.nodes import Scan
+from dmgen.plan.types import matching_names
+from dmgen.steering.once import Once
+from dmgen.steering.steps import Steps
+
+
+class Tables:
+    def __init__(self, catalog: Catalog, steps: Steps) -> None:
+        self.catalog = catalog
+        self.loaded: dict[str, LoadedTable] = {}
+        # Whether a name was matched loosely, so that a new table could change what it means.
+        self.guessed = False
+        self._steps = steps
+        self._loads: Once[LoadedTable] = Once()
+        self._signatures: dict[str, list[bytes]] = {}
+
+    def load(self, table_id: str) -> LoadedTable:
+        return self._loads.get(table_id, lambda: self._load(table_id))
+
+    def scan(self, name: str) -> Scan:
+        """The table whose ID is this name, or else differs from it only in letter case and outer spaces."""
+        try:
+            table = self.load(name)
+        except DmError:
+            matches = matching_names(name, self.catalog.ids())
+            if len(matches) != 1 or matches == [name]:
+                raise
+            table, self.guessed = self.load(matches[0]), True
+        if not table.schema.names:
+            raise DmError(f"`{table.id}` has no columns.")
+        return Scan(table.id, table.fingerprint, fields_of(table.schema, table.doubts))
+
+    def row_count(self, table_id: str) -> int:
+        import pyarrow.parquet as pq
+
+        return sum(pq.read_metadata(path).num_rows for path in self.loaded[table_id].data)
+
+    def require_unchanged(self, table_id: str) -> None:
+        """The engine reads some files where they lie, and a result must not be kept under a stale fingerprint."""
+        if self._signatures[table_id] != _signatures(self.loaded[table_id].data):
+            raise DmError(f"`{table_id}` changed while it was being read.", hint="build again")
+
+    def _load(self, table_id: str) -> LoadedTable:
+        with self._steps.record("load", table_id) as step:
+            table = self.catalog.load(table_id)
+            self._signatures[table.id] = _signatures(table.data)
+            self.loaded[table.id] = table
+            step.ran = table.parsed
+            step.why = (
+                "it is new or has changed" if table.parsed else "it needs no parsing, or its copy is in the cache"
+            )
+            step.rows = self.row_count(table.id)
+        return table
+
+
+def _signatures(paths: tuple[Path, ...]) -> list[bytes]:
+    try:
+        # Files of the cache never change, though two builds may write the same one.
+        return [signature(os.stat(path)) for path in paths if path.parent.name != "entries"]  # noqa: PTH116
+    except OSError:
+        return []
