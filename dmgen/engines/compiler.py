@@ -210,8 +210,8 @@ class Compiler:
         ]
         slots = sorted(dict.fromkeys(slot for keys in places for slot in keys), key=lambda slot: slot[0])
         selects = []
-        for number, (branch, keys) in enumerate(zip(branches, places, strict=True)):
-            order = (keys.get(slot) or self._dialect.literal(None, slot[1]) for slot in slots)
+        for number, (branch, own) in enumerate(zip(branches, places, strict=True)):
+            order = (own.get(slot) or self._dialect.literal(None, slot[1]) for slot in slots)
             cells = [str(number), *order, *(branch.columns[name] for name in plan.refs)]
             selects.append(
                 f"SELECT {', '.join(f'{sql} AS u{place}' for place, sql in enumerate(cells))} FROM {branch.name}"

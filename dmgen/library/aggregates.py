@@ -155,7 +155,7 @@ def _measure(
     if aggregate.op == "count" and values and values[0].type == BOOL and not isinstance(values[0], Ref):
         cure = f"write `Count(where = {arguments[0].span.text})`"
         raise arguments[0].error("This would count the rows where the condition is false too.", cure)
-    where = options.where and of_row(options.where, "bool")
+    where = of_row(options.where, "bool") if options.where else None
     order = options.order.sort_keys(rows) if options.order else ()
     by_position = aggregate.op in ("first", "last")
     if options.order and not (by_position or rows.windows):

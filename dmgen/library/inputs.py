@@ -152,7 +152,7 @@ def _declare(
     if call.input_name is None:
         raise call.error("A control needs an `input` statement.", f"write `input name = {call.name}(...)`")
     parameter = Parameter(call.input_name, picks, options, is_input=True, default=default, step=step)
-    return Selection(Input(call.input_name, kind, parameter, label and label.string(), call.span))
+    return Selection(Input(call.input_name, kind, parameter, label.string() if label else None, call.span))
 
 
 def _plain(selection: Selection) -> Selection:

@@ -6,19 +6,22 @@ import dataclasses
 import hashlib
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any, Self, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 _T = TypeVar("_T")
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
 def node(cls: type[_T]) -> type[_T]:
-    return dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+    made: Any = dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+    made.content_fields = tuple(field.name for field in dataclasses.fields(made) if field.compare)
+    return cls
 
 
 class Node:
     """Nodes with the same content are equal. A field declared with `compare=False`, such as a place, is not content."""
 
+    content_fields: ClassVar[tuple[str, ...]]
     # Set once, from the children's, so that no question about a node has to walk a tree.
     digest: bytes
     children: tuple[Node, ...]
@@ -31,7 +34,7 @@ class Node:
 
     def __post_init__(self) -> None:
         children: list[Node] = []
-        content = [_content(getattr(self, name), children) for name in _content_fields(type(self))]
+        content = [_content(getattr(self, name), children) for name in self.content_fields]
         self.__dict__.update(
             digest=hashlib.blake2b(repr((type(self).__name__, content)).encode(), digest_size=16).digest(),
             children=tuple(children),
@@ -54,7 +57,7 @@ class Node:
         """This node with `change` applied to each child."""
         if not self.children:
             return self
-        return self.with_(**{name: _mapped(getattr(self, name), change) for name in _content_fields(type(self))})
+        return self.with_(**{name: _mapped(getattr(self, name), change) for name in self.content_fields})
 
     def with_(self, **changes: object) -> Self:
         return dataclasses.replace(self, **changes)  # type: ignore[type-var]
@@ -84,11 +87,6 @@ def rewrite(root: _N, replacement: Callable[[Node], Node | None]) -> _N:
 
     rewritten: _N = visit(root)
     return rewritten
-
-
-@cache
-def _content_fields(cls: Any) -> tuple[str, ...]:
-    return tuple(field.name for field in dataclasses.fields(cls) if field.compare)
 
 
 def _content(value: object, children: list[Node]) -> object:

@@ -112,7 +112,8 @@ class Answers:
         notes = []
         for scan in scans(plan):
             table = self.queries.tables.load(scan.table)
-            for shown in [each for each in ranges if each.table == scan.table] or [None]:
+            own: list[TableRange | None] = [each for each in ranges if each.table == scan.table]
+            for shown in own or [None]:
                 notes.append(SourceNote(table.id, table.origin, table.description, table.notes, shown))
         return notes
 

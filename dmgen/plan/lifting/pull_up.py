@@ -31,7 +31,8 @@ def pull_up(plan: Plan, wanted: Callable[[Expr], bool]) -> Pulled:
         return Pulled(Project(table, plan.columns + carried), conditions)
     if not isinstance(plan, Filter):
         return Pulled(plan.with_(input=table), conditions)
-    staying, values = [], {}
+    staying: list[Expr] = []
+    values: dict[str, Expr] = {}
     for condition in conjuncts(plan.condition):
         value = _row_side(condition)
         if value is None or not wanted(condition):

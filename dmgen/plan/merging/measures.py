@@ -58,9 +58,9 @@ class Merger:
             return Term(f"(isValid({extreme}) ? {extreme} : null)", lambda totals: totals[field])
         if measure.op == "stddev":
             size = measure.with_(op="count", type=INT)
-            count, mean, spread = map(statistic, (size, cast(measure.with_(op="mean"), FLOAT), measure))
-            squares, rows = merged("sum", self._centred_squares(count, mean, spread)), merged("sum", count)
-            return Term(f"({rows} > 1 ? sqrt({squares} / ({rows} - 1)) : null)")
+            rows, mean, spread = map(statistic, (size, cast(measure.with_(op="mean"), FLOAT), measure))
+            squares, all_rows = merged("sum", self._centred_squares(rows, mean, spread)), merged("sum", rows)
+            return Term(f"({all_rows} > 1 ? sqrt({squares} / ({all_rows} - 1)) : null)")
         if measure.op == "listing":
             names = f"join(pluck({merged('values', field := statistic(measure))}, '{field}'), '{_SEPARATOR}')"
             closed = f"replace({names}, regexp('^{_SEPARATOR}+|{_SEPARATOR}+$', 'g'), '')"
