@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 from pathlib import Path
 from typing import NamedTuple
 
+import xxhash
 from xxhash import xxh3_128, xxh3_128_digest
 
-# Files are hashed in blocks, so that threads share the work and a file that grew keeps the digests of its start.
+# Files are hashed in blocks, so that a file that grew keeps the digests of its start.
 BLOCK_SIZE = 1 << 20
 _DIGEST_SIZE = 16
-_BLOCKS_PER_THREAD = 8
-_READ_SIZE = 1 << 17
+# From this size on, a map saves more than a process costs.
+_MAPPED_SIZE = 48 << 20
 
 
 def digest(*parts: object) -> str:
@@ -35,26 +37,15 @@ class Content(NamedTuple):
         """The fingerprint of the file's start, where `end` is the end of a block or of the file."""
         return xxh3_128(self.blocks[: -(-end // BLOCK_SIZE) * _DIGEST_SIZE]).hexdigest()
 
-    def holds(self, start: int, data: bytes) -> bool:
+    def holds(self, start: int, view: memoryview) -> bool:
         """Whether whole blocks, read from `start`, are still the ones that were hashed."""
-        view = memoryview(data)
-        found = b"".join(xxh3_128_digest(view[at : at + BLOCK_SIZE]) for at in range(0, len(data), BLOCK_SIZE))
+        found = b"".join(xxh3_128_digest(view[at : at + BLOCK_SIZE]) for at in range(0, len(view), BLOCK_SIZE))
         return self.blocks.startswith(found, start // BLOCK_SIZE * _DIGEST_SIZE)
 
 
 def hash_file(path: Path, size: int) -> Content:
     """Hash the first `size` bytes."""
-    count = -(-size // BLOCK_SIZE)
-    threads = min(os.cpu_count() or 1, 8, count // _BLOCKS_PER_THREAD)
-    if threads < 2:
-        return Content(size, _hash_range(path, 0, size))
-
-    from concurrent.futures import ThreadPoolExecutor
-
-    step = -(-count // threads) * BLOCK_SIZE
-    with ThreadPoolExecutor(threads) as pool:
-        ranges = pool.map(lambda start: _hash_range(path, start, min(start + step, size)), range(0, size, step))
-        return Content(size, b"".join(ranges))
+    return Content(size, (size >= _MAPPED_SIZE and _mapped_digests(path, size)) or _read_digests(path, size))
 
 
 def signature(status: os.stat_result) -> bytes:
@@ -70,15 +61,17 @@ def is_settled(status: os.stat_result) -> bool:
     return time.time_ns() - changed > tick
 
 
-def _hash_range(path: Path, start: int, end: int) -> bytes:
-    # A memory map is quicker, but kills the process if the file is cut short meanwhile, as logs are.
-    buffer, digests = memoryview(bytearray(min(_READ_SIZE, end - start))), []
-    with path.open("rb", buffering=0) as file:
-        file.seek(start)
-        for block in range(start, end, BLOCK_SIZE):
-            hasher, left = xxh3_128(), min(BLOCK_SIZE, end - block)
-            while left and (count := file.readinto(buffer[:left])):
-                hasher.update(buffer[:count])
-                left -= count
-            digests.append(hasher.digest())
-    return b"".join(digests)
+def _read_digests(path: Path, size: int) -> bytes:
+    with path.open("rb") as file:
+        return b"".join(xxh3_128_digest(file.read(min(BLOCK_SIZE, size - at))) for at in range(0, size, BLOCK_SIZE))
+
+
+def _mapped_digests(path: Path, size: int) -> bytes | None:
+    import subprocess
+
+    script, library = Path(__file__).with_name("mapped_digests.py"), Path(xxhash.__file__).parent.parent
+    command = [sys.executable, "-I", "-S", *map(str, (script, library, path, size, BLOCK_SIZE))]
+    try:
+        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError):
+        return None

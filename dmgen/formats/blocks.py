@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import codecs
+import re
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
 
 from dmgen.errors import DmError
-from dmgen.formats.request import Input, Request
+from dmgen.formats.request import Input, Request, quoted
 
 BLOCK_SIZE = 8 << 20
 MAX_RECORD_SIZE = 64 << 20
@@ -16,6 +17,8 @@ GZIP_MAGIC = b"\x1f\x8b"
 
 # Guesses among other legacy encodings are wrong too often on a few names, so those need the `encoding` setting.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# What Windows-1252 would garble: whole words of another script, or accents in UTF-8.
+_NOT_WESTERN = re.compile(rb"([\x80-\x9f\xa1-\xff])(?!\1)[\x80-\x9f\xa1-\xff]{3}|\xc3[\x80-\xbf]")
 
 
 def raw_blocks(source: Input, request: Request) -> Iterator[bytes]:
@@ -57,7 +60,7 @@ def decoded_blocks(source: Input, request: Request) -> Iterator[bytes]:
     encoding, decoder, start = request.settings.encoding, None, 0
     for block in raw_blocks(source, request):
         if not encoding and not (block.isascii() and b"\0" not in block[:4]):
-            encoding = _encoding_of(block)
+            encoding = _encoding_of(block, source, request)
         if encoding:
             decoder = decoder or codecs.getincrementaldecoder(encoding)()
             try:
@@ -72,7 +75,12 @@ def decoded_blocks(source: Input, request: Request) -> Iterator[bytes]:
         start += len(block)
 
 
-def _encoding_of(block: bytes) -> str:
+def _encoding_of(block: bytes, source: Input, request: Request) -> str:
     import chardet
 
-    return chardet.detect(block, max_bytes=len(block), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    encoding = chardet.detect(block, max_bytes=len(block), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    if not encoding.lower().startswith("utf") and (found := _NOT_WESTERN.search(block)):
+        shown = quoted(block[found.start() : found.end() + 12].splitlines()[0].decode(encoding, "replace"))
+        cause = f"{source.shown} is not UTF-8 throughout, and as {encoding} it has {shown}"
+        raise DmError(cause, hint=f"save it as UTF-8, or {request.cure('encoding')} to a name such as shift_jis")
+    return encoding

@@ -44,8 +44,10 @@ def json_records(source: Input, request: Request) -> Iterator[tuple[int, Any]]:
     documents = chain(filter(None, (first, second)), values)
     if request.settings.records or (second is None and request.settings.format != "jsonl"):
         yield from ((0, record) for _, document in documents for record in _rows(document, source, request))
-    else:
-        yield from documents
+        return
+    for line, value in documents:
+        is_batch = isinstance(value, list) and all(isinstance(item, dict) for item in value)
+        yield from ((line, record) for record in (value if is_batch else [value]))
 
 
 def _items(text: _Text) -> Iterator[tuple[int, Any]]:

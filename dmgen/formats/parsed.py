@@ -20,7 +20,8 @@ class Parsed(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def write_part(table: pa.Table, store: Store) -> Path:
+def write_part(table: pa.Table, store: Store, uncoded: tuple[str, ...] = ()) -> Path:
+    """Text is coded by dictionary, except in the `uncoded` columns."""
     import pyarrow.parquet as pq
 
     coded = [each.name for each in table.schema if each.type == pa.string() or pa.types.is_dictionary(each.type)]
@@ -30,8 +31,8 @@ def write_part(table: pa.Table, store: Store) -> Path:
         lambda path: pq.write_table(
             table,
             path,
-            compression="snappy",
-            use_dictionary=coded,
+            compression="none",
+            use_dictionary=[name for name in coded if name not in uncoded],
             dictionary_pagesize_limit=4 << 20,
             write_statistics=bounded,
             write_batch_size=1 << 14,

@@ -29,6 +29,9 @@ TYPES = ("text", "int", "float", "decimal", "number", "bool", "date", "time")
 _SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
 _NO_RIGHTS = "access rules are not enforced, so none of this service's tables is read while one is set"
 _DATE_CODES = "YymdebBHIMSfpzZaAsFT%"
+_DATE_PARTS = str.maketrans(
+    {"y": "Y", "e": "d", "B": "b", "I": "H", "Z": "z", "F": "Ymd", "T": "HMS", "s": "Yf", "%": ""}
+)
 
 
 def _encoding(value: object) -> str:
@@ -59,10 +62,15 @@ def _date_pattern(value: object) -> str:
         raise Invalid('must be a pattern such as "%d/%m/%Y", or "excel"', f"the codes are {known}")
     if value != "excel" and not set(codes) & set("YyFs"):
         raise Invalid("needs a year: %Y or %y")
+    parts = "".join(codes).translate(_DATE_PARTS)
+    if len(set(parts)) < len(parts):
+        raise Invalid("names a part of the date twice", "%m is the month, and %M the minute")
     return text(value)
 
 
 def _date_format(value: object) -> str | dict[str, str]:
+    if value in ("%s", "excel"):
+        raise Invalid("would make dates of all numbers, so it is for one column", f'write {{ column = "{value}" }}')
     return named(_date_pattern)(value) if isinstance(value, dict) else _date_pattern(value)
 
 

@@ -17,7 +17,8 @@ ITEM = "[]"
 # What a source knows of a column's values.
 #   cell: nothing, as in a CSV file.  string: it holds them as text, so they are no numbers, but may be dates.
 #   text: they are text and nothing else.  number: if they are numbers, a program wrote them, with a point.
-Stored = Literal["cell", "string", "text", "number"]
+#   exact: the same, and every digit counts.
+Stored = Literal["cell", "string", "text", "number", "exact"]
 
 
 class Chunk(NamedTuple):

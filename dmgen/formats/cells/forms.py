@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import re
 from functools import cache
+from itertools import chain
 from typing import Literal
 
-from dmgen.formats.cells.numbers import NUMBER_FORMS
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dmgen.formats.arrays import Mask, keep, matches, to_mask
+from dmgen.formats.cells.numbers import LETTERED_START, NUMBER_FORMS, PLAIN_FORMS
 from dmgen.formats.cells.spellings import SHORT_DATE, SPELLINGS
 
 # What stands for a missing number or date. In a column of text it is text.
@@ -23,24 +28,38 @@ FORMS = {
     **{name: re.sub(r"\(\?P<\w+>", "(?:", pattern) for name, pattern in SPELLINGS.items()},
     "short date": SHORT_DATE,
 }
-ANY_FORM = "|".join(FORMS.values())
+_ANY_FORM = "|".join(FORMS.values())
+# The full patterns take milliseconds to compile, and are slow to match. So most values are told by these: a part of
+# a form that holds its usual values, and the ways in which anything but text can start.
+_USUAL = {**PLAIN_FORMS, "iso": "[12][0-9]{3}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}:[0-9]{2}Z?)?"}
+_START = (
+    f"[^A-Za-z]|$|{LETTERED_START}|(?i:n(?:[/.]|a$|an$|at$|ull$|one$|il$)|true$|false$|inf(?:inity)?$"
+    "|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)"
+    "[a-z]*[-./, ]+(?:[a-z]+[-./ ]+)?[0-9])"
+)
 
 Kind = Literal["blank", "word", "number", "date", "bool"]
 
-_PLAIN_WHOLE = re.compile("-?(?:0|[1-9][0-9]*)")
-_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}:[0-9]{2})?")
-_DIGIT = re.compile("[0-9]")
-
 
 def form_of(value: str) -> str:
-    # The usual values are told apart first, as Python takes 25 ms to compile all the patterns.
-    if _PLAIN_WHOLE.fullmatch(value):
-        return "whole"
-    if _ISO_DATE.fullmatch(value) and not value.startswith("0000"):
-        return "iso"
-    names = ("blank", "marker", "bool", "infinity") if not _DIGIT.search(value) else FORMS
-    fitting = (name for name in names if _compiled(name).fullmatch(value))
-    return next(fitting, "text")
+    if not _compiled(_START).match(value):
+        return "text"
+    patterns = chain(_USUAL.items(), FORMS.items())
+    return next((name for name, pattern in patterns if _compiled(pattern).fullmatch(value)), "text")
+
+
+def first_form(values: pa.Array) -> tuple[str, Mask]:
+    """The form of the first value, and which values are quickly seen to share it. The first always does."""
+    first = values[0].as_py()
+    form = form_of(first)
+    if form == "text":
+        mask = ~to_mask(pc.match_substring_regex(values, f"^(?:{_START})"))
+        if not mask.all():
+            mask[~mask] = ~matches(keep(values, ~mask), _ANY_FORM)
+    else:
+        mask = matches(values, _USUAL[form] if _compiled(_USUAL.get(form, "(?!)")).fullmatch(first) else FORMS[form])
+    # Python and Arrow fold the case of a few letters differently.
+    return (form, mask) if mask[0] else ("text", to_mask(pc.equal(values, values[0])))
 
 
 def kind_of(value: str | None) -> Kind:
@@ -54,5 +73,5 @@ def kind_of(value: str | None) -> Kind:
 
 
 @cache
-def _compiled(name: str) -> re.Pattern[str]:
-    return re.compile(FORMS[name])
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII)

@@ -53,6 +53,14 @@ NUMBER_FORMS = {
     "code": r"-?0[0-9]+(?:\.[0-9]+)?",
     "infinity": "[-+]?(?i:inf|infinity)",
 }
+# The same forms, as far as digits, a point and a minus sign can spell them. These are much quicker to match.
+PLAIN_FORMS = {
+    "whole": f"-?{_WHOLE}",
+    "point": rf"-?(?:{_WHOLE}?\.(?:[0-9]{{1,2}}|[0-9]{{4,}})|(?:0?|[1-9][0-9]{{3,}})\.[0-9]{{3}})",
+    "point?": rf"-?{_LEAD}\.[0-9]{{3}}",
+}
+# How a number that starts with a letter starts.
+LETTERED_START = rf"{_CODES}|[A-Z]{{1,2}}\$"
 
 
 class Size(NamedTuple):

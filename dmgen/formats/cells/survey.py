@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from dmgen.formats.arrays import Ints, Mask, keep, matches, to_ints, to_mask
 from dmgen.formats.cells.chunk import Example, Stored
 from dmgen.formats.cells.dates import Moments, parse_moments
-from dmgen.formats.cells.forms import ANY_FORM, FORMS, form_of
+from dmgen.formats.cells.forms import FORMS, first_form
 from dmgen.formats.cells.numbers import NUMBER_FORMS, Size, is_plain, plain, size_of, units
 from dmgen.formats.cells.spellings import SPELLINGS
 
@@ -82,18 +82,16 @@ def survey_values(values: Values, stored: Stored, declared: str | None, spelling
         values.count_in(survey.found, "text")
         return survey
     # The first value's form is peeled off the column, and so on: one pass for a clean column.
-    while len(values.rows):
-        form = form_of(values.texts[0].as_py())
-        mask = ~matches(values.texts, ANY_FORM) if form == "text" else matches(values.texts, FORMS[form])
-        if not mask[0]:
-            # Python and Arrow fold the case of a few letters differently.
-            form, mask = "text", to_mask(pc.equal(values.texts, values.texts[0]))
+    while True:
+        form, mask = first_form(values.texts)
         if form in SPELLINGS:
             _survey_dates(survey, values.where(mask), form)
         elif form in NUMBER_FORMS:
             _survey_numbers(survey, values.where(mask), form)
         else:
             values.count_in(survey.found, form, mask)
+        if mask.all():
+            break
         values = values.where(~mask)
     return survey
 

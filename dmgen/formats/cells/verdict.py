@@ -116,13 +116,14 @@ class Case:
 
     def _number_type(self, size: Size, percent: bool) -> pa.DataType | None:
         declared, scale = self.declared, size.scale + 2 * percent
+        is_exact = self.survey.stored == {"exact"} or any(unit not in ("", "%") for unit in self.survey.units)
         whole = not size.fractional and not percent
         fits = size.digits + scale <= MAX_DIGITS and not size.scientific
         if declared == "float":
             return pa.float64()
         if whole and declared != "decimal":
             return pa.int64() if not size.huge else pa.decimal128(MAX_DIGITS, 0) if fits else None
-        if fits and (declared == "decimal" or (declared != "int" and (scale <= _MAX_SCALE or size.huge))):
+        if fits and (declared == "decimal" or (declared != "int" and (scale <= _MAX_SCALE or size.huge or is_exact))):
             return pa.decimal128(18 if size.digits + scale <= 18 else MAX_DIGITS, scale)
         return None if declared in ("int", "decimal") else pa.float64()
 
@@ -134,7 +135,7 @@ class Case:
             return "," if survey.total("comma") > survey.total("point") else "."
         if survey.total("point?") and survey.total("comma?"):
             return None
-        if shown == {"point"} or "number" in survey.stored:
+        if shown == {"point"} or survey.stored & {"number", "exact"}:
             return "."
         if self.habits.delimiters == {","}:
             return None if shown else "."

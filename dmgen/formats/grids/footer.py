@@ -103,4 +103,4 @@ def _starts_notes(row: Row, body: Sequence[Row], blank: set[int], width: int) ->
     prose = len(first.split()) > 3 or ":" in first
     if row.number - 1 in blank:
         return out_of_place or prose or len(row.cells) == 1 or (" " in first and len(row.cells) != width)
-    return len(row.filled) == 1 and ((out_of_place and at == 0) or (len(row.cells) == 1 and prose))
+    return len(row.filled) == 1 and ((out_of_place and at == 0 and " " in first) or (len(row.cells) == 1 and prose))

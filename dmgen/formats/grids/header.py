@@ -82,7 +82,7 @@ class Top:
             return True
         names = all(self._kind(cell) == "word" or _YEAR.fullmatch(cell) for cell in row.filled)
         if len(above.filled) == 1 and above.cells[0] and self._used > 2:
-            return True
+            return not self.is_data(index)
         if self.contrasts(index - 1) and not names:
             return False
         return names and (row.number > above.number + 1 or len(above.filled) == 1 < len(above.cells))

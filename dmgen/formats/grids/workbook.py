@@ -40,7 +40,7 @@ def read_sheet(source: Input, request: Request, notes: list[str]) -> Iterator[Jo
     if name not in names:
         raise DmError(f"{source.shown} has no sheet `{name}`", hint=suggest(name, names, "sheets"))
     with _opened(source) as book:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     if not sheet.start:
         raise DmError(f"sheet `{name}` of {source.shown} is empty")
 

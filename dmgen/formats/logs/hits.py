@@ -14,13 +14,25 @@ from dmgen.formats.cells.dates import INSTANT, to_moments
 from dmgen.formats.cells.spellings import SPELLINGS, spelling_of
 from dmgen.formats.logs.layouts import CUSTOM_TIME, DURATION_MS, DURATION_US, TIME_FIELDS, W3C_TIME, Layout
 from dmgen.formats.logs.scanner import Spans
-from dmgen.formats.logs.values import CODED, SECONDS, coded, local_times, mapped, paths, seconds, split_request, wholes
+from dmgen.formats.logs.values import (
+    CODED,
+    SECONDS,
+    coded,
+    local_times,
+    mapped,
+    paths,
+    seconds,
+    split_request,
+    statuses,
+    uncoded,
+    wholes,
+)
 
 DURATION_NS = "duration_ns"
 
 _STANDARD = {
     "time": INSTANT,
-    "address": CODED,
+    "address": pa.string(),
     "user": CODED,
     "method": CODED,
     "url": CODED,
@@ -30,10 +42,19 @@ _STANDARD = {
     "referrer": CODED,
     "agent": CODED,
 }
-_TEXTS = {"address": "remote_addr", "user": "remote_user", "referrer": "http_referer", "agent": "http_user_agent"}
+_TEXTS = {"user": "remote_user", "referrer": "http_referer", "agent": "http_user_agent"}
 _PER_SECOND = {"request_time": 1, DURATION_MS: 10**3, DURATION_US: 10**6, DURATION_NS: 10**9}
 _REQUEST_FIELDS = ("request", "request_method", "request_uri", "uri", "args")
-_CONSUMED = {*_TEXTS.values(), *TIME_FIELDS, *_REQUEST_FIELDS, *_STANDARD, "ident", "body_bytes_sent", "duration"}
+_CONSUMED = {
+    *_TEXTS.values(),
+    *TIME_FIELDS,
+    *_REQUEST_FIELDS,
+    *_STANDARD,
+    "remote_addr",
+    "ident",
+    "body_bytes_sent",
+    "duration",
+}
 _WHOLE = re.compile(
     "bytes_sent|bytes_transferred|request_length|(server|remote)_port|pid|connection(_requests)?|sc_(sub|win32_)status"
 )
@@ -59,6 +80,8 @@ def to_hits(
     count = len(next(iter(fields.values())).starts)
     unescape = unescape and not layout.w3c
     columns = {name: coded(fields[field], unescape) for name, field in _TEXTS.items() if field in fields}
+    if "remote_addr" in fields:
+        columns["address"] = uncoded(fields["remote_addr"], unescape)
     columns |= _request(fields, unescape)
     sound = np.ones(count, np.bool_)
 
@@ -69,8 +92,7 @@ def to_hits(
     if clock := next((field for field in TIME_FIELDS if field in fields), None):
         add("time", _times(clock, fields[clock], layout, timezone))
     if "status" in fields:
-        add("status", wholes(fields["status"]))
-        sound &= fields["status"].ends - fields["status"].starts <= 3
+        add("status", statuses(fields["status"]))
     if size := fields.get("body_bytes_sent") or fields.get("bytes_sent"):
         # Apache writes `-` where it sent no body.
         values, valid = wholes(size)
@@ -127,7 +149,7 @@ def _is_plausible(columns: Mapping[str, pa.Array], fields: Mapping[str, Spans], 
     address = fields["remote_addr"]
     plausible: Mask = address.ends > address.starts
     if layout.loose or "host" in fields:
-        plausible &= holds(columns["address"], _IP_ADDRESS) & ~holds(columns["user"], "- .*|.* -(?: .*)?")
+        plausible &= matches(columns["address"], _IP_ADDRESS) & ~holds(columns["user"], "- .*|.* -(?: .*)?")
     if "host" in fields:
         plausible &= holds(coded(fields["host"], unescape=False), r"[\w.-]*[A-Za-z_][\w.-]*(?::[0-9]+)?|[0-9.]+:[0-9]+")
     return plausible

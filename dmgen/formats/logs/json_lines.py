@@ -37,7 +37,7 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
 _KNOWN = {*_ALIASES, DURATION_NS}
 
 
-def fields_of(line: bytes, declared: Mapping[str, str]) -> dict[str, str]:
+def fields_of(line: bytes | bytearray, declared: Mapping[str, str]) -> dict[str, str]:
     """The fields of one line by nginx's names, or none if it is no hit. `declared` renames keys."""
     try:
         record = _DECODER.decode(line.decode(errors="backslashreplace"))
@@ -96,4 +96,4 @@ def _field(key: str) -> str:
 def _spans(values: list[str]) -> Spans:
     array = texts(values)
     ends = np.cumsum(lengths(array))
-    return Spans(Text(characters(array).data), ends - lengths(array), ends)
+    return Spans(Text(characters(array).tobytes()), ends - lengths(array), ends)

@@ -105,9 +105,9 @@ class Parser:
 _USUAL = usual_layouts()
 
 
-def last_directive(data: bytes, earlier: str) -> str:
-    """The `#Fields` line that is in force after these lines."""
-    at = data.rfind(b"#Fields:") if b"#" in data else -1
+def last_directive(data: bytes | bytearray, end: int, earlier: str) -> str:
+    """The `#Fields` line that is in force at the offset `end`."""
+    at = data.rfind(b"#Fields:", 0, end)
     while at > 0 and data[at - 1] not in b"\n\xbf":
         at = data.rfind(b"#Fields:", 0, at)
     found = _DIRECTIVE.match(data, at) if at >= 0 else None

@@ -16,7 +16,7 @@ from dmgen.cache.digests import BLOCK_SIZE, digest
 from dmgen.cache.fingerprints import content_of
 from dmgen.formats.blocks import GZIP_MAGIC, decoded_blocks, raw_blocks, whole_lines
 from dmgen.formats.logs.parser import Parser, last_directive
-from dmgen.formats.logs.scanner import Text
+from dmgen.formats.logs.scanner import PADDING, Text
 from dmgen.formats.parallel import map_in_order
 from dmgen.formats.parsed import write_part
 from dmgen.formats.request import Changed, Input, Request
@@ -74,8 +74,9 @@ class LogFile:
         before = max(0, start - BLOCK_SIZE)
         with self.source.path.open("rb", buffering=0) as file:
             file.seek(before)
-            data = file.read(end - before)
-        if len(data) != end - before or not content.holds(before, data):
+            data = bytearray(end - before + PADDING)
+            size = file.readinto(memoryview(data)[:-PADDING])
+        if size != end - before or not content.holds(before, memoryview(data)[:size]):
             raise Changed
         first = data.rfind(b"\n", 0, start - before) + 1
         return self._remember(key, [self._parse(data, first, directive, is_last)])[0]
@@ -91,25 +92,25 @@ class LogFile:
         for block in whole_lines(_blocks(self.source, self.request), self.source):
             data = block if b"\n" in block else block.replace(b"\r", b"\n")
             yield partial(self._parse, data, 0, directive, True)
-            directive = last_directive(data, directive)
+            directive = last_directive(data, len(data), directive)
 
-    def _parse(self, data: bytes, start: int, directive: str, is_last: bool) -> Piece:
+    def _parse(self, data: bytes | bytearray, start: int, directive: str, is_last: bool) -> Piece:
         end = max(start, data.rfind(b"\n") + 1)
-        text = Text(memoryview(data)[start:end])
+        text = Text(data, start, end)
         hits, total, skipped = self.parser.parse(text, directive, self.schema)
-        directive = last_directive(text.data, directive)
+        directive = last_directive(data, end, directive) if directive or b"#Fields:" in self.head else ""
         unfinished = is_last and bool(rest := data[end:].strip(b"\0\r \t"))
         if unfinished and self._looks_whole(rest):
-            last = self.parser.parse(Text(rest, b"\n"), directive, self.schema)
+            last = self.parser.parse(Text(rest + b"\n"), directive, self.schema)
             hits, unfinished = pa.concat_tables([hits, last.hits]).unify_dictionaries(), bool(len(last.skipped))
-        first, sample = -1, b""
+        first, sample = -1, ""
         if len(skipped):
             first, lines = int(skipped[0]), text.lines()
-            sample = text.data[lines.starts[first] : lines.ends[first]][:200]
-        part = write_part(hits, self.request.store) if hits.num_rows else None
-        return Piece(part, total, len(skipped), first, sample.decode(errors="replace"), directive, unfinished)
+            sample = text.data[lines.starts[first] : lines.ends[first]][:200].decode(errors="replace")
+        part = write_part(hits, self.request.store, uncoded=("address",)) if hits.num_rows else None
+        return Piece(part, total, len(skipped), first, sample, directive, unfinished)
 
-    def _looks_whole(self, line: bytes) -> bool:
+    def _looks_whole(self, line: bytes | bytearray) -> bool:
         """A line cut off after its size would pass for one in the common format, so it must end as others do."""
         others = [each.rstrip() for each in self.head.splitlines()[:-1][:20] if each.strip()]
         quotes = {each.count(b'"') - each.count(b'\\"') for each in others}

@@ -2,68 +2,111 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from dmgen.formats.arrays import Bytes, Ints, Mask, from_numpy
 from dmgen.formats.logs.layouts import Layout, Step
 
 # Room to look a little past the last line.
-_PADDING = bytes(64)
+PADDING = 64
 _STRIDE = 1 << 18
 _QUOTE, _BACKSLASH, _SPACE = b'"\\ '
+# A word that is read from any byte of a bitmap has this many bits to look at, whichever bit it starts from.
+_WORD_BITS = 56
+_SHORT_FIELD = 8 * _WORD_BITS
 
 
 class Text:
-    """Bytes, with the places of the characters that part fields."""
+    """Whole lines, with a bitmap of each character that parts fields."""
 
-    def __init__(self, *pieces: bytes | memoryview) -> None:
-        self.data = b"".join((*pieces, _PADDING))
+    def __init__(self, data: bytes | bytearray, start: int = 0, end: int | None = None) -> None:
+        self.start, self.end = start, len(data) if end is None else end
+        self.data = data if len(data) >= self.end + PADDING else data + bytes(PADDING)
         self.array: Bytes = np.frombuffer(self.data, np.uint8)
-        self._places: dict[int, Ints] = {}
+        self._bitmaps: dict[int, Bytes] = {}
 
-    def places(self, character: int) -> Ints:
-        """In order, and then the end of the text. A quote after a backslash does not count."""
-        if character not in self._places:
-            starts = range(0, len(self.array), _STRIDE)
-            found = [(self.array[at : at + _STRIDE] == character).nonzero()[0] + at for at in starts]
-            places = np.concatenate([*found, [len(self.data) - len(_PADDING)]])
-            self._places[character] = self._unescaped(places) if character == _QUOTE else places
-        return self._places[character]
-
-    def following(self, character: int, positions: Ints, skip: int = 0) -> Ints:
-        """The next place of the character from each position on."""
-        places = self.places(character)
-        return places.take(places.searchsorted(positions) + skip, mode="clip")
+    def following(self, character: int, positions: Ints) -> Ints:
+        """The next place of the character from each position on, or the end. A quote after a backslash is none."""
+        bitmap = self._bitmap(character)
+        positions = np.minimum(positions, self.end)
+        found = positions + _distance(bitmap, positions)
+        rows = np.flatnonzero(found - positions == 64)
+        for skipped in range(_WORD_BITS, _SHORT_FIELD, _WORD_BITS):
+            if not len(rows):
+                return found
+            starts = positions[rows] + skipped
+            distance = _distance(bitmap, starts)
+            found[rows] = starts + distance
+            rows = rows[distance == 64]
+        if len(rows):
+            places = _places(bitmap)
+            found[rows] = places[places.searchsorted(positions[rows])]
+        return found
 
     def has(self, literal: bytes, positions: Ints) -> Mask:
         found = np.ones(len(positions), np.bool_)
-        for offset, character in enumerate(literal):
-            found &= self.array.take(positions + offset, mode="clip") == character
+        for at in range(0, len(literal), 8):
+            part = literal[at : at + 8]
+            words = _windows(self.array, "<u8")[np.minimum(positions + at, self.end)]
+            found &= words & np.uint64(256 ** len(part) - 1) == np.uint64(int.from_bytes(part, "little"))
         return found
 
     def lines(self) -> Spans:
         """Trimmed of padding, such as the hole that a truncated log starts with."""
-        ends = self.places(ord("\n"))[:-1]
-        starts = np.concatenate([[0], ends[:-1] + 1])[: len(ends)]
-        ends = ends - ((self.array[ends - 1] == ord("\r")) & (ends > starts))
-        odd = (self.array[starts] <= _SPACE) | (self.array[starts] == 0xEF) | (self.array[ends - 1] == _SPACE)
-        for row in np.flatnonzero(odd & (ends > starts)):
+        ends = _places(self._bitmap(ord("\n")))
+        ends = ends[(ends >= self.start) & (ends < self.end)]
+        starts = np.concatenate([[self.start], ends[:-1] + 1])[: len(ends)]
+        first, last = self.array[starts], self.array[ends - 1]
+        if (returned := (last == ord("\r")) & (ends > starts)).any():
+            ends = ends - returned
+            last = self.array[ends - 1]
+        for row in np.flatnonzero(((first <= _SPACE) | (first == 0xEF) | (last == _SPACE)) & (ends > starts)):
             line = self.data[starts[row] : ends[row]].removeprefix("\ufeff".encode()).lstrip(b"\0 \t")
             starts[row] = ends[row] - len(line)
             ends[row] = starts[row] + len(line.rstrip(b" "))
         return Spans(self, starts, ends)
 
-    def _unescaped(self, quotes: Ints) -> Ints:
-        if b"\\" not in self.data:
-            return quotes
-        escaped, rows, back = np.zeros(len(quotes), np.bool_), np.arange(len(quotes) - 1), 1
-        while len(rows := rows[self.array[quotes[rows] - back] == _BACKSLASH]):
-            escaped[rows] ^= True
-            back += 1
-        return quotes[~escaped]
+    def _bitmap(self, character: int) -> Bytes:
+        if character not in self._bitmaps:
+            bitmap = np.zeros((self.end // 64 + 2) * 8, np.uint8)
+            for at in range(self.start // 8 * 8, self.end, _STRIDE):
+                bits = np.packbits(self.array[at : min(at + _STRIDE, self.end)] == character, bitorder="little")
+                bitmap[at // 8 : at // 8 + len(bits)] = bits
+            if character == _QUOTE and self.data.find(b"\\", self.start, self.end) >= 0:
+                escaped = self._escaped_quotes()
+                np.bitwise_xor.at(bitmap, escaped >> 3, (1 << (escaped & 7)).astype(np.uint8))
+            bitmap[self.end // 8] |= 1 << self.end % 8
+            self._bitmaps[character] = bitmap
+        return self._bitmaps[character]
+
+    def _escaped_quotes(self) -> Ints:
+        """Those that follow an odd number of backslashes."""
+        slashes = _places(self._bitmap(_BACKSLASH))[:-1]
+        firsts = np.flatnonzero(np.diff(slashes, prepend=-2) > 1)
+        counts = np.diff(firsts, append=len(slashes))
+        after = (slashes[firsts] + counts)[counts % 2 == 1]
+        return np.asarray(after[self.array[after] == _QUOTE])
+
+
+def _windows(array: Bytes, kind: str) -> NDArray[Any]:
+    """A view with an item that starts at every byte."""
+    return np.ndarray(len(array) - np.dtype(kind).itemsize + 1, kind, array, strides=1)
+
+
+def _distance(bitmap: Bytes, positions: Ints) -> Bytes:
+    """How far the next set bit is from each position, or 64 if it is not within a word."""
+    words = _windows(bitmap, "<u8")[positions >> 3] >> (positions & 7).view(np.uint64)
+    return np.asarray(np.bitwise_count(~words & (words - np.uint64(1))))
+
+
+def _places(bitmap: Bytes) -> Ints:
+    marked = np.flatnonzero(bitmap != 0)
+    bits = np.flatnonzero(np.unpackbits(bitmap[marked], bitorder="little").view(np.bool_))
+    return np.asarray(marked[bits >> 3] * 8 + (bits & 7))
 
 
 class Spans(NamedTuple):
@@ -76,19 +119,25 @@ class Spans(NamedTuple):
     def where(self, rows: Mask | Ints) -> Spans:
         return Spans(self.text, self.starts[rows], self.ends[rows])
 
-    def strings(self) -> pa.Array:
+    def strings(self, present: Mask | None = None) -> pa.Array:
         # The text is seen as an array whose every other value is wanted.
         offsets = np.zeros(2 * len(self.starts) + 1, np.int32)
         offsets[1::2], offsets[2::2] = self.starts, self.ends
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.text.data)]
         every = pa.Array.from_buffers(pa.string(), 2 * len(self.starts), buffers)
-        return every.take(from_numpy(np.arange(1, len(every), 2, dtype=np.int32)))
+        return every.take(from_numpy(np.arange(1, len(every), 2, dtype=np.int32), present))
 
     def windows(self, width: int) -> Bytes:
         """The first bytes of each, as the rows of a matrix."""
-        array = self.text.array
-        every: np.ndarray = np.ndarray(len(array) - width + 1, f"V{width}", array, strides=1)
-        return every[self.starts].view(np.uint8).reshape(-1, width)
+        return _windows(self.text.array, f"V{width}")[self.starts].view(np.uint8).reshape(-1, width)
+
+    def absent(self) -> Mask:
+        """Which are empty or `-`."""
+        length = self.ends - self.starts
+        absent: Mask = length == 0
+        if (single := length == 1).any():
+            absent |= single & (self.text.array[self.starts] == ord("-"))
+        return absent
 
 
 def scan(lines: Spans, layout: Layout) -> tuple[Ints, dict[str, Spans]]:
@@ -101,7 +150,9 @@ def scan(lines: Spans, layout: Layout) -> tuple[Ints, dict[str, Spans]]:
         end = _field_end(text, cursor, limit, step, layout)
         fields[step.field] = Spans(text, cursor, end)
         cursor = end + len(after)
-        fits &= (cursor <= limit) & text.has(after, end)
+        fits &= cursor <= limit
+        if len(after) > 1 or step.field == "time_local":
+            fits &= text.has(after, end)
     ended = cursor == limit
     if not ended.all():
         parted = text.has(b" ", cursor)
@@ -116,8 +167,6 @@ def _field_end(text: Text, cursor: Ints, limit: Ints, step: Step, layout: Layout
     after = step.after.encode()
     if step.field == "time_local":
         return cursor + len("04/Jul/2017:10:30:00 +0000")
-    if step.field == "ident" and text.has(b"-" + after, cursor).all():
-        return cursor + 1
     if not after:
         stop = layout.steps[0].after[:1] if layout.w3c else " " * (layout.rest != "nothing")
         return np.minimum(text.following(ord(stop), cursor), limit) if stop else limit
@@ -126,4 +175,7 @@ def _field_end(text: Text, cursor: Ints, limit: Ints, step: Step, layout: Layout
     at = next((index for index, character in enumerate(after[:2]) if character in rarer), 0)
     if step.field == "body_bytes_sent":
         at = 0
-    return text.following(after[at], cursor + at, step.inner.encode().count(after[at])) - at
+    found = text.following(after[at], cursor + at)
+    for _ in range(step.inner.encode().count(after[at])):
+        found = text.following(after[at], found + 1)
+    return found - at

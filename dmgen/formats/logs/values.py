@@ -35,14 +35,19 @@ _CLOCK = slice(12, 20)
 
 def coded(spans: Spans, unescape: bool) -> pa.Array:
     """Text by dictionary, with null for `-`."""
-    if ((spans.ends - spans.starts == 1) & spans.text.has(b"-", spans.starts)).all():
-        return pa.nulls(len(spans.starts), CODED)
-    absent = (spans.ends == spans.starts) | ((spans.ends - spans.starts == 1) & spans.text.has(b"-", spans.starts))
-    column = blank_out(spans.strings(), absent).dictionary_encode()
-    data = characters(column.dictionary)
-    if len(data) and (data.max() > 127 or (unescape and (data == ord("\\")).any())):
+    if (absent := spans.absent()).all():
+        return pa.nulls(len(absent), CODED)
+    column = spans.strings(~absent if absent.any() else None).dictionary_encode()
+    if _needs_decoding(column.dictionary, unescape):
         return mapped(column, lambda values: _decoded(values, unescape))
     return column
+
+
+def uncoded(spans: Spans, unescape: bool) -> pa.Array:
+    """For text that repeats too seldom to pay for a dictionary."""
+    absent = spans.absent()
+    values = spans.strings(~absent if absent.any() else None)
+    return _decoded(values, unescape) if _needs_decoding(values, unescape) else values
 
 
 def mapped(column: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
@@ -55,8 +60,16 @@ def wholes(spans: Spans) -> tuple[pa.Array, Mask]:
     """Whole numbers, with null for `-`, and which are either."""
     values, length = spans.strings(), spans.ends - spans.starts
     digits = to_mask(pc.ascii_is_decimal(values)) & (length <= 18)
-    absent = (length == 0) | ((length == 1) & spans.text.has(b"-", spans.starts))
-    return blank_out(values, ~digits).cast(pa.int64()), digits | absent
+    return blank_out(values, ~digits).cast(pa.int64()), digits if digits.all() else digits | spans.absent()
+
+
+def statuses(spans: Spans) -> tuple[pa.Array, Mask]:
+    digits = np.ascontiguousarray(spans.windows(4)[:, :3].T) - np.uint8(ord("0"))
+    length = spans.ends - spans.starts
+    if (length == 3).all() and digits.max() <= 9:
+        return from_numpy(digits[0].astype(np.int64) * 100 + digits[1] * 10 + digits[2]), length == 3
+    values, valid = wholes(spans)
+    return values, valid & (length <= 3)
 
 
 def seconds(spans: Spans, per_second: int) -> tuple[pa.Array, Mask]:
@@ -122,6 +135,11 @@ def paths(urls: pa.Array) -> pa.Array:
         return pc.replace_substring_regex(values, "^https?://[^/]*/?", "/") if absolute.any() else values
 
     return mapped(urls, cut)
+
+
+def _needs_decoding(values: pa.Array, unescape: bool) -> bool:
+    data = characters(values)
+    return bool(len(data) and (data.max() > 127 or (unescape and (data == ord("\\")).any())))
 
 
 def _decoded(values: pa.Array, unescape: bool) -> pa.Array:

@@ -55,6 +55,8 @@ class _Table:
         self._lines: list[int] = []
         self._count = 0
         self._serial = 0
+        # SQLite keeps a decimal as a binary fraction, and dumps it with twenty digits of noise.
+        self._is_strict = False
         self.columns: list[Definition] = []
         self.unknown = 0
 
@@ -74,13 +76,15 @@ class _Table:
         cells = list(zip(*self._rows, strict=True)) or [()] * len(names)
         stored: dict[FieldPath, Stored] = {}
         for index, column in enumerate(self.columns):
-            stored[names[index],] = "string" if _TEXT_TYPE.match(column.type) else "number"
+            number: Stored = "exact" if column.type.startswith(("numeric", "dec")) and self._is_strict else "number"
+            stored[names[index],] = "string" if _TEXT_TYPE.match(column.type) else number
             if column.type.startswith("bool"):
                 cells[index] = tuple(cell and _TRUTHS.get(cell, cell) for cell in cells[index])
         lines, self._rows, self._lines = np.array(self._lines, np.int64), [], []
         return partial(Chunk, dict(zip(names, map(texts, cells), strict=True)), self._place, lines, stored)
 
     def _add(self, statement: Statement, action: Action) -> Iterator[Job]:
+        self._is_strict |= statement.mysql or statement.rows is not None
         listed, position = bracketed(statement, action.end)
         names = [unquoted(name) for name in listed]
         known = {column.name.lower() for column in self.columns}

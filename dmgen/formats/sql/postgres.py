@@ -7,24 +7,36 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import adbc_driver_manager as adbc
 import numpy as np
 import pyarrow as pa
 
 from dmgen.errors import DmError, suggest
-from dmgen.formats.cells.chunk import Chunk, FieldPath, Stored
+from dmgen.formats.cells.chunk import ITEM, Chunk, FieldPath, Stored
 from dmgen.formats.cells.table import Job
 from dmgen.formats.names import column_names, sql_name
 from dmgen.formats.request import Request
 
 _TABLES = """
-SELECT table_schema::text, table_name::text FROM information_schema.tables
-WHERE table_schema NOT IN ('pg_catalog', 'information_schema')
-ORDER BY array_position(current_schemas(false), table_schema::name), 1, 2
+SELECT nspname::text, relname::text, pg_class.oid::int8
+FROM pg_class JOIN pg_namespace ON relnamespace = pg_namespace.oid
+WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname NOT IN ('pg_catalog', 'information_schema')
+ORDER BY array_position(current_schemas(false), nspname), 1, 2
 """
 _PRIMARY_KEY = """
 SELECT attname::text FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey)
-WHERE indisprimary AND indrelid = '{}'::regclass ORDER BY array_position(indkey::int2[], attnum)
+WHERE indisprimary AND indrelid = {} ORDER BY array_position(indkey::int2[], attnum)
 """
+_NATIVE = re.compile(r"(?:smallint|integer|bigint|boolean|double precision|text|date|timestamp .*zone)(?:\[\])?")
+# The server converts the rest, as the driver gives money in cents and many types as raw bytes. By default, to text.
+_CONVERSIONS = {
+    "money": "{}::numeric::text",
+    "real": "{}::text::float8",
+    "interval": "(extract(epoch FROM {}) * 1000000)::int8",
+    "inet": "abbrev({})",
+    "character varying[]": "{}::text[]",
+    "numeric[]": "{}::text[]",
+}
 
 
 def read_postgres(uri: str, sql: str | None, timeout: int, request: Request) -> Iterator[Job]:
@@ -33,89 +45,71 @@ def read_postgres(uri: str, sql: str | None, timeout: int, request: Request) -> 
         import adbc_driver_postgresql
     except ImportError:
         raise DmError("reading PostgreSQL needs its driver", hint='pip install "dmgen[postgres]"') from None
-    import adbc_driver_manager as adbc
 
     if "connect_timeout" not in uri:
         uri += f"{'&' if '?' in uri else '?'}connect_timeout={min(timeout, 10)}"
     try:
         with adbc_driver_postgresql.connect(uri) as database, adbc.AdbcConnection(database) as connection:
-
-            def run(query: str) -> Iterator[pa.RecordBatch]:
-                with adbc.AdbcStatement(connection) as statement:
-                    statement.set_sql_query(query)
-                    with pa.RecordBatchReader.from_stream(statement.execute_query()[0]) as reader:
-                        yield pa.RecordBatch.from_arrays(
-                            [pa.nulls(0, each) for each in reader.schema.types], schema=reader.schema
-                        )
-                        yield from reader
-
             with adbc.AdbcStatement(connection) as statement:
                 statement.set_sql_query(f"SET default_transaction_read_only = on; SET statement_timeout = '{timeout}s'")
                 statement.execute_update()
-            query = sql.strip().rstrip(";") if sql else _select_all(request.settings.table or "", run)
-            (schema, *_) = (batch.schema for batch in list(run(f"SELECT * FROM ({query}\n) AS found LIMIT 0")))
-            yield from _chunks(schema, run(_portable(query, schema)), request)
+            query = sql.strip().rstrip(";") if sql else _select_all(connection, request.settings.table or "")
+            yield from _chunks(connection, query, request)
     except (adbc.Error, pa.ArrowException, OSError) as error:
         cause = re.sub(r"(?s)^\w+: |\[libpq\] |Query was:.*|SQLSTATE.*|LINE \d+:.*", "", str(error))
         raise DmError(f"the database of {request.table_id} cannot be read: {' '.join(cause.split())}") from None
 
 
-def _select_all(name: str, run: Any) -> str:
+def _select_all(connection: adbc.AdbcConnection, name: str) -> str:
     """In the order of the primary key, as a table has none of its own."""
-    tables: dict[str, str] = {}
-    for schema, table in _rows(run(_TABLES)):
+    tables: dict[str, tuple[str, int]] = {}
+    for schema, table, number in _rows(connection, _TABLES):
         for spelt in (table, f"{schema}.{table}"):
-            tables.setdefault(spelt, f"{sql_name(schema)}.{sql_name(table)}")
-    if not (table := tables.get(name) or tables.get(name.lower())):
+            tables.setdefault(spelt, (f"{sql_name(schema)}.{sql_name(table)}", number))
+    if not (found := tables.get(name) or tables.get(name.lower())):
         raise DmError(f"the database has no table `{name}`", hint=suggest(name, tables, "tables"))
-    key = [sql_name(column) for (column,) in _rows(run(_PRIMARY_KEY.format(table.replace("'", "''"))))]
-    return f"SELECT * FROM {table}" + (f" ORDER BY {', '.join(key)}" if key else "")
+    key = [sql_name(column) for (column,) in _rows(connection, _PRIMARY_KEY.format(found[1]))]
+    return f"SELECT * FROM {found[0]}" + (f" ORDER BY {', '.join(key)}" if key else "")
 
 
-def _rows(batches: Iterator[pa.RecordBatch]) -> list[tuple[Any, ...]]:
-    return [row for batch in batches for row in zip(*batch.to_pydict().values(), strict=True)]
+def _chunks(connection: adbc.AdbcConnection, query: str, request: Request) -> Iterator[Job]:
+    (empty,) = _batches(connection, f"SELECT * FROM ({query}\n) AS found LIMIT 0")
+    names = column_names(empty.schema.names)
+    aliases = [f"c{index}" for index in range(len(names))]
+    found = f"({query}\n) AS found({', '.join(aliases)})"
+    # With a null beside it, a domain has the type that it is built on.
+    asked = ", ".join(f"pg_typeof(coalesce({each}, NULL))::text AS {each}" for each in aliases)
+    (types,) = _rows(
+        connection, f"SELECT {asked} FROM (SELECT) AS one LEFT JOIN (SELECT * FROM {found} LIMIT 0) AS no ON true"
+    )
 
-
-def _portable(query: str, schema: pa.Schema) -> str:
-    """The server converts the types that the driver would hand over as raw bytes."""
-    columns = []
-    for index, field in enumerate(schema):
-        name, kind = f"c{index}", _type_name(field)
-        if kind == "money":
-            name += "::numeric"
-        elif field.type == pa.month_day_nano_interval():
-            name = f"(extract(epoch FROM {name}) * 1000000)::int8"
-        elif field.type == pa.float32():
-            name += "::text::float8"
-        elif kind != "numeric" and not _is_native(field.type):
-            name += "::text"
-        columns.append(name)
-    aliases = ", ".join(f"c{index}" for index in range(len(schema)))
-    return f"SELECT {', '.join(columns)} FROM ({query}\n) AS found({aliases})"
-
-
-def _type_name(field: pa.Field) -> str:
-    named = (field.metadata or {}).get(b"ADBC:postgresql:typname", b"").decode()
-    return str(getattr(field.type, "type_name", named))
-
-
-def _is_native(kind: pa.DataType) -> bool:
-    if pa.types.is_list(kind):
-        return _is_native(kind.value_type)
-    is_moment = pa.types.is_date(kind) or pa.types.is_timestamp(kind)
-    return bool(is_moment or pa.types.is_integer(kind) or kind in (pa.bool_(), pa.float64(), pa.string()))
-
-
-def _chunks(schema: pa.Schema, batches: Iterator[pa.RecordBatch], request: Request) -> Iterator[Job]:
-    names, done = column_names(schema.names), 0
     stored: dict[FieldPath, Stored] = {}
-    for name, field in zip(names, schema, strict=True):
-        stored[name,] = stored[name, "[]"] = "number" if _type_name(field) in ("numeric", "money") else "text"
-    for batch in batches:
-        columns = {name: getattr(array, "storage", array) for name, array in zip(names, batch.columns, strict=True)}
-        for name, field in zip(names, schema, strict=True):
-            if field.type == pa.month_day_nano_interval():
-                columns[name] = columns[name].view(pa.duration("us"))
+    selected = []
+    for name, alias, kind in zip(names, aliases, types, strict=True):
+        stored[name,] = stored[name, ITEM] = "exact" if kind.startswith(("numeric", "money")) else "text"
+        selected.append(alias if _NATIVE.fullmatch(kind) else _CONVERSIONS.get(kind, "{}::text").format(alias))
+    done = 0
+    for batch in _batches(connection, f"SELECT {', '.join(selected)} FROM {found}"):
+        arrays = (
+            each.view(pa.duration("us")) if kind == "interval" else each
+            for each, kind in zip(batch.columns, types, strict=True)
+        )
         request.progress.advance(batch.nbytes)
-        yield partial(Chunk, columns, "row", np.arange(done, done + len(batch)) + 1, stored)
+        yield partial(
+            Chunk, dict(zip(names, arrays, strict=True)), "row", np.arange(done, done + len(batch)) + 1, stored
+        )
         done += len(batch)
+
+
+def _batches(connection: adbc.AdbcConnection, query: str) -> Iterator[pa.RecordBatch]:
+    """The first has no rows, so that an empty result still has its columns."""
+    with adbc.AdbcStatement(connection) as statement:
+        statement.set_sql_query(query)
+        with pa.RecordBatchReader.from_stream(statement.execute_query()[0]) as reader:
+            yield pa.RecordBatch.from_arrays([pa.nulls(0, each) for each in reader.schema.types], schema=reader.schema)
+            yield from filter(len, reader)
+
+
+def _rows(connection: adbc.AdbcConnection, query: str) -> list[tuple[Any, ...]]:
+    batches = _batches(connection, query)
+    return [row for batch in batches for row in zip(*(each.to_pylist() for each in batch.columns), strict=True)]

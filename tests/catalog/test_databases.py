@@ -1,0 +1,170 @@
+import os
+import shutil
+import socket
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import closing
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal as D
+from pathlib import Path
+
+import pytest
+from source_files import arrow, columns, rows
+
+PASSWORD = "hunter2"
+
+
+class Postgres:
+    def __init__(self, binaries, folder):
+        self.binaries, self.folder = binaries, folder
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.url = f"postgresql://reader:{PASSWORD}@127.0.0.1:{self.port}/postgres"
+
+    def run(self, program, *arguments):
+        # PostgreSQL refuses to run as root.
+        user = "nobody" if os.geteuid() == 0 else None
+        command = [self.binaries / program, *arguments]
+        return subprocess.run(command, user=user, cwd=self.folder, check=True, capture_output=True).stdout
+
+    def execute(self, sql):
+        self.run("psql", "-v", "ON_ERROR_STOP=1", "-c", sql, self.url)
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    pytest.importorskip("adbc_driver_postgresql", reason="dmgen[postgres] is not installed")
+    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
+    if not found[-1]:
+        pytest.skip("PostgreSQL is not installed")
+    with tempfile.TemporaryDirectory() as name:
+        server = Postgres(Path(found[-1]).resolve().parent, Path(name))
+        if os.geteuid() == 0:
+            shutil.chown(name, "nobody")
+        (server.folder / "password").write_text(PASSWORD)
+        server.run(
+            "initdb", "-D", "data", "-U", "reader", "--pwfile=password", "-A", "md5", "-E", "UTF8", "--locale=C", "-N"
+        )
+        options = f"-h 127.0.0.1 -p {server.port} -k '' -F"
+        server.run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "-w", "start")
+        try:
+            yield server
+        finally:
+            server.run("pg_ctl", "-D", "data", "-m", "immediate", "stop")
+
+
+@pytest.fixture
+def declare(sources, postgres, monkeypatch):
+    monkeypatch.setenv("DB_URL", postgres.url)
+    return lambda settings: sources.declare(f'database = "${{DB_URL}}"\n{settings}')
+
+
+def test_postgresqls_types(sources, postgres, declare):
+    postgres.execute("""
+        CREATE TYPE mood AS ENUM ('ok');
+        CREATE TABLE kinds AS SELECT 9007199254740993 AS n, 1.234::numeric(9, 3) AS price, 5.25::money AS cash,
+            0.1::real AS x, '007' AS code, '03/04/2017' AS note, true AS ok, date '2017-07-04' AS day,
+            timestamptz '2017-07-04 14:30+02' AS at, interval '1 day 2 s' AS took, time '10:30' AS clock,
+            ARRAY[1, 2] AS list, ARRAY['1'] AS tags, '{"a": 1}'::jsonb AS doc, 'ok'::mood AS mood,
+            inet '192.0.2.1' AS ip,
+            '00000000-0000-0000-0000-000000000001'::uuid AS key, 1234567890.123456789012::numeric AS long
+    """)
+    declare('table = "kinds"')
+    table = sources.load()
+    assert not table.doubts
+    assert arrow(table).to_pylist() == [
+        {
+            "n": 9007199254740993,
+            "price": D("1.234"),
+            "cash": D("5.25"),
+            "x": 0.1,
+            "code": "007",
+            "note": "03/04/2017",
+            "ok": True,
+            "day": date(2017, 7, 4),
+            "at": datetime(2017, 7, 4, 12, 30, tzinfo=UTC),
+            "took": timedelta(days=1, seconds=2),
+            "clock": "10:30:00",
+            "list": [1, 2],
+            "tags": ["1"],
+            "doc": '{"a": 1}',
+            "mood": "ok",
+            "ip": "192.0.2.1",
+            "key": "00000000-0000-0000-0000-000000000001",
+            "long": D("1234567890.123456789012"),
+        }
+    ]
+
+
+def test_it_is_asked_at_each_build_in_the_order_of_its_key(sources, postgres, declare):
+    postgres.execute('CREATE TABLE "Live" (id int PRIMARY KEY); INSERT INTO "Live" VALUES (2), (1)')
+    declare('table = "public.Live"')
+    first = sources.load()
+    assert (rows(first), sources.catalog().fingerprint("S.t")) == ([(1,), (2,)], first.fingerprint)
+    postgres.execute('INSERT INTO "Live" VALUES (3)')
+    assert rows(sources.load(offline=True)) == [(1,), (2,)]
+    assert rows(sources.load()) == [(1,), (2,), (3,)]
+    postgres.execute('DELETE FROM "Live"')
+    declare('table = "public.Live"\nmax_age = "1h"')
+    assert len(rows(sources.load())) == 3
+    declare('table = "Live"')
+    assert columns(sources.load()) == {"id": []}
+    assert PASSWORD not in f"{first!r} {sources.cached_bytes()}"
+
+
+def test_a_long_result_keeps_its_order(sources, declare):
+    declare("""sql = "SELECT n, repeat('x', 200) AS s FROM generate_series(1, 150000) n ORDER BY n DESC; " """)
+    assert columns(sources.load())["n"] == list(range(150_000, 0, -1))
+
+
+@pytest.mark.parametrize(
+    ("settings", "part"),
+    [
+        ('sql = "SELECT nope"', 'column "nope" does not exist'),
+        ('sql = "SELECT 1 / (150000 - n) FROM generate_series(1, 150000) n"', "division by zero"),
+        ("sql = \"SELECT nextval('counter')\"", "read-only"),
+        ('sql = "SELECT pg_sleep(5)"\ntimeout = "1s"', "timeout"),
+        ('table = "nowhere"', "no table `nowhere`"),
+    ],
+)
+def test_a_fault_is_never_a_short_table(sources, postgres, declare, settings, part):
+    postgres.execute("CREATE SEQUENCE IF NOT EXISTS counter")
+    declare(settings)
+    assert part in sources.fault()
+
+
+@pytest.mark.parametrize("password", ["wrong-secret", "wrong%zzsecret"])
+def test_no_part_of_the_address_reaches_a_message(sources, postgres, declare, monkeypatch, password):
+    declare('table = "any"')
+    monkeypatch.setenv("DB_URL", postgres.url.replace(PASSWORD, password))
+    message = sources.fault()
+    assert "the database of S.t cannot be read" in message
+    assert [part for part in ("secret", "reader", "127.0.0.1") if part in message] == []
+
+
+@pytest.mark.parametrize("options", [[], ["--column-inserts"]])
+def test_what_pg_dump_writes(sources, postgres, options):
+    postgres.execute(r"""
+        DROP TABLE IF EXISTS dumped;
+        CREATE TABLE dumped (id serial, "a b" text, price numeric, ok bool, at timestamptz);
+        INSERT INTO dumped VALUES (1, E'it''s\t\\N;\n\\.\nx', -1.50, true, '2017-07-04 14:30+02'),
+            (2, '', NULL, NULL, NULL)
+    """)
+    sources.write("t.sql", postgres.run("pg_dump", *options, postgres.url))
+    assert rows(sources.load("t.dumped")) == [
+        (1, "it's\t\\N;\n\\.\nx", D("-1.5"), True, datetime(2017, 7, 4, 12, 30, tzinfo=UTC)),
+        (2, "", None, None, None),
+    ]
+
+
+@pytest.mark.parametrize("address", ["sqlite:///_live.db", "sqlite:///{path}", "sqlite://{path}", "_live.db"])
+def test_a_live_sqlite_file(sources, address):
+    path = sources.path("_live.db")
+    sources.declare(f'database = "{address.format(path=path)}"\nsql = "SELECT n, n * 1.5 AS x FROM a ORDER BY n DESC;"')
+    assert "is not there" in sources.fault()
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.execute("CREATE TABLE a AS SELECT 1 AS n")
+        assert rows(sources.load()) == [(1, D("1.5"))]
+        database.execute("INSERT INTO a VALUES (2)")
+        assert rows(sources.load(offline=True)) == [(2, 3), (1, D("1.5"))]

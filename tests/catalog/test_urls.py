@@ -1,0 +1,105 @@
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from source_files import rows
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server = self.server
+        server.asked.append(self.headers)
+        tag = f'"{hash(server.body)}"'
+        status = server.status or (304 if self.headers["If-None-Match"] == tag else 200)
+        if status == "slow":
+            server.done.wait(5)
+            return
+        if self.path.startswith("/moved"):
+            status = 302
+        server.answered.append(status)
+        self.send_response(status)
+        self.send_header("Location", server.location)
+        self.send_header("ETag", tag)
+        self.send_header("Content-Type", "text/csv; charset=utf-8")
+        self.send_header("Content-Length", len(server.body) + server.missing)
+        self.end_headers()
+        if status != 304:
+            self.wfile.write(server.body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    servers = []
+
+    def start():
+        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        vars(server).update(body=b"a\n1\n", status=None, missing=0, location="", asked=[], answered=[])
+        server.url, server.done = f"http://127.0.0.1:{server.server_port}", threading.Event()
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        servers.append(server)
+        return server
+
+    yield start
+    for server in servers:
+        server.done.set()
+        server.shutdown()
+        server.server_close()
+
+
+def test_it_is_revalidated_at_each_build_and_never_stale(sources, serve):
+    server = serve()
+    sources.declare(f'url = "{server.url}/export"')
+    catalog = sources.catalog()
+    assert catalog.fingerprint("S.t") == catalog.load("S.t").fingerprint
+    assert not sources.load().parsed
+    server.body = b"a\n2\n"
+    assert rows(sources.load()) == [(2,)]
+    assert (server.answered, catalog.polled_ids()) == ([200, 304, 200], ["S.t"])
+
+
+def test_max_age_and_offline_do_not_ask(sources, serve):
+    server = serve()
+    sources.declare(f'url = "{server.url}/a.csv"\nmax_age = "1h"')
+    assert "offline" in sources.fault(offline=True)
+    sources.load()
+    server.body = b"a\n2\n"
+    assert rows(sources.load()) == [(1,)]
+    sources.declare(f'url = "{server.url}/a.csv"')
+    assert (rows(sources.load(offline=True)), server.answered) == ([(1,)], [200])
+
+
+@pytest.mark.parametrize(
+    ("state", "part"),
+    [({"status": 500}, "answered 500"), ({"missing": 9}, "cut short"), ({"status": "slow"}, "no answer in 1 s")],
+)
+def test_a_failure_is_never_hidden_by_the_cache(sources, serve, state, part):
+    server = serve()
+    sources.declare(f'url = "{server.url}/a.csv"\ntimeout = "1s"')
+    sources.load()
+    vars(server).update(state, body=b"a\n2\n")
+    assert part in sources.fault()
+
+
+def test_secrets_reach_their_server_and_nothing_else(sources, serve, monkeypatch):
+    server, other = serve(), serve()
+    monkeypatch.setenv("TOKEN", "hunter2")
+    sources.declare(f'url = "{server.url}/moved/${{TOKEN}}?key=${{TOKEN}}"\nheaders = {{ X-Key = "${{TOKEN}}" }}')
+    server.location, other.body = f"{other.url}/a.csv", b"Title\n\na,b\n1,2\n"
+    table = sources.load()
+    assert (server.asked[0]["X-Key"], other.asked[0]["X-Key"]) == ("hunter2", None)
+    other.status = 403
+    assert "hunter2" not in f"{table!r} {sources.fault()} {sources.cached_bytes()}"
+    server.location = "/a.csv"
+    sources.load()
+    assert server.asked[-1]["X-Key"] == "hunter2"
+    monkeypatch.delenv("TOKEN")
+    assert "needs the environment variable TOKEN" in sources.fault()
+
+
+def test_a_url_is_not_a_path(sources):
+    sources.declare(f'url = "{sources.write("_a.csv", "a").as_uri()}"')
+    assert "for a local file, use `path`" in sources.fault()

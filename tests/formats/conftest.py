@@ -1,0 +1,3 @@
+from source_files import sources
+
+__all__ = ["sources"]

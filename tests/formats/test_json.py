@@ -1,0 +1,121 @@
+import json
+import random
+from datetime import date
+from decimal import Decimal as D
+
+import pytest
+from source_files import arrow, columns
+
+from dmgen.formats import blocks, json_file
+
+TWO = {"a": [1, 2], "b": ["x", "y"]}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '[{"a": 1, "b": "x"}, {"b": "y", "a": 2}]',
+        '\ufeff[\r\n{"a": 1, "b": "x"},\r\n{"a": 2, "b": "y"},\r\n]',
+        '{"a": 1, "b": "x"}\n\n{"a": 2, "b": "y"}',
+        '{"count": 2, "errors": [], "results": [{"a": 1, "b": "x"}, {"a": 2, "b": "y"}]}',
+        '{"reply": {"ships": [{"a": 1, "b": "x"}, {"a": 2, "b": "y"}]}}',
+        '{"a": [1, 2], "b": ["x", "y"]}',
+        '[["a", "b"], [1, "x"], [2, "y"]]',
+    ],
+)
+def test_the_usual_shapes(sources, content):
+    assert columns(sources.read(content, extension="json")) == TWO
+
+
+def test_a_list_in_a_jsonl_file(sources):
+    assert columns(sources.read('[{"a": 1, "b": "x"}, {"a": 2, "b": "y"}]', extension="jsonl")) == TWO
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ("123456789012345678901, 1", [D("123456789012345678901"), 1]),
+        ("0.10, 1.234", [D("0.1"), D("1.234")]),
+        ("1e2, NaN", [100.0, None]),
+        ('"12", "007"', ["12", "007"]),
+        ('12, "13", "", null', [12, 13, None, None]),
+        ('"", null, " x "', ["", None, " x "]),
+        ('"2017-07-04", ""', [date(2017, 7, 4), None]),
+        ("true, false, null", [True, False, None]),
+        ('"true", "NA"', ["true", "NA"]),
+        ("[1, 2], null, [], [2.5]", [[1, 2], None, [], [D("2.5")]]),
+        (
+            '{"x": 1}, null, {"y": [{"z": "2017-07-04"}]}',
+            [{"x": 1, "y": None}, None, {"x": None, "y": [{"z": date(2017, 7, 4)}]}],
+        ),
+        ('{"x": 1.50}, "none", [true]', ['{"x":1.50}', "none", "[true]"]),
+        ('"\\ud83d\\ude00", "\\ud83d"', ["😀", "\\ud83d"]),
+        ("{}, []", ["{}", "[]"]),
+    ],
+)
+def test_values(sources, values, expected):
+    assert columns(sources.read(f"[{values}]".join(['{"v": ', "}"]), extension="json"))["v"] == expected
+
+
+def test_a_key_or_a_shape_that_first_appears_late(sources, monkeypatch):
+    monkeypatch.setattr(json_file, "_RECORDS_PER_CHUNK", 10)
+    lines = '{"a": {"b": 1}, "c": 1}\n' * 50 + '{"a": {"late": true}, "c": {"x": 1}, "new": 2.5}\n'
+    found = arrow(sources.read(lines, extension="jsonl")).to_pylist()
+    assert found[0] == {"a": {"b": 1, "late": None}, "c": "1", "new": None}
+    assert found[-1] == {"a": {"b": None, "late": True}, "c": '{"x":1}', "new": D("2.5")}
+
+
+def test_a_stray_value_in_a_nested_field_has_its_line(sources):
+    table = sources.read('{"a": {"n": 1}}\n\n{"a": {"n": 2}}\n{"a": {"n": "?"}}\n', extension="jsonl")
+    assert "`?` (sources/S/t.jsonl, line 4)" in table.doubts["a.n"].message
+
+
+def test_several_lists_need_a_setting(sources):
+    content = '{"ships": [{"a": 1}], "ports": [{"a": 2}]}'
+    assert 'records = "ships"' in sources.fault(content, extension="json")
+    assert columns(sources.read(content, 'records = "ports"', "json")) == {"a": [2]}
+
+
+def test_no_records(sources):
+    assert "types" in sources.fault("[]", extension="json")
+    assert columns(sources.read("[]", 'types = { a = "int" }', "json")) == {"a": []}
+
+
+@pytest.mark.parametrize(
+    ("content", "part"),
+    [
+        ('[{"a": 1},\n{"a": 2}', "line 2 is not valid JSON: the list is cut short"),
+        ('{"a": 1}\n{"a": oops}\n', "line 2 is not valid JSON"),
+        ("[" * 100_000, "nested too deeply"),
+        ('{"a":' * 400 + "1" + "}" * 400, "levels deep"),
+        ("", "is empty"),
+    ],
+    ids=range(5),
+)
+def test_faults(sources, content, part):
+    assert part in sources.fault(content, extension="json")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_what_python_writes_is_read_back_however_the_blocks_fall(sources, monkeypatch, seed):
+    chance = random.Random(seed)
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", chance.choice([7, 100, 1000]))
+    monkeypatch.setattr(json_file, "_RECORDS_PER_CHUNK", 17)
+
+    def maybe(value):
+        return None if chance.random() < 0.2 else value
+
+    def record():
+        user = {
+            "name": maybe("k" + chance.choice('"\n\\é東,]')),
+            "tags": maybe([maybe(n) for n in range(chance.randrange(3))]),
+        }
+        return {
+            "n": maybe(chance.randint(-(2**63), 2**63 - 1)),
+            "user": maybe(user),
+            "ok": maybe(chance.random() < 0.5),
+        }
+
+    records = [record() for _ in range(100)]
+    content = json.dumps(records, indent=chance.choice([None, 1])) if seed % 2 else "\n".join(map(json.dumps, records))
+    assert arrow(sources.read(content, extension="json")).to_pylist() == records
