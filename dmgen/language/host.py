@@ -41,5 +41,8 @@ class Host(Protocol):
     def rows(self, plan: Plan) -> Sequence[Record]:
         """Run a plan that has no parameters, for a step whose shape depends on data."""
 
+    def estimated_quantiles(self, scan: Scan, column: str, fractions: Sequence[float]) -> Sequence[float] | None:
+        """From the summary kept with a table's column, or None where the table is small enough to ask exactly."""
+
     def sql_fields(self, parts: Sequence[str | Plan | Expr]) -> tuple[Field, ...]:
         """Check that a query reads only what its parts give it, and give its columns."""

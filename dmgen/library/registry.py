@@ -27,6 +27,7 @@ _MODULES = (
     "numbers",
     "text",
     "conversions",
+    "profile",
     "inputs",
     "visuals",
 )

@@ -1,0 +1,83 @@
+"""Summaries of a table's columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call
+from dmgen.library.registry import builtin
+from dmgen.plan import exprs, steps
+from dmgen.plan.nodes import Apply, Explode, Expr, Literal, Measure, Plan, Ref, Scan
+from dmgen.plan.types import FLOAT, INT, TEXT, list_of
+
+_PERCENTILES = {"p01": 0.01, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p99": 0.99}
+_NO_NUMBER = Literal(None, FLOAT)
+
+
+@builtin("Profile", "Tables")
+def profile(call: Call, table: Argument) -> Plan:
+    """A row for each column: `column`, `type`, `count` (of values that are not null), `nulls`, `distinct`, `min` and
+    `max` (as text), and for numbers `mean`, `p01`, `p25`, `p50`, `p75` and `p99`. For a whole table of over 10,000
+    rows the percentiles are approximate, as those of `ApproxQuantile` are.
+
+        Profile(games)
+    """
+    plan = table.table()
+    described = [_described(call, plan, ref) for ref in plan.refs.values()]
+    lists = {name: _listed([column[name] for column in described]) for name in described[0]}
+    # One pass over the table makes a list of each statistic, and then each place in the lists becomes a row.
+    totals = steps.summarise(plan, {}, lists)
+    rows = Explode(totals, "place", Literal(list(range(len(described))), list_of(INT)))
+    cells = {name: Apply("item", (rows.refs[name], rows.refs["place"]), described[0][name].type) for name in lists}
+    return steps.select(rows, cells)
+
+
+@builtin("ApproxQuantile", "Aggregates")
+def approx_quantile(call: Call, column: Argument, fraction: Argument) -> Expr:
+    """`Quantile` of a whole column. For a table of over 10,000 rows, as `Table` gives it, it is read from the t-digest
+    that is kept with the table, so it reads no rows. Its rank is then within half a percent of the one asked for.
+
+        ApproxQuantile(games:score, 0.95)
+    """
+    whole = column.column()
+    values = column.holding(whole).expr("number")
+    wanted = fraction.constant("number")
+    if wanted is None or not 0 <= wanted <= 1:
+        raise fraction.error("A quantile's fraction lies between 0 and 1.", "write `0.95` for the 95th percentile")
+    [quantile] = _quantiles(call, whole.table, values, [float(wanted)])
+    return quantile if isinstance(quantile, Literal) else steps.aggregate_of(whole.table, quantile)
+
+
+def _described(call: Call, table: Plan, column: Ref) -> dict[str, Expr]:
+    type_ = column.type
+    count = Measure("count", (column,), INT)
+    # Text that is really dates or numbers has no order that would mean anything.
+    is_ordered = type_.kind not in ("list", "row", "null") and not type_.doubt
+    extremes = {
+        op: Apply("to_text", (Measure(op, (column,), type_),), TEXT) if is_ordered else Literal(None, TEXT)
+        for op in ("min", "max")
+    }
+    quantiles = _quantiles(call, table, column, list(_PERCENTILES.values())) if type_.is_number else None
+    return {
+        "column": exprs.text(column.name),
+        "type": exprs.text(type_.kind),
+        "count": count,
+        "nulls": Apply("subtract", (exprs.COUNT, count), INT),
+        "distinct": Measure("count_distinct", (column,), INT),
+        **extremes,
+        "mean": Measure("mean", (column,), FLOAT) if type_.is_number else _NO_NUMBER,
+        **dict(zip(_PERCENTILES, quantiles or [_NO_NUMBER] * len(_PERCENTILES), strict=True)),
+    }
+
+
+def _quantiles(call: Call, table: Plan, values: Expr, fractions: Sequence[float]) -> list[Expr]:
+    if isinstance(table, Scan) and isinstance(values, Ref):
+        estimates = call.host.estimated_quantiles(table, values.name, fractions)
+        if estimates:
+            return [Literal(estimate, FLOAT) for estimate in estimates]
+    return [Measure("quantile", (values,), FLOAT, detail=fraction) for fraction in fractions]
+
+
+def _listed(values: Sequence[Expr]) -> Expr:
+    return Apply("list", tuple(values), list_of(values[0].type))
