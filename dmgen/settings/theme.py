@@ -4,9 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from dmgen.library.visuals.palettes import PALETTES
 from dmgen.settings.schema import Invalid, flag, matching, one_of, setting, several, text
 
+# Colours for categories. In each, the first ones stay apart for readers with a colour-vision deficiency.
+PALETTES = {
+    "default": (
+        "#3a6fe0", "#f5a031", "#35bda0", "#cf3f4b", "#a5cdfb", "#7b3f8f", "#f4e37a", "#26706a", "#ea86c9", "#8a6a1f",
+    ),
+    "okabe-ito": ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#f0e442", "#999999"),
+    "muted": ("#4477aa", "#ee6677", "#228833", "#ccbb44", "#66ccee", "#aa3377", "#bbbbbb"),
+}  # fmt: skip
 _colour = matching("#[0-9a-fA-F]{6}", 'a colour such as "#3a6fe0"')
 
 

@@ -1,0 +1,153 @@
+"""Turns a chart's arguments into a table that holds just what the chart shows."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call
+from dmgen.language.document import Visual
+from dmgen.language.values import Scalar, Selection
+from dmgen.library.grouping import grouped
+from dmgen.library.visuals.chart_options import READERS, is_colour
+from dmgen.library.visuals.common import Named, check_names, format_for, visual
+from dmgen.plan import steps
+from dmgen.plan.exprs import COUNT
+from dmgen.plan.nodes import Expr, Literal, Parameter, Picked, Plan, Uses
+from dmgen.plan.without_input import without_input
+
+_SEVERAL = ("x", "y", "tooltip")
+_ALIASES = {"colour": "color", "lon": "x", "lat": "y"}
+
+
+class Channels:
+    """The columns of a chart, by the channel that shows them."""
+
+    def __init__(
+        self, call: Call, table: Plan, named: Named, channels: Sequence[str], options: Collection[str]
+    ) -> None:
+        self.call, self.table = call, table
+        self.named = {_ALIASES.get(name, name): argument for name, argument in named.items()}
+        check_names(call, self.named, [*channels, *options])
+        self.columns: dict[str, Expr] = {}
+        self.names: dict[str, tuple[str, ...]] = {}
+        self.options: dict[str, Any] = {
+            name: READERS[name](argument) for name, argument in self.named.items() if name in READERS
+        }
+        if isinstance(self.options.get("palette"), tuple):
+            self.options["colors"] = self.options.pop("palette")
+        for channel in channels:
+            if channel in self.named:
+                self._read(channel, self.named[channel])
+
+    def add(self, channel: str, name: str, expr: Expr) -> None:
+        while self.columns.setdefault(name, expr) != expr:
+            name += "_"
+        self.names[channel] = (*self.names.get(channel, ()), name)
+
+    def expr(self, channel: str) -> Expr:
+        return self.columns[self.names[channel][0]]
+
+    def default(self, *channels: str, counted: str | None = None) -> None:
+        """Give the first channel the table's first column and so on, passing over the columns that are in use.
+        Where none is left, the channel `counted` counts the rows."""
+        columns: list[tuple[str, Expr]] = list(self.table.refs.items())
+        for position, channel in enumerate(channels):
+            if channel in self.names:
+                continue
+            placed = [self.columns[name] for each in channels for name in self.names.get(each, ())]
+            candidates = [*columns[position : position + 1], *columns]
+            free = [each for each in candidates if each[1] not in placed]
+            unused = [each for each in free if each[1] not in self.columns.values()]
+            spare = len({name for name, _ in unused}) >= sum(each not in self.names for each in channels)
+            if not free and channel != counted:
+                raise self.call.error(
+                    f"`{self.call.name}` needs a column for `{channel}`, and this table has none left."
+                )
+            self.add(channel, *((unused if spare else free) or [("count", COUNT)])[0])
+        # Columns go in the order of their channels, however the arguments were written.
+        first = [name for channel in channels for name in self.names[channel]]
+        self.columns = {name: self.columns[name] for name in (*first, *self.columns)}
+
+    def plan(self) -> Plan:
+        """An aggregate groups by the other channels."""
+        if any(expr.uses & Uses.AGGREGATE for expr in self.columns.values()):
+            return grouped(self.table, self.columns)
+        return steps.select(self.table, self.columns)
+
+    def visual(self, amount: str = "y", plan: Plan | None = None) -> Visual:
+        """`format` and `log` are about the channel `amount`."""
+        plan = plan or self.plan()
+        if sum(len(self.names.get(channel, ())) > 1 for channel in "xy") + ("color" in self.names) > 1:
+            raise self.call.error("Several columns are series already, so they cannot have a `color` or a second list.")
+        options = {f"{amount}_log" if name == "log" else name: value for name, value in self.options.items()}
+        for name, argument in self.named.items():
+            channel = amount if name == "format" else name.removesuffix("_format")
+            if name.endswith("format") and channel in self.names:
+                options[f"{channel}_format"] = format_for(argument, plan.refs[self.names[channel][0]].type)
+        if chooser := self.named.get("select"):
+            parameter = _selected(chooser)
+            options["select"] = parameter.name, self._selecting_channel(parameter, chooser)
+            plan = without_input(plan, parameter)
+        return visual(self.call, self.named, {"data": plan}, options | {"channels": self.names})
+
+    def _read(self, channel: str, argument: Argument) -> None:
+        scope = self.call.over(self.table, groups=True)
+        items = argument.within(scope).items()
+        if not items or (len(items) > 1 and channel not in _SEVERAL):
+            raise argument.error(f"`{channel}` takes one column.")
+        for item in items:
+            # The argument's own name is that of the channel, which is no name for the column.
+            name, expr = item.holding(item.value).named_per_row(scope)
+            if (
+                isinstance(expr, Literal)
+                and channel == "color"
+                and is_colour(expr.value)
+                and expr.value not in self.table.refs
+            ):
+                self.options["colors"] = (expr.value,)
+                return
+            if expr.type.kind == "text":
+                item.varying(scope)
+            if expr.type.kind in ("list", "row"):
+                raise item.error(
+                    f"A chart cannot show a {expr.type.kind}.", "`Explode` gives a row for each item of a list"
+                )
+            self.add(channel, name, expr)
+
+    def _selecting_channel(self, parameter: Parameter, argument: Argument) -> str:
+        """The channel that shows the input's values: the one with its column's name, or else the first of its type."""
+        option = parameter.options.fields[0]
+        fitting = [
+            channel
+            for channel in self.names
+            if (type_ := self.expr(channel).type).kind == option.type.kind
+            or (type_.is_moment and option.type.is_moment and parameter.kind == "span")
+            or (type_.is_number and option.type.is_number)
+            if not self.expr(channel).uses & Uses.AGGREGATE
+        ]
+        fitting.sort(
+            key=lambda channel: (
+                self.names[channel][0] != option.name,
+                list(self.columns).index(self.names[channel][0]),
+            )
+        )
+        if not fitting:
+            raise argument.error(f"This chart shows no {option.type} values, so it cannot choose `{parameter.name}`.")
+        return fitting[0]
+
+
+def _selected(argument: Argument) -> Parameter:
+    value = argument.value
+    if isinstance(value, Selection):
+        if value.input.kind == "Presets":
+            raise argument.error("A chart cannot choose among presets.", "give the `DateRange` a `step` instead")
+        return value.input.parameter
+    if isinstance(value, Scalar) and isinstance(value.expr, Picked) and value.expr.parameter.is_input:
+        return value.expr.parameter
+    raise argument.mismatch("an input", "declare one, as in `input genome = Dropdown(games:genome)`")
+
+
+def given(named: Named, **positional: Argument | None) -> Mapping[str, Argument]:
+    return {name: argument for name, argument in positional.items() if argument} | dict(named)

@@ -1,0 +1,72 @@
+"""The arguments that every visualization takes, and the checking of the others' names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+from dmgen.errors import DmError, located, suggest
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call
+from dmgen.language.document import Block, Template, Visual
+from dmgen.library.tables import publishing
+from dmgen.plan.nodes import Plan
+from dmgen.plan.number_format import NumberFormat, parse_number_format
+from dmgen.plan.types import Type
+
+GROUP = "Visualizations"
+Named = Mapping[str, Argument]
+
+_EVERYWHERE = ("title", "subtitle", "id", "publish")
+_DATE_CODES = "YyqmdHIpMSbBaA%"
+
+
+def check_names(call: Call, named: Named, known: Collection[str] = ()) -> None:
+    for name, argument in named.items():
+        if name not in known and name not in _EVERYWHERE:
+            hint = suggest(name, [*known, *_EVERYWHERE], "arguments")
+            raise DmError(f"`{call.name}` has no argument `{name}`.", argument.name_span, hint)
+
+
+def visual(
+    call: Call,
+    named: Named,
+    tables: Mapping[str, Plan] | None = None,
+    options: Mapping[str, Any] | None = None,
+    texts: Mapping[str, Template] | None = None,
+    children: tuple[Block, ...] | None = None,
+) -> Visual:
+    titles = {role: named[role].within(None).template() for role in ("title", "subtitle") if role in named}
+    id_ = named["id"].string() if "id" in named else None
+    if id_ is not None and not re.fullmatch(r"[^\x00-\x1f]{1,200}", id_):
+        raise named["id"].error("An id is one line of 1 to 200 characters.")
+    blocks = call.block if children is None else children
+    published = {role: publishing(table, named.get("publish")) for role, table in (tables or {}).items()}
+    written = {
+        role: replace(text, values=text.values and publishing(text.values, named.get("publish")))
+        for role, text in {**(texts or {}), **titles}.items()
+    }
+    return Visual(call.name, call.span, id_, published, written, options or {}, blocks)
+
+
+def flag(argument: Argument | None) -> bool:
+    return bool(argument and argument.constant("bool"))
+
+
+def format_for(argument: Argument, type_: Type) -> NumberFormat | str:
+    """A number format, or a date's strftime pattern."""
+    written = argument.string()
+    if type_.is_moment:
+        codes = re.findall("%-?(.?)", written)
+        if not codes or not all(code and code in _DATE_CODES for code in codes):
+            known = " ".join(f"%{code}" for code in _DATE_CODES[:-1])
+            raise argument.error(
+                f'"{written}" is not a date format.', f'write one such as "%b %Y"; the codes are {known}'
+            )
+        return written
+    if not type_.is_number and type_.kind != "null":
+        raise argument.error(f"A format is for numbers and dates, but this shows {type_}.")
+    with located(argument.span):
+        return parse_number_format(written)

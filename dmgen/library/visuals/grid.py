@@ -1,0 +1,140 @@
+"""Grid, and the Field that styles one of its columns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call
+from dmgen.language.document import Visual
+from dmgen.language.scope import RowScope
+from dmgen.language.texts import text_parts
+from dmgen.language.values import Scalar, Setting
+from dmgen.library.registry import builtin
+from dmgen.library.visuals.common import GROUP, check_names, flag, format_for, visual
+from dmgen.plan import steps
+from dmgen.plan.nodes import Expr, Measure, Ref, Uses
+from dmgen.plan.types import BOOL, FLOAT
+
+Style = dict[str, Any]
+
+_CELLS = ("text", "bar", "scale", "change", "link", "image")
+_PAGE_SIZE = 20
+_LARGEST_PAGE = 5000
+
+
+@builtin("Grid", GROUP, usage="table, Field(...), ..., columns =, link =, rows =, search =, totals =")
+def grid(
+    call: Call,
+    table: Argument,
+    *fields: Argument,
+    columns: Argument | None = None,
+    link: Argument | None = None,
+    rows: Argument | None = None,
+    search: Argument | None = None,
+    totals: Argument | None = None,
+    **named: Argument,
+) -> Visual:
+    """A table that readers can sort and search, `rows` (20) to a page. It shows every column, or those listed in
+    `columns`; a `Field` styles one. `link` makes a link of each row. `totals` is true, or the columns to sum.
+
+        Grid(Distinct(games:ship), Field(:count, title = "Games", cell = "bar"), totals = true)
+    """
+    check_names(call, named, ("columns", "link", "rows", "search", "totals"))
+    plan = table.table()
+    scope = call.over(plan)
+    styles: dict[str, Style] = {} if columns else {name: {"expr": ref} for name, ref in plan.refs.items()}
+    for argument in (*(columns.within(scope).items() if columns else ()), *fields):
+        name, style = _column(argument.within(scope), scope)
+        styles[name] = styles.get(name, {}) | style
+    if not styles:
+        raise call.error("A grid needs at least one column.")
+    if link:
+        parts = text_parts(link.per_row(scope, "text"))
+        # The link goes on the column that it is made from, where that is shown.
+        styles[next((name for name, style in styles.items() if style["expr"] in parts), next(iter(styles)))]["link"] = (
+            parts
+        )
+    shown = {name: style.pop("expr") for name, style in styles.items()}
+    summed = _summed(totals, shown, scope)
+    results = {name: total for name, style in styles.items() if (total := style.pop("total", summed.get(name)))}
+    for style in styles.values():
+        if "link" in style:
+            style["link"] = [part if isinstance(part, str) else _position(part, shown) for part in style["link"]]
+    tables = {"data": steps.select(plan, shown)} | ({"totals": steps.summarise(plan, {}, results)} if results else {})
+    options = {"fields": list(styles.values()), "rows": min(rows.count(1), _LARGEST_PAGE) if rows else _PAGE_SIZE}
+    return visual(call, named, tables, options | ({"search": flag(search)} if search else {}))
+
+
+@builtin("Field", GROUP)
+def field(
+    call: Call,
+    column: Argument,
+    *,
+    title: Argument | None = None,
+    format_: Argument | None = None,
+    cell: Argument | None = None,
+    link: Argument | None = None,
+    total: Argument | None = None,
+    down_is_good: Argument | None = None,
+) -> Setting:
+    """How a `Grid` shows a column, or a value computed from the row. `cell` is "bar", "scale" (a shade by size),
+    "change" (a rise or a fall), "link" or "image"; the last two take their address from `link`, or else from the value.
+    `total` is an aggregate for the last row.
+
+        Grid(games |> Take(5), columns = [:ship, Field(:score, cell = "scale", total = Mean(:score))])
+    """
+    scope = call.rows("write it inside `Grid(table, ...)`")
+    kind = cell.choice(_CELLS) if cell else "text"
+    name, expr = column.named_per_row(scope, *(["number"] if kind in ("bar", "scale", "change") else []))
+    style: Style = {"expr": expr, "down_is_good": flag(down_is_good)} | ({"cell": kind} if cell else {})
+    if title:
+        style["title"] = title.string()
+    if format_:
+        style["format"] = format_for(format_, expr.type)
+    if link or kind in ("link", "image"):
+        style["link"] = text_parts(link.per_row(scope, "text")) if link else [expr]
+    if total:
+        style["total"] = _total(total, expr, call.over(scope.table, groups=True))
+    return Setting("Field", (name, style))
+
+
+def _column(argument: Argument, scope: RowScope) -> tuple[str, Style]:
+    value = argument.value
+    if isinstance(value, Setting) and value.function == "Field":
+        return value.content[0], value.content[1]
+    expr = argument.varying(scope)
+    return (value.name if isinstance(value, Scalar) else None) or argument.span.text, {"expr": expr}
+
+
+def _total(total: Argument, column: Expr, groups: RowScope) -> Expr | None:
+    expr = total.per_row(groups)
+    if expr.type == BOOL and not expr.uses:
+        return _sum(column) if flag(total) else None
+    if not expr.uses & Uses.AGGREGATE:
+        raise total.error("A total is an aggregate.", "write `Sum(:a)`, `Mean(:a)` or `Sum(:a) / Sum(:b)`")
+    return expr
+
+
+def _summed(totals: Argument | None, shown: Mapping[str, Expr], scope: RowScope) -> dict[str, Expr]:
+    if totals is None:
+        return {}
+    wanted = [item.per_row(scope) for item in totals.within(scope).items()]
+    if len(wanted) == 1 and wanted[0].type == BOOL and not isinstance(wanted[0], Ref):
+        # The first column names the rows.
+        wanted = [expr for expr in list(shown.values())[1:] if expr.type.is_number] if flag(totals) else []
+    if any(not expr.type.is_number or expr not in shown.values() for expr in wanted):
+        raise totals.error("`totals` is true, or columns of numbers that the grid shows.")
+    return {name: _sum(expr) for name, expr in shown.items() if expr in wanted}
+
+
+def _sum(column: Expr) -> Expr:
+    return Measure("sum", (column,), column.type if column.type.is_number else FLOAT)
+
+
+def _position(value: Expr, columns: dict[str, Expr]) -> int:
+    """Where a link's value is among the columns. One that is not shown is added after them."""
+    if value not in columns.values():
+        columns[steps.unused_name(value.name if isinstance(value, Ref) else "link", columns, "_")] = value
+    return list(columns.values()).index(value)

@@ -1,0 +1,83 @@
+"""Layouts, texts and the console."""
+
+from __future__ import annotations
+
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call
+from dmgen.language.document import Visual
+from dmgen.library.registry import builtin
+from dmgen.library.visuals.channels import given
+from dmgen.library.visuals.common import check_names, flag, visual
+
+GROUP = "Layout"
+_TONES = ("info", "success", "warning", "danger")
+
+
+@builtin("Row", GROUP, block=True, usage="widths =")
+def row(call: Call, *, widths: Argument | None = None, **named: Argument) -> Visual:
+    """Its blocks side by side, in equal widths or in the proportions of `widths`. On a narrow screen they wrap.
+
+    Row(widths = [2, 1]) { Line(games, x = Month(:played), y = Count()) }
+    """
+    check_names(call, named, ("widths",))
+    shares = [float(item.constant("number") or 0) for item in widths.items()] if widths else []
+    if widths and not (0 < len(shares) <= 12 and all(0.01 <= share <= 10_000 for share in shares)):
+        raise widths.error("`widths` lists up to 12 numbers above zero.", "write `widths = [2, 1]`")
+    return visual(call, named, options={"widths": shares})
+
+
+def _container(name: str, manual: str, *, needs_title: bool = False) -> None:
+    def container(call: Call, title: Argument | None = None, **named: Argument) -> Visual:
+        check_names(call, named)
+        if needs_title and title is None:
+            raise call.error(f"`{name}` needs a title.", f'write `{name}("Name") {{ ... }}`')
+        return visual(call, given(named, title=title))
+
+    container.__doc__ = manual
+    builtin(name, GROUP, block=True, usage="title" if needs_title else "title =")(container)
+
+
+_container("Column", "Its blocks one under another, as one cell of a `Row`.\n\n    Column { Value(Count(games)) }")
+_container("Card", 'Its blocks together in one frame.\n\n    Card("Games") { Value(Count(games)) }')
+_container("Tabs", 'Shows one of its `Tab`s at a time.\n\n    Tabs { Tab("Genomes") { Distinct(games:genome) } }')
+_container("Tab", 'One panel of `Tabs`.\n\n    Tabs { Tab("Ships") { Distinct(games:ship) } }', needs_title=True)
+
+
+@builtin("Details", GROUP, block=True, usage="title, open =")
+def details(call: Call, title: Argument, *, open_: Argument | None = None, **named: Argument) -> Visual:
+    """Its blocks behind a heading that readers can unfold.
+
+    Details("The first games") { games |> Take(5) }
+    """
+    check_names(call, named, ("open",))
+    return visual(call, given(named, title=title), options={"open": flag(open_)})
+
+
+@builtin("Note", GROUP, usage="text, tone =")
+def note(call: Call, text: Argument, *, tone: Argument | None = None, **named: Argument) -> Visual:
+    """Markdown that stands out. `tone` is "info", "success", "warning" or "danger".
+
+    Note("Scores before 2016 are **estimates**.", tone = "warning")
+    """
+    check_names(call, named, ("tone",))
+    return visual(call, named, options={"tone": tone and tone.choice(_TONES)}, texts={"body": text.template()})
+
+
+@builtin("Markdown", GROUP, usage="text")
+def markdown(call: Call, text: Argument, **named: Argument) -> Visual:
+    """What a bare text in a page is, for when it needs a `title` or an `id`.
+
+    Markdown("Pilots played **{Count(games)}** games.", id = "summary")
+    """
+    check_names(call, named)
+    return visual(call, named, texts={"body": text.template()})
+
+
+@builtin("Console", GROUP, usage=" ")
+def console(call: Call, **named: Argument) -> Visual:
+    """What the program printed, in a scrolling pane above a text input.
+
+    Console()
+    """
+    check_names(call, named)
+    return visual(call, named)

@@ -1,0 +1,68 @@
+"""Layer and Rule: charts on top of each other."""
+
+from __future__ import annotations
+
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call
+from dmgen.language.document import Visual
+from dmgen.language.values import Range, Visualization
+from dmgen.library.registry import builtin
+from dmgen.library.visuals.channels import Channels
+from dmgen.library.visuals.chart_options import READERS
+from dmgen.library.visuals.common import GROUP, check_names, visual
+from dmgen.plan.nodes import ONE_ROW
+
+_WITHOUT_AXES = ("Pie", "Funnel", "Sankey", "Map", "Calendar", "VegaLite")
+
+
+@builtin("Layer", GROUP, usage="chart, chart, ..., height =")
+def layer(call: Call, *charts: Argument, height: Argument | None = None, **named: Argument) -> Visual:
+    """Charts on shared axes, the first at the back. One with `axis = "right"` gets a second y axis.
+
+    Layer(Bar(games, x = :level, y = Count()), Line(games, x = :level, y = Mean(:score), axis = "right"))
+    """
+    check_names(call, named, ("height",))
+    layers = [each for chart in charts for item in chart.items() for each in _layers(item)]
+    if not layers:
+        raise call.error("`Layer` needs at least one chart.")
+    options = {"height": READERS["height"](height)} if height else {}
+    return visual(call, named, options=options, texts=layers[0].texts, children=tuple(layers))
+
+
+@builtin("Rule", GROUP, usage="optional table, x = or y =, label =, color =, axis =")
+def rule(call: Call, table: Argument | None = None, **named: Argument) -> Visual:
+    """A reference line for a `Layer`, at a value of `x` or `y`. A range makes a band, and a table one for each row.
+
+    Layer(Line(games, x = Month(:played), y = Mean(:score)), Rule(y = Mean(games:score), label = "Overall"))
+    """
+    plan = table.table() if table else ONE_ROW
+    scope = call.over(plan, groups=True)
+    places = {name: argument for name, argument in named.items() if name in ("x", "y", "label")}
+    if ("x" in places) == ("y" in places):
+        raise call.error("`Rule` needs either `x` or `y`.", "write `Rule(y = 100)`")
+    others = {name: argument for name, argument in named.items() if name not in places}
+    shown = Channels(call, plan, others, ("color",), ("x", "y", "label", "axis", "format"))
+    if "color" in shown.names:
+        raise named["color"].error("A rule has one colour.", 'write `color = "#c93a4e"`')
+    for channel, argument in places.items():
+        value = argument.within(scope).value
+        ends = zip((channel, f"{channel}2"), value if isinstance(value, Range) else (value,), strict=False)
+        for name, end in ends:
+            shown.add(name, getattr(end, "name", None) or name, argument.holding(end).per_row(scope))
+    return shown.visual("x" if "x" in places else "y")
+
+
+def _layers(argument: Argument) -> list[Visual]:
+    value = argument.value
+    charts = [block for block in value.blocks if isinstance(block, Visual)] if isinstance(value, Visualization) else []
+    charts = [
+        inner
+        for chart in charts
+        for inner in (chart.children if chart.kind == "Layer" else [chart])
+        if isinstance(inner, Visual)
+    ]
+    if not charts or any("channels" not in chart.options or chart.kind in _WITHOUT_AXES for chart in charts):
+        raise argument.error("`Layer` takes charts that have an x and a y axis.")
+    if any("facet" in chart.options["channels"] for chart in charts):
+        raise argument.error("A chart with `facet` cannot be layered.")
+    return charts

@@ -1,0 +1,124 @@
+"""The charts that summarise their rows, which the engine does: only bins, boxes and cells are published."""
+
+from __future__ import annotations
+
+from dmgen.language.argument import Argument
+from dmgen.language.call import Call
+from dmgen.language.document import Visual
+from dmgen.library.numbers import bin_width
+from dmgen.library.registry import builtin
+from dmgen.library.visuals.channels import Channels, given
+from dmgen.library.visuals.chart_options import AXES, LOOK
+from dmgen.library.visuals.common import GROUP
+from dmgen.plan import exprs, steps
+from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Uses
+from dmgen.plan.types import FLOAT, INT
+
+_BINS = 30
+_QUANTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
+
+
+@builtin("Histogram", GROUP, usage="table or column, x =, color =, facet =, bins =, step =, stack =, ...")
+def histogram(call: Call, table: Argument, x: Argument | None = None, **named: Argument) -> Visual:
+    """How many values of `x` fall in each bin. Bins have the width `step`, or a round one that makes at most about
+    `bins` (30) of them, and stay the same whatever the inputs choose.
+
+        Histogram(games:minutes, step = 60)
+    """
+    options = (*AXES, *LOOK, "log", "stack", "bins", "step")
+    shown = Channels(call, table.table(), given(named, x=x), ("x", "color", "facet"), options)
+    shown.default("x")
+    _bin(shown, "x", ("start", "end"), named["bins"].count(1) if "bins" in named else _BINS, named.get("step"))
+    shown.add("y", "count", exprs.COUNT)
+    shown.default("x", "x2")
+    return shown.visual()
+
+
+@builtin("Heatmap", GROUP, usage="table, x =, y =, color =, labels =, bins =, ...")
+def heatmap(
+    call: Call, table: Argument, x: Argument | None = None, y: Argument | None = None, **named: Argument
+) -> Visual:
+    """A cell for each `x` and `y`, shaded by `color`: the third column of a table that has three, or else the number of
+    rows. Numbers with fractions are put in `bins`.
+
+        Heatmap(games, x = :level, y = :genome, color = Mean(:score))
+    """
+    options = (*AXES, *LOOK, "log", "labels", "bins", "color_title")
+    shown = Channels(call, table.table(), given(named, x=x, y=y), ("x", "y", "color", "tooltip"), options)
+    shown.default("x", "y")
+    spare = [(name, ref) for name, ref in shown.table.refs.items() if ref not in shown.columns.values()]
+    if "color" not in shown.names:
+        is_summary = len(shown.table.fields) == 3 and len(spare) == 1 and spare[0][1].type.is_number
+        shown.add("color", *(spare[0] if is_summary else ("count", exprs.COUNT)))
+    if shown.expr("color").uses & Uses.AGGREGATE:
+        for channel in "xy":
+            name, type_ = shown.names[channel][0], shown.expr(channel).type
+            if type_.is_number and (type_ != INT or "bins" in named):
+                _bin(shown, channel, (name, f"{name}_end"), named["bins"].count(1) if "bins" in named else _BINS)
+    shown.default("x", "y")
+    return shown.visual("color")
+
+
+@builtin("Calendar", GROUP, usage="table, x =, y =, ...")
+def calendar(
+    call: Call, table: Argument, x: Argument | None = None, y: Argument | None = None, **named: Argument
+) -> Visual:
+    """A square for each day of `x`, shaded by `y` (or `color`), with a row of weeks for each year.
+
+    Calendar(games, x = :played, y = Count())
+    """
+    spoken = {name.replace("color", "y"): argument for name, argument in given(named, x=x, y=y).items()}
+    shown = Channels(call, table.table(), spoken, ("x", "y", "tooltip"), (*LOOK, "log", "y_title"))
+    shown.default("x", "y", counted="y")
+    if not shown.expr("x").type.is_moment:
+        raise call.error(f"A calendar needs dates for `x`, but `{shown.names['x'][0]}` holds {shown.expr('x').type}.")
+    shown.columns[shown.names["x"][0]] = exprs.truncate(shown.expr("x"), "day")
+    return shown.visual()
+
+
+@builtin("Box", GROUP, usage="table, x =, y =, horizontal =, ...")
+def box(call: Call, table: Argument, x: Argument | None = None, y: Argument | None = None, **named: Argument) -> Visual:
+    """For each `x`, a box from the first to the third quartile of `y`, a line at its median, and whiskers out to its
+    least and greatest values.
+
+        Box(games, x = :genome, y = :minutes)
+    """
+    options = (*AXES, *LOOK, "log", "horizontal")
+    shown = Channels(call, table.table(), given(named, x=x, y=y), ("x", "y"), options)
+    if len(shown.table.fields) == 1 and not shown.names:
+        shown.add("x", "group", exprs.text("All"))
+    shown.default("x", "y")
+    if shown.expr("x").type.is_number and not shown.expr("y").type.is_number:
+        shown.names |= {"x": shown.names["y"], "y": shown.names["x"]}
+        shown.options["horizontal"] = True
+    values = _take_numbers(shown, "y")
+    shown.add("min", "min", Measure("min", (values,), values.type))
+    for name, fraction in _QUANTILES.items():
+        shown.add("y" if name == "median" else name, name, Measure("quantile", (values,), FLOAT, detail=fraction))
+    shown.add("max", "max", Measure("max", (values,), values.type))
+    shown.add("tooltip", "count", exprs.COUNT)
+    return shown.visual()
+
+
+def _take_numbers(shown: Channels, channel: str) -> Expr:
+    """Takes the channel's values out of the chart, for what is computed from them, and drops the rows that lack one."""
+    values, name = shown.expr(channel), shown.names.pop(channel)[0]
+    if not values.type.is_number or values.uses & Uses.AGGREGATE:
+        hint = "count dates with `Bar(table, x = Month(:day), y = Count())`" if values.type.is_moment else None
+        raise shown.call.error(f"`{shown.call.name}` needs a number in each row, but `{name}` is not that.", hint)
+    if not any(name in names for names in shown.names.values()):
+        del shown.columns[name]
+    shown.options["subject"] = name
+    present = [exprs.test("not", exprs.is_null(values))]
+    if values.type == FLOAT:
+        present = [exprs.test("gt", values, Literal(-1e300, FLOAT)), exprs.test("lt", values, Literal(1e300, FLOAT))]
+    shown.table = steps.where(shown.table, exprs.all_of(present))
+    return values
+
+
+def _bin(shown: Channels, channel: str, names: tuple[str, str], most: int, step: Argument | None = None) -> None:
+    values = _take_numbers(shown, channel)
+    width = bin_width(shown.call, shown.table, values, most, step)
+    start = Apply("bin", (values, width), width.type)
+    shown.add(channel, names[0], start)
+    shown.add(f"{channel}2", names[1], Apply("add", (start, width), width.type))

@@ -1,0 +1,41 @@
+"""What is made once for an installation, and kept in the user's cache folder."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from dmgen.views.charts import runtime
+
+
+def cache_folder() -> Path | None:
+    """None where it cannot be written. What it would hold is then made at each build."""
+    with suppress(OSError, RuntimeError):
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "dmgen"
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder if os.access(folder, os.W_OK) else None
+    return None
+
+
+@cache
+def vega_bundle() -> bytes:
+    import vl_convert
+
+    folder = cache_folder()
+    name = f"vega-{vl_convert.__version__}.js"  # type: ignore[attr-defined]
+    if folder and (folder / name).is_file():
+        return (folder / name).read_bytes()
+    # Nothing is fetched: this address is the name under which vl-convert carries Vega. The `vega` that it offers to
+    # scripts is null, and reaching Vega through `vegaEmbed` would bring along 100 KB of Vega-Lite.
+    module = f"https://cdn.jsdelivr.net/npm/vega@{vl_convert.get_vega_version()}/+esm"
+    script = f'import {{parse, View}} from "{module}"; window.vega = {{parse, View}};'
+    bundle: bytes = runtime.run("bundle", script).encode()
+    if folder:
+        with suppress(OSError):
+            with tempfile.NamedTemporaryFile(dir=folder, delete=False) as partial:
+                partial.write(bundle)
+            Path(partial.name).replace(folder / name)
+    return bundle

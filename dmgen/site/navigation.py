@@ -1,0 +1,64 @@
+"""The ways between pages: the site's menu, a program's tabs, breadcrumbs, lists and search."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+from urllib.parse import quote
+
+_LISTED_AT_HOME = 6
+
+
+class Entry(NamedTuple):
+    title: str
+    path: str
+
+    @property
+    def url(self) -> str:
+        return quote(self.path)
+
+
+@dataclass(frozen=True)
+class Section:
+    """A program's pages."""
+
+    title: str
+    # The page at its own folder.
+    path: str
+    # Those made by `for` are kept apart, a list for each statement: there may be thousands.
+    pages: Sequence[Entry]
+    repeated: Sequence[Sequence[Entry]]
+    # What its first page starts by saying.
+    summary: str
+
+    @property
+    def url(self) -> str:
+        return quote(self.path)
+
+    @property
+    def every_page(self) -> list[Entry]:
+        return [*self.pages, *(entry for entries in self.repeated for entry in entries)]
+
+    @property
+    def highlights(self) -> list[Entry]:
+        pages = self.every_page
+        return pages[:_LISTED_AT_HOME] if len(pages) > 1 else []
+
+
+def breadcrumbs(home: Entry, section: Section, here: Entry) -> list[Entry]:
+    """The pages above this one, from the home page down."""
+    above = [page for page in section.pages if here.path.startswith(page.path.removesuffix("index.html"))]
+    trail = [home, Entry(section.title, section.path), *sorted(above, key=lambda page: len(page.path))]
+    first_at = {entry.path: entry for entry in reversed(trail)}
+    # The program is named on its front page too, unless the page has its name.
+    named = trail[1] if trail[1] != here else None
+    return [each for each in trail if first_at[each.path] is each and (each.path != here.path or each is named)]
+
+
+def search_index(sections: Sequence[Section], *, repeated: bool) -> list[tuple[str, str, str]]:
+    return [
+        (entry.title, entry.url, section.title)
+        for section in sections
+        for entry in (section.every_page if repeated else section.pages)
+    ]

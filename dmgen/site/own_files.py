@@ -1,0 +1,76 @@
+"""The project's own files that a site uses: all of sites/_static/, and those under sites/ that a program names."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from dmgen.errors import DmError, Span, suggest
+from dmgen.language.document import Program
+from dmgen.site.output import Site
+from dmgen.site.routes import folder_of
+
+
+class OwnFiles:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._sites = (root / "sites").resolve()
+
+    def static(self) -> dict[str, bytes]:
+        folder = self._sites / "_static"
+        files = (path for path in sorted(folder.rglob("*")) if self._inside(path))
+        return {path.relative_to(folder).as_posix(): _content(path) for path in files}
+
+    def asset(self, path: str) -> bytes | None:
+        """A file that may be published, by its path under sites/."""
+        hidden = path.endswith(".dm") or any(name.startswith(".") for name in path.split("/"))
+        return _content(self._sites / path) if not hidden and self._inside(self._sites / path) else None
+
+    def text(self, name: str, span: Span) -> str:
+        """A file that the program at this place names: beside it or, with a leading /, under sites/."""
+        folder = self._sites if name.startswith("/") else (self._root / span.source.path).parent
+        path = folder / name.lstrip("/")
+        if not self._inside(path):
+            neighbours = (each.name for each in sorted(folder.glob("*.*json")))
+            hint = suggest(name, neighbours) or "a path starts beside the program, and stays inside sites/"
+            raise DmError(f"There is no file `{name[:80]}` under sites/.", span, hint)
+        try:
+            return _content(path).decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise DmError(f"`{name}` is not UTF-8 text.", span, "save it as UTF-8") from None
+
+    def _inside(self, path: Path) -> bool:
+        try:
+            return path.is_file() and path.resolve().is_relative_to(self._sites)
+        except (OSError, ValueError):
+            return False
+
+
+class LinkTargets:
+    """What a program's links can lead to. A file under sites/ is published once a link is found to lead to it."""
+
+    def __init__(self, program: Program, pages: Collection[str], files: OwnFiles, site: Site) -> None:
+        self._pages, self._files, self._site = pages, files, site
+        self._folder, self._beside = folder_of(program), posixpath.dirname(program.name)
+
+    def pages(self) -> Iterable[str]:
+        return self._pages
+
+    def has(self, path: str) -> bool:
+        if path in self._pages or path in self._site.files:
+            return True
+        if path.startswith("../"):
+            return False
+        own = posixpath.normpath(posixpath.join(self._beside, posixpath.relpath(f"/{path}", f"/{self._folder}")))
+        content = self._files.asset(own) or self._files.asset(path)
+        if content:
+            self._site.files[path] = content
+        return bool(content)
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise DmError(f"Cannot read {path.name}: {error.strerror}.") from None

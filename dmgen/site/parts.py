@@ -1,0 +1,169 @@
+"""The parts of a prepared page. Each writes its HTML for one of the pages that a `page` statement makes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
+
+from markupsafe import Markup
+
+from dmgen.plan.nodes import Parameter
+from dmgen.site.page_data import PageData
+from dmgen.views.control import Control
+from dmgen.views.feed import Feed
+from dmgen.views.text import Text
+from dmgen.views.view import Place, View
+
+
+@dataclass
+class Sheet:
+    """One page while it is written."""
+
+    place: Place
+    # The number of each view that the page script keeps current.
+    numbers: Mapping[View, int]
+    data: PageData = field(default_factory=PageData)
+    bound: set[View] = field(default_factory=set)
+    ids: Counter[object] = field(default_factory=Counter)
+    # The id and title of each tab of the Tabs being written.
+    tabs: list[tuple[str, Markup]] = field(default_factory=list)
+
+    def bind(self, view: View) -> Markup:
+        """Publish a view's rows, and give the attributes that tie its element to them."""
+        if view not in self.numbers:
+            return Markup()
+        self.bound.add(view)
+        return Markup(f' data-view="{self.numbers[view]}" data-feed="{self.data.add(view.feeds, self.place.state)}"')
+
+    def text(self, text: Text | None) -> Markup:
+        if text is None:
+            return Markup()
+        html = text.html(self.place)
+        return Markup(f"<span{self.bind(text)}>{html}</span>" if text in self.numbers else html)
+
+    def unique(self, id_: str, owner: object = None) -> str:
+        """An id that comes again, as in a loop, gains a number."""
+        self.ids[id_, owner] += 1
+        return id_ if self.ids[id_, owner] == 1 else f"{id_}-{self.ids[id_, owner]}"
+
+    def write(self, parts: Sequence[Part]) -> Markup:
+        return Markup("".join([part.html(self) for part in parts]))
+
+
+class Part(Protocol):
+    def html(self, sheet: Sheet) -> str: ...
+
+
+@dataclass(eq=False)
+class Figure:
+    """A visualization in its card."""
+
+    kind: str
+    view: View
+    id: str
+    title: Text | None
+    subtitle: Text | None
+    # Whether it is in a branch, where a view of another branch may have its id.
+    in_branch: bool
+
+    def html(self, sheet: Sheet) -> str:
+        id_ = sheet.unique(self.id, self if self.in_branch else None)
+        title, subtitle, body = sheet.text(self.title), sheet.text(self.subtitle), Markup(self.view.html(sheet.place))
+        html: str = sheet.place.macros.figure(self.view.script, id_, sheet.bind(self.view), title, subtitle, body)
+        return html
+
+
+@dataclass(eq=False)
+class Prose:
+    kind: str
+    id: str | None
+    title: Text | None
+    body: Text
+    tone: str | None
+
+    def html(self, sheet: Sheet) -> str:
+        id_, body = self.id and sheet.unique(self.id), Markup(self.body.html(sheet.place))
+        html: str = sheet.place.macros.prose(
+            self.kind, id_, sheet.text(self.title), sheet.bind(self.body), body, self.tone
+        )
+        return html
+
+
+@dataclass(eq=False)
+class Layout:
+    kind: str
+    id: str | None
+    title: Text | None
+    options: Mapping[str, Any]
+    children: Sequence[Part]
+
+    def html(self, sheet: Sheet) -> str:
+        id_, title, macros = self.id and sheet.unique(self.id), sheet.text(self.title), sheet.place.macros
+        if self.kind == "Tabs":
+            inner = replace(sheet, tabs=[])
+            body = inner.write(self.children)
+            html = macros.tabs(id_, title, inner.tabs, body)
+        elif self.kind == "Tab":
+            sheet.tabs.append((sheet.unique("tab", "panel"), title))
+            html = macros.tab(id_, sheet.tabs[-1][0], title, len(sheet.tabs) == 1, sheet.write(self.children))
+        else:
+            html = getattr(macros, self.kind.lower())(id_, title, self.options, sheet.write(self.children))
+        return str(html)
+
+
+@dataclass(eq=False)
+class Controls:
+    """Inputs that stand together."""
+
+    controls: list[Control]
+
+    def html(self, sheet: Sheet) -> str:
+        written = [(sheet.bind(each), Markup(each.html(sheet.place))) for each in self.controls]
+        html: str = sheet.place.macros.controls(written)
+        return html
+
+
+class Switch(View):
+    """Shows its element while its one value is above a threshold: a condition, or the number of a loop's rounds."""
+
+    script = "switch"
+
+    def __init__(self, feed: Feed) -> None:
+        self.feeds = [feed]
+
+    def wrap(self, sheet: Sheet, parts: Sequence[Part], above: int, wanted: bool = True) -> str:
+        feed, state = self.feeds[0], sheet.place.state
+        outcomes = {key: bool(rows and (rows[0][0] or 0) > above) == wanted for key, rows in feed.states(state).items()}
+        if not parts or not (feed.merged or any(outcomes.values())):
+            return ""
+        if not feed.is_steered:
+            return sheet.write(parts)
+        flags = ("" if wanted else " data-otherwise") + ("" if outcomes.get(feed.key(state), not wanted) else " hidden")
+        return f'<div class="branch"{sheet.bind(self)} data-above="{above}"{flags}>{sheet.write(parts)}</div>'
+
+
+@dataclass(eq=False)
+class Branch:
+    switch: Switch
+    then: Sequence[Part]
+    otherwise: Sequence[Part]
+
+    def html(self, sheet: Sheet) -> str:
+        return self.switch.wrap(sheet, self.then, 0) + self.switch.wrap(sheet, self.otherwise, 0, wanted=False)
+
+
+@dataclass(eq=False)
+class Rounds:
+    """A loop. Where inputs decide how many rounds it has, the page holds the most, and hides the spare ones."""
+
+    parameter: Parameter
+    switch: Switch
+    body: Sequence[Part]
+
+    def html(self, sheet: Sheet) -> str:
+        place = sheet.place
+        most = max((rows[0][0] for rows in self.switch.feeds[0].states(place.state).values()), default=0)
+        rounds = (replace(sheet, place=replace(place, state={**place.state, self.parameter: at})) for at in range(most))
+        return "".join(self.switch.wrap(each, self.body, position) for position, each in enumerate(rounds))

@@ -1,0 +1,63 @@
+"""A project's own kinds of chart, which templates/charts.py defines with `chart`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dmgen.errors import DmError
+from dmgen.site.tracebacks import place_in
+
+if TYPE_CHECKING:
+    from dmgen.views.charts.frame import Frame
+    from dmgen.views.charts.kinds import Drawer
+
+_own: set[str] = set()
+
+
+def chart(name: str, channels: Sequence[str] = ("color", "facet")) -> Callable[[Drawer], Drawer]:
+    """Make a function that takes a Frame and gives an Altair chart into a visualization, with `x`, `y` and these
+    further channels. It gets the options of the built-in charts."""
+    from dmgen.library.registry import builtins
+    from dmgen.library.visuals.charts import register_chart
+    from dmgen.views.charts.kinds import draws
+
+    def register(drawer: Drawer) -> Drawer:
+        def guarded(frame: Frame) -> Any:
+            with _faults_of(Path(drawer.__code__.co_filename)):
+                made = drawer(frame)
+                return made if isinstance(made, dict) else made.to_dict()
+
+        if name in builtins() or not name.isidentifier():
+            raise ValueError(f"a chart cannot be called `{name}`")
+        register_chart(name, drawer.__doc__ or "", channels)
+        draws(name)(guarded)
+        _own.add(name)
+        return drawer
+
+    return register
+
+
+def load_charts(root: Path) -> None:
+    """Run the project's file, in place of any that an earlier build ran."""
+    path = root / "templates" / "charts.py"
+    while _own:
+        from dmgen.library.registry import forget
+
+        forget(_own.pop())
+    if path.is_file():
+        with _faults_of(path):
+            exec(compile(path.read_bytes(), path, "exec"), {"__name__": "charts", "__file__": str(path)})
+
+
+@contextmanager
+def _faults_of(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except DmError:
+        raise
+    except Exception as error:
+        message = f"{type(error).__name__}: {str(error).strip().splitlines()[0] if str(error).strip() else ''}"
+        raise DmError(message, place_in(path.parent, error)) from None

@@ -1,0 +1,200 @@
+"""Turns a `page` statement into parts, once, however many pages it makes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
+
+from dmgen.errors import DmError, DmErrors, Span, located
+from dmgen.language.document import Block, Conditional, Input, Page, Program, Repeat, Template, Visual, nested_blocks
+from dmgen.plan.nodes import Parameter, Plan
+from dmgen.plan.types import INT, Field
+from dmgen.site import layout
+from dmgen.site.parts import Branch, Controls, Figure, Layout, Part, Prose, Rounds, Switch
+from dmgen.steering.answers import Answers
+from dmgen.views.chart import Chart
+from dmgen.views.console import Console
+from dmgen.views.control import Control
+from dmgen.views.feed import Feed
+from dmgen.views.grid import Grid
+from dmgen.views.slugs import words
+from dmgen.views.text import Text
+from dmgen.views.value import Value
+from dmgen.views.view import Stage, View
+
+MAX_ROUNDS = 1000
+_LAYOUTS = ("Row", "Column", "Card", "Tabs", "Tab", "Details")
+_V = TypeVar("_V", bound=View)
+
+
+class Spot(NamedTuple):
+    """Where a block stands."""
+
+    stage: Stage
+    width: int = layout.PAGE_WIDTH
+    in_card: bool = False
+    in_branch: bool = False
+    in_tabs: bool = False
+
+
+def start_queries(blocks: Iterable[Block], answers: Answers) -> None:
+    """All but those inside branches, which wait until it is known that some state shows them."""
+    for block in blocks:
+        if isinstance(block, Visual):
+            plans = [] if block.kind == "VegaLite" else list(block.tables.values())
+            for plan in (*plans, *(text.values for text in block.texts.values() if text.values)):
+                answers.start(plan, block.span)
+            start_queries(block.children, answers)
+        elif isinstance(block, Repeat):
+            start_queries(block.body, answers)
+
+
+class PreparedPage:
+    def __init__(self, program: Program, page: Page, stage: Stage) -> None:
+        self._program, self._stage = program, stage
+        blocks = (*program.inputs, *page.body)
+        self._inputs = {block.parameter: block for block in nested_blocks(blocks) if isinstance(block, Input)}
+        self._ids = {block.id for block in nested_blocks(blocks) if isinstance(block, Visual)}
+        self._errors: list[DmError] = []
+        # The views that the page script keeps current. An input comes after those that its options depend on.
+        self.numbers: dict[View, int] = {}
+        self.controls: dict[Parameter, Control] = {}
+        # Every view with the name that the report gives it, and every plan that the page shows something of.
+        self.views: list[tuple[str, View]] = []
+        self.plans: list[Plan] = []
+        self.title = self._text(page.title, stage, "title")
+        self.parts = self._parts(blocks, Spot(stage))
+        if self._errors:
+            raise DmErrors(self._errors)
+
+    def model(self) -> dict[str, Any]:
+        return {
+            "locale": self._stage.locale,
+            "colors": 2 * len(self._stage.theme.colours),
+            "views": [view.model() for view in self.numbers],
+        }
+
+    def _parts(self, blocks: Sequence[Block], spot: Spot, widths: Sequence[int] = ()) -> list[Part]:
+        parts: list[Part] = []
+        for position, block in enumerate(blocks):
+            here = spot._replace(width=widths[position]) if widths else spot
+            try:
+                with located(block.span):
+                    if isinstance(block, Input):
+                        if not parts or not isinstance(parts[-1], Controls):
+                            parts.append(Controls([]))
+                        assert isinstance(parts[-1], Controls)
+                        parts[-1].controls.append(self._control(block.parameter, block.span))
+                    elif isinstance(block, Conditional):
+                        parts.append(self._branch(block, here))
+                    elif isinstance(block, Repeat):
+                        parts.append(self._rounds(block, here))
+                    elif isinstance(block, Visual):
+                        parts.append(self._visual(block, here))
+            except DmError as error:
+                self._errors.append(error)
+        return parts
+
+    def _branch(self, block: Conditional, spot: Spot) -> Branch:
+        try:
+            # With every state at hand, nothing is published for those that hide a branch.
+            feed = Feed(spot.stage.answers.exact(block.condition, block.span), spot.stage.reach)
+        except DmError:
+            feed = spot.stage.feed(block.condition, block.span)
+        self.plans.append(block.condition)
+        sides = []
+        for holds, blocks in ((True, block.then), (False, block.otherwise)):
+            reach = spot.stage.reach.where(feed.answer, holds)
+            shown = blocks if reach.states else ()
+            start_queries(shown, spot.stage.answers)
+            sides.append(self._parts(shown, spot._replace(stage=replace(spot.stage, reach=reach), in_branch=True)))
+        return Branch(self._register("if", Switch(feed), block.span), *sides)
+
+    def _rounds(self, block: Repeat, spot: Spot) -> Rounds:
+        options = spot.stage.answers.options(block.parameter, block.span)
+        if (most := self._most_rounds(block)) > MAX_ROUNDS:
+            hint = "keep some with `Take(...)`, or make a page for each with `page ... for`"
+            raise DmError(f"This loop has {most:,} rounds; a page can hold {MAX_ROUNDS:,}.", hint=hint)
+        counts = {key: [(len(rows),)] for key, rows in options.slices.items()}
+        feed = Feed(replace(options, fields=(Field("rounds", INT),), slices=counts), spot.stage.reach)
+        body = self._parts(block.body, spot) if most else []
+        return Rounds(block.parameter, self._register("for", Switch(feed), block.span), body)
+
+    def _most_rounds(self, block: Repeat) -> int:
+        return max(map(len, self._stage.answers.options(block.parameter, block.span).slices.values()), default=0)
+
+    def _visual(self, visual: Visual, spot: Spot) -> Part:
+        if (visual.kind == "Tab") != spot.in_tabs:
+            raise DmError("`Tabs` holds `Tab`s, and nothing else does.", hint='write `Tabs { Tab("Name") { ... } }`')
+        stage = spot.stage
+        name = visual.id or self._new_id(visual)
+        title, subtitle = (
+            self._text(visual.texts[role], stage, name) if role in visual.texts else None
+            for role in ("title", "subtitle")
+        )
+        if visual.kind in _LAYOUTS:
+            return self._layout(visual, title, spot)
+        if "body" in visual.texts:
+            body = self._text(visual.texts["body"], stage, name, markdown=True)
+            if visual.id:
+                self.numbers.setdefault(body, len(self.numbers))
+            return Prose(visual.kind, visual.id, title, body, visual.options.get("tone"))
+        makers: dict[str, Callable[[], View]] = {
+            "Value": lambda: Value(visual, stage),
+            "Grid": lambda: Grid(visual, stage),
+            "Console": lambda: Console(self._program, stage),
+        }
+        width = spot.width - (0 if spot.in_card else layout.CARD_MARGINS)
+        view = makers[visual.kind]() if visual.kind in makers else Chart(visual, stage, width)
+        self.plans += [
+            plan for each in nested_blocks([visual]) if isinstance(each, Visual) for plan in each.tables.values()
+        ]
+        self._register(name, view, visual.span, always=True)
+        return Figure(visual.kind, view, name, title, subtitle, spot.in_branch)
+
+    def _layout(self, visual: Visual, title: Text | None, spot: Spot) -> Layout:
+        spot = spot._replace(in_tabs=visual.kind == "Tabs")
+        if visual.kind in ("Card", "Details"):
+            spot = spot._replace(width=spot.width - layout.CARD_MARGINS, in_card=True)
+        if visual.kind != "Row":
+            return Layout(visual.kind, visual.id, title, visual.options, self._parts(visual.children, spot))
+        cells = [layout.cells_filled(block, self._most_rounds) for block in visual.children]
+        children = self._parts(visual.children, spot, layout.widths_in_row(visual, spot.width, cells))
+        layout.level_heights(children)
+        options = {**visual.options, "values": layout.holds_only_values(visual.children)}
+        return Layout(visual.kind, visual.id, title, options, children)
+
+    def _text(self, template: Template, stage: Stage, name: str, *, markdown: bool = False) -> Text:
+        self.plans += [template.values] if template.values else []
+        return self._register(name, Text(template, stage, markdown=markdown), template.span)
+
+    def _control(self, parameter: Parameter, span: Span) -> Control:
+        if parameter not in self.controls:
+            if parameter not in self._inputs:
+                raise DmError(f"This depends on the input `{parameter.name}`, which is not on this page.", span)
+            self.plans.append(parameter.options)
+            control = Control(self._inputs[parameter], self._stage)
+            self.controls[parameter] = self._register(parameter.name, control, span, always=True)
+        return self.controls[parameter]
+
+    def _register(self, name: str, view: _V, span: Span, *, always: bool = False) -> _V:
+        for feed in view.feeds:
+            for parameter in (*feed.inputs, *feed.merged):
+                self._control(parameter, span)
+        if always or any(feed.is_steered for feed in view.feeds):
+            self.numbers[view] = len(self.numbers)
+        self.views.append((name, view))
+        return view
+
+    def _new_id(self, visual: Visual) -> str:
+        written = (
+            [part for part in visual.texts["title"].parts if isinstance(part, str)] if "title" in visual.texts else []
+        )
+        base = name = words(" ".join(written))[:40].strip("-") or visual.kind.lower()
+        number = 1
+        while name in self._ids:
+            number += 1
+            name = f"{base}-{number}"
+        self._ids.add(name)
+        return name

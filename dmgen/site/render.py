@@ -1,0 +1,161 @@
+"""Programs and their answers become the files of a site."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from dmgen.errors import DmError, DmErrors, collecting
+from dmgen.language.document import Block, Conditional, Page, Program, Repeat, Visual
+from dmgen.settings.project import Settings
+from dmgen.site import templating
+from dmgen.site.navigation import Entry, Section
+from dmgen.site.output import Site
+from dmgen.site.own_files import LinkTargets, OwnFiles
+from dmgen.site.pages import write_pages
+from dmgen.site.prepare import PreparedPage, start_queries
+from dmgen.site.routes import Route, folder_of, index_in, pages_of, require_distinct, routes_of
+from dmgen.site.shell import Shell
+from dmgen.steering.answers import Answers
+from dmgen.steering.steps import Steps
+from dmgen.views.locales import load_locale
+from dmgen.views.reach import Reach
+from dmgen.views.text import Text
+from dmgen.views.view import Stage
+
+__all__ = ["Site", "check_site", "render_site"]
+
+
+class _Statement(NamedTuple):
+    """A `page` statement."""
+
+    page: Page
+    routes: Sequence[Route]
+    stage: Stage
+
+
+def render_site(
+    programs: Sequence[Program],
+    answers: Answers,
+    steps: Steps,
+    settings: Settings,
+    root: Path,
+    *,
+    single_file: bool = False,
+    only: str | None = None,
+) -> Site:
+    """With `only`, just the page at that path is made, and its charts are left for the browser to draw."""
+    check_ids(programs)
+    if only is None:
+        for program in programs:
+            for page in program.pages:
+                start_queries(page.body, answers)
+    files = OwnFiles(root)
+    site = Site(files.static())
+    locale = steps.run("locale", settings.locale, settings.locale, lambda: load_locale(settings.locale))
+    with templating.template_faults(root):
+        shell = Shell(site, settings, locale, root, single_file)
+        routes = [routes_of(program, answers) for program in programs]
+        every_route = [route for statements in routes for each in statements for route in each]
+        require_distinct(every_route)
+        taken = {route.path for route in every_route}
+        paths = dict.fromkeys([*(route.path for route in every_route), shell.home.path, *map(_front_of, programs)])
+        if clash := next((path for path in paths if path in site.files), None):
+            raise DmError(f"sites/_static/{clash} has the URL of a page.", hint="rename or remove it")
+        statements = []
+        for program, routed in zip(programs, routes, strict=True):
+            targets = LinkTargets(program, paths, files, site)
+            shared = (answers, steps, locale, settings.theme, folder_of(program), targets, files.text)
+            statements.append(
+                [_Statement(*each, Stage(*shared, {}, Reach())) for each in zip(pages_of(program), routed, strict=True)]
+            )
+        titles = {route.path: title for own in statements for each in own for route, title in _titles(each)}
+        sections = [_section(program, own, titles) for program, own in zip(programs, statements, strict=True)]
+        shell.navigate(sections)
+        errors: list[DmError] = []
+        for program, section, own in zip(programs, sections, statements, strict=True):
+            for page, made, stage in own:
+                if any(only in (None, route.path) for route in made):
+                    with collecting(errors):
+                        start_queries(page.body, answers)
+                        entries = [Entry(titles[route.path], route.path) for route in made]
+                        write_pages(
+                            PreparedPage(program, page, stage), made, entries, section, stage, shell, site, only
+                        )
+        if errors:
+            raise DmErrors(errors)
+        lists = {section.path: section for section in sections} | {shell.home.path: None}
+        for path, listed in lists.items():
+            if path not in taken and only in (None, path):
+                shell.write(path, "home.html", {}, title=listed.title if listed else shell.home.title, section=listed)
+        shell.write_not_found()
+    return site
+
+
+def check_site(programs: Sequence[Program], answers: Answers, root: Path) -> None:
+    """Raises the faults that can be found without computing a view: in ids, URLs and templates."""
+    errors: list[DmError] = []
+    with collecting(errors):
+        check_ids(programs)
+    with collecting(errors):
+        require_distinct(route for program in programs for each in routes_of(program, answers) for route in each)
+    for path in sorted((root / "templates").rglob("*.html")):
+        with collecting(errors), templating.template_faults(root):
+            templating.environment(root).get_template(path.relative_to(root / "templates").as_posix())
+    if errors:
+        raise DmErrors(errors)
+
+
+def check_ids(programs: Sequence[Program]) -> None:
+    """Two views may share an id only where both stand in branches, or where one line makes both."""
+    errors = []
+    for page in (page for program in programs for page in program.pages):
+        seen: dict[str, tuple[Visual, bool]] = {}
+        for visual, in_branch in _visuals(page.body):
+            first, first_in_branch = seen.setdefault(visual.id, (visual, in_branch)) if visual.id else (visual, False)
+            if first.span != visual.span and not (in_branch and first_in_branch):
+                message = f'Two visualizations of this page have the id "{visual.id}".'
+                errors.append(DmError(message, visual.span, f"the first is at {first.span}"))
+    if errors:
+        raise DmErrors(errors)
+
+
+def _visuals(blocks: Iterable[Block], in_branch: bool = False) -> Iterator[tuple[Visual, bool]]:
+    for block in blocks:
+        if isinstance(block, Visual):
+            yield block, in_branch
+            yield from _visuals(block.children, in_branch)
+        elif isinstance(block, Conditional):
+            yield from _visuals(block.then + block.otherwise, True)
+        elif isinstance(block, Repeat):
+            yield from _visuals(block.body, in_branch)
+
+
+def _front_of(program: Program) -> str:
+    return index_in(folder_of(program))
+
+
+def _titles(statement: _Statement) -> Iterator[tuple[Route, str]]:
+    """A title that follows an input is listed without its values."""
+    title = Text(statement.page.title, statement.stage)
+    steered = any(feed.is_steered for feed in title.feeds)
+    fixed = "".join(part if isinstance(part, str) else "…" for part in statement.page.title.parts)
+    return ((route, fixed if steered else title.plain(route.state)) for route in statement.routes)
+
+
+def _section(program: Program, statements: Sequence[_Statement], titles: dict[str, str]) -> Section:
+    entries = [(each.page, [Entry(titles[route.path], route.path) for route in each.routes]) for each in statements]
+    pages = [own[0] for page, own in entries if not page.each]
+    return Section(
+        program.title, _front_of(program), pages, [own for page, own in entries if page.each], _summary(program)
+    )
+
+
+def _summary(program: Program) -> str:
+    """The first sentence of the text that a program starts with, if that holds no value and no markup."""
+    first = next((block for page in program.pages[:1] for block in page.body if isinstance(block, Visual)), None)
+    opening = first.texts["body"].parts[:1] if first and first.kind == "Markdown" else ()
+    sentence = re.match(r"([^.!?*_`#\[\]<|]+[.!?])(?:\s|$)", str(*opening))
+    return " ".join(sentence[1].split()) if sentence else ""

@@ -1,0 +1,109 @@
+"""Which pages a site has, and where."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from dmgen.errors import DmError, DmErrors
+from dmgen.language.document import Page, Program, Template, Visual
+from dmgen.plan.types import TEXT, Field
+from dmgen.steering.answer import State
+from dmgen.steering.answers import Answers
+from dmgen.views.columns import describe
+from dmgen.views.feed import Feed
+from dmgen.views.reach import Reach
+from dmgen.views.slugs import slug, words
+
+MAX_PAGES = 100_000
+_UNSAFE = re.compile(r'[\x00-\x1f<>:"\\|?*#]|(?:^|/)\.\.?(?:/|$)')
+
+
+class Route(NamedTuple):
+    # The HTML file's path in the site.
+    path: str
+    program: Program
+    page: Page
+    # The option of the page's `for`, if it has one.
+    state: State
+
+
+def folder_of(program: Program) -> str:
+    head, _, name = program.name.rpartition("/")
+    return head if name == "index" else program.name
+
+
+def index_in(folder: str) -> str:
+    return posixpath.join(folder, "index.html")
+
+
+def way_up(path: str) -> str:
+    return "../" * path.count("/")
+
+
+def pages_of(program: Program) -> Sequence[Page]:
+    """A program with no pages gets one with its console."""
+    title = Template((program.title,), None, program.span)
+    return program.pages or [Page(title, None, None, (Visual("Console", program.span, "console"),), program.span)]
+
+
+def routes_of(program: Program, answers: Answers) -> list[list[Route]]:
+    """The routes of each `page` statement."""
+    found = []
+    for number, page in enumerate(pages_of(program)):
+        states: list[State] = [{}]
+        if page.each:
+            count = len(answers.options(page.each, page.span).rows({}))
+            if count > MAX_PAGES:
+                hint = "keep some with `Top(...)` or `Take(...)`, or use a `Dropdown` on one page"
+                raise DmError(f"This would make {count:,} pages; the limit is {MAX_PAGES:,}.", page.span, hint)
+            states = [{page.each: position} for position in range(count)]
+        path = _path_maker(page, answers, is_first=number == 0)
+        folder = folder_of(program)
+        found.append([Route(index_in(posixpath.join(folder, path(state))), program, page, state) for state in states])
+    return found
+
+
+def require_distinct(routes: Iterable[Route]) -> None:
+    """Letter case does not count, as it does not on many file systems."""
+    seen: dict[str, Route] = {}
+    errors: list[DmError] = []
+    for route in routes:
+        first = seen.setdefault(route.path.casefold(), route)
+        if first is route:
+            continue
+        hint = f"the other is at {first.page.span}; give one a path of its own with `at`"
+        if first.page is route.page:
+            hint = "loop over `Unique(...)` values, and put what tells the pages apart in `at`"
+        place = (route.page.path or route.page.title).span
+        if not any(error.span == place for error in errors):
+            errors.append(DmError(f"Two pages have the URL `/{route.path.removesuffix('index.html')}`.", place, hint))
+    if errors:
+        raise DmErrors(errors)
+
+
+def _path_maker(page: Page, answers: Answers, is_first: bool) -> Callable[[State], str]:
+    if page.path is None and is_first and not page.each:
+        return lambda _: ""
+    template = page.path or page.title
+    parts = template.parts
+    if page.path is None:
+        if template.values and any(each.is_input for each in template.values.parameters):
+            raise DmError("This title depends on an input, so it cannot name the page.", template.span, "add `at`")
+        parts = tuple(words(part) if isinstance(part, str) else part for part in parts)
+    elif unsafe := _UNSAFE.search("".join(part if isinstance(part, str) else "x" for part in parts)):
+        hint = 'write folders inside the program\'s own, as in "ships/{ship}"'
+        raise DmError(f"A page's path cannot hold `{unsafe[0].strip('/')}`.", template.span, hint)
+    feed = Feed(answers.get(template.values, template.span), Reach()) if template.values else None
+
+    def path(state: State) -> str:
+        row, columns = (feed.rows(state)[0], feed.columns) if feed else ((), ())
+        text = "".join(part if isinstance(part, str) else slug(row[part], columns[part]) for part in parts)
+        if page.path is None:
+            # A title with no ASCII letter in it has no words.
+            return text.strip("-") or slug("".join(map(str, template.parts)), describe(Field("title", TEXT)))
+        return "/".join(filter(None, text.split("/")))
+
+    return path

@@ -1,0 +1,26 @@
+"""Where in a project's templates/ an exception arose."""
+
+from __future__ import annotations
+
+import traceback
+from pathlib import Path
+
+from dmgen.errors import SourceText, Span
+
+
+def place_in(folder: Path, error: BaseException) -> Span | None:
+    """The innermost line of the traceback that is in a file of this folder."""
+    folder = folder.resolve()
+    places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError):
+        places.append((str(error.filename), error.lineno or 1))
+    for name, line in reversed(places):
+        path = Path(name).resolve()
+        if path.is_relative_to(folder) and path.is_file():
+            text = path.read_text(encoding="utf-8-sig", errors="replace")
+            lines = text.split("\n")[:line]
+            end = len("\n".join(lines))
+            return Span(
+                SourceText(path.relative_to(folder.parent).as_posix(), text), end - len(lines[-1].lstrip()), end
+            )
+    return None

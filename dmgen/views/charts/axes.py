@@ -1,0 +1,163 @@
+"""Axes and legends that fit the room they get. The signal `room` is the width of a plot with its axes."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from dmgen.errors import display_width
+from dmgen.plan.number_format import COMPACT_UNITS
+from dmgen.views.columns import Column
+from dmgen.views.locales import Locale
+
+Spec = dict[str, Any]
+
+# Generous for the labels' font, in pixels.
+CHARACTER_WIDTH = 6.4
+_DAY = 86_400_000
+PERIOD_MILLISECONDS = {
+    "instant": 1000,
+    "hour": 3_600_000,
+    "day": _DAY,
+    "week": 7 * _DAY,
+    "month": 30.44 * _DAY,
+    "quarter": 91.3 * _DAY,
+    "year": 365.25 * _DAY,
+}
+_DURATION_UNITS = ((86_400, " d"), (3600, " h"), (60, " min"), (1, " s"))
+
+
+def labels_in_a_row(labels: Sequence[str], may_skip: bool) -> Spec:
+    """Labels stay level while they fit on one line or two, then lean, then stand. Numbers and dates are thinned out."""
+    if may_skip:
+        return {"labelAngle": 0, "labelOverlap": "parity", "labelSeparation": 6, "ticks": False}
+    step = "((room - 64) / max(1, length(domain('x'))))"
+    longest, half = (max(map(width, labels), default=1) for width in (_width, _width_on_two_lines))
+    level, whole = (f"{step} >= {width * CHARACTER_WIDTH + 6:.0f}" for width in (half, longest))
+    broken = f"split(replace(datum.label, regexp('^(.{{1,{half}}}) '), '$1\\n'), '\\n')"
+    return {
+        "labelExpr": f"{level} && !({whole}) && length(datum.label) > {half} ? {broken} : datum.label",
+        "labelAngle": {"expr": f"{level} ? 0 : {step} >= 19 ? -40 : {step} >= 12 ? -58 : -90"},
+        "labelAlign": {"expr": f"{level} ? 'center' : 'right'"},
+        "labelBaseline": {"expr": f"{level} ? 'top' : 'middle'"},
+        "labelOverlap": {"expr": f"{step} < 12 ? 'parity' : false"},
+        "labelLimit": {"expr": f"{level} ? 0 : 120"},
+        "labelPadding": 8,
+        "ticks": False,
+    }
+
+
+def stacked_labels() -> Spec:
+    limit = {"expr": "min(320, room * 0.45)"}
+    return {"labelLimit": limit, "labelColor": "var(--text)", "labelPadding": 8, "ticks": False, "domain": False}
+
+
+def amounts(column: Column, extent: tuple[float, float], along: str, locale: Locale, logarithmic: bool) -> Spec:
+    axis: Spec = {
+        "labelExpr": _amount_label(column, max(map(abs, extent)), locale),
+        "tickCount": {"expr": "max(2, floor(room / 110))"} if along == "x" else 5,
+        "labelOverlap": "greedy" if logarithmic else "parity",
+        "labelSeparation": 6,
+        "labelFlush": False,
+        "grid": True,
+        "domain": False,
+        "ticks": False,
+    }
+    if logarithmic:
+        # Vega would otherwise blank most labels of a logarithmic axis.
+        return axis | {"values": _log_ticks(*extent), "tickCount": 100}
+    return axis | {"tickMinStep": 1} if column["kind"] == "int" else axis
+
+
+def times(column: Column, extent: str, along: str, locale: Locale) -> Spec:
+    """Ticks are never finer than the data's grain. A second line names the year, or the day, where it changes."""
+    grain, patterns = column["grain"], locale["patterns"]
+    period = PERIOD_MILLISECONDS[grain]
+    fitting = "max(2, floor(room / 72))" if along == "x" else "6"
+    # A chart with no rows has no extent.
+    periods = f"(round(span({extent}) / {period:.0f}) || 0)"
+    axis: Spec = {"tickCount": {"expr": f"max(1, min({fitting}, {periods}))"}}
+    if grain == "week":
+        step = f"{period} * max(1, ceil({periods} / {fitting}))"
+        axis["values"] = {"expr": f"sequence({extent}[0], {extent}[1] + 1, {step})"}
+
+    def written(pattern: str) -> str:
+        return f"utcFormat(datum.value, {json.dumps(pattern)})"
+
+    def two_lines(first: str, second: str, changes: str) -> str:
+        return f"[{written(first)}, datum.index == 0 || !isValid(datum.index) || {changes} ? {written(second)} : '']"
+
+    # d3 spaces ticks by the span that they cover, so the span also says which unit they are in.
+    gap = f"(span(domain('{along}')) / {fitting})"
+    new_year = "utcmonth(datum.value) == 0"
+    labels = {
+        "year": written("%Y"),
+        "quarter": two_lines("Q%q", "%Y", new_year),
+        "month": two_lines("%b", "%Y", new_year),
+        "day": two_lines(patterns["tick"], "%Y", f"utcdayofyear(datum.value) <= {gap} / {_DAY} + 0.5"),
+        "hour": two_lines("%H:%M", patterns["tick"], "utchours(datum.value) + utcminutes(datum.value) == 0"),
+    }
+    label = labels.get(grain, labels["day"] if grain == "week" else labels["hour"])
+    if grain == "instant":
+        label = f"{gap} < 43000 ? {written('%H:%M:%S')} : {label}"
+    for unit, from_gap in (("day", 0.71 * _DAY), ("month", 14.5 * _DAY), ("year", 181.3 * _DAY)):
+        if period < PERIOD_MILLISECONDS[unit] and grain != "week":
+            label = f"{gap} > {from_gap:.0f} ? {labels[unit]} : {label}"
+    label = written(column["pattern"]) if "pattern" in column else label
+    return axis | {
+        "labelExpr": label,
+        "grid": False,
+        "labelOverlap": "parity",
+        "labelSeparation": 6,
+        "labelFlush": False,
+    }
+
+
+def legend(names: Sequence[str], symbol: str) -> Spec:
+    """One row if the entries fit, and else as many columns as the widest allows."""
+    widths = [min(200, _width(name) * CHARACTER_WIDTH) + 28 for name in names] or [1]
+    columns = f"box - 44 >= {sum(widths):.0f} ? {len(widths)} : max(1, floor((box - 44) / {max(widths):.0f}))"
+    return {"columns": {"expr": columns}, "symbolType": symbol}
+
+
+def gradient(label: str) -> Spec:
+    return {"labelExpr": label, "gradientLength": 160, "gradientThickness": 8, "tickCount": 4, "titleOrient": "left"}
+
+
+def _width(label: str) -> int:
+    return len(label) if label.isascii() else display_width(label)
+
+
+def _width_on_two_lines(label: str) -> int:
+    breaks = [at for at, character in enumerate(label[:80]) if character == " "]
+    return min((max(_width(label[:at]), _width(label[at + 1 :])) for at in breaks), default=_width(label))
+
+
+def _log_ticks(low: float, high: float) -> list[float]:
+    """Powers of ten, with 2 and 5 between them where there are few."""
+    top = math.ceil(math.log10(high)) if high > 0 else 1
+    powers = range(math.floor(math.log10(low)) if low > 0 else top - 12, top + 1)
+    return [float(f"{factor}e{power}") for power in powers for factor in ((1, 2, 5) if len(powers) <= 3 else (1,))]
+
+
+def _amount_label(column: Column, largest: float, locale: Locale) -> str:
+    """Ticks are round, so they need no fixed decimals; large ones are always compact."""
+    size = "abs(datum.value)"
+    style = column.get("number") or {"style": "plain", "grouped": True, "prefix": "", "suffix": ""}
+
+    def scaled(factor: float, unit: str) -> str:
+        return f"format({size} / {factor}, '{',' if style['grouped'] else ''}.9~f') + {json.dumps(unit)}"
+
+    if column["kind"] == "duration":
+        label = scaled(*next((each for each in _DURATION_UNITS if largest >= 3 * each[0]), _DURATION_UNITS[-1]))
+        label = label.replace(".9~f", ".1~f" if largest >= 3 else ".6~f")
+    elif style["style"] == "percent":
+        label = scaled(0.01, locale["percent"])
+    else:
+        label = scaled(1, "")
+        if style["style"] == "compact" or (style["grouped"] and largest >= 10_000):
+            for step, unit in reversed(COMPACT_UNITS):
+                label = f"{size} >= {step} ? {scaled(step, unit)} : {label}" if largest * 2 >= step else label
+    return f"(datum.value < 0 ? '-' : '') + {json.dumps(style['prefix'])} + ({label}) + {json.dumps(style['suffix'])}"

@@ -1,0 +1,192 @@
+"""Bar, Histogram and Box."""
+
+from __future__ import annotations
+
+from dmgen.views.charts.axes import CHARACTER_WIDTH, PERIOD_MILLISECONDS, Spec
+from dmgen.views.charts.frame import Frame
+from dmgen.views.charts.kinds import draws
+from dmgen.views.columns import title_of
+from dmgen.views.readable import writer
+
+MAX_BARS = 5000
+MAX_CATEGORIES = 1000
+_ACROSS = {"x": "y", "y": "x"}
+_IN_SERIES_ORDER = {"order": {"field": "rank", "type": "quantitative"}}
+
+
+@draws("Bar")
+def bar(frame: Frame) -> Spec:
+    category, amount, along = arrange(frame)
+    across = _ACROSS[along]
+    frame.limit(MAX_BARS, "bars")
+    mode = frame.options.get("stack", "stacked") if frame.has_series else "stacked"
+    # Whether no bar stands on another.
+    alone = mode in ("grouped", "overlaid") or (not frame.has_series and not frame.repeats(category))
+    length = stacked(frame, frame.amount(amount, across), "overlaid" if alone else mode)
+    mark: Spec = {"type": "bar", **frame.clipped()}
+    if alone and not frame.has_series:
+        mark["cornerRadiusEnd"] = 3
+    spec: Spec = {}
+    if is_timeline(frame, category, along):
+        spec["transform"], place = _periods(frame, category, grouped=mode == "grouped")
+        middle: Spec = {"x": {"field": "middle", "type": "temporal"}}
+        # Bars that are placed by both their sides are not stacked unless they say which way they run.
+        mark = {"type": "bar", "orient": "vertical", **frame.clipped()}
+    else:
+        frame.limit(MAX_CATEGORIES, "categories", category)
+        place = {along: frame.category(category, along) | {"scale": _bands(frame, category, along)}}
+        middle = {along: {"field": category, "type": "nominal", "sort": None}}
+        if mode == "grouped":
+            offset = {
+                "field": "series",
+                "type": "nominal",
+                "scale": {"domain": {"expr": "series"}, "paddingInner": 0.1},
+            }
+            place[f"{along}Offset"] = middle[f"{along}Offset"] = offset
+        if along == "y":
+            lanes = (
+                (frame.most("color") if frame.has("color") else len(frame.channels[amount])) if mode == "grouped" else 1
+            )
+            spec["height"] = list_height(frame, frame.most(category) * max(1, lanes * 0.6))
+    encoding = place | {across: length, "color": frame.color(symbol="square")} | frame.described()
+    layers = [{"mark": mark, "encoding": encoding | (_IN_SERIES_ORDER if frame.has_series else {})}]
+    if frame.options.get("labels", along == "y" and alone and not frame.has_series and frame.most() <= 30):
+        layers.append(_labels(frame, amount, across, middle, length, inside=not alone))
+    return spec | {"layer": layers}
+
+
+@draws("Histogram")
+def histogram(frame: Frame) -> Spec:
+    frame.limit(MAX_BARS, "bars", cure="use a larger `step`")
+    start = frame.amount("x", zero=False)
+    start["scale"]["nice"] = False
+    start["axis"] |= {"grid": False, "ticks": True, "domain": True}
+    encoding = {
+        "x": start | {"bin": "binned", "title": _subject(frame, "x")},
+        "x2": {"field": frame.use("x2", "number")},
+        "y": stacked(frame, frame.amount("y"), frame.options.get("stack", "stacked")),
+        "color": frame.color(symbol="square"),
+    }
+    order = _IN_SERIES_ORDER if frame.has_series else {}
+    return {
+        "mark": {"type": "bar", "binSpacing": 1, **frame.clipped()},
+        "encoding": encoding | order | frame.described(),
+    }
+
+
+@draws("Box")
+def box(frame: Frame) -> Spec:
+    along = "y" if frame.options.get("horizontal") else "x"
+    across = _ACROSS[along]
+    frame.limit(200, "boxes")
+    middle = frame.amount("y", across, zero=False) | {"title": _subject(frame, "y")}
+    use = frame.fields["y"][1]
+
+    def between(low: str, high: str) -> Spec:
+        start = {"field": frame.use(low, use), "type": "quantitative"}
+        return {across: start, f"{across}2": {"field": frame.use(high, use)}}
+
+    colour = frame.color()
+    side = "width" if along == "x" else "height"
+    solid = {"type": "bar", "cornerRadius": 3, "fillOpacity": 0.35, "strokeWidth": 1.25, side: {"band": 1}}
+    layers: list[Spec] = [
+        {"mark": {"type": "rule", "aria": False}, "encoding": between("min", "q1")},
+        {"mark": {"type": "rule", "aria": False}, "encoding": between("q3", "max")},
+        {"mark": solid | {"stroke": colour["value"]}, "encoding": between("q1", "q3") | frame.described()},
+        {
+            "mark": {"type": "tick", "thickness": 3, "opacity": 1, "aria": False, side: {"band": 1}},
+            "encoding": {across: middle},
+        },
+    ]
+    place = frame.category("x", along) | {"scale": {"type": "band", "paddingInner": 0.45, "paddingOuter": 0.3}}
+    for layer in layers:
+        layer["encoding"] |= {along: place, "color": colour}
+        layer["encoding"][across] = middle | {"field": layer["encoding"][across]["field"]}
+    return {"layer": layers} | ({"height": list_height(frame, frame.most() * 1.4)} if along == "y" else {})
+
+
+def arrange(frame: Frame) -> tuple[str, str, str]:
+    """A bar chart's channel of categories, its channel of amounts, and the way that the categories run."""
+    lying = frame.options.get("horizontal")
+    if frame.is_amount("x") and (not frame.is_amount("y") or len(frame.channels["x"]) > 1):
+        return "y", "x", "x" if lying is False else "y"
+    if lying is None and frame.options.get("free") and frame.column("x")["kind"] == "text":
+        # Long names are easier to read beside their bars than leaning under them.
+        count, longest = frame.most("x"), max(map(len, frame.labels("x")), default=0)
+        lying = count <= 25 and count * longest * CHARACTER_WIDTH > 440
+    return "x", "y", "y" if lying else "x"
+
+
+def is_timeline(frame: Frame, category: str, along: str) -> bool:
+    return along == "x" and frame.column(category).get("grain", "instant") != "instant"
+
+
+def stacked(frame: Frame, amount: Spec, mode: str) -> Spec:
+    if mode == "percent":
+        axis = amount["axis"] | {"labelExpr": "format(datum.value, '.0%')"}
+        axis.pop("tickMinStep", None)
+        return amount | {"stack": "normalize", "axis": axis}
+    return amount | {"stack": None if mode != "stacked" or amount["scale"].get("type") == "log" else "zero"}
+
+
+def list_height(frame: Frame, rows: float) -> int:
+    return max(160, round(rows * (25 if rows <= 16 else 20)) + (84 if frame.has_series else 50))
+
+
+def _subject(frame: Frame, channel: str) -> str | None:
+    """The title of an axis that shows a summary of a column, and not the column."""
+    return frame.options.get(f"{channel}_title", title_of(frame.options["subject"])) or None
+
+
+def _bands(frame: Frame, category: str, along: str) -> Spec:
+    """With few categories the outer margins grow, so that bars do not swell."""
+    fewest = "room / 130" if along == "x" else "4"
+    spare = f"max(0.1, ({fewest} - {frame.most(category)}) / 2)"
+    return {"paddingInner": 0.26 if frame.most(category) <= 60 else 0.1, "paddingOuter": {"expr": spare}}
+
+
+def _periods(frame: Frame, category: str, grouped: bool) -> tuple[list[Spec], Spec]:
+    """Each bar is centred on its period's tick, where a line's point is too."""
+    width = PERIOD_MILLISECONDS[frame.column(category)["grain"]] * 0.76
+    lane = f"{width:.0f} / length(series)" if grouped else f"{width:.0f}"
+    start = f"datum.{category} - {width / 2:.0f}" + (f" + datum.rank * {lane}" if grouped else "")
+    transform = [
+        {"filter": f"isValid(datum.{category})"},
+        {"calculate": start, "as": "start"},
+        {"calculate": f"datum.start + {lane}", "as": "stop"},
+        {"calculate": "(datum.start + datum.stop) / 2", "as": "middle"},
+    ]
+    place: Spec = frame.time(category, "x") | {"field": "start"}
+    place["scale"]["padding"] = 6
+    return transform, {"x": place, "x2": {"field": "stop"}}
+
+
+def _labels(frame: Frame, amount: str, across: str, place: Spec, length: Spec, inside: bool) -> Spec:
+    position = {"field": amount, "type": "quantitative", "stack": length["stack"]}
+    mark: Spec = {"type": "text", "aria": False}
+    encoding = place | {across: position, "text": frame.text(amount)}
+    if inside:
+        # A segment too short for its label goes without.
+        position["bandPosition"] = 0.5
+        size = f"abs(scale('{across}', datum.{amount}_end) - scale('{across}', datum.{amount}_start))"
+        needed = f"length(datum.{amount}_text) * {CHARACTER_WIDTH}" if across == "x" else "13"
+        mark |= {"color": "#111", "opacity": {"expr": f"{size} > {needed} ? 1 : 0"}}
+        return {"mark": mark, "encoding": encoding | _IN_SERIES_ORDER | {"detail": {"field": "series"}}}
+    position["stack"] = None
+    widest = max(map(len, map(writer(frame.column(amount), frame.locale), frame.values(amount))), default=1)
+    below = f"datum.{amount} < 0"
+    if across == "y":
+        mark |= {"dy": {"expr": f"{below} ? 9 : -8"}}
+        fits = f"(room - 50) / length(data('{frame.data['name']}')) > {widest * CHARACTER_WIDTH:.0f}"
+        mark["opacity"] = {"expr": f"{fits} ? 1 : 0"}
+    else:
+        # A negative bar's label stands right of the zero line, clear of the categories' names.
+        mark |= {"align": "left", "dx": 5}
+        length["scale"] |= {"nice": False, "range": [0, {"expr": f"width - {widest * CHARACTER_WIDTH + 6:.0f}"}]}
+        position["field"] = "tip"
+        return {
+            "transform": [{"calculate": f"max(0, datum.{amount})", "as": "tip"}],
+            "mark": mark,
+            "encoding": encoding,
+        }
+    return {"mark": mark, "encoding": encoding}

@@ -1,0 +1,89 @@
+"""Heatmap and Calendar."""
+
+from __future__ import annotations
+
+import json
+
+from dmgen.errors import DmError
+from dmgen.views.charts.axes import Spec
+from dmgen.views.charts.frame import Frame
+from dmgen.views.charts.kinds import draws
+
+MAX_CELLS = 20_000
+MAX_YEARS = 20
+
+
+@draws("Heatmap")
+def heatmap(frame: Frame) -> Spec:
+    frame.limit(MAX_CELLS, "cells", cure="use coarser categories, such as `Month(:time)` or `Bin(:value, 10)`")
+    frame.require_one_row_for("x", "y")
+    place: Spec = {}
+    for channel in "xy":
+        if frame.has(f"{channel}2"):
+            edge: Spec = frame.amount(channel, zero=False) | {"bin": "binned"}
+            edge["scale"]["nice"] = edge["axis"]["grid"] = False
+            place |= {channel: edge, f"{channel}2": {"field": frame.use(f"{channel}2", "number")}}
+            continue
+        place[channel] = frame.category(channel)
+        place[channel]["axis"] |= {"domain": False} | ({"labelOverlap": "parity"} if channel == "y" else {})
+        if frame.is_amount(channel) or frame.is_time(channel):
+            # Where cells are missing, the order of first appearance would not be the order of the values.
+            place[channel]["sort"] = {"field": frame.use(channel, "number", f"{channel}_order"), "op": "min"}
+    colour = frame.shade() if frame.is_amount("color") else frame.color(symbol="square")
+    gap = 1.5 if frame.most() <= 1500 else 0
+    cell = {"type": "rect", "stroke": "var(--surface)", "strokeWidth": gap, "cornerRadius": 2 * gap}
+    layers = [{"mark": cell, "encoding": place | {"color": colour} | frame.described()}]
+    if frame.options.get("labels") and not (frame.has("x2") or frame.has("y2")):
+        fits = {"expr": "bandwidth('x') > length(datum.color_text) * 6.4 ? 1 : 0"}
+        text = {"type": "text", "color": "var(--text)", "opacity": fits, "aria": False}
+        layers.append({"mark": text, "encoding": place | {"text": frame.text("color")}})
+    height = 320 if frame.has("y2") else min(900, max(200, frame.most("y") * 22 + 100))
+    return {"layer": layers, "height": height}
+
+
+@draws("Calendar")
+def calendar(frame: Frame) -> Spec:
+    """A column for each week and a row for each weekday, from Monday, with the years one under another."""
+    spans = (
+        [int(row[frame.channels["x"][0]][:4]) for row in rows if row[frame.channels["x"][0]]] for rows in frame.states
+    )
+    years = max((max(each) - min(each) + 1 for each in spans if each), default=1)
+    if years > MAX_YEARS:
+        raise DmError(f"This calendar would have {years} years; it can show {MAX_YEARS}.", hint="use `Where` first")
+    frame.require_one_row_for("x")
+    day = f"datum.{frame.use('x', 'number')}"
+    transform = [
+        {"filter": f"isValid({day})"},
+        {"calculate": f"(utcday({day}) + 6) % 7", "as": "weekday"},
+        {"calculate": f"floor((utcdayofyear({day}) + 5 - datum.weekday) / 7)", "as": "week"},
+        {"calculate": f"utcyear({day}) * 8 + datum.weekday", "as": "lane"},
+    ]
+    months = {round(month * 4.35 + 1.5): name for month, name in enumerate(frame.locale["shortMonths"])}
+    weekdays = [frame.locale["shortDays"][index + 1] if index in (2, 4) else "" for index in range(7)]
+    bare = {"ticks": False, "domain": False, "labelAngle": 0}
+    across = bare | {"orient": "top", "values": list(months), "labelOverlap": "parity"}
+    down = bare | {
+        "labelExpr": f"datum.value % 8 ? {json.dumps([*weekdays, ''])}[datum.value % 8] : datum.value / 8",
+        "labelFontWeight": {"expr": "datum.value % 8 ? 'normal' : 'bold'"},
+    }
+    first, last = (f"utcyear(extent(pluck(data('{frame.data['name']}'), 'x'))[{end}] || 0)" for end in (0, 1))
+    # Each year has an eighth lane, which stays empty.
+    lanes = {"expr": f"sequence({first} * 8, {last} * 8 + 7)"}
+    across["labelExpr"] = f"{json.dumps([months.get(week, '') for week in range(54)])}[datum.value]"
+    encoding = {
+        "x": {"field": "week", "type": "ordinal", "scale": {"domain": list(range(54))}, "axis": across, "title": None},
+        "y": {"field": "lane", "type": "ordinal", "scale": {"domain": lanes}, "axis": down, "title": None},
+        "color": frame.shade("y") if frame.is_amount("y") else frame.color("y", symbol="square"),
+    }
+    cell = {
+        "type": "rect",
+        "stroke": "var(--surface)",
+        "strokeWidth": {"expr": "room > 500 ? 2 : 1"},
+        "cornerRadius": 3,
+    }
+    return {
+        "transform": transform,
+        "mark": cell,
+        "encoding": encoding | frame.described(),
+        "height": years * 132 + 60,
+    }

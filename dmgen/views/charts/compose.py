@@ -1,0 +1,181 @@
+"""Puts the specs of a chart's layers together, in the site's style, and compiles them to Vega."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from dmgen.views.charts import runtime
+from dmgen.views.charts.axes import Spec
+from dmgen.views.charts.frame import Frame
+from dmgen.views.locales import Locale
+
+# vl-convert carries Liberation Sans, and the others have its measures, so a chart is laid out alike everywhere.
+_FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
+_LABELS = {"labelColor": "var(--muted)", "labelFontSize": 11.5}
+_TITLES = {"titleColor": "var(--muted)", "titleFontSize": 11.5, "titleFontWeight": "normal"}
+_LINES = {"gridColor": "var(--grid)", "domainColor": "var(--axis)", "tickColor": "var(--axis)", "tickSize": 4}
+_LEGEND = {"orient": "top", "direction": "horizontal", "offset": 12, "columnPadding": 14, "rowPadding": 4}
+_SYMBOLS = {"symbolSize": 90, "symbolOpacity": 1, "symbolStrokeWidth": 0, "symbolLimit": 24, "labelLimit": 200}
+# The page sets these: the width of the chart's element, and the series shown with their colours.
+_SIGNALS = {"box": 600, "series": [], "colors": []}
+_FACET_WIDTH = 250
+_FACET_GAP = 30
+# Stands for the number of columns until the spec is compiled.
+_ANY_COLUMNS = 918273
+_COMPOSED = ("facet", "repeat", "concat", "hconcat", "vconcat")
+
+
+def combine(specs: Sequence[Spec], frames: Sequence[Frame]) -> Spec:
+    """One spec for all layers. Each has its own rows; those with `axis = "right"` share a second axis."""
+    layers = [
+        spec if "marks" in spec else spec | {"data": frame.data} for spec, frame in zip(specs, frames, strict=True)
+    ]
+    if len(layers) == 1:
+        return _faceted(layers[0], frames[0]) if frames[0].has("facet") else layers[0]
+    heights: list[Any] = [layer.pop("height") for layer in layers if "height" in layer]
+    right = [layer for layer, frame in zip(layers, frames, strict=True) if frame.options.get("axis") == "right"]
+    left = [layer for layer in layers if all(layer is not other for other in right)]
+    _share(layers, "x")
+    _share(layers, "color")
+    _share(left, "y")
+    _share(right, "y", orient="right", grid=False)
+    spec: Spec = {"layer": layers}
+    if left and right:
+        spec = {"layer": [{"layer": left}, {"layer": right}], "resolve": {"scale": {"y": "independent"}}}
+    return spec | ({"height": max(heights)} if heights else {})
+
+
+def has_own_height(spec: Spec) -> bool:
+    """Vega can fit a single plot to a box, but not several."""
+    return any(key in spec for key in _COMPOSED) or any(
+        key in spec.get("encoding", {}) for key in ("row", "column", "facet")
+    )
+
+
+def styled(spec: Spec, locale: Locale, colours: int) -> Spec:
+    config: Spec = {
+        "font": _FONT,
+        "background": "transparent",
+        "padding": 2,
+        "locale": _d3_locale(locale),
+        "axis": _LABELS | _TITLES | _LINES | {"titlePadding": 9, "labelPadding": 6},
+        "legend": _LABELS | _TITLES | _LEGEND | _SYMBOLS,
+        "title": {"color": "var(--text)", "subtitleColor": "var(--muted)"},
+        "text": {"fontSize": 11.5},
+    }
+    fit = (
+        {}
+        if has_own_height(spec)
+        else {"autosize": {"type": "fit", "contains": "padding"}, "width": 600, "height": 300}
+    )
+    if "marks" in spec:
+        signals = [{"name": name, "value": value} for name, value in _SIGNALS.items()]
+        return spec | fit | {"config": config, "signals": signals + spec.get("signals", [])}
+    config |= {
+        "view": {"stroke": None},
+        "mark": {"color": "var(--series-1)"},
+        "text": {"fontSize": 11.5, "color": "var(--muted)"},
+        "rule": {"color": "var(--muted)"},
+        "line": {"strokeWidth": 2, "strokeCap": "round", "strokeJoin": "round"},
+        "header": _TITLES | {"labelColor": "var(--text)", "labelFontSize": 12, "labelFontWeight": "bold"},
+        "range": {"category": [f"var(--series-{number + 1})" for number in range(colours)]},
+    }
+    for name, own in spec.get("config", {}).items():
+        config[name] = config.get(name, {}) | own if isinstance(own, dict) else own
+    params = [{"name": name, "value": value} for name, value in _SIGNALS.items()]
+    params += [{"name": "room", "expr": "box"}]
+    own_names = {param.get("name") for param in spec.get("params", [])}
+    params = [param for param in params if param["name"] not in own_names] + spec.get("params", [])
+    return spec | fit | {"config": config, "params": params}
+
+
+def to_vega(spec: Spec) -> Spec:
+    vega: Spec = spec if "marks" in spec else runtime.run("compile", spec)
+    for scale in vega.get("scales", ()):
+        # Vega-Lite cannot take a scale's range from a signal.
+        if scale.get("domain") == {"signal": "series"} and scale.get("range") == "category":
+            scale["range"] = {"signal": "colors"}
+    if "facets" in spec.get("usermeta", {}):
+        vega = _with_fitting_columns(vega, spec["usermeta"]["facets"])
+    return dict(_in_utc(vega))
+
+
+def _faceted(spec: Spec, frame: Frame) -> Spec:
+    frame.limit(60, "small charts", "facet", "keep the largest groups with `Top(...)`")
+    count = max(1, frame.most("facet"))
+    facet = {"field": frame.use("facet", "label"), "type": "nominal", "title": None, "header": {"labelAnchor": "start"}}
+    facet["sort"] = {"field": "row", "op": "min"}
+    inner = {key: value for key, value in spec.items() if key != "data"}
+    inner |= {"width": _FACET_WIDTH, "height": frame.options.get("height", min(spec.get("height", 140), 400))}
+    layout = {"columns": _ANY_COLUMNS, "spacing": _FACET_GAP, "usermeta": {"facets": count}}
+    return {"data": frame.data, "facet": facet, "spec": inner} | layout
+
+
+def _with_fitting_columns(vega: Spec, facets: int) -> Spec:
+    """Vega-Lite takes only constants for the number and width of small multiples, so signals are put in their place."""
+    most = facets if facets <= 4 else 3 if facets in (5, 6, 9) else 4
+    updates = {
+        "columns": f"clamp(floor(box / {_FACET_WIDTH}), 1, {most})",
+        "room": "box / columns",
+        "child_width": f"(box - 64 + {_FACET_GAP}) / columns - {_FACET_GAP}",
+    }
+    text = json.dumps(vega).replace(f'"columns": {_ANY_COLUMNS}', '"columns": {"signal": "columns"}')
+    fitted: Spec = json.loads(text.replace(f" {_ANY_COLUMNS})", " columns)"))
+    kept = [signal for signal in fitted["signals"] if signal["name"] not in updates]
+    return fitted | {"signals": kept + [{"name": name, "update": update} for name, update in updates.items()]}
+
+
+def _share(layers: Sequence[Spec], channel: str, **axis: Any) -> None:
+    """The first layer that has the channel decides its axis. Differing titles are left to the legend."""
+    encodings = [each[channel] for layer in layers for each in _encodings(layer) if "field" in each.get(channel, {})]
+    leader = next((each for each in encodings if each.get("axis") or each.get("legend")), None)
+    if leader is None:
+        return
+    titles = {each["title"] for each in encodings if each.get("title")}
+    shared = {key: leader[key] for key in ("axis", "legend", "title") if key in leader}
+    if "axis" in shared:
+        shared["axis"] = shared["axis"] | axis
+    if len(titles) > 1 and channel == "y":
+        shared["title"] = None
+    for encoding in encodings:
+        encoding |= shared
+
+
+def _encodings(spec: Spec) -> Iterator[Spec]:
+    yield spec.get("encoding", {})
+    for layer in spec.get("layer", ()):
+        yield from _encodings(layer)
+
+
+def _in_utc(value: Any) -> Any:
+    """Times reach Vega as the project's clock read as UTC, so nothing in a spec may use the viewer's zone."""
+    if isinstance(value, list):
+        return list(map(_in_utc, value))
+    if not isinstance(value, dict):
+        return value
+    spec = {key: inner if key == "values" and "name" in value else _in_utc(inner) for key, inner in value.items()}
+    for key in ("signal", "expr", "update", "test"):
+        if isinstance(spec.get(key), str):
+            spec[key] = re.sub(
+                r"(?<![\w.'\"])(timeFormat|timeParse|datetime|year|quarter|month|date|day|hours)\(",
+                _utc_function,
+                spec[key],
+            )
+    if spec.get("type") == "timeunit":
+        spec["timezone"] = "utc"
+    return spec | {key: "utc" for key in ("type", "formatType") if spec.get(key) == "time"}
+
+
+def _utc_function(call: re.Match[str]) -> str:
+    return "utc" + call[0].removeprefix("datetime").removeprefix("time")
+
+
+def _d3_locale(locale: Locale) -> Spec:
+    last, other = locale["grouping"]
+    number = {"decimal": locale["decimal"], "thousands": locale["group"], "currency": ["$", ""]}
+    time = {"dateTime": "%x %X", "date": locale["patterns"]["day"], "time": "%H:%M:%S", "periods": ["AM", "PM"]}
+    names = {key: locale[key] for key in ("days", "shortDays", "months", "shortMonths")}
+    return {"number": number | {"grouping": [last, *[other] * 8], "percent": locale["percent"]}, "time": time | names}

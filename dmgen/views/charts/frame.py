@@ -1,0 +1,208 @@
+"""What a chart's function is given: its channels, as Vega-Lite encodings, and facts about its data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from dmgen.errors import DmError
+from dmgen.views.charts import axes
+from dmgen.views.charts.axes import Spec
+from dmgen.views.columns import Column, is_code
+from dmgen.views.locales import Locale
+from dmgen.views.readable import label_writer, magnitude
+from dmgen.views.wire import Row
+
+# How a column's values reach Vega: as categories, as numbers, as numbers above zero, as readable text, or as they are.
+Use = Literal["label", "number", "positive", "text", "raw"]
+
+MAX_SERIES = 100
+_CALENDAR_WORDS = {"date", "time", "hour", "day", "week", "month", "quarter", "year"}
+
+
+@dataclass
+class Frame:
+    """A chart's table. Channels are named by their arguments ("x", "y", "color"), and so are the fields of `data`."""
+
+    data: Spec
+    columns: Sequence[Column]
+    # The positions of each channel's columns. Several stand for a series each.
+    channels: Mapping[str, Sequence[int]]
+    options: Mapping[str, Any]
+    # The rows in each state of the inputs and on each page, so that a chart keeps its shape when they change.
+    states: Sequence[Sequence[Row]]
+    locale: Locale
+    # The colour that stands for large amounts.
+    accent: str
+    # Gives the text of a file that the program names.
+    read: Callable[[str], str]
+    # Set within a Layer: whether its columns are series of their own, and whether x is a row of categories.
+    named_series: bool = False
+    banded: bool = False
+    # Whether it only annotates the other charts of a Layer.
+    is_aside: bool = False
+    # Filled as encodings are asked for: each field of `data`, with its channel and use.
+    fields: dict[str, tuple[str, Use]] = field(default_factory=dict)
+    # What the pointer finds: the mark under it, every series at its x, or the nearest point.
+    hover: Literal["mark", "x", "nearest"] = "mark"
+
+    def has(self, channel: str) -> bool:
+        return channel in self.channels
+
+    def column(self, channel: str) -> Column:
+        return self.columns[self.channels[channel][0]]
+
+    def is_amount(self, channel: str) -> bool:
+        return "number" in self.column(channel) or self.column(channel)["kind"] == "duration"
+
+    def is_time(self, channel: str) -> bool:
+        return "grain" in self.column(channel)
+
+    @property
+    def has_series(self) -> bool:
+        return self.has("color") or self.named_series or any(len(each) > 1 for each in self.channels.values())
+
+    def values(self, channel: str) -> list[Any]:
+        """The channel's distinct values over all states, in the order that they first appear."""
+        found = (row[index] for index in self.channels[channel] for rows in self.states for row in rows)
+        return list(dict.fromkeys(found))
+
+    def labels(self, channel: str) -> list[str]:
+        return list(map(label_writer(self.column(channel), self.locale), self.values(channel)))
+
+    def extent(self, channel: str) -> tuple[float, float]:
+        sizes = [magnitude(value, self.column(channel)) or 0 for value in self.values(channel) if value is not None]
+        return min(sizes, default=0), max(sizes, default=0)
+
+    def most(self, channel: str | None = None) -> int:
+        """The most rows, or distinct values of a channel, that any one state has."""
+        if channel is None:
+            return max(map(len, self.states), default=0)
+        index = self.channels[channel][0]
+        return max((len({row[index] for row in rows}) for rows in self.states), default=0)
+
+    def limit(self, most: int, things: str, channel: str | None = None, cure: str | None = None) -> None:
+        if (count := self.most(channel)) > most:
+            hint = cure or "summarise it first, with `Group(...)` or `y = Count()`, or keep the largest with `Top(...)`"
+            raise DmError(f"This chart would have {count:,} {things}; it can show {most:,}.", hint=hint)
+
+    def repeats(self, *channels: str) -> bool:
+        """Whether some state has two rows with the same values for these channels, in one small chart."""
+        positions = [self.channels[channel][0] for channel in (*channels, "facet") if self.has(channel)]
+        return any(len({tuple(row[at] for at in positions) for row in rows}) < len(rows) for rows in self.states)
+
+    def require_one_row_for(self, *channels: str) -> None:
+        """Where a place has room for one mark, a second row would hide the first."""
+        if self.repeats(*channels):
+            names = " and ".join(f"`{self.column(channel)['name']}`" for channel in channels)
+            hint = "show an aggregate, such as `Sum(:amount)` or `Mean(:amount)`"
+            raise DmError(f"Several rows have the same {names}, and this chart could show only one.", hint=hint)
+
+    def use(self, channel: str, use: Use, name: str | None = None) -> str:
+        """The name of a field of `data` that holds the channel in this form."""
+        self.fields[name or channel] = channel, use
+        return name or channel
+
+    def text(self, channel: str) -> Spec:
+        """The channel's values, written for a reader."""
+        return {"field": self.use(channel, "text", f"{channel}_text"), "type": "nominal"}
+
+    def title(self, channel: str) -> str | None:
+        if f"{channel}_title" in self.options:
+            return self.options[f"{channel}_title"] or None
+        obvious = self.is_time(channel) and self.column(channel)["name"].lower() in _CALENDAR_WORDS
+        return None if obvious or len(self.channels[channel]) > 1 else self.column(channel)["title"]
+
+    def encode(self, channel: str) -> Spec:
+        """An encoding for x or y that suits the channel's type."""
+        if channel == "x" and self.banded:
+            return self.category(channel)
+        if self.is_time(channel):
+            return self.time(channel)
+        return self.amount(channel) if self.is_amount(channel) else self.category(channel)
+
+    def category(self, channel: str, along: str | None = None) -> Spec:
+        """Categories in the table's order, laid along the screen's x or y."""
+        if (along or channel) == "y":
+            axis = axes.stacked_labels()
+        else:
+            axis = axes.labels_in_a_row(self.labels(channel), may_skip=self.column(channel)["kind"] != "text")
+        encoding = {"field": self.use(channel, "label"), "type": "nominal", "sort": None}
+        return encoding | {"title": self.title(channel), "axis": axis}
+
+    def amount(self, channel: str, along: str | None = None, zero: bool = True) -> Spec:
+        column = self.column(channel)
+        if not self.is_amount(channel):
+            raise DmError(
+                f"`{column['name']}` holds {column['kind']} values, and this chart needs numbers for `{channel}`.",
+                hint=f"count the rows with `{channel} = Count()`, or convert the column with `ToNumber`",
+            )
+        logarithmic = self.options.get(f"{channel}_log", False)
+        scale: Spec = {"type": "log"} if logarithmic else {"zero": zero and not is_code(column["name"])}
+        if not logarithmic:
+            # As many steps as the axis has ticks, so that it ends on one.
+            scale["nice"] = not is_code(column["name"]) and 5
+        axis = axes.amounts(column, self.extent(channel), along or channel, self.locale, logarithmic)
+        encoding = {"field": self.use(channel, "positive" if logarithmic else "number"), "type": "quantitative"}
+        return encoding | {"title": self.title(channel), "scale": scale | self._range(channel), "axis": axis}
+
+    def time(self, channel: str, along: str | None = None) -> Spec:
+        span = f"extent(pluck(data('{self.data['name']}'), '{channel}'))"
+        axis = axes.times(self.column(channel), span, along or channel, self.locale)
+        encoding = {"field": self.use(channel, "number"), "type": "temporal", "title": self.title(channel)}
+        return encoding | {"scale": {"type": "utc"} | self._range(channel), "axis": axis}
+
+    def color(self, channel: str = "color", symbol: str = "circle") -> Spec:
+        """A colour for each series, the same across the page, or else the chart's one colour."""
+        if not self.has(channel) and not self.has_series:
+            return {"value": (self.options.get("colors") or ["var(--series-1)"])[0]}
+        if self.has(channel):
+            self.limit(MAX_SERIES, "colours", channel, "keep the largest series with `Top(...)`, or leave out `color`")
+            self.use(channel, "label", "series")
+            names = self.labels(channel)
+        else:
+            names = [self.columns[index]["title"] for each in self.channels.values() for index in each]
+        legend = axes.legend(names, symbol) if self.options.get("legend", True) else None
+        scale = {"domain": {"expr": "series"}}
+        return {"field": "series", "type": "nominal", "scale": scale, "legend": legend, "title": None}
+
+    def shade(self, channel: str = "color") -> Spec:
+        """A colour for each amount. The default fades into the page, so it suits both themes."""
+        encoding = self.amount(channel, zero=False)
+        low, high = self.extent(channel)
+        red, green, blue = bytes.fromhex(self.accent[1:])
+        # Labels must stay readable on the strongest shade.
+        faint, strong = (
+            f"rgba({red},{green},{blue},{alpha})" for alpha in (0.08, 0.75 if self.options.get("labels") else 1)
+        )
+        scale: Spec = {"range": [faint, strong], "interpolate": "rgb"}
+        if min(-low, high) > 0.15 * max(-low, high) and encoding["scale"].get("type") != "log":
+            scale |= {"range": ["#e8710a", "rgba(140,148,160,0.15)", strong], "domainMid": 0}
+        if "ramp" in self.options:
+            scale = {"scheme": self.options["ramp"]}
+        elif len(self.options.get("colors", ())) > 1:
+            scale = {"range": list(self.options["colors"])}
+        legend = axes.gradient(encoding.pop("axis")["labelExpr"]) if self.options.get("legend", True) else None
+        return encoding | {"scale": encoding["scale"] | scale | {"nice": False}, "legend": legend}
+
+    def described(self, strength: float = 1) -> Spec:
+        """Encodings for the marks that stand for rows: a text for screen readers, and fading when not selected."""
+        encodings: Spec = {"description": {"field": "about"}}
+        if "select" in self.options:
+            encodings["opacity"] = {"condition": {"test": "datum.off", "value": 0.25}, "value": strength}
+        return encodings
+
+    def clipped(self) -> Spec:
+        """Mark properties that keep marks inside a range that the author set."""
+        return {"clip": True} if any(f"{channel}_range" in self.options for channel in "xy") else {}
+
+    def _range(self, channel: str) -> Spec:
+        if f"{channel}_range" not in self.options:
+            return {}
+        ends = self.options[f"{channel}_range"]
+        if any(isinstance(end, str) != self.is_time(channel) for end in ends):
+            raise DmError(
+                f"`{channel}_range` must be a range of {self.column(channel)['kind']} values, like `{channel}`."
+            )
+        return {"domain": [magnitude(end, self.column(channel)) for end in ends], "nice": False}

@@ -1,0 +1,64 @@
+"""Map: points by longitude and latitude, and regions from a GeoJSON or TopoJSON file."""
+
+from __future__ import annotations
+
+from dmgen.views.charts.axes import Spec
+from dmgen.views.charts.frame import Frame
+from dmgen.views.charts.kinds import draws
+from dmgen.views.charts.points import dots
+from dmgen.views.charts.shapes import longitudes, outlines, read_features
+
+_OUTLINE = {"type": "geoshape", "stroke": "var(--surface)", "strokeWidth": 0.8}
+
+
+@draws("Map")
+def map_(frame: Frame) -> Spec:
+    layers: list[Spec] = []
+    shapes: list[Spec] = []
+    if path := frame.options.get("shapes"):
+        features = read_features(frame.read(path), path, frame.options.get("feature"))
+        regions = frame.labels("region") if frame.has("region") else None
+        shapes = outlines(features, regions, frame.options.get("key"), path)
+        layers.append(
+            {
+                "data": {"name": "shapes"},
+                "mark": _OUTLINE | {"fill": "var(--raised)", "stroke": "var(--axis)", "aria": False},
+            }
+        )
+    if frame.has("region"):
+        frame.limit(10_000, "regions")
+        frame.require_one_row_for("region")
+        found = {
+            "lookup": frame.use("region", "label"),
+            "from": {"data": layers[0]["data"], "key": "id"},
+            "as": "shape",
+        }
+        colour = frame.shade() if frame.is_amount("color") else frame.color(symbol="square")
+        encoding = {"shape": {"field": "shape", "type": "geojson"}, "color": colour} | frame.described()
+        transform: list[Spec] = [found, {"filter": "isValid(datum.shape)"}]
+        layers.append({"transform": transform, "mark": _OUTLINE, "encoding": encoding})
+        if frame.options.get("labels"):
+            layers.append(_names(transform))
+    else:
+        place = {
+            name: {"field": frame.amount(channel)["field"]} for name, channel in (("longitude", "x"), ("latitude", "y"))
+        }
+        located = [{"filter": "isValid(datum.x) && isValid(datum.y)"}]
+        if frame.options.get("projection") == "albersUsa":
+            # It has no place for what lies outside the fifty states, and Vega would put that in the corner.
+            located.append({"filter": "inrange(datum.y, [18.9, 72]) && inrange(datum.x, [-180, -66.9])"})
+        layers += [layer | {"transform": located} for layer in dots(frame, place)]
+    spread = [x for shape in shapes for x in longitudes(shape["geometry"].get("coordinates", []))] or frame.extent("x")
+    # Mercator keeps the shapes of a country, and distorts those of the world.
+    projection = frame.options.get("projection") or ("mercator" if max(spread) - min(spread) < 180 else "equalEarth")
+    return {"layer": layers, "projection": {"type": projection}, "datasets": {"shapes": shapes}, "height": 400}
+
+
+def _names(found: list[Spec]) -> Spec:
+    middle = [{"calculate": "geoCentroid(null, datum.shape)", "as": "middle"}]
+    place = {"longitude": {"field": "middle[0]"}, "latitude": {"field": "middle[1]"}, "text": {"field": "region"}}
+    return {
+        "transform": found + middle,
+        "mark": {"type": "text", "color": "var(--text)", "aria": False},
+        "encoding": place,
+    }

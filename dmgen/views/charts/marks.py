@@ -1,0 +1,65 @@
+"""A chart's rows as Vega gets them. templates/scripts/chart.js does the same for the other states of the inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypedDict
+
+from dmgen.views.charts.frame import Frame, Use
+from dmgen.views.columns import Column
+from dmgen.views.locales import Locale
+from dmgen.views.readable import label_writer, magnitude, writer
+from dmgen.views.wire import Row
+
+# Past this, marks get no text of their own for screen readers: nobody would listen to them all.
+MOST_DESCRIBED = 1000
+
+
+class Pass(TypedDict):
+    """One mark for each row. A channel with several columns takes a pass for each, as a series of that name."""
+
+    fields: dict[str, tuple[int, Use]]
+    series: str | None
+
+
+def passes_of(frame: Frame) -> list[Pass]:
+    widest = max(frame.channels.values(), key=len, default=())
+    named = frame.has_series and "series" not in frame.fields
+    amounts = widest if len(widest) > 1 else frame.channels.get("y", ())
+    return [
+        Pass(
+            fields={
+                name: (frame.channels[channel][number % len(frame.channels[channel])], use)
+                for name, (channel, use) in frame.fields.items()
+            },
+            series=frame.columns[amounts[number]]["title"] if named and amounts else None,
+        )
+        for number in range(max(1, len(widest)))
+    ]
+
+
+def marks_of(
+    passes: Sequence[Pass], rows: Sequence[Row], faded: Sequence[bool], columns: Sequence[Column], locale: Locale
+) -> list[dict[str, Any]]:
+    writers = [writer(column, locale) for column in columns]
+    marks = []
+    for each in passes:
+        fields = [
+            (name, index, _converter(use, columns[index], locale)) for name, (index, use) in each["fields"].items()
+        ]
+        told = sorted({index for index, _ in each["fields"].values()}) if len(rows) <= MOST_DESCRIBED else []
+        for number, row in enumerate(rows):
+            about = "; ".join(f"{columns[index]['title']}: {writers[index](row[index])}" for index in told)
+            mark = {"row": number, "about": about, "off": faded[number], "series": each["series"]}
+            marks.append(mark | {name: convert(row[index]) for name, index, convert in fields})
+    return marks
+
+
+def _converter(use: Use, column: Column, locale: Locale) -> Callable[[Any], Any]:
+    if use in ("label", "text"):
+        return (label_writer if use == "label" else writer)(column, locale)
+    if use == "raw" and "grain" not in column and "number" not in column:
+        return lambda value: value
+    if use == "positive":
+        return lambda value: size if (size := magnitude(value, column)) and size > 0 else None
+    return lambda value: magnitude(value, column)

@@ -1,0 +1,68 @@
+"""VegaLite: a spec that the author wrote."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from dmgen.errors import DmError
+from dmgen.views.charts.axes import Spec
+from dmgen.views.charts.frame import Frame
+from dmgen.views.charts.kinds import draws
+
+
+@draws("VegaLite")
+def vega_lite(frame: Frame) -> Spec:
+    frame.limit(20_000, "rows")
+    for name in frame.channels:
+        frame.use(name, "raw")
+    return load_spec(frame.options, frame.read)
+
+
+def load_spec(options: Mapping[str, Any], read: Callable[[str], str]) -> Spec:
+    """The spec that `spec` holds or names, without the data that it may have been copied with."""
+    written = options["spec"]
+    try:
+        spec = json.loads(written if written.lstrip().startswith("{") else read(written))
+    except (ValueError, RecursionError) as error:
+        hint = 'in a program, write it as raw text: r"""{ ... }"""'
+        raise DmError(f"This spec is not valid JSON: {error}.", hint=hint) from None
+    if not isinstance(spec, dict):
+        raise DmError("A Vega-Lite spec is a JSON object.")
+    spec.pop("data", None)
+    if any(key == "data" and isinstance(value, dict) and "url" in value for key, value in _entries(spec)):
+        raise DmError("A spec cannot load data from a URL.", hint="give it a table: `VegaLite(table, spec)`")
+    return spec
+
+
+def columns_used(spec: Spec, names: Sequence[str]) -> list[str]:
+    """The columns that a spec names. One whose tooltips show whole rows uses them all."""
+    entries = list(_entries(spec))
+    if ("content", "data") in entries:
+        return list(names)
+    texts = {value.replace("\\", "") for _, value in entries if isinstance(value, str)}
+    expressions = " ".join(text for text in texts if "datum" in text)
+    paths = texts | {re.split(r"[.\[]", text)[0] for text in texts}
+    return [name for name in names if name in paths or re.search(rf"""[.'"]{re.escape(name)}(?!\w)""", expressions)]
+
+
+def check_against_schema(spec: Spec) -> None:
+    import altair
+
+    try:
+        altair.Chart.from_dict(spec)
+    except Exception as error:  # Altair raises its own errors and those of its validator.
+        lines = [line for line in str(error).splitlines() if line.strip()]
+        raise DmError(f"This is not a valid Vega-Lite spec: {' '.join(lines[:2])[:400]}") from None
+
+
+def _entries(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    yield key, value
+    if isinstance(value, dict):
+        for inner_key, inner in value.items():
+            yield from _entries(inner, inner_key)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _entries(inner, key)

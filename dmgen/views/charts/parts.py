@@ -1,0 +1,66 @@
+"""Pie and Funnel: amounts as parts of a whole."""
+
+from __future__ import annotations
+
+from dmgen.errors import DmError
+from dmgen.views.charts.axes import Spec
+from dmgen.views.charts.frame import Frame
+from dmgen.views.charts.kinds import draws
+
+MAX_SLICES = 60
+
+
+@draws("Pie")
+def pie(frame: Frame) -> Spec:
+    frame.limit(MAX_SLICES, "slices", cure="keep the largest with `Top(...)`, or use a `Bar`")
+    size = amounts_of_a_whole(frame, "y")
+    outer = "(min(width, height) / 2 - 22)"
+    hole = 0.6 if frame.options.get("donut", True) else 0
+    ring = {"type": "arc", "stroke": "var(--surface)", "strokeWidth": 2, "cornerRadius": 3}
+    ring |= {"outerRadius": {"expr": outer}, "innerRadius": {"expr": f"{outer} * {hole}"}}
+    turn = {
+        "theta": {"field": size, "type": "quantitative", "stack": True},
+        "order": {"field": "row", "type": "quantitative"},
+    }
+    layers: list[Spec] = [{"mark": ring, "encoding": turn | {"color": frame.color("x")} | frame.described()}]
+    if frame.options.get("labels", True):
+        share = [
+            {"joinaggregate": [{"op": "sum", "field": size, "as": "whole"}]},
+            {
+                "calculate": f"datum.{size} / datum.whole >= 0.03 ? format(datum.{size} / datum.whole, '.0%') : ''",
+                "as": "share",
+            },
+        ]
+        text = {"type": "text", "radius": {"expr": f"{outer} + 15"}, "aria": False}
+        layers.append({"transform": share, "mark": text, "encoding": turn | {"text": {"field": "share"}}})
+    return {"layer": layers, "height": 300}
+
+
+@draws("Funnel")
+def funnel(frame: Frame) -> Spec:
+    frame.limit(MAX_SLICES, "stages")
+    size = f"datum.{amounts_of_a_whole(frame, 'y')}"
+    label = f"datum.{frame.text('y')['field']} + (datum.first ? '  ·  ' + format({size} / datum.first, '.0%') : '')"
+    transform = [
+        {"window": [{"op": "first_value", "field": "y", "as": "first"}]},
+        {"calculate": f"-{size} / 2", "as": "left"},
+        {"calculate": f"{size} / 2", "as": "right"},
+        {"calculate": label, "as": "label"},
+    ]
+    stage = {"y": frame.category("x", "y") | {"title": None, "scale": {"paddingInner": 0.16}}}
+    edge = {"type": "quantitative", "axis": None, "scale": {"nice": False}}
+    bar = {"x": edge | {"field": "left"}, "x2": {"field": "right"}, "color": frame.color()}
+    text = {"type": "text", "align": "left", "dx": 8, "aria": False}
+    layers = [
+        {"mark": {"type": "bar", "cornerRadius": 4}, "encoding": stage | bar | frame.described()},
+        {"mark": text, "encoding": stage | {"x": edge | {"field": "right"}, "text": {"field": "label"}}},
+    ]
+    return {"transform": transform, "layer": layers, "height": max(160, frame.most() * 42)}
+
+
+def amounts_of_a_whole(frame: Frame, channel: str) -> str:
+    field: str = frame.amount(channel)["field"]
+    if frame.extent(channel)[0] < 0:
+        name = frame.column(channel)["name"]
+        raise DmError(f"`{name}` has negative values, which this chart cannot show.", hint="use a `Bar`")
+    return field

@@ -1,0 +1,46 @@
+"""Scatter."""
+
+from __future__ import annotations
+
+from dmgen.views.charts.axes import Spec
+from dmgen.views.charts.frame import Frame
+from dmgen.views.charts.kinds import draws
+
+MAX_POINTS = 20_000
+_FEW_NUMBERS = 8
+
+
+@draws("Scatter")
+def scatter(frame: Frame) -> Spec:
+    place = {}
+    for channel in "xy":
+        numeric = frame.is_amount(channel) and not (channel == "x" and frame.banded)
+        place[channel] = (
+            frame.amount(channel, zero=frame.options.get("zero", False)) if numeric else frame.encode(channel)
+        )
+    return {"layer": dots(frame, place), "height": 320}
+
+
+def dots(frame: Frame, place: Spec) -> list[Spec]:
+    """The layers of a dot for each row, with its label. The more dots there are, the smaller and fainter they get."""
+    frame.limit(MAX_POINTS, "points", cure="count them in a `Heatmap`, or summarise them with `Group(...)`")
+    frame.hover = "nearest"
+    count = frame.most()
+    size, strength = (64, 0.85) if count <= 100 else (40, 0.7) if count <= 1000 else (12, 0.6)
+    encoding = place | {"color": frame.shade() if is_shaded(frame) else frame.color()} | frame.described(strength)
+    if frame.has("size"):
+        amount = frame.amount("size")
+        legend = {"labelExpr": amount.pop("axis")["labelExpr"], "tickCount": 3, "symbolFillColor": "var(--axis)"}
+        encoding["size"] = amount | {"scale": {"range": [8, 520]}, "legend": legend | {"titleOrient": "left"}}
+    layers = [{"mark": {"type": "circle", "size": size, "opacity": strength, **frame.clipped()}, "encoding": encoding}]
+    if frame.has("label"):
+        text = {"type": "text", "dy": -11, "aria": False}
+        layers.append({"mark": text, "encoding": place | {"text": frame.text("label")}})
+    return layers
+
+
+def is_shaded(frame: Frame) -> bool:
+    """Whether colour stands for an amount. A few whole numbers are taken for categories."""
+    if not frame.has("color") or not frame.is_amount("color"):
+        return False
+    return frame.column("color")["kind"] != "int" or len(frame.values("color")) > _FEW_NUMBERS

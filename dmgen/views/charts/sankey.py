@@ -1,0 +1,150 @@
+"""Sankey, in Vega itself: Vega-Lite has no mark for a ribbon."""
+
+from __future__ import annotations
+
+import graphlib
+
+from dmgen.views.charts.axes import Spec
+from dmgen.views.charts.frame import Frame
+from dmgen.views.charts.kinds import draws
+from dmgen.views.charts.parts import amounts_of_a_whole
+from dmgen.views.readable import label_writer
+
+MAX_FLOWS = 500
+_NODE_WIDTH = 12
+
+
+@draws("Sankey")
+def sankey(frame: Frame) -> Spec:
+    frame.limit(MAX_FLOWS, "flows")
+    for end in ("source", "target"):
+        frame.use(end, "label")
+    frame.use("source", "label", "series")
+    amounts_of_a_whole(frame, "value")
+    depths = _depths(frame)
+    # Where flows run in a circle, sources stand on the left and targets on the right.
+    ids = {end: f"datum.{end}" if depths else f"'{end}' + datum.{end}" for end in ("source", "target")}
+    flows = [{"type": "filter", "expr": "datum.value > 0"}, *(_formula(f"{end}_id", ids[end]) for end in ids)]
+    data = [
+        {"name": frame.data["name"]},
+        {"name": "depths", "values": [{"node": node, "depth": depth} for node, depth in depths.items()]},
+        {"name": "flows", "source": frame.data["name"], "transform": flows},
+        {"name": "nodes", "source": "flows", "transform": _node_layout(max(depths.values(), default=1))},
+        {"name": "ribbons", "source": "flows", "transform": _ribbon_layout()},
+    ]
+    colour = {"name": "color", "type": "ordinal", "domain": {"signal": "series"}, "range": {"signal": "colors"}}
+    crowd = max(frame.most("source"), frame.most("target"))
+    return {"data": data, "scales": [colour], "marks": _marks(), "height": min(900, max(300, crowd * 30))}
+
+
+def _depths(frame: Frame) -> dict[str, int]:
+    """Each node's column: the length of the longest way to it. Nothing, if flows run in a circle."""
+    (source, write_source), (target, write_target) = (
+        (frame.channels[end][0], label_writer(frame.column(end), frame.locale)) for end in ("source", "target")
+    )
+    feeders: dict[str, list[str]] = {}
+    for start, end in dict.fromkeys((row[source], row[target]) for rows in frame.states for row in rows):
+        feeders.setdefault(write_target(end), []).append(write_source(start))
+    depths: dict[str, int] = {}
+    try:
+        for node in graphlib.TopologicalSorter(feeders).static_order():
+            depths[node] = max((depths[feeder] + 1 for feeder in feeders.get(node, ())), default=0)
+    except graphlib.CycleError:
+        return {}
+    return depths
+
+
+def _formula(name: str, expr: str) -> Spec:
+    return {"type": "formula", "as": name, "expr": expr}
+
+
+def _node_layout(last: int) -> list[Spec]:
+    by_column: Spec = {"groupby": ["depth"]}
+    in_order = by_column | {"sort": {"field": "first"}}
+    return [
+        {"type": "fold", "fields": ["source", "target"], "as": ["end", "node"]},
+        {"type": "lookup", "from": "depths", "key": "node", "fields": ["node"], "values": ["depth"]},
+        _formula("depth", "isValid(datum.depth) ? datum.depth : datum.end == 'source' ? 0 : 1"),
+        _formula("id", "datum.end == 'source' ? datum.source_id : datum.target_id"),
+        _formula("given", "datum.end == 'source' ? datum.value : 0"),
+        _formula("taken", "datum.value - datum.given"),
+        {"type": "aggregate", "groupby": ["id", "node", "depth"], "ops": ["sum", "sum", "min"]}
+        | {"fields": ["given", "taken", "row"], "as": ["given", "taken", "first"]},
+        _formula("size", "max(datum.given, datum.taken)"),
+        {"type": "stack", "field": "size", "as": ["before", "after"]} | in_order,
+        {"type": "window", "ops": ["row_number"], "as": ["place"]} | in_order,
+        {"type": "joinaggregate", "ops": ["sum", "count"], "fields": ["size", None], "as": ["total", "count"]}
+        | by_column,
+        _formula("gap", "min(14, height / 2 / datum.count)"),
+        _formula("fitting", "(height - datum.gap * (datum.count - 1)) / datum.total"),
+        {"type": "joinaggregate", "ops": ["min"], "fields": ["fitting"], "as": ["unit"]},
+        _formula("margin", "(height - datum.total * datum.unit - datum.gap * (datum.count - 1)) / 2"),
+        _formula("top", "datum.margin + datum.before * datum.unit + datum.gap * (datum.place - 1)"),
+        _formula("left", f"datum.depth / {last} * (width - {_NODE_WIDTH})"),
+    ]
+
+
+def _ribbon_layout() -> list[Spec]:
+    placed = {"type": "lookup", "from": "nodes", "key": "id", "values": ["left", "top", "unit"]}
+    curve = "'C' + datum.xm + ',' + {0} + ' ' + datum.xm + ',' + {1} + ' ' + datum.x{2} + ',' + {1}"
+    there = curve.format("datum.y0", "datum.y1", 1)
+    back = curve.format("(datum.y1 + datum.thick)", "(datum.y0 + datum.thick)", 0)
+    return [
+        placed | {"fields": ["source_id"], "as": ["left0", "top0", "unit"]},
+        placed | {"fields": ["target_id"], "as": ["x1", "top1", "unit"]},
+        {"type": "stack", "field": "value", "groupby": ["source_id"], "sort": {"field": "top1"}, "as": ["out", "_out"]},
+        {
+            "type": "stack",
+            "field": "value",
+            "groupby": ["target_id"],
+            "sort": {"field": "top0"},
+            "as": ["into", "_into"],
+        },
+        _formula("x0", f"datum.left0 + {_NODE_WIDTH}"),
+        _formula("xm", "(datum.x0 + datum.x1) / 2"),
+        _formula("y0", "datum.top0 + datum.out * datum.unit"),
+        _formula("y1", "datum.top1 + datum.into * datum.unit"),
+        _formula("thick", "max(1, datum.value * datum.unit)"),
+        _formula("path", f"'M' + datum.x0 + ',' + datum.y0 + {there} + 'v' + datum.thick + {back} + 'Z'"),
+    ]
+
+
+def _marks() -> list[Spec]:
+    def mark(kind: str, data: str, **properties: str) -> Spec:
+        encode = {"update": {name: {"signal": expr} for name, expr in properties.items()}}
+        return {"type": kind, "from": {"data": data}, "encode": encode}
+
+    on_the_left = "datum.left < width / 2"
+    return [
+        mark(
+            "path",
+            "ribbons",
+            path="datum.path",
+            fill="scale('color', datum.series)",
+            fillOpacity="datum.off ? 0.1 : 0.4",
+            description="datum.about",
+        ),
+        mark(
+            "rect",
+            "nodes",
+            x="datum.left",
+            width=str(_NODE_WIDTH),
+            y="datum.top",
+            height="max(1, datum.size * datum.unit)",
+            cornerRadius="2",
+            fill="datum.given ? scale('color', datum.node) : 'var(--muted)'",
+        )
+        | {"aria": False},
+        mark(
+            "text",
+            "nodes",
+            x=f"datum.left + ({on_the_left} ? {_NODE_WIDTH + 6} : -6)",
+            y="datum.top + datum.size * datum.unit / 2",
+            align=f"{on_the_left} ? 'left' : 'right'",
+            baseline="'middle'",
+            text="datum.node",
+            limit="width / 2.4",
+            fill="'var(--text)'",
+        )
+        | {"interactive": False, "aria": False},
+    ]

@@ -1,0 +1,76 @@
+"""How a column is titled and written, when its author has not said."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any, NotRequired, TypedDict
+
+from dmgen.plan.number_format import NumberFormat
+from dmgen.plan.types import Field
+
+# Whole numbers in such a column name things, so they get no digit groups.
+_CODE = re.compile(r"(?:^|[\W_])(?:id|year|yr|zip|postcode|code|port|no|number|key)$", re.IGNORECASE)
+_ACRONYMS = {"id", "url", "ip", "api", "cpu", "gdp", "http", "mpg", "sku", "usd", "eur"}
+NUMBER_KINDS = ("int", "float", "decimal")
+
+
+class Column(TypedDict):
+    """A column, as the page script gets it too."""
+
+    name: str
+    title: str
+    kind: str
+    grain: NotRequired[str]
+    scale: NotRequired[int]
+    # The fields of a NumberFormat. The style "readable" picks the decimals by the number's size.
+    number: NotRequired[dict[str, Any]]
+    # A strftime pattern.
+    pattern: NotRequired[str]
+    # Set where its values are written as the names of categories.
+    label: NotRequired[bool]
+
+
+def describe(field: Field, title: str | None = None, format_: NumberFormat | str | None = None) -> Column:
+    name, type_ = field
+    column = Column(name=name, title=title_of(name) if title is None else title, kind=type_.kind)
+    if type_.is_moment:
+        column["grain"] = type_.grain or "instant"
+        if isinstance(format_, str):
+            column["pattern"] = format_
+    elif type_.is_number:
+        if type_.scale:
+            column["scale"] = type_.scale
+        if isinstance(format_, NumberFormat):
+            column["number"] = format_._asdict()
+        elif type_.kind == "float":
+            column["number"] = NumberFormat()._asdict() | {"style": "readable"}
+        else:
+            column["number"] = NumberFormat(decimals=type_.scale, grouped=not is_code(name))._asdict()
+    return column
+
+
+def is_code(name: str) -> bool:
+    return bool(_CODE.search(name))
+
+
+def title_of(name: str) -> str:
+    """`mean_score` gives "Mean score". A name with other signs than letters, digits and `_` stays as it is."""
+    if not re.fullmatch(r"[^\W_]+(?:[_ ][^\W_]+)*", name):
+        return name
+    title = " ".join(word.upper() if word in _ACRONYMS else word for word in re.split("[_ ]", name))
+    return title[0].upper() + title[1:] if title.split()[0].islower() else title
+
+
+def align_decimals(column: Column, values: Iterable[Any]) -> None:
+    """Give the floats of a table's column the same decimals, unless that would hide the small ones."""
+    if column.get("number", {}).get("style") != "readable":
+        return
+    sizes = sorted(abs(value) for value in values if value)
+    if not sizes:
+        return
+    middle = sizes[len(sizes) // 2]
+    most = 0 if middle >= 1000 else 1 if middle >= 100 else 2 if middle >= 1 else 3
+    if sizes[0] >= 10**-most:
+        needed = next((digits for digits in range(most) if all(round(size, digits) == size for size in sizes)), most)
+        column["number"] = NumberFormat(decimals=needed)._asdict()

@@ -1,0 +1,97 @@
+"""An input's control. templates/scripts/inputs.js reads and sets it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from dmgen.language.document import Input
+from dmgen.plan.states import state_of
+from dmgen.plan.types import BOOL, TEXT, Field, Record
+from dmgen.steering.answer import State
+from dmgen.views.columns import Column, describe, title_of
+from dmgen.views.feed import Feed
+from dmgen.views.reach import Reach
+from dmgen.views.readable import label_writer, plain, writer
+from dmgen.views.view import Place, Stage, View
+from dmgen.views.wire import Row, row_converter
+
+# What the page knows of an option: its text in URLs, its label, and for a step of a range the same for its end.
+_FIELDS = (Field("default", BOOL), *(Field(name, TEXT) for name in ("key", "label", "end_key", "end_label")))
+_UNITS = {"min": "minute", "h": "hour", "d": "day", "w": "week", "mo": "month", "y": "year"}
+
+
+class Control(View):
+    script = "input"
+
+    def __init__(self, block: Input, stage: Stage) -> None:
+        self.input, self._locale = block, stage.locale
+        options = stage.answers.options(block.parameter, block.span)
+        convert = row_converter(options.fields)
+        self._column = describe(options.fields[0])
+        slices = {}
+        for key, rows in options.slices.items():
+            state = dict(zip(options.parameters, key, strict=True))
+            chosen = set(stage.answers.default_choice(block.parameter, state, block.span))
+            slices[key] = [(position in chosen, *each) for position, each in enumerate(self._options(convert(rows)))]
+        fields = _FIELDS if block.parameter.kind == "span" else _FIELDS[:3]
+        self.feeds = [Feed(replace(options, fields=fields, slices=slices), Reach())]
+        # Days are picked from a calendar; other steps from a list.
+        self._by_day = block.kind == "DateRange" and self._column.get("grain") == "day"
+
+    def settings(self) -> Mapping[str, Any]:
+        return {"name": self.input.name, "kind": self.input.parameter.kind, "column": self._column}
+
+    def default_state(self, state: State) -> int:
+        chosen = [position for position, option in enumerate(self.feeds[0].rows(state)) if option[0]]
+        return state_of(self.input.parameter.kind, chosen)
+
+    def default_keys(self, state: State) -> list[str]:
+        """A span has none: the page marks it."""
+        is_span = self.input.parameter.kind == "span"
+        return [option[1] for option in self.feeds[0].rows(state) if option[0] and not is_span]
+
+    def html(self, place: Place) -> str:
+        block, options = self.input, self.feeds[0].rows(place.state)
+        label = block.label or title_of(block.name)
+        macros = place.macros
+        if block.kind == "Toggle":
+            html = macros.toggle(block.name, label, options[1][0])
+        elif block.parameter.kind == "span":
+            chosen = [option for option in options if option[0]] or options
+            html = macros.span(block.name, label, options, chosen[:1], chosen[-1:], self._by_day)
+        else:
+            html = macros.select(block.name, label, options, block.parameter.kind)
+        return str(html)
+
+    def _options(self, rows: Sequence[Row]) -> list[Record]:
+        column = self._column
+        if self.input.kind == "Presets":
+            return [(row[0], _preset_label(row[0])) for row in rows]
+        if self.input.parameter.kind != "span":
+            label = label_writer(column, self._locale)
+            return [(option_key(row[0], column), label(row[0])) for row in rows]
+        write = writer(column, self._locale)
+        # A URL names a quarter by its first month. A period is its own last one, while a number's step has an end.
+        in_url = column | {"grain": "month"} if column.get("grain") == "quarter" else column
+        return [
+            (plain(start, in_url), write(start), plain(end, in_url), write(start if "grain" in column else end))
+            for start, end, *_ in rows
+        ]
+
+
+def option_key(value: Any, column: Column) -> str:
+    """An option in a URL. The empty text there means All, so "~" marks null and the empty text."""
+    if value is None:
+        return "~null"
+    text = plain(value, column)
+    return "~" + text if text[:1] in ("", "~") else text
+
+
+def _preset_label(name: str) -> str:
+    span = re.fullmatch(r"(\d+)(min|h|d|w|mo|y)", name)
+    if not span:
+        return f"Last {name}" if name else "All"
+    return f"Last {_UNITS[span[2]]}" if span[1] == "1" else f"Last {span[1]} {_UNITS[span[2]]}s"

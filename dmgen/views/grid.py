@@ -1,0 +1,131 @@
+"""Grid: a table's first page of rows. templates/scripts/grid.js sorts, searches and turns the pages."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import zip_longest
+from typing import Any
+
+from markupsafe import Markup, escape
+
+from dmgen.errors import DmError
+from dmgen.language.document import Visual
+from dmgen.plan.types import INT, Field
+from dmgen.views.change import change_html
+from dmgen.views.columns import Column, align_decimals, describe, is_code
+from dmgen.views.links import address, resolve_link
+from dmgen.views.readable import magnitude, writer
+from dmgen.views.view import Place, Stage, View
+from dmgen.views.wire import Row
+
+MAX_ROWS = 250_000
+_PLAIN: Any = {}
+
+
+class Grid(View):
+    script = "grid"
+
+    def __init__(self, visual: Visual, stage: Stage) -> None:
+        plan, options = visual.tables["data"], visual.options
+        # Columns past those that are shown only serve links.
+        styles: list[dict[str, Any]] = options["fields"]
+        self._columns = columns = [
+            describe(field, style.get("title"), style.get("format"))
+            for field, style in zip_longest(plan.fields, styles, fillvalue=_PLAIN)
+        ]
+        self.feeds = [stage.feed(plan, visual.span, columns)]
+        states = self.feeds[0].every_state
+        if (most := max(map(len, states), default=0)) > MAX_ROWS:
+            hint = "summarise it with `Group(...)`, or keep some rows with `Top(...)` or `Take(...)`"
+            raise DmError(f"This grid would have {most:,} rows; it can show {MAX_ROWS:,}.", visual.span, hint)
+        self._cells: list[dict[str, Any]] = []
+        ranked = None if any("cell" in style for style in styles) else _ranking(columns[: len(styles)], states)
+        for index, (column, style) in enumerate(zip(columns, styles, strict=False)):
+            align_decimals(column, (row[index] for rows in states for row in rows))
+            kind = style.get("cell", "bar" if index == ranked else "text")
+            cell = {"kind": kind, "downIsGood": style.get("down_is_good", False)}
+            cell["align"] = "number" if "number" in column or column["kind"] == "duration" else column["kind"]
+            if cell["kind"] == "change":
+                column["number"]["signed"] = True
+            if parts := style.get("link"):
+                every_row = (row for rows in states for row in rows)
+                cell["link"] = resolve_link(parts, columns, every_row, stage.folder, stage.targets, visual.span)
+            self._cells.append(cell)
+        self._writers = [writer(column, stage.locale) for column in columns]
+        self._totalled: list[int] = []
+        if totals := visual.tables.get("totals"):
+            self._totalled = [list(plan.refs).index(name) for name, _ in totals.fields]
+            written = [
+                columns[index] if field == plan.fields[index] else describe(field, format_=styles[index].get("format"))
+                for index, field in zip(self._totalled, totals.fields, strict=True)
+            ]
+            self.feeds.append(stage.feed(totals, visual.span, written))
+        self._total_writers = [writer(column, stage.locale) for feed in self.feeds[1:] for column in feed.columns]
+        self._count = writer(describe(Field("rows", INT)), stage.locale)
+        self._size = options["rows"]
+        self._searchable = options.get("search", most > self._size)
+        self._head: Markup | None = None
+
+    def settings(self) -> Mapping[str, Any]:
+        count = describe(Field("rows", INT))
+        return {"cells": self._cells, "size": self._size, "totalled": self._totalled, "count": count}
+
+    def html(self, place: Place) -> str:
+        rows = self.feeds[0].rows(place.state)
+        cells = [self._cell_writer(index, rows, place.root) for index in range(len(self._cells))]
+        body = "".join([f"<tr>{''.join([cell(row) for cell in cells])}</tr>" for row in rows[: self._size]])
+        totals = self.feeds[1].rows(place.state) if self._totalled and rows else ()
+        if self._head is None:
+            self._head = place.macros.grid_head(list(zip(self._columns, self._cells, strict=False)))
+        extent = f"1–{self._count(self._size)} of {self._count(len(rows))}" if len(rows) > self._size else None
+        foot = self._totals_row(totals[0]) if totals else ""
+        html: str = place.macros.grid(self._head, Markup(body), Markup(foot), extent, self._searchable)
+        return html
+
+    def _totals_row(self, totals: Row) -> str:
+        texts = {0: "Total"} | {
+            index: write(value) for index, write, value in zip(self._totalled, self._total_writers, totals, strict=True)
+        }
+        cells = (
+            f'<td class="{cell["align"]}">{escape(texts.get(index, ""))}</td>' for index, cell in enumerate(self._cells)
+        )
+        return f"<tr>{''.join(cells)}</tr>"
+
+    def _cell_writer(self, index: int, rows: Sequence[Row], root: str) -> Callable[[Row], str]:
+        cell, column, write = self._cells[index], self._columns[index], self._writers[index]
+        kind, link, start = cell["kind"], cell.get("link"), f'<td class="{cell["align"]}">'
+        if kind == "text" and not link:
+            return lambda row: f"{start}{escape(write(row[index]))}</td>"
+        sizes = [magnitude(row[index], column) for row in rows] if kind in ("bar", "scale") else []
+        present = [size for size in sizes if size is not None] or [0]
+        low, high = (min(present), max(present)) if kind == "scale" else (0, max(map(abs, present)))
+
+        def decorated(row: Row) -> str:
+            value, text = row[index], write(row[index])
+            target = link and address(link, row, self._columns, root)
+            html = change_html(value, text, cell["downIsGood"]) if kind == "change" else str(escape(text))
+            if target and kind == "image":
+                html = f'<img src="{escape(target)}" alt="{escape(write_first(row[0]))}" loading="lazy">'
+            elif target:
+                html = f'<a href="{escape(target)}">{html}</a>'
+            if not sizes or (size := magnitude(value, column)) is None:
+                return f"{start}{html}</td>"
+            share = int((abs(size) if kind == "bar" else size - low) / ((high - low) or 1) * 100)
+            return (
+                f'<td class="{cell["align"]} {kind}{" below" if size < 0 else ""}" style="--share:{share}%">{html}</td>'
+            )
+
+        write_first = self._writers[0]
+        return decorated
+
+
+def _ranking(columns: Sequence[Column], states: Sequence[Sequence[Row]]) -> int | None:
+    """The column of amounts by which a narrow table of names is ranked. It gets bars unasked."""
+    if len(columns) > 4 or columns[0]["kind"] != "text" or max(map(len, states), default=0) < 3:
+        return None
+    for index, column in enumerate(columns):
+        if "number" in column and not is_code(column["name"]):
+            sizes = ([magnitude(row[index], column) or 0 for row in rows] for rows in states)
+            if all(each == sorted(each, reverse=True) and min(each, default=0) >= 0 for each in sizes):
+                return index
+    return None

@@ -1,0 +1,105 @@
+"""Links that authors write, with values in them. templates/scripts/links.js fills them in the page."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from typing import Literal, Protocol, TypedDict
+from urllib.parse import quote, unquote
+
+from dmgen.errors import DmError, Span, suggest
+from dmgen.views.columns import Column
+from dmgen.views.readable import plain
+from dmgen.views.slugs import slug
+from dmgen.views.wire import Row
+
+# The author's own text, and the positions of columns.
+Parts = Sequence[str | int]
+
+_SAFE_URL = re.compile(r"(?:https?://|mailto:|tel:)", re.IGNORECASE)
+_SCHEME = re.compile(r"[\x00-\x20]*(?:[A-Za-z][\w+.\t\n\r-]*:|//)")
+_SLOT = re.compile("\0(\\d+)\0")
+
+
+class Link(TypedDict):
+    # "site": `path` starts at the site's root, and its values become slugs. "url": `rest` is the whole address.
+    # "value": the one column in `rest` holds an address. "none": it is not safe to follow.
+    kind: Literal["site", "url", "value", "none"]
+    path: Parts
+    # Its values are percent-encoded.
+    rest: Parts
+    # Whether the null value has a page.
+    nulls: bool
+
+
+class Targets(Protocol):
+    """The pages and files that a link may lead to."""
+
+    def pages(self) -> Iterable[str]: ...
+
+    def has(self, path: str) -> bool: ...
+
+
+def resolve_link(
+    parts: Parts, columns: Sequence[Column], rows: Iterable[Row], folder: str, targets: Targets, span: Span
+) -> Link:
+    """A link written in the program whose pages are in `folder`. It must lead somewhere for each of the rows."""
+    written = "".join(part if isinstance(part, str) else f"\0{part}\0" for part in parts)
+    if _SAFE_URL.match(written) or written.startswith(("#", "?")):
+        return Link(kind="url", path=[], rest=parts, nulls=False)
+    if _SCHEME.match(written):
+        return Link(kind="none", path=[], rest=[], nulls=False)
+    path, rest = re.split("(?=[?#])|$", written, maxsplit=1)
+    path = posixpath.normpath(posixpath.join("." if path.startswith("/") else folder, unquote(path).lstrip("/")))
+    page = "index.html" if path == "." else f"{path}/index.html"
+    used = [part for part in _split(path) if isinstance(part, int)]
+    cases = list(
+        {tuple(str(row[index]) if row[index] is not None else None for index in used): row for row in rows}.values()
+    )
+    if not used:
+        cases = [()]
+
+    def leads(template: str, row: Row) -> bool:
+        return targets.has(_SLOT.sub(lambda slot: slug(row[int(slot[1])], columns[int(slot[1])]), template))
+
+    target = next((each for each in (page, path) if any(leads(each, row) for row in cases)), None)
+    if target is None and _SLOT.fullmatch(written):
+        return Link(kind="value", path=[], rest=_split(written), nulls=False)
+    link = Link(kind="site", path=_split(target or page), rest=_split(rest), nulls=True)
+    broken = [row for row in cases if not leads(target or page, row)]
+    for row in broken:
+        if all(row[index] is not None for index in used):
+            wanted = _SLOT.sub(lambda slot: plain(row[int(slot[1])], columns[int(slot[1])]), path)  # noqa: B023
+            known = (posixpath.dirname(each) for each in targets.pages())
+            hint = suggest(wanted, known) or "a link starts at its program's folder, or with / at the site's root"
+            raise DmError(f"This link leads to `{wanted}`, and the site has no such page or file.", span, hint)
+    link["nulls"] = bool(used) and not broken and any(row[index] is None for row in cases for index in used)
+    return link
+
+
+def address(link: Link, row: Row, columns: Sequence[Column], root: str) -> str | None:
+    """Where the link leads for this row, from a page whose way up to the site's root is `root`."""
+    if link["kind"] == "value":
+        value = row[int(link["rest"][0])]
+        return value if isinstance(value, str) and _SAFE_URL.match(value) else None
+    if link["kind"] == "none":
+        return None
+    text = root if link["kind"] == "site" else ""
+    for part in link["path"]:
+        if isinstance(part, str):
+            text += quote(part)
+        elif row[part] is not None or link["nulls"]:
+            text += slug(row[part], columns[part])
+        else:
+            return None
+    for part in link["rest"]:
+        if isinstance(part, str):
+            text += part
+        elif row[part] is not None:
+            text += quote(plain(row[part], columns[part]), safe="")
+    return text
+
+
+def _split(template: str) -> list[str | int]:
+    return [int(part) if index % 2 else part for index, part in enumerate(_SLOT.split(template)) if part]

@@ -1,0 +1,15 @@
+"""Markdown to HTML. Raw HTML in it stays text, so that no program can put a script in a reader's page."""
+
+from __future__ import annotations
+
+import inspect
+
+
+def markdown_html(text: str) -> str:
+    import markdown
+
+    converter = markdown.Markdown(extensions=["tables", "fenced_code", "sane_lists"], output_format="html")
+    converter.preprocessors.deregister("html_block")
+    converter.inlinePatterns.deregister("html")
+    # Code that scrolls sideways must be reachable by keyboard.
+    return converter.convert(inspect.cleandoc(text)).replace("<pre>", '<pre tabindex="0">')

@@ -1,0 +1,159 @@
+"""Values as a reader sees them. templates/scripts/readable.js writes the same text in the page."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from decimal import ROUND_HALF_UP, Context, Decimal
+from functools import partial
+from typing import Any
+
+from dmgen.plan.number_format import COMPACT_UNITS
+from dmgen.views.columns import Column
+from dmgen.views.locales import Locale
+
+Writer = Callable[[Any], str]
+
+MISSING = "–"
+_EXACT = Context(prec=700, rounding=ROUND_HALF_UP)
+_SECONDS = {"y": 31_557_600, "mo": 2_629_800, "d": 86_400, "h": 3600, "min": 60, "s": 1}
+_EPOCH = datetime(1970, 1, 1)
+_DIRECTIVE = re.compile(r"%(-?)(.)")
+
+
+def writer(column: Column, locale: Locale) -> Writer:
+    """The function that writes the column's values, which are in their wire form."""
+    if column.get("label"):
+        return label_writer(column, locale)
+    write = _present_writer(column, locale)
+    return lambda value: MISSING if value is None else write(value)
+
+
+def label_writer(column: Column, locale: Locale) -> Writer:
+    """Writes values as categories: no two get the same label. An unseen space marks those that stand for no text."""
+    write = _present_writer(column, locale) if "grain" in column else partial(plain, column=column)
+    return lambda value: "(none)\u200b" if value is None else write(value) or "(empty)\u200b"
+
+
+def plain(value: Any, column: Column) -> str:
+    """A value as URLs hold it, in any locale."""
+    if "number" in column:
+        number = Decimal(str(value))
+        return f"{number:.{column['scale']}f}" if "scale" in column else f"{number.normalize(_EXACT):f}"
+    if column.get("grain") == "quarter":
+        return f"{value[:4]}-Q{(int(value[5:7]) + 2) // 3}"
+    if isinstance(value, str):
+        return value[: {"year": 4, "month": 7}.get(column.get("grain", ""))]
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def magnitude(value: Any, column: Column) -> float | None:
+    """Where a value lies on an axis: a moment in milliseconds on the project's clock, and a duration in seconds."""
+    if value is None:
+        return None
+    if "grain" in column:
+        return (_clock(value) - _EPOCH).total_seconds() * 1000
+    if column["kind"] == "duration":
+        return sum(float(count) * _SECONDS[unit] for count, unit in _duration_parts(value))
+    return float(value)
+
+
+def write_number(value: float | str, style: Mapping[str, Any], locale: Locale) -> str:
+    number, decimals, trim, unit = Decimal(str(value)), style["decimals"], style["trim"], ""
+    size = number.copy_abs()
+    if style["style"] == "percent":
+        size, unit = size.scaleb(2, _EXACT), locale["percent"]
+    elif style["style"] == "compact":
+        for step, name in COMPACT_UNITS:
+            # 999,960 reaches "1M" once it is rounded as thousands.
+            if _rounded(_EXACT.divide(size * 1000, step), decimals) >= 1000:
+                size, unit = _EXACT.divide(size, step), name
+                break
+    elif style["style"] == "readable":
+        decimals, trim = 0 if size >= 1000 else 1 if size >= 100 else max(2, 2 - size.adjusted()), True
+    size = _rounded(size, decimals)
+    whole, _, fraction = f"{size:f}".partition(".")
+    whole = whole.zfill(style["digits"])
+    fraction = fraction.rstrip("0") if trim or decimals is None else fraction
+    # In running text, four digits stay together: they may be a year.
+    if style["grouped"] and len(whole) >= style.get("groupFrom", 4):
+        last, other = locale["grouping"]
+        head = whole[:-last]
+        groups = [head[max(0, end - other) : end] for end in range(len(head), 0, -other)]
+        whole = locale["group"].join([*reversed(groups), whole[-last:]])
+    sign = "" if not size else "-" if number < 0 else "+" if style["signed"] else ""
+    return f"{sign}{style['prefix']}{whole}{locale['decimal'] if fraction else ''}{fraction}{unit}{style['suffix']}"
+
+
+def _rounded(size: Decimal, decimals: int | None) -> Decimal:
+    return size if decimals is None else size.quantize(Decimal(1).scaleb(-decimals), context=_EXACT)
+
+
+def _present_writer(column: Column, locale: Locale) -> Writer:
+    if style := column.get("number"):
+        general = partial(write_number, style=style, locale=locale)
+        if (
+            column["kind"] == "int"
+            and general(1234567) == "1,234,567"
+            and general(1234) == "1,234"
+            and general(1) == "1"
+        ):
+            return lambda value: f"{int(value):,}"
+        return general
+    if "grain" in column:
+        return _moment_writer(column.get("pattern") or locale["patterns"][column["grain"]], locale)
+    if column["kind"] == "duration":
+        return lambda value: " ".join(count + unit for count, unit in _duration_parts(value))
+    if column["kind"] == "list":
+        return lambda items: ", ".join(plain(item, column) for item in items)
+    return str if column["kind"] == "text" else partial(plain, column=column)
+
+
+def _moment_writer(pattern: str, locale: Locale) -> Writer:
+    parts: dict[str, Callable[[datetime], object]] = {
+        "Y": lambda at: at.year,
+        "y": lambda at: at.year % 100,
+        "q": lambda at: (at.month + 2) // 3,
+        "m": lambda at: at.month,
+        "d": lambda at: at.day,
+        "H": lambda at: at.hour,
+        "I": lambda at: (at.hour - 1) % 12 + 1,
+        "p": lambda at: "AM" if at.hour < 12 else "PM",
+        "M": lambda at: at.minute,
+        "S": lambda at: at.second,
+        "b": lambda at: locale["shortMonths"][at.month - 1],
+        "B": lambda at: locale["months"][at.month - 1],
+        "a": lambda at: locale["shortDays"][at.isoweekday() % 7],
+        "A": lambda at: locale["days"][at.isoweekday() % 7],
+    }
+    used: list[Callable[[datetime], object]] = []
+
+    def slot(match: re.Match[str]) -> str:
+        if match[2] not in parts:
+            return match[2]
+        used.append(parts[match[2]])
+        return "{:02}" if not match[1] and match[2] in "ymdHIMS" else "{}"
+
+    template = _DIRECTIVE.sub(slot, pattern.replace("{", "{{").replace("}", "}}"))
+
+    def write(value: str) -> str:
+        at = _clock(value)
+        return template.format(*[part(at) for part in used])
+
+    return write
+
+
+def _clock(value: str) -> datetime:
+    return datetime.fromisoformat(value).replace(tzinfo=None)
+
+
+def _duration_parts(iso: str) -> list[tuple[str, str]]:
+    sign = "-" if iso.startswith("-") else ""
+    calendar, _, clock = iso.lstrip("-").partition("T")
+    return [
+        (sign + count, month_or_minute if unit == "M" else unit.lower())
+        for text, month_or_minute in ((calendar, "mo"), (clock, "min"))
+        for count, unit in re.findall(r"(-?[\d.]+)([A-Z])", text)
+    ]

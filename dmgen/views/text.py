@@ -1,0 +1,93 @@
+"""Titles and Markdown: the author's writing, with values placed in it as text."""
+
+from __future__ import annotations
+
+import html
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from markupsafe import escape
+
+from dmgen.language.document import Template
+from dmgen.plan.nodes import Picked, Project
+from dmgen.steering.answer import State
+from dmgen.views.columns import Column, describe
+from dmgen.views.links import address, resolve_link
+from dmgen.views.markup import markdown_html
+from dmgen.views.readable import writer
+from dmgen.views.view import Place, Stage, View
+from dmgen.views.wire import Row
+
+# Stands for a value while Markdown is converted. These characters are reserved for private use.
+_SLOT = re.compile("\U000f0000(\\d+)\U000f0001")
+_ADDRESS = re.compile(r'(?<=<a) (href)="([^"]*)"|(?<=") (src)="([^"]*)"(?=[^<>]*>)')
+
+
+class Text(View):
+    script = "text"
+
+    def __init__(self, template: Template, stage: Stage, *, markdown: bool = False) -> None:
+        self._template = template
+        self._columns = _columns(template)
+        self._writers = [writer(column, stage.locale) for column in self._columns]
+        self.feeds = [stage.feed(template.values, template.span, self._columns)] if template.values else []
+        # HTML, the positions of values, and attributes that hold a link.
+        self._parts: list[Any] = [part if isinstance(part, int) else str(escape(part)) for part in template.parts]
+        if markdown:
+            source = "".join(
+                each if isinstance(each, str) else f"\U000f0000{each}\U000f0001" for each in template.parts
+            )
+            converted = stage.steps.run("text", str(template.span), source, lambda: markdown_html(source))
+            self._parts = self._with_links(converted, stage)
+
+    def settings(self) -> Mapping[str, Any]:
+        return {"parts": self._parts}
+
+    def plain(self, state: State) -> str:
+        row = self._row(state)
+        parts = self._template.parts
+        return "".join(part if isinstance(part, str) else self._writers[part](row[part]) for part in parts)
+
+    def html(self, place: Place) -> str:
+        row = self._row(place.state)
+        written = []
+        for part in self._parts:
+            if isinstance(part, str):
+                written.append(part)
+            elif isinstance(part, int):
+                written.append(escape(self._writers[part](row[part])))
+            elif target := address(part["link"], row, self._columns, place.root):
+                written.append(f' {part["attribute"]}="{escape(target)}"')
+        return "".join(written)
+
+    def _row(self, state: State) -> Row:
+        rows = self.feeds[0].rows(state) if self.feeds else ()
+        return rows[0] if rows else [None] * len(self._columns)
+
+    def _with_links(self, converted: str, stage: Stage) -> list[Any]:
+        rows = [rows[0] for feed in self.feeds for rows in feed.every_state if rows]
+        parts: list[Any] = []
+        done = 0
+        for found in _ADDRESS.finditer(converted):
+            target = _split(html.unescape(found[2] or found[4] or ""))
+            link = resolve_link(target, self._columns, rows, stage.folder, stage.targets, self._template.span)
+            parts += [*_split(converted[done : found.start()]), {"attribute": found[1] or found[3], "link": link}]
+            done = found.end()
+        return [*parts, *_split(converted[done:])]
+
+
+def _split(text: str) -> list[str | int]:
+    return [int(part) if index % 2 else part for index, part in enumerate(_SLOT.split(text)) if part]
+
+
+def _columns(template: Template) -> Sequence[Column]:
+    columns = [describe(field) for field in template.values.fields] if template.values else []
+    values = template.values.columns if isinstance(template.values, Project) else ()
+    for column, (_, value) in zip(columns, values, strict=False):
+        if isinstance(value, Picked) and column["kind"] in ("text", "int"):
+            # A loop's value is a name, even where it is a number.
+            column["label"] = True
+        elif column["kind"] == "int":
+            column["number"]["groupFrom"] = 5
+    return columns

@@ -1,0 +1,87 @@
+"""Value: one big number, with its change and its trend. templates/scripts/value.js keeps it current."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from markupsafe import escape
+
+from dmgen.errors import DmError
+from dmgen.language.document import Visual
+from dmgen.plan.number_format import NumberFormat
+from dmgen.plan.types import Field
+from dmgen.views.change import change_html
+from dmgen.views.columns import describe
+from dmgen.views.readable import magnitude, writer
+from dmgen.views.view import Place, Stage, View
+from dmgen.views.wire import Row
+
+MAX_TREND_POINTS = 5000
+_PERCENT_CHANGE = NumberFormat("percent", 1, trim=True, signed=True)
+
+
+class Value(View):
+    script = "value"
+
+    def __init__(self, visual: Visual, stage: Stage) -> None:
+        self._options, self._locale = visual.options, stage.locale
+        format_ = visual.options.get("format")
+        # The name decides whether a whole number is a year or a code.
+        named = Field(visual.options["name"], visual.tables["data"].fields[0].type)
+        shown = describe(named, format_=format_)
+        shown["name"] = "value"
+        self._by_role = {"data": stage.feed(visual.tables["data"], visual.span, [shown])}
+        if compared := visual.tables.get("compare"):
+            earlier, difference, ratio = compared.fields
+            columns = [
+                describe(earlier._replace(name=named.name), format_=format_),
+                describe(difference, format_=format_),
+            ]
+            columns[1]["number"]["signed"] = True
+            columns.append(describe(ratio, format_=_PERCENT_CHANGE))
+            self._by_role["compare"] = stage.feed(compared, visual.span, columns)
+        if trend := visual.tables.get("trend"):
+            self._by_role["trend"] = stage.feed(trend, visual.span)
+            if max(map(len, self._by_role["trend"].every_state), default=0) > MAX_TREND_POINTS:
+                hint = "summarise it first, as in `Group(t, month = Month(:day), total = Sum(:amount))`"
+                raise DmError(f"A trend can show {MAX_TREND_POINTS:,} points, and this has more.", visual.span, hint)
+        self.feeds = list(self._by_role.values())
+        self._writers = {
+            role: [writer(each, stage.locale) for each in feed.columns] for role, feed in self._by_role.items()
+        }
+
+    def settings(self) -> Mapping[str, Any]:
+        return {
+            "roles": list(self._by_role),
+            "downIsGood": self._options["down_is_good"],
+            "versus": self._options["versus"],
+        }
+
+    def html(self, place: Place) -> str:
+        rows = {role: feed.rows(place.state) for role, feed in self._by_role.items()}
+        text = self._writers["data"][0](rows["data"][0][0] if rows["data"] else None)
+        html = f'<p class="number" style="--length:{len(text)}">{escape(text)}</p>'
+        if "compare" in rows:
+            html += self._comparison(rows["compare"][0] if rows["compare"] else (None, None, None))
+        if "trend" in rows:
+            html += self._sparkline(rows["trend"])
+        return html
+
+    def _comparison(self, row: Row) -> str:
+        earlier, difference, ratio = (write(value) for write, value in zip(self._writers["compare"], row, strict=True))
+        change = change_html(row[1], difference if row[2] is None else ratio, self._options["down_is_good"])
+        versus = self._options["versus"] or ("no earlier value" if row[0] is None else f"from {earlier}")
+        return f'<p class="comparison">{change} {escape(versus)}</p>'
+
+    def _sparkline(self, rows: Sequence[Row]) -> str:
+        column = self._by_role["trend"].columns[-1]
+        points = [(index, size) for index, row in enumerate(rows) if (size := magnitude(row[-1], column)) is not None]
+        path = ""
+        if len(points) > 1:
+            low, high = min(size for _, size in points), max(size for _, size in points)
+            heights = [int(95 - (size - low) / (high - low) * 90) if high > low else 50 for _, size in points]
+            places = [int(index / (len(rows) - 1) * 1000) for index, _ in points]
+            path = "L".join(f"{x},{y}" for x, y in zip(places, heights, strict=True))
+            path = f'<path class="tint" d="M{path}V100H0Z"></path><path d="M{path}"></path>'
+        return f'<svg class="trend" viewBox="0 0 1000 100" preserveAspectRatio="none" aria-hidden="true">{path}</svg>'

@@ -1,0 +1,3 @@
+program "Epitaphs by Frequency"
+
+print Distinct(Table("Trans.stats"):epitaph)

@@ -1,0 +1,98 @@
+// Grid: sorting, searching and paging. Cells are written as dmgen/views/grid.py writes them at build time.
+
+scripts.grid = async (view) => {
+  const [rows, [totals] = []] = await allRowsOf(view);
+  const { element, size, cells } = view;
+  const { columns } = view.feeds[0];
+  if (rows !== view.cache?.rows) {
+    view.start = view.cache ? 0 : view.start;
+    view.cache = { rows, writers: cells.map((_, at) => cellWriter(view, at, rows)) };
+  }
+  const text = folded(element.querySelector("input")?.value.trim() ?? "");
+  const order = matching(view, text, sorted(view));
+  const start = (view.start = Math.max(0, Math.min(view.start ?? 0, (Math.ceil(order.length / size) - 1) * size)));
+  const shown = order.slice(start, start + size);
+  element.querySelector("tbody").innerHTML = shown.map((at) => `<tr>${view.cache.writers.map((cell) => cell(rows[at])).join("")}</tr>`).join("");
+  element.querySelector("tfoot").innerHTML = totals && rows.length && !text ? totalsRow(view, totals) : "";
+  element.querySelectorAll("th").forEach((head, at) => {
+    head.ariaSort = at !== view.sort?.at ? null : view.sort.sign > 0 ? "ascending" : "descending";
+  });
+  Object.assign(element.querySelector(".empty"), { hidden: order.length > 0, textContent: rows.length ? "No row matches" : "No data" });
+  const [pager, extent, previous, next] = element.querySelectorAll(".pager, .pager > *");
+  const [first, last, all] = [start + 1, start + shown.length, order.length].map((count) => write(count, view.count));
+  pager.hidden = order.length <= size;
+  extent.textContent = pager.hidden ? "" : `${first}–${last} of ${all}`;
+  previous.ariaDisabled = !start;
+  next.ariaDisabled = start + size >= order.length;
+};
+
+// The positions of the rows in their order. Nulls come last either way, and ties keep the table's order.
+function sorted({ cache, sort, feeds }) {
+  if (cache.order && cache.sort === sort) return cache.order;
+  const order = cache.rows.map((_, at) => at);
+  if (sort) {
+    const column = feeds[0].columns[sort.at];
+    const measured = column.number || column.grain || column.kind === "duration";
+    const exact = (value) => (column.kind === "int" && typeof value === "string" ? BigInt(value) : magnitude(value, column));
+    const keys = cache.rows.map(({ [sort.at]: value }) => (value == null ? null : measured ? exact(value) : write(value, column)));
+    const compare = measured ? (a, b) => (a > b) - (a < b) : new Intl.Collator(model.locale.tag, { numeric: true }).compare;
+    order.sort((a, b) => (keys[a] === keys[b] ? 0 : keys[a] == null ? 1 : keys[b] == null ? -1 : sort.sign * compare(keys[a], keys[b])));
+  }
+  return Object.assign(cache, { sort, order }).order;
+}
+
+function matching({ cache, feeds, cells }, text, order) {
+  if (!text) return order;
+  const columns = feeds[0].columns.slice(0, cells.length);
+  const days = new Map();
+  const searched = (value, column) => {
+    if (value == null || column.number) return value ?? "";
+    if (column.kind !== "date") return write(value, column);
+    return days.get(value) ?? days.set(value, `${write(value, column)} ${value}`).get(value);
+  };
+  cache.texts ??= cache.rows.map((row) => folded(columns.map((column, at) => searched(row[at], column)).join("\n")));
+  // A number is found with or without its digit groups.
+  const bare = (word) => (/^[\d.,]+$/.test(word) ? word.replaceAll(model.locale.group, "").replace(model.locale.decimal, ".") : word);
+  const words = text.split(/\s+/).map((word) => [word, bare(word)]);
+  return order.filter((at) => words.every(([word, number]) => cache.texts[at].includes(word) || cache.texts[at].includes(number)));
+}
+
+function cellWriter({ cells, feeds: [{ columns }] }, index, rows) {
+  const { kind, link, align, downIsGood } = cells[index];
+  const column = columns[index];
+  const shaded = kind === "bar" || kind === "scale";
+  let [low, high] = extentOf(shaded ? rows.map((row) => magnitude(row[index], column)) : []);
+  if (kind === "bar") [low, high] = [0, Math.max(-low, high)];
+  return (row) => {
+    const [value, text] = [row[index], write(row[index], column)];
+    const target = link && address(link, row, columns);
+    let html = kind === "change" ? changeHtml(value, text, downIsGood) : escapeHtml(text);
+    if (target && kind === "image") html = `<img src="${escapeHtml(target)}" alt="${escapeHtml(write(row[0], columns[0]))}" loading="lazy">`;
+    else if (target) html = `<a href="${escapeHtml(target)}">${html}</a>`;
+    if (!shaded || value == null) return `<td class="${align}">${html}</td>`;
+    const size = magnitude(value, column);
+    const share = Math.trunc(((kind === "bar" ? Math.abs(size) : size - low) / (high - low || 1)) * 100);
+    return `<td class="${align} ${kind}${size < 0 ? " below" : ""}" style="--share:${share}%">${html}</td>`;
+  };
+}
+
+function totalsRow({ cells, totalled, feeds }, totals) {
+  return `<tr>${cells.map(({ align }, index) => {
+    const at = totalled.indexOf(index);
+    return `<td class="${align}">${at >= 0 ? escapeHtml(write(totals[at], feeds[1].columns[at])) : index ? "" : "Total"}</td>`;
+  }).join("")}</tr>`;
+}
+
+function watchGrid(view) {
+  const change = (changes) => {
+    Object.assign(view, { start: 0, shown: null }, changes);
+    update();
+  };
+  view.element.oninput = () => change();
+  view.element.onclick = ({ target }) => {
+    const at = target.closest("th")?.cellIndex;
+    const sign = at === view.sort?.at ? view.sort?.sign : 0;
+    if (at !== undefined) change({ sort: sign < 0 ? undefined : { at, sign: sign ? -1 : 1 } });
+    else if (target.matches(".pager button")) change({ start: (view.start ?? 0) + (target.matches(".next") ? view.size : -view.size) });
+  };
+}

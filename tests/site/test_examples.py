@@ -1,0 +1,164 @@
+"""The sites under sites/, against their data files read in plain Python."""
+
+import csv
+import json
+import re
+import shutil
+from collections import Counter
+from importlib.util import find_spec
+from pathlib import Path
+
+import jsonschema
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from browser import data, marks, viz
+
+from dmgen.library.registry import builtins
+from dmgen.views.charts import runtime
+
+REPOSITORY = Path(__file__).parents[2]
+SOURCES = REPOSITORY / "sources"
+GALLERY = [
+    "gallery",
+    *(f"gallery/{name}" for name in ("distributions", "parts-and-places", "numbers-and-tables", "inputs-and-layout")),
+]
+PAGES = [".", "records", "records/still-open", "traffic", "epitaphs", "epitaph-counts", "weather", *GALLERY]
+# The boxes of a chart's texts, each with the angle that it is turned by.
+TEXTS = """svg => [...svg.querySelectorAll(":is(.role-axis-label, .role-axis-title, .role-legend-label) text")]
+    .filter(text => text.textContent && text.getAttribute("opacity") !== "0")
+    .map(text => [text.textContent, /rotate/.test(text.getAttribute("transform")), text.getBoundingClientRect().toJSON()])"""
+
+
+@pytest.fixture(scope="module")
+def examples(make_project):
+    """The built site, and every Vega-Lite spec that was compiled for it."""
+    project, specs, run = make_project(), [], runtime.run
+    for folder in ("sites", "sources"):
+        shutil.copytree(REPOSITORY / folder, project.root / folder)
+
+    def watched(job, argument):
+        specs.extend([argument] if job == "compile" else [])
+        return run(job, argument)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(runtime, "run", watched)
+        project.build()
+    return project.dist, specs
+
+
+@pytest.fixture
+def example(examples, visit):
+    return lambda name, **options: visit(examples[0] / name / "index.html", **options)
+
+
+def bar_lengths(page, id_):
+    return viz(page, id_).locator(".mark-rect path").evaluate_all("all => all.map(bar => bar.getBBox().width)")
+
+
+def test_how_many_records_were_created_in_july_2017(example):
+    with (SOURCES / "Ministry/records.csv").open() as file:
+        days = Counter(
+            int(row["created"][8:10]) for row in csv.DictReader(file) if row["created"].startswith("2017-07")
+        )
+    page = example("records")
+    assert viz(page, "created").locator("h2, .number").all_inner_texts() == ["Created in Jul 2017", str(days.total())]
+    assert marks(page, "days") == [f"Day: Jul {day}, 2017; Count: {count}" for day, count in sorted(days.items())]
+    assert "synthetic" in page.locator(".prose").inner_text()
+
+
+@pytest.mark.parametrize("scripted", [True, False])
+def test_which_urls_most_often_returned_404(example, scripted):
+    counts = Counter(re.findall(r'"\w+ (\S+) HTTP\S+" 404 ', (SOURCES / "Hexarc/log.log").read_text()))
+    top = sorted(counts.items(), key=lambda each: (-each[1], each[0]))[:10]
+    page = example("traffic", java_script_enabled=scripted)
+    assert marks(page, "urls") == [f"Count: {count}; URL: {url}" for url, count in top]
+    lengths = bar_lengths(page, "urls")
+    assert [length / lengths[0] for length in lengths] == pytest.approx(
+        [count / top[0][1] for _, count in top], abs=0.001
+    )
+
+
+def test_the_commonest_epitaphs(example):
+    counts = Counter(re.findall(r"epitaph=([^\t]+)", (SOURCES / "Trans/stats.xlog").read_text()))
+    top = sorted(counts.items(), key=lambda each: (-each[1], each[0]))
+    page = example("epitaphs")
+    assert marks(page, "epitaphs") == [f"Count: {count}; Epitaph: {epitaph}" for epitaph, count in top[:10]]
+    assert data(example("epitaph-counts"), "console") == [
+        {"epitaph": epitaph, "count": count} for epitaph, count in top
+    ]
+
+
+def test_seattles_weather(example):
+    with Path(find_spec("vega_datasets").origin).with_name("_data").joinpath("seattle-weather.csv").open() as file:
+        days = [row for row in csv.DictReader(file) if row["date"].startswith("2015")]
+    page = example("weather")
+    assert data(page, "rain")[0]["value"] == pytest.approx(sum(float(day["precipitation"]) for day in days))
+    assert [float(mark.split()[-1]) for mark in marks(page, "highs")] == [float(day["temp_max"]) for day in days]
+
+
+def test_the_gallery_shows_every_visualization_beside_its_source(examples):
+    shown = " ".join(
+        code
+        for name in GALLERY
+        for code in re.findall(r"(?s)<pre.*?</pre>", (examples[0] / name / "index.html").read_text())
+    )
+    names = {name for name, function in builtins().items() if function.group in ("Visualizations", "Layout")}
+    assert names - set(re.findall(r"\w+", shown)) == {"Example"}
+
+
+def test_every_spec_is_valid_vega_lite(examples):
+    schema = Path(find_spec("altair").origin).parent / "vegalite/v6/schema/vega-lite-schema.json"
+    validator = jsonschema.Draft7Validator(json.loads(schema.read_text(encoding="utf-8")))
+    assert len(examples[1]) > 40
+    for spec in examples[1]:
+        error = None if validator.is_valid(spec) else jsonschema.exceptions.best_match(validator.iter_errors(spec))
+        assert error is None, f"{error.json_path}: {error.message[:300]}"
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_axe_finds_nothing_serious_in_either_theme(example, name):
+    page = example(name)
+    # The marks of a chart are alike, and thousands of them would take axe minutes.
+    page.evaluate("document.querySelectorAll('.role-mark > :nth-child(n + 6)').forEach(mark => mark.remove())")
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        found = Axe().run(page).response["violations"]
+        assert [
+            (each["id"], each["nodes"][0]["html"][:200]) for each in found if each["impact"] in ("serious", "critical")
+        ] == []
+
+
+@pytest.mark.parametrize("width", [375, 1280])
+def test_nothing_overflows_and_no_label_is_clipped_or_overlaps(example, width):
+    page, faults = example(".", viewport={"width": width, "height": 800}), []
+    for name in PAGES:
+        page.goto(page.url.partition("/dist/")[0] + f"/dist/{name}/index.html")
+        page.evaluate("dmgen.ready()")
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        for svg in page.locator(".plot svg:visible").all():
+            card, texts = (
+                svg.evaluate("svg => svg.closest('figure').getBoundingClientRect().toJSON()"),
+                svg.evaluate(TEXTS),
+            )
+            faults += [(name, text) for text, _, box in texts if overlap(box, card) < box["width"] * box["height"] - 1]
+            level = [(text, box) for text, turned, box in texts if not turned]
+            faults += [(name, a[0], b[0]) for at, a in enumerate(level) for b in level[:at] if overlap(a[1], b[1]) > 12]
+    assert faults == []
+
+
+def overlap(a, b):
+    across, down = (
+        min(a[end], b[end]) - max(a[start], b[start]) for start, end in (("left", "right"), ("top", "bottom"))
+    )
+    return max(0, across) * max(0, down)
+
+
+def test_vega_takes_over_with_no_jump(example):
+    boxes = (
+        "all => all.flatMap(each => { const b = each.getBoundingClientRect(); return [b.x, b.y, b.width, b.height] })"
+    )
+    built, live = (
+        example("epitaphs", java_script_enabled=scripted).locator("figure, .role-mark path").evaluate_all(boxes)
+        for scripted in (False, True)
+    )
+    assert live == pytest.approx(built, abs=3)

@@ -1,0 +1,226 @@
+"""Controls, the URL, and choosing in charts."""
+
+from datetime import date, timedelta
+from urllib.parse import urlsplit
+
+import pytest
+from browser import cells, data, marks, ready, viz
+
+SALES = [
+    {"day": str(date(2016, 1, 1) + timedelta(n)), "region": "NSE"[n % 3], "shop": f"{'NSE'[n % 3]}{n % 10}", "n": n}
+    for n in range(366)
+]
+TOTAL = 'Value(Sum(shown:n), id = "total")'
+
+
+def total(page):
+    return data(page, "total")[0]["value"]
+
+
+def expected(keep):
+    return sum(row["n"] for row in SALES if keep(row))
+
+
+def query_of(page):
+    return urlsplit(page.url).query
+
+
+def test_a_dropdown_drives_the_url_and_history_drives_it(build, visit):
+    site = build(f"input region = Dropdown(t:region)\nshown = t |> Where(:region in region)\n{TOTAL}", t=SALES)
+    page = visit(site / "index.html")
+    page.get_by_label("Region").select_option("N")
+    assert (total(page), query_of(page)) == (expected(lambda row: row["region"] == "N"), "region=N")
+    assert f"{total(page):,}" in viz(page, "total").inner_text()
+    page.get_by_role("button", name="Reset").click()
+    assert (total(page), query_of(page)) == (expected(bool), "")
+    page.go_back()
+    assert total(page) == expected(lambda row: row["region"] == "N")
+    assert page.get_by_label("Region").input_value() == "N"
+    assert total(visit(site / "index.html", "region=nowhere")) == expected(bool)
+
+
+def test_all_is_the_empty_value_where_the_default_is_another(build, visit):
+    site = build(
+        f'input region = Dropdown(t:region, default = "S")\nshown = t |> Where(:region in region)\n{TOTAL}', t=SALES
+    )
+    page = visit(site / "index.html")
+    assert total(page) == expected(lambda row: row["region"] == "S")
+    page.get_by_label("Region").select_option(label="All")
+    assert (total(page), query_of(page)) == (expected(bool), "region=")
+
+
+@pytest.mark.parametrize("flags", [(), ("--single-file",)])
+def test_a_long_multiselect_is_searched_by_keyboard_and_merged(build, visit, tmp_path, flags):
+    program = f"""
+        input shops = MultiSelect(t:shop)
+        shown = t |> Where(:shop in shops)
+        {TOTAL}
+        Markdown("Mean **{{Mean(shown:n)}}**", id = "text")
+        Bar(shown, x = :region, y = Count(), color = :region, id = "bars")
+    """
+    file = build(program, t=SALES, flags=flags) / "index.html"
+    page = visit(file.rename(tmp_path / "alone.html") if flags else file)
+    page.locator(".picker summary").press("Enter")
+    for text in ("n3", "s4"):
+        page.get_by_label("Find an option").fill(text)
+        page.keyboard.press("ArrowDown")
+        page.keyboard.press("Space")
+    page.keyboard.press("Escape")
+    chosen = [row["n"] for row in SALES if row["shop"] in ("N3", "S4")]
+    assert (total(page), query_of(page)) == (sum(chosen), "shops=N3&shops=S4")
+    assert viz(page, "text").inner_text() == f"Mean {sum(chosen) / len(chosen):.1f}"
+    assert marks(page, "bars") == ["Region: N; Count: 13", "Region: S; Count: 13"]
+    assert page.locator(".picker summary span").inner_text() == "N3, S4"
+
+
+def test_spans_in_the_url_and_in_their_controls(build, visit):
+    program = f"""
+        input when = DateRange(t:day, step = "month")
+        input size = Range(t:n, step = 100)
+        shown = t |> Where(:day in when and :n in size)
+        {TOTAL}
+    """
+    site = build(program, t=SALES)
+    for query, keep in {
+        "when=2016-01..2016-07": lambda row: row["day"] < "2016-07",
+        "when=2016-03-15..2016-04-02": lambda row: "2016-03" <= row["day"] < "2016-05",
+        "when=2016-11..": lambda row: row["day"] >= "2016-11",
+        "when=2016-02": lambda row: row["day"].startswith("2016-02"),
+        "size=100..300&when=": lambda row: 100 <= row["n"] < 300,
+        "size=nonsense&when=a..b": bool,
+    }.items():
+        assert total(visit(site / "index.html", query)) == expected(keep), query
+    page = visit(site / "index.html")
+    page.get_by_label("When to").select_option(label="Jun 2016")
+    page.get_by_label("Size from").select_option(label="100")
+    assert total(page) == expected(lambda row: row["day"] < "2016-07" and row["n"] >= 100)
+    assert query_of(page) == "when=2016-01..2016-07&size=100..400"
+
+
+def test_presets_start_with_the_first(build, visit):
+    site = build(
+        f"input when = DateRange(t:day, presets = [7d, 30d])\nshown = t |> Where(:day in when)\n{TOTAL}", t=SALES
+    )
+    page = visit(site / "index.html")
+    assert page.locator("option").all_inner_texts() == ["Last 7 days", "Last 30 days", "All"]
+    assert total(page) == sum(range(359, 366))
+    assert total(visit(site / "index.html", "when=30d")) == sum(range(336, 366))
+    assert total(visit(site / "index.html", "when=")) == expected(bool)
+
+
+def test_options_follow_another_input(build, visit):
+    program = f"""
+        input region = Choice(["N", "S"])
+        local = t |> Where(:region == region and :n < 9)
+        input shop = Dropdown(local:shop)
+        shown = local |> Where(:shop in shop)
+        {TOTAL}
+    """
+    page = visit(build(program, t=SALES) / "index.html", "shop=N3")
+    assert total(page) == 3
+    page.get_by_label("Region").select_option("S")
+    assert total(page) == 1 + 4 + 7
+    assert page.locator("[name=shop] option").all_inner_texts() == ["All", "S1", "S4", "S7"]
+
+
+def test_inputs_drive_branches_loops_and_tabs(build, visit):
+    program = """
+        input count = Choice([1, 3])
+        input more = Toggle()
+        if more { Value(1, id = "which") } else { Value(2, id = "which") }
+        Tabs {
+          for row in t |> Where(:n < count) { Tab("{row:shop}") { Value(row:n, id = "n") } }
+        }
+    """
+    page = visit(build(program, t=SALES) / "index.html")
+    assert (data(page, "which"), page.get_by_role("tab").all_inner_texts()) == ([{"value": 2}], ["N0"])
+    page.get_by_label("More").check()
+    page.get_by_label("Count").select_option("3")
+    assert (data(page, "which"), page.get_by_role("tab").all_inner_texts()) == ([{"value": 1}], ["N0", "S1", "E2"])
+    page.get_by_role("tab", name="E2").click()
+    assert page.locator(".tab .number:visible").all_inner_texts() == ["2"]
+    page.go_back()
+    ready(page)
+    assert page.locator(".tab .number:visible").all_inner_texts() == ["0"]
+
+
+def test_shared_inputs_survive_navigation_and_drive_for_pages(build, visit):
+    program = f"""
+        input when = DateRange(t:day, step = "quarter")
+        chosen = t |> Where(:day in when)
+        page "Regions" {{
+          input own = Toggle()
+          Grid(Distinct(chosen:region), link = "in/{{:region}}")
+        }}
+        page "{{region}}" at "in/{{region}}" for region in Unique(t:region) {{
+          local = chosen |> Where(:region == region)
+          input shop = Dropdown((t |> Where(:region == region)):shop)
+          shown = local |> Where(:shop in shop)
+          {TOTAL}
+        }}
+    """
+    page = visit(build(program, t=SALES) / "index.html", "when=2016-04..2016-07&own=true")
+    page.get_by_role("link", name="S", exact=True).click()
+    page.wait_for_url("**/in/**")
+    assert query_of(page) == "when=2016-04..2016-07"
+    page.get_by_label("Shop").select_option("S1")
+    assert total(page) == expected(lambda row: row["shop"] == "S1" and "2016-04" <= row["day"] < "2016-07")
+
+
+CROSS = f"""
+    input region = Dropdown(t:region)
+    input when = DateRange(t:day, step = "month")
+    shown = t |> Where(:region in region and :day in when)
+    {TOTAL}
+    Bar(shown, x = :region, y = Count(), select = region, id = "regions")
+    Line(shown, x = Month(:day), y = Count(), select = when, id = "months")
+"""
+
+
+def test_a_click_on_a_bar_sets_its_input_and_the_chart_keeps_its_other_bars(build, visit):
+    page = visit(build(CROSS, t=SALES) / "index.html")
+    bars = viz(page, "regions").locator(".mark-rect path")
+    bars.nth(1).click()
+    assert (total(page), query_of(page)) == (expected(lambda row: row["region"] == "N"), "region=N")
+    assert bars.evaluate_all("all => all.map(bar => bar.getAttribute('opacity'))") == ["0.25", "1", "0.25"]
+    bars.nth(1).click()
+    assert total(page) == expected(bool)
+    for key in ("ArrowRight", "Enter"):
+        viz(page, "regions").locator(".plot").press(key)
+    assert total(page) == expected(lambda row: row["region"] == "E")
+    viz(page, "regions").get_by_role("button", name="Clear").click()
+    assert total(page) == expected(bool)
+
+
+def test_a_brush_sets_a_date_range(build, visit):
+    page = visit(build(CROSS, t=SALES) / "index.html")
+    dots = viz(page, "months").locator(".mark-symbol path")
+    first, last = (dots.nth(at).bounding_box() for at in (2, 4))
+    page.mouse.move(first["x"] - 9, first["y"] + 30)
+    page.mouse.down()
+    page.mouse.move(last["x"] + 15, last["y"] + 30, steps=3)
+    page.mouse.up()
+    assert total(page) == expected(lambda row: "2016-03" <= row["day"] < "2016-06")
+    assert query_of(page) == "when=2016-03..2016-06"
+    assert len(data(page, "months")) == 12
+    assert viz(page, "months").locator(".brush").is_visible()
+
+
+def test_the_page_rewrites_views_just_as_the_build_wrote_them(build, visit):
+    program = """
+        input region = Dropdown(t:region)
+        shown = t |> Where(:region in region) |> Derive(half = :n / 2 - 5, url = "https://example.org/{:n}")
+        Value(Mean(shown:n), compare = 200, trend = shown:half, format = "usd", id = "value")
+        Markdown("[{Count(shown)}](https://example.org/?shop={Last(shown:shop)}) since {Min(shown:day)}", id = "text")
+        Grid(shown, Field(:n, cell = "scale", total = Mean(:n)), Field(:half, cell = "bar", total = true),
+          Field(:n - 3, cell = "change"), Field(:url, cell = "link"), id = "grid")
+        Line(shown, x = Month(:day), y = [Sum(:n), Max(:half)], id = "chart")
+    """
+    file = build(program, t=SALES) / "index.html"
+    built, page = visit(file, java_script_enabled=False), visit(file, "region=S")
+    assert cells(page, "grid") != cells(built, "grid")
+    page.get_by_label("Region").select_option("")
+    ready(page)
+    for part in (".value .body", ".prose", "tbody", "tfoot", ".pager span"):
+        assert page.locator(part).inner_html() == built.locator(part).inner_html()
+    assert marks(page, "chart") == marks(built, "chart") != []
