@@ -71,7 +71,7 @@ class Store:
         try:
             return _write(_spare_folder(), write, _fingerprint)
         except OSError as error:
-            cause = f"neither the cache nor the temporary folder can be written: {error.strerror or error}"
+            cause = f"Neither the cache nor the temporary folder can be written: {error.strerror or error}."
             raise DmError(cause, hint="free some disk space") from None
 
     def file(self, name: str) -> Path | None:

@@ -98,7 +98,7 @@ class Catalog:
         holders = [each for each in sources.values() if isinstance(each, Broken) and table_id.startswith(f"{each.id}.")]
         if holders:
             return holders[-1]
-        raise DmError(f"there is no table `{table_id}`", hint=self._hint(table_id))
+        raise DmError(f"There is no table `{table_id}`.", hint=self._hint(table_id))
 
     def _hint(self, table_id: str) -> str | None:
         folder = self._context.root / "sources"
@@ -154,8 +154,8 @@ def _range_column(written: str, source: Source, rows: Rows) -> str:
 
     schema, start = rows.parsed.schema, f"`default_range` under {source.home} names `{written}`"
     if not (names := matching_names(written, schema.names)):
-        raise DmError(f"{start}, which is not a column", hint=suggest(written, schema.names, "columns"))
+        raise DmError(f"{start}, which is not a column.", hint=suggest(written, schema.names, "columns"))
     kind, doubt = schema.field(names[0]).type, rows.parsed.doubts.get(names[0])
     if not (pa.types.is_date(kind) or pa.types.is_timestamp(kind) or pa.types.is_null(kind)):
-        raise DmError(f"{start}, which does not hold dates", hint=doubt.message if doubt else None)
+        raise DmError(f"{start}, which does not hold dates.", hint=doubt.message if doubt else None)
     return names[0]

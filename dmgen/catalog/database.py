@@ -64,9 +64,9 @@ class DatabaseSource(AskedSource):
         scheme = _SQLITE.match(address)
         if not scheme and ("://" in address or not ((self.folder / address).is_file() or split_name(address)[1])):
             hint = 'write "postgresql://user:password@host/name" or "sqlite:///file.sqlite"'
-            raise DmError(f"`database` under {self.home} is neither PostgreSQL nor SQLite", hint=hint)
+            raise DmError(f"`database` under {self.home} is neither PostgreSQL nor SQLite.", hint=hint)
         path = address[scheme.end() if scheme else 0 :]
         candidates = [self.folder / path, *([Path("/", path)] if address.startswith("sqlite:///") else [])]
         if not (found := next((each for each in candidates if each.is_file()), None)):
-            raise DmError(f"the SQLite file that `database` names under {self.home} is not there")
+            raise DmError(f"The SQLite file that `database` names under {self.home} is not there.")
         return found

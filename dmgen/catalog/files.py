@@ -68,7 +68,7 @@ class InputSource(Source):
                     remember(version, parsed, store)
                 return Rows(parsed, version, fresh=not in_place)
         raise DmError(
-            f"the files of {self.id} keep changing while they are read", hint="build again once they are whole"
+            f"The files of {self.id} keep changing while they are read.", hint="build again once they are whole"
         )
 
     def reading(self) -> Reading:
@@ -96,7 +96,7 @@ class InputSource(Source):
         if None in named or len(named) > 1:
             cause = f"the name {named[None].shown} does not tell" if None in named else "its files do not agree on"
             hint = f"set `format` under {self.home} to one of {', '.join(FORMATS)}"
-            raise DmError(f"{self.id} cannot be read: {cause} its format", hint=hint)
+            raise DmError(f"{self.id} cannot be read: {cause} its format.", hint=hint)
         return next(iter(named)) or ""
 
     def _is_unchanged(self) -> bool:
@@ -109,7 +109,7 @@ class InputSource(Source):
             yield
         except OSError as error:
             name = Path(error.filename).name if isinstance(error.filename, str) else self.id
-            raise DmError(f"cannot read {name} for {self.id}: {error.strerror or error}") from None
+            raise DmError(f"Cannot read {name} for {self.id}: {error.strerror or error}.") from None
 
 
 @dataclass
@@ -153,7 +153,7 @@ class FileSource(InputSource):
         for written, pattern in self._patterns():
             if not (files := find_files(pattern, any_name=bool(self.settings.format))):
                 raise DmError(
-                    f"{self.id} has no file: nothing matches `{written}`", hint=f"see `path` under {self.home}"
+                    f"{self.id} has no file: nothing matches `{written}`.", hint=f"see `path` under {self.home}"
                 )
             base = fixed_part(pattern)
             for path in files:
@@ -165,7 +165,7 @@ class FileSource(InputSource):
 
     def _content(self, path: Path) -> Content:
         if not path.is_file():
-            raise DmError(f"{path.name} is not a regular file, so {self.id} cannot be read from it")
+            raise DmError(f"{path.name} is not a regular file, so {self.id} cannot be read from it.")
         content = content_of(path, self.context.store)
         # SQLite's newest rows may be in its write-ahead log alone.
         with suppress(FileNotFoundError):

@@ -51,7 +51,7 @@ class FolderService(Provider):
         try:
             files = list(self._data_files(self._folder, ""))
         except OSError as error:
-            return [self._broken("", DmError(f"cannot list sources/{self._name}: {error.strerror}"))]
+            return [self._broken("", DmError(f"Cannot list sources/{self._name}: {error.strerror}."))]
         try:
             declared = self._declared
             placed = {name: table for name, table in declared.items() if table.path or table.url or table.database}
@@ -116,10 +116,11 @@ class FolderService(Provider):
     def _open(self, outer: FileSource) -> list[Source]:
         is_workbook = _container_format(outer) == "xlsx"
         try:
-            names = outer.table_names()
+            if not (names := outer.table_names()):
+                raise DmError(f"{outer.origin()} holds no tables.")
         except DmError as error:
             return [Broken(outer.id, _UNSET, outer.home, self._context, error)]
-        sources: list[Source] = [outer] if is_workbook or not names or (not outer.found and len(names) == 1) else []
+        sources: list[Source] = [outer] if is_workbook or (not outer.found and len(names) == 1) else []
         for inner in names:
             name = f"{outer.id[len(self._name) + 1 :]}.{normal_name(inner)}"
             table_id, table, home, _ = self._identity(name)
@@ -141,7 +142,7 @@ class FolderService(Provider):
             if not any(table.id == f"{self._name}.{name}" or isinstance(table, Broken) for table in inner):
                 known = [*names, *(table.id[len(self._name) + 1 :] for table in inner)]
                 hint = suggest(name, known) or "give it a `path`, a `url` or a `database`"
-                error = DmError(f"{self._identity(name)[2]} names no file or table of the service", hint=hint)
+                error = DmError(f"{self._identity(name)[2]} names no file or table of the service.", hint=hint)
                 if suggest(name, [each for each in known if each not in self._declared]):
                     raise error
                 sources.append(self._broken(name, error))
@@ -157,7 +158,7 @@ class FolderService(Provider):
         if isinstance(first, Broken):
             return first
         both = " and ".join(_described(source, self._context.root) for source in (first, second))
-        error = DmError(f"{both} are both the table {first.id}", hint="rename one, or start its name with _")
+        error = DmError(f"{both} are both the table {first.id}.", hint="rename one, or start its name with _")
         return Clash(first.id, _UNSET, "", self._context, error)
 
 

@@ -20,7 +20,7 @@ def is_recent(asked: float, source: Source) -> bool:
 
 
 def no_copy(source: Source) -> DmError:
-    return DmError(f"{source.id} is not in the cache, and the build is offline", hint="build once without --offline")
+    return DmError(f"{source.id} is not in the cache, and the build is offline.", hint="build once without --offline")
 
 
 @dataclass

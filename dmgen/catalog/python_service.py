@@ -28,4 +28,4 @@ class Service:
         return function
 
     def message(self, function: F) -> NoReturn:
-        raise DmError("`@service.message` is not supported by this version of dmgen", hint="offer a `@service.table`")
+        raise DmError("`@service.message` is not supported by this version of dmgen.", hint="offer a `@service.table`")

@@ -42,7 +42,8 @@ class Script:
         services = [value for value in vars(module).values() if isinstance(value, Service)]
         if not services:
             raise DmError(
-                f"{self.shown} defines no service", hint="write `service = Service()`, with `from dmgen import Service`"
+                f"{self.shown} defines no service.",
+                hint="write `service = Service()`, with `from dmgen import Service`",
             )
         return {name: function for service in services for name, function in service.tables.items()}
 
@@ -119,5 +120,5 @@ class PythonSource(AskedSource):
             result = pa.table({key: [row.get(key) for row in rows] for key in {key: 0 for row in rows for key in row}})
         if not hasattr(result, "__arrow_c_stream__"):
             hint = "return an Arrow table, a data frame, a dict of lists or a list of dicts"
-            raise DmError(f"{self.id} in {self.script.shown} returned {type(result).__name__}, not a table", hint=hint)
+            raise DmError(f"{self.id} in {self.script.shown} returned {type(result).__name__}, not a table.", hint=hint)
         return pa.RecordBatchReader.from_stream(result)

@@ -70,7 +70,9 @@ class UrlSource(InputSource):
                     raise DmError("the server sent nothing")
             except DmError as error:
                 hint = error.hint or ("--offline builds with the copy in the cache" if body else None)
-                raise DmError(f"cannot fetch {self.id} from {self._shown()}: {error.message}", hint=hint) from None
+                raise DmError(
+                    f"Cannot fetch {self.id} from {self._shown()}: {error.message.rstrip('.')}.", hint=hint
+                ) from None
             store.put(key, json.dumps([body.name, media_type, conditions, asked]).encode())
         if not settings.format and not settings.log_format:
             self.settings = replace(settings, format=format_of(Path(public_url(url))) or _BY_MEDIA_TYPE.get(media_type))

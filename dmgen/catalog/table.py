@@ -21,8 +21,8 @@ class LoadedTable:
     # Changes whenever the rows, the schema or the doubts do. It holds no path and no secret.
     fingerprint: str
     schema: pa.Schema
-    # Parquet files in row order, which the engine reads where they lie, or a table that may be memory-mapped.
-    data: tuple[Path, ...] | pa.Table
+    # Parquet files in row order, which the engine reads where they lie.
+    data: tuple[Path, ...]
     doubts: Mapping[str, Doubt] = field(default_factory=dict)
     # What a page says of its source, such as "stats.csv". It is published, so it holds no local folder and no secret.
     origin: str = ""

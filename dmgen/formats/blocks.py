@@ -33,7 +33,7 @@ def raw_blocks(source: Input, request: Request) -> Iterator[bytes]:
                 done = file.tell()
                 yield block
         except (EOFError, zlib.error, gzip.BadGzipFile):
-            raise DmError(f"{source.shown} is a gzip file that is cut short or damaged") from None
+            raise DmError(f"{source.shown} is a gzip file that is cut short or damaged.") from None
 
 
 def text_blocks(source: Input, request: Request) -> Iterator[bytes]:
@@ -51,7 +51,7 @@ def whole_lines(blocks: Iterable[bytes], source: Input) -> Iterator[bytes]:
             yield b"".join((rest, memoryview(block)[:end]))
         rest = block[end:] if end else rest + block
         if len(rest) > MAX_RECORD_SIZE:
-            raise DmError(f"{source.shown} has a line of over {MAX_RECORD_SIZE >> 20} MB, which is the limit")
+            raise DmError(f"{source.shown} has a line of over {MAX_RECORD_SIZE >> 20} MB, which is the limit.")
     if rest:
         yield rest
 
@@ -68,7 +68,7 @@ def decoded_blocks(source: Input, request: Request) -> Iterator[bytes]:
             except UnicodeError as error:
                 place = f" at byte {start + getattr(error, 'start', 0) + 1:,}"
                 cure = f"save it as UTF-8, or {request.cure('encoding')}"
-                raise DmError(f"{source.shown} is not {encoding} text{place}", hint=cure) from None
+                raise DmError(f"{source.shown} is not {encoding} text{place}.", hint=cure) from None
             yield (text if start else text.removeprefix("\ufeff")).encode(errors="backslashreplace")
         else:
             yield block
@@ -81,6 +81,6 @@ def _encoding_of(block: bytes, source: Input, request: Request) -> str:
     encoding = chardet.detect(block, max_bytes=len(block), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
     if not encoding.lower().startswith("utf") and (found := _NOT_WESTERN.search(block)):
         shown = quoted(block[found.start() : found.end() + 12].splitlines()[0].decode(encoding, "replace"))
-        cause = f"{source.shown} is not UTF-8 throughout, and as {encoding} it has {shown}"
+        cause = f"{source.shown} is not UTF-8 throughout, and as {encoding} it has {shown}."
         raise DmError(cause, hint=f"save it as UTF-8, or {request.cure('encoding')} to a name such as shift_jis")
     return encoding

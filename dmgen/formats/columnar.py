@@ -29,7 +29,7 @@ def read_parquet(inputs: list[Input], request: Request) -> Parsed:
             schemas.append(pq.ParquetFile(file).schema_arrow.remove_metadata())
     first = schemas[0]
     agree = all(schema == first for schema in schemas) and first.names == column_names(first.names)
-    if agree and first.names and not any(source.partition or _is_pattern(source.path) for source in inputs):
+    if agree and first.names and not any(source.partition for source in inputs):
         return Parsed(first, tuple(source.path for source in inputs))
 
     def batches(source: Input) -> Iterator[pa.RecordBatch]:
@@ -60,7 +60,7 @@ def read_arrow(inputs: list[Input], request: Request) -> Parsed:
 def store_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], request: Request) -> Parsed:
     """Batches whose columns are those of `schema`, in its order."""
     if not schema.names:
-        raise DmError(f"{request.table_id} has no columns")
+        raise DmError(f"{request.table_id} has no columns.")
     names = column_names(schema.names)
     target = pa.schema(zip(names, map(_plain, schema.types), strict=True))
 
@@ -72,7 +72,7 @@ def store_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], request:
         parts = tuple(map_in_order(write, _groups(batches, request)))
         return Parsed(target, parts or (empty_part(target, request.store),))
     except pa.ArrowException as error:
-        raise DmError(f"{request.table_id} has values that cannot be stored: {error}") from None
+        raise DmError(f"{request.table_id} has values that cannot be stored: {error}.") from None
 
 
 def _stacked(
@@ -84,7 +84,7 @@ def _stacked(
         try:
             schema = pa.unify_schemas([schema, other], promote_options="permissive")
         except pa.ArrowException as error:
-            raise DmError(f"{source.shown} does not fit the files before it: {error}") from None
+            raise DmError(f"{source.shown} does not fit the files before it: {error}.") from None
     keys = dict.fromkeys(key for source in inputs for key in source.partition if key not in schema.names)
     partitions = {key: _partition_values([source.partition.get(key) for source in inputs]) for key in keys}
 
@@ -133,15 +133,10 @@ def _groups(batches: Iterable[pa.RecordBatch], request: Request) -> Iterator[lis
         yield group
 
 
-def _is_pattern(path: Path) -> bool:
-    """An engine would take such a name for a glob, and might read its neighbours."""
-    return any(character in path.name for character in "*?[")
-
-
 @contextmanager
 def _reading(source: Input, kind: str) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError) as error:
-        cause = str(error).partition("\n")[0]
-        raise DmError(f"{source.shown} is not a whole {kind} file: {cause}") from None
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise DmError(f"{source.shown} is not a whole {kind} file: {cause}.") from None

@@ -66,7 +66,7 @@ class _Columns:
     def _fields(self, objects: list[Any], path: FieldPath, known: list[str]) -> dict[str, pa.Array]:
         keys = dict.fromkeys(chain(known, chain.from_iterable(objects)))
         if len(keys) > MAX_COLUMNS:
-            raise DmError(f"the records have over {MAX_COLUMNS:,} different keys, which is the limit")
+            raise DmError(f"The records have over {MAX_COLUMNS:,} different keys, which is the limit.")
         names = {key: key.encode(errors="backslashreplace").decode() or "column" for key in keys}
         return {name: self._array([each.get(key) for each in objects], (*path, name)) for key, name in names.items()}
 
@@ -125,7 +125,7 @@ def _nulls(values: list[Any]) -> pa.Array:
 
 def _json(value: Any, depth: int = 0) -> str:
     if depth > 10 * MAX_DEPTH:
-        raise DmError(f"a JSON value is nested over {10 * MAX_DEPTH} levels deep, which is the limit")
+        raise DmError(f"A JSON value is nested over {10 * MAX_DEPTH} levels deep, which is the limit.")
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, dict):

@@ -15,7 +15,7 @@ from dmgen.formats.request import Input, Request, quoted, toml_text
 # A top-level array or a file of lines is streamed. Any other document is held whole, up to this size.
 MAX_DOCUMENT_SIZE = 512 << 20
 
-_GAP = re.compile(r"(?:[\s\x1e]+|```\w*)*")
+_GAP = re.compile(r"(?:[\s\x1e]+|```\w*|(?://|#)[^\n]*\n)*")
 _USUAL_KEYS = ("data", "results", "items", "records", "rows", "features", "value")
 
 
@@ -40,7 +40,7 @@ def json_records(source: Input, request: Request) -> Iterator[tuple[int, Any]]:
     values = _values(text)
     first, second = next(values, None), next(values, None)
     if first is None and request.settings.format != "jsonl":
-        raise DmError(f"{source.shown} is empty")
+        raise DmError(f"{source.shown} is empty.")
     documents = chain(filter(None, (first, second)), values)
     if request.settings.records or (second is None and request.settings.format != "jsonl"):
         yield from ((0, record) for _, document in documents for record in _rows(document, source, request))
@@ -69,7 +69,7 @@ def _rows(document: Any, source: Input, request: Request) -> list[Any]:
         for key in [] if path == "." else path.split("."):
             keys = list(document) if isinstance(document, dict) else []
             if key not in keys:
-                cause = f"{source.shown} has no `{key}`, which `records` under {request.home} names"
+                cause = f"{source.shown} has no `{key}`, which `records` under {request.home} names."
                 raise DmError(cause, hint=suggest(key, keys, "keys"))
             document = document[key]
         return document if isinstance(document, list) else [document]
@@ -80,7 +80,7 @@ def _rows(document: Any, source: Input, request: Request) -> list[Any]:
     chosen = usual if len(usual) == 1 else [name for name in lists if lists[name]]
     if len(chosen) > 1:
         cure = request.cure(f"records = {toml_text(chosen[0])}")
-        raise DmError(f"{source.shown} holds several lists: {', '.join(map(quoted, chosen[:8]))}", hint=cure)
+        raise DmError(f"{source.shown} holds several lists: {', '.join(map(quoted, chosen[:8]))}.", hint=cure)
     if chosen:
         return lists[chosen[0]]
     values = list(document.values())
@@ -141,7 +141,7 @@ class _Text:
     def fault(self, cause: str) -> DmError:
         found = self._text[self._position : self._position + 30].partition("\n")[0]
         place = f"{self._source.shown}, line {self._current_line()}"
-        return DmError(f"{place} is not valid JSON: {cause}, at {quoted(found) if found else 'its end'}")
+        return DmError(f"{place} is not valid JSON: {cause}, at {quoted(found) if found else 'its end'}.")
 
     def _current_line(self) -> int:
         self._line += self._text.count("\n", self._counted, self._position)
@@ -152,7 +152,7 @@ class _Text:
         """At least double what is in view, so that one huge value is not parsed over and over."""
         wanted, more = len(self._text) - self._position, []
         if wanted > MAX_DOCUMENT_SIZE:
-            cause = f"{self._source.shown} has a single value of over {MAX_DOCUMENT_SIZE >> 20} MB, which is the limit"
+            cause = f"{self._source.shown} has a single value of over {MAX_DOCUMENT_SIZE >> 20} MB, which is the limit."
             raise DmError(cause, hint="write it as JSON Lines, or as one top-level list")
         while wanted >= 0 and (block := next(self._blocks, None)) is not None:
             more.append(block.decode())

@@ -35,7 +35,7 @@ def check_settings(kind: str, settings: Reading, home: str) -> None:
     defaults = Reading()
     for name in (each.name for each in fields(Reading) if each.name not in ("format", *_SETTINGS.get(kind, ()))):
         if getattr(settings, name) != getattr(defaults, name):
-            raise DmError(f"`{name}` under {home} does not apply to {kind} tables", hint="remove it")
+            raise DmError(f"`{name}` under {home} does not apply to {kind} tables.", hint="remove it")
 
 
 def read(inputs: list[Input], request: Request) -> Parsed:

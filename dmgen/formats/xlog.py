@@ -49,7 +49,7 @@ def _read(source: Input, request: Request, notes: list[str]) -> Iterator[Job]:
         yield partial(lambda ready: ready, chunk)
     if skipped and not games:
         number, text = skipped[0]
-        raise DmError(f"{source.shown}, line {number} is not `key=value` fields, nor is any other: {quoted(text)}")
+        raise DmError(f"{source.shown}, line {number} is not `key=value` fields, nor is any other: {quoted(text)}.")
     if skipped:
         notes.append(skipped_note(source, len(skipped), skipped[0][0]))
 
@@ -75,7 +75,7 @@ def _chunk(lines: pa.Array, place: str, first: int) -> tuple[Chunk, Ints]:
     keys = pc.utf8_trim_whitespace(pairs.take(from_numpy(np.arange(0, len(pairs), 2)))).dictionary_encode()
     codes, names = to_ints(keys.indices), keys.dictionary.to_pylist()
     if len(names) > MAX_COLUMNS // 10:
-        raise DmError(f"{place} {first} and those after it have over {MAX_COLUMNS // 10:,} keys, which is the limit")
+        raise DmError(f"{place} {first} and those after it have over {MAX_COLUMNS // 10:,} keys, which is the limit.")
     order = np.argsort(codes.astype(np.uint16), kind="stable")
     by_key = np.split(order, np.searchsorted(codes[order], np.arange(1, len(names))))
     # A key twice on one line is a torn line, with the next one written onto it.

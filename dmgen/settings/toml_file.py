@@ -21,9 +21,9 @@ def read_toml(path: Path, shown: str, parse: Parser[T]) -> T:
     except FileNotFoundError:
         return parse({})
     except OSError as error:
-        raise DmError(f"cannot read {shown}: {error.strerror}") from None
+        raise DmError(f"Cannot read {shown}: {error.strerror}.") from None
     except UnicodeDecodeError:
-        raise DmError(f"{shown} is not UTF-8 text", hint="save it as UTF-8") from None
+        raise DmError(f"{shown} is not UTF-8 text.", hint="save it as UTF-8") from None
 
     import tomllib
 
@@ -32,10 +32,10 @@ def read_toml(path: Path, shown: str, parse: Parser[T]) -> T:
     except tomllib.TOMLDecodeError as error:
         raise _syntax_error(_masked(shown, content), str(error)) from None
     except RecursionError:
-        raise DmError(f"{shown} is nested too deeply") from None
+        raise DmError(f"{shown} is nested too deeply.") from None
     except Invalid as invalid:
         span = _place(_masked(shown, content), invalid.keys)
-        raise DmError(f"`{'.'.join(invalid.keys)}` {invalid.message}", span, invalid.hint) from None
+        raise DmError(f"`{'.'.join(invalid.keys)}` {invalid.message}.", span, invalid.hint) from None
 
 
 def _masked(shown: str, content: str) -> SourceText:
@@ -50,7 +50,7 @@ def _syntax_error(source: SourceText, report: str) -> DmError:
         start = sum(len(line) + 1 for line in source.text.split("\n")[: int(found[1]) - 1]) + int(found[2]) - 1
     hint = "text needs straight quotes, and text with backslashes needs single ones: 'C:\\logs'"
     about_text = any(word in cause for word in ("value", "string", "statement"))
-    return DmError(f"this is not valid TOML: {cause}", Span(source, start, start + 1), hint if about_text else None)
+    return DmError(f"This is not valid TOML: {cause}.", Span(source, start, start + 1), hint if about_text else None)
 
 
 def _place(source: SourceText, keys: list[str]) -> Span:

@@ -139,7 +139,7 @@ def test_no_part_of_the_address_reaches_a_message(sources, postgres, declare, mo
     declare('table = "any"')
     monkeypatch.setenv("DB_URL", postgres.url.replace(PASSWORD, password))
     message = sources.fault()
-    assert "the database of S.t cannot be read" in message
+    assert "The database of S.t cannot be read" in message
     assert [part for part in ("secret", "reader", "127.0.0.1") if part in message] == []
 
 

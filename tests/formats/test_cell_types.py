@@ -67,6 +67,10 @@ def test_values(sources, values, expected):
     assert [*map(type, found)] == [*map(type, expected)]
 
 
+def test_codes_are_plain_text(sources):
+    assert read(sources, ["02134", "10001", "K1A 0B1"]).doubts == {}
+
+
 def test_one_fraction_after_many_whole_numbers(sources):
     assert sum(columns(sources.read("v\n" + "1\n" * 25_000 + "2.5\n"))["v"]) == D("25002.5")
 
@@ -89,6 +93,7 @@ def test_a_marker_that_is_read_as_empty_is_told(sources):
         (["$5", "€5"], ",", False, ["`$5`", "`€5`", "different units"]),
         (["5%", "0.05"], ",", False, ["different units"]),
         (["17-01-31"], ",", False, ["date_format"]),
+        (["1500", "07"], ",", False, ["`07`", "starts with a zero"]),
     ],
     ids=lambda value: str(value[-1]) if isinstance(value, list) else "",
 )

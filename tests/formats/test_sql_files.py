@@ -88,6 +88,8 @@ INSERT INTO a VALUES('5');
         ("INSERT INTO a VALUES (1),", "cut short"),
         ("INSERT INTO a VALUES ('x", "cut short"),
         ("COPY a (n) FROM stdin;\n1\n", "cut short"),
+        ("stray INSERT INTO a VALUES (2);", "line 3 is not a statement of a dump"),
+        ("SET x = 1\nINSERT INTO a VALUES (2);", "missing semicolon"),
         ("COPY a FROM '/some/file';", "never run"),
     ],
 )

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dmgen.formats.arrays import Ints, blank_out, from_numpy, lengths, matches, texts, to_ints, to_mask
+from dmgen.formats.cells.case import Verdict
 from dmgen.formats.cells.chunk import ITEM, FieldPath
 from dmgen.formats.cells.forms import MARKER
 from dmgen.formats.cells.survey import Survey
-from dmgen.formats.cells.verdict import Verdict
 
 Surveyor = Callable[[pa.Array, Ints, FieldPath], Survey]
 

@@ -50,6 +50,9 @@ def to_moments(values: pa.Array, spellings: list[tuple[str, bool]], target: pa.D
         microseconds, zoned = np.where(valid, microseconds, more.microseconds), np.where(valid, zoned, more.zoned)
         valid = valid | more.valid
     if target == pa.date32():
+        if timezone != "UTC" and zoned.any():
+            local = pc.local_timestamp(from_numpy(microseconds).view(pa.timestamp("us", timezone)))
+            microseconds = np.where(zoned, to_ints(local), microseconds)
         return from_numpy((microseconds // DAY).astype(np.int32), valid).view(target)
     if target == INSTANT and timezone != "UTC" and (valid & ~zoned).any():
         clock = from_numpy(microseconds, valid).view(WALL_CLOCK)

@@ -13,12 +13,13 @@ import pyarrow as pa
 from dmgen.errors import DmError, suggest
 from dmgen.formats.arrays import Ints, text
 from dmgen.formats.blocks import BLOCK_SIZE
+from dmgen.formats.cells.case import Case, Habits
 from dmgen.formats.cells.chunk import ITEM, Chunk, FieldPath
 from dmgen.formats.cells.column import Column, without
 from dmgen.formats.cells.holding import Columns, Holding
 from dmgen.formats.cells.spellings import spelling_of
 from dmgen.formats.cells.survey import Survey, Values, survey_values
-from dmgen.formats.cells.verdict import Case, Habits
+from dmgen.formats.cells.verdict import decide
 from dmgen.formats.parallel import map_in_order
 from dmgen.formats.parsed import Parsed, empty_part, write_part
 from dmgen.formats.request import Input, Request, counted
@@ -62,7 +63,7 @@ def typed_table(jobs: Iterable[Job], request: Request) -> Parsed:
             delimiters.add(chunk.delimiter)
             unnamed |= chunk.unnamed
             if len(table.fields) > MAX_COLUMNS:
-                raise DmError(f"{request.table_id} has over {MAX_COLUMNS:,} columns, which is the limit")
+                raise DmError(f"{request.table_id} has over {MAX_COLUMNS:,} columns, which is the limit.")
         for name in unnamed:
             if table.fields[name].survey.found.keys() <= {"blank"}:
                 del table.fields[name]
@@ -85,8 +86,8 @@ def _partitioned(job: Job, source: Input) -> Job:
 def _survey(chunk: Chunk, request: Request) -> Column:
     def surveyor(array: pa.Array, rows: Ints, path: FieldPath) -> Survey:
         values = Values(without(array, request.settings.null), rows, lambda row: f"{chunk.place} {chunk.numbers[row]}")
-        declared, _, spelling = _declared(path, request)
-        return survey_values(values, chunk.stored.get(path, "cell"), declared, spelling)
+        declared, date_format = _declared(path, request)
+        return survey_values(values, chunk.stored.get(path, "cell"), declared, date_format and spelling_of(date_format))
 
     rows = np.arange(len(chunk.numbers))
     return Column({name: Column.of(array, rows, (name,), surveyor) for name, array in chunk.columns.items()})
@@ -98,18 +99,18 @@ def _settle(table: Column, delimiters: frozenset[str], request: Request) -> tupl
         table.fields = {name: Column() for name in settings.types}
     if not table.fields:
         cure = f"to build with no rows, {request.cure('types')}, with every column"
-        raise DmError(f"{request.table_id} has no rows, and so no columns", hint=cure)
+        raise DmError(f"{request.table_id} has no rows, and so no columns.", hint=cure)
     leaves = list(table.leaves())
     names = [_dotted(path) for path, _ in leaves]
     for key in settings.types:
         if not matching_names(key, names):
-            cause = f"`types` under {request.home} names `{key}`, which is not a column"
+            cause = f"`types` under {request.home} names `{key}`, which is not a column."
             raise DmError(cause, hint=suggest(key, names, "columns"))
 
     habits = Habits(frozenset(form for _, leaf in leaves for form in leaf.survey.found), delimiters)
     doubts, emptied = {}, 0
     for name, (path, leaf) in zip(names, leaves, strict=True):
-        leaf.verdict = leaf.verdict or Case(name, leaf.survey, habits, request, *_declared(path, request)).decide()
+        leaf.verdict = leaf.verdict or decide(Case(name, leaf.survey, habits, request, *_declared(path, request)))
         if leaf.verdict.doubt:
             doubts[name] = leaf.verdict.doubt
         if leaf.verdict.convert:
@@ -117,15 +118,15 @@ def _settle(table: Column, delimiters: frozenset[str], request: Request) -> tupl
     return doubts, (f"{counted(emptied, 'cell')} with a marker such as n/a read as empty",) if emptied else ()
 
 
-def _declared(path: FieldPath, request: Request) -> tuple[str | None, str | None, str | None]:
-    """A column's type, date format and date spelling, as far as the settings give them."""
+def _declared(path: FieldPath, request: Request) -> tuple[str | None, str | None]:
+    """A column's type and date format, as far as the settings give them."""
 
     def entry(by_column: Mapping[str, str]) -> str | None:
         return next((by_column[key] for key in matching_names(_dotted(path), by_column)), None)
 
     formats = request.settings.date_format
     date_format = entry(formats) if isinstance(formats, Mapping) else formats
-    return entry(request.settings.types), date_format, spelling_of(date_format) if date_format else None
+    return entry(request.settings.types), date_format
 
 
 def _dotted(path: FieldPath) -> str:

@@ -43,7 +43,7 @@ class Body:
             if len(data) > TAIL_SIZE:
                 yield self._regular(data) or partial(self._grid.chunk, self._irregular(data))
             if len(self._rest) > MAX_RECORD_SIZE:
-                cause = f"{self._grid.place} {self._line} starts rows of over {MAX_RECORD_SIZE >> 20} MB, the limit"
+                cause = f"{self._grid.place} {self._line} starts rows of over {MAX_RECORD_SIZE >> 20} MB, the limit."
                 raise DmError(cause, hint="look for a quote that is never closed")
         try:
             self.tail = [row for row, _ in records(self._rest.decode(), self._dialect, self._line)]
@@ -120,7 +120,7 @@ class Body:
 
     def _never_closed(self, unclosed: Unclosed) -> DmError:
         cure = self._grid.request.cure('quote = ""')
-        cause = f"{self._grid.place} {unclosed.line} opens a quote that is never closed"
+        cause = f"{self._grid.place} {unclosed.line} opens a quote that is never closed."
         return DmError(cause, hint=f"mend the line or, if quotes mean nothing in this file, {cure}")
 
 

@@ -26,7 +26,7 @@ def read_csv(source: Input, request: Request, notes: list[str]) -> Iterator[Job]
     head = first[: first.find(b"\n", _HEAD_SIZE) + 1 or None].decode()
     for start, kind in _NOT_CSV.items():
         if head[:100].lstrip().lower().startswith(start.lower()):
-            raise DmError(f"{source.shown} is {kind}, not CSV")
+            raise DmError(f"{source.shown} is {kind}, not CSV.")
 
     settings, place = request.settings, f"{source.shown}, line"
     dialect = find_dialect(head, settings)
@@ -34,9 +34,9 @@ def read_csv(source: Input, request: Request, notes: list[str]) -> Iterator[Job]
     rows = [row for row, _ in top][1 if SEPARATOR_LINE.match(head) else 0 :]
     if not any(row.filled for row in rows):
         cause = "opens a quote that is never closed" if dialect.quote and dialect.quote in head else "is empty"
-        raise DmError(f"{source.shown} {cause}: it has no header")
+        raise DmError(f"{source.shown} {cause}: it has no header.")
     if max(len(row.cells) for row in rows) > MAX_COLUMNS:
-        raise DmError(f"{source.shown} has over {MAX_COLUMNS:,} columns, which is the limit")
+        raise DmError(f"{source.shown} has over {MAX_COLUMNS:,} columns, which is the limit.")
     header = find_header(rows, place, request)
     grid = Grid(place, header.names, header.row, request, dialect.delimiter)
     notes += top_notes(header, grid, source.name)

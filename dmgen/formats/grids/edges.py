@@ -13,6 +13,8 @@ from dmgen.formats.request import counted
 
 def top_notes(header: Header, grid: Grid, name: str) -> list[str]:
     notes = [f"{name}: {counted(header.titles, _unit(grid))} above the table left out"] if header.titles else []
+    if header.row and header.last > header.row.number:
+        notes.append(f"{name}: the units in {_unit(grid)} {header.last} left out")
     if not header.row and grid.request.settings.header is None:
         notes.append(f"{name}: the first {_unit(grid)} holds data, so the columns are column_1, column_2 and so on")
     return notes

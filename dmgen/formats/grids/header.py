@@ -19,6 +19,9 @@ from dmgen.formats.request import Request
 HEAD_ROWS = 120
 _TYPICAL_ROWS = 8
 _YEAR = re.compile("(?:1[89]|20)[0-9]{2}")
+_UNIT = re.compile(
+    r"[(\[][^0-9]{1,12}[)\]]|[-%$£€#]|°?[CF]|[kcmµ]?[gms](?:/[sh]|[23²³])?|[kMG]?Wh?|h|min|hPa|ppm|EUR|USD|GBP"
+)
 
 
 class Header(NamedTuple):
@@ -40,13 +43,14 @@ def find_header(head: Sequence[Row], place: str, request: Request) -> Header:
         return Header(column_names([None] * len(rows[0].cells)), None, 0)
     if declared is not None and declared is not True:
         if not (row := next((each for each in rows if each.number == declared), None)):
-            raise DmError(f"{place} {declared} is empty, but `header` under {request.home} names it")
+            raise DmError(f"{place} {declared} is empty, but `header` under {request.home} names it.")
         return _named(row, rows, 0)
     top = Top(rows)
     index = top.header_index()
     if declared is None and top.is_data(index):
         return Header(column_names([None] * len(rows[index].cells)), None, rows[index].number - 1, index)
-    return _named(rows[index], rows, index)
+    header = _named(rows[index], rows, index)
+    return header._replace(last=rows[index + 1].number) if top.has_units(index + 1) else header
 
 
 def _named(row: Row, rows: list[Row], titles: int) -> Header:
@@ -100,6 +104,13 @@ class Top:
         counts_up = len(run) == len(cells) > 1 and run[0] < 2 and all(b == a + 1 for a, b in pairwise(run))
         return not (counts_up and 0 not in cells)
 
+    def has_units(self, index: int) -> bool:
+        """Whether a row holds only units, and some stand above numbers."""
+        if index + 1 >= len(self._rows) or not all(map(_UNIT.fullmatch, self._rows[index].filled)):
+            return False
+        row, typical = self._rows[index], self._typical(index)
+        return any(row.cell(at) for at in typical) and self._width > 1 and not self._is_missing(row)
+
     def _past_details(self, first: int) -> int:
         """Details of an export can be as wide as a narrow table. A blank row parts them from its header."""
         rows = self._rows
@@ -123,6 +134,10 @@ class Top:
         while last + 2 < len(self._rows) and self.contrasts(last + 1):
             last += 1
         return max(range(first, last + 1), key=lambda index: len(set(self._rows[index].filled)))
+
+    def _is_missing(self, row: Row) -> bool:
+        """Such as `F,-`: a record whose numbers are not known."""
+        return bool(row.cells[0]) and "-" in row.cells[1:]
 
     def _is_full(self, row: Row) -> bool:
         wide_enough = len(row.cells) >= self._width or len(row.filled) >= self._used

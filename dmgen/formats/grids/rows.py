@@ -60,7 +60,7 @@ class Grid(NamedTuple):
             return [*row.cells, *[None] * (width - len(row.cells))]
         against = f"the header (line {self.header.number})" if self.header else "the table"
         shown = quoted(self.delimiter.join(cell or "" for cell in row.cells))
-        cause = f"{self.place} {row.number} has {counted(len(row.cells), 'cell')}, but {against} has {width}: {shown}"
+        cause = f"{self.place} {row.number} has {counted(len(row.cells), 'cell')}, but {against} has {width}: {shown}."
         if len(row.cells) < width:
             raise DmError(cause, hint=f"mend the line, or {cure('short_rows = true', f'skip = [{row.number}]')}")
         others = cure("header", "delimiter", f"skip = [{row.number}]")

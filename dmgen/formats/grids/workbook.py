@@ -38,11 +38,11 @@ def read_sheet(source: Input, request: Request, notes: list[str]) -> Iterator[Jo
     names, settings = sheet_names(source), request.settings
     name = settings.sheet or next(iter(names), "")
     if name not in names:
-        raise DmError(f"{source.shown} has no sheet `{name}`", hint=suggest(name, names, "sheets"))
+        raise DmError(f"{source.shown} has no sheet `{name}`.", hint=suggest(name, names, "sheets"))
     with _opened(source) as book:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     if not sheet.start:
-        raise DmError(f"sheet `{name}` of {source.shown} is empty")
+        raise DmError(f"Sheet `{name}` of {source.shown} is empty.")
 
     def rows(after: int = 0) -> Iterator[Row]:
         point = settings.decimal or "."
@@ -76,7 +76,7 @@ def _opened(source: Input) -> Iterator[CalamineWorkbook]:
         with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             yield book
     except CalamineError as error:
-        raise DmError(f"{source.shown} cannot be read as a workbook: {error}") from None
+        raise DmError(f"{source.shown} cannot be read as a workbook: {error}.") from None
 
 
 def _text(value: object, point: str) -> str | None:

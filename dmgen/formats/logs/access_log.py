@@ -41,7 +41,7 @@ def _account(source: Input, pieces: list[Piece], request: Request, alone: bool) 
         if not any(piece.part for piece in pieces) and (alone or skipped > 1):
             kind = "fits its `log_format`" if request.settings.log_format else "is a line of an access log"
             cure = request.cure('format = "jsonl"' if pieces[at].sample.startswith("{") else "log_format")
-            raise DmError(f"no line of {source.shown} {kind}; line {line} is {quoted(pieces[at].sample)}", hint=cure)
+            raise DmError(f"No line of {source.shown} {kind}; line {line} is {quoted(pieces[at].sample)}.", hint=cure)
         yield skipped_note(source, skipped, line)
     if pieces and pieces[-1].unfinished:
         yield f"{source.name}: the last line is not whole yet, and is left out"

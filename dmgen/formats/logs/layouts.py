@@ -106,11 +106,11 @@ def declared_layout(notation: str) -> Layout:
         inner = {"time_local": "//::: ", "time_iso8601": "--::", CUSTOM_TIME: date_format}.get(field, "")
         steps.append(Step(field, after.replace("%%", "%"), inner))
     if not steps:
-        raise DmError("`log_format` names no field", hint="write it as in the server's configuration: $status or %>s")
+        raise DmError("`log_format` names no field.", hint="write it as in the server's configuration: $status or %>s")
     for step in steps[:-1]:
         if not step.after:
             raise DmError(
-                f"`log_format` has nothing between `{step.field}` and the next field, so they cannot be parted"
+                f"`log_format` has nothing between `{step.field}` and the next field, so they cannot be parted."
             )
     names = column_names(step.field for step in steps)
     named = tuple(step._replace(field=name) for step, name in zip(steps, names, strict=True))
@@ -148,5 +148,5 @@ def _apache_field(argument: str | None, letter: str) -> str:
     if argument and letter in _APACHE_PREFIXES:
         return _APACHE_PREFIXES[letter] + re.sub(r"\W", "_", argument.lower())
     if letter not in _APACHE:
-        raise DmError(f"`log_format` has `%{letter}`, which is not one of Apache's fields")
+        raise DmError(f"`log_format` has `%{letter}`, which is not one of Apache's fields.")
     return _APACHE[letter]

@@ -32,7 +32,7 @@ def read_dump(source: Input, request: Request, notes: list[str]) -> Iterator[Job
     name = request.settings.table
     if not name:
         if len(names := table_names(source, request)) != 1:
-            raise DmError(f"{source.shown} has {len(names)} tables", hint=request.cure("table") if names else None)
+            raise DmError(f"{source.shown} has {len(names)} tables.", hint=request.cure("table") if names else None)
         name = names[0]
     table = _Table(source, name)
     for statement in statements(source, request):
@@ -40,7 +40,7 @@ def read_dump(source: Input, request: Request, notes: list[str]) -> Iterator[Job
             yield from table.apply(statement, action)
     if not table.columns:
         raise DmError(
-            f"{source.shown} has no table `{name}`", hint=suggest(name, table_names(source, request), "tables")
+            f"{source.shown} has no table `{name}`.", hint=suggest(name, table_names(source, request), "tables")
         )
     yield table.flush()
     if table.unknown:
@@ -98,7 +98,9 @@ class _Table:
         for line, cells in self._cells(statement, position):
             self.columns = self.columns or [Definition("")] * len(cells)
             if len(cells) != (width := len(names or self.columns)):
-                raise DmError(f"{self._place} {line} has {counted(len(cells), 'value')} for {counted(width, 'column')}")
+                raise DmError(
+                    f"{self._place} {line} has {counted(len(cells), 'value')} for {counted(width, 'column')}."
+                )
             self._rows.append(cells if in_order else self._arranged(cells, order))
             self._lines.append(line)
             self._count += 1
@@ -137,8 +139,8 @@ class _Table:
         line = statement.line + statement.text.count("\n", 0, position)
         rest = " ".join(statement.text[position : position + 200].split())
         if not rest:
-            return DmError(f"{self._place} {line} is cut short")
+            return DmError(f"{self._place} {line} is cut short.")
         return DmError(
-            f"{self._place} {line} needs a database to work out the rows of `{self._name}`: {quoted(rest)}",
+            f"{self._place} {line} needs a database to work out the rows of `{self._name}`: {quoted(rest)}.",
             hint="a dump is read, never run: load it into a database, and dump that again or read it with `database`",
         )

@@ -44,7 +44,7 @@ def read_postgres(uri: str, sql: str | None, timeout: int, request: Request) -> 
     try:
         import adbc_driver_postgresql
     except ImportError:
-        raise DmError("reading PostgreSQL needs its driver", hint='pip install "dmgen[postgres]"') from None
+        raise DmError("Reading PostgreSQL needs its driver.", hint='pip install "dmgen[postgres]"') from None
 
     if "connect_timeout" not in uri:
         uri += f"{'&' if '?' in uri else '?'}connect_timeout={min(timeout, 10)}"
@@ -57,7 +57,9 @@ def read_postgres(uri: str, sql: str | None, timeout: int, request: Request) -> 
             yield from _chunks(connection, query, request)
     except (adbc.Error, pa.ArrowException, OSError) as error:
         cause = re.sub(r"(?s)^\w+: |\[libpq\] |Query was:.*|SQLSTATE.*|LINE \d+:.*", "", str(error))
-        raise DmError(f"the database of {request.table_id} cannot be read: {' '.join(cause.split())}") from None
+        raise DmError(
+            f"The database of {request.table_id} cannot be read: {' '.join(cause.split()).rstrip('.')}."
+        ) from None
 
 
 def _select_all(connection: adbc.AdbcConnection, name: str) -> str:
@@ -67,7 +69,7 @@ def _select_all(connection: adbc.AdbcConnection, name: str) -> str:
         for spelt in (table, f"{schema}.{table}"):
             tables.setdefault(spelt, (f"{sql_name(schema)}.{sql_name(table)}", number))
     if not (found := tables.get(name) or tables.get(name.lower())):
-        raise DmError(f"the database has no table `{name}`", hint=suggest(name, tables, "tables"))
+        raise DmError(f"The database has no table `{name}`.", hint=suggest(name, tables, "tables"))
     key = [sql_name(column) for (column,) in _rows(connection, _PRIMARY_KEY.format(found[1]))]
     return f"SELECT * FROM {found[0]}" + (f" ORDER BY {', '.join(key)}" if key else "")
 

@@ -67,16 +67,16 @@ def read_sqlite(source: Input, request: Request, notes: list[str], sql: str | No
                     yield partial(Chunk, dict(zip(names, columns, strict=True)), place, numbers, stored)
                     done += len(batch)
     except (adbc.Error, pa.ArrowException, OSError) as error:
-        raise DmError(f"{source.shown} cannot be read: {error}") from None
+        raise DmError(f"{source.shown} cannot be read: {error}.") from None
 
 
 def _select_all(source: Input, request: Request) -> str:
     names = table_names(source)
     name = request.settings.table or (names[0] if len(names) == 1 else None)
     if name is None:
-        raise DmError(f"{source.shown} has {len(names)} tables", hint=request.cure("table"))
+        raise DmError(f"{source.shown} has {len(names)} tables.", hint=request.cure("table"))
     if name.lower() not in map(str.lower, names):
-        raise DmError(f"{source.shown} has no table `{name}`", hint=suggest(name, names, "tables"))
+        raise DmError(f"{source.shown} has no table `{name}`.", hint=suggest(name, names, "tables"))
     # An index that covers every column would otherwise give the rows in its own order.
     return f"SELECT * FROM {sql_name(name)} NOT INDEXED"
 
@@ -91,4 +91,4 @@ def _opened(source: Input) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(_uri(source), uri=True)) as database:
             yield database
     except sqlite3.Error as error:
-        raise DmError(f"{source.shown} cannot be read as a SQLite database: {error}") from None
+        raise DmError(f"{source.shown} cannot be read as a SQLite database: {error}.") from None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dmgen.errors import DmError
 from dmgen.formats.blocks import MAX_RECORD_SIZE, text_blocks
-from dmgen.formats.request import Input, Request
+from dmgen.formats.request import Input, Request, quoted
 
 PLAIN_STRING = r"'(?:[^']++|'')*+'"
 SLASHED_STRING = r"'(?:[^'\\]++|\\.|'')*+'"
@@ -24,6 +24,12 @@ _GAP = re.compile(rf"(?s)(?:[\s;]++|{COMMENT}|[#\\][^\n]*+|GO\b|```\w*)*+")
 _DELIMITER = re.compile(r"(?i)DELIMITER +(\S+)")
 _COPY = re.compile(r"(?is)COPY\b.*\bFROM\s+stdin\b")
 _TRIGGER = re.compile(r"(?is)CREATE\s+(?:TEMP\w*\s+)?TRIGGER\b.*\bBEGIN\b")
+_KNOWN = re.compile(
+    "(?i)(?:ALTER|ANALYZE|BEGIN|COMMENT|COMMIT|CREATE|DELETE|DO|DROP|END|FLUSH|GRANT|INSERT|LOCK|PRAGMA|REFRESH|REINDEX|"
+    r"REPLACE|RESET|REVOKE|SELECT|SET|START|TRUNCATE|UNLOCK|UPDATE|USE|VACUUM)\b"
+)
+_HOLDS_CODE = re.compile(r"(?is)INSERT|REPLACE|COMMENT|CREATE\b[^(]*\b(?:FUNCTION|PROCEDURE|TRIGGER|RULE|EVENT)\b")
+_HIDDEN_INSERT = re.compile(r"(?im)^[ \t]*INSERT\s+INTO\b")
 _COPY_END = re.compile(r"(?m)^\\\.\r?$")
 
 
@@ -54,7 +60,7 @@ def statements(source: Input, request: Request) -> Iterator[Statement]:
         text, position, at_end = text[position:] + (block or ""), 0, block is None
         if len(text) > MAX_RECORD_SIZE * 4:
             raise DmError(
-                f"{source.shown}, line {line} starts a statement of over {MAX_RECORD_SIZE >> 18} MB, the limit"
+                f"{source.shown}, line {line} starts a statement of over {MAX_RECORD_SIZE >> 18} MB, the limit."
             )
         return not at_end
 
@@ -70,7 +76,7 @@ def statements(source: Input, request: Request) -> Iterator[Statement]:
                 extend()
                 continue
             if end < len(text):
-                raise DmError(f"{source.shown}, line {line} starts a statement that is cut short inside a quote")
+                raise DmError(f"{source.shown}, line {line} starts a statement that is cut short inside a quote.")
             if position == end:
                 return
         statement = Statement(text[position:end], line, mysql)
@@ -82,10 +88,19 @@ def statements(source: Input, request: Request) -> Iterator[Statement]:
             while not (found := _COPY_END.search(text, position)):
                 yield statement._replace(line=line, rows=advance(len(text)))
                 if not extend():
-                    raise DmError(f"{source.shown} is cut short in the rows of the COPY at line {statement.line}")
+                    raise DmError(f"{source.shown} is cut short in the rows of the COPY at line {statement.line}.")
             yield statement._replace(line=line, rows=advance(found.start()))
         else:
-            yield statement
+            yield _checked(statement, source)
+
+
+def _checked(statement: Statement, source: Input) -> Statement:
+    """Stray text or a missing semicolon would hide an INSERT inside a statement that is passed over."""
+    text = statement.text
+    if not _KNOWN.match(text) or (not _HOLDS_CODE.match(text) and _HIDDEN_INSERT.search(text)):
+        cause = f"{source.shown}, line {statement.line} is not a statement of a dump: {quoted(text)}."
+        raise DmError(cause, hint="look for stray text or a missing semicolon; a dump is read, never run")
+    return statement
 
 
 def unquoted(name: str) -> str:

@@ -1,0 +1,59 @@
+"""The type of a column that looks like dates."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from functools import partial
+
+import pyarrow as pa
+
+from dmgen.formats.cells.case import Case, Verdict
+from dmgen.formats.cells.dates import INSTANT, WALL_CLOCK, to_moments
+from dmgen.formats.cells.spellings import SPELLINGS, spelling_of
+
+DATE_FORMS = ("date", "any order", "day first", "month first")
+
+
+def formatted_verdict(case: Case, date_format: str) -> Verdict | None:
+    """None where the column has nothing to do with its table's `date_format`, or has dates of other spellings."""
+    fits, misses = case.survey.declared.get("fits"), case.survey.declared.get("misses")
+    if fits and not misses:
+        return _moments(case, [(spelling_of(date_format), False)], "declared ")
+    meant = isinstance(case.request.settings.date_format, Mapping) or (fits and 2 * fits.total >= case.present)
+    if misses and meant and not case.survey.total(*DATE_FORMS):
+        return case.stray(misses, f"a date of the form `{date_format}`")
+    return None
+
+
+def date_verdict(case: Case) -> Verdict:
+    survey, order = case.survey, _order(case)
+    if stray := case.other_than(DATE_FORMS):
+        return case.stray(stray, "a date", "date_format")
+    if order and (wrong := survey.found.get("month first" if order == "day first" else "day first")):
+        return case.stray(wrong, f"a date with the {order}, as the others are", "date_format")
+    if not order and (unsure := survey.found.get("any order")):
+        sign = "/" if "/" in unsure.value else "-"
+        year = "%Y" if re.match(r"\d+\D\d+\D\d{4}", unsure.value) else "%y"
+        ways = (sign.join(parts) for parts in (("%d", "%m", year), ("%m", "%d", year)))
+        cause = f"the order of day and month is ambiguous in {unsure} and in every other date"
+        return case.doubt(cause, case.request.cure(*(f'date_format = "{way}"' for way in ways)), ambiguous=True)
+    names = [name for name in SPELLINGS if name in survey.spellings] or ["iso"]
+    return _moments(case, [(SPELLINGS[name], name.startswith("either") and order == "month first") for name in names])
+
+
+def _order(case: Case) -> str | None:
+    declared = (case.date_format or "").replace("%-", "%")
+    if declared.startswith(("%d", "%m")):
+        return "day first" if declared.startswith("%d") else "month first"
+    if case.survey.total("day first", "month first"):
+        return max("day first", "month first", key=case.survey.total)
+    shown = case.habits.forms & {"day first", "month first"}
+    return next(iter(shown)) if len(shown) == 1 else None
+
+
+def _moments(case: Case, spellings: list[tuple[str, bool]], prefix: str = "") -> Verdict:
+    timed = case.declared == "time" or (f"{prefix}timed" in case.survey.traits and case.declared != "date")
+    target = INSTANT if f"{prefix}zoned" in case.survey.traits else WALL_CLOCK if timed else pa.date32()
+    target = pa.date32() if case.declared == "date" else target
+    return Verdict(target, partial(to_moments, spellings=spellings, target=target, timezone=case.request.timezone))
