@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -82,6 +83,17 @@ def characters(array: pa.Array) -> Bytes:
         return np.zeros(0, np.uint8)
     bounds = np.frombuffer(offsets, np.int32, len(array) + 1, array.offset * 4)
     return np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]]
+
+
+def composed(array: pa.Array) -> pa.Array:
+    """With accents joined to their letters (NFC), so that text that looks the same is the same."""
+    if (
+        not len(data := characters(array))
+        or data.max() < 128
+        or unicodedata.is_normalized("NFC", str(data.data, "utf-8"))
+    ):
+        return array
+    return texts([value and unicodedata.normalize("NFC", value) for value in array.to_pylist()])
 
 
 def _bits(mask: Mask | None) -> pa.Buffer | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-_BY_EXTENSION = {
+EXTENSIONS = {
     "csv": "csv",
     "tsv": "tsv",
     "json": "json",
@@ -33,7 +33,7 @@ def split_name(name: str) -> tuple[str, str | None]:
     """A file's name without its extensions, and the format that they stand for."""
     zipped = name.lower().endswith(".gz")
     stem, _, extension = (name[:-3] if zipped else name).rpartition(".")
-    found = _BY_EXTENSION.get(extension.lower())
+    found = EXTENSIONS.get(extension.lower())
     if not stem or not found or (zipped and found in BINARY_FORMATS):
         return name, None
     return stem, found

@@ -50,7 +50,7 @@ def read(inputs: list[Input], request: Request) -> Parsed:
 
             return read_access_log(inputs, request)
         case "json" | "jsonl":
-            from dmgen.formats.json_file import read_json
+            from dmgen.formats.documents.json_file import read_json
 
             return read_json(inputs, request)
         case "xlog":

@@ -6,7 +6,8 @@ from decimal import Decimal as D
 import pytest
 from source_files import arrow, columns
 
-from dmgen.formats import blocks, json_file
+from dmgen.formats import blocks
+from dmgen.formats.documents import json_file, window
 
 TWO = {"a": [1, 2], "b": ["x", "y"]}
 
@@ -119,3 +120,35 @@ def test_what_python_writes_is_read_back_however_the_blocks_fall(sources, monkey
     records = [record() for _ in range(100)]
     content = json.dumps(records, indent=chance.choice([None, 1])) if seed % 2 else "\n".join(map(json.dumps, records))
     assert arrow(sources.read(content, extension="json")).to_pylist() == records
+
+
+ODD_VALUES = [
+    "1.239",
+    "0.0000000001",
+    "1" * 25,
+    '"x"',
+    '"2017-07-04"',
+    '"o\\u0308"',
+    '"\\ud83d"',
+    "NaN",
+    "true",
+    "null",
+]
+ODD_VALUES += ['{"new": 1}', "[1]", "[" * 50 + "]" * 50, '1, "late": 2', "0.30000000000000004", "-0.5", "7"]
+
+
+@pytest.mark.parametrize("odd", ODD_VALUES, ids=lambda odd: odd[:12])
+@pytest.mark.parametrize("usual", ["1", "1.25", "0.12345678", '"2017-07-05"', "false", "null", '{"n": [1.5]}'])
+def test_reading_in_bulk_changes_nothing(sources, monkeypatch, usual, odd):
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 400)
+    monkeypatch.setattr(window, "_LEAST_RUN", 100)
+    monkeypatch.setattr(json_file, "_RECORDS_PER_CHUNK", 5)
+    lines = [f'{{"id": {n}, "v": {odd if n == 30 else usual}}}' for n in range(50)]
+    sources.write("t.json", "[" + ",\n".join(lines) + "]" if len(usual + odd) % 2 else "\n".join(lines))
+    read_bulk, runs = json_file.read_bulk, []
+    monkeypatch.setattr(json_file, "read_bulk", lambda *a, **k: runs.append(found := read_bulk(*a, **k)) or found)
+    quick = sources.load()
+    monkeypatch.setattr(json_file, "read_bulk", lambda *a, **k: None)
+    careful = sources.load(cache="other")
+    assert (arrow(quick), quick.doubts, quick.notes) == (arrow(careful), careful.doubts, careful.notes)
+    assert any(runs)

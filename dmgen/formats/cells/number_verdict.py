@@ -7,11 +7,8 @@ from functools import partial, reduce
 import pyarrow as pa
 
 from dmgen.formats.cells.case import TEXT, Case, Verdict
-from dmgen.formats.cells.numbers import NUMBER_FORMS, Size, to_numbers
+from dmgen.formats.cells.numbers import MAX_SCALE, NUMBER_FORMS, Size, to_numbers
 from dmgen.plan.types import MAX_DIGITS
-
-# More places than this are taken for the digits of a binary fraction, unless they are money.
-_MAX_SCALE = 9
 
 
 def number_verdict(case: Case) -> Verdict:
@@ -78,7 +75,7 @@ def _number_type(case: Case, point: str, percent: bool, is_money: bool) -> pa.Da
         return pa.float64()
     if not size.fractional and not percent and declared != "decimal":
         return pa.int64() if not size.huge else pa.decimal128(MAX_DIGITS, 0) if fits else None
-    exact = scale <= _MAX_SCALE or size.huge or is_money or survey.stored == {"exact"} or declared == "decimal"
+    exact = scale <= MAX_SCALE or size.huge or is_money or survey.stored == {"exact"} or declared == "decimal"
     if fits and exact and declared != "int":
         return pa.decimal128(18 if size.digits + scale <= 18 else MAX_DIGITS, scale)
     return None if declared in ("int", "decimal") else pa.float64()

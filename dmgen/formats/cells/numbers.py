@@ -10,6 +10,9 @@ import pyarrow.compute as pc
 
 from dmgen.formats.arrays import characters, from_numpy, lengths, matches, text, to_ints, to_mask
 
+# More places than this are taken for the digits of a binary fraction, unless they are money.
+MAX_SCALE = 9
+
 _SPACES = " \u00a0\u202f\u2009"
 _CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|kr|zł|Kč"
 _CURRENCY = rf"(?:(?:US|R|C|CA|A|AU|NZ|HK|S|MX)?\$|[£€¥₹₩₽₺₪₫₴₦₱฿￥]|{_CODES})"

@@ -48,7 +48,7 @@ class Definition(NamedTuple):
 def action_of(statement: Statement) -> Action | None:
     if not (found := _START.match(statement.text)):
         return None
-    verb = next(verb for verb in _VERBS if found[verb])
+    verb = next(filter(found.group, _VERBS))
     schema, table = unquoted(found["schema"] or "main"), unquoted(found["table"])
     return Action(verb, table if schema in _USUAL_SCHEMAS or statement.mysql else f"{schema}.{table}", found.end())
 

@@ -10,7 +10,7 @@ from dmgen.formats.sql.statements import COMMENT, PLAIN_STRING, SLASHED_STRING
 
 Cells = list[str | None]
 
-_GAP = rf"(?:\s++|{COMMENT})*+"
+_GAP = rf"\s*+(?:(?:{COMMENT})\s*+)*+"
 _OPEN = re.compile(rf"(?s){_GAP}(?:ROW{_GAP})?\(")
 _NEXT = re.compile(rf"(?s){_GAP},")
 _REST = re.compile(rf"(?is){_GAP}(?:\Z|ON\s+CONFLICT\b[^;]*?DO\s+NOTHING\s*\Z|RETURNING\b)")

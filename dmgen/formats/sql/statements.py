@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from dmgen.errors import DmError
@@ -112,6 +113,7 @@ def _end(pattern: re.Pattern[str], text: str, position: int) -> int:
     return found.end() if found else position
 
 
+@cache
 def _body(mysql: bool, delimiter: str) -> re.Pattern[str]:
     """All up to the delimiter, or up to a quote or a comment that does not end."""
     quotes = (

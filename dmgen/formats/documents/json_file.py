@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-import unicodedata
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -12,10 +12,12 @@ import numpy as np
 import pyarrow as pa
 
 from dmgen.errors import DmError
-from dmgen.formats.arrays import from_numpy, texts
+from dmgen.formats.arrays import Ints, composed, from_numpy, texts
 from dmgen.formats.cells.chunk import ITEM, Chunk, FieldPath, Stored
 from dmgen.formats.cells.table import MAX_COLUMNS, Job, read_files
-from dmgen.formats.json_records import Literal, json_records
+from dmgen.formats.documents.bulk import Seen, read_bulk
+from dmgen.formats.documents.records import json_records
+from dmgen.formats.documents.window import Literal, Window
 from dmgen.formats.names import column_names
 from dmgen.formats.parsed import Parsed
 from dmgen.formats.request import Input, Request
@@ -24,7 +26,8 @@ from dmgen.formats.request import Input, Request
 MAX_DEPTH = 16
 MAX_FIELDS = 1000
 
-_RECORDS_PER_CHUNK = 20_000
+_RECORDS_PER_CHUNK = 4000
+_KINDS: dict[type, type] = {Literal: float}
 
 
 class _Reshaped(Exception):
@@ -43,73 +46,77 @@ def read_json(inputs: list[Input], request: Request) -> Parsed:
 class _Columns:
     def __init__(self, as_text: set[FieldPath]) -> None:
         self._as_text = as_text
-        self._shapes: dict[FieldPath, type] = {}
-        self._keys: dict[FieldPath, dict[str, None]] = {}
+        self._seen = Seen({dict})
         self._stored: dict[FieldPath, Stored] = {}
 
     def read(self, source: Input, request: Request, notes: list[str]) -> Iterator[Job]:
-        records, done = json_records(source, request), 0
-        header = None
+        window, done, header = Window(source, request), 0, None
+        records = json_records(window, source, request)
+
+        def job(columns: dict[str, pa.Array], stored: dict[FieldPath, Stored], lines: Ints) -> Job:
+            nonlocal done
+            by_line = len(lines) > 0 and lines[0] > 0 and bool(np.diff(lines).all())
+            numbers = lines if by_line else np.arange(done, done + len(lines)) + 1
+            done += len(lines)
+            return partial(Chunk, columns, f"{source.shown}, {'line' if by_line else 'record'}", numbers, stored)
+
         while batch := list(islice(records, _RECORDS_PER_CHUNK)):
             if not done and isinstance(first := batch[0][1], list) and {type(cell) for cell in first} == {str}:
                 header = column_names(batch.pop(0)[1])
-            lines = np.array([line for line, _ in batch], np.int64)
-            by_line = len(lines) > 0 and lines[0] > 0 and bool(np.diff(lines).all())
-            numbers = lines if by_line else np.arange(done + 1, done + 1 + len(batch))
             rows = [value if type(value) is dict else _as_object(value, header) for _, value in batch]
             self._stored = {}
-            columns = self._fields(rows, (), header or [])
-            place = f"{source.shown}, {'line' if by_line else 'record'}"
-            yield _ready(Chunk(columns, place, numbers, self._stored))
-            done += len(batch)
+            columns = self._fields(rows, (), self._seen, header or [])
+            yield job(columns, self._stored, np.array([line for line, _ in batch], np.int64))
+            while len(batch) == _RECORDS_PER_CHUNK and not self._as_text and (run := window.run()):
+                if not (found := read_bulk(run.text, self._seen, floats=not request.settings.types)):
+                    break
+                window.skip(run)
+                count = len(next(iter(found[0].values()), ()))
+                one_a_line = run.text.count("\n") + 1 == count
+                yield job(*found, np.arange(count) + run.line if one_a_line else np.zeros(count, np.int64))
 
-    def _fields(self, objects: list[Any], path: FieldPath, known: list[str]) -> dict[str, pa.Array]:
+    def _fields(self, objects: list[Any], path: FieldPath, seen: Seen, known: list[str]) -> dict[str, pa.Array]:
         keys = dict.fromkeys(chain(known, chain.from_iterable(objects)))
         if len(keys) > MAX_COLUMNS:
             raise DmError(f"The records have over {MAX_COLUMNS:,} different keys, which is the limit.")
-        names = {key: key.encode(errors="backslashreplace").decode() or "column" for key in keys}
-        return {name: self._array([each.get(key) for each in objects], (*path, name)) for key, name in names.items()}
+        names = {key.encode(errors="backslashreplace").decode() or "column": key for key in keys}
+        return {
+            name: self._array([each.get(key) for each in objects], (*path, name), seen.child(name))
+            for name, key in names.items()
+        }
 
-    def _array(self, values: list[Any], path: FieldPath) -> pa.Array:
-        kinds = set(map(type, values)) - {type(None)}
+    def _array(self, values: list[Any], path: FieldPath, seen: Seen) -> pa.Array:
+        kinds = {_KINDS.get(kind, kind) for kind in set(map(type, values)) - {type(None)}}
         if not kinds:
             return pa.nulls(len(values))
-        shape = self._shape(values, kinds, path)
-        if shape is dict:
-            fields = self._fields([value or {} for value in values], path, [])
-            if not fields:
+        is_nested = self._stays_nested(values, kinds, path, seen)
+        if is_nested and kinds == {dict}:
+            if not (fields := self._fields([value or {} for value in values], path, seen, [])):
                 return pa.nulls(len(values))
             return pa.StructArray.from_arrays(list(fields.values()), names=list(fields), mask=_nulls(values))
-        if shape is list:
+        if is_nested:
             offsets = np.cumsum([0, *(len(value or ()) for value in values)], dtype=np.int32)
-            items = self._array(list(chain.from_iterable(filter(None, values))), (*path, ITEM))
+            items = self._array(list(chain.from_iterable(filter(None, values))), (*path, ITEM), seen.child(ITEM))
             return pa.ListArray.from_arrays(from_numpy(offsets), items, mask=_nulls(values))
         self._stored[path] = "text" if path in self._as_text else "string" if kinds == {str} else "number"
-        if not kinds <= {str, Literal}:
+        if not kinds <= {str, float}:
             values = [value if value is None or isinstance(value, str) else _json(value) for value in values]
-        if not all(map(str.isascii, filter(None, values))):
-            values = [value and unicodedata.normalize("NFC", value) for value in values]
-        return texts(values)
+        array = composed(texts(values))
+        if kinds == {float}:
+            seen.note_numbers(array)
+        return array
 
-    def _shape(self, values: list[Any], kinds: set[type], path: FieldPath) -> type:
-        if path in self._as_text:
-            return str
-        shapes = {kind if kind in (dict, list) else str for kind in kinds}
-        if shapes == {dict}:
-            self._keys.setdefault(path, {}).update(dict.fromkeys(chain.from_iterable(filter(None, values))))
-        earlier, shape = self._shapes.get(path), shapes.pop()
-        too_large = shape is not str and (len(path) >= MAX_DEPTH or len(self._keys.get(path, ())) > MAX_FIELDS)
-        if shapes or too_large or earlier not in (None, shape):
-            self._as_text.add(path)
-            if earlier:
-                raise _Reshaped
-            return str
-        self._shapes[path] = shape
-        return shape
-
-
-def _ready(chunk: Chunk) -> Job:
-    return lambda: chunk
+    def _stays_nested(self, values: list[Any], kinds: set[type], path: FieldPath, seen: Seen) -> bool:
+        earlier, seen.kinds = seen.kinds, seen.kinds | kinds
+        if path in self._as_text or not seen.kinds & {dict, list}:
+            return False
+        keys = {*seen.fields, *chain.from_iterable(filter(None, values))} if seen.kinds == {dict} else ()
+        if len(seen.kinds) == 1 and len(path) < MAX_DEPTH and len(keys) <= MAX_FIELDS:
+            return True
+        self._as_text.add(path)
+        if earlier:
+            raise _Reshaped
+        return False
 
 
 def _as_object(value: Any, header: list[str] | None) -> dict[str, Any]:

@@ -1,0 +1,83 @@
+"""Reads records with Arrow, ten times faster, where they hold nothing that the records before them did not."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.json
+
+from dmgen.formats.arrays import characters, composed
+from dmgen.formats.cells.chunk import ITEM, FieldPath, Stored
+from dmgen.formats.cells.numbers import MAX_SCALE, Size, size_of
+from dmgen.plan.types import MAX_DIGITS
+
+
+class _Unusual(Exception):
+    """Only the careful reader would get this right."""
+
+
+@dataclass
+class Seen:
+    """What a field has held so far."""
+
+    # Of dict, list, str, bool and, for numbers, float.
+    kinds: set[type] = field(default_factory=set)
+    fields: dict[str, Seen] = field(default_factory=dict)
+    size: Size = field(default_factory=Size)
+
+    def child(self, name: str) -> Seen:
+        return self.fields.get(name) or self.fields.setdefault(name, Seen())
+
+    def note_numbers(self, numbers: pa.Array) -> None:
+        self.size = self.size.merged(size_of(numbers.drop_null()))
+
+    def arrow_type(self, floats: bool) -> pa.DataType:
+        """Without `floats`, no digit may be lost, as a setting may ask for them all."""
+        if self.kinds == {dict}:
+            return pa.struct([(name, child.arrow_type(floats)) for name, child in self.fields.items()])
+        if self.kinds == {list}:
+            return pa.list_(self.child(ITEM).arrow_type(floats))
+        if self.kinds == {float} and (self.size.scientific or self.size.scale > MAX_SCALE):
+            if not floats or self.size.huge:
+                raise _Unusual
+            return pa.float64()
+        if self.kinds == {float}:
+            return pa.decimal128(MAX_DIGITS, self.size.scale) if self.size.scale or self.size.huge else pa.int64()
+        if len(self.kinds) > 1:
+            raise _Unusual
+        return pa.string() if self.kinds == {str} else pa.bool_() if self.kinds else pa.null()
+
+
+def read_bulk(text: str, seen: Seen, floats: bool) -> tuple[dict[str, pa.Array], dict[FieldPath, Stored]] | None:
+    """Whole records as columns of text. None if any has a new key or a new kind of value, or is not valid."""
+    stored: dict[FieldPath, Stored] = {}
+    data = text.encode()
+    try:
+        schema = pa.schema(seen.arrow_type(floats))
+        table = pyarrow.json.read_json(
+            pa.BufferReader(data),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+            pyarrow.json.ParseOptions(schema, newlines_in_values=True, unexpected_field_behavior="error"),
+        )
+        return {name: _as_text(table[name].combine_chunks(), (name,), stored) for name in schema.names}, stored
+    except (_Unusual, pa.ArrowException):
+        return None
+
+
+def _as_text(array: pa.Array, path: FieldPath, stored: dict[FieldPath, Stored]) -> pa.Array:
+    if array.null_count == len(array) or (pa.types.is_struct(array.type) and not array.type.names):
+        return pa.nulls(len(array))
+    if pa.types.is_struct(array.type):
+        children = zip(array.type.names, array.flatten(), strict=True)
+        fields = [_as_text(child, (*path, name), stored) for name, child in children]
+        return pa.StructArray.from_arrays(fields, names=array.type.names, mask=array.is_null())
+    if pa.types.is_list(array.type):
+        items = _as_text(array.values, (*path, ITEM), stored)
+        return pa.ListArray.from_arrays(array.offsets, items, mask=array.is_null())
+    stored[path] = "string" if array.type == pa.string() else "number"
+    text = array.cast(pa.string())
+    text.validate(full=True)
+    if pa.types.is_decimal(array.type) and (characters(text) == ord("E")).any():
+        raise _Unusual
+    return composed(text)

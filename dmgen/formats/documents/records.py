@@ -1,0 +1,85 @@
+"""The records of a JSON or JSON Lines file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from dmgen.errors import DmError, suggest
+from dmgen.formats.documents.window import Window
+from dmgen.formats.request import Input, Request, quoted, toml_text
+
+_USUAL_KEYS = ("data", "results", "items", "records", "rows", "features", "value")
+
+
+def json_records(text: Window, source: Input, request: Request) -> Iterator[tuple[int, Any]]:
+    """Each record, with the line on which it starts, or 0 where it is part of a larger document."""
+    if text.peek() == "[" and request.settings.format != "jsonl":
+        text.within = "list"
+        while text.take("["):
+            yield from _items(text)
+        if text.peek():
+            raise text.fault("more follows the end of the list")
+        return
+    values = _values(text)
+    first, second = next(values, None), next(values, None)
+    if first is None and request.settings.format != "jsonl":
+        raise DmError(f"{source.shown} is empty.")
+    documents = chain(filter(None, (first, second)), values)
+    if request.settings.records or (second is None and request.settings.format != "jsonl"):
+        yield from ((0, record) for _, document in documents for record in _rows(document, source, request))
+        return
+    text.within = "lines"
+    for line, value in documents:
+        is_batch = isinstance(value, list) and all(isinstance(item, dict) for item in value)
+        yield from ((line, record) for record in (value if is_batch else [value]))
+
+
+def _items(text: Window) -> Iterator[tuple[int, Any]]:
+    while not text.take("]"):
+        yield text.value()
+        if not text.take(",") and text.peek() != "]":
+            raise text.fault("a comma or `]` is missing" if text.peek() else "the list is cut short")
+
+
+def _values(text: Window) -> Iterator[tuple[int, Any]]:
+    while text.peek():
+        yield text.value()
+        text.take(",")
+
+
+def _rows(document: Any, source: Input, request: Request) -> list[Any]:
+    """The records that one document holds."""
+    if path := request.settings.records:
+        for key in [] if path == "." else path.split("."):
+            keys = list(document) if isinstance(document, dict) else []
+            if key not in keys:
+                cause = f"{source.shown} has no `{key}`, which `records` under {request.home} names."
+                raise DmError(cause, hint=suggest(key, keys, "keys"))
+            document = document[key]
+        return document if isinstance(document, list) else [document]
+    if not isinstance(document, dict):
+        return [document]
+    lists = dict(_lists_of_records(document))
+    usual = [name for name in lists if name.rpartition(".")[2] in _USUAL_KEYS]
+    chosen = usual if len(usual) == 1 else [name for name in lists if lists[name]]
+    if len(chosen) > 1:
+        cure = request.cure(f"records = {toml_text(chosen[0])}")
+        raise DmError(f"{source.shown} holds several lists: {', '.join(map(quoted, chosen[:8]))}.", hint=cure)
+    if chosen:
+        return lists[chosen[0]]
+    values = list(document.values())
+    if values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
+        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+    if len(values) > 1 and all(isinstance(value, dict) and "key" not in value for value in values):
+        return [{"key": key, **value} for key, value in document.items()]
+    return [document]
+
+
+def _lists_of_records(document: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+    for key, value in document.items():
+        if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+            yield prefix + key, value
+        elif isinstance(value, dict) and prefix.count(".") < 2:
+            yield from _lists_of_records(value, f"{prefix}{key}.")

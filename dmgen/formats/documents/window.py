@@ -1,0 +1,123 @@
+"""JSON text, a value at a time, with every number as it was written."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from dmgen.errors import DmError
+from dmgen.formats.blocks import decoded_blocks
+from dmgen.formats.request import Input, Request, quoted
+
+# A top-level array or a file of lines is streamed. Any other document is held whole, up to this size.
+MAX_DOCUMENT_SIZE = 512 << 20
+
+_LEAST_RUN = 1 << 16
+_NEXT_RECORD = re.compile(r'\s*,?\s*(\{)\s*"[^"]*"')
+_GAP = re.compile(r"(?:[\s\x1e]+|```\w*|(?://|#)[^\n]*\n)*")
+
+
+class Run(NamedTuple):
+    """What looks like many whole records, with no commas between them. Only parsing it can tell."""
+
+    text: str
+    line: int
+    end: int
+
+
+class Literal(str):
+    """A number's digits."""
+
+    __slots__ = ()
+
+
+_DECODER = json.JSONDecoder(parse_int=Literal, parse_float=Literal, parse_constant=Literal, strict=False)
+
+
+class Window:
+    """A window on the file's text that moves on as values are taken."""
+
+    def __init__(self, source: Input, request: Request) -> None:
+        self._source = source
+        self._blocks = decoded_blocks(source, request)
+        self._text = ""
+        self._position = 0
+        self._line, self._counted = 1, 0
+        self._tried = 0
+        # "list" or "lines", where records follow one another in the text.
+        self.within: str | None = None
+
+    def run(self) -> Run | None:
+        """After a record, those that follow it in view. A run that is not skipped is not offered again."""
+        if self.within and len(self._text) - self._position < _LEAST_RUN:
+            self._extend()
+        found = _NEXT_RECORD.match(self._text, self._position)
+        if not self.within or not found or self._position < self._tried:
+            return None
+        # The last record that starts as the next one does may be cut off, so the run ends before it.
+        start = found.start(1)
+        end = self._text.rfind(found[0] if self.within == "list" else "\n", start)
+        if end <= start:
+            return None
+        self._tried = end
+        line = self._current_line() + self._text.count("\n", self._position, start)
+        # A comma that this takes from a nested list makes the run invalid, so no value can change.
+        return Run(self._text[start:end].replace(found[0], found[0].lstrip().removeprefix(",")), line, end)
+
+    def skip(self, run: Run) -> None:
+        self._position = run.end
+
+    def peek(self) -> str:
+        while True:
+            gap = _GAP.match(self._text, self._position)
+            self._position = gap.end() if gap else self._position
+            if self._position < len(self._text) or not self._extend():
+                return self._text[self._position : self._position + 1]
+
+    def take(self, mark: str) -> bool:
+        found = self._text.startswith(mark, self._position) or self.peek() == mark
+        self._position += found
+        return found
+
+    def value(self) -> tuple[int, Any]:
+        self.peek()
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._text, self._position)
+            except json.JSONDecodeError as error:
+                cut_short = error.pos > len(self._text) - 16 or error.msg.startswith("Unterminated")
+                if cut_short and self._extend():
+                    continue
+                self._position = min(error.pos, len(self._text.rstrip()))
+                raise self.fault(error.msg.removesuffix(" at").lower()) from None
+            except RecursionError:
+                raise self.fault("it is nested too deeply") from None
+            if end < len(self._text) - 2 or not self._extend():
+                line, self._position = self._current_line(), end
+                return line, value
+
+    def fault(self, cause: str) -> DmError:
+        found = self._text[self._position : self._position + 30].partition("\n")[0]
+        place = f"{self._source.shown}, line {self._current_line()}"
+        return DmError(f"{place} is not valid JSON: {cause}, at {quoted(found) if found else 'its end'}.")
+
+    def _current_line(self) -> int:
+        self._line += self._text.count("\n", self._counted, self._position)
+        self._counted = self._position
+        return self._line
+
+    def _extend(self) -> bool:
+        """At least double what is in view, so that one huge value is not parsed over and over."""
+        wanted, more = len(self._text) - self._position, []
+        if wanted > MAX_DOCUMENT_SIZE:
+            cause = f"{self._source.shown} has a single value of over {MAX_DOCUMENT_SIZE >> 20} MB, which is the limit."
+            raise DmError(cause, hint="write it as JSON Lines, or as one top-level list")
+        while wanted >= 0 and (block := next(self._blocks, None)) is not None:
+            more.append(block.decode())
+            wanted -= len(block)
+        if more:
+            self._current_line()
+            self._text = "".join([self._text[self._position :], *more])
+            self._position = self._counted = self._tried = 0
+        return bool(more)

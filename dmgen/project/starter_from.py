@@ -1,0 +1,84 @@
+"""`dmgen init --from FILE`: the file becomes a table, and gets a dashboard to edit."""
+
+from __future__ import annotations
+
+import filecmp
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from dmgen.cache.store import Store
+from dmgen.catalog.catalog import Catalog
+from dmgen.catalog.folder_service import normal_name
+from dmgen.catalog.table import LoadedTable
+from dmgen.errors import DmError
+from dmgen.formats.names import EXTENSIONS, split_name
+from dmgen.project.starter_program import program_for
+from dmgen.settings.project import load_settings
+
+_SERVICE = "Data"
+
+
+def start_from(root: Path, data_file: Path) -> list[Path]:
+    """Gives the files that it wrote. It overwrites nothing, and leaves nothing behind if the file cannot be read."""
+    source = _place_for(root, data_file)
+    parts = source.relative_to(root / "sources").with_name(split_name(source.name)[0]).parts
+    program = _free_program(root / "sites", parts[-1])
+    copied = not source.exists()
+    if copied:
+        source.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(data_file, source)
+    try:
+        text = program_for(parts[-1], list(_tables(root, normal_name(".".join(parts)))))
+    except DmError:
+        if copied:
+            source.unlink()
+            with suppress(OSError):
+                source.parent.rmdir()
+        raise
+    program.parent.mkdir(parents=True, exist_ok=True)
+    program.write_text(text, encoding="utf-8")
+    return [source, program] if copied else [program]
+
+
+def _place_for(root: Path, data_file: Path) -> Path:
+    if not data_file.is_file():
+        raise DmError(f"There is no file {data_file}.")
+    name = data_file.name.lstrip("._~$")
+    if not split_name(name)[1]:
+        known = ", ".join(f".{extension}" for extension in EXTENSIONS)
+        raise DmError(f"The name {data_file.name} does not tell its format.", hint=f"end it in one of {known}")
+    sources, given = (root / "sources").resolve(), data_file.parent.resolve() / data_file.name
+    if given.parent.parent.is_relative_to(sources) and name == data_file.name:
+        return root / "sources" / given.relative_to(sources)
+    place = root / "sources" / _SERVICE / name
+    if place.exists() and not filecmp.cmp(place, data_file, shallow=False):
+        raise DmError(f"{place} is there already, with other content.", hint="rename one of the two")
+    return place
+
+
+def _free_program(sites: Path, name: str) -> Path:
+    slug = "-".join(re.findall(r"[^\W_]+", name.lower())) or "data"
+    path, number = sites / "index.dm", 0
+    while path.exists():
+        number += 1
+        path = sites / (f"{slug}.dm" if number == 1 else f"{slug}-{number}.dm")
+    return path
+
+
+def _tables(root: Path, table_id: str) -> Iterator[LoadedTable]:
+    """The file's table or, if it holds several, those that can be read."""
+    settings = load_settings(root)
+    catalog = Catalog(root, settings, Store(root / ".dmgen", settings.cache_size))
+    inner = [each for each in catalog.ids() if each.startswith(f"{table_id}.")]
+    ids = inner if len(inner) > 1 or (inner and table_id not in catalog.ids()) else [table_id]
+    faults = []
+    for each in ids:
+        try:
+            yield catalog.load(each)
+        except DmError as error:
+            faults.append(error)
+    if len(faults) == len(ids):
+        raise faults[0]
