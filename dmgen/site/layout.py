@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dmgen.language.document import Block, Conditional, Input, Repeat, Visual, nested_blocks
 from dmgen.site.parts import Branch, Figure, Part, Rounds
 from dmgen.views.chart import Chart
+from dmgen.views.grid import Grid
 
 # In pixels, as in templates/styles/.
 PAGE_WIDTH = 1200
 CARD_MARGINS = 42
 _GAP = 16
 _NARROWEST = 280
+_TALLEST_GROWN = 560
 
 
 def holds_only_values(blocks: Sequence[Block]) -> bool:
@@ -38,19 +40,25 @@ def cells_filled(block: Block, rounds: Callable[[Repeat], int]) -> int:
 
 
 def level_heights(parts: Sequence[Part]) -> None:
-    """Charts side by side get one height, unless their author set it or it would stretch one out of shape."""
-    charts = [chart for chart in _charts(parts) if chart.height]
-    tallest = max((chart.height or 0 for chart in charts), default=0)
-    for chart in charts:
-        if chart.height and not chart.has_set_height:
-            chart.height = min(tallest, max(480, chart.height))
+    """Charts grow to the height of what stands beside them, unless their author set it, and only so far."""
+    figures = [(figure.view, _caption_height(figure)) for figure in _figures(parts)]
+    heights = (view.height + caption for view, caption in figures if isinstance(view, Chart | Grid) and view.height)
+    tallest = max(heights, default=0)
+    for view, caption in figures:
+        if isinstance(view, Chart) and view.height and not view.has_set_height:
+            view.height = min(round(tallest - caption), max(_TALLEST_GROWN, view.height))
 
 
-def _charts(parts: Sequence[Part]) -> Iterator[Chart]:
+def _caption_height(figure: Figure) -> float:
+    lines = (22.5 if figure.title else 0) + (19.5 if figure.subtitle else 0)
+    return lines and lines + 12
+
+
+def _figures(parts: Sequence[Part]) -> Iterator[Figure]:
     for part in parts:
-        if isinstance(part, Figure) and isinstance(part.view, Chart):
-            yield part.view
+        if isinstance(part, Figure):
+            yield part
         elif isinstance(part, Branch):
-            yield from _charts([*part.then, *part.otherwise])
+            yield from _figures([*part.then, *part.otherwise])
         elif isinstance(part, Rounds):
-            yield from _charts(part.body)
+            yield from _figures(part.body)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import graphlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
 import jinja2
+from jinja2 import meta
 
-from dmgen.errors import DmError, DmErrors
+from dmgen.errors import DmError, DmErrors, SourceText, Span
 from dmgen.site.installed import cache_folder
 from dmgen.site.tracebacks import place_in
 
@@ -25,11 +27,11 @@ def environment(root: Path) -> jinja2.Environment:
 
 
 @lru_cache(maxsize=1)
-def _environment(own: Path, _contents: object) -> jinja2.Environment:
+def _environment(own: Path, contents: tuple[tuple[Path, bytes], ...]) -> jinja2.Environment:
     built_in = jinja2.FileSystemLoader(BUILT_IN)
     loaders = [jinja2.PrefixLoader({"dmgen": built_in}), jinja2.FileSystemLoader(own, encoding="utf-8-sig"), built_in]
     folder = cache_folder()
-    return jinja2.Environment(
+    templates = jinja2.Environment(
         loader=jinja2.ChoiceLoader(loaders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -38,6 +40,25 @@ def _environment(own: Path, _contents: object) -> jinja2.Environment:
         auto_reload=False,
         bytecode_cache=jinja2.FileSystemBytecodeCache(str(folder), "%s.jinja") if folder else None,
     )
+    if contents and own.resolve() != BUILT_IN.resolve():
+        _refuse_cycles(templates, own)
+    return templates
+
+
+def _refuse_cycles(templates: jinja2.Environment, own: Path) -> None:
+    """Jinja would follow one until the stack ran out."""
+    assert templates.loader
+    uses = {}
+    for name in templates.list_templates(extensions=["html"]):
+        source, file, _ = templates.loader.get_source(templates, name)
+        uses[name] = list(filter(None, meta.find_referenced_templates(templates.parse(source, name, file))))
+    try:
+        graphlib.TopologicalSorter(uses).prepare()
+    except graphlib.CycleError as cycle:
+        name = next(name for name in cycle.args[1] if (own / name).is_file())
+        place = Span(SourceText(f"templates/{name}", templates.loader.get_source(templates, name)[0]), 0, 0)
+        hint = f'reach the built-in one as "dmgen/{name}"'
+        raise DmError("This template extends or includes itself.", place, hint) from None
 
 
 @contextmanager
@@ -48,14 +69,12 @@ def template_faults(root: Path) -> Iterator[None]:
     except (DmError, DmErrors):
         raise
     except Exception as error:
-        message, hint = str(error), None
-        if isinstance(error, RecursionError):
-            message, hint = "it extends or includes itself", 'reach the built-in one as "dmgen/base.html"'
-        elif isinstance(error, jinja2.TemplateNotFound):
+        message = str(error)
+        if isinstance(error, jinja2.TemplateNotFound):
             message = f"there is no template `{error.name}`"
         elif isinstance(error, UnicodeDecodeError):
             raise DmError("A template is not UTF-8 text.", hint="save it as UTF-8") from None
         place = place_in(root / "templates", error)
         if place is None:
             raise
-        raise DmError(f"This template fails: {message.rstrip('.')}.", place, hint) from None
+        raise DmError(f"This template fails: {message.rstrip('.')}.", place) from None

@@ -18,7 +18,7 @@ from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.bars import arrange, is_timeline
 from dmgen.views.charts.frame import Frame
 from dmgen.views.charts.kinds import spec_of
-from dmgen.views.charts.marks import marks_of, passes_of
+from dmgen.views.charts.marks import MOST_DESCRIBED, marks_of, passes_of
 from dmgen.views.charts.series import colour_series, with_palette
 from dmgen.views.charts.svg import tidy_svg
 from dmgen.views.columns import describe
@@ -53,11 +53,15 @@ class Chart(View):
         self.has_set_height = "height" in visual.options
         # None for a chart that is as tall as its content.
         self.height = None if compose.has_own_height(spec) else wanted if isinstance(wanted, int) else DEFAULT_HEIGHT
+        self._own_height = self.height
         self._passes = [passes_of(frame) for frame in self._frames]
         self._colours = colour_series(self._frames, self._passes, stage.colours, len(stage.theme.colours))
         styled = compose.styled(spec, stage.locale, len(stage.theme.colours))
-        self._spec_text = json.dumps(styled)
-        self._vega: Spec = stage.steps.run("spec", str(visual.span), self._spec_text, lambda: self._compile(styled))
+        described = max(frame.most() for frame in self._frames) <= MOST_DESCRIBED
+        self._spec_text = json.dumps([styled, described])
+        self._vega: Spec = stage.steps.run(
+            "spec", str(visual.span), self._spec_text, lambda: self._compile(styled, described)
+        )
 
     def settings(self) -> Mapping[str, Any]:
         layers = [
@@ -76,7 +80,7 @@ class Chart(View):
         rows = [feed.rows(place.state) for feed in self.feeds]
         empty = not any(each for each, frame in zip(rows, self._frames, strict=True) if not frame.is_aside)
         svg = self._draw(rows, place.chosen) if place.draws and not empty else ""
-        html: str = place.macros.chart(Markup(svg), self.height, empty)
+        html: str = place.macros.chart(Markup(svg), self.height, self._own_height, empty)
         return html
 
     def prove(self) -> None:
@@ -104,10 +108,10 @@ class Chart(View):
             read=lambda path: stage.read(path, layer.span),
         )
 
-    def _compile(self, spec: Spec) -> Spec:
+    def _compile(self, spec: Spec, described: bool) -> Spec:
         if self._is_authors:
             own_spec.check_against_schema(spec)
-        return compose.to_vega(spec)
+        return compose.to_vega(spec, described)
 
     def _draw(self, rows: Sequence[Sequence[Row]], chosen: Mapping[str, Sequence[str]]) -> str:
         faded = [_faded(frame, each, chosen) for frame, each in zip(self._frames, rows, strict=True)]

@@ -19,7 +19,7 @@ class Console(View):
         self._printed = stage.answers.printed(program)
         # The last thing printed is the view's data.
         self.feeds = [
-            Feed(Answer(tuple(each.fields), (), {(): each.rows[:MAX_ROWS_SHOWN]}, ""), stage.reach)
+            Feed(Answer(tuple(each.fields), (), {(): each.rows[:MAX_ROWS_SHOWN]}), stage.reach)
             for each in self._printed
         ][::-1]
 

@@ -19,6 +19,7 @@ from dmgen.views.view import Place, Stage, View
 from dmgen.views.wire import Row
 
 MAX_ROWS = 250_000
+_ROW_HEIGHT = 33.25
 _PLAIN: Any = {}
 
 
@@ -64,6 +65,8 @@ class Grid(View):
         self._count = writer(describe(Field("rows", INT)), stage.locale)
         self._size = options["rows"]
         self._searchable = options.get("search", most > self._size)
+        # In pixels, if no cell wraps: the heading, the rows, and the search box and pager.
+        self.height = round(_ROW_HEIGHT * (1 + min(most, self._size) + bool(totals))) + 36 * (most > self._size)
         self._head: Markup | None = None
 
     def settings(self) -> Mapping[str, Any]:

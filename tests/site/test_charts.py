@@ -1,5 +1,6 @@
 """What charts compute, draw and refuse."""
 
+import base64
 import json
 import random
 import statistics
@@ -21,7 +22,11 @@ def boxes(page, id_, kind="rect"):
 
 
 def test_histograms_boxes_and_heat_maps_publish_only_their_summaries(build, visit):
-    program = 'Histogram(t:v, step = 10, id = "bins")\nBox(t, x = :g, y = :v, id = "box")\nHeatmap(t, x = :g, y = :k, id = "heat")'
+    program = """
+        Histogram(t:v, step = 10, id = "bins")
+        Box(t, x = :g, y = :v, id = "box")
+        Heatmap(t, x = :g, y = :k, color = Count(), id = "heat")
+    """
     page = visit(build(program, t=ROWS) / "index.html")
     present = [row for row in ROWS if row["v"] is not None]
     bins = sorted(Counter(int(row["v"] // 10 * 10) for row in present).items())
@@ -59,7 +64,8 @@ def test_bars_are_stacked_grouped_or_shares(build, visit, x):
 def test_axis_options(build, visit):
     program = """
         Scatter(t, x = :a, y = :b, x_log = true, y_range = 0..1, y_format = "percent", x_title = "Size", id = "dots")
-        Layer(Bar(t, x = :a, y = :b), Line(t, x = :a, y = :a, axis = "right"), Rule(y = 0.2..0.4, label = "Aim"), id = "two")
+        Layer(Bar(t, x = :a, y = :b), Line(t, x = :a, y = :a, axis = "right"),
+          Rule(y = 0.2..0.4, label = "Aim"), id = "two")
     """
     page = visit(build(program, t="a,b\n1,0.1\n10,0.2\n100,0.5\n") / "index.html")
     first, second, third = (box["x"] for box in boxes(page, "dots", "symbol"))
@@ -101,13 +107,14 @@ def test_a_chart_downloads_as_an_image_in_its_colours(build, visit):
     with page.expect_download() as download:
         page.get_by_label("Download image").click()
     image = visit("data:text/html,<script>dmgen = {ready() {}}</script>")
-    middle = """async bytes => {
+    middle = """async text => {
+        const bytes = [...atob(text)].map(each => each.charCodeAt());
         const image = await createImageBitmap(new Blob([new Uint8Array(bytes)]));
         const pen = new OffscreenCanvas(image.width, image.height).getContext("2d");
         pen.drawImage(image, 0, 0);
         return [...pen.getImageData(image.width / 2, image.height / 2, 1, 1).data.slice(0, 3)];
     }"""
-    assert image.evaluate(middle, list(download.value.path().read_bytes())) == list(
+    assert image.evaluate(middle, base64.b64encode(download.value.path().read_bytes()).decode()) == list(
         bytes.fromhex(PALETTES["default"][0][1:])
     )
 
@@ -215,7 +222,7 @@ def test_a_chart_follows_the_width_of_the_window(build, visit):
 
 
 def test_the_same_charts_give_the_same_bytes(build, project):
-    build("Heatmap(t, x = :g, y = :k)\nScatter(t, x = :v, y = :v, y_range = 0..9)", t=ROWS)
+    build("Heatmap(t, x = :g, y = :k, color = Count())\nScatter(t, x = :v, y = :v, y_range = 0..9)", t=ROWS)
     first = project.files()
     (project.root / ".dmgen").rename(project.root / "old")
     build(None)

@@ -26,7 +26,8 @@ PAGES = [".", "records", "records/still-open", "traffic", "epitaphs", "epitaph-c
 # The boxes of a chart's texts, each with the angle that it is turned by.
 TEXTS = """svg => [...svg.querySelectorAll(":is(.role-axis-label, .role-axis-title, .role-legend-label) text")]
     .filter(text => text.textContent && text.getAttribute("opacity") !== "0")
-    .map(text => [text.textContent, /rotate/.test(text.getAttribute("transform")), text.getBoundingClientRect().toJSON()])"""
+    .map(text => [text.textContent, /rotate/.test(text.getAttribute("transform")),
+        text.getBoundingClientRect().toJSON()])"""
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +123,7 @@ def test_axe_finds_nothing_serious_in_either_theme(example, name):
     page.evaluate("document.querySelectorAll('.role-mark > :nth-child(n + 6)').forEach(mark => mark.remove())")
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
-        found = Axe().run(page).response["violations"]
+        found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
         assert [
             (each["id"], each["nodes"][0]["html"][:200]) for each in found if each["impact"] in ("serious", "critical")
         ] == []

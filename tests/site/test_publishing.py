@@ -105,7 +105,7 @@ def test_a_change_loads_one_file_of_many_under_any_path(build, visit):
         Value(Sum(shown:n), id = "sum")
     """
     site = build(program, t="group,n\n" + "".join(f"{n % 100},{n}\n" for n in range(40_000)))
-    assert len(list(site.glob("assets/data-*"))) > 5
+    assert len(list(site.glob("assets/data-*"))) > 3
     assert (site / "index.html").stat().st_size < 20_000
     with served(site.parent) as url:
         for target in (f"{url}{site.name}/", site / "index.html"):

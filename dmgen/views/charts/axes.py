@@ -50,7 +50,7 @@ def labels_in_a_row(labels: Sequence[str], may_skip: bool) -> Spec:
 
 
 def stacked_labels() -> Spec:
-    limit = {"expr": "min(320, room * 0.45)"}
+    limit = {"expr": "min(320, room * (room < 400 ? 0.58 : 0.45))"}
     return {"labelLimit": limit, "labelColor": "var(--text)", "labelPadding": 8, "ticks": False, "domain": False}
 
 
@@ -118,7 +118,7 @@ def times(column: Column, extent: str, along: str, locale: Locale) -> Spec:
 def legend(names: Sequence[str], symbol: str) -> Spec:
     """One row if the entries fit, and else as many columns as the widest allows."""
     widths = [min(200, _width(name) * CHARACTER_WIDTH) + 28 for name in names] or [1]
-    columns = f"box - 44 >= {sum(widths):.0f} ? {len(widths)} : max(1, floor((box - 44) / {max(widths):.0f}))"
+    columns = f"box - 8 >= {sum(widths):.0f} ? {len(widths)} : max(1, floor((box - 8) / {max(widths):.0f}))"
     return {"columns": {"expr": columns}, "symbolType": symbol}
 
 
@@ -127,7 +127,8 @@ def gradient(label: str) -> Spec:
 
 
 def _width(label: str) -> int:
-    return len(label) if label.isascii() else display_width(label)
+    """In characters of the usual width. Capitals are wider."""
+    return (len(label) if label.isascii() else display_width(label)) + sum(map(str.isupper, label)) // 3
 
 
 def _width_on_two_lines(label: str) -> int:

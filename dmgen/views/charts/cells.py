@@ -61,7 +61,7 @@ def calendar(frame: Frame) -> Spec:
     months = {round(month * 4.35 + 1.5): name for month, name in enumerate(frame.locale["shortMonths"])}
     weekdays = [frame.locale["shortDays"][index + 1] if index in (2, 4) else "" for index in range(7)]
     bare = {"ticks": False, "domain": False, "labelAngle": 0}
-    across = bare | {"orient": "top", "values": list(months), "labelOverlap": "parity"}
+    across = bare | {"orient": "top", "values": list(months), "labelOverlap": "parity", "labelSeparation": 4}
     down = bare | {
         "labelExpr": f"datum.value % 8 ? {json.dumps([*weekdays, ''])}[datum.value % 8] : datum.value / 8",
         "labelFontWeight": {"expr": "datum.value % 8 ? 'normal' : 'bold'"},

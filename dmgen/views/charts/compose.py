@@ -62,7 +62,8 @@ def styled(spec: Spec, locale: Locale, colours: int) -> Spec:
         "padding": 2,
         "locale": _d3_locale(locale),
         "axis": _LABELS | _TITLES | _LINES | {"titlePadding": 9, "labelPadding": 6},
-        "legend": _LABELS | _TITLES | _LEGEND | _SYMBOLS,
+        # Anchored at the right, a legend can reach over the y axis, and so has the chart's whole width.
+        "legend": _LABELS | _TITLES | _LEGEND | _SYMBOLS | {"layout": {"top": {"anchor": "end"}}},
         "title": {"color": "var(--text)", "subtitleColor": "var(--muted)"},
         "text": {"fontSize": 11.5},
     }
@@ -92,15 +93,25 @@ def styled(spec: Spec, locale: Locale, colours: int) -> Spec:
     return spec | fit | {"config": config, "params": params}
 
 
-def to_vega(spec: Spec) -> Spec:
+def to_vega(spec: Spec, described: bool) -> Spec:
     vega: Spec = spec if "marks" in spec else runtime.run("compile", spec)
     for scale in vega.get("scales", ()):
         # Vega-Lite cannot take a scale's range from a signal.
         if scale.get("domain") == {"signal": "series"} and scale.get("range") == "category":
             scale["range"] = {"signal": "colors"}
+    _name_marks(vega, described)
     if "facets" in spec.get("usermeta", {}):
         vega = _with_fitting_columns(vega, spec["usermeta"]["facets"])
     return dict(_in_utc(vega))
+
+
+def _name_marks(group: Spec, described: bool) -> None:
+    """A set of marks needs a name for screen readers, unless it is hidden from them."""
+    for mark in group.get("marks", ()):
+        if mark["type"] == "group":
+            _name_marks(mark, described)
+        elif mark.setdefault("aria", described):
+            mark.setdefault("description", "Values")
 
 
 def _faceted(spec: Spec, frame: Frame) -> Spec:

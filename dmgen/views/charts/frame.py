@@ -96,7 +96,7 @@ class Frame:
         """Where a place has room for one mark, a second row would hide the first."""
         if self.repeats(*channels):
             names = " and ".join(f"`{self.column(channel)['name']}`" for channel in channels)
-            hint = "show an aggregate, such as `Sum(:amount)` or `Mean(:amount)`"
+            hint = "show an aggregate, such as `Count()` or `Mean(:amount)`"
             raise DmError(f"Several rows have the same {names}, and this chart could show only one.", hint=hint)
 
     def use(self, channel: str, use: Use, name: str | None = None) -> str:
@@ -174,7 +174,7 @@ class Frame:
         red, green, blue = bytes.fromhex(self.accent[1:])
         # Labels must stay readable on the strongest shade.
         faint, strong = (
-            f"rgba({red},{green},{blue},{alpha})" for alpha in (0.08, 0.75 if self.options.get("labels") else 1)
+            f"rgba({red},{green},{blue},{alpha})" for alpha in (0.13, 0.75 if self.options.get("labels") else 1)
         )
         scale: Spec = {"range": [faint, strong], "interpolate": "rgb"}
         if min(-low, high) > 0.15 * max(-low, high) and encoding["scale"].get("type") != "log":

@@ -33,7 +33,7 @@ def pie(frame: Frame) -> Spec:
         ]
         text = {"type": "text", "radius": {"expr": f"{outer} + 15"}, "aria": False}
         layers.append({"transform": share, "mark": text, "encoding": turn | {"text": {"field": "share"}}})
-    return {"layer": layers, "height": 300}
+    return {"layer": layers, "height": 300, "config": {"legend": {"layout": {"top": {"anchor": "middle"}}}}}
 
 
 @draws("Funnel")
