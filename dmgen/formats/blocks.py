@@ -21,14 +21,14 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 _NOT_WESTERN = re.compile(rb"([\x80-\x9f\xa1-\xff])(?!\1)[\x80-\x9f\xa1-\xff]{3}|\xc3[\x80-\xbf]")
 
 
-def raw_blocks(source: Input, request: Request) -> Iterator[bytes]:
+def raw_blocks(source: Input, request: Request, size: int | None = None) -> Iterator[bytes]:
     import gzip
 
     with source.path.open("rb") as file:
         stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
         done = 0
         try:
-            while block := stream.read(BLOCK_SIZE):
+            while block := stream.read(size or BLOCK_SIZE):
                 request.progress.advance(file.tell() - done)
                 done = file.tell()
                 yield block
@@ -66,13 +66,19 @@ def decoded_blocks(source: Input, request: Request) -> Iterator[bytes]:
             try:
                 text = decoder.decode(block, final=len(block) < BLOCK_SIZE)
             except UnicodeError as error:
-                place = f" at byte {start + getattr(error, 'start', 0) + 1:,}"
+                line = _line_at(start + getattr(error, "start", 0), source, request)
                 cure = f"save it as UTF-8, or {request.cure('encoding')}"
-                raise DmError(f"{source.shown} is not {encoding} text{place}.", hint=cure) from None
+                raise DmError(f"{source.shown}, line {line} is not {encoding} text.", hint=cure) from None
             yield (text if start else text.removeprefix("\ufeff")).encode(errors="backslashreplace")
         else:
             yield block
         start += len(block)
+
+
+def _line_at(offset: int, source: Input, request: Request) -> int:
+    starts = range(0, offset, BLOCK_SIZE)
+    blocks = zip(starts, raw_blocks(source, request), strict=False)
+    return 1 + sum(block.count(b"\n", 0, offset - start) for start, block in blocks)
 
 
 def _encoding_of(block: bytes, source: Input, request: Request) -> str:

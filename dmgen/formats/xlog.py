@@ -34,24 +34,30 @@ def read_xlog(inputs: list[Input], request: Request) -> Parsed:
 
 
 def _read(source: Input, request: Request, notes: list[str]) -> Iterator[Job]:
-    line, games, skipped, previous = 1, 0, [], ""
+    line, games, skipped, previous = 1, 0, 0, ""
+    first_skipped = (0, "")
     for block in text_blocks(source, request):
         lines = re.split(r"\r\n?|\n", block.decode()) if b"\r" in block else block.decode().split("\n")
         last = lines.pop()
         previous = next(filter(None, reversed(lines)), previous)
-        if last.strip() and previous and _keys(previous)[-1:] != _keys(last)[-1:]:
+        if last.strip() and _is_start_of(_keys(last), _keys(previous)):
             notes.append(f"{source.name}: the last line is not whole yet, and is left out")
         elif last:
             lines.append(last)
         chunk, bad = _chunk(texts(lines), f"{source.shown}, line", line)
-        skipped += [(int(number), lines[number - line]) for number in bad[:1]] + [(0, "")] * (len(bad) - 1)
-        line, games = line + len(lines), games + len(chunk.numbers)
-        yield partial(lambda ready: ready, chunk)
+        if len(bad) and not skipped:
+            first_skipped = (int(bad[0]), lines[bad[0] - line])
+        line, games, skipped = line + len(lines), games + len(chunk.numbers), skipped + len(bad)
+        yield partial(Chunk, *chunk)
     if skipped and not games:
-        number, text = skipped[0]
+        number, text = first_skipped
         raise DmError(f"{source.shown}, line {number} is not `key=value` fields, nor is any other: {quoted(text)}.")
     if skipped:
-        notes.append(skipped_note(source, len(skipped), skipped[0][0]))
+        notes.append(skipped_note(source, skipped, first_skipped[0]))
+
+
+def _is_start_of(keys: list[str], usual: list[str]) -> bool:
+    return len(keys) < len(usual) and keys == usual[: len(keys)]
 
 
 def _keys(line: str) -> list[str]:

@@ -24,7 +24,7 @@ Row {{
   Value(Count(shown), title = "Requests")
   Value(CountDistinct(shown:address), title = "Addresses")
   Value(Count(shown, where = :status >= 400) / Count(shown), title = "Failed", format = "percent")
-  Value(Sum(shown:bytes), title = "Bytes sent", format = "compact")
+  Value(Sum(shown:bytes) / 1_000_000, title = "Sent", format = "#,##0.0 MB")
 }}
 Row(widths = [2, 1]) {{
   Line(shown, x = {grain}(:time), y = Count(), y_title = "Requests", title = "Requests by {period}")
@@ -97,7 +97,9 @@ def _charts(shown: str, roles: Roles, inputs: dict[str, str]) -> Iterator[str]:
         when, grain = roles.time
         x, amount, label = f"{grain}({_column(when)})" if grain else _column(when), *measured
         title = f"{label} by {grain.lower() or words(when)}"
-        yield f"Line({shown}, x = {x}, y = {amount}, y_title = {_text(label)},\n  title = {_text(title)})"
+        # A line would draw amounts across the periods that have none.
+        chart = "Line" if aggregate == "Mean" else "Bar"
+        yield f"{chart}({shown}, x = {x}, y = {amount}, y_title = {_text(label)},\n  title = {_text(title)})"
     for index, group in enumerate([*roles.categories[:2], *roles.names[:2], *roles.categories[2:]][:3]):
         amount, label = counted if aggregate == "Mean" and (index == 1 or group in roles.names) else measured
         name = "amount" if group.strip().lower() != "amount" else "total"

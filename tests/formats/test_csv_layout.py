@@ -73,6 +73,10 @@ def test_it_is_the_clean_table(sources, way):
     assert columns(sources.read(SAVED[way])) == TABLE
 
 
+def test_a_byte_that_the_declared_encoding_lacks_has_its_line(sources):
+    assert "t.csv, line 2 is not utf-8 text" in sources.fault(CLEAN.encode("cp1252"), 'encoding = "utf8"')
+
+
 def test_what_is_left_out_is_told(sources):
     assert sources.read("Sales\n" + CLEAN + "Total,,20.75\n\nSource: tills\n").notes == (
         "t.csv: 1 line above the table left out",

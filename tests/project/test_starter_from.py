@@ -29,7 +29,7 @@ def start(project, path):
 def test_it_has_filters_figures_and_charts_and_publishes_nothing_personal(project, tmp_path):
     (file := tmp_path / "sales.csv").write_text(SALES)
     program = start(project, file)
-    wanted = ['Table("Data.sales")', "Dropdown(rows:region", "Value(Sum(shown:amount)", "Line(shown, x = Day(:day)"]
+    wanted = ['Table("Data.sales")', "Dropdown(rows:region", "Value(Sum(shown:amount)", "Bar(shown, x = Day(:day)"]
     assert [part for part in wanted if part not in program] == []
     project.build()
     site = b"".join(project.files().values())

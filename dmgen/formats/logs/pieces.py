@@ -89,7 +89,8 @@ class LogFile:
 
     def _streamed(self) -> Iterator[Callable[[], Piece]]:
         directive = ""
-        for block in whole_lines(_blocks(self.source, self.request), self.source):
+        blocks = decoded_blocks if _is_encoded(_start(self.source), self.request) else raw_blocks
+        for block in whole_lines(blocks(self.source, self.request), self.source):
             data = block if b"\n" in block else block.replace(b"\r", b"\n")
             yield partial(self._parse, data, 0, directive, True)
             directive = last_directive(data, len(data), directive)
@@ -134,10 +135,10 @@ class LogFile:
 
 
 def head_of(source: Input, request: Request) -> bytes:
-    if _is_plain(source, request):
-        with source.path.open("rb") as file:
-            return file.read(min(HEAD_SIZE, source.content.size))
-    return next(_blocks(source, replace(request, progress=request.progress.silent())), b"")[:HEAD_SIZE]
+    quiet = replace(request, progress=request.progress.silent())
+    if _is_encoded(_start(source), request):
+        return next(decoded_blocks(source, quiet), b"")[:HEAD_SIZE]
+    return next(raw_blocks(source, quiet, HEAD_SIZE), b"")
 
 
 def _start(source: Input) -> bytes:
@@ -156,7 +157,3 @@ def _is_plain(source: Input, request: Request) -> bool:
 def _is_encoded(start: bytes, request: Request) -> bool:
     """Clients put any bytes in a log, so these do not tell its encoding. Only UTF-16, as PowerShell saves, shows."""
     return bool(request.settings.encoding) or start.startswith((b"\xff\xfe", b"\xfe\xff")) or start[:4].count(0) == 2
-
-
-def _blocks(source: Input, request: Request) -> Iterator[bytes]:
-    return decoded_blocks(source, request) if _is_encoded(_start(source), request) else raw_blocks(source, request)

@@ -57,9 +57,9 @@ def read_postgres(uri: str, sql: str | None, timeout: int, request: Request) -> 
             yield from _chunks(connection, query, request)
     except (adbc.Error, pa.ArrowException, OSError) as error:
         cause = re.sub(r"(?s)^\w+: |\[libpq\] |Query was:.*|SQLSTATE.*|LINE \d+:.*", "", str(error))
-        raise DmError(
-            f"The database of {request.table_id} cannot be read: {' '.join(cause.split()).rstrip('.')}."
-        ) from None
+        cause = " ".join(cause.split()).rstrip(".")
+        hint = f"to wait longer, {request.cure('timeout')}" if "statement timeout" in cause else None
+        raise DmError(f"The database of {request.table_id} cannot be read: {cause}.", hint=hint) from None
 
 
 def _select_all(connection: adbc.AdbcConnection, name: str) -> str:

@@ -1,0 +1,58 @@
+"""What a program gets from a source, or is told about it."""
+
+import json
+import os
+import subprocess
+
+HIT = '192.0.2.1 - - [04/{}] "GET / HTTP/1.1" 200 5 "-" "-"\n'
+
+
+def test_an_ambiguous_column_stops_only_the_programs_that_use_it(project):
+    project.write("sources/S/t.csv", "day,n\n03/04/2017,1\n05/06/2017,2\n")
+    assert project.query('Sum(Table("S.t"):n)') == 3
+    assert "date_format" in project.query_error('Min(Table("S.t"):day)')
+
+
+def test_a_mistyped_date_is_told_once_the_column_is_used_as_a_date(project):
+    project.write("sources/S/t.csv", "day\n" + "2017-07-04\n" * 300 + "2017-07-4th\n")
+    assert project.query('Count(Table("S.t"))') == 301
+    assert "`2017-07-4th` (sources/S/t.csv, line 302)" in project.query_error('Table("S.t") |> Select(m = Month(:day))')
+
+
+def test_a_header_with_no_rows_builds(project):
+    project.write("sources/S/t.csv", "day,kind,n\n")
+    project.write(
+        "sites/index.dm",
+        't = Table("S.t")\nValue(Sum(t:n))\nLine(t, x = Month(:day), y = Mean(:n))\nBar(Distinct(t:kind))',
+    )
+    project.build()
+    assert "no data" in (project.dist / "index.html").read_text(encoding="utf-8").lower()
+
+
+def test_nested_fields_and_long_ids(project):
+    project.write(
+        "sources/S/t.jsonl", '{"user": {"id": 123456789012345678901}}\n{"user": {"id": 123456789012345678902}}\n'
+    )
+    assert project.query('Max(Table("S.t"):"user.id")') == 123456789012345678902
+
+
+def test_the_build_and_the_page_tell_of_skipped_lines(project):
+    project.write("sources/S/t.log", HIT.format("Jul/2017:12:30:00 +0000") * 2 + "torn\n")
+    project.write("sites/index.dm", 'Value(Count(Table("S.t")))')
+    note = "skipped 1 line that could not be read (the first is line 3)"
+    assert note in project.run("build").err
+    assert note in (project.dist / "index.html").read_text(encoding="utf-8")
+
+
+def test_the_default_range(project):
+    project.write("sources/S/t.csv", "day\n2017-01-01\n2017-07-01\n2017-07-04\n2999-01-01\n")
+    project.write("sources/S/service.toml", '[tables.t]\ndefault_range = { column = "day", last = "30d" }')
+    assert project.query('Min(Table("S.t"):day)') == "2017-07-01"
+    assert project.query('Count(Table("S.t", range = "all"))') == 4
+
+
+def test_the_machines_locale_and_zone_change_nothing(project):
+    project.write("sources/S/t.log", HIT.format("Oct/2017:14:30:00 +0200") + HIT.format("Oct/2017:12:30:00 +0000"))
+    command = project.command("query", 'Table("S.t") |> Group(hour = Hour(:time), n = Count())', "--format", "json")
+    printed = subprocess.check_output(command, env=os.environ | {"LC_ALL": "de_DE.UTF-8", "TZ": "Asia/Tokyo"})
+    assert [(row["hour"][:16], row["n"]) for row in json.loads(printed)] == [("2017-10-04T12:00", 2)]
