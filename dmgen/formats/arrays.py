@@ -85,13 +85,19 @@ def characters(array: pa.Array) -> Bytes:
     return np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]]
 
 
+def first_pairs(array: pa.Array) -> NDArray[np.uint16]:
+    """The first two bytes of each text, with the first as the low byte, and 0 for those that it lacks."""
+    data, length = np.append(characters(array), np.zeros(2, np.uint8)), lengths(array)
+    pairs: NDArray[np.uint16] = np.ndarray(len(data) - 1, "<u2", data, strides=1)
+    present = np.array([0, 0xFF, 0xFFFF], np.uint16)[np.minimum(length, 2)]
+    return np.asarray(pairs[np.cumsum(length) - length] & present)
+
+
 def composed(array: pa.Array) -> pa.Array:
     """With accents joined to their letters (NFC), so that text that looks the same is the same."""
-    if (
-        not len(data := characters(array))
-        or data.max() < 128
-        or unicodedata.is_normalized("NFC", str(data.data, "utf-8"))
-    ):
+    data = characters(array)
+    # No character before U+0300, whose first byte is 0xCC, ever changes.
+    if not len(data) or data.max() < 0xCC or unicodedata.is_normalized("NFC", str(data.data, "utf-8")):
         return array
     return texts([value and unicodedata.normalize("NFC", value) for value in array.to_pylist()])
 

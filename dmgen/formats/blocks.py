@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import codecs
 import re
-import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
 
@@ -13,6 +12,7 @@ from dmgen.formats.request import Input, Request, quoted
 
 BLOCK_SIZE = 8 << 20
 MAX_RECORD_SIZE = 64 << 20
+_SAMPLE_SIZE = 200_000
 GZIP_MAGIC = b"\x1f\x8b"
 
 # Guesses among other legacy encodings are wrong too often on a few names, so those need the `encoding` setting.
@@ -37,9 +37,8 @@ def raw_blocks(source: Input, request: Request, size: int | None = None) -> Iter
 
 
 def text_blocks(source: Input, request: Request) -> Iterator[bytes]:
-    """Whole lines as UTF-8, with accents composed, so that text that looks the same is the same."""
-    for block in whole_lines(decoded_blocks(source, request), source):
-        yield block if block.isascii() else unicodedata.normalize("NFC", block.decode()).encode()
+    """Whole lines as UTF-8."""
+    return whole_lines(decoded_blocks(source, request), source)
 
 
 def whole_lines(blocks: Iterable[bytes], source: Input) -> Iterator[bytes]:
@@ -57,19 +56,24 @@ def whole_lines(blocks: Iterable[bytes], source: Input) -> Iterator[bytes]:
 
 
 def decoded_blocks(source: Input, request: Request) -> Iterator[bytes]:
+    """Whole characters as UTF-8."""
     encoding, decoder, start = request.settings.encoding, None, 0
     for block in raw_blocks(source, request):
         if not encoding and not (block.isascii() and b"\0" not in block[:4]):
             encoding = _encoding_of(block, source, request)
         if encoding:
             decoder = decoder or codecs.getincrementaldecoder(encoding)()
+            held = decoder.getstate()[0]
             try:
                 text = decoder.decode(block, final=len(block) < BLOCK_SIZE)
             except UnicodeError as error:
                 line = _line_at(start + getattr(error, "start", 0), source, request)
                 cure = f"save it as UTF-8, or {request.cure('encoding')}"
                 raise DmError(f"{source.shown}, line {line} is not {encoding} text.", hint=cure) from None
-            yield (text if start else text.removeprefix("\ufeff")).encode(errors="backslashreplace")
+            if encoding != "utf-8" or held or decoder.getstate()[0] or text.startswith("\ufeff"):
+                yield (text if start else text.removeprefix("\ufeff")).encode(errors="backslashreplace")
+            else:
+                yield block
         else:
             yield block
         start += len(block)
@@ -84,9 +88,12 @@ def _line_at(offset: int, source: Input, request: Request) -> int:
 def _encoding_of(block: bytes, source: Input, request: Request) -> str:
     import chardet
 
-    encoding = chardet.detect(block, max_bytes=len(block), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
-    if not encoding.lower().startswith("utf") and (found := _NOT_WESTERN.search(block)):
-        shown = quoted(block[found.start() : found.end() + 12].splitlines()[0].decode(encoding, "replace"))
+    # The ASCII before the first other byte tells nothing.
+    telling = None if b"\0" in block[:4] else re.search(rb"[\x80-\xff]", block)
+    sample = block[telling.start() if telling else 0 :][:_SAMPLE_SIZE]
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    if not encoding.lower().startswith("utf") and (found := _NOT_WESTERN.search(sample)):
+        shown = quoted(sample[found.start() : found.end() + 12].splitlines()[0].decode(encoding, "replace"))
         cause = f"{source.shown} is not UTF-8 throughout, and as {encoding} it has {shown}."
         raise DmError(cause, hint=f"save it as UTF-8, or {request.cure('encoding')} to a name such as shift_jis")
     return encoding

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable
 
 EXTENSIONS = {
@@ -41,7 +42,7 @@ def split_name(name: str) -> tuple[str, str | None]:
 
 def column_names(given: Iterable[str | None]) -> list[str]:
     """Names that are distinct and not empty: a second `a` is `a_2`, and a nameless third column is `column_3`."""
-    wanted = list(given)
+    wanted = [name and unicodedata.normalize("NFC", name) for name in given]
     taken = set(wanted)
     repeats: dict[str, int] = {}
     names = []

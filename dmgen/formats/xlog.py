@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dmgen.errors import DmError
-from dmgen.formats.arrays import Ints, blank_out, from_numpy, keep, lengths, matches, texts, to_ints, to_mask
+from dmgen.formats.arrays import Ints, blank_out, composed, from_numpy, keep, lengths, matches, texts, to_ints, to_mask
 from dmgen.formats.blocks import text_blocks
 from dmgen.formats.cells.chunk import Chunk, FieldPath, Stored
 from dmgen.formats.cells.table import MAX_COLUMNS, Job, read_files
@@ -44,7 +44,7 @@ def _read(source: Input, request: Request, notes: list[str]) -> Iterator[Job]:
             notes.append(f"{source.name}: the last line is not whole yet, and is left out")
         elif last:
             lines.append(last)
-        chunk, bad = _chunk(texts(lines), f"{source.shown}, line", line)
+        chunk, bad = _chunk(composed(texts(lines)), f"{source.shown}, line", line)
         if len(bad) and not skipped:
             first_skipped = (int(bad[0]), lines[bad[0] - line])
         line, games, skipped = line + len(lines), games + len(chunk.numbers), skipped + len(bad)

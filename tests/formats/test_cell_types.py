@@ -1,6 +1,7 @@
 """A column's type is settled on all its values."""
 
 import random
+import re
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal as D
 
@@ -8,7 +9,8 @@ import pyarrow as pa
 import pytest
 from source_files import columns
 
-from dmgen.formats.cells.forms import FORMS, form_of
+from dmgen.formats.arrays import texts
+from dmgen.formats.cells.forms import FORMS, first_form, form_of
 
 
 def read(sources, values, settings="", separator=","):
@@ -183,33 +185,13 @@ def test_what_format_writes_is_read_back(sources, seed):
 
 
 def test_no_value_has_two_forms_and_the_short_cuts_find_it():
-    import re
-
-    chance = random.Random(1)
-    pieces = [
-        "0",
-        "1",
-        "12",
-        "234",
-        "2017",
-        ".",
-        ",",
-        "-",
-        "/",
-        " ",
-        "e",
-        "$",
-        "R$",
-        "kr",
-        "%",
-        "May",
-        "Tue",
-        "NA",
-        "inf",
-    ]
-    patterns = {name: re.compile(pattern, re.ASCII) for name, pattern in FORMS.items()}
-    for _ in range(60_000):
-        value = "".join(chance.choices(pieces, k=chance.randint(0, 6)))
-        assert ([name for name, pattern in patterns.items() if pattern.fullmatch(value)] or ["text"]) == [
-            form_of(value)
-        ], value
+    chance, patterns = random.Random(1), {name: re.compile(pattern, re.ASCII) for name, pattern in FORMS.items()}
+    pieces = [" ", *re.split(" ", "0 1 12 234 2017 . , - / e $ R$ kr zł % May TUE NA n/a inf x é")]
+    values = ["".join(chance.choices(pieces, k=chance.randint(0, 6))) for _ in range(60_000)]
+    forms = {}
+    for value in values:
+        (forms[value],) = [name for name, pattern in patterns.items() if pattern.fullmatch(value)] or ["text"]
+    assert [value for value in values if form_of(value) != forms[value]] == []
+    for first in {form: value for value, form in forms.items()}.values():
+        form, mask = first_form(texts([first, *values]))
+        assert {forms[value] for value, shares in zip([first, *values], mask, strict=True) if shares} == {form}

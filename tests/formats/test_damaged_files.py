@@ -1,6 +1,7 @@
 """However a file is damaged, it gives a table or a message."""
 
 import random
+from contextlib import suppress
 
 import pytest
 from source_files import arrow
@@ -24,8 +25,8 @@ PIECES = [*(bytes([byte]) for byte in b"\"'\\,;:=\t\n\r -.09e[]{}()#%$\0\xff"), 
 
 @pytest.mark.parametrize("extension", SAMPLES)
 def test_no_damage_gives_a_traceback(sources, extension):
-    chance, outcomes = random.Random(extension), set()
-    sources.declare('table = "a"' if extension == "sql" else "")
+    chance = random.Random(extension)
+    assert arrow(sources.read(SAMPLES[extension], 'table = "a"' if extension == "sql" else "", extension)).num_rows > 1
     for _ in range(60):
         data = bytearray(SAMPLES[extension].encode())
         for _ in range(chance.randint(1, 4)):
@@ -34,9 +35,5 @@ def test_no_damage_gives_a_traceback(sources, extension):
                 [b"", data[other : other + 9], chance.choice(PIECES), chance.choice(PIECES)]
             )
         sources.write(f"t.{extension}", bytes(data))
-        try:
+        with suppress(DmError):
             arrow(sources.load()).validate(full=True)
-            outcomes.add("table")
-        except DmError:
-            outcomes.add("message")
-    assert "table" in outcomes

@@ -15,7 +15,8 @@ MAX_SCALE = 9
 
 _SPACES = " \u00a0\u202f\u2009"
 _CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|kr|zł|Kč"
-_CURRENCY = rf"(?:(?:US|R|C|CA|A|AU|NZ|HK|S|MX)?\$|[£€¥₹₩₽₺₪₫₴₦₱฿￥]|{_CODES})"
+LETTERED_CURRENCY = _CODES + r"|US\$|R\$|C\$|CA\$|A\$|AU\$|NZ\$|HK\$|S\$|MX\$"
+_CURRENCY = f"(?:[$£€¥₹₩₽₺₪₫₴₦₱฿￥]|{LETTERED_CURRENCY})"
 _SIGN = "[-+−]"
 _EXPONENT = "(?:[eE][-+]?[0-2]?[0-9]?[0-9])"
 _WHOLE = "(?:0|[1-9][0-9]*)"
@@ -62,8 +63,6 @@ PLAIN_FORMS = {
     "point": rf"-?(?:{_WHOLE}?\.(?:[0-9]{{1,2}}|[0-9]{{4,}})|(?:0?|[1-9][0-9]{{3,}})\.[0-9]{{3}})",
     "point?": rf"-?{_LEAD}\.[0-9]{{3}}",
 }
-# How a number that starts with a letter starts.
-LETTERED_START = rf"{_CODES}|[A-Z]{{1,2}}\$"
 
 
 class Size(NamedTuple):

@@ -79,7 +79,13 @@ class _Columns:
         keys = dict.fromkeys(chain(known, chain.from_iterable(objects)))
         if len(keys) > MAX_COLUMNS:
             raise DmError(f"The records have over {MAX_COLUMNS:,} different keys, which is the limit.")
-        names = {key.encode(errors="backslashreplace").decode() or "column": key for key in keys}
+        names = dict(
+            zip(
+                column_names(key.encode(errors="backslashreplace").decode() or "column" for key in keys),
+                keys,
+                strict=True,
+            )
+        )
         return {
             name: self._array([each.get(key) for each in objects], (*path, name), seen.child(name))
             for name, key in names.items()

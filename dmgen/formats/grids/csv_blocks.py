@@ -15,7 +15,7 @@ from dmgen.formats.arrays import Bytes, Ints, Mask, blank_out, characters, keep,
 from dmgen.formats.blocks import MAX_RECORD_SIZE
 from dmgen.formats.cells.chunk import Chunk
 from dmgen.formats.cells.table import Job
-from dmgen.formats.grids.records import PADDING, Dialect, Unclosed, records
+from dmgen.formats.grids.records import PADDING, WIDE_PADDING, Dialect, Unclosed, records
 from dmgen.formats.grids.rows import Grid, Row
 
 # This much of the file's end is left for `tail`, where notes and totals are looked for.
@@ -153,8 +153,8 @@ def _trimmed(column: pa.Array) -> pa.Array:
     data = characters(column)
     if not len(data) or (data.min() > ord(" ") and data.max() < 128):
         return column
-    trim = pc.ascii_trim if data.max() < 128 else pc.utf8_trim
-    trimmed = trim(column, PADDING if trim is pc.utf8_trim else PADDING.encode("ascii", "ignore").decode())
+    is_wide = data.max() > 127 and any((data == character.encode()[0]).any() for character in WIDE_PADDING)
+    trimmed = pc.utf8_trim(column, PADDING) if is_wide else pc.ascii_trim(column, PADDING.removesuffix(WIDE_PADDING))
     if len(characters(trimmed)) == len(data):
         return column
     return blank_out(trimmed, (lengths(trimmed) == 0) & (lengths(column) > 0))

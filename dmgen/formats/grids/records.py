@@ -10,7 +10,8 @@ from typing import NamedTuple
 from dmgen.formats.grids.rows import Row
 
 # What is trimmed from each end of a cell.
-PADDING = " \t\r\n\0\u00a0\u3000\ufeff"
+WIDE_PADDING = "\u00a0\u3000\ufeff"
+PADDING = " \t\r\n\0" + WIDE_PADDING
 LINE_END = re.compile(r"\r\n?|\n")
 
 

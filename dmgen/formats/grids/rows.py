@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from dmgen.errors import DmError
-from dmgen.formats.arrays import Ints, texts
+from dmgen.formats.arrays import Ints, composed, texts
 from dmgen.formats.cells.chunk import Chunk
 from dmgen.formats.request import Request, counted, quoted
 
@@ -50,7 +50,8 @@ class Grid(NamedTuple):
 
     def of_columns(self, columns: list[pa.Array], numbers: Ints) -> Chunk:
         unnamed = frozenset(name for at, name in enumerate(self.names) if self.header and not self.header.cell(at))
-        return Chunk(dict(zip(self.names, columns, strict=True)), self.place, numbers, {}, self.delimiter, unnamed)
+        named = dict(zip(self.names, map(composed, columns), strict=True))
+        return Chunk(named, self.place, numbers, {}, self.delimiter, unnamed)
 
     def _fitted(self, row: Row) -> list[str | None]:
         width, cure = len(self.names), self.request.cure

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -81,7 +80,7 @@ def _opened(source: Input) -> Iterator[CalamineWorkbook]:
 
 def _text(value: object, point: str) -> str | None:
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value).strip() or None
+        return value.strip() or None
     if isinstance(value, float):
         # A spreadsheet keeps 15 digits. What lies past them is the noise of binary fractions.
         whole = value.is_integer() and abs(value) < 2**63

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from dmgen.errors import DmError, suggest
-from dmgen.formats.arrays import texts
+from dmgen.formats.arrays import composed, texts
 from dmgen.formats.cells.chunk import Chunk, FieldPath, Stored
 from dmgen.formats.cells.table import Job
 from dmgen.formats.names import column_names
@@ -81,7 +81,9 @@ class _Table:
             if column.type.startswith("bool"):
                 cells[index] = tuple(cell and _TRUTHS.get(cell, cell) for cell in cells[index])
         lines, self._rows, self._lines = np.array(self._lines, np.int64), [], []
-        return partial(Chunk, dict(zip(names, map(texts, cells), strict=True)), self._place, lines, stored)
+        return partial(
+            Chunk, dict(zip(names, map(composed, map(texts, cells)), strict=True)), self._place, lines, stored
+        )
 
     def _add(self, statement: Statement, action: Action) -> Iterator[Job]:
         self._is_strict |= statement.mysql or statement.rows is not None

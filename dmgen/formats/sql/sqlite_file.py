@@ -34,6 +34,7 @@ def read_sqlite(source: Input, request: Request, notes: list[str], sql: str | No
     import numpy as np
     import pyarrow as pa
 
+    from dmgen.formats.arrays import composed
     from dmgen.formats.cells.chunk import Chunk
 
     query = (sql or _select_all(source, request)).strip().rstrip(";")
@@ -64,7 +65,7 @@ def read_sqlite(source: Input, request: Request, notes: list[str], sql: str | No
                     request.progress.advance(batch.nbytes)
                     columns = batch.slice(int(done < 0)).columns
                     numbers = np.arange(max(done, 0), done + len(batch)) + 1
-                    yield partial(Chunk, dict(zip(names, columns, strict=True)), place, numbers, stored)
+                    yield partial(Chunk, dict(zip(names, map(composed, columns), strict=True)), place, numbers, stored)
                     done += len(batch)
     except (adbc.Error, pa.ArrowException, OSError) as error:
         raise DmError(f"{source.shown} cannot be read: {error}.") from None
