@@ -11,7 +11,7 @@ from pathlib import Path
 from dmgen.catalog.files import FileSource, InputSource
 from dmgen.catalog.finding import is_table_folder, visible_entries
 from dmgen.catalog.source import Broken, Clash, Context, Provider, Source
-from dmgen.errors import DmError, suggest
+from dmgen.errors import DmError, nearest, suggest
 from dmgen.formats.names import CONTAINER_FORMATS, split_name
 from dmgen.formats.request import toml_key
 from dmgen.settings.service import TableSettings, load_service_settings
@@ -59,12 +59,10 @@ class FolderService(Provider):
             for name, path in files:
                 if name not in placed:
                     sources.append(FileSource(*self._identity(name), folder=self._folder, found=path))
-            sources += self._python_tables()
-            self._check_names(sources)
+            return self._with_strays(sources + self._python_tables())
         except DmError as error:
             # The settings might have limited any of the tables, so none is read without them.
             return [self._broken(name, error) for name in ["", *(name for name, _ in files)]]
-        return sources
 
     def _data_files(self, folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
         for entry in visible_entries(folder):
@@ -122,7 +120,7 @@ class FolderService(Provider):
             return [Broken(outer.id, _UNSET, outer.home, self._context, error)]
         sources: list[Source] = [outer] if is_workbook or (not outer.found and len(names) == 1) else []
         for inner in names:
-            name = f"{outer.id[len(self._name) + 1 :]}.{normal_name(inner)}"
+            name = f"{self._short(outer)}.{normal_name(inner)}"
             table_id, table, home, _ = self._identity(name)
             if not (table.path or table.url or table.database):
                 own = table if name in self._declared else outer.settings
@@ -131,21 +129,23 @@ class FolderService(Provider):
                 sources.append(replace(outer, id=table_id, settings=own, home=home))
         return sources
 
-    def _check_names(self, sources: list[Source]) -> None:
-        """Settings for a table that is not there are most likely meant for one that is."""
+    def _with_strays(self, sources: list[Source]) -> list[Source]:
+        """Settings for a table that is not there may be meant for one that is, which is then not read without them."""
         if any(isinstance(source, Broken) for source in sources):
-            return
-        names = [source.id[len(self._name) + 1 :] for source in sources]
-        for name in self._declared.keys() - names:
-            holders = [source for source in sources if f"{self._name}.{name}".startswith(f"{source.id}.")]
+            return sources
+        names = [self._short(source) for source in sources]
+        for name in sorted(self._declared.keys() - names):
+            holders = [source for source in sources if name.startswith(f"{self._short(source)}.")]
             inner = [table for holder in holders for table in self._tables_of(holder)]
-            if not any(table.id == f"{self._name}.{name}" or isinstance(table, Broken) for table in inner):
-                known = [*names, *(table.id[len(self._name) + 1 :] for table in inner)]
+            if not any(self._short(table) == name or isinstance(table, Broken) for table in inner):
+                known = [each for each in (*names, *map(self._short, inner)) if each not in self._declared]
                 hint = suggest(name, known) or "give it a `path`, a `url` or a `database`"
                 error = DmError(f"{self._identity(name)[2]} names no file or table of the service.", hint=hint)
-                if suggest(name, [each for each in known if each not in self._declared]):
-                    raise error
-                sources.append(self._broken(name, error))
+                sources = [*(self._broken(each, error) for each in (name, nearest(name, known)) if each), *sources]
+        return sources
+
+    def _short(self, source: Source) -> str:
+        return source.id.removeprefix(f"{self._name}.")
 
     def _identity(self, name: str) -> tuple[str, TableSettings, str, Context]:
         home = f"[tables.{toml_key(name)}] in sources/{self._name}/service.toml"

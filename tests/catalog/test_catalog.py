@@ -66,7 +66,9 @@ def test_an_access_rule_is_never_ignored(sources, rule):
 def test_settings_for_a_misspelt_table_are_not_ignored(sources):
     sources.write("stats.csv", "a\n1\n")
     sources.declare('null = "1"', "stast")
+    sources.write("other.csv", "a\n1\n")
     assert "did you mean `stats`" in sources.fault(table="stats")
+    assert rows(sources.load("other")) == [(1,)]
 
 
 def test_a_setting_that_would_do_nothing_is_refused(sources):
