@@ -63,7 +63,9 @@ def adopt(sql: str, stored: pa.DataType, dialect: Dialect, depth: int = 0) -> tu
     if types.is_date(stored):
         return f"CAST({sql} AS DATE)", DATE
     if types.is_timestamp(stored):
-        return (dialect.instant(sql) if stored.tz else f"CAST(CAST({sql} AS TIMESTAMP) AS {dialect.time})"), TIME
+        if stored.tz:
+            return dialect.instant(f"CAST({sql} AS TIMESTAMPTZ)"), TIME
+        return f"CAST(CAST({sql} AS TIMESTAMP) AS {dialect.time})", TIME
     if types.is_interval(stored):
         return sql, DURATION
     if types.is_duration(stored):

@@ -10,11 +10,14 @@ from dmgen.engines.column_types import adopt
 from dmgen.engines.dialect import Dialect, distinct_identifiers
 from dmgen.engines.expressions import ExpressionWriter
 from dmgen.engines.relation import OrderKey, Relation, order_by
+from dmgen.plan.exprs import all_of, conjuncts
 from dmgen.plan.nodes import (
     Aggregate,
+    Apply,
     Explode,
     Expr,
     Filter,
+    InTable,
     Join,
     Plan,
     Project,
@@ -30,6 +33,8 @@ from dmgen.plan.nodes import (
     Values,
 )
 from dmgen.plan.types import BOOL, INT, NULL, Type
+
+_MOST_ORDER_KEYS = 32
 
 
 class Stored(NamedTuple):
@@ -65,6 +70,8 @@ class Compiler:
     def relation(self, plan: Plan) -> Relation:
         if plan not in self._relations:
             self._relations[plan] = getattr(self, f"_{type(plan).__name__.lower()}")(plan)
+            if len(self._relations[plan].order) > _MOST_ORDER_KEYS:
+                self._relations[plan] = self._numbered(self._relations[plan])
         return self._relations[plan]
 
     def user_query(self, parts: Iterable[str | Plan | Expr]) -> str:
@@ -82,7 +89,7 @@ class Compiler:
             if isinstance(part, Expr):
                 pieces.append(nowhere.value(part) if part.type.item else f"({nowhere.value(part)})")
             else:
-                pieces.append(part if isinstance(part, str) else names[part])
+                pieces.append(part if isinstance(part, str) else f"{names[part]} ")
         return "".join(pieces).rstrip().rstrip(";")
 
     def _published(self, sql: str, type_: Type) -> str:
@@ -106,6 +113,11 @@ class Compiler:
         kept = [keys[name] for name in dict.fromkeys(names[key.sql] for key in order)]
         named = {column: names[sql] for column, sql in columns.items()}
         return self._define(f"SELECT {listed} {tail}", named, kept, streams=streams)
+
+    def _numbered(self, source: Relation) -> Relation:
+        """Each sort and join adds order keys, so a long chain of them would grow with the square of its length."""
+        place = OrderKey(f"row_number() OVER ({order_by(source.order)})", INT)
+        return self._select(source.columns, [place], f"FROM {source.name}")
 
     def _writer(self, source: Relation) -> ExpressionWriter:
         return ExpressionWriter(source, self._dialect, self.relation)
@@ -136,10 +148,25 @@ class Compiler:
 
     def _filter(self, plan: Filter) -> Relation:
         source = self.relation(plan.input)
-        select = f"SELECT * FROM {source.name} WHERE {self._writer(source).condition(plan.condition)}"
+        writer = self._writer(source)
+        joins = {test: self._as_join(test, writer) for test in conjuncts(plan.condition)}
+        condition = writer.condition(all_of(test for test, join in joins.items() if not join))
+        select = f"SELECT * FROM {source.name}{''.join(joins.values())} WHERE {condition}"
         # The engine may answer a long list or a second table with a join, which keeps no order.
         streams = source.streams and not plan.condition.uses & Uses.TABLE and " IN (" not in select
         return self._define(select, source.columns, source.order, streams=streams)
+
+    def _as_join(self, test: Expr, writer: ExpressionWriter) -> str:
+        """`in` against a table as a join, where the engine can choose which side to keep in memory. Else nothing."""
+        kind, inner = ("ANTI", test.args[0]) if isinstance(test, Apply) and test.op == "not" else ("SEMI", test)
+        if not isinstance(inner, InTable) or inner.value.uses != Uses.COLUMNS:
+            return ""
+        if NULL in (inner.value.type, inner.table.fields[0].type):
+            return ""
+        table, name = self.relation(inner.table), f"c{next(self._numbers)}"
+        [column] = table.columns.values()
+        among = f"(SELECT {column} AS {name} FROM {table.name})"
+        return f" {kind} JOIN {among} ON {writer.value(inner.value)} IS NOT DISTINCT FROM {name}"
 
     def _project(self, plan: Project) -> Relation:
         source = self.relation(plan.input)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import glob
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,11 +16,13 @@ from dmgen.engines.column_types import adopt
 from dmgen.engines.compiler import Compiler, Stored
 from dmgen.engines.dialect import Dialect, quoted
 from dmgen.engines.faults import translated
-from dmgen.engines.user_sql import check_user_sql
+from dmgen.engines.user_sql import check_user_sql, doubted_columns, is_recursive
+from dmgen.errors import DmError
+from dmgen.language import limits
 from dmgen.plan.node import walk
 from dmgen.plan.nodes import Expr, Plan, RawSql, Scan
 from dmgen.plan.steps import unused_name
-from dmgen.plan.types import Field
+from dmgen.plan.types import TEXT, Field
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -62,10 +64,12 @@ class DuckEngine:
     def sql_fields(self, parts: Sequence[str | Plan | Expr]) -> tuple[Field, ...]:
         with translated(users_sql=True), self._shared.cursor() as connection:
             check_user_sql(parts, connection)
+        doubted = doubted_columns(parts)
         fields: dict[str, Field] = {}
         for column in self._describe(RawSql(tuple(parts), ())):
             name = unused_name(column.name, fields, "_right")
-            fields[name] = Field(name, adopt("", column.type, self._dialect)[1])
+            type_ = adopt("", column.type, self._dialect)[1]
+            fields[name] = Field(name, doubted.get(column.name.lower(), type_) if type_ == TEXT else type_)
         return tuple(fields.values())
 
     def _describe(self, query: RawSql) -> pa.Schema:
@@ -87,17 +91,19 @@ class DuckEngine:
     def _stored(self, scan: Scan) -> Stored:
         table = self._load(scan.table)
         files = ", ".join(quoted(glob.escape(str(path))) for path in table.data)
-        stored = Stored(f"read_parquet([{files}], hive_partitioning = false)", table.schema.types)
+        # A file's statistics leave NaN out, and the engine would take that to mean that there is none.
+        stored = Stored(f"read_parquet([{files}], hive_partitioning = false, can_have_nan = true)", table.schema.types)
         if any(name.lower() in _ROW_NUMBERS for name in table.schema.names):
             return stored
         return stored._replace(row_numbers=_ROW_NUMBERS[len(table.data) == 1 :])
 
     @contextmanager
     def _session(self, plan: Plan) -> Iterator[duckdb.DuckDBPyConnection]:
-        users_sql = any(isinstance(node, RawSql) for node in walk(plan))
+        queries = [node for node in walk(plan) if isinstance(node, RawSql)]
         with (
-            translated(users_sql=users_sql),
-            self._confined(plan) if users_sql else self._shared.cursor() as connection,
+            translated(users_sql=bool(queries)),
+            self._confined(plan) if queries else self._shared.cursor() as connection,
+            _time_limit(connection) if any(map(is_recursive, queries)) else nullcontext(),
         ):
             with self._lock:
                 self._running.add(connection)
@@ -118,3 +124,25 @@ class DuckEngine:
         # The engine would otherwise take the zone and the calendar from the machine.
         settings = f"SET GLOBAL TimeZone = {quoted(self._dialect.zone)}; SET GLOBAL Calendar = 'gregorian'"
         return duckdb.connect(config=config).execute(settings)
+
+
+@contextmanager
+def _time_limit(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    """Only the clock can tell that a recursive query has no end."""
+    ran_out = threading.Event()
+
+    def stop() -> None:
+        ran_out.set()
+        connection.interrupt()
+
+    timer = threading.Timer(limits.RECURSIVE_SQL_SECONDS, stop)
+    timer.start()
+    try:
+        yield
+    except duckdb.InterruptException:
+        if not ran_out.is_set():
+            raise
+        message = f"This recursive SQL runs past the limit of {limits.RECURSIVE_SQL_SECONDS} seconds."
+        raise DmError(message, hint="give its second part a `where` that ends it") from None
+    finally:
+        timer.cancel()

@@ -6,13 +6,14 @@ from collections.abc import Callable
 
 from dmgen.engines.dialect import Dialect
 from dmgen.engines.relation import OrderKey, Relation, order_by
-from dmgen.engines.scalars import TESTS, plain_equality, scalar_sql
+from dmgen.engines.scalars import scalar_sql
+from dmgen.engines.scalars.logic import TESTS, plain_equality
 from dmgen.errors import DmError
+from dmgen.language import limits
 from dmgen.plan.nodes import Apply, Cell, Expr, InTable, Literal, Measure, Plan, Ref, SortKeys, Window
 from dmgen.plan.types import DURATION, FLOAT, NULL, Duration, Type
 
-MAX_SQL_LENGTH = 5_000_000
-# {over} is the FILTER and OVER clauses.
+# {over} is the FILTER and OVER clauses. {sorted} keeps the last digits from depending on which thread came first.
 _AGGREGATES = {
     "count": "count({0}){over}",
     "count_distinct": "count(DISTINCT {0}){over}",
@@ -21,8 +22,8 @@ _AGGREGATES = {
     "min": "min({0}){over}",
     "max": "max({0}){over}",
     "quantile": "quantile_cont(CAST({0} AS DOUBLE), {detail}){over}",
-    "stddev": "stddev_samp(CAST({0} AS DOUBLE)){over}",
-    "corr": "nullif(corr(CAST({0} AS DOUBLE), CAST({1} AS DOUBLE)){over}, CAST('nan' AS DOUBLE))",
+    "stddev": "stddev_samp(CAST({0} AS DOUBLE){sorted}){over}",
+    "corr": "nullif(corr(CAST({0} AS DOUBLE), CAST({1} AS DOUBLE){sorted}){over}, CAST('nan' AS DOUBLE))",
 }
 
 
@@ -70,9 +71,10 @@ class ExpressionWriter:
 
     def _apply(self, expr: Apply, args: list[str]) -> str:
         sql = scalar_sql(expr, args, self._dialect)
-        if len(sql) > MAX_SQL_LENGTH:
+        if len(sql) > limits.COMPILED_CHARACTERS:
             hint = "compute a part of it as a column first, with `Derive`"
-            raise DmError(f"An expression here passes the limit of {MAX_SQL_LENGTH:,} characters of SQL.", hint=hint)
+            size = f"{limits.COMPILED_CHARACTERS:,} characters"
+            raise DmError(f"An expression here passes the limit of {size} once it is written out.", hint=hint)
         return sql
 
     def _in_table(self, expr: InTable) -> str:
@@ -95,7 +97,11 @@ class ExpressionWriter:
     def _aggregate(self, expr: Measure | Window, over: str) -> str:
         args = [self.value(arg) for arg in expr.args] or ["*"]
         compensated = bool(expr.args) and expr.args[0].type == FLOAT
-        return _AGGREGATES[expr.op].format(*args, over=over, sum="fsum" if compensated else "sum", detail=expr.detail)
+        in_order = isinstance(expr, Window) and expr.frame != "all"
+        by_value = "" if in_order else order_by(self.sort_keys(tuple((arg, False) for arg in expr.args)))
+        return _AGGREGATES[expr.op].format(
+            *args, over=over, sorted=by_value, sum="fsum" if compensated else "sum", detail=expr.detail
+        )
 
     def _filter(self, where: Expr | None) -> str:
         return f" FILTER (WHERE {self.condition(where)})" if where else ""

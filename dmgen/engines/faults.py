@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import duckdb
 
-from dmgen.engines.scalars import OWN_ERROR
+from dmgen.engines.scalars.writers import OWN_ERROR
 from dmgen.engines.user_sql import in_users_words
 from dmgen.errors import DmError
 from dmgen.plan.types import MAX_DIGITS
@@ -30,7 +30,7 @@ def translated(*, users_sql: bool) -> Iterator[None]:
 def _translate(error: duckdb.Error, users_sql: bool) -> DmError:
     message = str(error).partition("\n")[0]
     if OWN_ERROR in message:
-        return DmError(message.partition(OWN_ERROR)[2])
+        return DmError(message.partition(OWN_ERROR)[2].partition("'")[0])
     if isinstance(error, duckdb.OutOfMemoryException):
         return DmError(
             "This needs more memory than there is.", hint="look for a `Join` whose keys repeat on both sides"

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 import duckdb
 
 from dmgen.engines.dialect import quoted
 from dmgen.errors import DmError
-from dmgen.plan.nodes import Expr, Plan
+from dmgen.language import limits
+from dmgen.plan.nodes import Expr, Plan, RawSql
+from dmgen.plan.types import Type
 
 _TABLE, _VALUE = "dmgen_table", "(NULL)"
 _OWN_NAME = re.compile(r"dmgen_\w+", re.IGNORECASE)
@@ -35,6 +38,8 @@ def check_user_sql(parts: Sequence[str | Plan | Expr], connection: duckdb.DuckDB
         starts += [] if isinstance(part, str) else [len(text.encode())]
         text += part if isinstance(part, str) else f"{_TABLE} " if isinstance(part, Plan) else _VALUE
     [(serialized,)] = connection.sql(f"SELECT json_serialize_sql({quoted(text)})").fetchall()
+    if _depth(serialized) > limits.SQL_DEPTH:
+        raise DmError(f"This SQL nests deeper than the limit of {limits.SQL_DEPTH} levels.")
     parsed = json.loads(serialized)
     if parsed["error"] and parsed.get("error_type") == "parser":
         raise DmError(f"This SQL cannot be read: {in_users_words(parsed['error_message'])}")
@@ -43,7 +48,23 @@ def check_user_sql(parts: Sequence[str | Plan | Expr], connection: duckdb.DuckDB
     if not set(starts) <= {start for start, _ in duckdb.tokenize(text)}:
         hint = "leave out the quotes: a value in braces is already a value, as in `where name = {name}`"
         raise DmError("Braces stand inside quotes, a name or a comment of this SQL.", hint=hint)
-    _check(parsed["statements"][0], {_TABLE})
+    doubted = doubted_columns(parts)
+    for node, tables in _nodes(parsed["statements"][0], {_folded(_TABLE)}):
+        _check_source(node, tables)
+        _check_repeatable(node)
+        if node.get("type") == "COLUMN_REF" and (type_ := doubted.get(node["column_names"][-1].lower())):
+            assert type_.doubt
+            raise DmError(type_.doubt.message)
+
+
+def doubted_columns(parts: Sequence[str | Plan | Expr]) -> dict[str, Type]:
+    """The columns that only look like dates or numbers. SQL would compare them as text, and say nothing."""
+    tables = (part for part in parts if isinstance(part, Plan))
+    return {name.lower(): type_ for table in tables for name, type_ in table.fields if type_.doubt}
+
+
+def is_recursive(query: RawSql) -> bool:
+    return any(isinstance(part, str) and "recursive" in part.lower() for part in query.parts)
 
 
 def in_users_words(message: str) -> str:
@@ -52,26 +73,35 @@ def in_users_words(message: str) -> str:
     return _OWN_NAME.sub("{…}", re.sub(r"^[\w ]*Error: ", "", " ".join(line.strip() for line in lines)))
 
 
-def _check(tree: Any, tables: set[str]) -> None:
+def _depth(serialized: str) -> int:
+    braces = re.findall(r"[{}]", re.sub(r'"(?:[^"\\]|\\.)*+"', "", serialized))
+    return max(accumulate(1 if brace == "{" else -1 for brace in braces))
+
+
+def _folded(name: str) -> bytes:
+    """As the engine compares names: Python would also take the Kelvin sign for a k."""
+    return name.encode().lower()
+
+
+def _nodes(tree: Any, tables: set[bytes]) -> Iterator[tuple[dict[str, Any], set[bytes]]]:
+    """Each node of a parsed query, with the names of the tables that the query itself has defined there."""
     if isinstance(tree, list):
         for item in tree:
-            _check(item, tables)
+            yield from _nodes(item, tables)
     if not isinstance(tree, dict):
         return
     for entry in (tree.get("cte_map") or {}).get("map", ()):
-        _check(entry["value"], tables)
-        tables = tables | {entry["key"].lower()}
-    _check_node(tree, tables)
+        yield from _nodes(entry["value"], tables)
+        tables = tables | {_folded(entry["key"])}
+    yield tree, tables
     for key, child in tree.items():
         if key != "cte_map":
             recurs = tree.get("type") == "RECURSIVE_CTE_NODE" and key == "right"
-            _check(child, tables | {tree["cte_name"].lower()} if recurs else tables)
+            yield from _nodes(child, tables | {_folded(tree["cte_name"])} if recurs else tables)
 
 
-def _check_node(node: dict[str, Any], tables: set[str]) -> None:
+def _check_source(node: dict[str, Any], tables: set[bytes]) -> None:
     kind = node.get("type")
-    if node.get("sample"):
-        raise DmError("A sample would give other rows at each build.", hint="use `order by` and `limit`")
     if isinstance(kind, str) and kind.endswith("_QUERY_NODE"):
         raise DmError("`Sql` takes exactly one SELECT.")
     if "sample" in node and "alias" in node and kind not in _SOURCES:
@@ -79,13 +109,17 @@ def _check_node(node: dict[str, Any], tables: set[str]) -> None:
         raise DmError(f"`Sql` reads only the tables in braces, and `{name}` is not one.", hint=_BRACES)
     if kind == "BASE_TABLE":
         name = ".".join(filter(None, (node["catalog_name"], node["schema_name"], node["table_name"])))
-        if name != node["table_name"] or name.lower() not in tables:
+        if name != node["table_name"] or _folded(name) not in tables:
             raise DmError(f"`Sql` reads only the tables in braces, and `{name}` is not one.", hint=_BRACES)
-    bare_word = node.get("column_names", ())[-1] if kind == "COLUMN_REF" else ""
+
+
+def _check_repeatable(node: dict[str, Any]) -> None:
+    if node.get("sample"):
+        raise DmError("A sample would give other rows at each build.", hint="use `order by` and `limit`")
+    bare_word = node["column_names"][-1].lower() if node.get("type") == "COLUMN_REF" else ""
     name = (node.get("function_name") or "").lower()
-    if _CLOCK.fullmatch(name) or (
-        bare_word.lower().startswith(("current_", "local")) and _CLOCK.fullmatch(bare_word.lower())
-    ):
+    age_today = name == "age" and len(node.get("children") or node.get("arguments") or ()) == 1
+    if age_today or _CLOCK.fullmatch(bare_word if bare_word.startswith(("current_", "local")) else name):
         raise DmError(f"`{name or bare_word}` would read the machine's clock.", hint="write `{$Now}`")
     if _UNREPEATABLE.fullmatch(name):
         raise DmError(f"`{name}` would give another result at each build.")

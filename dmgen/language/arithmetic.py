@@ -5,11 +5,12 @@ from __future__ import annotations
 import operator
 from decimal import Decimal
 
+from dmgen.language import limits
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
 from dmgen.language.values import type_in_words
 from dmgen.plan import periods
-from dmgen.plan.exprs import cast, integer
+from dmgen.plan.exprs import cast, integer, text
 from dmgen.plan.nodes import Apply, Expr, Literal
 from dmgen.plan.types import DURATION, FLOAT, INT, MAX_DIGITS, NULL, TEXT, TIME, Type, common_type, decimal
 
@@ -17,9 +18,12 @@ _OPS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "modul
 _WHOLE_NUMBER_OPS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 # Of 38 digits, this leaves eight before the point.
 MAX_SCALE = 30
+_LONGEST_CHAIN = 20
 
 
 def negate(call: Call, operand: Argument) -> Expr:
+    if operand.expr().type.kind in ("text", "date", "time") and not operand.expr().type.doubt:
+        raise operand.mismatch("a number", f"to sort with the largest first, write `Desc({operand.span.text})`")
     value = operand.expr("number", "duration")
     if isinstance(value, Literal) and value.type.is_number and value.value is not None:
         number = value.value
@@ -38,16 +42,28 @@ def calculate(call: Call, left: Argument, right: Argument) -> Expr:
     if result := _on_times(symbol, first, second):
         return result
     if symbol == "+" and first.type == second.type == TEXT and not (first.type.doubt and second.type.doubt):
-        return Apply("concatenate", (first, second), TEXT)
+        return _concatenated(call, first, second)
     if doubt := first.type.doubt or second.type.doubt:
         raise call.error(doubt.message)
     kinds = {first.type.kind, second.type.kind}
     hint = None
     if "text" in kinds:
         hint = 'place a value in a text with braces, as in "Total: {x}", or convert text with `ToNumber(...)`'
+    elif first.type.is_moment and symbol == "/":
+        hint = "write a date with dashes, as in `@2017-07-04`"
     elif first.type.is_moment and second.type.is_number:
         hint = "give the number a unit, as in `7d`, or multiply: `:days * 1d`"
     raise call.error(f"`{symbol}` does not work on {type_in_words(first.type)} and {type_in_words(second.type)}.", hint)
+
+
+def _concatenated(call: Call, first: Expr, second: Expr) -> Expr:
+    written = [each.value for each in (first, second) if isinstance(each, Literal) and each.value is not None]
+    if len(written) == 2:
+        if len(whole := "".join(written)) > limits.TEXT_BYTES:
+            raise call.error(f"This text grows past the limit of {limits.TEXT_BYTES:,} bytes.")
+        return text(whole)
+    is_chain = isinstance(first, Apply) and first.op == "concatenate" and len(first.args) < _LONGEST_CHAIN
+    return Apply("concatenate", (*(first.operands if is_chain else [first]), second), TEXT)
 
 
 def _on_numbers(call: Call, first: Expr, second: Expr) -> Expr:
@@ -65,7 +81,7 @@ def _on_numbers(call: Call, first: Expr, second: Expr) -> Expr:
         return Apply(_OPS[symbol], (first, second), INT)
     scales = (first.type.scale, second.type.scale)
     scale = sum(scales) if symbol == "*" else max(scales)
-    if scale > MAX_SCALE:
+    if symbol == "*" and scale > MAX_SCALE:
         hint = "round a factor with `Round(x, 6)`, or use `Pow`, which gives a float"
         raise call.error(f"This exact product has more than the limit of {MAX_SCALE} decimals.", hint)
     return Apply(_OPS[symbol], (first, second), decimal(scale))

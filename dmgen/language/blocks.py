@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TypeVar
 
-from dmgen.errors import DmError
-from dmgen.language import syntax
+from dmgen.errors import DmError, located
+from dmgen.language import limits, syntax
 from dmgen.language.argument import Argument
 from dmgen.language.builtin import Builtin
 from dmgen.language.call import Call
@@ -53,10 +53,14 @@ class BlockEvaluator:
         except DmError as error:
             if context.calls:
                 raise
-            self.errors.append(error)
+            if error not in self.errors:
+                self.errors.append(error)
 
     def body(self, statements: Sequence[syntax.Statement], outer: Context, *, inputs: bool = True) -> tuple[Block, ...]:
-        context = outer._replace(scope=Scope(outer.scope))
+        context = outer._replace(scope=Scope(outer.scope), blocks=outer.blocks + 1)
+        if statements and context.blocks > limits.BLOCK_DEPTH:
+            hint = "each `else if` is one more level; `Case` chooses among many values"
+            raise DmError(f"Blocks nest more than the limit of {limits.BLOCK_DEPTH} deep.", statements[0].span, hint)
         self.declare(statements, context, inputs=inputs)
         return self.blocks(statements, context)
 
@@ -75,6 +79,8 @@ class BlockEvaluator:
     def blocks(self, statements: Sequence[syntax.Statement], context: Context) -> tuple[Block, ...]:
         blocks: list[Block] = []
         for statement in statements:
+            if len(self.errors) >= limits.ERRORS or (self.errors and self.evaluator.exhausted):
+                break
             with self.reporting(context):
                 blocks += self._statement(statement, context)
         return tuple(blocks)
@@ -82,7 +88,8 @@ class BlockEvaluator:
     def read(self, keyword: str, node: syntax.Expression, context: Context, accessor: Callable[[Argument], _T]) -> _T:
         """What an accessor gives for an expression that stands in a statement."""
         call = Call(keyword, node.span, context, self.evaluator.host, self.evaluator.spend, {})
-        return accessor(self.evaluator.argument(call, node))
+        with located(node.span):
+            return accessor(self.evaluator.argument(call, node))
 
     def loop_context(self, loop: syntax.For, value: Value, outer: Context) -> Context:
         scope = Scope(outer.scope)
@@ -99,7 +106,7 @@ class BlockEvaluator:
                 with suppress(NeedsTable):
                     self.evaluator.evaluate(statement.name, context)
             case syntax.Function() if not context.calls:
-                self.errors += unknown_names(statement, [*context.scope.names(), *self.evaluator.builtins])
+                self.errors += unknown_names(statement, [self.evaluator.builtins, *context.scope.names()])
             case syntax.Input():
                 binding = context.scope.find(statement.name.name)
                 control = binding and binding.value(None)
@@ -183,8 +190,9 @@ class BlockEvaluator:
         if not isinstance(value, Visualization):
             value = self._shown_as(value, node, context)
         # Blocks can be shared, so that a short program could hold very many.
-        for _ in nested_blocks(value.blocks):
-            self.evaluator.spend(1)
+        with located(node.span):
+            for _ in nested_blocks(value.blocks):
+                self.evaluator.spend(1)
         return value.blocks
 
     def _shown_as(self, value: Value, node: syntax.Expression, context: Context) -> Visualization:

@@ -9,6 +9,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from dmgen.errors import DmError, Span, suggest
+from dmgen.language.columns import written
+from dmgen.language.habits import OTHER_ARGUMENTS
 
 if TYPE_CHECKING:
     from dmgen.language.argument import Argument
@@ -41,14 +43,14 @@ class Builtin:
 
     @property
     def signature(self) -> str:
-        def written(parameter: inspect.Parameter) -> str:
+        def shown(parameter: inspect.Parameter) -> str:
             name = _spoken(parameter)
             if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 return f"{name}..."
             is_plain = parameter.default is parameter.empty and parameter.kind != parameter.KEYWORD_ONLY
             return name if is_plain else f"{name} ="
 
-        usage = self.usage or ", ".join(map(written, self._parameters))
+        usage = self.usage or ", ".join(map(shown, self._parameters))
         return f"{self.name}({usage})" + (" { }" if self.block else "")
 
     def bind(self, arguments: Sequence[Argument], span: Span) -> tuple[list[Argument | None], dict[str, Argument]]:
@@ -63,18 +65,31 @@ class Builtin:
             if argument.name is None and unfilled and unfilled[0] not in bound:
                 bound[unfilled.pop(0)] = argument
             elif argument.name is None and inspect.Parameter.VAR_POSITIONAL not in kinds:
-                raise self._error(f"`{self.name}` has no place for this argument.", argument.span)
+                raise self._error(
+                    f"`{self.name}` has no place for this argument.", argument.span, self._surplus(arguments)
+                )
             elif argument.name is None or (self.named and argument.name not in by_name):
                 further.append(argument)
             elif argument.name not in by_name and inspect.Parameter.VAR_KEYWORD not in kinds:
-                hint = suggest(argument.name, by_name)
+                hint = suggest(argument.name, by_name) or self._unknown(argument.name, argument.span)
                 raise self._error(f"`{self.name}` has no argument `{argument.name}`.", argument.name_span, hint)
             elif bound.setdefault(by_name.get(argument.name, argument.name), argument) is not argument:
                 raise self._error(f"`{argument.name}` is given twice.", argument.name_span)
+        takes_table = bool(leading) and leading[0].name == "table"
+        if takes_table and arguments and arguments[0].span.text.startswith((":", "Desc(:")) and unfilled:
+            raise self._error(f"`{self.name}` needs a table first.", span, f"write `table |> {span.text}`")
         for parameter in leading + options:
             if parameter.default is parameter.empty and parameter.name not in bound:
                 raise self._error(f"`{self.name}` needs the argument `{_spoken(parameter)}`.", span)
         return [*(bound.pop(parameter.name, None) for parameter in leading), *further], bound
+
+    def _surplus(self, arguments: Sequence[Argument]) -> str | None:
+        if arguments[1:] and arguments[0].span.text == arguments[1].span.text:
+            return "`|>` already passes the table, so leave it out of the brackets"
+        return "join conditions with `and`" if self.name == "Where" else None
+
+    def _unknown(self, name: str, value: Span) -> str | None:
+        return f"write `{written(name)} == {value.text}`" if self.name == "Where" else OTHER_ARGUMENTS.get(name)
 
     def _error(self, message: str, span: Span, hint: str | None = None) -> DmError:
         return DmError(message, span, hint or f"write `{self.signature}`")

@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from dmgen.errors import DmError, Span
-from dmgen.language.argument import Argument
 from dmgen.language.document import Block, Visual
 from dmgen.language.host import Host
+from dmgen.language.operand import Operand
 from dmgen.language.scope import Context, NeedsTable, RowScope
 from dmgen.language.values import Column, Scalar, Table, Value, Visualization, type_in_words
 from dmgen.plan import periods
@@ -23,6 +23,7 @@ from dmgen.plan.without_input import unfiltered
 Pins = Mapping[Parameter, Mapping[str, Any]]
 # What a function may give. The call makes a value of it.
 Result = Value | Expr | Plan | Visual
+_STEPS_PER_QUERY = 25
 
 
 class NeedsConstant(DmError):
@@ -47,7 +48,7 @@ class Call:
         # The name of the input that this call declares.
         self.input_name: str | None = None
         self._pins = pins
-        self._sources: list[tuple[Argument, Scalar | Column]] = []
+        self._sources: list[tuple[Operand, Scalar | Column]] = []
 
     def error(self, message: str, hint: str | None = None) -> DmError:
         return DmError(message, self.span, hint)
@@ -67,6 +68,7 @@ class Call:
 
     def fetch(self, plan: Plan, span: Span) -> Sequence[Any]:
         """The rows of a plan, for a step whose shape depends on them."""
+        self.spend(_STEPS_PER_QUERY)
         if plan.parameters:
             plan = rewrite(plan, self._pinned)
         if plan.parameters:
@@ -77,7 +79,7 @@ class Call:
         """The rows of a plan with no filter on an input or a loop variable, for a shape that must suit every state."""
         return self.fetch(unfiltered(plan), span)
 
-    def unified(self, arguments: Sequence[Argument], *, ordered: bool = False) -> tuple[list[Expr], Type]:
+    def unified(self, arguments: Sequence[Operand], *, ordered: bool = False) -> tuple[list[Expr], Type]:
         """The arguments as values of one type."""
         values = [argument.expr(ordered=ordered) for argument in arguments]
         shared = NULL
@@ -91,7 +93,7 @@ class Call:
             shared = wider
         return [cast(value, shared) for value in values], shared
 
-    def series(self, start: Argument, stop: Argument) -> Expr:
+    def series(self, start: Operand, stop: Operand) -> Expr:
         """The list of the whole numbers or periods in a range."""
         start.single("int", "moment")
         (first, end), type_ = self.unified([start, stop])
@@ -100,7 +102,7 @@ class Call:
         step = periods.length(type_.grain) if type_.grain else integer(1)
         return Apply("series", (first, end, step), list_of(type_))
 
-    def uses(self, argument: Argument, value: Scalar | Column) -> None:
+    def uses(self, argument: Operand, value: Scalar | Column) -> None:
         self._sources.append((argument, value))
 
     def value_of(self, result: Result) -> Value:

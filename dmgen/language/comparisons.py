@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import re
 
 from dmgen.language.argument import Argument
 from dmgen.language.default_range import require_within_range
@@ -27,13 +28,17 @@ def compare(op: str, left: Argument, right: Argument) -> Expr:
         return Literal(not equal.value, BOOL) if isinstance(equal, Literal) else test("not", equal)
     first, second = left.expr(ordered=op != "eq"), right.expr(ordered=op != "eq")
     if isinstance(first, Literal) and isinstance(second, Literal):
+        for operand in (left, right) if left.span.text[0] == right.span.text[0] == '"' else ():
+            operand.refuse_quoted_column()
         if first.type == second.type == INT and None not in (first.value, second.value):
             return Literal(getattr(operator, op)(first.value, second.value), BOOL)
     elif isinstance(first, Literal) and first.type.is_moment:
         op, left, right, first, second = _MIRRORED[op], right, left, second, first
-    if first.type.is_moment and isinstance(second, Literal) and second.type.is_moment and second.value is not None:
-        require_within_range(left, right)
-        if fineness(first.type.grain) > fineness(second.type.grain):
+    if first.type.is_moment and second.type.is_moment:
+        require_within_range(left, op, right)
+        require_within_range(right, _MIRRORED[op], left)
+        is_written = isinstance(second, Literal) and second.value is not None
+        if is_written and fineness(first.type.grain) > fineness(second.type.grain):
             return _against_period(op, first, second)
     return test(op, *comparable(left, first, right, second))
 
@@ -45,7 +50,7 @@ def comparable(left: Argument, first: Expr, right: Argument, second: Expr) -> tu
         span = left.span.through(right.span) if left.span.start < right.span.start else right.span
         doubt = first.type.doubt or second.type.doubt
         words = f"{type_in_words(first.type)} with {type_in_words(second.type)}"
-        error = right.error(doubt.message if doubt else f"Cannot compare {words}.", _cure(first, second))
+        error = right.error(doubt.message if doubt else f"Cannot compare {words}.", _cure(left, right, first, second))
         error.span = span
         raise error
     if first.type.is_moment and second.type.is_moment:
@@ -69,12 +74,16 @@ def _against_period(op: str, moment: Expr, period: Expr) -> Expr:
     return all_of(test(bound_op, moment, bound) for bound_op, bound in bounds[op])
 
 
-def _cure(first: Expr, second: Expr) -> str | None:
+def _cure(left: Argument, right: Argument, first: Expr, second: Expr) -> str | None:
     if first.type.doubt or second.type.doubt:
         return None
-    for one, other in ((first, second), (second, first)):
+    for one, other, written in ((first, second, right.span.text), (second, first, left.span.text)):
         if one.type.is_moment and other.type in (TEXT, INT):
-            return f"write a date with `@`, as in `@{other.value if isinstance(other, Literal) else '2017-07-04'}`"
+            if date := re.fullmatch(r'"?(\d{4}(?:-\d\d){0,2})"?', written):
+                return f"write a date with `@`, as in `@{date[1]}`"
+            if other.type == INT:
+                return f'write `Part(:date, "{one.type.grain or "hour"}")` for a number, or a date such as `@2017-07`'
+            return "write a date such as `@2017-07-04`, or convert text with `ToDate(...)`"
         if one.type.is_number and other.type == TEXT:
             is_written = isinstance(one, Literal) or isinstance(other, Literal)
             return "numbers have no quotes, and text has" if is_written else "convert one with `ToNumber` or `ToText`"

@@ -2,28 +2,36 @@
 
 from __future__ import annotations
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from dmgen.language.argument import Argument
 from dmgen.language.values import Column, Scalar
+from dmgen.plan import periods
 from dmgen.plan.display import as_text
-from dmgen.plan.nodes import Aggregate, Apply, Expr, Filter, Literal, Plan, Project, Ref, TableRange
+from dmgen.plan.nodes import Aggregate, Apply, Expr, Filter, Plan, Project, Ref, TableRange
 from dmgen.plan.types import DATE
 
 
-def require_within_range(moment: Argument, bound: Argument) -> None:
-    value, literal = moment.value, bound.expr()
-    if not isinstance(value, Scalar | Column) or not isinstance(literal, Literal):
+def require_within_range(moment: Argument, op: str, bound: Argument) -> None:
+    """`op` is how the moment is compared with the bound, which matters only if it is known without data."""
+    value, known = moment.value, bound.expr()
+    if not isinstance(value, Scalar | Column) or known.uses or known.parameters:
         return
     table = value.table if isinstance(value, Column) else value.rows
     for limit in _default_ranges(table, value.expr) if table else ():
-        start = _clock(literal.value, limit)
-        too_old = limit.hides_until is not None and start <= _clock(limit.hides_until, limit)
-        if too_old or (limit.hides_future and limit.last is not None and start > _clock(limit.last, limit)):
-            written = f"@{as_text(literal.value, literal.type).replace(' ', 'T')}"
+        if (first := bound.call.constant(known, bound.span)) is None:
+            return
+        start, after = _clock(first, limit), _clock(first, limit) + timedelta(microseconds=1)
+        if known.type.grain:
+            after = _clock(bound.call.constant(periods.end(known), bound.span), limit)
+        too_old = limit.hides_until and (after if op == "gt" else start) <= _clock(limit.hides_until, limit)
+        too_new = limit.hides_from and (after if op in ("eq", "le") else start) > _clock(limit.hides_from, limit)
+        if too_old or too_new:
+            written = f"@{as_text(first, known.type).replace(' ', 'T')}"
             shown = " to ".join(as_text(_clock(day, limit).date(), DATE) for day in (limit.first, limit.last))
             message = f"`{written}` reaches outside the default range of {limit.table}, which is {shown}."
-            raise bound.error(message, f'write `Table("{limit.table}", range = {written})`, or `range = "all"`')
+            wanted = written if op == "eq" and known.type.grain else "a..b"
+            raise bound.error(message, f'write `Table("{limit.table}", range = {wanted})`, or `range = "all"`')
 
 
 def _clock(moment: date, limit: TableRange) -> datetime:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import chain
 
 from dmgen.errors import DmError, Span
 from dmgen.language import limits, operators, syntax
@@ -49,12 +50,16 @@ class Evaluator:
         finally:
             self._depth -= 1
 
+    @property
+    def exhausted(self) -> bool:
+        return self._exhausted is not None
+
     def spend(self, steps: int) -> None:
         self._steps += steps
         if self._steps > limits.EVALUATION_STEPS:
             # One error object, so that it is reported once however many statements meet it.
             message = f"This program takes more than the limit of {limits.EVALUATION_STEPS:,} steps to work out."
-            self._exhausted = self._exhausted or DmError(message, hint="look for a function that calls itself twice")
+            self._exhausted = self._exhausted or DmError(message, hint="look for definitions or calls that double")
             raise self._exhausted
 
     def run(self, name: str, span: Span, context: Context, body: Callable[[Call], Result]) -> Value:
@@ -145,7 +150,7 @@ class Evaluator:
         if node.name in self.builtins:
             return Function(self.builtins[node.name])
         columns = context.rows.table.refs if context.rows else ()
-        raise unknown_name(node, [*context.scope.names(), *self.builtins], columns)
+        raise unknown_name(node, chain(self.builtins, *context.scope.names()), columns)
 
 
 def _operands(node: syntax.Operation) -> list[syntax.Expression]:
@@ -169,6 +174,8 @@ def _within_limits(value: Value) -> Value:
     written_out = "once the definitions that it uses are written out"
     if isinstance(root, Expr) and root.size > limits.EXPRESSION_SIZE:
         raise DmError(f"This expression passes the limit of {limits.EXPRESSION_SIZE:,} parts, {written_out}.")
+    if root.joins > limits.JOINS:
+        raise DmError(f"This query passes the limit of {limits.JOINS} joins in a row.")
     if root.reads > limits.TABLE_READS:
         raise DmError(f"This query passes the limit of {limits.TABLE_READS:,} reads of a table, {written_out}.")
     return value

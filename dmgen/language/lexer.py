@@ -29,20 +29,11 @@ _TOKEN = re.compile(
 _BLANK = re.compile(r"(?:\s+|\#[^\n]*)*+")
 _CONTINUES = re.compile(r"\|>|else\b")
 _NAMES_ARGUMENT = re.compile(r"[^\S\n]*=(?!=)")
+_COLUMN_NAME = re.compile(r'[^\W\d]|"')
 _ESCAPES = re.compile(r'(?:\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})+')
 _PLAIN = re.compile(r'[^"\\{}\n]+|\}\}?|\{\{|.', re.DOTALL)
 _OPERATORS = frozenset("+ - * / % ?? .. == != < <= > >= = |> and or not in else".split())  # noqa: SIM905
 _OPERAND_ENDS = frozenset(["NAME", "SPECIAL", "TEXT_END", ")", "]"])
-_MISTAKES = {
-    "'": 'write text in double quotes, as in "text"',
-    "&": "write `and`",
-    "|": "write `|>` to pass a table on, or `or` between conditions",
-    "!": "write `not`",
-    "^": "write `Pow(x, y)`",
-    ".": "write `t:name` for a column, and `0.5` for a fraction",
-    "`": 'write `:"Any name"` for a column',
-    "?": "write `If(condition, a, b)`, or `??` to replace null",
-} | dict.fromkeys("“”„‘’", 'write text in straight double quotes, as in "text"')
 
 
 class Token(NamedTuple):
@@ -72,7 +63,7 @@ class Lexer:
             if not match:
                 character = self._text[self._position]
                 shown = character if character.isprintable() else f"U+{ord(character):04X}"
-                raise self._error(f"`{shown}` has no meaning here.", 1, _MISTAKES.get(character))
+                raise self._error(f"`{shown}` has no meaning here.", 1)
             written = match[0]
             if inside_text and written == "}" and len(self.open) == depth:
                 return
@@ -104,7 +95,7 @@ class Lexer:
         return "LITERAL" if word in WORDS else word if word in KEYWORDS else "NAME"
 
     def _colon(self) -> Token:
-        if not re.match(r'[^\W\d]|"', self._text[self._position + 1 : self._position + 2]):
+        if not _COLUMN_NAME.match(self._text, self._position + 1):
             hint = 'write `:name` or `:"Any name"` with no space; a named argument is `name = value`'
             raise self._error("A column's name must follow `:`.", 1, hint)
         attached = self._last.type in _OPERAND_ENDS and self._last.span.end == self._position
@@ -160,7 +151,7 @@ class Lexer:
         match = _ESCAPES.match(self._text, self._position)
         if not match:
             hint = 'write `\\\\` for a backslash, or a raw text such as r"\\d+"'
-            raise self._error(f"`{self._text[self._position :][:2].strip()}` is not an escape.", 2, hint)
+            raise self._error(f"`{self._text[self._position : self._position + 2].strip()}` is not an escape.", 2, hint)
         value = json.loads(f'"{match[0]}"')
         if re.search("[\0\ud800-\udfff]", value):
             raise self._error("This escape is not a character that a text can hold.", len(match[0]))

@@ -53,7 +53,7 @@ def _number(written: str) -> Literal:
         raise DmError(f"A number has at most {MAX_DIGITS} digits.", hint="write a float, such as `1.5e40`")
     if unit:
         if unit not in _UNITS:
-            raise DmError(f"`{unit}` is not a unit of time.", hint=f"the units are {', '.join(_UNITS)}")
+            raise DmError(f"`{unit}` is not a unit of time.", hint=f"the units are {', '.join(_UNITS)}, as in `30min`")
         if fraction or exponent:
             raise DmError("A duration is a whole number of units.", hint="use a smaller unit, as in `90min`")
         return duration(int(whole), unit)

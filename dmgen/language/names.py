@@ -2,43 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, islice
 
-from dmgen.errors import DmError, suggest
+from dmgen.errors import DmError, nearest, suggest
 from dmgen.language import syntax
 from dmgen.language.columns import written
+from dmgen.language.habits import OTHER_NAMES
 from dmgen.plan.types import matching_names
 
-# What people bring from SQL, Python and spreadsheets.
-_KNOWN_AS = {
-    "avg": "Mean",
-    "average": "Mean",
-    "filter": "Where",
-    "groupby": "Group",
-    "head": "Take",
-    "limit": "Take",
-    "orderby": "Sort",
-    "mutate": "Derive",
-    "len": "Length",
-    "coalesce": "??",
-    "percentile": "Quantile",
-    "none": "null",
-    "null": "null",
-    "true": "true",
-    "false": "false",
-    "now": "$Now",
-    "today": "Day($Now)",
-}
+_LISTED_AT_MOST = 1_000
+_VALUE_WORDS = ("none", "null", "nil", "nan", "na", "true", "false", "now", "today", "current_date")
 
 
-def unknown_name(name: syntax.Name, known: Iterable[str], columns: Iterable[str] = ()) -> DmError:
-    if matches := matching_names(name.name, columns):
+class UnknownName(DmError):
+    """It may follow from an import that failed."""
+
+
+def unknown_name(name: syntax.Name, known: Iterable[str], columns: Collection[str] = ()) -> DmError:
+    text, start, end = name.span.source.text, name.span.start, name.span.end
+    is_called = text[end : end + 20].lstrip().startswith(("(", "{"))
+    # A search among very many names, for each of very many mistakes, would take minutes.
+    names = [*islice(known, _LISTED_AT_MOST)]
+    other = OTHER_NAMES.get(name.name.lower().replace("_", ""))
+    is_option = re.search(r"[,(][^,()]*=\s*$|,\s*$", text[max(0, start - 40) : start]) and not is_called
+    if not is_called and not name.name[0].isupper():
+        # A word in small letters is more likely a value's name, a column or a text than a function.
+        names = [each for each in names if not each[0].isupper()]
+    if not is_called and (matches := matching_names(name.name, columns)):
         hint: str | None = f"write `{written(matches[0])}` for the column"
-    elif other := _KNOWN_AS.get(name.name.lower().replace("_", "")):
-        hint = f"write `{other}`"
-    else:
-        hint = suggest(name.name, known)
-    return DmError(f"`{name.name}` is not defined.", name.span, hint)
+    elif other and (is_called or name.name.lower() in _VALUE_WORDS):
+        hint = f"write {other}"
+    elif not (hint := suggest(name.name, names)) and not is_called:
+        column = nearest(name.name, columns)
+        quote = f'write `"{name.name}"` if it is a text' if columns or is_option else None
+        hint = f"did you mean the column `{written(column)}`?" if column else quote
+    return UnknownName(f"`{name.name}` is not defined.", name.span, hint)
 
 
 def defined_names(statements: Iterable[syntax.Statement]) -> Iterator[syntax.Name]:
@@ -59,30 +59,30 @@ def declared_inputs(statements: Iterable[syntax.Statement]) -> Iterator[syntax.I
             yield from declared_inputs(statement.then + statement.otherwise)
 
 
-def unknown_names(function: syntax.Function, outer: Collection[str]) -> Iterator[DmError]:
-    """What can be checked in a function without calling it."""
+def unknown_names(function: syntax.Function, outer: Sequence[Collection[str]]) -> Iterator[DmError]:
+    """What can be checked in a function without calling it. `outer` has the names of each scope around it."""
     names = [name.name for name, _ in function.parameters]
     for position, (name, _) in enumerate(function.parameters):
         if name.name in names[:position]:
             yield DmError(f"`{function.name.name}` has two parameters named `{name.name}`.", name.span)
-    known = {*outer, *names}
+    known = [names, *outer]
     yield from _in_parts([default for _, default in function.parameters if default], known)
     yield from _in_parts([function.body], known)
 
 
-def _in_parts(parts: list[object], known: set[str]) -> Iterator[DmError]:
+def _in_parts(parts: list[object], known: list[Collection[str]]) -> Iterator[DmError]:
     pending = parts[::-1]
     while pending:
         match part := pending.pop():
-            case syntax.Name() if part.name not in known:
-                yield unknown_name(part, sorted(known))
+            case syntax.Name() if not any(part.name in names for names in known):
+                yield unknown_name(part, chain(*known))
             case syntax.Function():
                 yield from unknown_names(part, known)
             case syntax.For():
                 yield from _in_parts([part.values], known)
-                yield from _in_parts([part.body], known | {part.name.name})
+                yield from _in_parts([part.body], [[part.name.name], *known])
             case list():
-                yield from _in_parts(list(part), known | {name.name for name in defined_names(part)})
+                yield from _in_parts(list(part), [dict.fromkeys(name.name for name in defined_names(part)), *known])
             case syntax.Constant() | syntax.Name() | syntax.Broken():
                 pass
             case tuple():

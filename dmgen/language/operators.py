@@ -11,7 +11,7 @@ from dmgen.language.values import Column, Composite, Items, Range, Row, Scalar, 
 from dmgen.plan.exprs import all_of, any_of, coalesce, integer, test
 from dmgen.plan.nodes import Apply, Expr, Literal, Plan, Slice
 from dmgen.plan.steps import cell, keep, row_at
-from dmgen.plan.types import NULL, TEXT
+from dmgen.plan.types import INT, NULL, TEXT
 
 
 def operate(call: Call, *operands: Argument) -> Result:
@@ -89,6 +89,15 @@ def index(call: Call, owner: Argument, position: Argument) -> Result:
             return Apply("sublist", (items, integer(rows.start), integer(rows.stop)), items.type)
         return Apply("item", (items, position.expr("int")), items.type.item or NULL)
     table = owner.table()
+    if isinstance(where, Column):
+        raise position.error("Rows are picked by number.", "write `Where(table, condition)` to filter")
+    if (
+        isinstance(where, Scalar)
+        and isinstance(where.expr, Literal)
+        and where.expr.type == INT
+        and position.span.text[0] == "-"
+    ):
+        raise position.error("Rows count from 0, and not from the end.", "write `Last(table:name)`, or `Sort` first")
     if isinstance(where, Range):
         rows = _slice(position, where)
         return same_shape(value, Slice(table, rows.start, rows.stop))

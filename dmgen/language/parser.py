@@ -10,8 +10,9 @@ import lark
 
 from dmgen.errors import DmError, SourceText, Span
 from dmgen.language import limits, syntax
+from dmgen.language.habits import explained
 from dmgen.language.lexer import Lexer, Token
-from dmgen.language.syntax_errors import STATEMENT_WORDS, indentation, never_closed, unexpected
+from dmgen.language.syntax_errors import CONTINUE_LINE, STATEMENT_WORDS, indentation, never_closed, unexpected
 from dmgen.language.tree_builder import TreeBuilder
 
 # Words that are keywords only where the grammar has a place for them, and names anywhere else.
@@ -19,6 +20,8 @@ _SOFT_KEYWORDS = frozenset([*STATEMENT_WORDS, "at"])
 _USED_AS_NAME = re.compile(r"[^\S\n]*(?:=(?!=)|\|>|\?\?|[*/%+<>!]|==)|:")
 _LINE_START = re.compile(r"\n([^\S\n]*)(?=[^\s#])")
 _CONTINUATION = re.compile(r"\|>|else\b|[)\]}{]|\"\"\"\s*\)?\s*\n")
+_STRAY_MINUS = re.compile(r"--?\s")
+_KEEP_DATA_APART = "keep data in a file under sources/"
 
 
 class Parser:
@@ -31,7 +34,7 @@ class Parser:
     def parse(self, source: SourceText) -> tuple[list[syntax.Statement], list[DmError]]:
         if len(source.text) > limits.PROGRAM_CHARACTERS:
             message = f"A program has at most {limits.PROGRAM_CHARACTERS:,} characters."
-            return [], [DmError(message, Span(source, 0, 1), "keep data in a file under sources/")]
+            return [], [DmError(message, Span(source, 0, 1), _KEEP_DATA_APART)]
         if (position := source.text.find("\0")) >= 0:
             return [], [DmError("This file is not UTF-8 text.", Span(source, position, position + 1))]
         run = _Run(source, self._lark.parse_interactive(""), self._terminals)
@@ -69,10 +72,11 @@ class _Run:
         # The tokens of the statement being read, and the parser's state before them.
         self._statement: list[Token] = []
         self._checkpoint()
+        self._tokens = 0
 
     def statements(self) -> list[syntax.Statement]:
         position = 0
-        while len(self.errors) < limits.SYNTAX_ERRORS:
+        while len(self.errors) < limits.ERRORS and self._tokens <= limits.PROGRAM_TOKENS:
             try:
                 return self._read(Lexer(self._source, position, len(self._blocks)))
             except _Unexpected as failure:
@@ -97,6 +101,13 @@ class _Run:
         return statements
 
     def _accept(self, token: Token, opener: Token | None) -> None:
+        self._tokens += token.type != "TEXT_PART"
+        if self._tokens > limits.PROGRAM_TOKENS:
+            message = f"A program has at most {limits.PROGRAM_TOKENS:,} names, numbers and signs."
+            raise DmError(message, token.span, _KEEP_DATA_APART)
+        if token.type == "-" and not self._statement and _STRAY_MINUS.match(self._source.text, token.span.start):
+            # It would be a statement of its own, and the line above would silently lose its last term.
+            raise DmError("A statement cannot start with `-` and a space.", token.span, CONTINUE_LINE)
         expected = self._parser.choices()
         try:
             if token.type == "EOF" or (token.type == "}" and not self._blocks):
@@ -132,10 +143,13 @@ class _Run:
     def _checkpoint(self) -> None:
         state = self._parser.parser_state
         self._saved = (list(state.state_stack), list(state.value_stack))
+        # Lark adds to these lists in place when it next meets a token.
+        self._lengths = [(tree.children, len(tree.children)) for tree in state.value_stack if type(tree) is lark.Tree]
         self._statement = []
 
     def _recover(self, error: DmError, position: int) -> int:
         """Put a broken statement in place of the one being read, and give the start of the next."""
+        error = explained(error)
         assert error.span
         # After one mistake, a brace that seems unmatched most likely belongs to the part that was skipped.
         if not (self.errors and error.span.text == "}"):
@@ -143,6 +157,8 @@ class _Run:
         first = self._statement[0].span if self._statement else error.span
         state = self._parser.parser_state
         state.state_stack[:], state.value_stack[:] = self._saved
+        for children, length in self._lengths:
+            del children[length:]
         self._feed("BROKEN", syntax.Broken(first, self._defined_name(), error))
         self._feed("END", Token("END", "", first))
         closers = self._source.text[error.span.start :].partition("\n")[0].count("}")

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from dmgen.errors import DmError, DmErrors, Span, located
 from dmgen.language import limits, syntax
@@ -13,20 +15,37 @@ from dmgen.language.builtin import Builtin
 from dmgen.language.document import Block, Input, Page, Program, Template, Visual, nested_blocks
 from dmgen.language.host import Host, Module
 from dmgen.language.loops import loop_over
+from dmgen.language.names import UnknownName
 from dmgen.language.scope import Context, Scope
 
 # Python frames for one level of evaluation, with room to spare.
 _FRAMES_PER_LEVEL = 25
+_FRAMES_PER_PLAN_STEP = 12
+_DEEP_STACK = threading.RLock()
 
 
 def evaluate_program(name: str, module: Module, host: Host, builtins: Mapping[str, Builtin]) -> Program:
     """Raises DmErrors with every fault that it finds."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.EVALUATION_DEPTH * _FRAMES_PER_LEVEL))
     evaluator = _ProgramEvaluator(host, builtins)
-    program = evaluator.program(name, module)
-    if evaluator.errors:
-        raise DmErrors(evaluator.errors)
+    with _deep_stack():
+        program = evaluator.program(name, module)
+    # Every name that a failed import should have brought would be reported as well.
+    errors = [each for each in evaluator.errors if not (evaluator.import_failed and isinstance(each, UnknownName))]
+    if errors:
+        raise DmErrors(errors)
     return program
+
+
+@contextmanager
+def _deep_stack() -> Iterator[None]:
+    """Afterwards only enough is left to walk a plan, so that runaway recursion elsewhere is still an exception."""
+    with _DEEP_STACK:
+        usual = max(sys.getrecursionlimit(), limits.PLAN_DEPTH * _FRAMES_PER_PLAN_STEP)
+        sys.setrecursionlimit(max(usual, limits.EVALUATION_DEPTH * _FRAMES_PER_LEVEL))
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(usual)
 
 
 def with_last_value_printed(module: Module) -> Module:
@@ -48,16 +67,13 @@ class _ProgramEvaluator(BlockEvaluator):
         # By path. A module that is still being imported has None.
         self._modules: dict[str, Context | None] = {}
         self._imported: list[Block] = []
-        self._import_failed = False
+        self.import_failed = False
 
     def program(self, name: str, module: Module) -> Program:
         context = self._open(module)
         start = Span(module.source, 0, 0)
         title, audience = self._header(module.statements, context)
         title = title or name.rpartition("/")[2].replace("_", " ").replace("-", " ").capitalize()
-        if self._import_failed:
-            # Every name that the import should have brought would be reported as well.
-            return Program(name, title, audience, (), (), (), start)
         loose = [
             each for each in module.statements if not isinstance(each, syntax.Header | syntax.Import | syntax.Page)
         ]
@@ -90,7 +106,7 @@ class _ProgramEvaluator(BlockEvaluator):
                         self._import(statement, module, context.scope)
                 except DmError as error:
                     self.errors.append(error)
-                    self._import_failed = True
+                    self.import_failed = True
         self.declare(module.statements, context)
         self._modules[module.source.path] = context
         return context
@@ -100,8 +116,8 @@ class _ProgramEvaluator(BlockEvaluator):
             raise DmError("The path of an import cannot hold values.")
         module = self.evaluator.host.imported(importer.source, statement.path.plain)
         if module.source.path not in self._modules:
-            if sum(context is None for context in self._modules.values()) > limits.BRACKET_DEPTH:
-                raise DmError(f"Imports nest more than the limit of {limits.BRACKET_DEPTH} deep.")
+            if sum(context is None for context in self._modules.values()) > limits.IMPORT_DEPTH:
+                raise DmError(f"Imports nest more than the limit of {limits.IMPORT_DEPTH} deep.")
             opened = self._open(module)
             # Its checks guard the data behind its definitions, and those may depend on its inputs.
             brought = (syntax.Check, syntax.Input, syntax.Broken)

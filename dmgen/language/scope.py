@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -45,14 +45,15 @@ class Scope:
     def find(self, name: str) -> Binding | None:
         return next((scope.bindings[name] for scope in self._chain() if name in scope.bindings), None)
 
-    def names(self) -> list[str]:
-        return [name for scope in self._chain() for name in scope.bindings]
+    def names(self) -> list[Collection[str]]:
+        """Those of each scope, from this one outward."""
+        return [scope.bindings for scope in self._chain()]
 
     def define(self, name: str, binding: Binding) -> None:
         seen = self.find(name)
         if seen and seen is not binding and (seen.protected_as or name in self.bindings):
             cause = f"is {seen.protected_as}, which nothing may hide" if seen.protected_as else "is already defined"
-            error = DmError(f"`{name}` {cause}.", binding.span, "choose another name")
+            error = DmError(f"`{name}` {cause}.", binding.span, "definitions do not change, so choose another name")
             error.context.append(f"the first `{name}` is at {seen.span}")
             raise error
         self.bindings[name] = binding
@@ -67,6 +68,7 @@ class Scope:
 class Context(NamedTuple):
     scope: Scope
     rows: RowScope | None = None
-    # How many calls of the user's functions, and how many loops, are around the expression.
+    # How many calls of the user's functions, loops and blocks are around the expression.
     calls: int = 0
     loops: int = 0
+    blocks: int = 0

@@ -10,29 +10,22 @@ from dmgen.language.lexer import CLOSERS, KEYWORDS, Token
 
 STATEMENT_WORDS = ("check", "function", "import", "input", "page", "print", "program")
 
+CONTINUE_LINE = "to continue a line, end it with the operator"
+
 _FORMS = {
     "program": 'program "Title"',
     "import": 'import "../_lib/common.dm"',
     "function": "function Name(a, b = 10) = a + b",
+    "print": "print value",
     "input": "input name = Dropdown(table:column)",
     "check": 'check condition else "message"',
     "page": 'page "Title" at "path" for x in values { ... }',
     "for": "for x in values { ... }",
     "if": "if condition { ... } else { ... }",
 }
+_LITERAL_BRACE = 'write `{{` for a brace in a text, or use a raw text such as r"{...}"'
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "in")
 _VALUE_STARTS = ("NAME", "LITERAL", "SPECIAL", "TEXT_START", "COLUMN", "(", "[")
-_FOREIGN = {
-    "AND": "write `and`",
-    "OR": "write `or`",
-    "IN": "write `in`",
-    "is": "write `== null` or `!= null`",
-    "like": "write `Contains(:a, text)` or `Matches(:a, pattern)`",
-    "between": "write `:a in low..high`, which excludes `high`",
-    "as": "name a column with `name = value`",
-    "desc": "write `Desc(:name)`",
-    "then": "write `If(condition, a, b)`",
-}
 
 
 def indentation(span: Span) -> int:
@@ -42,7 +35,7 @@ def indentation(span: Span) -> int:
 
 def never_closed(opener: Token) -> DmError:
     in_text = opener.type == "VALUE_START"
-    hint = "write `{{` for a brace in a text" if in_text else f"add the `{CLOSERS[opener.value]}`"
+    hint = _LITERAL_BRACE if in_text else f"add the `{CLOSERS[opener.value]}`"
     return DmError(f"This `{opener.value}` is never closed.", opener.span, hint)
 
 
@@ -71,6 +64,8 @@ def unexpected(token: Token, statement: Sequence[Token], opener: Token | None, e
             return DmError("This version of dmgen does not run triggers.", first.span)
         if hint := suggest(first.value, [*STATEMENT_WORDS, "if", "for"]):
             return DmError(f"No statement starts with `{first.value}`.", first.span, hint)
+        if re.compile(r"[\w ]*=(?!=)").match(token.span.source.text, token.span.start):
+            return DmError("A name cannot hold spaces.", first.span.through(token.span), "join the words with `_`")
     return _misplaced(token, statement, opener, expected)
 
 
@@ -79,8 +74,7 @@ def _bad_start(token: Token) -> DmError:
         return DmError(f"This `{token.value}` closes nothing.", token.span)
     if token.type == "else":
         return DmError("This `else` follows no `if` or `check`.", token.span)
-    hints = {"{": "put `{` at the end of the line before", "/": "a comment starts with `#`"}
-    hint = hints.get(token.type, "to continue a line, end it with the operator")
+    hint = "put `{` at the end of the line before" if token.type == "{" else CONTINUE_LINE
     return DmError(f"A statement cannot start with `{token.value}`.", token.span, hint)
 
 
@@ -88,12 +82,10 @@ def _missing_value(token: Token, last: Token, opener: Token | None, line_ended: 
     if line_ended or token.type == "}":
         return DmError(f"A value is missing after `{last.value}`.", last.span)
     hint = {"if": "inside an expression, write `If(condition, a, b)`", "=": "write `==` to compare"}.get(token.type)
-    if last.value + token.value == "<>":
-        hint = "write `!=`"
-    elif token.type == "{":
+    if token.type == "{":
         hint = "a list is written `[1, 2]`"
     elif opener and opener.type == "VALUE_START":
-        hint = "write `{{` for a brace in a text"
+        hint = _LITERAL_BRACE
     elif token.type in KEYWORDS and not hint:
         hint = f"`{token.value}` is a keyword"
     return DmError(f"A value is missing before `{token.value}`.", token.span, hint)
@@ -109,13 +101,10 @@ def _misplaced(token: Token, statement: Sequence[Token], opener: Token | None, e
         return DmError("Comparisons cannot be chained.", token.span, "write `a < x and x < b`, or `x in a..b`")
     if token.type == "=" and "==" in expected:
         return DmError("`=` defines a name, and does not compare.", token.span, "write `==`")
-    if hint := _FOREIGN.get(token.value) or _FOREIGN.get(token.value.lower()):
-        return DmError(f"{shown} is not a word of this language.", token.span, hint)
     if opener and opener.type == "VALUE_START":
-        hint = 'write `{{` for a brace in a text, or use a raw text such as r"{...}"'
-        return DmError(f"{shown} cannot stand here, in the braces of a text.", token.span, hint)
+        return DmError(f"{shown} cannot stand here, in the braces of a text.", token.span, _LITERAL_BRACE)
     if token.type == "COLUMN" and last.type == "NAME":
-        hint = "put a comma between arguments; `table:name` has no space before the colon"
+        hint: str | None = "put a comma between arguments; `table:name` has no space before the colon"
         return DmError("A comma or an operator is missing before this column.", token.span, hint)
     if token.type in _VALUE_STARTS and "+" in expected and (opener or not form):
         missing = "A comma or an operator" if opener else "An operator or a new line"

@@ -151,6 +151,8 @@ def _measure(
             raise argument.error("An aggregate cannot stand inside another.", "`Group` twice, one after the other")
         return value
 
+    for argument in arguments:
+        argument.within(rows).refuse_quoted_column()
     values = tuple(of_row(each, *aggregate.takes, ordered=aggregate.op in ("min", "max")) for each in arguments)
     if aggregate.op == "count" and values and values[0].type == BOOL and not isinstance(values[0], Ref):
         cure = f"write `Count(where = {arguments[0].span.text})`"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
+from dmgen.language.default_range import require_within_range
 from dmgen.language.membership import contains
 from dmgen.language.values import Column, Range, Scalar, Selection
 from dmgen.library.registry import builtin
@@ -26,7 +27,7 @@ def complete(
 ) -> Plan:
     """The table with a row added for each missing period or whole number, sorted by `per` and then by the column. The
     gaps are those between the table's first and last value or, with `over`, those in a period, a range, a column's
-    span or a `DateRange`. In an added row, each column that can hold `fill` (0 by default) has it, and the rest are null.
+    span or a `DateRange`. An added row has `fill` (0 by default) in each column that can hold it, and else null.
 
         games |> Group(month = Month(:played), games = Count()) |> Complete(:month, over = @2017)
     """
@@ -70,6 +71,8 @@ def _bounds(call: Call, table: Plan, axis: Ref, over: Argument | None) -> tuple[
             if not start.type.grain or kind != "moment":
                 raise over.mismatch("a period or a range")
             stop = periods.end(start)
+        if axis.type.is_moment:
+            require_within_range(over.holding(Scalar(axis, table)), "ge", over.holding(Scalar(start)))
         return _at_grain(start, axis.type), _last_before(stop, axis.type)
     source = Column(table, axis, axis.name)
     if over and isinstance(value, Selection):

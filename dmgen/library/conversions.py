@@ -17,12 +17,13 @@ from dmgen.plan.types import FLOAT, INT, MAX_DIGITS, TEXT, TIME, decimal
 GROUP = "Conversions"
 # More decimals than this come from a float that was printed, and not from an exact amount.
 _MOST_EXACT_DECIMALS = 9
+_FORMATTED_NUMBER = r"^\PL*(\p{Sc}\PL*\d|\d\PL*[\p{Sc}%]|\d[,' ]\d)\PL*$"
 _DATE_CODES = "YymdejHIMSfpaAbBzZuGV%"
 
 
 @builtin("ToNumber", GROUP)
 def to_number(call: Call, value: Argument) -> Expr:
-    """The number that a text such as `-1,234.50` or `1e6` spells, with exact digits, or null if it spells none. True is 1.
+    """The number that a text such as `-1,234.50` or `1e6` spells, with exact digits, or else null. True is 1.
 
     ToNumber("1,234.50")
     """
@@ -36,6 +37,13 @@ def to_number(call: Call, value: Argument) -> Expr:
     digits = Apply("number_text", (source,), TEXT)
     assert isinstance(value.value, Scalar | Column)
     table = (value.value.table if isinstance(value.value, Column) else value.value.rows) or ONE_ROW
+    if doubt and not source.uses & (Uses.AGGREGATE | Uses.WINDOW):
+        # The reader understands currencies and decimal commas. This function does not, and would drop those values.
+        missed = exprs.all_of([exprs.is_null(digits), exprs.test("matches", source, exprs.text(_FORMATTED_NUMBER))])
+        if call.fetch_for_any_input(
+            steps.summarise(steps.where(table, missed), {}, {"missed": exprs.COUNT}), value.span
+        )[0][0]:
+            raise value.error(doubt.message)
     if table.parameters or source.parameters or source.uses & (Uses.AGGREGATE | Uses.WINDOW):
         return Apply("cast", (digits,), FLOAT)
     # As for a file, the whole column settles the type.
@@ -82,8 +90,9 @@ def to_time(call: Call, value: Argument, format_: Argument | None = None) -> Exp
 
 @builtin("Format", GROUP)
 def format_value(call: Call, value: Argument, format_: Argument) -> Expr:
-    """A number or date as text. A number takes a name (`"integer"`, `"percent"`, `"compact"`, `"usd"`, `"eur"`, `"gbp"`),
-    d3's notation (`"$,.2f"`) or a spreadsheet's (`"#,##0.00"`). A date takes `strftime` codes, with English names.
+    """A number or date as text. A number takes a name (`"integer"`, `"percent"`, `"compact"`, `"usd"`, `"eur"`,
+    `"gbp"`), d3's notation (`"$,.2f"`) or a spreadsheet's (`"#,##0.00"`). A date takes `strftime` codes, with
+    English names.
 
         Format(1234.5, "$,.2f")
     """

@@ -40,8 +40,8 @@ def part(call: Call, moment: Argument, unit: Argument) -> Value:
 
 @builtin("Diff", GROUP)
 def diff(call: Call, start: Argument, end: Argument, unit: Argument) -> Expr:
-    """The whole units from `start` to `end`: `"year"`, `"quarter"`, `"month"`, `"week"`, `"day"`, `"hour"`, `"minute"` or
-    `"second"`. To count the boundaries crossed, pass periods, as in `Diff(Month(a), Month(b), "month")`.
+    """The whole units from `start` to `end`: `"year"`, `"quarter"`, `"month"`, `"week"`, `"day"`, `"hour"`, `"minute"`
+    or `"second"`. To count the boundaries crossed, pass periods, as in `Diff(Month(a), Month(b), "month")`.
 
         Diff(@2017-01-15, @2017-07-04, "month")
     """

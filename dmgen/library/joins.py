@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from typing import cast as typed
 
+from dmgen.language import limits
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
 from dmgen.language.comparisons import comparable
@@ -75,6 +77,9 @@ def _keys(
     lefts, rights = (on, on) if on else (left, right)
     if not lefts or not rights or (on and (left or right)):
         raise call.error(f"`{call.name}` needs its keys.", "write `on = :id`, or `left = :x, right = :y`")
+    if on and re.match(r"[^(]*==", on.span.text):
+        hint = "write `on = :id`, or `left = :x, right = :y`; a further condition goes in `where =`"
+        raise on.error("`on` takes the key itself, and not a condition.", hint)
     first_rows, second_rows = call.over(first), call.over(second)
     ones, others = lefts.within(first_rows).items(), rights.within(second_rows).items()
     if len(ones) != len(others) or not ones:
@@ -97,12 +102,14 @@ def _joined(
     shared: list[tuple[str, str]],
     where: Argument | None,
 ) -> Plan:
+    if len(first.fields) + len(second.fields) > limits.JOINED_COLUMNS:
+        message = f"This would make more than the limit of {limits.JOINED_COLUMNS:,} columns."
+        raise call.error(message, "`Select` the ones that you need first")
     names: dict[str, str] = {}
+    taken = {*first.refs, *second.refs}
     for name in second.refs:
-        clashes = name in first.refs
-        names[name] = (
-            steps.unused_name(name, {*first.refs, *second.refs, *names.values()}, "_right") if clashes else name
-        )
+        names[name] = steps.unused_name(name, taken, "_right") if name in first.refs else name
+        taken.add(names[name])
     renamed = steps.rename(second, names)
     moved = {name: renamed.refs[new] for name, new in names.items()}
     condition = all_of(test("match", one, substitute(other, moved)) for one, other in keys)

@@ -57,6 +57,10 @@ def _register_extremes(name: str, adjective: str, *, descending: bool) -> None:
     ) -> Value:
         plan = table.table()
         rows = call.over(plan)
+        if count.span.text.startswith(":"):
+            raise count.error(
+                f"`{name}` needs the number of rows first.", f"write `{name}(table, 10, by = {count.span.text})`"
+            )
         keys = by.sort_keys(rows) if by else _only_column(call, plan, f"{name}(table, 10, by = :name)")
         if by and keys and keys[0][1]:
             raise by.error(
@@ -72,8 +76,8 @@ def _register_extremes(name: str, adjective: str, *, descending: bool) -> None:
         kept = publishing(steps.where(plan, test("le", place, integer(count.count()))), publish)
         return same_shape(table.value, Sort(kept, (*((key, False) for key in groups), *order)))
 
-    extremes.__doc__ = f"""The rows with the {adjective} `by`, in that order; with `per`, that many for each group, sorted by group.
-    `ties = true` also keeps the rows that tie with the last one.
+    extremes.__doc__ = f"""The rows with the {adjective} `by`, in that order; with `per`, that many for each group,
+    sorted by group. `ties = true` also keeps the rows that tie with the last one.
 
         games |> {name}(3, by = :score, per = :genome)
     """

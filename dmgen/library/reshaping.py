@@ -50,7 +50,7 @@ def union(call: Call, first: Argument, *others: Argument) -> Plan:
             if (shared := common_type(earlier, type_)) is None:
                 clash = f"`{name}` is {type_in_words(type_)} here, but {type_in_words(earlier)} in the table before."
                 raise argument.error(doubt.message if doubt else clash)
-            types[name] = type_ if type_.doubt else shared
+            types[name] = shared
         tables.append(table)
     if not tables:
         raise first.error("`Union` needs at least one table.")

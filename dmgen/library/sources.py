@@ -18,7 +18,7 @@ from dmgen.plan import periods
 from dmgen.plan.exprs import all_of, cast, test
 from dmgen.plan.nodes import Expr, Filter, Literal, Measure, Plan, RawSql, Ref, TableRange
 from dmgen.plan.steps import one_row, summarise
-from dmgen.plan.types import INT, TEXT, TIME
+from dmgen.plan.types import INT, NULL, TEXT, TIME
 
 GROUP = "Tables"
 
@@ -65,6 +65,12 @@ def _sql_part(piece: Argument) -> Plan | Expr:
 def _range_column(call: Call, info: TableInfo) -> Ref:
     refs = info.scan.refs
     moments = [name for name, ref in refs.items() if ref.type.is_moment]
+    if info.range_column is None and not moments:
+        if all(ref.type == NULL for ref in refs.values()):
+            return next(iter(refs.values()))
+        for ref in refs.values():
+            if ref.type.doubt:
+                raise call.error(ref.type.doubt.message)
     if info.range_column is None and len(moments) != 1:
         hint = "name one in its `default_range`, or filter with `Where`"
         raise call.error(f"{info.scan.table} has {len(moments)} date columns, so a range is not clear.", hint)
@@ -90,9 +96,12 @@ def _latest(call: Call, info: TableInfo, column: Ref, length: Expr, *, is_defaul
     [very_newest] = measured(newest=latest())
     if very_newest is None:
         return info.scan
-    newest = very_newest
+    newest, future = very_newest, None
     if call.host.is_future(very_newest):
-        [newest] = measured(newest=latest(test("le", cast(column, TIME), Literal(call.host.now(), TIME))))
+        is_past = test("le", cast(column, TIME), Literal(call.host.now(), TIME))
+        newest, future = measured(
+            newest=latest(is_past), future=Measure("min", (column,), column.type, test("not", is_past))
+        )
     if newest is None:
         raise call.error(f"Every row of {info.scan.table} lies in the future.", 'write `range = "all"`')
     last = Literal(newest, column.type)
@@ -100,7 +109,7 @@ def _latest(call: Call, info: TableInfo, column: Ref, length: Expr, *, is_defaul
     cutoff = Literal(call.constant(before, call.span), before.type)
     [hidden] = measured(hidden=latest(test("le", column, cutoff)))
     first = cutoff.value + (timedelta(days=1) if cutoff.type.kind == "date" else timedelta(0))
-    shown = TableRange(info.scan.table, column.name, first, newest, is_default, hidden, newest != very_newest)
+    shown = TableRange(info.scan.table, column.name, first, newest, is_default, hidden, future)
     return Filter(info.scan, all_of([test("gt", column, cutoff), test("le", column, last)]), shown)
 
 

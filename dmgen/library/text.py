@@ -54,7 +54,7 @@ def length(call: Call, text: Argument) -> Expr:
 
 @builtin("Substring", GROUP)
 def substring(call: Call, text: Argument, start: Argument, length: Argument | None = None) -> Expr:
-    """So many characters from `start`, which counts from 0, or from the end if it is negative. With no length, the rest.
+    """So many characters from `start`, which counts from 0, or from the end if it is negative. No length is the rest.
 
     Substring("Transcendence", 0, 5)
     """

@@ -100,8 +100,8 @@ def _register_offset(name: str, direction: str) -> None:
         reach = frame.reach(distance, least=0) if distance else 1
         return frame.result(frame.window(name.lower(), (cell,), cell.type, reach=reach))
 
-    offset.__doc__ = f"""The value so many rows {direction} (1 by default), or null. Given a duration, it is the value in the row whose
-    date is exactly that much {direction}, so a gap in the dates gives null.
+    offset.__doc__ = f"""The value so many rows {direction} (1 by default), or null. Given a duration, it is
+    the value in the row whose date is exactly that much {direction}, so a gap in the dates gives null.
 
         games |> Group(month = Month(:played), games = Count()) |> Derive(other = {name}(:games, 1mo))
     """

@@ -45,14 +45,15 @@ def is_null(value: Expr) -> Expr:
 
 
 def coalesce(value: Expr, otherwise: Expr) -> Expr:
-    return Apply("coalesce", (value, otherwise), value.type)
+    return Apply("coalesce", (value, otherwise), _with_any_doubt([value, otherwise]))
 
 
 def case(branches: Sequence[tuple[Expr, Expr]], otherwise: Expr) -> Expr:
     """The value of the first branch whose condition holds. All values have the type of `otherwise`."""
     if not branches:
         return otherwise
-    return Apply("case", (*(part for branch in branches for part in branch), otherwise), otherwise.type)
+    type_ = _with_any_doubt([otherwise, *(value for _, value in branches)])
+    return Apply("case", (*(part for branch in branches for part in branch), otherwise), type_)
 
 
 def cast(value: Expr, target: Type) -> Expr:
@@ -89,6 +90,10 @@ def replace_parts(expr: Expr, replacement: Callable[[Expr], Expr | None]) -> Exp
 
 def substitute(expr: Expr, columns: Mapping[str, Expr]) -> Expr:
     return replace_parts(expr, lambda part: columns.get(part.name, part) if isinstance(part, Ref) else None)
+
+
+def _with_any_doubt(values: Sequence[Expr]) -> Type:
+    return next((value.type for value in values if value.type.doubt), values[0].type)
 
 
 def _joined(op: str, conditions: Iterable[Expr], neutral: Expr) -> Expr:

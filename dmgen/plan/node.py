@@ -28,8 +28,11 @@ class Node:
     depth: int
     # How often it reads a table, once shared parts are written out.
     reads: int
+    # The most joins that a row passes through.
+    joins: int
     parameters: frozenset[Any]
     own_reads = 0
+    own_joins = 0
     needs_lifting: bool
 
     def __post_init__(self) -> None:
@@ -41,6 +44,7 @@ class Node:
             depth=1 + max((child.depth for child in children), default=0),
             needs_lifting=any(child.needs_lifting for child in children),
             reads=self.own_reads + sum(child.reads for child in children),
+            joins=self.own_joins + max((child.joins for child in children), default=0),
             parameters=frozenset().union(*(child.parameters for child in children)),
         )
 

@@ -242,9 +242,9 @@ class TableRange(NamedTuple):
     first: Any
     last: Any
     is_default: bool
-    # The newest row that a default range leaves out, and whether it leaves out rows that lie in the future.
+    # The newest of the old rows that a default range leaves out, and the oldest of those that lie in the future.
     hides_until: Any = None
-    hides_future: bool = False
+    hides_from: Any = None
 
 
 @node
@@ -330,6 +330,7 @@ class Join(Plan):
     right: Plan
     kind: JoinKind
     condition: Expr
+    own_joins = 1
 
     def _fields(self) -> tuple[Field, ...]:
         return self.left.fields if self.kind in ("semi", "anti") else self.left.fields + self.right.fields

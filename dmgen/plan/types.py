@@ -103,7 +103,7 @@ def shared_grain(first: Grain | None, second: Grain | None) -> Grain | None:
 def common_type(first: Type, second: Type) -> Type | None:
     """The type that holds the values of both, if there is one."""
     if first == second or second == NULL:
-        return first
+        return second if second.doubt else first
     if first == NULL:
         return second
     if first.is_number and second.is_number:

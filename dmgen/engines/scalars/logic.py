@@ -1,0 +1,84 @@
+"""SQL for comparisons, choices, lists and nested rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dmgen.engines.dialect import Dialect, field_names
+from dmgen.engines.scalars.writers import WRITERS, writes
+from dmgen.plan.nodes import Apply, Literal
+from dmgen.plan.types import NULL
+
+# These may be null where the language says false.
+TESTS = frozenset(["and", "or", "match", "one_of", "lt", "le", "gt", "ge", "list_has"])
+TESTS |= {"contains", "starts_with", "ends_with", "matches"}
+
+_TEMPLATES = {
+    "match": "({0} = {1})",
+    "lt": "({0} < {1})",
+    "le": "({0} <= {1})",
+    "gt": "({0} > {1})",
+    "ge": "({0} >= {1})",
+    "list_has": "(list_position({0}, {1}) > 0)",
+    "coalesce": "coalesce({0}, {1})",
+    "item": "list_extract({0}, CAST({1} AS BIGINT) + CAST({1} >= 0 AS INTEGER))",
+    "sublist": "list_slice({0}, {1} + 1, {2})",
+}
+WRITERS.update(_TEMPLATES)
+
+
+def plain_equality(operation: Apply, args: Sequence[str]) -> str | None:
+    """`=` for a test against a known value, where null may stand for false. Files can skip rows by it."""
+    known = any(isinstance(arg, Literal) and arg.value is not None for arg in operation.args)
+    return f"({args[0]} = {args[1]})" if operation.op == "eq" and known else None
+
+
+@writes("eq")
+def _equal(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    if NULL in (arg.type for arg in operation.args):
+        return f"({args[0]} IS NULL AND {args[1]} IS NULL)"
+    return f"({args[0]} IS NOT DISTINCT FROM {args[1]})"
+
+
+@writes("and", "or")
+def _connect(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    return f"({f' {operation.op.upper()} '.join(args)})"
+
+
+@writes("not")
+def _not(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    return f"(NOT coalesce({args[0]}, FALSE))"
+
+
+@writes("one_of")
+def _one_of(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    return f"({args[0]} IN ({', '.join(args[1:])}))"
+
+
+@writes("case")
+def _case(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    branches = " ".join(f"WHEN {when} THEN {then}" for when, then in zip(args[:-1:2], args[1::2], strict=True))
+    return f"CASE {branches} ELSE {args[-1]} END"
+
+
+@writes("cast", "null_like")
+def _cast(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    source, target = operation.args[0].type, dialect.type(operation.type)
+    if operation.op == "null_like" or source == NULL:
+        return dialect.literal(None, operation.type)
+    return args[0] if dialect.type(source) == target else f"CAST({args[0]} AS {target})"
+
+
+@writes("least", "greatest")
+def _extreme(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    return f"{operation.op}({', '.join(args)})"
+
+
+@writes("list")
+def _list(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    return f"[{', '.join(args)}]"
+
+
+@writes("field")
+def _field(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    return f"({args[0]}).{field_names(operation.args[0].type)[operation.detail]}"

@@ -1,0 +1,68 @@
+"""SQL for operations on dates, times and durations."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dmgen.engines.dialect import Dialect
+from dmgen.engines.scalars.writers import WRITERS, unless, writes
+from dmgen.language import limits
+from dmgen.plan.nodes import Apply
+from dmgen.plan.types import INT, NULL
+
+_PARTS = {"weekday": "isodow"}
+_TEMPLATES = {
+    "days_between": "to_days(CAST({1} - {0} AS INTEGER))",
+    "time_between": "to_microseconds(epoch_us({1}) - epoch_us({0}))",
+    "repeat_duration": "({0} * CAST({1} AS BIGINT))",
+    "microseconds": "epoch_us({0})",
+    "from_microseconds": "to_microseconds(CAST({0} AS BIGINT))",
+    "format_moment": "strftime({0}, {1})",
+    "parse_time_as": "CAST(try_strptime(trim({0}), {1}) AS {time})",
+    "parse_time": (
+        r"CAST(TRY_CAST(regexp_replace(regexp_extract({0}, '^\s*(\d{{4}}[-/].*?)\s*$', 1), '^\d+-\d+$', '\0-01') "
+        "AS TIMESTAMPTZ) AS {time})"
+    ),
+    "from_unix_time": "CAST(TRY(to_timestamp(CAST({0} AS DOUBLE))) AS {time})",
+}
+WRITERS.update(_TEMPLATES)
+
+
+@writes("truncate")
+def _truncate(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    if operation.detail == "hour":
+        moment = f"CAST({args[0]} AS {dialect.time})"
+        if dialect.zone == "UTC":
+            return f"date_trunc('hour', {moment})"
+        # By subtraction, so that the hour that repeats when daylight saving ends stays two hours.
+        return f"({moment} - to_microseconds(minute({moment}) * 60000000 + microsecond({moment})))"
+    day = f"CAST({args[0]} AS DATE)"
+    return day if operation.detail == "day" else f"CAST(date_trunc('{operation.detail}', {day}) AS DATE)"
+
+
+@writes("shift")
+def _shift(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    moment = args[0] if operation.type.kind == "date" else f"CAST({args[0]} AS {dialect.time})"
+    return f"CAST({moment} {operation.detail} {args[1]} AS {dialect.type(operation.type)})"
+
+
+@writes("part")
+def _part(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    return f"date_part('{_PARTS.get(operation.detail, operation.detail)}', {args[0]})"
+
+
+@writes("diff")
+def _diff(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    return f"date_sub('{operation.detail}', {args[0]}, {args[1]})"
+
+
+@writes("series")
+def _series(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    item = operation.type.item or NULL
+    bound = {"int": "BIGINT", "date": "TIMESTAMP"}.get(item.kind, dialect.time)
+    first, end = (f"CAST({sql} AS {bound})" for sql in args[:2])
+    count = f"{end} - {first}" if item == INT else f"(epoch({end}) - epoch({first})) / epoch({args[2]})"
+    refusal = f"This series has more than the limit of {limits.SERIES_STEPS:,} steps."
+    steps = f"range({first}, {end}, {args[2]})"
+    typed = f"CAST({steps} AS DATE[])" if item.kind == "date" else steps
+    return unless(f"{count} > {limits.SERIES_STEPS}", refusal, typed)

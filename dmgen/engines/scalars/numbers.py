@@ -1,0 +1,87 @@
+"""SQL for operations on numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dmgen.engines.dialect import Dialect
+from dmgen.engines.scalars.writers import WRITERS, writes
+from dmgen.plan.nodes import Apply, Literal
+from dmgen.plan.types import FLOAT, INT, MAX_DIGITS, Type
+
+_NAN = "CAST('nan' AS DOUBLE)"
+_SYMBOLS = {"add": "+", "subtract": "-", "multiply": "*"}
+_TEMPLATES = {
+    "divide": "(CAST({0} AS DOUBLE) / nullif(CAST({1} AS DOUBLE), 0))",
+    "floor": "TRY_CAST(floor({0}) AS HUGEINT)",
+    "ceil": "TRY_CAST(ceil({0}) AS HUGEINT)",
+    "sqrt": f"nullif(sqrt({{0}}), {_NAN})",
+    "ln": f"nullif(ln(nullif({{0}}, 0)), {_NAN})",
+    "log": f"nullif(log10(nullif({{0}}, 0)) / nullif(log10(nullif({{1}}, 0)), 0), {_NAN})",
+    "exp": "exp({0})",
+    "pow": f"nullif(pow({{0}}, {{1}}), {_NAN})",
+}
+WRITERS.update(_TEMPLATES)
+
+
+def _wide(sql: str, type_: Type, result: Type) -> str:
+    """An exact number with room for all its digits, since the engine would overflow a narrower type."""
+    if not result.is_exact:
+        return sql
+    return f"CAST({sql} AS {'HUGEINT' if result == INT else f'DECIMAL({MAX_DIGITS}, {type_.scale})'})"
+
+
+@writes("add", "subtract", "multiply")
+def _arithmetic(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    result = operation.type
+    first, second = (
+        _wide(sql, arg.type if operation.op == "multiply" else result, result)
+        for sql, arg in zip(args, operation.args, strict=True)
+    )
+    return f"({first} {_SYMBOLS[operation.op]} {second})"
+
+
+@writes("negate")
+def _negate(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    return f"(- {_wide(args[0], operation.type, operation.type)})"
+
+
+@writes("modulo")
+def _modulo(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    return _remainder(operation, args, operation.type)
+
+
+def _remainder(operation: Apply, args: Sequence[str], type_: Type) -> str:
+    """It has the sign of the divisor, as in Python and spreadsheets."""
+    written = operation.args[1]
+    if type_ == INT and isinstance(written, Literal) and 0 < (written.value or 0) < 2**62:
+        # Nothing can overflow here, and 128-bit division takes five times as long.
+        divisor = f"CAST({args[1]} AS BIGINT)"
+        return f"(({args[0]} % {divisor} + {divisor}) % {divisor})"
+    number, divisor = (_wide(sql, type_, type_) for sql in args)
+    rest = f"({number} % nullif({divisor}, 0))"
+    return f"CASE WHEN sign({rest}) = -sign({divisor}) THEN {rest} + {divisor} ELSE {rest} END"
+
+
+@writes("bin")
+def _bin(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    number, width = (arg.type for arg in operation.args)
+    if FLOAT in (number, width):
+        # Rounded first, as 0.3 / 0.1 falls just short of 3.
+        count = f"floor(round(CAST({args[0]} AS DOUBLE) / nullif(CAST({args[1]} AS DOUBLE), 0), 9))"
+        whole = count if width == FLOAT else f"TRY_CAST({count} AS {'HUGEINT' if width == INT else 'DECIMAL(38, 0)'})"
+        return f"({whole} * {_wide(args[1], width, width)})"
+    finer = max(number, width, key=lambda type_: type_.scale)
+    return f"CAST({_wide(args[0], finer, finer)} - {_remainder(operation, args, finer)} AS {dialect.type(width)})"
+
+
+@writes("round")
+def _round(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    source = operation.args[0].type
+    if source == FLOAT:
+        # A float that reads 1.005 is a little less, and still rounds up, as on paper.
+        nudge = f"CASE WHEN abs({args[0]}) < 1e{12 - operation.detail} THEN 1.0000000000000002e0 ELSE 1 END"
+        rounded = f"round({args[0]} * {nudge}, {operation.detail})"
+    else:
+        rounded = f"round({_wide(args[0], source, source)}, {operation.detail})"
+    return f"TRY_CAST({rounded} AS HUGEINT)" if operation.type == INT else rounded
