@@ -40,7 +40,7 @@ def parser() -> argparse.ArgumentParser:
 
     serve = command("serve", "serve the site")
     serve.add_argument("--watch", action="store_true", help="keep the open pages current")
-    serve.add_argument("--port", metavar="N", type=_port, default=8000, help="default: 8000; 0 picks a free one")
+    serve.add_argument("--port", metavar="N", type=_port, help="default: the first free one from 8000")
     serve.add_argument("--host", metavar="H", default="127.0.0.1", help="default: 127.0.0.1")
 
     query = command("query", "run statements and print the last value")

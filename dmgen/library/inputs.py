@@ -90,8 +90,8 @@ def date_range(
     label: Argument | None = None,
 ) -> Selection:
     """A span of whole steps: `"day"` (unless the column is coarser), `"hour"`, `"week"`, `"month"`, `"quarter"` or
-    `"year"`. The default is All, or else a period or a range. With `presets`, it is one of these durations back from the
-    newest value, the first by default, or All. Use it as `:d in name`.
+    `"year"`. The default is All, or else a period or a range. With `presets`, it is one of these durations back from
+    the newest value, the first by default, or All. Use it as `:d in name`.
 
         input when = DateRange(games:played, step = "month")
     """

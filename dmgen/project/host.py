@@ -8,18 +8,22 @@ from zoneinfo import ZoneInfo
 
 from dmgen.errors import SourceText
 from dmgen.language.host import Module, TableInfo
-from dmgen.plan.nodes import Expr, Literal, Plan, Rows, Values
+from dmgen.plan.nodes import Expr, Literal, Plan, Rows, Scan, Values
 from dmgen.plan.types import Field, Record
 from dmgen.project.programs import ProgramFiles
 from dmgen.steering.queries import Queries
+from dmgen.steering.sketches import EXACT_ROWS, Sketches
 
 
 class ProjectHost:
     """A `now` with no zone is a reading of the project's clock."""
 
-    def __init__(self, files: ProgramFiles, queries: Queries, zone: str, now: datetime | None) -> None:
+    def __init__(
+        self, files: ProgramFiles, queries: Queries, sketches: Sketches, zone: str, now: datetime | None
+    ) -> None:
         self._files = files
         self._queries = queries
+        self._sketches = sketches
         project_zone = UTC if zone == "UTC" else ZoneInfo(zone)
         clock = now or datetime.now(UTC).replace(microsecond=0)
         self._now = clock.astimezone(project_zone) if clock.tzinfo else clock.replace(tzinfo=project_zone)
@@ -50,6 +54,12 @@ class ProjectHost:
 
     def rows(self, plan: Plan) -> Sequence[Record]:
         return self._queries.rows(plan, f"for a step's shape ({', '.join(plan.refs)})")
+
+    def estimated_quantiles(self, scan: Scan, column: str, fractions: Sequence[float]) -> Sequence[float] | None:
+        if self._queries.tables.row_count(scan.table) <= EXACT_ROWS:
+            return None
+        digest = self._sketches.digest(scan.table, column)
+        return None if digest.is_empty() else [digest.quantile(fraction) for fraction in fractions]
 
     def sql_fields(self, parts: Sequence[str | Plan | Expr]) -> tuple[Field, ...]:
         return self._queries.engine.sql_fields([part if isinstance(part, str) else _stand_in(part) for part in parts])

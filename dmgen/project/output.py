@@ -39,7 +39,7 @@ def _write(out: Path, files: Mapping[str, bytes]) -> list[str]:
     stale = (ours & present) - files.keys()
     if not changed and not stale and ours == files.keys():
         return []
-    # Swapping the folder changes all pages at once. It needs a folder that is ours alone, and beside it a place to work.
+    # Swapping the folder changes all pages at once. It must be ours alone, with a place to work beside it.
     is_ours = present <= ours | {MANIFEST} and not Path.cwd().is_relative_to(out) and not os.path.ismount(out)
     swaps = is_ours and os.access(out.parent, os.W_OK) and (len(present.intersection(changed)) > 1 or not present)
     draft = out.with_name(f".{out.name}.dmgen-draft") if swaps else out / ".dmgen-draft"

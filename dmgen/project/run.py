@@ -17,6 +17,7 @@ from dmgen.project.project import Project
 from dmgen.site.plugins import load_charts
 from dmgen.steering.answers import Answers
 from dmgen.steering.queries import Queries
+from dmgen.steering.sketches import Sketches
 from dmgen.steering.steps import Steps
 from dmgen.steering.tables import Tables
 
@@ -28,14 +29,18 @@ class Run:
         self.tables = Tables(project.catalog, self.steps)
         self.queries = Queries(self.tables, self.steps, project.settings.timezone)
         self.answers = Answers(self.queries)
+        self.sketches = Sketches(self.tables, self.steps)
         self.files = ProgramFiles(project.root)
-        self.host = ProjectHost(self.files, self.queries, project.settings.timezone, project.options.now)
+        self.host = ProjectHost(self.files, self.queries, self.sketches, project.settings.timezone, project.options.now)
         load_charts(project.root)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.answers.close()
         self.project.store.trim()
 

@@ -41,8 +41,6 @@ class Answer:
     # Each comes after those that its options depend on.
     parameters: tuple[Parameter, ...]
     slices: Slices
-    # Changes exactly when the content does, so later steps can be keyed by it.
-    digest: str
     merge: Merge | None = None
 
     def rows(self, state: State) -> Sequence[Record]:

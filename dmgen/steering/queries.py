@@ -33,10 +33,13 @@ class Queries:
 
     def __init__(self, tables: Tables, steps: Steps, zone: str) -> None:
         self.tables = tables
+        # The plan of each query step, by the step's title.
+        self.plans: dict[str, Plan] = {}
         self._steps = steps
         self._zone = zone
         self._results: Once[pa.Table] = Once()
         self._engine: DuckEngine | None = None
+        self._is_closed = False
         self._lock = threading.Lock()
 
     @property
@@ -50,15 +53,17 @@ class Queries:
                 self._engine = DuckEngine(self._zone, self.tables.load, spill)
             return self._engine
 
-    def interrupt(self) -> None:
+    def close(self) -> None:
+        """Stop the queries that are running, and start no more."""
+        self._is_closed = True
         if self._engine:
             self._engine.interrupt()
 
     def rows(self, plan: Plan, name: str) -> list[Record]:
         return records(self.arrow(plan, name), plan.fields)
 
-    def arrow(self, plan: Plan, name: str, **details: object) -> pa.Table:
-        return self._results.get(plan, lambda: self._run(plan, name, details))
+    def arrow(self, plan: Plan, name: str) -> pa.Table:
+        return self._results.get(plan, lambda: self._run(plan, name))
 
     def reads(self, plan: Plan) -> dict[str, str]:
         """What a plan's result depends on."""
@@ -66,12 +71,12 @@ class Queries:
         tables = {scan.table: scan.fingerprint for scan in scans(plan)}
         return tables | {"its query": shape.digest.hex(), "the time zone": self._zone}
 
-    def _run(self, plan: Plan, name: str, details: dict[str, object]) -> pa.Table:
+    def _run(self, plan: Plan, name: str) -> pa.Table:
         if not scans(plan):
             return self._compute(plan, name)
         with self._steps.record("query", name) as step:
             step.needs = [f"load {scan.table}" for scan in scans(plan)]
-            step.details |= details
+            self.plans[step.title] = plan
             table = self._cached(step, plan)
             step.rows = table.num_rows
         return table
@@ -96,6 +101,8 @@ class Queries:
         return computed[0] if computed else pa.ipc.open_stream(content).read_all()
 
     def _compute(self, plan: Plan, name: str) -> pa.Table:
+        if self._is_closed:
+            raise DmError("The build was stopped.")
         for guard in walk(plan):
             if isinstance(guard, RequireUnique):
                 self._require_unique(guard, name)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -45,15 +46,21 @@ class Steps:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.done: list[Step] = []
+        self.keeps_results = True
         self._start = time.perf_counter()
         self._lock = threading.Lock()
+        self._names: Counter[tuple[str, str]] = Counter()
         self._reads: dict[str, dict[str, str]] = {}
         self._history: dict[str, dict[str, str]] | None = None
         self._remembered: dict[str, bytes] = {}
 
     @contextmanager
     def record(self, kind: str, name: str) -> Iterator[Step]:
-        step = Step(kind, name, time.perf_counter() - self._start)
+        with self._lock:
+            # One place can give several steps of a kind, such as a chart's data and its title.
+            self._names[kind, name] += 1
+            repeat = f" #{self._names[kind, name]}" if self._names[kind, name] > 1 else ""
+        step = Step(kind, name + repeat, time.perf_counter() - self._start)
         yield step
         step.seconds = time.perf_counter() - self._start - step.started
         self.done.append(step)
@@ -75,7 +82,9 @@ class Steps:
         step.ran, step.why = content is None, self.why(step.title, reads, is_cached=content is not None)
         self._reads[step.title] = {**reads, _INSTALLATION: installation()}
         if content is None:
-            self.store.put(key, content := compute())
+            content = compute()
+            if self.keeps_results:
+                self.store.put(key, content)
         return content
 
     def key(self, kind: str, reads: Mapping[str, str]) -> str:

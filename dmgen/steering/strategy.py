@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from dmgen.errors import DmError
@@ -15,94 +15,111 @@ from dmgen.plan.states import state_count
 MAX_STATES = 2_000
 # Sets and spans repeat the same rows in many states, so past this many a merge is preferred where one is possible.
 _FEW_STATES = 256
-_HUGE = 10**15
+_COUNTLESS = 10**15
+_WIDE = ("set", "span")
 
 
 class Strategy(NamedTuple):
     # The inputs that the page merges, and how; none where each state is answered.
     merged: tuple[Parameter, ...]
     split: Split | None
-    # The states of the other inputs, on one page.
-    states: int
     why: str
 
     @property
     def name(self) -> str:
-        return "merged partial aggregates" if self.split else "exact answers for each state"
+        if self.split:
+            return f"partial aggregates, merged in the page for {_names(self.merged)}"
+        return "exact answers for each state"
 
 
-def choose(plan: Plan, domains: Domains, *, may_merge: bool = True) -> Strategy:
-    parameters = in_order(plan.parameters)
-    states = count_states(parameters, domains)
-    inputs = sorted((each for each in parameters if each.is_input), key=lambda each: -_own_states(each, domains))
-    # The states of a single list of options grow no faster than the list, as pages do.
-    fits = states <= MAX_STATES or (len(inputs) == 1 and inputs[0].kind in ("one", "one or all"))
-    wide = [each for each in inputs if each.kind in ("set", "span")]
-    is_small = states <= _FEW_STATES and count_states(parameters, domains, pages=sum) <= MAX_STATES
-    if fits and (is_small or not wide or not may_merge):
-        return Strategy((), None, states, f"its inputs have {in_words(states)}, within the limit of {MAX_STATES:,}")
-    parents = {parent for each in parameters for parent in each.options.parameters}
-    candidates = [each for each in wide + inputs if each.kind != "one" and each not in parents]
-    refusal = CannotMerge("an input that is a plain value, or that other options depend on,")
-    for merged in _groups(list(dict.fromkeys(candidates))):
-        rest = count_states([each for each in parameters if each not in merged], domains)
-        if rest <= MAX_STATES:
+def choose(plan: Plan, domains: Domains) -> Strategy:
+    parameters, inputs = in_order(plan.parameters), _widest_first(plan, domains)
+    states = _count(parameters, domains)
+    is_small = states <= _FEW_STATES and _count(parameters, domains, all_pages=True) <= MAX_STATES
+    if (is_small or not any(each.kind in _WIDE for each in inputs)) and (exact := listed(plan, domains)):
+        return exact
+    refusal = CannotMerge("an input that is a plain value, or that the options of another depend on,")
+    for merged in _candidates(inputs, parameters):
+        if _count([each for each in parameters if each not in merged], domains) <= MAX_STATES:
             try:
-                why = f"its inputs have {in_words(states)}, and what it shows can be merged"
-                return Strategy(merged, split(plan, merged), rest, why)
+                return Strategy(merged, split(plan, merged), f"{_has(inputs, states)}, and what it shows can be merged")
             except CannotMerge as cause:
                 refusal = cause
-    if fits:
-        return Strategy((), None, states, f"its inputs have {in_words(states)}, and {refusal.what} cannot be merged")
-    raise too_many_states(inputs, domains, states, refusal)
-
-
-def too_many_states(inputs: Sequence[Parameter], domains: Domains, states: int, cause: CannotMerge) -> DmError:
-    names = " and ".join(f"`{each.name}`" for each in inputs)
+    if exact := listed(plan, domains, f"{refusal.what} cannot be merged"):
+        return exact
     message = (
-        f"This has {in_words(states)} of {names}, more than the limit of {MAX_STATES:,} that are answered one by one, "
-        f"and {cause.what} cannot be merged in the page."
+        f"{_has(inputs, states)}, more than the limit of {MAX_STATES:,} that are answered one by one, "
+        f"and {refusal.what} cannot be merged in the page."
     )
-    return DmError(message, hint="; or ".join(filter(None, [cause.cure, fewer_states(inputs[0])])))
+    raise DmError(message, hint="; or ".join(filter(None, [refusal.cure, fewer_states(inputs[0])])))
+
+
+def listed(plan: Plan, domains: Domains, because: str | None = None) -> Strategy | None:
+    """An answer for each state, if they are few enough."""
+    inputs = _widest_first(plan, domains)
+    states = _count(in_order(plan.parameters), domains)
+    # The states of a single list of options grow no faster than the list, as pages do.
+    if states > MAX_STATES and (len(inputs) > 1 or inputs[0].kind in _WIDE):
+        return None
+    why = _has(inputs, states) if inputs else "it depends on no input, only on its page or loop"
+    return Strategy((), None, f"{why}, and {because}" if because else why)
+
+
+def require_listable(plan: Plan, domains: Domains, what: str) -> None:
+    if plan.parameters and not listed(plan, domains):
+        inputs = _widest_first(plan, domains)
+        message = f"{what} must be worked out for each state of {_names(inputs)}, and they are over {MAX_STATES:,}."
+        raise DmError(message, hint=fewer_states(inputs[0]))
 
 
 def fewer_states(parameter: Parameter) -> str:
-    cures = {"set": "make `{}` a `Dropdown`", "span": "give `{}` a longer `step`, or `presets`"}
-    return cures.get(parameter.kind, "give `{}` fewer options, or make a page for each with `for`").format(
-        parameter.name
-    )
+    cures = {"set": "make `{}` a `Dropdown`", "span": "give `{}` a longer `step`, or `presets` for dates"}
+    cure = cures.get(parameter.kind, "give `{}` fewer options, or make a page for each with `for`")
+    return cure.format(parameter.name)
 
 
-def count_states(
+def _count(
     parameters: Sequence[Parameter],
     domains: Domains,
-    pages: Callable[[Iterable[int]], int] = max,
     known: Mapping[Parameter, int] | None = None,
+    *,
+    all_pages: bool = False,
 ) -> int:
-    """The states of the inputs on the page that has most or, with `pages=sum`, on all pages together."""
+    """The states of the inputs on the page that has most, or on all pages together."""
     if not parameters:
         return 1
     first, *rest = parameters
     known = known or {}
     options = domains[first].options_in(known)
-    over = sum if first.is_input else pages
-    own = min(state_count(first.kind, len(options)), _HUGE)
+    adds_up = first.is_input or all_pages
     if any(first in each.options.parameters for each in rest):
-        states = domains[first].choices(options)
-        return over([0, *(count_states(rest, domains, pages, {**known, first: state}) for state, _ in states)])
-    return (own if over is sum else 1) * count_states(rest, domains, pages, known)
+        states = ({**known, first: state} for state, _ in domains[first].choices(options))
+        counts = [_count(rest, domains, state, all_pages=all_pages) for state in states]
+        return sum(counts) if adds_up else max(counts, default=0)
+    own = min(state_count(first.kind, len(options)), _COUNTLESS) if adds_up else 1
+    return own * _count(rest, domains, known, all_pages=all_pages)
 
 
-def in_words(states: int) -> str:
-    return "countless states" if states >= _HUGE else f"{states:,} state{'s' * (states != 1)}"
+def _widest_first(plan: Plan, domains: Domains) -> list[Parameter]:
+    def states(parameter: Parameter) -> int:
+        return state_count(parameter.kind, max(map(len, domains[parameter].options.values()), default=0))
+
+    return sorted((each for each in in_order(plan.parameters) if each.is_input), key=states, reverse=True)
 
 
-def _own_states(parameter: Parameter, domains: Domains) -> int:
-    return state_count(parameter.kind, max(map(len, domains[parameter].options.values()), default=0))
+def _candidates(inputs: Sequence[Parameter], parameters: Sequence[Parameter]) -> Iterator[tuple[Parameter, ...]]:
+    """The inputs to try merging: all sets and spans, then long lists as well, and last fewer of the sets and spans."""
+    parents = {parent for each in parameters for parent in each.options.parameters}
+    wide = [each for each in inputs if each.kind in _WIDE and each not in parents]
+    mergeable = wide + [each for each in inputs if each.kind == "one or all" and each not in parents]
+    for size in (*range(max(len(wide), 1), len(mergeable) + 1), *range(len(wide) - 1, 0, -1)):
+        yield tuple(mergeable[:size])
 
 
-def _groups(candidates: Sequence[Parameter]) -> list[tuple[Parameter, ...]]:
-    """The sets of inputs to try merging. The last to be tried is the one whose refusal is reported."""
-    wide = sum(each.kind in ("set", "span") for each in candidates)
-    sizes = [*range(max(wide, 1), len(candidates) + 1), *range(wide - 1, 0, -1)]
-    return [tuple(candidates[:size]) for size in sizes]
+def _names(inputs: Sequence[Parameter]) -> str:
+    return " and ".join(f"`{each.name}`" for each in inputs)
+
+
+def _has(inputs: Sequence[Parameter], states: int) -> str:
+    count = "countless" if states >= _COUNTLESS else f"{states:,}"
+    return f"{_names(inputs)} {'has' if len(inputs) == 1 else 'have'} {count} state{'s' * (states != 1)}"

@@ -20,6 +20,8 @@ class Tables:
     def __init__(self, catalog: Catalog, steps: Steps) -> None:
         self.catalog = catalog
         self.loaded: dict[str, LoadedTable] = {}
+        # Those that could not be loaded too.
+        self.asked_for: set[str] = set()
         # Whether a name was matched loosely, so that a new table could change what it means.
         self.guessed = False
         self._steps = steps
@@ -27,6 +29,7 @@ class Tables:
         self._signatures: dict[str, list[bytes]] = {}
 
     def load(self, table_id: str) -> LoadedTable:
+        self.asked_for.add(table_id)
         return self._loads.get(table_id, lambda: self._load(table_id))
 
     def scan(self, name: str) -> Scan:

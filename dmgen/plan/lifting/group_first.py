@@ -16,7 +16,7 @@ _COMBINED_BY = {"count": "sum", "sum": "sum", "min": "min", "max": "max"}
 
 
 def group_first(plan: Aggregate) -> tuple[Plan, Plan] | None:
-    """An equal plan and the filtered small groups in it, if there is a condition to wait and every measure can be combined."""
+    """An equal plan and its filtered small groups, if a condition can wait and every measure can be combined."""
     if any(measure.op not in (*_COMBINED_BY, "mean", "count_distinct") for _, measure in plan.measures):
         return None
     table, conditions = pull_up(plan.input, lambda _: True)

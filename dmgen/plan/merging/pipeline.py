@@ -19,7 +19,7 @@ BY_PLACE: Transform = {"type": "collect", "sort": {"field": ["place"]}}
 
 
 class Pipeline:
-    """Whatever no choice changes is left to the engine: it is asked for in `constants`, or in `computed` for each row."""
+    """What no choice changes is left to the engine: it is asked for in `constants`, or for each row in `computed`."""
 
     def __init__(self, inputs: Sequence[Parameter]) -> None:
         self.transforms: list[Transform] = []

@@ -1,0 +1,53 @@
+"""`dmgen explain`: what a build would do now. It works the site out, but keeps no result and writes nothing."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator
+
+from dmgen.errors import Span
+from dmgen.plan.nodes import Plan
+from dmgen.project.rendering import published_programs, render
+from dmgen.project.run import Run
+from dmgen.steering.merge_limits import json_size
+from dmgen.steering.steps import Step
+from dmgen.steering.strategy import Strategy
+
+_WIDEST_SQL = 400
+
+
+def explain_build(run: Run, program: str | None) -> str:
+    run.steps.keeps_results = False
+    programs = published_programs(run)
+    if program:
+        wanted = run.files.name(run.files.find(program))
+        programs = [each for each in programs if each.name == wanted]
+    render(run, programs)
+    ordered = sorted(run.steps.done, key=lambda step: (step.kind != "load", step.kind == "render", step.started))
+    lines = ["Steps", *(line for step in ordered for line in _step(run, step))]
+    strategies = sorted(run.answers.strategies.items(), key=lambda item: (item[1][0].source.path, item[1][0].start))
+    if strategies:
+        lines += ["", "Views that follow inputs, pages or loops"]
+        lines += [line for plan, (span, strategy) in strategies for line in _view(run, plan, span, strategy)]
+    return "\n".join(lines)
+
+
+def _step(run: Run, step: Step) -> Iterator[str]:
+    rows = "" if step.rows is None or step.kind == "render" else f"; {step.rows:,} rows"
+    yield f"  {step.title}: {'would run' if step.ran else 'would be reused'}, as {step.why}{rows}"
+    if plan := run.queries.plans.get(step.title):
+        sql = run.queries.engine.sql(plan).replace(f"{run.project.root}/", "")
+        yield from (f"      {textwrap.shorten(line, _WIDEST_SQL, placeholder=' …')}" for line in sql.splitlines())
+
+
+def _view(run: Run, plan: Plan, span: Span, strategy: Strategy) -> Iterator[str]:
+    answer = run.answers.get(plan, span)
+    slices = list((answer.merge or answer).slices.values())
+    sizes = [json_size(rows) for rows in slices]
+    yield f"  {span}  {textwrap.shorten(span.text, 80, placeholder=' …')}"
+    yield f"      strategy: {strategy.name}"
+    yield f"      why: {strategy.why}"
+    yield (
+        f"      size: {sum(map(len, slices)):,} rows in {len(slices):,} slices, {sum(sizes):,} bytes; "
+        f"the largest slice has {max(sizes, default=0):,} bytes"
+    )

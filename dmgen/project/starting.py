@@ -1,0 +1,66 @@
+"""`dmgen init`. It adds what a project lacks, and overwrites nothing."""
+
+from __future__ import annotations
+
+import json
+from importlib import metadata
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from dmgen.errors import DmError
+
+_FILES = Path(__file__).with_name("starter_files")
+_IGNORED = ("/dist/", "/.dmgen/", "/data/")
+
+
+def start_project(root: Path, data_file: Path | None) -> list[Path]:
+    """Gives the files that it wrote."""
+    try:
+        return _start(root, data_file)
+    except OSError as error:
+        raise DmError(f"{error.filename or root} cannot be written: {error.strerror}.") from None
+
+
+def _start(root: Path, data_file: Path | None) -> list[Path]:
+    written = []
+    title = json.dumps(root.resolve().name or "Dashboards", ensure_ascii=False)
+    files = {
+        "dmgen.toml": f'title = {title}\ntimezone = "UTC"\n',
+        "requirements.txt": _requirements(),
+        ".github/workflows/pages.yml": (_FILES / "pages.yml").read_text(encoding="utf-8"),
+    }
+    if data_file:
+        from dmgen.project.starter_from import start_from
+
+        written += start_from(root, data_file)
+    elif not any((root / "sites").rglob("*.dm")):
+        files["sites/index.dm"] = (_FILES / "index.dm").read_text(encoding="utf-8")
+    for name, text in files.items():
+        if not (path := root / name).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+            written.append(path)
+    (root / "sources").mkdir(exist_ok=True)
+    return written + _ignore_private_folders(root / ".gitignore")
+
+
+def _ignore_private_folders(path: Path) -> list[Path]:
+    before = path.read_bytes() if path.exists() else b""
+    listed = {line.strip(b"/ \r") for line in before.split(b"\n")}
+    missing = [pattern for pattern in _IGNORED if pattern.strip("/").encode() not in listed]
+    if missing:
+        separator = b"\n" if before and not before.endswith(b"\n") else b""
+        path.write_bytes(before + separator + "".join(f"{pattern}\n" for pattern in missing).encode())
+    return [path] if missing else []
+
+
+def _requirements() -> str:
+    """dmgen is in no registry, so CI must get it from where this copy came. A bare name could be a stranger's."""
+    origin = json.loads(metadata.distribution("dmgen").read_text("direct_url.json") or "{}")
+    url, git = urlsplit(origin.get("url", "")), origin.get("vcs_info")
+    if git and url.scheme in ("https", "ssh") and not url.password:
+        return f"dmgen @ git+{url.geturl()}@{git['commit_id']}\n"
+    return (
+        "# Say where CI gets dmgen: the URL of its git repository, or the path of a wheel in this one.\n"
+        "# dmgen @ git+https://example.org/dmgen.git\n"
+    )

@@ -1,0 +1,114 @@
+"""Noticing that files have changed, once for each burst of writes."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import ObservedWatch
+
+# How long to wait for more events: after a finished write, and after a write to a file that is still open.
+_SETTLE_SECONDS = 0.008 if sys.platform == "linux" else 0.1
+_OPEN_FILE_SECONDS = 1.0 if sys.platform == "linux" else 0.1
+_OPEN_LOG_SECONDS = 0.05
+_LONGEST_WAIT = 2.0
+_EVENTS: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileClosedEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+    events.DirDeletedEvent,
+]
+
+
+class Watcher(events.FileSystemEventHandler):
+    """`on_change` runs on the watcher's own thread. What changes while it runs leads to one more call."""
+
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
+        self._observer = Observer()
+        self._paths: list[Path] = []
+        # By folder, and whether its subfolders count.
+        self._watches: dict[tuple[Path, bool], ObservedWatch] = {}
+        # A folder that was removed needs a new watch, should it come back.
+        self._gone: set[Path] = set()
+        self._following = threading.Lock()
+        self._pending = threading.Condition()
+        # When each changed file is taken to be complete, and when the first of them changed.
+        self._due: dict[str, float] = {}
+        self._since = 0.0
+        self._observer.start()
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def follow(self, paths: Iterable[Path]) -> None:
+        """Watch these files and folders in place of the earlier ones. They need not exist yet."""
+        with self._following:
+            self._paths = list(paths)
+            wanted = set()
+            for path in self._paths:
+                with suppress(OSError):
+                    wanted.add((next((folder for folder in path.parents if folder.is_dir()), path), False))
+                    if path.is_dir():
+                        wanted.add((path, True))
+            for key in self._watches.keys() - wanted:
+                self._forget(key)
+            for key in wanted - self._watches.keys():
+                with suppress(FileNotFoundError, PermissionError):
+                    self._watches[key] = self._observer.schedule(
+                        self, str(key[0]), recursive=key[1], event_filter=_EVENTS
+                    )
+
+    def nudge(self) -> None:
+        """Something changed that is no file."""
+        self._expect("", 0)
+
+    def stop(self) -> None:
+        self._observer.stop()
+
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        paths = [Path(str(path)) for path in (event.src_path, event.dest_path) if path]
+        if isinstance(event, events.DirDeletedEvent | events.DirMovedEvent):
+            self._gone.add(paths[0])
+        is_open = isinstance(event, events.FileCreatedEvent | events.FileModifiedEvent)
+        for path in filter(self._matters, paths):
+            # A server keeps its log open for good, and a half-written line of one is not read anyway.
+            patience = _OPEN_LOG_SECONDS if ".log" in path.name or path.suffix == ".xlog" else _OPEN_FILE_SECONDS
+            self._expect(str(path), patience if is_open else _SETTLE_SECONDS)
+
+    def _matters(self, path: Path) -> bool:
+        is_scratch = path.name.endswith(("~", ".swp", ".swx", ".tmp")) or "__pycache__" in path.parts
+        return not is_scratch and any(path.is_relative_to(each) or each.is_relative_to(path) for each in self._paths)
+
+    def _forget(self, key: tuple[Path, bool]) -> None:
+        with suppress(KeyError):
+            self._observer.unschedule(self._watches.pop(key))
+
+    def _expect(self, name: str, seconds: float) -> None:
+        with self._pending:
+            if not self._due:
+                self._since = time.monotonic()
+            self._due[name] = time.monotonic() + seconds
+            self._pending.notify()
+
+    def _run(self) -> None:
+        while True:
+            with self._pending:
+                self._pending.wait_for(lambda: self._due)
+                while (left := min(max(self._due.values()), self._since + _LONGEST_WAIT) - time.monotonic()) > 0:
+                    self._pending.wait(left)
+                self._due.clear()
+            with self._following:
+                gone, self._gone = self._gone, set()
+                for key in [key for key in self._watches if key[0] in gone]:
+                    self._forget(key)
+            self.follow(self._paths)
+            self._on_change()

@@ -1,0 +1,69 @@
+"""T-digests of numeric columns, kept in the cache with each file of a table.
+
+A log that grew keeps its earlier files, so only the new rows are read, and the digests of the files are merged.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dmgen.cache.fingerprints import fingerprint
+from dmgen.steering.once import Once
+from dmgen.steering.steps import Steps
+from dmgen.steering.tables import Tables
+
+if TYPE_CHECKING:
+    from fastdigest import TDigest
+
+# Up to this many rows, exact quantiles are as quick.
+EXACT_ROWS = 10_000
+_CENTROIDS = 1_000
+_BATCH_ROWS = 1_000_000
+
+
+class Sketches:
+    def __init__(self, tables: Tables, steps: Steps) -> None:
+        self._tables = tables
+        self._steps = steps
+        self._digests: Once[TDigest] = Once()
+
+    def digest(self, table_id: str, column: str) -> TDigest:
+        """Of the column's finite values."""
+        return self._digests.get((table_id, column), lambda: self._merged(table_id, column))
+
+    def _merged(self, table_id: str, column: str) -> TDigest:
+        from fastdigest import TDigest
+
+        store, merged = self._steps.store, TDigest(_CENTROIDS)
+        paths = self._tables.load(table_id).data
+        with self._steps.record("profile", f"{table_id}:{column}") as step:
+            step.needs, step.rows, read = [f"load {table_id}"], 0, 0
+            for path in paths:
+                key = self._steps.key("profile", {"file": fingerprint(path, store), "column": column})
+                if (content := store.get(key)) is None:
+                    digest, rows = _summarised(path, column)
+                    self._tables.require_unchanged(table_id)
+                    store.put(key, content := digest.to_bytes())
+                    step.rows, read = step.rows + rows, read + 1
+                merged.merge_inplace(TDigest.from_bytes(content))
+            step.ran = read > 0
+            step.why = f"{read} of its {len(paths)} files had no digest" if read else "its digests are in the cache"
+        return merged
+
+
+def _summarised(path: Path, column: str) -> tuple[TDigest, int]:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    import pyarrow.parquet as pq
+    from fastdigest import TDigest
+
+    digest = TDigest(_CENTROIDS)
+    with pq.ParquetFile(path) as file:
+        for batch in file.iter_batches(_BATCH_ROWS, columns=[column]):
+            numbers = batch.column(column).cast(pa.float64(), safe=False)
+            finite = numbers.filter(pc.is_finite(numbers))
+            # Straight from the buffer: Arrow's own way to NumPy imports pandas.
+            values = memoryview(finite.buffers()[1] or b"")[: len(finite) * 8].cast("d") if len(finite) else ()
+            digest.batch_update(values)
+        return digest, file.metadata.num_rows
