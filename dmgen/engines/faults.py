@@ -39,7 +39,8 @@ def _translate(error: duckdb.Error, users_sql: bool) -> DmError:
         hint = "patterns are RE2's, which has no look-around and no back-references"
         return DmError(f"This pattern cannot be read: {fault[0]}", hint=hint)
     if users_sql:
-        return DmError(f"This SQL fails: {in_users_words(str(error))}")
+        cure = "give a table in braces a name, as in `from {games} as g`" if "Referenced table" in message else None
+        return DmError(f"This SQL fails: {in_users_words(str(error))}", hint=cure)
     if isinstance(error, duckdb.OutOfRangeException | duckdb.ConversionException):
         if re.search(r"date|time|interval", message, re.IGNORECASE):
             return DmError("A date or a duration here grows beyond the calendar.")

@@ -39,7 +39,7 @@ def check_user_sql(parts: Sequence[str | Plan | Expr], connection: duckdb.DuckDB
         text += part if isinstance(part, str) else f"{_TABLE} " if isinstance(part, Plan) else _VALUE
     [(serialized,)] = connection.sql(f"SELECT json_serialize_sql({quoted(text)})").fetchall()
     if _depth(serialized) > limits.SQL_DEPTH:
-        raise DmError(f"This SQL nests deeper than the limit of {limits.SQL_DEPTH} levels.")
+        raise DmError(f"This SQL nests deeper than the limit of {limits.SQL_DEPTH:,} levels.")
     parsed = json.loads(serialized)
     if parsed["error"] and parsed.get("error_type") == "parser":
         raise DmError(f"This SQL cannot be read: {in_users_words(parsed['error_message'])}")
@@ -105,8 +105,9 @@ def _check_source(node: dict[str, Any], tables: set[bytes]) -> None:
     if isinstance(kind, str) and kind.endswith("_QUERY_NODE"):
         raise DmError("`Sql` takes exactly one SELECT.")
     if "sample" in node and "alias" in node and kind not in _SOURCES:
-        name = (node.get("function") or {}).get("function_name", "this")
-        raise DmError(f"`Sql` reads only the tables in braces, and `{name}` is not one.", hint=_BRACES)
+        name = (node.get("function") or {}).get("function_name")
+        named = f", and `{name}` is not one" if name else ""
+        raise DmError(f"`Sql` reads only the tables in braces{named}.", hint=_BRACES)
     if kind == "BASE_TABLE":
         name = ".".join(filter(None, (node["catalog_name"], node["schema_name"], node["table_name"])))
         if name != node["table_name"] or _folded(name) not in tables:

@@ -23,9 +23,11 @@ from dmgen.plan.types import NULL, TEXT
 
 class Argument(Operand):
     def table(self) -> Plan:
-        """A table. A column is a table of one column, and a row is a table of one row."""
+        """A table. A column or a range is a table of one column, and a row is a table of one row."""
         if isinstance(self.value, Table | Column | Row):
             return self.value.plan
+        if isinstance(self.value, Range):
+            return self.column().plan
         is_id = isinstance(self.value, Scalar) and self.value.expr.type == TEXT and not self.value.rows
         raise self.mismatch("a table", f"write `Table({self.span.text})`" if is_id else None)
 

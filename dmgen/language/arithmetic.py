@@ -35,8 +35,8 @@ def calculate(call: Call, left: Argument, right: Argument) -> Expr:
     symbol = call.name
     first, second = left.expr(), right.expr()
     if NULL in (first.type, second.type):
-        known = second.type if first.type == NULL else first.type
-        return Apply("null_like", (first, second), FLOAT if symbol == "/" else known)
+        # An empty column could stand for numbers, dates or durations, so the result fits any use too.
+        return Apply("null_like", (first, second), NULL)
     if first.type.is_number and second.type.is_number:
         return _on_numbers(call, first, second)
     if result := _on_times(symbol, first, second):

@@ -73,7 +73,8 @@ class BlockEvaluator:
         for statement in statements:
             if isinstance(statement, syntax.Definition | syntax.Function | syntax.Broken) and statement.name:
                 lazy = Lazy(statement.name, partial(self._definition, statement, context))
-                with self.reporting(context):
+                # The name of a broken statement is only a guess, so a clash with it is no fault.
+                with suppress(DmError) if isinstance(statement, syntax.Broken) else self.reporting(context):
                     context.scope.define(statement.name.name, Binding(statement.name.span, lazy))
 
     def blocks(self, statements: Sequence[syntax.Statement], context: Context) -> tuple[Block, ...]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,6 +43,15 @@ class Builtin:
         return inspect.getdoc(self.implementation) or ""
 
     @property
+    def description(self) -> list[str]:
+        """The paragraphs of the manual before the last one, which is the example."""
+        return self.manual.split("\n\n")[:-1]
+
+    @property
+    def example(self) -> str:
+        return textwrap.dedent(self.manual.rpartition("\n\n")[2])
+
+    @property
     def signature(self) -> str:
         def shown(parameter: inspect.Parameter) -> str:
             name = _spoken(parameter)
@@ -76,7 +86,7 @@ class Builtin:
             elif bound.setdefault(by_name.get(argument.name, argument.name), argument) is not argument:
                 raise self._error(f"`{argument.name}` is given twice.", argument.name_span)
         takes_table = bool(leading) and leading[0].name == "table"
-        if takes_table and arguments and arguments[0].span.text.startswith((":", "Desc(:")) and unfilled:
+        if takes_table and arguments and arguments[0].span.text.startswith((":", "Desc(:")):
             raise self._error(f"`{self.name}` needs a table first.", span, f"write `table |> {span.text}`")
         for parameter in leading + options:
             if parameter.default is parameter.empty and parameter.name not in bound:

@@ -97,6 +97,10 @@ class Lexer:
     def _colon(self) -> Token:
         if not _COLUMN_NAME.match(self._text, self._position + 1):
             hint = 'write `:name` or `:"Any name"` with no space; a named argument is `name = value`'
+            if self.open and self.open[-1].type == "VALUE_START" and self._last.type == "TEXT_END":
+                raise DmError(
+                    "In a text, `{` starts a value.", self.open[-1].span, 'write JSON as a raw text: r"""{...}"""'
+                )
             raise self._error("A column's name must follow `:`.", 1, hint)
         attached = self._last.type in _OPERAND_ENDS and self._last.span.end == self._position
         return self._take("COLUMN_OF" if attached else "COLUMN", ":")

@@ -34,6 +34,8 @@ def contains(call: Call, left: Argument, right: Argument) -> Expr:
         return test("list_has", right.expr(), left.expr())
     if isinstance(among, Scalar) and (among.expr.type.grain or isinstance(among.expr, Picked)):
         return compare("eq", left, right)
+    if isinstance(among, Scalar) and among.expr.type == NULL and among.expr.uses:
+        return _any_equal([], left)
     is_text = isinstance(among, Scalar) and among.expr.type == TEXT
     hint = "write `Contains(text, part)` to look inside a text" if is_text else "write `==` to compare with one value"
     raise right.mismatch("a list, a range, a column, a period or an input", hint)

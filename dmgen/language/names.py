@@ -36,8 +36,8 @@ def unknown_name(name: syntax.Name, known: Iterable[str], columns: Collection[st
         hint = f"write {other}"
     elif not (hint := suggest(name.name, names)) and not is_called:
         column = nearest(name.name, columns)
-        quote = f'write `"{name.name}"` if it is a text' if columns or is_option else None
-        hint = f"did you mean the column `{written(column)}`?" if column else quote
+        near = f"`{written(column)}` for the column, or " if column else ""
+        hint = f'write {near}`"{name.name}"` for a text' if columns or is_option else None
     return UnknownName(f"`{name.name}` is not defined.", name.span, hint)
 
 

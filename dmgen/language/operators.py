@@ -68,6 +68,8 @@ def column_of(call: Call, owner: Argument, name: Argument) -> Result:
     if isinstance(value, Scalar | Column) and value.expr.type.kind == "row":
         found, expr = columns.nested(wanted, owner.expr(), name.span)
         return call.scalar(expr, found)
+    if isinstance(value, Scalar | Column) and value.expr.type == NULL and value.expr.uses:
+        return value._replace(name=wanted)
     if isinstance(value, Column):
         columns.resolve(wanted, [value.name], name.span, "This column")
         return value

@@ -20,6 +20,7 @@ _SOFT_KEYWORDS = frozenset([*STATEMENT_WORDS, "at"])
 _USED_AS_NAME = re.compile(r"[^\S\n]*(?:=(?!=)|\|>|\?\?|[*/%+<>!]|==)|:")
 _LINE_START = re.compile(r"\n([^\S\n]*)(?=[^\s#])")
 _CONTINUATION = re.compile(r"\|>|else\b|[)\]}{]|\"\"\"\s*\)?\s*\n")
+_DEFINES = r"(?:(?P<function>function|def) +|(?:input|let|var|const) +)?(?P<name>[^\W\d]\w*)(?(function)| *=(?!=))"
 _STRAY_MINUS = re.compile(r"--?\s")
 _KEEP_DATA_APART = "keep data in a file under sources/"
 
@@ -159,13 +160,18 @@ class _Run:
         state.state_stack[:], state.value_stack[:] = self._saved
         for children, length in self._lengths:
             del children[length:]
-        self._feed("BROKEN", syntax.Broken(first, self._defined_name(), error))
-        self._feed("END", Token("END", "", first))
+        following = self._next_statement(first, position)
+        for name in [None, *self._defined_names(first, following)]:
+            self._feed("BROKEN", syntax.Broken(first, name, error))
+            self._feed("END", Token("END", "", first))
         closers = self._source.text[error.span.start :].partition("\n")[0].count("}")
         while closers and self._blocks and self._blocks[-1].span.line == error.span.line:
             self._feed("}", self._blocks.pop())
             closers -= 1
         self._checkpoint()
+        return following
+
+    def _next_statement(self, first: Span, position: int) -> int:
         level = indentation(first)
         for line in _LINE_START.finditer(self._source.text, max(position, first.start)):
             depth = len(line[1])
@@ -173,11 +179,12 @@ class _Run:
                 return line.end()
         return len(self._source.text)
 
-    def _defined_name(self) -> syntax.Name | None:
-        match self._statement[:2]:
-            case [Token("NAME") as name, Token("=")] | [Token("function" | "input"), Token("NAME") as name]:
-                return syntax.Name(name.span, name.value)
-        return None
+    def _defined_names(self, first: Span, end: int) -> list[syntax.Name]:
+        """What the skipped text would have defined, so that the uses of those names raise no more errors."""
+        skipped = self._source.text[first.start : end]
+        found = re.finditer(rf"(?:^|; *|\n[^\S\n]{{{indentation(first)}}}){_DEFINES}", skipped)
+        names = {match["name"]: first.start + match.start("name") for match in found}
+        return [syntax.Name(Span(self._source, at, at + len(name)), name) for name, at in names.items()]
 
 
 class _Unexpected(Exception):

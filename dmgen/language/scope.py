@@ -53,7 +53,8 @@ class Scope:
         seen = self.find(name)
         if seen and seen is not binding and (seen.protected_as or name in self.bindings):
             cause = f"is {seen.protected_as}, which nothing may hide" if seen.protected_as else "is already defined"
-            error = DmError(f"`{name}` {cause}.", binding.span, "definitions do not change, so choose another name")
+            hint = "choose another name" if seen.protected_as else "definitions do not change, so choose another name"
+            error = DmError(f"`{name}` {cause}.", binding.span, hint)
             error.context.append(f"the first `{name}` is at {seen.span}")
             raise error
         self.bindings[name] = binding

@@ -45,7 +45,9 @@ def unexpected(token: Token, statement: Sequence[Token], opener: Token | None, e
         return _bad_start(token)
     first, last = statement[0], statement[-1]
     at_end = token.type in ("END", "EOF")
-    starts_line = token.span.line > last.span.line and token.span.column - 1 <= indentation(first.span)
+    # A definition on a new line is read as a named argument, or fails only at its `=`.
+    leading, before = (last, statement[-2]) if token.type == "=" and statement[1:] else (token, last)
+    starts_line = leading.span.line > before.span.line and leading.span.column - 1 <= indentation(first.span)
     if opener and (token.type in ("EOF", "{", "}") or (starts_line and token.type not in (")", "]"))):
         return never_closed(opener)
     if last.type == "|>":

@@ -12,7 +12,7 @@ from dmgen.library.tables import GROUP
 from dmgen.plan import periods, steps
 from dmgen.plan.exprs import all_of, cast, integer, test, truncate
 from dmgen.plan.nodes import ONE_ROW, Apply, Explode, Expr, Join, Measure, Plan, Ref, Sort, Union
-from dmgen.plan.types import INT, Field, Type, common_type, list_of
+from dmgen.plan.types import DATE, INT, NULL, Field, Type, common_type, list_of
 
 
 @builtin("Complete", GROUP)
@@ -34,6 +34,9 @@ def complete(
     plan = table.table()
     axis = plan.refs[column.column_names(plan)[0]]
     column.per_row(call.over(plan), "moment", "int")
+    if axis.type == NULL:
+        plan = steps.derive(plan, {axis.name: cast(axis, _steps_of(over))})
+        axis = plan.refs[axis.name]
     if axis.type.is_moment and not axis.type.grain:
         raise column.error("Instants have no gaps to fill.", "group them into periods first, as with `Day(...)`")
     groups = {name: plan.refs[name] for name in per.column_names(plan)} if per else {}
@@ -57,6 +60,13 @@ def complete(
     fields = tuple(Field(name, filled.get(name, type_)) for name, type_ in plan.fields)
     whole = Union((steps.conform(plan, fields), steps.conform(added, fields)), fields)
     return Sort(whole, tuple((key, False) for key in (*groups.values(), axis)))
+
+
+def _steps_of(over: Argument | None) -> Type:
+    """What an empty column is taken to hold."""
+    value = over and over.value
+    bound = value.start if isinstance(value, Range) else value.spans if isinstance(value, Selection) else value
+    return INT if isinstance(bound, Scalar | Column) and bound.expr.type.is_number else DATE
 
 
 def _bounds(call: Call, table: Plan, axis: Ref, over: Argument | None) -> tuple[Expr, Expr]:

@@ -96,7 +96,8 @@ def format_value(call: Call, value: Argument, format_: Argument) -> Expr:
 
         Format(1234.5, "$,.2f")
     """
-    source = value.expr("number", "moment")
+    is_date_format = re.search("%-?[A-Za-z]", format_.string())
+    source = value.expr("moment", "number") if is_date_format else value.expr("number", "moment")
     if source.type.is_moment:
         return Apply("format_moment", (source, _date_format(format_)), TEXT)
     with located(format_.span):

@@ -21,7 +21,7 @@ _KINDS = ("inner", "left", "right", "full", "semi", "anti", "cross")
 Keys = list[tuple[Expr, Expr]]
 
 
-@builtin("Join", GROUP, usage="a, b, on = or left = and right =, kind =, where =")
+@builtin("Join", GROUP, usage="a, b, on =, left =, right =, kind =, where =")
 def join(
     call: Call,
     a: Argument,
@@ -33,8 +33,9 @@ def join(
     kind: Argument | None = None,
     where: Argument | None = None,
 ) -> Plan:
-    """The pairs of rows whose keys are equal, in the order of `a`, then of `b`. Keys may be lists, and a null key
-    matches nothing. A key named with `on` appears once, and any other name of `b` that `a` has gains `_right`.
+    """The pairs of rows whose keys are equal, in the order of `a`, then of `b`. Give the keys as `on`, or as `left` and
+    `right`. They may be lists, and a null key matches nothing. A key named with `on` appears once, and any other name
+    of `b` that `a` has gains `_right`.
 
     `kind` is `"inner"` (the default), `"left"`, `"right"`, `"full"`, `"semi"` (the rows of `a` that have a match),
     `"anti"` (those that have none) or `"cross"` (every pair, with no keys). `where` is a further condition for a match,
@@ -50,7 +51,7 @@ def join(
     return _joined(call, first, second, typed(JoinKind, chosen.replace("cross", "inner")), keys, shared, where)
 
 
-@builtin("Lookup", GROUP, usage="a, b, on = or left = and right =")
+@builtin("Lookup", GROUP, usage="a, b, on =, left =, right =")
 def lookup(
     call: Call,
     a: Argument,

@@ -12,7 +12,7 @@ from dmgen.library.aggregates import of_amounts
 from dmgen.library.registry import builtin
 from dmgen.plan.exprs import cast, column_names, substitute
 from dmgen.plan.nodes import Aggregate, Apply, Expr, Project, Ref, Sort, SortKeys, Step, Window
-from dmgen.plan.types import FLOAT, INT, Duration, shared_grain
+from dmgen.plan.types import FLOAT, INT, NULL, TIME, Duration, shared_grain
 
 GROUP = "Windows"
 
@@ -42,6 +42,9 @@ class _Frame:
             raise distance.error("This duration must be more than zero.")
         self.order = self.order or self._calendar()
         [(axis, descending), *others] = self.order
+        if axis.type == NULL:
+            axis = cast(axis, TIME)
+            self.order = ((axis, descending),)
         if others or descending or not axis.type.is_moment:
             message = axis.type.doubt.message if axis.type.doubt else "A duration needs one rising date to go by."
             raise distance.error(message, "write `order = :date`")
@@ -53,6 +56,7 @@ class _Frame:
 
     def _calendar(self) -> SortKeys:
         dates = [ref for ref in self.rows.table.refs.values() if ref.type.is_moment and ref not in self.per]
+        dates = dates or [ref for ref in self.rows.table.refs.values() if ref.type == NULL][:1]
         if len(dates) != 1:
             raise self.call.error(f"`{self.call.name}` needs to know which date to go by.", "write `order = :date`")
         return ((dates[0], False),)

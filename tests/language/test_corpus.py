@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from decimal import Decimal
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pytest
 
 CORPUS = Path(__file__).with_name("corpus")
 TABLES = 't = Table("T.sales"); shops = Table("T.shops"); odd = Table("T.odd")\n'
+TABLES += 'empty = Table("T.empty"); doubted = Table("T.doubted")\n'
 
 
 def cases():
@@ -17,13 +17,6 @@ def cases():
         text = path.read_text(encoding="utf-8")
         for case in re.finditer(r"(?s:(.+?)) =([>!]) (.+)\n", text):
             yield pytest.param(*case.groups(), id=f"{path.stem}:{text.count(chr(10), 0, case.start()) + 1}")
-
-
-@pytest.fixture(scope="module")
-def corpus(make_project):
-    project = make_project()
-    shutil.copytree(CORPUS / "sources", project.root / "sources")
-    return project
 
 
 @pytest.mark.parametrize(("program", "kind", "expected"), list(cases()))

@@ -61,10 +61,10 @@ def _case(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
     return f"CASE {branches} ELSE {args[-1]} END"
 
 
-@writes("cast", "null_like")
+@writes("cast")
 def _cast(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
     source, target = operation.args[0].type, dialect.type(operation.type)
-    if operation.op == "null_like" or source == NULL:
+    if source == NULL:
         return dialect.literal(None, operation.type)
     return args[0] if dialect.type(source) == target else f"CAST({args[0]} AS {target})"
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from dmgen.engines.dialect import Dialect
 from dmgen.engines.scalars.writers import WRITERS, writes
-from dmgen.plan.nodes import Apply, Literal
+from dmgen.plan.nodes import Apply, Expr, Literal
 from dmgen.plan.types import FLOAT, INT, MAX_DIGITS, Type
 
 _NAN = "CAST('nan' AS DOUBLE)"
@@ -31,11 +31,16 @@ def _wide(sql: str, type_: Type, result: Type) -> str:
     return f"CAST({sql} AS {'HUGEINT' if result == INT else f'DECIMAL({MAX_DIGITS}, {type_.scale})'})"
 
 
+def _is_wide(operand: Expr, result: Type) -> bool:
+    """The engine takes seconds to plan a long sum that has a cast around each term."""
+    return isinstance(operand, Apply) and operand.op in _SYMBOLS and operand.type == result
+
+
 @writes("add", "subtract", "multiply")
 def _arithmetic(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
     result = operation.type
     first, second = (
-        _wide(sql, arg.type if operation.op == "multiply" else result, result)
+        sql if _is_wide(arg, result) else _wide(sql, arg.type if operation.op == "multiply" else result, result)
         for sql, arg in zip(args, operation.args, strict=True)
     )
     return f"({first} {_SYMBOLS[operation.op]} {second})"

@@ -1,0 +1,43 @@
+"""The function reference. `python -m dmgen.library.reference > docs/functions.md` writes it anew."""
+
+from __future__ import annotations
+
+import sys
+import textwrap
+
+from dmgen.language.builtin import Builtin
+from dmgen.library.registry import builtins
+
+_WIDTH = 120
+_OPENING = """# Functions
+
+This page is made from the functions' own descriptions by `python -m dmgen.library.reference > docs/functions.md`.
+[The language](language.md) has the rules that they share. An argument shown as `name =` is given by name, and most such
+arguments may be left out. In the examples, `games` is `Table("Trans.stats")`."""
+
+
+def reference() -> str:
+    groups: dict[str, list[Builtin]] = {}
+    for function in builtins().values():
+        groups.setdefault(function.group, []).append(function)
+    index = [
+        f"| {group} | {', '.join(f'[{each.name}](#{each.name.lower()})' for each in functions)} |"
+        for group, functions in groups.items()
+    ]
+    parts = [_OPENING, "\n".join(["| Group | Functions |", "|---|---|", *index])]
+    for group, functions in groups.items():
+        parts += [f"## {group}", *map(_entry, functions)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _entry(function: Builtin) -> str:
+    paragraphs = (
+        textwrap.fill(" ".join(paragraph.split()), _WIDTH, break_on_hyphens=False) for paragraph in function.description
+    )
+    return "\n\n".join(
+        [f"### {function.name}", f"`{function.signature}`", *paragraphs, f"```dm\n{function.example}\n```"]
+    )
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(reference().encode())

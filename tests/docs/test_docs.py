@@ -1,0 +1,59 @@
+"""The manual is current, and its programs run. A block fenced as `dm error` must fail instead."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from dmgen.language import limits
+from dmgen.library.registry import builtins
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+GAMES = '\ngames = Table("Trans.stats")\n'
+
+
+def blocks(page):
+    text = page.read_text(encoding="utf-8")
+    for block in re.finditer(r"^```dm( error)?\n(.*?)^```$", text, re.MULTILINE | re.DOTALL):
+        program = block[2] if re.search(r"^games *=", block[2], re.MULTILINE) else block[2] + GAMES
+        yield text.count("\n", 0, block.start()) + 1, program, bool(block[1])
+
+
+@pytest.fixture
+def examples(project):
+    shutil.copytree(ROOT / "sources", project.root / "sources")
+    for shared in (ROOT / "sites").glob("_*/"):
+        shutil.copytree(shared, project.root / "sites" / shared.name)
+    return project
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if any(blocks(page))], ids=lambda page: page.name)
+def test_programs_run(examples, page):
+    """Those of functions.md are the examples in the functions' docstrings."""
+    for line, program, fails in blocks(page):
+        path = examples.write(f"sites/docs/line{line}.dm", program)
+        if fails:
+            assert f"line{line}.dm" in examples.error("run", path)
+            path.unlink()
+    assert examples.build()["pages"] >= sum(not fails for _, _, fails in blocks(page))
+
+
+def test_the_function_reference_is_current():
+    made = subprocess.run([sys.executable, "-m", "dmgen.library.reference"], capture_output=True, check=True).stdout
+    written = (ROOT / "docs" / "functions.md").read_text(encoding="utf-8")
+    assert written == made.decode(), "run: python -m dmgen.library.reference > docs/functions.md"
+
+
+def test_each_function_has_a_description_and_an_example():
+    own = [each for each in builtins().values() if each.implementation.__module__.startswith("dmgen.library")]
+    assert [each.name for each in own if not each.description or each.name not in each.example] == []
+
+
+def test_each_limit_is_stated():
+    table = (ROOT / "docs" / "language.md").read_text(encoding="utf-8").partition("## Limits")[2]
+    stated = re.findall(r"\| ([\d,]+) \|$", table, re.MULTILINE)
+    assert sorted(stated) == sorted(f"{value:,}" for name, value in vars(limits).items() if name.isupper())

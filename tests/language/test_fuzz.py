@@ -1,0 +1,70 @@
+"""Valid programs, mutated, end in a result or a located error. DMGEN_SEEDS=5000 runs more of them."""
+
+import os
+import re
+from random import Random
+
+import pytest
+from language.test_corpus import TABLES, cases
+
+SEEDS = int(os.environ.get("DMGEN_SEEDS", 500))
+BATCH = 125
+PAGES = [
+    'input s = Dropdown(t:shop)\npage "A" {\n  Row { Value(Count(Where(t, :shop in s))) }\n  "a {1}"\n}\n1',
+    "function Tile(x, n = 2) {\n  if Count(x) > n { print 1 } else { for i in 0..n { print i } }\n}\nTile(t)\n2",
+    'program "A" for ["b"]\ncheck Count(t) > 1 else "few"\npage "{x}" at "p/{x}" for x in Unique(t:id) { x }\n3',
+]
+PROGRAMS = [case.values[0] for case in cases() if case.values[1] == ">" and "Sql" not in case.values[0]] + PAGES * 10
+TOKEN = re.compile(r'"[^"{}\n]*"|:\w+|@[\w:-]+|\w+(?:\.\d+)?|\|>|\.\.|[=!<>]=|\?\?|\s+|.')
+ODD = [
+    "null",
+    "[]",
+    "0",
+    "-1",
+    "1e308",
+    "0.000000000000000000001",
+    "9" * 38,
+    '""',
+    "@9999",
+    "@0001",
+    "9999y",
+    "t",
+    "\n",
+]
+NOT_THE_USERS_WORDS = re.compile(
+    r"could not be computed|SQL|dmgen_|HUGEINT|DECIMAL|VARCHAR|Binder|\\x00|\0|[A-Z]+_[A-Z]+"
+)
+
+
+def kind(token):
+    return token[0].isupper(), token[0] == ":" or token[0].isdigit() or token[0] in '"@', token[0].islower()
+
+
+def mutated(random, words):
+    tokens = TOKEN.findall(random.choice(PROGRAMS))
+    for _ in range(random.choice([1, 1, 2, 3])):
+        place = random.choice([place for place, token in enumerate(tokens) if token.strip()] or [0])
+        if random.random() < 0.2 or not tokens:
+            tokens[place : place + random.randint(0, 3)] = random.sample(words, random.randint(0, 2))
+            continue
+        # A word of the same kind gets past the parser.
+        place = random.choice([place for place, token in enumerate(tokens) if any(kind(token))] or [place])
+        alike = [word for word in words if kind(word) == kind(tokens[place])]
+        tokens[place] = random.choice(ODD if random.random() < 0.3 and not tokens[place][0].isupper() else alike)
+    return "".join(tokens)
+
+
+@pytest.mark.parametrize("batch", range(SEEDS // BATCH))
+def test_mutated_programs(corpus, batch):
+    random, faults = Random(batch), []
+    words = sorted({token for program in PROGRAMS for token in TOKEN.findall(program)})
+    for _ in range(BATCH):
+        program = mutated(random, words)
+        try:
+            status, _, message = corpus.run("query", "--format", "json", "--", TABLES + program)
+        except Exception as error:
+            status, message = None, repr(error)
+        is_located = message.startswith(("<query>:", "error: There is no value"))
+        if status != 0 and (not is_located or NOT_THE_USERS_WORDS.search(message)):
+            faults.append(f"{program} -> {message.splitlines()[0]}")
+    assert not faults, "\n".join(faults)
