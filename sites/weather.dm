@@ -34,7 +34,7 @@ page "A year in Seattle" {
     Pie(Distinct(shown:weather), select = weather, title = "Kinds of day", subtitle = "Click one to filter", id = "kinds")
   }
   Calendar(shown, x = :date, y = :temp_max, title = "Daily highs", y_title = "°C",
-    palette = ["#a5cdfb", "#f4e37a", "#cf3f4b"], id = "highs")
+    palette = ["#6ea4f2", "#f7ecc0", "#e2552f"], id = "highs")
   Row {
     Histogram(shown, x = :temp_max, color = :weather, x_title = "High (°C)", y_title = "Days",
       title = "How warm each kind of day gets", id = "warmth")

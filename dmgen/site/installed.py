@@ -25,14 +25,15 @@ def vega_bundle() -> bytes:
     import vl_convert
 
     folder = cache_folder()
-    name = f"vega-{vl_convert.__version__}.js"  # type: ignore[attr-defined]
+    name = f"vega-script-{vl_convert.__version__}.js"  # type: ignore[attr-defined]
     if folder and (folder / name).is_file():
         return (folder / name).read_bytes()
     # Nothing is fetched: this address is the name under which vl-convert carries Vega. The `vega` that it offers to
     # scripts is null, and reaching Vega through `vegaEmbed` would bring along 100 KB of Vega-Lite.
     module = f"https://cdn.jsdelivr.net/npm/vega@{vl_convert.get_vega_version()}/+esm"
     script = f'import {{parse, View}} from "{module}"; window.vega = {{parse, View}};'
-    bundle: bytes = runtime.run("bundle", script).encode()
+    # It is written as a module, whose names would otherwise all become globals of the page.
+    bundle = f'(() => {{"use strict";{runtime.run("bundle", script)}\n}})();'.encode()
     if folder:
         with suppress(OSError):
             with tempfile.NamedTemporaryFile(dir=folder, delete=False) as partial:

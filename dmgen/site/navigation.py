@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import quote
+
+from dmgen.language.document import Program, Visual
 
 _LISTED_AT_HOME = 6
 
@@ -62,3 +65,16 @@ def search_index(sections: Sequence[Section], *, repeated: bool) -> list[tuple[s
         for section in sections
         for entry in (section.every_page if repeated else section.pages)
     ]
+
+
+def summary_of(program: Program) -> str:
+    """The plain sentence that a program starts with, or else the titles on its first page. Branches are left out."""
+    if not program.pages:
+        return "What this program prints."
+    shown = [block for block in program.pages[0].body if isinstance(block, Visual)]
+    opening = shown[0].texts["body"].parts[:1] if shown and shown[0].kind == "Markdown" else ()
+    if sentence := re.match(r"([^.!?*_`#\[\]<|]+[.!?])(?:\s|$)", str(*opening)):
+        return " ".join(sentence[1].split())
+    inner = (each for block in shown for each in (block, *block.children) if isinstance(each, Visual))
+    titles = (each.texts["title"] for each in inner if "title" in each.texts)
+    return " · ".join(["".join(map(str, title.parts)) for title in titles if not title.values][:_LISTED_AT_HOME])

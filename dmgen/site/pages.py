@@ -68,7 +68,7 @@ def write_pages(
             previous=entries[position - 1] if position else None,
             next=entries[position + 1] if position + 1 < len(entries) else None,
             sources=source_note,
-            drawn=draws,
+            drawn=draws and bool(charts),
         )
     for table in dict.fromkeys(source["id"] for source in sources):
         site.tables.setdefault(table, []).extend(route.path for route in routes)

@@ -32,7 +32,7 @@ def chart(name: str, channels: Sequence[str] = ("color", "facet")) -> Callable[[
 
         if name in builtins() or not name.isidentifier():
             raise ValueError(f"a chart cannot be called `{name}`")
-        register_chart(name, drawer.__doc__ or "", channels)
+        register_chart(name, drawer.__doc__ or "", channels, sized=False)
         draws(name)(guarded)
         _own.add(name)
         return drawer

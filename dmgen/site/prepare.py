@@ -7,7 +7,18 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 from dmgen.errors import DmError, DmErrors, Span, located
-from dmgen.language.document import Block, Conditional, Input, Page, Program, Repeat, Template, Visual, nested_blocks
+from dmgen.language.document import (
+    Block,
+    Conditional,
+    Input,
+    Page,
+    Print,
+    Program,
+    Repeat,
+    Template,
+    Visual,
+    nested_blocks,
+)
 from dmgen.plan.nodes import Parameter, Plan
 from dmgen.plan.types import INT, Field
 from dmgen.site import layout
@@ -150,6 +161,9 @@ class PreparedPage:
         self.plans += [
             plan for each in nested_blocks([visual]) if isinstance(each, Visual) for plan in each.tables.values()
         ]
+        if visual.kind == "Console":
+            blocks = (*self._program.statements, *(block for page in self._program.pages for block in page.body))
+            self.plans += [block.table for block in nested_blocks(blocks) if isinstance(block, Print)]
         self._register(name, view, visual.span, always=True)
         return Figure(visual.kind, view, name, title, subtitle, spot.in_branch)
 

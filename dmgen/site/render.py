@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from dmgen.errors import DmError, DmErrors, collecting
 from dmgen.language.document import Block, Conditional, Page, Program, Repeat, Visual
 from dmgen.settings.project import Settings
 from dmgen.site import templating
-from dmgen.site.navigation import Entry, Section
+from dmgen.site.navigation import Entry, Section, summary_of
 from dmgen.site.output import Site
 from dmgen.site.own_files import LinkTargets, OwnFiles
 from dmgen.site.pages import write_pages
@@ -149,13 +148,5 @@ def _section(program: Program, statements: Sequence[_Statement], titles: dict[st
     entries = [(each.page, [Entry(titles[route.path], route.path) for route in each.routes]) for each in statements]
     pages = [own[0] for page, own in entries if not page.each]
     return Section(
-        program.title, _front_of(program), pages, [own for page, own in entries if page.each], _summary(program)
+        program.title, _front_of(program), pages, [own for page, own in entries if page.each], summary_of(program)
     )
-
-
-def _summary(program: Program) -> str:
-    """The first sentence of the text that a program starts with, if that holds no value and no markup."""
-    first = next((block for page in program.pages[:1] for block in page.body if isinstance(block, Visual)), None)
-    opening = first.texts["body"].parts[:1] if first and first.kind == "Markdown" else ()
-    sentence = re.match(r"([^.!?*_`#\[\]<|]+[.!?])(?:\s|$)", str(*opening))
-    return " ".join(sentence[1].split()) if sentence else ""

@@ -14,6 +14,7 @@ from urllib.parse import quote, unquote
 
 from markupsafe import Markup
 
+from dmgen.cache.digests import digest
 from dmgen.errors import DmError
 from dmgen.settings.project import Settings
 from dmgen.site import bundles, templating
@@ -33,11 +34,13 @@ class Shell:
         self.macros: Any = self._templates.get_template("views.html").module
         self.home = Entry(settings.title or "Dashboards", "index.html")
         style, script = bundles.style_sheet(settings.theme, root), bundles.page_script()
-        self._style = Markup(style.decode(errors="replace").replace("</", "<\\/"))
+        # An open page can be updated in place for as long as this stays the same.
+        self._frame = digest(style, script, settings.theme)[:12]
         self._shared: dict[str, Any] = {
             "site": {"title": self.home.title, "language": locale["tag"], "logo": None},
             "theme": settings.theme,
-            "style": self._style if single_file else site.add_asset("style.css", style),
+            "style": Markup(style.decode(errors="replace").replace("</", "<\\/")),
+            "style_sheet": None if single_file else site.add_asset("style.css", style),
             "script": _inline(script) if single_file else site.add_asset("page.js", script),
             "single_file": single_file,
         }
@@ -58,7 +61,7 @@ class Shell:
     def write(self, path: str, template: str, data: dict[str, Any], needs_vega: bool = False, **context: Any) -> None:
         root = way_up(path)
         vega = self._vega if needs_vega else None
-        data |= {"root": root, "search": self._search, "vega": None if self.single_file else vega}
+        data |= {"root": root, "frame": self._frame, "search": self._search, "vega": None if self.single_file else vega}
         context |= {
             "root": root,
             "path": path,
@@ -74,7 +77,7 @@ class Shell:
 
     def write_not_found(self) -> None:
         """A host shows this page at any depth, so it can load nothing by a relative path."""
-        html = self._templates.get_template("404.html").render(self._shared | {"style": self._style})
+        html = self._templates.get_template("404.html").render(self._shared)
         self._site.files.setdefault("404.html", html.encode())
 
     @cached_property

@@ -4,26 +4,20 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from markupsafe import Markup
 
-from dmgen.errors import DmError, located
+from dmgen.errors import located
 from dmgen.language.document import Visual
-from dmgen.plan.exprs import TRUE
-from dmgen.plan.steps import keep, select
+from dmgen.views.chart_layers import agree, faded_rows, feed_of, pruned, selection_of
 from dmgen.views.charts import compose, own_spec, runtime
 from dmgen.views.charts.axes import Spec
-from dmgen.views.charts.bars import arrange, is_timeline
 from dmgen.views.charts.frame import Frame
 from dmgen.views.charts.kinds import spec_of
 from dmgen.views.charts.marks import MOST_DESCRIBED, marks_of, passes_of
 from dmgen.views.charts.series import colour_series, with_palette
 from dmgen.views.charts.svg import tidy_svg
-from dmgen.views.columns import describe
-from dmgen.views.control import option_key
-from dmgen.views.feed import Feed
 from dmgen.views.view import Place, Stage, View
 from dmgen.views.wire import Row
 
@@ -36,14 +30,14 @@ class Chart(View):
     def __init__(self, visual: Visual, stage: Stage, width: int) -> None:
         self._visual, self._stage, self._width = visual, stage, width
         self._layers = [
-            _pruned(layer, stage)
+            pruned(layer, stage)
             for layer in (visual.children if visual.kind == "Layer" else [visual])
             if isinstance(layer, Visual)
         ]
-        self.feeds = [_feed(layer, stage) for layer in self._layers]
+        self.feeds = [feed_of(layer, stage) for layer in self._layers]
         self._frames = [self._frame(number) for number in range(len(self._layers))]
         if len(self._layers) > 1:
-            _agree(self._layers, self._frames)
+            agree(self._layers, self._frames)
         specs = []
         for layer, frame in zip(self._layers, self._frames, strict=True):
             with located(layer.span):
@@ -69,7 +63,7 @@ class Chart(View):
                 "passes": passes,
                 "hover": frame.hover,
                 "id": layer.id,
-                "select": _selection(frame),
+                "select": selection_of(frame),
                 "aside": frame.is_aside,
             }
             for layer, frame, passes in zip(self._layers, self._frames, self._passes, strict=True)
@@ -114,7 +108,7 @@ class Chart(View):
         return compose.to_vega(spec, described)
 
     def _draw(self, rows: Sequence[Sequence[Row]], chosen: Mapping[str, Sequence[str]]) -> str:
-        faded = [_faded(frame, each, chosen) for frame, each in zip(self._frames, rows, strict=True)]
+        faded = [faded_rows(frame, each, chosen) for frame, each in zip(self._frames, rows, strict=True)]
 
         def drawn() -> str:
             locale = self._stage.locale
@@ -150,56 +144,3 @@ class Chart(View):
         )
         with located(self._visual.span):
             return self._stage.steps.run("draw", str(self._visual.span), key, drawn)
-
-
-def _pruned(layer: Visual, stage: Stage) -> Visual:
-    """A spec of the author's own gets only the columns that it names, each as a channel of that name."""
-    if layer.kind != "VegaLite":
-        return layer
-    table = layer.tables["data"]
-    spec = own_spec.load_spec(layer.options, lambda path: stage.read(path, layer.span))
-    names = own_spec.columns_used(spec, list(table.refs))
-    # A spec that only counts rows needs no column, but a table needs one.
-    plan = keep(table, names) if names else select(table, {"row": TRUE})
-    return replace(
-        layer, tables={"data": plan}, options={**layer.options, "channels": {name: (name,) for name in names}}
-    )
-
-
-def _feed(layer: Visual, stage: Stage) -> Feed:
-    plan, options = layer.tables["data"], layer.options
-    formats = {
-        name: options.get(f"{channel}_format") for channel, names in options["channels"].items() for name in names
-    }
-    return stage.feed(plan, layer.span, [describe(field, format_=formats.get(field.name)) for field in plan.fields])
-
-
-def _agree(layers: Sequence[Visual], frames: Sequence[Frame]) -> None:
-    """Layers share x, so bars over categories make it a row of categories for all; and each gets a colour."""
-    plotted = [(layer, frame) for layer, frame in zip(layers, frames, strict=True) if layer.kind != "Rule"]
-    bars = [(frame, *arrange(frame)) for layer, frame in plotted if layer.kind == "Bar"]
-    banded = any(along == "x" and not is_timeline(frame, category, along) for frame, category, _, along in bars)
-    kinds = {frame.is_time("x") for frame in frames if frame.has("x")}
-    if len(kinds) > 1:
-        raise DmError("The layers of a chart share `x`, so it must hold dates in all of them or in none.")
-    for layer, frame in zip(layers, frames, strict=True):
-        frame.banded, frame.is_aside = banded, bool(plotted) and layer.kind == "Rule"
-    for _, frame in plotted:
-        frame.named_series = len(plotted) > 1 and "colors" not in frame.options
-
-
-def _selection(frame: Frame) -> Spec | None:
-    if "select" not in frame.options:
-        return None
-    name, channel = frame.options["select"]
-    end = frame.channels.get(f"{channel}2")
-    return {"input": name, "column": frame.channels[channel][0], "end": end[0] if end else None, "along": channel}
-
-
-def _faded(frame: Frame, rows: Sequence[Row], chosen: Mapping[str, Sequence[str]]) -> list[bool]:
-    """For each row, whether the chart's own input chooses others."""
-    name, channel = frame.options.get("select", (None, None))
-    keys = chosen.get(name, ())
-    return [
-        bool(keys) and option_key(row[frame.channels[channel][0]], frame.column(channel)) not in keys for row in rows
-    ]

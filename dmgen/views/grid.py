@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from html import escape
 from itertools import zip_longest
 from typing import Any
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from dmgen.errors import DmError
 from dmgen.language.document import Visual
@@ -106,7 +107,7 @@ class Grid(View):
         def decorated(row: Row) -> str:
             value, text = row[index], write(row[index])
             target = link and address(link, row, self._columns, root)
-            html = change_html(value, text, cell["downIsGood"]) if kind == "change" else str(escape(text))
+            html = change_html(value, text, cell["downIsGood"]) if kind == "change" else escape(text)
             if target and kind == "image":
                 html = f'<img src="{escape(target)}" alt="{escape(write_first(row[0]))}" loading="lazy">'
             elif target:

@@ -20,6 +20,7 @@ MISSING = "–"
 _EXACT = Context(prec=700, rounding=ROUND_HALF_UP)
 _SECONDS = {"y": 31_557_600, "mo": 2_629_800, "d": 86_400, "h": 3600, "min": 60, "s": 1}
 _EPOCH = datetime(1970, 1, 1)
+_ATTRIBUTES = {"Y": "year", "m": "month", "d": "day", "H": "hour", "M": "minute", "S": "second"}
 _DIRECTIVE = re.compile(r"%(-?)(.)")
 
 
@@ -54,7 +55,7 @@ def magnitude(value: Any, column: Column) -> float | None:
     if value is None:
         return None
     if "grain" in column:
-        return (_clock(value) - _EPOCH).total_seconds() * 1000
+        return (datetime.fromisoformat(value).replace(tzinfo=None) - _EPOCH).total_seconds() * 1000
     if column["kind"] == "duration":
         return sum(float(count) * _SECONDS[unit] for count, unit in _duration_parts(value))
     return float(value)
@@ -113,16 +114,10 @@ def _present_writer(column: Column, locale: Locale) -> Writer:
 
 def _moment_writer(pattern: str, locale: Locale) -> Writer:
     parts: dict[str, Callable[[datetime], object]] = {
-        "Y": lambda at: at.year,
         "y": lambda at: at.year % 100,
         "q": lambda at: (at.month + 2) // 3,
-        "m": lambda at: at.month,
-        "d": lambda at: at.day,
-        "H": lambda at: at.hour,
         "I": lambda at: (at.hour - 1) % 12 + 1,
         "p": lambda at: "AM" if at.hour < 12 else "PM",
-        "M": lambda at: at.minute,
-        "S": lambda at: at.second,
         "b": lambda at: locale["shortMonths"][at.month - 1],
         "B": lambda at: locale["months"][at.month - 1],
         "a": lambda at: locale["shortDays"][at.isoweekday() % 7],
@@ -131,22 +126,21 @@ def _moment_writer(pattern: str, locale: Locale) -> Writer:
     used: list[Callable[[datetime], object]] = []
 
     def slot(match: re.Match[str]) -> str:
+        padding = ":02" if not match[1] and match[2] in "ymdHIMS" else ""
+        if match[2] in _ATTRIBUTES:
+            return f"{{0.{_ATTRIBUTES[match[2]]}{padding}}}"
         if match[2] not in parts:
             return match[2]
         used.append(parts[match[2]])
-        return "{:02}" if not match[1] and match[2] in "ymdHIMS" else "{}"
+        return f"{{{len(used)}{padding}}}"
 
     template = _DIRECTIVE.sub(slot, pattern.replace("{", "{{").replace("}", "}}"))
 
     def write(value: str) -> str:
-        at = _clock(value)
-        return template.format(*[part(at) for part in used])
+        at = datetime.fromisoformat(value)
+        return template.format(at, *[part(at) for part in used])
 
     return write
-
-
-def _clock(value: str) -> datetime:
-    return datetime.fromisoformat(value).replace(tzinfo=None)
 
 
 def _duration_parts(iso: str) -> list[tuple[str, str]]:

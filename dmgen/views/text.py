@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import html
 import re
 from collections.abc import Mapping, Sequence
+from html import escape, unescape
 from typing import Any
-
-from markupsafe import escape
 
 from dmgen.language.document import Template
 from dmgen.plan.nodes import Picked, Project
@@ -33,7 +31,7 @@ class Text(View):
         self._writers = [writer(column, stage.locale) for column in self._columns]
         self.feeds = [stage.feed(template.values, template.span, self._columns)] if template.values else []
         # HTML, the positions of values, and attributes that hold a link.
-        self._parts: list[Any] = [part if isinstance(part, int) else str(escape(part)) for part in template.parts]
+        self._parts: list[Any] = [part if isinstance(part, int) else escape(part) for part in template.parts]
         if markdown:
             source = "".join(
                 each if isinstance(each, str) else f"\U000f0000{each}\U000f0001" for each in template.parts
@@ -70,7 +68,7 @@ class Text(View):
         parts: list[Any] = []
         done = 0
         for found in _ADDRESS.finditer(converted):
-            target = _split(html.unescape(found[2] or found[4] or ""))
+            target = _split(unescape(found[2] or found[4] or ""))
             link = resolve_link(target, self._columns, rows, stage.folder, stage.targets, self._template.span)
             parts += [*_split(converted[done : found.start()]), {"attribute": found[1] or found[3], "link": link}]
             done = found.end()

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from html import escape
 from typing import Any
-
-from markupsafe import escape
 
 from dmgen.errors import DmError
 from dmgen.language.document import Visual

@@ -20,7 +20,7 @@ function marksOf(view, layer, rows) {
     const told = rows.length > MOST_DESCRIBED ? [] : [...new Set(entries.map(([, [at]]) => at))].sort((a, b) => a - b);
     return rows.map((row, number) => {
       const about = told.map((at) => `${columns[at].title}: ${write(row[at], columns[at])}`).join("; ");
-      const mark = { row: number, about, series, $: { layer, pass, row }, off: isChosen ? !isChosen(row) : false };
+      const mark = { key: pass * rows.length + number, row: number, about, series, $: { layer, pass, row }, off: isChosen ? !isChosen(row) : false };
       for (const [name, [at, use]] of entries) mark[name] = USES[use](row[at], columns[at]);
       return mark;
     });
@@ -47,7 +47,7 @@ scripts.chart = async (view) => {
   plot.classList.toggle("no-rows", empty);
   plot.nextElementSibling.hidden = !empty;
   view.points = null;
-  if (empty && !view.flow) return plot.replaceChildren();
+  if (empty) return plot.replaceChildren(), showSelection(view);
   const colours = coloursOf(view, marks.flat());
   const ranks = new Map(colours.map(([name], rank) => [name, rank]));
   const fresh = !view.flow;
@@ -68,7 +68,7 @@ scripts.chart = async (view) => {
   // It draws out of sight at first, so that the SVG from the build stays until its successor is whole.
   if (fresh) flow.initialize(document.createElement("div"));
   await flow.resize().runAsync();
-  if (fresh) plot.replaceChildren(flow.container());
+  if (flow.container().parentNode !== plot) plot.replaceChildren(flow.container());
   // Vega names its element a document; the plot around it has the chart's own name.
   for (const name of ["role", "aria-roledescription", "aria-label"]) flow.container().removeAttribute(name);
   showSelection(view);

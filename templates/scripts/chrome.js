@@ -34,9 +34,11 @@ function closePopovers(except) {
 }
 
 // On a narrow screen the rows of links scroll sideways, and the current one may be out of sight.
-for (const link of document.querySelectorAll("nav > [aria-current]")) {
-  link.parentNode.scrollLeft = link.offsetLeft + (link.offsetWidth - innerWidth) / 2;
-}
+requestAnimationFrame(() => {
+  for (const link of document.querySelectorAll("nav > [aria-current]")) {
+    link.parentNode.scrollLeft = link.offsetLeft + (link.offsetWidth - innerWidth) / 2;
+  }
+});
 
 addEventListener("input", ({ target }) => target.matches(".search input") && searchPages(target));
 addEventListener("focusin", ({ target }) => closePopovers(target));

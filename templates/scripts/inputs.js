@@ -132,6 +132,8 @@ function carrySharedInputs(within) {
 }
 
 addEventListener("change", ({ target }) => {
+  // A year that is still being typed, such as 0002, is no choice yet.
+  if (target.type === "date" && target.value[0] === "0") return;
   const input = target.closest(".control") && inputs.get(target.name);
   // Before the first update, the options may still be on their way.
   if (input?.options) choose(input, readControl(input, target));

@@ -1,5 +1,6 @@
 // Ties the page's elements to their views, keeps them current, and offers `dmgen` to other scripts.
 
+const PAINTING_MILLISECONDS = 40;
 let views = [];
 // Work on the page is done in turns, so that no view ever shows a mix of two states.
 let turn = Promise.resolve();
@@ -56,9 +57,10 @@ async function showViews() {
   for (const view of having("switch")) await showView(view);
   listTabs();
   for (const reset of document.querySelectorAll(".reset")) reset.hidden = [...inputs.values()].every((input) => input.isDefault);
+  // Measured before the other views change, which would make the browser lay the page out twice.
+  having("chart").forEach(measureChart);
   await Promise.all(having("text", "value", "grid").map(showView));
   carrySharedInputs(document.body);
-  having("chart").forEach(measureChart);
   await Promise.all(having("chart").map(showView));
 }
 
@@ -82,8 +84,8 @@ async function start() {
 async function refresh() {
   const reply = await fetch(location.href, { cache: "no-store" });
   const next = new DOMParser().parseFromString(await reply.text(), "text/html");
-  const frame = (root) => String([...root.querySelectorAll("link[rel=stylesheet], script[defer][src*='assets/page-']")].map((each) => each.outerHTML));
-  if (!next.getElementById("dmgen-page") || frame(next) !== frame(document)) return location.reload();
+  const { frame } = JSON.parse(next.getElementById("dmgen-page")?.textContent ?? "{}");
+  if (frame !== page.frame) return location.reload();
   const [earlier, left, top, focused] = [views, scrollX, scrollY, document.activeElement.id];
   const tabs = [...document.querySelectorAll("[role=tab][aria-selected=true]")].map((tab) => tab.id);
   const opened = [...document.querySelectorAll("details.card")].map((details) => details.open);
@@ -126,13 +128,19 @@ window.dmgen = {
   receive: (value) => (document.currentScript.received = value),
 };
 
+// Where the other states fit in one file, it is fetched as the reader nears a control, so that a change is instant.
+for (const type of ["pointerover", "focusin"]) {
+  addEventListener(type, ({ target }) => {
+    const packs = target.closest?.(".controls, figure:has(.clear)") ? Object.values(page?.packs ?? {}) : [];
+    for (const files of packs) if (files.length === 1) load(files[0]).catch(() => {});
+  });
+}
+
 takeTurn(async () => {
-  await start();
-  // The charts from the build are painted before Vega is fetched.
+  // The page from the build is painted before anything else is done.
   if (!location.search && !document.hidden && document.querySelector(".plot svg")) {
-    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, PAINTING_MILLISECONDS)));
   }
+  await start();
   await showViews();
-  // Where the other states fit in one file, it is fetched now, so that the first change is instant.
-  for (const files of Object.values(page.packs ?? {})) if (files.length === 1) load(files[0]).catch(() => {});
 });

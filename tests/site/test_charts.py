@@ -5,6 +5,7 @@ import json
 import random
 import statistics
 from collections import Counter
+from datetime import date, timedelta
 
 import pytest
 from browser import data, marks, ready, viz
@@ -216,6 +217,7 @@ def test_for_pages_are_drawn_by_the_browser_unless_the_theme_asks(build, visit):
 def test_a_chart_follows_the_width_of_the_window(build, visit):
     page = visit(build('Line(t, x = :g, y = Count(), facet = :k, id = "lines")', t=ROWS) / "index.html")
     assert len({round(box["left"]) for box in boxes(page, "lines", "line")}) == 2
+    assert page.evaluate("Object.keys(window).filter(name => name.length < 3)") == []
     page.set_viewport_size({"width": 375, "height": 700})
     ready(page)
     assert len({round(box["left"]) for box in boxes(page, "lines", "line")}) == 1
@@ -227,3 +229,45 @@ def test_the_same_charts_give_the_same_bytes(build, project):
     (project.root / ".dmgen").rename(project.root / "old")
     build(None)
     assert project.files() == first
+
+
+def test_categories_keep_the_tables_order_in_every_state(build, visit):
+    program = 'input k = Choice(t:k)\nBar(t |> Where(:k == k) |> Sort(Desc(:n)), x = :n, y = :g, id = "bars")'
+    page = visit(build(program, t="k,g,n\np,a,3\np,b,2\np,c,1\nq,a,1\nq,c,5\nq,d,3\n") / "index.html")
+    for choice, order in (("q", "cda"), ("p", "abc")):
+        page.get_by_label("K", exact=True).select_option(choice)
+        ready(page)
+        tops = dict(zip(marks(page, "bars"), (box["top"] for box in boxes(page, "bars")), strict=True))
+        assert "".join(label[-1] for label in sorted(tops, key=tops.get)) == order
+
+
+def test_a_chart_comes_back_from_a_state_with_no_rows(build, visit):
+    program = 'input k = Choice(["p", "z"])\n'
+    program += 'Scatter(t |> Where(:k == k), x = :v, y = :v, color = :v, size = :v, id = "dots")'
+    page = visit(build(program, t=ROWS) / "index.html")
+    drawn = marks(page, "dots")
+    for choice, expected in (("z", []), ("p", drawn)):
+        page.select_option("[name=k]", choice)
+        ready(page)
+        assert (marks(page, "dots"), viz(page, "dots").get_by_text("No data").is_visible()) == (expected, not expected)
+
+
+@pytest.mark.parametrize(
+    ("period", "days", "labels"),
+    [
+        ("Month", 1, ["Nov2023"]),
+        ("Month", 80, ["Nov2023", "Dec", "Jan2024", "Feb"]),
+        ("Quarter", 200, ["Q42023", "Q12024", "Q2"]),
+        ("Week", 15, ["Nov 272023", "Dec 4", "Dec 11"]),
+        ("Day", 3, ["Nov 302023", "Dec 1", "Dec 2"]),
+        ("Year", 400, ["2023", "2024", "2025"]),
+    ],
+)
+def test_a_few_periods_each_get_their_own_label(build, visit, period, days, labels):
+    table = "day\n" + "".join(f"{date(2023, 11, 30) + timedelta(n)}\n" for n in range(days))
+    page = visit(
+        build("\n".join(f"{kind}(t, x = {period}(:day), y = Count())" for kind in ("Bar", "Line")), t=table)
+        / "index.html"
+    )
+    for chart in page.locator(".plot").all():
+        assert chart.locator(".role-axis-label").first.locator("text").all_text_contents() == labels

@@ -216,10 +216,11 @@ def test_changes_of_zero_null_and_minus_four(build, visit):
     ]
 
 
-def test_views_of_no_rows_say_so(build, visit):
-    kinds = ["Grid", "Bar", "Line", "Area", "Scatter", "Pie", "Funnel", "Box", "Heatmap"]
+@pytest.mark.parametrize("table", ["a,n\nx,1\n", "a,n\n"])
+def test_views_of_no_rows_say_so(build, visit, table):
+    kinds = ["Grid", "Bar", "Line", "Area", "Scatter", "Pie", "Funnel", "Box", "Heatmap", "Sankey"]
     views = "\n".join(f"{kind}(none)" for kind in kinds)
-    site = build(f"none = t |> Where(:n > 9)\n{views}\nHistogram(none:n)\nValue(Mean(none:n))", t="a,n\nx,1\n")
+    site = build(f"none = t |> Where(:n > 9)\n{views}\nHistogram(none:n)\nValue(Mean(none:n), trend = none:n)", t=table)
     for scripted in (True, False):
         page = visit(site / "index.html", java_script_enabled=scripted)
         assert page.locator(".empty:visible").all_inner_texts() == ["No data"] * (len(kinds) + 1)

@@ -13,8 +13,9 @@ from dmgen.library.grouping import grouped
 from dmgen.library.visuals.chart_options import READERS, is_colour
 from dmgen.library.visuals.common import Named, check_names, format_for, visual
 from dmgen.plan import steps
-from dmgen.plan.exprs import COUNT
+from dmgen.plan.exprs import COUNT, cast
 from dmgen.plan.nodes import Expr, Literal, Parameter, Picked, Plan, Uses
+from dmgen.plan.types import FLOAT, NULL, Type
 from dmgen.plan.without_input import without_input
 
 _SEVERAL = ("x", "y", "tooltip")
@@ -42,6 +43,9 @@ class Channels:
                 self._read(channel, self.named[channel])
 
     def add(self, channel: str, name: str, expr: Expr) -> None:
+        if expr.type.kind in ("list", "row"):
+            hint = "`Explode` gives a row for each item of a list, and `:a:b` is a field of a row"
+            raise self.call.error(f"`{name}` holds a {expr.type.kind}, which a chart cannot show.", hint)
         while self.columns.setdefault(name, expr) != expr:
             name += "_"
         self.names[channel] = (*self.names.get(channel, ()), name)
@@ -69,6 +73,18 @@ class Channels:
         # Columns go in the order of their channels, however the arguments were written.
         first = [name for channel in channels for name in self.names[channel]]
         self.columns = {name: self.columns[name] for name in (*first, *self.columns)}
+
+    def require(self, channel: str, type_: Type = FLOAT) -> None:
+        """The channel needs amounts or, given a type of date, dates. A column with no values at all can be either."""
+        for name in self.names.get(channel, ()):
+            found = self.columns[name].type
+            if found == NULL:
+                self.columns[name] = cast(self.columns[name], type_)
+            elif not (found.is_moment if type_.is_moment else found.is_number or found.kind == "duration"):
+                needed, cure = ("dates", "ToDate") if type_.is_moment else ("numbers", "ToNumber")
+                message = f"`{self.call.name}` needs {needed} for `{channel}`, but `{name}` holds {found}."
+                hint = f"convert it with `{cure}`" + ("" if type_.is_moment else ", or count rows with `Count()`")
+                raise self.named.get(channel, self.call).error(found.doubt.message if found.doubt else message, hint)
 
     def plan(self) -> Plan:
         """An aggregate groups by the other channels."""
@@ -110,10 +126,6 @@ class Channels:
                 return
             if expr.type.kind == "text":
                 item.varying(scope)
-            if expr.type.kind in ("list", "row"):
-                raise item.error(
-                    f"A chart cannot show a {expr.type.kind}.", "`Explode` gives a row for each item of a list"
-                )
             self.add(channel, name, expr)
 
     def _selecting_channel(self, parameter: Parameter, argument: Argument) -> str:
@@ -125,6 +137,7 @@ class Channels:
             if (type_ := self.expr(channel).type).kind == option.type.kind
             or (type_.is_moment and option.type.is_moment and parameter.kind == "span")
             or (type_.is_number and option.type.is_number)
+            or NULL in (type_, option.type)
             if not self.expr(channel).uses & Uses.AGGREGATE
         ]
         fitting.sort(

@@ -15,8 +15,10 @@ from dmgen.library.visuals.common import GROUP, check_names, visual
 _PLOT = (*AXES, *LOOK, "log", "axis")
 
 
-def register_chart(name: str, manual: str, channels: Sequence[str] = (), options: Sequence[str] = _PLOT) -> None:
-    """A chart whose `x` and `y` default to its table's first two columns."""
+def register_chart(
+    name: str, manual: str, channels: Sequence[str] = (), options: Sequence[str] = _PLOT, *, sized: bool = True
+) -> None:
+    """A chart whose `x` and `y` default to its table's first two columns. If `sized`, one of them is an amount."""
 
     def chart(
         call: Call, table: Argument, x: Argument | None = None, y: Argument | None = None, **named: Argument
@@ -25,8 +27,11 @@ def register_chart(name: str, manual: str, channels: Sequence[str] = (), options
         # Where the author left the axes open, a bar chart may lie on its side.
         shown.options["free"] = x is None and y is None
         shown.default("x", "y", counted="y")
-        lies = shown.expr("x").type.is_number and not shown.expr("y").type.is_number
-        return shown.visual("x" if lies else "y")
+        across, down = (shown.expr(each).type.kind in ("int", "float", "decimal", "duration") for each in "xy")
+        amount = "x" if "horizontal" in options and across and (not down or len(shown.names["x"]) > 1) else "y"
+        for channel in (amount, "size") if sized else ("size",):
+            shown.require(channel)
+        return shown.visual(amount)
 
     chart.__doc__ = manual
     particular = [option for option in options if option not in _PLOT]
@@ -71,6 +76,7 @@ register_chart(
     """,
     ("color", "size", "label", "facet"),
     (*_PLOT, "zero", "color_title"),
+    sized=False,
 )
 register_chart(
     "Pie",
@@ -101,6 +107,7 @@ def sankey(call: Call, table: Argument, **named: Argument) -> Visual:
     }
     shown = Channels(call, table.table(), spoken, ("source", "target", "value", "tooltip"), LOOK)
     shown.default("source", "target", "value", counted="value")
+    shown.require("value")
     return shown.visual("value")
 
 
@@ -127,6 +134,8 @@ def map_(call: Call, table: Argument, **named: Argument) -> Visual:
         shown.default("region", "color", counted="color")
     else:
         shown.default("x", "y")
+        for channel in ("x", "y", "size"):
+            shown.require(channel)
     return shown.visual("color")
 
 

@@ -55,9 +55,11 @@ def flag(argument: Argument | None) -> bool:
     return bool(argument and argument.constant("bool"))
 
 
-def format_for(argument: Argument, type_: Type) -> NumberFormat | str:
+def format_for(argument: Argument, type_: Type) -> NumberFormat | str | None:
     """A number format, or a date's strftime pattern."""
     written = argument.string()
+    if type_.kind == "null":
+        return None
     if type_.is_moment:
         codes = re.findall("%-?(.?)", written)
         if not codes or not all(code and code in _DATE_CODES for code in codes):
@@ -66,7 +68,7 @@ def format_for(argument: Argument, type_: Type) -> NumberFormat | str:
                 f'"{written}" is not a date format.', f'write one such as "%b %Y"; the codes are {known}'
             )
         return written
-    if not type_.is_number and type_.kind != "null":
+    if not type_.is_number:
         raise argument.error(f"A format is for numbers and dates, but this shows {type_}.")
     with located(argument.span):
         return parse_number_format(written)

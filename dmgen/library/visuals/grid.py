@@ -14,8 +14,9 @@ from dmgen.language.values import Scalar, Setting
 from dmgen.library.registry import builtin
 from dmgen.library.visuals.common import GROUP, check_names, flag, format_for, visual
 from dmgen.plan import steps
+from dmgen.plan.exprs import cast
 from dmgen.plan.nodes import Expr, Measure, Ref, Uses
-from dmgen.plan.types import BOOL, FLOAT
+from dmgen.plan.types import BOOL, FLOAT, NULL
 
 Style = dict[str, Any]
 
@@ -111,6 +112,8 @@ def _column(argument: Argument, scope: RowScope) -> tuple[str, Style]:
 def _total(total: Argument, column: Expr, groups: RowScope) -> Expr | None:
     expr = total.per_row(groups)
     if expr.type == BOOL and not expr.uses:
+        if flag(total) and not column.type.is_number and column.type != NULL:
+            raise total.error("Only numbers can be summed.", "write an aggregate, such as `Count()`")
         return _sum(column) if flag(total) else None
     if not expr.uses & Uses.AGGREGATE:
         raise total.error("A total is an aggregate.", "write `Sum(:a)`, `Mean(:a)` or `Sum(:a) / Sum(:b)`")
@@ -124,13 +127,14 @@ def _summed(totals: Argument | None, shown: Mapping[str, Expr], scope: RowScope)
     if len(wanted) == 1 and wanted[0].type == BOOL and not isinstance(wanted[0], Ref):
         # The first column names the rows.
         wanted = [expr for expr in list(shown.values())[1:] if expr.type.is_number] if flag(totals) else []
-    if any(not expr.type.is_number or expr not in shown.values() for expr in wanted):
+    if any(not (expr.type.is_number or expr.type == NULL) or expr not in shown.values() for expr in wanted):
         raise totals.error("`totals` is true, or columns of numbers that the grid shows.")
     return {name: _sum(expr) for name, expr in shown.items() if expr in wanted}
 
 
 def _sum(column: Expr) -> Expr:
-    return Measure("sum", (column,), column.type if column.type.is_number else FLOAT)
+    values = cast(column, FLOAT) if column.type == NULL else column
+    return Measure("sum", (values,), values.type)
 
 
 def _position(value: Expr, columns: dict[str, Expr]) -> int:

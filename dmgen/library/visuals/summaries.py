@@ -12,7 +12,7 @@ from dmgen.library.visuals.chart_options import AXES, LOOK
 from dmgen.library.visuals.common import GROUP
 from dmgen.plan import exprs, steps
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Uses
-from dmgen.plan.types import FLOAT, INT
+from dmgen.plan.types import DATE, FLOAT, INT, NULL
 
 _BINS = 30
 _QUANTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
@@ -70,8 +70,7 @@ def calendar(
     spoken = {name.replace("color", "y"): argument for name, argument in given(named, x=x, y=y).items()}
     shown = Channels(call, table.table(), spoken, ("x", "y", "tooltip"), (*LOOK, "log", "y_title"))
     shown.default("x", "y", counted="y")
-    if not shown.expr("x").type.is_moment:
-        raise call.error(f"A calendar needs dates for `x`, but `{shown.names['x'][0]}` holds {shown.expr('x').type}.")
+    shown.require("x", DATE)
     shown.columns[shown.names["x"][0]] = exprs.truncate(shown.expr("x"), "day")
     return shown.visual()
 
@@ -102,6 +101,8 @@ def box(call: Call, table: Argument, x: Argument | None = None, y: Argument | No
 
 def _take_numbers(shown: Channels, channel: str) -> Expr:
     """Takes the channel's values out of the chart, for what is computed from them, and drops the rows that lack one."""
+    if shown.expr(channel).type == NULL:
+        shown.require(channel)
     values, name = shown.expr(channel), shown.names.pop(channel)[0]
     if not values.type.is_number or values.uses & Uses.AGGREGATE:
         hint = "count dates with `Bar(table, x = Month(:day), y = Count())`" if values.type.is_moment else None

@@ -62,7 +62,7 @@ def _comparison(now: Expr, earlier: Expr, *, as_ratio: bool) -> Plan:
 def _trend(trend: Argument) -> Plan:
     table = trend.column().plan if isinstance(trend.value, Column | Scalar | Items) else trend.table()
     name, type_ = table.fields[-1]
-    if not type_.is_number and type_.kind != "duration":
+    if not type_.is_number and type_.kind not in ("duration", "null"):
         raise trend.error(
             f"A trend needs numbers, but `{name}` holds {type_}.", "give it one column, as in `months:total`"
         )

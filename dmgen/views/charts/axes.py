@@ -26,6 +26,7 @@ PERIOD_MILLISECONDS = {
     "quarter": 91.3 * _DAY,
     "year": 365.25 * _DAY,
 }
+_VEGA_UNITS = {"day": "date", "hour": "hours"}
 _DURATION_UNITS = ((86_400, " d"), (3600, " h"), (60, " min"), (1, " s"))
 
 
@@ -44,6 +45,7 @@ def labels_in_a_row(labels: Sequence[str], may_skip: bool) -> Spec:
         "labelBaseline": {"expr": f"{level} ? 'top' : 'middle'"},
         "labelOverlap": {"expr": f"{step} < 12 ? 'parity' : false"},
         "labelLimit": {"expr": f"{level} ? 0 : 120"},
+        "labelFontSize": {"expr": f"{step} < 15 ? 10 : 11.5"},
         "labelPadding": 8,
         "ticks": False,
     }
@@ -76,12 +78,16 @@ def times(column: Column, extent: str, along: str, locale: Locale) -> Spec:
     grain, patterns = column["grain"], locale["patterns"]
     period = PERIOD_MILLISECONDS[grain]
     fitting = "max(2, floor(room / 72))" if along == "x" else "6"
-    # A chart with no rows has no extent.
-    periods = f"(round(span({extent}) / {period:.0f}) || 0)"
-    axis: Spec = {"tickCount": {"expr": f"max(1, min({fitting}, {periods}))"}}
+    # d3 spaces ticks by the span that they cover, so the span also says which unit they are in.
+    gap = f"(span(domain('{along}')) / {fitting})"
+    axis: Spec = {"tickCount": {"expr": fitting}}
     if grain == "week":
-        step = f"{period} * max(1, ceil({periods} / {fitting}))"
-        axis["values"] = {"expr": f"sequence({extent}[0], {extent}[1] + 1, {step})"}
+        step = f"{period} * max(1, ceil({gap} / {period}))"
+        axis = {"values": {"expr": f"sequence({extent}[0], {extent}[1] + 1, {step})"}}
+    elif grain != "instant":
+        each = f"utcSequence('{_VEGA_UNITS.get(grain, grain)}', {extent}[0], {extent}[1] + 1)"
+        few = f"{gap} <= {period:.0f}"
+        axis = {"values": {"expr": f"{few} ? {each} : null"}, "tickCount": {"expr": f"{fitting} + ({few} ? 1 : 0)"}}
 
     def written(pattern: str) -> str:
         return f"utcFormat(datum.value, {json.dumps(pattern)})"
@@ -89,8 +95,6 @@ def times(column: Column, extent: str, along: str, locale: Locale) -> Spec:
     def two_lines(first: str, second: str, changes: str) -> str:
         return f"[{written(first)}, datum.index == 0 || !isValid(datum.index) || {changes} ? {written(second)} : '']"
 
-    # d3 spaces ticks by the span that they cover, so the span also says which unit they are in.
-    gap = f"(span(domain('{along}')) / {fitting})"
     new_year = "utcmonth(datum.value) == 0"
     labels = {
         "year": written("%Y"),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dmgen.views.charts.axes import CHARACTER_WIDTH, PERIOD_MILLISECONDS, Spec
-from dmgen.views.charts.frame import Frame
+from dmgen.views.charts.frame import KEYED, Frame
 from dmgen.views.charts.kinds import draws
 from dmgen.views.columns import title_of
 from dmgen.views.readable import writer
@@ -34,8 +34,8 @@ def bar(frame: Frame) -> Spec:
         mark = {"type": "bar", "orient": "vertical", **frame.clipped()}
     else:
         frame.limit(MAX_CATEGORIES, "categories", category)
-        place = {along: frame.category(category, along) | {"scale": _bands(frame, category, along)}}
-        middle = {along: {"field": category, "type": "nominal", "sort": None}}
+        place = {along: frame.category(category, along, **_bands(frame, category, along))}
+        middle = {along: place[along]}
         if mode == "grouped":
             offset = {
                 "field": "series",
@@ -98,7 +98,7 @@ def box(frame: Frame) -> Spec:
             "encoding": {across: middle},
         },
     ]
-    place = frame.category("x", along) | {"scale": {"type": "band", "paddingInner": 0.45, "paddingOuter": 0.3}}
+    place = frame.category("x", along, type="band", paddingInner=0.45, paddingOuter=0.3)
     for layer in layers:
         layer["encoding"] |= {along: place, "color": colour}
         layer["encoding"][across] = middle | {"field": layer["encoding"][across]["field"]}
@@ -118,7 +118,9 @@ def arrange(frame: Frame) -> tuple[str, str, str]:
 
 
 def is_timeline(frame: Frame, category: str, along: str) -> bool:
-    return along == "x" and frame.column(category).get("grain", "instant") != "instant"
+    """A time axis has no place for the rows that lack a date, so where there are any, periods become categories."""
+    is_period = frame.column(category).get("grain", "instant") != "instant"
+    return along == "x" and is_period and None not in frame.values(category)
 
 
 def stacked(frame: Frame, amount: Spec, mode: str) -> Spec:
@@ -151,20 +153,19 @@ def _periods(frame: Frame, category: str, grouped: bool) -> tuple[list[Spec], Sp
     lane = f"{width:.0f} / length(series)" if grouped else f"{width:.0f}"
     start = f"datum.{category} - {width / 2:.0f}" + (f" + datum.rank * {lane}" if grouped else "")
     transform = [
-        {"filter": f"isValid(datum.{category})"},
         {"calculate": start, "as": "start"},
         {"calculate": f"datum.start + {lane}", "as": "stop"},
         {"calculate": "(datum.start + datum.stop) / 2", "as": "middle"},
     ]
     place: Spec = frame.time(category, "x") | {"field": "start"}
-    place["scale"]["padding"] = 6
+    place["scale"]["padding"] = {"expr": f"max(6, (room - 64 - {frame.most(category) * 130}) / 2)"}
     return transform, {"x": place, "x2": {"field": "stop"}}
 
 
 def _labels(frame: Frame, amount: str, across: str, place: Spec, length: Spec, inside: bool) -> Spec:
     position = {"field": amount, "type": "quantitative", "stack": length["stack"]}
     mark: Spec = {"type": "text", "aria": False}
-    encoding = place | {across: position, "text": frame.text(amount)}
+    encoding = place | {across: position, "text": frame.text(amount)} | KEYED
     if inside:
         # A segment too short for its label goes without.
         position["bandPosition"] = 0.5
@@ -182,6 +183,7 @@ def _labels(frame: Frame, amount: str, across: str, place: Spec, length: Spec, i
     else:
         # A negative bar's label stands right of the zero line, clear of the categories' names.
         mark |= {"align": "left", "dx": 5}
+        length["axis"]["grid"] = False
         length["scale"] |= {"nice": False, "range": [0, {"expr": f"width - {widest * CHARACTER_WIDTH + 6:.0f}"}]}
         position["field"] = "tip"
         return {

@@ -28,6 +28,7 @@ def heatmap(frame: Frame) -> Spec:
         place[channel]["axis"] |= {"domain": False} | ({"labelOverlap": "parity"} if channel == "y" else {})
         if frame.is_amount(channel) or frame.is_time(channel):
             # Where cells are missing, the order of first appearance would not be the order of the values.
+            del place[channel]["scale"]
             place[channel]["sort"] = {"field": frame.use(channel, "number", f"{channel}_order"), "op": "min"}
     colour = frame.shade() if frame.is_amount("color") else frame.color(symbol="square")
     gap = 1.5 if frame.most() <= 1500 else 0

@@ -62,8 +62,7 @@ def styled(spec: Spec, locale: Locale, colours: int) -> Spec:
         "padding": 2,
         "locale": _d3_locale(locale),
         "axis": _LABELS | _TITLES | _LINES | {"titlePadding": 9, "labelPadding": 6},
-        # Anchored at the right, a legend can reach over the y axis, and so has the chart's whole width.
-        "legend": _LABELS | _TITLES | _LEGEND | _SYMBOLS | {"layout": {"top": {"anchor": "end"}}},
+        "legend": _LABELS | _TITLES | _LEGEND | _SYMBOLS,
         "title": {"color": "var(--text)", "subtitleColor": "var(--muted)"},
         "text": {"fontSize": 11.5},
     }
@@ -100,6 +99,9 @@ def to_vega(spec: Spec, described: bool) -> Spec:
         if scale.get("domain") == {"signal": "series"} and scale.get("range") == "category":
             scale["range"] = {"signal": "colors"}
     _name_marks(vega, described)
+    # Anchored at the right, a legend can reach over the y axis, and so has the chart's whole width.
+    anchor = "middle" if any(mark["type"] == "arc" for mark in vega.get("marks", ())) else "end"
+    vega["config"]["legend"]["layout"] = {"top": {"anchor": anchor}}
     if "facets" in spec.get("usermeta", {}):
         vega = _with_fitting_columns(vega, spec["usermeta"]["facets"])
     return dict(_in_utc(vega))

@@ -18,6 +18,8 @@ from dmgen.views.wire import Row
 Use = Literal["label", "number", "positive", "text", "raw"]
 
 MAX_SERIES = 100
+# With this encoding, a mark keeps its element when the rows change, which is quicker than making it anew.
+KEYED: Spec = {"key": {"field": "key", "type": "nominal"}}
 _CALENDAR_WORDS = {"date", "time", "hour", "day", "week", "month", "quarter", "year"}
 
 
@@ -122,18 +124,20 @@ class Frame:
             return self.time(channel)
         return self.amount(channel) if self.is_amount(channel) else self.category(channel)
 
-    def category(self, channel: str, along: str | None = None) -> Spec:
+    def category(self, channel: str, along: str | None = None, **scale: Any) -> Spec:
         """Categories in the table's order, laid along the screen's x or y."""
         if (along or channel) == "y":
             axis = axes.stacked_labels()
         else:
             axis = axes.labels_in_a_row(self.labels(channel), may_skip=self.column(channel)["kind"] != "text")
-        encoding = {"field": self.use(channel, "label"), "type": "nominal", "sort": None}
+        encoding: Spec = {"field": self.use(channel, "label"), "type": "nominal", "sort": None}
+        # Left to itself, Vega would keep the order of the state before.
+        encoding["scale"] = {"domain": {"expr": f"pluck(data('{self.data['name']}'), '{channel}')"}} | scale
         return encoding | {"title": self.title(channel), "axis": axis}
 
     def amount(self, channel: str, along: str | None = None, zero: bool = True) -> Spec:
         column = self.column(channel)
-        if not self.is_amount(channel):
+        if not self.is_amount(channel) and column["kind"] != "null":
             raise DmError(
                 f"`{column['name']}` holds {column['kind']} values, and this chart needs numbers for `{channel}`.",
                 hint=f"count the rows with `{channel} = Count()`, or convert the column with `ToNumber`",
@@ -182,13 +186,13 @@ class Frame:
         if "ramp" in self.options:
             scale = {"scheme": self.options["ramp"]}
         elif len(self.options.get("colors", ())) > 1:
-            scale = {"range": list(self.options["colors"])}
+            scale = {"range": list(self.options["colors"]), "interpolate": "rgb"}
         legend = axes.gradient(encoding.pop("axis")["labelExpr"]) if self.options.get("legend", True) else None
         return encoding | {"scale": encoding["scale"] | scale | {"nice": False}, "legend": legend}
 
     def described(self, strength: float = 1) -> Spec:
         """Encodings for the marks that stand for rows: a text for screen readers, and fading when not selected."""
-        encodings: Spec = {"description": {"field": "about"}}
+        encodings: Spec = {"description": {"field": "about"}} | KEYED
         if "select" in self.options:
             encodings["opacity"] = {"condition": {"test": "datum.off", "value": 0.25}, "value": strength}
         return encodings
@@ -198,7 +202,7 @@ class Frame:
         return {"clip": True} if any(f"{channel}_range" in self.options for channel in "xy") else {}
 
     def _range(self, channel: str) -> Spec:
-        if f"{channel}_range" not in self.options:
+        if f"{channel}_range" not in self.options or self.column(channel)["kind"] == "null":
             return {}
         ends = self.options[f"{channel}_range"]
         if any(isinstance(end, str) != self.is_time(channel) for end in ends):

@@ -42,7 +42,7 @@ def marks_of(
     passes: Sequence[Pass], rows: Sequence[Row], faded: Sequence[bool], columns: Sequence[Column], locale: Locale
 ) -> list[dict[str, Any]]:
     writers = [writer(column, locale) for column in columns]
-    marks = []
+    marks: list[dict[str, Any]] = []
     for each in passes:
         fields = [
             (name, index, _converter(use, columns[index], locale)) for name, (index, use) in each["fields"].items()
@@ -50,7 +50,7 @@ def marks_of(
         told = sorted({index for index, _ in each["fields"].values()}) if len(rows) <= MOST_DESCRIBED else []
         for number, row in enumerate(rows):
             about = "; ".join(f"{columns[index]['title']}: {writers[index](row[index])}" for index in told)
-            mark = {"row": number, "about": about, "off": faded[number], "series": each["series"]}
+            mark = {"key": len(marks), "row": number, "about": about, "off": faded[number], "series": each["series"]}
             marks.append(mark | {name: convert(row[index]) for name, index, convert in fields})
     return marks
 

@@ -33,7 +33,7 @@ def pie(frame: Frame) -> Spec:
         ]
         text = {"type": "text", "radius": {"expr": f"{outer} + 15"}, "aria": False}
         layers.append({"transform": share, "mark": text, "encoding": turn | {"text": {"field": "share"}}})
-    return {"layer": layers, "height": 300, "config": {"legend": {"layout": {"top": {"anchor": "middle"}}}}}
+    return {"layer": layers, "height": 300}
 
 
 @draws("Funnel")
@@ -47,7 +47,7 @@ def funnel(frame: Frame) -> Spec:
         {"calculate": f"{size} / 2", "as": "right"},
         {"calculate": label, "as": "label"},
     ]
-    stage = {"y": frame.category("x", "y") | {"title": None, "scale": {"paddingInner": 0.16}}}
+    stage = {"y": frame.category("x", "y", paddingInner=0.16) | {"title": None}}
     edge = {"type": "quantitative", "axis": None, "scale": {"nice": False}}
     bar = {"x": edge | {"field": "left"}, "x2": {"field": "right"}, "color": frame.color()}
     text = {"type": "text", "align": "left", "dx": 8, "aria": False}

@@ -31,7 +31,9 @@ def dots(frame: Frame, place: Spec) -> list[Spec]:
     if frame.has("size"):
         amount = frame.amount("size")
         legend = {"labelExpr": amount.pop("axis")["labelExpr"], "tickCount": 3, "symbolFillColor": "var(--axis)"}
-        encoding["size"] = amount | {"scale": {"range": [8, 520]}, "legend": legend | {"titleOrient": "left"}}
+        # The same in every state, so that a size keeps its meaning.
+        scale = {"domain": [0, frame.extent("size")[1] or 1], "range": [8, 520], "clamp": True}
+        encoding["size"] = amount | {"scale": scale, "legend": legend | {"titleOrient": "left"}}
     layers = [{"mark": {"type": "circle", "size": size, "opacity": strength, **frame.clipped()}, "encoding": encoding}]
     if frame.has("label"):
         text = {"type": "text", "dy": -11, "aria": False}
