@@ -14,6 +14,7 @@ from dmgen.errors import DmError
 
 # Lists what the last build wrote. It lies in the output and not in the cache, which may be deleted.
 MANIFEST = ".dmgen-files"
+_DRAFT = ".dmgen-draft"
 
 
 def write_output(out: Path, files: Mapping[str, bytes]) -> list[str]:
@@ -28,6 +29,9 @@ def write_output(out: Path, files: Mapping[str, bytes]) -> list[str]:
 
 
 def _write(out: Path, files: Mapping[str, bytes]) -> list[str]:
+    beside, inside = out.with_name(f".{out.name}{_DRAFT}"), out / _DRAFT
+    for left_by_a_kill in (beside, inside):
+        shutil.rmtree(left_by_a_kill, ignore_errors=True)
     ours, present = _last_written(out), set(_files_in(out))
     changed = [path for path, content in files.items() if path not in present or (out / path).read_bytes() != content]
     for path in changed:
@@ -42,8 +46,7 @@ def _write(out: Path, files: Mapping[str, bytes]) -> list[str]:
     # Swapping the folder changes all pages at once. It must be ours alone, with a place to work beside it.
     is_ours = present <= ours | {MANIFEST} and not Path.cwd().is_relative_to(out) and not os.path.ismount(out)
     swaps = is_ours and os.access(out.parent, os.W_OK) and (len(present.intersection(changed)) > 1 or not present)
-    draft = out.with_name(f".{out.name}.dmgen-draft") if swaps else out / ".dmgen-draft"
-    shutil.rmtree(draft, ignore_errors=True)
+    draft = beside if swaps else inside
     try:
         _make_folders(draft, files if swaps else changed)
         for path in changed:
@@ -136,7 +139,6 @@ def _last_written(out: Path) -> set[str]:
 def _files_in(out: Path) -> Iterator[str]:
     """A link to a folder counts as a file, so that nothing is written or removed through it."""
     for parent, folders, names in os.walk(out):
-        folders[:] = [name for name in folders if name != ".dmgen-draft"]
         links = [name for name in folders if Path(parent, name).is_symlink()]
         inside = Path(parent).relative_to(out).as_posix()
         yield from (name if inside == "." else f"{inside}/{name}" for name in names + links)
