@@ -17,7 +17,7 @@ from dmgen.views.charts.frame import Frame
 from dmgen.views.charts.kinds import spec_of
 from dmgen.views.charts.marks import MOST_DESCRIBED, marks_of, passes_of
 from dmgen.views.charts.series import colour_series, with_palette
-from dmgen.views.charts.svg import tidy_svg
+from dmgen.views.charts.svg import tidy_svg, without_links
 from dmgen.views.view import Place, Stage, View
 from dmgen.views.wire import Row
 
@@ -130,7 +130,7 @@ class Chart(View):
             spec["signals"] = [
                 each | {"value": signals[each["name"]]} if each["name"] in signals else each for each in spec["signals"]
             ]
-            return tidy_svg(runtime.run("draw", spec))
+            return tidy_svg(runtime.run("draw", without_links(spec)))
 
         key = (
             self._spec_text,

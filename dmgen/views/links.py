@@ -19,12 +19,14 @@ Parts = Sequence[str | int]
 
 _SAFE_URL = re.compile(r"(?:https?://|mailto:|tel:)", re.IGNORECASE)
 _SCHEME = re.compile(r"[\x00-\x20]*(?:[A-Za-z][\w+.\t\n\r-]*:|//)")
+_IMAGE = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|avif)$", re.IGNORECASE)
 _SLOT = re.compile("\0(\\d+)\0")
 
 
 class Link(TypedDict):
     # "site": `path` starts at the site's root, and its values become slugs. "url": `rest` is the whole address.
-    # "value": the one column in `rest` holds an address. "none": it is not safe to follow.
+    # "value": the one column in `rest` holds an address or, with `path`, the name of an image in that folder.
+    # "none": it is not safe to follow.
     kind: Literal["site", "url", "value", "none"]
     path: Parts
     # Its values are percent-encoded.
@@ -63,26 +65,35 @@ def resolve_link(
     def leads(template: str, row: Row) -> bool:
         return targets.has(_SLOT.sub(lambda slot: slug(row[int(slot[1])], columns[int(slot[1])]), template))
 
-    target = next((each for each in (page, path) if any(leads(each, row) for row in cases)), None)
-    if target is None and _SLOT.fullmatch(written):
-        return Link(kind="value", path=[], rest=_split(written), nulls=False)
-    link = Link(kind="site", path=_split(target or page), rest=_split(rest), nulls=True)
-    broken = [row for row in cases if not leads(target or page, row)]
-    for row in broken:
-        if all(row[index] is not None for index in used):
-            wanted = _SLOT.sub(lambda slot: plain(row[int(slot[1])], columns[int(slot[1])]), path)  # noqa: B023
+    # A value alone may be a page's name, an address, or the name of an image beside the program.
+    whole = [str(row[used[0]]) for row in cases if row[used[0]] is not None] if _SLOT.fullmatch(written) else None
+    local = [value for value in whole or () if not _SAFE_URL.match(value)]
+    tried = cases if whole is None or len(local) == len(whole) else []
+    target = next((each for each in (page, path) if any(leads(each, row) for row in tried)), None)
+    if target is None and whole is not None:
+        start = posixpath.join(folder, "")
+        images = local and all(_IMAGE.search(name) and targets.has(posixpath.normpath(start + name)) for name in local)
+        return Link(kind="value", path=[start] if images else [], rest=used, nulls=False)
+    nulls = [row for row in cases if any(row[index] is None for index in used)]
+    for row in cases:
+        if all(row[index] is not None for index in used) and not leads(target or page, row):
+            wanted = "".join(
+                each if isinstance(each, str) else plain(row[each], columns[each]) for each in _split(path)
+            )
             known = (posixpath.dirname(each) for each in targets.pages())
             hint = suggest(wanted, known) or "a link starts at its program's folder, or with / at the site's root"
-            raise DmError(f"This link leads to `{wanted}`, and the site has no such page or file.", span, hint)
-    link["nulls"] = bool(used) and not broken and any(row[index] is None for row in cases for index in used)
-    return link
+            raise DmError(f"This link leads to `{wanted[:200]}`, and the site has no such page or file.", span, hint)
+    has_null_pages = bool(nulls) and all(leads(target or page, row) for row in nulls)
+    return Link(kind="site", path=_split(target or page), rest=_split(rest), nulls=has_null_pages)
 
 
 def address(link: Link, row: Row, columns: Sequence[Column], root: str) -> str | None:
     """Where the link leads for this row, from a page whose way up to the site's root is `root`."""
     if link["kind"] == "value":
         value = row[int(link["rest"][0])]
-        return value if isinstance(value, str) and _SAFE_URL.match(value) else None
+        if not isinstance(value, str) or _SAFE_URL.match(value):
+            return value if isinstance(value, str) else None
+        return root + quote(f"{link['path'][0]}{value}".lstrip("/")) if link["path"] else None
     if link["kind"] == "none":
         return None
     text = root if link["kind"] == "site" else ""

@@ -7,7 +7,7 @@ const USES = {
   text: write,
   number: magnitude,
   positive: (value, column) => (magnitude(value, column) > 0 ? magnitude(value, column) : null),
-  raw: (value, column) => (column.grain || column.number ? magnitude(value, column) : value),
+  raw: (value, column) => (column.number ? magnitude(value, column) : value && column.kind === "time" ? `${value.slice(0, 19)}Z` : value),
 };
 const resizes = new ResizeObserver(() => update());
 
@@ -60,8 +60,8 @@ scripts.chart = async (view) => {
     view.legend = String(colours);
     flow.signal("series", colours.map(([name]) => name)).signal("colors", colours.map(([, colour]) => colour));
   }
-  if (view.size !== view.drawnSize || fresh) {
-    const [width, height] = (view.drawnSize = view.size).split(",").map(Number);
+  if (view.box !== view.drawnBox || fresh) {
+    const [width, height] = (view.drawnBox = view.box).split(",").map(Number);
     flow.signal("box", width);
     if (plot.matches(".fitted")) flow.width(width).height(height);
   }
@@ -78,7 +78,7 @@ scripts.chart = async (view) => {
 function measureChart(view) {
   const { plot } = view;
   const visible = plot.clientWidth > 0 && !plot.closest("details:not([open])");
-  view.size = visible && `${plot.clientWidth},${plot.matches(".fitted") ? plot.clientHeight : 0}`;
+  view.box = visible && `${plot.clientWidth},${plot.matches(".fitted") ? plot.clientHeight : 0}`;
 }
 
 function watchChart(view) {

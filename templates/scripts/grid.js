@@ -34,11 +34,19 @@ function sorted({ cache, sort, feeds }) {
     const column = feeds[0].columns[sort.at];
     const measured = column.number || column.grain || column.kind === "duration";
     const exact = (value) => (column.kind === "int" && typeof value === "string" ? BigInt(value) : magnitude(value, column));
-    const keys = cache.rows.map(({ [sort.at]: value }) => (value == null ? null : measured ? exact(value) : write(value, column)));
-    const compare = measured ? (a, b) => (a > b) - (a < b) : new Intl.Collator(model.locale.tag, { numeric: true }).compare;
-    order.sort((a, b) => (keys[a] === keys[b] ? 0 : keys[a] == null ? 1 : keys[b] == null ? -1 : sort.sign * compare(keys[a], keys[b])));
+    const values = cache.rows.map((row) => row[sort.at]);
+    const keys = measured ? values.map((value) => (value == null ? null : exact(value))) : alphabeticalRanks(values, column);
+    order.sort((a, b) => (keys[a] === keys[b] ? 0 : keys[a] == null ? 1 : keys[b] == null ? -1 : keys[a] > keys[b] ? sort.sign : -sort.sign));
   }
   return Object.assign(cache, { sort, order }).order;
+}
+
+// Comparing texts by the locale's rules is slow, so each different one is placed only once.
+function alphabeticalRanks(values, column) {
+  const texts = values.map((value) => (value == null ? null : write(value, column)));
+  const placed = [...new Set(texts)].filter((text) => text != null).sort(new Intl.Collator(model.locale.tag, { numeric: true }).compare);
+  const ranks = new Map(placed.map((text, rank) => [text, rank]));
+  return texts.map((text) => ranks.get(text) ?? null);
 }
 
 function matching({ cache, feeds, cells }, text, order) {

@@ -22,11 +22,15 @@ function slug(value, column) {
 }
 
 function address(link, row, columns) {
-  if (link.kind === "value") return /^(https?:\/\/|mailto:|tel:)/i.test(row[link.rest[0]]) ? row[link.rest[0]] : null;
   const isText = (part) => typeof part === "string";
+  const quoted = (path) => path.split("/").map(encodeURIComponent).join("/");
+  if (link.kind === "value") {
+    const value = row[link.rest[0]];
+    if (!isText(value) || /^(https?:\/\/|mailto:|tel:)/i.test(value)) return isText(value) ? value : null;
+    return link.path.length ? page.root + quoted((link.path[0] + value).replace(/^\/+/, "")) : null;
+  }
   if (link.kind === "none" || link.path.some((part) => !isText(part) && row[part] == null && !link.nulls)) return null;
-  const path = link.path.map((part) =>
-    isText(part) ? part.split("/").map(encodeURIComponent).join("/") : slug(row[part], columns[part]));
+  const path = link.path.map((part) => (isText(part) ? quoted(part) : slug(row[part], columns[part])));
   const rest = link.rest.map((part) =>
     isText(part) ? part : row[part] == null ? "" : encodeURIComponent(plain(row[part], columns[part])));
   return (link.kind === "site" ? page.root : "") + path.join("") + rest.join("");

@@ -36,12 +36,12 @@ function showFault(error) {
 function signature(view) {
   const names = view.feeds.flatMap((feed) => [...feed.inputs, ...(feed.merge?.inputs ?? [])]);
   const used = [...names.map((name) => inputs.get(name)), selectedInput(view)];
-  return (view.size || "") + used.map((input) => (!input || input.isDefault ? "" : `|${input.name}=${input.chosen}`)).join("");
+  return (view.box || "") + used.map((input) => (!input || input.isDefault ? "" : `|${input.name}=${input.chosen}`)).join("");
 }
 
 async function showView(view) {
   const wanted = signature(view);
-  if (wanted === view.shown || view.size === false || view.element.parentNode.closest(".branch[hidden]")) return;
+  if (wanted === view.shown || view.box === false || view.element.parentNode.closest(".branch[hidden]")) return;
   view.shown = wanted;
   try {
     await scripts[view.script](view);
@@ -84,8 +84,10 @@ async function start() {
 async function refresh() {
   const reply = await fetch(location.href, { cache: "no-store" });
   const next = new DOMParser().parseFromString(await reply.text(), "text/html");
-  const { frame } = JSON.parse(next.getElementById("dmgen-page")?.textContent ?? "{}");
-  if (frame !== page.frame) return location.reload();
+  const coming = JSON.parse(next.getElementById("dmgen-page")?.textContent ?? "{}");
+  if (coming.frame !== page.frame) return location.reload();
+  // Loaded now, so that no frame is painted between the old charts and the new.
+  await load(coming.model);
   const [earlier, left, top, focused] = [views, scrollX, scrollY, document.activeElement.id];
   const tabs = [...document.querySelectorAll("[role=tab][aria-selected=true]")].map((tab) => tab.id);
   const opened = [...document.querySelectorAll("details.card")].map((details) => details.open);
@@ -141,6 +143,5 @@ takeTurn(async () => {
   if (!location.search && !document.hidden && document.querySelector(".plot svg")) {
     await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, PAINTING_MILLISECONDS)));
   }
-  await start();
-  await showViews();
+  await start().then(showViews).finally(() => document.documentElement.classList.remove("steering"));
 });

@@ -225,3 +225,13 @@ def test_views_of_no_rows_say_so(build, visit, table):
         page = visit(site / "index.html", java_script_enabled=scripted)
         assert page.locator(".empty:visible").all_inner_texts() == ["No data"] * (len(kinds) + 1)
         assert page.locator(".value .number").inner_text() == "–"
+
+
+def test_a_link_in_an_authors_spec_runs_no_script(build, visit):
+    spec = '{"mark": "bar", "encoding": {"x": {"field": "n", "type": "quantitative"}, "href": {"field": "url"}}}'
+    site = build(f'VegaLite(t, r"""{spec}""", id = "own")', t="n,url\n1,javascript:window.hit=1\n")
+    assert visit(site / "index.html", java_script_enabled=False).locator("svg a").count() == 0
+    page = visit(site / "index.html")
+    viz(page, "own").locator(".mark-rect path").click()
+    ready(page)
+    assert page.evaluate("window.hit") is None

@@ -134,6 +134,11 @@ def test_a_grid_of_100_000_rows_sorts_searches_and_pages(build, visit):
     )
     page = visit(site / "index.html")
     grid = viz(page, "grid")
+    loaded = []
+    page.on("request", lambda request: loaded.append(request.url))
+    page.reload()
+    ready(page)
+    assert loaded and not any("/data-" in url for url in loaded)
     for _ in range(2):
         grid.get_by_role("button", name="Name").click()
     grid.get_by_label("Next rows").click()
@@ -205,3 +210,15 @@ def test_refresh_keeps_scroll_inputs_tabs_and_order(build, visit):
         assert [row[1] for row in cells(page, "grid")] == ["-3", "-2", "-1"]
         assert viz(page, "grid").is_visible()
         assert page.evaluate("[window.marker, scrollY]") == [1, scrolled]
+
+
+def test_image_cells_show_files_beside_the_program(build, visit):
+    svg = '<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="7"/>'
+    files = {"sites/flags/a b.svg": svg.format(3), "sites/flags/c.svg": svg.format(5)}
+    site = build('Grid(t, Field(:flag, cell = "image"))', files, t="name,flag\nx,flags/a b.svg\ny,flags/c.svg\nz,\n")
+    page = visit(site / "index.html")
+    widths = "Promise.all([...document.images].map(image => image.decode().then(() => image.naturalWidth)))"
+    assert page.evaluate(widths) == [3, 5]
+    page.get_by_role("button", name="Name").dblclick()
+    ready(page)
+    assert page.evaluate(widths) == [5, 3]

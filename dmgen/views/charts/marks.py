@@ -58,7 +58,9 @@ def marks_of(
 def _converter(use: Use, column: Column, locale: Locale) -> Callable[[Any], Any]:
     if use in ("label", "text"):
         return (label_writer if use == "label" else writer)(column, locale)
-    if use == "raw" and "grain" not in column and "number" not in column:
+    if use == "raw" and column["kind"] == "time":
+        return lambda value: value and value[:19] + "Z"
+    if use == "raw" and "number" not in column:
         return lambda value: value
     if use == "positive":
         return lambda value: size if (size := magnitude(value, column)) and size > 0 else None

@@ -5,10 +5,23 @@ from __future__ import annotations
 import hashlib
 import re
 
+from dmgen.views.charts.axes import Spec
+
 _GEOMETRY = re.compile(r' (?:d|transform|x2|y2)="[^"]*"')
 _SPARE_DIGITS = re.compile(r"(?<=\.\d\d)\d+(?![\de])")
 _ID = re.compile(r'(?<= id=")[^"]+|(?<=="url\(#)[^)]+')
 _TAG = re.compile("<[^>]+>")
+
+
+def without_links(group: Spec) -> Spec:
+    """Links are left to Vega in the page, which passes over an unsafe one. Drawing to text, it would fail on it."""
+    encode = {
+        stage: {name: value for name, value in properties.items() if name != "href"}
+        for stage, properties in group.get("encode", {}).items()
+    }
+    return (
+        group | {"encode": encode} | ({"marks": list(map(without_links, group["marks"]))} if "marks" in group else {})
+    )
 
 
 def tidy_svg(svg: str) -> str:
