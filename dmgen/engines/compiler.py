@@ -1,14 +1,15 @@
-"""A plan to one SQL query, with a common table expression for each step."""
+"""A plan to one SQL query."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import count
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from dmgen.engines.column_types import adopt
+from dmgen.engines.combining import joined, stacked
 from dmgen.engines.dialect import Dialect, distinct_identifiers
 from dmgen.engines.expressions import ExpressionWriter
+from dmgen.engines.query import Query
 from dmgen.engines.relation import OrderKey, Relation, order_by
 from dmgen.plan.exprs import all_of, conjuncts
 from dmgen.plan.nodes import (
@@ -32,7 +33,7 @@ from dmgen.plan.nodes import (
     Uses,
     Values,
 )
-from dmgen.plan.types import BOOL, INT, NULL, Type
+from dmgen.plan.types import INT, NULL, Type
 
 _MOST_ORDER_KEYS = 32
 
@@ -54,27 +55,27 @@ class Compiler:
         self._dialect = dialect
         self._stored = stored
         self._sql_types = sql_types
-        self._numbers = count(1)
+        self._query = Query()
         self._relations: dict[Plan, Relation] = {}
-        self._definitions: list[str] = []
 
     def query(self, plan: Plan) -> str:
         result = self.relation(plan)
         columns = ", ".join(self._published(result.columns[name], type_) for name, type_ in plan.fields)
         order = "" if result.streams else order_by(result.order)
-        return self.with_steps(f"SELECT {columns} FROM {result.name}{order}")
+        return self._query.with_steps(f"SELECT {columns} FROM {result.name}{order}")
 
-    def with_steps(self, select: str) -> str:
-        return "WITH\n" + ",\n".join(self._definitions) + f"\n{select}" if self._definitions else select
+    def without_rows(self, plan: RawSql) -> str:
+        """A query that gives only the columns of a user's."""
+        return self._query.with_steps(f"SELECT * FROM ({self._user_query(plan.parts)}\n) LIMIT 0")
 
     def relation(self, plan: Plan) -> Relation:
         if plan not in self._relations:
             self._relations[plan] = getattr(self, f"_{type(plan).__name__.lower()}")(plan)
             if len(self._relations[plan].order) > _MOST_ORDER_KEYS:
-                self._relations[plan] = self._numbered(self._relations[plan])
+                self._relations[plan] = self._query.numbered(self._relations[plan])
         return self._relations[plan]
 
-    def user_query(self, parts: Iterable[str | Plan | Expr]) -> str:
+    def _user_query(self, parts: Iterable[str | Plan | Expr]) -> str:
         """The text of `Sql(...)`. Each table in it has its own names and order."""
         nowhere = self._writer(Relation("", {}, ()))
         names: dict[Plan, str] = {}
@@ -85,7 +86,9 @@ class Compiler:
                 visible = distinct_identifiers(table.columns)
                 columns = ", ".join(f"{sql} AS {visible[name]}" for name, sql in table.columns.items())
                 order = "" if table.streams else order_by(table.order)
-                names[part] = self._define(f"SELECT {columns} FROM {table.name}{order}", {}, (), streams=True).name
+                names[part] = self._query.define(
+                    f"SELECT {columns} FROM {table.name}{order}", {}, (), streams=True
+                ).name
             if isinstance(part, Expr):
                 pieces.append(nowhere.value(part) if part.type.item else f"({nowhere.value(part)})")
             else:
@@ -94,30 +97,6 @@ class Compiler:
 
     def _published(self, sql: str, type_: Type) -> str:
         return f"CAST({sql} AS {self._dialect.type(type_)})" if type_.kind in ("decimal", "null") else sql
-
-    def _define(
-        self, select: str, columns: Mapping[str, str], order: Iterable[OrderKey], *, streams: bool = False
-    ) -> Relation:
-        name = f"dmgen_{next(self._numbers)}"
-        self._definitions.append(f"{name} AS {'NOT MATERIALIZED ' if streams else ''}({select})")
-        return Relation(name, columns, tuple(order), streams)
-
-    def _select(
-        self, columns: Mapping[str, str], order: Iterable[OrderKey], tail: str, *, streams: bool = False
-    ) -> Relation:
-        """Define a step from the SQL of its columns and order keys. Each gets a name that no other step has."""
-        order = list(order)
-        names = {sql: f"c{next(self._numbers)}" for sql in [*columns.values(), *(key.sql for key in order)]}
-        listed = ", ".join(f"{sql} AS {name}" for sql, name in names.items())
-        keys = {names[key.sql]: key._replace(sql=names[key.sql]) for key in reversed(order)}
-        kept = [keys[name] for name in dict.fromkeys(names[key.sql] for key in order)]
-        named = {column: names[sql] for column, sql in columns.items()}
-        return self._define(f"SELECT {listed} {tail}", named, kept, streams=streams)
-
-    def _numbered(self, source: Relation) -> Relation:
-        """Each sort and join adds order keys, so a long chain of them would grow with the square of its length."""
-        place = OrderKey(f"row_number() OVER ({order_by(source.order)})", INT)
-        return self._select(source.columns, [place], f"FROM {source.name}")
 
     def _writer(self, source: Relation) -> ExpressionWriter:
         return ExpressionWriter(source, self._dialect, self.relation)
@@ -129,13 +108,13 @@ class Compiler:
             for name, alias, type_ in zip(plan.refs, aliases, stored.types, strict=True)
         }
         order = [OrderKey(sql, INT) for sql in stored.row_numbers]
-        return self._select(columns, order, f"FROM {stored.sql} AS stored({', '.join(aliases)})", streams=streams)
+        return self._query.select(columns, order, f"FROM {stored.sql} AS stored({', '.join(aliases)})", streams=streams)
 
     def _scan(self, plan: Scan) -> Relation:
         return self._read(plan, self._stored(plan), streams=True)
 
     def _rawsql(self, plan: RawSql) -> Relation:
-        return self._read(plan, Stored(f"({self.user_query(plan.parts)}\n)", self._sql_types(plan)), streams=False)
+        return self._read(plan, Stored(f"({self._user_query(plan.parts)}\n)", self._sql_types(plan)), streams=False)
 
     def _values(self, plan: Values) -> Relation:
         cells = list(zip(*plan.rows, strict=True)) or [()] * len(plan.fields)
@@ -144,7 +123,7 @@ class Compiler:
             for (name, type_), values in zip(plan.fields, cells, strict=True)
         }
         order = [OrderKey(f"unnest(range({len(plan.rows)}))", INT)] if len(plan.rows) > 1 else []
-        return self._select(columns, order, "")
+        return self._query.select(columns, order, "")
 
     def _filter(self, plan: Filter) -> Relation:
         source = self.relation(plan.input)
@@ -154,7 +133,7 @@ class Compiler:
         select = f"SELECT * FROM {source.name}{''.join(joins.values())} WHERE {condition}"
         # The engine may answer a long list or a second table with a join, which keeps no order.
         streams = source.streams and not plan.condition.uses & Uses.TABLE and " IN (" not in select
-        return self._define(select, source.columns, source.order, streams=streams)
+        return self._query.define(select, source.columns, source.order, streams=streams)
 
     def _as_join(self, test: Expr, writer: ExpressionWriter) -> str:
         """`in` against a table as a join, where the engine can choose which side to keep in memory. Else nothing."""
@@ -163,7 +142,7 @@ class Compiler:
             return ""
         if NULL in (inner.value.type, inner.table.fields[0].type):
             return ""
-        table, name = self.relation(inner.table), f"c{next(self._numbers)}"
+        table, name = self.relation(inner.table), self._query.column_name()
         [column] = table.columns.values()
         among = f"(SELECT {column} AS {name} FROM {table.name})"
         return f" {kind} JOIN {among} ON {writer.value(inner.value)} IS NOT DISTINCT FROM {name}"
@@ -177,7 +156,7 @@ class Compiler:
         columns = {name: writer.value(expr) for name, expr in plan.columns}
         streams = source.streams and not any(expr.uses & ~Uses.COLUMNS for _, expr in plan.columns)
         streams = streams and not any(" IN (" in sql for sql in columns.values())
-        return self._select(columns, source.order, f"FROM {source.name}", streams=streams)
+        return self._query.select(columns, source.order, f"FROM {source.name}", streams=streams)
 
     def _requireunique(self, plan: RequireUnique) -> Relation:
         # The engine tests this with a query of its own, which the optimiser cannot drop.
@@ -193,12 +172,14 @@ class Compiler:
         measures = {name: writer.value(measure) for name, measure in plan.measures}
         order = [OrderKey(keys[name], expr.type) for name, expr in plan.keys if expr.type != NULL]
         positions = ", ".join(str(position + 1) for position in range(len(set(keys.values()))))
-        return self._select(keys | measures, order, f"FROM {source.name}" + (f" GROUP BY {positions}" if keys else ""))
+        return self._query.select(
+            keys | measures, order, f"FROM {source.name}" + (f" GROUP BY {positions}" if keys else "")
+        )
 
     def _sort(self, plan: Sort) -> Relation:
         source = self.relation(plan.input)
         order = [*self._writer(source).sort_keys(plan.keys), *source.order]
-        return self._select(source.columns, order, f"FROM {source.name}")
+        return self._query.select(source.columns, order, f"FROM {source.name}")
 
     def _slice(self, plan: Slice) -> Relation:
         source = self.relation(plan.input)
@@ -210,54 +191,16 @@ class Compiler:
             )
         else:
             tail = f"{'' if source.streams else order} LIMIT {plan.stop - plan.start} OFFSET {plan.start}"
-        return self._define(f"SELECT * FROM {source.name}{tail}", source.columns, source.order)
+        return self._query.define(f"SELECT * FROM {source.name}{tail}", source.columns, source.order)
 
     def _explode(self, plan: Explode) -> Relation:
         source = self.relation(plan.input)
         tail = f"FROM (SELECT *, {self._writer(source).value(plan.items)} AS items FROM {source.name})"
         order = [*source.order, OrderKey("unnest(range(length(items)))", INT)]
-        return self._select({**source.columns, plan.name: "unnest(items)"}, order, tail)
+        return self._query.select({**source.columns, plan.name: "unnest(items)"}, order, tail)
 
     def _join(self, plan: Join) -> Relation:
-        left, right = _qualified(self.relation(plan.left), "l"), _qualified(self.relation(plan.right), "r")
-        both = {**left.columns, **right.columns}
-        condition = self._writer(Relation("", both, ())).condition(plan.condition)
-        unmatched_last = [OrderKey("l.present", BOOL)] if plan.kind in ("right", "full") else []
-        source = f"(SELECT *, TRUE AS present FROM {left.name})" if unmatched_last else left.name
-        tail = f"FROM {source} AS l {plan.kind.upper()} JOIN {right.name} AS r ON {condition}"
-        if plan.kind in ("semi", "anti"):
-            return self._select(left.columns, left.order, tail)
-        return self._select(both, [*unmatched_last, *left.order, *right.order], tail)
+        return joined(self._query, plan, [self.relation(plan.left), self.relation(plan.right)], self._writer)
 
     def _union(self, plan: Union) -> Relation:
-        branches = [self.relation(table) for table in plan.inputs]
-        # Branches share an order column wherever their keys agree in place, type and direction.
-        places = [
-            {(place, key.type, key.descending): key.sql for place, key in enumerate(each.order)} for each in branches
-        ]
-        slots = sorted(dict.fromkeys(slot for keys in places for slot in keys), key=lambda slot: slot[0])
-        selects = []
-        for number, (branch, own) in enumerate(zip(branches, places, strict=True)):
-            order = (own.get(slot) or self._dialect.literal(None, slot[1]) for slot in slots)
-            cells = [str(number), *order, *(branch.columns[name] for name in plan.refs)]
-            selects.append(
-                f"SELECT {', '.join(f'{sql} AS u{place}' for place, sql in enumerate(cells))} FROM {branch.name}"
-            )
-        keys = [OrderKey("u0", INT), *(OrderKey(f"u{place + 1}", *slot[1:]) for place, slot in enumerate(slots))]
-        columns = {name: f"u{place}" for place, name in enumerate(plan.refs, len(keys))}
-        return self._select(columns, keys, f"FROM ({_stacked(selects)})")
-
-
-def _stacked(selects: Sequence[str]) -> str:
-    """A balanced tree, since the engine limits how deep a query nests."""
-    if len(selects) <= 8:
-        return " UNION ALL ".join(selects)
-    middle = len(selects) // 2
-    return f"({_stacked(selects[:middle])}) UNION ALL ({_stacked(selects[middle:])})"
-
-
-def _qualified(relation: Relation, side: str) -> Relation:
-    columns = {name: f"{side}.{sql}" for name, sql in relation.columns.items()}
-    return relation._replace(
-        columns=columns, order=tuple(key._replace(sql=f"{side}.{key.sql}") for key in relation.order)
-    )
+        return stacked(self._query, plan, [self.relation(table) for table in plan.inputs], self._dialect)

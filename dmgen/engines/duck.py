@@ -73,8 +73,7 @@ class DuckEngine:
         return tuple(fields.values())
 
     def _describe(self, query: RawSql) -> pa.Schema:
-        compiler = self._compiler()
-        sql = compiler.with_steps(f"SELECT * FROM ({compiler.user_query(query.parts)}\n) LIMIT 0")
+        sql = self._compiler().without_rows(query)
         with self._session(query) as connection:
             return connection.sql(sql).to_arrow_table().schema
 

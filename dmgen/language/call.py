@@ -16,7 +16,7 @@ from dmgen.plan.exprs import cast, integer
 from dmgen.plan.node import rewrite
 from dmgen.plan.nodes import Apply, Expr, Literal, Parameter, Picked, Plan, Uses
 from dmgen.plan.steps import one_row
-from dmgen.plan.types import NULL, Type, common_type, list_of
+from dmgen.plan.types import INT, NULL, Type, common_type, list_of
 from dmgen.plan.without_input import unfiltered
 
 # The option, by column, that each parameter is held at.
@@ -95,8 +95,10 @@ class Call:
 
     def series(self, start: Operand, stop: Operand) -> Expr:
         """The list of the whole numbers or periods in a range."""
-        start.single("int", "moment")
+        bounds = [bound.single("int", "moment") for bound in (start, stop)]
         (first, end), type_ = self.unified([start, stop])
+        if type_ == NULL:
+            (first, end), type_ = bounds, INT
         if type_.is_moment and not type_.grain:
             raise start.error("A range of instants has no steps.", "write days or months, as in `@2017-01..@2017-07`")
         step = periods.length(type_.grain) if type_.grain else integer(1)

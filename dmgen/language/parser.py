@@ -106,7 +106,8 @@ class _Run:
         if self._tokens > limits.PROGRAM_TOKENS:
             message = f"A program has at most {limits.PROGRAM_TOKENS:,} names, numbers and signs."
             raise DmError(message, token.span, _KEEP_DATA_APART)
-        if token.type == "-" and not self._statement and _STRAY_MINUS.match(self._source.text, token.span.start):
+        follows_a_statement = self._tokens > 1 and not self._statement
+        if token.type == "-" and follows_a_statement and _STRAY_MINUS.match(self._source.text, token.span.start):
             # It would be a statement of its own, and the line above would silently lose its last term.
             raise DmError("A statement cannot start with `-` and a space.", token.span, CONTINUE_LINE)
         expected = self._parser.choices()

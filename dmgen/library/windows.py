@@ -56,6 +56,7 @@ class _Frame:
 
     def _calendar(self) -> SortKeys:
         dates = [ref for ref in self.rows.table.refs.values() if ref.type.is_moment and ref not in self.per]
+        dates = [key for key, _ in _sorted_by(self.rows)[:1] if isinstance(key, Ref) and key in dates] or dates
         dates = dates or [ref for ref in self.rows.table.refs.values() if ref.type == NULL][:1]
         if len(dates) != 1:
             raise self.call.error(f"`{self.call.name}` needs to know which date to go by.", "write `order = :date`")
@@ -105,7 +106,8 @@ def _register_offset(name: str, direction: str) -> None:
         return frame.result(frame.window(name.lower(), (cell,), cell.type, reach=reach))
 
     offset.__doc__ = f"""The value so many rows {direction} (1 by default), or null. Given a duration, it is
-    the value in the row whose date is exactly that much {direction}, so a gap in the dates gives null.
+    the value in the row whose date is exactly that much {direction}, so a gap in the dates gives null. With no
+    `order`, the date is the one that the table was sorted by, or its only one.
 
         games |> Group(month = Month(:played), games = Count()) |> Derive(other = {name}(:games, 1mo))
     """

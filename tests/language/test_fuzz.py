@@ -7,6 +7,8 @@ from random import Random
 import pytest
 from language.test_corpus import TABLES, cases
 
+from dmgen.library.registry import builtins
+
 SEEDS = int(os.environ.get("DMGEN_SEEDS", 500))
 BATCH = 125
 PAGES = [
@@ -31,6 +33,34 @@ ODD = [
     "t",
     "\n",
 ]
+OPERANDS = [
+    ":id",
+    ":price",
+    ":note",
+    ":day",
+    ":at",
+    ":none",
+    ":user",
+    ":user:tags",
+    "(:id / 3)",
+    "(:id > 2)",
+    "Year(:at)",
+]
+OPERANDS += [
+    "(:at - :day)",
+    "(:id * 1mo)",
+    "[:id, 1.5]",
+    "[:day]",
+    "t:id",
+    '"month"',
+    '"a("',
+    "2",
+    "0.5",
+    "7d",
+    *ODD[:-2],
+]
+GROUPS = ("Aggregates", "Windows", "Dates", "Choosing", "Numbers", "Text", "Conversions")
+FUNCTIONS = [name for name, function in builtins().items() if function.group in GROUPS]
 NOT_THE_USERS_WORDS = re.compile(
     r"could not be computed|SQL|dmgen_|HUGEINT|DECIMAL|VARCHAR|Binder|\\x00|\0|[A-Z]+_[A-Z]+"
 )
@@ -54,12 +84,23 @@ def mutated(random, words):
     return "".join(tokens)
 
 
+def misapplied(random):
+    """A function or an operator on values of any type, whether or not it takes them."""
+    a, b, c = random.choices(OPERANDS, k=3)
+    further = random.choice(["", "", f", {b}", f", {b}", f", {b}, {c}", f", per = {b}", f", order = {b}"])
+    call = f"{random.choice(FUNCTIONS)}({a}{further})"
+    operator = random.choice(["+", "-", "*", "/", "%", "==", "<", "in", "??"])
+    value = random.choice([call, call, f"{a} {operator} {b}", f"ToText({a} {operator} {b})", f"{a} in {b}..{c}"])
+    step = random.choice(["Select(x = {})"] * 3 + ["Group(x = {})", "Sort({})", "Join(wide, on = {}) |> Count()"])
+    return f'wide = Join(t, odd, kind = "cross") |> Derive(none = null)\nwide |> {step.format(value)}'
+
+
 @pytest.mark.parametrize("batch", range(SEEDS // BATCH))
 def test_mutated_programs(corpus, batch):
     random, faults = Random(batch), []
     words = sorted({token for program in PROGRAMS for token in TOKEN.findall(program)})
     for _ in range(BATCH):
-        program = mutated(random, words)
+        program = misapplied(random) if batch % 2 else mutated(random, words)
         try:
             status, _, message = corpus.run("query", "--format", "json", "--", TABLES + program)
         except Exception as error:

@@ -1,0 +1,45 @@
+"""One SQL query, as it is put together from a common table expression for each step."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from itertools import count
+
+from dmgen.engines.relation import OrderKey, Relation, order_by
+from dmgen.plan.types import INT
+
+
+class Query:
+    def __init__(self) -> None:
+        self._numbers = count(1)
+        self._definitions: list[str] = []
+
+    def column_name(self) -> str:
+        return f"c{next(self._numbers)}"
+
+    def with_steps(self, select: str) -> str:
+        return "WITH\n" + ",\n".join(self._definitions) + f"\n{select}" if self._definitions else select
+
+    def define(
+        self, select: str, columns: Mapping[str, str], order: Iterable[OrderKey], *, streams: bool = False
+    ) -> Relation:
+        name = f"dmgen_{next(self._numbers)}"
+        self._definitions.append(f"{name} AS {'NOT MATERIALIZED ' if streams else ''}({select})")
+        return Relation(name, columns, tuple(order), streams)
+
+    def select(
+        self, columns: Mapping[str, str], order: Iterable[OrderKey], tail: str, *, streams: bool = False
+    ) -> Relation:
+        """Define a step from the SQL of its columns and order keys. Each gets a name that no other step has."""
+        order = list(order)
+        names = {sql: self.column_name() for sql in [*columns.values(), *(key.sql for key in order)]}
+        listed = ", ".join(f"{sql} AS {name}" for sql, name in names.items())
+        keys = {names[key.sql]: key._replace(sql=names[key.sql]) for key in reversed(order)}
+        kept = [keys[name] for name in dict.fromkeys(names[key.sql] for key in order)]
+        named = {column: names[sql] for column, sql in columns.items()}
+        return self.define(f"SELECT {listed} {tail}", named, kept, streams=streams)
+
+    def numbered(self, source: Relation) -> Relation:
+        """Each sort and join adds order keys, so a long chain of them would grow with the square of its length."""
+        place = OrderKey(f"row_number() OVER ({order_by(source.order)})", INT)
+        return self.select(source.columns, [place], f"FROM {source.name}")
