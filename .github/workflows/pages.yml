@@ -21,13 +21,13 @@ jobs:
           python-version: "3.11"
       - run: pip install .
       # The cache is keyed by content, so an old one is never wrong.
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: .dmgen
           key: dmgen-${{ github.run_id }}
           restore-keys: dmgen-
       - run: dmgen build
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: dist
 
@@ -42,4 +42,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

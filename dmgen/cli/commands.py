@@ -40,7 +40,7 @@ def build(arguments: Namespace) -> None:
 def serve(arguments: Namespace) -> None:
     from dmgen.server.serve import serve_site
 
-    serve_site(arguments.root, _options(arguments), arguments.host, arguments.port, watch=arguments.watch, tell=_tell)
+    serve_site(arguments.root, _options(arguments), arguments.host, arguments.port, _tell)
 
 
 def query(arguments: Namespace) -> None:
@@ -90,7 +90,8 @@ def explain(arguments: Namespace) -> None:
 
 
 def _options(arguments: Namespace) -> Options:
-    return Options(arguments.now, arguments.offline, getattr(arguments, "single_file", False), _tell)
+    flags = {name: getattr(arguments, name, False) for name in ("offline", "single_file", "watch")}
+    return Options(arguments.now, progress=_tell, **flags)
 
 
 def _project(arguments: Namespace) -> Project:

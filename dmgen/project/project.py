@@ -17,6 +17,7 @@ class Options(NamedTuple):
     now: datetime | None = None
     offline: bool = False
     single_file: bool = False
+    watch: bool = False
     progress: Callable[[str], None] | None = None
 
 

@@ -27,7 +27,7 @@ class Run:
         self.project = project
         self.steps = Steps(project.store)
         self.tables = Tables(project.catalog, self.steps)
-        self.queries = Queries(self.tables, self.steps, project.settings.timezone)
+        self.queries = Queries(self.tables, self.steps, project.settings.timezone, expects_growth=project.options.watch)
         self.answers = Answers(self.queries)
         self.sketches = Sketches(self.tables, self.steps)
         self.files = ProgramFiles(project.root)

@@ -6,7 +6,7 @@ from dmgen.server.live_site import LiveSite
 from dmgen.server.own_pages import own_page
 
 # The kinds of step in each column of the picture. Any other kind is a part of drawing.
-_COLUMNS = {"load": 0, "query": 1, "profile": 1, "render": 3}
+_COLUMNS = {"load": 0, "query": 1, "profile": 1, "groups": 1, "render": 3}
 _DRAWING = 2
 _COLUMN_WIDTH, _BOX_WIDTH, _ROW_HEIGHT = 300, 250, 46
 _MOST_IN_A_COLUMN = 60

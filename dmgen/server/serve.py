@@ -22,12 +22,10 @@ from dmgen.server.live_site import LiveSite
 _DEFAULT_PORTS = range(8000, 8020)
 
 
-def serve_site(
-    root: Path, options: Options, host: str, port: int | None, *, watch: bool, tell: Callable[[str], None]
-) -> None:
+def serve_site(root: Path, options: Options, host: str, port: int | None, tell: Callable[[str], None]) -> None:
     if not root.is_dir():
         raise DmError(f"There is no folder {root}.", hint="`dmgen init DIR` starts a project")
-    root = root.resolve()
+    root, watch = root.resolve(), options.watch
     token = os.environ.get("DMGEN_TOKEN") or secrets.token_urlsafe(24)
     live = LiveSite(root, options, tell)
 

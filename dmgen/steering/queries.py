@@ -7,6 +7,7 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from dmgen.catalog.table import LoadedTable
 from dmgen.engines.results import records
 from dmgen.errors import DmError
 from dmgen.plan.display import as_text
@@ -15,6 +16,7 @@ from dmgen.plan.node import rewrite, walk
 from dmgen.plan.nodes import Plan, RequireUnique, Scan, Slice
 from dmgen.plan.steps import summarise, where
 from dmgen.plan.types import Record
+from dmgen.steering.growing import Growing
 from dmgen.steering.once import Once
 from dmgen.steering.steps import Step, Steps
 from dmgen.steering.tables import Tables
@@ -29,9 +31,12 @@ _LARGEST_CACHED = 64 * 2**20
 
 
 class Queries:
-    """Threads may share it. A plan runs once, however many views and pages ask for it."""
+    """Threads may share it. A plan runs once, however many views and pages ask for it.
 
-    def __init__(self, tables: Tables, steps: Steps, zone: str) -> None:
+    With `expects_growth`, a first run does more, so that those after rows are appended do far less.
+    """
+
+    def __init__(self, tables: Tables, steps: Steps, zone: str, *, expects_growth: bool = False) -> None:
         self.tables = tables
         # The plan of each query step, by the step's title.
         self.plans: dict[str, Plan] = {}
@@ -39,6 +44,7 @@ class Queries:
         self._zone = zone
         self._results: Once[pa.Table] = Once()
         self._engine: DuckEngine | None = None
+        self._growing = Growing(tables, steps, zone, lambda plan: self.engine.run(plan)) if expects_growth else None
         self._is_closed = False
         self._lock = threading.Lock()
 
@@ -50,7 +56,7 @@ class Queries:
                 from dmgen.engines.duck import DuckEngine
 
                 spill = self._steps.store.directory / f"spill-{os.getpid()}-{id(self)}"
-                self._engine = DuckEngine(self._zone, self.tables.load, spill)
+                self._engine = DuckEngine(self._zone, self._load, spill)
             return self._engine
 
     def close(self) -> None:
@@ -70,6 +76,9 @@ class Queries:
         shape = rewrite(plan, lambda node: node.with_(fingerprint="") if isinstance(node, Scan) else None)
         tables = {scan.table: scan.fingerprint for scan in scans(plan)}
         return tables | {"its query": shape.digest.hex(), "the time zone": self._zone}
+
+    def _load(self, table_id: str) -> LoadedTable:
+        return (self._growing and self._growing.parts.get(table_id)) or self.tables.load(table_id)
 
     def _run(self, plan: Plan, name: str) -> pa.Table:
         if not scans(plan):
@@ -106,7 +115,7 @@ class Queries:
         for guard in walk(plan):
             if isinstance(guard, RequireUnique):
                 self._require_unique(guard, name)
-        table = self.engine.run(plan)
+        table = self.engine.run(self._growing.resumed(plan) if self._growing else plan)
         for scan in scans(plan):
             self.tables.require_unchanged(scan.table)
         return table

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
 from dmgen.cache.digests import signature
@@ -26,6 +25,7 @@ class Tables:
         self.guessed = False
         self._steps = steps
         self._loads: Once[LoadedTable] = Once()
+        self._row_counts: dict[str, int] = {}
         self._signatures: dict[str, list[bytes]] = {}
 
     def load(self, table_id: str) -> LoadedTable:
@@ -46,31 +46,34 @@ class Tables:
         return Scan(table.id, table.fingerprint, fields_of(table.schema, table.doubts))
 
     def row_count(self, table_id: str) -> int:
-        import pyarrow.parquet as pq
-
-        return sum(pq.read_metadata(path).num_rows for path in self.loaded[table_id].data)
+        return self._row_counts[table_id]
 
     def require_unchanged(self, table_id: str) -> None:
         """The engine reads some files where they lie, and a result must not be kept under a stale fingerprint."""
-        if self._signatures[table_id] != _signatures(self.loaded[table_id].data):
+        if self._signatures[table_id] != self._signed(self.loaded[table_id].data):
             raise DmError(f"`{table_id}` changed while it was being read.", hint="build again")
 
     def _load(self, table_id: str) -> LoadedTable:
         with self._steps.record("load", table_id) as step:
             table = self.catalog.load(table_id)
-            self._signatures[table.id] = _signatures(table.data)
+            self._signatures[table.id] = self._signed(table.data)
             self.loaded[table.id] = table
             step.ran = table.parsed
             step.why = (
                 "it is new or has changed" if table.parsed else "it needs no parsing, or its copy is in the cache"
             )
-            step.rows = self.row_count(table.id)
+            step.rows = self._row_counts[table.id] = _count_rows(table.data)
         return table
 
+    def _signed(self, paths: tuple[Path, ...]) -> list[bytes]:
+        """Files of the cache never change, though two builds may write the same one."""
+        try:
+            return [signature(path.stat()) for path in paths if not path.is_relative_to(self._steps.store.directory)]
+        except OSError:
+            return []
 
-def _signatures(paths: tuple[Path, ...]) -> list[bytes]:
-    try:
-        # Files of the cache never change, though two builds may write the same one.
-        return [signature(os.stat(path)) for path in paths if path.parent.name != "entries"]  # noqa: PTH116
-    except OSError:
-        return []
+
+def _count_rows(paths: tuple[Path, ...]) -> int:
+    import pyarrow.parquet as pq
+
+    return sum(pq.read_metadata(path).num_rows for path in paths)

@@ -194,6 +194,8 @@ def test_plain_values_pages_and_cascades_equal_the_program_run_directly(project,
         'Grid(shown |> Group(:shop, amount = Sum(:"{measure}")) |> Top(count, by = :amount)',
         "Grid(If(large, Where(shown, :units > 9), shown) |> Group(n = Count(), d = CountDistinct(:shop))",
         "Value(Quantile(shown:units, count / 4)",
+        "Grid(shown |> Group(:shop, middle = Median(:units), first = First(:id)) |> Sort(Desc(:middle)) |> Take(2)",
+        'Grid(Table("S.sales") |> Where(:kind == kind and :units == count) |> Sort(Desc(:price)) |> Take(3)',
         'Grid(shown |> Take(count) |> Select(:id, says = "{kind} {measure}")',
     ]
     shown = "".join(f'{view}, id = "v{number}")\n' for number, view in enumerate(views))

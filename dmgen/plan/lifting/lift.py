@@ -5,7 +5,7 @@ from __future__ import annotations
 from dmgen.errors import DmError
 from dmgen.plan.exprs import all_of, cast, coalesce, column_names, conjuncts, integer, substitute, test
 from dmgen.plan.lifting.domain import Domains, each_state, in_order, key_column
-from dmgen.plan.lifting.group_first import group_first
+from dmgen.plan.lifting.early import grouped_first, per_value
 from dmgen.plan.lifting.keyed import Keyed, join_on_keys, key_names
 from dmgen.plan.nodes import (
     ONE_ROW,
@@ -46,7 +46,7 @@ class _Lifter:
     def __init__(self, domains: Domains) -> None:
         self._domains = domains
         self._lifted: dict[Plan, Plan] = {}
-        # Tables that `group_first` made, which must not be grouped first again.
+        # Tables that `grouped_first` made, which must not be grouped first again.
         self._grouped: set[Plan] = set()
 
     def lift(self, plan: Plan) -> Plan:
@@ -83,9 +83,12 @@ class _Lifter:
         return select(rows.table, {name: rows.per_state(expr) for name, expr in lowered.items()} | rows.keys)
 
     def _aggregate(self, plan: Aggregate) -> Plan:
-        if plan.input not in self._grouped and (rewritten := group_first(plan)):
-            self._grouped.add(rewritten[1])
-            return self.lift(rewritten[0])
+        if plan.input not in self._grouped:
+            if by_value := per_value(plan):
+                return self.lift(by_value)
+            if rewritten := grouped_first(plan):
+                self._grouped.add(rewritten[1])
+                return self.lift(rewritten[0])
         rows = self._keyed(plan.input)
         keys = {name: rows.lower(expr) for name, expr in plan.keys}
         measures = [(name, measure.map(rows.lower)) for name, measure in plan.measures]
@@ -105,6 +108,8 @@ class _Lifter:
         return rows.result(list(plan.refs))
 
     def _slice(self, plan: Slice) -> Plan:
+        if by_value := per_value(plan):
+            return self.lift(by_value)
         table = self.lift(plan.input)
         return plan.with_(input=table, per=(*key_names(table), *plan.per))
 

@@ -1,28 +1,35 @@
-"""Grouping the rows once, before they are repeated for each state that holds them.
-
-Counts and sums of the small groups add up to those of the large ones, so the table is read once, at the speed of a
-plain GROUP BY, however many states there are.
-"""
+"""An aggregate as two: small groups first, whose counts and sums then add up to those of the large ones."""
 
 from __future__ import annotations
 
-from dmgen.plan.exprs import all_of, case, cast
-from dmgen.plan.lifting.pull_up import pull_up
-from dmgen.plan.nodes import Aggregate, Apply, Expr, Filter, Literal, Measure, Plan, Ref
+from typing import NamedTuple
+
+from dmgen.plan.exprs import case, cast
+from dmgen.plan.nodes import Aggregate, Apply, Columns, Expr, Literal, Measure, Plan, Ref
 from dmgen.plan.steps import HIDDEN, summarise
 from dmgen.plan.types import FLOAT, INT
 
 _COMBINED_BY = {"count": "sum", "sum": "sum", "min": "min", "max": "max"}
 
 
-def group_first(plan: Aggregate) -> tuple[Plan, Plan] | None:
-    """An equal plan and its filtered small groups, if a condition can wait and every measure can be combined."""
+class TwoStages(NamedTuple):
+    whole: Aggregate
+    keys: Columns
+    partials: tuple[tuple[str, Measure], ...]
+    results: dict[str, Expr]
+
+    def first(self, rows: Plan, also_by: Columns = ()) -> Plan:
+        return Aggregate(rows, self.keys + also_by, self.partials)
+
+    def second(self, groups: Plan) -> Plan:
+        return summarise(groups, {name: groups.refs[name] for name, _ in self.whole.keys}, self.results)
+
+
+def in_two_stages(plan: Aggregate) -> TwoStages | None:
+    """None if a measure, such as a median, needs all its rows at once."""
     if any(measure.op not in (*_COMBINED_BY, "mean", "count_distinct") for _, measure in plan.measures):
         return None
-    table, conditions = pull_up(plan.input, lambda _: True)
-    if not conditions:
-        return None
-    keys = dict(plan.keys) | {name: table.refs[name] for name in conditions}
+    keys = dict(plan.keys)
     partials: dict[Measure, str] = {}
 
     def combined(partial: Measure) -> Expr:
@@ -41,6 +48,4 @@ def group_first(plan: Aggregate) -> tuple[Plan, Plan] | None:
             results[name] = Apply("divide", tuple(cast(combined(part), FLOAT) for part in parts), FLOAT)
         else:
             results[name] = combined(measure)
-    inner = Aggregate(table, tuple(keys.items()), tuple((name, measure) for measure, name in partials.items()))
-    kept = Filter(inner, all_of(conditions.values()))
-    return summarise(kept, {name: inner.refs[name] for name, _ in plan.keys}, results), kept
+    return TwoStages(plan, tuple(keys.items()), tuple((name, measure) for measure, name in partials.items()), results)

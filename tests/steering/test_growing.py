@@ -1,0 +1,42 @@
+"""While watching, a log that grew is aggregated from its kept groups, with the results of a plain run."""
+
+import random
+
+from dmgen.project.project import Options, Project
+from dmgen.project.run import Run
+
+PROGRAM = """log = Table("S.hits")
+print Count(log)
+print CountDistinct(log:address, where = :status == 404)
+print log |> Where(:status == 404) |> Distinct(:url) |> Take(5)
+print log |> Derive(kb = :bytes * 0.001) |> Group(h = Hour(:time), s = Sum(:kb), m = Mean(:bytes), t = Max(:time))
+print log |> Where(:bytes > Mean(log:bytes)) |> Group(:status, n = Count(), middle = Median(:bytes))
+"""
+
+
+def test_kept_groups_give_the_same_results(project):
+    rng = random.Random(3)
+    project.write("dmgen.toml", 'timezone = "Asia/Kolkata"')
+    log = project.write("sources/S/hits.log", "")
+
+    def append(count):
+        with log.open("a") as file:
+            for _ in range(count):
+                address, hour, url, size = (rng.randrange(most) for most in (250, 24, 900, 9999))
+                request = f'"GET /{"x" * 100}{url} HTTP/1.1" {rng.choice([200, 404])} {size}'
+                file.write(f"192.0.2.{address} - - [04/Jul/2017:{hour:02}:00:00 +0000] {request}\n")
+
+    def printed(watch):
+        with Run(Project(project.root, Options(watch=watch))) as run:
+            run.steps.keeps_results = False
+            values = run.answers.printed(run.console(PROGRAM))
+            return values, sum(step.kind == "groups" and step.ran for step in run.steps.done)
+
+    append(150_000)
+    values, grouped = printed(watch=True)
+    assert (values, grouped > 0) == (printed(watch=False)[0], True)
+    append(10)
+    assert printed(watch=True) == (printed(watch=False)[0], 0)
+    # The same size, and another start.
+    log.write_bytes(log.read_bytes().replace(b" 200 ", b" 404 ", 50))
+    assert printed(watch=True) == (printed(watch=False)[0], grouped)
