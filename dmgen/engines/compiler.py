@@ -11,6 +11,7 @@ from dmgen.engines.dialect import Dialect, distinct_identifiers
 from dmgen.engines.expressions import ExpressionWriter
 from dmgen.engines.query import Query
 from dmgen.engines.relation import OrderKey, Relation, order_by
+from dmgen.engines.slicing import as_slice, sliced
 from dmgen.plan.exprs import all_of, conjuncts
 from dmgen.plan.nodes import (
     Aggregate,
@@ -177,21 +178,14 @@ class Compiler:
         )
 
     def _sort(self, plan: Sort) -> Relation:
+        if quicker := as_slice(plan):
+            return self.relation(quicker)
         source = self.relation(plan.input)
         order = [*self._writer(source).sort_keys(plan.keys), *source.order]
         return self._query.select(source.columns, order, f"FROM {source.name}")
 
     def _slice(self, plan: Slice) -> Relation:
-        source = self.relation(plan.input)
-        order = order_by(source.order)
-        if plan.per:
-            place = f"row_number() OVER (PARTITION BY {', '.join(source.columns[name] for name in plan.per)}{order})"
-            tail = f" QUALIFY {place} " + (
-                f"BETWEEN {plan.start + 1} AND {plan.stop}" if plan.start else f"<= {plan.stop}"
-            )
-        else:
-            tail = f"{'' if source.streams else order} LIMIT {plan.stop - plan.start} OFFSET {plan.start}"
-        return self._query.define(f"SELECT * FROM {source.name}{tail}", source.columns, source.order)
+        return sliced(self._query, plan, self.relation(plan.input))
 
     def _explode(self, plan: Explode) -> Relation:
         source = self.relation(plan.input)
