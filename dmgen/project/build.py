@@ -35,7 +35,7 @@ def build(project: Project, out: Path) -> Outcome:
             written = write_output(out, site.files)
             step.ran, step.rows = bool(written), len(written)
             step.why = f"{len(written):,} of {len(site.files):,} files changed"
-            step.needs = [each.title for each in run.steps.done if each.kind == "render"]
+            step.needs = run.steps.ends()
         outcome = outcome_of(run, site, written)
         run.steps.remember()
         if project.options.now or not run.host.read_clock:

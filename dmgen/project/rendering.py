@@ -36,7 +36,7 @@ def render(run: Run, programs: Sequence[Program] | None = None, only: str | None
             programs, run.answers, run.steps, project.settings, project.root, single_file=single_file, only=only
         )
         step.rows, step.why = len(site.pages), "a program, a table, a template or the output changed"
-        step.needs = [each.title for each in run.steps.done if each.kind != "load"]
+        step.needs = run.steps.ends()
     return site
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
 from typing import Any
 
 from dmgen.errors import DmError, DmErrors
@@ -10,8 +9,7 @@ from dmgen.plan.display import as_json
 from dmgen.project.run import Run
 from dmgen.server.live_site import LiveSite
 from dmgen.server.own_pages import own_page
-
-_BINS = 24
+from dmgen.steering.sketches import histogram
 
 
 def catalog_page(live: LiveSite, table_id: str | None) -> str:
@@ -37,17 +35,6 @@ def _described(run: Run, name: str) -> dict[str, Any]:
     columns = []
     for row, (column, type_) in zip(profile.rows, scan.fields, strict=True):
         described = dict(zip((field.name for field in profile.fields), row, strict=True))
-        bars = _histogram(run, scan.table, column) if type_.is_number else []
+        bars = histogram(run.sketches.digest(scan.table, column)) if type_.is_number else []
         columns.append(described | {"bars": bars, "doubt": type_.doubt and type_.doubt.message})
     return {"loaded": run.tables.load(scan.table), "rows": run.tables.row_count(scan.table), "columns": columns}
-
-
-def _histogram(run: Run, table_id: str, column: str) -> list[float]:
-    """The heights of equal bins, from the column's digest, with the tallest at 1."""
-    digest = run.sketches.digest(table_id, column)
-    if digest.is_empty() or digest.min() == digest.max():
-        return []
-    width = (digest.max() - digest.min()) / _BINS
-    below = [0.0, *(digest.cdf(digest.min() + width * edge) for edge in range(1, _BINS)), 1.0]
-    shares = [max(0.0, high - low) for low, high in pairwise(below)]
-    return [share / max(shares) for share in shares]

@@ -29,7 +29,9 @@ class Edition:
         with self._lock:
             if self._programs is None:
                 try:
-                    self.run = Run(Project(self._root, self._options))
+                    self.run = run = Run(Project(self._root, self._options))
+                    # The engine starts while the tables load.
+                    threading.Thread(target=lambda: run.queries.engine).start()
                     self._programs = published_programs(self.run)
                 except (DmError, DmErrors) as fault:
                     self._programs = fault

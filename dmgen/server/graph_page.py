@@ -5,10 +5,10 @@ from __future__ import annotations
 from dmgen.server.live_site import LiveSite
 from dmgen.server.own_pages import own_page
 
-# The kinds of step in each column of the picture. Any other kind is a part of drawing.
-_COLUMNS = {"load": 0, "query": 1, "profile": 1, "groups": 1, "render": 3}
+# The kinds of step in each column of the picture. Any other kind is preparing a view.
+_COLUMNS = {"load": 0, "query": 1, "profile": 1, "groups": 1, "draw": 3, "render": 4}
 _DRAWING = 2
-_COLUMN_WIDTH, _BOX_WIDTH, _ROW_HEIGHT = 300, 250, 46
+_COLUMN_WIDTH, _BOX_WIDTH, _ROW_HEIGHT = 240, 210, 46
 _MOST_IN_A_COLUMN = 60
 
 
@@ -16,7 +16,7 @@ def graph_page(live: LiveSite) -> str:
     run = live.whole[0].run if live.whole else None
     steps = sorted(run.steps.done, key=lambda step: step.started) if run else []
     places: dict[str, tuple[int, int]] = {}
-    for column in range(4):
+    for column in range(5):
         own = [step for step in steps if _COLUMNS.get(step.kind, _DRAWING) == column]
         slowest = {step.title for step in sorted(own, key=lambda step: -step.seconds)[:_MOST_IN_A_COLUMN]}
         for row, step in enumerate(step for step in own if step.title in slowest):
@@ -29,7 +29,7 @@ def graph_page(live: LiveSite) -> str:
         boxes=[(step, *places[step.title]) for step in drawn],
         edges=edges,
         box_width=_BOX_WIDTH,
-        width=3 * _COLUMN_WIDTH + _BOX_WIDTH,
+        width=4 * _COLUMN_WIDTH + _BOX_WIDTH,
         height=max((y for _, y in places.values()), default=0) + _ROW_HEIGHT,
         total=max((step.started + step.seconds for step in steps), default=0) or 1,
         error=live.error,

@@ -5,6 +5,7 @@ A log that grew keeps its earlier files, so only the new rows are read, and the 
 
 from __future__ import annotations
 
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 # Up to this many rows, exact quantiles are as quick.
 EXACT_ROWS = 10_000
 _CENTROIDS = 1_000
+_BINS = 24
 _BATCH_ROWS = 1_000_000
 
 
@@ -49,7 +51,19 @@ class Sketches:
                 merged.merge_inplace(TDigest.from_bytes(content))
             step.ran = read > 0
             step.why = f"{read} of its {len(paths)} files had no digest" if read else "its digests are in the cache"
+            if not merged.is_empty():
+                quartiles = [merged.quantile(fraction) for fraction in (0, 0.25, 0.5, 0.75, 1)]
+                step.details = {"quartiles": quartiles, "histogram": histogram(merged)}
         return merged
+
+
+def histogram(digest: TDigest) -> list[float]:
+    """The share of the values in each of some equal bins, from the smallest value to the largest."""
+    if digest.is_empty() or digest.min() == digest.max():
+        return []
+    width = (digest.max() - digest.min()) / _BINS
+    below = [0.0, *(digest.cdf(digest.min() + width * edge) for edge in range(1, _BINS)), 1.0]
+    return [round(max(0.0, high - low), 6) for low, high in pairwise(below)]
 
 
 def _summarised(path: Path, column: str) -> tuple[TDigest, int]:

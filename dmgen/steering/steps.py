@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class Step:
     rows: int | None = None
     # The names of the steps whose results it read.
     needs: list[str] = field(default_factory=list)
-    # Whatever else it records, such as its SQL, a histogram or a profile.
+    # Whatever else it records, such as a histogram or a profile.
     details: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -50,6 +50,7 @@ class Steps:
         self._start = time.perf_counter()
         self._lock = threading.Lock()
         self._names: Counter[tuple[str, str]] = Counter()
+        self._by_name: defaultdict[str, list[Step]] = defaultdict(list)
         self._reads: dict[str, dict[str, str]] = {}
         self._history: dict[str, dict[str, str]] | None = None
         self._remembered: dict[str, bytes] = {}
@@ -64,12 +65,15 @@ class Steps:
         yield step
         step.seconds = time.perf_counter() - self._start - step.started
         self.done.append(step)
+        self._by_name[name].append(step)
 
     def run(self, kind: str, name: str, key: object, compute: Callable[[], _T]) -> _T:
         """The JSON-able result of `compute`, which depends on nothing but `key`."""
         reads = {"its input": digest(key)}
         if (content := self._remembered.get(self.key(kind, reads))) is None:
             with self.record(kind, name) as step:
+                # The steps of one view are named after its place, and each reads those before it.
+                step.needs = [earlier.title for earlier in self._by_name[name]]
                 content = self.cached(step, reads, lambda: json.dumps(compute()).encode())
             self._remembered[self.key(kind, reads)] = content
         result: _T = json.loads(content)
@@ -103,6 +107,11 @@ class Steps:
             what for what, value in {**reads, _INSTALLATION: installation()}.items() if before.get(what) != value
         ]
         return f"{' and '.join(changed)} changed" if changed else "its result has left the cache"
+
+    def ends(self) -> list[str]:
+        """The steps whose results no other has read yet."""
+        needed = {title for step in self.done for title in step.needs}
+        return [step.title for step in self.done if step.title not in needed]
 
     def remember(self) -> None:
         """Keep what each step read, so that the next build can say what changed."""

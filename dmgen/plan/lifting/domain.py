@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
-from dmgen.plan.nodes import Parameter, Plan, Rows, Values
+from dmgen.plan.exprs import case, test
+from dmgen.plan.nodes import Expr, Literal, Parameter, Plan, Rows, Values
 from dmgen.plan.states import choices, state_of
 from dmgen.plan.steps import HIDDEN
-from dmgen.plan.types import INT, Field, Record
+from dmgen.plan.types import INT, Field, Record, list_of
 
 Key = tuple[int, ...]
 # The position of a value that is none of the options. Only All holds it.
 NO_OPTION = -1
 OPTION = HIDDEN + "option"
 STATE = HIDDEN + "state "
+_FEW_OPTIONS = 12
 
 
 def in_order(parameters: Iterable[Parameter]) -> tuple[Parameter, ...]:
@@ -56,6 +58,19 @@ class Domain:
             return [(0, self._held_at(options))]
         kind = self.parameter.kind
         return [(state_of(kind, chosen), chosen) for chosen in choices(kind, len(options))]
+
+    def states_holding(self, value: Expr) -> Expr | None:
+        """The list of the states that hold a value, where they are so few that this beats joining two tables."""
+        options = self.options.get((), ())
+        if self.parents or len(options) > _FEW_OPTIONS or len(states := self.choices(options)) > _FEW_OPTIONS + 1:
+            return None
+
+        def holding(option: int) -> Expr:
+            return Literal([state for state, chosen in states if not chosen or option in chosen], list_of(INT))
+
+        type_ = self.parameter.options.fields[0].type
+        branches = [(test("eq", value, Literal(row[0], type_)), holding(place)) for place, row in enumerate(options)]
+        return case(branches, holding(NO_OPTION))
 
     @cached_property
     def option_table(self) -> Plan:

@@ -9,6 +9,7 @@ from dmgen.plan.lifting.domain import NO_OPTION, OPTION, STATE, Domains, in_orde
 from dmgen.plan.nodes import (
     Cell,
     Chosen,
+    Explode,
     Expr,
     InTable,
     Join,
@@ -70,7 +71,11 @@ class Keyed:
 
     def keep_chosen(self, condition: Chosen) -> None:
         """Repeat each row for just the states that hold it."""
-        self._add_key(condition.parameter, self._members(condition, "inner"))
+        domain, key = self._domains[condition.parameter], key_column(condition.parameter)
+        if key not in self.table.refs and (states := domain.states_holding(self.lower(condition.value))):
+            self.table = Explode(self.table, key, states)
+        else:
+            self._add_key(condition.parameter, self._members(condition, "inner"))
 
     def per_state(self, expr: Expr) -> Expr:
         """Windows must not reach across states."""
