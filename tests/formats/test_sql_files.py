@@ -126,3 +126,16 @@ def test_sqlite_values_of_any_type_and_rows_that_are_only_in_its_log(sources):
         assert rows(sources.load("t.a")) == [(1, "10001", date(2017, 7, 4), "00FF")]
         database.execute("INSERT INTO a VALUES (2.5, NULL, NULL, NULL)")
         assert columns(sources.load("t.a"))["n"] == [1, D("2.5")]
+
+
+@pytest.mark.parametrize("columns", ["id INT PRIMARY KEY, n INT", "id INT, n INT, UNIQUE KEY `k` (`id`)"])
+@pytest.mark.parametrize("verb", ["REPLACE", "INSERT IGNORE", "INSERT OR REPLACE"])
+def test_a_row_that_would_replace_another_is_never_counted_twice(project, columns, verb):
+    def dump(first, last_id):
+        rows = f"{first} INTO t VALUES (1, 10), (2, 20);\n{verb} INTO t VALUES ({last_id}, 5);\n"
+        project.write("sources/S/d.sql", f"CREATE TABLE t ({columns});\n{rows}")
+        return 'Sum(Table("S.d.t"):n)'
+
+    assert project.query(dump(verb, 3)) == 35
+    for first in (verb, "INSERT"):
+        assert "line 3 needs a database" in project.query_error(dump(first, 2))

@@ -80,6 +80,17 @@ def bracketed(statement: Statement, position: int) -> tuple[list[str], int]:
     return [], position
 
 
+def unique_keys(statement: Statement, position: int) -> list[list[str]]:
+    """The lower-case names of the columns of each primary or unique key of a CREATE TABLE."""
+    keys = []
+    for item in bracketed(statement, position)[0]:
+        if not (found := re.search(r"(?i)\b(?:PRIMARY\s+KEY|UNIQUE)\b[^(]*", item)):
+            continue
+        parts = bracketed(statement._replace(text=item), found.end())[0] if _CONSTRAINT.match(item) else [item]
+        keys.append([unquoted(name[0]).lower() for part in parts if (name := re.match(NAME, part))])
+    return keys
+
+
 def definitions(statement: Statement, position: int) -> list[Definition]:
     """The columns of a CREATE TABLE."""
     columns = []

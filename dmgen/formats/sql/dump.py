@@ -14,7 +14,15 @@ from dmgen.formats.cells.chunk import Chunk, FieldPath, Stored
 from dmgen.formats.cells.table import Job
 from dmgen.formats.names import column_names
 from dmgen.formats.request import Input, Request, counted, quoted
-from dmgen.formats.sql.definitions import Action, Definition, action_of, bracketed, definitions, table_names
+from dmgen.formats.sql.definitions import (
+    Action,
+    Definition,
+    action_of,
+    bracketed,
+    definitions,
+    table_names,
+    unique_keys,
+)
 from dmgen.formats.sql.literals import Cells, NotLiteral, copy_cells, value_rows
 from dmgen.formats.sql.statements import Statement, statements, unquoted
 
@@ -25,6 +33,7 @@ _RESHAPES = re.compile(
 )
 _COUNTS_UP = re.compile(r"serial\b|auto_?increment|\bidentity\b|^integer\s+primary")
 _TEXT_TYPE = re.compile(r"\W?(?:n?(?:var)?char|\w*text|clob|enum|set|uuid|json|xml|inet|\w*blob|bytea|\w*binary)")
+_MAY_CONFLICT = re.compile(r"(?i)REPLACE\b|INSERT\s+(?:\w+\s+)?(?:REPLACE|IGNORE)\b")
 _TRUTHS = {"t": "true", "f": "false", "1": "true", "0": "false"}
 
 
@@ -57,6 +66,9 @@ class _Table:
         self._serial = 0
         # SQLite keeps a decimal as a binary fraction, and dumps it with twenty digits of noise.
         self._is_strict = False
+        # The values so far of each unique key, kept only for statements that would replace or skip a repeated one.
+        self._keys: dict[tuple[str, ...], set[tuple[str | None, ...]]] = {}
+        self._has_plain_rows = False
         self.columns: list[Definition] = []
         self.unknown = 0
 
@@ -70,6 +82,7 @@ class _Table:
             raise self._not_run(statement, 0)
         elif action.verb == "create" and not self._count:
             self.columns = definitions(statement, action.end)
+            self._keys = {tuple(key): set() for key in unique_keys(statement, action.end)}
 
     def flush(self) -> Job:
         names = column_names(column.name for column in self.columns)
@@ -97,6 +110,10 @@ class _Table:
         places = {name.lower(): index for index, name in enumerate(names)}
         order = [places.get(column.name.lower()) for column in self.columns]
         in_order = not names or order == list(range(len(order)))
+        may_conflict = bool(self._keys and _MAY_CONFLICT.match(statement.text))
+        if may_conflict and self._has_plain_rows:
+            raise self._not_run(statement, 0)
+        self._has_plain_rows |= not may_conflict
         for line, cells in self._cells(statement, position):
             self.columns = self.columns or [Definition("")] * len(cells)
             if len(cells) != (width := len(names or self.columns)):
@@ -104,6 +121,8 @@ class _Table:
                     f"{self._place} {line} has {counted(len(cells), 'value')} for {counted(width, 'column')}."
                 )
             self._rows.append(cells if in_order else self._arranged(cells, order))
+            if may_conflict and self._repeats_a_key(self._rows[-1]):
+                raise self._not_run(statement, 0)
             self._lines.append(line)
             self._count += 1
             if len(self._rows) * len(self.columns) >= _CELLS_PER_CHUNK:
@@ -125,6 +144,15 @@ class _Table:
                 yield line, cells
         except NotLiteral as error:
             raise self._not_run(statement, error.position) from None
+
+    def _repeats_a_key(self, cells: Cells) -> bool:
+        named = {column.name.lower(): cell for column, cell in zip(self.columns, cells, strict=True)}
+        for names, seen in self._keys.items():
+            values = tuple(map(named.get, names))
+            if values in seen and None not in values:
+                return True
+            seen.add(values)
+        return False
 
     def _arranged(self, cells: Cells, order: list[int | None]) -> Cells:
         return [self._default(each) if at is None else cells[at] for at, each in zip(order, self.columns, strict=True)]
