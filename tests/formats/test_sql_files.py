@@ -136,6 +136,6 @@ def test_a_row_that_would_replace_another_is_never_counted_twice(project, column
         project.write("sources/S/d.sql", f"CREATE TABLE t ({columns});\n{rows}")
         return 'Sum(Table("S.d.t"):n)'
 
-    assert project.query(dump(verb, 3)) == 35
     for first in (verb, "INSERT"):
+        assert project.query(dump(first, 3)) == 35
         assert "line 3 needs a database" in project.query_error(dump(first, 2))

@@ -23,6 +23,7 @@ from dmgen.formats.sql.definitions import (
     table_names,
     unique_keys,
 )
+from dmgen.formats.sql.keys import UniqueKey
 from dmgen.formats.sql.literals import Cells, NotLiteral, copy_cells, value_rows
 from dmgen.formats.sql.statements import Statement, statements, unquoted
 
@@ -66,9 +67,7 @@ class _Table:
         self._serial = 0
         # SQLite keeps a decimal as a binary fraction, and dumps it with twenty digits of noise.
         self._is_strict = False
-        # The values so far of each unique key, kept only for statements that would replace or skip a repeated one.
-        self._keys: dict[tuple[str, ...], set[tuple[str | None, ...]]] = {}
-        self._has_plain_rows = False
+        self._keys: list[UniqueKey] = []
         self.columns: list[Definition] = []
         self.unknown = 0
 
@@ -82,7 +81,9 @@ class _Table:
             raise self._not_run(statement, 0)
         elif action.verb == "create" and not self._count:
             self.columns = definitions(statement, action.end)
-            self._keys = {tuple(key): set() for key in unique_keys(statement, action.end)}
+            places = {column.name.lower(): place for place, column in enumerate(self.columns)}
+            keys = (key for key in unique_keys(statement, action.end) if key and places.keys() >= set(key))
+            self._keys = [UniqueKey([places[name] for name in key]) for key in keys]
 
     def flush(self) -> Job:
         names = column_names(column.name for column in self.columns)
@@ -110,10 +111,7 @@ class _Table:
         places = {name.lower(): index for index, name in enumerate(names)}
         order = [places.get(column.name.lower()) for column in self.columns]
         in_order = not names or order == list(range(len(order)))
-        may_conflict = bool(self._keys and _MAY_CONFLICT.match(statement.text))
-        if may_conflict and self._has_plain_rows:
-            raise self._not_run(statement, 0)
-        self._has_plain_rows |= not may_conflict
+        may_conflict = bool(_MAY_CONFLICT.match(statement.text))
         for line, cells in self._cells(statement, position):
             self.columns = self.columns or [Definition("")] * len(cells)
             if len(cells) != (width := len(names or self.columns)):
@@ -121,7 +119,7 @@ class _Table:
                     f"{self._place} {line} has {counted(len(cells), 'value')} for {counted(width, 'column')}."
                 )
             self._rows.append(cells if in_order else self._arranged(cells, order))
-            if may_conflict and self._repeats_a_key(self._rows[-1]):
+            if any(key.repeats(self._rows[-1], look=may_conflict) for key in self._keys):
                 raise self._not_run(statement, 0)
             self._lines.append(line)
             self._count += 1
@@ -144,15 +142,6 @@ class _Table:
                 yield line, cells
         except NotLiteral as error:
             raise self._not_run(statement, error.position) from None
-
-    def _repeats_a_key(self, cells: Cells) -> bool:
-        named = {column.name.lower(): cell for column, cell in zip(self.columns, cells, strict=True)}
-        for names, seen in self._keys.items():
-            values = tuple(map(named.get, names))
-            if values in seen and None not in values:
-                return True
-            seen.add(values)
-        return False
 
     def _arranged(self, cells: Cells, order: list[int | None]) -> Cells:
         return [self._default(each) if at is None else cells[at] for at, each in zip(order, self.columns, strict=True)]
