@@ -26,6 +26,7 @@ _ABOUT_THE_ENGINE = re.compile(
     r"(pg_|current_|has_|duckdb_|sleep|json_(de)?serialize|json_execute)\w*|getenv|getvariable|stats|write_log"
     r"|get_block_size|format_type|in_search_path"
 )
+_TOO_DEEP_TO_PARSE = re.compile(r'\{"error":true.*Max expression depth')
 _SOURCES = ("JOIN", "SUBQUERY", "EMPTY", "EXPRESSION_LIST", "PIVOT", "BASE_TABLE")
 _BRACES = "put a table of the program in braces, as in `from {games}`"
 
@@ -38,7 +39,7 @@ def check_user_sql(parts: Sequence[str | Plan | Expr], connection: duckdb.DuckDB
         starts += [] if isinstance(part, str) else [len(text.encode())]
         text += part if isinstance(part, str) else f"{_TABLE} " if isinstance(part, Plan) else _VALUE
     [(serialized,)] = connection.sql(f"SELECT json_serialize_sql({quoted(text)})").fetchall()
-    if _depth(serialized) > limits.SQL_DEPTH:
+    if _depth(serialized) > limits.SQL_DEPTH or _TOO_DEEP_TO_PARSE.match(serialized):
         raise DmError(f"This SQL nests deeper than the limit of {limits.SQL_DEPTH:,} levels.")
     parsed = json.loads(serialized)
     if parsed["error"] and parsed.get("error_type") == "parser":

@@ -97,9 +97,6 @@ class BlockEvaluator:
         scope.define(loop.name.name, Binding(loop.name.span, lambda _: value, "a loop variable"))
         return outer._replace(scope=scope, loops=outer.loops + 1)
 
-    def printed(self, node: syntax.Expression, context: Context) -> Print:
-        return self.read("print", node, context, _as_print)
-
     def _statement(self, statement: syntax.Statement, context: Context) -> Sequence[Block]:
         match statement:
             case syntax.Definition():
@@ -113,7 +110,7 @@ class BlockEvaluator:
                 control = binding and binding.value(None)
                 return [control.input] if isinstance(control, Selection) else []
             case syntax.Print():
-                return [self.printed(statement.value, context)]
+                return [self.read("print", statement.value, context, _as_print)]
             case syntax.Check():
                 return [self._check(statement, context)]
             case syntax.Show():

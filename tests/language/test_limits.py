@@ -32,6 +32,7 @@ REFUSED = {
     "range": ("Count(0..100_000_000_000)", "limit of 10,000,000 steps"),
     "Pivot": ("Select(1..2000, :value) |> Pivot(columns = :value, values = Count())", "limit of 1,000 columns"),
     "SQL": (f'Sql("select {" + ".join("1" * 15_000)}")', "limit of 1,000 levels"),
+    "SQL brackets": (f'Sql("select {"(" * 50_000}1{")" * 50_000}")', "limit of 1,000 levels"),
 }
 ALLOWED = {
     "brackets": ("(" * 100 + "1" + ")" * 100, 1),
