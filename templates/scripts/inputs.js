@@ -3,6 +3,7 @@
 // By name. An option is [is it a default, its text in URLs, its label], and a step adds the same two for its end.
 const inputs = new Map();
 let query = new URLSearchParams(location.search);
+let unrecorded = null;
 
 const optionKey = (value, column) => (value == null ? "~null" : plain(value, column).replace(/^(?=~|$)/, "~"));
 const positionsWhere = (options, test) => options.flatMap((option, at) => (test(option) ? [at] : []));
@@ -108,10 +109,17 @@ function resetInputs() {
   publishQuery();
 }
 
+// A new entry in the history keeps the browser busy for longer than the redraw takes, so it waits for the paint.
 function publishQuery() {
-  const url = new URL(location.href);
-  url.search = query;
+  recordQuery();
+  unrecorded = String(query);
   update();
+  turn.catch(() => {}).then(afterPaint).then(recordQuery);
+}
+
+function recordQuery() {
+  const url = Object.assign(new URL(location.href), unrecorded === null ? {} : { search: unrecorded });
+  unrecorded = null;
   if (url.href !== location.href) history.pushState(null, "", url);
 }
 
@@ -147,6 +155,6 @@ addEventListener("change", ({ target }) => {
 });
 addEventListener("submit", (event) => event.target.matches(".controls") && event.preventDefault());
 addEventListener("popstate", () => {
-  query = new URLSearchParams(location.search);
+  [query, unrecorded] = [new URLSearchParams(location.search), null];
   update();
 });

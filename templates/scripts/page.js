@@ -1,10 +1,13 @@
 // Ties the page's elements to their views, keeps them current, and offers `dmgen` to other scripts.
 
-const PAINTING_MILLISECONDS = 40;
+const PAINTING_MILLISECONDS = 30;
 let views = [];
 // Work on the page is done in turns, so that no view ever shows a mix of two states.
 let turn = Promise.resolve();
 let isWaiting = false;
+
+// A tab that is out of sight paints nothing.
+const afterPaint = () => document.hidden || new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, PAINTING_MILLISECONDS)));
 
 function takeTurn(work) {
   turn = turn.catch(() => {}).then(work);
@@ -22,6 +25,7 @@ async function ready() {
   // A chart that has just changed size, or come into sight, has not been noticed yet.
   update();
   for (let awaited; awaited !== turn; ) await (awaited = turn);
+  recordQuery();
 }
 
 function showFault(error) {
@@ -140,8 +144,6 @@ for (const type of ["pointerover", "focusin"]) {
 
 takeTurn(async () => {
   // The page from the build is painted before anything else is done.
-  if (!location.search && !document.hidden && document.querySelector(".plot svg")) {
-    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, PAINTING_MILLISECONDS)));
-  }
+  if (!location.search && document.querySelector(".plot svg")) await afterPaint();
   await start().then(showViews).finally(() => document.documentElement.classList.remove("steering"));
 });

@@ -67,6 +67,10 @@ def amounts(column: Column, extent: tuple[float, float], along: str, locale: Loc
         "domain": False,
         "ticks": False,
     }
+    if along == "y":
+        # Room for the longest label of any state, so that the plot stays put, and is laid out once, as inputs change.
+        largest = max(map(abs, extent))
+        axis["minExtent"] = 6 + CHARACTER_WIDTH * (4 if largest >= 10_000 else len(f"{largest * 1.25:,.0f}"))
     if logarithmic:
         # Vega would otherwise blank most labels of a logarithmic axis.
         return axis | {"values": _log_ticks(*extent), "tickCount": 100}

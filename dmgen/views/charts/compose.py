@@ -109,6 +109,10 @@ def to_vega(spec: Spec, described: bool) -> Spec:
 
 def _name_marks(group: Spec, described: bool) -> None:
     """A set of marks needs a name for screen readers, unless it is hidden from them."""
+    for axis in group.get("axes", ()):
+        # Vega would spell out the axis's values, at every redraw.
+        way = "X" if axis["orient"] in ("top", "bottom") else "Y"
+        axis.setdefault("description", f"{way}-axis" + (f" titled '{axis['title']}'" if axis.get("title") else ""))
     for mark in group.get("marks", ()):
         if mark["type"] == "group":
             _name_marks(mark, described)
