@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 from dmgen.views.wire import script_json
@@ -28,8 +27,6 @@ class Site:
     published: list[Published] = field(default_factory=list)
     # The pages that use each table.
     tables: dict[str, list[str]] = field(default_factory=dict)
-    # Files outside sites/ and templates/ that it was made from.
-    read: list[Path] = field(default_factory=list)
 
     def add_asset(self, name: str, content: bytes) -> str:
         """Its path holds a digest of its content, so that a host may let browsers keep it for good."""
