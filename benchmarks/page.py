@@ -1,0 +1,96 @@
+"""Times the overview page of several built sites in Chromium, in turns, and prints the medians.
+
+    python benchmarks/page.py dist/overview ../observable/dist
+
+Each argument is the folder of a page with four charts and a drop-down. Every round starts with an empty cache.
+"""
+
+import argparse
+import gzip
+import statistics
+import sys
+from collections import defaultdict
+from pathlib import Path
+from shutil import which
+
+from playwright.sync_api import sync_playwright
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from browser import served
+
+# A message posted in an animation frame arrives once that frame has been painted.
+WATCH = """
+window.afterFrame = (then) => requestAnimationFrame(() => {
+  const channel = new MessageChannel();
+  channel.port1.onmessage = then;
+  channel.port2.postMessage(0);
+});
+new MutationObserver((_, observer) => {
+  if (document.querySelectorAll("main svg.marks, main svg[class^=plot]").length < 4) return;
+  observer.disconnect();
+  afterFrame(() => (window.visibleAt = performance.now()));
+}).observe(document, { childList: true, subtree: true });
+"""
+# From the change to the frame that follows the last change of the page.
+FILTER = """async (option) => {
+  let end;
+  const painted = () => (end = performance.now());
+  const observer = new MutationObserver(() => afterFrame(painted));
+  observer.observe(document.querySelector("main"), { childList: true, subtree: true, attributes: true });
+  const select = document.querySelector("select");
+  const start = performance.now();
+  select.selectedIndex = option;
+  for (const type of ["input", "change"]) select.dispatchEvent(new Event(type, { bubbles: true }));
+  await new Promise((resolve) => setTimeout(resolve, 300));
+  observer.disconnect();
+  return end - start;
+}"""
+FETCHED = "performance.getEntriesByType('resource').map((each) => [each.name, each.startTime])"
+CHANGES = 6
+
+
+def measure(browser, folder, figures):
+    # A dmgen page finds its assets above its own folder.
+    root = folder.parent if (folder.parent / "assets").is_dir() else folder
+    path = (folder / "index.html").relative_to(root).as_posix()
+    with served(root) as url, browser.new_context(viewport={"width": 1280, "height": 1500}) as context:
+        page = context.new_page()
+        page.add_init_script(WATCH)
+        # Starting the tab's process is no part of either site's time.
+        page.goto(url + "missing")
+        page.wait_for_timeout(300)
+        page.goto(url + path, wait_until="commit")
+        visible = page.wait_for_function("window.visibleAt", polling=100).json_value()
+        page.wait_for_timeout(900)
+
+        def kilobytes(until=float("inf")):
+            names = [path, *(name.removeprefix(url) for name, start in page.evaluate(FETCHED) if start < until)]
+            return (
+                sum(len(gzip.compress((root / name).read_bytes(), 6)) for name in names if (root / name).is_file())
+                / 1000
+            )
+
+        figures["visible, ms"].append(visible)
+        figures["until visible, KB"].append(kilobytes(visible))
+        figures["whole page, KB"].append(kilobytes())
+        figures["filter, ms"] += [page.evaluate(FILTER, 1 + change % 4) for change in range(CHANGES)]
+        figures["after filtering, KB"].append(kilobytes())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--rounds", type=int, default=7)
+    arguments = parser.parse_args()
+    figures = {folder: defaultdict(list) for folder in arguments.folders}
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=which("chromium"))
+        for _ in range(arguments.rounds):
+            for folder in figures:
+                measure(browser, folder.resolve(), figures[folder])
+    for folder, found in figures.items():
+        print(folder, *(f"  {name}: {statistics.median(values):.1f}" for name, values in found.items()), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
