@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from datetime import UTC
+from datetime import UTC, date, datetime, timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
 
 from dmgen.errors import DmError
 from dmgen.plan.types import Duration, Field, Record, Type
@@ -13,19 +15,50 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 Converter = Callable[[Any], Any]
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH_DAY = _EPOCH.toordinal()
+_LAST_DAYS = datetime(9999, 12, 30, tzinfo=UTC) - _EPOCH
 
 
 def records(table: pa.Table, fields: Sequence[Field]) -> list[Record]:
     columns = []
     for column, (name, type_) in zip(table.columns, fields, strict=True):
         try:
-            values = column.to_pylist()
+            columns.append(_values(column, type_))
         except (OverflowError, ValueError):
             raise DmError(f"`{name}` holds a date outside the years 1 to 9999.") from None
-        is_plain_int = type_.kind == "int" and "int" in str(column.type)
-        convert = None if is_plain_int else _converter(type_)
-        columns.append([value if value is None else convert(value) for value in values] if convert else values)
     return list(zip(*columns, strict=True))
+
+
+def _values(column: pa.ChunkedArray, type_: Type) -> list[Any]:
+    """Dates and times are made from their numbers, several times as fast as Arrow makes them."""
+    stored = str(column.type)
+    convert: Converter | None
+    if stored == "date32[day]":
+        values, convert = _numbers(column, "int32"), _date
+    elif stored.startswith("timestamp[us"):
+        values, convert = _numbers(column, "int64"), partial(_time, column.type.tz and ZoneInfo(column.type.tz))
+    else:
+        values, convert = column.to_pylist(), None if type_.kind == "int" and "int" in stored else _converter(type_)
+    return [value if value is None else convert(value) for value in values] if convert else values
+
+
+def _numbers(column: pa.ChunkedArray, width: str) -> list[Any]:
+    return [number for chunk in column.chunks for number in chunk.view(width).to_pylist()]
+
+
+def _date(days: int) -> date:
+    return date.fromordinal(_EPOCH_DAY + days)
+
+
+def _time(zone: ZoneInfo | None, microseconds: int) -> datetime:
+    since = timedelta(microseconds=microseconds)
+    if zone is None:
+        return _EPOCH + since
+    if since < _LAST_DAYS:
+        return (_EPOCH + since).astimezone(zone)
+    # Databases write "never" as the last second of 9999, which west of Greenwich is past that year in UTC.
+    return (_EPOCH + (since - timedelta(days=2))).astimezone(zone) + timedelta(days=2)
 
 
 def _converter(type_: Type) -> Converter | None:

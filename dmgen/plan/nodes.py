@@ -50,7 +50,10 @@ class Plan(Node):
 
     @cached_property
     def fields(self) -> tuple[Field, ...]:
-        return self._fields()
+        fields = self._fields()
+        # One column would silently stand in for the other.
+        assert len({name for name, _ in fields}) == len(fields), f"{self!r} repeats a name"
+        return fields
 
     def _fields(self) -> tuple[Field, ...]:
         raise NotImplementedError

@@ -67,10 +67,11 @@ def summarise(table: Plan, keys: Mapping[str, Expr], results: Mapping[str, Expr]
     """A row per key. Each result is an expression over measures and keys."""
     key_refs = {expr: Ref(name, expr.type) for name, expr in keys.items() if not isinstance(expr, Literal)}
     names = {expr: name for name, expr in results.items() if isinstance(expr, Measure)}
+    taken = {*keys, *results}
 
     def outside(part: Expr) -> Expr | None:
         if isinstance(part, Measure):
-            return Ref(names.setdefault(part, hidden_name(f"measure{len(names)}", keys)), part.type)
+            return Ref(names.setdefault(part, hidden_name(f"measure{len(names)}", taken)), part.type)
         return key_refs.get(part)
 
     computed = {name: replace_parts(expr, outside) for name, expr in results.items()}
@@ -139,7 +140,7 @@ def _without_nested_windows(table: Plan, columns: Mapping[str, Expr]) -> tuple[P
 
     def earlier(part: Expr) -> Expr | None:
         if isinstance(part, Window):
-            return Ref(inner.setdefault(part, hidden_name(f"window{len(inner)}", table.refs)), part.type)
+            return Ref(inner.setdefault(part, hidden_name(f"window{len(inner)}", {*table.refs, *columns})), part.type)
         return None
 
     def outermost(part: Expr) -> Expr | None:

@@ -14,7 +14,7 @@ _OWN_FOLDERS = ("sites", "sources", "templates", "data", ".dmgen")
 
 def build(project: Project, out: Path) -> Outcome:
     out = out.resolve()
-    if any(out.is_relative_to(project.root / name) for name in _OWN_FOLDERS):
+    if any(out.is_relative_to((project.root / name).resolve()) for name in _OWN_FOLDERS):
         raise DmError(f"The site cannot be written into {out}, which is a part of the project itself.")
     last = LastBuild(project, out)
     if outcome := last.outcome():
@@ -25,7 +25,7 @@ def build(project: Project, out: Path) -> Outcome:
 
     runtime.start()
 
-    from dmgen.project.output import MANIFEST, write_output
+    from dmgen.project.output import MANIFEST, manifest, write_output
     from dmgen.project.rendering import outcome_of, render
     from dmgen.project.run import Run
 
@@ -43,7 +43,7 @@ def build(project: Project, out: Path) -> Outcome:
             last.keep(
                 outcome,
                 tables,
-                {**site.files, MANIFEST: b""},
+                site.files | {MANIFEST: manifest(site.files)},
                 listed_tables=run.host.listed_tables or run.tables.guessed,
             )
     return outcome

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from dmgen.cache.digests import digest, hash_file, signature
+from xxhash import xxh3_128_hexdigest
+
+from dmgen.cache.digests import digest, signature
 from dmgen.errors import DmError
 from dmgen.project.outcome import Outcome
 from dmgen.project.project import Project
@@ -45,11 +48,22 @@ class LastBuild:
         steps = [step | {"ran": False, "seconds": 0, "why": "nothing has changed"} for step in last.steps]
         return last._replace(pages_written=0, steps=steps)
 
-    def keep(self, outcome: Outcome, tables: Mapping[str, str], files: Iterable[str], *, listed_tables: bool) -> None:
+    def keep(
+        self, outcome: Outcome, tables: Mapping[str, str], files: Mapping[str, bytes], *, listed_tables: bool
+    ) -> None:
+        with suppress(OSError):
+            self._keep(outcome, tables, files, listed_tables)
+
+    def _keep(
+        self, outcome: Outcome, tables: Mapping[str, str], files: Mapping[str, bytes], listed_tables: bool
+    ) -> None:
         outputs = {}
-        for path in files:
-            status = (self._out / path).stat()
-            outputs[path] = (signature(status).decode(), hash_file(self._out / path, status.st_size).fingerprint)
+        for path, content in files.items():
+            # Read back, since another build may have had its turn since.
+            with (self._out / path).open("rb") as file:
+                outputs[path] = (signature(os.fstat(file.fileno())).decode(), xxh3_128_hexdigest(content))
+                if file.read() != content:
+                    return
         ids = self._project.catalog.ids() if listed_tables else None
         record = {"inputs": self._inputs, "ids": ids, "tables": tables, "outputs": outputs, "outcome": outcome}
         self._project.store.put(self._key, json.dumps(record).encode())
@@ -58,4 +72,4 @@ class LastBuild:
         status = os.stat(f"{self._out}/{path}")  # noqa: PTH116
         if signature(status).decode() == known_signature:
             return True
-        return hash_file(self._out / path, status.st_size).fingerprint == fingerprint
+        return xxh3_128_hexdigest((self._out / path).read_bytes()) == fingerprint

@@ -54,7 +54,7 @@ def _write(out: Path, files: Mapping[str, bytes]) -> list[str]:
         if swaps:
             for path in files.keys() - set(changed):
                 _link(out / path, draft / path)
-            (draft / MANIFEST).write_bytes(_manifest(files))
+            (draft / MANIFEST).write_bytes(manifest(files))
             _swap(draft, out)
         else:
             _move_in(draft, out, changed, stale, files)
@@ -65,8 +65,8 @@ def _write(out: Path, files: Mapping[str, bytes]) -> list[str]:
 
 def _move_in(draft: Path, out: Path, changed: list[str], stale: set[str], files: Mapping[str, bytes]) -> None:
     """Assets are named by their content, so with the pages moved last each page is whole, whether old or new."""
-    (draft / "during").write_bytes(_manifest([*files, *stale]))
-    (draft / "after").write_bytes(_manifest(files))
+    (draft / "during").write_bytes(manifest([*files, *stale]))
+    (draft / "after").write_bytes(manifest(files))
     (draft / "during").replace(out / MANIFEST)
     needed = {str(folder) for path in changed for folder in PurePosixPath(path).parents}
     blocking = {path for path in stale if path in needed or any(str(up) in files for up in PurePosixPath(path).parents)}
@@ -125,7 +125,7 @@ def _make_folders(root: Path, paths: Iterable[str]) -> None:
         (root / folder).mkdir(parents=True, exist_ok=True)
 
 
-def _manifest(paths: Iterable[str]) -> bytes:
+def manifest(paths: Iterable[str]) -> bytes:
     return json.dumps(sorted(paths), indent=0).encode()
 
 

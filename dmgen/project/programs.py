@@ -23,7 +23,14 @@ class ProgramFiles:
     @cached_property
     def paths(self) -> list[Path]:
         """Every .dm file, those that are only imported too. Editors' backups and locks start with a dot."""
-        found = (path for path in self._sites.rglob("*.dm") if path.is_file())
+        entries = list(self._sites.rglob("*"))
+        for link in filter(Path.is_symlink, entries):
+            is_outside = not link.resolve().is_relative_to(self._sites.resolve())
+            if link.is_dir() or (is_outside and self._parts(link)[0] == "_static"):
+                cause = "a folder" if link.is_dir() else "a file outside sites/"
+                message = f"sites/{'/'.join(self._parts(link))} is a link to {cause}, which a build does not follow."
+                raise DmError(message, hint="copy or move it here instead")
+        found = (path for path in entries if path.suffix == ".dm" and path.is_file())
         return sorted(path for path in found if not any(part.startswith(".") for part in self._parts(path)))
 
     def name(self, path: Path) -> str:

@@ -16,7 +16,7 @@ from starlette.routing import Route
 
 from dmgen.server.catalog_page import catalog_page
 from dmgen.server.graph_page import graph_page
-from dmgen.server.live_site import LiveSite, Status
+from dmgen.server.live_site import NAMED_BY_CONTENT, LiveSite, Status
 
 _LIVE_SCRIPT = Path(__file__).with_name("assets") / "live.js"
 _BLANK_PAGE = b'<!doctype html><html lang="en"><meta charset="utf-8"><title>dmgen</title><body></body></html>'
@@ -37,7 +37,7 @@ def application(live: LiveSite, *, watch: bool, is_stopping: Callable[[], bool])
             code, content = (404, live.file("404.html")[0] or _BLANK_PAGE) if live.whole else (500, _BLANK_PAGE)
         elif not path.endswith(".html"):
             kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
-            return Response(content, 200, _FOR_GOOD if path.startswith("assets/") else _FRESH, kind)
+            return Response(content, 200, _FOR_GOOD if NAMED_BY_CONTENT.fullmatch(path) else _FRESH, kind)
         return HTMLResponse(_with_live_script(content, path, status) if watch else content, code, _FRESH)
 
     async def events(request: Request) -> Response:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 import time
 import traceback
@@ -18,6 +19,7 @@ from dmgen.site.output import Site
 
 # The whole site waits this long after a change, so that it does not slow the open pages of the next one.
 _REST_SECONDS = 0.4
+NAMED_BY_CONTENT = re.compile(r"assets/[^/]+-[0-9a-f]{12}\.\w+")
 
 
 class Status(NamedTuple):
@@ -121,7 +123,7 @@ class LiveSite:
                 self._files.pop(only, None)
             return
         # A page that was opened a moment ago may still ask for data that the whole site names otherwise.
-        earlier = {path: data for path, data in self._files.items() if path.startswith("assets/")}
+        earlier = {path: data for path, data in self._files.items() if NAMED_BY_CONTENT.fullmatch(path)}
         kept = {path: data for path, data in earlier.items() if path not in self._outdated}
         self._outdated = kept.keys() - site.files.keys()
         self._files, self._newer, self.whole = kept | site.files, {}, (edition, site)

@@ -29,8 +29,11 @@ def installation() -> str:
 def contents(folder: Path) -> list[tuple[str, str]]:
     """The path and fingerprint of each file under a folder."""
     found = []
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if name != "__pycache__" and not name.startswith(".git")]
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name != "__pycache__"]
+        found += [
+            (f"{parent[len(str(folder)) :]}/{name}", "link") for name in folders if Path(parent, name).is_symlink()
+        ]
         for path in (Path(parent, name) for name in names):
             with suppress(OSError):
                 found.append((str(path)[len(str(folder)) :], hash_file(path, path.stat().st_size).fingerprint))

@@ -79,6 +79,7 @@ MERGEABLE = [
     f"Grid(Distinct(shown:item) |> Take(4), {PUBLISH}",
     f"Grid(shown |> Group(:kind, :shop, n = Count()) |> Top(1, by = :n, per = :kind, ties = true), {PUBLISH}",
     f"Grid(shown |> Group(:item, mean = Mean(:units)) |> Where(:mean > 9) |> Sort(Desc(:mean)), {PUBLISH}",
+    "Grid(shown |> Group(:kind, mean = Mean(:price), product = Sum(:price) * Sum(:units) - Count() * Min(:id))",
     "Grid(shown |> Lookup(kinds, on = :kind) |> Group(:label, total = Sum(:price * :factor))",
     "Grid(shown |> Sort(Desc(:price)) |> Take(5) |> Select(:id, :price)",
     "Grid(shown |> Where(:units == 3) |> Select(:id, :day)",

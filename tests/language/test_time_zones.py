@@ -67,3 +67,8 @@ def test_values_in_the_projects_zone(project, zone, cases):
     assert not printed.stderr
     values = [bare(json.loads(text)) for text in printed.stdout.split("\f")[:-1]]
     assert dict(zip(cases, values, strict=True)) == cases
+
+
+def test_the_last_second_of_the_calendar_west_of_greenwich(project):
+    project.write("dmgen.toml", 'timezone = "America/New_York"')
+    assert project.query("@9999-12-31T23:59:59") == "9999-12-31T23:59:59-05:00"

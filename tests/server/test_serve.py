@@ -178,6 +178,14 @@ def test_only_the_site_is_open_and_only_to_localhost(serve):
         assert server.get(path)[0] == 403
 
 
+def test_browsers_may_keep_only_what_is_named_by_its_content(project, serve):
+    project.write("sites/_static/assets/own.css", "")
+    server = serve()
+    style = re.search(r'href="(assets/[^"]+css)"', server.get("/")[1])[1]
+    assert "immutable" in server.get(f"/{style}")[2]["cache-control"]
+    assert server.get("/assets/own.css")[2]["cache-control"] == "no-store"
+
+
 def test_the_catalog_and_the_graph(project, serve):
     project.write("sources/S/t.csv", "item,amount,<b>\na,1,x\nb,2,y\nb,8,z\n")
     server = serve()

@@ -89,6 +89,15 @@ def test_a_table_that_nothing_uses_changes_nothing(built):
     assert ran(built) == (set(), 0)
 
 
+def test_static_files_count_and_links_are_not_left_out_in_silence(built, tmp_path):
+    for content in (b"old", b"new"):
+        built.write("sites/_static/.github/note", content)
+        built.build()
+        assert built.files()[".github/note"] == content
+    (built.root / "sites/more").symlink_to(tmp_path)
+    assert "sites/more is a link to a folder" in built.error("build")
+
+
 def test_a_template_needs_no_query(built):
     built.write("templates/base.html", '{% extends "dmgen/base.html" %}{% block footer %}Ours{% endblock %}')
     names, written = ran(built)
