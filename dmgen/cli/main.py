@@ -9,7 +9,6 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from dmgen.cli import commands
 from dmgen.cli.arguments import parser
 from dmgen.errors import DmError, DmErrors
 
@@ -19,7 +18,7 @@ _INTERRUPTED = 130
 def run(argv: Sequence[str]) -> int:
     arguments = parser().parse_args(argv)
     try:
-        getattr(commands, arguments.command)(arguments)
+        arguments.run(arguments)
     except (DmError, DmErrors) as fault:
         count = len(fault.errors) if isinstance(fault, DmErrors) else 1
         print(fault, *([f"{count} errors"] if count > 1 else []), sep="\n\n", file=sys.stderr)

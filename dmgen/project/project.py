@@ -19,6 +19,9 @@ class Options(NamedTuple):
     single_file: bool = False
     watch: bool = False
     progress: Callable[[str], None] | None = None
+    # Whose rights apply. None is the anonymous reader.
+    user: str | None = None
+    engine: str | None = None
 
 
 class Project:

@@ -1,0 +1,26 @@
+"""`dmgen init`."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from dmgen.cli.common import tell
+
+SUMMARY = "start a project"
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", nargs="?", type=Path, default=Path())
+    parser.add_argument(
+        "--from", dest="data_file", metavar="FILE", type=Path, help="write a dashboard for this data file"
+    )
+
+
+def run(arguments: Namespace) -> None:
+    from dmgen.project.starting import start_project
+
+    root = arguments.root / arguments.folder
+    for path in start_project(root, arguments.data_file):
+        tell(f"wrote {path}")
+    tell(f"Next: dmgen serve --watch{'' if root.samefile('.') else f' -C {root}'}")

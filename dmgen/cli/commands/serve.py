@@ -1,0 +1,28 @@
+"""`dmgen serve`."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+
+from dmgen.cli.common import declare_reading, options_of, tell
+
+SUMMARY = "serve the site"
+
+
+def declare(parser: ArgumentParser) -> None:
+    declare_reading(parser, as_user=False)
+    parser.add_argument("--watch", action="store_true", help="keep the open pages current")
+    parser.add_argument("--port", metavar="N", type=_port, help="default: the first free one from 8000")
+    parser.add_argument("--host", metavar="H", default="127.0.0.1", help="default: 127.0.0.1")
+
+
+def run(arguments: Namespace) -> None:
+    from dmgen.server.serve import serve_site
+
+    serve_site(arguments.root, options_of(arguments), arguments.host, arguments.port, tell)
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+    return int(text)

@@ -1,0 +1,39 @@
+"""What the commands share: the options of those that read data, and the project that they describe."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from datetime import datetime
+
+from dmgen.project.project import Options, Project
+
+FORMATS = ("table", "json", "csv", "arrow")
+
+
+def declare_reading(parser: ArgumentParser, *, as_user: bool = True) -> None:
+    parser.add_argument("--now", metavar="TIME", type=_time, help="the value of $Now, in ISO form")
+    parser.add_argument("--offline", action="store_true", help="use the cached copies of remote tables")
+    parser.add_argument("--engine", metavar="URL", help="duckdb, a Spark Connect URL or a Spark master")
+    if as_user:
+        parser.add_argument("--as", dest="user", metavar="USER", help="read with this user's rights")
+
+
+def options_of(arguments: Namespace) -> Options:
+    given = {name: value for name, value in vars(arguments).items() if name in Options._fields}
+    return Options(**given, progress=tell)
+
+
+def project_of(arguments: Namespace) -> Project:
+    return Project(arguments.root, options_of(arguments))
+
+
+def tell(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def _time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text.removeprefix("@"))
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a time such as 2017-07-04T10:30:00") from None
