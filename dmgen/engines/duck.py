@@ -37,12 +37,12 @@ _ROW_NUMBERS = ("file_index", "file_row_number")
 
 
 class DuckEngine:
-    """Threads may share it. `load` gives a table by its ID, and `spill` is the folder for what memory cannot hold."""
+    """Threads may share it. `load` gives a table by its ID, and `spill` is the folder for what `memory` cannot hold."""
 
-    def __init__(self, zone: str, load: Callable[[str], LoadedTable], spill: Path) -> None:
+    def __init__(self, zone: str, load: Callable[[str], LoadedTable], spill: Path, memory: int | None = None) -> None:
         self._dialect = Dialect(zone)
         self._load = load
-        self._config = _CONFIG | {"temp_directory": str(spill)}
+        self._config = _CONFIG | {"temp_directory": str(spill)} | ({"memory_limit": f"{memory}B"} if memory else {})
         self._shared = self._connect(self._config)
         self._running: set[duckdb.DuckDBPyConnection] = set()
         self._lock = threading.Lock()

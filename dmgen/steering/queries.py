@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,11 @@ if TYPE_CHECKING:
 
 # A larger result is as quick to compute again as to read, and would push many small ones out of the cache.
 _LARGEST_CACHED = 64 * 2**20
+_INTERRUPT_SECONDS = 0.02
+
+
+class Cancelled(Exception):
+    """Not a DmError, which would be kept as the query's outcome: the same query may be asked again."""
 
 
 class Queries:
@@ -38,14 +44,17 @@ class Queries:
 
     def __init__(self, tables: Tables, steps: Steps, zone: str, *, expects_growth: bool = False) -> None:
         self.tables = tables
+        # The most bytes that the engine may hold, if it is set before the first query. The rest spills to disk.
+        self.memory: int | None = None
         # The plan of each query step, by the step's title.
         self.plans: dict[str, Plan] = {}
         self._steps = steps
         self._zone = zone
         self._results: Once[pa.Table] = Once()
         self._engine: DuckEngine | None = None
-        self._growing = Growing(tables, steps, zone, lambda plan: self.engine.run(plan)) if expects_growth else None
+        self._growing = Growing(tables, steps, zone, self._execute) if expects_growth else None
         self._is_closed = False
+        self._running: set[threading.Event] = set()
         self._lock = threading.Lock()
 
     @property
@@ -56,14 +65,24 @@ class Queries:
                 from dmgen.engines.duck import DuckEngine
 
                 spill = self._steps.store.directory / f"spill-{os.getpid()}-{id(self)}"
-                self._engine = DuckEngine(self._zone, self._load, spill)
+                self._engine = DuckEngine(self._zone, self._load, spill, self.memory)
             return self._engine
 
     def close(self) -> None:
         """Stop the queries that are running, and start no more."""
         self._is_closed = True
-        if self._engine:
-            self._engine.interrupt()
+        self.cancel()
+
+    def cancel(self) -> None:
+        """Stop the queries that are running, which raise Cancelled. Later ones run, and so do those of other runs."""
+        running = self._running.copy()
+        for cancelled in running:
+            cancelled.set()
+        # An interrupt is lost on a query that is only about to start.
+        while running & self._running:
+            if self._engine:
+                self._engine.interrupt()
+            time.sleep(_INTERRUPT_SECONDS)
 
     def rows(self, plan: Plan, name: str) -> list[Record]:
         return records(self.arrow(plan, name), plan.fields)
@@ -110,15 +129,25 @@ class Queries:
         return computed[0] if computed else pa.ipc.open_stream(content).read_all()
 
     def _compute(self, plan: Plan, name: str) -> pa.Table:
-        if self._is_closed:
-            raise DmError("The build was stopped.")
         for guard in walk(plan):
             if isinstance(guard, RequireUnique):
                 self._require_unique(guard, name)
-        table = self.engine.run(self._growing.resumed(plan) if self._growing else plan)
+        table = self._execute(self._growing.resumed(plan) if self._growing else plan)
         for scan in scans(plan):
             self.tables.require_unchanged(scan.table)
         return table
+
+    def _execute(self, plan: Plan) -> pa.Table:
+        self._running.add(cancelled := threading.Event())
+        try:
+            if not self._is_closed:
+                return self.engine.run(plan)
+        except DmError:
+            if not cancelled.is_set():
+                raise
+        finally:
+            self._running.discard(cancelled)
+        raise DmError("The build was stopped.") if self._is_closed else Cancelled
 
     def _require_unique(self, guard: RequireUnique, name: str) -> None:
         keys = {f"key{position}": key for position, key in enumerate(guard.keys)}

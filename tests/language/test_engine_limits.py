@@ -1,0 +1,41 @@
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from dmgen.errors import DmError
+from dmgen.project.project import Project
+from dmgen.project.run import Run
+from dmgen.steering.queries import Cancelled
+
+ENDLESS = 't = Table("T.t"); Sql("select sum(a.n * b.n * c.n) from {t} a, {t} b, {t} c")'
+
+
+@pytest.fixture
+def numbers(project):
+    pq.write_table(pa.table({"n": range(100_000)}), project.write("sources/T/t.parquet", b""))
+    return project
+
+
+def rows(run, text):
+    return run.queries.rows(run.console(text).statements[0].table, "test")
+
+
+def test_cancel_stops_one_run_and_leaves_it_usable(numbers):
+    with Run(Project(numbers.root)) as first, Run(Project(numbers.root)) as second, ThreadPoolExecutor() as pool:
+        doomed, spared = (pool.submit(rows, run, ENDLESS) for run in (first, second))
+        while not wait([doomed], timeout=0.2).done:
+            first.queries.cancel()
+        assert isinstance(doomed.exception(), Cancelled)
+        assert rows(first, 'Table("T.t") |> Take(1)') == [(0,)]
+        assert not spared.done()
+        second.queries.close()
+        assert "stopped" in spared.exception().message
+
+
+def test_memory_limit_refuses_what_cannot_spill(numbers):
+    with Run(Project(numbers.root)) as run:
+        run.queries.memory = 50_000_000
+        with pytest.raises(DmError, match="more memory"):
+            rows(run, 't = Table("T.t"); Sql("select length(list(a.n * b.n)) from {t} a, {t} b")')
