@@ -19,7 +19,8 @@ from dmgen.language.document import (
     Visual,
     nested_blocks,
 )
-from dmgen.plan.nodes import Parameter, Plan
+from dmgen.plan.node import walk
+from dmgen.plan.nodes import Parameter, Plan, PublishAll, Scan
 from dmgen.plan.types import INT, Field
 from dmgen.site import layout
 from dmgen.site.parts import Branch, Controls, Figure, Layout, Part, Prose, Rounds, Switch
@@ -47,6 +48,8 @@ class Spot(NamedTuple):
     in_card: bool = False
     in_branch: bool = False
     in_tabs: bool = False
+    # In a branch that the defaults hide, of an `if` that only the page decides: no reader may ever come to see it.
+    may_never_show: bool = False
 
 
 def start_queries(blocks: Iterable[Block], answers: Answers) -> None:
@@ -59,6 +62,16 @@ def start_queries(blocks: Iterable[Block], answers: Answers) -> None:
             start_queries(block.children, answers)
         elif isinstance(block, Repeat):
             start_queries(block.body, answers)
+
+
+def _require_leave(plans: Sequence[Plan]) -> None:
+    kinds = {type(node) for plan in plans for node in walk(plan)}
+    if Scan in kinds and PublishAll not in kinds:
+        raise DmError(
+            "The site would hold this view's rows even where its `if` hides it, "
+            "since the condition's inputs have too many states to work out at build time.",
+            hint='add `publish = "all groups"` if readers may have them; or give the inputs fewer options',
+        )
 
 
 class PreparedPage:
@@ -119,7 +132,13 @@ class PreparedPage:
             reach = spot.stage.reach.where(feed.answer, holds)
             shown = blocks if reach.states else ()
             start_queries(shown, spot.stage.answers)
-            sides.append(self._parts(shown, spot._replace(stage=replace(spot.stage, reach=reach), in_branch=True)))
+            by_default = spot.stage.reach.where(replace(feed.answer, merge=None), holds)
+            inside = spot._replace(
+                stage=replace(spot.stage, reach=reach),
+                in_branch=True,
+                may_never_show=spot.may_never_show or not by_default.states,
+            )
+            sides.append(self._parts(shown, inside))
         return Branch(self._register("if", Switch(feed), block.span), *sides)
 
     def _rounds(self, block: Repeat, spot: Spot) -> Rounds:
@@ -158,9 +177,10 @@ class PreparedPage:
         }
         width = spot.width - (0 if spot.in_card else layout.CARD_MARGINS)
         view = makers[visual.kind]() if visual.kind in makers else Chart(visual, stage, width)
-        self.plans += [
-            plan for each in nested_blocks([visual]) if isinstance(each, Visual) for plan in each.tables.values()
-        ]
+        plans = [plan for each in nested_blocks([visual]) if isinstance(each, Visual) for plan in each.tables.values()]
+        if spot.may_never_show:
+            _require_leave(plans)
+        self.plans += plans
         if visual.kind == "Console":
             blocks = (*self._program.statements, *(block for page in self._program.pages for block in page.body))
             self.plans += [block.table for block in nested_blocks(blocks) if isinstance(block, Print)]

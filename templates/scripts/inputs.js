@@ -12,11 +12,24 @@ const boundOf = (text, column) => (column.grain ? (/^\d{4}/.test(text) ? clock(t
 async function resolveInput(input) {
   const options = await rowsOf(input, 0);
   const defaults = positionsWhere(options, (option) => option[0]);
-  const chosen = asked(input, options, query.getAll(input.name)) ?? defaults;
+  const texts = query.getAll(input.name);
+  const found = asked(input, options, texts);
+  const chosen = found ?? defaults;
+  showMiss(input, found ? "" : texts.join(", "));
   const fresh = options !== input.options;
   Object.assign(input, { options, defaults, chosen, state: stateOf(input.kind, chosen) });
   input.isDefault = String(chosen) === String(defaults);
   (input.kind === "span" ? showSpan : showChoice)(input, fresh);
+}
+
+// A reader who follows a link to a choice that is gone must not take the default's numbers for that choice's.
+function showMiss(input, missing) {
+  input.miss?.remove();
+  if (!missing) return;
+  const label = input.element.querySelector("label, span").textContent;
+  const textContent = `${label} has no choice “${missing.slice(0, 80)}”, so its default is shown.`;
+  input.miss = Object.assign(document.createElement("p"), { className: "note warning", role: "status", textContent });
+  input.element.parentNode.append(input.miss);
 }
 
 // The options that the URL chooses; nothing if it names none that exists.

@@ -60,7 +60,7 @@ async function showViews() {
   for (const input of inputs.values()) await resolveInput(input);
   for (const view of having("switch")) await showView(view);
   listTabs();
-  for (const reset of document.querySelectorAll(".reset")) reset.hidden = [...inputs.values()].every((input) => input.isDefault);
+  for (const reset of document.querySelectorAll(".reset")) reset.hidden = [...inputs.values()].every((input) => input.isDefault && !input.miss?.isConnected);
   // Measured before the other views change, which would make the browser lay the page out twice.
   having("chart").forEach(measureChart);
   await Promise.all(having("text", "value", "grid").map(showView));

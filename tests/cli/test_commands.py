@@ -80,3 +80,13 @@ def test_init_starts_a_project_that_builds_and_overwrites_nothing(project):
     before = project.files(project.root)
     assert project.run("init").status == 0
     assert project.files(project.root) == before
+
+
+def test_check_finds_the_faults_that_lie_in_the_data_and_keeps_nothing(project):
+    project.write("sources/S/t.csv", "a\nx\ny\n")
+    project.write("sites/index.dm", 't = Table("S.t")\ninput a = Dropdown(t:a, default = "z")\nWhere(t, :a in a)')
+    assert project.error("check").startswith("sites/index.dm:2:")
+    project.write("sites/index.dm", 'Table("S.t")')
+    assert project.run("check").status == 0
+    assert not project.dist.exists()
+    assert project.build()["queries"] == 1

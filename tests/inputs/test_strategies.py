@@ -38,6 +38,8 @@ def test_explain_names_the_strategy_its_reason_and_its_size(program):
         ("Distinct(shown:note) |> Take(3)", "a top-N after the aggregate", 'publish = "all groups"'),
         ("Distinct(shown:note) |> Where(:count > 1)", "a filter after the aggregate", 'publish = "all groups"'),
         ("Distinct(shown:group) |> Group(n = Count())", "needs all the chosen rows", "a single `Group`"),
+        ("Group(shown, :group, s = Sum(:amount)) |> Sort(:s) |> Drop(:s)", "a `Sum` that only sorts", "publish ="),
+        ("Group(shown, :group, high = Max(:amount) > 50)", "a `Max` that only sorts or is compared", "publish ="),
         ("Sum(shown:amount * 10_000_000_000_000)", "sums of over 15 digits", "divide the values"),
     ],
 )
@@ -45,6 +47,17 @@ def test_what_fits_neither_is_refused_with_its_cure(program, view, cause, cure):
     message = program(MANY + view).error("build")
     assert message.startswith("sites/index.dm:4:")
     assert all(part in message for part in ("`keys`", cause, cure))
+
+
+def test_a_branch_that_may_never_show_is_not_published_unasked(program):
+    branches = (
+        'if Count(shown) < 0 {{\n"None of {{Count(t)}}"\nGrid(Select(t, :note){})\n}} else {{ Sum(shown:amount) }}'
+    )
+    message = program(MANY + branches.format("")).error("build")
+    assert message.startswith("sites/index.dm:6:") and 'publish = "all groups"' in message
+    report = program(MANY + branches.format(', publish = "all groups"')).build()
+    columns = [column for view in report["published"] for column in view["columns"]]
+    assert "note" in columns and any(column.startswith("Sum_amount") for column in columns)
 
 
 def test_partial_rows_have_a_size_limit(project):

@@ -36,7 +36,12 @@ def test_a_dropdown_drives_the_url_and_history_drives_it(build, visit):
     page.go_back()
     assert total(page) == expected(lambda row: row["region"] == "N")
     assert page.get_by_label("Region").input_value() == "N"
-    assert total(visit(site / "index.html", "region=nowhere")) == expected(bool)
+    assert page.get_by_role("status").count() == 0
+    stale = visit(site / "index.html", "region=<b>nowhere")
+    assert total(stale) == expected(bool)
+    assert stale.get_by_role("status").inner_text() == "Region has no choice “<b>nowhere”, so its default is shown."
+    stale.get_by_role("button", name="Reset").click()
+    assert (total(stale), stale.get_by_role("status").count()) == (expected(bool), 0)
 
 
 def test_all_is_the_empty_value_where_the_default_is_another(build, visit):

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any
 
-from dmgen.plan.exprs import cast, integer
+from dmgen.plan.exprs import cast, column_names, integer
 from dmgen.plan.merging.terms import CannotMerge, Term
 from dmgen.plan.nodes import Apply, Expr, Measure
 from dmgen.plan.types import FLOAT, INT
 
 Transform = dict[str, Any]
 
-_NAMES = {"count_distinct": "CountDistinct", "corr": "Corr", "first": "First", "last": "Last"}
+_NAMES = {"count_distinct": "CountDistinct", "stddev": "StdDev"}
 # Sets apart the names in a listing. Rows that have no name leave empty places, which are then closed up.
 _SEPARATOR = r"\u001f"
 
@@ -33,7 +34,9 @@ class Merger:
         """Add what the measure needs to `statistics`. `row` is how an expression reaches the merged fields."""
 
         def statistic(value: Expr) -> str:
-            statistics[name := self._field()] = value
+            # The build's report lists the field by this name.
+            words = re.findall(r"[A-Za-z0-9]+", " ".join([name_of(measure), *sorted(column_names(measure))]))
+            statistics[name := "_".join([*words[:6], self._field()])] = value
             return name
 
         def merged(op: str, field: str) -> str:
@@ -65,8 +68,7 @@ class Merger:
             names = f"join(pluck({merged('values', field := statistic(measure))}, '{field}'), '{_SEPARATOR}')"
             closed = f"replace({names}, regexp('^{_SEPARATOR}+|{_SEPARATOR}+$', 'g'), '')"
             return Term(f"replace({closed}, regexp('{_SEPARATOR}+', 'g'), ', ')")
-        quantile = "Median" if measure.detail == 0.5 else "Quantile"
-        name = _NAMES.get(measure.op, quantile if measure.op == "quantile" else f"{measure.op.title()} of {values}")
+        name = name_of(measure) + (f" of {values}" if measure.op in ("min", "max") else "")
         raise CannotMerge(f"`{name}`", "use `Count`, `Sum`, `Mean`, `Min`, `Max` or `StdDev`")
 
     def _centred_squares(self, count: str, mean: str, spread: str) -> str:
@@ -80,6 +82,11 @@ class Merger:
             formula(squares, f"datum.{count} ? {own} : 0"),
         ]
         return squares
+
+
+def name_of(measure: Measure) -> str:
+    is_median = measure.op == "quantile" and measure.detail == 0.5
+    return "Median" if is_median else _NAMES.get(measure.op, measure.op.title())
 
 
 def formula(field: str, code: str) -> Transform:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 
 from dmgen.plan.exprs import column_names
@@ -12,7 +12,7 @@ from dmgen.plan.merging.terms import Bound, CannotMerge, Term
 from dmgen.plan.merging.windows import SortFields, sorting, window_transform
 from dmgen.plan.nodes import Apply, Expr, Literal, Parameter, Ref, SortKeys, Uses, Window
 from dmgen.plan.steps import HIDDEN
-from dmgen.plan.types import INT, Type
+from dmgen.plan.types import BOOL, INT, Type
 
 _MERGED = HIDDEN + "merged "
 BY_PLACE: Transform = {"type": "collect", "sort": {"field": ["place"]}}
@@ -31,6 +31,7 @@ class Pipeline:
         self.sees_other_rows = False
         self._inputs = inputs
         self._merged: dict[str, Term] = {}
+        self._window_values: dict[Expr, tuple[Expr, ...]] = {}
         self.field: Callable[[], str] = (f"f{number}" for number in count()).__next__
 
     def column(self, term: Term, type_: Type) -> Ref:
@@ -58,7 +59,19 @@ class Pipeline:
         transform, term = window_transform(window, value, per, self._sort_fields(window.order), self.field())
         self.transforms.append(transform)
         self.sees_other_rows = True
-        return self.column(term, window.type)
+        column = self.column(term, window.type)
+        self._window_values[column] = window.args
+        return column
+
+    def sources(self, shown: Iterable[Expr]) -> set[Expr]:
+        """All that goes into these values, other than through a condition or an order."""
+        found: set[Expr] = set()
+        waiting = list(shown)
+        while waiting:
+            if (expr := waiting.pop()) not in found and expr.type != BOOL:
+                found.add(expr)
+                waiting += expr.args if isinstance(expr, Apply) else self._window_values.get(expr, ())
+        return found
 
     def sort(self, keys: SortKeys) -> None:
         place = self._numbered([*self._sort_fields(keys), ("place", False)])

@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from dmgen.plan.exprs import conjuncts, integer, replace_parts
 from dmgen.plan.lifting.pull_up import pull_up
-from dmgen.plan.merging.measures import Merger, Transform
+from dmgen.plan.merging.measures import Merger, Transform, name_of
 from dmgen.plan.merging.pipeline import BY_PLACE, Pipeline
 from dmgen.plan.merging.terms import Bound, CannotMerge
 from dmgen.plan.merging.unused import without_unused
+from dmgen.plan.node import walk
 from dmgen.plan.nodes import (
     ONE_ROW,
     Aggregate,
@@ -22,6 +23,7 @@ from dmgen.plan.nodes import (
     Chosen,
     Expr,
     Filter,
+    Measure,
     OptionOf,
     Parameter,
     Plan,
@@ -61,6 +63,8 @@ class _Splitter:
         # The partial rows of the table itself, unless it is a single row of totals.
         self._table: Plan | None = None
         self._may_publish = False
+        # The fields that each measure publishes, by its column. Counts are left out: any grouping shows as much.
+        self._statistics: dict[Expr, tuple[Measure, set[str]]] = {}
 
     def split(self, plan: Plan) -> Split:
         shown = {f"out{position}": expr for position, expr in enumerate(self._columns(plan).values())}
@@ -82,6 +86,8 @@ class _Splitter:
             ],
             list(shown),
         )
+        if not any(isinstance(node, PublishAll) for node in walk(plan)):
+            self._require_shown(self._after.sources(shown.values()), needed)
         parts = [one_row({"seed": integer(1)} | _by_name(self._after.constants)), *self._total_tables]
         parts += [derive(self._table, _by_name(self._after.computed))] if self._table else []
         used = [part for part in parts if any(name in needed and not name.startswith("option") for name in part.refs)]
@@ -141,8 +147,12 @@ class _Splitter:
         statistics: dict[str, Expr] = {}
         columns: dict[str, Expr] = {}
         for name, measure in plan.measures:
-            term = merger.merge(measure, statistics, row)
+            own: dict[str, Expr] = {}
+            term = merger.merge(measure, own, row)
+            statistics |= own
             columns[name] = self._after.column(term, measure.type)
+            if measure.op != "count":
+                self._statistics[columns[name]] = measure, set(own)
             if measure.op == "mean":
                 self._after.require_exact(term, measure.args[0].type)
         return columns, summarise(table, keys | options, statistics)
@@ -193,6 +203,13 @@ class _Splitter:
             else:
                 self._require_leave("a filter after the aggregate")
                 self._after.filter(term)
+
+    def _require_shown(self, shown: set[Expr], needed: set[str]) -> None:
+        visible = {measure for column, (measure, _) in self._statistics.items() if column in shown}
+        for measure, fields in self._statistics.values():
+            if measure not in visible and fields & needed:
+                cure = 'show it; or add `publish = "all groups"` to the view or its `Where`, if readers may have it'
+                raise CannotMerge(f"a `{name_of(measure)}` that only sorts or is compared", cure)
 
     def _require_leave(self, step: str) -> None:
         if self._table and not self._may_publish:
