@@ -9,12 +9,17 @@ from pathlib import Path
 from dmgen.errors import DmError, SourceText, suggest
 from dmgen.language.host import Module
 from dmgen.language.parser import Parser
+from dmgen.project.privacy import private_to
 from dmgen.site.installed import cache_folder
 
 
 class ProgramFiles:
-    def __init__(self, root: Path) -> None:
+    """The files as `user` may see them: another's private program is not there."""
+
+    def __init__(self, root: Path, user: str | None = None) -> None:
         self._root = root
+        self._user = user
+        self._contents: dict[Path, bytes] = {}
         self._sites = root / "sites"
         self._modules: dict[str, Module] = {}
         # The mistakes that reading each file met, by its path.
@@ -22,16 +27,33 @@ class ProgramFiles:
 
     @cached_property
     def paths(self) -> list[Path]:
-        """Every .dm file, those that are only imported too. Editors' backups and locks start with a dot."""
-        entries = list(self._sites.rglob("*"))
-        for link in filter(Path.is_symlink, entries):
+        """Every .dm file, those that are only imported too."""
+        for link in filter(Path.is_symlink, self._entries):
             is_outside = not link.resolve().is_relative_to(self._sites.resolve())
             if link.is_dir() or (is_outside and self._parts(link)[0] == "_static"):
                 cause = "a folder" if link.is_dir() else "a file outside sites/"
                 message = f"sites/{'/'.join(self._parts(link))} is a link to {cause}, which a build does not follow."
                 raise DmError(message, hint="copy or move it here instead")
-        found = (path for path in entries if path.suffix == ".dm" and path.is_file())
-        return sorted(path for path in found if not any(part.startswith(".") for part in self._parts(path)))
+        return [path for path in self._found() if self._is_visible(path)]
+
+    def confine(self) -> None:
+        """Pass over the links that leave sites/, where a build would follow or refuse them."""
+        inside = (path for path in self._found() if path.resolve().is_relative_to(self._sites.resolve()))
+        self.paths = [path for path in inside if self._is_visible(path)]
+
+    def stand_in(self, path: Path, text: str) -> None:
+        """Read this unsaved text in place of the file's."""
+        self._contents[path] = text.encode()
+        self._modules.pop(self._shown(path), None)
+
+    def content(self, path: Path) -> bytes:
+        """Read once, so that the text that is run is the one that was found not to be private."""
+        if path not in self._contents:
+            try:
+                self._contents[path] = path.read_bytes()
+            except OSError as error:
+                raise DmError(f"{self._shown(path)} cannot be read: {error.strerror}.") from None
+        return self._contents[path]
 
     def name(self, path: Path) -> str:
         return "/".join(self._parts(path)).removesuffix(".dm")
@@ -48,15 +70,13 @@ class ProgramFiles:
         raise DmError(f"There is no program `{written}`.", hint=suggest(written, names, "programs"))
 
     def read(self, path: Path) -> Module:
-        shown = Path(os.path.relpath(path, self._root)).as_posix()
+        shown = self._shown(path)
         if shown not in self._modules:
             try:
-                text = path.read_text(encoding="utf-8-sig")
+                text = self.content(path).decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
             except UnicodeDecodeError as error:
                 line = error.object.count(b"\n", 0, error.start) + 1
                 raise DmError(f"{shown}:{line} is not UTF-8 text.", hint="save the file as UTF-8") from None
-            except OSError as error:
-                raise DmError(f"{shown} cannot be read: {error.strerror}.") from None
             self._modules[shown] = self.parse(SourceText(shown, text))
         return self._modules[shown]
 
@@ -79,6 +99,25 @@ class ProgramFiles:
     def _parser(self) -> Parser:
         folder = cache_folder()
         return Parser(str(folder / "grammar.tables") if folder else None)
+
+    @cached_property
+    def _entries(self) -> list[Path]:
+        return sorted(self._sites.rglob("*"))
+
+    def _found(self) -> list[Path]:
+        """Editors' backups and locks start with a dot."""
+        found = (path for path in self._entries if path.suffix == ".dm" and path.is_file())
+        return [path for path in found if not any(part.startswith(".") for part in self._parts(path))]
+
+    def _is_visible(self, path: Path) -> bool:
+        try:
+            return private_to(self.content(path)) in (None, self._user)
+        except DmError:
+            # Whoever reads it is told why that fails.
+            return path.exists()
+
+    def _shown(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self._root)).as_posix()
 
     def _parts(self, path: Path) -> tuple[str, ...]:
         return path.relative_to(self._sites).parts if path.is_relative_to(self._sites) else (path.name,)

@@ -1,0 +1,1 @@
+"""What a project keeps in data/, because it cannot be made again."""

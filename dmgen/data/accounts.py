@@ -1,0 +1,71 @@
+"""Who may sign in to the server, and who has."""
+
+from __future__ import annotations
+
+import re
+import time
+from pathlib import Path
+
+from dmgen.data.database import Database
+from dmgen.errors import DmError
+
+# The user that the server's token signs in, and who owns the programs that nobody made in the workbench.
+TOKEN_USER = "owner"
+# It is a part of table IDs and file names, which ignore letter case.
+USER_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
+
+ACCOUNTS = Database(
+    "accounts",
+    [
+        """create table users (name text primary key collate nocase, password_hash text not null);
+        create table sign_ins (key_hash text primary key, user text not null, expires real not null)"""
+    ],
+)
+
+
+def account_names(root: Path) -> list[str]:
+    return [name for (name,) in ACCOUNTS.rows(root, "select name from users order by name")]
+
+
+def account(root: Path, name: str) -> tuple[str, str] | None:
+    """A user's name as it was first spelt, and the hash of their password."""
+    return next(iter(ACCOUNTS.rows(root, "select name, password_hash from users where name = ?", name)), None)
+
+
+def require_user_name(name: str) -> None:
+    if not USER_NAME.fullmatch(name):
+        raise DmError(f"`{name[:60]}` cannot be a user's name.", hint="use up to 40 ASCII letters, digits, - and _")
+
+
+def set_password(root: Path, name: str, password_hash: str) -> None:
+    """This also signs the user out everywhere."""
+    require_user_name(name)
+    with ACCOUNTS.writing(root) as store:
+        taken = store.execute("select name from users where name = ?", [name]).fetchone() or [TOKEN_USER]
+        if taken[0] != name and taken[0].lower() == name.lower():
+            raise DmError(f"`{name}` differs from the user `{taken[0]}` only in letter case.")
+        store.execute("insert or replace into users values (?, ?)", [name, password_hash])
+        store.execute("delete from sign_ins where user = ?", [name])
+
+
+def remove_account(root: Path, name: str) -> None:
+    with ACCOUNTS.writing(root) as store:
+        if not store.execute("delete from users where name = ?", [name]).rowcount:
+            raise DmError(f"There is no user `{name}` with a password.")
+        store.execute("delete from sign_ins where user = ? collate nocase", [name])
+
+
+def record_sign_in(root: Path, key_hash: str, user: str, seconds: float) -> None:
+    with ACCOUNTS.writing(root) as store:
+        store.execute("delete from sign_ins where expires < ?", [time.time()])
+        store.execute("insert into sign_ins values (?, ?, ?)", [key_hash, user, time.time() + seconds])
+
+
+def signed_in_user(root: Path, key_hash: str) -> str | None:
+    found = ACCOUNTS.rows(root, "select user from sign_ins where key_hash = ? and expires > ?", key_hash, time.time())
+    return found[0][0] if found else None
+
+
+def forget_sign_in(root: Path, key_hash: str) -> None:
+    with ACCOUNTS.writing(root) as store:
+        store.execute("delete from sign_ins where key_hash = ?", [key_hash])
