@@ -1,0 +1,148 @@
+"""A service's fetchers with their shared templates read in, and the entity tables that they declare."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from dmgen.errors import DmError, Span, suggest
+from dmgen.plan.types import matching_names
+from dmgen.settings.fetcher import Category, Fetcher, Origin, Process
+from dmgen.settings.schema import Parser, named, parsers, section, setting, text
+from dmgen.settings.toml_file import _masked, _place, read_toml
+
+T = TypeVar("T")
+
+
+class Place(NamedTuple):
+    """Where a setting is written."""
+
+    path: Path
+    shown: str
+    keys: tuple[str, ...] = ()
+
+    def at(self, *keys: str) -> Place:
+        return self._replace(keys=(*self.keys, *keys))
+
+    def span(self) -> Span:
+        return _place(_masked(self.shown, self.path.read_text(encoding="utf-8-sig")), list(self.keys))
+
+    def error(self, message: str, hint: str | None = None) -> DmError:
+        return DmError(message, self.span(), hint)
+
+    def __str__(self) -> str:
+        return f"[{'.'.join(self.keys)}] in {self.shown}"
+
+
+class Feed(NamedTuple):
+    """One source of a fetcher. Its ID is what its tags have for their `source`."""
+
+    id: str
+    origin: Origin
+    place: Place
+    transform: Mapping[str, str]
+    transform_place: Place
+
+
+class Declared(NamedTuple):
+    """One fetcher."""
+
+    id: str
+    settings: Fetcher
+    place: Place
+    process: Process
+    process_place: Place
+    feeds: tuple[Feed, ...]
+
+    def template_places(self) -> list[Place]:
+        return [self.process_place, *(feed.transform_place for feed in self.feeds)]
+
+    def named_columns(self) -> list[tuple[str, Place]]:
+        """The columns that its records must have."""
+        return [
+            (self.settings.key, self.place.at("key")),
+            *((name, self.process_place.at("text")) for name in self.process.text),
+            *((name, self.place.at("links", name)) for name in self.settings.links),
+        ]
+
+
+class Fetching(NamedTuple):
+    """All that one service declares."""
+
+    service: str
+    fetchers: tuple[Declared, ...]
+    categories: Mapping[str, Category]
+
+    def columns(self) -> dict[str, list[str]]:
+        """Each category, with the known tags that the settings alone tell of."""
+        found: dict[str, list[str]] = {}
+        for each in self.fetchers:
+            kept = [
+                name for feed in each.feeds for name in feed.transform if not matching_names(name, each.process.text)
+            ]
+            found.setdefault(each.settings.category, []).extend([*kept, *each.process.keywords])
+        for each in self.fetchers:
+            for link in each.settings.links.values():
+                found.setdefault(link.category, []).append(link.tag or each.settings.category)
+        for name in found.keys() & self.categories.keys():
+            found[name] += self.categories[name].keywords
+        return {name: list(dict.fromkeys(["key", *tags])) for name, tags in found.items()}
+
+
+@dataclass(frozen=True)
+class _File:
+    fetchers: Mapping[str, Fetcher] = setting(named(section(Fetcher)), {})
+    categories: Mapping[str, Category] = setting(named(section(Category)), {})
+
+
+def load_fetching(folder: Path, service: str) -> Fetching:
+    def parse(whole: dict[str, Any]) -> _File:
+        return section(_File)({key: value for key, value in whole.items() if key in parsers(_File)})
+
+    file = Place(folder / "service.toml", f"sources/{folder.name}/service.toml")
+    own = read_toml(file.path, file.shown, parse)
+    fetchers = (_declared(f"{service}.{name}", each, file.at("fetchers", name)) for name, each in own.fetchers.items())
+    fetching = Fetching(service, tuple(fetchers), own.categories)
+    for name in sorted(own.categories.keys() - (known := fetching.columns())):
+        message = f"No fetcher gives or links to the category `{name}`."
+        raise file.at("categories", name).error(message, suggest(name, known, "categories"))
+    return fetching
+
+
+def _declared(fetcher_id: str, settings: Fetcher, place: Place) -> Declared:
+    own = Feed(fetcher_id, settings, place, *_template(settings.transform, place, "transform", named(text)))
+    feeds = [own] if settings.is_placed else []
+    for name, origin in settings.sources.items():
+        inner = place.at("sources", name)
+        transform = _template(origin.transform, inner, "transform", named(text)) if origin.transform else own[3:]
+        feeds.append(Feed(f"{fetcher_id}.{name}", origin, inner, *transform))
+    process, process_place = _template(settings.process, place, "process", section(Process))
+    declared = Declared(fetcher_id, settings, place, process, process_place, tuple(feeds))
+    if process.keywords and not process.text:
+        raise process_place.at("keywords").error("`keywords` needs `text`, the columns in which to look for them.")
+    if all(feed.transform for feed in feeds):
+        made = [name for feed in feeds for name in feed.transform]
+        for name, where in declared.named_columns():
+            if not matching_names(name, made):
+                raise where.error(f"`transform` makes no column `{name}`.", suggest(name, made, "columns"))
+    return declared
+
+
+def _template(given: T | str, owner: Place, key: str, parse: Parser[T]) -> tuple[T, Place]:
+    """A shared file holds the template's keys, either alone or under `[transform]` or `[process]`."""
+    if not isinstance(given, str):
+        return given, owner.at(key)
+    shown = Path(os.path.normpath(Path(owner.shown).parent / given)).as_posix()
+    place = Place(owner.path.parent / given, shown)
+    if not os.path.isfile(place.path):  # noqa: PTH113
+        raise owner.at(key).error(f"There is no template file {shown}.", "its path is relative to service.toml")
+
+    def either(whole: dict[str, Any]) -> tuple[T, Place]:
+        if isinstance(whole.get(key), dict):
+            return named(parse)({key: whole[key]})[key], place.at(key)
+        return parse(whole), place
+
+    return read_toml(place.path, shown, either)
