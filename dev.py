@@ -2,6 +2,7 @@
 
 python dev.py build [OPTION...]   build the example sites into dist/
 python dev.py test [OPTION...]    run the tests
+python dev.py bench [OPTION...]   time the benchmark workloads; --help says how
 python dev.py lint                run ruff, mypy and the import-direction check
 """
 
@@ -19,6 +20,7 @@ BIN = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 JOBS = {
     "build": (None, [["dmgen", "build"]]),
     "test": ("test", [["pytest", "--numprocesses=auto", "--maxprocesses=4"]]),
+    "bench": ("test", [["python", "benchmarks/workloads.py"]]),
     "lint": ("lint", [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]),
 }
 

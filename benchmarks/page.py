@@ -5,7 +5,6 @@
 Each argument is the folder of a page with four charts and a drop-down. Every round starts with an empty cache.
 """
 
-import argparse
 import gzip
 import statistics
 import sys
@@ -77,20 +76,19 @@ def measure(browser, folder, figures):
         figures["after filtering, KB"].append(kilobytes())
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--rounds", type=int, default=7)
-    arguments = parser.parse_args()
-    figures = {folder: defaultdict(list) for folder in arguments.folders}
+def compare(folders, rounds=7):
+    """The medians for each folder, under its key."""
+    figures = {key: defaultdict(list) for key in folders}
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=which("chromium"))
-        for _ in range(arguments.rounds):
-            for folder in figures:
-                measure(browser, folder.resolve(), figures[folder])
-    for folder, found in figures.items():
-        print(folder, *(f"  {name}: {statistics.median(values):.1f}" for name, values in found.items()), sep="\n")
+        for _ in range(rounds):
+            for key, folder in folders.items():
+                measure(browser, folder.resolve(), figures[key])
+    return {key: {name: statistics.median(each) for name, each in found.items()} for key, found in figures.items()}
 
 
 if __name__ == "__main__":
-    main()
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    for name, found in compare({name: Path(name) for name in sys.argv[1:]}).items():
+        print(name, *(f"  {figure}: {value:.1f}" for figure, value in found.items()), sep="\n")

@@ -1,0 +1,74 @@
+"""Times dmgen's loads and queries alone, each beside the floor's: the same job in plain DuckDB.
+
+    python benchmarks/floors.py BENCH_DIR WORK_DIR [csv] [logs] [large] [pages]
+
+BENCH_DIR has make_data.py, floor.py and programs/. Each figure is a median, in seconds, of runs that alternate.
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from harness import WORKLOADS, make_cold, medians
+
+RUNS = 5
+JOBS = {"csv": WORKLOADS["small"]._replace(rows=1_000_000)} | {n: WORKLOADS[n] for n in ("logs", "large", "pages")}
+START = "import sys, time; from pathlib import Path; sys.path += sys.argv[1:2]; root, data, workload = sys.argv[2:]"
+# Each of these runs in a fresh process, and prints the time of its work without that of its imports.
+OUR_LOAD = """
+import pyarrow.compute, pyarrow.csv, pyarrow.parquet
+from dmgen.project.project import Project
+catalog = Project(Path(root)).catalog
+start = time.perf_counter()
+catalog.load(catalog.ids()[0])
+"""
+FLOOR_LOAD = """
+import duckdb, floor
+db = duckdb.connect()
+start = time.perf_counter()
+db.execute(floor.LOAD_LOG, [data]) if workload == "logs" else db.read_csv(data).to_table("t")
+"""
+OUR_QUERIES = """
+from dmgen.project.project import Project
+from dmgen.project.rendering import published_programs
+from dmgen.project.run import Run
+from dmgen.language.document import Visual, nested_blocks
+run = Run(Project(Path(root)))
+[program] = published_programs(run)
+views = [block for page in program.pages for block in nested_blocks(page.body) if isinstance(block, Visual)]
+plans = [(plan, view.span) for view in views for plan in view.tables.values()]
+run.queries.engine
+start = time.perf_counter()
+for step in (run.answers.start, run.answers.get):
+    for plan in plans:
+        step(*plan)
+"""
+FLOOR_QUERIES = """
+import duckdb, floor
+db = duckdb.connect()
+db.read_parquet(data).to_view("t")
+start = time.perf_counter()
+for query in floor.PER_SHIP if workload == "pages" else floor.OVERVIEW:
+    db.sql(query).fetchall()
+"""
+
+
+def measure(bench, root, workload):
+    JOBS[workload].prepare(bench, root)
+    data = JOBS[workload].data(root)
+
+    def timed(code):
+        make_cold(root)
+        script = f"{START}{code}print(time.perf_counter() - start)"
+        return float(subprocess.check_output([sys.executable, "-B", "-c", script, bench, root, data, workload]))
+
+    ours, floor = (OUR_QUERIES, FLOOR_QUERIES) if data.suffix == ".parquet" else (OUR_LOAD, FLOOR_LOAD)
+    return medians([{"dmgen": timed(ours), "floor": timed(floor)} for _ in range(RUNS)]).values()
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    for name in sys.argv[3:] or JOBS:
+        ours, floor = measure(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve() / name, name)
+        print(f"{name:6}dmgen {ours:.3f}  floor {floor:.3f}  ratio {ours / floor:.2f}", flush=True)

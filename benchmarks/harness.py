@@ -1,0 +1,74 @@
+"""What the benchmarks share: the workloads as projects, and the timing of a command."""
+
+import shutil
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+DMGEN = (sys.executable, "-m", "dmgen")
+
+
+class Workload(NamedTuple):
+    kind: str
+    rows: int
+    place: str
+    program: str
+
+    def data(self, root):
+        return root / "sources" / self.place
+
+    def prepare(self, bench, root):
+        """Make it a project, on synthetic data."""
+        if not self.data(root).exists():
+            self.data(root).parent.mkdir(parents=True)
+            (root / "sites").mkdir()
+            timed(sys.executable, bench / "make_data.py", self.kind, self.data(root), self.rows)
+        shutil.copyfile(bench / "programs" / f"{self.program}.dm", root / "sites" / "index.dm")
+
+
+WORKLOADS = {
+    "small": Workload("games", 10_000, "Trans/stats.csv", "overview"),
+    "large": Workload("games", 10_000_000, "Trans/stats.parquet", "overview"),
+    "pages": Workload("games", 1_000_000, "Trans/stats.parquet", "ships"),
+    "logs": Workload("log", 2_000_000, "Hexarc/access.log", "logs"),
+}
+
+
+class Cost(NamedTuple):
+    seconds: float
+    # The peak of the summed resident sizes of its processes.
+    megabytes: float
+
+
+def timed(*command):
+    sizes = [0]
+    start = time.perf_counter()
+    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+    def sample():
+        while process.returncode is None:
+            with suppress(psutil.Error):
+                sizes.append(sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+            time.sleep(0.05)
+
+    threading.Thread(target=sample, daemon=True).start()
+    _, messages = process.communicate()
+    if process.returncode:
+        sys.exit(messages)
+    return Cost(time.perf_counter() - start, max(sizes) / 1e6)
+
+
+def make_cold(root: Path):
+    for folder in (".dmgen", "dist"):
+        shutil.rmtree(root / folder, ignore_errors=True)
+
+
+def medians(runs):
+    return {name: statistics.median(run[name] for run in runs) for name in runs[0]}
