@@ -5,7 +5,7 @@ from __future__ import annotations
 import glob
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,7 +42,10 @@ class DuckEngine:
     def __init__(self, zone: str, load: Callable[[str], LoadedTable], spill: Path, memory: int | None = None) -> None:
         self._dialect = Dialect(zone)
         self._load = load
-        self._config = _CONFIG | {"temp_directory": str(spill)} | ({"memory_limit": f"{memory}B"} if memory else {})
+        self._config = _CONFIG | {"temp_directory": str(spill)} | _limits(memory)
+        # The engine makes only the last folder of the path. Where it cannot, only a query that spills fails.
+        with suppress(OSError):
+            spill.parent.mkdir(exist_ok=True)
         self._shared = self._connect(self._config)
         self._running: set[duckdb.DuckDBPyConnection] = set()
         self._lock = threading.Lock()
@@ -123,6 +126,10 @@ class DuckEngine:
         # The engine would otherwise take the zone and the calendar from the machine.
         settings = f"SET GLOBAL TimeZone = {quoted(self._dialect.zone)}; SET GLOBAL Calendar = 'gregorian'"
         return duckdb.connect(config=config).execute(settings)
+
+
+def _limits(memory: int | None) -> dict[str, Any]:
+    return {"memory_limit": f"{memory}B"} if memory else {}
 
 
 @contextmanager

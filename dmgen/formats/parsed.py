@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
@@ -13,11 +13,23 @@ from dmgen.cache.store import Store
 from dmgen.plan.types import Doubt
 
 
+class Placed(Protocol):
+    """Rows that stay where they lie, for a cluster to read."""
+
+    @property
+    def rows(self) -> int: ...
+
+    def open(self) -> Any:
+        """The rows as the cluster sees them."""
+
+
 class Parsed(NamedTuple):
     schema: pa.Schema
     parts: tuple[Path, ...]
     doubts: Mapping[str, Doubt] = {}
     notes: tuple[str, ...] = ()
+    # In the place of `parts`.
+    placed: Placed | None = None
 
 
 def write_part(table: pa.Table, store: Store, uncoded: tuple[str, ...] = ()) -> Path:

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dmgen.errors import suggest
+from dmgen.errors import DmError, suggest
 from dmgen.settings.schema import Invalid, matching, named, quantity, section, setting, several, text
 from dmgen.settings.theme import Theme
 from dmgen.settings.toml_file import read_toml
 
 _SIZE_UNITS = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12, "kib": 2**10, "mib": 2**20, "gib": 2**30}
+_LEAST_MEMORY = 100 * 10**6
+_ENGINE = re.compile(
+    r"duckdb|yarn|(sc|spark|k8s)://\S+|local(\[(\*|[1-9]\d*)(, ?\d+)?\])?|local-cluster\[\d+, ?\d+, ?\d+\]|\$\{\w+\}"
+)
 
 
 def _timezone(value: object) -> str:
@@ -26,6 +31,32 @@ def _timezone(value: object) -> str:
         hint = suggest(cities[0] if cities else name, zones) or 'write an IANA name, such as "Europe/Berlin"'
         raise Invalid(f"names no time zone: `{name}`", hint)
     return name
+
+
+def _engine(value: object) -> str:
+    if not _ENGINE.fullmatch(text(value)):
+        hint = "write duckdb, a Spark Connect URL such as sc://host:15002, or a Spark master such as local[4]"
+        raise Invalid("names no engine", hint)
+    return text(value)
+
+
+def _spark(value: object) -> dict[str, str]:
+    """TOML takes the dots of `executor.memory` for nested tables."""
+    flat: dict[str, str] = {}
+    for key, each in named(lambda each: each)(value).items():
+        if isinstance(each, dict):
+            flat |= _spark({f"{key}.{inner}": deeper for inner, deeper in each.items()})
+        elif isinstance(each, str | int | float):
+            flat[f"spark.{key.removeprefix('spark.')}"] = each if isinstance(each, str) else str(each).lower()
+        else:
+            raise Invalid("must be a text, a number, true or false", key=key)
+    return flat
+
+
+def _memory(value: object) -> int:
+    if (size := quantity(_SIZE_UNITS, "2GB")(value)) < _LEAST_MEMORY:
+        raise Invalid(f"must be at least {_LEAST_MEMORY // 10**6}MB")
+    return size
 
 
 def _locale(value: object) -> str:
@@ -45,9 +76,17 @@ class Settings:
     locale: str = setting(_locale, "en-US")
     theme: Theme = setting(section(Theme, shorthand="mode"), Theme())
     cache_size: int = setting(quantity(_SIZE_UNITS, "2GB"), 2 * 10**9)
+    engine: str = setting(_engine, "duckdb")
+    memory: int | None = setting(_memory)
+    spark: Mapping[str, str] = setting(_spark, {})
     users: Mapping[str, User] = setting(named(section(User)), {})
     notify: Mapping[str, str] = setting(named(text), {})
 
 
-def load_settings(root: Path) -> Settings:
-    return read_toml(root / "dmgen.toml", "dmgen.toml", section(Settings))
+def load_settings(root: Path, engine: str | None = None) -> Settings:
+    """`engine` is that of the command line, which comes before the file's."""
+    settings = read_toml(root / "dmgen.toml", "dmgen.toml", section(Settings))
+    try:
+        return settings if engine is None else replace(settings, engine=_engine(engine))
+    except Invalid as invalid:
+        raise DmError(f"`--engine` {invalid.message}.", hint=invalid.hint) from None
