@@ -37,7 +37,7 @@ from dmgen.plan.steps import one_row
 from dmgen.plan.types import TEXT
 
 _T = TypeVar("_T")
-_TOP_LEVEL_ONLY = {syntax.Header: "program", syntax.Import: "import", syntax.Page: "page"}
+_TOP_LEVEL_ONLY = {syntax.Header: "program", syntax.Import: "import", syntax.Page: "page", syntax.Trigger: "trigger"}
 
 
 class BlockEvaluator:
@@ -110,7 +110,7 @@ class BlockEvaluator:
                 control = binding and binding.value(None)
                 return [control.input] if isinstance(control, Selection) else []
             case syntax.Print():
-                return [self.read("print", statement.value, context, _as_print)]
+                return [self.read("print", statement.value, context, as_print)]
             case syntax.Check():
                 return [self._check(statement, context)]
             case syntax.Show():
@@ -121,7 +121,7 @@ class BlockEvaluator:
                 return self._for(statement, context)
             case syntax.Broken():
                 raise statement.error
-            case syntax.Header() | syntax.Import() | syntax.Page():
+            case syntax.Header() | syntax.Import() | syntax.Page() | syntax.Trigger():
                 keyword = _TOP_LEVEL_ONLY[type(statement)]
                 raise DmError(f"`{keyword}` cannot stand inside a block.", statement.span, "is a `}` missing above?")
         return []
@@ -204,7 +204,7 @@ class BlockEvaluator:
         return shown
 
 
-def _as_print(argument: Argument) -> Print:
+def as_print(argument: Argument) -> Print:
     value = argument.value
     if isinstance(value, Table | Column | Row):
         return Print("row" if isinstance(value, Row) else "table", argument.table(), argument.span)

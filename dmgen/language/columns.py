@@ -9,6 +9,13 @@ from dmgen.plan.nodes import Apply, Expr
 from dmgen.plan.types import matching_names
 
 
+class UnknownColumn(DmError):
+    """It knows the columns that there are, which is how completion finds them."""
+
+    name: str
+    known: list[str]
+
+
 def written(column: str) -> str:
     """A column's name as a program writes it."""
     return f":{column}" if column.isidentifier() else f':"{column}"'
@@ -24,7 +31,9 @@ def resolve(name: str, names: Iterable[str], span: Span, owner: str = "This tabl
         raise DmError(f"`{name}` could mean more than one column.", span, f"write {options}")
     close = nearest(name, known)
     hint = f"did you mean `{written(close)}`?" if close is not None else suggest(name, known, "columns")
-    raise DmError(f"{owner} has no column `{name}`.", span, hint)
+    error = UnknownColumn(f"{owner} has no column `{name}`.", span, hint)
+    error.name, error.known = name, known
+    raise error
 
 
 def column(name: str, columns: Mapping[str, Expr], span: Span, owner: str = "This table") -> tuple[str, Expr]:

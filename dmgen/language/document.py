@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from dmgen.errors import Span
 from dmgen.plan.nodes import Parameter, Plan
@@ -88,7 +88,17 @@ class Print:
     span: Span
 
 
-Block = Visual | Conditional | Repeat | Input | Check | Print
+@dataclass(frozen=True)
+class Notification:
+    """A message that a trigger sends. Its texts are what the author wrote, with values between."""
+
+    channels: tuple[str, ...]
+    title: tuple[str | Print, ...]
+    body: tuple[str | Print, ...]
+    span: Span
+
+
+Block = Visual | Conditional | Repeat | Input | Check | Print | Notification
 
 
 def nested_blocks(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -114,6 +124,31 @@ class Page:
     span: Span
 
 
+class When(NamedTuple):
+    # One row, with one value that is true or false.
+    condition: Plan
+
+
+class OnNew(NamedTuple):
+    table: Plan
+    # The key of each of its rows, and what stands after `by`.
+    keys: Plan
+    written: str
+
+
+class Every(NamedTuple):
+    schedule: str
+
+
+@dataclass(frozen=True)
+class Trigger:
+    name: str
+    cause: When | OnNew | Every
+    # Gives its blocks, for these rows as `$New`. Raises DmErrors.
+    actions: Callable[[Plan | None], tuple[Block, ...]]
+    span: Span
+
+
 @dataclass(frozen=True)
 class Program:
     """A program with no pages is a console program.
@@ -132,3 +167,4 @@ class Program:
     # Its checks and prints outside pages, with the conditions and loops around them.
     statements: tuple[Block, ...]
     span: Span
+    triggers: tuple[Trigger, ...] = ()

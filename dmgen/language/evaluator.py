@@ -15,7 +15,7 @@ from dmgen.language.document import Block
 from dmgen.language.functions import call_function
 from dmgen.language.host import Host
 from dmgen.language.names import unknown_name
-from dmgen.language.scope import Context, RowScope
+from dmgen.language.scope import NEW_ROWS, Context, RowScope
 from dmgen.language.specials import special
 from dmgen.language.unrolling import unrolled
 from dmgen.language.values import Column, Function, Items, Scalar, Selection, Table, Value, Visualization, in_words
@@ -122,10 +122,16 @@ class Evaluator:
                 return self.run("{ }", node.span, context, lambda call: self._interpolate(call, parts))
             case syntax.Name():
                 return self._look_up(node, context)
+            case syntax.Special() if node.name == NEW_ROWS:
+                if not (binding := context.scope.find(NEW_ROWS)):
+                    hint = "a function that is defined outside the trigger can take it as an argument"
+                    raise DmError("`$New` has rows only in the block of a trigger with `on new`.", hint=hint)
+                return binding.value(None)
             case syntax.Special():
                 return special(node, self.host)
             case syntax.ListOf():
-                return Items(tuple(self.evaluate(item, context) for item in node.items))
+                values = tuple(self.evaluate(item, context) for item in node.items)
+                return Items(values, tuple(item.span for item in node.items))
             case syntax.ColumnName(of=of, name=name):
                 return apply(":", operators.column_of, of, name) if of else apply(":", operators.bare_column, name)
             case syntax.Index():

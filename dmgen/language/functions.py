@@ -101,9 +101,13 @@ def _match_arguments(function: syntax.Function, call: syntax.Call) -> dict[str, 
     return given
 
 
-def _usage(function: syntax.Function) -> str:
+def signature(function: syntax.Function) -> str:
     written = (name.name + (f" = {default.span.text}" if default else "") for name, default in function.parameters)
-    return f"write `{function.name.name}({', '.join(written)})`"
+    return f"{function.name.name}({', '.join(written)})"
+
+
+def _usage(function: syntax.Function) -> str:
+    return f"write `{signature(function)}`"
 
 
 def _inside(inner: Span | None, outer: Span) -> bool:

@@ -79,7 +79,7 @@ class Operand:
     def items(self) -> list[Self]:
         """The items of a written list, or else the argument alone."""
         value = self.value
-        return [self.holding(item) for item in value.items] if isinstance(value, Items) else [self]
+        return [*map(self._piece, value.spans, value.items)] if isinstance(value, Items) else [self]
 
     def expr(self, *wanted: str, doubtful: bool = False, ordered: bool = False) -> Expr:
         """A scalar of one of the `wanted` kinds, or of any. The call's result has a value wherever this has one.

@@ -82,7 +82,7 @@ def index(call: Call, owner: Argument, position: Argument) -> Result:
     if isinstance(value, Items):
         chosen = _slice(position, where) if isinstance(where, Range) else position.count()
         if isinstance(chosen, slice):
-            return Items(value.items[chosen])
+            return Items(value.items[chosen], value.spans[chosen])
         return value.items[chosen] if chosen < len(value.items) else Literal(None, NULL)
     if isinstance(value, Scalar):
         items = owner.expr("list")

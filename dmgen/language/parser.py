@@ -11,13 +11,11 @@ import lark
 from dmgen.errors import DmError, SourceText, Span
 from dmgen.language import limits, syntax
 from dmgen.language.habits import explained
+from dmgen.language.keywords import as_keyword
 from dmgen.language.lexer import Lexer, Token
-from dmgen.language.syntax_errors import CONTINUE_LINE, STATEMENT_WORDS, indentation, never_closed, unexpected
+from dmgen.language.syntax_errors import CONTINUE_LINE, indentation, never_closed, unexpected
 from dmgen.language.tree_builder import TreeBuilder
 
-# Words that are keywords only where the grammar has a place for them, and names anywhere else.
-_SOFT_KEYWORDS = frozenset([*STATEMENT_WORDS, "at"])
-_USED_AS_NAME = re.compile(r"[^\S\n]*(?:=(?!=)|\|>|\?\?|[*/%+<>!]|==)|:")
 _LINE_START = re.compile(r"\n([^\S\n]*)(?=[^\s#])")
 _CONTINUATION = re.compile(r"\|>|else\b|[)\]}{]|\"\"\"\s*\)?\s*\n")
 _DEFINES = r"(?:(?P<function>function|def) +|(?:input|let|var|const) +)?(?P<name>[^\W\d]\w*)(?(function)| *=(?!=))"
@@ -89,7 +87,7 @@ class _Run:
     def _read(self, lexer: Lexer) -> list[syntax.Statement]:
         opener = None
         for token in lexer.tokens():
-            self._accept(self._as_keyword(token), opener)
+            self._accept(as_keyword(token, self._statement), opener)
             opener = lexer.open[-1] if lexer.open else None
         end = Span(self._source, len(self._source.text), len(self._source.text))
         if self._statement or opener:
@@ -127,15 +125,6 @@ class _Run:
             self._blocks.pop()
         if token.type in ("END", "{", "}"):
             self._checkpoint()
-
-    def _as_keyword(self, token: Token) -> Token:
-        if token.type != "NAME" or token.value not in _SOFT_KEYWORDS:
-            return token
-        if token.value == "at":
-            is_keyword = [each.type for each in self._statement[:1] + self._statement[-1:]] == ["page", "TEXT_END"]
-        else:
-            is_keyword = not self._statement and not _USED_AS_NAME.match(self._source.text, token.span.end)
-        return token._replace(type=token.value) if is_keyword else token
 
     def _feed(self, type_: str, value: object) -> Any:
         carrier = lark.Token(self._terminals.get(type_, type_), "")

@@ -2,50 +2,34 @@
 
 from __future__ import annotations
 
-import sys
-import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 
 from dmgen.errors import DmError, DmErrors, Span, located
 from dmgen.language import limits, syntax
 from dmgen.language.argument import Argument
 from dmgen.language.blocks import BlockEvaluator
 from dmgen.language.builtin import Builtin
-from dmgen.language.document import Block, Input, Page, Program, Template, Visual, nested_blocks
+from dmgen.language.deep_stack import deep_stack
+from dmgen.language.document import Block, Input, Page, Program, Template, Trigger, Visual, nested_blocks
 from dmgen.language.host import Host, Module
 from dmgen.language.loops import loop_over
 from dmgen.language.names import UnknownName
 from dmgen.language.scope import Context, Scope
+from dmgen.language.triggers import evaluate_trigger, stray_notifications
 
-# Python frames for one level of evaluation, with room to spare.
-_FRAMES_PER_LEVEL = 25
-_FRAMES_PER_PLAN_STEP = 12
-_DEEP_STACK = threading.RLock()
+_STAND_ALONE = (syntax.Header, syntax.Import, syntax.Page, syntax.Trigger)
 
 
 def evaluate_program(name: str, module: Module, host: Host, builtins: Mapping[str, Builtin]) -> Program:
     """Raises DmErrors with every fault that it finds."""
-    evaluator = _ProgramEvaluator(host, builtins)
-    with _deep_stack():
+    evaluator = ProgramEvaluator(host, builtins)
+    with deep_stack():
         program = evaluator.program(name, module)
     # Every name that a failed import should have brought would be reported as well.
     errors = [each for each in evaluator.errors if not (evaluator.import_failed and isinstance(each, UnknownName))]
     if errors:
         raise DmErrors(errors)
     return program
-
-
-@contextmanager
-def _deep_stack() -> Iterator[None]:
-    """Afterwards only enough is left to walk a plan, so that runaway recursion elsewhere is still an exception."""
-    with _DEEP_STACK:
-        usual = max(sys.getrecursionlimit(), limits.PLAN_DEPTH * _FRAMES_PER_PLAN_STEP)
-        sys.setrecursionlimit(max(usual, limits.EVALUATION_DEPTH * _FRAMES_PER_LEVEL))
-        try:
-            yield
-        finally:
-            sys.setrecursionlimit(usual)
 
 
 def with_last_value_printed(module: Module) -> Module:
@@ -61,7 +45,7 @@ def with_last_value_printed(module: Module) -> Module:
     return module._replace(statements=statements)
 
 
-class _ProgramEvaluator(BlockEvaluator):
+class ProgramEvaluator(BlockEvaluator):
     def __init__(self, host: Host, builtins: Mapping[str, Builtin]) -> None:
         super().__init__(host, builtins)
         # By path. A module that is still being imported has None.
@@ -70,20 +54,18 @@ class _ProgramEvaluator(BlockEvaluator):
         self.import_failed = False
 
     def program(self, name: str, module: Module) -> Program:
-        context = self._open(module)
+        context = self.open(module)
         start = Span(module.source, 0, 0)
         title, audience = self._header(module.statements, context)
         title = title or name.rpartition("/")[2].replace("_", " ").replace("-", " ").capitalize()
-        loose = [
-            each for each in module.statements if not isinstance(each, syntax.Header | syntax.Import | syntax.Page)
-        ]
+        loose = [each for each in module.statements if not isinstance(each, _STAND_ALONE)]
         own = self.blocks(loose, context)
         blocks = (*self._imported, *own)
         pages = []
         for statement in module.statements:
             if isinstance(statement, syntax.Page):
                 with self.reporting(context):
-                    pages.append(self._page(statement, context))
+                    pages.append(self.page(statement, context))
         shared = tuple(block for block in nested_blocks(blocks) if isinstance(block, Input)) if pages else ()
         statements: tuple[Block, ...] = blocks
         if any(isinstance(block, Visual) for block in nested_blocks(blocks)):
@@ -93,12 +75,27 @@ class _ProgramEvaluator(BlockEvaluator):
             statements = ()
         for page in pages:
             self._require_distinct_inputs((*shared, *page.body))
-        return Program(name, title, audience, shared, tuple(pages), statements, start)
+        self.errors += stray_notifications([*statements, *(block for page in pages for block in page.body)])
+        triggers = self._triggers(name, module.statements, context)
+        return Program(name, title, audience, shared, tuple(pages), statements, start, triggers)
 
-    def _open(self, module: Module) -> Context:
+    def _triggers(self, program: str, statements: Sequence[syntax.Statement], context: Context) -> tuple[Trigger, ...]:
+        triggers: dict[str, Trigger] = {}
+        for statement in statements:
+            if isinstance(statement, syntax.Trigger):
+                with self.reporting(context):
+                    if "/_" in f"/{program}":
+                        hint = "move it into a file whose path has no name that starts with `_`"
+                        raise DmError("A trigger in a file that is only imported never runs.", statement.span, hint)
+                    trigger = evaluate_trigger(self, statement, context)
+                    if triggers.setdefault(trigger.name, trigger) is not trigger:
+                        raise DmError(f'This program has two triggers named "{trigger.name}".', trigger.span)
+        return tuple(triggers.values())
+
+    def open(self, module: Module, outer: Scope | None = None) -> Context:
         """Bind the names of a file and of its imports."""
         self._modules[module.source.path] = None
-        context = Context(Scope())
+        context = Context(Scope(outer))
         for statement in module.statements:
             if isinstance(statement, syntax.Import):
                 try:
@@ -118,16 +115,18 @@ class _ProgramEvaluator(BlockEvaluator):
         if module.source.path not in self._modules:
             if sum(context is None for context in self._modules.values()) > limits.IMPORT_DEPTH:
                 raise DmError(f"Imports nest more than the limit of {limits.IMPORT_DEPTH} deep.")
-            opened = self._open(module)
-            # Its checks guard the data behind its definitions, and those may depend on its inputs.
-            brought = (syntax.Check, syntax.Input, syntax.Broken)
-            self._imported += self.blocks([each for each in module.statements if isinstance(each, brought)], opened)
+            self._bring(module, self.open(module))
         context = self._modules[module.source.path]
         if context is None:
             hint = "move what both need into a third file"
             raise DmError(f"This import leads back to {module.source.path}, in a cycle.", hint=hint)
         for name, binding in context.scope.bindings.items():
             scope.define(name, binding)
+
+    def _bring(self, module: Module, context: Context) -> None:
+        """An import's checks guard the data behind its definitions, and those may depend on its inputs."""
+        brought = (syntax.Check, syntax.Input, syntax.Broken)
+        self._imported += self.blocks([each for each in module.statements if isinstance(each, brought)], context)
 
     def _header(
         self, statements: Sequence[syntax.Statement], context: Context
@@ -141,7 +140,7 @@ class _ProgramEvaluator(BlockEvaluator):
                 return title, None if readers is None else tuple(reader.string() for reader in readers)
         return None, None
 
-    def _page(self, page: syntax.Page, context: Context) -> Page:
+    def page(self, page: syntax.Page, context: Context) -> Page:
         parameter = None
         if loop := page.each:
             values = self.read("for", loop.values, context, lambda argument: argument)

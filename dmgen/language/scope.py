@@ -10,6 +10,9 @@ from dmgen.errors import DmError, Span
 from dmgen.language.values import Value
 from dmgen.plan.nodes import Expr, Plan
 
+# The name that a trigger binds, and no program can.
+NEW_ROWS = "$New"
+
 
 @dataclass(frozen=True, eq=False)
 class RowScope:

@@ -143,6 +143,17 @@ class Page(NamedTuple):
     body: list[Statement]
 
 
+class Trigger(NamedTuple):
+    """`subject` is the condition of `when`, the table of `on new` or the schedule of `every`."""
+
+    span: Span
+    name: Text
+    kind: str
+    subject: Expression
+    key: Expression | None
+    body: list[Statement]
+
+
 class If(NamedTuple):
     span: Span
     condition: Expression
@@ -158,4 +169,4 @@ class Broken(NamedTuple):
     error: DmError
 
 
-Statement = Header | Import | Definition | Function | Input | Print | Check | Show | For | Page | If | Broken
+Statement = Header | Import | Definition | Function | Input | Print | Check | Show | For | Page | Trigger | If | Broken

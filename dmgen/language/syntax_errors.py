@@ -6,9 +6,8 @@ import re
 from collections.abc import Sequence, Set
 
 from dmgen.errors import DmError, Span, suggest
+from dmgen.language.keywords import STATEMENT_WORDS
 from dmgen.language.lexer import CLOSERS, KEYWORDS, Token
-
-STATEMENT_WORDS = ("check", "function", "import", "input", "page", "print", "program")
 
 CONTINUE_LINE = "to continue a line, end it with the operator"
 
@@ -20,6 +19,7 @@ _FORMS = {
     "input": "input name = Dropdown(table:column)",
     "check": 'check condition else "message"',
     "page": 'page "Title" at "path" for x in values { ... }',
+    "trigger": 'trigger "Name" when condition { ... }`, or `on new table by :key` or `every "0 8 * * mon"',
     "for": "for x in values { ... }",
     "if": "if condition { ... } else { ... }",
 }
@@ -62,8 +62,6 @@ def unexpected(token: Token, statement: Sequence[Token], opener: Token | None, e
     if token.type in (")", "]"):
         return DmError(f"This `{token.value}` closes nothing.", token.span)
     if first.type == "NAME" and len(statement) == 1 and token.type in ("NAME", "TEXT_START", "LITERAL"):
-        if first.value == "trigger":
-            return DmError("This version of dmgen does not run triggers.", first.span)
         if hint := suggest(first.value, [*STATEMENT_WORDS, "if", "for"]):
             return DmError(f"No statement starts with `{first.value}`.", first.span, hint)
         if re.compile(r"[\w ]*=(?!=)").match(token.span.source.text, token.span.start):

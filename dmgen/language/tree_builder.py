@@ -78,6 +78,10 @@ class TreeBuilder:
         each = loop and syntax.For(_span([loop, values]), _name(name), values, body)
         return syntax.Page(_span(parts[:-1]), title, path, each, body)
 
+    def trigger(self, parts: Parts) -> syntax.Trigger:
+        name, subject, *key, body = _without_tokens(parts)
+        return syntax.Trigger(_span(parts[:2]), name, parts[2].value, subject, key[0] if key else None, body)
+
     def if_(self, parts: Parts) -> syntax.If:
         otherwise = [parts[-1]] if isinstance(parts[-1], syntax.If) else parts[-1] or []
         return syntax.If(_span(parts[:2]), parts[1], parts[2], otherwise)

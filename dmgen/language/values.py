@@ -58,6 +58,7 @@ class Items(NamedTuple):
     """A list as it was written. Its items keep their own types, and need not be scalars."""
 
     items: tuple[Value, ...]
+    spans: tuple[Span, ...] = ()
 
 
 class Composite(NamedTuple):

@@ -8,15 +8,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dmgen.errors import DmError, suggest
+from dmgen.settings.automation import Auto
 from dmgen.settings.schema import Invalid, matching, named, quantity, section, setting, several, text
+from dmgen.settings.server import SIZE_UNITS, Server
 from dmgen.settings.theme import Theme
 from dmgen.settings.toml_file import read_toml
 
-_SIZE_UNITS = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 _LEAST_MEMORY = 100 * 10**6
 _ENGINE = re.compile(
     r"duckdb|yarn|(sc|spark|k8s)://\S+|local(\[(\*|[1-9]\d*)(, ?\d+)?\])?|local-cluster\[\d+, ?\d+, ?\d+\]|\$\{\w+\}"
 )
+
+_SIZE_UNITS = SIZE_UNITS
 
 
 def _timezone(value: object) -> str:
@@ -54,7 +57,7 @@ def _spark(value: object) -> dict[str, str]:
 
 
 def _memory(value: object) -> int:
-    if (size := quantity(_SIZE_UNITS, "2GB")(value)) < _LEAST_MEMORY:
+    if (size := quantity(SIZE_UNITS, "2GB")(value)) < _LEAST_MEMORY:
         raise Invalid(f"must be at least {_LEAST_MEMORY // 10**6}MB")
     return size
 
@@ -75,12 +78,14 @@ class Settings:
     timezone: str = setting(_timezone, "UTC")
     locale: str = setting(_locale, "en-US")
     theme: Theme = setting(section(Theme, shorthand="mode"), Theme())
-    cache_size: int = setting(quantity(_SIZE_UNITS, "2GB"), 2 * 10**9)
+    cache_size: int = setting(quantity(SIZE_UNITS, "2GB"), 2 * 10**9)
     engine: str = setting(_engine, "duckdb")
     memory: int | None = setting(_memory)
     spark: Mapping[str, str] = setting(_spark, {})
     users: Mapping[str, User] = setting(named(section(User)), {})
     notify: Mapping[str, str] = setting(named(text), {})
+    auto: Auto = setting(section(Auto), Auto())
+    server: Server = setting(section(Server), Server())
 
 
 def load_settings(root: Path, engine: str | None = None) -> Settings:

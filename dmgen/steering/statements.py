@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple, Protocol
 
 from dmgen.errors import DmError, DmErrors, Span
-from dmgen.language.document import Block, Check, Conditional, Print, Program, Repeat, Template, Visual, nested_blocks
+from dmgen.language.document import (
+    Block,
+    Check,
+    Conditional,
+    Notification,
+    Print,
+    Program,
+    Repeat,
+    Template,
+    Visual,
+    nested_blocks,
+)
 from dmgen.plan.display import as_text
 from dmgen.plan.exprs import all_of, test
-from dmgen.plan.nodes import Expr, Parameter, Plan
+from dmgen.plan.nodes import Expr, Parameter, Plan, Slice
 from dmgen.plan.steps import cell, keep, one_row
 from dmgen.plan.types import Field, Record
 from dmgen.steering.answer import Answer, State
@@ -19,6 +31,10 @@ class Printed(NamedTuple):
     shape: Literal["scalar", "row", "table"]
     fields: tuple[Field, ...]
     rows: Sequence[Record]
+
+
+# A statement, and what gives a value in its round of the loops around it.
+Reached = tuple[Print | Notification, Callable[[Print], Printed]]
 
 
 class Answering(Protocol):
@@ -32,9 +48,18 @@ def run_statements(program: Program, answers: Answering) -> list[Printed]:
     bodies = [program.statements]
     bodies += [(Repeat(page.each, page.body, page.span),) if page.each else page.body for page in program.pages]
     blocks = [block for body in bodies for block in body]
+    return [value_of(block) for block, value_of in reached(blocks, answers) if isinstance(block, Print)]
+
+
+def reached(blocks: Sequence[Block], answers: Answering) -> Iterator[Reached]:
+    """The prints and notifications that the conditions and loops lead to, once every check has held."""
     if failures := list(_failures(blocks, [], answers)):
         raise DmErrors(failures)
-    return list(_prints(blocks, _Defaults(), answers, {}))
+    return _reached(blocks, _Defaults(), answers, {})
+
+
+def first_rows(value: Print, count: int) -> Print:
+    return replace(value, table=Slice(value.table, 0, count)) if value.shape == "table" else value
 
 
 def _failures(blocks: Sequence[Block], conditions: list[Expr], answers: Answering) -> Iterator[DmError]:
@@ -66,22 +91,22 @@ class _Defaults(dict[Parameter, int]):
         return 0
 
 
-def _prints(blocks: Sequence[Block], state: State, answers: Answering, known: dict[Plan, Answer]) -> Iterator[Printed]:
+def _reached(blocks: Sequence[Block], state: State, answers: Answering, known: dict[Plan, Answer]) -> Iterator[Reached]:
     def rows(plan: Plan, span: Span) -> Sequence[Record]:
         if plan not in known:
             known[plan] = answers.at_defaults(plan, span)
         return known[plan].rows(state)
 
     for block in blocks:
-        if not any(isinstance(each, Print) for each in nested_blocks([block])):
+        if not any(isinstance(each, Print | Notification) for each in nested_blocks([block])):
             continue
-        if isinstance(block, Print):
-            yield Printed(block.shape, block.table.fields, rows(block.table, block.span))
+        if isinstance(block, Print | Notification):
+            yield block, lambda each: Printed(each.shape, each.table.fields, rows(each.table, each.span))
         elif isinstance(block, Visual):
-            yield from _prints(block.children, state, answers, known)
+            yield from _reached(block.children, state, answers, known)
         elif isinstance(block, Conditional):
             holds = any(row[0] for row in rows(block.condition, block.span))
-            yield from _prints(block.then if holds else block.otherwise, state, answers, known)
+            yield from _reached(block.then if holds else block.otherwise, state, answers, known)
         elif isinstance(block, Repeat):
             for position in range(len(rows(block.parameter.options, block.span))):
-                yield from _prints(block.body, _Defaults({**state, block.parameter: position}), answers, known)
+                yield from _reached(block.body, _Defaults({**state, block.parameter: position}), answers, known)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from markupsafe import escape
+
 from dmgen.language.document import Program
 from dmgen.plan.display import as_text
 from dmgen.plan.types import Field
 from dmgen.steering.answer import Answer
+from dmgen.steering.statements import Printed
 from dmgen.views.feed import Feed
 from dmgen.views.view import Place, Stage, View
 
@@ -28,7 +31,7 @@ class Console(View):
             {
                 "is_table": each.shape != "scalar",
                 "fields": each.fields,
-                "rows": [list(map(_cell, row, each.fields)) for row in each.rows[:MAX_ROWS_SHOWN]],
+                "rows": [list(map(_text, row, each.fields)) for row in each.rows[:MAX_ROWS_SHOWN]],
                 "left_out": max(0, len(each.rows) - MAX_ROWS_SHOWN),
             }
             for each in self._printed
@@ -37,5 +40,25 @@ class Console(View):
         return html
 
 
+def printed_html(value: Printed, most_rows: int, rest: str) -> str:
+    """`rest` is the HTML that says what is left out."""
+    if value.shape == "scalar":
+        return f"<pre>{_cell(value.rows[0][0] if value.rows else None, value.fields[0])}</pre>"
+    aligned = [' class="number"' if field.type.is_number else "" for field in value.fields]
+    head = "".join(
+        f'<th scope="col"{align}>{escape(field.name)}</th>' for field, align in zip(value.fields, aligned, strict=True)
+    )
+    rows = (zip(row, value.fields, aligned, strict=True) for row in value.rows[:most_rows])
+    body = "</tr><tr>".join(
+        "".join(f"<td{align}>{_cell(cell, field)}</td>" for cell, field, align in row) for row in rows
+    )
+    table = f"<table><thead><tr>{head}</tr></thead><tbody>{body and f'<tr>{body}</tr>'}</tbody></table>"
+    return f"{table}<p>{rest}</p>" if rest else table
+
+
 def _cell(value: object, field: Field) -> str:
+    return "null" if value is None else escape(as_text(value, field.type))
+
+
+def _text(value: object, field: Field) -> str:
     return "null" if value is None else as_text(value, field.type)

@@ -1,0 +1,63 @@
+"""What can stand at a place in an unfinished text: the names in scope, and the columns of the table there."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from dmgen.language import syntax
+from dmgen.language.columns import UnknownColumn
+from dmgen.language.deep_stack import deep_stack
+from dmgen.language.host import Module
+from dmgen.language.lexer import CLOSERS, Token
+from dmgen.language.names import defined_names
+from dmgen.language.scope import Context
+from dmgen.language.session import SessionEvaluator
+from dmgen.language.triggers import evaluate_trigger
+
+# It stands for the word that is being typed.
+MARK = "dmgen_cursor_mark"
+
+
+def finished_texts(before: str, after: str, open_: Sequence[Token]) -> list[str]:
+    """The text with the mark in it, as it is and with the likely ends of its line."""
+    closers = "".join('}"' if each.type == "VALUE_START" else CLOSERS[each.value] for each in reversed(open_))
+    later_lines = after[len(after.partition("\n")[0]) :]
+    ends = (re.sub(r"^\w*", "", after), closers + later_lines, f"{closers} {{ }}{later_lines}")
+    return [before + MARK + end for end in ends]
+
+
+def local_names(statements: Sequence[syntax.Statement], position: int) -> Iterator[syntax.Name]:
+    """Those of the blocks, loops and functions around a place, the innermost first."""
+    inner = _statement_at(statements, position)
+    if isinstance(inner, syntax.If):
+        yield from local_names(inner.then + inner.otherwise, position)
+    elif isinstance(body := getattr(inner, "body", None), list):
+        yield from local_names(body, position)
+    if isinstance(loop := inner.each if isinstance(inner, syntax.Page) else inner, syntax.For):
+        yield loop.name
+    elif isinstance(inner, syntax.Function):
+        yield from (name for name, _ in inner.parameters)
+    yield from defined_names(statements)
+
+
+def marked_columns(evaluator: SessionEvaluator, module: Module, context: Context, position: int) -> list[str] | None:
+    """Evaluation says that the mark is no column, and which are. A function's body is reached through its callers."""
+    own = _statement_at(module.statements, position)
+    for statement in sorted(module.statements, key=lambda each: each is not own):
+        evaluator.errors.clear()
+        with deep_stack(), evaluator.reporting(context):
+            if isinstance(statement, syntax.Page):
+                evaluator.page(statement, context)
+            elif isinstance(statement, syntax.Trigger):
+                evaluate_trigger(evaluator, statement, context)
+            else:
+                evaluator.blocks([statement], context)
+        for error in evaluator.errors:
+            if isinstance(error, UnknownColumn) and error.name == MARK:
+                return error.known
+    return None
+
+
+def _statement_at(statements: Sequence[syntax.Statement], position: int) -> syntax.Statement | None:
+    return next((each for each in reversed(statements) if each.span.start <= position), None)

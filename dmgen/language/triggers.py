@@ -1,0 +1,85 @@
+"""A `trigger` statement to a Trigger."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from dmgen.errors import DmError, DmErrors, located
+from dmgen.language import syntax
+from dmgen.language.argument import Argument
+from dmgen.language.blocks import BlockEvaluator
+from dmgen.language.cron import read_schedule
+from dmgen.language.deep_stack import deep_stack
+from dmgen.language.document import Block, Every, Input, Notification, OnNew, Trigger, Visual, When, nested_blocks
+from dmgen.language.scope import NEW_ROWS, Binding, Context, RowScope, Scope
+from dmgen.language.values import Table
+from dmgen.plan.exprs import all_of
+from dmgen.plan.nodes import Plan
+from dmgen.plan.steps import one_row, select
+
+
+def evaluate_trigger(evaluator: BlockEvaluator, trigger: syntax.Trigger, context: Context) -> Trigger:
+    """The body is checked now, with every row as new. It is evaluated again when it is known which are."""
+    if not trigger.name.plain or not trigger.name.plain.strip():
+        raise DmError("A trigger's name is a plain text, under which its state is kept.", trigger.name.span)
+    cause: When | OnNew | Every | None = None
+    if trigger.key:
+        cause = _on_new(evaluator, trigger.subject, trigger.key, context)
+    else:
+        with evaluator.reporting(context):
+            cause = (_when if trigger.kind == "when" else _every)(evaluator, trigger.subject, context)
+    body = _body(evaluator, trigger, context, cause.table if isinstance(cause, OnNew) else None)
+    if not any(isinstance(block, Notification) for block in nested_blocks(body)) and not evaluator.errors:
+        hint = 'write `Notify("channel", "title", "body")` in its block'
+        evaluator.errors.append(DmError("This trigger would tell nobody.", trigger.name.span, hint))
+    if cause is None:
+        raise evaluator.errors[-1]
+    return Trigger(trigger.name.plain, cause, partial(_actions, evaluator, trigger, context), trigger.name.span)
+
+
+def stray_notifications(blocks: Iterable[Block]) -> Iterator[DmError]:
+    for block in nested_blocks(blocks):
+        if isinstance(block, Notification):
+            hint = 'write `trigger "Name" when condition { Notify(...) }`; `dmgen auto` runs it'
+            yield DmError("`Notify` belongs in a trigger.", block.span, hint)
+
+
+def _when(evaluator: BlockEvaluator, node: syntax.Expression, context: Context) -> When:
+    condition = evaluator.read("when", node, context, lambda argument: argument.single("bool"))
+    return When(one_row({"value": all_of([condition])}))
+
+
+def _every(evaluator: BlockEvaluator, node: syntax.Expression, context: Context) -> Every:
+    with located(node.span):
+        return Every(read_schedule(evaluator.read("every", node, context, Argument.string)))
+
+
+def _on_new(evaluator: BlockEvaluator, node: syntax.Expression, key: syntax.Expression, context: Context) -> OnNew:
+    table = evaluator.read("on new", node, context, Argument.table)
+    keys = evaluator.read("by", key, context, lambda argument: argument.keys(RowScope(table, "by")))
+    if not keys:
+        raise DmError("`by` needs at least one column.", key.span)
+    columns = {f"key{position}": each for position, each in enumerate(keys)}
+    return OnNew(table, select(table, columns), "".join(key.span.text.split()))
+
+
+def _body(evaluator: BlockEvaluator, trigger: syntax.Trigger, outer: Context, new: Plan | None) -> tuple[Block, ...]:
+    context = outer._replace(scope=Scope(outer.scope))
+    if new is not None:
+        context.scope.bindings[NEW_ROWS] = Binding(trigger.span, lambda _: Table(new))
+    blocks = evaluator.body(trigger.body, context)
+    for block in nested_blocks(blocks):
+        if isinstance(block, Visual | Input):
+            hint = "pass a value to `Notify`, or `print` it"
+            evaluator.errors.append(DmError("A trigger has no page to show this on.", block.span, hint))
+    return blocks
+
+
+def _actions(evaluator: BlockEvaluator, trigger: syntax.Trigger, outer: Context, new: Plan | None) -> tuple[Block, ...]:
+    evaluator.errors = []
+    with deep_stack():
+        blocks = _body(evaluator, trigger, outer, new)
+    if evaluator.errors:
+        raise DmErrors(evaluator.errors)
+    return blocks

@@ -1,0 +1,178 @@
+"""What could be typed next, in an editor or at a console: from the lexer, the library and the viewer's catalog."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+from dmgen.errors import DmError, SourceText, Span
+from dmgen.language import cursor, limits
+from dmgen.language.builtin import Builtin
+from dmgen.language.highlighting import scan
+from dmgen.language.host import Module
+from dmgen.language.keywords import STATEMENT_WORDS
+from dmgen.language.lexer import KEYWORDS, Token
+from dmgen.language.literals import WORDS
+from dmgen.language.scope import NEW_ROWS, Context
+from dmgen.language.session import SessionEvaluator
+from dmgen.language.specials import SPECIALS
+from dmgen.library.registry import builtins
+from dmgen.plan.display import as_json
+from dmgen.project.run import Run
+
+_COLONS = ("COLUMN", "COLUMN_OF")
+_MOST_OFFERED = 200
+
+
+class Candidate(NamedTuple):
+    # As it is inserted.
+    text: str
+    # function, definition, argument, column, table, keyword, special, file or channel.
+    kind: str
+    detail: str = ""
+
+
+class Completions(NamedTuple):
+    # The end of the text before the cursor, which a candidate replaces.
+    typed: str
+    candidates: list[Candidate]
+
+
+def complete(
+    run: Run, source: SourceText, position: int, program: Module | None = None, earlier: Sequence[Module] = ()
+) -> Completions:
+    """`source` is a program's own text, or an entry that follows a program and earlier entries."""
+    before = source.text[:position]
+    last = deque(scan(before + cursor.MARK), 1) if len(source.text) <= limits.PROGRAM_CHARACTERS else None
+    if not last or not last[0].token.span.text.endswith(cursor.MARK):
+        return Completions("", [])
+    tokens = last[0].statement
+    while len(tokens) > 1 and tokens[-1].type == "TEXT_PART":
+        tokens = tokens[:-1]
+    *leading, word = tokens or [last[0].token]
+    is_column = bool(leading) and leading[-1].type in _COLONS
+    start = word.span.end if word.type == "TEXT_START" and not is_column else word.span.start
+    place = _Place(run, source, start, position, last[0].open, program, earlier)
+    if is_column:
+        found = place.columns()
+    elif word.type == "TEXT_START":
+        found = place.texts(leading)
+    elif word.type == "SPECIAL":
+        found = (Candidate(name, "special") for name in (*SPECIALS, NEW_ROWS))
+    else:
+        found = place.words(leading) if word.type == "NAME" else iter(())
+    typed = before[start:]
+    wanted = typed.lstrip('"')
+    # What was typed starts a word of the name: "stats" finds Trans.stats, and "dist" finds CountDistinct.
+    starts_word = re.compile(rf"(?:(?<![^\W_])|(?=[A-Z]))(?i:{re.escape(wanted)})")
+    distinct: dict[str, Candidate] = {}
+    for each in found:
+        if starts_word.search(each.text) and cursor.MARK not in each.text:
+            distinct.setdefault(each.text, each)
+    ranked = sorted(distinct.values(), key=lambda each: not starts_word.match(each.text.lstrip('"')))
+    return Completions(typed, ranked[:_MOST_OFFERED])
+
+
+class _Place:
+    def __init__(
+        self,
+        run: Run,
+        source: SourceText,
+        start: int,
+        end: int,
+        open_: Sequence[Token],
+        program: Module | None,
+        earlier: Sequence[Module],
+    ) -> None:
+        self._run, self._source, self._start, self._end, self._open = run, source, start, end, open_
+        self._program, self._earlier = program, earlier
+        self._evaluator = SessionEvaluator(run.host, builtins())
+
+    def columns(self) -> Iterator[Candidate]:
+        names = cursor.marked_columns(self._evaluator, self._module, self._context, self._start)
+        for name in self._columns_of_named_tables() if names is None else names:
+            yield Candidate(name if name.isidentifier() else f'"{_escaped(name)}"', "column")
+
+    def texts(self, leading: Sequence[Token]) -> Iterator[Candidate]:
+        written = [each.value for each in leading[-2:]]
+        if written == ["Table", "("]:
+            ids = sorted(self._run.host.table_ids(), key=lambda each: each.startswith("Vega."))
+            yield from (Candidate(_escaped(each), "table") for each in ids)
+        elif written == ["Notify", "("]:
+            yield from (Candidate(_escaped(each), "channel") for each in self._run.project.settings.notify)
+        elif written == ["import"]:
+            home = posixpath.dirname(self._source.path).partition("/")[2]
+            names = (self._run.files.name(path) for path in self._run.files.paths)
+            yield from (Candidate(_escaped(posixpath.relpath(f"/{name}.dm", f"/{home}")), "file") for name in names)
+
+    def words(self, leading: Sequence[Token]) -> Iterator[Candidate]:
+        previous = leading[-1].type if leading else None
+        if previous in ("function", "input", "for"):
+            return
+        if previous in ("(", ",") and self._open and self._open[-1] in leading[1:]:
+            yield from _arguments(builtins().get(leading[leading.index(self._open[-1]) - 1].value))
+        scope = self._context.scope
+        spans = {name: binding.span for names in scope.names() for name in names if (binding := scope.find(name))}
+        local = [(name.name, name.span) for name in cursor.local_names(self._module.statements, self._start)]
+        for name, span in [*local, *spans.items()]:
+            line = _line_of(span)
+            if line.startswith(f"function {name}"):
+                yield Candidate(name, "function", line.removeprefix("function "))
+            elif previous != "|>":
+                yield Candidate(name, "definition", line)
+        yield from (Candidate(name, "function", _summary(each)) for name, each in builtins().items())
+        if previous != "|>":
+            words = (*sorted(KEYWORDS), *WORDS) if leading else (*STATEMENT_WORDS, "if", "for")
+            yield from (Candidate(word, "keyword") for word in words)
+
+    @cached_property
+    def _module(self) -> Module:
+        """The likely whole text with the fewest mistakes."""
+        files, (path, text) = self._run.files, self._source
+        after = text[self._end :]
+        if text.startswith('"', self._start):
+            after = re.sub(r'^[^"\n]*"', "", after)
+        tried: list[tuple[int, int, Module]] = []
+        for finished in cursor.finished_texts(text[: self._start], after, self._open):
+            module = files.parse(SourceText(path, finished))
+            tried.append((len(files.syntax_errors[path]), len(tried), module))
+            if not files.syntax_errors[path]:
+                break
+        return min(tried)[2]
+
+    @cached_property
+    def _context(self) -> Context:
+        return self._evaluator.enter(self._module, self._evaluator.after(self._program, self._earlier))
+
+    def _columns_of_named_tables(self) -> Iterator[str]:
+        """For a place that evaluation does not reach."""
+        for module in filter(None, (self._module, *self._earlier, self._program)):
+            for table_id in re.findall(r'\bTable\(\s*"([^"\n]+)"', module.source.text):
+                with suppress(DmError):
+                    yield from self._run.host.table(table_id).scan.refs
+
+
+def _arguments(function: Builtin | None) -> Iterator[Candidate]:
+    if function:
+        shared = ("title", "subtitle", "id") if function.group in ("Visualizations", "Layout") else ()
+        for name in (*re.findall(r"(\w+) =", function.signature), *shared):
+            yield Candidate(f"{name} = ", "argument", function.signature)
+
+
+def _summary(function: Builtin) -> str:
+    sentence = re.split(r"(?<=\.)\s", "".join(function.description[:1]), maxsplit=1)[0]
+    return f"{function.signature}\n{' '.join(sentence.split())}"
+
+
+def _line_of(span: Span) -> str:
+    start = span.start - span.column + 1
+    return span.source.text[start : start + 120].partition("\n")[0].strip().replace(cursor.MARK, "…")
+
+
+def _escaped(text: str) -> str:
+    return as_json(text)[1:-1].replace("{", "{{").replace("}", "}}")

@@ -1,0 +1,40 @@
+"""The limits that keep one viewer's work from stalling a server."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dmgen.errors import DmError, DmErrors
+from dmgen.project.run import Run
+from dmgen.steering.queries import Cancelled
+
+_RUNS_OF_ONE_USER = 2
+_turns: dict[str | None, threading.Semaphore] = {}
+
+
+@contextmanager
+def limited(run: Run) -> Iterator[None]:
+    """Give a new run the time and memory of `[server]`, once its user has a turn. Out of time, the run is closed."""
+    limits = run.project.settings.server
+    run.queries.memory = min(limits.query_memory, run.queries.memory or limits.query_memory)
+    ran_out = threading.Event()
+
+    def stop() -> None:
+        ran_out.set()
+        run.queries.close()
+
+    timer = threading.Timer(limits.query_time, stop)
+    timer.daemon = True
+    with _turns.setdefault(run.project.options.user, threading.Semaphore(_RUNS_OF_ONE_USER)):
+        timer.start()
+        try:
+            yield
+        except (DmError, DmErrors, Cancelled):
+            if not ran_out.is_set():
+                raise
+            hint = "ask for less, or raise `query_time` under `[server]` in dmgen.toml"
+            raise DmError(f"This runs past the server's limit of {limits.query_time:,} seconds.", hint=hint) from None
+        finally:
+            timer.cancel()

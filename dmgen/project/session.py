@@ -1,0 +1,79 @@
+"""A console's session. It is only texts, so each entry meets the project, and the viewer's rights, as they are then."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from dmgen.errors import DmError, DmErrors, SourceText
+from dmgen.language.document import Conditional, Page, Print, Program, Repeat, Template, Visual, nested_blocks
+from dmgen.language.host import Module
+from dmgen.language.session import Entry, evaluate_entry
+from dmgen.library.registry import builtins
+from dmgen.project.completion import Completions, complete
+from dmgen.project.run import Run
+from dmgen.steering.statements import Printed, first_rows, reached
+
+# A query stops one row past this, so that a glance at a large table is quick.
+MOST_ROWS = 1_000
+MOST_VALUES = 1_000
+MOST_DEFINITIONS = 1_000
+_PLACE = "<console>"
+
+
+class Reply(NamedTuple):
+    # A visualization comes as a program whose one page shows it.
+    values: list[Printed | Program]
+    # Whether the entry belongs among the `earlier` ones of the next.
+    defines: bool
+    # What loading the tables had to tell.
+    notes: list[str]
+
+
+class Session:
+    def __init__(self, run: Run, program: Path | None, earlier: Sequence[str]) -> None:
+        if len(earlier) > MOST_DEFINITIONS:
+            raise DmError(f"A session holds at most {MOST_DEFINITIONS:,} definitions.", hint="`clear` starts afresh")
+        self._run = run
+        self._path = program
+        self._texts = earlier
+
+    def answer(self, text: str) -> Reply:
+        """Raises DmError or DmErrors."""
+        run, earlier = self._run, self._earlier
+        module = run.files.parse(SourceText(_PLACE, text))
+        if errors := run.files.syntax_errors[_PLACE]:
+            raise DmErrors(errors)
+        entry = evaluate_entry(self._program, earlier, module, run.host, builtins())
+        values: list[Printed | Program] = []
+        for value in self._values(entry):
+            if len(values) == MOST_VALUES:
+                raise DmError(f"This shows more than the limit of {MOST_VALUES:,} values.", hint="show them as a table")
+            values.append(value)
+        notes = [f"{table.id}: {note}" for table in run.tables.loaded.values() for note in table.notes]
+        return Reply(values, entry.defines, notes)
+
+    def complete(self, text: str, position: int) -> Completions:
+        return complete(self._run, SourceText(_PLACE, text), position, self._program, self._earlier)
+
+    @cached_property
+    def _program(self) -> Module | None:
+        return self._run.files.read(self._path) if self._path else None
+
+    @cached_property
+    def _earlier(self) -> list[Module]:
+        return [self._run.files.parse(SourceText(_PLACE, text)) for text in self._texts]
+
+    def _values(self, entry: Entry) -> Iterator[Printed | Program]:
+        for block in entry.blocks:
+            if isinstance(block, Visual) and block.kind == "Console":
+                raise DmError("This is a console already.", block.span)
+            for printed, value_of in reached([block], self._run.answers):
+                assert isinstance(printed, Print)
+                yield value_of(first_rows(printed, MOST_ROWS + 1))
+            is_drawn = any(isinstance(each, Visual) for each in nested_blocks([block]))
+            if is_drawn and isinstance(block, Visual | Conditional | Repeat):
+                page = Page(Template(("Console",), None, block.span), None, None, (block,), block.span)
+                yield Program("index", "Console", None, entry.inputs, (page,), (), block.span)

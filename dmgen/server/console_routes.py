@@ -1,0 +1,148 @@
+"""The routes behind consoles, and behind the highlighting and completion that the editor shares with them."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections import defaultdict
+from collections.abc import Callable
+from html import escape
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from anyio import CapacityLimiter, to_thread
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import Route
+
+from dmgen.errors import DmError, DmErrors, SourceText
+from dmgen.language import limits
+from dmgen.language.highlighting import highlight
+from dmgen.project.completion import Completions, complete
+from dmgen.project.limited import limited
+from dmgen.project.project import Project
+from dmgen.project.run import Run
+from dmgen.project.session import Session
+from dmgen.server.console_output import reply_html
+from dmgen.steering.queries import Cancelled
+
+_ASSETS = Path(__file__).with_name("assets")
+_FRESH = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
+_THREADS_OF_ONE_USER = 6
+
+
+class _Asked(NamedTuple):
+    text: str
+    # What follows the cursor, for completion.
+    after: str
+    program: str
+    # A console's earlier definitions. The editor sends none, and its text is then the program's own.
+    earlier: list[str] | None
+
+
+def console_routes(open_project: Callable[[Request], Project]) -> list[Route]:
+    # Each user waits in a queue of their own, which takes none of the threads that the others need.
+    queues: defaultdict[object, CapacityLimiter] = defaultdict(lambda: CapacityLimiter(_THREADS_OF_ONE_USER))
+
+    async def in_a_run(request: Request, work: Callable[[Run, _Asked], dict[str, Any]]) -> Response:
+        asked = await _read(request)
+        runs: list[Run] = []
+
+        def job() -> dict[str, Any]:
+            try:
+                with Run(open_project(request)) as run, limited(run):
+                    runs.append(run)
+                    return {} if leaving.done() else work(run, asked)
+            except (DmError, DmErrors) as fault:
+                return {"error": str(fault)}
+            except Cancelled:
+                return {}
+
+        async def stop_on_leaving() -> None:
+            await request.receive()
+            for run in runs:
+                await to_thread.run_sync(run.queries.close)
+
+        leaving = asyncio.create_task(stop_on_leaving())
+        try:
+            return _json(await to_thread.run_sync(job, limiter=queues[getattr(request.state, "user", None)]))
+        finally:
+            leaving.cancel()
+
+    async def answer(request: Request) -> Response:
+        return await in_a_run(request, _answer)
+
+    async def completions(request: Request) -> Response:
+        return await in_a_run(request, _completions)
+
+    async def pieces(request: Request) -> Response:
+        return _json({"pieces": await to_thread.run_sync(highlight, (await _read(request)).text)})
+
+    def asset(name: str) -> Route:
+        return Route(f"/-/{name}", lambda _: FileResponse(_ASSETS / name, headers=_FRESH))
+
+    return [
+        Route("/-/console", answer, methods=["POST"]),
+        Route("/-/complete", completions, methods=["POST"]),
+        Route("/-/highlight", pieces, methods=["POST"]),
+        *map(asset, ("assist.js", "assist.css", "console.js")),
+    ]
+
+
+def with_console(page: bytes, program: str, *, signed_in: bool = True) -> bytes:
+    """A served page, with any console in it made ready for typing. A built page has none of this."""
+    if b'<figure class="card console"' not in page:
+        return page
+    hint = (
+        b"Enter runs, \xe2\x86\x91 recalls and Tab completes."
+        if signed_in
+        else b'<a href="/-/sign-in">Sign in</a> to type.'
+    )
+    page = page.replace(b"This is a static copy. Typing needs <code>dmgen serve</code>.", hint)
+    if not signed_in:
+        return page
+    tags = '<link rel="stylesheet" href="/-/assist.css">'
+    tags += f'<script type="module" src="/-/console.js" data-program="{escape(program)}"></script>'
+    before, closer, after = page.rpartition(b"</body>")
+    return before + tags.encode() + closer + after if closer else page + tags.encode()
+
+
+def _answer(run: Run, asked: _Asked) -> dict[str, Any]:
+    reply = _session(run, asked).answer(asked.text)
+    return {"html": reply_html(run, reply), "defines": reply.defines, "notes": reply.notes}
+
+
+def _completions(run: Run, asked: _Asked) -> dict[str, Any]:
+    text, position = asked.text + asked.after, len(asked.text)
+    found: Completions
+    if asked.earlier is None:
+        found = complete(run, SourceText(f"sites/{asked.program}.dm", text), position)
+    else:
+        found = _session(run, asked).complete(text, position)
+    return {"typed": found.typed, "candidates": [each._asdict() for each in found.candidates]}
+
+
+def _session(run: Run, asked: _Asked) -> Session:
+    path = next((path for path in run.files.paths if run.files.name(path) == asked.program), None)
+    if asked.program and path is None:
+        raise DmError(f"There is no program `{asked.program}`.")
+    return Session(run, path, asked.earlier or [])
+
+
+async def _read(request: Request) -> _Asked:
+    try:
+        body = await request.json()
+        earlier = body.get("earlier")
+        texts = [body["text"], body.get("after", ""), body.get("program", ""), *(earlier or [])]
+        # JSON can hold half of a character, which no engine takes.
+        text, after, program, *kept = (str.encode(each, errors="replace").decode() for each in texts)
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        raise HTTPException(400, "This needs a JSON object with a `text`.") from None
+    if sum(map(len, texts)) > limits.PROGRAM_CHARACTERS:
+        raise HTTPException(413, f"This has more than the limit of {limits.PROGRAM_CHARACTERS:,} characters.")
+    return _Asked(text, after, program, None if earlier is None else kept)
+
+
+def _json(value: object) -> Response:
+    return Response(json.dumps(value), headers=_FRESH, media_type="application/json")

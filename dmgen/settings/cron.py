@@ -1,0 +1,14 @@
+"""A setting that holds a schedule."""
+
+from __future__ import annotations
+
+from dmgen.errors import DmError
+from dmgen.language.cron import read_schedule
+from dmgen.settings.schema import Invalid, text
+
+
+def cron(value: object) -> str:
+    try:
+        return read_schedule(text(value))
+    except DmError as error:
+        raise Invalid(f"is wrong: {error.message[0].lower()}{error.message[1:-1]}", error.hint) from None

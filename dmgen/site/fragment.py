@@ -1,0 +1,37 @@
+"""Visualizations as HTML that needs no script and no page of its own, as a console shows them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from dmgen.language.document import Program
+from dmgen.plan.nodes import Parameter
+from dmgen.settings.project import Settings
+from dmgen.site import templating
+from dmgen.site.output import Site
+from dmgen.site.own_files import LinkTargets, OwnFiles
+from dmgen.site.parts import Controls, Sheet
+from dmgen.site.prepare import PreparedPage
+from dmgen.steering.answers import Answers
+from dmgen.steering.steps import Steps
+from dmgen.views.locales import load_locale
+from dmgen.views.reach import Reach
+from dmgen.views.view import Place, Stage
+
+
+def render_fragment(program: Program, answers: Answers, steps: Steps, settings: Settings, root: Path) -> str:
+    """The body of the program's first page, drawn for its inputs' defaults."""
+    files = OwnFiles(root)
+    locale = steps.run("locale", settings.locale, settings.locale, lambda: load_locale(settings.locale))
+    targets = LinkTargets(program, (), files, Site())
+    stage = Stage(answers, steps, locale, settings.theme, "", targets, files.text, {}, Reach())
+    with templating.template_faults(root):
+        prepared = PreparedPage(program, program.pages[0], stage)
+        state: dict[Parameter, int] = {}
+        chosen = {}
+        for parameter, control in prepared.controls.items():
+            state[parameter] = control.default_state(state)
+            chosen[parameter.name] = control.default_keys(state)
+        macros = templating.environment(root).get_template("views.html").module
+        sheet = Sheet(Place(state, chosen, "/", macros, draws=True), {})
+        return sheet.write([part for part in prepared.parts if not isinstance(part, Controls)])
