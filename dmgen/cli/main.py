@@ -32,6 +32,8 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # NumPy would start a busy thread for each core, for linear algebra that dmgen never does.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Start-up makes many objects and no garbage, so the collector would only slow it.
     gc.set_threshold(100_000, 20, 100)
     try:

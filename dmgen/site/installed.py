@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import os
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from dmgen.steering.versions import installation
 from dmgen.views.charts import runtime
+from dmgen.views.locales import Locale, load_locale
 
 
 def cache_folder() -> Path | None:
@@ -24,19 +28,33 @@ def cache_folder() -> Path | None:
 def vega_bundle() -> bytes:
     import vl_convert
 
+    def bundle() -> bytes:
+        # Nothing is fetched: this address is the name under which vl-convert carries Vega. The `vega` that it offers
+        # to scripts is null, and reaching Vega through `vegaEmbed` would bring along 100 KB of Vega-Lite.
+        module = f"https://cdn.jsdelivr.net/npm/vega@{vl_convert.get_vega_version()}/+esm"
+        script = f'import {{parse, View}} from "{module}"; window.vega = {{parse, View}};'
+        # It is written as a module, whose names would otherwise all become globals of the page.
+        return f'(() => {{"use strict";{runtime.run("bundle", script)}\n}})();'.encode()
+
+    return _kept(f"vega-script-{vl_convert.__version__}.js", bundle)  # type: ignore[attr-defined]
+
+
+def locale_named(name: str) -> Locale:
+    """Reading the Unicode locale data takes a twentieth of a small build."""
+    locale: Locale = json.loads(
+        _kept(f"locale-{name}-{installation()}.json", lambda: json.dumps(load_locale(name)).encode())
+    )
+    return locale
+
+
+def _kept(name: str, make: Callable[[], bytes]) -> bytes:
     folder = cache_folder()
-    name = f"vega-script-{vl_convert.__version__}.js"  # type: ignore[attr-defined]
     if folder and (folder / name).is_file():
         return (folder / name).read_bytes()
-    # Nothing is fetched: this address is the name under which vl-convert carries Vega. The `vega` that it offers to
-    # scripts is null, and reaching Vega through `vegaEmbed` would bring along 100 KB of Vega-Lite.
-    module = f"https://cdn.jsdelivr.net/npm/vega@{vl_convert.get_vega_version()}/+esm"
-    script = f'import {{parse, View}} from "{module}"; window.vega = {{parse, View}};'
-    # It is written as a module, whose names would otherwise all become globals of the page.
-    bundle = f'(() => {{"use strict";{runtime.run("bundle", script)}\n}})();'.encode()
+    content = make()
     if folder:
         with suppress(OSError):
             with tempfile.NamedTemporaryFile(dir=folder, delete=False) as partial:
-                partial.write(bundle)
+                partial.write(content)
             Path(partial.name).replace(folder / name)
-    return bundle
+    return content

@@ -10,6 +10,7 @@ from dmgen.errors import DmError, DmErrors, collecting
 from dmgen.language.document import Block, Conditional, Page, Program, Repeat, Visual
 from dmgen.settings.project import Settings
 from dmgen.site import templating
+from dmgen.site.installed import locale_named
 from dmgen.site.navigation import Entry, Section, summary_of
 from dmgen.site.output import Site
 from dmgen.site.own_files import LinkTargets, OwnFiles
@@ -19,7 +20,6 @@ from dmgen.site.routes import Route, folder_of, index_in, pages_of, require_dist
 from dmgen.site.shell import Shell
 from dmgen.steering.answers import Answers
 from dmgen.steering.steps import Steps
-from dmgen.views.locales import load_locale
 from dmgen.views.reach import Reach
 from dmgen.views.text import Text
 from dmgen.views.view import Stage
@@ -53,7 +53,7 @@ def render_site(
                 start_queries(page.body, answers)
     files = OwnFiles(root)
     site = Site(files.static())
-    locale = steps.run("locale", settings.locale, settings.locale, lambda: load_locale(settings.locale))
+    locale = locale_named(settings.locale)
     with templating.template_faults(root):
         shell = Shell(site, settings, locale, root, single_file)
         routes = [routes_of(program, answers) for program in programs]
