@@ -12,6 +12,9 @@ from dmgen.language.parser import Parser
 from dmgen.project.privacy import private_to
 from dmgen.site.installed import cache_folder
 
+# The last text of each file that had no mistake, parsed. A server reads every program again for each page.
+_SOUND_MODULES: dict[str, Module] = {}
+
 
 class ProgramFiles:
     """The files as `user` may see them: another's private program is not there."""
@@ -34,17 +37,28 @@ class ProgramFiles:
                 cause = "a folder" if link.is_dir() else "a file outside sites/"
                 message = f"sites/{'/'.join(self._parts(link))} is a link to {cause}, which a build does not follow."
                 raise DmError(message, hint="copy or move it here instead")
-        return [path for path in self._found() if self._is_visible(path)]
+        return [path for path in self.every_path() if self._is_visible(path)]
+
+    def every_path(self) -> list[Path]:
+        """Others' private files too. Editors' backups and locks start with a dot."""
+        found = (path for path in self._entries if path.suffix == ".dm" and path.is_file())
+        return [path for path in found if not any(part.startswith(".") for part in self._parts(path))]
 
     def confine(self) -> None:
         """Pass over the links that leave sites/, where a build would follow or refuse them."""
-        inside = (path for path in self._found() if path.resolve().is_relative_to(self._sites.resolve()))
+        inside = (path for path in self.every_path() if path.resolve().is_relative_to(self._sites.resolve()))
         self.paths = [path for path in inside if self._is_visible(path)]
+
+    def named(self, name: str) -> Path | None:
+        """The visible file with exactly this name. Only a listing is searched, so no name leads out of sites/."""
+        self.confine()
+        return next((path for path in self.paths if self.name(path) == name), None)
 
     def stand_in(self, path: Path, text: str) -> None:
         """Read this unsaved text in place of the file's."""
         self._contents[path] = text.encode()
         self._modules.pop(self._shown(path), None)
+        self.syntax_errors.pop(self._shown(path), None)
 
     def content(self, path: Path) -> bytes:
         """Read once, so that the text that is run is the one that was found not to be private."""
@@ -77,7 +91,12 @@ class ProgramFiles:
             except UnicodeDecodeError as error:
                 line = error.object.count(b"\n", 0, error.start) + 1
                 raise DmError(f"{shown}:{line} is not UTF-8 text.", hint="save the file as UTF-8") from None
-            self._modules[shown] = self.parse(SourceText(shown, text))
+            module = _SOUND_MODULES.get(shown)
+            if module is None or module.source.text != text:
+                module = self.parse(SourceText(shown, text))
+            if not self.syntax_errors.setdefault(shown, []):
+                _SOUND_MODULES[shown] = module
+            self._modules[shown] = module
         return self._modules[shown]
 
     def parse(self, source: SourceText) -> Module:
@@ -103,11 +122,6 @@ class ProgramFiles:
     @cached_property
     def _entries(self) -> list[Path]:
         return sorted(self._sites.rglob("*"))
-
-    def _found(self) -> list[Path]:
-        """Editors' backups and locks start with a dot."""
-        found = (path for path in self._entries if path.suffix == ".dm" and path.is_file())
-        return [path for path in found if not any(part.startswith(".") for part in self._parts(path))]
 
     def _is_visible(self, path: Path) -> bool:
         try:

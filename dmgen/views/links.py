@@ -35,6 +35,12 @@ class Link(TypedDict):
     nulls: bool
 
 
+class DeadLink(DmError):
+    def __init__(self, path: str, span: Span, hint: str) -> None:
+        super().__init__(f"This link leads to `{path[:200]}`, and the site has no such page or file.", span, hint)
+        self.path = path
+
+
 class Targets(Protocol):
     """The pages and files that a link may lead to."""
 
@@ -82,7 +88,7 @@ def resolve_link(
             )
             known = (posixpath.dirname(each) for each in targets.pages())
             hint = suggest(wanted, known) or "a link starts at its program's folder, or with / at the site's root"
-            raise DmError(f"This link leads to `{wanted[:200]}`, and the site has no such page or file.", span, hint)
+            raise DeadLink(wanted, span, hint)
     has_null_pages = bool(nulls) and all(leads(target or page, row) for row in nulls)
     return Link(kind="site", path=_split(target or page), rest=_split(rest), nulls=has_null_pages)
 
