@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
+import sys
 import zlib
 from collections.abc import Iterable, Iterator
 
@@ -26,9 +27,9 @@ def raw_blocks(source: Input, request: Request, size: int | None = None) -> Iter
 
     with source.path.open("rb") as file:
         stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
-        done = 0
+        done, end = (file.seek(source.span.start), source.span.end) if source.span else (0, sys.maxsize)
         try:
-            while block := stream.read(size or BLOCK_SIZE):
+            while block := stream.read(min(size or BLOCK_SIZE, end - done)):
                 request.progress.advance(file.tell() - done)
                 done = file.tell()
                 yield block
@@ -58,6 +59,8 @@ def whole_lines(blocks: Iterable[bytes], source: Input) -> Iterator[bytes]:
 def decoded_blocks(source: Input, request: Request) -> Iterator[bytes]:
     """Whole characters as UTF-8."""
     encoding, decoder, start = request.settings.encoding, None, 0
+    if source.span:
+        encoding, start = "utf-8", source.span.start
     for block in raw_blocks(source, request):
         if not encoding and not (block.isascii() and b"\0" not in block[:4]):
             encoding = _encoding_of(block, source, request)

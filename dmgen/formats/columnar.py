@@ -23,10 +23,7 @@ def read_parquet(inputs: list[Input], request: Request) -> Parsed:
     """Files that agree are read where they lie. Others are copied into one shape."""
     import pyarrow.parquet as pq
 
-    schemas = []
-    for source in inputs:
-        with _reading(source, "Parquet"), source.path.open("rb") as file:
-            schemas.append(pq.ParquetFile(file).schema_arrow.remove_metadata())
+    schemas = [footer(source)[0] for source in inputs]
     first = schemas[0]
     agree = all(schema == first for schema in schemas) and first.names == column_names(first.names)
     if agree and first.names and not any(source.partition for source in inputs):
@@ -37,6 +34,15 @@ def read_parquet(inputs: list[Input], request: Request) -> Parsed:
             yield from pq.ParquetFile(file).iter_batches()
 
     return _stacked(inputs, schemas, map(batches, inputs), request)
+
+
+def footer(source: Input, int96_unit: str | None = None) -> tuple[pa.Schema, int]:
+    """A Parquet file's columns and its number of rows."""
+    import pyarrow.parquet as pq
+
+    with _reading(source, "Parquet"), source.path.open("rb") as file:
+        opened = pq.ParquetFile(file, coerce_int96_timestamp_unit=int96_unit)
+        return opened.schema_arrow.remove_metadata(), opened.metadata.num_rows
 
 
 def read_arrow(inputs: list[Input], request: Request) -> Parsed:
@@ -61,11 +67,10 @@ def store_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], request:
     """Batches whose columns are those of `schema`, in its order."""
     if not schema.names:
         raise DmError(f"{request.table_id} has no columns.")
-    names = column_names(schema.names)
-    target = pa.schema(zip(names, map(_plain, schema.types), strict=True))
+    target = plain_schema(schema)
 
     def write(group: list[pa.RecordBatch]) -> Path:
-        renamed = [batch.rename_columns(names).cast(target) for batch in group]
+        renamed = [batch.rename_columns(target.names).cast(target) for batch in group]
         return write_part(pa.Table.from_batches(renamed), request.store)
 
     try:
@@ -75,10 +80,12 @@ def store_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], request:
         raise DmError(f"{request.table_id} has values that cannot be stored: {error}.") from None
 
 
-def _stacked(
-    inputs: list[Input], schemas: list[pa.Schema], streams: Iterable[Iterable[pa.RecordBatch]], request: Request
-) -> Parsed:
-    plain = [pa.schema(zip(column_names(each.names), map(_plain, each.types), strict=True)) for each in schemas]
+def plain_schema(schema: pa.Schema) -> pa.Schema:
+    return pa.schema(zip(column_names(schema.names), map(_plain, schema.types), strict=True))
+
+
+def unified(inputs: list[Input], plain: list[pa.Schema]) -> tuple[pa.Schema, dict[str, pa.Array]]:
+    """The columns of all the files, and those that their folders give, with a value for each file."""
     schema = plain[0]
     for source, other in zip(inputs, plain, strict=True):
         try:
@@ -86,7 +93,14 @@ def _stacked(
         except pa.ArrowException as error:
             raise DmError(f"{source.shown} does not fit the files before it: {error}.") from None
     keys = dict.fromkeys(key for source in inputs for key in source.partition if key not in schema.names)
-    partitions = {key: _partition_values([source.partition.get(key) for source in inputs]) for key in keys}
+    return schema, {key: _partition_values([source.partition.get(key) for source in inputs]) for key in keys}
+
+
+def _stacked(
+    inputs: list[Input], schemas: list[pa.Schema], streams: Iterable[Iterable[pa.RecordBatch]], request: Request
+) -> Parsed:
+    plain = [*map(plain_schema, schemas)]
+    schema, partitions = unified(inputs, plain)
 
     def batches() -> Iterator[pa.RecordBatch]:
         for index, stream in enumerate(streams):

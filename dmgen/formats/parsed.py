@@ -16,11 +16,15 @@ from dmgen.plan.types import Doubt
 class Placed(Protocol):
     """Rows that stay where they lie, for a cluster to read."""
 
-    @property
-    def rows(self) -> int: ...
+    rows: int
+    # Tells apart the places of tables that have one fingerprint.
+    place: str
 
     def open(self) -> Any:
         """The rows as the cluster sees them."""
+
+    def is_unchanged(self) -> bool:
+        """Whether what the cluster has read is still what the table's fingerprint stands for."""
 
 
 class Parsed(NamedTuple):

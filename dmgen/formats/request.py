@@ -6,13 +6,23 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from dmgen.cache.digests import Content
 from dmgen.cache.store import Store
+from dmgen.errors import DmError
 from dmgen.settings.service import Reading
 
 _QUIET_SECONDS = 1.0
 _SHOWN_LENGTH = 60
+
+
+class Span(NamedTuple):
+    """Whole lines of a file that is plain UTF-8, by their offsets."""
+
+    start: int
+    end: int
+    first_line: int
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,8 @@ class Input:
     # The values that folders such as `year=2016` give to all its rows.
     partition: Mapping[str, str | None] = field(default_factory=dict)
     published: str = ""
+    # The piece that is to be read, where a cluster shares the file out.
+    span: Span | None = None
 
     @property
     def name(self) -> str:
@@ -35,6 +47,10 @@ class Input:
 
 class Changed(Exception):
     """A file changed while it was read."""
+
+
+class NoColumns(DmError):
+    """A source has no rows, and so no columns."""
 
 
 class Progress:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ from dmgen.formats.cells.survey import Survey, Values, survey_values
 from dmgen.formats.cells.verdict import decide
 from dmgen.formats.parallel import map_in_order
 from dmgen.formats.parsed import Parsed, empty_part, write_part
-from dmgen.formats.request import Input, Request, counted
+from dmgen.formats.request import Input, NoColumns, Request, counted
 from dmgen.plan.types import Doubt, matching_names
 
 MAX_COLUMNS = 20_000
@@ -39,42 +40,67 @@ class _Held(NamedTuple):
     size: int
 
 
+@dataclass
+class Findings:
+    """What some chunks hold. Those of later chunks are absorbed, and then the whole is settled."""
+
+    table: Column = field(default_factory=Column)
+    delimiters: frozenset[str] = frozenset()
+    unnamed: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, chunk: Chunk, request: Request) -> Findings:
+        return cls(_survey(chunk, request), frozenset([chunk.delimiter]), chunk.unnamed)
+
+    def absorb(self, later: Findings, request: Request) -> None:
+        self.table.absorb(later.table)
+        self.delimiters |= later.delimiters
+        self.unnamed |= later.unnamed
+        if len(self.table.fields) > MAX_COLUMNS:
+            raise DmError(f"{request.table_id} has over {MAX_COLUMNS:,} columns, which is the limit.")
+
+    def settle(self, request: Request) -> Parsed:
+        """The table, as yet without its rows."""
+        for name in self.unnamed:
+            if self.table.fields[name].survey.found.keys() <= {"blank"}:
+                del self.table.fields[name]
+        doubts, notes = _settle(self.table, self.delimiters, request)
+        return Parsed(pa.schema(self.table.type.fields), (), doubts, notes)
+
+    def typed(self, given: Columns, rows: int, request: Request) -> pa.RecordBatch:
+        fields, nulls = self.table.fields, request.settings.null
+        arrays = [column.convert(given.get(name), rows, nulls) for name, column in fields.items()]
+        return pa.RecordBatch.from_arrays(arrays, names=list(fields))
+
+
 def read_files(reader: Reader, inputs: list[Input], request: Request) -> Parsed:
     """Several files as one table, with their columns matched by name."""
     notes: list[str] = []
-    jobs = (_partitioned(job, source) for source in inputs for job in reader(source, request, notes))
+    jobs = (partitioned(job, source) for source in inputs for job in reader(source, request, notes))
     parsed = typed_table(jobs, request)
     return parsed._replace(notes=(*notes, *parsed.notes))
 
 
 def typed_table(jobs: Iterable[Job], request: Request) -> Parsed:
-    table, held, delimiters, unnamed = Column(), [], set(), set[str]()
+    findings, held = Findings(), []
     with closing(Holding(request.store)) as holding:
 
-        def examine(job: Job) -> tuple[Column, _Held, Chunk]:
+        def examine(job: Job) -> tuple[Findings, _Held]:
             chunk = job()
             size = sum(array.nbytes for array in chunk.columns.values())
             kept = _Held(holding.hold(chunk.columns, size), len(chunk.numbers), size)
-            return _survey(chunk, request), kept, chunk
+            return Findings.of(chunk, request), kept
 
-        for surveyed, kept, chunk in map_in_order(examine, jobs):
-            table.absorb(surveyed)
+        for found, kept in map_in_order(examine, jobs):
+            findings.absorb(found, request)
             held.append(kept)
-            delimiters.add(chunk.delimiter)
-            unnamed |= chunk.unnamed
-            if len(table.fields) > MAX_COLUMNS:
-                raise DmError(f"{request.table_id} has over {MAX_COLUMNS:,} columns, which is the limit.")
-        for name in unnamed:
-            if table.fields[name].survey.found.keys() <= {"blank"}:
-                del table.fields[name]
-        doubts, notes = _settle(table, frozenset(delimiters), request)
-        schema = pa.schema(table.type.fields)
+        parsed = findings.settle(request)
         request.progress.begin(f"storing {request.table_id}", sum(each.size for each in held))
-        parts = tuple(map_in_order(lambda group: _write(group, table, request), _groups(held)))
-    return Parsed(schema, parts or (empty_part(schema, request.store),), doubts, notes)
+        parts = tuple(map_in_order(lambda group: _write(group, findings, request), _groups(held)))
+    return parsed._replace(parts=parts or (empty_part(parsed.schema, request.store),))
 
 
-def _partitioned(job: Job, source: Input) -> Job:
+def partitioned(job: Job, source: Input) -> Job:
     def with_partition() -> Chunk:
         chunk = job()
         added = {name: pa.repeat(text(value), len(chunk.numbers)) for name, value in source.partition.items()}
@@ -99,7 +125,7 @@ def _settle(table: Column, delimiters: frozenset[str], request: Request) -> tupl
         table.fields = {name: Column() for name in settings.types}
     if not table.fields:
         cure = f"to build with no rows, {request.cure('types')}, with every column"
-        raise DmError(f"{request.table_id} has no rows, and so no columns.", hint=cure)
+        raise NoColumns(f"{request.table_id} has no rows, and so no columns.", hint=cure)
     leaves = list(table.leaves())
     names = [_dotted(path) for path, _ in leaves]
     for key in settings.types:
@@ -146,11 +172,9 @@ def _groups(held: list[_Held]) -> Iterator[list[_Held]]:
             group, size = [], 0
 
 
-def _write(group: list[_Held], table: Column, request: Request) -> Path:
+def _write(group: list[_Held], findings: Findings, request: Request) -> Path:
     batches = []
     for each in group:
-        given, nulls = each.fetch(), request.settings.null
-        arrays = [column.convert(given.get(name), each.rows, nulls) for name, column in table.fields.items()]
-        batches.append(pa.RecordBatch.from_arrays(arrays, names=list(table.fields)))
+        batches.append(findings.typed(each.fetch(), each.rows, request))
         request.progress.advance(each.size)
     return write_part(pa.Table.from_batches(batches), request.store)

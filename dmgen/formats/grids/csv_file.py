@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 from dmgen.errors import DmError
@@ -14,14 +15,16 @@ from dmgen.formats.grids.dialect import SEPARATOR_LINE, find_dialect, first_rows
 from dmgen.formats.grids.edges import last_chunk, top_notes
 from dmgen.formats.grids.header import HEAD_ROWS, find_header
 from dmgen.formats.grids.rows import Grid
-from dmgen.formats.request import Input, Request
+from dmgen.formats.request import Input, Request, Span
 
 _HEAD_SIZE = 1 << 20
 _NOT_CSV = {"PK\x03\x04": "a workbook or a zip archive", "<!doctype html": "a web page", "<html": "a web page"}
 
 
 def read_csv(source: Input, request: Request, notes: list[str]) -> Iterator[Job]:
-    blocks = text_blocks(source, request)
+    span = source.span
+    top_span = replace(source, span=span and Span(0, source.content.size if span.start else span.end, 1))
+    blocks = text_blocks(top_span, request)
     first = next(blocks, b"")
     head = first[: first.find(b"\n", _HEAD_SIZE) + 1 or None].decode()
     for start, kind in _NOT_CSV.items():
@@ -39,7 +42,8 @@ def read_csv(source: Input, request: Request, notes: list[str]) -> Iterator[Job]
         raise DmError(f"{source.shown} has over {MAX_COLUMNS:,} columns, which is the limit.")
     header = find_header(rows, place, request)
     grid = Grid(place, header.names, header.row, request, dialect.delimiter)
-    notes += top_notes(header, grid, source.name)
+    is_first, is_last = not (span and span.start), not span or span.end == source.content.size
+    notes += top_notes(header, grid, source.name) if is_first else []
 
     above = head[: max((end for row, end in top if row.number <= max(header.last, rows[0].number - 1)), default=0)]
     line = 1 + above.count("\n") + above.count("\r") - above.count("\r\n")
@@ -48,10 +52,11 @@ def read_csv(source: Input, request: Request, notes: list[str]) -> Iterator[Job]
         return Body(chain([start[len(above.encode()) :]], rest), line, dialect, grid)
 
     def once_more() -> Iterator[Chunk]:
-        again = text_blocks(source, request)
+        again = text_blocks(replace(source, span=None), request)
         return (job() for job in body_of(next(again, b""), again))
 
-    body = body_of(first, blocks)
+    body = Body(text_blocks(source, request), span.first_line, dialect, grid) if span and span.start else None
+    body = body or body_of(first, blocks)
     yield from body
-    last = last_chunk(body.tail, grid, once_more, source.name, notes)
+    last = last_chunk(body.tail, grid, once_more, source.name, notes) if is_last else grid.chunk(body.tail)
     yield lambda: last

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import pyarrow as pa
 
@@ -13,7 +14,7 @@ from dmgen.formats.logs.hits import schema_for
 from dmgen.formats.logs.parser import Parser
 from dmgen.formats.logs.pieces import LogFile, Piece, head_of
 from dmgen.formats.logs.values import CODED
-from dmgen.formats.parsed import Parsed, empty_part
+from dmgen.formats.parsed import Parsed, empty_part, write_part
 from dmgen.formats.request import Input, Request, quoted, skipped_note
 
 
@@ -21,24 +22,35 @@ def read_access_log(inputs: list[Input], request: Request) -> Parsed:
     parser = Parser(request.settings.log_format, request.timezone)
     heads = {source.shown: head_of(source, request) for source in inputs}
     schema = schema_for(field for head in heads.values() for field in parser.fields_in(head))
+    keep = partial(write_part, store=request.store, uncoded=("address",))
     parts, notes = [], []
     for source in inputs:
-        if longer := next((each for each in inputs if _is_copy(source, each, heads, inputs, request)), None):
-            notes.append(f"{source.name}: left out, as {longer.name} has the same lines")
+        if note := copy_note(source, heads, inputs, request):
+            notes.append(note)
             continue
-        pieces = LogFile(source, request, parser, schema, heads[source.shown]).pieces()
+        pieces = LogFile(source, request, parser, schema, heads[source.shown], keep).pieces()
         parts += [piece.part for piece in pieces if piece.part]
-        notes += _account(source, pieces, request, alone=len(inputs) == 1)
-    plain = pa.schema([(each.name, pa.string() if each.type == CODED else each.type) for each in schema])
+        notes += account(source, pieces, request, alone=len(inputs) == 1)
+    plain = uncoded(schema)
     return Parsed(plain, tuple(parts) or (empty_part(plain, request.store),), {}, tuple(notes))
 
 
-def _account(source: Input, pieces: list[Piece], request: Request, alone: bool) -> Iterator[str]:
+def uncoded(schema: pa.Schema) -> pa.Schema:
+    return pa.schema([(each.name, pa.string() if each.type == CODED else each.type) for each in schema])
+
+
+def copy_note(source: Input, heads: dict[str, bytes], inputs: list[Input], request: Request) -> str | None:
+    """Why a file is left out, if it is."""
+    longer = next((each for each in inputs if _is_copy(source, each, heads, inputs, request)), None)
+    return f"{source.name}: left out, as {longer.name} has the same lines" if longer else None
+
+
+def account(source: Input, pieces: list[Piece], request: Request, alone: bool) -> Iterator[str]:
     if skipped := sum(piece.skipped for piece in pieces):
         at = next(index for index, piece in enumerate(pieces) if piece.skipped)
         line = sum(piece.lines for piece in pieces[:at]) + pieces[at].first_skipped + 1
         # A rotation can leave a torn line alone in a file.
-        if not any(piece.part for piece in pieces) and (alone or skipped > 1):
+        if not any(piece.hits for piece in pieces) and (alone or skipped > 1):
             kind = "fits its `log_format`" if request.settings.log_format else "is a line of an access log"
             cure = request.cure('format = "jsonl"' if pieces[at].sample.startswith("{") else "log_format")
             raise DmError(f"No line of {source.shown} {kind}; line {line} is {quoted(pieces[at].sample)}.", hint=cure)

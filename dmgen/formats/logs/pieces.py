@@ -18,7 +18,6 @@ from dmgen.formats.blocks import GZIP_MAGIC, decoded_blocks, raw_blocks, whole_l
 from dmgen.formats.logs.parser import Parser, last_directive
 from dmgen.formats.logs.scanner import PADDING, Text
 from dmgen.formats.parallel import map_in_order
-from dmgen.formats.parsed import write_part
 from dmgen.formats.request import Changed, Input, Request
 from dmgen.formats.version import readers_version
 
@@ -29,6 +28,7 @@ HEAD_SIZE = 1 << 16
 
 class Piece(NamedTuple):
     part: Path | None
+    hits: int
     lines: int
     skipped: int
     # The index and the text of the first line that was skipped.
@@ -47,10 +47,12 @@ class LogFile:
     parser: Parser
     schema: pa.Schema
     head: bytes
+    # Takes the hits of each piece, and gives the file that holds them, if it makes one.
+    keep: Callable[[pa.Table], Path | None]
 
     def pieces(self) -> list[Piece]:
         content = self.source.content
-        if not _is_plain(self.source, self.request):
+        if not is_plain(self.source, self.request):
             key = self._key(content.fingerprint)
             return self._recall(key) or self._remember(key, self._whole_file())
         large = content.size // PIECE_SIZE * PIECE_SIZE
@@ -82,12 +84,12 @@ class LogFile:
         return self._remember(key, [self._parse(data, first, directive, is_last)])[0]
 
     def _whole_file(self) -> list[Piece]:
-        pieces = list(map_in_order(lambda job: job(), self._streamed()))
+        pieces = list(map_in_order(lambda job: job(), self.streamed()))
         if content_of(self.source.path, self.request.store) != self.source.content:
             raise Changed
         return pieces
 
-    def _streamed(self) -> Iterator[Callable[[], Piece]]:
+    def streamed(self) -> Iterator[Callable[[], Piece]]:
         directive = ""
         blocks = decoded_blocks if _is_encoded(_start(self.source), self.request) else raw_blocks
         for block in whole_lines(blocks(self.source, self.request), self.source):
@@ -108,8 +110,8 @@ class LogFile:
         if len(skipped):
             first, lines = int(skipped[0]), text.lines()
             sample = text.data[lines.starts[first] : lines.ends[first]][:200].decode(errors="replace")
-        part = write_part(hits, self.request.store, uncoded=("address",)) if hits.num_rows else None
-        return Piece(part, total, len(skipped), first, sample, directive, unfinished)
+        part = self.keep(hits) if hits.num_rows else None
+        return Piece(part, hits.num_rows, total, len(skipped), first, sample, directive, unfinished)
 
     def _looks_whole(self, line: bytes | bytearray) -> bool:
         """A line cut off after its size would pass for one in the common format, so it must end as others do."""
@@ -146,7 +148,7 @@ def _start(source: Input) -> bytes:
         return file.read(HEAD_SIZE)
 
 
-def _is_plain(source: Input, request: Request) -> bool:
+def is_plain(source: Input, request: Request) -> bool:
     """Whether the file's own bytes are lines."""
     start = _start(source)
     return not (
