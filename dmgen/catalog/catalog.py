@@ -1,21 +1,22 @@
-"""The tables of a project, by ID."""
+"""The tables of a project, by ID, as one user may read them."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Iterable, MutableMapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
-from dmgen.cache.digests import digest
 from dmgen.cache.store import Store
 from dmgen.catalog.finding import visible_entries
-from dmgen.catalog.folder_service import FolderService, normal_name
-from dmgen.catalog.source import Broken, Clash, Context, Provider, Rows, Source
+from dmgen.catalog.loading import fingerprint_of, loaded_table, require_dated_range
+from dmgen.catalog.services import Services
+from dmgen.catalog.source import Broken, Clash, Context, Source
 from dmgen.catalog.table import LoadedTable
-from dmgen.catalog.vega import VegaService
-from dmgen.errors import DmError, suggest
+from dmgen.catalog.users import ANONYMOUS, User
+from dmgen.catalog.withholding import causes_withheld, without_quotations
+from dmgen.errors import DmError, collecting, nearest, suggest
 from dmgen.formats.names import split_name
 from dmgen.plan.types import matching_names
 from dmgen.settings.project import Settings
@@ -24,7 +25,11 @@ T = TypeVar("T")
 
 
 class Catalog:
-    """One for each build: every source is asked once, and its answer or its fault is kept. Threads may share it."""
+    """One for each build and user: a source is asked once, and its answer or its fault is kept. Threads may share it.
+
+    It enforces `allow`. A table's `rows` and `private` come with it, for `Privacy` to enforce on plans. Only with
+    `shows_causes` does it pass on faults and notes that may quote what those hide.
+    """
 
     def __init__(
         self,
@@ -34,79 +39,122 @@ class Catalog:
         *,
         offline: bool = False,
         progress: Callable[[str], None] | None = None,
+        user: User = ANONYMOUS,
+        shows_causes: bool = False,
+        running: MutableMapping[str, Any] | None = None,
     ) -> None:
-        self._context = Context(root.absolute(), settings.timezone, store, offline, progress)
-        self._listing = threading.RLock()
+        self.context = Context(root.absolute(), settings.timezone, store, offline, progress, settings, user, running)
+        self.settings = settings
+        self.services = Services(self.context)
+        self._shows_causes = shows_causes
+        self._added: dict[str, Source] = {}
         self._locks: dict[str, threading.RLock] = {}
         self._outcomes: dict[tuple[str, str], object] = {}
 
-    def ids(self) -> list[str]:
+    def ids(self, services: Iterable[str] | None = None) -> list[str]:
         """Sorted. A table that cannot be read is listed too, and fails when it is loaded."""
-        with self._listing:
-            sources = [source for provider in self._providers.values() for source in provider.sources().values()]
+        names = self.services.names() if services is None else list(services)
+        sources = self._allowed(names)
         if clash := next((source for source in sources if isinstance(source, Clash)), None):
             raise _anew(clash.error)
-        return sorted(source.id for source in sources if source.id not in self._providers)
+        return sorted(source.id for source in sources if source.id not in names)
 
-    def faults(self) -> list[DmError]:
+    def faults(self, services: Iterable[str] | None = None) -> list[DmError]:
         """What is wrong with the services' settings and code, as far as listing their tables shows."""
-        with self._listing:
-            sources = [source for provider in self._providers.values() for source in provider.sources().values()]
-        errors = {id(source.error): source.error for source in sources if isinstance(source, Broken)}
-        return [*map(_anew, errors.values())]
+        sources = self._allowed(self.services.names() if services is None else services)
+        faults: list[DmError] = []
+        for source in {id(each.error): each for each in sources if isinstance(each, Broken)}.values():
+            with collecting(faults), self._withholding(source):
+                source.rows()
+        return [*map(_anew, faults)]
 
-    def fingerprint(self, table_id: str) -> str:
+    def fingerprint(self, name: str) -> str:
         """That of `load`, but without parsing a file."""
-        source = self._source(table_id)
+        source = self.source(name)
         if isinstance(loaded := self._outcomes.get(("load", source.id)), LoadedTable):
             return loaded.fingerprint
-        return self._once("fingerprint", source, lambda: _fingerprint(source, source.version()))
+        return self._once("fingerprint", source, lambda: fingerprint_of(source, self._version(source)))
 
-    def load(self, table_id: str) -> LoadedTable:
-        """For an ID that `ids` lacks, the fault says why: its service or its file may be broken."""
-        source = self._source(table_id)
-        return self._once("load", source, lambda: _loaded(source, source.rows()))
+    def load(self, name: str) -> LoadedTable:
+        """For a name that `ids` lacks, the fault says why: its service or its file may be broken."""
+        source = self.source(name)
+        return self._once("load", source, lambda: self._loaded(source))
+
+    def source(self, name: str) -> Source:
+        """Of the table whose ID is this name, or else differs from it only in letter case and outer spaces."""
+        source = self._added.get(name) or self._exactly(name)
+        if source is None:
+            owners = self.services.owners(name, loosely=True)
+            matches = matching_names(name, self.services.sources(owners))
+            source = self._exactly(matches[0]) if len(matches) == 1 else None
+        if source is None:
+            raise DmError(f"There is no table `{name}`.", hint=self._hint(name))
+        if not (user := self.context.user).is_among(source.settings.allow):
+            hint = user.cure if source.settings.allow else "nobody may read it, or a table with rules reads its file"
+            raise DmError(f"`{name}` is not allowed for {user.in_words}.", hint=hint)
+        return source
+
+    def add(self, source: Source) -> None:
+        """A table that no service lists, such as the reply to a message."""
+        self._added[source.id] = source
 
     def watched_paths(self) -> list[Path]:
         """Files and folders whose changes change tables. Some may not exist yet."""
-        folder = self._context.root / "sources"
-        with self._listing:
-            paths = {path for provider in self._providers.values() for path in provider.watched_paths()}
-        inside = folder.resolve()
-        return [folder, *sorted({path.resolve() for path in paths if not path.resolve().is_relative_to(inside)})]
+        folder = self.context.root / "sources"
+        paths = {
+            path.resolve() for name in self.services.folders for path in self.services.provider(name).watched_paths()
+        }
+        return [folder, *sorted(path for path in paths if not path.is_relative_to(folder.resolve()))]
 
-    def polled_ids(self) -> list[str]:
-        """The tables whose changes show only in their fingerprints, from a new catalog."""
-        with self._listing:
-            return sorted(table_id for provider in self._providers.values() for table_id in provider.polled_ids())
+    def polled_ids(self, among: Iterable[str] | None = None) -> list[str]:
+        """The tables whose changes show only in their fingerprints, from a new catalog.
 
-    @cached_property
-    def _providers(self) -> dict[str, Provider]:
-        folder = self._context.root / "sources"
-        providers: dict[str, Provider] = {"Vega": VegaService(self._context)}
-        for entry in visible_entries(folder) if folder.is_dir() else []:
-            if entry.is_dir():
-                providers[normal_name(entry.name)] = FolderService(Path(entry.path), self._context)
-        return providers
+        Given some IDs, only the services that own them are asked.
+        """
+        owners = (
+            self.services.names() if among is None else {name for each in among for name in self.services.owners(each)}
+        )
+        return sorted(
+            table_id for name in owners for table_id in self.services.ask(name, lambda each: each.polled_ids())
+        )
 
-    def _source(self, table_id: str) -> Source:
-        with self._listing:
-            owners = [provider for name, provider in self._providers.items() if table_id.startswith(f"{name}.")]
-            sources = {name: source for owner in owners for name, source in owner.sources(table_id).items()}
-        if table_id in sources:
-            return sources[table_id]
+    def _allowed(self, services: Iterable[str]) -> list[Source]:
+        sources = self.services.sources(services).values()
+        return [source for source in sources if self.context.user.is_among(source.settings.allow)]
+
+    def _exactly(self, table_id: str) -> Source | None:
+        sources = self.services.sources(self.services.owners(table_id), table_id)
         holders = [each for each in sources.values() if isinstance(each, Broken) and table_id.startswith(f"{each.id}.")]
-        if holders:
-            return holders[-1]
-        raise DmError(f"There is no table `{table_id}`.", hint=self._hint(table_id))
+        return sources.get(table_id) or (holders[-1] if holders else None)
 
     def _hint(self, table_id: str) -> str | None:
-        folder = self._context.root / "sources"
+        folder = self.context.root / "sources"
         for entry in visible_entries(folder) if folder.is_dir() else []:
             stem, kind = split_name(entry.name)
             if kind and entry.is_file() and stem in table_id.split("."):
                 return f"a data file belongs in a service's folder: sources/Data/{entry.name} is `Data.{stem}`"
-        return suggest(table_id, self.ids(), "tables")
+        # A slip must not wait for the code or the process of a service that it has nothing to do with.
+        meant = nearest(table_id.partition(".")[0], self.services.names())
+        asked = [name for name in self.services.names() if name == meant or self.services.provider(name).is_quick()]
+        return suggest(table_id, self.ids(asked), "tables")
+
+    def _withholding(self, source: Source) -> AbstractContextManager[None]:
+        return nullcontext() if self._shows_causes else causes_withheld(source)
+
+    def _version(self, source: Source) -> str:
+        with self._withholding(source) if source.version_reads_rows else nullcontext():
+            return source.version()
+
+    def _loaded(self, source: Source) -> LoadedTable:
+        if source.settings.hides_cells:
+            # Such faults as a missing file are no secret.
+            self._version(source)
+        with self._withholding(source):
+            rows = source.rows()
+        table = loaded_table(source, rows)
+        table = table if self._shows_causes else without_quotations(table)
+        require_dated_range(table, source.home)
+        return table
 
     def _once(self, job: str, source: Source, work: Callable[[], T]) -> T:
         with self._locks.setdefault(source.id, threading.RLock()):
@@ -126,36 +174,3 @@ class Catalog:
 def _anew(error: DmError) -> DmError:
     """Each program that meets a fault gives it a place of its own."""
     return DmError(error.message, error.span, error.hint)
-
-
-def _fingerprint(source: Source, version: str) -> str:
-    return digest(version, source.origin(), source.settings.description, source.settings.default_range)
-
-
-def _loaded(source: Source, rows: Rows) -> LoadedTable:
-    parsed, default_range = rows.parsed, source.settings.default_range
-    return LoadedTable(
-        id=source.id,
-        fingerprint=_fingerprint(source, rows.version),
-        schema=parsed.schema,
-        data=parsed.parts,
-        doubts=parsed.doubts,
-        origin=source.origin(),
-        description=source.settings.description,
-        notes=parsed.notes,
-        range_column=_range_column(default_range.column, source, rows) if default_range else None,
-        range_last=default_range.last if default_range else None,
-        parsed=rows.fresh,
-    )
-
-
-def _range_column(written: str, source: Source, rows: Rows) -> str:
-    import pyarrow as pa
-
-    schema, start = rows.parsed.schema, f"`default_range` under {source.home} names `{written}`"
-    if not (names := matching_names(written, schema.names)):
-        raise DmError(f"{start}, which is not a column.", hint=suggest(written, schema.names, "columns"))
-    kind, doubt = schema.field(names[0]).type, rows.parsed.doubts.get(names[0])
-    if not (pa.types.is_date(kind) or pa.types.is_timestamp(kind) or pa.types.is_null(kind)):
-        raise DmError(f"{start}, which does not hold dates.", hint=doubt.message if doubt else None)
-    return names[0]

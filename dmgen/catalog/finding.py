@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,6 +20,11 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 def is_hidden(name: str) -> bool:
     """Helpers, markers such as _SUCCESS, and the lock files of spreadsheet programs."""
     return name.startswith((".", "_", "~$"))
+
+
+def normal_name(name: str) -> str:
+    """macOS keeps the accents of file names apart from their letters, and keyboards do not."""
+    return name if name.isascii() else unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode())
 
 
 def is_table_folder(folder: Path, entries: list[os.DirEntry[str]]) -> bool:
@@ -38,6 +44,10 @@ def find_files(pattern: Path, any_name: bool) -> list[Path]:
     for match in matches:
         found = (each for each in _files_under(match) if any_name or format_of(each)) if match.is_dir() else [match]
         files.update(found)
+    return in_order(files)
+
+
+def in_order(files: set[Path]) -> list[Path]:
     # While a file is being compressed, both are there.
     whole = [path for path in files if not (path.suffix == ".gz" and path.with_suffix("") in files)]
     return sorted(whole, key=_order)

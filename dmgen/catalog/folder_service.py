@@ -1,155 +1,131 @@
-"""A folder under sources/: its data files, the tables that its service.toml declares, and its service.py."""
+"""A folder under sources/: its data files, what its service.toml declares, and the code or the process behind it."""
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
+from dmgen.catalog.claims import Claims
+from dmgen.catalog.containers import container_format, tables_inside
 from dmgen.catalog.files import FileSource, InputSource
-from dmgen.catalog.finding import is_table_folder, visible_entries
+from dmgen.catalog.finding import normal_name
+from dmgen.catalog.folder import Folder
 from dmgen.catalog.source import Broken, Clash, Context, Provider, Source
 from dmgen.errors import DmError, nearest, suggest
-from dmgen.formats.names import CONTAINER_FORMATS, split_name
-from dmgen.formats.request import toml_key
-from dmgen.settings.service import TableSettings, load_service_settings
+from dmgen.settings.service import TableSettings
 
-_MAX_DEPTH = 16
 _UNSET = TableSettings()
 
 
 class FolderService(Provider):
-    def __init__(self, folder: Path, context: Context) -> None:
-        self._folder = folder
+    """An installed package's service needs no folder, and takes its settings from one that holds nothing else."""
+
+    def __init__(self, folder: Path, context: Context, claims: Claims) -> None:
+        self._folder = Folder(folder, context)
         self._name = normal_name(folder.name)
         self._context = context
+        self._claims = claims
         self._opened: dict[str, list[Source]] = {}
+        self._found: list[Source] | None = None
 
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
         found: dict[str, Source] = {}
-        for outer in self._outer:
+        for outer in self._outer():
             if table_id is None or f"{table_id}.".startswith(f"{outer.id}.") or isinstance(outer, Broken):
-                for source in self._tables_of(outer):
+                for source in map(self._closed_if_claimed, self._tables_of(outer)):
                     found[source.id] = self._clash(found[source.id], source) if source.id in found else source
         return found
 
+    def is_quick(self) -> bool:
+        with suppress(DmError, OSError):
+            return self._folder.backend() is None
+        return True
+
+    def messages(self) -> Collection[str]:
+        backend = self._folder.backend() if self._is_open() else None
+        return backend.messages() if backend else ()
+
+    def send(self, message: str, arguments: Mapping[str, object]) -> object:
+        backend = self._folder.backend()
+        assert backend
+        return backend.send(message, arguments)
+
     def watched_paths(self) -> list[Path]:
-        return [path for source in self._outer for path in source.watched_paths()]
+        with suppress(DmError, OSError):
+            return [path for source in self._folder.own_tables() for path in source.watched_paths()]
+        return []
 
     def polled_ids(self) -> list[str]:
-        return [source.id for source in self._outer if source.polled]
+        return [source.id for source in self._outer() if source.polled]
 
-    @cached_property
-    def _declared(self) -> dict[str, TableSettings]:
-        return {normal_name(name): table for name, table in load_service_settings(self._folder).tables.items()}
+    def _is_open(self) -> bool:
+        return self._context.user.is_among(self._folder.settings().allow)
 
-    @cached_property
     def _outer(self) -> list[Source]:
         """The tables that can be told without opening a data file."""
+        if self._found is None:
+            self._found = self._listed()
+        return self._found
+
+    def _listed(self) -> list[Source]:
         try:
-            files = list(self._data_files(self._folder, ""))
+            files = self._folder.data_files()
         except OSError as error:
             return [self._broken("", DmError(f"Cannot list sources/{self._name}: {error.strerror}."))]
         try:
-            declared = self._declared
-            placed = {name: table for name, table in declared.items() if table.path or table.url or table.database}
-            sources = [self._placed(name, table) for name, table in placed.items()]
-            for name, path in files:
-                if name not in placed:
-                    sources.append(FileSource(*self._identity(name), folder=self._folder, found=path))
-            return self._with_strays(sources + self._python_tables())
+            if not self._is_open():
+                closed = TableSettings(allow=self._folder.settings().allow)
+                return [replace(self._broken("", DmError(f"{self._name} is closed.")), settings=closed)]
+            return self._with_strays(self._folder.own_tables() + self._backend_tables())
         except DmError as error:
             # The settings might have limited any of the tables, so none is read without them.
             return [self._broken(name, error) for name in ["", *(name for name, _ in files)]]
 
-    def _data_files(self, folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
-        for entry in visible_entries(folder):
-            path, (stem, kind) = Path(entry.path), split_name(normal_name(entry.name))
-            if not entry.is_dir():
-                if kind and stem.upper() != "README":
-                    yield prefix + stem, path
-            elif is_table_folder(path, visible_entries(path)):
-                yield prefix + stem, path
-            elif prefix.count(".") < _MAX_DEPTH and not folder.resolve().is_relative_to(path.resolve()):
-                yield from self._data_files(path, f"{prefix}{stem}.")
-
-    def _placed(self, name: str, table: TableSettings) -> Source:
-        if table.url:
-            from dmgen.catalog.remote import UrlSource
-
-            return UrlSource(*self._identity(name))
-        if table.database:
-            from dmgen.catalog.database import DatabaseSource
-
-            return DatabaseSource(*self._identity(name), folder=self._folder)
-        return FileSource(*self._identity(name), folder=self._folder)
-
-    def _python_tables(self) -> list[Source]:
-        if not (path := self._folder / "service.py").exists():
-            return []
-        from dmgen.catalog.python_tables import PythonSource, Script
-
-        script, sources = Script(path), []
+    def _backend_tables(self) -> list[Source]:
+        backend = self._folder.backend()
         try:
-            tables = script.tables()
+            return list(backend.sources().values()) if backend else []
         except DmError as error:
             return [self._broken("", error)]
-        for name, function in tables.items():
-            table_id, table, home, context = self._identity(name)
-            table = replace(table, description=table.description or " ".join((function.__doc__ or "").split()))
-            sources.append(PythonSource(table_id, table, home, context, script=script, function=function))
-        return list(sources)
 
     def _tables_of(self, outer: Source) -> list[Source]:
-        """A workbook, a database file or a dump stands for the tables in it."""
-        if not isinstance(outer, FileSource) or outer.settings.table or outer.settings.sheet:
+        if not isinstance(outer, FileSource) or not container_format(outer):
             return [outer]
         key = f"{outer.id} {outer.found}"
         if key not in self._opened:
-            self._opened[key] = self._open(outer) if _container_format(outer) else [outer]
+            self._opened[key] = tables_inside(outer, self._short(outer), self._folder.declared(), self._folder.identity)
         return self._opened[key]
 
-    def _open(self, outer: FileSource) -> list[Source]:
-        is_workbook = _container_format(outer) == "xlsx"
-        try:
-            if not (names := outer.table_names()):
-                raise DmError(f"{outer.origin()} holds no tables.")
-        except DmError as error:
-            return [Broken(outer.id, _UNSET, outer.home, self._context, error)]
-        sources: list[Source] = [outer] if is_workbook or (not outer.found and len(names) == 1) else []
-        for inner in names:
-            name = f"{self._short(outer)}.{normal_name(inner)}"
-            table_id, table, home, _ = self._identity(name)
-            if not (table.path or table.url or table.database):
-                own = table if name in self._declared else outer.settings
-                own = replace(own, path=outer.settings.path, format=outer.settings.format)
-                own = replace(own, sheet=inner) if is_workbook else replace(own, table=inner)
-                sources.append(replace(outer, id=table_id, settings=own, home=home))
-        return sources
+    def _closed_if_claimed(self, source: Source) -> Source:
+        settings = source.settings
+        if not isinstance(source, FileSource) or not source.found or settings.has_rules:
+            return source
+        if self._claims.covers(source.found, settings.table or settings.sheet):
+            source.settings = replace(settings, allow=())
+        return source
 
     def _with_strays(self, sources: list[Source]) -> list[Source]:
         """Settings for a table that is not there may be meant for one that is, which is then not read without them."""
         if any(isinstance(source, Broken) for source in sources):
             return sources
-        names = [self._short(source) for source in sources]
-        for name in sorted(self._declared.keys() - names):
+        names, declared, backend = [*map(self._short, sources)], self._folder.declared(), self._folder.backend()
+        for name in sorted(declared.keys() - names):
             holders = [source for source in sources if name.startswith(f"{self._short(source)}.")]
             inner = [table for holder in holders for table in self._tables_of(holder)]
-            if not any(self._short(table) == name or isinstance(table, Broken) for table in inner):
-                known = [each for each in (*names, *map(self._short, inner)) if each not in self._declared]
+            if any(self._short(table) == name or isinstance(table, Broken) for table in inner):
+                continue
+            known = [each for each in (*names, *map(self._short, inner)) if each not in declared]
+            meant = nearest(name, known)
+            if meant or not (backend and backend.lists_by_user):
                 hint = suggest(name, known) or "give it a `path`, a `url` or a `database`"
-                error = DmError(f"{self._identity(name)[2]} names no file or table of the service.", hint=hint)
-                sources = [*(self._broken(each, error) for each in (name, nearest(name, known)) if each), *sources]
+                error = DmError(f"{self._folder.identity(name)[2]} names no file or table of the service.", hint=hint)
+                sources = [*(self._broken(each, error) for each in (name, meant) if each), *sources]
         return sources
 
     def _short(self, source: Source) -> str:
         return source.id.removeprefix(f"{self._name}.")
-
-    def _identity(self, name: str) -> tuple[str, TableSettings, str, Context]:
-        home = f"[tables.{toml_key(name)}] in sources/{self._name}/service.toml"
-        return f"{self._name}.{name}", self._declared.get(name, _UNSET), home, self._context
 
     def _broken(self, name: str, error: DmError) -> Broken:
         return Broken(f"{self._name}.{name}" if name else self._name, _UNSET, "", self._context, error)
@@ -160,17 +136,6 @@ class FolderService(Provider):
         both = " and ".join(_described(source, self._context.root) for source in (first, second))
         error = DmError(f"{both} are both the table {first.id}.", hint="rename one, or start its name with _")
         return Clash(first.id, _UNSET, "", self._context, error)
-
-
-def normal_name(name: str) -> str:
-    """macOS keeps the accents of file names apart from their letters, and keyboards do not."""
-    return name if name.isascii() else unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode())
-
-
-def _container_format(source: FileSource) -> str | None:
-    name = source.found.name if source.found else source.settings.path[0]
-    kind = source.settings.format or split_name(name)[1]
-    return kind if kind in CONTAINER_FORMATS else None
 
 
 def _described(source: Source, root: Path) -> str:

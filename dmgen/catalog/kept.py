@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import time
 from abc import abstractmethod
 from dataclasses import dataclass, field
@@ -30,6 +31,7 @@ class AskedSource(Source):
     _rows: Rows | None = field(default=None, init=False)
 
     polled = True
+    version_reads_rows = True
 
     def is_remote(self) -> bool:
         """Whether it is out of reach offline."""
@@ -41,6 +43,10 @@ class AskedSource(Source):
 
     @abstractmethod
     def ask(self) -> Parsed: ...
+
+    def ask_unless(self, tag: str) -> tuple[Parsed, str] | None:
+        """The rows and the source's own tag for them, or None if `tag` is that of the last answer and still holds."""
+        return self.ask(), ""
 
     def version(self) -> str:
         return self.rows().version
@@ -54,14 +60,17 @@ class AskedSource(Source):
 
         store, offline = self.context.store, self.context.offline and self.is_remote()
         key = digest("answer", self.id, self.context.timezone, self.question())
-        asked = float(store.get(f"time of {key}") or 0)
-        parsed = recall(key, store) if offline or is_recent(asked, self) else None
-        fresh = parsed is None
-        if parsed is None:
-            if offline:
-                raise no_copy(self)
-            asked, parsed = time.time(), self.ask()
-            remember(key, parsed, store)
-            store.put(f"time of {key}", str(asked).encode())
+        asked, tag = json.loads(store.get(f"last {key}") or '[0, ""]')
+        is_current = offline or is_recent(asked, self)
+        parsed, fresh = recall(digest(key, tag), store) if is_current or tag else None, False
+        if parsed is None and offline:
+            raise no_copy(self)
+        if parsed is None or not is_current:
+            asked = time.time()
+            if answer := self.ask_unless(tag if parsed else ""):
+                (parsed, tag), fresh = answer, True
+                remember(digest(key, tag), parsed, store)
+            store.put(f"last {key}", json.dumps([asked, tag]).encode())
+        assert parsed
         content = [part.name for part in parsed.parts]
         return Rows(parsed, digest(content, str(parsed.schema), parsed.doubts, parsed.notes), fresh)

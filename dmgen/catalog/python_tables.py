@@ -1,124 +1,164 @@
-"""Tables that a service.py computes."""
+"""A service that is Python code: a service.py, or an installed package's."""
 
 from __future__ import annotations
 
-import sys
-import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass
-from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from dmgen.cache.digests import digest
 from dmgen.catalog.kept import AskedSource
-from dmgen.catalog.python_service import Service, User
-from dmgen.errors import DmError, SourceText, Span
+from dmgen.catalog.python_service import Handler, Message, Service, Table
+from dmgen.catalog.python_values import as_batches, as_reply, checked_arguments
+from dmgen.catalog.scripts import Code
+from dmgen.catalog.source import Backend, Context, Identity, Source, Unavailable
+from dmgen.catalog.worker import Late, Worker
+from dmgen.errors import DmError
+from dmgen.settings.service import ServiceSettings
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from dmgen.formats.parsed import Parsed
 
-# A service's code sees its own folder on the import path, which the whole process shares.
-_RUNNING = threading.RLock()
+T = TypeVar("T")
 
 
-class Script:
-    """A service.py, run anew for each build so that an edit to it or to its helpers shows."""
+class PythonBackend(Backend):
+    def __init__(self, name: str, code: Code, settings: ServiceSettings, identity: Identity, context: Context) -> None:
+        self.code = code
+        self._name = name
+        self._settings = settings
+        self._identity = identity
+        self._context = context
+        self._worker = Worker()
+        self._loaded: list[Service] | DmError | None = None
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.shown = f"sources/{path.parent.name}/{path.name}"
-        self.code = b""
+    def sources(self, table_id: str | None = None) -> dict[str, Source]:
+        services, tables = self._services(), {}
+        self.lists_by_user = any(service.listings for service in services)
+        for service in services:
+            tables |= service.fixed_tables
+            for listing in service.listings:
+                listed = self.call("list its tables", self._settings.timeout, listing.rows, then=_by_name)
+                tables |= {name: listing._replace(rows=function) for name, function in listed.items()}
+        return {source.id: source for source in (self._source(name, table) for name, table in tables.items())}
 
-    def tables(self) -> dict[str, Callable[..., object]]:
-        module = ModuleType(f"dmgen_service_{self.path.parent.name}")
-        module.__file__ = str(self.path)
-        with self.running():
-            self.code = self.path.read_bytes()
-            sys.modules[module.__name__] = module
-            exec(compile(self.code, self.path, "exec"), module.__dict__)
-        services = [value for value in vars(module).values() if isinstance(value, Service)]
-        if not services:
-            raise DmError(
-                f"{self.shown} defines no service.",
-                hint="write `service = Service()`, with `from dmgen import Service`",
+    def messages(self) -> Collection[str]:
+        return [name for name, message in self._messages().items() if self._context.user.is_among(message.allow)]
+
+    def send(self, message: str, arguments: Mapping[str, object]) -> object:
+        handler, _, own_limit = self._messages()[message]
+        given = checked_arguments(f"The message `{message}` of {self._name}", handler, arguments)
+        return self.call(f"answer `{message}`", own_limit or self._settings.timeout, handler, given, then=as_reply)
+
+    def call(
+        self, job: str, seconds: int, handler: Handler, given: Mapping[str, object] = {}, *, then: Callable[[Any], T]
+    ) -> T:
+        """`then` takes the handler's result. It is inside the time limit, since a result may be lazy."""
+
+        def work() -> T:
+            user = [self._context.user] if inspect.signature(handler).parameters else []
+            result = handler(*user, **given)
+            return then(
+                _awaited(result, seconds) if inspect.isawaitable(result) or inspect.isasyncgen(result) else result
             )
-        return {name: function for service in services for name, function in service.tables.items()}
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        folder = self.path.parent
-        with _RUNNING, redirect_stdout(sys.stderr):
-            known, bytecode, sys.dont_write_bytecode = set(sys.modules), sys.dont_write_bytecode, True
-            sys.path.insert(0, str(folder))
+        return self._limited(job, seconds, work)
+
+    def _limited(self, job: str, seconds: int, work: Callable[[], T]) -> T:
+        try:
+            return self._worker.call(seconds, work)
+        except Late:
+            hint = f"if it needs longer, raise `timeout` in sources/{self._name}/service.toml"
+            message = f"The service {self._name} did not {job} within its time limit of {seconds} s."
+            raise Unavailable(message, hint=hint) from None
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            raise self.code.located(error) from None
+
+    def _services(self) -> list[Service]:
+        if self._loaded is None:
+            running = {} if self._context.running is None else self._context.running
             try:
-                yield
-            except (Exception, SystemExit) as error:
-                raise self._located(error) from None
-            finally:
-                sys.path.remove(str(folder))
-                sys.path_importer_cache.pop(str(folder), None)
-                sys.dont_write_bytecode = bytecode
-                for name in sys.modules.keys() - known:
-                    file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
-                    if file and file != str(self.path) and Path(file).is_relative_to(folder):
-                        del sys.modules[name]
+                content = digest(self._limited("start", self._settings.timeout, self.code.content))
+                if running.get(self._name, [None])[0] != content:
+                    services = self._limited("start", self._settings.timeout, self.code.services)
+                    running[self._name] = (content, self.code, self._worker, services)
+                _, self.code, self._worker, self._loaded = running[self._name]
+            except DmError as error:
+                self._loaded = error
+        if isinstance(self._loaded, DmError):
+            raise DmError(self._loaded.message, self._loaded.span, self._loaded.hint)
+        return self._loaded or []
 
-    def _located(self, error: BaseException) -> DmError:
-        import traceback
+    def _messages(self) -> dict[str, Message]:
+        return {name: message for service in self._services() for name, message in service.messages.items()}
 
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(self.path)
-        ]
-        line = lines[-1] if lines else error.lineno if isinstance(error, SyntaxError) else None
-        span = None
-        text = self.code.decode(errors="replace")
-        if line and line <= len(rows := text.split("\n")):
-            end = sum(len(row) + 1 for row in rows[:line]) - 1
-            span = Span(SourceText(self.shown, text), end - len(rows[line - 1].lstrip()), end)
-        if isinstance(error, DmError):
-            return DmError(error.message, error.span or span, error.hint)
-        return DmError(f"{self.shown} failed with {type(error).__name__}: {getattr(error, 'msg', error)}", span)
+    def _source(self, name: str, table: Table) -> Source:
+        table_id, settings, home, context = self._identity(name)
+        function = getattr(table.rows, "func", table.rows)
+        description = settings.description or " ".join((function.__doc__ or "").split())
+        settings = replace(settings.under_rules_of(table.settings), description=description)
+        return PythonSource(table_id, settings, home, context, backend=self, table=table)
 
 
 @dataclass
 class PythonSource(AskedSource):
-    script: Script
-    function: Callable[..., object]
+    backend: PythonBackend
+    table: Table
 
     def origin(self) -> str:
-        return self.script.path.name
+        return self.backend.code.origin
 
     def question(self) -> object:
-        return [path.read_bytes() for path in sorted(self.script.path.parent.glob("*.py"))]
+        return self.backend.code.content(), self.context.user
+
+    def offered_version(self) -> str | None:
+        if not self.table.version:
+            return None
+        return digest(self.question(), self._call("tell the version of", self.table.version, repr))
+
+    def ask_unless(self, tag: str) -> tuple[Parsed, str] | None:
+        offered = self.offered_version() or ""
+        return None if tag and tag == offered else (self.ask(), offered)
 
     def ask(self) -> Parsed:
-        import inspect
-
         from dmgen.formats.columnar import store_batches
         from dmgen.formats.readers import check_settings
 
-        check_settings("Python", self.settings, self.home)
-        with self.script.running():
-            result = self.function(User()) if inspect.signature(self.function).parameters else self.function()
-            if inspect.iscoroutine(result):
-                import asyncio
-
-                result = asyncio.run(result)
-            reader = self._batches(result)
+        def stored(result: object) -> Parsed:
+            reader = as_batches(result, self.id)
             return store_batches(reader.schema, reader, self.request(self.settings))
 
-    def _batches(self, result: Any) -> pa.RecordBatchReader:
-        import pyarrow as pa
+        check_settings("Python", self.settings, self.home)
+        return self._call("give", self.table.rows, stored)
 
-        if isinstance(result, Mapping):
-            result = pa.table(dict(result))
-        elif isinstance(result, list | tuple | Iterator) and not hasattr(result, "__arrow_c_stream__"):
-            rows = list(result)
-            result = pa.table({key: [row.get(key) for row in rows] for key in {key: 0 for row in rows for key in row}})
-        if not hasattr(result, "__arrow_c_stream__"):
-            hint = "return an Arrow table, a data frame, a dict of lists or a list of dicts"
-            raise DmError(f"{self.id} in {self.script.shown} returned {type(result).__name__}, not a table.", hint=hint)
-        return pa.RecordBatchReader.from_stream(result)
+    def in_memory(self) -> pa.Table | None:
+        if self.settings.max_age:
+            return None
+        return self._call("give", self.table.rows, lambda result: as_batches(result, self.id).read_all())
+
+    def _call(self, verb: str, handler: Handler, then: Callable[[Any], T]) -> T:
+        return self.backend.call(f"{verb} the table {self.id}", self.settings.timeout, handler, then=then)
+
+
+def _by_name(listed: Any) -> dict[str, Handler]:
+    if not isinstance(listed, Mapping) or not all(
+        isinstance(key, str) and callable(each) for key, each in listed.items()
+    ):
+        raise DmError("A function under `@service.tables` must return a dict of functions, by table name.")
+    return dict(listed)
+
+
+def _awaited(pending: Any, seconds: int) -> Any:
+    import asyncio
+
+    async def result() -> Any:
+        # The caller has given up by then. This ends the task, which no exception from outside would wake.
+        async with asyncio.timeout(seconds + 1):
+            return [item async for item in pending] if inspect.isasyncgen(pending) else await pending
+
+    return asyncio.run(result())

@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping, MutableMapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dmgen.cache.store import Store
+from dmgen.catalog.users import ANONYMOUS, User
 from dmgen.errors import DmError
 from dmgen.formats.request import Progress, Request
+from dmgen.settings.project import Settings
 from dmgen.settings.service import Reading, TableSettings
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from dmgen.formats.parsed import Parsed
+
+# Gives the first four fields of a Source, from a table's name within its service.
+Identity = Callable[[str], tuple[str, TableSettings, str, "Context"]]
+
+
+class Unavailable(DmError):
+    """A service is slow or down. Unlike most faults of a source, this one quotes none of its data."""
 
 
 class Context(NamedTuple):
@@ -25,6 +36,10 @@ class Context(NamedTuple):
     store: Store
     offline: bool
     tell: Callable[[str], None] | None
+    settings: Settings = Settings()
+    user: User = ANONYMOUS
+    # Where a process that serves many requests keeps each service's running code, so that its state lasts.
+    running: MutableMapping[str, Any] | None = None
 
 
 class Rows(NamedTuple):
@@ -47,6 +62,8 @@ class Source(ABC):
 
     # Whether only asking again can show a change.
     polled = False
+    # Whether `version` reads rows, so that its faults may quote them.
+    version_reads_rows = False
 
     @abstractmethod
     def version(self) -> str:
@@ -58,6 +75,14 @@ class Source(ABC):
     @abstractmethod
     def origin(self) -> str:
         """What a page may say of it."""
+
+    def offered_version(self) -> str | None:
+        """`version`, if it can be told without reading the rows."""
+        return None if self.version_reads_rows else self.version()
+
+    def in_memory(self) -> pa.Table | None:
+        """Its rows, if they arise as Arrow and so can be passed on without a copy in the cache."""
+        return None
 
     def watched_paths(self) -> list[Path]:
         return []
@@ -72,6 +97,8 @@ class Broken(Source):
     """Stands for tables that cannot be listed or read, so that only the programs that use them fail."""
 
     error: DmError
+
+    version_reads_rows = True
 
     def version(self) -> str:
         raise self.error
@@ -92,10 +119,29 @@ class Provider(ABC):
 
     @abstractmethod
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
-        """Its tables by ID. Given an ID, it may leave out others that take work to find."""
+        """The tables that it has for the user, by ID. Given an ID, it may leave out others that take work to find."""
+
+    def is_quick(self) -> bool:
+        """Whether listing its tables runs none of its code, and asks no other process."""
+        return True
+
+    def messages(self) -> Collection[str]:
+        """Those that the user may send."""
+        return ()
+
+    def send(self, message: str, arguments: Mapping[str, object]) -> object:
+        """The reply to one of `messages`, within its time limit: a plain value, or an Arrow table."""
+        raise NotImplementedError
 
     def watched_paths(self) -> list[Path]:
         return []
 
     def polled_ids(self) -> list[str]:
         return []
+
+
+class Backend(Provider):
+    """Code or another process, which gives a folder's service more tables, and its messages."""
+
+    # Whether a table that this user lacks may be there for another.
+    lists_by_user = True

@@ -7,10 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dmgen.errors import SourceText
 from dmgen.plan.types import Doubt
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from dmgen.formats.parsed import Placed
 
 
 @dataclass(frozen=True)
@@ -32,5 +35,10 @@ class LoadedTable:
     # The date column of `default_range`, and how far back it goes, as a duration literal such as "90d".
     range_column: str | None = None
     range_last: str | None = None
+    # Set where the rows stay with a cluster, and `data` is empty.
+    placed: Placed | None = field(default=None, compare=False)
+    # The condition that a row must meet to be seen, and the columns that may only be counted. `data` holds them all.
+    rule: SourceText | None = None
+    private: tuple[str, ...] = ()
     # Whether its rows were read from the source in this build, and not taken from the cache.
     parsed: bool = field(default=False, compare=False)

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from typing import NamedTuple, Protocol
 
 from dmgen.errors import SourceText
 from dmgen.language import syntax
 from dmgen.plan.nodes import Expr, Plan, Scan
+from dmgen.plan.privacy import Flow
 from dmgen.plan.types import Field, Record
 
 
 class TableInfo(NamedTuple):
-    scan: Scan
+    id: str
+    # The rows that the user may see.
+    plan: Plan
+    private: tuple[str, ...] = ()
     # The column of the default range, and how far back it goes, as a duration literal.
     range_column: str | None = None
     range_last: str | None = None
@@ -33,7 +37,23 @@ class Host(Protocol):
 
     def imported(self, importer: SourceText, path: str) -> Module: ...
 
-    def table_ids(self) -> Sequence[str]: ...
+    def user(self) -> tuple[str | None, Sequence[str]]:
+        """The viewer's ID and groups."""
+
+    def listed_tables(self, *, of_owner: bool) -> Sequence[Record]:
+        """The ID, service, description and columns of each table of the viewer, or of the program's owner."""
+
+    def channels(self) -> Sequence[str]:
+        """The names under [notify] in dmgen.toml."""
+
+    def send(self, service: str, message: str, arguments: Mapping[str, object]) -> object:
+        """The reply: a Plan for a table, or else a plain value."""
+
+    def broadcast(self, message: str, arguments: Mapping[str, object]) -> Mapping[str, object]:
+        """The replies, by service."""
+
+    def flow(self, plan: Plan) -> Flow:
+        """What in a table comes from private columns."""
 
     def table(self, name: str) -> TableInfo:
         """The table that this name means."""

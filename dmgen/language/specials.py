@@ -10,18 +10,17 @@ from dmgen.plan.nodes import Literal, Rows, Values
 from dmgen.plan.types import TEXT, TIME, Field, list_of
 
 SPECIALS = ("$Now", "$User.id", "$User.groups", "$User.tables", "$Dev.tables")
+_LISTING = (Field("id", TEXT), Field("service", TEXT), Field("description", TEXT), Field("columns", list_of(TEXT)))
 
 
 def special(node: syntax.Special, host: Host) -> Value:
-    """Every reader is anonymous: there is no ID and no group."""
     match node.name:
         case "$Now":
             return Scalar(Literal(host.now(), TIME))
         case "$User.id":
-            return Scalar(Literal(None, TEXT))
+            return Scalar(Literal(host.user()[0], TEXT))
         case "$User.groups":
-            return Scalar(Literal([], list_of(TEXT)))
+            return Scalar(Literal(list(host.user()[1]), list_of(TEXT)))
         case "$User.tables" | "$Dev.tables":
-            rows = Rows((table_id, table_id.partition(".")[0]) for table_id in host.table_ids())
-            return Table(Values((Field("id", TEXT), Field("service", TEXT)), rows))
+            return Table(Values(_LISTING, Rows(host.listed_tables(of_owner=node.name == "$Dev.tables"))))
     raise DmError(f"`{node.name}` is not defined.", node.span, suggest(node.name, SPECIALS, "names with `$`"))

@@ -19,7 +19,7 @@ _NO_NUMBER = Literal(None, FLOAT)
 def profile(call: Call, table: Argument) -> Plan:
     """A row for each column: `column`, `type`, `count` (of values that are not null), `nulls`, `distinct`, `min` and
     `max` (as text), and for numbers `mean`, `p01`, `p25`, `p50`, `p75` and `p99`. For a whole table of over 10,000
-    rows the percentiles are approximate, as those of `ApproxQuantile` are.
+    rows the percentiles are approximate, as those of `ApproxQuantile` are. A private column has only its counts.
 
         Profile(games)
     """
@@ -53,12 +53,14 @@ def _described(call: Call, table: Plan, column: Ref) -> dict[str, Expr]:
     type_ = column.type
     count = Measure("count", (column,), INT)
     # Text that is really dates or numbers has no order that would mean anything.
-    is_ordered = type_.kind not in ("list", "row", "null") and not type_.doubt
+    is_public = column.name not in call.host.flow(table).secrets
+    is_ordered = is_public and type_.kind not in ("list", "row", "null") and not type_.doubt
+    is_number = is_public and type_.is_number
     extremes = {
         op: Apply("to_text", (Measure(op, (column,), type_),), TEXT) if is_ordered else Literal(None, TEXT)
         for op in ("min", "max")
     }
-    quantiles = _quantiles(call, table, column, list(_PERCENTILES.values())) if type_.is_number else None
+    quantiles = _quantiles(call, table, column, list(_PERCENTILES.values())) if is_number else None
     return {
         "column": exprs.text(column.name),
         "type": exprs.text(type_.kind),
@@ -66,7 +68,7 @@ def _described(call: Call, table: Plan, column: Ref) -> dict[str, Expr]:
         "nulls": Apply("subtract", (exprs.COUNT, count), INT),
         "distinct": Measure("count_distinct", (column,), INT),
         **extremes,
-        "mean": Measure("mean", (column,), FLOAT) if type_.is_number else _NO_NUMBER,
+        "mean": Measure("mean", (column,), FLOAT) if is_number else _NO_NUMBER,
         **dict(zip(_PERCENTILES, quantiles or [_NO_NUMBER] * len(_PERCENTILES), strict=True)),
     }
 

@@ -14,6 +14,7 @@ _Implementation = TypeVar("_Implementation", bound=Callable[..., Result])
 # In the order of the reference.
 _MODULES = (
     "sources",
+    "messages",
     "tables",
     "grouping",
     "ordering",

@@ -13,10 +13,11 @@ from dmgen.language.host import TableInfo
 from dmgen.language.literals import read_literal
 from dmgen.language.membership import contains
 from dmgen.language.values import Column, Range, Row, Scalar, Table
+from dmgen.library.private_sql import guarded_sql
 from dmgen.library.registry import builtin
 from dmgen.plan import periods
 from dmgen.plan.exprs import all_of, cast, test
-from dmgen.plan.nodes import Expr, Filter, Literal, Measure, Plan, RawSql, Ref, TableRange
+from dmgen.plan.nodes import Expr, Filter, Literal, Measure, Plan, Ref, TableRange
 from dmgen.plan.steps import one_row, summarise
 from dmgen.plan.types import INT, NULL, TEXT, TIME
 
@@ -33,13 +34,13 @@ def table(call: Call, id_: Argument, *, range_: Argument | None = None) -> Plan:
     with located(id_.span):
         info = call.host.table(id_.string())
     if range_ is None and info.range_last is None:
-        return info.scan
+        return info.plan
     if range_ is None:
         return _latest(call, info, _range_column(call, info), read_literal(str(info.range_last)), is_default=True)
     value = range_.value
     if isinstance(value, Scalar) and value.expr.type == TEXT:
         range_.choice(["all"])
-        return info.scan
+        return info.plan
     column = _range_column(call, info)
     if isinstance(value, Scalar) and value.expr.type.kind == "duration":
         return _latest(call, info, column, range_.single(), is_default=False)
@@ -55,7 +56,7 @@ def sql(call: Call, query: Argument) -> Plan:
     """
     parts = query.pieces(_sql_part)
     with located(query.span):
-        return RawSql(tuple(parts), call.host.sql_fields(parts))
+        return guarded_sql(parts, call.host)
 
 
 def _sql_part(piece: Argument) -> Plan | Expr:
@@ -63,7 +64,7 @@ def _sql_part(piece: Argument) -> Plan | Expr:
 
 
 def _range_column(call: Call, info: TableInfo) -> Ref:
-    refs = info.scan.refs
+    refs = info.plan.refs
     moments = [name for name, ref in refs.items() if ref.type.is_moment]
     if info.range_column is None and not moments:
         if all(ref.type == NULL for ref in refs.values()):
@@ -73,29 +74,29 @@ def _range_column(call: Call, info: TableInfo) -> Ref:
                 raise call.error(ref.type.doubt.message)
     if info.range_column is None and len(moments) != 1:
         hint = "name one in its `default_range`, or filter with `Where`"
-        raise call.error(f"{info.scan.table} has {len(moments)} date columns, so a range is not clear.", hint)
-    name = columns.resolve(info.range_column or moments[0], refs, call.span, f"The default range's {info.scan.table}")
+        raise call.error(f"{info.id} has {len(moments)} date columns, so a range is not clear.", hint)
+    name = columns.resolve(info.range_column or moments[0], refs, call.span, f"The default range's {info.id}")
     if not refs[name].type.is_moment:
         doubt = refs[name].type.doubt
-        if call.fetch(summarise(info.scan, {}, {"rows": Measure("count", (refs[name],), INT)}), call.span)[0][0]:
-            raise call.error(doubt.message if doubt else f"The range of {info.scan.table} needs dates in `{name}`.")
+        if call.fetch(summarise(info.plan, {}, {"rows": Measure("count", (refs[name],), INT)}), call.span)[0][0]:
+            raise call.error(doubt.message if doubt else f"The range of {info.id} needs dates in `{name}`.")
     return refs[name]
 
 
 def _latest(call: Call, info: TableInfo, column: Ref, length: Expr, *, is_default: bool) -> Plan:
     """The rows back from the newest one that is not in the future."""
     if not column.type.is_moment:
-        return info.scan
+        return info.plan
 
     def measured(**measures: Expr) -> Any:
-        return call.fetch(summarise(info.scan, {}, measures), call.span)[0]
+        return call.fetch(summarise(info.plan, {}, measures), call.span)[0]
 
     def latest(where: Expr | None = None) -> Expr:
         return Measure("max", (column,), column.type, where)
 
     [very_newest] = measured(newest=latest())
     if very_newest is None:
-        return info.scan
+        return info.plan
     newest, future = very_newest, None
     if call.host.is_future(very_newest):
         is_past = test("le", cast(column, TIME), Literal(call.host.now(), TIME))
@@ -103,22 +104,22 @@ def _latest(call: Call, info: TableInfo, column: Ref, length: Expr, *, is_defaul
             newest=latest(is_past), future=Measure("min", (column,), column.type, test("not", is_past))
         )
     if newest is None:
-        raise call.error(f"Every row of {info.scan.table} lies in the future.", 'write `range = "all"`')
+        raise call.error(f"Every row of {info.id} lies in the future.", 'write `range = "all"`')
     last = Literal(newest, column.type)
     before = periods.shift(last, length, back=True)
     cutoff = Literal(call.constant(before, call.span), before.type)
     [hidden] = measured(hidden=latest(test("le", column, cutoff)))
     first = cutoff.value + (timedelta(days=1) if cutoff.type.kind == "date" else timedelta(0))
-    shown = TableRange(info.scan.table, column.name, first, newest, is_default, hidden, future)
-    return Filter(info.scan, all_of([test("gt", column, cutoff), test("le", column, last)]), shown)
+    shown = TableRange(info.id, column.name, first, newest, is_default, hidden, future)
+    return Filter(info.plan, all_of([test("gt", column, cutoff), test("le", column, last)]), shown)
 
 
 def _within(call: Call, info: TableInfo, column: Ref, range_: Argument) -> Plan:
     if not column.type.is_moment:
-        return info.scan
-    condition = contains(call, range_.holding(Scalar(column, info.scan)), range_)
+        return info.plan
+    condition = contains(call, range_.holding(Scalar(column, info.plan)), range_)
     if condition.parameters:
-        return Filter(info.scan, condition)
+        return Filter(info.plan, condition)
     if isinstance(range_.value, Range):
         start, end = (range_.holding(bound).single("moment") for bound in range_.value)
     else:
@@ -126,4 +127,4 @@ def _within(call: Call, info: TableInfo, column: Ref, range_: Argument) -> Plan:
         end = periods.end(start)
     first, after = call.fetch(one_row({"first": start, "after": end}), range_.span)[0]
     last = after - timedelta(days=1) if type(after) is date else after
-    return Filter(info.scan, condition, TableRange(info.scan.table, column.name, first, last, is_default=False))
+    return Filter(info.plan, condition, TableRange(info.id, column.name, first, last, is_default=False))

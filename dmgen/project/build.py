@@ -38,12 +38,6 @@ def build(project: Project, out: Path) -> Outcome:
             step.needs = run.steps.ends()
         outcome = outcome_of(run, site, written)
         run.steps.remember()
-        if project.options.now or not run.host.read_clock:
-            tables = {table.id: table.fingerprint for table in run.tables.loaded.values()}
-            last.keep(
-                outcome,
-                tables,
-                site.files | {MANIFEST: manifest(site.files)},
-                listed_tables=run.host.listed_tables or run.tables.guessed,
-            )
+        if not run.host.asked_services and (project.options.now or not run.host.read_clock):
+            last.keep(outcome, run.tables.fingerprints, site.files | {MANIFEST: manifest(site.files)})
     return outcome

@@ -2,34 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
+from typing import TYPE_CHECKING, Any, cast
 from zoneinfo import ZoneInfo
 
+from dmgen.catalog.users import User
 from dmgen.errors import SourceText
-from dmgen.language.host import Module, TableInfo
+from dmgen.language.host import Host, Module, TableInfo
 from dmgen.plan.nodes import Expr, Literal, Plan, Rows, Scan, Values
+from dmgen.plan.privacy import Flow
 from dmgen.plan.types import Field, Record
+from dmgen.project.audience import require_audience
 from dmgen.project.programs import ProgramFiles
+from dmgen.project.project import Project
+from dmgen.project.readable import Readable
+from dmgen.steering.once import Once
 from dmgen.steering.queries import Queries
 from dmgen.steering.sketches import EXACT_ROWS, Sketches
+
+if TYPE_CHECKING:
+    from dmgen.catalog.messages import Messages
 
 
 class ProjectHost:
     """A `now` with no zone is a reading of the project's clock."""
 
-    def __init__(
-        self, files: ProgramFiles, queries: Queries, sketches: Sketches, zone: str, now: datetime | None
-    ) -> None:
+    def __init__(self, project: Project, files: ProgramFiles, queries: Queries, sketches: Sketches) -> None:
+        self.readable = Readable(queries, files, lambda user: cast(Host, _RuleHost(self, queries, user)))
+        # The name of the program that is being evaluated, whose owner `$Dev` is.
+        self.program = ""
+        self.imports: set[str] = set()
+        # Whether anything that was built depends on the time of the build, or on answers that have no fingerprint.
+        self.read_clock = False
+        self.asked_services = False
+        self.notes: list[str] = []
+        self._project = project
         self._files = files
         self._queries = queries
         self._sketches = sketches
-        project_zone = UTC if zone == "UTC" else ZoneInfo(zone)
-        clock = now or datetime.now(UTC).replace(microsecond=0)
-        self._now = clock.astimezone(project_zone) if clock.tzinfo else clock.replace(tzinfo=project_zone)
-        # Whether anything that was built depends on the time of the build, or on which tables there are.
-        self.read_clock = False
-        self.listed_tables = False
+        self._once: Once[Any] = Once()
+        zone = UTC if project.settings.timezone == "UTC" else ZoneInfo(project.settings.timezone)
+        clock = project.options.now or datetime.now(UTC).replace(microsecond=0)
+        self._now = clock.astimezone(zone) if clock.tzinfo else clock.replace(tzinfo=zone)
 
     def now(self) -> datetime:
         self.read_clock = True
@@ -41,28 +56,82 @@ class ProjectHost:
         return is_future
 
     def imported(self, importer: SourceText, path: str) -> Module:
-        return self._files.imported(importer, path)
+        module = self._files.imported(importer, path)
+        require_audience(module, self._project.viewer)
+        self.imports.add(module.source.path)
+        return module
 
-    def table_ids(self) -> Sequence[str]:
-        self.listed_tables = True
-        return self._queries.tables.catalog.ids()
+    def user(self) -> User:
+        return self._project.viewer
+
+    def listed_tables(self, *, of_owner: bool) -> Sequence[Record]:
+        from dmgen.project.user_tables import owners_tables, viewers_tables
+
+        self.asked_services = True
+        own: list[Record] = self._once.get("tables", lambda: viewers_tables(self._project, self.notes))
+        return owners_tables(self._project, self.program, own) if of_owner else own
+
+    def channels(self) -> Sequence[str]:
+        return list(self._project.settings.notify)
+
+    def send(self, service: str, message: str, arguments: Mapping[str, object]) -> object:
+        return self._reply(self._messages().send(service, message, arguments))
+
+    def broadcast(self, message: str, arguments: Mapping[str, object]) -> Mapping[str, object]:
+        return {name: self._reply(reply) for name, reply in self._messages().broadcast(message, arguments).items()}
 
     def table(self, name: str) -> TableInfo:
-        scan = self._queries.tables.scan(name)
-        loaded = self._queries.tables.load(scan.table)
-        return TableInfo(scan, loaded.range_column, loaded.range_last)
+        return self.readable.table(name)
+
+    def flow(self, plan: Plan) -> Flow:
+        return self._queries.tables.privacy.flow(plan)
 
     def rows(self, plan: Plan) -> Sequence[Record]:
+        self._queries.tables.privacy.require_public(plan)
         return self._queries.rows(plan, f"for a step's shape ({', '.join(plan.refs)})")
 
     def estimated_quantiles(self, scan: Scan, column: str, fractions: Sequence[float]) -> Sequence[float] | None:
-        if self._queries.tables.row_count(scan.table) <= EXACT_ROWS:
+        tables = self._queries.tables
+        if tables.row_count(scan.table) <= EXACT_ROWS or tables.load(scan.table).placed:
             return None
         digest = self._sketches.digest(scan.table, column)
         return None if digest.is_empty() else [digest.quantile(fraction) for fraction in fractions]
 
     def sql_fields(self, parts: Sequence[str | Plan | Expr]) -> tuple[Field, ...]:
         return self._queries.engine.sql_fields([part if isinstance(part, str) else _stand_in(part) for part in parts])
+
+    def _messages(self) -> Messages:
+        from dmgen.catalog.messages import Messages
+
+        self.asked_services = True
+        messages: Messages = self._once.get("messages", lambda: Messages(self._project.catalog))
+        return messages
+
+    def _reply(self, reply: object) -> object:
+        from dmgen.catalog.messages import TableReply
+
+        return self.table(reply.table_id).plan if isinstance(reply, TableReply) else reply
+
+
+class _RuleHost:
+    """A rule is the project's own, so it may look at every row and column of its table."""
+
+    def __init__(self, host: ProjectHost, queries: Queries, user: User) -> None:
+        self._host = host
+        self._queries = queries
+        self._user = user
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._host, name)
+
+    def user(self) -> User:
+        return self._user
+
+    def flow(self, plan: Plan) -> Flow:
+        return Flow()
+
+    def rows(self, plan: Plan) -> Sequence[Record]:
+        return self._queries.rows(plan, "for a rule")
 
 
 def _stand_in(part: Plan | Expr) -> Plan | Expr:

@@ -27,7 +27,9 @@ class LastBuild:
         root, options = project.root, project.options
         self._key = f"last build into {os.path.relpath(out, root)}"
         files = [contents(root / "sites"), contents(root / "templates")]
-        self._inputs = digest(installation(), files, project.settings, options.now, options.single_file, root.name)
+        self._inputs = digest(
+            installation(), files, project.settings, options.now, options.single_file, root.name, project.viewer
+        )
 
     def outcome(self) -> Outcome | None:
         """What that build would give again, if neither what it read nor what it wrote has changed."""
@@ -36,8 +38,6 @@ class LastBuild:
             return None
         catalog = self._project.catalog
         try:
-            if record["ids"] is not None and record["ids"] != catalog.ids():
-                return None
             if any(catalog.fingerprint(table) != known for table, known in record["tables"].items()):
                 return None
             if not all(self._is_intact(path, *known) for path, known in record["outputs"].items()):
@@ -48,15 +48,11 @@ class LastBuild:
         steps = [step | {"ran": False, "seconds": 0, "why": "nothing has changed"} for step in last.steps]
         return last._replace(pages_written=0, steps=steps)
 
-    def keep(
-        self, outcome: Outcome, tables: Mapping[str, str], files: Mapping[str, bytes], *, listed_tables: bool
-    ) -> None:
+    def keep(self, outcome: Outcome, tables: Mapping[str, str], files: Mapping[str, bytes]) -> None:
         with suppress(OSError):
-            self._keep(outcome, tables, files, listed_tables)
+            self._keep(outcome, tables, files)
 
-    def _keep(
-        self, outcome: Outcome, tables: Mapping[str, str], files: Mapping[str, bytes], listed_tables: bool
-    ) -> None:
+    def _keep(self, outcome: Outcome, tables: Mapping[str, str], files: Mapping[str, bytes]) -> None:
         outputs = {}
         for path, content in files.items():
             # Read back, since another build may have had its turn since.
@@ -64,8 +60,7 @@ class LastBuild:
                 outputs[path] = (signature(os.fstat(file.fileno())).decode(), xxh3_128_hexdigest(content))
                 if file.read() != content:
                     return
-        ids = self._project.catalog.ids() if listed_tables else None
-        record = {"inputs": self._inputs, "ids": ids, "tables": tables, "outputs": outputs, "outcome": outcome}
+        record = {"inputs": self._inputs, "tables": tables, "outputs": outputs, "outcome": outcome}
         self._project.store.put(self._key, json.dumps(record).encode())
 
     def _is_intact(self, path: str, known_signature: str, fingerprint: str) -> bool:

@@ -5,18 +5,19 @@ from __future__ import annotations
 from dmgen.errors import DmError, collecting
 from dmgen.plan.types import INT, TEXT, Field, Record
 from dmgen.project.run import Run
+from dmgen.project.user_tables import in_order
 from dmgen.steering.statements import Printed
 
 _FIELDS = (Field("id", TEXT), Field("rows", INT), Field("columns", TEXT), Field("description", TEXT))
 
 
 def list_tables(run: Run) -> tuple[Printed, list[DmError]]:
-    """The tables, the project's own first, and the faults of those that cannot be read."""
+    """The viewer's tables, and the faults of those that cannot be read."""
     faults = run.project.catalog.faults()
     rows: list[Record] = []
-    for table_id in sorted(run.project.catalog.ids(), key=lambda each: each.startswith("Vega.")):
+    for table_id in in_order(run.project, run.project.catalog.ids()):
         rows.append((table_id, None, "", "cannot be read"))
         with collecting(faults):
-            columns = ", ".join(f"{name} ({type_})" for name, type_ in run.tables.scan(table_id).fields)
-            rows[-1] = (table_id, run.tables.row_count(table_id), columns, run.tables.load(table_id).description)
+            columns = ", ".join(f"{name} ({type_})" for name, type_ in run.readable.table(table_id).plan.fields)
+            rows[-1] = (table_id, run.readable.row_count(table_id), columns, run.tables.load(table_id).description)
     return Printed("table", _FIELDS, rows), faults

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dmgen.cache.store import Store
 from dmgen.catalog.catalog import Catalog
-from dmgen.errors import DmError
+from dmgen.catalog.users import ANONYMOUS, User
+from dmgen.errors import DmError, suggest
+from dmgen.formats.request import toml_key
 from dmgen.settings.project import load_settings
 
 
@@ -22,16 +24,50 @@ class Options(NamedTuple):
     # Whose rights apply. None is the anonymous reader.
     user: str | None = None
     engine: str | None = None
+    # Whether to tell faults and notes that may quote what a table's rules hide.
+    causes: bool = False
 
 
 class Project:
-    """The project as it is at one moment. Make a new one to see later changes."""
+    """The project as it is at one moment. Make a new one to see later changes.
 
-    def __init__(self, root: Path, options: Options | None = None) -> None:
+    A `viewer` stands in for `options.user`, for a user whom someone else vouches for.
+    """
+
+    def __init__(self, root: Path, options: Options | None = None, viewer: User | None = None) -> None:
         if not root.is_dir():
             raise DmError(f"There is no folder {root}.", hint="`dmgen init DIR` starts a project")
         self.root = root.resolve()
         self.options = options = options or Options()
-        self.settings = load_settings(self.root)
+        self.settings = load_settings(self.root, options.engine)
         self.store = Store(self.root / ".dmgen", self.settings.cache_size)
-        self.catalog = Catalog(self.root, self.settings, self.store, offline=options.offline, progress=options.progress)
+        self.viewer = viewer or self.user(options.user)
+        self.catalog = self.catalog_for(self.viewer)
+
+    def catalog_for(self, user: User, running: MutableMapping[str, Any] | None = None) -> Catalog:
+        options = self.options
+        return Catalog(
+            self.root,
+            self.settings,
+            self.store,
+            offline=options.offline,
+            progress=options.progress,
+            user=user,
+            shows_causes=options.causes,
+            running=running,
+        )
+
+    def users(self) -> dict[str, User]:
+        """Those of dmgen.toml, which alone gives groups, those with a password, and the holder of the server's token."""
+        from dmgen.data.accounts import TOKEN_USER, account_names
+
+        declared = {name: User(name, user.groups) for name, user in self.settings.users.items()}
+        return declared | {name: User(name) for name in (*account_names(self.root), TOKEN_USER) if name not in declared}
+
+    def user(self, name: str | None) -> User:
+        if name is None:
+            return ANONYMOUS
+        if name not in (users := self.users()):
+            hint = suggest(name, users) or f"add `[users.{toml_key(name)}]` to dmgen.toml"
+            raise DmError(f"There is no user `{name}`.", hint=hint)
+        return users[name]

@@ -14,11 +14,11 @@ from dmgen.site.render import render_site
 
 
 def published_programs(run: Run) -> list[Program]:
-    """A build is for an anonymous reader, so it leaves out the programs that are `for` others."""
+    """Those that are `for` others are left out unevaluated, since they may read what the viewer may not."""
     paths = [path for path in run.files.paths if run.files.is_program(path)]
     if not paths:
         raise DmError(f"There is no program under {run.project.root / 'sites'}.", hint="`dmgen init` starts a project")
-    return [program for program in run.programs(paths) if program.audience is None]
+    return run.programs(filter(run.admits, paths))
 
 
 def render(run: Run, programs: Sequence[Program] | None = None, only: str | None = None) -> Site:
@@ -46,5 +46,6 @@ def outcome_of(run: Run, site: Site, written: Sequence[str]) -> Outcome:
         for step in sorted(run.steps.done, key=lambda step: step.started)
     ]
     notes = [f"{table.id}: {note}" for table in run.tables.loaded.values() for note in table.notes]
+    notes += run.host.notes
     published = [each._asdict() for each in site.published]
     return Outcome(len(site.pages), len(set(site.pages).intersection(written)), steps, published, notes)

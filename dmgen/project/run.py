@@ -11,6 +11,7 @@ from dmgen.language.document import Program
 from dmgen.language.host import Module
 from dmgen.language.program import evaluate_program, with_last_value_printed
 from dmgen.library.registry import builtins
+from dmgen.project.audience import audience_of, header_of, require_audience
 from dmgen.project.host import ProjectHost
 from dmgen.project.programs import ProgramFiles
 from dmgen.project.project import Project
@@ -30,8 +31,9 @@ class Run:
         self.queries = Queries(self.tables, self.steps, project.settings.timezone, expects_growth=project.options.watch)
         self.answers = Answers(self.queries)
         self.sketches = Sketches(self.tables, self.steps)
-        self.files = ProgramFiles(project.root)
-        self.host = ProjectHost(self.files, self.queries, self.sketches, project.settings.timezone, project.options.now)
+        self.files = ProgramFiles(project.root, project.options.user)
+        self.host = ProjectHost(project, self.files, self.queries, self.sketches)
+        self.readable = self.host.readable
         load_charts(project.root)
 
     def __enter__(self) -> Self:
@@ -43,6 +45,14 @@ class Run:
     def close(self) -> None:
         self.answers.close()
         self.project.store.trim()
+
+    def admits(self, path: Path) -> bool:
+        """Whether the program is for the viewer. None of it is evaluated."""
+        return self.project.viewer.is_among(audience_of(self.files.read(path)))
+
+    def title(self, path: Path) -> str | None:
+        header = header_of(self.files.read(path))
+        return header and header.title.plain
 
     def programs(self, paths: Iterable[Path]) -> list[Program]:
         """Raises DmErrors with the faults of them all."""
@@ -60,6 +70,8 @@ class Run:
         return self._evaluate("query", with_last_value_printed(self.files.parse(SourceText("<query>", text))))
 
     def _evaluate(self, name: str, module: Module) -> Program:
+        require_audience(module, self.project.viewer)
+        self.host.program = name
         errors = list(self.files.syntax_errors[module.source.path])
         try:
             program = evaluate_program(name, module, self.host, builtins())

@@ -10,7 +10,7 @@ from typing import Any
 from dmgen.errors import suggest
 from dmgen.settings.project import _SIZE_UNITS
 from dmgen.settings.schema import Invalid, flag, matching, named, positive, quantity, section, setting, several, text
-from dmgen.settings.service import _SECONDS, Reading
+from dmgen.settings.service import SECONDS, Reading
 
 TAGS = "tags"
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
@@ -37,7 +37,7 @@ def _rate(value: object) -> float:
     """The seconds from one request to the next."""
     written = matching(r"[1-9]\d{0,8} ?/ ?(s|min|h)", 'a number of requests, such as "10/s" or "60/min"')(value)
     count, _, unit = written.partition("/")
-    return _SECONDS[unit.strip()] / int(count)
+    return SECONDS[unit.strip()] / int(count)
 
 
 def _keywords(value: object) -> Keywords:
@@ -86,11 +86,11 @@ class Origin(Reading):
     first_page: int = setting(_count, 1)
     cursor: str | None = setting(text)
     # A count for a cursor of numbers, or seconds.
-    overlap: int | None = setting(lambda value: (_count if type(value) is int else quantity(_SECONDS, "1d"))(value))
+    overlap: int | None = setting(lambda value: (_count if type(value) is int else quantity(SECONDS, "1d"))(value))
     rate: float = setting(_rate, 0.0)
     retries: int = setting(_count, 4)
-    timeout: int = setting(quantity(_SECONDS, "30s"), 30)
-    max_time: int = setting(quantity(_SECONDS, "1h"), 3600)
+    timeout: int = setting(quantity(SECONDS, "30s"), 30)
+    max_time: int = setting(quantity(SECONDS, "1h"), 3600)
     max_size: int = setting(quantity(_SIZE_UNITS, "1GB"), 10**9)
     max_pages: int = setting(positive, 10_000)
     # Each column with its expression, or the name of a file that holds them.

@@ -5,8 +5,9 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Mapping
-from dataclasses import MISSING, dataclass
+from dataclasses import MISSING, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from dmgen.settings.schema import (
     Invalid,
@@ -26,8 +27,7 @@ from dmgen.settings.toml_file import read_toml
 FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx", "sqlite", "sql", "access-log", "xlog")
 TYPES = ("text", "int", "float", "decimal", "number", "bool", "date", "time")
 
-_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
-_NO_RIGHTS = "access rules are not enforced, so none of this service's tables is read while one is set"
+SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
 _DATE_CODES = "YymdebBHIMSfpzZaAsFT%"
 _DATE_PARTS = str.maketrans(
     {"y": "Y", "e": "d", "B": "b", "I": "H", "Z": "z", "F": "Ymd", "T": "HMS", "s": "Yf", "%": ""}
@@ -74,6 +74,12 @@ def _date_format(value: object) -> str | dict[str, str]:
     return named(_date_pattern)(value) if isinstance(value, dict) else _date_pattern(value)
 
 
+def time_limit(value: object) -> int:
+    if (seconds := quantity(SECONDS, "60s")(value)) < 1:
+        raise Invalid("must be at least a second")
+    return min(seconds, SECONDS["w"])
+
+
 @dataclass(frozen=True)
 class DefaultRange:
     column: str = setting(text, MISSING)
@@ -109,10 +115,13 @@ class TableSettings(Reading):
     headers: Mapping[str, str] = setting(named(text), {})
     database: str | None = setting(text)
     sql: str | None = setting(text)
-    max_age: int = setting(quantity(_SECONDS, "1h"), 0)
-    timeout: int = setting(quantity(_SECONDS, "60s"), 60)
+    max_age: int = setting(quantity(SECONDS, "1h"), 0)
+    timeout: int = setting(time_limit, 60)
     default_range: DefaultRange | None = setting(section(DefaultRange))
     description: str = setting(text, "")
+    allow: tuple[str, ...] | None = setting(several(text))
+    rows: str | None = setting(text)
+    private: tuple[str, ...] | None = setting(several(text))
 
     def __post_init__(self) -> None:
         places = [key for key in ("path", "url", "database") if getattr(self, key)]
@@ -124,22 +133,51 @@ class TableSettings(Reading):
             raise Invalid("needs `database`", 'for a SQLite file, write database = "sqlite:///file.sqlite"', "sql")
         if self.headers and not self.url:
             raise Invalid("needs `url`", key="headers")
-        if self.timeout < 1:
-            raise Invalid("must be at least a second", key="timeout")
 
+    @property
+    def hides_cells(self) -> bool:
+        """Whether a user who may read the table may yet not see all of it."""
+        return self.rows is not None or bool(self.private)
 
-_TABLE = section(TableSettings, refused=dict.fromkeys(("allow", "rows", "private"), _NO_RIGHTS))
+    @property
+    def has_rules(self) -> bool:
+        return self.allow is not None or self.hides_cells
+
+    def under_rules_of(self, other: TableSettings) -> TableSettings:
+        """With each rule of `other` that is not set here."""
+        unset = (key for key in ("allow", "rows", "private") if getattr(self, key) is None)
+        return replace(self, **{key: getattr(other, key) for key in unset})
 
 
 @dataclass(frozen=True)
 class ServiceSettings:
-    tables: Mapping[str, TableSettings] = setting(named(_TABLE), {})
+    tables: Mapping[str, TableSettings] = setting(named(section(TableSettings)), {})
+    # They are parsed only for a service that has some.
+    fetchers: Mapping[str, object] = setting(named(lambda value: value), {})
+    categories: Mapping[str, object] = setting(named(lambda value: value), {})
+    url: str | None = setting(text)
+    token: str | None = setting(text)
+    allow: tuple[str, ...] | None = setting(several(text))
+    max_age: int = setting(quantity(SECONDS, "1h"), 0)
+    timeout: int = setting(time_limit, 30)
+    job_timeout: int = setting(time_limit, 600)
+    # What a table has when it has no settings of its own.
+    defaults: TableSettings = TableSettings()
+
+    def __post_init__(self) -> None:
+        if self.token and not self.url:
+            raise Invalid("needs `url`", key="token")
 
 
 def load_service_settings(folder: Path) -> ServiceSettings:
-    refused = {
-        "fetchers": "to read rows from a URL or a database, declare a table under [tables.NAME]",
-        "url": "to read a file from a URL, put `url` under [tables.NAME]",
+    return read_toml(folder / "service.toml", f"sources/{folder.name}/service.toml", _service)
+
+
+def _service(given: dict[str, Any]) -> ServiceSettings:
+    service = section(ServiceSettings)(given)
+    shared = {key: getattr(service, key) for key in ("max_age", "timeout") if key in given}
+    tables = {
+        name: replace(table, **{key: value for key, value in shared.items() if key not in given["tables"][name]})
+        for name, table in service.tables.items()
     }
-    shown = f"sources/{folder.name}/service.toml"
-    return read_toml(folder / "service.toml", shown, section(ServiceSettings, refused=refused))
+    return replace(service, tables=tables, defaults=TableSettings(**shared))

@@ -118,6 +118,7 @@ class Answers:
     def _answer(self, plan: Plan, span: Span) -> Answer:
         if not plan.parameters:
             return self._sliced(plan, {}, str(span))
+        self.queries.tables.privacy.require_public(plan)
         domains = self._parameters.domains(plan)
         chosen = strategy.choose(plan, domains)
         if chosen.split:
@@ -144,6 +145,7 @@ class Answers:
         )
 
     def _lifted(self, plan: Plan, domains: Domains, name: str) -> pa.Table:
+        self.queries.tables.privacy.require_public(plan)
         _require_readable(plan.fields)
         return self.queries.arrow(lift(plan, domains), name)
 

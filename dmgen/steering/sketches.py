@@ -31,17 +31,19 @@ class Sketches:
         self._digests: Once[TDigest] = Once()
 
     def digest(self, table_id: str, column: str) -> TDigest:
-        """Of the column's finite values."""
+        """Of the column's finite values. It is empty where the user may not see them all."""
         return self._digests.get((table_id, column), lambda: self._merged(table_id, column))
 
     def _merged(self, table_id: str, column: str) -> TDigest:
         from fastdigest import TDigest
 
         store, merged = self._steps.store, TDigest(_CENTROIDS)
-        paths = self._tables.load(table_id).data
+        table = self._tables.load(table_id)
+        if table.rule or column in table.private:
+            return merged
         with self._steps.record("profile", f"{table_id}:{column}") as step:
             step.needs, step.rows, read = [f"load {table_id}"], 0, 0
-            for path in paths:
+            for path in table.data:
                 key = self._steps.key("profile", {"file": fingerprint(path, store), "column": column})
                 if (content := store.get(key)) is None:
                     digest, rows = _summarised(path, column)
@@ -50,7 +52,9 @@ class Sketches:
                     step.rows, read = step.rows + rows, read + 1
                 merged.merge_inplace(TDigest.from_bytes(content))
             step.ran = read > 0
-            step.why = f"{read} of its {len(paths)} files had no digest" if read else "its digests are in the cache"
+            step.why = (
+                f"{read} of its {len(table.data)} files had no digest" if read else "its digests are in the cache"
+            )
             if not merged.is_empty():
                 quartiles = [merged.quantile(fraction) for fraction in (0, 0.25, 0.5, 0.75, 1)]
                 step.details = {"quartiles": quartiles, "histogram": histogram(merged)}

@@ -10,7 +10,7 @@ from dmgen.catalog.table import LoadedTable
 from dmgen.engines.column_types import fields_of
 from dmgen.errors import DmError
 from dmgen.plan.nodes import Scan
-from dmgen.plan.types import matching_names
+from dmgen.plan.privacy import Privacy
 from dmgen.steering.once import Once
 from dmgen.steering.steps import Steps
 
@@ -21,8 +21,9 @@ class Tables:
         self.loaded: dict[str, LoadedTable] = {}
         # Those that could not be loaded too.
         self.asked_for: set[str] = set()
-        # Whether a name was matched loosely, so that a new table could change what it means.
-        self.guessed = False
+        # By the names that programs wrote, since a new table could change what a loose one means.
+        self.fingerprints: dict[str, str] = {}
+        self.privacy = Privacy()
         self._steps = steps
         self._loads: Once[LoadedTable] = Once()
         self._row_counts: dict[str, int] = {}
@@ -33,19 +34,18 @@ class Tables:
         return self._loads.get(table_id, lambda: self._load(table_id))
 
     def scan(self, name: str) -> Scan:
-        """The table whose ID is this name, or else differs from it only in letter case and outer spaces."""
-        try:
-            table = self.load(name)
-        except DmError:
-            matches = matching_names(name, self.catalog.ids())
-            if len(matches) != 1 or matches == [name]:
-                raise
-            table, self.guessed = self.load(matches[0]), True
+        """The table as it is stored. `Readable` gives the rows of it that the user may see."""
+        self.asked_for.add(name)
+        table = self.load(self.catalog.source(name).id)
+        self.fingerprints[name] = table.fingerprint
         if not table.schema.names:
             raise DmError(f"`{table.id}` has no columns.")
-        return Scan(table.id, table.fingerprint, fields_of(table.schema, table.doubts))
+        scan = Scan(table.id, table.fingerprint, fields_of(table.schema, table.doubts))
+        self.privacy.guard(scan, table.private, has_rule=table.rule is not None)
+        return scan
 
     def row_count(self, table_id: str) -> int:
+        """Of the stored table, with any rows that its rule hides."""
         return self._row_counts[table_id]
 
     def require_unchanged(self, table_id: str) -> None:
@@ -62,7 +62,8 @@ class Tables:
             step.why = (
                 "it is new or has changed" if table.parsed else "it needs no parsing, or its copy is in the cache"
             )
-            step.rows = self._row_counts[table.id] = _count_rows(table.data)
+            self._row_counts[table.id] = table.placed.rows if table.placed else _count_rows(table.data)
+            step.rows = None if table.rule else self._row_counts[table.id]
         return table
 
     def _signed(self, paths: tuple[Path, ...]) -> list[bytes]:

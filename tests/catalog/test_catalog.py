@@ -56,10 +56,9 @@ def test_what_is_broken_fails_only_its_users(sources):
     assert len(sources.catalog().faults()) == 3
 
 
-@pytest.mark.parametrize("rule", ['allow = ["ops"]', "rows = 'false'", 'private = ["a"]', 'alow = ["ops"]'])
-def test_an_access_rule_is_never_ignored(sources, rule):
+def test_a_misspelt_access_rule_is_never_ignored(sources):
     sources.write("other.csv", "a\n1\n")
-    assert f"`tables.t.{rule.split()[0]}` is not" in sources.fault("a\n1\n", rule)
+    assert "`tables.t.alow` is not" in sources.fault("a\n1\n", 'alow = ["ops"]')
     assert "service.toml:2:1" in sources.fault(table="other")
 
 

@@ -58,7 +58,7 @@ def test_max_age_holds_until_the_code_changes(sources):
         ("return (", ["service.py:5", "SyntaxError"]),
         ("raise SystemExit(3)", ["SystemExit"]),
         ("return 5", ["returned int, not a table"]),
-        ("pass\n@service.message\ndef m(user): pass", ["service.py:6", "not supported"]),
+        ("pass\n@service.message(timeout='soon')\ndef m(user): pass", ["service.py:6", "`timeout` must be"]),
     ],
 )
 def test_faults_have_their_place(sources, body, parts):

@@ -25,7 +25,10 @@ def run(arguments: Namespace) -> None:
     from dmgen.project.build import build as build_site
 
     start = time.perf_counter()
-    out = arguments.out or arguments.root / "dist"
+    public = arguments.root / "dist"
+    out = arguments.out or public
+    if arguments.user is not None and out.resolve().is_relative_to(public.resolve()):
+        arguments.parser.error("--as needs --out with a folder outside dist/, so that a private build is not published")
     outcome = build_site(project_of(arguments), out)
     seconds = time.perf_counter() - start
     if report := arguments.report:

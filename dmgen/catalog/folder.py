@@ -1,0 +1,121 @@
+"""What a service's folder holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from dmgen.catalog.files import FileSource
+from dmgen.catalog.finding import is_table_folder, normal_name, visible_entries
+from dmgen.catalog.installed import installed_services
+from dmgen.catalog.source import Backend, Context, Source
+from dmgen.errors import DmError
+from dmgen.formats.names import split_name
+from dmgen.formats.request import toml_key, toml_text
+from dmgen.settings.service import ServiceSettings, TableSettings, load_service_settings
+
+_MAX_DEPTH = 16
+
+
+class Folder:
+    # `cached_property` would make the threads of all folders wait for one another.
+    _settings: ServiceSettings | None = None
+    _declared: dict[str, TableSettings] | None = None
+    _files: list[tuple[str, Path]] | None = None
+    _backend: tuple[Backend | None] | None = None
+
+    def __init__(self, path: Path, context: Context) -> None:
+        self.path = path
+        self.name = normal_name(path.name)
+        self.context = context
+
+    def settings(self) -> ServiceSettings:
+        self._settings = self._settings or load_service_settings(self.path)
+        return self._settings
+
+    def declared(self) -> dict[str, TableSettings]:
+        self._declared = self._declared or {normal_name(name): each for name, each in self.settings().tables.items()}
+        return self._declared
+
+    def identity(self, name: str) -> tuple[str, TableSettings, str, Context]:
+        home = f"[tables.{toml_key(name)}] in sources/{self.name}/service.toml"
+        return f"{self.name}.{name}", self.declared().get(name, self.settings().defaults), home, self.context
+
+    def data_files(self) -> list[tuple[str, Path]]:
+        self._files = self._files or (list(_data_files(self.path, "")) if self.path.exists() else [])
+        return self._files
+
+    def own_tables(self) -> list[Source]:
+        """Those of its files and its settings."""
+        placed = {name: table for name, table in self.declared().items() if table.path or table.url or table.database}
+        files = [(name, path) for name, path in self.data_files() if name not in placed]
+        sources = [self._placed(name, table) for name, table in placed.items()]
+        if self.settings().fetchers or self.settings().categories:
+            from dmgen.catalog.entities import fetched_files
+
+            sources += (entities := self._entities()).values()
+            if any(name in entities for name, _ in files):
+                fetched = fetched_files(self.path, self.name)
+                files = [(name, path) for name, path in files if name not in entities or path.resolve() not in fetched]
+        return sources + [FileSource(*self.identity(name), folder=self.path, found=path) for name, path in files]
+
+    def backend(self) -> Backend | None:
+        """None of its code has run yet."""
+        self._backend = self._backend or (self._found_backend(),)
+        return self._backend[0]
+
+    def _found_backend(self) -> Backend | None:
+        has_script = (self.path / "service.py").exists()
+        if self.settings().url:
+            from dmgen.catalog.http_service import HttpBackend
+
+            if has_script:
+                raise DmError(f"sources/{self.name} has both a service.py and a `url`.", hint="remove one of them")
+            return HttpBackend(self.name, self.settings(), self.identity, self.context)
+        entry = None if has_script or self.data_files() or self.own_tables() else installed_services().get(self.name)
+        if not has_script and not entry:
+            return None
+        from dmgen.catalog.python_tables import PythonBackend
+        from dmgen.catalog.scripts import Package, Script
+
+        code = Package(entry) if entry else Script(self.path / "service.py")
+        return PythonBackend(self.name, code, self.settings(), self.identity, self.context)
+
+    def _placed(self, name: str, table: TableSettings) -> Source:
+        if table.url:
+            from dmgen.catalog.remote import UrlSource
+
+            return UrlSource(*self.identity(name))
+        if table.database:
+            from dmgen.catalog.database import DatabaseSource
+
+            return DatabaseSource(*self.identity(name), folder=self.path)
+        return FileSource(*self.identity(name), folder=self.path)
+
+    def _entities(self) -> dict[str, Source]:
+        """The tags repeat the cells of each category, so without rules of their own they leave out any that has some."""
+        from dmgen.catalog.entities import entity_sources
+        from dmgen.settings.fetcher import TAGS
+
+        sources: dict[str, Source] = {each.name: each for each in entity_sources(self.path, self.name, self.identity)}
+        rules = {name: source.settings for name, source in sources.items()}
+        guarded = [
+            name for name, each in rules.items() if each.hides_cells or not self.context.user.is_among(each.allow)
+        ]
+        if guarded and not rules[TAGS].has_rules:
+            listed = ", ".join(toml_text(name).replace("{", "{{").replace("}", "}}") for name in guarded)
+            sources[TAGS].settings = replace(rules[TAGS], rows=f":category not in [{listed}]")
+        return sources
+
+
+def _data_files(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
+    for entry in visible_entries(folder):
+        path, (stem, kind) = Path(entry.path), split_name(normal_name(entry.name))
+        if not entry.is_dir():
+            if kind and stem.upper() != "README":
+                yield prefix + stem, path
+        elif is_table_folder(path, visible_entries(path)):
+            yield prefix + stem, path
+        elif prefix.count(".") < _MAX_DEPTH and not folder.resolve().is_relative_to(path.resolve()):
+            yield from _data_files(path, f"{prefix}{stem}.")

@@ -1,0 +1,164 @@
+"""A service in another process. docs/services.md has the protocol."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote
+
+from dmgen.cache.digests import digest
+from dmgen.catalog import wire
+from dmgen.catalog.http_client import Client
+from dmgen.catalog.kept import AskedSource
+from dmgen.catalog.source import Backend, Context, Identity, Source, Unavailable
+from dmgen.errors import DmError
+from dmgen.plan.types import Doubt
+from dmgen.settings.schema import Invalid, section, several, text
+from dmgen.settings.service import ServiceSettings, TableSettings
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from dmgen.formats.parsed import Parsed
+
+_LISTED_SETTINGS = ("description", "private", "default_range")
+
+
+class _Listing(NamedTuple):
+    tables: dict[str, TableSettings]
+    messages: tuple[str, ...]
+
+
+class HttpBackend(Backend):
+    def __init__(self, name: str, settings: ServiceSettings, identity: Identity, context: Context) -> None:
+        self._name = name
+        self._settings = settings
+        self._identity = identity
+        self._context = context
+        self._client = Client(name, settings, context.user)
+        self._listed: _Listing | DmError | None = None
+
+    def sources(self, table_id: str | None = None) -> dict[str, Source]:
+        return {source.id: source for source in (self._source(*table) for table in self._listing().tables.items())}
+
+    def messages(self) -> Collection[str]:
+        return self._listing().messages
+
+    def send(self, message: str, arguments: Mapping[str, object]) -> object:
+        if self._context.offline:
+            raise DmError(f"A message cannot reach the service {self._name}, as the build is offline.")
+        path, body = f"messages/{quote(message, safe='')}", wire.dumps(arguments)
+        with self._client.asking(f"answer `{message}`", path, self._settings.timeout, body) as reply:
+            if not reply.is_table:
+                return reply.value()["value"]
+            schema, batches = reply.batches()
+            return _whole(schema, _valid(batches))
+
+    def _listing(self) -> _Listing:
+        try:
+            self._listed = self._listed or self._kept_or_asked()
+        except DmError as error:
+            self._listed = error
+        if isinstance(self._listed, DmError):
+            raise DmError(self._listed.message, hint=self._listed.hint)
+        return self._listed
+
+    def _kept_or_asked(self) -> _Listing:
+        store, key = self._context.store, digest("listing", self._name, self._client.address, self._context.user)
+        asked, kept = json.loads(store.get(key) or "[0, null]")
+        # A table that `max_age` keeps must not need the service only to be listed.
+        max_age = max(each.max_age for each in (self._settings.defaults, *self._settings.tables.values()))
+        if kept and (self._context.offline or 0 <= time.time() - asked < max_age):
+            return _listing(kept)
+        if self._context.offline:
+            message = f"The service {self._name} is not in the cache, and the build is offline."
+            raise DmError(message, hint="build once without --offline")
+        with self._client.asking("list its tables", "catalog", self._settings.timeout) as reply:
+            if (told := reply.value())["protocol"] != wire.PROTOCOL:
+                raise Unavailable(
+                    f"The service {self._name} follows another version of the protocol than {wire.PROTOCOL}."
+                )
+            listing = _listing(told)
+            store.put(key, json.dumps([time.time(), told]).encode())
+        return listing
+
+    def _source(self, name: str, listed: TableSettings) -> Source:
+        table_id, own, home, context = self._identity(name)
+        settings = replace(
+            own,
+            description=own.description or listed.description,
+            default_range=own.default_range or listed.default_range,
+            private=(*(own.private or ()), *(listed.private or ())),
+        )
+        return HttpSource(table_id, settings, home, context, client=self._client, name=name)
+
+
+@dataclass
+class HttpSource(AskedSource):
+    client: Client
+    name: str
+
+    def origin(self) -> str:
+        return "a service in another process"
+
+    def is_remote(self) -> bool:
+        return True
+
+    def question(self) -> object:
+        return self.client.address, self.context.user
+
+    def ask(self) -> Parsed:
+        answer = self.ask_unless("")
+        assert answer
+        return answer[0]
+
+    def ask_unless(self, tag: str) -> tuple[Parsed, str] | None:
+        from dmgen.formats.columnar import store_batches
+        from dmgen.formats.readers import check_settings
+
+        check_settings("Python", self.settings, self.home)
+        with self._asking({"If-None-Match": tag} if tag else {}) as reply:
+            if tag and reply.status == 304:
+                return None
+            schema, batches = reply.batches()
+            remarks = json.loads((schema.metadata or {}).get(wire.REMARKS, "{}"))
+            doubts = {
+                name: Doubt(str(said), bool(fatal)) for name, (said, fatal) in dict(remarks.get("doubts", {})).items()
+            }
+            parsed = store_batches(schema, _valid(batches), self.request(self.settings))
+            return parsed._replace(doubts=doubts, notes=tuple(map(str, remarks.get("notes", ())))), reply.tag
+
+    def in_memory(self) -> pa.Table:
+        with self._asking({}) as reply:
+            return _whole(*reply.batches())
+
+    def _asking(self, headers: Mapping[str, str]) -> Any:
+        path = f"tables/{quote(self.name, safe='')}"
+        return self.client.asking(f"give the table {self.id}", path, self.settings.timeout, headers=headers)
+
+
+def _valid(batches: Any) -> Any:
+    """Arrow's own code trusts the offsets in a batch."""
+    for batch in batches:
+        batch.validate(full=True)
+        yield batch
+
+
+def _whole(schema: pa.Schema, batches: Any) -> pa.Table:
+    import pyarrow as pa
+
+    return pa.Table.from_batches(list(batches), schema)
+
+
+def _listing(told: Any) -> _Listing:
+    def settings(table: Any) -> TableSettings:
+        return section(TableSettings)({key: table[key] for key in _LISTED_SETTINGS if table.get(key)})
+
+    try:
+        tables = {text(table["name"]): settings(table) for table in told["tables"]}
+        return _Listing(tables, several(text)(told.get("messages", [])))
+    except Invalid as invalid:
+        raise ValueError from invalid

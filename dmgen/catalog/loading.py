@@ -1,0 +1,56 @@
+"""A source's rows, with its settings checked against their columns."""
+
+from __future__ import annotations
+
+from dmgen.cache.digests import digest
+from dmgen.catalog.source import Rows, Source
+from dmgen.catalog.table import LoadedTable
+from dmgen.errors import DmError, SourceText, suggest
+from dmgen.plan.types import matching_names
+
+
+def fingerprint_of(source: Source, version: str) -> str:
+    settings = source.settings
+    rules = [settings.rows, settings.private] if settings.hides_cells else []
+    return digest(version, source.origin(), settings.description, settings.default_range, *rules)
+
+
+def loaded_table(source: Source, rows: Rows) -> LoadedTable:
+    parsed, settings = rows.parsed, source.settings
+    private = [name for written in settings.private or () for name in _columns("private", written, source, rows)]
+    default_range = settings.default_range
+    return LoadedTable(
+        id=source.id,
+        fingerprint=fingerprint_of(source, rows.version),
+        schema=parsed.schema,
+        data=parsed.parts,
+        doubts=parsed.doubts,
+        origin=source.origin(),
+        description=settings.description,
+        notes=parsed.notes,
+        range_column=_columns("default_range", default_range.column, source, rows)[0] if default_range else None,
+        range_last=default_range.last if default_range else None,
+        rule=None if settings.rows is None else SourceText(f"`rows` under {source.home}", settings.rows),
+        private=tuple(dict.fromkeys(private)),
+        placed=parsed.placed,
+        parsed=rows.fresh,
+    )
+
+
+def require_dated_range(table: LoadedTable, home: str) -> None:
+    if table.range_column is None:
+        return
+    import pyarrow as pa
+
+    kind, doubt = table.schema.field(table.range_column).type, table.doubts.get(table.range_column)
+    if not (pa.types.is_date(kind) or pa.types.is_timestamp(kind) or pa.types.is_null(kind)):
+        message = f"`default_range` under {home} names `{table.range_column}`, which does not hold dates."
+        raise DmError(message, hint=doubt.message if doubt else None)
+
+
+def _columns(setting: str, written: str, source: Source, rows: Rows) -> list[str]:
+    known = rows.parsed.schema.names
+    if not (names := matching_names(written, known)):
+        message = f"`{setting}` under {source.home} names `{written}`, which is not a column."
+        raise DmError(message, hint=suggest(written, known, "columns"))
+    return names

@@ -1,0 +1,99 @@
+"""Sending messages to services. Each is sent once for a build, however many programs ask."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from dmgen.cache.digests import digest
+from dmgen.catalog.catalog import Catalog
+from dmgen.catalog.services import at_once
+from dmgen.catalog.source import Rows, Source
+from dmgen.errors import DmError, suggest
+from dmgen.settings.service import TableSettings
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class TableReply(NamedTuple):
+    """A reply that the catalog now holds as a table."""
+
+    table_id: str
+
+
+class Messages:
+    """Threads may share it."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._services = catalog.services
+        self._locks: dict[str, threading.Lock] = {}
+        self._replies: dict[str, object] = {}
+
+    def send(self, service: str, message: str, arguments: Mapping[str, object]) -> object:
+        """A plain value, or a TableReply."""
+        key = digest(service, message, sorted(arguments.items()))
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._replies:
+                try:
+                    self._replies[key] = self._kept(self.ask(service, message, arguments), service, message, key)
+                except DmError as error:
+                    self._replies[key] = error
+        if isinstance(reply := self._replies[key], DmError):
+            raise DmError(reply.message, reply.span, reply.hint)
+        return reply
+
+    def broadcast(self, message: str, arguments: Mapping[str, object]) -> dict[str, object]:
+        """The replies of the services that take the message, by their names."""
+
+        def replied(name: str) -> dict[str, object]:
+            return {name: self.send(name, message, arguments)} if message in self.taken_by(name) else {}
+
+        names = self._services.names()
+        if replies := {name: reply for each in at_once(replied, names) for name, reply in each.items()}:
+            return replies
+        known = sorted({each for name in names for each in self.taken_by(name)})
+        raise DmError(f"No service takes the message `{message}`.", hint=suggest(message, known, "messages"))
+
+    def taken_by(self, service: str) -> list[str]:
+        return sorted(self._services.ask(service, lambda provider: provider.messages()))
+
+    def ask(self, service: str, message: str, arguments: Mapping[str, object]) -> object:
+        """A plain value or an Arrow table, which is not kept."""
+        if not (name := self._services.named(service)):
+            raise DmError(
+                f"There is no service `{service}`.", hint=suggest(service, self._services.names(), "services")
+            )
+        if message not in (known := self.taken_by(name)):
+            user = self._catalog.context.user
+            hint = suggest(message, known, "messages") or user.cure
+            raise DmError(f"The service {name} takes no message `{message}` from {user.in_words}.", hint=hint)
+        return self._services.provider(name).send(message, arguments)
+
+    def _kept(self, reply: object, service: str, message: str, key: str) -> object:
+        if not hasattr(reply, "__arrow_c_stream__"):
+            return reply
+        table_id = f"{service}.{message} (reply {key[:12]})"
+        self._catalog.add(_Reply(table_id, TableSettings(), "", self._catalog.context, reply, message))
+        return TableReply(table_id)
+
+
+@dataclass
+class _Reply(Source):
+    table: pa.Table
+    message: str
+
+    def origin(self) -> str:
+        return f"the message {self.message}"
+
+    def version(self) -> str:
+        return self.rows().version
+
+    def rows(self) -> Rows:
+        from dmgen.formats.columnar import store_batches
+
+        parsed = store_batches(self.table.schema, self.table.to_batches(), self.request(self.settings))
+        return Rows(parsed, digest([part.name for part in parsed.parts]), fresh=True)

@@ -1,0 +1,104 @@
+"""The services of a project, by name. Each is asked only when it is needed, and waits for no other."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from dmgen.catalog.claims import Claims
+from dmgen.catalog.finding import normal_name, visible_entries
+from dmgen.catalog.folder_service import FolderService
+from dmgen.catalog.installed import installed_services
+from dmgen.catalog.source import Context, Provider, Source
+from dmgen.catalog.vega import VegaService
+from dmgen.plan.types import matching_names
+
+T = TypeVar("T")
+
+
+class Services:
+    """Threads may share it."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._folder = context.root / "sources"
+        self._claims = Claims(self._folder)
+        self._providers: dict[str, Provider] = {}
+        self._locks: dict[str, threading.RLock] = {}
+
+    @cached_property
+    def folders(self) -> dict[str, Path]:
+        entries = visible_entries(self._folder) if self._folder.is_dir() else []
+        return {normal_name(entry.name): Path(entry.path) for entry in entries if entry.is_dir()}
+
+    def names(self) -> list[str]:
+        return sorted({*self._own_names(), *installed_services()})
+
+    def owners(self, table_id: str, *, loosely: bool = False) -> list[str]:
+        """The services whose names start this ID."""
+
+        fold: Callable[[str], str] = (lambda text: text.strip().casefold()) if loosely else str
+
+        def among(names: Iterable[str]) -> list[str]:
+            return [name for name in names if fold(table_id).startswith(fold(f"{name}."))]
+
+        # Looking through the installed packages takes as long as a small build.
+        return among(self._own_names()) or among(installed_services())
+
+    def named(self, written: str) -> str | None:
+        owners = self.owners(f"{written.strip()}.", loosely=True)
+        return next(iter(matching_names(written, owners)), None)
+
+    def provider(self, name: str) -> Provider:
+        if name not in self._providers:
+            self._providers.setdefault(name, self._made(name))
+        return self._providers[name]
+
+    def ask(self, name: str, question: Callable[[Provider], T]) -> T:
+        """For what a service works out once and keeps."""
+        with self._locks.setdefault(name, threading.RLock()):
+            return question(self.provider(name))
+
+    def sources(self, names: Iterable[str], table_id: str | None = None) -> dict[str, Source]:
+        found = at_once(lambda name: self.ask(name, lambda provider: provider.sources(table_id)), names)
+        return {key: source for sources in found for key, source in sources.items()}
+
+    def _own_names(self) -> list[str]:
+        return list(dict.fromkeys(["Vega", "User", *self.folders]))
+
+    def _made(self, name: str) -> Provider:
+        if name == "User" and name not in self.folders:
+            from dmgen.catalog.uploads import UserService
+
+            return UserService(self._context, *self._context.user)
+        if name == "Vega" and name not in self.folders:
+            return VegaService(self._context)
+        return FolderService(self.folders.get(name, self._folder / name), self._context, self._claims)
+
+
+def at_once(work: Callable[[str], T], names: Iterable[str]) -> list[T]:
+    """So that services that wait do so side by side. The fault of the first that has one is raised."""
+    if len(names := list(names)) < 2:
+        return [work(name) for name in names]
+    outcomes: dict[str, T | BaseException] = {}
+
+    def attempt(name: str) -> None:
+        try:
+            outcomes[name] = work(name)
+        except BaseException as error:
+            outcomes[name] = error
+
+    # A pool's threads would keep an interrupted command alive until every time limit had passed.
+    threads = [threading.Thread(target=attempt, args=[name], daemon=True) for name in names]
+    for thread in threads:
+        thread.start()
+    results = []
+    for name, thread in zip(names, threads, strict=True):
+        thread.join()
+        if isinstance(outcome := outcomes[name], BaseException):
+            raise outcome
+        results.append(outcome)
+    return results

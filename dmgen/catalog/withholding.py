@@ -1,0 +1,38 @@
+"""What a reader says of a table may quote any of its cells, so it is withheld where some of them are."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from dmgen.catalog.source import Source, Unavailable
+from dmgen.catalog.table import LoadedTable
+from dmgen.errors import DmError
+from dmgen.plan.types import Doubt
+
+_CURE = "the project's author can run `dmgen tables --causes` to see why"
+
+
+@contextmanager
+def causes_withheld(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except DmError as error:
+        if isinstance(error, Unavailable) or not source.settings.hides_cells:
+            raise
+        raise DmError(f"{source.id} cannot be read, and the cause may quote what its rules hide.", hint=_CURE) from None
+
+
+def without_quotations(table: LoadedTable) -> LoadedTable:
+    def doubt(name: str, given: Doubt) -> Doubt:
+        if not table.rule and not any(f"{name}.".startswith(f"{column}.") for column in table.private):
+            return given
+        state = "is ambiguous" if given.ambiguous else "is text, because some of its values do not fit the others"
+        return Doubt(f"Column `{name}` of {table.id} {state}; {_CURE}.", given.ambiguous)
+
+    # Even a line's number tells of rows, whereas a cell is quoted only in backticks.
+    notes = [note for note in table.notes if not table.rule and not (table.private and "`" in note)]
+    if len(notes) < len(table.notes):
+        notes.append("a part of the source was left out or changed as it was read (`dmgen tables --causes` says which)")
+    return replace(table, doubts={name: doubt(name, each) for name, each in table.doubts.items()}, notes=tuple(notes))

@@ -1,0 +1,26 @@
+"""A table's `rows` rule to a condition."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from dmgen.errors import DmError, Span
+from dmgen.language import syntax
+from dmgen.language.blocks import BlockEvaluator
+from dmgen.language.builtin import Builtin
+from dmgen.language.host import Host, Module
+from dmgen.language.scope import Context, RowScope, Scope
+from dmgen.plan.nodes import Expr, Plan
+
+
+def rule_condition(rule: Module, table: Plan, host: Host, builtins: Mapping[str, Builtin]) -> Expr:
+    """As the condition of a `Where` on the table."""
+    match rule.statements:
+        case [syntax.Show(value=condition, body=None)]:
+            rows = RowScope(table, "rows")
+            blocks = BlockEvaluator(host, builtins)
+            return blocks.read("rows", condition, Context(Scope(), rows), lambda given: given.per_row(rows, "bool"))
+        case [syntax.Broken(error=error), *_]:
+            raise error
+    whole = Span(rule.source, 0, len(rule.source.text))
+    raise DmError("A rule is one condition.", whole, "write `:user == $User.id`, or the like")

@@ -1,0 +1,185 @@
+"""Following private columns through a plan.
+
+A private value may be counted, which tells no more than whether it is null and whether two cells of its column are
+equal. Any other use could spell it out, one comparison at a time: a condition, a key or an order as well as a cell.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from dmgen.errors import DmError
+from dmgen.plan import nodes
+from dmgen.plan.exprs import column_names
+from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Plan, Ref, Scan, Uses, Window
+
+_COUNTS = ("count", "count_distinct")
+_IN_ANY_ORDER = (*_COUNTS, "sum", "mean", "min", "max", "quantile", "stddev", "corr")
+
+
+class Secret(NamedTuple):
+    """The private column that a value comes from."""
+
+    table: str
+    column: str
+    # Whether the value is still that column's own, and so may be counted.
+    is_whole: bool = True
+
+    @property
+    def derived(self) -> Secret:
+        return self._replace(is_whole=False)
+
+    def error(self, use: str, hint: str | None = None) -> DmError:
+        written = f":{self.column}" if self.column.isidentifier() else f':"{self.column}"'
+        message = f"`{self.column}` of {self.table} is private: it may be counted, but this would {use}."
+        return DmError(message, hint=hint or f"write `CountDistinct({written})`, or `Drop({written})` first")
+
+
+class Flow(NamedTuple):
+    """What a table could give away."""
+
+    secrets: Mapping[str, Secret] = {}
+    # Set if the order of its rows depends on a private column.
+    order: Secret | None = None
+    # The columns whose values come in the same sequence all the same, as those that it was last sorted by do.
+    settled: frozenset[str] = frozenset()
+
+
+class Privacy:
+    """The guarded tables of one run. It costs nothing until there is one."""
+
+    def __init__(self) -> None:
+        self._flows: dict[Plan, Flow] = {}
+        self._ruled: set[Scan] = set()
+
+    def guard(self, scan: Scan, private: Collection[str], *, has_rule: bool) -> None:
+        """A table with a row rule can then be read only through the plan that `admit` is given."""
+        if has_rule:
+            self._ruled.add(scan)
+        elif private:
+            self.admit(scan, scan.table, private)
+
+    def admit(self, rows: Plan, table: str, private: Collection[str]) -> None:
+        self._flows[rows] = Flow({name: Secret(table, name) for name in private})
+
+    def require_public(self, plan: Plan) -> None:
+        """Raise unless the reader may see the plan's result."""
+        flow = self.flow(plan)
+        for secret in flow.secrets.values():
+            raise secret.error("show it" if secret.is_whole else "show something derived from it")
+        if flow.order and not flow.settled.issuperset(plan.refs):
+            raise flow.order.error("show rows in its order", "aggregate the rows, or `Sort` by every column shown")
+
+    def flow(self, plan: Plan) -> Flow:
+        if not (self._flows or self._ruled):
+            return Flow()
+        if plan not in self._flows:
+            self._flows[plan] = self._flow(plan)
+        return self._flows[plan]
+
+    def _flow(self, plan: Plan) -> Flow:
+        if isinstance(plan, Scan) and plan in self._ruled:
+            raise DmError(f"{plan.table} can be read only through its `rows` rule.")
+        if isinstance(plan, nodes.Step):
+            return self._step(plan, self.flow(plan.input))
+        flows = [self.flow(child) for child in plan.children if isinstance(child, Plan)]
+        if isinstance(plan, nodes.Join):
+            both = Flow({**flows[0].secrets, **flows[1].secrets}, flows[0].order or flows[1].order)
+            _refuse([self._secret(plan.condition, both, is_condition=True)], "match rows by it")
+            return flows[0]._replace(settled=frozenset()) if plan.kind in ("semi", "anti") else both
+        if isinstance(plan, nodes.Union):
+            secrets = {name: secret for flow in flows for name, secret in flow.secrets.items()}
+            # Counted together with other values, it could be compared with guesses.
+            mixed = {name for name in secrets for flow in flows if flow.secrets.get(name) != secrets[name]}
+            return Flow(secrets | {name: secrets[name].derived for name in mixed}, _first(flow.order for flow in flows))
+        values = [self._secret(child, Flow()) for child in plan.children if isinstance(child, Expr)]
+        _refuse([*values, *(each for flow in flows for each in (*flow.secrets.values(), flow.order))], "hand it to SQL")
+        return Flow()
+
+    def _step(self, plan: nodes.Step, flow: Flow) -> Flow:
+        match plan:
+            case nodes.Filter():
+                _refuse([self._secret(plan.condition, flow, is_condition=True)], "choose rows by it")
+            case nodes.Project():
+                plain = [(name, expr) for name, expr in plan.columns if flow.order and not expr.uses & Uses.WINDOW]
+                settled = frozenset(name for name, expr in plain if flow.settled.issuperset(column_names(expr)))
+                return Flow(self._secrets(plan.columns, flow), flow.order, settled)
+            case nodes.Aggregate():
+                order = self._ordered(plan.keys, flow, "group by something derived from it")
+                return order._replace(secrets=self._secrets((*plan.keys, *plan.measures), flow))
+            case nodes.Sort():
+                keys = [(key.name if isinstance(key, Ref) else None, key) for key, _ in plan.keys]
+                order = self._ordered(keys, flow, "sort by something derived from it")
+                return Flow(flow.secrets, order.order or flow.order, order.settled)
+            case nodes.Slice():
+                self._ordered([(None, plan.refs[name]) for name in plan.per], flow, "choose rows by it")
+                if flow.order:
+                    chosen = (name for name in plan.refs if plan.per or name not in flow.settled)
+                    return flow._replace(secrets={**flow.secrets, **dict.fromkeys(chosen, flow.order.derived)})
+            case nodes.Explode():
+                _refuse([self._secret(plan.items, flow)], "make rows from it")
+                return flow._replace(settled=frozenset())
+            case nodes.RequireUnique():
+                # The fault for a repeated key quotes it.
+                _refuse([self._secret(key, flow) for key in plan.keys], "use it as a key")
+            case _:
+                assert isinstance(plan, nodes.PublishAll), f"{plan!r} has no rule for private columns"
+        return flow
+
+    def _ordered(self, keys: Iterable[tuple[str | None, Expr]], flow: Flow, use: str) -> Flow:
+        """The order that these keys give."""
+        order, settled = None, set()
+        for name, key in keys:
+            secret = self._secret(key, flow)
+            _refuse([secret] if secret and not secret.is_whole else [], use)
+            order = order or secret
+            if not order and name is not None:
+                settled.add(name)
+        return Flow({}, order, frozenset(settled))
+
+    def _secrets(self, columns: Iterable[tuple[str, Expr]], flow: Flow) -> dict[str, Secret]:
+        return {name: secret for name, expr in columns if (secret := self._secret(expr, flow))}
+
+    def _secret(self, expr: Expr, flow: Flow, *, is_condition: bool = False) -> Secret | None:
+        if isinstance(expr, Ref):
+            return flow.secrets.get(expr.name)
+        if isinstance(expr, Measure | Window):
+            return self._measured(expr, flow)
+        op = expr.op if isinstance(expr, Apply) else None
+        inner = is_condition and op in ("and", "or", "not")
+        found = [self._secret(operand, flow, is_condition=inner) for operand in expr.operands]
+        for child in expr.children:
+            if isinstance(child, Plan):
+                found.append(_first(self.flow(child).secrets.values()))
+            elif isinstance(child, nodes.Parameter):
+                self.require_public(child.options)
+        secret = _first(found)
+        if secret and secret.is_whole and (op in ("eq", "match") or isinstance(expr, nodes.InTable)):
+            is_null_test = any(isinstance(each, Literal) and each.value is None for each in expr.operands)
+            if found == [secret, secret] or (is_condition and is_null_test and op == "eq"):
+                return None
+        return secret and secret.derived
+
+    def _measured(self, expr: Measure | Window, flow: Flow) -> Secret | None:
+        shaping = [self._secret(key, flow) for key, _ in expr.order]
+        shaping.append(expr.where and self._secret(expr.where, flow, is_condition=True))
+        if isinstance(expr, Window):
+            shaping += [each for key in expr.per if (each := self._secret(key, flow)) and not each.is_whole]
+        if expr.op not in _IN_ANY_ORDER or (isinstance(expr, Window) and expr.frame != "all"):
+            shaping.append(flow.order)
+        value = _first([self._secret(each, flow) for each in expr.args])
+        if secret := _first(shaping):
+            return secret.derived
+        if value and value.is_whole and len(expr.args) == 1 and expr.op in (*_COUNTS, "first", "last"):
+            return None if expr.op in _COUNTS else value
+        return value and value.derived
+
+
+def _first(secrets: Iterable[Secret | None]) -> Secret | None:
+    return next(filter(None, secrets), None)
+
+
+def _refuse(secrets: Iterable[Secret | None], use: str) -> None:
+    if secret := _first(secrets):
+        raise secret.error(use)

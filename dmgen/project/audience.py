@@ -1,0 +1,31 @@
+"""Whom a program is `for`, from its first line alone."""
+
+from __future__ import annotations
+
+from dmgen.catalog.users import User
+from dmgen.errors import DmError
+from dmgen.language import syntax
+from dmgen.language.host import Module
+
+
+def header_of(module: Module) -> syntax.Header | None:
+    return next((each for each in module.statements if isinstance(each, syntax.Header)), None)
+
+
+def audience_of(module: Module) -> tuple[str, ...] | None:
+    """None for everyone, and for a list that is not written out, which `require_audience` refuses to all."""
+    header = header_of(module)
+    if not header or not header.audience:
+        return None
+    items = header.audience.items if isinstance(header.audience, syntax.ListOf) else [header.audience]
+    names = [item.plain for item in items if isinstance(item, syntax.Text) and item.plain is not None]
+    return tuple(names) if len(names) == len(items) else None
+
+
+def require_audience(module: Module, user: User) -> None:
+    header, audience = header_of(module), audience_of(module)
+    if header and header.audience and audience is None:
+        message = "`for` needs the names of users or groups, written out."
+        raise DmError(message, header.audience.span, 'write `for ["staff"]`')
+    if not user.is_among(audience):
+        raise DmError(f"{module.source.path} is not for {user.in_words}.", hint=user.cure)

@@ -1,0 +1,48 @@
+"""The rows of `$User.tables` and `$Dev.tables`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dmgen.catalog.services import at_once
+from dmgen.data.likes import liked_tables
+from dmgen.data.programs import owners
+from dmgen.errors import DmError
+from dmgen.plan.types import Record
+from dmgen.project.project import Project
+
+
+def in_order(project: Project, ids: Sequence[str]) -> list[str]:
+    """Those that the viewer likes first, and the built-in ones last."""
+    liked = liked_tables(project.root, project.viewer.id)
+    return sorted(ids, key=lambda each: (each not in liked, each.startswith("Vega."), each))
+
+
+def viewers_tables(project: Project, notes: list[str]) -> list[Record]:
+    """A table that cannot be read has no columns, and a service that cannot be listed gets a note."""
+    catalog = project.catalog
+
+    def described(service: str) -> list[Record]:
+        rows: list[Record] = []
+        for table_id in catalog.ids([service]):
+            try:
+                columns = catalog.load(table_id).schema.names
+            except DmError:
+                columns = None
+            rows.append((table_id, service, catalog.source(table_id).settings.description or None, columns))
+        return rows
+
+    rows = {row[0]: row for listed in at_once(described, catalog.services.names()) for row in listed}
+    notes += [f"the list of tables may lack some: {fault.message}" for fault in catalog.faults()]
+    return [rows[table_id] for table_id in in_order(project, list(rows))]
+
+
+def owners_tables(project: Project, program: str, viewers: list[Record]) -> list[Record]:
+    """Only the name of a table that the viewer may not read. A program with no owner lists the viewer's own."""
+    owner = project.users().get(owners(project.root).get(program, ""))
+    if owner in (None, project.viewer):
+        return viewers
+    assert owner
+    known = {row[0]: row for row in viewers}
+    ids = in_order(project, project.catalog_for(owner).ids())
+    return [known.get(each, (each, each.partition(".")[0], None, None)) for each in ids]
