@@ -94,7 +94,7 @@ class Folder:
         return FileSource(*self.identity(name), folder=self.path)
 
     def _entities(self) -> dict[str, Source]:
-        """The tags repeat the cells of each category, so without rules of their own they leave out any that has some."""
+        """The tags repeat each category's cells, so with no rules of their own they leave out any that has some."""
         from dmgen.catalog.entities import entity_sources
         from dmgen.settings.fetcher import TAGS
 

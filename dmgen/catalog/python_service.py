@@ -39,7 +39,7 @@ class Service:
 
     @overload
     def table(
-        self, *, name: str | None = None, version: Handler | None = None, **rules: object
+        self, /, *, name: str | None = None, version: Handler | None = None, **rules: object
     ) -> Callable[[F], F]: ...
 
     def table(
@@ -71,7 +71,7 @@ class Service:
 
     @overload
     def message(
-        self, *, name: str | None = None, allow: Sequence[str] | None = None, timeout: str | None = None
+        self, /, *, name: str | None = None, allow: Sequence[str] | None = None, timeout: str | None = None
     ) -> Callable[[F], F]: ...
 
     def message(

@@ -36,7 +36,8 @@ class PythonBackend(Backend):
         self._loaded: list[Service] | DmError | None = None
 
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
-        services, tables = self._services(), {}
+        services = self._services()
+        tables: dict[str, Table] = {}
         self.lists_by_user = any(service.listings for service in services)
         for service in services:
             tables |= service.fixed_tables

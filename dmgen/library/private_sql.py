@@ -17,13 +17,16 @@ _TEXTS_AND_COMMENTS = re.compile(r"'[^']*'|--[^\n]*|/\*.*?\*/", re.DOTALL)
 
 def guarded_sql(parts: Sequence[str | Plan | Expr], host: Host) -> Plan:
     """A private column is replaced by numbers that count alike. Its other uses are refused, as they would mislead."""
-    text = " ".join(part for part in parts if isinstance(part, str))
+    text = _TEXTS_AND_COMMENTS.sub(" ", " ".join(part for part in parts if isinstance(part, str)))
     secrets = {part: host.flow(part).secrets for part in parts if isinstance(part, Plan)}
-    for name, secret in (each for found in secrets.values() for each in found.items()):
-        _require_only_counted(name, secret, _TEXTS_AND_COMMENTS.sub(" ", text))
+    private = [each for found in secrets.values() for each in found.items()]
+    for name, secret in private:
+        _require_only_counted(name, secret, text)
+        if sum(name in found for found in secrets.values()) > 1 and re.search(_word(name), text, re.IGNORECASE):
+            raise secret.error("count it across tables", "`Union` or `Join` them first, or `Drop` it from all but one")
     given = tuple(_numbered(part, list(secrets[part])) if isinstance(part, Plan) else part for part in parts)
     query = RawSql(given, host.sql_fields(given))
-    for name, secret in (each for found in secrets.values() for each in found.items()):
+    for name, secret in private:
         if name in query.refs and not re.search(_alias(name), text, re.IGNORECASE):
             raise secret.error("show it", "name the columns in place of `*`, or `Drop` it first")
     return query

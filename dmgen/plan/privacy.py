@@ -163,7 +163,7 @@ class Privacy:
 
     def _measured(self, expr: Measure | Window, flow: Flow) -> Secret | None:
         shaping = [self._secret(key, flow) for key, _ in expr.order]
-        shaping.append(expr.where and self._secret(expr.where, flow, is_condition=True))
+        shaping.append(self._secret(expr.where, flow, is_condition=True) if expr.where else None)
         if isinstance(expr, Window):
             shaping += [each for key in expr.per if (each := self._secret(key, flow)) and not each.is_whole]
         if expr.op not in _IN_ANY_ORDER or (isinstance(expr, Window) and expr.frame != "all"):

@@ -101,7 +101,7 @@ class _Place:
     def texts(self, leading: Sequence[Token]) -> Iterator[Candidate]:
         written = [each.value for each in leading[-2:]]
         if written == ["Table", "("]:
-            ids = sorted(self._run.host.table_ids(), key=lambda each: each.startswith("Vega."))
+            ids = sorted(self._run.project.catalog.ids(), key=lambda each: each.startswith("Vega."))
             yield from (Candidate(_escaped(each), "table") for each in ids)
         elif written == ["Notify", "("]:
             yield from (Candidate(_escaped(each), "channel") for each in self._run.project.settings.notify)
@@ -154,7 +154,7 @@ class _Place:
         for module in filter(None, (self._module, *self._earlier, self._program)):
             for table_id in re.findall(r'\bTable\(\s*"([^"\n]+)"', module.source.text):
                 with suppress(DmError):
-                    yield from self._run.host.table(table_id).scan.refs
+                    yield from self._run.host.table(table_id).plan.refs
 
 
 def _arguments(function: Builtin | None) -> Iterator[Candidate]:

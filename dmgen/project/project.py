@@ -58,7 +58,7 @@ class Project:
         )
 
     def users(self) -> dict[str, User]:
-        """Those of dmgen.toml, which alone gives groups, those with a password, and the holder of the server's token."""
+        """Those of dmgen.toml, which alone gives groups, those with a password, and the server's token holder."""
         from dmgen.data.accounts import TOKEN_USER, account_names
 
         declared = {name: User(name, user.groups) for name, user in self.settings.users.items()}

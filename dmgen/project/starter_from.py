@@ -11,7 +11,7 @@ from pathlib import Path
 
 from dmgen.cache.store import Store
 from dmgen.catalog.catalog import Catalog
-from dmgen.catalog.folder_service import normal_name
+from dmgen.catalog.finding import normal_name
 from dmgen.catalog.table import LoadedTable
 from dmgen.errors import DmError
 from dmgen.formats.names import EXTENSIONS, split_name

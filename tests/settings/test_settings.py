@@ -57,8 +57,8 @@ def test_a_theme_is_a_mode_or_a_table(tmp_path):
         (service, '[tables.a]\ndate_format = "%Y %Y"', ["twice"]),
         (service, '[tables.a]\ndate_format = "%s"', ["one column"]),
         (service, '[tables.a]\nencoding = "zip"', ["names no encoding"]),
-        (service, 'url = "x"', ["`url` is not supported"]),
-        (service, "[fetchers.a]", ["`fetchers` is not supported"]),
+        (service, 'token = "x"', ["needs `url`"]),
+        (service, "[tables.a]\nallow = [1]", ["`tables.a.allow` must be text"]),
     ],
     ids=range(20),
 )
