@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, fields
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +13,7 @@ from dmgen.cache.digests import Content
 from dmgen.catalog.kept import AskedSource
 from dmgen.catalog.secrets import expand, secrets_hidden
 from dmgen.errors import DmError
-from dmgen.formats.names import split_name
+from dmgen.formats.names import split_name, sql_name
 from dmgen.formats.readers import check_settings
 from dmgen.formats.request import Input
 from dmgen.settings.service import Reading
@@ -29,13 +30,15 @@ _SQLITE = re.compile(r"sqlite:(?:/{2,3})?|file:(?://)?")
 class DatabaseSource(AskedSource):
     # What the path of a SQLite file is relative to.
     folder: Path
+    # A column and a number or a day: rows that are before it are left in the database.
+    since: tuple[str, int | date] | None = None
 
     def origin(self) -> str:
         return f"database table {self.settings.table}" if self.settings.table else "database query"
 
     def question(self) -> object:
         reading = [getattr(self.settings, each.name) for each in fields(Reading)]
-        return self._address(), self.settings.sql, reading
+        return self._address(), self.settings.sql, reading, self.since
 
     def is_remote(self) -> bool:
         return bool(_POSTGRES.match(self._address()))
@@ -50,12 +53,23 @@ class DatabaseSource(AskedSource):
 
             uri = f"postgresql://{address[scheme.end() :]}"
             with secrets_hidden(self.settings.database or ""):
-                return typed_table(read_postgres(uri, self.settings.sql, self.settings.timeout, request), request)
+                jobs = read_postgres(uri, self.settings.sql, self.settings.timeout, request, self._condition())
+                return typed_table(jobs, request)
 
         from dmgen.formats.sql.sqlite_file import read_sqlite
 
         source = Input(self._sqlite_path(address), f"the database of {self.id}", Content(0, b""))
-        return read_files(partial(read_sqlite, sql=self.settings.sql), [source], request)
+        return read_files(partial(read_sqlite, sql=self.settings.sql, where=self._condition()), [source], request)
+
+    def _condition(self) -> str | None:
+        if not self.since:
+            return None
+        column, start = sql_name(self.since[0]), self.since[1]
+        if isinstance(start, int):
+            return f"{column} IS NULL OR {column} >= {start}"
+        # SQLite holds dates as text, which sorts by time only in ISO form.
+        unsortable = "" if self.is_remote() else f" OR {column} NOT LIKE '____-__-__%'"
+        return f"{column} IS NULL OR {column} >= '{start.isoformat()}'{unsortable}"
 
     def _address(self) -> str:
         return expand(self.settings.database or "", self.home)

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import base64
 import http.client
+import math
+import ssl
+import time
 import urllib.error
 import urllib.request
 from collections.abc import Iterator, Mapping
 from email.message import Message
 from email.utils import parsedate_to_datetime
+from functools import cache
 from pathlib import Path
 from typing import IO, NamedTuple
 from urllib.parse import quote, unquote, urlsplit
@@ -26,6 +30,31 @@ class Reply(NamedTuple):
     media_type: str
     # The headers that ask whether it has changed since.
     conditions: dict[str, str]
+    headers: Message
+    # Where the body came from, after any redirects.
+    url: str
+    status: int
+
+
+class Failure(DmError):
+    """A request that may well succeed another time: its status is 0 where no whole reply came."""
+
+    def __init__(self, cause: str, status: int = 0, headers: Message | None = None) -> None:
+        super().__init__(cause)
+        self.status = status
+        self.headers = headers or Message()
+
+
+class Silence(Failure):
+    """The server sent nothing for too long."""
+
+
+class TooLarge(DmError):
+    pass
+
+
+class TooLate(DmError):
+    pass
 
 
 class _Redirects(urllib.request.HTTPRedirectHandler):
@@ -37,20 +66,45 @@ class _Redirects(urllib.request.HTTPRedirectHandler):
         if urlsplit(newurl).scheme not in ("http", "https"):
             return None
         following = super().redirect_request(req, fp, code, msg, headers, newurl)  # type: ignore[arg-type]
-        if following and urlsplit(newurl)[:2] == urlsplit(req.full_url)[:2]:
+        if following and is_same_server(newurl, req.full_url):
             following.unredirected_hdrs = {
                 name: value for name, value in req.unredirected_hdrs.items() if name != "Host"
             }
         return following
 
 
-def download(url: str, headers: Mapping[str, str], timeout: int, store: Store, progress: Progress) -> Reply | None:
+def is_same_server(first: str, second: str) -> bool:
+    def server(url: str) -> tuple[str, str]:
+        scheme, place = urlsplit(url)[:2]
+        return scheme, place.rpartition("@")[2].lower().removesuffix(":443" if scheme == "https" else ":80")
+
+    return server(first) == server(second)
+
+
+def login_header(url: str) -> dict[str, str]:
+    """For the user and password that a URL holds, if any."""
+    login = urlsplit(url).netloc.rpartition("@")[0]
+    return {"Authorization": f"Basic {base64.b64encode(unquote(login).encode()).decode()}"} if login else {}
+
+
+def download(
+    url: str,
+    headers: Mapping[str, str],
+    timeout: float,
+    store: Store,
+    progress: Progress,
+    *,
+    limit: int | None = None,
+    deadline: float = math.inf,
+) -> Reply | None:
     """None where the server says that nothing has changed. A fault's message is its cause alone."""
-    replies: list[Message] = []
+    replies: list[http.client.HTTPResponse] = []
 
     def save(path: Path) -> None:
         with path.open("wb") as file:
-            for block in _received(url, headers, timeout, replies):
+            for block in _received(url, headers, timeout, replies, MAX_SIZE if limit is None else limit):
+                if time.monotonic() > deadline:
+                    raise TooLate("the reply takes too long")
                 file.write(block)
                 progress.advance(len(block))
 
@@ -58,50 +112,60 @@ def download(url: str, headers: Mapping[str, str], timeout: int, store: Store, p
         body = store.add_file(save)
     except _NotModified:
         return None
-    return Reply(body, replies[-1].get_content_type(), _conditions(replies[-1]))
+    last = replies[-1]
+    return Reply(body, last.headers.get_content_type(), _conditions(last.headers), last.headers, last.url, last.status)
 
 
 class _NotModified(Exception):
     pass
 
 
-def _received(url: str, headers: Mapping[str, str], timeout: int, replies: list[Message]) -> Iterator[bytes]:
+def _received(
+    url: str, headers: Mapping[str, str], timeout: float, replies: list[http.client.HTTPResponse], limit: int
+) -> Iterator[bytes]:
     try:
-        with urllib.request.build_opener(_Redirects).open(_request(url, headers), timeout=timeout) as response:
-            replies.append(response.headers)
+        with _opener().open(_request(url, headers), timeout=timeout) as response:
+            replies.append(response)
             size = 0
-            while block := response.read(1 << 20):
-                if (size := size + len(block)) > MAX_SIZE:
-                    raise DmError(f"it is over {MAX_SIZE >> 30} GB, which is the limit")
+            while block := response.read1(1 << 20):
+                if (size := size + len(block)) + (response.length or 0) > limit:
+                    raise TooLarge(f"it is over {limit >> 30} GB, which is the limit")
                 yield block
             if response.length:
-                raise DmError("the reply was cut short")
+                raise Failure("the reply was cut short")
     except urllib.error.HTTPError as error:
         error.close()
         if error.code == 304:
             raise _NotModified from None
-        raise DmError(f"the server answered {error.code} {http.client.responses.get(error.code, '')}".strip()) from None
+        answer = f"the server answered {error.code} {http.client.responses.get(error.code, '')}".strip()
+        raise Failure(answer, error.code, error.headers) from None
     except (ValueError, http.client.InvalidURL):
         raise DmError("the URL or a header is not valid") from None
     except http.client.HTTPException:
-        raise DmError("the reply was cut short, or is not HTTP") from None
+        raise Failure("the reply was cut short, or is not HTTP") from None
     except OSError as error:
         cause = getattr(error, "reason", error)
-        late = isinstance(cause, TimeoutError)
-        raise DmError(f"no answer in {timeout} s" if late else str(getattr(cause, "strerror", None) or cause)) from None
+        if isinstance(cause, TimeoutError):
+            raise Silence(f"no answer in {math.ceil(timeout)} s") from None
+        fault = DmError if isinstance(cause, ssl.SSLCertVerificationError) else Failure
+        raise fault(str(getattr(cause, "strerror", None) or cause)) from None
+
+
+@cache
+def _opener() -> urllib.request.OpenerDirector:
+    """Making one reads every certificate, which takes longer than a small request."""
+    return urllib.request.build_opener(_Redirects)
 
 
 def _request(url: str, headers: Mapping[str, str]) -> urllib.request.Request:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https"):
         raise DmError("`url` must start with https:// or http://", hint="for a local file, use `path`")
-    login, _, host = parts.netloc.rpartition("@")
+    host = parts.netloc.rpartition("@")[2]
     path, query = (quote(each, safe="%/:=&?~+!$,;'@()*[]") for each in (parts.path, parts.query))
     target = parts._replace(netloc=host, path=path, query=query, fragment="").geturl()
     request = urllib.request.Request(target, headers={"User-Agent": f"dmgen/{__version__}"})
-    if login:
-        request.add_unredirected_header("Authorization", f"Basic {base64.b64encode(unquote(login).encode()).decode()}")
-    for name, value in headers.items():
+    for name, value in {**login_header(url), **headers}.items():
         (request.add_header if name.startswith("If-") else request.add_unredirected_header)(name, value)
     return request
 

@@ -30,6 +30,10 @@ _BY_MEDIA_TYPE = {
 }
 
 
+def format_at(url: str, media_type: str) -> str | None:
+    return format_of(Path(public_url(url))) or _BY_MEDIA_TYPE.get(media_type)
+
+
 @dataclass
 class UrlSource(InputSource):
     _body: Path | None = field(default=None, init=False)
@@ -65,7 +69,7 @@ class UrlSource(InputSource):
                 with secrets_hidden(settings.url or "", *settings.headers.values()):
                     reply = download(url, headers | (conditions if body else {}), settings.timeout, store, progress)
                 if reply:
-                    body, media_type, conditions = reply
+                    body, media_type, conditions = reply[:3]
                 if not body:
                     raise DmError("the server sent nothing")
             except DmError as error:
@@ -75,5 +79,5 @@ class UrlSource(InputSource):
                 ) from None
             store.put(key, json.dumps([body.name, media_type, conditions, asked]).encode())
         if not settings.format and not settings.log_format:
-            self.settings = replace(settings, format=format_of(Path(public_url(url))) or _BY_MEDIA_TYPE.get(media_type))
+            self.settings = replace(settings, format=format_at(url, media_type))
         return body

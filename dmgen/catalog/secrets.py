@@ -22,6 +22,10 @@ def expand(template: str, home: str) -> str:
     return _VARIABLE.sub(value, template)
 
 
+def secrets_in(*templates: str) -> list[str]:
+    return [os.environ.get(name, "").strip() for each in templates for name in _VARIABLE.findall(each)]
+
+
 def public_url(template: str) -> str:
     """A URL as it is written in the settings, without its user, password and query."""
     return re.sub(r"(?s)(?<=://)[^/]*@|[?#].*", "", template)
@@ -35,7 +39,7 @@ def secrets_hidden(*templates: str) -> Iterator[None]:
     except DmError as error:
         from urllib.parse import unquote
 
-        secrets = [os.environ.get(name, "").strip() for each in templates for name in _VARIABLE.findall(each)]
+        secrets = secrets_in(*templates)
         secrets += [
             found for each in templates for found in re.findall(r"(?<=://)[^/]*@|\?.*", _VARIABLE.sub("", each))
         ]

@@ -63,7 +63,9 @@ class Parts:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        pq.write_table(table, sink := pa.BufferOutputStream(), write_statistics=False, store_schema=False)
+        pq.write_table(
+            table.combine_chunks(), sink := pa.BufferOutputStream(), write_statistics=False, store_schema=False
+        )
         content, part = memoryview(sink.getvalue()), (self._service, kind, name)
         if (fingerprint := xxh3_128_hexdigest(content)) != self.fingerprints(kind).get(name):
             self.remove(kind, name)

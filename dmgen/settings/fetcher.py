@@ -8,6 +8,7 @@ from dataclasses import MISSING, dataclass
 from typing import Any
 
 from dmgen.errors import suggest
+from dmgen.settings.cron import cron
 from dmgen.settings.project import _SIZE_UNITS
 from dmgen.settings.schema import Invalid, flag, matching, named, positive, quantity, section, setting, several, text
 from dmgen.settings.service import SECONDS, Reading
@@ -138,7 +139,7 @@ class Origin(Reading):
 class Fetcher(Origin):
     category: str = setting(_category, MISSING)
     key: str = setting(_name, MISSING)
-    schedule: str | None = setting(text)
+    schedule: str | None = setting(cron)
     prune: bool = setting(flag, False)
     process: Process | str = setting(
         lambda value: value if isinstance(value, str) else section(Process)(value), Process()

@@ -51,6 +51,7 @@ class Declared(NamedTuple):
     """One fetcher."""
 
     id: str
+    service: str
     settings: Fetcher
     place: Place
     process: Process
@@ -104,7 +105,7 @@ def load_fetching(folder: Path, service: str) -> Fetching:
 
     file = Place(folder / "service.toml", f"sources/{folder.name}/service.toml")
     own = read_toml(file.path, file.shown, parse)
-    fetchers = (_declared(f"{service}.{name}", each, file.at("fetchers", name)) for name, each in own.fetchers.items())
+    fetchers = (_declared(service, name, each, file.at("fetchers", name)) for name, each in own.fetchers.items())
     fetching = Fetching(service, tuple(fetchers), own.categories)
     for name in sorted(own.categories.keys() - (known := fetching.columns())):
         message = f"No fetcher gives or links to the category `{name}`."
@@ -112,7 +113,8 @@ def load_fetching(folder: Path, service: str) -> Fetching:
     return fetching
 
 
-def _declared(fetcher_id: str, settings: Fetcher, place: Place) -> Declared:
+def _declared(service: str, own_name: str, settings: Fetcher, place: Place) -> Declared:
+    fetcher_id = f"{service}.{own_name}"
     own = Feed(fetcher_id, settings, place, *_template(settings.transform, place, "transform", named(text)))
     feeds = [own] if settings.is_placed else []
     for name, origin in settings.sources.items():
@@ -120,7 +122,7 @@ def _declared(fetcher_id: str, settings: Fetcher, place: Place) -> Declared:
         transform = _template(origin.transform, inner, "transform", named(text)) if origin.transform else own[3:]
         feeds.append(Feed(f"{fetcher_id}.{name}", origin, inner, *transform))
     process, process_place = _template(settings.process, place, "process", section(Process))
-    declared = Declared(fetcher_id, settings, place, process, process_place, tuple(feeds))
+    declared = Declared(fetcher_id, service, settings, place, process, process_place, tuple(feeds))
     if process.keywords and not process.text:
         raise process_place.at("keywords").error("`keywords` needs `text`, the columns in which to look for them.")
     if all(feed.transform for feed in feeds):

@@ -22,13 +22,18 @@ def json_records(text: Window, source: Input, request: Request) -> Iterator[tupl
         if text.peek():
             raise text.fault("more follows the end of the list")
         return
+    if (path := request.settings.records) and path != "." and text.peek() == "{":
+        while text.peek():
+            yield from _streamed(text, path.split("."), source, request)
+            text.take(",")
+        return
     values = _values(text)
     first, second = next(values, None), next(values, None)
     if first is None and request.settings.format != "jsonl":
         raise DmError(f"{source.shown} is empty.")
     documents = chain(filter(None, (first, second)), values)
     if request.settings.records or (second is None and request.settings.format != "jsonl"):
-        yield from ((0, record) for _, document in documents for record in _rows(document, source, request))
+        yield from ((0, record) for _, document in documents for record in rows_of(document, source, request))
         return
     text.within = "lines"
     for line, value in documents:
@@ -43,20 +48,52 @@ def _items(text: Window) -> Iterator[tuple[int, Any]]:
             raise text.fault("a comma or `]` is missing" if text.peek() else "the list is cut short")
 
 
+def _streamed(text: Window, path: list[str], source: Input, request: Request) -> Iterator[tuple[int, Any]]:
+    """The records under these keys of the value that comes next, without holding that value whole."""
+    if not path:
+        if text.take("["):
+            text.within = "list"
+            yield from _items(text)
+            text.within = None
+        elif (found := text.value())[1] is not None:
+            yield found
+        return
+    keys: list[str] = []
+    is_object = text.take("{")
+    while is_object and not text.take("}"):
+        if text.peek() != '"':
+            raise text.fault("a key in quotes is missing" if text.peek() else "the object is cut short")
+        keys.append(text.value()[1])
+        if not text.take(":"):
+            raise text.fault("a colon is missing")
+        if keys[-1] == path[0]:
+            yield from _streamed(text, path[1:], source, request)
+        else:
+            text.value()
+        if not text.take(",") and text.peek() != "}":
+            raise text.fault("a comma or `}` is missing" if text.peek() else "the object is cut short")
+    if path[0] not in keys:
+        raise _lacking(path[0], keys, source, request)
+
+
+def _lacking(key: str, keys: list[str], source: Input, request: Request) -> DmError:
+    cause = f"{source.shown} has no `{key}`, which `records` under {request.home} names."
+    return DmError(cause, hint=suggest(key, keys, "keys"))
+
+
 def _values(text: Window) -> Iterator[tuple[int, Any]]:
     while text.peek():
         yield text.value()
         text.take(",")
 
 
-def _rows(document: Any, source: Input, request: Request) -> list[Any]:
+def rows_of(document: Any, source: Input, request: Request) -> list[Any]:
     """The records that one document holds."""
     if path := request.settings.records:
         for key in [] if path == "." else path.split("."):
             keys = list(document) if isinstance(document, dict) else []
             if key not in keys:
-                cause = f"{source.shown} has no `{key}`, which `records` under {request.home} names."
-                raise DmError(cause, hint=suggest(key, keys, "keys"))
+                raise _lacking(key, keys, source, request)
             document = document[key]
         return document if isinstance(document, list) else [document]
     if not isinstance(document, dict):

@@ -16,6 +16,7 @@ from dmgen.formats.cells.chunk import ITEM, Chunk, FieldPath, Stored
 from dmgen.formats.cells.table import Job
 from dmgen.formats.names import column_names, sql_name
 from dmgen.formats.request import Request
+from dmgen.formats.sql.filtering import filtered
 
 _TABLES = """
 SELECT nspname::text, relname::text, pg_class.oid::int8
@@ -39,7 +40,7 @@ _CONVERSIONS = {
 }
 
 
-def read_postgres(uri: str, sql: str | None, timeout: int, request: Request) -> Iterator[Job]:
+def read_postgres(uri: str, sql: str | None, timeout: int, request: Request, where: str | None = None) -> Iterator[Job]:
     """Its faults may quote the URI, so the caller takes the secrets out."""
     try:
         import adbc_driver_postgresql
@@ -54,7 +55,7 @@ def read_postgres(uri: str, sql: str | None, timeout: int, request: Request) -> 
                 statement.set_sql_query(f"SET default_transaction_read_only = on; SET statement_timeout = '{timeout}s'")
                 statement.execute_update()
             query = sql.strip().rstrip(";") if sql else _select_all(connection, request.settings.table or "")
-            yield from _chunks(connection, query, request)
+            yield from _chunks(connection, filtered(query, where), request)
     except (adbc.Error, pa.ArrowException, OSError) as error:
         cause = re.sub(r"(?s)^\w+: |\[libpq\] |Query was:.*|SQLSTATE.*|LINE \d+:.*", "", str(error))
         cause = " ".join(cause.split()).rstrip(".")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from dmgen.errors import DmError, suggest
 from dmgen.formats.names import column_names, sql_name
 from dmgen.formats.request import Input, Request
+from dmgen.formats.sql.filtering import filtered
 
 if TYPE_CHECKING:
     from dmgen.formats.cells.chunk import FieldPath, Stored
@@ -27,7 +28,9 @@ def table_names(source: Input) -> list[str]:
         return [name for (name,) in listed if not name.startswith("sqlite_")]
 
 
-def read_sqlite(source: Input, request: Request, notes: list[str], sql: str | None = None) -> Iterator[Job]:
+def read_sqlite(
+    source: Input, request: Request, notes: list[str], sql: str | None = None, where: str | None = None
+) -> Iterator[Job]:
     # Listing a file's tables must not load Arrow.
     import adbc_driver_manager as adbc
     import adbc_driver_sqlite
@@ -37,7 +40,7 @@ def read_sqlite(source: Input, request: Request, notes: list[str], sql: str | No
     from dmgen.formats.arrays import composed
     from dmgen.formats.cells.chunk import Chunk
 
-    query = (sql or _select_all(source, request)).strip().rstrip(";")
+    query = filtered((sql or _select_all(source, request)).strip().rstrip(";"), where)
     with _opened(source) as database:
         names = column_names(each[0] for each in database.execute(f"SELECT * FROM ({query}\n) LIMIT 0").description)
         aliases = [f"c{index}" for index in range(len(names))]

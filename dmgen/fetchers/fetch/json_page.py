@@ -1,0 +1,85 @@
+"""A reply in JSON: its records as they were written, and what else it says."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+from dmgen.errors import DmError
+from dmgen.formats.blocks import decoded_blocks
+from dmgen.formats.documents.records import rows_of
+from dmgen.formats.request import Input, Request, quoted
+
+_DECODER = json.JSONDecoder(strict=False)
+_SPACE = re.compile(r"\s*")
+_PUNCTUATION = re.compile(r"[\s:,{]*")
+
+
+class JsonPage:
+    """Many small pages are read far faster as one list of their records' texts, which also keeps every digit."""
+
+    def __init__(self, source: Input, request: Request) -> None:
+        self._source = source
+        self._request = request
+        self._text = b"".join(decoded_blocks(source, request)).decode().strip()
+        try:
+            self._document = _DECODER.decode(self._text)
+        except (ValueError, RecursionError):
+            raise DmError(f"{source.shown} is cut short or is not JSON: it starts {quoted(self._text)}.") from None
+
+    def value(self, path: str) -> Any:
+        """None if it is not there. A key may itself hold dots, as `@odata.nextLink` does."""
+        found = self._document
+        while path and isinstance(found, dict):
+            key, _, path = (path, "", "") if path in found else path.partition(".")
+            found = found.get(key)
+        return None if path else found
+
+    def keys(self) -> list[str]:
+        return list(self._document) if isinstance(self._document, dict) else []
+
+    def batch(self) -> tuple[int, str | None]:
+        """The number of records, and their texts with commas between them, if they are objects in a list."""
+        document = self._document
+        rows = document if isinstance(document, list) else rows_of(document, self._source, self._request)
+        if not any(rows):
+            return 0, ""
+        path = _path_to(rows, document)
+        if path is None or not isinstance(rows[0], dict):
+            return len(rows), None
+        return len(rows), self._written(path)[1:-1]
+
+    def entity(self) -> str:
+        """The text of the one record, which may stand alone or be wrapped as a batch is."""
+        path = self._request.settings.records
+        if not path or self.value(path) is None:
+            written = "" if self._document is None else self._text
+        else:
+            written = self._written(_path_to(self.value(path), self._document) or [])
+        return written[1:-1] if written.startswith("[") else written
+
+    def _written(self, path: list[str]) -> str:
+        """The text of the value under these keys."""
+        text, start, end = self._text, 0, len(self._text)
+        for wanted in path:
+            key, end = None, start
+            while key != wanted:
+                key, end = _DECODER.raw_decode(text, _after(_PUNCTUATION, text, end))
+                start = _after(_SPACE, text, text.index(":", end) + 1)
+                end = _DECODER.raw_decode(text, start)[1]
+        return text[start:end]
+
+
+def _after(pattern: re.Pattern[str], text: str, position: int) -> int:
+    found = pattern.match(text, position)
+    return found.end() if found else position
+
+
+def _path_to(part: object, whole: object, depth: int = 0) -> list[str] | None:
+    if part is whole:
+        return []
+    for key, value in whole.items() if isinstance(whole, dict) and depth < 16 else ():
+        if (rest := _path_to(part, value, depth + 1)) is not None:
+            return [key, *rest]
+    return None

@@ -1,0 +1,133 @@
+"""A transformation template, run as one `Select` of the language over the staged records."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, cast
+
+import pyarrow as pa
+
+from dmgen.catalog.source import Context
+from dmgen.catalog.table import LoadedTable
+from dmgen.engines.column_types import fields_of
+from dmgen.engines.duck import DuckEngine
+from dmgen.engines.results import records
+from dmgen.errors import DmError, DmErrors, SourceText, Span
+from dmgen.fetchers.workspace import spill_folder
+from dmgen.formats.parsed import Parsed
+from dmgen.language import syntax
+from dmgen.language.document import Print
+from dmgen.language.host import Host, Module, TableInfo
+from dmgen.language.parser import Parser
+from dmgen.language.program import evaluate_program
+from dmgen.library.registry import builtins
+from dmgen.plan.node import walk
+from dmgen.plan.nodes import Plan, Scan, Window
+from dmgen.plan.types import Record
+from dmgen.settings.fetching import Feed
+from dmgen.site.installed import cache_folder
+
+_STAGED = " staged"
+_ONE_RECORD = "A transformation sees one record at a time, and nothing else."
+_ELSEWHERE = "do the rest in a program, over the entity table"
+
+
+class Template:
+    """It is parsed when it is made, so that a mistake shows before anything is fetched."""
+
+    def __init__(self, feed: Feed) -> None:
+        self._feed = feed
+        folder = cache_folder()
+        parser = Parser(str(folder / "grammar.tables") if folder else None)
+        self._expressions = {name: self._parsed(parser, name, text) for name, text in feed.transform.items()}
+
+    def columns_read(self) -> list[str]:
+        found = (node for each in self._expressions.values() for node in _nodes(each))
+        return [node.name.plain or "" for node in found if isinstance(node, syntax.ColumnName) and not node.of]
+
+    def source_of(self, column: str) -> str | None:
+        """The staged column that this one is, if it is only kept or renamed."""
+        if not self._expressions:
+            return column
+        node = self._expressions.get(column)
+        return node.name.plain if isinstance(node, syntax.ColumnName) and not node.of else None
+
+    def apply(self, staged: Parsed, context: Context, notes: list[str]) -> pa.Table:
+        table = LoadedTable(_STAGED, "", staged.schema, staged.parts, staged.doubts)
+        engine = DuckEngine(context.timezone, lambda _: table, spill_folder(context))
+        plan = self._plan(Scan(_STAGED, "", fields_of(staged.schema, staged.doubts)), engine)
+        for _, type_ in plan.fields:
+            if type_.doubt and type_.doubt.ambiguous:
+                raise DmError(type_.doubt.message)
+            notes += [type_.doubt.message] if type_.doubt else []
+        return engine.run(plan).rename_columns([name for name, _ in plan.fields])
+
+    def _plan(self, scan: Scan, engine: DuckEngine) -> Plan:
+        if not self._expressions:
+            return scan
+        span = self._feed.transform_place.span()
+
+        def text(value: str) -> syntax.Text:
+            return syntax.Text(span, (value,))
+
+        table = syntax.Call(span, syntax.Name(span, "Table"), (syntax.Argument(None, text(_STAGED)),))
+        columns = (syntax.Argument(text(name), value) for name, value in self._expressions.items())
+        select = syntax.Call(span, syntax.Name(span, "Select"), (syntax.Argument(None, table), *columns))
+        module, host = Module(span.source, [syntax.Print(span, select)]), cast(Host, _Records(scan, engine))
+        try:
+            (printed,) = evaluate_program("transform", module, host, builtins()).statements
+        except DmErrors as several:
+            raise DmErrors(map(self._placed, several.errors)) from None
+        assert isinstance(printed, Print)
+        if any(isinstance(node, Window) for node in walk(printed.table)):
+            raise DmError(_ONE_RECORD, span, _ELSEWHERE)
+        return printed.table
+
+    def _parsed(self, parser: Parser, name: str, text: str) -> syntax.Expression:
+        statements, errors = parser.parse(source := SourceText(name, text))
+        if errors:
+            raise self._placed(errors[0])
+        if len(statements) != 1 or not isinstance(shown := statements[0], syntax.Show) or shown.body is not None:
+            raise self._placed(DmError('This must be one expression, such as ":title".', Span(source, 0, len(text))))
+        for node in _nodes(shown.value):
+            if isinstance(node, syntax.Special):
+                raise self._placed(DmError(_ONE_RECORD, node.span, _ELSEWHERE))
+        return shown.value
+
+    def _placed(self, error: DmError) -> DmError:
+        """The fault with its place in the TOML file. Where escapes hide that, it is at the expression's key."""
+        if error.span and self._feed.transform.get(error.span.source.path) == error.span.source.text:
+            inner, error.span = error.span, self._feed.transform_place.at(error.span.source.path).span()
+            with suppress(ValueError):
+                written, after = inner.source.text, error.span.end
+                start = error.span.source.text.index(written, after, after + len(written) + 16)
+                error.span = error.span._replace(start=start + inner.start, end=start + inner.end)
+        return error
+
+
+class _Records:
+    """The host of a template. What would make a record's tags depend on more than that record is refused."""
+
+    def __init__(self, scan: Scan, engine: DuckEngine) -> None:
+        self._scan = scan
+        self._engine = engine
+
+    def table(self, name: str, *_: object) -> TableInfo:
+        if name != _STAGED:
+            raise DmError(_ONE_RECORD, hint=_ELSEWHERE)
+        return TableInfo(self._scan)
+
+    def rows(self, plan: Plan) -> Sequence[Record]:
+        return records(self._engine.run(plan), plan.fields)
+
+    def __getattr__(self, name: str) -> Any:
+        raise DmError(_ONE_RECORD, hint=_ELSEWHERE)
+
+
+def _nodes(node: object) -> Iterator[object]:
+    pending = [node]
+    while pending:
+        yield (found := pending.pop())
+        if isinstance(found, tuple) and not isinstance(found, Span):
+            pending += found

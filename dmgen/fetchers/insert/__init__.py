@@ -1,0 +1,1 @@
+"""The third phase: one transaction that updates the store."""

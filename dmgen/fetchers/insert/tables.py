@@ -1,0 +1,117 @@
+"""The tables that programs read, made anew from what every source holds, so no tag outlives its record."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dmgen.catalog.entities import TAG_COLUMNS
+from dmgen.fetchers.insert.category import category_table
+from dmgen.fetchers.insert.holding import Holding
+from dmgen.fetchers.insert.routing import Passage, Router
+from dmgen.fetchers.process.columns import column_tags, link_ends
+from dmgen.fetchers.process.records import KEY
+from dmgen.fetchers.workspace import View, Workspace
+from dmgen.formats.arrays import from_numpy, text, texts
+from dmgen.plan.types import matching_names
+from dmgen.settings.fetcher import TAGS, Category
+
+_TAGS = pa.schema({name: pa.float64() if name == "score" else pa.string() for name in TAG_COLUMNS})
+
+
+class _Links(NamedTuple):
+    category: str
+    other_category: str
+    ends: pa.Table
+
+
+def entity_tables(
+    space: Workspace, holdings: Mapping[str, Holding], categories: Mapping[str, Category]
+) -> dict[str, pa.Table]:
+    """Where sources disagree on a column, the earlier of `holdings` fills the cell. The tags keep both."""
+    records: dict[str, list[View]] = defaultdict(list)
+    # The known tags that are no column of a record, by category.
+    gained: dict[str, list[pa.Table]] = defaultdict(list)
+    tags, links = [], []
+    for source, (state, held, keywords) in holdings.items():
+        for category in (state.category, *(category for category, _ in state.links.values())):
+            records.setdefault(category, [])
+        if held is None:
+            continue
+        view = space.view(held)
+        prose = {found for name in state.text for found in matching_names(name, view.columns)[:1]} - {KEY}
+        records[state.category].append(View(view.name, {n: each for n, each in view.columns.items() if n not in prose}))
+        columns = {name: each for name, each in view.columns.items() if name not in (KEY, *prose)}
+        tags += [_tags(each, state.category, source) for each in column_tags(space, view, columns)]
+        if keywords is not None:
+            tags.append(_tags(_where(keywords, "group", "known", "tentative"), state.category, source))
+            gained[state.category].append(_where(tags[-1], "group", "known"))
+        for name, (category, tag) in state.links.items():
+            for found in matching_names(name, view.columns)[:1]:
+                links.append(_Links(state.category, category, ends := link_ends(space, view, view.columns[found])))
+                tags.append(_tags(ends.rename_columns(["content", "entity"]), category, source, tag=tag))
+                gained[category].append(tags[-1])
+    for category, routed in _routed(holdings, links, categories):
+        tags.append(routed)
+        gained[category].append(routed)
+    tables = {name: category_table(space, views, _stacked(gained[name])) for name, views in records.items()}
+    return {**tables, TAGS: _stacked(tags)} if holdings else {}
+
+
+def _routed(
+    holdings: Mapping[str, Holding], links: list[_Links], categories: Mapping[str, Category]
+) -> Iterator[tuple[str, pa.Table]]:
+    passages = {
+        name: _where(each.keywords, "group", "routed") for name, each in holdings.items() if each.keywords is not None
+    }
+    if not any(map(len, passages.values())):
+        return
+    pairs = [
+        ((each.category, start), (each.other_category, end))
+        for each in links
+        for start, end in zip(*(column.to_pylist() for column in each.ends.columns), strict=True)
+    ]
+    own = [
+        (each.state.category, key)
+        for each in holdings.values()
+        if each.records
+        for key in each.records[KEY].to_pylist()
+    ]
+    router = Router(categories, pairs, {*own, *(end for _, end in pairs)})
+    for source, table in passages.items():
+        # By category: each entity, tag and content, with the first row that gives it.
+        found: dict[str, dict[tuple[str, str, str], int]] = defaultdict(dict)
+        for place, row in enumerate(table.to_pylist()):
+            passage = Passage((holdings[source].state.category, row["entity"]), row["tag"], row["sentence"])
+            for category, key in router.targets(passage):
+                found[category].setdefault((key, row["tag"], row["content"]), place)
+        for category, rows in found.items():
+            taken = table.take(from_numpy(np.array(list(rows.values())))).select(["tag", "content", "score"])
+            yield category, _tags(taken.append_column("entity", texts([key for key, _, _ in rows])), category, source)
+
+
+def _tags(table: pa.Table, category: str, source: str, tag: str | None = None) -> pa.Table:
+    """With all the columns of the table of tags."""
+    same = {"category": category, "group": "known", "tag": tag, "source": source}
+    columns = [
+        table[name]
+        if name in table.column_names
+        else pa.repeat(text(same[name]), len(table))
+        if name in same
+        else pa.nulls(len(table), pa.float64())
+        for name in TAG_COLUMNS
+    ]
+    return pa.Table.from_arrays(columns, schema=_TAGS)
+
+
+def _where(table: pa.Table, column: str, *values: str) -> pa.Table:
+    return table.filter(pc.is_in(table[column], texts(values)))
+
+
+def _stacked(tables: list[pa.Table]) -> pa.Table:
+    return pa.concat_tables(tables) if tables else pa.Table.from_batches([], _TAGS)

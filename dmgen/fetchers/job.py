@@ -1,0 +1,152 @@
+"""One run of one fetcher, through its three phases."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import fields
+
+import pyarrow as pa
+
+from dmgen import __version__
+from dmgen.cache.digests import digest
+from dmgen.catalog.source import Context
+from dmgen.data.entities import ENTITIES, Parts
+from dmgen.errors import DmError, suggest
+from dmgen.fetchers.fetch.cursor import Cursor
+from dmgen.fetchers.fetch.staging import Ask, Staged, fetch, stage
+from dmgen.fetchers.fetch.template import Template
+from dmgen.fetchers.insert.holding import Holding, State, read_holding, stored_states
+from dmgen.fetchers.insert.merging import merged, merged_keywords
+from dmgen.fetchers.insert.transaction import Change, insert, version
+from dmgen.fetchers.outcome import Fetched, NotFound
+from dmgen.fetchers.process.records import KEY, keyed, require_columns
+from dmgen.fetchers.process.texts import keyword_tags
+from dmgen.fetchers.workspace import Workspace, workspace
+from dmgen.formats.request import quoted
+from dmgen.settings.fetching import Declared, Feed, Fetching
+from dmgen.settings.service import Reading
+
+
+class Job:
+    """With `entity` it fetches only that one. With `full` it starts from no cursor."""
+
+    def __init__(self, context: Context, fetching: Fetching, fetcher: Declared, entity: str | None, full: bool) -> None:
+        self._context = context
+        self._fetching = fetching
+        self._fetcher = fetcher
+        self._entity = entity
+        self._full = full
+        self._notes: list[str] = []
+
+    def run(self) -> Fetched:
+        root, service, feeds = self._context.root, self._fetching.service, self._fetcher.feeds
+        templates = [Template(feed) for feed in feeds]
+        with ENTITIES.reading(root) as connection:
+            asks = [self._ask(feed, Parts(connection, service)) for feed in feeds]
+        staged = []
+        for feed, template, ask in zip(feeds, templates, asks, strict=True):
+            source = fetch(feed, ask, self._context, self._notes)
+            staged.append(stage(source, feed, template, self._fetcher.settings.key, ask, self._notes))
+        with workspace(self._context) as space:
+            staged = [self._keyed(space, *each) for each in zip(feeds, asks, staged, strict=True)]
+            if self._entity is not None and not any(each.records for each in staged):
+                raise NotFound(f"{self._fetcher.id} has no {self._fetcher.settings.category} {quoted(self._entity)}.")
+            # Finding keywords is slow, so others are not kept waiting for it unless one of them wrote in the meantime.
+            with ENTITIES.reading(root) as connection:
+                seen, held = version(parts := Parts(connection, service)), self._held(parts)
+            outcome, changes = self._processed(space, asks, staged, held)
+            with ENTITIES.writing(root) as connection:
+                if version(parts := Parts(connection, service)) != seen and (now := self._held(parts)) != held:
+                    outcome, changes = self._processed(space, asks, staged, now)
+                outcome.changed = insert(space, parts, self._fetching, changes)
+                outcome.notes = list(dict.fromkeys([*self._notes, *self._strays(parts)]))
+        return outcome
+
+    def _ask(self, feed: Feed, parts: Parts) -> Ask:
+        settings, state = self._fetcher.settings, stored_states(parts).get(feed.id)
+        if state and state.key != settings.key and feed.id in parts.fingerprints("records"):
+            message = f"The stored records of {feed.id} go by `{state.key}`, and not by `{settings.key}`."
+            raise self._fetcher.place.at("key").error(
+                message, f"to start anew, run `dmgen fetch --forget {self._fetcher.id}`"
+            )
+        keys: Sequence[str] | None = None if self._entity is None else [self._entity]
+        if keys is None and not (feed.origin.url or feed.origin.path or feed.origin.database):
+            known = parts.read("table", settings.category)
+            keys = [] if known is None else known[KEY].to_pylist()
+        if not state or state.reading != self._reading(feed):
+            return Ask(keys)
+        cursor = Cursor(*state.cursor) if state.cursor and not (self._full and keys is None) else None
+        return Ask(
+            keys, cursor, pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(state.schema))) if state.schema else None
+        )
+
+    def _reading(self, feed: Feed) -> str:
+        """With any of these changed, the records before the cursor would be other ones."""
+        origin = feed.origin
+        reading = [getattr(origin, each.name) for each in fields(Reading)]
+        return digest(origin.url, origin.path, origin.database, origin.sql, origin.cursor, reading, feed.transform)
+
+    def _keyed(self, space: Workspace, feed: Feed, ask: Ask, staged: Staged) -> Staged:
+        if staged.records is None:
+            return staged
+        require_columns(staged.records, self._fetcher, only_key=not ask.is_whole or len(self._fetcher.feeds) > 1)
+        # A server's answer for one key stands, though it may spell the key otherwise.
+        only = None if feed.origin.entity_url else ask.keys
+        return staged._replace(records=keyed(space, staged.records, self._fetcher, only, self._notes))
+
+    def _held(self, parts: Parts) -> list[Holding | None]:
+        return [read_holding(parts, feed.id) for feed in self._fetcher.feeds]
+
+    def _processed(
+        self, space: Workspace, asks: list[Ask], staged: list[Staged], held: list[Holding | None]
+    ) -> tuple[Fetched, dict[str, Change]]:
+        outcome, changes = Fetched(self._fetcher.id), dict[str, Change]()
+        for feed, ask, new, old in zip(self._fetcher.feeds, asks, staged, held, strict=True):
+            state = self._state(feed, new)
+            records, keywords = (old.records, old.keywords) if old else (None, None)
+            prune = self._fetcher.settings.prune and ask.is_whole
+            if prune and records and not new.records:
+                self._notes.append(f"{feed.id} gave no records at all, so none is pruned")
+            if new.records:
+                merge = merged(space, records, new.records, prune=prune, only_new_columns=bool(feed.transform))
+                outcome.count(len(new.records), merge.added, len(merge.fresh) - merge.added, merge.removed)
+                records = merge.records
+            if records and (not old or old.state.tagging != state.tagging or keywords is None):
+                keywords = self._keywords(space, records)
+            elif new.records:
+                keywords = merged_keywords(keywords, self._keywords(space, merge.fresh), merge)
+            changes[feed.id] = (old, Holding(state, records, keywords))
+        return outcome, changes
+
+    def _keywords(self, space: Workspace, records: pa.Table) -> pa.Table:
+        return keyword_tags(space, records, self._fetcher, self._fetching, self._context.tell)
+
+    def _state(self, feed: Feed, staged: Staged) -> State:
+        settings, process = self._fetcher.settings, self._fetcher.process
+        return State(
+            category=settings.category,
+            key=settings.key,
+            text=process.text,
+            links={name: (link.category, link.tag or settings.category) for name, link in settings.links.items()},
+            tagging=digest(__version__, process, self._fetching.categories),
+            reading=self._reading(feed),
+            cursor=staged.cursor,
+            schema=staged.schema.serialize().hex().decode() if staged.schema else None,
+        )
+
+    def _strays(self, parts: Parts) -> list[str]:
+        declared = {feed.id for fetcher in self._fetching.fetchers for feed in fetcher.feeds}
+        strays = (name for name in parts.states() if name not in declared)
+        return [f"{name} is no longer declared; `dmgen fetch --forget {name}` removes what it gave" for name in strays]
+
+
+def forget(context: Context, fetching: Fetching, name: str) -> list[str]:
+    """Remove what this fetcher or source gave, and say which sources those were."""
+    with ENTITIES.reading(context.root) as connection:
+        stored = list(Parts(connection, fetching.service).states())
+    if not (sources := [each for each in stored if f"{each}.".startswith(f"{name}.")]):
+        raise DmError(f"The store holds nothing from `{name}`.", hint=suggest(name, stored, "sources"))
+    with workspace(context) as space, ENTITIES.writing(context.root) as connection:
+        connection.execute("pragma secure_delete = on")
+        insert(space, Parts(connection, fetching.service), fetching, dict.fromkeys(sources, (None, None)))
+    return sources

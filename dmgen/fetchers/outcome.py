@@ -1,0 +1,36 @@
+"""What a fetch tells of itself."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from dmgen.errors import DmError
+from dmgen.formats.request import counted
+
+
+class NotFound(DmError):
+    """No source of a fetcher has the entity that was asked for."""
+
+
+@dataclass
+class Fetched:
+    fetcher: str
+    records: int = 0
+    added: int = 0
+    updated: int = 0
+    removed: int = 0
+    # Whether any entity table did.
+    changed: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    def count(self, records: int, added: int, updated: int, removed: int) -> None:
+        self.records += records
+        self.added += added
+        self.updated += updated
+        self.removed += removed
+
+    def __str__(self) -> str:
+        counts = {"new": self.added, "changed": self.updated, "removed": self.removed}
+        told = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+        rest = told or ("the tags changed" if self.changed else "nothing changed")
+        return f"{self.fetcher}: {counted(self.records, 'record')}; {rest}"

@@ -1,0 +1,1 @@
+"""The second phase: records to tags."""

@@ -1,0 +1,42 @@
+"""The structured columns of records, as tags and as links to other entities."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+import pyarrow as pa
+
+from dmgen.engines.dialect import quoted
+from dmgen.fetchers.process.records import KEY, trimmed
+from dmgen.fetchers.workspace import Column, View, Workspace, in_key_order
+
+
+def column_tags(space: Workspace, records: View, columns: Mapping[str, Column]) -> Iterator[pa.Table]:
+    """`entity`, `tag` and `content` for each value that is not null. Each item of a list is a tag of its own."""
+    single = {name: column for name, column in columns.items() if not column.type.item}
+    if single:
+        names, contents = ", ".join(map(quoted, single)), ", ".join(each.text for each in single.values())
+        rows = f"SELECT {records[KEY]} AS entity, unnest([{names}]) AS tag, unnest([{contents}]) AS content"
+        rest = f"FROM ({rows} FROM {records.name}) WHERE content IS NOT NULL"
+        yield space.select({name: name for name in ("entity", "tag", "content")}, rest)
+    for name, column in columns.items():
+        if column.type.item:
+            item, rows = _items(records, column)
+            rest = f"FROM ({rows}) WHERE item IS NOT NULL"
+            yield space.select({"entity": "entity", "tag": quoted(name), "content": item.text}, rest)
+
+
+def link_ends(space: Workspace, records: View, column: Column) -> pa.Table:
+    """Each `entity` with the key of each `other` that this column names."""
+    item, rows = _items(records, column)
+    other = trimmed(item.text)
+    once = f"QUALIFY row_number() OVER (PARTITION BY entity, {other}) = 1 {in_key_order('entity')}, 2"
+    rest = f"FROM ({rows}) WHERE {other} IS NOT NULL {once if column.type.item else ''}"
+    return space.select({"entity": "entity", "other": other}, rest)
+
+
+def _items(records: View, column: Column) -> tuple[Column, str]:
+    value = f"unnest({column.sql})" if column.type.item else column.sql
+    return Column(
+        "item", column.type.item or column.type
+    ), f"SELECT {records[KEY]} AS entity, {value} AS item FROM {records.name}"

@@ -1,0 +1,129 @@
+"""Free text to tags: the keywords that are listed are known, and other key phrases are tentative."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from dmgen.fetchers.process.context import Phrase, Reading
+from dmgen.fetchers.process.inflections import inflections
+from dmgen.fetchers.process.ranking import term
+from dmgen.fetchers.process.words import Sentence, sentences
+from dmgen.settings.fetcher import Keywords
+
+# The nouns of a phrase, without its adjectives, are a tag as well, which ranks below the whole phrases.
+_CORE_SHARE = 0.1
+_LONGEST_PHRASE = 6
+
+
+class Tag(NamedTuple):
+    # `known`, `tentative`, or `routed` for one mention of a category's keyword, which then has its sentence.
+    group: str
+    tag: str
+    content: str
+    score: float
+    sentence: str | None = None
+
+
+class _Mention(NamedTuple):
+    start: int
+    end: int
+    tag: str
+    is_routed: bool
+
+
+class _Found:
+    """All the mentions of one tag in one record."""
+
+    __slots__ = ("context", "name", "share", "terms")
+
+    def __init__(self, name: str, terms: list[tuple[str, float]]) -> None:
+        self.name = name
+        self.terms = terms
+        self.share = 0.0
+        self.context: dict[str, None] = {}
+
+
+class Tagger:
+    def __init__(self, own: Keywords, routed: Iterable[Keywords]) -> None:
+        # By the last word: the words before it, the tag, and whether a category lists it.
+        self._listed: dict[str, dict[tuple[tuple[str, ...], str, bool], None]] = {}
+        for keywords, is_routed in [(own, False), *((each, True) for each in routed)]:
+            for tag, keyword in ((tag, keyword) for tag, listed in keywords.items() for keyword in listed):
+                *first, last = [word for each in sentences(keyword) for word in each.lower] or [""]
+                for form in inflections(last):
+                    self._listed.setdefault(form, {})[tuple(first), tag, is_routed] = None
+                    if first:
+                        self._listed.setdefault("-".join([*first, form]), {})[(), tag, is_routed] = None
+
+    def tags(self, texts: Iterable[str]) -> list[Tag]:
+        """The known tags, and then the tentative, each by falling score."""
+        counts: Counter[str] = Counter()
+        known: dict[str, _Found] = {}
+        tentative: dict[tuple[str, ...], _Found] = {}
+        routed: list[tuple[str, str, Sentence]] = []
+        for sentence in (each for text in texts for each in sentences(text)):
+            reading, terms = Reading(sentence), list(map(term, sentence.lower, sentence.letters))
+            counts.update([base for base, _ in terms])
+            mentions = list(self._mentions(sentence)) if not self._listed.keys().isdisjoint(sentence.lower) else []
+            for start, end, tag, is_routed in mentions:
+                holder = next((each for each in reading.phrases if each.core < end <= each.end), None)
+                context = (
+                    reading.of_noun(holder, start, end)
+                    if holder and sentence.letters[end - 1] != "J"
+                    else reading.of_other(start, end)
+                )
+                found = known.setdefault(tag, _Found(tag, []))
+                found.terms, found.share = list(dict.fromkeys([*found.terms, *terms[start:end]])), 1.0
+                found.context |= dict.fromkeys(context)
+                routed += [(tag, ", ".join(context), sentence)] if is_routed else []
+            heads = {mention.end for mention in mentions}
+            for phrase in reading.phrases:
+                if phrase.end not in heads:
+                    self._note(phrase, sentence, reading, terms, tentative)
+
+        def score(found: _Found) -> float:
+            return round(found.share * sum(counts[base] * rarity for base, rarity in found.terms), 4)
+
+        def ranked(group: str, found: Iterable[_Found]) -> list[Tag]:
+            tags = [Tag(group, each.name, ", ".join(each.context), score(each)) for each in found]
+            return sorted(tags, key=lambda tag: -tag.score)
+
+        passed_on = [
+            Tag("routed", tag, content, score(known[tag]), " ".join(each.lower)) for tag, content, each in routed
+        ]
+        return [*ranked("known", known.values()), *ranked("tentative", tentative.values()), *passed_on]
+
+    def _mentions(self, sentence: Sentence) -> Iterator[_Mention]:
+        """Where keywords end together, as `drive` and `jump drive` do, only the longest counts."""
+        for end, word in enumerate(sentence.lower, 1):
+            if listed := self._listed.get(word):
+                fitting = [
+                    each
+                    for each in listed
+                    if tuple(sentence.lower[max(0, end - 1 - len(each[0])) : end - 1]) == each[0]
+                ]
+                longest = max((len(first) for first, _, _ in fitting), default=0)
+                for first, tag, is_routed in fitting:
+                    if len(first) == longest:
+                        yield _Mention(end - 1 - longest, end, tag, is_routed)
+
+    def _note(
+        self,
+        phrase: Phrase,
+        sentence: Sentence,
+        reading: Reading,
+        terms: list[tuple[str, float]],
+        tentative: dict[tuple[str, ...], _Found],
+    ) -> None:
+        end = phrase.end
+        whole = max(phrase.core, end - _LONGEST_PHRASE)
+        nouns = max(whole, sentence.letters.rfind("J", whole, end) + 1)
+        context = dict.fromkeys(reading.of_noun(phrase, nouns, end))
+        for start in {whole, nouns}:
+            key = tuple([base for base, _ in terms[start:end]])
+            if not (found := tentative.get(key)):
+                found = tentative[key] = _Found(" ".join(sentence.lower[start:end]), terms[start:end])
+            found.share = max(found.share, 1.0 if start == whole else _CORE_SHARE)
+            found.context |= context

@@ -1,0 +1,21 @@
+"""How much a word tells of a text."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+
+from textblob.en import spelling
+
+from dmgen.fetchers.process.inflections import singular
+
+# The counts are of about a million words of general English.
+_COMMONEST = 2000
+
+
+@lru_cache(maxsize=1 << 17)
+def term(word: str, letter: str) -> tuple[str, float]:
+    """A word's singular, and its rarity. That goes by English at large and not by the other records, so a record's
+    tags are the same however it was fetched."""
+    base = singular(word) if letter == "Z" else word
+    return base, max(0.1, math.log(_COMMONEST / (spelling.get(base, 0) + 5)))

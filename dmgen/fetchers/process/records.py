@@ -1,0 +1,55 @@
+"""Staged records, each under the key of its entity."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dmgen.errors import suggest
+from dmgen.fetchers.workspace import Workspace, in_key_order
+from dmgen.formats.arrays import texts
+from dmgen.formats.names import column_names
+from dmgen.formats.request import counted
+from dmgen.plan.types import matching_names
+from dmgen.settings.fetching import Declared
+
+KEY = "key"
+
+
+def require_columns(records: pa.Table, fetcher: Declared, *, only_key: bool) -> None:
+    for name, place in fetcher.named_columns()[: 1 if only_key else None]:
+        if not matching_names(name, records.column_names):
+            raise place.error(f"The records have no column `{name}`.", suggest(name, records.column_names, "columns"))
+
+
+def keyed(
+    space: Workspace, records: pa.Table, fetcher: Declared, only: Sequence[str] | None, notes: list[str]
+) -> pa.Table:
+    """The first column is the key, as text, and the rows are in its order. Of two with one key, the later is kept."""
+    view, own = space.view(records), matching_names(fetcher.settings.key, records.column_names)[0]
+    if view.columns[own].type.kind in ("list", "row"):
+        raise fetcher.place.at("key").error(f"The key `{own}` must hold single values, and not lists or objects.")
+    others = {name: column for name, column in view.columns.items() if not name == own == KEY}
+    # Parquet cannot hold months and days apart.
+    values = [each.text if "duration" in repr(each.type) else each.sql for each in others.values()]
+    columns = dict(zip(column_names([KEY, *others]), [trimmed(view.columns[own].text), *values], strict=True))
+    table = space.select(columns, f"FROM {view.name}")
+    if keyless := table[KEY].null_count:
+        if keyless == len(table):
+            raise fetcher.place.at("key").error(f"The key `{own}` is empty in every record.")
+        notes.append(f"left out {counted(keyless, 'record')} with no `{own}`")
+    if only is not None:
+        table = table.filter(pc.is_in(table[KEY], texts(list(only))))
+    keys = space.view(pa.Table.from_arrays([table[KEY], pa.arange(0, len(table))], names=[KEY, "row"]))
+    rest = f"FROM {keys.name} WHERE {keys[KEY]} IS NOT NULL GROUP BY {keys[KEY]} {in_key_order(keys[KEY])}"
+    latest = table.take(space.select({"row": f"max({keys['row']})"}, rest)["row"])
+    if repeats := len(table) - table[KEY].null_count - len(latest):
+        notes.append(f"{counted(repeats, 'record')} gave way to a later one with the same `{own}`")
+    return latest
+
+
+def trimmed(text: str) -> str:
+    """SQL for a text as a key. A blank one is no key."""
+    return f"nullif(trim({text}, E' \\t\\r\\n'), '')"
