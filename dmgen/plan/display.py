@@ -67,8 +67,9 @@ def as_json(value: Any) -> str:
 
 def rows_as_json(fields: Sequence[Field], rows: Iterable[Record]) -> list[str]:
     """The JSON text of an object for each row."""
-    keys = [as_json(name) + ": " for name, _ in fields]
-    return ["{" + ", ".join(map(str.__add__, keys, map(as_json, row))) + "}" for row in rows]
+    pattern = "{" + ", ".join(as_json(name).replace("%", "%%") + ": %s" for name, _ in fields) + "}"
+    columns = [[_JSON_WRITERS[type(value)](value) for value in column] for column in zip(*rows, strict=True)]
+    return [pattern % cells for cells in zip(*columns, strict=True)]
 
 
 def _nested_text(value: Any, type_: Type) -> str:
@@ -95,7 +96,7 @@ _JSON_WRITERS: dict[type, Callable[[Any], str]] = {
     int: str,
     float: lambda value: repr(published(value)) if math.isfinite(value) else "null",
     Decimal: "{:f}".format,
-    str: json.JSONEncoder(ensure_ascii=False).encode,
+    str: json.encoder.encode_basestring,
     date: _iso_json,
     datetime: _iso_json,
     Duration: _iso_json,

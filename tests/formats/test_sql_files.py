@@ -139,3 +139,13 @@ def test_a_row_that_would_replace_another_is_never_counted_twice(project, column
     for first in (verb, "INSERT"):
         assert project.query(dump(first, 3)) == 35
         assert "line 3 needs a database" in project.query_error(dump(first, 2))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_run_of_like_inserts_keeps_its_rows_and_their_lines(project, line_end):
+    values = ["(1, 'a;\nINSERT INTO t VALUES(9)')", "(2, 'b') RETURNING abs(n)", "(3, 'c')", "(4, 'd')"]
+    text = "CREATE TABLE t (n int, s text);\n" + "".join(f"INSERT INTO t VALUES{each};\n" for each in values)
+    project.write("sources/S/d.sql", text.replace("\n", line_end))
+    assert [row["n"] for row in project.query('Table("S.d.t")')] == [1, 2, 3, 4]
+    project.write("sources/S/d.sql", f"{text}INSERT INTO t VALUES(5);\n".replace("\n", line_end))
+    assert "line 7 has 1 value for 2 columns" in project.query_error('Table("S.d.t")')

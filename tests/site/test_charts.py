@@ -271,3 +271,10 @@ def test_a_few_periods_each_get_their_own_label(build, visit, period, days, labe
     )
     for chart in page.locator(".plot").all():
         assert chart.locator(".role-axis-label").first.locator("text").all_text_contents() == labels
+
+
+def test_a_heat_map_bins_whole_numbers_only_where_they_range_widely(build, visit):
+    rows = [{"hour": n % 24, "score": n * 37} for n in range(240)]
+    cells = data(visit(build('Heatmap(t, x = :hour, y = :score, id = "heat")', t=rows) / "index.html"), "heat")
+    found = {(cell["hour"], cell["score"]): cell["count"] for cell in cells}
+    assert found == Counter((row["hour"], row["score"] // 500 * 500) for row in rows)

@@ -31,6 +31,7 @@ _KNOWN = re.compile(
 )
 _HOLDS_CODE = re.compile(r"(?is)INSERT|REPLACE|COMMENT|CREATE\b[^(]*\b(?:FUNCTION|PROCEDURE|TRIGGER|RULE|EVENT)\b")
 _HIDDEN_INSERT = re.compile(r"(?im)^[ \t]*INSERT\s+INTO\b")
+_INSERT_HEAD = re.compile(r"""(?i)INSERT INTO [\w."`]++(?: ?\([\w"`, ]++\))? VALUES(?= ?\()""")
 _COPY_END = re.compile(r"(?m)^\\\.\r?$")
 
 
@@ -80,7 +81,8 @@ def statements(source: Input, request: Request) -> Iterator[Statement]:
                 raise DmError(f"{source.shown}, line {line} starts a statement that is cut short inside a quote.")
             if position == end:
                 return
-        statement = Statement(text[position:end], line, mysql)
+        whole, end = _with_its_kin(text, position, end, mysql) if delimiter == ";" else (text[position:end], end)
+        statement = Statement(whole, line, mysql)
         advance(min(end + len(delimiter), len(text)))
         if in_trigger or (delimiter == ";" and _TRIGGER.match(statement.text)):
             in_trigger = statement.text.strip().upper() != "END" and not statement.text.rstrip().endswith("$")
@@ -93,6 +95,21 @@ def statements(source: Input, request: Request) -> Iterator[Statement]:
             yield statement._replace(line=line, rows=advance(found.start()))
         else:
             yield _checked(statement, source)
+
+
+def _with_its_kin(text: str, start: int, end: int, mysql: bool) -> tuple[str, int]:
+    """A statement and its end. A run of INSERTs that start alike, a line for each row, is read as one, for speed."""
+    parts = [text[start:end]]
+    if head := _INSERT_HEAD.match(parts[0]):
+        line_end = "\r\n" if text.startswith(";\r", end) else "\n"
+        joint, body = f";{line_end}{head[0]}", _body(mysql, ";")
+        while text.startswith(joint, end) and parts[-1].endswith(")") and "returning" not in parts[-1].lower():
+            following = _end(body, text, end + len(joint))
+            if not text.startswith(";", following):
+                break
+            parts.append(text[end + len(joint) : following])
+            end = following
+    return ",\n".join(parts), end
 
 
 def _checked(statement: Statement, source: Input) -> Statement:

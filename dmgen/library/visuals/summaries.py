@@ -15,6 +15,8 @@ from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Uses
 from dmgen.plan.types import DATE, FLOAT, INT, NULL
 
 _BINS = 30
+# Enough for ages, or for the years of a century.
+_WHOLE_CELLS = 150
 _QUANTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
 
 
@@ -39,7 +41,7 @@ def heatmap(
     call: Call, table: Argument, x: Argument | None = None, y: Argument | None = None, **named: Argument
 ) -> Visual:
     """A cell for each `x` and `y`, shaded by `color`: the third column of a table that has three, or else the number of
-    rows. Numbers with fractions are put in `bins`.
+    rows. Numbers with fractions, and whole ones that range over more than 150, are put in `bins`.
 
         Heatmap(games, x = :level, y = :genome, color = Mean(:score))
     """
@@ -53,7 +55,7 @@ def heatmap(
     if shown.expr("color").uses & Uses.AGGREGATE:
         for channel in "xy":
             name, type_ = shown.names[channel][0], shown.expr(channel).type
-            if type_.is_number and (type_ != INT or "bins" in named):
+            if type_.is_number and (type_ != INT or "bins" in named or _is_wide(shown, channel)):
                 _bin(shown, channel, (name, f"{name}_end"), named["bins"].count(1) if "bins" in named else _BINS)
     shown.default("x", "y")
     return shown.visual("color")
@@ -115,6 +117,12 @@ def _take_numbers(shown: Channels, channel: str) -> Expr:
         present = [exprs.test("gt", values, Literal(-1e300, FLOAT)), exprs.test("lt", values, Literal(1e300, FLOAT))]
     shown.table = steps.where(shown.table, exprs.all_of(present))
     return values
+
+
+def _is_wide(shown: Channels, channel: str) -> bool:
+    values = shown.expr(channel)
+    is_plain = not values.uses & Uses.AGGREGATE and not values.parameters
+    return is_plain and bin_width(shown.call, shown.table, values, _WHOLE_CELLS, None) != exprs.integer(1)
 
 
 def _bin(shown: Channels, channel: str, names: tuple[str, str], most: int, step: Argument | None = None) -> None:
