@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from dmgen.cache.fingerprints import content_of
 from dmgen.catalog.files import InputSource
 from dmgen.catalog.source import Context, Provider, Source
 from dmgen.data.uploads import Upload, uploads_for
 from dmgen.formats.request import Input
+from dmgen.settings.schema import section
 from dmgen.settings.service import TableSettings
 
 
@@ -21,8 +21,7 @@ class UploadSource(InputSource):
 
     @classmethod
     def of(cls, upload: Upload, context: Context) -> UploadSource:
-        reading: dict[str, Any] = upload.reading
-        settings = TableSettings(**reading, description=f"Uploaded by {upload.owner}.")
+        settings = section(TableSettings)(upload.reading | {"description": f"Uploaded by {upload.owner}."})
         return cls(upload.id, settings, "“How to read it” when you upload the file", context, upload)
 
     def origin(self) -> str:

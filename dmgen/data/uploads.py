@@ -29,7 +29,7 @@ class Upload(NamedTuple):
     # Its name on the owner's machine.
     original: str
     # How the owner said to read it, by the keys of service.toml.
-    reading: dict[str, str]
+    reading: dict[str, object]
     # Users and groups.
     shared: Sequence[str] = ()
 

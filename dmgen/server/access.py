@@ -1,54 +1,123 @@
-"""Who may ask the server for what."""
+"""The gate before every route: it checks Host and Origin, learns who asks, and closes what is not marked open."""
 
 from __future__ import annotations
 
+import asyncio
 import ipaddress
-import secrets
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from urllib.parse import urlencode
 
+from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.routing import BaseRoute, Match, Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-# On loopback anyone may view what a build would publish. All else under /-/ needs the token.
-_OPEN = ("/-/events", "/-/live.js")
+from dmgen.errors import DmError
+from dmgen.server.sign_in import SignIn, sign_in_page
+
+# More of one user's requests wait their turn, so that nobody can take every thread.
+REQUESTS_A_USER = 24
+_HEADERS = {
+    "cache-control": "no-store",
+    "content-security-policy": "frame-ancestors 'self'",
+    "cross-origin-resource-policy": "same-origin",
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+}
+
+
+class OpenRoute(Route):
+    """On loopback it needs no sign-in."""
+
+
+class OpenStream(OpenRoute):
+    """It holds no thread while it lasts, so it does not count among a user's requests."""
+
+
+class EntranceRoute(Route):
+    """A part of signing in, and so open on any address."""
 
 
 def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
+    address = _address(host)
+    return address.is_loopback if address else host == "localhost" or host.endswith(".localhost")
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, token: str, *, on_loopback: bool) -> None:
+    """`hosts` are the names that the server answers to, besides those of loopback."""
+
+    def __init__(
+        self, app: ASGIApp, routes: Sequence[BaseRoute], sign_in: SignIn, hosts: Collection[str], *, on_loopback: bool
+    ) -> None:
         self._app = app
-        self._token = token
+        self._routes = routes
+        self._sign_in = sign_in
+        self._hosts = {host.lower() for host in hosts}
         self._on_loopback = on_loopback
+        self._turns: dict[str | None, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(REQUESTS_A_USER))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await (self._answer(Request(scope)) or self._app)(scope, receive, send)
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
 
-    def _answer(self, request: Request) -> Response | None:
-        """The reply to a request that goes no further."""
-        path = request.scope["path"]
-        host = request.headers.get("host", "").lower()
-        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-        # Another site could otherwise point its own name at this machine, and read the replies.
-        if self._on_loopback and not is_loopback(name):
-            return PlainTextResponse("This server answers only to localhost.", 403)
-        # Cookies are not kept apart by port, so the name is.
-        cookie = f"dmgen-token-{(request.scope.get('server') or ('', 0))[1]}"
-        if self._is_token(request.query_params.get("token")):
-            others = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
+        request = Request(scope)
+        request.state.user = None
+        route = next((route for route in self._routes if route.matches(scope)[0] == Match.FULL), None)
+        try:
+            refusal = self._foreign(request) or self._unknown(request, route)
+        except DmError as fault:
+            refusal = PlainTextResponse(str(fault), 500)
+        async with nullcontext() if refusal or isinstance(route, OpenStream) else self._turns[request.state.user]:
+            await (refusal or self._app)(scope, receive, send_with_headers)
+
+    def _foreign(self, request: Request) -> Response | None:
+        """Another site could point its own name at this machine and read the replies, or have a browser write here."""
+        name = _host_name(request)
+        if not (is_loopback(name) or name in self._hosts or (_address(name) and not self._on_loopback)):
+            return PlainTextResponse("This server does not answer to that name. `--allow-host` adds one.", 403)
+        host, origin = request.headers["host"].lower(), request.headers.get("origin")
+        is_write = request.method not in ("GET", "HEAD")
+        if (origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")) or (
+            is_write and request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        ):
+            return PlainTextResponse("This request comes from another site.", 403)
+        return None
+
+    def _unknown(self, request: Request, route: BaseRoute | None) -> Response | None:
+        path, query = request.scope["path"], request.query_params
+        if request.method == "GET" and self._sign_in.is_token(query.get("token")):
+            others = urlencode([pair for pair in query.multi_items() if pair[0] != "token"])
             response = RedirectResponse("/" + path.lstrip("/\\") + (others and f"?{others}"), 303)
-            response.set_cookie(cookie, self._token, httponly=True, samesite="lax")
-            return response
-        is_open = self._on_loopback and (not path.startswith("/-/") or path in _OPEN)
-        if is_open or self._is_token(request.cookies.get(cookie)):
+            return self._sign_in.with_token(request, response)
+        request.state.user = self._sign_in.user(request)
+        is_local = self._on_loopback and is_loopback(_host_name(request)) and not _is_forwarded(request)
+        is_open = isinstance(route, OpenRoute) and (route.path.startswith("/-/") or not path.startswith("/-/"))
+        if request.state.user or isinstance(route, EntranceRoute) or (is_local and is_open):
             return None
-        return PlainTextResponse("Open the link with the token that `dmgen serve` printed.", 403)
+        if request.method != "GET":
+            return PlainTextResponse("You are not signed in. Sign in, in another tab, and try again.", 403)
+        return sign_in_page(request, self._sign_in, status=403)
 
-    def _is_token(self, given: str | None) -> bool:
-        return given is not None and secrets.compare_digest(given.encode(errors="replace"), self._token.encode())
+
+def _is_forwarded(request: Request) -> bool:
+    """A proxy on this machine brings readers from elsewhere."""
+    return "x-forwarded-for" in request.headers or "forwarded" in request.headers
+
+
+def _host_name(request: Request) -> str:
+    host = request.headers.get("host", "").lower()
+    return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None

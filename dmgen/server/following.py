@@ -5,13 +5,11 @@ from __future__ import annotations
 import threading
 import time
 from contextlib import suppress
-from pathlib import Path
 
 from dmgen.catalog.catalog import Catalog
 from dmgen.errors import DmError
-from dmgen.project.project import Options, Project
-from dmgen.server.live_site import LiveSite
 from dmgen.server.watcher import Watcher
+from dmgen.server.workbench import Workbench
 
 _POLL_SECONDS = 2.0
 # A slow source is left alone for this many times as long as asking it took.
@@ -19,11 +17,10 @@ _POLL_PATIENCE = 10
 
 
 class Follower:
-    def __init__(self, live: LiveSite, root: Path, options: Options) -> None:
-        self._live = live
-        self._root = root
-        self._options = options._replace(progress=None)
-        self._own = [root / name for name in ("dmgen.toml", "sites", "templates", "sources")]
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+        self._live = bench.live
+        self._own = [bench.root / name for name in ("dmgen.toml", "sites", "templates", "sources")]
         self._stopped = threading.Event()
         self._watcher = Watcher(self._changed)
         self._watcher.follow(self._own)
@@ -35,7 +32,7 @@ class Follower:
         self._watcher.stop()
 
     def _changed(self) -> None:
-        self._live.changed()
+        self._live.update(self._live.renew())
         self._follow_sources()
 
     def _follow_sources(self) -> None:
@@ -43,21 +40,29 @@ class Follower:
             linked = [
                 path.resolve() for folder in self._own for path in [folder, *folder.rglob("*")] if path.is_symlink()
             ]
-            self._watcher.follow([*self._own, *linked, *Project(self._root, self._options).catalog.watched_paths()])
+            self._watcher.follow([*self._own, *linked, *self._bench.project(None).catalog.watched_paths()])
 
     def _poll(self) -> None:
         wait = _POLL_SECONDS
         while not self._stopped.wait(wait):
-            start, run = time.monotonic(), self._live.edition.run
-            if run is None:
-                continue
-            with suppress(DmError, OSError):
-                project = Project(self._root, self._options)
-                asked = [each for each in project.catalog.polled_ids() if each in run.tables.asked_for]
-                if any(_version(project.catalog, each) != _version(run.project.catalog, each) for each in asked):
-                    self._watcher.nudge()
-                project.store.trim()
+            start, run, pages = time.monotonic(), self._live.edition.run, self._bench.pages
+            readings: list[tuple[str | None, tuple[Catalog, set[str]]]] = []
+            readings += [(None, (run.project.catalog, run.tables.asked_for))] if run else []
+            opened = [key for key, readers in list(pages.open_pages.items()) if readers]
+            readings += [(key[0], reading) for key in opened if (reading := pages.readings.get(key))]
+            if any(self._has_changed(user, *reading) for user, reading in readings):
+                self._watcher.nudge()
             wait = max(_POLL_SECONDS, (time.monotonic() - start) * _POLL_PATIENCE)
+
+    def _has_changed(self, user: str | None, read: Catalog, table_ids: set[str]) -> bool:
+        try:
+            project = self._bench.project(user)
+            asked = table_ids.intersection(project.catalog.polled_ids(list(table_ids)))
+            has_changed = any(_version(project.catalog, each) != _version(read, each) for each in asked)
+            project.store.trim()
+        except (DmError, OSError):
+            return False
+        return has_changed
 
 
 def _version(catalog: Catalog, table_id: str) -> str | None:

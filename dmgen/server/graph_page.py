@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
-from dmgen.server.live_site import LiveSite
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from dmgen.data.accounts import TOKEN_USER
 from dmgen.server.own_pages import own_page
+from dmgen.server.visit import bench_of
 
 # The kinds of step in each column of the picture. Any other kind is preparing a view.
 _COLUMNS = {"load": 0, "query": 1, "profile": 1, "groups": 1, "draw": 3, "render": 4}
@@ -12,7 +17,10 @@ _COLUMN_WIDTH, _BOX_WIDTH, _ROW_HEIGHT = 240, 210, 46
 _MOST_IN_A_COLUMN = 60
 
 
-def graph_page(live: LiveSite) -> str:
+def graph_page(request: Request) -> Response:
+    if request.state.user != TOKEN_USER:
+        raise HTTPException(403, "The build graph needs the server's token.")
+    live = bench_of(request).live
     run = live.whole[0].run if live.whole else None
     steps = sorted(run.steps.done, key=lambda step: step.started) if run else []
     places: dict[str, tuple[int, int]] = {}
@@ -24,6 +32,7 @@ def graph_page(live: LiveSite) -> str:
     drawn = [step for step in steps if step.title in places]
     edges = [(places[need], places[step.title]) for step in drawn for need in step.needs if need in places]
     return own_page(
+        request,
         "graph.html",
         steps=steps,
         boxes=[(step, *places[step.title]) for step in drawn],
@@ -32,5 +41,5 @@ def graph_page(live: LiveSite) -> str:
         width=4 * _COLUMN_WIDTH + _BOX_WIDTH,
         height=max((y for _, y in places.values()), default=0) + _ROW_HEIGHT,
         total=max((step.started + step.seconds for step in steps), default=0) or 1,
-        error=live.error,
+        error="\n\n".join(dict.fromkeys(live.faults.values())),
     )

@@ -1,4 +1,4 @@
-"""The files being served, kept current: first the pages that are open, and the rest once changes have stopped."""
+"""The anonymous reader's files, kept current: first the pages that are open, and the rest once changes have stopped."""
 
 from __future__ import annotations
 
@@ -7,18 +7,20 @@ import threading
 import time
 import traceback
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
 
 from dmgen.errors import DmError, DmErrors
-from dmgen.project.project import Options, Project
-from dmgen.project.run import Run
+from dmgen.project.project import Options
+from dmgen.server.assembly import programs_at
 from dmgen.server.edition import Edition
 from dmgen.site.output import Site
 
 # The whole site waits this long after a change, so that it does not slow the open pages of the next one.
 _REST_SECONDS = 0.4
+# Stands for a program's name where a fault is the whole site's.
+_SITE = ""
 NAMED_BY_CONTENT = re.compile(r"assets/[^/]+-[0-9a-f]{12}\.\w+")
 
 
@@ -35,7 +37,8 @@ class LiveSite:
         self.edition = Edition(time.time_ns() // 1000, root, options)
         # The last edition that was built whole, with its site.
         self.whole: tuple[Edition, Site] | None = None
-        self.error: str | None = None
+        # By program.
+        self.faults: dict[str, str] = {}
         # Called, on any thread, when a status may have changed.
         self.listeners: set[Callable[[], None]] = set()
         self.open_pages: Counter[str] = Counter()
@@ -46,14 +49,16 @@ class LiveSite:
         self._outdated: set[str] = set()
         # The edition of each page that is newer than the whole site.
         self._newer: dict[str, int] = {}
-        # Whether only building the whole site showed the error, so that only that can clear it.
-        self._error_is_elsewhere = False
+        self._programs: Collection[str] = ()
+        # The programs whose fault only building the whole site showed, so that only that can clear it.
+        self._faulty_elsewhere: set[str] = set()
         self._lock = threading.RLock()
         self._rest: threading.Timer | None = None
 
     def status(self, path: str) -> Status:
         with self._lock:
-            return Status(self._newer.get(path, self.whole[0].number if self.whole else -1), self.error)
+            edition = self._newer.get(path, self.whole[0].number if self.whole else -1)
+            return Status(edition, self._own_fault(path) or self.faults.get(_SITE))
 
     def file(self, path: str) -> tuple[bytes | None, Status]:
         """The newest good form of a file. A page that the last change has not reached yet is made now."""
@@ -63,23 +68,31 @@ class LiveSite:
         with self._lock:
             return self._files.get(path), self.status(path)
 
-    def changed(self) -> None:
+    def renew(self) -> Edition:
+        """The project has changed: no page that is asked for from now on is older."""
+        with self._lock:
+            old, edition = self.edition, Edition(self.edition.number + 1, self._root, self._options)
+            self.edition = edition
+            self._stop_resting()
+        threading.Thread(target=old.close, daemon=True).start()
+        self.notify()
+        return edition
+
+    def update(self, edition: Edition) -> None:
         """Bring the open pages up to date now, and the rest soon."""
         start = time.perf_counter()
-        with self._lock:
-            old, self.edition = self.edition, Edition(self.edition.number + 1, self._root, self._options)
-            edition, pages = self.edition, [path for path, readers in list(self.open_pages.items()) if readers]
-        self._stop_resting()
-        threading.Thread(target=old.close, daemon=True).start()
-        if pages and all(self._build(edition, path) for path in pages):
+        pages = [path for path, readers in list(self.open_pages.items()) if readers]
+        if pages and all([self._build(edition, path) for path in pages]):  # noqa: C419
             self._tell(f"Updated {', '.join(pages)} in {(time.perf_counter() - start) * 1000:.0f} ms.")
-        self._rest = threading.Timer(_REST_SECONDS if pages else 0, self._build, (edition, None))
-        self._rest.daemon = True
-        self._rest.start()
+        with self._lock:
+            if edition is self.edition:
+                self._rest = threading.Timer(_REST_SECONDS, self._build, (edition, None))
+                self._rest.daemon = True
+                self._rest.start()
 
-    def new_run(self) -> Run:
-        """A run of its own, for a question that is no page of the site."""
-        return Run(Project(self._root, self._options))
+    def has_folder(self, folder: str) -> bool:
+        with self._lock:
+            return any(path.casefold().startswith(f"{folder.casefold()}/") for path in self._files)
 
     def notify(self) -> None:
         for listener in list(self.listeners):
@@ -96,44 +109,58 @@ class LiveSite:
         if self._rest:
             self._rest.cancel()
 
+    def _own_fault(self, path: str) -> str | None:
+        return next((self.faults.get(name) for name in programs_at(path, self._programs)), None)
+
     def _build(self, edition: Edition, only: str | None) -> bool:
-        site, error = None, None
+        site = None
         try:
-            site = edition.render(only)
+            site, programs = edition.render(only)
         except (DmError, DmErrors) as fault:
-            error = str(fault)
+            programs = {_SITE: str(fault)}
         except Exception:
             # The server outlives a fault in dmgen itself, so that the next change gets its chance.
-            error = f"dmgen failed:\n{traceback.format_exc()}"
+            programs = {_SITE: f"dmgen failed:\n{traceback.format_exc()}"}
         with self._lock:
             if edition is not self.edition:
                 return False
+            self._report({name: fault for name, fault in programs.items() if fault}, is_whole=only is None)
             if site:
+                self._programs = programs.keys()
                 self._publish(edition, site, only)
-            self._report(error, is_whole=only is None)
         self.notify()
-        return site is not None
+        return site is not None and (only is None or only in site.files)
 
     def _publish(self, edition: Edition, site: Site, only: str | None) -> None:
+        # While it is watched, a program that fails keeps its last good pages.
+        keeps_last_good = self._options.watch and bool(self.faults)
         if only:
             self._files |= site.files
             self._outdated -= site.files.keys()
-            self._newer[only] = edition.number
-            if only not in site.files:
+            if only in site.files or only in self._files:
+                self._newer[only] = edition.number
+            if only not in site.files and not (keeps_last_good and self._own_fault(only)):
                 self._files.pop(only, None)
             return
         # A page that was opened a moment ago may still ask for data that the whole site names otherwise.
         earlier = {path: data for path, data in self._files.items() if NAMED_BY_CONTENT.fullmatch(path)}
-        kept = {path: data for path, data in earlier.items() if path not in self._outdated}
+        kept = {path: data for path, data in earlier.items() if path not in self._outdated or keeps_last_good}
         self._outdated = kept.keys() - site.files.keys()
+        if keeps_last_good:
+            kept |= {path: data for path, data in self._files.items() if self._own_fault(path)}
         self._files, self._newer, self.whole = kept | site.files, {}, (edition, site)
         if edition.run:
             edition.run.steps.remember()
 
-    def _report(self, error: str | None, *, is_whole: bool) -> None:
-        if error is None and not is_whole and self._error_is_elsewhere:
-            return
-        if error != self.error:
-            self._tell(error or "The error is mended.")
-            self._error_is_elsewhere = is_whole and error is not None
-        self.error = error
+    def _report(self, faults: dict[str, str], *, is_whole: bool) -> None:
+        if not is_whole:
+            faults = {name: self.faults[name] for name in self._faulty_elsewhere} | faults
+        news = {name: fault for name, fault in faults.items() if fault != self.faults.get(name)}
+        for message in dict.fromkeys(news.values()):
+            self._tell(message)
+        if self.faults and not faults:
+            self._tell("The error is mended.")
+        self._faulty_elsewhere = {
+            name for name in faults if (is_whole if name in news else name in self._faulty_elsewhere)
+        }
+        self.faults = faults

@@ -1,4 +1,4 @@
-"""The templates of the server's own pages."""
+"""The server's own pages, from the templates in assets/."""
 
 from __future__ import annotations
 
@@ -6,15 +6,28 @@ from functools import cache
 from pathlib import Path
 
 import jinja2
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
 
+from dmgen.data.accounts import TOKEN_USER
+from dmgen.server.page_policy import confining_policy
 from dmgen.site.templating import BUILT_IN
 
+ASSETS = Path(__file__).with_name("assets")
 
-def own_page(template: str, **values: object) -> str:
+
+def own_page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
+    user = request.state.user
+    shared = {"user": user, "holds_token": user == TOKEN_USER, "here": request.scope["path"]}
+    html = own_text(template, **shared | values)
+    return HTMLResponse(html, status, {"content-security-policy": confining_policy()})
+
+
+def own_text(template: str, **values: object) -> str:
     return _environment().get_template(template).render(values)
 
 
 @cache
 def _environment() -> jinja2.Environment:
-    loader = jinja2.FileSystemLoader([Path(__file__).with_name("assets"), BUILT_IN])
+    loader = jinja2.FileSystemLoader([ASSETS, BUILT_IN])
     return jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)

@@ -5,50 +5,73 @@ from __future__ import annotations
 import os
 import secrets
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from types import FrameType
+from urllib.parse import quote
 
 import uvicorn
+from anyio.to_thread import current_default_thread_limiter
 
+from dmgen.data.accounts import ACCOUNTS
+from dmgen.data.likes import LIKES
+from dmgen.data.programs import PROGRAMS
+from dmgen.data.uploads import UPLOADS
 from dmgen.errors import DmError
 from dmgen.project.project import Options
 from dmgen.server.access import Gate, is_loopback
 from dmgen.server.app import application
 from dmgen.server.following import Follower
-from dmgen.server.live_site import LiveSite
+from dmgen.server.sign_in import SignIn
+from dmgen.server.workbench import Workbench
+from dmgen.settings.project import load_settings
 
 _DEFAULT_PORTS = range(8000, 8020)
+_THREADS = 500
 
 
-def serve_site(root: Path, options: Options, host: str, port: int | None, tell: Callable[[str], None]) -> None:
+def serve_site(
+    root: Path, options: Options, host: str, port: int | None, more_hosts: Sequence[str], tell: Callable[[str], None]
+) -> None:
+    """It starts whatever is wrong with the programs, since the editor is where they get mended."""
     if not root.is_dir():
         raise DmError(f"There is no folder {root}.", hint="`dmgen init DIR` starts a project")
     root, watch = root.resolve(), options.watch
+    for store in (ACCOUNTS, LIKES, PROGRAMS, UPLOADS):
+        # One that a newer dmgen wrote is refused now, and not at some later request.
+        store.rows(root, "select 1")
+    if not watch:
+        load_settings(root)
     token = os.environ.get("DMGEN_TOKEN") or secrets.token_urlsafe(24)
-    live = LiveSite(root, options, tell)
+    bench = Workbench(root, options, tell)
 
     class Server(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            # Requests that wait for their user's turn hold a thread each.
+            current_default_thread_limiter().total_tokens = _THREADS
+            await super().startup(sockets)
+
         def handle_exit(self, sig: int, frame: FrameType | None) -> None:
             # Open pages hold their connections for good, so they are told that it is over.
             super().handle_exit(sig, frame)
-            live.notify()
+            bench.live.notify()
 
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
-        stack.callback(live.close)
+        stack.callback(bench.live.close)
         if watch:
-            stack.callback(Follower(live, root, options).stop)
-        if not live.build_whole() and not watch:
-            raise DmError("There is no site to serve.", hint="`dmgen serve --watch` waits for the cure")
-        app = application(live, watch=watch, is_stopping=lambda: server.should_exit)
-        gate = Gate(app, token, on_loopback=is_loopback(listener.getsockname()[0]))
+            stack.callback(Follower(bench).stop)
+        bench.live.build_whole()
+        sign_in, on_loopback = SignIn(root, token), is_loopback(listener.getsockname()[0])
+        app = application(bench, sign_in, lambda: server.should_exit)
+        hosts = [*more_hosts] if on_loopback else [*more_hosts, host, socket.gethostname()]
+        gate = Gate(app, app.routes, sign_in, hosts, on_loopback=on_loopback)
         config = uvicorn.Config(gate, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=2)
         server: Server = Server(config)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        tell(f"Serving at {address}/?token={token}" + (", and watching for changes" if watch else ""))
-        tell("  With that token, /-/catalog shows the tables and /-/graph the build.")
+        tell(f"Serving at {address}/?token={quote(token)}" + (", and watching for changes" if watch else ""))
+        tell("  That link signs you in, to edit programs, use consoles and upload tables.")
         server.run([listener])
 
 

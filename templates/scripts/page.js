@@ -69,7 +69,7 @@ async function showViews() {
 }
 
 async function start() {
-  page = JSON.parse(document.getElementById("dmgen-page").textContent);
+  page = JSON.parse(document.querySelector("script#dmgen-page").textContent);
   model = await load(page.model ?? { views: [] });
   views = [...document.querySelectorAll("[data-view]")].map((element) => {
     const number = +element.dataset.view;
@@ -85,9 +85,9 @@ async function start() {
 }
 
 // What the reader has set up carries over to the new page: open tabs, grids' order, and charts that kept their spec.
-async function refresh() {
-  const reply = await fetch(location.href, { cache: "no-store" });
-  const next = new DOMParser().parseFromString(await reply.text(), "text/html");
+async function refresh(html) {
+  html ??= await (await fetch(location.href, { cache: "no-store" })).text();
+  const next = new DOMParser().parseFromString(html, "text/html");
   const coming = JSON.parse(next.getElementById("dmgen-page")?.textContent ?? "{}");
   if (coming.frame !== page.frame) return location.reload();
   // Loaded now, so that no frame is painted between the old charts and the new.
@@ -130,7 +130,7 @@ async function data(id) {
 window.dmgen = {
   ready,
   data,
-  refresh: () => takeTurn(refresh),
+  refresh: (html) => takeTurn(() => refresh(html)),
   receive: (value) => (document.currentScript.received = value),
 };
 

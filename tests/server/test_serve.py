@@ -1,17 +1,14 @@
 """A real server on loopback, and a real browser."""
 
-import http.client
-import os
 import re
 import shutil
-import signal
 import sqlite3
-import subprocess
 import time
 from contextlib import closing
 
 import pytest
 from browser import chromium, data, ready, visit  # noqa: F401
+from serving import people, servers  # noqa: F401
 
 PROGRAM = """import "_lib.dm"
 input item = Dropdown(t:item)
@@ -21,40 +18,12 @@ for n in 0..40 { "Line {n}" }
 LIBRARY = 't = Table("S.t")\nfunction Scale(x) = x * {}'
 
 
-class Server:
-    def __init__(self, project, *arguments):
-        command, environment = project.command("serve", "--port", 0, *arguments), os.environ | {"DMGEN_TOKEN": "key"}
-        self.log = project.root.parent / "serve.log"
-        with self.log.open("w") as log:
-            self.process = subprocess.Popen(command, stderr=log, env=environment)
-        while not (found := re.search(r"http://127.0.0.1:(\d+)/", self.log.read_text())):
-            assert self.process.poll() is None, self.log.read_text()
-            time.sleep(0.02)
-        self.url, self.port = found[0], int(found[1])
-
-    def get(self, path, **headers):
-        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)) as connection:
-            connection.request("GET", path, headers=headers)
-            reply = connection.getresponse()
-            return reply.status, reply.read().decode(), reply.headers
-
-
 @pytest.fixture
-def serve(project):
+def serve(project, servers):  # noqa: F811
     project.write("sources/S/t.csv", "item,amount\na,1\nb,2\n")
     project.write("sites/_lib.dm", LIBRARY.format(1))
     project.write("sites/index.dm", PROGRAM)
-    servers = []
-
-    def start(*arguments):
-        servers.append(Server(project, *arguments))
-        return servers[-1]
-
-    yield start
-    for server in servers:
-        server.process.send_signal(signal.SIGINT)
-        server.process.wait(20)
-        assert "Traceback" not in server.log.read_text()
+    return servers
 
 
 def shows(page, total):
@@ -62,8 +31,20 @@ def shows(page, total):
     assert data(page, "total") == [{"value": total}]
 
 
-def test_the_open_page_follows_in_place_with_its_scroll_and_inputs(project, serve, visit):  # noqa: F811
-    page = visit(serve("--watch").url, "item=b")
+@pytest.fixture(params=["anonymous", "signed in"])
+def open_front(request, people):  # noqa: F811
+    """The two get their pages in different ways."""
+
+    def opened(server, query=""):
+        page = people(server.user("owner") if request.param == "signed in" else server, f"/index.html{query}")
+        ready(page)
+        return page
+
+    return opened
+
+
+def test_the_open_page_follows_in_place_with_its_scroll_and_inputs(project, serve, open_front):
+    page = open_front(serve("--watch"), "?item=b")
     page.evaluate("window.stayed = true; scrollTo(0, 300)")
     project.write("sources/S/t.csv", "item,amount\nab,9\nb,5\n")
     shows(page, 5)
@@ -79,9 +60,9 @@ def test_the_open_page_follows_in_place_with_its_scroll_and_inputs(project, serv
     page.get_by_text("Own brand").wait_for()
 
 
-def test_an_error_shows_over_the_last_good_page_and_clears(project, serve, visit):  # noqa: F811
-    page = visit(serve("--watch").url)
-    for path, mended in (("sites/index.dm", PROGRAM), ("sites/other.dm", "1"), ("dmgen.toml", "")):
+def test_an_error_shows_over_the_last_good_page_and_clears(project, serve, open_front):
+    page = open_front(serve("--watch"))
+    for path, mended in (("sites/index.dm", PROGRAM), ("sites/_lib.dm", LIBRARY.format(1)), ("dmgen.toml", "")):
         project.write(path, "<b>Nope(")
         page.get_by_role("alert").get_by_text(path).wait_for()
         assert data(page, "total") == [{"value": 3}]
@@ -91,7 +72,6 @@ def test_an_error_shows_over_the_last_good_page_and_clears(project, serve, visit
 
 def test_a_server_that_starts_on_an_error_waits_for_the_cure(project, serve, chromium):  # noqa: F811
     project.write("sites/index.dm", "Nope()")
-    assert "`Nope` is not defined" in project.error("serve", "--port", 0)
     with chromium.new_page() as page:
         page.goto(serve("--watch").url)
         page.get_by_role("alert").get_by_text("`Nope` is not defined").wait_for()
@@ -139,7 +119,7 @@ def test_an_edit_during_a_build_is_not_lost(project, serve, visit):  # noqa: F81
     shows(page, 21)
 
 
-def test_tables_outside_the_project_and_databases_are_followed(project, serve, visit, tmp_path):  # noqa: F811
+def test_tables_outside_the_project_and_databases_are_followed(project, serve, open_front, tmp_path):
     outside, database = tmp_path / "logs" / "t.csv", tmp_path / "live.db"
     outside.parent.mkdir()
     outside.write_text("item,amount\na,31\n")
@@ -149,7 +129,7 @@ def test_tables_outside_the_project_and_databases_are_followed(project, serve, v
         tables = f'[tables.t]\npath = "{outside}"\n[tables.factor]\ndatabase = "sqlite:///{database}"\ntable = "factor"'
         project.write("sources/S/service.toml", tables)
         project.write("sites/_lib.dm", LIBRARY.format('Sum(Table("S.factor"):n)'))
-        page = visit(serve("--watch").url)
+        page = open_front(serve("--watch"))
         outside.write_text("item,amount\na,32\n")
         shows(page, 32)
         connection.execute("update factor set n = 2")

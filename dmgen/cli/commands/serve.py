@@ -6,7 +6,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from dmgen.cli.common import declare_reading, options_of, tell
 
-SUMMARY = "serve the site"
+SUMMARY = "serve the site, the editor and the consoles"
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -14,12 +14,15 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("--watch", action="store_true", help="keep the open pages current")
     parser.add_argument("--port", metavar="N", type=_port, help="default: the first free one from 8000")
     parser.add_argument("--host", metavar="H", default="127.0.0.1", help="default: 127.0.0.1")
+    parser.add_argument(
+        "--allow-host", metavar="NAME", action="append", default=[], help="a further name that browsers may call it by"
+    )
 
 
 def run(arguments: Namespace) -> None:
     from dmgen.server.serve import serve_site
 
-    serve_site(arguments.root, options_of(arguments), arguments.host, arguments.port, tell)
+    serve_site(arguments.root, options_of(arguments), arguments.host, arguments.port, arguments.allow_host, tell)
 
 
 def _port(text: str) -> int:

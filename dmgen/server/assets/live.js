@@ -1,8 +1,8 @@
 // Added to each page by `dmgen serve --watch`: it updates the page after a change, and shows a fault over it.
 {
-  const { page } = document.currentScript.dataset;
+  const { query } = document.currentScript.dataset;
   let edition = Number(document.currentScript.dataset.edition);
-  let source;
+  let source, latest;
 
   const overlay = document.createElement("pre");
   overlay.id = "dmgen-error";
@@ -12,13 +12,25 @@
     padding: 16px 20px; border-left: 6px solid #ff6b7a; border-radius: 10px; background: #22141a; color: #ffe9ec;
     font: 13px/1.5 ui-monospace, Menlo, Consolas, monospace; box-shadow: 0 10px 40px #0008`;
 
-  const show = (status) => {
-    overlay.textContent = status.error;
-    if (status.error) document.body.append(overlay);
+  // A page that stands for a fault has it in place already.
+  const standing = document.getElementById("dmgen-error");
+  const showFault = (text) => {
+    if (standing) return text && (standing.textContent = text);
+    overlay.textContent = text;
+    if (text) document.body.append(overlay);
     else overlay.remove();
-    if (status.edition === edition) return;
+  };
+
+  const show = async (status) => {
+    if (status.edition === edition) return query.endsWith("&own") || showFault(status.error);
     edition = status.edition;
-    if (window.dmgen) dmgen.refresh().catch(() => location.reload());
+    const reply = await fetch(location.href);
+    const html = await reply.text();
+    if (status.edition !== edition) return;
+    if (reply.status === 500) return showFault(new DOMParser().parseFromString(html, "text/html").querySelector("pre").textContent);
+    showFault(latest.error);
+    const gainsConsole = html.includes("/-/console.js") && !document.querySelector("script[data-program]");
+    if (reply.ok && window.dmgen && !gainsConsole) dmgen.refresh(html).catch(() => location.reload());
     else location.reload();
   };
 
@@ -26,8 +38,8 @@
   const connect = () => {
     source?.close();
     if (document.hidden) return;
-    source = new EventSource(`/-/events?page=${page}`);
-    source.onmessage = (message) => show(JSON.parse(message.data));
+    source = new EventSource(`/-/events?${query}`);
+    source.onmessage = (message) => show((latest = JSON.parse(message.data)));
   };
   document.addEventListener("visibilitychange", connect);
   document.addEventListener("DOMContentLoaded", connect);

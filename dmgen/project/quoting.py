@@ -1,0 +1,9 @@
+"""Texts, as a program writes them."""
+
+from __future__ import annotations
+
+import json
+
+
+def text_literal(value: str) -> str:
+    return json.dumps(value, ensure_ascii=not value.isprintable()).replace("{", "{{").replace("}", "}}")

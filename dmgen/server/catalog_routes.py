@@ -1,0 +1,108 @@
+"""The catalog: each table's columns and their profile, liking it and, for an upload, sharing and removing it."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+from urllib.parse import urlencode
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+
+from dmgen.data.likes import liked_tables, set_liked
+from dmgen.data.uploads import Upload, remove_upload, share_upload, uploads_for
+from dmgen.errors import DmError, collecting, suggest
+from dmgen.project.limited import limited
+from dmgen.project.quoting import text_literal
+from dmgen.project.run import Run
+from dmgen.project.user_tables import in_order
+from dmgen.server.faults import shown
+from dmgen.server.own_pages import own_page
+from dmgen.server.visit import bench_of, form_route, open_project
+from dmgen.steering.sketches import histogram
+
+
+def catalog_address(table_id: str) -> str:
+    return f"/-/catalog?{urlencode({'table': table_id})}"
+
+
+def catalog_page(request: Request) -> Response:
+    """One table is profiled at a time, so that the page opens quickly however many there are."""
+    bench, chosen = bench_of(request), request.query_params.get("table")
+    ids: list[str] = []
+    errors: list[DmError] = []
+    table = None
+    with collecting(errors), Run(open_project(request)) as run, limited(run):
+        ids = in_order(run.project, run.project.catalog.ids())
+        chosen = chosen or ids[0]
+        table = _described(run, chosen)
+    return own_page(
+        request,
+        "catalog.html",
+        ids=ids,
+        liked=liked_tables(bench.root, request.state.user),
+        chosen=chosen,
+        literal=text_literal(chosen or ""),
+        table=table,
+        upload=_own_upload(request, chosen),
+        pages=bench.live.whole[1].tables.get(chosen or "", []) if bench.live.whole else [],
+        error=shown(errors),
+    )
+
+
+def like(request: Request, form: dict[str, str]) -> Response:
+    project, table_id, is_liked = open_project(request), form.get("table", ""), form.get("liked") == "true"
+    if is_liked:
+        table_id = project.catalog.source(table_id).id
+    set_liked(project.root, request.state.user, table_id, liked=is_liked)
+    return RedirectResponse(catalog_address(table_id), 303)
+
+
+def share(request: Request, form: dict[str, str]) -> Response:
+    """A name that nobody has is refused, as whoever took it later would get the table."""
+    upload, users = _required_upload(request, form), open_project(request).users()
+    known = {*users, *(group for user in users.values() for group in user.groups)}
+    readers = list(dict.fromkeys(filter(None, re.split(r"\s*,\s*", form.get("readers", "").strip()))))
+    for name in set(readers) - known:
+        raise DmError(f"There is no user or group `{name[:60]}`.", hint=suggest(name, known))
+    share_upload(bench_of(request).root, upload, readers)
+    bench_of(request).changed()
+    return RedirectResponse(catalog_address(upload.id), 303)
+
+
+def remove(request: Request, form: dict[str, str]) -> Response:
+    remove_upload(bench_of(request).root, _required_upload(request, form))
+    bench_of(request).changed()
+    return RedirectResponse("/-/catalog", 303)
+
+
+def _own_upload(request: Request, table_id: str | None) -> Upload | None:
+    uploads = uploads_for(bench_of(request).root, request.state.user)
+    return next((each for each in uploads if each.id == table_id and each.owner == request.state.user), None)
+
+
+def _required_upload(request: Request, form: dict[str, str]) -> Upload:
+    if upload := _own_upload(request, form.get("table")):
+        return upload
+    raise HTTPException(403, "Only whoever uploaded a table can share or remove it.")
+
+
+def _described(run: Run, name: str) -> dict[str, Any]:
+    table = run.readable.table(name)
+    [profile] = run.answers.printed(run.console(f'Profile(Table({text_literal(table.id)}, range = "all"))'))
+    columns = []
+    for row, (column, type_) in zip(profile.rows, table.plan.fields, strict=True):
+        described = dict(zip((field.name for field in profile.fields), row, strict=True))
+        bars = histogram(run.sketches.digest(table.id, column)) if type_.is_number else []
+        columns.append(described | {"bars": bars, "doubt": type_.doubt and type_.doubt.message})
+    return {"loaded": run.tables.load(table.id), "rows": run.readable.row_count(table.id), "columns": columns}
+
+
+ROUTES = [
+    Route("/-/catalog", catalog_page),
+    form_route("/-/like", like),
+    form_route("/-/share", share),
+    form_route("/-/upload/remove", remove),
+]

@@ -1,0 +1,119 @@
+"""The home page, the search for others' programs, and the trash."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+
+from dmgen.data import programs as records
+from dmgen.errors import DmError, collecting
+from dmgen.project.privacy import owner_of, private_to
+from dmgen.project.run import Run
+from dmgen.server.access import OpenRoute
+from dmgen.server.assembly import title_of
+from dmgen.server.naming import is_free
+from dmgen.server.own_pages import own_page
+from dmgen.server.site_routes import run_address, site_file
+from dmgen.server.visit import bench_of, form_route, open_project, visible_path
+
+
+class Card(NamedTuple):
+    name: str
+    title: str
+    owner: str
+    # None for a file that is only imported.
+    address: str | None
+    is_private: bool
+    is_added: bool
+    changed: datetime
+
+
+def home(request: Request) -> Response:
+    if not (user := request.state.user):
+        return site_file(request)
+    cards = sorted(_cards(request), key=lambda card: card.changed, reverse=True)
+    own, others = ([card for card in cards if (card.owner == user) == is_own] for is_own in (True, False))
+    added = [card for card in others if card.is_added]
+    trashed = records.trash(bench_of(request).root, user)
+    deleted = trashed[0] if trashed and "deleted" in request.query_params else None
+    counts = {"more": len(others) - len(added), "trashed": len(trashed)}
+    return own_page(request, "programs.html", own=own, added=added, deleted=deleted, **counts)
+
+
+def find(request: Request) -> Response:
+    query = request.query_params.get("q", "")
+    cards = [
+        card
+        for card in _cards(request)
+        if card.owner != request.state.user
+        and all(word in f"{card.title} {card.name} {card.owner}".casefold() for word in query.casefold().split())
+    ]
+    return own_page(request, "find.html", cards=cards, query=query)
+
+
+def trash(request: Request) -> Response:
+    project = open_project(request)
+    entries = [
+        (entry, datetime.fromtimestamp(entry.deleted, ZoneInfo(project.settings.timezone)))
+        for entry in records.trash(project.root, request.state.user)
+    ]
+    return own_page(request, "trash.html", entries=entries)
+
+
+def create(request: Request, _: dict[str, str]) -> Response:
+    bench, user = bench_of(request), request.state.user
+    return RedirectResponse(f"/-/edit/{bench.shelf.create(user, partial(is_free, bench, user))}", 303)
+
+
+def add(request: Request, form: dict[str, str]) -> Response:
+    name, is_added = form.get("program", ""), form.get("added") == "true"
+    with Run(open_project(request)) as run:
+        if is_added:
+            visible_path(run, name)
+        records.set_added(run.project.root, request.state.user, name, added=is_added)
+    return RedirectResponse("/", 303)
+
+
+def restore(request: Request, form: dict[str, str]) -> Response:
+    bench, user = bench_of(request), request.state.user
+    bench.shelf.restore(user, form.get("id", ""), partial(is_free, bench, user))
+    bench.changed()
+    return RedirectResponse("/", 303)
+
+
+def _cards(request: Request) -> Iterator[Card]:
+    """The user's own files, and the programs of others that they may see."""
+    user = request.state.user
+    with Run(open_project(request)) as run:
+        files, root = run.files, run.project.root
+        owners, added = records.owners(root), records.added_programs(root, user)
+        files.confine()
+        for path in files.paths:
+            name, title, is_visible, content, changed = files.name(path), path.stem, False, b"", 0.0
+            # Its owner must still reach a file that cannot be read.
+            ignored: list[DmError] = []
+            with collecting(ignored), suppress(FileNotFoundError):
+                content, changed = files.content(path), path.stat().st_mtime
+                title, is_visible = title_of(run, path), files.is_program(path) and run.admits(path)
+            if (owner := owner_of(name, content, owners)) == user or is_visible:
+                address = run_address(name) if files.is_program(path) else None
+                when = datetime.fromtimestamp(changed, ZoneInfo(run.project.settings.timezone))
+                yield Card(name, title, owner, address, private_to(content) is not None, name in added, when)
+
+
+ROUTES = [
+    OpenRoute("/", home),
+    Route("/-/find", find),
+    Route("/-/trash", trash),
+    form_route("/-/new", create),
+    form_route("/-/add", add),
+    form_route("/-/restore", restore),
+]

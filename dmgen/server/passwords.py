@@ -1,0 +1,35 @@
+"""Passwords, hashed with Argon2id."""
+
+from __future__ import annotations
+
+import threading
+import unicodedata
+
+# Each hash takes 64 MB.
+_AT_ONCE = threading.Semaphore(2)
+
+
+def hash_password(password: str) -> str:
+    import argon2
+
+    with _AT_ONCE:
+        return argon2.PasswordHasher().hash(_normal(password))
+
+
+def is_password(given: str, password_hash: str | None) -> bool:
+    """It takes as long for a user who is not there, so that the time tells nothing."""
+    import argon2
+
+    if password_hash is None:
+        hash_password(given)
+        return False
+    try:
+        with _AT_ONCE:
+            return argon2.PasswordHasher().verify(password_hash, _normal(given))
+    except (argon2.exceptions.VerificationError, argon2.exceptions.InvalidHashError):
+        return False
+
+
+def _normal(password: str) -> bytes:
+    """Keyboards differ in whether an accent is a character of its own."""
+    return unicodedata.normalize("NFKC", password).encode(errors="surrogateescape")

@@ -1,0 +1,36 @@
+"""A mapping that forgets what was put in it longest ago."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class Recent(Generic[K, V]):
+    """Threads may share it. The sizes of its values add up to no more than `room`, unless it has only one."""
+
+    def __init__(self, room: int, size: Callable[[V], int] = lambda _: 1) -> None:
+        self._room = room
+        self._size = size
+        self._values: dict[K, V] = {}
+        self._lock = threading.Lock()
+
+    def get(self, key: K) -> V | None:
+        with self._lock:
+            return self._values.get(key)
+
+    def put(self, key: K, value: V) -> None:
+        with self._lock:
+            self._forget(key)
+            self._values[key] = value
+            self._room -= self._size(value)
+            while self._room < 0 and len(self._values) > 1:
+                self._forget(next(iter(self._values)))
+
+    def _forget(self, key: K) -> None:
+        if key in self._values:
+            self._room += self._size(self._values.pop(key))

@@ -1,0 +1,116 @@
+"""Running programs: the pages and files of the site, as each viewer may see them."""
+
+from __future__ import annotations
+
+import mimetypes
+from pathlib import Path
+from urllib.parse import quote
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from dmgen.data.accounts import TOKEN_USER, account_names
+from dmgen.data.programs import owners
+from dmgen.project.programs import ProgramFiles
+from dmgen.server.assembly import folder_named, programs_at
+from dmgen.server.console_routes import with_console
+from dmgen.server.faults import shown
+from dmgen.server.live_site import NAMED_BY_CONTENT
+from dmgen.server.own_pages import own_page, own_text
+from dmgen.server.page_policy import confining_policy
+from dmgen.server.viewer_pages import Built
+from dmgen.server.visit import bench_of
+
+_FOR_GOOD = {"cache-control": "private, max-age=31536000, immutable"}
+
+
+def run_address(name: str) -> str:
+    """At `/`, a signed-in user has their home page."""
+    return f"/{quote(folder)}/" if (folder := folder_named(name)) else "/index.html"
+
+
+def site_file(request: Request) -> Response:
+    asked: str = request.path_params.get("path", "")
+    if asked in ("index", "index/") and not bench_of(request).live.has_folder("index"):
+        return _moved(request, "/index.html")
+    path = file_at(asked)
+    if (reply := own_file(request, path)) is not None:
+        return reply
+    if path.endswith(".html"):
+        return _page(request, path)
+    if not NAMED_BY_CONTENT.fullmatch(path) and _page(request, f"{path}/index.html").status_code != 404:
+        return _moved(request, f"/{quote(path.lstrip('/'))}/")
+    return _not_found(request)
+
+
+def file_at(asked: str) -> str:
+    return asked + "index.html" if asked.endswith("/") or not asked else asked
+
+
+def own_file(request: Request, path: str) -> Response | None:
+    """A script, a picture or the like, that a page of this viewer's or of the anonymous site has named."""
+    bench = bench_of(request)
+    if path.endswith(".html"):
+        return None
+    content = bench.pages.files.get((request.state.user, path))
+    if content is None and (content := bench.live.file(path)[0]) is None:
+        return None
+    kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
+    return Response(content, 200, _FOR_GOOD if NAMED_BY_CONTENT.fullmatch(path) else None, kind)
+
+
+def page_reply(request: Request, built: Built, additions: str) -> Response:
+    """Only what the token's holder wrote may load anything from elsewhere."""
+    assert built.html is not None
+    html = with_console(built.html, built.program, signed_in=bool(request.state.user)) if built.program else built.html
+    is_confined = built.owner not in (None, TOKEN_USER)
+    headers = {"content-security-policy": confining_policy(bench_of(request).root)} if is_confined else None
+    return HTMLResponse(_with(html, additions), 200, headers)
+
+
+def _page(request: Request, path: str) -> Response:
+    bench, user = bench_of(request), request.state.user
+    program = None if user else _program_at(bench.root, path)
+    if is_for_viewer := bool(user) or program in owners(bench.root):
+        edition = bench.live.edition.number
+        built = bench.pages.build(user, path)
+        fault = shown(built.faults)
+    else:
+        html, (edition, error) = bench.live.file(path)
+        built, fault = Built(program, TOKEN_USER, html), error or ""
+    edit = f"/-/edit/{quote(built.program)}" if built.program and built.owner == user else None
+    live = {"page": quote(path), "edition": edition, "own": is_for_viewer} if bench.options.watch else None
+    if built.html is not None:
+        return page_reply(request, built, _additions(request, edit, live))
+    if not fault:
+        return _not_found(request, live)
+    # A program's text is not published, and a fault quotes it.
+    text = fault if user or live else "Its owner can see what is wrong, once signed in."
+    return own_page(request, "fault.html", 500, heading="This program has an error", text=text, edit=edit, live=live)
+
+
+def _program_at(root: Path, path: str) -> str | None:
+    files = ProgramFiles(root)
+    files.confine()
+    return next(iter(programs_at(path, [files.name(each) for each in files.paths if files.is_program(each)])), None)
+
+
+def _with(page: bytes, additions: str) -> bytes:
+    before, closer, after = page.rpartition(b"</body>")
+    return before + additions.encode() + closer + after if closer else page + additions.encode()
+
+
+def _not_found(request: Request, live: object = None) -> Response:
+    page = bench_of(request).live.whole
+    html = page[1].files["404.html"] if page else b"<!doctype html><title>Not found</title><body>Not found.</body>"
+    return HTMLResponse(_with(html, _additions(request, None, live)), 404)
+
+
+def _additions(request: Request, edit: str | None, live: object) -> str:
+    user = request.state.user
+    may_sign_in = not user and bool(account_names(bench_of(request).root))
+    return own_text("additions.html", user=user, edit=edit, live=live, sign_in=may_sign_in and request.scope["path"])
+
+
+def _moved(request: Request, address: str) -> Response:
+    return RedirectResponse(address + (request.url.query and f"?{request.url.query}"), 307)

@@ -1,0 +1,125 @@
+"""Uploading a data file: it is sent, previewed as it was read, and then kept as a table of its owner's."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from typing import Any
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from dmgen.catalog.uploads import UploadSource
+from dmgen.data.uploads import Upload, keep_upload, uploads_for
+from dmgen.errors import DmError
+from dmgen.formats.names import CONTAINER_FORMATS, EXTENSIONS, split_name
+from dmgen.plan.display import as_text
+from dmgen.project.limited import limited
+from dmgen.project.quoting import text_literal
+from dmgen.project.run import Run
+from dmgen.server.catalog_routes import catalog_address
+from dmgen.server.own_pages import own_page, own_text
+from dmgen.server.staging import stage, staged_path, stored_tables
+from dmgen.server.visit import bench_of, form_route, open_project
+from dmgen.settings.schema import Invalid, section
+from dmgen.settings.service import Reading
+
+_SAMPLE_ROWS = 20
+_LONGEST_NAME = 60
+# All that an uploader can set. None of them names a file, an address or a query.
+_SETTINGS = ("delimiter", "decimal", "header", "date_format", "encoding", "null")
+
+
+def upload_page(request: Request) -> Response:
+    return own_page(request, "upload.html", extensions=",".join(f".{each}" for each in [*EXTENSIONS, "gz"]))
+
+
+async def receive(request: Request) -> Response:
+    """The body is the file, so that it goes to disk as it comes."""
+    project, original = await run_in_threadpool(open_project, request), _original(request.query_params.get("original"))
+    size, limit = int(request.headers.get("content-length", 0)), project.settings.server.upload_size
+    path = await stage(project.root, request.state.user, original, request.stream(), size, limit)
+    upload = Upload(request.state.user, _table_name(split_name(original)[0]) or "table", path, original, {})
+    parts = await run_in_threadpool(_parts, request, upload)
+    return JSONResponse({"key": path.name, "name": upload.name, "parts": parts})
+
+
+def preview(request: Request, form: dict[str, str]) -> Response:
+    upload = _upload(request, form)
+    own = uploads_for(bench_of(request).root, upload.owner)
+    replaces = any(each.id.lower() == upload.id.lower() for each in own)
+    return JSONResponse({"html": own_text("sample.html", replaces=replaces, **_sample(request, upload))})
+
+
+def keep(request: Request, form: dict[str, str]) -> Response:
+    upload = _upload(request, form)
+    _sample(request, upload)
+    keep_upload(bench_of(request).root, upload)
+    bench_of(request).changed()
+    return JSONResponse({"address": catalog_address(upload.id)})
+
+
+def _upload(request: Request, form: dict[str, str]) -> Upload:
+    path = staged_path(bench_of(request).root, request.state.user, form.get("key", ""))
+    if not (name := _table_name(form.get("name", ""))):
+        raise DmError("A table's name needs a letter or a digit.")
+    upload = Upload(request.state.user, name, path, _original(form.get("original")), {})
+    reading: dict[str, Any] = {key: form[key] for key in _SETTINGS if form.get(key)}
+    if re.fullmatch("[0-9]{1,9}", reading.get("header", "")):
+        reading["header"] = int(reading["header"])
+    if parts := _parts(request, upload):
+        key = "sheet" if split_name(upload.original)[1] == "xlsx" else "table"
+        reading[key] = form["part"] if form.get("part") in parts else parts[0]
+    try:
+        section(Reading)(reading)
+    except Invalid as invalid:
+        raise DmError(f"`{invalid.keys[0]}` {invalid.message}.", hint=invalid.hint) from None
+    return upload._replace(reading=reading)
+
+
+def _parts(request: Request, upload: Upload) -> list[str]:
+    """The sheets or tables of a file that holds several."""
+    if (kind := split_name(upload.original)[1]) not in CONTAINER_FORMATS:
+        return []
+    with Run(open_project(request)) as run, limited(run):
+        names = UploadSource.of(upload, run.project.catalog.context).table_names()
+    if kind == "sqlite":
+        names = sorted(stored_tables(upload.path).intersection(names))
+    if not names:
+        raise DmError(f"{upload.original} holds no tables.")
+    return names
+
+
+def _sample(request: Request, upload: Upload) -> dict[str, Any]:
+    with Run(open_project(request)) as run, limited(run):
+        run.project.catalog.add(UploadSource.of(upload, run.project.catalog.context))
+        [first] = run.answers.printed(run.console(f"Take(Table({text_literal(upload.id)}), {_SAMPLE_ROWS})"))
+        loaded, count = run.tables.load(upload.id), run.readable.row_count(upload.id)
+    rows = [
+        [as_text(value, field.type)[:200] for value, field in zip(row, first.fields, strict=True)] for row in first.rows
+    ]
+    notes = [*loaded.notes, *(doubt.message for doubt in loaded.doubts.values())]
+    return {"id": upload.id, "fields": first.fields, "rows": rows, "count": count, "notes": notes}
+
+
+def _original(given: str | None) -> str:
+    name = re.split(r"[/\\]", given or "")[-1]
+    if not name or len(name) > 255 or any(unicodedata.category(each) in ("Cc", "Cs") for each in name):
+        raise HTTPException(400, "The file has no usable name.")
+    return name
+
+
+def _table_name(written: str) -> str:
+    return re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", written)).strip("_")[:_LONGEST_NAME]
+
+
+ROUTES = [
+    Route("/-/upload", upload_page),
+    # It counts the bytes itself, against a setting that may change.
+    Route("/-/upload/file", receive, methods=["POST"], max_body_size=2**62),
+    form_route("/-/upload/preview", preview),
+    form_route("/-/upload/keep", keep),
+]

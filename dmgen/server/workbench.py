@@ -1,0 +1,34 @@
+"""What one running server holds."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from dmgen.project.project import Options, Project
+from dmgen.server.live_site import LiveSite
+from dmgen.server.recent import Recent
+from dmgen.server.shelf import Shelf
+from dmgen.server.viewer_pages import Draft, ViewerPages
+
+_MOST_DRAFTS = 200
+
+
+class Workbench:
+    def __init__(self, root: Path, options: Options, tell: Callable[[str], None]) -> None:
+        self.root = root
+        self.options = options
+        self.tell = tell
+        self.live = LiveSite(root, options, tell)
+        self.shelf = Shelf(root)
+        self.pages = ViewerPages(self.project)
+        # By user and editor.
+        self.drafts: Recent[tuple[str, str], Draft] = Recent(_MOST_DRAFTS)
+
+    def project(self, user: str | None) -> Project:
+        return Project(self.root, self.options._replace(user=user, progress=None))
+
+    def changed(self) -> None:
+        """The server itself changed the project. Every later request sees that, and open pages follow."""
+        threading.Thread(target=self.live.update, args=[self.live.renew()], daemon=True).start()
