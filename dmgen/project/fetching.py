@@ -6,8 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from dmgen.catalog.finding import visible_entries
-from dmgen.catalog.folder_service import normal_name
+from dmgen.catalog.finding import normal_name, visible_entries
 from dmgen.catalog.source import Context
 from dmgen.errors import DmError, DmErrors, collecting, suggest
 from dmgen.fetchers.outcome import Fetched, NotFound

@@ -116,7 +116,7 @@ class _Records:
     def table(self, name: str, *_: object) -> TableInfo:
         if name != _STAGED:
             raise DmError(_ONE_RECORD, hint=_ELSEWHERE)
-        return TableInfo(self._scan)
+        return TableInfo(name, self._scan)
 
     def rows(self, plan: Plan) -> Sequence[Record]:
         return records(self._engine.run(plan), plan.fields)
