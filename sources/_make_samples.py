@@ -41,7 +41,6 @@ def records() -> Iterator[list[object]]:
         * (0.55 if day.weekday() > 4 else 1)
         for index, day in enumerate(days)
     ]
-    yield ["id", "product", "type", "status", "priority", "created", "closed"]
     for number, created in enumerate(moments(random, start, rates, 16), 1001):
         age = (created - start) / (end - start)
         after_release = any(timedelta() <= created - release < timedelta(days=30) for release in releases)
@@ -58,6 +57,18 @@ def records() -> Iterator[list[object]]:
         else:
             status = pick(random, {"Resolved": 8, "Duplicate": 1, "Declined": 3 if kind == "Suggestion" else 0.5})
             yield [number, product, kind, status, priority, created, closed]
+
+
+def tracked() -> Iterator[list[object]]:
+    """The records, with who reported each. A few more tell of weaknesses, and are confidential."""
+    random, public = Random(2019), list(records())
+    weaknesses = [
+        [9001 + index, product, "Security", *rest]
+        for index, (_, product, _, *rest) in enumerate(public[index] for index in range(7, len(public), 60))
+    ]
+    yield ["id", "product", "type", "status", "priority", "created", "closed", "reporter", "confidential"]
+    for row in sorted(public + weaknesses, key=lambda row: str(row[5])):
+        yield [*row, f"player{1 + int(random.random() ** 2 * 300)}", str(row[2] == "Security").lower()]
 
 
 PAGES = {
@@ -164,8 +175,8 @@ def games() -> Iterator[str]:
 
 
 def main() -> None:
-    with (HERE / "Ministry" / "records.csv").open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows(records())
+    with (HERE / "Ministry" / "_records.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, lineterminator="\n").writerows(tracked())
     (HERE / "Hexarc" / "log.log").write_bytes("".join(f"{line}\n" for line in hits()).encode())
     (HERE / "Trans" / "stats.xlog").write_bytes("".join(f"{line}\n" for line in games()).encode())
 

@@ -32,6 +32,12 @@ def tell(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def port_number(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+    return int(text)
+
+
 def _time(text: str) -> datetime:
     try:
         return datetime.fromisoformat(text.removeprefix("@"))

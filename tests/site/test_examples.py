@@ -57,9 +57,11 @@ def bar_lengths(page, id_):
 
 
 def test_how_many_records_were_created_in_july_2017(example):
-    with (SOURCES / "Ministry/records.csv").open() as file:
+    with (SOURCES / "Ministry/_records.csv").open() as file:
         days = Counter(
-            int(row["created"][8:10]) for row in csv.DictReader(file) if row["created"].startswith("2017-07")
+            int(row["created"][8:10])
+            for row in csv.DictReader(file)
+            if row["created"].startswith("2017-07") and row["confidential"] == "false"
         )
     page = example("records")
     assert viz(page, "created").locator("h2, .number").all_inner_texts() == ["Created in Jul 2017", str(days.total())]
