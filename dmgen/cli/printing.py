@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import csv
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Any, TextIO
-from unicodedata import category
 
 from dmgen.engines.results import records
-from dmgen.errors import DmError, display_width, located
+from dmgen.errors import DmError, located
 from dmgen.language.document import Print, Program
 from dmgen.plan.display import as_iso, as_json, as_text, rows_as_json
 from dmgen.plan.types import Duration, Field, Record, Type
 from dmgen.project.run import Run
 from dmgen.steering.statements import Printed
+from dmgen.views.plain_text import aligned, printed_text
 
 # A table for people shows this many rows, unless a program prints it.
 _ROWS_SHOWN = 1_000
@@ -46,8 +46,7 @@ def print_values(run: Run, program: Program, format_: str, *, whole: bool = Fals
 def print_value(value: Printed, format_: str, stream: TextIO, *, whole: bool) -> None:
     cell = value.rows[0][0] if value.rows else None
     if value.shape == "scalar" and format_ in ("table", "json"):
-        text = "null" if cell is None else _visible(as_text(cell, value.fields[0].type), keep="\n\t")
-        print(as_json(cell) if format_ == "json" else text, file=stream)
+        print(as_json(cell) if format_ == "json" else printed_text(value), file=stream)
     elif value.shape == "row" and format_ == "json":
         print(*rows_as_json(value.fields, value.rows) or ["null"], file=stream)
     else:
@@ -73,7 +72,12 @@ def _print_rows(
     fields: Sequence[Field], batches: Iterable[Sequence[Record]], total: int, format_: str, stream: TextIO
 ) -> None:
     if format_ == "table":
-        stream.writelines(f"{line}\n" for line in _aligned(fields, [row for batch in batches for row in batch], total))
+        rows = [row for batch in batches for row in batch]
+        stream.writelines(f"{line}\n" for line in aligned(fields, rows))
+        if total > len(rows):
+            print(f"({len(rows):,} of {total:,} rows; `--format csv` gives them all)", file=stream)
+        elif not rows:
+            print("(no rows)", file=stream)
     elif format_ == "csv":
         writer = csv.writer(stream, lineterminator="\n")
         writer.writerow(_as_text_cell(name) for name, _ in fields)
@@ -85,31 +89,6 @@ def _print_rows(
             stream.write(separator + ",\n".join(rows_as_json(fields, batch)))
             separator = ",\n"
         stream.write("[]\n" if separator == "[\n" else "\n]\n")
-
-
-def _aligned(fields: Sequence[Field], rows: Sequence[Record], total: int) -> Iterator[str]:
-    columns = []
-    for position, (name, type_) in enumerate(fields):
-        cells = [
-            _visible(name),
-            *("null" if row[position] is None else _visible(as_text(row[position], type_)) for row in rows),
-        ]
-        width = max(map(display_width, cells))
-        gaps = (" " * (width - display_width(cell)) for cell in cells)
-        padded = [gap + cell if type_.is_number else cell + gap for gap, cell in zip(gaps, cells, strict=True)]
-        columns.append([padded[0], "-" * width, *padded[1:]])
-    yield from ("  ".join(line).rstrip() for line in zip(*columns, strict=True))
-    if total > len(rows):
-        yield f"({len(rows):,} of {total:,} rows; `--format csv` gives them all)"
-    elif not rows:
-        yield "(no rows)"
-
-
-def _visible(text: str, keep: str = "") -> str:
-    """Control characters in data must not steer the terminal."""
-    if text.isprintable():
-        return text
-    return "".join(ascii(each)[1:-1] if category(each) == "Cc" and each not in keep else each for each in text)
 
 
 def _csv_cell(value: Any, type_: Type) -> str:

@@ -156,12 +156,18 @@ class BlockEvaluator:
 
     def _if(self, statement: syntax.If, context: Context) -> Sequence[Block]:
         condition: Expr = exprs.FALSE
+        is_sound = False
         with self.reporting(context):
-            condition = self._condition("if", statement.condition, context)
+            condition, is_sound = self._condition("if", statement.condition, context), True
         if context.calls and isinstance(condition, Literal):
             # Only the branch that is taken, so that a visualization can call itself.
             return self.body(statement.then if condition.value else statement.otherwise, context, inputs=False)
-        then, otherwise = (self.body(part, context, inputs=False) for part in (statement.then, statement.otherwise))
+        parts = (statement.then, statement.otherwise)
+        if is_sound and self.evaluator.has_read_viewer and not (condition.uses or condition.parameters):
+            # The branch that is not for this viewer may read what they may not.
+            holds = self.read("if", statement.condition, context, lambda argument: argument.constant("bool"))
+            parts = (statement.then, []) if holds else ([], statement.otherwise)
+        then, otherwise = (self.body(part, context, inputs=False) for part in parts)
         return [Conditional(one_row({"value": exprs.all_of([condition])}), then, otherwise, statement.span)]
 
     def _for(self, loop: syntax.For, context: Context) -> Sequence[Block]:

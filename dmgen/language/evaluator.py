@@ -32,6 +32,7 @@ class Evaluator:
         self.host = host
         self.builtins = builtins
         self._evaluate_body = evaluate_body
+        self.has_read_viewer = False
         self._depth = 0
         self._steps = 0
         self._exhausted: DmError | None = None
@@ -128,6 +129,7 @@ class Evaluator:
                     raise DmError("`$New` has rows only in the block of a trigger with `on new`.", hint=hint)
                 return binding.value(None)
             case syntax.Special():
+                self.has_read_viewer |= node.name.startswith("$User")
                 return special(node, self.host)
             case syntax.ListOf():
                 values = tuple(self.evaluate(item, context) for item in node.items)

@@ -27,7 +27,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _BLANK = re.compile(r"(?:\s+|\#[^\n]*)*+")
-_CONTINUES = re.compile(r"\|>|else\b")
+CONTINUES = re.compile(r"\|>|else\b")
 _NAMES_ARGUMENT = re.compile(r"[^\S\n]*=(?!=)")
 _COLUMN_NAME = re.compile(r'[^\W\d]|"')
 _ESCAPES = re.compile(r'(?:\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})+')
@@ -85,7 +85,7 @@ class Lexer:
     def _line_end(self) -> Iterator[Token]:
         blank = _BLANK.match(self._text, self._position)
         assert blank
-        if not (self.open or self._last.type in _OPERATORS or _CONTINUES.match(self._text, blank.end())):
+        if not (self.open or self._last.type in _OPERATORS or CONTINUES.match(self._text, blank.end())):
             yield self._take("END", "\n")
         self._position = blank.end()
 

@@ -32,6 +32,17 @@ def evaluate_program(name: str, module: Module, host: Host, builtins: Mapping[st
     return program
 
 
+def evaluate_triggers(
+    name: str, module: Module, host: Host, builtins: Mapping[str, Builtin]
+) -> tuple[list[Trigger], list[DmError]]:
+    """Only what the triggers use is evaluated, so that a fault in a page, or in one trigger, silences no other."""
+    evaluator = ProgramEvaluator(host, builtins)
+    with deep_stack():
+        context = evaluator.open(module)
+        triggers = () if evaluator.errors else evaluator.triggers(name, module.statements, context)
+    return list(triggers), evaluator.errors
+
+
 def with_last_value_printed(module: Module) -> Module:
     """A console shows the value of its last statement, and only checks the bare expressions before it."""
     statements = list(module.statements)
@@ -76,10 +87,10 @@ class ProgramEvaluator(BlockEvaluator):
         for page in pages:
             self._require_distinct_inputs((*shared, *page.body))
         self.errors += stray_notifications([*statements, *(block for page in pages for block in page.body)])
-        triggers = self._triggers(name, module.statements, context)
+        triggers = self.triggers(name, module.statements, context)
         return Program(name, title, audience, shared, tuple(pages), statements, start, triggers)
 
-    def _triggers(self, program: str, statements: Sequence[syntax.Statement], context: Context) -> tuple[Trigger, ...]:
+    def triggers(self, program: str, statements: Sequence[syntax.Statement], context: Context) -> tuple[Trigger, ...]:
         triggers: dict[str, Trigger] = {}
         for statement in statements:
             if isinstance(statement, syntax.Trigger):

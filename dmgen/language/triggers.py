@@ -60,8 +60,11 @@ def _on_new(evaluator: BlockEvaluator, node: syntax.Expression, key: syntax.Expr
     keys = evaluator.read("by", key, context, lambda argument: argument.keys(RowScope(table, "by")))
     if not keys:
         raise DmError("`by` needs at least one column.", key.span)
-    columns = {f"key{position}": each for position, each in enumerate(keys)}
-    return OnNew(table, select(table, columns), "".join(key.span.text.split()))
+    keyed = select(table, {f"key{position}": each for position, each in enumerate(keys)})
+    with located(key.span):
+        for secret in evaluator.evaluator.host.flow(keyed).secrets.values():
+            raise secret.error("use it as a key")
+    return OnNew(table, keyed, "".join(key.span.text.split()))
 
 
 def _body(evaluator: BlockEvaluator, trigger: syntax.Trigger, outer: Context, new: Plan | None) -> tuple[Block, ...]:

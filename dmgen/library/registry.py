@@ -31,6 +31,7 @@ _MODULES = (
     "profile",
     "inputs",
     "visuals",
+    "notifying",
 )
 _registered: dict[str, Builtin] = {}
 

@@ -22,7 +22,7 @@ from dmgen.language.scope import NEW_ROWS, Context
 from dmgen.language.session import SessionEvaluator
 from dmgen.language.specials import SPECIALS
 from dmgen.library.registry import builtins
-from dmgen.plan.display import as_json
+from dmgen.project.quoting import text_literal
 from dmgen.project.run import Run
 
 _COLONS = ("COLUMN", "COLUMN_OF")
@@ -107,7 +107,7 @@ class _Place:
             yield from (Candidate(_escaped(each), "channel") for each in self._run.project.settings.notify)
         elif written == ["import"]:
             home = posixpath.dirname(self._source.path).partition("/")[2]
-            names = (self._run.files.name(path) for path in self._run.files.paths)
+            names = (self._run.files.name(path) for path in self._run.files.paths if self._run.admits(path))
             yield from (Candidate(_escaped(posixpath.relpath(f"/{name}.dm", f"/{home}")), "file") for name in names)
 
     def words(self, leading: Sequence[Token]) -> Iterator[Candidate]:
@@ -175,4 +175,4 @@ def _line_of(span: Span) -> str:
 
 
 def _escaped(text: str) -> str:
-    return as_json(text)[1:-1].replace("{", "{{").replace("}", "}}")
+    return text_literal(text)[1:-1]

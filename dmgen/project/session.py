@@ -12,6 +12,7 @@ from dmgen.language.document import Conditional, Page, Print, Program, Repeat, T
 from dmgen.language.host import Module
 from dmgen.language.session import Entry, evaluate_entry
 from dmgen.library.registry import builtins
+from dmgen.project.audience import require_audience
 from dmgen.project.completion import Completions, complete
 from dmgen.project.run import Run
 from dmgen.steering.statements import Printed, first_rows, reached
@@ -39,6 +40,9 @@ class Session:
         self._run = run
         self._path = program
         self._texts = earlier
+        if program:
+            require_audience(run.files.read(program), run.project.viewer)
+            run.host.program = run.files.name(program)
 
     def answer(self, text: str) -> Reply:
         """Raises DmError or DmErrors."""
@@ -53,7 +57,7 @@ class Session:
                 raise DmError(f"This shows more than the limit of {MOST_VALUES:,} values.", hint="show them as a table")
             values.append(value)
         notes = [f"{table.id}: {note}" for table in run.tables.loaded.values() for note in table.notes]
-        return Reply(values, entry.defines, notes)
+        return Reply(values, entry.defines, notes + run.host.notes)
 
     def complete(self, text: str, position: int) -> Completions:
         return complete(self._run, SourceText(_PLACE, text), position, self._program, self._earlier)

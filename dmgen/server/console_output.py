@@ -7,6 +7,7 @@ from dmgen.project.session import MOST_ROWS, Reply
 from dmgen.site.fragment import render_fragment
 from dmgen.steering.statements import Printed
 from dmgen.views.console import printed_html
+from dmgen.views.plain_text import counted_rows
 
 _ROWS_SHOWN = 200
 
@@ -15,15 +16,8 @@ def reply_html(run: Run, reply: Reply) -> str:
     parts = []
     for value in reply.values:
         if isinstance(value, Printed):
-            parts.append(printed_html(value, _ROWS_SHOWN, _rest(value)))
+            parts.append(printed_html(value, _ROWS_SHOWN, counted_rows(len(value.rows), _ROWS_SHOWN, MOST_ROWS)))
         else:
             drawn = render_fragment(value, run.answers, run.steps, run.project.settings, run.project.root)
             parts.append(f'<div class="drawn">{drawn}</div>')
     return "".join(parts)
-
-
-def _rest(value: Printed) -> str:
-    count = len(value.rows)
-    if count <= _ROWS_SHOWN:
-        return "" if count else "No rows."
-    return f"The first {_ROWS_SHOWN} of {f'more than {MOST_ROWS:,}' if count > MOST_ROWS else f'{count:,}'} rows."

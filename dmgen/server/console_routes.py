@@ -53,6 +53,7 @@ def console_routes(open_project: Callable[[Request], Project]) -> list[Route]:
             try:
                 with Run(open_project(request)) as run, limited(run):
                     runs.append(run)
+                    run.files.confine()
                     return {} if leaving.done() else work(run, asked)
             except (DmError, DmErrors) as fault:
                 return {"error": str(fault)}
@@ -124,8 +125,8 @@ def _completions(run: Run, asked: _Asked) -> dict[str, Any]:
 
 
 def _session(run: Run, asked: _Asked) -> Session:
-    path = next((path for path in run.files.paths if run.files.name(path) == asked.program), None)
-    if asked.program and path is None:
+    path = run.files.named(asked.program)
+    if asked.program and not (path and run.admits(path)):
         raise DmError(f"There is no program `{asked.program}`.")
     return Session(run, path, asked.earlier or [])
 

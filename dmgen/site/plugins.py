@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from dmgen.views.charts.kinds import Drawer
 
 _own: set[str] = set()
+_lock = threading.Lock()
+# The file that gave them, with its content.
+_loaded: tuple[Path, bytes] | None = None
 
 
 def chart(name: str, channels: Sequence[str] = ("color", "facet")) -> Callable[[Drawer], Drawer]:
@@ -41,15 +45,21 @@ def chart(name: str, channels: Sequence[str] = ("color", "facet")) -> Callable[[
 
 
 def load_charts(root: Path) -> None:
-    """Run the project's file, in place of any that an earlier build ran."""
+    """Run the project's file, in place of any other that ran before. Runs in other threads may be using its charts."""
+    global _loaded
     path = root / "templates" / "charts.py"
-    while _own:
-        from dmgen.library.registry import forget
+    with _lock, _faults_of(path):
+        current = (path, path.read_bytes()) if path.is_file() else None
+        if current and current == _loaded:
+            return
+        _loaded = None
+        while _own:
+            from dmgen.library.registry import forget
 
-        forget(_own.pop())
-    if path.is_file():
-        with _faults_of(path):
-            exec(compile(path.read_bytes(), path, "exec"), {"__name__": "charts", "__file__": str(path)})
+            forget(_own.pop())
+        if current:
+            exec(compile(current[1], path, "exec"), {"__name__": "charts", "__file__": str(path)})
+        _loaded = current
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from markupsafe import escape
+from markupsafe import Markup, escape
 
 from dmgen.language.document import Program
 from dmgen.plan.display import as_text
@@ -27,15 +27,11 @@ class Console(View):
         ][::-1]
 
     def html(self, place: Place) -> str:
-        outputs = [
-            {
-                "is_table": each.shape != "scalar",
-                "fields": each.fields,
-                "rows": [list(map(_text, row, each.fields)) for row in each.rows[:MAX_ROWS_SHOWN]],
-                "left_out": max(0, len(each.rows) - MAX_ROWS_SHOWN),
-            }
-            for each in self._printed
-        ]
+        outputs = []
+        for each in self._printed:
+            left_out = len(each.rows) - MAX_ROWS_SHOWN
+            rest = f"… and {left_out:,} more rows. <code>dmgen run</code> prints them all." if left_out > 0 else ""
+            outputs.append(Markup(printed_html(each, MAX_ROWS_SHOWN, rest)))
         html: str = place.macros.console(outputs)
         return html
 
@@ -58,7 +54,3 @@ def printed_html(value: Printed, most_rows: int, rest: str) -> str:
 
 def _cell(value: object, field: Field) -> str:
     return "null" if value is None else escape(as_text(value, field.type))
-
-
-def _text(value: object, field: Field) -> str:
-    return "null" if value is None else as_text(value, field.type)

@@ -28,6 +28,7 @@ def examples(project):
     shutil.copytree(ROOT / "sources", project.root / "sources")
     for shared in (ROOT / "sites").glob("_*/"):
         shutil.copytree(shared, project.root / "sites" / shared.name)
+    project.write("dmgen.toml", '[notify]\nops = "${OPS_URL}"\n')
     return project
 
 

@@ -1,0 +1,1 @@
+"""dmgen auto: scheduled fetches, triggers and builds."""

@@ -1,0 +1,85 @@
+"""Whether a trigger fires now, and with which messages. Nothing here changes the state or sends."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from datetime import UTC, datetime
+from decimal import Decimal
+from hashlib import blake2b
+from typing import NamedTuple
+
+from dmgen.automation.clock import Clock
+from dmgen.automation.messages import messages_of
+from dmgen.automation.state import Mark, Message, State
+from dmgen.engines.results import records
+from dmgen.errors import located
+from dmgen.language.document import Every, OnNew, Trigger, When
+from dmgen.plan.exprs import integer, test
+from dmgen.plan.nodes import Plan, Slice, Window
+from dmgen.plan.steps import where
+from dmgen.plan.types import INT
+from dmgen.steering.answers import Answers
+from dmgen.steering.statements import Printed
+
+_BATCH_ROWS = 65_536
+
+
+class Firing(NamedTuple):
+    job: str
+    mark: Mark
+    keys: Collection[bytes] = ()
+    messages: Sequence[Message] = ()
+    printed: Sequence[Printed] = ()
+    note: str | None = None
+
+
+def firing_of(program: str, trigger: Trigger, answers: Answers, state: State, clock: Clock) -> Firing | None:
+    """None where nothing has changed."""
+    job, sender, cause = json.dumps([program, trigger.name]), f'{program}: "{trigger.name}"', trigger.cause
+
+    def fired(mark: Mark, new: Plan | None = None, keys: Collection[bytes] = ()) -> Firing:
+        return Firing(job, mark, keys, *messages_of(sender, trigger.actions(new), answers))
+
+    with located(trigger.span):
+        if isinstance(cause, Every):
+            is_due, mark = clock.check(state, job, cause.schedule, starts_at_once=False)
+            return fired(mark) if is_due else Firing(job, mark)
+        if isinstance(cause, When):
+            holds = any(answers.table_at_defaults(cause.condition, trigger.span).column(0).to_pylist())
+            mark = Mark("when", json.dumps(holds))
+            return None if state.value(job, mark.kind) == mark.value else fired(mark) if holds else Firing(job, mark)
+        # A plan's digest covers its tables' contents, so the keys are read only when they may differ.
+        mark = Mark(f"on new by {cause.written}", cause.keys.digest.hex())
+        if (before := state.value(job, mark.kind)) == mark.value and not cause.keys.parameters:
+            return None
+        if before is None:
+            keys = set(_keys(cause, trigger, answers))
+            return Firing(job, mark, keys, note=f"{sender} has recorded {len(keys):,} keys as its baseline.")
+        seen = state.seen(job)
+        new = {position: key for position, key in enumerate(_keys(cause, trigger, answers)) if key not in seen}
+        return fired(mark, _rows_at(cause.table, list(new)), set(new.values())) if new else Firing(job, mark)
+
+
+def _keys(cause: OnNew, trigger: Trigger, answers: Answers) -> Iterator[bytes]:
+    """Digests, so that the state holds no value of the table's."""
+    table = answers.table_at_defaults(cause.keys, trigger.span)
+    for start in range(0, table.num_rows, _BATCH_ROWS):
+        for row in records(table.slice(start, _BATCH_ROWS), cause.keys.fields):
+            yield blake2b(ascii([*map(_spelled, row)]).encode(), digest_size=16).digest()
+
+
+def _spelled(value: object) -> str | None:
+    """Alike for a value whose column a new row has turned from whole numbers into decimals, or into text."""
+    if isinstance(value, float | Decimal):
+        digits = f"{Decimal(str(value)):f}"
+        return digits.rstrip("0").rstrip(".") if "." in digits else digits
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat()
+    return None if value is None else str(value)
+
+
+def _rows_at(table: Plan, positions: Sequence[int]) -> Plan:
+    if positions[-1] - positions[0] == len(positions) - 1:
+        return Slice(table, positions[0], positions[-1] + 1)
+    return where(table, test("one_of", Window("row_number", (), INT), *(integer(each + 1) for each in positions)))

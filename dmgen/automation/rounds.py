@@ -1,0 +1,133 @@
+"""A round of `dmgen auto`: the fetches that are due, then the triggers, their messages, and the build."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from textwrap import indent
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from dmgen.automation.clock import Clock, Rests
+from dmgen.automation.delivery import deliver
+from dmgen.automation.firing import Firing, firing_of
+from dmgen.automation.programs import programs_by_user, triggers_in
+from dmgen.automation.state import Message, State
+from dmgen.catalog.users import User
+from dmgen.errors import DmError, collecting
+from dmgen.project.build import build
+from dmgen.project.fetching import list_fetchers, run_fetcher
+from dmgen.project.programs import ProgramFiles
+from dmgen.project.project import Options, Project
+from dmgen.project.run import Run
+from dmgen.settings.fetching import Declared
+from dmgen.views.plain_text import printed_text
+
+
+class Round:
+    """A job that fails stops no other, and stays due. `show` takes results, and `options.progress` the rest."""
+
+    def __init__(self, root: Path, options: Options, show: Callable[[str], None], rests: Rests, *, dry: bool) -> None:
+        self._project = project = Project(root, options)
+        self._show, self._tell = show, options.progress or show
+        self._rests, self._dry = rests, dry
+        self._state = State(project.root)
+        self._errors: list[DmError] = []
+
+    def run(self) -> list[DmError]:
+        with nullcontext() if self._dry else self._state.turn():
+            # Read now, as the wait for the turn may have been long.
+            zone, given = ZoneInfo(self._project.settings.timezone), self._project.options.now
+            now = given or datetime.now(UTC).replace(microsecond=0)
+            self._clock = Clock(now.astimezone(zone) if now.tzinfo else now.replace(tzinfo=zone), given is not None)
+            for stage in (self._fetch, self._fire, self._deliver, self._build):
+                with collecting(self._errors):
+                    stage()
+        return self._errors
+
+    def _fetch(self) -> None:
+        for fetcher in [] if self._project.options.offline else list_fetchers(self._project):
+            if schedule := fetcher.settings.schedule:
+                self._scheduled(f"fetch {fetcher.id}", schedule, partial(self._fetch_one, fetcher))
+
+    def _fetch_one(self, fetcher: Declared) -> None:
+        fetched = run_fetcher(self._anew(), fetcher)
+        self._tell("\n".join([*(f"note: {note}" for note in fetched.notes), str(fetched)]))
+
+    def _fire(self) -> None:
+        if self._dry:
+            for waiting in self._state.waiting():
+                self._show(_preview("Would try again to send", waiting.message))
+        for user, paths in programs_by_user(self._project, self._errors).items():
+            with collecting(self._errors), Run(self._anew(user, user=user.id, now=self._clock.now)) as run:
+                for path in paths:
+                    with collecting(self._errors):
+                        self._fire_program(run, path)
+
+    def _fire_program(self, run: Run, path: Path) -> None:
+        for trigger in triggers_in(run, path, self._errors):
+            with collecting(self._errors):
+                if firing := firing_of(run.files.name(path), trigger, run.answers, self._state, self._clock):
+                    self._record(firing)
+
+    def _record(self, firing: Firing) -> None:
+        for value in firing.printed:
+            self._show(printed_text(value))
+        if self._dry:
+            for message in firing.messages:
+                self._show(_preview("Would send", message))
+        else:
+            self._state.advance(firing.job, firing.mark, firing.keys, firing.messages)
+        if firing.note:
+            self._tell(firing.note.replace(" has recorded ", " would record ") if self._dry else firing.note)
+
+    def _deliver(self) -> None:
+        waiting = [] if self._dry else self._state.waiting()
+        for channel in dict.fromkeys(each.message.channel for each in waiting):
+            own = [each for each in waiting if each.message.channel == channel]
+            url = self._project.settings.notify.get(channel)
+            self._attempt(f"send {channel}", partial(deliver, channel, url, own, self._state, self._tell))
+
+    def _build(self) -> None:
+        when, files = self._project.settings.auto.build, ProgramFiles(self._project.root)
+        if when is False or not any(map(files.is_program, files.paths)):
+            return
+        if isinstance(when, str):
+            self._scheduled("build the site", when, self._build_site)
+        elif not self._dry:
+            # With no rest after a failure, so that a cure is published at once.
+            self._build_site()
+
+    def _build_site(self) -> None:
+        outcome = build(self._anew(user=None), self._project.root / "dist")
+        if outcome.pages_written:
+            self._tell(f"Built the site: {outcome.pages_written:,} of {outcome.pages:,} pages changed.")
+
+    def _scheduled(self, job: str, schedule: str, work: Callable[[], None]) -> None:
+        is_due, mark = self._clock.check(self._state, job, schedule, starts_at_once=True)
+        if is_due and self._dry:
+            self._show(f"Would {job}.")
+        elif is_due and self._attempt(job, work):
+            self._state.advance(job, mark)
+
+    def _attempt(self, job: str, work: Callable[[], None]) -> bool:
+        if self._rests.is_resting(job, self._clock):
+            return False
+        known = len(self._errors)
+        with collecting(self._errors):
+            work()
+        self._rests.note(job, self._clock, failed=len(self._errors) > known)
+        return len(self._errors) == known
+
+    def _anew(self, viewer: User | None = None, **changes: Any) -> Project:
+        """A project of its own, which sees what the jobs before have changed."""
+        return Project(self._project.root, self._project.options._replace(**changes), viewer)
+
+
+def _preview(verb: str, message: Message) -> str:
+    return f'{verb} to "{message.channel}" for {message.sender}:\n' + indent(
+        f"{message.title}\n{message.body}".rstrip(), "  "
+    )

@@ -1,0 +1,97 @@
+"""What automation remembers, in data/automation.sqlite: where each job stands, and the messages not yet delivered."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+
+from dmgen.data.database import Database, data_folder
+from dmgen.errors import DmError
+
+_STORE = Database(
+    "automation",
+    [
+        """create table marks (job text primary key, kind text not null, value text not null);
+        create table seen (job text, key blob, primary key (job, key)) without rowid;
+        create table outbox (
+            id integer primary key autoincrement, sender text not null, channel text not null, title text not null,
+            body text not null, failures integer not null default 0, reached text not null default '[]'
+        )"""
+    ],
+)
+_WAIT_SECONDS = 300
+
+
+class Mark(NamedTuple):
+    """Where a job stands. A mark of another kind was left by an earlier form of the job, and says nothing."""
+
+    kind: str
+    value: str
+
+
+class Message(NamedTuple):
+    # The trigger, as messages name it.
+    sender: str
+    channel: str
+    title: str
+    body: str
+
+
+class Waiting(NamedTuple):
+    id: int
+    message: Message
+    failures: int
+    # The positions, among its channel's URLs, of those that have it already.
+    reached: list[int]
+
+
+class State:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """One round at a time in a project. The system frees the lock of a process that is killed."""
+        try:
+            held = FileLock(data_folder(self._root) / "automation.lock").acquire(timeout=_WAIT_SECONDS)
+        except Timeout:
+            raise DmError(f"Another `dmgen auto` has been at work for over {_WAIT_SECONDS // 60} minutes.") from None
+        except OSError as error:
+            raise DmError(f"data/ cannot be written: {error.strerror}.") from None
+        with held:
+            yield
+
+    def value(self, job: str, kind: str) -> str | None:
+        found = _STORE.rows(self._root, "select value from marks where job = ? and kind = ?", job, kind)
+        return found[0][0] if found else None
+
+    def seen(self, job: str) -> set[bytes]:
+        return {key for (key,) in _STORE.rows(self._root, "select key from seen where job = ?", job)}
+
+    def advance(self, job: str, mark: Mark, keys: Collection[bytes] = (), messages: Sequence[Message] = ()) -> None:
+        """In one transaction, so that an event is never marked as past without its messages waiting."""
+        with _STORE.writing(self._root) as store:
+            if store.execute("select 1 from marks where job = ? and kind != ?", (job, mark.kind)).fetchone():
+                store.execute("delete from seen where job = ?", (job,))
+            store.execute("insert or replace into marks values (?, ?, ?)", (job, *mark))
+            store.executemany("insert into seen values (?, ?)", ((job, key) for key in sorted(keys)))
+            store.executemany("insert into outbox (sender, channel, title, body) values (?, ?, ?, ?)", messages)
+
+    def waiting(self) -> list[Waiting]:
+        query = "select id, sender, channel, title, body, failures, reached from outbox order by id"
+        rows = _STORE.rows(self._root, query)
+        return [Waiting(row[0], Message(*row[1:5]), row[5], json.loads(row[6])) for row in rows]
+
+    def keep_waiting(self, waiting: Waiting) -> None:
+        with _STORE.writing(self._root) as store:
+            values = (waiting.failures, json.dumps(waiting.reached), waiting.id)
+            store.execute("update outbox set failures = ?, reached = ? where id = ?", values)
+
+    def remove(self, *done: Waiting) -> None:
+        with _STORE.writing(self._root) as store:
+            store.executemany("delete from outbox where id = ?", [(each.id,) for each in done])

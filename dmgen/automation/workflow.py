@@ -1,0 +1,31 @@
+"""A scheduled GitHub workflow that runs `dmgen auto --once`."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from dmgen.errors import DmError
+
+_PATH = ".github/workflows/auto.yml"
+_SECRETS_PLACE = "          # secrets\n"
+DATA_KEY = "DMGEN_DATA_KEY"
+
+
+def write_workflow(root: Path) -> tuple[Path, list[str]]:
+    """Gives the file, and the secrets that the repository must have."""
+    try:
+        settings = [path.read_bytes() for path in (*root.glob("dmgen.toml"), *root.glob("sources/*/service.toml"))]
+        names = sorted({name.decode() for each in settings for name in re.findall(rb"\$\{([A-Za-z_]\w*)\}", each)})
+        lines = "".join(f"          {name}: ${{{{ secrets.{name} }}}}\n" for name in names)
+        text = Path(__file__).with_name("workflow.yml").read_text(encoding="utf-8")
+        text = text.replace(f"        env:\n{_SECRETS_PLACE}", lines and f"        env:\n{lines}")
+        path = root / _PATH
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise DmError(f"{_PATH} is there already.", hint="remove it to get a new one") from None
+    except OSError as error:
+        raise DmError(f"{_PATH} cannot be written: {error.strerror}.") from None
+    return path, [DATA_KEY, *names]

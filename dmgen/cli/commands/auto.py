@@ -1,0 +1,44 @@
+"""`dmgen auto`."""
+
+from __future__ import annotations
+
+import signal
+from argparse import ArgumentParser, Namespace
+from functools import partial
+
+from dmgen.cli.common import declare_reading, options_of, project_of, tell
+from dmgen.cli.summary import counted
+
+SUMMARY = "run scheduled fetches, triggers and builds"
+
+
+def declare(parser: ArgumentParser) -> None:
+    declare_reading(parser)
+    parser.add_argument("--once", action="store_true", help="do what is due, and exit")
+    other = parser.add_mutually_exclusive_group()
+    other.add_argument("--dry-run", action="store_true", help="show what is due, and send and change nothing")
+    other.add_argument("--workflow", action="store_true", help="write a scheduled GitHub workflow")
+    other.add_argument("--discard", metavar="CHANNEL", help="drop the messages that wait for this channel")
+
+
+def run(arguments: Namespace) -> None:
+    from dmgen.automation import running
+
+    root, show = project_of(arguments).root, partial(print, flush=True)
+    if arguments.workflow:
+        from dmgen.automation.workflow import write_workflow
+
+        path, secrets = write_workflow(root)
+        tell(
+            f"Wrote {path}.\nGive the repository these secrets: {', '.join(secrets)}. The first is a long random text."
+        )
+        if path.with_name("pages.yml").exists():
+            tell("It publishes the site too, so remove pages.yml, which builds without data/.")
+    elif arguments.discard is not None:
+        tell(f"Dropped {counted(running.discard(root, arguments.discard), 'message')}.")
+    elif arguments.once or arguments.dry_run:
+        running.run_once(root, options_of(arguments), show, dry=arguments.dry_run)
+    else:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        tell("Running what is due, now and at each minute. Ctrl+C stops.")
+        running.run_for_good(root, options_of(arguments), show)

@@ -1,0 +1,96 @@
+"""Typing at a terminal, with highlighting, completion and history."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.formatted_text.utils import split_lines
+from prompt_toolkit.history import FileHistory, History, InMemoryHistory
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.lexers import Lexer
+
+from dmgen.cli.common import tell
+from dmgen.cli.terminal import Terminal
+from dmgen.language.highlighting import highlight
+from dmgen.language.unfinished import is_unfinished
+
+_ROWS_SHOWN = 40
+_COLOURS = {
+    "keyword": "ansimagenta",
+    "function": "ansibrightblue",
+    "column": "ansicyan",
+    "text": "ansigreen",
+    "literal": "ansiyellow",
+    "special": "ansiyellow",
+    "comment": "ansibrightblack",
+    "error": "ansired",
+}
+
+
+def converse(terminal: Terminal) -> None:
+    terminal.rows_shown = _ROWS_SHOWN
+    keys = KeyBindings()
+
+    @keys.add("enter")
+    def _(event: KeyPressEvent) -> None:
+        buffer = event.current_buffer
+        if buffer.complete_state and buffer.complete_state.current_completion:
+            buffer.complete_state = None
+        elif is_unfinished(buffer.text) and not buffer.text.endswith("\n"):
+            buffer.newline()
+        else:
+            buffer.validate_and_handle()
+
+    session: PromptSession[str] = PromptSession(
+        "› ",
+        multiline=True,
+        prompt_continuation="  ",
+        key_bindings=keys,
+        lexer=_Colouring(),
+        completer=_Completing(terminal),
+        complete_in_thread=True,
+        complete_while_typing=False,
+        history=_history(terminal.folder),
+    )
+    tell("Tab completes, a function's name shows its manual, Ctrl+C stops a query and Ctrl+D leaves.")
+    while not terminal.is_over:
+        try:
+            text = session.prompt()
+        except KeyboardInterrupt:
+            continue
+        except EOFError:
+            return
+        try:
+            terminal.enter(text)
+        except KeyboardInterrupt:
+            tell("Stopped.")
+
+
+def _history(folder: Path) -> History:
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        (folder / "history").touch()
+    except OSError:
+        return InMemoryHistory()
+    return FileHistory(folder / "history")
+
+
+class _Colouring(Lexer):
+    def lex_document(self, document: Document) -> Callable[[int], StyleAndTextTuples]:
+        pieces: StyleAndTextTuples = [(_COLOURS.get(kind, ""), text) for kind, text in highlight(document.text)]
+        return list(split_lines(pieces)).__getitem__
+
+
+class _Completing(Completer):
+    def __init__(self, terminal: Terminal) -> None:
+        self._terminal = terminal
+
+    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
+        typed, candidates = self._terminal.complete(document.text, document.cursor_position)
+        for each in candidates:
+            yield Completion(each.text, -len(typed), display_meta=each.detail.partition("\n")[0] or each.kind)

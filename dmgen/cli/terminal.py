@@ -1,0 +1,126 @@
+"""A console session that writes to standard output."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from io import BufferedIOBase
+from pathlib import Path
+
+from dmgen.cli.common import tell
+from dmgen.errors import DmError, DmErrors
+from dmgen.language.document import Print, Program, Visual, nested_blocks
+from dmgen.language.unfinished import continues, is_unfinished
+from dmgen.project.completion import Completions
+from dmgen.project.project import Options, Project
+from dmgen.project.run import Run
+from dmgen.project.session import MOST_ROWS, Session
+from dmgen.steering.statements import Printed, first_rows, reached
+from dmgen.views.plain_text import counted_rows, printed_text
+
+_LEAVING = ("exit", "quit")
+_CHUNK_BYTES = 2**20
+_DRAWINGS_KEPT = 20
+
+
+class Terminal:
+    def __init__(self, root: Path, options: Options, program: str | None) -> None:
+        self.rows_shown = MOST_ROWS
+        self.is_over = False
+        self._options = options
+        self._earlier: list[str] = []
+        # The last entry that was answered, and the definitions before it.
+        self._last: tuple[str, list[str]] = ("", [])
+        self._drawn = 0
+        self._told: set[str] = set()
+        with Run(Project(root, options)) as run:
+            self.root, self.folder = run.project.root, run.project.store.directory / "console"
+            self._path = run.files.find(program) if program else None
+            Session(run, self._path, [])
+            if self._path and (mistakes := run.files.syntax_errors[run.files.read(self._path).source.path]):
+                tell(str(DmErrors(mistakes)))
+
+    def read(self, stream: BufferedIOBase) -> bool:
+        """Answer each entry in turn, and say whether all went well."""
+        went_well, entry = True, ""
+        for line in _lines(stream):
+            # A line that starts with `|>` adds to the entry before it, so that entry waits to see it.
+            if entry.strip() and (line is None or not continues(line)) and not is_unfinished(entry):
+                went_well &= self.enter(entry)
+                entry = ""
+            if self.is_over:
+                return went_well
+            entry += line or ""
+        return self.enter(entry) and went_well
+
+    def enter(self, text: str) -> bool:
+        """An entry that starts with `|>` goes on from the last one."""
+        text = text.strip()
+        self.is_over = text in _LEAVING
+        if text == "clear":
+            self._earlier, self._last = [], ("", [])
+        elif text and not self.is_over:
+            try:
+                self._answer(
+                    *((f"{self._last[0]}\n{text}", self._last[1]) if text[:2] == "|>" else (text, self._earlier))
+                )
+            except (DmError, DmErrors) as fault:
+                tell(str(fault))
+                return False
+        return True
+
+    def complete(self, text: str, position: int) -> Completions:
+        with suppress(DmError, DmErrors), Run(Project(self.root, self._options._replace(progress=None))) as run:
+            return Session(run, self._path, self._earlier).complete(text, position)
+        return Completions("", [])
+
+    def _answer(self, text: str, earlier: list[str]) -> None:
+        with Run(Project(self.root, self._options)) as run:
+            reply = Session(run, self._path, earlier).answer(text)
+            for note in (note for note in reply.notes if note not in self._told):
+                tell(f"note: {note}")
+            self._told.update(reply.notes)
+            for value in reply.values:
+                if isinstance(value, Printed):
+                    self._print(value)
+                else:
+                    self._draw(run, value)
+        self._earlier, self._last = [*earlier, text] if reply.defines else earlier, (text, earlier)
+
+    def _print(self, value: Printed) -> None:
+        print(printed_text(value._replace(rows=value.rows[: self.rows_shown])))
+        if value.shape != "scalar" and (rest := counted_rows(len(value.rows), self.rows_shown, MOST_ROWS)):
+            print(f"({rest})")
+        sys.stdout.flush()
+
+    def _draw(self, run: Run, program: Program) -> None:
+        """A terminal gets the rows that a visualization shows, and a link to a page that draws it."""
+        from dmgen.site.render import render_site
+
+        project = run.project
+        site = render_site([program], run.answers, run.steps, project.settings, project.root, single_file=True)
+        for block in nested_blocks(program.pages[0].body):
+            if isinstance(block, Visual) and (data := block.tables.get("data")):
+                rows = first_rows(Print("table", data, block.span), MOST_ROWS + 1)
+                for _, value_of in reached([rows], run.answers):
+                    self._print(value_of(rows))
+        self._drawn += 1
+        path = self.folder / f"{self._drawn % _DRAWINGS_KEPT}.html"
+        try:
+            self.folder.mkdir(0o700, parents=True, exist_ok=True)
+            path.write_bytes(site.files["index.html"])
+        except OSError as error:
+            raise DmError(f"The drawing cannot be written to {path}: {error.strerror}.") from None
+        tell(f"Drawn in {path.as_uri()}")
+
+
+def _lines(stream: BufferedIOBase) -> Iterator[str | None]:
+    """With None wherever the writer has paused, as it may be waiting for an answer."""
+    rest = b""
+    while chunk := stream.read1(_CHUNK_BYTES):
+        *lines, rest = (rest + chunk).split(b"\n")
+        yield from (line.decode("utf-8-sig", "replace").removesuffix("\r") + "\n" for line in lines)
+        if not rest:
+            yield None
+    yield rest.decode("utf-8-sig", "replace")

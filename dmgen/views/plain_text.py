@@ -1,0 +1,46 @@
+"""Values as plain text, for a terminal or a message."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from unicodedata import category
+
+from dmgen.errors import display_width
+from dmgen.plan.display import as_text
+from dmgen.plan.types import Field, Record
+from dmgen.steering.statements import Printed
+
+
+def printed_text(value: Printed) -> str:
+    if value.shape != "scalar":
+        return "\n".join(aligned(value.fields, value.rows))
+    cell = value.rows[0][0] if value.rows else None
+    return "null" if cell is None else visible(as_text(cell, value.fields[0].type), keep="\n\t")
+
+
+def aligned(fields: Sequence[Field], rows: Sequence[Record]) -> Iterator[str]:
+    columns = []
+    for position, (name, type_) in enumerate(fields):
+        cells = [
+            visible(name),
+            *("null" if row[position] is None else visible(as_text(row[position], type_)) for row in rows),
+        ]
+        width = max(map(display_width, cells))
+        gaps = (" " * (width - display_width(cell)) for cell in cells)
+        padded = [gap + cell if type_.is_number else cell + gap for gap, cell in zip(gaps, cells, strict=True)]
+        columns.append([padded[0], "-" * width, *padded[1:]])
+    return ("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def counted_rows(count: int, shown: int, counted: int) -> str:
+    """What to say under a table, if anything. Its query stopped one row past `counted`."""
+    if count <= shown:
+        return "" if count else "no rows"
+    return f"the first {shown:,} of {f'more than {counted:,}' if count > counted else f'{count:,}'} rows"
+
+
+def visible(text: str, keep: str = "") -> str:
+    """Control characters in data must not steer the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(ascii(each)[1:-1] if category(each) == "Cc" and each not in keep else each for each in text)
