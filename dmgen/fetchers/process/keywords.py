@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dmgen.fetchers.process.context import Phrase, Reading
 from dmgen.fetchers.process.inflections import inflections
-from dmgen.fetchers.process.ranking import term
+from dmgen.fetchers.process.ranking import VAGUE, term
 from dmgen.fetchers.process.words import Sentence, sentences
 from dmgen.settings.fetcher import Keywords
 
 # The nouns of a phrase, without its adjectives, are a tag as well, which ranks below the whole phrases.
 _CORE_SHARE = 0.1
+_LONE_WORD_SHARE = 0.5
 _LONGEST_PHRASE = 6
 
 
@@ -84,7 +86,8 @@ class Tagger:
                     self._note(phrase, sentence, reading, terms, tentative)
 
         def score(found: _Found) -> float:
-            return round(found.share * sum(counts[base] * rarity for base, rarity in found.terms), 4)
+            total = sum([math.sqrt(counts[base]) * rarity for base, rarity in found.terms])
+            return round(total * found.share * (1 if found.terms[1:] else _LONE_WORD_SHARE), 4)
 
         def ranked(group: str, found: Iterable[_Found]) -> list[Tag]:
             tags = [Tag(group, each.name, ", ".join(each.context), score(each)) for each in found]
@@ -119,6 +122,8 @@ class Tagger:
     ) -> None:
         end = phrase.end
         whole = max(phrase.core, end - _LONGEST_PHRASE)
+        while sentence.lower[whole] in VAGUE and sentence.letters[whole] == "J":
+            whole += 1
         nouns = max(whole, sentence.letters.rfind("J", whole, end) + 1)
         context = dict.fromkeys(reading.of_noun(phrase, nouns, end))
         for start in {whole, nouns}:

@@ -11,6 +11,14 @@ from dmgen.fetchers.process.inflections import singular
 
 # The counts are of about a million words of general English.
 _COMMONEST = 2000
+# Adjectives that praise or point, and so are no part of a name.
+_VAGUE = """
+    new novel different various important efficient effective powerful simple good better best main major key recent
+    current existing previous proposed corresponding given called so-called considered resulting following same
+    certain particular specific special typical appropriate suitable possible potential useful significant
+    additional available further overall well-known few first second last latter former own present
+"""
+VAGUE = frozenset(_VAGUE.split())
 
 
 @lru_cache(maxsize=1 << 17)

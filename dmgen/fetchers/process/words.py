@@ -38,8 +38,8 @@ _CLOSED = {
     "W": "which that who",
     "D": "a an the this these those its his her their our your my each every some any all both either another such "
     "whose several many most other more",
-    "P": "without than via versus",
-    "U": "while whereas although though because if unless when where whether since however",
+    "P": "without than via versus using involving including",
+    "U": "while whilst whereas although though because if unless when where whether since however",
     "R": "so too",
     ",": ",",
     ":": ": ( — – -",
@@ -64,7 +64,7 @@ _MENDS = [
         (r"(?<=[DSJ])V|(?<=[DSJ])G(?![NZJ])", "N"),  # the control, the plating
         (r"(?<=N)V(?=[BH])", "Z"),  # the cargo holds are
         (r"(?<=[DSJX])R(?=[NZ])", "J"),  # a fast engine
-        (r"(?:^|(?<=[DSJPC])|(?<=[DS]R)|(?<=[DS]J[,A]))E(?=[JNZ]|[,A]J)|(?<=[DS])G", "J"),  # a damaged hull
+        (r"(?:^|(?<=[DSJPC])|(?<=[DS]R)|(?<=[DS]J[,A]))E(?=[JNZ]|[,A]J)|(?<=[DSJC])G", "J"),  # a damaged hull
         (r"(?<=N)G(?![DOC])", "N"),  # image processing
     )
 ]
