@@ -46,6 +46,5 @@ def outcome_of(run: Run, site: Site, written: Sequence[str]) -> Outcome:
         for step in sorted(run.steps.done, key=lambda step: step.started)
     ]
     notes = [f"{table.id}: {note}" for table in run.tables.loaded.values() for note in table.notes]
-    notes += run.host.notes
     published = [each._asdict() for each in site.published]
     return Outcome(len(site.pages), len(set(site.pages).intersection(written)), steps, published, notes)

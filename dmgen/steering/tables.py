@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dmgen.cache.digests import signature
 from dmgen.catalog.catalog import Catalog
+from dmgen.catalog.source import Broken
 from dmgen.catalog.table import LoadedTable
 from dmgen.engines.column_types import fields_of
 from dmgen.errors import DmError
@@ -36,7 +37,8 @@ class Tables:
     def scan(self, name: str) -> Scan:
         """The table as it is stored. `Readable` gives the rows of it that the user may see."""
         self.asked_for.add(name)
-        table = self.load(self.catalog.source(name).id)
+        source = self.catalog.source(name)
+        table = self.load(name if isinstance(source, Broken) else source.id)
         self.fingerprints[name] = table.fingerprint
         if not table.schema.names:
             raise DmError(f"`{table.id}` has no columns.")
