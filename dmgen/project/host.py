@@ -36,6 +36,7 @@ class ProjectHost:
         # Whether anything that was built depends on the time of the build, or on answers that have no fingerprint.
         self.read_clock = False
         self.asked_services = False
+        self.notes: list[str] = []
         self._project = project
         self._files = files
         self._queries = queries
@@ -67,7 +68,7 @@ class ProjectHost:
         from dmgen.project.user_tables import owners_tables, viewers_tables
 
         self.asked_services = True
-        own: list[Record] = self._once.get("tables", lambda: viewers_tables(self._project))
+        own: list[Record] = self._once.get("tables", lambda: viewers_tables(self._project, self.notes))
         return owners_tables(self._project, self.program, own) if of_owner else own
 
     def channels(self) -> Sequence[str]:

@@ -45,6 +45,5 @@ def outcome_of(run: Run, site: Site, written: Sequence[str]) -> Outcome:
         asdict(step) | {"name": step.title, "seconds": round(step.seconds, 4), "started": round(step.started, 4)}
         for step in sorted(run.steps.done, key=lambda step: step.started)
     ]
-    notes = [f"{table.id}: {note}" for table in run.tables.loaded.values() for note in table.notes]
     published = [each._asdict() for each in site.published]
-    return Outcome(len(site.pages), len(set(site.pages).intersection(written)), steps, published, notes)
+    return Outcome(len(site.pages), len(set(site.pages).intersection(written)), steps, published, run.notes())

@@ -46,6 +46,11 @@ class Run:
         self.answers.close()
         self.project.store.trim()
 
+    def notes(self) -> list[str]:
+        """What readers of the sources and listings had to say so far."""
+        own = [f"{table.id}: {note}" for table in list(self.tables.loaded.values()) for note in table.notes]
+        return own + self.host.notes
+
     def admits(self, path: Path) -> bool:
         """Whether the program is for the viewer. None of it is evaluated."""
         return self.project.viewer.is_among(audience_of(self.files.read(path)))

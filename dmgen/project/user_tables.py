@@ -18,7 +18,7 @@ def in_order(project: Project, ids: Sequence[str]) -> list[str]:
     return sorted(ids, key=lambda each: (each not in liked, each.startswith("Vega."), each))
 
 
-def viewers_tables(project: Project) -> list[Record]:
+def viewers_tables(project: Project, notes: list[str]) -> list[Record]:
     """A table that cannot be read has no columns, and a service that cannot be listed gets a note."""
     catalog = project.catalog
 
@@ -33,9 +33,7 @@ def viewers_tables(project: Project) -> list[Record]:
         return rows
 
     rows = {row[0]: row for listed in at_once(described, catalog.services.names()) for row in listed}
-    if tell := project.options.progress:
-        for fault in catalog.faults():
-            tell(f"note: the list of tables may lack some: {fault.message}")
+    notes += [f"the list of tables may lack some: {fault.message}" for fault in catalog.faults()]
     return [rows[table_id] for table_id in in_order(project, list(rows))]
 
 
