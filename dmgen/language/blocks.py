@@ -54,7 +54,7 @@ class BlockEvaluator:
             if context.calls:
                 raise
             if error not in self.errors:
-                self.errors.append(error)
+                self.errors += [error, *self.evaluator.further.get(error, ([], None))[0]]
 
     def body(self, statements: Sequence[syntax.Statement], outer: Context, *, inputs: bool = True) -> tuple[Block, ...]:
         context = outer._replace(scope=Scope(outer.scope), blocks=outer.blocks + 1)

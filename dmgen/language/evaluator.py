@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 from dmgen.errors import DmError, Span
 from dmgen.language import limits, operators, syntax
 from dmgen.language.argument import Argument
 from dmgen.language.builtin import Builtin
-from dmgen.language.call import Call, Pins, Result
+from dmgen.language.call import Call, NeedsConstant, Pins, Result
 from dmgen.language.document import Block
 from dmgen.language.functions import call_function
+from dmgen.language.further_errors import further_errors, operands
 from dmgen.language.host import Host
 from dmgen.language.names import unknown_name
-from dmgen.language.scope import NEW_ROWS, Context, RowScope
+from dmgen.language.scope import NEW_ROWS, Context, NeedsTable, RowScope
 from dmgen.language.specials import special
 from dmgen.language.unrolling import unrolled
 from dmgen.language.values import Column, Function, Items, Scalar, Selection, Table, Value, Visualization, in_words
@@ -23,6 +24,7 @@ from dmgen.plan import exprs
 from dmgen.plan.nodes import Expr
 
 Body = Callable[[Sequence[syntax.Statement], Context], tuple[Block, ...]]
+_FURTHER_ERRORS = 10
 
 
 class Evaluator:
@@ -33,6 +35,8 @@ class Evaluator:
         self.builtins = builtins
         self._evaluate_body = evaluate_body
         self.has_read_viewer = False
+        # For each fault, those further on in its expression, and the row scope of the part that it has just left.
+        self.further: dict[DmError, tuple[list[DmError], RowScope | None]] = {}
         self._depth = 0
         self._steps = 0
         self._exhausted: DmError | None = None
@@ -47,9 +51,19 @@ class Evaluator:
             return _within_limits(self._evaluate(node, context))
         except DmError as error:
             error.span = error.span or node.span
+            self._look_further(node, error, context)
             raise
         finally:
             self._depth -= 1
+
+    def _look_further(self, node: syntax.Expression, error: DmError, context: Context) -> None:
+        if context.calls or isinstance(error, NeedsTable | NeedsConstant):
+            return
+        found, inner = self.further.get(error, ([], None))
+        found += islice(
+            further_errors(node, error, context, inner, self.builtins), max(0, _FURTHER_ERRORS - len(found))
+        )
+        self.further[error] = found, context.rows
 
     @property
     def exhausted(self) -> bool:
@@ -139,14 +153,14 @@ class Evaluator:
             case syntax.Index():
                 return apply("[ ]", operators.index, node.of, node.position)
             case syntax.Operation():
-                return apply(node.operator, operators.operate, *_operands(node))
+                return apply(node.operator, operators.operate, *operands(node))
             case syntax.Call():
                 return self.call(node, context)
 
     def _apply(
-        self, span: Span, context: Context, name: str, operator: Callable[..., Result], *operands: syntax.Expression
+        self, span: Span, context: Context, name: str, operator: Callable[..., Result], *nodes: syntax.Expression
     ) -> Value:
-        return self.run(name, span, context, lambda call: operator(call, *[self.argument(call, n) for n in operands]))
+        return self.run(name, span, context, lambda call: operator(call, *[self.argument(call, n) for n in nodes]))
 
     def _interpolate(self, call: Call, parts: Sequence[str | syntax.Expression]) -> Result:
         return operators.interpolate(call, [p if isinstance(p, str) else self.argument(call, p) for p in parts])
@@ -159,18 +173,6 @@ class Evaluator:
             return Function(self.builtins[node.name])
         columns = context.rows.table.refs if context.rows else ()
         raise unknown_name(node, chain(self.builtins, *context.scope.names()), columns)
-
-
-def _operands(node: syntax.Operation) -> list[syntax.Expression]:
-    """A long run of `and` or of `or` is one operation, however deep its tree."""
-    if node.operator not in ("and", "or"):
-        return list(node.operands)
-    later: list[syntax.Expression] = []
-    first: syntax.Expression = node
-    while isinstance(first, syntax.Operation) and first.operator == node.operator:
-        first, last = first.operands
-        later.append(last)
-    return [first, *reversed(later)]
 
 
 def _within_limits(value: Value) -> Value:

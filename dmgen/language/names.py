@@ -66,23 +66,27 @@ def unknown_names(function: syntax.Function, outer: Sequence[Collection[str]]) -
         if name.name in names[:position]:
             yield DmError(f"`{function.name.name}` has two parameters named `{name.name}`.", name.span)
     known = [names, *outer]
-    yield from _in_parts([default for _, default in function.parameters if default], known)
-    yield from _in_parts([function.body], known)
+    yield from unknown_names_in([default for _, default in function.parameters if default], known)
+    yield from unknown_names_in([function.body], known)
 
 
-def _in_parts(parts: list[object], known: list[Collection[str]]) -> Iterator[DmError]:
-    pending = parts[::-1]
+def unknown_names_in(
+    parts: Sequence[object], known: list[Collection[str]], columns: Collection[str] = ()
+) -> Iterator[DmError]:
+    pending = list(reversed(parts))
     while pending:
         match part := pending.pop():
             case syntax.Name() if not any(part.name in names for names in known):
-                yield unknown_name(part, chain(*known))
+                yield unknown_name(part, chain(*known), columns)
             case syntax.Function():
                 yield from unknown_names(part, known)
             case syntax.For():
-                yield from _in_parts([part.values], known)
-                yield from _in_parts([part.body], [[part.name.name], *known])
+                yield from unknown_names_in([part.values], known)
+                yield from unknown_names_in([part.body], [[part.name.name], *known])
             case list():
-                yield from _in_parts(list(part), [dict.fromkeys(name.name for name in defined_names(part)), *known])
+                yield from unknown_names_in(
+                    list(part), [dict.fromkeys(name.name for name in defined_names(part)), *known]
+                )
             case syntax.Constant() | syntax.Name() | syntax.Broken():
                 pass
             case tuple():

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from anyio import CapacityLimiter, to_thread
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
@@ -138,7 +138,7 @@ async def _read(request: Request) -> _Asked:
         texts = [body["text"], body.get("after", ""), body.get("program", ""), *(earlier or [])]
         # JSON can hold half of a character, which no engine takes.
         text, after, program, *kept = (str.encode(each, errors="replace").decode() for each in texts)
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError, ClientDisconnect):
         raise HTTPException(400, "This needs a JSON object with a `text`.") from None
     if sum(map(len, texts)) > limits.PROGRAM_CHARACTERS:
         raise HTTPException(413, f"This has more than the limit of {limits.PROGRAM_CHARACTERS:,} characters.")
