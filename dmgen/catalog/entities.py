@@ -78,7 +78,7 @@ class EntitySource(Source):
                 kind = pa.string() if name == "key" else types.get(name, pa.null())
                 columns[name] = pa.nulls(0 if table is None else len(table), kind)
         whole = pa.Table.from_arrays(list(columns.values()), names=list(columns))
-        notes = (f"{self.id} is empty until `dmgen fetch` has run",) if table is None else ()
+        notes = ("empty until `dmgen fetch` has run",) if table is None else ()
         remember(version, parsed := Parsed(whole.schema, (write_part(whole, store),), notes=notes), store)
         return Rows(parsed, version, fresh=True)
 

@@ -14,7 +14,7 @@ from dmgen.project.project import Project
 from dmgen.settings.fetching import Declared, Fetching, load_fetching
 
 
-def list_fetchers(project: Project, name: str | None = None) -> list[Declared]:
+def list_fetchers(project: Project, name: str | None = None, *, past_faults: bool = False) -> list[Declared]:
     """All of them, or those that a fetcher's ID or a service's name means. Raises DmErrors for faulty settings."""
     found: list[Declared] = []
     errors: list[DmError] = []
@@ -22,7 +22,7 @@ def list_fetchers(project: Project, name: str | None = None) -> list[Declared]:
         if name is None or f"{name}.".startswith(f"{service}."):
             with collecting(errors):
                 found += load_fetching(folder, service).fetchers
-    if errors:
+    if errors and not past_faults:
         raise DmErrors(errors)
     chosen = [each for each in found if name in (None, each.id, each.service)]
     if name is not None and not chosen:

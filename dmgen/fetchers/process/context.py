@@ -15,7 +15,7 @@ _QUALITY = r"[XR]*D?[XR]*[JERC]+(?![JNZ])"
 _THING = rf"[XR]*D?C*{_CHAIN}R*[JNZS]*[NZ]"
 _MORE_QUALITIES = r"(?:(?:,?[AY]|,)[XR]*(?:[JR]|E(?![DO]))+(?![JNZ]))*"
 _COMPLEMENT = re.compile(
-    rf"{_THING}(?:(?:,?A|,){_THING}(?![JR]))*|{_QUALITY}{_MORE_QUALITIES}|[XR]*P{_THING}|O[JR]?|X|(?<=E){_MORE_QUALITIES}"
+    rf"{_THING}(?:(?:,?A|,){_THING}(?![JR]))*|{_QUALITY}{_MORE_QUALITIES}|[XR]*P{_THING}|O(?:{_THING}|[JR])?|X|(?<=E){_MORE_QUALITIES}"
 )
 _AFTERWORD = re.compile(rf":?((?:[XR]*J)+{_MORE_QUALITIES})(?=[U,]|$)")
 _ABSENCE = frozenset(("without", "lack", "lacks", "lacked", "lacking"))

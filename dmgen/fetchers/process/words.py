@@ -68,6 +68,7 @@ _MENDS = [
         (r"(?<=N)G(?![DOC])", "N"),  # image processing
     )
 ]
+_DOUBTFUL_NOUN = re.compile(r"(?<=N)V(?![DOCR])")
 _DOUBTFUL_VERB = re.compile(r"(?<=[NZOW])[NZ](?=[DOC])|(?<=O)[NZ]|(?<=HX)[NZ]")
 _VERBLESS = re.compile(r"(?:^|(?<=[U,AY]))D[^VEBHU,AY]+(?![^U,AY])")
 _AGREEING = re.compile(r"(?<=N)Z|(?<=Z)N|(?<=NR)Z")
@@ -101,6 +102,8 @@ def _sentence(words: list[str]) -> Sentence:
     letters = letters.replace("OS", "OB")
     for pattern, letter in _MENDS:
         letters = pattern.sub(letter, letters)
+    # In "a cargo hold", the verb would not agree with the noun.
+    letters = _DOUBTFUL_NOUN.sub(lambda found: "V" if lower[found.start()].endswith("s") else "N", letters)
     letters = _DOUBTFUL_VERB.sub(lambda found: "V" if _may_be_verb(lower[found.start()]) else found[0], letters)
 
     def with_verb(clause: re.Match[str]) -> str:
