@@ -50,10 +50,16 @@ class Messages:
         """The replies of the services that take the message, by their names."""
 
         def replied(name: str) -> dict[str, object]:
-            return {name: self.send(name, message, arguments)} if message in self.taken_by(name) else {}
+            try:
+                return {name: self.send(name, message, arguments)} if message in self.taken_by(name) else {}
+            except DmError as error:
+                return {name: error}
 
         names = self._services.names()
-        if replies := {name: reply for each in at_once(replied, names) for name, reply in each.items()}:
+        replies = {name: reply for each in at_once(replied, names) for name, reply in each.items()}
+        if faults := [reply for reply in replies.values() if isinstance(reply, DmError)]:
+            raise DmError(" ".join(fault.message for fault in faults), faults[0].span, faults[0].hint)
+        if replies:
             return replies
         known = sorted({each for name in names for each in self.taken_by(name)})
         raise DmError(f"No service takes the message `{message}`.", hint=suggest(message, known, "messages"))

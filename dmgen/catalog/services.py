@@ -70,13 +70,29 @@ class Services:
         return list(dict.fromkeys(["Vega", "User", *self.folders]))
 
     def _made(self, name: str) -> Provider:
-        if name == "User" and name not in self.folders:
+        if name == "User":
             from dmgen.catalog.uploads import UserService
 
-            return UserService(self._context, *self._context.user)
+            uploads = UserService(self._context, *self._context.user)
+            return (
+                _WithUploads(self.folders[name], self._context, self._claims, uploads)
+                if name in self.folders
+                else uploads
+            )
         if name == "Vega" and name not in self.folders:
             return VegaService(self._context)
         return FolderService(self.folders.get(name, self._folder / name), self._context, self._claims)
+
+
+class _WithUploads(FolderService):
+    """A project's own sources/User, whose tables no upload can stand in for."""
+
+    def __init__(self, folder: Path, context: Context, claims: Claims, uploads: Provider) -> None:
+        super().__init__(folder, context, claims)
+        self._uploads = uploads
+
+    def sources(self, table_id: str | None = None) -> dict[str, Source]:
+        return self._uploads.sources(table_id) | super().sources(table_id)
 
 
 def at_once(work: Callable[[str], T], names: Iterable[str]) -> list[T]:

@@ -12,7 +12,6 @@ from typing import Any, TextIO, TypeVar
 
 T = TypeVar("T")
 
-_THREAD_NAME = "dmgen service"
 _Jobs = SimpleQueue[tuple[Callable[[], Any], "Future[Any]"] | None]
 
 
@@ -34,8 +33,8 @@ class Worker:
         outcome: Future[T] = Future()
         jobs.put((work, outcome))
         if not wait([outcome], seconds).done:
-            jobs.put(None)
             _stop(thread)
+            jobs.put(None)
             raise Late
         self._idle.append(hand)
         return outcome.result()
@@ -46,7 +45,7 @@ class Worker:
         except IndexError:
             jobs = _Jobs()
             # A daemon, so that a call that never returns does not keep the command alive.
-            thread = threading.Thread(target=_serve, args=[jobs], name=_THREAD_NAME, daemon=True)
+            thread = threading.Thread(target=_serve, args=[jobs], daemon=True)
             thread.start()
             return thread, jobs
 
@@ -73,8 +72,10 @@ def _stop(thread: threading.Thread) -> None:
 
 
 class _Routed:
+    """Only the main thread prints results."""
+
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(sys.stderr if threading.current_thread().name == _THREAD_NAME else self._stream, name)
+        return getattr(self._stream if threading.current_thread() is threading.main_thread() else sys.stderr, name)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from dmgen.errors import Span
 from dmgen.plan.nodes import Plan
+from dmgen.project.audience import require_audience
 from dmgen.project.rendering import published_programs, render
 from dmgen.project.run import Run
 from dmgen.steering.merge_limits import json_size
@@ -20,7 +21,8 @@ def explain_build(run: Run, program: str | None) -> str:
     run.steps.keeps_results = False
     programs = published_programs(run)
     if program:
-        wanted = run.files.name(run.files.find(program))
+        require_audience(run.files.read(path := run.files.find(program)), run.project.viewer)
+        wanted = run.files.name(path)
         programs = [each for each in programs if each.name == wanted]
     render(run, programs)
     ordered = sorted(run.steps.done, key=lambda step: (step.kind != "load", step.kind == "render", step.started))

@@ -98,6 +98,13 @@ def test_a_broadcast_reaches_all_at_once(project, monkeypatch):
     assert project.query('Sum(Broadcast("m", n = 2):B:n)') == 2
 
 
+def test_a_broadcast_names_each_service_that_fails(project):
+    for name, result in (("A", "1 / 0"), ("B", "1"), ("C", "[][0]")):
+        answering(project, result, name=name)
+    error = project.query_error('Broadcast("m")')
+    assert [f"sources/{name}/service.py failed" in error for name in "ABC"] == [True, False, True]
+
+
 def test_a_table_and_a_message_are_asked_for_once_for_a_build(project):
     counted = "def {}(user):\n    open(__file__ + '.txt', 'a').write('{}')\n    return [{{'n': 1}}]\n"
     service(project, f"@service.table\n{counted.format('t', 't')}@service.message\n{counted.format('m', 'm')}")
