@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from dmgen.cache.digests import digest
-from dmgen.catalog.source import Rows, Source
+from dmgen.catalog.source import Rows, Source, Unavailable
 from dmgen.errors import DmError
 
 if TYPE_CHECKING:
@@ -21,7 +21,8 @@ def is_recent(asked: float, source: Source) -> bool:
 
 
 def no_copy(source: Source) -> DmError:
-    return DmError(f"{source.id} is not in the cache, and the build is offline.", hint="build once without --offline")
+    message = f"{source.id} is not in the cache, and the build is offline."
+    return Unavailable(message, hint="build once without --offline")
 
 
 @dataclass

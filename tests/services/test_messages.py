@@ -2,9 +2,12 @@
 
 import sys
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import pytest
+from serving import servers  # noqa: F401
 
 from dmgen.project.project import Project
 
@@ -159,6 +162,29 @@ def test_a_service_that_is_not_used_is_not_even_started(project):
         True,
         True,
     )
+
+
+def test_under_serve_a_waiting_service_holds_up_no_other_program(project, servers):  # noqa: F811
+    gate = "while not os.path.exists(__file__ + '.open'):\n        open(__file__ + '.waiting', 'w')\n        time.sleep(0.02)"
+    service(
+        project, f"import os\n@service.message\ndef m(user):\n    {gate}\n    return 4321", "Slow", 'timeout = "10min"'
+    )
+    answering(project, "8765", name="Quick")
+    project.write("sites/quick.dm", 'Value(Send("Quick", "m"), format = "0")')
+    server = servers("--watch")
+    alice = server.user("alice")
+    project.write("sites/a.dm", 'Value(Send("Slow", "m"), format = "0")')
+    with ThreadPoolExecutor() as pool:
+        try:
+            slow = pool.submit(alice.console, 'Send("Slow", "m")')
+            while not (project.root / "sources/Slow/service.py.waiting").exists():
+                time.sleep(0.02)
+            assert "8765" in alice.get("/quick/").text
+            assert "8765" in str(alice.console('ToText(Send("Quick", "m")) + ""')).replace(",", "")
+            assert not slow.done()
+        finally:
+            project.write("sources/Slow/service.py.open", "")
+        assert "4321" in str(slow.result()).replace(",", "")
 
 
 def test_services_keep_their_helpers_and_their_threads_apart(project):
