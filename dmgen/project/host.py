@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any, cast
@@ -30,8 +31,6 @@ class ProjectHost:
 
     def __init__(self, project: Project, files: ProgramFiles, queries: Queries, sketches: Sketches) -> None:
         self.readable = Readable(queries, files, lambda user: cast(Host, _RuleHost(self, queries, user)))
-        # The name of the program that is being evaluated, whose owner `$Dev` is.
-        self.program = ""
         self.imports: set[str] = set()
         # Whether anything that was built depends on the time of the build, or on answers that have no fingerprint.
         self.read_clock = False
@@ -41,10 +40,20 @@ class ProjectHost:
         self._files = files
         self._queries = queries
         self._sketches = sketches
+        self._evaluating = threading.local()
         self._once: Once[Any] = Once()
         zone = UTC if project.settings.timezone == "UTC" else ZoneInfo(project.settings.timezone)
         clock = project.options.now or datetime.now(UTC).replace(microsecond=0)
         self._now = clock.astimezone(zone) if clock.tzinfo else clock.replace(tzinfo=zone)
+
+    @property
+    def program(self) -> str:
+        """The name of the program that this thread is evaluating, whose owner `$Dev` is."""
+        return getattr(self._evaluating, "program", "")
+
+    @program.setter
+    def program(self, name: str) -> None:
+        self._evaluating.program = name
 
     def now(self) -> datetime:
         self.read_clock = True

@@ -165,7 +165,7 @@ def test_a_service_that_is_not_used_is_not_even_started(project):
 
 
 def test_under_serve_a_waiting_service_holds_up_no_other_program(project, servers):  # noqa: F811
-    gate = "while not os.path.exists(__file__ + '.open'):\n        open(__file__ + '.waiting', 'w')\n        time.sleep(0.02)"
+    gate = "open(__file__ + '.waiting', 'w')\n    while not os.path.exists(__file__ + '.open'): time.sleep(0.02)"
     service(
         project, f"import os\n@service.message\ndef m(user):\n    {gate}\n    return 4321", "Slow", 'timeout = "10min"'
     )
