@@ -16,6 +16,8 @@ from dmgen.errors import DmError, suggest
 if TYPE_CHECKING:
     import pyarrow as pa
 
+# A longer list of dicts is far quicker as Arrow.
+_MOST_PLAIN_ROWS = 1_000
 # By the name of an annotation: what it is in the language, and the values that become one.
 _ANNOTATIONS: dict[str, tuple[str, dict[type, Any]]] = {
     "str": ("text", {str: str}),
@@ -61,7 +63,9 @@ def as_batches(result: Any, table_id: str) -> pa.RecordBatchReader:
             head = next(readers)
             batches = (batch for reader in itertools.chain([head], readers) for batch in reader)
             return pa.RecordBatchReader.from_batches(head.schema, batches)
-        rows = [*first, *items]
+        if not (rows := [*first, *items]):
+            hint = 'where there may be none, return an Arrow table or a dict of lists, such as {"name": []}'
+            raise DmError(f"{table_id} has no rows, so its columns cannot be told.", hint=hint)
         if all(isinstance(row, Mapping) for row in rows):
             result = pa.table({key: [row.get(key) for row in rows] for key in {key: 0 for row in rows for key in row}})
     if not _is_arrow(result):
@@ -74,7 +78,10 @@ def as_reply(result: Any) -> object:
     """A table, or a plain value as it would arrive from another process."""
     if isinstance(result, Iterator) and not _is_arrow(result):
         result = list(result)
-    return as_batches(result, "a message").read_all() if _is_arrow(result) else wire.loads(wire.dumps(result))
+    is_long = isinstance(result, list) and len(result) > _MOST_PLAIN_ROWS and isinstance(result[0], Mapping)
+    if is_long or _is_arrow(result):
+        return as_batches(result, "a message").read_all()
+    return wire.loads(wire.dumps(result))
 
 
 def _is_arrow(value: object) -> bool:

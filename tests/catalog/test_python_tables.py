@@ -57,6 +57,7 @@ def test_max_age_holds_until_the_code_changes(sources):
         ("return 1 / 0", ["sources/S/service.py:5:5", "ZeroDivisionError"]),
         ("return (", ["service.py:5", "SyntaxError"]),
         ("raise SystemExit(3)", ["SystemExit"]),
+        ("return []", ["has no rows", "dict of lists"]),
         ("return 5", ["returned int, not a table"]),
         ("pass\n@service.message(timeout='soon')\ndef m(user): pass", ["service.py:6", "`timeout` must be"]),
     ],

@@ -42,6 +42,7 @@ def answering(project, result, parameters="user", **options):
         ("{'a': 1, 'b': [{'c': 2}]}", "r", {"a": 1, "b": [{"c": 2}]}),
         ("[{'a': 1}, {'a': 2, 'b': 'x'}]", "r |> Where(:a > 1)", [{"a": 2, "b": "x"}]),
         ("__import__('pyarrow').table({'a': range(100_000)})", "Count(r)", 100_000),
+        ("[{'a': n} for n in range(2000)]", "Max(r:a)", 1999),
         ("__import__('numpy').int64(3)", "r", 3),
     ],
 )
