@@ -31,8 +31,8 @@ def print_values(run: Run, program: Program, format_: str, *, whole: bool = Fals
     if isinstance(last, Print) and streams:
         program = replace(program, statements=program.statements[:-1])
     printed = run.answers.printed(program)
-    for note in (f"note: {table.id}: {note}" for table in run.tables.loaded.values() for note in table.notes):
-        print(note, file=sys.stderr)
+    for note in run.notes():
+        print(f"note: {note}", file=sys.stderr)
     for position, value in enumerate(printed):
         is_result = format_ == "table" or (position == len(printed) - 1 and not streams)
         print_value(value, format_ if is_result else "table", sys.stdout if is_result else sys.stderr, whole=whole)

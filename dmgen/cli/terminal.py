@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from io import BufferedIOBase
 from pathlib import Path
 
@@ -98,7 +99,7 @@ class Terminal:
         """A terminal gets the rows that a visualization shows, and a link to a page that draws it."""
         from dmgen.site.render import render_site
 
-        project = run.project
+        project, program = run.project, replace(program, name="index")
         site = render_site([program], run.answers, run.steps, project.settings, project.root, single_file=True)
         for block in nested_blocks(program.pages[0].body):
             if isinstance(block, Visual) and (data := block.tables.get("data")):

@@ -102,6 +102,9 @@ def _kind(token: Token, statement: list[Token], last_kind: str) -> str:
     if token.type == "NAME":
         text, end = token.span.source.text, token.span.end
         return "function" if _CALLED.match(text, end) or (len(statement) == 1 and _OPENS_BLOCK.match(text, end)) else ""
+    if token.value == ":" and token.type == "ERROR":
+        # Its name is most likely about to be typed.
+        return "column"
     if token.type in _KINDS:
         return _KINDS[token.type]
     return "keyword" if token.type.isalpha() else "" if token.type in "()[]{}," else "operator"

@@ -56,8 +56,7 @@ class Session:
             if len(values) == MOST_VALUES:
                 raise DmError(f"This shows more than the limit of {MOST_VALUES:,} values.", hint="show them as a table")
             values.append(value)
-        notes = [f"{table.id}: {note}" for table in run.tables.loaded.values() for note in table.notes]
-        return Reply(values, entry.defines, notes + run.host.notes)
+        return Reply(values, entry.defines, run.notes())
 
     def complete(self, text: str, position: int) -> Completions:
         return complete(self._run, SourceText(_PLACE, text), position, self._program, self._earlier)
@@ -80,4 +79,4 @@ class Session:
             is_drawn = any(isinstance(each, Visual) for each in nested_blocks([block]))
             if is_drawn and isinstance(block, Visual | Conditional | Repeat):
                 page = Page(Template(("Console",), None, block.span), None, None, (block,), block.span)
-                yield Program("index", "Console", None, entry.inputs, (page,), (), block.span)
+                yield Program(self._run.host.program or "index", "Console", None, entry.inputs, (page,), (), block.span)

@@ -12,6 +12,7 @@ from dmgen.site.output import Site
 from dmgen.site.own_files import LinkTargets, OwnFiles
 from dmgen.site.parts import Controls, Sheet
 from dmgen.site.prepare import PreparedPage
+from dmgen.site.routes import folder_of
 from dmgen.steering.answers import Answers
 from dmgen.steering.steps import Steps
 from dmgen.views.locales import load_locale
@@ -19,12 +20,19 @@ from dmgen.views.reach import Reach
 from dmgen.views.view import Place, Stage
 
 
+class _AnyTarget(LinkTargets):
+    """The site's pages are not known here, so no link is refused."""
+
+    def has(self, path: str) -> bool:
+        return True
+
+
 def render_fragment(program: Program, answers: Answers, steps: Steps, settings: Settings, root: Path) -> str:
     """The body of the program's first page, drawn for its inputs' defaults."""
     files = OwnFiles(root)
     locale = steps.run("locale", settings.locale, settings.locale, lambda: load_locale(settings.locale))
-    targets = LinkTargets(program, (), files, Site())
-    stage = Stage(answers, steps, locale, settings.theme, "", targets, files.text, {}, Reach())
+    targets = _AnyTarget(program, (), files, Site())
+    stage = Stage(answers, steps, locale, settings.theme, folder_of(program), targets, files.text, {}, Reach())
     with templating.template_faults(root):
         prepared = PreparedPage(program, program.pages[0], stage)
         state: dict[Parameter, int] = {}

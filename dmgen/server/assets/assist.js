@@ -12,6 +12,20 @@ export function make(tag, className = "", ...children) {
   return element;
 }
 
+// How many items two sequences share at their start, and at their end.
+function alike(a, b) {
+  let [head, tail] = [0, 0];
+  const most = Math.min(a.length, b.length);
+  while (head < most && a[head] === b[head]) head++;
+  while (head + tail < most && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
+  return [head, tail];
+}
+
+function between(pieces, start, end) {
+  let at = 0;
+  return pieces.map(([kind, text]) => [kind, text.slice(Math.max(0, start - at), Math.max(0, end - (at += text.length) + text.length))]).filter(([, text]) => text);
+}
+
 const SHARED_STYLES = ["fontFamily", "fontSize", "lineHeight", "letterSpacing", "tabSize", "padding", "borderWidth", "whiteSpace", "overflowWrap"];
 let count = 0;
 
@@ -23,10 +37,10 @@ export function assist(field, context) {
   field.replaceWith(frame);
   frame.append(field, paint, menu);
   if (wasFocused) field.focus();
-  Object.assign(list, { id: `offers-${++count}`, role: "listbox", ariaLabel: "Completions", tabIndex: -1 });
+  Object.assign(list, { id: `offers-${++count}`, role: "listbox", ariaLabel: "Completions", tabIndex: 0 });
   Object.assign(field, { spellcheck: false, autocapitalize: "off", ariaAutoComplete: "list" });
   paint.ariaHidden = "true";
-  let [pieces, painted, isColouring] = [[], "", false];
+  let [lines, isColouring] = [[], false];
   let [offers, typed, chosen, isSteered, asking] = [[], "", 0, false, null];
 
   function align() {
@@ -37,48 +51,50 @@ export function assist(field, context) {
     paint.scrollTo(field.scrollLeft, field.scrollTop);
   }
 
-  // Only the pieces that differ are replaced, so a key in a long program costs little.
-  function draw(next) {
-    const same = (a, b) => a && b && a[0] === b[0] && a[1] === b[1];
-    let [head, tail] = [0, 0];
-    while (same(pieces[head], next[head])) head++;
-    while (head + tail < Math.min(pieces.length, next.length) && same(pieces.at(-1 - tail), next.at(-1 - tail))) tail++;
-    for (let left = pieces.length - head - tail; left > 0; left--) paint.children[head].remove();
-    const following = paint.children[head] ?? null;
-    for (const [kind, text] of next.slice(head, next.length - tail)) paint.insertBefore(make("span", kind && `dm-${kind}`, text), following);
-    pieces = next;
-    align();
-  }
+  const plain = (pieces) => pieces.map(([, text]) => text).join("");
+  const drawn = (pieces) => make("div", "", ...pieces.map(([kind, text]) => (kind ? make("span", `dm-${kind}`, text) : text)));
 
-  function between(start, end) {
-    let at = 0;
-    const cut = pieces.map(([kind, text]) => [kind, text.slice(Math.max(0, start - at), Math.max(0, end - (at += text.length) + text.length))]);
-    return cut.filter(([, text]) => text);
+  // Each line is a block of its own, and only those that differ are replaced, so a key in a long program costs little.
+  function draw(pieces) {
+    const next = [[]];
+    for (const [kind, text] of pieces) text.split("\n").forEach((part, at) => (at && next.push([]), part && next.at(-1).push([kind, part])));
+    next.forEach((line, at) => `${line}` !== `${lines[at]}` && paint.children[at].replaceWith(drawn(line)));
+    lines = next;
   }
 
   // What was typed shows at once, between the old colours, and gets its own when the server answers.
+  function patch(texts) {
+    const [head, tail] = alike(lines.map(plain), texts);
+    const gone = lines.slice(head, lines.length - tail);
+    const come = texts.slice(head, texts.length - tail).map((text, at) => {
+      const old = gone[at] ?? [];
+      const [start, end] = alike(plain(old), text);
+      return [...between(old, 0, start), ["", text.slice(start, text.length - end)], ...between(old, plain(old).length - end, Infinity)];
+    });
+    for (const _ of gone) paint.children[head].remove();
+    const following = paint.children[head] ?? null;
+    for (const line of come) paint.insertBefore(drawn(line), following);
+    lines = [...lines.slice(0, head), ...come, ...lines.slice(lines.length - tail)];
+    align();
+  }
+
   async function colour() {
     const text = field.value;
-    let [head, tail] = [0, 0];
-    const most = Math.min(text.length, painted.length);
-    while (head < most && text[head] === painted[head]) head++;
-    while (head + tail < most && text.at(-1 - tail) === painted.at(-1 - tail)) tail++;
-    draw([...between(0, head), ["", text.slice(head, text.length - tail)], ...between(painted.length - tail, painted.length)]);
-    painted = text;
+    patch(text.split("\n"));
     if (isColouring || !text) return;
     isColouring = true;
     const reply = await ask("/-/highlight", { text }).catch(() => null);
     isColouring = false;
-    if (field.value !== text) colour();
+    if (field.value !== text || lines.map(plain).join("\n") !== text) colour();
     else if (reply) draw(reply.pieces);
   }
 
   function place() {
-    let at = field.selectionStart - typed.length;
-    const span = [...paint.children].find((each) => each.textContent.length > at || !(at -= each.textContent.length, 1)) ?? paint.lastChild;
-    const range = new Range();
-    if (span?.firstChild) range.setStart(span.firstChild, Math.min(at, span.firstChild.length));
-    const box = range.getClientRects()[0] ?? field.getBoundingClientRect();
+    const above = field.value.slice(0, field.selectionStart - typed.length).split("\n");
+    const [line, range] = [paint.children[above.length - 1], new Range()];
+    const texts = document.createTreeWalker(line, NodeFilter.SHOW_TEXT);
+    for (let at = above.at(-1).length; at > 0 && texts.nextNode(); at -= texts.currentNode.length) range.setStart(texts.currentNode, Math.min(at, texts.currentNode.length));
+    const box = range.getClientRects()[0] ?? line.getBoundingClientRect();
     const fitsBelow = box.bottom + menu.offsetHeight + 8 < innerHeight;
     menu.style.left = `${Math.max(4, Math.min(box.left - 10, innerWidth - menu.offsetWidth - 4))}px`;
     menu.style.top = `${fitsBelow ? box.bottom + 4 : box.top - menu.offsetHeight - 4}px`;
