@@ -256,5 +256,5 @@ def test_a_service_that_is_down_fails_only_its_users(project):
         assert project.build()["pages"] == 1
         for text in ('Table("R.t")', 'Send("R", "m")', 'Broadcast("m")'):
             assert re.search("The service R at .* refused", project.query_error(text))
-        listed = project.run("query", "Count($User.tables)")
-        assert (listed.status, "The service R at" in listed.err) == (0, True)
+        project.write("sites/index.dm", "Value(Count($User.tables))")
+        assert "The service R at" in project.build()["notes"][0]
