@@ -47,7 +47,7 @@ class Client:
     def get(self, path, **headers):
         return self.request("GET", path, **headers)
 
-    def post(self, path, **fields):
+    def post(self, path, /, **fields):
         return self.request("POST", path, urlencode(fields), Accept="application/json")
 
     def new_program(self, text=None, *, public=False):

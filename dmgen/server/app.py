@@ -11,7 +11,7 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from dmgen.errors import DmError, DmErrors
-from dmgen.server import catalog_routes, editor_routes, home_routes, upload_routes
+from dmgen.server import catalog_routes, editor_routes, entity_routes, home_routes, upload_routes
 from dmgen.server.access import EntranceRoute, OpenRoute, OpenStream
 from dmgen.server.console_routes import console_routes
 from dmgen.server.events import events
@@ -41,6 +41,7 @@ def application(bench: Workbench, sign_in: SignIn, is_stopping: Callable[[], boo
         *editor_routes.ROUTES,
         *catalog_routes.ROUTES,
         *upload_routes.ROUTES,
+        *entity_routes.ROUTES,
         *console_routes(open_project),
         OpenRoute("/{path:path}", site_file),
     ]

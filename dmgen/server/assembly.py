@@ -2,68 +2,107 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+from dmgen.data.programs import owners
 from dmgen.errors import DmError, DmErrors, SourceText, Span, collecting
 from dmgen.language.document import Page, Program, Template
+from dmgen.project.privacy import owner_of
 from dmgen.project.rendering import render
 from dmgen.project.run import Run
 from dmgen.site.output import Site
 from dmgen.site.routes import Route, index_in, require_distinct, routes_of
+from dmgen.steering.once import Once
+from dmgen.views.links import DeadLink
+
+
+class Made(NamedTuple):
+    site: Site
+    # Each program that was run, with its faults if it has any.
+    faults: dict[str, list[DmError]]
+    # The program whose page was asked for.
+    program: str | None = None
 
 
 class Assembly:
-    """A program that is not evaluated, or that fails, is only a name in the navigation."""
+    """A program that is not needed, or that fails, is only a name in the navigation. Threads may share it."""
 
     def __init__(self, run: Run) -> None:
-        self.run = run
-        self.faults: dict[str, list[DmError]] = {}
-        # The programs that the viewer may see.
+        self._run = run
+        self._evaluated: Once[tuple[Program, list[Route]]] = Once()
+        self._users_own = owners(run.project.root)
+        # The programs that the viewer may see, and those too broken to tell.
         self.paths: dict[str, Path] = {}
-        self._programs: dict[str, Program] = {}
-        self._routes: list[Route] = []
+        self._titles: dict[str, str] = {}
         run.files.confine()
         for path in filter(run.files.is_program, run.files.paths):
-            errors: list[DmError] = []
-            with collecting(errors):
-                if run.admits(path):
-                    self.paths[run.files.name(path)] = path
-            if errors:
-                self.faults[run.files.name(path)] = errors
+            with suppress(DmError):
+                if not run.admits(path):
+                    continue
+                self._titles[run.files.name(path)] = title_of(run, path)
+            self.paths[run.files.name(path)] = path
 
-    def evaluate(self, names: Iterable[str]) -> None:
-        """Of two programs that have a page at one URL, the later fails."""
-        for name in [name for name in names if name in self.paths.keys() - self._programs.keys() - self.faults.keys()]:
-            errors: list[DmError] = []
-            with collecting(errors):
-                [program] = self.run.programs([self.paths[name]])
-                self.run.answers.printed(program)
-                routes = [route for each in routes_of(program, self.run.answers) for route in each]
-                require_distinct([*self._routes, *routes])
-                self._routes += routes
-                self._programs[name] = program
-            if errors:
-                self.faults[name] = errors
+    def whole(self) -> Made:
+        """It only names the programs that users own: those are built when asked for, within limits."""
+        return self._render(self._projects_own(), None)
 
-    def render(self, only: str | None) -> Site:
-        """Raises the faults that are no one program's, such as a template's."""
+    def page(self, path: str) -> Made:
+        """No other program is run, so none can slow it, unless it links to one's inner pages."""
+        for name in programs_at(path, self.paths):
+            made = self._render([name], path)
+            dead = [f"{error.path}/" for error in made.faults[name] if isinstance(error, DeadLink)]
+            if linked := {other for each in dead for other in programs_at(each, self.paths)} - {name}:
+                made = self._render([name, *sorted(linked)], path)
+            if made.faults[name] or path in made.site.files:
+                return Made(made.site, {name: made.faults[name]}, name)
+        # The list of programs, and the pages in sites/_static/, are no program's.
+        return Made(self._render(self._projects_own() if path == "index.html" else [], path).site, {})
+
+    def owner(self, name: str) -> str:
+        try:
+            return owner_of(name, self._run.files.content(self.paths[name]), self._users_own)
+        except DmError:
+            return owner_of(name, b"", self._users_own)
+
+    def _projects_own(self) -> list[str]:
+        return [name for name in self.paths if name not in self._users_own]
+
+    def _render(self, names: list[str], only: str | None) -> Made:
+        """Of two programs with a page at one URL, the later fails. A fault that is no one program's is raised."""
+        faults: dict[str, list[DmError]] = {name: [] for name in names}
+        programs: dict[str, Program] = {}
+        routes: list[Route] = []
+        for name in names:
+            with collecting(faults[name]):
+                program, own = self._evaluated.get(name, partial(self._evaluate, name))
+                require_distinct([*routes, *own])
+                routes += own
+                programs[name] = program
         while True:
-            sound = {name: program for name, program in self._programs.items() if name not in self.faults}
-            taken = {route.path.casefold() for route in self._routes if route.program.name in sound}
-            fronts = {index_in(folder_named(name)).casefold(): name for name in self.paths if name not in sound}
+            sound = {name: program for name, program in programs.items() if not faults[name]}
+            taken = {route.path.casefold() for route in routes if route.program.name in sound}
+            fronts = {index_in(folder_named(name)).casefold(): name for name in self._titles if name not in sound}
             named = {name: self._named(name) for front, name in fronts.items() if front not in taken}
             every = sound | named
             errors: list[DmError] = []
             with collecting(errors):
-                site = render(self.run, [every[name] for name in self.paths if name in every], only)
+                site = render(self._run, [every[name] for name in self.paths if name in every], only)
                 for name in named:
                     site.files.pop(index_in(folder_named(name)), None)
-                return site
-            self.faults |= _by_program(errors, sound, only)
+                return Made(site, faults)
+            faults |= _by_program(errors, sound, only)
+
+    def _evaluate(self, name: str) -> tuple[Program, list[Route]]:
+        [program] = self._run.programs([self.paths[name]])
+        self._run.answers.printed(program)
+        return program, [route for each in routes_of(program, self._run.answers) for route in each]
 
     def _named(self, name: str) -> Program:
-        title = title_of(self.run, self.paths[name])
+        title = self._titles[name]
         span = Span(SourceText(f"sites/{name}.dm", ""), 0, 0)
         return Program(name, title, None, (), (Page(Template((title,), None, span), None, None, (), span),), (), span)
 

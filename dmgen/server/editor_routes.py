@@ -18,7 +18,7 @@ from dmgen.project.limited import limited
 from dmgen.project.programs import ProgramFiles
 from dmgen.project.quoting import text_literal
 from dmgen.project.run import Run
-from dmgen.server.faults import described
+from dmgen.server.faults import described, wants_json
 from dmgen.server.naming import is_free, program_name
 from dmgen.server.own_pages import own_page
 from dmgen.server.shelf import Conflict, Stored
@@ -75,6 +75,9 @@ def preview(request: Request) -> Response:
     if (reply := own_file(request, path)) is not None:
         return reply
     draft = bench.drafts.get((user, request.path_params["draft"]))
+    if draft and not wants_json(request):
+        # The frame itself is loading, and would be left showing that it was stopped.
+        draft = draft._replace(runs=set())
     built = bench.pages.build(user, path, draft)
     if built.faults:
         raise DmErrors(built.faults)

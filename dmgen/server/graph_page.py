@@ -41,5 +41,5 @@ def graph_page(request: Request) -> Response:
         width=4 * _COLUMN_WIDTH + _BOX_WIDTH,
         height=max((y for _, y in places.values()), default=0) + _ROW_HEIGHT,
         total=max((step.started + step.seconds for step in steps), default=0) or 1,
-        error="\n\n".join(dict.fromkeys(live.faults.values())),
+        error="\n\n".join(dict.fromkeys(live.faults.texts.values())),
     )

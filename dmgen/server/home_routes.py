@@ -15,6 +15,7 @@ from starlette.routing import Route
 
 from dmgen.data import programs as records
 from dmgen.errors import DmError, collecting
+from dmgen.project.audience import audience_of
 from dmgen.project.privacy import owner_of, private_to
 from dmgen.project.run import Run
 from dmgen.server.access import OpenRoute
@@ -32,6 +33,8 @@ class Card(NamedTuple):
     # None for a file that is only imported.
     address: str | None
     is_private: bool
+    # The users and groups that it is `for`.
+    audience: tuple[str, ...] | None
     is_added: bool
     changed: datetime
 
@@ -99,14 +102,16 @@ def _cards(request: Request) -> Iterator[Card]:
         for path in files.paths:
             name, title, is_visible, content, changed = files.name(path), path.stem, False, b"", 0.0
             # Its owner must still reach a file that cannot be read.
+            audience = None
             ignored: list[DmError] = []
             with collecting(ignored), suppress(FileNotFoundError):
                 content, changed = files.content(path), path.stat().st_mtime
+                audience = audience_of(files.read(path))
                 title, is_visible = title_of(run, path), files.is_program(path) and run.admits(path)
             if (owner := owner_of(name, content, owners)) == user or is_visible:
                 address = run_address(name) if files.is_program(path) else None
                 when = datetime.fromtimestamp(changed, ZoneInfo(run.project.settings.timezone))
-                yield Card(name, title, owner, address, private_to(content) is not None, name in added, when)
+                yield Card(name, title, owner, address, private_to(content) is not None, audience, name in added, when)
 
 
 ROUTES = [

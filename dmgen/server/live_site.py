@@ -15,10 +15,13 @@ from dmgen.errors import DmError, DmErrors
 from dmgen.project.project import Options
 from dmgen.server.assembly import programs_at
 from dmgen.server.edition import Edition
+from dmgen.server.standing_faults import StandingFaults
 from dmgen.site.output import Site
 
 # The whole site waits this long after a change, so that it does not slow the open pages of the next one.
 _REST_SECONDS = 0.4
+_STRAGGLER_SECONDS = 2
+_STARTING_SECONDS = 5
 # Stands for a program's name where a fault is the whole site's.
 _SITE = ""
 NAMED_BY_CONTENT = re.compile(r"assets/[^/]+-[0-9a-f]{12}\.\w+")
@@ -37,8 +40,7 @@ class LiveSite:
         self.edition = Edition(time.time_ns() // 1000, root, options)
         # The last edition that was built whole, with its site.
         self.whole: tuple[Edition, Site] | None = None
-        # By program.
-        self.faults: dict[str, str] = {}
+        self.faults = StandingFaults(tell)
         # Called, on any thread, when a status may have changed.
         self.listeners: set[Callable[[], None]] = set()
         self.open_pages: Counter[str] = Counter()
@@ -50,23 +52,26 @@ class LiveSite:
         # The edition of each page that is newer than the whole site.
         self._newer: dict[str, int] = {}
         self._programs: Collection[str] = ()
-        # The programs whose fault only building the whole site showed, so that only that can clear it.
-        self._faulty_elsewhere: set[str] = set()
         self._lock = threading.RLock()
         self._rest: threading.Timer | None = None
 
     def status(self, path: str) -> Status:
         with self._lock:
             edition = self._newer.get(path, self.whole[0].number if self.whole else -1)
-            return Status(edition, self._own_fault(path) or self.faults.get(_SITE))
+            return Status(edition, self._own_fault(path) or self.faults.texts.get(_SITE))
 
-    def file(self, path: str) -> tuple[bytes | None, Status]:
-        """The newest good form of a file. A page that the last change has not reached yet is made now."""
+    def file(self, path: str) -> bytes | None:
+        with self._lock:
+            return self._files.get(path)
+
+    def page(self, path: str) -> tuple[bytes | None, Status] | None:
+        """Its newest good form, made now if the last change has not reached it. None if a change cut that short."""
         edition = self.edition
-        if path.endswith(".html") and self.status(path).edition < edition.number:
+        is_old = self.status(path).edition < edition.number
+        if is_old:
             self._build(edition, path)
         with self._lock:
-            return self._files.get(path), self.status(path)
+            return None if is_old and edition is not self.edition else (self._files.get(path), self.status(path))
 
     def renew(self) -> Edition:
         """The project has changed: no page that is asked for from now on is older."""
@@ -80,10 +85,21 @@ class LiveSite:
 
     def update(self, edition: Edition) -> None:
         """Bring the open pages up to date now, and the rest soon."""
-        start = time.perf_counter()
+        start, one_is_done = time.perf_counter(), threading.Event()
+
+        def update_page(path: str) -> None:
+            if self._build(edition, path):
+                self._tell(f"Updated {path} in {(time.perf_counter() - start) * 1000:.0f} ms.")
+            one_is_done.set()
+
         pages = [path for path, readers in list(self.open_pages.items()) if readers]
-        if pages and all([self._build(edition, path) for path in pages]):  # noqa: C419
-            self._tell(f"Updated {', '.join(pages)} in {(time.perf_counter() - start) * 1000:.0f} ms.")
+        threads = [threading.Thread(target=update_page, args=[path], daemon=True) for path in pages]
+        for thread in threads:
+            thread.start()
+        # The next change waits, or constant changes would let no page finish. It does not wait for a straggler.
+        for thread in threads:
+            one_is_done.wait()
+            thread.join(_STRAGGLER_SECONDS)
         with self._lock:
             if edition is self.edition:
                 self._rest = threading.Timer(_REST_SECONDS, self._build, (edition, None))
@@ -98,8 +114,11 @@ class LiveSite:
         for listener in list(self.listeners):
             listener()
 
-    def build_whole(self) -> bool:
-        return self._build(self.edition, None)
+    def start(self) -> None:
+        """Build the whole site. If that is slow, it goes on while single pages are made as they are asked for."""
+        thread = threading.Thread(target=self._build, args=[self.edition, None], daemon=True)
+        thread.start()
+        thread.join(_STARTING_SECONDS)
 
     def close(self) -> None:
         self._stop_resting()
@@ -110,30 +129,32 @@ class LiveSite:
             self._rest.cancel()
 
     def _own_fault(self, path: str) -> str | None:
-        return next((self.faults.get(name) for name in programs_at(path, self._programs)), None)
+        return next((self.faults.texts.get(name) for name in programs_at(path, self._programs)), None)
 
     def _build(self, edition: Edition, only: str | None) -> bool:
-        site = None
+        site, faults = None, {_SITE: ""}
         try:
-            site, programs = edition.render(only)
+            assembly = edition.assembly()
+            site, found, _ = assembly.page(only) if only else assembly.whole()
+            faults |= {name: str(DmErrors(errors)) for name, errors in found.items()}
         except (DmError, DmErrors) as fault:
-            programs = {_SITE: str(fault)}
+            faults[_SITE] = str(fault)
         except Exception:
             # The server outlives a fault in dmgen itself, so that the next change gets its chance.
-            programs = {_SITE: f"dmgen failed:\n{traceback.format_exc()}"}
+            faults[_SITE] = f"dmgen failed:\n{traceback.format_exc()}"
         with self._lock:
-            if edition is not self.edition:
+            if edition is not self.edition or (only and self.whole and self.whole[0] is edition):
                 return False
-            self._report({name: fault for name, fault in programs.items() if fault}, is_whole=only is None)
+            self.faults.record(faults, is_whole=only is None)
             if site:
-                self._programs = programs.keys()
+                self._programs = assembly.paths.keys()
                 self._publish(edition, site, only)
         self.notify()
         return site is not None and (only is None or only in site.files)
 
     def _publish(self, edition: Edition, site: Site, only: str | None) -> None:
         # While it is watched, a program that fails keeps its last good pages.
-        keeps_last_good = self._options.watch and bool(self.faults)
+        keeps_last_good = self._options.watch and bool(self.faults.texts)
         if only:
             self._files |= site.files
             self._outdated -= site.files.keys()
@@ -151,16 +172,3 @@ class LiveSite:
         self._files, self._newer, self.whole = kept | site.files, {}, (edition, site)
         if edition.run:
             edition.run.steps.remember()
-
-    def _report(self, faults: dict[str, str], *, is_whole: bool) -> None:
-        if not is_whole:
-            faults = {name: self.faults[name] for name in self._faulty_elsewhere} | faults
-        news = {name: fault for name, fault in faults.items() if fault != self.faults.get(name)}
-        for message in dict.fromkeys(news.values()):
-            self._tell(message)
-        if self.faults and not faults:
-            self._tell("The error is mended.")
-        self._faulty_elsewhere = {
-            name for name in faults if (is_whole if name in news else name in self._faulty_elsewhere)
-        }
-        self.faults = faults

@@ -40,7 +40,8 @@ def site_file(request: Request) -> Response:
         return _page(request, path)
     if not NAMED_BY_CONTENT.fullmatch(path) and _page(request, f"{path}/index.html").status_code != 404:
         return _moved(request, f"/{quote(path.lstrip('/'))}/")
-    return _not_found(request)
+    # Before the whole site is built, only making a page brings the files of sites/_static/.
+    return own_file(request, path) or _not_found(request)
 
 
 def file_at(asked: str) -> str:
@@ -53,7 +54,7 @@ def own_file(request: Request, path: str) -> Response | None:
     if path.endswith(".html"):
         return None
     content = bench.pages.files.get((request.state.user, path))
-    if content is None and (content := bench.live.file(path)[0]) is None:
+    if content is None and (content := bench.live.file(path)) is None:
         return None
     kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
     return Response(content, 200, _FOR_GOOD if NAMED_BY_CONTENT.fullmatch(path) else None, kind)
@@ -71,15 +72,18 @@ def page_reply(request: Request, built: Built, additions: str) -> Response:
 def _page(request: Request, path: str) -> Response:
     bench, user = bench_of(request), request.state.user
     program = None if user else _program_at(bench.root, path)
-    if is_for_viewer := bool(user) or program in owners(bench.root):
+    is_for_viewer = bool(user) or program in owners(bench.root)
+    if shared := not is_for_viewer and bench.live.page(path):
+        html, (edition, error) = shared
+        built, fault = Built(program, TOKEN_USER, html), error or ""
+    else:
         edition = bench.live.edition.number
         built = bench.pages.build(user, path)
         fault = shown(built.faults)
-    else:
-        html, (edition, error) = bench.live.file(path)
-        built, fault = Built(program, TOKEN_USER, html), error or ""
     edit = f"/-/edit/{quote(built.program)}" if built.program and built.owner == user else None
     live = {"page": quote(path), "edition": edition, "own": is_for_viewer} if bench.options.watch else None
+    if built.html is None and not fault and (linked := bench.pages.files.get((user, path))):
+        built = Built(html=linked)
     if built.html is not None:
         return page_reply(request, built, _additions(request, edit, live))
     if not fault:

@@ -17,8 +17,8 @@ from dmgen.data.uploads import Upload, keep_upload, uploads_for
 from dmgen.errors import DmError
 from dmgen.formats.names import CONTAINER_FORMATS, EXTENSIONS, split_name
 from dmgen.plan.display import as_text
+from dmgen.plan.nodes import Slice
 from dmgen.project.limited import limited
-from dmgen.project.quoting import text_literal
 from dmgen.project.run import Run
 from dmgen.server.catalog_routes import catalog_address
 from dmgen.server.own_pages import own_page, own_text
@@ -96,13 +96,13 @@ def _parts(request: Request, upload: Upload) -> list[str]:
 def _sample(request: Request, upload: Upload) -> dict[str, Any]:
     with Run(open_project(request)) as run, limited(run):
         run.project.catalog.add(UploadSource.of(upload, run.project.catalog.context))
-        [first] = run.answers.printed(run.console(f"Take(Table({text_literal(upload.id)}), {_SAMPLE_ROWS})"))
+        # Not through the language, which refuses a column that is in doubt. Here its cells are what the owner needs.
+        scan = run.tables.scan(upload.id)
+        first = run.queries.rows(Slice(scan, 0, _SAMPLE_ROWS), "the first rows")
         loaded, count = run.tables.load(upload.id), run.readable.row_count(upload.id)
-    rows = [
-        [as_text(value, field.type)[:200] for value, field in zip(row, first.fields, strict=True)] for row in first.rows
-    ]
+    rows = [[as_text(value, field.type)[:200] for value, field in zip(row, scan.fields, strict=True)] for row in first]
     notes = [*loaded.notes, *(doubt.message for doubt in loaded.doubts.values())]
-    return {"id": upload.id, "fields": first.fields, "rows": rows, "count": count, "notes": notes}
+    return {"id": upload.id, "fields": scan.fields, "rows": rows, "count": count, "notes": notes}
 
 
 def _original(given: str | None) -> str:

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from dmgen.catalog.catalog import Catalog
-from dmgen.data.programs import owners
-from dmgen.errors import DmError, DmErrors
+from dmgen.errors import DmError, DmErrors, collecting
 from dmgen.project.limited import limited
-from dmgen.project.privacy import owner_of
 from dmgen.project.project import Project
 from dmgen.project.run import Run
-from dmgen.server.assembly import Assembly, programs_at
+from dmgen.server.assembly import Assembly
 from dmgen.server.recent import Recent
 from dmgen.steering.queries import Cancelled
-from dmgen.views.links import DeadLink
 
 _KEPT_BYTES = 256 * 2**20
 _KEPT_READINGS = 100
@@ -52,47 +50,31 @@ class ViewerPages:
         self.readings: Recent[tuple[str | None, str], tuple[Catalog, set[str]]] = Recent(_KEPT_READINGS)
 
     def build(self, user: str | None, path: str, draft: Draft | None = None) -> Built:
-        try:
-            with Run(self._project_of(user)) as run, limited(run):
-                if draft and (file := run.files.named(draft.program)):
-                    draft.runs.add(run)
-                    run.files.stand_in(file, draft.text)
-                built = self._build(Assembly(run), user, path)
-                if run.project.options.watch:
-                    self.readings.put((user, path), (run.project.catalog, run.tables.asked_for))
-                return built
-        except DmError as error:
-            return Built(faults=[error])
-        except DmErrors as several:
-            return Built(faults=several.errors)
-        except Cancelled:
-            return Built(faults=[DmError("A newer draft took this one's place.")])
-
-    def _build(self, assembly: Assembly, user: str | None, path: str) -> Built:
-        holders: list[str | None] = [*programs_at(path, assembly.paths.keys() | assembly.faults.keys())]
-        files, users_own = assembly.run.files, owners(assembly.run.project.root)
-        if not holders and path == "index.html":
-            assembly.evaluate(name for name in assembly.paths if name not in users_own)
-        # The list of programs and the pages in sites/_static/ are no program's.
-        for name in holders or [None]:
-            assembly.evaluate(filter(None, [name]))
-            owner = owner_of(name, files.content(file), users_own) if name and (file := files.named(name)) else None
-            site = None if name in assembly.faults else assembly.render(path)
-            if site and name and name in assembly.faults and (named := _named_in(assembly, name)):
-                # It may link to their inner pages.
-                assembly = Assembly(assembly.run)
-                assembly.evaluate([name, *named])
-                site = assembly.render(path)
-            if name and name in assembly.faults:
-                return Built(name, owner, faults=DmErrors(assembly.faults[name]).errors)
-            if site and path in site.files:
-                for other in site.files.keys() - site.pages:
-                    self.files.put((user, other), site.files[other])
-                return Built(name, owner, site.files[path])
-        return Built()
+        built, errors = Built(), list[DmError]()
+        with collecting(errors), Run(self._project_of(user)) as run, _drafted(run, draft), limited(run):
+            assembly = Assembly(run)
+            site, faults, name = assembly.page(path)
+            if run.project.options.watch:
+                self.readings.put((user, path), (run.project.catalog, run.tables.asked_for))
+            built = Built(name, name and assembly.owner(name))
+            if name and faults[name]:
+                # Raised, so that a run that was stopped is reported as that.
+                raise DmErrors(faults[name])
+            for other in site.files.keys() - site.pages:
+                self.files.put((user, other), site.files[other])
+            return built._replace(html=site.files.get(path))
+        return built._replace(faults=errors)
 
 
-def _named_in(assembly: Assembly, name: str) -> list[str]:
-    """The other programs into whose folders this one's dead links lead."""
-    paths = [error.path for error in assembly.faults[name] if isinstance(error, DeadLink)]
-    return [other for path in paths for other in programs_at(f"{path}/", assembly.paths) if other != name]
+@contextmanager
+def _drafted(run: Run, draft: Draft | None) -> Iterator[None]:
+    runs = draft.runs if draft else set()
+    if draft and (file := run.files.named(draft.program)):
+        run.files.stand_in(file, draft.text)
+    runs.add(run)
+    try:
+        yield
+    except Cancelled:
+        raise DmError("A newer draft took this one's place.") from None
+    finally:
+        runs.discard(run)

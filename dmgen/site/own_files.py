@@ -24,14 +24,14 @@ class OwnFiles:
 
     def asset(self, path: str) -> bytes | None:
         """A file that may be published, by its path under sites/."""
-        hidden = path.endswith(".dm") or any(name.startswith(".") for name in path.split("/"))
-        return _content(self._sites / path) if not hidden and self._inside(self._sites / path) else None
+        return _content(self._sites / path) if self._may_be_named(self._sites / path) else None
 
     def text(self, name: str, span: Span) -> str:
         """A file that the program at this place names: beside it or, with a leading /, under sites/."""
-        folder = self._sites if name.startswith("/") else (self._root / span.source.path).parent
+        is_beside = span.source.path.endswith(".dm") and not name.startswith("/")
+        folder = (self._root / span.source.path).parent if is_beside else self._sites
         path = folder / name.lstrip("/")
-        if not self._inside(path):
+        if not self._may_be_named(path):
             neighbours = (each.name for each in sorted(folder.glob("*.*json")))
             hint = suggest(name, neighbours) or "a path starts beside the program, and stays inside sites/"
             raise DmError(f"There is no file `{name[:80]}` under sites/.", span, hint)
@@ -39,6 +39,13 @@ class OwnFiles:
             return _content(path).decode("utf-8-sig")
         except UnicodeDecodeError:
             raise DmError(f"`{name}` is not UTF-8 text.", span, "save it as UTF-8") from None
+
+    def _may_be_named(self, path: Path) -> bool:
+        """A program may be private, so none is read as a plain file."""
+        if not self._inside(path):
+            return False
+        parts = path.resolve().relative_to(self._sites).parts
+        return not parts[-1].lower().endswith(".dm") and not any(name.startswith(".") for name in parts)
 
     def _inside(self, path: Path) -> bool:
         try:

@@ -53,13 +53,14 @@ def resolve_link(
     parts: Parts, columns: Sequence[Column], rows: Iterable[Row], folder: str, targets: Targets, span: Span
 ) -> Link:
     """A link written in the program whose pages are in `folder`. It must lead somewhere for each of the rows."""
-    written = "".join(part if isinstance(part, str) else f"\0{part}\0" for part in parts)
+    written = "".join(part.replace("\0", "\ufffd") if isinstance(part, str) else f"\0{part}\0" for part in parts)
     if _SAFE_URL.match(written) or written.startswith(("#", "?")):
         return Link(kind="url", path=[], rest=parts, nulls=False)
     if _SCHEME.match(written):
         return Link(kind="none", path=[], rest=[], nulls=False)
     path, rest = re.split("(?=[?#])|$", written, maxsplit=1)
-    path = posixpath.normpath(posixpath.join("." if path.startswith("/") else folder, unquote(path).lstrip("/")))
+    path = unquote(path.replace("%00", "\ufffd"))
+    path = posixpath.normpath(posixpath.join("." if path.startswith("/") else folder, path.lstrip("/")))
     page = "index.html" if path == "." else f"{path}/index.html"
     used = [part for part in _split(path) if isinstance(part, int)]
     cases = list(

@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import inspect
+import re
+
+# A fence may name an id and classes, with which it could pass for a part of the page itself.
+_CODE_BLOCK = re.compile("<pre[^>]*><code[^>]*>")
 
 
 def markdown_html(text: str) -> str:
@@ -12,4 +16,4 @@ def markdown_html(text: str) -> str:
     converter.preprocessors.deregister("html_block")
     converter.inlinePatterns.deregister("html")
     # Code that scrolls sideways must be reachable by keyboard.
-    return converter.convert(inspect.cleandoc(text)).replace("<pre>", '<pre tabindex="0">')
+    return _CODE_BLOCK.sub('<pre tabindex="0"><code>', converter.convert(inspect.cleandoc(text)))

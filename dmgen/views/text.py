@@ -34,7 +34,8 @@ class Text(View):
         self._parts: list[Any] = [part if isinstance(part, int) else escape(part) for part in template.parts]
         if markdown:
             source = "".join(
-                each if isinstance(each, str) else f"\U000f0000{each}\U000f0001" for each in template.parts
+                each.replace("\U000f0000", "\ufffd") if isinstance(each, str) else f"\U000f0000{each}\U000f0001"
+                for each in template.parts
             )
             converted = stage.steps.run("text", str(template.span), source, lambda: markdown_html(source))
             self._parts = self._with_links(converted, stage)
@@ -68,7 +69,7 @@ class Text(View):
         parts: list[Any] = []
         done = 0
         for found in _ADDRESS.finditer(converted):
-            target = _split(unescape(found[2] or found[4] or ""))
+            target = [unescape(part) if isinstance(part, str) else part for part in _split(found[2] or found[4] or "")]
             link = resolve_link(target, self._columns, rows, stage.folder, stage.targets, self._template.span)
             parts += [*_split(converted[done : found.start()]), {"attribute": found[1] or found[3], "link": link}]
             done = found.end()

@@ -17,11 +17,15 @@ async function review() {
   clearTimeout(pause);
   const [text, number] = [field.value, ++reviews];
   const isCurrent = () => number === reviews;
-  const report = (errors) => isCurrent() && (text === stored.text && !hasConflict ? showErrors : markLines)(errors);
+  const report = (errors) => {
+    const isInBar = text === stored.text && !hasConflict;
+    (isInBar ? showErrors : markLines)(errors);
+    if (errors.length) pausePreview(errors, isInBar);
+  };
   const { errors } = await ask("check", { text, draft });
   if (!isCurrent()) return;
   report(errors);
-  if (errors.length) return pausePreview(errors);
+  if (errors.length) return;
   const late = await showPreview(`/-/preview/${draft}${address}`, isCurrent);
   if (late.length) report(late);
 }

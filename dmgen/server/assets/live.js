@@ -3,6 +3,7 @@
   const { query } = document.currentScript.dataset;
   let edition = Number(document.currentScript.dataset.edition);
   let source, latest;
+  let turn = Promise.resolve();
 
   const overlay = document.createElement("pre");
   overlay.id = "dmgen-error";
@@ -21,17 +22,22 @@
     else overlay.remove();
   };
 
-  const show = async (status) => {
-    if (status.edition === edition) return query.endsWith("&own") || showFault(status.error);
-    edition = status.edition;
+  const renew = async () => {
     const reply = await fetch(location.href);
     const html = await reply.text();
-    if (status.edition !== edition) return;
     if (reply.status === 500) return showFault(new DOMParser().parseFromString(html, "text/html").querySelector("pre").textContent);
     showFault(latest.error);
     const gainsConsole = html.includes("/-/console.js") && !document.querySelector("script[data-program]");
-    if (reply.ok && window.dmgen && !gainsConsole) dmgen.refresh(html).catch(() => location.reload());
+    if (reply.ok && window.dmgen && !gainsConsole) await dmgen.refresh(html).catch(() => location.reload());
     else location.reload();
+  };
+
+  // One fetch at a time, so that a project that changes constantly does not pile up builds.
+  const show = () => {
+    // A page that is built for its viewer learns of its fault only by being fetched.
+    if (latest.edition === edition) return query.endsWith("&own") || showFault(latest.error);
+    edition = latest.edition;
+    return renew();
   };
 
   // A browser allows a host only six connections, so a tab that is out of sight gives its own up.
@@ -39,7 +45,10 @@
     source?.close();
     if (document.hidden) return;
     source = new EventSource(`/-/events?${query}`);
-    source.onmessage = (message) => show((latest = JSON.parse(message.data)));
+    source.onmessage = (message) => {
+      latest = JSON.parse(message.data);
+      turn = turn.then(show).catch(() => {});
+    };
   };
   document.addEventListener("visibilitychange", connect);
   document.addEventListener("DOMContentLoaded", connect);

@@ -12,6 +12,12 @@ from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
 from dmgen.views.charts.kinds import draws
 
+# What is read before the spec is checked against its schema.
+_OBJECTS, _LISTS = ("config", "encoding"), ("params", "layer")
+# To measure a text, vl-convert puts these into an SVG unescaped, where they could name a file or a URL to load.
+_FONT_KEY = re.compile("[fF]ont(?:Style|Weight|Variant)?$")
+_FONT = re.compile(r"[\w ,.'()-]*")
+
 
 @draws("VegaLite")
 def vega_lite(frame: Frame) -> Spec:
@@ -31,9 +37,21 @@ def load_spec(options: Mapping[str, Any], read: Callable[[str], str]) -> Spec:
         raise DmError(f"This spec is not valid JSON: {error}.", hint=hint) from None
     if not isinstance(spec, dict):
         raise DmError("A Vega-Lite spec is a JSON object.")
-    spec.pop("data", None)
-    if any(key == "data" and isinstance(value, dict) and "url" in value for key, value in _entries(spec)):
-        raise DmError("A spec cannot load data from a URL.", hint="give it a table: `VegaLite(table, spec)`")
+    if "marks" in spec:
+        raise DmError("This is a Vega spec, and not a Vega-Lite one.")
+    spec = {key: value for key, value in spec.items() if key not in ("data", "usermeta")}
+    for key, value in spec.items():
+        is_list = isinstance(value, list) and all(isinstance(each, dict) for each in value)
+        if (key in _OBJECTS and not isinstance(value, dict)) or (key in _LISTS and not is_list):
+            shape = "an object" if key in _OBJECTS else "a list of objects"
+            raise DmError(f"This is not a valid Vega-Lite spec: `{key}` must be {shape}.")
+    for key, value in _entries(spec):
+        if key == "data" and isinstance(value, dict) and "url" in value:
+            raise DmError("A spec cannot load data from a URL.", hint="give it a table: `VegaLite(table, spec)`")
+        if key == "bind" and any(inner == "element" for inner, _ in _entries(value)):
+            raise DmError("A spec cannot bind to an element of the page.", hint="use an `input` of the program")
+        if _FONT_KEY.search(key) and not (isinstance(value, str | int | float) and _FONT.fullmatch(str(value))):
+            raise DmError(f"A spec's `{key}` must be plain words.", hint="put a font's name in single quotes")
     return spec
 
 

@@ -1,0 +1,126 @@
+"""Each viewer's pages have that viewer's rights, and no user's trouble is another's."""
+
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from browser import chromium, data  # noqa: F401
+from serving import people, servers  # noqa: F401
+
+TOTAL = 'Value(Sum(Table("S.t"):amount), id = "total")\n'
+
+
+@pytest.fixture
+def serve(project, servers):  # noqa: F811
+    project.write("sources/S/t.csv", "who,amount\nalice,1\nbob,20\n")
+    project.write("sites/total.dm", TOTAL + 'page "Inner" { "Inside" }')
+    return servers
+
+
+def test_a_program_runs_with_its_viewers_rights(project, serve, people):  # noqa: F811
+    project.write("sources/S/service.toml", "[tables.t]\nrows = ':who == $User.id'")
+    project.write("dmgen.toml", '[users.alice]\ngroups = ["staff"]')
+    project.write("sites/staff.dm", 'program "Staff only" for ["staff"]\nGrid(Select(Table("S.t"), secret = :who))')
+    server = serve()
+    alice, bob = server.user("alice"), server.user("bob")
+    name = alice.new_program(TOTAL + 'input who = Dropdown(Table("S.t"):who)', public=True)
+    for client, total in ((alice, 1), (bob, 20), (server, 0)):
+        for program in ("total", name):
+            assert data(people(client, f"/{program}"), "total") == [{"value": total}]
+        assert (
+            ("Staff only" in client.get("/total/").text) == (client.get("/staff/").status == 200) == (client is alice)
+        )
+    loaded = re.search(r'"model":"(.*?)"', alice.get("/staff/").text)[1]
+    assert [client.get(f"/{loaded}").status for client in (alice, bob, server)] == [200, 404, 404]
+    project.write("dmgen.toml", "")
+    assert alice.get("/staff/").status == 404
+
+
+@pytest.mark.parametrize("watch", [[], ["--watch"]])
+def test_a_broken_program_breaks_only_its_own_pages(project, serve, watch):
+    project.write("sites/on-disk.dm", "Nope(")
+    server = serve(*watch)
+    alice, bob, owner = map(server.user, ("alice", "bob", "owner"))
+    sound = bob.new_program('"[In](/total/inner/) [Broken](/on-disk/)"', public=True)
+    faults = ["Nope(", 'check false else "No"', '"[a](nowhere)"', 'page "A" at ".." { 1 }', 'program "{1}" for 2']
+    faults += ['Value(1, id = "a")\nValue(2, id = "a")', 'page "A" at "a" { 1 }\npage "B" at "a" { 2 }']
+    for author in (alice, owner):
+        name = author.new_program("1", public=True)
+        for text in faults:
+            author.save(name, text)
+            assert "error" in (own := author.get(f"/{name}/")).text and own.status == 500, text
+            for client in (server, bob):
+                assert [client.get(path).status for path in ("/", "/total/", f"/{sound}/")] == [200] * 3, text
+    assert ("Nope" in server.get("/on-disk/").text) == bool(watch)
+
+
+def test_a_heavy_page_is_stopped_and_stalls_nobody_else(project, serve):
+    project.write("dmgen.toml", '[server]\nquery_time = "3s"')
+    project.write("sources/S/n.csv", "n\n" + "\n".join(map(str, range(5000))))
+    server = serve()
+    alice, bob = server.user("alice"), server.user("bob")
+    query = "select sum(hash(a.n, b.n, c.n) % 7) as total from {n} a, {n} b, {n} c"
+    name = alice.new_program(f'n = Table("S.n")\nGrid(Sql("{query}"))', public=True)
+    with ThreadPoolExecutor(3) as pool:
+        heavy = [pool.submit(client.get, f"/{name}/") for client in (alice, alice, server)]
+        assert [client.get("/total/").status for client in (bob, server)] == [200, 200]
+        assert alice.save(name, f'# Still heavy\nn = Table("S.n")\nGrid(Sql("{query}"))').status == 200
+        assert "limit of 3 seconds" in heavy[0].result().text
+        assert [each.result().status for each in heavy] == [500] * 3
+
+
+def test_a_service_that_hangs_stalls_only_the_programs_that_use_it(project, serve):
+    gate = project.root / "gate"
+    project.write(
+        "sources/P/service.py",
+        "import os, time, pyarrow\nfrom dmgen import Service\nservice = Service()\n@service.table\ndef slow(user):\n"
+        f"    while not os.path.exists({str(gate)!r}): time.sleep(0.05)\n"
+        "    return pyarrow.table({'n': [1]})\n",
+    )
+    project.write("sites/a.dm", 'Grid(Table("P.slow"))')
+    project.write("sites/_static/own.txt", "Static")
+    server = serve()
+    assert server.get("/own.txt").text == "Static"
+    assert "Inside" in server.get("/total/inner/").text
+    gate.touch()
+    assert server.get("/a/").status == 200
+
+
+def test_twenty_clients_use_consoles_during_rebuilds_and_lose_no_save(project, serve):
+    server = serve("--watch")
+    users = [server.user(f"user{number}") for number in range(5)]
+    owner = server.user("owner")
+    common = owner.new_program(TOTAL, public=True)
+
+    def work(number):
+        client = users[number % len(users)]
+        name = client.new_program(public=number % 2)
+        for turn in range(3):
+            text = f'own = {number * 100 + turn}\nt = Table("S.t")\n'
+            assert client.save(name, text).json["errors"] == []
+            assert f">{number * 100 + turn + 1}<" in client.console("own + Min(t:amount)", name).get("html", "")
+            for page in (client.get("/total/"), server.get(f"/{common}/")):
+                assert page.status == 200, page.text.partition("<main")[2]
+        # All add a line to one file. Whoever is refused starts again from the text that won.
+        theirs = owner.save(common, "", "stale").json["theirs"]
+        while (reply := owner.save(common, f"{theirs['text']}# {number}\n", theirs["version"])).status == 409:
+            theirs = reply.json["theirs"]
+        assert reply.status == 200
+        return name, text
+
+    with ThreadPoolExecutor(20) as pool:
+        jobs, amount = [pool.submit(work, number) for number in range(20)], 20
+        while not all(job.done() for job in jobs):
+            amount += 1
+            project.write("sources/S/.t", f"who,amount\nalice,1\nbob,{amount}\n").rename(
+                project.root / "sources/S/t.csv"
+            )
+            time.sleep(0.3)
+    saved = dict(job.result() for job in jobs)
+    assert len(saved) == 20
+    for name, text in saved.items():
+        assert (project.root / f"sites/{name}.dm").read_text().startswith(text)
+    lines = (project.root / f"sites/{common}.dm").read_text().splitlines()[1:]
+    assert sorted(lines) == sorted(f"# {number}" for number in range(20))
+    assert "error" not in server.log.read_text()
