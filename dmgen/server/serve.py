@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import socket
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -44,6 +45,8 @@ def serve_site(
     if not watch:
         load_settings(root)
     token = os.environ.get("DMGEN_TOKEN") or secrets.token_urlsafe(24)
+    # A short request gets the interpreter sooner while another user's program is being evaluated.
+    sys.setswitchinterval(0.001)
     bench = Workbench(root, options, tell)
 
     class Server(uvicorn.Server):

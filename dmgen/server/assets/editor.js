@@ -10,6 +10,7 @@ const { name, draft, address } = field.dataset;
 const byId = (id) => document.getElementById(id);
 const ask = (action, fields) => post(`/-/${action}/${name.split("/").map(encodeURIComponent).join("/")}`, fields);
 let stored = { text: field.defaultValue, version: field.dataset.version };
+let reviewed = {};
 let [saving, reviews, pause, hasConflict] = [Promise.resolve(), 0, 0, false];
 
 // Checks and previews the text. The bar speaks only of the text that is stored, so it does not flicker during typing.
@@ -18,6 +19,7 @@ async function review() {
   const [text, number] = [field.value, ++reviews];
   const isCurrent = () => number === reviews;
   const report = (errors) => {
+    reviewed = { text, errors };
     const isInBar = text === stored.text && !hasConflict;
     (isInBar ? showErrors : markLines)(errors);
     if (errors.length) pausePreview(errors, isInBar);
@@ -37,7 +39,9 @@ function save(version) {
     reviews++;
     const text = field.value;
     const reply = await ask("save", { text, version: version ?? stored.version });
-    const { theirs, errors } = reply;
+    const { theirs } = reply;
+    // A save only parses. What a pause in the typing has found beyond that shows at once.
+    const errors = reply.ok && reviewed.text === text && reviewed.errors.length ? reviewed.errors : reply.errors;
     hasConflict = !reply.ok;
     showErrors(errors, theirs && { "Keep mine": () => save(theirs.version), "Load theirs": () => load(theirs) });
     if (!reply.ok) return false;
