@@ -48,9 +48,15 @@ class InputSource(Source):
         store = self.context.store
         for _ in range(_ATTEMPTS):
             version, inputs = self.version(), self.inputs()
+            request = self.request(self.reading(), sum(each.content.size for each in inputs))
+            if self.context.settings.engine != "duckdb":
+                from dmgen.catalog.cluster.placing import placed_rows
+
+                with self._reading():
+                    if placed := placed_rows(inputs, request, version, self.context):
+                        return placed
             if parsed := recall(version, store):
                 return Rows(parsed, version, fresh=False)
-            request = self.request(self.reading(), sum(each.content.size for each in inputs))
             try:
                 with self._reading():
                     parsed = read(inputs, request)

@@ -83,6 +83,10 @@ class Folder:
         return PythonBackend(self.name, code, self.settings(), self.identity, self.context)
 
     def _placed(self, name: str, table: TableSettings) -> Source:
+        if table.database == "spark" or any("://" in path for path in table.path):
+            from dmgen.catalog.cluster.tables import cluster_source
+
+            return cluster_source(*self.identity(name))
         if table.url:
             from dmgen.catalog.remote import UrlSource
 

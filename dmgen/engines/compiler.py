@@ -40,11 +40,19 @@ _MOST_ORDER_KEYS = 32
 
 
 class Stored(NamedTuple):
-    """How SQL reads a table: what to put after FROM, its columns' Arrow types, and what numbers its rows."""
+    """How SQL reads a table: what to put after FROM, its columns as the language's types, and what orders its rows."""
 
     sql: str
-    types: Sequence[Any]
-    row_numbers: tuple[str, ...] = ("row_number() OVER ()",)
+    columns: Sequence[str]
+    order: Sequence[OrderKey]
+
+
+def stored_as(sql: str, types: Sequence[Any], dialect: Dialect, row_numbers: Sequence[str] | None = None) -> Stored:
+    """A table of DuckDB whose columns have these Arrow types."""
+    aliases = [f"s{position}" for position in range(len(types))]
+    columns = [adopt(alias, type_, dialect)[0] for alias, type_ in zip(aliases, types, strict=True)]
+    order = [OrderKey(number, INT) for number in row_numbers or ["row_number() OVER ()"]]
+    return Stored(f"{sql} AS stored({', '.join(aliases)})", columns, order)
 
 
 class Compiler:
@@ -103,19 +111,15 @@ class Compiler:
         return ExpressionWriter(source, self._dialect, self.relation)
 
     def _read(self, plan: Plan, stored: Stored, *, streams: bool) -> Relation:
-        aliases = [f"s{position}" for position in range(len(stored.types))]
-        columns = {
-            name: adopt(alias, type_, self._dialect)[0]
-            for name, alias, type_ in zip(plan.refs, aliases, stored.types, strict=True)
-        }
-        order = [OrderKey(sql, INT) for sql in stored.row_numbers]
-        return self._query.select(columns, order, f"FROM {stored.sql} AS stored({', '.join(aliases)})", streams=streams)
+        columns = dict(zip(plan.refs, stored.columns, strict=True))
+        return self._query.select(columns, stored.order, f"FROM {stored.sql}", streams=streams)
 
     def _scan(self, plan: Scan) -> Relation:
         return self._read(plan, self._stored(plan), streams=True)
 
     def _rawsql(self, plan: RawSql) -> Relation:
-        return self._read(plan, Stored(f"({self._user_query(plan.parts)}\n)", self._sql_types(plan)), streams=False)
+        stored = stored_as(f"({self._user_query(plan.parts)}\n)", self._sql_types(plan), self._dialect)
+        return self._read(plan, stored, streams=False)
 
     def _values(self, plan: Values) -> Relation:
         cells = list(zip(*plan.rows, strict=True)) or [()] * len(plan.fields)

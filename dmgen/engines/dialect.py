@@ -1,14 +1,17 @@
-"""How types and constants are written in DuckDB's SQL."""
+"""How types, constants and a few common forms are written in DuckDB's SQL."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
 from dmgen.plan.types import MAX_DIGITS, NULL, Duration, Type, list_of
+
+# Starts the message of a fault that SQL raises on the language's behalf.
+OWN_ERROR = "dmgen: "
 
 _LONG_LIST = 20
 _SIMPLE_TYPES = {
@@ -49,6 +52,8 @@ def field_names(row: Type) -> dict[str, str]:
 
 
 class Dialect:
+    byte_length = "strlen"
+
     def __init__(self, zone: str) -> None:
         self.zone = zone
         # The session has the project's zone, so the same SQL serves both. Without a zone it is ten times as fast.
@@ -67,6 +72,29 @@ class Dialect:
     def instant(self, sql: str) -> str:
         """A TIMESTAMPTZ as a time."""
         return f"make_timestamp(epoch_us({sql}))" if self.zone == "UTC" else sql
+
+    def unless(self, refused: str, message: str, sql: str) -> str:
+        """The value, or a fault where the condition `refused` holds."""
+        # A cast that fails, because the engine moves no filter past its `error` function and allows it in no window.
+        fault = f"CAST(CASE WHEN {refused} THEN {quoted(OWN_ERROR + message)} END AS BOOLEAN)"
+        return f"CASE WHEN {fault} THEN NULL ELSE {sql} END"
+
+    def bound(self, values: Mapping[str, str], sql: str) -> str:
+        """The SQL, in which `bound.name` stands for each of these values."""
+        fields = ", ".join(f"'{name}': {value}" for name, value in values.items())
+        return f"list_transform([{{{fields}}}], lambda bound: {sql})[1]"
+
+    def rounded(self, sql: str, decimals: int) -> str:
+        """A float, with halves away from zero."""
+        return f"round({sql}, {decimals})"
+
+    def floored(self, sql: str) -> str:
+        """A float, which stays one."""
+        return f"floor({sql})"
+
+    def whole(self, sql: str) -> str:
+        """A float that has no fraction as an integer, or null if it is too large."""
+        return f"TRY_CAST({sql} AS HUGEINT)"
 
     def column(self, values: Sequence[Any], type_: Type) -> str:
         """A list of constants. A long one goes as one JSON text, which the engine reads far faster than literals."""

@@ -7,15 +7,15 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import duckdb
 
 from dmgen.catalog.table import LoadedTable
 from dmgen.engines.column_types import adopt
-from dmgen.engines.compiler import Compiler, Stored
+from dmgen.engines.compiler import Compiler, Stored, stored_as
 from dmgen.engines.dialect import Dialect, quoted
-from dmgen.engines.faults import translated
+from dmgen.engines.faults import out_of_memory, translated
 from dmgen.engines.user_sql import check_user_sql, doubted_columns, is_recursive
 from dmgen.errors import DmError
 from dmgen.language import limits
@@ -33,20 +33,33 @@ _CONFIG: dict[str, Any] = {
     "python_enable_replacements": False,
     "max_expression_depth": 20_000,
 }
+_BATCH_ROWS = 100_000
 _ROW_NUMBERS = ("file_index", "file_row_number")
 
 
-class DuckEngine:
-    """Threads may share it. `load` gives a table by its ID, and `spill` is the folder for what `memory` cannot hold."""
+class Limits(NamedTuple):
+    """The most bytes that the engine may hold, and that it may spill to disk."""
 
-    def __init__(self, zone: str, load: Callable[[str], LoadedTable], spill: Path, memory: int | None = None) -> None:
+    memory: int | None = None
+    spill: int | None = None
+
+    def config(self) -> dict[str, str]:
+        sizes = {"memory_limit": self.memory, "max_temp_directory_size": self.spill}
+        return {name: f"{size}B" for name, size in sizes.items() if size is not None}
+
+
+class DuckEngine:
+    """Threads may share it. `load` gives a table by its ID, and `spill` is the folder for what memory cannot hold."""
+
+    def __init__(self, zone: str, load: Callable[[str], LoadedTable], spill: Path, limits: Limits = Limits()) -> None:  # noqa: B008
         self._dialect = Dialect(zone)
         self._load = load
-        self._config = _CONFIG | {"temp_directory": str(spill)} | _limits(memory)
+        self._memory = limits.memory
+        self._config = {"temp_directory": str(spill)} | limits.config()
         # The engine makes only the last folder of the path. Where it cannot, only a query that spills fails.
         with suppress(OSError):
             spill.parent.mkdir(exist_ok=True)
-        self._shared = self._connect(self._config)
+        self._shared = connect(zone, self._config)
         self._running: set[duckdb.DuckDBPyConnection] = set()
         self._lock = threading.Lock()
         self._sql_types: dict[tuple[object, ...], list[pa.DataType]] = {}
@@ -57,7 +70,8 @@ class DuckEngine:
     def run(self, plan: Plan) -> pa.Table:
         sql = self.sql(plan)
         with self._session(plan) as connection:
-            return connection.sql(sql).to_arrow_table()
+            result = connection.sql(sql)
+            return _within(self._memory, result) if self._memory else result.to_arrow_table()
 
     def interrupt(self) -> None:
         with self._lock:
@@ -94,10 +108,11 @@ class DuckEngine:
         table = self._load(scan.table)
         files = ", ".join(quoted(glob.escape(str(path))) for path in table.data)
         # A file's statistics leave NaN out, and the engine would take that to mean that there is none.
-        stored = Stored(f"read_parquet([{files}], hive_partitioning = false, can_have_nan = true)", table.schema.types)
-        if any(name.lower() in _ROW_NUMBERS for name in table.schema.names):
-            return stored
-        return stored._replace(row_numbers=_ROW_NUMBERS[len(table.data) == 1 :])
+        sql = f"read_parquet([{files}], hive_partitioning = false, can_have_nan = true)"
+        are_hidden = any(name.lower() in _ROW_NUMBERS for name in table.schema.names)
+        return stored_as(
+            sql, table.schema.types, self._dialect, None if are_hidden else _ROW_NUMBERS[len(table.data) == 1 :]
+        )
 
     @contextmanager
     def _session(self, plan: Plan) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -111,25 +126,42 @@ class DuckEngine:
                 self._running.add(connection)
             try:
                 yield connection
+            except BaseException:
+                connection.interrupt()
+                raise
             finally:
                 with self._lock:
                     self._running.discard(connection)
 
     def _confined(self, plan: Plan) -> duckdb.DuckDBPyConnection:
         """A database that can reach only the plan's tables. On one thread, a query gives the same rows each time."""
-        connection = self._connect(self._config | {"threads": 1})
+        connection = connect(self._dialect.zone, self._config | {"threads": 1})
         paths = [str(path) for node in walk(plan) if isinstance(node, Scan) for path in self._load(node.table).data]
         connection.execute(f"SET allowed_paths = [{', '.join(map(quoted, paths + list(map(glob.escape, paths))))}]")
         return connection.execute("SET enable_external_access = false")
 
-    def _connect(self, config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
-        # The engine would otherwise take the zone and the calendar from the machine.
-        settings = f"SET GLOBAL TimeZone = {quoted(self._dialect.zone)}; SET GLOBAL Calendar = 'gregorian'"
-        return duckdb.connect(config=config).execute(settings)
+
+def _within(memory: int, result: duckdb.DuckDBPyRelation) -> pa.Table:
+    """The engine does not count a result against its limit."""
+    import pyarrow as pa
+
+    batches, reader = [], result.to_arrow_reader(_BATCH_ROWS)
+    try:
+        for batch in reader:
+            batches.append(batch)
+            if (memory := memory - batch.get_total_buffer_size()) < 0:
+                raise out_of_memory()
+    except OSError as error:
+        # A stream passes on only the text of a fault, which starts with its kind.
+        kind = str(error).partition(" Error")[0].title().replace(" ", "")
+        raise getattr(duckdb, f"{kind}Exception", duckdb.Error)(str(error)) from None
+    return pa.Table.from_batches(batches, reader.schema)
 
 
-def _limits(memory: int | None) -> dict[str, Any]:
-    return {"memory_limit": f"{memory}B"} if memory else {}
+def connect(zone: str, config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
+    # The engine would otherwise take the zone and the calendar from the machine.
+    settings = f"SET GLOBAL TimeZone = {quoted(zone)}; SET GLOBAL Calendar = 'gregorian'"
+    return duckdb.connect(config=_CONFIG | config).execute(settings)
 
 
 @contextmanager

@@ -70,12 +70,15 @@ class ExpressionWriter:
         return [OrderKey(self.value(key), key.type, descending) for key, descending in varying]
 
     def _apply(self, expr: Apply, args: list[str]) -> str:
-        sql = scalar_sql(expr, args, self._dialect)
+        sql = self._scalar(expr, args)
         if len(sql) > limits.COMPILED_CHARACTERS:
             hint = "compute a part of it as a column first, with `Derive`"
             size = f"{limits.COMPILED_CHARACTERS:,} characters"
             raise DmError(f"An expression here passes the limit of {size} once it is written out.", hint=hint)
         return sql
+
+    def _scalar(self, expr: Apply, args: list[str]) -> str:
+        return scalar_sql(expr, args, self._dialect)
 
     def _in_table(self, expr: InTable) -> str:
         table, value = self._relation(expr.table), self.value(expr.value)
@@ -112,20 +115,28 @@ class ExpressionWriter:
         if isinstance(window.reach, Duration):
             return self._by_calendar(window, window.reach, partition)
         own_order = self.sort_keys(window.order)
-        ordered = partition + order_by(own_order if window.op == "rank" else [*own_order, *self._source.order])
+        ordered = partition + self._window_order(
+            own_order if window.op == "rank" else [*own_order, *self._source.order]
+        )
         if window.op in ("row_number", "rank"):
             return f"{window.op}() OVER ({ordered})"
         if window.op in ("lag", "lead"):
             return f"{window.op}({self.value(window.args[0])}, {window.reach}) OVER ({ordered})"
         if window.op in ("first", "last"):
-            # Wrapped in a row, so that a null value differs from a row that `where` leaves out.
-            counts = self.condition(window.where) if window.where else "TRUE"
-            kept = f"CASE WHEN {counts} THEN {{'v': {self.value(window.args[0])}}} END"
-            frame = "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"
-            return f"({window.op}_value({kept} IGNORE NULLS) OVER ({ordered} {frame})).v"
+            return self._at_edge(window, partition, ordered)
         start = f"{window.reach - 1}" if window.frame == "moving" else "UNBOUNDED"
         over = partition if window.frame == "all" else f"{ordered} ROWS {start} PRECEDING"
         return self._aggregate(window, f"{self._filter(window.where)} OVER ({over})")
+
+    def _window_order(self, keys: list[OrderKey]) -> str:
+        return order_by(keys)
+
+    def _at_edge(self, window: Window, partition: str, ordered: str) -> str:
+        # Wrapped in a row, so that a null value differs from a row that `where` leaves out.
+        counts = self.condition(window.where) if window.where else "TRUE"
+        kept = f"CASE WHEN {counts} THEN {{'v': {self.value(window.args[0])}}} END"
+        frame = "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"
+        return f"({window.op}_value({kept} IGNORE NULLS) OVER ({ordered} {frame})).v"
 
     def _by_calendar(self, window: Window, reach: Duration, partition: str) -> str:
         [(axis, _)] = window.order

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import duckdb
 
-from dmgen.engines.scalars.writers import OWN_ERROR
+from dmgen.engines.dialect import OWN_ERROR
 from dmgen.engines.user_sql import in_users_words
 from dmgen.errors import DmError
 from dmgen.plan.types import MAX_DIGITS
@@ -25,6 +25,24 @@ def translated(*, users_sql: bool) -> Iterator[None]:
         yield
     except duckdb.Error as error:
         raise _translate(error, users_sql) from None
+    except RuntimeError as error:
+        # That is how the engine passes on a Ctrl-C.
+        if str(error) != "Query interrupted":
+            raise
+        raise KeyboardInterrupt from None
+
+
+def out_of_memory() -> DmError:
+    return DmError("This needs more memory than there is.", hint="look for a `Join` whose keys repeat on both sides")
+
+
+def beyond_the_calendar() -> DmError:
+    return DmError("A date or a duration here grows beyond the calendar.")
+
+
+def too_many_digits() -> DmError:
+    hint = "divide by 1 to go on with a float, which is not exact"
+    return DmError(f"A number here grows past the limit of {MAX_DIGITS} digits, or what its place allows.", hint=hint)
 
 
 def _translate(error: duckdb.Error, users_sql: bool) -> DmError:
@@ -32,9 +50,7 @@ def _translate(error: duckdb.Error, users_sql: bool) -> DmError:
     if OWN_ERROR in message:
         return DmError(message.partition(OWN_ERROR)[2].partition("'")[0])
     if isinstance(error, duckdb.OutOfMemoryException):
-        return DmError(
-            "This needs more memory than there is.", hint="look for a `Join` whose keys repeat on both sides"
-        )
+        return out_of_memory()
     if isinstance(error, duckdb.InvalidInputException) and (fault := _PATTERN_FAULT.search(message)):
         hint = "patterns are RE2's, which has no look-around and no back-references"
         return DmError(f"This pattern cannot be read: {fault[0]}", hint=hint)
@@ -43,9 +59,6 @@ def _translate(error: duckdb.Error, users_sql: bool) -> DmError:
         return DmError(f"This SQL fails: {in_users_words(str(error))}", hint=cure)
     if isinstance(error, duckdb.OutOfRangeException | duckdb.ConversionException):
         if re.search(r"date|time|interval", message, re.IGNORECASE):
-            return DmError("A date or a duration here grows beyond the calendar.")
-        hint = "divide by 1 to go on with a float, which is not exact"
-        return DmError(
-            f"A number here grows past the limit of {MAX_DIGITS} digits, or what its place allows.", hint=hint
-        )
+            return beyond_the_calendar()
+        return too_many_digits()
     return DmError(f"This could not be computed: {in_users_words(message)}")

@@ -24,16 +24,20 @@ def read_parquet(inputs: list[Input], request: Request) -> Parsed:
     import pyarrow.parquet as pq
 
     schemas = [footer(source)[0] for source in inputs]
-    first = schemas[0]
-    agree = all(schema == first for schema in schemas) and first.names == column_names(first.names)
-    if agree and first.names and not any(source.partition for source in inputs):
-        return Parsed(first, tuple(source.path for source in inputs))
+    if need_no_copy(inputs, schemas):
+        return Parsed(schemas[0], tuple(source.path for source in inputs))
 
     def batches(source: Input) -> Iterator[pa.RecordBatch]:
         with _reading(source, "Parquet"), source.path.open("rb") as file:
             yield from pq.ParquetFile(file).iter_batches()
 
     return _stacked(inputs, schemas, map(batches, inputs), request)
+
+
+def need_no_copy(inputs: list[Input], schemas: list[pa.Schema]) -> bool:
+    first = schemas[0]
+    agree = all(schema == first for schema in schemas) and first.names == column_names(first.names)
+    return agree and bool(first.names) and not any(source.partition for source in inputs)
 
 
 def footer(source: Input, int96_unit: str | None = None) -> tuple[pa.Schema, int]:

@@ -6,6 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from dmgen.catalog.table import LoadedTable
@@ -26,10 +27,13 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from dmgen.engines.duck import DuckEngine
+    from dmgen.engines.spark.engine import SparkEngine
 
 # A larger result is as quick to compute again as to read, and would push many small ones out of the cache.
 _LARGEST_CACHED = 64 * 2**20
 _INTERRUPT_SECONDS = 0.02
+# Of the `memory` setting. Python, results, and what DuckDB does not count need the rest.
+_ENGINE_SHARE = 0.6
 
 
 class Cancelled(Exception):
@@ -44,28 +48,27 @@ class Queries:
 
     def __init__(self, tables: Tables, steps: Steps, zone: str, *, expects_growth: bool = False) -> None:
         self.tables = tables
-        # The most bytes that the engine may hold, if it is set before the first query. The rest spills to disk.
-        self.memory: int | None = None
+        self._settings = settings = tables.catalog.settings
+        # The most bytes that DuckDB may hold, and that it may spill to disk, if they are set before the first query.
+        self.memory = settings.memory and int(settings.memory * _ENGINE_SHARE)
+        self.spill: int | None = None
         # The plan of each query step, by the step's title.
         self.plans: dict[str, Plan] = {}
         self._steps = steps
         self._zone = zone
         self._results: Once[pa.Table] = Once()
-        self._engine: DuckEngine | None = None
+        self._engine: DuckEngine | SparkEngine | None = None
+        expects_growth &= settings.engine == "duckdb"
         self._growing = Growing(tables, steps, zone, self._execute) if expects_growth else None
         self._is_closed = False
         self._running: set[threading.Event] = set()
         self._lock = threading.Lock()
 
     @property
-    def engine(self) -> DuckEngine:
+    def engine(self) -> DuckEngine | SparkEngine:
         """Started by the first query that the cache cannot answer."""
         with self._lock:
-            if self._engine is None:
-                from dmgen.engines.duck import DuckEngine
-
-                spill = self._steps.store.directory / f"spill-{os.getpid()}-{id(self)}"
-                self._engine = DuckEngine(self._zone, self._load, spill, self.memory)
+            self._engine = self._engine or self._started_engine()
             return self._engine
 
     def close(self) -> None:
@@ -94,7 +97,23 @@ class Queries:
         """What a plan's result depends on."""
         shape = rewrite(plan, lambda node: node.with_(fingerprint="") if isinstance(node, Scan) else None)
         tables = {scan.table: scan.fingerprint for scan in scans(plan)}
-        return tables | {"its query": shape.digest.hex(), "the time zone": self._zone}
+        return tables | {
+            "its query": shape.digest.hex(),
+            "the time zone": self._zone,
+            "the engine": self._settings.engine,
+        }
+
+    def _started_engine(self) -> DuckEngine | SparkEngine:
+        from dmgen.engines.duck import DuckEngine, Limits
+
+        store = self._steps.store
+        spill = store.directory / f"spill-{os.getpid()}-{id(self)}"
+        local = partial(DuckEngine, self._zone, spill=spill, limits=Limits(self.memory, self.spill))
+        if self._settings.engine == "duckdb":
+            return local(self._load)
+        from dmgen.engines.spark.engine import SparkEngine
+
+        return SparkEngine(self._settings, store, self._load, local)
 
     def _load(self, table_id: str) -> LoadedTable:
         return (self._growing and self._growing.parts.get(table_id)) or self.tables.load(table_id)

@@ -39,3 +39,29 @@ def test_memory_limit_refuses_what_cannot_spill(numbers):
         run.queries.memory = 50_000_000
         with pytest.raises(DmError, match="more memory"):
             rows(run, 't = Table("T.t"); Sql("select length(list(a.n * b.n)) from {t} a, {t} b")')
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('t = Table("T.t"); Sql("select a.n from {t} a, {t} b")', "more memory"),
+        (f'Table("T.t") |> Select(x = If(:n > 99_000, :n, 0) * {10**36})', "38 digits"),
+    ],
+)
+def test_a_result_is_read_within_the_memory_limit(numbers, text, message):
+    with Run(Project(numbers.root)) as run:
+        run.queries.memory = 50_000_000
+        assert len(rows(run, 'Table("T.t")')) == 100_000
+        with pytest.raises(DmError, match=message):
+            rows(run, text)
+
+
+def test_a_sort_spills_under_the_memory_setting(project):
+    count = 3_000_000
+    pq.write_table(pa.table({"n": pa.array(range(count))}), project.write("sources/T/t.parquet", b""))
+    project.write("dmgen.toml", 'memory = "100MB"')
+    text = 'Sum((Table("T.t") |> Derive(r = RowNumber(order = ToText(:n) + " is a long enough text"))):r)'
+    assert project.query(text) == count * (count + 1) // 2
+    with Run(Project(project.root)) as run, pytest.raises(DmError, match="more memory"):
+        run.queries.spill = 0
+        rows(run, f'Select(Take(Table("T.t"), 1), total = {text})')

@@ -6,24 +6,20 @@ from collections.abc import Sequence
 
 from dmgen.engines.dialect import Dialect
 from dmgen.engines.scalars import logic, moments, numbers, texts  # noqa: F401
-from dmgen.engines.scalars.writers import WRITERS
+from dmgen.engines.scalars.writers import WRITERS, Writer, written
 from dmgen.plan.nodes import Apply, Literal
 
 _LONG_OPERAND = 1_000
 
 
-def scalar_sql(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
-    sql = _written(operation, args, dialect)
+def scalar_sql(operation: Apply, args: Sequence[str], dialect: Dialect, writer: Writer | str | None = None) -> str:
+    """`writer` is that of another dialect, if it differs from DuckDB's."""
+    writer = writer or WRITERS[operation.op]
+    sql = written(writer, operation, args, dialect)
     computed = {n: arg for n, arg in enumerate(args) if not isinstance(operation.args[n], Literal)}
     longest = max(computed.values(), key=len, default="")
     if len(longest) < _LONG_OPERAND or sql.count(longest) <= args.count(longest):
         return sql
     # A form that repeats an operand would double in size at each level of nesting, so long ones get a name.
     named = [f"bound.o{n}" if n in computed else arg for n, arg in enumerate(args)]
-    operands = ", ".join(f"'o{n}': {arg}" for n, arg in computed.items())
-    return f"list_transform([{{{operands}}}], lambda bound: {_written(operation, named, dialect)})[1]"
-
-
-def _written(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
-    writer = WRITERS[operation.op]
-    return writer.format(*args, time=dialect.time) if isinstance(writer, str) else writer(operation, args, dialect)
+    return dialect.bound({f"o{n}": arg for n, arg in computed.items()}, written(writer, operation, named, dialect))

@@ -42,7 +42,8 @@ def _equal(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
 
 @writes("and", "or")
 def _connect(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
-    return f"({f' {operation.op.upper()} '.join(args)})"
+    # Spark would take `WHERE (c1)` for the name of a table and of its column.
+    return f"({f' {operation.op.upper()} '.join(args)})" if len(args) > 1 else args[0]
 
 
 @writes("not")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dmgen.engines.dialect import Dialect
-from dmgen.engines.scalars.writers import WRITERS, unless, writes
+from dmgen.engines.scalars.writers import WRITERS, writes
 from dmgen.language import limits
 from dmgen.plan.nodes import Apply
 from dmgen.plan.types import INT, NULL
@@ -65,4 +65,4 @@ def _series(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
     refusal = f"This series has more than the limit of {limits.SERIES_STEPS:,} steps."
     steps = f"range({first}, {end}, {args[2]})"
     typed = f"CAST({steps} AS DATE[])" if item.kind == "date" else steps
-    return unless(f"{count} > {limits.SERIES_STEPS}", refusal, typed)
+    return dialect.unless(f"{count} > {limits.SERIES_STEPS}", refusal, typed)

@@ -7,14 +7,12 @@ from collections.abc import Sequence
 from dmgen.engines.dialect import Dialect
 from dmgen.engines.scalars.writers import WRITERS, writes
 from dmgen.plan.nodes import Apply, Expr, Literal
-from dmgen.plan.types import FLOAT, INT, MAX_DIGITS, Type
+from dmgen.plan.types import FLOAT, INT, MAX_DIGITS, Type, decimal
 
 _NAN = "CAST('nan' AS DOUBLE)"
 _SYMBOLS = {"add": "+", "subtract": "-", "multiply": "*"}
 _TEMPLATES = {
     "divide": "(CAST({0} AS DOUBLE) / nullif(CAST({1} AS DOUBLE), 0))",
-    "floor": "TRY_CAST(floor({0}) AS HUGEINT)",
-    "ceil": "TRY_CAST(ceil({0}) AS HUGEINT)",
     "sqrt": f"nullif(sqrt({{0}}), {_NAN})",
     "ln": f"nullif(ln(nullif({{0}}, 0)), {_NAN})",
     "log": f"nullif(log10(nullif({{0}}, 0)) / nullif(log10(nullif({{1}}, 0)), 0), {_NAN})",
@@ -24,11 +22,11 @@ _TEMPLATES = {
 WRITERS.update(_TEMPLATES)
 
 
-def _wide(sql: str, type_: Type, result: Type) -> str:
+def _wide(sql: str, type_: Type, result: Type, dialect: Dialect) -> str:
     """An exact number with room for all its digits, since the engine would overflow a narrower type."""
     if not result.is_exact:
         return sql
-    return f"CAST({sql} AS {'HUGEINT' if result == INT else f'DECIMAL({MAX_DIGITS}, {type_.scale})'})"
+    return f"CAST({sql} AS {dialect.type(INT if result == INT else decimal(type_.scale))})"
 
 
 def _is_wide(operand: Expr, result: Type) -> bool:
@@ -40,7 +38,9 @@ def _is_wide(operand: Expr, result: Type) -> bool:
 def _arithmetic(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
     result = operation.type
     first, second = (
-        sql if _is_wide(arg, result) else _wide(sql, arg.type if operation.op == "multiply" else result, result)
+        sql
+        if _is_wide(arg, result)
+        else _wide(sql, arg.type if operation.op == "multiply" else result, result, dialect)
         for sql, arg in zip(args, operation.args, strict=True)
     )
     return f"({first} {_SYMBOLS[operation.op]} {second})"
@@ -48,22 +48,22 @@ def _arithmetic(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
 
 @writes("negate")
 def _negate(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
-    return f"(- {_wide(args[0], operation.type, operation.type)})"
+    return f"(- {_wide(args[0], operation.type, operation.type, dialect)})"
 
 
 @writes("modulo")
 def _modulo(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
-    return _remainder(operation, args, operation.type)
+    return _remainder(operation, args, operation.type, dialect)
 
 
-def _remainder(operation: Apply, args: Sequence[str], type_: Type) -> str:
+def _remainder(operation: Apply, args: Sequence[str], type_: Type, dialect: Dialect) -> str:
     """It has the sign of the divisor, as in Python and spreadsheets."""
     written = operation.args[1]
     if type_ == INT and isinstance(written, Literal) and 0 < (written.value or 0) < 2**62:
         # Nothing can overflow here, and 128-bit division takes five times as long.
         divisor = f"CAST({args[1]} AS BIGINT)"
         return f"(({args[0]} % {divisor} + {divisor}) % {divisor})"
-    number, divisor = (_wide(sql, type_, type_) for sql in args)
+    number, divisor = (_wide(sql, type_, type_, dialect) for sql in args)
     rest = f"({number} % nullif({divisor}, 0))"
     return f"CASE WHEN sign({rest}) = -sign({divisor}) THEN {rest} + {divisor} ELSE {rest} END"
 
@@ -73,11 +73,22 @@ def _bin(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
     number, width = (arg.type for arg in operation.args)
     if FLOAT in (number, width):
         # Rounded first, as 0.3 / 0.1 falls just short of 3.
-        count = f"floor(round(CAST({args[0]} AS DOUBLE) / nullif(CAST({args[1]} AS DOUBLE), 0), 9))"
-        whole = count if width == FLOAT else f"TRY_CAST({count} AS {'HUGEINT' if width == INT else 'DECIMAL(38, 0)'})"
-        return f"({whole} * {_wide(args[1], width, width)})"
+        count = dialect.floored(dialect.rounded(_TEMPLATES["divide"].format(*args), 9))
+        if width != FLOAT:
+            count = dialect.whole(count) if width == INT else f"TRY_CAST({count} AS DECIMAL({MAX_DIGITS}, 0))"
+        return f"({count} * {_wide(args[1], width, width, dialect)})"
     finer = max(number, width, key=lambda type_: type_.scale)
-    return f"CAST({_wide(args[0], finer, finer)} - {_remainder(operation, args, finer)} AS {dialect.type(width)})"
+    rest = _remainder(operation, args, finer, dialect)
+    return f"CAST({_wide(args[0], finer, finer, dialect)} - {rest} AS {dialect.type(width)})"
+
+
+@writes("floor", "ceil")
+def _floor(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+    if operation.args[0].type != FLOAT:
+        return f"TRY_CAST({operation.op}({args[0]}) AS {dialect.type(INT)})"
+    return dialect.whole(
+        dialect.floored(args[0]) if operation.op == "floor" else f"(- {dialect.floored(f'(- {args[0]})')})"
+    )
 
 
 @writes("round")
@@ -86,7 +97,7 @@ def _round(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
     if source == FLOAT:
         # A float that reads 1.005 is a little less, and still rounds up, as on paper.
         nudge = f"CASE WHEN abs({args[0]}) < 1e{12 - operation.detail} THEN 1.0000000000000002e0 ELSE 1 END"
-        rounded = f"round({args[0]} * {nudge}, {operation.detail})"
-    else:
-        rounded = f"round({_wide(args[0], source, source)}, {operation.detail})"
-    return f"TRY_CAST({rounded} AS HUGEINT)" if operation.type == INT else rounded
+        rounded = dialect.rounded(f"({args[0]} * {nudge})", operation.detail)
+        return dialect.whole(rounded) if operation.type == INT else rounded
+    rounded = f"round({_wide(args[0], source, source, dialect)}, {operation.detail})"
+    return f"TRY_CAST({rounded} AS {dialect.type(INT)})" if operation.type == INT else rounded

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from dmgen.engines import text_forms
 from dmgen.engines.dialect import Dialect
-from dmgen.engines.scalars.writers import WRITERS, unless, writes
+from dmgen.engines.scalars.writers import WRITERS, writes
 from dmgen.language import limits
 from dmgen.plan.nodes import Apply, Expr, Literal
 from dmgen.plan.types import MAX_DIGITS
@@ -40,12 +40,12 @@ WRITERS.update(_TEMPLATES)
 
 @writes("concatenate", "interpolate")
 def _joined(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
-    sql = f"({' || '.join(args)})" if operation.op == "concatenate" else f"concat({', '.join(args)})"
+    sql = f"({' || '.join(args)})" if operation.op == "concatenate" else f"concat_ws('', {', '.join(args)})"
     long = [arg for arg, part in zip(args, operation.args, strict=True) if _may_be_long(part)]
     if len(long) < 2:
         return sql
-    total = " + ".join(f"coalesce(strlen({arg}), 0)" for arg in long)
-    return unless(f"{total} > {limits.TEXT_BYTES}", _TOO_LONG, sql)
+    total = " + ".join(f"coalesce({dialect.byte_length}({arg}), 0)" for arg in long)
+    return dialect.unless(f"{total} > {limits.TEXT_BYTES}", _TOO_LONG, sql)
 
 
 def _may_be_long(part: Expr) -> bool:
@@ -61,8 +61,9 @@ def _replace(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
     lengths = [len(part.value or "") for part in operation.args[1:] if isinstance(part, Literal)]
     if len(lengths) == 2 and lengths[1] <= lengths[0]:
         return sql
-    found = f"(strlen({text}) - strlen(replace({text}, {old}, ''))) // nullif(strlen({old}), 0)"
-    return unless(f"{found} * (strlen({new}) - strlen({old})) > {limits.TEXT_BYTES}", _TOO_LONG, sql)
+    size = dialect.byte_length
+    found = f"({size}({text}) - {size}(replace({text}, {old}, ''))) / nullif({size}({old}), 0)"
+    return dialect.unless(f"{found} * ({size}({new}) - {size}({old})) > {limits.TEXT_BYTES}", _TOO_LONG, sql)
 
 
 @writes("extract")

@@ -30,7 +30,7 @@ _RECORDS_PER_CHUNK = 4000
 _KINDS: dict[type, type] = {Literal: float}
 
 
-class _Reshaped(Exception):
+class Reshaped(Exception):
     """A field that earlier chunks gave one shape has turned out to have several."""
 
 
@@ -38,15 +38,15 @@ def read_json(inputs: list[Input], request: Request) -> Parsed:
     as_text: set[FieldPath] = set()
     while True:
         try:
-            return read_files(_Columns(as_text).read, inputs, request)
-        except _Reshaped:
+            return read_files(JsonColumns(as_text).read, inputs, request)
+        except Reshaped:
             continue
 
 
-class _Columns:
+class JsonColumns:
     def __init__(self, as_text: set[FieldPath]) -> None:
         self._as_text = as_text
-        self._seen = Seen({dict})
+        self.seen = Seen({dict})
         self._stored: dict[FieldPath, Stored] = {}
 
     def read(self, source: Input, request: Request, notes: list[str]) -> Iterator[Job]:
@@ -65,10 +65,10 @@ class _Columns:
                 header = column_names(batch.pop(0)[1])
             rows = [value if type(value) is dict else _as_object(value, header) for _, value in batch]
             self._stored = {}
-            columns = self._fields(rows, (), self._seen, header or [])
+            columns = self._fields(rows, (), self.seen, header or [])
             yield job(columns, self._stored, np.array([line for line, _ in batch], np.int64))
             while len(batch) == _RECORDS_PER_CHUNK and not self._as_text and (run := window.run()):
-                if not (found := read_bulk(run.text, self._seen, floats=not request.settings.types)):
+                if not (found := read_bulk(run.text, self.seen, floats=not request.settings.types)):
                     break
                 window.skip(run)
                 count = len(next(iter(found[0].values()), ()))
@@ -121,7 +121,7 @@ class _Columns:
             return True
         self._as_text.add(path)
         if earlier:
-            raise _Reshaped
+            raise Reshaped
         return False
 
 

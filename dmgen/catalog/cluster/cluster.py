@@ -1,0 +1,198 @@
+"""One session with a cluster, which all the builds of a process share."""
+
+from __future__ import annotations
+
+import atexit
+import re
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+from dmgen.cache.store import Store
+from dmgen.catalog.cluster import sessions
+from dmgen.catalog.cluster.faults import ClusterFault, Unreachable, translated
+from dmgen.catalog.secrets import expand, secrets_hidden
+from dmgen.errors import DmError
+from dmgen.settings.project import Settings
+
+# What the language's meaning rests on, whatever the cluster's own settings are.
+_FIXED = {
+    "spark.sql.ansi.enabled": "true",
+    "spark.sql.caseSensitive": "true",
+    "spark.sql.groupByOrdinal": "true",
+    "spark.sql.timestampType": "TIMESTAMP_LTZ",
+    "spark.sql.variable.substitute": "false",
+    "spark.sql.parser.escapedStringLiterals": "false",
+    "spark.sql.decimalOperations.allowPrecisionLoss": "false",
+    "spark.sql.legacy.decimal.retainFractionDigitsOnTruncate": "true",
+    "spark.sql.legacy.parquet.nanosAsLong": "true",
+    "spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED",
+    "spark.sql.parquet.int96RebaseModeInRead": "CORRECTED",
+    "spark.sql.files.ignoreMissingFiles": "false",
+    "spark.sql.files.ignoreCorruptFiles": "false",
+    "spark.sql.execution.topKSortFallbackThreshold": "100000",
+}
+_PYTHON = "spark.sql.execution.pyspark.python"
+_NOT_THERE = re.compile(r"PATH_NOT_FOUND|FILE_NOT_EXIST|FileNotFound|URISyntax|Permission denied|AccessDenied")
+# A server may have been restarted, or may have closed an idle session.
+_TRUSTED_SECONDS = 30
+_clusters: dict[object, Cluster] = {}
+_starting = threading.Lock()
+
+
+class Listed(NamedTuple):
+    location: str
+    size: int
+    # In seconds.
+    modified: int
+    # How Spark names it beside each of its rows.
+    label: str
+
+
+def cluster_of(settings: Settings, store: Store) -> Cluster:
+    key = (settings.engine, settings.timezone, *settings.spark.items())
+    with _starting:
+        if key not in _clusters or not _clusters[key].is_alive():
+            _clusters[key] = Cluster(settings, store.directory / "spark.log")
+        return _clusters[key]
+
+
+class Cluster:
+    """Threads may share it. `kept` holds what its users have made in the session, and ends with it."""
+
+    def __init__(self, settings: Settings, log: Path) -> None:
+        self.name = sessions.public_name(settings.engine)
+        self.kept: dict[object, Any] = {}
+        self.lock = threading.RLock()
+        self._secrets = (settings.engine, *settings.spark.values())
+        self._answered = 0.0
+        conf = {key: expand(value, "[spark] in dmgen.toml") for key, value in settings.spark.items()}
+        with self._faults():
+            self.spark = sessions.start(expand(settings.engine, "`engine`"), conf, log)
+            for key, value in (_FIXED | {"spark.sql.session.timeZone": settings.timezone}).items():
+                self.spark.conf.set(key, value)
+        if hasattr(type(self.spark), "is_stopped"):
+            atexit.register(self._release)
+
+    def is_alive(self) -> bool:
+        if time.monotonic() - self._answered > _TRUSTED_SECONDS:
+            try:
+                with self._faults():
+                    self.spark.sql("SELECT 1").collect()
+            except DmError:
+                return False
+        return True
+
+    @contextmanager
+    def job(self, tag: str | None = None) -> Iterator[Any]:
+        """Gives the session. What this thread runs in it is cancelled by Ctrl-C, and by `interrupt` with the tag."""
+        tag = tag or uuid4().hex
+        with self._faults():
+            self.spark.addTag(tag)
+            try:
+                yield self.spark
+            except KeyboardInterrupt:
+                self.interrupt(tag)
+                raise
+            finally:
+                with suppress(Exception):
+                    self.spark.removeTag(tag)
+
+    def interrupt(self, tag: str) -> None:
+        with suppress(DmError), self._faults():
+            self.spark.interruptTag(tag)
+
+    def listing(self, patterns: Iterable[str], *, recursive: bool = False) -> list[Listed]:
+        """The files as the executors find them, or none if one of the patterns matches nothing."""
+        columns = ("path", "length", "unix_seconds(modificationTime)", "_metadata.file_path")
+        try:
+            with self.job() as spark:
+                files = spark.read.format("binaryFile").option("recursiveFileLookup", recursive).load(list(patterns))
+                return [Listed(*row) for row in files.selectExpr(*columns).collect()]
+        except ClusterFault as fault:
+            if _NOT_THERE.search(fault.detail):
+                return []
+            raise
+
+    def seen(self, paths: Sequence[Path]) -> list[Listed] | None:
+        """These files of this machine, if the cluster has them too: at the same path, and of the same size and age."""
+        locations = [f"file:{path.resolve().as_posix()}" for path in paths]
+        listed = {file.location: file for file in self.listing(map(literal, dict.fromkeys(locations)))}
+        files = []
+        for path, location in zip(paths, locations, strict=True):
+            status = path.stat()
+            # Spark lists no empty file.
+            file = listed.get(location) if status.st_size else Listed(location, 0, int(status.st_mtime), location)
+            if not file or (file.size, file.modified) != (status.st_size, int(status.st_mtime)):
+                return None
+            files.append(file)
+        return files
+
+    def once(self, key: object, make: Callable[[], Any]) -> Any:
+        with self.lock:
+            if key not in self.kept:
+                self.kept[key] = make()
+            return self.kept[key]
+
+    def use_python(self) -> None:
+        """Give the executors this very dmgen and, if they can see it and were told of no other, this very Python."""
+        self.once("python", self._send_python)
+
+    def _send_python(self) -> None:
+        import pyarrow.ipc
+
+        with self.job() as spark:
+            if not spark.conf.get(_PYTHON, None) and self.seen([Path(pyarrow.ipc.__file__)]):
+                spark.conf.set(_PYTHON, sys.executable)
+            spark.addArtifacts(_own_code(), pyfile=True)
+
+    def _release(self) -> None:
+        with suppress(Exception):
+            self.spark.client.set_retry_policies([])
+            self.spark.stop()
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        try:
+            yield
+            self._answered = time.monotonic()
+        except DmError:
+            raise
+        except Exception as error:
+            if not isinstance(error, ConnectionError) and not type(error).__module__.startswith(
+                ("pyspark", "py4j", "grpc")
+            ):
+                raise
+            fault = translated(error, self.name)
+            self._answered = -_TRUSTED_SECONDS if isinstance(fault, Unreachable) else self._answered
+            try:
+                with secrets_hidden(*self._secrets):
+                    raise fault
+            except DmError as hidden:
+                fault.message = hidden.message
+            raise fault from None
+
+
+def literal(location: str) -> str:
+    """Spark takes each path for a pattern."""
+    return re.sub(r"[\\*?[\]{}]", r"\\\g<0>", location)
+
+
+@cache
+def _own_code() -> str:
+    import shutil
+    import tempfile
+    import zipfile
+
+    folder, package = Path(tempfile.mkdtemp(prefix="dmgen-")), Path(__file__).parents[2]
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    with zipfile.ZipFile(folder / "dmgen.zip", "w", strict_timestamps=False) as archive:
+        for path in package.rglob("*.py"):
+            archive.write(path, path.relative_to(package.parent))
+    return str(folder / "dmgen.zip")

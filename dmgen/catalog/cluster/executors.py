@@ -1,0 +1,86 @@
+"""Running dmgen's own Python on the executors."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from dmgen.cache.store import Store
+from dmgen.catalog.cluster.cluster import Cluster
+from dmgen.catalog.cluster.faults import carried
+from dmgen.errors import DmError
+from dmgen.formats.request import Changed
+from dmgen.formats.spread.spread import unpickled
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Many small files share a task.
+_MOST_TASKS = 2_000
+
+
+class Passes:
+    """The passes over one version of a table. Their outcomes are kept, so the same calls need no cluster again."""
+
+    def __init__(self, cluster: Callable[[], Cluster], table_id: str, version: str, store: Store) -> None:
+        self.have_run = False
+        self._cluster = cluster
+        self._table_id = table_id
+        self._keys = (f"pass {number} over {version}" for number in count())
+        self._store = store
+
+    def __call__(self, work: Callable[[T], R], items: Sequence[T]) -> list[R | DmError]:
+        if not items:
+            return []
+        if (content := self._store.get(key := next(self._keys))) is None:
+            self._store.put(key, content := pickle.dumps(self._outcomes(work, items)))
+            self.have_run = True
+        return [unpickled(outcome) for outcome in unpickled(content)]
+
+    def _outcomes(self, work: Callable[[T], R], items: Sequence[T]) -> list[bytes]:
+        def outcome(number: int) -> Iterator[pa.RecordBatch]:
+            result: object
+            try:
+                result = work(items[number])
+            except DmError as fault:
+                result = fault
+            yield pa.record_batch({"number": [number], "outcome": [pickle.dumps(result)]})
+
+        cluster = self._cluster()
+        with cluster.job():
+            rows = mapped(cluster, self._table_id, outcome, len(items), "number BIGINT, outcome BINARY").collect()
+        return [bytes(content) for _, content in sorted(rows)]
+
+
+def mapped(
+    cluster: Cluster, table_id: str, read: Callable[[int], Iterable[pa.RecordBatch]], pieces: int, schema: str
+) -> Any:
+    """A Spark table of the rows that `read` gives for each number below `pieces`."""
+
+    def task(numbers: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        with _reading(table_id):
+            for batch in numbers:
+                for number in batch.column(0).to_pylist():
+                    yield from read(number)
+
+    cluster.use_python()
+    return cluster.spark.range(0, pieces, 1, max(1, min(pieces, _MOST_TASKS))).mapInArrow(task, schema)
+
+
+@contextmanager
+def _reading(table_id: str) -> Iterator[None]:
+    try:
+        yield
+    except Changed:
+        raise RuntimeError(
+            carried(DmError(f"`{table_id}` changed while it was being read.", hint="build again"))
+        ) from None
+    except OSError as error:
+        raise RuntimeError(carried(DmError(f"An executor cannot read {table_id}: {error}."))) from None
+    except DmError as fault:
+        raise RuntimeError(carried(fault)) from None

@@ -1,0 +1,72 @@
+"""Text files that the executors read with dmgen's own readers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
+import pyarrow as pa
+
+from dmgen.cache.digests import digest
+from dmgen.cache.store import Store
+from dmgen.catalog.cluster.cluster import Cluster
+from dmgen.catalog.cluster.executors import Passes, mapped
+from dmgen.catalog.cluster.frames import Frame, spark_type
+from dmgen.formats.parsed import Parsed
+from dmgen.formats.request import Input, Progress, Request
+from dmgen.formats.spread.cells import spread_cells
+from dmgen.formats.spread.far_file import far
+from dmgen.formats.spread.logs import spread_log
+from dmgen.formats.spread.spread import Spread
+
+
+def place_text(inputs: list[Input], request: Request, passes: Passes, cluster: Callable[[], Cluster]) -> Parsed:
+    # Only what an executor can be sent. It keeps nothing, so the store is never opened.
+    plain = replace(request, store=Store(request.store.directory, 0), progress=Progress(None, ""))
+    files = [*map(far, inputs)]
+    spread = (spread_log if request.settings.format == "access-log" else spread_cells)(files, plain, passes)
+    return spread.parsed._replace(placed=TextRows(request.table_id, spread, files, cluster))
+
+
+class TextRows:
+    def __init__(self, table_id: str, spread: Spread, files: list[Input], cluster: Callable[[], Cluster]) -> None:
+        self.rows = sum(spread.counts)
+        self.place = digest([file.path for file in files])
+        self._table_id = table_id
+        self._spread = spread
+        self._cluster = cluster
+
+    def is_unchanged(self) -> bool:
+        # The executors check the bytes as they read them.
+        return True
+
+    def open(self) -> Frame:
+        """The executors keep the typed columns, and read a piece again if they lose it."""
+        parsed, counts, read = self._spread
+        firsts = [0, *accumulate(counts)]
+        held = {place: _held(type_) for place, type_ in enumerate(parsed.schema.types) if spark_type(type_)}
+
+        def numbered(piece: int) -> Iterator[pa.RecordBatch]:
+            first = firsts[piece]
+            for batch in read(piece):
+                columns = {f"s{place}": batch.column(place).cast(type_) for place, type_ in held.items()}
+                yield pa.record_batch({**columns, "place": np.arange(first, first := first + len(batch))})
+
+        schema = ", ".join([*(f"s{place} {spark_type(parsed.schema.types[place])}" for place in held), "place BIGINT"])
+        rows = mapped(self._cluster(), self._table_id, numbered, len(counts), schema)
+        return Frame(rows.persist(), parsed.schema.types, ("place",))
+
+
+def _held(stored: pa.DataType) -> pa.DataType:
+    """The Arrow form of a column's Spark type."""
+    if pa.types.is_list(stored):
+        return pa.list_(_held(stored.value_type))
+    if pa.types.is_struct(stored):
+        return pa.struct([(field.name, _held(field.type)) for field in stored])
+    if pa.types.is_timestamp(stored) and stored.unit != "ns":
+        return pa.timestamp("us", stored.tz and "UTC")
+    if pa.types.is_decimal(stored):
+        return pa.decimal128(stored.precision, stored.scale)
+    return pa.int32() if pa.types.is_null(stored) else pa.int64() if spark_type(stored) == "BIGINT" else stored

@@ -1,0 +1,65 @@
+"""Operations that Spark would answer differently, such as patterns and date formats: its executors ask DuckDB."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from dmgen.cache.digests import digest
+from dmgen.catalog.cluster.cluster import Cluster
+from dmgen.catalog.cluster.faults import carried
+from dmgen.engines.dialect import Dialect
+from dmgen.engines.scalars import scalar_sql
+from dmgen.engines.spark.dialect import SparkDialect
+from dmgen.engines.spark.wire import evaluated, from_spark, to_spark
+from dmgen.errors import DmError
+from dmgen.plan.nodes import Apply, Literal
+from dmgen.plan.types import NULL, Type
+
+
+class Borrowing:
+    """The functions that one query borrows."""
+
+    def __init__(self, dialect: SparkDialect) -> None:
+        self.theirs = Dialect(dialect.zone)
+        self._ours = dialect
+        self._functions: dict[str, tuple[str, str]] = {}
+
+    def apply(self, operation: Apply, args: Sequence[str]) -> str:
+        passed, operands = list[str](), []
+        for arg, sql in zip(operation.args, args, strict=True):
+            if isinstance(arg, Literal) or arg.type == NULL:
+                operands.append(self.theirs.literal(arg.value if isinstance(arg, Literal) else None, arg.type))
+            else:
+                operands.append(from_spark(f"a{len(passed)}", arg.type, self.theirs))
+                passed.append(f"CAST({sql} AS {self._ours.type(arg.type)})")
+        return self.call(scalar_sql(operation, operands, self.theirs), operation.type, passed or ["0"])
+
+    def call(self, sql: str, result: Type, args: Sequence[str]) -> str:
+        """`sql` is DuckDB's, and knows the arguments as a0, a1 and so on."""
+        function = (to_spark(f"({sql})", result), self._ours.type(result))
+        self._functions[name := f"duckdb_{digest(function)[:16]}"] = function
+        return f"{name}({', '.join(args)})"
+
+    def register(self, cluster: Cluster) -> None:
+        for name, (sql, result) in self._functions.items():
+            cluster.use_python()
+            cluster.once(name, partial(_register, cluster.spark, name, sql, result, self._ours.zone))
+
+
+def _register(spark: Any, name: str, sql: str, result: str, zone: str) -> None:
+    from pyspark.sql.functions import ArrowUDFType, arrow_udf
+
+    def computed(*columns: pa.Array) -> pa.Array:
+        try:
+            return evaluated([sql], columns, zone).column(0).combine_chunks()
+        except DmError as fault:
+            raise RuntimeError(carried(fault)) from None
+
+    # Spark would read the annotations, which are only text here.
+    computed.__annotations__ = {}
+    [column] = spark.sql(f"SELECT CAST(NULL AS {result})").schema
+    spark.udf.register(name, arrow_udf(computed, column.dataType, ArrowUDFType.SCALAR))

@@ -1,0 +1,56 @@
+"""The columns that Spark reads, as the language's types. They are the types that `engines.column_types` gives."""
+
+from __future__ import annotations
+
+import pyarrow as pa
+from pyarrow import types
+
+from dmgen.catalog.cluster.frames import backquoted, is_list, spark_type
+from dmgen.engines.column_types import adopt
+from dmgen.engines.spark.borrowing import Borrowing
+from dmgen.engines.spark.dialect import SparkDialect, duration, row
+from dmgen.errors import DmError
+
+_MICROSECONDS_PER = {"s": "* 1000000", "ms": "* 1000", "us": "", "ns": "DIV 1000"}
+
+
+class _Unusual(Exception):
+    """Spark would not give the value that DuckDB gives."""
+
+
+def adopted(sql: str, name: str, stored: pa.DataType, dialect: SparkDialect, borrowing: Borrowing) -> str:
+    theirs, type_ = adopt("a0", stored, borrowing.theirs)
+    if types.is_null(stored):
+        return "NULL"
+    if spark_type(stored):
+        try:
+            return _adopted(sql, stored, dialect, 0)
+        except _Unusual:
+            if "[ns" not in str(stored) and "duration" not in str(stored):
+                return borrowing.call(theirs, type_, [sql])
+    # Only a query that needs the column meets this.
+    fault = DmError(f"Spark cannot read the column `{name}`, which is stored as {stored}.", hint="`Drop` it")
+    return f"CAST({dialect.refusal(fault)} AS {dialect.type(type_)})"
+
+
+def _adopted(sql: str, stored: pa.DataType, dialect: SparkDialect, depth: int) -> str:
+    if types.is_null(stored):
+        return "CAST(NULL AS BOOLEAN)"
+    if types.is_float32(stored) or spark_type(stored) == "BINARY":
+        raise _Unusual
+    if types.is_float64(stored):
+        return f"nanvl({sql}, NULL)"
+    if types.is_timestamp(stored):
+        if stored.unit == "ns" and (stored.tz or dialect.zone == "UTC"):
+            return f"timestamp_micros({sql} DIV 1000)"
+        if stored.unit == "ns":
+            sql = f"timestampadd(MICROSECOND, {sql} DIV 1000, TIMESTAMP_NTZ '1970-01-01')"
+        return sql if stored.tz else dialect.by_the_clock(sql)
+    if types.is_duration(stored):
+        return duration(f"({sql} {_MICROSECONDS_PER[stored.unit]})")
+    if is_list(stored):
+        return f"transform({sql}, item{depth} -> {_adopted(f'item{depth}', stored.value_type, dialect, depth + 1)})"
+    if types.is_struct(stored):
+        fields = row(_adopted(f"{sql}.{backquoted(each.name)}", each.type, dialect, depth) for each in stored)
+        return f"CASE WHEN {sql} IS NOT NULL THEN {fields} END"
+    return sql

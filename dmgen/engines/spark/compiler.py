@@ -1,0 +1,68 @@
+"""The steps of a plan that Spark's SQL writes in its own way."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from dmgen.engines.compiler import Compiler, Stored
+from dmgen.engines.relation import OrderKey, Relation, order_by
+from dmgen.engines.spark.borrowing import Borrowing
+from dmgen.engines.spark.dialect import SparkDialect
+from dmgen.engines.spark.expressions import SparkExpressionWriter
+from dmgen.plan.nodes import Explode, Scan, Slice, Values
+from dmgen.plan.types import INT, Type
+
+_MOST_ROWS = 2**30 - 1
+
+
+class SparkCompiler(Compiler):
+    """A user's `Sql` never reaches it."""
+
+    _dialect: SparkDialect
+
+    def __init__(self, dialect: SparkDialect, stored: Callable[[Scan], Stored], borrowing: Borrowing) -> None:
+        super().__init__(dialect, stored, lambda _: ())
+        self._borrowing = borrowing
+
+    def _published(self, sql: str, type_: Type) -> str:
+        return f"CAST({sql} AS {self._dialect.type(type_)}) AS {self._query.column_name()}"
+
+    def _writer(self, source: Relation) -> SparkExpressionWriter:
+        return SparkExpressionWriter(source, self._dialect, self.relation, self._borrowing)
+
+    def _scan(self, plan: Scan) -> Relation:
+        return self._read(plan, self._stored(plan), streams=False)
+
+    def _values(self, plan: Values) -> Relation:
+        rows = [
+            ", ".join(
+                [
+                    str(place),
+                    *(self._dialect.literal(cell, field.type) for cell, field in zip(row, plan.fields, strict=True)),
+                ]
+            )
+            for place, row in enumerate(plan.rows or [(None,) * len(plan.fields)])
+        ]
+        columns = {name: f"col{place}" for place, name in enumerate(plan.refs, 2)}
+        order = [OrderKey("col1", INT)] if len(plan.rows) > 1 else []
+        return self._query.select(
+            columns, order, f"FROM VALUES ({'), ('.join(rows)}) AS written{'' if plan.rows else ' WHERE FALSE'}"
+        )
+
+    def _slice(self, plan: Slice) -> Relation:
+        source = self.relation(plan.input)
+        if not plan.per:
+            start, stop = (min(end, _MOST_ROWS) for end in (plan.start, plan.stop))
+            tail = f"{source.name}{order_by(source.order)} LIMIT {stop - start}{f' OFFSET {start}' * bool(start)}"
+            return self._query.define(f"SELECT * FROM {tail}", source.columns, source.order)
+        per, place = list(dict.fromkeys(source.columns[name] for name in plan.per)), self._query.column_name()
+        order = order_by(key for key in source.order if key.sql not in per) or " ORDER BY NULL"
+        numbered = f"SELECT *, row_number() OVER (PARTITION BY {', '.join(per)}{order}) AS {place} FROM {source.name}"
+        kept = f"SELECT * FROM ({numbered}) WHERE {place} > {plan.start} AND {place} <= {min(plan.stop, _MOST_ROWS)}"
+        return self._query.define(kept, source.columns, source.order)
+
+    def _explode(self, plan: Explode) -> Relation:
+        source = self.relation(plan.input)
+        listed = f"(SELECT *, {self._writer(source).value(plan.items)} AS items FROM {source.name})"
+        tail = f"FROM {listed} LATERAL VIEW posexplode(items) exploded AS place, item"
+        return self._query.select({**source.columns, plan.name: "item"}, [*source.order, OrderKey("place", INT)], tail)

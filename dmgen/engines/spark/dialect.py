@@ -1,0 +1,130 @@
+"""How types, constants and a few common forms are written in Spark's SQL.
+
+Spark can neither sort nor group its intervals, so a duration is a row: its length in microseconds, where a month has 30
+days, and then its months and days. The fields of a nested row are f0, f1 and so on.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from dmgen.catalog.cluster.faults import carried
+from dmgen.engines.dialect import Dialect
+from dmgen.errors import DmError
+from dmgen.plan.display import MICROSECONDS
+from dmgen.plan.types import INT, MAX_DIGITS, NULL, Duration, Type
+
+DAY = MICROSECONDS["d"]
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SIMPLE_TYPES = {
+    "null": "BOOLEAN",
+    "bool": "BOOLEAN",
+    "int": f"DECIMAL({MAX_DIGITS}, 0)",
+    "float": "DOUBLE",
+    "text": "STRING",
+    "date": "DATE",
+    "time": "TIMESTAMP",
+    "duration": "STRUCT<total: BIGINT, months: BIGINT, days: BIGINT>",
+}
+# No clock has been put back by more than this.
+_LONGEST_REPEAT = 3 * MICROSECONDS["h"]
+
+
+def quoted(text: str) -> str:
+    return "'" + re.sub(r"[\x00-\x1f'\\$]", lambda found: f"\\u{ord(found[0]):04x}", text) + "'"
+
+
+def row(fields: Iterable[str]) -> str:
+    return "named_struct(" + ", ".join(f"'f{place}', {sql}" for place, sql in enumerate(fields)) + ")"
+
+
+def duration(total: str, months: str = "0", days: str = "0") -> str:
+    parts = {"total": total, "months": months, "days": days}
+    fields = ", ".join(f"'{name}', CAST({sql} AS BIGINT)" for name, sql in parts.items())
+    return f"CASE WHEN {total} IS NOT NULL THEN named_struct({fields}) END"
+
+
+class SparkDialect(Dialect):
+    byte_length = "octet_length"
+
+    def __init__(self, zone: str) -> None:
+        super().__init__(zone)
+        self.time = "TIMESTAMP"
+
+    def type(self, type_: Type) -> str:
+        if type_.item:
+            return f"ARRAY<{self.type(type_.item)}>"
+        if type_.kind == "row":
+            return (
+                f"STRUCT<{', '.join(f'f{place}: {self.type(each.type)}' for place, each in enumerate(type_.fields))}>"
+            )
+        return super().type(type_) if type_.kind == "decimal" else _SIMPLE_TYPES[type_.kind]
+
+    def by_the_clock(self, sql: str) -> str:
+        """The time at which the project's clock shows this. Of two, Spark would take the first and DuckDB the last."""
+        first = f"CAST({sql} AS TIMESTAMP)"
+        if self.zone == "UTC":
+            return first
+        reading = f"CAST({sql} AS TIMESTAMP_NTZ)"
+        later = f"CAST({reading} + INTERVAL {_LONGEST_REPEAT} MICROSECONDS AS TIMESTAMP)"
+        last = f"timestamp_micros(unix_micros({later}) - {_LONGEST_REPEAT})"
+        return f"CASE WHEN CAST({last} AS TIMESTAMP_NTZ) = {reading} THEN {last} ELSE {first} END"
+
+    def unless(self, refused: str, message: str, sql: str) -> str:
+        return f"CASE WHEN {refused} THEN {self.refusal(DmError(message))} ELSE {sql} END"
+
+    def refusal(self, fault: DmError) -> str:
+        return f"raise_error({quoted(carried(fault))})"
+
+    def bound(self, values: Mapping[str, str], sql: str) -> str:
+        fields = ", ".join(f"'{name}', {value}" for name, value in values.items())
+        return f"transform(array(named_struct({fields})), bound -> {sql})[0]"
+
+    def rounded(self, sql: str, decimals: int) -> str:
+        # Spark would round the float's shortest digits, and not its value.
+        scale = self.literal(10.0 ** min(abs(decimals), 308), NULL)
+        if decimals < 0:
+            return f"(round({sql} / {scale}) * {scale})"
+        scaled = f"({sql} * {scale})"
+        return f"CASE WHEN abs({scaled}) < CAST('inf' AS DOUBLE) THEN round({scaled}) / {scale} ELSE {sql} END"
+
+    def floored(self, sql: str) -> str:
+        return f"(rint({sql}) - CAST(rint({sql}) > {sql} AS INT))"
+
+    def whole(self, sql: str) -> str:
+        # A cast would keep only the shortest digits, so a large one is taken in two exact halves.
+        exact = self.type(INT)
+        low = f"({sql} % {2**64}D)"
+        halves = f"CAST(CAST(({sql} - {low}) / {2**64}D AS BIGINT) AS {exact}) * {2**64}"
+        halves += f" + CAST(CAST({low} / 2 AS BIGINT) AS {exact}) * 2"
+        return (
+            f"CASE WHEN abs({sql}) < 9e18 THEN CAST({sql} AS BIGINT) WHEN abs({sql}) < 1e{MAX_DIGITS} THEN {halves} END"
+        )
+
+    def literal(self, value: Any, type_: Type) -> str:
+        match value:
+            case None:
+                return "NULL" if type_ == NULL else f"CAST(NULL AS {'INT' if type_ == INT else self.type(type_)})"
+            case int() if abs(value) >= 2**63:
+                return f"CAST('{value}' AS {self.type(INT)})"
+            case bool() | int() | float() | Decimal():
+                return super().literal(value, type_)
+            case datetime() if value.tzinfo:
+                return f"timestamp_micros({(value - _EPOCH) // timedelta(microseconds=1)})"
+            case date() if type_.kind == "time":
+                return self.by_the_clock(f"TIMESTAMP_NTZ '{value.isoformat()}'")
+            case date():
+                return f"DATE '{value.isoformat()}'"
+            case Duration():
+                total = (value.months * 30 + value.days) * DAY + value.microseconds
+                return f"named_struct('total', {total}L, 'months', {value.months}L, 'days', {value.days}L)"
+            case list():
+                items = f"array({', '.join(self.literal(item, type_.item or NULL) for item in value)})"
+                return items if value or type_.item == NULL else f"CAST(array() AS {self.type(type_)})"
+            case dict():
+                return row(self.literal(value[name], inner) for name, inner in type_.fields)
+        return quoted(value)

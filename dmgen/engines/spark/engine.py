@@ -1,0 +1,163 @@
+"""The cluster runs a plan and gives Arrow. DuckDB, on this machine, does what needs no table and users' `Sql`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from uuid import uuid4
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dmgen.cache.store import Store
+from dmgen.catalog.cluster.cluster import Cluster, cluster_of
+from dmgen.catalog.cluster.faults import ClusterFault
+from dmgen.catalog.table import LoadedTable
+from dmgen.engines.compiler import Stored
+from dmgen.engines.duck import DuckEngine
+from dmgen.engines.faults import beyond_the_calendar, too_many_digits
+from dmgen.engines.results import records
+from dmgen.engines.spark import views
+from dmgen.engines.spark.borrowing import Borrowing
+from dmgen.engines.spark.compiler import SparkCompiler
+from dmgen.engines.spark.dialect import SparkDialect
+from dmgen.engines.spark.lowering import with_comparable_keys, with_constants
+from dmgen.engines.spark.wire import incoming
+from dmgen.errors import DmError
+from dmgen.formats.parsed import empty_part
+from dmgen.plan.exprs import COUNT
+from dmgen.plan.node import Node, rewrite, walk
+from dmgen.plan.nodes import Aggregate, Expr, Plan, RawSql, Rows, Scan, Values
+from dmgen.plan.types import Field, Record
+from dmgen.settings.project import Settings
+
+Load = Callable[[str], LoadedTable]
+# Up to this many rows are written into the SQL.
+_FEW_ROWS = 50
+_OVERFLOW = re.compile(r"NUMERIC_VALUE_OUT_OF_RANGE|ARITHMETIC_OVERFLOW|CAST_OVERFLOW|DECIMAL_PRECISION_EXCEEDS")
+_CALENDAR = re.compile(r"DATETIME_OVERFLOW|DateTimeException|ArithmeticException: (long|integer) overflow")
+
+
+class SparkEngine:
+    """Threads may share it. `local` makes a DuckDB that reads tables through the function that it is given."""
+
+    def __init__(self, settings: Settings, store: Store, load: Load, local: Callable[[Load], DuckEngine]) -> None:
+        self._settings = settings
+        self._store = store
+        self._load = load
+        self._dialect = SparkDialect(settings.timezone)
+        self._local = local(self._here)
+        # Results that pass from one engine to the other.
+        self._passed: dict[str, LoadedTable] = {}
+        self._tag = uuid4().hex
+        self._cluster: Cluster | None = None
+
+    def sql(self, plan: Plan) -> str:
+        if self._is_local(plan):
+            return self._local.sql(self._with_fetched_tables(plan))
+        with self._job() as cluster:
+            return self._compiled(plan, cluster)
+
+    def run(self, plan: Plan) -> pa.Table:
+        return self._run_here(plan) if self._is_local(plan) else self.run_on_cluster(plan)
+
+    def run_on_cluster(self, plan: Plan) -> pa.Table:
+        with self._job() as cluster:
+            result = cluster.spark.sql(self._compiled(plan, cluster)).toArrow()
+        for table in self._tables(plan):
+            if table.placed and not table.placed.is_unchanged():
+                raise DmError(f"`{table.id}` changed while it was being read.", hint="build again")
+        return incoming(result, plan.fields, self._dialect.zone)
+
+    def interrupt(self) -> None:
+        self._local.interrupt()
+        if self._cluster:
+            self._cluster.interrupt(self._tag)
+
+    def sql_fields(self, parts: Sequence[str | Plan | Expr]) -> tuple[Field, ...]:
+        return self._local.sql_fields(parts)
+
+    @contextmanager
+    def _job(self) -> Iterator[Cluster]:
+        self._cluster = cluster = self._cluster or cluster_of(self._settings, self._store)
+        try:
+            with cluster.job(self._tag):
+                yield cluster
+        except ClusterFault as fault:
+            if _CALENDAR.search(fault.detail):
+                raise beyond_the_calendar() from None
+            raise (too_many_digits() if _OVERFLOW.search(fault.detail) else fault) from None
+
+    def _compiled(self, plan: Plan, cluster: Cluster) -> str:
+        borrowing = Borrowing(self._dialect)
+
+        def stored(scan: Scan) -> Stored:
+            table = self._passed.get(scan.table) or self._load(scan.table)
+            return views.stored_on(cluster, scan, table, lambda: self._local.run(scan), self._dialect, borrowing)
+
+        plan = with_comparable_keys(with_constants(rewrite(plan, self._worked_out), self._rows_here))
+        sql = SparkCompiler(self._dialect, stored, borrowing).query(plan)
+        borrowing.register(cluster)
+        return sql
+
+    def _is_local(self, plan: Plan) -> bool:
+        """Only DuckDB can give a user's `Sql` its meaning. Around small tables, one run serves all its states."""
+        tables = self._tables(plan)
+        has_sql = any(isinstance(node, RawSql) for node in walk(plan))
+        return isinstance(plan, RawSql) or not tables or (has_sql and all(map(_is_small, tables)))
+
+    def _worked_out(self, node: Node) -> Plan | None:
+        if isinstance(node, Values) and len(node.rows) <= _FEW_ROWS:
+            return node
+        if not isinstance(node, Plan) or not self._is_local(node):
+            return None
+        table = self._run_here(node)
+        if table.num_rows <= _FEW_ROWS:
+            with suppress(DmError):
+                return Values(node.fields, Rows(records(table, node.fields)))
+        return self._pass(table, node)
+
+    def _run_here(self, plan: Plan) -> pa.Table:
+        return self._local.run(self._with_fetched_tables(plan))
+
+    def _rows_here(self, plan: Plan) -> list[Record]:
+        return records(self._local.run(plan), plan.fields)
+
+    def _with_fetched_tables(self, plan: Plan) -> Plan:
+        """The tables that a user's `Sql` reads, where only the cluster can read them."""
+
+        def fetched(part: Node) -> Plan | None:
+            if part is plan or not isinstance(part, Plan) or not any(table.placed for table in self._tables(part)):
+                return None
+            [(count,)] = records(self.run(counted := Aggregate(part, (), (("rows", COUNT),))), counted.fields)
+            if count * len(part.fields) > views.MOST_CELLS_SENT:
+                raise DmError(
+                    f"`Sql` runs on this machine, and a table of {count:,} rows and {len(part.fields)} columns passes "
+                    f"the limit of {views.MOST_CELLS_SENT:,} cells that Spark gives it.",
+                    hint="make the table smaller first, with `Where`, `Select` or `Group`",
+                )
+            return self._pass(self.run(part), part)
+
+        return rewrite(plan, fetched)
+
+    def _pass(self, table: pa.Table, plan: Plan) -> Scan:
+        if "interval" in str(table.schema):
+            raise DmError("A column of durations cannot pass between `Sql` and Spark.", hint="divide it by `1h` first")
+        table = table.rename_columns([f"c{place}" for place in range(table.num_columns)])
+        path = self._store.add_file(lambda draft: pq.write_table(table, draft))
+        self._passed[path.name] = LoadedTable(path.name, path.name, table.schema, (path,))
+        return Scan(path.name, path.name, plan.fields)
+
+    def _tables(self, plan: Plan) -> list[LoadedTable]:
+        return [self._load(node.table) for node in walk(plan) if isinstance(node, Scan)]
+
+    def _here(self, table_id: str) -> LoadedTable:
+        """Of a table that stays with the cluster, DuckDB is asked only about the columns."""
+        table = self._passed.get(table_id) or self._load(table_id)
+        return replace(table, data=(empty_part(table.schema, self._store),)) if table.placed else table
+
+
+def _is_small(table: LoadedTable) -> bool:
+    return not table.placed and views.row_count(table) <= views.SMALL_ROWS

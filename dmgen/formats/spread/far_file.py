@@ -1,0 +1,81 @@
+"""A file as an executor opens it: with the bytes that it had when it was listed, or not at all."""
+
+from __future__ import annotations
+
+import io
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, cast
+
+from dmgen.cache.digests import BLOCK_SIZE, Content
+from dmgen.formats.request import Changed, Input
+
+# Hadoop's names for the stores that Arrow knows by others.
+_SCHEMES = {"s3a": "s3", "s3n": "s3"}
+
+
+@dataclass(frozen=True)
+class FarFile:
+    """It is checked by its blocks' digests or, where only a listing is known, by the second of its last change."""
+
+    location: str
+    content: Content
+    modified: int | None = None
+
+    def open(self, mode: str = "rb") -> io.BufferedReader:
+        from urllib.parse import quote
+
+        from pyarrow import fs
+
+        scheme, _, rest = self.location.partition(":")
+        if scheme == "file":
+            system, path = fs.LocalFileSystem(), rest
+        else:
+            system, path = fs.FileSystem.from_uri(f"{_SCHEMES.get(scheme, scheme)}:{quote(rest, safe='/:@')}")
+        if self.modified is not None:
+            found = system.get_file_info(path)
+            if found.size != self.content.size or found.mtime_ns // 10**9 != self.modified:
+                raise Changed
+        return io.BufferedReader(_Checked(system.open_input_file(path), self))
+
+
+def far(source: Input) -> Input:
+    """Readers do nothing with a path but open it."""
+    if isinstance(source.path, FarFile):
+        return source
+    return replace(source, path=cast(Path, FarFile(f"file:{source.path.resolve().as_posix()}", source.content)))
+
+
+class _Checked(io.RawIOBase):
+    """What was appended since the listing is not seen."""
+
+    def __init__(self, opened: Any, file: FarFile) -> None:
+        self._opened = opened
+        self._file = file
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._position = offset + (0, self._position, self._file.content.size)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        content, start = self._file.content, self._position
+        if (end := min(start + len(buffer), content.size)) <= start:
+            return 0
+        first, last = start // BLOCK_SIZE * BLOCK_SIZE, min(-(-end // BLOCK_SIZE) * BLOCK_SIZE, content.size)
+        data = memoryview(self._opened.read_at(last - first, first))
+        if len(data) != last - first or (self._file.modified is None and not content.holds(first, data)):
+            raise Changed
+        buffer[: end - start] = data[start - first : end - first]
+        self._position = end
+        return end - start
+
+    def close(self) -> None:
+        self._opened.close()
+        super().close()
