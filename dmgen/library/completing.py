@@ -8,7 +8,7 @@ from dmgen.language.default_range import require_within_range
 from dmgen.language.membership import contains
 from dmgen.language.values import Column, Range, Scalar, Selection
 from dmgen.library.registry import builtin
-from dmgen.library.tables import GROUP
+from dmgen.library.tables import GROUP, one_column
 from dmgen.plan import periods, steps
 from dmgen.plan.exprs import all_of, cast, integer, test, truncate
 from dmgen.plan.nodes import ONE_ROW, Apply, Explode, Expr, Join, Measure, Plan, Ref, Sort, Union
@@ -32,7 +32,7 @@ def complete(
         games |> Group(month = Month(:played), games = Count()) |> Complete(:month, over = @2017)
     """
     plan = table.table()
-    axis = plan.refs[column.column_names(plan)[0]]
+    axis = plan.refs[one_column(column, plan)]
     column.per_row(call.over(plan), "moment", "int")
     if axis.type == NULL:
         plan = steps.derive(plan, {axis.name: cast(axis, _steps_of(over))})

@@ -10,6 +10,7 @@ from dmgen.language.call import Call
 from dmgen.language.values import Column, Scalar
 from dmgen.library.registry import builtin
 from dmgen.plan import exprs, steps
+from dmgen.plan.lifting.pull_up import pull_up
 from dmgen.plan.nodes import ONE_ROW, Apply, Expr, Measure, Uses
 from dmgen.plan.number_format import parse_number_format
 from dmgen.plan.types import FLOAT, INT, MAX_DIGITS, TEXT, TIME, decimal
@@ -44,6 +45,8 @@ def to_number(call: Call, value: Argument) -> Expr:
             steps.summarise(steps.where(table, missed), {}, {"missed": exprs.COUNT}), value.span
         )[0][0]:
             raise value.error(doubt.message)
+    # These hold the rows of every state, unless an input does more than choose among them.
+    table = pull_up(table, lambda _: True).table
     if table.parameters or source.parameters or source.uses & (Uses.AGGREGATE | Uses.WINDOW):
         return Apply("cast", (digits,), FLOAT)
     # As for a file, the whole column settles the type.
@@ -115,10 +118,15 @@ def _moment(value: Argument, format_: Argument | None) -> Expr:
     return Apply("from_unix_time" if source.type.is_number else "parse_time", (source,), TIME)
 
 
-def _date_format(argument: Argument) -> Expr:
+def date_pattern(argument: Argument, known: str) -> str:
+    """A `strftime` pattern that uses only the `known` codes."""
     written = argument.string()
     codes = re.findall(r"%-?(.?)", written)
-    if not codes or not all(code and code in _DATE_CODES for code in codes):
-        hint = f'write codes such as "%d/%m/%Y"; they are {" ".join(f"%{code}" for code in _DATE_CODES)}'
+    if not codes or not all(code and code in known for code in codes):
+        hint = f'write codes such as "%d/%m/%Y"; they are {" ".join(f"%{code}" for code in known)}'
         raise argument.error(f'"{written}" is not a date format.', hint)
-    return exprs.text(written.replace("%e", "%-d"))
+    return written
+
+
+def _date_format(argument: Argument) -> Expr:
+    return exprs.text(date_pattern(argument, _DATE_CODES).replace("%e", "%-d"))

@@ -114,6 +114,8 @@ def bin_width(call: Call, table: Plan, values: Expr, most: int, step: Argument |
         raise step.error("A step must be more than zero.")
     exact = Decimal(str(size)).normalize()
     places = max(0, -int(exact.as_tuple().exponent))
+    if max(places, exact.adjusted()) > MAX_DIGITS // 2:
+        return Literal(float(exact), FLOAT)
     return Literal(exact, decimal(places)) if places else integer(int(exact))
 
 

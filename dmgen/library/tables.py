@@ -78,10 +78,19 @@ def rename(call: Call, table: Argument, *columns: Argument) -> Plan:
     for column in columns:
         if column.name is None:
             raise column.error("A new name is missing.", f"write `name = {column.span.text}`")
-        names[column.column_names(plan)[0]] = column.name
+        if (old := one_column(column, plan)) in names:
+            raise column.error(f"`{old}` is renamed twice.", "copy a column with `Derive`")
+        names[old] = column.name
     if len({names.get(name, name) for name in plan.refs}) < len(plan.fields):
         raise call.error("This would give two columns the same name.")
     return steps.rename(plan, names)
+
+
+def one_column(argument: Argument, table: Plan) -> str:
+    names = argument.column_names(table)
+    if len(names) != 1:
+        raise argument.error(f"`{argument.call.name}` takes one column here.")
+    return names[0]
 
 
 def publishing(table: Plan, publish: Argument | None) -> Plan:

@@ -61,8 +61,7 @@ def render_site(
         require_distinct(every_route)
         taken = {route.path for route in every_route}
         paths = dict.fromkeys([*(route.path for route in every_route), shell.home.path, *map(_front_of, programs)])
-        if clash := next((path for path in paths if path in site.files), None):
-            raise DmError(f"sites/_static/{clash} has the URL of a page.", hint="rename or remove it")
+        _require_free(paths, site)
         statements = []
         for program, routed in zip(programs, routes, strict=True):
             targets = LinkTargets(program, paths, files, site)
@@ -130,6 +129,14 @@ def _visuals(blocks: Iterable[Block], in_branch: bool = False) -> Iterator[tuple
             yield from _visuals(block.then + block.otherwise, True)
         elif isinstance(block, Repeat):
             yield from _visuals(block.body, in_branch)
+
+
+def _require_free(pages: Iterable[str], site: Site) -> None:
+    for path in pages if site.files else ():
+        while path:
+            if path in site.files:
+                raise DmError(f"sites/_static/{path} has the URL of a page.", hint="rename or remove it")
+            path = path.rpartition("/")[0]
 
 
 def _front_of(program: Program) -> str:

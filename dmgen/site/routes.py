@@ -18,7 +18,8 @@ from dmgen.views.reach import Reach
 from dmgen.views.slugs import slug, words
 
 MAX_PAGES = 100_000
-_UNSAFE = re.compile(r'[\x00-\x1f<>:"\\|?*#]|(?:^|/)\.\.?(?:/|$)')
+# A page is a folder, so it cannot have the name of one of the site's own files.
+_UNSAFE = re.compile(r'[\x00-\x1f<>:"\\|?*#]|(?:^|/)(?:\.\.?|\.dmgen[^/]*|index\.html|404\.html)(?:/|$)')
 
 
 class Route(NamedTuple):

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-import graphlib
+import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import jinja2
-from jinja2 import meta
+from jinja2.runtime import Context
 
-from dmgen.errors import DmError, DmErrors, SourceText, Span
+from dmgen.errors import DmError, DmErrors
 from dmgen.site.installed import cache_folder
 from dmgen.site.tracebacks import place_in
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries them inside the package; a checkout has them beside it.
 BUILT_IN = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
+# Above what the deepest blocks of a program take.
+_MOST_FRAMES = 3000
 
 
 def environment(root: Path) -> jinja2.Environment:
@@ -31,7 +35,8 @@ def _environment(own: Path, contents: tuple[tuple[Path, bytes], ...]) -> jinja2.
     built_in = jinja2.FileSystemLoader(BUILT_IN)
     loaders = [jinja2.PrefixLoader({"dmgen": built_in}), jinja2.FileSystemLoader(own, encoding="utf-8-sig"), built_in]
     folder = cache_folder()
-    templates = jinja2.Environment(
+    is_own = contents and own.resolve() != BUILT_IN.resolve()
+    return (_BoundedEnvironment if is_own else jinja2.Environment)(
         loader=jinja2.ChoiceLoader(loaders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -40,25 +45,37 @@ def _environment(own: Path, contents: tuple[tuple[Path, bytes], ...]) -> jinja2.
         auto_reload=False,
         bytecode_cache=jinja2.FileSystemBytecodeCache(str(folder), "%s.jinja") if folder else None,
     )
-    if contents and own.resolve() != BUILT_IN.resolve():
-        _refuse_cycles(templates, own)
-    return templates
 
 
-def _refuse_cycles(templates: jinja2.Environment, own: Path) -> None:
-    """Jinja would follow one until the stack ran out."""
-    assert templates.loader
-    uses = {}
-    for name in templates.list_templates(extensions=["html"]):
-        source, file, _ = templates.loader.get_source(templates, name)
-        uses[name] = list(filter(None, meta.find_referenced_templates(templates.parse(source, name, file))))
+class _BoundedContext(Context):
+    def call(self, function: Any, /, *arguments: Any, **named: Any) -> Any:
+        if _is_too_deep():
+            raise jinja2.TemplateRuntimeError("it calls itself without end")
+        return super().call(function, *arguments, **named)
+
+
+class _BoundedEnvironment(jinja2.Environment):
+    """Jinja recurses through C, so it could run out of stack before Python's own limit, which dmgen raises."""
+
+    context_class = _BoundedContext
+
+    def get_template(self, name: Any, *arguments: Any, **named: Any) -> jinja2.Template:
+        if _is_too_deep():
+            raise jinja2.TemplateRuntimeError(f'it extends or includes itself; the built-in one is "dmgen/{name}"')
+        return super().get_template(name, *arguments, **named)
+
+    def select_template(self, names: Any, *arguments: Any, **named: Any) -> jinja2.Template:
+        if _is_too_deep():
+            raise jinja2.TemplateRuntimeError("it extends or includes itself")
+        return super().select_template(names, *arguments, **named)
+
+
+def _is_too_deep() -> bool:
     try:
-        graphlib.TopologicalSorter(uses).prepare()
-    except graphlib.CycleError as cycle:
-        name = next(name for name in cycle.args[1] if (own / name).is_file())
-        place = Span(SourceText(f"templates/{name}", templates.loader.get_source(templates, name)[0]), 0, 0)
-        hint = f'reach the built-in one as "dmgen/{name}"'
-        raise DmError("This template extends or includes itself.", place, hint) from None
+        sys._getframe(_MOST_FRAMES)
+    except ValueError:
+        return False
+    return True
 
 
 @contextmanager
@@ -75,6 +92,13 @@ def template_faults(root: Path) -> Iterator[None]:
         elif isinstance(error, UnicodeDecodeError):
             raise DmError("A template is not UTF-8 text.", hint="save it as UTF-8") from None
         place = place_in(root / "templates", error)
+        if place is None and isinstance(error, RecursionError) and _arose_in_jinja(error):
+            raise DmError("A template under templates/ nests too deeply to be read.") from None
         if place is None:
             raise
         raise DmError(f"This template fails: {message.rstrip('.')}.", place) from None
+
+
+def _arose_in_jinja(error: Exception) -> bool:
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    return str(frame.f_globals.get("__package__")) == "jinja2"

@@ -43,19 +43,18 @@ class Chart(View):
             with located(layer.span):
                 specs.append(spec_of(layer.kind, frame))
         spec = compose.combine(specs, self._frames)
+        self._passes = [passes_of(frame) for frame in self._frames]
+        self._colours = colour_series(self._frames, self._passes, stage.colours, len(stage.theme.colours))
+        described = max(frame.most() for frame in self._frames) <= MOST_DESCRIBED
+        self._spec_text = json.dumps([spec, stage.locale, len(stage.theme.colours), described, self._is_authors])
+        self._vega: Spec = stage.steps.run(
+            "spec", str(visual.span), self._spec_text, lambda: self._compile(spec, described)
+        )
         wanted = visual.options.get("height") or spec.get("height")
         self.has_set_height = "height" in visual.options
         # None for a chart that is as tall as its content.
         self.height = None if compose.has_own_height(spec) else wanted if isinstance(wanted, int) else DEFAULT_HEIGHT
         self._own_height = self.height
-        self._passes = [passes_of(frame) for frame in self._frames]
-        self._colours = colour_series(self._frames, self._passes, stage.colours, len(stage.theme.colours))
-        styled = compose.styled(spec, stage.locale, len(stage.theme.colours))
-        described = max(frame.most() for frame in self._frames) <= MOST_DESCRIBED
-        self._spec_text = json.dumps([styled, described])
-        self._vega: Spec = stage.steps.run(
-            "spec", str(visual.span), self._spec_text, lambda: self._compile(styled, described)
-        )
 
     def settings(self) -> Mapping[str, Any]:
         layers = [
@@ -105,7 +104,7 @@ class Chart(View):
     def _compile(self, spec: Spec, described: bool) -> Spec:
         if self._is_authors:
             own_spec.check_against_schema(spec)
-        return compose.to_vega(spec, described)
+        return compose.to_vega(compose.styled(spec, self._stage.locale, len(self._stage.theme.colours)), described)
 
     def _draw(self, rows: Sequence[Sequence[Row]], chosen: Mapping[str, Sequence[str]]) -> str:
         faded = [faded_rows(frame, each, chosen) for frame, each in zip(self._frames, rows, strict=True)]

@@ -12,7 +12,6 @@ from dmgen.plan.types import Field
 # Whole numbers in such a column name things, so they get no digit groups.
 _CODE = re.compile(r"(?:^|[\W_])(?:id|year|yr|zip|postcode|code|port|no|number|key)$", re.IGNORECASE)
 _ACRONYMS = {"id", "url", "ip", "api", "cpu", "gdp", "http", "mpg", "sku", "usd", "eur"}
-NUMBER_KINDS = ("int", "float", "decimal")
 
 
 class Column(TypedDict):

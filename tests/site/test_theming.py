@@ -78,6 +78,11 @@ def test_the_page_for_a_missing_address_finds_its_way_home(build, chromium):
         ("base.html", '{% extends "dmgen/base.html" %}\n{% block head %}{{ titel }}{% endblock %}', "base.html:2:1"),
         ("page.html", "\n\n{% if %}", "page.html:3:1"),
         ("base.html", '{% extends "base.html" %}', "extends or includes itself"),
+        ("page.html", '{% set own = "page.html" %}{% include own %}', "extends or includes itself"),
+        ("page.html", '{% include ["none.html", "page.html"] %}', "extends or includes itself"),
+        ("page.html", "{% macro f(n) %}{{ f(n + 1) }}{% endmacro %}{{ f(1) }}", "calls itself without end"),
+        ("page.html", "{% for x in [1] recursive %}{{ loop([1]) }}{% endfor %}", "calls itself without end"),
+        ("page.html", "{% block a %}{{ self.a() }}{% endblock %}", "calls itself without end"),
         ("base.html", '{% include "nope.html" %}', "no template `nope.html`"),
         ("charts.py", "import dmgen\ndef (", "charts.py:2:1: error: SyntaxError"),
         ("charts.py", 'from dmgen import chart\nchart("Bar")(print)', "cannot be called `Bar`"),
@@ -87,6 +92,14 @@ def test_a_fault_in_templates_is_located(refuse, name, text, message):
     said = refuse("1", {f"templates/{name}": text})
     assert said.startswith(f"templates/{name}:")
     assert message in said
+
+
+def test_templates_may_recurse_around_the_deepest_blocks(build):
+    countdown = '{{ n }}{% if n %}{% with n = n - 1 %}{% include "count.html" %}{% endwith %}{% endif %}'
+    base = '{% extends "dmgen/base.html" %}{% block footer %}{% set n = 3 %}{% include "count.html" %}{% endblock %}'
+    program = "if false { }" + " else if false { }" * 295 + " else { 4242 }"
+    html = (build(program, {"templates/count.html": countdown, "templates/base.html": base}) / "index.html").read_text()
+    assert "3210" in html and "4,242" in html
 
 
 def test_the_documented_altair_chart_is_a_visualization_like_the_others(build, refuse, project, visit):

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from datetime import date
 from typing import Any
 
 from dmgen.language.argument import Argument
 from dmgen.language.values import Items, Range
 from dmgen.library.visuals.common import flag
 from dmgen.plan.display import as_iso
-from dmgen.plan.types import BOOL
+from dmgen.plan.types import BOOL, Duration
 
 AXES = tuple(f"{axis}_{option}" for axis in "xy" for option in ("title", "format", "range", "log"))
 LOOK = ("height", "palette", "legend", "format", "select")
@@ -32,10 +33,10 @@ def _stack(argument: Argument) -> str:
 def _range(argument: Argument) -> tuple[float | str, ...]:
     value = argument.value
     ends = [argument.holding(end) for end in value] if isinstance(value, Range) else argument.items()
-    found = [end.constant("number", "moment") for end in ends]
+    found = [end.constant("number", "moment", "duration") for end in ends]
     if len(found) != 2 or None in found:
         raise argument.mismatch("a range such as `0..100`")
-    return tuple(as_iso(end) if hasattr(end, "year") else float(end) for end in found)
+    return tuple(as_iso(end) if isinstance(end, date | Duration) else float(end) for end in found)
 
 
 def _palette(argument: Argument) -> str | tuple[str, ...]:

@@ -11,6 +11,7 @@ from dmgen.errors import DmError, located, suggest
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
 from dmgen.language.document import Block, Template, Visual
+from dmgen.library.conversions import date_pattern
 from dmgen.library.tables import publishing
 from dmgen.plan.nodes import Plan
 from dmgen.plan.number_format import NumberFormat, parse_number_format
@@ -61,13 +62,7 @@ def format_for(argument: Argument, type_: Type) -> NumberFormat | str | None:
     if type_.kind == "null":
         return None
     if type_.is_moment:
-        codes = re.findall("%-?(.?)", written)
-        if not codes or not all(code and code in _DATE_CODES for code in codes):
-            known = " ".join(f"%{code}" for code in _DATE_CODES[:-1])
-            raise argument.error(
-                f'"{written}" is not a date format.', f'write one such as "%b %Y"; the codes are {known}'
-            )
-        return written
+        return date_pattern(argument, _DATE_CODES)
     if not type_.is_number:
         raise argument.error(f"A format is for numbers and dates, but this shows {type_}.")
     with located(argument.span):

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from dmgen.errors import located
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
 from dmgen.language.document import Visual
 from dmgen.language.scope import RowScope
 from dmgen.language.texts import text_parts
 from dmgen.language.values import Scalar, Setting
+from dmgen.library.grouping import grouped
 from dmgen.library.registry import builtin
 from dmgen.library.visuals.common import GROUP, check_names, flag, format_for, visual
 from dmgen.plan import steps
@@ -117,6 +119,8 @@ def _total(total: Argument, column: Expr, groups: RowScope) -> Expr | None:
         return _sum(column) if flag(total) else None
     if not expr.uses & Uses.AGGREGATE:
         raise total.error("A total is an aggregate.", "write `Sum(:a)`, `Mean(:a)` or `Sum(:a) / Sum(:b)`")
+    with located(total.span):
+        grouped(groups.table, {"total": expr})
     return expr
 
 

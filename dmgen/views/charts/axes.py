@@ -74,6 +74,9 @@ def amounts(column: Column, extent: tuple[float, float], along: str, locale: Loc
     if logarithmic:
         # Vega would otherwise blank most labels of a logarithmic axis.
         return axis | {"values": _log_ticks(*extent), "tickCount": 100}
+    if column["kind"] == "duration":
+        unit, _ = _duration_unit(max(map(abs, extent)))
+        return axis | {"values": {"expr": _round_in_unit(unit, along)}, "tickCount": 7}
     return axis | {"tickMinStep": 1} if column["kind"] == "int" else axis
 
 
@@ -151,6 +154,19 @@ def _log_ticks(low: float, high: float) -> list[float]:
     return [float(f"{factor}e{power}") for power in powers for factor in ((1, 2, 5) if len(powers) <= 3 else (1,))]
 
 
+def _duration_unit(largest: float) -> tuple[int, str]:
+    return next((each for each in _DURATION_UNITS if largest >= 3 * each[0]), _DURATION_UNITS[-1])
+
+
+def _round_in_unit(unit: int, along: str) -> str:
+    """Ticks at round numbers of hours or days, where Vega's would be at round numbers of seconds."""
+    domain = f"domain('{along}')"
+    gap = f"(span({domain}) / {unit * 5})"
+    power = f"pow(10, floor(log({gap}) / LN10))"
+    step = f"({unit} * {power} * ({gap} / {power} > 5 ? 10 : {gap} / {power} > 2 ? 5 : {gap} > {power} ? 2 : 1))"
+    return f"{gap} > 0 ? sequence(ceil({domain}[0] / {step}) * {step}, {domain}[1] + {step} / 2, {step}) : null"
+
+
 def _amount_label(column: Column, largest: float, locale: Locale) -> str:
     """Ticks are round, so they need no fixed decimals; large ones are always compact."""
     size = "abs(datum.value)"
@@ -160,7 +176,7 @@ def _amount_label(column: Column, largest: float, locale: Locale) -> str:
         return f"format({size} / {factor}, '{',' if style['grouped'] else ''}.9~f') + {json.dumps(unit)}"
 
     if column["kind"] == "duration":
-        label = scaled(*next((each for each in _DURATION_UNITS if largest >= 3 * each[0]), _DURATION_UNITS[-1]))
+        label = scaled(*_duration_unit(largest))
         label = label.replace(".9~f", ".1~f" if largest >= 3 else ".6~f")
     elif style["style"] == "percent":
         label = scaled(0.01, locale["percent"])

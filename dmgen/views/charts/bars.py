@@ -87,12 +87,14 @@ def box(frame: Frame) -> Spec:
         return {across: start, f"{across}2": {"field": frame.use(high, use)}}
 
     colour = frame.color()
+    # Within a Layer, the colour is that of a series.
+    outline = {"stroke": colour["value"]} if "value" in colour else {"fillOpacity": 0.6}
     side = "width" if along == "x" else "height"
     solid = {"type": "bar", "cornerRadius": 3, "fillOpacity": 0.35, "strokeWidth": 1.25, side: {"band": 1}}
     layers: list[Spec] = [
         {"mark": {"type": "rule", "aria": False}, "encoding": between("min", "q1")},
         {"mark": {"type": "rule", "aria": False}, "encoding": between("q3", "max")},
-        {"mark": solid | {"stroke": colour["value"]}, "encoding": between("q1", "q3") | frame.described()},
+        {"mark": solid | outline, "encoding": between("q1", "q3") | frame.described()},
         {
             "mark": {"type": "tick", "thickness": 3, "opacity": 1, "aria": False, side: {"band": 1}},
             "encoding": {across: middle},

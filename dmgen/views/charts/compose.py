@@ -50,9 +50,7 @@ def combine(specs: Sequence[Spec], frames: Sequence[Frame]) -> Spec:
 
 def has_own_height(spec: Spec) -> bool:
     """Vega can fit a single plot to a box, but not several."""
-    return any(key in spec for key in _COMPOSED) or any(
-        key in spec.get("encoding", {}) for key in ("row", "column", "facet")
-    )
+    return not {*spec}.isdisjoint(_COMPOSED) or not {*spec.get("encoding", ())}.isdisjoint(("row", "column", "facet"))
 
 
 def styled(spec: Spec, locale: Locale, colours: int) -> Spec:
@@ -102,7 +100,7 @@ def to_vega(spec: Spec, described: bool) -> Spec:
     # Anchored at the right, a legend can reach over the y axis, and so has the chart's whole width.
     anchor = "middle" if any(mark["type"] == "arc" for mark in vega.get("marks", ())) else "end"
     vega["config"]["legend"]["layout"] = {"top": {"anchor": anchor}}
-    if "facets" in spec.get("usermeta", {}):
+    if spec.get("columns") == _ANY_COLUMNS:
         vega = _with_fitting_columns(vega, spec["usermeta"]["facets"])
     return dict(_in_utc(vega))
 

@@ -205,7 +205,10 @@ class Frame:
         if f"{channel}_range" not in self.options or self.column(channel)["kind"] == "null":
             return {}
         ends = self.options[f"{channel}_range"]
-        if any(isinstance(end, str) != self.is_time(channel) for end in ends):
+        kind = "moment" if self.is_time(channel) else "number" if "number" in self.column(channel) else "duration"
+        if any(
+            kind != ("number" if not isinstance(end, str) else "duration" if "P" in end else "moment") for end in ends
+        ):
             raise DmError(
                 f"`{channel}_range` must be a range of {self.column(channel)['kind']} values, like `{channel}`."
             )

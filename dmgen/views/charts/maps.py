@@ -6,7 +6,7 @@ from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
 from dmgen.views.charts.kinds import draws
 from dmgen.views.charts.points import dots
-from dmgen.views.charts.shapes import longitudes, outlines, read_features
+from dmgen.views.charts.shapes import outlines, read_features
 
 _OUTLINE = {"type": "geoshape", "stroke": "var(--surface)", "strokeWidth": 0.8}
 
@@ -14,6 +14,7 @@ _OUTLINE = {"type": "geoshape", "stroke": "var(--surface)", "strokeWidth": 0.8}
 @draws("Map")
 def map_(frame: Frame) -> Spec:
     layers: list[Spec] = []
+    features: list[Spec] = []
     shapes: list[Spec] = []
     if path := frame.options.get("shapes"):
         features = read_features(frame.read(path), path, frame.options.get("feature"))
@@ -48,7 +49,7 @@ def map_(frame: Frame) -> Spec:
             # It has no place for what lies outside the fifty states, and Vega would put that in the corner.
             located.append({"filter": "inrange(datum.y, [18.9, 72]) && inrange(datum.x, [-180, -66.9])"})
         layers += [layer | {"transform": located} for layer in dots(frame, place)]
-    spread = [x for shape in shapes for x in longitudes(shape["geometry"].get("coordinates", []))] or frame.extent("x")
+    spread = [x for each in features for x in each["longitudes"]] or (frame.extent("x") if frame.has("x") else [0])
     # Mercator keeps the shapes of a country, and distorts those of the world.
     projection = frame.options.get("projection") or ("mercator" if max(spread) - min(spread) < 180 else "equalEarth")
     return {"layer": layers, "projection": {"type": projection}, "datasets": {"shapes": shapes}, "height": 400}

@@ -14,21 +14,21 @@ Ring = list[list[float]]
 
 
 def read_features(text: str, path: str, feature: str | None) -> list[Spec]:
-    """GeoJSON features, whose rings turn the way that Vega needs."""
+    """Each has its `facts`, its `longitudes`, and a `geometry` whose rings turn the way that Vega needs."""
     try:
-        document = json.loads(text)
+        document = json.loads(text, parse_constant=_refuse)
         if document["type"] == "Topology":
             features = _from_topology(document, path, feature)
         else:
             features = document["features"] if document["type"] == "FeatureCollection" else [document]
-        return [each | {"geometry": _wound(each["geometry"])} for each in features if each["geometry"]]
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return [_feature(each) for each in features if each["geometry"]]
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
         raise DmError(f"`{path}` is not GeoJSON or TopoJSON.") from None
 
 
 def outlines(features: Sequence[Spec], regions: Sequence[str] | None, key: str | None, path: str) -> list[Spec]:
     """The features with nothing but their geometry and, as `id`, the property that names the regions."""
-    facts = [{"id": each.get("id")} | (each.get("properties") or {}) for each in features]
+    facts = [each["facts"] for each in features]
     names = list(dict.fromkeys(name for each in facts for name in each))
     if key is not None and key not in names:
         raise DmError(f"The shapes of `{path}` have no property `{key}`.", hint=suggest(key, names, "properties"))
@@ -48,12 +48,26 @@ def outlines(features: Sequence[Spec], regions: Sequence[str] | None, key: str |
     ]
 
 
-def longitudes(coordinates: Any) -> Iterator[float]:
+def _refuse(constant: str) -> None:
+    raise ValueError(f"JSON has no {constant}")
+
+
+def _feature(given: Spec) -> Spec:
+    return {
+        "facts": {"id": given.get("id")} | (given.get("properties") or {}),
+        "geometry": _wound(given["geometry"]),
+        "longitudes": [*_longitudes(given["geometry"].get("coordinates", []))],
+    }
+
+
+def _longitudes(coordinates: Any, depth: int = 0) -> Iterator[float]:
+    if depth > 3:
+        raise ValueError("no geometry nests so deep")
     if coordinates and not isinstance(coordinates[0], list):
-        yield coordinates[0]
+        yield float(coordinates[0])
     else:
         for inner in coordinates:
-            yield from longitudes(inner)
+            yield from _longitudes(inner, depth + 1)
 
 
 def _from_topology(topology: Spec, path: str, feature: str | None) -> list[Spec]:
@@ -72,7 +86,7 @@ def _from_topology(topology: Spec, path: str, feature: str | None) -> list[Spec]
         pieces = [arcs[index] if index >= 0 else arcs[~index][::-1] for index in indices]
         return [point for number, piece in enumerate(pieces) for point in piece[bool(number) :]]
 
-    chosen = objects[feature or next(iter(objects))]
+    chosen = objects[feature or next(iter(objects), "")]
     return [
         each | {"geometry": {"type": each["type"], "coordinates": joined(each["arcs"])}}
         for each in chosen.get("geometries", [chosen])
