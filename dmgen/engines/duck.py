@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import glob
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import duckdb
 
 from dmgen.catalog.table import LoadedTable
 from dmgen.engines.column_types import adopt
 from dmgen.engines.compiler import Compiler, Stored, stored_as
+from dmgen.engines.connections import Confined, connect, fetch
 from dmgen.engines.dialect import Dialect, quoted
-from dmgen.engines.faults import out_of_memory, translated
+from dmgen.engines.faults import translated
 from dmgen.engines.user_sql import check_user_sql, doubted_columns, is_recursive
-from dmgen.errors import DmError
-from dmgen.language import limits
 from dmgen.plan.node import walk
 from dmgen.plan.nodes import Expr, Plan, RawSql, Scan
 from dmgen.plan.steps import unused_name
@@ -27,13 +27,8 @@ from dmgen.plan.types import TEXT, Field
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_CONFIG: dict[str, Any] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "python_enable_replacements": False,
-    "max_expression_depth": 20_000,
-}
-_BATCH_ROWS = 100_000
+    from dmgen.engines.apart import Apart
+
 _ROW_NUMBERS = ("file_index", "file_row_number")
 
 
@@ -42,6 +37,8 @@ class Limits(NamedTuple):
 
     memory: int | None = None
     spill: int | None = None
+    # A reading of the monotonic clock. With it, a user's SQL runs in a process that is held to these limits.
+    deadline: float | None = None
 
     def config(self) -> dict[str, str]:
         sizes = {"memory_limit": self.memory, "max_temp_directory_size": self.spill}
@@ -54,13 +51,13 @@ class DuckEngine:
     def __init__(self, zone: str, load: Callable[[str], LoadedTable], spill: Path, limits: Limits = Limits()) -> None:  # noqa: B008
         self._dialect = Dialect(zone)
         self._load = load
-        self._memory = limits.memory
+        self._limits = limits
         self._config = {"temp_directory": str(spill)} | limits.config()
         # The engine makes only the last folder of the path. Where it cannot, only a query that spills fails.
         with suppress(OSError):
             spill.parent.mkdir(exist_ok=True)
         self._shared = connect(zone, self._config)
-        self._running: set[duckdb.DuckDBPyConnection] = set()
+        self._running: set[duckdb.DuckDBPyConnection | Apart] = set()
         self._lock = threading.Lock()
         self._sql_types: dict[tuple[object, ...], list[pa.DataType]] = {}
 
@@ -68,10 +65,7 @@ class DuckEngine:
         return self._compiler().query(plan)
 
     def run(self, plan: Plan) -> pa.Table:
-        sql = self.sql(plan)
-        with self._session(plan) as connection:
-            result = connection.sql(sql)
-            return _within(self._memory, result) if self._memory else result.to_arrow_table()
+        return self._fetch(plan, self.sql(plan))
 
     def interrupt(self) -> None:
         with self._lock:
@@ -90,9 +84,7 @@ class DuckEngine:
         return tuple(fields.values())
 
     def _describe(self, query: RawSql) -> pa.Schema:
-        sql = self._compiler().without_rows(query)
-        with self._session(query) as connection:
-            return connection.sql(sql).to_arrow_table().schema
+        return self._fetch(query, self._compiler().without_rows(query)).schema
 
     def _compiler(self) -> Compiler:
         return Compiler(self._dialect, self._stored, self._types_of)
@@ -114,73 +106,26 @@ class DuckEngine:
             sql, table.schema.types, self._dialect, None if are_hidden else _ROW_NUMBERS[len(table.data) == 1 :]
         )
 
-    @contextmanager
-    def _session(self, plan: Plan) -> Iterator[duckdb.DuckDBPyConnection]:
-        queries = [node for node in walk(plan) if isinstance(node, RawSql)]
-        with (
-            translated(users_sql=bool(queries)),
-            self._confined(plan) if queries else self._shared.cursor() as connection,
-            _time_limit(connection) if any(map(is_recursive, queries)) else nullcontext(),
-        ):
-            with self._lock:
-                self._running.add(connection)
-            try:
-                yield connection
-            except BaseException:
-                connection.interrupt()
-                raise
-            finally:
-                with self._lock:
-                    self._running.discard(connection)
-
-    def _confined(self, plan: Plan) -> duckdb.DuckDBPyConnection:
-        """A database that can reach only the plan's tables. On one thread, a query gives the same rows each time."""
-        connection = connect(self._dialect.zone, self._config | {"threads": 1})
+    def _fetch(self, plan: Plan, sql: str) -> pa.Table:
+        memory, deadline = self._limits.memory, self._limits.deadline
+        if not (queries := [node for node in walk(plan) if isinstance(node, RawSql)]):
+            with translated(users_sql=False), self._shared.cursor() as connection, self._watched(connection):
+                return fetch(connection, sql, memory)
         paths = [str(path) for node in walk(plan) if isinstance(node, Scan) for path in self._load(node.table).data]
-        connection.execute(f"SET allowed_paths = [{', '.join(map(quoted, paths + list(map(glob.escape, paths))))}]")
-        return connection.execute("SET enable_external_access = false")
+        query = Confined(sql, paths, any(map(is_recursive, queries)), self._dialect.zone, self._config, memory)
+        if not (memory and deadline):
+            return query.run(self._watched)
+        from dmgen.engines.apart import Apart
 
+        with self._watched(process := Apart(memory)):
+            return process.run(query.run, deadline - time.monotonic())
 
-def _within(memory: int, result: duckdb.DuckDBPyRelation) -> pa.Table:
-    """The engine does not count a result against its limit."""
-    import pyarrow as pa
-
-    batches, reader = [], result.to_arrow_reader(_BATCH_ROWS)
-    try:
-        for batch in reader:
-            batches.append(batch)
-            if (memory := memory - batch.get_total_buffer_size()) < 0:
-                raise out_of_memory()
-    except OSError as error:
-        # A stream passes on only the text of a fault, which starts with its kind.
-        kind = str(error).partition(" Error")[0].title().replace(" ", "")
-        raise getattr(duckdb, f"{kind}Exception", duckdb.Error)(str(error)) from None
-    return pa.Table.from_batches(batches, reader.schema)
-
-
-def connect(zone: str, config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
-    # The engine would otherwise take the zone and the calendar from the machine.
-    settings = f"SET GLOBAL TimeZone = {quoted(zone)}; SET GLOBAL Calendar = 'gregorian'"
-    return duckdb.connect(config=_CONFIG | config).execute(settings)
-
-
-@contextmanager
-def _time_limit(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
-    """Only the clock can tell that a recursive query has no end."""
-    ran_out = threading.Event()
-
-    def stop() -> None:
-        ran_out.set()
-        connection.interrupt()
-
-    timer = threading.Timer(limits.RECURSIVE_SQL_SECONDS, stop)
-    timer.start()
-    try:
-        yield
-    except duckdb.InterruptException:
-        if not ran_out.is_set():
-            raise
-        message = f"This recursive SQL runs past the limit of {limits.RECURSIVE_SQL_SECONDS} seconds."
-        raise DmError(message, hint="give its second part a `where` that ends it") from None
-    finally:
-        timer.cancel()
+    @contextmanager
+    def _watched(self, work: duckdb.DuckDBPyConnection | Apart) -> Iterator[None]:
+        with self._lock:
+            self._running.add(work)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._running.discard(work)

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from dmgen.engines.connections import open_spare
 from dmgen.errors import DmError, DmErrors
 from dmgen.project.run import Run
 from dmgen.steering.queries import Cancelled
 
 _RUNS_OF_ONE_USER = 2
+_SPILL_PER_MEMORY = 10
 _turns: dict[str | None, threading.Semaphore] = {}
 
 
@@ -19,6 +22,7 @@ def limited(run: Run) -> Iterator[None]:
     """Give a new run the time and memory of `[server]`, once its user has a turn. Out of time, the run is closed."""
     limits = run.project.settings.server
     run.queries.memory = min(limits.query_memory, run.queries.memory or limits.query_memory)
+    run.queries.spill = _SPILL_PER_MEMORY * limits.query_memory
     ran_out = threading.Event()
 
     def stop() -> None:
@@ -29,6 +33,8 @@ def limited(run: Run) -> Iterator[None]:
     timer.daemon = True
     with _turns.setdefault(run.project.options.user, threading.Semaphore(_RUNS_OF_ONE_USER)):
         timer.start()
+        # A moment after the timer, so that a process that is ended then is known to have run out of time.
+        run.queries.deadline = time.monotonic() + limits.query_time + 0.5
         try:
             yield
         except (DmError, DmErrors, Cancelled):
@@ -38,3 +44,4 @@ def limited(run: Run) -> Iterator[None]:
             raise DmError(f"This runs past the server's limit of {limits.query_time:,} seconds.", hint=hint) from None
         finally:
             timer.cancel()
+            threading.Thread(target=open_spare, daemon=False).start()

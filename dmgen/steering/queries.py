@@ -52,6 +52,7 @@ class Queries:
         # The most bytes that DuckDB may hold, and that it may spill to disk, if they are set before the first query.
         self.memory = settings.memory and int(settings.memory * _ENGINE_SHARE)
         self.spill: int | None = None
+        self.deadline: float | None = None
         # The plan of each query step, by the step's title.
         self.plans: dict[str, Plan] = {}
         self._steps = steps
@@ -108,7 +109,7 @@ class Queries:
 
         store = self._steps.store
         spill = store.directory / f"spill-{os.getpid()}-{id(self)}"
-        local = partial(DuckEngine, self._zone, spill=spill, limits=Limits(self.memory, self.spill))
+        local = partial(DuckEngine, self._zone, spill=spill, limits=Limits(self.memory, self.spill, self.deadline))
         if self._settings.engine == "duckdb":
             return local(self._load)
         from dmgen.engines.spark.engine import SparkEngine

@@ -3,6 +3,7 @@
 import json
 import random
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -150,6 +151,22 @@ def test_a_wrong_request_is_refused(games, servers):  # noqa: F811
         assert alice.request("POST", "/-/console", body).status == 400
     assert alice.console('"\ud800"')["html"] == "<pre>?</pre>"
     assert "no program" in alice.console("1", "../dmgen")["error"]
+
+
+def test_time_and_memory_are_limited(games, servers):  # noqa: F811
+    games.write("dmgen.toml", '[server]\nquery_time = "2s"\n')
+    alice = servers().user("alice")
+    assert "limit of 2 seconds" in alice.console(ENDLESS)["error"]
+    games.write("dmgen.toml", '[server]\nquery_memory = "50MB"\nquery_time = "5min"\n')
+    pairs = "t = Select(0..20_000, x = :value, k = 1); pairs = Join(t, t, on = :k)\n"
+    for text in ("Median(pairs:x)", "Scatter(pairs, x = :x, y = :x_right)"):
+        assert "memory" in alice.console(pairs + text)["error"]
+    one = "{Select(0..1, x = :value)}"
+    if sys.platform == "linux":
+        assert "memory" in alice.console(f'Sql("select len(range(x + 200000000)) as n from {one}")')["error"]
+    assert ">42<" in alice.console(f'Sql("select x + 42 as n from {one}")')["html"]
+    assert "This SQL fails" in alice.console(f'Sql("select y from {one}")')["error"]
+    assert alice.console("1 + 1")["html"] == "<pre>2</pre>"
 
 
 def test_one_users_heavy_queries_stall_no_other_and_stop_when_left(games, servers, people):  # noqa: F811

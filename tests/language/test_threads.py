@@ -5,7 +5,7 @@ import shutil
 import duckdb
 import pytest
 
-from dmgen.engines import duck
+from dmgen.engines import connections
 
 ROWS = 300_000
 PROGRAMS = {
@@ -39,7 +39,7 @@ def large(make_project):
 def test_same_bytes(large, name, monkeypatch):
     printed = set()
     for threads in (1, 5):
-        monkeypatch.setitem(duck._CONFIG, "threads", threads)
+        monkeypatch.setitem(connections._CONFIG, "threads", threads)
         shutil.rmtree(large.root / ".dmgen", ignore_errors=True)
         result = large.run("query", "--format", "csv", f't = Table("T.t")\n{PROGRAMS[name]}')
         assert result.out.count("\n") > 20, result.err

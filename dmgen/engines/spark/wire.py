@@ -8,8 +8,8 @@ from functools import cache
 import duckdb
 import pyarrow as pa
 
+from dmgen.engines.connections import connect
 from dmgen.engines.dialect import Dialect, field_names
-from dmgen.engines.duck import connect
 from dmgen.engines.export import portable
 from dmgen.engines.faults import translated
 from dmgen.engines.spark.dialect import DAY

@@ -1,0 +1,116 @@
+"""Opening a database, and fetching a query's rows from it."""
+
+from __future__ import annotations
+
+import glob
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import duckdb
+
+from dmgen.engines.dialect import quoted
+from dmgen.engines.faults import out_of_memory, translated
+from dmgen.errors import DmError
+from dmgen.language import limits
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_CONFIG: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "max_expression_depth": 20_000,
+}
+_BATCH_ROWS = 100_000
+_spare: list[duckdb.DuckDBPyConnection] = []
+_opening = threading.Lock()
+
+
+def connect(zone: str, config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
+    try:
+        connection = _spare.pop()
+    except IndexError:
+        connection = duckdb.connect(config=_CONFIG)
+    # The engine would otherwise take the zone and the calendar from the machine.
+    settings = {"TimeZone": zone, "Calendar": "gregorian", **config}
+    return connection.execute("; ".join(f"SET GLOBAL {name} = {quoted(str(each))}" for name, each in settings.items()))
+
+
+def open_spare() -> None:
+    """Open the next database ahead of need, as that takes as long as a small query."""
+    with _opening:
+        if not _spare:
+            _spare.append(duckdb.connect(config=_CONFIG))
+
+
+def fetch(connection: duckdb.DuckDBPyConnection, sql: str, memory: int | None) -> pa.Table:
+    try:
+        return _within(memory, connection.sql(sql)) if memory else connection.sql(sql).to_arrow_table()
+    except BaseException:
+        connection.interrupt()
+        raise
+
+
+class Confined(NamedTuple):
+    """A query with a user's SQL in it. It gets a database that can reach only its tables' files."""
+
+    sql: str
+    paths: list[str]
+    is_recursive: bool
+    zone: str
+    config: dict[str, Any]
+    memory: int | None
+
+    def run(self, watched: Callable[[Any], AbstractContextManager[object]] = nullcontext) -> pa.Table:
+        """On one thread, so that it gives the same rows each time."""
+        allowed = ", ".join(map(quoted, [*self.paths, *map(glob.escape, self.paths)]))
+        with (
+            translated(users_sql=True),
+            connect(self.zone, self.config | {"threads": 1}) as connection,
+            _time_limit(connection) if self.is_recursive else nullcontext(),
+            watched(connection),
+        ):
+            connection.execute(f"SET allowed_paths = [{allowed}]; SET enable_external_access = false")
+            return fetch(connection, self.sql, self.memory)
+
+
+def _within(memory: int, result: duckdb.DuckDBPyRelation) -> pa.Table:
+    """The engine does not count a result against its limit."""
+    import pyarrow as pa
+
+    batches, reader = [], result.to_arrow_reader(_BATCH_ROWS)
+    try:
+        for batch in reader:
+            batches.append(batch)
+            if (memory := memory - batch.get_total_buffer_size()) < 0:
+                raise out_of_memory()
+    except OSError as error:
+        # A stream passes on only the text of a fault, which starts with its kind.
+        kind = str(error).partition(" Error")[0].title().replace(" ", "")
+        raise getattr(duckdb, f"{kind}Exception", duckdb.Error)(str(error)) from None
+    return pa.Table.from_batches(batches, reader.schema)
+
+
+@contextmanager
+def _time_limit(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    """Only the clock can tell that a recursive query has no end."""
+    ran_out = threading.Event()
+
+    def stop() -> None:
+        ran_out.set()
+        connection.interrupt()
+
+    timer = threading.Timer(limits.RECURSIVE_SQL_SECONDS, stop)
+    timer.start()
+    try:
+        yield
+    except duckdb.InterruptException:
+        if not ran_out.is_set():
+            raise
+        message = f"This recursive SQL runs past the limit of {limits.RECURSIVE_SQL_SECONDS} seconds."
+        raise DmError(message, hint="give its second part a `where` that ends it") from None
+    finally:
+        timer.cancel()
