@@ -73,7 +73,7 @@ def on_both(connect):
             project.run("query", "--format", "json", "--engine", engine, *arguments, "--", text)
             for engine in ("duckdb", connect)
         )
-        assert theirs.status == ours.status, (text, ours.err, theirs.err)
+        assert theirs.status == ours.status, f"{text}\n{ours.err}{theirs.err}"
         assert theirs.out.splitlines() == ours.out.splitlines(), text
         assert not ours.status or theirs.err == ours.err
         return ours

@@ -41,10 +41,11 @@ def _adopted(sql: str, stored: pa.DataType, dialect: SparkDialect, depth: int) -
     if types.is_float64(stored):
         return f"nanvl({sql}, NULL)"
     if types.is_timestamp(stored):
-        if stored.unit == "ns" and (stored.tz or dialect.zone == "UTC"):
-            return f"timestamp_micros({sql} DIV 1000)"
         if stored.unit == "ns":
-            sql = f"timestampadd(MICROSECOND, {sql} DIV 1000, TIMESTAMP_NTZ '1970-01-01')"
+            count = f"({sql} DIV 1000 + {sql} % 1000 DIV 500)"
+            if stored.tz or dialect.zone == "UTC":
+                return f"timestamp_micros({count})"
+            sql = f"timestampadd(MICROSECOND, {count}, TIMESTAMP_NTZ '1970-01-01')"
         return sql if stored.tz else dialect.by_the_clock(sql)
     if types.is_duration(stored):
         return duration(f"({sql} {_MICROSECONDS_PER[stored.unit]})")
