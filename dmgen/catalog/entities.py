@@ -2,39 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dmgen.cache.digests import digest
 from dmgen.catalog.finding import find_files
 from dmgen.catalog.secrets import expand
-from dmgen.catalog.source import Context, Rows, Source
+from dmgen.catalog.source import Identity, Rows, Source
 from dmgen.data.entities import ENTITIES, Parts
 from dmgen.errors import DmError
+from dmgen.plan.types import matching_names
 from dmgen.settings.fetcher import TAGS
-from dmgen.settings.fetching import load_fetching
-from dmgen.settings.service import TableSettings
+from dmgen.settings.fetching import Declared, Fetching, load_fetching
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 TAG_COLUMNS = ("category", "entity", "group", "tag", "content", "score", "source")
-
-# Gives a table's ID, settings, home and context from its name within the service.
-Identity = Callable[[str], tuple[str, TableSettings, str, Context]]
 
 
 def entity_sources(folder: Path, service: str, identity: Identity) -> Iterator[EntitySource]:
     fetching = load_fetching(folder, service)
-    templates = [place.path for each in fetching.fetchers for place in each.template_places()]
+    guarded = [each for each in fetching.fetchers if _is_guarded(each, fetching, identity)]
     for name, columns in {**fetching.columns(), TAGS: TAG_COLUMNS}.items():
-        yield EntitySource(*identity(name), service=service, name=name, columns=columns, templates=templates)
+        table_id, settings, home, context = identity(name)
+        withheld = [] if settings.has_rules else guarded
+        yield EntitySource(table_id, settings, home, context, fetching, name, columns, withheld)
+
+
+def _is_guarded(fetcher: Declared, fetching: Fetching, identity: Identity) -> bool:
+    """Whether its category's rules hide from the viewer any of what it passes on to other categories."""
+    _, rules, _, context = identity(fetcher.settings.category)
+    passed_on = [fetcher.settings.key, "key", *fetcher.settings.links]
+    passed_on += [tag for category in fetching.categories.values() for tag in category.keywords]
+    is_private = any(matching_names(name, passed_on) for name in rules.private or ())
+    return is_private or bool(rules.rows) or not context.user.is_among(rules.allow)
 
 
 def fetched_files(folder: Path, service: str) -> set[Path]:
     """The files that the service's fetchers read, as far as they can be found now."""
     found: set[Path] = set()
     for feed in (feed for each in load_fetching(folder, service).fetchers for feed in each.feeds):
-        for path in feed.origin.path:
+        database = (feed.origin.database or "").removeprefix("sqlite:").removeprefix("file:").lstrip("/")
+        for path in (*feed.origin.path, *([database, f"/{database}"] if database else [])):
             with suppress(DmError, OSError):
                 pattern = folder / Path(expand(path, str(feed.place))).expanduser()
                 found |= {each.resolve() for each in (pattern, *find_files(pattern, any_name=True))}
@@ -45,20 +58,22 @@ def fetched_files(folder: Path, service: str) -> set[Path]:
 class EntitySource(Source):
     """Before the first fetch it has no rows, and the columns that the settings declare."""
 
-    service: str
+    fetching: Fetching
     name: str
     columns: Sequence[str]
-    templates: Sequence[Path]
+    # The fetchers whose links and routed keywords it leaves out.
+    withheld: Sequence[Declared]
 
     def origin(self) -> str:
-        return f"entities fetched by {self.service}"
+        return f"entities fetched by {self.fetching.service}"
 
     def watched_paths(self) -> list[Path]:
-        return [ENTITIES.path(self.context.root), *self.templates]
+        templates = (place.path for each in self.fetching.fetchers for place in each.template_places())
+        return [ENTITIES.path(self.context.root), *templates]
 
     def version(self) -> str:
         with ENTITIES.reading(self.context.root) as connection:
-            return self._version(Parts(connection, self.service))
+            return self._version(Parts(connection, self.fetching.service))
 
     def rows(self) -> Rows:
         import pyarrow as pa
@@ -67,10 +82,10 @@ class EntitySource(Source):
 
         store = self.context.store
         with ENTITIES.reading(self.context.root) as connection:
-            parts = Parts(connection, self.service)
+            parts = Parts(connection, self.fetching.service)
             if parsed := recall(version := self._version(parts), store):
                 return Rows(parsed, version, fresh=False)
-            table = parts.read("table", self.name)
+            table = self._visible(parts)
         columns = dict(zip(table.column_names, table.columns, strict=True)) if table is not None else {}
         types = dict.fromkeys(TAG_COLUMNS, pa.string()) | {"score": pa.float64()} if self.name == TAGS else {}
         for name in self.columns:
@@ -83,4 +98,38 @@ class EntitySource(Source):
         return Rows(parsed, version, fresh=True)
 
     def _version(self, parts: Parts) -> str:
-        return digest("entities", self.id, parts.fingerprints("table").get(self.name), list(self.columns))
+        stored = parts.fingerprints("table")
+        content = [stored.get(self.name), stored.get(TAGS) if self._givers() else None]
+        hidden = [feed.id for each in self._givers() for feed in each.feeds]
+        return digest("entities", self.id, content, list(self.columns), list(self.fetching.columns()), hidden)
+
+    def _givers(self) -> list[Declared]:
+        """Those of the withheld fetchers that may give this table anything."""
+        if self.name == TAGS:
+            return list(self.withheld)
+        others = (each for each in self.withheld if each.settings.category != self.name)
+        return [each for each in others if self._gained_from(each)]
+
+    def _gained_from(self, fetcher: Declared) -> list[str]:
+        settings, own = fetcher.settings, self.fetching.categories.get(self.name)
+        linked = [link.tag or settings.category for link in settings.links.values() if link.category == self.name]
+        return [*linked, *(own.keywords if own and fetcher.process.text else ())]
+
+    def _visible(self, parts: Parts) -> pa.Table | None:
+        import pyarrow.compute as pc
+
+        from dmgen.formats.arrays import texts
+
+        table, givers = parts.read("table", self.name), self._givers()
+        if table is None or not (givers or self.name == TAGS):
+            return table
+        tags = table if self.name == TAGS else parts.read("table", TAGS)
+        assert tags is not None
+        # A category that is no longer declared has no rules either, so it must not show.
+        categories = list(self.fetching.columns()) if self.name == TAGS else [self.name]
+        is_hidden = pc.is_in(tags["source"], texts([feed.id for each in givers for feed in each.feeds]))
+        tags = tags.filter(pc.and_not(pc.is_in(tags["category"], texts(categories)), is_hidden))
+        if self.name == TAGS:
+            return tags
+        gained = {name for each in givers for name in self._gained_from(each)}.intersection(table.column_names)
+        return table.filter(pc.is_in(table["key"], tags["entity"])).drop_columns(sorted(gained - {"key"}))

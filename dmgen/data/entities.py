@@ -28,6 +28,8 @@ ENTITIES = Database(
         """
     ],
 )
+# A small dictionary is soon given up where values seldom repeat.
+_WRITING = {"write_statistics": False, "store_schema": False, "dictionary_pagesize_limit": 1 << 16}
 # SQLite takes no value of over a gigabyte.
 _PIECE_SIZE = 64 << 20
 _PART = "service = ? and kind = ? and name = ?"
@@ -63,9 +65,7 @@ class Parts:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        pq.write_table(
-            table.combine_chunks(), sink := pa.BufferOutputStream(), write_statistics=False, store_schema=False
-        )
+        pq.write_table(table.combine_chunks(), sink := pa.BufferOutputStream(), **_WRITING)
         content, part = memoryview(sink.getvalue()), (self._service, kind, name)
         if (fingerprint := xxh3_128_hexdigest(content)) != self.fingerprints(kind).get(name):
             self.remove(kind, name)

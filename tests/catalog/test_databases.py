@@ -168,3 +168,15 @@ def test_a_live_sqlite_file(sources, address):
         assert rows(sources.load()) == [(1, D("1.5"))]
         database.execute("INSERT INTO a VALUES (2)")
         assert rows(sources.load(offline=True)) == [(2, 3), (1, D("1.5"))]
+
+
+def test_a_fetcher_asks_only_for_the_rows_near_its_cursor(project, postgres, monkeypatch):
+    monkeypatch.setenv("DB_URL", postgres.url)
+    settings = 'database = "${DB_URL}"\ntable = "arrivals"\ncursor = "At"\ncategory = "ship"\nkey = "id"'
+    project.write("sources/S/service.toml", f"[fetchers.ships]\n{settings}")
+    postgres.execute('CREATE TABLE arrivals (id int, "At" timestamptz, stay interval)')
+    postgres.execute("INSERT INTO arrivals VALUES (1, '2019-01-01Z', '1 hour'), (2, '2020-03-10 12:00Z', null)")
+    assert "2 records; 2 new" in project.run("fetch").err
+    postgres.execute("INSERT INTO arrivals VALUES (3, '2020-03-10 01:00Z', '2 hours')")
+    assert "2 records; 1 new" in project.run("fetch").err
+    assert project.query('Table("S.ship"):stay') == [{"stay": "1h"}, {"stay": None}, {"stay": "2h"}]

@@ -74,7 +74,7 @@ def stage(source: Source | None, feed: Feed, template: Template, key: str, ask: 
     if not ask.is_whole:
         table = _completed(whole_table(parsed), ask.schema, template.columns_read())
         parsed = parsed._replace(schema=table.schema, parts=(write_part(table, store),))
-    records = template.apply(parsed, source.context, notes)
+    records = template.apply(parsed, key, source.context, notes)
     if not feed.origin.cursor or ask.keys is not None:
         return Staged(records, ask.cursor, schema)
     if not (found := matching_names(feed.origin.cursor, parsed.schema.names)):

@@ -53,14 +53,14 @@ class Template:
         node = self._expressions.get(column)
         return node.name.plain if isinstance(node, syntax.ColumnName) and not node.of else None
 
-    def apply(self, staged: Parsed, context: Context, notes: list[str]) -> pa.Table:
+    def apply(self, staged: Parsed, key: str, context: Context, notes: list[str]) -> pa.Table:
         table = LoadedTable(_STAGED, "", staged.schema, staged.parts, staged.doubts)
         engine = DuckEngine(context.timezone, lambda _: table, spill_folder(context))
         plan = self._plan(Scan(_STAGED, "", fields_of(staged.schema, staged.doubts)), engine)
-        for _, type_ in plan.fields:
+        for name, type_ in plan.fields:
             if type_.doubt and type_.doubt.ambiguous:
                 raise DmError(type_.doubt.message)
-            notes += [type_.doubt.message] if type_.doubt else []
+            notes += [type_.doubt.message] if type_.doubt and name != key else []
         return engine.run(plan).rename_columns([name for name, _ in plan.fields])
 
     def _plan(self, scan: Scan, engine: DuckEngine) -> Plan:

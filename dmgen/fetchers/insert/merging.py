@@ -24,7 +24,7 @@ def merged(space: Workspace, old: pa.Table | None, new: pa.Table, *, prune: bool
     """A record replaces the one with its key, whole."""
     if old is None:
         return Merged(new, new, len(new), 0)
-    kept = old.filter(pc.invert(pc.is_in(old[KEY], new[KEY].combine_chunks())))
+    kept = old.filter(pc.invert(pc.is_in(old[KEY], new[KEY])))
     added, removed = len(new) + len(kept) - len(old), len(kept) if prune else 0
     before, after = space.view(old), space.view(new)
     types = {
@@ -38,7 +38,7 @@ def merged(space: Workspace, old: pa.Table | None, new: pa.Table, *, prune: bool
     changed = space.select(
         {KEY: after[KEY]}, f"FROM {after.name} ANTI JOIN {before.name} ON {before[KEY]} = {after[KEY]} AND {same}"
     )
-    fresh = new.filter(pc.is_in(new[KEY], changed[KEY].combine_chunks()))
+    fresh = new.filter(pc.is_in(new[KEY], changed[KEY]))
     # With none of the old records left, the columns are free to take the types of the new.
     if prune or not len(kept):
         is_same = not len(fresh) and not removed and before.fields == after.fields
@@ -60,9 +60,7 @@ def merged_keywords(old: pa.Table | None, new: pa.Table, merge: Merged) -> pa.Ta
     if not len(merge.fresh) and not merge.removed:
         return old
     entities = old["entity"]
-    is_kept = pc.and_not(
-        pc.is_in(entities, merge.records[KEY].combine_chunks()), pc.is_in(entities, merge.fresh[KEY].combine_chunks())
-    )
+    is_kept = pc.and_not(pc.is_in(entities, merge.records[KEY]), pc.is_in(entities, merge.fresh[KEY]))
     both = pa.concat_tables([old.filter(is_kept), new])
     # The sort is stable, so each entity's tags keep their ranking.
-    return both.take(pc.sort_indices(pc.index_in(both["entity"], merge.records[KEY].combine_chunks())))
+    return both.take(pc.sort_indices(pc.index_in(both["entity"], merge.records[KEY])))

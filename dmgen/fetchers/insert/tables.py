@@ -17,11 +17,14 @@ from dmgen.fetchers.insert.routing import Passage, Router
 from dmgen.fetchers.process.columns import column_tags, link_ends
 from dmgen.fetchers.process.records import KEY
 from dmgen.fetchers.workspace import View, Workspace
-from dmgen.formats.arrays import from_numpy, text, texts
+from dmgen.formats.arrays import from_numpy, texts
 from dmgen.plan.types import matching_names
 from dmgen.settings.fetcher import TAGS, Category
 
-_TAGS = pa.schema({name: pa.float64() if name == "score" else pa.string() for name in TAG_COLUMNS})
+# Columns that are the same in long runs are coded, which halves the time to store them.
+_CODED = pa.dictionary(pa.int32(), pa.string())
+_TYPES = {"category": _CODED, "group": _CODED, "score": pa.float64(), "source": _CODED}
+_TAGS = pa.schema({name: _TYPES.get(name, pa.string()) for name in TAG_COLUMNS})
 
 
 class _Links(NamedTuple):
@@ -97,15 +100,11 @@ def _routed(
 
 def _tags(table: pa.Table, category: str, source: str, tag: str | None = None) -> pa.Table:
     """With all the columns of the table of tags."""
-    same = {"category": category, "group": "known", "tag": tag, "source": source}
-    columns = [
-        table[name]
-        if name in table.column_names
-        else pa.repeat(text(same[name]), len(table))
-        if name in same
-        else pa.nulls(len(table), pa.float64())
-        for name in TAG_COLUMNS
-    ]
+    same = {"category": category, "group": "known", "tag": tag or "", "source": source}
+    zeros = from_numpy(np.zeros(len(table), np.int32))
+    given = {name: pa.DictionaryArray.from_arrays(zeros, texts([value])) for name, value in same.items()}
+    given |= {"score": pa.nulls(len(table)), **dict(zip(table.column_names, table.columns, strict=True))}
+    columns = [given[field.name].cast(field.type) for field in _TAGS]
     return pa.Table.from_arrays(columns, schema=_TAGS)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 import pyarrow as pa
 
 from dmgen.engines.dialect import quoted
-from dmgen.fetchers.process.records import KEY, trimmed
+from dmgen.fetchers.process.records import KEY, as_keys
 from dmgen.fetchers.workspace import Column, View, Workspace, in_key_order
 
 
@@ -29,14 +29,12 @@ def column_tags(space: Workspace, records: View, columns: Mapping[str, Column]) 
 def link_ends(space: Workspace, records: View, column: Column) -> pa.Table:
     """Each `entity` with the key of each `other` that this column names."""
     item, rows = _items(records, column)
-    other = trimmed(item.text)
-    once = f"QUALIFY row_number() OVER (PARTITION BY entity, {other}) = 1 {in_key_order('entity')}, 2"
-    rest = f"FROM ({rows}) WHERE {other} IS NOT NULL {once if column.type.item else ''}"
-    return space.select({"entity": "entity", "other": other}, rest)
+    once = f"GROUP BY entity, item {in_key_order('entity')}, item" if column.type.item else ""
+    ends = space.select({"entity": "entity", "other": item.text}, f"FROM ({rows}) {once}")
+    return ends.set_column(1, "other", as_keys(ends["other"])).drop_null()
 
 
 def _items(records: View, column: Column) -> tuple[Column, str]:
     value = f"unnest({column.sql})" if column.type.item else column.sql
-    return Column(
-        "item", column.type.item or column.type
-    ), f"SELECT {records[KEY]} AS entity, {value} AS item FROM {records.name}"
+    rows = f"SELECT {records[KEY]} AS entity, {value} AS item FROM {records.name}"
+    return Column("item", column.type.item or column.type), rows

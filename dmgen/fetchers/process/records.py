@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from dmgen.errors import suggest
 from dmgen.fetchers.workspace import Workspace, in_key_order
-from dmgen.formats.arrays import texts
+from dmgen.formats.arrays import text, texts
 from dmgen.formats.names import column_names
 from dmgen.formats.request import counted
 from dmgen.plan.types import matching_names
@@ -34,8 +34,9 @@ def keyed(
     others = {name: column for name, column in view.columns.items() if not name == own == KEY}
     # Parquet cannot hold months and days apart.
     values = [each.text if "duration" in repr(each.type) else each.sql for each in others.values()]
-    columns = dict(zip(column_names([KEY, *others]), [trimmed(view.columns[own].text), *values], strict=True))
+    columns = dict(zip(column_names([KEY, *others]), [view.columns[own].text, *values], strict=True))
     table = space.select(columns, f"FROM {view.name}")
+    table = table.set_column(0, KEY, as_keys(table[KEY]))
     if keyless := table[KEY].null_count:
         if keyless == len(table):
             raise fetcher.place.at("key").error(f"The key `{own}` is empty in every record.")
@@ -50,6 +51,7 @@ def keyed(
     return latest
 
 
-def trimmed(text: str) -> str:
-    """SQL for a text as a key. A blank one is no key."""
-    return f"nullif(trim({text}, E' \\t\\r\\n'), '')"
+def as_keys(written: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Space around a key is no part of it, and a blank one is null."""
+    trimmed = pc.utf8_trim_whitespace(written.cast(pa.string()))
+    return pc.if_else(pc.equal(trimmed, text("")), text(None), trimmed)

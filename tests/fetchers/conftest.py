@@ -1,0 +1,3 @@
+from fetching import api, wiki
+
+__all__ = ["api", "wiki"]
