@@ -6,15 +6,17 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dmgen.catalog.source import Context
 from dmgen.engines.column_types import adopt
-from dmgen.engines.dialect import Dialect, quoted
+from dmgen.engines.dialect import Dialect, field_names, quoted
 from dmgen.engines.faults import translated
 from dmgen.engines.text_forms import plain
 from dmgen.plan.types import NULL, TEXT, Field, Type, common_type, list_of
@@ -26,7 +28,9 @@ class Column(NamedTuple):
 
     @property
     def text(self) -> str:
-        return plain(self.sql, self.type)
+        """A decimal has no last zeros, which would depend on the other values of its column."""
+        written = plain(self.sql, self.type)
+        return f"rtrim(rtrim({written}, '0'), '.')" if self.type.kind == "decimal" and self.type.scale else written
 
 
 @dataclass(frozen=True)
@@ -53,11 +57,14 @@ class Workspace:
     def view(self, table: pa.Table) -> View:
         self._count += 1
         name, places = f"t{self._count}", [f"c{place}" for place in range(table.num_columns)]
+        arrays = [pa.nulls(len(each)) if each.null_count == len(each) > 0 else each for each in table.columns]
+        table = pa.Table.from_arrays(arrays, names=table.column_names)
         self._connection.register(f"{name}_stored", _Stream(table.rename_columns(places)))
         adopted = [adopt(place, field.type, self._dialect) for place, field in zip(places, table.schema, strict=True)]
         selected = ", ".join(f"{sql} AS {place}" for place, (sql, _) in zip(places, adopted, strict=True))
         self._connection.execute(f"CREATE VIEW {name} AS SELECT {selected} FROM {name}_stored")
-        columns = (Column(f"{name}.{place}", type_) for place, (_, type_) in zip(places, adopted, strict=True))
+        types = (_as_filled(type_, array) for (_, type_), array in zip(adopted, arrays, strict=True))
+        columns = (Column(f"{name}.{place}", type_) for place, type_ in zip(places, types, strict=True))
         return View(name, dict(zip(table.column_names, columns, strict=True)))
 
     def select(self, columns: dict[str, str], rest: str) -> pa.Table:
@@ -69,11 +76,20 @@ class Workspace:
         ]
         return pa.Table.from_arrays(zoned, names=list(columns))
 
-    def cast(self, column: Column | None, type_: Type) -> str:
+    def cast(self, column: Column | None, type_: Type, depth: int = 0) -> str:
+        """To a type that `shared_type` gave."""
         if column and column.type == type_:
             return column.sql
         if not column or column.type == NULL:
             return self._dialect.literal(None, type_)
+        if type_.item and column.type.item:
+            item = self.cast(Column(f"each{depth}", column.type.item), type_.item, depth + 1)
+            return f"list_transform({column.sql}, lambda each{depth}: {item})"
+        if type_.kind == "row":
+            had, names = field_names(column.type), field_names(type_)
+            own = {name: Column(f"({column.sql}).{had[name]}", inner) for name, inner in column.type.fields}
+            fields = (f"{names[name]}: {self.cast(own.get(name), inner, depth)}" for name, inner in type_.fields)
+            return f"CASE WHEN {column.sql} IS NOT NULL THEN {{{', '.join(fields)}}} END"
         return column.text if type_ == TEXT else f"CAST({column.sql} AS {self._dialect.type(type_)})"
 
 
@@ -95,23 +111,31 @@ def in_key_order(key: str) -> str:
 
 def shared_type(columns: Sequence[Column | None]) -> Type:
     """The type that holds the values of them all, which is text if no other does."""
-    shared = NULL
-    for column in filter(None, columns):
-        shared = _either(shared, column.type) or TEXT
-    return shared
+    return reduce(_either, (column.type for column in columns if column), NULL)
 
 
-def _either(first: Type, second: Type) -> Type | None:
+def _as_filled(type_: Type, values: pa.ChunkedArray) -> Type:
+    """The type of a part that holds no value is only a guess, and must not make text of the values that it meets."""
+    if type_.item:
+        items = pc.list_flatten(values)
+        return list_of(_as_filled(type_.item, items) if items.null_count < len(items) else NULL)
+    if type_.kind != "row":
+        return type_
+    parts = zip(type_.fields, values.flatten(), strict=True)
+    fields = (
+        Field(name, _as_filled(inner, part) if part.null_count < len(part) else NULL) for (name, inner), part in parts
+    )
+    return Type("row", fields=tuple(fields))
+
+
+def _either(first: Type, second: Type) -> Type:
     if first.item and second.item:
-        return list_of(item) if (item := _either(first.item, second.item)) else None
+        return list_of(_either(first.item, second.item))
     if not first.kind == second.kind == "row":
-        return common_type(first, second)
+        return common_type(first, second) or TEXT
     one, other = dict(first.fields), dict(second.fields)
-    fields = [
-        Field(name, type_) for name in one | other if (type_ := _either(one.get(name, NULL), other.get(name, NULL)))
-    ]
-    # The engine casts a row by the names that both have.
-    return Type("row", fields=tuple(fields)) if len(fields) == len(one | other) and one.keys() & other else None
+    fields = (Field(name, _either(one.get(name, NULL), other.get(name, NULL))) for name in one | other)
+    return Type("row", fields=tuple(fields))
 
 
 class _Stream:

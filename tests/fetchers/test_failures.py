@@ -163,7 +163,7 @@ def test_a_store_that_cannot_be_read_is_refused(wiki, damage, message):
 
 
 MISTAKES = {
-    'transform = { name = ":title" }': (":5:25:", "has no column `title`"),
+    'transform = { name = ":title" }': (":5:23:", "The source has no column `title`"),
     'transform = { name = ":name", n = "ToNumbr(:n)" }': (":5:36:", "did you mean `ToNumber`?"),
     'transform = { name = ":name +" }': (":5:", "error:"),
     'transform = { name = "print 1" }': (":5:23:", "must be one expression"),

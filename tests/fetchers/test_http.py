@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 from fetching import Reply, named
 
-from dmgen.fetchers.fetch import client
+from dmgen.fetchers.fetch import client, web
 
 EXAMPLE = """
 [fetchers.ships]
@@ -122,7 +122,7 @@ def test_pages_keep_every_digit_and_share_their_types(wiki, api):
     }
     wiki.declare(f'url = "{api(lambda asked: Reply(pages[asked.path])).url}/"\nnext = "next"')
     wiki.fetch()
-    assert wiki.tags("content", tag="n") == [("9007199254740993.00",), ("0.10",)]
+    assert wiki.tags("content", tag="n") == [("9007199254740993",), ("0.1",)]
 
 
 LOOPS = {
@@ -267,3 +267,9 @@ def test_a_fetcher_with_only_an_entity_url_fills_in_the_known_entities(wiki, api
         {"key": "Acme", "name": "Acme", "port": "Sol", "ship": "a"},
         {"key": "Bolt", "name": None, "port": None, "ship": "b"},
     ]
+
+
+def test_a_long_fetch_shows_progress(wiki, api, monkeypatch):
+    monkeypatch.setattr(web, "_QUIET_SECONDS", 0)
+    wiki.declare(f'url = "{api(by_page).url}/?p={{page}}"')
+    assert "fetching Wiki.ships: 2 pages, 4 records\n" in wiki.fetch()

@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
-from fetching import Reply, named
 from browser import chromium
+from fetching import Reply, named
 from serving import people, servers
 
 __all__ = ["chromium", "people", "servers"]
@@ -20,7 +20,8 @@ def test_the_example_builds_before_and_after_its_first_fetch(project):
     project.build("--offline")
     pages = project.files()
     assert sum(name.startswith(("ships/ship/", "ships/maker/")) and name.endswith(".html") for name in pages) == 16
-    assert all(word in pages["ships/ship/osprey/index.html"] for word in (b"synthetic", b"not fast", b"dorsal"))
+    (osprey,) = project.dist.glob("ships/ship/osprey*/index.html")
+    assert all(word in osprey.read_bytes() for word in (b"synthetic", b"not fast", b"dorsal"))
     assert project.run("fetch").status == 0
     assert project.build("--offline")["pages_written"] == 0
 

@@ -55,6 +55,15 @@ def test_with_no_template_every_column_is_kept_with_its_type(wiki):
     ]
 
 
+def test_an_empty_value_does_not_change_a_type(wiki):
+    wiki.declare('path = "_s.json"')
+    empty, full = {"n": None, "all": [], "yard": {"n": None}}, {"n": 1, "all": [2], "yard": {"n": 3}}
+    for name, values in {"a": empty, "b": empty, "c": full, "d": empty}.items():
+        wiki.file("_s.json", [{"name": name, **values}])
+        wiki.fetch()
+    assert wiki.table("ship")[2] == {"key": "c", "name": "c", **full}
+
+
 @pytest.mark.parametrize("keys", [["1.1", "1.10"], ["2017-07", "2017-08"], ["007", "7"], ["2", "10"], ["A", "a"]])
 def test_a_key_stays_as_it_is_written(wiki, keys):
     wiki.file("_s.csv", "name,n\n" + "".join(f"{key},1\n" for key in reversed(keys)))

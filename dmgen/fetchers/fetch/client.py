@@ -41,7 +41,7 @@ class Page(NamedTuple):
 
 
 class Client:
-    """`template` is the URL as the settings have it. Only its server is given the credentials."""
+    """A `template` is a URL as the settings have it. Only its server is given the credentials."""
 
     def __init__(self, feed: Feed, context: Context) -> None:
         self._feed = feed
@@ -51,7 +51,6 @@ class Client:
         self._deadline = time.monotonic() + origin.max_time
         self._not_before = 0.0
         self._size = 0
-        self._progress = Progress(context.tell, f"fetching {feed.id}")
 
     def get(self, url: str, template: str, *, may_be_gone: bool = False) -> Page | None:
         """None if it may be gone, and is."""
@@ -124,7 +123,7 @@ class Client:
                     headers,
                     timeout,
                     self._context.store,
-                    self._progress,
+                    Progress(self._context.tell, f"fetching {self._feed.id}"),
                     limit=origin.max_size - self._size,
                     deadline=self._deadline,
                 )

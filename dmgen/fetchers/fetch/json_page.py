@@ -9,6 +9,7 @@ from typing import Any
 from dmgen.errors import DmError
 from dmgen.formats.blocks import decoded_blocks
 from dmgen.formats.documents.records import rows_of
+from dmgen.formats.documents.window import MAX_DOCUMENT_SIZE
 from dmgen.formats.request import Input, Request, quoted
 
 _DECODER = json.JSONDecoder(strict=False)
@@ -22,7 +23,12 @@ class JsonPage:
     def __init__(self, source: Input, request: Request) -> None:
         self._source = source
         self._request = request
-        self._text = b"".join(decoded_blocks(source, request)).decode().strip()
+        content = bytearray()
+        for block in decoded_blocks(source, request):
+            content += block
+            if len(content) > MAX_DOCUMENT_SIZE:
+                raise DmError(f"{source.shown} is over {MAX_DOCUMENT_SIZE >> 20} MB, which is the limit for a page.")
+        self._text = content.decode().strip()
         try:
             self._document = _DECODER.decode(self._text)
         except (ValueError, RecursionError):
@@ -43,7 +49,8 @@ class JsonPage:
         """The number of records, and their texts with commas between them, if they are objects in a list."""
         document = self._document
         rows = document if isinstance(document, list) else rows_of(document, self._source, self._request)
-        if not any(rows):
+        # With no `records` to go by, the wrapping of an empty list would pass for a record.
+        if not any(rows) or (rows[0] is document and _has_empty_list(document)):
             return 0, ""
         path = _path_to(rows, document)
         if path is None or not isinstance(rows[0], dict):
@@ -74,6 +81,11 @@ class JsonPage:
 def _after(pattern: re.Pattern[str], text: str, position: int) -> int:
     found = pattern.match(text, position)
     return found.end() if found else position
+
+
+def _has_empty_list(value: object, depth: int = 0) -> bool:
+    inner = value.values() if isinstance(value, dict) and depth < 3 else ()
+    return value == [] or any(_has_empty_list(each, depth + 1) for each in inner)
 
 
 def _path_to(part: object, whole: object, depth: int = 0) -> list[str] | None:

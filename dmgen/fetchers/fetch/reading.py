@@ -45,4 +45,4 @@ def row_count(parsed: Parsed | None) -> int:
 
 
 def whole_table(parsed: Parsed) -> pa.Table:
-    return pa.concat_tables([pq.ParquetFile(part).read() for part in parsed.parts], promote_options="permissive")
+    return pa.concat_tables([pq.ParquetFile(part).read().cast(parsed.schema) for part in parsed.parts])

@@ -70,17 +70,18 @@ def stage(source: Source | None, feed: Feed, template: Template, key: str, ask: 
         settings = replace(source.settings, types={**dict.fromkeys(texts, "text"), **source.settings.types})
         parsed = replace(source, settings=settings).rows().parsed
     notes += parsed.notes
-    schema, store = parsed.schema if ask.is_whole or not ask.schema else ask.schema, source.context.store
-    if not ask.is_whole:
-        table = _completed(whole_table(parsed), ask.schema, template.columns_read())
-        parsed = parsed._replace(schema=table.schema, parts=(write_part(table, store),))
+    read = whole_table(parsed)
+    table = _completed(read, ask, template.columns_read())
+    if table.schema != read.schema:
+        parsed = parsed._replace(schema=table.schema, parts=(write_part(table, source.context.store),))
+    schema = table.schema if ask.keys is None and (ask.is_whole or not ask.schema) else ask.schema
     records = template.apply(parsed, key, source.context, notes)
     if not feed.origin.cursor or ask.keys is not None:
         return Staged(records, ask.cursor, schema)
     if not (found := matching_names(feed.origin.cursor, parsed.schema.names)):
         hint = suggest(feed.origin.cursor, parsed.schema.names, "columns")
         raise feed.place.at("cursor").error(f"The source has no column `{feed.origin.cursor}`.", hint)
-    values = whole_table(parsed)[found[0]]
+    values = table[found[0]]
     cursor = advanced(ask.cursor, found[0], values, feed)
     if values.null_count < len(values):
         records = records.take(pc.array_sort_indices(values.combine_chunks(), null_placement="at_start"))
@@ -102,16 +103,19 @@ def _wrongly_typed(parsed: Parsed, key: str | None, known: pa.Schema | None, sou
     ]
 
 
-def _completed(table: pa.Table, known: pa.Schema | None, read: list[str]) -> pa.Table:
-    """A few records may well lack a field that others have."""
+def _completed(table: pa.Table, ask: Ask, needed: list[str]) -> pa.Table:
+    """A few records may well lack a field that others have. In all of them, that is a mistake, and is left to show."""
+    known = {field.name: field for field in ask.schema or ()}
     columns = dict(zip(table.column_names, table.columns, strict=True))
-    for field in known or ():
-        column = columns.get(field.name)
-        if column is None or column.null_count == len(column):
-            columns[field.name] = pa.nulls(len(table), field.type)
-        elif pa.types.is_nested(field.type):
+    if not ask.is_whole:
+        lacking = [name for name in known or needed if not matching_names(name, columns)]
+        columns |= dict.fromkeys(lacking, pa.nulls(len(table)))
+    for name, column in columns.items():
+        # A reader takes an empty column for text, which would turn the numbers that it is merged with into text.
+        if column.null_count == len(column) and column.type in (pa.string(), pa.null()):
+            columns[name] = pa.nulls(len(table), known[name].type if name in known else None)
+        elif name in known and pa.types.is_nested(column.type) and not ask.is_whole:
             with suppress(pa.ArrowException):
-                both = [pa.schema([field]), pa.schema([field.with_type(column.type)])]
-                columns[field.name] = column.cast(pa.unify_schemas(both, promote_options="permissive")[0].type)
-    columns |= {name: pa.nulls(len(table)) for name in read if not known and not matching_names(name, columns)}
+                both = [pa.schema([known[name]]), pa.schema([known[name].with_type(column.type)])]
+                columns[name] = column.cast(pa.unify_schemas(both, promote_options="permissive")[0].type)
     return pa.Table.from_arrays(list(columns.values()), names=list(columns))

@@ -97,6 +97,7 @@ class Template:
 
     def _placed(self, error: DmError) -> DmError:
         """The fault with its place in the TOML file. Where escapes hide that, it is at the expression's key."""
+        error.message = error.message.replace("The table of this `Select`", "The source")
         if error.span and self._feed.transform.get(error.span.source.path) == error.span.source.text:
             inner, error.span = error.span, self._feed.transform_place.at(error.span.source.path).span()
             with suppress(ValueError):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
@@ -23,6 +24,7 @@ from dmgen.settings.fetching import Feed
 
 _MOST_EMPTY_PAGES = 100
 _NO_CONTENT = 204
+_QUIET_SECONDS = 1
 
 
 class Web:
@@ -36,15 +38,17 @@ class Web:
         # Whole files, and the texts of records that were taken out of JSON replies.
         self._files: list[Input] = []
         self._records: list[str] = []
+        self._told = time.monotonic()
 
     def batches(self, cursor: str | None) -> Source | None:
         for template in self._origin.url:
             self._follow(template, cursor)
         return self._gathered(self._origin.url[0])
 
-    def entities(self, keys: Iterable[str]) -> Source | None:
+    def entities(self, keys: Sequence[str]) -> Source | None:
         template, absent = self._origin.entity_url or "", 0
-        for key in keys:
+        for done, key in enumerate(keys):
+            self._tell(f"{done:,} of {len(keys):,} entities")
             # No escape keeps a server from reading these as steps in the path.
             url = key not in (".", "..") and self._filled(template, {"key": key})
             if not url or not (page := self._client.get(url, template, may_be_gone=True)):
@@ -85,6 +89,7 @@ class Web:
                 raise self._loop(template, f"over {_MOST_EMPTY_PAGES} pages in a row are empty")
             contents.add(content)
             total += count
+            self._tell(f"{counted(number, 'page')}, {counted(total, 'record')}")
             if records:
                 self._records.append(records)
             elif count:
@@ -118,6 +123,11 @@ class Web:
             meant = nearest(first, page.keys())
             self._notes += [f"the first reply has no `{path}`, so it is the last; it has `{meant}`"] if meant else []
         return *page.batch(), None if onward is None or onward is False else str(onward) or None
+
+    def _tell(self, progress: str) -> None:
+        if self._context.tell and time.monotonic() - self._told >= _QUIET_SECONDS:
+            self._told = time.monotonic()
+            self._context.tell(f"fetching {self._feed.id}: {progress}")
 
     def _loop(self, template: str, cause: str) -> DmError:
         return self._client.fault(template, f"its pages go round in a loop, as {cause}")
