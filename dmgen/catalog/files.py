@@ -14,6 +14,7 @@ from dmgen.cache.fingerprints import content_of
 from dmgen.catalog.finding import find_files, fixed_part, format_of, partition_of
 from dmgen.catalog.secrets import expand
 from dmgen.catalog.source import Rows, Source
+from dmgen.catalog.still_copies import still_copies
 from dmgen.errors import DmError
 from dmgen.formats.readers import check_settings, read, tables_in
 from dmgen.formats.request import Changed, Input
@@ -46,7 +47,8 @@ class InputSource(Source):
         from dmgen.formats.parsed import recall, remember
 
         store = self.context.store
-        for _ in range(_ATTEMPTS):
+        for attempt in range(_ATTEMPTS):
+            is_copy = attempt > 0 and self._read_copies()
             version, inputs = self.version(), self.inputs()
             request = self.request(self.reading(), sum(each.content.size for each in inputs))
             if self.context.settings.engine != "duckdb":
@@ -64,11 +66,11 @@ class InputSource(Source):
                 self._inputs = None
                 continue
             except DmError:
-                if self._is_unchanged():
+                if is_copy or self._is_unchanged():
                     raise
                 continue
             # A log checks each piece as it reads it, and may well have grown since.
-            if request.settings.format == "access-log" or self._is_unchanged():
+            if request.settings.format == "access-log" or is_copy or self._is_unchanged():
                 in_place = parsed.parts[0] == inputs[0].path
                 if not in_place:
                     remember(version, parsed, store)
@@ -104,6 +106,15 @@ class InputSource(Source):
             hint = f"set `format` under {self.home} to one of {', '.join(FORMATS)}"
             raise DmError(f"{self.id} cannot be read: {cause} its format.", hint=hint)
         return next(iter(named)) or ""
+
+    def _read_copies(self) -> bool:
+        """Files that changed while they were parsed need then hold still only while they are copied."""
+        if self.context.settings.engine != "duckdb" or self.reading().format in ("access-log", "sqlite"):
+            return False
+        with self._reading():
+            copies = still_copies(self.inputs(), self.context.store)
+        self._inputs = copies
+        return copies is not None
 
     def _is_unchanged(self) -> bool:
         before, self._inputs = self.inputs(), None

@@ -88,7 +88,7 @@ def preview(request: Request) -> Response:
 
 def rename(request: Request, form: dict[str, str]) -> Response:
     bench, old, written = bench_of(request), _owned(request), form.get("name", "").strip()
-    if (name := program_name(written)) != old.name:
+    if (name := old.name if written == old.name else program_name(written)) != old.name:
         bench.shelf.rename(old.owner, old.name, name, partial(is_free, bench, old.owner))
     title = text_literal(written.rpartition("/")[2].strip())
     with suppress(Conflict):

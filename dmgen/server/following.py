@@ -32,7 +32,7 @@ class Follower:
         self._watcher.stop()
 
     def _changed(self) -> None:
-        self._live.update(self._live.renew())
+        self._bench.update(self._live.renew())
         self._follow_sources()
 
     def _follow_sources(self) -> None:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from dmgen.errors import DmError, DmErrors
 from dmgen.project.project import Options
-from dmgen.server.assembly import programs_at
+from dmgen.server.assembly import folder_named, programs_at
 from dmgen.server.edition import Edition
 from dmgen.server.standing_faults import StandingFaults
 from dmgen.site.output import Site
@@ -83,8 +83,8 @@ class LiveSite:
         self.notify()
         return edition
 
-    def update(self, edition: Edition) -> None:
-        """Bring the open pages up to date now, and the rest soon."""
+    def update(self, edition: Edition, *, others_wait: bool) -> None:
+        """Bring the open pages up to date now, and the rest soon: less soon if viewers' own pages wait too."""
         start, one_is_done = time.perf_counter(), threading.Event()
 
         def update_page(path: str) -> None:
@@ -102,13 +102,17 @@ class LiveSite:
             thread.join(_STRAGGLER_SECONDS)
         with self._lock:
             if edition is self.edition:
-                self._rest = threading.Timer(_REST_SECONDS, self._build, (edition, None))
+                self._rest = threading.Timer(_REST_SECONDS * (5 if others_wait else 1), self._build, (edition, None))
                 self._rest.daemon = True
                 self._rest.start()
 
-    def has_folder(self, folder: str) -> bool:
-        with self._lock:
-            return any(path.casefold().startswith(f"{folder.casefold()}/") for path in self._files)
+    def has_pages_in(self, folder: str) -> bool:
+        """Whether a program of an outer folder has pages there."""
+        if not (whole := self.whole):
+            return False
+        inside = (path for path in whole[1].pages if path.casefold().startswith(f"{folder.casefold()}/"))
+        holders = {name for path in inside for name in programs_at(path, whole[0].assembly().paths)[:1]}
+        return any(len(folder_named(name)) < len(folder) for name in holders)
 
     def notify(self) -> None:
         for listener in list(self.listeners):

@@ -35,8 +35,8 @@ def is_free(bench: Workbench, user: str, name: str) -> bool:
     outer = ["/".join(parts[:count]) for count in range(1, len(parts))]
     return not (
         any(map(_RESERVED.fullmatch, parts))
-        or (sites / name).exists()
+        or any((sites / name).rglob("*.dm"))
         or (sites / "_static" / name).exists()
         or any((sites / f"{folder}.dm").exists() for folder in outer)
-        or bench.live.has_folder(name)
+        or bench.live.has_pages_in(name)
     )

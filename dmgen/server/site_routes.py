@@ -31,7 +31,7 @@ def run_address(name: str) -> str:
 
 def site_file(request: Request) -> Response:
     asked: str = request.path_params.get("path", "")
-    if asked in ("index", "index/") and not bench_of(request).live.has_folder("index"):
+    if asked in ("index", "index/") and not bench_of(request).live.has_pages_in("index"):
         return _moved(request, "/index.html")
     path = file_at(asked)
     if (reply := own_file(request, path)) is not None:

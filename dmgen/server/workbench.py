@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dmgen.project.project import Options, Project
+from dmgen.server.edition import Edition
 from dmgen.server.live_site import LiveSite
 from dmgen.server.recent import Recent
 from dmgen.server.shelf import Shelf
@@ -31,4 +32,7 @@ class Workbench:
 
     def changed(self) -> None:
         """The server itself changed the project. Every later request sees that, and open pages follow."""
-        threading.Thread(target=self.live.update, args=[self.live.renew()], daemon=True).start()
+        threading.Thread(target=self.update, args=[self.live.renew()], daemon=True).start()
+
+    def update(self, edition: Edition) -> None:
+        self.live.update(edition, others_wait=bool(self.pages.open_pages))

@@ -134,6 +134,17 @@ def test_rename_delete_and_restore(project, server, people):  # noqa: F811
     assert path.read_text(encoding="utf-8") == content
 
 
+def test_a_name_is_free_unless_another_program_has_pages_there(project, servers):  # noqa: F811
+    project.write("sites/index.dm", 'page "A" at "ships/a" { 1 }')
+    project.write("sites/games.dm", "1")
+    server = servers()
+    owner = server.user("owner")
+    assert owner.post("/-/rename/games", name="ships").status == 409
+    assert owner.post("/-/delete/games").status == 200
+    assert owner.post("/-/restore", id=1).status == 303
+    assert server.get("/games/").status == 200
+
+
 def test_a_save_never_overwrites_a_change_made_meanwhile(project, server, people):  # noqa: F811
     owner, path = server.user("owner"), project.root / "sites/shared.dm"
     page = people(owner, "/-/edit/shared")

@@ -1,0 +1,39 @@
+"""Copies of files that keep being replaced."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from dmgen.cache.digests import hash_file
+from dmgen.cache.store import Store
+from dmgen.formats.request import Input
+
+_MOST_BYTES = 1 << 30
+
+
+def still_copies(inputs: list[Input], store: Store) -> list[Input] | None:
+    """None if one was being written to. One that is replaced whole stays open as it was."""
+    if sum(each.content.size for each in inputs) > _MOST_BYTES:
+        return None
+    copies = []
+    for each in inputs:
+        with each.path.open("rb") as file:
+            before = os.fstat(file.fileno())
+            copy = store.add_file(partial(_copy, file))
+            after = os.fstat(file.fileno())
+        if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
+            return None
+        copies.append(replace(each, path=copy, content=hash_file(copy, after.st_size)))
+    return copies
+
+
+def _copy(file: BinaryIO, path: Path) -> None:
+    import shutil
+
+    file.seek(0)
+    with path.open("wb") as copy:
+        shutil.copyfileobj(file, copy)
