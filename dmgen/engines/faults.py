@@ -17,6 +17,10 @@ _PATTERN_FAULT = re.compile(
     r"(missing [\])]|unexpected \)|invalid (escape|character class|perl|named|repetition)|no argument for rep"
     r"|bad repetition|trailing \\|pattern too large).*"
 )
+_DAMAGED_FILE = re.compile(
+    r"Parquet (file|metadata)|(Failed to read|enough bytes from|Corrupted) file|TProtocolException|Out of buffer"
+    r"|don't know what type|converted type can only"
+)
 
 
 @contextmanager
@@ -54,6 +58,8 @@ def _translate(error: duckdb.Error, users_sql: bool) -> DmError:
     if isinstance(error, duckdb.InvalidInputException) and (fault := _PATTERN_FAULT.search(message)):
         hint = "patterns are RE2's, which has no look-around and no back-references"
         return DmError(f"This pattern cannot be read: {fault[0]}", hint=hint)
+    if _DAMAGED_FILE.search(message) and not isinstance(error, duckdb.BinderException | duckdb.CatalogException):
+        return DmError(f"A Parquet file that this reads is damaged: {in_users_words(message)}", hint="export it again")
     if users_sql:
         cure = "give a table in braces a name, as in `from {games} as g`" if "Referenced table" in message else None
         return DmError(f"This SQL fails: {in_users_words(str(error))}", hint=cure)

@@ -46,6 +46,7 @@ def footer(source: Input, int96_unit: str | None = None) -> tuple[pa.Schema, int
 
     with _reading(source, "Parquet"), source.path.open("rb") as file:
         opened = pq.ParquetFile(file, coerce_int96_timestamp_unit=int96_unit)
+        _decode_names(opened.schema_arrow)
         return opened.schema_arrow.remove_metadata(), opened.metadata.num_rows
 
 
@@ -57,6 +58,7 @@ def read_arrow(inputs: list[Input], request: Request) -> Parsed:
                 batches = map(reader.get_batch, range(reader.num_record_batches))
             else:
                 batches = reader = pa.ipc.open_stream(file)
+            _decode_names(reader.schema)
             yield reader.schema
             for batch in batches:
                 batch.validate(full=True)
@@ -151,10 +153,18 @@ def _groups(batches: Iterable[pa.RecordBatch], request: Request) -> Iterator[lis
         yield group
 
 
+def _decode_names(fields: Iterable[pa.Field]) -> list[object]:
+    """Arrow decodes a name only when it is asked for, and a damaged one would fail then."""
+    return [
+        (each.name, getattr(each.type, "tz", None), _decode_names(map(each.type.field, range(each.type.num_fields))))
+        for each in fields
+    ]
+
+
 @contextmanager
 def _reading(source: Input, kind: str) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         raise DmError(f"{source.shown} is not a whole {kind} file: {cause}.") from None

@@ -20,7 +20,7 @@ _ROWS_MEASURED = 1_000
 
 
 def merge_refusal(partials: Answer, split: Split, widest: Parameter) -> DmError | None:
-    for rows in partials.slices.values():
+    for rows in filter(None, partials.slices.values()):
         if (size := json_size(rows)) > MAX_FETCHED_BYTES:
             message = (
                 f"To follow `{widest.name}`, a reader would fetch {len(rows):,} partial rows of this, "

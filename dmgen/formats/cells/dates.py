@@ -56,7 +56,7 @@ def to_moments(values: pa.Array, spellings: list[tuple[str, bool]], target: pa.D
         return from_numpy((microseconds // DAY).astype(np.int32), valid).view(target)
     if target == INSTANT and timezone != "UTC" and (valid & ~zoned).any():
         clock = from_numpy(microseconds, valid).view(WALL_CLOCK)
-        placed = pc.assume_timezone(clock, timezone, ambiguous="earliest", nonexistent="latest")
+        placed = pc.assume_timezone(clock, timezone, ambiguous="latest", nonexistent="latest")
         microseconds = np.where(zoned, microseconds, to_ints(placed))
     return from_numpy(microseconds, valid).view(target)
 

@@ -35,6 +35,8 @@ _FIELDS = {alias: field for field, aliases in _ALIASES.items() for alias in alia
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
 # Of nested objects only the known fields are kept, as headers hold cookies and credentials.
 _KNOWN = {*_ALIASES, DURATION_NS}
+# In characters. No server puts a field of a hit so deep, and a line could nest deeper than the stack.
+_LONGEST_PATH = 200
 
 
 def fields_of(line: bytes | bytearray, declared: Mapping[str, str]) -> dict[str, str]:
@@ -72,6 +74,8 @@ _DECISIVE = {"request", "request_uri", "request_method", "uri", "body_bytes_sent
 
 
 def _flattened(record: dict[str, Any], prefix: str, declared: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    if len(prefix) > _LONGEST_PATH:
+        return
     for key, value in record.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}_", declared)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -12,6 +13,7 @@ from dmgen.errors import DmError, suggest
 from dmgen.formats.names import column_names, sql_name
 from dmgen.formats.request import Input, Request
 from dmgen.formats.sql.filtering import filtered
+from dmgen.language import limits
 
 if TYPE_CHECKING:
     from dmgen.formats.cells.chunk import FieldPath, Stored
@@ -42,6 +44,7 @@ def read_sqlite(
 
     query = filtered((sql or _select_all(source, request)).strip().rstrip(";"), where)
     with _opened(source) as database:
+        _require_an_end(database, query, source)
         names = column_names(each[0] for each in database.execute(f"SELECT * FROM ({query}\n) LIMIT 0").description)
         aliases = [f"c{index}" for index in range(len(names))]
         rows = f"WITH dmgen_rows({', '.join(aliases)}) AS ({query}\n)"
@@ -85,6 +88,30 @@ def _select_all(source: Input, request: Request) -> str:
     return f"SELECT * FROM {sql_name(name)} NOT INDEXED"
 
 
+def _require_an_end(database: sqlite3.Connection, query: str, source: Input) -> None:
+    """Only the clock can tell that a recursive view or query has none."""
+    actions: set[int] = set()
+
+    def note(action: int, *_: object) -> int:
+        actions.add(action)
+        return sqlite3.SQLITE_OK
+
+    database.set_authorizer(note)
+    database.execute(f"EXPLAIN SELECT * FROM ({query}\n)")
+    if sqlite3.SQLITE_RECURSIVE not in actions:
+        return
+    deadline = time.monotonic() + limits.RECURSIVE_SQL_SECONDS
+    database.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
+    try:
+        database.execute(f"SELECT count(*) FROM ({query}\n)").fetchone()
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_INTERRUPT:
+            raise
+        limit = f"the limit of {limits.RECURSIVE_SQL_SECONDS} seconds"
+        raise DmError(f"A recursive query of {source.shown} runs past {limit}.") from None
+    database.set_progress_handler(None, 0)
+
+
 def _uri(source: Input) -> str:
     return f"{source.path.absolute().as_uri()}?mode=ro"
 
@@ -94,5 +121,5 @@ def _opened(source: Input) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(_uri(source), uri=True)) as database:
             yield database
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeDecodeError) as error:
         raise DmError(f"{source.shown} cannot be read as a SQLite database: {error}.") from None

@@ -32,6 +32,7 @@ _KNOWN = re.compile(
 _HOLDS_CODE = re.compile(r"(?is)INSERT|REPLACE|COMMENT|CREATE\b[^(]*\b(?:FUNCTION|PROCEDURE|TRIGGER|RULE|EVENT)\b")
 _HIDDEN_INSERT = re.compile(r"(?im)^[ \t]*INSERT\s+INTO\b")
 _INSERT_HEAD = re.compile(r"""(?i)INSERT INTO [\w."`]++(?: ?\([\w"`, ]++\))? VALUES(?= ?\()""")
+_DOLLAR_QUOTE = r"(?<![\w$])\$(?!\d)\w*+\$"
 _COPY_END = re.compile(r"(?m)^\\\.\r?$")
 
 
@@ -136,7 +137,7 @@ def _body(mysql: bool, delimiter: str) -> re.Pattern[str]:
     quotes = (
         rf'{SLASHED_STRING}|"(?:[^"\\]++|\\.)*+"' if mysql else rf'(?<=\bE){SLASHED_STRING}|{PLAIN_STRING}|"[^"]*+"'
     )
-    dollars = "" if mysql else r"|(?<![\w$])(\$\w*\$).*?\1"
-    lone = rf"(?!{re.escape(delimiter)}|/\*{'' if mysql else r'|(?<![a-zA-Z0-9_$])[$][a-zA-Z_]*[$]'})[^'\"`]"
+    dollars = "" if mysql else rf"|({_DOLLAR_QUOTE}).*?\1"
+    lone = rf"(?!{re.escape(delimiter)}|/\*{'' if mysql else f'|{_DOLLAR_QUOTE}'})[^'\"`]"
     plain = rf"[^'\"`$/\-{re.escape(delimiter[0])}]++"
     return re.compile(rf"(?s)(?:{plain}|{quotes}|`[^`]*+`|{COMMENT}{dollars}|{lone})*+")
