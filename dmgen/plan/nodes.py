@@ -293,6 +293,8 @@ class Slice(Step):
     start: int
     stop: int
     per: tuple[str, ...] = ()
+    # Whether any rows will do where there are more than it takes, so that the engine need not make and sort them all.
+    takes_any: bool = False
 
 
 @node

@@ -9,12 +9,15 @@ from typing import Any, Protocol
 
 from markupsafe import Markup
 
+from dmgen.errors import DmError, Span
 from dmgen.plan.nodes import Parameter
 from dmgen.site.page_data import PageData
 from dmgen.views.control import Control
 from dmgen.views.feed import Feed
 from dmgen.views.text import Text
 from dmgen.views.view import Place, View
+
+MAX_ROUNDS_IN_ALL = 50_000
 
 
 @dataclass
@@ -27,6 +30,7 @@ class Sheet:
     data: PageData = field(default_factory=PageData)
     bound: set[View] = field(default_factory=set)
     ids: Counter[object] = field(default_factory=Counter)
+    counts: Counter[str] = field(default_factory=Counter)
     # The id and title of each tab of the Tabs being written.
     tabs: list[tuple[str, Markup]] = field(default_factory=list)
 
@@ -161,9 +165,14 @@ class Rounds:
     parameter: Parameter
     switch: Switch
     body: Sequence[Part]
+    span: Span
 
     def html(self, sheet: Sheet) -> str:
         place = sheet.place
         most = max((rows[0][0] for rows in self.switch.feeds[0].states(place.state).values()), default=0)
+        sheet.counts["rounds"] += most
+        if sheet.counts["rounds"] > MAX_ROUNDS_IN_ALL:
+            message = f"The loops of this page have more than the limit of {MAX_ROUNDS_IN_ALL:,} rounds in all."
+            raise DmError(message, self.span, "make a page for each value with `page ... for`")
         rounds = (replace(sheet, place=replace(place, state={**place.state, self.parameter: at})) for at in range(most))
         return "".join(self.switch.wrap(each, self.body, position) for position, each in enumerate(rounds))

@@ -149,7 +149,7 @@ class PreparedPage:
         counts = {key: [(len(rows),)] for key, rows in options.slices.items()}
         feed = Feed(replace(options, fields=(Field("rounds", INT),), slices=counts), spot.stage.reach)
         body = self._parts(block.body, spot) if most else []
-        return Rounds(block.parameter, self._register("for", Switch(feed), block.span), body)
+        return Rounds(block.parameter, self._register("for", Switch(feed), block.span), body, block.span)
 
     def _most_rounds(self, block: Repeat) -> int:
         return max(map(len, self._stage.answers.options(block.parameter, block.span).slices.values()), default=0)

@@ -18,9 +18,38 @@ TIMES = [
     for minutes in (0, 30, 90, 150)
 ] + [datetime(2016, 2, 29, 10), datetime(2016, 3, 29, 10), datetime(2016, 3, 30, 9), datetime(2016, 3, 31, 23, 30)]
 TIMES += [datetime(1969, 12, 31, 23, 59, 59, 500_000), datetime(2021, 1, 3, 23), datetime(1500, 3, 1)]
-TEXTS = ["", " ", "a", "A,b,,c", "straße", "ΟΔΟΣ", "İi", "東京😀", "\u00a0x\t\n", "a\n", "it's \\ ${env:HOME}", "a.b", "\0"]
+TEXTS = [
+    "",
+    " ",
+    "a",
+    "A,b,,c",
+    "straße",
+    "ΟΔΟΣ",
+    "İi",
+    "東京😀",
+    "\u00a0x\t\n",
+    "a\n",
+    "it's \\ ${env:HOME}",
+    "a.b",
+    "\0",
+]
 TEXTS += ["1,234.50", "-7", "1e3", "2017-10-29 02:30", "04/07/2017", "٣"]
-FLOATS = [0.0, -0.0, 0.5, -2.5, 1.005, 0.3, 0.49999999999999994, 1e-7, 123456.789, 1e23, -3e19, 1e300, math.nan, math.inf]
+FLOATS = [
+    0.0,
+    -0.0,
+    0.5,
+    -2.5,
+    1.005,
+    0.3,
+    0.49999999999999994,
+    1e-7,
+    123456.789,
+    1e23,
+    -3e19,
+    1e300,
+    math.nan,
+    math.inf,
+]
 COLUMNS = {
     "i": ([0, 1, -1, 2, 7, -7, 1234, 2**31, -(2**63), 2**63 - 1], pa.int64()),
     "n": ([0, 1, -1, 2, -3, 5], pa.int8()),
@@ -34,7 +63,10 @@ COLUMNS = {
     "t": ([each.replace(tzinfo=UTC) for each in TIMES], pa.timestamp("us", "UTC")),
     "clock": (TIMES, pa.timestamp("us")),
     "l": ([[], [1], [1, None], [1, 2], [None], [2]], pa.list_(pa.int64())),
-    "r": ([{"a b": 1, "c": "x"}, {"a b": None, "c": "y"}, {"a b": 1}], pa.struct({"a b": pa.int64(), "c": pa.string()})),
+    "r": (
+        [{"a b": 1, "c": "x"}, {"a b": None, "c": "y"}, {"a b": 1}],
+        pa.struct({"a b": pa.int64(), "c": pa.string()}),
+    ),
 }
 SCALARS = {
     "numbers": """:i + :i; :i * :i; -:i; :i - :m; :m * :m; :i / :n; :m / :n; :x / :y; :x * :y; :i % :n; :i % 7; :m % :n
@@ -89,7 +121,9 @@ def assert_same(project, connect, text, written):
 def awkward(request, make_project):
     project, random = make_project(), Random(1)
     project.write("dmgen.toml", f'timezone = "{request.param}"')
-    columns = {name: pa.array(random.choices([*values, None], k=ROWS), type_) for name, (values, type_) in COLUMNS.items()}
+    columns = {
+        name: pa.array(random.choices([*values, None], k=ROWS), type_) for name, (values, type_) in COLUMNS.items()
+    }
     pq.write_table(pa.table({"id": range(ROWS), **columns}), project.write("sources/T/t.parquet", b""))
     return project
 

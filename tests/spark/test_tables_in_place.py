@@ -47,7 +47,9 @@ def session(project, connect):
 
 
 def games(count=4_000):
-    return pa.table({"n": range(count), "at": [datetime(2017, 1 + n % 12, 1) for n in range(count)], "s": ["x"] * count})
+    return pa.table(
+        {"n": range(count), "at": [datetime(2017, 1 + n % 12, 1) for n in range(count)], "s": ["x"] * count}
+    )
 
 
 def log_line(n):
@@ -60,7 +62,9 @@ def test_csv(project, same_table):
     rows = [f"{n},{n % 12 + 1}/1/2017,{n}.5,{n},{random.choice(notes)}\r\n" for n in range(8_000)]
     # Only the last piece shows that days come first, that there are two decimals, and that a number is mistyped.
     rows[-5] = "7995,31/1/2017,1.25,12o,\r\n"
-    project.write("sources/T/t.csv", "Sales\r\n\r\nid,day,price,units,note\r\n" + "".join(rows) + "\r\nSource: none\r\n")
+    project.write(
+        "sources/T/t.csv", "Sales\r\n\r\nid,day,price,units,note\r\n" + "".join(rows) + "\r\nSource: none\r\n"
+    )
     table = same_table()
     assert len(table.placed._spread.counts) == 3
     assert table.notes and "line 9949" in table.doubts["units"].message
@@ -132,7 +136,9 @@ def test_files_that_only_the_cluster_names(project, connect, tmp_path):
         pq.write_table(pa.table({"n": [n]}), tmp_path / "far" / name / "part.parquet")
         (tmp_path / "far" / name / "hits.log").write_text(log_line(n))
     far = f"file://{tmp_path}/far"
-    project.write("sources/T/service.toml", f'[tables.t]\npath = "{far}/*/*.parquet"\n[tables.log]\npath = "{far}/*/*.log"')
+    project.write(
+        "sources/T/service.toml", f'[tables.t]\npath = "{far}/*/*.parquet"\n[tables.log]\npath = "{far}/*/*.log"'
+    )
     rows = [{"n": 1, "day": "2017-07-09"}, {"n": 2, "day": "2017-07-10"}]
     assert project.query('Table("T.t")', "--engine", connect) == rows
     assert project.query('Sum(Table("T.log"):bytes)', "--engine", connect) == 3
@@ -144,7 +150,9 @@ def test_files_that_only_the_cluster_names(project, connect, tmp_path):
 
 def test_a_table_of_the_clusters_catalog(project, connect, tmp_path):
     spark, name = session(project, connect), f"orders_{Random().getrandbits(32)}"
-    spark.sql(f"CREATE TABLE {name} (n INT, price DECIMAL(9, 2), took INTERVAL DAY TO SECOND) USING parquet LOCATION '{tmp_path}/t'")
+    spark.sql(
+        f"CREATE TABLE {name} (n INT, price DECIMAL(9, 2), took INTERVAL DAY TO SECOND) USING parquet LOCATION '{tmp_path}/t'"
+    )
     spark.sql(f"INSERT INTO {name} VALUES (2, 1.50, INTERVAL '0 01:30:00' DAY TO SECOND), (1, NULL, NULL)")
     project.write("sources/T/service.toml", f'[tables.t]\ndatabase = "spark"\ntable = "{name}"')
     project.write("sites/index.dm", 'program "P"\nValue(Sum(Table("T.t"):n))')
