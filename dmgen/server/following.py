@@ -40,7 +40,7 @@ class Follower:
             linked = [
                 path.resolve() for folder in self._own for path in [folder, *folder.rglob("*")] if path.is_symlink()
             ]
-            self._watcher.follow([*self._own, *linked, *self._bench.project(None).catalog.watched_paths()])
+            self._watcher.follow([*self._own, *linked, *self._bench.glance(None).catalog.watched_paths()])
 
     def _poll(self) -> None:
         wait = _POLL_SECONDS
@@ -56,7 +56,7 @@ class Follower:
 
     def _has_changed(self, user: str | None, read: Catalog, table_ids: set[str]) -> bool:
         try:
-            project = self._bench.project(user)
+            project = self._bench.glance(user)
             asked = table_ids.intersection(project.catalog.polled_ids(list(table_ids)))
             has_changed = any(_version(project.catalog, each) != _version(read, each) for each in asked)
             project.store.trim()

@@ -66,6 +66,7 @@ def serve_site(
         if watch:
             stack.callback(Follower(bench).stop)
         bench.live.start()
+        bench.collector.start()
         sign_in, on_loopback = SignIn(root, token), is_loopback(listener.getsockname()[0])
         app = application(bench, sign_in, lambda: server.should_exit)
         hosts = [*more_hosts] if on_loopback else [*more_hosts, host, socket.gethostname()]

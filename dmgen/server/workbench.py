@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dmgen.project.project import Options, Project
+from dmgen.server.collector import Collector
 from dmgen.server.edition import Edition
 from dmgen.server.live_site import LiveSite
 from dmgen.server.recent import Recent
@@ -22,12 +23,18 @@ class Workbench:
         self.options = options
         self.tell = tell
         self.live = LiveSite(root, options, tell)
+        self.collector = Collector()
         self.shelf = Shelf(root)
         self.pages = ViewerPages(self.project)
         # By user and editor.
         self.drafts: Recent[tuple[str, str], Draft] = Recent(_MOST_DRAFTS)
 
     def project(self, user: str | None) -> Project:
+        """For a run."""
+        self.collector.expect_garbage()
+        return self.glance(user)
+
+    def glance(self, user: str | None) -> Project:
         return Project(self.root, self.options._replace(user=user, progress=None))
 
     def changed(self) -> None:
@@ -35,4 +42,5 @@ class Workbench:
         threading.Thread(target=self.update, args=[self.live.renew()], daemon=True).start()
 
     def update(self, edition: Edition) -> None:
+        self.collector.expect_garbage()
         self.live.update(edition, others_wait=bool(self.pages.open_pages))
