@@ -114,7 +114,7 @@ class Queries:
             return local(self._load)
         from dmgen.engines.spark.engine import SparkEngine
 
-        return SparkEngine(self._settings, store, self._load, local)
+        return SparkEngine(self._settings, store, self._load, local, self.memory)
 
     def _load(self, table_id: str) -> LoadedTable:
         return (self._growing and self._growing.parts.get(table_id)) or self.tables.load(table_id)

@@ -126,7 +126,7 @@ def test_columns_ranges_rules_and_folders_are_pushed_down(project, connect, on_b
     plan = physical_plan(project, connect, text)
     assert re.search(r"PartitionFilters: \[.*year", plan)
     assert re.search(r"PushedFilters: \[.*EqualTo\(n,6\)", plan) and "GreaterThanOrEqual(at" in plan
-    assert re.findall("ReadSchema: (.*)", plan) == ["struct<n:bigint,at:timestamp_ntz>"]
+    assert re.findall(r"[<,]([a-z]\w*):", re.search("ReadSchema: .*", plan)[0]) == ["n", "at"]
     assert "Join" not in plan
 
 

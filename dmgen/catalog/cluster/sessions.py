@@ -9,6 +9,7 @@ import re
 import shutil
 import signal
 import socket
+import tempfile
 import threading
 import warnings
 from collections.abc import Mapping
@@ -73,6 +74,7 @@ def _require_listener(address: str) -> None:
 
 def _connected(address: str, conf: Mapping[str, str]) -> Any:
     import grpc
+    from pyspark.errors import AnalysisException
     from pyspark.sql.connect.client.core import DefaultChannelBuilder
     from pyspark.sql.connect.client.retries import DefaultPolicy
     from pyspark.sql.connect.session import SparkSession
@@ -86,7 +88,9 @@ def _connected(address: str, conf: Mapping[str, str]) -> Any:
     spark = SparkSession(address)
     spark.client.set_retry_policies([DefaultPolicy(max_retries=5, max_backoff=4000)])
     for key, value in conf.items():
-        spark.conf.set(key, value)
+        # Such as the executors' memory, which was settled when the server started.
+        with suppress(AnalysisException):
+            spark.conf.set(key, value)
     return spark
 
 
@@ -123,8 +127,13 @@ def _launched(conf: Mapping[str, str], log: Path) -> Any:
         raise DmError("A Spark master needs Java 17 or later on this machine.", hint="install it, or set JAVA_HOME")
     if conf["spark.master"].startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-        # The workers of a local cluster start their executors from here.
-        os.environ.setdefault("SPARK_HOME", _find_spark_home())
+    if conf["spark.master"].startswith("local-cluster") and "SPARK_HOME" not in os.environ:
+        # Its workers write under Spark's home, which is not to be the installed package.
+        home = Path(tempfile.mkdtemp(prefix="dmgen-"))
+        atexit.register(shutil.rmtree, home, ignore_errors=True)
+        for part in ("bin", "jars", "python"):
+            (home / part).symlink_to(Path(_find_spark_home(), part))
+        os.environ["SPARK_HOME"] = str(home)
         os.environ.setdefault("SPARK_SCALA_VERSION", "2.13")
     log.parent.mkdir(exist_ok=True)
     with log.open("wb") as output:

@@ -17,7 +17,7 @@ from dmgen.catalog.cluster.faults import ClusterFault
 from dmgen.catalog.table import LoadedTable
 from dmgen.engines.compiler import Stored
 from dmgen.engines.duck import DuckEngine
-from dmgen.engines.faults import beyond_the_calendar, too_many_digits
+from dmgen.engines.faults import beyond_the_calendar, out_of_memory, too_many_digits
 from dmgen.engines.results import records
 from dmgen.engines.spark import views
 from dmgen.engines.spark.borrowing import Borrowing
@@ -36,6 +36,7 @@ from dmgen.settings.project import Settings
 Load = Callable[[str], LoadedTable]
 # Up to this many rows are written into the SQL.
 _FEW_ROWS = 50
+_CELL_BYTES = 16
 _OVERFLOW = re.compile(r"NUMERIC_VALUE_OUT_OF_RANGE|ARITHMETIC_OVERFLOW|CAST_OVERFLOW|DECIMAL_PRECISION_EXCEEDS")
 _CALENDAR = re.compile(r"DATETIME_OVERFLOW|DateTimeException|ArithmeticException: (long|integer) overflow")
 
@@ -43,7 +44,10 @@ _CALENDAR = re.compile(r"DATETIME_OVERFLOW|DateTimeException|ArithmeticException
 class SparkEngine:
     """Threads may share it. `local` makes a DuckDB that reads tables through the function that it is given."""
 
-    def __init__(self, settings: Settings, store: Store, load: Load, local: Callable[[Load], DuckEngine]) -> None:
+    def __init__(
+        self, settings: Settings, store: Store, load: Load, local: Callable[[Load], DuckEngine], memory: int | None
+    ) -> None:
+        self._memory = memory
         self._settings = settings
         self._store = store
         self._load = load
@@ -65,7 +69,11 @@ class SparkEngine:
 
     def run_on_cluster(self, plan: Plan) -> pa.Table:
         with self._job() as cluster:
-            result = cluster.spark.sql(self._compiled(plan, cluster)).toArrow()
+            rows = cluster.spark.sql(self._compiled(plan, cluster))
+            most = self._memory and min(self._memory // (_CELL_BYTES * len(plan.fields)), 2**31 - 2)
+            result = (rows.limit(most + 1) if most else rows).toArrow()
+        if most and result.num_rows > most:
+            raise out_of_memory()
         for table in self._tables(plan):
             if table.placed and not table.placed.is_unchanged():
                 raise DmError(f"`{table.id}` changed while it was being read.", hint="build again")
