@@ -21,7 +21,8 @@ from dmgen.steering.queries import Cancelled
 
 REPOSITORY = Path(__file__).parents[2]
 CLUSTER = "local-cluster[2,1,1024]"
-ENDLESS = 't = Table("Trans.stats") |> Select(k = 1); Count(t |> Join(t, on = :k) |> Join(t, on = :k))'
+KINDS = {"player": 5000, "genome": 4, "difficulty": 5, "ship": 30, "system": 40, "epitaph": 500}
+ENDLESS = 't = Table("Trans.stats") |> Select(k = 1); t |> Join(t, on = :k) |> Join(t, on = :k) |> Group(n = Count())'
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +34,7 @@ def games(make_project):
             "played": [datetime(2015, 1, 1) + timedelta(seconds=random.randrange(10**8)) for _ in range(count)],
             **{
                 name: [f"{name} {int(random.random() ** 2 * kinds)}" for _ in range(count)]
-                for name, kinds in dict(player=5000, genome=4, difficulty=5, ship=30, system=40, epitaph=500).items()
+                for name, kinds in KINDS.items()
             },
             "score": random.choices(range(300), k=count),
             "level": random.choices(range(1, 26), k=count),
@@ -112,7 +113,7 @@ def test_a_failure_leaves_the_last_site(project, connect, free_port):
     before, port = project.files(), free_port()
     project.write("sites/index.dm", 'program "P"\nGrid(Table("T.t") |> Select(cube = :n * :n * :n))')
     for engine, message in {
-        f"sc://127.0.0.1:{port}/;token=hunter2": f"Spark at sc://127.0.0.1:{port} cannot be reached: connection refused",
+        f"sc://127.0.0.1:{port}/;token=hunter2": f"sc://127.0.0.1:{port} cannot be reached: connection refused",
         f"spark://127.0.0.1:{port}": "cannot be reached",
         "sparc": "`--engine` names no engine",
         connect: "sites/index.dm:2:1: error: A number here grows past the limit",
@@ -137,7 +138,7 @@ def test_executors_without_python_are_explained(project, connect):
 def test_ctrl_c_and_cancel_free_the_cluster(games, connect):
     project, _ = games
     with Run(Project(project.root, Options(engine=connect))) as run, ThreadPoolExecutor() as pool:
-        endless = run.console(f"{ENDLESS.replace('Count(', 'Group(')[:-1]}, n = Count())").statements[0].table
+        endless = run.console(ENDLESS).statements[0].table
         small = run.console('Table("Vega.cars") |> Group(:Origin, n = Count())').statements[0].table
 
         def blocked_query():

@@ -74,14 +74,17 @@ SCALARS = {
         Round(:m); Round(:m, 1); Round(:m, 4); Round(:i, -2); Bin(:i, 5); Bin(:m, 0.25); Bin(:y, 0.1); Bin(:y, 2)
         Bin(:y, 1 / 4); Sqrt(:x); Log(:x); Log(:y, 10); Exp(:y); Pow(:y, :n); Least(:i, :m); Greatest(:x, :y); :i < :m
         :i == :x; :m ?? :i; :x == 0; :n in [1, 2, null]; :m in 0..3; If(:b, :n, :m); ToNumber(:b); :b and :i > 0""",
-    "texts": r"""Lower(:s); Upper(:s); Trim(:s); Length(:s); Substring(:s, :n); Substring(:s, :n, :n); Substring(:s, 1, :i)
+    "texts": r"""Lower(:s); Upper(:s); Trim(:s); Length(:s); Substring(:s, :n); Substring(:s, :n, :n)
+        Substring(:s, 1, :i)
         Replace(:s, :p, "$1\\"); Split(:s, ","); Split(:s, "."); Split(:s, :p); Split(:s, ",", :n); Contains(:s, :p)
         StartsWith(:s, :p); EndsWith(:s, :p); Matches(:s, r"^\w+$"); Matches(:s, "(?i)οδος|[[:digit:]]"); :s + :p
         Extract(:s, r"(\d+)\b"); "{:s}|{:i}|{:m}|{:x}|{:b}|{:l}|{:r}"; ToNumber(:s); :s < :p; :p in Split(:s, ",")
         :s == "it's \\ ${{env:HOME}}"; Format(:m, "usd"); Format(:x, "compact"); Format(:i, ",d")""",
-    "moments": """Year(:t); Quarter(:d); Month(:t); Week(:t); Week(:d); Day(:t); Hour(:t); Hour(:clock); Hour(:d); :clock
+    "moments": """Year(:t); Quarter(:d); Month(:t); Week(:t); Week(:d); Day(:t); Hour(:t); Hour(:clock); Hour(:d)
+        :clock
         Part(:t, "week"); Part(:t, "weekday"); Part(:t, "dayofyear"); Part(:t, "hour"); Part(:t, "second")
-        Part(:d, "minute"); Part(:d, "quarter"); :t + 1d; :t - 1mo; :t + 90min; :d + 1mo; :d - 1y; :d + 12h; :d + :n * 1d
+        Part(:d, "minute"); Part(:d, "quarter"); :t + 1d; :t - 1mo; :t + 90min; :d + 1mo; :d - 1y; :d + 12h
+        :d + :n * 1d
         :t - :clock; Day(:t) - :d; (:t - :clock) / 1h; -(:t - :clock) + 1mo; :n * 24h == :n * 1d; :t - :clock > 30d
         (:t - :clock) / 7; Diff(:t, :clock, "month"); Diff(:t, :clock, "day"); Diff(:d, :clock, "hour"); ToTime(:s)
         ToDate(:s, "%d/%m/%Y"); ToTime(:n); Format(:t, "%a %-d %B %Y %H:%M"); "{:t} {Month(:d)} {:t - :clock}"
@@ -89,12 +92,15 @@ SCALARS = {
     "nested": """:l[0]; :l[5]; Length(:l); :n in :l; :l == [1]; [:n, :m]; :l[0..1]; :r:"a b"; :r; :l ?? [:i]""",
     "windows": """Running(:y); Running(:i, per = :b); Moving(:m, 3); Rank(order = Desc(:s)); RowNumber(order = :l)
         Lag(:s, 2, order = :t - :clock); Share(:n, per = :p); CountDistinct(:x, per = :b); Median(:n, where = :b)
-        First(:i, order = Desc(:s)); Last(:r, per = :b, order = Desc(:t), where = :n > 0); Count(where = :b, order = :d)""",
-    "calendar": """Lag(:id, 1d, order = :t); Lead(:id, 1d, order = :t); Lag(:id, 1mo, order = :d); Lag(:id, 1h, order = :t)
+        First(:i, order = Desc(:s)); Last(:r, per = :b, order = Desc(:t), where = :n > 0)
+        Count(where = :b, order = :d)""",
+    "calendar": """Lag(:id, 1d, order = :t); Lead(:id, 1d, order = :t); Lag(:id, 1mo, order = :d)
+        Lag(:id, 1h, order = :t)
         Lag(:id, 1mo, order = :t); Moving(:n, 1d, order = :t); Moving(:m, 1mo, order = :d, of = "sum", per = :b)
         Moving(:y, 1mo, order = :t, of = "max"); Moving(:y, 1mo, order = :t); Moving(:n, 2d, order = :d)""",
 }
-MEASURES = """Sum(:i); Sum(:m); Sum(:y); Sum(:x); Mean(:i); Mean(:m); Min(:s); Max(:x); Max(:t); Median(:m); Quantile(:y, 0.9)
+MEASURES = """Sum(:i); Sum(:m); Sum(:y); Sum(:x); Mean(:i); Mean(:m); Min(:s); Max(:x); Max(:t); Median(:m)
+        Quantile(:y, 0.9)
     StdDev(:n); Corr(:n, :y); CountDistinct(:x); CountDistinct(:l); Count(:s, where = :n > 0); First(:s); Last(:l)
     Sum(:t - :clock, where = :t > @2000 and :clock > @2000); Max(:t - :clock); Sum(:n, where = :p in t:s)"""
 

@@ -150,9 +150,8 @@ def test_files_that_only_the_cluster_names(project, connect, tmp_path):
 
 def test_a_table_of_the_clusters_catalog(project, connect, tmp_path):
     spark, name = session(project, connect), f"orders_{Random().getrandbits(32)}"
-    spark.sql(
-        f"CREATE TABLE {name} (n INT, price DECIMAL(9, 2), took INTERVAL DAY TO SECOND) USING parquet LOCATION '{tmp_path}/t'"
-    )
+    columns = "n INT, price DECIMAL(9, 2), took INTERVAL DAY TO SECOND"
+    spark.sql(f"CREATE TABLE {name} ({columns}) USING parquet LOCATION '{tmp_path}/t'")
     spark.sql(f"INSERT INTO {name} VALUES (2, 1.50, INTERVAL '0 01:30:00' DAY TO SECOND), (1, NULL, NULL)")
     project.write("sources/T/service.toml", f'[tables.t]\ndatabase = "spark"\ntable = "{name}"')
     project.write("sites/index.dm", 'program "P"\nValue(Sum(Table("T.t"):n))')
