@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import json
 from email.utils import formatdate
 from itertools import pairwise
 
@@ -273,3 +274,19 @@ def test_a_long_fetch_shows_progress(wiki, api, monkeypatch):
     monkeypatch.setattr(web, "_QUIET_SECONDS", 0)
     wiki.declare(f'url = "{api(by_page).url}/?p={{page}}"')
     assert "fetching Wiki.ships: 2 pages, 4 records\n" in wiki.fetch()
+
+
+@pytest.mark.parametrize("style", [{}, {"indent": 2}, {"separators": (",", ":")}])
+@pytest.mark.parametrize("size", [9000, 700])
+def test_many_records_among_lists_of_the_same_shape(wiki, api, style, size):
+    rows = [{"name": n, "parts": [{"name": n + 1}] * (n % 3 * (n > 8000)), "note": ', {"name"]}'} for n in range(9000)]
+
+    def answer(asked):
+        at, decoys = int(asked.query.get("at", 0)), [{**rows[0], "name": -1}] * 3
+        document = {"before": decoys, "data": {"r": rows[at : at + size], "after": decoys}}
+        link = f"<?at={at + size}>; rel=next" if at + size < len(rows) else None
+        return Reply(json.dumps(document, **style).encode(), headers={"Link": link})
+
+    wiki.declare(f'url = "{api(answer).url}/"\nrecords = "data.r"')
+    wiki.fetch()
+    assert wiki.table("ship") == [{"key": str(row["name"]), **row} for row in rows]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from dmgen.errors import DmError
@@ -13,8 +14,10 @@ from dmgen.formats.documents.window import MAX_DOCUMENT_SIZE
 from dmgen.formats.request import Input, Request, quoted
 
 _DECODER = json.JSONDecoder(strict=False)
-_SPACE = re.compile(r"\s*")
-_PUNCTUATION = re.compile(r"[\s:,{]*")
+_OPENING = re.compile(r"\{\s*")
+_EMPTY = re.compile(r"\{\s*\}")
+_COLON = re.compile(r"\s*:\s*")
+_COMMA = re.compile(r"\s*,\s*")
 
 
 class JsonPage:
@@ -30,7 +33,7 @@ class JsonPage:
                 raise DmError(f"{source.shown} is over {MAX_DOCUMENT_SIZE >> 20} MB, which is the limit for a page.")
         self._text = content.decode().strip()
         try:
-            self._document = _DECODER.decode(self._text)
+            self._document, self._spans = _scanned(self._text)
         except (ValueError, RecursionError):
             raise DmError(f"{source.shown} is cut short or is not JSON: it starts {quoted(self._text)}.") from None
 
@@ -61,26 +64,41 @@ class JsonPage:
         """The text of the one record, which may stand alone or be wrapped as a batch is."""
         path = self._request.settings.records
         if not path or self.value(path) is None:
-            written = "" if self._document is None else self._text
+            written = self._text if isinstance(self._document, dict | list) else ""
         else:
             written = self._written(_path_to(self.value(path), self._document) or [])
         return written[1:-1] if written.startswith("[") else written
 
     def _written(self, path: list[str]) -> str:
         """The text of the value under these keys."""
-        text, start, end = self._text, 0, len(self._text)
-        for wanted in path:
-            key, end = None, start
-            while key != wanted:
-                key, end = _DECODER.raw_decode(text, _after(_PUNCTUATION, text, end))
-                start = _after(_SPACE, text, text.index(":", end) + 1)
-                end = _DECODER.raw_decode(text, start)[1]
-        return text[start:end]
+        text, spans = self._text, self._spans
+        for depth, key in enumerate(path):
+            text = text[(_scanned(text)[1] if depth else spans)[key]]
+        return text
 
 
-def _after(pattern: re.Pattern[str], text: str, position: int) -> int:
-    found = pattern.match(text, position)
-    return found.end() if found else position
+def as_one_list(batches: list[str]) -> Iterator[str]:
+    """The reader is ten times as fast where all records are parted alike, so the server's own way is kept."""
+    gap = _COMMA.match(batches[0], _DECODER.raw_decode(batches[0])[1])
+    for place, batch in enumerate(batches):
+        yield from ((gap[0] if gap else ",\n") if place else "[", batch)
+    yield "]"
+
+
+def _scanned(text: str) -> tuple[Any, dict[str, slice]]:
+    """A document and, if it is an object, where each of its values is written."""
+    if not text.startswith("{") or _EMPTY.fullmatch(text):
+        return _DECODER.decode(text), {}
+    document, spans, gap = {}, {}, _OPENING.match(text)
+    while gap:
+        key, end = _DECODER.raw_decode(text, gap.end())
+        if not isinstance(key, str) or not (colon := _COLON.match(text, end)):
+            raise ValueError
+        document[key], end = _DECODER.raw_decode(text, colon.end())
+        spans[key], gap = slice(colon.end(), end), _COMMA.match(text, end)
+    if text[end:].strip() != "}":
+        raise ValueError
+    return document, spans
 
 
 def _has_empty_list(value: object, depth: int = 0) -> bool:

@@ -9,14 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
-from dmgen.cache.digests import digest
+from xxhash import xxh3_128_hexdigest
+
 from dmgen.cache.fingerprints import content_of
 from dmgen.catalog.remote import format_at
 from dmgen.catalog.secrets import expand, public_url
 from dmgen.catalog.source import Context, Source
 from dmgen.errors import DmError, nearest
 from dmgen.fetchers.fetch.client import Client, Page
-from dmgen.fetchers.fetch.json_page import JsonPage
+from dmgen.fetchers.fetch.json_page import JsonPage, as_one_list
 from dmgen.fetchers.fetch.reading import Downloaded, parsed_rows, row_count, table_settings
 from dmgen.formats.request import Input, Request, counted
 from dmgen.settings.fetcher import PLACEHOLDER
@@ -78,7 +79,7 @@ class Web:
                 self._files.append(file)
                 return
             count, records, onward = self._opened(file, number)
-            content = digest(records) if records else file.content.fingerprint
+            content = xxh3_128_hexdigest(records.encode()) if records else file.content.fingerprint
             if is_counted and (not count or content in contents):
                 if count:
                     self._notes.append(f"page {number} repeats an earlier one, so it is taken for the end")
@@ -158,7 +159,7 @@ class Web:
         return Downloaded(self._feed.id, settings, str(self._feed.place), self._context, files)
 
     def _gathered(self, template: str) -> Source | None:
-        records, store = [each for each in self._records if each.strip()], self._context.store
+        records, store = [*filter(None, map(str.strip, self._records))], self._context.store
         if not records:
             return self._source(self._files) if self._files else None
         if self._files:
@@ -166,8 +167,7 @@ class Web:
 
         def write(path: Path) -> None:
             with path.open("w", encoding="utf-8") as file:
-                file.writelines(f"{',' if place else '['}\n{each.strip()}" for place, each in enumerate(records))
-                file.write("]")
+                file.writelines(as_one_list(records))
 
         path = store.add_file(write)
         file = Input(path, f"the records from {public_url(template)}", content_of(path, store), published=self._feed.id)
