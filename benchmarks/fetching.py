@@ -4,6 +4,7 @@ python benchmarks/fetching.py
 """
 
 import json
+import os
 import random
 import shutil
 import sys
@@ -12,7 +13,7 @@ from pathlib import Path
 
 from harness import DMGEN, medians, timed
 
-RECORDS, TEXTS, ROUNDS = 100_000, 5_000, 5
+RECORDS, TEXTS, ROUNDS = 100_000, 3_000, 5
 FETCHER = """
 [fetchers.ships]
 path = "_ships.json"
@@ -70,6 +71,11 @@ def prose(chance):
     return text
 
 
+def both_times(*command):
+    before, wall = sum(os.times()[2:4]), timed(*command).seconds
+    return {"wall": wall, "CPU": sum(os.times()[2:4]) - before}
+
+
 def compare(title, records, settings, floors):
     with tempfile.TemporaryDirectory() as name:
         root, runs = Path(name), []
@@ -79,15 +85,16 @@ def compare(title, records, settings, floors):
         for _ in range(ROUNDS):
             for each in ("data", ".dmgen"):
                 shutil.rmtree(root / each, ignore_errors=True)
-            run = {"dmgen fetch": timed(*DMGEN, "-C", root, "fetch").seconds}
+            run = {"dmgen fetch": both_times(*DMGEN, "-C", root, "fetch")}
             for floor, script in floors.items():
                 (root / "bare.sqlite").unlink(missing_ok=True)
-                run[floor] = timed(sys.executable, "-c", LOAD + script, data, root / "bare.sqlite").seconds
+                run[floor] = both_times(sys.executable, "-c", LOAD + script, data, root / "bare.sqlite")
             runs.append(run)
-    (_, own), *others = medians(runs).items()
-    print(f"{title}: {own:.2f} s")
-    for floor, seconds in others:
-        print(f"  {own / seconds:.2f} times {floor} ({seconds:.2f} s)")
+    for clock in ("wall", "CPU"):
+        (_, own), *others = medians([{name: times[clock] for name, times in run.items()} for run in runs]).items()
+        print(f"{title}, {clock} time: {own:.2f} s")
+        for floor, seconds in others:
+            print(f"  {own / seconds:.2f} times {floor} ({seconds:.2f} s)")
 
 
 def main():
