@@ -151,10 +151,17 @@ class LiveSite:
                 return False
             self.faults.record(faults, is_whole=only is None)
             if site:
-                self._programs = assembly.paths.keys()
+                self._keep_only(assembly.paths.keys())
                 self._publish(edition, site, only)
         self.notify()
         return site is not None and (only is None or only in site.files)
+
+    def _keep_only(self, programs: Collection[str]) -> None:
+        """The pages of one that was deleted or made private must not pass for the last good ones of another."""
+        if gone := set(self._programs).difference(programs):
+            holders = {path: programs_at(path, self._programs)[:1] for path in self._files if path.endswith(".html")}
+            self._files = {path: data for path, data in self._files.items() if gone.isdisjoint(holders.get(path, ()))}
+        self._programs = programs
 
     def _publish(self, edition: Edition, site: Site, only: str | None) -> None:
         # While it is watched, a program that fails keeps its last good pages.

@@ -55,6 +55,14 @@ def test_a_broken_program_breaks_only_its_own_pages(project, serve, watch):
     assert ("Nope" in server.get("/on-disk/").text) == bool(watch)
 
 
+def test_a_page_made_private_is_nobodys_last_good_page(project, serve):
+    project.write("sites/index.dm", "Nope(")
+    server = serve("--watch")
+    assert "Inside" in server.get("/total/inner/").text
+    server.user("owner").post("/-/privacy/total", private="true")
+    assert "Inside" not in server.get("/total/inner/").text
+
+
 def test_a_heavy_page_is_stopped_and_stalls_nobody_else(project, serve):
     project.write("dmgen.toml", '[server]\nquery_time = "3s"')
     project.write("sources/S/n.csv", "n\n" + "\n".join(map(str, range(5000))))
