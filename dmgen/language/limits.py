@@ -21,6 +21,8 @@ JOINS = 100
 JOINED_COLUMNS = 2_000
 # The options for which a step is evaluated one by one, because it needs a constant such as a column's name.
 UNROLLED_OPTIONS = 200
+# Over all the rounds of the loops that print or notify.
+LOOPED_STATEMENTS = 1_000_000
 PIVOT_COLUMNS = 1_000
 LIST_DEPTH = 3
 SERIES_STEPS = 10_000_000

@@ -44,4 +44,7 @@ def limited(run: Run) -> Iterator[None]:
             raise DmError(f"This runs past the server's limit of {limits.query_time:,} seconds.", hint=hint) from None
         finally:
             timer.cancel()
-            threading.Thread(target=open_spare, daemon=False).start()
+            # Once the reply is on its way.
+            opening = threading.Timer(0.02, open_spare)
+            opening.daemon = False
+            opening.start()

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Literal, NamedTuple, Protocol
 
 from dmgen.errors import DmError, DmErrors, Span
+from dmgen.language import limits
 from dmgen.language.document import (
     Block,
     Check,
@@ -55,7 +56,7 @@ def reached(blocks: Sequence[Block], answers: Answering) -> Iterator[Reached]:
     """The prints and notifications that the conditions and loops lead to, once every check has held."""
     if failures := list(_failures(blocks, [], answers)):
         raise DmErrors(failures)
-    return _reached(blocks, _Defaults(), answers, {})
+    return _Walk(answers).through(blocks, _Defaults())
 
 
 def first_rows(value: Print, count: int) -> Print:
@@ -91,22 +92,33 @@ class _Defaults(dict[Parameter, int]):
         return 0
 
 
-def _reached(blocks: Sequence[Block], state: State, answers: Answering, known: dict[Plan, Answer]) -> Iterator[Reached]:
-    def rows(plan: Plan, span: Span) -> Sequence[Record]:
-        if plan not in known:
-            known[plan] = answers.at_defaults(plan, span)
-        return known[plan].rows(state)
+class _Walk:
+    def __init__(self, answers: Answering) -> None:
+        self._answers = answers
+        self._known: dict[Plan, Answer] = {}
+        self._steps = 0
 
-    for block in blocks:
-        if not any(isinstance(each, Print | Notification) for each in nested_blocks([block])):
-            continue
-        if isinstance(block, Print | Notification):
-            yield block, lambda each: Printed(each.shape, each.table.fields, rows(each.table, each.span))
-        elif isinstance(block, Visual):
-            yield from _reached(block.children, state, answers, known)
-        elif isinstance(block, Conditional):
-            holds = any(row[0] for row in rows(block.condition, block.span))
-            yield from _reached(block.then if holds else block.otherwise, state, answers, known)
-        elif isinstance(block, Repeat):
-            for position in range(len(rows(block.parameter.options, block.span))):
-                yield from _reached(block.body, _Defaults({**state, block.parameter: position}), answers, known)
+    def through(self, blocks: Sequence[Block], state: State) -> Iterator[Reached]:
+        def rows(plan: Plan, span: Span) -> Sequence[Record]:
+            if plan not in self._known:
+                self._known[plan] = self._answers.at_defaults(plan, span)
+            return self._known[plan].rows(state)
+
+        for block in blocks:
+            if not any(isinstance(each, Print | Notification) for each in nested_blocks([block])):
+                continue
+            if isinstance(block, Print | Notification):
+                yield block, lambda each: Printed(each.shape, each.table.fields, rows(each.table, each.span))
+            elif isinstance(block, Visual):
+                yield from self.through(block.children, state)
+            elif isinstance(block, Conditional):
+                holds = any(row[0] for row in rows(block.condition, block.span))
+                yield from self.through(block.then if holds else block.otherwise, state)
+            elif isinstance(block, Repeat):
+                rounds = len(rows(block.parameter.options, block.span))
+                self._steps += rounds * sum(1 for _ in nested_blocks(block.body))
+                if self._steps > limits.LOOPED_STATEMENTS:
+                    message = f"Loops here run more than the limit of {limits.LOOPED_STATEMENTS:,} statements."
+                    raise DmError(message, block.span, "print a table instead")
+                for position in range(rounds):
+                    yield from self.through(block.body, _Defaults({**state, block.parameter: position}))

@@ -29,3 +29,8 @@ def test_a_branch_for_other_viewers_may_read_what_this_one_may_not(project):
 def test_the_independent_faults_of_one_statement_are_all_reported(project, text, names):
     errors = project.query_error(f"t = Select(0..2, a = :value, b = 2 * :value); u = Select(t, k = :a)\n{text}")
     assert sorted(re.findall(r"error: (?:.* no column )?`(\w+)`", errors)) == sorted(names), errors
+
+
+def test_loops_that_print_are_limited(project):
+    project.write("sites/a.dm", "for i in 0..1000 {\n  for j in 0..50_000 { if false { print 1 } }\n}")
+    assert project.error("run", "a").startswith("sites/a.dm:2:3: error: Loops here run more than the limit")
