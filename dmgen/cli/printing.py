@@ -13,9 +13,11 @@ from dmgen.engines.results import records
 from dmgen.errors import DmError, located
 from dmgen.language.document import Print, Program
 from dmgen.plan.display import as_iso, as_json, as_text, rows_as_json
+from dmgen.plan.exprs import COUNT
+from dmgen.plan.steps import summarise
 from dmgen.plan.types import Duration, Field, Record, Type
 from dmgen.project.run import Run
-from dmgen.steering.statements import Printed
+from dmgen.steering.statements import Printed, first_rows
 from dmgen.views.plain_text import aligned, printed_text
 
 # A table for people shows this many rows, unless a program prints it.
@@ -57,15 +59,19 @@ def print_value(value: Printed, format_: str, stream: TextIO, *, whole: bool) ->
 def _print_large(run: Run, statement: Print, format_: str) -> None:
     """A table straight from Arrow, a batch at a time."""
     fields = statement.table.fields
-    table = run.answers.table_at_defaults(statement.table, statement.span)
+    wanted = first_rows(statement, _ROWS_SHOWN + 1) if format_ == "table" else statement
+    table = run.answers.table_at_defaults(wanted.table, statement.span)
     if format_ == "arrow":
         from dmgen.engines.export import write_arrow
 
         write_arrow(table, fields, sys.stdout.buffer)
         return
-    count = min(table.num_rows, _ROWS_SHOWN) if format_ == "table" else table.num_rows
+    count = total = table.num_rows
+    if format_ == "table" and total > _ROWS_SHOWN:
+        counted = run.answers.table_at_defaults(summarise(statement.table, {}, {"rows": COUNT}), statement.span)
+        count, total = _ROWS_SHOWN, int(counted.column(0)[0].as_py())
     batches = (records(table.slice(at, min(_BATCH_ROWS, count - at)), fields) for at in range(0, count, _BATCH_ROWS))
-    _print_rows(fields, batches, table.num_rows, format_, sys.stdout)
+    _print_rows(fields, batches, total, format_, sys.stdout)
 
 
 def _print_rows(

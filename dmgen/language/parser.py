@@ -20,6 +20,7 @@ _LINE_START = re.compile(r"\n([^\S\n]*)(?=[^\s#])")
 _CONTINUATION = re.compile(r"\|>|else\b|[)\]}{]|\"\"\"\s*\)?\s*\n")
 _DEFINES = r"(?:(?P<function>function|def) +|(?:input|let|var|const) +)?(?P<name>[^\W\d]\w*)(?(function)| *=(?!=))"
 _STRAY_MINUS = re.compile(r"--?\s")
+_NO_CHARACTER = re.compile(r"[\x00\ud800-\udfff]")
 _KEEP_DATA_APART = "keep data in a file under sources/"
 
 
@@ -34,8 +35,8 @@ class Parser:
         if len(source.text) > limits.PROGRAM_CHARACTERS:
             message = f"A program has at most {limits.PROGRAM_CHARACTERS:,} characters."
             return [], [DmError(message, Span(source, 0, 1), _KEEP_DATA_APART)]
-        if (position := source.text.find("\0")) >= 0:
-            return [], [DmError("This file is not UTF-8 text.", Span(source, position, position + 1))]
+        if found := _NO_CHARACTER.search(source.text):
+            return [], [DmError("This file is not UTF-8 text.", Span(source, *found.span()))]
         run = _Run(source, self._lark.parse_interactive(""), self._terminals)
         return run.statements(), run.errors
 

@@ -34,3 +34,13 @@ def test_the_independent_faults_of_one_statement_are_all_reported(project, text,
 def test_loops_that_print_are_limited(project):
     project.write("sites/a.dm", "for i in 0..1000 {\n  for j in 0..50_000 { if false { print 1 } }\n}")
     assert project.error("run", "a").startswith("sites/a.dm:2:3: error: Loops here run more than the limit")
+
+
+def test_a_query_fetches_only_the_rows_that_it_shows_and_counts_the_rest(project):
+    project.write("dmgen.toml", 'memory = "512MB"\n')
+    lines = project.run("query", 'Join(0..8000, 0..8000, kind = "cross")').out.splitlines()
+    assert (len(lines), lines[-1]) == (1003, "(1,000 of 64,000,000 rows; `--format csv` gives them all)")
+
+
+def test_a_byte_that_is_no_character_is_refused_where_it_stands(project):
+    assert project.query_error('"\udcff"').startswith("<query>:1:2: error: This file is not UTF-8 text.")
