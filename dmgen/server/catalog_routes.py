@@ -11,6 +11,8 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
+from dmgen.catalog.catalog import Catalog
+from dmgen.catalog.services import at_once
 from dmgen.data.likes import liked_tables, set_liked
 from dmgen.data.uploads import Upload, remove_upload, share_upload, uploads_for
 from dmgen.errors import DmError, collecting, suggest
@@ -35,7 +37,7 @@ def catalog_page(request: Request) -> Response:
     errors: list[DmError] = []
     table = None
     with collecting(errors), Run(open_project(request)) as run, limited(run):
-        ids = in_order(run.project, run.project.catalog.ids())
+        ids = in_order(run.project, _ids(run.project.catalog, errors))
         chosen = chosen or ids[0]
         table = _described(run, chosen)
     return own_page(
@@ -87,6 +89,17 @@ def _required_upload(request: Request, form: dict[str, str]) -> Upload:
     if upload := _own_upload(request, form.get("table")):
         return upload
     raise HTTPException(403, "Only whoever uploaded a table can share or remove it.")
+
+
+def _ids(catalog: Catalog, errors: list[DmError]) -> list[str]:
+    """A service that cannot be listed hides no other's tables."""
+
+    def of_service(name: str) -> list[str]:
+        with collecting(errors):
+            return catalog.ids([name])
+        return []
+
+    return [each for listed in at_once(of_service, catalog.services.names()) for each in listed]
 
 
 def _described(run: Run, name: str) -> dict[str, Any]:

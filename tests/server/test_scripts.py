@@ -135,7 +135,8 @@ def test_random_markdown_makes_only_markdowns_own_tags():
 @pytest.mark.parametrize("text", [r"\udb80\udc007\udb80\udc01", r"[a](&#983040;7&#983041;)", r"[a](%007%00)"])
 def test_no_text_passes_for_a_value(project, text):
     project.write("sites/index.dm", f'"{text}"')
-    assert "Traceback" not in project.run("build").err
+    result = project.run("build")
+    assert result.status == 0 or "no such page" in result.err
 
 
 @pytest.fixture
@@ -172,6 +173,7 @@ def test_a_spec_reads_no_file_and_no_address(project, elsewhere):
         (spec(mark="point", params=[{"name": "p", "bind": {"element": "main"}}]), "cannot bind"),
         (spec(mark={"type": "text", "font": f'"><image href="{address}"/>'}), "plain words"),
         (spec(mark="point", config={"axis": {"labelFontWeight": {"expr": "datum.label"}}}), "plain words"),
+        (spec(mark="point", a=json.loads("[" * 200 + "]" * 200)), "nests more than"),
         (spec(mark="point", config=1), "`config` must be an object"),
         (spec(mark="point", params=[1]), "`params` must be a list"),
         *((f'VegaLite(t, "{path}")', "no file") for path in ("../secret.json", secret, "linked.json", "_other.dm")),

@@ -12,6 +12,7 @@ from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
 from dmgen.views.charts.kinds import draws
 
+_DEEPEST = 100
 # What is read before the spec is checked against its schema.
 _OBJECTS, _LISTS = ("config", "encoding"), ("params", "layer")
 # To measure a text, vl-convert puts these into an SVG unescaped, where they could name a file or a URL to load.
@@ -76,11 +77,13 @@ def check_against_schema(spec: Spec) -> None:
         raise DmError(f"This is not a valid Vega-Lite spec: {' '.join(lines[:2])[:400]}") from None
 
 
-def _entries(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+def _entries(value: Any, key: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+    if depth > _DEEPEST:
+        raise DmError(f"This spec nests more than the limit of {_DEEPEST} deep.")
     yield key, value
     if isinstance(value, dict):
         for inner_key, inner in value.items():
-            yield from _entries(inner, inner_key)
+            yield from _entries(inner, inner_key, depth + 1)
     elif isinstance(value, list):
         for inner in value:
-            yield from _entries(inner, key)
+            yield from _entries(inner, key, depth + 1)
