@@ -38,10 +38,13 @@ class Assembly:
         # The programs that the viewer may see, and those too broken to tell.
         self.paths: dict[str, Path] = {}
         self._titles: dict[str, str] = {}
+        # By front page.
+        self._for_others: dict[str, Path] = {}
         run.files.confine()
         for path in filter(run.files.is_program, run.files.paths):
             with suppress(DmError):
                 if not run.admits(path):
+                    self._for_others[index_in(folder_named(run.files.name(path)))] = path
                     continue
                 self._titles[run.files.name(path)] = title_of(run, path)
             self.paths[run.files.name(path)] = path
@@ -62,9 +65,15 @@ class Assembly:
         # The list of programs, and the pages in sites/_static/, are no program's.
         return Made(self._render(self._projects_own() if path == "index.html" else [], path).site, {})
 
-    def owner(self, name: str) -> str:
+    def shuts_out_owner(self, path: str) -> bool:
+        """Whether this is the front page of a program of the viewer's own that is `for` others."""
+        file = self._for_others.get(path)
+        return file is not None and self.owner(file) == self._run.project.viewer.id
+
+    def owner(self, file: Path) -> str:
+        name = self._run.files.name(file)
         try:
-            return owner_of(name, self._run.files.content(self.paths[name]), self._users_own)
+            return owner_of(name, self._run.files.content(file), self._users_own)
         except DmError:
             return owner_of(name, b"", self._users_own)
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from starlette.exceptions import HTTPException
+
 from dmgen.catalog.catalog import Catalog
 from dmgen.errors import DmError, DmErrors, collecting
 from dmgen.project.limited import limited
@@ -53,10 +55,13 @@ class ViewerPages:
         built, errors = Built(), list[DmError]()
         with collecting(errors), Run(self._project_of(user)) as run, _drafted(run, draft), limited(run):
             assembly = Assembly(run)
+            if assembly.shuts_out_owner(path):
+                cure = "Add your name to its `for` list, or join one of its groups in dmgen.toml."
+                raise HTTPException(403, f"This program is yours, but it is `for` others. {cure}")
             site, faults, name = assembly.page(path)
             if run.project.options.watch:
                 self.readings.put((user, path), (run.project.catalog, run.tables.asked_for))
-            built = Built(name, name and assembly.owner(name))
+            built = Built(name, name and assembly.owner(assembly.paths[name]))
             if name and faults[name]:
                 # Raised, so that a run that was stopped is reported as that.
                 raise DmErrors(faults[name])

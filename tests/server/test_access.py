@@ -1,5 +1,6 @@
 """Who may ask the server for what."""
 
+import asyncio
 import re
 import sqlite3
 import subprocess
@@ -7,9 +8,12 @@ from contextlib import closing
 
 import pytest
 from serving import PASSWORD, TOKEN, Client, servers  # noqa: F401
+from starlette.datastructures import Headers
+from starlette.responses import Response
 
 from dmgen.data.accounts import ACCOUNTS
 from dmgen.project.project import Options
+from dmgen.server.access import Gate
 from dmgen.server.app import application
 from dmgen.server.retries import Retries
 from dmgen.server.sign_in import SignIn
@@ -65,12 +69,26 @@ def test_behind_a_proxy_everything_needs_a_sign_in(serve):
         assert "Open to all" in server.user("owner").get("/index.html", **headers).text
 
 
-def test_on_another_address_everything_needs_a_sign_in(project, serve):
-    server = serve("--host", "0.0.0.0")
-    assert {path for method, path in every_route(project) if server.request(method, path).status != 403} <= ENTRANCE
-    alice = server.user("alice")
-    assert "Open to all" in alice.get("/index.html").text
-    assert alice.get("/", Host="elsewhere.example").status == 403
+def test_on_another_address_everything_needs_a_sign_in(project):
+    """The gate is asked directly, so that no test listens beyond loopback."""
+    project.write("sites/a.dm", "1")
+    sign_in = SignIn(project.root, TOKEN)
+    routes = application(Workbench(project.root, Options(), print), sign_in, lambda: False).routes
+
+    def passes(method, path, **headers):
+        sent, gate = [], Gate(Response(), routes, sign_in, ["machine"], on_loopback=False)
+        scope = {"type": "http", "method": method, "path": path, "raw_path": path.encode(), "query_string": b""}
+
+        async def send(message):
+            sent.append(message)
+
+        asyncio.run(gate(scope | {"headers": Headers(headers).raw}, None, send))
+        return sent[0]["status"] == 200
+
+    for host in ("localhost", "machine:8000", "192.0.2.1", "elsewhere.example"):
+        opened = {path for method, path in every_route(project) if passes(method, path, host=host)}
+        assert opened == (set() if host == "elsewhere.example" else ENTRANCE)
+        assert passes("GET", "/a", host=host, authorization=f"Bearer {TOKEN}") == bool(opened)
 
 
 def test_only_its_owner_edits_a_program_and_no_path_leaves_sites(project, serve, tmp_path):

@@ -33,6 +33,7 @@ def test_a_program_runs_with_its_viewers_rights(project, serve, people):  # noqa
         )
     loaded = re.search(r'"model":"(.*?)"', alice.get("/staff/").text)[1]
     assert [client.get(f"/{loaded}").status for client in (alice, bob, server)] == [200, 404, 404]
+    assert "yours, but it is `for` others" in server.user("owner").get("/staff/").text
     project.write("dmgen.toml", "")
     assert alice.get("/staff/").status == 404
 
