@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator
 
 from dmgen.catalog.table import LoadedTable
+from dmgen.language.keywords import STATEMENT_WORDS
+from dmgen.language.lexer import KEYWORDS
+from dmgen.language.literals import WORDS
+from dmgen.project.quoting import text_literal
 from dmgen.project.starter_roles import Roles, roles_of, words
 
 _MAX_PAGES = 12
 _GRID_COLUMNS = 10
 _LOG_COLUMNS = ["time", "address", "user", "method", "url", "path", "status", "bytes", "referrer", "agent"]
-_TAKEN = {"and", "else", "for", "if", "in", "not", "or", "true", "false", "null", "rows", "shown"}
-_TAKEN |= {"program", "import", "function", "print", "page", "input", "check", "trigger"}
+_TAKEN = {*KEYWORDS, *STATEMENT_WORDS, *WORDS, "rows", "shown"}
 
 _LOG_PAGE = """\
 input method = Dropdown(rows:method)
@@ -42,19 +44,19 @@ def program_for(name: str, tables: list[LoadedTable]) -> str:
     pages = [
         "\n".join(
             [
-                f"page {_text('Overview' if len(tables) == 1 else table.id.rpartition('.')[2])} {{",
+                f"page {text_literal('Overview' if len(tables) == 1 else table.id.rpartition('.')[2])} {{",
                 *(f"  {line}".rstrip() for line in _page(table, roles)),
                 "}",
             ]
         )
         for roles, table in ranked[:_MAX_PAGES]
     ]
-    top = f"program {_text(_title(name))}\n\n# Edit this file while `dmgen serve --watch` runs, and the page follows."
-    return "\n\n".join([top, *pages]) + "\n"
+    advice = "# Edit this file while `dmgen serve --watch` runs, and the page follows."
+    return "\n\n".join([f"program {text_literal(_title(name))}", advice, *pages]) + "\n"
 
 
 def _page(table: LoadedTable, roles: Roles) -> Iterator[str]:
-    yield f"rows = Table({_text(table.id)})"
+    yield f"rows = Table({text_literal(table.id)})"
     yield from (f"# {doubt.message}" for doubt in list(table.doubts.values())[:5])
     yield ""
     if table.schema.names[: len(_LOG_COLUMNS)] == _LOG_COLUMNS:
@@ -67,7 +69,7 @@ def _page(table: LoadedTable, roles: Roles) -> Iterator[str]:
         name = words(column).replace(" ", "_")
         usable = name.isascii() and name.isidentifier() and name not in _TAKEN and name not in inputs.values()
         inputs[column] = name if usable else f"choice_{len(inputs) + 1}"
-        yield f"input {inputs[column]} = Dropdown(rows{_column(column)}, label = {_text(_title(column))})"
+        yield f"input {inputs[column]} = Dropdown(rows{_column(column)}, label = {text_literal(_title(column))})"
     conditions = " and ".join(f"{_column(column)} in {name}" for column, name in inputs.items())
     shown = "shown" if inputs else "rows"
     if inputs:
@@ -75,7 +77,9 @@ def _page(table: LoadedTable, roles: Roles) -> Iterator[str]:
 
     values = [f'Value(Count({shown}), title = "Rows")']
     for column, aggregate in list(roles.measures.items())[:3]:
-        values.append(f"Value({aggregate}({shown}{_column(column)}), title = {_text(_measured(column, aggregate))})")
+        values.append(
+            f"Value({aggregate}({shown}{_column(column)}), title = {text_literal(_measured(column, aggregate))})"
+        )
     yield from _row(values)
     charts = list(_charts(shown, roles, inputs))
     if len(charts) % 2:
@@ -99,7 +103,8 @@ def _charts(shown: str, roles: Roles, inputs: dict[str, str]) -> Iterator[str]:
         title = f"{label} by {grain.lower() or words(when)}"
         # A line would draw amounts across the periods that have none.
         chart = "Line" if aggregate == "Mean" else "Bar"
-        yield f"{chart}({shown}, x = {x}, y = {amount}, y_title = {_text(label)},\n  title = {_text(title)})"
+        titles = f"y_title = {text_literal(label)},\n  title = {text_literal(title)}"
+        yield f"{chart}({shown}, x = {x}, y = {amount}, {titles})"
     for index, group in enumerate([*roles.categories[:2], *roles.names[:2], *roles.categories[2:]][:3]):
         amount, label = counted if aggregate == "Mean" and (index == 1 or group in roles.names) else measured
         name = "amount" if group.strip().lower() != "amount" else "total"
@@ -108,11 +113,11 @@ def _charts(shown: str, roles: Roles, inputs: dict[str, str]) -> Iterator[str]:
         if group in roles.names:
             top, title = " |> Take(10)", f"{title}, top ten"
         select = f", select = {inputs[group]}" if group in inputs else ""
-        channels = f'x = :{name}, y = {_column(group)}{select}, x_title = {_text(label)}, y_title = ""'
-        yield f"Bar({steps}{top},\n  {channels}, title = {_text(title)})"
+        channels = f'x = :{name}, y = {_column(group)}{select}, x_title = {text_literal(label)}, y_title = ""'
+        yield f"Bar({steps}{top},\n  {channels}, title = {text_literal(title)})"
     if column:
         title = f"Spread of {words(column) or column}"
-        yield f'Histogram({shown}, x = {_column(column)}, y_title = "Rows", title = {_text(title)})'
+        yield f'Histogram({shown}, x = {_column(column)}, y_title = "Rows", title = {text_literal(title)})'
 
 
 def _row(blocks: list[str]) -> list[str]:
@@ -130,8 +135,4 @@ def _title(name: str) -> str:
 
 
 def _column(name: str) -> str:
-    return f":{name}" if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) else f":{_text(name)}"
-
-
-def _text(value: str) -> str:
-    return json.dumps(value, ensure_ascii=not value.isprintable()).replace("{", "{{").replace("}", "}}")
+    return f":{name}" if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) else f":{text_literal(name)}"

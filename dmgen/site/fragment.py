@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 
 from dmgen.language.document import Program
-from dmgen.plan.nodes import Parameter
 from dmgen.settings.project import Settings
 from dmgen.site import templating
+from dmgen.site.installed import locale_named
 from dmgen.site.output import Site
 from dmgen.site.own_files import LinkTargets, OwnFiles
 from dmgen.site.parts import Controls, Sheet
@@ -15,7 +15,6 @@ from dmgen.site.prepare import PreparedPage
 from dmgen.site.routes import folder_of
 from dmgen.steering.answers import Answers
 from dmgen.steering.steps import Steps
-from dmgen.views.locales import load_locale
 from dmgen.views.reach import Reach
 from dmgen.views.view import Place, Stage
 
@@ -30,16 +29,12 @@ class _AnyTarget(LinkTargets):
 def render_fragment(program: Program, answers: Answers, steps: Steps, settings: Settings, root: Path) -> str:
     """The body of the program's first page, drawn for its inputs' defaults."""
     files = OwnFiles(root)
-    locale = steps.run("locale", settings.locale, settings.locale, lambda: load_locale(settings.locale))
+    locale = locale_named(settings.locale)
     targets = _AnyTarget(program, (), files, Site())
     stage = Stage(answers, steps, locale, settings.theme, folder_of(program), targets, files.text, {}, Reach())
     with templating.template_faults(root):
         prepared = PreparedPage(program, program.pages[0], stage)
-        state: dict[Parameter, int] = {}
-        chosen = {}
-        for parameter, control in prepared.controls.items():
-            state[parameter] = control.default_state(state)
-            chosen[parameter.name] = control.default_keys(state)
+        state, chosen = prepared.defaults({})
         macros = templating.environment(root).get_template("views.html").module
         sheet = Sheet(Place(state, chosen, "/", macros, draws=True), {})
         return sheet.write([part for part in prepared.parts if not isinstance(part, Controls)])

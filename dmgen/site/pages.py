@@ -45,11 +45,7 @@ def write_pages(
     for position, route in enumerate(routes):
         if only not in (None, route.path):
             continue
-        state = dict(route.state)
-        chosen = {}
-        for parameter, control in prepared.controls.items():
-            state[parameter] = control.default_state(state)
-            chosen[parameter.name] = control.default_keys(state)
+        state, chosen = prepared.defaults(route.state)
         sheet = Sheet(Place(state, chosen, way_up(route.path), shell.macros, draws), prepared.numbers)
         heading, content = sheet.text(prepared.title), sheet.write(prepared.parts)
         # An input whose branch this page lacks still has a state.

@@ -24,6 +24,7 @@ from dmgen.plan.nodes import Parameter, Plan, PublishAll, Scan
 from dmgen.plan.types import INT, Field
 from dmgen.site import layout
 from dmgen.site.parts import Branch, Controls, Figure, Layout, Part, Prose, Rounds, Switch
+from dmgen.steering.answer import State
 from dmgen.steering.answers import Answers
 from dmgen.views.chart import Chart
 from dmgen.views.console import Console
@@ -98,6 +99,14 @@ class PreparedPage:
             "colors": 2 * len(self._stage.theme.colours),
             "views": [view.model() for view in self.numbers],
         }
+
+    def defaults(self, page: State) -> tuple[State, dict[str, list[str]]]:
+        """A page's state with that of each input's default, and the options that those choose, as URLs name them."""
+        state, chosen = dict(page), {}
+        for parameter, control in self.controls.items():
+            state[parameter] = control.default_state(state)
+            chosen[parameter.name] = control.default_keys(state)
+        return state, chosen
 
     def _parts(self, blocks: Sequence[Block], spot: Spot, widths: Sequence[int] = ()) -> list[Part]:
         parts: list[Part] = []

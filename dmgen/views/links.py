@@ -62,7 +62,7 @@ def resolve_link(
     path = unquote(path.replace("%00", "\ufffd"))
     path = posixpath.normpath(posixpath.join("." if path.startswith("/") else folder, path.lstrip("/")))
     page = "index.html" if path == "." else f"{path}/index.html"
-    used = [part for part in _split(path) if isinstance(part, int)]
+    used = [part for part in at_slots(path) if isinstance(part, int)]
     cases = list(
         {tuple(str(row[index]) if row[index] is not None else None for index in used): row for row in rows}.values()
     )
@@ -85,13 +85,13 @@ def resolve_link(
     for row in cases:
         if all(row[index] is not None for index in used) and not leads(target or page, row):
             wanted = "".join(
-                each if isinstance(each, str) else plain(row[each], columns[each]) for each in _split(path)
+                each if isinstance(each, str) else plain(row[each], columns[each]) for each in at_slots(path)
             )
             known = (posixpath.dirname(each) for each in targets.pages())
             hint = suggest(wanted, known) or "a link starts at its program's folder, or with / at the site's root"
             raise DeadLink(wanted, span, hint)
     has_null_pages = bool(nulls) and all(leads(target or page, row) for row in nulls)
-    return Link(kind="site", path=_split(target or page), rest=_split(rest), nulls=has_null_pages)
+    return Link(kind="site", path=at_slots(target or page), rest=at_slots(rest), nulls=has_null_pages)
 
 
 def address(link: Link, row: Row, columns: Sequence[Column], root: str) -> str | None:
@@ -119,5 +119,6 @@ def address(link: Link, row: Row, columns: Sequence[Column], root: str) -> str |
     return text
 
 
-def _split(template: str) -> list[str | int]:
-    return [int(part) if index % 2 else part for index, part in enumerate(_SLOT.split(template)) if part]
+def at_slots(template: str, slot: re.Pattern[str] = _SLOT) -> list[str | int]:
+    """The text between the slots, and the number in each."""
+    return [int(part) if index % 2 else part for index, part in enumerate(slot.split(template)) if part]

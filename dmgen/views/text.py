@@ -11,7 +11,7 @@ from dmgen.language.document import Template
 from dmgen.plan.nodes import Picked, Project
 from dmgen.steering.answer import State
 from dmgen.views.columns import Column, describe
-from dmgen.views.links import address, resolve_link
+from dmgen.views.links import address, at_slots, resolve_link
 from dmgen.views.markup import markdown_html
 from dmgen.views.readable import writer
 from dmgen.views.view import Place, Stage, View
@@ -77,7 +77,7 @@ class Text(View):
 
 
 def _split(text: str) -> list[str | int]:
-    return [int(part) if index % 2 else part for index, part in enumerate(_SLOT.split(text)) if part]
+    return at_slots(text, _SLOT)
 
 
 def _columns(template: Template) -> Sequence[Column]:

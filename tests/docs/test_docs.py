@@ -55,6 +55,6 @@ def test_each_function_has_a_description_and_an_example():
 
 
 def test_each_limit_is_stated():
-    table = (ROOT / "docs" / "language.md").read_text(encoding="utf-8").partition("## Limits")[2]
+    table = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8").partition("## Pages")[0]
     stated = re.findall(r"\| ([\d,]+) \|$", table, re.MULTILINE)
     assert sorted(stated) == sorted(f"{value:,}" for name, value in vars(limits).items() if name.isupper())
