@@ -1,0 +1,53 @@
+"""The quick readers for the bulk of a large file agree with the careful ones, also on damaged files.
+
+DMGEN_SEEDS=30 tries more.
+"""
+
+import os
+import re
+from random import Random
+
+import pytest
+from formats.test_damaged_files import damaged
+from source_files import arrow
+
+from dmgen.errors import DmError
+from dmgen.formats.documents import json_file
+from dmgen.formats.grids import csv_blocks
+
+SEEDS = int(os.environ.get("DMGEN_SEEDS", 1))
+FILES_A_SEED = 40
+CSV_ROW = b'1,"a, ""b""",2017-07-04, 2.5 ,"x\ny"\n'
+RECORD = b'{"a": 12, "b": "x", "c": {"d": [1.25, 2.5], "e": true}, "f": 1e-3}'
+# The start of a file, a row that may be damaged, what stands between rows, and the end.
+LAYOUTS = {
+    "csv": (b"a,b,c,d,e\n", CSV_ROW, b"", b""),
+    "jsonl": (b"", RECORD, b"\n", b"\n"),
+    "json": (b"[", RECORD, b",\n", b"]"),
+}
+
+
+def outcome(sources, cache):
+    try:
+        table = arrow(sources.load(cache=cache))
+    except DmError:
+        return "refused"
+    return table.to_pydict()
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("extension", LAYOUTS)
+def test_quick_and_careful_agree(sources, monkeypatch, extension, seed):
+    random, (start, row, between, end) = Random(f"{extension} {seed}"), LAYOUTS[extension]
+    monkeypatch.setattr(json_file, "_RECORDS_PER_CHUNK", 3)
+    monkeypatch.setattr(csv_blocks, "TAIL_SIZE", 200)
+    monkeypatch.setattr(csv_blocks, "TAIL_ROWS", 2)
+    for _ in range(FILES_A_SEED):
+        # A number too small for a float is 0 to the quick reader, and a stray value to the careful one.
+        odd = re.sub(rb"e-\d{3,}", b"e-3", damaged(random, row))
+        sources.write(f"t.{extension}", start + between.join([*[row] * 8, odd, *[row] * 12]) + end)
+        quick = outcome(sources, "quick")
+        with monkeypatch.context() as slowed:
+            slowed.setattr(json_file, "read_bulk", lambda *_, **__: None)
+            slowed.setattr(csv_blocks.Body, "_regular", lambda *_: None)
+            assert outcome(sources, "careful") == quick, odd
