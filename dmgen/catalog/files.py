@@ -100,7 +100,7 @@ class InputSource(Source):
     def _format(self) -> str:
         if self.settings.log_format:
             return "access-log"
-        named = {format_of(Path(each.shown.partition("?")[0])): each for each in self.inputs()}
+        named = {format_of(Path(each.shown)): each for each in self.inputs()}
         if None in named or len(named) > 1:
             cause = f"the name {named[None].shown} does not tell" if None in named else "its files do not agree on"
             hint = f"set `format` under {self.home} to one of {', '.join(FORMATS)}"

@@ -8,6 +8,10 @@ from itertools import count
 from dmgen.engines.relation import OrderKey, Relation, order_by
 from dmgen.plan.types import INT
 
+# Planning takes the square of the number of named steps, so past a few, short ones stand where they are used.
+_FEW_NAMES = 100
+_SHORT = 1000
+
 
 class Query:
     def __init__(self) -> None:
@@ -23,6 +27,8 @@ class Query:
     def define(
         self, select: str, columns: Mapping[str, str], order: Iterable[OrderKey], *, streams: bool = False
     ) -> Relation:
+        if streams and columns and len(self._definitions) >= _FEW_NAMES and len(select) <= _SHORT:
+            return Relation(f"({select})", columns, tuple(order), streams)
         name = f"dmgen_{next(self._numbers)}"
         self._definitions.append(f"{name} AS {'NOT MATERIALIZED ' if streams else ''}({select})")
         return Relation(name, columns, tuple(order), streams)

@@ -14,6 +14,7 @@ from random import Random
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from inputs.test_states import CONTROLS, EXACT_ONLY, IN_SQL, MERGEABLE, definitions, write_tables
 
 from dmgen.project.project import Options, Project
 from dmgen.project.run import Run
@@ -22,7 +23,8 @@ from dmgen.steering.queries import Cancelled
 REPOSITORY = Path(__file__).parents[2]
 CLUSTER = "local-cluster[2,1,1024]"
 KINDS = {"player": 5000, "genome": 4, "difficulty": 5, "ship": 30, "system": 40, "epitaph": 500}
-ENDLESS = 't = Table("Trans.stats") |> Select(k = 1); t |> Join(t, on = :k) |> Join(t, on = :k) |> Group(n = Count())'
+ENDLESS = 't = Table("Trans.stats") |> Select(:genome, :player)\nt |> Join(t, on = :genome)'
+ENDLESS += ' |> Group(n = Count(where = Matches(:player + :player_right, "x")))'
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +77,21 @@ def test_sites_are_the_same_bytes_and_are_cached(games, connect, tmp_path):
     assert project.files(tmp_path) == wanted
     shutil.rmtree(tmp_path)
     assert project.build("--engine", connect, "--out", tmp_path)["queries"] == 0
+
+
+@pytest.mark.parametrize(
+    ("names", "views"),
+    [(["shop", "sizes"], [*MERGEABLE, *EXACT_ONLY, IN_SQL]), (["days", "items", "recent"], MERGEABLE)],
+    ids=["every state", "partial rows"],
+)
+def test_inputs_are_lifted_alike(project, connect, tmp_path, names, views):
+    write_tables(project, Random(5))
+    inputs = "".join(f'input {name} = {CONTROLS[name].declaration}\n"{{{name}}}"\n' for name in names)
+    conditions = (CONTROLS[name].condition for name in names)
+    project.write("sites/index.dm", inputs + definitions(conditions) + "".join(f"{view})\n" for view in views))
+    project.build()
+    project.build("--engine", connect, "--out", tmp_path / "spark")
+    assert project.files(tmp_path / "spark") == project.files()
 
 
 def test_the_example_sites_are_the_same_bytes(project, connect, tmp_path):

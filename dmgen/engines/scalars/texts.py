@@ -25,8 +25,9 @@ _TEMPLATES = {
     "length": "length({0})",
     "split": "CASE WHEN {1} IS NOT NULL THEN string_split({0}, {1}) END",
     "substring": (
-        "substring({0}, CAST(CASE WHEN {1} < 0 THEN greatest(length({0}) + {1}, 0) ELSE least({1}, 2147483647) END "
-        "AS BIGINT) + 1, CAST(CASE WHEN {2} < 0 THEN 0 WHEN {2} > 2147483647 THEN 2147483647 ELSE {2} END AS BIGINT))"
+        "substring({0}, CAST(CASE WHEN {1} < 0 THEN greatest(length({0}) + {1}, 0) "
+        "WHEN {1} > 2147483647 THEN 2147483647 ELSE {1} END AS BIGINT) + 1, "
+        "CAST(CASE WHEN {2} < 0 THEN 0 WHEN {2} > 2147483647 THEN 2147483647 ELSE {2} END AS BIGINT))"
     ),
     # Commas count only where they set thousands apart, so "1,5" is no number.
     "number_text": (

@@ -53,7 +53,8 @@ class SparkCompiler(Compiler):
         source = self.relation(plan.input)
         if not plan.per:
             start, stop = (min(end, _MOST_ROWS) for end in (plan.start, plan.stop))
-            tail = f"{source.name}{order_by(source.order)} LIMIT {stop - start}{f' OFFSET {start}' * bool(start)}"
+            order = "" if plan.takes_any else order_by(source.order)
+            tail = f"{source.name}{order} LIMIT {stop - start}{f' OFFSET {start}' * bool(start)}"
             return self._query.define(f"SELECT * FROM {tail}", source.columns, source.order)
         per, place = list(dict.fromkeys(source.columns[name] for name in plan.per)), self._query.column_name()
         order = order_by(key for key in source.order if key.sql not in per) or " ORDER BY NULL"
