@@ -16,7 +16,7 @@ from dmgen.settings.toml_file import read_toml
 
 _LEAST_MEMORY = 100 * 10**6
 _ENGINE = re.compile(
-    r"duckdb|yarn|(sc|spark|k8s)://\S+|local(\[(\*|[1-9]\d*)(, ?\d+)?\])?|local-cluster\[\d+, ?\d+, ?\d+\]|\$\{\w+\}"
+    r"duckdb|yarn|(sc|spark|k8s)://\S+|local(\[(\*|[1-9]\d*)(, ?\d+)?\])?|local-cluster\[\d+, ?\d+, ?\d+\]"
 )
 
 _SIZE_UNITS = SIZE_UNITS

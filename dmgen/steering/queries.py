@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from dmgen.cache.digests import digest
 from dmgen.catalog.table import LoadedTable
 from dmgen.engines.results import records
 from dmgen.errors import DmError
@@ -101,7 +102,7 @@ class Queries:
         return tables | {
             "its query": shape.digest.hex(),
             "the time zone": self._zone,
-            "the engine": self._settings.engine,
+            "the engine": digest(self._settings.engine),
         }
 
     def _started_engine(self) -> DuckEngine | SparkEngine:

@@ -186,3 +186,10 @@ def test_floats_add_up_exactly_in_any_order(project, connect):
 def test_faults_are_worded_alike(awkward, connect, text):
     query = f'Table("T.t") |> Where(:p == "a") |> Select(v = {text})'
     assert awkward.error("query", "--engine", connect, query).startswith(awkward.query_error(query)[:32])
+
+
+def test_a_hidden_row_causes_no_fault(project, connect):
+    project.write("sources/T/t.csv", "owner,note\nALL,open\nalice,secret(\n")
+    project.write("sources/T/service.toml", """[tables.t]\nrows = 'Lower(:owner) == "all"'""")
+    for test in ('Matches("open", :note)', f"(Length(:note) - 4) * {10**37} * 9 == 0"):
+        assert project.query(f'Count(Table("T.t") |> Where({test}))', "--engine", connect) == 1

@@ -64,11 +64,12 @@ def cluster_of(settings: Settings, store: Store) -> Cluster:
 
 
 class Cluster:
-    """Threads may share it. `kept` holds what its users have made in the session, and ends with it."""
+    """Threads may share it."""
 
     def __init__(self, settings: Settings, log: Path) -> None:
         self.name = sessions.public_name(settings.engine)
-        self.kept: dict[object, Any] = {}
+        self._made: dict[object, Any] = {}
+        self._held: dict[str, Any] = {}
         self.lock = threading.RLock()
         self._secrets = (settings.engine, *settings.spark.values())
         self._answered = 0.0
@@ -77,7 +78,7 @@ class Cluster:
             self.spark = sessions.start(expand(settings.engine, "`engine`"), conf, log)
             for key, value in (_FIXED | {"spark.sql.session.timeZone": settings.timezone}).items():
                 self.spark.conf.set(key, value)
-        if hasattr(type(self.spark), "is_stopped"):
+        if settings.engine.startswith("sc://"):
             atexit.register(self._release)
 
     def is_alive(self) -> bool:
@@ -135,10 +136,19 @@ class Cluster:
         return files
 
     def once(self, key: object, make: Callable[[], Any]) -> Any:
+        """What lasts as long as the session, such as a function that is registered in it."""
         with self.lock:
-            if key not in self.kept:
-                self.kept[key] = make()
-            return self.kept[key]
+            if key not in self._made:
+                self._made[key] = make()
+            return self._made[key]
+
+    def held(self, table_id: str, rows: Any) -> Any:
+        """Have the executors keep these rows, in the place of the table's earlier ones."""
+        with self.lock:
+            if (earlier := self._held.get(table_id)) is not None:
+                earlier.unpersist()
+            self._held[table_id] = rows.persist()
+            return rows
 
     def use_python(self) -> None:
         """Give the executors this very dmgen and, if they can see it and were told of no other, this very Python."""
@@ -155,6 +165,9 @@ class Cluster:
     def _release(self) -> None:
         with suppress(Exception):
             self.spark.client.set_retry_policies([])
+            # A server would keep them after the session has ended.
+            for rows in self._held.values():
+                rows.unpersist()
             self.spark.stop()
 
     @contextmanager

@@ -37,10 +37,14 @@ class Passes:
     def __call__(self, work: Callable[[T], R], items: Sequence[T]) -> list[R | DmError]:
         if not items:
             return []
-        if (content := self._store.get(key := next(self._keys))) is None:
-            self._store.put(key, content := pickle.dumps(self._outcomes(work, items)))
-            self.have_run = True
-        return [unpickled(outcome) for outcome in unpickled(content)]
+        kept = self._store.get(key := next(self._keys))
+        content = kept or pickle.dumps(self._outcomes(work, items))
+        outcomes = [unpickled(outcome) for outcome in unpickled(content)]
+        self.have_run |= not kept
+        # A fault may be that of a network, and pass.
+        if not kept and not any(isinstance(outcome, DmError) for outcome in outcomes):
+            self._store.put(key, content)
+        return outcomes
 
     def _outcomes(self, work: Callable[[T], R], items: Sequence[T]) -> list[bytes]:
         def outcome(number: int) -> Iterator[pa.RecordBatch]:

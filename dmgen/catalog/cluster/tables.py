@@ -80,7 +80,8 @@ class FarFiles(InputSource):
                 file = files[path]
                 content = Content(file.size, bytes.fromhex(digest(file)))
                 name = Path(*path.parts[len(base.parts) - 1 :]).as_posix()
-                opened = cast(Path, FarFile(file.location, content, file.modified))
+                is_log = self.settings.log_format or (self.settings.format or format_of(path)) == "access-log"
+                opened = cast(Path, FarFile(file.location, content, file.modified, may_grow=bool(is_log)))
                 inputs[file] = Input(opened, name, content, partition_of(path, base))
         self._listed = list(inputs)
         return list(inputs.values())

@@ -15,7 +15,7 @@ from dmgen.catalog.cluster.cluster import Cluster
 from dmgen.catalog.cluster.executors import Passes, mapped
 from dmgen.catalog.cluster.frames import Frame, spark_type
 from dmgen.formats.parsed import Parsed
-from dmgen.formats.request import Input, Progress, Request
+from dmgen.formats.request import Changed, Input, Progress, Request
 from dmgen.formats.spread.cells import spread_cells
 from dmgen.formats.spread.far_file import far
 from dmgen.formats.spread.logs import spread_log
@@ -53,10 +53,13 @@ class TextRows:
             for batch in read(piece):
                 columns = {f"s{place}": batch.column(place).cast(type_) for place, type_ in held.items()}
                 yield pa.record_batch({**columns, "place": np.arange(first, first := first + len(batch))})
+            if first != firsts[piece + 1]:
+                raise Changed
 
         schema = ", ".join([*(f"s{place} {spark_type(parsed.schema.types[place])}" for place in held), "place BIGINT"])
-        rows = mapped(self._cluster(), self._table_id, numbered, len(counts), schema)
-        return Frame(rows.persist(), parsed.schema.types, ("place",))
+        cluster = self._cluster()
+        rows = cluster.held(self._table_id, mapped(cluster, self._table_id, numbered, len(counts), schema))
+        return Frame(rows, parsed.schema.types, ("place",))
 
 
 def _held(stored: pa.DataType) -> pa.DataType:

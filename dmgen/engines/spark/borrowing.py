@@ -57,7 +57,9 @@ def _register(spark: Any, name: str, sql: str, result: str, zone: str) -> None:
         try:
             return evaluated([sql], columns, zone).column(0).combine_chunks()
         except DmError as fault:
-            raise RuntimeError(carried(fault)) from None
+            # Spark asks about every row, even in a branch that the row does not take, so no value is quoted.
+            cause = fault.message.partition(": ")[0].rstrip(".")
+            raise RuntimeError(carried(DmError(f"{cause}.", hint=fault.hint))) from None
 
     # Spark would read the annotations, which are only text here.
     computed.__annotations__ = {}

@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from dmgen.engines.compiler import Compiler, Stored
 from dmgen.engines.relation import OrderKey, Relation, order_by
 from dmgen.engines.spark.borrowing import Borrowing
 from dmgen.engines.spark.dialect import SparkDialect
 from dmgen.engines.spark.expressions import SparkExpressionWriter
-from dmgen.plan.nodes import Explode, Scan, Slice, Values
+from dmgen.engines.spark.scalars import native_writer
+from dmgen.plan.exprs import parts_of
+from dmgen.plan.nodes import Apply, Explode, Filter, Scan, Slice, Uses, Values
 from dmgen.plan.types import INT, Type
 
 _MOST_ROWS = 2**30 - 1
 
 
 class SparkCompiler(Compiler):
-    """A user's `Sql` never reaches it."""
+    """A user's `Sql` never reaches it. `ruled` has the tables whose first filter hides rows from the viewer."""
 
     _dialect: SparkDialect
 
-    def __init__(self, dialect: SparkDialect, stored: Callable[[Scan], Stored], borrowing: Borrowing) -> None:
+    def __init__(
+        self, dialect: SparkDialect, stored: Callable[[Scan], Stored], borrowing: Borrowing, ruled: Container[str]
+    ) -> None:
         super().__init__(dialect, stored, lambda _: ())
         self._borrowing = borrowing
+        self._ruled = ruled
 
     def _published(self, sql: str, type_: Type) -> str:
         return f"CAST({sql} AS {self._dialect.type(type_)}) AS {self._query.column_name()}"
@@ -32,6 +37,19 @@ class SparkCompiler(Compiler):
 
     def _scan(self, plan: Scan) -> Relation:
         return self._read(plan, self._stored(plan), streams=False)
+
+    def _filter(self, plan: Filter) -> Relation:
+        kept = super()._filter(plan)
+        if not (isinstance(plan.input, Scan) and plan.input.table in self._ruled):
+            return kept
+        operations = (part for part in parts_of(plan.condition) if isinstance(part, Apply))
+        if not plan.condition.uses & Uses.TABLE and all(native_writer(op, self._dialect.zone) for op in operations):
+            return kept
+        # Spark tests such a rule last, and a fault in the viewer's own condition would tell of a hidden row. It moves
+        # no condition past one that it takes to be random.
+        return self._query.define(
+            f"SELECT * FROM {kept.name} WHERE spark_partition_id() >= 0", kept.columns, kept.order
+        )
 
     def _values(self, plan: Values) -> Relation:
         rows = [

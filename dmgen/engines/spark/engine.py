@@ -89,7 +89,7 @@ class SparkEngine:
 
     @contextmanager
     def _job(self) -> Iterator[Cluster]:
-        self._cluster = cluster = self._cluster or cluster_of(self._settings, self._store)
+        self._cluster = cluster = cluster_of(self._settings, self._store)
         try:
             with cluster.job(self._tag):
                 yield cluster
@@ -105,8 +105,9 @@ class SparkEngine:
             table = self._passed.get(scan.table) or self._load(scan.table)
             return views.stored_on(cluster, scan, table, lambda: self._local.run(scan), self._dialect, borrowing)
 
+        ruled = {table.id for table in self._tables(plan) if table.rule}
         plan = with_comparable_keys(with_constants(rewrite(plan, self._worked_out), self._rows_here))
-        sql = SparkCompiler(self._dialect, stored, borrowing).query(plan)
+        sql = SparkCompiler(self._dialect, stored, borrowing, ruled).query(plan)
         borrowing.register(cluster)
         return sql
 

@@ -72,11 +72,6 @@ def ordered_as(sql: str, type_: Type, depth: int = 0) -> str:
     return f"({sql}).total" if type_.kind == "duration" else sql
 
 
-def shifted(moment: str, months: str, days: str, clock: str) -> str:
-    by_calendar = f"{moment} + make_interval(0, CAST({months} AS INT), 0, CAST({days} AS INT))"
-    return f"timestamp_micros(unix_micros({by_calendar}) + {clock})"
-
-
 def _is_plain_cast(source: Type, target: Type) -> bool:
     if source.item and target.item:
         return source.item == NULL or (source.item.is_exact and target.item.is_number)
@@ -152,7 +147,8 @@ def _shift(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
     if operation.type.kind == "date":
         return f"date_add(add_months({args[0]}, CAST({months} AS INT)), CAST({days} AS INT))"
     moment = _as_time(args[0], operation.args[0].type, dialect)
-    return shifted(moment, months, days, f"({total} - ({months} * 30 + {days}) * {DAY})")
+    by_calendar = f"{moment} + make_interval(0, CAST({months} AS INT), 0, CAST({days} AS INT))"
+    return f"timestamp_micros(unix_micros({by_calendar}) + {total} - ({months} * 30 + {days}) * {DAY})"
 
 
 @writes("part")

@@ -33,8 +33,6 @@ _MOST_VIEWS = 200
 
 
 class _View(NamedTuple):
-    name: str
-    table_id: str
     frame: Frame
     is_sent: bool
 
@@ -57,9 +55,9 @@ def stored_on(
         views: dict[str, _View] = cluster.once("views", dict)
         if not (view := views.pop(name, None)):
             frame = _in_place(cluster, table)
-            view = _View(name, table.id, frame or _sent(cluster, scan, table, rows, dialect.zone), is_sent=not frame)
+            view = _View(frame or _sent(cluster, scan, table, rows, dialect.zone), is_sent=not frame)
             view.frame.rows.createOrReplaceTempView(name)
-            _make_room(cluster, views, table.id)
+            _make_room(cluster, views)
         views[name] = view
     columns = [
         f"s{place}" if view.is_sent else adopted(f"s{place}", field.name, stored, dialect, borrowing)
@@ -99,10 +97,8 @@ def _sent(cluster: Cluster, scan: Scan, table: LoadedTable, rows: Callable[[], p
     )
 
 
-def _make_room(cluster: Cluster, views: dict[str, _View], table_id: str) -> None:
+def _make_room(cluster: Cluster, views: dict[str, _View]) -> None:
     """A server's session meets ever new versions of its tables."""
-    for view in views.values():
-        if view.table_id == table_id and not view.is_sent:
-            view.frame.rows.unpersist()
     while len(views) >= _MOST_VIEWS:
-        cluster.spark.catalog.dropTempView(views.pop(next(iter(views))).name)
+        del views[oldest := next(iter(views))]
+        cluster.spark.catalog.dropTempView(oldest)

@@ -21,6 +21,8 @@ class FarFile:
     location: str
     content: Content
     modified: int | None = None
+    # A log that is in use.
+    may_grow: bool = False
 
     def open(self, mode: str = "rb") -> io.BufferedReader:
         from urllib.parse import quote
@@ -34,7 +36,8 @@ class FarFile:
             system, path = fs.FileSystem.from_uri(f"{_SCHEMES.get(scheme, scheme)}:{quote(rest, safe='/:@')}")
         if self.modified is not None:
             found = system.get_file_info(path)
-            if found.size != self.content.size or found.mtime_ns // 10**9 != self.modified:
+            is_same = found.size == self.content.size and found.mtime_ns // 10**9 == self.modified
+            if not (is_same or (self.may_grow and (found.size or 0) > self.content.size)):
                 raise Changed
         return io.BufferedReader(_Checked(system.open_input_file(path), self))
 
