@@ -9,6 +9,7 @@ from dmgen.catalog.users import User
 from dmgen.errors import DmError, DmErrors, collecting
 from dmgen.language.document import Program
 from dmgen.project.audience import audience_of
+from dmgen.project.fetching import check_fetchers
 from dmgen.project.project import Project
 from dmgen.project.rendering import published_programs, render
 from dmgen.project.run import Run
@@ -21,6 +22,9 @@ def check_project(run: Run) -> int:
     Without `--as`, a program that is `for` some is checked with the rights of the first of them.
     """
     errors = run.project.catalog.faults()
+    if not errors:
+        with collecting(errors):
+            check_fetchers(run.project)
     own: list[Path] = []
     others: dict[User, list[Path]] = {}
     for path in run.files.paths:

@@ -9,8 +9,8 @@ from typing import Any
 
 from dmgen.errors import suggest
 from dmgen.settings.cron import cron
-from dmgen.settings.project import _SIZE_UNITS
 from dmgen.settings.schema import Invalid, flag, matching, named, positive, quantity, section, setting, several, text
+from dmgen.settings.server import SIZE_UNITS
 from dmgen.settings.service import SECONDS, Reading
 
 TAGS = "tags"
@@ -92,7 +92,7 @@ class Origin(Reading):
     retries: int = setting(_count, 4)
     timeout: int = setting(quantity(SECONDS, "30s"), 30)
     max_time: int = setting(quantity(SECONDS, "1h"), 3600)
-    max_size: int = setting(quantity(_SIZE_UNITS, "1GB"), 10**9)
+    max_size: int = setting(quantity(SIZE_UNITS, "1GB"), 10**9)
     max_pages: int = setting(positive, 10_000)
     # Each column with its expression, or the name of a file that holds them.
     transform: Mapping[str, str] | str = setting(

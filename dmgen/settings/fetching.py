@@ -12,7 +12,7 @@ from dmgen.errors import DmError, Span, suggest
 from dmgen.plan.types import matching_names
 from dmgen.settings.fetcher import Category, Fetcher, Origin, Process
 from dmgen.settings.schema import Parser, named, parsers, section, setting, text
-from dmgen.settings.toml_file import _masked, _place, read_toml
+from dmgen.settings.toml_file import place_of, read_toml
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ class Place(NamedTuple):
         return self._replace(keys=(*self.keys, *keys))
 
     def span(self) -> Span:
-        return _place(_masked(self.shown, self.path.read_text(encoding="utf-8-sig")), list(self.keys))
+        return place_of(self.shown, self.path.read_text(encoding="utf-8-sig"), list(self.keys))
 
     def error(self, message: str, hint: str | None = None) -> DmError:
         return DmError(message, self.span(), hint)

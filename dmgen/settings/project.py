@@ -19,8 +19,6 @@ _ENGINE = re.compile(
     r"duckdb|yarn|(sc|spark|k8s)://\S+|local(\[(\*|[1-9]\d*)(, ?\d+)?\])?|local-cluster\[\d+, ?\d+, ?\d+\]"
 )
 
-_SIZE_UNITS = SIZE_UNITS
-
 
 def _timezone(value: object) -> str:
     if (name := text(value)) == "UTC":

@@ -11,7 +11,10 @@ from dmgen.settings.schema import Invalid, Parser
 
 T = TypeVar("T")
 
-_SECRET = r"(?i)(?<=://)[^\s/\"']+(?=@)|(?:(?<=password=)|(?<=token=)|(?<=key=)|(?<=bearer ))[^\s&\"']+"
+_SECRET = (
+    r"(?i)(?<=://)[^\s/\"']+(?=@)"
+    r"|(?:(?<=password=)|(?<=token=)|(?<=token = )|(?<=token = .)|(?<=token=[\"'])|(?<=key=)|(?<=bearer ))[^\s&\"']+"
+)
 
 
 def read_toml(path: Path, shown: str, parse: Parser[T]) -> T:
@@ -34,7 +37,7 @@ def read_toml(path: Path, shown: str, parse: Parser[T]) -> T:
     except RecursionError:
         raise DmError(f"{shown} is nested too deeply.") from None
     except Invalid as invalid:
-        span = _place(_masked(shown, content), invalid.keys)
+        span = place_of(shown, content, invalid.keys)
         raise DmError(f"`{'.'.join(invalid.keys)}` {invalid.message}.", span, invalid.hint) from None
 
 
@@ -53,8 +56,9 @@ def _syntax_error(source: SourceText, report: str) -> DmError:
     return DmError(f"This is not valid TOML: {cause}.", Span(source, start, start + 1), hint if about_text else None)
 
 
-def _place(source: SourceText, keys: list[str]) -> Span:
+def place_of(shown: str, content: str, keys: list[str]) -> Span:
     """Each key is looked for after the one that holds it, as TOML parsers keep no positions."""
+    source = _masked(shown, content)
     start = end = 0
     for key in keys:
         pattern = rf"""(?m)(?:^|^[^#\n]*?[\[.{{,])[ \t]*["']?({re.escape(key)})["']?[ \t]*[=.\]]"""

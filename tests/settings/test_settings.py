@@ -83,3 +83,9 @@ def test_the_docs_list_every_setting_and_no_other():
     ] == []
     manual = "".join(path.read_text(encoding="utf-8") for path in DOCS.glob("*.md"))
     assert [key for key in parsers(Theme) if f"`{key}`" not in manual] == []
+
+
+def test_a_message_never_quotes_a_token(project):
+    project.write("sources/S/service.toml", 'url = "http://127.0.0.1:1"\ntoken = "hush-hush" extra')
+    message = project.query_error('Table("S.t")')
+    assert "service.toml:2" in message and "hush" not in message
