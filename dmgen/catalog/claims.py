@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import re
+import os
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from dmgen.catalog.finding import find_files, visible_entries
 from dmgen.catalog.secrets import expand
+from dmgen.catalog.suspicion import Suspicion, file_of_database, of_broken_settings, of_path
 from dmgen.errors import DmError
 from dmgen.settings.service import ServiceSettings, TableSettings, load_service_settings
-
-_MENTIONS_A_RULE = re.compile(rb"allow|rows|private")
 
 
 class _Claim(NamedTuple):
@@ -34,15 +32,22 @@ class Claims:
         return any(
             claim.file.is_relative_to(found.resolve()) and (None in (part, claim.part) or _same(part, claim.part))
             for claim in self._claims
+            if isinstance(claim, _Claim)
         )
 
+    def doubt(self, found: Path) -> str | None:
+        """Why such a table may read it, where the settings that would tell cannot be evaluated."""
+        suspicions = (each for each in self._claims if isinstance(each, Suspicion))
+        return next((each.cause for each in suspicions if each.covers(found.resolve())), None)
+
     @cached_property
-    def _claims(self) -> list[_Claim]:
-        claims: list[_Claim] = []
-        for folder in (Path(entry.path) for entry in visible_entries(self._folder)):
-            with suppress(DmError, OSError):
-                if _MENTIONS_A_RULE.search((folder / "service.toml").read_bytes()):
-                    claims += _claims_of(folder, load_service_settings(folder))
+    def _claims(self) -> list[_Claim | Suspicion]:
+        claims: list[_Claim | Suspicion] = []
+        for folder in (Path(entry.path) for entry in visible_entries(self._folder) if entry.is_dir()):
+            try:
+                claims += _claims_of(folder, load_service_settings(folder))
+            except (DmError, OSError):
+                claims += of_broken_settings(folder)
         return claims
 
 
@@ -50,20 +55,25 @@ def _same(one: str | None, other: str | None) -> bool:
     return str(one).strip().casefold() == str(other).strip().casefold()
 
 
-def _claims_of(folder: Path, service: ServiceSettings) -> Iterator[_Claim]:
+def _claims_of(folder: Path, service: ServiceSettings) -> Iterator[_Claim | Suspicion]:
     for table in service.tables.values():
         if table.has_rules or service.allow is not None:
-            with suppress(DmError, OSError):
-                yield from (_Claim(file.resolve(), table.table or table.sheet) for file in _files(folder, table))
-    if service.fetchers and any(table.has_rules for table in service.tables.values()):
+            for written in filter(None, (*table.path, table.database)):
+                try:
+                    files = _files(folder, table, expand(written, f"sources/{folder.name}/service.toml"))
+                    yield from (_Claim(file.resolve(), table.table or table.sheet) for file in files)
+                except DmError as error:
+                    yield from of_path(folder, written, error.message)
+                except OSError as error:
+                    cause = f"a `path` of sources/{folder.name}/service.toml cannot be listed: {error.strerror}"
+                    yield from of_path(folder, written, cause)
+    if service.fetchers and (service.allow is not None or any(table.has_rules for table in service.tables.values())):
         from dmgen.catalog.entities import fetched_files
 
         yield from (_Claim(file, None) for file in fetched_files(folder, folder.name))
 
 
-def _files(folder: Path, table: TableSettings) -> Iterator[Path]:
-    for path in table.path:
-        yield from find_files(folder / Path(expand(path, "")).expanduser(), any_name=True)
+def _files(folder: Path, table: TableSettings, place: str) -> list[Path]:
     if table.database:
-        path = re.sub(r"^(sqlite|file):/*", "", expand(table.database, ""))
-        yield from (folder / path, Path("/", path))
+        return [folder / file_of_database(place), Path("/", file_of_database(place))]
+    return find_files(folder / os.path.expanduser(place), any_name=True)  # noqa: PTH111

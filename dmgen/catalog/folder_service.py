@@ -104,6 +104,11 @@ class FolderService(Provider):
             return source
         if self._claims.covers(source.found, settings.table or settings.sheet):
             source.settings = replace(settings, allow=())
+        elif cause := self._claims.doubt(source.found):
+            error = DmError(
+                f"{source.id} is closed, since rules that cannot be evaluated may cover its file.", hint=cause
+            )
+            return self._broken(self._short(source), error)
         return source
 
     def _with_strays(self, sources: list[Source]) -> list[Source]:

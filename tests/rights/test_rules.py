@@ -107,6 +107,32 @@ def test_a_file_that_a_guarded_table_reads_is_no_table_of_its_own(team):
     assert seen(team, 'Table("S.db.open")') == [[2]] * 3
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        'path = "../S/t.csv"\nallow = ["ops"',
+        'path = "../S/t.csv\nallow = ["ops"]',
+        'path = ../S/t.csv # by day / hour\nallow = ["ops"]',
+        'path = ["../S/**/t.*"]\nalow = ["ops"]',
+        'pth = "ROOT/sources/S/t.csv"\nallow = ["ops"]',
+        'path = "../S/t.csv"\nallow = ["ops"]\ndelimiter = "/"\nformat = "cvs"',
+        'path = "links/*"\nallow = ops',
+        'database = "sqlite:///../S/t.csv"\nallow = ["ops"]',
+        'path = "${NOT_SET}/t.csv"\nallow = ["ops"]',
+        'path = ["${NOT_SET}", "../S/t.csv"]\nallow = ["ops"]',
+    ],
+)
+def test_settings_that_cannot_be_evaluated_close_the_files_that_they_may_guard(team, settings):
+    team.write("sources/Other/service.toml", "[tables.own]\n" + settings.replace("ROOT", str(team.root)))
+    if "links" in settings:
+        (team.root / "sources/Other/links").mkdir()
+        (team.root / "sources/Other/links/a.csv").symlink_to("../../S/t.csv")
+    assert seen(team) == [None] * 3
+    assert team.query('Count(Table("S.members"))') == 1
+    if 'NOT_SET}"' not in settings:
+        assert "sources/Other/service.toml" in team.query_error('Table("S.t")')
+
+
 @pytest.mark.parametrize("table", ["book", '"book.Sheet"'])
 def test_both_names_of_a_first_sheet_have_its_rules(team, table):
     book = openpyxl.Workbook()
