@@ -26,6 +26,7 @@ jobs:
           path: .dmgen
           key: dmgen-${{ github.run_id }}
           restore-keys: dmgen-
+      - run: dmgen fetch
       - run: dmgen build
       - uses: actions/upload-pages-artifact@v5
         with:
