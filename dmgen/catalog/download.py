@@ -6,7 +6,6 @@ import base64
 import http.client
 import math
 import ssl
-import time
 import urllib.error
 import urllib.request
 from collections.abc import Iterator, Mapping
@@ -19,6 +18,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from dmgen import __version__
 from dmgen.cache.store import Store
+from dmgen.catalog.deadline import HANDLERS, until
 from dmgen.errors import DmError
 from dmgen.formats.request import Progress
 
@@ -53,10 +53,6 @@ class TooLarge(DmError):
     pass
 
 
-class TooLate(DmError):
-    pass
-
-
 class _Redirects(urllib.request.HTTPRedirectHandler):
     """Credentials follow a redirect only to the server that they are for."""
 
@@ -65,6 +61,8 @@ class _Redirects(urllib.request.HTTPRedirectHandler):
     ) -> urllib.request.Request | None:
         if urlsplit(newurl).scheme not in ("http", "https"):
             return None
+        # Its body would be read whole, past every limit.
+        fp.close()
         following = super().redirect_request(req, fp, code, msg, headers, newurl)  # type: ignore[arg-type]
         if following and is_same_server(newurl, req.full_url):
             following.unredirected_hdrs = {
@@ -103,13 +101,12 @@ def download(
     def save(path: Path) -> None:
         with path.open("wb") as file:
             for block in _received(url, headers, timeout, replies, MAX_SIZE if limit is None else limit):
-                if time.monotonic() > deadline:
-                    raise TooLate("the reply takes too long")
                 file.write(block)
                 progress.advance(len(block))
 
     try:
-        body = store.add_file(save)
+        with until(deadline):
+            body = store.add_file(save)
     except _NotModified:
         return None
     last = replies[-1]
@@ -154,7 +151,7 @@ def _received(
 @cache
 def _opener() -> urllib.request.OpenerDirector:
     """Making one reads every certificate, which takes longer than a small request."""
-    return urllib.request.build_opener(_Redirects)
+    return urllib.request.build_opener(_Redirects, *HANDLERS)
 
 
 def _request(url: str, headers: Mapping[str, str]) -> urllib.request.Request:

@@ -11,6 +11,8 @@ import pytest
 from fetching import Reply, named
 
 WHOLE = b'{"r": [{"name": "c"}, {"name": "d"}]}'
+OK = b"HTTP/1.1 200 OK\r\n"
+LATE = ('max_time = "1s"', "longer than the limit of 1 s")
 
 
 def silent(handler):
@@ -22,10 +24,13 @@ def stalled(handler):
     silent(handler)
 
 
-def dripping(handler):
-    handler.send(b" ", headers={"Content-Length": None})
-    while not handler.server.done.wait(0.05):
-        handler.wfile.write(b" ")
+def dripping(start, drop=b" "):
+    def answer(handler):
+        handler.wfile.write(start)
+        while not handler.server.done.wait(0.05):
+            handler.wfile.write(drop)
+
+    return answer
 
 
 def endless(handler):
@@ -37,7 +42,10 @@ def endless(handler):
 FAULTS = {
     "silence": (silent, 'timeout = "1s"\nretries = 0', "no answer in 1 s"),
     "a stall": (stalled, 'timeout = "1s"\nretries = 0', "no answer in 1 s"),
-    "a drip": (dripping, 'max_time = "1s"', "longer than the limit of 1 s"),
+    "a drip": (dripping(OK + b"\r\n"), *LATE),
+    "a drip of headers": (dripping(OK + b"X-Slow: "), *LATE),
+    "a drip of a chunk's size": (dripping(OK + b"Transfer-Encoding: chunked\r\n\r\n", b"0"), *LATE),
+    "a drip of 100s": (dripping(b"", b"HTTP/1.1 100 Continue\r\n\r\n"), *LATE),
     "no end": (endless, 'max_size = "1MB"', "over the limit of 1,000,000 bytes"),
     "a body that is cut off": (Reply(WHOLE[:20], headers={"Content-Length": len(WHOLE)}), "", "cut short (5 tries)"),
     "a cut with no length": (Reply(WHOLE[:20], headers={"Content-Length": None}), "", "(page 2) is cut short"),
@@ -77,6 +85,13 @@ def test_a_fault_on_the_second_page_stores_nothing_of_the_first(wiki, fetched, k
 def test_a_body_that_is_cut_off_once_is_asked_for_again(wiki, fetched):
     replies = [(WHOLE[:20], 200, {"Content-Length": len(WHOLE)}), (WHOLE,)]
     fetched(lambda handler: handler.send(*replies.pop(0)))
+    wiki.fetch()
+    assert wiki.keys() == ["a", "c", "d"]
+
+
+def test_the_body_of_a_redirect_is_not_waited_for(wiki, fetched):
+    moved = dripping(b"HTTP/1.1 302 Found\r\nLocation: /3\r\n\r\n")
+    fetched(None, 'max_time = "30s"').answer = lambda asked: Reply(WHOLE) if asked.path == "/3" else moved
     wiki.fetch()
     assert wiki.keys() == ["a", "c", "d"]
 

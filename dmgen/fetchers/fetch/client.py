@@ -12,7 +12,8 @@ from typing import NamedTuple
 from urllib.parse import unquote, urljoin
 
 from dmgen.cache.digests import digest
-from dmgen.catalog.download import Failure, Reply, Silence, TooLarge, TooLate, download, is_same_server, login_header
+from dmgen.catalog.deadline import TooLate
+from dmgen.catalog.download import Failure, Reply, Silence, TooLarge, download, is_same_server, login_header
 from dmgen.catalog.secrets import expand, public_url, secrets_hidden, secrets_in
 from dmgen.catalog.source import Context
 from dmgen.errors import DmError
