@@ -96,7 +96,7 @@ for _name, _aggregate in _AGGREGATES.items():
 
 def _evaluate(call: Call, aggregate: _Aggregate, arguments: list[Argument], options: _Options) -> Value:
     usage = f"write `{call.name}({aggregate.usage})`"
-    fraction = _fraction(arguments.pop()) if call.name == "Quantile" and len(arguments) > 1 else None
+    fraction = quantile_fraction(arguments.pop()) if call.name == "Quantile" and len(arguments) > 1 else None
     if call.name == "Quantile" and fraction is None:
         raise call.error("`Quantile` needs a fraction.", "write `Quantile(:a, 0.95)`")
     whole, arguments = _whole_table(call, arguments)
@@ -181,7 +181,7 @@ def of_amounts(measured: Callable[[tuple[Expr, ...]], Expr], values: tuple[Expr,
     return measured(values)
 
 
-def _fraction(argument: Argument) -> float:
+def quantile_fraction(argument: Argument) -> float:
     fraction = argument.constant("number")
     if fraction is None or not 0 <= fraction <= 1:
         raise argument.error("A quantile's fraction lies between 0 and 1.", "write `0.95` for the 95th percentile")

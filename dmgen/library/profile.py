@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
+from dmgen.library.aggregates import quantile_fraction
 from dmgen.library.registry import builtin
 from dmgen.plan import exprs, steps
 from dmgen.plan.nodes import Apply, Explode, Expr, Literal, Measure, Plan, Ref, Scan
@@ -42,10 +43,7 @@ def approx_quantile(call: Call, column: Argument, fraction: Argument) -> Expr:
     """
     whole = column.column()
     values = column.holding(whole).expr("number")
-    wanted = fraction.constant("number")
-    if wanted is None or not 0 <= wanted <= 1:
-        raise fraction.error("A quantile's fraction lies between 0 and 1.", "write `0.95` for the 95th percentile")
-    [quantile] = _quantiles(call, whole.table, values, [float(wanted)])
+    [quantile] = _quantiles(call, whole.table, values, [quantile_fraction(fraction)])
     return quantile if isinstance(quantile, Literal) else steps.aggregate_of(whole.table, quantile)
 
 

@@ -14,6 +14,7 @@ from dmgen.plan.lifting.domain import Domains, Key, each_state, in_order
 from dmgen.plan.lifting.lift import lift
 from dmgen.plan.node import walk
 from dmgen.plan.nodes import Filter, Parameter, Plan, TableRange
+from dmgen.plan.runaway import stopping_past
 from dmgen.plan.types import Field, Record
 from dmgen.steering import strategy
 from dmgen.steering.answer import Answer, Merge, State
@@ -144,16 +145,17 @@ class Answers:
             plan.fields, listed, slices, Merge(chosen.merged, partials.fields, parts, chosen.split.transforms)
         )
 
-    def _lifted(self, plan: Plan, domains: Domains, name: str) -> pa.Table:
+    def _lifted(self, plan: Plan, domains: Domains, name: str, most: int | None = None) -> pa.Table:
         self.queries.tables.privacy.require_public(plan)
         _require_readable(plan.fields)
-        return self.queries.arrow(lift(plan, domains), name)
+        lifted = lift(plan, domains)
+        return self.queries.arrow(stopping_past(most, lifted) if most else lifted, name)
 
     def _sliced(self, plan: Plan, domains: Domains, name: str) -> Answer:
-        table = self._lifted(plan, domains, name)
+        table = self._lifted(plan, domains, name, MAX_ROWS)
         if table.num_rows > MAX_ROWS:
             counted = " over all its pages and states" if plan.parameters else ""
-            message = f"This has {table.num_rows:,} rows{counted}, more than the limit of {MAX_ROWS:,}."
+            message = f"This has more than the limit of {MAX_ROWS:,} rows{counted}."
             raise DmError(message, hint="aggregate it with `Group`, or `Take` fewer rows")
         width = len(plan.fields)
         rows = records(table.select(range(width)), plan.fields)

@@ -13,6 +13,7 @@ PROGRAMS = [
     ("rounds of a `for`", "for v in 0..N { v }"),
     ("rounds of all", 'for a in 0..100 { for b in 0..Ceil(N / 100) { "x" } }'),
     ("rows of a view", "Grid(T)"),
+    ("rows of a view", 'Grid(Join(0..10_000, 0..10_000, kind = "cross"))'),
     ("rows of a `Grid`", "Grid(T)"),
     ("points of a `trend`", "Value(1, trend = T)"),
     ("options of an input", "input a = Dropdown(0..N)\n1"),
