@@ -19,6 +19,7 @@ from dmgen.language.lazy import Lazy
 from dmgen.language.loops import loop_over, unrolled_items
 from dmgen.language.names import declared_inputs, unknown_names
 from dmgen.language.scope import Binding, Context, NeedsTable, RowScope, Scope
+from dmgen.language.unsent import Unsent
 from dmgen.language.values import (
     Column,
     Composite,
@@ -43,6 +44,8 @@ _TOP_LEVEL_ONLY = {syntax.Header: "program", syntax.Import: "import", syntax.Pag
 class BlockEvaluator:
     def __init__(self, host: Host, builtins: Mapping[str, Builtin]) -> None:
         self.errors: list[DmError] = []
+        # How many statements were left unchecked, for want of a reply.
+        self.unchecked = 0
         self.evaluator = Evaluator(host, builtins, self.body)
 
     @contextmanager
@@ -50,6 +53,10 @@ class BlockEvaluator:
         """Note a fault and go on with the next statement. Inside a function, it is the caller's to report."""
         try:
             yield
+        except Unsent:
+            if context.calls:
+                raise
+            self.unchecked += 1
         except DmError as error:
             if context.calls:
                 raise

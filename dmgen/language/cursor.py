@@ -14,6 +14,7 @@ from dmgen.language.names import defined_names
 from dmgen.language.scope import Context
 from dmgen.language.session import SessionEvaluator
 from dmgen.language.triggers import evaluate_trigger
+from dmgen.language.unsent import sending_nothing
 
 # It stands for the word that is being typed.
 MARK = "dmgen_cursor_mark"
@@ -50,7 +51,8 @@ def marked_columns(evaluator: SessionEvaluator, module: Module, context: Context
             if isinstance(statement, syntax.Page):
                 evaluator.page(statement, context)
             elif isinstance(statement, syntax.Trigger):
-                evaluate_trigger(evaluator, statement, context)
+                with sending_nothing(evaluator.evaluator):
+                    evaluate_trigger(evaluator, statement, context)
             else:
                 evaluator.blocks([statement], context)
         for error in evaluator.errors:

@@ -167,4 +167,10 @@ class Program:
     # Its checks and prints outside pages, with the conditions and loops around them.
     statements: tuple[Block, ...]
     span: Span
-    triggers: tuple[Trigger, ...] = ()
+    has_triggers: bool = False
+
+    @property
+    def is_only_triggers(self) -> bool:
+        """Then it has no page of its own, not even a console."""
+        prints = any(isinstance(block, Print) for block in nested_blocks(self.statements))
+        return self.has_triggers and not (self.pages or prints)

@@ -16,6 +16,7 @@ from dmgen.language.loops import loop_over
 from dmgen.language.names import UnknownName
 from dmgen.language.scope import Context, Scope
 from dmgen.language.triggers import evaluate_trigger, stray_notifications
+from dmgen.language.unsent import sending_nothing
 
 _STAND_ALONE = (syntax.Header, syntax.Import, syntax.Page, syntax.Trigger)
 
@@ -87,11 +88,13 @@ class ProgramEvaluator(BlockEvaluator):
         for page in pages:
             self._require_distinct_inputs((*shared, *page.body))
         self.errors += stray_notifications([*statements, *(block for page in pages for block in page.body)])
-        triggers = self.triggers(name, module.statements, context)
-        return Program(name, title, audience, shared, tuple(pages), statements, start, triggers)
+        with sending_nothing(self.evaluator):
+            self.triggers(name, module.statements, context)
+        has_triggers = any(isinstance(each, syntax.Trigger) for each in module.statements)
+        return Program(name, title, audience, shared, tuple(pages), statements, start, has_triggers)
 
     def triggers(self, program: str, statements: Sequence[syntax.Statement], context: Context) -> tuple[Trigger, ...]:
-        triggers: dict[str, Trigger] = {}
+        triggers: dict[str | None, Trigger | None] = {}
         for statement in statements:
             if isinstance(statement, syntax.Trigger):
                 with self.reporting(context):
@@ -99,9 +102,10 @@ class ProgramEvaluator(BlockEvaluator):
                         hint = "move it into a file whose path has no name that starts with `_`"
                         raise DmError("A trigger in a file that is only imported never runs.", statement.span, hint)
                     trigger = evaluate_trigger(self, statement, context)
-                    if triggers.setdefault(trigger.name, trigger) is not trigger:
-                        raise DmError(f'This program has two triggers named "{trigger.name}".', trigger.span)
-        return tuple(triggers.values())
+                    if (name := statement.name.plain) in triggers:
+                        raise DmError(f'This program has two triggers named "{name}".', statement.name.span)
+                    triggers[name] = trigger
+        return tuple(filter(None, triggers.values()))
 
     def open(self, module: Module, outer: Scope | None = None) -> Context:
         """Bind the names of a file and of its imports."""

@@ -13,14 +13,18 @@ from dmgen.language.cron import read_schedule
 from dmgen.language.deep_stack import deep_stack
 from dmgen.language.document import Block, Every, Input, Notification, OnNew, Trigger, Visual, When, nested_blocks
 from dmgen.language.scope import NEW_ROWS, Binding, Context, RowScope, Scope
+from dmgen.language.unsent import sending_nothing
 from dmgen.language.values import Table
 from dmgen.plan.exprs import all_of
 from dmgen.plan.nodes import Plan
 from dmgen.plan.steps import one_row, select
 
 
-def evaluate_trigger(evaluator: BlockEvaluator, trigger: syntax.Trigger, context: Context) -> Trigger:
-    """The body is checked now, with every row as new. It is evaluated again when it is known which are."""
+def evaluate_trigger(evaluator: BlockEvaluator, trigger: syntax.Trigger, context: Context) -> Trigger | None:
+    """The body is checked now, with every row as new. It is evaluated again when it is known which are.
+
+    None where its condition or schedule could not be worked out.
+    """
     if not trigger.name.plain or not trigger.name.plain.strip():
         raise DmError("A trigger's name is a plain text, under which its state is kept.", trigger.name.span)
     cause: When | OnNew | Every | None = None
@@ -29,12 +33,15 @@ def evaluate_trigger(evaluator: BlockEvaluator, trigger: syntax.Trigger, context
     else:
         with evaluator.reporting(context):
             cause = (_when if trigger.kind == "when" else _every)(evaluator, trigger.subject, context)
-    body = _body(evaluator, trigger, context, cause.table if isinstance(cause, OnNew) else None)
-    if not any(isinstance(block, Notification) for block in nested_blocks(body)) and not evaluator.errors:
+    unchecked = evaluator.unchecked
+    with sending_nothing(evaluator.evaluator):
+        body = _body(evaluator, trigger, context, cause.table if isinstance(cause, OnNew) else None)
+    is_checked = evaluator.unchecked == unchecked and not evaluator.errors
+    if is_checked and not any(isinstance(block, Notification) for block in nested_blocks(body)):
         hint = 'write `Notify("channel", "title", "body")` in its block'
         evaluator.errors.append(DmError("This trigger would tell nobody.", trigger.name.span, hint))
     if cause is None:
-        raise evaluator.errors[-1]
+        return None
     return Trigger(trigger.name.plain, cause, partial(_actions, evaluator, trigger, context), trigger.name.span)
 
 

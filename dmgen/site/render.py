@@ -46,6 +46,8 @@ def render_site(
     only: str | None = None,
 ) -> Site:
     """With `only`, just the page at that path is made, and its charts are left for the browser to draw."""
+    # The workbench asks for a program's front page by its path, and gets a console to try its definitions in.
+    programs = [program for program in programs if not program.is_only_triggers or only == _front_of(program)]
     check_ids(programs)
     if only is None:
         for program in programs:
@@ -94,6 +96,7 @@ def render_site(
 
 def check_site(programs: Sequence[Program], answers: Answers, root: Path) -> None:
     """Raises the faults that can be found without computing a view: in ids, URLs and templates."""
+    programs = [program for program in programs if not program.is_only_triggers]
     errors: list[DmError] = []
     with collecting(errors):
         check_ids(programs)

@@ -132,6 +132,52 @@ def test_check_and_build_report_a_triggers_mistake(alerts, text, column, words):
         assert (words in error, error.count("error:")) == (True, 1), error
 
 
+COUNTER = """
+from pathlib import Path
+from dmgen import Service
+service = Service()
+
+@service.message
+def ask(user, what: str):
+    with Path(__file__).with_name("_asked").open("a") as file:
+        file.write(f"{what} ")
+    return 7
+"""
+
+
+def test_a_message_to_a_service_is_sent_only_when_its_trigger_needs_the_reply(alerts, hook):
+    alerts.write("sources/Desk/service.py", COUNTER)
+    alerts.program("""
+        function Ask(what) = Send("Desk", "ask", what = what)
+        trigger "Quiet" when false { Notify("ops", Broadcast("ask", what = "quiet"):Desk) }
+        trigger "Asks" when Ask("cause") > 0 { n = Ask("body"); if n == 7 { Notify("ops", "A", n) } }
+        trigger "New" on new orders by :id { Notify("ops", "B", Ask("{Count($New)}-new")) }
+    """)
+    asked = alerts.root / "sources" / "Desk" / "_asked"
+    assert [alerts.run(command).status for command in ("check", "build", "explain")] == [0, 0, 0]
+    assert not asked.exists()
+    alerts.auto()
+    alerts.orders("1,tea", "2,jam")
+    alerts.auto()
+    assert (asked.read_text(), hook.take()) == ("cause body cause 1-new ", [("A", "7"), ("B", "7")])
+
+
+def test_a_mistake_beside_a_message_to_a_service_is_reported(alerts):
+    alerts.write("sources/Desk/service.py", COUNTER)
+    alerts.program('trigger "A" when Send("Desk", "ask", what = "a") > 0 { Notify("opz", "A") }')
+    assert "did you mean `ops`?" in alerts.error("check")
+
+
+@pytest.mark.parametrize(("more", "has_page"), [("", False), ("check true", False), ("print 1", True)])
+def test_a_program_with_only_triggers_has_no_page(alerts, more, has_page):
+    alerts.program(f"{MANY}\n{more}")
+    assert alerts.run("build").status == 0
+    dist = alerts.root / "dist"
+    assert ((dist / "alerts").exists(), "alerts/" in (dist / "index.html").read_text()) == (has_page, has_page)
+    alerts.program(f'{MANY}\ncheck false else "It still guards the build"')
+    assert "It still guards" in alerts.error("build")
+
+
 def test_a_trigger_that_could_never_run_is_an_error(alerts):
     alerts.program("")
     alerts.write("sites/_lib/alerts.dm", 'trigger "A" when true { Notify("ops", "A") }')
