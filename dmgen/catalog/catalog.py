@@ -157,7 +157,8 @@ class Catalog:
         return table
 
     def _once(self, job: str, source: Source, work: Callable[[], T]) -> T:
-        with self._locks.setdefault(source.id, threading.RLock()):
+        waiting = self.services.waits.waiting() if source.polled else nullcontext()
+        with self._locks.setdefault(source.id, threading.RLock()), waiting:
             if (job, source.id) not in self._outcomes:
                 try:
                     self._outcomes[job, source.id] = self._outcomes.get(("fault", source.id)) or work()

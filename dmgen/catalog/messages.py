@@ -77,7 +77,8 @@ class Messages:
             user = self._catalog.context.user
             hint = suggest(message, known, "messages") or user.cure
             raise DmError(f"The service {name} takes no message `{message}` from {user.in_words}.", hint=hint)
-        return self._services.provider(name).send(message, arguments)
+        with self._services.waits.waiting():
+            return self._services.provider(name).send(message, arguments)
 
     def _kept(self, reply: object, service: str, message: str, key: str) -> object:
         if not hasattr(reply, "__arrow_c_stream__"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -14,6 +15,7 @@ from dmgen.catalog.folder_service import FolderService
 from dmgen.catalog.installed import installed_services
 from dmgen.catalog.source import Context, Provider, Source
 from dmgen.catalog.vega import VegaService
+from dmgen.catalog.waits import Waits
 from dmgen.plan.types import matching_names
 
 T = TypeVar("T")
@@ -25,6 +27,7 @@ class Services:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._folder = context.root / "sources"
+        self.waits = Waits()
         self._claims = Claims(self._folder)
         self._providers: dict[str, Provider] = {}
         self._locks: dict[str, threading.RLock] = {}
@@ -60,7 +63,9 @@ class Services:
     def ask(self, name: str, question: Callable[[Provider], T]) -> T:
         """For what a service works out once and keeps."""
         with self._locks.setdefault(name, threading.RLock()):
-            return question(self.provider(name))
+            provider = self.provider(name)
+            with nullcontext() if provider.is_quick() else self.waits.waiting():
+                return question(provider)
 
     def sources(self, names: Iterable[str], table_id: str | None = None) -> dict[str, Source]:
         found = at_once(lambda name: self.ask(name, lambda provider: provider.sources(table_id)), names)

@@ -14,7 +14,9 @@ from dmgen.steering.queries import Cancelled
 
 _RUNS_OF_ONE_USER = 2
 _SPILL_PER_MEMORY = 10
-_turns: dict[str | None, threading.Semaphore] = {}
+_LOOK_SECONDS = 0.2
+_running: list[Run] = []
+_turn_ended = threading.Condition()
 
 
 @contextmanager
@@ -31,7 +33,7 @@ def limited(run: Run) -> Iterator[None]:
 
     timer = threading.Timer(limits.query_time, stop)
     timer.daemon = True
-    with _turns.setdefault(run.project.options.user, threading.Semaphore(_RUNS_OF_ONE_USER)):
+    with _turn(run):
         timer.start()
         # A moment after the timer, so that a process that is ended then is known to have run out of time.
         run.queries.deadline = time.monotonic() + limits.query_time + 0.5
@@ -48,3 +50,23 @@ def limited(run: Run) -> Iterator[None]:
             opening = threading.Timer(0.02, open_spare)
             opening.daemon = False
             opening.start()
+
+
+@contextmanager
+def _turn(run: Run) -> Iterator[None]:
+    """A run that only waits for a service does not count, or it would stall programs that do not use that service."""
+
+    def has_room() -> bool:
+        own = (each for each in _running if each.project.options.user == run.project.options.user)
+        return sum(not each.waits.is_held_up() for each in own) < _RUNS_OF_ONE_USER
+
+    with _turn_ended:
+        while not has_room():
+            _turn_ended.wait(_LOOK_SECONDS)
+        _running.append(run)
+    try:
+        yield
+    finally:
+        with _turn_ended:
+            _running.remove(run)
+            _turn_ended.notify_all()

@@ -26,6 +26,7 @@ from dmgen.steering.tables import Tables
 class Run:
     def __init__(self, project: Project) -> None:
         self.project = project
+        self.waits = project.catalog.services.waits
         self.steps = Steps(project.store)
         self.tables = Tables(project.catalog, self.steps)
         self.queries = Queries(self.tables, self.steps, project.settings.timezone, expects_growth=project.options.watch)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import threading
+import time
 from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
@@ -18,6 +20,9 @@ from dmgen.site.output import Site
 from dmgen.site.routes import Route, index_in, require_distinct, routes_of
 from dmgen.steering.once import Once
 from dmgen.views.links import DeadLink
+
+_LIST_SECONDS = 0.5
+_LOOK_SECONDS = 0.05
 
 
 class Made(NamedTuple):
@@ -63,7 +68,7 @@ class Assembly:
             if made.faults[name] or path in made.site.files:
                 return Made(made.site, {name: made.faults[name]}, name)
         # The list of programs, and the pages in sites/_static/, are no program's.
-        return Made(self._render(self._projects_own() if path == "index.html" else [], path).site, {})
+        return Made(self._render(self._ready() if path == "index.html" else [], path).site, {})
 
     def shuts_out_owner(self, path: str) -> bool:
         """Whether this is the front page of a program of the viewer's own that is `for` others."""
@@ -79,6 +84,23 @@ class Assembly:
 
     def _projects_own(self) -> list[str]:
         return [name for name in self.paths if name not in self._users_own]
+
+    def _ready(self) -> list[str]:
+        """The project's own programs, evaluated side by side, but for those that a service holds up."""
+
+        def evaluate(name: str) -> None:
+            # Rendering meets the fault again.
+            with suppress(Exception):
+                self._evaluated.get(name, partial(self._evaluate, name))
+
+        threads = {name: threading.Thread(target=evaluate, args=[name], daemon=True) for name in self._projects_own()}
+        for thread in threads.values():
+            thread.start()
+        soonest = time.monotonic() + _LIST_SECONDS
+        for thread in threads.values():
+            while thread.is_alive() and not (time.monotonic() > soonest and self._run.waits.is_held_up()):
+                thread.join(_LOOK_SECONDS)
+        return [name for name, thread in threads.items() if not thread.is_alive()]
 
     def _render(self, names: list[str], only: str | None) -> Made:
         """Of two programs with a page at one URL, the later fails. A fault that is no one program's is raised."""

@@ -37,6 +37,10 @@ class Edition:
             raise self._assembly
         return self._assembly
 
+    def is_held_up(self, patience: float) -> bool:
+        """Whether a service has kept it waiting for this many seconds."""
+        return self.run is not None and self.run.waits.is_held_up(patience)
+
     def close(self) -> None:
         with self._lock:
             if self.run:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 import secrets
+import threading
 from contextlib import suppress
 from functools import partial
+from queue import Empty, SimpleQueue
 from urllib.parse import quote
 
 from starlette.exceptions import HTTPException
@@ -26,6 +28,7 @@ from dmgen.server.site_routes import file_at, own_file, page_reply, run_address
 from dmgen.server.viewer_pages import Draft
 from dmgen.server.visit import bench_of, form_route, open_project
 
+_CHECK_SECONDS = 0.5
 _UNTITLED = re.compile(r'^program "Untitled"', re.MULTILINE)
 _WITHOUT_MENU = "<style>header.bar, .breadcrumbs { display: none }</style>"
 
@@ -38,7 +41,7 @@ def editor(request: Request) -> Response:
 
 
 def save(request: Request, form: dict[str, str]) -> Response:
-    """It waits for no table and no query. What only those can show is left to `check`."""
+    """With `check` it waits a moment for the faults that only evaluating shows, which saves a second request."""
     bench, text = bench_of(request), _text(form)
     try:
         stored = bench.shelf.save(request.state.user, request.path_params["name"], text, form.get("version", ""))
@@ -51,6 +54,11 @@ def save(request: Request, form: dict[str, str]) -> Response:
     files = ProgramFiles(bench.root)
     files.stand_in(stored.path, text)
     errors = files.syntax_errors[files.read(stored.path).source.path]
+    if not errors and "check" in form:
+        found: SimpleQueue[list[DmError]] = SimpleQueue()
+        threading.Thread(target=lambda: found.put(_faults(request, stored, text)), daemon=True).start()
+        with suppress(Empty):
+            errors = found.get(timeout=_CHECK_SECONDS)
     return JSONResponse({"version": stored.version, "errors": described(errors)})
 
 
@@ -62,12 +70,7 @@ def check(request: Request, form: dict[str, str]) -> Response:
     drafts.put(key, draft)
     for run in list(earlier.runs) if earlier else ():
         run.queries.close()
-    errors: list[DmError] = []
-    with collecting(errors), Run(open_project(request)) as run, limited(run):
-        run.files.confine()
-        run.files.stand_in(stored.path, draft.text)
-        run.programs([stored.path])
-    return JSONResponse({"errors": described(errors)})
+    return JSONResponse({"errors": described(_faults(request, stored, draft.text))})
 
 
 def preview(request: Request) -> Response:
@@ -112,6 +115,15 @@ def delete(request: Request, _: dict[str, str]) -> Response:
     bench.shelf.delete(request.state.user, request.path_params["name"])
     bench.changed()
     return JSONResponse({"address": "/?deleted"})
+
+
+def _faults(request: Request, stored: Stored, text: str) -> list[DmError]:
+    errors: list[DmError] = []
+    with collecting(errors), Run(open_project(request)) as run, limited(run):
+        run.files.confine()
+        run.files.stand_in(stored.path, text)
+        run.programs([stored.path])
+    return errors
 
 
 def _owned(request: Request) -> Stored:

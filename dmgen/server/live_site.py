@@ -22,6 +22,8 @@ from dmgen.site.output import Site
 _REST_SECONDS = 0.4
 _STRAGGLER_SECONDS = 2
 _STARTING_SECONDS = 5
+_STARTING_SERVICE_SECONDS = 1
+_LOOK_SECONDS = 0.05
 # Stands for a program's name where a fault is the whole site's.
 _SITE = ""
 NAMED_BY_CONTENT = re.compile(r"assets/[^/]+-[0-9a-f]{12}\.\w+")
@@ -96,10 +98,12 @@ class LiveSite:
         threads = [threading.Thread(target=update_page, args=[path], daemon=True) for path in pages]
         for thread in threads:
             thread.start()
-        # The next change waits, or constant changes would let no page finish. It does not wait for a straggler.
+        # The next change waits, or constant changes would let no page finish. It does not wait for a straggler,
+        # nor long for a service.
         for thread in threads:
-            one_is_done.wait()
-            thread.join(_STRAGGLER_SECONDS)
+            while not (edition.is_held_up(_STRAGGLER_SECONDS) or one_is_done.wait(_LOOK_SECONDS)):
+                pass
+            thread.join(0 if edition.is_held_up(_STRAGGLER_SECONDS) else _STRAGGLER_SECONDS)
         with self._lock:
             if edition is self.edition:
                 self._rest = threading.Timer(_REST_SECONDS * (5 if others_wait else 1), self._build, (edition, None))
@@ -122,7 +126,9 @@ class LiveSite:
         """Build the whole site. If that is slow, it goes on while single pages are made as they are asked for."""
         thread = threading.Thread(target=self._build, args=[self.edition, None], daemon=True)
         thread.start()
-        thread.join(_STARTING_SECONDS)
+        end = time.monotonic() + _STARTING_SECONDS
+        while thread.is_alive() and time.monotonic() < end and not self.edition.is_held_up(_STARTING_SERVICE_SECONDS):
+            thread.join(_LOOK_SECONDS)
 
     def close(self) -> None:
         self._stop_resting()

@@ -217,3 +217,22 @@ def test_the_pages_are_accessible_and_fit(server, people, scheme, width):  # noq
         violations = Axe().run(page).response["violations"]
         assert [(each["id"], each["nodes"][0]["html"]) for each in violations] == [], path
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+
+
+def test_a_save_brings_the_errors_in_names_but_does_not_wait_for_a_service(project, server):
+    project.write(
+        "sources/P/service.py",
+        "import os, time\nfrom dmgen import Service\nservice = Service()\n@service.message(timeout='10min')\n"
+        "def m(user):\n    while not os.path.exists(__file__ + '.open'): time.sleep(0.02)\n    return 1\n",
+    )
+    alice = server.user("alice")
+    name = alice.new_program()
+
+    def errors(text):
+        return alice.post(f"/-/save/{name}", text=text, version=alice.version(name), check="").json["errors"]
+
+    # On a busy machine, one try can miss the moment that a save waits.
+    [error] = next(filter(None, (errors("total = 1\nprint totl") for _ in range(50))))
+    assert (error["line"], error["hint"]) == (2, "did you mean `total`?")
+    assert errors('print Send("P", "m") + missing') == []
+    project.write("sources/P/service.py.open", "")

@@ -1,6 +1,7 @@
 """Each viewer's pages have that viewer's rights, and no user's trouble is another's."""
 
 import re
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -89,11 +90,27 @@ def test_a_service_that_hangs_stalls_only_the_programs_that_use_it(project, serv
     )
     project.write("sites/a.dm", 'Grid(Table("P.slow"))')
     project.write("sites/_static/own.txt", "Static")
-    server = serve()
-    assert server.get("/own.txt").text == "Static"
-    assert "Inside" in server.get("/total/inner/").text
-    gate.touch()
-    assert server.get("/a/").status == 200
+    project.write("sources/P/service.toml", 'timeout = "10min"')
+    project.write("dmgen.toml", '[server]\nquery_time = "10min"')
+    (project.root / "sites/index.dm").unlink(missing_ok=True)
+    server = serve("--watch")
+    alice = server.user("alice")
+    with ThreadPoolExecutor(4) as pool, socket.create_connection(("127.0.0.1", server.port)) as open_page:
+        try:
+            waiting = [pool.submit(each.get, "/a/") for each in (server, alice, alice, alice)]
+            open_page.sendall(b"GET /-/events?page=a/index.html HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            assert server.get("/own.txt").text == "Static"
+            for each in (server, alice):
+                assert all(link in each.get("/index.html").text for link in ('href="a/', 'href="total/inner/'))
+                assert "Inside" in each.get("/total/inner/").text
+            for word in ("First", "Second"):
+                project.write("sites/b.dm", f'"{word} edit"')
+                while f"{word} edit" not in server.get("/b/").text:
+                    assert not any(each.done() for each in waiting)
+            assert not any(each.done() for each in waiting)
+        finally:
+            gate.touch()
+        assert [each.result().status for each in waiting] == [200] * 4
 
 
 def test_twenty_clients_use_consoles_during_rebuilds_and_lose_no_save(project, serve):

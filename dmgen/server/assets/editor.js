@@ -33,15 +33,16 @@ async function review() {
 }
 
 // Saves follow one another, since each needs the version that the last one made. Gives whether the text is stored.
-function save(version) {
+function save(version, { leaving } = {}) {
   return (saving = saving.then(async () => {
     clearTimeout(pause);
     reviews++;
     const text = field.value;
-    const reply = await ask("save", { text, version: version ?? stored.version });
+    // What a pause in the typing has found need not be found again.
+    const known = reviewed.text === text ? reviewed.errors : null;
+    const reply = await ask("save", { text, version: version ?? stored.version, ...(known || leaving ? {} : { check: "" }) });
     const { theirs } = reply;
-    // A save only parses. What a pause in the typing has found beyond that shows at once.
-    const errors = reply.ok && reviewed.text === text && reviewed.errors.length ? reviewed.errors : reply.errors;
+    const errors = reply.ok && known?.length ? known : reply.errors;
     hasConflict = !reply.ok;
     showErrors(errors, theirs && { "Keep mine": () => save(theirs.version), "Load theirs": () => load(theirs) });
     if (!reply.ok) return false;
@@ -63,7 +64,7 @@ function load(theirs) {
 
 const isEdited = () => field.value !== stored.text;
 const showState = (otherwise) => (byId("state").textContent = isEdited() ? "Edited" : otherwise);
-const run = async () => address && (await save()) && location.assign(address);
+const run = async () => address && (await save(null, { leaving: true })) && location.assign(address);
 
 // Does something to the program once its text is stored.
 async function act(action, fields) {
