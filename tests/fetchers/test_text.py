@@ -17,6 +17,15 @@ The engine is no longer reliable. | engine=no longer reliable
 The engine is neither fast nor quiet. | engine=neither fast nor quiet
 Neither the engine nor the armor is strong. | engine=not strong; armor=not strong
 The engine is not only fast but also quiet. | engine=fast but quiet
+None of its engines are fast. | engine=not fast
+The engine is far from fast, and the armor is anything but thick. | engine=not fast; armor=not thick
+The engine is by no means quiet. | engine=not quiet
+The engine is far from major ports. | engine=far
+Its armor is thin, so it is fast. | armor=thin
+The armor is thin so the engine is so loud. | armor=thin; engine=so loud
+The engine is powerful and burns hydrogen. | engine=powerful, burns hydrogen
+The armor is thin and drives are loud. | armor=thin; engine=loud
+THE ENGINE IS NOT FAST. | engine=not fast
 It doesn't have a powerful engine. | engine=not powerful
 The ship has no armor. | armor=no
 It lacks armor. | armor=no

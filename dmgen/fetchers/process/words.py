@@ -24,6 +24,10 @@ _CLITIC = re.compile(r"(?i)(?<=\w)(n't|'s|'re|'ve|'ll)\b|(?<=\bcan)(not)\b|(?<=s
 _PARAGRAPH = re.compile(r"\n\s*\n|\n\s*(?:[-*•]|\d+[.)])\s")
 _MARKUP = re.compile(r"(?i)</?(?:(p|li|div|br|h[1-6]|tr|td|ul|ol)|[a-z]\w*)(?:\s[^<>]*)?/?>")
 _FILLER = re.compile(r"(?i)\bnot (?:only|just)\b")
+# "Far from fast" denies, and "far from major ports" does not.
+_DENIAL = re.compile(
+    r"(?i)\b(?:none of\b|by no means\b|(?:far from|anything but|nowhere near)(?= (\w+)(?: and | but | or |\s*(?:[.,;!?]|$))))"
+)
 _SHORT_FORMS = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "ca": "can", "wo": "will"}
 # A longer sentence is a list or a table, and is read in pieces so that time grows only with the length of a text.
 _LONGEST_SENTENCE = 200
@@ -68,8 +72,10 @@ _MENDS = [
         (r"(?<=N)G(?![DOC])", "N"),  # image processing
     )
 ]
+_CONSEQUENCE = re.compile(r"(?<=,)R|R(?=[DOW])")
 _DOUBTFUL_NOUN = re.compile(r"(?<=N)V(?![DOCR])")
 _DOUBTFUL_VERB = re.compile(r"(?<=[NZOW])[NZ](?=[DOC])|(?<=O)[NZ]|(?<=HX)[NZ]")
+_SECOND_VERB = re.compile(r"(B[XR]*[JER]+,?[AY]R?)Z(?=[JNZPR][^VEBHU,AY]*(?![^U,AY]))")
 _VERBLESS = re.compile(r"(?:^|(?<=[U,AY]))D[^VEBHU,AY]+(?![^U,AY])")
 _AGREEING = re.compile(r"(?<=N)Z|(?<=Z)N|(?<=NR)Z")
 
@@ -83,7 +89,7 @@ class Sentence(NamedTuple):
 def sentences(text: str) -> Iterator[Sentence]:
     if "<" in text:
         text = _MARKUP.sub(lambda found: "\n\n" if found[1] else "", text)
-    text = _FILLER.sub("", text.replace("’", "'"))
+    text = _DENIAL.sub(_plain_denial, _FILLER.sub("", text.replace("’", "'")))
     if "'" in text or "annot" in text:
         text = _CLITIC.sub(r" \g<0> ", text).replace(" 's ", " ʼs ").replace(" 'r", " ar").replace(" 'v", " hav")
     for paragraph in _PARAGRAPH.split(text):
@@ -94,17 +100,28 @@ def sentences(text: str) -> Iterator[Sentence]:
             start = end + 1
 
 
+def _plain_denial(found: re.Match[str]) -> str:
+    return "not" if not found[1] or _letter(found[1]) in "JR" else found[0]
+
+
 def _sentence(words: list[str]) -> Sentence:
     lower = list(map(str.lower, words))
+    # A word in capitals is taken for a name, unless all are.
+    if len(words) > 2 and words[0].isupper() and "".join(words).isupper():
+        words = lower
     if "n't" in lower:
         words = lower = [_SHORT_FORMS.get(word, word) for word in lower]
     letters = _letter(lower[0] if lower[0] in lexicon else words[0]) + "".join(map(_letter, words[1:]))
     letters = letters.replace("OS", "OB")
+    if "so" in lower:
+        letters = _CONSEQUENCE.sub(lambda found: "U" if lower[found.start()] == "so" else "R", letters)
     for pattern, letter in _MENDS:
         letters = pattern.sub(letter, letters)
     # In "a cargo hold", the verb would not agree with the noun.
     letters = _DOUBTFUL_NOUN.sub(lambda found: "V" if lower[found.start()].endswith("s") else "N", letters)
     letters = _DOUBTFUL_VERB.sub(lambda found: "V" if _may_be_verb(lower[found.start()]) else found[0], letters)
+    # "It is powerful and burns fuel."
+    letters = _SECOND_VERB.sub(lambda found: found[1] + ("V" if _may_be_verb(lower[found.end(1)]) else "Z"), letters)
 
     def with_verb(clause: re.Match[str]) -> str:
         for noun in _AGREEING.finditer(clause[0]):
