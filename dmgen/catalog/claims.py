@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from dmgen.catalog.finding import find_files, visible_entries
+from dmgen.catalog.finding import find_files, normal_name, visible_entries
+from dmgen.catalog.folder import data_files_in
 from dmgen.catalog.secrets import expand
 from dmgen.catalog.suspicion import Suspicion, file_of_database, of_broken_settings, of_path
 from dmgen.errors import DmError
@@ -19,6 +20,8 @@ class _Claim(NamedTuple):
     file: Path
     # The sheet or the table within the file, or None for all of it.
     part: str | None
+    # The link through which the table reads it, if that is the table's own file.
+    link: Path | None = None
 
 
 class Claims:
@@ -32,7 +35,7 @@ class Claims:
         return any(
             claim.file.is_relative_to(found.resolve()) and (None in (part, claim.part) or _same(part, claim.part))
             for claim in self._claims
-            if isinstance(claim, _Claim)
+            if isinstance(claim, _Claim) and claim.link != found
         )
 
     def doubt(self, found: Path) -> str | None:
@@ -67,7 +70,14 @@ def _claims_of(folder: Path, service: ServiceSettings) -> Iterator[_Claim | Susp
                 except OSError as error:
                     cause = f"a `path` of sources/{folder.name}/service.toml cannot be listed: {error.strerror}"
                     yield from of_path(folder, written, cause)
-    if service.fetchers and (service.allow is not None or any(table.has_rules for table in service.tables.values())):
+    guarded = [f"{normal_name(name)}." for name, table in service.tables.items() if table.has_rules]
+    if service.allow is None and not guarded:
+        return
+    for name, path in data_files_in(folder, ""):
+        is_guarded = service.allow is not None or any(each.startswith(f"{name}.") for each in guarded)
+        if is_guarded and not path.resolve().is_relative_to(folder.resolve()):
+            yield _Claim(path.resolve(), None, path)
+    if service.fetchers:
         from dmgen.catalog.entities import fetched_files
 
         yield from (_Claim(file, None) for file in fetched_files(folder, folder.name))

@@ -43,7 +43,7 @@ class Folder:
         return f"{self.name}.{name}", self.declared().get(name, self.settings().defaults), home, self.context
 
     def data_files(self) -> list[tuple[str, Path]]:
-        self._files = self._files or (list(_data_files(self.path, "")) if self.path.exists() else [])
+        self._files = self._files or (list(data_files_in(self.path, "")) if self.path.exists() else [])
         return self._files
 
     def own_tables(self) -> list[Source]:
@@ -113,7 +113,7 @@ class Folder:
         return sources
 
 
-def _data_files(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
+def data_files_in(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
     for entry in visible_entries(folder):
         path, (stem, kind) = Path(entry.path), split_name(normal_name(entry.name))
         if not entry.is_dir():
@@ -122,4 +122,4 @@ def _data_files(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
         elif is_table_folder(path, visible_entries(path)):
             yield prefix + stem, path
         elif prefix.count(".") < _MAX_DEPTH and not folder.resolve().is_relative_to(path.resolve()):
-            yield from _data_files(path, f"{prefix}{stem}.")
+            yield from data_files_in(path, f"{prefix}{stem}.")

@@ -133,6 +133,14 @@ def test_settings_that_cannot_be_evaluated_close_the_files_that_they_may_guard(t
         assert "sources/Other/service.toml" in team.query_error('Table("S.t")')
 
 
+@pytest.mark.parametrize("head", ["[tables.own]\n", ""])
+def test_a_file_that_a_guarded_table_links_to_is_no_table_of_its_own(team, head):
+    team.write("sources/Other/service.toml", f'{head}allow = ["ops"]')
+    (team.root / "sources/Other/own.csv").symlink_to("../S/t.csv")
+    assert seen(team) == [None] * 3
+    assert seen(team, 'Table("Other.own"):n') == [None, [1, 2, 3, 4], None]
+
+
 @pytest.mark.parametrize("table", ["book", '"book.Sheet"'])
 def test_both_names_of_a_first_sheet_have_its_rules(team, table):
     book = openpyxl.Workbook()
