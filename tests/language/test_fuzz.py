@@ -14,7 +14,7 @@ BATCH = 125
 PAGES = [
     'input s = Dropdown(t:shop)\npage "A" {\n  Row { Value(Count(Where(t, :shop in s))) }\n  "a {1}"\n}\n1',
     "function Tile(x, n = 2) {\n  if Count(x) > n { print 1 } else { for i in 0..n { print i } }\n}\nTile(t)\n2",
-    'program "A" for ["b"]\ncheck Count(t) > 1 else "few"\npage "{x}" at "p/{x}" for x in Unique(t:id) { x }\n3',
+    'program "A"\ncheck Count(t) > 1 else "few"\npage "{x}" at "p/{x}" for x in Unique(t:id) { x }\n3',
 ]
 PROGRAMS = [case.values[0] for case in cases() if case.values[1] == ">" and "Sql" not in case.values[0]] + PAGES * 10
 TOKEN = re.compile(r'"[^"{}\n]*"|:\w+|@[\w:-]+|\w+(?:\.\d+)?|\|>|\.\.|[=!<>]=|\?\?|\s+|.')

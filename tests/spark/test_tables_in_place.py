@@ -109,12 +109,23 @@ def test_a_file_that_changes_between_the_passes_is_refused(project, connect):
             run.queries.rows(plan, "test")
 
 
-@pytest.mark.parametrize("ships", [("2", "10", "NULL"), ("a b", "%C3%A9", "")])
+@pytest.mark.parametrize(
+    "ships", [("2", "10", "NULL", "__HIVE_DEFAULT_PARTITION__"), ("10%3A30", "é"), ("a b", "%C3%A9", "")]
+)
 def test_partitioned_folders(project, same_table, ships):
     for number, ship in enumerate(ships):
         rows = games(5).drop_columns(["s"] if number else [])
         pq.write_table(rows, project.write(f"sources/T/t/year={2017 - number}/ship={ship}/part.parquet", b""))
     same_table()
+
+
+def test_typed_copies_and_sparks_own_times(project, on_both):
+    table = games(5).append_column("took", pa.array([90] * 5, pa.duration("s")))
+    with pa.ipc.new_file(project.write("sources/T/copied.arrow", b""), table.schema) as writer:
+        writer.write_table(table)
+    pq.write_table(table, project.write("sources/T/old.parquet", b""), use_deprecated_int96_timestamps=True)
+    project.write("dmgen.toml", 'timezone = "America/New_York"')
+    assert "PT1M30S" in on_both(project, 'Union(Table("T.copied"), Table("T.old"))').out
 
 
 def test_columns_ranges_rules_and_folders_are_pushed_down(project, connect, on_both):

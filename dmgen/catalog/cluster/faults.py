@@ -13,7 +13,7 @@ _LOST = re.compile(
     r"|SparkContext (was|has been) shut ?down|stopped SparkContext|Answer from Java side is empty"
 )
 _PYTHON = re.compile(r"No module named \S+|Cannot run program \S+|Python in worker has different version.*")
-_CAUSE = re.compile(r"^(?:Caused by|[\s:]*)(?::\s*)?(?:[\w$]+\.)*\w*(?:Exception|Error): (.+)", re.MULTILINE)
+_CAUSE = re.compile(r"\w(?:Exception|Error): (.+)")
 _LONGEST_CAUSE = 300
 PYTHON_HINT = (
     "its executors need this version of Python, with duckdb, pyarrow, numpy, pandas, chardet and xxhash; "

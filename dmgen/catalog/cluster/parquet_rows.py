@@ -18,6 +18,7 @@ from dmgen.formats.columnar import plain_schema, unified
 from dmgen.formats.parsed import Parsed
 from dmgen.formats.request import Input
 
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 Footer = tuple[pa.Schema, int]
 
 
@@ -75,7 +76,7 @@ def parquet_frame(
     read = [f"{backquoted(field.name)} {spark_type(field.type)}" for field in held.values()]
     own = [f"{backquoted(field.name)} AS s{place}" for place, field in held.items()]
     texts = {key: values.cast(pa.string()).to_pylist() for key, values in partitions.items()}
-    base = _base(files, list(partitions))
+    base = _base(files, texts)
     # One read serves the files whose folders Spark understands. It would read a file that is listed twice only once.
     groups, repeats = defaultdict(list), Counter[str]()
     for number, file in enumerate(files):
@@ -108,12 +109,12 @@ def parquet_frame(
     )
 
 
-def _base(files: Sequence[Listed], keys: list[str]) -> str | None:
+def _base(files: Sequence[Listed], texts: Mapping[str, list[str | None]]) -> str | None:
     """The folder above those that name the keys, if they are laid out just as Spark lays them out."""
     bases = set()
-    for file in files:
-        base, *folders, _ = file.location.rsplit("/", len(keys) + 1)
-        pairs = [folder.partition("=") for folder in folders]
-        is_plain = all(value and ("%" not in value or unquote(value).isascii()) for _, _, value in pairs)
-        bases.add(base if is_plain and [key for key, _, _ in pairs] == keys else None)
-    return bases.pop() if keys and len(bases) == 1 else None
+    for number, file in enumerate(files):
+        base, *folders, _ = file.location.rsplit("/", len(texts) + 1)
+        # Spark decodes escapes a byte at a time.
+        found = [unquote(folder, "latin-1").replace(f"={_NO_VALUE}", "=NULL") for folder in folders]
+        bases.add(base if found == [f"{key}={values[number] or 'NULL'}" for key, values in texts.items()] else None)
+    return bases.pop() if texts and len(bases) == 1 else None

@@ -13,6 +13,7 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -105,7 +106,9 @@ def _driven(master: str, given: Mapping[str, str], log: Path) -> Any:
         context.stop()
     if not SparkContext._active_spark_context:
         settings = SparkConf(loadDefaults=False).setAll(conf.items()) if SparkContext._gateway else None
-        gateway = SparkContext._gateway or _launched(conf, log)
+        # On a thread that Ctrl-C waits for, as a Java that is left half started never ends.
+        with ThreadPoolExecutor(1) as launcher:
+            gateway = SparkContext._gateway or launcher.submit(_launched, conf, log).result()
         # Its own handler of Ctrl-C would cancel the jobs from inside a call that is waiting for one.
         handler = signal.getsignal(signal.SIGINT)
         context = SparkContext(conf=settings, gateway=gateway)
