@@ -20,6 +20,8 @@ from dmgen.plan.types import matching_names
 
 T = TypeVar("T")
 
+_LISTING_SECONDS = 3
+
 
 class Services:
     """Threads may share it."""
@@ -70,6 +72,10 @@ class Services:
     def sources(self, names: Iterable[str], table_id: str | None = None) -> dict[str, Source]:
         found = at_once(lambda name: self.ask(name, lambda provider: provider.sources(table_id)), names)
         return {key: source for sources in found for key, source in sources.items()}
+
+    def responsive(self) -> list[str]:
+        """Those that list their tables soon, for a list that is better short than late."""
+        return self.waits.finished(lambda name: self.sources([name]), self.names(), _LISTING_SECONDS)
 
     def _own_names(self) -> list[str]:
         return list(dict.fromkeys(["Vega", "User", *self.folders]))

@@ -101,7 +101,8 @@ class _Place:
     def texts(self, leading: Sequence[Token]) -> Iterator[Candidate]:
         written = [each.value for each in leading[-2:]]
         if written == ["Table", "("]:
-            ids = sorted(self._run.project.catalog.ids(), key=lambda each: each.startswith("Vega."))
+            catalog = self._run.project.catalog
+            ids = sorted(catalog.ids(catalog.services.responsive()), key=lambda each: each.startswith("Vega."))
             yield from (Candidate(_escaped(each), "table") for each in ids)
         elif written == ["Notify", "("]:
             yield from (Candidate(_escaped(each), "channel") for each in self._run.project.settings.notify)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import threading
-import time
 from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
@@ -22,7 +20,6 @@ from dmgen.steering.once import Once
 from dmgen.views.links import DeadLink
 
 _LIST_SECONDS = 0.5
-_LOOK_SECONDS = 0.05
 
 
 class Made(NamedTuple):
@@ -86,21 +83,11 @@ class Assembly:
         return [name for name in self.paths if name not in self._users_own]
 
     def _ready(self) -> list[str]:
-        """The project's own programs, evaluated side by side, but for those that a service holds up."""
+        """The project's own programs, but for those that a service holds up."""
+        return self._run.waits.finished(self._program, self._projects_own(), _LIST_SECONDS)
 
-        def evaluate(name: str) -> None:
-            # Rendering meets the fault again.
-            with suppress(Exception):
-                self._evaluated.get(name, partial(self._evaluate, name))
-
-        threads = {name: threading.Thread(target=evaluate, args=[name], daemon=True) for name in self._projects_own()}
-        for thread in threads.values():
-            thread.start()
-        soonest = time.monotonic() + _LIST_SECONDS
-        for thread in threads.values():
-            while thread.is_alive() and not (time.monotonic() > soonest and self._run.waits.is_held_up()):
-                thread.join(_LOOK_SECONDS)
-        return [name for name, thread in threads.items() if not thread.is_alive()]
+    def _program(self, name: str) -> tuple[Program, list[Route]]:
+        return self._evaluated.get(name, partial(self._evaluate, name))
 
     def _render(self, names: list[str], only: str | None) -> Made:
         """Of two programs with a page at one URL, the later fails. A fault that is no one program's is raised."""
@@ -109,7 +96,7 @@ class Assembly:
         routes: list[Route] = []
         for name in names:
             with collecting(faults[name]):
-                program, own = self._evaluated.get(name, partial(self._evaluate, name))
+                program, own = self._program(name)
                 require_distinct([*routes, *own])
                 routes += own
                 programs[name] = program

@@ -12,7 +12,6 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from dmgen.catalog.catalog import Catalog
-from dmgen.catalog.services import at_once
 from dmgen.data.likes import liked_tables, set_liked
 from dmgen.data.uploads import Upload, remove_upload, share_upload, uploads_for
 from dmgen.errors import DmError, collecting, suggest
@@ -93,13 +92,14 @@ def _required_upload(request: Request, form: dict[str, str]) -> Upload:
 
 def _ids(catalog: Catalog, errors: list[DmError]) -> list[str]:
     """A service that cannot be listed hides no other's tables."""
-
-    def of_service(name: str) -> list[str]:
+    ids: list[str] = []
+    responsive = catalog.services.responsive()
+    for name in catalog.services.names():
         with collecting(errors):
-            return catalog.ids([name])
-        return []
-
-    return [each for listed in at_once(of_service, catalog.services.names()) for each in listed]
+            if name not in responsive:
+                raise DmError(f"The service {name} is slow to list its tables, so they are left out.")
+            ids += catalog.ids([name])
+    return ids
 
 
 def _described(run: Run, name: str) -> dict[str, Any]:

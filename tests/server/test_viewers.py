@@ -1,5 +1,6 @@
 """Each viewer's pages have that viewer's rights, and no user's trouble is another's."""
 
+import json
 import re
 import socket
 import time
@@ -111,6 +112,18 @@ def test_a_service_that_hangs_stalls_only_the_programs_that_use_it(project, serv
         finally:
             gate.touch()
         assert [each.result().status for each in waiting] == [200] * 4
+
+
+def test_a_service_that_does_not_start_is_left_out_of_the_lists_of_tables(project, serve):
+    project.write("sources/P/service.py", "import time\nwhile True: time.sleep(0.05)")
+    project.write("sources/P/service.toml", 'timeout = "10min"')
+    project.write("sources/Q/quick.csv", "n\n1\n")
+    alice = serve().user("alice")
+    page = alice.get("/-/catalog").text
+    assert "Q.quick" in page
+    assert "The service P is slow" in page
+    asked = json.dumps({"text": 'Table("Q', "position": 8, "program": ""})
+    assert "Q.quick" in alice.request("POST", "/-/complete", asked).text
 
 
 def test_twenty_clients_use_consoles_during_rebuilds_and_lose_no_save(project, serve):
