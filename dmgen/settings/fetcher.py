@@ -15,6 +15,7 @@ from dmgen.settings.service import SECONDS, Reading
 
 TAGS = "tags"
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+OWN_TABLE = "give each further source a table of its own: [fetchers.NAME.sources.OTHER]"
 _PAGING = ("page", "offset", "next")
 
 Keywords = Mapping[str, tuple[str, ...]]
@@ -106,8 +107,7 @@ class Origin(Reading):
     def __post_init__(self) -> None:
         places = [key for key in ("path", "url", "database") if getattr(self, key)]
         if len(places) > 1:
-            hint = "give each further source a table of its own: [fetchers.NAME.sources.OTHER]"
-            raise Invalid(f"cannot stand beside `{places[0]}`", hint, places[1])
+            raise Invalid(f"cannot stand beside `{places[0]}`", OWN_TABLE, places[1])
         if self.database and bool(self.table) == bool(self.sql):
             raise Invalid("needs either `table` or `sql`", key="database")
         for key, needed in (("sql", self.database), ("next", self.url), ("headers", self.url or self.entity_url)):

@@ -213,3 +213,16 @@ def test_a_wrong_name(wiki):
     assert "did you mean `Wiki.ships`?" in wiki.fault("Wiki.ship")
     assert "holds nothing from" in wiki.fault("--forget", "Wiki.ships")
     assert wiki.project.run("fetch", "--forget").status == 2
+
+
+@pytest.mark.parametrize(("written", "hint"), [("Uper(:name)", "did you mean `Upper`?"), ("name", "a colon")])
+def test_check_finds_an_unknown_name_in_a_transformation(wiki, written, hint):
+    wiki.declare(f'path = "_ships.json"\ntransform = {{ name = "{written}" }}')
+    error = wiki.project.error("check")
+    assert (error.startswith("sources/Wiki/service.toml:"), hint in error) == (True, True), error
+
+
+def test_urls_of_two_formats_are_not_read_as_one(wiki, api):
+    server = api(lambda asked: Reply(b"name\na\n") if asked.path == "/a.csv" else named("b"))
+    wiki.declare(f'url = ["{server.url}/a.csv", "{server.url}/b.json"]')
+    assert "it is json, and the first URL gave csv" in wiki.fault()

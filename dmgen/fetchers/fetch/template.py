@@ -19,6 +19,7 @@ from dmgen.formats.parsed import Parsed
 from dmgen.language import syntax
 from dmgen.language.document import Print
 from dmgen.language.host import Host, Module, TableInfo
+from dmgen.language.names import unknown_names_in
 from dmgen.language.parser import Parser
 from dmgen.language.program import evaluate_program
 from dmgen.library.registry import builtins
@@ -93,6 +94,9 @@ class Template:
         for node in _nodes(shown.value):
             if isinstance(node, syntax.Special):
                 raise self._placed(DmError(_ONE_RECORD, node.span, _ELSEWHERE))
+        for error in unknown_names_in([shown.value], [builtins()]):
+            error.hint = error.hint or "a column has a colon before its name, and a text is in quotes"
+            raise self._placed(error)
         return shown.value
 
     def _placed(self, error: DmError) -> DmError:

@@ -20,7 +20,7 @@ from dmgen.fetchers.fetch.client import Client, Page
 from dmgen.fetchers.fetch.json_page import JsonPage, as_one_list
 from dmgen.fetchers.fetch.reading import Downloaded, parsed_rows, row_count, table_settings
 from dmgen.formats.request import Input, Request, counted
-from dmgen.settings.fetcher import PLACEHOLDER
+from dmgen.settings.fetcher import OWN_TABLE, PLACEHOLDER
 from dmgen.settings.fetching import Feed
 
 _MOST_EMPTY_PAGES = 100
@@ -36,6 +36,7 @@ class Web:
         self._notes = notes
         self._client = Client(feed, context)
         self._format = self._origin.format or ("access-log" if self._origin.log_format else None)
+        self._is_stated = bool(self._format)
         # Whole files, and the texts of records that were taken out of JSON replies.
         self._files: list[Input] = []
         self._records: list[str] = []
@@ -146,7 +147,16 @@ class Web:
         )
 
     def _input(self, page: Page, template: str, number: int) -> Input:
-        self._format = self._format or format_at(expand(template, str(self._feed.place)), page.media_type) or "json"
+        found = format_at(expand(template, str(self._feed.place)), page.media_type)
+        self._format = self._format or found or "json"
+        if (
+            number == 1
+            and template in self._origin.url[1:]
+            and not self._is_stated
+            and found not in (None, self._format)
+        ):
+            cause = f"it is {found}, and the first URL gave {self._format}"
+            raise self._client.fault(template, cause, OWN_TABLE)
         shown = public_url(template) + (f" (page {number})" if number > 1 else "")
         return Input(page.body, shown, content_of(page.body, self._context.store), published=self._feed.id)
 

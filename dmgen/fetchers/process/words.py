@@ -26,7 +26,8 @@ _MARKUP = re.compile(r"(?i)</?(?:(p|li|div|br|h[1-6]|tr|td|ul|ol)|[a-z]\w*)(?:\s
 _FILLER = re.compile(r"(?i)\bnot (?:only|just)\b")
 # "Far from fast" denies, and "far from major ports" does not.
 _DENIAL = re.compile(
-    r"(?i)\b(?:none of\b|by no means\b|(?:far from|anything but|nowhere near)(?= (\w+)(?: and | but | or |\s*(?:[.,;!?]|$))))"
+    r"(?i)\b(?:none of\b|by no means\b"
+    r"|(?:far from|anything but|nowhere near)(?= (\w+)(?: and | but | or |\s*(?:[.,;!?]|$))))"
 )
 _SHORT_FORMS = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "ca": "can", "wo": "will"}
 # A longer sentence is a list or a table, and is read in pieces so that time grows only with the length of a text.
