@@ -16,7 +16,8 @@ from dmgen.engines.results import records
 from dmgen.errors import located
 from dmgen.language.document import Every, OnNew, Trigger, When
 from dmgen.plan.exprs import integer, test
-from dmgen.plan.nodes import Plan, Slice, Window
+from dmgen.plan.node import walk
+from dmgen.plan.nodes import Plan, Scan, Slice, Window
 from dmgen.plan.steps import where
 from dmgen.plan.types import INT
 from dmgen.steering.answers import Answers
@@ -34,8 +35,10 @@ class Firing(NamedTuple):
     note: str | None = None
 
 
-def firing_of(program: str, trigger: Trigger, answers: Answers, state: State, clock: Clock) -> Firing | None:
-    """None where nothing has changed."""
+def firing_of(
+    program: str, trigger: Trigger, answers: Answers, state: State, clock: Clock, overdue: Collection[str]
+) -> Firing | None:
+    """None where nothing has changed. `overdue` has the tables whose fetch is due, and has failed."""
     job, sender, cause = json.dumps([program, trigger.name]), f'{program}: "{trigger.name}"', trigger.cause
 
     def fired(mark: Mark, new: Plan | None = None, keys: Collection[bytes] = ()) -> Firing:
@@ -55,6 +58,9 @@ def firing_of(program: str, trigger: Trigger, answers: Answers, state: State, cl
             return None
         if before is None:
             keys = set(_keys(cause, trigger, answers))
+            # Or else the first fetch to succeed would make every row new.
+            if not keys and any(isinstance(node, Scan) and node.table in overdue for node in walk(cause.keys)):
+                return None
             return Firing(job, mark, keys, note=f"{sender} has recorded {len(keys):,} keys as its baseline.")
         seen = state.seen(job)
         new = {position: key for position, key in enumerate(_keys(cause, trigger, answers)) if key not in seen}

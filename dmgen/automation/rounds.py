@@ -36,6 +36,7 @@ class Round:
         self._rests, self._dry = rests, dry
         self._state = State(project.root)
         self._errors: list[DmError] = []
+        self._overdue: set[str] = set()
 
     def run(self) -> list[DmError]:
         with nullcontext() if self._dry else self._state.turn():
@@ -50,8 +51,9 @@ class Round:
 
     def _fetch(self) -> None:
         for fetcher in [] if self._project.options.offline else list_fetchers(self._project):
-            if schedule := fetcher.settings.schedule:
-                self._scheduled(f"fetch {fetcher.id}", schedule, partial(self._fetch_one, fetcher))
+            schedule, work = fetcher.settings.schedule, partial(self._fetch_one, fetcher)
+            if schedule and not self._scheduled(f"fetch {fetcher.id}", schedule, work):
+                self._overdue.update(fetcher.tables())
 
     def _fetch_one(self, fetcher: Declared) -> None:
         fetched = run_fetcher(self._anew(), fetcher)
@@ -70,7 +72,8 @@ class Round:
     def _fire_program(self, run: Run, path: Path) -> None:
         for trigger in triggers_in(run, path, self._errors):
             with collecting(self._errors):
-                if firing := firing_of(run.files.name(path), trigger, run.answers, self._state, self._clock):
+                name = run.files.name(path)
+                if firing := firing_of(name, trigger, run.answers, self._state, self._clock, self._overdue):
                     self._record(firing)
 
     def _record(self, firing: Firing) -> None:
@@ -106,12 +109,16 @@ class Round:
         if outcome.pages_written:
             self._tell(f"Built the site: {outcome.pages_written:,} of {outcome.pages:,} pages changed.")
 
-    def _scheduled(self, job: str, schedule: str, work: Callable[[], None]) -> None:
+    def _scheduled(self, job: str, schedule: str, work: Callable[[], None]) -> bool:
+        """False if the job was due, and has failed or rests."""
         is_due, mark = self._clock.check(self._state, job, schedule, starts_at_once=True)
         if is_due and self._dry:
             self._show(f"Would {job}.")
-        elif is_due and self._attempt(job, work):
+        elif is_due:
+            if not self._attempt(job, work):
+                return False
             self._state.advance(job, mark)
+        return True
 
     def _attempt(self, job: str, work: Callable[[], None]) -> bool:
         if self._rests.is_resting(job, self._clock):

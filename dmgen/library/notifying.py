@@ -30,7 +30,8 @@ def notify(call: Call, channel: Argument, title: Argument, body: Argument | None
 
 
 def _parts(text: Argument) -> tuple[str | Print, ...]:
-    return tuple(text.pieces(_value)) if isinstance(text.value, Composite) else (_value(text),)
+    """A text has more than one part, even where it is only a value in braces."""
+    return ("", *text.pieces(_value)) if isinstance(text.value, Composite) else (_value(text),)
 
 
 def _value(piece: Argument) -> Print:

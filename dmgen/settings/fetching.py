@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from dmgen.errors import DmError, Span, suggest
 from dmgen.plan.types import matching_names
-from dmgen.settings.fetcher import Category, Fetcher, Origin, Process
+from dmgen.settings.fetcher import TAGS, Category, Fetcher, Origin, Process
 from dmgen.settings.schema import Parser, named, parsers, section, setting, text
 from dmgen.settings.toml_file import place_of, read_toml
 
@@ -57,6 +57,11 @@ class Declared(NamedTuple):
     process: Process
     process_place: Place
     feeds: tuple[Feed, ...]
+
+    def tables(self) -> list[str]:
+        """The IDs of the tables that its records and their links fill."""
+        linked = (link.category for link in self.settings.links.values())
+        return [f"{self.service}.{name}" for name in (self.settings.category, *linked, TAGS)]
 
     def template_places(self) -> list[Place]:
         return [self.process_place, *(feed.transform_place for feed in self.feeds)]

@@ -111,3 +111,14 @@ def test_a_job_that_keeps_failing_rests_ever_longer():
             rests.note("job", clock, failed=True)
             tries.append(minute)
     assert tries == [0, 1, 3, 7, 15, 31, 61, 91, 121]
+
+
+def test_a_failed_first_fetch_gives_no_baseline(alerts, hook):
+    fetcher = 'path = "_ships.csv"\nschedule = "0 * * * *"\ncategory = "ship"\nkey = "name"'
+    alerts.write("sources/Wiki/service.toml", f"[fetchers.ships]\n{fetcher}\n")
+    alerts.program('trigger "New" on new Table("Wiki.ship") by :key { Notify("ops", "New", "{$New:key}") }')
+    alerts.auto("--now", "2024-01-01T08:00", status=1)
+    for hour, names in ((10, "a\nb"), (11, "a\nb\nc")):
+        alerts.write("sources/Wiki/_ships.csv", f"name\n{names}\n")
+        alerts.auto("--now", f"2024-01-01T{hour}:00")
+    assert hook.take() == [("New", "c")]
