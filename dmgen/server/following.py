@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from contextlib import suppress
@@ -15,12 +16,17 @@ _POLL_SECONDS = 2.0
 # A slow source is left alone for this many times as long as asking it took.
 _POLL_PATIENCE = 10
 
+# A viewer, the catalog that their page was built from, and the tables that it read.
+_Reading = tuple[str | None, Catalog, set[str]]
+
 
 class Follower:
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
         self._live = bench.live
         self._own = [bench.root / name for name in ("dmgen.toml", "sites", "templates", "sources")]
+        # By service: when it may be asked again.
+        self._due: dict[str, float] = {}
         self._stopped = threading.Event()
         self._watcher = Watcher(self._changed)
         self._watcher.follow(self._own)
@@ -43,16 +49,26 @@ class Follower:
             self._watcher.follow([*self._own, *linked, *self._bench.glance(None).catalog.watched_paths()])
 
     def _poll(self) -> None:
-        wait = _POLL_SECONDS
-        while not self._stopped.wait(wait):
-            start, run, pages = time.monotonic(), self._live.edition.run, self._bench.pages
-            readings: list[tuple[str | None, tuple[Catalog, set[str]]]] = []
-            readings += [(None, (run.project.catalog, run.tables.asked_for))] if run else []
+        """Each service on its own, so that a slow one delays the news of no other."""
+        while not self._stopped.wait(_POLL_SECONDS):
+            run, pages = self._live.edition.run, self._bench.pages
+            readings: list[_Reading] = [(None, run.project.catalog, run.tables.asked_for)] if run else []
             opened = [key for key, readers in list(pages.open_pages.items()) if readers]
-            readings += [(key[0], reading) for key in opened if (reading := pages.readings.get(key))]
-            if any(self._has_changed(user, *reading) for user, reading in readings):
-                self._watcher.nudge()
-            wait = max(_POLL_SECONDS, (time.monotonic() - start) * _POLL_PATIENCE)
+            readings += [(key[0], *reading) for key in opened if (reading := pages.readings.get(key))]
+            for service in {_service_of(each) for *_, ids in readings for each in list(ids)}:
+                if self._due.get(service, 0) <= time.monotonic():
+                    self._due[service] = math.inf
+                    threading.Thread(target=self._poll_service, args=[service, readings], daemon=True).start()
+
+    def _poll_service(self, service: str, readings: list[_Reading]) -> None:
+        start = time.monotonic()
+        try:
+            for user, read, ids in readings:
+                own = {each for each in list(ids) if _service_of(each) == service}
+                if own and self._has_changed(user, read, own):
+                    return self._watcher.nudge()
+        finally:
+            self._due[service] = start + (time.monotonic() - start) * _POLL_PATIENCE
 
     def _has_changed(self, user: str | None, read: Catalog, table_ids: set[str]) -> bool:
         try:
@@ -70,3 +86,7 @@ def _version(catalog: Catalog, table_id: str) -> str | None:
         return catalog.fingerprint(table_id)
     except DmError:
         return None
+
+
+def _service_of(table_id: str) -> str:
+    return table_id.partition(".")[0]

@@ -126,6 +126,27 @@ def test_a_service_that_does_not_start_is_left_out_of_the_lists_of_tables(projec
     assert "Q.quick" in alice.request("POST", "/-/complete", asked).text
 
 
+def test_a_service_that_hangs_when_polled_delays_the_news_of_no_other(project, serve):
+    head = "import pathlib, time\nfrom dmgen import Service\nservice = Service()\n@service.table\ndef t(user):\n"
+    hang, hung, number = (project.root / name for name in ("hang", "hung", "number"))
+    waiting = f"    while pathlib.Path({str(hang)!r}).exists(): pathlib.Path({str(hung)!r}).touch(); time.sleep(0.05)\n"
+    project.write("sources/P/service.py", head + waiting + "    return {'n': [1]}")
+    project.write("sources/P/service.toml", 'timeout = "10min"')
+    project.write("sources/Q/service.py", head + f"    return {{'n': [pathlib.Path({str(number)!r}).read_text()]}}")
+    project.write("sites/a.dm", 'Grid(Table("P.t"))')
+    project.write("sites/b.dm", 'Grid(Table("Q.t"))')
+    number.write_text("Earlier")
+    server = serve("--watch")
+    assert server.get("/a/").status == 200
+    assert "Earlier" in server.get("/b/").text
+    hang.touch()
+    while not hung.exists():
+        time.sleep(0.05)
+    number.write_text("Afterwards")
+    while "Afterwards" not in server.get("/b/").text:
+        time.sleep(0.1)
+
+
 def test_twenty_clients_use_consoles_during_rebuilds_and_lose_no_save(project, serve):
     server = serve("--watch")
     users = [server.user(f"user{number}") for number in range(5)]
