@@ -113,8 +113,8 @@ class FolderService(Provider):
 
     def _with_strays(self, sources: list[Source]) -> list[Source]:
         """Settings for a table that is not there may be meant for one that is, which is then not read without them."""
-        if any(isinstance(source, Broken) for source in sources):
-            return sources
+        # A service that is broken lists no tables, so its settings may well be for those.
+        is_whole = not any(isinstance(source, Broken) and source.id == self._name for source in sources)
         names, declared, backend = [*map(self._short, sources)], self._folder.declared(), self._folder.backend()
         for name in sorted(declared.keys() - names):
             holders = [source for source in sources if name.startswith(f"{self._short(source)}.")]
@@ -123,7 +123,8 @@ class FolderService(Provider):
                 continue
             known = [each for each in (*names, *map(self._short, inner)) if each not in declared]
             meant = nearest(name, known)
-            if meant or not (backend and backend.lists_by_user):
+            is_stray = meant or not (backend and backend.lists_by_user)
+            if is_stray and (is_whole or (meant and declared[name].has_rules)):
                 hint = suggest(name, known) or "give it a `path`, a `url` or a `database`"
                 error = DmError(f"{self._folder.identity(name)[2]} names no file or table of the service.", hint=hint)
                 sources = [*(self._broken(each, error) for each in (name, meant) if each), *sources]

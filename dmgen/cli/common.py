@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from dmgen.project.project import Options, Project
 
@@ -40,6 +40,9 @@ def port_number(text: str) -> int:
 
 def _time(text: str) -> datetime:
     try:
-        return datetime.fromisoformat(text.removeprefix("@"))
-    except ValueError:
+        moment = datetime.fromisoformat(text.removeprefix("@"))
+        # It must be a time in every zone.
+        _ = moment - timedelta(days=2), moment + timedelta(days=2)
+        return moment
+    except (ValueError, OverflowError):
         raise ArgumentTypeError(f"{text!r} is not a time such as 2017-07-04T10:30:00") from None

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import re
+
 from dmgen.catalog.users import User
 from dmgen.errors import DmError
 from dmgen.language import syntax
 from dmgen.language.host import Module
+
+_HAS_AUDIENCE = re.compile(r"program\b.*\bfor\b")
 
 
 def header_of(module: Module) -> syntax.Header | None:
@@ -23,6 +27,10 @@ def audience_of(module: Module) -> tuple[str, ...] | None:
 
 
 def require_audience(module: Module, user: User) -> None:
+    for each in module.statements:
+        # Whom it is for cannot be read, so it is for nobody.
+        if isinstance(each, syntax.Broken) and _HAS_AUDIENCE.match(module.source.text, each.span.start):
+            raise DmError(each.error.message, each.error.span, each.error.hint)
     header, audience = header_of(module), audience_of(module)
     if header and header.audience and audience is None:
         message = "`for` needs the names of users or groups, written out."

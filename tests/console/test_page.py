@@ -159,8 +159,8 @@ def test_time_and_memory_are_limited(games, servers):  # noqa: F811
     assert "limit of 2 seconds" in alice.console(ENDLESS)["error"]
     games.write("dmgen.toml", '[server]\nquery_memory = "50MB"\nquery_time = "5min"\n')
     pairs = "t = Select(0..20_000, x = :value, k = 1); pairs = Join(t, t, on = :k)\n"
-    for text in ("Median(pairs:x)", "Scatter(pairs, x = :x, y = :x_right)"):
-        assert "memory" in alice.console(pairs + text)["error"]
+    assert "memory" in alice.console(pairs + "Median(pairs:x)")["error"]
+    assert "2,000,000 rows" in alice.console(pairs + "Scatter(pairs, x = :x, y = :x_right)")["error"]
     one = "{Select(0..1, x = :value)}"
     if sys.platform == "linux":
         assert "memory" in alice.console(f'Sql("select len(range(x + 200000000)) as n from {one}")')["error"]
