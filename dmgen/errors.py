@@ -133,3 +133,7 @@ def suggest(name: str, names: Iterable[str], plural: str | None = None) -> str |
 def display_width(text: str) -> int:
     wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
     return len(text) + wide - sum(bool(unicodedata.combining(character)) for character in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun if count == 1 else noun.replace('query', 'querie') + 's'}"

@@ -108,6 +108,7 @@ class Store:
                 if self._grew:
                     self._share(alone=True)
                     self._evict(used)
+                    self._sweep_spills()
                     self._grew = False
             finally:
                 if lock := self._lock:
@@ -134,6 +135,14 @@ class Store:
             if excess > 0:
                 (self._entries / name).unlink(missing_ok=True)
                 excess -= found[name].st_size
+
+    def _sweep_spills(self) -> None:
+        """A killed build leaves what its engine spilled."""
+        for folder in self.directory.glob("spill-*"):
+            if all(time.time() - each.stat().st_mtime > _ABANDONED_SECONDS for each in (folder, *folder.iterdir())):
+                import shutil
+
+                shutil.rmtree(folder)
 
     def _prepare(self) -> None:
         if not self._entries.is_dir():

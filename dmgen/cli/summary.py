@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from dmgen.errors import counted
 from dmgen.project.outcome import Outcome
 
 # A step that takes this long is worth a line of its own.
 _SLOW_SECONDS = 1.0
 _WORK = {"load": ("table", "read"), "query": ("query", "run"), "draw": ("chart", "drawn")}
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun if count == 1 else noun.replace('query', 'querie') + 's'}"
 
 
 def summary(outcome: Outcome, out: Path, seconds: float) -> str:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from dmgen.errors import DmError
-from dmgen.formats.request import counted
+from dmgen.errors import DmError, counted
 
 
 class NotFound(DmError):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from dmgen.cache.digests import Content
 from dmgen.cache.store import Store
-from dmgen.errors import DmError
+from dmgen.errors import DmError, counted
 from dmgen.settings.service import Reading
 
 _QUIET_SECONDS = 1.0
@@ -106,10 +106,6 @@ def toml_text(value: str) -> str:
     import json
 
     return json.dumps(value[: _SHOWN_LENGTH * 4], ensure_ascii=False)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def skipped_note(source: Input, count: int, first: int) -> str:

@@ -98,3 +98,15 @@ def test_writers_that_race_and_are_killed_leave_a_whole_entry(tmp_path):
         writer.kill()
         writer.communicate()
     assert {(len(data), data.count(data[0])) for data in [*seen, store.get("key")]} == {(200_000, 200_000)}
+
+
+def test_what_a_killed_build_spilled_is_swept_away(tmp_path):
+    for name in ("spill-1-1", "spill-2-2"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "block").touch()
+    for path in ("spill-1-1/block", "spill-1-1", "spill-2-2"):
+        os.utime(tmp_path / path, (0, 0))
+    store = Store(tmp_path, 10**6)
+    store.put("key", b"value")
+    store.trim()
+    assert [path.name for path in tmp_path.glob("spill-*")] == ["spill-2-2"]

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 
 from dmgen.cli.common import declare_reading, options_of, project_of, tell
-from dmgen.cli.summary import counted
+from dmgen.errors import counted
 
 SUMMARY = "run scheduled fetches, triggers and builds"
 

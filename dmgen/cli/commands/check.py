@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from dmgen.cli.common import declare_reading, project_of, tell
-from dmgen.cli.summary import counted
+from dmgen.errors import counted
 
 SUMMARY = "report all errors without building"
 

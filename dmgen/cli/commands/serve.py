@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 
-from dmgen.cli.common import declare_reading, options_of, tell
+from dmgen.cli.common import declare_reading, options_of, port_number, tell
 
 SUMMARY = "serve the site, the editor and the consoles"
 
@@ -12,7 +12,7 @@ SUMMARY = "serve the site, the editor and the consoles"
 def declare(parser: ArgumentParser) -> None:
     declare_reading(parser, as_user=False)
     parser.add_argument("--watch", action="store_true", help="keep the open pages current")
-    parser.add_argument("--port", metavar="N", type=_port, help="default: the first free one from 8000")
+    parser.add_argument("--port", metavar="N", type=port_number, help="default: the first free one from 8000")
     parser.add_argument("--host", metavar="H", default="127.0.0.1", help="default: 127.0.0.1")
     parser.add_argument(
         "--allow-host", metavar="NAME", action="append", default=[], help="a further name that browsers may call it by"
@@ -23,9 +23,3 @@ def run(arguments: Namespace) -> None:
     from dmgen.server.serve import serve_site
 
     serve_site(arguments.root, options_of(arguments), arguments.host, arguments.port, arguments.allow_host, tell)
-
-
-def _port(text: str) -> int:
-    if not text.isdecimal() or int(text) > 65535:
-        raise ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
-    return int(text)

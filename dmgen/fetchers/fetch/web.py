@@ -15,11 +15,11 @@ from dmgen.cache.fingerprints import content_of
 from dmgen.catalog.remote import format_at
 from dmgen.catalog.secrets import expand, public_url
 from dmgen.catalog.source import Context, Source
-from dmgen.errors import DmError, nearest
+from dmgen.errors import DmError, counted, nearest
 from dmgen.fetchers.fetch.client import Client, Page
 from dmgen.fetchers.fetch.json_page import JsonPage, as_one_list
 from dmgen.fetchers.fetch.reading import Downloaded, parsed_rows, row_count, table_settings
-from dmgen.formats.request import Input, Request, counted
+from dmgen.formats.request import Input, Request
 from dmgen.settings.fetcher import OWN_TABLE, PLACEHOLDER
 from dmgen.settings.fetching import Feed
 

@@ -7,11 +7,10 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dmgen.errors import suggest
+from dmgen.errors import counted, suggest
 from dmgen.fetchers.workspace import Workspace, in_key_order
 from dmgen.formats.arrays import text, texts
 from dmgen.formats.names import column_names
-from dmgen.formats.request import counted
 from dmgen.plan.types import matching_names
 from dmgen.settings.fetching import Declared
 

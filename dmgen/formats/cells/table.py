@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dmgen.errors import DmError, suggest
+from dmgen.errors import DmError, counted, suggest
 from dmgen.formats.arrays import Ints, text
 from dmgen.formats.blocks import BLOCK_SIZE
 from dmgen.formats.cells.case import Case, Habits
@@ -23,7 +23,7 @@ from dmgen.formats.cells.survey import Survey, Values, survey_values
 from dmgen.formats.cells.verdict import decide
 from dmgen.formats.parallel import map_in_order
 from dmgen.formats.parsed import Parsed, empty_part, write_part
-from dmgen.formats.request import Input, NoColumns, Request, counted
+from dmgen.formats.request import Input, NoColumns, Request
 from dmgen.plan.types import Doubt, matching_names
 
 MAX_COLUMNS = 20_000

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 
+from dmgen.errors import counted
 from dmgen.formats.cells.chunk import Chunk
 from dmgen.formats.grids.footer import adds_up, is_labelled_total, split_footer
 from dmgen.formats.grids.header import Header
 from dmgen.formats.grids.rows import Grid, Row
-from dmgen.formats.request import counted
 
 
 def top_notes(header: Header, grid: Grid, name: str) -> list[str]:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dmgen.errors import DmError
+from dmgen.errors import DmError, counted
 from dmgen.formats.arrays import Ints, composed, texts
 from dmgen.formats.cells.chunk import Chunk
-from dmgen.formats.request import Request, counted, quoted
+from dmgen.formats.request import Request, quoted
 
 
 class Row(NamedTuple):

@@ -8,12 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from dmgen.errors import DmError, suggest
+from dmgen.errors import DmError, counted, suggest
 from dmgen.formats.arrays import composed, texts
 from dmgen.formats.cells.chunk import Chunk, FieldPath, Stored
 from dmgen.formats.cells.table import Job
 from dmgen.formats.names import column_names
-from dmgen.formats.request import Input, Request, counted, quoted
+from dmgen.formats.request import Input, Request, quoted
 from dmgen.formats.sql.definitions import (
     Action,
     Definition,
