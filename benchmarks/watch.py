@@ -28,6 +28,7 @@ class Live(NamedTuple):
     environment: dict | None = None
     # For a tool that does not notice a change of the data by itself.
     nudge: Callable[[], None] = lambda: None
+    is_ready: Callable[[], bool] = lambda: True
 
 
 def dmgen(root, port):
@@ -48,7 +49,8 @@ def observable(home, data, port):
 def goaccess(home, data, port):
     command = ["goaccess", data, "--no-global-config", "--config-file=goaccess.conf", "--output=dist/live.html"]
     live = ["--real-time-html", "--addr=127.0.0.1", f"--port={port}", f"--ws-url=ws://127.0.0.1:{port}"]
-    return Live([*command, *live], (home / "dist/live.html").as_uri(), home)
+    page = home / "dist/live.html"
+    return Live([*command, *live], page.as_uri(), home, is_ready=lambda: page.exists() and page.stat().st_size > 0)
 
 
 PEERS = {("observable", "small"): observable, ("goaccess", "logs"): goaccess}
@@ -67,7 +69,7 @@ def watch(live, port, workload, data):
     quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     server = psutil.Popen(list(map(str, live.command)), cwd=live.folder, env=live.environment, **quiet)
     try:
-        while not any(each.laddr.port == port for each in server.net_connections()):
+        while not (live.is_ready() and any(each.laddr.port == port for each in server.net_connections())):
             time.sleep(0.2)
         with sync_playwright() as playwright:
             page = playwright.chromium.launch(executable_path=which("chromium")).new_page()

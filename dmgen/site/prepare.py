@@ -76,7 +76,7 @@ def _require_leave(plans: Sequence[Plan]) -> None:
 
 
 class PreparedPage:
-    def __init__(self, program: Program, page: Page, stage: Stage) -> None:
+    def __init__(self, program: Program, page: Page, stage: Stage, *, draws_early: bool = False) -> None:
         self._program, self._stage = program, stage
         blocks = (*program.inputs, *page.body)
         self._inputs = {block.parameter: block for block in nested_blocks(blocks) if isinstance(block, Input)}
@@ -89,7 +89,7 @@ class PreparedPage:
         self.views: list[tuple[str, View]] = []
         self.plans: list[Plan] = []
         self.title = self._text(page.title, stage, "title")
-        self.parts = self._parts(blocks, Spot(stage))
+        self.parts = self._parts(blocks, Spot(stage), draws=draws_early)
         if self._errors:
             raise DmErrors(self._errors)
 
@@ -108,7 +108,9 @@ class PreparedPage:
             chosen[parameter.name] = control.default_keys(state)
         return state, chosen
 
-    def _parts(self, blocks: Sequence[Block], spot: Spot, widths: Sequence[int] = ()) -> list[Part]:
+    def _parts(
+        self, blocks: Sequence[Block], spot: Spot, widths: Sequence[int] = (), draws: bool = False
+    ) -> list[Part]:
         parts: list[Part] = []
         for position, block in enumerate(blocks):
             here = spot._replace(width=widths[position]) if widths else spot
@@ -124,10 +126,19 @@ class PreparedPage:
                     elif isinstance(block, Repeat):
                         parts.append(self._rounds(block, here))
                     elif isinstance(block, Visual):
+                        known = len(self.views)
                         parts.append(self._visual(block, here))
+                        if draws:
+                            self._draw([view for _, view in self.views[known:]])
             except DmError as error:
                 self._errors.append(error)
         return parts
+
+    def _draw(self, views: Sequence[View]) -> None:
+        """Their drawings are kept for when the page is written. Meanwhile, later views' queries are still running."""
+        for view in views:
+            if isinstance(view, Chart) and not any(feed.loops for feed in view.feeds):
+                view.svg(*self.defaults({}))
 
     def _branch(self, block: Conditional, spot: Spot) -> Branch:
         try:

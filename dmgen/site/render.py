@@ -81,9 +81,8 @@ def render_site(
                     with collecting(errors):
                         start_queries(page.body, answers)
                         entries = [Entry(titles[route.path], route.path) for route in made]
-                        write_pages(
-                            PreparedPage(program, page, stage), made, entries, section, stage, shell, site, only
-                        )
+                        prepared = PreparedPage(program, page, stage, draws_early=only is None and not page.each)
+                        write_pages(prepared, made, entries, section, stage, shell, site, only)
         if errors:
             raise DmErrors(errors)
         lists = {section.path: section for section in sections} | {shell.home.path: None}

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from dmgen.errors import located
 from dmgen.language.document import Visual
+from dmgen.steering.answer import State
 from dmgen.views.chart_layers import agree, faded_rows, feed_of, pruned, selection_of
 from dmgen.views.charts import compose, own_spec, runtime
 from dmgen.views.charts.axes import Spec
@@ -70,11 +71,17 @@ class Chart(View):
         return {"spec": self._vega, "layers": layers, "colors": list(self._colours.items()), "own": self._is_authors}
 
     def html(self, place: Place) -> str:
-        rows = [feed.rows(place.state) for feed in self.feeds]
-        empty = not any(each for each, frame in zip(rows, self._frames, strict=True) if not frame.is_aside)
-        svg = self._draw(rows, place.chosen) if place.draws and not empty else ""
-        html: str = place.macros.chart(Markup(svg), self.height, self._own_height, empty)
+        svg = self.svg(place.state, place.chosen) if place.draws else ""
+        html: str = place.macros.chart(Markup(svg), self.height, self._own_height, self._is_empty(place.state))
         return html
+
+    def svg(self, state: State, chosen: Mapping[str, Sequence[str]]) -> str:
+        return "" if self._is_empty(state) else self._draw([feed.rows(state) for feed in self.feeds], chosen)
+
+    def _is_empty(self, state: State) -> bool:
+        return not any(
+            feed.rows(state) for feed, frame in zip(self.feeds, self._frames, strict=True) if not frame.is_aside
+        )
 
     def prove(self) -> None:
         """Draw its fullest state, so that a chart that only pages draw still fails the build if it cannot be drawn."""

@@ -113,6 +113,8 @@ async function refresh(html) {
   }
   scrollTo(left, top);
   document.getElementById(focused)?.focus({ preventScroll: true });
+  // At the defaults, the new numbers are in place already, and need not wait for the charts.
+  if (!location.search) await afterPaint();
   await showViews();
 }
 
