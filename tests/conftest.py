@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import signal
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from decimal import Decimal
@@ -10,6 +11,9 @@ from typing import NamedTuple
 import pytest
 
 from dmgen.cli.main import run
+
+# A shell's background job ignores Ctrl-C, and so would the processes that tests start and interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Result(NamedTuple):

@@ -4,6 +4,7 @@ import asyncio
 import re
 import sqlite3
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -82,7 +83,9 @@ def test_on_another_address_everything_needs_a_sign_in(project):
         async def send(message):
             sent.append(message)
 
-        asyncio.run(gate(scope | {"headers": Headers(headers).raw}, None, send))
+        # The browser's driver may have a loop running on this thread.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, gate(scope | {"headers": Headers(headers).raw}, None, send)).result()
         return sent[0]["status"] == 200
 
     for host in ("localhost", "machine:8000", "192.0.2.1", "elsewhere.example"):
