@@ -1,6 +1,5 @@
 """A kill, a second build, a full disk or a fault leaves a whole site and a usable cache."""
 
-import resource
 import shutil
 import subprocess
 import sys
@@ -71,10 +70,10 @@ def test_builds_at_once_all_succeed(project, sites):
 
 @pytest.mark.parametrize("room", [0, 1_500])
 def test_a_disk_that_fills_up_leaves_the_old_site(project, sites, room):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-
-    result = subprocess.run(project.command("build"), preexec_fn=limit, capture_output=True, text=True)
+    # Not by `preexec_fn`, which is unsafe beside the threads that other tests leave in this process.
+    limit = f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
+    limited = f"import os, resource, sys; {limit}; os.execv(sys.argv[1], sys.argv[1:])"
+    result = subprocess.run([sys.executable, "-c", limited, *project.command("build")], capture_output=True, text=True)
     assert (result.returncode, "Traceback" in result.stderr) == (1, False), result.stderr
     assert project.files() == sites[0]
     project.build()
