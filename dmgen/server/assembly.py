@@ -15,7 +15,7 @@ from dmgen.project.privacy import owner_of
 from dmgen.project.rendering import render
 from dmgen.project.run import Run
 from dmgen.site.output import Site
-from dmgen.site.routes import Route, index_in, require_distinct, routes_of
+from dmgen.site.routes import Route, folder_named, index_in, require_distinct, routes_of
 from dmgen.steering.once import Once
 from dmgen.views.links import DeadLink
 
@@ -127,11 +127,6 @@ class Assembly:
 
 def title_of(run: Run, path: Path) -> str:
     return run.title(path) or path.stem.replace("_", " ").replace("-", " ").capitalize()
-
-
-def folder_named(name: str) -> str:
-    head, _, last = name.rpartition("/")
-    return head if last == "index" else name
 
 
 def programs_at(path: str, names: Collection[str]) -> list[str]:

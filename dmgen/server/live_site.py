@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 from dmgen.errors import DmError, DmErrors
 from dmgen.project.project import Options
-from dmgen.server.assembly import folder_named, programs_at
+from dmgen.server.assembly import programs_at
 from dmgen.server.edition import Edition
 from dmgen.server.standing_faults import StandingFaults
 from dmgen.site.output import Site
+from dmgen.site.routes import folder_named
 
 # The whole site waits this long after a change, so that it does not slow the open pages of the next one.
 _REST_SECONDS = 0.4

@@ -8,8 +8,8 @@ import unicodedata
 from starlette.exceptions import HTTPException
 
 from dmgen.data.accounts import TOKEN_USER
-from dmgen.server.assembly import folder_named
 from dmgen.server.workbench import Workbench
+from dmgen.site.routes import folder_named
 
 _LONGEST_PART = 60
 _DEEPEST = 4

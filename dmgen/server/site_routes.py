@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from dmgen.data.accounts import TOKEN_USER, account_names
 from dmgen.data.programs import owners
 from dmgen.project.programs import ProgramFiles
-from dmgen.server.assembly import folder_named, programs_at
+from dmgen.server.assembly import programs_at
 from dmgen.server.console_routes import with_console
 from dmgen.server.faults import shown
 from dmgen.server.live_site import NAMED_BY_CONTENT
@@ -20,6 +20,7 @@ from dmgen.server.own_pages import own_page, own_text
 from dmgen.server.page_policy import confining_policy
 from dmgen.server.viewer_pages import Built
 from dmgen.server.visit import bench_of
+from dmgen.site.routes import folder_named
 
 _FOR_GOOD = {"cache-control": "private, max-age=31536000, immutable"}
 

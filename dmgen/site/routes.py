@@ -32,8 +32,12 @@ class Route(NamedTuple):
 
 
 def folder_of(program: Program) -> str:
-    head, _, name = program.name.rpartition("/")
-    return head if name == "index" else program.name
+    return folder_named(program.name)
+
+
+def folder_named(name: str) -> str:
+    head, _, last = name.rpartition("/")
+    return head if last == "index" else name
 
 
 def index_in(folder: str) -> str:
