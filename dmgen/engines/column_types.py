@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dmgen.engines.dialect import Dialect, field_names
+from dmgen.formats.names import INT96_ZONE
 from dmgen.plan.types import (
     BOOL,
     DATE,
@@ -63,6 +64,8 @@ def adopt(sql: str, stored: pa.DataType, dialect: Dialect, depth: int = 0) -> tu
     if types.is_date(stored):
         return f"CAST({sql} AS DATE)", DATE
     if types.is_timestamp(stored):
+        if stored.tz == INT96_ZONE:
+            return dialect.instant(f"make_timestamptz(epoch_us({sql}))"), TIME
         if stored.tz:
             return dialect.instant(f"CAST({sql} AS TIMESTAMPTZ)"), TIME
         return f"CAST(CAST({sql} AS TIMESTAMP) AS {dialect.time})", TIME

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from dmgen.errors import DmError
 from dmgen.formats.arrays import matches, texts
-from dmgen.formats.names import column_names
+from dmgen.formats.names import INT96_ZONE, column_names
 from dmgen.formats.parallel import map_in_order
 from dmgen.formats.parsed import Parsed, empty_part, write_part
 from dmgen.formats.request import Input, Request
@@ -29,7 +29,7 @@ def read_parquet(inputs: list[Input], request: Request) -> Parsed:
 
     def batches(source: Input) -> Iterator[pa.RecordBatch]:
         with _reading(source, "Parquet"), source.path.open("rb") as file:
-            yield from pq.ParquetFile(file).iter_batches()
+            yield from pq.ParquetFile(file, coerce_int96_timestamp_unit="us").iter_batches()
 
     return _stacked(inputs, schemas, map(batches, inputs), request)
 
@@ -40,14 +40,15 @@ def need_no_copy(inputs: list[Input], schemas: list[pa.Schema]) -> bool:
     return agree and bool(first.names) and not any(source.partition for source in inputs)
 
 
-def footer(source: Input, int96_unit: str | None = None) -> tuple[pa.Schema, int]:
+def footer(source: Input) -> tuple[pa.Schema, int]:
     """A Parquet file's columns and its number of rows."""
     import pyarrow.parquet as pq
 
     with _reading(source, "Parquet"), source.path.open("rb") as file:
-        opened = pq.ParquetFile(file, coerce_int96_timestamp_unit=int96_unit)
+        # Parquet has no times in seconds, so that unit tells which are INT96.
+        opened = pq.ParquetFile(file, coerce_int96_timestamp_unit="s")
         _decode_names(opened.schema_arrow)
-        return opened.schema_arrow.remove_metadata(), opened.metadata.num_rows
+        return pa.schema(map(_with_int96_in_utc, opened.schema_arrow)), opened.metadata.num_rows
 
 
 def read_arrow(inputs: list[Input], request: Request) -> Parsed:
@@ -135,7 +136,17 @@ def _plain(given: pa.DataType) -> pa.DataType:
     """Without the encodings that differ from batch to batch, and that Parquet does anew."""
     if pa.types.is_dictionary(given):
         return _plain(given.value_type)
+    if pa.types.is_timestamp(given) and given.tz:
+        return pa.timestamp(given.unit, "UTC")
     return pa.string() if pa.types.is_string_view(given) or pa.types.is_large_string(given) else given
+
+
+def _with_int96_in_utc(field: pa.Field) -> pa.Field:
+    if pa.types.is_struct(field.type):
+        return field.with_type(pa.struct(map(_with_int96_in_utc, field.type)))
+    if pa.types.is_list(field.type):
+        return field.with_type(pa.list_(_with_int96_in_utc(field.type.value_field)))
+    return field.with_type(pa.timestamp("us", INT96_ZONE)) if field.type == pa.timestamp("s") else field
 
 
 def _groups(batches: Iterable[pa.RecordBatch], request: Request) -> Iterator[list[pa.RecordBatch]]:

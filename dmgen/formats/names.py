@@ -28,6 +28,8 @@ EXTENSIONS = {
 BINARY_FORMATS = ("parquet", "arrow", "xlsx", "sqlite")
 # A file of one of these holds several tables, each with a name.
 CONTAINER_FORMATS = ("xlsx", "sqlite", "sql")
+# Spark and Hive write Parquet times as INT96, in UTC. This name for UTC tells that the file itself does not say so.
+INT96_ZONE = "Etc/Zulu"
 
 
 def split_name(name: str) -> tuple[str, str | None]:

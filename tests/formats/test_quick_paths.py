@@ -4,7 +4,6 @@ DMGEN_SEEDS=30 tries more.
 """
 
 import os
-import re
 from random import Random
 
 import pytest
@@ -43,11 +42,19 @@ def test_quick_and_careful_agree(sources, monkeypatch, extension, seed):
     monkeypatch.setattr(csv_blocks, "TAIL_SIZE", 200)
     monkeypatch.setattr(csv_blocks, "TAIL_ROWS", 2)
     for _ in range(FILES_A_SEED):
-        # A number too small for a float is 0 to the quick reader, and a stray value to the careful one.
-        odd = re.sub(rb"e-\d{3,}", b"e-3", damaged(random, row))
+        odd = damaged(random, row)
         sources.write(f"t.{extension}", start + between.join([*[row] * 8, odd, *[row] * 12]) + end)
         quick = outcome(sources, "quick")
         with monkeypatch.context() as slowed:
             slowed.setattr(json_file, "read_bulk", lambda *_, **__: None)
             slowed.setattr(csv_blocks.Body, "_regular", lambda *_: None)
             assert outcome(sources, "careful") == quick, odd
+
+
+@pytest.mark.parametrize("usual", ["1e-3", "2.5", "7"])
+@pytest.mark.parametrize(("odd", "value"), [("1e-9999", 0.0), ("3e-310", 3e-310), ("1e999", "1e999")])
+def test_far_exponents_read_alike_anywhere_in_a_file(sources, monkeypatch, usual, odd, value):
+    monkeypatch.setattr(json_file, "_RECORDS_PER_CHUNK", 3)
+    for place in (0, 10):
+        lines = [f'{{"a": {odd if at == place else usual}}}\n' for at in range(20)]
+        assert arrow(sources.read("".join(lines), extension="jsonl"))["a"][place].as_py() == value

@@ -3,6 +3,11 @@
 import json
 import os
 import subprocess
+from datetime import UTC, datetime
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
 
 HIT = '192.0.2.1 - - [04/{}] "GET / HTTP/1.1" 200 5 "-" "-"\n'
 
@@ -56,3 +61,17 @@ def test_the_machines_locale_and_zone_change_nothing(project):
     command = project.command("query", 'Table("S.t") |> Group(hour = Hour(:time), n = Count())', "--format", "json")
     printed = subprocess.check_output(command, env=os.environ | {"LC_ALL": "de_DE.UTF-8", "TZ": "Asia/Tokyo"})
     assert [(row["hour"][:16], row["n"]) for row in json.loads(printed)] == [("2017-10-04T12:00", 2)]
+
+
+@pytest.mark.parametrize("others", [0, 1])
+def test_the_times_that_spark_and_hive_write_are_in_utc(project, others):
+    times = pa.array([datetime(2017, 7, 4, 12, tzinfo=UTC), datetime(9999, 1, 1, 12, tzinfo=UTC)])
+    table = pa.table({"at": times, "inner": pa.StructArray.from_arrays([times], ["at"])})
+    pq.write_table(table, project.write("sources/S/t/0.parquet", b""), use_deprecated_int96_timestamps=True)
+    if others:
+        pq.write_table(table.select(["at"]), project.write("sources/S/t/1.parquet", b""))
+    project.write("sources/S/service.toml", '[tables.all]\npath = "t/*.parquet"')
+    project.write("dmgen.toml", 'timezone = "Asia/Tokyo"')
+    rows = project.query('Table("S.all")')
+    assert [row["at"] for row in rows] == ["2017-07-04T21:00:00+09:00", "9999-01-01T21:00:00+09:00"] * (1 + others)
+    assert rows[0]["inner"] == {"at": "2017-07-04T21:00:00+09:00"}

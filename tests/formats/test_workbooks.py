@@ -62,3 +62,10 @@ def test_each_sheet_is_a_table_with_settings_of_its_own(sources):
 def test_a_damaged_workbook_says_so_for_any_sheet(sources):
     sources.write("t.xlsx", b"PK\x03\x04 cut short")
     assert "cannot be read as a workbook" in sources.fault(table="t.any")
+
+
+def test_error_cells_are_empty_and_are_told(sources):
+    save(sources, (2, 1), data=[["name", "ratio"], ["a", 0.5], ["b", "#DIV/0!"], ["#N/A", 2.5]])
+    table = sources.load()
+    assert columns(table) == {"name": ["a", "b", None], "ratio": [D("0.5"), None, D("2.5")]}
+    assert table.notes == ("t.xlsx: 2 cells with an error such as #DIV/0! read as empty (the first is in row 4)",)

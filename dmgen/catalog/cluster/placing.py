@@ -22,7 +22,7 @@ def placed_rows(inputs: list[Input], request: Request, version: str, context: Co
     kind = request.settings.format
     if kind not in (*TEXT_FORMATS, "parquet") or sum(source.content.size for source in inputs) < LARGE_BYTES:
         return None
-    footers = [footer(source, "us") for source in inputs if kind == "parquet"]
+    footers = [footer(source) for source in inputs if kind == "parquet"]
     if footers and (misfit(inputs, footers) or need_no_copy(inputs, [schema for schema, _ in footers])):
         return None
     cluster = partial(cluster_of, context.settings, context.store)

@@ -77,13 +77,7 @@ def _in_place(cluster: Cluster, table: LoadedTable) -> Frame | None:
         return frame
     if row_count(table) <= SMALL_ROWS or not (files := cluster.seen(table.data)):
         return None
-    with pq.ParquetFile(table.data[0], coerce_int96_timestamp_unit="us") as file:
-        # Only the file can tell nanoseconds from the older form of times, which Spark reads itself.
-        fields = [
-            own if "[ns" in str(known.type) else known
-            for known, own in zip(table.schema, file.schema_arrow, strict=True)
-        ]
-    return parquet_frame(cluster, files, pa.schema(fields), {})
+    return parquet_frame(cluster, files, table.schema, {})
 
 
 def _sent(cluster: Cluster, scan: Scan, table: LoadedTable, rows: Callable[[], pa.Table], zone: str) -> Frame:

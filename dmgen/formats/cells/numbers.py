@@ -18,7 +18,8 @@ _CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HU
 LETTERED_CURRENCY = _CODES + r"|US\$|R\$|C\$|CA\$|A\$|AU\$|NZ\$|HK\$|S\$|MX\$"
 _CURRENCY = f"(?:[$£€¥₹₩₽₺₪₫₴₦₱฿￥]|{LETTERED_CURRENCY})"
 _SIGN = "[-+−]"
-_EXPONENT = "(?:[eE][-+]?[0-2]?[0-9]?[0-9])"
+# A number too small for a float is 0. One too large is more likely a code, such as 5E1001.
+_EXPONENT = r"(?:[eE](?:-[0-9]+|\+?0*(?:30[0-8]|[0-2]?[0-9]?[0-9])))"
 _WHOLE = "(?:0|[1-9][0-9]*)"
 _LEAD = "[1-9][0-9]{0,2}"
 _SPACED = f"{_LEAD}(?:[{_SPACES}'’][0-9]{{3}})+"

@@ -78,6 +78,7 @@ def _as_text(array: pa.Array, path: FieldPath, stored: dict[FieldPath, Stored]) 
     stored[path] = "string" if array.type == pa.string() else "number"
     text = array.cast(pa.string())
     text.validate(full=True)
-    if pa.types.is_decimal(array.type) and (characters(text) == ord("E")).any():
+    # A decimal with an exponent, or a number too large for a float.
+    if stored[path] == "number" and any((characters(text) == letter).any() for letter in b"Ei"):
         raise _Unusual
     return composed(text)

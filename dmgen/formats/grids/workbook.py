@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
 from itertools import chain, islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from dmgen.errors import DmError, suggest
+from dmgen.errors import DmError, counted, suggest
 from dmgen.formats.request import Input, Request
 
 if TYPE_CHECKING:
@@ -49,7 +49,10 @@ def read_sheet(source: Input, request: Request, notes: list[str]) -> Iterator[Jo
             yield Row(number, [_text(value, point) for value in values])
 
     place = f"{source.shown}, sheet `{name}`, row"
-    last = max((n for n, values in enumerate(sheet.iter_rows(), 1) if any(v != "" for v in values)), default=1)
+    last, errors = _last_row_and_errors(sheet)
+    if errors:
+        cells = f"{counted(len(errors), 'cell')} with an error such as #DIV/0!"
+        notes.append(f"{source.name}: {cells} read as empty (the first is in row {errors[0]})")
     top = list(islice(rows(), sheet.start[0] + HEAD_ROWS + (settings.header if type(settings.header) is int else 0)))
     header = find_header(top, place, request)
     grid = Grid(place, header.names, header.row, request)
@@ -67,6 +70,17 @@ def read_sheet(source: Input, request: Request, notes: list[str]) -> Iterator[Jo
     tail = list(islice(rows(tail_start), last - tail_start))
     chunk = last_chunk(tail, grid, lambda: (job() for job in body()), source.name, notes)
     yield lambda: chunk
+
+
+def _last_row_and_errors(sheet: CalamineSheet) -> tuple[int, list[int]]:
+    """The last row that holds a value, and the row of each error."""
+    last, errors = 1, []
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    for number, values in enumerate(rows, 1):
+        errors += [number] * (count := [*map(type, values)].count(CellError))
+        if count + values.count("") < len(values):
+            last = number
+    return last, errors
 
 
 @contextmanager

@@ -44,7 +44,7 @@ def unpickled(content: bytes) -> Any:
 
 
 def serialized_footer(source: Input) -> tuple[bytes, int]:
-    schema, rows = footer(source, "us")
+    schema, rows = footer(source)
     return schema.serialize().to_pybytes(), rows
 
 
