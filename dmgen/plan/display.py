@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
-from dmgen.plan.types import NULL, Duration, Field, Record, Type
+from dmgen.plan.types import NULL, Duration, Type
 
 SIGNIFICANT_DIGITS = 12
 MICROSECONDS = {"d": 86_400_000_000, "h": 3_600_000_000, "min": 60_000_000, "s": 1_000_000}
@@ -63,13 +63,6 @@ def as_iso(value: date | Duration) -> str:
 def as_json(value: Any) -> str:
     """JSON text with exact digits. JSON has no infinity, so that becomes null."""
     return _JSON_WRITERS[type(value)](value)
-
-
-def rows_as_json(fields: Sequence[Field], rows: Iterable[Record]) -> list[str]:
-    """The JSON text of an object for each row."""
-    pattern = "{" + ", ".join(as_json(name).replace("%", "%%") + ": %s" for name, _ in fields) + "}"
-    columns = [[_JSON_WRITERS[type(value)](value) for value in column] for column in zip(*rows, strict=True)]
-    return [pattern % cells for cells in zip(*columns, strict=True)]
 
 
 def _nested_text(value: Any, type_: Type) -> str:

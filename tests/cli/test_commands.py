@@ -58,6 +58,17 @@ def test_tables_lists_all_and_says_which_are_broken(shop):
     assert (result.status, "bad.parquet" in result.err) == (1, True)
 
 
+def test_tables_fits_the_terminal(shop, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "50")
+    shop.write("sources/S/service.toml", '[tables.t]\ndescription = "What was sold"')
+    assert shop.run("tables").out.splitlines()[:4] == [
+        "S.t  (2 rows)",
+        "    What was sold",
+        "    name (text), id (int), price (decimal),",
+        "    day (date)",
+    ]
+
+
 def test_a_program_for_others_is_left_out(shop):
     shop.write("sites/open.dm", "1")
     shop.write("sites/closed.dm", 'program "Salaries" for ["staff"]\n2')

@@ -75,3 +75,11 @@ def test_the_times_that_spark_and_hive_write_are_in_utc(project, others):
     rows = project.query('Table("S.all")')
     assert [row["at"] for row in rows] == ["2017-07-04T21:00:00+09:00", "9999-01-01T21:00:00+09:00"] * (1 + others)
     assert rows[0]["inner"] == {"at": "2017-07-04T21:00:00+09:00"}
+
+
+@pytest.mark.parametrize("zoned", ["", "2017-01-01T00:00:00Z\n"])
+def test_a_time_with_no_zone_is_the_same_beside_one_that_has_a_zone(project, zoned):
+    project.write("sources/S/t.csv", f"at\n2050-07-01 12:00\n2017-03-12 02:30\n2017-11-05 01:30\n{zoned}")
+    project.write("dmgen.toml", 'timezone = "America/New_York"')
+    times = [row["at"] for row in project.query('Table("S.t")[0..3]')]
+    assert times == ["2050-07-01T12:00:00-04:00", "2017-03-12T03:30:00-04:00", "2017-11-05T01:30:00-05:00"]

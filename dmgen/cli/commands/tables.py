@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from dmgen.cli.common import FORMATS, declare_reading, project_of, tell
-from dmgen.errors import DmErrors
+from dmgen.errors import DmErrors, counted
+
+if TYPE_CHECKING:
+    from dmgen.plan.types import Record
 
 SUMMARY = "list the tables"
+_WIDEST = 100
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -26,9 +33,28 @@ def run(arguments: Namespace) -> None:
 
     with Run(project_of(arguments)) as running:
         listed, faults = list_tables(running)
-    print_value(listed, arguments.format, sys.stdout, whole=True)
+    if arguments.format == "table":
+        print(*_for_people(listed.rows), sep="\n")
+    else:
+        print_value(listed, arguments.format, sys.stdout, whole=True)
     for table in running.tables.loaded.values() if arguments.causes else ():
         for remark in (*table.notes, *(doubt.message for doubt in table.doubts.values())):
             tell(f"note: {table.id}: {remark}")
     if faults:
         raise DmErrors(faults)
+
+
+def _for_people(tables: Iterable[Record]) -> Iterator[str]:
+    """A line that starts with each table's ID, and the rest of what is known under it."""
+    import shutil
+    import textwrap
+
+    from dmgen.views.plain_text import visible
+
+    width = min(shutil.get_terminal_size().columns, _WIDEST)
+    wrap = textwrap.TextWrapper(width, "    ", "    ", break_on_hyphens=False, break_long_words=False).wrap
+    for table_id, rows, columns, description in tables:
+        yield visible(table_id) + ("" if rows is None else f"  ({counted(rows, 'row')})")
+        yield from wrap(visible(" ".join((description or "").split())))
+        # A line may end only between columns.
+        yield from (line.replace("\0", " ") for line in wrap(re.sub(r"(?<!\),) ", "\0", visible(columns))))

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from dmgen.formats.arrays import Ints, Mask, blank_out, from_numpy, lengths, texts, to_ints, to_mask
 from dmgen.formats.cells.spellings import MONTHS, SPELLINGS
+from dmgen.formats.zones import DAY, as_instants, on_the_clock
 
 SECOND = 1_000_000
-DAY = 86_400 * SECOND
 INSTANT = pa.timestamp("us", "UTC")
 WALL_CLOCK = pa.timestamp("us")
 
@@ -51,13 +51,10 @@ def to_moments(values: pa.Array, spellings: list[tuple[str, bool]], target: pa.D
         valid = valid | more.valid
     if target == pa.date32():
         if timezone != "UTC" and zoned.any():
-            local = pc.local_timestamp(from_numpy(microseconds).view(pa.timestamp("us", timezone)))
-            microseconds = np.where(zoned, to_ints(local), microseconds)
+            microseconds = np.where(zoned, on_the_clock(microseconds, timezone), microseconds)
         return from_numpy((microseconds // DAY).astype(np.int32), valid).view(target)
     if target == INSTANT and timezone != "UTC" and (valid & ~zoned).any():
-        clock = from_numpy(microseconds, valid).view(WALL_CLOCK)
-        placed = pc.assume_timezone(clock, timezone, ambiguous="latest", nonexistent="latest")
-        microseconds = np.where(zoned, microseconds, to_ints(placed))
+        microseconds = np.where(zoned, microseconds, as_instants(microseconds, timezone))
     return from_numpy(microseconds, valid).view(target)
 
 
