@@ -30,7 +30,7 @@ db.execute(floor.LOAD_LOG, [data]) if workload == "logs" else db.read_csv(data).
 """
 OUR_QUERIES = """
 from dmgen.project.project import Project
-from dmgen.project.rendering import published_programs
+from dmgen.project.publishing import published_programs
 from dmgen.project.run import Run
 from dmgen.language.document import Visual, nested_blocks
 run = Run(Project(Path(root)))

@@ -6,35 +6,33 @@ from pathlib import Path
 
 from dmgen.catalog.users import ANONYMOUS, User
 from dmgen.data.accounts import TOKEN_USER
-from dmgen.data.programs import owners
 from dmgen.errors import DmError, DmErrors, Span, collecting, located
 from dmgen.language.document import Trigger
 from dmgen.language.program import evaluate_triggers
 from dmgen.library.registry import builtins
 from dmgen.project.audience import audience_of
-from dmgen.project.privacy import owner_of, private_to
+from dmgen.project.privacy import private_to
 from dmgen.project.programs import ProgramFiles
 from dmgen.project.project import Project
 from dmgen.project.run import Run
 
 
 def programs_by_user(project: Project, errors: list[DmError]) -> dict[User, list[Path]]:
-    files, recorded = ProgramFiles(project.root), owners(project.root)
+    files = ProgramFiles(project.root)
     found: dict[User, list[Path]] = {}
     for path in filter(files.is_program, files.every_path()):
         with collecting(errors):
             if b"trigger" in files.content(path):
                 with located(Span(files.read(path).source, 0, 0)):
-                    found.setdefault(_user_of(project, files, path, recorded), []).append(path)
+                    found.setdefault(_user_of(project, files, path), []).append(path)
     return found
 
 
-def _user_of(project: Project, files: ProgramFiles, path: Path, recorded: dict[str, str]) -> User:
+def _user_of(project: Project, files: ProgramFiles, path: Path) -> User:
     """Its owner, so that a trigger tells nothing that its author could not read. A file with none is the project's."""
-    content = files.content(path)
-    if (owner := owner_of(files.name(path), content, recorded)) != TOKEN_USER:
+    if (owner := files.owner(path)) != TOKEN_USER:
         return project.user(owner)
-    if name := project.options.user or project.settings.auto.user or private_to(content):
+    if name := project.options.user or project.settings.auto.user or private_to(files.content(path)):
         return project.user(name)
     if audience := audience_of(files.read(path)):
         return project.users().get(audience[0]) or User(audience[0], audience[:1])

@@ -12,7 +12,7 @@ from dmgen.catalog.installed import installed_services
 from dmgen.catalog.source import Backend, Context, Source
 from dmgen.errors import DmError
 from dmgen.formats.names import split_name
-from dmgen.formats.request import toml_key, toml_text
+from dmgen.formats.request import toml_key
 from dmgen.settings.service import ServiceSettings, TableSettings, load_service_settings
 
 _MAX_DEPTH = 16
@@ -100,6 +100,7 @@ class Folder:
     def _entities(self) -> dict[str, Source]:
         """The tags repeat each category's cells, so with no rules of their own they leave out any that has some."""
         from dmgen.catalog.entities import entity_sources
+        from dmgen.language.quoting import text_literal
         from dmgen.settings.fetcher import TAGS
 
         sources: dict[str, Source] = {each.name: each for each in entity_sources(self.path, self.name, self.identity)}
@@ -108,7 +109,7 @@ class Folder:
             name for name, each in rules.items() if each.hides_cells or not self.context.user.is_among(each.allow)
         ]
         if guarded and not rules[TAGS].has_rules:
-            listed = ", ".join(toml_text(name).replace("{", "{{").replace("}", "}}") for name in guarded)
+            listed = ", ".join(map(text_literal, guarded))
             sources[TAGS].settings = replace(rules[TAGS], rows=f":category not in [{listed}]")
         return sources
 

@@ -44,6 +44,11 @@ def evaluate_triggers(
     return list(triggers), evaluator.errors
 
 
+def title_from(name: str) -> str:
+    """For a program that gives none."""
+    return name.rpartition("/")[2].replace("_", " ").replace("-", " ").capitalize()
+
+
 def with_last_value_printed(module: Module) -> Module:
     """A console shows the value of its last statement, and only checks the bare expressions before it."""
     statements = list(module.statements)
@@ -69,9 +74,12 @@ class ProgramEvaluator(BlockEvaluator):
         context = self.open(module)
         start = Span(module.source, 0, 0)
         title, audience = self._header(module.statements, context)
-        title = title or name.rpartition("/")[2].replace("_", " ").replace("-", " ").capitalize()
+        title = title or title_from(name)
         loose = [each for each in module.statements if not isinstance(each, _STAND_ALONE)]
-        own = self.blocks(loose, context)
+        has_triggers = any(isinstance(each, syntax.Trigger) for each in module.statements)
+        # A definition that nothing shows may be meant for a trigger, so merely checking it must send no message.
+        held_back = syntax.Definition if has_triggers else ()
+        own = self.blocks([each for each in loose if not isinstance(each, held_back)], context)
         blocks = (*self._imported, *own)
         pages = []
         for statement in module.statements:
@@ -89,8 +97,8 @@ class ProgramEvaluator(BlockEvaluator):
             self._require_distinct_inputs((*shared, *page.body))
         self.errors += stray_notifications([*statements, *(block for page in pages for block in page.body)])
         with sending_nothing(self.evaluator):
+            self.blocks([each for each in loose if isinstance(each, held_back)], context)
             self.triggers(name, module.statements, context)
-        has_triggers = any(isinstance(each, syntax.Trigger) for each in module.statements)
         return Program(name, title, audience, shared, tuple(pages), statements, start, has_triggers)
 
     def triggers(self, program: str, statements: Sequence[syntax.Statement], context: Context) -> tuple[Trigger, ...]:

@@ -26,11 +26,12 @@ def build(project: Project, out: Path) -> Outcome:
     runtime.start()
 
     from dmgen.project.output import MANIFEST, manifest, write_output
-    from dmgen.project.rendering import outcome_of, render
+    from dmgen.project.publishing import published_site
+    from dmgen.project.rendering import outcome_of
     from dmgen.project.run import Run
 
     with Run(project) as run:
-        site = render(run)
+        site = published_site(run)
         with run.steps.record("write", "site") as step:
             written = write_output(out, site.files)
             step.ran, step.rows = bool(written), len(written)
@@ -38,6 +39,6 @@ def build(project: Project, out: Path) -> Outcome:
             step.needs = run.steps.ends()
         outcome = outcome_of(run, site, written)
         run.steps.remember()
-        if not run.host.asked_services and (project.options.now or not run.host.read_clock):
+        if not (run.host.asked_services or run.left_out) and (project.options.now or not run.host.read_clock):
             last.keep(outcome, run.tables.fingerprints, site.files | {MANIFEST: manifest(site.files)})
     return outcome

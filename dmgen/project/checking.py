@@ -11,7 +11,8 @@ from dmgen.language.document import Program
 from dmgen.project.audience import audience_of
 from dmgen.project.fetching import check_fetchers
 from dmgen.project.project import Project
-from dmgen.project.rendering import published_programs, render
+from dmgen.project.publishing import published_programs
+from dmgen.project.rendering import render
 from dmgen.project.run import Run
 from dmgen.site.render import check_site
 

@@ -18,11 +18,11 @@ from dmgen.language.host import Module
 from dmgen.language.keywords import STATEMENT_WORDS
 from dmgen.language.lexer import KEYWORDS, Token
 from dmgen.language.literals import WORDS
+from dmgen.language.quoting import text_literal
 from dmgen.language.scope import NEW_ROWS, Context
 from dmgen.language.session import SessionEvaluator
 from dmgen.language.specials import SPECIALS
 from dmgen.library.registry import builtins
-from dmgen.project.quoting import text_literal
 from dmgen.project.run import Run
 
 _COLONS = ("COLUMN", "COLUMN_OF")

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from dmgen.errors import Span
 from dmgen.plan.nodes import Plan
-from dmgen.project.audience import require_audience
-from dmgen.project.rendering import published_programs, render
+from dmgen.project.publishing import published_site
+from dmgen.project.rendering import render
 from dmgen.project.run import Run
 from dmgen.steering.merge_limits import json_size
 from dmgen.steering.steps import Step
@@ -19,12 +19,10 @@ _WIDEST_SQL = 400
 
 def explain_build(run: Run, program: str | None) -> str:
     run.steps.keeps_results = False
-    programs = published_programs(run)
     if program:
-        require_audience(run.files.read(path := run.files.find(program)), run.project.viewer)
-        wanted = run.files.name(path)
-        programs = [each for each in programs if each.name == wanted]
-    render(run, programs)
+        render(run, run.programs([run.files.find(program)]))
+    else:
+        published_site(run)
     ordered = sorted(run.steps.done, key=lambda step: (step.kind != "load", step.kind == "render", step.started))
     lines = ["Steps", *(line for step in ordered for line in _step(run, step))]
     strategies = sorted(run.answers.strategies.items(), key=lambda item: (item[1][0].source.path, item[1][0].start))

@@ -78,7 +78,9 @@ class ProjectHost:
 
         self.asked_services = True
         own: list[Record] = self._once.get("tables", lambda: viewers_tables(self._project, self.notes))
-        return owners_tables(self._project, self.program, own) if of_owner else own
+        if not of_owner:
+            return own
+        return owners_tables(self._project, self._files.owner(self._files.path_of(self.program)), own)
 
     def channels(self) -> Sequence[str]:
         return list(self._project.settings.notify)

@@ -1,27 +1,37 @@
-"""Whose a program is, and the line that keeps it private. That is a comment, so it holds in a broken file too."""
+"""The line that says whose a program is, and if it is private. It is a comment, so it holds in a broken file too."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 
 from dmgen.data.accounts import TOKEN_USER
 
-_LINE = re.compile(rb"(?:\r?\n|\A(?:\xef\xbb\xbf)?)# dmgen: private to (\S+)[ \t]*(?:\r?\n\Z|(?=[\r\n])|\Z)")
+_LINE = re.compile(
+    rb"(?:\r?\n|\A(?:\xef\xbb\xbf)?)# dmgen: (private to|shared by) (\S+)[ \t]*(?:\r?\n\Z|(?=[\r\n])|\Z)"
+)
 
 
 def private_to(content: bytes) -> str | None:
-    found = _LINE.search(content)
-    return found[1].decode(errors="replace") if found else None
+    return _named(content, b"private to")
 
 
-def owner_of(name: str, content: bytes, owners: Mapping[str, str]) -> str:
-    """The server writes the private line itself and strips any other, so no user's text can name another owner."""
-    return private_to(content) or owners.get(name, TOKEN_USER)
+def named_owner(content: bytes) -> str | None:
+    """The server writes the line itself and strips any other, so no user's text can name another owner."""
+    return private_to(content) or _named(content, b"shared by")
 
 
-def with_privacy(content: bytes, user: str | None) -> bytes:
-    """Private to this user, or with None public. The line comes last, so that it moves no other."""
+def with_owner_line(content: bytes, user: str, *, private: bool) -> bytes:
+    """The line comes last, so that it moves no other. The project's own public programs have none."""
+    line = f"\n# dmgen: {'private to' if private else 'shared by'} {user}\n" if private or user != TOKEN_USER else ""
+    return without_owner_line(content) + line.encode()
+
+
+def without_owner_line(content: bytes) -> bytes:
     while _LINE.search(content):
         content = _LINE.sub(b"", content)
-    return content + f"\n# dmgen: private to {user}\n".encode() if user else content
+    return content
+
+
+def _named(content: bytes, words: bytes) -> str | None:
+    lines = _LINE.finditer(content) if b"# dmgen: " in content else ()
+    return next((line[2].decode(errors="replace") for line in lines if line[1] == words), None)

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from dmgen.data.accounts import TOKEN_USER
+from dmgen.data.programs import owners
 from dmgen.errors import DmError, SourceText, suggest
 from dmgen.language.host import Module
 from dmgen.language.parser import Parser
-from dmgen.project.privacy import private_to
+from dmgen.project.privacy import named_owner, private_to
 from dmgen.site.installed import cache_folder
 
 # The last text of each file that had no mistake, parsed. A server reads every program again for each page.
@@ -72,12 +75,22 @@ class ProgramFiles:
     def name(self, path: Path) -> str:
         return "/".join(self._parts(path)).removesuffix(".dm")
 
+    def path_of(self, name: str) -> Path:
+        return self._sites / f"{name}.dm"
+
+    def owner(self, path: Path) -> str:
+        """A file that no user made in the workbench is the project's own, and so the token holder's."""
+        with suppress(DmError):
+            if named := named_owner(self.content(path)):
+                return named
+        return self._owners.get(self.name(path), TOKEN_USER)
+
     def is_program(self, path: Path) -> bool:
         return not any(part.startswith("_") for part in self._parts(path))
 
     def find(self, written: str) -> Path:
         """The program with this name under sites/, or at this path."""
-        for path in (self._sites / f"{written.removesuffix('.dm')}.dm", self._root / written, Path(written)):
+        for path in (self.path_of(written.removesuffix(".dm")), self._root / written, Path(written)):
             if path.is_file():
                 return path.absolute()
         names = [self.name(path) for path in self.paths if self.is_program(path)]
@@ -118,6 +131,10 @@ class ProgramFiles:
     def _parser(self) -> Parser:
         folder = cache_folder()
         return Parser(str(folder / "grammar.tables") if folder else None)
+
+    @cached_property
+    def _owners(self) -> dict[str, str]:
+        return owners(self._root)
 
     @cached_property
     def _entries(self) -> list[Path]:

@@ -13,16 +13,7 @@ from dmgen.site.output import Site
 from dmgen.site.render import render_site
 
 
-def published_programs(run: Run) -> list[Program]:
-    """Those that are `for` others are left out unevaluated, since they may read what the viewer may not."""
-    paths = [path for path in run.files.paths if run.files.is_program(path)]
-    if not paths:
-        raise DmError(f"There is no program under {run.project.root / 'sites'}.", hint="`dmgen init` starts a project")
-    return run.programs(filter(run.admits, paths))
-
-
-def render(run: Run, programs: Sequence[Program] | None = None, only: str | None = None) -> Site:
-    programs = published_programs(run) if programs is None else programs
+def render(run: Run, programs: Sequence[Program], only: str | None = None) -> Site:
     failures: list[DmError] = []
     for program in programs:
         with collecting(failures):

@@ -9,7 +9,7 @@ from typing import Self
 from dmgen.errors import DmError, DmErrors, SourceText, collecting
 from dmgen.language.document import Program
 from dmgen.language.host import Module
-from dmgen.language.program import evaluate_program, with_last_value_printed
+from dmgen.language.program import evaluate_program, title_from, with_last_value_printed
 from dmgen.library.registry import builtins
 from dmgen.project.audience import audience_of, header_of, require_audience
 from dmgen.project.host import ProjectHost
@@ -35,6 +35,8 @@ class Run:
         self.files = ProgramFiles(project.root, project.options.user)
         self.host = ProjectHost(project, self.files, self.queries, self.sketches)
         self.readable = self.host.readable
+        # The shared programs that a build did without, each with its first fault.
+        self.left_out: dict[str, DmError] = {}
         load_charts(project.root)
 
     def __enter__(self) -> Self:
@@ -48,17 +50,20 @@ class Run:
         self.project.store.trim()
 
     def notes(self) -> list[str]:
-        """What readers of the sources and listings had to say so far."""
+        """What readers of the sources and listings had to say so far, and what was left out."""
         own = [f"{table.id}: {note}" for table in list(self.tables.loaded.values()) for note in table.notes]
+        for name, fault in self.left_out.items():
+            owner = self.files.owner(self.files.path_of(name))
+            own.append(f"{fault.span or f'sites/{name}.dm'}: {owner}'s program `{name}` is left out. {fault.message}")
         return own + self.host.notes
 
     def admits(self, path: Path) -> bool:
         """Whether the program is for the viewer. None of it is evaluated."""
         return self.project.viewer.is_among(audience_of(self.files.read(path)))
 
-    def title(self, path: Path) -> str | None:
+    def title(self, path: Path) -> str:
         header = header_of(self.files.read(path))
-        return header and header.title.plain
+        return (header and header.title.plain) or title_from(path.stem)
 
     def programs(self, paths: Iterable[Path]) -> list[Program]:
         """Raises DmErrors with the faults of them all."""

@@ -9,7 +9,7 @@ from dmgen.catalog.table import LoadedTable
 from dmgen.language.keywords import STATEMENT_WORDS
 from dmgen.language.lexer import KEYWORDS
 from dmgen.language.literals import WORDS
-from dmgen.project.quoting import text_literal
+from dmgen.language.quoting import text_literal
 from dmgen.project.starter_roles import Roles, roles_of, words
 
 _MAX_PAGES = 12

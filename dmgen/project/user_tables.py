@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dmgen.catalog.services import at_once
+from dmgen.data.accounts import TOKEN_USER
 from dmgen.data.likes import liked_tables
-from dmgen.data.programs import owners
 from dmgen.errors import DmError
 from dmgen.plan.types import Record
 from dmgen.project.project import Project
@@ -37,9 +37,9 @@ def viewers_tables(project: Project, notes: list[str]) -> list[Record]:
     return [rows[table_id] for table_id in in_order(project, list(rows))]
 
 
-def owners_tables(project: Project, program: str, viewers: list[Record]) -> list[Record]:
-    """Only the name of a table that the viewer may not read. A program with no owner lists the viewer's own."""
-    owner = project.users().get(owners(project.root).get(program, ""))
+def owners_tables(project: Project, name: str, viewers: list[Record]) -> list[Record]:
+    """Only the ID of a table that the viewer may not read. A program of the project's own lists the viewer's own."""
+    owner = None if name == TOKEN_USER else project.users().get(name)
     if owner in (None, project.viewer):
         return viewers
     assert owner

@@ -8,10 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from dmgen.data.programs import owners
+from dmgen.data.accounts import TOKEN_USER
 from dmgen.errors import DmError, DmErrors, SourceText, Span, collecting
 from dmgen.language.document import Page, Program, Template
-from dmgen.project.privacy import owner_of
 from dmgen.project.rendering import render
 from dmgen.project.run import Run
 from dmgen.site.output import Site
@@ -36,7 +35,6 @@ class Assembly:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._evaluated: Once[tuple[Program, list[Route]]] = Once()
-        self._users_own = owners(run.project.root)
         # The programs that the viewer may see, and those too broken to tell.
         self.paths: dict[str, Path] = {}
         self._titles: dict[str, str] = {}
@@ -48,7 +46,7 @@ class Assembly:
                 if not run.admits(path):
                     self._for_others[index_in(folder_named(run.files.name(path)))] = path
                     continue
-                self._titles[run.files.name(path)] = title_of(run, path)
+                self._titles[run.files.name(path)] = run.title(path)
             self.paths[run.files.name(path)] = path
 
     def whole(self) -> Made:
@@ -70,17 +68,10 @@ class Assembly:
     def shuts_out_owner(self, path: str) -> bool:
         """Whether this is the front page of a program of the viewer's own that is `for` others."""
         file = self._for_others.get(path)
-        return file is not None and self.owner(file) == self._run.project.viewer.id
-
-    def owner(self, file: Path) -> str:
-        name = self._run.files.name(file)
-        try:
-            return owner_of(name, self._run.files.content(file), self._users_own)
-        except DmError:
-            return owner_of(name, b"", self._users_own)
+        return file is not None and self._run.files.owner(file) == self._run.project.viewer.id
 
     def _projects_own(self) -> list[str]:
-        return [name for name in self.paths if name not in self._users_own]
+        return [name for name, path in self.paths.items() if self._run.files.owner(path) == TOKEN_USER]
 
     def _ready(self) -> list[str]:
         """The project's own programs, but for those that a service holds up."""
@@ -123,10 +114,6 @@ class Assembly:
         title = self._titles[name]
         span = Span(SourceText(f"sites/{name}.dm", ""), 0, 0)
         return Program(name, title, None, (), (Page(Template((title,), None, span), None, None, (), span),), (), span)
-
-
-def title_of(run: Run, path: Path) -> str:
-    return run.title(path) or path.stem.replace("_", " ").replace("-", " ").capitalize()
 
 
 def programs_at(path: str, names: Collection[str]) -> list[str]:

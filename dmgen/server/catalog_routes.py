@@ -15,8 +15,8 @@ from dmgen.catalog.catalog import Catalog
 from dmgen.data.likes import liked_tables, set_liked
 from dmgen.data.uploads import Upload, remove_upload, share_upload, uploads_for
 from dmgen.errors import DmError, collecting, suggest
+from dmgen.language.quoting import text_literal
 from dmgen.project.limited import limited
-from dmgen.project.quoting import text_literal
 from dmgen.project.run import Run
 from dmgen.project.user_tables import in_order
 from dmgen.server.faults import shown

@@ -16,9 +16,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from dmgen.errors import DmError, DmErrors, collecting
+from dmgen.language.quoting import text_literal
 from dmgen.project.limited import limited
 from dmgen.project.programs import ProgramFiles
-from dmgen.project.quoting import text_literal
 from dmgen.project.run import Run
 from dmgen.server.faults import described, wants_json
 from dmgen.server.naming import is_free, program_name

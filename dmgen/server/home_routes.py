@@ -16,10 +16,9 @@ from starlette.routing import Route
 from dmgen.data import programs as records
 from dmgen.errors import DmError, collecting
 from dmgen.project.audience import audience_of
-from dmgen.project.privacy import owner_of, private_to
+from dmgen.project.privacy import private_to
 from dmgen.project.run import Run
 from dmgen.server.access import OpenRoute
-from dmgen.server.assembly import title_of
 from dmgen.server.naming import is_free
 from dmgen.server.own_pages import own_page
 from dmgen.server.site_routes import run_address, site_file
@@ -97,7 +96,7 @@ def _cards(request: Request) -> Iterator[Card]:
     user = request.state.user
     with Run(open_project(request)) as run:
         files, root = run.files, run.project.root
-        owners, added = records.owners(root), records.added_programs(root, user)
+        added = records.added_programs(root, user)
         files.confine()
         for path in files.paths:
             name, title, is_visible, content, changed = files.name(path), path.stem, False, b"", 0.0
@@ -107,8 +106,8 @@ def _cards(request: Request) -> Iterator[Card]:
             with collecting(ignored), suppress(FileNotFoundError):
                 content, changed = files.content(path), path.stat().st_mtime
                 audience = audience_of(files.read(path))
-                title, is_visible = title_of(run, path), files.is_program(path) and run.admits(path)
-            if (owner := owner_of(name, content, owners)) == user or is_visible:
+                title, is_visible = run.title(path), files.is_program(path) and run.admits(path)
+            if (owner := files.owner(path)) == user or is_visible:
                 address = run_address(name) if files.is_program(path) else None
                 when = datetime.fromtimestamp(changed, ZoneInfo(run.project.settings.timezone))
                 yield Card(name, title, owner, address, private_to(content) is not None, audience, name in added, when)

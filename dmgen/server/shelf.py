@@ -16,7 +16,7 @@ from starlette.exceptions import HTTPException
 
 from dmgen.data import programs as records
 from dmgen.data.accounts import TOKEN_USER
-from dmgen.project.privacy import owner_of, private_to, with_privacy
+from dmgen.project.privacy import private_to, with_owner_line, without_owner_line
 from dmgen.project.programs import ProgramFiles
 
 _STARTER = b"""program "Untitled"
@@ -39,15 +39,15 @@ class Stored(NamedTuple):
 
     @property
     def text(self) -> str:
-        """As the editor shows it: without the line that keeps it private, which no edit should lose."""
+        """As the editor shows it: without the line that says whose it is, which no edit should lose."""
         try:
-            return with_privacy(self.content, None).decode("utf-8-sig").replace("\r\n", "\n")
+            return without_owner_line(self.content).decode("utf-8-sig").replace("\r\n", "\n")
         except UnicodeDecodeError:
             raise HTTPException(422, f"sites/{self.name}.dm is not UTF-8 text, so an edit would damage it.") from None
 
     @property
     def version(self) -> str:
-        return hashlib.sha256(with_privacy(self.content, None)).hexdigest()[:32]
+        return hashlib.sha256(without_owner_line(self.content)).hexdigest()[:32]
 
 
 class Conflict(Exception):
@@ -69,7 +69,7 @@ class Shelf:
         if (path := files.named(name)) is None:
             raise HTTPException(404, f"There is no program `{name[:200]}`.")
         content = files.content(path)
-        if (owner := owner_of(name, content, records.owners(self._root))) != user:
+        if (owner := files.owner(path)) != user:
             raise HTTPException(403, "Only a program's owner edits it.")
         return Stored(name, path, content, owner)
 
@@ -84,15 +84,12 @@ class Shelf:
             if version != old.version:
                 raise Conflict(old)
             written = text.replace("\n", "\r\n") if b"\r\n" in old.content else text
-            return self._replace(old, with_privacy(written.encode(), user if old.is_private else None))
+            return self._replace(old, with_owner_line(written.encode(), user, private=old.is_private))
 
     def set_private(self, user: str, name: str, *, private: bool) -> None:
         with self._lock:
             old = self.owned(user, name)
-            # In a fresh clone, only the line that is about to go says whose it is.
-            if user != TOKEN_USER:
-                records.set_owner(self._root, name, user)
-            self._replace(old, with_privacy(old.content, user if private else None))
+            self._replace(old, with_owner_line(old.content, user, private=private))
 
     def rename(self, user: str, name: str, renamed: str, is_free: Callable[[str], bool]) -> None:
         with self._lock:
@@ -131,7 +128,7 @@ class Shelf:
             path = self._sites / f"{name}.dm"
             records.set_owner(self._root, name, None if user == TOKEN_USER else user)
             path.parent.mkdir(parents=True, exist_ok=True)
-            _written(path, with_privacy(content, user if private else None)).replace(path)
+            _written(path, with_owner_line(content, user, private=private)).replace(path)
             return name
 
     def _replace(self, old: Stored, content: bytes) -> Stored:

@@ -10,7 +10,6 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from dmgen.data.accounts import TOKEN_USER, account_names
-from dmgen.data.programs import owners
 from dmgen.project.programs import ProgramFiles
 from dmgen.server.assembly import programs_at
 from dmgen.server.console_routes import with_console
@@ -72,8 +71,8 @@ def page_reply(request: Request, built: Built, additions: str) -> Response:
 
 def _page(request: Request, path: str) -> Response:
     bench, user = bench_of(request), request.state.user
-    program = None if user else _program_at(bench.root, path)
-    is_for_viewer = bool(user) or program in owners(bench.root)
+    program, owner = (None, None) if user else _program_at(bench.root, path)
+    is_for_viewer = owner != TOKEN_USER
     if shared := not is_for_viewer and bench.live.page(path):
         html, (edition, error) = shared
         built, fault = Built(program, TOKEN_USER, html), error or ""
@@ -94,10 +93,12 @@ def _page(request: Request, path: str) -> Response:
     return own_page(request, "fault.html", 500, heading="This program has an error", text=text, edit=edit, live=live)
 
 
-def _program_at(root: Path, path: str) -> str | None:
+def _program_at(root: Path, path: str) -> tuple[str | None, str]:
+    """With its owner."""
     files = ProgramFiles(root)
     files.confine()
-    return next(iter(programs_at(path, [files.name(each) for each in files.paths if files.is_program(each)])), None)
+    names = programs_at(path, [files.name(each) for each in files.paths if files.is_program(each)])
+    return (names[0], files.owner(files.path_of(names[0]))) if names else (None, TOKEN_USER)
 
 
 def _with(page: bytes, additions: str) -> bytes:

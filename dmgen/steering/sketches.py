@@ -5,7 +5,6 @@ A log that grew keeps its earlier files, so only the new rows are read, and the 
 
 from __future__ import annotations
 
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -65,9 +64,11 @@ def histogram(digest: TDigest) -> list[float]:
     """The share of the values in each of some equal bins, from the smallest value to the largest."""
     if digest.is_empty() or digest.min() == digest.max():
         return []
-    width = (digest.max() - digest.min()) / _BINS
-    below = [0.0, *(digest.cdf(digest.min() + width * edge) for edge in range(1, _BINS)), 1.0]
-    return [round(max(0.0, high - low), 6) for low, high in pairwise(below)]
+    # Not by the digest's `cdf`, which spreads the values over the gaps between them. Halves cannot overflow.
+    low, high, weights = digest.min() / 2, digest.max() / 2, [0.0] * _BINS
+    for mean, weight in digest.centroids:
+        weights[int(min(_BINS - 1, max(0, (mean / 2 - low) / (high - low or 1) * _BINS)))] += weight
+    return [round(weight / sum(weights), 6) for weight in weights]
 
 
 def _summarised(path: Path, column: str) -> tuple[TDigest, int]:

@@ -149,7 +149,8 @@ def test_a_message_to_a_service_is_sent_only_when_its_trigger_needs_the_reply(al
     alerts.write("sources/Desk/service.py", COUNTER)
     alerts.program("""
         function Ask(what) = Send("Desk", "ask", what = what)
-        trigger "Quiet" when false { Notify("ops", Broadcast("ask", what = "quiet"):Desk) }
+        ticket = Ask("ticket")
+        trigger "Quiet" when false { Notify("ops", ticket, Broadcast("ask", what = "quiet"):Desk) }
         trigger "Asks" when Ask("cause") > 0 { n = Ask("body"); if n == 7 { Notify("ops", "A", n) } }
         trigger "New" on new orders by :id { Notify("ops", "B", Ask("{Count($New)}-new")) }
     """)
@@ -160,6 +161,17 @@ def test_a_message_to_a_service_is_sent_only_when_its_trigger_needs_the_reply(al
     alerts.orders("1,tea", "2,jam")
     alerts.auto()
     assert (asked.read_text(), hook.take()) == ("cause body cause 1-new ", [("A", "7"), ("B", "7")])
+
+
+def test_a_build_sends_only_the_messages_that_a_page_beside_a_trigger_shows(alerts):
+    alerts.write("sources/Desk/service.py", COUNTER)
+    alerts.program("""
+        shown = Send("Desk", "ask", what = "shown"); ticket = Send("Desk", "ask", what = "ticket")
+        Value(shown)
+        trigger "A" when true { Notify("ops", ticket) }
+    """)
+    alerts.build()
+    assert (alerts.root / "sources/Desk/_asked").read_text() == "shown "
 
 
 def test_a_mistake_beside_a_message_to_a_service_is_reported(alerts):

@@ -8,7 +8,7 @@ import pytest
 
 from dmgen.data.database import Database
 from dmgen.errors import DmError
-from dmgen.project.privacy import private_to, with_privacy
+from dmgen.project.privacy import named_owner, private_to, with_owner_line, without_owner_line
 
 FIRST = Database("test", ["create table t (n); insert into t values (0)"])
 SECOND = Database("test", [*FIRST.formats, "alter table t add column word default 'new'"])
@@ -47,12 +47,15 @@ def test_data_is_private_and_never_in_git(tmp_path):
     assert (tmp_path / "data").stat().st_mode & 0o077 == FIRST.path(tmp_path).stat().st_mode & 0o077 == 0
 
 
-def test_no_text_changes_whose_a_private_program_is():
+def test_no_text_changes_whose_a_program_is():
     pieces = [b"\n", b"\r\n", b"\r", b" ", b"a", b"\xef\xbb\xbf", b"# dmgen: private to bob", b"# dmgen: private to "]
+    pieces += [b"# dmgen: shared by bob", b"# dmgen: shared by "]
     generator = random.Random(8)
     for _ in range(5000):
         text = b"".join(generator.choices(pieces, k=generator.randint(0, 8)))
-        assert private_to(with_privacy(text, "alice")) == "alice", text
-        assert private_to(with_privacy(text, None)) is None, text
+        private, shared = (with_owner_line(text, "alice", private=each) for each in (True, False))
+        assert (private_to(private), private_to(shared)) == ("alice", None), text
+        assert named_owner(private) == named_owner(shared) == "alice", text
+        assert named_owner(with_owner_line(text, "owner", private=False)) is None, text
         if b"dmgen" not in text and not text.endswith(b"\r"):
-            assert with_privacy(with_privacy(text, "alice"), None) == text
+            assert without_owner_line(private) == without_owner_line(shared) == text

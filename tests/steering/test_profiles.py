@@ -5,6 +5,9 @@ import statistics
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from fastdigest import TDigest
+
+from dmgen.steering.sketches import histogram
 
 PERCENTILES = {"p01": 0.01, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p99": 0.99}
 # As docs/caching.md states it.
@@ -82,3 +85,9 @@ def test_a_column_with_no_values(project, text):
     project.write("sources/S/t.csv", text)
     row = project.query('Profile(Table("S.t"))[0]')
     assert (row["count"], row["distinct"], row["p50"]) == (0, 0, None)
+
+
+@pytest.mark.parametrize("repeats", [1, 25_000])
+def test_a_histogram_leaves_the_gaps_between_values_empty(repeats):
+    shares = histogram(TDigest.from_values([0, 1, 1, 1] * repeats))
+    assert shares == pytest.approx([0.25, *[0] * 22, 0.75], abs=0.005)

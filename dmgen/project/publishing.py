@@ -1,0 +1,70 @@
+"""The programs that a build publishes. One that a user shared is left out if it fails, so that it stops no other."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dmgen.data.accounts import TOKEN_USER
+from dmgen.errors import DmError, DmErrors, collecting
+from dmgen.language.document import Program
+from dmgen.project.rendering import render
+from dmgen.project.run import Run
+from dmgen.site.output import Site
+from dmgen.site.routes import Route, require_distinct, routes_of
+
+
+def published_programs(run: Run) -> list[Program]:
+    """Those that are `for` others are left out unevaluated, since they may read what the viewer may not."""
+    paths = {run.files.name(path): path for path in run.files.paths if run.files.is_program(path)}
+    if not paths:
+        raise DmError(f"There is no program under {run.project.root / 'sites'}.", hint="`dmgen init` starts a project")
+    shared = {name: path for name, path in paths.items() if run.files.owner(path) != TOKEN_USER}
+    programs = run.programs(path for name, path in paths.items() if name not in shared and run.admits(path))
+    routes = _routes(run, programs) if shared else {}
+    for name, path in shared.items():
+        errors: list[DmError] = []
+        with collecting(errors):
+            for program in run.programs(filter(run.admits, [path])):
+                run.answers.printed(program)
+                own = _routes(run, [program])
+                require_distinct([*(routes[url] for url in own if url in routes), *own.values()])
+                routes |= own
+                programs.append(program)
+        if errors:
+            run.left_out[name] = errors[0]
+    return sorted(programs, key=lambda program: paths[program.name])
+
+
+def published_site(run: Run) -> Site:
+    programs = published_programs(run)
+    while True:
+        errors: list[DmError] = []
+        with collecting(errors):
+            return render(run, programs)
+        shared = [each for each in programs if run.files.owner(run.files.path_of(each.name)) != TOKEN_USER]
+        if not (failed := _by_place(shared, errors) or _by_trial(run, shared, errors)):
+            raise DmErrors(errors)
+        run.left_out |= failed
+        programs = [program for program in programs if program.name not in failed]
+
+
+def _routes(run: Run, programs: Sequence[Program]) -> dict[str, Route]:
+    return {route.path.casefold(): route for each in programs for own in routes_of(each, run.answers) for route in own}
+
+
+def _by_place(programs: Sequence[Program], errors: Sequence[DmError]) -> dict[str, DmError]:
+    names = {program.span.source.path: program.name for program in programs}
+    return {names[file]: error for error in reversed(errors) if (file := error.place()[0]) in names}
+
+
+def _by_trial(run: Run, programs: Sequence[Program], errors: Sequence[DmError]) -> dict[str, DmError]:
+    """For faults that lie in an imported file, or in none. Those that a site of no programs has too are nobody's."""
+
+    def faults(*alone: Program) -> set[tuple[object, str]]:
+        with collecting(found := list[DmError]()):
+            render(run, alone)
+        return {(error.span, error.message) for error in found}
+
+    general = faults() if programs else set()
+    own = {program.name: faults(program) - general for program in programs}
+    return {name: error for name in own for error in reversed(errors) if (error.span, error.message) in own[name]}
