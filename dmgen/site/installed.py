@@ -29,10 +29,8 @@ def vega_bundle() -> bytes:
     import vl_convert
 
     def bundle() -> bytes:
-        # Nothing is fetched: this address is the name under which vl-convert carries Vega. The `vega` that it offers
-        # to scripts is null, and reaching Vega through `vegaEmbed` would bring along 100 KB of Vega-Lite.
-        module = f"https://cdn.jsdelivr.net/npm/vega@{vl_convert.get_vega_version()}/+esm"
-        script = f'import {{parse, View}} from "{module}"; window.vega = {{parse, View}};'
+        # Only what the script names is bundled, which leaves out 100 KB of Vega-Lite.
+        script = "window.vega = {parse: vega.parse, View: vega.View};"
         # It is written as a module, whose names would otherwise all become globals of the page.
         return f'(() => {{"use strict";{runtime.run("bundle", script)}\n}})();'.encode()
 

@@ -1,4 +1,4 @@
-"""Runs vl-convert in a child process: it holds Python's lock while it works, and takes half a second to start."""
+"""Runs vl-convert in a child process, which starts while the queries run and can be stopped when a chart never ends."""
 
 from __future__ import annotations
 
