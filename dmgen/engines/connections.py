@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -27,6 +28,8 @@ _CONFIG: dict[str, Any] = {
 _BATCH_ROWS = 100_000
 _spare: list[duckdb.DuckDBPyConnection] = []
 _opening = threading.Lock()
+# The copy costs less than the way that this warning advises, which plans each query twice.
+warnings.filterwarnings("ignore", "Arrow output on a DB-API result makes an extra copy")
 
 
 def connect(zone: str, config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
@@ -48,7 +51,7 @@ def open_spare() -> None:
 
 def fetch(connection: duckdb.DuckDBPyConnection, sql: str, memory: int | None) -> pa.Table:
     try:
-        return _within(memory, connection.sql(sql)) if memory else connection.sql(sql).to_arrow_table()
+        return _within(memory, connection.sql(sql)) if memory else connection.execute(sql).to_arrow_table()
     except BaseException:
         connection.interrupt()
         raise

@@ -31,20 +31,28 @@ def records(table: pa.Table, fields: Sequence[Field]) -> list[Record]:
 
 
 def _values(column: pa.ChunkedArray, type_: Type) -> list[Any]:
-    """Dates and times are made from their numbers, several times as fast as Arrow makes them."""
+    """Dates, times and wide whole numbers are made from their bits, several times as fast as Arrow makes them."""
+    import pyarrow as pa
+
     stored = str(column.type)
     convert: Converter | None
     if stored == "date32[day]":
         values, convert = _numbers(column, "int32"), _date
     elif stored.startswith("timestamp[us"):
         values, convert = _numbers(column, "int64"), partial(_time, column.type.tz and ZoneInfo(column.type.tz))
+    elif type_.kind == "int" and stored == "decimal128(38, 0)":
+        values, convert = _numbers(column, pa.binary(16)), _wide_whole
     else:
         values, convert = column.to_pylist(), None if type_.kind == "int" and "int" in stored else _converter(type_)
     return [value if value is None else convert(value) for value in values] if convert else values
 
 
-def _numbers(column: pa.ChunkedArray, width: str) -> list[Any]:
+def _numbers(column: pa.ChunkedArray, width: str | pa.DataType) -> list[Any]:
     return [number for chunk in column.chunks for number in chunk.view(width).to_pylist()]
+
+
+def _wide_whole(bits: bytes) -> int:
+    return int.from_bytes(bits, "little", signed=True)
 
 
 def _date(days: int) -> date:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
+import operator
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 _T = TypeVar("_T")
+_NONE: frozenset[Any] = frozenset()
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
@@ -38,14 +40,21 @@ class Node:
     def __post_init__(self) -> None:
         children: list[Node] = []
         content = [_content(getattr(self, name), children) for name in self.content_fields]
+        depth = reads = joins = 0
+        needs_lifting, parameters = False, _NONE
+        for child in children:
+            depth, joins, reads = max(depth, child.depth), max(joins, child.joins), reads + child.reads
+            needs_lifting |= child.needs_lifting
+            if child.parameters:
+                parameters |= child.parameters
         self.__dict__.update(
             digest=hashlib.blake2b(repr((type(self).__name__, content)).encode(), digest_size=16).digest(),
             children=tuple(children),
-            depth=1 + max((child.depth for child in children), default=0),
-            needs_lifting=any(child.needs_lifting for child in children),
-            reads=self.own_reads + sum(child.reads for child in children),
-            joins=self.own_joins + max((child.joins for child in children), default=0),
-            parameters=frozenset().union(*(child.parameters for child in children)),
+            depth=1 + depth,
+            needs_lifting=needs_lifting,
+            reads=self.own_reads + reads,
+            joins=self.own_joins + joins,
+            parameters=parameters,
         )
 
     def __eq__(self, other: object) -> bool:
@@ -59,9 +68,11 @@ class Node:
 
     def map(self, change: Callable[[Any], Node]) -> Self:
         """This node with `change` applied to each child."""
-        if not self.children:
+        changed = [change(child) for child in self.children]
+        if all(map(operator.is_, changed, self.children)):
             return self
-        return self.with_(**{name: _mapped(getattr(self, name), change) for name in self.content_fields})
+        each = iter(changed)
+        return self.with_(**{name: _mapped(getattr(self, name), each) for name in self.content_fields})
 
     def with_(self, **changes: object) -> Self:
         return dataclasses.replace(self, **changes)  # type: ignore[type-var]
@@ -69,14 +80,17 @@ class Node:
 
 def walk(root: Node) -> Iterator[Node]:
     """Each distinct node under `root`, itself included, once."""
-    seen = {root}
+    seen = {root.digest}
     pending = [root]
     while pending:
         current = pending.pop()
         yield current
-        fresh = [child for child in dict.fromkeys(current.children) if child not in seen]
-        seen.update(fresh)
-        pending.extend(reversed(fresh))
+        fresh = []
+        for child in current.children:
+            if child.digest not in seen:
+                seen.add(child.digest)
+                fresh.append(child)
+        pending += reversed(fresh)
 
 
 _N = TypeVar("_N", bound=Node)
@@ -102,9 +116,9 @@ def _content(value: object, children: list[Node]) -> object:
     return value
 
 
-def _mapped(value: object, change: Callable[[Any], Node]) -> object:
+def _mapped(value: object, children: Iterator[Node]) -> object:
     if isinstance(value, Node):
-        return change(value)
+        return next(children)
     if type(value) is tuple:
-        return tuple(_mapped(item, change) for item in value)
+        return tuple(_mapped(item, children) for item in value)
     return value

@@ -8,7 +8,7 @@ from __future__ import annotations
 import enum
 import typing
 from dataclasses import field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from dmgen.errors import Span
@@ -35,10 +35,10 @@ class Expr(Node):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        uses = self.own_use
+        uses, size = self.own_use, 1
         for operand in self.operands:
-            uses |= operand.uses
-        self.__dict__.update(uses=uses, size=1 + sum(operand.size for operand in self.operands))
+            uses, size = uses | operand.uses, size + operand.size
+        self.__dict__.update(uses=uses, size=size)
 
     @property
     def operands(self) -> list[Expr]:
@@ -60,7 +60,7 @@ class Plan(Node):
 
     @cached_property
     def refs(self) -> dict[str, Ref]:
-        return {name: Ref(name, type_) for name, type_ in self.fields}
+        return {name: _ref(name, type_) for name, type_ in self.fields}
 
 
 Columns = tuple[tuple[str, Expr], ...]
@@ -104,6 +104,15 @@ class Ref(Expr):
     name: str
     type: Type
     own_use = Uses.COLUMNS
+
+
+def _ref(name: str, type_: Type) -> Ref:
+    """Most steps pass most columns on, so each would make the same nodes again."""
+    return Ref(name, type_) if type_.doubt or type_.fields or type_.item else _plain_ref(name, type_)
+
+
+# Types that differ only in their doubt are equal, so only those that can hold none are shared.
+_plain_ref = lru_cache(maxsize=4096)(Ref)
 
 
 @node

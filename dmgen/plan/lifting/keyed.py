@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dmgen.plan.exprs import TRUE, all_of, coalesce, integer, is_null, replace_parts, test
 from dmgen.plan.lifting.domain import NO_OPTION, OPTION, STATE, Domains, in_order, key_column, option_column
 from dmgen.plan.nodes import (
+    ONE_ROW,
+    Aggregate,
     Cell,
     Chosen,
     Explode,
@@ -14,10 +16,12 @@ from dmgen.plan.nodes import (
     InTable,
     Join,
     JoinKind,
+    Literal,
     OptionOf,
     Parameter,
     Picked,
     Plan,
+    Project,
     Ref,
     Window,
 )
@@ -34,7 +38,16 @@ def join_on_keys(
     """Join rows of the same state. It gives the right side's columns by their old names."""
     apart, cells = set_apart(right, left)
     same_state = (test("match", left.refs[key], cells[key]) for key in key_names(right) if key in left.refs)
-    return Join(left, apart, kind, all_of([*same_state, also(cells)])), cells
+    condition = all_of([*same_state, also(cells)])
+    if left == ONE_ROW and kind == "inner" and condition == TRUE:
+        return select(apart, {name: Literal(None, type_) for name, type_ in left.fields} | apart.refs), cells
+    return Join(left, apart, kind, condition), cells
+
+
+def _has_one_row(table: Plan) -> bool:
+    if isinstance(table, Project):
+        return _has_one_row(table.input)
+    return isinstance(table, Aggregate) and not table.keys
 
 
 class Keyed:
@@ -104,6 +117,12 @@ class Keyed:
             case Chosen():
                 self.attach(part.parameter.parameters)
                 return test("not", is_null(self._members(part, "left")[OPTION]))
+            case Cell() if self.table == ONE_ROW and _has_one_row(part.table):
+                # Lifted, it has a row for each state already.
+                cells = self._join(self._lift(part.table), "inner")
+                for parameter in in_order(part.table.parameters):
+                    self._add_key(parameter, cells)
+                return cells[part.table.fields[0].name]
             case Cell():
                 self.attach(part.table.parameters)
                 return self._join(self._lift(part.table), "left")[part.table.fields[0].name]
