@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -37,6 +38,7 @@ from dmgen.plan.nodes import (
 from dmgen.plan.types import INT, NULL, Type
 
 _MOST_ORDER_KEYS = 32
+_MANY_FILTERS = 50
 
 
 class Stored(NamedTuple):
@@ -66,6 +68,7 @@ class Compiler:
         self._sql_types = sql_types
         self._query = Query()
         self._relations: dict[Plan, Relation] = {}
+        self._filters = Counter[str]()
 
     def query(self, plan: Plan) -> str:
         result = self.relation(plan)
@@ -135,10 +138,14 @@ class Compiler:
         writer = self._writer(source)
         joins = {test: self._as_join(test, writer) for test in conjuncts(plan.condition)}
         condition = writer.condition(all_of(test for test, join in joins.items() if not join))
-        select = f"SELECT * FROM {source.name}{''.join(joins.values())} WHERE {condition}"
+        self._filters[source.name] += 1
+        # The engine merges all the filters of a computed table, in the square of their number, unless one is fenced.
+        is_fenced = not source.streams and self._filters[source.name] == _MANY_FILTERS
+        rows = f"(SELECT * FROM {source.name} OFFSET 0)" if is_fenced else source.name
+        select = f"SELECT * FROM {rows}{''.join(joins.values())} WHERE {condition}"
         # The engine may answer a long list or a second table with a join, which keeps no order.
         streams = source.streams and not plan.condition.uses & Uses.TABLE and " IN (" not in select
-        return self._query.define(select, source.columns, source.order, streams=streams)
+        return self._query.define(select, source.columns, source.order, streams=streams, is_cheap=True)
 
     def _as_join(self, test: Expr, writer: ExpressionWriter) -> str:
         """`in` against a table as a join, where the engine can choose which side to keep in memory. Else nothing."""

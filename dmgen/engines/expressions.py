@@ -11,7 +11,7 @@ from dmgen.engines.scalars.logic import TESTS, plain_equality
 from dmgen.errors import DmError
 from dmgen.language import limits
 from dmgen.plan.nodes import Apply, Cell, Expr, InTable, Literal, Measure, Plan, Ref, SortKeys, Window
-from dmgen.plan.types import DURATION, FLOAT, NULL, Duration, Type
+from dmgen.plan.types import DURATION, FLOAT, NULL, Duration
 
 # {over} is the FILTER and OVER clauses. {sorted} keeps the last digits from depending on which thread came first.
 _AGGREGATES = {
@@ -140,20 +140,25 @@ class ExpressionWriter:
 
     def _by_calendar(self, window: Window, reach: Duration, partition: str) -> str:
         [(axis, _)] = window.order
-        moment = self.value(axis)
-        ordered = f"{partition} ORDER BY CAST({moment} AS {_range_type(axis.type, self._dialect)}) RANGE BETWEEN"
-        if window.frame == "moving":
-            start = self._dialect.literal(reach._replace(microseconds=reach.microseconds - 1), DURATION)
-            sql = self._aggregate(window, f" OVER ({ordered} {start} PRECEDING AND CURRENT ROW)")
-        else:
-            edge = f"{self._dialect.literal(reach, DURATION)} {'PRECEDING' if window.op == 'lag' else 'FOLLOWING'}"
-            value = self.value(window.args[0]) + order_by(self._source.order)
-            sql = f"first_value({value}) OVER ({ordered} {edge} AND {edge})"
+        moment = f"CAST({self.value(axis)} AS {'TIMESTAMP' if axis.type.kind == 'date' else self._dialect.time})"
+        if window.frame != "moving":
+            sign = "-" if window.op == "lag" else "+"
+            return self._looked_up(window, moment, f"{moment} {sign} {self._dialect.literal(reach, DURATION)}")
+        start = self._dialect.literal(reach._replace(microseconds=reach.microseconds - 1), DURATION)
+        over = f" OVER ({partition} ORDER BY {moment} RANGE {start} PRECEDING)"
+        # Finding the frames is most of the work, and a sum and a count would each do it.
+        mean = f"{'favg' if window.args[0].type == FLOAT else 'avg'}({self.value(window.args[0])}){over}"
+        sql = mean if window.op == "mean" else self._aggregate(window, over)
         return f"CASE WHEN {moment} IS NOT NULL THEN {sql} END"
 
-
-def _range_type(axis: Type, dialect: Dialect) -> str:
-    return "TIMESTAMP" if axis.kind == "date" else dialect.time
+    def _looked_up(self, window: Window, moment: str, wanted: str) -> str:
+        """The value in the first row at the wanted moment. A join finds it ten times as fast as a frame does."""
+        per = {f"per{place}": self.value(key) for place, key in enumerate(window.per) if key.uses and key.type != NULL}
+        keys = ", ".join(f"{sql} AS {name}" for name, sql in {**per, "moment": moment}.items())
+        first = f"first({self.value(window.args[0])}{order_by(self._source.order)})"
+        rows = f"SELECT {keys}, {first} AS found FROM {self._source.name} GROUP BY ALL"
+        same = "".join(f" AND {name} IS NOT DISTINCT FROM {sql}" for name, sql in per.items())
+        return f"(SELECT found FROM ({rows}) WHERE moment = {wanted}{same})"
 
 
 def _only_column(table: Relation) -> str:

@@ -25,9 +25,15 @@ class Query:
         return "WITH\n" + ",\n".join(self._definitions) + f"\n{select}" if self._definitions else select
 
     def define(
-        self, select: str, columns: Mapping[str, str], order: Iterable[OrderKey], *, streams: bool = False
+        self,
+        select: str,
+        columns: Mapping[str, str],
+        order: Iterable[OrderKey],
+        *,
+        streams: bool = False,
+        is_cheap: bool = False,
     ) -> Relation:
-        if streams and columns and len(self._definitions) >= _FEW_NAMES and len(select) <= _SHORT:
+        if (streams or is_cheap) and columns and len(self._definitions) >= _FEW_NAMES and len(select) <= _SHORT:
             return Relation(f"({select})", columns, tuple(order), streams)
         name = f"dmgen_{next(self._numbers)}"
         self._definitions.append(f"{name} AS {'NOT MATERIALIZED ' if streams else ''}({select})")

@@ -42,6 +42,10 @@ ALLOWED = {
     "sorts": ("t" + " |> Sort(Desc(:id % 3)) |> Sort(:id % 2)" * 40 + " |> Select(:id) |> Last(:id)", 3),
     "joins": ("Select(t, :id)" + " |> Join(Select(t, :id), on = :id)" * 100 + " |> Last(:id)", 6),
     "tables": (doubling("t", "Union(X, X)", 13, "Count(x{n})"), 6 * 2**13),
+    "filters": (
+        f"g = Distinct(t:id); Sum(Union({', '.join(f'Where(g, :id > {n % 6})' for n in range(600))}):id)",
+        100 * sum(n * n for n in range(7)),
+    ),
     "texts": (doubling('"ab"', "X + X", 18, "Length(x{n})"), 2**19),
     "repeated operands": ("Max(t, " + "Round(" * 40 + ":id / 7" + ", 2)" * 40 + ")", 0.86),
     "list": (f"Count(Where(t, :id in {list(range(3, 5000))}))", 4),
