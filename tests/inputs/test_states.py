@@ -69,6 +69,8 @@ MERGEABLE = [
     "Value(Sum(shown:price) * 3 - Max(shown:units)",
     "Value(If(Count(shown) > 20, Min(shown:day), null)",
     "Value(StdDev(shown:units)",
+    "Grid(Group(shown, :kind, n = Count(), s = Sum(:price)) |> Sort(:s) |> Group(n = Sum(:n), s = Sum(:s))",
+    "Value(Max(Group(shown, :kind, top = Max(:units)):top)",
     "Grid(shown |> Group(n = Count(), total = Sum(:price), mean = Mean(:weight), last = Max(:day))",
     "Grid(shown |> Group(:shop, n = Count(:units), total = Sum(:price), spread = StdDev(:units), low = Min(:price))",
     "Grid(shown |> Group(month = Month(:day), each = Round(Sum(:price) / Count(), 1)) |> Sort(Desc(:month))",

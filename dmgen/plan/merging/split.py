@@ -14,6 +14,7 @@ from dmgen.plan.lifting.pull_up import pull_up
 from dmgen.plan.merging.measures import Merger, Transform, name_of
 from dmgen.plan.merging.pipeline import BY_PLACE, Pipeline
 from dmgen.plan.merging.terms import Bound, CannotMerge
+from dmgen.plan.merging.totals import over_rows
 from dmgen.plan.merging.unused import without_unused
 from dmgen.plan.node import walk
 from dmgen.plan.nodes import (
@@ -131,7 +132,7 @@ class _Splitter:
         if not isinstance(plan, Aggregate) or plan.keys:
             raise CannotMerge("a single row or cell of a table", "show the table itself")
         if plan not in self._merged_rows:
-            self._merged_rows[plan], table = self._merged(plan, self._totals, {}, "datum.row")
+            self._merged_rows[plan], table = self._merged(over_rows(plan), self._totals, {}, "datum.row")
             self._total_tables.append(table)
         return self._merged_rows[plan]
 
