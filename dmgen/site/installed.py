@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -13,6 +14,8 @@ from pathlib import Path
 from dmgen.steering.versions import installation
 from dmgen.views.charts import runtime
 from dmgen.views.locales import Locale, load_locale
+
+_KEPT_SECONDS = 30 * 86_400
 
 
 def cache_folder() -> Path | None:
@@ -47,12 +50,22 @@ def locale_named(name: str) -> Locale:
 
 def _kept(name: str, make: Callable[[], bytes]) -> bytes:
     folder = cache_folder()
-    if folder and (folder / name).is_file():
-        return (folder / name).read_bytes()
+    if folder:
+        with suppress(OSError):
+            return (folder / name).read_bytes()
     content = make()
     if folder:
         with suppress(OSError):
+            _sweep(folder)
             with tempfile.NamedTemporaryFile(dir=folder, delete=False) as partial:
                 partial.write(content)
             Path(partial.name).replace(folder / name)
     return content
+
+
+def _sweep(folder: Path) -> None:
+    """Each new installation leaves the last one's files behind. An old file that is still wanted is made again."""
+    for path in folder.iterdir():
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                path.unlink()
