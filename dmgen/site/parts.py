@@ -125,7 +125,7 @@ class Controls:
 
     def html(self, sheet: Sheet) -> str:
         written = [(sheet.bind(each), Markup(each.html(sheet.place))) for each in self.controls]
-        html: str = sheet.place.macros.controls(written)
+        html: str = sheet.place.macros.controls(written, [each.label for each in self.controls if each.is_idle])
         return html
 
 

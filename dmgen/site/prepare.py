@@ -92,6 +92,11 @@ class PreparedPage:
         self.parts = self._parts(blocks, Spot(stage), draws=draws_early)
         if self._errors:
             raise DmErrors(self._errors)
+        used = {each.name for plan in self.plans for each in plan.parameters}
+        visuals = (block for block in nested_blocks(blocks) if isinstance(block, Visual))
+        used |= {each.options["select"][0] for each in visuals if "select" in each.options}
+        for parameter, control in self.controls.items():
+            control.is_idle = parameter.name not in used
 
     def model(self) -> dict[str, Any]:
         return {
@@ -163,6 +168,7 @@ class PreparedPage:
 
     def _rounds(self, block: Repeat, spot: Spot) -> Rounds:
         options = spot.stage.answers.options(block.parameter, block.span)
+        self.plans.append(block.parameter.options)
         if (most := self._most_rounds(block)) > MAX_ROUNDS:
             hint = "keep some with `Take(...)`, or make a page for each with `page ... for`"
             raise DmError(f"This loop has {most:,} rounds; a page can hold {MAX_ROUNDS:,}.", hint=hint)

@@ -10,7 +10,9 @@ from dmgen.plan.number_format import NumberFormat
 from dmgen.plan.types import Field
 
 # Whole numbers in such a column name things, so they get no digit groups.
-_CODE = re.compile(r"(?:^|[\W_])(?:id|year|yr|zip|postcode|code|port|no|number|key)$", re.IGNORECASE)
+_CODE = re.compile(
+    r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:id|year|yr|zip|zipcode|postcode|fips|code|port|no|number|key|phone|sku|isbn)$"
+)
 _ACRONYMS = {"id", "url", "ip", "api", "cpu", "gdp", "http", "mpg", "sku", "usd", "eur"}
 
 

@@ -28,9 +28,15 @@ class Control(View):
 
     def __init__(self, block: Input, stage: Stage) -> None:
         self.input, self._locale = block, stage.locale
+        self.label = block.label or title_of(block.name)
+        # Whether nothing on the page follows it. A reader must not take the page's numbers for those of its choice.
+        self.is_idle = False
         options = stage.answers.options(block.parameter, block.span)
         convert = row_converter(options.fields)
         self._column = describe(options.fields[0])
+        if self._column["kind"] == "int":
+            # The steps of a range may be years.
+            self._column["number"]["groupFrom"] = 5
         slices = {}
         for key, rows in options.slices.items():
             state = dict(zip(options.parameters, key, strict=True))
@@ -54,8 +60,7 @@ class Control(View):
         return [option[1] for option in self.feeds[0].rows(state) if option[0] and not is_span]
 
     def html(self, place: Place) -> str:
-        block, options = self.input, self.feeds[0].rows(place.state)
-        label = block.label or title_of(block.name)
+        block, label, options = self.input, self.label, self.feeds[0].rows(place.state)
         macros = place.macros
         if block.kind == "Toggle":
             html = macros.toggle(block.name, label, options[1][0])

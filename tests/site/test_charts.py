@@ -278,3 +278,19 @@ def test_a_heat_map_bins_whole_numbers_only_where_they_range_widely(build, visit
     cells = data(visit(build('Heatmap(t, x = :hour, y = :score, id = "heat")', t=rows) / "index.html"), "heat")
     found = {(cell["hour"], cell["score"]): cell["count"] for cell in cells}
     assert found == Counter((row["hour"], row["score"] // 500 * 500) for row in rows)
+
+
+def test_a_heat_maps_names_stay_sorted_where_cells_are_missing(build, visit):
+    program = """
+        Heatmap(t, x = :g, y = :k, color = Count(), id = "grouped")
+        Heatmap(t, id = "listed")
+    """
+    page = visit(build(program, t="g,k,v\na,z,1\na,y,2\nb,x,3\n") / "index.html")
+    for id_, order in (("grouped", "xyz"), ("listed", "zyx")):
+        labels = viz(page, id_).locator(".role-axis-label text").all_text_contents()
+        assert "".join(labels) == "ab" + order
+
+
+def test_a_calendar_draws_the_days_that_have_no_row(build, visit):
+    page = visit(build('Calendar(t, id = "days")', t="day,n\n2016-02-29,1\n2016-07-04,2\n") / "index.html")
+    assert (len(boxes(page, "days")), len(marks(page, "days"))) == (366 + 2, 2)

@@ -4,7 +4,7 @@ import csv
 import json
 import re
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -32,13 +32,13 @@ TEXTS = """svg => [...svg.querySelectorAll(":is(.role-axis-label, .role-axis-tit
 
 @pytest.fixture(scope="module")
 def examples(make_project):
-    """The built site, and every Vega-Lite spec that was compiled for it."""
-    project, specs, run = make_project(), [], runtime.run
+    """The built site, and the specs that were compiled and drawn for it."""
+    project, specs, run = make_project(), defaultdict(list), runtime.run
     for folder in ("sites", "sources"):
         shutil.copytree(REPOSITORY / folder, project.root / folder)
 
     def watched(job, argument):
-        specs.extend([argument] if job == "compile" else [])
+        specs[job].append(argument)
         return run(job, argument)
 
     with pytest.MonkeyPatch.context() as patch:
@@ -109,11 +109,26 @@ def test_the_gallery_shows_every_visualization_beside_its_source(examples):
     assert names - set(re.findall(r"\w+", shown)) == {"Example"}
 
 
+def test_vega_parses_and_runs_every_compiled_spec_with_no_warning(examples, example):
+    """No dependency ships Vega's own schema, so its parser is the judge. The gallery has every kind of chart."""
+    complaints = """async specs => {
+        const said = [], tell = (...words) => said.push(words.join(" "));
+        const logger = {level() {}, info() {}, debug() {}, warn: tell, error: tell};
+        for (const spec of specs) await new vega.View(vega.parse(spec), {renderer: "none", logger}).runAsync();
+        // A layer with no rows, such as that of a line's lone points, has no extent.
+        return said.filter(words => !words.startsWith("Infinite extent"));
+    }"""
+    page, specs = example("gallery"), examples[1]["draw"]
+    assert len(specs) > 30
+    assert page.evaluate(complaints, specs) == []
+    assert page.evaluate(complaints, [{"scales": [{"name": "s", "type": "band", "zero": True, "base": 2}]}]) != []
+
+
 def test_every_spec_is_valid_vega_lite(examples):
     schema = Path(find_spec("altair").origin).parent / "vegalite/v6/schema/vega-lite-schema.json"
     validator = jsonschema.Draft7Validator(json.loads(schema.read_text(encoding="utf-8")))
-    assert len(examples[1]) > 40
-    for spec in examples[1]:
+    assert len(examples[1]["compile"]) > 40
+    for spec in examples[1]["compile"]:
         error = None if validator.is_valid(spec) else jsonschema.exceptions.best_match(validator.iter_errors(spec))
         assert error is None, f"{error.json_path}: {error.message[:300]}"
 

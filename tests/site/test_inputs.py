@@ -229,3 +229,34 @@ def test_the_page_rewrites_views_just_as_the_build_wrote_them(build, visit):
     for part in (".value .body", ".prose", "tbody", "tfoot", ".pager span"):
         assert page.locator(part).inner_html() == built.locator(part).inner_html()
     assert marks(page, "chart") == marks(built, "chart") != []
+
+
+def test_a_grid_has_totals_under_inputs_that_the_page_merges(build, visit):
+    program = """
+        input shops = MultiSelect(t:shop)
+        Grid(t |> Where(:shop in shops) |> Group(:region, rows = Count(), n = Sum(:n)) |> Sort(:n), totals = true)
+    """
+    page = visit(build(program, t=SALES) / "index.html", "shops=N0&shops=S1")
+    chosen = [row["n"] for row in SALES if row["shop"] in ("N0", "S1")]
+    assert page.locator("tfoot td").all_inner_texts() == ["Total", str(len(chosen)), f"{sum(chosen):,}"]
+
+
+def test_a_page_names_the_shared_inputs_that_it_ignores(build, visit):
+    program = """
+        input region = Dropdown(t:region)
+        input years = Range(Derive(t, year = :n + 1900):year, step = 100)
+        page "Both" { Bar(Distinct(t:region), select = region); Count(Where(t, :n in years)) }
+        page "One" { for shop in Unique(Where(t, :region in region):shop) { "A shop" } }
+    """
+    site = build(program, t=SALES)
+    assert visit(site / "index.html").locator(".idle").count() == 0
+    page = visit(site / "one/index.html")
+    assert page.locator(".idle").inner_text() == "Not used on this page: Years"
+    assert page.get_by_label("Years from").locator(":checked").inner_text() == "1900"
+
+
+def test_a_control_fills_its_box_on_a_narrow_screen(build, visit):
+    file = build("input region = Dropdown(t:region)\nCount(Where(t, :region in region))", t=SALES) / "index.html"
+    page = visit(file, viewport={"width": 500, "height": 800})
+    box, control = (page.locator(part).bounding_box() for part in (".control", "select"))
+    assert control["x"] + control["width"] == pytest.approx(box["x"] + box["width"], abs=2)

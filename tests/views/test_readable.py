@@ -163,3 +163,10 @@ def test_the_page_script_writes_what_the_build_writes(visit, name):  # noqa: F81
 def test_plain_text_has_no_exponent_and_keeps_a_decimals_places():
     assert plain(1e-7, describe(Field("a", types.FLOAT))) == "0.0000001"
     assert plain(1.5, describe(Field("a", types.decimal(2)))) == "1.50"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("TrackId", "31001"), ("customerID", "31001"), ("fips", "31001"), ("PAID", "31,001")]
+)
+def test_a_whole_number_that_names_something_has_no_digit_groups(name, text):
+    assert writer(describe(Field(name, types.INT)), load_locale("en-US"))(31001) == text

@@ -45,4 +45,6 @@ def row_count(parsed: Parsed | None) -> int:
 
 
 def whole_table(parsed: Parsed) -> pa.Table:
-    return pa.concat_tables([pq.ParquetFile(part).read().cast(parsed.schema) for part in parsed.parts])
+    return pa.concat_tables(
+        [pq.ParquetFile(part, coerce_int96_timestamp_unit="us").read().cast(parsed.schema) for part in parsed.parts]
+    )

@@ -59,7 +59,7 @@ def stacked_labels() -> Spec:
 def amounts(column: Column, extent: tuple[float, float], along: str, locale: Locale, logarithmic: bool) -> Spec:
     axis: Spec = {
         "labelExpr": _amount_label(column, max(map(abs, extent)), locale),
-        "tickCount": {"expr": "max(2, floor(room / 110))"} if along == "x" else 5,
+        "tickCount": {"expr": "max(3, floor(room / 110))"} if along == "x" else 5,
         "labelOverlap": "greedy" if logarithmic else "parity",
         "labelSeparation": 6,
         "labelFlush": False,
@@ -129,8 +129,11 @@ def times(column: Column, extent: str, along: str, locale: Locale) -> Spec:
 def legend(names: Sequence[str], symbol: str) -> Spec:
     """One row if the entries fit, and else as many columns as the widest allows."""
     widths = [min(200, _width(name) * CHARACTER_WIDTH) + 28 for name in names] or [1]
-    columns = f"box - 8 >= {sum(widths):.0f} ? {len(widths)} : max(1, floor((box - 8) / {max(widths):.0f}))"
-    return {"columns": {"expr": columns}, "symbolType": symbol}
+    # A long list in a single column would leave the plot no height, so its labels are cut to fit two.
+    least = 2 if len(names) > 4 else 1
+    columns = f"box - 8 >= {sum(widths):.0f} ? {len(widths)} : max({least}, floor((box - 8) / {max(widths):.0f}))"
+    limit = f"min(200, (box - 8) / {least} - 28)"
+    return {"columns": {"expr": columns}, "labelLimit": {"expr": limit}, "symbolType": symbol}
 
 
 def gradient(label: str) -> Spec:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from itertools import pairwise
 
 from dmgen.errors import DmError
 from dmgen.views.charts.axes import Spec
@@ -30,6 +31,9 @@ def heatmap(frame: Frame) -> Spec:
             # Where cells are missing, the order of first appearance would not be the order of the values.
             del place[channel]["scale"]
             place[channel]["sort"] = {"field": frame.use(channel, "number", f"{channel}_order"), "op": "min"}
+        elif channel == "y" and _is_grouped(frame):
+            # A name that the first column of cells lacks would otherwise come last.
+            place["y"]["scale"]["domain"]["expr"] = f"sort({place['y']['scale']['domain']['expr']})"
     colour = frame.shade() if frame.is_amount("color") else frame.color(symbol="square")
     gap = 1.5 if frame.most() <= 1500 else 0
     cell = {"type": "rect", "stroke": "var(--surface)", "strokeWidth": gap, "cornerRadius": 2 * gap}
@@ -40,6 +44,13 @@ def heatmap(frame: Frame) -> Spec:
         layers.append({"mark": text, "encoding": place | {"text": frame.text("color")}})
     height = 320 if frame.has("y2") else min(900, max(200, frame.most("y") * 22 + 100))
     return {"layer": layers, "height": height}
+
+
+def _is_grouped(frame: Frame) -> bool:
+    """Whether the names of `y` ascend within each `x`, as `Group` leaves them."""
+    x, y = (frame.channels[channel][0] for channel in "xy")
+    pairs = [(a[y], b[y]) for rows in frame.states for a, b in pairwise(rows) if a[x] == b[x] and b[y] is not None]
+    return bool(pairs) and all(above is not None and above < below for above, below in pairs)
 
 
 @draws("Calendar")
@@ -53,8 +64,14 @@ def calendar(frame: Frame) -> Spec:
         raise DmError(f"This calendar would have {years} years; it can show {MAX_YEARS}.", hint="use `Where` first")
     frame.require_one_row_for("x")
     day = f"datum.{frame.use('x', 'number')}"
-    transform = [
-        {"filter": f"isValid({day})"},
+    dated = {"filter": f"isValid({day})"}
+    every_day: list[Spec] = [
+        {"calculate": f"utcyear({day})", "as": "year"},
+        {"aggregate": [], "groupby": ["year"]},
+        {"calculate": "sequence(utc(datum.year, 0, 1), utc(datum.year + 1, 0, 1), 864e5)", "as": "x"},
+        {"flatten": ["x"]},
+    ]
+    placed = [
         {"calculate": f"(utcday({day}) + 6) % 7", "as": "weekday"},
         {"calculate": f"floor((utcdayofyear({day}) + 5 - datum.weekday) / 7)", "as": "week"},
         {"calculate": f"utcyear({day}) * 8 + datum.weekday", "as": "lane"},
@@ -71,20 +88,19 @@ def calendar(frame: Frame) -> Spec:
     # Each year has an eighth lane, which stays empty.
     lanes = {"expr": f"sequence({first} * 8, {last} * 8 + 7)"}
     across["labelExpr"] = f"{json.dumps([months.get(week, '') for week in range(54)])}[datum.value]"
-    encoding = {
+    place = {
         "x": {"field": "week", "type": "ordinal", "scale": {"domain": list(range(54))}, "axis": across, "title": None},
         "y": {"field": "lane", "type": "ordinal", "scale": {"domain": lanes}, "axis": down, "title": None},
-        "color": frame.shade("y") if frame.is_amount("y") else frame.color("y", symbol="square"),
     }
+    colour = frame.shade("y") if frame.is_amount("y") else frame.color("y", symbol="square")
     cell = {
         "type": "rect",
         "stroke": "var(--surface)",
         "strokeWidth": {"expr": "room > 500 ? 2 : 1"},
         "cornerRadius": 3,
     }
-    return {
-        "transform": transform,
-        "mark": cell,
-        "encoding": encoding | frame.described(),
-        "height": years * 132 + 60,
-    }
+    layers = [{"transform": [dated, *placed], "mark": cell, "encoding": place | {"color": colour} | frame.described()}]
+    if any(len(rows) < years * 365 for rows in frame.states):
+        blank = cell | {"color": "var(--raised)", "opacity": 0.6, "aria": False}
+        layers.insert(0, {"transform": [dated, *every_day, *placed], "mark": blank, "encoding": place})
+    return {"layer": layers, "height": years * 132 + 60}
