@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from dmgen.catalog.finding import find_files, normal_name, visible_entries
+from dmgen.catalog.finding import files_at, normal_name, visible_entries
 from dmgen.catalog.folder import data_files_in
 from dmgen.catalog.secrets import expand
-from dmgen.catalog.suspicion import Suspicion, file_of_database, of_broken_settings, of_path
+from dmgen.catalog.suspicion import Suspicion, of_broken_settings, of_path
 from dmgen.errors import DmError
-from dmgen.settings.service import ServiceSettings, TableSettings, load_service_settings
+from dmgen.settings.service import ServiceSettings, load_service_settings
 
 
 class _Claim(NamedTuple):
@@ -61,15 +60,7 @@ def _same(one: str | None, other: str | None) -> bool:
 def _claims_of(folder: Path, service: ServiceSettings) -> Iterator[_Claim | Suspicion]:
     for table in service.tables.values():
         if table.has_rules or service.allow is not None:
-            for written in filter(None, (*table.path, table.database)):
-                try:
-                    files = _files(folder, table, expand(written, f"sources/{folder.name}/service.toml"))
-                    yield from (_Claim(file.resolve(), table.table or table.sheet) for file in files)
-                except DmError as error:
-                    yield from of_path(folder, written, error.message)
-                except OSError as error:
-                    cause = f"a `path` of sources/{folder.name}/service.toml cannot be listed: {error.strerror}"
-                    yield from of_path(folder, written, cause)
+            yield from _claims_at(folder, table.path, table.database, table.table or table.sheet)
     guarded = [f"{normal_name(name)}." for name, table in service.tables.items() if table.has_rules]
     if service.allow is None and not guarded:
         return
@@ -78,12 +69,21 @@ def _claims_of(folder: Path, service: ServiceSettings) -> Iterator[_Claim | Susp
         if is_guarded and not path.resolve().is_relative_to(folder.resolve()):
             yield _Claim(path.resolve(), None, path)
     if service.fetchers:
-        from dmgen.catalog.entities import fetched_files
+        from dmgen.settings.fetching import load_fetching
 
-        yield from (_Claim(file, None) for file in fetched_files(folder, folder.name))
+        for feed in (feed for each in load_fetching(folder, folder.name).fetchers for feed in each.feeds):
+            yield from _claims_at(folder, feed.origin.path, feed.origin.database, None)
 
 
-def _files(folder: Path, table: TableSettings, place: str) -> list[Path]:
-    if table.database:
-        return [folder / file_of_database(place), Path("/", file_of_database(place))]
-    return find_files(folder / os.path.expanduser(place), any_name=True)  # noqa: PTH111
+def _claims_at(
+    folder: Path, paths: Sequence[str], database: str | None, part: str | None
+) -> Iterator[_Claim | Suspicion]:
+    home = f"sources/{folder.name}/service.toml"
+    for written in filter(None, (*paths, database)):
+        try:
+            files = files_at(folder, expand(written, home), is_database=bool(database))
+            yield from (_Claim(file.resolve(), part) for file in files)
+        except DmError as error:
+            yield from of_path(folder, written, error.message, is_database=bool(database))
+        except OSError as error:
+            yield from of_path(folder, written, f"a `path` of {home} cannot be listed: {error.strerror}")

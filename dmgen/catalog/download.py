@@ -18,7 +18,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from dmgen import __version__
 from dmgen.cache.store import Store
-from dmgen.catalog.deadline import HANDLERS, until
+from dmgen.catalog.deadline import HANDLERS, Deadline, until
 from dmgen.errors import DmError
 from dmgen.formats.request import Progress
 
@@ -94,6 +94,7 @@ def download(
     *,
     limit: int | None = None,
     deadline: float = math.inf,
+    seconds_a_megabyte: float = math.inf,
 ) -> Reply | None:
     """None where the server says that nothing has changed. A fault's message is its cause alone."""
     replies: list[http.client.HTTPResponse] = []
@@ -105,7 +106,7 @@ def download(
                 progress.advance(len(block))
 
     try:
-        with until(deadline):
+        with until(Deadline(deadline, seconds_a_megabyte)):
             body = store.add_file(save)
     except _NotModified:
         return None

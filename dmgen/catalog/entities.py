@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dmgen.cache.digests import digest
-from dmgen.catalog.finding import find_files
+from dmgen.catalog.finding import files_at
 from dmgen.catalog.secrets import expand
 from dmgen.catalog.source import Identity, Rows, Source
 from dmgen.data.entities import ENTITIES, Parts
@@ -46,11 +46,11 @@ def fetched_files(folder: Path, service: str) -> set[Path]:
     """The files that the service's fetchers read, as far as they can be found now."""
     found: set[Path] = set()
     for feed in (feed for each in load_fetching(folder, service).fetchers for feed in each.feeds):
-        database = (feed.origin.database or "").removeprefix("sqlite:").removeprefix("file:").lstrip("/")
-        for path in (*feed.origin.path, *([database, f"/{database}"] if database else [])):
+        for written in filter(None, (*feed.origin.path, feed.origin.database)):
             with suppress(DmError, OSError):
-                pattern = folder / Path(expand(path, str(feed.place))).expanduser()
-                found |= {each.resolve() for each in (pattern, *find_files(pattern, any_name=True))}
+                place = expand(written, str(feed.place))
+                files = files_at(folder, place, is_database=bool(feed.origin.database))
+                found |= {each.resolve() for each in (folder / place, *files)}
     return found
 
 

@@ -47,6 +47,17 @@ def find_files(pattern: Path, any_name: bool) -> list[Path]:
     return in_order(files)
 
 
+def files_at(folder: Path, place: str, *, is_database: bool) -> list[Path]:
+    """Every file that a `path` or a `database` in this folder's settings may mean."""
+    if is_database:
+        return [folder / file_of_database(place), Path("/", file_of_database(place))]
+    return find_files(folder / os.path.expanduser(place), any_name=True)  # noqa: PTH111
+
+
+def file_of_database(url: str) -> str:
+    return re.sub(r"^(sqlite|file):/*", "", url)
+
+
 def in_order(files: set[Path]) -> list[Path]:
     # While a file is being compressed, both are there.
     whole = [path for path in files if not (path.suffix == ".gz" and path.with_suffix("") in files)]

@@ -12,6 +12,7 @@ from urllib.parse import quote, urlsplit
 
 from dmgen import __version__
 from dmgen.catalog import wire
+from dmgen.catalog.deadline import Deadline, TooLate, hold_to
 from dmgen.catalog.secrets import expand, public_url, secrets_hidden
 from dmgen.catalog.source import Unavailable
 from dmgen.catalog.users import User
@@ -26,22 +27,20 @@ _LONGEST_CAUSE = 2_000
 
 
 class Reply:
-    """A body that must arrive whole, and by a deadline."""
+    """A body that must arrive whole."""
 
     closed = False
 
-    def __init__(self, response: http.client.HTTPResponse, deadline: float) -> None:
+    def __init__(self, response: http.client.HTTPResponse) -> None:
         self.status = response.status
         self.tag = response.headers["ETag"] or ""
         self.is_table = response.headers.get_content_type() == wire.ARROW
         self._response = response
-        self._deadline = deadline
 
     def value(self) -> Any:
         content = bytearray()
         while block := self._response.read1(1 << 16):
             content += block
-            self._require_time()
             if len(content) > wire.LARGEST_JSON:
                 raise ValueError
         if self._response.length:
@@ -61,23 +60,18 @@ class Reply:
         buffer = pa.allocate_buffer(size)
         view, done = memoryview(buffer).cast("B"), 0
         while done < size:
-            self._require_time()
             if not (count := self._fill(view[done:])):
                 raise http.client.IncompleteRead(b"")
             done += count
         return buffer
 
     def _fill(self, view: memoryview) -> int:
-        """With whatever has arrived, so that a trickle cannot outlast the deadline. A plain body needs no copy."""
+        """A plain body needs no copy."""
         if self._response.chunked or self._response.length is not None:
             block = self._response.read1(min(len(view), 1 << 20))
             view[: len(block)] = block
             return len(block)
         return self._response.fp.readinto1(view)
-
-    def _require_time(self) -> None:
-        if time.monotonic() > self._deadline:
-            raise TimeoutError
 
 
 class Client:
@@ -129,11 +123,11 @@ class Client:
             **({"Content-Type": wire.JSON} if body else {}),
         }
         kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
-        deadline = time.monotonic() + seconds
         with closing(kind(url.hostname, url.port, timeout=seconds)) as connection:
+            hold_to(Deadline(time.monotonic() + seconds), connection)
             connection.request("POST" if body else "GET", f"{url.path.rstrip('/')}/{path}", body, own | dict(headers))
             with connection.getresponse() as response:
-                yield Reply(response, deadline)
+                yield Reply(response)
 
     def _refusal(self, job: str, reply: Reply) -> DmError:
         start = f"The service {self._name} did not {job}"
@@ -154,12 +148,12 @@ class Client:
             yield
         except Unavailable:
             raise
+        except (TimeoutError, TooLate):
+            hint = f"if it needs longer, raise `timeout` in {self._home}"
+            raise Unavailable(f"{start} within its time limit of {seconds} s.", hint=hint) from None
         except DmError:
             with secrets_hidden(self._settings.url or "", self._settings.token or ""):
                 raise
-        except TimeoutError:
-            hint = f"if it needs longer, raise `timeout` in {self._home}"
-            raise Unavailable(f"{start} within its time limit of {seconds} s.", hint=hint) from None
         except (http.client.IncompleteRead, ConnectionResetError, BrokenPipeError):
             raise Unavailable(f"{start}: it stopped before its reply was whole.") from None
         except OSError as error:

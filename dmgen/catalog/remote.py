@@ -6,6 +6,7 @@ import json
 import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dmgen.cache.digests import digest
 from dmgen.cache.fingerprints import content_of
@@ -15,6 +16,9 @@ from dmgen.catalog.kept import is_recent, no_copy
 from dmgen.catalog.secrets import expand, public_url, secrets_hidden
 from dmgen.errors import DmError
 from dmgen.formats.request import Input, Progress
+
+if TYPE_CHECKING:
+    from dmgen.catalog.download import Reply
 
 _BY_MEDIA_TYPE = {
     "text/csv": "csv",
@@ -62,12 +66,10 @@ class UrlSource(InputSource):
         if self.context.offline and not body:
             raise no_copy(self)
         if not body or not (self.context.offline or is_recent(asked, self)):
-            from dmgen.catalog.download import download
-
-            asked, progress = time.time(), Progress(self.context.tell, f"downloading {self.id}")
+            asked = time.time()
             try:
                 with secrets_hidden(settings.url or "", *settings.headers.values()):
-                    reply = download(url, headers | (conditions if body else {}), settings.timeout, store, progress)
+                    reply = self._download(url, headers | (conditions if body else {}))
                 if reply:
                     body, media_type, conditions = reply[:3]
                 if not body:
@@ -81,3 +83,17 @@ class UrlSource(InputSource):
         if not settings.format and not settings.log_format:
             self.settings = replace(settings, format=format_at(url, media_type))
         return body
+
+    def _download(self, url: str, headers: dict[str, str]) -> Reply | None:
+        from dmgen.catalog.deadline import TooLate
+        from dmgen.catalog.download import download
+
+        timeout, end = self.settings.timeout, time.monotonic() + self.settings.max_time
+        store, progress = self.context.store, Progress(self.context.tell, f"downloading {self.id}")
+        try:
+            return download(url, headers, timeout, store, progress, deadline=end, seconds_a_megabyte=timeout)
+        except TooLate:
+            cause, key = f"less than a megabyte came in {timeout:,} s", "timeout"
+            if time.monotonic() >= end:
+                cause, key = f"it takes longer than the limit of {self.settings.max_time:,} s", "max_time"
+            raise DmError(cause, hint=f"to wait longer, set `{key}` under {self.home}") from None

@@ -8,16 +8,20 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from dmgen.catalog.finding import fixed_part
+from dmgen.catalog.finding import file_of_database, fixed_part
 from dmgen.catalog.secrets import expand
 from dmgen.errors import DmError
+from dmgen.formats.names import EXTENSIONS
 
 _QUOTES = "\"'\u2018\u2019\u201c\u201d"
 # Whichever quote is missing, a path stands between two of one of these.
-_SEPARATORS = ('["\r\n]', "['\r\n]", f"[{_QUOTES}=\r\n]", rf"[{_QUOTES}=,#\[\]\s]")
+_SEPARATORS = ('"', "'", f"[{_QUOTES}=]", rf"[{_QUOTES}=,#\[\]\s]")
+# The lines whose variables are secrets, and not places.
+_NO_PATH = re.compile(r"\s*(url|entity_url|token|headers)\b")
 
 
 class Suspicion(NamedTuple):
@@ -27,7 +31,8 @@ class Suspicion(NamedTuple):
 
     def covers(self, found: Path) -> bool:
         holds_it = self.pattern.startswith(f"{glob.escape(str(found))}/")
-        return holds_it or any(fnmatchcase(str(each), self.pattern) for each in (found, *found.parents))
+        related = chain([found], found.parents, found.rglob("*"))
+        return holds_it or any(fnmatchcase(str(each), self.pattern) for each in related)
 
 
 def of_broken_settings(folder: Path) -> Iterator[Suspicion]:
@@ -38,19 +43,22 @@ def of_broken_settings(folder: Path) -> Iterator[Suspicion]:
     except OSError:
         yield Suspicion("*", f"sources/{folder.name}/service.toml cannot be read")
         return
-    pieces = {piece.strip() for separator in _SEPARATORS for piece in re.split(separator, text)}
-    for written in pieces | {str(path) for path in folder.rglob("*") if path.is_symlink()}:
-        yield from of_path(folder, written, cause)
+    for line in filter(lambda line: not _NO_PATH.match(line), text.splitlines()):
+        for written in {piece.strip() for separator in _SEPARATORS for piece in re.split(separator, line)}:
+            yield from of_path(folder, written, cause, is_database=line.lstrip().startswith("database"))
+    for link in filter(Path.is_symlink, folder.rglob("*")):
+        yield from of_path(folder, str(link), cause)
 
 
-def of_path(folder: Path, written: str, cause: str) -> Iterator[Suspicion]:
-    """A variable that is not set may stand for any folder. If a name follows it, that still tells the file."""
+def of_path(folder: Path, written: str, cause: str, *, is_database: bool = False) -> Iterator[Suspicion]:
     try:
-        place = expand(written, "")
+        patterns = _patterns(folder, expand(written, ""))
     except DmError:
-        if tail := re.sub(r"(?s).*(\}|/\.\.)", "", written).rstrip("/"):
-            yield Suspicion("*" + tail.replace("**/", "*"), cause)
-        return
+        patterns = _patterns_around_variables(folder, written, is_database)
+    return (Suspicion(pattern.replace("**/", "*"), cause) for pattern in patterns)
+
+
+def _patterns(folder: Path, place: str) -> Iterator[str]:
     file = file_of_database(place)
     for each in {file, f"/{file}"} if file != place else {os.path.expanduser(place)}:  # noqa: PTH111
         with suppress(OSError, RuntimeError):
@@ -58,8 +66,17 @@ def of_path(folder: Path, written: str, cause: str) -> Iterator[Suspicion]:
             pattern = Path(glob.escape(str(base.resolve())), path.relative_to(base))
             # A lone slash is a delimiter or a part of a comment.
             if pattern.name:
-                yield Suspicion(str(pattern).replace("**/", "*"), cause)
+                yield str(pattern)
 
 
-def file_of_database(url: str) -> str:
-    return re.sub(r"^(sqlite|file):/*", "", url)
+def _patterns_around_variables(folder: Path, written: str, is_database: bool) -> Iterator[str]:
+    """One that is not set may stand for anything, so only a name after it or a folder before it narrows the files."""
+    head = written.partition("${")[0].rpartition("/")[0]
+    if tail := re.sub(r"(?s).*(\}|/\.\.)", "", written).rstrip("/"):
+        yield f"*{tail}"
+    elif file_of_database(head) and "/.." not in written.partition("${")[2]:
+        yield from _patterns(folder, f"{head}/*")
+    elif is_database:
+        yield from (f"*.{ending}" for ending, kind in EXTENSIONS.items() if kind == "sqlite")
+    else:
+        yield "*"

@@ -11,6 +11,7 @@ from dmgen.errors import DmError, suggest
 from dmgen.settings.automation import Auto
 from dmgen.settings.schema import Invalid, matching, named, quantity, section, setting, several, text
 from dmgen.settings.server import SIZE_UNITS, Server
+from dmgen.settings.service import time_limit
 from dmgen.settings.theme import Theme
 from dmgen.settings.toml_file import read_toml
 
@@ -78,6 +79,7 @@ class Settings:
     theme: Theme = setting(section(Theme, shorthand="mode"), Theme())
     cache_size: int = setting(quantity(SIZE_UNITS, "2GB"), 2 * 10**9)
     engine: str = setting(_engine, "duckdb")
+    engine_timeout: int = setting(time_limit, 120)
     memory: int | None = setting(_memory)
     spark: Mapping[str, str] = setting(_spark, {})
     users: Mapping[str, User] = setting(named(section(User)), {})

@@ -117,6 +117,7 @@ class TableSettings(Reading):
     sql: str | None = setting(text)
     max_age: int = setting(quantity(SECONDS, "1h"), 0)
     timeout: int = setting(time_limit, 60)
+    max_time: int = setting(time_limit, SECONDS["h"])
     default_range: DefaultRange | None = setting(section(DefaultRange))
     description: str = setting(text, "")
     allow: tuple[str, ...] | None = setting(several(text))

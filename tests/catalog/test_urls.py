@@ -1,4 +1,5 @@
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -13,6 +14,12 @@ class Handler(BaseHTTPRequestHandler):
         status = server.status or (304 if self.headers["If-None-Match"] == tag else 200)
         if status == "slow":
             server.done.wait(5)
+            return
+        if server.drip:
+            with suppress(OSError):
+                self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n")
+                while not server.done.wait(0.05):
+                    self.wfile.write(b"a" * server.drip)
             return
         if self.path.startswith("/moved"):
             status = 302
@@ -37,7 +44,7 @@ def serve(monkeypatch):
 
     def start():
         server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        vars(server).update(body=b"a\n1\n", status=None, missing=0, location="", asked=[], answered=[])
+        vars(server).update(body=b"a\n1\n", status=None, missing=0, drip=0, location="", asked=[], answered=[])
         server.url, server.done = f"http://127.0.0.1:{server.server_port}", threading.Event()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         servers.append(server)
@@ -81,6 +88,20 @@ def test_a_failure_is_never_hidden_by_the_cache(sources, serve, state, part):
     sources.declare(f'url = "{server.url}/a.csv"\ntimeout = "1s"')
     sources.load()
     vars(server).update(state, body=b"a\n2\n")
+    assert part in sources.fault()
+
+
+@pytest.mark.parametrize(
+    ("state", "setting", "part"),
+    [
+        ({"drip": 1}, 'timeout = "1s"', "less than a megabyte came in 1 s"),
+        ({"drip": 10**5}, 'max_time = "1s"', "longer than the limit of 1 s"),
+        ({"missing": 21 << 30}, "", "over 20 GB"),
+    ],
+)
+def test_a_reply_with_no_end_is_given_up(sources, serve, state, setting, part):
+    vars(server := serve()).update(state)
+    sources.declare(f'url = "{server.url}/a.csv"\n{setting}')
     assert part in sources.fault()
 
 

@@ -119,7 +119,6 @@ def test_a_file_that_a_guarded_table_reads_is_no_table_of_its_own(team):
         'path = "links/*"\nallow = ops',
         'database = "sqlite:///../S/t.csv"\nallow = ["ops"]',
         'path = "${NOT_SET}/t.csv"\nallow = ["ops"]',
-        'path = ["${NOT_SET}", "../S/t.csv"]\nallow = ["ops"]',
     ],
 )
 def test_settings_that_cannot_be_evaluated_close_the_files_that_they_may_guard(team, settings):
@@ -129,8 +128,29 @@ def test_settings_that_cannot_be_evaluated_close_the_files_that_they_may_guard(t
         (team.root / "sources/Other/links/a.csv").symlink_to("../../S/t.csv")
     assert seen(team) == [None] * 3
     assert team.query('Count(Table("S.members"))') == 1
-    if 'NOT_SET}"' not in settings:
-        assert "sources/Other/service.toml" in team.query_error('Table("S.t")')
+    assert "sources/Other/service.toml" in team.query_error('Table("S.t")')
+
+
+@pytest.mark.parametrize(
+    ("settings", "closed"),
+    [
+        ('[tables.own]\npath = "${NOT_SET}"', {"t", "db.t"}),
+        ('[tables.own]\npath = "${NOT_SET}"\nalow = []', {"t", "db.t"}),
+        ('[tables.own]\npath = "../S/${NOT_SET}"', {"t", "db.t"}),
+        ('[fetchers.f]\npath = "${NOT_SET}"\ncategory = "c"\nkey = "k"', {"t", "db.t"}),
+        ('[tables.own]\ndatabase = "${NOT_SET}"\ntable = "t"', {"db.t"}),
+        ('[tables.own]\npath = "logs/${NOT_SET}"', set()),
+        ('url = "${NOT_SET}"\ntokn = 1', set()),
+    ],
+)
+def test_a_variable_that_is_not_set_closes_all_that_it_may_name(project, settings, closed):
+    project.write("sources/S/t.csv", "n\n1\n")
+    with closing(sqlite3.connect(project.root / "sources/S/db.sqlite")) as database:
+        database.executescript("create table t (n integer); insert into t values (1)")
+    project.write("sources/Other/service.toml", f'allow = ["ops"]\n{settings}')
+    said = {name: project.run("query", f'Table("S.{name}")').err for name in ("t", "db.t")}
+    assert {name for name in said if said[name]} == closed
+    assert all("sources/Other/service.toml" in said[name] for name in closed)
 
 
 @pytest.mark.parametrize("head", ["[tables.own]\n", ""])

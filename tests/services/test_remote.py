@@ -226,7 +226,12 @@ def test_a_slow_service_meets_its_time_limit(stand_in):
             write(bytes([byte]))
             over.wait(0.1)
 
-    for send in (lambda _, over: over.wait(), trickle):
+    def endless_header(write, over):
+        write(ARROW + b"Note: ")
+        while not over.wait(0.1):
+            write(b"a")
+
+    for send in (lambda _, over: over.wait(), trickle, endless_header):
         error = stand_in(send, "1s").query_error('Table("R.t")')
         assert re.search("The service R .* within its time limit of 1 s", error)
 

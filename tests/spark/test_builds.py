@@ -123,6 +123,12 @@ def test_a_build_on_two_executors_survives_the_loss_of_one(games, tmp_path):
     assert project.files(tmp_path) == wanted
 
 
+def test_a_master_with_no_executor_to_offer_is_an_error(project):
+    project.write("dmgen.toml", 'engine_timeout = "2s"\n[spark]\nexecutor.cores = 2')
+    with started(project.command("query", "--engine", CLUSTER, 'Count(Table("Vega.cars"))')) as query:
+        assert "has offered no executor in 2 s" in query.communicate(timeout=240)[1]
+
+
 def test_a_failure_leaves_the_last_site(project, connect, free_port):
     project.write("sources/T/t.csv", f"n\n{10**18}\n")
     project.write("sites/index.dm", 'program "P"\nValue(Sum(Table("T.t"):n))')

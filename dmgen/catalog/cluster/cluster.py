@@ -16,7 +16,7 @@ from uuid import uuid4
 
 from dmgen.cache.store import Store
 from dmgen.catalog.cluster import sessions
-from dmgen.catalog.cluster.faults import ClusterFault, Unreachable, translated
+from dmgen.catalog.cluster.faults import ClusterFault, NoExecutor, Unreachable, translated
 from dmgen.catalog.secrets import expand, secrets_hidden
 from dmgen.errors import DmError
 from dmgen.settings.project import Settings
@@ -55,6 +55,12 @@ class Listed(NamedTuple):
     label: str
 
 
+class _Tags(NamedTuple):
+    add: Callable[[str], object]
+    remove: Callable[[str], object]
+    cancel: Callable[[str], object]
+
+
 def cluster_of(settings: Settings, store: Store) -> Cluster:
     key = (settings.engine, settings.timezone, *settings.spark.items())
     with _starting:
@@ -73,6 +79,7 @@ class Cluster:
         self.lock = threading.RLock()
         self._secrets = (settings.engine, *settings.spark.values())
         self._answered = 0.0
+        self._patience = settings.engine_timeout
         conf = {key: expand(value, "[spark] in dmgen.toml") for key, value in settings.spark.items()}
         with self._faults():
             self.spark = sessions.start(expand(settings.engine, "`engine`"), conf, log)
@@ -80,12 +87,18 @@ class Cluster:
                 self.spark.conf.set(key, value)
         if settings.engine.startswith("sc://"):
             atexit.register(self._release)
+            self._tags = _Tags(self.spark.addTag, self.spark.removeTag, self.spark.interruptTag)
+        else:
+            # A driver's session knows a tag only on the thread that added it, and so no other could cancel by it.
+            context = self.spark.sparkContext
+            self._tags = _Tags(context.addJobTag, context.removeJobTag, context.cancelJobsWithTag)
+        if not re.match(r"local(\[|$)", settings.engine):
+            self._require_executor()
 
     def is_alive(self) -> bool:
         if time.monotonic() - self._answered > _TRUSTED_SECONDS:
             try:
-                with self._faults():
-                    self.spark.sql("SELECT 1").collect()
+                self._require_executor()
             except DmError:
                 return False
         return True
@@ -95,7 +108,7 @@ class Cluster:
         """Gives the session. What this thread runs in it is cancelled by Ctrl-C, and by `interrupt` with the tag."""
         tag = tag or uuid4().hex
         with self._faults():
-            self.spark.addTag(tag)
+            self._tags.add(tag)
             try:
                 yield self.spark
             except KeyboardInterrupt:
@@ -103,11 +116,11 @@ class Cluster:
                 raise
             finally:
                 with suppress(Exception):
-                    self.spark.removeTag(tag)
+                    self._tags.remove(tag)
 
     def interrupt(self, tag: str) -> None:
         with suppress(DmError), self._faults():
-            self.spark.interruptTag(tag)
+            self._tags.cancel(tag)
 
     def listing(self, patterns: Iterable[str], *, recursive: bool = False) -> list[Listed]:
         """The files as the executors find them, or none if one of the patterns matches nothing."""
@@ -153,6 +166,27 @@ class Cluster:
     def use_python(self) -> None:
         """Give the executors this very dmgen and, if they can see it and were told of no other, this very Python."""
         self.once("python", self._send_python)
+
+    def _require_executor(self) -> None:
+        """Spark would wait for one for ever. Only a job makes a cluster that grows on demand start any."""
+        tag, start = uuid4().hex, time.monotonic()
+        done = threading.Event()
+
+        def give_up() -> None:
+            # An interrupt is lost on a job that is only about to start.
+            while not done.wait(max(1, start + self._patience - time.monotonic())):
+                self.interrupt(tag)
+
+        threading.Thread(target=give_up, daemon=True).start()
+        try:
+            with self.job(tag) as spark:
+                spark.range(0, 1, 1, 1).collect()
+        except ClusterFault:
+            if time.monotonic() - start < self._patience:
+                raise
+            raise NoExecutor(self.name, self._patience) from None
+        finally:
+            done.set()
 
     def _send_python(self) -> None:
         import pyarrow.ipc

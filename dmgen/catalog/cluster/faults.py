@@ -33,6 +33,12 @@ class Unreachable(DmError):
         super().__init__(f"Spark at {name} cannot be reached: {cause}.", hint=hint)
 
 
+class NoExecutor(DmError):
+    def __init__(self, name: str, seconds: int) -> None:
+        hint = "check that its workers have the cores and memory that [spark] asks for, or raise `engine_timeout`"
+        super().__init__(f"Spark at {name} has offered no executor in {seconds:,} s.", hint=hint)
+
+
 def carried(error: DmError) -> str:
     """A fault as text that can be found again in whatever Spark wraps around it."""
     return _OWN + json.dumps([error.message, error.hint]).encode().hex()
