@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
+
 from dmgen.engines.dialect import field_names, quoted
 from dmgen.plan.display import MICROSECONDS, SIGNIFICANT_DIGITS
 from dmgen.plan.number_format import COMPACT_UNITS, MAX_DECIMALS, NumberFormat
@@ -54,19 +56,23 @@ def formatted(sql: str, type_: Type, format_: NumberFormat) -> str:
         )
         digits = f"CASE {units} ELSE {digits} END"
     plus = "+" if format_.signed else ""
-    sign = f"CASE sign(round(number, {decimals})) WHEN -1 THEN '-' WHEN 1 THEN '{plus}' ELSE '' END"
+    # The least that does not round to zero. Rounding takes twenty times as long as comparing.
+    least = f"{Decimal(5).scaleb(-decimals - 1) if decimals < scale else Decimal(1).scaleb(-scale):f}"
+    sign = f"CASE WHEN number <= -{least} THEN '-' WHEN number >= {least} THEN '{plus}' ELSE '' END"
     text = f"{sign} || {quoted(format_.prefix)} || {digits} || {quoted(format_.suffix)}"
     return f"coalesce(list_transform([{exact}], lambda number: {text})[1], {plain(sql, type_)})"
 
 
 def _digits(sql: str, format_: NumberFormat) -> str:
     text = f"CAST(CAST({sql} AS DECIMAL({MAX_DIGITS}, {format_.decimals})) AS VARCHAR)"
-    whole = f"split_part({text}, '.', 1)"
-    whole = f"(repeat('0', {format_.digits} - length({whole})) || {whole})"
+    point = format_.decimals + 1 if format_.decimals else 0
+    whole = f"left(digits, strlen(digits) - {point})"
+    whole = f"(repeat('0', {format_.digits + point} - strlen(digits)) || {whole})"
     if format_.grouped:
         whole = rf"ltrim(reverse(regexp_replace(reverse({whole}), '\d{{3}}', '\0,', 'g')), ',')"
-    fraction = rf"regexp_extract({text}, '\..*')"
-    return f"{whole} || {_without_last_zeros(fraction) if format_.trim else fraction}"
+    fraction = f"right(digits, {point})"
+    digits = f"{whole} || {_without_last_zeros(fraction) if format_.trim else fraction}"
+    return f"list_transform([{text}], lambda digits: {digits})[1]"
 
 
 def _significant(sql: str) -> str:

@@ -15,6 +15,8 @@ def nested(levels, value=1):
     ("extension", "content", "limit"),
     [
         ("csv", lambda: ",".join(f"c{number}" for number in range(20_001)), "20,000 columns"),
+        ("csv", lambda: '"a",' * 5_000_000, "20,000 columns"),
+        ("csv", lambda: "a,b\n" + "1,2\n" * 200 + "3," * 50_000 + "\n5,6\n", "line 202 has over 20,000 cells"),
         ("json", lambda: json.dumps([{f"c{number}": 1 for number in range(20_001)}]), "20,000 different keys"),
         ("xlog", lambda: "\t".join(f"c{number}=1" for number in range(2_001)) + "\n", "2,000 keys"),
         ("csv.gz", lambda: gzip.compress(b"a,b\n1," + b"x" * (64 << 20) + b"\n", 1), "64 MB"),

@@ -39,6 +39,7 @@ def outcome(sources, cache):
 def test_quick_and_careful_agree(sources, monkeypatch, extension, seed):
     random, (start, row, between, end) = Random(f"{extension} {seed}"), LAYOUTS[extension]
     monkeypatch.setattr(json_file, "_RECORDS_PER_CHUNK", 3)
+    monkeypatch.setattr(json_file, "_CELLS_PER_RUN", 30)
     monkeypatch.setattr(csv_blocks, "TAIL_SIZE", 200)
     monkeypatch.setattr(csv_blocks, "TAIL_ROWS", 2)
     for _ in range(FILES_A_SEED):

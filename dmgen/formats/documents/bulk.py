@@ -29,6 +29,10 @@ class Seen:
     def child(self, name: str) -> Seen:
         return self.fields.get(name) or self.fields.setdefault(name, Seen())
 
+    @property
+    def width(self) -> int:
+        return sum(child.width for child in self.fields.values()) or 1
+
     def note_numbers(self, numbers: pa.Array) -> None:
         self.size = self.size.merged(size_of(numbers.drop_null()))
 

@@ -27,6 +27,8 @@ MAX_DEPTH = 16
 MAX_FIELDS = 1000
 
 _RECORDS_PER_CHUNK = 4000
+# An absent key takes memory too, so a few megabytes of sparse records could take gigabytes.
+_CELLS_PER_RUN = 16_000_000
 _KINDS: dict[type, type] = {Literal: float}
 
 
@@ -67,7 +69,8 @@ class JsonColumns:
             self._stored = {}
             columns = self._fields(rows, (), self.seen, header or [])
             yield job(columns, self._stored, np.array([line for line, _ in batch], np.int64))
-            while len(batch) == _RECORDS_PER_CHUNK and not self._as_text and (run := window.run()):
+            most = 1 + _CELLS_PER_RUN // self.seen.width
+            while len(batch) == _RECORDS_PER_CHUNK and not self._as_text and (run := window.run(most)):
                 if not (found := read_bulk(run.text, self.seen, floats=not request.settings.types)):
                     break
                 window.skip(run)

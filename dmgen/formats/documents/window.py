@@ -48,16 +48,17 @@ class Window:
         # "list" or "lines", where records follow one another in the text.
         self.within: str | None = None
 
-    def run(self) -> Run | None:
-        """After a record, those that follow it in view. A run that is not skipped is not offered again."""
+    def run(self, most: int) -> Run | None:
+        """After a record, about `most` at most of those that follow it. A run that is not skipped is offered once."""
         if self.within and len(self._text) - self._position < _LEAST_RUN:
             self._extend()
         found = _NEXT_RECORD.match(self._text, self._position)
         if not self.within or not found or self._position < self._tried:
             return None
         # The last record that starts as the next one does may be cut off, so the run ends before it.
-        start = found.start(1)
-        end = self._text.rfind(found[0] if self.within == "list" else "\n", start)
+        start, mark = found.start(1), found[0] if self.within == "list" else "\n"
+        share = most / max(most, self._text.count(mark, start))
+        end = self._text.rfind(mark, start, start + int(share * (len(self._text) - start)))
         if end <= start:
             return None
         self._tried = end

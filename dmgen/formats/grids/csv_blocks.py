@@ -144,9 +144,9 @@ def _well_quoted(array: Bytes, quotes: Ints, dialect: Dialect) -> bool:
     """Whether every quote opens a cell, closes one or is doubled, so that counting them tells what is inside."""
     borders = np.zeros(256, np.bool_)
     borders[[ord(dialect.delimiter), ord(dialect.quote), _LF, _CR]] = True
-    opening, closing = quotes[0::2], quotes[1::2]
-    before, after = array[opening[opening > 0] - 1], array[closing[closing < len(array) - 1] + 1]
-    return bool(borders[before].all() and borders[after].all())
+    # At either end of the text, a quote is its own neighbour.
+    before, after = array.take(quotes[0::2] - 1, mode="clip"), array.take(quotes[1::2] + 1, mode="clip")
+    return bool(borders.take(before).all() and borders.take(after).all())
 
 
 def _trimmed(column: pa.Array) -> pa.Array:

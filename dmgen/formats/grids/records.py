@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from dmgen.formats.cells.table import MAX_COLUMNS
 from dmgen.formats.grids.rows import Row
 
 # What is trimmed from each end of a cell.
@@ -32,7 +33,7 @@ class Unclosed(Exception):
 
 
 def records(text: str, dialect: Dialect, line: int = 1) -> Iterator[tuple[Row, int]]:
-    """Each row, and the offset at which it ends."""
+    """Each row, and the offset at which it ends. All of a line past the limit of columns is one cell."""
     position = 0
     while position < len(text):
         found = LINE_END.search(text, position)
@@ -43,7 +44,8 @@ def records(text: str, dialect: Dialect, line: int = 1) -> Iterator[tuple[Row, i
             yield Row(line, cells), end
             line += len(LINE_END.findall(text, position, end))
         else:
-            yield Row(line, [cell.strip(PADDING) or None for cell in content.split(dialect.delimiter)]), end
+            padding, parts = PADDING + dialect.delimiter, content.split(dialect.delimiter, MAX_COLUMNS)
+            yield Row(line, [cell.strip(padding) or None for cell in parts]), end
             line += 1
         position = end
 
@@ -51,7 +53,7 @@ def records(text: str, dialect: Dialect, line: int = 1) -> Iterator[tuple[Row, i
 def _quoted_cells(text: str, start: int, dialect: Dialect, line: int) -> tuple[list[str | None], int]:
     quote, position = dialect.quote, start
     cells: list[str | None] = []
-    while True:
+    while len(cells) < MAX_COLUMNS:
         found = _cell_pattern(dialect).match(text, position)
         assert found
         doubled, slashed, bare, separator = found.groups()
@@ -69,6 +71,8 @@ def _quoted_cells(text: str, start: int, dialect: Dialect, line: int) -> tuple[l
         position = found.end()
         if separator != dialect.delimiter:
             return cells, position
+    end = line_end.end() if (line_end := LINE_END.search(text, position)) else len(text)
+    return [*cells, text[position:end].strip(PADDING + dialect.delimiter) or None], end
 
 
 @cache

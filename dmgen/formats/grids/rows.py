@@ -11,6 +11,7 @@ import pyarrow as pa
 from dmgen.errors import DmError, counted
 from dmgen.formats.arrays import Ints, composed, texts
 from dmgen.formats.cells.chunk import Chunk
+from dmgen.formats.cells.table import MAX_COLUMNS
 from dmgen.formats.request import Request, quoted
 
 
@@ -61,7 +62,8 @@ class Grid(NamedTuple):
             return [*row.cells, *[None] * (width - len(row.cells))]
         against = f"the header (line {self.header.number})" if self.header else "the table"
         shown = quoted(self.delimiter.join(cell or "" for cell in row.cells))
-        cause = f"{self.place} {row.number} has {counted(len(row.cells), 'cell')}, but {against} has {width}: {shown}."
+        cells = counted(len(row.cells), "cell") if len(row.cells) <= MAX_COLUMNS else f"over {MAX_COLUMNS:,} cells"
+        cause = f"{self.place} {row.number} has {cells}, but {against} has {width}: {shown}."
         if len(row.cells) < width:
             raise DmError(cause, hint=f"mend the line, or {cure('short_rows = true', f'skip = [{row.number}]')}")
         others = cure("header", "delimiter", f"skip = [{row.number}]")
