@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import json
+import sys
+import threading
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields
+from importlib import import_module
 from pathlib import Path
 
 from dmgen.cache.digests import Content, digest, hash_file
@@ -44,6 +47,10 @@ class InputSource(Source):
         return digest(readers_version(), self.id, self.home, self.reading(), self.context.timezone, files)
 
     def rows(self) -> Rows:
+        if "pyarrow" not in sys.modules:
+            # Arrow takes as long to import as a large file does to hash.
+            threading.Thread(target=import_module, args=["pyarrow"], daemon=False).start()
+            self.inputs()
         from dmgen.formats.parsed import recall, remember
 
         store = self.context.store

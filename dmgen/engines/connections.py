@@ -43,7 +43,7 @@ def connect(zone: str, config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
 
 
 def open_spare() -> None:
-    """Open the next database ahead of need, as that takes as long as a small query."""
+    """Open the next database ahead of need."""
     with _opening:
         if not _spare:
             _spare.append(duckdb.connect(config=_CONFIG))

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from dmgen.engines.connections import open_spare
+from dmgen.engines.ahead import ready_after
 from dmgen.errors import DmError, DmErrors
 from dmgen.project.run import Run
 from dmgen.steering.queries import Cancelled
@@ -47,9 +47,7 @@ def limited(run: Run) -> Iterator[None]:
         finally:
             timer.cancel()
             # Once the reply is on its way.
-            opening = threading.Timer(0.02, open_spare)
-            opening.daemon = False
-            opening.start()
+            ready_after(0.02)
 
 
 @contextmanager

@@ -8,12 +8,15 @@ from dmgen.cache.digests import signature
 from dmgen.catalog.catalog import Catalog
 from dmgen.catalog.source import Broken
 from dmgen.catalog.table import LoadedTable
+from dmgen.engines.ahead import ready_after
 from dmgen.engines.column_types import fields_of
 from dmgen.errors import DmError
 from dmgen.plan.nodes import Scan
 from dmgen.plan.privacy import Privacy
 from dmgen.steering.once import Once
 from dmgen.steering.steps import Steps
+
+_LONG_LOAD_SECONDS = 0.4
 
 
 class Tables:
@@ -57,7 +60,12 @@ class Tables:
 
     def _load(self, table_id: str) -> LoadedTable:
         with self._steps.record("load", table_id) as step:
-            table = self.catalog.load(table_id)
+            # A table that takes long is being parsed, so no answer about it is in the cache.
+            readying = ready_after(_LONG_LOAD_SECONDS)
+            try:
+                table = self.catalog.load(table_id)
+            finally:
+                readying.cancel()
             self._signatures[table.id] = self._signed(table.data)
             self.loaded[table.id] = table
             step.ran = table.parsed
