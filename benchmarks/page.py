@@ -8,6 +8,7 @@ Each argument is the folder of a page with four charts and a drop-down. Every ro
 import gzip
 import statistics
 import sys
+import time
 from collections import defaultdict
 from pathlib import Path
 from shutil import which
@@ -55,12 +56,12 @@ def measure(browser, folder, figures):
     with served(root) as url, browser.new_context(viewport={"width": 1280, "height": 1500}) as context:
         page = context.new_page()
         page.add_init_script(WATCH)
-        # Starting the tab's process is no part of either site's time.
+        # Starting the tab's processes is no part of either site's time, nor is the script that Playwright waits with.
         page.goto(url + "missing")
-        page.wait_for_timeout(300)
+        time.sleep(1)
         page.goto(url + path, wait_until="commit")
-        visible = page.wait_for_function("window.visibleAt", polling=100).json_value()
-        page.wait_for_timeout(900)
+        time.sleep(1.5)
+        visible = page.wait_for_function("window.visibleAt").json_value()
 
         def kilobytes(until=float("inf")):
             names = [path, *(name.removeprefix(url) for name, start in page.evaluate(FETCHED) if start < until)]
