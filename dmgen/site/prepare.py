@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
-from dmgen.errors import DmError, DmErrors, Span, located
+from dmgen.errors import DmError, DmErrors, Span, collecting, located
 from dmgen.language.document import (
     Block,
     Conditional,
@@ -89,7 +89,14 @@ class PreparedPage:
         self.views: list[tuple[str, View]] = []
         self.plans: list[Plan] = []
         self.title = self._text(page.title, stage, "title")
-        self.parts = self._parts(blocks, Spot(stage), draws=draws_early)
+        self.parts: list[Part] = []
+        for block in blocks:
+            known = len(self.views)
+            with collecting(self._errors):
+                self._add(self.parts, block, Spot(stage))
+                # Only now are its charts' sizes settled.
+                if draws_early and isinstance(block, Visual):
+                    self._draw([view for _, view in self.views[known:]])
         if self._errors:
             raise DmErrors(self._errors)
         used = {each.name for plan in self.plans for each in plan.parameters}
@@ -113,31 +120,26 @@ class PreparedPage:
             chosen[parameter.name] = control.default_keys(state)
         return state, chosen
 
-    def _parts(
-        self, blocks: Sequence[Block], spot: Spot, widths: Sequence[int] = (), draws: bool = False
-    ) -> list[Part]:
+    def _parts(self, blocks: Sequence[Block], spot: Spot, widths: Sequence[int] = ()) -> list[Part]:
         parts: list[Part] = []
         for position, block in enumerate(blocks):
-            here = spot._replace(width=widths[position]) if widths else spot
-            try:
-                with located(block.span):
-                    if isinstance(block, Input):
-                        if not parts or not isinstance(parts[-1], Controls):
-                            parts.append(Controls([]))
-                        assert isinstance(parts[-1], Controls)
-                        parts[-1].controls.append(self._control(block.parameter, block.span))
-                    elif isinstance(block, Conditional):
-                        parts.append(self._branch(block, here))
-                    elif isinstance(block, Repeat):
-                        parts.append(self._rounds(block, here))
-                    elif isinstance(block, Visual):
-                        known = len(self.views)
-                        parts.append(self._visual(block, here))
-                        if draws:
-                            self._draw([view for _, view in self.views[known:]])
-            except DmError as error:
-                self._errors.append(error)
+            with collecting(self._errors):
+                self._add(parts, block, spot._replace(width=widths[position]) if widths else spot)
         return parts
+
+    def _add(self, parts: list[Part], block: Block, spot: Spot) -> None:
+        with located(block.span):
+            if isinstance(block, Input):
+                if not parts or not isinstance(parts[-1], Controls):
+                    parts.append(Controls([]))
+                assert isinstance(parts[-1], Controls)
+                parts[-1].controls.append(self._control(block.parameter, block.span))
+            elif isinstance(block, Conditional):
+                parts.append(self._branch(block, spot))
+            elif isinstance(block, Repeat):
+                parts.append(self._rounds(block, spot))
+            elif isinstance(block, Visual):
+                parts.append(self._visual(block, spot))
 
     def _draw(self, views: Sequence[View]) -> None:
         """Their drawings are kept for when the page is written. Meanwhile, later views' queries are still running."""
