@@ -171,8 +171,6 @@ def test_a_spec_reads_no_file_and_no_address(project, elsewhere):
         (spec(marks=[{"type": "group", "data": [{"name": "a", "url": address}]}]), "a Vega spec"),
         (spec(mark="point", params=[{"name": "p", "bind": {"input": "text", "onfocus": RAN}}]), "not a valid"),
         (spec(mark="point", params=[{"name": "p", "bind": {"element": "main"}}]), "cannot bind"),
-        (spec(mark={"type": "text", "font": f'"><image href="{address}"/>'}), "plain words"),
-        (spec(mark="point", config={"axis": {"labelFontWeight": {"expr": "datum.label"}}}), "plain words"),
         (spec(mark="point", a=json.loads("[" * 200 + "]" * 200)), "nests more than"),
         (spec(mark="point", config=1), "`config` must be an object"),
         (spec(mark="point", params=[1]), "`params` must be a list"),
@@ -185,7 +183,8 @@ def test_a_spec_reads_no_file_and_no_address(project, elsewhere):
         project.write("sites/index.dm", f't = Take(Table("Vega.cars"), 2)\n{view}')
         assert cause in project.error("build"), view
     images = [spec(mark={"type": "image", "url": str(url)}) for url in (f"{address}/a.png", picture.as_uri(), picture)]
-    for view in [*images, spec(mark="point", data={"url": address})]:
+    font = spec(mark={"type": "text", "text": "a", "font": f'"><image href="{address}"/><image href="{picture}"/>'})
+    for view in [*images, font, spec(mark="point", data={"url": address})]:
         project.write("sites/index.dm", f't = Take(Table("Vega.cars"), 2)\n{view}')
         result = project.run("build")
         assert not any(b"SECRET" in content for content in [result.err.encode(), *project.files().values()])

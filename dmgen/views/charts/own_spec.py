@@ -15,9 +15,6 @@ from dmgen.views.charts.kinds import draws
 _DEEPEST = 100
 # What is read before the spec is checked against its schema.
 _OBJECTS, _LISTS = ("config", "encoding"), ("params", "layer")
-# To measure a text, vl-convert puts these into an SVG unescaped, where they could name a file or a URL to load.
-_FONT_KEY = re.compile("[fF]ont(?:Style|Weight|Variant)?$")
-_FONT = re.compile(r"[\w ,.'()-]*")
 
 
 @draws("VegaLite")
@@ -51,8 +48,6 @@ def load_spec(options: Mapping[str, Any], read: Callable[[str], str]) -> Spec:
             raise DmError("A spec cannot load data from a URL.", hint="give it a table: `VegaLite(table, spec)`")
         if key == "bind" and any(inner == "element" for inner, _ in _entries(value)):
             raise DmError("A spec cannot bind to an element of the page.", hint="use an `input` of the program")
-        if _FONT_KEY.search(key) and not (isinstance(value, str | int | float) and _FONT.fullmatch(str(value))):
-            raise DmError(f"A spec's `{key}` must be plain words.", hint="put a font's name in single quotes")
     return spec
 
 
