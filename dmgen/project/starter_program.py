@@ -39,12 +39,12 @@ Row {{
 
 
 def program_for(name: str, tables: list[LoadedTable]) -> str:
-    """A page for each table. Of many, the largest come first."""
-    ranked = sorted(((roles_of(table), table) for table in tables), key=lambda each: -each[0].rows)
+    """A page for each table. Of many, those with the most to show come first."""
+    ranked = sorted(((roles_of(table), table) for table in tables), key=lambda each: each[0].interest, reverse=True)
     pages = [
         "\n".join(
             [
-                f"page {text_literal('Overview' if len(tables) == 1 else table.id.rpartition('.')[2])} {{",
+                f"page {text_literal(_title(name if len(tables) == 1 else table.id.rpartition('.')[2]))} {{",
                 *(f"  {line}".rstrip() for line in _page(table, roles)),
                 "}",
             ]
@@ -115,6 +115,10 @@ def _charts(shown: str, roles: Roles, inputs: dict[str, str]) -> Iterator[str]:
         select = f", select = {inputs[group]}" if group in inputs else ""
         channels = f'x = :{name}, y = {_column(group)}{select}, x_title = {text_literal(label)}, y_title = ""'
         yield f"Bar({steps}{top},\n  {channels}, title = {text_literal(title)})"
+    if column and roles.labels:
+        label, title = roles.labels[0], f"{_title(column)}, top ten"
+        channels = f'x = {_column(column)}, y = {_column(label)}, y_title = ""'
+        yield f"Bar({shown} |> Top(10, by = {_column(column)}),\n  {channels}, title = {text_literal(title)})"
     if column:
         title = f"Spread of {words(column) or column}"
         yield f'Histogram({shown}, x = {_column(column)}, y_title = "Rows", title = {text_literal(title)})'

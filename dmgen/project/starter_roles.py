@@ -16,8 +16,14 @@ from dmgen.formats.arrays import to_ints
 # So many rows, from all over the table, are enough to choose charts by.
 _SAMPLE_ROWS = 200_000
 _FEW = 24
-_KEY = re.compile(r"(?:^| )(?:id|uid|key|code|zip|fips|no|number|index|column \d+|lat|latitude|lon|lng|longitude)$")
-_ADDS_UP = re.compile(r"amount|sales|revenue|total|profit|cost|spend|quantity|qty|units|\bcount\b|bytes|visits|views")
+# Numbers that name something or place it, as in `ReportsTo` and `supply_class`.
+_KEY = re.compile(
+    r"(?:^| )(?:id|uid|key|code|zip|fips|no|number|index|column \d+|lat|latitude|lon|lng|longitude"
+    r"|to|by|parent|category|class|type|status)$"
+)
+# Amounts that add up, the most telling first, unless they are for each of something.
+_ADDS_UP = ("revenue|sales", "total", "amount|profit|spend", "cost", r"quantity|qty|units|\bcount\b|bytes|visits|views")
+_RATE = re.compile(r"\b(?:unit|per|avg|average|mean|median|rate|ratio|percent|pct|margin)\b")
 _PERSONAL = re.compile(r"mail|phone|fax|address|password|secret|token|\bssn\b|\biban\b|\bip\b|birth")
 # The grain for a span of up to so many days.
 _GRAINS = ((3, "Hour"), (120, "Day"), (550, "Week"), (4400, "Month"), (float("inf"), "Year"))
@@ -30,10 +36,17 @@ class Roles(NamedTuple):
     # Columns with a few values each, and columns with many that still repeat.
     categories: list[str]
     names: list[str]
+    # Columns of text that tell each row from the others.
+    labels: list[str]
     # Columns of amounts, each with "Sum" or "Mean".
     measures: dict[str, str]
     # What a grid may show. Columns that look personal are left for the author to add.
     shown: list[str]
+
+    @property
+    def interest(self) -> tuple[int, int]:
+        """How many kinds of chart the table allows, and then how large it is."""
+        return sum(map(bool, (self.time, self.categories or self.names, self.measures))), self.rows
 
 
 def words(name: str) -> str:
@@ -43,7 +56,7 @@ def words(name: str) -> str:
 
 def roles_of(table: LoadedTable) -> Roles:
     rows, sample = _sample(table)
-    roles = Roles(rows, None, [], [], {}, [])
+    roles = Roles(rows, None, [], [], [], {}, [])
     times = []
     for name, column in zip(table.schema.names, sample.columns, strict=True):
         kind, doubt = column.type, table.doubts.get(name)
@@ -59,12 +72,23 @@ def roles_of(table: LoadedTable) -> Roles:
             times += [(len(values), (name, _grain(values)))] * (distinct > 1)
         elif pa.types.is_integer(kind) and words(name) in ("year", "yr", "season"):
             times += [(0, (name, ""))] * (1 < distinct < 2000)
-        elif is_number and not _KEY.search(words(name)):
-            roles.measures[name] = "Sum" if _ADDS_UP.search(words(name)) else "Mean"
-        elif not is_number and 1 < distinct <= len(values) * 0.8 and len(str(values[0])) < 80:
-            (roles.categories if distinct <= _FEW else roles.names).append(name)
-    measures = dict(sorted(roles.measures.items(), key=lambda measure: measure[1] != "Sum"))
+        elif is_number:
+            if distinct > 1 and not _KEY.search(words(name)):
+                roles.measures[name] = "Sum" if _rank(name) < len(_ADDS_UP) else "Mean"
+        elif distinct > 1 and len(str(values[0])) < 80:
+            if distinct <= len(values) * 0.8:
+                (roles.categories if distinct <= _FEW else roles.names).append(name)
+            elif distinct == rows and not _KEY.search(words(name)):
+                roles.labels.append(name)
+    measures = dict(sorted(roles.measures.items(), key=lambda measure: _rank(measure[0])))
     return roles._replace(time=max(times, key=lambda time: time[0])[1] if times else None, measures=measures)
+
+
+def _rank(measure: str) -> int:
+    """Its place in _ADDS_UP, or one past them all."""
+    name = words(measure)
+    fitting = (at for at, pattern in enumerate(_ADDS_UP) if re.search(pattern, name) and not _RATE.search(name))
+    return next(fitting, len(_ADDS_UP))
 
 
 def _sample(table: LoadedTable) -> tuple[int, pa.Table]:

@@ -1,5 +1,6 @@
 """`dmgen init --from` writes a dashboard that builds, whatever the file holds."""
 
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -55,6 +56,20 @@ def test_a_database_gets_a_page_for_each_table(project, tmp_path):
     start(project, tmp_path / "shop.sqlite")
     project.build()
     assert (project.dist / "a" / "index.html").exists()
+
+
+def test_the_front_page_is_that_of_the_table_with_the_most_to_show(project, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.sqlite")) as database:
+        database.executescript("""
+            CREATE TABLE links (a_id, b_id); INSERT INTO links VALUES (1, 2), (1, 3), (2, 3), (3, 4);
+            CREATE TABLE OrderLine (item, reports_to, quantity, unit_cost, total_cost);
+            INSERT INTO OrderLine VALUES ('nail', 1, 1, 2, 2), ('saw', 2, 3, 4, 12)""")
+    program = start(project, tmp_path / "shop.sqlite")
+    assert re.findall('page "(.*)"', program) == ["Order line", "Links"]
+    figures = [("Sum", "total_cost"), ("Sum", "quantity"), ("Mean", "unit_cost")]
+    assert re.findall(r"Value\((\w+)\(rows:(\w+)", program) == figures
+    assert "Top(10, by = :total_cost)" in program
+    project.build()
 
 
 def test_nothing_is_overwritten_or_left_behind(project, tmp_path):
