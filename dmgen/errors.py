@@ -113,9 +113,11 @@ def collecting(errors: list[DmError]) -> Iterator[None]:
 
 
 def nearest(name: str, names: Iterable[str]) -> str | None:
-    """The name that `name` is most likely a misspelling of."""
+    """The name that `name` is most likely a misspelling of, or the end of."""
     by_folded = {candidate.casefold(): candidate for candidate in names}
-    matches = difflib.get_close_matches(name.casefold()[:200], by_folded, n=1)
+    folded = name.casefold()[:200]
+    matches = [each for each in by_folded if each.endswith(f".{folded}")]
+    matches = matches or difflib.get_close_matches(folded, by_folded, n=1)
     return by_folded[matches[0]] if matches else None
 
 

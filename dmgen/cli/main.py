@@ -16,6 +16,9 @@ _INTERRUPTED = 130
 
 
 def run(argv: Sequence[str]) -> int:
+    if not argv:
+        parser().print_help(sys.stderr)
+        return 2
     arguments = parser().parse_args(argv)
     try:
         arguments.run(arguments)

@@ -4,6 +4,8 @@ import subprocess
 import pyarrow as pa
 import pytest
 
+from dmgen.cli.main import run
+
 TABLE = 'Table("S.t")'
 
 
@@ -56,6 +58,19 @@ def test_tables_lists_all_and_says_which_are_broken(shop):
     rows = {row["id"]: row for row in json.loads(result.out)}
     assert (rows["S.t"]["rows"], rows["Vega.cars"]["rows"], rows["S.bad"]["rows"]) == (2, 406, None)
     assert (result.status, "bad.parquet" in result.err) == (1, True)
+
+
+def test_tables_is_brief_about_the_built_in_ones(shop):
+    assert "Vega.cars  (406 rows)\nVega." in shop.run("tables").out
+
+
+def test_with_no_command_the_commands_are_listed(capsys):
+    assert (run([]), "build the site" in capsys.readouterr().err) == (2, True)
+
+
+def test_a_tables_last_name_alone_gets_its_id_as_the_hint(project):
+    project.write("sources/Warehouse/northern/tin.csv", "a\n1\n")
+    assert "did you mean `Warehouse.northern.tin`?" in project.error("query", 'Table("Tin")')
 
 
 def test_tables_fits_the_terminal(shop, monkeypatch):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from dmgen.cli.common import FORMATS, declare_reading, project_of, tell
@@ -44,7 +44,7 @@ def run(arguments: Namespace) -> None:
         raise DmErrors(faults)
 
 
-def _for_people(tables: Iterable[Record]) -> Iterator[str]:
+def _for_people(tables: Sequence[Record]) -> Iterator[str]:
     """A line that starts with each table's ID, and the rest of what is known under it."""
     import shutil
     import textwrap
@@ -53,8 +53,12 @@ def _for_people(tables: Iterable[Record]) -> Iterator[str]:
 
     width = min(shutil.get_terminal_size().columns, _WIDEST)
     wrap = textwrap.TextWrapper(width, "    ", "    ", break_on_hyphens=False, break_long_words=False).wrap
+    has_own = any(not table[0].startswith("Vega.") for table in tables)
     for table_id, rows, columns, description in tables:
         yield visible(table_id) + ("" if rows is None else f"  ({counted(rows, 'row')})")
+        if has_own and table_id.startswith("Vega."):
+            # The built-in tables' columns would push the project's own off the screen.
+            continue
         yield from wrap(visible(" ".join((description or "").split())))
         # A line may end only between columns.
         yield from (line.replace("\0", " ") for line in wrap(re.sub(r"(?<!\),) ", "\0", visible(columns))))
