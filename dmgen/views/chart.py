@@ -13,7 +13,7 @@ from dmgen.language.document import Visual
 from dmgen.steering.answer import State
 from dmgen.views.chart_layers import agree, faded_rows, feed_of, pruned, selection_of
 from dmgen.views.charts import compose, own_spec, runtime
-from dmgen.views.charts.axes import Spec
+from dmgen.views.charts.axes import Spec, legend_overflow
 from dmgen.views.charts.frame import Frame
 from dmgen.views.charts.kinds import spec_of
 from dmgen.views.charts.marks import MOST_DESCRIBED, marks_of, passes_of
@@ -23,6 +23,7 @@ from dmgen.views.view import Place, Stage, View
 from dmgen.views.wire import Row
 
 DEFAULT_HEIGHT = 270
+_PHONE_WIDTH = 320
 
 
 class Chart(View):
@@ -55,7 +56,10 @@ class Chart(View):
         self.has_set_height = "height" in visual.options
         # None for a chart that is as tall as its content.
         self.height = None if compose.has_own_height(spec) else wanted if isinstance(wanted, int) else DEFAULT_HEIGHT
-        self._own_height = self.height
+        self._phone_height = self.height
+        if self.height and not self.has_set_height and self._vega.get("legends"):
+            self._phone_height = self.height + legend_overflow(list(self._colours), _PHONE_WIDTH)
+            self.height += legend_overflow(list(self._colours), width)
 
     def settings(self) -> Mapping[str, Any]:
         layers = [
@@ -72,7 +76,7 @@ class Chart(View):
 
     def html(self, place: Place) -> str:
         svg = self.svg(place.state, place.chosen) if place.draws else ""
-        html: str = place.macros.chart(Markup(svg), self.height, self._own_height, self._is_empty(place.state))
+        html: str = place.macros.chart(Markup(svg), self.height, self._phone_height, self._is_empty(place.state))
         return html
 
     def svg(self, state: State, chosen: Mapping[str, Sequence[str]]) -> str:

@@ -223,6 +223,15 @@ def test_a_chart_follows_the_width_of_the_window(build, visit):
     assert len({round(box["left"]) for box in boxes(page, "lines", "line")}) == 1
 
 
+def test_a_long_legend_leaves_the_plot_its_room(build, visit):
+    rows = [{"name": f"United Kingdom {n}", "n": 1000 if n == 0 else 1} for n in range(24)]
+    page = visit(build('Row { Pie(t, id = "pie"); Pie(t); Pie(t) }', t=rows) / "index.html")
+    for width in (1280, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        ready(page)
+        assert boxes(page, "pie", "arc")[0]["height"] > 180
+
+
 def test_the_same_charts_give_the_same_bytes(build, project):
     build("Heatmap(t, x = :g, y = :k, color = Count())\nScatter(t, x = :v, y = :v, y_range = 0..9)", t=ROWS)
     first = project.files()

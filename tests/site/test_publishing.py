@@ -181,7 +181,7 @@ def test_a_page_names_its_sources_and_their_range(build, visit):
     settings = '[tables.t]\ndescription = "Made up."\ndefault_range = { column = "day", last = "2d" }'
     site = build("Count(t)", {"sources/T/service.toml": settings}, t="day\n2020-01-01\n2020-03-01\n2020-03-02\n")
     assert visit(site / "index.html").locator(".sources").inner_text() == (
-        "Source: T.t (t.csv), Mar 1, 2020 to Mar 2, 2020. Made up."
+        "Source: T.t from t.csv, Mar 1, 2020 to Mar 2, 2020. Made up."
     )
 
 

@@ -16,6 +16,8 @@ Spec = dict[str, Any]
 
 # Generous for the labels' font, in pixels.
 CHARACTER_WIDTH = 6.4
+MOST_IN_LEGEND = 24
+_LEGEND_ROW = 16
 _DAY = 86_400_000
 PERIOD_MILLISECONDS = {
     "instant": 1000,
@@ -128,7 +130,7 @@ def times(column: Column, extent: str, along: str, locale: Locale) -> Spec:
 
 def legend(names: Sequence[str], symbol: str) -> Spec:
     """One row if the entries fit, and else as many columns as the widest allows."""
-    widths = [min(200, _width(name) * CHARACTER_WIDTH) + 28 for name in names] or [1]
+    widths = _entry_widths(names)
     # A long list in a single column would leave the plot no height, so its labels are cut to fit two.
     least = 2 if len(names) > 4 else 1
     columns = f"box - 8 >= {sum(widths):.0f} ? {len(widths)} : max({least}, floor((box - 8) / {max(widths):.0f}))"
@@ -136,8 +138,18 @@ def legend(names: Sequence[str], symbol: str) -> Spec:
     return {"columns": {"expr": columns}, "labelLimit": {"expr": limit}, "symbolType": symbol}
 
 
+def legend_overflow(names: Sequence[str], box: int) -> int:
+    """The height of a legend's rows after the second, which a chart's usual height has no room for."""
+    columns = max(2, int((box - 8) / max(_entry_widths(names))))
+    return _LEGEND_ROW * max(0, math.ceil(min(len(names), MOST_IN_LEGEND) / columns) - 2)
+
+
 def gradient(label: str) -> Spec:
     return {"labelExpr": label, "gradientLength": 160, "gradientThickness": 8, "tickCount": 4, "titleOrient": "left"}
+
+
+def _entry_widths(names: Sequence[str]) -> list[float]:
+    return [min(200, _width(name) * CHARACTER_WIDTH) + 28 for name in names] or [1]
 
 
 def _width(label: str) -> int:

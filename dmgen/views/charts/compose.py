@@ -8,17 +8,17 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from dmgen.views.charts import runtime
-from dmgen.views.charts.axes import Spec
+from dmgen.views.charts.axes import MOST_IN_LEGEND, Spec
 from dmgen.views.charts.frame import Frame
 from dmgen.views.locales import Locale
 
-# vl-convert carries Liberation Sans, and the others have its measures, so a chart is laid out alike everywhere.
+# vl-convert carries Liberation Sans, so every build measures alike. A browser may take the others, which are as wide.
 _FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
 _LABELS = {"labelColor": "var(--muted)", "labelFontSize": 11.5}
 _TITLES = {"titleColor": "var(--muted)", "titleFontSize": 11.5, "titleFontWeight": "normal"}
 _LINES = {"gridColor": "var(--grid)", "domainColor": "var(--axis)", "tickColor": "var(--axis)", "tickSize": 4}
 _LEGEND = {"orient": "top", "direction": "horizontal", "offset": 12, "columnPadding": 14, "rowPadding": 4}
-_SYMBOLS = {"symbolSize": 90, "symbolOpacity": 1, "symbolStrokeWidth": 0, "symbolLimit": 24, "labelLimit": 200}
+_SYMBOLS = {"symbolSize": 90, "symbolOpacity": 1, "symbolStrokeWidth": 0, "symbolLimit": MOST_IN_LEGEND}
 # The page sets these: the width of the chart's element, and the series shown with their colours.
 _SIGNALS = {"box": 600, "series": [], "colors": []}
 _FACET_WIDTH = 250
@@ -60,7 +60,7 @@ def styled(spec: Spec, locale: Locale, colours: int) -> Spec:
         "padding": 2,
         "locale": _d3_locale(locale),
         "axis": _LABELS | _TITLES | _LINES | {"titlePadding": 9, "labelPadding": 6},
-        "legend": _LABELS | _TITLES | _LEGEND | _SYMBOLS,
+        "legend": _LABELS | _TITLES | _LEGEND | _SYMBOLS | {"labelLimit": 200},
         "title": {"color": "var(--text)", "subtitleColor": "var(--muted)"},
         "text": {"fontSize": 11.5},
     }

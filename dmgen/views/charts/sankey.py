@@ -115,6 +115,18 @@ def _marks() -> list[Spec]:
         return {"type": kind, "from": {"data": data}, "encode": encode}
 
     on_the_left = "datum.left < width / 2"
+    label = {
+        "x": f"datum.left + ({on_the_left} ? {_NODE_WIDTH + 6} : -6)",
+        "y": "datum.top + datum.size * datum.unit / 2",
+        "align": f"{on_the_left} ? 'left' : 'right'",
+        "baseline": "'middle'",
+        "text": "datum.node",
+        "limit": "width / 2.4",
+        "fill": "'var(--text)'",
+    }
+    # A thin ribbon would otherwise strike its node's name through.
+    halo = {"stroke": "'var(--surface)'", "strokeWidth": "datum.size * datum.unit < 12 ? 5 : 0"}
+    halo["strokeJoin"] = "'round'"
     return [
         mark(
             "path",
@@ -135,16 +147,5 @@ def _marks() -> list[Spec]:
             fill="datum.given ? scale('color', datum.node) : 'var(--muted)'",
         )
         | {"aria": False},
-        mark(
-            "text",
-            "nodes",
-            x=f"datum.left + ({on_the_left} ? {_NODE_WIDTH + 6} : -6)",
-            y="datum.top + datum.size * datum.unit / 2",
-            align=f"{on_the_left} ? 'left' : 'right'",
-            baseline="'middle'",
-            text="datum.node",
-            limit="width / 2.4",
-            fill="'var(--text)'",
-        )
-        | {"interactive": False, "aria": False},
+        *(mark("text", "nodes", **label, **each) | {"interactive": False, "aria": False} for each in (halo, {})),
     ]
