@@ -26,6 +26,10 @@ _SHORTEST_POLL_SECONDS = 0.2
 _LONGEST_CAUSE = 2_000
 
 
+class _TooLarge(ValueError):
+    pass
+
+
 class Reply:
     """A body that must arrive whole."""
 
@@ -42,7 +46,7 @@ class Reply:
         while block := self._response.read1(1 << 16):
             content += block
             if len(content) > wire.LARGEST_JSON:
-                raise ValueError
+                raise _TooLarge
         if self._response.length:
             raise http.client.IncompleteRead(b"")
         return wire.loads(bytes(content))
@@ -159,6 +163,8 @@ class Client:
         except OSError as error:
             cause = error.strerror or "its reply is not a whole Arrow stream"
             raise Unavailable(f"{start}: {cause}.", hint="is it running?" if error.strerror else None) from None
+        except _TooLarge:
+            raise Unavailable(f"{start}: its reply is {wire.OVER_THE_LIMIT}.", hint="send an Arrow table") from None
         except (ValueError, LookupError, TypeError, MemoryError, NotImplementedError, http.client.HTTPException):
             hint = f"see `url` and `token` in {self._home}; to read a file from a URL, put `url` under [tables.NAME]"
             raise Unavailable(f"{start}: it does not follow dmgen's service protocol.", hint=hint) from None

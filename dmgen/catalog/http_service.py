@@ -50,7 +50,7 @@ class HttpBackend(Backend):
     def send(self, message: str, arguments: Mapping[str, object]) -> object:
         if self._context.offline:
             raise DmError(f"A message cannot reach the service {self._name}, as the build is offline.")
-        path, body = f"messages/{quote(message, safe='')}", wire.dumps(arguments)
+        path, body = f"messages/{quote(message, safe='')}", wire.dumps(arguments, f"The message `{message}`")
         with self._client.asking(f"answer `{message}`", path, self._settings.timeout, body) as reply:
             if not reply.is_table:
                 return reply.value()["value"]

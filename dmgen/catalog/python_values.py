@@ -32,6 +32,7 @@ _ANNOTATIONS: dict[str, tuple[str, dict[type, Any]]] = {
 
 def checked_arguments(message: str, handler: Handler, given: Mapping[str, object]) -> dict[str, object]:
     """`message` starts a sentence. The handler's first parameter is the user, whom no argument can replace."""
+    wire.dumps(given, message)
     parameters = list(inspect.signature(handler).parameters.values())
     known = {each.name: each for each in parameters[1:] if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)}
     takes_any = any(each.kind == each.VAR_KEYWORD for each in parameters)
@@ -76,12 +77,18 @@ def as_batches(result: Any, table_id: str) -> pa.RecordBatchReader:
 
 def as_reply(result: Any) -> object:
     """A table, or a plain value as it would arrive from another process."""
-    if isinstance(result, Iterator) and not _is_arrow(result):
-        result = list(result)
+    if isinstance(result, Iterator | range) and not _is_arrow(result):
+        result = _listed(iter(result))
     is_long = isinstance(result, list) and len(result) > _MOST_PLAIN_ROWS and isinstance(result[0], Mapping)
     if is_long or _is_arrow(result):
         return as_batches(result, "a message").read_all()
-    return wire.loads(wire.dumps(result))
+    return wire.loads(wire.dumps({"value": result}, hint="return an Arrow table"))["value"]
+
+
+def _listed(items: Iterator[Any]) -> list[Any]:
+    """Plain values take three bytes each at least, so one that has no end is read only until it is over the limit."""
+    first = list(itertools.islice(items, wire.LARGEST_JSON // 3 + 1))
+    return [*first, *items] if first and isinstance(first[0], Mapping) else first
 
 
 def _is_arrow(value: object) -> bool:

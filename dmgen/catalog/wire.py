@@ -17,6 +17,7 @@ JSON = "application/json"
 # The key of a table's doubts and notes in the metadata of its schema.
 REMARKS = b"dmgen"
 LARGEST_JSON = 16 << 20
+OVER_THE_LIMIT = f"over the limit of {LARGEST_JSON >> 20} MB"
 
 _TAGS: dict[str, Callable[[Any], object]] = {
     "$date": date.fromisoformat,
@@ -26,13 +27,13 @@ _TAGS: dict[str, Callable[[Any], object]] = {
 }
 
 
-def dumps(value: object) -> bytes:
+def dumps(value: object, what: str = "The reply", hint: str | None = None) -> bytes:
     try:
         content = json.dumps(value, default=_tagged).encode()
     except (TypeError, ValueError, RecursionError) as error:
-        raise DmError(f"This value cannot be sent: {error}.") from None
+        raise DmError(f"{what} cannot be sent: {error}.") from None
     if len(content) > LARGEST_JSON:
-        raise DmError(f"This value is over the limit of {LARGEST_JSON >> 20} MB.", hint="send it as an Arrow table")
+        raise DmError(f"{what} is {OVER_THE_LIMIT}.", hint=hint)
     return content
 
 

@@ -23,7 +23,7 @@ from dmgen.catalog import wire
 from dmgen.catalog.users import User
 from dmgen.errors import DmError
 from dmgen.project.offering import Offering, Stream, Unchanged
-from dmgen.server.tickets import Tickets
+from dmgen.server.tickets import MOST_JOBS, Tickets
 
 _LONGEST_WAIT_SECONDS = 5
 _SHORTEST_WAIT_SECONDS = 0.2
@@ -90,7 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
         if kind == "tickets" and not tickets.has(name, user):
             raise _Refusal(HTTPStatus.NOT_FOUND, "There is no such ticket. The service may have been restarted.")
         if not (ticket := name if kind == "tickets" else tickets.start(user, self._job(user, kind, unquote(name)))):
-            raise _Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "It has too many jobs at once.")
+            raise _Refusal(HTTPStatus.SERVICE_UNAVAILABLE, f"It is at its limit of {MOST_JOBS} jobs at once.")
         wanted = re.search(r"\bwait=(\d{1,6})", self.headers.get("Prefer", ""))
         seconds = min(int(wanted[1]), _LONGEST_WAIT_SECONDS) if wanted else _LONGEST_WAIT_SECONDS
         return tickets.collect(ticket, max(seconds, _SHORTEST_WAIT_SECONDS)) or ticket
@@ -119,7 +119,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _arguments(self) -> dict[str, object]:
         with suppress(ValueError):
             if not 0 <= (size := int(self.headers.get("Content-Length", 0))) <= wire.LARGEST_JSON:
-                raise _Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "The arguments are too large.")
+                raise _Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The arguments are {wire.OVER_THE_LIMIT}.")
             if isinstance(arguments := wire.loads(self.rfile.read(size) or b"{}"), dict):
                 return arguments
         raise _Refusal(HTTPStatus.BAD_REQUEST, "The body must be a JSON object of arguments.")

@@ -15,7 +15,7 @@ import pytest
 
 TOKEN = "a-token-for-tests"
 CODE = """
-import datetime, decimal, os, time
+import datetime, decimal, itertools, os, time
 import pyarrow as pa
 from dmgen import Service
 service = Service()
@@ -43,6 +43,14 @@ def echo(user, **given):
 @service.message
 def listed(user):
     return pa.table({"n": [1, 2]})
+
+@service.message
+def large(user, size: int):
+    return "x" * size
+
+@service.message
+def endless(user):
+    return itertools.count()
 
 @service.message(timeout="1min")
 def long_job(user, seconds: float):
@@ -119,6 +127,18 @@ def test_messages(near):
     assert near.query(sent, "--as=alice") == {"groups": ["ops"], "day": "2017-07-04", "price": 0.1, "é/x": ["é"]}
     assert near.query('Sum(Broadcast("listed"):R:n)') == 3
     assert "The service R did not answer `long_job`" in near.query_error('Send("R", "long_job")')
+
+
+def test_a_message_has_the_same_limits_here_and_there(near):
+    near.write("sources/Here/service.py", CODE)
+    arguments = ", ".join(f"a{number} = a" for number in range(17))
+    for name in ("R", "Here"):
+        for text in (
+            f'Send("{name}", "large", size = {2**24 - 2})',
+            f'a = Send("{name}", "large", size = 990_000)\nSend("{name}", "echo", {arguments})',
+        ):
+            assert "over the limit of 16 MB" in near.query_error(text)
+    assert "over the limit of 16 MB" in near.query_error('Send("Here", "endless")')
 
 
 def test_a_long_job_is_polled_with_its_ticket(project, port):
@@ -251,6 +271,15 @@ def test_a_slow_service_meets_its_time_limit(stand_in):
 )
 def test_nonsense_is_an_error_that_names_the_service(stand_in, reply):
     assert "The service R " in stand_in(lambda write, _: write(reply)).query_error('Table("R.t")')
+
+
+def test_json_with_no_end_meets_its_limit(stand_in):
+    def send(write, over):
+        write(b"HTTP/1.0 202 Accepted\r\n\r\n")
+        while not over.is_set():
+            write(b" " * 2**20)
+
+    assert "its reply is over the limit of 16 MB" in stand_in(send).query_error('Table("R.t")')
 
 
 def test_a_service_that_is_down_fails_only_its_users(project):
