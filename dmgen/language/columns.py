@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 
 from dmgen.errors import DmError, Span, nearest, suggest
+from dmgen.language.quoting import text_literal
 from dmgen.plan.nodes import Apply, Expr
 from dmgen.plan.types import matching_names
+
+_WORD = re.compile(r"[^\W\d]\w*")
 
 
 class UnknownColumn(DmError):
@@ -18,7 +22,7 @@ class UnknownColumn(DmError):
 
 def written(column: str) -> str:
     """A column's name as a program writes it."""
-    return f":{column}" if column.isidentifier() else f':"{column}"'
+    return f":{column if _WORD.fullmatch(column) else text_literal(column)}"
 
 
 def resolve(name: str, names: Iterable[str], span: Span, owner: str = "This table") -> str:

@@ -12,8 +12,8 @@ from dmgen.language.argument import Argument
 from dmgen.language.builtin import Builtin
 from dmgen.language.call import Call, NeedsConstant, Pins, Result
 from dmgen.language.document import Block
-from dmgen.language.functions import call_function
-from dmgen.language.further_errors import further_errors, operands
+from dmgen.language.functions import call_function, note_call
+from dmgen.language.further_errors import further_errors
 from dmgen.language.host import Host
 from dmgen.language.names import unknown_name
 from dmgen.language.scope import NEW_ROWS, Context, NeedsTable, RowScope
@@ -109,7 +109,13 @@ class Evaluator:
             raise DmError(f"`{node.function.name}` {need} block in `{{ }}`.", node.function.span)
         if not isinstance(definition, Builtin):
             assert function.scope
-            return call_function(definition, function.scope, node, context, self.evaluate, self._function_body)
+            try:
+                return call_function(definition, function.scope, node, context, self.evaluate, self._function_body)
+            except DmError as error:
+                # One that `further` knows arose outside every call, as in a definition that the function merely uses.
+                if error not in self.further:
+                    note_call(error, node)
+                raise
         place = node.span._replace(start=node.function.span.start)
 
         def body(call: Call) -> Result:
@@ -153,7 +159,7 @@ class Evaluator:
             case syntax.Index():
                 return apply("[ ]", operators.index, node.of, node.position)
             case syntax.Operation():
-                return apply(node.operator, operators.operate, *operands(node))
+                return apply(node.operator, operators.operate, *node.flattened())
             case syntax.Call():
                 return self.call(node, context)
 

@@ -43,13 +43,13 @@ def call_function(
         value = partial(_argument, lazy, tuple(earlier), caller.rows, name)
         inside.scope.bindings[parameter.name] = Binding(parameter.span, value)
         earlier.append(lazy)
-    try:
-        return evaluate_body(function.body, inside)
-    except DmError as error:
-        note = f"in the call of `{name}` at {call.function.span}"
-        if not _inside(error.span, call.span) and note not in error.context and len(error.context) < _NOTES_SHOWN:
-            error.context.append(note)
-        raise
+    return evaluate_body(function.body, inside)
+
+
+def note_call(error: DmError, call: syntax.Call) -> None:
+    note = f"in the call of `{call.function.name}` at {call.function.span}"
+    if not _inside(error.span, call.span) and note not in error.context and len(error.context) < _NOTES_SHOWN:
+        error.context.append(note)
 
 
 def _argument(

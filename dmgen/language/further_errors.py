@@ -39,24 +39,12 @@ def _parts(node: syntax.Expression) -> Sequence[syntax.Expression]:
         case syntax.Call():
             return [argument.value for argument in node.arguments]
         case syntax.Operation():
-            return operands(node)
+            return node.flattened()
         case syntax.ListOf():
             return node.items
         case syntax.Text():
             return [part for part in node.parts if not isinstance(part, str)]
     return ()
-
-
-def operands(node: syntax.Operation) -> list[syntax.Expression]:
-    """A long run of `and` or of `or` is one operation, however deep its tree."""
-    if node.operator not in ("and", "or"):
-        return list(node.operands)
-    later: list[syntax.Expression] = []
-    first: syntax.Expression = node
-    while isinstance(first, syntax.Operation) and first.operator == node.operator:
-        first, last = first.operands
-        later.append(last)
-    return [first, *reversed(later)]
 
 
 def _bare_columns(node: syntax.Expression) -> Iterator[syntax.ColumnName]:

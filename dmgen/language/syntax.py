@@ -60,6 +60,17 @@ class Operation(NamedTuple):
     operator: str
     operands: tuple[Expression, ...]
 
+    def flattened(self) -> list[Expression]:
+        """Its operands. A long run of `and` or of `or` is one operation, however deep its tree."""
+        if self.operator not in ("and", "or"):
+            return list(self.operands)
+        later: list[Expression] = []
+        first: Expression = self
+        while isinstance(first, Operation) and first.operator == self.operator:
+            first, last = first.operands
+            later.append(last)
+        return [first, *reversed(later)]
+
 
 class Argument(NamedTuple):
     name: Text | None

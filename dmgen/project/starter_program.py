@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from dmgen.catalog.table import LoadedTable
+from dmgen.language.columns import written
 from dmgen.language.keywords import STATEMENT_WORDS
 from dmgen.language.lexer import KEYWORDS
 from dmgen.language.literals import WORDS
@@ -69,8 +69,8 @@ def _page(table: LoadedTable, roles: Roles) -> Iterator[str]:
         name = words(column).replace(" ", "_")
         usable = name.isascii() and name.isidentifier() and name not in _TAKEN and name not in inputs.values()
         inputs[column] = name if usable else f"choice_{len(inputs) + 1}"
-        yield f"input {inputs[column]} = Dropdown(rows{_column(column)}, label = {text_literal(_title(column))})"
-    conditions = " and ".join(f"{_column(column)} in {name}" for column, name in inputs.items())
+        yield f"input {inputs[column]} = Dropdown(rows{written(column)}, label = {text_literal(_title(column))})"
+    conditions = " and ".join(f"{written(column)} in {name}" for column, name in inputs.items())
     shown = "shown" if inputs else "rows"
     if inputs:
         yield from (f"shown = rows |> Where({conditions})", "")
@@ -78,7 +78,7 @@ def _page(table: LoadedTable, roles: Roles) -> Iterator[str]:
     values = [f'Value(Count({shown}), title = "Rows")']
     for column, aggregate in list(roles.measures.items())[:3]:
         values.append(
-            f"Value({aggregate}({shown}{_column(column)}), title = {text_literal(_measured(column, aggregate))})"
+            f"Value({aggregate}({shown}{written(column)}), title = {text_literal(_measured(column, aggregate))})"
         )
     yield from _row(values)
     charts = list(_charts(shown, roles, inputs))
@@ -87,8 +87,8 @@ def _page(table: LoadedTable, roles: Roles) -> Iterator[str]:
     for first in range(0, len(charts), 2):
         yield from _row(charts[first : first + 2])
     if roles.shown:
-        columns = ", ".join(map(_column, roles.shown[:_GRID_COLUMNS]))
-        order, title = (f" |> Sort(Desc({_column(roles.time[0])}))", "Latest") if roles.time else ("", "First")
+        columns = ", ".join(map(written, roles.shown[:_GRID_COLUMNS]))
+        order, title = (f" |> Sort(Desc({written(roles.time[0])}))", "Latest") if roles.time else ("", "First")
         yield f'Grid({shown}{order} |> Take(50), rows = 10, title = "{title} rows",'
         yield f"  columns = [{columns}])"
 
@@ -96,10 +96,10 @@ def _page(table: LoadedTable, roles: Roles) -> Iterator[str]:
 def _charts(shown: str, roles: Roles, inputs: dict[str, str]) -> Iterator[str]:
     column, aggregate = next(iter(roles.measures.items()), ("", ""))
     counted = ("Count()", "Rows")
-    measured = (f"{aggregate}({_column(column)})", _measured(column, aggregate)) if column else counted
+    measured = (f"{aggregate}({written(column)})", _measured(column, aggregate)) if column else counted
     if roles.time:
         when, grain = roles.time
-        x, amount, label = f"{grain}({_column(when)})" if grain else _column(when), *measured
+        x, amount, label = f"{grain}({written(when)})" if grain else written(when), *measured
         title = f"{label} by {grain.lower() or words(when)}"
         # A line would draw amounts across the periods that have none.
         chart = "Line" if aggregate == "Mean" else "Bar"
@@ -108,20 +108,20 @@ def _charts(shown: str, roles: Roles, inputs: dict[str, str]) -> Iterator[str]:
     for index, group in enumerate([*roles.categories[:2], *roles.names[:2], *roles.categories[2:]][:3]):
         amount, label = counted if aggregate == "Mean" and (index == 1 or group in roles.names) else measured
         name = "amount" if group.strip().lower() != "amount" else "total"
-        steps = f"{shown} |> Group({_column(group)}, {name} = {amount}) |> Sort(Desc(:{name}))"
+        steps = f"{shown} |> Group({written(group)}, {name} = {amount}) |> Sort(Desc(:{name}))"
         top, title = "", f"{label} by {words(group) or group}"
         if group in roles.names:
             top, title = " |> Take(10)", f"{title}, top ten"
         select = f", select = {inputs[group]}" if group in inputs else ""
-        channels = f'x = :{name}, y = {_column(group)}{select}, x_title = {text_literal(label)}, y_title = ""'
+        channels = f'x = :{name}, y = {written(group)}{select}, x_title = {text_literal(label)}, y_title = ""'
         yield f"Bar({steps}{top},\n  {channels}, title = {text_literal(title)})"
     if column and roles.labels:
         label, title = roles.labels[0], f"{_title(column)}, top ten"
-        channels = f'x = {_column(column)}, y = {_column(label)}, y_title = ""'
-        yield f"Bar({shown} |> Top(10, by = {_column(column)}),\n  {channels}, title = {text_literal(title)})"
+        channels = f'x = {written(column)}, y = {written(label)}, y_title = ""'
+        yield f"Bar({shown} |> Top(10, by = {written(column)}),\n  {channels}, title = {text_literal(title)})"
     if column:
         title = f"Spread of {words(column) or column}"
-        yield f'Histogram({shown}, x = {_column(column)}, y_title = "Rows", title = {text_literal(title)})'
+        yield f'Histogram({shown}, x = {written(column)}, y_title = "Rows", title = {text_literal(title)})'
 
 
 def _row(blocks: list[str]) -> list[str]:
@@ -136,7 +136,3 @@ def _measured(column: str, aggregate: str) -> str:
 
 def _title(name: str) -> str:
     return words(name).capitalize() or name
-
-
-def _column(name: str) -> str:
-    return f":{name}" if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) else f":{text_literal(name)}"

@@ -8,6 +8,7 @@ from typing import Any, NotRequired, TypedDict
 
 from dmgen.plan.number_format import NumberFormat
 from dmgen.plan.types import Field
+from dmgen.views.locales import Locale
 
 # Whole numbers in such a column name things, so they get no digit groups.
 _CODE = re.compile(
@@ -75,3 +76,9 @@ def align_decimals(column: Column, values: Iterable[Any]) -> None:
     if sizes[0] >= 10**-most:
         needed = next((digits for digits in range(most) if all(round(size, digits) == size for size in sizes)), most)
         column["number"] = NumberFormat(decimals=needed)._asdict()
+
+
+def hide_midnight(column: Column, values: Iterable[Any], locale: Locale) -> None:
+    """Databases often keep a day as its first instant. A column of nothing else is written as days."""
+    if column.get("grain") == "instant" and all(re.search("T00:00:00[Z+-]", value) for value in values if value):
+        column.setdefault("pattern", locale["patterns"]["day"])

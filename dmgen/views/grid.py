@@ -13,7 +13,7 @@ from dmgen.errors import DmError
 from dmgen.language.document import Visual
 from dmgen.plan.types import INT, Field
 from dmgen.views.change import change_html
-from dmgen.views.columns import Column, align_decimals, describe, is_code
+from dmgen.views.columns import Column, align_decimals, describe, hide_midnight, is_code
 from dmgen.views.links import address, resolve_link
 from dmgen.views.readable import magnitude, writer
 from dmgen.views.view import Place, Stage, View
@@ -44,6 +44,9 @@ class Grid(View):
         ranked = None if any("cell" in style for style in styles) else _ranking(columns[: len(styles)], states)
         for index, (column, style) in enumerate(zip(columns, styles, strict=False)):
             align_decimals(column, (row[index] for rows in states for row in rows))
+            # Merging may bring up rows that the build has not seen.
+            if not self.feeds[0].merged:
+                hide_midnight(column, (row[index] for rows in states for row in rows), stage.locale)
             kind = style.get("cell", "bar" if index == ranked else "text")
             cell = {"kind": kind, "downIsGood": style.get("down_is_good", False)}
             cell["align"] = "number" if "number" in column or column["kind"] == "duration" else column["kind"]

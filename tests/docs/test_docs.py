@@ -10,6 +10,8 @@ import pytest
 
 from dmgen.language import limits
 from dmgen.library.registry import builtins
+from dmgen.settings.project import load_settings
+from dmgen.settings.service import load_service_settings
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -58,3 +60,16 @@ def test_each_limit_is_stated():
     table = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8").partition("## Pages")[0]
     stated = re.findall(r"\| ([\d,]+) \|$", table, re.MULTILINE)
     assert sorted(stated) == sorted(f"{value:,}" for name, value in vars(limits).items() if name.isupper())
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```toml" in page.read_text("utf-8")], ids=lambda page: page.name
+)
+def test_settings_are_valid(project, page):
+    """A block is part of the file that its first line names, or else of a service.toml or one of its tables."""
+    for text in re.findall(r"(?ms)^```toml\n(.*?)^```$", page.read_text(encoding="utf-8")):
+        if text.startswith("# dmgen.toml"):
+            load_settings(project.write("dmgen.toml", text).parent)
+        elif not text.startswith("[project."):
+            whole = text if text.startswith(("#", "[")) else f"[tables.t]\n{text}"
+            load_service_settings(project.write("sources/S/service.toml", whole).parent)

@@ -3,10 +3,13 @@
 With DMGEN_REWRITE=1 the test writes what is said now, for you to read in the diff.
 """
 
+import json
 import os
 from pathlib import Path
 
 import pytest
+
+from dmgen.language.quoting import text_literal
 
 SNAPSHOTS = Path(__file__).with_name("errors.txt")
 
@@ -77,3 +80,15 @@ def test_a_fault_in_a_users_visualization_names_the_call(project):
     message = project.error("check")
     assert places(message) == ["sites/a.dm:2:9"]
     assert "in the call of `Tile` at sites/a.dm:6:3" in message
+
+
+def test_a_definitions_fault_is_not_laid_on_a_call_that_uses_it(project):
+    assert "in the call" not in project.query_error('t = Table("No.such")\nfunction F(a) = Count(a)\nprint F(t)')
+
+
+@pytest.mark.parametrize("name", ['size "in"', "size {cm}", "size\\m", "größe", "e\u0301size"])
+def test_a_column_in_a_hint_can_be_pasted(project, name):
+    project.write("sources/T/t.json", json.dumps([{name: 7}]))
+    slip = text_literal(name + "x")
+    hinted = project.query_error(f'Table("T.t"):{slip}').partition("did you mean `")[2].partition("`?")[0]
+    assert project.query(f'Sum(Table("T.t"){hinted})') == 7

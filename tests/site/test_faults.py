@@ -191,6 +191,16 @@ def test_a_grid_sorts_numbers_as_numbers_with_nulls_last(build, visit):
         assert cells(page, "grid") == [[text] for text in expected]
 
 
+def test_a_grid_writes_times_as_days_only_where_all_are_midnight(build, visit):
+    table = "a,b\n2020-01-02 00:00:00,2020-01-02 00:00:00\n,2020-01-03 00:00:01\n"
+    page = visit(build('Grid(t, id = "grid")', t=table) / "index.html")
+    expected = [["Jan 2, 2020", "Jan 2, 2020 00:00:00"], ["–", "Jan 3, 2020 00:00:01"]]
+    assert cells(page, "grid") == expected
+    viz(page, "grid").locator("th button").first.press("Enter")
+    ready(page)
+    assert cells(page, "grid") == expected
+
+
 def test_changes_of_zero_null_and_minus_four(build, visit):
     site = build(
         """
