@@ -65,13 +65,16 @@ class Assembly:
         # The list of programs, and the pages in sites/_static/, are no program's.
         return Made(self._render(self._ready() if path == "index.html" else [], path).site, {})
 
+    def owner(self, name: str) -> str:
+        return self._run.files.owner(self.paths[name])
+
     def shuts_out_owner(self, path: str) -> bool:
         """Whether this is the front page of a program of the viewer's own that is `for` others."""
         file = self._for_others.get(path)
         return file is not None and self._run.files.owner(file) == self._run.project.viewer.id
 
     def _projects_own(self) -> list[str]:
-        return [name for name, path in self.paths.items() if self._run.files.owner(path) == TOKEN_USER]
+        return [name for name in self.paths if self.owner(name) == TOKEN_USER]
 
     def _ready(self) -> list[str]:
         """The project's own programs, but for those that a service holds up."""

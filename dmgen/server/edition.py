@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import threading
+from contextlib import suppress
 from pathlib import Path
 
+from dmgen.data.accounts import TOKEN_USER
 from dmgen.errors import DmError, DmErrors
 from dmgen.project.project import Options, Project
 from dmgen.project.run import Run
-from dmgen.server.assembly import Assembly
+from dmgen.server.assembly import Assembly, programs_at
 
 
 class Edition:
@@ -36,6 +38,14 @@ class Edition:
         if isinstance(self._assembly, Exception):
             raise self._assembly
         return self._assembly
+
+    def program_at(self, path: str) -> tuple[str | None, str]:
+        """With its owner. What is no program's is the project's own."""
+        with suppress(DmError, DmErrors):
+            assembly = self.assembly()
+            for name in programs_at(path, assembly.paths):
+                return name, assembly.owner(name)
+        return None, TOKEN_USER
 
     def is_held_up(self, patience: float) -> bool:
         """Whether a service has kept it waiting for this many seconds."""

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import mimetypes
-from pathlib import Path
 from urllib.parse import quote
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from dmgen.data.accounts import TOKEN_USER, account_names
-from dmgen.project.programs import ProgramFiles
-from dmgen.server.assembly import programs_at
 from dmgen.server.console_routes import with_console
 from dmgen.server.faults import shown
 from dmgen.server.live_site import NAMED_BY_CONTENT
@@ -71,7 +68,7 @@ def page_reply(request: Request, built: Built, additions: str) -> Response:
 
 def _page(request: Request, path: str) -> Response:
     bench, user = bench_of(request), request.state.user
-    program, owner = (None, None) if user else _program_at(bench.root, path)
+    program, owner = (None, None) if user else bench.live.edition.program_at(path)
     is_for_viewer = owner != TOKEN_USER
     if shared := not is_for_viewer and bench.live.page(path):
         html, (edition, error) = shared
@@ -91,14 +88,6 @@ def _page(request: Request, path: str) -> Response:
     # A program's text is not published, and a fault quotes it.
     text = fault if user or live else "Its owner can see what is wrong, once signed in."
     return own_page(request, "fault.html", 500, heading="This program has an error", text=text, edit=edit, live=live)
-
-
-def _program_at(root: Path, path: str) -> tuple[str | None, str]:
-    """With its owner."""
-    files = ProgramFiles(root)
-    files.confine()
-    names = programs_at(path, [files.name(each) for each in files.paths if files.is_program(each)])
-    return (names[0], files.owner(files.path_of(names[0]))) if names else (None, TOKEN_USER)
 
 
 def _with(page: bytes, additions: str) -> bytes:

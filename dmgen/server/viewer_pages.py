@@ -61,7 +61,7 @@ class ViewerPages:
             site, faults, name = assembly.page(path)
             if run.project.options.watch:
                 self.readings.put((user, path), (run.project.catalog, run.tables.asked_for))
-            built = Built(name, name and run.files.owner(assembly.paths[name]))
+            built = Built(name, name and assembly.owner(name))
             if name and faults[name]:
                 # Raised, so that a run that was stopped is reported as that.
                 raise DmErrors(faults[name])
