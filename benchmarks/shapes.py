@@ -85,7 +85,9 @@ QUERIES = {
 NAMED = 't = Table("S.t")\n'
 PROGRAM = f"""{NAMED}{VIEWS["Dropdown"].replace(":amount", ":amount + NUMBER")}
 print Distinct(t:key) |> Take(NUMBER + 1)
-trigger "New" on new t by :key {{ print Count($New) }}"""
+trigger "New" on new t by :key {{ Notify("ops", "New keys", $New) }}"""
+# A first round only records the keys, so nothing is sent.
+SETTINGS = '[notify]\nops = "json://localhost/unused"\n'
 PAGES = 'all = Table("S.t")\npage "{n}" at "n/{n}" for n in Unique(all:bucket) {\nt = Where(all, :bucket == n)\nVIEW\n}'
 FETCHER = '[fetchers.f]\npath = "../S/t.jsonl"\ncategory = "thing"\nkey = "id"\n'
 COMMANDS = ("build", "build --single-file", "check", "explain", "tables", "run p0", "console p0", "auto --once")
@@ -167,7 +169,7 @@ def seconds(db, work, job):
     shutil.rmtree(root, ignore_errors=True)
     (root / "sources/S").mkdir(parents=True)
     (root / f"sources/S/t.{job.suffix}").hardlink_to(data)
-    for name, text in job.files.items():
+    for name, text in (job.files | {"dmgen.toml": SETTINGS}).items():
         (root / name).parent.mkdir(exist_ok=True)
         (root / name).write_text(text)
     before = os.times()
