@@ -95,7 +95,7 @@ class Server:
     def ask(self, path, body=None, headers=None):
         with self.open(path, body, headers) as reply:
             reply.text = reply.read().decode()
-        if (reply.status >= 400) != ("nowhere" in path) or reply.text.startswith('{"error"'):
+        if (reply.status >= 400) != ("nowhere" in path) or re.search('^{"error"|<pre class="fault"', reply.text):
             raise SystemExit(f"{path}: {reply.status} {reply.text[-2000:]}")
         return reply
 

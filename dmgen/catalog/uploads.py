@@ -38,7 +38,7 @@ class UserService(Provider):
         self._groups = groups
 
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
-        return self._sources
+        return {table_id: self._sources[table_id]} if table_id in self._sources else self._sources
 
     @cached_property
     def _sources(self) -> dict[str, Source]:

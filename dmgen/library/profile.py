@@ -9,11 +9,13 @@ from dmgen.language.call import Call
 from dmgen.library.aggregates import quantile_fraction
 from dmgen.library.registry import builtin
 from dmgen.plan import exprs, steps
-from dmgen.plan.nodes import Apply, Explode, Expr, Literal, Measure, Plan, Ref, Scan
+from dmgen.plan.nodes import Apply, Explode, Expr, Literal, Measure, Plan, Ref, Scan, Union
 from dmgen.plan.types import FLOAT, INT, TEXT, list_of
 
 _PERCENTILES = {"p01": 0.01, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p99": 0.99}
 _NO_NUMBER = Literal(None, FLOAT)
+# The engine sets megabytes aside for each count of distinct values that it runs at once.
+_COLUMNS_OF_A_PASS = 12
 
 
 @builtin("Profile", "Tables")
@@ -26,12 +28,10 @@ def profile(call: Call, table: Argument) -> Plan:
     """
     plan = table.table()
     described = [_described(call, plan, ref) for ref in plan.refs.values()]
-    lists = {name: _listed([column[name] for column in described]) for name in described[0]}
-    # One pass over the table makes a list of each statistic, and then each place in the lists becomes a row.
-    totals = steps.summarise(plan, {}, lists)
-    rows = Explode(totals, "place", Literal(list(range(len(described))), list_of(INT)))
-    cells = {name: Apply("item", (rows.refs[name], rows.refs["place"]), described[0][name].type) for name in lists}
-    return steps.select(rows, cells)
+    passes = [
+        _rows(plan, described[at : at + _COLUMNS_OF_A_PASS]) for at in range(0, len(described), _COLUMNS_OF_A_PASS)
+    ]
+    return Union(tuple(passes), passes[0].fields) if len(passes) > 1 else passes[0]
 
 
 @builtin("ApproxQuantile", "Aggregates")
@@ -45,6 +45,15 @@ def approx_quantile(call: Call, column: Argument, fraction: Argument) -> Expr:
     values = column.holding(whole).expr("number")
     [quantile] = _quantiles(call, whole.table, values, [quantile_fraction(fraction)])
     return quantile if isinstance(quantile, Literal) else steps.aggregate_of(whole.table, quantile)
+
+
+def _rows(table: Plan, described: Sequence[dict[str, Expr]]) -> Plan:
+    """One pass over the table makes a list of each statistic, and then each place in the lists becomes a row."""
+    lists = {name: _listed([column[name] for column in described]) for name in described[0]}
+    totals = steps.summarise(table, {}, lists)
+    rows = Explode(totals, "place", Literal(list(range(len(described))), list_of(INT)))
+    cells = {name: Apply("item", (rows.refs[name], rows.refs["place"]), described[0][name].type) for name in lists}
+    return steps.select(rows, cells)
 
 
 def _described(call: Call, table: Plan, column: Ref) -> dict[str, Expr]:

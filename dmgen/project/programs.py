@@ -35,8 +35,7 @@ class ProgramFiles:
     def paths(self) -> list[Path]:
         """Every .dm file, those that are only imported too."""
         for link in filter(Path.is_symlink, self._entries):
-            is_outside = not link.resolve().is_relative_to(self._sites.resolve())
-            if link.is_dir() or (is_outside and self._parts(link)[0] == "_static"):
+            if link.is_dir() or (self._leads_out(link) and self._parts(link)[0] == "_static"):
                 cause = "a folder" if link.is_dir() else "a file outside sites/"
                 message = f"sites/{'/'.join(self._parts(link))} is a link to {cause}, which a build does not follow."
                 raise DmError(message, hint="copy or move it here instead")
@@ -49,8 +48,7 @@ class ProgramFiles:
 
     def confine(self) -> None:
         """Pass over the links that leave sites/, where a build would follow or refuse them."""
-        inside = (path for path in self.every_path() if path.resolve().is_relative_to(self._sites.resolve()))
-        self.paths = [path for path in inside if self._is_visible(path)]
+        self.paths = [path for path in self.every_path() if not self._leads_out(path) and self._is_visible(path)]
 
     def named(self, name: str) -> Path | None:
         """The visible file with exactly this name. Only a listing is searched, so no name leads out of sites/."""
@@ -139,6 +137,10 @@ class ProgramFiles:
     @cached_property
     def _entries(self) -> list[Path]:
         return sorted(self._sites.rglob("*"))
+
+    def _leads_out(self, entry: Path) -> bool:
+        """The listing enters no linked folder, so only the entry itself can be a link."""
+        return entry.is_symlink() and not entry.resolve().is_relative_to(self._sites.resolve())
 
     def _is_visible(self, path: Path) -> bool:
         try:

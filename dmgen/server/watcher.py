@@ -79,6 +79,10 @@ class Watcher(events.FileSystemEventHandler):
         if isinstance(event, events.DirDeletedEvent | events.DirMovedEvent):
             self._gone.add(paths[0])
         is_open = isinstance(event, events.FileCreatedEvent | events.FileModifiedEvent)
+        if isinstance(event, events.FileCreatedEvent):
+            # One that is moved in from elsewhere is whole, and is never closed. Each write to a new one is an event.
+            with suppress(OSError):
+                is_open = paths[0].stat().st_size == 0
         for path in filter(self._matters, paths):
             # A server keeps its log open for good, and a half-written line of one is not read anyway.
             patience = _OPEN_LOG_SECONDS if ".log" in path.name or path.suffix == ".xlog" else _OPEN_FILE_SECONDS

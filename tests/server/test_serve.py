@@ -3,12 +3,15 @@
 import re
 import shutil
 import sqlite3
+import threading
 import time
 from contextlib import closing
 
 import pytest
 from browser import chromium, data, ready, visit  # noqa: F401
 from serving import people, servers  # noqa: F401
+
+from dmgen.server import watcher
 
 PROGRAM = """import "_lib.dm"
 input item = Dropdown(t:item)
@@ -98,6 +101,19 @@ def test_the_ways_in_which_files_get_saved(project, serve, visit):  # noqa: F811
     shows(page, 13)
     table.write_text("item,amount\na,14\n")
     shows(page, 14)
+
+
+def test_a_file_that_is_moved_in_is_not_waited_for(tmp_path, monkeypatch):
+    for wait in ("_OPEN_FILE_SECONDS", "_LONGEST_WAIT"):
+        monkeypatch.setattr(watcher, wait, 3600)
+    (folder := tmp_path / "project/sources").mkdir(parents=True)
+    (tmp_path / "t.csv").write_text("a\n1\n")
+    changed = threading.Event()
+    watching = watcher.Watcher(changed.set)
+    watching.follow([folder])
+    (tmp_path / "t.csv").rename(folder / "t.csv")
+    assert changed.wait(30)
+    watching.stop()
 
 
 def test_an_edit_during_a_build_is_not_lost(project, serve, visit):  # noqa: F811
