@@ -133,6 +133,8 @@ def suggest(name: str, names: Iterable[str], plural: str | None = None) -> str |
 
 
 def display_width(text: str) -> int:
+    if text.isascii():
+        return len(text)
     wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
     return len(text) + wide - sum(bool(unicodedata.combining(character)) for character in text)
 

@@ -99,24 +99,27 @@ def test_what_only_a_database_could_work_out_is_refused(sources, ending, part):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_database_and_its_dump_give_its_rows(sources, monkeypatch, seed):
+@pytest.mark.parametrize("name", ["t", "odd name"])
+def test_a_database_and_its_dump_give_its_rows(sources, monkeypatch, seed, name):
     chance = random.Random(seed)
-    monkeypatch.setattr(blocks, "BLOCK_SIZE", 300)
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 300 * 4**seed)
     pieces = ["'", '"', ";", "\n", "--", "/*", "\\", "é", "),(", "$$", "`"]
+    # Rows with nothing to decode are read in runs, between the others.
+    pieces += ["NULL", ",", "-1", " ", "''", ";\nINSERT INTO t VALUES(1)", *"ab" * 10 * seed]
     expected = [
         (
             chance.randint(-(2**63), 2**63 - 1),
-            "k" + "".join(chance.choices(pieces, k=4)),
+            chance.choice([None, "NULL", *["k" + "".join(chance.choices(pieces, k=4))] * 8]),
             chance.choice([None, chance.random()]),
         )
         for _ in range(300)
     ]
     with closing(sqlite3.connect(sources.path("file.sqlite"))) as database:
-        database.execute('CREATE TABLE "odd name" (n INTEGER, s TEXT, x REAL)')
-        database.executemany('INSERT INTO "odd name" VALUES (?, ?, ?)', expected)
+        database.execute(f'CREATE TABLE "{name}" (n INTEGER, s TEXT, x REAL)')
+        database.executemany(f'INSERT INTO "{name}" VALUES (?, ?, ?)', expected)
         database.commit()
         sources.write("dump.sql", "\n".join(database.iterdump()))
-    assert rows(sources.load("file.odd name")) == rows(sources.load("dump.odd name")) == expected
+    assert rows(sources.load(f"file.{name}")) == rows(sources.load(f"dump.{name}")) == expected
 
 
 def test_sqlite_values_of_any_type_and_rows_that_are_only_in_its_log(sources):

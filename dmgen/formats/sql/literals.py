@@ -15,6 +15,9 @@ _OPEN = re.compile(rf"(?s){_GAP}(?:ROW{_GAP})?\(")
 _NEXT = re.compile(rf"(?s){_GAP},")
 _REST = re.compile(rf"(?is){_GAP}(?:\Z|ON\s+CONFLICT\b[^;]*?DO\s+NOTHING\s*\Z|RETURNING\b)")
 _CAST = r"(?:::[\w \".]+(?:\([\d, ]+\))?[\w ]*(?:\[\])*)?"
+_NUMBER = r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]++)?"
+# A wider row's pattern takes too long to compile.
+_WIDEST_PLAIN_ROW = 500
 _CONTROLS = {"0": "\0", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "Z": "\x1a"}
 _BACKSLASH = re.compile(r"(?s)\\(?:([0-3][0-7]{2})|u([0-9A-Fa-f]{4})|(.))|('')")
 _WORDS = {"null": None, "true": "true", "false": "false"}
@@ -34,6 +37,11 @@ def value_rows(text: str, position: int, mysql: bool) -> Iterator[tuple[int, Cel
             raise NotLiteral(position)
         cells, position = values(text, opened.end(), mysql)
         yield opened.end(), cells
+        if len(cells) <= _WIDEST_PLAIN_ROW:
+            plain = _plain_row(len(cells)).match
+            while found := plain(text, position):
+                yield found.end(1), [*found.groups()[1:]]
+                position = found.end()
         if not (comma := _NEXT.match(text, position)):
             break
         position = comma.end()
@@ -73,11 +81,17 @@ def copy_cells(line: str) -> Cells:
 
 
 @cache
+def _plain_row(width: int) -> re.Pattern[str]:
+    """A further row whose values need no decoding. Most are such, and one match is quicker than one for each."""
+    value = rf"(?:NULL|'?+((?<=')[^'\\]*+(?=')|(?<!'){_NUMBER}(?!'))'?+)"
+    return re.compile(rf",\s*+(\(){', ?+'.join([value] * width)}\)")
+
+
+@cache
 def _value_pattern(mysql: bool) -> re.Pattern[str]:
     strings = rf'{SLASHED_STRING}|"(?:[^"\\]++|\\.|"")*+"' if mysql else f"(?<=[Ee]){SLASHED_STRING}|{PLAIN_STRING}"
-    number = r"0x[0-9a-f]*+|[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]++)?"
     prefix = r"[nexb]?|_\w+ ?|date |timestamp "
-    literal = rf"(?:({number})|({prefix})({strings})|(null|true|false)){_CAST}"
+    literal = rf"(?:(0x[0-9a-f]*+|{_NUMBER})|({prefix})({strings})|(null|true|false)){_CAST}"
     return re.compile(rf"(?is){_GAP}(?:{literal}{_GAP}(?=[,)])|(replace|char|chr|unistr)\()(?(5)|([,)]))")
 
 
