@@ -6,16 +6,18 @@ equal plan, or None where it does not apply.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from dmgen.plan.exprs import all_of
-from dmgen.plan.lifting.pull_up import pull_up
-from dmgen.plan.nodes import Aggregate, Chosen, Filter, Plan, Slice
+from dmgen.plan.lifting.pull_up import Pulled, pull_up
+from dmgen.plan.nodes import Aggregate, Chosen, Expr, Filter, Parameter, Plan, Slice
 from dmgen.plan.steps import keep
 from dmgen.plan.two_stages import in_two_stages
 
 
 def per_value(plan: Aggregate | Slice) -> Plan | None:
     """A state that asks for `:ship == ship` holds the rows of one value, so the step can be done for each value."""
-    table, conditions = pull_up(plan.input, lambda condition: not isinstance(condition, Chosen))
+    table, conditions = _pulled(plan, lambda condition: not isinstance(condition, Chosen))
     # With no keys, a state that holds no rows must still get its row.
     if not conditions or (isinstance(plan, Aggregate) and not plan.keys):
         return None
@@ -28,9 +30,22 @@ def per_value(plan: Aggregate | Slice) -> Plan | None:
 
 def grouped_first(plan: Aggregate) -> tuple[Plan, Plan] | None:
     """The plan, and in it the filtered small groups that each state adds up."""
-    table, conditions = pull_up(plan.input, lambda _: True)
+    table, conditions = _pulled(plan, lambda _: True)
     if not conditions or not (stages := in_two_stages(plan)):
         return None
     groups = stages.first(table, tuple((name, table.refs[name]) for name in conditions))
     kept = Filter(groups, all_of(conditions.values()))
     return stages.second(kept), kept
+
+
+def _pulled(
+    plan: Aggregate | Slice, wanted: Callable[[Expr], bool], needed: frozenset[Parameter] = frozenset()
+) -> Pulled:
+    """A condition stays where the rest still reads its parameter: without it, every row would meet every state."""
+
+    def is_free(condition: Expr) -> bool:
+        return needed.isdisjoint([condition.parameter] if isinstance(condition, Chosen) else condition.parameters)
+
+    pulled = pull_up(plan.input, lambda condition: wanted(condition) and is_free(condition))
+    needed |= plan.with_(input=pulled.table).parameters
+    return pulled if all(map(is_free, pulled.conditions.values())) else _pulled(plan, wanted, needed)

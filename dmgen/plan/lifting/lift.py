@@ -7,6 +7,7 @@ from dmgen.plan.exprs import all_of, cast, coalesce, column_names, conjuncts, in
 from dmgen.plan.lifting.domain import Domains, each_state, in_order, key_column
 from dmgen.plan.lifting.early import grouped_first, per_value
 from dmgen.plan.lifting.keyed import Keyed, join_on_keys, key_names
+from dmgen.plan.lifting.pull_up import row_side
 from dmgen.plan.nodes import (
     ONE_ROW,
     Aggregate,
@@ -66,10 +67,7 @@ class _Lifter:
         rows = self._keyed(plan.input)
         conditions = conjuncts(plan.condition)
         rows.table = where(rows.table, all_of(each for each in conditions if not each.parameters))
-        # Those that drop rows as they repeat them go first.
-        for condition in sorted(
-            (each for each in conditions if each.parameters), key=lambda each: not isinstance(each, Chosen)
-        ):
+        for condition in sorted((each for each in conditions if each.parameters), key=_turn):
             if isinstance(condition, Chosen):
                 rows.keep_chosen(condition)
             else:
@@ -174,6 +172,11 @@ class _Lifter:
             where(table, all_of(test("eq", table.refs[key], numbers[key]) for key in key_names(table))), plan.refs
         )
         return rows if isinstance(part, Plan) else Cell(rows, part.type)
+
+
+def _turn(condition: Expr) -> tuple[bool, int, bool]:
+    """Those that drop rows as they repeat them go first, and a page's before that of an input on the page."""
+    return row_side(condition) is None, len(condition.parameters), not isinstance(condition, Chosen)
 
 
 def _of_nothing(measure: Measure, value: Expr) -> Expr:

@@ -34,7 +34,7 @@ def pull_up(plan: Plan, wanted: Callable[[Expr], bool]) -> Pulled:
     staying: list[Expr] = []
     values: dict[str, Expr] = {}
     for condition in conjuncts(plan.condition):
-        value = _row_side(condition)
+        value = row_side(condition)
         if value is None or not wanted(condition):
             staying.append(condition)
             continue
@@ -57,7 +57,7 @@ def _reading(condition: Expr, value: Expr, column: Ref) -> Expr:
     return condition.map(lambda part: column if part == value else part)
 
 
-def _row_side(condition: Expr) -> Expr | None:
+def row_side(condition: Expr) -> Expr | None:
     """The one operand that reads the row, if it is the same in every state."""
     if not isinstance(condition, Chosen) and not (isinstance(condition, Apply) and condition.op == "eq"):
         return None
