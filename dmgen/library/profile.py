@@ -15,7 +15,7 @@ from dmgen.plan.types import FLOAT, INT, TEXT, list_of
 _PERCENTILES = {"p01": 0.01, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p99": 0.99}
 _NO_NUMBER = Literal(None, FLOAT)
 # The engine sets megabytes aside for each count of distinct values that it runs at once.
-_COLUMNS_OF_A_PASS = 12
+_COLUMNS_OF_A_PASS = 6
 
 
 @builtin("Profile", "Tables")

@@ -30,7 +30,7 @@ def merge_refusal(partials: Answer, split: Split, widest: Parameter) -> DmError 
         # A statistic that no shown column needs is not published, and bounds nothing.
         totals: defaultdict[str, float] = defaultdict(float)
         for (name, type_), values in zip(partials.fields, zip(*rows, strict=True), strict=True):
-            totals[name] = math.fsum(abs(value) for value in values if value) if type_.is_number else 0
+            totals[name] = sum(abs(float(value)) for value in values if value) if type_.is_number else 0
         if any(math.isinf(total) for total in totals.values()):
             message = f"To follow `{widest.name}`, the page would merge an infinite value, which it cannot be sent."
             return DmError(message, hint=f"filter such rows out; or {fewer_states(widest)}")

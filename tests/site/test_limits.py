@@ -81,3 +81,5 @@ def test_the_limits_of_a_merge(refuse):
     assert "limit of 1 MB" in refuse(sized(counted, 100_000))
     summed = f"input a = MultiSelect(0..N)\nValue(Sum(Where(T, :i in a), :i + {10 ** stated('digits in') // 20}))"
     assert "over 15 digits" in refuse(sized(summed, 20))
+    huge = "input a = MultiSelect(0..N)\nValue(Sum(Where(T, :i in a), :i + 1e308))"
+    assert "an infinite value" in refuse(sized(huge, 20))
