@@ -15,7 +15,7 @@ from dmgen.plan.types import INT, Field
 from dmgen.views.change import change_html
 from dmgen.views.columns import Column, align_decimals, describe, hide_midnight, is_code
 from dmgen.views.links import address, resolve_link
-from dmgen.views.readable import magnitude, writer
+from dmgen.views.readable import magnitude, share, writer
 from dmgen.views.view import Place, Stage, View
 from dmgen.views.wire import Row
 
@@ -117,10 +117,9 @@ class Grid(View):
                 html = f'<a href="{escape(target)}">{html}</a>'
             if not sizes or (size := magnitude(value, column)) is None:
                 return f"{start}{html}</td>"
-            share = int((abs(size) if kind == "bar" else size - low) / ((high - low) or 1) * 100)
-            return (
-                f'<td class="{cell["align"]} {kind}{" below" if size < 0 else ""}" style="--share:{share}%">{html}</td>'
-            )
+            percent = int(share(abs(size) if kind == "bar" else size, low, high) * 100)
+            classes = f"{cell['align']} {kind}{' below' if size < 0 else ''}"
+            return f'<td class="{classes}" style="--share:{percent}%">{html}</td>'
 
         write_first = self._writers[0]
         return decorated

@@ -12,7 +12,7 @@ from dmgen.plan.number_format import NumberFormat
 from dmgen.plan.types import Field
 from dmgen.views.change import change_html
 from dmgen.views.columns import describe
-from dmgen.views.readable import magnitude, writer
+from dmgen.views.readable import magnitude, share, writer
 from dmgen.views.view import Place, Stage, View
 from dmgen.views.wire import Row
 
@@ -79,7 +79,7 @@ class Value(View):
         path = ""
         if len(points) > 1:
             low, high = min(size for _, size in points), max(size for _, size in points)
-            heights = [int(95 - (size - low) / (high - low) * 90) if high > low else 50 for _, size in points]
+            heights = [int(95 - share(size, low, high) * 90) if high > low else 50 for _, size in points]
             places = [int(index / (len(rows) - 1) * 1000) for index, _ in points]
             path = "L".join(f"{x},{y}" for x, y in zip(places, heights, strict=True))
             path = f'<path class="tint" d="M{path}V100H0Z"></path><path d="M{path}"></path>'
