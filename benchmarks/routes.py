@@ -22,10 +22,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import urlencode
 
-import duckdb
 import psutil
 from harness import DMGEN
-from shapes import NAMED, PAGES, SHAPES, VIEWS, save
+from shapes import NAMED, PAGES, SHAPES, VIEWS, write_table
 
 from dmgen.data import accounts, programs, uploads
 from dmgen.server.app import application
@@ -36,13 +35,6 @@ REPEATS = 5
 COLUMNS, ROWS = SHAPES["keys"]
 PASSWORD = "correct horse"
 FETCHER = '[fetchers.ships]\npath = "_ships.csv"\ncategory = "ship"\nkey = "key"\n'
-
-
-def write_table(path, columns, rows, seed=1):
-    db = duckdb.connect()
-    db.execute(f"CREATE MACRO pick(i, k, n) AS (hash(i, k, {seed}) % n)::BIGINT")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    save(db, db.sql(f"SELECT {columns} FROM range({rows}) AS numbers(i)"), path)
 
 
 def write_main_table(path, times, seed=1):

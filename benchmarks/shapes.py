@@ -134,6 +134,13 @@ def jobs_on(shape, columns, rows):
     yield Job(f"{shape}: fetch", columns, rows // 10, ["fetch"], {"sources/F/service.toml": FETCHER}, "jsonl")
 
 
+def write_table(path, columns, rows, seed=1):
+    db = duckdb.connect()
+    db.execute(f"CREATE MACRO pick(i, k, n) AS (hash(i, k, {seed}) % n)::BIGINT")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    save(db, db.sql(f"SELECT {columns} FROM range({rows}) AS numbers(i)"), path)
+
+
 def save(db, rows, path):
     if path.suffix == ".xlsx":
         book = openpyxl.Workbook(write_only=True)
@@ -162,10 +169,10 @@ def save(db, rows, path):
         db.execute(f"COPY ({rows.sql_query()}) TO '{path}' {options}")
 
 
-def seconds(db, work, job):
+def seconds(work, job, seed):
     root, data = work / "shapes/project", work / f"shapes/{job.name.partition(':')[0]}-{job.rows}.{job.suffix}"
     if not data.exists():
-        save(db, db.sql(f"SELECT {job.columns} FROM range({job.rows}) AS numbers(i)"), data)
+        write_table(data, job.columns, job.rows, seed)
     shutil.rmtree(root, ignore_errors=True)
     (root / "sources/S").mkdir(parents=True)
     (root / f"sources/S/t.{job.suffix}").hardlink_to(data)
@@ -192,11 +199,9 @@ def main():
     arguments = parser.parse_intermixed_args()
     shutil.rmtree(arguments.work / "shapes", ignore_errors=True)
     (arguments.work / "shapes").mkdir(parents=True)
-    db = duckdb.connect()
-    db.execute(f"CREATE MACRO pick(i, k, n) AS (hash(i, k, {arguments.seed}) % n)::BIGINT")
     for pair in zip(jobs(arguments.scale), jobs(10 * arguments.scale), strict=True):
         if re.search("|".join(arguments.patterns), name := pair[0].name):
-            small, large = (seconds(db, arguments.work, job) for job in pair)
+            small, large = (seconds(arguments.work, job, arguments.seed) for job in pair)
             print(f"{name:32}{small:6.2f}{large:7.2f}{'  GROWS' * (large > 12 * small)}", flush=True)
 
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
 
 from dmgen.errors import DmError, Span, nearest, suggest
+from dmgen.language.lexer import is_word
 from dmgen.language.quoting import text_literal
 from dmgen.plan.nodes import Apply, Expr
 from dmgen.plan.types import matching_names
-
-_WORD = re.compile(r"[^\W\d]\w*")
 
 
 class UnknownColumn(DmError):
@@ -22,7 +20,7 @@ class UnknownColumn(DmError):
 
 def written(column: str) -> str:
     """A column's name as a program writes it."""
-    return f":{column if _WORD.fullmatch(column) else text_literal(column)}"
+    return f":{column if is_word(column) else text_literal(column)}"
 
 
 def resolve(name: str, names: Iterable[str], span: Span, owner: str = "This table") -> str:

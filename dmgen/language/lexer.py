@@ -171,3 +171,8 @@ class Lexer:
 
     def _error(self, message: str, length: int, hint: str | None = None) -> DmError:
         return DmError(message, self._span(self._position, self._position + length), hint)
+
+
+def is_word(text: str) -> bool:
+    found = _TOKEN.match(text)
+    return found is not None and found["word"] == text

@@ -96,3 +96,8 @@ _JSON_WRITERS: dict[type, Callable[[Any], str]] = {
     list: lambda value: f"[{', '.join(map(as_json, value))}]",
     dict: lambda value: "{" + ", ".join(f"{as_json(key)}: {as_json(item)}" for key, item in value.items()) + "}",
 }
+
+
+def share(size: float, low: float, high: float) -> float:
+    """How far it lies from `low` to `high`. Halves cannot overflow."""
+    return (size / 2 - low / 2) / (high / 2 - low / 2 or 1)

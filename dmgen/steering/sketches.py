@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dmgen.cache.fingerprints import fingerprint
+from dmgen.plan.display import share
 from dmgen.steering.once import Once
 from dmgen.steering.steps import Steps
 from dmgen.steering.tables import Tables
@@ -64,10 +65,10 @@ def histogram(digest: TDigest) -> list[float]:
     """The share of the values in each of some equal bins, from the smallest value to the largest."""
     if digest.is_empty() or digest.min() == digest.max():
         return []
-    # Not by the digest's `cdf`, which spreads the values over the gaps between them. Halves cannot overflow.
-    low, high, weights = digest.min() / 2, digest.max() / 2, [0.0] * _BINS
+    # Not by the digest's `cdf`, which spreads the values over the gaps between them.
+    low, high, weights = digest.min(), digest.max(), [0.0] * _BINS
     for mean, weight in digest.centroids:
-        weights[int(min(_BINS - 1, max(0, (mean / 2 - low) / (high - low or 1) * _BINS)))] += weight
+        weights[int(min(_BINS - 1, max(0, share(mean, low, high) * _BINS)))] += weight
     return [round(weight / sum(weights), 6) for weight in weights]
 
 

@@ -11,11 +11,12 @@ from markupsafe import Markup
 
 from dmgen.errors import DmError
 from dmgen.language.document import Visual
+from dmgen.plan.display import share
 from dmgen.plan.types import INT, Field
 from dmgen.views.change import change_html
 from dmgen.views.columns import Column, align_decimals, describe, hide_midnight, is_code
 from dmgen.views.links import address, resolve_link
-from dmgen.views.readable import magnitude, share, writer
+from dmgen.views.readable import magnitude, writer
 from dmgen.views.view import Place, Stage, View
 from dmgen.views.wire import Row
 

@@ -151,8 +151,3 @@ def _duration_parts(iso: str) -> list[tuple[str, str]]:
         for text, month_or_minute in ((calendar, "mo"), (clock, "min"))
         for count, unit in re.findall(r"(-?[\d.]+)([A-Z])", text)
     ]
-
-
-def share(size: float, low: float, high: float) -> float:
-    """How far it lies from `low` to `high`. Halves cannot overflow."""
-    return (size / 2 - low / 2) / (high / 2 - low / 2 or 1)

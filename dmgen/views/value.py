@@ -8,11 +8,12 @@ from typing import Any
 
 from dmgen.errors import DmError
 from dmgen.language.document import Visual
+from dmgen.plan.display import share
 from dmgen.plan.number_format import NumberFormat
 from dmgen.plan.types import Field
 from dmgen.views.change import change_html
 from dmgen.views.columns import describe
-from dmgen.views.readable import magnitude, share, writer
+from dmgen.views.readable import magnitude, writer
 from dmgen.views.view import Place, Stage, View
 from dmgen.views.wire import Row
 
