@@ -99,13 +99,13 @@ def test_what_only_a_database_could_work_out_is_refused(sources, ending, part):
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("name", ["t", "odd name"])
-def test_a_database_and_its_dump_give_its_rows(sources, monkeypatch, seed, name):
+@pytest.mark.parametrize(("name", "block_size", "plain"), [("odd name", 300, 0), ("t", 300, 0), ("t", 20_000, 20)])
+def test_a_database_and_its_dump_give_its_rows(sources, monkeypatch, seed, name, block_size, plain):
     chance = random.Random(seed)
-    monkeypatch.setattr(blocks, "BLOCK_SIZE", 300 * 4**seed)
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", block_size)
     pieces = ["'", '"', ";", "\n", "--", "/*", "\\", "é", "),(", "$$", "`"]
     # Rows with nothing to decode are read in runs, between the others.
-    pieces += ["NULL", ",", "-1", " ", "''", ";\nINSERT INTO t VALUES(1)", *"ab" * 10 * seed]
+    pieces += ["NULL", ",", "-1", " ", "''", ";\nINSERT INTO t VALUES(1)", *"ab" * plain]
     expected = [
         (
             chance.randint(-(2**63), 2**63 - 1),
