@@ -57,6 +57,7 @@ class LiveSite:
         self._programs: Collection[str] = ()
         self._lock = threading.RLock()
         self._rest: threading.Timer | None = None
+        self._is_closed = False
 
     def status(self, path: str) -> Status:
         with self._lock:
@@ -132,6 +133,7 @@ class LiveSite:
             thread.join(_LOOK_SECONDS)
 
     def close(self) -> None:
+        self._is_closed = True
         self._stop_resting()
         self.edition.close()
 
@@ -154,7 +156,7 @@ class LiveSite:
             # The server outlives a fault in dmgen itself, so that the next change gets its chance.
             faults[_SITE] = f"dmgen failed:\n{traceback.format_exc()}"
         with self._lock:
-            if edition is not self.edition or (only and self.whole and self.whole[0] is edition):
+            if self._is_closed or edition is not self.edition or (only and self.whole and self.whole[0] is edition):
                 return False
             self.faults.record(faults, is_whole=only is None)
             if site:

@@ -11,7 +11,9 @@ import pytest
 from browser import chromium, data, ready, visit  # noqa: F401
 from serving import people, servers  # noqa: F401
 
+from dmgen.project.project import Options
 from dmgen.server import watcher
+from dmgen.server.live_site import LiveSite
 
 PROGRAM = """import "_lib.dm"
 input item = Dropdown(t:item)
@@ -114,6 +116,15 @@ def test_a_file_that_is_moved_in_is_not_waited_for(tmp_path, monkeypatch):
     (tmp_path / "t.csv").rename(folder / "t.csv")
     assert changed.wait(30)
     watching.stop()
+
+
+def test_a_build_that_stopping_cuts_short_is_no_fault(project, serve):
+    told = []
+    live = LiveSite(project.root, Options(), told.append)
+    live.edition.assembly()
+    live.close()
+    live.start()
+    assert not told
 
 
 def test_an_edit_during_a_build_is_not_lost(project, serve, visit):  # noqa: F811
