@@ -16,7 +16,7 @@ from shutil import which
 from playwright.sync_api import sync_playwright
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from browser import served
+from support.browser import served
 
 # A message posted in an animation frame arrives once that frame has been painted.
 WATCH = """

@@ -12,6 +12,11 @@ import pytest
 
 from dmgen.cli.main import run
 
+pytest_plugins = [
+    f"support.{module}"
+    for module in ("browser", "corpus", "fetching", "postgres_server", "serving", "sites", "source_files")
+]
+
 # A shell's background job ignores Ctrl-C, and so would the processes that tests start and interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -85,6 +90,15 @@ def project(tmp_path):
 def make_project(tmp_path_factory):
     """For a project that several tests share."""
     return lambda: TempProject(tmp_path_factory.mktemp("project"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark each test by the fixtures that it needs, so that no test can lack its marker."""
+    for item in items:
+        for fixture, marker in {"chromium": "browser", "postgres": "database", "spark_home": "spark"}.items():
+            if fixture in item.fixturenames:
+                item.add_marker(marker)
 
 
 @pytest.hookimpl(wrapper=True)

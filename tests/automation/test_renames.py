@@ -1,11 +1,11 @@
 """A trigger's state follows it when it or its program is renamed, and goes to no other trigger."""
 
 import tarfile
-from pathlib import Path
 
 import pytest
+from support.paths import TESTS
 
-RELEASED = Path(__file__).parents[1] / "data/released/project.tar.gz"
+RELEASED = TESTS / "state/released/project.tar.gz"
 
 
 def on_new(name, table="orders", key=":id"):

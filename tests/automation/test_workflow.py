@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from support.paths import REPOSITORY
 
 KEY = "a long and random enough text"
 GH = """#!/bin/sh
@@ -155,7 +156,7 @@ def test_a_scheduled_run_enables_its_own_workflow_again(github):
 
 def test_no_workflow_stores_anything_but_the_site_and_the_encrypted_data(workflow, alerts):
     alerts.run("init")
-    files = [*workflow.parent.iterdir(), *(Path(__file__).parents[2] / ".github/workflows").iterdir()]
+    files = [*workflow.parent.iterdir(), *(REPOSITORY / ".github/workflows").iterdir()]
     jobs = [job for file in files for job in yaml.safe_load(file.read_text())["jobs"].values()]
     stored = {step["with"]["path"] for job in jobs for step in job["steps"] if "path" in step.get("with", {})}
     assert stored == {"dist", "${{ runner.temp }}/data.gpg"}

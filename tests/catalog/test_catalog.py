@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import pytest
-from source_files import Sources, columns, rows
+from support.source_files import Sources, columns, rows
 
 from dmgen.catalog import files
 from dmgen.errors import DmError

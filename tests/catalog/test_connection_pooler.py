@@ -3,10 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from postgres_server import pgbouncer, postgres
-from source_files import Sources, rows
-
-__all__ = ["postgres"]
+from support.postgres_server import pgbouncer
+from support.source_files import Sources, rows
 
 SESSION_STATE = """
 SELECT name || '=' || setting FROM pg_settings

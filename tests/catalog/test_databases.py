@@ -4,10 +4,8 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal as D
 
 import pytest
-from postgres_server import PASSWORD, postgres
-from source_files import arrow, columns, rows
-
-__all__ = ["postgres"]
+from support.postgres_server import PASSWORD
+from support.source_files import arrow, columns, rows
 
 
 @pytest.fixture

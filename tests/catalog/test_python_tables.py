@@ -1,5 +1,5 @@
 import pytest
-from source_files import columns, rows
+from support.source_files import columns, rows
 
 
 def service(sources, body, definition="def t(user)"):

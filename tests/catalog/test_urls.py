@@ -3,7 +3,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from source_files import rows
+from support.source_files import rows
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -5,11 +5,9 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
-
-REPOSITORY = Path(__file__).parents[2]
+from support.paths import REPOSITORY
 
 
 def test_the_wheel_works_outside_the_checkout_with_no_node(tmp_path):

@@ -5,18 +5,20 @@ import dataclasses
 import pkgutil
 import re
 from importlib import import_module
-from pathlib import Path
+
+from support.paths import REPOSITORY
 
 from dmgen import settings
 from dmgen.cli.arguments import parser
 from dmgen.settings.schema import parsers
 
-ROOT = Path(__file__).parents[2]
-PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
+PAGES = {
+    path: path.read_text(encoding="utf-8") for path in [REPOSITORY / "README.md", *(REPOSITORY / "docs").glob("*.md")]
+}
 
 
 def test_every_command_and_option():
-    text = PAGES[ROOT / "docs" / "commands.md"]
+    text = PAGES[REPOSITORY / "docs" / "commands.md"]
     [commands] = [action.choices for action in parser()._actions if isinstance(action, argparse._SubParsersAction)]
     options = {name for command in commands.values() for action in command._actions for name in action.option_strings}
     wanted = [*(f"dmgen {name}" for name in commands), *(options - {"-h", "--help"})]

@@ -4,17 +4,16 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from support.paths import REPOSITORY
 
 from dmgen.language import limits
 from dmgen.library.registry import builtins
 from dmgen.settings.project import load_settings
 from dmgen.settings.service import load_service_settings
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 GAMES = '\ngames = Table("Trans.stats")\n'
 
 
@@ -27,8 +26,8 @@ def blocks(page):
 
 @pytest.fixture
 def examples(project):
-    shutil.copytree(ROOT / "sources", project.root / "sources")
-    for shared in (ROOT / "sites").glob("_*/"):
+    shutil.copytree(REPOSITORY / "sources", project.root / "sources")
+    for shared in (REPOSITORY / "sites").glob("_*/"):
         shutil.copytree(shared, project.root / "sites" / shared.name)
     project.write("dmgen.toml", '[notify]\nops = "${OPS_URL}"\n')
     return project
@@ -47,7 +46,7 @@ def test_programs_run(examples, page):
 
 def test_the_function_reference_is_current():
     made = subprocess.run([sys.executable, "-m", "dmgen.library.reference"], capture_output=True, check=True).stdout
-    written = (ROOT / "docs" / "functions.md").read_text(encoding="utf-8")
+    written = (REPOSITORY / "docs" / "functions.md").read_text(encoding="utf-8")
     assert written == made.decode(), "run: python -m dmgen.library.reference > docs/functions.md"
 
 
@@ -57,7 +56,7 @@ def test_each_function_has_a_description_and_an_example():
 
 
 def test_each_limit_is_stated():
-    table = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8").partition("## Pages")[0]
+    table = (REPOSITORY / "docs" / "limits.md").read_text(encoding="utf-8").partition("## Pages")[0]
     stated = re.findall(r"\| ([\d,]+) \|$", table, re.MULTILINE)
     assert sorted(stated) == sorted(f"{value:,}" for name, value in vars(limits).items() if name.isupper())
 

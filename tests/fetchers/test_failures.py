@@ -8,7 +8,7 @@ import threading
 from contextlib import closing
 
 import pytest
-from fetching import Reply, named
+from support.fetching import Reply, named
 
 WHOLE = b'{"r": [{"name": "c"}, {"name": "d"}]}'
 OK = b"HTTP/1.1 200 OK\r\n"

@@ -7,7 +7,7 @@ from email.utils import formatdate
 from itertools import pairwise
 
 import pytest
-from fetching import Reply, named
+from support.fetching import Reply, named
 
 from dmgen.fetchers.fetch import client, web
 

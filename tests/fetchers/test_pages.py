@@ -1,14 +1,9 @@
 """The example site, and the page of `dmgen serve` that creates an entity."""
 
 import shutil
-from pathlib import Path
 
-from browser import chromium
-from fetching import Reply, named
-from serving import people, servers
-
-__all__ = ["chromium", "people", "servers"]
-REPOSITORY = Path(__file__).parents[2]
+from support.fetching import Reply, named
+from support.paths import REPOSITORY
 
 
 def test_the_example_builds_before_and_after_its_first_fetch(project):

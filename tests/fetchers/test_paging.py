@@ -3,11 +3,9 @@
 import json
 
 import pytest
-from fetching import Reply
-from paged_apis import GitHub, NumbersOnly, OData, Stripe, WordPress, WordPressWithoutHeaders, records
-from source_files import columns, sources
-
-__all__ = ["sources"]
+from support.fetching import Reply
+from support.paged_apis import GitHub, NumbersOnly, OData, Stripe, WordPress, WordPressWithoutHeaders, records
+from support.source_files import columns
 
 START = '[fetchers.ships]\ncategory = "ship"\nkey = "id"\n'
 # Each server, with the query of its URL and any other settings.

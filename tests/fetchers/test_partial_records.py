@@ -1,7 +1,7 @@
 """A reply that stands in for a record is an error, and erases nothing."""
 
 import pytest
-from fetching import Reply
+from support.fetching import Reply
 
 ECHO = {"title": "Echo", "mass": 3, "maker": "Acme", "at": 1}
 WREN = {"title": "Wren", "mass": 5, "maker": "Bolt", "at": 2}

@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from fetching import named
+from support.fetching import named
 
 TEXT = 'process = { text = ["about"], keywords = ["engine"] }\n'
 LINK = 'links = { maker = { category = "company", as = "builds" } }\n'

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal as D
 
 import pytest
-from source_files import arrow, columns
+from support.source_files import arrow, columns
 
 LINE = '192.0.2.1 - frank [04/Jul/2017:14:30:00 +0200] "GET /a?b=1 HTTP/1.1" 200 512 "https://example.org/" "Agent 1.0"'
 HIT = {

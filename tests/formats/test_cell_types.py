@@ -7,7 +7,7 @@ from decimal import Decimal as D
 
 import pyarrow as pa
 import pytest
-from source_files import columns
+from support.source_files import columns
 
 from dmgen.formats.arrays import texts
 from dmgen.formats.cells.forms import FORMS, first_form, form_of

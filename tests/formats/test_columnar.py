@@ -3,7 +3,7 @@ from datetime import date, timedelta
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from source_files import columns, rows
+from support.source_files import columns, rows
 
 TABLE = pa.table({"n": [1, None], "s": pa.array(["x", "y"]).dictionary_encode(), "took": [timedelta(seconds=1), None]})
 

@@ -8,7 +8,7 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
-from source_files import columns, rows
+from support.source_files import columns, rows
 
 from dmgen.formats import blocks
 from dmgen.formats.cells import holding

@@ -1,8 +1,7 @@
-"""However a file is damaged, it gives a table or a message. DMGEN_SEEDS=30 tries more."""
+"""However a file is damaged, it gives a table or a message."""
 
 import gzip
 import io
-import os
 import re
 import sqlite3
 import zipfile
@@ -14,10 +13,10 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from support.seeds import seeds
 
 from dmgen.language import limits
 
-SEEDS = int(os.environ.get("DMGEN_SEEDS", 1))
 FILES_A_SEED = 40
 TEXTS = {
     "csv": 'Title\n\nid,day,price,note\n1,23/04/2017 10:30,"$1,234.50",x\n'
@@ -87,7 +86,7 @@ def with_a_damaged_part(random, workbook):
 SAMPLES = {extension: text.encode() for extension, text in TEXTS.items()} | binary_samples()
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", seeds(1))
 @pytest.mark.parametrize("extension", SAMPLES)
 def test_no_damage_gives_a_traceback(project, extension, seed):
     random, sample, faults = Random(f"{extension} {seed}"), SAMPLES[extension], []

@@ -3,7 +3,7 @@
 from datetime import date, datetime
 
 import pytest
-from source_files import columns
+from support.source_files import columns
 
 WRONG = {
     "%d/%M/%Y": "has the minute but no hour",

@@ -1,7 +1,7 @@
 """A file in a Windows code page is read as it was written, with no setting."""
 
 import pytest
-from source_files import columns
+from support.source_files import columns
 
 
 @pytest.mark.parametrize("padding", [0, 3000])

@@ -1,7 +1,7 @@
 from datetime import UTC, date, datetime
 
 import pytest
-from source_files import arrow, columns
+from support.source_files import arrow, columns
 
 FIELDS = "version=3.6|points=972|deathdate=20191206|name=123|death=killed by a=b|conduct=0xf80|starttime=1575647272"
 GAME = {

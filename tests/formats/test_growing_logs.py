@@ -5,7 +5,7 @@ import random
 import shutil
 
 import pytest
-from source_files import columns
+from support.source_files import columns
 
 from dmgen.formats.logs import pieces
 from dmgen.formats.logs.parser import Parser

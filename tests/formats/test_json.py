@@ -4,7 +4,7 @@ from datetime import date
 from decimal import Decimal as D
 
 import pytest
-from source_files import arrow, columns
+from support.source_files import arrow, columns
 
 from dmgen.formats import blocks
 from dmgen.formats.documents import json_file, window

@@ -5,7 +5,7 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
-from source_files import PUBLIC_DATA, arrow, needs_public_data, rows
+from support.source_files import PUBLIC_DATA, arrow, needs_public_data, rows
 
 pytestmark = needs_public_data
 

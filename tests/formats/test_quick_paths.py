@@ -1,20 +1,16 @@
-"""The quick readers for the bulk of a large file agree with the careful ones, also on damaged files.
+"""The quick readers for the bulk of a large file agree with the careful ones, also on damaged files."""
 
-DMGEN_SEEDS=30 tries more.
-"""
-
-import os
 from random import Random
 
 import pytest
 from formats.test_damaged_files import damaged
-from source_files import arrow
+from support.seeds import seeds
+from support.source_files import arrow
 
 from dmgen.errors import DmError
 from dmgen.formats.documents import json_file
 from dmgen.formats.grids import csv_blocks
 
-SEEDS = int(os.environ.get("DMGEN_SEEDS", 1))
 FILES_A_SEED = 40
 CSV_ROW = b'1,"a, ""b""",2017-07-04, 2.5 ,"x\ny"\n'
 RECORD = b'{"a": 12, "b": "x", "c": {"d": [1.25, 2.5], "e": true}, "f": 1e-3}'
@@ -34,7 +30,7 @@ def outcome(sources, cache):
     return table.to_pydict()
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", seeds(1))
 @pytest.mark.parametrize("extension", LAYOUTS)
 def test_quick_and_careful_agree(sources, monkeypatch, extension, seed):
     random, (start, row, between, end) = Random(f"{extension} {seed}"), LAYOUTS[extension]

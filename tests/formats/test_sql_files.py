@@ -5,7 +5,7 @@ from datetime import date, datetime
 from decimal import Decimal as D
 
 import pytest
-from source_files import columns, rows
+from support.source_files import columns, rows
 
 from dmgen.formats import blocks
 

@@ -3,7 +3,7 @@ from decimal import Decimal as D
 
 import openpyxl
 import pytest
-from source_files import columns
+from support.source_files import columns
 
 
 def save(sources, corner=(1, 1), **sheets):

@@ -1,16 +1,15 @@
-"""Valid programs, mutated, end in a result or a located error. DMGEN_SEEDS=5000 runs more of them."""
+"""Valid programs, mutated, end in a result or a located error."""
 
-import os
 import re
 from random import Random
 
 import pytest
 from language.test_corpus import TABLES, cases
+from support.seeds import seeds
 
 from dmgen.library.registry import builtins
 
-SEEDS = int(os.environ.get("DMGEN_SEEDS", 500))
-BATCH = 125
+CASES_PER_SEED = 125
 PAGES = [
     'input s = Dropdown(t:shop)\npage "A" {\n  Row { Value(Count(Where(t, :shop in s))) }\n  "a {1}"\n}\n1',
     "function Tile(x, n = 2) {\n  if Count(x) > n { print 1 } else { for i in 0..n { print i } }\n}\nTile(t)\n2",
@@ -95,12 +94,12 @@ def misapplied(random):
     return f'wide = Join(t, odd, kind = "cross") |> Derive(none = null)\nwide |> {step.format(value)}'
 
 
-@pytest.mark.parametrize("batch", range(SEEDS // BATCH))
-def test_mutated_programs(corpus, batch):
-    random, faults = Random(batch), []
+@pytest.mark.parametrize("seed", seeds(4))
+def test_mutated_programs(corpus, seed):
+    random, faults = Random(seed), []
     words = sorted({token for program in PROGRAMS for token in TOKEN.findall(program)})
-    for _ in range(BATCH):
-        program = misapplied(random) if batch % 2 else mutated(random, words)
+    for _ in range(CASES_PER_SEED):
+        program = misapplied(random) if seed % 2 else mutated(random, words)
         try:
             status, _, message = corpus.run("query", "--format", "json", "--", TABLES + program)
         except Exception as error:

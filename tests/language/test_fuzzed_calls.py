@@ -1,19 +1,15 @@
-"""The manual's examples, with odd arguments or odd characters, end in a result or a located error.
+"""The manual's examples, with odd arguments or odd characters, end in a result or a located error."""
 
-DMGEN_SEEDS=40 tries more.
-"""
-
-import os
 import re
 import shutil
-from pathlib import Path
 from random import Random
 
 import pytest
+from support.paths import REPOSITORY
+from support.seeds import seeds
 
 from dmgen.library.registry import builtins
 
-SEEDS = int(os.environ.get("DMGEN_SEEDS", 2))
 PROGRAMS_A_SEED = 100
 OPENING = """games = Table("Trans.stats") |> Take(6)
 input pick = Dropdown(games:genome); input size = Choice([1, 2]); input days = DateRange(games:played, step = "year")
@@ -79,10 +75,10 @@ def program(random):
     return with_odd_arguments(random, function)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", seeds(2))
 def test_odd_calls(project, seed):
     random, faults = Random(seed), []
-    shutil.copytree(Path(__file__).parents[2] / "sources" / "Trans", project.root / "sources" / "Trans")
+    shutil.copytree(REPOSITORY / "sources" / "Trans", project.root / "sources" / "Trans")
     for _ in range(PROGRAMS_A_SEED):
         text = program(random)
         try:

@@ -1,6 +1,5 @@
-"""Random pipelines against a plain-Python oracle. DMGEN_SEEDS=5000 runs more of them."""
+"""Random pipelines against a plain-Python oracle."""
 
-import os
 from datetime import date, datetime
 from decimal import localcontext
 from random import Random
@@ -8,11 +7,11 @@ from random import Random
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from language.oracle.pipelines import Pipeline, Pipelines
-from language.oracle.terms import VALUES, ZONE
+from support.oracle.pipelines import Pipeline, Pipelines
+from support.oracle.terms import VALUES, ZONE
+from support.seeds import seeds
 
-SEEDS = int(os.environ.get("DMGEN_SEEDS", 200))
-BATCH = 25
+CASES_PER_SEED = 25
 ARROW_TYPES = {
     "int": pa.int32(),
     "big": pa.int64(),
@@ -50,11 +49,11 @@ def as_printed(value, kind):
     return value.isoformat() if isinstance(value, date) else value
 
 
-@pytest.mark.parametrize("batch", range(SEEDS // BATCH))
-def test_pipelines_equal_the_oracle(project, batch):
-    random = Random(batch)
+@pytest.mark.parametrize("seed", seeds(8))
+def test_pipelines_equal_the_oracle(project, seed):
+    random = Random(seed)
     pipelines = Pipelines(random, synthetic_sources(project, random))
-    for _ in range(BATCH):
+    for _ in range(CASES_PER_SEED):
         with localcontext(prec=60):
             table = pipelines.pipeline(random.randint(1, 6))
         floats = [name for name, kind in table.kinds.items() if kind in ("float", "rounded")]

@@ -2,8 +2,6 @@
 
 import shutil
 
-from serving import servers  # noqa: F401
-
 FAILING = {
     "syntax": "Value(1 +* 2)",
     "upload": 'Table("User.alice.mine")',
@@ -16,7 +14,7 @@ FAILING = {
 }
 
 
-def test_those_that_fail_are_left_out_in_a_fresh_clone_too(project, servers, make_project):  # noqa: F811
+def test_those_that_fail_are_left_out_in_a_fresh_clone_too(project, servers, make_project):
     project.write("sources/S/closed.csv", "a\nMARK\n")
     project.write("sources/S/service.toml", '[tables.closed]\nallow = ["alice"]')
     project.write("sites/_checks.dm", 'check false else "Never"')

@@ -8,11 +8,11 @@ import re
 import sqlite3
 from contextlib import closing
 from datetime import date, timedelta
-from pathlib import Path
 
 import pytest
+from support.paths import REPOSITORY
 
-SAMPLES = Path(__file__).parents[2] / "sources"
+SAMPLES = REPOSITORY / "sources"
 SALES = "day,region,amount,email\n" + "".join(
     f"2017-07-{n:02},{'NS'[n % 2]},{n}.50,a{n}@example.org\n" for n in range(1, 9)
 )

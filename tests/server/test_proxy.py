@@ -8,17 +8,16 @@ import ssl
 import subprocess
 import time
 from contextlib import closing
-from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
-from browser import chromium  # noqa: F401
 from playwright.sync_api import expect
-from serving import PASSWORD, TOKEN, Reply, servers, sign_in  # noqa: F401
+from support.paths import DOCS
+from support.serving import PASSWORD, TOKEN, Reply, sign_in
 
 expect.set_options(timeout=45_000)
 HOST = "dash.example.test"
-MANUAL = Path(__file__).parents[2] / "docs" / "serving.md"
+MANUAL = DOCS / "serving.md"
 CONFIGURATION = """
 daemon off;
 master_process off;
@@ -53,7 +52,7 @@ class Proxy:
 
 
 @pytest.fixture
-def proxy(project, servers, tmp_path):  # noqa: F811
+def proxy(project, servers, tmp_path):
     nginx = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
     if not nginx or not shutil.which("openssl"):
         pytest.skip("nginx or openssl is not installed")
@@ -110,7 +109,7 @@ def test_guesses_are_throttled_by_the_address_that_the_proxy_saw(proxy):
     assert proxy.request("/-/sign-in", {"username": "alice", "password": PASSWORD}, "127.0.0.3").status == 303
 
 
-def test_a_browser_signs_in_uploads_and_follows_changes_over_a_restart(project, proxy, servers, chromium):  # noqa: F811
+def test_a_browser_signs_in_uploads_and_follows_changes_over_a_restart(project, proxy, servers, chromium):
     arguments = [f"--host-resolver-rules=MAP {HOST} 127.0.0.1", "--no-proxy-server"]
     with closing(chromium.browser_type.launch(executable_path=shutil.which("chromium"), args=arguments)) as browser:
         page = browser.new_page(base_url=proxy.origin, ignore_https_errors=True)

@@ -1,11 +1,9 @@
 """The files that a restricted program names are as restricted as it is."""
 
-from serving import servers  # noqa: F401
-
 CHART = 'VegaLite(Select(0..2, x = :value), "/plan.json")'
 
 
-def test_naming_a_restricted_programs_file_does_not_open_it(project, servers):  # noqa: F811
+def test_naming_a_restricted_programs_file_does_not_open_it(project, servers):
     project.write("dmgen.toml", '[users.alice]\ngroups = ["hr"]\n')
     for name in ("pay.pdf", "logo.svg", "photos/ann.png", "draft.pdf"):
         project.write(f"sites/{name}", f"content of {name}")

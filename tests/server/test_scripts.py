@@ -10,8 +10,7 @@ import threading
 from html.parser import HTMLParser
 
 import pytest
-from browser import chromium, ready  # noqa: F401
-from serving import people, servers  # noqa: F401
+from support.browser import ready
 
 from dmgen.views.markup import markdown_html
 
@@ -63,7 +62,7 @@ Console()
 '''
 
 
-def test_what_a_program_or_a_table_holds_stays_text(project, chromium):  # noqa: F811
+def test_what_a_program_or_a_table_holds_stays_text(project, chromium):
     rows = [{"text": f'{n}"><{TAG}', "link": link, "n": n + 1} for n, link in enumerate(LINKS)]
     project.write("sources/S/t.json", json.dumps(rows))
     project.write("sites/index.dm", HOSTILE)
@@ -191,7 +190,7 @@ def test_a_spec_reads_no_file_and_no_address(project, elsewhere):
     assert asked == []
 
 
-def test_a_users_page_sends_its_viewers_rows_nowhere(project, servers, people, elsewhere):  # noqa: F811
+def test_a_users_page_sends_its_viewers_rows_nowhere(project, servers, people, elsewhere):
     address, asked = elsewhere
     server = servers()
     program = f't = Take(Table("Vega.cars"), 2)\n"![picture]({address}/{{$User.id}})"\n'

@@ -1,15 +1,13 @@
 import re
-from pathlib import Path
 
 import pytest
+from support.paths import DOCS
 
 from dmgen.errors import DmError
 from dmgen.settings.project import Settings, User, load_settings
 from dmgen.settings.schema import parsers
 from dmgen.settings.service import FORMATS, TYPES, DefaultRange, TableSettings, load_service_settings
 from dmgen.settings.theme import Theme
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 def project(folder, text):

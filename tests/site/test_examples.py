@@ -11,12 +11,12 @@ from pathlib import Path
 import jsonschema
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from browser import data, marks, viz
+from support.browser import data, marks, viz
+from support.paths import REPOSITORY
 
 from dmgen.library.registry import builtins
 from dmgen.views.charts import runtime
 
-REPOSITORY = Path(__file__).parents[2]
 SOURCES = REPOSITORY / "sources"
 GALLERY = [
     "gallery",

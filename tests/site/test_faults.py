@@ -7,7 +7,7 @@ import re
 from datetime import date, timedelta
 
 import pytest
-from browser import cells, data, marks, ready, viz
+from support.browser import cells, data, marks, ready, viz
 
 HOSTILE = [
     "</script><script>window.hit=1</script>",

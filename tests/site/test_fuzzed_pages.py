@@ -1,13 +1,12 @@
-"""Any visualization of any columns, with any options, builds or gives a located error. DMGEN_SEEDS=40 tries more."""
+"""Any visualization of any columns, with any options, builds or gives a located error."""
 
 import json
-import os
 import re
 from random import Random
 
 import pytest
+from support.seeds import seeds
 
-SEEDS = int(os.environ.get("DMGEN_SEEDS", 3))
 PROGRAMS_A_SEED = 40
 ROWS = [
     {"n": 1, "m": 1.5, "f": 1e-320, "big": 10**30, "s": "a", "d": "2017-07-04", "at": "2017-07-04T10:30:00", "b": True},
@@ -101,7 +100,7 @@ def view(random):
     )
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", seeds(3))
 def test_random_views(project, seed):
     random, faults, built = Random(seed), [], 0
     project.write("sources/T/t.json", json.dumps(ROWS))

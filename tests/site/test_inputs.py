@@ -4,7 +4,7 @@ from datetime import date, timedelta
 from urllib.parse import urlsplit
 
 import pytest
-from browser import cells, data, marks, ready, viz
+from support.browser import cells, data, marks, ready, viz
 
 SALES = [
     {"day": str(date(2016, 1, 1) + timedelta(n)), "region": "NSE"[n % 3], "shop": f"{'NSE'[n % 3]}{n % 10}", "n": n}

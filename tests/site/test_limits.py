@@ -1,11 +1,11 @@
 """One past each limit of pages, inputs and charts, as docs/limits.md states it, is an error that names the limit."""
 
 import re
-from pathlib import Path
 
 import pytest
+from support.paths import DOCS
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "limits.md").read_text(encoding="utf-8")
+MANUAL = (DOCS / "limits.md").read_text(encoding="utf-8")
 SHAPES = '{"type": "Feature", "id": "0", "geometry": {"type": "Point", "coordinates": [1, 2]}}'
 # By the start of the limit's row in the manual. N stands for a number, and T for a table of so many rows.
 PROGRAMS = [

@@ -1,7 +1,7 @@
 """Programs and files that once ended in a traceback, or in a wrong result."""
 
 import pytest
-from browser import data, viz
+from support.browser import data, viz
 
 TABLE = "a,b,s\n1,2,x\n3,4,y\n"
 MAP = 'Map(t, region = :s, color = :a, shapes = "s.json")'

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from browser import cells, data, ready, served, viz
+from support.browser import cells, data, ready, served, viz
 
 ROWS = [{"kind": kind, "n": n, "secret": f"SECRET{kind}"} for n, kind in enumerate("abc", 1)]
 

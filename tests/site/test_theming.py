@@ -3,14 +3,13 @@
 import itertools
 import math
 import re
-from pathlib import Path
 
 import pytest
-from browser import marks, served, viz
+from support.browser import marks, served, viz
+from support.paths import DOCS
 
 from dmgen.settings.theme import PALETTES
 
-DOCS = Path(__file__).parents[2] / "docs"
 TABLE = "name,n\nx,1500\ny,2500\n"
 # Machado, Oliveira and Fernandes (2009), at full severity, for linear RGB.
 VISION = {

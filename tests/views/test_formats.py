@@ -7,7 +7,6 @@ from decimal import Decimal
 
 import pytest
 from babel.numbers import format_currency
-from browser import chromium, visit  # noqa: F401
 
 from dmgen.plan import types
 from dmgen.plan.number_format import parse_number_format
@@ -82,7 +81,7 @@ def type_and_literal(value):
 
 
 @pytest.fixture
-def written_everywhere(project, visit):  # noqa: F811
+def written_everywhere(project, visit):
     """Return the texts of some values and formats, once SQL, Python and JavaScript agree on them."""
 
     def write(cases, name):

@@ -7,7 +7,6 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from babel.numbers import format_decimal
-from browser import chromium, visit  # noqa: F401
 
 from dmgen.errors import DmError
 from dmgen.plan import types
@@ -135,7 +134,7 @@ def random_cases(chance):
 
 
 @pytest.mark.parametrize("name", ["en-US", "de", "hi-IN"])
-def test_the_page_script_writes_what_the_build_writes(visit, name):  # noqa: F811
+def test_the_page_script_writes_what_the_build_writes(visit, name):
     locale = load_locale(name)
     cases = [
         (on_the_wire(value, type_), describe(Field("a", type_), format_=format_))

@@ -1,3 +1,0 @@
-from source_files import sources
-
-__all__ = ["sources"]

@@ -1,3 +1,0 @@
-from fetching import api, wiki
-
-__all__ = ["api", "wiki"]

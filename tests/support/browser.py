@@ -1,0 +1,87 @@
+"""Fixtures that open built sites in the `chromium` on PATH."""
+
+import functools
+import http.server
+import shutil
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+
+@functools.cache
+def _launched():
+    """One browser for the whole run."""
+    from playwright.sync_api import sync_playwright
+
+    return sync_playwright().start().chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    if not shutil.which("chromium"):
+        pytest.skip("Chromium is not on PATH")
+    return _launched()
+
+
+@pytest.fixture
+def visit(chromium):
+    """`visit(path_or_url, query="", **context_options)` gives a ready page. An error in any page fails the test."""
+    contexts, faults = [], []
+
+    def open_page(target, query="", *, expect_faults=False, **options):
+        contexts.append(chromium.new_context(**{"viewport": {"width": 1280, "height": 900}} | options))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(15_000)
+        if not expect_faults:
+            page.on("pageerror", lambda error: faults.append(str(error)))
+            page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.goto((target if isinstance(target, str) else target.as_uri()) + (query and f"?{query}"))
+        if options.get("java_script_enabled", True):
+            ready(page)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+def ready(page):
+    page.evaluate("dmgen.ready()")
+
+
+def data(page, id_):
+    return page.evaluate("id => dmgen.data(id)", id_)
+
+
+def viz(page, id_):
+    return page.locator(f'[data-viz="{id_}"]')
+
+
+def marks(page, id_):
+    """What a screen reader says of each drawn mark that has a size."""
+    labels = "paths => paths.filter(path => path.getBBox().width * path.getBBox().height).map(path => path.ariaLabel)"
+    return viz(page, id_).locator("svg .role-mark:not(.mark-line, .mark-area) > path[aria-label]").evaluate_all(labels)
+
+
+def cells(page, id_):
+    rows = "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
+    return viz(page, id_).locator("tbody tr").evaluate_all(rows)
+
+
+class _QuietHandler(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def served(folder):
+    """The URL of a plain static host for a folder, on loopback."""
+    handler = functools.partial(_QuietHandler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/"
+        finally:
+            server.shutdown()

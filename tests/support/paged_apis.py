@@ -1,0 +1,90 @@
+"""Mock servers that page as GitHub, Stripe, OData and WordPress document it. Their records are synthetic."""
+
+import math
+import zlib
+
+from support.fetching import Reply
+
+PAGE_SIZE = 3
+
+
+def records(count):
+    return [{"id": f"r{number:02}", "at": 10_000 * number} for number in range(1, count + 1)]
+
+
+class PagedApi:
+    """An `answer` for the fixture `api`. `failures` replaces the replies for some page numbers."""
+
+    def __init__(self, count):
+        self.rows, self.failures, self.statuses = records(count), {}, []
+
+    def __call__(self, asked):
+        rows = [row for row in self.rows if row["at"] >= int(asked.query.get("since", 0))]
+        start = self.start(asked.query, rows)
+        number = math.ceil(start / PAGE_SIZE) + 1
+        if number in self.failures:
+            return self.failures[number]
+
+        def link(**changes):
+            query = "&".join(f"{name}={value}" for name, value in (asked.query | changes).items())
+            return f"http://{asked.headers['Host']}{asked.path}?{query}"
+
+        reply = self.page(rows[start : start + PAGE_SIZE], number, math.ceil(len(rows) / PAGE_SIZE), len(rows), link)
+        # The ETag covers only the body, and a 304 has no paging headers.
+        tag = f'"{zlib.crc32(repr(reply.body).encode())}"'
+        if reply.status == 200 and asked.headers["If-None-Match"] == tag:
+            reply = Reply(status=304)
+        self.statuses.append(reply.status)
+        return reply._replace(headers={**reply.headers, "ETag": tag})
+
+    def start(self, query, rows):
+        return (int(query.get("page", 1)) - 1) * PAGE_SIZE
+
+
+def _link_header(link, **pages):
+    return ", ".join(f'<{link(page=page)}>; rel="{name}"' for name, page in pages.items() if page) or None
+
+
+class GitHub(PagedApi):
+    def page(self, rows, number, pages, total, link):
+        onward = {"next": number + 1, "last": pages} if number < pages else {}
+        return Reply(rows, headers={"Link": _link_header(link, prev=number - 1, **onward, first=int(number > 1))})
+
+
+class WordPress(PagedApi):
+    def page(self, rows, number, pages, total, link):
+        if number > pages > 0:
+            return Reply({"code": "rest_post_invalid_page_number", "data": {"status": 400}}, 400)
+        links = _link_header(link, prev=number - 1, next=number < pages and number + 1)
+        return Reply(rows, headers={"X-WP-Total": total, "X-WP-TotalPages": pages, "Link": links})
+
+
+class WordPressWithoutHeaders(WordPress):
+    """WordPress behind a proxy that drops its paging headers."""
+
+    def page(self, *arguments):
+        return super().page(*arguments)._replace(headers={})
+
+
+class Stripe(PagedApi):
+    def start(self, query, rows):
+        return [None, *(row["id"] for row in rows)].index(query.get("starting_after"))
+
+    def page(self, rows, number, pages, total, link):
+        return Reply({"object": "list", "url": "/v1/items", "has_more": number < pages, "data": rows})
+
+
+class OData(PagedApi):
+    def start(self, query, rows):
+        return int(query.get("$skiptoken", 0))
+
+    def page(self, rows, number, pages, total, link):
+        onward = {"@odata.nextLink": link(**{"$skiptoken": number * PAGE_SIZE})} if number < pages else {}
+        return Reply({"@odata.context": "$metadata#Items", "value": rows, **onward})
+
+
+class NumbersOnly(PagedApi):
+    """A server that announces nothing, and answers 404 after its last page."""
+
+    def page(self, rows, number, pages, total, link):
+        return Reply({"results": rows}) if number <= pages else Reply(status=404)
