@@ -93,7 +93,7 @@ def transfer(root):
                 assert pa.ipc.open_stream(connection.getresponse()).read_all().num_rows == ROWS
 
         def arrived():
-            assert Project(root).catalog.source("Far.games").in_memory().num_rows == ROWS
+            assert Project(root).catalog.source("Far.games").arrow_table().num_rows == ROWS
 
         compare(
             f"{ROWS:,} rows from another process",
@@ -101,7 +101,7 @@ def transfer(root):
             listed_and_arrived=arrived,
             also_stored_as_Parquet=lambda: Project(root).catalog.load("Far.games"),
         )
-        return Project(root).catalog.source("Far.games").in_memory()
+        return Project(root).catalog.source("Far.games").arrow_table()
 
 
 def row_rule(root, table):
@@ -114,8 +114,10 @@ def row_rule(root, table):
 
     def grouped(rows):
         with Run(Project(root, Options(user="user 3"))) as run:
-            run.steps.keeps_results = False
-            [printed] = run.answers.printed(run.console(f"{rows} |> Group(:ship, n = Count(), best = Max(:score))"))
+            run.steps.caches_results = False
+            [printed] = run.results.run_statements(
+                run.evaluate_query(f"{rows} |> Group(:ship, n = Count(), best = Max(:score))")
+            )
             assert printed.rows
 
     compare(

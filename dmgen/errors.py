@@ -67,7 +67,7 @@ class DmError(Exception):
         self.hint = hint
         self.context: list[str] = []
 
-    def place(self) -> tuple[str, int]:
+    def sort_key(self) -> tuple[str, int]:
         """A key that sorts faults as they stand in the files."""
         return (self.span.source.path, self.span.start) if self.span else ("", 0)
 

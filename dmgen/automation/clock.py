@@ -16,15 +16,15 @@ class Clock(NamedTuple):
     # In the project's zone.
     now: datetime
     # Whether `--now` gave it.
-    is_set: bool
+    is_simulated: bool
 
     def check(self, state: State, job: str, schedule: str, *, starts_at_once: bool) -> tuple[bool, Mark]:
         """Whether the schedule has come round since the job's mark, however often, and the mark to leave."""
         now = self.now.astimezone(UTC)
-        value = state.value(job, SCHEDULE_KIND)
+        value = state.checkpoint_value(job, SCHEDULE_KIND)
         last = datetime.fromisoformat(value) if value else None
         # A trial with `--now` in the future must not silence the job until then.
-        if last and last > now + timedelta(hours=1) and not self.is_set:
+        if last and last > now + timedelta(hours=1) and not self.is_simulated:
             last = None
         since = last or now.replace(second=0, microsecond=0) - timedelta(seconds=1)
         coming = next_time(schedule, since.astimezone(self.now.tzinfo))
@@ -38,10 +38,10 @@ class Rests:
     def __init__(self) -> None:
         self._failed: dict[str, tuple[datetime, timedelta]] = {}
 
-    def is_resting(self, job: str, clock: Clock) -> bool:
+    def is_waiting(self, job: str, clock: Clock) -> bool:
         return job in self._failed and _minute(clock) < self._failed[job][0] + self._failed[job][1]
 
-    def note(self, job: str, clock: Clock, *, failed: bool) -> None:
+    def record(self, job: str, clock: Clock, *, failed: bool) -> None:
         before = self._failed.pop(job, None)
         if failed:
             self._failed[job] = _minute(clock), min(2 * before[1], _LONGEST_REST) if before else timedelta(minutes=1)

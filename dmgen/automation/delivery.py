@@ -23,9 +23,9 @@ def deliver(
         raise
     for each in waiting:
         # Format 1 of the store named a URL by its position.
-        each.reached.extend([to.id for position, to in enumerate(destinations) if position in each.reached])
+        each.delivered_to.extend([to.id for position, to in enumerate(destinations) if position in each.delivered_to])
     failures = [failure for destination in destinations for failure in _send_all(destination, waiting, state)]
-    done = [each for each in waiting if all(destination.id in each.reached for destination in destinations)]
+    done = [each for each in waiting if all(destination.id in each.delivered_to for destination in destinations)]
     state.remove(*done)
     for each in done:
         log(f'Sent to "{channel}" for {each.message.sender}.')
@@ -38,17 +38,17 @@ def deliver(
 
 def _send_all(destination: Destination, waiting: Sequence[Waiting], state: State) -> Iterator[Failure]:
     """Sends in order, and gives up when the service seems to be down."""
-    queue, in_a_row = [each for each in waiting if destination.id not in each.reached], 0
+    queue, in_a_row = [each for each in waiting if destination.id not in each.delivered_to], 0
     while queue and in_a_row <= _FAILURES_IN_A_ROW:
         # The last try is the message that has failed least, so that some that always fail block no others.
         each = min(queue, key=lambda each: each.failures) if in_a_row == _FAILURES_IN_A_ROW else queue[0]
         queue.remove(each)
-        progress = len(each.reached)
-        if failure := destination.send(each.message, each.reached, partial(state.record_sent, each)):
+        progress = len(each.delivered_to)
+        if failure := destination.send(each.message, each.delivered_to, partial(state.record_sent, each)):
             state.record_failure(each, is_rejection=failure.is_rejection)
             yield failure
         # The service is up if it took a part of the message, or rejected it for the first time.
-        is_up = not failure or len(each.reached) > progress or (failure.is_rejection and not each.is_rejected)
+        is_up = not failure or len(each.delivered_to) > progress or (failure.is_rejection and not each.is_rejected)
         in_a_row = 0 if is_up else in_a_row + 1
 
 

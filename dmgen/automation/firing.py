@@ -28,7 +28,7 @@ _BATCH_ROWS = 65_536
 
 class Firing(NamedTuple):
     job: str
-    mark: Mark
+    checkpoint: Mark
     keys: Collection[bytes] = ()
     messages: Sequence[Message] = ()
     printed: Sequence[Printed] = ()
@@ -51,10 +51,16 @@ def firing_of(
         if isinstance(cause, When):
             holds = any(answers.table_at_defaults(cause.condition, trigger.span).column(0).to_pylist())
             mark = Mark(kind_of(trigger), json.dumps(holds))
-            return None if state.value(job, mark.kind) == mark.value else fired(mark) if holds else Firing(job, mark)
+            return (
+                None
+                if state.checkpoint_value(job, mark.kind) == mark.value
+                else fired(mark)
+                if holds
+                else Firing(job, mark)
+            )
         # A plan's digest covers its tables' contents, so the keys are read only when they may differ.
         mark = Mark(kind_of(trigger), cause.keys.digest.hex())
-        if (before := state.value(job, mark.kind)) == mark.value and not cause.keys.parameters:
+        if (before := state.checkpoint_value(job, mark.kind)) == mark.value and not cause.keys.parameters:
             return None
         if before is None:
             keys = set(key_digests(cause, trigger.span, answers))
@@ -62,7 +68,7 @@ def firing_of(
             if not keys and any(isinstance(node, Scan) and node.table in overdue for node in walk(cause.keys)):
                 return None
             return Firing(job, mark, keys, note=f"{sender} has recorded {len(keys):,} keys as its baseline.")
-        seen = state.seen(job)
+        seen = state.seen_keys(job)
         new = {
             position: key for position, key in enumerate(key_digests(cause, trigger.span, answers)) if key not in seen
         }
@@ -77,7 +83,7 @@ def sender_of(record: TriggerRecord) -> str:
 def kind_of(trigger: Trigger) -> str:
     """The kind of the marks that a trigger leaves."""
     if isinstance(trigger.cause, OnNew):
-        return f"on new by {trigger.cause.written}"
+        return f"on new by {trigger.cause.key_source}"
     return "when" if isinstance(trigger.cause, When) else SCHEDULE_KIND
 
 

@@ -24,7 +24,7 @@ from dmgen.project.run import Run
 def programs_by_user(project: Project, errors: list[DmError]) -> dict[User, list[Path]]:
     files = ProgramFiles(project.root)
     found: dict[User, list[Path]] = {}
-    for path in filter(files.is_program, files.every_path()):
+    for path in filter(files.is_program, files.all_paths()):
         with collecting(errors):
             if b"trigger" in files.content(path):
                 with located(Span(files.read(path).source, 0, 0)):
@@ -39,7 +39,7 @@ class DeclaredTriggers:
         files = ProgramFiles(root)
         # By program. One that cannot be parsed has None, as it may hold any trigger.
         self._names: dict[str, set[str | None] | None] = {}
-        for path in filter(files.is_program, files.every_path()):
+        for path in filter(files.is_program, files.all_paths()):
             self._names[files.name(path)] = None
             with collecting([]):
                 self._names[files.name(path)] = _trigger_names(files, path)

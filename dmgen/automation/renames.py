@@ -46,7 +46,7 @@ class Matcher:
 
     def __init__(self, state: State, clock: Clock, is_declared: Callable[[Name], bool]) -> None:
         self._now, self._is_declared = clock.now.timestamp(), is_declared
-        self._kinds, self._seen = state.kinds(), cache(state.seen)
+        self._kinds, self._seen = state.checkpoint_kinds(), cache(state.seen_keys)
         self._stored = {record.job: record for record in state.triggers()}
         self._unclaimed = dict(self._stored)
 
@@ -72,7 +72,9 @@ class Matcher:
         for name in [name for name in records if name not in matched]:
             new, known_errors = records[name], len(errors)
             with collecting(errors):
-                pairs += [(fit, new, old) for old in available if (fit := self._fit(new, old, triggers[name], answers))]
+                pairs += [
+                    (fit, new, old) for old in available if (fit := self._score(new, old, triggers[name], answers))
+                ]
             if len(errors) > known_errors:
                 del records[name]
         for _, new, old in sorted(pairs, key=lambda pair: pair[0], reverse=True):
@@ -95,7 +97,7 @@ class Matcher:
         is_recent = old.missing_since is None or self._now - old.missing_since <= _LONGEST_RENAME.total_seconds()
         return is_recent and not self._is_declared(old.key)
 
-    def _fit(self, new: TriggerRecord, old: TriggerRecord, trigger: Trigger, answers: Answers) -> _Fit | None:
+    def _score(self, new: TriggerRecord, old: TriggerRecord, trigger: Trigger, answers: Answers) -> _Fit | None:
         """None if the stored record is another trigger's."""
         is_same_query = (new.source, new.shape) == (old.source, old.shape)
         is_same_name, is_same_program = new.name == old.name, new.program == old.program

@@ -35,14 +35,14 @@ class Round:
 
     def __init__(self, root: Path, options: Options, show: Callable[[str], None], rests: Rests, *, dry: bool) -> None:
         self._project = project = Project(root, options)
-        self._show, self._tell = show, options.progress or show
-        self._rests, self._dry = rests, dry
+        self._show, self._log = show, options.progress or show
+        self._backoff, self._dry_run = rests, dry
         self._state = State(project.root)
         self._errors: list[DmError] = []
         self._overdue: set[str] = set()
 
     def run(self) -> list[DmError]:
-        with nullcontext() if self._dry else self._state.turn():
+        with nullcontext() if self._dry_run else self._state.lock():
             # Read now, as the wait for the turn may have been long.
             zone, given = ZoneInfo(self._project.settings.timezone), self._project.options.now
             now = given or datetime.now(UTC).replace(microsecond=0)
@@ -55,34 +55,34 @@ class Round:
     def _fetch(self) -> None:
         for fetcher in [] if self._project.options.offline else list_fetchers(self._project):
             schedule, work = fetcher.settings.schedule, partial(self._fetch_one, fetcher)
-            if schedule and not self._scheduled(f"fetch {fetcher.id}", schedule, work):
+            if schedule and not self._run_if_due(f"fetch {fetcher.id}", schedule, work):
                 self._overdue.update(fetcher.tables())
 
     def _fetch_one(self, fetcher: Declared) -> None:
-        fetched = run_fetcher(self._anew(), fetcher)
-        self._tell("\n".join([*(f"note: {note}" for note in fetched.notes), str(fetched)]))
+        fetched = run_fetcher(self._fresh_project(), fetcher)
+        self._log("\n".join([*(f"note: {note}" for note in fetched.warnings), str(fetched)]))
 
     def _fire(self) -> None:
-        if self._dry:
-            for waiting in self._state.waiting():
+        if self._dry_run:
+            for waiting in self._state.pending():
                 self._show(_preview("Would try again to send", waiting.message))
         matcher = Matcher(self._state, self._clock, DeclaredTriggers(self._project.root).has)
         earlier_errors = len(self._errors)
         for user, paths in programs_by_user(self._project, self._errors).items():
-            with collecting(self._errors), Run(self._anew(user, user=user.id, now=self._clock.now)) as run:
+            with collecting(self._errors), Run(self._fresh_project(user, user=user.id, now=self._clock.now)) as run:
                 self._fire_programs(run, user, paths, matcher)
         # A trigger that failed may be a missing one under its new name.
-        if not self._dry and len(self._errors) == earlier_errors:
+        if not self._dry_run and len(self._errors) == earlier_errors:
             self._state.record_triggers(matcher.newly_missing())
 
     def _fire_programs(self, run: Run, user: User, paths: list[Path], matcher: Matcher) -> None:
         triggers: dict[Name, Trigger] = {}
         for path in paths:
             with collecting(self._errors):
-                found = triggers_in(run, path, self._errors, dry=self._dry)
+                found = triggers_in(run, path, self._errors, dry=self._dry_run)
                 triggers |= {(run.files.name(path), trigger.name): trigger for trigger in found}
-        records = matcher.match(user.id, triggers, run.answers, self._errors)
-        if not self._dry:
+        records = matcher.match(user.id, triggers, run.results, self._errors)
+        if not self._dry_run:
             self._state.record_triggers(matcher.changed(records))
         for record in records:
             with collecting(self._errors):
@@ -91,7 +91,7 @@ class Round:
     def _fire_trigger(self, run: Run, record: TriggerRecord, trigger: Trigger) -> None:
         run.host.program = record.program
         try:
-            if firing := firing_of(record, trigger, run.answers, self._state, self._clock, self._overdue):
+            if firing := firing_of(record, trigger, run.results, self._state, self._clock, self._overdue):
                 self._record(firing)
         except WouldAsk as request:
             self._show(f"Would fire {sender_of(record)}, and send {request}. A dry run stops there.")
@@ -99,22 +99,22 @@ class Round:
     def _record(self, firing: Firing) -> None:
         for value in firing.printed:
             self._show(printed_text(value))
-        if self._dry:
+        if self._dry_run:
             for message in firing.messages:
                 self._show(_preview("Would send", message))
         else:
-            self._state.advance(firing.job, firing.mark, firing.keys, firing.messages)
+            self._state.advance(firing.job, firing.checkpoint, firing.keys, firing.messages)
         if firing.note:
-            self._tell(firing.note.replace(" has recorded ", " would record ") if self._dry else firing.note)
+            self._log(firing.note.replace(" has recorded ", " would record ") if self._dry_run else firing.note)
 
     def _deliver(self) -> None:
-        waiting = [] if self._dry else self._state.waiting()
+        waiting = [] if self._dry_run else self._state.pending()
         # Messages that a service has rejected go last, and rest on their own, so that they delay no others.
         queues: dict[tuple[str, bool], list[Waiting]] = {}
         for each in sorted(waiting, key=lambda each: each.is_rejected):
             queues.setdefault((each.message.channel, each.is_rejected), []).append(each)
         for (channel, is_rejected), queue in queues.items():
-            work = partial(deliver, channel, self._project.settings.notify.get(channel), queue, self._state, self._tell)
+            work = partial(deliver, channel, self._project.settings.notify.get(channel), queue, self._state, self._log)
             self._attempt(f"{'resend' if is_rejected else 'send'} {channel}", work)
 
     def _build(self) -> None:
@@ -122,20 +122,20 @@ class Round:
         if when is False or not any(map(files.is_program, files.paths)):
             return
         if isinstance(when, str):
-            self._scheduled("build the site", when, self._build_site)
-        elif not self._dry:
+            self._run_if_due("build the site", when, self._build_site)
+        elif not self._dry_run:
             # With no rest after a failure, so that a cure is published at once.
             self._build_site()
 
     def _build_site(self) -> None:
-        outcome = build(self._anew(user=None), self._project.root / "dist")
+        outcome = build(self._fresh_project(user=None), self._project.root / "dist")
         if outcome.pages_written:
-            self._tell(f"Built the site: {outcome.pages_written:,} of {outcome.pages:,} pages changed.")
+            self._log(f"Built the site: {outcome.pages_written:,} of {outcome.pages:,} pages changed.")
 
-    def _scheduled(self, job: str, schedule: str, work: Callable[[], None]) -> bool:
+    def _run_if_due(self, job: str, schedule: str, work: Callable[[], None]) -> bool:
         """False if the job was due, and has failed or rests."""
         is_due, mark = self._clock.check(self._state, job, schedule, starts_at_once=True)
-        if is_due and self._dry:
+        if is_due and self._dry_run:
             self._show(f"Would {job}.")
         elif is_due:
             if not self._attempt(job, work):
@@ -144,15 +144,15 @@ class Round:
         return True
 
     def _attempt(self, job: str, work: Callable[[], None]) -> bool:
-        if self._rests.is_resting(job, self._clock):
+        if self._backoff.is_waiting(job, self._clock):
             return False
         known = len(self._errors)
         with collecting(self._errors):
             work()
-        self._rests.note(job, self._clock, failed=len(self._errors) > known)
+        self._backoff.record(job, self._clock, failed=len(self._errors) > known)
         return len(self._errors) == known
 
-    def _anew(self, viewer: User | None = None, **changes: Any) -> Project:
+    def _fresh_project(self, viewer: User | None = None, **changes: Any) -> Project:
         """A project of its own, which sees what the jobs before have changed."""
         return Project(self._project.root, self._project.options._replace(**changes), viewer)
 

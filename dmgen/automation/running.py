@@ -49,8 +49,8 @@ def run_for_good(root: Path, options: Options, show: Callable[[str], None]) -> N
 def discard(root: Path, channel: str) -> int:
     """Drop the messages that wait for a channel, and give their number."""
     state = State(root)
-    with state.turn():
-        waiting = state.waiting()
+    with state.lock():
+        waiting = state.pending()
         if not (dropped := [each for each in waiting if each.message.channel == channel]):
             channels = dict.fromkeys(each.message.channel for each in waiting)
             raise DmError(f'No message waits for "{channel}".', hint=suggest(channel, channels, "channels with some"))

@@ -73,7 +73,7 @@ class Waiting(NamedTuple):
     # Whether a service that was working refused it at the last try.
     is_rejected: bool
     # The IDs of the URLs that have it already, and of the parts that were sent of a long one.
-    reached: list[str | int]
+    delivered_to: list[str | int]
 
 
 class State:
@@ -81,7 +81,7 @@ class State:
         self._root = root
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def lock(self) -> Iterator[None]:
         """One round at a time in a project. The system frees the lock of a process that is killed."""
         try:
             held = FileLock(data_folder(self._root) / "automation.lock").acquire(timeout=_WAIT_SECONDS)
@@ -92,11 +92,11 @@ class State:
         with held:
             yield
 
-    def value(self, job: str, kind: str) -> str | None:
+    def checkpoint_value(self, job: str, kind: str) -> str | None:
         found = _STORE.rows(self._root, "select value from marks where job = ? and kind = ?", job, kind)
         return found[0][0] if found else None
 
-    def kinds(self) -> dict[str, str]:
+    def checkpoint_kinds(self) -> dict[str, str]:
         """The kind of each job's mark."""
         return dict(_STORE.rows(self._root, "select job, kind from marks"))
 
@@ -109,7 +109,7 @@ class State:
             with _STORE.writing(self._root) as store:
                 store.executemany("insert or replace into triggers values (?, ?, ?, ?, ?, ?)", records)
 
-    def seen(self, job: str) -> set[bytes]:
+    def seen_keys(self, job: str) -> set[bytes]:
         return {key for (key,) in _STORE.rows(self._root, "select key from seen where job = ?", job)}
 
     def advance(self, job: str, mark: Mark, keys: Collection[bytes] = (), messages: Sequence[Message] = ()) -> None:
@@ -121,15 +121,15 @@ class State:
             store.executemany("insert into seen values (?, ?)", ((job, key) for key in sorted(keys)))
             store.executemany("insert into outbox (sender, channel, title, body) values (?, ?, ?, ?)", messages)
 
-    def waiting(self) -> list[Waiting]:
+    def pending(self) -> list[Waiting]:
         query = "select id, sender, channel, title, body, failures, is_rejected, reached from outbox order by id"
         rows = _STORE.rows(self._root, query)
         return [Waiting(row[0], Message(*row[1:5]), row[5], bool(row[6]), json.loads(row[7])) for row in rows]
 
     def record_sent(self, waiting: Waiting, part: str) -> None:
-        waiting.reached.append(part)
+        waiting.delivered_to.append(part)
         with _STORE.writing(self._root) as store:
-            store.execute("update outbox set reached = ? where id = ?", (json.dumps(waiting.reached), waiting.id))
+            store.execute("update outbox set reached = ? where id = ?", (json.dumps(waiting.delivered_to), waiting.id))
 
     def record_failure(self, waiting: Waiting, *, is_rejection: bool) -> None:
         with _STORE.writing(self._root) as store:

@@ -31,13 +31,13 @@ class Content(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        return self.up_to(self.size)
+        return self.prefix_fingerprint(self.size)
 
-    def up_to(self, end: int) -> str:
+    def prefix_fingerprint(self, end: int) -> str:
         """The fingerprint of the file's start, where `end` is the end of a block or of the file."""
         return xxh3_128(self.blocks[: -(-end // BLOCK_SIZE) * _DIGEST_SIZE]).hexdigest()
 
-    def holds(self, start: int, view: memoryview) -> bool:
+    def matches_blocks(self, start: int, view: memoryview) -> bool:
         """Whether whole blocks, read from `start`, are still the ones that were hashed."""
         found = b"".join(xxh3_128_digest(view[at : at + BLOCK_SIZE]) for at in range(0, len(view), BLOCK_SIZE))
         return self.blocks.startswith(found, start // BLOCK_SIZE * _DIGEST_SIZE)

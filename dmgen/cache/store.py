@@ -32,7 +32,7 @@ class Store:
         self.limit = limit
         self._entries = self.directory / "entries"
         self._used: set[str] = set()
-        self._grew = False
+        self._has_grown = False
         self._lock: IO[bytes] | None = None
 
     def get(self, key: str) -> bytes | None:
@@ -52,9 +52,9 @@ class Store:
     def put(self, key: str, data: bytes) -> None:
         name = digest(key)
         self._used.add(name)
-        self._grew = True
+        self._has_grown = True
         with suppress(OSError):
-            self._prepare()
+            self._create_directory()
             _write(self._entries, lambda path: path.write_bytes(_checksum(name, data) + data), lambda _: name)
 
     def add_file(self, write: Callable[[Path], object]) -> Path:
@@ -62,10 +62,10 @@ class Store:
 
         Where the cache cannot take it, `write` is called again, for a file that lasts as long as the process.
         """
-        self._grew = True
+        self._has_grown = True
         with suppress(OSError):
-            self._prepare()
-            self._share()
+            self._create_directory()
+            self._lock_entries()
             path = _write(self._entries, write, _fingerprint)
             self._used.add(path.name)
             return path
@@ -77,7 +77,7 @@ class Store:
 
     def file(self, name: str) -> Path | None:
         """The file that `add_file` gave this name, if it is still whole."""
-        self._share()
+        self._lock_entries()
         path, key = self._entries / name, _check_key(name)
         try:
             status = path.stat()
@@ -97,7 +97,7 @@ class Store:
         import tempfile
 
         with suppress(OSError):
-            self._prepare()
+            self._create_directory()
             return tempfile.TemporaryFile(dir=self._entries)
         return tempfile.TemporaryFile()
 
@@ -109,7 +109,7 @@ class Store:
         with ExitStack() as held:
             # A cache that cannot be written must not stop a build.
             with suppress(OSError):
-                self._prepare()
+                self._create_directory()
                 held.enter_context(FileLock(self.directory / f"{digest(name)}.lock"))
             yield
 
@@ -118,11 +118,11 @@ class Store:
         used, self._used = self._used, set()
         with suppress(OSError):
             try:
-                if self._grew:
-                    self._share(alone=True)
+                if self._has_grown:
+                    self._lock_entries(alone=True)
                     self._evict(used)
-                    self._sweep_spills()
-                    self._grew = False
+                    self._remove_abandoned_spills()
+                    self._has_grown = False
             finally:
                 if lock := self._lock:
                     self._lock = None
@@ -151,7 +151,7 @@ class Store:
                 (self._entries / name).unlink(missing_ok=True)
                 excess -= found[name].st_size
 
-    def _sweep_spills(self) -> None:
+    def _remove_abandoned_spills(self) -> None:
         """A killed build leaves what its engine spilled."""
         for folder in self.directory.glob("spill-*"):
             if all(time.time() - each.stat().st_mtime > _ABANDONED_SECONDS for each in (folder, *folder.iterdir())):
@@ -159,12 +159,12 @@ class Store:
 
                 shutil.rmtree(folder)
 
-    def _prepare(self) -> None:
+    def _create_directory(self) -> None:
         if not self._entries.is_dir():
             self._entries.mkdir(parents=True, exist_ok=True)
             (self.directory / ".gitignore").write_bytes(b"*\n")
 
-    def _share(self, alone: bool = False) -> None:
+    def _lock_entries(self, alone: bool = False) -> None:
         """Keep other processes from evicting the files that this one reads. `alone` fails if they read any."""
         if sys.platform == "win32":
             return

@@ -36,21 +36,21 @@ class Claims:
         """Whether such a table reads this file or folder, or this part of it."""
         return any(
             claim.file.is_relative_to(found.resolve()) and (None in (part, claim.part) or _same(part, claim.part))
-            for claim in self._claims
+            for claim in self._guards
             if isinstance(claim, _Claim) and claim.link != found
         )
 
     def is_named_in_code(self, found: Path) -> bool:
         """Whether a service.py seems to read this file, and so decides who sees which of its rows."""
-        return any(code.covers(found) for code in self._code)
+        return any(code.covers(found) for code in self._code_references)
 
-    def doubt(self, found: Path) -> str | None:
+    def unresolved_rule(self, found: Path) -> str | None:
         """Why such a table may read it, where the settings that would tell cannot be evaluated."""
-        suspicions = (each for each in self._claims if isinstance(each, Suspicion))
+        suspicions = (each for each in self._guards if isinstance(each, Suspicion))
         return next((each.cause for each in suspicions if each.covers(found.resolve())), None)
 
     @cached_property
-    def _code(self) -> list[NamedInCode]:
+    def _code_references(self) -> list[NamedInCode]:
         folders = (Path(entry.path) for entry in visible_entries(self._folder))
         if not (with_code := [folder for folder in folders if (folder / "service.py").is_file()]):
             return []
@@ -59,7 +59,7 @@ class Claims:
         return [*map(NamedInCode, with_code)]
 
     @cached_property
-    def _claims(self) -> list[_Claim | Suspicion]:
+    def _guards(self) -> list[_Claim | Suspicion]:
         claims: list[_Claim | Suspicion] = []
         for folder in (Path(entry.path) for entry in visible_entries(self._folder) if entry.is_dir()):
             try:
@@ -87,8 +87,8 @@ def _claims_of(folder: Path, service: ServiceSettings) -> Iterator[_Claim | Susp
     if service.fetchers:
         from dmgen.settings.fetching import load_fetching
 
-        for feed in (feed for each in load_fetching(folder, folder.name).fetchers for feed in each.feeds):
-            yield from _claims_at(folder, feed.origin.path, feed.origin.database, None)
+        for feed in (feed for each in load_fetching(folder, folder.name).fetchers for feed in each.sources):
+            yield from _claims_at(folder, feed.settings.path, feed.settings.database, None)
 
 
 def _claims_at(

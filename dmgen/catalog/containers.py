@@ -16,7 +16,7 @@ from dmgen.settings.service import TableSettings
 def container_format(source: Source) -> str | None:
     if not isinstance(source, FileSource) or source.settings.table or source.settings.sheet:
         return None
-    name = source.found.name if source.found else source.settings.path[0]
+    name = source.discovered_path.name if source.discovered_path else source.settings.path[0]
     kind = source.settings.format or split_name(name)[1]
     return kind if kind in CONTAINER_FORMATS else None
 
@@ -31,19 +31,19 @@ def tables_inside(
             raise DmError(f"{outer.origin()} holds no tables.")
     except DmError as error:
         hiding = (table for each, table in declared.items() if each.startswith(f"{name}.") and table.hides_cells)
-        settings = outer.settings.under_rules_of(replace(next(hiding, outer.settings), allow=None))
-        return [Broken(outer.id, settings, outer.home, outer.context, error)]
+        settings = outer.settings.inherit_rules(replace(next(hiding, outer.settings), allow=None))
+        return [Broken(outer.id, settings, outer.settings_location, outer.context, error)]
     sources: list[Source] = []
     for inner in names:
         full_name = f"{name}.{normal_name(inner)}"
         table_id, table, home, _ = identity(full_name)
         if not (table.path or table.url or table.database):
-            own = table.under_rules_of(outer.settings) if full_name in declared else outer.settings
+            own = table.inherit_rules(outer.settings) if full_name in declared else outer.settings
             own = replace(own, path=outer.settings.path, format=outer.settings.format)
             own = replace(own, sheet=inner) if is_workbook else replace(own, table=inner)
-            sources.append(replace(outer, id=table_id, settings=own, home=home))
-    if is_workbook or (not outer.found and len(names) == 1):
+            sources.append(replace(outer, id=table_id, settings=own, settings_location=home))
+    if is_workbook or (not outer.discovered_path and len(names) == 1):
         # The file's own name is a second name for its first table.
         first = identity(f"{name}.{normal_name(names[0])}")[1]
-        sources.insert(0, replace(outer, settings=outer.settings.under_rules_of(first)))
+        sources.insert(0, replace(outer, settings=outer.settings.inherit_rules(first)))
     return sources

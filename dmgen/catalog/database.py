@@ -36,32 +36,32 @@ class DatabaseSource(AskedSource):
     def origin(self) -> str:
         return f"database table {self.settings.table}" if self.settings.table else "database query"
 
-    def question(self) -> object:
+    def cache_key_parts(self) -> object:
         reading = [getattr(self.settings, each.name) for each in fields(Reading)]
         return self._address(), self.settings.sql, reading, self.since
 
     def is_remote(self) -> bool:
         return bool(_POSTGRES.match(self._address()))
 
-    def ask(self) -> Parsed:
+    def fetch(self) -> Parsed:
         from dmgen.formats.cells.table import read_files, typed_table
 
-        check_settings("database", self.settings, self.home)
-        address, request = self._address(), self.request(self.settings)
+        check_settings("database", self.settings, self.settings_location)
+        address, request = self._address(), self.read_request(self.settings)
         if scheme := _POSTGRES.match(address):
             from dmgen.formats.sql.postgres import read_postgres
 
             uri = f"postgresql://{address[scheme.end() :]}"
             with secrets_hidden(self.settings.database or ""):
-                jobs = read_postgres(uri, self.settings.sql, self.settings.timeout, request, self._condition())
+                jobs = read_postgres(uri, self.settings.sql, self.settings.timeout, request, self._since_condition())
                 return typed_table(jobs, request)
 
         from dmgen.formats.sql.sqlite_file import read_sqlite
 
         source = Input(self._sqlite_path(address), f"the database of {self.id}", Content(0, b""))
-        return read_files(partial(read_sqlite, sql=self.settings.sql, where=self._condition()), [source], request)
+        return read_files(partial(read_sqlite, sql=self.settings.sql, where=self._since_condition()), [source], request)
 
-    def _condition(self) -> str | None:
+    def _since_condition(self) -> str | None:
         if not self.since:
             return None
         column, start = sql_name(self.since[0]), self.since[1]
@@ -72,15 +72,15 @@ class DatabaseSource(AskedSource):
         return f"{column} IS NULL OR {column} >= '{start.isoformat()}'{unsortable}"
 
     def _address(self) -> str:
-        return expand(self.settings.database or "", self.home)
+        return expand(self.settings.database or "", self.settings_location)
 
     def _sqlite_path(self, address: str) -> Path:
         scheme = _SQLITE.match(address)
         if not scheme and ("://" in address or not ((self.folder / address).is_file() or split_name(address)[1])):
             hint = 'write "postgresql://user:password@host/name" or "sqlite:///file.sqlite"'
-            raise DmError(f"`database` under {self.home} is neither PostgreSQL nor SQLite.", hint=hint)
+            raise DmError(f"`database` under {self.settings_location} is neither PostgreSQL nor SQLite.", hint=hint)
         path = address[scheme.end() if scheme else 0 :]
         candidates = [self.folder / path, *([Path("/", path)] if address.startswith("sqlite:///") else [])]
         if not (found := next((each for each in candidates if each.is_file()), None)):
-            raise DmError(f"The SQLite file that `database` names under {self.home} is not there.")
+            raise DmError(f"The SQLite file that `database` names under {self.settings_location} is not there.")
         return found

@@ -39,17 +39,17 @@ def _is_guarded(fetcher: Declared, fetching: Fetching, identity: Identity) -> bo
     passed_on = [fetcher.settings.key, "key", *fetcher.settings.links]
     passed_on += [tag for category in fetching.categories.values() for tag in category.keywords]
     is_private = any(matching_names(name, passed_on) for name in rules.private or ())
-    return is_private or bool(rules.rows) or not context.user.is_among(rules.allow)
+    return is_private or bool(rules.rows) or not context.user.is_allowed_by(rules.allow)
 
 
 def fetched_files(folder: Path, service: str) -> set[Path]:
     """The files that the service's fetchers read, as far as they can be found now."""
     found: set[Path] = set()
-    for feed in (feed for each in load_fetching(folder, service).fetchers for feed in each.feeds):
-        for written in filter(None, (*feed.origin.path, feed.origin.database)):
+    for feed in (feed for each in load_fetching(folder, service).fetchers for feed in each.sources):
+        for written in filter(None, (*feed.settings.path, feed.settings.database)):
             with suppress(DmError, OSError):
-                place = expand(written, str(feed.place))
-                files = files_at(folder, place, is_database=bool(feed.origin.database))
+                place = expand(written, str(feed.location))
+                files = files_at(folder, place, is_database=bool(feed.settings.database))
                 found |= {each.resolve() for each in (folder / place, *files)}
     return found
 
@@ -62,13 +62,13 @@ class EntitySource(Source):
     name: str
     columns: Sequence[str]
     # The fetchers whose links and routed keywords it leaves out.
-    withheld: Sequence[Declared]
+    hidden_fetchers: Sequence[Declared]
 
     def origin(self) -> str:
         return f"entities fetched by {self.fetching.service}"
 
     def watched_paths(self) -> list[Path]:
-        templates = (place.path for each in self.fetching.fetchers for place in each.template_places())
+        templates = (place.path for each in self.fetching.fetchers for place in each.template_locations())
         return [ENTITIES.path(self.context.root), *templates]
 
     def version(self) -> str:
@@ -84,8 +84,8 @@ class EntitySource(Source):
         with ENTITIES.reading(self.context.root) as connection:
             parts = Parts(connection, self.fetching.service)
             if parsed := recall(version := self._version(parts), store):
-                return Rows(parsed, version, fresh=False)
-            table = self._visible(parts)
+                return Rows(parsed, version, is_fresh=False)
+            table = self._visible_rows(parts)
         columns = dict(zip(table.column_names, table.columns, strict=True)) if table is not None else {}
         types = dict.fromkeys(TAG_COLUMNS, pa.string()) | {"score": pa.float64()} if self.name == TAGS else {}
         for name in self.columns:
@@ -96,48 +96,54 @@ class EntitySource(Source):
         notes = ("empty until `dmgen fetch` has run",) if table is None else ()
         # A tag that only hidden entities have must be hidden with them.
         sparse = tuple(name for name in columns if name not in self.columns)
-        parsed = Parsed(whole.schema, (write_part(whole, store),), notes=notes, sparse=sparse)
+        parsed = Parsed(whole.schema, (write_part(whole, store),), notes=notes, sparse_columns=sparse)
         remember(version, parsed, store)
-        return Rows(parsed, version, fresh=True)
+        return Rows(parsed, version, is_fresh=True)
 
     def _version(self, parts: Parts) -> str:
         stored = parts.fingerprints("table")
-        content = [stored.get(self.name), stored.get(TAGS) if self._givers() else None]
-        hidden = [feed.id for each in self._givers() for feed in each.feeds]
+        content = [stored.get(self.name), stored.get(TAGS) if self._hidden_contributors() else None]
+        hidden = [feed.id for each in self._hidden_contributors() for feed in each.sources]
         return digest(
-            "entities", self.id, content, list(self.columns), list(self.fetching.columns()), hidden, self._lookups()
+            "entities",
+            self.id,
+            content,
+            list(self.columns),
+            list(self.fetching.columns()),
+            hidden,
+            self._lookup_source_ids(),
         )
 
-    def _givers(self) -> list[Declared]:
+    def _hidden_contributors(self) -> list[Declared]:
         """Those of the withheld fetchers that may give this table anything."""
         if self.name == TAGS:
-            return list(self.withheld)
-        others = (each for each in self.withheld if each.settings.category != self.name)
-        return [each for each in others if self._gained_from(each)]
+            return list(self.hidden_fetchers)
+        others = (each for each in self.hidden_fetchers if each.settings.category != self.name)
+        return [each for each in others if self._columns_from(each)]
 
-    def _lookups(self) -> list[str]:
+    def _lookup_source_ids(self) -> list[str]:
         """Return the IDs of the sources that only look up entities which other sources have named."""
-        return [feed.id for each in self.fetching.fetchers for feed in each.feeds if not feed.origin.lists_records]
+        return [feed.id for each in self.fetching.fetchers for feed in each.sources if not feed.settings.lists_records]
 
-    def _gained_from(self, fetcher: Declared) -> list[str]:
+    def _columns_from(self, fetcher: Declared) -> list[str]:
         settings, own = fetcher.settings, self.fetching.categories.get(self.name)
         linked = [link.tag or settings.category for link in settings.links.values() if link.category == self.name]
         return [*linked, *(own.keywords if own and fetcher.process.text else ())]
 
-    def _visible(self, parts: Parts) -> pa.Table | None:
+    def _visible_rows(self, parts: Parts) -> pa.Table | None:
         import pyarrow.compute as pc
 
         from dmgen.formats.arrays import text, texts
 
-        table, givers = parts.read("table", self.name), self._givers()
+        table, givers = parts.read("table", self.name), self._hidden_contributors()
         if table is None or not (givers or self.name == TAGS):
             return table
         tags = table if self.name == TAGS else parts.read("table", TAGS)
         assert tags is not None
         # A category that is no longer declared has no rules either, so it must not show.
         categories = list(self.fetching.columns()) if self.name == TAGS else [self.name]
-        is_hidden = pc.is_in(tags["source"], texts([feed.id for each in givers for feed in each.feeds]))
-        if givers and (lookups := self._lookups()):
+        is_hidden = pc.is_in(tags["source"], texts([feed.id for each in givers for feed in each.sources]))
+        if givers and (lookups := self._lookup_source_ids()):
             # An entity that only a hidden link named must not show because a fetcher then looked it up.
             entities = pc.binary_join_element_wise(tags["category"].cast("string"), tags["entity"], text("\0"))
             is_listed = pc.invert(pc.or_(is_hidden, pc.is_in(tags["source"], texts(lookups))))
@@ -146,5 +152,5 @@ class EntitySource(Source):
         tags = tags.filter(pc.and_not(pc.is_in(tags["category"], texts(categories)), is_hidden))
         if self.name == TAGS:
             return tags
-        gained = {name for each in givers for name in self._gained_from(each)}.intersection(table.column_names)
+        gained = {name for each in givers for name in self._columns_from(each)}.intersection(table.column_names)
         return table.filter(pc.is_in(table["key"], tags["entity"])).drop_columns(sorted(gained - {"key"}))

@@ -38,13 +38,15 @@ class InputSource(Source):
 
     def inputs(self) -> list[Input]:
         if self._inputs is None:
-            with self._reading():
+            with self._translating_os_errors():
                 self._inputs = self.find_inputs()
         return self._inputs
 
     def version(self) -> str:
-        files = [(each.shown, each.content.fingerprint, each.partition, each.charset) for each in self.inputs()]
-        return digest(readers_version(), self.id, self.home, self.reading(), self.context.timezone, files)
+        files = [(each.display_path, each.content.fingerprint, each.partition, each.charset) for each in self.inputs()]
+        return digest(
+            readers_version(), self.id, self.settings_location, self.read_settings(), self.context.timezone, files
+        )
 
     def rows(self) -> Rows:
         if "pyarrow" not in sys.modules:
@@ -55,19 +57,19 @@ class InputSource(Source):
 
         store = self.context.store
         for attempt in range(_ATTEMPTS):
-            is_copy = attempt > 0 and self._read_copies()
+            is_copy = attempt > 0 and self._switch_to_snapshots()
             version, inputs = self.version(), self.inputs()
-            request = self.request(self.reading(), sum(each.content.size for each in inputs))
+            request = self.read_request(self.read_settings(), sum(each.content.size for each in inputs))
             if self.context.settings.engine != "duckdb":
                 from dmgen.catalog.cluster.placing import placed_rows
 
-                with self._reading():
+                with self._translating_os_errors():
                     if placed := placed_rows(inputs, request, version, self.context):
                         return placed
             if parsed := recall(version, store):
-                return Rows(parsed, version, fresh=False)
+                return Rows(parsed, version, is_fresh=False)
             try:
-                with self._reading():
+                with self._translating_os_errors():
                     parsed = read(inputs, request)
             except Changed:
                 self._inputs = None
@@ -81,44 +83,46 @@ class InputSource(Source):
                 in_place = parsed.parts[0] == inputs[0].path
                 if not in_place:
                     remember(version, parsed, store)
-                return Rows(parsed, version, fresh=not in_place)
+                return Rows(parsed, version, is_fresh=not in_place)
         raise DmError(
             f"The files of {self.id} keep changing while they are read.", hint="build again once they are whole"
         )
 
-    def reading(self) -> Reading:
+    def read_settings(self) -> Reading:
         settings = {each.name: getattr(self.settings, each.name) for each in fields(Reading)}
-        reading = Reading(**{**settings, "format": self.settings.format or self._format()})
-        check_settings(reading.format or "", reading, self.home)
+        reading = Reading(**{**settings, "format": self.settings.format or self._detect_format()})
+        check_settings(reading.format or "", reading, self.settings_location)
         return reading
 
     def table_names(self) -> list[str]:
         """What a workbook, a database file or a dump holds."""
         source, store = self.inputs()[0], self.context.store
-        key = digest("tables in", readers_version(), source.content.fingerprint, self.reading())
+        key = digest("tables in", readers_version(), source.content.fingerprint, self.read_settings())
         if record := store.get(key):
             return list(json.loads(record))
-        with self._reading():
-            names = tables_in(source, self.request(self.reading(), source.content.size))
+        with self._translating_os_errors():
+            names = tables_in(source, self.read_request(self.read_settings(), source.content.size))
         if self._is_unchanged():
             store.put(key, json.dumps(names).encode())
         return names
 
-    def _format(self) -> str:
+    def _detect_format(self) -> str:
         if self.settings.log_format:
             return "access-log"
-        named = {format_of(Path(each.shown)): each for each in self.inputs()}
+        named = {format_of(Path(each.display_path)): each for each in self.inputs()}
         if None in named or len(named) > 1:
-            cause = f"the name {named[None].shown} does not tell" if None in named else "its files do not agree on"
-            hint = f"set `format` under {self.home} to one of {', '.join(FORMATS)}"
+            cause = (
+                f"the name {named[None].display_path} does not tell" if None in named else "its files do not agree on"
+            )
+            hint = f"set `format` under {self.settings_location} to one of {', '.join(FORMATS)}"
             raise DmError(f"{self.id} cannot be read: {cause} its format.", hint=hint)
         return next(iter(named)) or ""
 
-    def _read_copies(self) -> bool:
+    def _switch_to_snapshots(self) -> bool:
         """Files that changed while they were parsed need then hold still only while they are copied."""
-        if self.context.settings.engine != "duckdb" or self.reading().format in ("access-log", "sqlite"):
+        if self.context.settings.engine != "duckdb" or self.read_settings().format in ("access-log", "sqlite"):
             return False
-        with self._reading():
+        with self._translating_os_errors():
             copies = still_copies(self.inputs(), self.context.store)
         self._inputs = copies
         return copies is not None
@@ -128,7 +132,7 @@ class InputSource(Source):
         return before == self.inputs()
 
     @contextmanager
-    def _reading(self) -> Iterator[None]:
+    def _translating_os_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -141,10 +145,12 @@ class FileSource(InputSource):
     # What `path` is relative to.
     folder: Path
     # The file or folder that gave the table its name, where there is no `path`.
-    found: Path | None = None
+    discovered_path: Path | None = None
 
     def origin(self) -> str:
-        written = [self.found.name] if self.found else [Path(path).name for path in self.settings.path]
+        written = (
+            [self.discovered_path.name] if self.discovered_path else [Path(path).name for path in self.settings.path]
+        )
         inner = self.settings.table or self.settings.sheet
         return ", ".join(written) + (f" ({inner})" if inner else "")
 
@@ -158,9 +164,9 @@ class FileSource(InputSource):
         # A rotation renames files between the listing and the hashing, so the listing must hold afterwards too.
         for attempt in range(_ATTEMPTS, 0, -1):
             try:
-                listed = self._listed()
+                listed = self._list_files()
                 inputs = [Input(path, shown, self._content(path), partition) for path, shown, partition, _ in listed]
-                if attempt == 1 or len(listed) == 1 or listed == self._listed():
+                if attempt == 1 or len(listed) == 1 or listed == self._list_files():
                     break
             except FileNotFoundError:
                 if attempt == 1:
@@ -168,16 +174,19 @@ class FileSource(InputSource):
         return inputs
 
     def _patterns(self) -> list[tuple[str, Path]]:
-        if self.found:
-            return [(self.found.name, self.found)]
-        return [(path, self.folder / Path(expand(path, self.home)).expanduser()) for path in self.settings.path]
+        if self.discovered_path:
+            return [(self.discovered_path.name, self.discovered_path)]
+        return [
+            (path, self.folder / Path(expand(path, self.settings_location)).expanduser()) for path in self.settings.path
+        ]
 
-    def _listed(self) -> list[tuple[Path, str, dict[str, str | None], int]]:
+    def _list_files(self) -> list[tuple[Path, str, dict[str, str | None], int]]:
         listed = {}
         for written, pattern in self._patterns():
             if not (files := find_files(pattern, any_name=bool(self.settings.format))):
                 raise DmError(
-                    f"{self.id} has no file: nothing matches `{written}`.", hint=f"see `path` under {self.home}"
+                    f"{self.id} has no file: nothing matches `{written}`.",
+                    hint=f"see `path` under {self.settings_location}",
                 )
             base = fixed_part(pattern)
             for path in files:

@@ -34,79 +34,87 @@ class Folder:
         self._settings = self._settings or load_service_settings(self.path)
         return self._settings
 
-    def declared(self) -> dict[str, TableSettings]:
+    def declared_tables(self) -> dict[str, TableSettings]:
         self._declared = self._declared or {normal_name(name): each for name, each in self.settings().tables.items()}
         return self._declared
 
-    def identity(self, name: str) -> tuple[str, TableSettings, str, Context]:
+    def source_fields(self, name: str) -> tuple[str, TableSettings, str, Context]:
         home = f"[tables.{toml_key(name)}] in sources/{self.name}/service.toml"
-        return f"{self.name}.{name}", self.declared().get(name, self.settings().defaults), home, self.context
+        return f"{self.name}.{name}", self.declared_tables().get(name, self.settings().defaults), home, self.context
 
     def data_files(self) -> list[tuple[str, Path]]:
         self._files = self._files or (list(data_files_in(self.path, "")) if self.path.exists() else [])
         return self._files
 
-    def own_tables(self) -> list[Source]:
+    def static_sources(self) -> list[Source]:
         """Those of its files and its settings."""
-        placed = {name: table for name, table in self.declared().items() if table.path or table.url or table.database}
+        placed = {
+            name: table for name, table in self.declared_tables().items() if table.path or table.url or table.database
+        }
         files = [(name, path) for name, path in self.data_files() if name not in placed]
-        sources = [self._placed(name, table) for name, table in placed.items()]
+        sources = [self._declared_source(name, table) for name, table in placed.items()]
         if self.settings().fetchers or self.settings().categories:
             from dmgen.catalog.entities import fetched_files
 
-            sources += (entities := self._entities()).values()
+            sources += (entities := self._entity_sources()).values()
             if any(name in entities for name, _ in files):
                 fetched = fetched_files(self.path, self.name)
                 files = [(name, path) for name, path in files if name not in entities or path.resolve() not in fetched]
-        return sources + [FileSource(*self.identity(name), folder=self.path, found=path) for name, path in files]
+        return sources + [
+            FileSource(*self.source_fields(name), folder=self.path, discovered_path=path) for name, path in files
+        ]
 
     def backend(self) -> Backend | None:
         """None of its code has run yet."""
-        self._backend = self._backend or (self._found_backend(),)
+        self._backend = self._backend or (self._find_backend(),)
         return self._backend[0]
 
-    def _found_backend(self) -> Backend | None:
+    def _find_backend(self) -> Backend | None:
         has_script = (self.path / "service.py").exists()
         if self.settings().url:
             from dmgen.catalog.http_service import HttpBackend
 
             if has_script:
                 raise DmError(f"sources/{self.name} has both a service.py and a `url`.", hint="remove one of them")
-            return HttpBackend(self.name, self.settings(), self.identity, self.context)
-        entry = None if has_script or self.data_files() or self.own_tables() else installed_services().get(self.name)
+            return HttpBackend(self.name, self.settings(), self.source_fields, self.context)
+        entry = (
+            None if has_script or self.data_files() or self.static_sources() else installed_services().get(self.name)
+        )
         if not has_script and not entry:
             return None
         from dmgen.catalog.python_tables import PythonBackend
         from dmgen.catalog.scripts import Package, Script
 
         code = Package(entry) if entry else Script(self.path / "service.py")
-        return PythonBackend(self.name, code, self.settings(), self.identity, self.context)
+        return PythonBackend(self.name, code, self.settings(), self.source_fields, self.context)
 
-    def _placed(self, name: str, table: TableSettings) -> Source:
+    def _declared_source(self, name: str, table: TableSettings) -> Source:
         if table.database == "spark" or any("://" in path for path in table.path):
             from dmgen.catalog.cluster.tables import cluster_source
 
-            return cluster_source(*self.identity(name))
+            return cluster_source(*self.source_fields(name))
         if table.url:
             from dmgen.catalog.remote import UrlSource
 
-            return UrlSource(*self.identity(name))
+            return UrlSource(*self.source_fields(name))
         if table.database:
             from dmgen.catalog.database import DatabaseSource
 
-            return DatabaseSource(*self.identity(name), folder=self.path)
-        return FileSource(*self.identity(name), folder=self.path)
+            return DatabaseSource(*self.source_fields(name), folder=self.path)
+        return FileSource(*self.source_fields(name), folder=self.path)
 
-    def _entities(self) -> dict[str, Source]:
+    def _entity_sources(self) -> dict[str, Source]:
         """The tags repeat each category's cells, so with no rules of their own they leave out any that has some."""
         from dmgen.catalog.entities import entity_sources
         from dmgen.language.quoting import text_literal
         from dmgen.settings.fetcher import TAGS
 
-        sources: dict[str, Source] = {each.name: each for each in entity_sources(self.path, self.name, self.identity)}
+        sources: dict[str, Source] = {
+            each.name: each for each in entity_sources(self.path, self.name, self.source_fields)
+        }
         rules = {name: source.settings for name, source in sources.items()}
         guarded = [
-            name for name, each in rules.items() if each.hides_cells or not self.context.user.is_among(each.allow)
+            name for name, each in rules.items() if each.hides_cells or not self.context.user.is_allowed_by(each.allow)
         ]
         if guarded and not rules[TAGS].has_rules:
             listed = ", ".join(map(text_literal, guarded))

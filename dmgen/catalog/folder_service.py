@@ -26,25 +26,25 @@ class FolderService(Provider):
         self._folder = Folder(folder, context)
         self._name = normal_name(folder.name)
         self._context = context
-        self._claims = claims
-        self._opened: dict[str, list[Source]] = {}
-        self._found: list[Source] | None = None
+        self._guarded_files = claims
+        self._container_tables: dict[str, list[Source]] = {}
+        self._top_level: list[Source] | None = None
 
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
         found: dict[str, Source] = {}
-        for outer in self._outer():
+        for outer in self._top_level_sources():
             if table_id is None or f"{table_id}.".startswith(f"{outer.id}.") or isinstance(outer, Broken):
-                for source in map(self._closed_if_claimed, self._tables_of(outer)):
-                    found[source.id] = self._clash(found[source.id], source) if source.id in found else source
+                for source in map(self._close_if_guarded, self._expand_container(outer)):
+                    found[source.id] = self._duplicate(found[source.id], source) if source.id in found else source
         return found
 
-    def is_quick(self) -> bool:
+    def is_quick_to_list(self) -> bool:
         with suppress(DmError, OSError):
             return self._folder.backend() is None
         return True
 
     def messages(self) -> Collection[str]:
-        backend = self._folder.backend() if self._is_open() else None
+        backend = self._folder.backend() if self._is_allowed() else None
         return backend.messages() if backend else ()
 
     def send(self, message: str, arguments: Mapping[str, object]) -> object:
@@ -54,31 +54,31 @@ class FolderService(Provider):
 
     def watched_paths(self) -> list[Path]:
         with suppress(DmError, OSError):
-            return [path for source in self._folder.own_tables() for path in source.watched_paths()]
+            return [path for source in self._folder.static_sources() for path in source.watched_paths()]
         return []
 
     def polled_ids(self) -> list[str]:
-        return [source.id for source in self._outer() if source.polled]
+        return [source.id for source in self._top_level_sources() if source.is_polled]
 
-    def _is_open(self) -> bool:
-        return self._context.user.is_among(self._folder.settings().allow)
+    def _is_allowed(self) -> bool:
+        return self._context.user.is_allowed_by(self._folder.settings().allow)
 
-    def _outer(self) -> list[Source]:
+    def _top_level_sources(self) -> list[Source]:
         """The tables that can be told without opening a data file."""
-        if self._found is None:
-            self._found = self._listed()
-        return self._found
+        if self._top_level is None:
+            self._top_level = self._list_sources()
+        return self._top_level
 
-    def _listed(self) -> list[Source]:
+    def _list_sources(self) -> list[Source]:
         try:
             files = self._folder.data_files()
         except OSError as error:
             return [self._broken("", DmError(f"Cannot list sources/{self._name}: {error.strerror}."))]
         try:
-            if not self._is_open():
+            if not self._is_allowed():
                 closed = TableSettings(allow=self._folder.settings().allow)
                 return [replace(self._broken("", DmError(f"{self._name} is closed.")), settings=closed)]
-            return self._with_strays(self._folder.own_tables() + self._backend_tables())
+            return self._check_unmatched_settings(self._folder.static_sources() + self._backend_tables())
         except DmError as error:
             # The settings might have limited any of the tables, so none is read without them.
             return [self._broken(name, error) for name in ["", *(name for name, _ in files)]]
@@ -90,55 +90,63 @@ class FolderService(Provider):
         except DmError as error:
             return [self._broken("", error)]
 
-    def _tables_of(self, outer: Source) -> list[Source]:
+    def _expand_container(self, outer: Source) -> list[Source]:
         if not isinstance(outer, FileSource) or not container_format(outer):
             return [outer]
-        key = f"{outer.id} {outer.found}"
-        if key not in self._opened:
-            self._opened[key] = tables_inside(outer, self._short(outer), self._folder.declared(), self._folder.identity)
-        return self._opened[key]
+        key = f"{outer.id} {outer.discovered_path}"
+        if key not in self._container_tables:
+            self._container_tables[key] = tables_inside(
+                outer, self._table_name(outer), self._folder.declared_tables(), self._folder.source_fields
+            )
+        return self._container_tables[key]
 
-    def _closed_if_claimed(self, source: Source) -> Source:
+    def _close_if_guarded(self, source: Source) -> Source:
         settings = source.settings
-        if not isinstance(source, FileSource) or not source.found or settings.has_rules:
+        if not isinstance(source, FileSource) or not source.discovered_path or settings.has_rules:
             return source
-        if self._claims.covers(source.found, settings.table or settings.sheet) or self._claims.is_named_in_code(
-            source.found
-        ):
+        if self._guarded_files.covers(
+            source.discovered_path, settings.table or settings.sheet
+        ) or self._guarded_files.is_named_in_code(source.discovered_path):
             source.settings = replace(settings, allow=())
-        elif cause := self._claims.doubt(source.found):
+        elif cause := self._guarded_files.unresolved_rule(source.discovered_path):
             error = DmError(
                 f"{source.id} is closed, since rules that cannot be evaluated may cover its file.", hint=cause
             )
-            return self._broken(self._short(source), error)
+            return self._broken(self._table_name(source), error)
         return source
 
-    def _with_strays(self, sources: list[Source]) -> list[Source]:
+    def _check_unmatched_settings(self, sources: list[Source]) -> list[Source]:
         """Settings for a table that is not there may be meant for one that is, which is then not read without them."""
         # A service that is broken lists no tables, so its settings may well be for those.
         is_whole = not any(isinstance(source, Broken) and source.id == self._name for source in sources)
-        names, declared, backend = [*map(self._short, sources)], self._folder.declared(), self._folder.backend()
+        names, declared, backend = (
+            [*map(self._table_name, sources)],
+            self._folder.declared_tables(),
+            self._folder.backend(),
+        )
         for name in sorted(declared.keys() - names):
-            holders = [source for source in sources if name.startswith(f"{self._short(source)}.")]
-            inner = [table for holder in holders for table in self._tables_of(holder)]
-            if any(self._short(table) == name or isinstance(table, Broken) for table in inner):
+            holders = [source for source in sources if name.startswith(f"{self._table_name(source)}.")]
+            inner = [table for holder in holders for table in self._expand_container(holder)]
+            if any(self._table_name(table) == name or isinstance(table, Broken) for table in inner):
                 continue
-            known = [each for each in (*names, *map(self._short, inner)) if each not in declared]
+            known = [each for each in (*names, *map(self._table_name, inner)) if each not in declared]
             meant = nearest(name, known)
-            is_stray = meant or not (backend and backend.lists_by_user)
+            is_stray = meant or not (backend and backend.lists_per_user)
             if is_stray and (is_whole or (meant and declared[name].has_rules)):
                 hint = suggest(name, known) or "give it a `path`, a `url` or a `database`"
-                error = DmError(f"{self._folder.identity(name)[2]} names no file or table of the service.", hint=hint)
+                error = DmError(
+                    f"{self._folder.source_fields(name)[2]} names no file or table of the service.", hint=hint
+                )
                 sources = [*(self._broken(each, error) for each in (name, meant) if each), *sources]
         return sources
 
-    def _short(self, source: Source) -> str:
+    def _table_name(self, source: Source) -> str:
         return source.id.removeprefix(f"{self._name}.")
 
     def _broken(self, name: str, error: DmError) -> Broken:
         return Broken(f"{self._name}.{name}" if name else self._name, _UNSET, "", self._context, error)
 
-    def _clash(self, first: Source, second: Source) -> Source:
+    def _duplicate(self, first: Source, second: Source) -> Source:
         if isinstance(first, Broken):
             return first
         both = " and ".join(_described(source, self._context.root) for source in (first, second))
@@ -147,6 +155,6 @@ class FolderService(Provider):
 
 
 def _described(source: Source, root: Path) -> str:
-    if isinstance(source, FileSource) and source.found:
-        return source.found.relative_to(root).as_posix()
-    return source.home if isinstance(source, InputSource | Broken) else source.origin()
+    if isinstance(source, FileSource) and source.discovered_path:
+        return source.discovered_path.relative_to(root).as_posix()
+    return source.settings_location if isinstance(source, InputSource | Broken) else source.origin()

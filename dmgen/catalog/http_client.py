@@ -85,14 +85,14 @@ class Client:
         self._name = name
         self._settings = settings
         self._user = user
-        self._home = f"sources/{name}/service.toml"
+        self._settings_file = f"sources/{name}/service.toml"
 
     @property
     def address(self) -> str:
-        return expand(self._settings.url or "", self._home)
+        return expand(self._settings.url or "", self._settings_file)
 
     @contextmanager
-    def asking(
+    def request(
         self, job: str, path: str, seconds: int, body: bytes | None = None, headers: Mapping[str, str] = {}
     ) -> Iterator[Reply]:
         """`job` continues "did not". Whatever goes wrong while the reply is read is the service's fault too."""
@@ -109,16 +109,16 @@ class Client:
                     path, body = f"tickets/{quote(str(reply.value()['ticket']), safe='')}", None
                 if time.monotonic() > give_up:
                     limit = f"its time limit of {self._settings.job_timeout} s"
-                    hint = f"if it needs longer, raise `job_timeout` in {self._home}"
+                    hint = f"if it needs longer, raise `job_timeout` in {self._settings_file}"
                     raise Unavailable(f"The service {self._name} did not {job} within {limit}.", hint=hint)
                 time.sleep(max(0, start + _SHORTEST_POLL_SECONDS - time.monotonic()))
 
     @contextmanager
     def _exchange(self, path: str, seconds: int, body: bytes | None, headers: Mapping[str, str]) -> Iterator[Reply]:
-        url, token = urlsplit(self.address), expand(self._settings.token or "", self._home)
+        url, token = urlsplit(self.address), expand(self._settings.token or "", self._settings_file)
         if url.scheme not in ("http", "https") or not url.hostname or url.username or url.query:
             hint = 'write "https://host:port", and give a secret as `token`'
-            raise Unavailable(f"`url` in {self._home} is not the address of a service.", hint=hint)
+            raise Unavailable(f"`url` in {self._settings_file} is not the address of a service.", hint=hint)
         own = {
             "User-Agent": f"dmgen/{__version__}",
             wire.USER_HEADER: json.dumps(self._user._asdict()),
@@ -136,13 +136,15 @@ class Client:
     def _refusal(self, job: str, reply: Reply) -> DmError:
         start = f"The service {self._name} did not {job}"
         if reply.status == 401:
-            return Unavailable(f"{start}: it refused the token.", hint=f'set `token = "${{NAME}}"` in {self._home}')
+            return Unavailable(
+                f"{start}: it refused the token.", hint=f'set `token = "${{NAME}}"` in {self._settings_file}'
+            )
         try:
             told = reply.value()
             cause, hint = (_printable(each) for each in (told["error"], told.get("hint") or ""))
         except (ValueError, LookupError, TypeError):
             status = f"{reply.status} {http.client.responses.get(reply.status, '')}".strip()
-            return Unavailable(f"{start}: it answered {status}.", hint=f"see `url` in {self._home}")
+            return Unavailable(f"{start}: it answered {status}.", hint=f"see `url` in {self._settings_file}")
         return DmError(f"{start}: {cause}", hint=hint or None)
 
     @contextmanager
@@ -153,7 +155,7 @@ class Client:
         except Unavailable:
             raise
         except (TimeoutError, TooLate):
-            hint = f"if it needs longer, raise `timeout` in {self._home}"
+            hint = f"if it needs longer, raise `timeout` in {self._settings_file}"
             raise Unavailable(f"{start} within its time limit of {seconds} s.", hint=hint) from None
         except DmError:
             with secrets_hidden(self._settings.url or "", self._settings.token or ""):
@@ -166,7 +168,10 @@ class Client:
         except _TooLarge:
             raise Unavailable(f"{start}: its reply is {wire.OVER_THE_LIMIT}.", hint="send an Arrow table") from None
         except (ValueError, LookupError, TypeError, MemoryError, NotImplementedError, http.client.HTTPException):
-            hint = f"see `url` and `token` in {self._home}; to read a file from a URL, put `url` under [tables.NAME]"
+            hint = (
+                f"see `url` and `token` in {self._settings_file}; "
+                "to read a file from a URL, put `url` under [tables.NAME]"
+            )
             raise Unavailable(f"{start}: it does not follow dmgen's service protocol.", hint=hint) from None
 
 

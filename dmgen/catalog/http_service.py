@@ -38,16 +38,16 @@ class HttpBackend(Backend):
     def __init__(self, name: str, settings: ServiceSettings, identity: Identity, context: Context) -> None:
         self._name = name
         self._settings = settings
-        self._identity = identity
+        self._source_fields = identity
         self._context = context
         self.client = Client(name, settings, context.user)
         self._listed: _Listing | DmError | None = None
 
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
-        return {source.id: source for source in (self._source(*table) for table in self._listing().tables.items())}
+        return {source.id: source for source in (self._source(*table) for table in self._catalog().tables.items())}
 
     def messages(self) -> Collection[str]:
-        return self._listing().messages
+        return self._catalog().messages
 
     def send(self, message: str, arguments: Mapping[str, object]) -> object:
         if self._context.offline:
@@ -63,19 +63,19 @@ class HttpBackend(Backend):
     def asking(
         self, job: str, path: str, seconds: int, body: bytes | None = None, headers: Mapping[str, str] = {}
     ) -> Iterator[Any]:
-        with exception_text_withheld(self._context), self.client.asking(job, path, seconds, body, headers) as reply:
+        with exception_text_withheld(self._context), self.client.request(job, path, seconds, body, headers) as reply:
             yield reply
 
-    def _listing(self) -> _Listing:
+    def _catalog(self) -> _Listing:
         try:
-            self._listed = self._listed or self._kept_or_asked()
+            self._listed = self._listed or self._cached_or_fetched()
         except DmError as error:
             self._listed = error
         if isinstance(self._listed, DmError):
             raise DmError(self._listed.message, hint=self._listed.hint)
         return self._listed
 
-    def _kept_or_asked(self) -> _Listing:
+    def _cached_or_fetched(self) -> _Listing:
         store, key = self._context.store, digest("listing", self._name, self.client.address, self._context.user)
         asked, kept = json.loads(store.get(key) or "[0, null]")
         # A table that `max_age` keeps must not need the service only to be listed.
@@ -95,7 +95,7 @@ class HttpBackend(Backend):
         return listing
 
     def _source(self, name: str, listed: TableSettings) -> Source:
-        table_id, own, home, context = self._identity(name)
+        table_id, own, home, context = self._source_fields(name)
         settings = replace(
             own,
             description=own.description or listed.description,
@@ -116,19 +116,19 @@ class HttpSource(AskedSource):
     def is_remote(self) -> bool:
         return True
 
-    def question(self) -> object:
+    def cache_key_parts(self) -> object:
         return self.backend.client.address, self.context.user
 
-    def ask(self) -> Parsed:
-        answer = self.ask_unless("")
+    def fetch(self) -> Parsed:
+        answer = self.fetch_if_changed("")
         assert answer
         return answer[0]
 
-    def ask_unless(self, tag: str) -> tuple[Parsed, str] | None:
+    def fetch_if_changed(self, tag: str) -> tuple[Parsed, str] | None:
         from dmgen.formats.columnar import store_batches
         from dmgen.formats.readers import check_settings
 
-        check_settings("Python", self.settings, self.home)
+        check_settings("Python", self.settings, self.settings_location)
         with self._asking({"If-None-Match": tag} if tag else {}) as reply:
             if tag and reply.status == 304:
                 return None
@@ -137,12 +137,14 @@ class HttpSource(AskedSource):
             doubts = {
                 name: Doubt(str(said), bool(fatal)) for name, (said, fatal) in dict(remarks.get("doubts", {})).items()
             }
-            parsed = store_batches(schema, _valid(batches), self.request(self.settings))
+            parsed = store_batches(schema, _valid(batches), self.read_request(self.settings))
             notes = tuple(map(str, remarks.get("notes", ())))
             # The protocol does not say where a column comes from, so any of them may be the key of a few rows.
-            return parsed._replace(doubts=doubts, notes=notes, sparse=tuple(parsed.schema.names)), reply.tag
+            return parsed._replace(
+                ambiguities=doubts, notes=notes, sparse_columns=tuple(parsed.schema.names)
+            ), reply.tag
 
-    def in_memory(self) -> pa.Table:
+    def arrow_table(self) -> pa.Table:
         with self._asking({}) as reply:
             return _whole(*reply.batches())
 

@@ -31,7 +31,7 @@ class AskedSource(Source):
 
     _rows: Rows | None = field(default=None, init=False)
 
-    polled = True
+    is_polled = True
     version_reads_rows = True
 
     def is_remote(self) -> bool:
@@ -39,28 +39,28 @@ class AskedSource(Source):
         return False
 
     @abstractmethod
-    def question(self) -> object:
+    def cache_key_parts(self) -> object:
         """All that decides the answer. Only its hash is kept."""
 
     @abstractmethod
-    def ask(self) -> Parsed: ...
+    def fetch(self) -> Parsed: ...
 
-    def ask_unless(self, tag: str) -> tuple[Parsed, str] | None:
+    def fetch_if_changed(self, tag: str) -> tuple[Parsed, str] | None:
         """The rows and the source's own tag for them, or None if `tag` is that of the last answer and still holds."""
-        return self.ask(), ""
+        return self.fetch(), ""
 
     def version(self) -> str:
         return self.rows().version
 
     def rows(self) -> Rows:
-        self._rows = self._rows or self._kept_or_asked()
+        self._rows = self._rows or self._cached_or_fetched()
         return self._rows
 
-    def _kept_or_asked(self) -> Rows:
+    def _cached_or_fetched(self) -> Rows:
         from dmgen.formats.parsed import recall, remember
 
         store, offline = self.context.store, self.context.offline and self.is_remote()
-        key = digest("answer", self.id, self.context.timezone, self.question())
+        key = digest("answer", self.id, self.context.timezone, self.cache_key_parts())
         asked, tag = json.loads(store.get(f"last {key}") or '[0, ""]')
         is_current = offline or is_recent(asked, self)
         parsed, fresh = recall(digest(key, tag), store) if is_current or tag else None, False
@@ -68,10 +68,10 @@ class AskedSource(Source):
             raise no_copy(self)
         if parsed is None or not is_current:
             asked = time.time()
-            if answer := self.ask_unless(tag if parsed else ""):
+            if answer := self.fetch_if_changed(tag if parsed else ""):
                 (parsed, tag), fresh = answer, True
                 remember(digest(key, tag), parsed, store)
             store.put(f"last {key}", json.dumps([asked, tag]).encode())
         assert parsed
         content = [part.name for part in parsed.parts]
-        return Rows(parsed, digest(content, str(parsed.schema), parsed.doubts, parsed.notes), fresh)
+        return Rows(parsed, digest(content, str(parsed.schema), parsed.ambiguities, parsed.notes), fresh)

@@ -31,20 +31,22 @@ def loaded_table(source: Source, rows: Rows) -> LoadedTable:
         fingerprint=fingerprint_of(source, rows.version),
         schema=parsed.schema,
         data=parsed.parts,
-        doubts=parsed.doubts,
+        ambiguities=parsed.ambiguities,
         origin=source.origin(),
         description=settings.description,
         notes=parsed.notes,
         range_column=_columns("default_range", default_range.column, source, rows)[0] if default_range else None,
         range_last=default_range.last if default_range else None,
-        rule=None if settings.rows is None else SourceText(f"`rows` under {source.home}", settings.rows),
+        row_rule=None
+        if settings.rows is None
+        else SourceText(f"`rows` under {source.settings_location}", settings.rows),
         private=tuple(dict.fromkeys(private)),
-        sparse=parsed.sparse,
+        sparse_columns=parsed.sparse_columns,
         declared_names=frozenset(
             part for name in declared for part in (name.strip().lower(), *name.lower().split("."))
         ),
-        placed=parsed.placed,
-        parsed=rows.fresh,
+        cluster_rows=parsed.cluster_rows,
+        was_parsed=rows.is_fresh,
     )
 
 
@@ -53,7 +55,7 @@ def require_dated_range(table: LoadedTable, home: str) -> None:
         return
     import pyarrow as pa
 
-    kind, doubt = table.schema.field(table.range_column).type, table.doubts.get(table.range_column)
+    kind, doubt = table.schema.field(table.range_column).type, table.ambiguities.get(table.range_column)
     if not (pa.types.is_date(kind) or pa.types.is_timestamp(kind) or pa.types.is_null(kind)):
         message = f"`default_range` under {home} names `{table.range_column}`, which does not hold dates."
         raise DmError(message, hint=doubt.message if doubt else None)
@@ -62,7 +64,7 @@ def require_dated_range(table: LoadedTable, home: str) -> None:
 def _columns(setting: str, written: str, source: Source, rows: Rows) -> list[str]:
     known = rows.parsed.schema.names
     if not (names := matching_names(written, known)):
-        message = f"`{setting}` under {source.home} names `{written}`, which is not a column."
-        hidden = set(rows.parsed.sparse if source.settings.rows is not None else ())
+        message = f"`{setting}` under {source.settings_location} names `{written}`, which is not a column."
+        hidden = set(rows.parsed.sparse_columns if source.settings.rows is not None else ())
         raise DmError(message, hint=suggest(written, (name for name in known if name not in hidden), "columns"))
     return names

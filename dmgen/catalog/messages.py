@@ -31,18 +31,20 @@ class Messages:
         self._catalog = catalog
         self._services = catalog.services
         self._locks: dict[str, threading.Lock] = {}
-        self._replies: dict[str, object] = {}
+        self._results: dict[str, object] = {}
 
     def send(self, service: str, message: str, arguments: Mapping[str, object]) -> object:
         """A plain value, or a TableReply."""
         key = digest(service, message, sorted(arguments.items()))
         with self._locks.setdefault(key, threading.Lock()):
-            if key not in self._replies:
+            if key not in self._results:
                 try:
-                    self._replies[key] = self._kept(self.ask(service, message, arguments), service, message, key)
+                    self._results[key] = self._register_table(
+                        self.send_uncached(service, message, arguments), service, message, key
+                    )
                 except DmError as error:
-                    self._replies[key] = error
-        if isinstance(reply := self._replies[key], DmError):
+                    self._results[key] = error
+        if isinstance(reply := self._results[key], DmError):
             raise DmError(reply.message, reply.span, reply.hint)
         return reply
 
@@ -51,7 +53,7 @@ class Messages:
 
         def replied(name: str) -> dict[str, object]:
             try:
-                return {name: self.send(name, message, arguments)} if message in self.taken_by(name) else {}
+                return {name: self.send(name, message, arguments)} if message in self.accepted_messages(name) else {}
             except DmError as error:
                 return {name: error}
 
@@ -61,26 +63,26 @@ class Messages:
             raise DmError(" ".join(fault.message for fault in faults), faults[0].span, faults[0].hint)
         if replies:
             return replies
-        known = sorted({each for name in names for each in self.taken_by(name)})
+        known = sorted({each for name in names for each in self.accepted_messages(name)})
         raise DmError(f"No service takes the message `{message}`.", hint=suggest(message, known, "messages"))
 
-    def taken_by(self, service: str) -> list[str]:
-        return sorted(self._services.ask(service, lambda provider: provider.messages()))
+    def accepted_messages(self, service: str) -> list[str]:
+        return sorted(self._services.call(service, lambda provider: provider.messages()))
 
-    def ask(self, service: str, message: str, arguments: Mapping[str, object]) -> object:
+    def send_uncached(self, service: str, message: str, arguments: Mapping[str, object]) -> object:
         """A plain value or an Arrow table, which is not kept."""
-        if not (name := self._services.named(service)):
+        if not (name := self._services.find_name(service)):
             raise DmError(
                 f"There is no service `{service}`.", hint=suggest(service, self._services.names(), "services")
             )
-        if message not in (known := self.taken_by(name)):
+        if message not in (known := self.accepted_messages(name)):
             user = self._catalog.context.user
-            hint = suggest(message, known, "messages") or user.cure
-            raise DmError(f"The service {name} takes no message `{message}` from {user.in_words}.", hint=hint)
+            hint = suggest(message, known, "messages") or user.sign_in_hint
+            raise DmError(f"The service {name} takes no message `{message}` from {user.description}.", hint=hint)
         with self._services.waits.waiting():
             return self._services.provider(name).send(message, arguments)
 
-    def _kept(self, reply: object, service: str, message: str, key: str) -> object:
+    def _register_table(self, reply: object, service: str, message: str, key: str) -> object:
         if not hasattr(reply, "__arrow_c_stream__"):
             return reply
         table_id = f"{service}.{message} (reply {key[:12]})"
@@ -102,5 +104,5 @@ class _Reply(Source):
     def rows(self) -> Rows:
         from dmgen.formats.columnar import store_batches
 
-        parsed = store_batches(self.table.schema, self.table.to_batches(), self.request(self.settings))
-        return Rows(parsed, digest([part.name for part in parsed.parts]), fresh=True)
+        parsed = store_batches(self.table.schema, self.table.to_batches(), self.read_request(self.settings))
+        return Rows(parsed, digest([part.name for part in parsed.parts]), is_fresh=True)

@@ -33,7 +33,7 @@ class PythonBackend(Backend):
         self.code = code
         self._name = name
         self._settings = settings
-        self._identity = identity
+        self._source_fields = identity
         self._context = context
         self._worker = Worker()
         self._loaded: list[Service] | DmError | None = None
@@ -44,7 +44,7 @@ class PythonBackend(Backend):
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
         services = self._services()
         tables: dict[str, Table] = {}
-        self.lists_by_user = any(service.listings for service in services)
+        self.lists_per_user = any(service.listings for service in services)
         for service in services:
             tables |= service.fixed_tables
             for listing in service.listings:
@@ -53,7 +53,7 @@ class PythonBackend(Backend):
         return {source.id: source for source in (self._source(name, table) for name, table in tables.items())}
 
     def messages(self) -> Collection[str]:
-        return [name for name, message in self._messages().items() if self._context.user.is_among(message.allow)]
+        return [name for name, message in self._messages().items() if self._context.user.is_allowed_by(message.allow)]
 
     def send(self, message: str, arguments: Mapping[str, object]) -> object:
         handler, _, own_limit = self._messages()[message]
@@ -72,9 +72,9 @@ class PythonBackend(Backend):
                 _awaited(result, seconds) if inspect.isawaitable(result) or inspect.isasyncgen(result) else result
             )
 
-        return self._limited(job, seconds, work)
+        return self._run_with_timeout(job, seconds, work)
 
-    def _limited(self, job: str, seconds: int, work: Callable[[], T]) -> T:
+    def _run_with_timeout(self, job: str, seconds: int, work: Callable[[], T]) -> T:
         try:
             return self._worker.call(seconds, work)
         except Late:
@@ -85,21 +85,21 @@ class PythonBackend(Backend):
             raise
         except BaseException as error:
             with exception_text_withheld(self._context):
-                raise self.code.located(error) from None
+                raise self.code.to_dm_error(error) from None
         finally:
             self._imports.record_imports()
 
     def _services(self) -> list[Service]:
         if self._loaded is None:
-            running = {} if self._context.running is None else self._context.running
+            running = {} if self._context.running_services is None else self._context.running_services
             try:
                 track_imports()
                 # The revision comes first, as it unloads the modules that have been edited.
-                revision, own = code_revision(), self.code.content()
+                revision, own = code_revision(), self.code.version()
                 self.code_version = digest(own, self._imports.token, installed_versions())
                 content = digest(own, revision)
                 if running.get(self._name, [None])[0] != content:
-                    services = self._limited("start", self._settings.timeout, self.code.services)
+                    services = self._run_with_timeout("start", self._settings.timeout, self.code.load)
                     running[self._name] = (content, self.code, self._worker, services)
                 _, self.code, self._worker, self._loaded = running[self._name]
             except DmError as error:
@@ -112,10 +112,10 @@ class PythonBackend(Backend):
         return {name: message for service in self._services() for name, message in service.messages.items()}
 
     def _source(self, name: str, table: Table) -> Source:
-        table_id, settings, home, context = self._identity(name)
+        table_id, settings, home, context = self._source_fields(name)
         function = getattr(table.rows, "func", table.rows)
         description = settings.description or " ".join((function.__doc__ or "").split())
-        settings = replace(settings.under_rules_of(table.settings), description=description)
+        settings = replace(settings.inherit_rules(table.settings), description=description)
         return PythonSource(table_id, settings, home, context, backend=self, table=table)
 
 
@@ -127,32 +127,32 @@ class PythonSource(AskedSource):
     def origin(self) -> str:
         return self.backend.code.origin
 
-    def question(self) -> object:
+    def cache_key_parts(self) -> object:
         return self.backend.code_version, self.context.user
 
-    def offered_version(self) -> str | None:
+    def cheap_version(self) -> str | None:
         if not self.table.version:
             return None
-        return digest(self.question(), self._call("tell the version of", self.table.version, repr))
+        return digest(self.cache_key_parts(), self._call("tell the version of", self.table.version, repr))
 
-    def ask_unless(self, tag: str) -> tuple[Parsed, str] | None:
-        offered = self.offered_version() or ""
-        return None if tag and tag == offered else (self.ask(), offered)
+    def fetch_if_changed(self, tag: str) -> tuple[Parsed, str] | None:
+        offered = self.cheap_version() or ""
+        return None if tag and tag == offered else (self.fetch(), offered)
 
-    def ask(self) -> Parsed:
+    def fetch(self) -> Parsed:
         from dmgen.formats.columnar import store_batches
         from dmgen.formats.readers import check_settings
 
         def stored(result: object) -> Parsed:
             reader = as_batches(result, self.id)
-            parsed = store_batches(reader.schema, reader, self.request(self.settings))
+            parsed = store_batches(reader.schema, reader, self.read_request(self.settings))
             # Even a data frame may have been made from dicts, whose keys differ from row to row.
-            return parsed._replace(sparse=tuple(parsed.schema.names))
+            return parsed._replace(sparse_columns=tuple(parsed.schema.names))
 
-        check_settings("Python", self.settings, self.home)
+        check_settings("Python", self.settings, self.settings_location)
         return self._call("give", self.table.rows, stored)
 
-    def in_memory(self) -> pa.Table | None:
+    def arrow_table(self) -> pa.Table | None:
         if self.settings.max_age:
             return None
         return self._call("give", self.table.rows, lambda result: as_batches(result, self.id).read_all())

@@ -32,11 +32,11 @@ class UrlSource(InputSource):
 
     _bodies: list[_Body] = field(default_factory=list, init=False)
 
-    polled = True
+    is_polled = True
     # Following the pages parses them.
     version_reads_rows = True
 
-    def offered_version(self) -> str | None:
+    def cheap_version(self) -> str | None:
         return self.version()
 
     def origin(self) -> str:
@@ -49,14 +49,14 @@ class UrlSource(InputSource):
         shown, store = public_url(self.settings.url or ""), self.context.store
         names = [shown, *(f"{shown} (part {number + 1})" for number in range(1, len(self._bodies)))]
         return [
-            Input(body, name, content_of(body, store), published=self.origin(), charset=charset)
+            Input(body, name, content_of(body, store), public_name=self.origin(), charset=charset)
             for (body, charset), name in zip(self._bodies, names, strict=True)
         ]
 
     def _cached_or_fetched(self) -> list[_Body]:
         settings, store = self.settings, self.context.store
-        url = expand(settings.url or "", self.home)
-        headers = {name: expand(value, self.home) for name, value in settings.headers.items()}
+        url = expand(settings.url or "", self.settings_location)
+        headers = {name: expand(value, self.settings_location) for name, value in settings.headers.items()}
         key = digest("bodies", url, headers, settings.next, settings.first_page, settings.format, settings.log_format)
         names, kind, asked = json.loads(store.get(key) or "[[], null, 0]")
         bodies = [(body, charset) for name, charset in names if (body := store.file(name))]
@@ -65,13 +65,13 @@ class UrlSource(InputSource):
             raise no_copy(self)
         if not is_cached or not (self.context.offline or is_recent(asked, self)):
             asked = time.time()
-            bodies, kind = self._fetch("--offline builds with the copy in the cache" if is_cached else None)
+            bodies, kind = self._fetch_pages("--offline builds with the copy in the cache" if is_cached else None)
             store.put(key, json.dumps([[(body.name, charset) for body, charset in bodies], kind, asked]).encode())
         if not settings.format and not settings.log_format:
             self.settings = replace(settings, format=kind)
         return bodies
 
-    def _fetch(self, hint: str | None) -> tuple[list[_Body], str | None]:
+    def _fetch_pages(self, hint: str | None) -> tuple[list[_Body], str | None]:
         """Return the pages that hold records, and their format. `hint` is for errors that have none of their own."""
         from dmgen.catalog.paging.listing import Listing
         from dmgen.catalog.paging.pages import PageReader
@@ -79,8 +79,10 @@ class UrlSource(InputSource):
 
         settings, template = self.settings, self.settings.url or ""
         send = partial(self._download, end=time.monotonic() + settings.max_time)
-        reader = PageReader(self.id, settings, self.home, self.context)
-        listing = Listing(template, reader, Session(send, [template], settings.headers, self.home, self.context.store))
+        reader = PageReader(self.id, settings, self.settings_location, self.context)
+        listing = Listing(
+            template, reader, Session(send, [template], settings.headers, self.settings_location, self.context.store)
+        )
         try:
             pages = [((page.file.path, page.file.charset), page.size) for page in listing.pages()]
             if listing.uncertainty:
@@ -96,11 +98,11 @@ class UrlSource(InputSource):
         from dmgen.catalog.download import download
 
         timeout = self.settings.timeout
-        store, progress = self.context.store, Progress(self.context.tell, f"downloading {self.id}")
+        store, progress = self.context.store, Progress(self.context.report_progress, f"downloading {self.id}")
         try:
             return download(url, headers, timeout, store, progress, deadline=end, seconds_a_megabyte=timeout)
         except TooLate:
             cause, key = f"less than a megabyte came in {timeout:,} s", "timeout"
             if time.monotonic() >= end:
                 cause, key = f"it takes longer than the limit of {self.settings.max_time:,} s", "max_time"
-            raise DmError(cause, hint=f"to wait longer, set `{key}` under {self.home}") from None
+            raise DmError(cause, hint=f"to wait longer, set `{key}` under {self.settings_location}") from None

@@ -28,24 +28,24 @@ _NUMBERS = itertools.count()
 
 class Code(ABC):
     # What messages and pages call it.
-    shown: str
+    display_name: str
     origin: str
 
     @abstractmethod
-    def services(self) -> list[Service]:
+    def load(self) -> list[Service]:
         """Runs it."""
 
     @abstractmethod
-    def content(self) -> object:
+    def version(self) -> object:
         """Changes when the code does."""
 
-    def located(self, error: BaseException) -> DmError:
+    def to_dm_error(self, error: BaseException) -> DmError:
         if isinstance(error, DmError):
-            return DmError(error.message, error.span or self.place(error), error.hint)
+            return DmError(error.message, error.span or self.error_span(error), error.hint)
         cause = f"{type(error).__name__}: {getattr(error, 'msg', error)}".removesuffix(": ")
-        return DmError(f"{self.shown} failed with {cause}", self.place(error))
+        return DmError(f"{self.display_name} failed with {cause}", self.error_span(error))
 
-    def place(self, error: BaseException) -> Span | None:
+    def error_span(self, error: BaseException) -> Span | None:
         return None
 
 
@@ -53,13 +53,13 @@ class Package(Code):
     def __init__(self, entry: EntryPoint) -> None:
         self._entry = entry
         self.origin = entry.dist.name if entry.dist else entry.module
-        self.shown = f"The service {entry.name} of the package {self.origin}"
+        self.display_name = f"The service {entry.name} of the package {self.origin}"
 
-    def services(self) -> list[Service]:
+    def load(self) -> list[Service]:
         loaded = self._entry.load()
         return _services_among(self, list(vars(loaded).values()) if isinstance(loaded, ModuleType) else [loaded])
 
-    def content(self) -> object:
+    def version(self) -> object:
         return self._entry.value, self._entry.dist and self._entry.dist.version
 
 
@@ -71,11 +71,11 @@ class Script(Code):
     """
 
     def __init__(self, path: Path) -> None:
-        self.shown = f"sources/{path.parent.name}/{path.name}"
+        self.display_name = f"sources/{path.parent.name}/{path.name}"
         self.origin = path.name
         self._path = path
 
-    def services(self) -> list[Service]:
+    def load(self) -> list[Service]:
         package = ModuleType(f"{_PACKAGE}{next(_NUMBERS)}")
         package.__path__ = [str(self._path.parent)]
         sys.modules[package.__name__] = package
@@ -85,10 +85,10 @@ class Script(Code):
         module = __import__(f"{package.__name__}.{self._path.stem}", fromlist=["*"])
         return _services_among(self, list(vars(module).values()))
 
-    def content(self) -> object:
+    def version(self) -> object:
         return contents(self._path.parent, ".py")
 
-    def place(self, error: BaseException) -> Span | None:
+    def error_span(self, error: BaseException) -> Span | None:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(self._path)]
         line = lines[-1] if lines else error.lineno if isinstance(error, SyntaxError) else None
@@ -96,14 +96,14 @@ class Script(Code):
         if not line or line > len(rows := text.split("\n")):
             return None
         end = sum(len(row) + 1 for row in rows[:line]) - 1
-        return Span(SourceText(self.shown, text), end - len(rows[line - 1].lstrip()), end)
+        return Span(SourceText(self.display_name, text), end - len(rows[line - 1].lstrip()), end)
 
 
 def _services_among(code: Code, values: Sequence[object]) -> list[Service]:
     if services := [value for value in values if isinstance(value, Service)]:
         return list(dict.fromkeys(services))
     hint = "write `service = Service()`, with `from dmgen import Service`"
-    raise DmError(f"{code.shown} defines no service.", hint=hint)
+    raise DmError(f"{code.display_name} defines no service.", hint=hint)
 
 
 def _forget(package: str) -> None:

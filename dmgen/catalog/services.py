@@ -30,7 +30,7 @@ class Services:
         self._context = context
         self._folder = context.root / "sources"
         self.waits = Waits()
-        self._claims = Claims(self._folder)
+        self._guarded_files = Claims(self._folder)
         self._providers: dict[str, Provider] = {}
         self._locks: dict[str, threading.RLock] = {}
 
@@ -40,7 +40,7 @@ class Services:
         return {normal_name(entry.name): Path(entry.path) for entry in entries if entry.is_dir()}
 
     def names(self) -> list[str]:
-        return sorted({*self._own_names(), *installed_services()})
+        return sorted({*self._local_names(), *installed_services()})
 
     def owners(self, table_id: str, *, loosely: bool = False) -> list[str]:
         """The services whose names start this ID."""
@@ -51,48 +51,48 @@ class Services:
             return [name for name in names if fold(table_id).startswith(fold(f"{name}."))]
 
         # Looking through the installed packages takes as long as a small build.
-        return among(self._own_names()) or among(installed_services())
+        return among(self._local_names()) or among(installed_services())
 
-    def named(self, written: str) -> str | None:
+    def find_name(self, written: str) -> str | None:
         owners = self.owners(f"{written.strip()}.", loosely=True)
         return next(iter(matching_names(written, owners)), None)
 
     def provider(self, name: str) -> Provider:
         if name not in self._providers:
-            self._providers.setdefault(name, self._made(name))
+            self._providers.setdefault(name, self._create_provider(name))
         return self._providers[name]
 
-    def ask(self, name: str, question: Callable[[Provider], T]) -> T:
+    def call(self, name: str, question: Callable[[Provider], T]) -> T:
         """For what a service works out once and keeps."""
         with self._locks.setdefault(name, threading.RLock()):
             provider = self.provider(name)
-            with nullcontext() if provider.is_quick() else self.waits.waiting():
+            with nullcontext() if provider.is_quick_to_list() else self.waits.waiting():
                 return question(provider)
 
     def sources(self, names: Iterable[str], table_id: str | None = None) -> dict[str, Source]:
-        found = at_once(lambda name: self.ask(name, lambda provider: provider.sources(table_id)), names)
+        found = at_once(lambda name: self.call(name, lambda provider: provider.sources(table_id)), names)
         return {key: source for sources in found for key, source in sources.items()}
 
-    def responsive(self) -> list[str]:
+    def responsive_names(self) -> list[str]:
         """Those that list their tables soon, for a list that is better short than late."""
         return self.waits.finished(lambda name: self.sources([name]), self.names(), _LISTING_SECONDS)
 
-    def _own_names(self) -> list[str]:
+    def _local_names(self) -> list[str]:
         return list(dict.fromkeys(["Vega", "User", *self.folders]))
 
-    def _made(self, name: str) -> Provider:
+    def _create_provider(self, name: str) -> Provider:
         if name == "User":
             from dmgen.catalog.uploads import UserService
 
             uploads = UserService(self._context, *self._context.user)
             return (
-                _WithUploads(self.folders[name], self._context, self._claims, uploads)
+                _WithUploads(self.folders[name], self._context, self._guarded_files, uploads)
                 if name in self.folders
                 else uploads
             )
         if name == "Vega" and name not in self.folders:
             return VegaService(self._context)
-        return FolderService(self.folders.get(name, self._folder / name), self._context, self._claims)
+        return FolderService(self.folders.get(name, self._folder / name), self._context, self._guarded_files)
 
 
 class _WithUploads(FolderService):

@@ -35,11 +35,11 @@ class Context(NamedTuple):
     timezone: str
     store: Store
     offline: bool
-    tell: Callable[[str], None] | None
+    report_progress: Callable[[str], None] | None
     settings: Settings = Settings()
     user: User = ANONYMOUS
     # Where a process that serves many requests keeps each service's running code, so that its state lasts.
-    running: MutableMapping[str, Any] | None = None
+    running_services: MutableMapping[str, Any] | None = None
     # Whether the user is a server's viewer, who must not read the text of a service's exceptions.
     hides_exceptions: bool = False
 
@@ -49,7 +49,7 @@ class Rows(NamedTuple):
     # Of the rows that were really read, should the source have changed since it was last asked.
     version: str
     # Whether they were read from the source now, and not taken from the cache.
-    fresh: bool
+    is_fresh: bool
 
 
 @dataclass
@@ -59,11 +59,11 @@ class Source(ABC):
     id: str
     settings: TableSettings
     # Where its settings go, such as "[tables.stats] in sources/Trans/service.toml".
-    home: str
+    settings_location: str
     context: Context
 
     # Whether only asking again can show a change.
-    polled = False
+    is_polled = False
     # Whether `version` reads rows, so that its faults may quote them.
     version_reads_rows = False
 
@@ -78,20 +78,20 @@ class Source(ABC):
     def origin(self) -> str:
         """What a page may say of it."""
 
-    def offered_version(self) -> str | None:
+    def cheap_version(self) -> str | None:
         """`version`, if it can be told without reading the rows."""
         return None if self.version_reads_rows else self.version()
 
-    def in_memory(self) -> pa.Table | None:
+    def arrow_table(self) -> pa.Table | None:
         """Its rows, if they arise as Arrow and so can be passed on without a copy in the cache."""
         return None
 
     def watched_paths(self) -> list[Path]:
         return []
 
-    def request(self, settings: Reading, size: int = 0) -> Request:
-        progress = Progress(self.context.tell, f"reading {self.id}", size)
-        return Request(self.id, settings, self.home, self.context.timezone, self.context.store, progress)
+    def read_request(self, settings: Reading, size: int = 0) -> Request:
+        progress = Progress(self.context.report_progress, f"reading {self.id}", size)
+        return Request(self.id, settings, self.settings_location, self.context.timezone, self.context.store, progress)
 
 
 @dataclass
@@ -123,7 +123,7 @@ class Provider(ABC):
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
         """The tables that it has for the user, by ID. Given an ID, it may leave out others that take work to find."""
 
-    def is_quick(self) -> bool:
+    def is_quick_to_list(self) -> bool:
         """Whether listing its tables runs none of its code, and asks no other process."""
         return True
 
@@ -146,4 +146,4 @@ class Backend(Provider):
     """Code or another process, which gives a folder's service more tables, and its messages."""
 
     # Whether a table that this user lacks may be there for another.
-    lists_by_user = True
+    lists_per_user = True

@@ -26,7 +26,7 @@ class LoadedTable:
     schema: pa.Schema
     # Parquet files in row order, which the engine reads where they lie.
     data: tuple[Path, ...]
-    doubts: Mapping[str, Doubt] = field(default_factory=dict)
+    ambiguities: Mapping[str, Doubt] = field(default_factory=dict)
     # What a page says of its source, such as "stats.csv". It is published, so it holds no local folder and no secret.
     origin: str = ""
     description: str = ""
@@ -36,12 +36,12 @@ class LoadedTable:
     range_column: str | None = None
     range_last: str | None = None
     # Set where the rows stay with a cluster, and `data` is empty.
-    placed: Placed | None = field(default=None, compare=False)
+    cluster_rows: Placed | None = field(default=None, compare=False)
     # The condition that a row must meet to be seen, and the columns that may only be counted. `data` holds them all.
-    rule: SourceText | None = None
+    row_rule: SourceText | None = None
     private: tuple[str, ...] = ()
     # The columns that exist only because some rows have them, and the lower-case names that the settings mention.
-    sparse: tuple[str, ...] = ()
+    sparse_columns: tuple[str, ...] = ()
     declared_names: frozenset[str] = frozenset()
     # Whether its rows were read from the source in this build, and not taken from the cache.
-    parsed: bool = field(default=False, compare=False)
+    was_parsed: bool = field(default=False, compare=False)

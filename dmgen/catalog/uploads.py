@@ -21,7 +21,7 @@ class UploadSource(InputSource):
 
     @classmethod
     def of(cls, upload: Upload, context: Context) -> UploadSource:
-        settings = section(TableSettings)(upload.reading | {"description": f"Uploaded by {upload.owner}."})
+        settings = section(TableSettings)(upload.read_options | {"description": f"Uploaded by {upload.owner}."})
         return cls(upload.id, settings, "“How to read it” when you upload the file", context, upload)
 
     def origin(self) -> str:

@@ -12,16 +12,16 @@ class User(NamedTuple):
     id: str | None = None
     groups: tuple[str, ...] = ()
 
-    def is_among(self, names: Collection[str] | None) -> bool:
+    def is_allowed_by(self, names: Collection[str] | None) -> bool:
         """Whether a list of users and groups takes this user in. No list at all means everyone."""
         return names is None or any(name in names for name in (self.id, *self.groups))
 
     @property
-    def in_words(self) -> str:
+    def description(self) -> str:
         return "an anonymous reader" if self.id is None else f"the user `{self.id}`"
 
     @property
-    def cure(self) -> str | None:
+    def sign_in_hint(self) -> str | None:
         """A hint for whatever is closed to this user."""
         return "sign in, or read as a user with `--as USER`" if self.id is None else None
 

@@ -25,7 +25,7 @@ class Waits:
         finally:
             self._starts.remove(start)
 
-    def is_held_up(self, patience: float = _PATIENCE_SECONDS) -> bool:
+    def is_blocked(self, patience: float = _PATIENCE_SECONDS) -> bool:
         return any(time.monotonic() - start > patience for start in self._starts[:1])
 
     def finished(self, work: Callable[[str], object], names: Iterable[str], seconds: float) -> list[str]:
@@ -43,6 +43,6 @@ class Waits:
             thread.start()
         soonest = time.monotonic() + seconds
         for thread in threads.values():
-            while thread.is_alive() and not (time.monotonic() > soonest and self.is_held_up()):
+            while thread.is_alive() and not (time.monotonic() > soonest and self.is_blocked()):
                 thread.join(_LOOK_SECONDS)
         return [name for name, thread in threads.items() if not thread.is_alive()]

@@ -42,13 +42,15 @@ def exception_text_withheld(context: Context) -> Iterator[None]:
 
 def without_quotations(table: LoadedTable) -> LoadedTable:
     def doubt(name: str, given: Doubt) -> Doubt:
-        if not table.rule and not any(f"{name}.".startswith(f"{column}.") for column in table.private):
+        if not table.row_rule and not any(f"{name}.".startswith(f"{column}.") for column in table.private):
             return given
-        state = "is ambiguous" if given.ambiguous else "is text, because some of its values do not fit the others"
-        return Doubt(f"Column `{name}` of {table.id} {state}; {_CURE}.", given.ambiguous)
+        state = "is ambiguous" if given.is_unusable else "is text, because some of its values do not fit the others"
+        return Doubt(f"Column `{name}` of {table.id} {state}; {_CURE}.", given.is_unusable)
 
     # Even a line's number tells of rows, whereas a cell is quoted only in backticks.
-    notes = [note for note in table.notes if not table.rule and not (table.private and "`" in note)]
+    notes = [note for note in table.notes if not table.row_rule and not (table.private and "`" in note)]
     if len(notes) < len(table.notes):
         notes.append("a part of the source was left out or changed as it was read (`dmgen tables --causes` says which)")
-    return replace(table, doubts={name: doubt(name, each) for name, each in table.doubts.items()}, notes=tuple(notes))
+    return replace(
+        table, ambiguities={name: doubt(name, each) for name, each in table.ambiguities.items()}, notes=tuple(notes)
+    )

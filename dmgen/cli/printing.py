@@ -32,8 +32,8 @@ def print_values(run: Run, program: Program, format_: str, *, whole: bool = Fals
     streams = isinstance(last, Print) and (format_ == "arrow" or (last.shape == "table" and not whole))
     if isinstance(last, Print) and streams:
         program = replace(program, statements=program.statements[:-1])
-    printed = run.answers.printed(program)
-    for note in run.notes():
+    printed = run.results.run_statements(program)
+    for note in run.warnings():
         print(f"note: {note}", file=sys.stderr)
     for position, value in enumerate(printed):
         is_result = format_ == "table" or (position == len(printed) - 1 and not streams)
@@ -62,19 +62,19 @@ def _print_large(run: Run, statement: Print, format_: str) -> None:
     """A table straight from Arrow."""
 
     def rows(plan: Plan) -> Sequence[Record]:
-        return records(run.answers.table_at_defaults(plan, statement.span), plan.fields)
+        return records(run.results.table_at_defaults(plan, statement.span), plan.fields)
 
     whole = printed_table(statement, rows)
     fields = whole.fields
     wanted = Slice(whole, 0, _ROWS_SHOWN + 1) if format_ == "table" and statement.shape == "table" else whole
-    table = run.answers.table_at_defaults(wanted, statement.span)
+    table = run.results.table_at_defaults(wanted, statement.span)
     if format_ == "arrow":
         from dmgen.engines.export import write_arrow
 
         write_arrow(table, fields, sys.stdout.buffer)
     elif format_ == "table":
         if (total := len(table)) > _ROWS_SHOWN:
-            counted = run.answers.table_at_defaults(summarise(whole, {}, {"rows": COUNT}), statement.span)
+            counted = run.results.table_at_defaults(summarise(whole, {}, {"rows": COUNT}), statement.span)
             total = int(counted.column(0)[0].as_py())
         _print_aligned(fields, records(table.slice(0, _ROWS_SHOWN), fields), total, sys.stdout)
     elif len(table) * len(fields) < _MANY_CELLS:

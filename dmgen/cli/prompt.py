@@ -33,7 +33,7 @@ _COLOURS = {
 
 
 def converse(terminal: Terminal) -> None:
-    terminal.rows_shown = _ROWS_SHOWN
+    terminal.max_rows = _ROWS_SHOWN
     keys = KeyBindings()
 
     @keys.add("enter")
@@ -58,7 +58,7 @@ def converse(terminal: Terminal) -> None:
         history=_history(terminal.folder),
     )
     tell("Tab completes, a function's name shows its manual, Ctrl+C stops a query and Ctrl+D leaves.")
-    while not terminal.is_over:
+    while not terminal.has_exited:
         try:
             text = session.prompt()
         except KeyboardInterrupt:
@@ -66,7 +66,7 @@ def converse(terminal: Terminal) -> None:
         except EOFError:
             return
         try:
-            terminal.enter(text)
+            terminal.run_entry(text)
         except KeyboardInterrupt:
             tell("Stopped.")
 

@@ -19,7 +19,7 @@ def summary(outcome: Outcome, out: Path, seconds: float) -> str:
         return "\n".join([*lines, f"{out} is up to date: {pages}, checked in {seconds:.2f} s."])
     work = []
     for kind, (noun, done) in _WORK.items():
-        ran, reused = (outcome.steps_of(kind, ran=state) for state in (True, False))
+        ran, reused = (outcome.count_steps(kind, ran=state) for state in (True, False))
         if ran or (reused and kind != "load"):
             work.append(f"{counted(ran, noun)} {done}" + (f" ({reused:,} reused)" if reused else ""))
     lines.append(

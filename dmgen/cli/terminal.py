@@ -28,14 +28,14 @@ _DRAWINGS_KEPT = 20
 
 class Terminal:
     def __init__(self, root: Path, options: Options, program: str | None) -> None:
-        self.rows_shown = MOST_ROWS
-        self.is_over = False
+        self.max_rows = MOST_ROWS
+        self.has_exited = False
         self._options = options
         self._earlier: list[str] = []
         # The last entry that was answered, and the definitions before it.
         self._last: tuple[str, list[str]] = ("", [])
-        self._drawn = 0
-        self._told: set[str] = set()
+        self._chart_count = 0
+        self._logged_warnings: set[str] = set()
         with Run(Project(root, options)) as run:
             self.root, self.folder = run.project.root, run.project.store.directory / "console"
             self._path = run.files.find(program) if program else None
@@ -43,28 +43,28 @@ class Terminal:
             if self._path and (mistakes := run.files.syntax_errors[run.files.read(self._path).source.path]):
                 tell(str(DmErrors(mistakes)))
 
-    def read(self, stream: BufferedIOBase) -> bool:
+    def run_stream(self, stream: BufferedIOBase) -> bool:
         """Answer each entry in turn, and say whether all went well."""
         went_well, entry = True, ""
         for line in _lines(stream):
             # A line that starts with `|>` adds to the entry before it, so that entry waits to see it.
             if entry.strip() and (line is None or not continues(line)) and not is_unfinished(entry):
-                went_well &= self.enter(entry)
+                went_well &= self.run_entry(entry)
                 entry = ""
-            if self.is_over:
+            if self.has_exited:
                 return went_well
             entry += line or ""
-        return self.enter(entry) and went_well
+        return self.run_entry(entry) and went_well
 
-    def enter(self, text: str) -> bool:
+    def run_entry(self, text: str) -> bool:
         """An entry that starts with `|>` goes on from the last one."""
         text = text.strip()
-        self.is_over = text in _LEAVING
+        self.has_exited = text in _LEAVING
         if text == "clear":
             self._earlier, self._last = [], ("", [])
-        elif text and not self.is_over:
+        elif text and not self.has_exited:
             try:
-                self._answer(
+                self._evaluate(
                     *((f"{self._last[0]}\n{text}", self._last[1]) if text[:2] == "|>" else (text, self._earlier))
                 )
             except (DmError, DmErrors) as fault:
@@ -77,12 +77,12 @@ class Terminal:
             return Session(run, self._path, self._earlier).complete(text, position)
         return Completions("", [])
 
-    def _answer(self, text: str, earlier: list[str]) -> None:
+    def _evaluate(self, text: str, earlier: list[str]) -> None:
         with Run(Project(self.root, self._options)) as run:
-            reply = Session(run, self._path, earlier).answer(text)
-            for note in (note for note in reply.notes if note not in self._told):
+            reply = Session(run, self._path, earlier).evaluate(text)
+            for note in (note for note in reply.warnings if note not in self._logged_warnings):
                 tell(f"note: {note}")
-            self._told.update(reply.notes)
+            self._logged_warnings.update(reply.warnings)
             for value in reply.values:
                 if isinstance(value, Printed):
                     self._print(value)
@@ -91,8 +91,8 @@ class Terminal:
         self._earlier, self._last = [*earlier, text] if reply.defines else earlier, (text, earlier)
 
     def _print(self, value: Printed) -> None:
-        print(printed_text(value._replace(rows=value.rows[: self.rows_shown])))
-        if value.shape != "scalar" and (rest := counted_rows(len(value.rows), self.rows_shown, MOST_ROWS)):
+        print(printed_text(value._replace(rows=value.rows[: self.max_rows])))
+        if value.shape != "scalar" and (rest := counted_rows(len(value.rows), self.max_rows, MOST_ROWS)):
             print(f"({rest})")
         sys.stdout.flush()
 
@@ -101,14 +101,14 @@ class Terminal:
         from dmgen.site.render import render_site
 
         project, program = run.project, replace(program, name="index")
-        site = render_site([program], run.answers, run.steps, project.settings, project.root, single_file=True)
+        site = render_site([program], run.results, run.steps, project.settings, project.root, single_file=True)
         for block in nested_blocks(program.pages[0].body):
             if isinstance(block, Visual) and "data" in block.tables:
                 rows = first_rows(table_of(block, block.span), MOST_ROWS + 1)
-                for _, value_of in reached([rows], run.answers):
+                for _, value_of in reached([rows], run.results):
                     self._print(value_of(rows))
-        self._drawn += 1
-        path = self.folder / f"{self._drawn % _DRAWINGS_KEPT}.html"
+        self._chart_count += 1
+        path = self.folder / f"{self._chart_count % _DRAWINGS_KEPT}.html"
         try:
             self.folder.mkdir(0o700, parents=True, exist_ok=True)
             path.write_bytes(site.files["index.html"])

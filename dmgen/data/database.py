@@ -24,7 +24,7 @@ class Database(NamedTuple):
     """
 
     name: str
-    formats: Sequence[str]
+    migrations: Sequence[str]
 
     def path(self, root: Path) -> Path:
         return root / "data" / f"{self.name}.sqlite"
@@ -44,9 +44,9 @@ class Database(NamedTuple):
         """
         path = self.path(root).absolute()
         with ExitStack() as stack:
-            connection = stack.enter_context(self._snapshot(path) if path.exists() else self._opened(":memory:"))
-            if (version := self._version(connection)) < len(self.formats):
-                copy = stack.enter_context(self._opened(":memory:"))
+            connection = stack.enter_context(self._snapshot(path) if path.exists() else self._connect(":memory:"))
+            if (version := self._version(connection)) < len(self.migrations):
+                copy = stack.enter_context(self._connect(":memory:"))
                 # Version 0 is an empty file, or a database of the project's own.
                 if version:
                     connection.backup(copy)
@@ -62,7 +62,7 @@ class Database(NamedTuple):
                 self.path(root).touch(mode=0o600)
         except OSError as error:
             raise DmError(f"data/{self.name}.sqlite cannot be written: {error.strerror}.") from None
-        with self._opened(self.path(root).absolute().as_uri()) as connection:
+        with self._connect(self.path(root).absolute().as_uri()) as connection:
             self._begin_writing(connection)
             yield connection
             connection.execute("commit")
@@ -71,7 +71,7 @@ class Database(NamedTuple):
     def _snapshot(self, path: Path) -> Iterator[Connection]:
         import sqlite3
 
-        with self._opened(f"{path.as_uri()}?mode=ro") as connection:
+        with self._connect(f"{path.as_uri()}?mode=ro") as connection:
             connection.execute("begin")
             try:
                 self._version(connection)
@@ -79,12 +79,12 @@ class Database(NamedTuple):
                 if error.sqlite_errorcode != sqlite3.SQLITE_READONLY_ROLLBACK:
                     raise
                 # A writer was killed in mid-transaction. Only a writable connection can roll its journal back.
-                with self._opened(path.as_uri()) as recovering:
+                with self._connect(path.as_uri()) as recovering:
                     self._version(recovering)
             yield connection
 
     @contextmanager
-    def _opened(self, uri: str) -> Iterator[Connection]:
+    def _connect(self, uri: str) -> Iterator[Connection]:
         import sqlite3
 
         try:
@@ -102,14 +102,16 @@ class Database(NamedTuple):
         if not version and connection.execute("select 1 from sqlite_schema").fetchone():
             message = f"data/{self.name}.sqlite is not dmgen's, and dmgen needs that name for a store."
             raise DmError(message, hint="rename the file")
-        if missing := self.formats[version:]:
+        if missing := self.migrations[version:]:
             for statement in ";".join(missing).split(";"):
                 connection.execute(statement)
-            connection.execute(f"pragma user_version = {len(self.formats)}")
+            connection.execute(f"pragma user_version = {len(self.migrations)}")
 
     def _version(self, connection: Connection) -> int:
         version: int = connection.execute("pragma user_version").fetchone()[0]
-        if version > len(self.formats):
-            message = f"data/{self.name}.sqlite has format {version}, and this dmgen reads up to {len(self.formats)}."
+        if version > len(self.migrations):
+            message = (
+                f"data/{self.name}.sqlite has format {version}, and this dmgen reads up to {len(self.migrations)}."
+            )
             raise DmError(message, hint="a newer dmgen wrote it; upgrade dmgen")
         return version

@@ -45,7 +45,7 @@ class Upload(NamedTuple):
     # Its name on the owner's machine.
     original: str
     # How the owner said to read it, by the keys of service.toml.
-    reading: dict[str, object]
+    read_options: dict[str, object]
     # Whom it is shared with. They are apart, so that a later user or group of the same name gains nothing.
     users: Sequence[str] = ()
     groups: Sequence[str] = ()
@@ -166,7 +166,7 @@ def _upload(root: Path, row: Sequence[str]) -> Upload:
 
 
 def _insert(store: Connection, upload: Upload) -> None:
-    as_json = map(json.dumps, [upload.reading, upload.users, upload.groups])
+    as_json = map(json.dumps, [upload.read_options, upload.users, upload.groups])
     values = [upload.owner, upload.name, upload.path.name, upload.original, *as_json]
     store.execute(f"insert into uploads ({_COLUMNS}) values (?, ?, ?, ?, ?, ?, ?)", values)
 

@@ -36,7 +36,7 @@ def fields_of(schema: pa.Schema, doubts: Mapping[str, Doubt]) -> tuple[Field, ..
 
     def doubted(path: str, type_: Type) -> Type:
         inner = tuple(Field(name, doubted(f"{path}.{name}", each)) for name, each in type_.fields)
-        return replace(type_, fields=inner, doubt=doubts.get(path))
+        return replace(type_, fields=inner, ambiguity=doubts.get(path))
 
     return tuple(Field(field.name, doubted(field.name, adopt("", field.type, Dialect("UTC"))[1])) for field in schema)
 
@@ -65,10 +65,10 @@ def adopt(sql: str, stored: pa.DataType, dialect: Dialect, depth: int = 0) -> tu
         return f"CAST({sql} AS DATE)", DATE
     if types.is_timestamp(stored):
         if stored.tz == INT96_ZONE:
-            return dialect.instant(f"make_timestamptz(epoch_us({sql}))"), TIME
+            return dialect.from_timestamptz(f"make_timestamptz(epoch_us({sql}))"), TIME
         if stored.tz:
-            return dialect.instant(f"CAST({sql} AS TIMESTAMPTZ)"), TIME
-        return f"CAST(CAST({sql} AS TIMESTAMP) AS {dialect.time})", TIME
+            return dialect.from_timestamptz(f"CAST({sql} AS TIMESTAMPTZ)"), TIME
+        return f"CAST(CAST({sql} AS TIMESTAMP) AS {dialect.timestamp_type})", TIME
     if types.is_interval(stored):
         return sql, DURATION
     if types.is_duration(stored):

@@ -65,7 +65,7 @@ class Compiler:
         self, dialect: Dialect, stored: Callable[[Scan], Stored], sql_types: Callable[[RawSql], Sequence[Any]]
     ) -> None:
         self._dialect = dialect
-        self._stored = stored
+        self._scan_sql = stored
         self._sql_types = sql_types
         self._query = Query()
         self._relations: dict[Plan, Relation] = {}
@@ -73,19 +73,19 @@ class Compiler:
 
     def query(self, plan: Plan) -> str:
         result = self.relation(plan)
-        columns = ", ".join(self._published(result.columns[name], type_) for name, type_ in plan.fields)
-        order = "" if result.streams else order_by(result.order)
-        return self._query.with_steps(f"SELECT {columns} FROM {result.name}{order}")
+        columns = ", ".join(self._output_column(result.columns[name], type_) for name, type_ in plan.fields)
+        order = "" if result.is_streaming else order_by(result.order)
+        return self._query.with_ctes(f"SELECT {columns} FROM {result.name}{order}")
 
-    def without_rows(self, plan: RawSql) -> str:
+    def schema_query(self, plan: RawSql) -> str:
         """A query that gives only the columns of a user's."""
-        return self._query.with_steps(f"SELECT * FROM ({self._user_query(plan.parts)}\n) LIMIT 0")
+        return self._query.with_ctes(f"SELECT * FROM ({self._user_query(plan.parts)}\n) LIMIT 0")
 
     def relation(self, plan: Plan) -> Relation:
         if plan not in self._relations:
             self._relations[plan] = getattr(self, f"_{type(plan).__name__.lower()}")(plan)
             if len(self._relations[plan].order) > _MOST_ORDER_KEYS:
-                self._relations[plan] = self._query.numbered(self._relations[plan])
+                self._relations[plan] = self._query.collapse_order(self._relations[plan])
         return self._relations[plan]
 
     def _user_query(self, parts: Iterable[str | Plan | Expr]) -> str:
@@ -98,7 +98,7 @@ class Compiler:
                 table = self.relation(part)
                 visible = distinct_identifiers(table.columns)
                 columns = ", ".join(f"{sql} AS {visible[name]}" for name, sql in table.columns.items())
-                order = "" if table.streams else order_by(table.order)
+                order = "" if table.is_streaming else order_by(table.order)
                 names[part] = self._query.define(
                     f"SELECT {columns} FROM {table.name}{order}", {}, (), streams=True
                 ).name
@@ -108,7 +108,7 @@ class Compiler:
                 pieces.append(part if isinstance(part, str) else f"{names[part]} ")
         return "".join(pieces).rstrip().rstrip(";")
 
-    def _published(self, sql: str, type_: Type) -> str:
+    def _output_column(self, sql: str, type_: Type) -> str:
         return f"CAST({sql} AS {self._dialect.type(type_)})" if type_.kind in ("decimal", "null") else sql
 
     def _writer(self, source: Relation) -> ExpressionWriter:
@@ -119,7 +119,7 @@ class Compiler:
         return self._query.select(columns, stored.order, f"FROM {stored.sql}", streams=streams)
 
     def _scan(self, plan: Scan) -> Relation:
-        return self._read(plan, self._stored(plan), streams=True)
+        return self._read(plan, self._scan_sql(plan), streams=True)
 
     def _rawsql(self, plan: RawSql) -> Relation:
         stored = stored_as(f"({self._user_query(plan.parts)}\n)", self._sql_types(plan), self._dialect)
@@ -128,7 +128,7 @@ class Compiler:
     def _values(self, plan: Values) -> Relation:
         cells = list(zip(*plan.rows, strict=True)) or [()] * len(plan.fields)
         columns = {
-            name: f"unnest({self._dialect.column(values, type_)})"
+            name: f"unnest({self._dialect.list_literal(values, type_)})"
             for (name, type_), values in zip(plan.fields, cells, strict=True)
         }
         order = [OrderKey(f"unnest(range({len(plan.rows)}))", INT)] if len(plan.rows) > 1 else []
@@ -141,11 +141,11 @@ class Compiler:
         condition = writer.condition(all_of(test for test, join in joins.items() if not join))
         self._filters[source.name] += 1
         # The engine merges all the filters of a computed table, in the square of their number, unless one is fenced.
-        is_fenced = not source.streams and self._filters[source.name] == _MANY_FILTERS
+        is_fenced = not source.is_streaming and self._filters[source.name] == _MANY_FILTERS
         rows = f"(SELECT * FROM {source.name} OFFSET 0)" if is_fenced else source.name
         select = f"SELECT * FROM {rows}{''.join(joins.values())} WHERE {condition}"
         # The engine may answer a long list or a second table with a join, which keeps no order.
-        streams = source.streams and not plan.condition.uses & Uses.TABLE and " IN (" not in select
+        streams = source.is_streaming and not plan.condition.uses & Uses.TABLE and " IN (" not in select
         return self._query.define(select, source.columns, source.order, streams=streams, is_cheap=True)
 
     def _as_join(self, test: Expr, writer: ExpressionWriter) -> str:
@@ -167,7 +167,7 @@ class Compiler:
             return source._replace(columns=renamed)
         writer = self._writer(source)
         columns = {name: writer.value(expr) for name, expr in plan.columns}
-        streams = source.streams and not any(expr.uses & ~Uses.COLUMNS for _, expr in plan.columns)
+        streams = source.is_streaming and not any(expr.uses & ~Uses.COLUMNS for _, expr in plan.columns)
         streams = streams and not any(" IN (" in sql for sql in columns.values())
         return self._query.select(columns, source.order, f"FROM {source.name}", streams=streams)
 

@@ -57,7 +57,7 @@ class Dialect:
     def __init__(self, zone: str) -> None:
         self.zone = zone
         # The session has the project's zone, so the same SQL serves both. Without a zone it is ten times as fast.
-        self.time = "TIMESTAMP" if zone == "UTC" else "TIMESTAMPTZ"
+        self.timestamp_type = "TIMESTAMP" if zone == "UTC" else "TIMESTAMPTZ"
 
     def type(self, type_: Type) -> str:
         if type_.item:
@@ -67,19 +67,19 @@ class Dialect:
             return f"STRUCT({', '.join(f'{names[name]} {self.type(inner)}' for name, inner in type_.fields)})"
         if type_.kind == "decimal":
             return f"DECIMAL({MAX_DIGITS}, {type_.scale})"
-        return self.time if type_.kind == "time" else _SIMPLE_TYPES[type_.kind]
+        return self.timestamp_type if type_.kind == "time" else _SIMPLE_TYPES[type_.kind]
 
-    def instant(self, sql: str) -> str:
+    def from_timestamptz(self, sql: str) -> str:
         """A TIMESTAMPTZ as a time."""
         return f"make_timestamp(epoch_us({sql}))" if self.zone == "UTC" else sql
 
-    def unless(self, refused: str, message: str, sql: str) -> str:
+    def error_if(self, refused: str, message: str, sql: str) -> str:
         """The value, or a fault where the condition `refused` holds."""
         # A cast that fails, because the engine moves no filter past its `error` function and allows it in no window.
         fault = f"CAST(CASE WHEN {refused} THEN {quoted(OWN_ERROR + message)} END AS BOOLEAN)"
         return f"CASE WHEN {fault} THEN NULL ELSE {sql} END"
 
-    def bound(self, values: Mapping[str, str], sql: str) -> str:
+    def with_bindings(self, values: Mapping[str, str], sql: str) -> str:
         """The SQL, in which `bound.name` stands for each of these values."""
         fields = ", ".join(f"'{name}': {value}" for name, value in values.items())
         return f"list_transform([{{{fields}}}], lambda bound: {sql})[1]"
@@ -92,11 +92,11 @@ class Dialect:
         """A float, which stays one."""
         return f"floor({sql})"
 
-    def whole(self, sql: str) -> str:
+    def to_integer(self, sql: str) -> str:
         """A float that has no fraction as an integer, or null if it is too large."""
         return f"TRY_CAST({sql} AS HUGEINT)"
 
-    def column(self, values: Sequence[Any], type_: Type) -> str:
+    def list_literal(self, values: Sequence[Any], type_: Type) -> str:
         """A list of constants. A long one goes as one JSON text, which the engine reads far faster than literals."""
         is_small = type_.kind == "int" and all(value is None or abs(value) < 2**63 for value in values)
         if len(values) < _LONG_LIST or not (is_small or type_.kind in ("text", "date")):
@@ -119,7 +119,7 @@ class Dialect:
                 digits = min(MAX_DIGITS, max(1, value.adjusted() + 1) + type_.scale)
                 return f"CAST('{value:f}' AS DECIMAL({digits}, {type_.scale}))"
             case datetime() if value.tzinfo:
-                return self.instant(f"TIMESTAMPTZ '{value.isoformat()}'")
+                return self.from_timestamptz(f"TIMESTAMPTZ '{value.isoformat()}'")
             case date():
                 return f"{self.type(type_)} '{value.isoformat()}'"
             case Duration():

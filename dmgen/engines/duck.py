@@ -84,10 +84,10 @@ class DuckEngine:
         return tuple(fields.values())
 
     def _describe(self, query: RawSql) -> pa.Schema:
-        return self._fetch(query, self._compiler().without_rows(query)).schema
+        return self._fetch(query, self._compiler().schema_query(query)).schema
 
     def _compiler(self) -> Compiler:
-        return Compiler(self._dialect, self._stored, self._types_of)
+        return Compiler(self._dialect, self._scan_sql, self._types_of)
 
     def _types_of(self, query: RawSql) -> list[pa.DataType]:
         # Lifting repeats a query for each state, with other rows and values but the same types.
@@ -96,7 +96,7 @@ class DuckEngine:
             self._sql_types[shape] = self._describe(query).types
         return self._sql_types[shape]
 
-    def _stored(self, scan: Scan) -> Stored:
+    def _scan_sql(self, scan: Scan) -> Stored:
         table = self._load(scan.table)
         files = ", ".join(quoted(glob.escape(str(path))) for path in table.data)
         # A file's statistics leave NaN out, and the engine would take that to mean that there is none.
@@ -109,19 +109,19 @@ class DuckEngine:
     def _fetch(self, plan: Plan, sql: str) -> pa.Table:
         memory, deadline = self._limits.memory, self._limits.deadline
         if not (queries := [node for node in walk(plan) if isinstance(node, RawSql)]):
-            with translated(users_sql=False), self._shared.cursor() as connection, self._watched(connection):
+            with translated(users_sql=False), self._shared.cursor() as connection, self._interruptible(connection):
                 return fetch(connection, sql, memory)
         paths = [str(path) for node in walk(plan) if isinstance(node, Scan) for path in self._load(node.table).data]
         query = Confined(sql, paths, any(map(is_recursive, queries)), self._dialect.zone, self._config, memory)
         if not (memory and deadline):
-            return query.run(self._watched)
+            return query.run(self._interruptible)
         from dmgen.engines.apart import Apart
 
-        with self._watched(process := Apart(memory)):
+        with self._interruptible(process := Apart(memory)):
             return process.run(query.run, deadline - time.monotonic())
 
     @contextmanager
-    def _watched(self, work: duckdb.DuckDBPyConnection | Apart) -> Iterator[None]:
+    def _interruptible(self, work: duckdb.DuckDBPyConnection | Apart) -> Iterator[None]:
         with self._lock:
             self._running.add(work)
         try:

@@ -119,7 +119,7 @@ class ExpressionWriter:
         per = ", ".join(self.value(key) for key in window.per if key.uses and key.type != NULL)
         partition = f"PARTITION BY {per}" if per else ""
         if isinstance(window.reach, Duration):
-            return self._by_calendar(window, window.reach, partition)
+            return self._calendar_window(window, window.reach, partition)
         own_order = self.sort_keys(window.order)
         ordered = partition + self._window_order(
             own_order if window.op == "rank" else [*own_order, *self._source.order]
@@ -129,7 +129,7 @@ class ExpressionWriter:
         if window.op in ("lag", "lead"):
             return f"{window.op}({self.value(window.args[0])}, {window.reach}) OVER ({ordered})"
         if window.op in ("first", "last"):
-            return self._at_edge(window, partition, ordered)
+            return self._first_or_last_window(window, partition, ordered)
         start = f"{window.reach - 1}" if window.frame == "moving" else "UNBOUNDED"
         over = partition if window.frame == "all" else f"{ordered} ROWS {start} PRECEDING"
         return self._aggregate(window, f"{self._filter(window.where)} OVER ({over})")
@@ -137,7 +137,7 @@ class ExpressionWriter:
     def _window_order(self, keys: list[OrderKey]) -> str:
         return order_by(keys)
 
-    def _at_edge(self, window: Window, partition: str, ordered: str) -> str:
+    def _first_or_last_window(self, window: Window, partition: str, ordered: str) -> str:
         # Wrapped in a row, so that a null value differs from a row that `where` leaves out.
         counts = self.condition(window.where) if window.where else "TRUE"
         kept = f"CASE WHEN {counts} THEN {{'v': {self.value(window.args[0])}}} END"
@@ -145,12 +145,14 @@ class ExpressionWriter:
         frame = f"ROWS BETWEEN UNBOUNDED PRECEDING AND {end}"
         return f"({window.op}_value({kept} IGNORE NULLS) OVER ({ordered} {frame})).v"
 
-    def _by_calendar(self, window: Window, reach: Duration, partition: str) -> str:
+    def _calendar_window(self, window: Window, reach: Duration, partition: str) -> str:
         [(axis, _)] = window.order
-        moment = f"CAST({self.value(axis)} AS {'TIMESTAMP' if axis.type.kind == 'date' else self._dialect.time})"
+        moment = (
+            f"CAST({self.value(axis)} AS {'TIMESTAMP' if axis.type.kind == 'date' else self._dialect.timestamp_type})"
+        )
         if window.frame != "moving":
             sign = "-" if window.op == "lag" else "+"
-            return self._looked_up(window, moment, f"{moment} {sign} {self._dialect.literal(reach, DURATION)}")
+            return self._calendar_lookup(window, moment, f"{moment} {sign} {self._dialect.literal(reach, DURATION)}")
         start = self._dialect.literal(reach._replace(microseconds=reach.microseconds - 1), DURATION)
         over = f" OVER ({partition} ORDER BY {moment} RANGE {start} PRECEDING)"
         # Finding the frames is most of the work, and a sum and a count would each do it.
@@ -158,7 +160,7 @@ class ExpressionWriter:
         sql = mean if window.op == "mean" else self._aggregate(window, over)
         return f"CASE WHEN {moment} IS NOT NULL THEN {sql} END"
 
-    def _looked_up(self, window: Window, moment: str, wanted: str) -> str:
+    def _calendar_lookup(self, window: Window, moment: str, wanted: str) -> str:
         """The value in the first row at the wanted moment. A join finds it ten times as fast as a frame does."""
         per = {f"per{place}": self.value(key) for place, key in enumerate(window.per) if key.uses and key.type != NULL}
         keys = ", ".join(f"{sql} AS {name}" for name, sql in {**per, "moment": moment}.items())

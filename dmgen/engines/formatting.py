@@ -44,7 +44,7 @@ def _exact(sql: str, scale: int, format_: NumberFormat, locale: Locale, *, is_fl
 
 
 def moment(sql: str, pattern: str, locale: Locale, dialect: Dialect) -> str:
-    instant = f"CAST({sql} AS {dialect.time})"
+    instant = f"CAST({sql} AS {dialect.timestamp_type})"
     computed = {
         "b": _name(locale["shortMonths"], f"month({sql})"),
         "B": _name(locale["months"], f"month({sql})"),

@@ -21,7 +21,7 @@ class Query:
     def column_name(self) -> str:
         return f"c{next(self._numbers)}"
 
-    def with_steps(self, select: str) -> str:
+    def with_ctes(self, select: str) -> str:
         return "WITH\n" + ",\n".join(self._definitions) + f"\n{select}" if self._definitions else select
 
     def define(
@@ -51,7 +51,7 @@ class Query:
         named = {column: names[sql] for column, sql in columns.items()}
         return self.define(f"SELECT {listed} {tail}", named, kept, streams=streams)
 
-    def numbered(self, source: Relation) -> Relation:
+    def collapse_order(self, source: Relation) -> Relation:
         """Each sort and join adds order keys, so a long chain of them would grow with the square of its length."""
         place = OrderKey(f"row_number() OVER ({order_by(source.order)})", INT)
         return self.select(source.columns, [place], f"FROM {source.name}")

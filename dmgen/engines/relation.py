@@ -26,7 +26,7 @@ class Relation(NamedTuple):
     # No two rows tie on all of these.
     order: tuple[OrderKey, ...]
     # Whether it only filters and computes on a stored table: cheaper to repeat than to keep, and already in order.
-    streams: bool = False
+    is_streaming: bool = False
 
 
 def order_by(keys: Iterable[OrderKey]) -> str:

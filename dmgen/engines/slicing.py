@@ -30,7 +30,7 @@ def as_slice(plan: Sort) -> Plan | None:
 
 def sliced(query: Query, plan: Slice, source: Relation) -> Relation:
     if not plan.per:
-        order = "" if source.streams or plan.takes_any else order_by(source.order)
+        order = "" if source.is_streaming or plan.any_rows else order_by(source.order)
         tail = f"{source.name}{order} LIMIT {plan.stop - plan.start} OFFSET {plan.start}"
         return query.define(f"SELECT * FROM {tail}", source.columns, source.order)
     per = list(dict.fromkeys(source.columns[name] for name in plan.per))

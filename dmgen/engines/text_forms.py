@@ -14,11 +14,11 @@ def plain(sql: str, type_: Type, depth: int = 0) -> str:
         return rf"regexp_replace(CAST(CAST({significant(sql)} AS DOUBLE) + 0 AS VARCHAR), '\.0$', '')"
     if type_.kind == "decimal":
         return rf"regexp_replace(CAST({sql} AS VARCHAR), '^(-?)\.', '\10.')"
-    if type_.is_moment and type_.grain == "quarter":
+    if type_.is_temporal and type_.grain == "quarter":
         return f"(strftime({sql}, '%Y-Q') || quarter({sql}))"
-    if type_.is_moment and type_.grain:
+    if type_.is_temporal and type_.grain:
         return f"strftime({sql}, '{_PATTERNS.get(type_.grain, '%Y-%m-%d')}')"
-    if type_.is_moment:
+    if type_.is_temporal:
         return _without_last_zeros(f"strftime({sql}, '%Y-%m-%d %H:%M:%S.%f')")
     if type_.kind == "duration":
         return _duration(sql)

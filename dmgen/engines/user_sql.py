@@ -54,14 +54,14 @@ def check_user_sql(parts: Sequence[str | Plan | Expr], connection: duckdb.DuckDB
         _check_source(node, tables)
         _check_repeatable(node)
         if node.get("type") == "COLUMN_REF" and (type_ := doubted.get(node["column_names"][-1].lower())):
-            assert type_.doubt
-            raise DmError(type_.doubt.message)
+            assert type_.ambiguity
+            raise DmError(type_.ambiguity.message)
 
 
 def doubted_columns(parts: Sequence[str | Plan | Expr]) -> dict[str, Type]:
     """The columns that only look like dates or numbers. SQL would compare them as text, and say nothing."""
     tables = (part for part in parts if isinstance(part, Plan))
-    return {name.lower(): type_ for table in tables for name, type_ in table.fields if type_.doubt}
+    return {name.lower(): type_ for table in tables for name, type_ in table.fields if type_.ambiguity}
 
 
 def is_recursive(query: RawSql) -> bool:

@@ -33,36 +33,41 @@ class Job:
 
     def __init__(self, context: Context, fetching: Fetching, fetcher: Declared, entity: str | None, full: bool) -> None:
         self._context = context
-        self._fetching = fetching
+        self._settings = fetching
         self._fetcher = fetcher
         self._entity = entity
         self._full = full
-        self._notes: list[str] = []
-        self._templates = {feed.id: Template(feed) for feed in fetcher.feeds}
+        self._warnings: list[str] = []
+        self._transforms = {feed.id: Template(feed) for feed in fetcher.sources}
         # By source and key: the fields of each record that was asked for by its key.
         self._fields: dict[str, dict[str | None, Sequence[str]]] = {}
 
     def run(self) -> Fetched:
-        root, service, feeds = self._context.root, self._fetching.service, self._fetcher.feeds
+        root, service, feeds = self._context.root, self._settings.service, self._fetcher.sources
         with ENTITIES.reading(root) as connection:
-            asks = [self._ask(feed, Parts(connection, service)) for feed in feeds]
+            asks = [self._request_for(feed, Parts(connection, service)) for feed in feeds]
         staged = []
         for feed, ask in zip(feeds, asks, strict=True):
-            received = fetch(feed, ask, self._context, self._notes)
-            staged.append(stage(received, feed, self._templates[feed.id], self._fetcher.settings.key, ask, self._notes))
+            received = fetch(feed, ask, self._context, self._warnings)
+            staged.append(
+                stage(received, feed, self._transforms[feed.id], self._fetcher.settings.key, ask, self._warnings)
+            )
         with workspace(self._context) as space:
-            staged = [self._keyed(space, *each) for each in zip(feeds, asks, staged, strict=True)]
+            staged = [self._add_keys(space, *each) for each in zip(feeds, asks, staged, strict=True)]
             if self._entity is not None and not any(each.records for each in staged):
                 raise self._not_found(self._entity, staged)
             # Finding keywords is slow, so others are not kept waiting for it unless one of them wrote in the meantime.
             with ENTITIES.reading(root) as connection:
-                seen, held = version(parts := Parts(connection, service)), self._held(parts)
-            outcome, changes = self._processed(space, asks, staged, held)
+                seen, held = version(parts := Parts(connection, service)), self._stored_sources(parts)
+            outcome, changes = self._process(space, asks, staged, held)
             with ENTITIES.writing(root) as connection:
-                if version(parts := Parts(connection, service)) != seen and (now := self._held(parts)) != held:
-                    outcome, changes = self._processed(space, asks, staged, now)
-                outcome.changed = insert(space, parts, self._fetching, changes)
-                outcome.notes = list(dict.fromkeys([*self._notes, *self._strays(parts)]))
+                if (
+                    version(parts := Parts(connection, service)) != seen
+                    and (now := self._stored_sources(parts)) != held
+                ):
+                    outcome, changes = self._process(space, asks, staged, now)
+                outcome.changed = insert(space, parts, self._settings, changes)
+                outcome.warnings = list(dict.fromkeys([*self._warnings, *self._undeclared_source_warnings(parts)]))
         return outcome
 
     def _not_found(self, key: str, staged: list[Staged]) -> DmError:
@@ -71,83 +76,83 @@ class Job:
             return DmError(f"{self._fetcher.id} gave no {entity}, but may have missed records: {cause}.")
         return NotFound(f"{self._fetcher.id} has no {entity}.")
 
-    def _ask(self, feed: Feed, parts: Parts) -> Ask:
+    def _request_for(self, feed: Feed, parts: Parts) -> Ask:
         settings, state = self._fetcher.settings, stored_states(parts).get(feed.id)
         if state and state.key != settings.key and feed.id in parts.fingerprints("records"):
             message = f"The stored records of {feed.id} go by `{state.key}`, and not by `{settings.key}`."
-            raise self._fetcher.place.at("key").error(
+            raise self._fetcher.location.at("key").error(
                 message, f"to start anew, run `dmgen fetch --forget {self._fetcher.id}`"
             )
         keys: Sequence[str] | None = None if self._entity is None else [self._entity]
-        if keys is None and not feed.origin.lists_records:
+        if keys is None and not feed.settings.lists_records:
             known = parts.read("table", settings.category)
             keys = [] if known is None else known[KEY].to_pylist()
-        if not state or state.reading != self._reading(feed):
+        if not state or state.reading != self._source_digest(feed):
             return Ask(keys, use_cache=not self._full)
         cursor = Cursor(*state.cursor) if state.cursor and not (self._full and keys is None) else None
         schema = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(state.schema))) if state.schema else None
         return Ask(keys, cursor, schema, use_cache=not self._full)
 
-    def _reading(self, feed: Feed) -> str:
+    def _source_digest(self, feed: Feed) -> str:
         """With any of these changed, the records before the cursor would be other ones."""
-        origin = feed.origin
+        origin = feed.settings
         reading = [getattr(origin, each.name) for each in fields(Reading) if each.name != "earliest_year"]
         # Stored cursors carry this digest, so a setting that they predate counts only where it is set.
         reading += [origin.earliest_year] if origin.earliest_year else []
         return digest(origin.url, origin.path, origin.database, origin.sql, origin.cursor, reading, feed.transform)
 
-    def _keyed(self, space: Workspace, feed: Feed, ask: Ask, staged: Staged) -> Staged:
+    def _add_keys(self, space: Workspace, feed: Feed, ask: Ask, staged: Staged) -> Staged:
         if staged.records is None:
             return staged
-        require_columns(staged.records, self._fetcher, only_key=not ask.is_whole or len(self._fetcher.feeds) > 1)
+        require_columns(staged.records, self._fetcher, only_key=not ask.is_full or len(self._fetcher.sources) > 1)
         # A server's answer for one key stands, though it may spell the key otherwise.
-        only = None if feed.origin.entity_url else ask.keys
-        records = keyed(space, staged.records, self._fetcher, only, self._notes)
+        only = None if feed.settings.entity_url else ask.keys
+        records = keyed(space, staged.records, self._fetcher, only, self._warnings)
         if staged.fields:
             self._fields[feed.id] = dict(zip(keys_of(space, staged.records, self._fetcher), staged.fields, strict=True))
         return staged._replace(records=records)
 
-    def _held(self, parts: Parts) -> list[Holding | None]:
-        return [read_holding(parts, feed.id) for feed in self._fetcher.feeds]
+    def _stored_sources(self, parts: Parts) -> list[Holding | None]:
+        return [read_holding(parts, feed.id) for feed in self._fetcher.sources]
 
-    def _processed(
+    def _process(
         self, space: Workspace, asks: list[Ask], staged: list[Staged], held: list[Holding | None]
     ) -> tuple[Fetched, dict[str, Change]]:
         outcome, changes = Fetched(self._fetcher.id), dict[str, Change]()
-        for feed, ask, new, old in zip(self._fetcher.feeds, asks, staged, held, strict=True):
+        for feed, ask, new, old in zip(self._fetcher.sources, asks, staged, held, strict=True):
             state = self._state(feed, new)
             records, keywords = (old.records, old.keywords) if old else (None, None)
-            prune = self._fetcher.settings.prune and ask.is_whole and not new.uncertainty
+            prune = self._fetcher.settings.prune and ask.is_full and not new.uncertainty
             if prune and records and not new.records:
-                self._notes.append(f"{feed.id} gave no records at all, so none is pruned")
+                self._warnings.append(f"{feed.id} gave no records at all, so none is pruned")
             if new.uncertainty:
                 outcome.is_complete = False
-                self._notes.append(self._uncertainty_note(feed, new.uncertainty))
+                self._warnings.append(self._incomplete_warning(feed, new.uncertainty))
             if new.records:
                 if records and feed.id in self._fields and not self._full:
-                    reject_erasure(records, new.records, self._fields[feed.id], feed, self._templates[feed.id])
+                    reject_erasure(records, new.records, self._fields[feed.id], feed, self._transforms[feed.id])
                 if self._entity is not None:
                     outcome.keys += [key for key in new.records[KEY].to_pylist() if key not in outcome.keys]
                 merge = merged(space, records, new.records, prune=prune, only_new_columns=bool(feed.transform))
-                outcome.count(len(new.records), merge.added, len(merge.fresh) - merge.added, merge.removed)
+                outcome.add_counts(len(new.records), merge.added, len(merge.changed) - merge.added, merge.removed)
                 records = merge.records
             if records and (not old or old.state.tagging != state.tagging or keywords is None):
                 keywords = self._keywords(space, records)
             elif new.records:
-                keywords = merged_keywords(keywords, self._keywords(space, merge.fresh), merge)
+                keywords = merged_keywords(keywords, self._keywords(space, merge.changed), merge)
             changes[feed.id] = (old, Holding(state, records, keywords))
         if self._entity is not None and self._entity not in outcome.keys:
-            self._notes.append(f"the source answered {quoted(self._entity)} with {quoted(', '.join(outcome.keys))}")
+            self._warnings.append(f"the source answered {quoted(self._entity)} with {quoted(', '.join(outcome.keys))}")
         return outcome, changes
 
-    def _uncertainty_note(self, feed: Feed, cause: str) -> str:
+    def _incomplete_warning(self, feed: Feed, cause: str) -> str:
         note = f"{feed.id} may have missed records: {cause}"
         if self._fetcher.settings.prune:
             return f"{note}. So nothing is pruned"
-        return f"{note}. So the cursor stays where it was" if feed.origin.cursor else note
+        return f"{note}. So the cursor stays where it was" if feed.settings.cursor else note
 
     def _keywords(self, space: Workspace, records: pa.Table) -> pa.Table:
-        return keyword_tags(space, records, self._fetcher, self._fetching, self._context.tell)
+        return keyword_tags(space, records, self._fetcher, self._settings, self._context.report_progress)
 
     def _state(self, feed: Feed, staged: Staged) -> State:
         settings, process = self._fetcher.settings, self._fetcher.process
@@ -156,14 +161,14 @@ class Job:
             key=settings.key,
             text=process.text,
             links={name: (link.category, link.tag or settings.category) for name, link in settings.links.items()},
-            tagging=digest(__version__, process, self._fetching.categories),
-            reading=self._reading(feed),
+            tagging=digest(__version__, process, self._settings.categories),
+            reading=self._source_digest(feed),
             cursor=staged.cursor,
             schema=staged.schema.serialize().hex().decode() if staged.schema else None,
         )
 
-    def _strays(self, parts: Parts) -> list[str]:
-        declared = {feed.id for fetcher in self._fetching.fetchers for feed in fetcher.feeds}
+    def _undeclared_source_warnings(self, parts: Parts) -> list[str]:
+        declared = {feed.id for fetcher in self._settings.fetchers for feed in fetcher.sources}
         strays = (name for name in parts.states() if name not in declared)
         return [f"{name} is no longer declared; `dmgen fetch --forget {name}` removes what it gave" for name in strays]
 

@@ -24,16 +24,16 @@ class Fetched:
     is_complete: bool = True
     # The keys that came back, where one entity was asked for.
     keys: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
-    def count(self, records: int, added: int, updated: int, removed: int) -> None:
+    def add_counts(self, records: int, added: int, updated: int, removed: int) -> None:
         self.records += records
         self.added += added
         self.updated += updated
         self.removed += removed
 
-    def with_notes(self) -> str:
-        return "\n".join([str(self), *(f"  note: {note}" for note in self.notes)])
+    def summary(self) -> str:
+        return "\n".join([str(self), *(f"  note: {note}" for note in self.warnings)])
 
     def __str__(self) -> str:
         counts = {"new": self.added, "changed": self.updated, "removed": self.removed}

@@ -34,14 +34,14 @@ def raw_blocks(source: Input, request: Request, size: int | None = None) -> Iter
 
     with source.path.open("rb") as file:
         stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
-        done, end = (file.seek(source.span.start), source.span.end) if source.span else (0, sys.maxsize)
+        done, end = (file.seek(source.split.start), source.split.end) if source.split else (0, sys.maxsize)
         try:
             while block := stream.read(min(size or BLOCK_SIZE, end - done)):
                 request.progress.advance(file.tell() - done)
                 done = file.tell()
                 yield block
         except (EOFError, zlib.error, gzip.BadGzipFile):
-            raise DmError(f"{source.shown} is a gzip file that is cut short or damaged.") from None
+            raise DmError(f"{source.display_path} is a gzip file that is cut short or damaged.") from None
 
 
 def text_blocks(source: Input, request: Request) -> Iterator[bytes]:
@@ -58,7 +58,7 @@ def whole_lines(blocks: Iterable[bytes], source: Input) -> Iterator[bytes]:
             yield b"".join((rest, memoryview(block)[:end]))
         rest = block[end:] if end else rest + block
         if len(rest) > MAX_RECORD_SIZE:
-            raise DmError(f"{source.shown} has a line of over {MAX_RECORD_SIZE >> 20} MB, which is the limit.")
+            raise DmError(f"{source.display_path} has a line of over {MAX_RECORD_SIZE >> 20} MB, which is the limit.")
     if rest:
         yield rest
 
@@ -66,8 +66,8 @@ def whole_lines(blocks: Iterable[bytes], source: Input) -> Iterator[bytes]:
 def decoded_blocks(source: Input, request: Request) -> Iterator[bytes]:
     """Whole characters as UTF-8."""
     encoding, decoder, start = request.settings.encoding, None, 0
-    if source.span:
-        encoding, start = "utf-8", source.span.start
+    if source.split:
+        encoding, start = "utf-8", source.split.start
     for block in raw_blocks(source, request):
         if not encoding and not (block.isascii() and b"\0" not in block[:4]):
             encoding = _encoding_of(block, source.charset)
@@ -78,8 +78,8 @@ def decoded_blocks(source: Input, request: Request) -> Iterator[bytes]:
                 text = decoder.decode(block, final=len(block) < BLOCK_SIZE)
             except UnicodeError as error:
                 line = _line_at(start + getattr(error, "start", 0), source, request)
-                cure = f"save it as UTF-8, or {request.cure('encoding')}"
-                raise DmError(f"{source.shown}, line {line} is not {encoding} text.", hint=cure) from None
+                cure = f"save it as UTF-8, or {request.setting_hint('encoding')}"
+                raise DmError(f"{source.display_path}, line {line} is not {encoding} text.", hint=cure) from None
             if encoding != "utf-8" or held or decoder.getstate()[0] or text.startswith("\ufeff"):
                 yield (text if start else text.removeprefix("\ufeff")).encode(errors="backslashreplace")
             else:

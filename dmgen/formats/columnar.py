@@ -98,7 +98,7 @@ def unified(inputs: list[Input], plain: list[pa.Schema]) -> tuple[pa.Schema, dic
         try:
             schema = pa.unify_schemas([schema, other], promote_options="permissive")
         except pa.ArrowException as error:
-            raise DmError(f"{source.shown} does not fit the files before it: {error}.") from None
+            raise DmError(f"{source.display_path} does not fit the files before it: {error}.") from None
     keys = dict.fromkeys(key for source in inputs for key in source.partition if key not in schema.names)
     return schema, {key: _partition_values([source.partition.get(key) for source in inputs]) for key in keys}
 
@@ -130,7 +130,7 @@ def _stacked(
                 yield pa.RecordBatch.from_arrays([*own, *added], names=[*schema.names, *partitions])
 
     whole = pa.schema([*schema, *((key, values.type) for key, values in partitions.items())])
-    return store_batches(whole, batches(), request)._replace(sparse=sparse_columns(whole, inputs, plain))
+    return store_batches(whole, batches(), request)._replace(sparse_columns=sparse_columns(whole, inputs, plain))
 
 
 def _partition_values(values: list[str | None]) -> pa.Array:
@@ -190,4 +190,4 @@ def _reading(source: Input, kind: str) -> Iterator[None]:
         yield
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
-        raise DmError(f"{source.shown} is not a whole {kind} file: {cause}.") from None
+        raise DmError(f"{source.display_path} is not a whole {kind} file: {cause}.") from None

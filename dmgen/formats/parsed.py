@@ -16,9 +16,9 @@ from dmgen.plan.types import Doubt
 class Placed(Protocol):
     """Rows that stay where they lie, for a cluster to read."""
 
-    rows: int
+    row_count: int
     # Tells apart the places of tables that have one fingerprint.
-    place: str
+    location: str
 
     def open(self) -> Any:
         """The rows as the cluster sees them."""
@@ -30,12 +30,12 @@ class Placed(Protocol):
 class Parsed(NamedTuple):
     schema: pa.Schema
     parts: tuple[Path, ...]
-    doubts: Mapping[str, Doubt] = {}
+    ambiguities: Mapping[str, Doubt] = {}
     notes: tuple[str, ...] = ()
     # In the place of `parts`.
-    placed: Placed | None = None
+    cluster_rows: Placed | None = None
     # The columns that exist only because some rows have them, as a JSON key does. A row rule hides them with the rows.
-    sparse: tuple[str, ...] = ()
+    sparse_columns: tuple[str, ...] = ()
 
 
 def write_part(table: pa.Table, store: Store, uncoded: tuple[str, ...] = ()) -> Path:
@@ -65,8 +65,8 @@ def empty_part(schema: pa.Schema, store: Store) -> Path:
 
 
 def remember(key: str, parsed: Parsed, store: Store) -> None:
-    record = [parsed.schema.serialize().hex().decode(), [part.name for part in parsed.parts], parsed.doubts]
-    store.put(f"parsed {key}", json.dumps([*record, parsed.notes, parsed.sparse]).encode())
+    record = [parsed.schema.serialize().hex().decode(), [part.name for part in parsed.parts], parsed.ambiguities]
+    store.put(f"parsed {key}", json.dumps([*record, parsed.notes, parsed.sparse_columns]).encode())
 
 
 def recall(key: str, store: Store) -> Parsed | None:
@@ -78,4 +78,4 @@ def recall(key: str, store: Store) -> Parsed | None:
         return None
     doubted = {name: Doubt(*doubt) for name, doubt in doubts.items()}
     columns = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(schema)))
-    return Parsed(columns, parts, doubted, tuple(notes), sparse=tuple(sparse))
+    return Parsed(columns, parts, doubted, tuple(notes), sparse_columns=tuple(sparse))

@@ -31,20 +31,20 @@ class Input:
 
     path: Path
     # The path as messages show it.
-    shown: str
+    display_path: str
     content: Content
     # The values that folders such as `year=2016` give to all its rows.
     partition: Mapping[str, str | None] = field(default_factory=dict)
-    published: str = ""
+    public_name: str = ""
     # The piece that is to be read, where a cluster shares the file out.
-    span: Span | None = None
+    split: Span | None = None
     # The encoding that its server stated.
     charset: str | None = None
 
     @property
     def name(self) -> str:
         """As notes show it: they are published, so they name no folder."""
-        return self.published or self.shown.rpartition("/")[2]
+        return self.public_name or self.display_path.rpartition("/")[2]
 
 
 class Changed(Exception):
@@ -59,11 +59,11 @@ class Progress:
     """Tells how far a load is, once a second, so a quick one says nothing."""
 
     def __init__(self, tell: Callable[[str], None] | None, label: str, size: int = 0) -> None:
-        self._tell = tell
+        self._report = tell
         self._label = label
         self._size = size
         self._done = 0
-        self._due = time.monotonic() + _QUIET_SECONDS
+        self._next_report = time.monotonic() + _QUIET_SECONDS
 
     def silent(self) -> Progress:
         return Progress(None, self._label)
@@ -73,10 +73,10 @@ class Progress:
 
     def advance(self, size: int) -> None:
         self._done += size
-        if self._tell and time.monotonic() >= self._due:
-            self._due = time.monotonic() + _QUIET_SECONDS
+        if self._report and time.monotonic() >= self._next_report:
+            self._next_report = time.monotonic() + _QUIET_SECONDS
             share = f"{min(100, 100 * self._done // self._size)}%" if self._size else f"{self._done / 1e6:,.0f} MB"
-            self._tell(f"{self._label}: {share}")
+            self._report(f"{self._label}: {share}")
 
 
 @dataclass(frozen=True)
@@ -84,13 +84,13 @@ class Request:
     table_id: str
     settings: Reading
     # Where this table's settings go, such as "[tables.stats] in sources/Trans/service.toml".
-    home: str
+    settings_location: str
     timezone: str
     store: Store
     progress: Progress
 
-    def cure(self, *settings: str) -> str:
-        return f"set {' or '.join(f'`{each}`' for each in settings)} under {self.home}"
+    def setting_hint(self, *settings: str) -> str:
+        return f"set {' or '.join(f'`{each}`' for each in settings)} under {self.settings_location}"
 
 
 def quoted(value: str) -> str:

@@ -44,14 +44,16 @@ def _read(source: Input, request: Request, notes: list[str]) -> Iterator[Job]:
             notes.append(f"{source.name}: the last line is not whole yet, and is left out")
         elif last:
             lines.append(last)
-        chunk, bad = _chunk(composed(texts(lines)), f"{source.shown}, line", line)
+        chunk, bad = _chunk(composed(texts(lines)), f"{source.display_path}, line", line)
         if len(bad) and not skipped:
             first_skipped = (int(bad[0]), lines[bad[0] - line])
-        line, games, skipped = line + len(lines), games + len(chunk.numbers), skipped + len(bad)
+        line, games, skipped = line + len(lines), games + len(chunk.row_numbers), skipped + len(bad)
         yield partial(Chunk, *chunk)
     if skipped and not games:
         number, text = first_skipped
-        raise DmError(f"{source.shown}, line {number} is not `key=value` fields, nor is any other: {quoted(text)}.")
+        raise DmError(
+            f"{source.display_path}, line {number} is not `key=value` fields, nor is any other: {quoted(text)}."
+        )
     if skipped:
         notes.append(skipped_note(source, skipped, first_skipped[0]))
 

@@ -22,8 +22,8 @@ _LONGEST_CHAIN = 20
 
 
 def negate(call: Call, operand: Argument) -> Expr:
-    if operand.expr().type.kind in ("text", "date", "time") and not operand.expr().type.doubt:
-        raise operand.mismatch("a number", f"to sort with the largest first, write `Desc({operand.span.text})`")
+    if operand.expr().type.kind in ("text", "date", "time") and not operand.expr().type.ambiguity:
+        raise operand.type_error("a number", f"to sort with the largest first, write `Desc({operand.span.text})`")
     value = operand.expr("number", "duration")
     if isinstance(value, Literal) and value.type.is_number and value.value is not None:
         number = value.value
@@ -41,17 +41,17 @@ def calculate(call: Call, left: Argument, right: Argument) -> Expr:
         return _on_numbers(call, first, second)
     if result := _on_times(symbol, first, second):
         return result
-    if symbol == "+" and first.type == second.type == TEXT and not (first.type.doubt and second.type.doubt):
+    if symbol == "+" and first.type == second.type == TEXT and not (first.type.ambiguity and second.type.ambiguity):
         return _concatenated(call, first, second)
-    if doubt := first.type.doubt or second.type.doubt:
+    if doubt := first.type.ambiguity or second.type.ambiguity:
         raise call.error(doubt.message)
     kinds = {first.type.kind, second.type.kind}
     hint = None
     if "text" in kinds:
         hint = 'place a value in a text with braces, as in "Total: {x}", or convert text with `ToNumber(...)`'
-    elif first.type.is_moment and symbol == "/":
+    elif first.type.is_temporal and symbol == "/":
         hint = "write a date with dashes, as in `@2017-07-04`"
-    elif first.type.is_moment and second.type.is_number:
+    elif first.type.is_temporal and second.type.is_number:
         hint = "give the number a unit, as in `7d`, or multiply: `:days * 1d`"
     raise call.error(f"`{symbol}` does not work on {type_in_words(first.type)} and {type_in_words(second.type)}.", hint)
 
@@ -89,11 +89,11 @@ def _on_numbers(call: Call, first: Expr, second: Expr) -> Expr:
 
 def _on_times(symbol: str, first: Expr, second: Expr) -> Expr | None:
     if symbol in "+*" and second.type.kind in ("date", "time", "duration") and first.type.kind != second.type.kind:
-        first, second = (second, first) if second.type.is_moment or first.type.is_number else (first, second)
+        first, second = (second, first) if second.type.is_temporal or first.type.is_number else (first, second)
     by_duration = second.type.kind == "duration"
-    if first.type.is_moment and by_duration and symbol in "+-":
+    if first.type.is_temporal and by_duration and symbol in "+-":
         return periods.shift(first, second, back=symbol == "-")
-    if first.type.is_moment and second.type.is_moment and symbol == "-":
+    if first.type.is_temporal and second.type.is_temporal and symbol == "-":
         if first.type.kind == second.type.kind == "date":
             return Apply("days_between", (second, first), Type("duration", "day"))
         return Apply("time_between", (cast(second, TIME), cast(first, TIME)), DURATION)

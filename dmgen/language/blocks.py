@@ -45,27 +45,27 @@ class BlockEvaluator:
     def __init__(self, host: Host, builtins: Mapping[str, Builtin]) -> None:
         self.errors: list[DmError] = []
         # How many statements were left unchecked, for want of a reply.
-        self.unchecked = 0
-        self.evaluator = Evaluator(host, builtins, self.body)
+        self.deferred_count = 0
+        self.expressions = Evaluator(host, builtins, self.body)
 
     @contextmanager
-    def reporting(self, context: Context) -> Iterator[None]:
+    def collecting_errors(self, context: Context) -> Iterator[None]:
         """Note a fault and go on with the next statement. Inside a function, it is the caller's to report."""
         try:
             yield
         except Unsent:
-            if context.calls:
+            if context.call_depth:
                 raise
-            self.unchecked += 1
+            self.deferred_count += 1
         except DmError as error:
-            if context.calls:
+            if context.call_depth:
                 raise
             if error not in self.errors:
-                self.errors += [error, *self.evaluator.further.get(error, ([], None))[0]]
+                self.errors += [error, *self.expressions.further_errors.get(error, ([], None))[0]]
 
     def body(self, statements: Sequence[syntax.Statement], outer: Context, *, inputs: bool = True) -> tuple[Block, ...]:
-        context = outer._replace(scope=Scope(outer.scope), blocks=outer.blocks + 1)
-        if statements and context.blocks > limits.BLOCK_DEPTH:
+        context = outer._replace(scope=Scope(outer.scope), block_depth=outer.block_depth + 1)
+        if statements and context.block_depth > limits.BLOCK_DEPTH:
             hint = "each `else if` is one more level; `Case` chooses among many values"
             raise DmError(f"Blocks nest more than the limit of {limits.BLOCK_DEPTH} deep.", statements[0].span, hint)
         self.declare(statements, context, inputs=inputs)
@@ -75,43 +75,43 @@ class BlockEvaluator:
         """Bind a block's names before any is evaluated, so that they may stand in any order."""
         for declared in declared_inputs(statements) if inputs else ():
             lazy = Lazy(declared.name, partial(self._input, declared, context))
-            with self.reporting(context):
+            with self.collecting_errors(context):
                 context.scope.define(declared.name.name, Binding(declared.name.span, lazy, "an input"))
         for statement in statements:
             if isinstance(statement, syntax.Definition | syntax.Function | syntax.Broken) and statement.name:
                 lazy = Lazy(statement.name, partial(self._definition, statement, context))
                 # The name of a broken statement is only a guess, so a clash with it is no fault.
-                with suppress(DmError) if isinstance(statement, syntax.Broken) else self.reporting(context):
+                with suppress(DmError) if isinstance(statement, syntax.Broken) else self.collecting_errors(context):
                     context.scope.define(statement.name.name, Binding(statement.name.span, lazy))
 
     def blocks(self, statements: Sequence[syntax.Statement], context: Context) -> tuple[Block, ...]:
         blocks: list[Block] = []
         for statement in statements:
-            if len(self.errors) >= limits.ERRORS or (self.errors and self.evaluator.exhausted):
+            if len(self.errors) >= limits.ERRORS or (self.errors and self.expressions.exhausted):
                 break
-            with self.reporting(context):
+            with self.collecting_errors(context):
                 blocks += self._statement(statement, context)
         return tuple(blocks)
 
     def read(self, keyword: str, node: syntax.Expression, context: Context, accessor: Callable[[Argument], _T]) -> _T:
         """What an accessor gives for an expression that stands in a statement."""
-        call = Call(keyword, node.span, context, self.evaluator.host, self.evaluator.spend, {})
+        call = Call(keyword, node.span, context, self.expressions.host, self.expressions.spend, {})
         with located(node.span):
-            return accessor(self.evaluator.argument(call, node))
+            return accessor(self.expressions.argument(call, node))
 
     def loop_context(self, loop: syntax.For, value: Value, outer: Context) -> Context:
         scope = Scope(outer.scope)
         scope.define(loop.name.name, Binding(loop.name.span, lambda _: value, "a loop variable"))
-        return outer._replace(scope=scope, loops=outer.loops + 1)
+        return outer._replace(scope=scope, loop_depth=outer.loop_depth + 1)
 
     def _statement(self, statement: syntax.Statement, context: Context) -> Sequence[Block]:
         match statement:
             case syntax.Definition():
                 # A recipe such as `:price * :count` is checked where it is used.
                 with suppress(NeedsTable):
-                    self.evaluator.evaluate(statement.name, context)
-            case syntax.Function() if not context.calls:
-                self.errors += unknown_names(statement, [self.evaluator.builtins, *context.scope.names()])
+                    self.expressions.evaluate(statement.name, context)
+            case syntax.Function() if not context.call_depth:
+                self.errors += unknown_names(statement, [self.expressions.builtins, *context.scope.names()])
             case syntax.Input():
                 binding = context.scope.find(statement.name.name)
                 control = binding and binding.value(None)
@@ -140,11 +140,11 @@ class BlockEvaluator:
             raise statement.error
         if isinstance(statement, syntax.Function):
             return Function(statement, context.scope)
-        return self.evaluator.evaluate(statement.value, context._replace(rows=rows))
+        return self.expressions.evaluate(statement.value, context._replace(rows=rows))
 
     def _input(self, statement: syntax.Input, context: Context, _: RowScope | None) -> Value:
         if isinstance(statement.value, syntax.Call):
-            value = self.evaluator.call(statement.value, context, input_name=statement.name.name)
+            value = self.expressions.call(statement.value, context, input_name=statement.name.name)
             if isinstance(value, Selection):
                 return value
         raise DmError(
@@ -164,13 +164,13 @@ class BlockEvaluator:
     def _if(self, statement: syntax.If, context: Context) -> Sequence[Block]:
         condition: Expr = exprs.FALSE
         is_sound = False
-        with self.reporting(context):
+        with self.collecting_errors(context):
             condition, is_sound = self._condition("if", statement.condition, context), True
-        if context.calls and isinstance(condition, Literal):
+        if context.call_depth and isinstance(condition, Literal):
             # Only the branch that is taken, so that a visualization can call itself.
             return self.body(statement.then if condition.value else statement.otherwise, context, inputs=False)
         parts = (statement.then, statement.otherwise)
-        if is_sound and self.evaluator.has_read_viewer and not (condition.uses or condition.parameters):
+        if is_sound and self.expressions.has_read_viewer and not (condition.uses or condition.parameters):
             # The branch that is not for this viewer may read what they may not.
             holds = self.read("if", statement.condition, context, lambda argument: argument.constant("bool"))
             parts = (statement.then, []) if holds else ([], statement.otherwise)
@@ -187,36 +187,36 @@ class BlockEvaluator:
         values = self.read("for", loop.values, context, lambda argument: argument)
         if (items := unrolled_items(values.value)) is not None:
             return [block for item in items for block in self.body(loop.body, self.loop_context(loop, item, context))]
-        parameter, value = loop_over(loop.name.name, values, context.loops)
+        parameter, value = loop_over(loop.name.name, values, context.loop_depth)
         return [Repeat(parameter, self.body(loop.body, self.loop_context(loop, value, context)), loop.span)]
 
     def _show(self, statement: syntax.Show, context: Context) -> Sequence[Block]:
         node = statement.value
         if statement.body is None:
-            value = self.evaluator.evaluate(node, context)
+            value = self.expressions.evaluate(node, context)
         else:
             block = self.body(statement.body, context, inputs=False)
             if not isinstance(node, syntax.Name | syntax.Call):
                 raise DmError("Only a layout takes a block.", node.span, "write `Row { ... }`")
             call = syntax.Call(node.span, node, ()) if isinstance(node, syntax.Name) else node
-            value = self.evaluator.call(call, context, block)
+            value = self.expressions.call(call, context, block)
         if isinstance(value, Composite) or (isinstance(value, Scalar) and value.expr.type == TEXT):
             return [Visual("Markdown", node.span, texts={"body": self.read("{ }", node, context, Argument.template)})]
         if not isinstance(value, Visualization):
-            value = self._shown_as(value, node, context)
+            value = self._default_visualization(value, node, context)
         # Blocks can be shared, so that a short program could hold very many.
         with located(node.span):
             for _ in nested_blocks(value.blocks):
-                self.evaluator.spend(1)
+                self.expressions.spend(1)
         return value.blocks
 
-    def _shown_as(self, value: Value, node: syntax.Expression, context: Context) -> Visualization:
-        function = self.evaluator.builtins["Grid" if isinstance(value, Table | Column | Row) else "Value"]
+    def _default_visualization(self, value: Value, node: syntax.Expression, context: Context) -> Visualization:
+        function = self.expressions.builtins["Grid" if isinstance(value, Table | Column | Row) else "Value"]
         scope = Scope()
         scope.bindings["shown"] = Binding(node.span, lambda _: value)
         argument = syntax.Argument(None, syntax.Name(node.span, "shown"))
         call = syntax.Call(node.span, syntax.Name(node.span, function.name), (argument,))
-        shown = self.evaluator.call(call, context._replace(scope=scope))
+        shown = self.expressions.call(call, context._replace(scope=scope))
         assert isinstance(shown, Visualization)
         return shown
 

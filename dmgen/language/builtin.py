@@ -39,17 +39,17 @@ class Builtin:
         return list(inspect.signature(self.implementation).parameters.values())[1:]
 
     @property
-    def manual(self) -> str:
+    def docstring(self) -> str:
         return inspect.getdoc(self.implementation) or ""
 
     @property
     def description(self) -> list[str]:
         """The paragraphs of the manual before the last one, which is the example."""
-        return self.manual.split("\n\n")[:-1]
+        return self.docstring.split("\n\n")[:-1]
 
     @property
     def example(self) -> str:
-        return textwrap.dedent(self.manual.rpartition("\n\n")[2])
+        return textwrap.dedent(self.docstring.rpartition("\n\n")[2])
 
     @property
     def signature(self) -> str:
@@ -76,12 +76,14 @@ class Builtin:
                 bound[unfilled.pop(0)] = argument
             elif argument.name is None and inspect.Parameter.VAR_POSITIONAL not in kinds:
                 raise self._error(
-                    f"`{self.name}` has no place for this argument.", argument.span, self._surplus(arguments)
+                    f"`{self.name}` has no place for this argument.",
+                    argument.span,
+                    self._extra_argument_hint(arguments),
                 )
             elif argument.name is None or (self.named and argument.name not in by_name):
                 further.append(argument)
             elif argument.name not in by_name and inspect.Parameter.VAR_KEYWORD not in kinds:
-                hint = suggest(argument.name, by_name) or self._unknown(argument.name, argument.span)
+                hint = suggest(argument.name, by_name) or self._unknown_argument_hint(argument.name, argument.span)
                 raise self._error(f"`{self.name}` has no argument `{argument.name}`.", argument.name_span, hint)
             elif bound.setdefault(by_name.get(argument.name, argument.name), argument) is not argument:
                 raise self._error(f"`{argument.name}` is given twice.", argument.name_span)
@@ -93,12 +95,12 @@ class Builtin:
                 raise self._error(f"`{self.name}` needs the argument `{_spoken(parameter)}`.", span)
         return [*(bound.pop(parameter.name, None) for parameter in leading), *further], bound
 
-    def _surplus(self, arguments: Sequence[Argument]) -> str | None:
+    def _extra_argument_hint(self, arguments: Sequence[Argument]) -> str | None:
         if arguments[1:] and arguments[0].span.text == arguments[1].span.text:
             return "`|>` already passes the table, so leave it out of the brackets"
         return "join conditions with `and`" if self.name == "Where" else None
 
-    def _unknown(self, name: str, value: Span) -> str | None:
+    def _unknown_argument_hint(self, name: str, value: Span) -> str | None:
         return f"write `{written(name)} == {value.text}`" if self.name == "Where" else OTHER_ARGUMENTS.get(name)
 
     def _error(self, message: str, span: Span, hint: str | None = None) -> DmError:

@@ -54,11 +54,11 @@ class Call:
     def error(self, message: str, hint: str | None = None) -> DmError:
         return DmError(message, self.span, hint)
 
-    def over(self, table: Plan, *, groups: bool = False, windows: bool = False) -> RowScope:
+    def row_scope(self, table: Plan, *, groups: bool = False, windows: bool = False) -> RowScope:
         """The scope for arguments that speak of this table's columns."""
         return RowScope(table, self.name, groups, windows)
 
-    def rows(self, hint: str) -> RowScope:
+    def enclosing_rows(self, hint: str) -> RowScope:
         """The scope that this call stands in, for a function that works on its rows."""
         if not self.context.rows:
             raise NeedsTable(f"`{self.name}` has no table to work on here.", self.span, hint)
@@ -67,7 +67,7 @@ class Call:
     def constant(self, expr: Expr, span: Span) -> Any:
         return expr.value if isinstance(expr, Literal) else self.fetch(one_row({"value": expr}), span)[0][0]
 
-    def decides_now(self, expr: Expr) -> bool:
+    def can_short_circuit(self, expr: Expr) -> bool:
         """Say whether to work out a condition at once, so that the operands that it rules out are skipped."""
         return self.short_circuits and not expr.uses & ~Uses.TABLE and not expr.parameters
 
@@ -75,12 +75,12 @@ class Call:
         """The rows of a plan, for a step whose shape depends on them."""
         self.spend(_STEPS_PER_QUERY)
         if plan.parameters:
-            plan = rewrite(plan, self._pinned)
+            plan = rewrite(plan, self._pinned_value)
         if plan.parameters:
             raise NeedsConstant(min(plan.parameters, key=lambda parameter: (parameter.depth, parameter.name)), span)
         return self.host.rows(plan)
 
-    def fetch_for_any_input(self, plan: Plan, span: Span, most: int | None = None) -> Sequence[Any]:
+    def fetch_in_any_state(self, plan: Plan, span: Span, most: int | None = None) -> Sequence[Any]:
         """The different rows that a plan gives on any page and in any state of the inputs, sorted, up to `most`."""
         if plan.parameters:
             self.spend(_STEPS_PER_QUERY)
@@ -88,14 +88,14 @@ class Call:
         different = summarise(plan, plan.refs, {})
         return self.fetch(Slice(different, 0, most) if most else different, span)
 
-    def unified(self, arguments: Sequence[Operand], *, ordered: bool = False) -> tuple[list[Expr], Type]:
+    def unify(self, arguments: Sequence[Operand], *, ordered: bool = False) -> tuple[list[Expr], Type]:
         """The arguments as values of one type."""
         values = [argument.expr(ordered=ordered) for argument in arguments]
         shared = NULL
         for argument, value in zip(arguments, values, strict=True):
             wider = common_type(shared, value.type)
             if wider is None:
-                doubt = value.type.doubt or shared.doubt
+                doubt = value.type.ambiguity or shared.ambiguity
                 mixed = f"{type_in_words(shared)} and {type_in_words(value.type)}"
                 message = doubt.message if doubt else f"These values must be of one type, but they are {mixed}."
                 raise argument.error(message)
@@ -105,18 +105,18 @@ class Call:
     def series(self, start: Operand, stop: Operand) -> Expr:
         """The list of the whole numbers or periods in a range."""
         bounds = [bound.single("int", "moment") for bound in (start, stop)]
-        (first, end), type_ = self.unified([start, stop])
+        (first, end), type_ = self.unify([start, stop])
         if type_ == NULL:
             (first, end), type_ = bounds, INT
-        if type_.is_moment and not type_.grain:
+        if type_.is_temporal and not type_.grain:
             raise start.error("A range of instants has no steps.", "write days or months, as in `@2017-01..@2017-07`")
         step = periods.length(type_.grain) if type_.grain else integer(1)
         return Apply("series", (first, end, step), list_of(type_))
 
-    def uses(self, argument: Operand, value: Scalar | Column) -> None:
+    def add_source(self, argument: Operand, value: Scalar | Column) -> None:
         self._sources.append((argument, value))
 
-    def value_of(self, result: Result) -> Value:
+    def to_value(self, result: Result) -> Value:
         if isinstance(result, Plan):
             return Table(result)
         if isinstance(result, Visual):
@@ -139,7 +139,7 @@ class Call:
             return Scalar(expr, varying[0][1], name)
         return Column(varying[0][1], expr, name or "value")
 
-    def _pinned(self, part: object) -> Expr | None:
+    def _pinned_value(self, part: object) -> Expr | None:
         if isinstance(part, Picked) and part.column in self._pins.get(part.parameter, ()):
             return Literal(self._pins[part.parameter][part.column], part.type)
         return None

@@ -31,12 +31,12 @@ def compare(op: str, left: Argument, right: Argument) -> Expr:
     first, second = left.expr(ordered=op != "eq"), right.expr(ordered=op != "eq")
     if isinstance(first, Literal) and isinstance(second, Literal):
         for operand in (left, right) if left.span.text[0] == right.span.text[0] == '"' else ():
-            operand.refuse_quoted_column()
+            operand.reject_quoted_column()
         if first.type == second.type == INT and None not in (first.value, second.value):
             return Literal(getattr(operator, op)(first.value, second.value), BOOL)
-    elif isinstance(first, Literal) and first.type.is_moment:
+    elif isinstance(first, Literal) and first.type.is_temporal:
         op, left, right, first, second = _MIRRORED[op], right, left, second, first
-    if first.type.is_moment and second.type.is_moment:
+    if first.type.is_temporal and second.type.is_temporal:
         require_within_range(left, op, right)
         require_within_range(right, _MIRRORED[op], left)
         is_written = isinstance(second, Literal) and second.value is not None
@@ -50,12 +50,12 @@ def comparable(left: Argument, first: Expr, right: Argument, second: Expr) -> tu
     shared = common_type(first.type, second.type)
     if shared is None:
         span = left.span.through(right.span) if left.span.start < right.span.start else right.span
-        doubt = first.type.doubt or second.type.doubt
+        doubt = first.type.ambiguity or second.type.ambiguity
         words = f"{type_in_words(first.type)} with {type_in_words(second.type)}"
         error = right.error(doubt.message if doubt else f"Cannot compare {words}.", _cure(left, right, first, second))
         error.span = span
         raise error
-    if first.type.is_moment and second.type.is_moment:
+    if first.type.is_temporal and second.type.is_temporal:
         grain = min(first.type.grain, second.type.grain, key=fineness)
         return (truncate(first, grain), truncate(second, grain)) if grain else (first, second)
     if NULL in (first.type, second.type):
@@ -77,10 +77,10 @@ def _against_period(op: str, moment: Expr, period: Expr) -> Expr:
 
 
 def _cure(left: Argument, right: Argument, first: Expr, second: Expr) -> str | None:
-    if first.type.doubt or second.type.doubt:
+    if first.type.ambiguity or second.type.ambiguity:
         return None
     for one, other, written in ((first, second, right.span.text), (second, first, left.span.text)):
-        if one.type.is_moment and other.type in (TEXT, INT):
+        if one.type.is_temporal and other.type in (TEXT, INT):
             if date := re.fullmatch(r'"?(\d{4}(?:-\d\d){0,2})"?', written):
                 return f"write a date with `@`, as in `@{date[1]}`"
             if date := re.fullmatch(r"(\d{4})(\d\d)(\d\d)?", written):

@@ -47,11 +47,11 @@ def marked_columns(evaluator: SessionEvaluator, module: Module, context: Context
     own = _statement_at(module.statements, position)
     for statement in sorted(module.statements, key=lambda each: each is not own):
         evaluator.errors.clear()
-        with deep_stack(), evaluator.reporting(context):
+        with deep_stack(), evaluator.collecting_errors(context):
             if isinstance(statement, syntax.Page):
                 evaluator.page(statement, context)
             elif isinstance(statement, syntax.Trigger):
-                with sending_nothing(evaluator.evaluator):
+                with sending_nothing(evaluator.expressions):
                     evaluate_trigger(evaluator, statement, context)
             else:
                 evaluator.blocks([statement], context)

@@ -24,8 +24,12 @@ def require_within_range(moment: Argument, op: str, bound: Argument) -> None:
         start, after = _clock(first, limit), _clock(first, limit) + timedelta(microseconds=1)
         if known.type.grain:
             after = _clock(bound.call.constant(periods.end(known), bound.span), limit)
-        too_old = limit.hides_until and (after if op == "gt" else start) <= _clock(limit.hides_until, limit)
-        too_new = limit.hides_from and (after if op in ("eq", "le") else start) > _clock(limit.hides_from, limit)
+        too_old = limit.newest_hidden_past and (after if op == "gt" else start) <= _clock(
+            limit.newest_hidden_past, limit
+        )
+        too_new = limit.oldest_hidden_future and (after if op in ("eq", "le") else start) > _clock(
+            limit.oldest_hidden_future, limit
+        )
         if too_old or too_new:
             written = f"@{as_text(first, known.type).replace(' ', 'T')}"
             shown = " to ".join(as_text(_clock(day, limit).date(), DATE) for day in (limit.first, limit.last))

@@ -92,7 +92,7 @@ class Print:
     # For a chart's table, how the chart fills its empty periods.
     gaps: Gaps | None = None
     # The most rows that are wanted.
-    most: int | None = None
+    max_rows: int | None = None
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ class OnNew(NamedTuple):
     table: Plan
     # The key of each of its rows, and what stands after `by`.
     keys: Plan
-    written: str
+    key_source: str
 
 
 class Every(NamedTuple):
@@ -177,7 +177,7 @@ class Program:
     has_triggers: bool = False
 
     @property
-    def is_only_triggers(self) -> bool:
+    def has_only_triggers(self) -> bool:
         """Then it has no page of its own, not even a console."""
         prints = any(isinstance(block, Print) for block in nested_blocks(self.statements))
         return self.has_triggers and not (self.pages or prints)

@@ -37,7 +37,7 @@ class Evaluator:
         self.has_read_viewer = False
         self.short_circuits = False
         # For each fault, those further on in its expression, and the row scope of the part that it has just left.
-        self.further: dict[DmError, tuple[list[DmError], RowScope | None]] = {}
+        self.further_errors: dict[DmError, tuple[list[DmError], RowScope | None]] = {}
         self._depth = 0
         self._steps = 0
         self._exhausted: DmError | None = None
@@ -52,19 +52,19 @@ class Evaluator:
             return _within_limits(self._evaluate(node, context))
         except DmError as error:
             error.span = error.span or node.span
-            self._look_further(node, error, context)
+            self._find_further_errors(node, error, context)
             raise
         finally:
             self._depth -= 1
 
-    def _look_further(self, node: syntax.Expression, error: DmError, context: Context) -> None:
-        if context.calls or isinstance(error, NeedsTable | NeedsConstant):
+    def _find_further_errors(self, node: syntax.Expression, error: DmError, context: Context) -> None:
+        if context.call_depth or isinstance(error, NeedsTable | NeedsConstant):
             return
-        found, inner = self.further.get(error, ([], None))
+        found, inner = self.further_errors.get(error, ([], None))
         found += islice(
             further_errors(node, error, context, inner, self.builtins), max(0, _FURTHER_ERRORS - len(found))
         )
-        self.further[error] = found, context.rows
+        self.further_errors[error] = found, context.rows
 
     @property
     def exhausted(self) -> bool:
@@ -84,7 +84,7 @@ class Evaluator:
         def attempt(pins: Pins) -> Value:
             call = Call(name, span, context, self.host, self.spend, pins)
             call.short_circuits = self.short_circuits
-            return call.value_of(body(call))
+            return call.to_value(body(call))
 
         return unrolled(attempt, self.host, {})
 
@@ -115,7 +115,7 @@ class Evaluator:
                 return call_function(definition, function.scope, node, context, self.evaluate, self._function_body)
             except DmError as error:
                 # One that `further` knows arose outside every call, as in a definition that the function merely uses.
-                if error not in self.further:
+                if error not in self.further_errors:
                     note_call(error, node)
                 raise
         place = node.span._replace(start=node.function.span.start)
@@ -192,8 +192,8 @@ def _within_limits(value: Value) -> Value:
     written_out = "once the definitions that it uses are written out"
     if isinstance(root, Expr) and root.size > limits.EXPRESSION_SIZE:
         raise DmError(f"This expression passes the limit of {limits.EXPRESSION_SIZE:,} parts, {written_out}.")
-    if root.joins > limits.JOINS:
+    if root.join_depth > limits.JOINS:
         raise DmError(f"This query passes the limit of {limits.JOINS} joins in a row.")
-    if root.reads > limits.TABLE_READS:
+    if root.table_reads > limits.TABLE_READS:
         raise DmError(f"This query passes the limit of {limits.TABLE_READS:,} reads of a table, {written_out}.")
     return value

@@ -25,11 +25,11 @@ def call_function(
     evaluate_body: Callable[[syntax.Expression | list[syntax.Statement], Context], Value],
 ) -> Value:
     name = function.name.name
-    if caller.calls >= limits.CALL_DEPTH:
+    if caller.call_depth >= limits.CALL_DEPTH:
         message = f"`{name}` is called more than the limit of {limits.CALL_DEPTH} levels deep."
         raise DmError(message, call.span, "a function that calls itself needs an `If` that ends the recursion")
     given = _match_arguments(function, call)
-    inside = caller._replace(scope=Scope(home), calls=caller.calls + 1)
+    inside = caller._replace(scope=Scope(home), call_depth=caller.call_depth + 1)
 
     def in_context(node: syntax.Expression, context: Context, rows: RowScope | None) -> Value:
         return evaluate(node, context._replace(rows=rows))
@@ -57,7 +57,7 @@ def _argument(
 ) -> Value:
     """A function that is given a table is the innermost call that takes one, so its `:name`s mean that table."""
     try:
-        value = lazy.within(caller)
+        value = lazy.in_scope(caller)
         if rows is caller or not (isinstance(value, Scalar) and value.rows) or not _first_table(earlier, caller):
             return value
     except NeedsTable:
@@ -66,13 +66,13 @@ def _argument(
     except DmError:
         if rows is caller or caller is None:
             raise
-    return lazy.within(rows)
+    return lazy.in_scope(rows)
 
 
 def _first_table(arguments: Sequence[Lazy], caller: RowScope | None) -> Plan | None:
     for argument in arguments:
         try:
-            if isinstance(value := argument.within(caller), Table):
+            if isinstance(value := argument.in_scope(caller), Table):
                 return value.plan
         except NeedsTable:
             continue
@@ -80,10 +80,10 @@ def _first_table(arguments: Sequence[Lazy], caller: RowScope | None) -> Plan | N
 
 
 def _as_column(lazy: Lazy, table: Plan | None, function: str) -> Value:
-    value = lazy.within(RowScope(table, function) if table else None)
+    value = lazy.in_scope(RowScope(table, function) if table else None)
     if table and isinstance(value, Scalar) and not value.expr.uses & (Uses.AGGREGATE | Uses.WINDOW):
         return Column(table, value.expr, value.name or "value")
-    return lazy.within(None)
+    return lazy.in_scope(None)
 
 
 def _match_arguments(function: syntax.Function, call: syntax.Call) -> dict[str, syntax.Expression]:

@@ -28,7 +28,7 @@ def further_errors(
     for name in (name for part in later for name in _bare_columns(part)):
         if (plain := name.name.plain) and plain not in made and not _could_be_made(plain, node):
             try:
-                column(plain, {**inner.earlier, **columns}, name.span)
+                column(plain, {**inner.new_columns, **columns}, name.span)
             except DmError as unknown:
                 if isinstance(unknown, UnknownColumn):
                     yield unknown

@@ -40,7 +40,7 @@ class Seen(NamedTuple):
     token: Token
     # The tokens of its statement so far, and the brackets that are open after it. Both change with the next token.
     statement: list[Token]
-    open: list[Token]
+    open_brackets: list[Token]
 
 
 def scan(text: str) -> Iterator[Seen]:
@@ -52,7 +52,7 @@ def scan(text: str) -> Iterator[Seen]:
         try:
             for token in lexer.tokens():
                 statement.append(as_keyword(token, statement))
-                yield Seen(statement[-1], statement, lexer.open)
+                yield Seen(statement[-1], statement, lexer.open_brackets)
                 position = token.span.end
                 if token.type in ("END", "{", "}"):
                     statement = []
@@ -61,7 +61,7 @@ def scan(text: str) -> Iterator[Seen]:
             assert error.span
             if error.span.end > position:
                 span = Span(source, max(position, error.span.start), min(error.span.end, len(text)))
-                yield Seen(Token("ERROR", span.text, span), statement, lexer.open)
+                yield Seen(Token("ERROR", span.text, span), statement, lexer.open_brackets)
                 position = span.end
 
 

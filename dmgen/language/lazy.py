@@ -19,30 +19,30 @@ class Lazy:
         self._name = name
         self._evaluate = evaluate
         self._home = home
-        self._outcomes: dict[RowScope | None, Value | DmError] = {}
+        self._results: dict[RowScope | None, Value | DmError] = {}
         self._running = False
 
     def __call__(self, rows: RowScope | None) -> Value:
         try:
-            return self.within(self._home)
+            return self.in_scope(self._home)
         except NeedsTable:
             if rows is self._home:
                 raise
-        return self.within(rows)
+        return self.in_scope(rows)
 
-    def within(self, rows: RowScope | None) -> Value:
-        if rows not in self._outcomes:
+    def in_scope(self, rows: RowScope | None) -> Value:
+        if rows not in self._results:
             if self._running:
                 hint = "definitions do not change, so give the new value a name of its own"
                 raise DmError(f"`{self._name.name}` is defined in terms of itself.", hint=hint)
             self._running = True
             try:
-                self._outcomes[rows] = self._evaluate(rows)
+                self._results[rows] = self._evaluate(rows)
             except DmError as error:
-                self._outcomes[rows] = error
+                self._results[rows] = error
             finally:
                 self._running = False
-        outcome = self._outcomes[rows]
+        outcome = self._results[rows]
         if isinstance(outcome, DmError):
             raise outcome
         return outcome

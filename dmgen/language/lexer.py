@@ -54,10 +54,10 @@ class Lexer:
         self._open_blocks = open_blocks
         self._last = Token("END", "", self._span(position, position))
         # The brackets, and the braces in texts, that are open.
-        self.open: list[Token] = []
+        self.open_brackets: list[Token] = []
 
     def tokens(self, inside_text: bool = False) -> Iterator[Token]:
-        depth = len(self.open)
+        depth = len(self.open_brackets)
         while self._position < len(self._text):
             match = _TOKEN.match(self._text, self._position)
             if not match:
@@ -65,63 +65,67 @@ class Lexer:
                 shown = character if character.isprintable() else f"U+{ord(character):04X}"
                 raise self._error(f"`{shown}` has no meaning here.", 1)
             written = match[0]
-            if inside_text and written == "}" and len(self.open) == depth:
+            if inside_text and written == "}" and len(self.open_brackets) == depth:
                 return
             if match.lastgroup == "space":
                 self._position = match.end()
             elif match.lastgroup == "newline":
                 yield from self._line_end()
             elif match.lastgroup == "quote":
-                yield from self._quoted(written)
+                yield from self._text_tokens(written)
             elif match.lastgroup == "word":
-                yield self._take(self._word_type(written, match.end()), written)
+                yield self._consume(self._word_type(written, match.end()), written)
             elif match.lastgroup == "colon":
                 yield self._colon()
             elif match.lastgroup == "symbol":
                 yield self._symbol(written)
             else:
-                yield self._take(str(match.lastgroup), written)
+                yield self._consume(str(match.lastgroup), written)
 
     def _line_end(self) -> Iterator[Token]:
         blank = _BLANK.match(self._text, self._position)
         assert blank
-        if not (self.open or self._last.type in _OPERATORS or CONTINUES.match(self._text, blank.end())):
-            yield self._take("END", "\n")
+        if not (self.open_brackets or self._last.type in _OPERATORS or CONTINUES.match(self._text, blank.end())):
+            yield self._consume("END", "\n")
         self._position = blank.end()
 
     def _word_type(self, word: str, end: int) -> str:
-        if self._last.type in ("COLUMN", "COLUMN_OF") or (self.open and _NAMES_ARGUMENT.match(self._text, end)):
+        if self._last.type in ("COLUMN", "COLUMN_OF") or (
+            self.open_brackets and _NAMES_ARGUMENT.match(self._text, end)
+        ):
             return "NAME"
         return "LITERAL" if word in WORDS else word if word in KEYWORDS else "NAME"
 
     def _colon(self) -> Token:
         if not _COLUMN_NAME.match(self._text, self._position + 1):
             hint = 'write `:name` or `:"Any name"` with no space; a named argument is `name = value`'
-            if self.open and self.open[-1].type == "VALUE_START" and self._last.type == "TEXT_END":
+            if self.open_brackets and self.open_brackets[-1].type == "VALUE_START" and self._last.type == "TEXT_END":
                 raise DmError(
-                    "In a text, `{` starts a value.", self.open[-1].span, 'write JSON as a raw text: r"""{...}"""'
+                    "In a text, `{` starts a value.",
+                    self.open_brackets[-1].span,
+                    'write JSON as a raw text: r"""{...}"""',
                 )
             raise self._error("A column's name must follow `:`.", 1, hint)
         attached = self._last.type in _OPERAND_ENDS and self._last.span.end == self._position
-        return self._take("COLUMN_OF" if attached else "COLUMN", ":")
+        return self._consume("COLUMN_OF" if attached else "COLUMN", ":")
 
     def _symbol(self, symbol: str) -> Token:
-        token = self._take("END" if symbol == ";" else symbol, symbol)
+        token = self._consume("END" if symbol == ";" else symbol, symbol)
         if symbol in "([":
-            self.open.append(token)
-        elif symbol in ")]" and self.open and CLOSERS[self.open[-1].value] == symbol:
-            self.open.pop()
+            self.open_brackets.append(token)
+        elif symbol in ")]" and self.open_brackets and CLOSERS[self.open_brackets[-1].value] == symbol:
+            self.open_brackets.pop()
         elif symbol in "{}":
             self._open_blocks += 1 if symbol == "{" else -1
         self._limit_depth(token)
         return token
 
     def _limit_depth(self, token: Token) -> None:
-        if len(self.open) + self._open_blocks > limits.BRACKET_DEPTH:
+        if len(self.open_brackets) + self._open_blocks > limits.BRACKET_DEPTH:
             raise DmError(f"Brackets nest more than the limit of {limits.BRACKET_DEPTH} deep.", token.span)
 
-    def _quoted(self, opener: str) -> Iterator[Token]:
-        start = self._take("TEXT_START", opener)
+    def _text_tokens(self, opener: str) -> Iterator[Token]:
+        start = self._consume("TEXT_START", opener)
         yield start
         raw, closer = opener.startswith("r"), opener.removeprefix("r")
         while not self._text.startswith(closer, self._position):
@@ -133,21 +137,21 @@ class Lexer:
             if written == "\\" and not raw:
                 yield self._escapes()
             elif written == "{" and not raw:
-                yield from self._value()
+                yield from self._interpolation_tokens()
             else:
                 doubled = written in ("{{", "}}") and not raw
-                yield self._take("TEXT_PART", written)._replace(value=written[0] if doubled else written)
-        yield self._take("TEXT_END", closer)
+                yield self._consume("TEXT_PART", written)._replace(value=written[0] if doubled else written)
+        yield self._consume("TEXT_END", closer)
 
-    def _value(self) -> Iterator[Token]:
-        start = self._take("VALUE_START", "{")
-        self.open.append(start)
+    def _interpolation_tokens(self) -> Iterator[Token]:
+        start = self._consume("VALUE_START", "{")
+        self.open_brackets.append(start)
         self._limit_depth(start)
         yield start
         yield from self.tokens(inside_text=True)
         if self._position < len(self._text):
-            self.open.pop()
-            yield self._take("VALUE_END", "}")
+            self.open_brackets.pop()
+            yield self._consume("VALUE_END", "}")
         else:
             raise DmError("This `{` is never closed.", start.span, "write `{{` for a brace in a text")
 
@@ -159,9 +163,9 @@ class Lexer:
         value = json.loads(f'"{match[0]}"')
         if re.search("[\0\ud800-\udfff]", value):
             raise self._error("This escape is not a character that a text can hold.", len(match[0]))
-        return self._take("TEXT_PART", match[0])._replace(value=value)
+        return self._consume("TEXT_PART", match[0])._replace(value=value)
 
-    def _take(self, type_: str, written: str) -> Token:
+    def _consume(self, type_: str, written: str) -> Token:
         start, self._position = self._position, self._position + len(written)
         self._last = Token(type_, written, self._span(start, self._position))
         return self._last

@@ -30,7 +30,7 @@ def negated(condition: Expr) -> Expr:
 def contains(call: Call, left: Argument, right: Argument) -> Expr:
     among = right.value
     if isinstance(among, Range):
-        start, stop = right.holding(among.start), right.holding(among.stop)
+        start, stop = right.with_value(among.start), right.with_value(among.stop)
         return all_of([compare("ge", left, start), compare("lt", left, stop)])
     if isinstance(among, Items):
         left.expr()
@@ -39,7 +39,7 @@ def contains(call: Call, left: Argument, right: Argument) -> Expr:
         return _chosen(left, right, among.input)
     if isinstance(among, Column | Table):
         column = among if isinstance(among, Column) else right.column()
-        if (doubt := column.expr.type.doubt) and doubt.ambiguous:
+        if (doubt := column.expr.type.ambiguity) and doubt.is_unusable:
             raise right.error(doubt.message)
         value, candidate = comparable(left, left.expr(), right, column.expr)
         return InTable(value, select(column.table, {"value": candidate}))
@@ -52,7 +52,7 @@ def contains(call: Call, left: Argument, right: Argument) -> Expr:
         return _any_equal([], left)
     is_text = isinstance(among, Scalar) and among.expr.type == TEXT
     hint = "write `Contains(text, part)` to look inside a text" if is_text else "write `==` to compare with one value"
-    raise right.mismatch("a list, a range, a column, a period or an input", hint)
+    raise right.type_error("a list, a range, a column, a period or an input", hint)
 
 
 def _any_equal(tests: list[Expr], left: Argument) -> Expr:
@@ -81,9 +81,9 @@ def _chosen(left: Argument, right: Argument, control: Input) -> Expr:
     if control.kind == "Range":
         assert parameter.step
         return Chosen(Apply("bin", (value, parameter.step), option), parameter)
-    if option.is_moment and value.type != NULL:
+    if option.is_temporal and value.type != NULL:
         if fineness(value.type.grain) < fineness(option.grain):
-            message = f"`{control.name}` chooses shorter periods than the {value.type.grain}s of {left.shown}."
+            message = f"`{control.name}` chooses shorter periods than the {value.type.grain}s of {left.quoted}."
             raise left.error(message, "filter the rows before they are grouped, or give the input a longer `step`")
         return Chosen(truncate(value, option.grain) if option.grain else value, parameter)
     return Chosen(value, parameter)

@@ -60,7 +60,7 @@ class Operand:
         return self._value
 
     @property
-    def shown(self) -> str:
+    def quoted(self) -> str:
         """The argument as written, short enough for a message."""
         text = " ".join(self.span.text.split())
         return f"`{text}`" if len(text) <= 40 else "this"
@@ -68,18 +68,18 @@ class Operand:
     def error(self, message: str, hint: str | None = None) -> DmError:
         return DmError(message[0].upper() + message[1:], self.span, hint)
 
-    def holding(self, value: Value) -> Self:
+    def with_value(self, value: Value) -> Self:
         """An argument in this place with another value, such as one of its items."""
         return type(self)(self.call, self.span, lambda _: value, self._rows)
 
-    def within(self, rows: RowScope | None) -> Self:
+    def in_scope(self, rows: RowScope | None) -> Self:
         """This argument where `:name` means a column of `rows`."""
         return type(self)(self.call, self.span, self._evaluate, rows, self.name, self.name_span)
 
     def items(self) -> list[Self]:
         """The items of a written list, or else the argument alone."""
         value = self.value
-        return [*map(self._piece, value.spans, value.items)] if isinstance(value, Items) else [self]
+        return [*map(self._part, value.spans, value.items)] if isinstance(value, Items) else [self]
 
     def expr(self, *wanted: str, doubtful: bool = False, ordered: bool = False) -> Expr:
         """A scalar of one of the `wanted` kinds, or of any. The call's result has a value wherever this has one.
@@ -90,14 +90,14 @@ class Operand:
         if isinstance(value, Items):
             expr = self._list()
         elif isinstance(value, Composite):
-            expr = texts.interpolate(self.pieces(Operand.expr))
+            expr = texts.interpolate(self.text_parts(Operand.expr))
         elif isinstance(value, Scalar | Column):
             expr = value.expr
-            self.call.uses(self, value)
+            self.call.add_source(self, value)
         else:
-            raise self.mismatch(" or ".join(WANTED[kind][1] for kind in wanted) or "a single value")
-        doubt = expr.type.doubt
-        if doubt and not doubtful and (doubt.ambiguous or ordered):
+            raise self.type_error(" or ".join(WANTED[kind][1] for kind in wanted) or "a single value")
+        doubt = expr.type.ambiguity
+        if doubt and not doubtful and (doubt.is_unusable or ordered):
             raise self.error(doubt.message)
         if not wanted or any(expr.type.kind in WANTED[kind][0] for kind in wanted):
             return expr
@@ -105,20 +105,20 @@ class Operand:
             return cast(expr, WANTED[wanted[0]][2])
         if doubt:
             raise self.error(doubt.message)
-        self.refuse_quoted_column()
+        self.reject_quoted_column()
         needed = " or ".join(WANTED[kind][1] for kind in wanted)
-        message = f"`{self.call.name}` needs {needed}, but {self.shown} is {type_in_words(expr.type)}."
+        message = f"`{self.call.name}` needs {needed}, but {self.quoted} is {type_in_words(expr.type)}."
         raise self.error(message, CONVERSIONS.get((expr.type.kind, wanted[0])))
 
     def single(self, *wanted: str) -> Expr:
         """One value, which does not change from row to row."""
         expr = self.expr(*wanted)
         if isinstance(self.value, Composite):
-            self.pieces(Operand.single)
+            self.text_parts(Operand.single)
         if isinstance(self.value, Column):
-            raise self.mismatch("a single value")
+            raise self.type_error("a single value")
         if expr.uses & ~Uses.TABLE:
-            raise self.error(f"`{self.call.name}` needs one value here, but {self.shown} changes from row to row.")
+            raise self.error(f"`{self.call.name}` needs one value here, but {self.quoted} changes from row to row.")
         return expr
 
     def constant(self, *wanted: str) -> Any:
@@ -149,24 +149,24 @@ class Operand:
         """A text for a page. Any other scalar counts as a text that holds only it."""
         return texts.template(self.single(), self.span)
 
-    def pieces(self, placed: Callable[[Self], _T]) -> list[str | _T]:
+    def text_parts(self, placed: Callable[[Self], _T]) -> list[str | _T]:
         """A text as what was written and, through `placed`, what stands in its braces."""
         value = self.value
         if isinstance(value, Composite):
-            return [part if isinstance(part, str) else placed(self._piece(*part)) for part in value.parts]
+            return [part if isinstance(part, str) else placed(self._part(*part)) for part in value.parts]
         parts = texts.text_parts(self.single("text"))
-        return [part if isinstance(part, str) else placed(self.holding(Scalar(part))) for part in parts]
+        return [part if isinstance(part, str) else placed(self.with_value(Scalar(part))) for part in parts]
 
-    def _piece(self, span: Span, value: Value) -> Self:
+    def _part(self, span: Span, value: Value) -> Self:
         return type(self)(self.call, span, lambda _: value, self._rows)
 
-    def refuse_quoted_column(self) -> None:
+    def reject_quoted_column(self) -> None:
         """SQL and pandas put a column's name in quotes."""
         name = self.span.text[1:-1]
         if self._rows and self.span.text == f'"{name}"' and name in self._rows.table.refs:
-            raise self.error(f"{self.shown} is a text, and not the column.", f"write `{written(name)}`")
+            raise self.error(f"{self.quoted} is a text, and not the column.", f"write `{written(name)}`")
 
-    def mismatch(self, wanted: str, hint: str | None = None) -> DmError:
+    def type_error(self, wanted: str, hint: str | None = None) -> DmError:
         value = self.value
         if isinstance(value, Selection):
             hint = f"to filter, write `:column in {value.input.name}`, which handles All; a `Choice` is a single value"
@@ -178,12 +178,12 @@ class Operand:
             hint = hint or "pick a column with `:name`, or count its rows with `Count(...)`"
         elif isinstance(value, Range):
             hint = hint or "test against a range with `in`"
-        return self.error(f"`{self.call.name}` needs {wanted}, but {self.shown} is {in_words(value)}.", hint)
+        return self.error(f"`{self.call.name}` needs {wanted}, but {self.quoted} is {in_words(value)}.", hint)
 
     def _list(self) -> Expr:
         items = self.items()
         self.call.spend(len(items))
-        values, type_ = self.call.unified(items)
+        values, type_ = self.call.unify(items)
         if str(type_).count("list") >= limits.LIST_DEPTH:
             raise self.error(f"Lists nest more than the limit of {limits.LIST_DEPTH} deep.")
         if all(isinstance(value, Literal) for value in values):

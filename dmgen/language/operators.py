@@ -29,7 +29,7 @@ def operate(call: Call, *operands: Argument) -> Result:
     if symbol == "in":
         return membership.contains(call, *operands)
     if symbol == "??":
-        return coalesce(*call.unified(operands)[0])
+        return coalesce(*call.unify(operands)[0])
     if symbol == "..":
         return _range(call, *operands)
     return arithmetic.negate(call, *operands) if len(operands) == 1 else arithmetic.calculate(call, *operands)
@@ -38,7 +38,7 @@ def operate(call: Call, *operands: Argument) -> Result:
 def _reached(call: Call, operands: tuple[Argument, ...]) -> tuple[Argument, ...]:
     """Return the operands of `and`, `or` or `??` up to the first that decides the result."""
     for count, operand in enumerate(operands[:-1], 1):
-        if call.decides_now(expr := operand.expr()):
+        if call.can_short_circuit(expr := operand.expr()):
             value = call.constant(expr, operand.span)
             if value is not None if call.name == "??" else value is (call.name == "or"):
                 return operands[:count]
@@ -65,7 +65,7 @@ def bare_column(call: Call, name: Argument) -> Result:
         hint = f"write `table{columns.written(wanted)}`, or use it inside a call such as `Where(table, ...)`"
         raise NeedsTable(f"`{call.span.text}` has no table here.", call.span, hint)
     # The table's own columns come first, even where an earlier argument made one of the same name.
-    known = rows.table.refs | {made: expr for made, expr in rows.earlier.items() if made not in rows.table.refs}
+    known = rows.table.refs | {made: expr for made, expr in rows.new_columns.items() if made not in rows.table.refs}
     found, expr = columns.column(wanted, known, call.span, f"The table of this `{rows.function}`")
     return Scalar(expr, rows.table, found)
 
@@ -74,7 +74,7 @@ def column_of(call: Call, owner: Argument, name: Argument) -> Result:
     """`t:name`"""
     value, wanted = owner.value, name.string()
     if isinstance(value, Table):
-        described = "This table" if owner.shown == "this" else owner.shown
+        described = "This table" if owner.quoted == "this" else owner.quoted
         found, expr = columns.column(wanted, value.plan.refs, name.span, described)
         return Column(value.plan, expr, found)
     if isinstance(value, Row):
@@ -87,7 +87,7 @@ def column_of(call: Call, owner: Argument, name: Argument) -> Result:
     if isinstance(value, Column):
         columns.resolve(wanted, [value.name], name.span, "This column")
         return value
-    raise owner.mismatch("a table or a row", "put a comma between two columns" if isinstance(value, Scalar) else None)
+    raise owner.type_error("a table or a row", "put a comma between two columns" if isinstance(value, Scalar) else None)
 
 
 def index(call: Call, owner: Argument, position: Argument) -> Result:
@@ -132,7 +132,7 @@ def same_shape(original: Value, plan: Plan) -> Value:
 
 
 def _slice(position: Argument, rows: Range) -> slice:
-    start, stop = position.holding(rows.start).count(), position.holding(rows.stop).count()
+    start, stop = position.with_value(rows.start).count(), position.with_value(rows.stop).count()
     return slice(start, max(start, stop))
 
 

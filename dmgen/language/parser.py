@@ -89,7 +89,7 @@ class _Run:
         opener = None
         for token in lexer.tokens():
             self._accept(as_keyword(token, self._statement), opener)
-            opener = lexer.open[-1] if lexer.open else None
+            opener = lexer.open_brackets[-1] if lexer.open_brackets else None
         end = Span(self._source, len(self._source.text), len(self._source.text))
         if self._statement or opener:
             self._accept(Token("EOF" if opener else "END", "", end), opener)

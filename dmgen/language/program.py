@@ -41,7 +41,7 @@ def evaluate_triggers(
     """Only what the triggers use is evaluated, so that a fault in a page, or in one trigger, silences no other."""
     evaluator = ProgramEvaluator(host, builtins)
     with deep_stack():
-        context = evaluator.open(module)
+        context = evaluator.open_module(module)
         triggers = () if evaluator.errors else evaluator.triggers(name, module.statements, context)
     return list(triggers), evaluator.errors
 
@@ -73,7 +73,7 @@ class ProgramEvaluator(BlockEvaluator):
         self.import_failed = False
 
     def program(self, name: str, module: Module) -> Program:
-        context = self.open(module)
+        context = self.open_module(module)
         start = Span(module.source, 0, 0)
         title, audience = self._header(module.statements, context)
         title = title or title_from(name)
@@ -86,7 +86,7 @@ class ProgramEvaluator(BlockEvaluator):
         pages = []
         for statement in module.statements:
             if isinstance(statement, syntax.Page):
-                with self.reporting(context):
+                with self.collecting_errors(context):
                     page = self.page(statement, context)
                     pages.append(replace(page, body=with_branch_guards(page.body)))
         shared = tuple(block for block in nested_blocks(blocks) if isinstance(block, Input)) if pages else ()
@@ -99,7 +99,7 @@ class ProgramEvaluator(BlockEvaluator):
         for page in pages:
             self._require_distinct_inputs((*shared, *page.body))
         self.errors += stray_notifications([*statements, *(block for page in pages for block in page.body)])
-        with sending_nothing(self.evaluator):
+        with sending_nothing(self.expressions):
             self.blocks([each for each in loose if isinstance(each, held_back)], context)
             self.triggers(name, module.statements, context)
         return Program(name, title, audience, shared, tuple(pages), statements, start, has_triggers)
@@ -108,7 +108,7 @@ class ProgramEvaluator(BlockEvaluator):
         triggers: dict[str | None, Trigger | None] = {}
         for statement in statements:
             if isinstance(statement, syntax.Trigger):
-                with self.reporting(context):
+                with self.collecting_errors(context):
                     if "/_" in f"/{program}":
                         hint = "move it into a file whose path has no name that starts with `_`"
                         raise DmError("A trigger in a file that is only imported never runs.", statement.span, hint)
@@ -118,7 +118,7 @@ class ProgramEvaluator(BlockEvaluator):
                     triggers[name] = trigger
         return tuple(filter(None, triggers.values()))
 
-    def open(self, module: Module, outer: Scope | None = None) -> Context:
+    def open_module(self, module: Module, outer: Scope | None = None) -> Context:
         """Bind the names of a file and of its imports."""
         self._modules[module.source.path] = None
         context = Context(Scope(outer))
@@ -137,11 +137,11 @@ class ProgramEvaluator(BlockEvaluator):
     def _import(self, statement: syntax.Import, importer: Module, scope: Scope) -> None:
         if statement.path.plain is None:
             raise DmError("The path of an import cannot hold values.")
-        module = self.evaluator.host.imported(importer.source, statement.path.plain)
+        module = self.expressions.host.imported(importer.source, statement.path.plain)
         if module.source.path not in self._modules:
             if sum(context is None for context in self._modules.values()) > limits.IMPORT_DEPTH:
                 raise DmError(f"Imports nest more than the limit of {limits.IMPORT_DEPTH} deep.")
-            self._bring(module, self.open(module))
+            self._evaluate_imported(module, self.open_module(module))
         context = self._modules[module.source.path]
         if context is None:
             hint = "move what both need into a third file"
@@ -149,7 +149,7 @@ class ProgramEvaluator(BlockEvaluator):
         for name, binding in context.scope.bindings.items():
             scope.define(name, binding)
 
-    def _bring(self, module: Module, context: Context) -> None:
+    def _evaluate_imported(self, module: Module, context: Context) -> None:
         """An import's checks guard the data behind its definitions, and those may depend on its inputs."""
         brought = (syntax.Check, syntax.Input, syntax.Broken)
         self._imported += self.blocks([each for each in module.statements if isinstance(each, brought)], context)
@@ -160,7 +160,7 @@ class ProgramEvaluator(BlockEvaluator):
         headers = [statement for statement in statements if isinstance(statement, syntax.Header)]
         self.errors += [DmError("A file has only one `program` line.", header.span) for header in headers[1:]]
         for header in headers[:1]:
-            with self.reporting(context):
+            with self.collecting_errors(context):
                 title = self.read("program", header.title, context, Argument.string)
                 readers = header.audience and self.read("for", header.audience, context, Argument.items)
                 return title, None if readers is None else tuple(reader.string() for reader in readers)

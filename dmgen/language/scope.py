@@ -24,7 +24,7 @@ class RowScope:
     groups: bool = False
     windows: bool = False
     # Columns that earlier arguments of the same call made.
-    earlier: dict[str, Expr] = field(default_factory=dict)
+    new_columns: dict[str, Expr] = field(default_factory=dict)
 
 
 class NeedsTable(DmError):
@@ -73,8 +73,8 @@ class Context(NamedTuple):
     scope: Scope
     rows: RowScope | None = None
     # How many calls of the user's functions, loops and blocks are around the expression.
-    calls: int = 0
-    loops: int = 0
-    blocks: int = 0
+    call_depth: int = 0
+    loop_depth: int = 0
+    block_depth: int = 0
     # The condition of each `if` around the expression, negated in an `else`.
     conditions: tuple[Expr, ...] = ()

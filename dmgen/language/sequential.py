@@ -29,18 +29,18 @@ class SequentialEvaluator(BlockEvaluator):
     """Shares the host and the step budget of the evaluator of its program."""
 
     def __init__(self, outer: BlockEvaluator) -> None:
-        super().__init__(outer.evaluator.host, outer.evaluator.builtins)
-        self.evaluator, self._outer = outer.evaluator, outer
+        super().__init__(outer.expressions.host, outer.expressions.builtins)
+        self.expressions, self._outer = outer.expressions, outer
 
     def run(self, evaluate: Callable[[], tuple[Block, ...]]) -> tuple[Block, ...]:
         """The blocks that `evaluate` gives, or only the first check that fails."""
-        self.evaluator.evaluate_body, self.evaluator.short_circuits = self.body, True
+        self.expressions.evaluate_body, self.expressions.short_circuits = self.body, True
         try:
             return evaluate()
         except _CheckFailed as failed:
             return (failed.check,)
         finally:
-            self.evaluator.evaluate_body, self.evaluator.short_circuits = self._outer.body, False
+            self.expressions.evaluate_body, self.expressions.short_circuits = self._outer.body, False
 
     def _statement(self, statement: syntax.Statement, context: Context) -> Sequence[Block]:
         """Nothing runs after an error."""
@@ -62,7 +62,7 @@ class SequentialEvaluator(BlockEvaluator):
         values = self.read("for", loop.values, context, lambda argument: argument)
         if unrolled_items(values.value) is not None:
             return super()._for(loop, context)
-        parameter, variable = loop_over(loop.name.name, values, context.loops)
+        parameter, variable = loop_over(loop.name.name, values, context.loop_depth)
         if parameter.options.parameters or not self._sends(loop, self.loop_context(loop, variable, context)):
             return super()._for(loop, context)
         rounds = self._value(one_row({"value": aggregate_of(parameter.options, COUNT)}))
@@ -76,19 +76,19 @@ class SequentialEvaluator(BlockEvaluator):
 
     def _sends(self, loop: syntax.For, context: Context) -> bool:
         """Whether the loop's body asks a service. One that does not is answered by one query for all its rounds."""
-        before = self._outer.unchecked
-        evaluate_body, self.evaluator.evaluate_body = self.evaluator.evaluate_body, self._outer.body
+        before = self._outer.deferred_count
+        evaluate_body, self.expressions.evaluate_body = self.expressions.evaluate_body, self._outer.body
         try:
-            with sending_nothing(self.evaluator):
+            with sending_nothing(self.expressions):
                 self._outer.body(loop.body, context)
         except Unsent:
             return True
         finally:
-            self.evaluator.evaluate_body = evaluate_body
-        return self._outer.unchecked > before
+            self.expressions.evaluate_body = evaluate_body
+        return self._outer.deferred_count > before
 
     def _value(self, plan: Plan) -> int:
-        return self.evaluator.host.rows(plan)[0][0] or 0
+        return self.expressions.host.rows(plan)[0][0] or 0
 
 
 def _item(variable: Value, row: Plan) -> Value:

@@ -31,7 +31,7 @@ class Entry(NamedTuple):
     # The program's inputs that it uses.
     inputs: tuple[Input, ...]
     # Whether later entries need it.
-    defines: bool
+    defines_names: bool
 
 
 def evaluate_entry(
@@ -40,7 +40,7 @@ def evaluate_entry(
     """Only what the entry uses is evaluated, so a fault elsewhere in the program does not matter. Raises DmErrors."""
     evaluator = SessionEvaluator(host, builtins)
     with deep_stack():
-        context = evaluator.after(program, earlier)
+        context = evaluator.replay(program, earlier)
         evaluator.errors.clear()
         blocks = evaluator.entry(entry, context)
     if errors := [*evaluator.errors, *stray_notifications(blocks)]:
@@ -53,12 +53,12 @@ class SessionEvaluator(ProgramEvaluator):
     def __init__(self, host: Host, builtins: Mapping[str, Builtin]) -> None:
         super().__init__(host, builtins)
         self.inputs: list[Input] = []
-        self._typed: set[int] = set()
+        self._printed_statements: set[int] = set()
 
-    def after(self, program: Module | None, earlier: Sequence[Module]) -> Context:
+    def replay(self, program: Module | None, earlier: Sequence[Module]) -> Context:
         context = Context(Scope())
         if program:
-            context = self.open(program)
+            context = self.open_module(program)
             pages = (each for each in program.statements if isinstance(each, syntax.Page) and not each.each)
             if page := next((page for page in pages if _has_console(page.body)), None):
                 context = Context(Scope(context.scope))
@@ -69,7 +69,7 @@ class SessionEvaluator(ProgramEvaluator):
 
     def entry(self, module: Module, outer: Context) -> tuple[Block, ...]:
         context = self.enter(module, outer)
-        self._note_typed(module.statements)
+        self._mark_printed(module.statements)
         for statement in module.statements:
             if keyword := _ONLY_IN_A_FILE.get(type(statement)):
                 self.errors.append(DmError(f"`{keyword}` belongs in a program, not at a console.", statement.span))
@@ -78,7 +78,7 @@ class SessionEvaluator(ProgramEvaluator):
 
     def enter(self, module: Module, outer: Context) -> Context:
         """An entry may define a name again, and in that definition the name has its earlier meaning."""
-        context = self.open(module, outer.scope)
+        context = self.open_module(module, outer.scope)
         for statement in module.statements:
             if isinstance(statement, syntax.Definition) and (earlier := outer.scope.find(statement.name.name)):
                 self._redefine(statement, earlier, context)
@@ -91,7 +91,7 @@ class SessionEvaluator(ProgramEvaluator):
             value = Lazy(name, lambda rows: self._definition(statement, inner, rows))
             context.scope.bindings[name.name] = Binding(name.span, value)
 
-    def _bring(self, module: Module, context: Context) -> None:
+    def _evaluate_imported(self, module: Module, context: Context) -> None:
         """A console runs no checks but those that are typed."""
 
     def _input(self, statement: syntax.Input, context: Context, rows: RowScope | None) -> Value:
@@ -100,18 +100,18 @@ class SessionEvaluator(ProgramEvaluator):
         self.inputs.append(value.input)
         return value
 
-    def _note_typed(self, statements: Iterable[syntax.Statement]) -> None:
+    def _mark_printed(self, statements: Iterable[syntax.Statement]) -> None:
         """Outside any layout a bare value is printed, where a page would make a visualization of it."""
         for statement in statements:
             if isinstance(statement, syntax.Show) and statement.body is None:
-                self._typed.add(id(statement))
+                self._printed_statements.add(id(statement))
             elif isinstance(statement, syntax.If):
-                self._note_typed(statement.then + statement.otherwise)
+                self._mark_printed(statement.then + statement.otherwise)
             elif isinstance(statement, syntax.For):
-                self._note_typed(statement.body)
+                self._mark_printed(statement.body)
 
     def _show(self, statement: syntax.Show, context: Context) -> Sequence[Block]:
-        if id(statement) not in self._typed:
+        if id(statement) not in self._printed_statements:
             return super()._show(statement, context)
         printed = self.read("print", statement.value, context, _printed)
         return [printed] if printed else super()._show(statement, context)

@@ -33,12 +33,12 @@ def evaluate_trigger(evaluator: BlockEvaluator, trigger: syntax.Trigger, context
     if trigger.key:
         cause = _on_new(evaluator, trigger.subject, trigger.key, context)
     else:
-        with evaluator.reporting(context):
+        with evaluator.collecting_errors(context):
             cause = (_when if trigger.kind == "when" else _every)(evaluator, trigger.subject, context)
-    unchecked = evaluator.unchecked
-    with sending_nothing(evaluator.evaluator):
+    unchecked = evaluator.deferred_count
+    with sending_nothing(evaluator.expressions):
         body = _body(evaluator, trigger, context, cause.table if isinstance(cause, OnNew) else None)
-    sends = evaluator.unchecked > unchecked
+    sends = evaluator.deferred_count > unchecked
     is_checked = not sends and not evaluator.errors
     if is_checked and not any(isinstance(block, Notification) for block in nested_blocks(body)):
         hint = 'write `Notify("channel", "title", "body")` in its block'
@@ -73,7 +73,7 @@ def _on_new(evaluator: BlockEvaluator, node: syntax.Expression, key: syntax.Expr
         raise DmError("`by` needs at least one column.", key.span)
     keyed = select(table, {f"key{position}": each for position, each in enumerate(keys)})
     with located(key.span):
-        for secret in evaluator.evaluator.host.flow(keyed).secrets.values():
+        for secret in evaluator.expressions.host.flow(keyed).private_columns.values():
             raise secret.error("use it as a key")
     return OnNew(table, keyed, "".join(key.span.text.split()))
 

@@ -77,7 +77,7 @@ class Selection(NamedTuple):
     input: Input
     plain: Scalar | None = None
     # The column that it chooses a span of.
-    spans: Column | None = None
+    span_column: Column | None = None
 
 
 class Visualization(NamedTuple):

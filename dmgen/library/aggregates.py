@@ -20,10 +20,10 @@ from dmgen.plan.types import BOOL, FLOAT, INT, Type
 class _Aggregate(NamedTuple):
     op: str
     # The kinds of value that it takes; none means any.
-    takes: tuple[str, ...]
+    accepts: tuple[str, ...]
     # None for the type of its values.
-    gives: Type | None
-    manual: str
+    result_type: Type | None
+    description: str
     example: str
     usage: str = "values"
     operands: int = 1
@@ -90,7 +90,7 @@ def _register(name: str, aggregate: _Aggregate) -> None:
     ) -> Value:
         return _evaluate(call, aggregate, list(arguments), _Options(where, per, order))
 
-    implementation.__doc__ = f"{aggregate.manual}\n\n    {aggregate.example}"
+    implementation.__doc__ = f"{aggregate.description}\n\n    {aggregate.example}"
     builtin(name, "Aggregates", usage=f"{aggregate.usage}, where =")(implementation)
 
 
@@ -112,7 +112,11 @@ def _evaluate(call: Call, aggregate: _Aggregate, arguments: list[Argument], opti
         whole = None
     if whole and outer and outer.groups:
         _refuse_slip(call, outer, whole)
-    rows = call.over(whole) if whole else call.rows(f"write `{call.name}(table:name)`, or use it in `Group`")
+    rows = (
+        call.row_scope(whole)
+        if whole
+        else call.enclosing_rows(f"write `{call.name}(table:name)`, or use it in `Group`")
+    )
     if options.per and not rows.windows:
         raise options.per.error(
             "`per` works only in `Derive`.", "`Group` with it as a further key, and use `per` in a `Derive` after that"
@@ -130,13 +134,13 @@ def _whole_table(call: Call, arguments: list[Argument]) -> tuple[Plan | None, li
     first, *others = arguments
     value = first.value
     if isinstance(value, Table | Row) and (others or call.name == "Count"):
-        rows = call.over(first.table())
-        return rows.table, [other.within(rows) for other in others]
+        rows = call.row_scope(first.table())
+        return rows.table, [other.in_scope(rows) for other in others]
     is_list = isinstance(value, Scalar) and value.expr.type.item and not value.rows
     if isinstance(value, Table | Column | Items | Range) or is_list:
         column = first.column()
-        rows = call.over(column.table)
-        return column.table, [first.holding(column), *(other.within(rows) for other in others)]
+        rows = call.row_scope(column.table)
+        return column.table, [first.with_value(column), *(other.in_scope(rows) for other in others)]
     return None, arguments
 
 
@@ -162,8 +166,8 @@ def _measure(
         return value
 
     for argument in arguments:
-        argument.within(rows).refuse_quoted_column()
-    values = tuple(of_row(each, *aggregate.takes, ordered=aggregate.op in ("min", "max")) for each in arguments)
+        argument.in_scope(rows).reject_quoted_column()
+    values = tuple(of_row(each, *aggregate.accepts, ordered=aggregate.op in ("min", "max")) for each in arguments)
     if aggregate.op == "count" and values and values[0].type == BOOL and not isinstance(values[0], Ref):
         condition = arguments[0].span.text
         hint = f"write `{call.span.text.replace(condition, f'where = {condition}', 1)}`"
@@ -179,14 +183,14 @@ def _measure(
         raise options.order.error(f"`order` changes nothing for `{call.name}` here.")
 
     def measured(operands: tuple[Expr, ...]) -> Expr:
-        type_ = aggregate.gives or operands[0].type
+        type_ = aggregate.result_type or operands[0].type
         if options.per or (order and rows.windows):
             per = options.per.keys(rows) if options.per else ()
             frame = "running" if order else "all"
             return Window(aggregate.op, operands, type_, per, order, where, frame, detail=detail)  # type: ignore[arg-type]
         return Measure(aggregate.op, operands, type_, where, order, detail)
 
-    return of_amounts(measured, values) if aggregate.takes == _AMOUNTS else measured(values)
+    return of_amounts(measured, values) if aggregate.accepts == _AMOUNTS else measured(values)
 
 
 def of_amounts(measured: Callable[[tuple[Expr, ...]], Expr], values: tuple[Expr, ...]) -> Expr:

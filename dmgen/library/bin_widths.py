@@ -63,15 +63,15 @@ class Spreads:
         self._plan = reduce(without_input, merged, plan)
         shown = _where_shown(call, self._plan)
         self._halves = _half_spreads(call, self._plan)
-        self._shown_halves = self._halves if shown == self._plan else _half_spreads(call, shown)
-        self.largest = 2 * self._shown_halves[-1]
+        self._visible_halves = self._halves if shown == self._plan else _half_spreads(call, shown)
+        self.largest = 2 * self._visible_halves[-1]
 
     def width(self, choose: Chooser) -> Expr:
         """The width for the current state. It is a literal where all states agree.
 
         The widths share one type, which sets their decimals. So a width that only hidden states have becomes null.
         """
-        shown = {width: width_literal(width) for width in self._shown_widths(choose)}
+        shown = {width: width_literal(width) for width in self._visible_widths(choose)}
         types = {width.type for width in shown.values()}
         type_ = FLOAT if FLOAT in types else max(types, key=lambda each: each.scale)
         by_width = groupby(self._halves, lambda half: shown.get(choose(2 * half), NOTHING))
@@ -88,18 +88,18 @@ class Spreads:
         # The rows of hidden states are binned too, and may be too large for an exact unit.
         if width.parameters and all(width_literal(choose(2 * half)).type != FLOAT for half in self._halves):
             # Each round width is a multiple of this, so the rows can be grouped once for all states.
-            unit = width_literal(Decimal(10) ** min(self._shown_widths(choose)).adjusted())
+            unit = width_literal(Decimal(10) ** min(self._visible_widths(choose)).adjusted())
             values = Apply("bin", (values, unit), unit.type)
         return Apply("bin", (values, width), width.type), width
 
-    def _shown_widths(self, choose: Chooser) -> set[Decimal]:
-        return {choose(2 * half) for half in self._shown_halves}
+    def _visible_widths(self, choose: Chooser) -> set[Decimal]:
+        return {choose(2 * half) for half in self._visible_halves}
 
 
 def _half_spreads(call: Call, plan: Plan) -> list[float]:
     """Half of each spread that some page or state has, from the least to the greatest."""
     # A state with no values has no bins, so any width suits it.
-    found = (half for (half,) in call.fetch_for_any_input(plan, call.span) if half is not None)
+    found = (half for (half,) in call.fetch_in_any_state(plan, call.span) if half is not None)
     return [half for half in found if not math.isnan(half)] or [0.0]
 
 

@@ -34,11 +34,11 @@ def complete(
     """
     plan = table.table()
     axis = plan.refs[one_column(column, plan)]
-    column.per_row(call.over(plan), "moment", "int")
+    column.per_row(call.row_scope(plan), "moment", "int")
     if axis.type == NULL:
         plan = steps.derive(plan, {axis.name: cast(axis, _steps_of(over))})
         axis = plan.refs[axis.name]
-    if axis.type.is_moment and not axis.type.grain:
+    if axis.type.is_temporal and not axis.type.grain:
         raise column.error("Instants have no gaps to fill.", "group them into periods first, as with `Day(...)`")
     groups = {name: plan.refs[name] for name in per.column_names(plan)} if per else {}
     if per and axis.name in groups:
@@ -48,7 +48,7 @@ def complete(
     series = Apply("series", (first, _after(last), step), list_of(axis.type))
     wanted: Plan = Explode(steps.summarise(plan, groups, {}) if groups else ONE_ROW, axis.name, series)
     if over and isinstance(over.value, Selection):
-        wanted = steps.where(wanted, contains(call, over.holding(Scalar(axis, wanted)), over))
+        wanted = steps.where(wanted, contains(call, over.with_value(Scalar(axis, wanted)), over))
     present, cells = steps.set_apart(plan, wanted)
     is_present = all_of(test("eq", wanted.refs[name], cells[name]) for name in (*groups, axis.name))
     filler = fill.single() if fill else integer(0)
@@ -66,7 +66,7 @@ def complete(
 def _steps_of(over: Argument | None) -> Type:
     """What an empty column is taken to hold."""
     value = over and over.value
-    bound = value.start if isinstance(value, Range) else value.spans if isinstance(value, Selection) else value
+    bound = value.start if isinstance(value, Range) else value.span_column if isinstance(value, Selection) else value
     return INT if isinstance(bound, Scalar | Column) and bound.expr.type.is_number else DATE
 
 
@@ -74,25 +74,25 @@ def _bounds(call: Call, table: Plan, axis: Ref, over: Argument | None) -> tuple[
     """The first and the last value that the series must have."""
     value = over and over.value
     if over and isinstance(value, Range | Scalar):
-        kind = "moment" if axis.type.is_moment else "int"
+        kind = "moment" if axis.type.is_temporal else "int"
         if isinstance(value, Range):
-            start, stop = (over.holding(bound).single(kind) for bound in value)
+            start, stop = (over.with_value(bound).single(kind) for bound in value)
         else:
             start = over.single("moment")
             if not start.type.grain or kind != "moment":
-                raise over.mismatch("a period or a range")
+                raise over.type_error("a period or a range")
             stop = periods.end(start)
-        if axis.type.is_moment:
-            require_within_range(over.holding(Scalar(axis, table)), "ge", over.holding(Scalar(start)))
+        if axis.type.is_temporal:
+            require_within_range(over.with_value(Scalar(axis, table)), "ge", over.with_value(Scalar(start)))
         return _at_grain(start, axis.type), _last_before(stop, axis.type)
     source = Column(table, axis, axis.name)
     if over and isinstance(value, Selection):
         if value.input.kind not in ("DateRange", "Range", "Presets"):
             raise over.error("`over` needs an input that chooses a span.")
-        source = value.spans or source
+        source = value.span_column or source
     elif over:
         source = over.column()
-        over.holding(source).expr("moment" if axis.type.is_moment else "int")
+        over.with_value(source).expr("moment" if axis.type.is_temporal else "int")
     least, most = (
         steps.aggregate_of(source.table, Measure(op, (source.expr,), source.expr.type)) for op in ("min", "max")
     )

@@ -20,7 +20,7 @@ _NO_VALUE = "if such a text stands for no value, add `otherwise = null`; or leav
 
 
 def for_number(call: Call, source: Expr) -> Strict:
-    name, span, doubt = call.name, call.span, source.type.doubt
+    name, span, doubt = call.name, call.span, source.type.ambiguity
 
     def error(first: str, with_digit: str | None) -> DmError:
         hint = _NO_VALUE

@@ -39,7 +39,7 @@ def to_number(call: Call, value: Argument, *, otherwise: Argument | None = None)
         return source
     if source.type.kind == "bool":
         return Apply("cast", (source,), INT)
-    if (doubt := source.type.doubt) and doubt.ambiguous:
+    if (doubt := source.type.ambiguity) and doubt.is_unusable:
         raise value.error(doubt.message)
     digits = Apply("number_text", (source,), TEXT)
     type_ = _number_type(call, value, digits)
@@ -98,7 +98,7 @@ def format_value(call: Call, value: Argument, format_: Argument) -> Expr:
     is_date_format = re.search("%-?[A-Za-z]", format_.string())
     source = value.expr("moment", "number") if is_date_format else value.expr("number", "moment")
     locale = call.host.locale()
-    if source.type.is_moment:
+    if source.type.is_temporal:
         pattern = date_pattern(format_, TEXT_CODES)
         return Apply("format_moment", (source,), TEXT, LocalDateFormat(pattern, sorted(units_in(pattern)), locale))
     return Apply("format_number", (source,), TEXT, LocalNumberFormat(number_format(format_), locale))
@@ -124,7 +124,7 @@ def _number_type(call: Call, value: Argument, digits: Expr) -> Type:
         return FLOAT
     # The guards around this call are not known yet, so a conversion inside its argument must not fail here.
     widths = {name: Measure("max", (Apply(name, (lenient(digits),), INT),), INT) for name in ("decimals", "length")}
-    found = call.fetch_for_any_input(steps.summarise(table, {}, widths), value.span)
+    found = call.fetch_in_any_state(steps.summarise(table, {}, widths), value.span)
     decimals, length = (max((row[place] or 0 for row in found), default=0) for place in (0, 1))
     if decimals > _MOST_EXACT_DECIMALS or decimals + length > MAX_DIGITS:
         return FLOAT
@@ -135,11 +135,11 @@ def _moment(
     call: Call, value: Argument, format_: Argument | None, otherwise: Argument | None, typed: Callable[[Expr], Expr]
 ) -> Expr:
     source = value.expr("text", "moment", "number", doubtful=True)
-    if source.type.is_moment:
+    if source.type.is_temporal:
         return typed(source)
     if format_:
         parsed = Apply("parse_time_as", (Apply("to_text", (source,), TEXT), _parsing_pattern(format_)), TIME)
-    elif (doubt := source.type.doubt) and (doubt.ambiguous or not otherwise):
+    elif (doubt := source.type.ambiguity) and (doubt.is_unusable or not otherwise):
         raise value.error(doubt.message)
     else:
         parsed = Apply("from_unix_time" if source.type.is_number else "parse_time", (source,), TIME)

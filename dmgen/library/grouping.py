@@ -25,7 +25,7 @@ def group(call: Call, table: Argument, *columns: Argument) -> Plan:
     games |> Group(:genome, month = Month(:played), games = Count(), best = Max(:score))
     """
     plan = table.table()
-    return grouped(plan, named_columns(call.over(plan, groups=True), columns))
+    return grouped(plan, named_columns(call.row_scope(plan, groups=True), columns))
 
 
 @builtin("Distinct", GROUP, named=True, usage="column or table, :a, ...")
@@ -75,7 +75,7 @@ def _ungrouped(expr: Expr, keys: set[Expr]) -> Ref | None:
 def _keys(call: Call, table: Argument, columns: tuple[Argument, ...]) -> tuple[Plan, dict[str, Expr]]:
     if columns:
         plan = table.table()
-        keys = named_columns(call.over(plan), columns)
+        keys = named_columns(call.row_scope(plan), columns)
     elif isinstance(table.value, Table):
         plan, keys = table.table(), dict(table.table().refs)
     else:

@@ -108,7 +108,7 @@ def date_range(
         input when = DateRange(games:played, step = "month")
     """
     column = dates.column()
-    moment = dates.holding(column).expr("moment")
+    moment = dates.with_value(column).expr("moment")
     if presets:
         if step:
             raise step.error("A `DateRange` has `step` or `presets`, not both.")
@@ -121,7 +121,7 @@ def date_range(
     )
     options = steps.derive(starts, {"end": periods.end(starts.refs["start"])})
     declared = _declare(call, "DateRange", "span", options, label, _default_span(call, default, first))
-    return declared._replace(spans=column)
+    return declared._replace(span_column=column)
 
 
 @builtin("Range", GROUP)
@@ -139,7 +139,7 @@ def range_(
         input levels = Range(games:level, step = 5)
     """
     column = numbers.column()
-    numbers.holding(column).expr("number")
+    numbers.with_value(column).expr("number")
     least, most = _extent(column)
     ends = _default_span(call, default, column.expr)
     width = given_width(step) if step else _automatic_step(call, column, ends)
@@ -151,7 +151,7 @@ def range_(
     options = steps.select(positions, {"start": start, "end": Apply("add", (start, width), width.type)})
     declared = _declare(call, "Range", "span", options, label, ends, width)
     is_whole = column.expr.type == width.type == INT
-    return declared._replace(input=replace(declared.input, has_whole_numbers=is_whole), spans=column)
+    return declared._replace(input=replace(declared.input, has_whole_numbers=is_whole), span_column=column)
 
 
 def _automatic_step(call: Call, column: Column, default: tuple[Any, ...]) -> Expr:
@@ -239,13 +239,13 @@ def _extent(column: Column) -> tuple[Expr, Expr]:
 def _default_span(call: Call, default: Argument | None, start: Expr) -> tuple[Any, ...]:
     if default is None:
         return ()
-    kind = "moment" if start.type.is_moment else "number"
+    kind = "moment" if start.type.is_temporal else "number"
     if isinstance(default.value, Range):
-        bounds = [default.holding(bound).single(kind) for bound in default.value]
+        bounds = [default.with_value(bound).single(kind) for bound in default.value]
     elif kind == "moment" and default.single(kind).type.grain:
         bounds = [default.single(), periods.end(default.single())]
     else:
-        raise default.mismatch("a range such as `a..b`")
+        raise default.type_error("a range such as `a..b`")
     as_options = [exprs.cast(bound, start.type) if kind == "moment" else bound for bound in bounds]
     return tuple(call.fetch(steps.one_row({"start": as_options[0], "end": as_options[1]}), default.span)[0])
 
@@ -273,4 +273,4 @@ def _presets(
     if default:
         is_all = default.single("duration", "text").type.kind == "text" and default.choice(["all"])
         chosen = ("" if is_all else name(default.single()),)
-    return _declare(call, "Presets", "one", Union(tables, tables[0].fields), label, chosen)._replace(spans=column)
+    return _declare(call, "Presets", "one", Union(tables, tables[0].fields), label, chosen)._replace(span_column=column)

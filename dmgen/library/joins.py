@@ -81,13 +81,13 @@ def _keys(
     if on and re.match(r"[^(]*==", on.span.text):
         hint = "write `on = :id`, or `left = :x, right = :y`; a further condition goes in `where =`"
         raise on.error("`on` takes the key itself, and not a condition.", hint)
-    first_rows, second_rows = call.over(first), call.over(second)
-    ones, others = lefts.within(first_rows).items(), rights.within(second_rows).items()
+    first_rows, second_rows = call.row_scope(first), call.row_scope(second)
+    ones, others = lefts.in_scope(first_rows).items(), rights.in_scope(second_rows).items()
     if len(ones) != len(others) or not ones:
         raise rights.error(f"There are {len(ones)} keys on the left, and {len(others)} on the right.")
     keys, shared = [], []
     for one, other in zip(ones, others, strict=True):
-        pair = one.varying(first_rows), other.varying(second_rows)
+        pair = one.non_constant(first_rows), other.non_constant(second_rows)
         keys.append(comparable(one, pair[0], other, pair[1]))
         if on and isinstance(pair[0], Ref) and isinstance(pair[1], Ref):
             shared.append((pair[0].name, pair[1].name))
@@ -115,7 +115,7 @@ def _joined(
     moved = {name: renamed.refs[new] for name, new in names.items()}
     condition = all_of(test("match", one, substitute(other, moved)) for one, other in keys)
     if where:
-        condition = all_of([condition, where.per_row(call.over(Join(first, renamed, "inner", condition)), "bool")])
+        condition = all_of([condition, where.per_row(call.row_scope(Join(first, renamed, "inner", condition)), "bool")])
     joined = Join(first, renamed, kind, condition)
     if kind in ("semi", "anti"):
         return joined

@@ -35,13 +35,13 @@ def case_(
     arguments = [condition, value, *more]
     if len(arguments) % 2 and otherwise:
         raise arguments[-1].error("This condition has no value.")
-    last = arguments.pop() if len(arguments) % 2 else otherwise or value.holding(Scalar(NOTHING))
+    last = arguments.pop() if len(arguments) % 2 else otherwise or value.with_value(Scalar(NOTHING))
     return _choose(call, arguments[::2], [*arguments[1::2], last])
 
 
 def _register_extreme(name: str, adjective: str) -> None:
     def extreme(call: Call, a: Argument, b: Argument, *more: Argument) -> Expr:
-        values, type_ = call.unified([a, b, *more], ordered=True)
+        values, type_ = call.unify([a, b, *more], ordered=True)
         return Apply(name.lower(), tuple(values), type_)
 
     extreme.__doc__ = f"The {adjective} of the values that are not null.\n\n    {name}(3, 1.5, null)"
@@ -56,18 +56,18 @@ def _choose(call: Call, conditions: Sequence[Argument], values: Sequence[Argumen
     """There is one more value than conditions."""
     tests = [conditions[0].expr("bool")]
     # Inside a function only the branch that is taken is evaluated, so that the function can call itself.
-    if (call.context.calls and not tests[0].uses and not tests[0].parameters) or call.decides_now(tests[0]):
+    if (call.context.call_depth and not tests[0].uses and not tests[0].parameters) or call.can_short_circuit(tests[0]):
         if call.constant(tests[0], conditions[0].span):
             return values[0].value
         return _choose(call, conditions[1:], values[1:]) if conditions[1:] else values[1].value
     tests += [condition.expr("bool") for condition in conditions[1:]]
     tables = {value.value.table for value in values if isinstance(value.value, Column)}
     if all(isinstance(value.value, Scalar | Column | Items) for value in values) and len(tables) < 2:
-        results, _ = call.unified(values)
+        results, _ = call.unify(values)
         return case(list(zip(tests, results, strict=False)), results[-1])
     for condition, each in zip(conditions, tests, strict=True):
         if each.uses & ~Uses.TABLE:
-            raise condition.error(f"{condition.shown} changes from row to row, so the values must be scalars.")
+            raise condition.error(f"{condition.quoted} changes from row to row, so the values must be scalars.")
     if not any(each.parameters for each in tests):
         holding = (position for position, each in enumerate(tests) if call.constant(each, call.span))
         return values[next(holding, len(tests))].value

@@ -31,7 +31,7 @@ def notify(call: Call, channel: Argument, title: Argument, body: Argument | None
 
 def _parts(text: Argument) -> tuple[str | Print, ...]:
     """A text has more than one part, even where it is only a value in braces."""
-    return ("", *text.pieces(_value)) if isinstance(text.value, Composite) else (_value(text),)
+    return ("", *text.text_parts(_value)) if isinstance(text.value, Composite) else (_value(text),)
 
 
 def _value(piece: Argument) -> Print:
@@ -40,6 +40,6 @@ def _value(piece: Argument) -> Print:
     else:
         value = Print("scalar", one_row({"value": piece.single()}), piece.span)
     with located(piece.span):
-        for secret in piece.call.host.flow(value.table).secrets.values():
+        for secret in piece.call.host.flow(value.table).private_columns.values():
             raise secret.error("send it")
     return value

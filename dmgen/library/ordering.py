@@ -21,7 +21,7 @@ def sort(call: Call, table: Argument, *keys: Argument) -> Value:
     games |> Sort(Desc(:score), :ship)
     """
     plan = table.table()
-    order = tuple(key for argument in keys for key in argument.sort_keys(call.over(plan)))
+    order = tuple(key for argument in keys for key in argument.sort_keys(call.row_scope(plan)))
     return same_shape(table.value, Sort(plan, order or _only_column(call, plan, "Sort(table, :name)")))
 
 
@@ -56,7 +56,7 @@ def _register_extremes(name: str, adjective: str, *, descending: bool) -> None:
         publish: Argument | None = None,
     ) -> Value:
         plan = table.table()
-        rows = call.over(plan)
+        rows = call.row_scope(plan)
         if count.span.text.startswith(":"):
             raise count.error(
                 f"`{name}` needs the number of rows first.", f"write `{name}(table, 10, by = {count.span.text})`"
@@ -92,6 +92,6 @@ def _only_column(call: Call, table: Plan, usage: str) -> SortKeys:
     [only, *others] = table.refs.values()
     if others:
         raise call.error(f"`{call.name}` needs a column to go by.", f"write `{usage}`")
-    if only.type.doubt:
-        raise call.error(only.type.doubt.message)
+    if only.type.ambiguity:
+        raise call.error(only.type.ambiguity.message)
     return ((only, False),)

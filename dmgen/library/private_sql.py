@@ -18,7 +18,7 @@ _TEXTS_AND_COMMENTS = re.compile(r"'[^']*'|--[^\n]*|/\*.*?\*/", re.DOTALL)
 def guarded_sql(parts: Sequence[str | Plan | Expr], host: Host) -> Plan:
     """A private column is replaced by numbers that count alike. Its other uses are refused, as they would mislead."""
     text = _TEXTS_AND_COMMENTS.sub(" ", " ".join(part for part in parts if isinstance(part, str)))
-    secrets = {part: host.flow(part).secrets for part in parts if isinstance(part, Plan)}
+    secrets = {part: host.flow(part).private_columns for part in parts if isinstance(part, Plan)}
     private = [each for found in secrets.values() for each in found.items()]
     for name, secret in private:
         _require_only_counted(name, secret, text)
@@ -33,7 +33,7 @@ def guarded_sql(parts: Sequence[str | Plan | Expr], host: Host) -> Plan:
 
 
 def _require_only_counted(name: str, secret: Secret, text: str) -> None:
-    if not secret.is_whole:
+    if not secret.is_unmodified:
         raise secret.error(f"hand `{name}`, which is derived from it, to SQL", f"`Drop` `{name}` first")
     counted = rf'\bcount\s*\(\s*(distinct\s+)?("?\w+"?\.)?{_word(name)}\s*\)'
     excluded = r"\bexclude\s*(\([^()]*\)|\S+)"

@@ -45,7 +45,7 @@ def approx_quantile(call: Call, column: Argument, fraction: Argument) -> Expr:
         ApproxQuantile(games:score, 0.95)
     """
     whole = column.column()
-    values = column.holding(whole).expr("number")
+    values = column.with_value(whole).expr("number")
     [quantile] = _quantiles(call, whole.table, values, [quantile_fraction(fraction)])
     return quantile if isinstance(quantile, Literal) else steps.aggregate_of(whole.table, quantile)
 
@@ -63,8 +63,8 @@ def _described(call: Call, table: Plan, column: Ref) -> dict[str, Expr]:
     type_ = column.type
     count = Measure("count", (column,), INT)
     # Text that is really dates or numbers has no order that would mean anything.
-    is_public = column.name not in call.host.flow(table).secrets
-    is_ordered = is_public and type_.kind not in ("list", "row", "null") and not type_.doubt
+    is_public = column.name not in call.host.flow(table).private_columns
+    is_ordered = is_public and type_.kind not in ("list", "row", "null") and not type_.ambiguity
     is_number = is_public and type_.is_number
     extremes = {
         op: Apply("to_text", (Measure(op, (column,), type_),), TEXT) if is_ordered else Literal(None, TEXT)

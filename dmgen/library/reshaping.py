@@ -47,7 +47,7 @@ def union(call: Call, first: Argument, *others: Argument) -> Plan:
         table = steps.rename(table, spelt) if len(set(spelt.values())) == len(spelt) else table
         for name, type_ in table.fields:
             earlier = types.get(name, NULL)
-            doubt = type_.doubt or earlier.doubt
+            doubt = type_.ambiguity or earlier.ambiguity
             if (shared := common_type(earlier, type_)) is None:
                 clash = f"`{name}` is {type_in_words(type_)} here, but {type_in_words(earlier)} in the table before."
                 raise argument.error(doubt.message if doubt else clash)
@@ -68,14 +68,14 @@ def pivot(call: Call, table: Argument, *keys: Argument, columns: Argument, value
         games |> Pivot(:genome, columns = :difficulty, values = Count())
     """
     plan = table.table()
-    heading = columns.varying(call.over(plan))
-    cell = values.per_row(call.over(plan, groups=True))
+    heading = columns.non_constant(call.row_scope(plan))
+    cell = values.per_row(call.row_scope(plan, groups=True))
     is_aggregate = bool(cell.uses & Uses.AGGREGATE)
     unused = {name: ref for name, ref in plan.refs.items() if name not in column_names(heading, cell)}
-    made: dict[str, Expr] = named_columns(call.over(plan), keys) if keys else dict(unused)
+    made: dict[str, Expr] = named_columns(call.row_scope(plan), keys) if keys else dict(unused)
     require_matching_year(plan, [*made.values(), heading])
     headings = steps.summarise(plan, {"heading": heading}, {})
-    found = call.fetch_for_any_input(headings, columns.span, limits.PIVOT_COLUMNS + 1)
+    found = call.fetch_in_any_state(headings, columns.span, limits.PIVOT_COLUMNS + 1)
     if len(found) > limits.PIVOT_COLUMNS:
         raise columns.error(f"This would make more than the limit of {limits.PIVOT_COLUMNS:,} columns.")
     if not is_aggregate:
@@ -108,7 +108,7 @@ def unpivot(
     names = list(dict.fromkeys(each for column in columns for each in column.column_names(plan)))
     if not names:
         raise call.error("`Unpivot` needs the columns to turn into rows.", "write `Unpivot(table, :a, :b)`")
-    cells, _ = call.unified([columns[0].holding(Scalar(plan.refs[each], plan)) for each in names])
+    cells, _ = call.unify([columns[0].with_value(Scalar(plan.refs[each], plan)) for each in names])
     kept: dict[str, Expr] = {each: ref for each, ref in plan.refs.items() if each not in names}
     label, content = name.string() if name else "name", value.string() if value else "value"
     if len({*kept, label, content}) < len(kept) + 2:
@@ -128,7 +128,7 @@ def explode(call: Call, table: Argument, *column: Argument) -> Plan:
     if len(column) != 1:
         raise call.error("`Explode` takes one list.", "write `Explode(table, :tags)`")
     plan = table.table()
-    name, items = column[0].named_per_row(call.over(plan), "list")
+    name, items = column[0].named_per_row(call.row_scope(plan), "list")
     exploded = Explode(plan, steps.hidden_name("item", plan.refs), items)
     return steps.select(exploded, {**plan.refs, name: exploded.refs[exploded.name]})
 

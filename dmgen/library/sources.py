@@ -54,7 +54,7 @@ def sql(call: Call, query: Argument) -> Plan:
 
         Sql("select genome, max(score) as best from {games} where level >= {5} group by genome")
     """
-    parts = query.pieces(_sql_part)
+    parts = query.text_parts(_sql_part)
     with located(query.span):
         return guarded_sql(parts, call.host)
 
@@ -65,19 +65,19 @@ def _sql_part(piece: Argument) -> Plan | Expr:
 
 def _range_column(call: Call, info: TableInfo) -> Ref:
     refs = info.plan.refs
-    moments = [name for name, ref in refs.items() if ref.type.is_moment]
+    moments = [name for name, ref in refs.items() if ref.type.is_temporal]
     if info.range_column is None and not moments:
         if all(ref.type == NULL for ref in refs.values()):
             return next(iter(refs.values()))
         for ref in refs.values():
-            if ref.type.doubt:
-                raise call.error(ref.type.doubt.message)
+            if ref.type.ambiguity:
+                raise call.error(ref.type.ambiguity.message)
     if info.range_column is None and len(moments) != 1:
         hint = "name one in its `default_range`, or filter with `Where`"
         raise call.error(f"{info.id} has {len(moments)} date columns, so a range is not clear.", hint)
     name = columns.resolve(info.range_column or moments[0], refs, call.span, f"The default range's {info.id}")
-    if not refs[name].type.is_moment:
-        doubt = refs[name].type.doubt
+    if not refs[name].type.is_temporal:
+        doubt = refs[name].type.ambiguity
         if call.fetch(summarise(info.plan, {}, {"rows": Measure("count", (refs[name],), INT)}), call.span)[0][0]:
             raise call.error(doubt.message if doubt else f"The range of {info.id} needs dates in `{name}`.")
     return refs[name]
@@ -85,7 +85,7 @@ def _range_column(call: Call, info: TableInfo) -> Ref:
 
 def _latest(call: Call, info: TableInfo, column: Ref, length: Expr, *, is_default: bool) -> Plan:
     """The rows back from the newest one that is not in the future."""
-    if not column.type.is_moment:
+    if not column.type.is_temporal:
         return info.plan
 
     def measured(**measures: Expr) -> Any:
@@ -115,13 +115,13 @@ def _latest(call: Call, info: TableInfo, column: Ref, length: Expr, *, is_defaul
 
 
 def _within(call: Call, info: TableInfo, column: Ref, range_: Argument) -> Plan:
-    if not column.type.is_moment:
+    if not column.type.is_temporal:
         return info.plan
-    condition = contains(call, range_.holding(Scalar(column, info.plan)), range_)
+    condition = contains(call, range_.with_value(Scalar(column, info.plan)), range_)
     if condition.parameters:
         return Filter(info.plan, condition)
     if isinstance(range_.value, Range):
-        start, end = (range_.holding(bound).single("moment") for bound in range_.value)
+        start, end = (range_.with_value(bound).single("moment") for bound in range_.value)
     else:
         start = range_.single("moment")
         end = periods.end(start)

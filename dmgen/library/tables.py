@@ -25,7 +25,9 @@ def where(call: Call, table: Argument, condition: Argument, *, publish: Argument
     games |> Where(:score > 1000 and :genome != "Neurohack")
     """
     plan = table.table()
-    return same_shape(table.value, publishing(steps.where(plan, condition.per_row(call.over(plan), "bool")), publish))
+    return same_shape(
+        table.value, publishing(steps.where(plan, condition.per_row(call.row_scope(plan), "bool")), publish)
+    )
 
 
 @builtin("Select", GROUP, named=True, usage="table, :a, b = value, ...")
@@ -35,7 +37,7 @@ def select(call: Call, table: Argument, *columns: Argument) -> Plan:
     games |> Select(:ship, hours = :minutes / 60)
     """
     plan = table.table()
-    made = named_columns(call.over(plan, windows=True), columns)
+    made = named_columns(call.row_scope(plan, windows=True), columns)
     return steps.select(plan, {name: _over_the_table(expr) for name, expr in made.items()})
 
 
@@ -50,7 +52,7 @@ def derive(call: Call, table: Argument, *columns: Argument) -> Plan:
     for column in columns:
         if column.name is None:
             raise column.error("A new column needs a name.", f"write `name = {column.span.text}`")
-    made = named_columns(call.over(plan, windows=True), columns)
+    made = named_columns(call.row_scope(plan, windows=True), columns)
     return steps.derive(plan, {name: _over_the_table(expr) for name, expr in made.items()})
 
 
@@ -103,14 +105,14 @@ def named_columns(rows: RowScope, arguments: Sequence[Argument]) -> dict[str, Ex
     if not arguments:
         raise DmError(f"`{rows.function}` needs at least one column.")
     for argument in arguments:
-        for item in [argument] if argument.name is not None else argument.within(rows).items():
+        for item in [argument] if argument.name is not None else argument.in_scope(rows).items():
             if item.name is None and isinstance(item.per_row(rows), Literal):
-                item.varying(rows)
+                item.non_constant(rows)
             name, expr = item.named_per_row(rows)
-            if name in rows.earlier:
+            if name in rows.new_columns:
                 raise item.error(f"There is already a column `{name}` here.", "give one a name: `other = ...`")
-            rows.earlier[name] = expr
-    return dict(rows.earlier)
+            rows.new_columns[name] = expr
+    return dict(rows.new_columns)
 
 
 def _over_the_table(expr: Expr) -> Expr:

@@ -22,7 +22,7 @@ class _Frame:
 
     def __init__(self, call: Call, per: Argument | None, order: Argument | None) -> None:
         self.call = call
-        self.rows = call.rows("use it inside `Derive(table, name = ...)`")
+        self.rows = call.enclosing_rows("use it inside `Derive(table, name = ...)`")
         self.per = per.keys(self.rows) if per else ()
         self.order = order.sort_keys(self.rows) if order else ()
 
@@ -32,7 +32,7 @@ class _Frame:
     def result(self, expr: Expr) -> Value:
         return Scalar(expr, self.rows.table, self.call.name.lower())
 
-    def reach(self, distance: Argument, *, least: int) -> int | Duration:
+    def distance(self, distance: Argument, *, least: int) -> int | Duration:
         """A number of rows or, going by the calendar, a duration."""
         length = distance.single("int", "duration")
         if length.type == INT:
@@ -40,22 +40,24 @@ class _Frame:
         reach: Duration | None = distance.constant()
         if reach is None or min(reach) < 0 or not any(reach):
             raise distance.error("This duration must be more than zero.")
-        self.order = self.order or self._calendar()
+        self.order = self.order or self._default_date_order()
         [(axis, descending), *others] = self.order
         if axis.type == NULL:
             axis = cast(axis, TIME)
             self.order = ((axis, descending),)
-        if others or descending or not axis.type.is_moment:
-            message = axis.type.doubt.message if axis.type.doubt else "A duration needs one rising date to go by."
+        if others or descending or not axis.type.is_temporal:
+            message = (
+                axis.type.ambiguity.message if axis.type.ambiguity else "A duration needs one rising date to go by."
+            )
             raise distance.error(message, "write `order = :date`")
         if shared_grain(axis.type.grain, length.type.grain) != axis.type.grain and not _whole(reach, axis.type.grain):
             raise distance.error(
-                f"The rows are {axis.type.grain}s, and {distance.shown} is not a whole number of them."
+                f"The rows are {axis.type.grain}s, and {distance.quoted} is not a whole number of them."
             )
         return reach
 
-    def _calendar(self) -> SortKeys:
-        dates = [ref for ref in self.rows.table.refs.values() if ref.type.is_moment and ref not in self.per]
+    def _default_date_order(self) -> SortKeys:
+        dates = [ref for ref in self.rows.table.refs.values() if ref.type.is_temporal and ref not in self.per]
         dates = [key for key, _ in _sorted_by(self.rows)[:1] if isinstance(key, Ref) and key in dates] or dates
         dates = dates or [ref for ref in self.rows.table.refs.values() if ref.type == NULL][:1]
         if len(dates) != 1:
@@ -102,7 +104,7 @@ def _register_offset(name: str, direction: str) -> None:
     ) -> Value:
         frame = _Frame(call, per, order)
         cell = value.per_row(frame.rows)
-        reach = frame.reach(distance, least=0) if distance else 1
+        reach = frame.distance(distance, least=0) if distance else 1
         return frame.result(frame.window(name.lower(), (cell,), cell.type, reach=reach))
 
     offset.__doc__ = f"""The value so many rows {direction} (1 by default), or null. Given a duration, it is
@@ -146,7 +148,7 @@ def moving(
     """
     frame = _Frame(call, per, order)
     op = of.choice(["mean", "sum", "min", "max"]) if of else "mean"
-    reach = frame.reach(size, least=1)
+    reach = frame.distance(size, least=1)
 
     def measured(values: tuple[Expr, ...]) -> Expr:
         return frame.window(op, values, FLOAT if op == "mean" else values[0].type, frame="moving", reach=reach)

@@ -81,10 +81,12 @@ def require_convertible(plan: Plan, rows: Callable[[Plan], Sequence[Record]], fl
         except DmError:
             # The conversion depends on a private column, so the viewer can neither see nor use its result.
             continue
-        if private.secrets or not any(count for count, *_ in rows(summarise(values, {}, {"count": exprs.COUNT}))):
+        if private.private_columns or not any(
+            count for count, *_ in rows(summarise(values, {}, {"count": exprs.COUNT}))
+        ):
             continue
         value = values.refs["text"]
-        first = Measure("min" if private.order else "first", (value,), TEXT)
+        first = Measure("min" if private.private_order else "first", (value,), TEXT)
         with_digit = first.with_(where=exprs.test("matches", value, exprs.text(r"\d")))
         examples = rows(summarise(values, {}, {"first": first, "with digit": with_digit}))
         earliest, numeric = (next(filter(None, (row[place] for row in examples)), None) for place in (0, 1))

@@ -93,7 +93,7 @@ def substitute(expr: Expr, columns: Mapping[str, Expr]) -> Expr:
 
 
 def _with_any_doubt(values: Sequence[Expr]) -> Type:
-    return next((value.type for value in values if value.type.doubt), values[0].type)
+    return next((value.type for value in values if value.type.ambiguity), values[0].type)
 
 
 def _joined(op: str, conditions: Iterable[Expr], neutral: Expr) -> Expr:

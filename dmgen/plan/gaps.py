@@ -37,7 +37,7 @@ class Gaps(NamedTuple):
     # A grain, "number" for whole numbers, "dates" where only the data can tell, or None to add no place to the axis.
     step: str | None
     # Whether a series is filled only between its own first and last row, and not along the whole axis.
-    own_span: bool
+    within_series: bool
 
 
 class Filling(TypedDict):
@@ -67,12 +67,12 @@ def filling_of(gaps: Gaps, fields: Sequence[Field], values: Callable[[int], Sequ
     axis = names.index(gaps.axis)
     return Filling(
         axis=axis,
-        order="moment" if fields[axis].type.is_moment else "number" if fields[axis].type.is_number else None,
+        order="moment" if fields[axis].type.is_temporal else "number" if fields[axis].type.is_number else None,
         series=[names.index(name) for name in gaps.series],
         blank=[_zero(type_) if name in (*gaps.zero, *gaps.carried_from_zero) else None for name, type_ in fields],
         carried=[names.index(name) for name in gaps.carried],
         step=_usual_step(values(axis)) if gaps.step == "dates" else gaps.step,
-        ownSpan=gaps.own_span,
+        ownSpan=gaps.within_series,
         zone=zone,
     )
 
@@ -84,7 +84,7 @@ def filled_records(records: Sequence[Record], fields: Sequence[Field], gaps: Gap
     zone = next((row[axis].tzinfo for row in records if isinstance(row[axis], datetime)), UTC)
 
     def with_axis(rows: Sequence[Row], convert: Callable[[Any], Any]) -> list[Record]:
-        if not type_.is_moment:
+        if not type_.is_temporal:
             return list(map(tuple, rows))
         return [(*row[:axis], row[axis] and convert(row[axis]), *row[axis + 1 :]) for row in rows]
 

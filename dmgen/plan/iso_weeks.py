@@ -81,7 +81,7 @@ def _date_parts(pending: list[tuple[Plan, Expr]]) -> Iterator[tuple[tuple[Plan, 
         seen.add(origin)
         if units := _units(expr):
             yield from ((_moment(table, expr.operands[0]), unit) for unit in units)
-        elif expr.type.is_moment:
+        elif expr.type.is_temporal:
             yield _moment(table, expr), _WHOLE_DATE
         else:
             pending += [(table, operand) for operand in expr.operands]

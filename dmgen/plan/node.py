@@ -29,12 +29,12 @@ class Node:
     children: tuple[Node, ...]
     depth: int
     # How often it reads a table, once shared parts are written out.
-    reads: int
+    table_reads: int
     # The most joins that a row passes through.
-    joins: int
+    join_depth: int
     parameters: frozenset[Any]
-    own_reads = 0
-    own_joins = 0
+    reads_added = 0
+    joins_added = 0
     needs_lifting: bool
 
     def __post_init__(self) -> None:
@@ -43,7 +43,7 @@ class Node:
         depth = reads = joins = 0
         needs_lifting, parameters = False, _NONE
         for child in children:
-            depth, joins, reads = max(depth, child.depth), max(joins, child.joins), reads + child.reads
+            depth, joins, reads = max(depth, child.depth), max(joins, child.join_depth), reads + child.table_reads
             needs_lifting |= child.needs_lifting
             if child.parameters:
                 parameters |= child.parameters
@@ -52,8 +52,8 @@ class Node:
             children=tuple(children),
             depth=1 + depth,
             needs_lifting=needs_lifting,
-            reads=self.own_reads + reads,
-            joins=self.own_joins + joins,
+            table_reads=self.reads_added + reads,
+            join_depth=self.joins_added + joins,
             parameters=parameters,
         )
 

@@ -28,14 +28,14 @@ class Expr(Node):
     """A value for each row of the table that the enclosing step reads."""
 
     type: Type
-    own_use = Uses.NOTHING
+    direct_use = Uses.NOTHING
     uses: Uses
     # The number of nodes once shared parts are written out, as they are in SQL.
     size: int
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        uses, size = self.own_use, 1
+        uses, size = self.direct_use, 1
         for operand in self.operands:
             uses, size = uses | operand.uses, size + operand.size
         self.__dict__.update(uses=uses, size=size)
@@ -50,12 +50,12 @@ class Plan(Node):
 
     @cached_property
     def fields(self) -> tuple[Field, ...]:
-        fields = self._fields()
+        fields = self._compute_fields()
         # One column would silently stand in for the other.
         assert len({name for name, _ in fields}) == len(fields), f"{self!r} repeats a name"
         return fields
 
-    def _fields(self) -> tuple[Field, ...]:
+    def _compute_fields(self) -> tuple[Field, ...]:
         raise NotImplementedError
 
     @cached_property
@@ -90,7 +90,7 @@ class Parameter(Node):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.__dict__.update(parameters=self.parameters | {self}, reads=0, needs_lifting=True)
+        self.__dict__.update(parameters=self.parameters | {self}, table_reads=0, needs_lifting=True)
 
 
 @node
@@ -103,12 +103,12 @@ class Literal(Expr):
 class Ref(Expr):
     name: str
     type: Type
-    own_use = Uses.COLUMNS
+    direct_use = Uses.COLUMNS
 
 
 def _ref(name: str, type_: Type) -> Ref:
     """Most steps pass most columns on, so each would make the same nodes again."""
-    return Ref(name, type_) if type_.doubt or type_.fields or type_.item else _plain_ref(name, type_)
+    return Ref(name, type_) if type_.ambiguity or type_.fields or type_.item else _plain_ref(name, type_)
 
 
 # Types that differ only in their doubt are equal, so only those that can hold none are shared.
@@ -135,7 +135,7 @@ class Measure(Expr):
     where: Expr | None = None
     order: SortKeys = ()
     detail: Any = None
-    own_use = Uses.AGGREGATE
+    direct_use = Uses.AGGREGATE
 
 
 @node
@@ -154,7 +154,7 @@ class Window(Expr):
     frame: typing.Literal["all", "running", "moving"] = "all"
     reach: Any = None
     detail: Any = None
-    own_use = Uses.WINDOW
+    direct_use = Uses.WINDOW
 
 
 @node
@@ -163,7 +163,7 @@ class Cell(Expr):
 
     table: Plan
     type: Type
-    own_use = Uses.TABLE
+    direct_use = Uses.TABLE
 
 
 @node
@@ -173,7 +173,7 @@ class InTable(Expr):
     value: Expr
     table: Plan
     type: Type = BOOL
-    own_use = Uses.TABLE
+    direct_use = Uses.TABLE
 
 
 @node
@@ -222,9 +222,9 @@ class Scan(Plan):
     table: str
     fingerprint: str
     columns: tuple[Field, ...]
-    own_reads = 1
+    reads_added = 1
 
-    def _fields(self) -> tuple[Field, ...]:
+    def _compute_fields(self) -> tuple[Field, ...]:
         return self.columns
 
 
@@ -236,9 +236,9 @@ class Rows(list[Record]):
 class Values(Plan):
     columns: tuple[Field, ...]
     rows: Rows
-    own_reads = 1
+    reads_added = 1
 
-    def _fields(self) -> tuple[Field, ...]:
+    def _compute_fields(self) -> tuple[Field, ...]:
         return self.columns
 
 
@@ -250,7 +250,7 @@ class Step(Plan):
 
     input: Plan
 
-    def _fields(self) -> tuple[Field, ...]:
+    def _compute_fields(self) -> tuple[Field, ...]:
         return self.input.fields
 
 
@@ -263,8 +263,8 @@ class TableRange(NamedTuple):
     last: Any
     is_default: bool
     # The newest of the old rows that a default range leaves out, and the oldest of those that lie in the future.
-    hides_until: Any = None
-    hides_from: Any = None
+    newest_hidden_past: Any = None
+    oldest_hidden_future: Any = None
 
 
 @node
@@ -280,7 +280,7 @@ class Project(Step):
     input: Plan
     columns: Columns
 
-    def _fields(self) -> tuple[Field, ...]:
+    def _compute_fields(self) -> tuple[Field, ...]:
         return tuple(Field(name, expr.type) for name, expr in self.columns)
 
 
@@ -292,7 +292,7 @@ class Aggregate(Step):
     keys: Columns
     measures: tuple[tuple[str, Measure], ...]
 
-    def _fields(self) -> tuple[Field, ...]:
+    def _compute_fields(self) -> tuple[Field, ...]:
         return tuple(Field(name, expr.type) for name, expr in (*self.keys, *self.measures))
 
 
@@ -311,7 +311,7 @@ class Slice(Step):
     stop: int
     per: tuple[str, ...] = ()
     # Whether any rows will do where there are more than it takes, so that the engine need not make and sort them all.
-    takes_any: bool = False
+    any_rows: bool = False
 
 
 @node
@@ -322,7 +322,7 @@ class Explode(Step):
     name: str
     items: Expr
 
-    def _fields(self) -> tuple[Field, ...]:
+    def _compute_fields(self) -> tuple[Field, ...]:
         return (*self.input.fields, Field(self.name, self.items.type.item or NULL))
 
 
@@ -365,9 +365,9 @@ class Join(Plan):
     right: Plan
     kind: JoinKind
     condition: Expr
-    own_joins = 1
+    joins_added = 1
 
-    def _fields(self) -> tuple[Field, ...]:
+    def _compute_fields(self) -> tuple[Field, ...]:
         return self.left.fields if self.kind in ("semi", "anti") else self.left.fields + self.right.fields
 
 
@@ -378,7 +378,7 @@ class Union(Plan):
     inputs: tuple[Plan, ...]
     columns: tuple[Field, ...]
 
-    def _fields(self) -> tuple[Field, ...]:
+    def _compute_fields(self) -> tuple[Field, ...]:
         return self.columns
 
 
@@ -389,5 +389,5 @@ class RawSql(Plan):
     parts: tuple[str | Plan | Expr, ...]
     columns: tuple[Field, ...]
 
-    def _fields(self) -> tuple[Field, ...]:
+    def _compute_fields(self) -> tuple[Field, ...]:
         return self.columns

@@ -24,11 +24,11 @@ class Secret(NamedTuple):
     table: str
     column: str
     # Whether the value is still that column's own, and so may be counted.
-    is_whole: bool = True
+    is_unmodified: bool = True
 
     @property
     def derived(self) -> Secret:
-        return self._replace(is_whole=False)
+        return self._replace(is_unmodified=False)
 
     def error(self, use: str, hint: str | None = None) -> DmError:
         written = f":{self.column}" if self.column.isidentifier() else f':"{self.column}"'
@@ -39,11 +39,11 @@ class Secret(NamedTuple):
 class Flow(NamedTuple):
     """What a table could give away."""
 
-    secrets: Mapping[str, Secret] = {}
+    private_columns: Mapping[str, Secret] = {}
     # Set if the order of its rows depends on a private column.
-    order: Secret | None = None
+    private_order: Secret | None = None
     # The columns whose values come in the same sequence all the same, as those that it was last sorted by do.
-    settled: frozenset[str] = frozenset()
+    stable_columns: frozenset[str] = frozenset()
 
 
 class Privacy:
@@ -51,127 +51,141 @@ class Privacy:
 
     def __init__(self) -> None:
         self._flows: dict[Plan, Flow] = {}
-        self._ruled: set[Scan] = set()
+        self._scans_with_rule: set[Scan] = set()
 
-    def guard(self, scan: Scan, private: Collection[str], *, has_rule: bool) -> None:
+    def register_table(self, scan: Scan, private: Collection[str], *, has_rule: bool) -> None:
         """A table with a row rule can then be read only through the plan that `admit` is given."""
         if has_rule:
-            self._ruled.add(scan)
+            self._scans_with_rule.add(scan)
         elif private:
-            self.admit(scan, scan.table, private)
+            self.register_rows(scan, scan.table, private)
 
-    def admit(self, rows: Plan, table: str, private: Collection[str]) -> None:
+    def register_rows(self, rows: Plan, table: str, private: Collection[str]) -> None:
         self._flows[rows] = Flow({name: Secret(table, name) for name in private})
 
     def require_public(self, plan: Plan) -> None:
         """Raise unless the reader may see the plan's result."""
         flow = self.flow(plan)
-        for secret in flow.secrets.values():
-            raise secret.error("show it" if secret.is_whole else "show something derived from it")
-        if flow.order and not flow.settled.issuperset(plan.refs):
-            raise flow.order.error("show rows in its order", "aggregate the rows, or `Sort` by every column shown")
+        for secret in flow.private_columns.values():
+            raise secret.error("show it" if secret.is_unmodified else "show something derived from it")
+        if flow.private_order and not flow.stable_columns.issuperset(plan.refs):
+            raise flow.private_order.error(
+                "show rows in its order", "aggregate the rows, or `Sort` by every column shown"
+            )
 
     def flow(self, plan: Plan) -> Flow:
-        if not (self._flows or self._ruled):
+        if not (self._flows or self._scans_with_rule):
             return Flow()
         if plan not in self._flows:
-            self._flows[plan] = self._flow(plan)
+            self._flows[plan] = self._compute_flow(plan)
         return self._flows[plan]
 
-    def _flow(self, plan: Plan) -> Flow:
-        if isinstance(plan, Scan) and plan in self._ruled:
+    def _compute_flow(self, plan: Plan) -> Flow:
+        if isinstance(plan, Scan) and plan in self._scans_with_rule:
             raise DmError(f"{plan.table} can be read only through its `rows` rule.")
         if isinstance(plan, nodes.Step):
-            return self._step(plan, self.flow(plan.input))
+            return self._step_flow(plan, self.flow(plan.input))
         flows = [self.flow(child) for child in plan.children if isinstance(child, Plan)]
         if isinstance(plan, nodes.Join):
-            both = Flow({**flows[0].secrets, **flows[1].secrets}, flows[0].order or flows[1].order)
-            _refuse([self._secret(plan.condition, both, is_condition=True)], "match rows by it")
-            return flows[0]._replace(settled=frozenset()) if plan.kind in ("semi", "anti") else both
+            both = Flow(
+                {**flows[0].private_columns, **flows[1].private_columns},
+                flows[0].private_order or flows[1].private_order,
+            )
+            _refuse([self._private_value(plan.condition, both, is_condition=True)], "match rows by it")
+            return flows[0]._replace(stable_columns=frozenset()) if plan.kind in ("semi", "anti") else both
         if isinstance(plan, nodes.Union):
-            secrets = {name: secret for flow in flows for name, secret in flow.secrets.items()}
+            secrets = {name: secret for flow in flows for name, secret in flow.private_columns.items()}
             # Counted together with other values, it could be compared with guesses.
-            mixed = {name for name in secrets for flow in flows if flow.secrets.get(name) != secrets[name]}
-            return Flow(secrets | {name: secrets[name].derived for name in mixed}, _first(flow.order for flow in flows))
-        values = [self._secret(child, Flow()) for child in plan.children if isinstance(child, Expr)]
-        _refuse([*values, *(each for flow in flows for each in (*flow.secrets.values(), flow.order))], "hand it to SQL")
+            mixed = {name for name in secrets for flow in flows if flow.private_columns.get(name) != secrets[name]}
+            return Flow(
+                secrets | {name: secrets[name].derived for name in mixed}, _first(flow.private_order for flow in flows)
+            )
+        values = [self._private_value(child, Flow()) for child in plan.children if isinstance(child, Expr)]
+        _refuse(
+            [*values, *(each for flow in flows for each in (*flow.private_columns.values(), flow.private_order))],
+            "hand it to SQL",
+        )
         return Flow()
 
-    def _step(self, plan: nodes.Step, flow: Flow) -> Flow:
+    def _step_flow(self, plan: nodes.Step, flow: Flow) -> Flow:
         match plan:
             case nodes.Filter():
-                _refuse([self._secret(plan.condition, flow, is_condition=True)], "choose rows by it")
+                _refuse([self._private_value(plan.condition, flow, is_condition=True)], "choose rows by it")
             case nodes.Project():
-                plain = [(name, expr) for name, expr in plan.columns if flow.order and not expr.uses & Uses.WINDOW]
-                settled = frozenset(name for name, expr in plain if flow.settled.issuperset(column_names(expr)))
-                return Flow(self._secrets(plan.columns, flow), flow.order, settled)
+                plain = [
+                    (name, expr) for name, expr in plan.columns if flow.private_order and not expr.uses & Uses.WINDOW
+                ]
+                settled = frozenset(name for name, expr in plain if flow.stable_columns.issuperset(column_names(expr)))
+                return Flow(self._private_columns(plan.columns, flow), flow.private_order, settled)
             case nodes.Aggregate():
-                order = self._ordered(plan.keys, flow, "group by something derived from it")
-                return order._replace(secrets=self._secrets((*plan.keys, *plan.measures), flow))
+                order = self._order_flow(plan.keys, flow, "group by something derived from it")
+                return order._replace(private_columns=self._private_columns((*plan.keys, *plan.measures), flow))
             case nodes.Sort():
                 keys = [(key.name if isinstance(key, Ref) else None, key) for key, _ in plan.keys]
-                order = self._ordered(keys, flow, "sort by something derived from it")
-                return Flow(flow.secrets, order.order or flow.order, order.settled)
+                order = self._order_flow(keys, flow, "sort by something derived from it")
+                return Flow(flow.private_columns, order.private_order or flow.private_order, order.stable_columns)
             case nodes.Slice():
-                self._ordered([(None, plan.refs[name]) for name in plan.per], flow, "choose rows by it")
-                if flow.order:
-                    chosen = (name for name in plan.refs if plan.per or name not in flow.settled)
-                    return flow._replace(secrets={**flow.secrets, **dict.fromkeys(chosen, flow.order.derived)})
+                self._order_flow([(None, plan.refs[name]) for name in plan.per], flow, "choose rows by it")
+                if flow.private_order:
+                    chosen = (name for name in plan.refs if plan.per or name not in flow.stable_columns)
+                    return flow._replace(
+                        private_columns={**flow.private_columns, **dict.fromkeys(chosen, flow.private_order.derived)}
+                    )
             case nodes.Explode():
-                _refuse([self._secret(plan.items, flow)], "make rows from it")
-                return flow._replace(settled=frozenset())
+                _refuse([self._private_value(plan.items, flow)], "make rows from it")
+                return flow._replace(stable_columns=frozenset())
             case nodes.RequireUnique():
                 # The fault for a repeated key quotes it.
-                _refuse([self._secret(key, flow) for key in plan.keys], "use it as a key")
+                _refuse([self._private_value(key, flow) for key in plan.keys], "use it as a key")
             case _:
                 assert isinstance(plan, nodes.PublishAll | nodes.Pivoted), f"{plan!r} has no rule for private columns"
         return flow
 
-    def _ordered(self, keys: Iterable[tuple[str | None, Expr]], flow: Flow, use: str) -> Flow:
+    def _order_flow(self, keys: Iterable[tuple[str | None, Expr]], flow: Flow, use: str) -> Flow:
         """The order that these keys give."""
         order, settled = None, set()
         for name, key in keys:
-            secret = self._secret(key, flow)
-            _refuse([secret] if secret and not secret.is_whole else [], use)
+            secret = self._private_value(key, flow)
+            _refuse([secret] if secret and not secret.is_unmodified else [], use)
             order = order or secret
             if not order and name is not None:
                 settled.add(name)
         return Flow({}, order, frozenset(settled))
 
-    def _secrets(self, columns: Iterable[tuple[str, Expr]], flow: Flow) -> dict[str, Secret]:
-        return {name: secret for name, expr in columns if (secret := self._secret(expr, flow))}
+    def _private_columns(self, columns: Iterable[tuple[str, Expr]], flow: Flow) -> dict[str, Secret]:
+        return {name: secret for name, expr in columns if (secret := self._private_value(expr, flow))}
 
-    def _secret(self, expr: Expr, flow: Flow, *, is_condition: bool = False) -> Secret | None:
+    def _private_value(self, expr: Expr, flow: Flow, *, is_condition: bool = False) -> Secret | None:
         if isinstance(expr, Ref):
-            return flow.secrets.get(expr.name)
+            return flow.private_columns.get(expr.name)
         if isinstance(expr, Measure | Window):
-            return self._measured(expr, flow)
+            return self._private_measure(expr, flow)
         op = expr.op if isinstance(expr, Apply) else None
         inner = is_condition and op in ("and", "or", "not")
-        found = [self._secret(operand, flow, is_condition=inner) for operand in expr.operands]
+        found = [self._private_value(operand, flow, is_condition=inner) for operand in expr.operands]
         for child in expr.children:
             if isinstance(child, Plan):
-                found.append(_first(self.flow(child).secrets.values()))
+                found.append(_first(self.flow(child).private_columns.values()))
             elif isinstance(child, nodes.Parameter):
                 self.require_public(child.options)
         secret = _first(found)
-        if secret and secret.is_whole and (op in ("eq", "match") or isinstance(expr, nodes.InTable)):
+        if secret and secret.is_unmodified and (op in ("eq", "match") or isinstance(expr, nodes.InTable)):
             is_null_test = any(isinstance(each, Literal) and each.value is None for each in expr.operands)
             if found == [secret, secret] or (is_condition and is_null_test and op == "eq"):
                 return None
         return secret and secret.derived
 
-    def _measured(self, expr: Measure | Window, flow: Flow) -> Secret | None:
-        shaping = [self._secret(key, flow) for key, _ in expr.order]
-        shaping.append(self._secret(expr.where, flow, is_condition=True) if expr.where else None)
+    def _private_measure(self, expr: Measure | Window, flow: Flow) -> Secret | None:
+        shaping = [self._private_value(key, flow) for key, _ in expr.order]
+        shaping.append(self._private_value(expr.where, flow, is_condition=True) if expr.where else None)
         if isinstance(expr, Window):
-            shaping += [each for key in expr.per if (each := self._secret(key, flow)) and not each.is_whole]
+            shaping += [each for key in expr.per if (each := self._private_value(key, flow)) and not each.is_unmodified]
         if expr.op not in _IN_ANY_ORDER or (isinstance(expr, Window) and expr.frame != "all"):
-            shaping.append(flow.order)
-        value = _first([self._secret(each, flow) for each in expr.args])
+            shaping.append(flow.private_order)
+        value = _first([self._private_value(each, flow) for each in expr.args])
         if secret := _first(shaping):
             return secret.derived
-        if value and value.is_whole and len(expr.args) == 1 and expr.op in (*_COUNTS, "first", "last"):
+        if value and value.is_unmodified and len(expr.args) == 1 and expr.op in (*_COUNTS, "first", "last"):
             return None if expr.op in _COUNTS else value
         return value and value.derived
 

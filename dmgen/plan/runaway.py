@@ -7,7 +7,7 @@ from dmgen.plan.nodes import Explode, Filter, Join, Plan, Project, PublishAll, S
 
 def stopping_past(most: int, plan: Plan) -> Plan:
     """The same rows if there are at most so many, and else some number of rows that is larger."""
-    return Slice(plan, 0, most + 1, takes_any=True) if _may_multiply(plan) else plan
+    return Slice(plan, 0, most + 1, any_rows=True) if _may_multiply(plan) else plan
 
 
 def _may_multiply(plan: Plan) -> bool:

@@ -13,16 +13,16 @@ _COMBINED_BY = {"count": "sum", "sum": "sum", "min": "min", "max": "max"}
 
 
 class TwoStages(NamedTuple):
-    whole: Aggregate
+    original: Aggregate
     keys: Columns
     partials: tuple[tuple[str, Measure], ...]
     results: dict[str, Expr]
 
-    def first(self, rows: Plan, also_by: Columns = ()) -> Plan:
+    def first_stage(self, rows: Plan, also_by: Columns = ()) -> Plan:
         return Aggregate(rows, self.keys + also_by, self.partials)
 
-    def second(self, groups: Plan) -> Plan:
-        return summarise(groups, {name: groups.refs[name] for name, _ in self.whole.keys}, self.results)
+    def second_stage(self, groups: Plan) -> Plan:
+        return summarise(groups, {name: groups.refs[name] for name, _ in self.original.keys}, self.results)
 
 
 def in_two_stages(plan: Aggregate) -> TwoStages | None:

@@ -32,7 +32,7 @@ class Doubt(NamedTuple):
 
     message: str
     # An ambiguous column cannot be used at all. One with a stray value can be used as text.
-    ambiguous: bool
+    is_unusable: bool
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Type:
     scale: int = 0
     item: Type | None = None
     fields: tuple[Field, ...] = ()
-    doubt: Doubt | None = field(default=None, compare=False, repr=False)
+    ambiguity: Doubt | None = field(default=None, compare=False, repr=False)
 
     @property
     def is_number(self) -> bool:
@@ -54,7 +54,7 @@ class Type:
         return self.kind in ("int", "decimal")
 
     @property
-    def is_moment(self) -> bool:
+    def is_temporal(self) -> bool:
         return self.kind in ("date", "time")
 
     def __str__(self) -> str:
@@ -103,12 +103,12 @@ def shared_grain(first: Grain | None, second: Grain | None) -> Grain | None:
 def common_type(first: Type, second: Type) -> Type | None:
     """The type that holds the values of both, if there is one."""
     if first == second or second == NULL:
-        return second if second.doubt else first
+        return second if second.ambiguity else first
     if first == NULL:
         return second
     if first.is_number and second.is_number:
         return FLOAT if FLOAT in (first, second) else decimal(max(first.scale, second.scale))
-    if first.is_moment and second.is_moment:
+    if first.is_temporal and second.is_temporal:
         return period(shared_grain(first.grain, second.grain))
     if first.kind == second.kind == "duration":
         return Type("duration", shared_grain(first.grain, second.grain))

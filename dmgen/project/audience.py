@@ -35,5 +35,5 @@ def require_audience(module: Module, user: User) -> None:
     if header and header.audience and audience is None:
         message = "`for` needs the names of users or groups, written out."
         raise DmError(message, header.audience.span, 'write `for ["staff"]`')
-    if not user.is_among(audience):
-        raise AccessDenied(f"{module.source.path} is not for {user.in_words}.", hint=user.cure)
+    if not user.is_allowed_by(audience):
+        raise AccessDenied(f"{module.source.path} is not for {user.description}.", hint=user.sign_in_hint)

@@ -17,7 +17,7 @@ def build(project: Project, out: Path) -> Outcome:
     if any(out.is_relative_to((project.root / name).resolve()) for name in _OWN_FOLDERS):
         raise DmError(f"The site cannot be written into {out}, which is a part of the project itself.")
     last = LastBuild(project, out)
-    if outcome := last.outcome():
+    if outcome := last.result_if_unchanged():
         project.store.trim()
         return outcome
 
@@ -38,11 +38,11 @@ def build(project: Project, out: Path) -> Outcome:
                 written = write_output(out, site.files)
             step.ran, step.rows = bool(written), len(written)
             step.why = f"{len(written):,} of {len(site.files):,} files changed"
-            step.needs = run.steps.ends()
+            step.needs = run.steps.unconsumed()
         outcome = outcome_of(run, site, written)
-        run.steps.remember()
+        run.steps.save_history()
         # Python code may read anything, so no record could show that its result is still the same.
-        ran_code = run.host.asked_services or (project.root / CHARTS_FILE).is_file()
-        if not (ran_code or run.left_out) and (project.options.now or not run.host.read_clock):
-            last.keep(outcome, run.tables.fingerprints, site.files | {MANIFEST: manifest(site.files)})
+        ran_code = run.host.used_services or (project.root / CHARTS_FILE).is_file()
+        if not (ran_code or run.skipped) and (project.options.now or not run.host.used_clock):
+            last.save(outcome, run.tables.fingerprints, site.files | {MANIFEST: manifest(site.files)})
     return outcome

@@ -22,7 +22,7 @@ def check_project(run: Run) -> int:
 
     Without `--as`, a program that is `for` some is checked with the rights of the first of them.
     """
-    errors = run.project.catalog.faults()
+    errors = run.project.catalog.errors()
     if not errors:
         with collecting(errors):
             check_fetchers(run.project)
@@ -30,7 +30,7 @@ def check_project(run: Run) -> int:
     others: dict[User, list[Path]] = {}
     for path in run.files.paths:
         with collecting(errors):
-            if run.admits(path):
+            if run.viewer_may_see(path):
                 own.append(path)
             elif run.project.viewer.id is None:
                 others.setdefault(_reader(run, path), []).append(path)
@@ -49,18 +49,18 @@ def check_project(run: Run) -> int:
     programs = _evaluated(run, [path for path in own if run.files.is_program(path) or path not in imported], errors)
     errors += _faults_in_data(run, programs, whole=not errors)
     if errors:
-        raise DmErrors(sorted(errors, key=DmError.place))
+        raise DmErrors(sorted(errors, key=DmError.sort_key))
     return len(own) + sum(map(len, others.values()))
 
 
 def _reader(run: Run, path: Path) -> User:
     audience = audience_of(run.files.read(path)) or ()
-    members = (user for user in run.project.users().values() if user.is_among(audience))
+    members = (user for user in run.project.users().values() if user.is_allowed_by(audience))
     return next(members, User(audience[0] if audience else "", audience))
 
 
 def _evaluated(run: Run, paths: Sequence[Path], errors: list[DmError]) -> list[Program]:
-    run.steps.keeps_results = False
+    run.steps.caches_results = False
     programs: list[Program] = []
     for path in paths:
         with collecting(errors):
@@ -72,9 +72,9 @@ def _faults_in_data(run: Run, programs: Sequence[Program], *, whole: bool) -> li
     errors: list[DmError] = []
     for program in programs:
         with collecting(errors):
-            run.answers.printed(program)
+            run.results.run_statements(program)
     with collecting(errors):
-        check_site(programs, run.answers, run.project.root)
+        check_site(programs, run.results, run.project.root)
     if programs and whole and not errors:
         # Such as a broken link, or a default that is no option.
         with collecting(errors):
@@ -83,5 +83,5 @@ def _faults_in_data(run: Run, programs: Sequence[Program], *, whole: bool) -> li
 
 
 def _withheld(error: DmError, reader: User) -> DmError:
-    message = f"This fails for {reader.in_words}, and the cause may quote what only they may see."
+    message = f"This fails for {reader.description}, and the cause may quote what only they may see."
     return DmError(message, error.span, f"run `dmgen check --as {reader.id}`")

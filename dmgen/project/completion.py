@@ -61,11 +61,11 @@ def complete(
         return Completions("", [])
     is_column = bool(leading) and leading[-1].type in _COLONS
     start = word.span.end if word.type == "TEXT_START" and not is_column else word.span.start
-    place = _Place(run, source, start, position, last[0].open, program, earlier)
+    place = _Place(run, source, start, position, last[0].open_brackets, program, earlier)
     if is_column:
         found = place.columns()
     elif word.type == "TEXT_START":
-        found = place.texts(leading)
+        found = place.strings(leading)
     elif word.type == "SPECIAL":
         found = (Candidate(name, "special") for name in (*SPECIALS, NEW_ROWS))
     else:
@@ -106,7 +106,7 @@ class _Place:
         program: Module | None,
         earlier: Sequence[Module],
     ) -> None:
-        self._run, self._source, self._start, self._end, self._open = run, source, start, end, open_
+        self._run, self._source, self._start, self._end, self._open_brackets = run, source, start, end, open_
         self._program, self._earlier = program, earlier
         self._evaluator = SessionEvaluator(run.host, builtins())
 
@@ -115,25 +115,25 @@ class _Place:
         for name in self._columns_of_named_tables() if names is None else names:
             yield Candidate(name if name.isidentifier() else f'"{_escaped(name)}"', "column")
 
-    def texts(self, leading: Sequence[Token]) -> Iterator[Candidate]:
+    def strings(self, leading: Sequence[Token]) -> Iterator[Candidate]:
         written = [each.value for each in leading[-2:]]
         if written == ["Table", "("]:
             catalog = self._run.project.catalog
-            ids = sorted(catalog.ids(catalog.services.responsive()), key=lambda each: each.startswith("Vega."))
+            ids = sorted(catalog.ids(catalog.services.responsive_names()), key=lambda each: each.startswith("Vega."))
             yield from (Candidate(_escaped(each), "table") for each in ids)
         elif written == ["Notify", "("]:
             yield from (Candidate(_escaped(each), "channel") for each in self._run.project.settings.notify)
         elif written == ["import"]:
             home = posixpath.dirname(self._source.path).partition("/")[2]
-            names = (self._run.files.name(path) for path in self._run.files.paths if self._run.admits(path))
+            names = (self._run.files.name(path) for path in self._run.files.paths if self._run.viewer_may_see(path))
             yield from (Candidate(_escaped(posixpath.relpath(f"/{name}.dm", f"/{home}")), "file") for name in names)
 
     def words(self, leading: Sequence[Token]) -> Iterator[Candidate]:
         previous = leading[-1].type if leading else None
         if previous in ("function", "input", "for"):
             return
-        if previous in ("(", ",") and self._open and self._open[-1] in leading[1:]:
-            yield from _arguments(builtins().get(leading[leading.index(self._open[-1]) - 1].value))
+        if previous in ("(", ",") and self._open_brackets and self._open_brackets[-1] in leading[1:]:
+            yield from _arguments(builtins().get(leading[leading.index(self._open_brackets[-1]) - 1].value))
         scope = self._context.scope
         spans = {name: binding.span for names in scope.names() for name in names if (binding := scope.find(name))}
         local = [(name.name, name.span) for name in cursor.local_names(self._module.statements, self._start)]
@@ -156,7 +156,7 @@ class _Place:
         if text.startswith('"', self._start):
             after = re.sub(r'^[^"\n]*"', "", after)
         tried: list[tuple[int, int, Module]] = []
-        for finished in cursor.finished_texts(text[: self._start], after, self._open):
+        for finished in cursor.finished_texts(text[: self._start], after, self._open_brackets):
             module = files.parse(SourceText(path, finished))
             tried.append((len(files.syntax_errors[path]), len(tried), module))
             if not files.syntax_errors[path]:
@@ -165,7 +165,7 @@ class _Place:
 
     @cached_property
     def _context(self) -> Context:
-        return self._evaluator.enter(self._module, self._evaluator.after(self._program, self._earlier))
+        return self._evaluator.enter(self._module, self._evaluator.replay(self._program, self._earlier))
 
     def _columns_of_named_tables(self) -> Iterator[str]:
         """For a place that evaluation does not reach."""

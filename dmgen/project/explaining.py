@@ -18,14 +18,14 @@ _WIDEST_SQL = 400
 
 
 def explain_build(run: Run, program: str | None) -> str:
-    run.steps.keeps_results = False
+    run.steps.caches_results = False
     if program:
         render(run, run.programs([run.files.find(program)]))
     else:
         published_site(run)
-    ordered = sorted(run.steps.done, key=lambda step: (step.kind != "load", step.kind == "render", step.started))
+    ordered = sorted(run.steps.finished, key=lambda step: (step.kind != "load", step.kind == "render", step.started))
     lines = ["Steps", *(line for step in ordered for line in _step(run, step))]
-    strategies = sorted(run.answers.strategies.items(), key=lambda item: (item[1][0].source.path, item[1][0].start))
+    strategies = sorted(run.results.strategies.items(), key=lambda item: (item[1][0].source.path, item[1][0].start))
     if strategies:
         lines += ["", "Views that follow inputs, pages or loops"]
         lines += [line for plan, (span, strategy) in strategies for line in _view(run, plan, span, strategy)]
@@ -41,12 +41,12 @@ def _step(run: Run, step: Step) -> Iterator[str]:
 
 
 def _view(run: Run, plan: Plan, span: Span, strategy: Strategy) -> Iterator[str]:
-    answer = run.answers.get(plan, span) if strategy.split else run.answers.exact(plan, span)
+    answer = run.results.get(plan, span) if strategy.split else run.results.exact(plan, span)
     slices = list((answer.merge or answer).slices.values())
     sizes = [json_size(rows) for rows in slices]
     yield f"  {span}  {textwrap.shorten(span.text, 80, placeholder=' …')}"
     yield f"      strategy: {strategy.name}"
-    yield f"      why: {strategy.why}"
+    yield f"      why: {strategy.reason}"
     yield (
         f"      size: {sum(map(len, slices)):,} rows in {len(slices):,} slices, {sum(sizes):,} bytes; "
         f"the largest slice has {max(sizes, default=0):,} bytes"

@@ -65,7 +65,7 @@ def entity_key(typed: str) -> str:
 def check_fetchers(project: Project) -> None:
     """Raises DmErrors with the faults that show without fetching."""
     errors: list[DmError] = []
-    for feed in (feed for fetcher in list_fetchers(project) for feed in fetcher.feeds):
+    for feed in (feed for fetcher in list_fetchers(project) for feed in fetcher.sources):
         from dmgen.fetchers.fetch.template import Template
 
         with collecting(errors):

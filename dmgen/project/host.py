@@ -34,16 +34,16 @@ class ProjectHost:
 
     def __init__(self, project: Project, files: ProgramFiles, answers: Answers, sketches: Sketches) -> None:
         queries = answers.queries
-        self.readable = Readable(queries, files, lambda user: cast(Host, _RuleHost(self, queries, user)))
+        self.row_security = Readable(queries, files, lambda user: cast(Host, _RuleHost(self, queries, user)))
         self.imports: set[str] = set()
         # Whether anything that was built depends on the time of the build, or on answers that have no fingerprint.
-        self.read_clock = False
-        self.asked_services = False
-        self.notes: list[str] = []
+        self.used_clock = False
+        self.used_services = False
+        self.warnings: list[str] = []
         self._project = project
         self._files = files
         self._queries = queries
-        self._answers = answers
+        self._results = answers
         self._sketches = sketches
         self._evaluating = threading.local()
         self._once: Once[Any] = Once()
@@ -61,12 +61,12 @@ class ProjectHost:
         self._evaluating.program = name
 
     def now(self) -> datetime:
-        self.read_clock = True
+        self.used_clock = True
         return self._now
 
     def is_future(self, moment: date) -> bool:
         is_future = moment > self._now if isinstance(moment, datetime) else moment > self._now.date()
-        self.read_clock |= is_future
+        self.used_clock |= is_future
         return is_future
 
     def locale(self) -> Locale:
@@ -85,7 +85,9 @@ class ProjectHost:
     def listed_tables(self, *, of_owner: bool) -> Sequence[Record]:
         from dmgen.project.user_tables import owners_tables
 
-        own: list[Record] = self._once.get("tables", lambda: self.readable.without_hidden_columns(self.stored_tables()))
+        own: list[Record] = self._once.get(
+            "tables", lambda: self.row_security.without_hidden_columns(self.stored_tables())
+        )
         if not of_owner:
             return own
         return owners_tables(self._project, self._files.owner(self._files.path_of(self.program)), own)
@@ -94,21 +96,23 @@ class ProjectHost:
         """The viewer's tables with all their columns, whatever their row rules hide."""
         from dmgen.project.user_tables import viewers_tables
 
-        self.asked_services = True
-        tables: list[Record] = self._once.get("stored tables", lambda: viewers_tables(self._project, self.notes))
+        self.used_services = True
+        tables: list[Record] = self._once.get("stored tables", lambda: viewers_tables(self._project, self.warnings))
         return tables
 
     def channels(self) -> Sequence[str]:
         return list(self._project.settings.notify)
 
     def send(self, service: str, message: str, arguments: Mapping[str, object]) -> object:
-        return self._reply(self._messages().send(service, message, arguments))
+        return self._response_value(self._messages().send(service, message, arguments))
 
     def broadcast(self, message: str, arguments: Mapping[str, object]) -> Mapping[str, object]:
-        return {name: self._reply(reply) for name, reply in self._messages().broadcast(message, arguments).items()}
+        return {
+            name: self._response_value(reply) for name, reply in self._messages().broadcast(message, arguments).items()
+        }
 
     def table(self, name: str) -> TableInfo:
-        return self.readable.table(name)
+        return self.row_security.table(name)
 
     def flow(self, plan: Plan) -> Flow:
         return self._queries.tables.privacy.flow(plan)
@@ -119,17 +123,17 @@ class ProjectHost:
         return self._queries.rows(plan, f"for a step's shape ({', '.join(plan.refs)})")
 
     def rows_in_any_state(self, plan: Plan, most: int | None) -> Sequence[Record]:
-        return self._answers.rows_in_any_state(plan, most, f"for a step's shape ({', '.join(plan.refs)})")
+        return self._results.rows_in_any_state(plan, most, f"for a step's shape ({', '.join(plan.refs)})")
 
     def merged_inputs(self, parameters: frozenset[Parameter]) -> Sequence[Parameter]:
-        return self._answers.merged_inputs(parameters)
+        return self._results.merged_inputs(parameters)
 
     def is_listable(self, plan: Plan) -> bool:
-        return self._answers.is_listable(plan)
+        return self._results.is_enumerable(plan)
 
     def estimated_quantiles(self, scan: Scan, column: str, fractions: Sequence[float]) -> Sequence[float] | None:
         tables = self._queries.tables
-        if tables.row_count(scan.table) <= EXACT_ROWS or tables.load(scan.table).placed:
+        if tables.row_count(scan.table) <= EXACT_ROWS or tables.load(scan.table).cluster_rows:
             return None
         digest = self._sketches.digest(scan.table, column)
         return None if digest.is_empty() else [digest.quantile(fraction) for fraction in fractions]
@@ -140,11 +144,11 @@ class ProjectHost:
     def _messages(self) -> Messages:
         from dmgen.catalog.messages import Messages
 
-        self.asked_services = True
+        self.used_services = True
         messages: Messages = self._once.get("messages", lambda: Messages(self._project.catalog))
         return messages
 
-    def _reply(self, reply: object) -> object:
+    def _response_value(self, reply: object) -> object:
         from dmgen.catalog.messages import TableReply
 
         return self.table(reply.table_id).plan if isinstance(reply, TableReply) else reply

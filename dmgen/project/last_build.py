@@ -32,7 +32,7 @@ class LastBuild:
             installation(), files, project.settings, options.now, options.single_file, root.name, project.viewer
         )
 
-    def outcome(self) -> Outcome | None:
+    def result_if_unchanged(self) -> Outcome | None:
         """What that build would give again, if neither what it read nor what it wrote has changed."""
         record = json.loads(self._project.store.get(self._key) or "null")
         if not record or record["inputs"] != self._inputs:
@@ -49,11 +49,11 @@ class LastBuild:
         steps = [step | {"ran": False, "seconds": 0, "why": "nothing has changed"} for step in last.steps]
         return last._replace(pages_written=0, steps=steps)
 
-    def keep(self, outcome: Outcome, tables: Mapping[str, str], files: Mapping[str, bytes]) -> None:
+    def save(self, outcome: Outcome, tables: Mapping[str, str], files: Mapping[str, bytes]) -> None:
         with suppress(OSError):
-            self._keep(outcome, tables, files)
+            self._save(outcome, tables, files)
 
-    def _keep(self, outcome: Outcome, tables: Mapping[str, str], files: Mapping[str, bytes]) -> None:
+    def _save(self, outcome: Outcome, tables: Mapping[str, str], files: Mapping[str, bytes]) -> None:
         outputs = {}
         for path, content in files.items():
             # Read back, since another build may have had its turn since.

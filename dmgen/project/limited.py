@@ -23,8 +23,8 @@ _turn_ended = threading.Condition()
 def limited(run: Run) -> Iterator[None]:
     """Give a new run the time and memory of `[server]`, once its user has a turn. Out of time, the run is closed."""
     limits = run.project.settings.server
-    run.queries.memory = min(limits.query_memory, run.queries.memory or limits.query_memory)
-    run.queries.spill = _SPILL_PER_MEMORY * limits.query_memory
+    run.queries.max_memory = min(limits.query_memory, run.queries.max_memory or limits.query_memory)
+    run.queries.max_spill = _SPILL_PER_MEMORY * limits.query_memory
     ran_out = threading.Event()
 
     def stop() -> None:
@@ -56,7 +56,7 @@ def _turn(run: Run) -> Iterator[None]:
 
     def has_room() -> bool:
         own = (each for each in _running if each.project.options.user == run.project.options.user)
-        return sum(not each.waits.is_held_up() for each in own) < _RUNS_OF_ONE_USER
+        return sum(not each.waits.is_blocked() for each in own) < _RUNS_OF_ONE_USER
 
     with _turn_ended:
         while not has_room():

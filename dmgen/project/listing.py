@@ -13,11 +13,11 @@ _FIELDS = (Field("id", TEXT), Field("rows", INT), Field("columns", TEXT), Field(
 
 def list_tables(run: Run) -> tuple[Printed, list[DmError]]:
     """The viewer's tables, and the faults of those that cannot be read."""
-    faults = run.project.catalog.faults()
+    faults = run.project.catalog.errors()
     rows: list[Record] = []
     for table_id in in_order(run.project, run.project.catalog.ids()):
         rows.append((table_id, None, "", "cannot be read"))
         with collecting(faults):
-            columns = ", ".join(f"{name} ({type_})" for name, type_ in run.readable.table(table_id).plan.fields)
-            rows[-1] = (table_id, run.readable.row_count(table_id), columns, run.tables.load(table_id).description)
+            columns = ", ".join(f"{name} ({type_})" for name, type_ in run.row_security.table(table_id).plan.fields)
+            rows[-1] = (table_id, run.row_security.row_count(table_id), columns, run.tables.load(table_id).description)
     return Printed("table", _FIELDS, rows), faults

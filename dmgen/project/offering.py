@@ -44,14 +44,14 @@ class Offering:
         self._running: dict[str, Any] = {}
         self._key = os.urandom(32)
         services = Project(root).catalog.services
-        if not (name := services.named(service)):
+        if not (name := services.find_name(service)):
             raise DmError(f"There is no service `{service}`.", hint=suggest(service, services.names(), "services"))
         self.name = name
 
     def catalog(self, user: User) -> dict[str, object]:
         catalog = self._project(user).catalog
         ids = catalog.ids([self.name])
-        for fault in [] if ids else catalog.faults([self.name]):
+        for fault in [] if ids else catalog.errors([self.name]):
             raise fault
         tables = []
         for table_id in ids:
@@ -59,24 +59,24 @@ class Offering:
             told = {"description": settings.description, "private": list(settings.private or ())}
             ranged = {"default_range": asdict(settings.default_range)} if settings.default_range else {}
             tables.append({"name": table_id.removeprefix(f"{self.name}."), **told, **ranged})
-        return {"protocol": wire.PROTOCOL, "tables": tables, "messages": Messages(catalog).taken_by(self.name)}
+        return {"protocol": wire.PROTOCOL, "tables": tables, "messages": Messages(catalog).accepted_messages(self.name)}
 
     def message(self, user: User, message: str, arguments: Mapping[str, object]) -> Stream | dict[str, object]:
-        reply = Messages(self._project(user).catalog).ask(self.name, message, arguments)
+        reply = Messages(self._project(user).catalog).send_uncached(self.name, message, arguments)
         return _stream(reply) if isinstance(reply, pa.Table) else {"value": reply}
 
     def table(self, user: User, name: str, known_version: str | None) -> Stream | Unchanged:
         project = self._project(user)
         source = project.catalog.source(f"{self.name}.{name}")
         if source.settings.hides_cells:
-            return self._queried(project, source.id)
-        if (version := source.offered_version()) and version == known_version:
+            return self._query_visible_rows(project, source.id)
+        if (version := source.cheap_version()) and version == known_version:
             return Unchanged()
-        if (rows := source.in_memory()) is not None:
+        if (rows := source.arrow_table()) is not None:
             return _stream(rows)._replace(version=version)
         table = project.catalog.load(source.id)
-        if table.placed:
-            return self._queried(project, source.id)
+        if table.cluster_rows:
+            return self._query_visible_rows(project, source.id)
         return Stream(_with_remarks(table.schema, table), _stored_batches(project, table), version)
 
     def _project(self, user: User) -> Project:
@@ -84,20 +84,23 @@ class Offering:
         project.catalog = project.catalog_for(user, self._running)
         return project
 
-    def _queried(self, project: Project, table_id: str) -> Stream:
+    def _query_visible_rows(self, project: Project, table_id: str) -> Stream:
         with Run(project) as run:
-            visible = run.readable.table(table_id)
+            visible = run.row_security.table(table_id)
             rows, fields = run.queries.arrow(visible.plan, table_id), list(visible.plan.fields)
             for place, (name, type_) in enumerate(fields):
                 if name in visible.private:
-                    rows, fields[place] = rows.set_column(place, name, self._disguised(rows[place])), Field(name, TEXT)
+                    rows, fields[place] = (
+                        rows.set_column(place, name, self._pseudonymize(rows[place])),
+                        Field(name, TEXT),
+                    )
                 elif type_.kind == "duration":
                     rows = rows.set_column(place, name, _as_durations(rows[place]))
             write_arrow(rows, fields, sink := pa.BufferOutputStream())
             reader = pa.ipc.open_stream(sink.getvalue())
             return Stream(_with_remarks(reader.schema, run.tables.load(table_id)), reader)
 
-    def _disguised(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
+    def _pseudonymize(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
         """Codes that count as the values do, so that those never leave this process."""
 
         def coded(values: list[object]) -> pa.Array:
@@ -117,7 +120,7 @@ def _stream(table: pa.Table) -> Stream:
 def _with_remarks(schema: pa.Schema, table: LoadedTable) -> pa.Schema:
     """The schema may lack columns that only hidden rows have, and the remarks must not name those."""
     sent = set(_dotted_names(schema))
-    doubts = {name: doubt for name, doubt in table.doubts.items() if name in sent}
+    doubts = {name: doubt for name, doubt in table.ambiguities.items() if name in sent}
     return schema.with_metadata({wire.REMARKS: json.dumps({"doubts": doubts, "notes": table.notes})})
 
 

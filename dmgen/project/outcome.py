@@ -15,8 +15,8 @@ class Outcome(NamedTuple):
     # What readers of the sources had to say, such as how many lines were skipped.
     notes: list[str]
 
-    def steps_of(self, kind: str, *, ran: bool) -> int:
+    def count_steps(self, kind: str, *, ran: bool) -> int:
         return sum(step["kind"] == kind and step["ran"] == ran for step in self.steps)
 
     def report(self, seconds: float) -> dict[str, Any]:
-        return {"queries": self.steps_of("query", ran=True), "seconds": round(seconds, 4), **self._asdict()}
+        return {"queries": self.count_steps("query", ran=True), "seconds": round(seconds, 4), **self._asdict()}

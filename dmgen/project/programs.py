@@ -40,31 +40,31 @@ class ProgramFiles:
     def paths(self) -> list[Path]:
         """Every .dm file, those that are only imported too."""
         for link in filter(Path.is_symlink, self._entries):
-            if link.is_dir() or (self._leads_out(link) and self._parts(link)[0] == "_static"):
+            if link.is_dir() or (self._links_outside(link) and self._parts(link)[0] == "_static"):
                 cause = "a folder" if link.is_dir() else "a file outside sites/"
                 message = f"sites/{'/'.join(self._parts(link))} is a link to {cause}, which a build does not follow."
                 raise DmError(message, hint="copy or move it here instead")
-        return [path for path in self.every_path() if self._is_visible(path)]
+        return [path for path in self.all_paths() if self._is_visible(path)]
 
-    def every_path(self) -> list[Path]:
+    def all_paths(self) -> list[Path]:
         """Others' private files too. Editors' backups and locks start with a dot."""
         found = (path for path in self._entries if path.suffix == ".dm" and path.is_file())
         return [path for path in found if not any(part.startswith(".") for part in self._parts(path))]
 
-    def confine(self) -> None:
+    def skip_outside_links(self) -> None:
         """Pass over the links that leave sites/, where a build would follow or refuse them."""
-        self.paths = [path for path in self.every_path() if not self._leads_out(path) and self._is_visible(path)]
+        self.paths = [path for path in self.all_paths() if not self._links_outside(path) and self._is_visible(path)]
 
-    def named(self, name: str) -> Path | None:
+    def find_exact(self, name: str) -> Path | None:
         """The visible file with exactly this name. Only a listing is searched, so no name leads out of sites/."""
-        self.confine()
+        self.skip_outside_links()
         return next((path for path in self.paths if self.name(path) == name), None)
 
-    def stand_in(self, path: Path, text: str) -> None:
+    def use_draft(self, path: Path, text: str) -> None:
         """Read this unsaved text in place of the file's."""
         self._contents[path] = text.encode()
-        self._modules.pop(self._shown(path), None)
-        self.syntax_errors.pop(self._shown(path), None)
+        self._modules.pop(self._display_path(path), None)
+        self.syntax_errors.pop(self._display_path(path), None)
 
     def content(self, path: Path) -> bytes:
         """Read once, so that the text that is run is the one that was found not to be private."""
@@ -72,7 +72,7 @@ class ProgramFiles:
             try:
                 self._contents[path] = path.read_bytes()
             except OSError as error:
-                raise DmError(f"{self._shown(path)} cannot be read: {error.strerror}.") from None
+                raise DmError(f"{self._display_path(path)} cannot be read: {error.strerror}.") from None
         return self._contents[path]
 
     def name(self, path: Path) -> str:
@@ -100,7 +100,7 @@ class ProgramFiles:
         raise DmError(f"There is no program `{written}`.", hint=suggest(written, names, "programs"))
 
     def read(self, path: Path) -> Module:
-        shown = self._shown(path)
+        shown = self._display_path(path)
         if shown not in self._modules:
             try:
                 text = self.content(path).decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
@@ -143,7 +143,7 @@ class ProgramFiles:
     def _entries(self) -> list[Path]:
         return sorted(self._sites.rglob("*"))
 
-    def _leads_out(self, entry: Path) -> bool:
+    def _links_outside(self, entry: Path) -> bool:
         """The listing enters no linked folder, so only the entry itself can be a link."""
         return entry.is_symlink() and not entry.resolve().is_relative_to(self._sites.resolve())
 
@@ -154,7 +154,7 @@ class ProgramFiles:
             # Whoever reads it is told why that fails.
             return path.exists()
 
-    def _shown(self, path: Path) -> str:
+    def _display_path(self, path: Path) -> str:
         return Path(os.path.relpath(path, self._root)).as_posix()
 
     def _parts(self, path: Path) -> tuple[str, ...]:

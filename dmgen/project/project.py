@@ -80,5 +80,5 @@ class Project:
             hint = suggest(name, users) or f"add `[users.{toml_key(name)}]` to dmgen.toml"
             raise DmError(f"There is no user `{name}`.", hint=hint)
         # dmgen.toml may have gained the group after the user got a password.
-        self.settings.require_no_group(name, "rename the group, or remove the user with `dmgen user remove`")
+        self.settings.check_not_a_group(name, "rename the group, or remove the user with `dmgen user remove`")
         return users[name]

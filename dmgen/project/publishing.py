@@ -19,19 +19,19 @@ def published_programs(run: Run) -> list[Program]:
     if not paths:
         raise DmError(f"There is no program under {run.project.root / 'sites'}.", hint="`dmgen init` starts a project")
     shared = {name: path for name, path in paths.items() if run.files.owner(path) != TOKEN_USER}
-    programs = run.programs(path for name, path in paths.items() if name not in shared and run.admits(path))
+    programs = run.programs(path for name, path in paths.items() if name not in shared and run.viewer_may_see(path))
     routes = _routes(run, programs) if shared else {}
     for name, path in shared.items():
         errors: list[DmError] = []
         with collecting(errors):
-            for program in run.programs(filter(run.admits, [path])):
-                run.answers.printed(program)
+            for program in run.programs(filter(run.viewer_may_see, [path])):
+                run.results.run_statements(program)
                 own = _routes(run, [program])
                 require_distinct([*(routes[url] for url in own if url in routes), *own.values()])
                 routes |= own
                 programs.append(program)
         if errors:
-            run.left_out[name] = errors[0]
+            run.skipped[name] = errors[0]
     return sorted(programs, key=lambda program: paths[program.name])
 
 
@@ -44,17 +44,17 @@ def published_site(run: Run) -> Site:
         shared = [each for each in programs if run.files.owner(run.files.path_of(each.name)) != TOKEN_USER]
         if not (failed := _by_place(shared, errors) or _by_trial(run, shared, errors)):
             raise DmErrors(errors)
-        run.left_out |= failed
+        run.skipped |= failed
         programs = [program for program in programs if program.name not in failed]
 
 
 def _routes(run: Run, programs: Sequence[Program]) -> dict[str, Route]:
-    return {route.path.casefold(): route for each in programs for own in routes_of(each, run.answers) for route in own}
+    return {route.path.casefold(): route for each in programs for own in routes_of(each, run.results) for route in own}
 
 
 def _by_place(programs: Sequence[Program], errors: Sequence[DmError]) -> dict[str, DmError]:
     names = {program.span.source.path: program.name for program in programs}
-    return {names[file]: error for error in reversed(errors) if (file := error.place()[0]) in names}
+    return {names[file]: error for error in reversed(errors) if (file := error.sort_key()[0]) in names}
 
 
 def _by_trial(run: Run, programs: Sequence[Program], errors: Sequence[DmError]) -> dict[str, DmError]:

@@ -39,7 +39,7 @@ class Readable:
         self._tables = queries.tables
         self._files = files
         self._rule_host = rule_host
-        self._ruled: dict[str, Plan] = {}
+        self._filtered: dict[str, Plan] = {}
         self._visible_paths: dict[str, set[FieldPath]] = {}
         self._evaluating = _Evaluating()
 
@@ -47,15 +47,15 @@ class Readable:
         scan = self._tables.scan(name)
         table = self._tables.load(scan.table)
         rows: Plan = scan
-        if table.rule:
-            if table.id not in self._ruled:
-                self._ruled[table.id] = self._under_rule(scan, table.rule)
-            rows = self._without_hidden_fields(table, scan, self._ruled[table.id])
-            self._tables.privacy.admit(rows, table.id, table.private)
+        if table.row_rule:
+            if table.id not in self._filtered:
+                self._filtered[table.id] = self._apply_rule(scan, table.row_rule)
+            rows = self._without_hidden_fields(table, scan, self._filtered[table.id])
+            self._tables.privacy.register_rows(rows, table.id, table.private)
         return TableInfo(table.id, rows, table.private, table.range_column, table.range_last)
 
     @contextmanager
-    def naming(self, names: Collection[str]) -> Iterator[dict[str, set[str]]]:
+    def allowing_names(self, names: Collection[str]) -> Iterator[dict[str, set[str]]]:
         """Keep the hidden columns and fields with these lower-case names, which are empty for the viewer.
 
         It yields a dict that collects the names in the sparse columns of each ruled table that this thread reads.
@@ -71,9 +71,9 @@ class Readable:
         """Correct the rows of `$User.tables`, which list the columns as they are stored."""
 
         def columns(table_id: str, stored: list[str] | None) -> list[str] | None:
-            with suppress(DmError), self.naming(()):
+            with suppress(DmError), self.allowing_names(()):
                 table = self._tables.catalog.load(table_id)
-                return list(self.table(table_id).plan.refs) if table.rule and table.sparse else stored
+                return list(self.table(table_id).plan.refs) if table.row_rule and table.sparse_columns else stored
             return None
 
         return [(table_id, *others, columns(table_id, stored)) for table_id, *others, stored in listed]
@@ -85,13 +85,13 @@ class Readable:
         return int(self._queries.rows(summarise(table.plan, {}, {"rows": COUNT}), f"the rows of {table.id}")[0][0])
 
     def _without_hidden_fields(self, table: LoadedTable, scan: Scan, rows: Plan) -> Plan:
-        if not table.sparse:
+        if not table.sparse_columns:
             return rows
         if table.id not in self._visible_paths:
             self._visible_paths[table.id] = visible_paths(
-                scan, rows, table.sparse, lambda plan: self._queries.rows(plan, f"the columns of {table.id}")[0]
+                scan, rows, table.sparse_columns, lambda plan: self._queries.rows(plan, f"the columns of {table.id}")[0]
             )
-        sparse = set(table.sparse)
+        sparse = set(table.sparse_columns)
         names = set(field_names(Type("row", fields=tuple(each for each in scan.fields if each.name in sparse))))
         if self._evaluating.sparse_names is not None:
             self._evaluating.sparse_names[table.id] = names
@@ -99,7 +99,7 @@ class Readable:
         written = names if self._evaluating.tables else self._evaluating.named
         return without_hidden_fields(rows, sparse, self._visible_paths[table.id], table.declared_names, written)
 
-    def _under_rule(self, scan: Scan, rule: SourceText) -> Plan:
+    def _apply_rule(self, scan: Scan, rule: SourceText) -> Plan:
         outer, user = self._evaluating.tables, self._tables.catalog.context.user
         if scan.table in outer:
             raise DmError(f"The rule of {scan.table} reads that table itself.")
@@ -114,7 +114,7 @@ class Readable:
         except DmError as error:
             message = f"{scan.table} is closed, as its rule cannot be evaluated. {error.message}"
             # A hint may list the columns that only hidden rows have.
-            is_safe = not any(table.rule and table.sparse for table in list(self._tables.loaded.values()))
+            is_safe = not any(table.row_rule and table.sparse_columns for table in list(self._tables.loaded.values()))
             raise DmError(message, error.span, error.hint if is_safe else None) from None
         finally:
             self._evaluating.tables = outer

@@ -20,14 +20,14 @@ def render(run: Run, programs: Sequence[Program], only: str | None = None) -> Si
     failures: list[DmError] = []
     for program in programs:
         with collecting(failures):
-            run.answers.printed(program)
+            run.results.run_statements(program)
     if failures:
         raise DmErrors(failures)
     project = run.project
     with run.steps.record("render", "pages") as step:
         site = render_site(
             programs,
-            run.answers,
+            run.results,
             run.steps,
             project.settings,
             project.root,
@@ -36,7 +36,7 @@ def render(run: Run, programs: Sequence[Program], only: str | None = None) -> Si
             restricted=partial(_restricted_for, run),
         )
         step.rows, step.why = len(site.pages), "a program, a table, a template or the output changed"
-        step.needs = run.steps.ends()
+        step.needs = run.steps.unconsumed()
     return site
 
 
@@ -52,7 +52,7 @@ def _restricted_for(run: Run, program: Program) -> set[Path]:
 def outcome_of(run: Run, site: Site, written: Sequence[str]) -> Outcome:
     steps = [
         asdict(step) | {"name": step.title, "seconds": round(step.seconds, 4), "started": round(step.started, 4)}
-        for step in sorted(run.steps.done, key=lambda step: step.started)
+        for step in sorted(run.steps.finished, key=lambda step: step.started)
     ]
     published = [each._asdict() for each in site.published]
-    return Outcome(len(site.pages), len(set(site.pages).intersection(written)), steps, published, run.notes())
+    return Outcome(len(site.pages), len(set(site.pages).intersection(written)), steps, published, run.warnings())

@@ -17,7 +17,7 @@ def restricted_files(run: Run) -> set[Path]:
 
     Users' programs do not count, or anyone could unlock a file by naming it.
     """
-    own = [path for path in run.files.every_path() if run.files.owner(path) == TOKEN_USER]
+    own = [path for path in run.files.all_paths() if run.files.owner(path) == TOKEN_USER]
     visible = [path for path in own if _is_visible(run, path)]
     restricted = _named_by(run, set(own).difference(visible))
     return restricted and restricted - _named_by(run, visible)
@@ -25,7 +25,7 @@ def restricted_files(run: Run) -> set[Path]:
 
 def _is_visible(run: Run, path: Path) -> bool:
     with suppress(DmError):
-        return path in run.files.paths and run.admits(path)
+        return path in run.files.paths and run.viewer_may_see(path)
     return False
 
 

@@ -37,13 +37,13 @@ class Run:
         self.steps = Steps(project.store)
         self.tables = Tables(project.catalog, self.steps)
         self.queries = Queries(self.tables, self.steps, project.settings.timezone, expects_growth=project.options.watch)
-        self.answers = Answers(self.queries)
+        self.results = Answers(self.queries)
         self.sketches = Sketches(self.tables, self.steps)
         self.files = ProgramFiles(project.root, project.options.user)
-        self.host = ProjectHost(project, self.files, self.answers, self.sketches)
-        self.readable = self.host.readable
+        self.host = ProjectHost(project, self.files, self.results, self.sketches)
+        self.row_security = self.host.row_security
         # The shared programs that a build did without, each with its first fault.
-        self.left_out: dict[str, DmError] = {}
+        self.skipped: dict[str, DmError] = {}
         load_charts(project.root)
 
     def __enter__(self) -> Self:
@@ -53,20 +53,20 @@ class Run:
         self.close()
 
     def close(self) -> None:
-        self.answers.close()
+        self.results.close()
         self.project.store.trim()
 
-    def notes(self) -> list[str]:
+    def warnings(self) -> list[str]:
         """What readers of the sources and listings had to say so far, and what was left out."""
         own = [f"{table.id}: {note}" for table in list(self.tables.loaded.values()) for note in table.notes]
-        for name, fault in self.left_out.items():
+        for name, fault in self.skipped.items():
             owner = self.files.owner(self.files.path_of(name))
             own.append(f"{fault.span or f'sites/{name}.dm'}: {owner}'s program `{name}` is left out. {fault.message}")
-        return own + self.host.notes
+        return own + self.host.warnings
 
-    def admits(self, path: Path) -> bool:
+    def viewer_may_see(self, path: Path) -> bool:
         """Whether the program is for the viewer. None of it is evaluated."""
-        return self.project.viewer.is_among(audience_of(self.files.read(path)))
+        return self.project.viewer.is_allowed_by(audience_of(self.files.read(path)))
 
     def title(self, path: Path) -> str:
         header = header_of(self.files.read(path))
@@ -83,7 +83,7 @@ class Run:
             raise DmErrors(errors)
         return programs
 
-    def console(self, text: str) -> Program:
+    def evaluate_query(self, text: str) -> Program:
         """A program that prints the last value of these statements."""
         return self._evaluate("query", with_last_value_printed(self.files.parse(SourceText(_QUERY, text))))
 
@@ -94,7 +94,7 @@ class Run:
         try:
             program = self._evaluate_with_named_columns(name, module)
         except DmErrors as several:
-            raise DmErrors(sorted([*errors, *several.errors], key=DmError.place)) from None
+            raise DmErrors(sorted([*errors, *several.errors], key=DmError.sort_key)) from None
         if errors:
             raise DmErrors(errors)
         return program
@@ -103,7 +103,7 @@ class Run:
         """Where the program fails at a column that only hidden rows have, evaluate it again with that column."""
         named: set[str] = set()
         while True:
-            with self.readable.naming(named) as sparse_names:
+            with self.row_security.allowing_names(named) as sparse_names:
                 try:
                     return evaluate_program(name, module, self.host, builtins())
                 except DmErrors as several:
@@ -125,7 +125,7 @@ class Run:
             with Run(Project(self.project.root, self.project.options, user)) as run:
                 for table, written in names.items():
                     with suppress(DmError):
-                        fields = run.readable.table(table).plan.fields
+                        fields = run.row_security.table(table).plan.fields
                         known |= written.intersection(field_names(Type("row", fields=fields)))
         return known
 

@@ -30,7 +30,7 @@ class Reply(NamedTuple):
     # Whether the entry belongs among the `earlier` ones of the next.
     defines: bool
     # What loading the tables had to tell.
-    notes: list[str]
+    warnings: list[str]
 
 
 class Session:
@@ -39,12 +39,12 @@ class Session:
             raise DmError(f"A session holds at most {MOST_DEFINITIONS:,} definitions.", hint="`clear` starts afresh")
         self._run = run
         self._path = program
-        self._texts = earlier
+        self._earlier_texts = earlier
         if program:
             require_audience(run.files.read(program), run.project.viewer)
             run.host.program = run.files.name(program)
 
-    def answer(self, text: str) -> Reply:
+    def evaluate(self, text: str) -> Reply:
         """Raises DmError or DmErrors."""
         run, earlier = self._run, self._earlier
         module = run.files.parse(SourceText(_PLACE, text))
@@ -56,7 +56,7 @@ class Session:
             if len(values) == MOST_VALUES:
                 raise DmError(f"This shows more than the limit of {MOST_VALUES:,} values.", hint="show them as a table")
             values.append(value)
-        return Reply(values, entry.defines, run.notes())
+        return Reply(values, entry.defines_names, run.warnings())
 
     def complete(self, text: str, position: int) -> Completions:
         return complete(self._run, SourceText(_PLACE, text), position, self._program, self._earlier)
@@ -67,13 +67,13 @@ class Session:
 
     @cached_property
     def _earlier(self) -> list[Module]:
-        return [self._run.files.parse(SourceText(_PLACE, text)) for text in self._texts]
+        return [self._run.files.parse(SourceText(_PLACE, text)) for text in self._earlier_texts]
 
     def _values(self, entry: Entry) -> Iterator[Printed | Program]:
         for block in entry.blocks:
             if isinstance(block, Visual) and block.kind == "Console":
                 raise DmError("This is a console already.", block.span)
-            for printed, value_of in reached([block], self._run.answers):
+            for printed, value_of in reached([block], self._run.results):
                 assert isinstance(printed, Print)
                 yield value_of(first_rows(printed, MOST_ROWS + 1))
             is_drawn = any(isinstance(each, Visual) for each in nested_blocks([block]))

@@ -27,7 +27,7 @@ class Measure(NamedTuple):
     column: str | None = None
     aggregate: str = "Count"
 
-    def over(self, table: str = "") -> str:
+    def expression(self, table: str = "") -> str:
         """The program defines `Total` and `Average`."""
         if self.column is None:
             return f"Count({table})"
@@ -50,7 +50,7 @@ class Chart(NamedTuple):
     # The column whose input a click on it sets.
     selects: str | None = None
 
-    def fits(self, sizes: GroupSizes, filters: Sequence[str] = ()) -> bool:
+    def is_safe(self, sizes: GroupSizes, filters: Sequence[str] = ()) -> bool:
         return sizes.is_safe(self.axis, self.measure.column, filters)
 
 
@@ -67,7 +67,7 @@ def time_charts(roles: Roles, measure: Measure, sizes: GroupSizes) -> Iterator[C
                     titles = f"y_title = {text_literal(measure.label)}, title = {text_literal(title)}{note}"
                     if grain and not finest:
                         titles = f'x_title = "", x_format = "d", {titles}'
-                    arguments = f"{rows}, x = {axis.key}, y = {measure.over()},\n  {titles}"
+                    arguments = f"{rows}, x = {axis.key}, y = {measure.expression()},\n  {titles}"
                     yield Chart(axis, measure, "Line" if measure.aggregate == "Mean" else "Bar", arguments)
 
 
@@ -87,7 +87,7 @@ def _time_axes(column: str, grain: str, sizes: GroupSizes) -> Iterator[tuple[Axi
 
 def category_chart(column: str, measure: Measure) -> Chart:
     name = "amount" if column.strip().lower() != "amount" else "total"
-    steps = f" |> Group({written(column)}, {name} = {measure.over()}) |> Sort(Desc(:{name}))"
+    steps = f" |> Group({written(column)}, {name} = {measure.expression()}) |> Sort(Desc(:{name}))"
     title = text_literal(f"{measure.label} by {words(column) or column}")
     channels = f'x = :{name}, y = {written(column)}, x_title = {text_literal(measure.label)}, y_title = ""'
     return Chart(Axis(written(column)), measure, "Bar", f"{steps},\n  {channels}, title = {title}", column)

@@ -35,7 +35,7 @@ def start_from(root: Path, data_file: Path) -> list[Path]:
         with Run(Project(root)) as run:
             tables = list(_tables(run.project.catalog, normal_name(".".join(parts))))
             text = program_for(
-                parts[-1], tables, lambda query: run_statements(run.console(query), run.answers)[-1].rows
+                parts[-1], tables, lambda query: run_statements(run.evaluate_query(query), run.results)[-1].rows
             )
     except (DmError, DmErrors):
         if copied:

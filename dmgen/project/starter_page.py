@@ -51,9 +51,9 @@ def page_lines(table: str, roles: Roles, query: Query) -> Iterator[str]:
         conditions = " and ".join(f"{written(column)} in {name}" for column, name in inputs.items())
         yield from (f"shown = rows |> Where({conditions})", "")
     figures = [Measure(), *(each for each in measures if sizes.is_safe(_WHOLE_TABLE, each.column, filters))]
-    yield from _row([f"Value({each.over(shown)}, title = {text_literal(each.label)})" for each in figures])
+    yield from _row([f"Value({each.expression(shown)}, title = {text_literal(each.label)})" for each in figures])
 
-    filtered = [next((chart for chart in slot if chart.fits(sizes, filters)), None) for slot in slots]
+    filtered = [next((chart for chart in slot if chart.is_safe(sizes, filters)), None) for slot in slots]
     yield from _rows([_call(chart, shown, inputs) for chart in filtered if chart])
     if unfiltered := [slot[0] for slot, chart in zip(slots, filtered, strict=True) if not chart]:
         yield from (
@@ -81,10 +81,10 @@ def _chart_slots(
         return charts[:1] + [chart for chart in charts[1:] if len(sizes.rows_by_key(chart.axis)) >= 8]
 
     def by_category(column: str, measure: Measure) -> list[Chart]:
-        return [chart for chart in [category_chart(column, measure)] if chart.fits(sizes)]
+        return [chart for chart in [category_chart(column, measure)] if chart.is_safe(sizes)]
 
     def spread(measure: Measure) -> list[Chart]:
-        chart = measure.column and histogram(measure.column, roles.usual[measure.column], sizes)
+        chart = measure.column and histogram(measure.column, roles.typical_ranges[measure.column], sizes)
         return [chart] if chart else []
 
     def slots() -> Iterator[list[Chart]]:
@@ -105,7 +105,7 @@ def _best_filters(
     """One or two columns that the first chart and most others can follow, or else the one that the most can."""
 
     def merit(filters: Sequence[str]) -> tuple[bool, int, int]:
-        follows = [any(chart.fits(sizes, filters) for chart in slot) for slot in slots]
+        follows = [any(chart.is_safe(sizes, filters) for chart in slot) for slot in slots]
         is_good = all(follows[:1]) and 3 * sum(follows) >= 2 * len(follows)
         return is_good, len(filters) if is_good else -len(filters), sum(follows)
 

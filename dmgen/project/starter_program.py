@@ -59,7 +59,7 @@ def program_for(name: str, tables: list[LoadedTable], query: Query) -> str:
 
 def _page(table: LoadedTable, roles: Roles, query: Query) -> Iterator[str]:
     definition = f"rows = Table({text_literal(table.id)})"
-    yield from (f"# {doubt.message}" for doubt in list(table.doubts.values())[:5])
+    yield from (f"# {doubt.message}" for doubt in list(table.ambiguities.values())[:5])
     if table.schema.names[: len(_LOG_COLUMNS)] == _LOG_COLUMNS:
         grain = roles.times[0][1] if roles.times else "Day"
         yield definition

@@ -54,7 +54,7 @@ class Roles(NamedTuple):
     categories: list[str]
     # Columns of amounts, each with "Sum" or "Mean", and the range that holds nearly all of each one's values.
     measures: dict[str, str]
-    usual: dict[str, tuple[float, float]]
+    typical_ranges: dict[str, tuple[float, float]]
     # The column of the people that the rows are about, if each may have several rows.
     person: str | None
 
@@ -79,7 +79,7 @@ def roles_of(table: LoadedTable) -> Roles:
     people, repeating = [], {}
     for name, column in zip(table.schema.names, sample.columns, strict=True):
         kind = column.type
-        if name in table.doubts or name in table.private or pa.types.is_nested(kind):
+        if name in table.ambiguities or name in table.private or pa.types.is_nested(kind):
             continue
         values = column.drop_null().combine_chunks()
         if not len(values) or (distinct := len(values.unique())) < 2:

@@ -33,7 +33,7 @@ def viewers_tables(project: Project, notes: list[str]) -> list[Record]:
         return rows
 
     rows = {row[0]: row for listed in at_once(described, catalog.services.names()) for row in listed}
-    notes += [f"the list of tables may lack some: {fault.message}" for fault in catalog.faults()]
+    notes += [f"the list of tables may lack some: {fault.message}" for fault in catalog.errors()]
     return [rows[table_id] for table_id in in_order(project, list(rows))]
 
 

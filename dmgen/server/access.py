@@ -57,7 +57,9 @@ class Gate:
         self._sign_in = sign_in
         self._hosts = {host.lower() for host in hosts}
         self._on_loopback = on_loopback
-        self._turns: dict[str | None, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(REQUESTS_A_USER))
+        self._request_slots: dict[str | None, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(REQUESTS_A_USER)
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -71,13 +73,15 @@ class Gate:
         request.state.user = None
         route = next((route for route in self._routes if route.matches(scope)[0] == Match.FULL), None)
         try:
-            refusal = self._foreign(request) or self._unknown(request, route)
+            refusal = self._reject_cross_site(request) or self._authenticate(request, route)
         except DmError as fault:
             refusal = PlainTextResponse(str(fault), 500)
-        async with nullcontext() if refusal or isinstance(route, OpenStream) else self._turns[request.state.user]:
+        async with (
+            nullcontext() if refusal or isinstance(route, OpenStream) else self._request_slots[request.state.user]
+        ):
             await (refusal or self._app)(scope, receive, send_with_headers)
 
-    def _foreign(self, request: Request) -> Response | None:
+    def _reject_cross_site(self, request: Request) -> Response | None:
         """Another site could point its own name at this machine and read the replies, or have a browser write here."""
         name = _host_name(request)
         if not (is_loopback(name) or name in self._hosts or (_address(name) and not self._on_loopback)):
@@ -90,12 +94,12 @@ class Gate:
             return PlainTextResponse("This request comes from another site.", 403)
         return None
 
-    def _unknown(self, request: Request, route: BaseRoute | None) -> Response | None:
+    def _authenticate(self, request: Request, route: BaseRoute | None) -> Response | None:
         path, query = request.scope["path"], request.query_params
         if request.method == "GET" and self._sign_in.is_token(query.get("token")):
             others = urlencode([pair for pair in query.multi_items() if pair[0] != "token"])
             response = RedirectResponse("/" + path.lstrip("/\\") + (others and f"?{others}"), 303)
-            return self._sign_in.with_token(request, response)
+            return self._sign_in.with_token_cookie(request, response)
         request.state.user = self._sign_in.user(request)
         is_local = self._on_loopback and is_loopback(_host_name(request)) and not _is_forwarded(request)
         is_open = isinstance(route, OpenRoute) and (route.path.startswith("/-/") or not path.startswith("/-/"))

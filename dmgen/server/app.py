@@ -31,7 +31,7 @@ _LARGEST_BODY = 10 * 2**20
 def application(bench: Workbench, sign_in: SignIn, is_stopping: Callable[[], bool]) -> Starlette:
     routes = [
         EntranceRoute("/-/sign-in", lambda request: sign_in_page(request, sign_in.root)),
-        form_route("/-/sign-in", sign_in.submit, EntranceRoute),
+        form_route("/-/sign-in", sign_in.sign_in, EntranceRoute),
         form_route("/-/sign-out", sign_in.sign_out, EntranceRoute),
         OpenStream("/-/events", events),
         OpenRoute("/-/live.js", _asset),

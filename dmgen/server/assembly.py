@@ -24,7 +24,7 @@ _LIST_SECONDS = 0.5
 class Made(NamedTuple):
     site: Site
     # Each program that was run, with its faults if it has any.
-    faults: dict[str, list[DmError]]
+    errors: dict[str, list[DmError]]
     # The program whose page was asked for.
     program: str | None = None
 
@@ -39,46 +39,46 @@ class Assembly:
         self.paths: dict[str, Path] = {}
         self._titles: dict[str, str] = {}
         # By front page.
-        self._for_others: dict[str, Path] = {}
-        run.files.confine()
+        self._hidden_programs: dict[str, Path] = {}
+        run.files.skip_outside_links()
         for path in filter(run.files.is_program, run.files.paths):
             with suppress(DmError):
-                if not run.admits(path):
-                    self._for_others[index_in(folder_named(run.files.name(path)))] = path
+                if not run.viewer_may_see(path):
+                    self._hidden_programs[index_in(folder_named(run.files.name(path)))] = path
                     continue
                 self._titles[run.files.name(path)] = run.title(path)
             self.paths[run.files.name(path)] = path
 
-    def whole(self) -> Made:
+    def build_all(self) -> Made:
         """It only names the programs that users own: those are built when asked for, within limits."""
-        return self._render(self._projects_own(), None)
+        return self._render(self._project_programs(), None)
 
-    def page(self, path: str) -> Made:
+    def build_page(self, path: str) -> Made:
         """No other program is run, so none can slow it, unless it links to one's inner pages."""
         for name in programs_at(path, self.paths):
             made = self._render([name], path)
-            dead = [f"{error.path}/" for error in made.faults[name] if isinstance(error, DeadLink)]
+            dead = [f"{error.path}/" for error in made.errors[name] if isinstance(error, DeadLink)]
             if linked := {other for each in dead for other in programs_at(each, self.paths)} - {name}:
                 made = self._render([name, *sorted(linked)], path)
-            if made.faults[name] or path in made.site.files:
-                return Made(made.site, {name: made.faults[name]}, name)
+            if made.errors[name] or path in made.site.files:
+                return Made(made.site, {name: made.errors[name]}, name)
         # The list of programs, and the pages in sites/_static/, are no program's.
-        return Made(self._render(self._ready() if path == "index.html" else [], path).site, {})
+        return Made(self._render(self._ready_programs() if path == "index.html" else [], path).site, {})
 
     def owner(self, name: str) -> str:
         return self._run.files.owner(self.paths[name])
 
-    def shuts_out_owner(self, path: str) -> bool:
+    def excludes_owner(self, path: str) -> bool:
         """Whether this is the front page of a program of the viewer's own that is `for` others."""
-        file = self._for_others.get(path)
+        file = self._hidden_programs.get(path)
         return file is not None and self._run.files.owner(file) == self._run.project.viewer.id
 
-    def _projects_own(self) -> list[str]:
+    def _project_programs(self) -> list[str]:
         return [name for name in self.paths if self.owner(name) == TOKEN_USER]
 
-    def _ready(self) -> list[str]:
+    def _ready_programs(self) -> list[str]:
         """The project's own programs, but for those that a service holds up."""
-        return self._run.waits.finished(self._program, self._projects_own(), _LIST_SECONDS)
+        return self._run.waits.finished(self._program, self._project_programs(), _LIST_SECONDS)
 
     def _program(self, name: str) -> tuple[Program, list[Route]]:
         return self._evaluated.get(name, partial(self._evaluate, name))
@@ -98,7 +98,7 @@ class Assembly:
             sound = {name: program for name, program in programs.items() if not faults[name]}
             taken = {route.path.casefold() for route in routes if route.program.name in sound}
             fronts = {index_in(folder_named(name)).casefold(): name for name in self._titles if name not in sound}
-            named = {name: self._named(name) for front, name in fronts.items() if front not in taken}
+            named = {name: self._placeholder(name) for front, name in fronts.items() if front not in taken}
             every = sound | named
             errors: list[DmError] = []
             with collecting(errors):
@@ -110,10 +110,10 @@ class Assembly:
 
     def _evaluate(self, name: str) -> tuple[Program, list[Route]]:
         [program] = self._run.programs([self.paths[name]])
-        self._run.answers.printed(program)
-        return program, [route for each in routes_of(program, self._run.answers) for route in each]
+        self._run.results.run_statements(program)
+        return program, [route for each in routes_of(program, self._run.results) for route in each]
 
-    def _named(self, name: str) -> Program:
+    def _placeholder(self, name: str) -> Program:
         title = self._titles[name]
         span = Span(SourceText(f"sites/{name}.dm", ""), 0, 0)
         return Program(name, title, None, (), (Page(Template((title,), None, span), None, None, (), span),), (), span)
@@ -131,7 +131,7 @@ def _by_program(errors: list[DmError], programs: dict[str, Program], only: str |
     fallback = next(iter(programs_at(only, programs)), None) if only else None
     found: dict[str, list[DmError]] = {}
     for error in errors:
-        if name := files.get(error.place()[0], fallback):
+        if name := files.get(error.sort_key()[0], fallback):
             found.setdefault(name, []).append(error)
     if not found:
         raise DmErrors(errors)

@@ -46,7 +46,7 @@ def catalog_page(request: Request) -> Response:
         ids = in_order(run.project, _ids(run.project.catalog, errors))
         chosen = chosen or ids[0]
         chosen = run.project.catalog.source(chosen).id
-        used_by = programs_using(run, chosen, bench.live.whole[1].tables if bench.live.whole else {})
+        used_by = programs_using(run, chosen, bench.public_site.whole[1].tables if bench.public_site.whole else {})
         table = _described(run, chosen)
         default_range = _default_range(run, chosen)
     return own_page(
@@ -82,13 +82,13 @@ def share(request: Request, form: dict[str, str]) -> Response:
         raise DmError(f"There is no user or group `{name[:60]}`.", hint=suggest(name, [*users, *groups]))
     named_groups = [name for name in names if name in groups]
     share_upload(project.root, upload, [name for name in names if name not in groups], named_groups)
-    bench_of(request).changed()
+    bench_of(request).project_changed()
     return RedirectResponse(catalog_address(upload.id), 303)
 
 
 def remove(request: Request, form: dict[str, str]) -> Response:
     trash_upload(bench_of(request).root, _required_upload(request, form))
-    bench_of(request).changed()
+    bench_of(request).project_changed()
     return RedirectResponse("/-/catalog?removed", 303)
 
 
@@ -106,7 +106,7 @@ def _required_upload(request: Request, form: dict[str, str]) -> Upload:
 def _ids(catalog: Catalog, errors: list[DmError]) -> list[str]:
     """A service that cannot be listed hides no other's tables."""
     ids: list[str] = []
-    responsive = catalog.services.responsive()
+    responsive = catalog.services.responsive_names()
     for name in catalog.services.names():
         with collecting(errors):
             if name not in responsive:
@@ -116,15 +116,17 @@ def _ids(catalog: Catalog, errors: list[DmError]) -> list[str]:
 
 
 def _described(run: Run, name: str) -> dict[str, Any]:
-    table = run.readable.table(name)
-    [profile] = run.answers.printed(run.console(f'Profile(Table({text_literal(table.id)}, range = "all"))'))
+    table = run.row_security.table(name)
+    [profile] = run.results.run_statements(
+        run.evaluate_query(f'Profile(Table({text_literal(table.id)}, range = "all"))')
+    )
     columns = []
     for row, (column, type_) in zip(profile.rows, table.plan.fields, strict=True):
         described = dict(zip((field.name for field in profile.fields), row, strict=True))
         bars = histogram(run.sketches.digest(table.id, column)) if type_.is_number else []
         described |= {name: _statistic(described[name], described) for name in _STATISTICS}
-        columns.append(described | {"bars": bars, "doubt": type_.doubt and type_.doubt.message})
-    return {"loaded": run.tables.load(table.id), "rows": run.readable.row_count(table.id), "columns": columns}
+        columns.append(described | {"bars": bars, "doubt": type_.ambiguity and type_.ambiguity.message})
+    return {"loaded": run.tables.load(table.id), "rows": run.row_security.row_count(table.id), "columns": columns}
 
 
 def _statistic(value: float | None, profile: dict[str, Any]) -> str:
@@ -144,12 +146,12 @@ def _statistic(value: float | None, profile: dict[str, Any]) -> str:
 
 def _default_range(run: Run, table_id: str) -> dict[str, Any] | None:
     """Describes the rows that `Table(id)` gives, if the table's `default_range` makes them fewer than all."""
-    table = run.readable.table(table_id)
+    table = run.row_security.table(table_id)
     if table.range_last is None:
         return None
     rows, column = f"Table({text_literal(table_id)})", f":{text_literal(str(table.range_column))}"
     query = f"Group({rows}, rows = Count(), first = Min({column}), last = Max({column}))"
-    [found] = run_statements(run.console(query), run.answers)
+    [found] = run_statements(run.evaluate_query(query), run.results)
     count, *ends = found.rows[0]
     first, last = (as_text(end, field.type) for end, field in zip(ends, found.fields[1:], strict=True))
     return {"length": table.range_last, "column": table.range_column, "rows": count, "first": first, "last": last}

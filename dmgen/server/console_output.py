@@ -21,6 +21,6 @@ def reply_html(run: Run, reply: Reply) -> str:
             parts.append(printed_html(value, _ROWS_SHOWN, counted_rows(len(value.rows), _ROWS_SHOWN, MOST_ROWS)))
         else:
             files = OwnFiles(run.project.root, restricted_files(run))
-            drawn = render_fragment(value, run.answers, run.steps, run.project.settings, run.project.root, files)
+            drawn = render_fragment(value, run.results, run.steps, run.project.settings, run.project.root, files)
             parts.append(f'<div class="drawn">{drawn}</div>')
     return "".join(parts)

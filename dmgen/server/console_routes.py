@@ -53,7 +53,7 @@ def console_routes(open_project: Callable[[Request], Project]) -> list[Route]:
             try:
                 with Run(open_project(request)) as run, limited(run):
                     runs.append(run)
-                    run.files.confine()
+                    run.files.skip_outside_links()
                     return {} if leaving.done() else work(run, asked)
             except (DmError, DmErrors) as fault:
                 return {"error": str(fault)}
@@ -113,8 +113,8 @@ def with_console(page: bytes, program: str, *, signed_in: bool = True) -> bytes:
 
 
 def _answer(run: Run, asked: _Asked) -> dict[str, Any]:
-    reply = _session(run, asked).answer(asked.text)
-    return {"html": reply_html(run, reply), "defines": reply.defines, "notes": reply.notes}
+    reply = _session(run, asked).evaluate(asked.text)
+    return {"html": reply_html(run, reply), "defines": reply.defines, "notes": reply.warnings}
 
 
 def _completions(run: Run, asked: _Asked) -> dict[str, Any]:
@@ -128,8 +128,8 @@ def _completions(run: Run, asked: _Asked) -> dict[str, Any]:
 
 
 def _session(run: Run, asked: _Asked) -> Session:
-    path = run.files.named(asked.program)
-    if asked.program and not (path and run.admits(path)):
+    path = run.files.find_exact(asked.program)
+    if asked.program and not (path and run.viewer_may_see(path)):
         raise DmError(f"There is no program `{asked.program}`.")
     return Session(run, path, asked.earlier or [])
 

@@ -23,36 +23,36 @@ class Edition:
         self.permissions: Permissions | None = None
         self._root = root
         self._options = options
-        self._assembly: Assembly | DmError | DmErrors | None = None
+        self._builder: Assembly | DmError | DmErrors | None = None
         self._lock = threading.Lock()
 
-    def assembly(self) -> Assembly:
+    def builder(self) -> Assembly:
         """Raises a fault of the project as a whole."""
         with self._lock:
-            if self._assembly is None:
+            if self._builder is None:
                 try:
                     self.run = run = Run(Project(self._root, self._options))
                     # The engine starts while the tables load.
                     threading.Thread(target=lambda: run.queries.engine).start()
                     self.permissions = Permissions(run)
-                    self._assembly = Assembly(run)
+                    self._builder = Assembly(run)
                 except (DmError, DmErrors) as fault:
-                    self._assembly = fault
-        if isinstance(self._assembly, Exception):
-            raise self._assembly
-        return self._assembly
+                    self._builder = fault
+        if isinstance(self._builder, Exception):
+            raise self._builder
+        return self._builder
 
     def program_at(self, path: str) -> tuple[str | None, str]:
         """With its owner. What is no program's is the project's own."""
         with suppress(DmError, DmErrors):
-            assembly = self.assembly()
+            assembly = self.builder()
             for name in programs_at(path, assembly.paths):
                 return name, assembly.owner(name)
         return None, TOKEN_USER
 
-    def is_held_up(self, patience: float) -> bool:
+    def is_blocked(self, patience: float) -> bool:
         """Whether a service has kept it waiting for this many seconds."""
-        return self.run is not None and self.run.waits.is_held_up(patience)
+        return self.run is not None and self.run.waits.is_blocked(patience)
 
     def close(self) -> None:
         with self._lock:

@@ -42,7 +42,7 @@ _WITHOUT_MENU = "<style>header.bar, .breadcrumbs { display: none }</style>"
 
 def editor(request: Request) -> Response:
     bench, stored = bench_of(request), _owned(request)
-    edition = bench.live.edition.number if bench.options.watch else None
+    edition = bench.public_site.revision.number if bench.options.watch else None
     last_good = _last_good_id(stored.name) if bench.drafts.get((stored.owner, _last_good_id(stored.name))) else None
     values = {"program": _state(stored), "is_new": stored.is_new, "edition": edition, "last_good": last_good}
     return own_page(request, "editor.html", 200, draft=secrets.token_hex(8), **values)
@@ -60,11 +60,11 @@ def save(request: Request, form: dict[str, str]) -> Response:
     """With `check` it waits a moment for the faults that only evaluating shows, which saves a second request."""
     bench, text, version = bench_of(request), _text(form), form.get("version", "")
     reason: Reason = "overwritten" if "overwrite" in form else "earlier"
-    stored = bench.shelf.save(request.state.user, request.path_params["name"], text, version, reason)
+    stored = bench.programs.save(request.state.user, request.path_params["name"], text, version, reason)
     if not stored.is_private:
-        bench.changed()
+        bench.project_changed()
     files = ProgramFiles(bench.root)
-    files.stand_in(stored.path, text)
+    files.use_draft(stored.path, text)
     errors = files.syntax_errors[files.read(stored.path).source.path]
     if not errors and "check" in form:
         found: SimpleQueue[list[DmError]] = SimpleQueue()
@@ -77,12 +77,12 @@ def save(request: Request, form: dict[str, str]) -> Response:
 def save_copy(request: Request, form: dict[str, str]) -> Response:
     """Save the text of an editor whose program has been deleted."""
     bench, user, name = bench_of(request), request.state.user, program_name(request.path_params["name"])
-    name = bench.shelf.save_copy(user, name, _text(form), partial(is_free, bench, user))
+    name = bench.programs.save_copy(user, name, _text(form), partial(is_free, bench, user))
     return JSONResponse({"address": f"/-/edit/{quote(name)}"})
 
 
 def discard(request: Request, form: dict[str, str]) -> Response:
-    bench_of(request).shelf.discard(request.state.user, request.path_params["name"], _text(form))
+    bench_of(request).programs.discard(request.state.user, request.path_params["name"], _text(form))
     return JSONResponse({})
 
 
@@ -130,11 +130,11 @@ def rename(request: Request, form: dict[str, str]) -> Response:
         message = f"Without a leading `_`, `{name}.dm` gets public pages, and the next build publishes them."
         return _ask_first("Rename and publish", [DmError(message)])
     if name != old.name:
-        bench.shelf.rename(old, name, partial(is_free, bench, old.owner), _audience(request, old))
-    new, title = bench.shelf.owned(old.owner, name), text_literal(written.rpartition("/")[2].strip())
+        bench.programs.rename(old, name, partial(is_free, bench, old.owner), _audience(request, old))
+    new, title = bench.programs.load(old.owner, name), text_literal(written.rpartition("/")[2].strip())
     with suppress(Conflict):
-        bench.shelf.save(new.owner, name, _UNTITLED.sub(lambda _: f"program {title}", new.text, 1), new.version)
-    bench.changed()
+        bench.programs.save(new.owner, name, _UNTITLED.sub(lambda _: f"program {title}", new.text, 1), new.version)
+    bench.project_changed()
     return JSONResponse({"address": f"/-/edit/{quote(name)}"})
 
 
@@ -144,15 +144,15 @@ def set_privacy(request: Request, form: dict[str, str]) -> Response:
     is_risky = not is_private and stored.owner == TOKEN_USER and "confirmed" not in form
     if is_risky and (errors := _build_errors(request, stored, stored.text)):
         return _ask_first("Make public anyway", errors)
-    bench.shelf.set_private(stored.owner, stored.name, stored.version, private=is_private)
-    bench.changed()
+    bench.programs.set_private(stored.owner, stored.name, stored.version, private=is_private)
+    bench.project_changed()
     return JSONResponse({"private": is_private})
 
 
 def delete(request: Request, form: dict[str, str]) -> Response:
     bench = bench_of(request)
-    bench.shelf.delete(request.state.user, request.path_params["name"], form.get("version", ""))
-    bench.changed()
+    bench.programs.delete(request.state.user, request.path_params["name"], form.get("version", ""))
+    bench.project_changed()
     return JSONResponse({"address": "/?deleted"})
 
 
@@ -162,7 +162,7 @@ def _audience(request: Request, stored: Stored) -> set[str] | None:
     if names is None:
         return None
     users = open_project(request).users().items()
-    return {stored.owner, TOKEN_USER, *(name for name, user in users if user.is_among(names))}
+    return {stored.owner, TOKEN_USER, *(name for name, user in users if user.is_allowed_by(names))}
 
 
 def _last_good_id(program: str) -> str:
@@ -171,9 +171,9 @@ def _last_good_id(program: str) -> str:
 
 
 def _built_page(request: Request, path: str, draft: Draft | None) -> Built:
-    built = bench_of(request).pages.build(request.state.user, path, draft)
-    if built.faults:
-        raise DmErrors(built.faults)
+    built = bench_of(request).viewer_pages.build(request.state.user, path, draft)
+    if built.errors:
+        raise DmErrors(built.errors)
     if built.html is None:
         raise HTTPException(404, "The program has no such page.")
     return built
@@ -183,12 +183,12 @@ def _build_errors(request: Request, stored: Stored, text: str) -> list[DmError]:
     """Run a text as a public program with the anonymous viewer's rights, as a build does, and explain any errors."""
     errors: list[DmError] = []
     with collecting(errors), Run(bench_of(request).project(None)) as run, limited(run):
-        run.files.stand_in(stored.path, text)
-        if is_program_name(stored.name) and run.admits(stored.path):
+        run.files.use_draft(stored.path, text)
+        if is_program_name(stored.name) and run.viewer_may_see(stored.path):
             [program], assembly = run.programs([stored.path]), Assembly(run)
             # One page stands for all those that a `for` makes.
-            for path in (route.path for routes in routes_of(program, run.answers) for route in routes[:1]):
-                if found := assembly.page(path).faults.get(stored.name):
+            for path in (route.path for routes in routes_of(program, run.results) for route in routes[:1]):
+                if found := assembly.build_page(path).errors.get(stored.name):
                     raise DmErrors(found)
     if not errors:
         return []
@@ -236,15 +236,15 @@ def _reporting_conflicts(handler: FormHandler) -> FormHandler:
 def _faults(request: Request, stored: Stored, text: str) -> list[DmError]:
     errors: list[DmError] = []
     with collecting(errors), Run(open_project(request)) as run, limited(run):
-        run.files.confine()
-        run.files.stand_in(stored.path, text)
+        run.files.skip_outside_links()
+        run.files.use_draft(stored.path, text)
         run.programs([stored.path])
     return errors
 
 
 def _owned(request: Request, form: dict[str, str] | None = None) -> Stored:
     version = form.get("version", "") if form else ""
-    return bench_of(request).shelf.owned(request.state.user, request.path_params["name"], version)
+    return bench_of(request).programs.load(request.state.user, request.path_params["name"], version)
 
 
 def _text(form: dict[str, str]) -> str:

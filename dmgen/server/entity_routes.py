@@ -78,16 +78,16 @@ def _run(request: Request, fetchers: list[Declared], key: str | None) -> _Result
         try:
             (fetched,) = run_fetchers(open_project(request), [fetcher], entity=key)
         except DmErrors as several:
-            bench.tell(str(several))
+            bench.log(str(several))
             if all(isinstance(each, NotFound) for each in several.errors):
                 results.not_found.extend(several.errors)
             else:
                 results.failed[fetcher.id] = several
             continue
-        bench.tell(fetched.with_notes())
+        bench.log(fetched.summary())
         results.stored.append(fetched)
         if fetched.changed:
-            bench.changed()
+            bench.project_changed()
     return results
 
 
@@ -102,7 +102,7 @@ def _report(request: Request, results: _Results, done: str | None, table: str, k
     """Counts include hidden rows. Notes and errors may quote any cell, so only the token's holder sees those."""
     sees_all = request.state.user == TOKEN_USER
     counts = [] if _hides_entities(request, table) else results.stored
-    details = [line for each in counts for line in (str(each), *(each.notes if sees_all else ()))]
+    details = [line for each in counts for line in (str(each), *(each.warnings if sees_all else ()))]
     errors = [
         f"{name} failed, and stored nothing." + (f"\n{cause}" if sees_all else " The server's log has the cause.")
         for name, cause in results.failed.items()
@@ -122,7 +122,7 @@ def _visible_keys(request: Request, table: str, keys: Sequence[str]) -> list[str
     query = f'Table({text_literal(table)}, range = "all") |> Where(:key in [{listed}]) |> Select(:key)'
     try:
         with Run(open_project(request)) as run, limited(run):
-            [found] = run.answers.printed(run.console(query))
+            [found] = run.results.run_statements(run.evaluate_query(query))
     except (DmError, DmErrors):
         return []
     return [str(row[0]) for row in found.rows]

@@ -18,10 +18,12 @@ from dmgen.server.visit import bench_of
 async def events(request: Request) -> Response:
     """A page that is built for its viewer hears of each change at once, and then asks for itself again."""
     bench, path = bench_of(request), request.query_params.get("page", "")
-    live, is_stopping = bench.live, request.app.state.is_stopping
+    live, is_stopping = bench.public_site, request.app.state.is_stopping
     if "own" in request.query_params:
         key = (request.state.user, path)
-        stream = _statuses(live, bench.pages.open_pages, key, lambda: Status(live.edition.number, None), is_stopping)
+        stream = _statuses(
+            live, bench.viewer_pages.open_pages, key, lambda: Status(live.revision.number, None), is_stopping
+        )
     elif bench.options.watch:
         stream = _statuses(live, live.open_pages, path, lambda: live.status(path), is_stopping)
     else:

@@ -24,44 +24,44 @@ _Reading = tuple[str | None, Catalog, set[str]]
 
 class Follower:
     def __init__(self, bench: Workbench) -> None:
-        self._bench = bench
-        self._live = bench.live
-        self._own = [bench.root / name for name in ("dmgen.toml", "sites", "templates", "sources")]
+        self._server = bench
+        self._live = bench.public_site
+        self._project_paths = [bench.root / name for name in ("dmgen.toml", "sites", "templates", "sources")]
         # By service: when it may be asked again.
-        self._due: dict[str, float] = {}
+        self._next_poll: dict[str, float] = {}
         self._code_revision = code_revision()
         self._stopped = threading.Event()
-        self._watcher = Watcher(self._changed)
-        self._watcher.follow(self._own)
-        self._follow_sources()
+        self._watcher = Watcher(self._on_change)
+        self._watcher.watch(self._project_paths)
+        self._watch_sources()
         threading.Thread(target=self._poll, daemon=True).start()
 
     def stop(self) -> None:
         self._stopped.set()
         self._watcher.stop()
 
-    def _changed(self) -> None:
-        self._bench.update(self._live.renew())
-        self._follow_sources()
+    def _on_change(self) -> None:
+        self._server.update(self._live.new_revision())
+        self._watch_sources()
 
-    def _follow_sources(self) -> None:
+    def _watch_sources(self) -> None:
         with suppress(DmError, OSError):
-            linked = [target for folder in self._own for target in link_targets(folder)]
-            self._watcher.follow([*self._own, *linked, *self._bench.glance(None).catalog.watched_paths()])
+            linked = [target for folder in self._project_paths for target in link_targets(folder)]
+            self._watcher.watch([*self._project_paths, *linked, *self._server.glance(None).catalog.watched_paths()])
 
     def _poll(self) -> None:
         """Each service on its own, so that a slow one delays the news of no other."""
         while not self._stopped.wait(_POLL_SECONDS):
             if (revision := code_revision()) != self._code_revision:
                 self._code_revision = revision
-                self._watcher.nudge()
-            run, pages = self._live.edition.run, self._bench.pages
-            readings: list[_Reading] = [(None, run.project.catalog, run.tables.asked_for)] if run else []
+                self._watcher.report_change()
+            run, pages = self._live.revision.run, self._server.viewer_pages
+            readings: list[_Reading] = [(None, run.project.catalog, run.tables.requested)] if run else []
             opened = [key for key, readers in list(pages.open_pages.items()) if readers]
-            readings += [(key[0], *reading) for key in opened if (reading := pages.readings.get(key))]
+            readings += [(key[0], *reading) for key in opened if (reading := pages.tables_read.get(key))]
             for service in {_service_of(each) for *_, ids in readings for each in list(ids)}:
-                if self._due.get(service, 0) <= time.monotonic():
-                    self._due[service] = math.inf
+                if self._next_poll.get(service, 0) <= time.monotonic():
+                    self._next_poll[service] = math.inf
                     threading.Thread(target=self._poll_service, args=[service, readings], daemon=True).start()
 
     def _poll_service(self, service: str, readings: list[_Reading]) -> None:
@@ -70,13 +70,13 @@ class Follower:
             for user, read, ids in readings:
                 own = {each for each in list(ids) if _service_of(each) == service}
                 if own and self._has_changed(user, read, own):
-                    return self._watcher.nudge()
+                    return self._watcher.report_change()
         finally:
-            self._due[service] = start + (time.monotonic() - start) * _POLL_PATIENCE
+            self._next_poll[service] = start + (time.monotonic() - start) * _POLL_PATIENCE
 
     def _has_changed(self, user: str | None, read: Catalog, table_ids: set[str]) -> bool:
         try:
-            project = self._bench.glance(user)
+            project = self._server.glance(user)
             asked = table_ids.intersection(project.catalog.polled_ids(list(table_ids)))
             has_changed = any(_differs(read, project.catalog, each) for each in asked)
             project.store.trim()

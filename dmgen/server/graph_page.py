@@ -20,9 +20,9 @@ _MOST_IN_A_COLUMN = 60
 def graph_page(request: Request) -> Response:
     if request.state.user != TOKEN_USER:
         raise HTTPException(403, "The build graph needs the server's token.")
-    live = bench_of(request).live
+    live = bench_of(request).public_site
     run = live.whole[0].run if live.whole else None
-    steps = sorted(run.steps.done, key=lambda step: step.started) if run else []
+    steps = sorted(run.steps.finished, key=lambda step: step.started) if run else []
     places: dict[str, tuple[int, int]] = {}
     for column in range(5):
         own = [step for step in steps if _COLUMNS.get(step.kind, _DRAWING) == column]
@@ -41,5 +41,5 @@ def graph_page(request: Request) -> Response:
         width=4 * _COLUMN_WIDTH + _BOX_WIDTH,
         height=max((y for _, y in places.values()), default=0) + _ROW_HEIGHT,
         total=max((step.started + step.seconds for step in steps), default=0) or 1,
-        error="\n\n".join(dict.fromkeys(live.faults.texts.values())),
+        error="\n\n".join(dict.fromkeys(live.errors.texts.values())),
     )

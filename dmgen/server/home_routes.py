@@ -78,7 +78,7 @@ def find(request: Request) -> Response:
 
 def create(request: Request, _: dict[str, str]) -> Response:
     bench, user = bench_of(request), request.state.user
-    return RedirectResponse(f"/-/edit/{bench.shelf.create(user, partial(is_free, bench, user))}", 303)
+    return RedirectResponse(f"/-/edit/{bench.programs.create(user, partial(is_free, bench, user))}", 303)
 
 
 def add(request: Request, form: dict[str, str]) -> Response:
@@ -96,7 +96,7 @@ def _cards(request: Request) -> Iterator[Card]:
     with Run(open_project(request)) as run:
         files, root = run.files, run.project.root
         added = records.added_programs(root, user)
-        files.confine()
+        files.skip_outside_links()
         for path in files.paths:
             name, title, is_visible, content, changed = files.name(path), path.stem, False, b"", 0.0
             # Its owner must still reach a file that cannot be read.
@@ -105,7 +105,7 @@ def _cards(request: Request) -> Iterator[Card]:
             with collecting(ignored), suppress(FileNotFoundError):
                 content, changed = files.content(path), path.stat().st_mtime
                 audience = audience_of(files.read(path))
-                title, is_visible = run.title(path), files.is_program(path) and run.admits(path)
+                title, is_visible = run.title(path), files.is_program(path) and run.viewer_may_see(path)
             if (owner := files.owner(path)) == user or is_visible:
                 address = run_address(name) if files.is_program(path) else None
                 when = datetime.fromtimestamp(changed, ZoneInfo(run.project.settings.timezone))

@@ -45,16 +45,16 @@ def denies_access(errors: Iterable[DmError]) -> bool:
 class LiveSite:
     def __init__(self, root: Path, options: Options, tell: Callable[[str], None]) -> None:
         # Numbered from the clock, so that a page that stayed open sees a restarted server's edition as new.
-        self.edition = Edition(time.time_ns() // 1000, root, options)
+        self.revision = Edition(time.time_ns() // 1000, root, options)
         # The last edition that was built whole, with its site.
         self.whole: tuple[Edition, Site] | None = None
-        self.faults = StandingFaults(tell)
+        self.errors = StandingFaults(tell)
         # Called, on any thread, when a status may have changed.
         self.listeners: set[Callable[[], None]] = set()
         self.open_pages: Counter[str] = Counter()
         self._root = root
         self._options = options
-        self._tell = tell
+        self._log = tell
         self._files: dict[str, bytes] = {}
         self._outdated: set[str] = set()
         # The edition of each page that is newer than the whole site.
@@ -72,7 +72,7 @@ class LiveSite:
     def status(self, path: str) -> Status:
         with self._lock:
             edition = self._newer.get(path, self.whole[0].number if self.whole else -1)
-            return Status(edition, self._own_fault(path) or self.faults.texts.get(_SITE))
+            return Status(edition, self._own_fault(path) or self.errors.texts.get(_SITE))
 
     def is_denied(self, path: str) -> bool:
         """Whether the program of this page fails because the anonymous viewer lacks a permission."""
@@ -82,7 +82,7 @@ class LiveSite:
     def file(self, path: str) -> bytes | None:
         """Waits for the whole site if the file was withdrawn: an open page may need it, and it may still be public."""
         if path in self._withdrawn and self.built_file(path) is None:
-            self._build(self.edition, None)
+            self._build(self.revision, None)
         return self.built_file(path)
 
     def built_file(self, path: str) -> bytes | None:
@@ -92,7 +92,7 @@ class LiveSite:
     def withdraw_if_revoked(self) -> bool:
         """Drops every file, last good pages too, if the anonymous viewer has lost a permission that they relied on."""
         with self._lock:
-            if not (self._permissions and self._permissions.are_revoked()):
+            if not (self._permissions and self._permissions.is_revoked()):
                 return False
             self._withdrawn |= set(filter(NAMED_BY_CONTENT.fullmatch, self._files))
             self._files, self._permissions = {}, None
@@ -100,18 +100,18 @@ class LiveSite:
 
     def page(self, path: str) -> tuple[bytes | None, Status] | None:
         """Its newest good form, made now if the last change has not reached it. None if a change cut that short."""
-        edition = self.edition
+        edition = self.revision
         is_old = self.status(path).edition < edition.number
         if is_old:
             self._build(edition, path)
         with self._lock:
-            return None if is_old and edition is not self.edition else (self._files.get(path), self.status(path))
+            return None if is_old and edition is not self.revision else (self._files.get(path), self.status(path))
 
-    def renew(self) -> Edition:
+    def new_revision(self) -> Edition:
         """The project has changed: no page that is asked for from now on is older."""
         with self._lock:
-            old, edition = self.edition, Edition(self.edition.number + 1, self._root, self._options)
-            self.edition = edition
+            old, edition = self.revision, Edition(self.revision.number + 1, self._root, self._options)
+            self.revision = edition
             self._stop_resting()
         threading.Thread(target=old.close, daemon=True).start()
         self.notify()
@@ -123,7 +123,7 @@ class LiveSite:
 
         def update_page(path: str) -> None:
             if self._build(edition, path):
-                self._tell(f"Updated {path} in {(time.perf_counter() - start) * 1000:.0f} ms.")
+                self._log(f"Updated {path} in {(time.perf_counter() - start) * 1000:.0f} ms.")
             one_is_done.set()
 
         pages = [path for path, readers in list(self.open_pages.items()) if readers]
@@ -133,11 +133,11 @@ class LiveSite:
         # The next change waits, or constant changes would let no page finish. It does not wait for a straggler,
         # nor long for a service.
         for thread in threads:
-            while not (edition.is_held_up(_STRAGGLER_SECONDS) or one_is_done.wait(_LOOK_SECONDS)):
+            while not (edition.is_blocked(_STRAGGLER_SECONDS) or one_is_done.wait(_LOOK_SECONDS)):
                 pass
-            thread.join(0 if edition.is_held_up(_STRAGGLER_SECONDS) else _STRAGGLER_SECONDS)
+            thread.join(0 if edition.is_blocked(_STRAGGLER_SECONDS) else _STRAGGLER_SECONDS)
         with self._lock:
-            if edition is self.edition:
+            if edition is self.revision:
                 self._rest = threading.Timer(_REST_SECONDS * (5 if others_wait else 1), self._build, (edition, None))
                 self._rest.daemon = True
                 self._rest.start()
@@ -147,7 +147,7 @@ class LiveSite:
         if not (whole := self.whole):
             return False
         inside = (path for path in whole[1].pages if path.casefold().startswith(f"{folder.casefold()}/"))
-        holders = {name for path in inside for name in programs_at(path, whole[0].assembly().paths)[:1]}
+        holders = {name for path in inside for name in programs_at(path, whole[0].builder().paths)[:1]}
         return any(len(folder_named(name)) < len(folder) for name in holders)
 
     def notify(self) -> None:
@@ -156,29 +156,29 @@ class LiveSite:
 
     def start(self) -> None:
         """Build the whole site. If that is slow, it goes on while single pages are made as they are asked for."""
-        thread = threading.Thread(target=self._build, args=[self.edition, None], daemon=True)
+        thread = threading.Thread(target=self._build, args=[self.revision, None], daemon=True)
         thread.start()
         end = time.monotonic() + _STARTING_SECONDS
-        while thread.is_alive() and time.monotonic() < end and not self.edition.is_held_up(_STARTING_SERVICE_SECONDS):
+        while thread.is_alive() and time.monotonic() < end and not self.revision.is_blocked(_STARTING_SERVICE_SECONDS):
             thread.join(_LOOK_SECONDS)
 
     def close(self) -> None:
         self._is_closed = True
         self._stop_resting()
-        self.edition.close()
+        self.revision.close()
 
     def _stop_resting(self) -> None:
         if self._rest:
             self._rest.cancel()
 
     def _own_fault(self, path: str) -> str | None:
-        return next((self.faults.texts.get(name) for name in programs_at(path, self._programs)), None)
+        return next((self.errors.texts.get(name) for name in programs_at(path, self._programs)), None)
 
     def _build(self, edition: Edition, only: str | None) -> bool:
         site, faults, found = None, {_SITE: ""}, dict[str, list[DmError]]()
         try:
-            assembly = edition.assembly()
-            site, found, _ = assembly.page(only) if only else assembly.whole()
+            assembly = edition.builder()
+            site, found, _ = assembly.build_page(only) if only else assembly.build_all()
             faults |= {name: str(DmErrors(errors)) for name, errors in found.items()}
         except (DmError, DmErrors) as fault:
             faults[_SITE] = str(fault)
@@ -186,9 +186,9 @@ class LiveSite:
             # The server outlives a fault in dmgen itself, so that the next change gets its chance.
             faults[_SITE] = f"dmgen failed:\n{traceback.format_exc()}"
         with self._lock:
-            if self._is_closed or edition is not self.edition or (only and self.whole and self.whole[0] is edition):
+            if self._is_closed or edition is not self.revision or (only and self.whole and self.whole[0] is edition):
                 return False
-            self.faults.record(faults, is_whole=only is None)
+            self.errors.record(faults, is_whole=only is None)
             self._denied |= {name: denies_access(errors) for name, errors in found.items() if errors}
             if site:
                 self.withdraw_if_revoked()
@@ -199,7 +199,7 @@ class LiveSite:
 
     def _publish(self, edition: Edition, site: Site, only: str | None) -> None:
         # While it is watched, a program that fails keeps its last good pages.
-        keeps_last_good = self._options.watch and bool(self.faults.texts)
+        keeps_last_good = self._options.watch and bool(self.errors.texts)
         if only:
             self._files |= site.files
             self._outdated -= site.files.keys()
@@ -217,4 +217,4 @@ class LiveSite:
         self._withdrawn = set()
         self._files, self._newer, self.whole = kept | site.files, {}, (edition, site)
         if edition.run:
-            edition.run.steps.remember()
+            edition.run.steps.save_history()

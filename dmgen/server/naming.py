@@ -41,5 +41,5 @@ def is_free(bench: Workbench, user: str, name: str) -> bool:
         or any((sites / name).rglob("*.dm"))
         or (sites / "_static" / name).exists()
         or any((sites / f"{folder}.dm").exists() for folder in outer)
-        or bench.live.has_pages_in(name)
+        or bench.public_site.has_pages_in(name)
     )

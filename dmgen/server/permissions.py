@@ -28,26 +28,26 @@ class Permissions:
         self._root, self._options, self._viewer = run.project.root, run.project.options, run.project.viewer
         self._rules = self._rule_files()
         self._uploads = self._visible_uploads()
-        self._signatures = {path: _signature(path) for path in run.files.every_path()}
+        self._signatures = {path: _signature(path) for path in run.files.all_paths()}
         # It holds each program's text as the run read it.
         self._programs = run.files
         # The fingerprints of the tables that row rules read, such as a table of team members.
         self._rule_inputs: dict[str, str] = {}
         # Whether the rows themselves, or a service's code, decide what the viewer sees.
-        self.depend_on_data = False
+        self.depends_on_data = False
 
     def add_tables_of(self, run: Run) -> None:
         """Records what the tables of a finished run add."""
         services = run.project.catalog.services
         for table in list(run.tables.loaded.values()):
-            has_code = not all(services.provider(name).is_quick() for name in services.owners(table.id))
-            self.depend_on_data |= has_code or table.rule is not None
-            if table.rule:
+            has_code = not all(services.provider(name).is_quick_to_list() for name in services.owners(table.id))
+            self.depends_on_data |= has_code or table.row_rule is not None
+            if table.row_rule:
                 with suppress(DmError):
-                    scans = (node for node in walk(run.readable.table(table.id).plan) if isinstance(node, Scan))
+                    scans = (node for node in walk(run.row_security.table(table.id).plan) if isinstance(node, Scan))
                     self._rule_inputs |= {scan.table: scan.fingerprint for scan in scans if scan.table != table.id}
 
-    def are_revoked(self) -> bool:
+    def is_revoked(self) -> bool:
         files = ProgramFiles(self._root, self._viewer.id)
         edited = (path for path, each in self._signatures.items() if _signature(path) != each)
         lost = (path for path in edited if self._may_read(self._programs, path) and not self._may_read(files, path))

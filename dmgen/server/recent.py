@@ -14,7 +14,7 @@ class Recent(Generic[K, V]):
     """Threads may share it. The sizes of its values add up to no more than `room`, unless it has only one."""
 
     def __init__(self, room: int, size: Callable[[V], int] = lambda _: 1) -> None:
-        self._room = room
+        self._free_space = room
         self._size = size
         self._values: dict[K, V] = {}
         self._lock = threading.Lock()
@@ -25,16 +25,16 @@ class Recent(Generic[K, V]):
 
     def put(self, key: K, value: V) -> None:
         with self._lock:
-            self._forget(key)
+            self._evict(key)
             self._values[key] = value
-            self._room -= self._size(value)
-            while self._room < 0 and len(self._values) > 1:
-                self._forget(next(iter(self._values)))
+            self._free_space -= self._size(value)
+            while self._free_space < 0 and len(self._values) > 1:
+                self._evict(next(iter(self._values)))
 
     def remove(self, key: K) -> None:
         with self._lock:
-            self._forget(key)
+            self._evict(key)
 
-    def _forget(self, key: K) -> None:
+    def _evict(self, key: K) -> None:
         if key in self._values:
-            self._room += self._size(self._values.pop(key))
+            self._free_space += self._size(self._values.pop(key))

@@ -50,12 +50,12 @@ class Relinker(NamedTuple):
             return _escaped(f"/{file}") if reference.kind == "file" else _link(file + "/" * reference.is_prefix)
         if (page := reference.page(name)) is None or page.startswith(".."):
             return None
-        page = self._moved_page(page)
+        page = self._renamed_page(page)
         if page == reference.page(moved) or not is_program_name(self.new):
             return None
         return _link(page + "/" * bool(page and reference.path.endswith("/")))
 
-    def _moved_page(self, page: str) -> str:
+    def _renamed_page(self, page: str) -> str:
         # Unlike Path.is_file, this takes a name that is too long for the file system.
         is_static = os.path.isfile(self.sites / "_static" / page)  # noqa: PTH113
         if is_static or programs_at(f"{page}/", self.programs)[:1] != [self.old]:

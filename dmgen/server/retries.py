@@ -38,7 +38,7 @@ class Retries:
         with self._lock:
             now = self._clock()
             self._failures = {key: each for key, each in self._failures.items() if now - each[1] < _FORGOTTEN_AFTER}
-            if (wait := max(map(self._next_try, keys)) - now) > 0:
+            if (wait := max(map(self._next_attempt_time, keys)) - now) > 0:
                 raise TooSoon(math.ceil(wait))
             if is_right():
                 # The address keeps its failures, or one's own account would wipe them between guesses at others.
@@ -48,7 +48,7 @@ class Retries:
                 self._failures[key] = (self._failures.get(key, (0, 0))[0] + 1, self._clock())
             return False
 
-    def _next_try(self, key: tuple[str, str]) -> float:
+    def _next_attempt_time(self, key: tuple[str, str]) -> float:
         count, last = self._failures.get(key, (0, 0))
         over = count - _FREE[key[0]]
         return last + min(1 << min(over, 10), _LONGEST_WAIT) if over >= 0 else 0

@@ -58,14 +58,14 @@ def serve_site(
         def handle_exit(self, sig: int, frame: FrameType | None) -> None:
             # Open pages hold their connections for good, so they are told that it is over.
             super().handle_exit(sig, frame)
-            bench.live.notify()
+            bench.public_site.notify()
 
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
-        stack.callback(bench.live.close)
+        stack.callback(bench.public_site.close)
         if watch:
             stack.callback(Follower(bench).stop)
-        bench.live.start()
+        bench.public_site.start()
         bench.collector.start()
         sign_in, on_loopback = SignIn(root, token), is_loopback(listener.getsockname()[0])
         app = application(bench, sign_in, lambda: server.should_exit)

@@ -84,17 +84,17 @@ class Shelf:
         self._sites = root / "sites"
         self._lock = threading.RLock()
 
-    def owned(self, user: str, name: str, version: str = "") -> Stored:
+    def load(self, user: str, name: str, version: str = "") -> Stored:
         """Return the user's program. With an editor's `version`, raise Moved if that program no longer has the name."""
         with self._lock:
             # Only a file that a listing of sites/ finds can be named, so no name leads elsewhere.
             files, opened = ProgramFiles(self._root, user), _VERSION.fullmatch(version)
             location = records.current_location(self._root, name, int(opened[1])) if opened else name
-            if (path := files.named(location)) is None:
+            if (path := files.find_exact(location)) is None:
                 raise Moved(None) if opened else HTTPException(404, f"There is no program `{name[:200]}`.")
             if files.owner(path) != user:
                 raise Moved(None) if location != name else HTTPException(403, "Only a program's owner edits it.")
-            stored = self._stored(files, path)
+            stored = self._read(files, path)
             if location != name:
                 raise Moved(stored)
             return stored
@@ -105,7 +105,7 @@ class Shelf:
     def save(self, user: str, name: str, text: str, version: str, reason: records.Reason = "earlier") -> Stored:
         """Store a text. `reason` is how the trash lists the text that it replaces."""
         with self._lock:
-            old = self.owned(user, name, version)
+            old = self.load(user, name, version)
             if text == old.text:
                 return old
             if version.partition("_")[2] != old.version.partition("_")[2]:
@@ -118,11 +118,11 @@ class Shelf:
 
     def discard(self, user: str, name: str, text: str) -> None:
         """Put an editor's unsaved text in the trash."""
-        records.put_in_trash(self._root, user, self.owned(user, name).name, text.encode(), "unsaved")
+        records.put_in_trash(self._root, user, self.load(user, name).name, text.encode(), "unsaved")
 
     def set_private(self, user: str, name: str, version: str, *, private: bool) -> None:
         with self._lock:
-            old = self.owned(user, name, version)
+            old = self.load(user, name, version)
             self._replace(old, with_owner_line(old.content, user, private=private))
 
     def rename(
@@ -133,7 +133,7 @@ class Shelf:
         The new name is written only into the files of users who may see the program: all, or those of `audience`.
         """
         with self._lock:
-            old, path = self.owned(old.owner, old.name, old.version), self._sites / f"{renamed}.dm"
+            old, path = self.load(old.owner, old.name, old.version), self._sites / f"{renamed}.dm"
             user, name = old.owner, old.name
             # Others' links to the program would come to name the files in such a folder, and so publish them.
             takes_folder = user != TOKEN_USER and any(map(Path.is_file, (self._sites / renamed).rglob("*")))
@@ -152,7 +152,7 @@ class Shelf:
 
     def delete(self, user: str, name: str, version: str) -> None:
         with self._lock:
-            old = self.owned(user, name, version)
+            old = self.load(user, name, version)
             entry_id = records.put_in_trash(self._root, user, name, old.content)
             old.path.unlink()
             records.set_owner(self._root, name, None)
@@ -161,7 +161,7 @@ class Shelf:
     def restore(self, user: str, number: str, is_free: Callable[[str], bool]) -> None:
         """A deleted program comes back as it was, and any other text as a new private program."""
         with self._lock:
-            entry = self._in_trash(user, number)
+            entry = self._trash_entry(user, number)
             is_private = entry.reason != "deleted" or private_to(entry.content) is not None
             name = self._add(user, entry.program, entry.content, is_free, private=is_private)
             records.record_move(self._root, records.trash_location(entry.id), name)
@@ -169,28 +169,28 @@ class Shelf:
 
     def erase(self, user: str, number: str) -> None:
         with self._lock:
-            records.take_from_trash(self._root, self._in_trash(user, number))
+            records.take_from_trash(self._root, self._trash_entry(user, number))
 
-    def _in_trash(self, user: str, number: str) -> records.Deleted:
+    def _trash_entry(self, user: str, number: str) -> records.Deleted:
         entry = next((each for each in records.trash(self._root, user) if str(each.id) == number), None)
         if entry is None:
             raise HTTPException(404, "That program is not in the trash.")
         return entry
 
-    def _stored(self, files: ProgramFiles, path: Path) -> Stored:
+    def _read(self, files: ProgramFiles, path: Path) -> Stored:
         name = files.name(path)
         return Stored(name, path, files.content(path), files.owner(path), records.last_move_from(self._root, name))
 
     def _editable_paths(self) -> list[Path]:
         """Return every user's files, except links, whose text belongs to another file."""
-        return [path for path in ProgramFiles(self._root).every_path() if not path.is_symlink()]
+        return [path for path in ProgramFiles(self._root).all_paths() if not path.is_symlink()]
 
     def _relink(self, relinker: Relinker, owners: Collection[str] | None) -> None:
         files = ProgramFiles(self._root)
         for path in self._editable_paths():
             # A file that cannot be read or written, or that is being edited on disk just now, is left as it is.
             with suppress(DmError, HTTPException, Conflict, OSError):
-                stored = self._stored(files, path)
+                stored = self._read(files, path)
                 if owners is None or stored.owner in owners:
                     text = relinker.rewrite(relinker.old if stored.name == relinker.new else stored.name, stored.text)
                     if text != stored.text:

@@ -28,7 +28,7 @@ class SignIn:
     def __init__(self, root: Path, token: str) -> None:
         self.root = root
         self._token = token
-        self._retries = Retries()
+        self._throttle = Retries()
 
     def is_token(self, given: str | None) -> bool:
         return given is not None and secrets.compare_digest(_hashed(given), _hashed(self._token))
@@ -40,10 +40,10 @@ class SignIn:
             return accounts.TOKEN_USER
         return accounts.signed_in_user(self.root, _hashed(key)) if key else None
 
-    def with_token(self, request: Request, response: Response) -> Response:
+    def with_token_cookie(self, request: Request, response: Response) -> Response:
         return _with_cookie(request, response, self._token, None)
 
-    def submit(self, request: Request, form: dict[str, str]) -> Response:
+    def sign_in(self, request: Request, form: dict[str, str]) -> Response:
         after = form.get("next", "")
         response = RedirectResponse(after if _OWN_ADDRESS.fullmatch(after) else "/", 303)
         name = form.get("username", "").strip()[:100]
@@ -59,7 +59,7 @@ class SignIn:
             )
 
         try:
-            if not self._retries.attempt(name.lower(), address, is_right):
+            if not self._throttle.attempt(name.lower(), address, is_right):
                 error = "That is not the token." if by_token else "The name or the password is wrong."
                 return sign_in_page(request, self.root, 403, error=error, after=after, name=name)
         except TooSoon as wait:
@@ -68,7 +68,7 @@ class SignIn:
             refusal.headers["retry-after"] = str(wait.seconds)
             return refusal
         if by_token:
-            return self.with_token(request, response)
+            return self.with_token_cookie(request, response)
         key, seconds = secrets.token_urlsafe(32), load_settings(self.root).server.sign_in_time
         accounts.record_sign_in(self.root, _hashed(key), user, password_hash or "", seconds)
         return _with_cookie(request, response, key, seconds)

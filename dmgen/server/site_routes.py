@@ -30,7 +30,7 @@ def run_address(name: str) -> str:
 
 def site_file(request: Request) -> Response:
     asked: str = request.path_params.get("path", "")
-    if asked in ("index", "index/") and not bench_of(request).live.has_pages_in("index"):
+    if asked in ("index", "index/") and not bench_of(request).public_site.has_pages_in("index"):
         return _moved(request, "/index.html")
     path = file_at(asked)
     if (reply := own_file(request, path)) is not None:
@@ -55,11 +55,11 @@ def own_file(request: Request, path: str) -> Response | None:
     bench.withdraw_if_revoked()
     is_immutable = NAMED_BY_CONTENT.fullmatch(path) is not None
     # A path that is named by its content has the same bytes for everyone, so the public copy needs no further check.
-    content = bench.live.built_file(path) if is_immutable else None
-    if content is None and (content := bench.pages.file(request.state.user, path)) is not None:
+    content = bench.public_site.built_file(path) if is_immutable else None
+    if content is None and (content := bench.viewer_pages.file(request.state.user, path)) is not None:
         # The browser must not hold on to one viewer's data either.
         is_immutable &= not content.startswith(_DATA_START)
-    if content is None and (content := bench.live.file(path)) is None:
+    if content is None and (content := bench.public_site.file(path)) is None:
         return None
     return Response(content, 200, _FOR_GOOD if is_immutable else None, media_type(path))
 
@@ -77,18 +77,18 @@ def _page(request: Request, path: str) -> Response:
     bench, user = bench_of(request), request.state.user
     if not user:
         bench.withdraw_if_revoked()
-    program, owner = (None, None) if user else bench.live.edition.program_at(path)
+    program, owner = (None, None) if user else bench.public_site.revision.program_at(path)
     is_for_viewer = owner != TOKEN_USER
-    if shared := not is_for_viewer and bench.live.page(path):
+    if shared := not is_for_viewer and bench.public_site.page(path):
         html, (edition, error) = shared
-        built, fault, is_denied = Built(program, TOKEN_USER, html), error or "", bench.live.is_denied(path)
+        built, fault, is_denied = Built(program, TOKEN_USER, html), error or "", bench.public_site.is_denied(path)
     else:
-        edition = bench.live.edition.number
-        built = bench.pages.build(user, path)
-        fault, is_denied = shown(built.faults), denies_access(built.faults)
+        edition = bench.public_site.revision.number
+        built = bench.viewer_pages.build(user, path)
+        fault, is_denied = shown(built.errors), denies_access(built.errors)
     edit = f"/-/edit/{quote(built.program)}" if built.program and built.owner == user else None
     live = {"page": quote(path), "edition": edition, "own": is_for_viewer} if bench.options.watch else None
-    if built.html is None and not fault and (linked := bench.pages.file(user, path)):
+    if built.html is None and not fault and (linked := bench.viewer_pages.file(user, path)):
         built = Built(html=linked)
     if built.html is not None:
         return page_reply(request, built, _additions(request, edit, live))
@@ -116,7 +116,7 @@ def _not_found(request: Request, live: object = None) -> Response:
     """A private page looks the same as a missing one, so both offer a way to sign in."""
     if not request.state.user and has_cookie(request):
         return sign_in_page(request, bench_of(request).root, 404, reason="Your sign-in has ended.", live=live)
-    if (html := bench_of(request).live.built_file("404.html")) is None:
+    if (html := bench_of(request).public_site.built_file("404.html")) is None:
         text = "There is no such page." if request.state.user else "There is no such page, or it is private."
         return own_page(request, "fault.html", 404, heading="Page not found", text=text, edit=None, live=live)
     return HTMLResponse(_with(html, _additions(request, None, live, is_missing=True)), 404)

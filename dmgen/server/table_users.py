@@ -31,14 +31,14 @@ class TableUser(NamedTuple):
 def programs_using(run: Run, table_id: str, public_pages: Mapping[str, Sequence[str]]) -> list[TableUser]:
     """Returns those that the viewer may run, or owns. `public_pages` has each table's pages on the built site."""
     files, found = run.files, []
-    files.confine()
+    files.skip_outside_links()
     paths = {files.name(path): path for path in files.paths if files.is_program(path)}
     pages: dict[str, list[str]] = {}
     for page in public_pages.get(table_id, ()):
         pages.setdefault(next(iter(programs_at(page, paths)), ""), []).append(page)
     for name, path in paths.items():
         with suppress(DmError):
-            is_known = run.admits(path) or files.owner(path) == run.project.viewer.id
+            is_known = run.viewer_may_see(path) or files.owner(path) == run.project.viewer.id
             if is_known and (name in pages or any(_names(each, table_id) for each in _with_imports(files, path))):
                 found.append(
                     TableUser(name, run.title(path), files.owner(path), run_address(name), pages.get(name, []))

@@ -25,7 +25,7 @@ from dmgen.settings.project import load_settings
 def require_usable_name(root: Path, name: str, *, returning: bool) -> None:
     accounts.require_user_name(name)
     settings = load_settings(root)
-    settings.require_no_group(name, "choose another name")
+    settings.check_not_a_group(name, "choose another name")
     accounts.require_same_case(name, [*settings.users, *accounts.account_names(root), accounts.TOKEN_USER])
     if returning or name == accounts.TOKEN_USER or accounts.account(root, name):
         return
@@ -65,7 +65,7 @@ def remove_user(root: Path, name: str) -> None:
         _leave_audiences(root, name)
     # After a fresh clone only the files say whose they are, and `add_user` goes by the stores.
     files = ProgramFiles(root)
-    for path in files.every_path():
+    for path in files.all_paths():
         if files.owner(path) == name:
             set_owner(root, files.name(path), name)
 
@@ -79,7 +79,7 @@ def files_granting(root: Path, name: str) -> list[str]:
             found.append(root / "dmgen.toml")
     services = (path for path in sorted(root.glob("sources/*/service.*")) if path.is_file())
     found += [path for path in services if quoted.search(path.read_bytes())]
-    for path in files.every_path():
+    for path in files.all_paths():
         with suppress(DmError):
             tests_viewer = b"$User.id" in files.content(path) and quoted.search(files.content(path))
             is_named = tests_viewer or name in (audience_of(files.read(path)) or ())
@@ -90,7 +90,7 @@ def files_granting(root: Path, name: str) -> list[str]:
 
 def _former_name(root: Path, name: str) -> str:
     settings, files = load_settings(root), ProgramFiles(root)
-    users = [*settings.users, *accounts.account_names(root), *map(files.owner, files.every_path())]
+    users = [*settings.users, *accounts.account_names(root), *map(files.owner, files.all_paths())]
     taken = {each.lower() for each in [*users, *settings.groups]}
     # The name is cut so that the result can be a user's name too.
     names = (f"{name[:28]}-former{number if number > 1 else ''}" for number in itertools.count(1))
@@ -100,7 +100,7 @@ def _former_name(root: Path, name: str) -> str:
 def _move_aside(root: Path, name: str, former: str) -> None:
     """The files go first: until the stores follow, another `add_user` sees that the job is unfinished."""
     files = ProgramFiles(root)
-    for path in files.every_path():
+    for path in files.all_paths():
         if files.owner(path) == name:
             content, target = files.content(path), path.resolve()
             content = with_owner_line(content, former, private=private_to(content) is not None)
@@ -112,10 +112,10 @@ def _move_aside(root: Path, name: str, former: str) -> None:
 def _leave_audiences(root: Path, name: str) -> None:
     """Takes the name out of the `for` lists of other users' programs, and of the deleted ones that can be restored."""
     files, shelf = ProgramFiles(root), Shelf(root)
-    for path in files.every_path():
+    for path in files.all_paths():
         with suppress(DmError, HTTPException):
             if (owner := files.owner(path)) not in (accounts.TOKEN_USER, name):
-                stored = shelf.owned(owner, files.name(path))
+                stored = shelf.load(owner, files.name(path))
                 shelf.save(owner, stored.name, _without_viewer(files, stored.text, name, owner), stored.version)
     for entry_id, owner, content in deleted_programs(root):
         with suppress(UnicodeDecodeError):

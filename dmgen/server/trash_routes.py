@@ -59,13 +59,13 @@ def trash(request: Request) -> Response:
 
 def restore(request: Request, form: dict[str, str]) -> Response:
     bench, user = bench_of(request), request.state.user
-    bench.shelf.restore(user, form.get("id", ""), partial(is_free, bench, user))
-    bench.changed()
+    bench.programs.restore(user, form.get("id", ""), partial(is_free, bench, user))
+    bench.project_changed()
     return RedirectResponse("/", 303)
 
 
 def erase(request: Request, form: dict[str, str]) -> Response:
-    bench_of(request).shelf.erase(request.state.user, form.get("id", ""))
+    bench_of(request).programs.erase(request.state.user, form.get("id", ""))
     return RedirectResponse("/-/trash", 303)
 
 

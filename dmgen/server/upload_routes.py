@@ -61,7 +61,7 @@ def preview(request: Request, form: dict[str, str]) -> Response:
     try:
         sample = _sample(request, upload)
     except DmError as error:
-        fixes = own_text("fixes.html", fixes=fixes_in(error.hint or "", upload.reading))
+        fixes = own_text("fixes.html", fixes=fixes_in(error.hint or "", upload.read_options))
         return JSONResponse({"errors": described([error]), "fixes": fixes}, 422)
     existing = upload_named(bench_of(request).root, upload.owner, upload.name)
     return JSONResponse({"html": own_text("sample.html", existing=existing, **sample)})
@@ -76,14 +76,14 @@ def keep(request: Request, form: dict[str, str]) -> Response:
     except NameTaken as taken:
         error = DmError(f"You already have a table {taken.existing.id}, from {taken.existing.original}.")
         return JSONResponse({"errors": described([error]), "taken": True}, 409)
-    bench_of(request).changed()
+    bench_of(request).project_changed()
     return JSONResponse({"address": catalog_address(upload.id)})
 
 
 def restore(request: Request, form: dict[str, str]) -> Response:
     if not (upload := restore_upload(bench_of(request).root, _trashed(request, form))):
         raise HTTPException(404, _NOT_IN_TRASH)
-    bench_of(request).changed()
+    bench_of(request).project_changed()
     return RedirectResponse(catalog_address(upload.id), 303)
 
 
@@ -106,7 +106,7 @@ def _upload(request: Request, form: dict[str, str]) -> Upload:
     upload = Upload(request.state.user, name, path, _original(form.get("original")), reading_of(form))
     if parts := _parts(request, upload):
         key = "sheet" if split_name(upload.original)[1] == "xlsx" else "table"
-        upload.reading[key] = form["part"] if form.get("part") in parts else parts[0]
+        upload.read_options[key] = form["part"] if form.get("part") in parts else parts[0]
     return upload
 
 
@@ -129,10 +129,10 @@ def _sample(request: Request, upload: Upload) -> dict[str, Any]:
         # Not through the language, which refuses a column that is in doubt. Here its cells are what the owner needs.
         scan = run.tables.scan(upload.id)
         first = run.queries.rows(Slice(scan, 0, _SAMPLE_ROWS), "the first rows")
-        loaded, count = run.tables.load(upload.id), run.readable.row_count(upload.id)
+        loaded, count = run.tables.load(upload.id), run.row_security.row_count(upload.id)
     rows = [[as_text(value, field.type)[:200] for value, field in zip(row, scan.fields, strict=True)] for row in first]
-    messages = [*loaded.notes, *(doubt.message for doubt in loaded.doubts.values())]
-    notes = [(message, fixes_in(message, upload.reading)) for message in messages]
+    messages = [*loaded.notes, *(doubt.message for doubt in loaded.ambiguities.values())]
+    notes = [(message, fixes_in(message, upload.read_options)) for message in messages]
     return {"id": upload.id, "fields": scan.fields, "rows": rows, "count": count, "notes": notes}
 
 

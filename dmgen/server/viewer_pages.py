@@ -42,7 +42,7 @@ class Built(NamedTuple):
     program: str | None = None
     owner: str | None = None
     html: bytes | None = None
-    faults: Sequence[DmError] = ()
+    errors: Sequence[DmError] = ()
 
 
 @dataclass
@@ -65,12 +65,12 @@ class ViewerPages:
     """No page is kept, so a change of rights holds at once. The steps behind a page come from the cache."""
 
     def __init__(self, project_of: Callable[[str | None], Project]) -> None:
-        self._project_of = project_of
+        self._open_project = project_of
         # What the latest pages load, by viewer and path.
         self._files: Recent[tuple[str | None, str], _PageFile] = Recent(_KEPT_BYTES, lambda file: len(file.content))
         # By viewer and page: how many are open, and the tables that it read. Watch mode asks if those have changed.
         self.open_pages: Counter[tuple[str | None, str]] = Counter()
-        self.readings: Recent[tuple[str | None, str], tuple[Catalog, set[str]]] = Recent(_KEPT_READINGS)
+        self.tables_read: Recent[tuple[str | None, str], tuple[Catalog, set[str]]] = Recent(_KEPT_READINGS)
 
     def file(self, user: str | None, path: str) -> bytes | None:
         """Returns a file that one of the viewer's recent pages loads, if they may still read it."""
@@ -78,7 +78,7 @@ class ViewerPages:
             return None
         # Rows can change hands with no change of any rule. Only a page that is still loading is spared that check,
         # or no page over a table that changes constantly would open.
-        if (file.permissions.depend_on_data and not file.is_part_of_loading) or file.permissions.are_revoked():
+        if (file.permissions.depends_on_data and not file.is_part_of_loading) or file.permissions.is_revoked():
             with suppress(HTTPException):
                 self.build(user, file.page, file.draft and file.draft._replace(runs=set()))
             if (rebuilt := self._files.get((user, path))) is file or rebuilt is None:
@@ -90,14 +90,14 @@ class ViewerPages:
 
     def build(self, user: str | None, path: str, draft: Draft | None = None) -> Built:
         built, errors = Built(), list[DmError]()
-        with collecting(errors), Run(self._project_of(user)) as run, _drafted(run, draft), limited(run):
+        with collecting(errors), Run(self._open_project(user)) as run, _drafted(run, draft), limited(run):
             permissions, assembly = Permissions(run), Assembly(run)
-            if assembly.shuts_out_owner(path):
+            if assembly.excludes_owner(path):
                 cure = "Add your name to its `for` list, or join one of its groups in dmgen.toml."
                 raise HTTPException(403, f"This program is yours, but it is `for` others. {cure}")
-            site, faults, name = assembly.page(path)
+            site, faults, name = assembly.build_page(path)
             if run.project.options.watch:
-                self.readings.put((user, path), (run.project.catalog, run.tables.asked_for))
+                self.tables_read.put((user, path), (run.project.catalog, run.tables.requested))
             built = Built(name, name and assembly.owner(name))
             if name and faults[name]:
                 # Raised, so that a run that was stopped is reported as that.
@@ -112,8 +112,8 @@ class ViewerPages:
 @contextmanager
 def _drafted(run: Run, draft: Draft | None) -> Iterator[None]:
     runs = draft.runs if draft else set()
-    if draft and (file := run.files.named(draft.program)):
-        run.files.stand_in(file, draft.text)
+    if draft and (file := run.files.find_exact(draft.program)):
+        run.files.use_draft(file, draft.text)
     runs.add(run)
     try:
         yield

@@ -32,8 +32,8 @@ def open_project(request: Request) -> Project:
 
 def visible_path(run: Run, name: str) -> Path:
     """The file of a program that the run's viewer may see. To them, any other is not there."""
-    path = run.files.named(name)
-    if path is None or not run.admits(path):
+    path = run.files.find_exact(name)
+    if path is None or not run.viewer_may_see(path):
         raise HTTPException(404, f"There is no program `{name[:200]}`.")
     return path
 

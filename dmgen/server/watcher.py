@@ -42,20 +42,20 @@ class Watcher(events.FileSystemEventHandler):
         # By folder, and whether its subfolders count.
         self._watches: dict[tuple[Path, bool], ObservedWatch] = {}
         # A folder that was removed needs a new watch, should it come back.
-        self._gone: set[Path] = set()
-        self._following = threading.Lock()
+        self._removed_folders: set[Path] = set()
+        self._watches_lock = threading.Lock()
         self._pending = threading.Condition()
         # When each changed file is taken to be complete, and when the first of them changed.
         self._due: dict[str, float] = {}
-        self._since = 0.0
+        self._first_change = 0.0
         # The size and modification time of each SQLite write-ahead log, when it was last seen.
         self._wal_states: dict[Path, tuple[int, int]] = {}
         self._observer.start()
         threading.Thread(target=self._run, daemon=True).start()
 
-    def follow(self, paths: Iterable[Path]) -> None:
+    def watch(self, paths: Iterable[Path]) -> None:
         """Watch these files and folders in place of the earlier ones. They need not exist yet."""
-        with self._following:
+        with self._watches_lock:
             self._paths = list(paths)
             wanted = set()
             for path in self._paths:
@@ -64,16 +64,16 @@ class Watcher(events.FileSystemEventHandler):
                     if path.is_dir():
                         wanted.add((path, True))
             for key in self._watches.keys() - wanted:
-                self._forget(key)
+                self._unwatch(key)
             for key in wanted - self._watches.keys():
                 with suppress(FileNotFoundError, PermissionError):
                     self._watches[key] = self._observer.schedule(
                         self, str(key[0]), recursive=key[1], event_filter=_EVENTS
                     )
 
-    def nudge(self) -> None:
+    def report_change(self) -> None:
         """Something changed that is no file."""
-        self._expect("", 0)
+        self._schedule("", 0)
 
     def stop(self) -> None:
         self._observer.stop()
@@ -81,21 +81,21 @@ class Watcher(events.FileSystemEventHandler):
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         paths = [Path(str(path)) for path in (event.src_path, event.dest_path) if path]
         if isinstance(event, events.FileClosedEvent):
-            self._closed(str(paths[0]))
+            self._on_closed(str(paths[0]))
             return
         if isinstance(event, events.DirDeletedEvent | events.DirMovedEvent):
-            self._gone.add(paths[0])
+            self._removed_folders.add(paths[0])
         is_open = isinstance(event, events.FileCreatedEvent | events.FileModifiedEvent)
         if isinstance(event, events.FileCreatedEvent):
             # One that is moved in from elsewhere is whole, and is never closed. Each write to a new one is an event.
             with suppress(OSError):
                 is_open = paths[0].stat().st_size == 0
-        for path in filter(self._matters, paths):
+        for path in filter(self._is_relevant, paths):
             # A server keeps its log open for good, and a half-written line of one is not read anyway.
             patience = _OPEN_LOG_SECONDS if ".log" in path.name or path.suffix == ".xlog" else _OPEN_FILE_SECONDS
-            self._expect(str(path), patience if is_open else _SETTLE_SECONDS)
+            self._schedule(str(path), patience if is_open else _SETTLE_SECONDS)
 
-    def _matters(self, path: Path) -> bool:
+    def _is_relevant(self, path: Path) -> bool:
         if path.name.endswith(_SCRATCH) or "__pycache__" in path.parts:
             return False
         is_followed = any(path.is_relative_to(each) or each.is_relative_to(path) for each in self._paths)
@@ -110,20 +110,20 @@ class Watcher(events.FileSystemEventHandler):
         earlier, self._wal_states[wal] = self._wal_states.get(wal), (status.st_size, status.st_mtime_ns)
         return status.st_size > 0 and earlier != self._wal_states[wal]
 
-    def _closed(self, name: str) -> None:
+    def _on_closed(self, name: str) -> None:
         """Closing a file changes nothing. It only ends the wait for a file that has been written to."""
         with self._pending:
             if name in self._due:
-                self._expect(name, _SETTLE_SECONDS)
+                self._schedule(name, _SETTLE_SECONDS)
 
-    def _forget(self, key: tuple[Path, bool]) -> None:
+    def _unwatch(self, key: tuple[Path, bool]) -> None:
         with suppress(KeyError):
             self._observer.unschedule(self._watches.pop(key))
 
-    def _expect(self, name: str, seconds: float) -> None:
+    def _schedule(self, name: str, seconds: float) -> None:
         with self._pending:
             if not self._due:
-                self._since = time.monotonic()
+                self._first_change = time.monotonic()
             self._due[name] = time.monotonic() + seconds
             self._pending.notify()
 
@@ -131,12 +131,12 @@ class Watcher(events.FileSystemEventHandler):
         while True:
             with self._pending:
                 self._pending.wait_for(lambda: self._due)
-                while (left := min(max(self._due.values()), self._since + _LONGEST_WAIT) - time.monotonic()) > 0:
+                while (left := min(max(self._due.values()), self._first_change + _LONGEST_WAIT) - time.monotonic()) > 0:
                     self._pending.wait(left)
                 self._due.clear()
-            with self._following:
-                gone, self._gone = self._gone, set()
+            with self._watches_lock:
+                gone, self._removed_folders = self._removed_folders, set()
                 for key in [key for key in self._watches if key[0] in gone]:
-                    self._forget(key)
-            self.follow(self._paths)
+                    self._unwatch(key)
+            self.watch(self._paths)
             self._on_change()

@@ -21,11 +21,11 @@ class Workbench:
     def __init__(self, root: Path, options: Options, tell: Callable[[str], None]) -> None:
         self.root = root
         self.options = options
-        self.tell = tell
-        self.live = LiveSite(root, options, tell)
+        self.log = tell
+        self.public_site = LiveSite(root, options, tell)
         self.collector = Collector()
-        self.shelf = Shelf(root)
-        self.pages = ViewerPages(self.project)
+        self.programs = Shelf(root)
+        self.viewer_pages = ViewerPages(self.project)
         # By user and editor.
         self.drafts: Recent[tuple[str, str], Draft] = Recent(_MOST_DRAFTS)
 
@@ -37,15 +37,15 @@ class Workbench:
     def glance(self, user: str | None) -> Project:
         return Project(self.root, self.options._replace(user=user, progress=None))
 
-    def changed(self) -> None:
+    def project_changed(self) -> None:
         """The server itself changed the project. Every later request sees that, and open pages follow."""
-        threading.Thread(target=self.update, args=[self.live.renew()], daemon=True).start()
+        threading.Thread(target=self.update, args=[self.public_site.new_revision()], daemon=True).start()
 
     def withdraw_if_revoked(self) -> None:
         """Call it before serving from the anonymous site: a rule that changes on disk holds at once, watched or not."""
-        if self.live.withdraw_if_revoked():
-            self.changed()
+        if self.public_site.withdraw_if_revoked():
+            self.project_changed()
 
     def update(self, edition: Edition) -> None:
         self.collector.expect_garbage()
-        self.live.update(edition, others_wait=bool(self.pages.open_pages))
+        self.public_site.update(edition, others_wait=bool(self.viewer_pages.open_pages))

@@ -92,7 +92,7 @@ class Origin(Paged):
     )
 
     @property
-    def is_placed(self) -> bool:
+    def has_location(self) -> bool:
         return self.lists_records or bool(self.entity_url)
 
     @property
@@ -144,10 +144,10 @@ class Fetcher(Origin):
     def __post_init__(self) -> None:
         super().__post_init__()
         places = "needs a `url`, a `path` or a `database`"
-        if not self.is_placed and not self.sources:
+        if not self.has_location and not self.sources:
             raise Invalid(places)
         for name, source in self.sources.items():
-            if not source.is_placed:
+            if not source.has_location:
                 invalid = Invalid(places, key=name)
                 invalid.keys.insert(0, "sources")
                 raise invalid

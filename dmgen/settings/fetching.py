@@ -21,30 +21,30 @@ class Place(NamedTuple):
     """Where a setting is written."""
 
     path: Path
-    shown: str
+    display_path: str
     keys: tuple[str, ...] = ()
 
     def at(self, *keys: str) -> Place:
         return self._replace(keys=(*self.keys, *keys))
 
     def span(self) -> Span:
-        return place_of(self.shown, self.path.read_text(encoding="utf-8-sig"), list(self.keys))
+        return place_of(self.display_path, self.path.read_text(encoding="utf-8-sig"), list(self.keys))
 
     def error(self, message: str, hint: str | None = None) -> DmError:
         return DmError(message, self.span(), hint)
 
     def __str__(self) -> str:
-        return f"[{'.'.join(self.keys)}] in {self.shown}"
+        return f"[{'.'.join(self.keys)}] in {self.display_path}"
 
 
 class Feed(NamedTuple):
     """One source of a fetcher. Its ID is what its tags have for their `source`."""
 
     id: str
-    origin: Origin
-    place: Place
+    settings: Origin
+    location: Place
     transform: Mapping[str, str]
-    transform_place: Place
+    transform_location: Place
 
 
 class Declared(NamedTuple):
@@ -53,25 +53,25 @@ class Declared(NamedTuple):
     id: str
     service: str
     settings: Fetcher
-    place: Place
+    location: Place
     process: Process
-    process_place: Place
-    feeds: tuple[Feed, ...]
+    process_location: Place
+    sources: tuple[Feed, ...]
 
     def tables(self) -> list[str]:
         """The IDs of the tables that its records and their links fill."""
         linked = (link.category for link in self.settings.links.values())
         return [f"{self.service}.{name}" for name in (self.settings.category, *linked, TAGS)]
 
-    def template_places(self) -> list[Place]:
-        return [self.process_place, *(feed.transform_place for feed in self.feeds)]
+    def template_locations(self) -> list[Place]:
+        return [self.process_location, *(feed.transform_location for feed in self.sources)]
 
-    def named_columns(self) -> list[tuple[str, Place]]:
+    def required_columns(self) -> list[tuple[str, Place]]:
         """The columns that its records must have."""
         return [
-            (self.settings.key, self.place.at("key")),
-            *((name, self.process_place.at("text")) for name in self.process.text),
-            *((name, self.place.at("links", name)) for name in self.settings.links),
+            (self.settings.key, self.location.at("key")),
+            *((name, self.process_location.at("text")) for name in self.process.text),
+            *((name, self.location.at("links", name)) for name in self.settings.links),
         ]
 
 
@@ -87,7 +87,7 @@ class Fetching(NamedTuple):
         found: dict[str, list[str]] = {}
         for each in self.fetchers:
             kept = [
-                name for feed in each.feeds for name in feed.transform if not matching_names(name, each.process.text)
+                name for feed in each.sources for name in feed.transform if not matching_names(name, each.process.text)
             ]
             found.setdefault(each.settings.category, []).extend([*kept, *each.process.keywords])
         for each in self.fetchers:
@@ -109,7 +109,7 @@ def load_fetching(folder: Path, service: str) -> Fetching:
         return section(_File)({key: value for key, value in whole.items() if key in parsers(_File)})
 
     file = Place(folder / "service.toml", f"sources/{folder.name}/service.toml")
-    own = read_toml(file.path, file.shown, parse)
+    own = read_toml(file.path, file.display_path, parse)
     fetchers = (_declared(service, name, each, file.at("fetchers", name)) for name, each in own.fetchers.items())
     fetching = Fetching(service, tuple(fetchers), own.categories)
     for name in sorted(own.categories.keys() - (known := fetching.columns())):
@@ -121,7 +121,7 @@ def load_fetching(folder: Path, service: str) -> Fetching:
 def _declared(service: str, own_name: str, settings: Fetcher, place: Place) -> Declared:
     fetcher_id = f"{service}.{own_name}"
     own = Feed(fetcher_id, settings, place, *_template(settings.transform, place, "transform", named(text)))
-    feeds = [own] if settings.is_placed else []
+    feeds = [own] if settings.has_location else []
     for name, origin in settings.sources.items():
         inner = place.at("sources", name)
         transform = _template(origin.transform, inner, "transform", named(text)) if origin.transform else own[3:]
@@ -132,7 +132,7 @@ def _declared(service: str, own_name: str, settings: Fetcher, place: Place) -> D
         raise process_place.at("keywords").error("`keywords` needs `text`, the columns in which to look for them.")
     if all(feed.transform for feed in feeds):
         made = [name for feed in feeds for name in feed.transform]
-        for name, where in declared.named_columns():
+        for name, where in declared.required_columns():
             if not matching_names(name, made):
                 raise where.error(f"`transform` makes no column `{name}`.", suggest(name, made, "columns"))
     return declared
@@ -142,7 +142,7 @@ def _template(given: T | str, owner: Place, key: str, parse: Parser[T]) -> tuple
     """A shared file holds the template's keys, either alone or under `[transform]` or `[process]`."""
     if not isinstance(given, str):
         return given, owner.at(key)
-    shown = Path(os.path.normpath(Path(owner.shown).parent / given)).as_posix()
+    shown = Path(os.path.normpath(Path(owner.display_path).parent / given)).as_posix()
     place = Place(owner.path.parent / given, shown)
     if not os.path.isfile(place.path):  # noqa: PTH113
         raise owner.at(key).error(f"There is no template file {shown}.", "its path is relative to service.toml")

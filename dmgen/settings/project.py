@@ -101,7 +101,7 @@ class Settings:
     def groups(self) -> set[str]:
         return {group for user in self.users.values() for group in user.groups}
 
-    def require_no_group(self, user: str, hint: str) -> None:
+    def check_not_a_group(self, user: str, hint: str) -> None:
         for group in self.groups:
             if group.casefold() == user.casefold():
                 message = f"`{user}` cannot be a user's name, as dmgen.toml has a group `{group}`."

@@ -171,7 +171,7 @@ class TableSettings(Paged):
     def has_rules(self) -> bool:
         return self.allow is not None or self.hides_cells
 
-    def under_rules_of(self, other: TableSettings) -> TableSettings:
+    def inherit_rules(self, other: TableSettings) -> TableSettings:
         """With each rule of `other` that is not set here."""
         unset = (key for key in ("allow", "rows", "private") if getattr(self, key) is None)
         return replace(self, **{key: getattr(other, key) for key in unset})

@@ -32,10 +32,10 @@ def render_fragment(
     """The body of the program's first page, drawn for its inputs' defaults."""
     locale = locale_named(settings.locale)
     targets = _AnyTarget(program, (), files, Site())
-    stage = Stage(answers, steps, locale, settings.theme, folder_of(program), targets, files.text, {}, Reach())
+    stage = Stage(answers, steps, locale, settings.theme, folder_of(program), targets, files.read_text, {}, Reach())
     with templating.template_faults(root):
         prepared = PreparedPage(program, program.pages[0], stage)
         state, chosen = prepared.defaults({})
         macros = templating.environment(root).get_template("views.html").module
-        sheet = Sheet(Place(state, chosen, "/", macros, draws=True), {})
-        return sheet.write([part for part in prepared.parts if not isinstance(part, Controls)])
+        sheet = Sheet(Place(state, chosen, "/", macros, draws_charts=True), {})
+        return sheet.render([part for part in prepared.parts if not isinstance(part, Controls)])

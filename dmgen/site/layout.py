@@ -45,7 +45,7 @@ def level_heights(parts: Sequence[Part]) -> None:
     heights = (view.height + caption for view, caption in figures if isinstance(view, Chart | Grid) and view.height)
     tallest = max(heights, default=0)
     for view, caption in figures:
-        if isinstance(view, Chart) and view.height and not view.has_set_height:
+        if isinstance(view, Chart) and view.height and not view.has_explicit_height:
             view.height = min(round(tallest - caption), max(_TALLEST_GROWN, view.height))
 
 

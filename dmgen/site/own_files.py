@@ -21,22 +21,22 @@ class OwnFiles:
         self._restricted = {str(path).casefold() for path in restricted}
         self._sites = (root / "sites").resolve()
 
-    def static(self) -> dict[str, bytes]:
+    def static_files(self) -> dict[str, bytes]:
         folder = self._sites / "_static"
-        files = (path for path in sorted(folder.rglob("*")) if self._inside(path))
+        files = (path for path in sorted(folder.rglob("*")) if self._is_under_sites(path))
         return {path.relative_to(folder).as_posix(): _content(path) for path in files}
 
-    def asset(self, path: str) -> bytes | None:
+    def read_asset(self, path: str) -> bytes | None:
         """A file that may be published, by its path under sites/."""
-        return _content(self._sites / path) if self._may_be_named(self._sites / path) else None
+        return _content(self._sites / path) if self._is_accessible(self._sites / path) else None
 
-    def text(self, name: str, span: Span) -> str:
+    def read_text(self, name: str, span: Span) -> str:
         """A file that the program at this place names: beside it or, with a leading /, under sites/."""
         is_beside = span.source.path.endswith(".dm") and not name.startswith("/")
         folder = (self._root / span.source.path).parent if is_beside else self._sites
         path = folder / name.lstrip("/")
-        if not self._may_be_named(path):
-            neighbours = (each.name for each in sorted(folder.glob("*.*json")) if self._may_be_named(each))
+        if not self._is_accessible(path):
+            neighbours = (each.name for each in sorted(folder.glob("*.*json")) if self._is_accessible(each))
             hint = suggest(name, neighbours) or "a path starts beside the program, and stays inside sites/"
             raise DmError(f"There is no file `{name[:80]}` under sites/.", span, hint)
         try:
@@ -44,9 +44,9 @@ class OwnFiles:
         except UnicodeDecodeError:
             raise DmError(f"`{name}` is not UTF-8 text.", span, "save it as UTF-8") from None
 
-    def _may_be_named(self, path: Path) -> bool:
+    def _is_accessible(self, path: Path) -> bool:
         """A program may be private, so none is read as a plain file."""
-        if not self._inside(path):
+        if not self._is_under_sites(path):
             return False
         path = path.resolve()
         if any(str(each).casefold() in self._restricted for each in (path, *path.parents)):
@@ -54,7 +54,7 @@ class OwnFiles:
         parts = path.relative_to(self._sites).parts
         return not parts[-1].lower().endswith(".dm") and not any(name.startswith(".") for name in parts)
 
-    def _inside(self, path: Path) -> bool:
+    def _is_under_sites(self, path: Path) -> bool:
         try:
             return path.is_file() and path.resolve().is_relative_to(self._sites)
         except (OSError, ValueError):
@@ -66,7 +66,7 @@ class LinkTargets:
 
     def __init__(self, program: Program, pages: Collection[str], files: OwnFiles, site: Site) -> None:
         self._pages, self._files, self._site = pages, files, site
-        self._folder, self._beside = folder_of(program), posixpath.dirname(program.name)
+        self._folder, self._source_folder = folder_of(program), posixpath.dirname(program.name)
 
     def pages(self) -> Iterable[str]:
         return self._pages
@@ -76,8 +76,8 @@ class LinkTargets:
             return True
         if path.startswith("../"):
             return False
-        own = posixpath.normpath(posixpath.join(self._beside, posixpath.relpath(f"/{path}", f"/{self._folder}")))
-        content = self._files.asset(own) or self._files.asset(path)
+        own = posixpath.normpath(posixpath.join(self._source_folder, posixpath.relpath(f"/{path}", f"/{self._folder}")))
+        content = self._files.read_asset(own) or self._files.read_asset(path)
         if content:
             self._site.files[path] = content
         return bool(content)

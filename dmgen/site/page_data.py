@@ -23,29 +23,33 @@ class PageData:
     """Slices are named "feed:key", where the key is the inputs' state numbers. Those of partial rows gain an "m"."""
 
     def __init__(self) -> None:
-        self._feeds = 0
-        self._first: dict[str, Sequence[Row]] = {}
+        self._dataset_count = 0
+        self._default_slices: dict[str, Sequence[Row]] = {}
         # Views that follow the same inputs share their files, so that one change loads one file.
-        self._later: dict[str, list[tuple[Key, str, Sequence[Row]]]] = defaultdict(list)
+        self._other_slices: dict[str, list[tuple[Key, str, Sequence[Row]]]] = defaultdict(list)
 
     def add(self, feeds: Sequence[Feed], state: State) -> int:
         """Gives the number of the first feed."""
-        first = self._feeds
+        first = self._dataset_count
         for number, feed in enumerate(feeds, first):
             default = feed.key(state)
-            self._first[_name(number, default)] = feed.rows(state)
-            if feed.is_steered:
-                later = self._later[",".join(each.name for each in feed.inputs)]
-                later += [(key, _name(number, key), rows) for key, rows in feed.states(state).items() if key != default]
-                later += [(key, _name(f"{number}m", key), rows) for key, rows in feed.partials(state).items()]
-        self._feeds += len(feeds)
+            self._default_slices[_name(number, default)] = feed.rows(state)
+            if feed.depends_on_inputs:
+                later = self._other_slices[",".join(each.name for each in feed.inputs)]
+                later += [
+                    (key, _name(number, key), rows) for key, rows in feed.rows_by_state(state).items() if key != default
+                ]
+                later += [
+                    (key, _name(f"{number}m", key), rows) for key, rows in feed.partial_rows_by_state(state).items()
+                ]
+        self._dataset_count += len(feeds)
         return first
 
-    def written(self, site: Site | None) -> dict[str, Any]:
+    def publish(self, site: Site | None) -> dict[str, Any]:
         """What the page holds. With no site to add files to, that is everything."""
-        slices = {name: _placed(rows, site) for name, rows in self._first.items()}
+        slices = {name: _placed(rows, site) for name, rows in self._default_slices.items()}
         packs = {}
-        for inputs, entries in self._later.items():
+        for inputs, entries in self._other_slices.items():
             total = sum(_REFERENCE + (size if (size := _size(rows)) <= _ALONE else 0) for *_, rows in entries)
             if site is None or total <= _IN_PAGE:
                 slices |= {name: _placed(rows, site) for _, name, rows in entries}

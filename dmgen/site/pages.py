@@ -29,16 +29,16 @@ def write_pages(
     only: str | None,
 ) -> None:
     program, page = routes[0].program, routes[0].page
-    charts = [view for view in prepared.numbers if isinstance(view, Chart)]
-    needs_vega = bool(charts) or any(feed.merged for view in prepared.numbers for feed in view.feeds)
+    charts = [view for view in prepared.view_numbers if isinstance(view, Chart)]
+    needs_vega = bool(charts) or any(feed.merged_inputs for view in prepared.view_numbers for feed in view.datasets)
     draws = only is None and (not page.each or stage.theme.draw_for_pages)
     if only is None and not draws:
         for chart in charts:
-            chart.prove()
+            chart.check_drawable()
     sources = _sources(prepared, stage)
     source_note = shell.macros.sources(sources)
     shared = {
-        "model": shell.data("model", prepared.model()),
+        "model": shell.shared_data("model", prepared.model()),
         "folder": folder_of(program),
         "shared": [each.name for each in program.inputs],
     }
@@ -46,17 +46,17 @@ def write_pages(
         if only not in (None, route.path):
             continue
         state, chosen = prepared.defaults(route.state)
-        sheet = Sheet(Place(state, chosen, way_up(route.path), shell.macros, draws), prepared.numbers)
-        heading, content = sheet.text(prepared.title), sheet.write(prepared.parts)
+        sheet = Sheet(Place(state, chosen, way_up(route.path), shell.macros, draws), prepared.view_numbers)
+        heading, content = sheet.text(prepared.title), sheet.render(prepared.parts)
         # An input whose branch this page lacks still has a state.
-        if unplaced := [control for control in prepared.controls.values() if control not in sheet.bound]:
+        if unplaced := [control for control in prepared.controls.values() if control not in sheet.bound_views]:
             content += shell.macros.unseen(Controls(unplaced).html(sheet))
         shell.write(
             route.path,
             "page.html",
-            shared | sheet.data.written(None if shell.single_file else site),
+            shared | sheet.data.publish(None if shell.single_file else site),
             needs_vega,
-            title=prepared.title.plain(state),
+            title=prepared.title.plain_text(state),
             heading=heading,
             content=content,
             section=section,
@@ -70,16 +70,16 @@ def write_pages(
         site.tables.setdefault(table, []).extend(route.path for route in routes)
     name = routes[0].path if not page.each else (page.path or page.title).span.text.strip('"')
     site.published += [
-        Published(program.name, name, id_, columns, sum(feed.row_count for feed in view.feeds))
+        Published(program.name, name, id_, columns, sum(feed.row_count for feed in view.datasets))
         for id_, view in prepared.views
-        if (columns := list(dict.fromkeys(each for feed in view.feeds for each in feed.column_names)))
+        if (columns := list(dict.fromkeys(each for feed in view.datasets for each in feed.column_names)))
     ]
 
 
 def _sources(prepared: PreparedPage, stage: Stage) -> list[dict[str, Any]]:
     """Each table that the page shows something of, once for each of its ranges."""
     notes = {
-        (note.id, note.range): note for plan in dict.fromkeys(prepared.plans) for note in stage.answers.sources(plan)
+        (note.id, note.range): note for plan in dict.fromkeys(prepared.plans) for note in stage.results.sources(plan)
     }
     write = writer(describe(Field("day", period("day"))), stage.locale)
     return [

@@ -24,11 +24,11 @@ MAX_ROUNDS_IN_ALL = 50_000
 class Sheet:
     """One page while it is written."""
 
-    place: Place
+    context: Place
     # The number of each view that the page script keeps current.
-    numbers: Mapping[View, int]
+    view_numbers: Mapping[View, int]
     data: PageData = field(default_factory=PageData)
-    bound: set[View] = field(default_factory=set)
+    bound_views: set[View] = field(default_factory=set)
     ids: Counter[object] = field(default_factory=Counter)
     counts: Counter[str] = field(default_factory=Counter)
     # The id and title of each tab of the Tabs being written.
@@ -36,23 +36,25 @@ class Sheet:
 
     def bind(self, view: View) -> Markup:
         """Publish a view's rows, and give the attributes that tie its element to them."""
-        if view not in self.numbers:
+        if view not in self.view_numbers:
             return Markup()
-        self.bound.add(view)
-        return Markup(f' data-view="{self.numbers[view]}" data-feed="{self.data.add(view.feeds, self.place.state)}"')
+        self.bound_views.add(view)
+        return Markup(
+            f' data-view="{self.view_numbers[view]}" data-feed="{self.data.add(view.datasets, self.context.state)}"'
+        )
 
     def text(self, text: Text | None) -> Markup:
         if text is None:
             return Markup()
-        html = text.html(self.place)
-        return Markup(f"<span{self.bind(text)}>{html}</span>" if text in self.numbers else html)
+        html = text.html(self.context)
+        return Markup(f"<span{self.bind(text)}>{html}</span>" if text in self.view_numbers else html)
 
-    def unique(self, id_: str, owner: object = None) -> str:
+    def unique_id(self, id_: str, owner: object = None) -> str:
         """An id that comes again, as in a loop, gains a number."""
         self.ids[id_, owner] += 1
         return id_ if self.ids[id_, owner] == 1 else f"{id_}-{self.ids[id_, owner]}"
 
-    def write(self, parts: Sequence[Part]) -> Markup:
+    def render(self, parts: Sequence[Part]) -> Markup:
         return Markup("".join([part.html(self) for part in parts]))
 
 
@@ -73,9 +75,9 @@ class Figure:
     in_branch: bool
 
     def html(self, sheet: Sheet) -> str:
-        id_ = sheet.unique(self.id, self if self.in_branch else None)
-        title, subtitle, body = sheet.text(self.title), sheet.text(self.subtitle), Markup(self.view.html(sheet.place))
-        html: str = sheet.place.macros.figure(self.view.script, id_, sheet.bind(self.view), title, subtitle, body)
+        id_ = sheet.unique_id(self.id, self if self.in_branch else None)
+        title, subtitle, body = sheet.text(self.title), sheet.text(self.subtitle), Markup(self.view.html(sheet.context))
+        html: str = sheet.context.macros.figure(self.view.script, id_, sheet.bind(self.view), title, subtitle, body)
         return html
 
 
@@ -88,8 +90,8 @@ class Prose:
     tone: str | None
 
     def html(self, sheet: Sheet) -> str:
-        id_, body = self.id and sheet.unique(self.id), Markup(self.body.html(sheet.place))
-        html: str = sheet.place.macros.prose(
+        id_, body = self.id and sheet.unique_id(self.id), Markup(self.body.html(sheet.context))
+        html: str = sheet.context.macros.prose(
             self.kind, id_, sheet.text(self.title), sheet.bind(self.body), body, self.tone
         )
         return html
@@ -104,16 +106,16 @@ class Layout:
     children: Sequence[Part]
 
     def html(self, sheet: Sheet) -> str:
-        id_, title, macros = self.id and sheet.unique(self.id), sheet.text(self.title), sheet.place.macros
+        id_, title, macros = self.id and sheet.unique_id(self.id), sheet.text(self.title), sheet.context.macros
         if self.kind == "Tabs":
             inner = replace(sheet, tabs=[])
-            body = inner.write(self.children)
+            body = inner.render(self.children)
             html = macros.tabs(id_, title, inner.tabs, body)
         elif self.kind == "Tab":
-            sheet.tabs.append((sheet.unique("tab", "panel"), title))
-            html = macros.tab(id_, sheet.tabs[-1][0], title, len(sheet.tabs) == 1, sheet.write(self.children))
+            sheet.tabs.append((sheet.unique_id("tab", "panel"), title))
+            html = macros.tab(id_, sheet.tabs[-1][0], title, len(sheet.tabs) == 1, sheet.render(self.children))
         else:
-            html = getattr(macros, self.kind.lower())(id_, title, self.options, sheet.write(self.children))
+            html = getattr(macros, self.kind.lower())(id_, title, self.options, sheet.render(self.children))
         return str(html)
 
 
@@ -124,8 +126,8 @@ class Controls:
     controls: list[Control]
 
     def html(self, sheet: Sheet) -> str:
-        written = [(sheet.bind(each), Markup(each.html(sheet.place))) for each in self.controls]
-        html: str = sheet.place.macros.controls(written, [each.label for each in self.controls if each.is_idle])
+        written = [(sheet.bind(each), Markup(each.html(sheet.context))) for each in self.controls]
+        html: str = sheet.context.macros.controls(written, [each.label for each in self.controls if each.is_unused])
         return html
 
 
@@ -135,17 +137,19 @@ class Switch(View):
     script = "switch"
 
     def __init__(self, feed: Feed) -> None:
-        self.feeds = [feed]
+        self.datasets = [feed]
 
     def wrap(self, sheet: Sheet, parts: Sequence[Part], above: int, wanted: bool = True) -> str:
-        feed, state = self.feeds[0], sheet.place.state
-        outcomes = {key: bool(rows and (rows[0][0] or 0) > above) == wanted for key, rows in feed.states(state).items()}
-        if not parts or not (feed.merged or any(outcomes.values())):
+        feed, state = self.datasets[0], sheet.context.state
+        outcomes = {
+            key: bool(rows and (rows[0][0] or 0) > above) == wanted for key, rows in feed.rows_by_state(state).items()
+        }
+        if not parts or not (feed.merged_inputs or any(outcomes.values())):
             return ""
-        if not feed.is_steered:
-            return sheet.write(parts)
+        if not feed.depends_on_inputs:
+            return sheet.render(parts)
         flags = ("" if wanted else " data-otherwise") + ("" if outcomes.get(feed.key(state), not wanted) else " hidden")
-        return f'<div class="branch"{sheet.bind(self)} data-above="{above}"{flags}>{sheet.write(parts)}</div>'
+        return f'<div class="branch"{sheet.bind(self)} data-above="{above}"{flags}>{sheet.render(parts)}</div>'
 
 
 @dataclass(eq=False)
@@ -168,11 +172,13 @@ class Rounds:
     span: Span
 
     def html(self, sheet: Sheet) -> str:
-        place = sheet.place
-        most = max((rows[0][0] for rows in self.switch.feeds[0].states(place.state).values()), default=0)
+        place = sheet.context
+        most = max((rows[0][0] for rows in self.switch.datasets[0].rows_by_state(place.state).values()), default=0)
         sheet.counts["rounds"] += most
         if sheet.counts["rounds"] > MAX_ROUNDS_IN_ALL:
             message = f"The loops of this page have more than the limit of {MAX_ROUNDS_IN_ALL:,} rounds in all."
             raise DmError(message, self.span, "make a page for each value with `page ... for`")
-        rounds = (replace(sheet, place=replace(place, state={**place.state, self.parameter: at})) for at in range(most))
+        rounds = (
+            replace(sheet, context=replace(place, state={**place.state, self.parameter: at})) for at in range(most)
+        )
         return "".join(self.switch.wrap(each, self.body, position) for position, each in enumerate(rounds))

@@ -44,7 +44,7 @@ _V = TypeVar("_V", bound=View)
 class Spot(NamedTuple):
     """Where a block stands."""
 
-    stage: Stage
+    context: Stage
     width: int = layout.PAGE_WIDTH
     in_card: bool = False
     in_branch: bool = False
@@ -57,7 +57,7 @@ def start_queries(blocks: Iterable[Block], answers: Answers) -> None:
         if isinstance(block, Visual):
             plans = [] if block.kind == "VegaLite" else list(block.tables.values())
             for plan in (*plans, *(text.values for text in block.texts.values() if text.values)):
-                answers.start(plan, block.span)
+                answers.prefetch(plan, block.span)
             start_queries(block.children, answers)
         elif isinstance(block, Repeat):
             start_queries(block.body, answers)
@@ -82,14 +82,14 @@ def _parameters_used(blocks: Iterable[Block], outside: Sequence[Block]) -> set[P
 
 class PreparedPage:
     def __init__(self, program: Program, page: Page, stage: Stage, *, draws_early: bool = False) -> None:
-        self._program, self._page, self._stage = program, page, stage
+        self._program, self._page, self._context = program, page, stage
         self._blocks = blocks = (*program.inputs, *page.body)
-        self._input_stages: dict[Parameter, Stage] = {}
+        self._input_contexts: dict[Parameter, Stage] = {}
         self._inputs = {block.parameter: block for block in nested_blocks(blocks) if isinstance(block, Input)}
         self._ids = {block.id for block in nested_blocks(blocks) if isinstance(block, Visual)}
         self._errors: list[DmError] = []
         # The views that the page script keeps current. An input comes after those that its options depend on.
-        self.numbers: dict[View, int] = {}
+        self.view_numbers: dict[View, int] = {}
         self.controls: dict[Parameter, Control] = {}
         # Every view with the name that the report gives it, and every plan that the page shows something of.
         self.views: list[tuple[str, View]] = []
@@ -102,20 +102,20 @@ class PreparedPage:
                 self._add(self.parts, block, Spot(stage))
                 # Only now are its charts' sizes settled.
                 if draws_early and isinstance(block, Visual):
-                    self._draw([view for _, view in self.views[known:]])
+                    self._draw_early([view for _, view in self.views[known:]])
         if self._errors:
             raise DmErrors(self._errors)
         used = {each.name for plan in self.plans for each in plan.parameters}
         visuals = (block for block in nested_blocks(blocks) if isinstance(block, Visual))
         used |= {each.options["select"][0] for each in visuals if "select" in each.options}
         for parameter, control in self.controls.items():
-            control.is_idle = parameter.name not in used
+            control.is_unused = parameter.name not in used
 
     def model(self) -> dict[str, Any]:
         return {
-            "locale": self._stage.locale,
-            "colors": 2 * len(self._stage.theme.colours),
-            "views": [view.model() for view in self.numbers],
+            "locale": self._context.locale,
+            "colors": 2 * len(self._context.theme.colours),
+            "views": [view.model() for view in self.view_numbers],
         }
 
     def defaults(self, page: State) -> tuple[State, dict[str, list[str]]]:
@@ -143,62 +143,64 @@ class PreparedPage:
             elif isinstance(block, Conditional):
                 parts.append(self._branch(block, spot))
             elif isinstance(block, Repeat):
-                parts.append(self._rounds(block, spot))
+                parts.append(self._loop(block, spot))
             elif isinstance(block, Visual):
                 parts.append(self._visual(block, spot))
 
-    def _draw(self, views: Sequence[View]) -> None:
+    def _draw_early(self, views: Sequence[View]) -> None:
         """Their drawings are kept for when the page is written. Meanwhile, later views' queries are still running."""
         for view in views:
-            if isinstance(view, Chart) and not any(feed.loops for feed in view.feeds):
+            if isinstance(view, Chart) and not any(feed.loop_variables for feed in view.datasets):
                 view.svg(*self.defaults({}))
 
     def _branch(self, block: Conditional, spot: Spot) -> Branch:
-        stage = spot.stage
-        if stage.answers.is_listable(block.condition):
+        stage = spot.context
+        if stage.results.is_enumerable(block.condition):
             # With every state at hand, nothing is published for those that hide a branch.
-            feed = Feed(stage.answers.exact(block.condition, block.span), stage.reach)
+            feed = Feed(stage.results.exact(block.condition, block.span), stage.visible_states)
         else:
-            feed = stage.feed(block.condition, block.span)
+            feed = stage.dataset(block.condition, block.span)
         self.plans.append(block.condition)
-        reaches = {holds: stage.reach.where(feed.answer, holds) for holds in (True, False)}
+        reaches = {holds: stage.visible_states.where(feed.result, holds) for holds in (True, False)}
         sides = []
         for holds, blocks in ((True, block.then), (False, block.otherwise)):
             shown = blocks if reaches[holds].states else ()
-            start_queries(shown, stage.answers)
+            start_queries(shown, stage.results)
             guards = stage.guards
             if reaches[not holds].states:
-                shown_in = stage.reach.where(replace(feed.answer, merge=None), holds)
-                guards += (Guard(block.condition, holds, tuple(feed.merged), shown_in, self._page.each, block.span),)
-            inside = replace(stage, reach=reaches[holds], guards=guards)
-            self._confine_inputs(shown, inside)
-            sides.append(self._parts(shown, spot._replace(stage=inside, in_branch=True)))
+                shown_in = stage.visible_states.where(replace(feed.result, merge=None), holds)
+                guards += (
+                    Guard(block.condition, holds, tuple(feed.merged_inputs), shown_in, self._page.each, block.span),
+                )
+            inside = replace(stage, visible_states=reaches[holds], guards=guards)
+            self._restrict_inputs_to_branch(shown, inside)
+            sides.append(self._parts(shown, spot._replace(context=inside, in_branch=True)))
         return Branch(self._register("if", Switch(feed), block.span), *sides)
 
-    def _confine_inputs(self, branch: Sequence[Block], stage: Stage) -> None:
+    def _restrict_inputs_to_branch(self, branch: Sequence[Block], stage: Stage) -> None:
         """An input that only this branch uses has no options to publish where the branch is hidden."""
         if declared := {block.parameter for block in nested_blocks(branch) if isinstance(block, Input)}:
-            used = _parameters_used(self._blocks, branch).union(*(feed.inputs for feed in self.title.feeds))
-            self._input_stages |= dict.fromkeys(declared - used, stage)
+            used = _parameters_used(self._blocks, branch).union(*(feed.inputs for feed in self.title.datasets))
+            self._input_contexts |= dict.fromkeys(declared - used, stage)
 
-    def _rounds(self, block: Repeat, spot: Spot) -> Rounds:
-        options = spot.stage.answers.options(block.parameter, block.span)
+    def _loop(self, block: Repeat, spot: Spot) -> Rounds:
+        options = spot.context.results.options(block.parameter, block.span)
         self.plans.append(block.parameter.options)
-        if (most := self._most_rounds(block)) > MAX_ROUNDS:
+        if (most := self._max_iterations(block)) > MAX_ROUNDS:
             hint = "keep some with `Take(...)`, or make a page for each with `page ... for`"
             raise DmError(f"This loop has {most:,} rounds; a page can hold {MAX_ROUNDS:,}.", hint=hint)
         counts = {key: [(len(rows),)] for key, rows in options.slices.items()}
-        feed = Feed(replace(options, fields=(Field("rounds", INT),), slices=counts), spot.stage.reach)
+        feed = Feed(replace(options, fields=(Field("rounds", INT),), slices=counts), spot.context.visible_states)
         body = self._parts(block.body, spot) if most else []
         return Rounds(block.parameter, self._register("for", Switch(feed), block.span), body, block.span)
 
-    def _most_rounds(self, block: Repeat) -> int:
-        return max(map(len, self._stage.answers.options(block.parameter, block.span).slices.values()), default=0)
+    def _max_iterations(self, block: Repeat) -> int:
+        return max(map(len, self._context.results.options(block.parameter, block.span).slices.values()), default=0)
 
     def _visual(self, visual: Visual, spot: Spot) -> Part:
         if (visual.kind == "Tab") != spot.in_tabs:
             raise DmError("`Tabs` holds `Tab`s, and nothing else does.", hint='write `Tabs { Tab("Name") { ... } }`')
-        stage = spot.stage
+        stage = spot.context
         name = visual.id or self._new_id(visual)
         title, subtitle = (
             self._text(visual.texts[role], stage, name) if role in visual.texts else None
@@ -209,7 +211,7 @@ class PreparedPage:
         if "body" in visual.texts:
             body = self._text(visual.texts["body"], stage, name, markdown=True)
             if visual.id:
-                self.numbers.setdefault(body, len(self.numbers))
+                self.view_numbers.setdefault(body, len(self.view_numbers))
             return Prose(visual.kind, visual.id, title, body, visual.options.get("tone"))
         makers: dict[str, Callable[[], View]] = {
             "Value": lambda: Value(visual, stage),
@@ -232,7 +234,7 @@ class PreparedPage:
             spot = spot._replace(width=spot.width - layout.CARD_MARGINS, in_card=True)
         if visual.kind != "Row":
             return Layout(visual.kind, visual.id, title, visual.options, self._parts(visual.children, spot))
-        cells = [layout.cells_filled(block, self._most_rounds) for block in visual.children]
+        cells = [layout.cells_filled(block, self._max_iterations) for block in visual.children]
         children = self._parts(visual.children, spot, layout.widths_in_row(visual, spot.width, cells))
         layout.level_heights(children)
         options = {**visual.options, "values": layout.holds_only_values(visual.children)}
@@ -247,16 +249,16 @@ class PreparedPage:
             if parameter not in self._inputs:
                 raise DmError(f"This depends on the input `{parameter.name}`, which is not on this page.", span)
             self.plans.append(parameter.options)
-            control = Control(self._inputs[parameter], self._input_stages.get(parameter, self._stage))
+            control = Control(self._inputs[parameter], self._input_contexts.get(parameter, self._context))
             self.controls[parameter] = self._register(parameter.name, control, span, always=True)
         return self.controls[parameter]
 
     def _register(self, name: str, view: _V, span: Span, *, always: bool = False) -> _V:
-        for feed in view.feeds:
-            for parameter in (*feed.inputs, *feed.merged):
+        for feed in view.datasets:
+            for parameter in (*feed.inputs, *feed.merged_inputs):
                 self._control(parameter, span)
-        if always or any(feed.is_steered for feed in view.feeds):
-            self.numbers[view] = len(self.numbers)
+        if always or any(feed.depends_on_inputs for feed in view.datasets):
+            self.view_numbers[view] = len(self.view_numbers)
         self.views.append((name, view))
         return view
 

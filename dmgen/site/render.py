@@ -33,7 +33,7 @@ class _Statement(NamedTuple):
 
     page: Page
     routes: Sequence[Route]
-    stage: Stage
+    context: Stage
 
 
 def render_site(
@@ -52,13 +52,13 @@ def render_site(
     `restricted` gives the files under sites/ that a program may not use.
     """
     # The workbench asks for a program's front page by its path, and gets a console to try its definitions in.
-    programs = [program for program in programs if not program.is_only_triggers or only == _front_of(program)]
+    programs = [program for program in programs if not program.has_only_triggers or only == _front_of(program)]
     check_ids(programs)
     if only is None:
         for program in programs:
             for page in program.pages:
                 start_queries(page.body, answers)
-    site = Site(OwnFiles(root).static())
+    site = Site(OwnFiles(root).static_files())
     locale = locale_named(settings.locale)
     with templating.template_faults(root):
         shell = Shell(site, settings, locale, root, single_file)
@@ -72,13 +72,13 @@ def render_site(
         for program, routed in zip(programs, routes, strict=True):
             own_files = OwnFiles(root, restricted(program))
             targets = LinkTargets(program, paths, own_files, site)
-            shared = (answers, steps, locale, settings.theme, folder_of(program), targets, own_files.text)
+            shared = (answers, steps, locale, settings.theme, folder_of(program), targets, own_files.read_text)
             statements.append(
                 [_Statement(*each, Stage(*shared, {}, Reach())) for each in zip(pages_of(program), routed, strict=True)]
             )
         titles = {route.path: title for own in statements for each in own for route, title in _titles(each)}
         sections = [_section(program, own, titles) for program, own in zip(programs, statements, strict=True)]
-        shell.navigate(sections)
+        shell.set_navigation(sections)
         errors: list[DmError] = []
         for program, section, own in zip(programs, sections, statements, strict=True):
             for page, made, stage in own:
@@ -100,7 +100,7 @@ def render_site(
 
 def check_site(programs: Sequence[Program], answers: Answers, root: Path) -> None:
     """Raises the faults that can be found without computing a view: in ids, URLs and templates."""
-    programs = [program for program in programs if not program.is_only_triggers]
+    programs = [program for program in programs if not program.has_only_triggers]
     errors: list[DmError] = []
     with collecting(errors):
         check_ids(programs)
@@ -152,10 +152,10 @@ def _front_of(program: Program) -> str:
 
 def _titles(statement: _Statement) -> Iterator[tuple[Route, str]]:
     """A title that follows an input is listed without its values."""
-    title = Text(statement.page.title, statement.stage)
-    steered = any(feed.is_steered for feed in title.feeds)
+    title = Text(statement.page.title, statement.context)
+    steered = any(feed.depends_on_inputs for feed in title.datasets)
     fixed = "".join(part if isinstance(part, str) else "…" for part in statement.page.title.parts)
-    return ((route, fixed if steered else title.plain(route.state)) for route in statement.routes)
+    return ((route, fixed if steered else title.plain_text(route.state)) for route in statement.routes)
 
 
 def _section(program: Program, statements: Sequence[_Statement], titles: dict[str, str]) -> Section:

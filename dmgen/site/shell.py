@@ -35,8 +35,8 @@ class Shell:
         self.home = Entry(settings.title or "Dashboards", "index.html")
         style, script = bundles.style_sheet(settings.theme, root), bundles.page_script()
         # An open page can be updated in place for as long as this stays the same.
-        self._frame = digest(style, script, settings.theme)[:12]
-        self._shared: dict[str, Any] = {
+        self._assets_digest = digest(style, script, settings.theme)[:12]
+        self._template_variables: dict[str, Any] = {
             "site": {"title": self.home.title, "language": locale["tag"], "logo": None},
             "theme": settings.theme,
             "style": Markup(style.decode(errors="replace").replace("</", "<\\/")),
@@ -45,23 +45,28 @@ class Shell:
             "single_file": single_file,
         }
         if logo := settings.theme.logo:
-            content = OwnFiles(root).asset(logo.removeprefix("sites/"))
+            content = OwnFiles(root).read_asset(logo.removeprefix("sites/"))
             if content is None:
                 raise DmError(f"The theme's logo `{logo}` is not a file under sites/.")
-            self._shared["site"]["logo"] = site.add_asset(f"logo.{logo.rpartition('.')[2]}", content)
+            self._template_variables["site"]["logo"] = site.add_asset(f"logo.{logo.rpartition('.')[2]}", content)
 
-    def navigate(self, sections: Sequence[Section]) -> None:
-        self._shared["sections"] = sections
-        self._search = self.data("search", search_index(sections, repeated=not self.single_file))
+    def set_navigation(self, sections: Sequence[Section]) -> None:
+        self._template_variables["sections"] = sections
+        self._search = self.shared_data("search", search_index(sections, repeated=not self.single_file))
 
-    def data(self, name: str, value: object) -> object:
+    def shared_data(self, name: str, value: object) -> object:
         """What a page holds for a value that pages share: the path of its file or, in a single file, the value."""
         return value if self.single_file else self._site.add_data(name, value)
 
     def write(self, path: str, template: str, data: dict[str, Any], needs_vega: bool = False, **context: Any) -> None:
         root = way_up(path)
         vega = self._vega if needs_vega else None
-        data |= {"root": root, "frame": self._frame, "search": self._search, "vega": None if self.single_file else vega}
+        data |= {
+            "root": root,
+            "frame": self._assets_digest,
+            "search": self._search,
+            "vega": None if self.single_file else vega,
+        }
         context |= {
             "root": root,
             "path": path,
@@ -69,22 +74,22 @@ class Shell:
             "vega": vega,
             "model": data.get("model"),
         }
-        html = self._templates.get_template(template).render(self._shared | context)
+        html = self._templates.get_template(template).render(self._template_variables | context)
         if self.single_file:
-            html = re.sub(r'(<img\b[^>]* src=")([^"]+)', lambda found: found[1] + self._embedded(found[2], path), html)
+            html = re.sub(r'(<img\b[^>]* src=")([^"]+)', lambda found: found[1] + self._data_url(found[2], path), html)
         self._site.files[path] = html.encode(errors="replace")
         self._site.pages.append(path)
 
     def write_not_found(self) -> None:
         """A host shows this page at any depth, so it can load nothing by a relative path."""
-        html = self._templates.get_template("404.html").render(self._shared)
+        html = self._templates.get_template("404.html").render(self._template_variables)
         self._site.files.setdefault("404.html", html.encode())
 
     @cached_property
     def _vega(self) -> str:
         return _inline(vega_bundle()) if self.single_file else self._site.add_asset("vega.js", vega_bundle())
 
-    def _embedded(self, url: str, page: str) -> str:
+    def _data_url(self, url: str, page: str) -> str:
         path = posixpath.normpath(posixpath.join(posixpath.dirname(page), unquote(url)))
         if path not in self._site.files:
             return url

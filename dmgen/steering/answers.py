@@ -50,9 +50,9 @@ class Answers:
         self.queries = queries
         # How each plan with parameters was answered, and the place that first asked for it.
         self.strategies: dict[Plan, tuple[Span, Strategy]] = {}
-        self._parameters = Parameters(self._sliced)
-        self._answers: Once[Answer] = Once()
-        self._started: set[Plan] = set()
+        self._parameters = Parameters(self._run_sliced)
+        self._results: Once[Answer] = Once()
+        self._prefetched: set[Plan] = set()
         self._printed: dict[str, list[Printed]] = {}
         # A query uses every core itself. Another in flight fills the time in which Python handles the first's rows.
         self._pool = ThreadPoolExecutor(min(4, os.cpu_count() or 1), "query")
@@ -62,15 +62,15 @@ class Answers:
         self.queries.close()
         self._pool.shutdown()
 
-    def start(self, plan: Plan, span: Span) -> None:
+    def prefetch(self, plan: Plan, span: Span) -> None:
         """Begin in the background. A fault waits for `get`."""
-        if plan not in self._started:
-            self._started.add(plan)
+        if plan not in self._prefetched:
+            self._prefetched.add(plan)
             self._pool.submit(self.get, plan, span)
 
     def get(self, plan: Plan, span: Span) -> Answer:
         with located(span):
-            return self._answers.get(plan, lambda: self._answer(plan, span))
+            return self._results.get(plan, lambda: self._compute(plan, span))
 
     def exact(self, plan: Plan, span: Span) -> Answer:
         """An answer that has every state, for what the build itself must look at."""
@@ -78,18 +78,18 @@ class Answers:
         def answer() -> Answer:
             domains = self._parameters.domains(plan)
             strategy.require_listable(plan, domains, "This")
-            return self._sliced(plan, domains, str(span))
+            return self._run_sliced(plan, domains, str(span))
 
         with located(span):
-            return self._answers.get(("exact", plan), answer)
+            return self._results.get(("exact", plan), answer)
 
-    def listed(self, plan: Plan, span: Span, because: str) -> Answer:
+    def exact_unmerged(self, plan: Plan, span: Span, because: str) -> Answer:
         """`exact`, for a view that must not be merged."""
         if chosen := strategy.listed(plan, self._parameters.domains(plan), because):
             self.strategies[plan] = (span, chosen)
         return self.exact(plan, span)
 
-    def is_listable(self, plan: Plan) -> bool:
+    def is_enumerable(self, plan: Plan) -> bool:
         """Whether the plan has few enough states for `exact`."""
         return not plan.parameters or bool(strategy.listed(plan, self._parameters.domains(plan)))
 
@@ -104,9 +104,9 @@ class Answers:
         """
         self.queries.tables.privacy.require_public(plan)
         versions = [(plan, False)]
-        if not self.is_listable(plan):
+        if not self.is_enumerable(plan):
             at_all = reduce(without_input, self.merged_inputs(plan.parameters), plan)
-            versions = [(plan, True), *([(at_all, False)] if self.is_listable(at_all) else [])]
+            versions = [(plan, True), *([(at_all, False)] if self.is_enumerable(at_all) else [])]
         tables = tuple(
             keep(lift(each, self._parameters.domains(each, at_defaults=at_defaults)), plan.refs)
             for each, at_defaults in versions
@@ -117,12 +117,12 @@ class Answers:
     def at_defaults(self, plan: Plan, span: Span) -> Answer:
         """An answer in which each input has the one state 0, its default."""
         with located(span):
-            return self._sliced(plan, self._parameters.domains(plan, at_defaults=True), str(span))
+            return self._run_sliced(plan, self._parameters.domains(plan, at_defaults=True), str(span))
 
     def table_at_defaults(self, plan: Plan, span: Span) -> pa.Table:
         """The rows for the inputs' defaults, however many they are."""
         with located(span):
-            table = self._lifted(plan, self._parameters.domains(plan, at_defaults=True), str(span))
+            table = self._run_lifted(plan, self._parameters.domains(plan, at_defaults=True), str(span))
         return table.select(range(len(plan.fields)))
 
     def options(self, parameter: Parameter, span: Span) -> Answer:
@@ -133,7 +133,7 @@ class Answers:
         with located(span):
             return default_choice(parameter, self._parameters.domain(parameter).options_in(state))
 
-    def printed(self, program: Program) -> list[Printed]:
+    def run_statements(self, program: Program) -> list[Printed]:
         """Run the program's checks, and give what it prints."""
         if program.name not in self._printed:
             self._printed[program.name] = run_statements(program, self)
@@ -150,27 +150,29 @@ class Answers:
             ]
         return notes
 
-    def _answer(self, plan: Plan, span: Span) -> Answer:
+    def _compute(self, plan: Plan, span: Span) -> Answer:
         if not plan.parameters:
-            return self._sliced(plan, {}, str(span))
+            return self._run_sliced(plan, {}, str(span))
         self.queries.tables.privacy.require_public(plan)
         domains = self._parameters.domains(plan)
         chosen = strategy.choose(plan, domains)
         if chosen.split:
-            partials = self._sliced(chosen.split.partials, domains, f"{span} (partial rows)")
+            partials = self._run_sliced(chosen.split.partials, domains, f"{span} (partial rows)")
             if (refusal := merge_refusal(partials, chosen.split, chosen.merged[0])) is None:
                 self.strategies[plan] = (span, chosen)
-                return self._merged(plan, domains, chosen, partials, span)
+                return self._result_with_merge(plan, domains, chosen, partials, span)
             if (listed := strategy.listed(plan, domains, "its partial rows would be too large")) is None:
                 raise refusal
             chosen = listed
         self.strategies[plan] = (span, chosen)
-        return self._sliced(plan, domains, str(span))
+        return self._run_sliced(plan, domains, str(span))
 
-    def _merged(self, plan: Plan, domains: Domains, chosen: Strategy, partials: Answer, span: Span) -> Answer:
+    def _result_with_merge(
+        self, plan: Plan, domains: Domains, chosen: Strategy, partials: Answer, span: Span
+    ) -> Answer:
         assert chosen.split
         held = {each: held_at_default(domains[each]) for each in chosen.merged}
-        first = self._sliced(plan, {**domains, **held}, str(span))
+        first = self._run_sliced(plan, {**domains, **held}, str(span))
         listed = tuple(each for each in first.parameters if each not in chosen.merged)
         places = [first.parameters.index(each) for each in listed]
         slices = {tuple(key[place] for place in places): rows for key, rows in first.slices.items()}
@@ -179,15 +181,15 @@ class Answers:
             plan.fields, listed, slices, Merge(chosen.merged, partials.fields, parts, chosen.split.transforms)
         )
 
-    def _lifted(self, plan: Plan, domains: Domains, name: str, most: int | None = None) -> pa.Table:
+    def _run_lifted(self, plan: Plan, domains: Domains, name: str, most: int | None = None) -> pa.Table:
         self.queries.tables.privacy.require_public(plan)
         _require_readable(plan.fields)
         self.queries.require_convertible(plan, domains, name)
         lifted = lift(plan, domains)
         return self.queries.arrow(stopping_past(most, lifted) if most else lifted, name)
 
-    def _sliced(self, plan: Plan, domains: Domains, name: str) -> Answer:
-        table = self._lifted(plan, domains, name, MAX_ROWS)
+    def _run_sliced(self, plan: Plan, domains: Domains, name: str) -> Answer:
+        table = self._run_lifted(plan, domains, name, MAX_ROWS)
         if table.num_rows > MAX_ROWS:
             counted = " over all its pages and states" if plan.parameters else ""
             message = f"This has more than the limit of {MAX_ROWS:,} rows{counted}."
@@ -206,6 +208,6 @@ class Answers:
 def _require_readable(fields: Sequence[Field]) -> None:
     """Showing a column uses it, so one whose meaning is in doubt is an error here at the latest."""
     for _, type_ in fields:
-        if type_.doubt and type_.doubt.ambiguous:
-            raise DmError(type_.doubt.message)
+        if type_.ambiguity and type_.ambiguity.is_unusable:
+            raise DmError(type_.ambiguity.message)
         _require_readable(type_.fields)

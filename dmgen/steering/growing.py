@@ -26,35 +26,35 @@ class Growing:
     """`run` gives the rows of a plan. The tables that rewritten plans read are in `parts`."""
 
     def __init__(self, tables: Tables, steps: Steps, zone: str, run: Callable[[Plan], pa.Table]) -> None:
-        self.parts: dict[str, LoadedTable] = {}
+        self.virtual_tables: dict[str, LoadedTable] = {}
         self._tables = tables
         self._steps = steps
         self._zone = zone
         self._run = run
 
-    def resumed(self, plan: Plan) -> Plan:
+    def rewrite_plan(self, plan: Plan) -> Plan:
         """An equal plan, which reads only the newest files of such a table."""
-        return rewrite(plan, lambda node: self._resumed(node) if isinstance(node, Aggregate) else None)
+        return rewrite(plan, lambda node: self._rewrite_aggregate(node) if isinstance(node, Aggregate) else None)
 
-    def _resumed(self, plan: Aggregate) -> Plan | None:
+    def _rewrite_aggregate(self, plan: Aggregate) -> Plan | None:
         scan, stages = _row_by_row_source(plan), in_two_stages(plan)
         if not scan or not stages:
             return None
-        table, first = self._tables.load(scan.table), stages.first(plan.input)
+        table, first = self._tables.load(scan.table), stages.first_stage(plan.input)
         is_storable = all(type_.kind not in ("duration", "list", "row") for _, type_ in first.fields)
         if len(table.data) < 2 or self._tables.row_count(table.id) < _FEWEST_ROWS or not is_storable:
             return None
 
         def over(files: tuple[Path, ...]) -> Plan:
             name = digest([fingerprint(path, self._steps.store) for path in files])
-            self.parts[name] = replace(table, data=files)
+            self.virtual_tables[name] = replace(table, data=files)
             return rewrite(first, lambda node: Scan(name, name, scan.columns) if node == scan else None)
 
         settled = _settled_files(table.data)
-        earlier = self._kept(over(table.data[:settled]), table.id)
-        return stages.second(Union((earlier, over(table.data[settled:])), first.fields))
+        earlier = self._cached_groups(over(table.data[:settled]), table.id)
+        return stages.second_stage(Union((earlier, over(table.data[settled:])), first.fields))
 
-    def _kept(self, groups: Plan, table_id: str) -> Scan:
+    def _cached_groups(self, groups: Plan, table_id: str) -> Scan:
         import pyarrow.parquet as pq
 
         store = self._steps.store
@@ -66,7 +66,7 @@ class Growing:
                 path = store.add_file(lambda draft: pq.write_table(rows, draft, compression="none"))
                 store.put(key, path.name.encode())
                 step.rows, step.needs, step.why = rows.num_rows, [f"load {table_id}"], "they were not in the cache"
-        self.parts[key] = LoadedTable(key, key, pq.read_schema(path), (path,))
+        self.virtual_tables[key] = LoadedTable(key, key, pq.read_schema(path), (path,))
         return Scan(key, key, groups.fields)
 
 

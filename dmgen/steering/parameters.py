@@ -20,32 +20,34 @@ class Parameters:
     """`answer` runs a plan over the given domains, and is told the name of the step."""
 
     def __init__(self, answer: Callable[[Plan, Domains, str], Answer]) -> None:
-        self._answer = answer
-        self._found: Once[tuple[Domain, Answer]] = Once()
+        self._run_plan = answer
+        self._resolved: Once[tuple[Domain, Answer]] = Once()
 
     def domains(self, plan: Plan, *, at_defaults: bool = False) -> dict[Parameter, Domain]:
         """With `at_defaults`, each input has just one state, 0, which is its default."""
-        return {each: self._find(each, at_defaults)[0] for each in in_order(plan.parameters)}
+        return {each: self._resolve(each, at_defaults)[0] for each in in_order(plan.parameters)}
 
     def domain(self, parameter: Parameter) -> Domain:
-        return self._find(parameter, False)[0]
+        return self._resolve(parameter, False)[0]
 
     def options(self, parameter: Parameter) -> Answer:
-        return self._find(parameter, False)[1]
+        return self._resolve(parameter, False)[1]
 
-    def _find(self, parameter: Parameter, at_defaults: bool) -> tuple[Domain, Answer]:
+    def _resolve(self, parameter: Parameter, at_defaults: bool) -> tuple[Domain, Answer]:
         def find() -> tuple[Domain, Answer]:
             parents = self.domains(parameter.options, at_defaults=at_defaults)
             if not at_defaults:
                 require_listable(parameter.options, parents, f"The values of `{parameter.name}`")
-            answer = self._answer(Slice(parameter.options, 0, MAX_OPTIONS + 1), parents, f"options of {parameter.name}")
+            answer = self._run_plan(
+                Slice(parameter.options, 0, MAX_OPTIONS + 1), parents, f"options of {parameter.name}"
+            )
             options = {tuple(state.values()): answer.rows(state) for state in each_state(answer.parameters, parents)}
             if any(len(rows) > MAX_OPTIONS for rows in options.values()):
                 raise DmError(f"`{parameter.name}` has more than the limit of {MAX_OPTIONS:,} values.")
             domain = Domain(parameter, options)
             return (held_at_default(domain) if at_defaults and parameter.is_input else domain), answer
 
-        return self._found.get((parameter, at_defaults), find)
+        return self._resolved.get((parameter, at_defaults), find)
 
 
 def held_at_default(domain: Domain) -> Domain:

@@ -54,8 +54,8 @@ class Queries:
         self.tables = tables
         self._settings = settings = tables.catalog.settings
         # The most bytes that DuckDB may hold, and that it may spill to disk, if they are set before the first query.
-        self.memory = settings.memory and int(settings.memory * _ENGINE_SHARE)
-        self.spill: int | None = None
+        self.max_memory = settings.memory and int(settings.memory * _ENGINE_SHARE)
+        self.max_spill: int | None = None
         self.deadline: float | None = None
         # The plan of each query step, by the step's title.
         self.plans: dict[str, Plan] = {}
@@ -64,7 +64,7 @@ class Queries:
         self._results: Once[pa.Table] = Once()
         self._engine: DuckEngine | SparkEngine | None = None
         expects_growth &= settings.engine == "duckdb"
-        self._growing = Growing(tables, steps, zone, self._execute) if expects_growth else None
+        self._incremental = Growing(tables, steps, zone, self._execute) if expects_growth else None
         self._is_closed = False
         self._running: set[threading.Event] = set()
         self._lock = threading.Lock()
@@ -73,7 +73,7 @@ class Queries:
     def engine(self) -> DuckEngine | SparkEngine:
         """Started by the first query that the cache cannot answer."""
         with self._lock:
-            self._engine = self._engine or self._started_engine()
+            self._engine = self._engine or self._start_engine()
             return self._engine
 
     def close(self) -> None:
@@ -104,7 +104,7 @@ class Queries:
             plan, lambda check: self.rows(lift(check, domains), f"{name} (its conversions)"), self.tables.privacy.flow
         )
 
-    def reads(self, plan: Plan) -> dict[str, str]:
+    def dependencies(self, plan: Plan) -> dict[str, str]:
         """What a plan's result depends on."""
         shape = rewrite(plan, lambda node: node.with_(fingerprint="") if isinstance(node, Scan) else None)
         tables = {scan.table: scan.fingerprint for scan in scans(plan)}
@@ -114,20 +114,22 @@ class Queries:
             "the engine": digest(self._settings.engine),
         }
 
-    def _started_engine(self) -> DuckEngine | SparkEngine:
+    def _start_engine(self) -> DuckEngine | SparkEngine:
         from dmgen.engines.duck import DuckEngine, Limits
 
         store = self._steps.store
         spill = store.directory / f"spill-{os.getpid()}-{id(self)}"
-        local = partial(DuckEngine, self.zone, spill=spill, limits=Limits(self.memory, self.spill, self.deadline))
+        local = partial(
+            DuckEngine, self.zone, spill=spill, limits=Limits(self.max_memory, self.max_spill, self.deadline)
+        )
         if self._settings.engine == "duckdb":
             return local(self._load)
         from dmgen.engines.spark.engine import SparkEngine
 
-        return SparkEngine(self._settings, store, self._load, local, self.memory)
+        return SparkEngine(self._settings, store, self._load, local, self.max_memory)
 
     def _load(self, table_id: str) -> LoadedTable:
-        return (self._growing and self._growing.parts.get(table_id)) or self.tables.load(table_id)
+        return (self._incremental and self._incremental.virtual_tables.get(table_id)) or self.tables.load(table_id)
 
     def _run(self, plan: Plan, name: str) -> pa.Table:
         if not scans(plan):
@@ -135,11 +137,11 @@ class Queries:
         with self._steps.record("query", name) as step:
             step.needs = [f"load {scan.table}" for scan in scans(plan)]
             self.plans[step.title] = plan
-            table = self._cached(step, plan)
+            table = self._cached_result(step, plan)
             step.rows = table.num_rows
         return table
 
-    def _cached(self, step: Step, plan: Plan) -> pa.Table:
+    def _cached_result(self, step: Step, plan: Plan) -> pa.Table:
         import pyarrow as pa
 
         computed: list[pa.Table] = []
@@ -152,7 +154,7 @@ class Queries:
                 writer.write_table(table)
             return bytes(sink.getvalue())
 
-        content = self._steps.cached(step, self.reads(plan), serialised)
+        content = self._steps.cached(step, self.dependencies(plan), serialised)
         if not content and not computed:
             step.ran, step.why = True, "its result is too large to keep"
             serialised()
@@ -162,7 +164,7 @@ class Queries:
         for guard in walk(plan):
             if isinstance(guard, RequireUnique):
                 self._require_unique(guard, name)
-        table = self._execute(self._growing.resumed(plan) if self._growing else plan)
+        table = self._execute(self._incremental.rewrite_plan(plan) if self._incremental else plan)
         for scan in scans(plan):
             self.tables.require_unchanged(scan.table)
         return table

@@ -32,14 +32,14 @@ class Sketches:
 
     def digest(self, table_id: str, column: str) -> TDigest:
         """Of the column's finite values. It is empty where the user may not see them all."""
-        return self._digests.get((table_id, column), lambda: self._merged(table_id, column))
+        return self._digests.get((table_id, column), lambda: self._digest_table(table_id, column))
 
-    def _merged(self, table_id: str, column: str) -> TDigest:
+    def _digest_table(self, table_id: str, column: str) -> TDigest:
         from fastdigest import TDigest
 
         store, merged = self._steps.store, TDigest(_CENTROIDS)
         table = self._tables.load(table_id)
-        if table.rule or column in table.private:
+        if table.row_rule or column in table.private:
             return merged
         with self._steps.record("profile", f"{table_id}:{column}") as step:
             step.needs, step.rows, read = [f"load {table_id}"], 0, 0

@@ -58,11 +58,11 @@ def reached(blocks: Sequence[Block], answers: Answering) -> Iterator[Reached]:
     """The prints and notifications that the conditions and loops lead to, once every check has held."""
     if failures := list(_failures(blocks, [], answers)):
         raise DmErrors(failures)
-    return _Walk(answers).through(blocks, _Defaults())
+    return _Walk(answers).walk(blocks, _Defaults())
 
 
 def first_rows(value: Print, count: int) -> Print:
-    return replace(value, most=count) if value.shape == "table" else value
+    return replace(value, max_rows=count) if value.shape == "table" else value
 
 
 def printed_table(value: Print, rows: Callable[[Plan], Sequence[Record]]) -> Plan:
@@ -74,7 +74,7 @@ def printed_table(value: Print, rows: Callable[[Plan], Sequence[Record]]) -> Pla
         own = rows(Slice(table, 0, MOST_FILLED + 1))
         if len(own) <= MOST_FILLED and len(filled := filled_records(own, table.fields, value.gaps)) > len(own):
             table = Values(table.fields, Rows(filled))
-    return Slice(table, 0, value.most) if value.most else table
+    return Slice(table, 0, value.max_rows) if value.max_rows else table
 
 
 def _failures(blocks: Sequence[Block], conditions: list[Expr], answers: Answering) -> Iterator[DmError]:
@@ -108,15 +108,15 @@ class _Defaults(dict[Parameter, int]):
 
 class _Walk:
     def __init__(self, answers: Answering) -> None:
-        self._answers = answers
-        self._known: dict[Plan, Answer] = {}
-        self._steps = 0
+        self._results = answers
+        self._cached: dict[Plan, Answer] = {}
+        self._statement_count = 0
 
-    def through(self, blocks: Sequence[Block], state: State) -> Iterator[Reached]:
+    def walk(self, blocks: Sequence[Block], state: State) -> Iterator[Reached]:
         def rows(plan: Plan, span: Span) -> Sequence[Record]:
-            if plan not in self._known:
-                self._known[plan] = self._answers.at_defaults(plan, span)
-            return self._known[plan].rows(state)
+            if plan not in self._cached:
+                self._cached[plan] = self._results.at_defaults(plan, span)
+            return self._cached[plan].rows(state)
 
         def printed(value: Print) -> Printed:
             table = printed_table(value, lambda plan: rows(plan, value.span))
@@ -128,15 +128,15 @@ class _Walk:
             if isinstance(block, Print | Notification):
                 yield block, printed
             elif isinstance(block, Visual):
-                yield from self.through(block.children, state)
+                yield from self.walk(block.children, state)
             elif isinstance(block, Conditional):
                 holds = any(row[0] for row in rows(block.condition, block.span))
-                yield from self.through(block.then if holds else block.otherwise, state)
+                yield from self.walk(block.then if holds else block.otherwise, state)
             elif isinstance(block, Repeat):
                 rounds = len(rows(block.parameter.options, block.span))
-                self._steps += rounds * sum(1 for _ in nested_blocks(block.body))
-                if self._steps > limits.LOOPED_STATEMENTS:
+                self._statement_count += rounds * sum(1 for _ in nested_blocks(block.body))
+                if self._statement_count > limits.LOOPED_STATEMENTS:
                     message = f"Loops here run more than the limit of {limits.LOOPED_STATEMENTS:,} statements."
                     raise DmError(message, block.span, "print a table instead")
                 for position in range(rounds):
-                    yield from self.through(block.body, _Defaults({**state, block.parameter: position}))
+                    yield from self.walk(block.body, _Defaults({**state, block.parameter: position}))

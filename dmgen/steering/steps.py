@@ -45,37 +45,37 @@ class Steps:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.done: list[Step] = []
-        self.keeps_results = True
+        self.finished: list[Step] = []
+        self.caches_results = True
         self._start = time.perf_counter()
         self._lock = threading.Lock()
-        self._names: Counter[tuple[str, str]] = Counter()
+        self._name_counts: Counter[tuple[str, str]] = Counter()
         self._by_name: defaultdict[str, list[Step]] = defaultdict(list)
-        self._reads: dict[str, dict[str, str]] = {}
+        self._dependencies: dict[str, dict[str, str]] = {}
         self._history: dict[str, dict[str, str]] | None = None
-        self._remembered: dict[str, bytes] = {}
+        self._memory_cache: dict[str, bytes] = {}
 
     @contextmanager
     def record(self, kind: str, name: str) -> Iterator[Step]:
         with self._lock:
             # One place can give several steps of a kind, such as a chart's data and its title.
-            self._names[kind, name] += 1
-            repeat = f" #{self._names[kind, name]}" if self._names[kind, name] > 1 else ""
+            self._name_counts[kind, name] += 1
+            repeat = f" #{self._name_counts[kind, name]}" if self._name_counts[kind, name] > 1 else ""
         step = Step(kind, name + repeat, time.perf_counter() - self._start)
         yield step
         step.seconds = time.perf_counter() - self._start - step.started
-        self.done.append(step)
+        self.finished.append(step)
         self._by_name[name].append(step)
 
     def run(self, kind: str, name: str, key: object, compute: Callable[[], _T]) -> _T:
         """The JSON-able result of `compute`, which depends on nothing but `key`."""
         reads = {"its input": digest(key)}
-        if (content := self._remembered.get(self.key(kind, reads))) is None:
+        if (content := self._memory_cache.get(self.key(kind, reads))) is None:
             with self.record(kind, name) as step:
                 # The steps of one view are named after its place, and each reads those before it.
                 step.needs = [earlier.title for earlier in self._by_name[name]]
                 content = self.cached(step, reads, lambda: json.dumps(compute()).encode())
-            self._remembered[self.key(kind, reads)] = content
+            self._memory_cache[self.key(kind, reads)] = content
         result: _T = json.loads(content)
         return result
 
@@ -83,18 +83,18 @@ class Steps:
         """`reads` has a digest of each thing that the step's result depends on, under the words for that thing."""
         key = self.key(step.kind, reads)
         content = self.store.get(key)
-        step.ran, step.why = content is None, self.why(step.title, reads, is_cached=content is not None)
-        self._reads[step.title] = {**reads, _INSTALLATION: installation()}
+        step.ran, step.why = content is None, self._explain(step.title, reads, is_cached=content is not None)
+        self._dependencies[step.title] = {**reads, _INSTALLATION: installation()}
         if content is None:
             content = compute()
-            if self.keeps_results:
+            if self.caches_results:
                 self.store.put(key, content)
         return content
 
     def key(self, kind: str, reads: Mapping[str, str]) -> str:
         return digest(kind, sorted(reads.items()), installation())
 
-    def why(self, title: str, reads: Mapping[str, str], *, is_cached: bool) -> str:
+    def _explain(self, title: str, reads: Mapping[str, str], *, is_cached: bool) -> str:
         if is_cached:
             return "its result is in the cache"
         with self._lock:
@@ -108,12 +108,12 @@ class Steps:
         ]
         return f"{' and '.join(changed)} changed" if changed else "its result has left the cache"
 
-    def ends(self) -> list[str]:
+    def unconsumed(self) -> list[str]:
         """The steps whose results no other has read yet."""
-        needed = {title for step in self.done for title in step.needs}
-        return [step.title for step in self.done if step.title not in needed]
+        needed = {title for step in self.finished for title in step.needs}
+        return [step.title for step in self.finished if step.title not in needed]
 
-    def remember(self) -> None:
+    def save_history(self) -> None:
         """Keep what each step read, so that the next build can say what changed."""
-        if any(step.ran for step in self.done):
-            self.store.put(_HISTORY, json.dumps(self._reads).encode())
+        if any(step.ran for step in self.finished):
+            self.store.put(_HISTORY, json.dumps(self._dependencies).encode())

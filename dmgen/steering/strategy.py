@@ -23,7 +23,7 @@ class Strategy(NamedTuple):
     # The inputs that the page merges, and how; none where each state is answered.
     merged: tuple[Parameter, ...]
     split: Split | None
-    why: str
+    reason: str
 
     @property
     def name(self) -> str:
@@ -51,7 +51,7 @@ def choose(plan: Plan, domains: Domains) -> Strategy:
         f"{_has(inputs, states)}, more than the limit of {MAX_STATES:,} that are answered one by one, "
         f"and {refusal.what} cannot be merged in the page."
     )
-    raise DmError(message, hint="; or ".join(filter(None, [refusal.cure, fewer_states(inputs[0])])))
+    raise DmError(message, hint="; or ".join(filter(None, [refusal.hint, fewer_states(inputs[0])])))
 
 
 def listed(plan: Plan, domains: Domains, because: str | None = None) -> Strategy | None:

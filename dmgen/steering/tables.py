@@ -24,7 +24,7 @@ class Tables:
         self.catalog = catalog
         self.loaded: dict[str, LoadedTable] = {}
         # Those that could not be loaded too.
-        self.asked_for: set[str] = set()
+        self.requested: set[str] = set()
         # By the names that programs wrote, since a new table could change what a loose one means.
         self.fingerprints: dict[str, str] = {}
         self.privacy = Privacy()
@@ -34,19 +34,19 @@ class Tables:
         self._signatures: dict[str, list[bytes]] = {}
 
     def load(self, table_id: str) -> LoadedTable:
-        self.asked_for.add(table_id)
+        self.requested.add(table_id)
         return self._loads.get(table_id, lambda: self._load(table_id))
 
     def scan(self, name: str) -> Scan:
         """The table as it is stored. `Readable` gives the rows of it that the user may see."""
-        self.asked_for.add(name)
+        self.requested.add(name)
         source = self.catalog.source(name)
         table = self.load(name if isinstance(source, Broken) else source.id)
         self.fingerprints[name] = table.fingerprint
         if not table.schema.names:
             raise DmError(f"`{table.id}` has no columns.")
-        scan = Scan(table.id, table.fingerprint, fields_of(table.schema, table.doubts))
-        self.privacy.guard(scan, table.private, has_rule=table.rule is not None)
+        scan = Scan(table.id, table.fingerprint, fields_of(table.schema, table.ambiguities))
+        self.privacy.register_table(scan, table.private, has_rule=table.row_rule is not None)
         return scan
 
     def row_count(self, table_id: str) -> int:
@@ -55,7 +55,7 @@ class Tables:
 
     def require_unchanged(self, table_id: str) -> None:
         """The engine reads some files where they lie, and a result must not be kept under a stale fingerprint."""
-        if self._signatures[table_id] != self._signed(self.loaded[table_id].data):
+        if self._signatures[table_id] != self._file_signatures(self.loaded[table_id].data):
             raise DmError(f"`{table_id}` changed while it was being read.", hint="build again")
 
     def _load(self, table_id: str) -> LoadedTable:
@@ -66,17 +66,17 @@ class Tables:
                 table = self.catalog.load(table_id)
             finally:
                 readying.cancel()
-            self._signatures[table.id] = self._signed(table.data)
+            self._signatures[table.id] = self._file_signatures(table.data)
             self.loaded[table.id] = table
-            step.ran = table.parsed
+            step.ran = table.was_parsed
             step.why = (
-                "it is new or has changed" if table.parsed else "it needs no parsing, or its copy is in the cache"
+                "it is new or has changed" if table.was_parsed else "it needs no parsing, or its copy is in the cache"
             )
-            self._row_counts[table.id] = table.placed.rows if table.placed else _count_rows(table.data)
-            step.rows = None if table.rule else self._row_counts[table.id]
+            self._row_counts[table.id] = table.cluster_rows.row_count if table.cluster_rows else _count_rows(table.data)
+            step.rows = None if table.row_rule else self._row_counts[table.id]
         return table
 
-    def _signed(self, paths: tuple[Path, ...]) -> list[bytes]:
+    def _file_signatures(self, paths: tuple[Path, ...]) -> list[bytes]:
         """Files of the cache never change, though two builds may write the same one."""
         try:
             return [signature(path.stat()) for path in paths if not path.is_relative_to(self._steps.store.directory)]

@@ -30,64 +30,66 @@ class Chart(View):
     script = "chart"
 
     def __init__(self, visual: Visual, stage: Stage, width: int) -> None:
-        self._visual, self._stage, self._width = visual, stage, width
+        self._visual, self._context, self._width = visual, stage, width
         self._layers = [
             pruned(layer, stage)
             for layer in (visual.children if visual.kind == "Layer" else [visual])
             if isinstance(layer, Visual)
         ]
-        self.feeds: list[Feed] = [feed_of(layer, stage) for layer in self._layers]
-        self._frames = [frame_of(layer, self.feeds[at], at, stage) for at, layer in enumerate(self._layers)]
+        self.datasets: list[Feed] = [feed_of(layer, stage) for layer in self._layers]
+        self._frames = [frame_of(layer, self.datasets[at], at, stage) for at, layer in enumerate(self._layers)]
         if len(self._layers) > 1:
             agree(self._layers, self._frames)
         spec = compose.combine(list(map(layer_spec, self._layers, self._frames)), self._frames)
-        self._rows = [
-            LayerRows(layer, self.feeds[at], self._frames[at], stage) for at, layer in enumerate(self._layers)
+        self._layer_data = [
+            LayerRows(layer, self.datasets[at], self._frames[at], stage) for at, layer in enumerate(self._layers)
         ]
-        self.feeds += [feed for each in self._rows for feed in each.side_feeds]
-        self._passes = [passes_of(frame) for frame in self._frames]
-        self._colours = colour_series(self._frames, self._passes, stage.colours, len(stage.theme.colours))
+        self.datasets += [feed for each in self._layer_data for feed in each.auxiliary_datasets]
+        self._mappings = [passes_of(frame) for frame in self._frames]
+        self._colours = colour_series(self._frames, self._mappings, stage.series_colours, len(stage.theme.colours))
         described = max(frame.most() for frame in self._frames) <= MOST_DESCRIBED
-        self._spec_text = json.dumps([spec, stage.locale, len(stage.theme.colours), described, self._is_authors])
+        self._spec_key = json.dumps([spec, stage.locale, len(stage.theme.colours), described, self._has_custom_spec])
         self._vega: Spec = stage.steps.run(
-            "spec", str(visual.span), self._spec_text, lambda: self._compile(spec, described)
+            "spec", str(visual.span), self._spec_key, lambda: self._compile(spec, described)
         )
         wanted = visual.options.get("height") or spec.get("height")
-        self.has_set_height = "height" in visual.options
+        self.has_explicit_height = "height" in visual.options
         # None for a chart that is as tall as its content.
         self.height = None if compose.has_own_height(spec) else wanted if isinstance(wanted, int) else DEFAULT_HEIGHT
         self._phone_height = self.height
-        if self.height and not self.has_set_height and self._vega.get("legends"):
+        if self.height and not self.has_explicit_height and self._vega.get("legends"):
             self._phone_height = self.height + legend_overflow(list(self._colours), _PHONE_WIDTH)
             self.height += legend_overflow(list(self._colours), width)
 
-    def settings(self) -> Mapping[str, Any]:
+    def script_options(self) -> Mapping[str, Any]:
         layers = [
             {
                 "passes": passes,
                 "hover": frame.hover,
                 "id": layer.id,
                 "select": selection_of(frame),
-                "aside": frame.is_aside,
-                **rows.settings(self.feeds),
+                "aside": frame.is_annotation,
+                **rows.script_options(self.datasets),
             }
-            for layer, frame, passes, rows in zip(self._layers, self._frames, self._passes, self._rows, strict=True)
+            for layer, frame, passes, rows in zip(
+                self._layers, self._frames, self._mappings, self._layer_data, strict=True
+            )
         ]
-        gaps = [each.filling for each in self._rows]
+        gaps = [each.filling for each in self._layer_data]
         return {
             "spec": self._vega,
             "layers": layers,
             "gaps": gaps,
             "colors": list(self._colours.items()),
-            "own": self._is_authors,
+            "own": self._has_custom_spec,
         }
 
     def html(self, place: Place) -> str:
         svg, notes = "", []
-        is_empty = self._is_empty([each.feed.rows(place.state) for each in self._rows])
-        if place.draws:
-            shown = [each.in_state(place.state) for each in self._rows]
-            svg, notes = self._draw(shown, place.chosen), [note for each in shown for note in each.notes]
+        is_empty = self._is_empty([each.dataset.rows(place.state) for each in self._layer_data])
+        if place.draws_charts:
+            shown = [each.rows_in_state(place.state) for each in self._layer_data]
+            svg, notes = self._draw(shown, place.selected), [note for each in shown for note in each.notes]
             is_empty = not svg
         html: str = place.macros.chart(Markup(svg), self.height, self._phone_height, is_empty)
         note = Markup('<p class="chart-note"{}>{}</p>').format(
@@ -96,24 +98,27 @@ class Chart(View):
         return html + note
 
     def svg(self, state: State, chosen: Mapping[str, Sequence[str]]) -> str:
-        return self._draw([each.in_state(state) for each in self._rows], chosen)
+        return self._draw([each.rows_in_state(state) for each in self._layer_data], chosen)
 
     def _is_empty(self, tables: Sequence[Sequence[Row]]) -> bool:
-        return not any(rows for rows, frame in zip(tables, self._frames, strict=True) if not frame.is_aside)
+        return not any(rows for rows, frame in zip(tables, self._frames, strict=True) if not frame.is_annotation)
 
-    def prove(self) -> None:
+    def check_drawable(self) -> None:
         """Draw its fullest state, so that a chart that only pages draw still fails the build if it cannot be drawn."""
-        self._draw([each.of_rows(max(each.feed.every_state, key=len, default=())) for each in self._rows], {})
+        self._draw(
+            [each.prepare_rows(max(each.dataset.all_states, key=len, default=())) for each in self._layer_data], {}
+        )
 
     @property
-    def _is_authors(self) -> bool:
+    def _has_custom_spec(self) -> bool:
         return any(layer.kind == "VegaLite" for layer in self._layers)
 
     def _compile(self, spec: Spec, described: bool) -> Spec:
-        if self._is_authors:
+        if self._has_custom_spec:
             own_spec.check_against_schema(spec)
         return compose.to_vega(
-            compose.styled(spec, self._stage.locale, len(self._stage.theme.colours), self._is_authors), described
+            compose.styled(spec, self._context.locale, len(self._context.theme.colours), self._has_custom_spec),
+            described,
         )
 
     def _draw(self, shown: Sequence[Shown], chosen: Mapping[str, Sequence[str]]) -> str:
@@ -123,16 +128,16 @@ class Chart(View):
         flags = [
             [
                 {"off": off, "partial": partial}
-                for off, partial in zip(faded_rows(frame, each.rows, chosen), each.partial, strict=True)
+                for off, partial in zip(faded_rows(frame, each.rows, chosen), each.incomplete, strict=True)
             ]
             for frame, each in zip(self._frames, shown, strict=True)
         ]
 
         def drawn() -> str:
-            locale = self._stage.locale
+            locale = self._context.locale
             marks = {
                 frame.data["name"]: marks_of(passes, each, off, frame.columns, locale)
-                for frame, passes, each, off in zip(self._frames, self._passes, rows, flags, strict=True)
+                for frame, passes, each, off in zip(self._frames, self._mappings, rows, flags, strict=True)
             }
             present = {mark["series"] for each in marks.values() for mark in each}
             series = [name for name in self._colours if name in present]
@@ -151,9 +156,9 @@ class Chart(View):
             return tidy_svg(runtime.run("draw", without_links(spec)))
 
         key = (
-            self._spec_text,
-            self._passes,
-            [feed.columns for feed in self.feeds],
+            self._spec_key,
+            self._mappings,
+            [feed.columns for feed in self.datasets],
             self._colours,
             self._width,
             self.height,
@@ -161,4 +166,4 @@ class Chart(View):
             flags,
         )
         with located(self._visual.span):
-            return self._stage.steps.run("draw", str(self._visual.span), key, drawn)
+            return self._context.steps.run("draw", str(self._visual.span), key, drawn)

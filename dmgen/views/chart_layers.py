@@ -32,7 +32,7 @@ def pruned(layer: Visual, stage: Stage) -> Visual:
     if layer.kind != "VegaLite":
         return layer
     table = layer.tables["data"]
-    spec = own_spec.load_spec(layer.options, lambda path: stage.read(path, layer.span))
+    spec = own_spec.load_spec(layer.options, lambda path: stage.read_file(path, layer.span))
     names = own_spec.columns_used(spec, list(table.refs))
     # A spec that only counts rows needs no column, but a table needs one.
     plan = keep(table, names) if names else select(table, {"row": TRUE})
@@ -46,7 +46,7 @@ def feed_of(layer: Visual, stage: Stage) -> Feed:
     formats = {
         name: options.get(f"{channel}_format") for channel, names in options["channels"].items() for name in names
     }
-    return stage.feed(plan, layer.span, [describe(field, format_=formats.get(field.name)) for field in plan.fields])
+    return stage.dataset(plan, layer.span, [describe(field, format_=formats.get(field.name)) for field in plan.fields])
 
 
 def frame_of(layer: Visual, feed: Feed, number: int, stage: Stage) -> Frame:
@@ -62,15 +62,15 @@ def frame_of(layer: Visual, feed: Feed, number: int, stage: Stage) -> Frame:
         columns=feed.columns,
         channels=channels,
         options=with_palette(layer.options),
-        states=sorted(feed.every_state, key=len, reverse=True),
+        states=sorted(feed.all_states, key=len, reverse=True),
         locale=stage.locale,
         accent=stage.theme.colours[0],
-        read=lambda path: stage.read(path, layer.span),
+        read_file=lambda path: stage.read_file(path, layer.span),
         possible_labels=possible_labels,
-        is_merged=bool(feed.merged),
+        has_merged_states=bool(feed.merged_inputs),
         # All has every group, unless the author lets the page pick among them.
-        has_unseen_rows=any(each.default or has_consent(layer.tables["data"]) for each in feed.merged),
-        edges=edges_feed(layer, stage),
+        may_have_other_groups=any(each.default or has_consent(layer.tables["data"]) for each in feed.merged_inputs),
+        period_edges=edges_feed(layer, stage),
     )
 
 
@@ -80,7 +80,7 @@ def layer_spec(layer: Visual, frame: Frame) -> Spec:
         spec = spec_of(layer.kind, frame)
         # Only the spec tells which rows cannot be drawn, so where there are any it is made again without them.
         if (states := without_dropped(frame, omissions_of(frame))) is not None:
-            frame.states, frame.fields, frame.omissions, frame.shaded = states, {}, [], None
+            frame.states, frame.fields, frame.omission_rules, frame.shade_channel = states, {}, [], None
             spec = spec_of(layer.kind, frame)
     return spec
 
@@ -94,9 +94,9 @@ def agree(layers: Sequence[Visual], frames: Sequence[Frame]) -> None:
     if len(kinds) > 1:
         raise DmError("The layers of a chart share `x`, so it must hold dates in all of them or in none.")
     for layer, frame in zip(layers, frames, strict=True):
-        frame.banded, frame.is_aside = banded, bool(plotted) and layer.kind == "Rule"
+        frame.has_category_x, frame.is_annotation = banded, bool(plotted) and layer.kind == "Rule"
     for _, frame in plotted:
-        frame.named_series = len(plotted) > 1 and "colors" not in frame.options
+        frame.columns_are_series = len(plotted) > 1 and "colors" not in frame.options
 
 
 def selection_of(frame: Frame) -> Spec | None:

@@ -36,7 +36,7 @@ class Column(TypedDict):
 def describe(field: Field, title: str | None = None, format_: NumberFormat | str | None = None) -> Column:
     name, type_ = field
     column = Column(name=name, title=title_of(name) if title is None else title, kind=type_.kind)
-    if type_.is_moment:
+    if type_.is_temporal:
         column["grain"] = type_.grain or "instant"
         if isinstance(format_, str):
             column["pattern"] = format_

@@ -21,10 +21,10 @@ class Console(View):
     script = "console"
 
     def __init__(self, program: Program, stage: Stage) -> None:
-        self._printed = stage.answers.printed(program)
+        self._printed = stage.results.run_statements(program)
         # The last thing printed is the view's data.
-        self.feeds = [
-            Feed(Answer(tuple(each.fields), (), {(): each.rows[:MAX_ROWS_SHOWN]}), stage.reach)
+        self.datasets = [
+            Feed(Answer(tuple(each.fields), (), {(): each.rows[:MAX_ROWS_SHOWN]}), stage.visible_states)
             for each in self._printed
         ][::-1]
 

@@ -29,8 +29,10 @@ class Control(View):
         self.input, self._locale = block, stage.locale
         self.label = block.label or title_of(block.name)
         # Whether nothing on the page follows it. A reader must not take the page's numbers for those of its choice.
-        self.is_idle = False
-        options = stage.guarded(stage.answers.options(block.parameter, block.span), block.parameter.options, block.span)
+        self.is_unused = False
+        options = stage.guarded_result(
+            stage.results.options(block.parameter, block.span), block.parameter.options, block.span
+        )
         convert = row_converter(options.fields)
         self._column = describe(options.fields[0])
         if self._column["kind"] == "int":
@@ -39,27 +41,27 @@ class Control(View):
         slices = {}
         for key, rows in options.slices.items():
             state = dict(zip(options.parameters, key, strict=True))
-            chosen = set(stage.answers.default_choice(block.parameter, state, block.span))
+            chosen = set(stage.results.default_choice(block.parameter, state, block.span))
             slices[key] = [(position in chosen, *each) for position, each in enumerate(self._options(convert(rows)))]
         fields = _FIELDS if block.parameter.kind == "span" else _FIELDS[:3]
-        self.feeds = [Feed(replace(options, fields=fields, slices=slices), stage.reach)]
+        self.datasets = [Feed(replace(options, fields=fields, slices=slices), stage.visible_states)]
         # Days are picked from a calendar; other steps from a list.
-        self._by_day = block.kind == "DateRange" and self._column.get("grain") == "day"
+        self._uses_date_picker = block.kind == "DateRange" and self._column.get("grain") == "day"
 
-    def settings(self) -> Mapping[str, Any]:
+    def script_options(self) -> Mapping[str, Any]:
         return {"name": self.input.name, "kind": self.input.parameter.kind, "column": self._column}
 
     def default_state(self, state: State) -> int:
-        chosen = [position for position, option in enumerate(self.feeds[0].rows(state)) if option[0]]
+        chosen = [position for position, option in enumerate(self.datasets[0].rows(state)) if option[0]]
         return state_of(self.input.parameter.kind, chosen)
 
     def default_keys(self, state: State) -> list[str]:
         """A span has none: the page marks it."""
         is_span = self.input.parameter.kind == "span"
-        return [option[1] for option in self.feeds[0].rows(state) if option[0] and not is_span]
+        return [option[1] for option in self.datasets[0].rows(state) if option[0] and not is_span]
 
     def html(self, place: Place) -> str:
-        block, label, options = self.input, self.label, self.feeds[0].rows(place.state)
+        block, label, options = self.input, self.label, self.datasets[0].rows(place.state)
         macros = place.macros
         if block.kind == "Toggle":
             html = macros.toggle(block.name, label, bool(options) and options[1][0])
@@ -67,7 +69,7 @@ class Control(View):
             chosen = [option for option in options if option[0]] or options
             # Projects may replace the macro, so its arguments stay, and the last step says if its end is excluded.
             last = [(*option, block.kind == "Range" and not block.has_whole_numbers) for option in chosen[-1:]]
-            html = macros.span(block.name, label, options, chosen[:1], last, self._by_day)
+            html = macros.span(block.name, label, options, chosen[:1], last, self._uses_date_picker)
         else:
             html = macros.select(block.name, label, options, block.parameter.kind)
         return str(html)

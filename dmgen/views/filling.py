@@ -13,17 +13,17 @@ from dmgen.views.wire import row_converter
 
 
 def feed_filling(visual: Visual, feed: Feed, stage: Stage) -> Filling:
-    fields = feed.answer.fields
-    filling = filling_of(visual.options["gaps"], fields, partial(possible_values, feed), stage.answers.queries.zone)
+    fields = feed.result.fields
+    filling = filling_of(visual.options["gaps"], fields, partial(possible_values, feed), stage.results.queries.zone)
     filling["blank"] = list(row_converter(fields)([tuple(filling["blank"])])[0])
     return filling
 
 
 def possible_values(feed: Feed, position: int) -> list[Any]:
     """The values that a key column has in any state, with those of its type in the rows that the page merges."""
-    found = [row[position] for rows in feed.every_state for row in rows]
-    if merge := feed.answer.merge:
-        type_ = feed.answer.fields[position].type
+    found = [row[position] for rows in feed.all_states for row in rows]
+    if merge := feed.result.merge:
+        type_ = feed.result.fields[position].type
         alike = [at for at, field in enumerate(merge.fields) if field.type == type_]
-        found += [row[at] for rows in feed.every_partial for row in rows for at in alike]
+        found += [row[at] for rows in feed.all_partial_states for row in rows for at in alike]
     return [value for value in dict.fromkeys(found) if value is not None]

@@ -40,8 +40,8 @@ class Grid(View):
             describe(field, style.get("title"), style.get("format"))
             for field, style in zip_longest(plan.fields, styles, fillvalue=_PLAIN)
         ]
-        self.feeds = [stage.feed(plan, visual.span, columns)]
-        states = self.feeds[0].every_state
+        self.datasets = [stage.dataset(plan, visual.span, columns)]
+        states = self.datasets[0].all_states
         if (most := max(map(len, states), default=0)) > MAX_ROWS:
             hint = "summarise it with `Group(...)`, or keep some rows with `Top(...)` or `Take(...)`"
             raise DmError(f"This grid would have {most:,} rows; it can show {MAX_ROWS:,}.", visual.span, hint)
@@ -50,7 +50,7 @@ class Grid(View):
         for index, (column, style) in enumerate(zip(columns, styles, strict=False)):
             align_decimals(column, (row[index] for rows in states for row in rows))
             # Merging may bring up rows that the build has not seen.
-            if not self.feeds[0].merged:
+            if not self.datasets[0].merged_inputs:
                 hide_midnight(column, (row[index] for rows in states for row in rows), stage.locale)
             kind = style.get("cell", "bar" if index == ranked else "text")
             cell = {"kind": kind, "downIsGood": style.get("down_is_good", False)}
@@ -59,61 +59,70 @@ class Grid(View):
                 column["number"]["signed"] = True
             if parts := style.get("link"):
                 every_row = (row for rows in states for row in rows)
-                cell["link"] = resolve_link(parts, columns, every_row, stage.folder, stage.targets, visual.span)
+                cell["link"] = resolve_link(parts, columns, every_row, stage.folder, stage.link_targets, visual.span)
             self._cells.append(cell)
-        self._writers = [writer(column, stage.locale) for column in columns]
-        self._totalled: list[int] = []
+        self._formatters = [writer(column, stage.locale) for column in columns]
+        self._total_columns: list[int] = []
         if totals := visual.tables.get("totals"):
-            self._totalled = [list(plan.refs).index(name) for name, _ in totals.fields]
+            self._total_columns = [list(plan.refs).index(name) for name, _ in totals.fields]
             written = [
                 columns[index] if field == plan.fields[index] else describe(field, format_=styles[index].get("format"))
-                for index, field in zip(self._totalled, totals.fields, strict=True)
+                for index, field in zip(self._total_columns, totals.fields, strict=True)
             ]
-            self.feeds.append(stage.feed(totals, visual.span, written))
-        self._total_writers = [writer(column, stage.locale) for feed in self.feeds[1:] for column in feed.columns]
+            self.datasets.append(stage.dataset(totals, visual.span, written))
+        self._total_formatters = [writer(column, stage.locale) for feed in self.datasets[1:] for column in feed.columns]
         # The columns that a `Pivot` makes in some states only. The last feed then lists those of each state.
-        self._optional: list[str] = []
+        self._optional_columns: list[str] = []
         if pivot := pivot_columns(plan):
-            self._optional = pivot.names
-            self.feeds.append(stage.feed(pivot.present, visual.span))
-        self._count = writer(describe(Field("rows", INT)), stage.locale)
-        self._size = options["rows"]
-        self._searchable = options.get("search", most > self._size)
+            self._optional_columns = pivot.names
+            self.datasets.append(stage.dataset(pivot.present, visual.span))
+        self._format_count = writer(describe(Field("rows", INT)), stage.locale)
+        self._page_size = options["rows"]
+        self._searchable = options.get("search", most > self._page_size)
         # In pixels, if no cell wraps: the heading, the rows, and the search box and pager.
-        self.height = round(_ROW_HEIGHT * (1 + min(most, self._size) + bool(totals))) + 36 * (most > self._size)
-        self._heads: dict[tuple[int, ...], Markup] = {}
+        self.height = round(_ROW_HEIGHT * (1 + min(most, self._page_size) + bool(totals))) + 36 * (
+            most > self._page_size
+        )
+        self._header_cache: dict[tuple[int, ...], Markup] = {}
 
-    def settings(self) -> Mapping[str, Any]:
+    def script_options(self) -> Mapping[str, Any]:
         count = describe(Field("rows", INT))
-        settings = {"cells": self._cells, "size": self._size, "totalled": self._totalled, "count": count}
-        return settings | ({"optional": self._optional} if self._optional else {})
+        settings = {"cells": self._cells, "size": self._page_size, "totalled": self._total_columns, "count": count}
+        return settings | ({"optional": self._optional_columns} if self._optional_columns else {})
 
     def html(self, place: Place) -> str:
-        rows = self.feeds[0].rows(place.state)
-        shown = self._shown_columns(place)
-        cells = [self._cell_writer(index, rows, place.root) for index in shown]
-        body = "".join([f"<tr>{''.join([cell(row) for cell in cells])}</tr>" for row in rows[: self._size]])
-        totals = self.feeds[1].rows(place.state) if self._totalled and rows else ()
-        if shown not in self._heads:
-            self._heads[shown] = place.macros.grid_head([(self._columns[at], self._cells[at]) for at in shown])
-        extent = f"1–{self._count(self._size)} of {self._count(len(rows))}" if len(rows) > self._size else None
+        rows = self.datasets[0].rows(place.state)
+        shown = self._visible_columns(place)
+        cells = [self._cell_renderer(index, rows, place.root) for index in shown]
+        body = "".join([f"<tr>{''.join([cell(row) for cell in cells])}</tr>" for row in rows[: self._page_size]])
+        totals = self.datasets[1].rows(place.state) if self._total_columns and rows else ()
+        if shown not in self._header_cache:
+            self._header_cache[shown] = place.macros.grid_head([(self._columns[at], self._cells[at]) for at in shown])
+        extent = (
+            f"1–{self._format_count(self._page_size)} of {self._format_count(len(rows))}"
+            if len(rows) > self._page_size
+            else None
+        )
         foot = self._totals_row(totals[0], shown) if totals else ""
-        html: str = place.macros.grid(self._heads[shown], Markup(body), Markup(foot), extent, self._searchable)
+        html: str = place.macros.grid(self._header_cache[shown], Markup(body), Markup(foot), extent, self._searchable)
         return html
 
-    def _shown_columns(self, place: Place) -> tuple[int, ...]:
-        absent = set(self._optional).difference(row[0] for row in self.feeds[-1].rows(place.state) if self._optional)
+    def _visible_columns(self, place: Place) -> tuple[int, ...]:
+        absent = set(self._optional_columns).difference(
+            row[0] for row in self.datasets[-1].rows(place.state) if self._optional_columns
+        )
         return tuple(at for at in range(len(self._cells)) if self._columns[at]["name"] not in absent)
 
     def _totals_row(self, totals: Row, shown: Sequence[int]) -> str:
         texts = {0: "Total"} | {
-            index: write(value) for index, write, value in zip(self._totalled, self._total_writers, totals, strict=True)
+            index: write(value)
+            for index, write, value in zip(self._total_columns, self._total_formatters, totals, strict=True)
         }
         cells = (f'<td class="{self._cells[at]["align"]}">{escape(texts.get(at, ""))}</td>' for at in shown)
         return f"<tr>{''.join(cells)}</tr>"
 
-    def _cell_writer(self, index: int, rows: Sequence[Row], root: str) -> Callable[[Row], str]:
-        cell, column, write = self._cells[index], self._columns[index], self._writers[index]
+    def _cell_renderer(self, index: int, rows: Sequence[Row], root: str) -> Callable[[Row], str]:
+        cell, column, write = self._cells[index], self._columns[index], self._formatters[index]
         kind, link, start = cell["kind"], cell.get("link"), f'<td class="{cell["align"]}">'
         if kind == "text" and not link:
             return lambda row: f"{start}{escape(write(row[index]))}</td>"
@@ -135,7 +144,7 @@ class Grid(View):
             classes = f"{cell['align']} {kind}{' below' if size < 0 else ''}"
             return f'<td class="{classes}" style="--share:{percent}%">{html}</td>'
 
-        write_first = self._writers[0]
+        write_first = self._formatters[0]
         return decorated
 
 
@@ -144,12 +153,12 @@ def _without_unseen_columns(visual: Visual, stage: Stage) -> Visual:
     plan, styles = visual.tables["data"], visual.options["fields"]
     if not stage.guards or not (pivot := pivot_columns(plan)):
         return visual
-    headings = stage.feed(pivot.present, visual.span)
-    if headings.merged:
+    headings = stage.dataset(pivot.present, visual.span)
+    if headings.merged_inputs:
         return visual
     names = list(plan.refs)
     linked = {names[part] for style in styles for part in style.get("link", ()) if isinstance(part, int)}
-    table = pivot.table_with(linked | {row[0] for rows in headings.every_state for row in rows})
+    table = pivot.table_with(linked | {row[0] for rows in headings.all_states for row in rows})
     kept = list(table.refs)
 
     def renumbered(style: dict[str, Any]) -> dict[str, Any]:

@@ -27,19 +27,19 @@ class Guard:
     """One side of an `if`: the one that shows where the condition is `holds`."""
 
     condition: Plan
-    holds: bool
+    outcome: bool
     # The inputs for which the page merges the condition.
-    merged: tuple[Parameter, ...]
+    merged_inputs: tuple[Parameter, ...]
     # The states that are known to show this side. Merged inputs are at their defaults.
-    shown_in: Reach
+    visible_states: Reach
     # The variable of the `page` statement, if it has a `for`.
-    page: Parameter | None
+    page_variable: Parameter | None
     span: Span
 
-    def hides_nothing_of(self, plan: Plan, merged_in_view: Sequence[Parameter]) -> bool:
+    def hides_only_when_empty(self, plan: Plan, merged_in_view: Sequence[Parameter]) -> bool:
         """`if Count(rows) > 0` hides a view of those rows only while it is empty."""
         assert isinstance(self.condition, Project)
-        count = tested_for_rows(self.condition.columns[0][1], self.holds)
+        count = tested_for_rows(self.condition.columns[0][1], self.outcome)
         table = count.table if isinstance(count, Cell) else None
         if not isinstance(table, Aggregate) or [measure for _, measure in table.measures] != [COUNT]:
             return False
@@ -49,7 +49,7 @@ class Guard:
         # A bin width comes from the rows with the merged inputs at All, and that state shows it anyway.
         shown = (rows, reduce(without_input, merged_in_view, rows))
         rest = rewrite(plan, lambda node: Values(rows.fields, Rows()) if node in shown else None)
-        shows_other_rows = any(each.is_input for each in rest.parameters) and reads_data(rest, self.page)
+        shows_other_rows = any(each.is_input for each in rest.parameters) and reads_data(rest, self.page_variable)
         return rows in walk(plan) and not shows_other_rows
 
 
@@ -57,24 +57,26 @@ def guarded_answer(
     answer: Answer, plan: Plan, span: Span, guards: Sequence[Guard], reach: Reach, answers: Answers
 ) -> Answer:
     """The answer to publish for a view behind these guards. It is an error if the site would hold what they hide."""
-    if not guards or has_consent(plan) or not reads_data(plan, guards[0].page):
+    if not guards or has_consent(plan) or not reads_data(plan, guards[0].page_variable):
         return answer
     for guard in guards:
         merged = answer.merge.inputs if answer.merge else ()
-        hiding = [each for each in (*guard.merged, *merged) if each in plan.parameters & guard.condition.parameters]
-        if guard.merged and not hiding:
+        hiding = [
+            each for each in (*guard.merged_inputs, *merged) if each in plan.parameters & guard.condition.parameters
+        ]
+        if guard.merged_inputs and not hiding:
             # Those inputs do not change the view, so it is enough that their defaults show all of it.
-            published, shown = reach.test(answer.parameters), guard.shown_in.test(answer.parameters)
+            published, shown = reach.predicate(answer.parameters), guard.visible_states.predicate(answer.parameters)
             if not all(map(shown, filter(published, (answer.merge or answer).slices))):
-                hiding = list(guard.merged)
-        if not hiding or guard.hides_nothing_of(plan, merged):
+                hiding = list(guard.merged_inputs)
+        if not hiding or guard.hides_only_when_empty(plan, merged):
             continue
-        if guard.merged or not answers.is_listable(plan):
+        if guard.merged_inputs or not answers.is_enumerable(plan):
             message = (
                 f"The site would hold the values of this even where the `if` at {guard.span} hides them, "
                 f"since `{hiding[0].name}` has too many states to work out at build time."
             )
             consent = 'add `publish = "all groups"` if viewers may have them (for a text, in `Markdown(...)`)'
             raise DmError(message, span, f"{fewer_states(hiding[0])}; or {consent}")
-        answer = answers.listed(plan, span, "an `if` hides some of them")
+        answer = answers.exact_unmerged(plan, span, "an `if` hides some of them")
     return answer

@@ -19,11 +19,11 @@ def edges_feed(visual: Visual, stage: Stage) -> Feed | None:
         return None
     # It reads the rows of every category, so it is published only where the view shows with all of them.
     ignored = visual.tables.get("trend", visual.tables["data"]).parameters - edges.parameters
-    reach = stage.reach.at_all([each for each in ignored if each.kind != "one"])
+    reach = stage.visible_states.with_inputs_at_all([each for each in ignored if each.kind != "one"])
     # With many thousands of options it can exceed a limit that the chart keeps to, which must not fail the build.
     with suppress(DmError):
-        feed = replace(stage, reach=reach).feed(edges, visual.span)
-        return feed if feed.merged or any(map(incomplete_periods, feed.every_state)) else None
+        feed = replace(stage, visible_states=reach).dataset(edges, visual.span)
+        return feed if feed.merged_inputs or any(map(incomplete_periods, feed.all_states)) else None
     return None
 
 

@@ -22,53 +22,55 @@ from dmgen.views.wire import Row
 class Shown(NamedTuple):
     rows: Sequence[Row]
     # For each row, whether its period is incomplete.
-    partial: Sequence[bool]
+    incomplete: Sequence[bool]
     notes: Sequence[str]
 
 
 class LayerRows:
     def __init__(self, layer: Visual, feed: Feed, frame: Frame, stage: Stage) -> None:
-        self.feed, self._frame = feed, frame
+        self.dataset, self._frame = feed, frame
         # The categories of a Layer are those of its bars, which have none for an empty period.
-        self.filling = feed_filling(layer, feed, stage) if layer.options.get("gaps") and not frame.banded else None
+        self.filling = (
+            feed_filling(layer, feed, stage) if layer.options.get("gaps") and not frame.has_category_x else None
+        )
         self._omissions = omissions_of(frame)
-        self._edges = frame.edges
-        self._axis = frame.channels["y" if frame.measured == "x" else "x"][0] if self._edges else 0
+        self._edges = frame.period_edges
+        self._period_column = frame.channels["y" if frame.measure_channel == "x" else "x"][0] if self._edges else 0
         self._dropped = {
-            title_of(role.removeprefix("dropped ")): stage.feed(plan, layer.span)
+            title_of(role.removeprefix("dropped ")): stage.dataset(plan, layer.span)
             for role, plan in layer.tables.items()
             if role.startswith("dropped ")
         }
         # A chart is drawn early and then written, both times from the same rows.
-        self._latest: tuple[Sequence[Row], Shown] | None = None
+        self._cached: tuple[Sequence[Row], Shown] | None = None
         # What only the note and the marks' style need.
-        self.side_feeds = [*self._dropped.values(), *([self._edges] if self._edges else [])]
+        self.auxiliary_datasets = [*self._dropped.values(), *([self._edges] if self._edges else [])]
 
-    def settings(self, feeds: Sequence[Feed]) -> dict[str, Any]:
+    def script_options(self, feeds: Sequence[Feed]) -> dict[str, Any]:
         """What the page script needs to do the same. It finds the side feeds by their positions in `feeds`."""
         return {
             "omissions": self._omissions,
-            "noun": self._frame.noun,
+            "noun": self._frame.mark_name,
             "count": COUNT_COLUMN,
-            "totals": self._frame.totals,
+            "totals": self._frame.additive_columns,
             "dropped": [(feeds.index(feed), title) for title, feed in self._dropped.items()],
             "edges": self._edges and feeds.index(self._edges),
-            "axis": self._axis,
+            "axis": self._period_column,
         }
 
-    def in_state(self, state: State) -> Shown:
-        rows, _, notes = self.of_rows(self.feed.rows(state))
+    def rows_in_state(self, state: State) -> Shown:
+        rows, _, notes = self.prepare_rows(self.dataset.rows(state))
         counts = ((row[0], title) for title, feed in self._dropped.items() for row in feed.rows(state))
         notes = [*notes, *(dropped_sentence(count, title, self._frame) for count, title in counts if count)]
         periods = incomplete_periods(self._edges.rows(state)) if self._edges else []
-        if incomplete := [period for period in periods if any(row[self._axis] == period for row in rows)]:
-            column = self.feed.columns[self._axis]
+        if incomplete := [period for period in periods if any(row[self._period_column] == period for row in rows)]:
+            column = self.dataset.columns[self._period_column]
             names = " and ".join(map(writer(column, self._frame.locale), incomplete))
             notes.append(f"Incomplete {column['grain']}{'s' * (len(incomplete) > 1)}: {names}.")
-        return Shown(rows, [row[self._axis] in incomplete for row in rows], notes)
+        return Shown(rows, [row[self._period_column] in incomplete for row in rows], notes)
 
-    def of_rows(self, rows: Sequence[Row]) -> Shown:
-        if self._latest is None or self._latest[0] is not rows:
+    def prepare_rows(self, rows: Sequence[Row]) -> Shown:
+        if self._cached is None or self._cached[0] is not rows:
             shown, notes = apply_omissions(with_gaps_filled(rows, self.filling), self._omissions, self._frame)
-            self._latest = rows, Shown(shown, [False] * len(shown), notes)
-        return self._latest[1]
+            self._cached = rows, Shown(shown, [False] * len(shown), notes)
+        return self._cached[1]

@@ -37,12 +37,12 @@ class Reach:
         states = frozenset(state + rest for state in self.states for rest in matching.get(ours(state), ()))
         return Reach((*self.parameters, *added), states)
 
-    def at_all(self, inputs: Collection[Parameter]) -> Reach:
+    def with_inputs_at_all(self, inputs: Collection[Parameter]) -> Reach:
         """The part of it in which these inputs are at All."""
         own = picker(self.parameters, [each for each in self.parameters if each in inputs])
         return Reach(self.parameters, frozenset(key for key in self.states if set(own(key)) <= {ALL}))
 
-    def test(self, parameters: Sequence[Parameter]) -> Callable[[Key], bool]:
+    def predicate(self, parameters: Sequence[Parameter]) -> Callable[[Key], bool]:
         """Tells whether the block shows in any state that agrees with a key over these parameters."""
         shared = [each for each in parameters if each in self.parameters]
         allowed = set(map(picker(self.parameters, shared), self.states))

@@ -28,8 +28,8 @@ class Text(View):
     def __init__(self, template: Template, stage: Stage, *, markdown: bool = False) -> None:
         self._template = template
         self._columns = _columns(template)
-        self._writers = [writer(column, stage.locale) for column in self._columns]
-        self.feeds = [stage.feed(template.values, template.span, self._columns)] if template.values else []
+        self._formatters = [writer(column, stage.locale) for column in self._columns]
+        self.datasets = [stage.dataset(template.values, template.span, self._columns)] if template.values else []
         # HTML, the positions of values, and attributes that hold a link.
         self._parts: list[Any] = [part if isinstance(part, int) else escape(part) for part in template.parts]
         if markdown:
@@ -38,15 +38,15 @@ class Text(View):
                 for each in template.parts
             )
             converted = stage.steps.run("text", str(template.span), source, lambda: markdown_html(source))
-            self._parts = self._with_links(converted, stage)
+            self._parts = self._parts_with_links(converted, stage)
 
-    def settings(self) -> Mapping[str, Any]:
+    def script_options(self) -> Mapping[str, Any]:
         return {"parts": self._parts}
 
-    def plain(self, state: State) -> str:
+    def plain_text(self, state: State) -> str:
         row = self._row(state)
         parts = self._template.parts
-        return "".join(part if isinstance(part, str) else self._writers[part](row[part]) for part in parts)
+        return "".join(part if isinstance(part, str) else self._formatters[part](row[part]) for part in parts)
 
     def html(self, place: Place) -> str:
         row = self._row(place.state)
@@ -55,22 +55,22 @@ class Text(View):
             if isinstance(part, str):
                 written.append(part)
             elif isinstance(part, int):
-                written.append(escape(self._writers[part](row[part])))
+                written.append(escape(self._formatters[part](row[part])))
             elif target := address(part["link"], row, self._columns, place.root):
                 written.append(f' {part["attribute"]}="{escape(target)}"')
         return "".join(written)
 
     def _row(self, state: State) -> Row:
-        rows = self.feeds[0].rows(state) if self.feeds else ()
+        rows = self.datasets[0].rows(state) if self.datasets else ()
         return rows[0] if rows else [None] * len(self._columns)
 
-    def _with_links(self, converted: str, stage: Stage) -> list[Any]:
-        rows = [rows[0] for feed in self.feeds for rows in feed.every_state if rows]
+    def _parts_with_links(self, converted: str, stage: Stage) -> list[Any]:
+        rows = [rows[0] for feed in self.datasets for rows in feed.all_states if rows]
         parts: list[Any] = []
         done = 0
         for found in _ADDRESS.finditer(converted):
             target = [unescape(part) if isinstance(part, str) else part for part in _split(found[2] or found[4] or "")]
-            link = resolve_link(target, self._columns, rows, stage.folder, stage.targets, self._template.span)
+            link = resolve_link(target, self._columns, rows, stage.folder, stage.link_targets, self._template.span)
             parts += [*_split(converted[done : found.start()]), {"attribute": found[1] or found[3], "link": link}]
             done = found.end()
         return [*parts, *_split(converted[done:])]

@@ -35,7 +35,7 @@ class Value(View):
         named = Field(visual.options["name"], visual.tables["data"].fields[0].type)
         shown = describe(named, format_=format_)
         shown["name"] = "value"
-        self._by_role = {"data": stage.feed(visual.tables["data"], visual.span, [shown])}
+        self._datasets_by_role = {"data": stage.dataset(visual.tables["data"], visual.span, [shown])}
         if compared := visual.tables.get("compare"):
             earlier, difference, ratio = compared.fields
             columns = [
@@ -44,31 +44,33 @@ class Value(View):
             ]
             columns[1]["number"]["signed"] = True
             columns.append(describe(ratio, format_=_PERCENT_CHANGE))
-            self._by_role["compare"] = stage.feed(compared, visual.span, columns)
+            self._datasets_by_role["compare"] = stage.dataset(compared, visual.span, columns)
         if trend := visual.tables.get("trend"):
-            self._by_role["trend"] = stage.feed(trend, visual.span)
-            if max(map(len, self._by_role["trend"].every_state), default=0) > MAX_TREND_POINTS:
+            self._datasets_by_role["trend"] = stage.dataset(trend, visual.span)
+            if max(map(len, self._datasets_by_role["trend"].all_states), default=0) > MAX_TREND_POINTS:
                 hint = "summarise it first, as in `Group(t, month = Month(:day), total = Sum(:amount))`"
                 raise DmError(f"A trend can show {MAX_TREND_POINTS:,} points, and this has more.", visual.span, hint)
-        self._filling = feed_filling(visual, self._by_role["trend"], stage) if visual.options.get("gaps") else None
+        self._filling = (
+            feed_filling(visual, self._datasets_by_role["trend"], stage) if visual.options.get("gaps") else None
+        )
         if edges := edges_feed(visual, stage):
-            self._by_role["edges"] = edges
-        self.feeds = list(self._by_role.values())
-        self._writers = {
-            role: [writer(each, stage.locale) for each in feed.columns] for role, feed in self._by_role.items()
+            self._datasets_by_role["edges"] = edges
+        self.datasets = list(self._datasets_by_role.values())
+        self._formatters = {
+            role: [writer(each, stage.locale) for each in feed.columns] for role, feed in self._datasets_by_role.items()
         }
 
-    def settings(self) -> Mapping[str, Any]:
+    def script_options(self) -> Mapping[str, Any]:
         return {
-            "roles": list(self._by_role),
-            "gaps": [self._filling if role == "trend" else None for role in self._by_role],
+            "roles": list(self._datasets_by_role),
+            "gaps": [self._filling if role == "trend" else None for role in self._datasets_by_role],
             "downIsGood": self._options["down_is_good"],
             "versus": self._options["versus"],
         }
 
     def html(self, place: Place) -> str:
-        rows = {role: feed.rows(place.state) for role, feed in self._by_role.items()}
-        text = self._writers["data"][0](rows["data"][0][0] if rows["data"] else None)
+        rows = {role: feed.rows(place.state) for role, feed in self._datasets_by_role.items()}
+        text = self._formatters["data"][0](rows["data"][0][0] if rows["data"] else None)
         html = f'<p class="number" style="--length:{len(text)}">{escape(text)}</p>'
         if "compare" in rows:
             html += self._comparison(rows["compare"][0] if rows["compare"] else (None, None, None))
@@ -77,14 +79,16 @@ class Value(View):
         return html
 
     def _comparison(self, row: Row) -> str:
-        earlier, difference, ratio = (write(value) for write, value in zip(self._writers["compare"], row, strict=True))
+        earlier, difference, ratio = (
+            write(value) for write, value in zip(self._formatters["compare"], row, strict=True)
+        )
         change = change_html(row[1], difference if row[2] is None else ratio, self._options["down_is_good"])
         versus = self._options["versus"] or ("no earlier value" if row[0] is None else f"from {earlier}")
         return f'<p class="comparison">{change} {escape(versus)}</p>'
 
     def _sparkline(self, rows: Sequence[Row], edges: Sequence[Row]) -> str:
         """Rows stand at their periods if they have any, and else evenly. It is dashed next to an incomplete period."""
-        columns, incomplete = self._by_role["trend"].columns, incomplete_periods(edges)
+        columns, incomplete = self._datasets_by_role["trend"].columns, incomplete_periods(edges)
         places = [magnitude(row[0], columns[0]) if self._filling else index for index, row in enumerate(rows)]
         points = sorted(
             (place, size, row[0] in incomplete)

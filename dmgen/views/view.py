@@ -24,26 +24,26 @@ from dmgen.views.reach import Reach
 class Stage:
     """What a view needs from the site around it."""
 
-    answers: Answers
+    results: Answers
     steps: Steps
     locale: Locale
     theme: Theme
     # The program's folder in the site, where its links start.
     folder: str
-    targets: Targets
+    link_targets: Targets
     # Gives the text of a file that is named at this place.
-    read: Callable[[str, Span], str]
+    read_file: Callable[[str, Span], str]
     # The position in the theme's colours of each category on the page.
-    colours: dict[str, int]
-    reach: Reach
+    series_colours: dict[str, int]
+    visible_states: Reach
     # The sides of the `if`s around the view, where they hide it in some state.
     guards: tuple[Guard, ...] = ()
 
-    def feed(self, plan: Plan, span: Span, columns: Sequence[Column] | None = None) -> Feed:
-        return Feed(self.guarded(self.answers.get(plan, span), plan, span), self.reach, columns)
+    def dataset(self, plan: Plan, span: Span, columns: Sequence[Column] | None = None) -> Feed:
+        return Feed(self.guarded_result(self.results.get(plan, span), plan, span), self.visible_states, columns)
 
-    def guarded(self, answer: Answer, plan: Plan, span: Span) -> Answer:
-        return guarded_answer(answer, plan, span, self.guards, self.reach, self.answers)
+    def guarded_result(self, answer: Answer, plan: Plan, span: Span) -> Answer:
+        return guarded_answer(answer, plan, span, self.guards, self.visible_states, self.results)
 
 
 @dataclass(frozen=True)
@@ -53,21 +53,21 @@ class Place:
     # The rounds of the loops around it, and the defaults of the inputs.
     state: State
     # By input, the options that its default chooses, as URLs name them.
-    chosen: Mapping[str, Sequence[str]]
+    selected: Mapping[str, Sequence[str]]
     # The way up to the site's root.
     root: str
     # The macros of templates/views.html.
     macros: Any
     # Whether charts are drawn now, or left to the page.
-    draws: bool
+    draws_charts: bool
 
 
 class View:
     # Which part of the page script keeps it current.
     script: str
-    feeds: Sequence[Feed]
+    datasets: Sequence[Feed]
 
-    def settings(self) -> Mapping[str, Any]:
+    def script_options(self) -> Mapping[str, Any]:
         """What that script needs besides the feeds."""
         return {}
 
@@ -76,4 +76,4 @@ class View:
         raise NotImplementedError
 
     def model(self) -> dict[str, Any]:
-        return {"script": self.script, "feeds": [feed.model() for feed in self.feeds], **self.settings()}
+        return {"script": self.script, "feeds": [feed.model() for feed in self.datasets], **self.script_options()}

@@ -107,8 +107,8 @@ def test_a_job_that_keeps_failing_rests_ever_longer():
     rests, tries = Rests(), []
     for minute in range(125):
         clock = Clock(datetime(2024, 1, 1, tzinfo=UTC) + timedelta(minutes=minute, seconds=-minute % 7), False)
-        if not rests.is_resting("job", clock):
-            rests.note("job", clock, failed=True)
+        if not rests.is_waiting("job", clock):
+            rests.record("job", clock, failed=True)
             tries.append(minute)
     assert tries == [0, 1, 3, 7, 15, 31, 61, 91, 121]
 

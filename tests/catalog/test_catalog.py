@@ -53,7 +53,7 @@ def test_what_is_broken_fails_only_its_users(sources):
     assert rows(sources.load()) == [(1,)]
     assert "nothing matches `nowhere/*.csv`" in sources.fault(table="gone")
     assert "SQLite" in sources.fault(table="bad.anything")
-    assert len(sources.catalog().faults()) == 3
+    assert len(sources.catalog().errors()) == 3
 
 
 def test_a_misspelt_access_rule_is_never_ignored(sources):
@@ -111,7 +111,7 @@ def test_vega(sources):
     catalog = sources.catalog()
     tables = {each: catalog.load(each) for each in catalog.ids()}
     assert len(tables) == 17
-    assert [each for each, table in tables.items() if table.doubts or table.notes] == []
+    assert [each for each, table in tables.items() if table.ambiguities or table.notes] == []
     assert catalog.load("Vega.seattle_weather") is tables["Vega.seattle-weather"]
     assert rows(tables["Vega.stocks"])[0][1] == date(2000, 1, 1)
     assert len(rows(tables["Vega.cars"])) == 406

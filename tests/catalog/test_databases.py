@@ -26,7 +26,7 @@ def test_postgresqls_types(sources, postgres, declare):
     """)
     declare('table = "kinds"')
     table = sources.load()
-    assert not table.doubts
+    assert not table.ambiguities
     assert arrow(table).to_pylist() == [
         {
             "n": 9007199254740993,

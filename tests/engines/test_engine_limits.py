@@ -36,7 +36,7 @@ def test_cancel_stops_one_run_and_leaves_it_usable(numbers):
 
 def test_memory_limit_refuses_what_cannot_spill(numbers):
     with Run(Project(numbers.root)) as run:
-        run.queries.memory = 50_000_000
+        run.queries.max_memory = 50_000_000
         with pytest.raises(DmError, match="more memory"):
             rows(run, 't = Table("T.t"); Sql("select length(list(a.n * b.n)) from {t} a, {t} b")')
 
@@ -50,7 +50,7 @@ def test_memory_limit_refuses_what_cannot_spill(numbers):
 )
 def test_a_result_is_read_within_the_memory_limit(numbers, text, message):
     with Run(Project(numbers.root)) as run:
-        run.queries.memory = 50_000_000
+        run.queries.max_memory = 50_000_000
         assert len(rows(run, 'Table("T.t")')) == 100_000
         with pytest.raises(DmError, match=message):
             rows(run, text)
@@ -63,5 +63,5 @@ def test_a_sort_spills_under_the_memory_setting(project):
     text = 'Sum((Table("T.t") |> Derive(r = RowNumber(order = ToText(:n) + " is a long enough text"))):r)'
     assert project.query(text) == count * (count + 1) // 2
     with Run(Project(project.root)) as run, pytest.raises(DmError, match="more memory"):
-        run.queries.spill = 0
+        run.queries.max_spill = 0
         rows(run, f'Select(Take(Table("T.t"), 1), total = {text})')

@@ -72,7 +72,7 @@ def test_values(sources, values, expected):
 
 
 def test_codes_are_plain_text(sources):
-    assert read(sources, ["02134", "10001", "K1A 0B1"]).doubts == {}
+    assert read(sources, ["02134", "10001", "K1A 0B1"]).ambiguities == {}
 
 
 def test_one_fraction_after_many_whole_numbers(sources):
@@ -109,8 +109,8 @@ def test_a_marker_that_is_read_as_empty_is_told(sources):
 def test_a_doubtful_column_stays_text_and_says_why(sources, values, separator, ambiguous, parts):
     table = read(sources, values, separator=separator)
     assert columns(table)["v"] == values
-    assert table.doubts["v"].ambiguous == ambiguous
-    assert [part for part in parts if part not in table.doubts["v"].message] == []
+    assert table.ambiguities["v"].is_unusable == ambiguous
+    assert [part for part in parts if part not in table.ambiguities["v"].message] == []
 
 
 def test_one_column_shows_how_another_is_written(sources):

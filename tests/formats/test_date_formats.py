@@ -48,7 +48,7 @@ def test_earliest_year_settles_every_two_digit_year(sources, earliest, date_form
     days = [date(year, 4, 13) for year in range(earliest, earliest + 100)]
     content = "day\n" + "".join(f"{day:%d/%m/%y}\n" for day in days)
     assert columns(sources.read(content, f"earliest_year = {earliest}\n{date_format}")) == {"day": days}
-    assert "century" in sources.read(content, date_format).doubts["day"].message
+    assert "century" in sources.read(content, date_format).ambiguities["day"].message
 
 
 def test_the_other_two_digit_years_need_no_setting(sources):

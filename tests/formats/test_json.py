@@ -68,7 +68,7 @@ def test_a_key_or_a_shape_that_first_appears_late(sources, monkeypatch):
 
 def test_a_stray_value_in_a_nested_field_has_its_line(sources):
     table = sources.read('{"a": {"n": 1}}\n\n{"a": {"n": 2}}\n{"a": {"n": "?"}}\n', extension="jsonl")
-    assert "`?` (sources/S/t.jsonl, line 4)" in table.doubts["a.n"].message
+    assert "`?` (sources/S/t.jsonl, line 4)" in table.ambiguities["a.n"].message
 
 
 def test_several_lists_need_a_setting(sources):
@@ -150,5 +150,5 @@ def test_reading_in_bulk_changes_nothing(sources, monkeypatch, usual, odd):
     quick = sources.load()
     monkeypatch.setattr(json_file, "read_bulk", lambda *a, **k: None)
     careful = sources.load(cache="other")
-    assert (arrow(quick), quick.doubts, quick.notes) == (arrow(careful), careful.doubts, careful.notes)
+    assert (arrow(quick), quick.ambiguities, quick.notes) == (arrow(careful), careful.ambiguities, careful.notes)
     assert any(runs)

@@ -44,7 +44,7 @@ def test_quick_and_careful_agree(sources, monkeypatch, extension, seed):
         quick = outcome(sources, "quick")
         with monkeypatch.context() as slowed:
             slowed.setattr(json_file, "read_bulk", lambda *_, **__: None)
-            slowed.setattr(csv_blocks.Body, "_regular", lambda *_: None)
+            slowed.setattr(csv_blocks.Body, "_split_fast", lambda *_: None)
             assert outcome(sources, "careful") == quick, odd
 
 

@@ -43,7 +43,7 @@ def test_titles_totals_notes_and_row_numbers(sources, corner):
     save(sources, corner, data=[["Report"], [], ["name", "n", "m"], *body, ["Total", 44850], [], ["Source: the tills"]])
     table = sources.load()
     assert columns(table)["n"] == list(range(300))
-    assert f"sheet `data`, row {corner[0] + 153})" in table.doubts["m"].message
+    assert f"sheet `data`, row {corner[0] + 153})" in table.ambiguities["m"].message
 
 
 def test_each_sheet_is_a_table_with_settings_of_its_own(sources):

@@ -28,9 +28,9 @@ def test_kept_groups_give_the_same_results(project):
 
     def printed(watch):
         with Run(Project(project.root, Options(watch=watch))) as run:
-            run.steps.keeps_results = False
-            values = run.answers.printed(run.console(PROGRAM))
-            return values, sum(step.kind == "groups" and step.ran for step in run.steps.done)
+            run.steps.caches_results = False
+            values = run.results.run_statements(run.evaluate_query(PROGRAM))
+            return values, sum(step.kind == "groups" and step.ran for step in run.steps.finished)
 
     append(150_000)
     values, grouped = printed(watch=True)

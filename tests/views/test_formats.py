@@ -89,7 +89,7 @@ def written_everywhere(project, visit):
         for value, format_ in cases:
             type_, literal = type_and_literal(value)
             calls.append(f"Format({literal}, {json.dumps(format_)})")
-            style = format_ if type_.is_moment else parse_number_format(format_, locale["currency"])
+            style = format_ if type_.is_temporal else parse_number_format(format_, locale["currency"])
             field = Field("a", type_)
             described.append([row_converter([field])([(value,)])[0][0], describe(field, format_=style)])
         project.write("dmgen.toml", f'locale = "{name}"')

@@ -45,7 +45,7 @@ def on_the_wire(value, type_):
 
 
 def written(value, type_, format_=None, locale="en-US", name="a"):
-    style = format_ and (format_ if type_.is_moment else parse_number_format(format_))
+    style = format_ and (format_ if type_.is_temporal else parse_number_format(format_))
     return writer(describe(Field(name, type_), format_=style), load_locale(locale))(on_the_wire(value, type_))
 
 

@@ -74,14 +74,14 @@ class Cluster:
 
     def __init__(self, settings: Settings, log: Path) -> None:
         self.name = sessions.public_name(settings.engine)
-        self._made: dict[object, Any] = {}
-        self._held: dict[str, Any] = {}
+        self._memoized: dict[object, Any] = {}
+        self._persisted: dict[str, Any] = {}
         self.lock = threading.RLock()
         self._secrets = (settings.engine, *settings.spark.values())
-        self._answered = 0.0
-        self._patience = settings.engine_timeout
+        self._last_response = 0.0
+        self._executor_timeout = settings.engine_timeout
         conf = {key: expand(value, "[spark] in dmgen.toml") for key, value in settings.spark.items()}
-        with self._faults():
+        with self._translating_errors():
             self.spark = sessions.start(expand(settings.engine, "`engine`"), conf, log)
             for key, value in (_FIXED | {"spark.sql.session.timeZone": settings.timezone}).items():
                 self.spark.conf.set(key, value)
@@ -96,7 +96,7 @@ class Cluster:
             self._require_executor()
 
     def is_alive(self) -> bool:
-        if time.monotonic() - self._answered > _TRUSTED_SECONDS:
+        if time.monotonic() - self._last_response > _TRUSTED_SECONDS:
             try:
                 self._require_executor()
             except DmError:
@@ -107,7 +107,7 @@ class Cluster:
     def job(self, tag: str | None = None) -> Iterator[Any]:
         """Gives the session. What this thread runs in it is cancelled by Ctrl-C, and by `interrupt` with the tag."""
         tag = tag or uuid4().hex
-        with self._faults():
+        with self._translating_errors():
             self._tags.add(tag)
             try:
                 yield self.spark
@@ -119,10 +119,10 @@ class Cluster:
                     self._tags.remove(tag)
 
     def interrupt(self, tag: str) -> None:
-        with suppress(DmError), self._faults():
+        with suppress(DmError), self._translating_errors():
             self._tags.cancel(tag)
 
-    def listing(self, patterns: Iterable[str], *, recursive: bool = False) -> list[Listed]:
+    def list_files(self, patterns: Iterable[str], *, recursive: bool = False) -> list[Listed]:
         """The files as the executors find them, or none if one of the patterns matches nothing."""
         columns = ("path", "length", "unix_seconds(modificationTime)", "_metadata.file_path")
         try:
@@ -134,10 +134,10 @@ class Cluster:
                 return []
             raise
 
-    def seen(self, paths: Sequence[Path]) -> list[Listed] | None:
+    def find_shared_files(self, paths: Sequence[Path]) -> list[Listed] | None:
         """These files of this machine, if the cluster has them too: at the same path, and of the same size and age."""
         locations = [f"file:{path.resolve().as_posix()}" for path in paths]
-        listed = {file.location: file for file in self.listing(map(literal, dict.fromkeys(locations)))}
+        listed = {file.location: file for file in self.list_files(map(literal, dict.fromkeys(locations)))}
         files = []
         for path, location in zip(paths, locations, strict=True):
             status = path.stat()
@@ -151,19 +151,19 @@ class Cluster:
     def once(self, key: object, make: Callable[[], Any]) -> Any:
         """What lasts as long as the session, such as a function that is registered in it."""
         with self.lock:
-            if key not in self._made:
-                self._made[key] = make()
-            return self._made[key]
+            if key not in self._memoized:
+                self._memoized[key] = make()
+            return self._memoized[key]
 
-    def held(self, table_id: str, rows: Any) -> Any:
+    def persist(self, table_id: str, rows: Any) -> Any:
         """Have the executors keep these rows, in the place of the table's earlier ones."""
         with self.lock:
-            if (earlier := self._held.get(table_id)) is not None:
+            if (earlier := self._persisted.get(table_id)) is not None:
                 earlier.unpersist()
-            self._held[table_id] = rows.persist()
+            self._persisted[table_id] = rows.persist()
             return rows
 
-    def use_python(self) -> None:
+    def prepare_python(self) -> None:
         """Give the executors this very dmgen and, if they can see it and were told of no other, this very Python."""
         self.once("python", self._send_python)
 
@@ -174,7 +174,7 @@ class Cluster:
 
         def give_up() -> None:
             # An interrupt is lost on a job that is only about to start.
-            while not done.wait(max(1, start + self._patience - time.monotonic())):
+            while not done.wait(max(1, start + self._executor_timeout - time.monotonic())):
                 self.interrupt(tag)
 
         threading.Thread(target=give_up, daemon=True).start()
@@ -182,9 +182,9 @@ class Cluster:
             with self.job(tag) as spark:
                 spark.range(0, 1, 1, 1).collect()
         except ClusterFault:
-            if time.monotonic() - start < self._patience:
+            if time.monotonic() - start < self._executor_timeout:
                 raise
-            raise NoExecutor(self.name, self._patience) from None
+            raise NoExecutor(self.name, self._executor_timeout) from None
         finally:
             done.set()
 
@@ -192,7 +192,7 @@ class Cluster:
         import pyarrow.ipc
 
         with self.job() as spark:
-            if not spark.conf.get(_PYTHON, None) and self.seen([Path(pyarrow.ipc.__file__)]):
+            if not spark.conf.get(_PYTHON, None) and self.find_shared_files([Path(pyarrow.ipc.__file__)]):
                 spark.conf.set(_PYTHON, sys.executable)
             spark.addArtifacts(_own_code(), pyfile=True)
 
@@ -200,15 +200,15 @@ class Cluster:
         with suppress(Exception):
             self.spark.client.set_retry_policies([])
             # A server would keep them after the session has ended.
-            for rows in self._held.values():
+            for rows in self._persisted.values():
                 rows.unpersist()
             self.spark.stop()
 
     @contextmanager
-    def _faults(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
-            self._answered = time.monotonic()
+            self._last_response = time.monotonic()
         except DmError:
             raise
         except Exception as error:
@@ -217,7 +217,7 @@ class Cluster:
             ):
                 raise
             fault = translated(error, self.name)
-            self._answered = -_TRUSTED_SECONDS if isinstance(fault, Unreachable) else self._answered
+            self._last_response = -_TRUSTED_SECONDS if isinstance(fault, Unreachable) else self._last_response
             try:
                 with secrets_hidden(*self._secrets):
                     raise fault

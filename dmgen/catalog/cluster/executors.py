@@ -38,7 +38,7 @@ class Passes:
         if not items:
             return []
         kept = self._store.get(key := next(self._keys))
-        content = kept or pickle.dumps(self._outcomes(work, items))
+        content = kept or pickle.dumps(self._run(work, items))
         outcomes = [unpickled(outcome) for outcome in unpickled(content)]
         self.have_run |= not kept
         # A fault may be that of a network, and pass.
@@ -46,7 +46,7 @@ class Passes:
             self._store.put(key, content)
         return outcomes
 
-    def _outcomes(self, work: Callable[[T], R], items: Sequence[T]) -> list[bytes]:
+    def _run(self, work: Callable[[T], R], items: Sequence[T]) -> list[bytes]:
         def outcome(number: int) -> Iterator[pa.RecordBatch]:
             result: object
             try:
@@ -72,7 +72,7 @@ def mapped(
                 for number in batch.column(0).to_pylist():
                     yield from read(number)
 
-    cluster.use_python()
+    cluster.prepare_python()
     return cluster.spark.range(0, pieces, 1, max(1, min(pieces, _MOST_TASKS))).mapInArrow(task, schema)
 
 

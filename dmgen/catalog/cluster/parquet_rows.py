@@ -29,7 +29,7 @@ def misfit(inputs: list[Input], footers: Sequence[Footer]) -> str | None:
         for written, field in zip(schema.names, plain_schema(schema), strict=True):
             form = (written, "BIGINT" if pa.types.is_signed_integer(field.type) else str(field.type))
             if known.setdefault(field.name, form) != form or schema.names.count(written) > 1 or not written:
-                return source.shown
+                return source.display_path
     return None
 
 
@@ -41,7 +41,7 @@ def place_parquet(
     stored = pa.schema([(written[field.name], field.type) for field in schema])
     placed = ParquetRows(inputs, sum(rows for _, rows in footers), stored, partitions, files, cluster)
     whole = pa.schema([*schema, *((key, values.type) for key, values in partitions.items())])
-    return Parsed(whole, (), placed=placed, sparse=sparse_columns(whole, inputs, plain))
+    return Parsed(whole, (), cluster_rows=placed, sparse_columns=sparse_columns(whole, inputs, plain))
 
 
 class ParquetRows:
@@ -54,16 +54,16 @@ class ParquetRows:
         files: list[Listed],
         cluster: Callable[[], Cluster],
     ) -> None:
-        self.rows = rows
-        self.place = digest([source.path for source in inputs])
+        self.row_count = rows
+        self.location = digest([source.path for source in inputs])
         self.open = lambda: parquet_frame(cluster(), files, schema, partitions)
         self._paths = [source.path for source in inputs if isinstance(source.path, Path)]
-        self._signatures = self._signed()
+        self._signatures = self._current_signatures()
 
     def is_unchanged(self) -> bool:
-        return self._signatures == self._signed()
+        return self._signatures == self._current_signatures()
 
-    def _signed(self) -> list[bytes]:
+    def _current_signatures(self) -> list[bytes]:
         return [signature(path.stat()) for path in self._paths if path.exists()]
 
 

@@ -26,9 +26,9 @@ def placed_rows(inputs: list[Input], request: Request, version: str, context: Co
     if footers and (misfit(inputs, footers) or need_no_copy(inputs, [schema for schema, _ in footers])):
         return None
     cluster = partial(cluster_of, context.settings, context.store)
-    if (files := cluster().seen([source.path for source in inputs])) is None:
+    if (files := cluster().find_shared_files([source.path for source in inputs])) is None:
         return None
     if footers:
-        return Rows(place_parquet(inputs, footers, files, cluster), version, fresh=False)
+        return Rows(place_parquet(inputs, footers, files, cluster), version, is_fresh=False)
     passes = Passes(cluster, request.table_id, version, context.store)
-    return Rows(place_text(inputs, request, passes, cluster), version, fresh=passes.have_run)
+    return Rows(place_text(inputs, request, passes, cluster), version, is_fresh=passes.have_run)

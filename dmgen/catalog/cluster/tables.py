@@ -55,9 +55,9 @@ def _asked(source: Source, question: object, ask: Callable[[], Any]) -> Any:
 class FarFiles(InputSource):
     """They are known by their sizes and the times of their last changes."""
 
-    _listed: list[Listed] = field(default_factory=list, init=False)
+    _files: list[Listed] = field(default_factory=list, init=False)
 
-    polled = True
+    is_polled = True
 
     def origin(self) -> str:
         return ", ".join(Path(path).name for path in self.settings.path)
@@ -67,14 +67,15 @@ class FarFiles(InputSource):
 
         inputs = {}
         for written in self.settings.path:
-            pattern = expand(written, self.home).rstrip("/")
-            found = _asked(self, pattern, lambda: _cluster(self).listing([pattern], recursive=True))  # noqa: B023
+            pattern = expand(written, self.settings_location).rstrip("/")
+            found = _asked(self, pattern, lambda: _cluster(self).list_files([pattern], recursive=True))  # noqa: B023
             base = Path(re.split(r"/[^/]*[*?[{]", pattern)[0])
             files = {Path(file[0]): Listed(*file) for file in found}
             shown = {path for path in files if not any(map(is_hidden, path.parts[len(base.parts) :]))}
             if not (paths := in_order({path for path in shown if self.settings.format or format_of(path)})):
                 raise DmError(
-                    f"{self.id} has no file: nothing matches `{written}`.", hint=f"see `path` under {self.home}"
+                    f"{self.id} has no file: nothing matches `{written}`.",
+                    hint=f"see `path` under {self.settings_location}",
                 )
             for path in paths:
                 file = files[path]
@@ -83,7 +84,7 @@ class FarFiles(InputSource):
                 is_log = self.settings.log_format or (self.settings.format or format_of(path)) == "access-log"
                 opened = cast(Path, FarFile(file.location, content, file.modified, may_grow=bool(is_log)))
                 inputs[file] = Input(opened, name, content, partition_of(path, base))
-        self._listed = list(inputs)
+        self._files = list(inputs)
         return list(inputs.values())
 
     def rows(self) -> Rows:
@@ -94,7 +95,7 @@ class FarFiles(InputSource):
         from dmgen.formats.spread.cutting import succeeded
         from dmgen.formats.spread.spread import schema_of, serialized_footer
 
-        version, inputs, request = self.version(), self.inputs(), self.request(self.reading())
+        version, inputs, request = self.version(), self.inputs(), self.read_request(self.read_settings())
         passes = Passes(lambda: _cluster(self), self.id, version, self.context.store)
         with secrets_hidden(*self.settings.path):
             if request.settings.format in TEXT_FORMATS:
@@ -105,7 +106,7 @@ class FarFiles(InputSource):
             footers = [(schema_of(schema), rows) for schema, rows in succeeded(passes(serialized_footer, inputs))]
         if odd := misfit(inputs, footers):
             raise DmError(f"{odd} does not fit the files before it: a column has another type, or no name of its own.")
-        return Rows(place_parquet(inputs, footers, self._listed, lambda: _cluster(self)), version, False)
+        return Rows(place_parquet(inputs, footers, self._files, lambda: _cluster(self)), version, False)
 
 
 @dataclass
@@ -114,7 +115,7 @@ class CatalogTable(Source):
 
     _version: str | None = field(default=None, init=False)
 
-    polled = True
+    is_polled = True
 
     def origin(self) -> str:
         return self.settings.table or ""
@@ -134,7 +135,9 @@ class CatalogTable(Source):
                 shape = [table.limit(0).toArrow().schema.remove_metadata().serialize().hex().decode(), table.count()]
             store.put(key, record := json.dumps(shape).encode())
         schema, count = schema_of(bytes.fromhex(json.loads(record)[0])), json.loads(record)[1]
-        return Rows(Parsed(schema, (), placed=_CatalogRows(count, "", self, schema)), self.version(), fresh=False)
+        return Rows(
+            Parsed(schema, (), cluster_rows=_CatalogRows(count, "", self, schema)), self.version(), is_fresh=False
+        )
 
     def _state(self) -> str:
         from urllib.parse import unquote
@@ -142,20 +145,23 @@ class CatalogTable(Source):
         cluster, name = _cluster(self), self.settings.table
         with cluster.job() as spark:
             if not spark.catalog.tableExists(name):
-                raise DmError(f"Spark at {cluster.name} has no table `{name}`.", hint=f"see `table` under {self.home}")
+                raise DmError(
+                    f"Spark at {cluster.name} has no table `{name}`.",
+                    hint=f"see `table` under {self.settings_location}",
+                )
             spark.catalog.refreshTable(name)
             described = spark.sql("DESCRIBE TABLE EXTENDED IDENTIFIER(:name)", args={"name": name}).collect()
             if {key: value for key, value, _ in described}.get("Provider", "").lower() not in _PLAIN_FILES:
                 return str(time.time_ns())
             table = spark.table(name)
             files = [literal(unquote(location)) for location in table.inputFiles()]
-            return digest(table.schema.json(), sorted(cluster.listing(files) if files else []), sorted(files))
+            return digest(table.schema.json(), sorted(cluster.list_files(files) if files else []), sorted(files))
 
 
 @dataclass
 class _CatalogRows:
-    rows: int
-    place: str
+    row_count: int
+    location: str
     source: CatalogTable
     schema: Any
 

@@ -27,13 +27,13 @@ def place_text(inputs: list[Input], request: Request, passes: Passes, cluster: C
     plain = replace(request, store=Store(request.store.directory, 0), progress=Progress(None, ""))
     files = [*map(far, inputs)]
     spread = (spread_log if request.settings.format == "access-log" else spread_cells)(files, plain, passes)
-    return spread.parsed._replace(placed=TextRows(request.table_id, spread, files, cluster))
+    return spread.parsed._replace(cluster_rows=TextRows(request.table_id, spread, files, cluster))
 
 
 class TextRows:
     def __init__(self, table_id: str, spread: Spread, files: list[Input], cluster: Callable[[], Cluster]) -> None:
-        self.rows = sum(spread.counts)
-        self.place = digest([file.path for file in files])
+        self.row_count = sum(spread.row_counts)
+        self.location = digest([file.path for file in files])
         self._table_id = table_id
         self._spread = spread
         self._cluster = cluster
@@ -58,7 +58,7 @@ class TextRows:
 
         schema = ", ".join([*(f"s{place} {spark_type(parsed.schema.types[place])}" for place in held), "place BIGINT"])
         cluster = self._cluster()
-        rows = cluster.held(self._table_id, mapped(cluster, self._table_id, numbered, len(counts), schema))
+        rows = cluster.persist(self._table_id, mapped(cluster, self._table_id, numbered, len(counts), schema))
         return Frame(rows, parsed.schema.types, ("place",))
 
 

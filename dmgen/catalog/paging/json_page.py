@@ -32,12 +32,16 @@ class JsonPage:
         for block in decoded_blocks(source, request):
             content += block
             if len(content) > MAX_DOCUMENT_SIZE:
-                raise DmError(f"{source.shown} is over {MAX_DOCUMENT_SIZE >> 20} MB, which is the limit for a page.")
+                raise DmError(
+                    f"{source.display_path} is over {MAX_DOCUMENT_SIZE >> 20} MB, which is the limit for a page."
+                )
         self._text = content.decode().strip()
         try:
             self.document, self._spans = _scanned(self._text)
         except (ValueError, RecursionError):
-            raise DmError(f"{source.shown} is cut short or is not JSON: it starts {quoted(self._text)}.") from None
+            raise DmError(
+                f"{source.display_path} is cut short or is not JSON: it starts {quoted(self._text)}."
+            ) from None
 
     def value(self, path: str) -> Any:
         """Return the value at a path such as `meta.next` or `data[-1].id`, or None if it is not there.
@@ -73,7 +77,7 @@ class JsonPage:
             return 0, ""
         if path is None or not isinstance(rows[0], dict):
             return len(rows), None
-        return len(rows), self._written(path)[1:-1]
+        return len(rows), self._source_text(path)[1:-1]
 
     def is_null(self, path: Sequence[str] | None) -> bool:
         """Say whether the records are null or an empty object, which is how some servers write an empty list."""
@@ -88,7 +92,7 @@ class JsonPage:
         if not path or self.value(path) is None:
             written = self._text if isinstance(self.document, dict | list) else ""
         else:
-            written = self._written(_path_to(self.value(path), self.document) or [])
+            written = self._source_text(_path_to(self.value(path), self.document) or [])
         return written[1:-1] if written.startswith("[") else written
 
     def _at(self, path: Sequence[str]) -> Any:
@@ -97,7 +101,7 @@ class JsonPage:
             found = found.get(key) if isinstance(found, dict) else None
         return found
 
-    def _written(self, path: Sequence[str]) -> str:
+    def _source_text(self, path: Sequence[str]) -> str:
         """The text of the value under these keys."""
         text, spans = self._text, self._spans
         for depth, key in enumerate(path):

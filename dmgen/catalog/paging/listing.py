@@ -59,11 +59,11 @@ class Listing:
 
     def pages(self) -> Iterator[Page]:
         """Yield each page. Errors have only their cause as their message."""
-        url: str | None = filled(self._template, self._values, self._reader.home)
+        url: str | None = filled(self._template, self._values, self._reader.settings_location)
         asked, empty = set(), 0
         while url:
             if (number := len(self._sizes) + 1) > self._settings.max_pages:
-                hint = f"to allow more, set `max_pages` under {self._reader.home}"
+                hint = f"to allow more, set `max_pages` under {self._reader.settings_location}"
                 raise DmError(f"it has over {counted(self._settings.max_pages, 'page')}, which is the limit", hint=hint)
             asked.add(url)
             page = self._read(url, number, use_cache=self._use_cache)
@@ -71,24 +71,24 @@ class Listing:
                 page = self._read(url, number, use_cache=False)
             if isinstance(page, Page) and page.size and page.fingerprint in self._fingerprints:
                 if not self._is_numbered:
-                    raise self._loop(f"page {number} repeats an earlier one")
+                    raise self._loop_error(f"page {number} repeats an earlier one")
                 page = Gap("it repeats an earlier one")
             if isinstance(page, Gap):
-                self._end_at_gap(page)
+                self._check_missing_page(page)
                 return
             if (empty := 0 if page.size else empty + 1) > _MOST_EMPTY_PAGES:
-                raise self._loop(f"over {_MOST_EMPTY_PAGES} pages in a row are empty")
+                raise self._loop_error(f"over {_MOST_EMPTY_PAGES} pages in a row are empty")
             self._fingerprints.add(page.fingerprint)
             self._sizes.append(page.size or 0)
             if page.size:
                 self.page_size = self._sizes[0] if number > 1 else max(self.page_size, page.size)
             self._first = self._first or page
-            self.uncertainty = self.uncertainty or page.warning or self._shrinkage(page)
+            self.uncertainty = self.uncertainty or page.warning or self._deletion_warning(page)
             yield page
             if not (following := self._next_url(url, page)):
-                self._end_at(page)
+                self._check_last_page(page)
             elif following in asked:
-                raise self._loop(f"page {number} leads back to an earlier one")
+                raise self._loop_error(f"page {number} leads back to an earlier one")
             self._latest, url = (url, page), following
 
     def _read(self, url: str, number: int, *, use_cache: bool) -> Page | Gap:
@@ -111,7 +111,7 @@ class Listing:
         When a page is added after a full last page, the body and the ETag of that one stay the same.
         """
         signals = page.signals
-        if signals.points_on or page.next_value or signals.has_more is False or (self._is_numbered and page.size):
+        if signals.links_to_next or page.next_value or signals.has_more is False or (self._is_numbered and page.size):
             return False
         if "x-total-count" in page.response.headers:
             return True
@@ -124,7 +124,7 @@ class Listing:
         is_asked_size = str(page.size) in (value for _, value in parse_qsl(parts.query))
         return bool(page.response.headers) or is_asked_size or (page.size in _USUAL_PAGE_SIZES and not is_file)
 
-    def _shrinkage(self, page: Page) -> str | None:
+    def _deletion_warning(self, page: Page) -> str | None:
         """A record that is deleted between two numbered pages moves another onto the page that was already read."""
         if self._is_numbered and self._latest and page.size:
             before = self._latest[1]
@@ -134,7 +134,7 @@ class Listing:
         return None
 
     def _next_url(self, url: str, page: Page) -> str | None:
-        signals, home = page.signals, self._reader.home
+        signals, home = page.signals, self._reader.settings_location
         if self._is_numbered:
             return self._numbered_url(len(self._sizes), sum(self._sizes)) if page.size else None
         if self._is_surely_last(page):
@@ -157,7 +157,7 @@ class Listing:
 
     def _numbered_url(self, pages_before: int, records_before: int) -> str:
         place = {"page": self._settings.first_page + pages_before, "offset": records_before}
-        return filled(self._template, self._values | place, self._reader.home)
+        return filled(self._template, self._values | place, self._reader.settings_location)
 
     def _is_surely_last(self, page: Page) -> bool:
         """Say whether the page ends the listing in spite of any link or token, which some servers always give."""
@@ -169,51 +169,53 @@ class Listing:
         """Say whether neither `next` nor a Link header led on from the first page."""
         return not (self._first and (self._first.next_value or self._first.signals.header_link))
 
-    def _end_at(self, page: Page) -> None:
+    def _check_last_page(self, page: Page) -> None:
         """Check a page that leads nowhere."""
         signals, number = page.signals, len(self._sizes)
         has_token = signals.next_field and self._relies_on_field_names() and not self._is_surely_last(page)
         lacks_records = self._lacks_records(page)
-        is_silent = number == 1 and signals.has_more is None and not signals.ends
+        is_silent = number == 1 and signals.has_more is None and not signals.looks_last
         if not self._is_numbered and (signals.has_more or has_token or (lacks_records and is_silent)):
-            claim = signals.claim or (f"`{signals.next_field}`" if has_token else f"a total of {signals.total:,}")
-            raise DmError(f"page {number} announces more records with {claim}", hint=self._how_to_page(page))
+            claim = signals.evidence or (f"`{signals.next_field}`" if has_token else f"a total of {signals.total:,}")
+            raise DmError(f"page {number} announces more records with {claim}", hint=self._paging_hint(page))
         if lacks_records:
-            self._suspect(f"the server counts {counted(signals.total or 0, 'record')}, and gave {sum(self._sizes):,}")
+            self._mark_uncertain(
+                f"the server counts {counted(signals.total or 0, 'record')}, and gave {sum(self._sizes):,}"
+            )
         elif not page.size and self._is_numbered and signals.has_more:
-            self._suspect(f"page {number} is empty, but announces more")
+            self._mark_uncertain(f"page {number} is empty, but announces more")
         elif not page.size and self._latest and self._promises_records(self._refreshed_latest(number - 1)):
-            self._suspect(f"page {number} is empty, though the one before it announced more records")
-        elif self._is_numbered and (signals.points_on or (self._latest and not self._ends_short(self._sizes[:-1]))):
-            self._look_beyond(number, "it is empty")
+            self._mark_uncertain(f"page {number} is empty, though the one before it announced more records")
+        elif self._is_numbered and (signals.links_to_next or (self._latest and not self._ends_short(self._sizes[:-1]))):
+            self._probe_next_page(number, "it is empty")
 
-    def _end_at_gap(self, gap: Gap) -> None:
+    def _check_missing_page(self, gap: Gap) -> None:
         """Decide whether a reply with no list is the end, may be the end, or is a failure."""
         number = len(self._sizes) + 1
         if not self._latest:
             if gap.is_error:
                 raise DmError(gap.cause)
-            self._suspect(gap.cause)
+            self._mark_uncertain(gap.cause)
             return
         latest = self._refreshed_latest(number - 1)
         signals = latest.signals
-        leads_on = (signals.points_on or latest.next_value) and signals.has_more is not False
+        leads_on = (signals.links_to_next or latest.next_value) and signals.has_more is not False
         if leads_on or self._promises_records(latest):
             raise DmError(f"page {number} was announced, but {gap.cause}")
         if gap.is_past_end or self._confirms_end(latest):
             return
         if signals.total == sum(self._sizes) or (self._ends_short(self._sizes) and not gap.is_error):
-            self._look_beyond(number, gap.cause)
+            self._probe_next_page(number, gap.cause)
         elif gap.is_error:
             raise DmError(f"for page {number}, {gap.cause}")
         else:
-            self._suspect(f"page {number} may be the end or a failure, as {gap.cause}")
+            self._mark_uncertain(f"page {number} may be the end or a failure, as {gap.cause}")
 
     def _confirms_end(self, page: Page) -> bool:
         """Say whether the last page with records says that it is the last, or lacks the link that the first had."""
         signals = page.signals
-        lost_link = bool(self._first and self._first.signals.points_on) and not signals.points_on
-        says_so = signals.has_more is False or (signals.ends and not signals.points_on)
+        lost_link = bool(self._first and self._first.signals.links_to_next) and not signals.links_to_next
+        says_so = signals.has_more is False or (signals.looks_last and not signals.links_to_next)
         # Some servers mean the size of the page by their total.
         return says_so or lost_link or page.size != signals.total == sum(self._sizes)
 
@@ -221,7 +223,7 @@ class Listing:
         """Say whether the pages are all full, but for the last."""
         return set(sizes[:-1]) <= {self.page_size} and sizes[-1] < self.page_size
 
-    def _look_beyond(self, number: int, cause: str) -> None:
+    def _probe_next_page(self, number: int, cause: str) -> None:
         """Ask for the page after one that seems to end a numbered listing. Only new records there disprove the end."""
         if self._latest and self._confirms_end(self._latest[1]):
             return
@@ -229,7 +231,7 @@ class Listing:
         with suppress(DmError):
             page = self._read(url, number + 1, use_cache=self._use_cache)
             if isinstance(page, Page) and page.size and page.fingerprint not in self._fingerprints:
-                self._suspect(f"page {number + 1} has records, but page {number} gave none, as {cause}")
+                self._mark_uncertain(f"page {number + 1} has records, but page {number} gave none, as {cause}")
 
     def _refreshed_latest(self, number: int) -> Page:
         """Return the latest page with current headers, since those of a cached one may announce a page that is gone."""
@@ -249,7 +251,7 @@ class Listing:
     def _lacks_records(self, page: Page) -> bool:
         return self._settings.first_page <= 1 and (page.signals.total or 0) > sum(self._sizes)
 
-    def _how_to_page(self, page: Page) -> str:
+    def _paging_hint(self, page: Page) -> str:
         signals = page.signals
         if signals.body_link:
             way = f"set `next = {toml_text(signals.next_field or '')}` to follow it to another server"
@@ -261,10 +263,10 @@ class Listing:
                 f"put `{{page}}` or `{{offset}}` in `url`; or, to page by the last record's ID, set `next = {last_id}` "
                 "and put `{next}` in `url`, as in `?starting_after={next}`"
             )
-        return f"under {self._reader.home}, {way}. `next = false` reads only the first page"
+        return f"under {self._reader.settings_location}, {way}. `next = false` reads only the first page"
 
-    def _suspect(self, cause: str) -> None:
+    def _mark_uncertain(self, cause: str) -> None:
         self.uncertainty = self.uncertainty or cause
 
-    def _loop(self, cause: str) -> DmError:
+    def _loop_error(self, cause: str) -> DmError:
         return DmError(f"its pages go round in a loop, as {cause}")

@@ -83,22 +83,22 @@ class PageReader:
         self, source_id: str, settings: Paged, home: str, context: Context, default_format: str | None = None
     ) -> None:
         self.settings = settings
-        self.home = home
+        self.settings_location = home
         self.format = settings.format or ("access-log" if settings.log_format else None)
         self._id = source_id
         self._context = context
         self._default_format = default_format
 
     def file(self, response: Response, template: str, number: int = 1) -> Input:
-        found = format_at(expand(template, self.home), response.media_type)
+        found = format_at(expand(template, self.settings_location), response.media_type)
         self.format = self.format or found or self._default_format
         shown = public_url(template) + (f" (page {number})" if number > 1 else "")
         content = content_of(response.body, self._context.store)
-        return Input(response.body, shown, content, published=self._id, charset=response.charset)
+        return Input(response.body, shown, content, public_name=self._id, charset=response.charset)
 
     def source(self, files: list[Input], **changes: Any) -> Downloaded:
         settings = table_settings(self.settings, format=self.format, **changes)
-        return Downloaded(self._id, settings, self.home, self._context, files)
+        return Downloaded(self._id, settings, self.settings_location, self._context, files)
 
     def json(self, file: Input) -> JsonPage:
         return JsonPage(file, self._request(file))
@@ -110,7 +110,7 @@ class PageReader:
         if self.format == "json":
             return self._read_json(self.json(file), response, file, position, first)
         if self.settings.next:
-            raise DmError(f"`next` under {self.home} needs replies in JSON, and these are {self.format}")
+            raise DmError(f"`next` under {self.settings_location} needs replies in JSON, and these are {self.format}")
         if first and response.media_type != first.response.media_type:
             raise DmError(f"page {position} is {quoted(response.media_type)}, unlike the first")
         size = row_count(parsed_rows(self.source([file])))
@@ -135,7 +135,7 @@ class PageReader:
                 pass
             else:
                 page = self._read_json(parsed, response, file, 1, None)
-        if isinstance(page, Gap) or page.warning or page.signals._replace(ends=False) != Signals():
+        if isinstance(page, Gap) or page.warning or page.signals._replace(looks_last=False) != Signals():
             return page
         size = None if page.path is None else page.size
         store.put(key, json.dumps(size).encode())
@@ -150,7 +150,11 @@ class PageReader:
         may_be_error = path is not None or not size or (size == 1 and not self.settings.records)
         error = reported_error(page.document, path or ()) if may_be_error else None
         if error and (not size or path is None):
-            hint = f'if the reply is one record, set `records = "."` under {self.home}' if size and not first else None
+            hint = (
+                f'if the reply is one record, set `records = "."` under {self.settings_location}'
+                if size and not first
+                else None
+            )
             cause = f"{f'page {position}' if first else 'the reply'} reports the error {quoted(error)}"
             raise DmError(cause, hint=hint)
         if size is None:
@@ -162,15 +166,18 @@ class PageReader:
         if signals.is_partial:
             warning = f"page {position} says that its results are incomplete"
         next_value = self._next_value(page, file)
-        if not first and not next_value and not signals.points_on:
+        if not first and not next_value and not signals.links_to_next:
             warning = warning or self._misspelt_next(page)
         return Page(response, file, size, signals, records, path, next_value, warning)
 
     def _next_value(self, page: JsonPage, file: Input) -> str | None:
         value = page.value(self.settings.next) if self.settings.next else None
         if isinstance(value, dict | list) or value is True:
-            hint = f'under {self.home}, name the link or token itself, as in "links.next.href" or "data[-1].id"'
-            raise DmError(f"`{self.settings.next}` in {file.shown} is neither a link nor a token", hint=hint)
+            hint = (
+                f"under {self.settings_location}, name the link or token itself, "
+                'as in "links.next.href" or "data[-1].id"'
+            )
+            raise DmError(f"`{self.settings.next}` in {file.display_path} is neither a link nor a token", hint=hint)
         return None if value is None or value is False else str(value) or None
 
     def _misspelt_next(self, page: JsonPage) -> str | None:
@@ -184,5 +191,5 @@ class PageReader:
         return None
 
     def _request(self, file: Input) -> Request:
-        request = self.source([file]).request(self.settings)
+        request = self.source([file]).read_request(self.settings)
         return replace(request, progress=request.progress.silent())

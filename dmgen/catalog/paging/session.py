@@ -57,7 +57,7 @@ class Session:
     ) -> None:
         self._send = send
         self._headers = headers
-        self._home = home
+        self._settings_location = home
         self._store = store
         self._secret_texts = [*templates, *headers.values()]
 
@@ -65,23 +65,25 @@ class Session:
         """Request `url`. With no `template`, it comes from the settings and not from a reply, so it is trusted."""
         try:
             with secrets_hidden(*self._secret_texts):
-                return self._answer(url, self._credentials(url, template), use_cache)
+                return self._get(url, self._credentials(url, template), use_cache)
         except DmError as error:
             raise Unavailable(error.message, hint=error.hint) from None
 
-    def _answer(self, url: str, headers: dict[str, str], use_cache: bool) -> Response | Rejection:
+    def _get(self, url: str, headers: dict[str, str], use_cache: bool) -> Response | Rejection:
         try:
-            return self._revalidated(url, headers, use_cache)
+            return self._revalidate(url, headers, use_cache)
         except Failure as failure:
             if failure.status not in (*_GONE, *_OUT_OF_RANGE):
                 raise
             return Rejection(failure.message, failure.status in _GONE, b"_invalid_page_number" in failure.body)
 
     def _credentials(self, url: str, template: str | None) -> dict[str, str]:
-        own = url if template is None else expand(template, self._home)
+        own = url if template is None else expand(template, self._settings_location)
         try:
             if is_same_server(url, own):
-                return login_header(own) | {name: expand(value, self._home) for name, value in self._headers.items()}
+                return login_header(own) | {
+                    name: expand(value, self._settings_location) for name, value in self._headers.items()
+                }
         except ValueError:
             raise DmError("the URL is not valid") from None
         if self._holds_secret(url):
@@ -92,7 +94,7 @@ class Session:
         secrets = (each for each in secrets_in(*self._secret_texts) if len(each) >= _SHORTEST_SECRET)
         return any(each in text or each in unquote(text) for each in secrets)
 
-    def _revalidated(self, url: str, headers: dict[str, str], use_cache: bool) -> Response:
+    def _revalidate(self, url: str, headers: dict[str, str], use_cache: bool) -> Response:
         """Each page is cached with its own ETag, since one that is unchanged says nothing of the pages after it."""
         key = digest("response", url, headers)
         conditions, name, *rest = json.loads(self._store.get(key) or '[{}, ""]')

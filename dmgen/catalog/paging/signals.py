@@ -38,16 +38,16 @@ class Signals(NamedTuple):
     next_field: str | None = None
     # Whether it says outright that more records follow, and the words in which it does.
     has_more: bool | None = None
-    claim: str = ""
+    evidence: str = ""
     # Whether it looks like the last page: its next link is null, or its number is that of all the pages.
-    ends: bool = False
+    looks_last: bool = False
     # The number of records in the whole listing.
     total: int | None = None
     # Whether the server says that it left records out, as GitHub's search does when it times out.
     is_partial: bool = False
 
     @property
-    def points_on(self) -> bool:
+    def links_to_next(self) -> bool:
         return bool(self.header_link or self.next_field)
 
 

@@ -25,5 +25,5 @@ def run(arguments: Namespace) -> None:
         from dmgen.cli.prompt import converse
 
         converse(terminal)
-    elif not terminal.read(cast(BufferedIOBase, sys.stdin.buffer)):
+    elif not terminal.run_stream(cast(BufferedIOBase, sys.stdin.buffer)):
         sys.exit(1)

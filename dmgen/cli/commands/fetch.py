@@ -52,4 +52,4 @@ def _fetch(arguments: Namespace) -> None:
     if not (fetchers := list_fetchers(project, arguments.name)):
         tell("This project has no fetchers. Declare one under [fetchers.NAME] in a service.toml.")
     for fetched in run_fetchers(project, fetchers, entity=arguments.entity, full=arguments.full):
-        tell(fetched.with_notes())
+        tell(fetched.summary())

@@ -21,5 +21,5 @@ def run(arguments: Namespace) -> None:
     from dmgen.project.run import Run
 
     with Run(project_of(arguments)) as running:
-        program = running.console(sys.stdin.read() if arguments.text == "-" else arguments.text)
+        program = running.evaluate_query(sys.stdin.read() if arguments.text == "-" else arguments.text)
         print_values(running, program, arguments.format)

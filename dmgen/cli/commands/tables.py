@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> None:
     else:
         print_value(listed, arguments.format, sys.stdout, whole=True)
     for table in running.tables.loaded.values() if arguments.causes else ():
-        for remark in (*table.notes, *(doubt.message for doubt in table.doubts.values())):
+        for remark in (*table.notes, *(doubt.message for doubt in table.ambiguities.values())):
             tell(f"note: {table.id}: {remark}")
     if faults:
         raise DmErrors(faults)

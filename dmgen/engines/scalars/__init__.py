@@ -22,4 +22,6 @@ def scalar_sql(operation: Apply, args: Sequence[str], dialect: Dialect, writer: 
         return sql
     # A form that repeats an operand would double in size at each level of nesting, so long ones get a name.
     named = [f"bound.o{n}" if n in computed else arg for n, arg in enumerate(args)]
-    return dialect.bound({f"o{n}": arg for n, arg in computed.items()}, written(writer, operation, named, dialect))
+    return dialect.with_bindings(
+        {f"o{n}": arg for n, arg in computed.items()}, written(writer, operation, named, dialect)
+    )

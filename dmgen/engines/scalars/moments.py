@@ -24,7 +24,7 @@ WRITERS.update(_TEMPLATES)
 @writes("truncate")
 def _truncate(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
     if operation.detail == "hour":
-        moment = f"CAST({args[0]} AS {dialect.time})"
+        moment = f"CAST({args[0]} AS {dialect.timestamp_type})"
         if dialect.zone == "UTC":
             return f"date_trunc('hour', {moment})"
         # By subtraction, so that the hour that repeats when daylight saving ends stays two hours.
@@ -35,7 +35,7 @@ def _truncate(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
 
 @writes("shift")
 def _shift(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
-    moment = args[0] if operation.type.kind == "date" else f"CAST({args[0]} AS {dialect.time})"
+    moment = args[0] if operation.type.kind == "date" else f"CAST({args[0]} AS {dialect.timestamp_type})"
     return f"CAST({moment} {operation.detail} {args[1]} AS {dialect.type(operation.type)})"
 
 
@@ -52,10 +52,10 @@ def _diff(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
 @writes("series")
 def _series(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
     item = operation.type.item or NULL
-    bound = {"int": "BIGINT", "date": "TIMESTAMP"}.get(item.kind, dialect.time)
+    bound = {"int": "BIGINT", "date": "TIMESTAMP"}.get(item.kind, dialect.timestamp_type)
     first, end = (f"CAST({sql} AS {bound})" for sql in args[:2])
     count = f"{end} - {first}" if item == INT else f"(epoch({end}) - epoch({first})) / epoch({args[2]})"
     refusal = f"This series has more than the limit of {limits.SERIES_STEPS:,} steps."
     steps = f"range({first}, {end}, {args[2]})"
     typed = f"CAST({steps} AS DATE[])" if item.kind == "date" else steps
-    return dialect.unless(f"{count} > {limits.SERIES_STEPS}", refusal, typed)
+    return dialect.error_if(f"{count} > {limits.SERIES_STEPS}", refusal, typed)

@@ -77,7 +77,7 @@ def _bin(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
         # Rounded first, as 0.3 / 0.1 falls just short of 3.
         count = dialect.floored(dialect.rounded(_TEMPLATES["divide"].format(*args), 9))
         if width != FLOAT:
-            exact = dialect.whole(count) if width == INT else f"TRY_CAST({count} AS DECIMAL({MAX_DIGITS}, 0))"
+            exact = dialect.to_integer(count) if width == INT else f"TRY_CAST({count} AS DECIMAL({MAX_DIGITS}, 0))"
             count = _unless_too_large(_TEMPLATES["divide"].format(*args), exact, dialect)
         return f"({count} * {_wide(args[1], width, width, dialect)})"
     finer = max(number, width, key=lambda type_: type_.scale)
@@ -90,7 +90,7 @@ def _floor(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
     if operation.args[0].type != FLOAT:
         return f"TRY_CAST({operation.op}({args[0]}) AS {dialect.type(INT)})"
     floored = dialect.floored(args[0]) if operation.op == "floor" else f"(- {dialect.floored(f'(- {args[0]})')})"
-    return _unless_too_large(args[0], dialect.whole(floored), dialect)
+    return _unless_too_large(args[0], dialect.to_integer(floored), dialect)
 
 
 @writes("round")
@@ -100,11 +100,11 @@ def _round(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
         # A float that reads 1.005 is a little less, and still rounds up, as on paper.
         nudge = f"CASE WHEN abs({args[0]}) < 1e{12 - operation.detail} THEN 1.0000000000000002e0 ELSE 1 END"
         rounded = dialect.rounded(f"({args[0]} * {nudge})", operation.detail)
-        return _unless_too_large(args[0], dialect.whole(rounded), dialect) if operation.type == INT else rounded
+        return _unless_too_large(args[0], dialect.to_integer(rounded), dialect) if operation.type == INT else rounded
     rounded = f"round({_wide(args[0], source, source, dialect)}, {operation.detail})"
     return f"TRY_CAST({rounded} AS {dialect.type(INT)})" if operation.type == INT else rounded
 
 
 def _unless_too_large(number: str, whole: str, dialect: Dialect) -> str:
     """Return `whole`, or fail where the float `number` is finite but has more digits than a whole number can."""
-    return dialect.unless(f"abs({number}) BETWEEN 1e{MAX_DIGITS} AND {sys.float_info.max}", _TOO_LARGE, whole)
+    return dialect.error_if(f"abs({number}) BETWEEN 1e{MAX_DIGITS} AND {sys.float_info.max}", _TOO_LARGE, whole)

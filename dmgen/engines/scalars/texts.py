@@ -47,7 +47,7 @@ def _joined(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
     if len(long) < 2:
         return sql
     total = " + ".join(f"coalesce({dialect.byte_length}({arg}), 0)" for arg in long)
-    return dialect.unless(f"{total} > {limits.TEXT_BYTES}", _TOO_LONG, sql)
+    return dialect.error_if(f"{total} > {limits.TEXT_BYTES}", _TOO_LONG, sql)
 
 
 def _may_be_long(part: Expr) -> bool:
@@ -65,7 +65,7 @@ def _replace(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
         return sql
     size = dialect.byte_length
     found = f"({size}({text}) - {size}(replace({text}, {old}, ''))) / nullif({size}({old}), 0)"
-    return dialect.unless(f"{found} * ({size}({new}) - {size}({old})) > {limits.TEXT_BYTES}", _TOO_LONG, sql)
+    return dialect.error_if(f"{found} * ({size}({new}) - {size}({old})) > {limits.TEXT_BYTES}", _TOO_LONG, sql)
 
 
 @writes("extract")

@@ -29,9 +29,7 @@ _ZONED_ISO = r"^(.*:\d\d(?:\.\d+)?)(\s+\S+|[A-Za-z]{2}\S*)$"
 @writes("from_unix_time")
 def _from_unix_time(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
     seconds, (first, end) = f"CAST({args[0]} AS DOUBLE)", _UNIX_TIMES
-    return (
-        f"CAST(to_timestamp(CASE WHEN {seconds} >= {first} AND {seconds} < {end} THEN {seconds} END) AS {dialect.time})"
-    )
+    return f"CAST(to_timestamp(CASE WHEN {seconds} >= {first} AND {seconds} < {end} THEN {seconds} END) AS {dialect.timestamp_type})"
 
 
 @writes("parse_time")
@@ -40,9 +38,11 @@ def _parse_iso(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
     parts = f"regexp_extract({text}, {quoted(_ZONED_ISO)}, ['clock', 'zone'])"
     # DuckDB reads a zone's name only after the seconds.
     clock = r"regexp_replace(bound.parts.clock, '[T ]\d+:\d+$', '\0:00')"
-    zoned = dialect.bound({"parts": parts}, f"{clock} || ' ' || {_zone_id('trim(bound.parts.zone)')}")
+    zoned = dialect.with_bindings({"parts": parts}, f"{clock} || ' ' || {_zone_id('trim(bound.parts.zone)')}")
     has_zone = rf"regexp_matches({args[0]}, ':\d\d(?:\.\d+)?(?:\s+\S|[A-Za-z]{{2}})')"
-    return f"CAST(TRY_CAST(CASE WHEN {has_zone} THEN {zoned} ELSE {text} END AS TIMESTAMPTZ) AS {dialect.time})"
+    return (
+        f"CAST(TRY_CAST(CASE WHEN {has_zone} THEN {zoned} ELSE {text} END AS TIMESTAMPTZ) AS {dialect.timestamp_type})"
+    )
 
 
 @writes("parse_time_as")
@@ -62,16 +62,16 @@ def _parse_with_pattern(operation: Apply, args: Sequence[str], dialect: Dialect)
         # Beside an offset, the zone's name adds nothing.
         zone = "'UTC'" if "%z" in tokens else _zone_id("bound.parts.zone")
         parts = f"regexp_extract({text}, {quoted(regex)}, ['head', 'zone', 'tail'])"
-        text = dialect.bound({"parts": parts}, f"bound.parts.head || {zone} || bound.parts.tail")
+        text = dialect.with_bindings({"parts": parts}, f"bound.parts.head || {zone} || bound.parts.tail")
         tokens[place] = "UTC" if "%z" in tokens else "%Z"
-    parsed = f"CAST(try_strptime({text}, {quoted(''.join(tokens))}) AS {dialect.time})"
+    parsed = f"CAST(try_strptime({text}, {quoted(''.join(tokens))}) AS {dialect.timestamp_type})"
     if "%y" in tokens:
         # DuckDB reads 40 to 68 as years to come, but in a date of birth they are past.
-        parsed = dialect.bound({"read": parsed}, "CASE WHEN year(bound.read) < 2040 THEN bound.read END")
+        parsed = dialect.with_bindings({"read": parsed}, "CASE WHEN year(bound.read) < 2040 THEN bound.read END")
     if week_53:
         # In a year of 52 weeks, DuckDB reads week 53 as the first week of the next year.
         rolled_over = f"week(bound.read) = 1 AND regexp_matches({args[0]}, {quoted(week_53)})"
-        parsed = dialect.bound({"read": parsed}, f"CASE WHEN NOT ({rolled_over}) THEN bound.read END")
+        parsed = dialect.with_bindings({"read": parsed}, f"CASE WHEN NOT ({rolled_over}) THEN bound.read END")
     return f"CASE WHEN regexp_matches({args[0]}, {quoted(required)}) THEN {parsed} END"
 
 

@@ -21,4 +21,8 @@ def writes(*ops: str, table: dict[str, Writer | str] = WRITERS) -> Callable[[Wri
 
 
 def written(writer: Writer | str, operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
-    return writer.format(*args, time=dialect.time) if isinstance(writer, str) else writer(operation, args, dialect)
+    return (
+        writer.format(*args, time=dialect.timestamp_type)
+        if isinstance(writer, str)
+        else writer(operation, args, dialect)
+    )

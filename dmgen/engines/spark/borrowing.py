@@ -24,30 +24,30 @@ class Borrowing:
     """The functions that one query borrows."""
 
     def __init__(self, dialect: SparkDialect) -> None:
-        self.theirs = Dialect(dialect.zone)
-        self._ours = dialect
+        self.duckdb_dialect = Dialect(dialect.zone)
+        self._spark_dialect = dialect
         self._functions: dict[str, tuple[str, str]] = {}
 
     def apply(self, operation: Apply, args: Sequence[str]) -> str:
         passed, operands = list[str](), []
         for arg, sql in zip(operation.args, args, strict=True):
             if isinstance(arg, Literal) or arg.type == NULL:
-                operands.append(self.theirs.literal(arg.value if isinstance(arg, Literal) else None, arg.type))
+                operands.append(self.duckdb_dialect.literal(arg.value if isinstance(arg, Literal) else None, arg.type))
             else:
-                operands.append(from_spark(f"a{len(passed)}", arg.type, self.theirs))
-                passed.append(f"CAST({sql} AS {self._ours.type(arg.type)})")
-        return self.call(scalar_sql(operation, operands, self.theirs), operation.type, passed or ["0"])
+                operands.append(from_spark(f"a{len(passed)}", arg.type, self.duckdb_dialect))
+                passed.append(f"CAST({sql} AS {self._spark_dialect.type(arg.type)})")
+        return self.call(scalar_sql(operation, operands, self.duckdb_dialect), operation.type, passed or ["0"])
 
     def call(self, sql: str, result: Type, args: Sequence[str]) -> str:
         """`sql` is DuckDB's, and knows the arguments as a0, a1 and so on."""
-        function = (to_spark(f"({sql})", result), self._ours.type(result))
+        function = (to_spark(f"({sql})", result), self._spark_dialect.type(result))
         self._functions[name := f"duckdb_{digest(function)[:16]}"] = function
         return f"{name}({', '.join(args)})"
 
     def register(self, cluster: Cluster) -> None:
         for name, (sql, result) in self._functions.items():
-            cluster.use_python()
-            cluster.once(name, partial(_register, cluster.spark, name, sql, result, self._ours.zone))
+            cluster.prepare_python()
+            cluster.once(name, partial(_register, cluster.spark, name, sql, result, self._spark_dialect.zone))
 
 
 def _register(spark: Any, name: str, sql: str, result: str, zone: str) -> None:

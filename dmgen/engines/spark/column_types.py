@@ -19,7 +19,7 @@ class _Unusual(Exception):
 
 
 def adopted(sql: str, name: str, stored: pa.DataType, dialect: SparkDialect, borrowing: Borrowing) -> str:
-    theirs, type_ = adopt("a0", stored, borrowing.theirs)
+    theirs, type_ = adopt("a0", stored, borrowing.duckdb_dialect)
     if types.is_null(stored):
         return "NULL"
     if spark_type(stored):
@@ -30,7 +30,7 @@ def adopted(sql: str, name: str, stored: pa.DataType, dialect: SparkDialect, bor
                 return borrowing.call(theirs, type_, [sql])
     # Only a query that needs the column meets this.
     fault = DmError(f"Spark cannot read the column `{name}`, which is stored as {stored}.", hint="`Drop` it")
-    return f"CAST({dialect.refusal(fault)} AS {dialect.type(type_)})"
+    return f"CAST({dialect.raise_error(fault)} AS {dialect.type(type_)})"
 
 
 def _adopted(sql: str, stored: pa.DataType, dialect: SparkDialect, depth: int) -> str:
@@ -46,7 +46,7 @@ def _adopted(sql: str, stored: pa.DataType, dialect: SparkDialect, depth: int) -
             if stored.tz or dialect.zone == "UTC":
                 return f"timestamp_micros({count})"
             sql = f"timestampadd(MICROSECOND, {count}, TIMESTAMP_NTZ '1970-01-01')"
-        return sql if stored.tz else dialect.by_the_clock(sql)
+        return sql if stored.tz else dialect.from_local_time(sql)
     if types.is_duration(stored):
         return duration(f"({sql} {_MICROSECONDS_PER[stored.unit]})")
     if is_list(stored):

@@ -26,21 +26,21 @@ class SparkCompiler(Compiler):
         self, dialect: SparkDialect, stored: Callable[[Scan], Stored], borrowing: Borrowing, ruled: Container[str]
     ) -> None:
         super().__init__(dialect, stored, lambda _: ())
-        self._borrowing = borrowing
-        self._ruled = ruled
+        self._udfs = borrowing
+        self._tables_with_rule = ruled
 
-    def _published(self, sql: str, type_: Type) -> str:
+    def _output_column(self, sql: str, type_: Type) -> str:
         return f"CAST({sql} AS {self._dialect.type(type_)}) AS {self._query.column_name()}"
 
     def _writer(self, source: Relation) -> SparkExpressionWriter:
-        return SparkExpressionWriter(source, self._dialect, self.relation, self._borrowing)
+        return SparkExpressionWriter(source, self._dialect, self.relation, self._udfs)
 
     def _scan(self, plan: Scan) -> Relation:
-        return self._read(plan, self._stored(plan), streams=False)
+        return self._read(plan, self._scan_sql(plan), streams=False)
 
     def _filter(self, plan: Filter) -> Relation:
         kept = super()._filter(plan)
-        if not (isinstance(plan.input, Scan) and plan.input.table in self._ruled):
+        if not (isinstance(plan.input, Scan) and plan.input.table in self._tables_with_rule):
             return kept
         operations = (part for part in parts_of(plan.condition) if isinstance(part, Apply))
         if not plan.condition.uses & Uses.TABLE and all(native_writer(op, self._dialect.zone) for op in operations):
@@ -71,7 +71,7 @@ class SparkCompiler(Compiler):
         source = self.relation(plan.input)
         if not plan.per:
             start, stop = (min(end, _MOST_ROWS) for end in (plan.start, plan.stop))
-            order = "" if plan.takes_any else order_by(source.order)
+            order = "" if plan.any_rows else order_by(source.order)
             tail = f"{source.name}{order} LIMIT {stop - start}{f' OFFSET {start}' * bool(start)}"
             return self._query.define(f"SELECT * FROM {tail}", source.columns, source.order)
         per, place = list(dict.fromkeys(source.columns[name] for name in plan.per)), self._query.column_name()

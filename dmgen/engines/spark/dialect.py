@@ -53,7 +53,7 @@ class SparkDialect(Dialect):
 
     def __init__(self, zone: str) -> None:
         super().__init__(zone)
-        self.time = "TIMESTAMP"
+        self.timestamp_type = "TIMESTAMP"
 
     def type(self, type_: Type) -> str:
         if type_.item:
@@ -64,7 +64,7 @@ class SparkDialect(Dialect):
             )
         return super().type(type_) if type_.kind == "decimal" else _SIMPLE_TYPES[type_.kind]
 
-    def by_the_clock(self, sql: str) -> str:
+    def from_local_time(self, sql: str) -> str:
         """The time at which the project's clock shows this. Of two, Spark would take the first and DuckDB the last."""
         first = f"CAST({sql} AS TIMESTAMP)"
         if self.zone == "UTC":
@@ -74,13 +74,13 @@ class SparkDialect(Dialect):
         last = f"timestamp_micros(unix_micros({later}) - {_LONGEST_REPEAT})"
         return f"CASE WHEN CAST({last} AS TIMESTAMP_NTZ) = {reading} THEN {last} ELSE {first} END"
 
-    def unless(self, refused: str, message: str, sql: str) -> str:
-        return f"CASE WHEN {refused} THEN {self.refusal(DmError(message))} ELSE {sql} END"
+    def error_if(self, refused: str, message: str, sql: str) -> str:
+        return f"CASE WHEN {refused} THEN {self.raise_error(DmError(message))} ELSE {sql} END"
 
-    def refusal(self, fault: DmError) -> str:
+    def raise_error(self, fault: DmError) -> str:
         return f"raise_error({quoted(carried(fault))})"
 
-    def bound(self, values: Mapping[str, str], sql: str) -> str:
+    def with_bindings(self, values: Mapping[str, str], sql: str) -> str:
         fields = ", ".join(f"'{name}', {value}" for name, value in values.items())
         return f"transform(array(named_struct({fields})), bound -> {sql})[0]"
 
@@ -95,7 +95,7 @@ class SparkDialect(Dialect):
     def floored(self, sql: str) -> str:
         return f"(rint({sql}) - CAST(rint({sql}) > {sql} AS INT))"
 
-    def whole(self, sql: str) -> str:
+    def to_integer(self, sql: str) -> str:
         # A cast would keep only the shortest digits, so a large one is taken in two exact halves.
         exact = self.type(INT)
         low = f"({sql} % {2**64}D)"
@@ -116,7 +116,7 @@ class SparkDialect(Dialect):
             case datetime() if value.tzinfo:
                 return f"timestamp_micros({(value - _EPOCH) // timedelta(microseconds=1)})"
             case date() if type_.kind == "time":
-                return self.by_the_clock(f"TIMESTAMP_NTZ '{value.isoformat()}'")
+                return self.from_local_time(f"TIMESTAMP_NTZ '{value.isoformat()}'")
             case date():
                 return f"DATE '{value.isoformat()}'"
             case Duration():

@@ -52,9 +52,9 @@ class SparkEngine:
         self._store = store
         self._load = load
         self._dialect = SparkDialect(settings.timezone)
-        self._local = local(self._here)
+        self._local = local(self._load_locally)
         # Results that pass from one engine to the other.
-        self._passed: dict[str, LoadedTable] = {}
+        self._transferred: dict[str, LoadedTable] = {}
         self._tag = uuid4().hex
         self._cluster: Cluster | None = None
 
@@ -62,20 +62,20 @@ class SparkEngine:
         if self._is_local(plan):
             return self._local.sql(self._with_fetched_tables(plan))
         with self._job() as cluster:
-            return self._compiled(plan, cluster)
+            return self._compile(plan, cluster)
 
     def run(self, plan: Plan) -> pa.Table:
-        return self._run_here(plan) if self._is_local(plan) else self.run_on_cluster(plan)
+        return self._run_locally(plan) if self._is_local(plan) else self.run_on_cluster(plan)
 
     def run_on_cluster(self, plan: Plan) -> pa.Table:
         with self._job() as cluster:
-            rows = cluster.spark.sql(self._compiled(plan, cluster))
+            rows = cluster.spark.sql(self._compile(plan, cluster))
             most = self._memory and min(self._memory // (_CELL_BYTES * len(plan.fields)), 2**31 - 2)
             result = (rows.limit(most + 1) if most else rows).toArrow()
         if most and result.num_rows > most:
             raise out_of_memory()
         for table in self._tables(plan):
-            if table.placed and not table.placed.is_unchanged():
+            if table.cluster_rows and not table.cluster_rows.is_unchanged():
                 raise DmError(f"`{table.id}` changed while it was being read.", hint="build again")
         return incoming(result, plan.fields, self._dialect.zone)
 
@@ -98,15 +98,15 @@ class SparkEngine:
                 raise beyond_the_calendar() from None
             raise (too_many_digits() if _OVERFLOW.search(fault.detail) else fault) from None
 
-    def _compiled(self, plan: Plan, cluster: Cluster) -> str:
+    def _compile(self, plan: Plan, cluster: Cluster) -> str:
         borrowing = Borrowing(self._dialect)
 
         def stored(scan: Scan) -> Stored:
-            table = self._passed.get(scan.table) or self._load(scan.table)
+            table = self._transferred.get(scan.table) or self._load(scan.table)
             return views.stored_on(cluster, scan, table, lambda: self._local.run(scan), self._dialect, borrowing)
 
-        ruled = {table.id for table in self._tables(plan) if table.rule}
-        plan = with_comparable_keys(with_constants(rewrite(plan, self._worked_out), self._rows_here))
+        ruled = {table.id for table in self._tables(plan) if table.row_rule}
+        plan = with_comparable_keys(with_constants(rewrite(plan, self._precompute), self._local_rows))
         sql = SparkCompiler(self._dialect, stored, borrowing, ruled).query(plan)
         borrowing.register(cluster)
         return sql
@@ -117,28 +117,32 @@ class SparkEngine:
         has_sql = any(isinstance(node, RawSql) for node in walk(plan))
         return isinstance(plan, RawSql) or not tables or (has_sql and all(map(_is_small, tables)))
 
-    def _worked_out(self, node: Node) -> Plan | None:
+    def _precompute(self, node: Node) -> Plan | None:
         if isinstance(node, Values) and len(node.rows) <= _FEW_ROWS:
             return node
         if not isinstance(node, Plan) or not self._is_local(node):
             return None
-        table = self._run_here(node)
+        table = self._run_locally(node)
         if table.num_rows <= _FEW_ROWS:
             with suppress(DmError):
                 return Values(node.fields, Rows(records(table, node.fields)))
-        return self._pass(table, node)
+        return self._transfer(table, node)
 
-    def _run_here(self, plan: Plan) -> pa.Table:
+    def _run_locally(self, plan: Plan) -> pa.Table:
         return self._local.run(self._with_fetched_tables(plan))
 
-    def _rows_here(self, plan: Plan) -> list[Record]:
+    def _local_rows(self, plan: Plan) -> list[Record]:
         return records(self._local.run(plan), plan.fields)
 
     def _with_fetched_tables(self, plan: Plan) -> Plan:
         """The tables that a user's `Sql` reads, where only the cluster can read them."""
 
         def fetched(part: Node) -> Plan | None:
-            if part is plan or not isinstance(part, Plan) or not any(table.placed for table in self._tables(part)):
+            if (
+                part is plan
+                or not isinstance(part, Plan)
+                or not any(table.cluster_rows for table in self._tables(part))
+            ):
                 return None
             [(count,)] = records(self.run(counted := Aggregate(part, (), (("rows", COUNT),))), counted.fields)
             if count * len(part.fields) > views.MOST_CELLS_SENT:
@@ -147,26 +151,26 @@ class SparkEngine:
                     f"the limit of {views.MOST_CELLS_SENT:,} cells that Spark gives it.",
                     hint="make the table smaller first, with `Where`, `Select` or `Group`",
                 )
-            return self._pass(self.run(part), part)
+            return self._transfer(self.run(part), part)
 
         return rewrite(plan, fetched)
 
-    def _pass(self, table: pa.Table, plan: Plan) -> Scan:
+    def _transfer(self, table: pa.Table, plan: Plan) -> Scan:
         if "interval" in str(table.schema):
             raise DmError("A column of durations cannot pass between `Sql` and Spark.", hint="divide it by `1h` first")
         table = table.rename_columns([f"c{place}" for place in range(table.num_columns)])
         path = self._store.add_file(lambda draft: pq.write_table(table, draft))
-        self._passed[path.name] = LoadedTable(path.name, path.name, table.schema, (path,))
+        self._transferred[path.name] = LoadedTable(path.name, path.name, table.schema, (path,))
         return Scan(path.name, path.name, plan.fields)
 
     def _tables(self, plan: Plan) -> list[LoadedTable]:
         return [self._load(node.table) for node in walk(plan) if isinstance(node, Scan)]
 
-    def _here(self, table_id: str) -> LoadedTable:
+    def _load_locally(self, table_id: str) -> LoadedTable:
         """Of a table that stays with the cluster, DuckDB is asked only about the columns."""
-        table = self._passed.get(table_id) or self._load(table_id)
-        return replace(table, data=(empty_part(table.schema, self._store),)) if table.placed else table
+        table = self._transferred.get(table_id) or self._load(table_id)
+        return replace(table, data=(empty_part(table.schema, self._store),)) if table.cluster_rows else table
 
 
 def _is_small(table: LoadedTable) -> bool:
-    return not table.placed and views.row_count(table) <= views.SMALL_ROWS
+    return not table.cluster_rows and views.row_count(table) <= views.SMALL_ROWS

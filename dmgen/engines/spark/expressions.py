@@ -36,16 +36,16 @@ class SparkExpressionWriter(ExpressionWriter):
         self, source: Relation, dialect: SparkDialect, relation: Callable[[Plan], Relation], borrowing: Borrowing
     ) -> None:
         super().__init__(source, dialect, relation)
-        self._borrowing = borrowing
+        self._udfs = borrowing
 
     def _scalar(self, expr: Apply, args: list[str]) -> str:
         if writer := native_writer(expr, self._dialect.zone):
             return scalar_sql(expr, args, self._dialect, writer)
-        return self._borrowing.apply(expr, args)
+        return self._udfs.apply(expr, args)
 
     def _measure(self, measure: Measure) -> str:
         if measure.op in ("first", "last"):
-            return self._extreme(measure)
+            return self._first_or_last(measure)
         if measure.op == "listing":
             placed = row([_ascending(self._source.order), value := self.value(measure.args[0])])
             return f"CASE WHEN count({value}) > 0 THEN array_join(sort_array(collect_list({placed})).f1, ', ') END"
@@ -87,20 +87,24 @@ class SparkExpressionWriter(ExpressionWriter):
             else f"(CAST({total} AS DOUBLE) / nullif({fold('count', value)}, 0))"
         )
 
-    def _extreme(self, expr: Measure | Window) -> str:
+    def _first_or_last(self, expr: Measure | Window) -> str:
         place = self._only_where(expr, _ascending([*self.sort_keys(expr.order), *self._source.order]))
         return f"{'min_by' if expr.op == 'first' else 'max_by'}({self.value(expr.args[0])}, {place})"
 
     def _window_order(self, keys: list[OrderKey]) -> str:
         return order_by(keys) or " ORDER BY NULL"
 
-    def _at_edge(self, window: Window, partition: str, ordered: str) -> str:
+    def _first_or_last_window(self, window: Window, partition: str, ordered: str) -> str:
         over = partition if window.frame == "all" else f"{ordered} ROWS UNBOUNDED PRECEDING"
-        return f"{self._extreme(window)} OVER ({over})"
+        return f"{self._first_or_last(window)} OVER ({over})"
 
-    def _by_calendar(self, window: Window, reach: Duration, partition: str) -> str:
+    def _calendar_window(self, window: Window, reach: Duration, partition: str) -> str:
         [(axis, _)] = window.order
-        moment, value, sign = self._ticks(axis), self.value(window.args[0]), 1 if window.op == "lead" else -1
+        moment, value, sign = (
+            self._unix_microseconds(axis),
+            self.value(window.args[0]),
+            1 if window.op == "lead" else -1,
+        )
         is_moving, place = window.frame == "moving", _ascending(self._source.order)
         clock = reach.microseconds - is_moving
 
@@ -116,15 +120,17 @@ class SparkExpressionWriter(ExpressionWriter):
         else:
             # Spark's frames have one length, and months and days do not. So a wider one is collected, and narrowed.
             by_calendar = Literal(reach._replace(microseconds=0), DURATION)
-            far = self._ticks(Apply("shift", (axis, by_calendar), axis.type, "+" if sign > 0 else "-"))
+            far = self._unix_microseconds(Apply("shift", (axis, by_calendar), axis.type, "+" if sign > 0 else "-"))
             slack = 3 * DAY if reach.months else DAY // 8
             frame = over(length + reach.months * 28 * DAY - slack, length + reach.months * 31 * DAY + slack)
             values = {"near": f"collect_list({row([moment, place, value])}){frame}", "far": f"{far} + {sign * clock}"}
             first = "array_min(filter(bound.near, other -> other.f0 = bound.far)).f2"
-            sql = self._dialect.bound(values, self._folded(window, "other.f2", _over_near_rows) if is_moving else first)
+            sql = self._dialect.with_bindings(
+                values, self._folded(window, "other.f2", _over_near_rows) if is_moving else first
+            )
         return f"CASE WHEN {moment} IS NOT NULL THEN {sql} END"
 
-    def _ticks(self, moment: Expr) -> str:
+    def _unix_microseconds(self, moment: Expr) -> str:
         sql = self.value(moment)
         return f"(unix_date({sql}) * {DAY})" if moment.type.kind == "date" else f"unix_micros({sql})"
 

@@ -84,7 +84,7 @@ def _is_plain_cast(source: Type, target: Type) -> bool:
 
 def _as_time(sql: str, type_: Type, dialect: Dialect) -> str:
     assert isinstance(dialect, SparkDialect)
-    return dialect.by_the_clock(sql) if type_.kind == "date" else sql
+    return dialect.from_local_time(sql) if type_.kind == "date" else sql
 
 
 def _on_durations(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:

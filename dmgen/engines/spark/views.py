@@ -38,7 +38,11 @@ class _View(NamedTuple):
 
 
 def row_count(table: LoadedTable) -> int:
-    return table.placed.rows if table.placed else sum(pq.read_metadata(path).num_rows for path in table.data)
+    return (
+        table.cluster_rows.row_count
+        if table.cluster_rows
+        else sum(pq.read_metadata(path).num_rows for path in table.data)
+    )
 
 
 def stored_on(
@@ -50,7 +54,7 @@ def stored_on(
     borrowing: Borrowing,
 ) -> Stored:
     """`rows` reads the table on this machine."""
-    name = f"dmgen_{digest(table.id, table.fingerprint, table.data, table.placed and table.placed.place)[:16]}"
+    name = f"dmgen_{digest(table.id, table.fingerprint, table.data, table.cluster_rows and table.cluster_rows.location)[:16]}"
     with cluster.lock:
         views: dict[str, _View] = cluster.once("views", dict)
         if not (view := views.pop(name, None)):
@@ -72,10 +76,10 @@ def stored_on(
 
 
 def _in_place(cluster: Cluster, table: LoadedTable) -> Frame | None:
-    if table.placed:
-        frame: Frame = table.placed.open()
+    if table.cluster_rows:
+        frame: Frame = table.cluster_rows.open()
         return frame
-    if row_count(table) <= SMALL_ROWS or not (files := cluster.seen(table.data)):
+    if row_count(table) <= SMALL_ROWS or not (files := cluster.find_shared_files(table.data)):
         return None
     return parquet_frame(cluster, files, table.schema, {})
 

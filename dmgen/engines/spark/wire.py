@@ -49,7 +49,7 @@ def from_spark(sql: str, type_: Type, dialect: Dialect, depth: int = 0) -> str:
         total, months, days = (f"({sql}).{part}" for part in ("total", "months", "days"))
         clock = f"to_microseconds({total} - ({months} * 30 + {days}) * {DAY})"
         return f"(to_months(CAST({months} AS INTEGER)) + to_days(CAST({days} AS INTEGER)) + {clock})"
-    return dialect.instant(sql) if type_.kind == "time" else f"CAST({sql} AS {dialect.type(type_)})"
+    return dialect.from_timestamptz(sql) if type_.kind == "time" else f"CAST({sql} AS {dialect.type(type_)})"
 
 
 def outgoing(table: pa.Table, fields: Sequence[Field], zone: str) -> list[pa.ChunkedArray]:

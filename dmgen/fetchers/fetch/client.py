@@ -26,7 +26,7 @@ class Client:
 
     def __init__(self, feed: Feed, context: Context) -> None:
         self._feed = feed
-        self._origin = origin = feed.origin
+        self._origin = origin = feed.settings
         self._context = context
         self._deadline = time.monotonic() + origin.max_time
         self._not_before = 0.0
@@ -34,12 +34,12 @@ class Client:
 
     def send(self, url: str, headers: dict[str, str]) -> Reply | None:
         """Return None where the server says that nothing has changed."""
-        if reply := self._retried(url, headers):
+        if reply := self._send_with_retries(url, headers):
             self._size += reply.body.stat().st_size
             self._not_before = max(self._not_before, time.monotonic() + _quota_wait(reply.headers))
         return reply
 
-    def _retried(self, url: str, headers: dict[str, str]) -> Reply | None:
+    def _send_with_retries(self, url: str, headers: dict[str, str]) -> Reply | None:
         origin, failures = self._origin, 0
         while True:
             self._wait()
@@ -50,18 +50,18 @@ class Client:
                     headers,
                     timeout,
                     self._context.store,
-                    Progress(self._context.tell, f"fetching {self._feed.id}"),
+                    Progress(self._context.report_progress, f"fetching {self._feed.id}"),
                     limit=origin.max_size - self._size,
                     deadline=self._deadline,
                 )
             except TooLarge:
-                raise self._over(f"it is over the limit of {origin.max_size:,} bytes", "max_size") from None
+                raise self._limit_error(f"it is over the limit of {origin.max_size:,} bytes", "max_size") from None
             except TooLate:
-                raise self._out_of_time() from None
+                raise self._time_limit_error() from None
             except Failure as failure:
                 failures += 1
                 if time.monotonic() >= self._deadline:
-                    raise self._out_of_time() from None
+                    raise self._time_limit_error() from None
                 self._back_off(failure, failures)
 
     def _back_off(self, failure: Failure, failures: int) -> None:
@@ -74,25 +74,27 @@ class Client:
         wait = max(asked, min(FIRST_WAIT * 2 ** min(failures - 1, 20), _LONGEST_WAIT))
         self._not_before = max(self._not_before, time.monotonic() + wait)
         if self._not_before > self._deadline:
-            raise self._over(f"{failure.message}, and a wait of {wait:,.0f} s would pass the time limit", "max_time")
-        if self._context.tell:
+            raise self._limit_error(
+                f"{failure.message}, and a wait of {wait:,.0f} s would pass the time limit", "max_time"
+            )
+        if self._context.report_progress:
             cause = failure.message if failure.status else "no whole reply came"
-            self._context.tell(f"fetching {self._feed.id}: {cause}; trying again in {wait:,.1f} s")
+            self._context.report_progress(f"fetching {self._feed.id}: {cause}; trying again in {wait:,.1f} s")
 
     def _wait(self) -> None:
         if max(self._not_before, time.monotonic()) > self._deadline:
-            raise self._out_of_time()
+            raise self._time_limit_error()
         if (wait := self._not_before - time.monotonic()) > 0:
-            if self._context.tell and wait > _LONGEST_WAIT / 10:
-                self._context.tell(f"fetching {self._feed.id}: waiting {wait:,.0f} s for the rate limit")
+            if self._context.report_progress and wait > _LONGEST_WAIT / 10:
+                self._context.report_progress(f"fetching {self._feed.id}: waiting {wait:,.0f} s for the rate limit")
             time.sleep(wait)
         self._not_before = time.monotonic() + self._origin.rate
 
-    def _out_of_time(self) -> DmError:
-        return self._over(f"it takes longer than the limit of {self._origin.max_time:,} s", "max_time")
+    def _time_limit_error(self) -> DmError:
+        return self._limit_error(f"it takes longer than the limit of {self._origin.max_time:,} s", "max_time")
 
-    def _over(self, cause: str, setting: str) -> DmError:
-        return DmError(cause, hint=f"to allow more, set `{setting}` under {self._feed.place}")
+    def _limit_error(self, cause: str, setting: str) -> DmError:
+        return DmError(cause, hint=f"to allow more, set `{setting}` under {self._feed.location}")
 
 
 def _retry_after(headers: Message) -> float:

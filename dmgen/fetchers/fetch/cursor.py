@@ -26,7 +26,7 @@ class Cursor(NamedTuple):
     value: str
 
     @property
-    def mark(self) -> Mark:
+    def parsed(self) -> Mark:
         if self.value.lstrip("-").isdigit():
             return int(self.value)
         return datetime.fromisoformat(self.value) if "T" in self.value else date.fromisoformat(self.value)
@@ -34,7 +34,7 @@ class Cursor(NamedTuple):
     def start(self, overlap: int | None) -> Mark:
         """A row may be committed after one with a greater value, so each fetch goes back some way."""
         seconds = _OVERLAP_SECONDS if overlap is None else overlap
-        if isinstance(mark := self.mark, int):
+        if isinstance(mark := self.parsed, int):
             per_second = _per_second(mark)
             back = seconds * per_second if per_second else _OVERLAP_COUNT if overlap is None else overlap
             return max(mark - back, min(mark - 1, 0))
@@ -56,12 +56,12 @@ def advanced(last: Cursor | None, column: str, values: pa.ChunkedArray, feed: Fe
     """A value in the future would make later fetches skip all that is before it, so it does not count."""
     kind, now = values.type, datetime.now(UTC)
     if not (pa.types.is_null(kind) or pa.types.is_date(kind) or pa.types.is_timestamp(kind) or _is_number(kind)):
-        raise feed.place.at("cursor").error(f"The cursor `{column}` must hold numbers, dates or times.")
+        raise feed.location.at("cursor").error(f"The cursor `{column}` must hold numbers, dates or times.")
     marks: list[Any] = [
         math.floor(each) if isinstance(each, float | Decimal) else each for each in values.drop_null().to_pylist()
     ]
-    if last and marks and _kind(last.mark) == _kind(marks[0]):
-        marks.append(last.mark)
+    if last and marks and _kind(last.parsed) == _kind(marks[0]):
+        marks.append(last.parsed)
     if pa.types.is_timestamp(kind):
         # A time with no zone is sent back as it came.
         marks = [each.astimezone(UTC) if each.tzinfo else each for each in marks]

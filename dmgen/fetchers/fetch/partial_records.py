@@ -51,7 +51,7 @@ def reject_bare_keys(fields: Sequence[Sequence[str]], feed: Feed, template: Temp
     for own in fields:
         if others and any(matching_names(name, own) for name in keys) and not _present(others, own):
             message = f"A record from `entity_url` lacks {_listed(others)}, which `transform` names."
-            raise feed.place.at("entity_url").error(message)
+            raise feed.location.at("entity_url").error(message)
 
 
 def reject_erasure(
@@ -66,7 +66,7 @@ def reject_erasure(
         if lacking := [name for name in needed if name not in _present(needed, fields[key])]:
             message = f"The record of {quoted(key)} from `entity_url` lacks {_listed(lacking)}, which it had before."
             hint = "if the source has really dropped them, run `dmgen fetch --full`"
-            raise feed.place.at("entity_url").error(message, hint)
+            raise feed.location.at("entity_url").error(message, hint)
 
 
 def _present(names: Sequence[str], fields: Sequence[str]) -> list[str]:

@@ -39,7 +39,7 @@ class Ask(NamedTuple):
     use_cache: bool = True
 
     @property
-    def is_whole(self) -> bool:
+    def is_full(self) -> bool:
         return self.keys is None and self.cursor is None
 
 
@@ -56,7 +56,7 @@ class Staged(NamedTuple):
 
 def fetch(feed: Feed, ask: Ask, context: Context, notes: list[str]) -> Received:
     """Make every request, and give what came as a source for `stage` to read."""
-    origin, home, folder = feed.origin, str(feed.place), feed.place.path.parent
+    origin, home, folder = feed.settings, str(feed.location), feed.location.path.parent
     if origin.url or (ask.keys is not None and origin.entity_url):
         from dmgen.fetchers.fetch.web import Web
 
@@ -75,7 +75,7 @@ def stage(received: Received, feed: Feed, template: Template, key: str, ask: Ask
     source, uncertainty, fields = received
     if not source or not (parsed := parsed_rows(source)):
         return Staged(None, ask.cursor, ask.schema, uncertainty)
-    if texts := _wrongly_typed(parsed, template.source_of(key), None if ask.is_whole else ask.schema, source):
+    if texts := _wrongly_typed(parsed, template.source_of(key), None if ask.is_full else ask.schema, source):
         settings = replace(source.settings, types={**dict.fromkeys(texts, "text"), **source.settings.types})
         parsed = replace(source, settings=settings).rows().parsed
     notes += parsed.notes
@@ -84,13 +84,13 @@ def stage(received: Received, feed: Feed, template: Template, key: str, ask: Ask
     table = _completed(read, ask, template.columns_read())
     if table.schema != read.schema:
         parsed = parsed._replace(schema=table.schema, parts=(write_part(table, source.context.store),))
-    schema = table.schema if ask.keys is None and (ask.is_whole or not ask.schema) else ask.schema
+    schema = table.schema if ask.keys is None and (ask.is_full or not ask.schema) else ask.schema
     records = template.apply(parsed, key, source.context, notes)
-    if not feed.origin.cursor or ask.keys is not None:
+    if not feed.settings.cursor or ask.keys is not None:
         return Staged(records, ask.cursor, schema, uncertainty, fields)
-    if not (found := matching_names(feed.origin.cursor, parsed.schema.names)):
-        hint = suggest(feed.origin.cursor, parsed.schema.names, "columns")
-        raise feed.place.at("cursor").error(f"The source has no column `{feed.origin.cursor}`.", hint)
+    if not (found := matching_names(feed.settings.cursor, parsed.schema.names)):
+        hint = suggest(feed.settings.cursor, parsed.schema.names, "columns")
+        raise feed.location.at("cursor").error(f"The source has no column `{feed.settings.cursor}`.", hint)
     values = table[found[0]]
     cursor = advanced(ask.cursor, found[0], values, feed)
     if values.null_count < len(values):
@@ -103,7 +103,7 @@ def _require_real_records(
 ) -> None:
     known = ask.schema.names if ask.schema else []
     expected = template.columns_read() or known
-    if fields is not None or (feed.origin.url and expected):
+    if fields is not None or (feed.settings.url and expected):
         reject_error_records(table, feed, expected, template.inputs_of(key), known, by_key=fields is not None)
     if fields:
         reject_bare_keys(fields, feed, template, key)
@@ -111,7 +111,7 @@ def _require_real_records(
 
 def _wrongly_typed(parsed: Parsed, key: str | None, known: pa.Schema | None, source: Source) -> list[str]:
     """Columns to read as written: a key such as `1.10` or `2017-07`, and text of which a few records look otherwise."""
-    if isinstance(source, InputSource) and source.reading().format in _TYPED:
+    if isinstance(source, InputSource) and source.read_settings().format in _TYPED:
         return []
     keys = matching_names(key, parsed.schema.names) if key else []
     texts = [each.name for each in known or () if each.type == pa.string()]
@@ -128,14 +128,14 @@ def _completed(table: pa.Table, ask: Ask, needed: list[str]) -> pa.Table:
     """A few records may well lack a field that others have. In all of them, that is a mistake, and is left to show."""
     known = {field.name: field for field in ask.schema or ()}
     columns = dict(zip(table.column_names, table.columns, strict=True))
-    if not ask.is_whole:
+    if not ask.is_full:
         lacking = [name for name in known or needed if not matching_names(name, columns)]
         columns |= dict.fromkeys(lacking, pa.nulls(len(table)))
     for name, column in columns.items():
         # A reader takes an empty column for text, which would turn the numbers that it is merged with into text.
         if column.null_count == len(column) and column.type in (pa.string(), pa.null()):
             columns[name] = pa.nulls(len(table), known[name].type if name in known else None)
-        elif name in known and pa.types.is_nested(column.type) and not ask.is_whole:
+        elif name in known and pa.types.is_nested(column.type) and not ask.is_full:
             with suppress(pa.ArrowException):
                 both = [pa.schema([known[name]]), pa.schema([known[name].with_type(column.type)])]
                 columns[name] = column.cast(pa.unify_schemas(both, promote_options="permissive")[0].type)

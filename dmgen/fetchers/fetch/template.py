@@ -44,7 +44,7 @@ class Template:
         self._feed = feed
         folder = cache_folder()
         parser = Parser(str(folder / "grammar.tables") if folder else None)
-        self._expressions = {name: self._parsed(parser, name, text) for name, text in feed.transform.items()}
+        self._expressions = {name: self._parse(parser, name, text) for name, text in feed.transform.items()}
 
     def columns_read(self) -> list[str]:
         return [name for column in self._expressions for name in self.inputs_of(column)]
@@ -64,23 +64,23 @@ class Template:
         return node.name.plain if isinstance(node, syntax.ColumnName) and not node.of else None
 
     def apply(self, staged: Parsed, key: str, context: Context, notes: list[str]) -> pa.Table:
-        table = LoadedTable(_STAGED, "", staged.schema, staged.parts, staged.doubts)
+        table = LoadedTable(_STAGED, "", staged.schema, staged.parts, staged.ambiguities)
         engine = DuckEngine(context.timezone, lambda _: table, spill_folder(context))
-        plan = self._plan(Scan(_STAGED, "", fields_of(staged.schema, staged.doubts)), engine)
+        plan = self._plan(Scan(_STAGED, "", fields_of(staged.schema, staged.ambiguities)), engine)
         for name, type_ in plan.fields:
-            if type_.doubt and type_.doubt.ambiguous:
-                raise DmError(type_.doubt.message)
-            notes += [type_.doubt.message] if type_.doubt and name != key else []
+            if type_.ambiguity and type_.ambiguity.is_unusable:
+                raise DmError(type_.ambiguity.message)
+            notes += [type_.ambiguity.message] if type_.ambiguity and name != key else []
         try:
             require_convertible(plan, lambda check: records(engine.run(check), check.fields), lambda _: Flow())
         except DmError as error:
-            raise self._placed(error) from None
+            raise self._locate_in_toml(error) from None
         return engine.run(plan).rename_columns([name for name, _ in plan.fields])
 
     def _plan(self, scan: Scan, engine: DuckEngine) -> Plan:
         if not self._expressions:
             return scan
-        span = self._feed.transform_place.span()
+        span = self._feed.transform_location.span()
 
         def text(value: str) -> syntax.Text:
             return syntax.Text(span, (value,))
@@ -92,31 +92,33 @@ class Template:
         try:
             (printed,) = evaluate_program("transform", module, host, builtins()).statements
         except DmErrors as several:
-            raise DmErrors(map(self._placed, several.errors)) from None
+            raise DmErrors(map(self._locate_in_toml, several.errors)) from None
         assert isinstance(printed, Print)
         if any(isinstance(node, Window) for node in walk(printed.table)):
             raise DmError(_ONE_RECORD, span, _ELSEWHERE)
         return printed.table
 
-    def _parsed(self, parser: Parser, name: str, text: str) -> syntax.Expression:
+    def _parse(self, parser: Parser, name: str, text: str) -> syntax.Expression:
         statements, errors = parser.parse(source := SourceText(name, text))
         if errors:
-            raise self._placed(errors[0])
+            raise self._locate_in_toml(errors[0])
         if len(statements) != 1 or not isinstance(shown := statements[0], syntax.Show) or shown.body is not None:
-            raise self._placed(DmError('This must be one expression, such as ":title".', Span(source, 0, len(text))))
+            raise self._locate_in_toml(
+                DmError('This must be one expression, such as ":title".', Span(source, 0, len(text)))
+            )
         for node in _nodes(shown.value):
             if isinstance(node, syntax.Special):
-                raise self._placed(DmError(_ONE_RECORD, node.span, _ELSEWHERE))
+                raise self._locate_in_toml(DmError(_ONE_RECORD, node.span, _ELSEWHERE))
         for error in unknown_names_in([shown.value], [builtins()]):
             error.hint = error.hint or "a column has a colon before its name, and a text is in quotes"
-            raise self._placed(error)
+            raise self._locate_in_toml(error)
         return shown.value
 
-    def _placed(self, error: DmError) -> DmError:
+    def _locate_in_toml(self, error: DmError) -> DmError:
         """The fault with its place in the TOML file. Where escapes hide that, it is at the expression's key."""
         error.message = error.message.replace("The table of this `Select`", "The source")
         if error.span and self._feed.transform.get(error.span.source.path) == error.span.source.text:
-            inner, error.span = error.span, self._feed.transform_place.at(error.span.source.path).span()
+            inner, error.span = error.span, self._feed.transform_location.at(error.span.source.path).span()
             with suppress(ValueError):
                 written, after = inner.source.text, error.span.end
                 start = error.span.source.text.index(written, after, after + len(written) + 16)

@@ -32,8 +32,8 @@ _QUIET_SECONDS = 1
 class Web:
     def __init__(self, feed: Feed, context: Context, notes: list[str], *, use_cache: bool) -> None:
         self._feed = feed
-        self._origin = origin = feed.origin
-        self._home = home = str(feed.place)
+        self._origin = origin = feed.settings
+        self._settings_location = home = str(feed.location)
         self._context = context
         self._notes = notes
         self._use_cache = use_cache
@@ -43,12 +43,12 @@ class Web:
         # Whole files, and the texts of records that were taken out of JSON replies.
         self._files: list[Input] = []
         self._records: list[str] = []
-        self._told = time.monotonic()
+        self._last_report = time.monotonic()
 
     def batches(self, cursor: str | None) -> Received:
         uncertainty, total, store = None, 0, self._context.store
         for template in self._origin.url:
-            size_key = digest("page size", expand(template, self._home))
+            size_key = digest("page size", expand(template, self._settings_location))
             listing = Listing(
                 template,
                 self._reader,
@@ -58,22 +58,22 @@ class Web:
                 is_one_of_several=len(self._origin.url) > 1,
                 page_size=int(store.get(size_key) or 0),
             )
-            with self._naming(template):
+            with self._naming_errors(template):
                 for number, page in enumerate(listing.pages(), 1):
                     if number == 1:
                         self._check_format(page, template)
                     self._add(page)
                     total += page.size or 0
-                    self._tell(f"{counted(number, 'page')}, {counted(total, 'record')}")
+                    self._report_progress(f"{counted(number, 'page')}, {counted(total, 'record')}")
             store.put(size_key, str(listing.page_size).encode())
             uncertainty = uncertainty or listing.uncertainty
-        return Received(self._gathered(self._origin.url[0]), uncertainty)
+        return Received(self._combined_source(self._origin.url[0]), uncertainty)
 
     def entities(self, keys: Sequence[str]) -> Received:
         template, absent = self._origin.entity_url or "", 0
         for done, key in enumerate(keys):
-            self._tell(f"{done:,} of {len(keys):,} entities")
-            with self._naming(template):
+            self._report_progress(f"{done:,} of {len(keys):,} entities")
+            with self._naming_errors(template):
                 file = self._entity_file(template, key)
             if not file:
                 absent += 1
@@ -88,13 +88,15 @@ class Web:
         for file in self._files:
             if parsed := parsed_rows(self._reader.source([file])):
                 fields += [parsed.schema.names] * row_count(parsed)
-        return Received(self._gathered(template), fields=fields)
+        return Received(self._combined_source(template), fields=fields)
 
     def _entity_file(self, template: str, key: str) -> Input | None:
         # No escape keeps a server from reading these as steps in the path.
         if key in (".", ".."):
             return None
-        response = self._session.get(filled(template, {"key": key}, self._home), None, use_cache=self._use_cache)
+        response = self._session.get(
+            filled(template, {"key": key}, self._settings_location), None, use_cache=self._use_cache
+        )
         if not isinstance(response, Rejection):
             return self._reader.file(response, template)
         if not response.is_gone:
@@ -108,23 +110,23 @@ class Web:
             self._files.append(page.file)
 
     def _check_format(self, page: Page, template: str) -> None:
-        found = format_at(expand(template, self._home), page.response.media_type)
+        found = format_at(expand(template, self._settings_location), page.response.media_type)
         if not (self._origin.format or self._origin.log_format) and found not in (None, self._reader.format):
             raise DmError(f"it is {found}, and the first URL gave {self._reader.format}", hint=OWN_TABLE)
 
-    def _tell(self, progress: str) -> None:
-        if self._context.tell and time.monotonic() - self._told >= _QUIET_SECONDS:
-            self._told = time.monotonic()
-            self._context.tell(f"fetching {self._feed.id}: {progress}")
+    def _report_progress(self, progress: str) -> None:
+        if self._context.report_progress and time.monotonic() - self._last_report >= _QUIET_SECONDS:
+            self._last_report = time.monotonic()
+            self._context.report_progress(f"fetching {self._feed.id}: {progress}")
 
     @contextmanager
-    def _naming(self, template: str) -> Iterator[None]:
+    def _naming_errors(self, template: str) -> Iterator[None]:
         try:
             yield
         except DmError as error:
             raise fetch_error(self._feed.id, template, error) from None
 
-    def _gathered(self, template: str) -> Source | None:
+    def _combined_source(self, template: str) -> Source | None:
         if not any(map(str.strip, self._records)):
             return self._reader.source(self._files) if self._files else None
         if self._files:
@@ -136,5 +138,7 @@ class Web:
                 file.writelines(as_one_list(records))
 
         path = store.add_file(write)
-        file = Input(path, f"the records from {public_url(template)}", content_of(path, store), published=self._feed.id)
+        file = Input(
+            path, f"the records from {public_url(template)}", content_of(path, store), public_name=self._feed.id
+        )
         return self._reader.source([file], records=None, encoding="utf-8")

@@ -15,7 +15,7 @@ class Merged(NamedTuple):
     # The very table that was stored, if nothing changed.
     records: pa.Table
     # The records that are new or have changed.
-    fresh: pa.Table
+    changed: pa.Table
     added: int
     removed: int
 
@@ -57,10 +57,10 @@ def merged_keywords(old: pa.Table | None, new: pa.Table, merge: Merged) -> pa.Ta
     """The old tags of a changed record go, even if it now has none."""
     if old is None:
         return new
-    if not len(merge.fresh) and not merge.removed:
+    if not len(merge.changed) and not merge.removed:
         return old
     entities = old["entity"]
-    is_kept = pc.and_not(pc.is_in(entities, merge.records[KEY]), pc.is_in(entities, merge.fresh[KEY]))
+    is_kept = pc.and_not(pc.is_in(entities, merge.records[KEY]), pc.is_in(entities, merge.changed[KEY]))
     both = pa.concat_tables([old.filter(is_kept), new])
     # The sort is stable, so each entity's tags keep their ranking.
     return both.take(pc.sort_indices(pc.index_in(both["entity"], merge.records[KEY])))

@@ -47,7 +47,7 @@ class Router:
         concerned = [name for name, each in self._categories.items() if passage.tag in each.keywords]
         if passage.entity[0] in concerned:
             return []
-        named, found = set(self._named(passage.sentence)), set[Entity]()
+        named, found = set(self._entities_named_in(passage.sentence)), set[Entity]()
         for category in concerned:
             found |= (
                 {each for each in named if each[0] == category}
@@ -56,7 +56,7 @@ class Router:
             )
         return sorted(found)
 
-    def _named(self, sentence: str) -> Iterator[Entity]:
+    def _entities_named_in(self, sentence: str) -> Iterator[Entity]:
         words = _WORD.findall(sentence)
         for start, word in enumerate(words):
             if names := self._names.get(word):

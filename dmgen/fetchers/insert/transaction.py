@@ -22,7 +22,7 @@ def version(parts: Parts) -> str:
 
 def insert(space: Workspace, parts: Parts, fetching: Fetching, changes: Mapping[str, Change]) -> bool:
     """Whether any table changed."""
-    declared = [feed.id for fetcher in fetching.fetchers for feed in fetcher.feeds]
+    declared = [feed.id for fetcher in fetching.fetchers for feed in fetcher.sources]
     holdings = {}
     for source in dict.fromkeys([*declared, *parts.states()]):
         if holding := changes[source][1] if source in changes else read_holding(parts, source):

@@ -36,23 +36,23 @@ class Reading:
         self._words, self._lower, self._letters = sentence
         self.phrases = [self._phrase(found) for found in _PHRASE.finditer(self._letters)]
         self._ending_at = {phrase.end: phrase for phrase in self.phrases}
-        self._said: dict[Phrase, list[str]] = {}
+        self._predicates: dict[Phrase, list[str]] = {}
         # The objects of verbs, and whether the verb denies them.
         self._objects: dict[Phrase, bool] = {}
         self._read_clauses()
 
-    def of_noun(self, phrase: Phrase, start: int, end: int) -> list[str]:
+    def noun_context(self, phrase: Phrase, start: int, end: int) -> list[str]:
         """The context of these words of a phrase."""
         before = self._text(phrase.adjectives, start)
-        pieces = [before, self._text(end, phrase.end), self._afterword(phrase), *self._said.get(phrase, ())]
+        pieces = [before, self._text(end, phrase.end), self._afterword(phrase), *self._predicates.get(phrase, ())]
         pieces = [piece for piece in pieces if piece]
-        if not self._is_denied(phrase):
+        if not self._is_negated(phrase):
             return pieces
-        if said := self._said.get(phrase):
+        if said := self._predicates.get(phrase):
             return [*pieces[: -len(said)], *(f"not {piece}" for piece in said)]
         return [f"not {piece}" for piece in pieces] or ["no"]
 
-    def of_other(self, start: int, end: int) -> list[str]:
+    def word_context(self, start: int, end: int) -> list[str]:
         """The context of a verb or an adjective: its adverbs and its object."""
         first = start
         while start and self._letters[start - 1] in "XR":
@@ -127,7 +127,7 @@ class Reading:
             places = (each for each in range(verbs.start(), end) if not (is_copula and self._letters[each] in "BH"))
             said = _joined([self._words[each] for each in places if self._lower[each] not in _SILENT])
             for subject in subjects if said else ():
-                self._said.setdefault(subject, []).append(said)
+                self._predicates.setdefault(subject, []).append(said)
 
     def _afterword(self, phrase: Phrase) -> str:
         """As in "armor: thin", "an engine with high thrust" and "armor of steel"."""
@@ -140,7 +140,7 @@ class Reading:
             return next((self._text(end, each.end) for each in self.phrases if each.start == end + 1), "")
         return ""
 
-    def _is_denied(self, phrase: Phrase) -> bool:
+    def _is_negated(self, phrase: Phrase) -> bool:
         start = phrase.start
         return (
             "X" in self._letters[start : phrase.adjectives]

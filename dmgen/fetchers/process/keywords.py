@@ -50,14 +50,14 @@ class _Found:
 class Tagger:
     def __init__(self, own: Keywords, routed: Iterable[Keywords]) -> None:
         # By the last word: the words before it, the tag, and whether a category lists it.
-        self._listed: dict[str, dict[tuple[tuple[str, ...], str, bool], None]] = {}
+        self._keywords: dict[str, dict[tuple[tuple[str, ...], str, bool], None]] = {}
         for keywords, is_routed in [(own, False), *((each, True) for each in routed)]:
             for tag, keyword in ((tag, keyword) for tag, listed in keywords.items() for keyword in listed):
                 *first, last = [word for each in sentences(keyword) for word in each.lower] or [""]
                 for form in inflections(last):
-                    self._listed.setdefault(form, {})[tuple(first), tag, is_routed] = None
+                    self._keywords.setdefault(form, {})[tuple(first), tag, is_routed] = None
                     if first:
-                        self._listed.setdefault("-".join([*first, form]), {})[(), tag, is_routed] = None
+                        self._keywords.setdefault("-".join([*first, form]), {})[(), tag, is_routed] = None
 
     def tags(self, texts: Iterable[str]) -> list[Tag]:
         """The known tags, and then the tentative, each by falling score."""
@@ -68,13 +68,13 @@ class Tagger:
         for sentence in (each for text in texts for each in sentences(text)):
             reading, terms = Reading(sentence), list(map(term, sentence.lower, sentence.letters))
             counts.update([base for base, _ in terms])
-            mentions = list(self._mentions(sentence)) if not self._listed.keys().isdisjoint(sentence.lower) else []
+            mentions = list(self._mentions(sentence)) if not self._keywords.keys().isdisjoint(sentence.lower) else []
             for start, end, tag, is_routed in mentions:
                 holder = next((each for each in reading.phrases if each.core < end <= each.end), None)
                 context = (
-                    reading.of_noun(holder, start, end)
+                    reading.noun_context(holder, start, end)
                     if holder and sentence.letters[end - 1] != "J"
-                    else reading.of_other(start, end)
+                    else reading.word_context(start, end)
                 )
                 found = known.setdefault(tag, _Found(tag, []))
                 found.terms, found.share = list(dict.fromkeys([*found.terms, *terms[start:end]])), 1.0
@@ -83,7 +83,7 @@ class Tagger:
             heads = {mention.end for mention in mentions}
             for phrase in reading.phrases:
                 if phrase.end not in heads:
-                    self._note(phrase, sentence, reading, terms, tentative)
+                    self._add_phrase(phrase, sentence, reading, terms, tentative)
 
         def score(found: _Found) -> float:
             total = sum([math.sqrt(counts[base]) * rarity for base, rarity in found.terms])
@@ -101,7 +101,7 @@ class Tagger:
     def _mentions(self, sentence: Sentence) -> Iterator[_Mention]:
         """Where keywords end together, as `drive` and `jump drive` do, only the longest counts."""
         for end, word in enumerate(sentence.lower, 1):
-            if listed := self._listed.get(word):
+            if listed := self._keywords.get(word):
                 fitting = [
                     each
                     for each in listed
@@ -112,7 +112,7 @@ class Tagger:
                     if len(first) == longest:
                         yield _Mention(end - 1 - longest, end, tag, is_routed)
 
-    def _note(
+    def _add_phrase(
         self,
         phrase: Phrase,
         sentence: Sentence,
@@ -125,7 +125,7 @@ class Tagger:
         while sentence.lower[whole] in VAGUE and sentence.letters[whole] == "J":
             whole += 1
         nouns = max(whole, sentence.letters.rfind("J", whole, end) + 1)
-        context = dict.fromkeys(reading.of_noun(phrase, nouns, end))
+        context = dict.fromkeys(reading.noun_context(phrase, nouns, end))
         for start in {whole, nouns}:
             key = tuple([base for base, _ in terms[start:end]])
             if not (found := tentative.get(key)):

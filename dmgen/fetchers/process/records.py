@@ -18,7 +18,7 @@ KEY = "key"
 
 
 def require_columns(records: pa.Table, fetcher: Declared, *, only_key: bool) -> None:
-    for name, place in fetcher.named_columns()[: 1 if only_key else None]:
+    for name, place in fetcher.required_columns()[: 1 if only_key else None]:
         if not matching_names(name, records.column_names):
             raise place.error(f"The records have no column `{name}`.", suggest(name, records.column_names, "columns"))
 
@@ -29,7 +29,7 @@ def keyed(
     """The first column is the key, as text, and the rows are in its order. Of two with one key, the later is kept."""
     view, own = space.view(records), matching_names(fetcher.settings.key, records.column_names)[0]
     if view.columns[own].type.kind in ("list", "row"):
-        raise fetcher.place.at("key").error(f"The key `{own}` must hold single values, and not lists or objects.")
+        raise fetcher.location.at("key").error(f"The key `{own}` must hold single values, and not lists or objects.")
     others = {name: column for name, column in view.columns.items() if not name == own == KEY}
     # Parquet cannot hold months and days apart.
     values = [each.text if "duration" in repr(each.type) else each.sql for each in others.values()]
@@ -38,7 +38,7 @@ def keyed(
     table = table.set_column(0, KEY, as_keys(table[KEY]))
     if keyless := table[KEY].null_count:
         if keyless == len(table):
-            raise fetcher.place.at("key").error(f"The key `{own}` is empty in every record.")
+            raise fetcher.location.at("key").error(f"The key `{own}` is empty in every record.")
         notes.append(f"left out {counted(keyless, 'record')} with no `{own}`")
     if only is not None:
         table = table.filter(pc.is_in(table[KEY], texts(list(only))))

@@ -20,7 +20,7 @@ _ABSENT = ("blank", "marker")
 class Verdict(NamedTuple):
     type: pa.DataType
     convert: Callable[[pa.Array], pa.Array] | None = None
-    doubt: Doubt | None = None
+    ambiguity: Doubt | None = None
 
 
 TEXT = Verdict(pa.string())
@@ -29,46 +29,46 @@ TEXT = Verdict(pa.string())
 class Habits(NamedTuple):
     """What the whole table shows of its writer's ways, for a column that does not show it itself."""
 
-    forms: frozenset[str]
+    patterns: frozenset[str]
     delimiters: frozenset[str]
 
 
 @dataclass(frozen=True)
 class Case:
     name: str
-    survey: Survey
-    habits: Habits
+    stats: Survey
+    conventions: Habits
     request: Request
     # From the settings `types` and `date_format`.
-    declared: str | None
+    declared_type: str | None
     date_format: str | None
 
     @property
-    def present(self) -> int:
-        return self.survey.total(*self.survey.found) - self.survey.total(*_ABSENT)
+    def value_count(self) -> int:
+        return self.stats.total(*self.stats.by_pattern) - self.stats.total(*_ABSENT)
 
     @property
     def is_stored_as_text(self) -> bool:
-        return self.survey.stored <= {"string", "text"}
+        return self.stats.source_types <= {"string", "text"}
 
-    def other_than(self, forms: Iterable[str]) -> Example | None:
-        others = [example for form, example in self.survey.found.items() if form not in (*forms, *_ABSENT)]
+    def first_outside(self, forms: Iterable[str]) -> Example | None:
+        others = [example for form, example in self.stats.by_pattern.items() if form not in (*forms, *_ABSENT)]
         return others[0]._replace(total=sum(example.total for example in others)) if others else None
 
-    def stray(self, example: Example, wanted: str, *settings: str) -> Verdict:
+    def reject_value(self, example: Example, wanted: str, *settings: str) -> Verdict:
         more = f", nor are {example.total - 1:,} more" if example.total > 2 else ""
         # A value with a digit may be a real figure, which `null` would drop from every sum.
         as_null = [] if any(map(str.isdigit, example.value)) else [f"null = [{toml_text(example.value)}]"]
-        cure = self.request.cure(*as_null, *settings, self.typed("text"))
-        return self.doubt(f"{example} is not {wanted}{more}", f"correct the value, or {cure}")
+        cure = self.request.setting_hint(*as_null, *settings, self.types_setting("text"))
+        return self.keep_as_text(f"{example} is not {wanted}{more}", f"correct the value, or {cure}")
 
-    def doubt(self, cause: str, cure: str, ambiguous: bool = False) -> Verdict:
+    def keep_as_text(self, cause: str, cure: str, ambiguous: bool = False) -> Verdict:
         """The column stays text, unless it was declared to be something else."""
         column = f"Column {quoted(self.name)} of {self.request.table_id}"
-        if self.declared:
-            raise DmError(f"{column} cannot be read as `{self.declared}`: {cause}.", hint=cure)
+        if self.declared_type:
+            raise DmError(f"{column} cannot be read as `{self.declared_type}`: {cause}.", hint=cure)
         state = "cannot be read:" if ambiguous else "is text, because"
-        return TEXT._replace(doubt=Doubt(f"{column} {state} {cause}. {cure[0].upper()}{cure[1:]}.", ambiguous))
+        return TEXT._replace(ambiguity=Doubt(f"{column} {state} {cause}. {cure[0].upper()}{cure[1:]}.", ambiguous))
 
-    def typed(self, kind: str) -> str:
+    def types_setting(self, kind: str) -> str:
         return f'types = {{ {toml_key(self.name)} = "{kind}" }}'

@@ -25,9 +25,9 @@ class Chunk(NamedTuple):
     # Text, structs and lists of text, or arrays that have their type already.
     columns: Mapping[str, pa.Array]
     # Such as "sources/Trans/stats.csv, line", which a row's number completes.
-    place: str
-    numbers: Ints
-    stored: Mapping[FieldPath, Stored] = {}
+    location: str
+    row_numbers: Ints
+    source_types: Mapping[FieldPath, Stored] = {}
     # A file that is not separated by commas may come from where `1.234` is over a thousand.
     delimiter: str = ","
     # The columns that have no name of their own. One that has no value either is only a stray separator.
@@ -37,9 +37,9 @@ class Chunk(NamedTuple):
 class Example(NamedTuple):
     """The first value of a kind, and how many there are."""
 
-    place: str
+    location: str
     value: str
     total: int
 
     def __str__(self) -> str:
-        return f"{quoted(self.value)} ({self.place})"
+        return f"{quoted(self.value)} ({self.location})"

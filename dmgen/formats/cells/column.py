@@ -24,30 +24,30 @@ class Column:
 
     fields: dict[str, Column] = field(default_factory=dict)
     item: Column | None = None
-    survey: Survey = field(default_factory=Survey)
+    stats: Survey = field(default_factory=Survey)
     # Known from the start where the source gave the type.
-    verdict: Verdict | None = None
+    inferred: Verdict | None = None
 
     @classmethod
-    def of(cls, array: pa.Array, rows: Ints, path: FieldPath, surveyor: Surveyor) -> Column:
+    def from_array(cls, array: pa.Array, rows: Ints, path: FieldPath, surveyor: Surveyor) -> Column:
         if pa.types.is_struct(array.type):
             children = zip(array.type.names, array.flatten(), strict=True)
-            return cls({name: cls.of(child, rows, (*path, name), surveyor) for name, child in children})
+            return cls({name: cls.from_array(child, rows, (*path, name), surveyor) for name, child in children})
         if pa.types.is_list(array.type):
             owners = np.repeat(rows, to_ints(pc.list_value_length(array)))
-            return cls(item=cls.of(array.flatten(), owners, (*path, ITEM), surveyor))
+            return cls(item=cls.from_array(array.flatten(), owners, (*path, ITEM), surveyor))
         if array.type == pa.string():
-            return cls(survey=surveyor(array, rows, path))
-        return cls(verdict=None if array.type == pa.null() else Verdict(array.type))
+            return cls(stats=surveyor(array, rows, path))
+        return cls(inferred=None if array.type == pa.null() else Verdict(array.type))
 
-    def absorb(self, later: Column) -> None:
-        self.survey.absorb(later.survey)
-        self.verdict = self.verdict or later.verdict
+    def merge(self, later: Column) -> None:
+        self.stats.merge(later.stats)
+        self.inferred = self.inferred or later.inferred
         for name, child in later.fields.items():
-            self.fields.setdefault(name, Column()).absorb(child)
+            self.fields.setdefault(name, Column()).merge(child)
         if later.item:
             self.item = self.item or Column()
-            self.item.absorb(later.item)
+            self.item.merge(later.item)
 
     def leaves(self, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Column]]:
         children = {ITEM: self.item} if self.item else self.fields
@@ -62,8 +62,8 @@ class Column:
             return pa.struct([(name, child.type) for name, child in self.fields.items()])
         if self.item:
             return pa.list_(self.item.type)
-        assert self.verdict
-        return self.verdict.type
+        assert self.inferred
+        return self.inferred.type
 
     def convert(self, array: pa.Array | None, length: int, nulls: tuple[str, ...]) -> pa.Array:
         if array is None or array.null_count == length:
@@ -79,12 +79,12 @@ class Column:
         return self._convert_leaf(without(array, nulls)) if array.type == pa.string() else array
 
     def _convert_leaf(self, array: pa.Array) -> pa.Array:
-        assert self.verdict
-        survey, convert = self.survey, self.verdict.convert
+        assert self.inferred
+        survey, convert = self.stats, self.inferred.convert
         if convert:
             return convert(blank_out(array, matches(array, f"|{MARKER}")) if survey.total("blank", "marker") else array)
         # A writer that puts all cells in quotes means nothing by `""`. One that also leaves some bare means empty text.
-        if survey.stored == {"cell"} and "null" not in survey.traits and "blank" in survey.found:
+        if survey.source_types == {"cell"} and "null" not in survey.traits and "blank" in survey.by_pattern:
             return blank_out(array, lengths(array) == 0)
         return array
 

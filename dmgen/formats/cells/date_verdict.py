@@ -17,28 +17,30 @@ DATE_FORMS = ("date", "any order", "day first", "month first")
 
 def formatted_verdict(case: Case, date_format: str) -> Verdict | None:
     """None where the column has nothing to do with its table's `date_format`, or has dates of other spellings."""
-    fits, misses = case.survey.declared.get("fits"), case.survey.declared.get("misses")
+    fits, misses = case.stats.declared.get("fits"), case.stats.declared.get("misses")
     if fits and not misses:
         return _moments(case, [(spelling_of(date_format), False)], "declared ")
-    meant = isinstance(case.request.settings.date_format, Mapping) or (fits and 2 * fits.total >= case.present)
-    if misses and meant and not case.survey.total(*DATE_FORMS):
-        return case.stray(misses, f"a date of the form `{date_format}`")
+    meant = isinstance(case.request.settings.date_format, Mapping) or (fits and 2 * fits.total >= case.value_count)
+    if misses and meant and not case.stats.total(*DATE_FORMS):
+        return case.reject_value(misses, f"a date of the form `{date_format}`")
     return None
 
 
 def date_verdict(case: Case) -> Verdict:
-    survey, order = case.survey, _order(case)
-    if stray := case.other_than(DATE_FORMS):
-        return case.stray(stray, "a date", "date_format")
-    if order and (wrong := survey.found.get("month first" if order == "day first" else "day first")):
-        return case.stray(wrong, f"a date with the {order}, as the others are", "date_format")
-    if not order and (unsure := survey.found.get("any order")):
+    survey, order = case.stats, _order(case)
+    if stray := case.first_outside(DATE_FORMS):
+        return case.reject_value(stray, "a date", "date_format")
+    if order and (wrong := survey.by_pattern.get("month first" if order == "day first" else "day first")):
+        return case.reject_value(wrong, f"a date with the {order}, as the others are", "date_format")
+    if not order and (unsure := survey.by_pattern.get("any order")):
         sign = "/" if "/" in unsure.value else "-"
         year = "%Y" if re.match(r"\d+\D\d+\D\d{4}", unsure.value) else "%y"
         ways = (sign.join(parts) for parts in (("%d", "%m", year), ("%m", "%d", year)))
         cause = f"the order of day and month is ambiguous in {unsure} and in every other date"
-        return case.doubt(cause, case.request.cure(*(f'date_format = "{way}"' for way in ways)), ambiguous=True)
-    names = [name for name in SPELLINGS if name in survey.spellings] or ["iso"]
+        return case.keep_as_text(
+            cause, case.request.setting_hint(*(f'date_format = "{way}"' for way in ways)), ambiguous=True
+        )
+    names = [name for name in SPELLINGS if name in survey.date_patterns] or ["iso"]
     return _moments(case, [(SPELLINGS[name], name.startswith("either") and order == "month first") for name in names])
 
 
@@ -46,20 +48,20 @@ def _order(case: Case) -> str | None:
     declared = (case.date_format or "").replace("%-", "%")
     if declared.startswith(("%d", "%m")):
         return "day first" if declared.startswith("%d") else "month first"
-    if case.survey.total("day first", "month first"):
-        return max("day first", "month first", key=case.survey.total)
-    shown = case.habits.forms & {"day first", "month first"}
+    if case.stats.total("day first", "month first"):
+        return max("day first", "month first", key=case.stats.total)
+    shown = case.conventions.patterns & {"day first", "month first"}
     return next(iter(shown)) if len(shown) == 1 else None
 
 
 def _moments(case: Case, spellings: list[tuple[str, bool]], prefix: str = "") -> Verdict:
-    if unsure := case.survey.unsafe.get(f"{prefix}century"):
+    if unsure := case.stats.unsafe.get(f"{prefix}century"):
         # No year is suggested, as any would put some column's dates in the wrong century.
-        hint = f"{case.request.cure('earliest_year')} to the earliest year that its two-digit years can mean"
-        return case.doubt(f"the century of {unsure} is ambiguous", hint, ambiguous=True)
-    timed = case.declared == "time" or (f"{prefix}timed" in case.survey.traits and case.declared != "date")
-    target = INSTANT if f"{prefix}zoned" in case.survey.traits else WALL_CLOCK if timed else pa.date32()
-    target = pa.date32() if case.declared == "date" else target
+        hint = f"{case.request.setting_hint('earliest_year')} to the earliest year that its two-digit years can mean"
+        return case.keep_as_text(f"the century of {unsure} is ambiguous", hint, ambiguous=True)
+    timed = case.declared_type == "time" or (f"{prefix}timed" in case.stats.traits and case.declared_type != "date")
+    target = INSTANT if f"{prefix}zoned" in case.stats.traits else WALL_CLOCK if timed else pa.date32()
+    target = pa.date32() if case.declared_type == "date" else target
     timezone, earliest = case.request.timezone, case.request.settings.earliest_year
     convert = partial(to_moments, spellings=spellings, target=target, timezone=timezone, earliest_year=earliest)
     return Verdict(target, convert)

@@ -27,10 +27,10 @@ class Moments(NamedTuple):
     # Since 1970: in UTC where there is a zone, and by the wall clock elsewhere.
     microseconds: Ints
     valid: Mask
-    zoned: Mask
-    timed: bool
+    has_zone: Mask
+    has_time: bool
     # The values whose year has two digits that do not show the century.
-    unsure_century: Mask
+    ambiguous_century: Mask
 
 
 def parse_moments(values: pa.Array, spelling: str, swap: bool = False, earliest_year: int | None = None) -> Moments:
@@ -43,7 +43,7 @@ def parse_moments(values: pa.Array, spelling: str, swap: bool = False, earliest_
         return Moments(nothing.astype(np.int64), nothing, nothing, False, nothing)
     found, rows = _parse(coded.dictionary, spelling, swap, earliest_year), to_ints(coded.indices)
     valid = found.valid[rows] & to_mask(values.is_valid())
-    return Moments(found.microseconds[rows], valid, found.zoned[rows], found.timed, found.unsure_century[rows])
+    return Moments(found.microseconds[rows], valid, found.has_zone[rows], found.has_time, found.ambiguous_century[rows])
 
 
 def to_moments(
@@ -57,7 +57,7 @@ def to_moments(
     microseconds, valid, zoned, *_ = parse_moments(values, *spellings[0], earliest_year)
     for spelling in spellings[1:]:
         more = parse_moments(values, *spelling, earliest_year)
-        microseconds, zoned = np.where(valid, microseconds, more.microseconds), np.where(valid, zoned, more.zoned)
+        microseconds, zoned = np.where(valid, microseconds, more.microseconds), np.where(valid, zoned, more.has_zone)
         valid = valid | more.valid
     if target == pa.date32():
         if timezone != "UTC" and zoned.any():

@@ -18,14 +18,14 @@ Columns = Mapping[str, pa.Array]
 class Holding:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._room = MEMORY_BUDGET
+        self._remaining_budget = MEMORY_BUDGET
         self._lock = threading.Lock()
         self._file: IO[bytes] | None = None
 
-    def hold(self, columns: Columns, size: int) -> Callable[[], Columns]:
+    def add(self, columns: Columns, size: int) -> Callable[[], Columns]:
         with self._lock:
-            self._room -= size
-            if self._room >= 0 or not columns:
+            self._remaining_budget -= size
+            if self._remaining_budget >= 0 or not columns:
                 return lambda: columns
         batch = pa.RecordBatch.from_arrays(list(columns.values()), names=list(columns))
         sink = pa.BufferOutputStream()

@@ -78,7 +78,7 @@ class Size(NamedTuple):
     # Some value has a fraction other than `.0`.
     fractional: bool = False
     # Some whole number is past 64 bits.
-    huge: bool = False
+    exceeds_int64: bool = False
 
     def merged(self, other: Size) -> Size:
         return Size._make(map(max, self, other))

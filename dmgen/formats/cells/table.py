@@ -46,37 +46,37 @@ class _Held(NamedTuple):
 class Findings:
     """What some chunks hold. Those of later chunks are absorbed, and then the whole is settled."""
 
-    table: Column = field(default_factory=Column)
+    root: Column = field(default_factory=Column)
     delimiters: frozenset[str] = frozenset()
     unnamed: frozenset[str] = frozenset()
     # The columns that every chunk has. It is None before the first chunk.
     shared: frozenset[str] | None = None
 
     @classmethod
-    def of(cls, chunk: Chunk, request: Request) -> Findings:
+    def from_chunk(cls, chunk: Chunk, request: Request) -> Findings:
         return cls(_survey(chunk, request), frozenset([chunk.delimiter]), chunk.unnamed, frozenset(chunk.columns))
 
-    def absorb(self, later: Findings, request: Request) -> None:
-        self.table.absorb(later.table)
+    def merge(self, later: Findings, request: Request) -> None:
+        self.root.merge(later.root)
         self.delimiters |= later.delimiters
         self.unnamed |= later.unnamed
         if later.shared is not None:
             self.shared = later.shared if self.shared is None else self.shared & later.shared
-        if len(self.table.fields) > MAX_COLUMNS:
+        if len(self.root.fields) > MAX_COLUMNS:
             raise DmError(f"{request.table_id} has over {MAX_COLUMNS:,} columns, which is the limit.")
 
-    def settle(self, request: Request) -> Parsed:
+    def infer_types(self, request: Request) -> Parsed:
         """The table, as yet without its rows."""
         for name in self.unnamed:
-            if self.table.fields[name].survey.found.keys() <= {"blank"}:
-                del self.table.fields[name]
-        doubts, notes = _settle(self.table, self.delimiters, request)
+            if self.root.fields[name].stats.by_pattern.keys() <= {"blank"}:
+                del self.root.fields[name]
+        doubts, notes = _settle(self.root, self.delimiters, request)
         has_header = request.settings.format not in _KEYED_FORMATS
-        sparse = tuple(name for name in self.table.fields if not (has_header and name in (self.shared or ())))
-        return Parsed(pa.schema(self.table.type.fields), (), doubts, notes, sparse=sparse)
+        sparse = tuple(name for name in self.root.fields if not (has_header and name in (self.shared or ())))
+        return Parsed(pa.schema(self.root.type.fields), (), doubts, notes, sparse_columns=sparse)
 
-    def typed(self, given: Columns, rows: int, request: Request) -> pa.RecordBatch:
-        fields, nulls = self.table.fields, request.settings.null
+    def convert(self, given: Columns, rows: int, request: Request) -> pa.RecordBatch:
+        fields, nulls = self.root.fields, request.settings.null
         arrays = [column.convert(given.get(name), rows, nulls) for name, column in fields.items()]
         return pa.RecordBatch.from_arrays(arrays, names=list(fields))
 
@@ -96,13 +96,13 @@ def typed_table(jobs: Iterable[Job], request: Request) -> Parsed:
         def examine(job: Job) -> tuple[Findings, _Held]:
             chunk = job()
             size = sum(array.nbytes for array in chunk.columns.values())
-            kept = _Held(holding.hold(chunk.columns, size), len(chunk.numbers), size)
-            return Findings.of(chunk, request), kept
+            kept = _Held(holding.add(chunk.columns, size), len(chunk.row_numbers), size)
+            return Findings.from_chunk(chunk, request), kept
 
         for found, kept in map_in_order(examine, jobs):
-            findings.absorb(found, request)
+            findings.merge(found, request)
             held.append(kept)
-        parsed = findings.settle(request)
+        parsed = findings.infer_types(request)
         request.progress.begin(f"storing {request.table_id}", sum(each.size for each in held))
         parts = tuple(map_in_order(lambda group: _write(group, findings, request), _groups(held)))
     return parsed._replace(parts=parts or (empty_part(parsed.schema, request.store),))
@@ -111,7 +111,7 @@ def typed_table(jobs: Iterable[Job], request: Request) -> Parsed:
 def partitioned(job: Job, source: Input) -> Job:
     def with_partition() -> Chunk:
         chunk = job()
-        added = {name: pa.repeat(text(value), len(chunk.numbers)) for name, value in source.partition.items()}
+        added = {name: pa.repeat(text(value), len(chunk.row_numbers)) for name, value in source.partition.items()}
         return chunk._replace(columns={**chunk.columns, **{n: a for n, a in added.items() if n not in chunk.columns}})
 
     return with_partition
@@ -119,13 +119,17 @@ def partitioned(job: Job, source: Input) -> Job:
 
 def _survey(chunk: Chunk, request: Request) -> Column:
     def surveyor(array: pa.Array, rows: Ints, path: FieldPath) -> Survey:
-        values = Values(without(array, request.settings.null), rows, lambda row: f"{chunk.place} {chunk.numbers[row]}")
+        values = Values(
+            without(array, request.settings.null), rows, lambda row: f"{chunk.location} {chunk.row_numbers[row]}"
+        )
         declared, date_format = _declared(path, request)
         spelling = date_format and spelling_of(date_format)
-        return survey_values(values, chunk.stored.get(path, "cell"), declared, spelling, request.settings.earliest_year)
+        return survey_values(
+            values, chunk.source_types.get(path, "cell"), declared, spelling, request.settings.earliest_year
+        )
 
-    rows = np.arange(len(chunk.numbers))
-    return Column({name: Column.of(array, rows, (name,), surveyor) for name, array in chunk.columns.items()})
+    rows = np.arange(len(chunk.row_numbers))
+    return Column({name: Column.from_array(array, rows, (name,), surveyor) for name, array in chunk.columns.items()})
 
 
 def _settle(table: Column, delimiters: frozenset[str], request: Request) -> tuple[dict[str, Doubt], tuple[str, ...]]:
@@ -133,23 +137,23 @@ def _settle(table: Column, delimiters: frozenset[str], request: Request) -> tupl
     if not table.fields:
         table.fields = {name: Column() for name in settings.types}
     if not table.fields:
-        cure = f"to build with no rows, {request.cure('types')}, with every column"
+        cure = f"to build with no rows, {request.setting_hint('types')}, with every column"
         raise NoColumns(f"{request.table_id} has no rows, and so no columns.", hint=cure)
     leaves = list(table.leaves())
     names = [_dotted(path) for path, _ in leaves]
     for key in settings.types:
         if not matching_names(key, names):
-            cause = f"`types` under {request.home} names `{key}`, which is not a column."
+            cause = f"`types` under {request.settings_location} names `{key}`, which is not a column."
             raise DmError(cause, hint=suggest(key, names, "columns"))
 
-    habits = Habits(frozenset(form for _, leaf in leaves for form in leaf.survey.found), delimiters)
+    habits = Habits(frozenset(form for _, leaf in leaves for form in leaf.stats.by_pattern), delimiters)
     doubts, emptied = {}, 0
     for name, (path, leaf) in zip(names, leaves, strict=True):
-        leaf.verdict = leaf.verdict or decide(Case(name, leaf.survey, habits, request, *_declared(path, request)))
-        if leaf.verdict.doubt:
-            doubts[name] = leaf.verdict.doubt
-        if leaf.verdict.convert:
-            emptied += leaf.survey.total("marker")
+        leaf.inferred = leaf.inferred or decide(Case(name, leaf.stats, habits, request, *_declared(path, request)))
+        if leaf.inferred.ambiguity:
+            doubts[name] = leaf.inferred.ambiguity
+        if leaf.inferred.convert:
+            emptied += leaf.stats.total("marker")
     return doubts, (f"{counted(emptied, 'cell')} with a marker such as n/a read as empty",) if emptied else ()
 
 
@@ -184,6 +188,6 @@ def _groups(held: list[_Held]) -> Iterator[list[_Held]]:
 def _write(group: list[_Held], findings: Findings, request: Request) -> Path:
     batches = []
     for each in group:
-        batches.append(findings.typed(each.fetch(), each.rows, request))
+        batches.append(findings.convert(each.fetch(), each.rows, request))
         request.progress.advance(each.size)
     return write_part(pa.Table.from_batches(batches), request.store)

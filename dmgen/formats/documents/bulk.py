@@ -32,15 +32,15 @@ class Seen:
         return self.fields.get(name) or self.fields.setdefault(name, Seen())
 
     @property
-    def width(self) -> int:
-        return sum(child.width for child in self.fields.values()) or 1
+    def leaf_count(self) -> int:
+        return sum(child.leaf_count for child in self.fields.values()) or 1
 
     @property
     def has_floats(self) -> bool:
         own = self.size.scientific or self.size.scale > MAX_SCALE
         return own or any(child.has_floats for child in self.fields.values())
 
-    def note_numbers(self, numbers: pa.Array) -> None:
+    def add_numbers(self, numbers: pa.Array) -> None:
         self.size = self.size.merged(size_of(numbers.drop_null()))
 
     def arrow_type(self, floats: bool) -> pa.DataType:
@@ -50,11 +50,13 @@ class Seen:
         if self.kinds == {list}:
             return pa.list_(self.child(ITEM).arrow_type(floats))
         if self.kinds == {float} and self.has_floats:
-            if not floats or self.size.huge:
+            if not floats or self.size.exceeds_int64:
                 raise _Unusual
             return pa.float64()
         if self.kinds == {float}:
-            return pa.decimal128(MAX_DIGITS, self.size.scale) if self.size.scale or self.size.huge else pa.int64()
+            return (
+                pa.decimal128(MAX_DIGITS, self.size.scale) if self.size.scale or self.size.exceeds_int64 else pa.int64()
+            )
         if len(self.kinds) > 1:
             raise _Unusual
         return pa.string() if self.kinds == {str} else pa.bool_() if self.kinds else pa.null()

@@ -48,8 +48,8 @@ def read_json(inputs: list[Input], request: Request) -> Parsed:
 class JsonColumns:
     def __init__(self, as_text: set[FieldPath]) -> None:
         self._as_text = as_text
-        self.seen = Seen({dict})
-        self._stored: dict[FieldPath, Stored] = {}
+        self.shape = Seen({dict})
+        self._source_types: dict[FieldPath, Stored] = {}
 
     def read(self, source: Input, request: Request, notes: list[str]) -> Iterator[Job]:
         window, done, header = Window(source, request), 0, None
@@ -60,25 +60,25 @@ class JsonColumns:
             by_line = len(lines) > 0 and lines[0] > 0 and bool(np.diff(lines).all())
             numbers = lines if by_line else np.arange(done, done + len(lines)) + 1
             done += len(lines)
-            return partial(Chunk, columns, f"{source.shown}, {'line' if by_line else 'record'}", numbers, stored)
+            return partial(Chunk, columns, f"{source.display_path}, {'line' if by_line else 'record'}", numbers, stored)
 
         while batch := list(islice(records, _RECORDS_PER_CHUNK)):
             if not done and isinstance(first := batch[0][1], list) and {type(cell) for cell in first} == {str}:
                 header = column_names(batch.pop(0)[1])
             rows = [value if type(value) is dict else _as_object(value, header) for _, value in batch]
-            self._stored = {}
-            columns = self._fields(rows, (), self.seen, header or [])
-            yield job(columns, self._stored, np.array([line for line, _ in batch], np.int64))
-            most = 1 + _CELLS_PER_RUN // self.seen.width
-            while len(batch) == _RECORDS_PER_CHUNK and not self._as_text and (run := window.run(most)):
-                if not (found := read_bulk(run.text, self.seen, floats=not request.settings.types)):
+            self._source_types = {}
+            columns = self._to_columns(rows, (), self.shape, header or [])
+            yield job(columns, self._source_types, np.array([line for line, _ in batch], np.int64))
+            most = 1 + _CELLS_PER_RUN // self.shape.leaf_count
+            while len(batch) == _RECORDS_PER_CHUNK and not self._as_text and (run := window.next_run(most)):
+                if not (found := read_bulk(run.text, self.shape, floats=not request.settings.types)):
                     break
                 window.skip(run)
                 count = len(next(iter(found[0].values()), ()))
                 one_a_line = run.text.count("\n") + 1 == count
                 yield job(*found, np.arange(count) + run.line if one_a_line else np.zeros(count, np.int64))
 
-    def _fields(self, objects: list[Any], path: FieldPath, seen: Seen, known: list[str]) -> dict[str, pa.Array]:
+    def _to_columns(self, objects: list[Any], path: FieldPath, seen: Seen, known: list[str]) -> dict[str, pa.Array]:
         keys = dict.fromkeys(chain(known, chain.from_iterable(objects)))
         if len(keys) > MAX_COLUMNS:
             raise DmError(f"The records have over {MAX_COLUMNS:,} different keys, which is the limit.")
@@ -90,29 +90,29 @@ class JsonColumns:
             )
         )
         return {
-            name: self._array([each.get(key) for each in objects], (*path, name), seen.child(name))
+            name: self._to_array([each.get(key) for each in objects], (*path, name), seen.child(name))
             for name, key in names.items()
         }
 
-    def _array(self, values: list[Any], path: FieldPath, seen: Seen) -> pa.Array:
+    def _to_array(self, values: list[Any], path: FieldPath, seen: Seen) -> pa.Array:
         kinds = {_KINDS.get(kind, kind) for kind in set(map(type, values)) - {type(None)}}
         if not kinds:
             return pa.nulls(len(values))
         is_nested = self._stays_nested(values, kinds, path, seen)
         if is_nested and kinds == {dict}:
-            if not (fields := self._fields([value or {} for value in values], path, seen, [])):
+            if not (fields := self._to_columns([value or {} for value in values], path, seen, [])):
                 return pa.nulls(len(values))
             return pa.StructArray.from_arrays(list(fields.values()), names=list(fields), mask=_nulls(values))
         if is_nested:
             offsets = np.cumsum([0, *(len(value or ()) for value in values)], dtype=np.int32)
-            items = self._array(list(chain.from_iterable(filter(None, values))), (*path, ITEM), seen.child(ITEM))
+            items = self._to_array(list(chain.from_iterable(filter(None, values))), (*path, ITEM), seen.child(ITEM))
             return pa.ListArray.from_arrays(from_numpy(offsets), items, mask=_nulls(values))
-        self._stored[path] = "text" if path in self._as_text else "string" if kinds == {str} else "number"
+        self._source_types[path] = "text" if path in self._as_text else "string" if kinds == {str} else "number"
         if not kinds <= {str, float}:
             values = [value if value is None or isinstance(value, str) else _json(value) for value in values]
         array = composed(texts(values))
         if kinds == {float}:
-            seen.note_numbers(array)
+            seen.add_numbers(array)
         return array
 
     def _stays_nested(self, values: list[Any], kinds: set[type], path: FieldPath, seen: Seen) -> bool:

@@ -20,7 +20,7 @@ def json_records(text: Window, source: Input, request: Request) -> Iterator[tupl
         while text.take("["):
             yield from _items(text)
         if text.peek():
-            raise text.fault("more follows the end of the list")
+            raise text.syntax_error("more follows the end of the list")
         return
     if (path := request.settings.records) and path != "." and text.peek() == "{":
         while text.peek():
@@ -30,7 +30,7 @@ def json_records(text: Window, source: Input, request: Request) -> Iterator[tupl
     values = _values(text)
     first, second = next(values, None), next(values, None)
     if first is None and request.settings.format != "jsonl":
-        raise DmError(f"{source.shown} is empty.")
+        raise DmError(f"{source.display_path} is empty.")
     documents = chain(filter(None, (first, second)), values)
     if request.settings.records or (second is None and request.settings.format != "jsonl"):
         yield from ((0, record) for _, document in documents for record in rows_of(document, source, request))
@@ -45,7 +45,7 @@ def _items(text: Window) -> Iterator[tuple[int, Any]]:
     while not text.take("]"):
         yield text.value()
         if not text.take(",") and text.peek() != "]":
-            raise text.fault("a comma or `]` is missing" if text.peek() else "the list is cut short")
+            raise text.syntax_error("a comma or `]` is missing" if text.peek() else "the list is cut short")
 
 
 def _streamed(text: Window, path: list[str], source: Input, request: Request) -> Iterator[tuple[int, Any]]:
@@ -62,22 +62,22 @@ def _streamed(text: Window, path: list[str], source: Input, request: Request) ->
     is_object = text.take("{")
     while is_object and not text.take("}"):
         if text.peek() != '"':
-            raise text.fault("a key in quotes is missing" if text.peek() else "the object is cut short")
+            raise text.syntax_error("a key in quotes is missing" if text.peek() else "the object is cut short")
         keys.append(text.value()[1])
         if not text.take(":"):
-            raise text.fault("a colon is missing")
+            raise text.syntax_error("a colon is missing")
         if keys[-1] == path[0]:
             yield from _streamed(text, path[1:], source, request)
         else:
             text.value()
         if not text.take(",") and text.peek() != "}":
-            raise text.fault("a comma or `}` is missing" if text.peek() else "the object is cut short")
+            raise text.syntax_error("a comma or `}` is missing" if text.peek() else "the object is cut short")
     if path[0] not in keys:
         raise _lacking(path[0], keys, source, request)
 
 
 def _lacking(key: str, keys: list[str], source: Input, request: Request) -> DmError:
-    cause = f"{source.shown} has no `{key}`, which `records` under {request.home} names."
+    cause = f"{source.display_path} has no `{key}`, which `records` under {request.settings_location} names."
     return DmError(cause, hint=suggest(key, keys, "keys"))
 
 
@@ -102,8 +102,8 @@ def rows_of(document: Any, source: Input, request: Request) -> list[Any]:
     usual = [name for name in lists if name.rpartition(".")[2] in _USUAL_KEYS]
     chosen = usual if len(usual) == 1 else [name for name in lists if lists[name]]
     if len(chosen) > 1:
-        cure = request.cure(f"records = {toml_text(chosen[0])}")
-        raise DmError(f"{source.shown} holds several lists: {', '.join(map(quoted, chosen[:8]))}.", hint=cure)
+        cure = request.setting_hint(f"records = {toml_text(chosen[0])}")
+        raise DmError(f"{source.display_path} holds several lists: {', '.join(map(quoted, chosen[:8]))}.", hint=cure)
     if chosen:
         return lists[chosen[0]]
     values = list(document.values())

@@ -43,17 +43,17 @@ class Window:
         self._blocks = decoded_blocks(source, request)
         self._text = ""
         self._position = 0
-        self._line, self._counted = 1, 0
-        self._tried = 0
+        self._line, self._lines_counted_to = 1, 0
+        self._offered_up_to = 0
         # "list" or "lines", where records follow one another in the text.
         self.within: str | None = None
 
-    def run(self, most: int) -> Run | None:
+    def next_run(self, most: int) -> Run | None:
         """After a record, about `most` at most of those that follow it. A run that is not skipped is offered once."""
         if self.within and len(self._text) - self._position < _LEAST_RUN:
-            self._extend()
+            self._read_more()
         found = _NEXT_RECORD.match(self._text, self._position)
-        if not self.within or not found or self._position < self._tried:
+        if not self.within or not found or self._position < self._offered_up_to:
             return None
         # The last record that starts as the next one does may be cut off, so the run ends before it.
         start, mark = found.start(1), found[0] if self.within == "list" else "\n"
@@ -61,7 +61,7 @@ class Window:
         end = self._text.rfind(mark, start, start + int(share * (len(self._text) - start)))
         if end <= start:
             return None
-        self._tried = end
+        self._offered_up_to = end
         line = self._current_line() + self._text.count("\n", self._position, start)
         # A comma that this takes from a nested list makes the run invalid, so no value can change.
         return Run(self._text[start:end].replace(found[0], found[0].lstrip().removeprefix(",")), line, end)
@@ -73,7 +73,7 @@ class Window:
         while True:
             gap = _GAP.match(self._text, self._position)
             self._position = gap.end() if gap else self._position
-            if self._position < len(self._text) or not self._extend():
+            if self._position < len(self._text) or not self._read_more():
                 return self._text[self._position : self._position + 1]
 
     def take(self, mark: str) -> bool:
@@ -88,31 +88,31 @@ class Window:
                 value, end = _DECODER.raw_decode(self._text, self._position)
             except json.JSONDecodeError as error:
                 cut_short = error.pos > len(self._text) - 16 or error.msg.startswith("Unterminated")
-                if cut_short and self._extend():
+                if cut_short and self._read_more():
                     continue
                 self._position = min(error.pos, len(self._text.rstrip()))
-                raise self.fault(error.msg.removesuffix(" at").lower()) from None
+                raise self.syntax_error(error.msg.removesuffix(" at").lower()) from None
             except RecursionError:
-                raise self.fault("it is nested too deeply") from None
-            if end < len(self._text) - 2 or not self._extend():
+                raise self.syntax_error("it is nested too deeply") from None
+            if end < len(self._text) - 2 or not self._read_more():
                 line, self._position = self._current_line(), end
                 return line, value
 
-    def fault(self, cause: str) -> DmError:
+    def syntax_error(self, cause: str) -> DmError:
         found = self._text[self._position : self._position + 30].partition("\n")[0]
-        place = f"{self._source.shown}, line {self._current_line()}"
+        place = f"{self._source.display_path}, line {self._current_line()}"
         return DmError(f"{place} is not valid JSON: {cause}, at {quoted(found) if found else 'its end'}.")
 
     def _current_line(self) -> int:
-        self._line += self._text.count("\n", self._counted, self._position)
-        self._counted = self._position
+        self._line += self._text.count("\n", self._lines_counted_to, self._position)
+        self._lines_counted_to = self._position
         return self._line
 
-    def _extend(self) -> bool:
+    def _read_more(self) -> bool:
         """At least double what is in view, so that one huge value is not parsed over and over."""
         wanted, more = len(self._text) - self._position, []
         if wanted > MAX_DOCUMENT_SIZE:
-            cause = f"{self._source.shown} has a single value of over {MAX_DOCUMENT_SIZE >> 20} MB, which is the limit."
+            cause = f"{self._source.display_path} has a single value of over {MAX_DOCUMENT_SIZE >> 20} MB, which is the limit."
             raise DmError(cause, hint="write it as JSON Lines, or as one top-level list")
         while wanted >= 0 and (block := next(self._blocks, None)) is not None:
             more.append(block.decode())
@@ -120,5 +120,5 @@ class Window:
         if more:
             self._current_line()
             self._text = "".join([self._text[self._position :], *more])
-            self._position = self._counted = self._tried = 0
+            self._position = self._lines_counted_to = self._offered_up_to = 0
         return bool(more)

@@ -41,16 +41,16 @@ class Body:
             data = self._rest + block
             self._rest = data
             if len(data) > TAIL_SIZE:
-                yield self._regular(data) or partial(self._grid.chunk, self._irregular(data))
+                yield self._split_fast(data) or partial(self._grid.chunk_from_rows, self._split_slow(data))
             if len(self._rest) > MAX_RECORD_SIZE:
-                cause = f"{self._grid.place} {self._line} starts rows of over {MAX_RECORD_SIZE >> 20} MB, the limit."
+                cause = f"{self._grid.location} {self._line} starts rows of over {MAX_RECORD_SIZE >> 20} MB, the limit."
                 raise DmError(cause, hint="look for a quote that is never closed")
         try:
             self.tail = [row for row, _ in records(self._rest.decode(), self._dialect, self._line)]
         except Unclosed as unclosed:
-            raise self._never_closed(unclosed) from None
+            raise self._unclosed_quote_error(unclosed) from None
 
-    def _regular(self, data: bytes) -> Job | None:
+    def _split_fast(self, data: bytes) -> Job | None:
         array = np.frombuffer(data, np.uint8)
         ends = _line_ends(data, array)
         last_lines = np.arange(len(ends))
@@ -61,26 +61,26 @@ class Body:
             last_lines = np.flatnonzero(np.searchsorted(quotes, ends) % 2 == 0)
         count = _rows_before_tail(ends[last_lines], len(data))
         if not count:
-            return partial(self._grid.chunk, [])
+            return partial(self._grid.chunk_from_rows, [])
         cut = int(ends[last_lines[count - 1]]) + 1
         numbers = self._line + np.concatenate([[0], last_lines[: count - 1] + 1])
         self._rest, self._line = data[cut:], self._line + int(last_lines[count - 1]) + 1
-        return partial(self._read, memoryview(data)[:cut], numbers)
+        return partial(self._read_with_arrow, memoryview(data)[:cut], numbers)
 
-    def _irregular(self, data: bytes) -> list[Row]:
+    def _split_slow(self, data: bytes) -> list[Row]:
         content, found = data.decode(), []
         try:
             for record in records(content, self._dialect, self._line):
                 found.append(record)
         except Unclosed as unclosed:
             if not unclosed.at_end:
-                raise self._never_closed(unclosed) from None
+                raise self._unclosed_quote_error(unclosed) from None
         count = _rows_before_tail(np.array([end for _, end in found], np.int64), len(content))
         if count:
             self._rest, self._line = content[found[count - 1][1] :].encode(), found[count][0].number
         return [row for row, _ in found[:count]]
 
-    def _read(self, data: memoryview, numbers: Ints) -> Chunk:
+    def _read_with_arrow(self, data: memoryview, numbers: Ints) -> Chunk:
         grid, (delimiter, quote) = self._grid, self._dialect
         try:
             table = csv.read_csv(
@@ -100,12 +100,12 @@ class Body:
         except pa.ArrowInvalid:
             table = None
         if table is None or table.num_rows != len(numbers):
-            return grid.chunk([row for row, _ in records(str(data, "utf-8"), self._dialect, int(numbers[0]))])
+            return grid.chunk_from_rows([row for row, _ in records(str(data, "utf-8"), self._dialect, int(numbers[0]))])
         columns = [_trimmed(column.combine_chunks() if column.num_chunks > 1 else column.chunk(0)) for column in table]
-        kept = self._holds_data(columns) & ~np.isin(numbers, grid.request.settings.skip)
-        return grid.of_columns([keep(column, kept) for column in columns], numbers[kept])
+        kept = self._data_row_mask(columns) & ~np.isin(numbers, grid.request.settings.skip)
+        return grid.chunk_from_columns([keep(column, kept) for column in columns], numbers[kept])
 
-    def _holds_data(self, columns: list[pa.Array]) -> Mask:
+    def _data_row_mask(self, columns: list[pa.Array]) -> Mask:
         """Which rows are neither blank nor the header once more."""
         blank = np.ones(len(columns[0]), np.bool_)
         for column in columns:
@@ -118,9 +118,9 @@ class Body:
                 repeat &= to_mask(pc.equal(column, text(name))) if name else lengths(column) == 0
         return np.asarray(~(blank | repeat))
 
-    def _never_closed(self, unclosed: Unclosed) -> DmError:
-        cure = self._grid.request.cure('quote = ""')
-        cause = f"{self._grid.place} {unclosed.line} opens a quote that is never closed."
+    def _unclosed_quote_error(self, unclosed: Unclosed) -> DmError:
+        cure = self._grid.request.setting_hint('quote = ""')
+        cause = f"{self._grid.location} {unclosed.line} opens a quote that is never closed."
         return DmError(cause, hint=f"mend the line or, if quotes mean nothing in this file, {cure}")
 
 

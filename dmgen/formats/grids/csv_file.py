@@ -22,41 +22,41 @@ _NOT_CSV = {"PK\x03\x04": "a workbook or a zip archive", "<!doctype html": "a we
 
 
 def read_csv(source: Input, request: Request, notes: list[str]) -> Iterator[Job]:
-    span = source.span
-    top_span = replace(source, span=span and Span(0, source.content.size if span.start else span.end, 1))
+    span = source.split
+    top_span = replace(source, split=span and Span(0, source.content.size if span.start else span.end, 1))
     blocks = text_blocks(top_span, request)
     first = next(blocks, b"")
     head = first[: first.find(b"\n", _HEAD_SIZE) + 1 or None].decode()
     for start, kind in _NOT_CSV.items():
         if head[:100].lstrip().lower().startswith(start.lower()):
-            raise DmError(f"{source.shown} is {kind}, not CSV.")
+            raise DmError(f"{source.display_path} is {kind}, not CSV.")
 
-    settings, place = request.settings, f"{source.shown}, line"
+    settings, place = request.settings, f"{source.display_path}, line"
     dialect = find_dialect(head, settings)
     top = first_rows(head, dialect, HEAD_ROWS + (settings.header if isinstance(settings.header, int) else 0))
     rows = [row for row, _ in top][1 if SEPARATOR_LINE.match(head) else 0 :]
     if not any(row.filled for row in rows):
         cause = "opens a quote that is never closed" if dialect.quote and dialect.quote in head else "is empty"
-        raise DmError(f"{source.shown} {cause}: it has no header.")
+        raise DmError(f"{source.display_path} {cause}: it has no header.")
     if max(len(row.cells) for row in rows) > MAX_COLUMNS:
-        raise DmError(f"{source.shown} has over {MAX_COLUMNS:,} columns, which is the limit.")
+        raise DmError(f"{source.display_path} has over {MAX_COLUMNS:,} columns, which is the limit.")
     header = find_header(rows, place, request)
     grid = Grid(place, header.names, header.row, request, dialect.delimiter)
     is_first, is_last = not (span and span.start), not span or span.end == source.content.size
     notes += top_notes(header, grid, source.name) if is_first else []
 
-    above = head[: max((end for row, end in top if row.number <= max(header.last, rows[0].number - 1)), default=0)]
+    above = head[: max((end for row, end in top if row.number <= max(header.last_row, rows[0].number - 1)), default=0)]
     line = 1 + above.count("\n") + above.count("\r") - above.count("\r\n")
 
     def body_of(start: bytes, rest: Iterator[bytes]) -> Body:
         return Body(chain([start[len(above.encode()) :]], rest), line, dialect, grid)
 
     def once_more() -> Iterator[Chunk]:
-        again = text_blocks(replace(source, span=None), request)
+        again = text_blocks(replace(source, split=None), request)
         return (job() for job in body_of(next(again, b""), again))
 
     body = Body(text_blocks(source, request), span.first_line, dialect, grid) if span and span.start else None
     body = body or body_of(first, blocks)
     yield from body
-    last = last_chunk(body.tail, grid, once_more, source.name, notes) if is_last else grid.chunk(body.tail)
+    last = last_chunk(body.tail, grid, once_more, source.name, notes) if is_last else grid.chunk_from_rows(body.tail)
     yield lambda: last

@@ -51,4 +51,4 @@ def _fit(head: str, dialect: Dialect) -> int:
     first = next(index for index, row in enumerate(rows) if len(row.cells) == width)
     set_apart = rows[first].number > rows[first - 1].number + 1
     steady = 2 * count > len(rows) - first and (count > 1 or set_apart)
-    return 2 * count if steady and (set_apart or width > 2 or Top(rows).contrasts(first)) else 0
+    return 2 * count if steady and (set_apart or width > 2 or Top(rows).looks_like_header(first)) else 0

@@ -12,9 +12,11 @@ from dmgen.formats.grids.rows import Grid, Row
 
 
 def top_notes(header: Header, grid: Grid, name: str) -> list[str]:
-    notes = [f"{name}: {counted(header.titles, _unit(grid))} above the table left out"] if header.titles else []
-    if header.row and header.last > header.row.number:
-        notes.append(f"{name}: the units in {_unit(grid)} {header.last} left out")
+    notes = (
+        [f"{name}: {counted(header.title_count, _unit(grid))} above the table left out"] if header.title_count else []
+    )
+    if header.row and header.last_row > header.row.number:
+        notes.append(f"{name}: the units in {_unit(grid)} {header.last_row} left out")
     if not header.row and grid.request.settings.header is None:
         notes.append(f"{name}: the first {_unit(grid)} holds data, so the columns are column_1, column_2 and so on")
     return notes
@@ -30,7 +32,7 @@ def last_chunk(
 
         def others() -> Iterable[Chunk]:
             yield from body()
-            yield grid.chunk(rows[:-1])
+            yield grid.chunk_from_rows(rows[:-1])
 
         if adds_up(last, grid, others):
             rows.pop()
@@ -39,8 +41,8 @@ def last_chunk(
             notes.append(f"{name}: {unit} {last.number} is labelled as a total but is no sum, so it is read as data")
     if below:
         notes.append(f"{name}: {counted(len(below), unit)} below the table left out, from {unit} {below[0].number}")
-    return grid.chunk(rows)
+    return grid.chunk_from_rows(rows)
 
 
 def _unit(grid: Grid) -> str:
-    return grid.place.rpartition(" ")[2]
+    return grid.location.rpartition(" ")[2]

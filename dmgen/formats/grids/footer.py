@@ -53,7 +53,7 @@ def adds_up(row: Row, grid: Grid, chunks: Callable[[], Iterable[Chunk]]) -> bool
     sums = dict.fromkeys(claims, 0.0)
     count = 0
     for chunk in chunks():
-        count += len(chunk.numbers)
+        count += len(chunk.row_numbers)
         for name, point in claims:
             sums[name, point] += _sum(_numbers(chunk.columns[name], point))
 

@@ -28,9 +28,9 @@ class Header(NamedTuple):
     names: list[str]
     row: Row | None
     # The data starts below the row with this number.
-    last: int
+    last_row: int
     # How many rows that hold something stand above it.
-    titles: int = 0
+    title_count: int = 0
 
 
 def find_header(head: Sequence[Row], place: str, request: Request) -> Header:
@@ -43,14 +43,14 @@ def find_header(head: Sequence[Row], place: str, request: Request) -> Header:
         return Header(column_names([None] * len(rows[0].cells)), None, 0)
     if declared is not None and declared is not True:
         if not (row := next((each for each in rows if each.number == declared), None)):
-            raise DmError(f"{place} {declared} is empty, but `header` under {request.home} names it.")
+            raise DmError(f"{place} {declared} is empty, but `header` under {request.settings_location} names it.")
         return _named(row, rows, 0)
     top = Top(rows)
     index = top.header_index()
     if declared is None and top.is_data(index):
         return Header(column_names([None] * len(rows[index].cells)), None, rows[index].number - 1, index)
     header = _named(rows[index], rows, index)
-    return header._replace(last=rows[index + 1].number) if top.has_units(index + 1) else header
+    return header._replace(last_row=rows[index + 1].number) if top.has_units(index + 1) else header
 
 
 def _named(row: Row, rows: list[Row], titles: int) -> Header:
@@ -69,33 +69,35 @@ class Top:
         self._rows = rows
         counts = Counter(len(row.cells) for row in rows if len(row.cells) > 1) or Counter([1])
         self._width = max(counts, key=lambda width: (counts[width], width))
-        self._used = len({at for row in rows if len(row.cells) == self._width for at, c in enumerate(row.cells) if c})
+        self._used_columns = len(
+            {at for row in rows if len(row.cells) == self._width for at, c in enumerate(row.cells) if c}
+        )
         self._kinds: dict[str | None, Kind] = {}
 
     def header_index(self) -> int:
         """Rows are passed over as titles only where the row below them makes the better header."""
         full = next((index for index, row in enumerate(self._rows) if self._is_full(row)), 0)
-        if full and not self._stands_out(full):
+        if full and not self._starts_table(full):
             return full - 1
-        return self._fullest(self._past_details(full))
+        return self._row_with_most_names(self._skip_metadata(full))
 
-    def _stands_out(self, index: int) -> bool:
+    def _starts_table(self, index: int) -> bool:
         """Whether this row, and not the one above it, starts the table."""
         above, row = self._rows[index - 1], self._rows[index]
-        if self.contrasts(index) or above.filled[0].startswith(("#", "```")):
+        if self.looks_like_header(index) or above.filled[0].startswith(("#", "```")):
             return True
         names = all(self._kind(cell) == "word" or _YEAR.fullmatch(cell) for cell in row.filled)
-        if len(above.filled) == 1 and above.cells[0] and self._used > 2:
+        if len(above.filled) == 1 and above.cells[0] and self._used_columns > 2:
             return not self.is_data(index)
-        if self.contrasts(index - 1) and not names:
+        if self.looks_like_header(index - 1) and not names:
             return False
         return names and (row.number > above.number + 1 or len(above.filled) == 1 < len(above.cells))
 
     def is_data(self, index: int) -> bool:
         """Whether a row has numbers and dates where those below it do, and no run of years or days for names."""
-        row, typical = self._rows[index], self._typical(index)
+        row, typical = self._rows[index], self._typed_columns(index)
         cells = {at: cell for at, kind in typical.items() if (cell := row.cell(at)) and self._kind(cell) == kind}
-        if not cells or self.contrasts(index) or len(cells) < sum(self._kind(c) != "word" for c in row.filled):
+        if not cells or self.looks_like_header(index) or len(cells) < sum(self._kind(c) != "word" for c in row.filled):
             return False
         below = [each.cell(at) or "" for each in self._rows[index + 1 :][:_TYPICAL_ROWS] for at in cells]
         if all(map(_YEAR.fullmatch, cells.values())) and not all(map(_YEAR.fullmatch, filter(None, below))):
@@ -108,55 +110,57 @@ class Top:
         """Whether a row holds only units, and some stand above numbers."""
         if index + 1 >= len(self._rows) or not all(map(_UNIT.fullmatch, self._rows[index].filled)):
             return False
-        row, typical = self._rows[index], self._typical(index)
-        return any(row.cell(at) for at in typical) and self._width > 1 and not self._is_missing(row)
+        row, typical = self._rows[index], self._typed_columns(index)
+        return any(row.cell(at) for at in typical) and self._width > 1 and not self._is_record_with_gaps(row)
 
-    def _past_details(self, first: int) -> int:
+    def _skip_metadata(self, first: int) -> int:
         """Details of an export can be as wide as a narrow table. A blank row parts them from its header."""
         rows = self._rows
         for index in range(first + 1, min(len(rows) - 1, first + 20)):
             if rows[index].number > rows[index - 1].number + 1:
                 names = all(self._kind(cell) == "word" for cell in rows[index].filled)
-                typical = self._typical(index)
+                typical = self._typed_columns(index)
                 fitting = [
                     all(self._kind(row.cell(at)) in (kind, "blank") for at, kind in typical.items())
                     for row in rows[first + 1 : index]
                 ]
-                is_table = bool(fitting) and all(fitting) and self.contrasts(first)
+                is_table = bool(fitting) and all(fitting) and self.looks_like_header(first)
                 labelled = all(len(row.filled) <= 2 for row in rows[first:index])
-                wins = names and labelled and self._is_full(rows[index]) and self.contrasts(index) and not is_table
+                wins = (
+                    names and labelled and self._is_full(rows[index]) and self.looks_like_header(index) and not is_table
+                )
                 return index if wins else first
         return first
 
-    def _fullest(self, first: int) -> int:
+    def _row_with_most_names(self, first: int) -> int:
         """Of several rows of words above the data, such as groups, names and units, the one with the most names."""
         last = first
-        while last + 2 < len(self._rows) and self.contrasts(last + 1):
+        while last + 2 < len(self._rows) and self.looks_like_header(last + 1):
             last += 1
         return max(range(first, last + 1), key=lambda index: len(set(self._rows[index].filled)))
 
-    def _is_missing(self, row: Row) -> bool:
+    def _is_record_with_gaps(self, row: Row) -> bool:
         """Such as `F,-`: a record whose numbers are not known."""
         return bool(row.cells[0]) and "-" in row.cells[1:]
 
     def _is_full(self, row: Row) -> bool:
-        wide_enough = len(row.cells) >= self._width or len(row.filled) >= self._used
-        return wide_enough and 2 * len(row.filled) > self._used and not self._is_comment(row)
+        wide_enough = len(row.cells) >= self._width or len(row.filled) >= self._used_columns
+        return wide_enough and 2 * len(row.filled) > self._used_columns and not self._is_comment(row)
 
     def _is_comment(self, row: Row) -> bool:
         return row.filled[0].startswith("# ") and len(row.cells) != self._width if row.filled else False
 
-    def contrasts(self, index: int) -> bool:
+    def looks_like_header(self, index: int) -> bool:
         """Whether a row has a word above a column of numbers or dates, and no number or date above any."""
-        row, typical = self._rows[index], self._typical(index)
+        row, typical = self._rows[index], self._typed_columns(index)
         kinds = {self._kind(row.cell(at)) for at in typical if not _YEAR.fullmatch(row.cell(at) or "")}
         if index:
             return kinds - {"blank"} == {"word"}
         return "word" in kinds
 
-    def _typical(self, index: int) -> dict[int, Kind]:
+    def _typed_columns(self, index: int) -> dict[int, Kind]:
         """The columns that hold mostly numbers, dates or truth values below this row."""
-        below = [row for row in self._body if row.number > self._rows[index].number]
+        below = [row for row in self._sample_rows if row.number > self._rows[index].number]
         typical: dict[int, Kind] = {}
         for at in range(self._width):
             kinds = Counter(kind for row in below if (kind := self._kind(row.cells[at])) != "blank")
@@ -165,7 +169,7 @@ class Top:
         return typical
 
     @cached_property
-    def _body(self) -> list[Row]:
+    def _sample_rows(self) -> list[Row]:
         fitting = [row for row in self._rows if len(row.cells) == self._width]
         fullest = sorted(fitting, key=lambda row: (-len(row.filled), -row.number))
         return fullest[: min(_TYPICAL_ROWS, 1 + 2000 // self._width)]

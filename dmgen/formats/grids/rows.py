@@ -32,30 +32,30 @@ class Grid(NamedTuple):
     """Where the rows of a table come from, and the columns that they must fit."""
 
     # Such as "sources/Trans/stats.csv, line".
-    place: str
+    location: str
     names: list[str]
     # The header as it was written, if there is one.
     header: Row | None
     request: Request
     delimiter: str = ","
 
-    def chunk(self, rows: Sequence[Row]) -> Chunk:
+    def chunk_from_rows(self, rows: Sequence[Row]) -> Chunk:
         """The rows that hold data, as columns."""
         width, skipped = len(self.names), self.request.settings.skip
         repeat = self.header.filled if self.header and width > 1 else None
         kept = [row for row in rows if any(row.cells) and row.number not in skipped]
         kept = [row for row in kept if not repeat or repeat[0] not in row.cells or row.filled != repeat]
-        cells = [row.cells if len(row.cells) == width else self._fitted(row) for row in kept]
+        cells = [row.cells if len(row.cells) == width else self._fit_to_width(row) for row in kept]
         columns = zip(*cells, strict=True) if cells else [()] * width
-        return self.of_columns([*map(texts, columns)], np.array([row.number for row in kept], np.int64))
+        return self.chunk_from_columns([*map(texts, columns)], np.array([row.number for row in kept], np.int64))
 
-    def of_columns(self, columns: list[pa.Array], numbers: Ints) -> Chunk:
+    def chunk_from_columns(self, columns: list[pa.Array], numbers: Ints) -> Chunk:
         unnamed = frozenset(name for at, name in enumerate(self.names) if self.header and not self.header.cell(at))
         named = dict(zip(self.names, map(composed, columns), strict=True))
-        return Chunk(named, self.place, numbers, {}, self.delimiter, unnamed)
+        return Chunk(named, self.location, numbers, {}, self.delimiter, unnamed)
 
-    def _fitted(self, row: Row) -> list[str | None]:
-        width, cure = len(self.names), self.request.cure
+    def _fit_to_width(self, row: Row) -> list[str | None]:
+        width, cure = len(self.names), self.request.setting_hint
         if len(row.cells) > width and not any(row.cells[width:]):
             return list(row.cells[:width])
         if len(row.cells) < width and self.request.settings.short_rows:
@@ -63,7 +63,7 @@ class Grid(NamedTuple):
         against = f"the header (line {self.header.number})" if self.header else "the table"
         shown = quoted(self.delimiter.join(cell or "" for cell in row.cells))
         cells = counted(len(row.cells), "cell") if len(row.cells) <= MAX_COLUMNS else f"over {MAX_COLUMNS:,} cells"
-        cause = f"{self.place} {row.number} has {cells}, but {against} has {width}: {shown}."
+        cause = f"{self.location} {row.number} has {cells}, but {against} has {width}: {shown}."
         skip = f"if the line is not data, set `skip = [{row.number}]`"
         if len(row.cells) < width:
             missing = f"if only its last cells are missing, {cure('short_rows = true')}"

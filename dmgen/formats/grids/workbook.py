@@ -37,18 +37,18 @@ def read_sheet(source: Input, request: Request, notes: list[str]) -> Iterator[Jo
     names, settings = sheet_names(source), request.settings
     name = settings.sheet or next(iter(names), "")
     if name not in names:
-        raise DmError(f"{source.shown} has no sheet `{name}`.", hint=suggest(name, names, "sheets"))
+        raise DmError(f"{source.display_path} has no sheet `{name}`.", hint=suggest(name, names, "sheets"))
     with _opened(source) as book:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     if not sheet.start:
-        raise DmError(f"Sheet `{name}` of {source.shown} is empty.")
+        raise DmError(f"Sheet `{name}` of {source.display_path} is empty.")
 
     def rows(after: int = 0) -> Iterator[Row]:
         point = settings.decimal or "."
         for number, values in islice(enumerate(sheet.iter_rows(), 1), after, None):
             yield Row(number, [_text(value, point) for value in values])
 
-    place = f"{source.shown}, sheet `{name}`, row"
+    place = f"{source.display_path}, sheet `{name}`, row"
     last, errors = _last_row_and_errors(sheet)
     if errors:
         cells = f"{counted(len(errors), 'cell')} with an error such as #DIV/0!"
@@ -57,14 +57,14 @@ def read_sheet(source: Input, request: Request, notes: list[str]) -> Iterator[Jo
     header = find_header(top, place, request)
     grid = Grid(place, header.names, header.row, request)
     notes += top_notes(header, grid, source.name)
-    tail_start = max(header.last, last - TAIL_ROWS)
+    tail_start = max(header.last_row, last - TAIL_ROWS)
 
     def body() -> Iterator[Job]:
-        remaining = islice(rows(header.last), tail_start - header.last)
+        remaining = islice(rows(header.last_row), tail_start - header.last_row)
         for first in remaining:
             group = list(chain([first], islice(remaining, _CELLS_PER_CHUNK // len(grid.names))))
             request.progress.advance(source.content.size * len(group) // last)
-            yield partial(grid.chunk, group)
+            yield partial(grid.chunk_from_rows, group)
 
     yield from body()
     tail = list(islice(rows(tail_start), last - tail_start))
@@ -89,7 +89,7 @@ def _opened(source: Input) -> Iterator[CalamineWorkbook]:
         with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             yield book
     except CalamineError as error:
-        raise DmError(f"{source.shown} cannot be read as a workbook: {error}.") from None
+        raise DmError(f"{source.display_path} cannot be read as a workbook: {error}.") from None
 
 
 def _text(value: object, point: str) -> str | None:

@@ -20,7 +20,7 @@ from dmgen.formats.request import Input, Request, quoted, skipped_note
 
 def read_access_log(inputs: list[Input], request: Request) -> Parsed:
     parser = Parser(request.settings.log_format, request.timezone)
-    heads = {source.shown: head_of(source, request) for source in inputs}
+    heads = {source.display_path: head_of(source, request) for source in inputs}
     schema = schema_for(field for head in heads.values() for field in parser.fields_in(head))
     keep = partial(write_part, store=request.store, uncoded=("address",))
     parts, notes = [], []
@@ -28,12 +28,16 @@ def read_access_log(inputs: list[Input], request: Request) -> Parsed:
         if note := copy_note(source, heads, inputs, request):
             notes.append(note)
             continue
-        pieces = LogFile(source, request, parser, schema, heads[source.shown], keep).pieces()
+        pieces = LogFile(source, request, parser, schema, heads[source.display_path], keep).read_segments()
         parts += [piece.part for piece in pieces if piece.part]
         notes += account(source, pieces, request, alone=len(inputs) == 1)
     plain = uncoded(schema)
     return Parsed(
-        plain, tuple(parts) or (empty_part(plain, request.store),), {}, tuple(notes), sparse=extra_columns(plain)
+        plain,
+        tuple(parts) or (empty_part(plain, request.store),),
+        {},
+        tuple(notes),
+        sparse_columns=extra_columns(plain),
     )
 
 
@@ -54,8 +58,10 @@ def account(source: Input, pieces: list[Piece], request: Request, alone: bool) -
         # A rotation can leave a torn line alone in a file.
         if not any(piece.hits for piece in pieces) and (alone or skipped > 1):
             kind = "fits its `log_format`" if request.settings.log_format else "is a line of an access log"
-            cure = request.cure('format = "jsonl"' if pieces[at].sample.startswith("{") else "log_format")
-            raise DmError(f"No line of {source.shown} {kind}; line {line} is {quoted(pieces[at].sample)}.", hint=cure)
+            cure = request.setting_hint('format = "jsonl"' if pieces[at].sample.startswith("{") else "log_format")
+            raise DmError(
+                f"No line of {source.display_path} {kind}; line {line} is {quoted(pieces[at].sample)}.", hint=cure
+            )
         yield skipped_note(source, skipped, line)
     if pieces and pieces[-1].unfinished:
         yield f"{source.name}: the last line is not whole yet, and is left out"
@@ -63,7 +69,7 @@ def account(source: Input, pieces: list[Piece], request: Request, alone: bool) -
 
 def _is_copy(source: Input, other: Input, heads: dict[str, bytes], inputs: list[Input], request: Request) -> bool:
     """Whether `other` starts with all of `source`, as between the copying and the truncating of a rotation."""
-    head, other_head = heads[source.shown], heads[other.shown]
+    head, other_head = heads[source.display_path], heads[other.display_path]
     if source is other or b"\n" not in head or not other_head.startswith(head):
         return False
     quiet = replace(request, progress=request.progress.silent())

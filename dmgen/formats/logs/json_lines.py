@@ -61,7 +61,7 @@ def scan_json(lines: Spans, declared: Mapping[str, str]) -> Iterator[tuple[Ints,
     """The lines that are hits, and their fields, in groups that have the same fields."""
     groups: dict[tuple[str, ...], tuple[list[int], list[dict[str, str]]]] = {}
     for row, (start, end) in enumerate(zip(lines.starts.tolist(), lines.ends.tolist(), strict=True)):
-        if fields := fields_of(lines.text.data[start:end], declared):
+        if fields := fields_of(lines.block.data[start:end], declared):
             rows, records = groups.setdefault(tuple(sorted(fields.keys() & _DECISIVE)), ([], []))
             rows.append(row)
             records.append(fields)

@@ -65,7 +65,7 @@ _APACHE_FIELD = r"%[<>!\d,]*(?:\{([^}]*)\})?[<>]?([A-Za-z])"
 
 
 class Step(NamedTuple):
-    field: str
+    name: str
     # The text between this field and the next.
     after: str
     # The text that the field is known to hold, such as the space in a time.
@@ -74,7 +74,7 @@ class Step(NamedTuple):
 
 class Layout(NamedTuple):
     prefix: str
-    steps: tuple[Step, ...]
+    parts: tuple[Step, ...]
     # What may follow the last field: "nothing", "anything", or "bare" for anything without a quote.
     rest: str = "nothing"
     # Whether a user's name may hold spaces. Then other things fit as well, so the address must be an IP address.
@@ -83,8 +83,8 @@ class Layout(NamedTuple):
     w3c: bool = False
 
     @property
-    def fields(self) -> list[str]:
-        return [step.field for step in self.steps]
+    def field_names(self) -> list[str]:
+        return [step.name for step in self.parts]
 
 
 def declared_layout(notation: str) -> Layout:
@@ -111,13 +111,13 @@ def declared_layout(notation: str) -> Layout:
     for step in steps[:-1]:
         if not step.after:
             raise DmError(
-                f"`log_format` has nothing between `{step.field}` and the next field, so they cannot be parted."
+                f"`log_format` has nothing between `{step.name}` and the next field, so they cannot be parted."
             )
-    names = column_names(step.field for step in steps)
+    names = column_names(step.name for step in steps)
     clock = next((field for field in TIME_FIELDS if field in names), None)
     if clock == CUSTOM_TIME and (problem := parsing_problem(date_format)):
         raise DmError(f"The time format `{date_format}` in `log_format` {problem.message}.", hint=problem.hint)
-    named = tuple(step._replace(field=name) for step, name in zip(steps, names, strict=True))
+    named = tuple(step._replace(name=name) for step, name in zip(steps, names, strict=True))
     return Layout(prefix, named, date_format=date_format)
 
 

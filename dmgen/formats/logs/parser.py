@@ -38,12 +38,14 @@ class Parser:
 
     def fields_in(self, head: bytes) -> list[str]:
         """The fields that become columns, in a file that starts like this."""
-        if self._declared:
-            return self._declared.fields
+        if self._declared_layout:
+            return self._declared_layout.field_names
         lines = head.removeprefix("\ufeff".encode()).splitlines()[:_SAMPLED_LINES]
         if found := _DIRECTIVE.search(head):
-            return w3c_layout(found[1].decode(errors="replace"), "\t" if b"\t" in head else " ").fields
-        fields = [field for line in lines if line.startswith(b"{") for field in fields_of(line, self._keys)]
+            return w3c_layout(found[1].decode(errors="replace"), "\t" if b"\t" in head else " ").field_names
+        fields = [
+            field for line in lines if line.startswith(b"{") for field in fields_of(line, self._declared_json_keys)
+        ]
         hosted = lines and re.match(rb"\S*[A-Za-z]\S* \S+ \S+ \S+ \[", lines[0])
         return ["host"] if hosted else fields
 
@@ -64,8 +66,8 @@ class Parser:
                 fitting, fields = scan(lines if len(rows) == len(first) else lines.where(rows), layout)
                 if len(fitting):
                     accept(rows[fitting], *to_hits(fields, layout, schema, self.timezone))
-        if not self._declared and len(rows := np.flatnonzero(pending & (first == ord("{")))):
-            for fitting, fields in scan_json(lines.where(rows), self._keys):
+        if not self._declared_layout and len(rows := np.flatnonzero(pending & (first == ord("{")))):
+            for fitting, fields in scan_json(lines.where(rows), self._declared_json_keys):
                 accept(rows[fitting], *to_hits(fields, Layout("", ()), schema, self.timezone, unescape=False))
 
         hits = pa.Table.from_batches([batch for _, batch in found], schema)
@@ -75,13 +77,13 @@ class Parser:
 
     def _layouts(self, lines: Spans, first: np.ndarray, directive: str) -> Iterator[tuple[Layout, Mask]]:
         """Each layout to try, and the lines that it may apply to."""
-        if self._declared:
-            yield self._declared, np.ones(len(first), np.bool_)
+        if self._declared_layout:
+            yield self._declared_layout, np.ones(len(first), np.bool_)
         if self.log_format:
             return
         changes = {-1: directive}
         for row in np.flatnonzero(first == ord("#")):
-            if found := _DIRECTIVE.match(lines.text.data, lines.starts[row]):
+            if found := _DIRECTIVE.match(lines.block.data, lines.starts[row]):
                 changes[int(row)] = found[1].decode(errors="replace")
         sections: dict[str, Mask] = {}
         for start, end in pairwise([*changes, len(first)]):
@@ -93,11 +95,11 @@ class Parser:
             yield layout, first != ord("{")
 
     @cached_property
-    def _declared(self) -> Layout | None:
-        return declared_layout(self.log_format) if self.log_format and not self._keys else None
+    def _declared_layout(self) -> Layout | None:
+        return declared_layout(self.log_format) if self.log_format and not self._declared_json_keys else None
 
     @cached_property
-    def _keys(self) -> dict[str, str]:
+    def _declared_json_keys(self) -> dict[str, str]:
         notation = re.sub(r"'\s*'", "", self.log_format or "")
         return declared_keys(notation) if re.search(r'\{\s*"', notation) else {}
 

@@ -48,29 +48,29 @@ class LogFile:
     schema: pa.Schema
     head: bytes
     # Takes the hits of each piece, and gives the file that holds them, if it makes one.
-    keep: Callable[[pa.Table], Path | None]
+    store_hits: Callable[[pa.Table], Path | None]
 
-    def pieces(self) -> list[Piece]:
+    def read_segments(self) -> list[Piece]:
         content = self.source.content
         if not is_plain(self.source, self.request):
-            key = self._key(content.fingerprint)
-            return self._recall(key) or self._remember(key, self._whole_file())
+            key = self._cache_key(content.fingerprint)
+            return self._load_cached(key) or self._cache(key, self._read_whole_file())
         large = content.size // PIECE_SIZE * PIECE_SIZE
         bounds = [*range(0, large, PIECE_SIZE), *range(large, content.size, BLOCK_SIZE), content.size]
         if b"#Fields:" not in self.head:
-            return list(map_in_order(lambda span: self._piece(*span, directive=""), pairwise(bounds)))
+            return list(map_in_order(lambda span: self._read_segment(*span, directive=""), pairwise(bounds)))
         pieces: list[Piece] = []
         for start, end in pairwise(bounds):
-            pieces.append(self._piece(start, end, pieces[-1].directive if pieces else ""))
+            pieces.append(self._read_segment(start, end, pieces[-1].directive if pieces else ""))
         return pieces
 
-    def _piece(self, start: int, end: int, directive: str) -> Piece:
+    def _read_segment(self, start: int, end: int, directive: str) -> Piece:
         """The lines that end between these offsets."""
         content = self.source.content
         is_last = end == content.size
-        key = self._key(content.up_to(end), start, is_last)
+        key = self._cache_key(content.prefix_fingerprint(end), start, is_last)
         self.request.progress.advance(end - start)
-        if kept := self._recall(key):
+        if kept := self._load_cached(key):
             return kept[0]
         # The first line starts in the block before. One that is longer than a block is no hit.
         before = max(0, start - BLOCK_SIZE)
@@ -78,18 +78,18 @@ class LogFile:
             file.seek(before)
             data = bytearray(end - before + PADDING)
             size = file.readinto(memoryview(data)[:-PADDING])
-        if size != end - before or not content.holds(before, memoryview(data)[:size]):
+        if size != end - before or not content.matches_blocks(before, memoryview(data)[:size]):
             raise Changed
         first = data.rfind(b"\n", 0, start - before) + 1
-        return self._remember(key, [self._parse(data, first, directive, is_last)])[0]
+        return self._cache(key, [self._parse(data, first, directive, is_last)])[0]
 
-    def _whole_file(self) -> list[Piece]:
-        pieces = list(map_in_order(lambda job: job(), self.streamed()))
+    def _read_whole_file(self) -> list[Piece]:
+        pieces = list(map_in_order(lambda job: job(), self.stream_segments()))
         if content_of(self.source.path, self.request.store) != self.source.content:
             raise Changed
         return pieces
 
-    def streamed(self) -> Iterator[Callable[[], Piece]]:
+    def stream_segments(self) -> Iterator[Callable[[], Piece]]:
         directive = ""
         blocks = decoded_blocks if _is_encoded(_start(self.source), self.request) else raw_blocks
         for block in whole_lines(blocks(self.source, self.request), self.source):
@@ -103,31 +103,31 @@ class LogFile:
         hits, total, skipped = self.parser.parse(text, directive, self.schema)
         directive = last_directive(data, end, directive) if directive or b"#Fields:" in self.head else ""
         unfinished = is_last and bool(rest := data[end:].strip(b"\0\r \t"))
-        if unfinished and self._looks_whole(rest):
+        if unfinished and self._looks_complete(rest):
             last = self.parser.parse(Text(rest + b"\n"), directive, self.schema)
             hits, unfinished = pa.concat_tables([hits, last.hits]).unify_dictionaries(), bool(len(last.skipped))
         first, sample = -1, ""
         if len(skipped):
             first, lines = int(skipped[0]), text.lines()
             sample = text.data[lines.starts[first] : lines.ends[first]][:200].decode(errors="replace")
-        part = self.keep(hits) if hits.num_rows else None
+        part = self.store_hits(hits) if hits.num_rows else None
         return Piece(part, hits.num_rows, total, len(skipped), first, sample, directive, unfinished)
 
-    def _looks_whole(self, line: bytes | bytearray) -> bool:
+    def _looks_complete(self, line: bytes | bytearray) -> bool:
         """A line cut off after its size would pass for one in the common format, so it must end as others do."""
         others = [each.rstrip() for each in self.head.splitlines()[:-1][:20] if each.strip()]
         quotes = {each.count(b'"') - each.count(b'\\"') for each in others}
         return line.endswith((b'"', b"}")) or not others or line.count(b'"') - line.count(b'\\"') >= max(quotes)
 
-    def _key(self, *content: object) -> str:
+    def _cache_key(self, *content: object) -> str:
         return digest("log", readers_version(), self.parser, self.request.settings.encoding, self.schema.names, content)
 
-    def _remember(self, key: str, pieces: list[Piece]) -> list[Piece]:
+    def _cache(self, key: str, pieces: list[Piece]) -> list[Piece]:
         record = [(piece.part and piece.part.name, *piece[1:]) for piece in pieces]
         self.request.store.put(key, json.dumps(record).encode())
         return pieces
 
-    def _recall(self, key: str) -> list[Piece] | None:
+    def _load_cached(self, key: str) -> list[Piece] | None:
         store, pieces = self.request.store, []
         for name, *rest in json.loads(store.get(key) or "[]"):
             if name and not (part := store.file(name)):

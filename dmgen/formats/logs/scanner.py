@@ -29,7 +29,7 @@ class Text:
         self.array: Bytes = np.frombuffer(self.data, np.uint8)
         self._bitmaps: dict[int, Bytes] = {}
 
-    def following(self, character: int, positions: Ints) -> Ints:
+    def find_next(self, character: int, positions: Ints) -> Ints:
         """The next place of the character from each position on, or the end. A quote after a backslash is none."""
         bitmap = self._bitmap(character)
         positions = np.minimum(positions, self.end)
@@ -47,7 +47,7 @@ class Text:
             found[rows] = places[places.searchsorted(positions[rows])]
         return found
 
-    def has(self, literal: bytes, positions: Ints) -> Mask:
+    def starts_with(self, literal: bytes, positions: Ints) -> Mask:
         found = np.ones(len(positions), np.bool_)
         for at in range(0, len(literal), 8):
             part = literal[at : at + 8]
@@ -112,52 +112,52 @@ def _places(bitmap: Bytes) -> Ints:
 class Spans(NamedTuple):
     """A stretch of the text on each line."""
 
-    text: Text
+    block: Text
     starts: Ints
     ends: Ints
 
     def where(self, rows: Mask | Ints) -> Spans:
-        return Spans(self.text, self.starts[rows], self.ends[rows])
+        return Spans(self.block, self.starts[rows], self.ends[rows])
 
     def strings(self, present: Mask | None = None) -> pa.Array:
         # The text is seen as an array whose every other value is wanted.
         offsets = np.zeros(2 * len(self.starts) + 1, np.int32)
         offsets[1::2], offsets[2::2] = self.starts, self.ends
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.text.data)]
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.block.data)]
         every = pa.Array.from_buffers(pa.string(), 2 * len(self.starts), buffers)
         return every.take(from_numpy(np.arange(1, len(every), 2, dtype=np.int32), present))
 
-    def windows(self, width: int) -> Bytes:
+    def leading_bytes(self, width: int) -> Bytes:
         """The first bytes of each, as the rows of a matrix."""
-        return _windows(self.text.array, f"V{width}")[self.starts].view(np.uint8).reshape(-1, width)
+        return _windows(self.block.array, f"V{width}")[self.starts].view(np.uint8).reshape(-1, width)
 
     def absent(self) -> Mask:
         """Which are empty or `-`."""
         length = self.ends - self.starts
         absent: Mask = length == 0
         if (single := length == 1).any():
-            absent |= single & (self.text.array[self.starts] == ord("-"))
+            absent |= single & (self.block.array[self.starts] == ord("-"))
         return absent
 
 
 def scan(lines: Spans, layout: Layout) -> tuple[Ints, dict[str, Spans]]:
     """Which lines have this layout, and their fields."""
-    text, limit = lines.text, lines.ends
-    fits = text.has(layout.prefix.encode(), lines.starts)
+    text, limit = lines.block, lines.ends
+    fits = text.starts_with(layout.prefix.encode(), lines.starts)
     cursor, fields = lines.starts + len(layout.prefix.encode()), {}
-    for step in layout.steps:
+    for step in layout.parts:
         after = step.after.encode()
         end = _field_end(text, cursor, limit, step, layout)
-        fields[step.field] = Spans(text, cursor, end)
+        fields[step.name] = Spans(text, cursor, end)
         cursor = end + len(after)
         fits &= cursor <= limit
-        if len(after) > 1 or step.field == "time_local":
-            fits &= text.has(after, end)
+        if len(after) > 1 or step.name == "time_local":
+            fits &= text.starts_with(after, end)
     ended = cursor == limit
     if not ended.all():
-        parted = text.has(b" ", cursor)
+        parted = text.starts_with(b" ", cursor)
         if layout.rest == "bare":
-            parted &= text.following(_QUOTE, cursor) >= limit
+            parted &= text.find_next(_QUOTE, cursor) >= limit
         fits &= ended if layout.rest == "nothing" else ended | parted
     rows = np.flatnonzero(fits)
     return rows, fields if fits.all() else {name: spans.where(rows) for name, spans in fields.items()}
@@ -165,17 +165,17 @@ def scan(lines: Spans, layout: Layout) -> tuple[Ints, dict[str, Spans]]:
 
 def _field_end(text: Text, cursor: Ints, limit: Ints, step: Step, layout: Layout) -> Ints:
     after = step.after.encode()
-    if step.field == "time_local":
+    if step.name == "time_local":
         return cursor + len("04/Jul/2017:10:30:00 +0000")
     if not after:
-        stop = layout.steps[0].after[:1] if layout.w3c else " " * (layout.rest != "nothing")
-        return np.minimum(text.following(ord(stop), cursor), limit) if stop else limit
+        stop = layout.parts[0].after[:1] if layout.w3c else " " * (layout.rest != "nothing")
+        return np.minimum(text.find_next(ord(stop), cursor), limit) if stop else limit
     # A field ends at the first character of what follows, or at a rarer one: a value may hold spaces before `"`.
     rarer = (b'"[' if layout.loose or layout.rest == "nothing" else b'"') if after[0] == _SPACE else b""
     at = next((index for index, character in enumerate(after[:2]) if character in rarer), 0)
-    if step.field == "body_bytes_sent":
+    if step.name == "body_bytes_sent":
         at = 0
-    found = text.following(after[at], cursor + at)
+    found = text.find_next(after[at], cursor + at)
     for _ in range(step.inner.encode().count(after[at])):
-        found = text.following(after[at], found + 1)
+        found = text.find_next(after[at], found + 1)
     return found - at

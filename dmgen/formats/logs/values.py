@@ -64,7 +64,7 @@ def wholes(spans: Spans) -> tuple[pa.Array, Mask]:
 
 
 def statuses(spans: Spans) -> tuple[pa.Array, Mask]:
-    digits = np.ascontiguousarray(spans.windows(4)[:, :3].T) - np.uint8(ord("0"))
+    digits = np.ascontiguousarray(spans.leading_bytes(4)[:, :3].T) - np.uint8(ord("0"))
     length = spans.ends - spans.starts
     if (length == 3).all() and digits.max() <= 9:
         return from_numpy(digits[0].astype(np.int64) * 100 + digits[1] * 10 + digits[2]), length == 3
@@ -90,7 +90,7 @@ def seconds(spans: Spans, per_second: int) -> tuple[pa.Array, Mask]:
 
 def local_times(spans: Spans) -> tuple[Ints, Mask]:
     """Times such as `04/Jul/2017:10:30:00 +0200`. The day and the zone are read only where they change."""
-    rows = spans.windows(32)
+    rows = spans.leading_bytes(32)
     clock = (np.ascontiguousarray(rows[:, _CLOCK].T) - np.frombuffer(b"00:00:00", np.uint8)[:, None]).astype(np.int32)
     hour, minute, second = (clock[at] * 10 + clock[at + 1] for at in (0, 3, 6))
     valid = (clock.max(axis=0) <= 9) & (clock[2] + clock[5] == 0) & (hour < 24) & (minute < 60) & (second <= 60)
@@ -110,13 +110,15 @@ def local_times(spans: Spans) -> tuple[Ints, Mask]:
 def split_request(request: Spans) -> tuple[Spans, Spans]:
     """The method and the URL. What does not start with a method, such as a scanner's bytes, is all URL."""
     text, starts, ends = request
-    space = text.following(ord(" "), starts)
+    space = text.find_next(ord(" "), starts)
     first = text.array[starts]
     has_method = (space < ends) & (space - starts <= 20) & (first >= ord("A")) & (first <= ord("Z"))
     url_starts = np.where(has_method, space + 1, starts)
     url_ends = ends
     for protocol in (" HTTP/1.1", " HTTP/2"):
-        found = (ends - len(protocol) >= url_starts - 1) & has_method & text.has(b" HTTP/", ends - len(protocol))
+        found = (
+            (ends - len(protocol) >= url_starts - 1) & has_method & text.starts_with(b" HTTP/", ends - len(protocol))
+        )
         url_ends = np.where(found, np.maximum(ends - len(protocol), url_starts), url_ends)
         if found.all():
             break

@@ -20,11 +20,11 @@ from dmgen.formats.spread.spread import Spread
 
 
 class Surveyed(NamedTuple):
-    findings: Findings
+    stats: Findings
     rows: int
     notes: list[str]
     # Of JSON: the shapes of its fields, and those fields that have several and so stay text.
-    seen: Seen
+    shape: Seen
     as_text: frozenset[FieldPath]
 
 
@@ -37,24 +37,26 @@ def spread_cells(inputs: list[Input], request: Request, each: Each) -> Spread:
         pieces = list(chain.from_iterable(files))
         outcomes = each(lambda piece, as_text=as_text: _surveyed(piece, request, as_text), pieces)  # type: ignore[misc]
         failed = [piece for piece, outcome in zip(pieces, outcomes, strict=True) if isinstance(outcome, DmError)]
-        if failed and failed[0].span:
+        if failed and failed[0].split:
             # A cut may have fallen inside a record. Only reading the file from its start can tell.
-            miscut = {piece.shown for piece in failed}
-            files = [[source] if source.shown in miscut else own for source, own in zip(inputs, files, strict=True)]
+            miscut = {piece.display_path for piece in failed}
+            files = [
+                [source] if source.display_path in miscut else own for source, own in zip(inputs, files, strict=True)
+            ]
             continue
         surveys = succeeded(outcomes)
-        mixed = as_text.union(*(survey.as_text for survey in surveys), _mixed([each.seen for each in surveys], ()))
+        mixed = as_text.union(*(survey.as_text for survey in surveys), _mixed([each.shape for each in surveys], ()))
         if mixed == as_text:
             break
         as_text = mixed
     findings = Findings()
     for survey in surveys:
-        findings.absorb(survey.findings, request)
-    parsed = findings.settle(request)
+        findings.merge(survey.stats, request)
+    parsed = findings.infer_types(request)
 
     def read(number: int) -> Iterator[pa.RecordBatch]:
         for chunk in _chunks(pieces[number], request, JsonColumns(set(as_text)), []):
-            yield findings.typed(chunk.columns, len(chunk.numbers), request)
+            yield findings.convert(chunk.columns, len(chunk.row_numbers), request)
 
     notes = (*(note for survey in surveys for note in survey.notes), *parsed.notes)
     return Spread(parsed._replace(notes=notes), [survey.rows for survey in surveys], read)
@@ -66,20 +68,20 @@ def _surveyed(piece: Input, request: Request, as_text: frozenset[FieldPath]) -> 
         findings, rows, notes, columns = Findings(), 0, list[str](), JsonColumns(grown)
         try:
             for chunk in _chunks(piece, request, columns, notes):
-                findings.absorb(Findings.of(chunk, request), request)
-                rows += len(chunk.numbers)
+                findings.merge(Findings.from_chunk(chunk, request), request)
+                rows += len(chunk.row_numbers)
         except Reshaped:
             continue
-        return Surveyed(findings, rows, notes, columns.seen, frozenset(grown))
+        return Surveyed(findings, rows, notes, columns.shape, frozenset(grown))
 
 
 def _chunks(piece: Input, request: Request, columns: JsonColumns, notes: list[str]) -> Iterator[Chunk]:
     is_json = request.settings.format in ("json", "jsonl")
     reader: Reader = columns.read if is_json else read_csv
-    lines_before = piece.span.first_line - 1 if is_json and piece.span else 0
+    lines_before = piece.split.first_line - 1 if is_json and piece.split else 0
     for job in reader(piece, request, notes):
         chunk = partitioned(job, piece)()
-        yield chunk._replace(numbers=chunk.numbers + lines_before)
+        yield chunk._replace(row_numbers=chunk.row_numbers + lines_before)
 
 
 def _mixed(pieces: list[Seen], path: FieldPath) -> Iterator[FieldPath]:

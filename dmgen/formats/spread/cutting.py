@@ -29,7 +29,7 @@ class Each(Protocol):
 class Stretch(NamedTuple):
     """What lies between two offsets."""
 
-    is_plain: bool
+    is_splittable: bool
     lines: int
     quotes: int
     # The first start of a line after an even and after an odd number of quotes, with the number of lines before it.
@@ -49,7 +49,7 @@ def cut(inputs: list[Input], may_cut: Sequence[bool], request: Request, each: Ea
     stretches = []
     for number, source in enumerate(inputs):
         size = source.content.size
-        if may_cut[number] and (count := round(size / PIECE_SIZE)) > 1 and not source.shown.endswith(".gz"):
+        if may_cut[number] and (count := round(size / PIECE_SIZE)) > 1 and not source.display_path.endswith(".gz"):
             stretches += [(number, *ends) for ends in pairwise(size * step // count for step in range(count + 1))]
     found = succeeded(each(lambda item: _examined(inputs[item[0]], item[1], item[2], request), stretches))
     pieces = [[source] for source in inputs]
@@ -59,7 +59,7 @@ def cut(inputs: list[Input], may_cut: Sequence[bool], request: Request, each: Ea
 
 
 def _pieces(source: Input, stretches: list[Stretch]) -> list[Input]:
-    if not all(stretch.is_plain for stretch in stretches):
+    if not all(stretch.is_splittable for stretch in stretches):
         return [source]
     starts, lines, quotes = [(0, 1)], 0, 0
     for before, stretch in pairwise(stretches):
@@ -68,7 +68,7 @@ def _pieces(source: Input, stretches: list[Stretch]) -> list[Input]:
         if start := stretch.starts.get(quotes % 2) or stretch.starts.get(1 - quotes % 2):
             starts.append((start[0], 1 + lines + start[1]))
     ends = [*(start for start, _ in starts[1:]), source.content.size]
-    return [replace(source, span=Span(start, end, line)) for (start, line), end in zip(starts, ends, strict=True)]
+    return [replace(source, split=Span(start, end, line)) for (start, line), end in zip(starts, ends, strict=True)]
 
 
 def _examined(source: Input, start: int, end: int, request: Request) -> Stretch:

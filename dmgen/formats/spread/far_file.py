@@ -73,7 +73,7 @@ class _Checked(io.RawIOBase):
             return 0
         first, last = start // BLOCK_SIZE * BLOCK_SIZE, min(-(-end // BLOCK_SIZE) * BLOCK_SIZE, content.size)
         data = memoryview(self._opened.read_at(last - first, first))
-        if len(data) != last - first or (self._file.modified is None and not content.holds(first, data)):
+        if len(data) != last - first or (self._file.modified is None and not content.matches_blocks(first, data)):
             raise Changed
         buffer[: end - start] = data[start - first : end - first]
         self._position = end

@@ -26,8 +26,8 @@ def spread_log(inputs: list[Input], request: Request, each: Each) -> Spread:
     pieces = list(chain.from_iterable(files))
 
     def blocks(piece: Input, keep: Callable[[pa.Table], None]) -> Iterator[Piece]:
-        head = head_of(replace(piece, span=None), request)
-        return (job() for job in LogFile(piece, request, parser, schema, head, keep).streamed())
+        head = head_of(replace(piece, split=None), request)
+        return (job() for job in LogFile(piece, request, parser, schema, head, keep).stream_segments())
 
     def read(number: int) -> Iterator[pa.RecordBatch]:
         hits: list[pa.Table] = []
@@ -40,12 +40,16 @@ def spread_log(inputs: list[Input], request: Request, each: Each) -> Spread:
         accounts = list(chain.from_iterable(islice(remaining, len(own))))
         notes += [note] if note else account(source, accounts, request, alone=len(inputs) == 1)
     counts = [sum(block.hits for block in piece) for piece in found]
-    return Spread(Parsed(uncoded(schema), (), {}, tuple(notes), sparse=extra_columns(schema)), counts, read)
+    return Spread(Parsed(uncoded(schema), (), {}, tuple(notes), sparse_columns=extra_columns(schema)), counts, read)
 
 
 def _overview(inputs: list[Input], request: Request, parser: Parser) -> tuple[list[str], list[str | None], list[bool]]:
     """The log's fields, why each file is left out if it is, and whether its lines can be read apart."""
-    heads = {source.shown: head_of(source, request) for source in inputs}
+    heads = {source.display_path: head_of(source, request) for source in inputs}
     fields = [field for head in heads.values() for field in parser.fields_in(head)]
     left_out = [copy_note(source, heads, inputs, request) for source in inputs]
-    return fields, left_out, [is_plain(source, request) and b"#Fields:" not in heads[source.shown] for source in inputs]
+    return (
+        fields,
+        left_out,
+        [is_plain(source, request) and b"#Fields:" not in heads[source.display_path] for source in inputs],
+    )

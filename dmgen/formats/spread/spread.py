@@ -34,7 +34,7 @@ _PLAIN_DATA = {
 class Spread(NamedTuple):
     parsed: Parsed
     # The number of rows in each piece, and how an executor reads the piece of that number.
-    counts: list[int]
+    row_counts: list[int]
     read: Callable[[int], Iterable[pa.RecordBatch]]
 
 

@@ -42,7 +42,9 @@ def read_dump(source: Input, request: Request, notes: list[str]) -> Iterator[Job
     name = request.settings.table
     if not name:
         if len(names := table_names(source, request)) != 1:
-            raise DmError(f"{source.shown} has {len(names)} tables.", hint=request.cure("table") if names else None)
+            raise DmError(
+                f"{source.display_path} has {len(names)} tables.", hint=request.setting_hint("table") if names else None
+            )
         name = names[0]
     table = _Table(source, name)
     for statement in statements(source, request):
@@ -50,36 +52,38 @@ def read_dump(source: Input, request: Request, notes: list[str]) -> Iterator[Job
             yield from table.apply(statement, action)
     if not table.columns:
         raise DmError(
-            f"{source.shown} has no table `{name}`.", hint=suggest(name, table_names(source, request), "tables")
+            f"{source.display_path} has no table `{name}`.", hint=suggest(name, table_names(source, request), "tables")
         )
     yield table.flush()
-    if table.unknown:
-        notes.append(f"{source.name}: {counted(table.unknown, 'value')} that the database would work out read as empty")
+    if table.computed_count:
+        notes.append(
+            f"{source.name}: {counted(table.computed_count, 'value')} that the database would work out read as empty"
+        )
 
 
 class _Table:
     def __init__(self, source: Input, name: str) -> None:
-        self._place = f"{source.shown}, line"
+        self._location = f"{source.display_path}, line"
         self._name = name
         self._rows: list[Cells] = []
         self._lines: list[int] = []
-        self._count = 0
+        self._row_count = 0
         self._serial = 0
         # SQLite keeps a decimal as a binary fraction, and dumps it with twenty digits of noise.
-        self._is_strict = False
+        self._has_exact_decimals = False
         self._keys: list[UniqueKey] = []
         self.columns: list[Definition] = []
-        self.unknown = 0
+        self.computed_count = 0
 
     def apply(self, statement: Statement, action: Action) -> Iterator[Job]:
         if action.verb in ("insert", "copy"):
-            yield from self._add(statement, action)
+            yield from self._add_rows(statement, action)
         elif action.verb == "alter":
             if _RESHAPES.match(statement.text, action.end):
-                raise self._not_run(statement, 0)
-        elif self._count and not re.match(r"(?i)CREATE\s+TABLE\s+IF", statement.text):
-            raise self._not_run(statement, 0)
-        elif action.verb == "create" and not self._count:
+                raise self._needs_database_error(statement, 0)
+        elif self._row_count and not re.match(r"(?i)CREATE\s+TABLE\s+IF", statement.text):
+            raise self._needs_database_error(statement, 0)
+        elif action.verb == "create" and not self._row_count:
             self.columns = definitions(statement, action.end)
             places = {column.name.lower(): place for place, column in enumerate(self.columns)}
             keys = (key for key in unique_keys(statement, action.end) if key and places.keys() >= set(key))
@@ -90,17 +94,19 @@ class _Table:
         cells = list(zip(*self._rows, strict=True)) or [()] * len(names)
         stored: dict[FieldPath, Stored] = {}
         for index, column in enumerate(self.columns):
-            number: Stored = "exact" if column.type.startswith(("numeric", "dec")) and self._is_strict else "number"
+            number: Stored = (
+                "exact" if column.type.startswith(("numeric", "dec")) and self._has_exact_decimals else "number"
+            )
             stored[names[index],] = "string" if _TEXT_TYPE.match(column.type) else number
             if column.type.startswith("bool"):
                 cells[index] = tuple(cell and _TRUTHS.get(cell, cell) for cell in cells[index])
         lines, self._rows, self._lines = np.array(self._lines, np.int64), [], []
         return partial(
-            Chunk, dict(zip(names, map(composed, map(texts, cells)), strict=True)), self._place, lines, stored
+            Chunk, dict(zip(names, map(composed, map(texts, cells)), strict=True)), self._location, lines, stored
         )
 
-    def _add(self, statement: Statement, action: Action) -> Iterator[Job]:
-        self._is_strict |= statement.mysql or statement.rows is not None
+    def _add_rows(self, statement: Statement, action: Action) -> Iterator[Job]:
+        self._has_exact_decimals |= statement.mysql or statement.copy_rows is not None
         listed, position = bracketed(statement, action.end)
         names = [unquoted(name) for name in listed]
         known = {column.name.lower() for column in self.columns}
@@ -112,54 +118,54 @@ class _Table:
         order = [places.get(column.name.lower()) for column in self.columns]
         in_order = not names or order == list(range(len(order)))
         may_conflict = bool(_MAY_CONFLICT.match(statement.text))
-        for line, cells in self._cells(statement, position):
+        for line, cells in self._parse_rows(statement, position):
             self.columns = self.columns or [Definition("")] * len(cells)
             if len(cells) != (width := len(names or self.columns)):
                 raise DmError(
-                    f"{self._place} {line} has {counted(len(cells), 'value')} for {counted(width, 'column')}."
+                    f"{self._location} {line} has {counted(len(cells), 'value')} for {counted(width, 'column')}."
                 )
-            self._rows.append(cells if in_order else self._arranged(cells, order))
+            self._rows.append(cells if in_order else self._reorder(cells, order))
             if any(key.repeats(self._rows[-1], look=may_conflict) for key in self._keys):
-                raise self._not_run(statement, 0)
+                raise self._needs_database_error(statement, 0)
             self._lines.append(line)
-            self._count += 1
+            self._row_count += 1
             if len(self._rows) * len(self.columns) >= _CELLS_PER_CHUNK:
                 yield self.flush()
 
-    def _cells(self, statement: Statement, position: int) -> Iterator[tuple[int, Cells]]:
-        if statement.rows is not None:
+    def _parse_rows(self, statement: Statement, position: int) -> Iterator[tuple[int, Cells]]:
+        if statement.copy_rows is not None:
             if not re.compile(r"(?i)\s*FROM\s+stdin\s*\Z").match(statement.text, position):
-                raise self._not_run(statement, position)
-            for line, row in enumerate(statement.rows.split("\n")[:-1], statement.line):
+                raise self._needs_database_error(statement, position)
+            for line, row in enumerate(statement.copy_rows.split("\n")[:-1], statement.line):
                 yield line, copy_cells(row.removesuffix("\r"))
             return
         if not (found := _VALUES.match(statement.text, position)):
-            raise self._not_run(statement, position)
+            raise self._needs_database_error(statement, position)
         line, counted_to = statement.line, 0
         try:
             for start, cells in value_rows(statement.text, found.end(), statement.mysql):
                 line, counted_to = line + statement.text.count("\n", counted_to, start), start
                 yield line, cells
         except NotLiteral as error:
-            raise self._not_run(statement, error.position) from None
+            raise self._needs_database_error(statement, error.position) from None
 
-    def _arranged(self, cells: Cells, order: list[int | None]) -> Cells:
+    def _reorder(self, cells: Cells, order: list[int | None]) -> Cells:
         return [self._default(each) if at is None else cells[at] for at, each in zip(order, self.columns, strict=True)]
 
     def _default(self, column: Definition) -> str | None:
         # Numbering is certain only while no row has brought a number of its own.
-        if _COUNTS_UP.search(column.type) and self._serial == self._count:
+        if _COUNTS_UP.search(column.type) and self._serial == self._row_count:
             self._serial += 1
             return str(self._serial)
-        self.unknown += column.computed
+        self.computed_count += column.computed
         return column.default
 
-    def _not_run(self, statement: Statement, position: int) -> DmError:
+    def _needs_database_error(self, statement: Statement, position: int) -> DmError:
         line = statement.line + statement.text.count("\n", 0, position)
         rest = " ".join(statement.text[position : position + 200].split())
         if not rest:
-            return DmError(f"{self._place} {line} is cut short.")
+            return DmError(f"{self._location} {line} is cut short.")
         return DmError(
-            f"{self._place} {line} needs a database to work out the rows of `{self._name}`: {quoted(rest)}.",
+            f"{self._location} {line} needs a database to work out the rows of `{self._name}`: {quoted(rest)}.",
             hint="a dump is read, never run: load it into a database, and dump that again or read it with `database`",
         )

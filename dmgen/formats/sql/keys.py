@@ -12,16 +12,16 @@ class UniqueKey:
     """The hashes of a key's values so far: eight bytes a row, until a statement needs to look them up."""
 
     def __init__(self, places: Sequence[int]) -> None:
-        self._places = places
-        self._noted = array("q")
+        self._positions = places
+        self._pending = array("q")
         self._seen: set[int] = set()
 
     def repeats(self, cells: Cells, *, look: bool) -> bool:
-        values = tuple([cells[place] for place in self._places])
+        values = tuple([cells[place] for place in self._positions])
         if None in values:
             return False
         if look:
-            self._seen.update(self._noted)
-            del self._noted[:]
-        self._noted.append(hash(values))
+            self._seen.update(self._pending)
+            del self._pending[:]
+        self._pending.append(hash(values))
         return look and hash(values) in self._seen

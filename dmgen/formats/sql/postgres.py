@@ -61,7 +61,7 @@ def read_postgres(uri: str, sql: str | None, timeout: int, request: Request, whe
     except (adbc.Error, pa.ArrowException, OSError) as error:
         cause = re.sub(r"(?s)^\w+: |\[libpq\] |Query was:.*|SQLSTATE.*|LINE \d+:.*", "", str(error))
         cause = " ".join(cause.split()).rstrip(".")
-        hint = f"to wait longer, {request.cure('timeout')}" if "statement timeout" in cause else None
+        hint = f"to wait longer, {request.setting_hint('timeout')}" if "statement timeout" in cause else None
         raise DmError(f"The database of {request.table_id} cannot be read: {cause}.", hint=hint) from None
 
 

@@ -56,7 +56,7 @@ def read_sqlite(
 
     # The driver takes its types from the first rows, which may be all null. So a row of text goes first.
     first, values = ", ".join(["''"] * len(names)), ", ".join(map(_AS_TEXT.format, aliases))
-    place, done = f"{source.shown}, {'query' if sql else 'table'} row", -1
+    place, done = f"{source.display_path}, {'query' if sql else 'table'} row", -1
     try:
         with (
             adbc_driver_sqlite.connect(_uri(source)) as driver,
@@ -74,16 +74,16 @@ def read_sqlite(
                     yield partial(Chunk, dict(zip(names, map(composed, columns), strict=True)), place, numbers, stored)
                     done += len(batch)
     except (adbc.Error, pa.ArrowException, OSError) as error:
-        raise DmError(f"{source.shown} cannot be read: {error}.") from None
+        raise DmError(f"{source.display_path} cannot be read: {error}.") from None
 
 
 def _select_all(source: Input, request: Request) -> str:
     names = table_names(source)
     name = request.settings.table or (names[0] if len(names) == 1 else None)
     if name is None:
-        raise DmError(f"{source.shown} has {len(names)} tables.", hint=request.cure("table"))
+        raise DmError(f"{source.display_path} has {len(names)} tables.", hint=request.setting_hint("table"))
     if name.lower() not in map(str.lower, names):
-        raise DmError(f"{source.shown} has no table `{name}`.", hint=suggest(name, names, "tables"))
+        raise DmError(f"{source.display_path} has no table `{name}`.", hint=suggest(name, names, "tables"))
     # An index that covers every column would otherwise give the rows in its own order.
     return f"SELECT * FROM {sql_name(name)} NOT INDEXED"
 
@@ -108,7 +108,7 @@ def _require_an_end(database: sqlite3.Connection, query: str, source: Input) -> 
         if error.sqlite_errorcode != sqlite3.SQLITE_INTERRUPT:
             raise
         limit = f"the limit of {limits.RECURSIVE_SQL_SECONDS} seconds"
-        raise DmError(f"A recursive query of {source.shown} runs past {limit}.") from None
+        raise DmError(f"A recursive query of {source.display_path} runs past {limit}.") from None
     database.set_progress_handler(None, 0)
 
 
@@ -122,4 +122,4 @@ def _opened(source: Input) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(_uri(source), uri=True)) as database:
             yield database
     except (sqlite3.Error, UnicodeDecodeError) as error:
-        raise DmError(f"{source.shown} cannot be read as a SQLite database: {error}.") from None
+        raise DmError(f"{source.display_path} cannot be read as a SQLite database: {error}.") from None

@@ -42,7 +42,7 @@ class Statement(NamedTuple):
     # Whether a backslash escapes in a string.
     mysql: bool
     # Lines that follow a COPY. A long run of them comes as several statements, and `line` is then that of the first.
-    rows: str | None = None
+    copy_rows: str | None = None
 
 
 def statements(source: Input, request: Request) -> Iterator[Statement]:
@@ -63,7 +63,7 @@ def statements(source: Input, request: Request) -> Iterator[Statement]:
         text, position, at_end = text[position:] + (block or ""), 0, block is None
         if len(text) > MAX_RECORD_SIZE * 4:
             raise DmError(
-                f"{source.shown}, line {line} starts a statement of over {MAX_RECORD_SIZE >> 18} MB, the limit."
+                f"{source.display_path}, line {line} starts a statement of over {MAX_RECORD_SIZE >> 18} MB, the limit."
             )
         return not at_end
 
@@ -79,7 +79,9 @@ def statements(source: Input, request: Request) -> Iterator[Statement]:
                 extend()
                 continue
             if end < len(text):
-                raise DmError(f"{source.shown}, line {line} starts a statement that is cut short inside a quote.")
+                raise DmError(
+                    f"{source.display_path}, line {line} starts a statement that is cut short inside a quote."
+                )
             if position == end:
                 return
         whole, end = _with_its_kin(text, position, end, mysql) if delimiter == ";" else (text[position:end], end)
@@ -90,10 +92,12 @@ def statements(source: Input, request: Request) -> Iterator[Statement]:
         elif _COPY.match(statement.text):
             advance(text.find("\n", position) + 1 or len(text))
             while not (found := _COPY_END.search(text, position)):
-                yield statement._replace(line=line, rows=advance(len(text)))
+                yield statement._replace(line=line, copy_rows=advance(len(text)))
                 if not extend():
-                    raise DmError(f"{source.shown} is cut short in the rows of the COPY at line {statement.line}.")
-            yield statement._replace(line=line, rows=advance(found.start()))
+                    raise DmError(
+                        f"{source.display_path} is cut short in the rows of the COPY at line {statement.line}."
+                    )
+            yield statement._replace(line=line, copy_rows=advance(found.start()))
         else:
             yield _checked(statement, source)
 
@@ -117,7 +121,7 @@ def _checked(statement: Statement, source: Input) -> Statement:
     """Stray text or a missing semicolon would hide an INSERT inside a statement that is passed over."""
     text = statement.text
     if not _KNOWN.match(text) or (not _HOLDS_CODE.match(text) and _HIDDEN_INSERT.search(text)):
-        cause = f"{source.shown}, line {statement.line} is not a statement of a dump: {quoted(text)}."
+        cause = f"{source.display_path}, line {statement.line} is not a statement of a dump: {quoted(text)}."
         raise DmError(cause, hint="look for stray text or a missing semicolon; a dump is read, never run")
     return statement
 

@@ -60,7 +60,7 @@ class Channels:
     def expr(self, channel: str) -> Expr:
         return self.columns[self.names[channel][0]]
 
-    def default(self, *channels: str, counted: str | None = None) -> None:
+    def fill_defaults(self, *channels: str, counted: str | None = None) -> None:
         """Give the first channel the table's first column and so on, passing over the columns that are in use.
         Where none is left, the channel `counted` counts the rows."""
         columns: list[tuple[str, Expr]] = list(self.table.refs.items())
@@ -90,11 +90,13 @@ class Channels:
             found = self.columns[name].type
             if found == NULL:
                 self.columns[name] = cast(self.columns[name], type_)
-            elif not (found.is_moment if type_.is_moment else found.is_number or found.kind == "duration"):
-                needed, cure = ("dates", "ToDate") if type_.is_moment else ("numbers", "ToNumber")
+            elif not (found.is_temporal if type_.is_temporal else found.is_number or found.kind == "duration"):
+                needed, cure = ("dates", "ToDate") if type_.is_temporal else ("numbers", "ToNumber")
                 message = f"`{self.call.name}` needs {needed} for `{channel}`, but `{name}` holds {found}."
-                hint = f"convert it with `{cure}`" + ("" if type_.is_moment else ", or count rows with `Count()`")
-                raise self.named.get(channel, self.call).error(found.doubt.message if found.doubt else message, hint)
+                hint = f"convert it with `{cure}`" + ("" if type_.is_temporal else ", or count rows with `Count()`")
+                raise self.named.get(channel, self.call).error(
+                    found.ambiguity.message if found.ambiguity else message, hint
+                )
 
     def require_value(self, name: str, has_value: Expr) -> None:
         """Drop the rows that have no usable value in the column `name`, and count them for the note under the chart."""
@@ -145,7 +147,7 @@ class Channels:
             return
         merged = self.call.host.merged_inputs(self.table.parameters)
         own = reduce(without_input, merged, pivot.name_at(pivot.names.index(name)))
-        names = [each for (each,) in self.call.fetch_for_any_input(own, self.call.span)]
+        names = [each for (each,) in self.call.fetch_in_any_state(own, self.call.span)]
         if names in ([], [name]):
             return
         if merged:
@@ -159,13 +161,13 @@ class Channels:
             self.add(label, "column", steps.cell(own))
 
     def _read(self, channel: str, argument: Argument) -> None:
-        scope = self.call.over(self.table, groups=True)
-        items = argument.within(scope).items()
+        scope = self.call.row_scope(self.table, groups=True)
+        items = argument.in_scope(scope).items()
         if not items or (len(items) > 1 and channel not in _SEVERAL):
             raise argument.error(f"`{channel}` takes one column.")
         for item in items:
             # The argument's own name is that of the channel, which is no name for the column.
-            name, expr = item.holding(item.value).named_per_row(scope)
+            name, expr = item.with_value(item.value).named_per_row(scope)
             if (
                 isinstance(expr, Literal)
                 and channel == "color"
@@ -175,7 +177,7 @@ class Channels:
                 self.options["colors"] = (expr.value,)
                 return
             if expr.type.kind == "text":
-                item.varying(scope)
+                item.non_constant(scope)
             self.add(channel, name, expr)
 
     def _selecting_channel(self, parameter: Parameter, argument: Argument) -> str:
@@ -185,7 +187,7 @@ class Channels:
             channel
             for channel in self.names
             if (type_ := self.expr(channel).type).kind == option.type.kind
-            or (type_.is_moment and option.type.is_moment and parameter.kind == "span")
+            or (type_.is_temporal and option.type.is_temporal and parameter.kind == "span")
             or (type_.is_number and option.type.is_number)
             or NULL in (type_, option.type)
             if not self.expr(channel).uses & Uses.AGGREGATE
@@ -215,7 +217,7 @@ def _selected(argument: Argument) -> Parameter:
         return value.input.parameter
     if isinstance(value, Scalar) and isinstance(value.expr, Picked) and value.expr.parameter.is_input:
         return value.expr.parameter
-    raise argument.mismatch("an input", "declare one, as in `input genome = Dropdown(games:genome)`")
+    raise argument.type_error("an input", "declare one, as in `input genome = Dropdown(games:genome)`")
 
 
 def given(named: Named, **positional: Argument | None) -> Mapping[str, Argument]:

@@ -32,10 +32,10 @@ def _stack(argument: Argument) -> str:
 
 def _range(argument: Argument) -> tuple[float | str, ...]:
     value = argument.value
-    ends = [argument.holding(end) for end in value] if isinstance(value, Range) else argument.items()
+    ends = [argument.with_value(end) for end in value] if isinstance(value, Range) else argument.items()
     found = [end.constant("number", "moment", "duration") for end in ends]
     if len(found) != 2 or None in found:
-        raise argument.mismatch("a range such as `0..100`")
+        raise argument.type_error("a range such as `0..100`")
     return tuple(as_iso(end) if isinstance(end, date | Duration) else float(end) for end in found)
 
 

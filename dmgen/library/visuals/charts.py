@@ -26,7 +26,7 @@ def register_chart(
         shown = Channels(call, table.table(), given(named, x=x, y=y), ["x", "y", *channels, "tooltip"], options)
         # Where the author left the axes open, a bar chart may lie on its side.
         shown.options["free"] = x is None and y is None
-        shown.default("x", "y", counted="y")
+        shown.fill_defaults("x", "y", counted="y")
         across, down = (shown.expr(each).type.kind in ("int", "float", "decimal", "duration") for each in "xy")
         amount = "x" if "horizontal" in options and across and (not down or len(shown.names["x"]) > 1) else "y"
         for channel in (amount, "size") if sized else ("size",):
@@ -106,7 +106,7 @@ def sankey(call: Call, table: Argument, **named: Argument) -> Visual:
         {"x": "source", "y": "target", "size": "value"}.get(name, name): argument for name, argument in named.items()
     }
     shown = Channels(call, table.table(), spoken, ("source", "target", "value", "tooltip"), LOOK)
-    shown.default("source", "target", "value", counted="value")
+    shown.fill_defaults("source", "target", "value", counted="value")
     shown.require("value")
     return shown.visual("value")
 
@@ -131,9 +131,9 @@ def map_(call: Call, table: Argument, **named: Argument) -> Visual:
     if "region" in shown.names or ("shapes" in named and "x" not in shown.names):
         if "shapes" not in named:
             raise call.error("A map of regions needs their shapes.", 'write `shapes = "regions.geojson"`')
-        shown.default("region", "color", counted="color")
+        shown.fill_defaults("region", "color", counted="color")
     else:
-        shown.default("x", "y")
+        shown.fill_defaults("x", "y")
         for channel in ("x", "y", "size"):
             shown.require(channel)
     return shown.visual("color")

@@ -38,7 +38,7 @@ def visual(
     texts: Mapping[str, Template] | None = None,
     children: tuple[Block, ...] | None = None,
 ) -> Visual:
-    titles = {role: named[role].within(None).template() for role in ("title", "subtitle") if role in named}
+    titles = {role: named[role].in_scope(None).template() for role in ("title", "subtitle") if role in named}
     id_ = named["id"].string() if "id" in named else None
     if id_ is not None and not re.fullmatch(r"[^\x00-\x1f]{1,200}", id_):
         raise named["id"].error("An id is one line of 1 to 200 characters.")
@@ -60,7 +60,7 @@ def format_for(argument: Argument, type_: Type) -> NumberFormat | str | None:
     argument.string()
     if type_.kind == "null":
         return None
-    if type_.is_moment:
+    if type_.is_temporal:
         return page_date_pattern(argument)
     if not type_.is_number:
         raise argument.error(f"A format is for numbers and dates, but this shows {type_}.")

@@ -62,7 +62,7 @@ def _with_all_chosen(rows: Plan, *, dates_too: bool) -> Plan:
     inputs = [
         each
         for each in in_order(rows.parameters)
-        if each.kind != "one" and (dates_too or not each.options.fields[0].type.is_moment)
+        if each.kind != "one" and (dates_too or not each.options.fields[0].type.is_temporal)
     ]
     return reduce(without_input, inputs, rows)
 

@@ -47,16 +47,16 @@ def grid(
     """
     check_names(call, named, ("columns", "link", "rows", "search", "totals"))
     plan = table.table()
-    scope = call.over(plan)
+    scope = call.row_scope(plan)
     styles: dict[str, Style] = {} if columns else {name: {"expr": ref} for name, ref in plan.refs.items()}
     # A column that only hidden rows have gets a heading only if this grid names it.
     unnamed = {name for name in styles if is_placeholder(plan, name)}
-    for argument in (*(columns.within(scope).items() if columns else ()), *fields):
-        name, style = _column(argument.within(scope), scope)
+    for argument in (*(columns.in_scope(scope).items() if columns else ()), *fields):
+        name, style = _column(argument.in_scope(scope), scope)
         styles[name] = styles.get(name, {}) | style
         unnamed.discard(name)
     if unnamed and totals:
-        unnamed -= set(column_names(*(item.per_row(scope) for item in totals.within(scope).items())))
+        unnamed -= set(column_names(*(item.per_row(scope) for item in totals.in_scope(scope).items())))
     styles = {name: style for name, style in styles.items() if name not in unnamed} or styles
     if not styles:
         raise call.error("A grid needs at least one column.")
@@ -95,7 +95,7 @@ def field(
 
         Grid(games |> Take(5), columns = [:ship, Field(:score, cell = "scale", total = Mean(:score))])
     """
-    scope = call.rows("write it inside `Grid(table, ...)`")
+    scope = call.enclosing_rows("write it inside `Grid(table, ...)`")
     kind = cell.choice(_CELLS) if cell else "text"
     name, expr = column.named_per_row(scope, *(["number"] if kind in ("bar", "scale", "change") else []))
     style: Style = {"expr": expr, "down_is_good": flag(down_is_good)} | ({"cell": kind} if cell else {})
@@ -106,7 +106,7 @@ def field(
     if link or kind in ("link", "image"):
         style["link"] = text_parts(link.per_row(scope, "text")) if link else [expr]
     if total:
-        style["total"] = _total(total, expr, call.over(scope.table, groups=True))
+        style["total"] = _total(total, expr, call.row_scope(scope.table, groups=True))
     return Setting("Field", (name, style))
 
 
@@ -114,7 +114,7 @@ def _column(argument: Argument, scope: RowScope) -> tuple[str, Style]:
     value = argument.value
     if isinstance(value, Setting) and value.function == "Field":
         return value.content[0], value.content[1]
-    expr = argument.varying(scope)
+    expr = argument.non_constant(scope)
     return (value.name if isinstance(value, Scalar) else None) or argument.span.text, {"expr": expr}
 
 
@@ -134,7 +134,7 @@ def _total(total: Argument, column: Expr, groups: RowScope) -> Expr | None:
 def _summed(totals: Argument | None, shown: Mapping[str, Expr], scope: RowScope) -> dict[str, Expr]:
     if totals is None:
         return {}
-    wanted = [item.per_row(scope) for item in totals.within(scope).items()]
+    wanted = [item.per_row(scope) for item in totals.in_scope(scope).items()]
     if len(wanted) == 1 and wanted[0].type == BOOL and not isinstance(wanted[0], Ref):
         # The first column names the rows.
         wanted = [expr for expr in list(shown.values())[1:] if expr.type.is_number] if flag(totals) else []

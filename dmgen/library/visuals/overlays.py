@@ -36,7 +36,7 @@ def rule(call: Call, table: Argument | None = None, **named: Argument) -> Visual
     Layer(Line(games, x = Month(:played), y = Mean(:score)), Rule(y = Mean(games:score), label = "Overall"))
     """
     plan = table.table() if table else ONE_ROW
-    scope = call.over(plan, groups=True)
+    scope = call.row_scope(plan, groups=True)
     places = {name: argument for name, argument in named.items() if name in ("x", "y", "label")}
     if ("x" in places) == ("y" in places):
         raise call.error("`Rule` needs either `x` or `y`.", "write `Rule(y = 100)`")
@@ -45,10 +45,10 @@ def rule(call: Call, table: Argument | None = None, **named: Argument) -> Visual
     if "color" in shown.names:
         raise named["color"].error("A rule has one colour.", 'write `color = "#c93a4e"`')
     for channel, argument in places.items():
-        value = argument.within(scope).value
+        value = argument.in_scope(scope).value
         ends = zip((channel, f"{channel}2"), value if isinstance(value, Range) else (value,), strict=False)
         for name, end in ends:
-            shown.add(name, getattr(end, "name", None) or name, argument.holding(end).per_row(scope))
+            shown.add(name, getattr(end, "name", None) or name, argument.with_value(end).per_row(scope))
     return shown.visual("x" if "x" in places else "y")
 
 

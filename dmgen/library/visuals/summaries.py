@@ -31,10 +31,10 @@ def histogram(call: Call, table: Argument, x: Argument | None = None, **named: A
     """
     options = (*AXES, *LOOK, "log", "stack", "bins", "step")
     shown = Channels(call, table.table(), given(named, x=x), ("x", "color", "facet"), options)
-    shown.default("x")
+    shown.fill_defaults("x")
     _bin(shown, "x", ("start", "end"), named["bins"].count(1) if "bins" in named else _BINS, named.get("step"))
     shown.add("y", "count", exprs.COUNT)
-    shown.default("x", "x2")
+    shown.fill_defaults("x", "x2")
     return shown.visual()
 
 
@@ -49,7 +49,7 @@ def heatmap(
     """
     options = (*AXES, *LOOK, "log", "labels", "bins", "color_title")
     shown = Channels(call, table.table(), given(named, x=x, y=y), ("x", "y", "color", "tooltip"), options)
-    shown.default("x", "y")
+    shown.fill_defaults("x", "y")
     spare = [(name, ref) for name, ref in shown.table.refs.items() if ref not in shown.columns.values()]
     if "color" not in shown.names:
         is_summary = len(shown.table.fields) == 3 and len(spare) == 1 and spare[0][1].type.is_number
@@ -61,7 +61,7 @@ def heatmap(
             if type_.is_number and (not unbinned or _largest_spread(shown, channel) > unbinned):
                 most = named["bins"].count(1) if "bins" in named else _BINS
                 _bin(shown, channel, (name, f"{name}_end"), most, unbinned=unbinned)
-    shown.default("x", "y")
+    shown.fill_defaults("x", "y")
     return shown.visual("color")
 
 
@@ -75,7 +75,7 @@ def calendar(
     """
     spoken = {name.replace("color", "y"): argument for name, argument in given(named, x=x, y=y).items()}
     shown = Channels(call, table.table(), spoken, ("x", "y", "tooltip"), (*LOOK, "log", "y_title"))
-    shown.default("x", "y", counted="y")
+    shown.fill_defaults("x", "y", counted="y")
     shown.require("x", DATE)
     shown.columns[shown.names["x"][0]] = exprs.truncate(shown.expr("x"), "day")
     return shown.visual()
@@ -92,7 +92,7 @@ def box(call: Call, table: Argument, x: Argument | None = None, y: Argument | No
     shown = Channels(call, table.table(), given(named, x=x, y=y), ("x", "y"), options)
     if len(shown.table.fields) == 1 and not shown.names:
         shown.add("x", "group", exprs.text("All"))
-    shown.default("x", "y")
+    shown.fill_defaults("x", "y")
     if shown.expr("x").type.is_number and not shown.expr("y").type.is_number:
         shown.names |= {"x": shown.names["y"], "y": shown.names["x"]}
         shown.options["horizontal"] = True
@@ -111,7 +111,7 @@ def _take_numbers(shown: Channels, channel: str) -> Expr:
         shown.require(channel)
     values, name = shown.expr(channel), shown.names.pop(channel)[0]
     if not values.type.is_number or values.uses & Uses.AGGREGATE:
-        hint = "count dates with `Bar(table, x = Month(:day), y = Count())`" if values.type.is_moment else None
+        hint = "count dates with `Bar(table, x = Month(:day), y = Count())`" if values.type.is_temporal else None
         raise shown.call.error(f"`{shown.call.name}` needs a number in each row, but `{name}` is not that.", hint)
     if not any(name in names for names in shown.names.values()):
         del shown.columns[name]

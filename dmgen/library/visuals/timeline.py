@@ -58,7 +58,7 @@ class Timeline:
         made = [list(parts_of(each.columns[self._axis])) for each in self._origins]
         if type_.kind == "int":
             return "number" if all(isinstance(parts[0], Apply) and parts[0].op == "part" for parts in made) else None
-        if not type_.is_moment:
+        if not type_.is_temporal:
             return None
         is_truncated = any(isinstance(part, Apply) and part.op == "truncate" for parts in made for part in parts)
         # A plain column of dates may hold one a month.

@@ -86,9 +86,9 @@ def _trend(call: Call, trend: Argument) -> tuple[dict[str, Plan], Gaps | None]:
         raise trend.error(
             f"A trend needs numbers, but `{name}` holds {type_}.", "give it one column, as in `months:total`"
         )
-    private = call.host.flow(column.table).secrets
+    private = call.host.flow(column.table).private_columns
     for position, period in enumerate(column.table.refs.values()):
-        if not period.type.is_moment or period.name == name or period.name in private:
+        if not period.type.is_temporal or period.name == name or period.name in private:
             continue
         dated = steps.select(column.table, {period.name: period, name: column.expr})
         timeline = Timeline(dated, period.name)

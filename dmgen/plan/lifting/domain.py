@@ -47,19 +47,19 @@ class Domain:
         self.parameter = parameter
         self.parents = in_order(parameter.options.parameters)
         self.options = options
-        self._held_at = held_at
+        self._fixed_choice = held_at
 
     def options_in(self, state: Mapping[Parameter, int]) -> Sequence[Record]:
         return self.options.get(tuple(state[parent] for parent in self.parents), ())
 
     def choices(self, options: Sequence[Record]) -> list[tuple[int, Sequence[int]]]:
         """Each state's number, and the options that it chooses."""
-        if self._held_at:
-            return [(0, self._held_at(options))]
+        if self._fixed_choice:
+            return [(0, self._fixed_choice(options))]
         kind = self.parameter.kind
         return [(state_of(kind, chosen), chosen) for chosen in choices(kind, len(options))]
 
-    def states_holding(self, value: Expr) -> Expr | None:
+    def states_containing(self, value: Expr) -> Expr | None:
         """The list of the states that hold a value, where they are so few that this beats joining two tables."""
         options = self.options.get((), ())
         if self.parents or len(options) > _FEW_OPTIONS or len(states := self.choices(options)) > _FEW_OPTIONS + 1:
@@ -102,8 +102,8 @@ class Domain:
 
     def _in_state_order(self, options: Sequence[Record]) -> Sequence[Record]:
         """A plain value is looked up by its state's number, so one that is held has only its chosen option."""
-        if self._held_at and self.parameter.kind == "one":
-            return [options[place] for place in self._held_at(options)]
+        if self._fixed_choice and self.parameter.kind == "one":
+            return [options[place] for place in self._fixed_choice(options)]
         return options
 
     def _table(self, fields: Sequence[Field], rows: Iterable[Record]) -> Plan:

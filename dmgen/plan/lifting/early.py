@@ -36,9 +36,9 @@ def grouped_first(plan: Aggregate) -> tuple[Plan, Plan] | None:
     table, conditions = _pulled(plan, lambda _: True)
     if not conditions or not (stages := in_two_stages(plan)):
         return None
-    groups = stages.first(table, tuple((name, table.refs[name]) for name in conditions))
+    groups = stages.first_stage(table, tuple((name, table.refs[name]) for name in conditions))
     kept = Filter(groups, all_of(conditions.values()))
-    return stages.second(kept), kept
+    return stages.second_stage(kept), kept
 
 
 def sliced_first(plan: Slice) -> tuple[Plan, Plan] | None:
@@ -66,7 +66,7 @@ def grouped_by_fixed_parts(plan: Aggregate) -> tuple[Plan, Plan] | None:
     stages = in_two_stages(plan.with_(keys=tuple((name, part) for part, name in parts.items())))
     if not stages or not parts:
         return None
-    groups = stages.first(plan.input)
+    groups = stages.first_stage(plan.input)
     return summarise(groups, keys, stages.results), groups
 
 

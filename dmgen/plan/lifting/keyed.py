@@ -64,7 +64,7 @@ class Keyed:
     def keys(self) -> dict[str, Expr]:
         return {name: self.table.refs[name] for name in key_names(self.table)}
 
-    def attach(self, parameters: Iterable[Parameter]) -> None:
+    def add_states(self, parameters: Iterable[Parameter]) -> None:
         """Repeat each row for each state of the parameters that have no key here yet."""
         for parameter in in_order(parameters):
             if key_column(parameter) not in self.table.refs:
@@ -83,10 +83,10 @@ class Keyed:
 
         return replace_parts(expr, replacement)
 
-    def keep_chosen(self, condition: Chosen) -> None:
+    def filter_chosen(self, condition: Chosen) -> None:
         """Repeat each row for just the states that hold it."""
         domain, key = self._domains[condition.parameter], key_column(condition.parameter)
-        if key not in self.table.refs and (states := domain.states_holding(self.lower(condition.value))):
+        if key not in self.table.refs and (states := domain.states_containing(self.lower(condition.value))):
             self.table = Explode(self.table, key, states)
         else:
             self._add_key(condition.parameter, self._members(condition, "inner"))
@@ -105,7 +105,7 @@ class Keyed:
     def _lower(self, part: Expr) -> Expr:
         match part:
             case Picked(parameter=parameter):
-                self.attach(parameter.options.parameters)
+                self.add_states(parameter.options.parameters)
                 key = self.table.refs.get(key_column(parameter))
                 options = self._domains[parameter].option_table
                 cells = self._join(options, "inner", lambda cells: test("match", key, cells[OPTION]) if key else TRUE)
@@ -116,10 +116,10 @@ class Keyed:
             case OptionOf():
                 return self._option(part.value, part.parameter)
             case Chosen():
-                self.attach(part.parameter.parameters)
+                self.add_states(part.parameter.parameters)
                 return test("not", is_null(self._members(part, "left")[OPTION]))
             case IsAll():
-                self.attach(part.parameter.parameters)
+                self.add_states(part.parameter.parameters)
                 members = self._domains[part.parameter].member_table
                 cells = self._join(members, "left", lambda cells: test("match", integer(NO_OPTION), cells[OPTION]))
                 return test("not", is_null(cells[OPTION]))
@@ -130,11 +130,11 @@ class Keyed:
                     self._add_key(parameter, cells)
                 return cells[part.table.fields[0].name]
             case Cell():
-                self.attach(part.table.parameters)
+                self.add_states(part.table.parameters)
                 return self._join(self._lift(part.table), "left")[part.table.fields[0].name]
         assert isinstance(part, InTable)
         value = self._as_column(part.value)
-        self.attach(part.table.parameters)
+        self.add_states(part.table.parameters)
         candidates = self._lift(part.table)
         marked = derive(summarise(candidates, candidates.refs, {}), {OPTION: integer(0)})
         found = self._join(marked, "left", lambda cells: test("eq", value, cells[part.table.fields[0].name]))
@@ -142,7 +142,7 @@ class Keyed:
 
     def _option(self, value: Expr, parameter: Parameter) -> Expr:
         column = self._as_column(value)
-        self.attach(parameter.options.parameters)
+        self.add_states(parameter.options.parameters)
         first = option_column(parameter, parameter.options.fields[0].name)
         cells = self._join(
             self._domains[parameter].option_table, "left", lambda cells: test("eq", column, cells[first])

@@ -72,7 +72,7 @@ class _Lifter:
         rows.table = where(rows.table, all_of(each for each in conditions if not each.parameters))
         for condition in sorted((each for each in conditions if each.parameters), key=_turn):
             if isinstance(condition, Chosen):
-                rows.keep_chosen(condition)
+                rows.filter_chosen(condition)
             else:
                 lowered = rows.lower(condition)
                 rows.table = Filter(rows.table, lowered)
@@ -98,7 +98,7 @@ class _Lifter:
             return grouped
         # With no keys there is a row even for a state that holds nothing.
         states = self._keyed(ONE_ROW)
-        states.attach(plan.parameters)
+        states.add_states(plan.parameters)
         joined, cells = join_on_keys(states.table, grouped, "left")
         return select(joined, {name: _of_nothing(measure, cells[name]) for name, measure in measures} | states.keys)
 
@@ -133,7 +133,7 @@ class _Lifter:
     def _union(self, plan: Union) -> Plan:
         branches = [self._keyed(table) for table in plan.inputs]
         for branch in branches:
-            branch.attach(plan.parameters)
+            branch.add_states(plan.parameters)
         tables = tuple(branch.result(list(plan.refs)) for branch in branches)
         return Union(tables, tables[0].fields)
 
@@ -148,9 +148,9 @@ class _Lifter:
             raise DmError("A condition of this `Join` tests the columns of both tables against an input.", hint=hint)
         # A side whose unmatched rows are kept needs them in every state.
         if plan.kind in ("left", "full", "semi", "anti"):
-            left.attach(plan.parameters)
+            left.add_states(plan.parameters)
         if plan.kind in ("right", "full"):
-            right.attach(plan.parameters)
+            right.add_states(plan.parameters)
         joined, cells = join_on_keys(left.table, right.table, plan.kind, lambda cells: substitute(condition, cells))
         if plan.kind in ("semi", "anti"):
             return select(joined, {name: joined.refs[name] for name in plan.refs} | left.keys)

@@ -56,7 +56,7 @@ class Merger:
         if measure.op == "mean":
             amount, count = total(measure.with_(op="sum", type=values)), total(measure.with_(op="count", type=INT))
             return Term(f"({count.code} ? {amount.code} / {count.code} : null)", amount.bound)
-        if measure.op in ("min", "max") and (values.is_number or values.is_moment):
+        if measure.op in ("min", "max") and (values.is_number or values.is_temporal):
             extreme = merged(measure.op, field := statistic(measure))
             return Term(f"(isValid({extreme}) ? {extreme} : null)", lambda totals: totals[field])
         if measure.op == "stddev":

@@ -28,13 +28,13 @@ class Pipeline:
         # The page's arithmetic is exact while each of these, a whole number, has at most 15 digits.
         self.bounds: list[Bound] = []
         # Whether a step so far depends on which other rows there are.
-        self.sees_other_rows = False
+        self.depends_on_other_rows = False
         self._inputs = inputs
         self._merged: dict[str, Term] = {}
         self._window_values: dict[Expr, tuple[Expr, ...]] = {}
-        self.field: Callable[[], str] = (f"f{number}" for number in count()).__next__
+        self.new_field: Callable[[], str] = (f"f{number}" for number in count()).__next__
 
-    def column(self, term: Term, type_: Type) -> Ref:
+    def merged_column(self, term: Term, type_: Type) -> Ref:
         """An expression for a value that only the page can work out."""
         name = f"{_MERGED}{len(self._merged)}"
         self._merged[name] = term
@@ -45,21 +45,21 @@ class Pipeline:
         if type_.is_exact:
             self.bounds.append(lambda totals: term.bound(totals) * 10**type_.scale)
 
-    def is_known(self, expr: Expr) -> bool:
+    def is_precomputable(self, expr: Expr) -> bool:
         is_merged = any(name.startswith(_MERGED) for name in column_names(expr))
         return not is_merged and expr.parameters.isdisjoint(self._inputs)
 
-    def show(self, field: str, expr: Expr) -> None:
-        code = self._term(expr).code
+    def output(self, field: str, expr: Expr) -> None:
+        code = self._translate(expr).code
         self.transforms.append(formula(field, terms.published(code, expr.type)))
 
     def window(self, window: Window) -> Ref:
-        value = (self._stored(window.args[0]), self._term(window.args[0])) if window.args else None
-        per = [self._stored(key) for key in window.per]
-        transform, term = window_transform(window, value, per, self._sort_fields(window.order), self.field())
+        value = (self._store_in_field(window.args[0]), self._translate(window.args[0])) if window.args else None
+        per = [self._store_in_field(key) for key in window.per]
+        transform, term = window_transform(window, value, per, self._sort_fields(window.order), self.new_field())
         self.transforms.append(transform)
-        self.sees_other_rows = True
-        column = self.column(term, window.type)
+        self.depends_on_other_rows = True
+        column = self.merged_column(term, window.type)
         self._window_values[column] = window.args
         return column
 
@@ -74,55 +74,55 @@ class Pipeline:
         return found
 
     def sort(self, keys: SortKeys) -> None:
-        place = self._numbered([*self._sort_fields(keys), ("place", False)])
+        place = self._add_row_numbers([*self._sort_fields(keys), ("place", False)])
         self.transforms += [formula("place", f"datum.{place}"), BY_PLACE]
 
     def filter(self, condition: Expr) -> None:
-        code = self._term(condition).code
+        code = self._translate(condition).code
         self.transforms.append({"type": "filter", "expr": code})
 
     def slice(self, start: int, stop: int) -> None:
-        number = self._numbered([("place", False)])
+        number = self._add_row_numbers([("place", False)])
         self.transforms.append({"type": "filter", "expr": f"datum.{number} > {start} && datum.{number} <= {stop}"})
-        self.sees_other_rows = True
+        self.depends_on_other_rows = True
 
-    def _numbered(self, order: SortFields) -> str:
+    def _add_row_numbers(self, order: SortFields) -> str:
         self.transforms.append(
-            {"type": "window", "sort": sorting(order), "ops": ["row_number"], "as": [field := self.field()]}
+            {"type": "window", "sort": sorting(order), "ops": ["row_number"], "as": [field := self.new_field()]}
         )
         return field
 
-    def _term(self, expr: Expr) -> Term:
+    def _translate(self, expr: Expr) -> Term:
         if isinstance(expr, Literal) and (written := terms.number(expr)):
             return written
-        if self.is_known(expr):
+        if self.is_precomputable(expr):
             known, row = (self.computed, "row") if expr.uses & Uses.COLUMNS else (self.constants, "row.constants")
-            field = known[expr] = known.get(expr) or self.field()
+            field = known[expr] = known.get(expr) or self.new_field()
             return Term(f"datum.{row}.{field}", lambda totals: totals[field])
         if isinstance(expr, Ref):
             return self._merged[expr.name]
         if not isinstance(expr, Apply):
             raise CannotMerge("a second test against the input", "use it once, as `Where(:a in name)`, before `Group`")
-        operands = [self._term(arg) for arg in expr.args]
+        operands = [self._translate(arg) for arg in expr.args]
         term = terms.operation(expr, operands)
         for part, each in zip((expr, *expr.args), (term, *operands), strict=True):
             self.require_exact(each, part.type)
         # Kept in a field, so that nested steps do not repeat each other's text.
-        self.transforms.append(formula(field := self.field(), term.code))
+        self.transforms.append(formula(field := self.new_field(), term.code))
         return Term(f"datum.{field}", term.bound)
 
-    def _stored(self, expr: Expr) -> str:
-        self.show(field := self.field(), expr)
+    def _store_in_field(self, expr: Expr) -> str:
+        self.output(field := self.new_field(), expr)
         return field
 
     def _sort_fields(self, keys: SortKeys) -> SortFields:
         fields = []
         for key, descending in keys:
-            if self.is_known(key) and key.uses & Uses.COLUMNS:
+            if self.is_precomputable(key) and key.uses & Uses.COLUMNS:
                 # The engine ranks what it knows, so that text and times sort as they do everywhere else.
-                fields.append((self._stored(Window("rank", (), INT, order=((key, descending),))), False))
+                fields.append((self._store_in_field(Window("rank", (), INT, order=((key, descending),))), False))
             else:
-                value = self._stored(key)
-                self.transforms.append(formula(missing := self.field(), f"!isValid(datum.{value})"))
+                value = self._store_in_field(key)
+                self.transforms.append(formula(missing := self.new_field(), f"!isValid(datum.{value})"))
                 fields += [(missing, False), (value, descending)]
         return fields

@@ -64,8 +64,8 @@ def split(plan: Plan, inputs: Sequence[Parameter]) -> Split:
 class _Splitter:
     def __init__(self, inputs: Sequence[Parameter]) -> None:
         self._inputs = inputs
-        self._after = Pipeline(inputs)
-        self._totals, self._groups = Merger([], self._after.field), Merger(["place"], self._after.field)
+        self._pipeline = Pipeline(inputs)
+        self._totals, self._groups = Merger([], self._pipeline.new_field), Merger(["place"], self._pipeline.new_field)
         self._total_tables: list[Plan] = []
         self._merged_rows: dict[Plan, dict[str, Expr]] = {}
         # The partial rows of the table itself, unless it is a single row of totals.
@@ -81,7 +81,7 @@ class _Splitter:
     def split(self, plan: Plan) -> Split:
         shown = {f"out{position}": expr for position, expr in enumerate(self._columns(plan).values())}
         for field, expr in shown.items():
-            self._after.show(field, expr)
+            self._pipeline.output(field, expr)
         own = "place" if self._table else "seed"
         chosen = (
             f"(!chosen{n} || !isValid(datum.option{n}) || indexof(chosen{n}, datum.option{n}) >= 0)"
@@ -94,19 +94,21 @@ class _Splitter:
                 {"type": "filter", "expr": f"datum.{own}"},
                 *self._groups.transforms("aggregate", ("argmax", own, "row")),
                 BY_PLACE,
-                *self._after.transforms,
+                *self._pipeline.transforms,
             ],
             list(shown),
         )
         if not has_consent(plan):
             self._require_unconditional(list(shown.values()))
-            self._require_shown(self._after.sources(shown.values()), needed)
-        parts = [one_row({"seed": integer(1)} | _by_name(self._after.constants)), *self._total_tables]
-        parts += [derive(self._table, _by_name(self._after.computed))] if self._table else []
+            self._require_shown(self._pipeline.sources(shown.values()), needed)
+        parts = [one_row({"seed": integer(1)} | _by_name(self._pipeline.constants)), *self._total_tables]
+        parts += [derive(self._table, _by_name(self._pipeline.computed))] if self._table else []
         used = [part for part in parts if any(name in needed and not name.startswith("option") for name in part.refs)]
         published = [keep(part, [name for name in part.refs if name in needed]) for part in used]
         fields = tuple({field.name: field for part in published for field in part.fields}.values())
-        return Split(Union(tuple(conform(part, fields) for part in published), fields), transforms, self._after.bounds)
+        return Split(
+            Union(tuple(conform(part, fields) for part in published), fields), transforms, self._pipeline.bounds
+        )
 
     def _depends(self, node: Plan | Expr) -> bool:
         return not node.parameters.isdisjoint(self._inputs)
@@ -125,15 +127,15 @@ class _Splitter:
         self._may_publish |= isinstance(plan, PublishAll)
         columns = self._columns(plan.input)
         if isinstance(plan, Project):
-            return {name: self._resolved(expr, columns) for name, expr in plan.columns}
+            return {name: self._resolve(expr, columns) for name, expr in plan.columns}
         if isinstance(plan, Sort):
-            self._after.sort(tuple((self._resolved(key, columns), descending) for key, descending in plan.keys))
+            self._pipeline.sort(tuple((self._resolve(key, columns), descending) for key, descending in plan.keys))
         elif isinstance(plan, Filter):
-            self._filter(self._resolved(plan.condition, columns))
+            self._filter(self._resolve(plan.condition, columns))
         elif isinstance(plan, Slice):
             if self._table or plan.start or not plan.stop:
                 self._require_consent("a top-N after the aggregate")
-            self._after.slice(plan.start, plan.stop)
+            self._pipeline.slice(plan.start, plan.stop)
         return columns
 
     def _one_row(self, plan: Plan) -> dict[str, Expr]:
@@ -141,22 +143,24 @@ class _Splitter:
             return {}
         if isinstance(plan, Project):
             columns = self._one_row(plan.input)
-            return {name: self._resolved(expr, columns) for name, expr in plan.columns}
+            return {name: self._resolve(expr, columns) for name, expr in plan.columns}
         if not isinstance(plan, Aggregate) or plan.keys:
             raise CannotMerge("a single row or cell of a table", "show the table itself")
         if plan not in self._merged_rows:
-            self._merged_rows[plan], table = self._merged(over_rows(plan), self._totals, {}, "datum.row")
+            self._merged_rows[plan], table = self._merge_aggregate(over_rows(plan), self._totals, {}, "datum.row")
             self._total_tables.append(table)
         return self._merged_rows[plan]
 
     def _grouped(self, plan: Aggregate) -> dict[str, Expr]:
         keys = {f"key{position}": expr for position, (_, expr) in enumerate(plan.keys)}
-        measures, groups = self._merged(plan, self._groups, keys, "datum")
+        measures, groups = self._merge_aggregate(plan, self._groups, keys, "datum")
         order = tuple((groups.refs[key], False) for key in keys)
         self._table = derive(groups, {"place": Window("rank", (), INT, order=order)})
         return {name: groups.refs[key] for (name, _), key in zip(plan.keys, keys, strict=True)} | measures
 
-    def _merged(self, plan: Aggregate, merger: Merger, keys: dict[str, Expr], row: str) -> tuple[dict[str, Expr], Plan]:
+    def _merge_aggregate(
+        self, plan: Aggregate, merger: Merger, keys: dict[str, Expr], row: str
+    ) -> tuple[dict[str, Expr], Plan]:
         table, options = self._by_option(plan.input, [part for part in plan.children if isinstance(part, Expr)])
         statistics: dict[str, Expr] = {}
         columns: dict[str, Expr] = {}
@@ -164,12 +168,12 @@ class _Splitter:
             own: dict[str, Expr] = {}
             term = merger.merge(measure, own, row)
             statistics |= own
-            columns[name] = self._after.column(term, measure.type)
+            columns[name] = self._pipeline.merged_column(term, measure.type)
             self._origins[columns[name]] = plan.with_(measures=()), measure
             if measure.op != "count":
                 self._statistics[columns[name]] = measure, set(own)
             if measure.op == "mean":
-                self._after.require_exact(term, measure.args[0].type)
+                self._pipeline.require_exact(term, measure.args[0].type)
         return columns, summarise(table, keys | options, statistics)
 
     def _plain_rows(self, plan: Plan) -> dict[str, Expr] | None:
@@ -182,7 +186,7 @@ class _Splitter:
         rows = select(table, keys | options)
         if isinstance(plan, Slice) and source is not plan:
             rows = _first_in_some_state(rows, plan.stop, list(options))
-            self._after.slice(0, plan.stop)
+            self._pipeline.slice(0, plan.stop)
         self._table = derive(rows, {"place": Window("row_number", (), INT)})
         return {name: rows.refs[key] for name, key in zip(source.refs, keys, strict=True)}
 
@@ -202,23 +206,23 @@ class _Splitter:
             raise CannotMerge("a step before the aggregate that needs all the chosen rows at once", cure)
         return table, options
 
-    def _resolved(self, expr: Expr, columns: Mapping[str, Expr]) -> Expr:
+    def _resolve(self, expr: Expr, columns: Mapping[str, Expr]) -> Expr:
         def replacement(part: Expr) -> Expr | None:
             if isinstance(part, Cell) and self._depends(part):
                 return next(iter(self._one_row(part.table).values()))
             if isinstance(part, Window):
-                return self._after.window(part.map(lambda operand: self._resolved(operand, columns)))
+                return self._pipeline.window(part.map(lambda operand: self._resolve(operand, columns)))
             return columns[part.name] if isinstance(part, Ref) else None
 
         return replace_parts(expr, replacement)
 
     def _filter(self, condition: Expr) -> None:
         for term in conjuncts(condition):
-            if self._table and self._after.is_known(term) and not self._after.sees_other_rows:
+            if self._table and self._pipeline.is_precomputable(term) and not self._pipeline.depends_on_other_rows:
                 self._table = where(self._table, term)
             else:
                 self._require_consent("a filter after the aggregate")
-                self._after.filter(term)
+                self._pipeline.filter(term)
 
     def _require_shown(self, shown: set[Expr], needed: set[str]) -> None:
         visible = {measure for column, (measure, _) in self._statistics.items() if column in shown}
@@ -229,7 +233,7 @@ class _Splitter:
 
     def _require_unconditional(self, shown: Sequence[Expr]) -> None:
         """The page would be sent both sides of an `If`, so each must be a value that it shows anyway."""
-        hidden = self._after.sources(shown) - self._after.sources(shown, self._shows_operands)
+        hidden = self._pipeline.sources(shown) - self._pipeline.sources(shown, self._shows_operands)
         if any(map(self._is_data, hidden)):
             raise CannotMerge("an `If` that hides a value", 'add `publish = "all groups"` if viewers may have it')
 
@@ -246,7 +250,7 @@ class _Splitter:
 
     def _hides(self, expr: Apply) -> bool:
         """Whether it is an `If` that the page works out, and whose outcome the data decides."""
-        if expr.op != "case" or self._after.is_known(expr):
+        if expr.op != "case" or self._pipeline.is_precomputable(expr):
             return False
         conditions = expr.args[:-1:2]
         if len(conditions) == 1:
@@ -263,7 +267,7 @@ class _Splitter:
         """`If(Count() > 0, Sum(:a), null)` hides only the aggregates of no rows, and `If(b > 0, a / b, 0)` no ratio."""
         tested = tested_for_rows(condition, holds)
         rows, measure = self._origins.get(tested, (None, None))
-        used = filter(self._is_data, self._after.sources([value]))
+        used = filter(self._is_data, self._pipeline.sources([value]))
         is_of_those_rows = all(each in self._origins and self._origins[each][0] == rows for each in used)
         divisors = [part.args[1] for part in parts_of(value) if isinstance(part, Apply) and part.op == "divide"]
         is_divisor = tested is not None and (tested in divisors or cast(tested, FLOAT) in divisors)

@@ -21,7 +21,7 @@ class CannotMerge(Exception):
 
     def __init__(self, what: str, cure: str | None = None) -> None:
         self.what = what
-        self.cure = cure
+        self.hint = cure
 
 
 class Term(NamedTuple):

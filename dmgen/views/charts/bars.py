@@ -19,12 +19,12 @@ _IN_SERIES_ORDER = {"order": {"field": "rank", "type": "quantitative"}}
 def bar(frame: Frame) -> Spec:
     category, amount, along = arrange(frame)
     across = _ACROSS[along]
-    frame.limit(MAX_BARS, "bars")
+    frame.require_at_most(MAX_BARS, "bars")
     mode = frame.options.get("stack", "stacked") if frame.has_series else "stacked"
     # Whether no bar stands on another.
-    alone = mode in ("grouped", "overlaid") or (not frame.has_series and not frame.repeats(category))
+    alone = mode in ("grouped", "overlaid") or (not frame.has_series and not frame.has_duplicates(category))
     length = stacked(frame, amount, "overlaid" if alone else mode, across)
-    frame.noun = "bar"
+    frame.mark_name = "bar"
     mark: Spec = {"type": "bar", **frame.clipped()}
     if alone and not frame.has_series:
         mark["cornerRadiusEnd"] = 3
@@ -35,7 +35,7 @@ def bar(frame: Frame) -> Spec:
         # Bars that are placed by both their sides are not stacked unless they say which way they run.
         mark = {"type": "bar", "orient": "vertical", **frame.clipped()}
     else:
-        frame.limit(MAX_CATEGORIES, "categories", category)
+        frame.require_at_most(MAX_CATEGORIES, "categories", category)
         place = {along: frame.category(category, along, **_bands(frame, category, along))}
         middle = {along: place[along]}
         if mode == "grouped":
@@ -52,7 +52,9 @@ def bar(frame: Frame) -> Spec:
             spec["height"] = list_height(frame, frame.most(category) * max(1, lanes * 0.6))
     if latest := latest_totals(frame, category, amount):
         spec["transform"] = [*latest, *spec.get("transform", ())]
-    encoding = place | {across: length, "color": frame.color(symbol="square")} | frame.described() | frame.paled()
+    encoding = (
+        place | {across: length, "color": frame.color(symbol="square")} | frame.described() | frame.incomplete_opacity()
+    )
     layers = [{"mark": mark, "encoding": encoding | (_IN_SERIES_ORDER if frame.has_series else {})}]
     if frame.options.get("labels", along == "y" and alone and not frame.has_series and frame.most() <= 30):
         layers.append(_labels(frame, amount, across, middle, length, inside=not alone))
@@ -61,8 +63,8 @@ def bar(frame: Frame) -> Spec:
 
 @draws("Histogram")
 def histogram(frame: Frame) -> Spec:
-    frame.limit(MAX_BARS, "bars", cure="use a larger `step`")
-    frame.noun = "bar"
+    frame.require_at_most(MAX_BARS, "bars", cure="use a larger `step`")
+    frame.mark_name = "bar"
     start = frame.amount("x", zero=False)
     start["scale"]["nice"] = False
     start["axis"] |= {"grid": False, "ticks": True, "domain": True}
@@ -83,8 +85,8 @@ def histogram(frame: Frame) -> Spec:
 def box(frame: Frame) -> Spec:
     along = "y" if frame.options.get("horizontal") else "x"
     across = _ACROSS[along]
-    frame.limit(200, "boxes")
-    frame.noun, frame.measured = "box", "y"
+    frame.require_at_most(200, "boxes")
+    frame.mark_name, frame.measure_channel = "box", "y"
     middle = frame.amount("y", across, zero=False) | {"title": _subject(frame, "y")}
     use = frame.fields["y"][1]
 
@@ -132,7 +134,7 @@ def is_timeline(frame: Frame, category: str, along: str) -> bool:
 def stacked(frame: Frame, channel: str, mode: str, along: str | None = None) -> Spec:
     """The encoding of the channel that gives the marks their length."""
     amount = frame.amount(channel, along)
-    frame.measured, frame.stack = channel, {"stacked": "zero", "percent": "normalize"}.get(mode)
+    frame.measure_channel, frame.stack = channel, {"stacked": "zero", "percent": "normalize"}.get(mode)
     if frame.stack and amount["scale"].get("type") == "log":
         if mode == "percent" or _shares_places(frame, channel):
             hint = 'write `stack = "grouped"` for bars or `stack = "overlaid"` for the others, or leave out `log`'
@@ -158,8 +160,8 @@ def latest_totals(frame: Frame, place: str, amount: str) -> list[Spec]:
 def _shares_places(frame: Frame, amount: str) -> bool:
     """Whether two marks may have the same place, in any state."""
     place = _ACROSS[amount]
-    may_differ = frame.has_unseen_rows and frame.has("color") and frame.channels["color"] != frame.channels[place]
-    return may_differ or len(frame.channels[amount]) > 1 or frame.repeats(place)
+    may_differ = frame.may_have_other_groups and frame.has("color") and frame.channels["color"] != frame.channels[place]
+    return may_differ or len(frame.channels[amount]) > 1 or frame.has_duplicates(place)
 
 
 def list_height(frame: Frame, rows: float) -> int:

@@ -16,9 +16,11 @@ MAX_YEARS = 20
 
 @draws("Heatmap")
 def heatmap(frame: Frame) -> Spec:
-    frame.limit(MAX_CELLS, "cells", cure="use coarser categories, such as `Month(:time)` or `Bin(:value, 10)`")
+    frame.require_at_most(
+        MAX_CELLS, "cells", cure="use coarser categories, such as `Month(:time)` or `Bin(:value, 10)`"
+    )
     frame.require_one_row_for("x", "y")
-    frame.noun = "cell"
+    frame.mark_name = "cell"
     place: Spec = {}
     for channel in "xy":
         if frame.has(f"{channel}2"):
@@ -65,7 +67,7 @@ def calendar(frame: Frame) -> Spec:
         raise DmError(f"This calendar would have {years} years; it can show {MAX_YEARS}.", hint="use `Where` first")
     frame.require_one_row_for("x")
     day = f"datum.{frame.use('x', 'number')}"
-    frame.noun = "day"
+    frame.mark_name = "day"
     every_day: list[Spec] = [
         {"calculate": f"utcyear({day})", "as": "year"},
         {"aggregate": [], "groupby": ["year"]},

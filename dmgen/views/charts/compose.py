@@ -121,7 +121,7 @@ def _name_marks(group: Spec, described: bool) -> None:
 
 
 def _faceted(spec: Spec, frame: Frame) -> Spec:
-    frame.limit(60, "small charts", "facet", "keep the largest groups with `Top(...)`")
+    frame.require_at_most(60, "small charts", "facet", "keep the largest groups with `Top(...)`")
     count = max(1, frame.most("facet"))
     facet = {"field": frame.use("facet", "label"), "type": "nominal", "title": None, "header": {"labelAnchor": "start"}}
     facet["sort"] = {"field": "row", "op": "min"}

@@ -61,31 +61,31 @@ class Frame:
     # The colour that stands for large amounts.
     accent: str
     # Gives the text of a file that the program names.
-    read: Callable[[str], str]
+    read_file: Callable[[str], str]
     # Gives the labels that a channel can have, also in the states that only the page works out.
     possible_labels: Callable[[str], list[str]]
     # Whether there are such states, and whether they may have groups that none of `states` has.
-    is_merged: bool = False
-    has_unseen_rows: bool = False
+    has_merged_states: bool = False
+    may_have_other_groups: bool = False
     # Set where its first or last period may be incomplete. The field `partial` of `data` marks those rows.
-    edges: Feed | None = None
+    period_edges: Feed | None = None
     # Set within a Layer: whether its columns are series of their own, and whether x is a row of categories.
-    named_series: bool = False
-    banded: bool = False
+    columns_are_series: bool = False
+    has_category_x: bool = False
     # Whether it only annotates the other charts of a Layer.
-    is_aside: bool = False
+    is_annotation: bool = False
     # Filled as encodings are asked for: each field of `data`, with its channel and use.
     fields: dict[str, tuple[str, Use]] = field(default_factory=dict)
     # What the pointer finds: the mark under it, every series at its x, or the nearest point.
     hover: Literal["mark", "x", "nearest"] = "mark"
     # For the note on what is left out: what a mark is called, the channel that gives its length or height and how
     # that is stacked, the channel that shades it, and the reasons that are this kind of chart's own.
-    noun: str = "row"
-    measured: str | None = None
+    mark_name: str = "row"
+    measure_channel: str | None = None
     stack: str | None = None
-    shaded: str | None = None
+    shade_channel: str | None = None
     is_map: bool = False
-    omissions: list[Omission] = field(default_factory=list)
+    omission_rules: list[Omission] = field(default_factory=list)
 
     def has(self, channel: str) -> bool:
         return channel in self.channels
@@ -101,10 +101,10 @@ class Frame:
 
     @property
     def has_series(self) -> bool:
-        return self.has("color") or self.named_series or any(len(each) > 1 for each in self.channels.values())
+        return self.has("color") or self.columns_are_series or any(len(each) > 1 for each in self.channels.values())
 
     @property
-    def totals(self) -> list[int]:
+    def additive_columns(self) -> list[int]:
         """The positions of the shown columns that are counts or sums, and so can be added up."""
         shown = {at for channel, each in self.channels.items() if channel != "tooltip" for at in each}
         totals = self.options.get("totals", ())
@@ -129,19 +129,19 @@ class Frame:
         index = self.channels[channel][0]
         return max((len({row[index] for row in rows}) for rows in self.states), default=0)
 
-    def limit(self, most: int, things: str, channel: str | None = None, cure: str | None = None) -> None:
+    def require_at_most(self, most: int, things: str, channel: str | None = None, cure: str | None = None) -> None:
         if (count := self.most(channel)) > most:
             hint = cure or "summarise it first, with `Group(...)` or `y = Count()`, or keep the largest with `Top(...)`"
             raise DmError(f"This chart would have {count:,} {things}; it can show {most:,}.", hint=hint)
 
-    def repeats(self, *channels: str) -> bool:
+    def has_duplicates(self, *channels: str) -> bool:
         """Whether some state has two rows with the same values for these channels, in one small chart."""
         positions = [self.channels[channel][0] for channel in (*channels, "facet") if self.has(channel)]
         return any(len({tuple(row[at] for at in positions) for row in rows}) < len(rows) for rows in self.states)
 
     def require_one_row_for(self, *channels: str) -> None:
         """Where a place has room for one mark, a second row would hide the first."""
-        if self.repeats(*channels):
+        if self.has_duplicates(*channels):
             names = " and ".join(f"`{self.column(channel)['name']}`" for channel in channels)
             hint = "show an aggregate, such as `Count()` or `Mean(:amount)`"
             raise DmError(f"Several rows have the same {names}, and this chart could show only one.", hint=hint)
@@ -156,8 +156,8 @@ class Frame:
 
     def omit(self, at: int, test: Literal["negative", "outside", "unknown"], reason: str) -> Omission:
         """Leave out the rows that fail a test of the column at this position."""
-        self.omissions.append(Omission(at=at, test=test, drops=True, lead="Not shown", reason=reason))
-        return self.omissions[-1]
+        self.omission_rules.append(Omission(at=at, test=test, drops=True, lead="Not shown", reason=reason))
+        return self.omission_rules[-1]
 
     def use(self, channel: str, use: Use, name: str | None = None) -> str:
         """The name of a field of `data` that holds the channel in this form."""
@@ -176,7 +176,7 @@ class Frame:
 
     def encode(self, channel: str) -> Spec:
         """An encoding for x or y that suits the channel's type."""
-        if channel == "x" and self.banded:
+        if channel == "x" and self.has_category_x:
             return self.category(channel)
         if self.is_time(channel):
             return self.time(channel)
@@ -207,20 +207,22 @@ class Frame:
             scale["nice"] = not is_code(column["name"]) and 5
         axis = axes.amounts(column, self.extent(channel), along or channel, self.locale, logarithmic)
         encoding = {"field": self.use(channel, "positive" if logarithmic else "number"), "type": "quantitative"}
-        return encoding | {"title": self.title(channel), "scale": scale | self._range(channel), "axis": axis}
+        return encoding | {"title": self.title(channel), "scale": scale | self._scale_domain(channel), "axis": axis}
 
     def time(self, channel: str, along: str | None = None) -> Spec:
         span = f"extent(pluck(data('{self.data['name']}'), '{channel}'))"
         axis = axes.times(self.column(channel), span, along or channel, self.locale)
         encoding = {"field": self.use(channel, "number"), "type": "temporal", "title": self.title(channel)}
-        return encoding | {"scale": {"type": "utc"} | self._range(channel), "axis": axis}
+        return encoding | {"scale": {"type": "utc"} | self._scale_domain(channel), "axis": axis}
 
     def color(self, channel: str = "color", symbol: str = "circle") -> Spec:
         """A colour for each series, the same across the page, or else the chart's one colour."""
         if not self.has(channel) and not self.has_series:
             return {"value": (self.options.get("colors") or ["var(--series-1)"])[0]}
         if self.has(channel):
-            self.limit(MAX_SERIES, "colours", channel, "keep the largest series with `Top(...)`, or leave out `color`")
+            self.require_at_most(
+                MAX_SERIES, "colours", channel, "keep the largest series with `Top(...)`, or leave out `color`"
+            )
             self.use(channel, "label", "series")
             names = self.labels(channel)
         else:
@@ -232,7 +234,7 @@ class Frame:
     def shade(self, channel: str = "color") -> Spec:
         """A colour for each amount. The default fades into the page, so it suits both themes."""
         encoding = self.amount(channel, zero=False)
-        self.shaded = channel
+        self.shade_channel = channel
         low, high = self.extent(channel)
         red, green, blue = bytes.fromhex(self.accent[1:])
         # Labels must stay readable on the strongest shade.
@@ -259,16 +261,16 @@ class Frame:
             encodings["opacity"] = {"condition": {"test": "datum.off", "value": 0.25}, "value": strength}
         return encodings
 
-    def paled(self) -> Spec:
+    def incomplete_opacity(self) -> Spec:
         """The encoding that pales the marks of an incomplete period."""
         opacity = {"condition": {"test": "datum.partial", "value": 0.4}, "value": 1}
-        return {"fillOpacity": opacity} if self.edges else {}
+        return {"fillOpacity": opacity} if self.period_edges else {}
 
     def clipped(self) -> Spec:
         """Mark properties that keep marks inside a range that the author set."""
         return {"clip": True} if any(f"{channel}_range" in self.options for channel in "xy") else {}
 
-    def _range(self, channel: str) -> Spec:
+    def _scale_domain(self, channel: str) -> Spec:
         return {"domain": bounds, "nice": False} if (bounds := self.bounds(channel)) else {}
 
     def bounds(self, channel: str) -> list[float]:

@@ -45,15 +45,17 @@ def area(frame: Frame) -> Spec:
             ]
             encoding["y"] |= {"stack": "zero", "scale": {"domain": [0, 1]} | encoding["y"]["scale"]}
         stack = {"transform": transform, "mark": _mark(frame, "area") | {"opacity": 0.88}, "encoding": encoding}
-        return {"layer": [stack, _veil(encoding)]} if frame.edges and not frame.banded else stack
+        return {"layer": [stack, _veil(encoding)]} if frame.period_edges and not frame.has_category_x else stack
     tint = {"mark": _mark(frame, "area") | {"opacity": 0.25, "aria": False}, "encoding": encoding}
     return _layered(frame, [tint, *_lines(frame, encoding), _dots(frame, encoding)], encoding)
 
 
 def _encoding(frame: Frame, y: Spec, symbol: str = "circle") -> Spec:
-    frame.limit(MAX_POINTS, "points", cure="summarise it first, as in `Group(day = Day(:time), value = Mean(:value))`")
-    frame.hover, frame.noun, frame.measured = "x", "point", "y"
-    x = frame.amount("x", zero=False) if frame.is_amount("x") and not frame.banded else frame.encode("x")
+    frame.require_at_most(
+        MAX_POINTS, "points", cure="summarise it first, as in `Group(day = Day(:time), value = Mean(:value))`"
+    )
+    frame.hover, frame.mark_name, frame.measure_channel = "x", "point", "y"
+    x = frame.amount("x", zero=False) if frame.is_amount("x") and not frame.has_category_x else frame.encode("x")
     if x["type"] == "quantitative":
         x["scale"]["nice"] = False
         x["axis"] |= {"grid": False, "ticks": True, "domain": True}
@@ -66,7 +68,7 @@ def _mark(frame: Frame, kind: str) -> Spec:
 
 def _may_break(frame: Frame) -> bool:
     """Whether a row may have no amount to draw. The transforms for such rows slow a long line down."""
-    is_unknown = frame.is_merged and not set(frame.channels["y"]) <= set(frame.totals)
+    is_unknown = frame.has_merged_states and not set(frame.channels["y"]) <= set(frame.additive_columns)
     return is_unknown or bool(frame.options.get("y_log")) or None in frame.values("y")
 
 
@@ -92,7 +94,7 @@ def _neighbours(encoding: Spec, field: str, *groups: str) -> Spec:
 def _lines(frame: Frame, encoding: Spec) -> list[Spec]:
     """A line is dashed where it leads to an incomplete period."""
     solid = {"mark": _mark(frame, "line"), "encoding": encoding}
-    if not frame.edges or frame.banded:
+    if not frame.period_edges or frame.has_category_x:
         return [solid]
     near = [
         _neighbours(encoding, "partial", "series"),
@@ -124,7 +126,7 @@ def _dots(frame: Frame, encoding: Spec) -> Spec:
     wanted = {None: f"datum.points <= {_FEW} || {is_alone}", True: "true", False: is_alone}[frame.options.get("points")]
     counted = {"joinaggregate": [{"op": "count", "as": "points"}], "groupby": ["series", "facet"]}
     mark = {"type": "circle", "size": 36, "opacity": 1, **frame.clipped()}
-    encoding = encoding | frame.described() | frame.paled()
+    encoding = encoding | frame.described() | frame.incomplete_opacity()
     return {
         "transform": [counted, *neighbours, {"filter": wanted}],
         "mark": mark,

@@ -21,7 +21,7 @@ def map_(frame: Frame) -> Spec:
     features: list[Spec] = []
     shapes: list[Spec] = []
     if path := frame.options.get("shapes"):
-        features = read_features(frame.read(path), path, frame.options.get("feature"))
+        features = read_features(frame.read_file(path), path, frame.options.get("feature"))
         regions = frame.possible_labels("region") if frame.has("region") else None
         shapes = outlines(features, regions, frame.options.get("key"), path)
         layers.append(
@@ -31,9 +31,9 @@ def map_(frame: Frame) -> Spec:
             }
         )
     if frame.has("region"):
-        frame.limit(10_000, "regions")
+        frame.require_at_most(10_000, "regions")
         frame.require_one_row_for("region")
-        frame.noun = "region"
+        frame.mark_name = "region"
         unmatched = frame.omit(frame.channels["region"][0], "unknown", "with no shape")
         unmatched |= {"known": {each["id"]: 1 for each in shapes if each["id"]}, "shown": frame.channels["color"][0]}
         found = {

@@ -24,9 +24,9 @@ _NOT_SHOWN = "Not shown"
 
 def omissions_of(frame: Frame) -> list[Omission]:
     """The rules for a chart whose encodings have been asked for. Those that drop a row come first."""
-    if frame.is_aside:
+    if frame.is_annotation:
         return []
-    rules = [rule for channel in frame.channels for rule in _channel_rules(frame, channel)] + frame.omissions
+    rules = [rule for channel in frame.channels for rule in _channel_rules(frame, channel)] + frame.omission_rules
     return sorted(rules, key=lambda rule: not rule["drops"])
 
 
@@ -34,9 +34,9 @@ def _channel_rules(frame: Frame, channel: str) -> Iterator[Omission]:
     use = frame.fields.get(channel, (channel, None))[1]
     if use not in ("number", "positive") or channel.endswith("2") or channel in ("q1", "q3"):
         return
-    is_shade, axis = channel == frame.shaded, "y" if channel in ("min", "max") else channel
+    is_shade, axis = channel == frame.shade_channel, "y" if channel in ("min", "max") else channel
     # A line has a gap at a missing amount, and a bar's category stays on the axis.
-    drops = not is_shade and axis != frame.measured and len(frame.channels[channel]) == 1
+    drops = not is_shade and axis != frame.measure_channel and len(frame.channels[channel]) == 1
     for at in frame.channels[channel]:
         title = title_of(frame.options["subject"]) if axis != channel else frame.columns[at]["title"]
         rule = Omission(at=at, test="missing", drops=drops, lead="In grey" if is_shade else _NOT_SHOWN, reason="")
@@ -50,7 +50,7 @@ def _channel_rules(frame: Frame, channel: str) -> Iterator[Omission]:
             rule |= {"test": "outside", "bounds": sorted(bounds), "lead": _NOT_SHOWN if drops else "Cut off"}
             if frame.has(f"{channel}2"):
                 rule["end"] = frame.channels[f"{channel}2"][0]
-            if frame.stack and channel == frame.measured:
+            if frame.stack and channel == frame.measure_channel:
                 rule["stack"] = [
                     frame.channels[each][0] for each in ("x", "y", "facet") if each != channel and frame.has(each)
                 ]
@@ -114,8 +114,8 @@ def _counted(count: int, noun: str, frame: Frame) -> str:
 
 
 def _sentence(rule: Omission, rows: Sequence[Row], frame: Frame) -> str:
-    text = f"{rule['lead']}: {_counted(len(rows), frame.noun, frame)} {rule['reason']}"
-    totals = [at for at in frame.totals if at != rule["at"] and rule["drops"]]
+    text = f"{rule['lead']}: {_counted(len(rows), frame.mark_name, frame)} {rule['reason']}"
+    totals = [at for at in frame.additive_columns if at != rule["at"] and rule["drops"]]
     writers = [writer(column, frame.locale) for column in frame.columns]
     sums = [float(f"{sum(float(row[at] or 0) for row in rows):.15g}") for at in totals]
     parts = [

@@ -19,10 +19,10 @@ _OBJECTS, _LISTS = ("config", "encoding"), ("params", "layer")
 
 @draws("VegaLite")
 def vega_lite(frame: Frame) -> Spec:
-    frame.limit(20_000, "rows")
+    frame.require_at_most(20_000, "rows")
     for name in frame.channels:
         frame.use(name, "raw")
-    return load_spec(frame.options, frame.read)
+    return load_spec(frame.options, frame.read_file)
 
 
 def load_spec(options: Mapping[str, Any], read: Callable[[str], str]) -> Spec:

@@ -12,8 +12,8 @@ MAX_SLICES = 60
 @draws("Pie")
 def pie(frame: Frame) -> Spec:
     hint = 'use a `Bar`, or merge the small ones: `Derive(name = If(Rank(Desc(:n)) <= 8, :name, "Other"))` and `Group`'
-    frame.limit(MAX_SLICES, "slices", cure=hint)
-    frame.noun = "slice"
+    frame.require_at_most(MAX_SLICES, "slices", cure=hint)
+    frame.mark_name = "slice"
     size = amounts_of_a_whole(frame, "y")
     outer = "(min(width, height) / 2 - 22)"
     hole = 0.6 if frame.options.get("donut", True) else 0
@@ -39,8 +39,8 @@ def pie(frame: Frame) -> Spec:
 
 @draws("Funnel")
 def funnel(frame: Frame) -> Spec:
-    frame.limit(MAX_SLICES, "stages")
-    frame.noun, frame.measured = "stage", "y"
+    frame.require_at_most(MAX_SLICES, "stages")
+    frame.mark_name, frame.measure_channel = "stage", "y"
     size = f"datum.{amounts_of_a_whole(frame, 'y')}"
     share = f"datum.first && isValid({size}) ? '  ·  ' + format({size} / datum.first, '.0%') : ''"
     label = f"datum.{frame.text('y')['field']} + ({share})"

@@ -14,7 +14,7 @@ _FEW_NUMBERS = 8
 def scatter(frame: Frame) -> Spec:
     place = {}
     for channel in "xy":
-        numeric = frame.is_amount(channel) and not (channel == "x" and frame.banded)
+        numeric = frame.is_amount(channel) and not (channel == "x" and frame.has_category_x)
         place[channel] = (
             frame.amount(channel, zero=frame.options.get("zero", False)) if numeric else frame.encode(channel)
         )
@@ -23,8 +23,8 @@ def scatter(frame: Frame) -> Spec:
 
 def dots(frame: Frame, place: Spec) -> list[Spec]:
     """The layers of a dot for each row, with its label. The more dots there are, the smaller and fainter they get."""
-    frame.limit(MAX_POINTS, "points", cure="count them in a `Heatmap`, or summarise them with `Group(...)`")
-    frame.hover, frame.noun = "nearest", "point"
+    frame.require_at_most(MAX_POINTS, "points", cure="count them in a `Heatmap`, or summarise them with `Group(...)`")
+    frame.hover, frame.mark_name = "nearest", "point"
     count = frame.most()
     size, strength = (64, 0.85) if count <= 100 else (40, 0.7) if count <= 1000 else (12, 0.6)
     encoding = place | {"color": frame.shade() if is_shaded(frame) else frame.color()} | frame.described(strength)

@@ -9,10 +9,10 @@ from dmgen.views.charts.kinds import draws
 
 @draws("Rule")
 def rule(frame: Frame) -> Spec:
-    frame.limit(200, "lines")
+    frame.require_at_most(200, "lines")
     channel = "x" if frame.has("x") else "y"
     place = {channel: frame.encode(channel)}
-    if frame.is_aside:
+    if frame.is_annotation:
         # The axis and its scale are those of the charts that it is drawn on.
         place[channel] = {key: value for key, value in place[channel].items() if key not in ("axis", "title", "scale")}
         place[channel] |= {"scale": {"type": "utc"}} if place[channel]["type"] == "temporal" else {}

@@ -16,8 +16,8 @@ _NODE_WIDTH = 12
 
 @draws("Sankey")
 def sankey(frame: Frame) -> Spec:
-    frame.limit(MAX_FLOWS, "flows")
-    frame.noun = "flow"
+    frame.require_at_most(MAX_FLOWS, "flows")
+    frame.mark_name = "flow"
     for end in ("source", "target"):
         frame.use(end, "label")
     frame.use("source", "label", "series")

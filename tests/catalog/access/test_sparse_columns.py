@@ -154,7 +154,7 @@ def test_a_users_program_may_name_only_what_that_user_sees(project):
 def test_an_unsaved_draft_of_the_projects_program_cannot_confirm_a_guess(project):
     path = ruled(project).write("sites/a.dm", "Value(1)")
     with Run(Project(project.root, Options(user="alice"))) as run:
-        run.files.stand_in(path, 'Value(Count(Table("S.t"):takeover))')
+        run.files.use_draft(path, 'Value(Count(Table("S.t"):takeover))')
         with pytest.raises(Exception, match="has no column `takeover`"):
             run.programs([path])
 

@@ -161,8 +161,8 @@ def test_executors_without_python_are_explained(project, connect):
 def test_ctrl_c_and_cancel_free_the_cluster(games, connect):
     project, _ = games
     with Run(Project(project.root, Options(engine=connect))) as run, ThreadPoolExecutor() as pool:
-        endless = run.console(ENDLESS).statements[0].table
-        small = run.console('Table("Vega.cars") |> Group(:Origin, n = Count())').statements[0].table
+        endless = run.evaluate_query(ENDLESS).statements[0].table
+        small = run.evaluate_query('Table("Vega.cars") |> Group(:Origin, n = Count())').statements[0].table
 
         def blocked_query():
             """One that waits, because both of the server's cores are taken."""

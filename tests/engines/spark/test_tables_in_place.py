@@ -25,8 +25,8 @@ def all_is_large(monkeypatch):
 def same_table(project, connect, on_both):
     def check(table_id="T.t"):
         ours, theirs = (Project(project.root, Options(engine=each)).catalog.load(table_id) for each in (None, connect))
-        assert theirs.placed and not theirs.data
-        assert (theirs.schema, theirs.doubts, theirs.notes) == (ours.schema, ours.doubts, ours.notes)
+        assert theirs.cluster_rows and not theirs.data
+        assert (theirs.schema, theirs.ambiguities, theirs.notes) == (ours.schema, ours.ambiguities, ours.notes)
         assert not on_both(project, f'Table("{table_id}")').status
         return theirs
 
@@ -35,7 +35,7 @@ def same_table(project, connect, on_both):
 
 def physical_plan(project, connect, text):
     with Run(Project(project.root, Options(engine=connect))) as run:
-        sql = run.queries.engine.sql(run.console(text).statements[0].table)
+        sql = run.queries.engine.sql(run.evaluate_query(text).statements[0].table)
     return session(project, connect).sql(f"EXPLAIN FORMATTED {sql}").first()[0]
 
 
@@ -66,8 +66,8 @@ def test_csv(project, same_table):
         "sources/T/t.csv", "Sales\r\n\r\nid,day,price,units,note\r\n" + "".join(rows) + "\r\nSource: none\r\n"
     )
     table = same_table()
-    assert len(table.placed._spread.counts) == 3
-    assert table.notes and "line 9949" in table.doubts["units"].message
+    assert len(table.cluster_rows._spread.counts) == 3
+    assert table.notes and "line 9949" in table.ambiguities["units"].message
 
 
 def test_csv_that_a_cut_cannot_share_out(project, same_table):
@@ -87,7 +87,7 @@ def test_json_lines(project, same_table):
     rows[-1] |= {"late": 1.5, "odd": "text", "n": "many"}
     project.write("sources/T/t.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
     table = same_table()
-    assert len(table.placed._spread.counts) > 2
+    assert len(table.cluster_rows._spread.counts) > 2
     assert table.schema.field("odd").type == pa.string()
 
 
@@ -103,7 +103,7 @@ def test_rotated_access_logs(project, same_table):
 def test_a_file_that_changes_between_the_passes_is_refused(project, connect):
     path = project.write("sources/T/t.csv", "a\n1\n2\n")
     with Run(Project(project.root, Options(engine=connect))) as run:
-        plan = run.console('Table("T.t")').statements[0].table
+        plan = run.evaluate_query('Table("T.t")').statements[0].table
         path.write_text("a\n3\n4\n")
         with pytest.raises(Exception, match="changed while it was being read"):
             run.queries.rows(plan, "test")
@@ -187,12 +187,12 @@ def test_sql_is_given_the_rows_of_the_cluster(project, connect, on_both, monkeyp
 def test_a_cluster_with_a_disk_of_its_own_is_sent_the_tables(project, connect, on_both, monkeypatch):
     from dmgen.catalog.cluster.cluster import Cluster
 
-    listing = Cluster.listing
+    listing = Cluster.list_files
     # As if the cluster had other files at the same paths.
-    monkeypatch.setattr(Cluster, "listing", lambda *given: [file._replace(size=1) for file in listing(*given)])
+    monkeypatch.setattr(Cluster, "list_files", lambda *given: [file._replace(size=1) for file in listing(*given)])
     project.write("sources/T/t.csv", "n\n1\n2\n")
     pq.write_table(games(), project.write("sources/T/games.parquet", b""))
-    assert not Project(project.root, Options(engine=connect)).catalog.load("T.t").placed
+    assert not Project(project.root, Options(engine=connect)).catalog.load("T.t").cluster_rows
     assert on_both(project, 'Sum(Table("T.t"):n)').out == "3\n"
     monkeypatch.setattr("dmgen.engines.spark.views.MOST_CELLS_SENT", 100)
     assert "cannot see the files of T.games" in project.error("query", "--engine", connect, 'Count(Table("T.games"))')

@@ -111,7 +111,7 @@ def test_a_file_that_is_moved_in_is_not_waited_for(tmp_path, monkeypatch):
     (tmp_path / "t.csv").write_text("a\n1\n")
     changed = threading.Event()
     watching = watcher.Watcher(changed.set)
-    watching.follow([folder])
+    watching.watch([folder])
     (tmp_path / "t.csv").rename(folder / "t.csv")
     assert changed.wait(30)
     watching.stop()
@@ -120,7 +120,7 @@ def test_a_file_that_is_moved_in_is_not_waited_for(tmp_path, monkeypatch):
 def test_a_build_that_stopping_cuts_short_is_no_fault(project, serve):
     told = []
     live = LiveSite(project.root, Options(), told.append)
-    live.edition.assembly()
+    live.revision.builder()
     live.close()
     live.start()
     assert not told

@@ -22,7 +22,7 @@ def watch(tmp_path):
     watcher = Watcher(lambda: changes.put(True))
 
     def start():
-        watcher.follow([tmp_path])
+        watcher.watch([tmp_path])
         return changes
 
     yield start

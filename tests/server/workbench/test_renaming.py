@@ -99,7 +99,7 @@ def test_undoing_a_delete_restores_others_home_pages(project, servers):
 
 def test_a_trash_of_format_1_is_restored(project, servers):
     with closing(sqlite3.connect(project.write("data/programs.sqlite", ""))) as store:
-        store.executescript(f"{records.PROGRAMS.formats[0]}; pragma user_version = 1")
+        store.executescript(f"{records.PROGRAMS.migrations[0]}; pragma user_version = 1")
         store.execute("insert into trash values (1, 'owner', 'old', 0, ?)", [b'program "From before"'])
         store.commit()
     server = servers()
