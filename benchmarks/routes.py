@@ -27,9 +27,9 @@ from harness import DMGEN
 from shapes import NAMED, PAGES, SHAPES, VIEWS, write_table
 
 from dmgen.data import accounts, programs, uploads
-from dmgen.server.app import application
+from dmgen.server.app import create_app
 from dmgen.server.passwords import hash_password
-from dmgen.server.sign_in import SignIn
+from dmgen.server.sign_in import Authenticator
 
 REPEATS = 5
 COLUMNS, ROWS = SHAPES["keys"]
@@ -61,7 +61,7 @@ def prepare(root, times):
     for number in range(100 * times):
         accounts.set_password(root, user := f"u{number}", hashed)
         (file := uploads.uploads_folder(root) / f"{number}.csv").write_text(f"a,b\n{number},x\n")
-        uploads.keep_upload(root, upload := uploads.Upload(user, "t", file, "t.csv", {}))
+        uploads.save_upload(root, upload := uploads.Upload(user, "t", file, "t.csv", {}))
         uploads.share_upload(root, upload, ["u0"])
         if number % 2 == 0:
             (root / f"sites/of-{user}.dm").write_text(f"{NAMED}Value(Count(t) + {number})\n# dmgen: shared by {user}\n")
@@ -189,7 +189,7 @@ def requests(server, root):
         "save": saving,
         "rename": lambda: (f"/-/rename/{new()}", {"name": f"named {time.time_ns()}"}),
         "delete": lambda: (f"/-/delete/{new()}", {}),
-        "restore": lambda: ("/-/restore", {"id": programs.trash(root, "u0")[0].id}),
+        "restore": lambda: ("/-/restore", {"id": programs.trashed_programs(root, "u0")[0].id}),
         "upload preview": lambda: ("/-/upload/preview", staged()),
         "upload keep": lambda: ("/-/upload/keep", staged()),
         "upload remove": lambda: ("/-/upload/remove", kept()),
@@ -216,7 +216,7 @@ def untimed_routes(root, asked):
     """One script stands for all the files that are sent as they are."""
     return [
         route.path
-        for route in application(None, SignIn(root, ""), None).routes
+        for route in create_app(None, Authenticator(root, ""), None).routes
         if not route.path.endswith((".js", ".css"))
         and not any(method in route.methods and route.path_regex.match(path) for method, path in asked)
     ]

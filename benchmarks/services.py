@@ -16,8 +16,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from dmgen.project.project import Options, Project
-from dmgen.project.run import Run
+from dmgen.project.project import Project, ProjectOptions
+from dmgen.project.run import ProjectRun
 
 ROWS = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
 ROUNDS = 15
@@ -113,7 +113,7 @@ def row_rule(root, table):
         pq.write_table(table, root / f"sources/S/{name}.parquet")
 
     def grouped(rows):
-        with Run(Project(root, Options(user="user 3"))) as run:
+        with ProjectRun(Project(root, ProjectOptions(user="user 3"))) as run:
             run.steps.caches_results = False
             [printed] = run.results.run_statements(
                 run.evaluate_query(f"{rows} |> Group(:ship, n = Count(), best = Max(:score))")

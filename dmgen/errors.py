@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 _EXCERPT_WIDTH = 120
-_NAMES_LISTED = 12
+_MAX_NAMES_LISTED = 12
 
 
 class SourceText(NamedTuple):
@@ -96,7 +96,7 @@ class DmErrors(Exception):
 
 
 @contextmanager
-def located(span: Span | None) -> Iterator[None]:
+def error_location(span: Span | None) -> Iterator[None]:
     """Give this place to any fault that has none of its own."""
     try:
         yield
@@ -106,7 +106,7 @@ def located(span: Span | None) -> Iterator[None]:
 
 
 @contextmanager
-def collecting(errors: list[DmError]) -> Iterator[None]:
+def collect_errors(errors: list[DmError]) -> Iterator[None]:
     """Add any faults to the list, and go on."""
     try:
         yield
@@ -116,7 +116,7 @@ def collecting(errors: list[DmError]) -> Iterator[None]:
         errors += several.errors
 
 
-def nearest(name: str, names: Iterable[str]) -> str | None:
+def closest_name(name: str, names: Iterable[str]) -> str | None:
     """The name that `name` is most likely a misspelling of, or the end of."""
     by_folded = {candidate.casefold(): candidate for candidate in names}
     folded = name.casefold()[:200]
@@ -128,12 +128,12 @@ def nearest(name: str, names: Iterable[str]) -> str | None:
 def suggest(name: str, names: Iterable[str], plural: str | None = None) -> str | None:
     """A hint with the nearest name or, given what the names are called, with a list of them."""
     known = list(names)
-    if match := nearest(name, known):
+    if match := closest_name(name, known):
         return f"did you mean `{match}`?"
     if not plural or not known:
         return None
-    more = f" and {len(known) - _NAMES_LISTED} more" if len(known) > _NAMES_LISTED else ""
-    return f"the {plural} are {', '.join(f'`{each}`' for each in known[:_NAMES_LISTED])}{more}"
+    more = f" and {len(known) - _MAX_NAMES_LISTED} more" if len(known) > _MAX_NAMES_LISTED else ""
+    return f"the {plural} are {', '.join(f'`{each}`' for each in known[:_MAX_NAMES_LISTED])}{more}"
 
 
 def display_width(text: str) -> int:
@@ -143,5 +143,5 @@ def display_width(text: str) -> int:
     return len(text) + wide - sum(bool(unicodedata.combining(character)) for character in text)
 
 
-def counted(count: int, noun: str) -> str:
+def pluralize(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else noun.replace('query', 'querie') + 's'}"

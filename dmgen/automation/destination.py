@@ -8,17 +8,20 @@ from collections.abc import Callable, Collection
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
-from dmgen.automation.state import Message
-from dmgen.catalog.secrets import expand
+from dmgen.automation.state import TriggerMessage
+from dmgen.catalog.secrets import expand_variables
 from dmgen.errors import DmError
 
 # HTTP and SMTP statuses that object to one message. Others, such as 401 and 503, would meet any message.
-_REJECTIONS = {"400", "413", "414", "415", "422", "550", "552", "554"}
+_REJECTION_STATUSES = {"400", "413", "414", "415", "422", "550", "552", "554"}
 # Where Apprise's log gives an HTTP status, and an SMTP one, by the level of the entry.
-_STATUS = {"WARNING": re.compile(r"\berror=([1-5]\d\d)\b"), "DEBUG": re.compile(r"^Socket Exception: \(([45]\d\d),")}
+_STATUS_PATTERNS = {
+    "WARNING": re.compile(r"\berror=([1-5]\d\d)\b"),
+    "DEBUG": re.compile(r"^Socket Exception: \(([45]\d\d),"),
+}
 
 
-class Failure(NamedTuple):
+class DeliveryFailure(NamedTuple):
     reason: str
     # Whether the service works, and will not take this message.
     is_rejection: bool
@@ -34,23 +37,27 @@ class Destination:
         self._service, self._apprise = service, Apprise(service)
         self.id = _digest(service.url())
 
-    def send(self, message: Message, sent: Collection[object], record: Callable[[str], None]) -> Failure | None:
+    def send(
+        self, message: TriggerMessage, sent: Collection[object], record: Callable[[str], None]
+    ) -> DeliveryFailure | None:
         """Sends the parts of a message that are not in `sent`, in order, and calls `record` with the ID of each."""
         title, body = message.title, message.body if message.body.strip() else message.title or message.sender
         # Apprise cuts a title to the service's limit.
         if 0 < self._service.title_maxlen < len(title) and body != title:
             body = f"{title}\n{body}"
-        self._service.send = _Progress(self._service, self.id, sent, record).send_part
+        self._service.send = _SendProgress(self._service, self.id, sent, record).send_part
         result = self._apprise.notify(body, title, body_format="text", interpret_escapes=False, log_level=logging.DEBUG)
         if result:
             return None
         for entry in result.logs():
-            if entry.level in _STATUS and (status := _STATUS[entry.level].search(entry.message)):
-                return Failure(f"the service answered with the status {status[1]}", status[1] in _REJECTIONS)
-        return Failure("the connection failed, or the service refused it", is_rejection=False)
+            if entry.level in _STATUS_PATTERNS and (status := _STATUS_PATTERNS[entry.level].search(entry.message)):
+                return DeliveryFailure(
+                    f"the service answered with the status {status[1]}", status[1] in _REJECTION_STATUSES
+                )
+        return DeliveryFailure("the connection failed, or the service refused it", is_rejection=False)
 
 
-class _Progress:
+class _SendProgress:
     """Which parts of one message have reached which of a URL's recipients. Apprise knows that only within one call."""
 
     def __init__(self, service: Any, url_id: str, sent: Collection[object], record: Callable[[str], None]) -> None:
@@ -96,7 +103,7 @@ def destinations_of(channel: str, urls: str | None) -> list[Destination]:
     logging.getLogger("apprise").propagate = False
     logging.getLogger("apprise").setLevel(logging.DEBUG)
     services = Apprise()
-    if not services.add(expand(urls, f"`notify.{channel}` in dmgen.toml")) or not len(services):
+    if not services.add(expand_variables(urls, f"`notify.{channel}` in dmgen.toml")) or not len(services):
         hint = "write one such as `mailtos://user:password@example.org`, or `jsons://example.org/hook` for a webhook"
         raise DmError(f"`notify.{channel}` in dmgen.toml is not a URL that Apprise knows.", hint=hint)
     return [Destination(service) for service in services]

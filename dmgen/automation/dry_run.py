@@ -12,7 +12,7 @@ from dmgen.language.host import Host
 from dmgen.plan.nodes import Plan
 
 
-class WouldAsk(Exception):
+class DryRunStopped(Exception):
     """A block has reached a `Send` or a `Broadcast`. The text says which."""
 
 
@@ -30,12 +30,12 @@ class DryRunHost:
 
     def send(self, service: str, message: str, arguments: Mapping[str, object]) -> object:
         if self._is_in_block:
-            raise WouldAsk(f'"{message}" to the service {service}')
+            raise DryRunStopped(f'"{message}" to the service {service}')
         return self._host.send(service, message, arguments)
 
     def broadcast(self, message: str, arguments: Mapping[str, object]) -> Mapping[str, object]:
         if self._is_in_block:
-            raise WouldAsk(f'"{message}" to every service')
+            raise DryRunStopped(f'"{message}" to every service')
         return self._host.broadcast(message, arguments)
 
     def _run_block(self, actions: Callable[[Plan | None], tuple[Block, ...]], new: Plan | None) -> tuple[Block, ...]:

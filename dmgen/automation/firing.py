@@ -9,57 +9,62 @@ from decimal import Decimal
 from hashlib import blake2b
 from typing import NamedTuple
 
-from dmgen.automation.clock import SCHEDULE_KIND, Clock
-from dmgen.automation.messages import messages_of
-from dmgen.automation.state import Mark, Message, State, TriggerRecord
-from dmgen.engines.results import records
-from dmgen.errors import Span, located
+from dmgen.automation.clock import SCHEDULE_KIND, RoundClock
+from dmgen.automation.messages import _run_blocks
+from dmgen.automation.state import AutomationStore, JobCheckpoint, TriggerMessage, TriggerRecord
+from dmgen.engines.results import to_records
+from dmgen.errors import Span, error_location
 from dmgen.language.document import Every, OnNew, Trigger, When
-from dmgen.plan.exprs import integer, test
+from dmgen.plan.exprs import integer, predicate
 from dmgen.plan.node import walk
 from dmgen.plan.nodes import Plan, Scan, Slice, Window
 from dmgen.plan.steps import where
 from dmgen.plan.types import INT
-from dmgen.steering.answers import Answers
-from dmgen.steering.statements import Printed
+from dmgen.steering.answers import ViewResults
+from dmgen.steering.statements import PrintedValue
 
 _BATCH_ROWS = 65_536
 
 
-class Firing(NamedTuple):
+class TriggerOutcome(NamedTuple):
     job: str
-    checkpoint: Mark
+    checkpoint: JobCheckpoint
     keys: Collection[bytes] = ()
-    messages: Sequence[Message] = ()
-    printed: Sequence[Printed] = ()
+    messages: Sequence[TriggerMessage] = ()
+    printed: Sequence[PrintedValue] = ()
     note: str | None = None
 
 
-def firing_of(
-    record: TriggerRecord, trigger: Trigger, answers: Answers, state: State, clock: Clock, overdue: Collection[str]
-) -> Firing | None:
+def evaluate_trigger(
+    record: TriggerRecord,
+    trigger: Trigger,
+    answers: ViewResults,
+    state: AutomationStore,
+    clock: RoundClock,
+    overdue: Collection[str],
+) -> TriggerOutcome | None:
     """None where nothing has changed. `overdue` has the tables whose fetch is due, and has failed."""
     job, sender, cause = record.job, sender_of(record), trigger.cause
 
-    def fired(mark: Mark, new: Plan | None = None, keys: Collection[bytes] = ()) -> Firing:
-        return Firing(job, mark, keys, *messages_of(sender, trigger.actions(new), answers))
+    def fired(mark: JobCheckpoint, new: Plan | None = None, keys: Collection[bytes] = ()) -> TriggerOutcome:
+        return TriggerOutcome(job, mark, keys, *_run_blocks(sender, trigger.actions(new), answers))
 
-    with located(trigger.span):
+    with error_location(trigger.span):
         if isinstance(cause, Every):
             is_due, mark = clock.check(state, job, cause.schedule, starts_at_once=False)
-            return fired(mark) if is_due else Firing(job, mark)
+            return fired(mark) if is_due else TriggerOutcome(job, mark)
         if isinstance(cause, When):
             holds = any(answers.table_at_defaults(cause.condition, trigger.span).column(0).to_pylist())
-            mark = Mark(kind_of(trigger), json.dumps(holds))
+            mark = JobCheckpoint(checkpoint_kind(trigger), json.dumps(holds))
             return (
                 None
                 if state.checkpoint_value(job, mark.kind) == mark.value
                 else fired(mark)
                 if holds
-                else Firing(job, mark)
+                else TriggerOutcome(job, mark)
             )
         # A plan's digest covers its tables' contents, so the keys are read only when they may differ.
-        mark = Mark(kind_of(trigger), cause.keys.digest.hex())
+        mark = JobCheckpoint(checkpoint_kind(trigger), cause.keys.digest.hex())
         if (before := state.checkpoint_value(job, mark.kind)) == mark.value and not cause.keys.parameters:
             return None
         if before is None:
@@ -67,12 +72,12 @@ def firing_of(
             # Or else the first fetch to succeed would make every row new.
             if not keys and any(isinstance(node, Scan) and node.table in overdue for node in walk(cause.keys)):
                 return None
-            return Firing(job, mark, keys, note=f"{sender} has recorded {len(keys):,} keys as its baseline.")
+            return TriggerOutcome(job, mark, keys, note=f"{sender} has recorded {len(keys):,} keys as its baseline.")
         seen = state.seen_keys(job)
         new = {
             position: key for position, key in enumerate(key_digests(cause, trigger.span, answers)) if key not in seen
         }
-        return fired(mark, _rows_at(cause.table, list(new)), set(new.values())) if new else Firing(job, mark)
+        return fired(mark, _rows_at(cause.table, list(new)), set(new.values())) if new else TriggerOutcome(job, mark)
 
 
 def sender_of(record: TriggerRecord) -> str:
@@ -80,22 +85,22 @@ def sender_of(record: TriggerRecord) -> str:
     return f'{record.program}: "{record.name}"'
 
 
-def kind_of(trigger: Trigger) -> str:
+def checkpoint_kind(trigger: Trigger) -> str:
     """The kind of the marks that a trigger leaves."""
     if isinstance(trigger.cause, OnNew):
         return f"on new by {trigger.cause.key_source}"
     return "when" if isinstance(trigger.cause, When) else SCHEDULE_KIND
 
 
-def key_digests(cause: OnNew, span: Span, answers: Answers) -> Iterator[bytes]:
+def key_digests(cause: OnNew, span: Span, answers: ViewResults) -> Iterator[bytes]:
     """Digests, so that the state holds no value of the table's."""
     table = answers.table_at_defaults(cause.keys, span)
     for start in range(0, table.num_rows, _BATCH_ROWS):
-        for row in records(table.slice(start, _BATCH_ROWS), cause.keys.fields):
-            yield blake2b(ascii([*map(_spelled, row)]).encode(), digest_size=16).digest()
+        for row in to_records(table.slice(start, _BATCH_ROWS), cause.keys.fields):
+            yield blake2b(ascii([*map(_canonical, row)]).encode(), digest_size=16).digest()
 
 
-def _spelled(value: object) -> str | None:
+def _canonical(value: object) -> str | None:
     """Alike for a value whose column a new row has turned from whole numbers into decimals, or into text."""
     if isinstance(value, float | Decimal):
         digits = f"{Decimal(str(value)):f}"
@@ -108,4 +113,4 @@ def _spelled(value: object) -> str | None:
 def _rows_at(table: Plan, positions: Sequence[int]) -> Plan:
     if positions[-1] - positions[0] == len(positions) - 1:
         return Slice(table, positions[0], positions[-1] + 1)
-    return where(table, test("one_of", Window("row_number", (), INT), *(integer(each + 1) for each in positions)))
+    return where(table, predicate("one_of", Window("row_number", (), INT), *(integer(each + 1) for each in positions)))

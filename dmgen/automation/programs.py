@@ -8,7 +8,7 @@ from typing import cast
 from dmgen.automation.dry_run import DryRunHost
 from dmgen.catalog.users import ANONYMOUS, User
 from dmgen.data.accounts import TOKEN_USER
-from dmgen.errors import DmError, DmErrors, Span, collecting, located
+from dmgen.errors import DmError, DmErrors, Span, collect_errors, error_location
 from dmgen.language import syntax
 from dmgen.language.document import Trigger
 from dmgen.language.host import Host, Module
@@ -18,17 +18,17 @@ from dmgen.project.audience import audience_of
 from dmgen.project.privacy import private_to
 from dmgen.project.programs import ProgramFiles
 from dmgen.project.project import Project
-from dmgen.project.run import Run
+from dmgen.project.run import ProjectRun
 
 
 def programs_by_user(project: Project, errors: list[DmError]) -> dict[User, list[Path]]:
     files = ProgramFiles(project.root)
     found: dict[User, list[Path]] = {}
     for path in filter(files.is_program, files.all_paths()):
-        with collecting(errors):
+        with collect_errors(errors):
             if b"trigger" in files.content(path):
-                with located(Span(files.read(path).source, 0, 0)):
-                    found.setdefault(_user_of(project, files, path), []).append(path)
+                with error_location(Span(files.read(path).source, 0, 0)):
+                    found.setdefault(_run_as(project, files, path), []).append(path)
     return found
 
 
@@ -41,7 +41,7 @@ class DeclaredTriggers:
         self._names: dict[str, set[str | None] | None] = {}
         for path in filter(files.is_program, files.all_paths()):
             self._names[files.name(path)] = None
-            with collecting([]):
+            with collect_errors([]):
                 self._names[files.name(path)] = _trigger_names(files, path)
 
     def has(self, name: tuple[str, str]) -> bool:
@@ -52,7 +52,7 @@ class DeclaredTriggers:
 def _trigger_names(files: ProgramFiles, path: Path) -> set[str | None]:
     if b"trigger" not in files.content(path):
         return set()
-    return {each.name.plain for each in _parsed(files, path).statements if isinstance(each, syntax.Trigger)}
+    return {each.name.plain for each in _parsed(files, path).statements if isinstance(each, syntax.TriggerStmt)}
 
 
 def _parsed(files: ProgramFiles, path: Path) -> Module:
@@ -62,7 +62,7 @@ def _parsed(files: ProgramFiles, path: Path) -> Module:
     return module
 
 
-def _user_of(project: Project, files: ProgramFiles, path: Path) -> User:
+def _run_as(project: Project, files: ProgramFiles, path: Path) -> User:
     """Its owner, so that a trigger tells nothing that its author could not read. A file with none is the project's."""
     if (owner := files.owner(path)) != TOKEN_USER:
         return project.user(owner)
@@ -73,7 +73,7 @@ def _user_of(project: Project, files: ProgramFiles, path: Path) -> User:
     return ANONYMOUS
 
 
-def triggers_in(run: Run, path: Path, errors: list[DmError], *, dry: bool) -> list[Trigger]:
+def load_triggers(run: ProjectRun, path: Path, errors: list[DmError], *, dry: bool) -> list[Trigger]:
     module = _parsed(run.files, path)
     run.host.program = run.files.name(path)
     guard = DryRunHost(run.host) if dry else None

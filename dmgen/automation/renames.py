@@ -11,23 +11,23 @@ from numbers import Number
 from typing import NamedTuple
 from uuid import uuid4
 
-from dmgen.automation.clock import Clock
-from dmgen.automation.firing import key_digests, kind_of
-from dmgen.automation.state import State, TriggerRecord
-from dmgen.errors import DmError, collecting
+from dmgen.automation.clock import RoundClock
+from dmgen.automation.firing import checkpoint_kind, key_digests
+from dmgen.automation.state import AutomationStore, TriggerRecord
+from dmgen.errors import DmError, collect_errors
 from dmgen.language.document import Every, OnNew, Trigger, When
 from dmgen.plan.node import Node, walk
 from dmgen.plan.nodes import Scan
-from dmgen.steering.answers import Answers
+from dmgen.steering.answers import ViewResults
 
 # A trigger that has been gone for longer was deleted, and one that appears now is a new one.
-_LONGEST_RENAME = timedelta(days=1)
+_RENAME_WINDOW = timedelta(days=1)
 
 # A program's name and a trigger's.
-Name = tuple[str, str]
+TriggerKey = tuple[str, str]
 
 
-class _Fit(NamedTuple):
+class _MatchScore(NamedTuple):
     """The evidence that a stored record is a trigger's, the strongest first."""
 
     is_same_query: bool
@@ -38,27 +38,27 @@ class _Fit(NamedTuple):
     is_same_program: bool
 
 
-class Matcher:
+class TriggerMatcher:
     """Gives each stored record to at most one trigger in a round.
 
     `is_declared` says whether a trigger of that name may still be in the project, even if it is broken.
     """
 
-    def __init__(self, state: State, clock: Clock, is_declared: Callable[[Name], bool]) -> None:
+    def __init__(self, state: AutomationStore, clock: RoundClock, is_declared: Callable[[TriggerKey], bool]) -> None:
         self._now, self._is_declared = clock.now.timestamp(), is_declared
         self._kinds, self._seen = state.checkpoint_kinds(), cache(state.seen_keys)
         self._stored = {record.job: record for record in state.triggers()}
         self._unclaimed = dict(self._stored)
 
     def match(
-        self, user: str | None, triggers: Mapping[Name, Trigger], answers: Answers, errors: list[DmError]
+        self, user: str | None, triggers: Mapping[TriggerKey, Trigger], answers: ViewResults, errors: list[DmError]
     ) -> list[TriggerRecord]:
         """A record for each of one user's triggers, with the job of the stored record that fits best, if any does.
 
         A trigger whose keys are needed and cannot be read adds to `errors`, and gets no record.
         """
         records = {name: _new_record(user, name, trigger) for name, trigger in triggers.items()}
-        matched: dict[Name, TriggerRecord] = {}
+        matched: dict[TriggerKey, TriggerRecord] = {}
 
         def claim(new: TriggerRecord, old: TriggerRecord) -> None:
             if new.key not in matched and old.job in self._unclaimed:
@@ -71,7 +71,7 @@ class Matcher:
         pairs = []
         for name in [name for name in records if name not in matched]:
             new, known_errors = records[name], len(errors)
-            with collecting(errors):
+            with collect_errors(errors):
                 pairs += [
                     (fit, new, old) for old in available if (fit := self._score(new, old, triggers[name], answers))
                 ]
@@ -94,17 +94,21 @@ class Matcher:
         ]
 
     def _is_recently_gone(self, old: TriggerRecord) -> bool:
-        is_recent = old.missing_since is None or self._now - old.missing_since <= _LONGEST_RENAME.total_seconds()
+        is_recent = old.missing_since is None or self._now - old.missing_since <= _RENAME_WINDOW.total_seconds()
         return is_recent and not self._is_declared(old.key)
 
-    def _score(self, new: TriggerRecord, old: TriggerRecord, trigger: Trigger, answers: Answers) -> _Fit | None:
+    def _score(
+        self, new: TriggerRecord, old: TriggerRecord, trigger: Trigger, answers: ViewResults
+    ) -> _MatchScore | None:
         """None if the stored record is another trigger's."""
         is_same_query = (new.source, new.shape) == (old.source, old.shape)
         is_same_name, is_same_program = new.name == old.name, new.program == old.program
-        fit = _Fit(is_same_query, old.missing_since is None, new.key == old.key, 0, is_same_name, is_same_program)
+        fit = _MatchScore(
+            is_same_query, old.missing_since is None, new.key == old.key, 0, is_same_name, is_same_program
+        )
         if fit.has_both_names:
             return fit
-        if self._kinds.get(old.job) != kind_of(trigger) or old.source not in (None, new.source):
+        if self._kinds.get(old.job) != checkpoint_kind(trigger) or old.source not in (None, new.source):
             return None
         if is_same_query:
             return fit
@@ -117,7 +121,7 @@ class Matcher:
         return fit if fit.shared_keys or is_named_alike else None
 
 
-def _new_record(user: str | None, name: Name, trigger: Trigger) -> TriggerRecord:
+def _new_record(user: str | None, name: TriggerKey, trigger: Trigger) -> TriggerRecord:
     cause = trigger.cause
     if isinstance(cause, Every):
         return TriggerRecord(uuid4().hex, *name, json.dumps([user]), cause.schedule)

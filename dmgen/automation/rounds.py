@@ -11,33 +11,35 @@ from textwrap import indent
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from dmgen.automation.clock import Clock, Rests
+from dmgen.automation.clock import JobBackoff, RoundClock
 from dmgen.automation.delivery import deliver
-from dmgen.automation.dry_run import WouldAsk
-from dmgen.automation.firing import Firing, firing_of, sender_of
-from dmgen.automation.programs import DeclaredTriggers, programs_by_user, triggers_in
-from dmgen.automation.renames import Matcher, Name
-from dmgen.automation.state import Message, State, TriggerRecord, Waiting
+from dmgen.automation.dry_run import DryRunStopped
+from dmgen.automation.firing import TriggerOutcome, evaluate_trigger, sender_of
+from dmgen.automation.programs import DeclaredTriggers, load_triggers, programs_by_user
+from dmgen.automation.renames import TriggerKey, TriggerMatcher
+from dmgen.automation.state import AutomationStore, OutboxEntry, TriggerMessage, TriggerRecord
 from dmgen.catalog.users import User
-from dmgen.errors import DmError, collecting
+from dmgen.errors import DmError, collect_errors
 from dmgen.language.document import Trigger
 from dmgen.project.build import build
 from dmgen.project.fetching import list_fetchers, run_fetcher
 from dmgen.project.programs import ProgramFiles
-from dmgen.project.project import Options, Project
-from dmgen.project.run import Run
-from dmgen.settings.fetching import Declared
+from dmgen.project.project import Project, ProjectOptions
+from dmgen.project.run import ProjectRun
+from dmgen.settings.fetching import FetcherDefinition
 from dmgen.views.plain_text import printed_text
 
 
-class Round:
+class AutomationRound:
     """A job that fails stops no other, and stays due. `show` takes results, and `options.progress` the rest."""
 
-    def __init__(self, root: Path, options: Options, show: Callable[[str], None], rests: Rests, *, dry: bool) -> None:
+    def __init__(
+        self, root: Path, options: ProjectOptions, show: Callable[[str], None], rests: JobBackoff, *, dry: bool
+    ) -> None:
         self._project = project = Project(root, options)
         self._show, self._log = show, options.progress or show
         self._backoff, self._dry_run = rests, dry
-        self._state = State(project.root)
+        self._state = AutomationStore(project.root)
         self._errors: list[DmError] = []
         self._overdue: set[str] = set()
 
@@ -46,9 +48,11 @@ class Round:
             # Read now, as the wait for the turn may have been long.
             zone, given = ZoneInfo(self._project.settings.timezone), self._project.options.now
             now = given or datetime.now(UTC).replace(microsecond=0)
-            self._clock = Clock(now.astimezone(zone) if now.tzinfo else now.replace(tzinfo=zone), given is not None)
+            self._clock = RoundClock(
+                now.astimezone(zone) if now.tzinfo else now.replace(tzinfo=zone), given is not None
+            )
             for stage in (self._fetch, self._fire, self._deliver, self._build):
-                with collecting(self._errors):
+                with collect_errors(self._errors):
                     stage()
         return self._errors
 
@@ -58,7 +62,7 @@ class Round:
             if schedule and not self._run_if_due(f"fetch {fetcher.id}", schedule, work):
                 self._overdue.update(fetcher.tables())
 
-    def _fetch_one(self, fetcher: Declared) -> None:
+    def _fetch_one(self, fetcher: FetcherDefinition) -> None:
         fetched = run_fetcher(self._fresh_project(), fetcher)
         self._log("\n".join([*(f"note: {note}" for note in fetched.warnings), str(fetched)]))
 
@@ -66,37 +70,40 @@ class Round:
         if self._dry_run:
             for waiting in self._state.pending():
                 self._show(_preview("Would try again to send", waiting.message))
-        matcher = Matcher(self._state, self._clock, DeclaredTriggers(self._project.root).has)
+        matcher = TriggerMatcher(self._state, self._clock, DeclaredTriggers(self._project.root).has)
         earlier_errors = len(self._errors)
         for user, paths in programs_by_user(self._project, self._errors).items():
-            with collecting(self._errors), Run(self._fresh_project(user, user=user.id, now=self._clock.now)) as run:
+            with (
+                collect_errors(self._errors),
+                ProjectRun(self._fresh_project(user, user=user.id, now=self._clock.now)) as run,
+            ):
                 self._fire_programs(run, user, paths, matcher)
         # A trigger that failed may be a missing one under its new name.
         if not self._dry_run and len(self._errors) == earlier_errors:
             self._state.record_triggers(matcher.newly_missing())
 
-    def _fire_programs(self, run: Run, user: User, paths: list[Path], matcher: Matcher) -> None:
-        triggers: dict[Name, Trigger] = {}
+    def _fire_programs(self, run: ProjectRun, user: User, paths: list[Path], matcher: TriggerMatcher) -> None:
+        triggers: dict[TriggerKey, Trigger] = {}
         for path in paths:
-            with collecting(self._errors):
-                found = triggers_in(run, path, self._errors, dry=self._dry_run)
+            with collect_errors(self._errors):
+                found = load_triggers(run, path, self._errors, dry=self._dry_run)
                 triggers |= {(run.files.name(path), trigger.name): trigger for trigger in found}
         records = matcher.match(user.id, triggers, run.results, self._errors)
         if not self._dry_run:
             self._state.record_triggers(matcher.changed(records))
         for record in records:
-            with collecting(self._errors):
+            with collect_errors(self._errors):
                 self._fire_trigger(run, record, triggers[record.key])
 
-    def _fire_trigger(self, run: Run, record: TriggerRecord, trigger: Trigger) -> None:
+    def _fire_trigger(self, run: ProjectRun, record: TriggerRecord, trigger: Trigger) -> None:
         run.host.program = record.program
         try:
-            if firing := firing_of(record, trigger, run.results, self._state, self._clock, self._overdue):
+            if firing := evaluate_trigger(record, trigger, run.results, self._state, self._clock, self._overdue):
                 self._record(firing)
-        except WouldAsk as request:
+        except DryRunStopped as request:
             self._show(f"Would fire {sender_of(record)}, and send {request}. A dry run stops there.")
 
-    def _record(self, firing: Firing) -> None:
+    def _record(self, firing: TriggerOutcome) -> None:
         for value in firing.printed:
             self._show(printed_text(value))
         if self._dry_run:
@@ -110,7 +117,7 @@ class Round:
     def _deliver(self) -> None:
         waiting = [] if self._dry_run else self._state.pending()
         # Messages that a service has rejected go last, and rest on their own, so that they delay no others.
-        queues: dict[tuple[str, bool], list[Waiting]] = {}
+        queues: dict[tuple[str, bool], list[OutboxEntry]] = {}
         for each in sorted(waiting, key=lambda each: each.is_rejected):
             queues.setdefault((each.message.channel, each.is_rejected), []).append(each)
         for (channel, is_rejected), queue in queues.items():
@@ -147,7 +154,7 @@ class Round:
         if self._backoff.is_waiting(job, self._clock):
             return False
         known = len(self._errors)
-        with collecting(self._errors):
+        with collect_errors(self._errors):
             work()
         self._backoff.record(job, self._clock, failed=len(self._errors) > known)
         return len(self._errors) == known
@@ -157,7 +164,7 @@ class Round:
         return Project(self._project.root, self._project.options._replace(**changes), viewer)
 
 
-def _preview(verb: str, message: Message) -> str:
+def _preview(verb: str, message: TriggerMessage) -> str:
     return f'{verb} to "{message.channel}" for {message.sender}:\n' + indent(
         f"{message.title}\n{message.body}".rstrip(), "  "
     )

@@ -9,22 +9,22 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NoReturn
 
-from dmgen.automation.clock import Rests
-from dmgen.automation.rounds import Round
-from dmgen.automation.state import State
+from dmgen.automation.clock import JobBackoff
+from dmgen.automation.rounds import AutomationRound
+from dmgen.automation.state import AutomationStore
 from dmgen.errors import DmError, DmErrors, suggest
-from dmgen.project.project import Options, Project
+from dmgen.project.project import Project, ProjectOptions
 
 
-def run_once(root: Path, options: Options, show: Callable[[str], None], *, dry: bool) -> None:
-    if errors := Round(root, options, show, Rests(), dry=dry).run():
+def run_once(root: Path, options: ProjectOptions, show: Callable[[str], None], *, dry: bool) -> None:
+    if errors := AutomationRound(root, options, show, JobBackoff(), dry=dry).run():
         raise DmErrors(errors)
 
 
-def run_for_good(root: Path, options: Options, show: Callable[[str], None]) -> NoReturn:
+def run_forever(root: Path, options: ProjectOptions, show: Callable[[str], None]) -> NoReturn:
     """A round now, and one at the start of each minute. With `options.now`, the clock starts there and runs on."""
     Project(root, options)
-    tell, rests, start, told = options.progress or show, Rests(), time.monotonic(), ""
+    tell, rests, start, told = options.progress or show, JobBackoff(), time.monotonic(), ""
 
     def set_time() -> datetime | None:
         return options.now and options.now + timedelta(seconds=time.monotonic() - start)
@@ -33,7 +33,7 @@ def run_for_good(root: Path, options: Options, show: Callable[[str], None]) -> N
         minute = (now := set_time() or datetime.now(UTC)).replace(second=0, microsecond=0)
         try:
             current = options._replace(now=options.now and now.replace(microsecond=0))
-            faults = str(DmErrors(Round(root, current, show, rests, dry=False).run()))
+            faults = str(DmErrors(AutomationRound(root, current, show, rests, dry=False).run()))
         except (DmError, DmErrors) as fault:
             faults = str(fault)
         except Exception:
@@ -46,9 +46,9 @@ def run_for_good(root: Path, options: Options, show: Callable[[str], None]) -> N
             time.sleep(60 - (now - minute).total_seconds())
 
 
-def discard(root: Path, channel: str) -> int:
+def discard_messages(root: Path, channel: str) -> int:
     """Drop the messages that wait for a channel, and give their number."""
-    state = State(root)
+    state = AutomationStore(root)
     with state.lock():
         waiting = state.pending()
         if not (dropped := [each for each in waiting if each.message.channel == channel]):

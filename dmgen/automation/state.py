@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from dmgen.data.database import Database
+from dmgen.data.database import StateDatabase
 from dmgen.data.folder import data_folder
 from dmgen.errors import DmError
 
-_STORE = Database(
+_STORE = StateDatabase(
     "automation",
     [
         """create table marks (job text primary key, kind text not null, value text not null);
@@ -31,10 +31,10 @@ _STORE = Database(
         select job, json_extract(job, '$[0]'), json_extract(job, '$[1]') from marks where json_valid(job)""",
     ],
 )
-_WAIT_SECONDS = 300
+_LOCK_TIMEOUT_SECONDS = 300
 
 
-class Mark(NamedTuple):
+class JobCheckpoint(NamedTuple):
     """Where a job stands. A mark of another kind was left by an earlier form of the job, and says nothing."""
 
     kind: str
@@ -58,7 +58,7 @@ class TriggerRecord(NamedTuple):
         return self.program, self.name
 
 
-class Message(NamedTuple):
+class TriggerMessage(NamedTuple):
     # The trigger, as messages name it.
     sender: str
     channel: str
@@ -66,9 +66,9 @@ class Message(NamedTuple):
     body: str
 
 
-class Waiting(NamedTuple):
+class OutboxEntry(NamedTuple):
     id: int
-    message: Message
+    message: TriggerMessage
     failures: int
     # Whether a service that was working refused it at the last try.
     is_rejected: bool
@@ -76,7 +76,7 @@ class Waiting(NamedTuple):
     delivered_to: list[str | int]
 
 
-class State:
+class AutomationStore:
     def __init__(self, root: Path) -> None:
         self._root = root
 
@@ -84,9 +84,11 @@ class State:
     def lock(self) -> Iterator[None]:
         """One round at a time in a project. The system frees the lock of a process that is killed."""
         try:
-            held = FileLock(data_folder(self._root) / "automation.lock").acquire(timeout=_WAIT_SECONDS)
+            held = FileLock(data_folder(self._root) / "automation.lock").acquire(timeout=_LOCK_TIMEOUT_SECONDS)
         except Timeout:
-            raise DmError(f"Another `dmgen auto` has been at work for over {_WAIT_SECONDS // 60} minutes.") from None
+            raise DmError(
+                f"Another `dmgen auto` has been at work for over {_LOCK_TIMEOUT_SECONDS // 60} minutes."
+            ) from None
         except OSError as error:
             raise DmError(f"data/ cannot be written: {error.strerror}.") from None
         with held:
@@ -112,7 +114,9 @@ class State:
     def seen_keys(self, job: str) -> set[bytes]:
         return {key for (key,) in _STORE.rows(self._root, "select key from seen where job = ?", job)}
 
-    def advance(self, job: str, mark: Mark, keys: Collection[bytes] = (), messages: Sequence[Message] = ()) -> None:
+    def advance(
+        self, job: str, mark: JobCheckpoint, keys: Collection[bytes] = (), messages: Sequence[TriggerMessage] = ()
+    ) -> None:
         """In one transaction, so that an event is never marked as past without its messages waiting."""
         with _STORE.writing(self._root) as store:
             if store.execute("select 1 from marks where job = ? and kind != ?", (job, mark.kind)).fetchone():
@@ -121,21 +125,23 @@ class State:
             store.executemany("insert into seen values (?, ?)", ((job, key) for key in sorted(keys)))
             store.executemany("insert into outbox (sender, channel, title, body) values (?, ?, ?, ?)", messages)
 
-    def pending(self) -> list[Waiting]:
+    def pending(self) -> list[OutboxEntry]:
         query = "select id, sender, channel, title, body, failures, is_rejected, reached from outbox order by id"
         rows = _STORE.rows(self._root, query)
-        return [Waiting(row[0], Message(*row[1:5]), row[5], bool(row[6]), json.loads(row[7])) for row in rows]
+        return [
+            OutboxEntry(row[0], TriggerMessage(*row[1:5]), row[5], bool(row[6]), json.loads(row[7])) for row in rows
+        ]
 
-    def record_sent(self, waiting: Waiting, part: str) -> None:
+    def record_sent(self, waiting: OutboxEntry, part: str) -> None:
         waiting.delivered_to.append(part)
         with _STORE.writing(self._root) as store:
             store.execute("update outbox set reached = ? where id = ?", (json.dumps(waiting.delivered_to), waiting.id))
 
-    def record_failure(self, waiting: Waiting, *, is_rejection: bool) -> None:
+    def record_failure(self, waiting: OutboxEntry, *, is_rejection: bool) -> None:
         with _STORE.writing(self._root) as store:
             change = "update outbox set failures = failures + 1, is_rejected = ? where id = ?"
             store.execute(change, (is_rejection, waiting.id))
 
-    def remove(self, *done: Waiting) -> None:
+    def remove(self, *done: OutboxEntry) -> None:
         with _STORE.writing(self._root) as store:
             store.executemany("delete from outbox where id = ?", [(each.id,) for each in done])

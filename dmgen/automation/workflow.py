@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from dmgen.data.folder import OWN_FILES
+from dmgen.data.folder import STATE_FILE_PATTERNS
 from dmgen.errors import DmError
 
 _PATH = ".github/workflows/auto.yml"
-_SECRETS_PLACE = "          # secrets\n"
+_SECRETS_PLACEHOLDER = "          # secrets\n"
 DATA_KEY = "DMGEN_DATA_KEY"
 
 
@@ -20,8 +20,8 @@ def write_workflow(root: Path) -> tuple[Path, list[str]]:
         names = sorted({name.decode() for each in settings for name in re.findall(rb"\$\{([A-Za-z_]\w*)\}", each)})
         lines = "".join(f"          {name}: ${{{{ secrets.{name} }}}}\n" for name in names)
         text = Path(__file__).with_name("workflow.yml").read_text(encoding="utf-8")
-        text = text.replace(f"        env:\n{_SECRETS_PLACE}", lines and f"        env:\n{lines}")
-        text = text.replace("OWN_FILES", ",".join(OWN_FILES))
+        text = text.replace(f"        env:\n{_SECRETS_PLACEHOLDER}", lines and f"        env:\n{lines}")
+        text = text.replace("OWN_FILES", ",".join(STATE_FILE_PATTERNS))
         path = root / _PATH
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:

@@ -23,7 +23,7 @@ def digest(*parts: object) -> str:
     return xxh3_128(ascii(parts).encode()).hexdigest()
 
 
-class Content(NamedTuple):
+class FileContent(NamedTuple):
     """What a file held: its size, and the digests of its blocks, end to end."""
 
     size: int
@@ -43,9 +43,9 @@ class Content(NamedTuple):
         return self.blocks.startswith(found, start // BLOCK_SIZE * _DIGEST_SIZE)
 
 
-def hash_file(path: Path, size: int) -> Content:
+def hash_file(path: Path, size: int) -> FileContent:
     """Hash the first `size` bytes."""
-    return Content(size, (size >= _MAPPED_SIZE and _mapped_digests(path, size)) or _read_digests(path, size))
+    return FileContent(size, (size >= _MAPPED_SIZE and _mapped_digests(path, size)) or _read_digests(path, size))
 
 
 def has_change_time() -> bool:
@@ -53,7 +53,7 @@ def has_change_time() -> bool:
     return sys.platform != "win32"
 
 
-def signature(status: os.stat_result) -> bytes:
+def stat_signature(status: os.stat_result) -> bytes:
     """What changes with any write where `has_change_time` holds, since no program can set a file's ctime."""
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}\n".encode()
 

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from dmgen.cache.digests import BLOCK_SIZE, Content, has_change_time, hash_file, is_settled, signature
-from dmgen.cache.store import Store
+from dmgen.cache.digests import BLOCK_SIZE, FileContent, has_change_time, hash_file, is_settled, stat_signature
+from dmgen.cache.store import CacheStore
 
 
-def fingerprint(path: Path, store: Store) -> str:
+def cached_fingerprint(path: Path, store: CacheStore) -> str:
     """A hash of the file's bytes alone. Raises OSError if it cannot be read."""
-    return content_of(path, store).fingerprint
+    return file_content(path, store).fingerprint
 
 
-def content_of(path: Path, store: Store) -> Content:
+def file_content(path: Path, store: CacheStore) -> FileContent:
     status = path.stat()
     if status.st_size < BLOCK_SIZE or not has_change_time():
         return hash_file(path, status.st_size)
-    key, seen = f"content of {path.absolute()}", signature(status)
+    key, seen = f"content of {path.absolute()}", stat_signature(status)
     if (record := store.get(key)) and record.startswith(seen):
-        return Content(status.st_size, record[len(seen) :])
+        return FileContent(status.st_size, record[len(seen) :])
     settled = is_settled(status)
     content = hash_file(path, status.st_size)
     if settled:

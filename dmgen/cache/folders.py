@@ -15,15 +15,15 @@ _SKIPPED = ("__pycache__", ".git", ".venv")
 
 def entries_under(folder: Path) -> Iterator[Path]:
     """Yield every file, folder and link at any depth, by name. A link back to an enclosing folder is not entered."""
-    return _entries_under(folder, (_target(folder),))
+    return _entries_under(folder, (_real_path(folder),))
 
 
 def link_targets(folder: Path) -> list[Path]:
     """Return where the folder and the links at any depth under it lead. A target need not exist."""
-    return [_target(path) for path in (folder, *entries_under(folder)) if path.is_symlink()]
+    return [_real_path(path) for path in (folder, *entries_under(folder)) if path.is_symlink()]
 
 
-def contents(folder: Path, suffix: str = "") -> list[tuple[str, str | None]]:
+def folder_fingerprints(folder: Path, suffix: str = "") -> list[tuple[str, str | None]]:
     """Return the relative path and the fingerprint of each file under a folder, and of each link."""
     paths = (path for path in entries_under(folder) if path.name.endswith(suffix))
     found = ((path, file_fingerprint(path)) for path in paths)
@@ -48,10 +48,10 @@ def _entries_under(folder: Path, enclosing: tuple[Path, ...]) -> Iterator[Path]:
             if not entry.is_symlink():
                 if entry.is_dir():
                     yield from _entries_under(path, (*enclosing, enclosing[-1] / entry.name))
-            elif os.path.isdir(path) and not any(each.is_relative_to(_target(path)) for each in enclosing):  # noqa: PTH112
-                yield from _entries_under(path, (*enclosing, _target(path)))
+            elif os.path.isdir(path) and not any(each.is_relative_to(_real_path(path)) for each in enclosing):  # noqa: PTH112
+                yield from _entries_under(path, (*enclosing, _real_path(path)))
 
 
-def _target(path: Path) -> Path:
+def _real_path(path: Path) -> Path:
     """Unlike `Path.resolve`, this does not fail on links that form a loop."""
     return Path(os.path.realpath(path))

@@ -40,8 +40,8 @@ class UncachedLoader(SourceFileLoader):
 def track_imports() -> None:
     """Start tracking. Call this before running a project's code, so that other builds pay nothing."""
     with _lock:
-        if _Tracker not in sys.meta_path:
-            sys.meta_path.insert(0, _Tracker)
+        if _TrackingFinder not in sys.meta_path:
+            sys.meta_path.insert(0, _TrackingFinder)
             sys.addaudithook(_track_file_run_by_path)
 
 
@@ -88,12 +88,12 @@ def _unload(name: str) -> None:
         delattr(sys.modules[package], attribute)
 
 
-class _Tracker:
+class _TrackingFinder:
     """An import finder that lets the other finders search, and replaces the loader of the modules that count."""
 
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        finders = [each for each in sys.meta_path if each is not _Tracker and hasattr(each, "find_spec")]
+        finders = [each for each in sys.meta_path if each is not _TrackingFinder and hasattr(each, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
         if spec and type(spec.loader) is SourceFileLoader and not _is_installed(Path(spec.loader.path)):
             spec.loader = _TrackingLoader(name, spec.loader.path)

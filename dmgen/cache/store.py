@@ -14,7 +14,7 @@ from typing import IO
 
 from xxhash import xxh3_128_digest
 
-from dmgen.cache.digests import digest, hash_file, is_settled, signature
+from dmgen.cache.digests import digest, hash_file, is_settled, stat_signature
 from dmgen.errors import DmError
 
 if sys.platform != "win32":
@@ -24,7 +24,7 @@ _CHECKSUM_SIZE = 16
 _ABANDONED_SECONDS = 3600
 
 
-class Store:
+class CacheStore:
     """Safe to share between threads, and its folder between processes."""
 
     def __init__(self, directory: Path, limit: int) -> None:
@@ -55,7 +55,9 @@ class Store:
         self._has_grown = True
         with suppress(OSError):
             self._create_directory()
-            _write(self._entries, lambda path: path.write_bytes(_checksum(name, data) + data), lambda _: name)
+            _write_atomically(
+                self._entries, lambda path: path.write_bytes(_checksum(name, data) + data), lambda _: name
+            )
 
     def add_file(self, write: Callable[[Path], object]) -> Path:
         """Keep the file that `write` makes. Its name, which `file` takes, is the fingerprint of its bytes.
@@ -66,11 +68,11 @@ class Store:
         with suppress(OSError):
             self._create_directory()
             self._lock_entries()
-            path = _write(self._entries, write, _fingerprint)
+            path = _write_atomically(self._entries, write, _fingerprint)
             self._used.add(path.name)
             return path
         try:
-            return _write(_spare_folder(), write, _fingerprint)
+            return _write_atomically(_fallback_folder(), write, _fingerprint)
         except OSError as error:
             cause = f"Neither the cache nor the temporary folder can be written: {error.strerror or error}."
             raise DmError(cause, hint="free some disk space") from None
@@ -78,15 +80,15 @@ class Store:
     def file(self, name: str) -> Path | None:
         """The file that `add_file` gave this name, if it is still whole."""
         self._lock_entries()
-        path, key = self._entries / name, _check_key(name)
+        path, key = self._entries / name, _verification_key(name)
         try:
             status = path.stat()
-            if self.get(key) != signature(status):
+            if self.get(key) != stat_signature(status):
                 settled = is_settled(status)
                 if _fingerprint(path) != name:
                     return None
                 if settled:
-                    self.put(key, signature(status))
+                    self.put(key, stat_signature(status))
         except OSError:
             return None
         self._used.add(name)
@@ -142,7 +144,7 @@ class Store:
 
         def last_use(name: str) -> int:
             # Touching a large file would void its check, so the record of that check is touched instead.
-            return max(found[name].st_mtime_ns, found.get(digest(_check_key(name)), found[name]).st_mtime_ns)
+            return max(found[name].st_mtime_ns, found.get(digest(_verification_key(name)), found[name]).st_mtime_ns)
 
         # Windows has no shared lock to show what other builds read, so whatever they touched lately stays.
         in_use_since = time.time_ns() - _ABANDONED_SECONDS * 10**9 if sys.platform == "win32" else math.inf
@@ -176,7 +178,7 @@ class Store:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
-def _write(folder: Path, write: Callable[[Path], object], name: Callable[[Path], str]) -> Path:
+def _write_atomically(folder: Path, write: Callable[[Path], object], name: Callable[[Path], str]) -> Path:
     draft = folder / f"{os.urandom(8).hex()}.tmp"
     try:
         write(draft)
@@ -193,12 +195,12 @@ def _fingerprint(path: Path) -> str:
     return hash_file(path, path.stat().st_size).fingerprint
 
 
-def _check_key(name: str) -> str:
+def _verification_key(name: str) -> str:
     return f"check of {name}"
 
 
 @cache
-def _spare_folder() -> Path:
+def _fallback_folder() -> Path:
     import atexit
     import shutil
     import tempfile

@@ -8,18 +8,18 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from dmgen.cache.store import Store
+from dmgen.cache.store import CacheStore
 from dmgen.catalog.finding import visible_entries
-from dmgen.catalog.loading import fingerprint_of, loaded_table, require_dated_range
-from dmgen.catalog.services import Services
-from dmgen.catalog.source import Broken, Clash, Context, Source
+from dmgen.catalog.loading import check_range_column, make_table, table_fingerprint
+from dmgen.catalog.services import ServiceRegistry
+from dmgen.catalog.source import BrokenSource, DuplicateSource, Source, SourceContext
 from dmgen.catalog.table import LoadedTable
 from dmgen.catalog.users import ANONYMOUS, User
-from dmgen.catalog.withholding import causes_withheld, without_quotations
-from dmgen.errors import AccessDenied, DmError, collecting, nearest, suggest
-from dmgen.formats.names import split_name
+from dmgen.catalog.withholding import redact_errors, redact_notes
+from dmgen.errors import AccessDenied, DmError, closest_name, collect_errors, suggest
+from dmgen.formats.names import split_extension
 from dmgen.plan.types import matching_names
-from dmgen.settings.project import Settings
+from dmgen.settings.project import ProjectSettings
 
 T = TypeVar("T")
 
@@ -34,8 +34,8 @@ class Catalog:
     def __init__(
         self,
         root: Path,
-        settings: Settings,
-        store: Store,
+        settings: ProjectSettings,
+        store: CacheStore,
         *,
         offline: bool = False,
         progress: Callable[[str], None] | None = None,
@@ -44,11 +44,11 @@ class Catalog:
         running: MutableMapping[str, Any] | None = None,
         hides_exceptions: bool = False,
     ) -> None:
-        self.context = Context(
+        self.context = SourceContext(
             root.absolute(), settings.timezone, store, offline, progress, settings, user, running, hides_exceptions
         )
         self.settings = settings
-        self.services = Services(self.context)
+        self.services = ServiceRegistry(self.context)
         self._shows_causes = shows_causes
         self._added_sources: dict[str, Source] = {}
         self._locks: dict[str, threading.RLock] = {}
@@ -58,25 +58,25 @@ class Catalog:
         """Sorted. A table that cannot be read is listed too, and fails when it is loaded."""
         names = self.services.names() if services is None else list(services)
         sources = self._allowed_sources(names)
-        if clash := next((source for source in sources if isinstance(source, Clash)), None):
-            raise _anew(clash.error)
+        if clash := next((source for source in sources if isinstance(source, DuplicateSource)), None):
+            raise _copy_error(clash.error)
         return sorted(source.id for source in sources if source.id not in names)
 
     def errors(self, services: Iterable[str] | None = None) -> list[DmError]:
         """What is wrong with the services' settings and code, as far as listing their tables shows."""
         sources = self._allowed_sources(self.services.names() if services is None else services)
         faults: list[DmError] = []
-        for source in {id(each.error): each for each in sources if isinstance(each, Broken)}.values():
-            with collecting(faults), self._redacting(source):
+        for source in {id(each.error): each for each in sources if isinstance(each, BrokenSource)}.values():
+            with collect_errors(faults), self._redacting(source):
                 source.rows()
-        return [*map(_anew, faults)]
+        return [*map(_copy_error, faults)]
 
     def fingerprint(self, name: str) -> str:
         """That of `load`, but without parsing a file."""
         source = self.source(name)
         if isinstance(loaded := self._results.get(("load", source.id)), LoadedTable):
             return loaded.fingerprint
-        return self._memoized("fingerprint", source, lambda: fingerprint_of(source, self._version(source)))
+        return self._memoized("fingerprint", source, lambda: table_fingerprint(source, self._version(source)))
 
     def load(self, name: str) -> LoadedTable:
         """For a name that `ids` lacks, the fault says why: its service or its file may be broken."""
@@ -124,7 +124,9 @@ class Catalog:
 
     def _find_exact(self, table_id: str) -> Source | None:
         sources = self.services.sources(self.services.owners(table_id), table_id)
-        holders = [each for each in sources.values() if isinstance(each, Broken) and table_id.startswith(f"{each.id}.")]
+        holders = [
+            each for each in sources.values() if isinstance(each, BrokenSource) and table_id.startswith(f"{each.id}.")
+        ]
         return sources.get(table_id) or (holders[-1] if holders else None)
 
     def _not_found_error(self, name: str) -> DmError:
@@ -146,18 +148,18 @@ class Catalog:
     def _not_found_hint(self, table_id: str) -> str | None:
         folder = self.context.root / "sources"
         for entry in visible_entries(folder) if folder.is_dir() else []:
-            stem, kind = split_name(entry.name)
+            stem, kind = split_extension(entry.name)
             if kind and entry.is_file() and stem in table_id.split("."):
                 return f"a data file belongs in a service's folder: sources/Data/{entry.name} is `Data.{stem}`"
         # A slip must not wait for the code or the process of a service that it has nothing to do with.
-        meant = nearest(table_id.partition(".")[0], self.services.names())
+        meant = closest_name(table_id.partition(".")[0], self.services.names())
         asked = [
             name for name in self.services.names() if name == meant or self.services.provider(name).is_quick_to_list()
         ]
         return suggest(table_id, self.ids(asked), "tables")
 
     def _redacting(self, source: Source) -> AbstractContextManager[None]:
-        return nullcontext() if self._shows_causes else causes_withheld(source)
+        return nullcontext() if self._shows_causes else redact_errors(source)
 
     def _version(self, source: Source) -> str:
         with self._redacting(source) if source.version_reads_rows else nullcontext():
@@ -169,9 +171,9 @@ class Catalog:
             self._version(source)
         with self._redacting(source):
             rows = source.rows()
-        table = loaded_table(source, rows)
-        table = table if self._shows_causes else without_quotations(table)
-        require_dated_range(table, source.settings_location)
+        table = make_table(source, rows)
+        table = table if self._shows_causes else redact_notes(table)
+        check_range_column(table, source.settings_location)
         return table
 
     def _memoized(self, job: str, source: Source, work: Callable[[], T]) -> T:
@@ -186,10 +188,10 @@ class Catalog:
                         self._results["fault", source.id] = error
             outcome = self._results[job, source.id]
         if isinstance(outcome, DmError):
-            raise _anew(outcome)
+            raise _copy_error(outcome)
         return cast(T, outcome)
 
 
-def _anew(error: DmError) -> DmError:
+def _copy_error(error: DmError) -> DmError:
     """Each program that meets a fault gives it a place of its own."""
     return DmError(error.message, error.span, error.hint)

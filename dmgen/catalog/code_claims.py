@@ -15,16 +15,16 @@ from dmgen.cache.folders import entries_under
 _WORD = re.compile(r"""[^\s'"()=,;]+""")
 _EXTENSION = re.compile(r"\.[A-Za-z]")
 # A field of `str.format` or of the % operator.
-_FIELD = re.compile(r"\{[^{}]*\}|%[sd]")
+_FORMAT_FIELD = re.compile(r"\{[^{}]*\}|%[sd]")
 
 
-class NamedInCode:
+class _CodeReferences:
     """The strings in the Python files of one service. The code is parsed, and never run."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         sources = (path for path in entries_under(folder) if path.suffix == ".py")
-        texts = {_FIELD.sub("*", text).replace("\\", "/") for path in sources for text in _strings_in(path)}
+        texts = {_FORMAT_FIELD.sub("*", text).replace("\\", "/") for path in sources for text in _strings_in(path)}
         words = {word for text in texts for word in _WORD.findall(text) if "." in word or "/" in word}
         self._names = {each.rstrip("/").rpartition("/")[2] for each in texts | words}
         self._services = {part for each in texts | words for part in each.split("/")}

@@ -9,17 +9,17 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dmgen.cache.digests import Content
-from dmgen.catalog.kept import AskedSource
-from dmgen.catalog.secrets import expand, secrets_hidden
+from dmgen.cache.digests import FileContent
+from dmgen.catalog.kept import PolledSource
+from dmgen.catalog.secrets import expand_variables, mask_secrets
 from dmgen.errors import DmError
-from dmgen.formats.names import split_name, sql_name
-from dmgen.formats.readers import check_settings
-from dmgen.formats.request import Input
-from dmgen.settings.service import Reading
+from dmgen.formats.names import quote_identifier, split_extension
+from dmgen.formats.readers import check_read_settings
+from dmgen.formats.request import InputFile
+from dmgen.settings.service import ReadSettings
 
 if TYPE_CHECKING:
-    from dmgen.formats.parsed import Parsed
+    from dmgen.formats.parsed import ParsedTable
 
 _POSTGRES = re.compile(r"postgres(?:ql)?(?:\+\w+)?://")
 # As in SQLAlchemy, a fourth slash starts an absolute path.
@@ -27,7 +27,7 @@ _SQLITE = re.compile(r"sqlite:(?:/{2,3})?|file:(?://)?")
 
 
 @dataclass
-class DatabaseSource(AskedSource):
+class DatabaseSource(PolledSource):
     # What the path of a SQLite file is relative to.
     folder: Path
     # A column and a number or a day: rows that are before it are left in the database.
@@ -37,34 +37,34 @@ class DatabaseSource(AskedSource):
         return f"database table {self.settings.table}" if self.settings.table else "database query"
 
     def cache_key_parts(self) -> object:
-        reading = [getattr(self.settings, each.name) for each in fields(Reading)]
+        reading = [getattr(self.settings, each.name) for each in fields(ReadSettings)]
         return self._address(), self.settings.sql, reading, self.since
 
     def is_remote(self) -> bool:
         return bool(_POSTGRES.match(self._address()))
 
-    def fetch(self) -> Parsed:
-        from dmgen.formats.cells.table import read_files, typed_table
+    def fetch(self) -> ParsedTable:
+        from dmgen.formats.cells.table import build_typed_table, read_files
 
-        check_settings("database", self.settings, self.settings_location)
+        check_read_settings("database", self.settings, self.settings_location)
         address, request = self._address(), self.read_request(self.settings)
         if scheme := _POSTGRES.match(address):
             from dmgen.formats.sql.postgres import read_postgres
 
             uri = f"postgresql://{address[scheme.end() :]}"
-            with secrets_hidden(self.settings.database or ""):
+            with mask_secrets(self.settings.database or ""):
                 jobs = read_postgres(uri, self.settings.sql, self.settings.timeout, request, self._since_condition())
-                return typed_table(jobs, request)
+                return build_typed_table(jobs, request)
 
         from dmgen.formats.sql.sqlite_file import read_sqlite
 
-        source = Input(self._sqlite_path(address), f"the database of {self.id}", Content(0, b""))
+        source = InputFile(self._sqlite_path(address), f"the database of {self.id}", FileContent(0, b""))
         return read_files(partial(read_sqlite, sql=self.settings.sql, where=self._since_condition()), [source], request)
 
     def _since_condition(self) -> str | None:
         if not self.since:
             return None
-        column, start = sql_name(self.since[0]), self.since[1]
+        column, start = quote_identifier(self.since[0]), self.since[1]
         if isinstance(start, int):
             return f"{column} IS NULL OR {column} >= {start}"
         # SQLite holds dates as text, which sorts by time only in ISO form.
@@ -72,11 +72,11 @@ class DatabaseSource(AskedSource):
         return f"{column} IS NULL OR {column} >= '{start.isoformat()}'{unsortable}"
 
     def _address(self) -> str:
-        return expand(self.settings.database or "", self.settings_location)
+        return expand_variables(self.settings.database or "", self.settings_location)
 
     def _sqlite_path(self, address: str) -> Path:
         scheme = _SQLITE.match(address)
-        if not scheme and ("://" in address or not ((self.folder / address).is_file() or split_name(address)[1])):
+        if not scheme and ("://" in address or not ((self.folder / address).is_file() or split_extension(address)[1])):
             hint = 'write "postgresql://user:password@host/name" or "sqlite:///file.sqlite"'
             raise DmError(f"`database` under {self.settings_location} is neither PostgreSQL nor SQLite.", hint=hint)
         path = address[scheme.end() if scheme else 0 :]

@@ -28,7 +28,7 @@ class Deadline(NamedTuple):
 _deadline: ContextVar[Deadline] = ContextVar("deadline")
 
 
-class TooLate(DmError):
+class DeadlineError(DmError):
     pass
 
 
@@ -64,7 +64,7 @@ class _Reader(io.RawIOBase):
             # A server that has sent nothing is silent, and not slow.
             with suppress(TimeoutError) if is_last_wait and self._size else nullcontext():
                 return self._counted(self._stream.readinto(buffer) or 0)
-        raise TooLate("the reply takes too long")
+        raise DeadlineError("the reply takes too long")
 
     def close(self) -> None:
         self._stream.close()

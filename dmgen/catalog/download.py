@@ -17,7 +17,7 @@ from typing import IO, NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 from dmgen import __version__
-from dmgen.cache.store import Store
+from dmgen.cache.store import CacheStore
 from dmgen.catalog.deadline import HANDLERS, Deadline, until
 from dmgen.errors import DmError
 from dmgen.formats.request import Progress
@@ -25,7 +25,7 @@ from dmgen.formats.request import Progress
 MAX_SIZE = 20 << 30
 
 
-class Reply(NamedTuple):
+class Download(NamedTuple):
     body: Path
     media_type: str
     # The headers that ask whether it has changed since.
@@ -36,7 +36,7 @@ class Reply(NamedTuple):
     status: int
 
 
-class Failure(DmError):
+class RequestError(DmError):
     """A request that may well succeed another time: its status is 0 where no whole reply came."""
 
     def __init__(self, cause: str, status: int = 0, headers: Message | None = None, body: bytes = b"") -> None:
@@ -47,11 +47,11 @@ class Failure(DmError):
         self.body = body
 
 
-class Silence(Failure):
+class ReadTimeoutError(RequestError):
     """The server sent nothing for too long."""
 
 
-class TooLarge(DmError):
+class ResponseTooLargeError(DmError):
     pass
 
 
@@ -66,14 +66,14 @@ class _Redirects(urllib.request.HTTPRedirectHandler):
         # Its body would be read whole, past every limit.
         fp.close()
         following = super().redirect_request(req, fp, code, msg, headers, newurl)  # type: ignore[arg-type]
-        if following and is_same_server(newurl, req.full_url):
+        if following and is_same_origin(newurl, req.full_url):
             following.unredirected_hdrs = {
                 name: value for name, value in req.unredirected_hdrs.items() if name != "Host"
             }
         return following
 
 
-def is_same_server(first: str, second: str) -> bool:
+def is_same_origin(first: str, second: str) -> bool:
     def server(url: str) -> tuple[str, str]:
         scheme, place = urlsplit(url)[:2]
         return scheme, place.rpartition("@")[2].lower().removesuffix(":443" if scheme == "https" else ":80")
@@ -81,7 +81,7 @@ def is_same_server(first: str, second: str) -> bool:
     return server(first) == server(second)
 
 
-def login_header(url: str) -> dict[str, str]:
+def basic_auth_header(url: str) -> dict[str, str]:
     """For the user and password that a URL holds, if any."""
     login = urlsplit(url).netloc.rpartition("@")[0]
     return {"Authorization": f"Basic {base64.b64encode(unquote(login).encode()).decode()}"} if login else {}
@@ -91,13 +91,13 @@ def download(
     url: str,
     headers: Mapping[str, str],
     timeout: float,
-    store: Store,
+    store: CacheStore,
     progress: Progress,
     *,
     limit: int | None = None,
     deadline: float = math.inf,
     seconds_a_megabyte: float = math.inf,
-) -> Reply | None:
+) -> Download | None:
     """None where the server says that nothing has changed. A fault's message is its cause alone."""
     replies: list[http.client.HTTPResponse] = []
 
@@ -113,7 +113,9 @@ def download(
     except _NotModified:
         return None
     last = replies[-1]
-    return Reply(body, last.headers.get_content_type(), _conditions(last.headers), last.headers, last.url, last.status)
+    return Download(
+        body, last.headers.get_content_type(), _conditions(last.headers), last.headers, last.url, last.status
+    )
 
 
 class _NotModified(Exception):
@@ -129,26 +131,26 @@ def _received(
             size = 0
             while block := response.read1(1 << 20):
                 if (size := size + len(block)) + (response.length or 0) > limit:
-                    raise TooLarge(f"it is over {limit >> 30} GB, which is the limit")
+                    raise ResponseTooLargeError(f"it is over {limit >> 30} GB, which is the limit")
                 yield block
             if response.length:
-                raise Failure("the reply was cut short")
+                raise RequestError("the reply was cut short")
     except urllib.error.HTTPError as error:
         with error:
             body = _start_of(error) if error.code == 400 else b""
         if error.code == 304:
             raise _NotModified from None
         answer = f"the server answered {error.code} {http.client.responses.get(error.code, '')}".strip()
-        raise Failure(answer, error.code, error.headers, body) from None
+        raise RequestError(answer, error.code, error.headers, body) from None
     except (ValueError, http.client.InvalidURL):
         raise DmError("the URL or a header is not valid") from None
     except http.client.HTTPException:
-        raise Failure("the reply was cut short, or is not HTTP") from None
+        raise RequestError("the reply was cut short, or is not HTTP") from None
     except OSError as error:
         cause = getattr(error, "reason", error)
         if isinstance(cause, TimeoutError):
-            raise Silence(f"no answer in {math.ceil(timeout)} s") from None
-        fault = DmError if isinstance(cause, ssl.SSLCertVerificationError) else Failure
+            raise ReadTimeoutError(f"no answer in {math.ceil(timeout)} s") from None
+        fault = DmError if isinstance(cause, ssl.SSLCertVerificationError) else RequestError
         raise fault(str(getattr(cause, "strerror", None) or cause)) from None
 
 
@@ -173,7 +175,7 @@ def _request(url: str, headers: Mapping[str, str]) -> urllib.request.Request:
     path, query = (quote(each, safe="%/:=&?~+!$,;'@()*[]") for each in (parts.path, parts.query))
     target = parts._replace(netloc=host, path=path, query=query, fragment="").geturl()
     request = urllib.request.Request(target, headers={"User-Agent": f"dmgen/{__version__}"})
-    for name, value in {**login_header(url), **headers}.items():
+    for name, value in {**basic_auth_header(url), **headers}.items():
         (request.add_header if name.startswith("If-") else request.add_unredirected_header)(name, value)
     return request
 

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 
 from dmgen.cache.digests import digest
 from dmgen.catalog.finding import files_at
-from dmgen.catalog.secrets import expand
-from dmgen.catalog.source import Identity, Rows, Source
-from dmgen.data.entities import ENTITIES, Parts
+from dmgen.catalog.secrets import expand_variables
+from dmgen.catalog.source import Source, SourceFields, SourceRows
+from dmgen.data.entities import ENTITIES, EntityStore
 from dmgen.errors import DmError
 from dmgen.plan.types import matching_names
-from dmgen.settings.fetcher import TAGS
-from dmgen.settings.fetching import Declared, Fetching, load_fetching
+from dmgen.settings.fetcher import TAGS_TABLE
+from dmgen.settings.fetching import FetcherDefinition, ServiceFetchers, load_fetchers
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -24,16 +24,16 @@ if TYPE_CHECKING:
 TAG_COLUMNS = ("category", "entity", "group", "tag", "content", "score", "source")
 
 
-def entity_sources(folder: Path, service: str, identity: Identity) -> Iterator[EntitySource]:
-    fetching = load_fetching(folder, service)
+def entity_sources(folder: Path, service: str, identity: SourceFields) -> Iterator[EntitySource]:
+    fetching = load_fetchers(folder, service)
     guarded = [each for each in fetching.fetchers if _is_guarded(each, fetching, identity)]
-    for name, columns in {**fetching.columns(), TAGS: TAG_COLUMNS}.items():
+    for name, columns in {**fetching.columns(), TAGS_TABLE: TAG_COLUMNS}.items():
         table_id, settings, home, context = identity(name)
         withheld = [] if settings.has_rules else guarded
         yield EntitySource(table_id, settings, home, context, fetching, name, columns, withheld)
 
 
-def _is_guarded(fetcher: Declared, fetching: Fetching, identity: Identity) -> bool:
+def _is_guarded(fetcher: FetcherDefinition, fetching: ServiceFetchers, identity: SourceFields) -> bool:
     """Whether its category's rules hide from the viewer any of what it passes on to other categories."""
     _, rules, _, context = identity(fetcher.settings.category)
     passed_on = [fetcher.settings.key, "key", *fetcher.settings.links]
@@ -45,10 +45,10 @@ def _is_guarded(fetcher: Declared, fetching: Fetching, identity: Identity) -> bo
 def fetched_files(folder: Path, service: str) -> set[Path]:
     """The files that the service's fetchers read, as far as they can be found now."""
     found: set[Path] = set()
-    for feed in (feed for each in load_fetching(folder, service).fetchers for feed in each.sources):
+    for feed in (feed for each in load_fetchers(folder, service).fetchers for feed in each.sources):
         for written in filter(None, (*feed.settings.path, feed.settings.database)):
             with suppress(DmError, OSError):
-                place = expand(written, str(feed.location))
+                place = expand_variables(written, str(feed.location))
                 files = files_at(folder, place, is_database=bool(feed.settings.database))
                 found |= {each.resolve() for each in (folder / place, *files)}
     return found
@@ -58,11 +58,11 @@ def fetched_files(folder: Path, service: str) -> set[Path]:
 class EntitySource(Source):
     """Before the first fetch it has no rows, and the columns that the settings declare."""
 
-    fetching: Fetching
+    fetching: ServiceFetchers
     name: str
     columns: Sequence[str]
     # The fetchers whose links and routed keywords it leaves out.
-    hidden_fetchers: Sequence[Declared]
+    hidden_fetchers: Sequence[FetcherDefinition]
 
     def origin(self) -> str:
         return f"entities fetched by {self.fetching.service}"
@@ -73,21 +73,21 @@ class EntitySource(Source):
 
     def version(self) -> str:
         with ENTITIES.reading(self.context.root) as connection:
-            return self._version(Parts(connection, self.fetching.service))
+            return self._version(EntityStore(connection, self.fetching.service))
 
-    def rows(self) -> Rows:
+    def rows(self) -> SourceRows:
         import pyarrow as pa
 
-        from dmgen.formats.parsed import Parsed, recall, remember, write_part
+        from dmgen.formats.parsed import ParsedTable, cache_table, load_cached_table, write_part
 
         store = self.context.store
         with ENTITIES.reading(self.context.root) as connection:
-            parts = Parts(connection, self.fetching.service)
-            if parsed := recall(version := self._version(parts), store):
-                return Rows(parsed, version, is_fresh=False)
+            parts = EntityStore(connection, self.fetching.service)
+            if parsed := load_cached_table(version := self._version(parts), store):
+                return SourceRows(parsed, version, is_fresh=False)
             table = self._visible_rows(parts)
         columns = dict(zip(table.column_names, table.columns, strict=True)) if table is not None else {}
-        types = dict.fromkeys(TAG_COLUMNS, pa.string()) | {"score": pa.float64()} if self.name == TAGS else {}
+        types = dict.fromkeys(TAG_COLUMNS, pa.string()) | {"score": pa.float64()} if self.name == TAGS_TABLE else {}
         for name in self.columns:
             if name not in columns:
                 kind = pa.string() if name == "key" else types.get(name, pa.null())
@@ -96,13 +96,13 @@ class EntitySource(Source):
         notes = ("empty until `dmgen fetch` has run",) if table is None else ()
         # A tag that only hidden entities have must be hidden with them.
         sparse = tuple(name for name in columns if name not in self.columns)
-        parsed = Parsed(whole.schema, (write_part(whole, store),), notes=notes, sparse_columns=sparse)
-        remember(version, parsed, store)
-        return Rows(parsed, version, is_fresh=True)
+        parsed = ParsedTable(whole.schema, (write_part(whole, store),), notes=notes, sparse_columns=sparse)
+        cache_table(version, parsed, store)
+        return SourceRows(parsed, version, is_fresh=True)
 
-    def _version(self, parts: Parts) -> str:
+    def _version(self, parts: EntityStore) -> str:
         stored = parts.fingerprints("table")
-        content = [stored.get(self.name), stored.get(TAGS) if self._hidden_contributors() else None]
+        content = [stored.get(self.name), stored.get(TAGS_TABLE) if self._hidden_contributors() else None]
         hidden = [feed.id for each in self._hidden_contributors() for feed in each.sources]
         return digest(
             "entities",
@@ -114,9 +114,9 @@ class EntitySource(Source):
             self._lookup_source_ids(),
         )
 
-    def _hidden_contributors(self) -> list[Declared]:
+    def _hidden_contributors(self) -> list[FetcherDefinition]:
         """Those of the withheld fetchers that may give this table anything."""
-        if self.name == TAGS:
+        if self.name == TAGS_TABLE:
             return list(self.hidden_fetchers)
         others = (each for each in self.hidden_fetchers if each.settings.category != self.name)
         return [each for each in others if self._columns_from(each)]
@@ -125,32 +125,32 @@ class EntitySource(Source):
         """Return the IDs of the sources that only look up entities which other sources have named."""
         return [feed.id for each in self.fetching.fetchers for feed in each.sources if not feed.settings.lists_records]
 
-    def _columns_from(self, fetcher: Declared) -> list[str]:
+    def _columns_from(self, fetcher: FetcherDefinition) -> list[str]:
         settings, own = fetcher.settings, self.fetching.categories.get(self.name)
         linked = [link.tag or settings.category for link in settings.links.values() if link.category == self.name]
         return [*linked, *(own.keywords if own and fetcher.process.text else ())]
 
-    def _visible_rows(self, parts: Parts) -> pa.Table | None:
+    def _visible_rows(self, parts: EntityStore) -> pa.Table | None:
         import pyarrow.compute as pc
 
-        from dmgen.formats.arrays import text, texts
+        from dmgen.formats.arrays import string_array, string_scalar
 
         table, givers = parts.read("table", self.name), self._hidden_contributors()
-        if table is None or not (givers or self.name == TAGS):
+        if table is None or not (givers or self.name == TAGS_TABLE):
             return table
-        tags = table if self.name == TAGS else parts.read("table", TAGS)
+        tags = table if self.name == TAGS_TABLE else parts.read("table", TAGS_TABLE)
         assert tags is not None
         # A category that is no longer declared has no rules either, so it must not show.
-        categories = list(self.fetching.columns()) if self.name == TAGS else [self.name]
-        is_hidden = pc.is_in(tags["source"], texts([feed.id for each in givers for feed in each.sources]))
+        categories = list(self.fetching.columns()) if self.name == TAGS_TABLE else [self.name]
+        is_hidden = pc.is_in(tags["source"], string_array([feed.id for each in givers for feed in each.sources]))
         if givers and (lookups := self._lookup_source_ids()):
             # An entity that only a hidden link named must not show because a fetcher then looked it up.
-            entities = pc.binary_join_element_wise(tags["category"].cast("string"), tags["entity"], text("\0"))
-            is_listed = pc.invert(pc.or_(is_hidden, pc.is_in(tags["source"], texts(lookups))))
+            entities = pc.binary_join_element_wise(tags["category"].cast("string"), tags["entity"], string_scalar("\0"))
+            is_listed = pc.invert(pc.or_(is_hidden, pc.is_in(tags["source"], string_array(lookups))))
             is_linked = pc.is_in(entities, entities.filter(is_hidden))
             is_hidden = pc.or_(is_hidden, pc.and_not(is_linked, pc.is_in(entities, entities.filter(is_listed))))
-        tags = tags.filter(pc.and_not(pc.is_in(tags["category"], texts(categories)), is_hidden))
-        if self.name == TAGS:
+        tags = tags.filter(pc.and_not(pc.is_in(tags["category"], string_array(categories)), is_hidden))
+        if self.name == TAGS_TABLE:
             return tags
         gained = {name for each in givers for name in self._columns_from(each)}.intersection(table.column_names)
         return table.filter(pc.is_in(table["key"], tags["entity"])).drop_columns(sorted(gained - {"key"}))

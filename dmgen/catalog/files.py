@@ -12,31 +12,31 @@ from dataclasses import dataclass, field, fields
 from importlib import import_module
 from pathlib import Path
 
-from dmgen.cache.digests import Content, digest, hash_file
-from dmgen.cache.fingerprints import content_of
-from dmgen.catalog.finding import find_files, fixed_part, format_of, partition_of
-from dmgen.catalog.secrets import expand
-from dmgen.catalog.source import Rows, Source
-from dmgen.catalog.still_copies import still_copies
+from dmgen.cache.digests import FileContent, digest, hash_file
+from dmgen.cache.fingerprints import file_content
+from dmgen.catalog.finding import find_files, format_of, glob_base, partition_values
+from dmgen.catalog.secrets import expand_variables
+from dmgen.catalog.source import Source, SourceRows
+from dmgen.catalog.still_copies import _snapshot_files
 from dmgen.errors import DmError
-from dmgen.formats.readers import check_settings, read, tables_in
-from dmgen.formats.request import Changed, Input
+from dmgen.formats.readers import check_read_settings, list_tables, read_table
+from dmgen.formats.request import FileChangedError, InputFile
 from dmgen.formats.version import readers_version
-from dmgen.settings.service import FORMATS, Reading
+from dmgen.settings.service import FORMATS, ReadSettings
 
-_ATTEMPTS = 4
+_MAX_ATTEMPTS = 4
 
 
 @dataclass
 class InputSource(Source):
     """A table that is read from files, wherever they came from."""
 
-    _inputs: list[Input] | None = field(default=None, init=False)
+    _inputs: list[InputFile] | None = field(default=None, init=False)
 
     @abstractmethod
-    def find_inputs(self) -> list[Input]: ...
+    def find_inputs(self) -> list[InputFile]: ...
 
-    def inputs(self) -> list[Input]:
+    def inputs(self) -> list[InputFile]:
         if self._inputs is None:
             with self._translating_os_errors():
                 self._inputs = self.find_inputs()
@@ -48,30 +48,30 @@ class InputSource(Source):
             readers_version(), self.id, self.settings_location, self.read_settings(), self.context.timezone, files
         )
 
-    def rows(self) -> Rows:
+    def rows(self) -> SourceRows:
         if "pyarrow" not in sys.modules:
             # Arrow takes as long to import as a large file does to hash.
             threading.Thread(target=import_module, args=["pyarrow"], daemon=False).start()
             self.inputs()
-        from dmgen.formats.parsed import recall, remember
+        from dmgen.formats.parsed import cache_table, load_cached_table
 
         store = self.context.store
-        for attempt in range(_ATTEMPTS):
+        for attempt in range(_MAX_ATTEMPTS):
             is_copy = attempt > 0 and self._switch_to_snapshots()
             version, inputs = self.version(), self.inputs()
             request = self.read_request(self.read_settings(), sum(each.content.size for each in inputs))
             if self.context.settings.engine != "duckdb":
-                from dmgen.catalog.cluster.placing import placed_rows
+                from dmgen.catalog.cluster.placing import place_on_cluster
 
                 with self._translating_os_errors():
-                    if placed := placed_rows(inputs, request, version, self.context):
+                    if placed := place_on_cluster(inputs, request, version, self.context):
                         return placed
-            if parsed := recall(version, store):
-                return Rows(parsed, version, is_fresh=False)
+            if parsed := load_cached_table(version, store):
+                return SourceRows(parsed, version, is_fresh=False)
             try:
                 with self._translating_os_errors():
-                    parsed = read(inputs, request)
-            except Changed:
+                    parsed = read_table(inputs, request)
+            except FileChangedError:
                 self._inputs = None
                 continue
             except DmError:
@@ -82,16 +82,16 @@ class InputSource(Source):
             if request.settings.format == "access-log" or is_copy or self._is_unchanged():
                 in_place = parsed.parts[0] == inputs[0].path
                 if not in_place:
-                    remember(version, parsed, store)
-                return Rows(parsed, version, is_fresh=not in_place)
+                    cache_table(version, parsed, store)
+                return SourceRows(parsed, version, is_fresh=not in_place)
         raise DmError(
             f"The files of {self.id} keep changing while they are read.", hint="build again once they are whole"
         )
 
-    def read_settings(self) -> Reading:
-        settings = {each.name: getattr(self.settings, each.name) for each in fields(Reading)}
-        reading = Reading(**{**settings, "format": self.settings.format or self._detect_format()})
-        check_settings(reading.format or "", reading, self.settings_location)
+    def read_settings(self) -> ReadSettings:
+        settings = {each.name: getattr(self.settings, each.name) for each in fields(ReadSettings)}
+        reading = ReadSettings(**{**settings, "format": self.settings.format or self._detect_format()})
+        check_read_settings(reading.format or "", reading, self.settings_location)
         return reading
 
     def table_names(self) -> list[str]:
@@ -101,7 +101,7 @@ class InputSource(Source):
         if record := store.get(key):
             return list(json.loads(record))
         with self._translating_os_errors():
-            names = tables_in(source, self.read_request(self.read_settings(), source.content.size))
+            names = list_tables(source, self.read_request(self.read_settings(), source.content.size))
         if self._is_unchanged():
             store.put(key, json.dumps(names).encode())
         return names
@@ -123,7 +123,7 @@ class InputSource(Source):
         if self.context.settings.engine != "duckdb" or self.read_settings().format in ("access-log", "sqlite"):
             return False
         with self._translating_os_errors():
-            copies = still_copies(self.inputs(), self.context.store)
+            copies = _snapshot_files(self.inputs(), self.context.store)
         self._inputs = copies
         return copies is not None
 
@@ -156,16 +156,18 @@ class FileSource(InputSource):
 
     def watched_paths(self) -> list[Path]:
         with suppress(DmError):
-            paths = [fixed_part(pattern) for _, pattern in self._patterns()]
+            paths = [glob_base(pattern) for _, pattern in self._patterns()]
             return [*paths, *(path.resolve() for path in paths if path.is_symlink())]
         return []
 
-    def find_inputs(self) -> list[Input]:
+    def find_inputs(self) -> list[InputFile]:
         # A rotation renames files between the listing and the hashing, so the listing must hold afterwards too.
-        for attempt in range(_ATTEMPTS, 0, -1):
+        for attempt in range(_MAX_ATTEMPTS, 0, -1):
             try:
                 listed = self._list_files()
-                inputs = [Input(path, shown, self._content(path), partition) for path, shown, partition, _ in listed]
+                inputs = [
+                    InputFile(path, shown, self._content(path), partition) for path, shown, partition, _ in listed
+                ]
                 if attempt == 1 or len(listed) == 1 or listed == self._list_files():
                     break
             except FileNotFoundError:
@@ -177,7 +179,8 @@ class FileSource(InputSource):
         if self.discovered_path:
             return [(self.discovered_path.name, self.discovered_path)]
         return [
-            (path, self.folder / Path(expand(path, self.settings_location)).expanduser()) for path in self.settings.path
+            (path, self.folder / Path(expand_variables(path, self.settings_location)).expanduser())
+            for path in self.settings.path
         ]
 
     def _list_files(self) -> list[tuple[Path, str, dict[str, str | None], int]]:
@@ -188,22 +191,22 @@ class FileSource(InputSource):
                     f"{self.id} has no file: nothing matches `{written}`.",
                     hint=f"see `path` under {self.settings_location}",
                 )
-            base = fixed_part(pattern)
+            base = glob_base(pattern)
             for path in files:
                 inside = path.is_relative_to(self.context.root)
                 shown = path.relative_to(self.context.root) if inside else path.name if "${" in written else path
                 safe = Path(shown).as_posix().encode(errors="backslashreplace").decode()
-                listed[path.resolve()] = (path, safe, partition_of(path, base), path.stat().st_ino)
+                listed[path.resolve()] = (path, safe, partition_values(path, base), path.stat().st_ino)
         return list(listed.values())
 
-    def _content(self, path: Path) -> Content:
+    def _content(self, path: Path) -> FileContent:
         if not path.is_file():
             raise DmError(f"{path.name} is not a regular file, so {self.id} cannot be read from it.")
-        content = content_of(path, self.context.store)
+        content = file_content(path, self.context.store)
         # SQLite's newest rows may be in its write-ahead log alone.
         with suppress(FileNotFoundError):
             log = path.resolve().with_name(f"{path.resolve().name}-wal")
             if size := log.stat().st_size:
                 newest = bytes.fromhex(digest(content.fingerprint, hash_file(log, size).fingerprint))
-                return Content(content.size, newest)
+                return FileContent(content.size, newest)
         return content

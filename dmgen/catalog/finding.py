@@ -9,12 +9,12 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from dmgen.formats.names import split_name
+from dmgen.formats.names import split_extension
 
 _WILDCARD = re.compile(r"[*?[]")
 # logrotate counts up with age: access.log.2.gz is older than access.log.1. With dates, it is the other way round.
 _ROTATED = re.compile(r"(.*?)(?:\.(\d{1,4})|[-.](\d{8,10}|\d{4}-\d\d-\d\d[-\d]*))?(?:\.gz)?", re.DOTALL)
-_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 def is_hidden(name: str) -> bool:
@@ -22,14 +22,14 @@ def is_hidden(name: str) -> bool:
     return name.startswith((".", "_", "~$"))
 
 
-def normal_name(name: str) -> str:
+def normalize_name(name: str) -> str:
     """macOS keeps the accents of file names apart from their letters, and keyboards do not."""
     return name if name.isascii() else unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode())
 
 
 def is_table_folder(folder: Path, entries: list[os.DirEntry[str]]) -> bool:
     """Whether a folder is one table, as Spark and Hive write them."""
-    return split_name(folder.name)[1] is not None or any("=" in entry.name and entry.is_dir() for entry in entries)
+    return split_extension(folder.name)[1] is not None or any("=" in entry.name and entry.is_dir() for entry in entries)
 
 
 def visible_entries(folder: Path) -> list[os.DirEntry[str]]:
@@ -44,31 +44,31 @@ def find_files(pattern: Path, any_name: bool) -> list[Path]:
     for match in matches:
         found = (each for each in _files_under(match) if any_name or format_of(each)) if match.is_dir() else [match]
         files.update(found)
-    return in_order(files)
+    return sort_files(files)
 
 
 def files_at(folder: Path, place: str, *, is_database: bool) -> list[Path]:
     """Every file that a `path` or a `database` in this folder's settings may mean."""
     if is_database:
-        return [folder / file_of_database(place), Path("/", file_of_database(place))]
+        return [folder / sqlite_file_path(place), Path("/", sqlite_file_path(place))]
     return find_files(folder / os.path.expanduser(place), any_name=True)  # noqa: PTH111
 
 
-def file_of_database(url: str) -> str:
+def sqlite_file_path(url: str) -> str:
     return re.sub(r"^(sqlite|file):/*", "", url)
 
 
-def in_order(files: set[Path]) -> list[Path]:
+def sort_files(files: set[Path]) -> list[Path]:
     # While a file is being compressed, both are there.
     whole = [path for path in files if not (path.suffix == ".gz" and path.with_suffix("") in files)]
-    return sorted(whole, key=_order)
+    return sorted(whole, key=_sort_key)
 
 
 def format_of(path: Path) -> str | None:
-    return split_name(path.name)[1] or split_name(_rotation(path.name)[0])[1]
+    return split_extension(path.name)[1] or split_extension(_split_rotation(path.name)[0])[1]
 
 
-def partition_of(path: Path, base: Path) -> dict[str, str | None]:
+def partition_values(path: Path, base: Path) -> dict[str, str | None]:
     """The values that folders such as `year=2016` give, below the folder that the table names."""
     folders = [name for name in path.parts[len(base.parts) : -1] if "=" in name[1:]]
     if not folders:
@@ -76,10 +76,10 @@ def partition_of(path: Path, base: Path) -> dict[str, str | None]:
     from urllib.parse import unquote
 
     pairs = (name.split("=", 1) for name in folders)
-    return {unquote(key): None if value in (_NO_VALUE, "NULL", "") else unquote(value) for key, value in pairs}
+    return {unquote(key): None if value in (_HIVE_NULL, "NULL", "") else unquote(value) for key, value in pairs}
 
 
-def fixed_part(pattern: Path) -> Path:
+def glob_base(pattern: Path) -> Path:
     """The pattern up to its first wildcard."""
     if pattern.exists():
         return pattern
@@ -90,7 +90,7 @@ def fixed_part(pattern: Path) -> Path:
 
 
 def _glob(pattern: Path) -> list[str]:
-    base = fixed_part(pattern)
+    base = glob_base(pattern)
     found = glob.glob(str(pattern.relative_to(base)), root_dir=base, recursive=True) if base != pattern else []  # noqa: PTH207
     settings = ("service.toml", "service.py")
     return [str(base / each) for each in found if not is_hidden(Path(each).name) and Path(each).name not in settings]
@@ -111,15 +111,15 @@ def _overlaps(folder: Path, others: tuple[Path, ...]) -> bool:
     return any(folder.is_relative_to(other) or other.is_relative_to(folder) for other in others)
 
 
-def _rotation(name: str) -> tuple[str, tuple[int, int, str]]:
+def _split_rotation(name: str) -> tuple[str, tuple[int, int, str]]:
     found = _ROTATED.fullmatch(name)
     assert found
     stem, number, day = found.groups()
     return stem, (0, -int(number), "") if number else (1, 0, day) if day else (2, 0, "")
 
 
-def _order(path: Path) -> tuple[object, ...]:
+def _sort_key(path: Path) -> tuple[object, ...]:
     """By name, with 2 before 10, and a rotated log's oldest file first."""
-    stem, age = _rotation(path.name)
+    stem, age = _split_rotation(path.name)
     pieces = re.split(r"([0-9]+)", (path.parent / stem).as_posix())
     return [piece.zfill(20) if index % 2 else piece for index, piece in enumerate(pieces)], age, str(path)

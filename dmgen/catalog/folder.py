@@ -7,27 +7,27 @@ from dataclasses import replace
 from pathlib import Path
 
 from dmgen.catalog.files import FileSource
-from dmgen.catalog.finding import is_table_folder, normal_name, visible_entries
+from dmgen.catalog.finding import is_table_folder, normalize_name, visible_entries
 from dmgen.catalog.installed import installed_services
-from dmgen.catalog.source import Backend, Context, Source
+from dmgen.catalog.source import ServiceBackend, Source, SourceContext
 from dmgen.errors import DmError
-from dmgen.formats.names import split_name
+from dmgen.formats.names import split_extension
 from dmgen.formats.request import toml_key
 from dmgen.settings.service import ServiceSettings, TableSettings, load_service_settings
 
 _MAX_DEPTH = 16
 
 
-class Folder:
+class ServiceFolder:
     # `cached_property` would make the threads of all folders wait for one another.
     _settings: ServiceSettings | None = None
     _declared: dict[str, TableSettings] | None = None
     _files: list[tuple[str, Path]] | None = None
-    _backend: tuple[Backend | None] | None = None
+    _backend: tuple[ServiceBackend | None] | None = None
 
-    def __init__(self, path: Path, context: Context) -> None:
+    def __init__(self, path: Path, context: SourceContext) -> None:
         self.path = path
-        self.name = normal_name(path.name)
+        self.name = normalize_name(path.name)
         self.context = context
 
     def settings(self) -> ServiceSettings:
@@ -35,10 +35,10 @@ class Folder:
         return self._settings
 
     def declared_tables(self) -> dict[str, TableSettings]:
-        self._declared = self._declared or {normal_name(name): each for name, each in self.settings().tables.items()}
+        self._declared = self._declared or {normalize_name(name): each for name, each in self.settings().tables.items()}
         return self._declared
 
-    def source_fields(self, name: str) -> tuple[str, TableSettings, str, Context]:
+    def source_fields(self, name: str) -> tuple[str, TableSettings, str, SourceContext]:
         home = f"[tables.{toml_key(name)}] in sources/{self.name}/service.toml"
         return f"{self.name}.{name}", self.declared_tables().get(name, self.settings().defaults), home, self.context
 
@@ -64,28 +64,28 @@ class Folder:
             FileSource(*self.source_fields(name), folder=self.path, discovered_path=path) for name, path in files
         ]
 
-    def backend(self) -> Backend | None:
+    def backend(self) -> ServiceBackend | None:
         """None of its code has run yet."""
         self._backend = self._backend or (self._find_backend(),)
         return self._backend[0]
 
-    def _find_backend(self) -> Backend | None:
+    def _find_backend(self) -> ServiceBackend | None:
         has_script = (self.path / "service.py").exists()
         if self.settings().url:
-            from dmgen.catalog.http_service import HttpBackend
+            from dmgen.catalog.http_service import RemoteBackend
 
             if has_script:
                 raise DmError(f"sources/{self.name} has both a service.py and a `url`.", hint="remove one of them")
-            return HttpBackend(self.name, self.settings(), self.source_fields, self.context)
+            return RemoteBackend(self.name, self.settings(), self.source_fields, self.context)
         entry = (
             None if has_script or self.data_files() or self.static_sources() else installed_services().get(self.name)
         )
         if not has_script and not entry:
             return None
         from dmgen.catalog.python_tables import PythonBackend
-        from dmgen.catalog.scripts import Package, Script
+        from dmgen.catalog.scripts import InstalledPackage, ServiceScript
 
-        code = Package(entry) if entry else Script(self.path / "service.py")
+        code = InstalledPackage(entry) if entry else ServiceScript(self.path / "service.py")
         return PythonBackend(self.name, code, self.settings(), self.source_fields, self.context)
 
     def _declared_source(self, name: str, table: TableSettings) -> Source:
@@ -107,7 +107,7 @@ class Folder:
         """The tags repeat each category's cells, so with no rules of their own they leave out any that has some."""
         from dmgen.catalog.entities import entity_sources
         from dmgen.language.quoting import text_literal
-        from dmgen.settings.fetcher import TAGS
+        from dmgen.settings.fetcher import TAGS_TABLE
 
         sources: dict[str, Source] = {
             each.name: each for each in entity_sources(self.path, self.name, self.source_fields)
@@ -116,15 +116,15 @@ class Folder:
         guarded = [
             name for name, each in rules.items() if each.hides_cells or not self.context.user.is_allowed_by(each.allow)
         ]
-        if guarded and not rules[TAGS].has_rules:
+        if guarded and not rules[TAGS_TABLE].has_rules:
             listed = ", ".join(map(text_literal, guarded))
-            sources[TAGS].settings = replace(rules[TAGS], rows=f":category not in [{listed}]")
+            sources[TAGS_TABLE].settings = replace(rules[TAGS_TABLE], rows=f":category not in [{listed}]")
         return sources
 
 
 def data_files_in(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
     for entry in visible_entries(folder):
-        path, (stem, kind) = Path(entry.path), split_name(normal_name(entry.name))
+        path, (stem, kind) = Path(entry.path), split_extension(normalize_name(entry.name))
         if not entry.is_dir():
             if kind and stem.upper() != "README":
                 yield prefix + stem, path

@@ -7,24 +7,24 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from dmgen.catalog.claims import Claims
+from dmgen.catalog.claims import GuardedFiles
 from dmgen.catalog.containers import container_format, tables_inside
 from dmgen.catalog.files import FileSource, InputSource
-from dmgen.catalog.finding import normal_name
-from dmgen.catalog.folder import Folder
-from dmgen.catalog.source import Broken, Clash, Context, Provider, Source
-from dmgen.errors import DmError, nearest, suggest
+from dmgen.catalog.finding import normalize_name
+from dmgen.catalog.folder import ServiceFolder
+from dmgen.catalog.source import BrokenSource, DuplicateSource, ServiceProvider, Source, SourceContext
+from dmgen.errors import DmError, closest_name, suggest
 from dmgen.settings.service import TableSettings
 
-_UNSET = TableSettings()
+_NO_SETTINGS = TableSettings()
 
 
-class FolderService(Provider):
+class FolderService(ServiceProvider):
     """An installed package's service needs no folder, and takes its settings from one that holds nothing else."""
 
-    def __init__(self, folder: Path, context: Context, claims: Claims) -> None:
-        self._folder = Folder(folder, context)
-        self._name = normal_name(folder.name)
+    def __init__(self, folder: Path, context: SourceContext, claims: GuardedFiles) -> None:
+        self._folder = ServiceFolder(folder, context)
+        self._name = normalize_name(folder.name)
         self._context = context
         self._guarded_files = claims
         self._container_tables: dict[str, list[Source]] = {}
@@ -33,7 +33,7 @@ class FolderService(Provider):
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
         found: dict[str, Source] = {}
         for outer in self._top_level_sources():
-            if table_id is None or f"{table_id}.".startswith(f"{outer.id}.") or isinstance(outer, Broken):
+            if table_id is None or f"{table_id}.".startswith(f"{outer.id}.") or isinstance(outer, BrokenSource):
                 for source in map(self._close_if_guarded, self._expand_container(outer)):
                     found[source.id] = self._duplicate(found[source.id], source) if source.id in found else source
         return found
@@ -118,7 +118,7 @@ class FolderService(Provider):
     def _check_unmatched_settings(self, sources: list[Source]) -> list[Source]:
         """Settings for a table that is not there may be meant for one that is, which is then not read without them."""
         # A service that is broken lists no tables, so its settings may well be for those.
-        is_whole = not any(isinstance(source, Broken) and source.id == self._name for source in sources)
+        is_whole = not any(isinstance(source, BrokenSource) and source.id == self._name for source in sources)
         names, declared, backend = (
             [*map(self._table_name, sources)],
             self._folder.declared_tables(),
@@ -127,10 +127,10 @@ class FolderService(Provider):
         for name in sorted(declared.keys() - names):
             holders = [source for source in sources if name.startswith(f"{self._table_name(source)}.")]
             inner = [table for holder in holders for table in self._expand_container(holder)]
-            if any(self._table_name(table) == name or isinstance(table, Broken) for table in inner):
+            if any(self._table_name(table) == name or isinstance(table, BrokenSource) for table in inner):
                 continue
             known = [each for each in (*names, *map(self._table_name, inner)) if each not in declared]
-            meant = nearest(name, known)
+            meant = closest_name(name, known)
             is_stray = meant or not (backend and backend.lists_per_user)
             if is_stray and (is_whole or (meant and declared[name].has_rules)):
                 hint = suggest(name, known) or "give it a `path`, a `url` or a `database`"
@@ -143,18 +143,18 @@ class FolderService(Provider):
     def _table_name(self, source: Source) -> str:
         return source.id.removeprefix(f"{self._name}.")
 
-    def _broken(self, name: str, error: DmError) -> Broken:
-        return Broken(f"{self._name}.{name}" if name else self._name, _UNSET, "", self._context, error)
+    def _broken(self, name: str, error: DmError) -> BrokenSource:
+        return BrokenSource(f"{self._name}.{name}" if name else self._name, _NO_SETTINGS, "", self._context, error)
 
     def _duplicate(self, first: Source, second: Source) -> Source:
-        if isinstance(first, Broken):
+        if isinstance(first, BrokenSource):
             return first
-        both = " and ".join(_described(source, self._context.root) for source in (first, second))
+        both = " and ".join(_describe_source(source, self._context.root) for source in (first, second))
         error = DmError(f"{both} are both the table {first.id}.", hint="rename one, or start its name with _")
-        return Clash(first.id, _UNSET, "", self._context, error)
+        return DuplicateSource(first.id, _NO_SETTINGS, "", self._context, error)
 
 
-def _described(source: Source, root: Path) -> str:
+def _describe_source(source: Source, root: Path) -> str:
     if isinstance(source, FileSource) and source.discovered_path:
         return source.discovered_path.relative_to(root).as_posix()
-    return source.settings_location if isinstance(source, InputSource | Broken) else source.origin()
+    return source.settings_location if isinstance(source, InputSource | BrokenSource) else source.origin()

@@ -6,14 +6,14 @@ import json
 import os
 
 from dmgen.cache.imported_code import are_unchanged, imported_files
-from dmgen.cache.store import Store
+from dmgen.cache.store import CacheStore
 
 
 class ImportsVersion:
     """A function may import a module only when it runs, which is after its cache key is needed. So the version is a
     random token. The cache lists the files that were imported under it, and an edit to any of them replaces it."""
 
-    def __init__(self, store: Store, service: str) -> None:
+    def __init__(self, store: CacheStore, service: str) -> None:
         self._store = store
         self._key = f"imports of {service}"
         self.token, files = self._stored()

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-GROUP = "dmgen.services"
+_ENTRY_POINT_GROUP = "dmgen.services"
 
 
 def installed_services() -> dict[str, EntryPoint]:
     from importlib.metadata import entry_points
 
-    return {entry.name: entry for entry in entry_points(group=GROUP)}
+    return {entry.name: entry for entry in entry_points(group=_ENTRY_POINT_GROUP)}

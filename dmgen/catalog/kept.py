@@ -9,27 +9,27 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from dmgen.cache.digests import digest
-from dmgen.catalog.source import Rows, Source, Unavailable
+from dmgen.catalog.source import Source, SourceRows, UnavailableError
 from dmgen.errors import DmError
 
 if TYPE_CHECKING:
-    from dmgen.formats.parsed import Parsed
+    from dmgen.formats.parsed import ParsedTable
 
 
-def is_recent(asked: float, source: Source) -> bool:
+def is_within_max_age(asked: float, source: Source) -> bool:
     return 0 <= time.time() - asked < source.settings.max_age
 
 
-def no_copy(source: Source) -> DmError:
+def offline_error(source: Source) -> DmError:
     message = f"{source.id} is not in the cache, and the build is offline."
-    return Unavailable(message, hint="build once without --offline")
+    return UnavailableError(message, hint="build once without --offline")
 
 
 @dataclass
-class AskedSource(Source):
+class PolledSource(Source):
     """A source with no version of its own: only its rows can tell whether they changed."""
 
-    _rows: Rows | None = field(default=None, init=False)
+    _rows: SourceRows | None = field(default=None, init=False)
 
     is_polled = True
     version_reads_rows = True
@@ -43,35 +43,35 @@ class AskedSource(Source):
         """All that decides the answer. Only its hash is kept."""
 
     @abstractmethod
-    def fetch(self) -> Parsed: ...
+    def fetch(self) -> ParsedTable: ...
 
-    def fetch_if_changed(self, tag: str) -> tuple[Parsed, str] | None:
+    def fetch_if_changed(self, tag: str) -> tuple[ParsedTable, str] | None:
         """The rows and the source's own tag for them, or None if `tag` is that of the last answer and still holds."""
         return self.fetch(), ""
 
     def version(self) -> str:
         return self.rows().version
 
-    def rows(self) -> Rows:
+    def rows(self) -> SourceRows:
         self._rows = self._rows or self._cached_or_fetched()
         return self._rows
 
-    def _cached_or_fetched(self) -> Rows:
-        from dmgen.formats.parsed import recall, remember
+    def _cached_or_fetched(self) -> SourceRows:
+        from dmgen.formats.parsed import cache_table, load_cached_table
 
         store, offline = self.context.store, self.context.offline and self.is_remote()
         key = digest("answer", self.id, self.context.timezone, self.cache_key_parts())
         asked, tag = json.loads(store.get(f"last {key}") or '[0, ""]')
-        is_current = offline or is_recent(asked, self)
-        parsed, fresh = recall(digest(key, tag), store) if is_current or tag else None, False
+        is_current = offline or is_within_max_age(asked, self)
+        parsed, fresh = load_cached_table(digest(key, tag), store) if is_current or tag else None, False
         if parsed is None and offline:
-            raise no_copy(self)
+            raise offline_error(self)
         if parsed is None or not is_current:
             asked = time.time()
             if answer := self.fetch_if_changed(tag if parsed else ""):
                 (parsed, tag), fresh = answer, True
-                remember(digest(key, tag), parsed, store)
+                cache_table(digest(key, tag), parsed, store)
             store.put(f"last {key}", json.dumps([asked, tag]).encode())
         assert parsed
         content = [part.name for part in parsed.parts]
-        return Rows(parsed, digest(content, str(parsed.schema), parsed.ambiguities, parsed.notes), fresh)
+        return SourceRows(parsed, digest(content, str(parsed.schema), parsed.ambiguities, parsed.notes), fresh)

@@ -3,39 +3,43 @@
 from __future__ import annotations
 
 from dmgen.cache.digests import digest
-from dmgen.catalog.source import Rows, Source
+from dmgen.catalog.source import Source, SourceRows
 from dmgen.catalog.table import LoadedTable
 from dmgen.errors import DmError, SourceText, suggest
 from dmgen.formats.names import LOG_COLUMNS
 from dmgen.plan.types import matching_names
 
 # The `path` of an access log is the start of its `url`, so either one shows the other.
-_OVERLAPPING = frozenset(["url", "path"])
+_OVERLAPPING_LOG_COLUMNS = frozenset(["url", "path"])
 
 
-def fingerprint_of(source: Source, version: str) -> str:
+def table_fingerprint(source: Source, version: str) -> str:
     settings = source.settings
     rules = [settings.rows, settings.private] if settings.hides_cells else []
     return digest(version, source.origin(), settings.description, settings.default_range, *rules)
 
 
-def loaded_table(source: Source, rows: Rows) -> LoadedTable:
+def make_table(source: Source, rows: SourceRows) -> LoadedTable:
     parsed, settings = rows.parsed, source.settings
-    private = [name for written in settings.private or () for name in _columns("private", written, source, rows)]
-    if _OVERLAPPING.intersection(private) and parsed.schema.names[: len(LOG_COLUMNS)] == list(LOG_COLUMNS):
-        private += sorted(_OVERLAPPING)
+    private = [
+        name for written in settings.private or () for name in _resolve_columns("private", written, source, rows)
+    ]
+    if _OVERLAPPING_LOG_COLUMNS.intersection(private) and parsed.schema.names[: len(LOG_COLUMNS)] == list(LOG_COLUMNS):
+        private += sorted(_OVERLAPPING_LOG_COLUMNS)
     default_range = settings.default_range
     declared = [*private, *settings.types, *([default_range.column] if default_range else [])]
     return LoadedTable(
         id=source.id,
-        fingerprint=fingerprint_of(source, rows.version),
+        fingerprint=table_fingerprint(source, rows.version),
         schema=parsed.schema,
         data=parsed.parts,
         ambiguities=parsed.ambiguities,
         origin=source.origin(),
         description=settings.description,
         notes=parsed.notes,
-        range_column=_columns("default_range", default_range.column, source, rows)[0] if default_range else None,
+        range_column=_resolve_columns("default_range", default_range.column, source, rows)[0]
+        if default_range
+        else None,
         range_last=default_range.last if default_range else None,
         row_rule=None
         if settings.rows is None
@@ -50,7 +54,7 @@ def loaded_table(source: Source, rows: Rows) -> LoadedTable:
     )
 
 
-def require_dated_range(table: LoadedTable, home: str) -> None:
+def check_range_column(table: LoadedTable, home: str) -> None:
     if table.range_column is None:
         return
     import pyarrow as pa
@@ -61,7 +65,7 @@ def require_dated_range(table: LoadedTable, home: str) -> None:
         raise DmError(message, hint=doubt.message if doubt else None)
 
 
-def _columns(setting: str, written: str, source: Source, rows: Rows) -> list[str]:
+def _resolve_columns(setting: str, written: str, source: Source, rows: SourceRows) -> list[str]:
     known = rows.parsed.schema.names
     if not (names := matching_names(written, known)):
         message = f"`{setting}` under {source.settings_location} names `{written}`, which is not a column."

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dmgen.cache.digests import digest
 from dmgen.catalog.catalog import Catalog
-from dmgen.catalog.services import at_once
-from dmgen.catalog.source import Rows, Source
+from dmgen.catalog.services import map_in_threads
+from dmgen.catalog.source import Source, SourceRows
 from dmgen.errors import DmError, suggest
 from dmgen.settings.service import TableSettings
 
@@ -18,13 +18,13 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-class TableReply(NamedTuple):
+class TableResult(NamedTuple):
     """A reply that the catalog now holds as a table."""
 
     table_id: str
 
 
-class Messages:
+class MessageSender:
     """Threads may share it."""
 
     def __init__(self, catalog: Catalog) -> None:
@@ -58,7 +58,7 @@ class Messages:
                 return {name: error}
 
         names = self._services.names()
-        replies = {name: reply for each in at_once(replied, names) for name, reply in each.items()}
+        replies = {name: reply for each in map_in_threads(replied, names) for name, reply in each.items()}
         if faults := [reply for reply in replies.values() if isinstance(reply, DmError)]:
             raise DmError(" ".join(fault.message for fault in faults), faults[0].span, faults[0].hint)
         if replies:
@@ -86,12 +86,12 @@ class Messages:
         if not hasattr(reply, "__arrow_c_stream__"):
             return reply
         table_id = f"{service}.{message} (reply {key[:12]})"
-        self._catalog.add(_Reply(table_id, TableSettings(), "", self._catalog.context, reply, message))
-        return TableReply(table_id)
+        self._catalog.add(_ResultSource(table_id, TableSettings(), "", self._catalog.context, reply, message))
+        return TableResult(table_id)
 
 
 @dataclass
-class _Reply(Source):
+class _ResultSource(Source):
     table: pa.Table
     message: str
 
@@ -101,8 +101,8 @@ class _Reply(Source):
     def version(self) -> str:
         return self.rows().version
 
-    def rows(self) -> Rows:
+    def rows(self) -> SourceRows:
         from dmgen.formats.columnar import store_batches
 
         parsed = store_batches(self.table.schema, self.table.to_batches(), self.read_request(self.settings))
-        return Rows(parsed, digest([part.name for part in parsed.parts]), is_fresh=True)
+        return SourceRows(parsed, digest([part.name for part in parsed.parts]), is_fresh=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar, overload
 
 from dmgen.errors import DmError
-from dmgen.settings.schema import Invalid, section, several, text
+from dmgen.settings.schema import InvalidSettingError, list_of, section, text
 from dmgen.settings.service import TableSettings, time_limit
 
 Handler = Callable[..., Any]
@@ -14,13 +14,13 @@ F = TypeVar("F", bound=Handler)
 T = TypeVar("T")
 
 
-class Table(NamedTuple):
+class TableHandler(NamedTuple):
     rows: Handler
     settings: TableSettings
     version: Handler | None = None
 
 
-class Message(NamedTuple):
+class MessageHandler(NamedTuple):
     handler: Handler
     allow: tuple[str, ...] | None
     timeout: int | None
@@ -30,9 +30,9 @@ class Service:
     """Each function may be plain or async, and takes the user first: `user.id` and `user.groups`."""
 
     def __init__(self) -> None:
-        self.fixed_tables: dict[str, Table] = {}
-        self.listings: list[Table] = []
-        self.messages: dict[str, Message] = {}
+        self.fixed_tables: dict[str, TableHandler] = {}
+        self.listings: list[TableHandler] = []
+        self.messages: dict[str, MessageHandler] = {}
 
     @overload
     def table(self, function: F, /) -> F: ...
@@ -52,7 +52,7 @@ class Service:
         """
 
         def offer(function: F) -> F:
-            self.fixed_tables[name or function.__name__] = Table(function, _rules(rules), version)
+            self.fixed_tables[name or function.__name__] = TableHandler(function, _parse_rules(rules), version)
             return function
 
         return offer(function) if function else offer
@@ -61,7 +61,7 @@ class Service:
         """Offer tables that depend on the user or on data. The function returns each one's function, by name."""
 
         def offer(function: F) -> F:
-            self.listings.append(Table(function, _rules(rules), version))
+            self.listings.append(TableHandler(function, _parse_rules(rules), version))
             return function
 
         return offer(function) if function else offer
@@ -86,24 +86,24 @@ class Service:
         """Answer the message with the function's name. A long job needs a `timeout` of its own, such as "10min"."""
 
         def offer(function: F) -> F:
-            readers = None if allow is None else _checked("allow", several(text), allow)
-            limit = None if timeout is None else _checked("timeout", time_limit, timeout)
-            self.messages[name or function.__name__] = Message(function, readers, limit)
+            readers = None if allow is None else _parse_option("allow", list_of(text), allow)
+            limit = None if timeout is None else _parse_option("timeout", time_limit, timeout)
+            self.messages[name or function.__name__] = MessageHandler(function, readers, limit)
             return function
 
         return offer(function) if function else offer
 
 
-def _rules(given: Mapping[str, object]) -> TableSettings:
+def _parse_rules(given: Mapping[str, object]) -> TableSettings:
     for key in given.keys() - {"allow", "rows", "private"}:
         raise DmError(f"A table takes no `{key}` here.", hint="give `allow`, `rows`, `private` or `version`")
-    return _checked("", section(TableSettings), {key: _as_toml(value) for key, value in given.items()})
+    return _parse_option("", section(TableSettings), {key: _as_toml(value) for key, value in given.items()})
 
 
-def _checked(key: str, parse: Callable[[Any], T], value: object) -> T:
+def _parse_option(key: str, parse: Callable[[Any], T], value: object) -> T:
     try:
         return parse(_as_toml(value))
-    except Invalid as invalid:
+    except InvalidSettingError as invalid:
         raise DmError(f"`{key or invalid.keys[0]}` {invalid.message}.", hint=invalid.hint) from None
 
 

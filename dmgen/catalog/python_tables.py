@@ -10,32 +10,34 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from dmgen.cache.digests import digest
 from dmgen.cache.imported_code import code_revision, installed_versions, track_imports
 from dmgen.catalog.imports_version import ImportsVersion
-from dmgen.catalog.kept import AskedSource
-from dmgen.catalog.python_service import Handler, Message, Service, Table
-from dmgen.catalog.python_values import as_batches, as_reply, checked_arguments
-from dmgen.catalog.scripts import Code
-from dmgen.catalog.source import Backend, Context, Identity, Source, Unavailable
-from dmgen.catalog.withholding import exception_text_withheld
-from dmgen.catalog.worker import Late, Worker
+from dmgen.catalog.kept import PolledSource
+from dmgen.catalog.python_service import Handler, MessageHandler, Service, TableHandler
+from dmgen.catalog.python_values import convert_arguments, to_batches, to_message_result
+from dmgen.catalog.scripts import ServiceCode
+from dmgen.catalog.source import ServiceBackend, Source, SourceContext, SourceFields, UnavailableError
+from dmgen.catalog.withholding import redact_exception_text
+from dmgen.catalog.worker import ServiceWorker, TimeLimitError
 from dmgen.errors import DmError
 from dmgen.settings.service import ServiceSettings
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from dmgen.formats.parsed import Parsed
+    from dmgen.formats.parsed import ParsedTable
 
 T = TypeVar("T")
 
 
-class PythonBackend(Backend):
-    def __init__(self, name: str, code: Code, settings: ServiceSettings, identity: Identity, context: Context) -> None:
+class PythonBackend(ServiceBackend):
+    def __init__(
+        self, name: str, code: ServiceCode, settings: ServiceSettings, identity: SourceFields, context: SourceContext
+    ) -> None:
         self.code = code
         self._name = name
         self._settings = settings
         self._source_fields = identity
         self._context = context
-        self._worker = Worker()
+        self._worker = ServiceWorker()
         self._loaded: list[Service] | DmError | None = None
         self._imports = ImportsVersion(context.store, name)
         # Changes with the code and with anything that it imports. It is set when the code is loaded.
@@ -43,12 +45,12 @@ class PythonBackend(Backend):
 
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
         services = self._services()
-        tables: dict[str, Table] = {}
+        tables: dict[str, TableHandler] = {}
         self.lists_per_user = any(service.listings for service in services)
         for service in services:
             tables |= service.fixed_tables
             for listing in service.listings:
-                listed = self.call("list its tables", self._settings.timeout, listing.rows, then=_by_name)
+                listed = self.call("list its tables", self._settings.timeout, listing.rows, then=_check_listing)
                 tables |= {name: listing._replace(rows=function) for name, function in listed.items()}
         return {source.id: source for source in (self._source(name, table) for name, table in tables.items())}
 
@@ -57,8 +59,10 @@ class PythonBackend(Backend):
 
     def send(self, message: str, arguments: Mapping[str, object]) -> object:
         handler, _, own_limit = self._messages()[message]
-        given = checked_arguments(f"The message `{message}` of {self._name}", handler, arguments)
-        return self.call(f"answer `{message}`", own_limit or self._settings.timeout, handler, given, then=as_reply)
+        given = convert_arguments(f"The message `{message}` of {self._name}", handler, arguments)
+        return self.call(
+            f"answer `{message}`", own_limit or self._settings.timeout, handler, given, then=to_message_result
+        )
 
     def call(
         self, job: str, seconds: int, handler: Handler, given: Mapping[str, object] = {}, *, then: Callable[[Any], T]
@@ -69,7 +73,7 @@ class PythonBackend(Backend):
             user = [self._context.user] if inspect.signature(handler).parameters else []
             result = handler(*user, **given)
             return then(
-                _awaited(result, seconds) if inspect.isawaitable(result) or inspect.isasyncgen(result) else result
+                _run_async(result, seconds) if inspect.isawaitable(result) or inspect.isasyncgen(result) else result
             )
 
         return self._run_with_timeout(job, seconds, work)
@@ -77,14 +81,14 @@ class PythonBackend(Backend):
     def _run_with_timeout(self, job: str, seconds: int, work: Callable[[], T]) -> T:
         try:
             return self._worker.call(seconds, work)
-        except Late:
+        except TimeLimitError:
             hint = f"if it needs longer, raise `timeout` in sources/{self._name}/service.toml"
             message = f"The service {self._name} did not {job} within its time limit of {seconds} s."
-            raise Unavailable(message, hint=hint) from None
+            raise UnavailableError(message, hint=hint) from None
         except KeyboardInterrupt:
             raise
         except BaseException as error:
-            with exception_text_withheld(self._context):
+            with redact_exception_text(self._context):
                 raise self.code.to_dm_error(error) from None
         finally:
             self._imports.record_imports()
@@ -108,10 +112,10 @@ class PythonBackend(Backend):
             raise DmError(self._loaded.message, self._loaded.span, self._loaded.hint)
         return self._loaded or []
 
-    def _messages(self) -> dict[str, Message]:
+    def _messages(self) -> dict[str, MessageHandler]:
         return {name: message for service in self._services() for name, message in service.messages.items()}
 
-    def _source(self, name: str, table: Table) -> Source:
+    def _source(self, name: str, table: TableHandler) -> Source:
         table_id, settings, home, context = self._source_fields(name)
         function = getattr(table.rows, "func", table.rows)
         description = settings.description or " ".join((function.__doc__ or "").split())
@@ -120,9 +124,9 @@ class PythonBackend(Backend):
 
 
 @dataclass
-class PythonSource(AskedSource):
+class PythonSource(PolledSource):
     backend: PythonBackend
-    table: Table
+    table: TableHandler
 
     def origin(self) -> str:
         return self.backend.code.origin
@@ -135,33 +139,33 @@ class PythonSource(AskedSource):
             return None
         return digest(self.cache_key_parts(), self._call("tell the version of", self.table.version, repr))
 
-    def fetch_if_changed(self, tag: str) -> tuple[Parsed, str] | None:
+    def fetch_if_changed(self, tag: str) -> tuple[ParsedTable, str] | None:
         offered = self.cheap_version() or ""
         return None if tag and tag == offered else (self.fetch(), offered)
 
-    def fetch(self) -> Parsed:
+    def fetch(self) -> ParsedTable:
         from dmgen.formats.columnar import store_batches
-        from dmgen.formats.readers import check_settings
+        from dmgen.formats.readers import check_read_settings
 
-        def stored(result: object) -> Parsed:
-            reader = as_batches(result, self.id)
+        def stored(result: object) -> ParsedTable:
+            reader = to_batches(result, self.id)
             parsed = store_batches(reader.schema, reader, self.read_request(self.settings))
             # Even a data frame may have been made from dicts, whose keys differ from row to row.
             return parsed._replace(sparse_columns=tuple(parsed.schema.names))
 
-        check_settings("Python", self.settings, self.settings_location)
+        check_read_settings("Python", self.settings, self.settings_location)
         return self._call("give", self.table.rows, stored)
 
     def arrow_table(self) -> pa.Table | None:
         if self.settings.max_age:
             return None
-        return self._call("give", self.table.rows, lambda result: as_batches(result, self.id).read_all())
+        return self._call("give", self.table.rows, lambda result: to_batches(result, self.id).read_all())
 
     def _call(self, verb: str, handler: Handler, then: Callable[[Any], T]) -> T:
         return self.backend.call(f"{verb} the table {self.id}", self.settings.timeout, handler, then=then)
 
 
-def _by_name(listed: Any) -> dict[str, Handler]:
+def _check_listing(listed: Any) -> dict[str, Handler]:
     if not isinstance(listed, Mapping) or not all(
         isinstance(key, str) and callable(each) for key, each in listed.items()
     ):
@@ -169,7 +173,7 @@ def _by_name(listed: Any) -> dict[str, Handler]:
     return dict(listed)
 
 
-def _awaited(pending: Any, seconds: int) -> Any:
+def _run_async(pending: Any, seconds: int) -> Any:
     import asyncio
 
     async def result() -> Any:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 # A longer list of dicts is far quicker as Arrow.
-_MOST_PLAIN_ROWS = 1_000
+_MAX_PLAIN_ROWS = 1_000
 # By the name of an annotation: what it is in the language, and the values that become one.
 _ANNOTATIONS: dict[str, tuple[str, dict[type, Any]]] = {
     "str": ("text", {str: str}),
@@ -30,7 +30,7 @@ _ANNOTATIONS: dict[str, tuple[str, dict[type, Any]]] = {
 }
 
 
-def checked_arguments(message: str, handler: Handler, given: Mapping[str, object]) -> dict[str, object]:
+def convert_arguments(message: str, handler: Handler, given: Mapping[str, object]) -> dict[str, object]:
     """`message` starts a sentence. The handler's first parameter is the user, whom no argument can replace."""
     wire.dumps(given, message)
     parameters = list(inspect.signature(handler).parameters.values())
@@ -51,7 +51,7 @@ def checked_arguments(message: str, handler: Handler, given: Mapping[str, object
     return checked
 
 
-def as_batches(result: Any, table_id: str) -> pa.RecordBatchReader:
+def to_batches(result: Any, table_id: str) -> pa.RecordBatchReader:
     import pyarrow as pa
 
     if isinstance(result, Mapping):
@@ -75,19 +75,19 @@ def as_batches(result: Any, table_id: str) -> pa.RecordBatchReader:
     return pa.RecordBatchReader.from_stream(result)
 
 
-def as_reply(result: Any) -> object:
+def to_message_result(result: Any) -> object:
     """A table, or a plain value as it would arrive from another process."""
     if isinstance(result, Iterator | range) and not _is_arrow(result):
-        result = _listed(iter(result))
-    is_long = isinstance(result, list) and len(result) > _MOST_PLAIN_ROWS and isinstance(result[0], Mapping)
+        result = _bounded_list(iter(result))
+    is_long = isinstance(result, list) and len(result) > _MAX_PLAIN_ROWS and isinstance(result[0], Mapping)
     if is_long or _is_arrow(result):
-        return as_batches(result, "a message").read_all()
+        return to_batches(result, "a message").read_all()
     return wire.loads(wire.dumps({"value": result}, hint="return an Arrow table"))["value"]
 
 
-def _listed(items: Iterator[Any]) -> list[Any]:
+def _bounded_list(items: Iterator[Any]) -> list[Any]:
     """Plain values take three bytes each at least, so one that has no end is read only until it is over the limit."""
-    first = list(itertools.islice(items, wire.LARGEST_JSON // 3 + 1))
+    first = list(itertools.islice(items, wire.MAX_JSON_SIZE // 3 + 1))
     return [*first, *items] if first and isinstance(first[0], Mapping) else first
 
 

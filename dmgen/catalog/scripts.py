@@ -14,7 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from dmgen.cache.folders import contents
+from dmgen.cache.folders import folder_fingerprints
 from dmgen.cache.imported_code import UncachedLoader
 from dmgen.catalog.python_service import Service
 from dmgen.errors import DmError, SourceText, Span
@@ -22,11 +22,11 @@ from dmgen.errors import DmError, SourceText, Span
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-_PACKAGE = "dmgen_service_"
+_PACKAGE_PREFIX = "dmgen_service_"
 _NUMBERS = itertools.count()
 
 
-class Code(ABC):
+class ServiceCode(ABC):
     # What messages and pages call it.
     display_name: str
     origin: str
@@ -49,7 +49,7 @@ class Code(ABC):
         return None
 
 
-class Package(Code):
+class InstalledPackage(ServiceCode):
     def __init__(self, entry: EntryPoint) -> None:
         self._entry = entry
         self.origin = entry.dist.name if entry.dist else entry.module
@@ -63,7 +63,7 @@ class Package(Code):
         return self._entry.value, self._entry.dist and self._entry.dist.version
 
 
-class Script(Code):
+class ServiceScript(ServiceCode):
     """A service.py, run anew for each build so that an edit to it or to its helpers shows.
 
     Its folder is a package of its own, which its plain imports look in first. So two services may each have a
@@ -76,17 +76,17 @@ class Script(Code):
         self._path = path
 
     def load(self) -> list[Service]:
-        package = ModuleType(f"{_PACKAGE}{next(_NUMBERS)}")
+        package = ModuleType(f"{_PACKAGE_PREFIX}{next(_NUMBERS)}")
         package.__path__ = [str(self._path.parent)]
         sys.modules[package.__name__] = package
-        weakref.finalize(self, _forget, package.__name__)
+        weakref.finalize(self, _unload_package, package.__name__)
         if _Finder not in sys.meta_path:
             sys.meta_path.insert(0, _Finder)
         module = __import__(f"{package.__name__}.{self._path.stem}", fromlist=["*"])
         return _services_among(self, list(vars(module).values()))
 
     def version(self) -> object:
-        return contents(self._path.parent, ".py")
+        return folder_fingerprints(self._path.parent, ".py")
 
     def error_span(self, error: BaseException) -> Span | None:
         frames = traceback.extract_tb(error.__traceback__)
@@ -99,14 +99,14 @@ class Script(Code):
         return Span(SourceText(self.display_name, text), end - len(rows[line - 1].lstrip()), end)
 
 
-def _services_among(code: Code, values: Sequence[object]) -> list[Service]:
+def _services_among(code: ServiceCode, values: Sequence[object]) -> list[Service]:
     if services := [value for value in values if isinstance(value, Service)]:
         return list(dict.fromkeys(services))
     hint = "write `service = Service()`, with `from dmgen import Service`"
     raise DmError(f"{code.display_name} defines no service.", hint=hint)
 
 
-def _forget(package: str) -> None:
+def _unload_package(package: str) -> None:
     for name in [name for name in list(sys.modules) if name.partition(".")[0] == package]:
         del sys.modules[name]
 
@@ -114,7 +114,7 @@ def _forget(package: str) -> None:
 class _Finder:
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if not name.startswith(_PACKAGE):
+        if not name.startswith(_PACKAGE_PREFIX):
             return None
         for folder in path or ():
             sys.path_importer_cache.pop(folder, None)

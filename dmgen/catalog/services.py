@@ -9,13 +9,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from dmgen.catalog.claims import Claims
-from dmgen.catalog.finding import normal_name, visible_entries
+from dmgen.catalog.claims import GuardedFiles
+from dmgen.catalog.finding import normalize_name, visible_entries
 from dmgen.catalog.folder_service import FolderService
 from dmgen.catalog.installed import installed_services
-from dmgen.catalog.source import Context, Provider, Source
+from dmgen.catalog.source import ServiceProvider, Source, SourceContext
 from dmgen.catalog.vega import VegaService
-from dmgen.catalog.waits import Waits
+from dmgen.catalog.waits import WaitTracker
 from dmgen.plan.types import matching_names
 
 T = TypeVar("T")
@@ -23,21 +23,21 @@ T = TypeVar("T")
 _LISTING_SECONDS = 3
 
 
-class Services:
+class ServiceRegistry:
     """Threads may share it."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: SourceContext) -> None:
         self._context = context
         self._folder = context.root / "sources"
-        self.waits = Waits()
-        self._guarded_files = Claims(self._folder)
-        self._providers: dict[str, Provider] = {}
+        self.waits = WaitTracker()
+        self._guarded_files = GuardedFiles(self._folder)
+        self._providers: dict[str, ServiceProvider] = {}
         self._locks: dict[str, threading.RLock] = {}
 
     @cached_property
     def folders(self) -> dict[str, Path]:
         entries = visible_entries(self._folder) if self._folder.is_dir() else []
-        return {normal_name(entry.name): Path(entry.path) for entry in entries if entry.is_dir()}
+        return {normalize_name(entry.name): Path(entry.path) for entry in entries if entry.is_dir()}
 
     def names(self) -> list[str]:
         return sorted({*self._local_names(), *installed_services()})
@@ -57,12 +57,12 @@ class Services:
         owners = self.owners(f"{written.strip()}.", loosely=True)
         return next(iter(matching_names(written, owners)), None)
 
-    def provider(self, name: str) -> Provider:
+    def provider(self, name: str) -> ServiceProvider:
         if name not in self._providers:
             self._providers.setdefault(name, self._create_provider(name))
         return self._providers[name]
 
-    def call(self, name: str, question: Callable[[Provider], T]) -> T:
+    def call(self, name: str, question: Callable[[ServiceProvider], T]) -> T:
         """For what a service works out once and keeps."""
         with self._locks.setdefault(name, threading.RLock()):
             provider = self.provider(name)
@@ -70,7 +70,7 @@ class Services:
                 return question(provider)
 
     def sources(self, names: Iterable[str], table_id: str | None = None) -> dict[str, Source]:
-        found = at_once(lambda name: self.call(name, lambda provider: provider.sources(table_id)), names)
+        found = map_in_threads(lambda name: self.call(name, lambda provider: provider.sources(table_id)), names)
         return {key: source for sources in found for key, source in sources.items()}
 
     def responsive_names(self) -> list[str]:
@@ -80,13 +80,13 @@ class Services:
     def _local_names(self) -> list[str]:
         return list(dict.fromkeys(["Vega", "User", *self.folders]))
 
-    def _create_provider(self, name: str) -> Provider:
+    def _create_provider(self, name: str) -> ServiceProvider:
         if name == "User":
-            from dmgen.catalog.uploads import UserService
+            from dmgen.catalog.uploads import UploadService
 
-            uploads = UserService(self._context, *self._context.user)
+            uploads = UploadService(self._context, *self._context.user)
             return (
-                _WithUploads(self.folders[name], self._context, self._guarded_files, uploads)
+                _FolderWithUploads(self.folders[name], self._context, self._guarded_files, uploads)
                 if name in self.folders
                 else uploads
             )
@@ -95,10 +95,10 @@ class Services:
         return FolderService(self.folders.get(name, self._folder / name), self._context, self._guarded_files)
 
 
-class _WithUploads(FolderService):
+class _FolderWithUploads(FolderService):
     """A project's own sources/User, whose tables no upload can stand in for."""
 
-    def __init__(self, folder: Path, context: Context, claims: Claims, uploads: Provider) -> None:
+    def __init__(self, folder: Path, context: SourceContext, claims: GuardedFiles, uploads: ServiceProvider) -> None:
         super().__init__(folder, context, claims)
         self._uploads = uploads
 
@@ -106,7 +106,7 @@ class _WithUploads(FolderService):
         return self._uploads.sources(table_id) | super().sources(table_id)
 
 
-def at_once(work: Callable[[str], T], names: Iterable[str]) -> list[T]:
+def map_in_threads(work: Callable[[str], T], names: Iterable[str]) -> list[T]:
     """So that services that wait do so side by side. The fault of the first that has one is raised."""
     if len(names := list(names)) < 2:
         return [work(name) for name in names]

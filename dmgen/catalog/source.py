@@ -8,35 +8,35 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dmgen.cache.store import Store
+from dmgen.cache.store import CacheStore
 from dmgen.catalog.users import ANONYMOUS, User
 from dmgen.errors import DmError
-from dmgen.formats.request import Progress, Request
-from dmgen.settings.project import Settings
-from dmgen.settings.service import Reading, TableSettings
+from dmgen.formats.request import Progress, ReadRequest
+from dmgen.settings.project import ProjectSettings
+from dmgen.settings.service import ReadSettings, TableSettings
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from dmgen.formats.parsed import Parsed
+    from dmgen.formats.parsed import ParsedTable
 
 # Gives the first four fields of a Source, from a table's name within its service.
-Identity = Callable[[str], tuple[str, TableSettings, str, "Context"]]
+SourceFields = Callable[[str], tuple[str, TableSettings, str, "Context"]]
 
 
-class Unavailable(DmError):
+class UnavailableError(DmError):
     """A service is slow or down. Unlike most faults of a source, this one quotes none of its data."""
 
 
-class Context(NamedTuple):
+class SourceContext(NamedTuple):
     """What all the sources of one build share."""
 
     root: Path
     timezone: str
-    store: Store
+    store: CacheStore
     offline: bool
     report_progress: Callable[[str], None] | None
-    settings: Settings = Settings()
+    settings: ProjectSettings = ProjectSettings()
     user: User = ANONYMOUS
     # Where a process that serves many requests keeps each service's running code, so that its state lasts.
     running_services: MutableMapping[str, Any] | None = None
@@ -44,8 +44,8 @@ class Context(NamedTuple):
     hides_exceptions: bool = False
 
 
-class Rows(NamedTuple):
-    parsed: Parsed
+class SourceRows(NamedTuple):
+    parsed: ParsedTable
     # Of the rows that were really read, should the source have changed since it was last asked.
     version: str
     # Whether they were read from the source now, and not taken from the cache.
@@ -60,7 +60,7 @@ class Source(ABC):
     settings: TableSettings
     # Where its settings go, such as "[tables.stats] in sources/Trans/service.toml".
     settings_location: str
-    context: Context
+    context: SourceContext
 
     # Whether only asking again can show a change.
     is_polled = False
@@ -72,7 +72,7 @@ class Source(ABC):
         """A key that changes whenever the rows do, found as cheaply as the source allows."""
 
     @abstractmethod
-    def rows(self) -> Rows: ...
+    def rows(self) -> SourceRows: ...
 
     @abstractmethod
     def origin(self) -> str:
@@ -89,13 +89,15 @@ class Source(ABC):
     def watched_paths(self) -> list[Path]:
         return []
 
-    def read_request(self, settings: Reading, size: int = 0) -> Request:
+    def read_request(self, settings: ReadSettings, size: int = 0) -> ReadRequest:
         progress = Progress(self.context.report_progress, f"reading {self.id}", size)
-        return Request(self.id, settings, self.settings_location, self.context.timezone, self.context.store, progress)
+        return ReadRequest(
+            self.id, settings, self.settings_location, self.context.timezone, self.context.store, progress
+        )
 
 
 @dataclass
-class Broken(Source):
+class BrokenSource(Source):
     """Stands for tables that cannot be listed or read, so that only the programs that use them fail."""
 
     error: DmError
@@ -105,18 +107,18 @@ class Broken(Source):
     def version(self) -> str:
         raise self.error
 
-    def rows(self) -> Rows:
+    def rows(self) -> SourceRows:
         raise self.error
 
     def origin(self) -> str:
         raise self.error
 
 
-class Clash(Broken):
+class DuplicateSource(BrokenSource):
     """Two sources with one ID."""
 
 
-class Provider(ABC):
+class ServiceProvider(ABC):
     """A service, as the catalog sees it."""
 
     @abstractmethod
@@ -142,7 +144,7 @@ class Provider(ABC):
         return []
 
 
-class Backend(Provider):
+class ServiceBackend(ServiceProvider):
     """Code or another process, which gives a folder's service more tables, and its messages."""
 
     # Whether a table that this user lacks may be there for another.

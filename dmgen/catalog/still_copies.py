@@ -9,21 +9,21 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dmgen.cache.digests import hash_file
-from dmgen.cache.store import Store
-from dmgen.formats.request import Input
+from dmgen.cache.store import CacheStore
+from dmgen.formats.request import InputFile
 
-_MOST_BYTES = 1 << 30
+_MAX_SNAPSHOT_BYTES = 1 << 30
 
 
-def still_copies(inputs: list[Input], store: Store) -> list[Input] | None:
+def _snapshot_files(inputs: list[InputFile], store: CacheStore) -> list[InputFile] | None:
     """None if one was being written to. One that is replaced whole stays open as it was."""
-    if sum(each.content.size for each in inputs) > _MOST_BYTES:
+    if sum(each.content.size for each in inputs) > _MAX_SNAPSHOT_BYTES:
         return None
     copies = []
     for each in inputs:
         with each.path.open("rb") as file:
             before = os.fstat(file.fileno())
-            copy = store.add_file(partial(_copy, file))
+            copy = store.add_file(partial(_copy_file, file))
             after = os.fstat(file.fileno())
         if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
             return None
@@ -31,7 +31,7 @@ def still_copies(inputs: list[Input], store: Store) -> list[Input] | None:
     return copies
 
 
-def _copy(file: BinaryIO, path: Path) -> None:
+def _copy_file(file: BinaryIO, path: Path) -> None:
     import shutil
 
     file.seek(0)

@@ -12,8 +12,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from dmgen.catalog.finding import file_of_database, fixed_part
-from dmgen.catalog.secrets import expand
+from dmgen.catalog.finding import glob_base, sqlite_file_path
+from dmgen.catalog.secrets import expand_variables
 from dmgen.errors import DmError
 from dmgen.formats.names import EXTENSIONS
 
@@ -24,7 +24,7 @@ _SEPARATORS = ('"', "'", f"[{_QUOTES}=]", rf"[{_QUOTES}=,#\[\]\s]")
 _NO_PATH = re.compile(r"\s*(url|entity_url|token|headers)\b")
 
 
-class Suspicion(NamedTuple):
+class _UnresolvedGuard(NamedTuple):
     # Of a resolved path. Its `*` takes slashes too.
     pattern: str
     cause: str
@@ -35,34 +35,36 @@ class Suspicion(NamedTuple):
         return holds_it or any(fnmatchcase(str(each), self.pattern) for each in related)
 
 
-def of_broken_settings(folder: Path) -> Iterator[Suspicion]:
+def of_broken_settings(folder: Path) -> Iterator[_UnresolvedGuard]:
     """Any piece of the text may be meant as a path with rules, and may lead through any link in the folder."""
     cause = f"sources/{folder.name}/service.toml has a mistake"
     try:
         text = (folder / "service.toml").read_bytes().replace(b"\0", b"").decode(errors="surrogateescape")
     except OSError:
-        yield Suspicion("*", f"sources/{folder.name}/service.toml cannot be read")
+        yield _UnresolvedGuard("*", f"sources/{folder.name}/service.toml cannot be read")
         return
     for line in filter(lambda line: not _NO_PATH.match(line), text.splitlines()):
         for written in {piece.strip() for separator in _SEPARATORS for piece in re.split(separator, line)}:
-            yield from of_path(folder, written, cause, is_database=line.lstrip().startswith("database"))
+            yield from _unresolved_guards(folder, written, cause, is_database=line.lstrip().startswith("database"))
     for link in filter(Path.is_symlink, folder.rglob("*")):
-        yield from of_path(folder, str(link), cause)
+        yield from _unresolved_guards(folder, str(link), cause)
 
 
-def of_path(folder: Path, written: str, cause: str, *, is_database: bool = False) -> Iterator[Suspicion]:
+def _unresolved_guards(
+    folder: Path, written: str, cause: str, *, is_database: bool = False
+) -> Iterator[_UnresolvedGuard]:
     try:
-        patterns = _patterns(folder, expand(written, ""))
+        patterns = _patterns(folder, expand_variables(written, ""))
     except DmError:
         patterns = _patterns_around_variables(folder, written, is_database)
-    return (Suspicion(pattern.replace("**/", "*"), cause) for pattern in patterns)
+    return (_UnresolvedGuard(pattern.replace("**/", "*"), cause) for pattern in patterns)
 
 
 def _patterns(folder: Path, place: str) -> Iterator[str]:
-    file = file_of_database(place)
+    file = sqlite_file_path(place)
     for each in {file, f"/{file}"} if file != place else {os.path.expanduser(place)}:  # noqa: PTH111
         with suppress(OSError, RuntimeError):
-            base = fixed_part(path := folder / each)
+            base = glob_base(path := folder / each)
             pattern = Path(glob.escape(str(base.resolve())), path.relative_to(base))
             # A lone slash is a delimiter or a part of a comment.
             if pattern.name:
@@ -74,7 +76,7 @@ def _patterns_around_variables(folder: Path, written: str, is_database: bool) ->
     head = written.partition("${")[0].rpartition("/")[0]
     if tail := re.sub(r"(?s).*(\}|/\.\.)", "", written).rstrip("/"):
         yield f"*{tail}"
-    elif file_of_database(head) and "/.." not in written.partition("${")[2]:
+    elif sqlite_file_path(head) and "/.." not in written.partition("${")[2]:
         yield from _patterns(folder, f"{head}/*")
     elif is_database:
         yield from (f"*.{ending}" for ending, kind in EXTENSIONS.items() if kind == "sqlite")

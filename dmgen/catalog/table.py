@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dmgen.errors import SourceText
-from dmgen.plan.types import Doubt
+from dmgen.plan.types import Ambiguity
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from dmgen.formats.parsed import Placed
+    from dmgen.formats.parsed import ClusterRows
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class LoadedTable:
     schema: pa.Schema
     # Parquet files in row order, which the engine reads where they lie.
     data: tuple[Path, ...]
-    ambiguities: Mapping[str, Doubt] = field(default_factory=dict)
+    ambiguities: Mapping[str, Ambiguity] = field(default_factory=dict)
     # What a page says of its source, such as "stats.csv". It is published, so it holds no local folder and no secret.
     origin: str = ""
     description: str = ""
@@ -36,7 +36,7 @@ class LoadedTable:
     range_column: str | None = None
     range_last: str | None = None
     # Set where the rows stay with a cluster, and `data` is empty.
-    cluster_rows: Placed | None = field(default=None, compare=False)
+    cluster_rows: ClusterRows | None = field(default=None, compare=False)
     # The condition that a row must meet to be seen, and the columns that may only be counted. `data` holds them all.
     row_rule: SourceText | None = None
     private: tuple[str, ...] = ()

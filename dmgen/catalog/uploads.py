@@ -6,11 +6,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
-from dmgen.cache.fingerprints import content_of
+from dmgen.cache.fingerprints import file_content
 from dmgen.catalog.files import InputSource
-from dmgen.catalog.source import Context, Provider, Source
+from dmgen.catalog.source import ServiceProvider, Source, SourceContext
 from dmgen.data.uploads import Upload, uploads_for
-from dmgen.formats.request import Input
+from dmgen.formats.request import InputFile
 from dmgen.settings.schema import section
 from dmgen.settings.service import TableSettings
 
@@ -20,19 +20,19 @@ class UploadSource(InputSource):
     upload: Upload
 
     @classmethod
-    def of(cls, upload: Upload, context: Context) -> UploadSource:
+    def of(cls, upload: Upload, context: SourceContext) -> UploadSource:
         settings = section(TableSettings)(upload.read_options | {"description": f"Uploaded by {upload.owner}."})
         return cls(upload.id, settings, "“How to read it” when you upload the file", context, upload)
 
     def origin(self) -> str:
         return self.upload.original
 
-    def find_inputs(self) -> list[Input]:
-        return [Input(self.upload.path, self.upload.original, content_of(self.upload.path, self.context.store))]
+    def find_inputs(self) -> list[InputFile]:
+        return [InputFile(self.upload.path, self.upload.original, file_content(self.upload.path, self.context.store))]
 
 
-class UserService(Provider):
-    def __init__(self, context: Context, user: str | None, groups: Collection[str]) -> None:
+class UploadService(ServiceProvider):
+    def __init__(self, context: SourceContext, user: str | None, groups: Collection[str]) -> None:
         self._context = context
         self._user = user
         self._groups = groups

@@ -7,29 +7,29 @@ from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 
-from dmgen.cache.fingerprints import content_of
+from dmgen.cache.fingerprints import file_content
 from dmgen.catalog.files import InputSource
-from dmgen.catalog.source import Context, Provider, Source
-from dmgen.formats.request import Input
+from dmgen.catalog.source import ServiceProvider, Source, SourceContext
+from dmgen.formats.request import InputFile
 from dmgen.settings.service import TableSettings
 
 # Its years are in quotes.
-_SETTINGS = {"wheat": TableSettings(types={"year": "int"})}
+_VEGA_SETTINGS = {"wheat": TableSettings(types={"year": "int"})}
 
 
 @dataclass
-class _Dataset(InputSource):
+class _VegaDataset(InputSource):
     path: Path
 
     def origin(self) -> str:
         return f"vega-datasets, {self.path.name}"
 
-    def find_inputs(self) -> list[Input]:
-        return [Input(self.path, self.path.name, content_of(self.path, self.context.store))]
+    def find_inputs(self) -> list[InputFile]:
+        return [InputFile(self.path, self.path.name, file_content(self.path, self.context.store))]
 
 
-class VegaService(Provider):
-    def __init__(self, context: Context) -> None:
+class VegaService(ServiceProvider):
+    def __init__(self, context: SourceContext) -> None:
         self._context = context
 
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
@@ -43,5 +43,5 @@ class VegaService(Provider):
         spec = find_spec("vega_datasets")
         paths = sorted(Path(spec.origin).with_name("_data").iterdir()) if spec and spec.origin else []
         home = "a copy of the file under sources/"
-        tables = ((f"Vega.{path.stem}", _SETTINGS.get(path.stem, TableSettings()), path) for path in paths)
-        return {name: _Dataset(name, settings, home, self._context, path) for name, settings, path in tables}
+        tables = ((f"Vega.{path.stem}", _VEGA_SETTINGS.get(path.stem, TableSettings()), path) for path in paths)
+        return {name: _VegaDataset(name, settings, home, self._context, path) for name, settings, path in tables}

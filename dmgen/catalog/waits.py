@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-_PATIENCE_SECONDS = 1.0
-_LOOK_SECONDS = 0.05
+_BLOCKED_SECONDS = 1.0
+_POLL_SECONDS = 0.05
 
 
-class Waits:
+class WaitTracker:
     """Threads may share it."""
 
     def __init__(self) -> None:
@@ -25,7 +25,7 @@ class Waits:
         finally:
             self._starts.remove(start)
 
-    def is_blocked(self, patience: float = _PATIENCE_SECONDS) -> bool:
+    def is_blocked(self, patience: float = _BLOCKED_SECONDS) -> bool:
         return any(time.monotonic() - start > patience for start in self._starts[:1])
 
     def finished(self, work: Callable[[str], object], names: Iterable[str], seconds: float) -> list[str]:
@@ -44,5 +44,5 @@ class Waits:
         soonest = time.monotonic() + seconds
         for thread in threads.values():
             while thread.is_alive() and not (time.monotonic() > soonest and self.is_blocked()):
-                thread.join(_LOOK_SECONDS)
+                thread.join(_POLL_SECONDS)
         return [name for name, thread in threads.items() if not thread.is_alive()]

@@ -10,16 +10,16 @@ from typing import Any
 
 from dmgen.errors import DmError
 
-PROTOCOL = 1
+VERSION = 1
 USER_HEADER = "Dmgen-User"
-ARROW = "application/vnd.apache.arrow.stream"
-JSON = "application/json"
+ARROW_MEDIA_TYPE = "application/vnd.apache.arrow.stream"
+JSON_MEDIA_TYPE = "application/json"
 # The key of a table's doubts and notes in the metadata of its schema.
-REMARKS = b"dmgen"
-LARGEST_JSON = 16 << 20
-OVER_THE_LIMIT = f"over the limit of {LARGEST_JSON >> 20} MB"
+METADATA_KEY = b"dmgen"
+MAX_JSON_SIZE = 16 << 20
+OVER_THE_LIMIT = f"over the limit of {MAX_JSON_SIZE >> 20} MB"
 
-_TAGS: dict[str, Callable[[Any], object]] = {
+_DECODERS: dict[str, Callable[[Any], object]] = {
     "$date": date.fromisoformat,
     "$time": datetime.fromisoformat,
     "$decimal": Decimal,
@@ -29,10 +29,10 @@ _TAGS: dict[str, Callable[[Any], object]] = {
 
 def dumps(value: object, what: str = "The reply", hint: str | None = None) -> bytes:
     try:
-        content = json.dumps(value, default=_tagged).encode()
+        content = json.dumps(value, default=_encode_value).encode()
     except (TypeError, ValueError, RecursionError) as error:
         raise DmError(f"{what} cannot be sent: {error}.") from None
-    if len(content) > LARGEST_JSON:
+    if len(content) > MAX_JSON_SIZE:
         raise DmError(f"{what} is {OVER_THE_LIMIT}.", hint=hint)
     return content
 
@@ -40,12 +40,12 @@ def dumps(value: object, what: str = "The reply", hint: str | None = None) -> by
 def loads(content: bytes) -> Any:
     """Raises ValueError for whatever is not in this form."""
     try:
-        return json.loads(content, object_hook=_untagged)
+        return json.loads(content, object_hook=_decode_object)
     except (TypeError, ArithmeticError, RecursionError) as error:
         raise ValueError(error) from None
 
 
-def _tagged(value: Any) -> object:
+def _encode_value(value: Any) -> object:
     if isinstance(value, date):
         return {"$time" if isinstance(value, datetime) else "$date": value.isoformat()}
     if isinstance(value, Decimal):
@@ -60,6 +60,6 @@ def _tagged(value: Any) -> object:
     raise TypeError(f"it holds a {type(value).__name__}, which is no number, text, date, list, dict or table")
 
 
-def _untagged(fields: dict[str, Any]) -> object:
+def _decode_object(fields: dict[str, Any]) -> object:
     tag = next(iter(fields), "")
-    return _TAGS[tag](fields[tag]) if len(fields) == 1 and tag in _TAGS else fields
+    return _DECODERS[tag](fields[tag]) if len(fields) == 1 and tag in _DECODERS else fields

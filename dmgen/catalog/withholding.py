@@ -8,28 +8,30 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from dmgen.catalog.source import Context, Source, Unavailable
+from dmgen.catalog.source import Source, SourceContext, UnavailableError
 from dmgen.catalog.table import LoadedTable
 from dmgen.errors import DmError
-from dmgen.plan.types import Doubt
+from dmgen.plan.types import Ambiguity
 
-_CURE = "the project's author can run `dmgen tables --causes` to see why"
+_CAUSES_HINT = "the project's author can run `dmgen tables --causes` to see why"
 # The start of the message that `Code.located` writes, in this process or in that of a remote service.
 _EXCEPTION = re.compile(r".*? failed with \w+")
 
 
 @contextmanager
-def causes_withheld(source: Source) -> Iterator[None]:
+def redact_errors(source: Source) -> Iterator[None]:
     try:
         yield
     except DmError as error:
-        if isinstance(error, Unavailable) or not source.settings.hides_cells:
+        if isinstance(error, UnavailableError) or not source.settings.hides_cells:
             raise
-        raise DmError(f"{source.id} cannot be read, and the cause may quote what its rules hide.", hint=_CURE) from None
+        raise DmError(
+            f"{source.id} cannot be read, and the cause may quote what its rules hide.", hint=_CAUSES_HINT
+        ) from None
 
 
 @contextmanager
-def exception_text_withheld(context: Context) -> Iterator[None]:
+def redact_exception_text(context: SourceContext) -> Iterator[None]:
     """Log the text of a service's exception, which may hold data or a password, and give a viewer only its type."""
     try:
         yield
@@ -40,12 +42,12 @@ def exception_text_withheld(context: Context) -> Iterator[None]:
         raise DmError(f"{failure[0]}.", hint="the server's log has the details") from None
 
 
-def without_quotations(table: LoadedTable) -> LoadedTable:
-    def doubt(name: str, given: Doubt) -> Doubt:
+def redact_notes(table: LoadedTable) -> LoadedTable:
+    def doubt(name: str, given: Ambiguity) -> Ambiguity:
         if not table.row_rule and not any(f"{name}.".startswith(f"{column}.") for column in table.private):
             return given
         state = "is ambiguous" if given.is_unusable else "is text, because some of its values do not fit the others"
-        return Doubt(f"Column `{name}` of {table.id} {state}; {_CURE}.", given.is_unusable)
+        return Ambiguity(f"Column `{name}` of {table.id} {state}; {_CAUSES_HINT}.", given.is_unusable)
 
     # Even a line's number tells of rows, whereas a cell is quoted only in backticks.
     notes = [note for note in table.notes if not table.row_rule and not (table.private and "`" in note)]

@@ -15,11 +15,11 @@ T = TypeVar("T")
 _Jobs = SimpleQueue[tuple[Callable[[], Any], "Future[Any]"] | None]
 
 
-class Late(Exception):
+class TimeLimitError(Exception):
     """The time limit has passed."""
 
 
-class Worker:
+class ServiceWorker:
     """Calls that do not overlap share one thread, since a SQLite connection, for one, must stay on its own."""
 
     def __init__(self) -> None:
@@ -35,7 +35,7 @@ class Worker:
         if not wait([outcome], seconds).done:
             _stop(thread)
             jobs.put(None)
-            raise Late
+            raise TimeLimitError
         self._idle.append(hand)
         return outcome.result()
 

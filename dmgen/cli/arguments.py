@@ -11,7 +11,7 @@ from dmgen import __version__
 from dmgen.cli import commands
 
 
-def parser() -> ArgumentParser:
+def build_parser() -> ArgumentParser:
     """The parsed arguments hold the command's `run`, and its `parser` for reporting a wrong call."""
     top = ArgumentParser(prog="dmgen", description="Datamancer programs to a static site with Vega charts.")
     top.add_argument("--version", action="version", version=f"dmgen {__version__}")

@@ -6,29 +6,29 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from datetime import datetime, timedelta
 
-from dmgen.project.project import Options, Project
+from dmgen.project.project import Project, ProjectOptions
 
 FORMATS = ("table", "json", "csv", "arrow")
 
 
-def declare_reading(parser: ArgumentParser, *, as_user: bool = True) -> None:
-    parser.add_argument("--now", metavar="TIME", type=_time, help="the value of $Now, in ISO form")
+def add_data_options(parser: ArgumentParser, *, as_user: bool = True) -> None:
+    parser.add_argument("--now", metavar="TIME", type=_parse_time, help="the value of $Now, in ISO form")
     parser.add_argument("--offline", action="store_true", help="use the cached copies of remote tables")
     parser.add_argument("--engine", metavar="URL", help="duckdb, a Spark Connect URL or a Spark master")
     if as_user:
         parser.add_argument("--as", dest="user", metavar="USER", help="read with this user's rights")
 
 
-def options_of(arguments: Namespace) -> Options:
-    given = {name: value for name, value in vars(arguments).items() if name in Options._fields}
-    return Options(**given, progress=tell)
+def options_of(arguments: Namespace) -> ProjectOptions:
+    given = {name: value for name, value in vars(arguments).items() if name in ProjectOptions._fields}
+    return ProjectOptions(**given, progress=log)
 
 
 def project_of(arguments: Namespace) -> Project:
     return Project(arguments.root, options_of(arguments))
 
 
-def tell(message: str) -> None:
+def log(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
@@ -38,7 +38,7 @@ def port_number(text: str) -> int:
     return int(text)
 
 
-def _time(text: str) -> datetime:
+def _parse_time(text: str) -> datetime:
     try:
         moment = datetime.fromisoformat(text.removeprefix("@"))
         # It must be a time in every zone.

@@ -15,7 +15,7 @@ _FORMULA = re.compile(r"(?s)^[-=+@\t\r].")
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 
 
-class Layout(ABC):
+class ExportFormat(ABC):
     # What stands around a text or a date, and a pattern that finds the texts that may need more than that.
     quote: str
     unusual: str
@@ -40,7 +40,7 @@ class Layout(ABC):
         """Each of `lines` may hold several."""
 
 
-class Csv(Layout):
+class Csv(ExportFormat):
     quote, unusual, point = "", f"{_FORMULA.pattern}|{_NEEDS_QUOTES.pattern}|^$", ""
 
     def __init__(self, fields: Sequence[Field]) -> None:
@@ -63,7 +63,7 @@ class Csv(Layout):
         yield from lines
 
 
-class Json(Layout):
+class Json(ExportFormat):
     quote, unusual, point = '"', r'["\\\x00-\x1f]', ".0"
 
     def __init__(self, fields: Sequence[Field]) -> None:

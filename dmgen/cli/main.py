@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from dmgen.cli.arguments import parser
+from dmgen.cli.arguments import build_parser
 from dmgen.errors import DmError, DmErrors
 
 _INTERRUPTED = 130
@@ -17,9 +17,9 @@ _INTERRUPTED = 130
 
 def run(argv: Sequence[str]) -> int:
     if not argv:
-        parser().print_help(sys.stderr)
+        build_parser().print_help(sys.stderr)
         return 2
-    arguments = parser().parse_args(argv)
+    arguments = build_parser().parse_args(argv)
     try:
         arguments.run(arguments)
     except (DmError, DmErrors) as fault:

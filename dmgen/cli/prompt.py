@@ -14,12 +14,12 @@ from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.lexers import Lexer
 
-from dmgen.cli.common import tell
-from dmgen.cli.terminal import Terminal
+from dmgen.cli.common import log
+from dmgen.cli.terminal import TerminalConsole
 from dmgen.language.highlighting import highlight
-from dmgen.language.unfinished import is_unfinished
+from dmgen.language.unfinished import is_incomplete
 
-_ROWS_SHOWN = 40
+_MAX_ROWS = 40
 _COLOURS = {
     "keyword": "ansimagenta",
     "function": "ansibrightblue",
@@ -32,8 +32,8 @@ _COLOURS = {
 }
 
 
-def converse(terminal: Terminal) -> None:
-    terminal.max_rows = _ROWS_SHOWN
+def run_prompt(terminal: TerminalConsole) -> None:
+    terminal.max_rows = _MAX_ROWS
     keys = KeyBindings()
 
     @keys.add("enter")
@@ -41,7 +41,7 @@ def converse(terminal: Terminal) -> None:
         buffer = event.current_buffer
         if buffer.complete_state and buffer.complete_state.current_completion:
             buffer.complete_state = None
-        elif is_unfinished(buffer.text) and not buffer.text.endswith("\n"):
+        elif is_incomplete(buffer.text) and not buffer.text.endswith("\n"):
             buffer.newline()
         else:
             buffer.validate_and_handle()
@@ -51,13 +51,13 @@ def converse(terminal: Terminal) -> None:
         multiline=True,
         prompt_continuation="  ",
         key_bindings=keys,
-        lexer=_Colouring(),
-        completer=_Completing(terminal),
+        lexer=_HighlightingLexer(),
+        completer=_ConsoleCompleter(terminal),
         complete_in_thread=True,
         complete_while_typing=False,
         history=_history(terminal.folder),
     )
-    tell("Tab completes, a function's name shows its manual, Ctrl+C stops a query and Ctrl+D leaves.")
+    log("Tab completes, a function's name shows its manual, Ctrl+C stops a query and Ctrl+D leaves.")
     while not terminal.has_exited:
         try:
             text = session.prompt()
@@ -68,7 +68,7 @@ def converse(terminal: Terminal) -> None:
         try:
             terminal.run_entry(text)
         except KeyboardInterrupt:
-            tell("Stopped.")
+            log("Stopped.")
 
 
 def _history(folder: Path) -> History:
@@ -80,14 +80,14 @@ def _history(folder: Path) -> History:
     return FileHistory(folder / "history")
 
 
-class _Colouring(Lexer):
+class _HighlightingLexer(Lexer):
     def lex_document(self, document: Document) -> Callable[[int], StyleAndTextTuples]:
         pieces: StyleAndTextTuples = [(_COLOURS.get(kind, ""), text) for kind, text in highlight(document.text)]
         return list(split_lines(pieces)).__getitem__
 
 
-class _Completing(Completer):
-    def __init__(self, terminal: Terminal) -> None:
+class _ConsoleCompleter(Completer):
+    def __init__(self, terminal: TerminalConsole) -> None:
         self._terminal = terminal
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from dmgen.data.database import Database
+from dmgen.data.database import StateDatabase
 from dmgen.errors import DmError
 
 # The user that the server's token signs in, and who owns the programs that nobody made in the workbench.
@@ -15,7 +15,7 @@ TOKEN_USER = "owner"
 # It is a part of table IDs and file names, which ignore letter case.
 USER_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
 
-ACCOUNTS = Database(
+ACCOUNTS = StateDatabase(
     "accounts",
     [
         """create table users (name text primary key collate nocase, password_hash text not null);
@@ -29,7 +29,7 @@ def account_names(root: Path) -> list[str]:
     return [name for (name,) in ACCOUNTS.rows(root, "select name from users order by name")]
 
 
-def account(root: Path, name: str) -> tuple[str, str] | None:
+def find_account(root: Path, name: str) -> tuple[str, str] | None:
     """A user's name as it was first spelt, and the hash of their password."""
     return next(iter(ACCOUNTS.rows(root, "select name, password_hash from users where name = ?", name)), None)
 
@@ -61,7 +61,7 @@ def set_password(root: Path, name: str, password_hash: str) -> None:
 
 def remove_account(root: Path, name: str) -> str:
     """Also signs the user out everywhere. Returns the name as it was first spelt."""
-    if not (found := account(root, name)):
+    if not (found := find_account(root, name)):
         raise DmError(f"There is no user `{name}` with a password.")
     with ACCOUNTS.writing(root) as store:
         store.execute("delete from users where name = ?", [found[0]])
@@ -83,6 +83,6 @@ def signed_in_user(root: Path, key_hash: str) -> str | None:
     return found[0][0] if found else None
 
 
-def forget_sign_in(root: Path, key_hash: str) -> None:
+def delete_sign_in(root: Path, key_hash: str) -> None:
     with ACCOUNTS.writing(root) as store:
         store.execute("delete from sign_ins where key_hash = ?", [key_hash])

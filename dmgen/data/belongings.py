@@ -16,7 +16,7 @@ _TABLES = [
 ]
 
 
-def has_belongings(root: Path, user: str) -> bool:
+def has_user_data(root: Path, user: str) -> bool:
     return any(
         store.rows(root, f"select 1 from {table} where {column} = ? limit 1", user)
         for store, tables, column in _TABLES
@@ -24,7 +24,7 @@ def has_belongings(root: Path, user: str) -> bool:
     )
 
 
-def move_belongings(root: Path, user: str, new_name: str) -> None:
+def move_user_data(root: Path, user: str, new_name: str) -> None:
     """Files a user's rows under a new name. An upload's ID holds its owner's name, so likes of it follow."""
     with LIKES.writing(root) as connection:
         new_id = ":new || substr(table_id, length(:old) + 1)"

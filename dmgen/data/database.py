@@ -13,10 +13,10 @@ from dmgen.errors import DmError
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
-_WAIT_SECONDS = 60
+_BUSY_TIMEOUT_SECONDS = 60
 
 
-class Database(NamedTuple):
+class StateDatabase(NamedTuple):
     """data/<name>.sqlite. Threads and processes may use it at once.
 
     Each of `formats` is the statements, parted by `;`, that bring the format before it up to date, and the version
@@ -88,7 +88,7 @@ class Database(NamedTuple):
         import sqlite3
 
         try:
-            with closing(sqlite3.connect(uri, _WAIT_SECONDS, isolation_level=None, uri=True)) as connection:
+            with closing(sqlite3.connect(uri, _BUSY_TIMEOUT_SECONDS, isolation_level=None, uri=True)) as connection:
                 yield connection
         except sqlite3.DatabaseError as error:
             # Its other subclasses are mistakes of the caller's.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from xxhash import xxh3_128_hexdigest
 
-from dmgen.data.database import Database
+from dmgen.data.database import StateDatabase
 from dmgen.errors import DmError
 
 if TYPE_CHECKING:
@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 # `records` and `keywords` are what one source gave. A `table` is made from all of those, and is what programs read.
-Kind = Literal["records", "keywords", "table"]
+EntityPartKind = Literal["records", "keywords", "table"]
 
-ENTITIES = Database(
+ENTITIES = StateDatabase(
     "entities",
     [
         """
@@ -29,28 +29,28 @@ ENTITIES = Database(
     ],
 )
 # A small dictionary is soon given up where values seldom repeat.
-_WRITING = {"write_statistics": False, "store_schema": False, "dictionary_pagesize_limit": 1 << 16}
+_PARQUET_OPTIONS = {"write_statistics": False, "store_schema": False, "dictionary_pagesize_limit": 1 << 16}
 # SQLite takes no value of over a gigabyte.
 _PIECE_SIZE = 64 << 20
 _PART = "service = ? and kind = ? and name = ?"
 
 
-class Parts:
+class EntityStore:
     """One service's share of the store, within a transaction."""
 
     def __init__(self, connection: Connection, service: str) -> None:
         self._connection = connection
         self._service = service
 
-    def fingerprints(self, kind: Kind) -> dict[str, str]:
+    def fingerprints(self, kind: EntityPartKind) -> dict[str, str]:
         query = "select name, fingerprint from parts where service = ? and kind = ? order by name"
         return dict(self._connection.execute(query, (self._service, kind)))
 
-    def content(self, kind: Kind, name: str) -> bytes:
+    def content(self, kind: EntityPartKind, name: str) -> bytes:
         query = f"select bytes from pieces where {_PART} order by number"
         return b"".join(piece for (piece,) in self._connection.execute(query, (self._service, kind, name)))
 
-    def read(self, kind: Kind, name: str) -> pa.Table | None:
+    def read(self, kind: EntityPartKind, name: str) -> pa.Table | None:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
@@ -60,12 +60,12 @@ class Parts:
             raise DmError(f"data/{ENTITIES.name}.sqlite is damaged.", hint="restore it from a backup")
         return pq.ParquetFile(pa.BufferReader(content)).read()
 
-    def write(self, kind: Kind, name: str, table: pa.Table) -> None:
+    def write(self, kind: EntityPartKind, name: str, table: pa.Table) -> None:
         """The file is left alone if the part is already so."""
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        pq.write_table(table.combine_chunks(), sink := pa.BufferOutputStream(), **_WRITING)
+        pq.write_table(table.combine_chunks(), sink := pa.BufferOutputStream(), **_PARQUET_OPTIONS)
         content, part = memoryview(sink.getvalue()), (self._service, kind, name)
         if (fingerprint := xxh3_128_hexdigest(content)) != self.fingerprints(kind).get(name):
             self.remove(kind, name)
@@ -74,7 +74,7 @@ class Parts:
                 piece = content[start : start + _PIECE_SIZE]
                 self._connection.execute("insert into pieces values (?, ?, ?, ?, ?)", (*part, number, piece))
 
-    def remove(self, kind: Kind, name: str) -> None:
+    def remove(self, kind: EntityPartKind, name: str) -> None:
         for table in ("parts", "pieces"):
             self._connection.execute(f"delete from {table} where {_PART}", (self._service, kind, name))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 STORES = ("accounts", "automation", "entities", "likes", "programs", "uploads")
 # Glob patterns for all that dmgen writes in data/. While SQLite writes, it has a journal beside the store.
-OWN_FILES = (*(f"{name}.sqlite*" for name in STORES), "automation.lock", "uploads")
+STATE_FILE_PATTERNS = (*(f"{name}.sqlite*" for name in STORES), "automation.lock", "uploads")
 
 
 def data_folder(root: Path) -> Path:
@@ -18,7 +18,7 @@ def data_folder(root: Path) -> Path:
     folder = root / "data"
     folder.mkdir(mode=0o700, exist_ok=True)
     gitignore = folder / ".gitignore"
-    patterns = [f"/{pattern}" for pattern in OWN_FILES]
+    patterns = [f"/{pattern}" for pattern in STATE_FILE_PATTERNS]
     # dmgen used to write a lone `*`, which hides the project's own files too.
     if not gitignore.exists() or gitignore.read_bytes().splitlines() == [b"*"]:
         gitignore.write_text("\n".join(["/.gitignore", *patterns, ""]), encoding="utf-8")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from dmgen.data.database import Database
+from dmgen.data.database import StateDatabase
 
-LIKES = Database("likes", ["create table likes (user text, table_id text, primary key (user, table_id))"])
+LIKES = StateDatabase("likes", ["create table likes (user text, table_id text, primary key (user, table_id))"])
 
 
 def liked_tables(root: Path, user: str | None) -> set[str]:

@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from dmgen.data.database import Database
+from dmgen.data.database import StateDatabase
 
-PROGRAMS = Database(
+PROGRAMS = StateDatabase(
     "programs",
     [
         """create table owners (program text primary key, user text not null);
@@ -24,20 +24,20 @@ PROGRAMS = Database(
 )
 
 # Why a text is in the trash. The last two are the sides of a save conflict, and "earlier" is any other save.
-Reason = Literal["deleted", "earlier", "overwritten", "unsaved"]
+TrashReason = Literal["deleted", "earlier", "overwritten", "unsaved"]
 
 # Earlier versions that are older than this are thinned to the first of each day, where that day's work started.
 _EVERY_VERSION_SECONDS = 7 * 86400
 
 
-class Deleted(NamedTuple):
+class TrashedProgram(NamedTuple):
     """A text in the trash."""
 
     id: int
     program: str
     deleted: float
     content: bytes
-    reason: Reason
+    reason: TrashReason
 
 
 def owners(root: Path) -> dict[str, str]:
@@ -101,17 +101,17 @@ def current_location(root: Path, program: str, move_id: int) -> str:
     return program
 
 
-def trash(root: Path, user: str) -> list[Deleted]:
+def trashed_programs(root: Path, user: str) -> list[TrashedProgram]:
     """Return the user's trash, newest first."""
     query = "select id, program, deleted, content, reason from trash where user = ? order by id desc"
-    return [Deleted(*row) for row in PROGRAMS.rows(root, query, user)]
+    return [TrashedProgram(*row) for row in PROGRAMS.rows(root, query, user)]
 
 
-def trash_counts(root: Path, user: str) -> dict[Reason, int]:
+def trash_counts(root: Path, user: str) -> dict[TrashReason, int]:
     return dict(PROGRAMS.rows(root, "select reason, count(*) from trash where user = ? group by reason", user))
 
 
-def put_in_trash(root: Path, user: str, program: str, content: bytes, reason: Reason = "deleted") -> int:
+def put_in_trash(root: Path, user: str, program: str, content: bytes, reason: TrashReason = "deleted") -> int:
     """Add a text to the trash and return its ID. Earlier versions that are duplicates or old make way."""
     with PROGRAMS.writing(root) as store:
         same_text = "delete from trash where (user, program, content, reason) = (?, ?, ?, 'earlier')"
@@ -136,7 +136,7 @@ def replace_in_trash(root: Path, entry_id: int, content: bytes) -> None:
         store.execute("update trash set content = ? where id = ?", [content, entry_id])
 
 
-def take_from_trash(root: Path, entry: Deleted) -> None:
+def remove_from_trash(root: Path, entry: TrashedProgram) -> None:
     with PROGRAMS.writing(root) as store:
         store.execute("delete from trash where id = ?", [entry.id])
         store.execute("delete from added where program = ?", [trash_location(entry.id)])

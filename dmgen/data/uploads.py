@@ -10,13 +10,13 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from dmgen.data.database import Database
+from dmgen.data.database import StateDatabase
 from dmgen.data.folder import data_folder
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
-UPLOADS = Database(
+UPLOADS = StateDatabase(
     "uploads",
     [
         """create table uploads (
@@ -65,7 +65,7 @@ class TrashedUpload(NamedTuple):
     deleted: float
 
 
-class NameTaken(Exception):
+class UploadNameTaken(Exception):
     """The owner has a table of this name, and has not agreed to replace it."""
 
     def __init__(self, existing: Upload) -> None:
@@ -84,24 +84,24 @@ def uploads_for(root: Path, user: str | None, groups: Collection[str] = ()) -> l
     """Returns the user's own uploads, and those that are shared with them."""
     if user is None:
         return []
-    every = (_upload(root, row) for row in UPLOADS.rows(root, f"select {_COLUMNS} from uploads order by 1, 2"))
+    every = (_from_row(root, row) for row in UPLOADS.rows(root, f"select {_COLUMNS} from uploads order by 1, 2"))
     return [each for each in every if user in (each.owner, *each.users) or not set(groups).isdisjoint(each.groups)]
 
 
-def upload_named(root: Path, owner: str, name: str) -> Upload | None:
+def find_upload(root: Path, owner: str, name: str) -> Upload | None:
     with UPLOADS.reading(root) as store:
-        return _named(store, root, owner, name)
+        return _find(store, root, owner, name)
 
 
-def keep_upload(root: Path, upload: Upload, *, replace: bool = False) -> None:
+def save_upload(root: Path, upload: Upload, *, replace: bool = False) -> None:
     """Moves the file into data/uploads/. A table that it replaces goes to the trash, and passes on its shares."""
     folder = uploads_folder(root)
     with upload.path.open("rb+") as file:
         os.fsync(file.fileno())
     with UPLOADS.writing(root) as store:
-        if old := _named(store, root, upload.owner, upload.name):
+        if old := _find(store, root, upload.owner, upload.name):
             if not replace:
-                raise NameTaken(old)
+                raise UploadNameTaken(old)
             _move_to_trash(store, old)
             upload = upload._replace(users=old.users, groups=old.groups)
         _insert(store, upload)
@@ -114,7 +114,7 @@ def share_upload(root: Path, upload: Upload, users: Sequence[str], groups: Seque
         store.execute("update uploads set users = ?, groups = ? where (owner, name) = (?, ?)", values)
 
 
-def end_shares(root: Path, name: str, *, keep_group: bool) -> None:
+def revoke_shares(root: Path, name: str, *, keep_group: bool) -> None:
     """Takes a user's name out of every share, also in the trash. `keep_group` spares a group of the same name."""
     if not UPLOADS.path(root).exists():
         return
@@ -132,7 +132,7 @@ def trash_upload(root: Path, upload: Upload) -> None:
 def trashed_uploads(root: Path, user: str) -> list[TrashedUpload]:
     """Returns the user's removed and replaced uploads, newest first."""
     rows = UPLOADS.rows(root, f"select id, deleted, {_COLUMNS} from trash where owner = ? order by id desc", user)
-    return [TrashedUpload(number, _upload(root, row), deleted) for number, deleted, *row in rows]
+    return [TrashedUpload(number, _from_row(root, row), deleted) for number, deleted, *row in rows]
 
 
 def restore_upload(root: Path, entry: TrashedUpload) -> Upload | None:
@@ -142,7 +142,7 @@ def restore_upload(root: Path, entry: TrashedUpload) -> Upload | None:
         if not store.execute("delete from trash where id = ?", [entry.id]).rowcount:
             return None
         numbers = itertools.count(2)
-        while _named(store, root, upload.owner, upload.name):
+        while _find(store, root, upload.owner, upload.name):
             upload = upload._replace(name=f"{entry.upload.name}_{next(numbers)}", users=(), groups=())
         _insert(store, upload)
     return upload
@@ -155,12 +155,12 @@ def erase_upload(root: Path, entry: TrashedUpload) -> None:
         entry.upload.path.unlink(missing_ok=True)
 
 
-def _named(store: Connection, root: Path, owner: str, name: str) -> Upload | None:
+def _find(store: Connection, root: Path, owner: str, name: str) -> Upload | None:
     row = store.execute(f"select {_COLUMNS} from uploads where (owner, name) = (?, ?)", [owner, name]).fetchone()
-    return _upload(root, row) if row else None
+    return _from_row(root, row) if row else None
 
 
-def _upload(root: Path, row: Sequence[str]) -> Upload:
+def _from_row(root: Path, row: Sequence[str]) -> Upload:
     owner, name, file, original, *as_json = row
     return Upload(owner, name, root / "data" / "uploads" / file, original, *map(json.loads, as_json))
 

@@ -24,7 +24,7 @@ _BASE_BYTES = 2**29
 _idle: defaultdict[int, list[subprocess.Popen[bytes]]] = defaultdict(list)
 
 
-class Apart:
+class SqlSubprocess:
     """For one job. The process is used again if that went well."""
 
     def __init__(self, memory: int) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from dmgen.engines.dialect import Dialect, field_names
+from dmgen.engines.dialect import SqlDialect, field_names
 from dmgen.formats.names import INT96_ZONE
 from dmgen.plan.types import (
     BOOL,
@@ -18,7 +18,7 @@ from dmgen.plan.types import (
     NULL,
     TEXT,
     TIME,
-    Doubt,
+    Ambiguity,
     Field,
     Type,
     decimal,
@@ -31,17 +31,19 @@ if TYPE_CHECKING:
 _MICROSECONDS_PER = {"s": "* 1000000", "ms": "* 1000", "us": "", "ns": "// 1000"}
 
 
-def fields_of(schema: pa.Schema, doubts: Mapping[str, Doubt]) -> tuple[Field, ...]:
+def fields_of(schema: pa.Schema, doubts: Mapping[str, Ambiguity]) -> tuple[Field, ...]:
     """`doubts` names a nested field as "a.b"."""
 
     def doubted(path: str, type_: Type) -> Type:
         inner = tuple(Field(name, doubted(f"{path}.{name}", each)) for name, each in type_.fields)
         return replace(type_, fields=inner, ambiguity=doubts.get(path))
 
-    return tuple(Field(field.name, doubted(field.name, adopt("", field.type, Dialect("UTC"))[1])) for field in schema)
+    return tuple(
+        Field(field.name, doubted(field.name, convert_column("", field.type, SqlDialect("UTC"))[1])) for field in schema
+    )
 
 
-def adopt(sql: str, stored: pa.DataType, dialect: Dialect, depth: int = 0) -> tuple[str, Type]:
+def convert_column(sql: str, stored: pa.DataType, dialect: SqlDialect, depth: int = 0) -> tuple[str, Type]:
     """The SQL and the type for a column of this Arrow type. What the language has no type for becomes text."""
     from pyarrow import types
 
@@ -74,11 +76,11 @@ def adopt(sql: str, stored: pa.DataType, dialect: Dialect, depth: int = 0) -> tu
     if types.is_duration(stored):
         return f"to_microseconds({sql} {_MICROSECONDS_PER[stored.unit]})", DURATION
     if types.is_list(stored) or types.is_large_list(stored) or types.is_fixed_size_list(stored):
-        item, type_ = adopt(f"item{depth}", stored.value_type, dialect, depth + 1)
+        item, type_ = convert_column(f"item{depth}", stored.value_type, dialect, depth + 1)
         return f"list_transform({sql}, lambda item{depth}: {item})", list_of(type_)
     if types.is_struct(stored) and stored.num_fields and all(field.name for field in stored):
         fields = {
-            field.name: adopt(f"struct_extract_at({sql}, {place})", field.type, dialect, depth)
+            field.name: convert_column(f"struct_extract_at({sql}, {place})", field.type, dialect, depth)
             for place, field in enumerate(stored, 1)
         }
         type_ = Type("row", fields=tuple(Field(name, inner) for name, (_, inner) in fields.items()))

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from dmgen.engines.dialect import Dialect
+from dmgen.engines.dialect import SqlDialect
 from dmgen.engines.expressions import ExpressionWriter
-from dmgen.engines.query import Query
+from dmgen.engines.query import QueryBuilder
 from dmgen.engines.relation import OrderKey, Relation
 from dmgen.plan.nodes import Join, Union
 from dmgen.plan.types import BOOL, INT
 
 
-def joined(
-    query: Query, plan: Join, sides: Sequence[Relation], writer: Callable[[Relation], ExpressionWriter]
+def _join_sql(
+    query: QueryBuilder, plan: Join, sides: Sequence[Relation], writer: Callable[[Relation], ExpressionWriter]
 ) -> Relation:
     left, right = map(_qualified, sides, "lr")
     both = {**left.columns, **right.columns}
@@ -26,7 +26,7 @@ def joined(
     return query.select(both, [*unmatched_last, *left.order, *right.order], tail)
 
 
-def stacked(query: Query, plan: Union, branches: Sequence[Relation], dialect: Dialect) -> Relation:
+def _union_sql(query: QueryBuilder, plan: Union, branches: Sequence[Relation], dialect: SqlDialect) -> Relation:
     # Branches share an order column wherever their keys agree in place, type and direction.
     places = [{(place, key.type, key.descending): key.sql for place, key in enumerate(each.order)} for each in branches]
     slots = sorted(dict.fromkeys(slot for keys in places for slot in keys), key=lambda slot: slot[0])

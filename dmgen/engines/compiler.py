@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from dmgen.engines.column_types import adopt
-from dmgen.engines.combining import joined, stacked
-from dmgen.engines.dialect import Dialect, distinct_identifiers
+from dmgen.engines.column_types import convert_column
+from dmgen.engines.combining import _join_sql, _union_sql
+from dmgen.engines.dialect import SqlDialect, distinct_identifiers
 from dmgen.engines.expressions import ExpressionWriter
-from dmgen.engines.query import Query
+from dmgen.engines.query import QueryBuilder
 from dmgen.engines.relation import OrderKey, Relation, order_by
-from dmgen.engines.slicing import as_slice, sliced
+from dmgen.engines.slicing import _slice_sql, _top_per_group_as_slice
 from dmgen.plan.exprs import all_of, conjuncts
 from dmgen.plan.nodes import (
     Aggregate,
@@ -38,11 +38,11 @@ from dmgen.plan.nodes import (
 )
 from dmgen.plan.types import INT, NULL, Type
 
-_MOST_ORDER_KEYS = 32
-_MANY_FILTERS = 50
+_MAX_ORDER_KEYS = 32
+_FILTERS_BEFORE_FENCE = 50
 
 
-class Stored(NamedTuple):
+class ScanSql(NamedTuple):
     """How SQL reads a table: what to put after FROM, its columns as the language's types, and what orders its rows."""
 
     sql: str
@@ -50,24 +50,26 @@ class Stored(NamedTuple):
     order: Sequence[OrderKey]
 
 
-def stored_as(sql: str, types: Sequence[Any], dialect: Dialect, row_numbers: Sequence[str] | None = None) -> Stored:
+def duckdb_scan_sql(
+    sql: str, types: Sequence[Any], dialect: SqlDialect, row_numbers: Sequence[str] | None = None
+) -> ScanSql:
     """A table of DuckDB whose columns have these Arrow types."""
     aliases = [f"s{position}" for position in range(len(types))]
-    columns = [adopt(alias, type_, dialect)[0] for alias, type_ in zip(aliases, types, strict=True)]
+    columns = [convert_column(alias, type_, dialect)[0] for alias, type_ in zip(aliases, types, strict=True)]
     order = [OrderKey(number, INT) for number in row_numbers or ["row_number() OVER ()"]]
-    return Stored(f"{sql} AS stored({', '.join(aliases)})", columns, order)
+    return ScanSql(f"{sql} AS stored({', '.join(aliases)})", columns, order)
 
 
-class Compiler:
+class SqlCompiler:
     """`sql_types` gives the Arrow types of the columns of a user's query."""
 
     def __init__(
-        self, dialect: Dialect, stored: Callable[[Scan], Stored], sql_types: Callable[[RawSql], Sequence[Any]]
+        self, dialect: SqlDialect, stored: Callable[[Scan], ScanSql], sql_types: Callable[[RawSql], Sequence[Any]]
     ) -> None:
         self._dialect = dialect
         self._scan_sql = stored
         self._sql_types = sql_types
-        self._query = Query()
+        self._query = QueryBuilder()
         self._relations: dict[Plan, Relation] = {}
         self._filters = Counter[str]()
 
@@ -84,7 +86,7 @@ class Compiler:
     def relation(self, plan: Plan) -> Relation:
         if plan not in self._relations:
             self._relations[plan] = getattr(self, f"_{type(plan).__name__.lower()}")(plan)
-            if len(self._relations[plan].order) > _MOST_ORDER_KEYS:
+            if len(self._relations[plan].order) > _MAX_ORDER_KEYS:
                 self._relations[plan] = self._query.collapse_order(self._relations[plan])
         return self._relations[plan]
 
@@ -114,7 +116,7 @@ class Compiler:
     def _writer(self, source: Relation) -> ExpressionWriter:
         return ExpressionWriter(source, self._dialect, self.relation)
 
-    def _read(self, plan: Plan, stored: Stored, *, streams: bool) -> Relation:
+    def _read(self, plan: Plan, stored: ScanSql, *, streams: bool) -> Relation:
         columns = dict(zip(plan.refs, stored.columns, strict=True))
         return self._query.select(columns, stored.order, f"FROM {stored.sql}", streams=streams)
 
@@ -122,7 +124,7 @@ class Compiler:
         return self._read(plan, self._scan_sql(plan), streams=True)
 
     def _rawsql(self, plan: RawSql) -> Relation:
-        stored = stored_as(f"({self._user_query(plan.parts)}\n)", self._sql_types(plan), self._dialect)
+        stored = duckdb_scan_sql(f"({self._user_query(plan.parts)}\n)", self._sql_types(plan), self._dialect)
         return self._read(plan, stored, streams=False)
 
     def _values(self, plan: Values) -> Relation:
@@ -141,7 +143,7 @@ class Compiler:
         condition = writer.condition(all_of(test for test, join in joins.items() if not join))
         self._filters[source.name] += 1
         # The engine merges all the filters of a computed table, in the square of their number, unless one is fenced.
-        is_fenced = not source.is_streaming and self._filters[source.name] == _MANY_FILTERS
+        is_fenced = not source.is_streaming and self._filters[source.name] == _FILTERS_BEFORE_FENCE
         rows = f"(SELECT * FROM {source.name} OFFSET 0)" if is_fenced else source.name
         select = f"SELECT * FROM {rows}{''.join(joins.values())} WHERE {condition}"
         # The engine may answer a long list or a second table with a join, which keeps no order.
@@ -193,14 +195,14 @@ class Compiler:
         )
 
     def _sort(self, plan: Sort) -> Relation:
-        if quicker := as_slice(plan):
+        if quicker := _top_per_group_as_slice(plan):
             return self.relation(quicker)
         source = self.relation(plan.input)
         order = [*self._writer(source).sort_keys(plan.keys), *source.order]
         return self._query.select(source.columns, order, f"FROM {source.name}")
 
     def _slice(self, plan: Slice) -> Relation:
-        return sliced(self._query, plan, self.relation(plan.input))
+        return _slice_sql(self._query, plan, self.relation(plan.input))
 
     def _explode(self, plan: Explode) -> Relation:
         source = self.relation(plan.input)
@@ -209,7 +211,7 @@ class Compiler:
         return self._query.select({**source.columns, plan.name: "unnest(items)"}, order, tail)
 
     def _join(self, plan: Join) -> Relation:
-        return joined(self._query, plan, [self.relation(plan.left), self.relation(plan.right)], self._writer)
+        return _join_sql(self._query, plan, [self.relation(plan.left), self.relation(plan.right)], self._writer)
 
     def _union(self, plan: Union) -> Relation:
-        return stacked(self._query, plan, [self.relation(table) for table in plan.inputs], self._dialect)
+        return _union_sql(self._query, plan, [self.relation(table) for table in plan.inputs], self._dialect)

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import duckdb
 
-from dmgen.engines.dialect import quoted
-from dmgen.engines.faults import out_of_memory, translated
+from dmgen.engines.dialect import string_literal
+from dmgen.engines.faults import out_of_memory, translate_duckdb_errors
 from dmgen.errors import DmError
 from dmgen.language import limits
 
@@ -39,7 +39,9 @@ def connect(zone: str, config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
         connection = duckdb.connect(config=_CONFIG)
     # The engine would otherwise take the zone and the calendar from the machine.
     settings = {"TimeZone": zone, "Calendar": "gregorian", **config}
-    return connection.execute("; ".join(f"SET GLOBAL {name} = {quoted(str(each))}" for name, each in settings.items()))
+    return connection.execute(
+        "; ".join(f"SET GLOBAL {name} = {string_literal(str(each))}" for name, each in settings.items())
+    )
 
 
 def open_spare() -> None:
@@ -51,13 +53,13 @@ def open_spare() -> None:
 
 def fetch(connection: duckdb.DuckDBPyConnection, sql: str, memory: int | None) -> pa.Table:
     try:
-        return _within(memory, connection.sql(sql)) if memory else connection.execute(sql).to_arrow_table()
+        return _fetch_within_limit(memory, connection.sql(sql)) if memory else connection.execute(sql).to_arrow_table()
     except BaseException:
         connection.interrupt()
         raise
 
 
-class Confined(NamedTuple):
+class SandboxedQuery(NamedTuple):
     """A query with a user's SQL in it. It gets a database that can reach only its tables' files."""
 
     sql: str
@@ -69,9 +71,9 @@ class Confined(NamedTuple):
 
     def run(self, watched: Callable[[Any], AbstractContextManager[object]] = nullcontext) -> pa.Table:
         """On one thread, so that it gives the same rows each time."""
-        allowed = ", ".join(map(quoted, [*self.paths, *map(glob.escape, self.paths)]))
+        allowed = ", ".join(map(string_literal, [*self.paths, *map(glob.escape, self.paths)]))
         with (
-            translated(users_sql=True),
+            translate_duckdb_errors(users_sql=True),
             connect(self.zone, self.config | {"threads": 1}) as connection,
             _time_limit(connection) if self.is_recursive else nullcontext(),
             watched(connection),
@@ -80,7 +82,7 @@ class Confined(NamedTuple):
             return fetch(connection, self.sql, self.memory)
 
 
-def _within(memory: int, result: duckdb.DuckDBPyRelation) -> pa.Table:
+def _fetch_within_limit(memory: int, result: duckdb.DuckDBPyRelation) -> pa.Table:
     """The engine does not count a result against its limit."""
     import pyarrow as pa
 

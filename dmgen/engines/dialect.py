@@ -11,7 +11,7 @@ from typing import Any
 from dmgen.plan.types import MAX_DIGITS, NULL, Duration, Type, list_of
 
 # Starts the message of a fault that SQL raises on the language's behalf.
-OWN_ERROR = "dmgen: "
+ERROR_PREFIX = "dmgen: "
 
 _LONG_LIST = 20
 _SIMPLE_TYPES = {
@@ -25,7 +25,7 @@ _SIMPLE_TYPES = {
 }
 
 
-def quoted(text: str) -> str:
+def string_literal(text: str) -> str:
     literal = "'" + text.replace("'", "''") + "'"
     return "(" + literal.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else literal
 
@@ -51,7 +51,7 @@ def field_names(row: Type) -> dict[str, str]:
     return distinct_identifiers(name for name, _ in row.fields)
 
 
-class Dialect:
+class SqlDialect:
     byte_length = "strlen"
 
     def __init__(self, zone: str) -> None:
@@ -76,7 +76,7 @@ class Dialect:
     def error_if(self, refused: str, message: str, sql: str) -> str:
         """The value, or a fault where the condition `refused` holds."""
         # A cast that fails, because the engine moves no filter past its `error` function and allows it in no window.
-        fault = f"CAST(CASE WHEN {refused} THEN {quoted(OWN_ERROR + message)} END AS BOOLEAN)"
+        fault = f"CAST(CASE WHEN {refused} THEN {string_literal(ERROR_PREFIX + message)} END AS BOOLEAN)"
         return f"CASE WHEN {fault} THEN NULL ELSE {sql} END"
 
     def with_bindings(self, values: Mapping[str, str], sql: str) -> str:
@@ -102,7 +102,7 @@ class Dialect:
         if len(values) < _LONG_LIST or not (is_small or type_.kind in ("text", "date")):
             return self.literal(list(values), list_of(type_))
         items = json.dumps(values, default=str, separators=(",", ":"))
-        return f"from_json({quoted(items)}, {quoted(json.dumps(['BIGINT' if is_small else self.type(type_)]))})"
+        return f"from_json({string_literal(items)}, {string_literal(json.dumps(['BIGINT' if is_small else self.type(type_)]))})"
 
     def literal(self, value: Any, type_: Type) -> str:
         match value:
@@ -131,4 +131,4 @@ class Dialect:
                 names = field_names(type_)
                 fields = (f"{names[name]}: {self.literal(value[name], inner)}" for name, inner in type_.fields)
                 return f"{{{', '.join(fields)}}}"
-        return quoted(value)
+        return string_literal(value)

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import duckdb
 
 from dmgen.catalog.table import LoadedTable
-from dmgen.engines.column_types import adopt
-from dmgen.engines.compiler import Compiler, Stored, stored_as
-from dmgen.engines.connections import Confined, connect, fetch
-from dmgen.engines.dialect import Dialect, quoted
-from dmgen.engines.faults import translated
-from dmgen.engines.user_sql import check_user_sql, doubted_columns, is_recursive
+from dmgen.engines.column_types import convert_column
+from dmgen.engines.compiler import ScanSql, SqlCompiler, duckdb_scan_sql
+from dmgen.engines.connections import SandboxedQuery, connect, fetch
+from dmgen.engines.dialect import SqlDialect, string_literal
+from dmgen.engines.faults import translate_duckdb_errors
+from dmgen.engines.user_sql import ambiguous_columns, check_user_sql, is_recursive
 from dmgen.plan.node import walk
 from dmgen.plan.nodes import Expr, Plan, RawSql, Scan
 from dmgen.plan.steps import unused_name
@@ -27,12 +27,12 @@ from dmgen.plan.types import TEXT, Field
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from dmgen.engines.apart import Apart
+    from dmgen.engines.apart import SqlSubprocess
 
 _ROW_NUMBERS = ("file_index", "file_row_number")
 
 
-class Limits(NamedTuple):
+class EngineLimits(NamedTuple):
     """The most bytes that the engine may hold, and that it may spill to disk."""
 
     memory: int | None = None
@@ -45,11 +45,13 @@ class Limits(NamedTuple):
         return {name: f"{size}B" for name, size in sizes.items() if size is not None}
 
 
-class DuckEngine:
+class DuckDbEngine:
     """Threads may share it. `load` gives a table by its ID, and `spill` is the folder for what memory cannot hold."""
 
-    def __init__(self, zone: str, load: Callable[[str], LoadedTable], spill: Path, limits: Limits = Limits()) -> None:  # noqa: B008
-        self._dialect = Dialect(zone)
+    def __init__(
+        self, zone: str, load: Callable[[str], LoadedTable], spill: Path, limits: EngineLimits = EngineLimits()
+    ) -> None:
+        self._dialect = SqlDialect(zone)
         self._load = load
         self._limits = limits
         self._config = {"temp_directory": str(spill)} | limits.config()
@@ -57,7 +59,7 @@ class DuckEngine:
         with suppress(OSError):
             spill.parent.mkdir(exist_ok=True)
         self._shared = connect(zone, self._config)
-        self._running: set[duckdb.DuckDBPyConnection | Apart] = set()
+        self._running: set[duckdb.DuckDBPyConnection | SqlSubprocess] = set()
         self._lock = threading.Lock()
         self._sql_types: dict[tuple[object, ...], list[pa.DataType]] = {}
 
@@ -73,21 +75,21 @@ class DuckEngine:
                 connection.interrupt()
 
     def sql_fields(self, parts: Sequence[str | Plan | Expr]) -> tuple[Field, ...]:
-        with translated(users_sql=True), self._shared.cursor() as connection:
+        with translate_duckdb_errors(users_sql=True), self._shared.cursor() as connection:
             check_user_sql(parts, connection)
-        doubted = doubted_columns(parts)
+        doubted = ambiguous_columns(parts)
         fields: dict[str, Field] = {}
         for column in self._describe(RawSql(tuple(parts), ())):
             name = unused_name(column.name, fields, "_right")
-            type_ = adopt("", column.type, self._dialect)[1]
+            type_ = convert_column("", column.type, self._dialect)[1]
             fields[name] = Field(name, doubted.get(column.name.lower(), type_) if type_ == TEXT else type_)
         return tuple(fields.values())
 
     def _describe(self, query: RawSql) -> pa.Schema:
         return self._fetch(query, self._compiler().schema_query(query)).schema
 
-    def _compiler(self) -> Compiler:
-        return Compiler(self._dialect, self._scan_sql, self._types_of)
+    def _compiler(self) -> SqlCompiler:
+        return SqlCompiler(self._dialect, self._scan_sql, self._types_of)
 
     def _types_of(self, query: RawSql) -> list[pa.DataType]:
         # Lifting repeats a query for each state, with other rows and values but the same types.
@@ -96,32 +98,36 @@ class DuckEngine:
             self._sql_types[shape] = self._describe(query).types
         return self._sql_types[shape]
 
-    def _scan_sql(self, scan: Scan) -> Stored:
+    def _scan_sql(self, scan: Scan) -> ScanSql:
         table = self._load(scan.table)
-        files = ", ".join(quoted(glob.escape(str(path))) for path in table.data)
+        files = ", ".join(string_literal(glob.escape(str(path))) for path in table.data)
         # A file's statistics leave NaN out, and the engine would take that to mean that there is none.
         sql = f"read_parquet([{files}], hive_partitioning = false, can_have_nan = true)"
         are_hidden = any(name.lower() in _ROW_NUMBERS for name in table.schema.names)
-        return stored_as(
+        return duckdb_scan_sql(
             sql, table.schema.types, self._dialect, None if are_hidden else _ROW_NUMBERS[len(table.data) == 1 :]
         )
 
     def _fetch(self, plan: Plan, sql: str) -> pa.Table:
         memory, deadline = self._limits.memory, self._limits.deadline
         if not (queries := [node for node in walk(plan) if isinstance(node, RawSql)]):
-            with translated(users_sql=False), self._shared.cursor() as connection, self._interruptible(connection):
+            with (
+                translate_duckdb_errors(users_sql=False),
+                self._shared.cursor() as connection,
+                self._interruptible(connection),
+            ):
                 return fetch(connection, sql, memory)
         paths = [str(path) for node in walk(plan) if isinstance(node, Scan) for path in self._load(node.table).data]
-        query = Confined(sql, paths, any(map(is_recursive, queries)), self._dialect.zone, self._config, memory)
+        query = SandboxedQuery(sql, paths, any(map(is_recursive, queries)), self._dialect.zone, self._config, memory)
         if not (memory and deadline):
             return query.run(self._interruptible)
-        from dmgen.engines.apart import Apart
+        from dmgen.engines.apart import SqlSubprocess
 
-        with self._interruptible(process := Apart(memory)):
+        with self._interruptible(process := SqlSubprocess(memory)):
             return process.run(query.run, deadline - time.monotonic())
 
     @contextmanager
-    def _interruptible(self, work: duckdb.DuckDBPyConnection | Apart) -> Iterator[None]:
+    def _interruptible(self, work: duckdb.DuckDBPyConnection | SqlSubprocess) -> Iterator[None]:
         with self._lock:
             self._running.add(work)
         try:

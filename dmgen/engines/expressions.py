@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from dmgen.engines.dialect import Dialect
+from dmgen.engines.dialect import SqlDialect
 from dmgen.engines.relation import OrderKey, Relation, order_by
 from dmgen.engines.scalars import scalar_sql
-from dmgen.engines.scalars.logic import TESTS, plain_equality
+from dmgen.engines.scalars.logic import NULLABLE_PREDICATES, plain_equality
 from dmgen.errors import DmError
 from dmgen.language import limits
 from dmgen.plan.nodes import Apply, Cell, Expr, InTable, Literal, Measure, Plan, Ref, SortKeys, Window
@@ -30,7 +30,7 @@ _AGGREGATES = {
 class ExpressionWriter:
     """Writes expressions over the rows of `source`. `relation` gives the SQL form of a table that one asks."""
 
-    def __init__(self, source: Relation, dialect: Dialect, relation: Callable[[Plan], Relation]) -> None:
+    def __init__(self, source: Relation, dialect: SqlDialect, relation: Callable[[Plan], Relation]) -> None:
         self._source = source
         self._dialect = dialect
         self._relation = relation
@@ -43,7 +43,7 @@ class ExpressionWriter:
                 return self._dialect.literal(expr.value, expr.type)
             case Ref():
                 return self._source.columns[expr.name]
-            case Apply() if expr.op in TESTS:
+            case Apply() if expr.op in NULLABLE_PREDICATES:
                 return f"coalesce({self.condition(expr)}, FALSE)"
             case Apply():
                 return self._apply(expr, [self.value(arg) for arg in expr.args])
@@ -60,7 +60,7 @@ class ExpressionWriter:
 
     def condition(self, expr: Expr) -> str:
         """For a place where null counts as false, which leaves the engine free to optimise."""
-        if not isinstance(expr, Apply) or not (expr.op in TESTS or expr.op == "eq"):
+        if not isinstance(expr, Apply) or not (expr.op in NULLABLE_PREDICATES or expr.op == "eq"):
             return self.value(expr)
         args = [self.condition(arg) if expr.op in ("and", "or") else self.value(arg) for arg in expr.args]
         return plain_equality(expr, args) or self._apply(expr, args)

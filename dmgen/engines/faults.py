@@ -8,12 +8,12 @@ from contextlib import contextmanager
 
 import duckdb
 
-from dmgen.engines.dialect import OWN_ERROR
-from dmgen.engines.user_sql import in_users_words
+from dmgen.engines.dialect import ERROR_PREFIX
+from dmgen.engines.user_sql import clean_message
 from dmgen.errors import DmError
 from dmgen.plan.types import MAX_DIGITS
 
-_PATTERN_FAULT = re.compile(
+_REGEX_ERROR = re.compile(
     r"(missing [\])]|unexpected \)|invalid (escape|character class|perl|named|repetition)|no argument for rep"
     r"|bad repetition|trailing \\|pattern too large).*"
 )
@@ -24,7 +24,7 @@ _DAMAGED_FILE = re.compile(
 
 
 @contextmanager
-def translated(*, users_sql: bool) -> Iterator[None]:
+def translate_duckdb_errors(*, users_sql: bool) -> Iterator[None]:
     try:
         yield
     except duckdb.Error as error:
@@ -40,7 +40,7 @@ def out_of_memory() -> DmError:
     return DmError("This needs more memory than there is.", hint="look for a `Join` whose keys repeat on both sides")
 
 
-def beyond_the_calendar() -> DmError:
+def date_out_of_range() -> DmError:
     return DmError("A date or a duration here grows beyond the calendar.")
 
 
@@ -51,20 +51,20 @@ def too_many_digits() -> DmError:
 
 def _translate(error: duckdb.Error, users_sql: bool) -> DmError:
     message = str(error).partition("\n")[0]
-    if OWN_ERROR in message:
-        return DmError(message.partition(OWN_ERROR)[2].partition("'")[0])
+    if ERROR_PREFIX in message:
+        return DmError(message.partition(ERROR_PREFIX)[2].partition("'")[0])
     if isinstance(error, duckdb.OutOfMemoryException):
         return out_of_memory()
-    if isinstance(error, duckdb.InvalidInputException) and (fault := _PATTERN_FAULT.search(message)):
+    if isinstance(error, duckdb.InvalidInputException) and (fault := _REGEX_ERROR.search(message)):
         hint = "patterns are RE2's, which has no look-around and no back-references"
         return DmError(f"This pattern cannot be read: {fault[0]}", hint=hint)
     if _DAMAGED_FILE.search(message) and not isinstance(error, duckdb.BinderException | duckdb.CatalogException):
-        return DmError(f"A Parquet file that this reads is damaged: {in_users_words(message)}", hint="export it again")
+        return DmError(f"A Parquet file that this reads is damaged: {clean_message(message)}", hint="export it again")
     if users_sql:
         cure = "give a table in braces a name, as in `from {games} as g`" if "Referenced table" in message else None
-        return DmError(f"This SQL fails: {in_users_words(str(error))}", hint=cure)
+        return DmError(f"This SQL fails: {clean_message(str(error))}", hint=cure)
     if isinstance(error, duckdb.OutOfRangeException | duckdb.ConversionException):
         if re.search(r"date|time|interval", message, re.IGNORECASE):
-            return beyond_the_calendar()
+            return date_out_of_range()
         return too_many_digits()
-    return DmError(f"This could not be computed: {in_users_words(message)}")
+    return DmError(f"This could not be computed: {clean_message(message)}")

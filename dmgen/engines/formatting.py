@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from dmgen.engines.dialect import Dialect, quoted
-from dmgen.engines.text_forms import plain, significant
+from dmgen.engines.dialect import SqlDialect, string_literal
+from dmgen.engines.text_forms import _significant_digits, to_text_sql
 from dmgen.plan.display import SIGNIFICANT_DIGITS
 from dmgen.plan.locale import Locale
 from dmgen.plan.number_format import COMPACT_UNITS, MAX_DECIMALS, NumberFormat
@@ -19,16 +19,19 @@ _PADDED_CODES = "ygCmVUWdjHIMS"
 _STRFTIME_CODES = "YyGmVUWdjuwHIpMSf%"
 
 
-def number(sql: str, type_: Type, format_: NumberFormat, locale: Locale) -> str:
+def format_number_sql(sql: str, type_: Type, format_: NumberFormat, locale: Locale) -> str:
     """A float is first cut to the digits that are published, so that it rounds as it reads."""
     if type_ != FLOAT:
-        return f"coalesce({_exact(sql, type_.scale, format_, locale)}, {plain(sql, type_)})"
+        return f"coalesce({_format_decimal(sql, type_.scale, format_, locale)}, {to_text_sql(sql, type_)})"
     # A large float has no published digit after its point, and needs the room before it.
-    small, large = (_exact(significant(sql), scale, format_, locale, is_float=True) for scale in (MAX_DECIMALS + 4, 0))
-    return f"coalesce(CASE WHEN abs({sql}) < 1e{SIGNIFICANT_DIGITS} THEN {small} ELSE {large} END, {plain(sql, type_)})"
+    small, large = (
+        _format_decimal(_significant_digits(sql), scale, format_, locale, is_float=True)
+        for scale in (MAX_DECIMALS + 4, 0)
+    )
+    return f"coalesce(CASE WHEN abs({sql}) < 1e{SIGNIFICANT_DIGITS} THEN {small} ELSE {large} END, {to_text_sql(sql, type_)})"
 
 
-def _exact(sql: str, scale: int, format_: NumberFormat, locale: Locale, *, is_float: bool = False) -> str:
+def _format_decimal(sql: str, scale: int, format_: NumberFormat, locale: Locale, *, is_float: bool = False) -> str:
     """Return SQL that formats a value as a decimal of this scale, or gives null if it does not fit one."""
 
     def section(own: NumberFormat, *, has_sign: bool) -> str:
@@ -43,41 +46,41 @@ def _exact(sql: str, scale: int, format_: NumberFormat, locale: Locale, *, is_fl
     return f"list_transform([TRY_CAST({sql} AS DECIMAL({MAX_DIGITS}, {scale}))], lambda number: {text})[1]"
 
 
-def moment(sql: str, pattern: str, locale: Locale, dialect: Dialect) -> str:
+def format_datetime_sql(sql: str, pattern: str, locale: Locale, dialect: SqlDialect) -> str:
     instant = f"CAST({sql} AS {dialect.timestamp_type})"
     computed = {
-        "b": _name(locale["shortMonths"], f"month({sql})"),
-        "B": _name(locale["months"], f"month({sql})"),
-        "a": _name(locale["shortDays"], f"dayofweek({sql}) + 1"),
-        "A": _name(locale["days"], f"dayofweek({sql}) + 1"),
+        "b": _name_at(locale["shortMonths"], f"month({sql})"),
+        "B": _name_at(locale["months"], f"month({sql})"),
+        "a": _name_at(locale["shortDays"], f"dayofweek({sql}) + 1"),
+        "A": _name_at(locale["days"], f"dayofweek({sql}) + 1"),
         "q": f"CAST(quarter({sql}) AS VARCHAR)",
         "g": f"right(strftime({sql}, '%G'), 2)",
         "C": f"left(strftime({sql}, '%Y'), 2)",
         "P": f"lower(strftime({sql}, '%p'))",
         "s": f"CAST(CAST(floor(epoch({instant})) AS BIGINT) AS VARCHAR)",
         "z": f"rpad(replace(strftime({instant}, '%z'), ':', ''), 5, '0')",
-        "Z": f"CASE WHEN {sql} IS NOT NULL THEN {quoted(dialect.zone)} END",
+        "Z": f"CASE WHEN {sql} IS NOT NULL THEN {string_literal(dialect.zone)} END",
     }
     pieces = []
     # One call of `strftime` writes each run of text and of the codes that it knows.
     for run, bare, code in re.findall(rf"((?:[^%]|%[{_STRFTIME_CODES}])+)|%(-?)(.)", pattern):
-        piece = computed.get(code) or f"strftime({sql}, {quoted(run or f'%{code}')})"
+        piece = computed.get(code) or f"strftime({sql}, {string_literal(run or f'%{code}')})"
         pieces.append(rf"regexp_replace({piece}, '^0+(\d)', '\1')" if bare and code in _PADDED_CODES else piece)
     return f"({' || '.join(pieces)})"
 
 
-def _name(names: Sequence[str], position: str) -> str:
-    return f"[{', '.join(map(quoted, names))}][{position}]"
+def _name_at(names: Sequence[str], position: str) -> str:
+    return f"[{', '.join(map(string_literal, names))}][{position}]"
 
 
 def _section(format_: NumberFormat, scale: int, locale: Locale, *, has_sign: bool) -> str:
     if format_.style == "literal":
-        return quoted(format_.prefix)
+        return string_literal(format_.prefix)
     assert format_.decimals is not None
     shift = format_.shift + 2 * (format_.style == "percent")
     digits = _digits(_shifted(shift, scale), format_, locale)
     if format_.style == "percent":
-        digits += f" || {quoted(locale['percent'])}"
+        digits += f" || {string_literal(locale['percent'])}"
     if format_.style == "compact":
         # The unit is chosen after rounding, so that 999,999 is 1M and not 1,000k.
         powers = ((Decimal(size).adjusted(), unit) for size, unit in COMPACT_UNITS)
@@ -92,7 +95,7 @@ def _section(format_: NumberFormat, scale: int, locale: Locale, *, has_sign: boo
     least = f"{Decimal(5).scaleb(-places - 1) if places < scale else Decimal(1).scaleb(-scale):f}"
     plus, minus = "+" * format_.signed, "-" if has_sign else "+" * format_.signed
     sign = f"CASE WHEN number <= -{least} THEN '{minus}' WHEN number >= {least} THEN '{plus}' ELSE '' END"
-    return f"{sign} || {quoted(format_.prefix)} || {digits} || {quoted(format_.suffix)}"
+    return f"{sign} || {string_literal(format_.prefix)} || {digits} || {string_literal(format_.suffix)}"
 
 
 def _shifted(power: int, scale: int) -> str:
@@ -112,9 +115,9 @@ def _digits(sql: str, format_: NumberFormat, locale: Locale) -> str:
     if format_.grouped:
         last, other = locale["grouping"]
         head = rf"regexp_replace(reverse(left({whole}, -{last})), '\d{{1,{other}}}', ',\0', 'g')"
-        whole = f"replace(reverse({head}), ',', {quoted(locale['group'])}) || right({whole}, {last})"
+        whole = f"replace(reverse({head}), ',', {string_literal(locale['group'])}) || right({whole}, {last})"
     fraction = f"right(digits, {decimals})"
     if format_.trim:
         fraction = rf"regexp_extract({fraction}, '^\d{{{format_.min_decimals}}}(?:\d*[1-9])?')"
-    fraction = f"coalesce({quoted(locale['decimal'])} || nullif({fraction}, ''), '')"
+    fraction = f"coalesce({string_literal(locale['decimal'])} || nullif({fraction}, ''), '')"
     return f"list_transform([{text}], lambda digits: {whole} || {fraction})[1]"

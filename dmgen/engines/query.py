@@ -9,11 +9,11 @@ from dmgen.engines.relation import OrderKey, Relation, order_by
 from dmgen.plan.types import INT
 
 # Planning takes the square of the number of named steps, so past a few, short ones stand where they are used.
-_FEW_NAMES = 100
-_SHORT = 1000
+_MAX_CTES_BEFORE_INLINING = 100
+_MAX_INLINE_LENGTH = 1000
 
 
-class Query:
+class QueryBuilder:
     def __init__(self) -> None:
         self._numbers = count(1)
         self._definitions: list[str] = []
@@ -33,7 +33,12 @@ class Query:
         streams: bool = False,
         is_cheap: bool = False,
     ) -> Relation:
-        if (streams or is_cheap) and columns and len(self._definitions) >= _FEW_NAMES and len(select) <= _SHORT:
+        if (
+            (streams or is_cheap)
+            and columns
+            and len(self._definitions) >= _MAX_CTES_BEFORE_INLINING
+            and len(select) <= _MAX_INLINE_LENGTH
+        ):
             return Relation(f"({select})", columns, tuple(order), streams)
         name = f"dmgen_{next(self._numbers)}"
         self._definitions.append(f"{name} AS {'NOT MATERIALIZED ' if streams else ''}({select})")

@@ -14,13 +14,13 @@ from dmgen.plan.types import Duration, Field, Record, Type
 if TYPE_CHECKING:
     import pyarrow as pa
 
-Converter = Callable[[Any], Any]
+_Converter = Callable[[Any], Any]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EPOCH_DAY = _EPOCH.toordinal()
 _LAST_DAYS = datetime(9999, 12, 30, tzinfo=UTC) - _EPOCH
 
 
-def records(table: pa.Table, fields: Sequence[Field]) -> list[Record]:
+def to_records(table: pa.Table, fields: Sequence[Field]) -> list[Record]:
     columns = []
     for column, (name, type_) in zip(table.columns, fields, strict=True):
         try:
@@ -35,23 +35,23 @@ def _values(column: pa.ChunkedArray, type_: Type) -> list[Any]:
     import pyarrow as pa
 
     stored = str(column.type)
-    convert: Converter | None
+    convert: _Converter | None
     if stored == "date32[day]":
-        values, convert = _numbers(column, "int32"), _date
+        values, convert = _raw_values(column, "int32"), _date
     elif stored.startswith("timestamp[us"):
-        values, convert = _numbers(column, "int64"), partial(_time, column.type.tz and ZoneInfo(column.type.tz))
+        values, convert = _raw_values(column, "int64"), partial(_time, column.type.tz and ZoneInfo(column.type.tz))
     elif type_.kind == "int" and stored == "decimal128(38, 0)":
-        values, convert = _numbers(column, pa.binary(16)), _wide_whole
+        values, convert = _raw_values(column, pa.binary(16)), _int128
     else:
         values, convert = column.to_pylist(), None if type_.kind == "int" and "int" in stored else _converter(type_)
     return [value if value is None else convert(value) for value in values] if convert else values
 
 
-def _numbers(column: pa.ChunkedArray, width: str | pa.DataType) -> list[Any]:
+def _raw_values(column: pa.ChunkedArray, width: str | pa.DataType) -> list[Any]:
     return [number for chunk in column.chunks for number in chunk.view(width).to_pylist()]
 
 
-def _wide_whole(bits: bytes) -> int:
+def _int128(bits: bytes) -> int:
     return int.from_bytes(bits, "little", signed=True)
 
 
@@ -69,24 +69,24 @@ def _time(zone: ZoneInfo | None, microseconds: int) -> datetime:
     return (_EPOCH + (since - timedelta(days=2))).astimezone(zone) + timedelta(days=2)
 
 
-def _converter(type_: Type) -> Converter | None:
+def _converter(type_: Type) -> _Converter | None:
     if type_.item:
-        item = _or_same(type_.item)
+        item = _nullable_converter(type_.item)
         return lambda values: [item(value) for value in values]
     if type_.kind == "row":
-        fields = {name: _or_same(inner) for name, inner in type_.fields}
+        fields = {name: _nullable_converter(inner) for name, inner in type_.fields}
         return lambda row: {
             name: convert(cell) for (name, convert), cell in zip(fields.items(), row.values(), strict=True)
         }
     return _CONVERTERS.get(type_.kind)
 
 
-def _or_same(type_: Type) -> Converter:
+def _nullable_converter(type_: Type) -> _Converter:
     convert = _converter(type_)
     return lambda value: convert(value) if convert and value is not None else value
 
 
-_CONVERTERS: dict[str, Converter] = {
+_CONVERTERS: dict[str, _Converter] = {
     "int": int,
     "float": lambda value: float(value) if value == value else None,
     "time": lambda value: value if value.tzinfo else value.replace(tzinfo=UTC),

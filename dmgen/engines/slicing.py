@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dmgen.engines.query import Query
+from dmgen.engines.query import QueryBuilder
 from dmgen.engines.relation import OrderKey, Relation, order_by
 from dmgen.plan.nodes import Apply, Filter, Literal, Plan, Project, PublishAll, Ref, Slice, Sort, Window
 from dmgen.plan.steps import where
 
 # The engine sets aside room for so many keys in each group, and there may be millions of groups.
-_FEW_ROWS = 25
+_MAX_PREFILTER_ROWS = 25
 
 
-def as_slice(plan: Sort) -> Plan | None:
+def _top_per_group_as_slice(plan: Sort) -> Plan | None:
     """`Top` with `per` numbers all the rows, keeps the first of each group and sorts them. A slice is far quicker."""
     kept = plan.input.input if isinstance(plan.input, PublishAll) else plan.input
     if not (isinstance(kept, Project) and isinstance(kept.input, Filter) and isinstance(kept.input.input, Project)):
@@ -28,7 +28,7 @@ def as_slice(plan: Sort) -> Plan | None:
     return None
 
 
-def sliced(query: Query, plan: Slice, source: Relation) -> Relation:
+def _slice_sql(query: QueryBuilder, plan: Slice, source: Relation) -> Relation:
     if not plan.per:
         order = "" if source.is_streaming or plan.any_rows else order_by(source.order)
         tail = f"{source.name}{order} LIMIT {plan.stop - plan.start} OFFSET {plan.start}"
@@ -36,14 +36,14 @@ def sliced(query: Query, plan: Slice, source: Relation) -> Relation:
     per = list(dict.fromkeys(source.columns[name] for name in plan.per))
     keys = [key for key in source.order if key.sql not in per]
     rows = source.name
-    if len(keys) > 1 and 0 < plan.stop <= _FEW_ROWS and keys[0].type.kind not in ("list", "row"):
-        rows = f"({_contenders(source.name, per, keys[0], plan.stop)})"
+    if len(keys) > 1 and 0 < plan.stop <= _MAX_PREFILTER_ROWS and keys[0].type.kind not in ("list", "row"):
+        rows = f"({_candidate_rows(source.name, per, keys[0], plan.stop)})"
     place = f"row_number() OVER (PARTITION BY {', '.join(per)}{order_by(keys)})"
     places = f"BETWEEN {plan.start + 1} AND {plan.stop}" if plan.start else f"<= {plan.stop}"
     return query.define(f"SELECT * FROM {rows} QUALIFY {place} {places}", source.columns, source.order)
 
 
-def _contenders(table: str, per: Sequence[str], key: OrderKey, count: int) -> str:
+def _candidate_rows(table: str, per: Sequence[str], key: OrderKey, count: int) -> str:
     """The rows that the first key alone does not rule out. With several keys, the engine would sort them all."""
     best, as_good = ("max", ">=") if key.descending else ("min", "<=")
     edges = f"SELECT {', '.join(per)}, {best}({key.sql}, {count})[{count}] AS edge FROM {table} GROUP BY ALL"

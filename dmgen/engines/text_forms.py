@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dmgen.engines.dialect import field_names, quoted
+from dmgen.engines.dialect import field_names, string_literal
 from dmgen.plan.display import MICROSECONDS, SIGNIFICANT_DIGITS
 from dmgen.plan.types import FLOAT, Type
 
 _PATTERNS = {"year": "%Y", "month": "%Y-%m", "hour": "%Y-%m-%d %H:%M"}
 
 
-def plain(sql: str, type_: Type, depth: int = 0) -> str:
+def to_text_sql(sql: str, type_: Type, depth: int = 0) -> str:
     if type_ == FLOAT:
-        return rf"regexp_replace(CAST(CAST({significant(sql)} AS DOUBLE) + 0 AS VARCHAR), '\.0$', '')"
+        return rf"regexp_replace(CAST(CAST({_significant_digits(sql)} AS DOUBLE) + 0 AS VARCHAR), '\.0$', '')"
     if type_.kind == "decimal":
         return rf"regexp_replace(CAST({sql} AS VARCHAR), '^(-?)\.', '\10.')"
     if type_.is_temporal and type_.grain == "quarter":
@@ -19,31 +19,31 @@ def plain(sql: str, type_: Type, depth: int = 0) -> str:
     if type_.is_temporal and type_.grain:
         return f"strftime({sql}, '{_PATTERNS.get(type_.grain, '%Y-%m-%d')}')"
     if type_.is_temporal:
-        return _without_last_zeros(f"strftime({sql}, '%Y-%m-%d %H:%M:%S.%f')")
+        return _without_trailing_zeros(f"strftime({sql}, '%Y-%m-%d %H:%M:%S.%f')")
     if type_.kind == "duration":
-        return _duration(sql)
+        return _duration_text(sql)
     if type_.item:
-        item = f"coalesce({plain(f'item{depth}', type_.item, depth + 1)}, 'null')"
+        item = f"coalesce({to_text_sql(f'item{depth}', type_.item, depth + 1)}, 'null')"
         return f"('[' || array_to_string(list_transform({sql}, lambda item{depth}: {item}), ', ') || ']')"
     if type_.kind == "row":
         names = field_names(type_)
         fields = " || ', ' || ".join(
-            f"{quoted(name + ': ')} || coalesce({plain(f'({sql}).{names[name]}', inner, depth)}, 'null')"
+            f"{string_literal(name + ': ')} || coalesce({to_text_sql(f'({sql}).{names[name]}', inner, depth)}, 'null')"
             for name, inner in type_.fields
         )
         return f"CASE WHEN {sql} IS NOT NULL THEN '{{' || {fields} || '}}' END"
     return f"CAST({sql} AS VARCHAR)"
 
 
-def significant(sql: str) -> str:
+def _significant_digits(sql: str) -> str:
     return f"printf('%.{SIGNIFICANT_DIGITS}g', {sql})"
 
 
-def _without_last_zeros(sql: str) -> str:
+def _without_trailing_zeros(sql: str) -> str:
     return f"rtrim(rtrim({sql}, '0'), '.')"
 
 
-def _duration(sql: str) -> str:
+def _duration_text(sql: str) -> str:
     months = f"(date_part('year', {sql}) * 12 + date_part('month', {sql}))"
     clock = (
         f"epoch_us({sql} - to_months(CAST({months} AS INTEGER)) - to_days(CAST(date_part('day', {sql}) AS INTEGER)))"
@@ -58,5 +58,5 @@ def _duration(sql: str) -> str:
     }
     parts = [f"nullif({count}, 0) || '{unit}'" for unit, count in counts.items()]
     seconds = f"printf('%.6f', nullif({clock} % {minute}, 0) / {second})"
-    joined = f"concat_ws(' ', {', '.join(parts)}, {_without_last_zeros(seconds)} || 's')"
+    joined = f"concat_ws(' ', {', '.join(parts)}, {_without_trailing_zeros(seconds)} || 's')"
     return f"CASE WHEN {sql} IS NOT NULL THEN coalesce(nullif({joined}, ''), '0s') END"

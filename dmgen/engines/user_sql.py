@@ -10,55 +10,57 @@ from typing import Any
 
 import duckdb
 
-from dmgen.engines.dialect import quoted
+from dmgen.engines.dialect import string_literal
 from dmgen.errors import DmError
 from dmgen.language import limits
 from dmgen.plan.nodes import Expr, Plan, RawSql
 from dmgen.plan.types import Type
 
 _TABLE, _VALUE = "dmgen_table", "(NULL)"
-_OWN_NAME = re.compile(r"dmgen_\w+", re.IGNORECASE)
-_CLOCK = re.compile(
+_RESERVED_NAME = re.compile(r"dmgen_\w+", re.IGNORECASE)
+_CLOCK_FUNCTIONS = re.compile(
     r"now|today|ago|(get_)?current_(local)?(date|time|timestamp)|localtime(stamp)?|transaction_timestamp"
 )
-_UNREPEATABLE = re.compile(r"random|setseed|(gen_random_)?uuid(v\d)?|reservoir_quantile|(next|curr)val|txid_current")
-_ABOUT_THE_ENGINE = re.compile(
+_NONDETERMINISTIC_FUNCTIONS = re.compile(
+    r"random|setseed|(gen_random_)?uuid(v\d)?|reservoir_quantile|(next|curr)val|txid_current"
+)
+_INTROSPECTION_FUNCTIONS = re.compile(
     r"(pg_|current_|has_|duckdb_|sleep|json_(de)?serialize|json_execute)\w*|getenv|getvariable|stats|write_log"
     r"|get_block_size|format_type|in_search_path"
 )
 _TOO_DEEP_TO_PARSE = re.compile(r'\{"error":true.*Max expression depth')
 _SOURCES = ("JOIN", "SUBQUERY", "EMPTY", "EXPRESSION_LIST", "PIVOT", "BASE_TABLE")
-_BRACES = "put a table of the program in braces, as in `from {games}`"
+_BRACES_HINT = "put a table of the program in braces, as in `from {games}`"
 
 
 def check_user_sql(parts: Sequence[str | Plan | Expr], connection: duckdb.DuckDBPyConnection) -> None:
-    if own := _OWN_NAME.search(" ".join(part for part in parts if isinstance(part, str))):
+    if own := _RESERVED_NAME.search(" ".join(part for part in parts if isinstance(part, str))):
         raise DmError(f"`{own[0]}` cannot be used in `Sql`: names that start with `dmgen_` are dmgen's own.")
     text, starts = "", []
     for part in parts:
         starts += [] if isinstance(part, str) else [len(text.encode())]
         text += part if isinstance(part, str) else f"{_TABLE} " if isinstance(part, Plan) else _VALUE
-    [(serialized,)] = connection.sql(f"SELECT json_serialize_sql({quoted(text)})").fetchall()
+    [(serialized,)] = connection.sql(f"SELECT json_serialize_sql({string_literal(text)})").fetchall()
     if _depth(serialized) > limits.SQL_DEPTH or _TOO_DEEP_TO_PARSE.match(serialized):
         raise DmError(f"This SQL nests deeper than the limit of {limits.SQL_DEPTH:,} levels.")
     parsed = json.loads(serialized)
     if parsed["error"] and parsed.get("error_type") == "parser":
-        raise DmError(f"This SQL cannot be read: {in_users_words(parsed['error_message'])}")
+        raise DmError(f"This SQL cannot be read: {clean_message(parsed['error_message'])}")
     if parsed["error"] or len(parsed["statements"]) != 1:
         raise DmError("`Sql` takes exactly one SELECT.", hint="for PIVOT, list its values with IN, or use `Pivot`")
     if not set(starts) <= {start for start, _ in duckdb.tokenize(text)}:
         hint = "leave out the quotes: a value in braces is already a value, as in `where name = {name}`"
         raise DmError("Braces stand inside quotes, a name or a comment of this SQL.", hint=hint)
-    doubted = doubted_columns(parts)
+    doubted = ambiguous_columns(parts)
     for node, tables in _nodes(parsed["statements"][0], {_folded(_TABLE)}):
         _check_source(node, tables)
-        _check_repeatable(node)
+        _check_deterministic(node)
         if node.get("type") == "COLUMN_REF" and (type_ := doubted.get(node["column_names"][-1].lower())):
             assert type_.ambiguity
             raise DmError(type_.ambiguity.message)
 
 
-def doubted_columns(parts: Sequence[str | Plan | Expr]) -> dict[str, Type]:
+def ambiguous_columns(parts: Sequence[str | Plan | Expr]) -> dict[str, Type]:
     """The columns that only look like dates or numbers. SQL would compare them as text, and say nothing."""
     tables = (part for part in parts if isinstance(part, Plan))
     return {name.lower(): type_ for table in tables for name, type_ in table.fields if type_.ambiguity}
@@ -68,10 +70,10 @@ def is_recursive(query: RawSql) -> bool:
     return any(isinstance(part, str) and "recursive" in part.lower() for part in query.parts)
 
 
-def in_users_words(message: str) -> str:
+def clean_message(message: str) -> str:
     """The engine's message about a user's query, without the query around it."""
     lines = message.partition("\n\nLINE ")[0].partition("\n\n")[0].splitlines()[:2]
-    return _OWN_NAME.sub("{…}", re.sub(r"^[\w ]*Error: ", "", " ".join(line.strip() for line in lines)))
+    return _RESERVED_NAME.sub("{…}", re.sub(r"^[\w ]*Error: ", "", " ".join(line.strip() for line in lines)))
 
 
 def _depth(serialized: str) -> int:
@@ -108,22 +110,22 @@ def _check_source(node: dict[str, Any], tables: set[bytes]) -> None:
     if "sample" in node and "alias" in node and kind not in _SOURCES:
         name = (node.get("function") or {}).get("function_name")
         named = f", and `{name}` is not one" if name else ""
-        raise DmError(f"`Sql` reads only the tables in braces{named}.", hint=_BRACES)
+        raise DmError(f"`Sql` reads only the tables in braces{named}.", hint=_BRACES_HINT)
     if kind == "BASE_TABLE":
         name = ".".join(filter(None, (node["catalog_name"], node["schema_name"], node["table_name"])))
         if name != node["table_name"] or _folded(name) not in tables:
-            raise DmError(f"`Sql` reads only the tables in braces, and `{name}` is not one.", hint=_BRACES)
+            raise DmError(f"`Sql` reads only the tables in braces, and `{name}` is not one.", hint=_BRACES_HINT)
 
 
-def _check_repeatable(node: dict[str, Any]) -> None:
+def _check_deterministic(node: dict[str, Any]) -> None:
     if node.get("sample"):
         raise DmError("A sample would give other rows at each build.", hint="use `order by` and `limit`")
     bare_word = node["column_names"][-1].lower() if node.get("type") == "COLUMN_REF" else ""
     name = (node.get("function_name") or "").lower()
     age_today = name == "age" and len(node.get("children") or node.get("arguments") or ()) == 1
-    if age_today or _CLOCK.fullmatch(bare_word if bare_word.startswith(("current_", "local")) else name):
+    if age_today or _CLOCK_FUNCTIONS.fullmatch(bare_word if bare_word.startswith(("current_", "local")) else name):
         raise DmError(f"`{name or bare_word}` would read the machine's clock.", hint="write `{$Now}`")
-    if _UNREPEATABLE.fullmatch(name):
+    if _NONDETERMINISTIC_FUNCTIONS.fullmatch(name):
         raise DmError(f"`{name}` would give another result at each build.")
-    if _ABOUT_THE_ENGINE.fullmatch(name):
+    if _INTROSPECTION_FUNCTIONS.fullmatch(name):
         raise DmError(f"`{name}` tells of the engine and not of the data, so `Sql` does not allow it.")

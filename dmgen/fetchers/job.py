@@ -9,74 +9,81 @@ import pyarrow as pa
 
 from dmgen import __version__
 from dmgen.cache.digests import digest
-from dmgen.catalog.source import Context
-from dmgen.data.entities import ENTITIES, Parts
+from dmgen.catalog.source import SourceContext
+from dmgen.data.entities import ENTITIES, EntityStore
 from dmgen.errors import DmError, suggest
-from dmgen.fetchers.fetch.cursor import Cursor
+from dmgen.fetchers.fetch.cursor import FetchCursor
 from dmgen.fetchers.fetch.partial_records import reject_erasure
-from dmgen.fetchers.fetch.staging import Ask, Staged, fetch, stage
-from dmgen.fetchers.fetch.template import Template
-from dmgen.fetchers.insert.holding import Holding, State, read_holding, stored_states
-from dmgen.fetchers.insert.merging import merged, merged_keywords
-from dmgen.fetchers.insert.transaction import Change, insert, version
-from dmgen.fetchers.outcome import Fetched, NotFound
-from dmgen.fetchers.process.records import KEY, keyed, keys_of, require_columns
+from dmgen.fetchers.fetch.staging import FetchRequest, StagedRecords, fetch, stage
+from dmgen.fetchers.fetch.template import RecordTransform
+from dmgen.fetchers.insert.holding import SourceState, StoredSource, read_source, stored_states
+from dmgen.fetchers.insert.merging import merge_keywords, merge_records
+from dmgen.fetchers.insert.transaction import SourceChange, apply_changes, store_version
+from dmgen.fetchers.outcome import EntityNotFound, FetchResult
+from dmgen.fetchers.process.records import KEY, key_records, keys_of, require_columns
 from dmgen.fetchers.process.texts import keyword_tags
-from dmgen.fetchers.workspace import Workspace, workspace
-from dmgen.formats.request import quoted
-from dmgen.settings.fetching import Declared, Feed, Fetching
-from dmgen.settings.service import Reading
+from dmgen.fetchers.workspace import Workspace, open_workspace
+from dmgen.formats.request import quote_value
+from dmgen.settings.fetching import FetcherDefinition, FetchSource, ServiceFetchers
+from dmgen.settings.service import ReadSettings
 
 
-class Job:
+class FetchJob:
     """With `entity` it fetches only that one. With `full` it starts from no cursor, and uses no cached page."""
 
-    def __init__(self, context: Context, fetching: Fetching, fetcher: Declared, entity: str | None, full: bool) -> None:
+    def __init__(
+        self,
+        context: SourceContext,
+        fetching: ServiceFetchers,
+        fetcher: FetcherDefinition,
+        entity: str | None,
+        full: bool,
+    ) -> None:
         self._context = context
         self._settings = fetching
         self._fetcher = fetcher
         self._entity = entity
         self._full = full
         self._warnings: list[str] = []
-        self._transforms = {feed.id: Template(feed) for feed in fetcher.sources}
+        self._transforms = {feed.id: RecordTransform(feed) for feed in fetcher.sources}
         # By source and key: the fields of each record that was asked for by its key.
         self._fields: dict[str, dict[str | None, Sequence[str]]] = {}
 
-    def run(self) -> Fetched:
+    def run(self) -> FetchResult:
         root, service, feeds = self._context.root, self._settings.service, self._fetcher.sources
         with ENTITIES.reading(root) as connection:
-            asks = [self._request_for(feed, Parts(connection, service)) for feed in feeds]
+            asks = [self._request_for(feed, EntityStore(connection, service)) for feed in feeds]
         staged = []
         for feed, ask in zip(feeds, asks, strict=True):
             received = fetch(feed, ask, self._context, self._warnings)
             staged.append(
                 stage(received, feed, self._transforms[feed.id], self._fetcher.settings.key, ask, self._warnings)
             )
-        with workspace(self._context) as space:
+        with open_workspace(self._context) as space:
             staged = [self._add_keys(space, *each) for each in zip(feeds, asks, staged, strict=True)]
             if self._entity is not None and not any(each.records for each in staged):
                 raise self._not_found(self._entity, staged)
             # Finding keywords is slow, so others are not kept waiting for it unless one of them wrote in the meantime.
             with ENTITIES.reading(root) as connection:
-                seen, held = version(parts := Parts(connection, service)), self._stored_sources(parts)
+                seen, held = store_version(parts := EntityStore(connection, service)), self._stored_sources(parts)
             outcome, changes = self._process(space, asks, staged, held)
             with ENTITIES.writing(root) as connection:
                 if (
-                    version(parts := Parts(connection, service)) != seen
+                    store_version(parts := EntityStore(connection, service)) != seen
                     and (now := self._stored_sources(parts)) != held
                 ):
                     outcome, changes = self._process(space, asks, staged, now)
-                outcome.changed = insert(space, parts, self._settings, changes)
+                outcome.changed = apply_changes(space, parts, self._settings, changes)
                 outcome.warnings = list(dict.fromkeys([*self._warnings, *self._undeclared_source_warnings(parts)]))
         return outcome
 
-    def _not_found(self, key: str, staged: list[Staged]) -> DmError:
-        entity = f"{self._fetcher.settings.category} {quoted(key)}"
+    def _not_found(self, key: str, staged: list[StagedRecords]) -> DmError:
+        entity = f"{self._fetcher.settings.category} {quote_value(key)}"
         if cause := next((each.uncertainty for each in staged if each.uncertainty), None):
             return DmError(f"{self._fetcher.id} gave no {entity}, but may have missed records: {cause}.")
-        return NotFound(f"{self._fetcher.id} has no {entity}.")
+        return EntityNotFound(f"{self._fetcher.id} has no {entity}.")
 
-    def _request_for(self, feed: Feed, parts: Parts) -> Ask:
+    def _request_for(self, feed: FetchSource, parts: EntityStore) -> FetchRequest:
         settings, state = self._fetcher.settings, stored_states(parts).get(feed.id)
         if state and state.key != settings.key and feed.id in parts.fingerprints("records"):
             message = f"The stored records of {feed.id} go by `{state.key}`, and not by `{settings.key}`."
@@ -88,37 +95,37 @@ class Job:
             known = parts.read("table", settings.category)
             keys = [] if known is None else known[KEY].to_pylist()
         if not state or state.reading != self._source_digest(feed):
-            return Ask(keys, use_cache=not self._full)
-        cursor = Cursor(*state.cursor) if state.cursor and not (self._full and keys is None) else None
+            return FetchRequest(keys, use_cache=not self._full)
+        cursor = FetchCursor(*state.cursor) if state.cursor and not (self._full and keys is None) else None
         schema = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(state.schema))) if state.schema else None
-        return Ask(keys, cursor, schema, use_cache=not self._full)
+        return FetchRequest(keys, cursor, schema, use_cache=not self._full)
 
-    def _source_digest(self, feed: Feed) -> str:
+    def _source_digest(self, feed: FetchSource) -> str:
         """With any of these changed, the records before the cursor would be other ones."""
         origin = feed.settings
-        reading = [getattr(origin, each.name) for each in fields(Reading) if each.name != "earliest_year"]
+        reading = [getattr(origin, each.name) for each in fields(ReadSettings) if each.name != "earliest_year"]
         # Stored cursors carry this digest, so a setting that they predate counts only where it is set.
         reading += [origin.earliest_year] if origin.earliest_year else []
         return digest(origin.url, origin.path, origin.database, origin.sql, origin.cursor, reading, feed.transform)
 
-    def _add_keys(self, space: Workspace, feed: Feed, ask: Ask, staged: Staged) -> Staged:
+    def _add_keys(self, space: Workspace, feed: FetchSource, ask: FetchRequest, staged: StagedRecords) -> StagedRecords:
         if staged.records is None:
             return staged
         require_columns(staged.records, self._fetcher, only_key=not ask.is_full or len(self._fetcher.sources) > 1)
         # A server's answer for one key stands, though it may spell the key otherwise.
         only = None if feed.settings.entity_url else ask.keys
-        records = keyed(space, staged.records, self._fetcher, only, self._warnings)
+        records = key_records(space, staged.records, self._fetcher, only, self._warnings)
         if staged.fields:
             self._fields[feed.id] = dict(zip(keys_of(space, staged.records, self._fetcher), staged.fields, strict=True))
         return staged._replace(records=records)
 
-    def _stored_sources(self, parts: Parts) -> list[Holding | None]:
-        return [read_holding(parts, feed.id) for feed in self._fetcher.sources]
+    def _stored_sources(self, parts: EntityStore) -> list[StoredSource | None]:
+        return [read_source(parts, feed.id) for feed in self._fetcher.sources]
 
     def _process(
-        self, space: Workspace, asks: list[Ask], staged: list[Staged], held: list[Holding | None]
-    ) -> tuple[Fetched, dict[str, Change]]:
-        outcome, changes = Fetched(self._fetcher.id), dict[str, Change]()
+        self, space: Workspace, asks: list[FetchRequest], staged: list[StagedRecords], held: list[StoredSource | None]
+    ) -> tuple[FetchResult, dict[str, SourceChange]]:
+        outcome, changes = FetchResult(self._fetcher.id), dict[str, SourceChange]()
         for feed, ask, new, old in zip(self._fetcher.sources, asks, staged, held, strict=True):
             state = self._state(feed, new)
             records, keywords = (old.records, old.keywords) if old else (None, None)
@@ -133,19 +140,21 @@ class Job:
                     reject_erasure(records, new.records, self._fields[feed.id], feed, self._transforms[feed.id])
                 if self._entity is not None:
                     outcome.keys += [key for key in new.records[KEY].to_pylist() if key not in outcome.keys]
-                merge = merged(space, records, new.records, prune=prune, only_new_columns=bool(feed.transform))
+                merge = merge_records(space, records, new.records, prune=prune, only_new_columns=bool(feed.transform))
                 outcome.add_counts(len(new.records), merge.added, len(merge.changed) - merge.added, merge.removed)
                 records = merge.records
             if records and (not old or old.state.tagging != state.tagging or keywords is None):
                 keywords = self._keywords(space, records)
             elif new.records:
-                keywords = merged_keywords(keywords, self._keywords(space, merge.changed), merge)
-            changes[feed.id] = (old, Holding(state, records, keywords))
+                keywords = merge_keywords(keywords, self._keywords(space, merge.changed), merge)
+            changes[feed.id] = (old, StoredSource(state, records, keywords))
         if self._entity is not None and self._entity not in outcome.keys:
-            self._warnings.append(f"the source answered {quoted(self._entity)} with {quoted(', '.join(outcome.keys))}")
+            self._warnings.append(
+                f"the source answered {quote_value(self._entity)} with {quote_value(', '.join(outcome.keys))}"
+            )
         return outcome, changes
 
-    def _incomplete_warning(self, feed: Feed, cause: str) -> str:
+    def _incomplete_warning(self, feed: FetchSource, cause: str) -> str:
         note = f"{feed.id} may have missed records: {cause}"
         if self._fetcher.settings.prune:
             return f"{note}. So nothing is pruned"
@@ -154,9 +163,9 @@ class Job:
     def _keywords(self, space: Workspace, records: pa.Table) -> pa.Table:
         return keyword_tags(space, records, self._fetcher, self._settings, self._context.report_progress)
 
-    def _state(self, feed: Feed, staged: Staged) -> State:
+    def _state(self, feed: FetchSource, staged: StagedRecords) -> SourceState:
         settings, process = self._fetcher.settings, self._fetcher.process
-        return State(
+        return SourceState(
             category=settings.category,
             key=settings.key,
             text=process.text,
@@ -167,19 +176,19 @@ class Job:
             schema=staged.schema.serialize().hex().decode() if staged.schema else None,
         )
 
-    def _undeclared_source_warnings(self, parts: Parts) -> list[str]:
+    def _undeclared_source_warnings(self, parts: EntityStore) -> list[str]:
         declared = {feed.id for fetcher in self._settings.fetchers for feed in fetcher.sources}
         strays = (name for name in parts.states() if name not in declared)
         return [f"{name} is no longer declared; `dmgen fetch --forget {name}` removes what it gave" for name in strays]
 
 
-def forget(context: Context, fetching: Fetching, name: str) -> list[str]:
+def forget(context: SourceContext, fetching: ServiceFetchers, name: str) -> list[str]:
     """Remove what this fetcher or source gave, and say which sources those were."""
     with ENTITIES.reading(context.root) as connection:
-        stored = list(Parts(connection, fetching.service).states())
+        stored = list(EntityStore(connection, fetching.service).states())
     if not (sources := [each for each in stored if f"{each}.".startswith(f"{name}.")]):
         raise DmError(f"The store holds nothing from `{name}`.", hint=suggest(name, stored, "sources"))
-    with workspace(context) as space, ENTITIES.writing(context.root) as connection:
+    with open_workspace(context) as space, ENTITIES.writing(context.root) as connection:
         connection.execute("pragma secure_delete = on")
-        insert(space, Parts(connection, fetching.service), fetching, dict.fromkeys(sources, (None, None)))
+        apply_changes(space, EntityStore(connection, fetching.service), fetching, dict.fromkeys(sources, (None, None)))
     return sources

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from dmgen.errors import DmError, counted
+from dmgen.errors import DmError, pluralize
 
 
-class NotFound(DmError):
+class EntityNotFound(DmError):
     """No source of a fetcher has the entity that was asked for."""
 
 
 @dataclass
-class Fetched:
+class FetchResult:
     fetcher: str
     records: int = 0
     added: int = 0
@@ -39,4 +39,4 @@ class Fetched:
         counts = {"new": self.added, "changed": self.updated, "removed": self.removed}
         told = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
         rest = told or ("the tags changed" if self.changed else "nothing changed")
-        return f"{self.fetcher}: {counted(self.records, 'record')}; {rest}"
+        return f"{self.fetcher}: {pluralize(self.records, 'record')}; {rest}"

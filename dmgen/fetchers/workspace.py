@@ -14,31 +14,31 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dmgen.catalog.source import Context
-from dmgen.engines.column_types import adopt
-from dmgen.engines.dialect import Dialect, field_names, quoted
-from dmgen.engines.faults import translated
-from dmgen.engines.text_forms import plain
+from dmgen.catalog.source import SourceContext
+from dmgen.engines.column_types import convert_column
+from dmgen.engines.dialect import SqlDialect, field_names, string_literal
+from dmgen.engines.faults import translate_duckdb_errors
+from dmgen.engines.text_forms import to_text_sql
 from dmgen.plan.types import NULL, TEXT, Field, Type, common_type, list_of
 
 
-class Column(NamedTuple):
+class SqlColumn(NamedTuple):
     sql: str
     type: Type
 
     @property
     def text(self) -> str:
         """A decimal has no last zeros, which would depend on the other values of its column."""
-        written = plain(self.sql, self.type)
+        written = to_text_sql(self.sql, self.type)
         return f"rtrim(rtrim({written}, '0'), '.')" if self.type.kind == "decimal" and self.type.scale else written
 
 
 @dataclass(frozen=True)
-class View:
+class SqlView:
     """Its columns go by position, as the engine cannot tell `Name` from `name`."""
 
     name: str
-    columns: dict[str, Column]
+    columns: dict[str, SqlColumn]
 
     def __getitem__(self, name: str) -> str:
         return self.columns[name].sql
@@ -51,21 +51,23 @@ class View:
 class Workspace:
     def __init__(self, connection: duckdb.DuckDBPyConnection, zone: str) -> None:
         self._connection = connection
-        self._dialect = Dialect(zone)
+        self._dialect = SqlDialect(zone)
         self._count = 0
 
-    def view(self, table: pa.Table) -> View:
+    def view(self, table: pa.Table) -> SqlView:
         self._count += 1
         name, places = f"t{self._count}", [f"c{place}" for place in range(table.num_columns)]
         arrays = [pa.nulls(len(each)) if each.null_count == len(each) > 0 else each for each in table.columns]
         table = pa.Table.from_arrays(arrays, names=table.column_names)
-        self._connection.register(f"{name}_stored", _Stream(table.rename_columns(places)))
-        adopted = [adopt(place, field.type, self._dialect) for place, field in zip(places, table.schema, strict=True)]
+        self._connection.register(f"{name}_stored", _ArrowStream(table.rename_columns(places)))
+        adopted = [
+            convert_column(place, field.type, self._dialect) for place, field in zip(places, table.schema, strict=True)
+        ]
         selected = ", ".join(f"{sql} AS {place}" for place, (sql, _) in zip(places, adopted, strict=True))
         self._connection.execute(f"CREATE VIEW {name} AS SELECT {selected} FROM {name}_stored")
-        types = (_as_filled(type_, array) for (_, type_), array in zip(adopted, arrays, strict=True))
-        columns = (Column(f"{name}.{place}", type_) for place, type_ in zip(places, types, strict=True))
-        return View(name, dict(zip(table.column_names, columns, strict=True)))
+        types = (_without_guessed_types(type_, array) for (_, type_), array in zip(adopted, arrays, strict=True))
+        columns = (SqlColumn(f"{name}.{place}", type_) for place, type_ in zip(places, types, strict=True))
+        return SqlView(name, dict(zip(table.column_names, columns, strict=True)))
 
     def select(self, columns: dict[str, str], rest: str) -> pa.Table:
         """A time has its zone, so that it stays the same instant if the project's zone is changed."""
@@ -76,69 +78,70 @@ class Workspace:
         ]
         return pa.Table.from_arrays(zoned, names=list(columns))
 
-    def cast(self, column: Column | None, type_: Type, depth: int = 0) -> str:
+    def cast(self, column: SqlColumn | None, type_: Type, depth: int = 0) -> str:
         """To a type that `shared_type` gave."""
         if column and column.type == type_:
             return column.sql
         if not column or column.type == NULL:
             return self._dialect.literal(None, type_)
         if type_.item and column.type.item:
-            item = self.cast(Column(f"each{depth}", column.type.item), type_.item, depth + 1)
+            item = self.cast(SqlColumn(f"each{depth}", column.type.item), type_.item, depth + 1)
             return f"list_transform({column.sql}, lambda each{depth}: {item})"
         if type_.kind == "row":
             had, names = field_names(column.type), field_names(type_)
-            own = {name: Column(f"({column.sql}).{had[name]}", inner) for name, inner in column.type.fields}
+            own = {name: SqlColumn(f"({column.sql}).{had[name]}", inner) for name, inner in column.type.fields}
             fields = (f"{names[name]}: {self.cast(own.get(name), inner, depth)}" for name, inner in type_.fields)
             return f"CASE WHEN {column.sql} IS NOT NULL THEN {{{', '.join(fields)}}} END"
         return column.text if type_ == TEXT else f"CAST({column.sql} AS {self._dialect.type(type_)})"
 
 
 @contextmanager
-def workspace(context: Context) -> Iterator[Workspace]:
+def open_workspace(context: SourceContext) -> Iterator[Workspace]:
     config: dict[str, Any] = {"temp_directory": str(spill_folder(context)), "autoinstall_known_extensions": False}
-    with translated(users_sql=False), duckdb.connect(config=config) as connection:
-        connection.execute(f"SET TimeZone = {quoted(context.timezone)}; SET Calendar = 'gregorian'")
+    with translate_duckdb_errors(users_sql=False), duckdb.connect(config=config) as connection:
+        connection.execute(f"SET TimeZone = {string_literal(context.timezone)}; SET Calendar = 'gregorian'")
         yield Workspace(connection, context.timezone)
 
 
-def spill_folder(context: Context) -> Path:
+def spill_folder(context: SourceContext) -> Path:
     return context.store.directory / f"spill-{os.getpid()}-{os.urandom(4).hex()}"
 
 
-def in_key_order(key: str) -> str:
+def order_by_key(key: str) -> str:
     return f"ORDER BY TRY_CAST({key} AS BIGINT) NULLS LAST, {key}"
 
 
-def shared_type(columns: Sequence[Column | None]) -> Type:
+def shared_type(columns: Sequence[SqlColumn | None]) -> Type:
     """The type that holds the values of them all, which is text if no other does."""
-    return reduce(_either, (column.type for column in columns if column), NULL)
+    return reduce(_unify_types, (column.type for column in columns if column), NULL)
 
 
-def _as_filled(type_: Type, values: pa.ChunkedArray) -> Type:
+def _without_guessed_types(type_: Type, values: pa.ChunkedArray) -> Type:
     """The type of a part that holds no value is only a guess, and must not make text of the values that it meets."""
     if type_.item:
         items = pc.list_flatten(values)
-        return list_of(_as_filled(type_.item, items) if items.null_count < len(items) else NULL)
+        return list_of(_without_guessed_types(type_.item, items) if items.null_count < len(items) else NULL)
     if type_.kind != "row":
         return type_
     parts = zip(type_.fields, values.flatten(), strict=True)
     fields = (
-        Field(name, _as_filled(inner, part) if part.null_count < len(part) else NULL) for (name, inner), part in parts
+        Field(name, _without_guessed_types(inner, part) if part.null_count < len(part) else NULL)
+        for (name, inner), part in parts
     )
     return Type("row", fields=tuple(fields))
 
 
-def _either(first: Type, second: Type) -> Type:
+def _unify_types(first: Type, second: Type) -> Type:
     if first.item and second.item:
-        return list_of(_either(first.item, second.item))
+        return list_of(_unify_types(first.item, second.item))
     if not first.kind == second.kind == "row":
         return common_type(first, second) or TEXT
     one, other = dict(first.fields), dict(second.fields)
-    fields = (Field(name, _either(one.get(name, NULL), other.get(name, NULL))) for name in one | other)
+    fields = (Field(name, _unify_types(one.get(name, NULL), other.get(name, NULL))) for name in one | other)
     return Type("row", fields=tuple(fields))
 
 
-class _Stream:
+class _ArrowStream:
     """Given the table itself, the engine would import pandas, which takes 0.3 s."""
 
     def __init__(self, table: pa.Table) -> None:

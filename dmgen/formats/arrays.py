@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
+IntArray = NDArray[np.int64]
 Mask = NDArray[np.bool_]
-Bytes = NDArray[np.uint8]
+ByteArray = NDArray[np.uint8]
 
 
-def texts(values: Sequence[str | None]) -> pa.Array:
+def string_array(values: Sequence[str | None]) -> pa.Array:
     valid = np.array([value is not None for value in values]) if None in values else None
     filled: Sequence[Any] = values if valid is None else [value or "" for value in values]
     joined = "".join(filled)
@@ -27,19 +27,19 @@ def texts(values: Sequence[str | None]) -> pa.Array:
         data = b"".join(filled)
     offsets = np.zeros(len(values) + 1, np.int32)
     np.cumsum(np.fromiter(map(len, filled), np.int32, len(values)), out=offsets[1:])
-    return pa.Array.from_buffers(pa.string(), len(values), [_bits(valid), pa.py_buffer(offsets), pa.py_buffer(data)])
+    return pa.Array.from_buffers(pa.string(), len(values), [_bitmap(valid), pa.py_buffer(offsets), pa.py_buffer(data)])
 
 
-def text(value: str | None) -> pa.Scalar:
-    return texts([value])[0]
+def string_scalar(value: str | None) -> pa.Scalar:
+    return string_array([value])[0]
 
 
 def from_numpy(values: NDArray[Any], valid: Mask | None = None) -> pa.Array:
-    data = _bits(values) if values.dtype == np.bool_ else pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [_bits(valid), data])
+    data = _bitmap(values) if values.dtype == np.bool_ else pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [_bitmap(valid), data])
 
 
-def to_ints(array: pa.Array) -> Ints:
+def to_ints(array: pa.Array) -> IntArray:
     """The numbers of an array, with 0 for null."""
     if not len(array):
         return np.zeros(0, np.int64)
@@ -62,21 +62,21 @@ def matches(array: pa.Array, pattern: str) -> Mask:
     return to_mask(pc.match_substring_regex(array, f"^(?:{pattern})$"))
 
 
-def keep(array: pa.Array, mask: Mask) -> pa.Array:
+def filter_by(array: pa.Array, mask: Mask) -> pa.Array:
     return array if mask.all() else array.filter(from_numpy(mask))
 
 
-def blank_out(array: pa.Array, mask: Mask) -> pa.Array:
+def null_where(array: pa.Array, mask: Mask) -> pa.Array:
     """Null where the mask is true."""
     return array.take(from_numpy(np.arange(len(array)), ~mask)) if mask.any() else array
 
 
-def lengths(array: pa.Array) -> Ints:
+def byte_lengths(array: pa.Array) -> IntArray:
     """The bytes in each text, with 0 for null."""
     return to_ints(pc.binary_length(array))
 
 
-def characters(array: pa.Array) -> Bytes:
+def string_bytes(array: pa.Array) -> ByteArray:
     """All the bytes of a text array, for checks that need not know where one value ends."""
     _, offsets, data = array.buffers()
     if not len(array) or data is None:
@@ -85,22 +85,22 @@ def characters(array: pa.Array) -> Bytes:
     return np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]]
 
 
-def first_pairs(array: pa.Array) -> NDArray[np.uint16]:
+def first_two_bytes(array: pa.Array) -> NDArray[np.uint16]:
     """The first two bytes of each text, with the first as the low byte, and 0 for those that it lacks."""
-    data, length = np.append(characters(array), np.zeros(2, np.uint8)), lengths(array)
+    data, length = np.append(string_bytes(array), np.zeros(2, np.uint8)), byte_lengths(array)
     pairs: NDArray[np.uint16] = np.ndarray(len(data) - 1, "<u2", data, strides=1)
     present = np.array([0, 0xFF, 0xFFFF], np.uint16)[np.minimum(length, 2)]
     return np.asarray(pairs[np.cumsum(length) - length] & present)
 
 
-def composed(array: pa.Array) -> pa.Array:
+def normalize_nfc(array: pa.Array) -> pa.Array:
     """With accents joined to their letters (NFC), so that text that looks the same is the same."""
-    data = characters(array)
+    data = string_bytes(array)
     # No character before U+0300, whose first byte is 0xCC, ever changes.
     if not len(data) or data.max() < 0xCC or unicodedata.is_normalized("NFC", str(data.data, "utf-8")):
         return array
-    return texts([value and unicodedata.normalize("NFC", value) for value in array.to_pylist()])
+    return string_array([value and unicodedata.normalize("NFC", value) for value in array.to_pylist()])
 
 
-def _bits(mask: Mask | None) -> pa.Buffer | None:
+def _bitmap(mask: Mask | None) -> pa.Buffer | None:
     return None if mask is None else pa.py_buffer(np.packbits(mask, bitorder="little"))

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 
 from dmgen.errors import DmError
-from dmgen.formats.request import Input, Request
+from dmgen.formats.request import InputFile, ReadRequest
 
 BLOCK_SIZE = 8 << 20
 MAX_RECORD_SIZE = 64 << 20
@@ -29,7 +29,7 @@ _WESTERN_LEAD = 0.034
 _UTF8_ACCENT = re.compile(rb"[A-Za-z]\xc3[\x80-\xbf]|\xc3[\x80-\xbf][a-z]")
 
 
-def raw_blocks(source: Input, request: Request, size: int | None = None) -> Iterator[bytes]:
+def raw_blocks(source: InputFile, request: ReadRequest, size: int | None = None) -> Iterator[bytes]:
     import gzip
 
     with source.path.open("rb") as file:
@@ -44,12 +44,12 @@ def raw_blocks(source: Input, request: Request, size: int | None = None) -> Iter
             raise DmError(f"{source.display_path} is a gzip file that is cut short or damaged.") from None
 
 
-def text_blocks(source: Input, request: Request) -> Iterator[bytes]:
+def text_blocks(source: InputFile, request: ReadRequest) -> Iterator[bytes]:
     """Whole lines as UTF-8."""
-    return whole_lines(decoded_blocks(source, request), source)
+    return split_at_line_ends(decoded_blocks(source, request), source)
 
 
-def whole_lines(blocks: Iterable[bytes], source: Input) -> Iterator[bytes]:
+def split_at_line_ends(blocks: Iterable[bytes], source: InputFile) -> Iterator[bytes]:
     """The same bytes, cut only at line ends. The last block may lack one."""
     rest = b""
     for block in blocks:
@@ -63,14 +63,14 @@ def whole_lines(blocks: Iterable[bytes], source: Input) -> Iterator[bytes]:
         yield rest
 
 
-def decoded_blocks(source: Input, request: Request) -> Iterator[bytes]:
+def decoded_blocks(source: InputFile, request: ReadRequest) -> Iterator[bytes]:
     """Whole characters as UTF-8."""
     encoding, decoder, start = request.settings.encoding, None, 0
     if source.split:
         encoding, start = "utf-8", source.split.start
     for block in raw_blocks(source, request):
         if not encoding and not (block.isascii() and b"\0" not in block[:4]):
-            encoding = _encoding_of(block, source.charset)
+            encoding = _detect_encoding(block, source.charset)
         if encoding:
             decoder = decoder or codecs.getincrementaldecoder(encoding)()
             held = decoder.getstate()[0]
@@ -89,13 +89,13 @@ def decoded_blocks(source: Input, request: Request) -> Iterator[bytes]:
         start += len(block)
 
 
-def _line_at(offset: int, source: Input, request: Request) -> int:
+def _line_at(offset: int, source: InputFile, request: ReadRequest) -> int:
     starts = range(0, offset, BLOCK_SIZE)
     blocks = zip(starts, raw_blocks(source, request), strict=False)
     return 1 + sum(block.count(b"\n", 0, offset - start) for start, block in blocks)
 
 
-def _encoding_of(block: bytes, stated: str | None) -> str:
+def _detect_encoding(block: bytes, stated: str | None) -> str:
     import chardet
 
     # Only distinct cells that are not plain ASCII are evidence. UTF-16 and UTF-32 cannot be cut into cells.

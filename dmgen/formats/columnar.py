@@ -9,51 +9,51 @@ from pathlib import Path
 import pyarrow as pa
 
 from dmgen.errors import DmError
-from dmgen.formats.arrays import matches, texts
-from dmgen.formats.names import INT96_ZONE, column_names
+from dmgen.formats.arrays import matches, string_array
+from dmgen.formats.names import INT96_ZONE, unique_column_names
 from dmgen.formats.parallel import map_in_order
-from dmgen.formats.parsed import Parsed, empty_part, write_part
-from dmgen.formats.request import Input, Request
+from dmgen.formats.parsed import ParsedTable, write_empty_part, write_part
+from dmgen.formats.request import InputFile, ReadRequest
 
 _PART_SIZE = 32 << 20
 _PARTITION_TYPES = {"-?(?:0|[1-9][0-9]{0,17})": pa.int64(), "[0-9]{4}-[0-9]{2}-[0-9]{2}": pa.date32()}
 
 
-def read_parquet(inputs: list[Input], request: Request) -> Parsed:
+def read_parquet(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
     """Files that agree are read where they lie. Others are copied into one shape."""
     import pyarrow.parquet as pq
 
-    schemas = [footer(source)[0] for source in inputs]
-    if need_no_copy(inputs, schemas):
-        return Parsed(schemas[0], tuple(source.path for source in inputs))
+    schemas = [read_footer(source)[0] for source in inputs]
+    if can_read_in_place(inputs, schemas):
+        return ParsedTable(schemas[0], tuple(source.path for source in inputs))
 
-    def batches(source: Input) -> Iterator[pa.RecordBatch]:
-        with _reading(source, "Parquet"), source.path.open("rb") as file:
+    def batches(source: InputFile) -> Iterator[pa.RecordBatch]:
+        with _reporting_errors(source, "Parquet"), source.path.open("rb") as file:
             yield from pq.ParquetFile(file, coerce_int96_timestamp_unit="us").iter_batches()
 
-    return _stacked(inputs, schemas, map(batches, inputs), request)
+    return _concatenate(inputs, schemas, map(batches, inputs), request)
 
 
-def need_no_copy(inputs: list[Input], schemas: list[pa.Schema]) -> bool:
+def can_read_in_place(inputs: list[InputFile], schemas: list[pa.Schema]) -> bool:
     first = schemas[0]
-    agree = all(schema == first for schema in schemas) and first.names == column_names(first.names)
+    agree = all(schema == first for schema in schemas) and first.names == unique_column_names(first.names)
     return agree and bool(first.names) and not any(source.partition for source in inputs)
 
 
-def footer(source: Input) -> tuple[pa.Schema, int]:
+def read_footer(source: InputFile) -> tuple[pa.Schema, int]:
     """A Parquet file's columns and its number of rows."""
     import pyarrow.parquet as pq
 
-    with _reading(source, "Parquet"), source.path.open("rb") as file:
+    with _reporting_errors(source, "Parquet"), source.path.open("rb") as file:
         # Parquet has no times in seconds, so that unit tells which are INT96.
         opened = pq.ParquetFile(file, coerce_int96_timestamp_unit="s")
         _decode_names(opened.schema_arrow)
         return pa.schema(map(_with_int96_in_utc, opened.schema_arrow)), opened.metadata.num_rows
 
 
-def read_arrow(inputs: list[Input], request: Request) -> Parsed:
-    def contents(source: Input) -> Iterator[pa.Schema | pa.RecordBatch]:
-        with _reading(source, "Arrow"), source.path.open("rb") as file:
+def read_arrow(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
+    def contents(source: InputFile) -> Iterator[pa.Schema | pa.RecordBatch]:
+        with _reporting_errors(source, "Arrow"), source.path.open("rb") as file:
             if file.peek(6).startswith(b"ARROW1"):
                 reader = pa.ipc.open_file(file)
                 batches = map(reader.get_batch, range(reader.num_record_batches))
@@ -67,31 +67,31 @@ def read_arrow(inputs: list[Input], request: Request) -> Parsed:
 
     schemas = [next(contents(source)) for source in inputs]
     streams = ((each for each in contents(source) if isinstance(each, pa.RecordBatch)) for source in inputs)
-    return _stacked(inputs, schemas, streams, request)
+    return _concatenate(inputs, schemas, streams, request)
 
 
-def store_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], request: Request) -> Parsed:
+def store_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], request: ReadRequest) -> ParsedTable:
     """Batches whose columns are those of `schema`, in its order."""
     if not schema.names:
         raise DmError(f"{request.table_id} has no columns.")
-    target = plain_schema(schema)
+    target = normalize_schema(schema)
 
     def write(group: list[pa.RecordBatch]) -> Path:
         renamed = [batch.rename_columns(target.names).cast(target) for batch in group]
         return write_part(pa.Table.from_batches(renamed), request.store)
 
     try:
-        parts = tuple(map_in_order(write, _groups(batches, request)))
-        return Parsed(target, parts or (empty_part(target, request.store),))
+        parts = tuple(map_in_order(write, _group_into_parts(batches, request)))
+        return ParsedTable(target, parts or (write_empty_part(target, request.store),))
     except pa.ArrowException as error:
         raise DmError(f"{request.table_id} has values that cannot be stored: {error}.") from None
 
 
-def plain_schema(schema: pa.Schema) -> pa.Schema:
-    return pa.schema(zip(column_names(schema.names), map(_plain, schema.types), strict=True))
+def normalize_schema(schema: pa.Schema) -> pa.Schema:
+    return pa.schema(zip(unique_column_names(schema.names), map(_normalize_type, schema.types), strict=True))
 
 
-def unified(inputs: list[Input], plain: list[pa.Schema]) -> tuple[pa.Schema, dict[str, pa.Array]]:
+def unify_schemas(inputs: list[InputFile], plain: list[pa.Schema]) -> tuple[pa.Schema, dict[str, pa.Array]]:
     """The columns of all the files, and those that their folders give, with a value for each file."""
     schema = plain[0]
     for source, other in zip(inputs, plain, strict=True):
@@ -103,7 +103,7 @@ def unified(inputs: list[Input], plain: list[pa.Schema]) -> tuple[pa.Schema, dic
     return schema, {key: _partition_values([source.partition.get(key) for source in inputs]) for key in keys}
 
 
-def sparse_columns(whole: pa.Schema, inputs: list[Input], plain: list[pa.Schema]) -> tuple[str, ...]:
+def find_sparse_columns(whole: pa.Schema, inputs: list[InputFile], plain: list[pa.Schema]) -> tuple[str, ...]:
     """Name the columns that some of the files lack, or have with other nested fields."""
     files = [{field.name: field.type for field in schema} for schema in plain]
 
@@ -115,11 +115,11 @@ def sparse_columns(whole: pa.Schema, inputs: list[Input], plain: list[pa.Schema]
     return tuple(field.name for field in whole if not is_shared(field))
 
 
-def _stacked(
-    inputs: list[Input], schemas: list[pa.Schema], streams: Iterable[Iterable[pa.RecordBatch]], request: Request
-) -> Parsed:
-    plain = [*map(plain_schema, schemas)]
-    schema, partitions = unified(inputs, plain)
+def _concatenate(
+    inputs: list[InputFile], schemas: list[pa.Schema], streams: Iterable[Iterable[pa.RecordBatch]], request: ReadRequest
+) -> ParsedTable:
+    plain = [*map(normalize_schema, schemas)]
+    schema, partitions = unify_schemas(inputs, plain)
 
     def batches() -> Iterator[pa.RecordBatch]:
         for index, stream in enumerate(streams):
@@ -130,11 +130,11 @@ def _stacked(
                 yield pa.RecordBatch.from_arrays([*own, *added], names=[*schema.names, *partitions])
 
     whole = pa.schema([*schema, *((key, values.type) for key, values in partitions.items())])
-    return store_batches(whole, batches(), request)._replace(sparse_columns=sparse_columns(whole, inputs, plain))
+    return store_batches(whole, batches(), request)._replace(sparse_columns=find_sparse_columns(whole, inputs, plain))
 
 
 def _partition_values(values: list[str | None]) -> pa.Array:
-    array = texts(values)
+    array = string_array(values)
     for pattern, target in _PARTITION_TYPES.items():
         if matches(array.drop_null(), pattern).all():
             try:
@@ -144,10 +144,10 @@ def _partition_values(values: list[str | None]) -> pa.Array:
     return array
 
 
-def _plain(given: pa.DataType) -> pa.DataType:
+def _normalize_type(given: pa.DataType) -> pa.DataType:
     """Without the encodings that differ from batch to batch, and that Parquet does anew."""
     if pa.types.is_dictionary(given):
-        return _plain(given.value_type)
+        return _normalize_type(given.value_type)
     if pa.types.is_timestamp(given) and given.tz:
         return pa.timestamp(given.unit, "UTC")
     return pa.string() if pa.types.is_string_view(given) or pa.types.is_large_string(given) else given
@@ -161,7 +161,7 @@ def _with_int96_in_utc(field: pa.Field) -> pa.Field:
     return field.with_type(pa.timestamp("us", INT96_ZONE)) if field.type == pa.timestamp("s") else field
 
 
-def _groups(batches: Iterable[pa.RecordBatch], request: Request) -> Iterator[list[pa.RecordBatch]]:
+def _group_into_parts(batches: Iterable[pa.RecordBatch], request: ReadRequest) -> Iterator[list[pa.RecordBatch]]:
     group, size = [], 0
     for batch in batches:
         step = max(1, len(batch) * _PART_SIZE // max(1, batch.nbytes))
@@ -185,7 +185,7 @@ def _decode_names(fields: Iterable[pa.Field]) -> list[object]:
 
 
 @contextmanager
-def _reading(source: Input, kind: str) -> Iterator[None]:
+def _reporting_errors(source: InputFile, kind: str) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:

@@ -35,7 +35,7 @@ CONTAINER_FORMATS = ("xlsx", "sqlite", "sql")
 INT96_ZONE = "Etc/Zulu"
 
 
-def split_name(name: str) -> tuple[str, str | None]:
+def split_extension(name: str) -> tuple[str, str | None]:
     """A file's name without its extensions, and the format that they stand for."""
     zipped = name.lower().endswith(".gz")
     stem, _, extension = (name[:-3] if zipped else name).rpartition(".")
@@ -45,7 +45,7 @@ def split_name(name: str) -> tuple[str, str | None]:
     return stem, found
 
 
-def column_names(given: Iterable[str | None]) -> list[str]:
+def unique_column_names(given: Iterable[str | None]) -> list[str]:
     """Names that are distinct and not empty: a second `a` is `a_2`, and a nameless third column is `column_3`."""
     wanted = [name and unicodedata.normalize("NFC", name) for name in given]
     taken = set(wanted)
@@ -63,5 +63,5 @@ def column_names(given: Iterable[str | None]) -> list[str]:
     return names
 
 
-def sql_name(name: str) -> str:
+def quote_identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'

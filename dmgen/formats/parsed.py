@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
-from dmgen.cache.store import Store
-from dmgen.plan.types import Doubt
+from dmgen.cache.store import CacheStore
+from dmgen.plan.types import Ambiguity
 
 
-class Placed(Protocol):
+class ClusterRows(Protocol):
     """Rows that stay where they lie, for a cluster to read."""
 
     row_count: int
@@ -27,18 +27,18 @@ class Placed(Protocol):
         """Whether what the cluster has read is still what the table's fingerprint stands for."""
 
 
-class Parsed(NamedTuple):
+class ParsedTable(NamedTuple):
     schema: pa.Schema
     parts: tuple[Path, ...]
-    ambiguities: Mapping[str, Doubt] = {}
+    ambiguities: Mapping[str, Ambiguity] = {}
     notes: tuple[str, ...] = ()
     # In the place of `parts`.
-    cluster_rows: Placed | None = None
+    cluster_rows: ClusterRows | None = None
     # The columns that exist only because some rows have them, as a JSON key does. A row rule hides them with the rows.
     sparse_columns: tuple[str, ...] = ()
 
 
-def write_part(table: pa.Table, store: Store, uncoded: tuple[str, ...] = ()) -> Path:
+def write_part(table: pa.Table, store: CacheStore, uncoded: tuple[str, ...] = ()) -> Path:
     """Text is coded by dictionary, except in the `uncoded` columns."""
     import pyarrow.parquet as pq
 
@@ -60,22 +60,22 @@ def write_part(table: pa.Table, store: Store, uncoded: tuple[str, ...] = ()) -> 
     )
 
 
-def empty_part(schema: pa.Schema, store: Store) -> Path:
+def write_empty_part(schema: pa.Schema, store: CacheStore) -> Path:
     return write_part(pa.Table.from_batches([], schema), store)
 
 
-def remember(key: str, parsed: Parsed, store: Store) -> None:
+def cache_table(key: str, parsed: ParsedTable, store: CacheStore) -> None:
     record = [parsed.schema.serialize().hex().decode(), [part.name for part in parsed.parts], parsed.ambiguities]
     store.put(f"parsed {key}", json.dumps([*record, parsed.notes, parsed.sparse_columns]).encode())
 
 
-def recall(key: str, store: Store) -> Parsed | None:
+def load_cached_table(key: str, store: CacheStore) -> ParsedTable | None:
     if not (record := store.get(f"parsed {key}")):
         return None
     schema, names, doubts, notes, sparse = json.loads(record)
     parts = tuple(part for name in names if (part := store.file(name)))
     if len(parts) < len(names):
         return None
-    doubted = {name: Doubt(*doubt) for name, doubt in doubts.items()}
+    doubted = {name: Ambiguity(*doubt) for name, doubt in doubts.items()}
     columns = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(schema)))
-    return Parsed(columns, parts, doubted, tuple(notes), sparse_columns=tuple(sparse))
+    return ParsedTable(columns, parts, doubted, tuple(notes), sparse_columns=tuple(sparse))

@@ -6,39 +6,39 @@ from dataclasses import fields
 from typing import TYPE_CHECKING
 
 from dmgen.errors import DmError
-from dmgen.formats.request import Input, Request
-from dmgen.settings.service import Reading
+from dmgen.formats.request import InputFile, ReadRequest
+from dmgen.settings.service import ReadSettings
 
 if TYPE_CHECKING:
-    from dmgen.formats.parsed import Parsed
+    from dmgen.formats.parsed import ParsedTable
 
-_TYPING = ("date_format", "earliest_year", "null", "types")
-_GRID = (*_TYPING, "decimal", "header", "footer", "skip")
-_CSV = (*_GRID, "encoding", "delimiter", "quote", "short_rows")
-_JSON = (*_TYPING, "encoding", "records")
+_TYPE_SETTINGS = ("date_format", "earliest_year", "null", "types")
+_TABULAR_SETTINGS = (*_TYPE_SETTINGS, "decimal", "header", "footer", "skip")
+_CSV_SETTINGS = (*_TABULAR_SETTINGS, "encoding", "delimiter", "quote", "short_rows")
+_JSON_SETTINGS = (*_TYPE_SETTINGS, "encoding", "records")
 _SETTINGS = {
-    "csv": _CSV,
-    "tsv": _CSV,
-    "xlsx": (*_GRID, "sheet"),
-    "json": _JSON,
-    "jsonl": _JSON,
-    "xlog": (*_TYPING, "encoding", "decimal"),
-    "sql": (*_TYPING, "encoding", "table"),
-    "sqlite": (*_TYPING, "table"),
-    "database": (*_TYPING, "table"),
+    "csv": _CSV_SETTINGS,
+    "tsv": _CSV_SETTINGS,
+    "xlsx": (*_TABULAR_SETTINGS, "sheet"),
+    "json": _JSON_SETTINGS,
+    "jsonl": _JSON_SETTINGS,
+    "xlog": (*_TYPE_SETTINGS, "encoding", "decimal"),
+    "sql": (*_TYPE_SETTINGS, "encoding", "table"),
+    "sqlite": (*_TYPE_SETTINGS, "table"),
+    "database": (*_TYPE_SETTINGS, "table"),
     "access-log": ("encoding", "log_format"),
 }
 
 
-def check_settings(kind: str, settings: Reading, home: str) -> None:
+def check_read_settings(kind: str, settings: ReadSettings, home: str) -> None:
     """A setting that would do nothing is refused, since its author counts on it."""
-    defaults = Reading()
-    for name in (each.name for each in fields(Reading) if each.name not in ("format", *_SETTINGS.get(kind, ()))):
+    defaults = ReadSettings()
+    for name in (each.name for each in fields(ReadSettings) if each.name not in ("format", *_SETTINGS.get(kind, ()))):
         if getattr(settings, name) != getattr(defaults, name):
             raise DmError(f"`{name}` under {home} does not apply to {kind} tables.", hint="remove it")
 
 
-def read(inputs: list[Input], request: Request) -> Parsed:
+def read_table(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
     """Files of one format, as one table."""
     match request.settings.format:
         case "parquet" | "arrow" as kind:
@@ -70,16 +70,16 @@ def read(inputs: list[Input], request: Request) -> Parsed:
     return read_files(reader, inputs, request)
 
 
-def tables_in(source: Input, request: Request) -> list[str]:
+def list_tables(source: InputFile, request: ReadRequest) -> list[str]:
     """The sheets of a workbook, or the tables of a database file or a dump."""
     if request.settings.format == "xlsx":
         from dmgen.formats.grids.workbook import sheet_names
 
         return sheet_names(source)
     if request.settings.format == "sqlite":
-        from dmgen.formats.sql.sqlite_file import table_names
+        from dmgen.formats.sql.sqlite_file import sqlite_table_names
 
-        return table_names(source)
+        return sqlite_table_names(source)
     from dmgen.formats.sql import definitions
 
-    return definitions.table_names(source, request)
+    return definitions.dump_table_names(source, request)

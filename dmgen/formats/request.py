@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from dmgen.cache.digests import Content
-from dmgen.cache.store import Store
-from dmgen.errors import DmError, counted
-from dmgen.settings.service import Reading
+from dmgen.cache.digests import FileContent
+from dmgen.cache.store import CacheStore
+from dmgen.errors import DmError, pluralize
+from dmgen.settings.service import ReadSettings
 
-_QUIET_SECONDS = 1.0
-_SHOWN_LENGTH = 60
+_PROGRESS_INTERVAL = 1.0
+_MAX_QUOTED_LENGTH = 60
 
 
-class Span(NamedTuple):
+class FileSplit(NamedTuple):
     """Whole lines of a file that is plain UTF-8, by their offsets."""
 
     start: int
@@ -26,18 +26,18 @@ class Span(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Input:
+class InputFile:
     """One file of a table."""
 
     path: Path
     # The path as messages show it.
     display_path: str
-    content: Content
+    content: FileContent
     # The values that folders such as `year=2016` give to all its rows.
     partition: Mapping[str, str | None] = field(default_factory=dict)
     public_name: str = ""
     # The piece that is to be read, where a cluster shares the file out.
-    split: Span | None = None
+    split: FileSplit | None = None
     # The encoding that its server stated.
     charset: str | None = None
 
@@ -47,11 +47,11 @@ class Input:
         return self.public_name or self.display_path.rpartition("/")[2]
 
 
-class Changed(Exception):
+class FileChangedError(Exception):
     """A file changed while it was read."""
 
 
-class NoColumns(DmError):
+class NoColumnsError(DmError):
     """A source has no rows, and so no columns."""
 
 
@@ -63,7 +63,7 @@ class Progress:
         self._label = label
         self._size = size
         self._done = 0
-        self._next_report = time.monotonic() + _QUIET_SECONDS
+        self._next_report = time.monotonic() + _PROGRESS_INTERVAL
 
     def silent(self) -> Progress:
         return Progress(None, self._label)
@@ -74,41 +74,41 @@ class Progress:
     def advance(self, size: int) -> None:
         self._done += size
         if self._report and time.monotonic() >= self._next_report:
-            self._next_report = time.monotonic() + _QUIET_SECONDS
+            self._next_report = time.monotonic() + _PROGRESS_INTERVAL
             share = f"{min(100, 100 * self._done // self._size)}%" if self._size else f"{self._done / 1e6:,.0f} MB"
             self._report(f"{self._label}: {share}")
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadRequest:
     table_id: str
-    settings: Reading
+    settings: ReadSettings
     # Where this table's settings go, such as "[tables.stats] in sources/Trans/service.toml".
     settings_location: str
     timezone: str
-    store: Store
+    store: CacheStore
     progress: Progress
 
     def setting_hint(self, *settings: str) -> str:
         return f"set {' or '.join(f'`{each}`' for each in settings)} under {self.settings_location}"
 
 
-def quoted(value: str) -> str:
+def quote_value(value: str) -> str:
     """A value from the data, made short and harmless for a terminal."""
-    shown = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in value[:_SHOWN_LENGTH])
-    return f"`{shown}{'…' if len(value) > _SHOWN_LENGTH else ''}`"
+    shown = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in value[:_MAX_QUOTED_LENGTH])
+    return f"`{shown}{'…' if len(value) > _MAX_QUOTED_LENGTH else ''}`"
 
 
 def toml_key(name: str) -> str:
     bare = name.isascii() and name.replace("_", "a").replace("-", "a").isalnum()
-    return name if bare else toml_text(name)
+    return name if bare else toml_string(name)
 
 
-def toml_text(value: str) -> str:
+def toml_string(value: str) -> str:
     import json
 
-    return json.dumps(value[: _SHOWN_LENGTH * 4], ensure_ascii=False)
+    return json.dumps(value[: _MAX_QUOTED_LENGTH * 4], ensure_ascii=False)
 
 
-def skipped_note(source: Input, count: int, first: int) -> str:
-    return f"{source.name}: skipped {counted(count, 'line')} that could not be read (the first is line {first})"
+def skipped_lines_note(source: InputFile, count: int, first: int) -> str:
+    return f"{source.name}: skipped {pluralize(count, 'line')} that could not be read (the first is line {first})"

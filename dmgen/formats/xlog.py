@@ -12,39 +12,50 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dmgen.errors import DmError
-from dmgen.formats.arrays import Ints, blank_out, composed, from_numpy, keep, lengths, matches, texts, to_ints, to_mask
+from dmgen.formats.arrays import (
+    IntArray,
+    byte_lengths,
+    filter_by,
+    from_numpy,
+    matches,
+    normalize_nfc,
+    null_where,
+    string_array,
+    to_ints,
+    to_mask,
+)
 from dmgen.formats.blocks import text_blocks
-from dmgen.formats.cells.chunk import Chunk, FieldPath, Stored
-from dmgen.formats.cells.table import MAX_COLUMNS, Job, read_files
-from dmgen.formats.parsed import Parsed
-from dmgen.formats.request import Input, Request, quoted, skipped_note
+from dmgen.formats.cells.chunk import Chunk, FieldPath, SourceType
+from dmgen.formats.cells.table import MAX_COLUMNS, ChunkJob, read_files
+from dmgen.formats.parsed import ParsedTable
+from dmgen.formats.request import InputFile, ReadRequest, quote_value, skipped_lines_note
 
 _KEY = r"[A-Za-z_][\w.-]*"
 _DATE_FORMATS = {"birthdate": "%Y%m%d", "deathdate": "%Y%m%d", "starttime": "%s", "endtime": "%s"}
 # A version such as 3.6 is no number, and a player may be called 123.
-_STORED: dict[FieldPath, Stored] = {("version",): "text", ("name",): "text"}
+_SOURCE_TYPES: dict[FieldPath, SourceType] = {("version",): "text", ("name",): "text"}
 
 
-def read_xlog(inputs: list[Input], request: Request) -> Parsed:
+def read_xlog(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
     formats = request.settings.date_format
     if not isinstance(formats, str):
         own: Mapping[str, str] = {**_DATE_FORMATS, **(formats or {})}
         request = replace(request, settings=replace(request.settings, date_format=own))
-    return read_files(_read, inputs, request)
+    return read_files(_read_file, inputs, request)
 
 
-def _read(source: Input, request: Request, notes: list[str]) -> Iterator[Job]:
+def _read_file(source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
     line, games, skipped, previous = 1, 0, 0, ""
     first_skipped = (0, "")
     for block in text_blocks(source, request):
         lines = re.split(r"\r\n?|\n", block.decode()) if b"\r" in block else block.decode().split("\n")
         last = lines.pop()
         previous = next(filter(None, reversed(lines)), previous)
-        if last.strip() and _is_start_of(_keys(last), _keys(previous)):
+        if last.strip() and _is_proper_prefix(_keys(last), _keys(previous)):
             notes.append(f"{source.name}: the last line is not whole yet, and is left out")
         elif last:
             lines.append(last)
-        chunk, bad = _chunk(composed(texts(lines)), f"{source.display_path}, line", line)
+        chunk, bad = _parse_lines(normalize_nfc(string_array(lines)), f"{source.display_path}, line", line)
         if len(bad) and not skipped:
             first_skipped = (int(bad[0]), lines[bad[0] - line])
         line, games, skipped = line + len(lines), games + len(chunk.row_numbers), skipped + len(bad)
@@ -52,13 +63,13 @@ def _read(source: Input, request: Request, notes: list[str]) -> Iterator[Job]:
     if skipped and not games:
         number, text = first_skipped
         raise DmError(
-            f"{source.display_path}, line {number} is not `key=value` fields, nor is any other: {quoted(text)}."
+            f"{source.display_path}, line {number} is not `key=value` fields, nor is any other: {quote_value(text)}."
         )
     if skipped:
-        notes.append(skipped_note(source, skipped, first_skipped[0]))
+        notes.append(skipped_lines_note(source, skipped, first_skipped[0]))
 
 
-def _is_start_of(keys: list[str], usual: list[str]) -> bool:
+def _is_proper_prefix(keys: list[str], usual: list[str]) -> bool:
     return len(keys) < len(usual) and keys == usual[: len(keys)]
 
 
@@ -66,7 +77,7 @@ def _keys(line: str) -> list[str]:
     return re.findall(f"(?:^|[\t:])({_KEY})=", line)
 
 
-def _chunk(lines: pa.Array, place: str, first: int) -> tuple[Chunk, Ints]:
+def _parse_lines(lines: pa.Array, place: str, first: int) -> tuple[Chunk, IntArray]:
     """The games on these lines, and the numbers of the lines that hold none."""
     lines = pc.utf8_trim_whitespace(lines)
     tabbed = pc.match_substring_regex(lines, f"\t{_KEY}=")
@@ -76,9 +87,9 @@ def _chunk(lines: pa.Array, place: str, first: int) -> tuple[Chunk, Ints]:
     owners, fields = to_ints(pc.list_parent_indices(fields)), fields.flatten()
     sound = matches(fields, f" *{_KEY}=.*")
     bad = np.zeros(len(lines), np.bool_)
-    bad[owners[~sound & (lengths(fields) > 0)]] = True
+    bad[owners[~sound & (byte_lengths(fields) > 0)]] = True
 
-    pairs = pc.split_pattern(keep(fields, sound), "=", max_splits=1).flatten()
+    pairs = pc.split_pattern(filter_by(fields, sound), "=", max_splits=1).flatten()
     owners = owners[sound]
     keys = pc.utf8_trim_whitespace(pairs.take(from_numpy(np.arange(0, len(pairs), 2)))).dictionary_encode()
     codes, names = to_ints(keys.indices), keys.dictionary.to_pylist()
@@ -89,7 +100,7 @@ def _chunk(lines: pa.Array, place: str, first: int) -> tuple[Chunk, Ints]:
     # A key twice on one line is a torn line, with the next one written onto it.
     for found in by_key:
         bad[owners[found][1:][np.diff(owners[found]) == 0]] = True
-    good = ~bad & (lengths(lines) > 0)
+    good = ~bad & (byte_lengths(lines) > 0)
 
     columns = {}
     for name, found in zip(names, by_key, strict=False):
@@ -97,5 +108,5 @@ def _chunk(lines: pa.Array, place: str, first: int) -> tuple[Chunk, Ints]:
         index[owners[found]] = 2 * found + 1
         if index[good].any():
             values = pc.utf8_trim_whitespace(pairs.take(from_numpy(index[good], index[good] > 0)))
-            columns[name] = blank_out(values, lengths(values) == 0)
-    return Chunk(columns, place, first + np.flatnonzero(good), _STORED), first + np.flatnonzero(bad)
+            columns[name] = null_where(values, byte_lengths(values) == 0)
+    return Chunk(columns, place, first + np.flatnonzero(good), _SOURCE_TYPES), first + np.flatnonzero(bad)

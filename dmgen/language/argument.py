@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from dmgen.errors import DmError, located
-from dmgen.language.columns import written
+from dmgen.errors import DmError, error_location
+from dmgen.language.columns import column_reference
 from dmgen.language.operand import Operand
 from dmgen.language.scope import RowScope
 from dmgen.language.values import (
     Column,
-    Composite,
     Descending,
-    Items,
+    ListValue,
     Range,
     Row,
     Scalar,
     Table,
+    TextWithTables,
 )
 from dmgen.plan.iso_weeks import require_matching_year
 from dmgen.plan.nodes import Apply, Expr, Literal, Plan, Ref, SortKeys, Uses
@@ -22,7 +22,7 @@ from dmgen.plan.steps import from_list
 from dmgen.plan.types import NULL, TEXT
 
 # The operations that can make one key or condition out of a year and a week.
-_COMBINING = ("and", "add", "concatenate", "interpolate")
+_COMBINING_OPS = ("and", "add", "concatenate", "interpolate")
 
 
 class Argument(Operand):
@@ -45,7 +45,7 @@ class Argument(Operand):
             plan = value.plan
         elif isinstance(value, Range):
             plan = from_list("value", self.call.series(self.with_value(value.start), self.with_value(value.stop)))
-        elif isinstance(value, Items) or (isinstance(value, Scalar) and value.expr.type.item and not value.rows):
+        elif isinstance(value, ListValue) or (isinstance(value, Scalar) and value.expr.type.item and not value.rows):
             plan = from_list("value", self.single())
         else:
             raise self.type_error("a column", "pick one, as in `table:name`" if isinstance(value, Table) else None)
@@ -56,7 +56,9 @@ class Argument(Operand):
         """A value for each row of `rows`, with aggregates and windows only if that scope allows them."""
         argument = self if rows is self._rows else self.in_scope(rows)
         expr = argument.expr(*wanted, ordered=ordered, doubtful=doubtful)
-        parts = argument.text_parts(lambda part: part) if isinstance(argument.value, Composite) else argument.items()
+        parts = (
+            argument.text_parts(lambda part: part) if isinstance(argument.value, TextWithTables) else argument.items()
+        )
         for source in (part.value for part in parts if isinstance(part, Argument)):
             if isinstance(source, Column) and source.table != rows.table:
                 hint = "write `:name` for this table's column; reach another table with `Lookup`, `in` or an aggregate"
@@ -69,8 +71,8 @@ class Argument(Operand):
         if expr.uses & Uses.AGGREGATE and not (rows.groups or rows.windows):
             hint = "compute it in `Group(...)` or `Derive(...)` first, or aggregate a whole column: `Mean(table:name)`"
             raise self.error(f"An aggregate of this table cannot stand in `{rows.function}`.", hint)
-        if isinstance(expr, Apply) and expr.op in _COMBINING:
-            with located(self.span):
+        if isinstance(expr, Apply) and expr.op in _COMBINING_OPS:
+            with error_location(self.span):
                 require_matching_year(rows.table, [expr])
         return expr
 
@@ -120,4 +122,4 @@ class Argument(Operand):
 
     def _column_hint(self, expr: Expr, table: Plan) -> str:
         is_name = isinstance(expr, Literal) and expr.value in list(table.refs)
-        return f"write `{written(expr.value if isinstance(expr, Literal) and is_name else 'name')}` for the column"
+        return f"write `{column_reference(expr.value if isinstance(expr, Literal) and is_name else 'name')}` for the column"

@@ -8,7 +8,7 @@ from decimal import Decimal
 from dmgen.language import limits
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
-from dmgen.language.values import type_in_words
+from dmgen.language.values import describe_type
 from dmgen.plan import periods
 from dmgen.plan.exprs import cast, integer, text
 from dmgen.plan.nodes import Apply, Expr, Literal
@@ -18,7 +18,7 @@ _OPS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "modul
 _WHOLE_NUMBER_OPS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 # Of 38 digits, this leaves eight before the point.
 MAX_SCALE = 30
-_LONGEST_CHAIN = 20
+_MAX_CONCATENATED = 20
 
 
 def negate(call: Call, operand: Argument) -> Expr:
@@ -38,11 +38,11 @@ def calculate(call: Call, left: Argument, right: Argument) -> Expr:
         # An empty column could stand for numbers, dates or durations, so the result fits any use too.
         return Apply("null_like", (first, second), NULL)
     if first.type.is_number and second.type.is_number:
-        return _on_numbers(call, first, second)
-    if result := _on_times(symbol, first, second):
+        return _number_arithmetic(call, first, second)
+    if result := _time_arithmetic(symbol, first, second):
         return result
     if symbol == "+" and first.type == second.type == TEXT and not (first.type.ambiguity and second.type.ambiguity):
-        return _concatenated(call, first, second)
+        return _concatenate(call, first, second)
     if doubt := first.type.ambiguity or second.type.ambiguity:
         raise call.error(doubt.message)
     kinds = {first.type.kind, second.type.kind}
@@ -53,20 +53,20 @@ def calculate(call: Call, left: Argument, right: Argument) -> Expr:
         hint = "write a date with dashes, as in `@2017-07-04`"
     elif first.type.is_temporal and second.type.is_number:
         hint = "give the number a unit, as in `7d`, or multiply: `:days * 1d`"
-    raise call.error(f"`{symbol}` does not work on {type_in_words(first.type)} and {type_in_words(second.type)}.", hint)
+    raise call.error(f"`{symbol}` does not work on {describe_type(first.type)} and {describe_type(second.type)}.", hint)
 
 
-def _concatenated(call: Call, first: Expr, second: Expr) -> Expr:
+def _concatenate(call: Call, first: Expr, second: Expr) -> Expr:
     written = [each.value for each in (first, second) if isinstance(each, Literal) and each.value is not None]
     if len(written) == 2:
         if len(whole := "".join(written)) > limits.TEXT_BYTES:
             raise call.error(f"This text grows past the limit of {limits.TEXT_BYTES:,} bytes.")
         return text(whole)
-    is_chain = isinstance(first, Apply) and first.op == "concatenate" and len(first.args) < _LONGEST_CHAIN
+    is_chain = isinstance(first, Apply) and first.op == "concatenate" and len(first.args) < _MAX_CONCATENATED
     return Apply("concatenate", (*(first.operands if is_chain else [first]), second), TEXT)
 
 
-def _on_numbers(call: Call, first: Expr, second: Expr) -> Expr:
+def _number_arithmetic(call: Call, first: Expr, second: Expr) -> Expr:
     symbol = call.name
     if symbol == "/" or FLOAT in (first.type, second.type):
         return Apply(_OPS[symbol], (cast(first, FLOAT), cast(second, FLOAT)), FLOAT)
@@ -87,12 +87,12 @@ def _on_numbers(call: Call, first: Expr, second: Expr) -> Expr:
     return Apply(_OPS[symbol], (first, second), decimal(scale))
 
 
-def _on_times(symbol: str, first: Expr, second: Expr) -> Expr | None:
+def _time_arithmetic(symbol: str, first: Expr, second: Expr) -> Expr | None:
     if symbol in "+*" and second.type.kind in ("date", "time", "duration") and first.type.kind != second.type.kind:
         first, second = (second, first) if second.type.is_temporal or first.type.is_number else (first, second)
     by_duration = second.type.kind == "duration"
     if first.type.is_temporal and by_duration and symbol in "+-":
-        return periods.shift(first, second, back=symbol == "-")
+        return periods.shift_by(first, second, back=symbol == "-")
     if first.type.is_temporal and second.type.is_temporal and symbol == "-":
         if first.type.kind == second.type.kind == "date":
             return Apply("days_between", (second, first), Type("duration", "day"))
@@ -102,15 +102,15 @@ def _on_times(symbol: str, first: Expr, second: Expr) -> Expr | None:
     if by_duration and symbol in "+-":
         return Apply(_OPS[symbol], (first, second), common_type(first.type, second.type) or DURATION)
     if by_duration and symbol == "/":
-        return Apply("divide", (cast(microseconds(first), FLOAT), cast(microseconds(second), FLOAT)), FLOAT)
+        return Apply("divide", (cast(to_microseconds(first), FLOAT), cast(to_microseconds(second), FLOAT)), FLOAT)
     if second.type == INT and symbol == "*":
         return Apply("repeat_duration", (first, second), first.type)
     if second.type.is_number and symbol in "*/":
-        return from_microseconds(Apply(_OPS[symbol], (cast(microseconds(first), FLOAT), cast(second, FLOAT)), FLOAT))
+        return from_microseconds(Apply(_OPS[symbol], (cast(to_microseconds(first), FLOAT), cast(second, FLOAT)), FLOAT))
     return None
 
 
-def microseconds(duration: Expr) -> Expr:
+def to_microseconds(duration: Expr) -> Expr:
     return Apply("microseconds", (duration,), INT)
 
 

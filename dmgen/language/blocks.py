@@ -7,28 +7,28 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TypeVar
 
-from dmgen.errors import DmError, Span, located
+from dmgen.errors import DmError, Span, error_location
 from dmgen.language import limits, syntax
 from dmgen.language.argument import Argument
 from dmgen.language.builtin import Builtin
 from dmgen.language.call import Call
-from dmgen.language.document import Block, Check, Conditional, Print, Repeat, Template, Visual, nested_blocks
-from dmgen.language.evaluator import Evaluator
+from dmgen.language.document import Block, Check, Conditional, Print, Repeat, TextTemplate, Visual, walk_blocks
+from dmgen.language.evaluator import ExpressionEvaluator
 from dmgen.language.host import Host
-from dmgen.language.lazy import Lazy
-from dmgen.language.loops import loop_over, unrolled_items
-from dmgen.language.names import declared_inputs, unknown_names
-from dmgen.language.scope import Binding, Context, NeedsTable, RowScope, Scope
-from dmgen.language.unsent import Unsent
+from dmgen.language.lazy import LazyValue
+from dmgen.language.loops import loop_parameter, unrolled_items
+from dmgen.language.names import check_function_names, declared_inputs
+from dmgen.language.scope import Binding, EvalContext, NeedsTable, RowScope, Scope
+from dmgen.language.unsent import SendDeferred
 from dmgen.language.values import (
     Column,
-    Composite,
     Function,
+    InputValue,
     Range,
     Row,
     Scalar,
-    Selection,
     Table,
+    TextWithTables,
     Value,
     Visualization,
 )
@@ -38,22 +38,27 @@ from dmgen.plan.steps import one_row
 from dmgen.plan.types import TEXT
 
 _T = TypeVar("_T")
-_TOP_LEVEL_ONLY = {syntax.Header: "program", syntax.Import: "import", syntax.Page: "page", syntax.Trigger: "trigger"}
+_TOP_LEVEL_ONLY = {
+    syntax.HeaderStmt: "program",
+    syntax.ImportStmt: "import",
+    syntax.PageStmt: "page",
+    syntax.TriggerStmt: "trigger",
+}
 
 
-class BlockEvaluator:
+class StatementEvaluator:
     def __init__(self, host: Host, builtins: Mapping[str, Builtin]) -> None:
         self.errors: list[DmError] = []
         # How many statements were left unchecked, for want of a reply.
         self.deferred_count = 0
-        self.expressions = Evaluator(host, builtins, self.body)
+        self.expressions = ExpressionEvaluator(host, builtins, self.body)
 
     @contextmanager
-    def collecting_errors(self, context: Context) -> Iterator[None]:
+    def collecting_errors(self, context: EvalContext) -> Iterator[None]:
         """Note a fault and go on with the next statement. Inside a function, it is the caller's to report."""
         try:
             yield
-        except Unsent:
+        except SendDeferred:
             if context.call_depth:
                 raise
             self.deferred_count += 1
@@ -63,7 +68,9 @@ class BlockEvaluator:
             if error not in self.errors:
                 self.errors += [error, *self.expressions.further_errors.get(error, ([], None))[0]]
 
-    def body(self, statements: Sequence[syntax.Statement], outer: Context, *, inputs: bool = True) -> tuple[Block, ...]:
+    def body(
+        self, statements: Sequence[syntax.Statement], outer: EvalContext, *, inputs: bool = True
+    ) -> tuple[Block, ...]:
         context = outer._replace(scope=Scope(outer.scope), block_depth=outer.block_depth + 1)
         if statements and context.block_depth > limits.BLOCK_DEPTH:
             hint = "each `else if` is one more level; `Case` chooses among many values"
@@ -71,20 +78,25 @@ class BlockEvaluator:
         self.declare(statements, context, inputs=inputs)
         return self.blocks(statements, context)
 
-    def declare(self, statements: Sequence[syntax.Statement], context: Context, *, inputs: bool = True) -> None:
+    def declare(self, statements: Sequence[syntax.Statement], context: EvalContext, *, inputs: bool = True) -> None:
         """Bind a block's names before any is evaluated, so that they may stand in any order."""
         for declared in declared_inputs(statements) if inputs else ():
-            lazy = Lazy(declared.name, partial(self._input, declared, context))
+            lazy = LazyValue(declared.name, partial(self._input, declared, context))
             with self.collecting_errors(context):
                 context.scope.define(declared.name.name, Binding(declared.name.span, lazy, "an input"))
         for statement in statements:
-            if isinstance(statement, syntax.Definition | syntax.Function | syntax.Broken) and statement.name:
-                lazy = Lazy(statement.name, partial(self._definition, statement, context))
+            if (
+                isinstance(statement, syntax.DefinitionStmt | syntax.FunctionStmt | syntax.InvalidStmt)
+                and statement.name
+            ):
+                lazy = LazyValue(statement.name, partial(self._definition, statement, context))
                 # The name of a broken statement is only a guess, so a clash with it is no fault.
-                with suppress(DmError) if isinstance(statement, syntax.Broken) else self.collecting_errors(context):
+                with (
+                    suppress(DmError) if isinstance(statement, syntax.InvalidStmt) else self.collecting_errors(context)
+                ):
                     context.scope.define(statement.name.name, Binding(statement.name.span, lazy))
 
-    def blocks(self, statements: Sequence[syntax.Statement], context: Context) -> tuple[Block, ...]:
+    def blocks(self, statements: Sequence[syntax.Statement], context: EvalContext) -> tuple[Block, ...]:
         blocks: list[Block] = []
         for statement in statements:
             if len(self.errors) >= limits.ERRORS or (self.errors and self.expressions.exhausted):
@@ -93,75 +105,82 @@ class BlockEvaluator:
                 blocks += self._statement(statement, context)
         return tuple(blocks)
 
-    def read(self, keyword: str, node: syntax.Expression, context: Context, accessor: Callable[[Argument], _T]) -> _T:
+    def read(
+        self, keyword: str, node: syntax.Expression, context: EvalContext, accessor: Callable[[Argument], _T]
+    ) -> _T:
         """What an accessor gives for an expression that stands in a statement."""
         call = Call(keyword, node.span, context, self.expressions.host, self.expressions.spend, {})
-        with located(node.span):
+        with error_location(node.span):
             return accessor(self.expressions.argument(call, node))
 
-    def loop_context(self, loop: syntax.For, value: Value, outer: Context) -> Context:
+    def loop_context(self, loop: syntax.ForStmt, value: Value, outer: EvalContext) -> EvalContext:
         scope = Scope(outer.scope)
         scope.define(loop.name.name, Binding(loop.name.span, lambda _: value, "a loop variable"))
         return outer._replace(scope=scope, loop_depth=outer.loop_depth + 1)
 
-    def _statement(self, statement: syntax.Statement, context: Context) -> Sequence[Block]:
+    def _statement(self, statement: syntax.Statement, context: EvalContext) -> Sequence[Block]:
         match statement:
-            case syntax.Definition():
+            case syntax.DefinitionStmt():
                 # A recipe such as `:price * :count` is checked where it is used.
                 with suppress(NeedsTable):
                     self.expressions.evaluate(statement.name, context)
-            case syntax.Function() if not context.call_depth:
-                self.errors += unknown_names(statement, [self.expressions.builtins, *context.scope.names()])
-            case syntax.Input():
+            case syntax.FunctionStmt() if not context.call_depth:
+                self.errors += check_function_names(statement, [self.expressions.builtins, *context.scope.names()])
+            case syntax.InputStmt():
                 binding = context.scope.find(statement.name.name)
                 control = binding and binding.value(None)
-                return [control.input] if isinstance(control, Selection) else []
-            case syntax.Print():
+                return [control.input] if isinstance(control, InputValue) else []
+            case syntax.PrintStmt():
                 return [self.read("print", statement.value, context, as_print)]
-            case syntax.Check():
+            case syntax.CheckStmt():
                 return [self._check(statement, context)]
-            case syntax.Show():
+            case syntax.ShowStmt():
                 return self._show(statement, context)
-            case syntax.If():
+            case syntax.IfStmt():
                 return self._if(statement, context)
-            case syntax.For():
+            case syntax.ForStmt():
                 return self._for(statement, context)
-            case syntax.Broken():
+            case syntax.InvalidStmt():
                 raise statement.error
-            case syntax.Header() | syntax.Import() | syntax.Page() | syntax.Trigger():
+            case syntax.HeaderStmt() | syntax.ImportStmt() | syntax.PageStmt() | syntax.TriggerStmt():
                 keyword = _TOP_LEVEL_ONLY[type(statement)]
                 raise DmError(f"`{keyword}` cannot stand inside a block.", statement.span, "is a `}` missing above?")
         return []
 
     def _definition(
-        self, statement: syntax.Definition | syntax.Function | syntax.Broken, context: Context, rows: RowScope | None
+        self,
+        statement: syntax.DefinitionStmt | syntax.FunctionStmt | syntax.InvalidStmt,
+        context: EvalContext,
+        rows: RowScope | None,
     ) -> Value:
-        if isinstance(statement, syntax.Broken):
+        if isinstance(statement, syntax.InvalidStmt):
             raise statement.error
-        if isinstance(statement, syntax.Function):
+        if isinstance(statement, syntax.FunctionStmt):
             return Function(statement, context.scope)
         return self.expressions.evaluate(statement.value, context._replace(rows=rows))
 
-    def _input(self, statement: syntax.Input, context: Context, _: RowScope | None) -> Value:
-        if isinstance(statement.value, syntax.Call):
+    def _input(self, statement: syntax.InputStmt, context: EvalContext, _: RowScope | None) -> Value:
+        if isinstance(statement.value, syntax.CallExpr):
             value = self.expressions.call(statement.value, context, input_name=statement.name.name)
-            if isinstance(value, Selection):
+            if isinstance(value, InputValue):
                 return value
         raise DmError(
             "An input must be a control.", statement.value.span, "write `Dropdown(table:column)`, or the like"
         )
 
-    def _condition(self, keyword: str, node: syntax.Expression, context: Context) -> Expr:
+    def _condition(self, keyword: str, node: syntax.Expression, context: EvalContext) -> Expr:
         return self.read(keyword, node, context, lambda argument: argument.single("bool"))
 
-    def _check(self, statement: syntax.Check, context: Context) -> Check:
+    def _check(self, statement: syntax.CheckStmt, context: EvalContext) -> Check:
         condition = exprs.all_of([self._condition("check", statement.condition, context)])
-        message = Template((f"`{' '.join(statement.condition.span.text.split())}` is false.",), None, statement.span)
+        message = TextTemplate(
+            (f"`{' '.join(statement.condition.span.text.split())}` is false.",), None, statement.span
+        )
         if statement.message:
             message = self.read("check", statement.message, context, Argument.template)
         return Check(one_row({"value": condition}), message, statement.condition.span)
 
-    def _if(self, statement: syntax.If, context: Context) -> Sequence[Block]:
+    def _if(self, statement: syntax.IfStmt, context: EvalContext) -> Sequence[Block]:
         condition: Expr = exprs.FALSE
         is_sound = False
         with self.collecting_errors(context):
@@ -177,45 +196,45 @@ class BlockEvaluator:
         condition = exprs.all_of([condition])
         then, otherwise = (
             self.body(part, context._replace(conditions=(*context.conditions, shown_when)), inputs=False)
-            for part, shown_when in zip(parts, (condition, exprs.test("not", condition)), strict=True)
+            for part, shown_when in zip(parts, (condition, exprs.predicate("not", condition)), strict=True)
         )
         return [Conditional(one_row({"value": condition}), then, otherwise, statement.span)]
 
-    def _for(self, loop: syntax.For, context: Context) -> Sequence[Block]:
+    def _for(self, loop: syntax.ForStmt, context: EvalContext) -> Sequence[Block]:
         for declared in declared_inputs(loop.body):
             raise DmError("An input cannot stand inside `for`.", declared.span, "declare it before the loop")
         values = self.read("for", loop.values, context, lambda argument: argument)
         if (items := unrolled_items(values.value)) is not None:
             return [block for item in items for block in self.body(loop.body, self.loop_context(loop, item, context))]
-        parameter, value = loop_over(loop.name.name, values, context.loop_depth)
+        parameter, value = loop_parameter(loop.name.name, values, context.loop_depth)
         return [Repeat(parameter, self.body(loop.body, self.loop_context(loop, value, context)), loop.span)]
 
-    def _show(self, statement: syntax.Show, context: Context) -> Sequence[Block]:
+    def _show(self, statement: syntax.ShowStmt, context: EvalContext) -> Sequence[Block]:
         node = statement.value
         if statement.body is None:
             value = self.expressions.evaluate(node, context)
         else:
             block = self.body(statement.body, context, inputs=False)
-            if not isinstance(node, syntax.Name | syntax.Call):
+            if not isinstance(node, syntax.NameExpr | syntax.CallExpr):
                 raise DmError("Only a layout takes a block.", node.span, "write `Row { ... }`")
-            call = syntax.Call(node.span, node, ()) if isinstance(node, syntax.Name) else node
+            call = syntax.CallExpr(node.span, node, ()) if isinstance(node, syntax.NameExpr) else node
             value = self.expressions.call(call, context, block)
-        if isinstance(value, Composite) or (isinstance(value, Scalar) and value.expr.type == TEXT):
+        if isinstance(value, TextWithTables) or (isinstance(value, Scalar) and value.expr.type == TEXT):
             return [Visual("Markdown", node.span, texts={"body": self.read("{ }", node, context, Argument.template)})]
         if not isinstance(value, Visualization):
             value = self._default_visualization(value, node, context)
         # Blocks can be shared, so that a short program could hold very many.
-        with located(node.span):
-            for _ in nested_blocks(value.blocks):
+        with error_location(node.span):
+            for _ in walk_blocks(value.blocks):
                 self.expressions.spend(1)
         return value.blocks
 
-    def _default_visualization(self, value: Value, node: syntax.Expression, context: Context) -> Visualization:
+    def _default_visualization(self, value: Value, node: syntax.Expression, context: EvalContext) -> Visualization:
         function = self.expressions.builtins["Grid" if isinstance(value, Table | Column | Row) else "Value"]
         scope = Scope()
         scope.bindings["shown"] = Binding(node.span, lambda _: value)
-        argument = syntax.Argument(None, syntax.Name(node.span, "shown"))
-        call = syntax.Call(node.span, syntax.Name(node.span, function.name), (argument,))
+        argument = syntax.CallArgument(None, syntax.NameExpr(node.span, "shown"))
+        call = syntax.CallExpr(node.span, syntax.NameExpr(node.span, function.name), (argument,))
         shown = self.expressions.call(call, context._replace(scope=scope))
         assert isinstance(shown, Visualization)
         return shown
@@ -228,13 +247,13 @@ def as_print(argument: Argument) -> Print:
     if isinstance(value, Range):
         return Print("table", argument.column().plan, argument.span)
     if isinstance(value, Visualization):
-        shown = [block for block in nested_blocks(value.blocks) if isinstance(block, Visual) and "data" in block.tables]
+        shown = [block for block in walk_blocks(value.blocks) if isinstance(block, Visual) and "data" in block.tables]
         if len(shown) == 1:
-            return table_of(shown[0], argument.span)
+            return print_visual_data(shown[0], argument.span)
     return Print("scalar", one_row({"value": argument.single()}), argument.span)
 
 
-def table_of(visual: Visual, span: Span) -> Print:
+def print_visual_data(visual: Visual, span: Span) -> Print:
     """The rows that a visualization shows."""
     # A Value's gaps are those of its trend.
     return Print("table", visual.tables["data"], span, visual.options.get("gaps") if visual.kind != "Value" else None)

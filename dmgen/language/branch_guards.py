@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from dmgen.language.document import Block, Check, Conditional, Notification, Print, Repeat, Template, Visual
-from dmgen.plan.conversion_checks import in_branch
+from dmgen.language.document import Block, Check, Conditional, Notification, Print, Repeat, TextTemplate, Visual
+from dmgen.plan.conversion_checks import guard_conversions
 from dmgen.plan.nodes import Plan
 
 # The condition of each `if` around a block, outermost first, and whether it holds there.
@@ -23,10 +23,10 @@ def with_branch_guards(blocks: Iterable[Block], branches: _Branches = ()) -> tup
 def _guarded(block: Block, branches: _Branches) -> Block:
     def plan(table: Plan) -> Plan:
         for condition, holds in branches:
-            table = in_branch(table, condition, holds=holds)
+            table = guard_conversions(table, condition, holds=holds)
         return table
 
-    def text(template: Template) -> Template:
+    def text(template: TextTemplate) -> TextTemplate:
         return replace(template, values=template.values and plan(template.values))
 
     def parts(message: tuple[str | Print, ...]) -> tuple[str | Print, ...]:

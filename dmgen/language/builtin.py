@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from dmgen.errors import DmError, Span, suggest
-from dmgen.language.columns import written
-from dmgen.language.habits import OTHER_ARGUMENTS
+from dmgen.language.columns import column_reference
+from dmgen.language.habits import FOREIGN_ARGUMENTS
 
 if TYPE_CHECKING:
     from dmgen.language.argument import Argument
@@ -54,7 +54,7 @@ class Builtin:
     @property
     def signature(self) -> str:
         def shown(parameter: inspect.Parameter) -> str:
-            name = _spoken(parameter)
+            name = _public_name(parameter)
             if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 return f"{name}..."
             is_plain = parameter.default is parameter.empty and parameter.kind != parameter.KEYWORD_ONLY
@@ -67,7 +67,7 @@ class Builtin:
         kinds = {parameter.kind for parameter in self._parameters}
         leading = [each for each in self._parameters if each.kind == each.POSITIONAL_OR_KEYWORD]
         options = [each for each in self._parameters if each.kind == each.KEYWORD_ONLY]
-        by_name = {_spoken(each): each.name for each in (options if self.named else leading + options)}
+        by_name = {_public_name(each): each.name for each in (options if self.named else leading + options)}
         unfilled = [each.name for each in leading]
         bound: dict[str, Argument] = {}
         further: list[Argument] = []
@@ -92,7 +92,7 @@ class Builtin:
             raise self._error(f"`{self.name}` needs a table first.", span, f"write `table |> {span.text}`")
         for parameter in leading + options:
             if parameter.default is parameter.empty and parameter.name not in bound:
-                raise self._error(f"`{self.name}` needs the argument `{_spoken(parameter)}`.", span)
+                raise self._error(f"`{self.name}` needs the argument `{_public_name(parameter)}`.", span)
         return [*(bound.pop(parameter.name, None) for parameter in leading), *further], bound
 
     def _extra_argument_hint(self, arguments: Sequence[Argument]) -> str | None:
@@ -101,12 +101,14 @@ class Builtin:
         return "join conditions with `and`" if self.name == "Where" else None
 
     def _unknown_argument_hint(self, name: str, value: Span) -> str | None:
-        return f"write `{written(name)} == {value.text}`" if self.name == "Where" else OTHER_ARGUMENTS.get(name)
+        return (
+            f"write `{column_reference(name)} == {value.text}`" if self.name == "Where" else FOREIGN_ARGUMENTS.get(name)
+        )
 
     def _error(self, message: str, span: Span, hint: str | None = None) -> DmError:
         return DmError(message, span, hint or f"write `{self.signature}`")
 
 
-def _spoken(parameter: inspect.Parameter) -> str:
+def _public_name(parameter: inspect.Parameter) -> str:
     """A trailing underscore only keeps a name such as `format_` apart from Python's own."""
     return parameter.name.removesuffix("_")

@@ -9,8 +9,8 @@ from dmgen.errors import DmError, Span
 from dmgen.language.document import Block, Visual
 from dmgen.language.host import Host
 from dmgen.language.operand import Operand
-from dmgen.language.scope import Context, NeedsTable, RowScope
-from dmgen.language.values import Column, Scalar, Table, Value, Visualization, type_in_words
+from dmgen.language.scope import EvalContext, NeedsTable, RowScope
+from dmgen.language.values import Column, Scalar, Table, Value, Visualization, describe_type
 from dmgen.plan import periods
 from dmgen.plan.exprs import cast, integer
 from dmgen.plan.node import rewrite
@@ -19,9 +19,9 @@ from dmgen.plan.steps import one_row, summarise
 from dmgen.plan.types import INT, NULL, Type, common_type, list_of
 
 # The option, by column, that each parameter is held at.
-Pins = Mapping[Parameter, Mapping[str, Any]]
+PinnedOptions = Mapping[Parameter, Mapping[str, Any]]
 # What a function may give. The call makes a value of it.
-Result = Value | Expr | Plan | Visual
+CallResult = Value | Expr | Plan | Visual
 _STEPS_PER_QUERY = 25
 
 
@@ -35,7 +35,7 @@ class NeedsConstant(DmError):
 
 class Call:
     def __init__(
-        self, name: str, span: Span, context: Context, host: Host, spend: Callable[[int], None], pins: Pins
+        self, name: str, span: Span, context: EvalContext, host: Host, spend: Callable[[int], None], pins: PinnedOptions
     ) -> None:
         self.name = name
         self.span = span
@@ -96,7 +96,7 @@ class Call:
             wider = common_type(shared, value.type)
             if wider is None:
                 doubt = value.type.ambiguity or shared.ambiguity
-                mixed = f"{type_in_words(shared)} and {type_in_words(value.type)}"
+                mixed = f"{describe_type(shared)} and {describe_type(value.type)}"
                 message = doubt.message if doubt else f"These values must be of one type, but they are {mixed}."
                 raise argument.error(message)
             shared = wider
@@ -110,13 +110,13 @@ class Call:
             (first, end), type_ = bounds, INT
         if type_.is_temporal and not type_.grain:
             raise start.error("A range of instants has no steps.", "write days or months, as in `@2017-01..@2017-07`")
-        step = periods.length(type_.grain) if type_.grain else integer(1)
+        step = periods.period_length(type_.grain) if type_.grain else integer(1)
         return Apply("series", (first, end, step), list_of(type_))
 
     def add_source(self, argument: Operand, value: Scalar | Column) -> None:
         self._sources.append((argument, value))
 
-    def to_value(self, result: Result) -> Value:
+    def to_value(self, result: CallResult) -> Value:
         if isinstance(result, Plan):
             return Table(result)
         if isinstance(result, Visual):

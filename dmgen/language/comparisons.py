@@ -6,20 +6,20 @@ import operator
 import re
 
 from dmgen.language.argument import Argument
-from dmgen.language.default_range import require_within_range
-from dmgen.language.values import Selection, type_in_words
+from dmgen.language.default_range import require_within_default_range
+from dmgen.language.values import InputValue, describe_type
 from dmgen.plan import periods
-from dmgen.plan.exprs import all_of, cast, test, truncate
+from dmgen.plan.exprs import all_of, cast, predicate, truncate
 from dmgen.plan.nodes import Expr, Literal
 from dmgen.plan.types import BOOL, INT, NULL, TEXT, common_type, fineness
 
-OPS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+COMPARISON_OPS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _MIRRORED = {"eq": "eq", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 
 def compare(op: str, left: Argument, right: Argument) -> Expr:
     for one, other in ((left, right), (right, left)):
-        if isinstance(one.value, Selection):
+        if isinstance(one.value, InputValue):
             name, column = one.value.input.name, other.span.text
             message = f"`{name}` can also be All, so it cannot be compared with `{left.call.name}`."
             if op not in ("eq", "ne"):
@@ -27,7 +27,7 @@ def compare(op: str, left: Argument, right: Argument) -> Expr:
             raise one.error(message, f"write `{column} {'not in' if op == 'ne' else 'in'} {name}`")
     if op == "ne":
         equal = compare("eq", left, right)
-        return Literal(not equal.value, BOOL) if isinstance(equal, Literal) else test("not", equal)
+        return Literal(not equal.value, BOOL) if isinstance(equal, Literal) else predicate("not", equal)
     first, second = left.expr(ordered=op != "eq"), right.expr(ordered=op != "eq")
     if isinstance(first, Literal) and isinstance(second, Literal):
         for operand in (left, right) if left.span.text[0] == right.span.text[0] == '"' else ():
@@ -37,22 +37,24 @@ def compare(op: str, left: Argument, right: Argument) -> Expr:
     elif isinstance(first, Literal) and first.type.is_temporal:
         op, left, right, first, second = _MIRRORED[op], right, left, second, first
     if first.type.is_temporal and second.type.is_temporal:
-        require_within_range(left, op, right)
-        require_within_range(right, _MIRRORED[op], left)
+        require_within_default_range(left, op, right)
+        require_within_default_range(right, _MIRRORED[op], left)
         is_written = isinstance(second, Literal) and second.value is not None
         if is_written and fineness(first.type.grain) > fineness(second.type.grain):
-            return _against_period(op, first, second)
-    return test(op, *comparable(left, first, right, second))
+            return _compare_with_period(op, first, second)
+    return predicate(op, *make_comparable(left, first, right, second))
 
 
-def comparable(left: Argument, first: Expr, right: Argument, second: Expr) -> tuple[Expr, Expr]:
+def make_comparable(left: Argument, first: Expr, right: Argument, second: Expr) -> tuple[Expr, Expr]:
     """Two values in forms that the engine compares as the language does. A period stands for each moment in it."""
     shared = common_type(first.type, second.type)
     if shared is None:
         span = left.span.through(right.span) if left.span.start < right.span.start else right.span
         doubt = first.type.ambiguity or second.type.ambiguity
-        words = f"{type_in_words(first.type)} with {type_in_words(second.type)}"
-        error = right.error(doubt.message if doubt else f"Cannot compare {words}.", _cure(left, right, first, second))
+        words = f"{describe_type(first.type)} with {describe_type(second.type)}"
+        error = right.error(
+            doubt.message if doubt else f"Cannot compare {words}.", _comparison_hint(left, right, first, second)
+        )
         error.span = span
         raise error
     if first.type.is_temporal and second.type.is_temporal:
@@ -63,9 +65,9 @@ def comparable(left: Argument, first: Expr, right: Argument, second: Expr) -> tu
     return cast(first, shared), cast(second, shared)
 
 
-def _against_period(op: str, moment: Expr, period: Expr) -> Expr:
+def _compare_with_period(op: str, moment: Expr, period: Expr) -> Expr:
     """Plain bounds on the column, which let the engine skip the parts of a file that lie outside them."""
-    start, end = cast(period, moment.type), cast(periods.end(period), moment.type)
+    start, end = cast(period, moment.type), cast(periods.period_end(period), moment.type)
     bounds = {
         "eq": [("ge", start), ("lt", end)],
         "lt": [("lt", start)],
@@ -73,10 +75,10 @@ def _against_period(op: str, moment: Expr, period: Expr) -> Expr:
         "gt": [("ge", end)],
         "ge": [("ge", start)],
     }
-    return all_of(test(bound_op, moment, bound) for bound_op, bound in bounds[op])
+    return all_of(predicate(bound_op, moment, bound) for bound_op, bound in bounds[op])
 
 
-def _cure(left: Argument, right: Argument, first: Expr, second: Expr) -> str | None:
+def _comparison_hint(left: Argument, right: Argument, first: Expr, second: Expr) -> str | None:
     if first.type.ambiguity or second.type.ambiguity:
         return None
     for one, other, written in ((first, second, right.span.text), (second, first, left.span.text)):

@@ -7,56 +7,58 @@ from collections.abc import Iterator, Sequence
 
 from dmgen.language import syntax
 from dmgen.language.columns import UnknownColumn
-from dmgen.language.deep_stack import deep_stack
+from dmgen.language.deep_stack import raised_recursion_limit
 from dmgen.language.host import Module
-from dmgen.language.lexer import CLOSERS, Token
+from dmgen.language.lexer import CLOSING_BRACKETS, Token
 from dmgen.language.names import defined_names
-from dmgen.language.scope import Context
-from dmgen.language.session import SessionEvaluator
+from dmgen.language.scope import EvalContext
+from dmgen.language.session import ConsoleEvaluator
 from dmgen.language.triggers import evaluate_trigger
-from dmgen.language.unsent import sending_nothing
+from dmgen.language.unsent import dry_run
 
 # It stands for the word that is being typed.
-MARK = "dmgen_cursor_mark"
+CURSOR_MARK = "dmgen_cursor_mark"
 
 
-def finished_texts(before: str, after: str, open_: Sequence[Token]) -> list[str]:
+def candidate_sources(before: str, after: str, open_: Sequence[Token]) -> list[str]:
     """The text with the mark in it, as it is and with the likely ends of its line."""
-    closers = "".join('}"' if each.type == "VALUE_START" else CLOSERS[each.value] for each in reversed(open_))
+    closers = "".join('}"' if each.type == "VALUE_START" else CLOSING_BRACKETS[each.value] for each in reversed(open_))
     later_lines = after[len(after.partition("\n")[0]) :]
     ends = (re.sub(r"^\w*", "", after), closers + later_lines, f"{closers} {{ }}{later_lines}")
-    return [before + MARK + end for end in ends]
+    return [before + CURSOR_MARK + end for end in ends]
 
 
-def local_names(statements: Sequence[syntax.Statement], position: int) -> Iterator[syntax.Name]:
+def local_names(statements: Sequence[syntax.Statement], position: int) -> Iterator[syntax.NameExpr]:
     """Those of the blocks, loops and functions around a place, the innermost first."""
     inner = _statement_at(statements, position)
-    if isinstance(inner, syntax.If):
+    if isinstance(inner, syntax.IfStmt):
         yield from local_names(inner.then + inner.otherwise, position)
     elif isinstance(body := getattr(inner, "body", None), list):
         yield from local_names(body, position)
-    if isinstance(loop := inner.each if isinstance(inner, syntax.Page) else inner, syntax.For):
+    if isinstance(loop := inner.each if isinstance(inner, syntax.PageStmt) else inner, syntax.ForStmt):
         yield loop.name
-    elif isinstance(inner, syntax.Function):
+    elif isinstance(inner, syntax.FunctionStmt):
         yield from (name for name, _ in inner.parameters)
     yield from defined_names(statements)
 
 
-def marked_columns(evaluator: SessionEvaluator, module: Module, context: Context, position: int) -> list[str] | None:
+def columns_at_cursor(
+    evaluator: ConsoleEvaluator, module: Module, context: EvalContext, position: int
+) -> list[str] | None:
     """Evaluation says that the mark is no column, and which are. A function's body is reached through its callers."""
     own = _statement_at(module.statements, position)
     for statement in sorted(module.statements, key=lambda each: each is not own):
         evaluator.errors.clear()
-        with deep_stack(), evaluator.collecting_errors(context):
-            if isinstance(statement, syntax.Page):
+        with raised_recursion_limit(), evaluator.collecting_errors(context):
+            if isinstance(statement, syntax.PageStmt):
                 evaluator.page(statement, context)
-            elif isinstance(statement, syntax.Trigger):
-                with sending_nothing(evaluator.expressions):
+            elif isinstance(statement, syntax.TriggerStmt):
+                with dry_run(evaluator.expressions):
                     evaluate_trigger(evaluator, statement, context)
             else:
                 evaluator.blocks([statement], context)
         for error in evaluator.errors:
-            if isinstance(error, UnknownColumn) and error.name == MARK:
+            if isinstance(error, UnknownColumn) and error.name == CURSOR_MARK:
                 return error.known
     return None
 

@@ -13,23 +13,23 @@ from dmgen.language import limits
 _FRAMES_PER_LEVEL = 25
 _FRAMES_PER_PLAN_STEP = 12
 _lock = threading.Lock()
-_evaluations = 0
-_usual = 0
+_active_evaluations = 0
+_idle_limit = 0
 
 
 @contextmanager
-def deep_stack() -> Iterator[None]:
+def raised_recursion_limit() -> Iterator[None]:
     """Once no thread evaluates, only enough is left to walk a plan, so runaway recursion is still an exception."""
-    global _evaluations, _usual
+    global _active_evaluations, _idle_limit
     with _lock:
-        if not _evaluations:
-            _usual = max(sys.getrecursionlimit(), limits.PLAN_DEPTH * _FRAMES_PER_PLAN_STEP)
-            sys.setrecursionlimit(max(_usual, limits.EVALUATION_DEPTH * _FRAMES_PER_LEVEL))
-        _evaluations += 1
+        if not _active_evaluations:
+            _idle_limit = max(sys.getrecursionlimit(), limits.PLAN_DEPTH * _FRAMES_PER_PLAN_STEP)
+            sys.setrecursionlimit(max(_idle_limit, limits.EVALUATION_DEPTH * _FRAMES_PER_LEVEL))
+        _active_evaluations += 1
     try:
         yield
     finally:
         with _lock:
-            _evaluations -= 1
-            if not _evaluations:
-                sys.setrecursionlimit(_usual)
+            _active_evaluations -= 1
+            if not _active_evaluations:
+                sys.setrecursionlimit(_idle_limit)

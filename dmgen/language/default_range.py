@@ -12,7 +12,7 @@ from dmgen.plan.nodes import Aggregate, Apply, Expr, Filter, Plan, Project, Ref,
 from dmgen.plan.types import DATE
 
 
-def require_within_range(moment: Argument, op: str, bound: Argument) -> None:
+def require_within_default_range(moment: Argument, op: str, bound: Argument) -> None:
     """`op` is how the moment is compared with the bound, which matters only if it is known without data."""
     value, known = moment.value, bound.expr()
     if not isinstance(value, Scalar | Column) or known.uses or known.parameters:
@@ -21,24 +21,24 @@ def require_within_range(moment: Argument, op: str, bound: Argument) -> None:
     for limit in _default_ranges(table, value.expr) if table else ():
         if (first := bound.call.constant(known, bound.span)) is None:
             return
-        start, after = _clock(first, limit), _clock(first, limit) + timedelta(microseconds=1)
+        start, after = _local_datetime(first, limit), _local_datetime(first, limit) + timedelta(microseconds=1)
         if known.type.grain:
-            after = _clock(bound.call.constant(periods.end(known), bound.span), limit)
-        too_old = limit.newest_hidden_past and (after if op == "gt" else start) <= _clock(
+            after = _local_datetime(bound.call.constant(periods.period_end(known), bound.span), limit)
+        too_old = limit.newest_hidden_past and (after if op == "gt" else start) <= _local_datetime(
             limit.newest_hidden_past, limit
         )
-        too_new = limit.oldest_hidden_future and (after if op in ("eq", "le") else start) > _clock(
+        too_new = limit.oldest_hidden_future and (after if op in ("eq", "le") else start) > _local_datetime(
             limit.oldest_hidden_future, limit
         )
         if too_old or too_new:
             written = f"@{as_text(first, known.type).replace(' ', 'T')}"
-            shown = " to ".join(as_text(_clock(day, limit).date(), DATE) for day in (limit.first, limit.last))
+            shown = " to ".join(as_text(_local_datetime(day, limit).date(), DATE) for day in (limit.first, limit.last))
             message = f"`{written}` reaches outside the default range of {limit.table}, which is {shown}."
             wanted = written if op == "eq" and known.type.grain else "a..b"
             raise bound.error(message, f'write `Table("{limit.table}", range = {wanted})`, or `range = "all"`')
 
 
-def _clock(moment: date, limit: TableRange) -> datetime:
+def _local_datetime(moment: date, limit: TableRange) -> datetime:
     """The reading of the project's clock."""
     if not isinstance(moment, datetime):
         return datetime(moment.year, moment.month, moment.day)

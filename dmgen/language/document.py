@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from dmgen.errors import Span
-from dmgen.plan.gaps import Gaps
+from dmgen.plan.gaps import GapRule
 from dmgen.plan.nodes import Parameter, Plan
 
 InputKind = Literal["Dropdown", "MultiSelect", "DateRange", "Presets", "Range", "Choice", "Toggle"]
 
 
 @dataclass(frozen=True)
-class Template:
+class TextTemplate:
     """A text with values in it. A str part is the author's own writing; an int is a column of the row `values`."""
 
     parts: tuple[str | int, ...]
@@ -49,7 +49,7 @@ class Visual:
     id: str | None = None
     # By role: "data" is what it shows, and "title" its title.
     tables: Mapping[str, Plan] = field(default_factory=dict)
-    texts: Mapping[str, Template] = field(default_factory=dict)
+    texts: Mapping[str, TextTemplate] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
     children: tuple[Block, ...] = ()
 
@@ -78,7 +78,7 @@ class Check:
     """A data test. `condition` has one row, with one value that must be true."""
 
     condition: Plan
-    message: Template
+    message: TextTemplate
     span: Span
 
 
@@ -90,7 +90,7 @@ class Print:
     table: Plan
     span: Span
     # For a chart's table, how the chart fills its empty periods.
-    gaps: Gaps | None = None
+    gaps: GapRule | None = None
     # The most rows that are wanted.
     max_rows: int | None = None
 
@@ -108,24 +108,24 @@ class Notification:
 Block = Visual | Conditional | Repeat | Input | Check | Print | Notification
 
 
-def nested_blocks(blocks: Iterable[Block]) -> Iterator[Block]:
+def walk_blocks(blocks: Iterable[Block]) -> Iterator[Block]:
     """Each block and those inside it, in the order written."""
     for block in blocks:
         yield block
         if isinstance(block, Visual):
-            yield from nested_blocks(block.children)
+            yield from walk_blocks(block.children)
         elif isinstance(block, Conditional):
-            yield from nested_blocks(block.then + block.otherwise)
+            yield from walk_blocks(block.then + block.otherwise)
         elif isinstance(block, Repeat):
-            yield from nested_blocks(block.body)
+            yield from walk_blocks(block.body)
 
 
 @dataclass(frozen=True)
 class Page:
     """A page or, with `each`, a page for each option of that parameter."""
 
-    title: Template
-    path: Template | None
+    title: TextTemplate
+    path: TextTemplate | None
     each: Parameter | None
     body: tuple[Block, ...]
     span: Span
@@ -179,5 +179,5 @@ class Program:
     @property
     def has_only_triggers(self) -> bool:
         """Then it has no page of its own, not even a console."""
-        prints = any(isinstance(block, Print) for block in nested_blocks(self.statements))
+        prints = any(isinstance(block, Print) for block in walk_blocks(self.statements))
         return self.has_triggers and not (self.pages or prints)

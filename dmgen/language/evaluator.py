@@ -10,27 +10,37 @@ from dmgen.errors import DmError, Span
 from dmgen.language import limits, operators, syntax
 from dmgen.language.argument import Argument
 from dmgen.language.builtin import Builtin
-from dmgen.language.call import Call, NeedsConstant, Pins, Result
+from dmgen.language.call import Call, CallResult, NeedsConstant, PinnedOptions
 from dmgen.language.document import Block
-from dmgen.language.functions import call_function, note_call
-from dmgen.language.further_errors import further_errors
+from dmgen.language.functions import add_call_note, call_function
+from dmgen.language.further_errors import find_further_errors
 from dmgen.language.host import Host
-from dmgen.language.names import unknown_name
-from dmgen.language.scope import NEW_ROWS, Context, NeedsTable, RowScope
-from dmgen.language.specials import special
-from dmgen.language.unrolling import unrolled
-from dmgen.language.values import Column, Function, Items, Scalar, Selection, Table, Value, Visualization, in_words
+from dmgen.language.names import unknown_name_error
+from dmgen.language.scope import NEW_ROWS, EvalContext, NeedsTable, RowScope
+from dmgen.language.specials import _special_value
+from dmgen.language.unrolling import evaluate_unrolled
+from dmgen.language.values import (
+    Column,
+    Function,
+    InputValue,
+    ListValue,
+    Scalar,
+    Table,
+    Value,
+    Visualization,
+    describe_value,
+)
 from dmgen.plan import exprs
 from dmgen.plan.nodes import Expr
 
-Body = Callable[[Sequence[syntax.Statement], Context], tuple[Block, ...]]
-_FURTHER_ERRORS = 10
+_EvaluateBody = Callable[[Sequence[syntax.Statement], EvalContext], tuple[Block, ...]]
+_MAX_FURTHER_ERRORS = 10
 
 
-class Evaluator:
+class ExpressionEvaluator:
     """`evaluate_body` turns the statements of a visualization that the user defined into blocks."""
 
-    def __init__(self, host: Host, builtins: Mapping[str, Builtin], evaluate_body: Body) -> None:
+    def __init__(self, host: Host, builtins: Mapping[str, Builtin], evaluate_body: _EvaluateBody) -> None:
         self.host = host
         self.builtins = builtins
         self.evaluate_body = evaluate_body
@@ -42,14 +52,14 @@ class Evaluator:
         self._steps = 0
         self._exhausted: DmError | None = None
 
-    def evaluate(self, node: syntax.Expression, context: Context) -> Value:
+    def evaluate(self, node: syntax.Expression, context: EvalContext) -> Value:
         self._depth += 1
         try:
             self.spend(1)
             if self._depth > limits.EVALUATION_DEPTH:
                 hint = "split the chain of steps or definitions, or use a list with `in`"
                 raise DmError(f"This nests deeper than the limit of {limits.EVALUATION_DEPTH:,} steps.", hint=hint)
-            return _within_limits(self._evaluate(node, context))
+            return _check_limits(self._evaluate(node, context))
         except DmError as error:
             error.span = error.span or node.span
             self._find_further_errors(node, error, context)
@@ -57,12 +67,12 @@ class Evaluator:
         finally:
             self._depth -= 1
 
-    def _find_further_errors(self, node: syntax.Expression, error: DmError, context: Context) -> None:
+    def _find_further_errors(self, node: syntax.Expression, error: DmError, context: EvalContext) -> None:
         if context.call_depth or isinstance(error, NeedsTable | NeedsConstant):
             return
         found, inner = self.further_errors.get(error, ([], None))
         found += islice(
-            further_errors(node, error, context, inner, self.builtins), max(0, _FURTHER_ERRORS - len(found))
+            find_further_errors(node, error, context, inner, self.builtins), max(0, _MAX_FURTHER_ERRORS - len(found))
         )
         self.further_errors[error] = found, context.rows
 
@@ -78,31 +88,35 @@ class Evaluator:
             self._exhausted = self._exhausted or DmError(message, hint="look for definitions or calls that double")
             raise self._exhausted
 
-    def run(self, name: str, span: Span, context: Context, body: Callable[[Call], Result]) -> Value:
+    def run(self, name: str, span: Span, context: EvalContext, body: Callable[[Call], CallResult]) -> Value:
         """Give `body` a call to work with, once for each option of any parameter that it needs as a constant."""
 
-        def attempt(pins: Pins) -> Value:
+        def attempt(pins: PinnedOptions) -> Value:
             call = Call(name, span, context, self.host, self.spend, pins)
             call.short_circuits = self.short_circuits
             return call.to_value(body(call))
 
-        return unrolled(attempt, self.host, {})
+        return evaluate_unrolled(attempt, self.host, {})
 
-    def argument(self, call: Call, node: syntax.Expression, name: syntax.Text | None = None) -> Argument:
+    def argument(self, call: Call, node: syntax.Expression, name: syntax.TextExpr | None = None) -> Argument:
         def evaluate(rows: RowScope | None) -> Value:
             return self.evaluate(node, call.context._replace(rows=rows))
 
         label = name and self.argument(call, name).string()
         return Argument(call, node.span, evaluate, call.context.rows, label, name and name.span)
 
-    def function(self, name: syntax.Name, context: Context) -> Function:
+    def function(self, name: syntax.NameExpr, context: EvalContext) -> Function:
         value = self.evaluate(name, context)
         if not isinstance(value, Function):
-            raise DmError(f"`{name.name}` is {in_words(value)}, not a function.", name.span)
+            raise DmError(f"`{name.name}` is {describe_value(value)}, not a function.", name.span)
         return value
 
     def call(
-        self, node: syntax.Call, context: Context, block: tuple[Block, ...] | None = None, input_name: str | None = None
+        self,
+        node: syntax.CallExpr,
+        context: EvalContext,
+        block: tuple[Block, ...] | None = None,
+        input_name: str | None = None,
     ) -> Value:
         function = self.function(node.function, context)
         definition = function.definition
@@ -116,74 +130,79 @@ class Evaluator:
             except DmError as error:
                 # One that `further` knows arose outside every call, as in a definition that the function merely uses.
                 if error not in self.further_errors:
-                    note_call(error, node)
+                    add_call_note(error, node)
                 raise
         place = node.span._replace(start=node.function.span.start)
 
-        def body(call: Call) -> Result:
+        def body(call: Call) -> CallResult:
             call.block, call.input_name = block or (), input_name
             arguments = [self.argument(call, value, name) for name, value in node.arguments]
             positional, named = definition.bind(arguments, place)
-            result: Result = definition.implementation(call, *positional, **named)
+            result: CallResult = definition.implementation(call, *positional, **named)
             return result
 
         return self.run(definition.name, place, context, body)
 
-    def _function_body(self, body: syntax.Expression | list[syntax.Statement], context: Context) -> Value:
+    def _function_body(self, body: syntax.Expression | list[syntax.Statement], context: EvalContext) -> Value:
         if isinstance(body, list):
             return Visualization(self.evaluate_body(body, context))
         return self.evaluate(body, context)
 
-    def _evaluate(self, node: syntax.Expression, context: Context) -> Value:
+    def _evaluate(self, node: syntax.Expression, context: EvalContext) -> Value:
         apply = partial(self._apply, node.span, context)
         match node:
-            case syntax.Constant():
+            case syntax.LiteralExpr():
                 return Scalar(node.literal)
-            case syntax.Text() if node.plain is not None:
+            case syntax.TextExpr() if node.plain is not None:
                 return Scalar(exprs.text(node.plain))
-            case syntax.Text(parts=parts):
+            case syntax.TextExpr(parts=parts):
                 return self.run("{ }", node.span, context, lambda call: self._interpolate(call, parts))
-            case syntax.Name():
+            case syntax.NameExpr():
                 return self._look_up(node, context)
-            case syntax.Special() if node.name == NEW_ROWS:
+            case syntax.SpecialExpr() if node.name == NEW_ROWS:
                 if not (binding := context.scope.find(NEW_ROWS)):
                     hint = "a function that is defined outside the trigger can take it as an argument"
                     raise DmError("`$New` has rows only in the block of a trigger with `on new`.", hint=hint)
                 return binding.value(None)
-            case syntax.Special():
+            case syntax.SpecialExpr():
                 self.has_read_viewer |= node.name.startswith("$User")
-                return special(node, self.host)
-            case syntax.ListOf():
+                return _special_value(node, self.host)
+            case syntax.ListExpr():
                 values = tuple(self.evaluate(item, context) for item in node.items)
-                return Items(values, tuple(item.span for item in node.items))
-            case syntax.ColumnName(of=of, name=name):
+                return ListValue(values, tuple(item.span for item in node.items))
+            case syntax.ColumnExpr(of=of, name=name):
                 return apply(":", operators.column_of, of, name) if of else apply(":", operators.bare_column, name)
-            case syntax.Index():
+            case syntax.IndexExpr():
                 return apply("[ ]", operators.index, node.of, node.position)
-            case syntax.Operation():
-                return apply(node.operator, operators.operate, *node.flattened())
-            case syntax.Call():
+            case syntax.OperatorExpr():
+                return apply(node.operator, operators.apply_operator, *node.flattened())
+            case syntax.CallExpr():
                 return self.call(node, context)
 
     def _apply(
-        self, span: Span, context: Context, name: str, operator: Callable[..., Result], *nodes: syntax.Expression
+        self,
+        span: Span,
+        context: EvalContext,
+        name: str,
+        operator: Callable[..., CallResult],
+        *nodes: syntax.Expression,
     ) -> Value:
         return self.run(name, span, context, lambda call: operator(call, *[self.argument(call, n) for n in nodes]))
 
-    def _interpolate(self, call: Call, parts: Sequence[str | syntax.Expression]) -> Result:
+    def _interpolate(self, call: Call, parts: Sequence[str | syntax.Expression]) -> CallResult:
         return operators.interpolate(call, [p if isinstance(p, str) else self.argument(call, p) for p in parts])
 
-    def _look_up(self, node: syntax.Name, context: Context) -> Value:
+    def _look_up(self, node: syntax.NameExpr, context: EvalContext) -> Value:
         if binding := context.scope.find(node.name):
             value = binding.value(context.rows)
-            return value.plain or value if isinstance(value, Selection) else value
+            return value.plain or value if isinstance(value, InputValue) else value
         if node.name in self.builtins:
             return Function(self.builtins[node.name])
         columns = context.rows.table.refs if context.rows else ()
-        raise unknown_name(node, chain(self.builtins, *context.scope.names()), columns)
+        raise unknown_name_error(node, chain(self.builtins, *context.scope.names()), columns)
 
 
-def _within_limits(value: Value) -> Value:
+def _check_limits(value: Value) -> Value:
     if not isinstance(value, Scalar | Column | Table):
         return value
     root = value.plan if isinstance(value, Table) else value.expr

@@ -7,22 +7,22 @@ from functools import partial
 
 from dmgen.errors import DmError, Span, suggest
 from dmgen.language import limits, syntax
-from dmgen.language.lazy import Lazy
-from dmgen.language.scope import Binding, Context, NeedsTable, RowScope, Scope
+from dmgen.language.lazy import LazyValue
+from dmgen.language.scope import Binding, EvalContext, NeedsTable, RowScope, Scope
 from dmgen.language.values import Column, Scalar, Table, Value
 from dmgen.plan.nodes import Plan, Uses
 
-Evaluate = Callable[[syntax.Expression, Context], Value]
-_NOTES_SHOWN = 3
+_Evaluate = Callable[[syntax.Expression, EvalContext], Value]
+_MAX_CALL_NOTES = 3
 
 
 def call_function(
-    function: syntax.Function,
+    function: syntax.FunctionStmt,
     home: Scope,
-    call: syntax.Call,
-    caller: Context,
-    evaluate: Evaluate,
-    evaluate_body: Callable[[syntax.Expression | list[syntax.Statement], Context], Value],
+    call: syntax.CallExpr,
+    caller: EvalContext,
+    evaluate: _Evaluate,
+    evaluate_body: Callable[[syntax.Expression | list[syntax.Statement], EvalContext], Value],
 ) -> Value:
     name = function.name.name
     if caller.call_depth >= limits.CALL_DEPTH:
@@ -31,29 +31,29 @@ def call_function(
     given = _match_arguments(function, call)
     inside = caller._replace(scope=Scope(home), call_depth=caller.call_depth + 1)
 
-    def in_context(node: syntax.Expression, context: Context, rows: RowScope | None) -> Value:
+    def in_context(node: syntax.Expression, context: EvalContext, rows: RowScope | None) -> Value:
         return evaluate(node, context._replace(rows=rows))
 
-    earlier: list[Lazy] = []
+    earlier: list[LazyValue] = []
     for parameter, default in function.parameters:
         node = given.get(parameter.name, default)
         if node is None:
             raise DmError(f"`{name}` needs the argument `{parameter.name}`.", call.span, _usage(function))
-        lazy = Lazy(parameter, partial(in_context, node, inside if node is default else caller), caller.rows)
-        value = partial(_argument, lazy, tuple(earlier), caller.rows, name)
+        lazy = LazyValue(parameter, partial(in_context, node, inside if node is default else caller), caller.rows)
+        value = partial(_argument_value, lazy, tuple(earlier), caller.rows, name)
         inside.scope.bindings[parameter.name] = Binding(parameter.span, value)
         earlier.append(lazy)
     return evaluate_body(function.body, inside)
 
 
-def note_call(error: DmError, call: syntax.Call) -> None:
+def add_call_note(error: DmError, call: syntax.CallExpr) -> None:
     note = f"in the call of `{call.function.name}` at {call.function.span}"
-    if not _inside(error.span, call.span) and note not in error.context and len(error.context) < _NOTES_SHOWN:
+    if not _inside(error.span, call.span) and note not in error.context and len(error.context) < _MAX_CALL_NOTES:
         error.context.append(note)
 
 
-def _argument(
-    lazy: Lazy, earlier: Sequence[Lazy], caller: RowScope | None, function: str, rows: RowScope | None
+def _argument_value(
+    lazy: LazyValue, earlier: Sequence[LazyValue], caller: RowScope | None, function: str, rows: RowScope | None
 ) -> Value:
     """A function that is given a table is the innermost call that takes one, so its `:name`s mean that table."""
     try:
@@ -69,7 +69,7 @@ def _argument(
     return lazy.in_scope(rows)
 
 
-def _first_table(arguments: Sequence[Lazy], caller: RowScope | None) -> Plan | None:
+def _first_table(arguments: Sequence[LazyValue], caller: RowScope | None) -> Plan | None:
     for argument in arguments:
         try:
             if isinstance(value := argument.in_scope(caller), Table):
@@ -79,14 +79,14 @@ def _first_table(arguments: Sequence[Lazy], caller: RowScope | None) -> Plan | N
     return None
 
 
-def _as_column(lazy: Lazy, table: Plan | None, function: str) -> Value:
+def _as_column(lazy: LazyValue, table: Plan | None, function: str) -> Value:
     value = lazy.in_scope(RowScope(table, function) if table else None)
     if table and isinstance(value, Scalar) and not value.expr.uses & (Uses.AGGREGATE | Uses.WINDOW):
         return Column(table, value.expr, value.name or "value")
     return lazy.in_scope(None)
 
 
-def _match_arguments(function: syntax.Function, call: syntax.Call) -> dict[str, syntax.Expression]:
+def _match_arguments(function: syntax.FunctionStmt, call: syntax.CallExpr) -> dict[str, syntax.Expression]:
     names = [parameter.name for parameter, _ in function.parameters]
     given: dict[str, syntax.Expression] = {}
     for label, value in call.arguments:
@@ -101,12 +101,12 @@ def _match_arguments(function: syntax.Function, call: syntax.Call) -> dict[str, 
     return given
 
 
-def signature(function: syntax.Function) -> str:
+def signature(function: syntax.FunctionStmt) -> str:
     written = (name.name + (f" = {default.span.text}" if default else "") for name, default in function.parameters)
     return f"{function.name.name}({', '.join(written)})"
 
 
-def _usage(function: syntax.Function) -> str:
+def _usage(function: syntax.FunctionStmt) -> str:
     return f"write `{signature(function)}`"
 
 

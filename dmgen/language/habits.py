@@ -15,7 +15,7 @@ _DESCENDING = "write `Desc(:name)` for largest first, and `:name` for smallest f
 _WINDOW = 200
 
 # The first pattern that touches a mistake explains it. Its group `it`, or else the whole match, is what is underlined.
-_HABITS = {
+_FOREIGN_SYNTAX = {
     r"^\s*(?P<it>(?i:select))\s.*": 'write `t |> Where(:a > 1) |> Select(:a)`, or `Sql("select ... from {t}")`',
     r"^\s*(?P<it>from) \w+ import .*": 'write `import "../_lib/common.dm"`',
     r"^\s*(?P<it>//|/\*|--(?=\s))": _COMMENT,
@@ -69,7 +69,7 @@ _HABITS = {
 }
 
 # By name, in small letters and without underscores.
-OTHER_NAMES = {
+FOREIGN_NAMES = {
     name: written
     for names, written in {
         "avg average": "`Mean`",
@@ -118,7 +118,7 @@ OTHER_NAMES = {
     for name in names.split()
 }
 
-OTHER_ARGUMENTS = {
+FOREIGN_ARGUMENTS = {
     "how": "write `kind` in its place",
     "partition": "write `per = :name`",
     "order_by": "write `order = :name`",
@@ -126,7 +126,7 @@ OTHER_ARGUMENTS = {
 } | dict.fromkeys(["desc", "descending", "ascending", "reverse"], _DESCENDING)
 
 
-def explained(error: DmError) -> DmError:
+def explain_foreign_syntax(error: DmError) -> DmError:
     """A mistake of syntax, in terms of the habit behind it if there is one."""
     assert error.span
     source, place, _ = error.span
@@ -134,7 +134,7 @@ def explained(error: DmError) -> DmError:
     line = source.text[start : place + _WINDOW].partition("\n")[0]
     # What stands in a closed text without braces is nobody's habit.
     line = re.sub(r'"[^"{]*"', lambda text: f'"{" " * (len(text[0]) - 2)}"', line)
-    for pattern, hint in _HABITS.items():
+    for pattern, hint in _FOREIGN_SYNTAX.items():
         for match in re.finditer(pattern, line):
             if match.start() <= place - start < match.end():
                 first, last = match.span("it" if match.groupdict() else 0)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dmgen.errors import DmError, SourceText, Span
 from dmgen.language import limits
-from dmgen.language.keywords import as_keyword
+from dmgen.language.keywords import resolve_keyword
 from dmgen.language.lexer import Lexer, Token
 
 _KINDS = {
@@ -29,21 +29,21 @@ _OPENS_BLOCK = re.compile(r"[^\S\n]*\{")
 _GAP = re.compile(r"(#[^\n]*)|[^#]+")
 
 
-class Piece(NamedTuple):
+class Highlight(NamedTuple):
     """`kind` is keyword, function, column, text, literal, special, operator, comment or error; or else empty."""
 
     kind: str
     text: str
 
 
-class Seen(NamedTuple):
+class ScannedToken(NamedTuple):
     token: Token
     # The tokens of its statement so far, and the brackets that are open after it. Both change with the next token.
     statement: list[Token]
     open_brackets: list[Token]
 
 
-def scan(text: str) -> Iterator[Seen]:
+def scan_tokens(text: str) -> Iterator[ScannedToken]:
     """What the lexer refuses is a token of the type ERROR, and ends its statement."""
     source, position = SourceText("", text), 0
     while position < len(text):
@@ -51,8 +51,8 @@ def scan(text: str) -> Iterator[Seen]:
         statement: list[Token] = []
         try:
             for token in lexer.tokens():
-                statement.append(as_keyword(token, statement))
-                yield Seen(statement[-1], statement, lexer.open_brackets)
+                statement.append(resolve_keyword(token, statement))
+                yield ScannedToken(statement[-1], statement, lexer.open_brackets)
                 position = token.span.end
                 if token.type in ("END", "{", "}"):
                     statement = []
@@ -61,11 +61,11 @@ def scan(text: str) -> Iterator[Seen]:
             assert error.span
             if error.span.end > position:
                 span = Span(source, max(position, error.span.start), min(error.span.end, len(text)))
-                yield Seen(Token("ERROR", span.text, span), statement, lexer.open_brackets)
+                yield ScannedToken(Token("ERROR", span.text, span), statement, lexer.open_brackets)
                 position = span.end
 
 
-def highlight(text: str) -> list[Piece]:
+def highlight(text: str) -> list[Highlight]:
     """The pieces, joined, are the text. Past the number of tokens that a program may have, it is left plain."""
     runs: list[tuple[str, list[str]]] = []
 
@@ -80,7 +80,7 @@ def highlight(text: str) -> list[Piece]:
             add("comment" if gap[1] else "", gap[0])
 
     position, kind = 0, ""
-    for count, (token, statement, _) in enumerate(scan(text)):
+    for count, (token, statement, _) in enumerate(scan_tokens(text)):
         if count > limits.PROGRAM_TOKENS:
             add("", text[position:])
             break
@@ -90,7 +90,7 @@ def highlight(text: str) -> list[Piece]:
         position = token.span.end
     else:
         add_gap(position, len(text))
-    return [Piece(kind, "".join(parts)) for kind, parts in runs]
+    return [Highlight(kind, "".join(parts)) for kind, parts in runs]
 
 
 def _kind(token: Token, statement: list[Token], last_kind: str) -> str:

@@ -10,7 +10,7 @@ from dmgen.errors import SourceText
 from dmgen.language import syntax
 from dmgen.plan.locale import Locale
 from dmgen.plan.nodes import Expr, Parameter, Plan, Scan
-from dmgen.plan.privacy import Flow
+from dmgen.plan.privacy import PrivacyFlow
 from dmgen.plan.types import Field, Record
 
 
@@ -56,7 +56,7 @@ class Host(Protocol):
     def broadcast(self, message: str, arguments: Mapping[str, object]) -> Mapping[str, object]:
         """The replies, by service."""
 
-    def flow(self, plan: Plan) -> Flow:
+    def flow(self, plan: Plan) -> PrivacyFlow:
         """What in a table comes from private columns."""
 
     def table(self, name: str) -> TableInfo:

@@ -7,21 +7,21 @@ from collections.abc import Sequence
 
 from dmgen.language.lexer import Token
 
-STATEMENT_WORDS = ("check", "function", "import", "input", "page", "print", "program", "trigger")
+STATEMENT_KEYWORDS = ("check", "function", "import", "input", "page", "print", "program", "trigger")
 # The statement that each belongs to.
-CLAUSE_WORDS = {"at": "page"} | dict.fromkeys(("when", "on", "new", "by", "every"), "trigger")
+_CLAUSE_KEYWORDS = {"at": "page"} | dict.fromkeys(("when", "on", "new", "by", "every"), "trigger")
 
 _USED_AS_NAME = re.compile(r"[^\S\n]*(?:=(?!=)|\|>|\?\?|[*/%+<>!]|==)|:")
 _VALUE_ENDS = ("NAME", "LITERAL", "SPECIAL", "TEXT_END", ")", "]")
 
 
-def as_keyword(token: Token, statement: Sequence[Token]) -> Token:
+def resolve_keyword(token: Token, statement: Sequence[Token]) -> Token:
     """`statement` has the tokens before this one."""
     if token.type != "NAME":
         return token
-    if token.value in STATEMENT_WORDS:
+    if token.value in STATEMENT_KEYWORDS:
         is_keyword = not statement and not _USED_AS_NAME.match(token.span.source.text, token.span.end)
-    elif statement and statement[0].type == CLAUSE_WORDS.get(token.value):
+    elif statement and statement[0].type == _CLAUSE_KEYWORDS.get(token.value):
         follows = {"new": ("on",), "by": _VALUE_ENDS}.get(token.value, ("TEXT_END",))
         is_keyword = statement[-1].type in follows
     else:

@@ -10,11 +10,11 @@ from dmgen.language.scope import NeedsTable, RowScope
 from dmgen.language.values import Value
 
 
-class Lazy:
+class LazyValue:
     """It is evaluated in its `home` row scope. If it needs a table and has none there, then wherever it is used."""
 
     def __init__(
-        self, name: syntax.Name, evaluate: Callable[[RowScope | None], Value], home: RowScope | None = None
+        self, name: syntax.NameExpr, evaluate: Callable[[RowScope | None], Value], home: RowScope | None = None
     ) -> None:
         self._name = name
         self._evaluate = evaluate

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from dmgen.errors import DmError, SourceText, Span
 from dmgen.language import limits
-from dmgen.language.literals import WORDS
+from dmgen.language.literals import LITERAL_WORDS
 
-KEYWORDS = frozenset(["and", "else", "for", "if", "in", "not", "or"])
-CLOSERS = {"(": ")", "[": "]", "{": "}"}
+RESERVED_WORDS = frozenset(["and", "else", "for", "if", "in", "not", "or"])
+CLOSING_BRACKETS = {"(": ")", "[": "]", "{": "}"}
 
 _TOKEN = re.compile(
     r"""(?P<space>[^\S\n]+|\#[^\n]*)
@@ -27,11 +27,11 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _BLANK = re.compile(r"(?:\s+|\#[^\n]*)*+")
-CONTINUES = re.compile(r"\|>|else\b")
-_NAMES_ARGUMENT = re.compile(r"[^\S\n]*=(?!=)")
+LINE_CONTINUATION = re.compile(r"\|>|else\b")
+_ARGUMENT_EQUALS = re.compile(r"[^\S\n]*=(?!=)")
 _COLUMN_NAME = re.compile(r'[^\W\d]|"')
 _ESCAPES = re.compile(r'(?:\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})+')
-_PLAIN = re.compile(r'[^"\\{}\n]+|\}\}?|\{\{|.', re.DOTALL)
+_TEXT_CHUNK = re.compile(r'[^"\\{}\n]+|\}\}?|\{\{|.', re.DOTALL)
 _OPERATORS = frozenset("+ - * / % ?? .. == != < <= > >= = |> and or not in else".split())  # noqa: SIM905
 _OPERAND_ENDS = frozenset(["NAME", "SPECIAL", "TEXT_END", ")", "]"])
 
@@ -85,16 +85,18 @@ class Lexer:
     def _line_end(self) -> Iterator[Token]:
         blank = _BLANK.match(self._text, self._position)
         assert blank
-        if not (self.open_brackets or self._last.type in _OPERATORS or CONTINUES.match(self._text, blank.end())):
+        if not (
+            self.open_brackets or self._last.type in _OPERATORS or LINE_CONTINUATION.match(self._text, blank.end())
+        ):
             yield self._consume("END", "\n")
         self._position = blank.end()
 
     def _word_type(self, word: str, end: int) -> str:
         if self._last.type in ("COLUMN", "COLUMN_OF") or (
-            self.open_brackets and _NAMES_ARGUMENT.match(self._text, end)
+            self.open_brackets and _ARGUMENT_EQUALS.match(self._text, end)
         ):
             return "NAME"
-        return "LITERAL" if word in WORDS else word if word in KEYWORDS else "NAME"
+        return "LITERAL" if word in LITERAL_WORDS else word if word in RESERVED_WORDS else "NAME"
 
     def _colon(self) -> Token:
         if not _COLUMN_NAME.match(self._text, self._position + 1):
@@ -113,7 +115,7 @@ class Lexer:
         token = self._consume("END" if symbol == ";" else symbol, symbol)
         if symbol in "([":
             self.open_brackets.append(token)
-        elif symbol in ")]" and self.open_brackets and CLOSERS[self.open_brackets[-1].value] == symbol:
+        elif symbol in ")]" and self.open_brackets and CLOSING_BRACKETS[self.open_brackets[-1].value] == symbol:
             self.open_brackets.pop()
         elif symbol in "{}":
             self._open_blocks += 1 if symbol == "{" else -1
@@ -129,7 +131,7 @@ class Lexer:
         yield start
         raw, closer = opener.startswith("r"), opener.removeprefix("r")
         while not self._text.startswith(closer, self._position):
-            match = _PLAIN.match(self._text, self._position)
+            match = _TEXT_CHUNK.match(self._text, self._position)
             if not match or (match[0] == "\n" and closer == '"'):
                 hint = 'a text of many lines stands between `"""`' if closer == '"' else None
                 raise DmError("This text is never closed.", start.span, hint)

@@ -9,11 +9,11 @@ from decimal import Decimal
 
 from dmgen.errors import DmError
 from dmgen.plan.display import MICROSECONDS
-from dmgen.plan.exprs import FALSE, NOTHING, TRUE, integer
+from dmgen.plan.exprs import FALSE, NULL_LITERAL, TRUE, integer
 from dmgen.plan.nodes import Literal
-from dmgen.plan.types import FLOAT, MAX_DIGITS, TIME, Duration, Grain, Type, decimal, period
+from dmgen.plan.types import FLOAT, MAX_DIGITS, TIME, Duration, Grain, Type, decimal, period_type
 
-WORDS = {"true": TRUE, "false": FALSE, "null": NOTHING}
+LITERAL_WORDS = {"true": TRUE, "false": FALSE, "null": NULL_LITERAL}
 
 _UNITS: dict[str, tuple[Duration, Grain | None]] = {
     "ms": (Duration(microseconds=1000), None),
@@ -25,26 +25,26 @@ _UNITS: dict[str, tuple[Duration, Grain | None]] = {
     "mo": (Duration(months=1), "month"),
     "y": (Duration(months=12), "year"),
 }
-_LONGEST = Duration(months=12 * 9999, days=366 * 9999, microseconds=366 * 9999 * MICROSECONDS["d"])
+_MAX_DURATION = Duration(months=12 * 9999, days=366 * 9999, microseconds=366 * 9999 * MICROSECONDS["d"])
 _NUMBER = r"(\d+(?:_\d+)*)(?:\.(\d+(?:_\d+)*))?([eE][+-]?\d+)?([^\W\d]*)"
 
 
-def read_literal(written: str) -> Literal:
-    if written in WORDS:
-        return WORDS[written]
-    return _moment(written[1:]) if written.startswith("@") else _number(written)
+def parse_literal(written: str) -> Literal:
+    if written in LITERAL_WORDS:
+        return LITERAL_WORDS[written]
+    return _parse_date(written[1:]) if written.startswith("@") else _parse_number(written)
 
 
-def duration(count: int, unit: str) -> Literal:
+def _duration(count: int, unit: str) -> Literal:
     size, grain = _UNITS[unit]
     value = Duration(*(count * part for part in size))
-    if any(part > longest for part, longest in zip(value, _LONGEST, strict=True)):
+    if any(part > longest for part, longest in zip(value, _MAX_DURATION, strict=True)):
         raise DmError("A duration is at most 9,999 years.")
     whole_quarters = unit == "mo" and count % 3 == 0
     return Literal(value, Type("duration", "quarter" if whole_quarters else grain))
 
 
-def _number(written: str) -> Literal:
+def _parse_number(written: str) -> Literal:
     match = re.fullmatch(_NUMBER, written)
     if not match:
         raise DmError(f"`{written[:40]}` is not a number.", hint="add durations with `+`, as in `1h + 30min`")
@@ -56,7 +56,7 @@ def _number(written: str) -> Literal:
             raise DmError(f"`{unit}` is not a unit of time.", hint=f"the units are {', '.join(_UNITS)}, as in `30min`")
         if fraction or exponent:
             raise DmError("A duration is a whole number of units.", hint="use a smaller unit, as in `90min`")
-        return duration(int(whole), unit)
+        return _duration(int(whole), unit)
     if exponent:
         if math.isinf(value := float(f"{whole}.{fraction}{exponent}")):
             raise DmError(f"`{written[:40]}` is too large for a float.")
@@ -64,15 +64,15 @@ def _number(written: str) -> Literal:
     return Literal(Decimal(f"{whole}.{fraction}"), decimal(len(fraction))) if fraction else integer(int(whole))
 
 
-def _moment(written: str) -> Literal:
+def _parse_date(written: str) -> Literal:
     try:
         if match := re.fullmatch(r"(\d{4})-Q([1-4])", written):
-            return Literal(date(int(match[1]), 3 * int(match[2]) - 2, 1), period("quarter"))
+            return Literal(date(int(match[1]), 3 * int(match[2]) - 2, 1), period_type("quarter"))
         if match := re.fullmatch(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?", written):
             grain: Grain = "day" if match[3] else "month" if match[2] else "year"
-            return Literal(date(*map(int, match.groups("1"))), period(grain))
+            return Literal(date(*map(int, match.groups("1"))), period_type(grain))
         if match := re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d(:.+)?", written):
-            return Literal(datetime.fromisoformat(written), TIME if match[1] else period("hour"))
+            return Literal(datetime.fromisoformat(written), TIME if match[1] else period_type("hour"))
     except ValueError:
         raise DmError(f"There is no such date or time as `@{written}`.") from None
     hint = "write `@2017`, `@2017-07`, `@2017-07-04` or `@2017-07-04T10:30:00`"

@@ -6,13 +6,13 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from dmgen.errors import DmError, nearest, suggest
+from dmgen.errors import DmError, closest_name, suggest
 from dmgen.language import syntax
-from dmgen.language.columns import written
-from dmgen.language.habits import OTHER_NAMES
+from dmgen.language.columns import column_reference
+from dmgen.language.habits import FOREIGN_NAMES
 from dmgen.plan.types import matching_names
 
-_LISTED_AT_MOST = 1_000
+_MAX_CANDIDATES = 1_000
 _VALUE_WORDS = ("none", "null", "nil", "nan", "na", "true", "false", "now", "today", "current_date")
 
 
@@ -20,12 +20,12 @@ class UnknownName(DmError):
     """It may follow from an import that failed."""
 
 
-def unknown_name(name: syntax.Name, known: Iterable[str], columns: Collection[str] = ()) -> DmError:
+def unknown_name_error(name: syntax.NameExpr, known: Iterable[str], columns: Collection[str] = ()) -> DmError:
     text, start, end = name.span.source.text, name.span.start, name.span.end
     is_called = text[end : end + 20].lstrip().startswith(("(", "{"))
     # A search among very many names, for each of very many mistakes, would take minutes.
-    names = [*islice(known, _LISTED_AT_MOST)]
-    other = OTHER_NAMES.get(name.name.lower().replace("_", ""))
+    names = [*islice(known, _MAX_CANDIDATES)]
+    other = FOREIGN_NAMES.get(name.name.lower().replace("_", ""))
     is_option = re.search(r"[,(][^,()]*=\s*$|,\s*$", text[max(0, start - 40) : start]) and not is_called
     if not is_called and not name.name[0].isupper():
         # A word in small letters is more likely a value's name, a column or a text than a function.
@@ -34,63 +34,63 @@ def unknown_name(name: syntax.Name, known: Iterable[str], columns: Collection[st
         # A function's name with a word added, such as `DenseRank`, is another function and not a misspelling.
         names = [each for each in names if len(name.name) < len(each) + 2 or each.lower() not in name.name.lower()]
     if not is_called and (matches := matching_names(name.name, columns)):
-        hint: str | None = f"write `{written(matches[0])}` for the column"
+        hint: str | None = f"write `{column_reference(matches[0])}` for the column"
     elif other and (is_called or name.name.lower() in _VALUE_WORDS):
         hint = f"write {other}"
     elif not (hint := suggest(name.name, names)) and not is_called:
-        column = nearest(name.name, columns)
-        near = f"`{written(column)}` for the column, or " if column else ""
+        column = closest_name(name.name, columns)
+        near = f"`{column_reference(column)}` for the column, or " if column else ""
         hint = f'write {near}`"{name.name}"` for a text' if columns or is_option else None
     return UnknownName(f"`{name.name}` is not defined.", name.span, hint)
 
 
-def defined_names(statements: Iterable[syntax.Statement]) -> Iterator[syntax.Name]:
+def defined_names(statements: Iterable[syntax.Statement]) -> Iterator[syntax.NameExpr]:
     for statement in statements:
-        if isinstance(statement, syntax.Definition | syntax.Function | syntax.Broken) and statement.name:
+        if isinstance(statement, syntax.DefinitionStmt | syntax.FunctionStmt | syntax.InvalidStmt) and statement.name:
             yield statement.name
     yield from (statement.name for statement in declared_inputs(statements))
 
 
-def declared_inputs(statements: Iterable[syntax.Statement]) -> Iterator[syntax.Input]:
+def declared_inputs(statements: Iterable[syntax.Statement]) -> Iterator[syntax.InputStmt]:
     """An input inside a layout or an `if` is placed there, but its name is known outside too."""
     for statement in statements:
-        if isinstance(statement, syntax.Input):
+        if isinstance(statement, syntax.InputStmt):
             yield statement
-        elif isinstance(statement, syntax.Show):
+        elif isinstance(statement, syntax.ShowStmt):
             yield from declared_inputs(statement.body or ())
-        elif isinstance(statement, syntax.If):
+        elif isinstance(statement, syntax.IfStmt):
             yield from declared_inputs(statement.then + statement.otherwise)
 
 
-def unknown_names(function: syntax.Function, outer: Sequence[Collection[str]]) -> Iterator[DmError]:
+def check_function_names(function: syntax.FunctionStmt, outer: Sequence[Collection[str]]) -> Iterator[DmError]:
     """What can be checked in a function without calling it. `outer` has the names of each scope around it."""
     names = [name.name for name, _ in function.parameters]
     for position, (name, _) in enumerate(function.parameters):
         if name.name in names[:position]:
             yield DmError(f"`{function.name.name}` has two parameters named `{name.name}`.", name.span)
     known = [names, *outer]
-    yield from unknown_names_in([default for _, default in function.parameters if default], known)
-    yield from unknown_names_in([function.body], known)
+    yield from check_names_defined([default for _, default in function.parameters if default], known)
+    yield from check_names_defined([function.body], known)
 
 
-def unknown_names_in(
+def check_names_defined(
     parts: Sequence[object], known: list[Collection[str]], columns: Collection[str] = ()
 ) -> Iterator[DmError]:
     pending = list(reversed(parts))
     while pending:
         match part := pending.pop():
-            case syntax.Name() if not any(part.name in names for names in known):
-                yield unknown_name(part, chain(*known), columns)
-            case syntax.Function():
-                yield from unknown_names(part, known)
-            case syntax.For():
-                yield from unknown_names_in([part.values], known)
-                yield from unknown_names_in([part.body], [[part.name.name], *known])
+            case syntax.NameExpr() if not any(part.name in names for names in known):
+                yield unknown_name_error(part, chain(*known), columns)
+            case syntax.FunctionStmt():
+                yield from check_function_names(part, known)
+            case syntax.ForStmt():
+                yield from check_names_defined([part.values], known)
+                yield from check_names_defined([part.body], [[part.name.name], *known])
             case list():
-                yield from unknown_names_in(
+                yield from check_names_defined(
                     list(part), [dict.fromkeys(name.name for name in defined_names(part)), *known]
                 )
-            case syntax.Constant() | syntax.Name() | syntax.Broken():
+            case syntax.LiteralExpr() | syntax.NameExpr() | syntax.InvalidStmt():
                 pass
             case tuple():
                 pending += [child for child in reversed(part) if isinstance(child, tuple | list)]

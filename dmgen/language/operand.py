@@ -7,24 +7,24 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from dmgen.errors import DmError, Span
 from dmgen.language import limits, texts
-from dmgen.language.columns import written
-from dmgen.language.document import Template
+from dmgen.language.columns import column_reference
+from dmgen.language.document import TextTemplate
 from dmgen.language.scope import RowScope
 from dmgen.language.values import (
     Column,
-    Composite,
     Function,
-    Items,
+    InputValue,
+    ListValue,
     Range,
     Row,
     Scalar,
-    Selection,
     Table,
+    TextWithTables,
     Value,
-    in_words,
-    type_in_words,
+    describe_type,
+    describe_value,
 )
-from dmgen.language.wanted import CONVERSIONS, WANTED
+from dmgen.language.wanted import _ARGUMENT_TYPES, _CONVERSION_HINTS
 from dmgen.plan.exprs import cast
 from dmgen.plan.nodes import Apply, Expr, Literal, Uses
 from dmgen.plan.types import NULL, list_of
@@ -79,7 +79,7 @@ class Operand:
     def items(self) -> list[Self]:
         """The items of a written list, or else the argument alone."""
         value = self.value
-        return [*map(self._part, value.spans, value.items)] if isinstance(value, Items) else [self]
+        return [*map(self._part, value.spans, value.items)] if isinstance(value, ListValue) else [self]
 
     def expr(self, *wanted: str, doubtful: bool = False, ordered: bool = False) -> Expr:
         """A scalar of one of the `wanted` kinds, or of any. The call's result has a value wherever this has one.
@@ -87,33 +87,33 @@ class Operand:
         `doubtful` accepts a column that its reader found ambiguous. `ordered` asks for values that can be sorted.
         """
         value = self.value
-        if isinstance(value, Items):
+        if isinstance(value, ListValue):
             expr = self._list()
-        elif isinstance(value, Composite):
+        elif isinstance(value, TextWithTables):
             expr = texts.interpolate(self.text_parts(Operand.expr))
         elif isinstance(value, Scalar | Column):
             expr = value.expr
             self.call.add_source(self, value)
         else:
-            raise self.type_error(" or ".join(WANTED[kind][1] for kind in wanted) or "a single value")
+            raise self.type_error(" or ".join(_ARGUMENT_TYPES[kind][1] for kind in wanted) or "a single value")
         doubt = expr.type.ambiguity
         if doubt and not doubtful and (doubt.is_unusable or ordered):
             raise self.error(doubt.message)
-        if not wanted or any(expr.type.kind in WANTED[kind][0] for kind in wanted):
+        if not wanted or any(expr.type.kind in _ARGUMENT_TYPES[kind][0] for kind in wanted):
             return expr
         if expr.type == NULL:
-            return cast(expr, WANTED[wanted[0]][2])
+            return cast(expr, _ARGUMENT_TYPES[wanted[0]][2])
         if doubt:
             raise self.error(doubt.message)
         self.reject_quoted_column()
-        needed = " or ".join(WANTED[kind][1] for kind in wanted)
-        message = f"`{self.call.name}` needs {needed}, but {self.quoted} is {type_in_words(expr.type)}."
-        raise self.error(message, CONVERSIONS.get((expr.type.kind, wanted[0])))
+        needed = " or ".join(_ARGUMENT_TYPES[kind][1] for kind in wanted)
+        message = f"`{self.call.name}` needs {needed}, but {self.quoted} is {describe_type(expr.type)}."
+        raise self.error(message, _CONVERSION_HINTS.get((expr.type.kind, wanted[0])))
 
     def single(self, *wanted: str) -> Expr:
         """One value, which does not change from row to row."""
         expr = self.expr(*wanted)
-        if isinstance(self.value, Composite):
+        if isinstance(self.value, TextWithTables):
             self.text_parts(Operand.single)
         if isinstance(self.value, Column):
             raise self.type_error("a single value")
@@ -145,16 +145,16 @@ class Operand:
             raise self.error(f'`{self.call.name}` does not know "{chosen}".', hint)
         return chosen
 
-    def template(self) -> Template:
+    def template(self) -> TextTemplate:
         """A text for a page. Any other scalar counts as a text that holds only it."""
-        return texts.template(self.single(), self.span)
+        return texts.text_template(self.single(), self.span)
 
     def text_parts(self, placed: Callable[[Self], _T]) -> list[str | _T]:
         """A text as what was written and, through `placed`, what stands in its braces."""
         value = self.value
-        if isinstance(value, Composite):
+        if isinstance(value, TextWithTables):
             return [part if isinstance(part, str) else placed(self._part(*part)) for part in value.parts]
-        parts = texts.text_parts(self.single("text"))
+        parts = texts.split_text(self.single("text"))
         return [part if isinstance(part, str) else placed(self.with_value(Scalar(part))) for part in parts]
 
     def _part(self, span: Span, value: Value) -> Self:
@@ -164,11 +164,11 @@ class Operand:
         """SQL and pandas put a column's name in quotes."""
         name = self.span.text[1:-1]
         if self._rows and self.span.text == f'"{name}"' and name in self._rows.table.refs:
-            raise self.error(f"{self.quoted} is a text, and not the column.", f"write `{written(name)}`")
+            raise self.error(f"{self.quoted} is a text, and not the column.", f"write `{column_reference(name)}`")
 
     def type_error(self, wanted: str, hint: str | None = None) -> DmError:
         value = self.value
-        if isinstance(value, Selection):
+        if isinstance(value, InputValue):
             hint = f"to filter, write `:column in {value.input.name}`, which handles All; a `Choice` is a single value"
         elif isinstance(value, Function):
             hint = f"call it: `{self.span.text}(...)`"
@@ -178,7 +178,7 @@ class Operand:
             hint = hint or "pick a column with `:name`, or count its rows with `Count(...)`"
         elif isinstance(value, Range):
             hint = hint or "test against a range with `in`"
-        return self.error(f"`{self.call.name}` needs {wanted}, but {self.quoted} is {in_words(value)}.", hint)
+        return self.error(f"`{self.call.name}` needs {wanted}, but {self.quoted} is {describe_value(value)}.", hint)
 
     def _list(self) -> Expr:
         items = self.items()

@@ -4,30 +4,30 @@ from __future__ import annotations
 
 from dmgen.language import arithmetic, columns, comparisons, membership, texts
 from dmgen.language.argument import Argument
-from dmgen.language.call import Call, Result
-from dmgen.language.choice_words import choice_in_words
+from dmgen.language.call import Call, CallResult
+from dmgen.language.choice_words import describe_selection
 from dmgen.language.scope import NeedsTable
-from dmgen.language.values import Column, Composite, Items, Range, Row, Scalar, Selection, Table, Value
+from dmgen.language.values import Column, InputValue, ListValue, Range, Row, Scalar, Table, TextWithTables, Value
 from dmgen.plan.exprs import all_of, any_of, coalesce, integer
 from dmgen.plan.nodes import Apply, Expr, Literal, Plan, Slice
-from dmgen.plan.steps import cell, keep, row_at
+from dmgen.plan.steps import cell, keep_columns, row_at
 from dmgen.plan.types import INT, NULL, TEXT
 
 
-def operate(call: Call, *operands: Argument) -> Result:
+def apply_operator(call: Call, *operands: Argument) -> CallResult:
     symbol = call.name
-    if symbol in comparisons.OPS:
-        return comparisons.compare(comparisons.OPS[symbol], *operands)
+    if symbol in comparisons.COMPARISON_OPS:
+        return comparisons.compare(comparisons.COMPARISON_OPS[symbol], *operands)
     if call.short_circuits and symbol in ("and", "or", "??"):
-        operands = _reached(call, operands)
+        operands = _short_circuited(call, operands)
         if len(operands) == 1:
             return operands[0].expr()
     if symbol in ("and", "or"):
         return (all_of if symbol == "and" else any_of)([operand.expr("bool") for operand in operands])
     if symbol == "not":
-        return membership.negated(operands[0].expr("bool"))
+        return membership.logical_not(operands[0].expr("bool"))
     if symbol == "in":
-        return membership.contains(call, *operands)
+        return membership.is_in(call, *operands)
     if symbol == "??":
         return coalesce(*call.unify(operands)[0])
     if symbol == "..":
@@ -35,7 +35,7 @@ def operate(call: Call, *operands: Argument) -> Result:
     return arithmetic.negate(call, *operands) if len(operands) == 1 else arithmetic.calculate(call, *operands)
 
 
-def _reached(call: Call, operands: tuple[Argument, ...]) -> tuple[Argument, ...]:
+def _short_circuited(call: Call, operands: tuple[Argument, ...]) -> tuple[Argument, ...]:
     """Return the operands of `and`, `or` or `??` up to the first that decides the result."""
     for count, operand in enumerate(operands[:-1], 1):
         if call.can_short_circuit(expr := operand.expr()):
@@ -45,58 +45,58 @@ def _reached(call: Call, operands: tuple[Argument, ...]) -> tuple[Argument, ...]
     return operands
 
 
-def interpolate(call: Call, parts: list[str | Argument]) -> Result:
+def interpolate(call: Call, parts: list[str | Argument]) -> CallResult:
     if any(isinstance(part, Argument) and isinstance(part.value, Table | Column | Row) for part in parts):
-        return Composite(tuple(part if isinstance(part, str) else (part.span, part.value) for part in parts))
+        return TextWithTables(tuple(part if isinstance(part, str) else (part.span, part.value) for part in parts))
     pieces: list[str | Expr] = []
     for part in parts:
-        if isinstance(part, Argument) and isinstance(part.value, Selection):
-            pieces += choice_in_words(part.value.input)
+        if isinstance(part, Argument) and isinstance(part.value, InputValue):
+            pieces += describe_selection(part.value.input)
         else:
             pieces.append(part if isinstance(part, str) else part.expr())
     return texts.interpolate(pieces)
 
 
-def bare_column(call: Call, name: Argument) -> Result:
+def bare_column(call: Call, name: Argument) -> CallResult:
     """`:name`"""
     wanted = name.string()
     rows = call.context.rows
     if not rows:
-        hint = f"write `table{columns.written(wanted)}`, or use it inside a call such as `Where(table, ...)`"
+        hint = f"write `table{columns.column_reference(wanted)}`, or use it inside a call such as `Where(table, ...)`"
         raise NeedsTable(f"`{call.span.text}` has no table here.", call.span, hint)
     # The table's own columns come first, even where an earlier argument made one of the same name.
     known = rows.table.refs | {made: expr for made, expr in rows.new_columns.items() if made not in rows.table.refs}
-    found, expr = columns.column(wanted, known, call.span, f"The table of this `{rows.function}`")
+    found, expr = columns.find_column(wanted, known, call.span, f"The table of this `{rows.function}`")
     return Scalar(expr, rows.table, found)
 
 
-def column_of(call: Call, owner: Argument, name: Argument) -> Result:
+def column_of(call: Call, owner: Argument, name: Argument) -> CallResult:
     """`t:name`"""
     value, wanted = owner.value, name.string()
     if isinstance(value, Table):
         described = "This table" if owner.quoted == "this" else owner.quoted
-        found, expr = columns.column(wanted, value.plan.refs, name.span, described)
+        found, expr = columns.find_column(wanted, value.plan.refs, name.span, described)
         return Column(value.plan, expr, found)
     if isinstance(value, Row):
-        return value.cells[columns.resolve(wanted, value.cells, name.span, "This row")]
+        return value.cells[columns.resolve_column_name(wanted, value.cells, name.span, "This row")]
     if isinstance(value, Scalar | Column) and value.expr.type.kind == "row":
-        found, expr = columns.nested(wanted, owner.expr(), name.span)
+        found, expr = columns.find_field(wanted, owner.expr(), name.span)
         return call.scalar(expr, found)
     if isinstance(value, Scalar | Column) and value.expr.type == NULL and value.expr.uses:
         return value._replace(name=wanted)
     if isinstance(value, Column):
-        columns.resolve(wanted, [value.name], name.span, "This column")
+        columns.resolve_column_name(wanted, [value.name], name.span, "This column")
         return value
     raise owner.type_error("a table or a row", "put a comma between two columns" if isinstance(value, Scalar) else None)
 
 
-def index(call: Call, owner: Argument, position: Argument) -> Result:
+def index(call: Call, owner: Argument, position: Argument) -> CallResult:
     """`t[0]` and `t[0..10]`"""
     value, where = owner.value, position.value
-    if isinstance(value, Items):
+    if isinstance(value, ListValue):
         chosen = _slice(position, where) if isinstance(where, Range) else position.count()
         if isinstance(chosen, slice):
-            return Items(value.items[chosen], value.spans[chosen])
+            return ListValue(value.items[chosen], value.spans[chosen])
         return value.items[chosen] if chosen < len(value.items) else Literal(None, NULL)
     if isinstance(value, Scalar):
         items = owner.expr("list")
@@ -117,16 +117,16 @@ def index(call: Call, owner: Argument, position: Argument) -> Result:
         raise position.error("Rows count from 0, and not from the end.", hint)
     if isinstance(where, Range):
         rows = _slice(position, where)
-        return same_shape(value, Slice(table, rows.start, rows.stop))
+        return table_or_column(value, Slice(table, rows.start, rows.stop))
     if isinstance(where, Scalar) and where.expr.type == TEXT:
         raise position.error("Rows are picked by number.", f"write `:{position.span.text}` for a column")
     row = row_at(table, position.count())
     if isinstance(value, Column):
         return Scalar(cell(row), None, value.name)
-    return Row({name: Scalar(cell(keep(row, [name])), None, name) for name in row.refs}, row)
+    return Row({name: Scalar(cell(keep_columns(row, [name])), None, name) for name in row.refs}, row)
 
 
-def same_shape(original: Value, plan: Plan) -> Value:
+def table_or_column(original: Value, plan: Plan) -> Value:
     """Some of a column's rows are still a column."""
     return Column(plan, plan.refs[original.name], original.name) if isinstance(original, Column) else Table(plan)
 
@@ -138,6 +138,6 @@ def _slice(position: Argument, rows: Range) -> slice:
 
 def _range(call: Call, start: Argument, stop: Argument) -> Range:
     first, last = (bound.expr("number", "moment", "duration", "text", ordered=True) for bound in (start, stop))
-    comparisons.comparable(start, first, stop, last)
+    comparisons.make_comparable(start, first, stop, last)
     assert isinstance(start.value, Scalar | Column) and isinstance(stop.value, Scalar | Column)
     return Range(start.value, stop.value)

@@ -10,18 +10,18 @@ import lark
 
 from dmgen.errors import DmError, SourceText, Span
 from dmgen.language import limits, syntax
-from dmgen.language.habits import explained
-from dmgen.language.keywords import as_keyword
+from dmgen.language.habits import explain_foreign_syntax
+from dmgen.language.keywords import resolve_keyword
 from dmgen.language.lexer import Lexer, Token
-from dmgen.language.syntax_errors import CONTINUE_LINE, indentation, never_closed, unexpected
+from dmgen.language.syntax_errors import CONTINUE_LINE_HINT, indentation, unclosed_bracket_error, unexpected_token_error
 from dmgen.language.tree_builder import TreeBuilder
 
 _LINE_START = re.compile(r"\n([^\S\n]*)(?=[^\s#])")
 _CONTINUATION = re.compile(r"\|>|else\b|[)\]}{]|\"\"\"\s*\)?\s*\n")
-_DEFINES = r"(?:(?P<function>function|def) +|(?:input|let|var|const) +)?(?P<name>[^\W\d]\w*)(?(function)| *=(?!=))"
+_DEFINITION = r"(?:(?P<function>function|def) +|(?:input|let|var|const) +)?(?P<name>[^\W\d]\w*)(?(function)| *=(?!=))"
 _STRAY_MINUS = re.compile(r"--?\s")
-_NO_CHARACTER = re.compile(r"[\x00\ud800-\udfff]")
-_KEEP_DATA_APART = "keep data in a file under sources/"
+_INVALID_CHARACTER = re.compile(r"[\x00\ud800-\udfff]")
+_TOO_LARGE_HINT = "keep data in a file under sources/"
 
 
 class Parser:
@@ -34,10 +34,10 @@ class Parser:
     def parse(self, source: SourceText) -> tuple[list[syntax.Statement], list[DmError]]:
         if len(source.text) > limits.PROGRAM_CHARACTERS:
             message = f"A program has at most {limits.PROGRAM_CHARACTERS:,} characters."
-            return [], [DmError(message, Span(source, 0, 1), _KEEP_DATA_APART)]
-        if found := _NO_CHARACTER.search(source.text):
+            return [], [DmError(message, Span(source, 0, 1), _TOO_LARGE_HINT)]
+        if found := _INVALID_CHARACTER.search(source.text):
             return [], [DmError("This file is not UTF-8 text.", Span(source, *found.span()))]
-        run = _Run(source, self._lark.parse_interactive(""), self._terminals)
+        run = _FileParser(source, self._lark.parse_interactive(""), self._terminals)
         return run.statements(), run.errors
 
 
@@ -49,12 +49,12 @@ def _load_grammar(cache_file: str | None) -> lark.Lark:
         parser="lalr",
         lexer="basic",
         keep_all_tokens=True,
-        transformer=_Unwrapping(),
+        transformer=_TokenUnwrapper(),
         cache=cache_file or False,
     )
 
 
-class _Unwrapping:
+class _TokenUnwrapper:
     """Gives each method of the tree builder our own tokens in place of Lark's."""
 
     def __getattr__(self, rule: str) -> Any:
@@ -62,7 +62,7 @@ class _Unwrapping:
         return lambda parts: build([part.value if isinstance(part, lark.Token) else part for part in parts])
 
 
-class _Run:
+class _FileParser:
     def __init__(self, source: SourceText, parser: Any, terminals: dict[str, str]) -> None:
         self.errors: list[DmError] = []
         self._source = source
@@ -79,7 +79,7 @@ class _Run:
         while len(self.errors) < limits.ERRORS and self._tokens <= limits.PROGRAM_TOKENS:
             try:
                 return self._read(Lexer(self._source, position, len(self._blocks)))
-            except _Unexpected as failure:
+            except _UnexpectedToken as failure:
                 position = self._recover(failure.error, failure.position)
             except DmError as error:
                 position = self._recover(error, error.span.start if error.span else position)
@@ -88,13 +88,13 @@ class _Run:
     def _read(self, lexer: Lexer) -> list[syntax.Statement]:
         opener = None
         for token in lexer.tokens():
-            self._accept(as_keyword(token, self._statement), opener)
+            self._accept(resolve_keyword(token, self._statement), opener)
             opener = lexer.open_brackets[-1] if lexer.open_brackets else None
         end = Span(self._source, len(self._source.text), len(self._source.text))
         if self._statement or opener:
             self._accept(Token("EOF" if opener else "END", "", end), opener)
         if self._blocks and not self.errors:
-            self.errors.append(never_closed(self._blocks[-1]))
+            self.errors.append(unclosed_bracket_error(self._blocks[-1]))
         for _ in self._blocks:
             self._feed("}", Token("}", "}", end))
         statements: list[syntax.Statement] = self._feed("EOF", None)
@@ -104,11 +104,11 @@ class _Run:
         self._tokens += token.type != "TEXT_PART"
         if self._tokens > limits.PROGRAM_TOKENS:
             message = f"A program has at most {limits.PROGRAM_TOKENS:,} names, numbers and signs."
-            raise DmError(message, token.span, _KEEP_DATA_APART)
+            raise DmError(message, token.span, _TOO_LARGE_HINT)
         follows_a_statement = self._tokens > 1 and not self._statement
         if token.type == "-" and follows_a_statement and _STRAY_MINUS.match(self._source.text, token.span.start):
             # It would be a statement of its own, and the line above would silently lose its last term.
-            raise DmError("A statement cannot start with `-` and a space.", token.span, CONTINUE_LINE)
+            raise DmError("A statement cannot start with `-` and a space.", token.span, CONTINUE_LINE_HINT)
         expected = self._parser.choices()
         try:
             if token.type == "EOF" or (token.type == "}" and not self._blocks):
@@ -116,9 +116,9 @@ class _Run:
             self._feed(token.type, token)
         except lark.UnexpectedInput:
             names = {name: written for written, name in self._terminals.items()}
-            error = unexpected(token, self._statement, opener, {names.get(name, name) for name in expected})
+            error = unexpected_token_error(token, self._statement, opener, {names.get(name, name) for name in expected})
             starts_line = token.span.column - 1 == indentation(token.span)
-            raise _Unexpected(error, token.span.start - token.span.column * starts_line) from None
+            raise _UnexpectedToken(error, token.span.start - token.span.column * starts_line) from None
         self._statement.append(token)
         if token.type == "{":
             self._blocks.append(token)
@@ -141,7 +141,7 @@ class _Run:
 
     def _recover(self, error: DmError, position: int) -> int:
         """Put a broken statement in place of the one being read, and give the start of the next."""
-        error = explained(error)
+        error = explain_foreign_syntax(error)
         assert error.span
         # After one mistake, a brace that seems unmatched most likely belongs to the part that was skipped.
         if not (self.errors and error.span.text == "}"):
@@ -153,7 +153,7 @@ class _Run:
             del children[length:]
         following = self._next_statement(first, position)
         for name in [None, *self._defined_names(first, following)]:
-            self._feed("BROKEN", syntax.Broken(first, name, error))
+            self._feed("BROKEN", syntax.InvalidStmt(first, name, error))
             self._feed("END", Token("END", "", first))
         closers = self._source.text[error.span.start :].partition("\n")[0].count("}")
         while closers and self._blocks and self._blocks[-1].span.line == error.span.line:
@@ -170,15 +170,15 @@ class _Run:
                 return line.end()
         return len(self._source.text)
 
-    def _defined_names(self, first: Span, end: int) -> list[syntax.Name]:
+    def _defined_names(self, first: Span, end: int) -> list[syntax.NameExpr]:
         """What the skipped text would have defined, so that the uses of those names raise no more errors."""
         skipped = self._source.text[first.start : end]
-        found = re.finditer(rf"(?:^|; *|\n[^\S\n]{{{indentation(first)}}}){_DEFINES}", skipped)
+        found = re.finditer(rf"(?:^|; *|\n[^\S\n]{{{indentation(first)}}}){_DEFINITION}", skipped)
         names = {match["name"]: first.start + match.start("name") for match in found}
-        return [syntax.Name(Span(self._source, at, at + len(name)), name) for name, at in names.items()]
+        return [syntax.NameExpr(Span(self._source, at, at + len(name)), name) for name, at in names.items()]
 
 
-class _Unexpected(Exception):
+class _UnexpectedToken(Exception):
     """An error, and the place after which to look for the next statement."""
 
     def __init__(self, error: DmError, position: int) -> None:

@@ -5,28 +5,28 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from dmgen.errors import DmError, DmErrors, Span, located
+from dmgen.errors import DmError, DmErrors, Span, error_location
 from dmgen.language import limits, syntax
 from dmgen.language.argument import Argument
-from dmgen.language.blocks import BlockEvaluator
+from dmgen.language.blocks import StatementEvaluator
 from dmgen.language.branch_guards import with_branch_guards
 from dmgen.language.builtin import Builtin
-from dmgen.language.deep_stack import deep_stack
-from dmgen.language.document import Block, Input, Page, Program, Template, Trigger, Visual, nested_blocks
+from dmgen.language.deep_stack import raised_recursion_limit
+from dmgen.language.document import Block, Input, Page, Program, TextTemplate, Trigger, Visual, walk_blocks
 from dmgen.language.host import Host, Module
-from dmgen.language.loops import loop_over
+from dmgen.language.loops import loop_parameter
 from dmgen.language.names import UnknownName
-from dmgen.language.scope import Context, Scope
-from dmgen.language.triggers import evaluate_trigger, stray_notifications
-from dmgen.language.unsent import sending_nothing
+from dmgen.language.scope import EvalContext, Scope
+from dmgen.language.triggers import evaluate_trigger, misplaced_notification_errors
+from dmgen.language.unsent import dry_run
 
-_STAND_ALONE = (syntax.Header, syntax.Import, syntax.Page, syntax.Trigger)
+_TOP_LEVEL_STATEMENTS = (syntax.HeaderStmt, syntax.ImportStmt, syntax.PageStmt, syntax.TriggerStmt)
 
 
 def evaluate_program(name: str, module: Module, host: Host, builtins: Mapping[str, Builtin]) -> Program:
     """Raises DmErrors with every fault that it finds."""
     evaluator = ProgramEvaluator(host, builtins)
-    with deep_stack():
+    with raised_recursion_limit():
         program = evaluator.program(name, module)
     # Every name that a failed import should have brought would be reported as well.
     errors = [each for each in evaluator.errors if not (evaluator.import_failed and isinstance(each, UnknownName))]
@@ -40,13 +40,13 @@ def evaluate_triggers(
 ) -> tuple[list[Trigger], list[DmError]]:
     """Only what the triggers use is evaluated, so that a fault in a page, or in one trigger, silences no other."""
     evaluator = ProgramEvaluator(host, builtins)
-    with deep_stack():
+    with raised_recursion_limit():
         context = evaluator.open_module(module)
         triggers = () if evaluator.errors else evaluator.triggers(name, module.statements, context)
     return list(triggers), evaluator.errors
 
 
-def title_from(name: str) -> str:
+def default_title(name: str) -> str:
     """For a program that gives none."""
     return name.rpartition("/")[2].replace("_", " ").replace("-", " ").capitalize()
 
@@ -55,20 +55,22 @@ def with_last_value_printed(module: Module) -> Module:
     """A console shows the value of its last statement, and only checks the bare expressions before it."""
     statements = list(module.statements)
     for position, statement in enumerate(statements):
-        if isinstance(statement, syntax.Show) and statement.body is None:
-            unseen = syntax.Definition(statement.span, syntax.Name(statement.span, f" {position}"), statement.value)
+        if isinstance(statement, syntax.ShowStmt) and statement.body is None:
+            unseen = syntax.DefinitionStmt(
+                statement.span, syntax.NameExpr(statement.span, f" {position}"), statement.value
+            )
             is_last = position == len(module.statements) - 1
-            statements[position] = syntax.Print(statement.span, statement.value) if is_last else unseen
-    if module.statements and isinstance(last := module.statements[-1], syntax.Definition):
-        statements.append(syntax.Print(last.span, last.name))
+            statements[position] = syntax.PrintStmt(statement.span, statement.value) if is_last else unseen
+    if module.statements and isinstance(last := module.statements[-1], syntax.DefinitionStmt):
+        statements.append(syntax.PrintStmt(last.span, last.name))
     return module._replace(statements=statements)
 
 
-class ProgramEvaluator(BlockEvaluator):
+class ProgramEvaluator(StatementEvaluator):
     def __init__(self, host: Host, builtins: Mapping[str, Builtin]) -> None:
         super().__init__(host, builtins)
         # By path. A module that is still being imported has None.
-        self._modules: dict[str, Context | None] = {}
+        self._modules: dict[str, EvalContext | None] = {}
         self._imported: list[Block] = []
         self.import_failed = False
 
@@ -76,38 +78,40 @@ class ProgramEvaluator(BlockEvaluator):
         context = self.open_module(module)
         start = Span(module.source, 0, 0)
         title, audience = self._header(module.statements, context)
-        title = title or title_from(name)
-        loose = [each for each in module.statements if not isinstance(each, _STAND_ALONE)]
-        has_triggers = any(isinstance(each, syntax.Trigger) for each in module.statements)
+        title = title or default_title(name)
+        loose = [each for each in module.statements if not isinstance(each, _TOP_LEVEL_STATEMENTS)]
+        has_triggers = any(isinstance(each, syntax.TriggerStmt) for each in module.statements)
         # A definition that nothing shows may be meant for a trigger, so merely checking it must send no message.
-        held_back = syntax.Definition if has_triggers else ()
+        held_back = syntax.DefinitionStmt if has_triggers else ()
         own = self.blocks([each for each in loose if not isinstance(each, held_back)], context)
         blocks = with_branch_guards((*self._imported, *own))
         pages = []
         for statement in module.statements:
-            if isinstance(statement, syntax.Page):
+            if isinstance(statement, syntax.PageStmt):
                 with self.collecting_errors(context):
                     page = self.page(statement, context)
                     pages.append(replace(page, body=with_branch_guards(page.body)))
-        shared = tuple(block for block in nested_blocks(blocks) if isinstance(block, Input)) if pages else ()
+        shared = tuple(block for block in walk_blocks(blocks) if isinstance(block, Input)) if pages else ()
         statements: tuple[Block, ...] = blocks
-        if any(isinstance(block, Visual) for block in nested_blocks(blocks)):
+        if any(isinstance(block, Visual) for block in walk_blocks(blocks)):
             body = tuple(block for block in blocks if not (shared and isinstance(block, Input)))
             shared = tuple(block for block in shared if block in blocks)
-            pages.insert(0, Page(Template((title,), None, start), None, None, body, start))
+            pages.insert(0, Page(TextTemplate((title,), None, start), None, None, body, start))
             statements = ()
         for page in pages:
             self._require_distinct_inputs((*shared, *page.body))
-        self.errors += stray_notifications([*statements, *(block for page in pages for block in page.body)])
-        with sending_nothing(self.expressions):
+        self.errors += misplaced_notification_errors([*statements, *(block for page in pages for block in page.body)])
+        with dry_run(self.expressions):
             self.blocks([each for each in loose if isinstance(each, held_back)], context)
             self.triggers(name, module.statements, context)
         return Program(name, title, audience, shared, tuple(pages), statements, start, has_triggers)
 
-    def triggers(self, program: str, statements: Sequence[syntax.Statement], context: Context) -> tuple[Trigger, ...]:
+    def triggers(
+        self, program: str, statements: Sequence[syntax.Statement], context: EvalContext
+    ) -> tuple[Trigger, ...]:
         triggers: dict[str | None, Trigger | None] = {}
         for statement in statements:
-            if isinstance(statement, syntax.Trigger):
+            if isinstance(statement, syntax.TriggerStmt):
                 with self.collecting_errors(context):
                     if "/_" in f"/{program}":
                         hint = "move it into a file whose path has no name that starts with `_`"
@@ -118,14 +122,14 @@ class ProgramEvaluator(BlockEvaluator):
                     triggers[name] = trigger
         return tuple(filter(None, triggers.values()))
 
-    def open_module(self, module: Module, outer: Scope | None = None) -> Context:
+    def open_module(self, module: Module, outer: Scope | None = None) -> EvalContext:
         """Bind the names of a file and of its imports."""
         self._modules[module.source.path] = None
-        context = Context(Scope(outer))
+        context = EvalContext(Scope(outer))
         for statement in module.statements:
-            if isinstance(statement, syntax.Import):
+            if isinstance(statement, syntax.ImportStmt):
                 try:
-                    with located(statement.path.span):
+                    with error_location(statement.path.span):
                         self._import(statement, module, context.scope)
                 except DmError as error:
                     self.errors.append(error)
@@ -134,7 +138,7 @@ class ProgramEvaluator(BlockEvaluator):
         self._modules[module.source.path] = context
         return context
 
-    def _import(self, statement: syntax.Import, importer: Module, scope: Scope) -> None:
+    def _import(self, statement: syntax.ImportStmt, importer: Module, scope: Scope) -> None:
         if statement.path.plain is None:
             raise DmError("The path of an import cannot hold values.")
         module = self.expressions.host.imported(importer.source, statement.path.plain)
@@ -149,15 +153,15 @@ class ProgramEvaluator(BlockEvaluator):
         for name, binding in context.scope.bindings.items():
             scope.define(name, binding)
 
-    def _evaluate_imported(self, module: Module, context: Context) -> None:
+    def _evaluate_imported(self, module: Module, context: EvalContext) -> None:
         """An import's checks guard the data behind its definitions, and those may depend on its inputs."""
-        brought = (syntax.Check, syntax.Input, syntax.Broken)
+        brought = (syntax.CheckStmt, syntax.InputStmt, syntax.InvalidStmt)
         self._imported += self.blocks([each for each in module.statements if isinstance(each, brought)], context)
 
     def _header(
-        self, statements: Sequence[syntax.Statement], context: Context
+        self, statements: Sequence[syntax.Statement], context: EvalContext
     ) -> tuple[str | None, tuple[str, ...] | None]:
-        headers = [statement for statement in statements if isinstance(statement, syntax.Header)]
+        headers = [statement for statement in statements if isinstance(statement, syntax.HeaderStmt)]
         self.errors += [DmError("A file has only one `program` line.", header.span) for header in headers[1:]]
         for header in headers[:1]:
             with self.collecting_errors(context):
@@ -166,11 +170,11 @@ class ProgramEvaluator(BlockEvaluator):
                 return title, None if readers is None else tuple(reader.string() for reader in readers)
         return None, None
 
-    def page(self, page: syntax.Page, context: Context) -> Page:
+    def page(self, page: syntax.PageStmt, context: EvalContext) -> Page:
         parameter = None
         if loop := page.each:
             values = self.read("for", loop.values, context, lambda argument: argument)
-            parameter, value = loop_over(loop.name.name, values, 0)
+            parameter, value = loop_parameter(loop.name.name, values, 0)
             context = self.loop_context(loop, value, context)
             for outer in parameter.options.parameters:
                 raise values.error(f"Which pages there are cannot depend on the input `{outer.name}`.")
@@ -184,7 +188,7 @@ class ProgramEvaluator(BlockEvaluator):
 
     def _require_distinct_inputs(self, blocks: Sequence[Block]) -> None:
         seen: set[str] = set()
-        for block in nested_blocks(blocks):
+        for block in walk_blocks(blocks):
             if isinstance(block, Input):
                 if block.name in seen:
                     self.errors.append(DmError(f"This page has two inputs named `{block.name}`.", block.span))

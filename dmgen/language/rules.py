@@ -6,24 +6,24 @@ from collections.abc import Mapping
 
 from dmgen.errors import DmError, Span
 from dmgen.language import syntax
-from dmgen.language.blocks import BlockEvaluator
+from dmgen.language.blocks import StatementEvaluator
 from dmgen.language.builtin import Builtin
 from dmgen.language.host import Host, Module
-from dmgen.language.scope import Context, RowScope, Scope
+from dmgen.language.scope import EvalContext, RowScope, Scope
 from dmgen.plan.conversion_checks import lenient
 from dmgen.plan.nodes import Expr, Plan
 
 
-def rule_condition(rule: Module, table: Plan, host: Host, builtins: Mapping[str, Builtin]) -> Expr:
+def evaluate_row_rule(rule: Module, table: Plan, host: Host, builtins: Mapping[str, Builtin]) -> Expr:
     """As the condition of a `Where` on the table."""
     match rule.statements:
-        case [syntax.Show(value=condition, body=None)]:
+        case [syntax.ShowStmt(value=condition, body=None)]:
             rows = RowScope(table, "rows")
-            blocks = BlockEvaluator(host, builtins)
-            read = blocks.read("rows", condition, Context(Scope(), rows), lambda given: given.per_row(rows, "bool"))
+            blocks = StatementEvaluator(host, builtins)
+            read = blocks.read("rows", condition, EvalContext(Scope(), rows), lambda given: given.per_row(rows, "bool"))
             # A conversion error would quote a row that the rule may hide.
             return lenient(read)
-        case [syntax.Broken(error=error), *_]:
+        case [syntax.InvalidStmt(error=error), *_]:
             raise error
     whole = Span(rule.source, 0, len(rule.source.text))
     raise DmError("A rule is one condition.", whole, "write `:user == $User.id`, or the like")

@@ -69,7 +69,7 @@ class Scope:
             scope = scope.parent
 
 
-class Context(NamedTuple):
+class EvalContext(NamedTuple):
     scope: Scope
     rows: RowScope | None = None
     # How many calls of the user's functions, loops and blocks are around the expression.

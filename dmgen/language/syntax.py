@@ -8,12 +8,12 @@ from dmgen.errors import DmError, Span
 from dmgen.plan.nodes import Literal
 
 
-class Constant(NamedTuple):
+class LiteralExpr(NamedTuple):
     span: Span
     literal: Literal
 
 
-class Text(NamedTuple):
+class TextExpr(NamedTuple):
     span: Span
     parts: tuple[str | Expression, ...]
 
@@ -24,38 +24,38 @@ class Text(NamedTuple):
         return "".join(written) if len(written) == len(self.parts) else None
 
 
-class Name(NamedTuple):
+class NameExpr(NamedTuple):
     span: Span
     name: str
 
 
-class Special(NamedTuple):
+class SpecialExpr(NamedTuple):
     """`$Now`, `$User.id` and their kin."""
 
     span: Span
     name: str
 
 
-class ColumnName(NamedTuple):
+class ColumnExpr(NamedTuple):
     """`t:name`, or with no `of`, `:name`."""
 
     span: Span
     of: Expression | None
-    name: Text
+    name: TextExpr
 
 
-class Index(NamedTuple):
+class IndexExpr(NamedTuple):
     span: Span
     of: Expression
     position: Expression
 
 
-class ListOf(NamedTuple):
+class ListExpr(NamedTuple):
     span: Span
     items: tuple[Expression, ...]
 
 
-class Operation(NamedTuple):
+class OperatorExpr(NamedTuple):
     span: Span
     operator: str
     operands: tuple[Expression, ...]
@@ -66,70 +66,72 @@ class Operation(NamedTuple):
             return list(self.operands)
         later: list[Expression] = []
         first: Expression = self
-        while isinstance(first, Operation) and first.operator == self.operator:
+        while isinstance(first, OperatorExpr) and first.operator == self.operator:
             first, last = first.operands
             later.append(last)
         return [first, *reversed(later)]
 
 
-class Argument(NamedTuple):
-    name: Text | None
+class CallArgument(NamedTuple):
+    name: TextExpr | None
     value: Expression
 
 
-class Call(NamedTuple):
+class CallExpr(NamedTuple):
     span: Span
-    function: Name
-    arguments: tuple[Argument, ...]
+    function: NameExpr
+    arguments: tuple[CallArgument, ...]
 
 
-Expression = Constant | Text | Name | Special | ColumnName | Index | ListOf | Operation | Call
+Expression = (
+    LiteralExpr | TextExpr | NameExpr | SpecialExpr | ColumnExpr | IndexExpr | ListExpr | OperatorExpr | CallExpr
+)
 
 
-class Header(NamedTuple):
+class HeaderStmt(NamedTuple):
     span: Span
-    title: Text
+    title: TextExpr
     audience: Expression | None
 
 
-class Import(NamedTuple):
+class ImportStmt(NamedTuple):
     span: Span
-    path: Text
+    path: TextExpr
 
 
-class Definition(NamedTuple):
+class DefinitionStmt(NamedTuple):
     span: Span
-    name: Name
+    name: NameExpr
     value: Expression
 
 
-class Function(NamedTuple):
+class FunctionStmt(NamedTuple):
     """A function of values or, with statements for a body, a visualization."""
 
     span: Span
-    name: Name
-    parameters: tuple[tuple[Name, Expression | None], ...]
+    name: NameExpr
+    parameters: tuple[tuple[NameExpr, Expression | None], ...]
     body: Expression | list[Statement]
 
 
-class Input(NamedTuple):
+class InputStmt(NamedTuple):
     span: Span
-    name: Name
+    name: NameExpr
     value: Expression
 
 
-class Print(NamedTuple):
+class PrintStmt(NamedTuple):
     span: Span
     value: Expression
 
 
-class Check(NamedTuple):
+class CheckStmt(NamedTuple):
     span: Span
     condition: Expression
     message: Expression | None
 
 
-class Show(NamedTuple):
+class ShowStmt(NamedTuple):
     """A bare expression, with its block if it is a layout."""
 
     span: Span
@@ -137,47 +139,61 @@ class Show(NamedTuple):
     body: list[Statement] | None
 
 
-class For(NamedTuple):
+class ForStmt(NamedTuple):
     span: Span
-    name: Name
+    name: NameExpr
     values: Expression
     body: list[Statement]
 
 
-class Page(NamedTuple):
+class PageStmt(NamedTuple):
     """With `each`, the loop's body is the page's."""
 
     span: Span
-    title: Text
-    path: Text | None
-    each: For | None
+    title: TextExpr
+    path: TextExpr | None
+    each: ForStmt | None
     body: list[Statement]
 
 
-class Trigger(NamedTuple):
+class TriggerStmt(NamedTuple):
     """`subject` is the condition of `when`, the table of `on new` or the schedule of `every`."""
 
     span: Span
-    name: Text
+    name: TextExpr
     kind: str
     subject: Expression
     key: Expression | None
     body: list[Statement]
 
 
-class If(NamedTuple):
+class IfStmt(NamedTuple):
     span: Span
     condition: Expression
     then: list[Statement]
     otherwise: list[Statement]
 
 
-class Broken(NamedTuple):
+class InvalidStmt(NamedTuple):
     """A statement that could not be read. It keeps the name that it defined, so that its uses raise no more errors."""
 
     span: Span
-    name: Name | None
+    name: NameExpr | None
     error: DmError
 
 
-Statement = Header | Import | Definition | Function | Input | Print | Check | Show | For | Page | Trigger | If | Broken
+Statement = (
+    HeaderStmt
+    | ImportStmt
+    | DefinitionStmt
+    | FunctionStmt
+    | InputStmt
+    | PrintStmt
+    | CheckStmt
+    | ShowStmt
+    | ForStmt
+    | PageStmt
+    | TriggerStmt
+    | IfStmt
+    | InvalidStmt
+)

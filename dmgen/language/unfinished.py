@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dmgen.errors import DmError, SourceText
-from dmgen.language.lexer import CONTINUES, Lexer
+from dmgen.language.lexer import LINE_CONTINUATION, Lexer
 
 
-def is_unfinished(text: str) -> bool:
+def is_incomplete(text: str) -> bool:
     """Whether a bracket, a block or a text of many lines is open, or the last line ends in an operator."""
     lexer = Lexer(SourceText("", f"{text}\n"), 0, 0)
     try:
@@ -16,7 +16,7 @@ def is_unfinished(text: str) -> bool:
     return types[-1] != "END" or types.count("{") > types.count("}") if types else False
 
 
-def continues(line: str) -> bool:
+def is_continuation(line: str) -> bool:
     """Whether a line belongs with the one before it, or is blank and so may stand between two that do."""
     line = line.strip()
-    return not line or line.startswith("#") or bool(CONTINUES.match(line))
+    return not line or line.startswith("#") or bool(LINE_CONTINUATION.match(line))

@@ -9,20 +9,20 @@ from collections.abc import Callable, Sequence
 
 from dmgen.errors import DmError, Span
 from dmgen.language import limits
-from dmgen.language.call import NeedsConstant, Pins
+from dmgen.language.call import NeedsConstant, PinnedOptions
 from dmgen.language.document import Block, Conditional
 from dmgen.language.host import Host
 from dmgen.language.values import Column, Row, Scalar, Table, Value, Visualization
-from dmgen.plan.exprs import all_of, case, cast, test
+from dmgen.plan.exprs import all_of, case, cast, predicate
 from dmgen.plan.nodes import Expr, Filter, Literal, Picked, Plan, Slice, Union
 from dmgen.plan.steps import conform, one_row
 from dmgen.plan.types import NULL, Field, Type, common_type
 
 # Values, each with the condition under which it is the one. Exactly one condition holds.
-Branches = Sequence[tuple[Expr, Value]]
+_Branches = Sequence[tuple[Expr, Value]]
 
 
-def unrolled(evaluate: Callable[[Pins], Value], host: Host, pins: Pins) -> Value:
+def evaluate_unrolled(evaluate: Callable[[PinnedOptions], Value], host: Host, pins: PinnedOptions) -> Value:
     try:
         return evaluate(pins)
     except NeedsConstant as need:
@@ -38,13 +38,13 @@ def unrolled(evaluate: Callable[[Pins], Value], host: Host, pins: Pins) -> Value
         for option in {repr(option): option for option in options}.values():
             cells = list(zip(fields, option, strict=True))
             pin = {name: value for (name, _), value in cells}
-            picked = (test("eq", Picked(parameter, *field), Literal(value, field.type)) for field, value in cells)
-            branches.append((all_of(picked), unrolled(evaluate, host, {**pins, parameter: pin})))
+            picked = (predicate("eq", Picked(parameter, *field), Literal(value, field.type)) for field, value in cells)
+            branches.append((all_of(picked), evaluate_unrolled(evaluate, host, {**pins, parameter: pin})))
         assert need.span
-        return one_of(branches, parameter.name, need.span)
+        return merge_branches(branches, parameter.name, need.span)
 
 
-def one_of(branches: Branches, name: str, span: Span) -> Value:
+def merge_branches(branches: _Branches, name: str, span: Span) -> Value:
     conditions = [condition for condition, _ in branches]
     values = [value for _, value in branches]
     first = values[0]
@@ -65,7 +65,7 @@ def one_of(branches: Branches, name: str, span: Span) -> Value:
         return scalars[0]._replace(expr=expr, name=own_name or name)
     plans = [value.plan for value in values if isinstance(value, Table | Column | Row)]
     if len(plans) != len(values) or len({tuple(plan.refs) for plan in plans}) > 1:
-        raise DmError(f"The columns of this must be the same for every value of `{name}`.", span, _USE_IF)
+        raise DmError(f"The columns of this must be the same for every value of `{name}`.", span, _USE_IF_HINT)
     fields = [
         Field(column, _shared_type([plan.refs[column].type for plan in plans], name, span)) for column in plans[0].refs
     ]
@@ -74,7 +74,7 @@ def one_of(branches: Branches, name: str, span: Span) -> Value:
     return Column(union, union.refs[first.name], first.name) if isinstance(first, Column) else Table(union)
 
 
-_USE_IF = "show each case in its own `if` block"
+_USE_IF_HINT = "show each case in its own `if` block"
 
 
 def _table(value: Scalar | Column) -> Plan | None:
@@ -86,6 +86,6 @@ def _shared_type(types: Sequence[Type], name: str, span: Span) -> Type:
     for type_ in types:
         wider = common_type(shared, type_)
         if wider is None:
-            raise DmError(f"This is {shared} for one value of `{name}`, and {type_} for another.", span, _USE_IF)
+            raise DmError(f"This is {shared} for one value of `{name}`, and {type_} for another.", span, _USE_IF_HINT)
         shared = wider
     return shared

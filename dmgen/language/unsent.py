@@ -6,25 +6,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn, cast
 
-from dmgen.language.evaluator import Evaluator
+from dmgen.language.evaluator import ExpressionEvaluator
 from dmgen.language.host import Host
 
 
-class Unsent(Exception):
+class SendDeferred(Exception):
     """It is no DmError, so that no definition keeps it as its outcome."""
 
 
 @contextmanager
-def sending_nothing(evaluator: Evaluator) -> Iterator[None]:
+def dry_run(evaluator: ExpressionEvaluator) -> Iterator[None]:
     host = evaluator.host
-    evaluator.host = cast(Host, _Silent(host))
+    evaluator.host = cast(Host, _DryRunHost(host))
     try:
         yield
     finally:
         evaluator.host = host
 
 
-class _Silent:
+class _DryRunHost:
     def __init__(self, host: Host) -> None:
         self._host = host
 
@@ -32,6 +32,6 @@ class _Silent:
         return getattr(self._host, name)
 
     def send(self, *_: object) -> NoReturn:
-        raise Unsent
+        raise SendDeferred
 
     broadcast = send

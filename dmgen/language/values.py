@@ -54,14 +54,14 @@ class Range(NamedTuple):
     stop: Scalar | Column
 
 
-class Items(NamedTuple):
+class ListValue(NamedTuple):
     """A list as it was written. Its items keep their own types, and need not be scalars."""
 
     items: tuple[Value, ...]
     spans: tuple[Span, ...] = ()
 
 
-class Composite(NamedTuple):
+class TextWithTables(NamedTuple):
     """A text with a table or a column in its braces. `Sql` takes those as tables."""
 
     parts: tuple[str | tuple[Span, Value], ...]
@@ -71,7 +71,7 @@ class Descending(NamedTuple):
     value: Value
 
 
-class Selection(NamedTuple):
+class InputValue(NamedTuple):
     """An input. It chooses rows through `in`, unless it stands for a `plain` value."""
 
     input: Input
@@ -84,7 +84,7 @@ class Visualization(NamedTuple):
     blocks: tuple[Block, ...]
 
 
-class Setting(NamedTuple):
+class GridField(NamedTuple):
     """What one built-in function makes for another to read, such as how a grid shows a column."""
 
     function: str
@@ -93,7 +93,7 @@ class Setting(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Function:
-    definition: syntax.Function | Builtin
+    definition: syntax.FunctionStmt | Builtin
     scope: Scope | None = None
 
 
@@ -103,16 +103,16 @@ Value = (
     | Table
     | Row
     | Range
-    | Items
-    | Composite
+    | ListValue
+    | TextWithTables
     | Descending
-    | Selection
+    | InputValue
     | Visualization
-    | Setting
+    | GridField
     | Function
 )
 
-_TYPE_WORDS = {
+_TYPE_DESCRIPTIONS = {
     "null": "null",
     "bool": "true or false",
     "int": "a whole number",
@@ -120,26 +120,26 @@ _TYPE_WORDS = {
     "decimal": "a number",
     "text": "text",
 }
-_VALUE_WORDS: dict[type, str] = {
+_VALUE_DESCRIPTIONS: dict[type, str] = {
     Column: "a whole column",
     Table: "a table",
     Row: "a row",
     Range: "a range",
-    Items: "a list",
-    Composite: "a text with a table in it",
+    ListValue: "a list",
+    TextWithTables: "a text with a table in it",
     Descending: "a sort direction",
     Visualization: "a visualization",
     Function: "a function",
 }
 
 
-def type_in_words(type_: Type) -> str:
-    return _TYPE_WORDS.get(type_.kind, f"a {type_}")
+def describe_type(type_: Type) -> str:
+    return _TYPE_DESCRIPTIONS.get(type_.kind, f"a {type_}")
 
 
-def in_words(value: Value) -> str:
-    if isinstance(value, Setting):
+def describe_value(value: Value) -> str:
+    if isinstance(value, GridField):
         return f"a {value.function}"
-    if isinstance(value, Selection):
+    if isinstance(value, InputValue):
         return f"a {value.input.kind.replace('Presets', 'DateRange')}"
-    return type_in_words(value.expr.type) if isinstance(value, Scalar) else _VALUE_WORDS[type(value)]
+    return describe_type(value.expr.type) if isinstance(value, Scalar) else _VALUE_DESCRIPTIONS[type(value)]

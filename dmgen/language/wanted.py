@@ -3,7 +3,7 @@
 from dmgen.plan.types import BOOL, DATE, DURATION, INT, NULL, TEXT, list_of
 
 # For each: the kinds of type that it takes, its words for them, and the type that a bare null gets.
-WANTED = {
+_ARGUMENT_TYPES = {
     "number": (("int", "float", "decimal"), "a number", INT),
     "int": (("int",), "a whole number", INT),
     "text": (("text",), "text", TEXT),
@@ -12,7 +12,7 @@ WANTED = {
     "duration": (("duration",), "a duration", DURATION),
     "list": (("list",), "a list", list_of(NULL)),
 }
-CONVERSIONS = {
+_CONVERSION_HINTS = {
     ("text", "number"): "convert it with `ToNumber(...)`",
     ("text", "int"): "convert it with `ToNumber(...)`",
     ("text", "moment"): "convert it with `ToDate(...)`, or write a date as `@2017-07-04`",

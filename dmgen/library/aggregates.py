@@ -10,7 +10,7 @@ from dmgen.language import arithmetic
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
 from dmgen.language.scope import RowScope
-from dmgen.language.values import Column, Items, Range, Row, Scalar, Table, Value
+from dmgen.language.values import Column, ListValue, Range, Row, Scalar, Table, Value
 from dmgen.library.registry import builtin
 from dmgen.plan import steps
 from dmgen.plan.nodes import Expr, Measure, Plan, Ref, Uses, Window
@@ -111,7 +111,7 @@ def _evaluate(call: Call, aggregate: _Aggregate, arguments: list[Argument], opti
     if whole and options.per and outer and outer.table == whole:
         whole = None
     if whole and outer and outer.groups:
-        _refuse_slip(call, outer, whole)
+        _reject_whole_table_in_group(call, outer, whole)
     rows = (
         call.row_scope(whole)
         if whole
@@ -137,14 +137,14 @@ def _whole_table(call: Call, arguments: list[Argument]) -> tuple[Plan | None, li
         rows = call.row_scope(first.table())
         return rows.table, [other.in_scope(rows) for other in others]
     is_list = isinstance(value, Scalar) and value.expr.type.item and not value.rows
-    if isinstance(value, Table | Column | Items | Range) or is_list:
+    if isinstance(value, Table | Column | ListValue | Range) or is_list:
         column = first.column()
         rows = call.row_scope(column.table)
         return column.table, [first.with_value(column), *(other.in_scope(rows) for other in others)]
     return None, arguments
 
 
-def _refuse_slip(call: Call, group: RowScope, whole: Plan) -> None:
+def _reject_whole_table_in_group(call: Call, group: RowScope, whole: Plan) -> None:
     is_source = whole in steps.lineage(group.table)
     if is_source or group.table in steps.lineage(whole):
         plain = re.fullmatch(r"\w+\(\w+(:\w+)?\)", call.span.text) if is_source else None
@@ -190,13 +190,13 @@ def _measure(
             return Window(aggregate.op, operands, type_, per, order, where, frame, detail=detail)  # type: ignore[arg-type]
         return Measure(aggregate.op, operands, type_, where, order, detail)
 
-    return of_amounts(measured, values) if aggregate.accepts == _AMOUNTS else measured(values)
+    return aggregate_amounts(measured, values) if aggregate.accepts == _AMOUNTS else measured(values)
 
 
-def of_amounts(measured: Callable[[tuple[Expr, ...]], Expr], values: tuple[Expr, ...]) -> Expr:
+def aggregate_amounts(measured: Callable[[tuple[Expr, ...]], Expr], values: tuple[Expr, ...]) -> Expr:
     """Durations are added up as numbers of microseconds."""
     if values[0].type.kind == "duration":
-        return arithmetic.from_microseconds(measured((arithmetic.microseconds(values[0]),)))
+        return arithmetic.from_microseconds(measured((arithmetic.to_microseconds(values[0]),)))
     return measured(values)
 
 

@@ -10,17 +10,17 @@ from itertools import groupby
 
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
-from dmgen.plan.exprs import NOTHING, all_of, case, cast, conjuncts, integer, test
+from dmgen.plan.exprs import NULL_LITERAL, all_of, case, cast, conjuncts, integer, predicate
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Plan
 from dmgen.plan.steps import cell, select, summarise, where
 from dmgen.plan.types import FLOAT, INT, MAX_DIGITS, Type, decimal
 from dmgen.plan.without_input import without_input
 
 # Gives the width for a spread.
-Chooser = Callable[[float], Decimal]
+WidthChooser = Callable[[float], Decimal]
 
 
-def given_width(step: Argument) -> Literal:
+def explicit_width(step: Argument) -> Literal:
     size = step.constant("number")
     if not 0 < (size or 0) < math.inf:
         raise step.error("A step must be more than zero.")
@@ -61,12 +61,12 @@ class Spreads:
         plan = summarise(table, {}, {"spread": Apply("subtract", (most, least), FLOAT)})
         merged = call.host.merged_inputs(plan.parameters.union(*(each.parameters for each in beside)))
         self._plan = reduce(without_input, merged, plan)
-        shown = _where_shown(call, self._plan)
+        shown = _where_visible(call, self._plan)
         self._halves = _half_spreads(call, self._plan)
         self._visible_halves = self._halves if shown == self._plan else _half_spreads(call, shown)
         self.largest = 2 * self._visible_halves[-1]
 
-    def width(self, choose: Chooser) -> Expr:
+    def width(self, choose: WidthChooser) -> Expr:
         """The width for the current state. It is a literal where all states agree.
 
         The widths share one type, which sets their decimals. So a width that only hidden states have becomes null.
@@ -74,15 +74,15 @@ class Spreads:
         shown = {width: width_literal(width) for width in self._visible_widths(choose)}
         types = {width.type for width in shown.values()}
         type_ = FLOAT if FLOAT in types else max(types, key=lambda each: each.scale)
-        by_width = groupby(self._halves, lambda half: shown.get(choose(2 * half), NOTHING))
+        by_width = groupby(self._halves, lambda half: shown.get(choose(2 * half), NULL_LITERAL))
         runs = [(cast(width, type_), max(halves)) for width, halves in by_width]
         if len(runs) == 1:
             return runs[0][0]
         spread = self._plan.refs["spread"]
-        branches = [(test("le", spread, Literal(half, FLOAT)), width) for width, half in runs]
+        branches = [(predicate("le", spread, Literal(half, FLOAT)), width) for width, half in runs]
         return cell(select(self._plan, {"width": case(branches[:-1], branches[-1][1])}))
 
-    def bins(self, choose: Chooser) -> tuple[Expr, Expr]:
+    def bins(self, choose: WidthChooser) -> tuple[Expr, Expr]:
         """The start of each value's bin, and the width."""
         values, width = self._values, self.width(choose)
         # The rows of hidden states are binned too, and may be too large for an exact unit.
@@ -92,7 +92,7 @@ class Spreads:
             values = Apply("bin", (values, unit), unit.type)
         return Apply("bin", (values, width), width.type), width
 
-    def _visible_widths(self, choose: Chooser) -> set[Decimal]:
+    def _visible_widths(self, choose: WidthChooser) -> set[Decimal]:
         return {choose(2 * half) for half in self._visible_halves}
 
 
@@ -103,7 +103,7 @@ def _half_spreads(call: Call, plan: Plan) -> list[float]:
     return [half for half in found if not math.isnan(half)] or [0.0]
 
 
-def _where_shown(call: Call, plan: Plan) -> Plan:
+def _where_visible(call: Call, plan: Plan) -> Plan:
     """The plan without its rows in the states where an enclosing `if` hides the call.
 
     A condition is ignored if its other inputs would give the plan too many states to list.

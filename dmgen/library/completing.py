@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
-from dmgen.language.default_range import require_within_range
-from dmgen.language.membership import contains
-from dmgen.language.values import Column, Range, Scalar, Selection
+from dmgen.language.default_range import require_within_default_range
+from dmgen.language.membership import is_in
+from dmgen.language.values import Column, InputValue, Range, Scalar
 from dmgen.library.registry import builtin
 from dmgen.library.tables import GROUP, one_column
 from dmgen.plan import periods, steps
-from dmgen.plan.exprs import all_of, cast, integer, test, truncate
+from dmgen.plan.exprs import all_of, cast, integer, predicate, truncate
 from dmgen.plan.nodes import ONE_ROW, Apply, Explode, Expr, Join, Measure, Plan, Ref, Sort, Union
 from dmgen.plan.pivot_columns import with_pivot_columns_of
 from dmgen.plan.types import DATE, INT, NULL, Field, Type, common_type, list_of
@@ -36,21 +36,21 @@ def complete(
     axis = plan.refs[one_column(column, plan)]
     column.per_row(call.row_scope(plan), "moment", "int")
     if axis.type == NULL:
-        plan = steps.derive(plan, {axis.name: cast(axis, _steps_of(over))})
+        plan = steps.derive(plan, {axis.name: cast(axis, _empty_axis_type(over))})
         axis = plan.refs[axis.name]
     if axis.type.is_temporal and not axis.type.grain:
         raise column.error("Instants have no gaps to fill.", "group them into periods first, as with `Day(...)`")
     groups = {name: plan.refs[name] for name in per.column_names(plan)} if per else {}
     if per and axis.name in groups:
         raise per.error("`per` cannot be the column that is completed.")
-    step = periods.length(axis.type.grain) if axis.type.grain else integer(1)
+    step = periods.period_length(axis.type.grain) if axis.type.grain else integer(1)
     first, last = _bounds(call, plan, axis, over)
-    series = Apply("series", (first, _after(last), step), list_of(axis.type))
+    series = Apply("series", (first, _next_step(last), step), list_of(axis.type))
     wanted: Plan = Explode(steps.summarise(plan, groups, {}) if groups else ONE_ROW, axis.name, series)
-    if over and isinstance(over.value, Selection):
-        wanted = steps.where(wanted, contains(call, over.with_value(Scalar(axis, wanted)), over))
-    present, cells = steps.set_apart(plan, wanted)
-    is_present = all_of(test("eq", wanted.refs[name], cells[name]) for name in (*groups, axis.name))
+    if over and isinstance(over.value, InputValue):
+        wanted = steps.where(wanted, is_in(call, over.with_value(Scalar(axis, wanted)), over))
+    present, cells = steps.with_disjoint_names(plan, wanted)
+    is_present = all_of(predicate("eq", wanted.refs[name], cells[name]) for name in (*groups, axis.name))
     filler = fill.single() if fill else integer(0)
     filled = {
         name: shared
@@ -63,10 +63,10 @@ def complete(
     return Sort(with_pivot_columns_of(plan, whole), tuple((key, False) for key in (*groups.values(), axis)))
 
 
-def _steps_of(over: Argument | None) -> Type:
+def _empty_axis_type(over: Argument | None) -> Type:
     """What an empty column is taken to hold."""
     value = over and over.value
-    bound = value.start if isinstance(value, Range) else value.span_column if isinstance(value, Selection) else value
+    bound = value.start if isinstance(value, Range) else value.span_column if isinstance(value, InputValue) else value
     return INT if isinstance(bound, Scalar | Column) and bound.expr.type.is_number else DATE
 
 
@@ -81,12 +81,12 @@ def _bounds(call: Call, table: Plan, axis: Ref, over: Argument | None) -> tuple[
             start = over.single("moment")
             if not start.type.grain or kind != "moment":
                 raise over.type_error("a period or a range")
-            stop = periods.end(start)
+            stop = periods.period_end(start)
         if axis.type.is_temporal:
-            require_within_range(over.with_value(Scalar(axis, table)), "ge", over.with_value(Scalar(start)))
+            require_within_default_range(over.with_value(Scalar(axis, table)), "ge", over.with_value(Scalar(start)))
         return _at_grain(start, axis.type), _last_before(stop, axis.type)
     source = Column(table, axis, axis.name)
-    if over and isinstance(value, Selection):
+    if over and isinstance(value, InputValue):
         if value.input.kind not in ("DateRange", "Range", "Presets"):
             raise over.error("`over` needs an input that chooses a span.")
         source = value.span_column or source
@@ -103,11 +103,11 @@ def _at_grain(value: Expr, type_: Type) -> Expr:
     return truncate(value, type_.grain) if type_.grain else cast(value, INT)
 
 
-def _after(value: Expr) -> Expr:
-    return periods.end(value) if value.type.grain else Apply("add", (value, integer(1)), INT)
+def _next_step(value: Expr) -> Expr:
+    return periods.period_end(value) if value.type.grain else Apply("add", (value, integer(1)), INT)
 
 
 def _last_before(stop: Expr, type_: Type) -> Expr:
     if not type_.grain:
         return Apply("subtract", (stop, integer(1)), INT)
-    return truncate(periods.shift(stop, periods.TICK, back=True), type_.grain)
+    return truncate(periods.shift_by(stop, periods.ONE_MICROSECOND, back=True), type_.grain)

@@ -5,26 +5,26 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from dmgen.errors import located
+from dmgen.errors import error_location
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
 from dmgen.language.values import Column, Scalar
 from dmgen.library import conversion_errors
-from dmgen.library.date_formats import PAGE_CODES, PARSED_CODES, TEXT_CODES, codes_in, date_pattern, units_in
+from dmgen.library.date_formats import _PAGE_CODES, _PARSED_CODES, _TEXT_CODES, _codes_in, _date_pattern, _units_in
 from dmgen.library.registry import builtin
 from dmgen.plan import exprs, steps
-from dmgen.plan.conversion_checks import Strict, failed, lenient
-from dmgen.plan.date_formats import parsing_problem
+from dmgen.plan.conversion_checks import StrictConversion, conversion_failed, lenient
+from dmgen.plan.date_formats import date_pattern_error
 from dmgen.plan.lifting.pull_up import pull_up
 from dmgen.plan.locale import LocalDateFormat, LocalNumberFormat
 from dmgen.plan.nodes import ONE_ROW, Apply, Expr, Literal, Measure, Uses
 from dmgen.plan.number_format import NumberFormat, parse_number_format
 from dmgen.plan.types import FLOAT, INT, MAX_DIGITS, TEXT, TIME, Type, common_type, decimal
-from dmgen.plan.zone_names import OFFSETS
+from dmgen.plan.zone_names import ZONE_OFFSETS
 
 GROUP = "Conversions"
 # More decimals than this come from a float that was printed, and not from an exact amount.
-_MOST_EXACT_DECIMALS = 9
+_MAX_EXACT_DECIMALS = 9
 
 
 @builtin("ToNumber", GROUP)
@@ -43,8 +43,8 @@ def to_number(call: Call, value: Argument, *, otherwise: Argument | None = None)
         raise value.error(doubt.message)
     digits = Apply("number_text", (source,), TEXT)
     type_ = _number_type(call, value, digits)
-    strict = conversion_errors.for_number(call, source)
-    return _converted(digits, lambda text: Apply("cast", (text,), type_), strict, otherwise, "number")
+    strict = conversion_errors._strict_number(call, source)
+    return _with_fallback(digits, lambda text: Apply("cast", (text,), type_), strict, otherwise, "number")
 
 
 @builtin("ToText", GROUP)
@@ -70,7 +70,7 @@ def to_date(call: Call, value: Argument, format_: Argument | None = None, *, oth
             "or `@1899-12-30 + Floor(n) * 1d` for a spreadsheet's day number"
         )
         raise value.error("A number needs a format to be a date.", hint)
-    return _moment(call, value, format_, otherwise, lambda moment: exprs.truncate(moment, "day"))
+    return _to_datetime(call, value, format_, otherwise, lambda moment: exprs.truncate(moment, "day"))
 
 
 @builtin("ToTime", GROUP)
@@ -84,7 +84,7 @@ def to_time(call: Call, value: Argument, format_: Argument | None = None, *, oth
 
         ToTime("2017-07-04 14:30:00 CEST")
     """
-    return _moment(call, value, format_, otherwise, lambda moment: exprs.cast(moment, TIME))
+    return _to_datetime(call, value, format_, otherwise, lambda moment: exprs.cast(moment, TIME))
 
 
 @builtin("Format", GROUP)
@@ -99,20 +99,20 @@ def format_value(call: Call, value: Argument, format_: Argument) -> Expr:
     source = value.expr("moment", "number") if is_date_format else value.expr("number", "moment")
     locale = call.host.locale()
     if source.type.is_temporal:
-        pattern = date_pattern(format_, TEXT_CODES)
-        return Apply("format_moment", (source,), TEXT, LocalDateFormat(pattern, sorted(units_in(pattern)), locale))
+        pattern = _date_pattern(format_, _TEXT_CODES)
+        return Apply("format_moment", (source,), TEXT, LocalDateFormat(pattern, sorted(_units_in(pattern)), locale))
     return Apply("format_number", (source,), TEXT, LocalNumberFormat(number_format(format_), locale))
 
 
 def number_format(argument: Argument) -> NumberFormat:
     """Return the number format that an argument spells, with any currency symbol where the locale puts it."""
-    with located(argument.span):
+    with error_location(argument.span):
         return parse_number_format(argument.string(), argument.call.host.locale()["currency"])
 
 
 def page_date_pattern(argument: Argument) -> str:
     """Return the `strftime` pattern of a visualization's `format`."""
-    return date_pattern(argument, PAGE_CODES)
+    return _date_pattern(argument, _PAGE_CODES)
 
 
 def _number_type(call: Call, value: Argument, digits: Expr) -> Type:
@@ -126,12 +126,12 @@ def _number_type(call: Call, value: Argument, digits: Expr) -> Type:
     widths = {name: Measure("max", (Apply(name, (lenient(digits),), INT),), INT) for name in ("decimals", "length")}
     found = call.fetch_in_any_state(steps.summarise(table, {}, widths), value.span)
     decimals, length = (max((row[place] or 0 for row in found), default=0) for place in (0, 1))
-    if decimals > _MOST_EXACT_DECIMALS or decimals + length > MAX_DIGITS:
+    if decimals > _MAX_EXACT_DECIMALS or decimals + length > MAX_DIGITS:
         return FLOAT
     return decimal(decimals) if decimals else INT
 
 
-def _moment(
+def _to_datetime(
     call: Call, value: Argument, format_: Argument | None, otherwise: Argument | None, typed: Callable[[Expr], Expr]
 ) -> Expr:
     source = value.expr("text", "moment", "number", doubtful=True)
@@ -143,26 +143,26 @@ def _moment(
         raise value.error(doubt.message)
     else:
         parsed = Apply("from_unix_time" if source.type.is_number else "parse_time", (source,), TIME)
-    return _converted(parsed, typed, conversion_errors.for_moment(call, source, format_), otherwise, "moment")
+    return _with_fallback(parsed, typed, conversion_errors._strict_datetime(call, source, format_), otherwise, "moment")
 
 
 def _parsing_pattern(argument: Argument) -> Expr:
-    pattern = date_pattern(argument, PARSED_CODES)
-    codes = set(codes_in(pattern))
+    pattern = _date_pattern(argument, _PARSED_CODES)
+    codes = set(_codes_in(pattern))
     # A pattern with no year, such as a time of day or a lap time, is read as in 1900.
     implied = [f"%{part[0]}" for part in ("Y", "mbBj", "dj") if not codes & {*part, *"YyG"}]
     if codes - {"f"} == {"M", "S"}:
         implied.append("%H")
-    if problem := parsing_problem("".join(implied) + (pattern.replace("%Z", "") if "z" in codes else pattern)):
+    if problem := date_pattern_error("".join(implied) + (pattern.replace("%Z", "") if "z" in codes else pattern)):
         raise argument.error(f'The date format "{argument.string()}" {problem.message}.', problem.hint)
     if not codes & {"z", "Z"}:
         # Taken as plain text, these would leave the time in the project's zone.
-        pattern = re.sub(rf"(%[HMSfp]\s*)(?:{'|'.join(OFFSETS)})\b", r"\1%Z", pattern, count=1)
+        pattern = re.sub(rf"(%[HMSfp]\s*)(?:{'|'.join(ZONE_OFFSETS)})\b", r"\1%Z", pattern, count=1)
     return exprs.text(pattern)
 
 
-def _converted(
-    parsed: Apply, typed: Callable[[Expr], Expr], strict: Strict, otherwise: Argument | None, kind: str
+def _with_fallback(
+    parsed: Apply, typed: Callable[[Expr], Expr], strict: StrictConversion, otherwise: Argument | None, kind: str
 ) -> Expr:
     """`parsed` is null where the value does not convert, and `typed` gives it the function's type."""
     if otherwise is None:
@@ -171,4 +171,4 @@ def _converted(
     fallback = typed(fallback) if kind == "moment" else fallback
     type_ = common_type(result.type, fallback.type) or result.type
     result, fallback = exprs.cast(result, type_), exprs.cast(fallback, type_)
-    return result if fallback == Literal(None, type_) else exprs.case([(failed(parsed), fallback)], result)
+    return result if fallback == Literal(None, type_) else exprs.case([(conversion_failed(parsed), fallback)], result)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dmgen.errors import DmError
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
-from dmgen.language.columns import written
+from dmgen.language.columns import column_reference
 from dmgen.language.values import Column, Table
 from dmgen.library.registry import builtin
 from dmgen.library.tables import GROUP, named_columns
@@ -25,7 +25,7 @@ def group(call: Call, table: Argument, *columns: Argument) -> Plan:
     games |> Group(:genome, month = Month(:played), games = Count(), best = Max(:score))
     """
     plan = table.table()
-    return grouped(plan, named_columns(call.row_scope(plan, groups=True), columns))
+    return group_by(plan, named_columns(call.row_scope(plan, groups=True), columns))
 
 
 @builtin("Distinct", GROUP, named=True, usage="column or table, :a, ...")
@@ -52,24 +52,26 @@ def unique(call: Call, table: Argument, *columns: Argument) -> Column | Plan:
     return values if others else Column(values, values.refs[name], name)
 
 
-def grouped(table: Plan, columns: Mapping[str, Expr]) -> Plan:
+def group_by(table: Plan, columns: Mapping[str, Expr]) -> Plan:
     """The columns with no aggregate are the keys. All keep their order."""
     keys = {name: expr for name, expr in columns.items() if not expr.uses & Uses.AGGREGATE}
     results = {name: expr for name, expr in columns.items() if name not in keys}
     for name, expr in results.items():
-        if stray := _ungrouped(expr, set(keys.values())):
-            column = written(stray.name)
+        if stray := _ungrouped_column(expr, set(keys.values())):
+            column = column_reference(stray.name)
             hint = f"aggregate it, as in `Sum({column})`, or make it a key; `Derive` puts an aggregate beside each row"
             raise DmError(f"`{name}` uses `{column}`, which has many values in a group.", hint=hint)
     require_matching_year(table, keys.values())
     results = {name: with_guarded_measures(expr) for name, expr in results.items()}
-    return steps.keep(steps.summarise(table, keys, results), columns)
+    return steps.keep_columns(steps.summarise(table, keys, results), columns)
 
 
-def _ungrouped(expr: Expr, keys: set[Expr]) -> Ref | None:
+def _ungrouped_column(expr: Expr, keys: set[Expr]) -> Ref | None:
     if expr in keys or isinstance(expr, Measure):
         return None
-    return expr if isinstance(expr, Ref) else next(filter(None, (_ungrouped(e, keys) for e in expr.operands)), None)
+    return (
+        expr if isinstance(expr, Ref) else next(filter(None, (_ungrouped_column(e, keys) for e in expr.operands)), None)
+    )
 
 
 def _keys(call: Call, table: Argument, columns: tuple[Argument, ...]) -> tuple[Plan, dict[str, Expr]]:

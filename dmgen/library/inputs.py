@@ -10,11 +10,11 @@ from typing import Any
 
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
-from dmgen.language.comparisons import comparable
+from dmgen.language.comparisons import make_comparable
 from dmgen.language.document import Input, InputKind
-from dmgen.language.membership import PRESET
-from dmgen.language.values import Column, Items, Range, Scalar, Selection
-from dmgen.library.bin_widths import Spreads, given_width, round_width
+from dmgen.language.membership import PRESET_COLUMN
+from dmgen.language.values import Column, InputValue, ListValue, Range, Scalar
+from dmgen.library.bin_widths import Spreads, explicit_width, round_width
 from dmgen.library.registry import builtin
 from dmgen.plan import exprs, periods, steps
 from dmgen.plan.display import as_text
@@ -22,6 +22,7 @@ from dmgen.plan.nodes import (
     Aggregate,
     Apply,
     Expr,
+    InlineRows,
     Join,
     Measure,
     Parameter,
@@ -29,7 +30,6 @@ from dmgen.plan.nodes import (
     Picked,
     Plan,
     Project,
-    Rows,
     Sort,
     Step,
     Union,
@@ -45,7 +45,7 @@ _AUTOMATIC_STEPS = 30
 @builtin("Dropdown", GROUP)
 def dropdown(
     call: Call, values: Argument, *, default: Argument | None = None, label: Argument | None = None
-) -> Selection:
+) -> InputValue:
     """One value of a column or a list, or All, which is the default. Use it as `:a in name`.
 
     input genome = Dropdown(games:genome, label = "Pilot's genome")
@@ -57,7 +57,7 @@ def dropdown(
 @builtin("MultiSelect", GROUP)
 def multi_select(
     call: Call, values: Argument, *, default: Argument | None = None, label: Argument | None = None
-) -> Selection:
+) -> InputValue:
     """Any set of values. Choosing none means All, which is the default. Use it as `:a in name`.
 
     input ships = MultiSelect(games:ship)
@@ -69,26 +69,28 @@ def multi_select(
 @builtin("Choice", GROUP)
 def choice(
     call: Call, values: Argument, *, default: Argument | None = None, label: Argument | None = None
-) -> Selection:
+) -> InputValue:
     """Exactly one value, the first by default. It is a plain value anywhere, also as a column's name: `:"{measure}"`.
     A list, or a table that the program sorted, keeps its order.
 
     input measure = Choice(["score", "level"])
     """
-    if values.value == Items(()):
+    if values.value == ListValue(()):
         raise values.error("A `Choice` needs at least one value.")
     options = _options(values, is_ranking=True)
-    return _plain(_declare(call, "Choice", "one", options, label, _defaults(default, options, many=False)))
+    return _with_plain_value(_declare(call, "Choice", "one", options, label, _defaults(default, options, many=False)))
 
 
 @builtin("Toggle", GROUP)
-def toggle(call: Call, default: Argument | None = None, *, label: Argument | None = None) -> Selection:
+def toggle(call: Call, default: Argument | None = None, *, label: Argument | None = None) -> InputValue:
     """True or false, and false by default.
 
     input veterans = Toggle(label = "Veterans only")
     """
-    options = Values((Field("value", BOOL),), Rows([(False,), (True,)]))
-    return _plain(_declare(call, "Toggle", "one", options, label, (bool(default and default.constant("bool")),)))
+    options = Values((Field("value", BOOL),), InlineRows([(False,), (True,)]))
+    return _with_plain_value(
+        _declare(call, "Toggle", "one", options, label, (bool(default and default.constant("bool")),))
+    )
 
 
 @builtin("DateRange", GROUP)
@@ -100,7 +102,7 @@ def date_range(
     presets: Argument | None = None,
     default: Argument | None = None,
     label: Argument | None = None,
-) -> Selection:
+) -> InputValue:
     """A span of whole steps: `"day"` (unless the column is coarser), `"hour"`, `"week"`, `"month"`, `"quarter"` or
     `"year"`. The default is All, or else a period or a range. With `presets`, it is one of these durations up to
     the newest value, the first by default, or All. Use it as `:d in name`.
@@ -117,9 +119,9 @@ def date_range(
     grain = GRAINS[GRAINS.index(step.choice(GRAINS))] if step else coarsest
     first, last = (exprs.truncate(bound, grain) for bound in _extent(column))
     starts = steps.from_list(
-        "start", Apply("series", (first, periods.end(last), periods.length(grain)), list_of(first.type))
+        "start", Apply("series", (first, periods.period_end(last), periods.period_length(grain)), list_of(first.type))
     )
-    options = steps.derive(starts, {"end": periods.end(starts.refs["start"])})
+    options = steps.derive(starts, {"end": periods.period_end(starts.refs["start"])})
     declared = _declare(call, "DateRange", "span", options, label, _default_span(call, default, first))
     return declared._replace(span_column=column)
 
@@ -132,7 +134,7 @@ def range_(
     step: Argument | None = None,
     default: Argument | None = None,
     label: Argument | None = None,
-) -> Selection:
+) -> InputValue:
     """A span of numbers in whole steps, with its end excluded. With no `step`, a round one is chosen. The default is
     All, or else a range. Use it as `:n in name`.
 
@@ -142,7 +144,7 @@ def range_(
     numbers.with_value(column).expr("number")
     least, most = _extent(column)
     ends = _default_span(call, default, column.expr)
-    width = given_width(step) if step else _automatic_step(call, column, ends)
+    width = explicit_width(step) if step else _automatic_step(call, column, ends)
     first, last = (Apply("bin", (bound, width), width.type) for bound in (least, most))
     count = Apply("round", (Apply("divide", (Apply("subtract", (last, first), width.type), width), FLOAT),), INT, 0)
     after = Apply("add", (count, exprs.integer(1)), INT)
@@ -173,14 +175,14 @@ def _declare(
     label: Argument | None,
     default: tuple[Any, ...],
     step: Expr | None = None,
-) -> Selection:
+) -> InputValue:
     if call.input_name is None:
         raise call.error("A control needs an `input` statement.", f"write `input name = {call.name}(...)`")
     parameter = Parameter(call.input_name, picks, options, is_input=True, default=default, step=step)
-    return Selection(Input(call.input_name, kind, parameter, label.string() if label else None, call.span))
+    return InputValue(Input(call.input_name, kind, parameter, label.string() if label else None, call.span))
 
 
-def _plain(selection: Selection) -> Selection:
+def _with_plain_value(selection: InputValue) -> InputValue:
     parameter = selection.input.parameter
     return selection._replace(plain=Scalar(Picked(parameter, *parameter.options.fields[0]), None, parameter.name))
 
@@ -195,15 +197,15 @@ def _options(values: Argument, *, is_ranking: bool = False) -> Plan:
         raise values.error(
             f"A {column.expr.type.kind} cannot be an option.", "`Explode` gives a row for each item of a list"
         )
-    if isinstance(column.table, Values) and isinstance(values.value, Items):
-        return column.table.with_(rows=Rows(dict.fromkeys(column.table.rows)))
+    if isinstance(column.table, Values) and isinstance(values.value, ListValue):
+        return column.table.with_(rows=InlineRows(dict.fromkeys(column.table.rows)))
     if not _is_sorted(column.table, column.expr, by_anything=is_ranking):
         return steps.summarise(column.table, {column.name: column.expr}, {})
     place = steps.hidden_name("place", ())
     numbered = steps.select(column.table, {column.name: column.expr, place: Window("row_number", (), INT)})
     first = Measure("min", (numbered.refs[place],), INT)
     different = steps.summarise(numbered, {column.name: numbered.refs[column.name]}, {place: first})
-    return steps.keep(Sort(different, ((different.refs[place], False),)), [column.name])
+    return steps.keep_columns(Sort(different, ((different.refs[place], False),)), [column.name])
 
 
 def _is_sorted(table: Plan, value: Expr, *, by_anything: bool) -> bool:
@@ -226,14 +228,14 @@ def _defaults(default: Argument | None, options: Plan, *, many: bool) -> tuple[A
     if len(items) > 1 and not many:
         raise default.error("This control chooses one value.", "a `MultiSelect` chooses several")
     option = next(iter(options.refs.values()))
-    values = (comparable(item, item.single(), item, option)[0] for item in items)
+    values = (make_comparable(item, item.single(), item, option)[0] for item in items)
     return tuple(default.call.constant(value, default.span) for value in values)
 
 
 def _extent(column: Column) -> tuple[Expr, Expr]:
     extremes = {op: Measure(op, (column.expr,), column.expr.type) for op in ("min", "max")}
     both = steps.summarise(column.table, {}, extremes)
-    return steps.cell(steps.keep(both, ["min"])), steps.cell(steps.keep(both, ["max"]))
+    return steps.cell(steps.keep_columns(both, ["min"])), steps.cell(steps.keep_columns(both, ["max"]))
 
 
 def _default_span(call: Call, default: Argument | None, start: Expr) -> tuple[Any, ...]:
@@ -243,7 +245,7 @@ def _default_span(call: Call, default: Argument | None, start: Expr) -> tuple[An
     if isinstance(default.value, Range):
         bounds = [default.with_value(bound).single(kind) for bound in default.value]
     elif kind == "moment" and default.single(kind).type.grain:
-        bounds = [default.single(), periods.end(default.single())]
+        bounds = [default.single(), periods.period_end(default.single())]
     else:
         raise default.type_error("a range such as `a..b`")
     as_options = [exprs.cast(bound, start.type) if kind == "moment" else bound for bound in bounds]
@@ -252,7 +254,7 @@ def _default_span(call: Call, default: Argument | None, start: Expr) -> tuple[An
 
 def _presets(
     call: Call, column: Column, presets: Argument, default: Argument | None, label: Argument | None
-) -> Selection:
+) -> InputValue:
     lengths = [item.single("duration") for item in presets.items()]
     if not lengths:
         raise presets.error("`presets` needs at least one duration.")
@@ -262,11 +264,11 @@ def _presets(
         return f"{count.days // 7}w" if length.type.grain == "week" else as_text(count, length.type).replace(" ", "")
 
     newest = _extent(column)[1]
-    bounds = [periods.shift(newest, length, back=True) for length in lengths]
+    bounds = [periods.shift_by(newest, length, back=True) for length in lengths]
     type_ = max((bound.type for bound in bounds), key=lambda each: fineness(each.grain))
-    rows = {name(length): bound for length, bound in zip(lengths, bounds, strict=True)} | {"": exprs.NOTHING}
+    rows = {name(length): bound for length, bound in zip(lengths, bounds, strict=True)} | {"": exprs.NULL_LITERAL}
     tables = tuple(
-        steps.one_row({PRESET: exprs.text(key), "after": exprs.cast(bound, type_), "last": newest})
+        steps.one_row({PRESET_COLUMN: exprs.text(key), "after": exprs.cast(bound, type_), "last": newest})
         for key, bound in rows.items()
     )
     chosen: tuple[str, ...] = ()

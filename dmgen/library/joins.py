@@ -8,17 +8,17 @@ from typing import cast as typed
 from dmgen.language import limits
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
-from dmgen.language.comparisons import comparable
+from dmgen.language.comparisons import make_comparable
 from dmgen.library.registry import builtin
 from dmgen.library.tables import GROUP
 from dmgen.plan import steps
-from dmgen.plan.exprs import all_of, cast, coalesce, substitute, test
+from dmgen.plan.exprs import all_of, cast, coalesce, predicate, substitute
 from dmgen.plan.nodes import Expr, Join, JoinKind, Plan, Ref, RequireUnique
 from dmgen.plan.types import common_type
 
 _KINDS = ("inner", "left", "right", "full", "semi", "anti", "cross")
 
-Keys = list[tuple[Expr, Expr]]
+_KeyPairs = list[tuple[Expr, Expr]]
 
 
 @builtin("Join", GROUP, usage="a, b, on =, left =, right =, kind =, where =")
@@ -48,7 +48,7 @@ def join(
         raise key.error("A cross join has no keys.")
     first, second = a.table(), b.table()
     keys, shared = ([], []) if chosen == "cross" else _keys(call, first, second, on, left, right)
-    return _joined(call, first, second, typed(JoinKind, chosen.replace("cross", "inner")), keys, shared, where)
+    return _build_join(call, first, second, typed(JoinKind, chosen.replace("cross", "inner")), keys, shared, where)
 
 
 @builtin("Lookup", GROUP, usage="a, b, on =, left =, right =")
@@ -68,12 +68,12 @@ def lookup(
     first, second = a.table(), b.table()
     keys, shared = _keys(call, first, second, on, left, right)
     guarded = RequireUnique(second, tuple(key for _, key in keys), span=call.span)
-    return _joined(call, first, guarded, "left", keys, shared, None)
+    return _build_join(call, first, guarded, "left", keys, shared, None)
 
 
 def _keys(
     call: Call, first: Plan, second: Plan, on: Argument | None, left: Argument | None, right: Argument | None
-) -> tuple[Keys, list[tuple[str, str]]]:
+) -> tuple[_KeyPairs, list[tuple[str, str]]]:
     """The pairs of values to match, and the pairs of columns that `on` makes one."""
     lefts, rights = (on, on) if on else (left, right)
     if not lefts or not rights or (on and (left or right)):
@@ -88,18 +88,18 @@ def _keys(
     keys, shared = [], []
     for one, other in zip(ones, others, strict=True):
         pair = one.non_constant(first_rows), other.non_constant(second_rows)
-        keys.append(comparable(one, pair[0], other, pair[1]))
+        keys.append(make_comparable(one, pair[0], other, pair[1]))
         if on and isinstance(pair[0], Ref) and isinstance(pair[1], Ref):
             shared.append((pair[0].name, pair[1].name))
     return keys, shared
 
 
-def _joined(
+def _build_join(
     call: Call,
     first: Plan,
     second: Plan,
     kind: JoinKind,
-    keys: Keys,
+    keys: _KeyPairs,
     shared: list[tuple[str, str]],
     where: Argument | None,
 ) -> Plan:
@@ -113,7 +113,7 @@ def _joined(
         taken.add(names[name])
     renamed = steps.rename(second, names)
     moved = {name: renamed.refs[new] for name, new in names.items()}
-    condition = all_of(test("match", one, substitute(other, moved)) for one, other in keys)
+    condition = all_of(predicate("match", one, substitute(other, moved)) for one, other in keys)
     if where:
         condition = all_of([condition, where.per_row(call.row_scope(Join(first, renamed, "inner", condition)), "bool")])
     joined = Join(first, renamed, kind, condition)

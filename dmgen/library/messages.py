@@ -8,22 +8,22 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from dmgen.errors import DmError, located
+from dmgen.errors import DmError, error_location
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
 from dmgen.language.values import Row, Scalar, Table, Value
 from dmgen.library.registry import builtin
 from dmgen.plan import types
-from dmgen.plan.nodes import Apply, Expr, Literal, Plan, Rows, Slice, Values
+from dmgen.plan.nodes import Apply, Expr, InlineRows, Literal, Plan, Slice, Values
 from dmgen.plan.steps import one_row
 from dmgen.plan.types import BOOL, DATE, DURATION, FLOAT, INT, MAX_DIGITS, NULL, TEXT, TIME, Duration, Field, Type
 
 GROUP = "Tables"
 _USAGE = "message, key = value, ..."
 # A row has a table in one of its cells as a list, for `print`.
-_MOST_LISTED_ROWS = 10_000
-_DEEPEST = 16
-_SIMPLE: dict[type, Type] = {
+_MAX_LISTED_ROWS = 10_000
+_MAX_DEPTH = 16
+_SCALAR_TYPES: dict[type, Type] = {
     type(None): NULL,
     bool: BOOL,
     int: INT,
@@ -41,9 +41,9 @@ def send(call: Call, service: Argument, message: Argument, *arguments: Argument)
 
         Send("Ministry", "open_count", project = "Transcendence")
     """
-    name, sent, given = service.string(), message.string(), _given(call, arguments)
-    with located(call.span):
-        return _value(call, call.host.send(name, sent, given))
+    name, sent, given = service.string(), message.string(), _message_arguments(call, arguments)
+    with error_location(call.span):
+        return _response_value(call, call.host.send(name, sent, given))
 
 
 @builtin("Broadcast", GROUP, named=True, usage=_USAGE)
@@ -52,12 +52,12 @@ def broadcast(call: Call, message: Argument, *arguments: Argument) -> Value:
 
     Broadcast("open_count", project = "Transcendence"):Ministry
     """
-    sent, given = message.string(), _given(call, arguments)
-    with located(call.span):
-        return _value(call, call.host.broadcast(sent, given))
+    sent, given = message.string(), _message_arguments(call, arguments)
+    with error_location(call.span):
+        return _response_value(call, call.host.broadcast(sent, given))
 
 
-def _given(call: Call, arguments: Sequence[Argument]) -> dict[str, object]:
+def _message_arguments(call: Call, arguments: Sequence[Argument]) -> dict[str, object]:
     given: dict[str, object] = {}
     for argument in arguments:
         if argument.name is None:
@@ -77,72 +77,72 @@ def _sendable(value: object, argument: Argument) -> object:
     return [_sendable(item, argument) for item in value] if isinstance(value, list) else value
 
 
-def _value(call: Call, reply: object, depth: int = 0) -> Value:
+def _response_value(call: Call, reply: object, depth: int = 0) -> Value:
     if isinstance(reply, Plan):
         return Table(reply)
-    if isinstance(reply, Mapping) and reply and depth <= _DEEPEST:
-        cells = {name: _value(call, each, depth + 1) for name, each in reply.items()}
+    if isinstance(reply, Mapping) and reply and depth <= _MAX_DEPTH:
+        cells = {name: _response_value(call, each, depth + 1) for name, each in reply.items()}
         named = {name: cell._replace(name=name) if isinstance(cell, Scalar) else cell for name, cell in cells.items()}
         return Row(named, one_row({name: _cell(call, each) for name, each in reply.items()}))
     type_ = _type_of(reply, depth)
     if isinstance(reply, list) and type_.item and (fields := type_.item.fields):
-        rows = (_conformed(call, row or {}, type_.item) for row in reply)
-        return Table(Values(fields, Rows(tuple(row.values()) for row in rows)))
-    literal = Literal(_conformed(call, reply, type_), type_)
+        rows = (_coerce(call, row or {}, type_.item) for row in reply)
+        return Table(Values(fields, InlineRows(tuple(row.values()) for row in rows)))
+    literal = Literal(_coerce(call, reply, type_), type_)
     # A bare literal would count as the author's own writing, in Markdown and in SQL.
     return Scalar(Apply("to_text", (literal,), TEXT) if type_ == TEXT else literal)
 
 
 def _cell(call: Call, reply: object) -> Expr:
     if isinstance(reply, Plan):
-        rows = call.host.rows(Slice(reply, 0, _MOST_LISTED_ROWS + 1))
-        if len(rows) > _MOST_LISTED_ROWS:
-            raise DmError(f"A reply has more than the limit of {_MOST_LISTED_ROWS:,} rows.", hint="use `Send` for it")
+        rows = call.host.rows(Slice(reply, 0, _MAX_LISTED_ROWS + 1))
+        if len(rows) > _MAX_LISTED_ROWS:
+            raise DmError(f"A reply has more than the limit of {_MAX_LISTED_ROWS:,} rows.", hint="use `Send` for it")
         listed = [dict(zip(reply.refs, row, strict=True)) for row in rows]
         return Literal(listed, types.list_of(Type("row", fields=reply.fields)))
     type_ = _type_of(reply, 0)
-    return Literal(_conformed(call, reply, type_), type_)
+    return Literal(_coerce(call, reply, type_), type_)
 
 
 def _type_of(value: Any, depth: int) -> Type:
-    if depth > _DEEPEST:
-        raise DmError(f"The reply nests deeper than the limit of {_DEEPEST} levels.")
+    if depth > _MAX_DEPTH:
+        raise DmError(f"The reply nests deeper than the limit of {_MAX_DEPTH} levels.")
     if isinstance(value, Mapping):
         fields = tuple(Field(name, _type_of(each, depth + 1)) for name, each in value.items())
         return Type("row", fields=fields) if fields else NULL
     if isinstance(value, list):
         item = NULL
         for each in value:
-            item = _shared(item, _type_of(each, depth + 1))
+            item = _common_type(item, _type_of(each, depth + 1))
         return types.list_of(item)
     if isinstance(value, Decimal | int) and not isinstance(value, bool):
         _, digits, exponent = Decimal(value).as_tuple()
         if not isinstance(exponent, int) or max(len(digits) + max(0, exponent), -exponent) > MAX_DIGITS:
             return FLOAT
         return types.decimal(-exponent) if exponent < 0 else INT
-    return _SIMPLE.get(type(value), DURATION)
+    return _SCALAR_TYPES.get(type(value), DURATION)
 
 
-def _shared(first: Type, second: Type) -> Type:
+def _common_type(first: Type, second: Type) -> Type:
     if first.kind == second.kind == "row":
         ones, others = dict(first.fields), dict(second.fields)
-        fields = (Field(name, _shared(ones.get(name, NULL), others.get(name, NULL))) for name in ones | others)
+        fields = (Field(name, _common_type(ones.get(name, NULL), others.get(name, NULL))) for name in ones | others)
         return first if first == second else Type("row", fields=tuple(fields))
     if first.item and second.item:
-        return types.list_of(_shared(first.item, second.item))
+        return types.list_of(_common_type(first.item, second.item))
     if (shared := types.common_type(first, second)) is None:
         raise DmError(f"A list in the reply mixes {first} and {second}.")
     return shared
 
 
-def _conformed(call: Call, value: Any, type_: Type) -> Any:
+def _coerce(call: Call, value: Any, type_: Type) -> Any:
     if value is None or type_ == NULL:
         return None
     match type_.kind:
         case "row":
-            return {name: _conformed(call, value.get(name), inner) for name, inner in type_.fields}
+            return {name: _coerce(call, value.get(name), inner) for name, inner in type_.fields}
         case "list":
-            return [_conformed(call, item, type_.item or NULL) for item in value]
+            return [_coerce(call, item, type_.item or NULL) for item in value]
         case "int":
             return int(value)
         case "float":

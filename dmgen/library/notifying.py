@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dmgen.errors import located, suggest
+from dmgen.errors import error_location, suggest
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
 from dmgen.language.document import Notification, Print
-from dmgen.language.values import Column, Composite, Row, Table, Visualization
+from dmgen.language.values import Column, Row, Table, TextWithTables, Visualization
 from dmgen.library.registry import builtin
 from dmgen.plan.steps import one_row
 
@@ -31,7 +31,7 @@ def notify(call: Call, channel: Argument, title: Argument, body: Argument | None
 
 def _parts(text: Argument) -> tuple[str | Print, ...]:
     """A text has more than one part, even where it is only a value in braces."""
-    return ("", *text.text_parts(_value)) if isinstance(text.value, Composite) else (_value(text),)
+    return ("", *text.text_parts(_value)) if isinstance(text.value, TextWithTables) else (_value(text),)
 
 
 def _value(piece: Argument) -> Print:
@@ -39,7 +39,7 @@ def _value(piece: Argument) -> Print:
         value = Print("table", piece.table(), piece.span)
     else:
         value = Print("scalar", one_row({"value": piece.single()}), piece.span)
-    with located(piece.span):
+    with error_location(piece.span):
         for secret in piece.call.host.flow(value.table).private_columns.values():
             raise secret.error("send it")
     return value

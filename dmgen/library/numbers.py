@@ -33,7 +33,7 @@ def floor(call: Call, number: Argument) -> Expr:
 
     Floor(-1.5)
     """
-    return _whole("floor", number)
+    return _to_integer("floor", number)
 
 
 @builtin("Ceil", GROUP)
@@ -42,7 +42,7 @@ def ceil(call: Call, number: Argument) -> Expr:
 
     Ceil(1.2)
     """
-    return _whole("ceil", number)
+    return _to_integer("ceil", number)
 
 
 @builtin("Abs", GROUP)
@@ -103,7 +103,7 @@ def bin_(call: Call, number: Argument, width: Argument) -> Expr:
     return Apply("bin", (number.expr("number"), step), step.type)
 
 
-def _whole(op: str, number: Argument) -> Expr:
+def _to_integer(op: str, number: Argument) -> Expr:
     value = number.expr("number")
     return value if value.type == INT else Apply(op, (value,), INT)
 

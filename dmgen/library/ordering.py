@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
-from dmgen.language.operators import same_shape
+from dmgen.language.operators import table_or_column
 from dmgen.language.values import Descending, Value
 from dmgen.library.registry import builtin
-from dmgen.library.tables import GROUP, publishing
+from dmgen.library.tables import GROUP, apply_publish
 from dmgen.plan import steps
-from dmgen.plan.exprs import integer, test
+from dmgen.plan.exprs import integer, predicate
 from dmgen.plan.nodes import Plan, Slice, Sort, SortKeys, Window
 from dmgen.plan.types import INT
 
@@ -22,7 +22,7 @@ def sort(call: Call, table: Argument, *keys: Argument) -> Value:
     """
     plan = table.table()
     order = tuple(key for argument in keys for key in argument.sort_keys(call.row_scope(plan)))
-    return same_shape(table.value, Sort(plan, order or _only_column(call, plan, "Sort(table, :name)")))
+    return table_or_column(table.value, Sort(plan, order or _only_column(call, plan, "Sort(table, :name)")))
 
 
 @builtin("Desc", GROUP)
@@ -41,7 +41,7 @@ def take(call: Call, table: Argument, count: Argument, *, publish: Argument | No
 
     games |> Take(10)
     """
-    return same_shape(table.value, publishing(Slice(table.table(), 0, count.count()), publish))
+    return table_or_column(table.value, apply_publish(Slice(table.table(), 0, count.count()), publish))
 
 
 def _register_extremes(name: str, adjective: str, *, descending: bool) -> None:
@@ -71,10 +71,10 @@ def _register_extremes(name: str, adjective: str, *, descending: bool) -> None:
         groups = per.keys(rows) if per else ()
         with_ties = ties.constant("bool") if ties else False
         if not groups and not with_ties:
-            return same_shape(table.value, publishing(Slice(Sort(plan, order), 0, count.count()), publish))
+            return table_or_column(table.value, apply_publish(Slice(Sort(plan, order), 0, count.count()), publish))
         place = Window("rank" if with_ties else "row_number", (), INT, groups, order)
-        kept = publishing(steps.where(plan, test("le", place, integer(count.count()))), publish)
-        return same_shape(table.value, Sort(kept, (*((key, False) for key in groups), *order)))
+        kept = apply_publish(steps.where(plan, predicate("le", place, integer(count.count()))), publish)
+        return table_or_column(table.value, Sort(kept, (*((key, False) for key in groups), *order)))
 
     extremes.__doc__ = f"""The rows with the {adjective} `by`, in that order; with `per`, that many for each group,
     sorted by group. `ties = true` also keeps the rows that tie with the last one.

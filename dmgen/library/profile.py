@@ -16,7 +16,7 @@ from dmgen.plan.types import FLOAT, INT, TEXT, list_of
 _PERCENTILES = {"p01": 0.01, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p99": 0.99}
 _NO_NUMBER = Literal(None, FLOAT)
 # The engine sets megabytes aside for each count of distinct values that it runs at once.
-_COLUMNS_OF_A_PASS = 6
+_COLUMNS_PER_PASS = 6
 
 
 @builtin("Profile", "Tables")
@@ -28,10 +28,8 @@ def profile(call: Call, table: Argument) -> Plan:
         Profile(games)
     """
     plan = table.table()
-    described = [_described(call, plan, ref) for ref in plan.refs.values()]
-    passes = [
-        _rows(plan, described[at : at + _COLUMNS_OF_A_PASS]) for at in range(0, len(described), _COLUMNS_OF_A_PASS)
-    ]
+    described = [_statistics(call, plan, ref) for ref in plan.refs.values()]
+    passes = [_rows(plan, described[at : at + _COLUMNS_PER_PASS]) for at in range(0, len(described), _COLUMNS_PER_PASS)]
     rows = Union(tuple(passes), passes[0].fields) if len(passes) > 1 else passes[0]
     pivot = pivot_columns(plan)
     return steps.where(rows, pivot.has_column(rows.refs["column"])) if pivot else rows
@@ -52,14 +50,14 @@ def approx_quantile(call: Call, column: Argument, fraction: Argument) -> Expr:
 
 def _rows(table: Plan, described: Sequence[dict[str, Expr]]) -> Plan:
     """One pass over the table makes a list of each statistic, and then each place in the lists becomes a row."""
-    lists = {name: _listed([column[name] for column in described]) for name in described[0]}
+    lists = {name: _as_list([column[name] for column in described]) for name in described[0]}
     totals = steps.summarise(table, {}, lists)
     rows = Explode(totals, "place", Literal(list(range(len(described))), list_of(INT)))
     cells = {name: Apply("item", (rows.refs[name], rows.refs["place"]), described[0][name].type) for name in lists}
     return steps.select(rows, cells)
 
 
-def _described(call: Call, table: Plan, column: Ref) -> dict[str, Expr]:
+def _statistics(call: Call, table: Plan, column: Ref) -> dict[str, Expr]:
     type_ = column.type
     count = Measure("count", (column,), INT)
     # Text that is really dates or numbers has no order that would mean anything.
@@ -91,5 +89,5 @@ def _quantiles(call: Call, table: Plan, values: Expr, fractions: Sequence[float]
     return [Measure("quantile", (values,), FLOAT, detail=fraction) for fraction in fractions]
 
 
-def _listed(values: Sequence[Expr]) -> Expr:
+def _as_list(values: Sequence[Expr]) -> Expr:
     return Apply("list", tuple(values), list_of(values[0].type))

@@ -9,7 +9,7 @@ from dmgen.language.builtin import Builtin
 from dmgen.library.registry import builtins
 
 _WIDTH = 120
-_OPENING = """# Functions
+_INTRODUCTION = """# Functions
 
 This page is made from the functions' own descriptions by `python -m dmgen.library.reference > docs/functions.md`.
 [The language](language.md) has the rules that they share. An argument shown as `name =` is given by name, and most such
@@ -24,7 +24,7 @@ def reference() -> str:
         f"| {group} | {', '.join(f'[{each.name}](#{each.name.lower()})' for each in functions)} |"
         for group, functions in groups.items()
     ]
-    parts = [_OPENING, "\n".join(["| Group | Functions |", "|---|---|", *index])]
+    parts = [_INTRODUCTION, "\n".join(["| Group | Functions |", "|---|---|", *index])]
     for group, functions in groups.items():
         parts += [f"## {group}", *map(_entry, functions)]
     return "\n\n".join(parts) + "\n"

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from dmgen.language.builtin import Builtin
-from dmgen.language.call import Result
+from dmgen.language.call import CallResult
 
-_Implementation = TypeVar("_Implementation", bound=Callable[..., Result])
+_Implementation = TypeVar("_Implementation", bound=Callable[..., CallResult])
 
 # In the order of the reference.
 _MODULES = (

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dmgen.language import limits
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
-from dmgen.language.values import Scalar, type_in_words
-from dmgen.library.grouping import grouped
+from dmgen.language.values import Scalar, describe_type
+from dmgen.library.grouping import group_by
 from dmgen.library.registry import builtin
 from dmgen.library.tables import GROUP, named_columns
 from dmgen.plan import steps
 from dmgen.plan.display import as_text
-from dmgen.plan.exprs import all_of, case, column_names, replace_parts, test, text
+from dmgen.plan.exprs import all_of, case, column_names, predicate, replace_subexpressions, text
 from dmgen.plan.iso_weeks import require_matching_year
 from dmgen.plan.nodes import (
     Explode,
@@ -49,7 +49,7 @@ def union(call: Call, first: Argument, *others: Argument) -> Plan:
             earlier = types.get(name, NULL)
             doubt = type_.ambiguity or earlier.ambiguity
             if (shared := common_type(earlier, type_)) is None:
-                clash = f"`{name}` is {type_in_words(type_)} here, but {type_in_words(earlier)} in the table before."
+                clash = f"`{name}` is {describe_type(type_)} here, but {describe_type(earlier)} in the table before."
                 raise argument.error(doubt.message if doubt else clash)
             types[name] = shared
         tables.append(table)
@@ -85,14 +85,14 @@ def pivot(call: Call, table: Argument, *keys: Argument, columns: Argument, value
     for (value,) in found:
         name = steps.unused_name("null" if value is None else as_text(value, heading.type), made, "_")
         value_by_name[name] = Literal(value, heading.type)
-        made[name] = _only_where(cell, test("eq", heading, value_by_name[name]))
+        made[name] = _only_where(cell, predicate("eq", heading, value_by_name[name]))
     if not made:
         raise call.error("There are no rows, so this would make no columns.", "give `Pivot` a key")
     if not (headings.parameters and found):
-        return grouped(plan, made)
-    names = [(test("eq", headings.refs["heading"], value), text(name)) for name, value in value_by_name.items()]
+        return group_by(plan, made)
+    names = [(predicate("eq", headings.refs["heading"], value), text(name)) for name, value in value_by_name.items()]
     present = steps.select(headings, {"name": case(names, Literal(None, TEXT))})
-    return Pivoted(grouped(plan, made), frozenset(value_by_name), present)
+    return Pivoted(group_by(plan, made), frozenset(value_by_name), present)
 
 
 @builtin("Unpivot", GROUP, usage="table, :a, :b, ..., name =, value =")
@@ -114,7 +114,7 @@ def unpivot(
     if len({*kept, label, content}) < len(kept) + 2:
         raise call.error("This would give two columns the same name.", 'write `name = "..."` or `value = "..."`')
     which = Ref(steps.hidden_name("column", plan.refs), TEXT)
-    branches = [(test("eq", which, Literal(each, TEXT)), cell) for each, cell in zip(names, cells, strict=True)]
+    branches = [(predicate("eq", which, Literal(each, TEXT)), cell) for each, cell in zip(names, cells, strict=True)]
     spread = Explode(plan, which.name, Literal(names, list_of(TEXT)))
     return steps.select(spread, kept | {label: which, content: case(branches[:-1], cells[-1])})
 
@@ -137,4 +137,4 @@ def _only_where(expr: Expr, condition: Expr) -> Expr:
     def narrowed(part: Expr) -> Expr | None:
         return part.with_(where=all_of(filter(None, [part.where, condition]))) if isinstance(part, Measure) else None
 
-    return replace_parts(expr, narrowed)
+    return replace_subexpressions(expr, narrowed)

@@ -5,18 +5,18 @@ from __future__ import annotations
 from datetime import date, timedelta
 from typing import Any
 
-from dmgen.errors import located
+from dmgen.errors import error_location
 from dmgen.language import columns
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
 from dmgen.language.host import TableInfo
-from dmgen.language.literals import read_literal
-from dmgen.language.membership import contains
+from dmgen.language.literals import parse_literal
+from dmgen.language.membership import is_in
 from dmgen.language.values import Column, Range, Row, Scalar, Table
-from dmgen.library.private_sql import guarded_sql
+from dmgen.library.private_sql import _guarded_sql
 from dmgen.library.registry import builtin
 from dmgen.plan import periods
-from dmgen.plan.exprs import all_of, cast, test
+from dmgen.plan.exprs import all_of, cast, predicate
 from dmgen.plan.nodes import Expr, Filter, Literal, Measure, Plan, Ref, TableRange
 from dmgen.plan.steps import one_row, summarise
 from dmgen.plan.types import INT, NULL, TEXT, TIME
@@ -31,12 +31,12 @@ def table(call: Call, id_: Argument, *, range_: Argument | None = None) -> Plan:
 
         Table("Trans.stats")
     """
-    with located(id_.span):
+    with error_location(id_.span):
         info = call.host.table(id_.string())
     if range_ is None and info.range_last is None:
         return info.plan
     if range_ is None:
-        return _latest(call, info, _range_column(call, info), read_literal(str(info.range_last)), is_default=True)
+        return _latest(call, info, _range_column(call, info), parse_literal(str(info.range_last)), is_default=True)
     value = range_.value
     if isinstance(value, Scalar) and value.expr.type == TEXT:
         range_.choice(["all"])
@@ -55,8 +55,8 @@ def sql(call: Call, query: Argument) -> Plan:
         Sql("select genome, max(score) as best from {games} where level >= {5} group by genome")
     """
     parts = query.text_parts(_sql_part)
-    with located(query.span):
-        return guarded_sql(parts, call.host)
+    with error_location(query.span):
+        return _guarded_sql(parts, call.host)
 
 
 def _sql_part(piece: Argument) -> Plan | Expr:
@@ -75,7 +75,9 @@ def _range_column(call: Call, info: TableInfo) -> Ref:
     if info.range_column is None and len(moments) != 1:
         hint = "name one in its `default_range`, or filter with `Where`"
         raise call.error(f"{info.id} has {len(moments)} date columns, so a range is not clear.", hint)
-    name = columns.resolve(info.range_column or moments[0], refs, call.span, f"The default range's {info.id}")
+    name = columns.resolve_column_name(
+        info.range_column or moments[0], refs, call.span, f"The default range's {info.id}"
+    )
     if not refs[name].type.is_temporal:
         doubt = refs[name].type.ambiguity
         if call.fetch(summarise(info.plan, {}, {"rows": Measure("count", (refs[name],), INT)}), call.span)[0][0]:
@@ -99,32 +101,32 @@ def _latest(call: Call, info: TableInfo, column: Ref, length: Expr, *, is_defaul
         return info.plan
     newest, future = very_newest, None
     if call.host.is_future(very_newest):
-        is_past = test("le", cast(column, TIME), Literal(call.host.now(), TIME))
+        is_past = predicate("le", cast(column, TIME), Literal(call.host.now(), TIME))
         newest, future = measured(
-            newest=latest(is_past), future=Measure("min", (column,), column.type, test("not", is_past))
+            newest=latest(is_past), future=Measure("min", (column,), column.type, predicate("not", is_past))
         )
     if newest is None:
         raise call.error(f"Every row of {info.id} lies in the future.", 'write `range = "all"`')
     last = Literal(newest, column.type)
-    before = periods.shift(last, length, back=True)
+    before = periods.shift_by(last, length, back=True)
     cutoff = Literal(call.constant(before, call.span), before.type)
-    [hidden] = measured(hidden=latest(test("le", column, cutoff)))
+    [hidden] = measured(hidden=latest(predicate("le", column, cutoff)))
     first = cutoff.value + (timedelta(days=1) if cutoff.type.kind == "date" else timedelta(0))
     shown = TableRange(info.id, column.name, first, newest, is_default, hidden, future)
-    return Filter(info.plan, all_of([test("gt", column, cutoff), test("le", column, last)]), shown)
+    return Filter(info.plan, all_of([predicate("gt", column, cutoff), predicate("le", column, last)]), shown)
 
 
 def _within(call: Call, info: TableInfo, column: Ref, range_: Argument) -> Plan:
     if not column.type.is_temporal:
         return info.plan
-    condition = contains(call, range_.with_value(Scalar(column, info.plan)), range_)
+    condition = is_in(call, range_.with_value(Scalar(column, info.plan)), range_)
     if condition.parameters:
         return Filter(info.plan, condition)
     if isinstance(range_.value, Range):
         start, end = (range_.with_value(bound).single("moment") for bound in range_.value)
     else:
         start = range_.single("moment")
-        end = periods.end(start)
+        end = periods.period_end(start)
     first, after = call.fetch(one_row({"first": start, "after": end}), range_.span)[0]
     last = after - timedelta(days=1) if type(after) is date else after
     return Filter(info.plan, condition, TableRange(info.id, column.name, first, last, is_default=False))

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dmgen.errors import DmError
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
-from dmgen.language.operators import same_shape
+from dmgen.language.operators import table_or_column
 from dmgen.language.scope import RowScope
 from dmgen.language.values import Value
 from dmgen.library.registry import builtin
 from dmgen.plan import steps
-from dmgen.plan.exprs import replace_parts
+from dmgen.plan.exprs import replace_subexpressions
 from dmgen.plan.nodes import Expr, Literal, Measure, Plan, PublishAll, Window
 
 GROUP = "Tables"
@@ -25,8 +25,8 @@ def where(call: Call, table: Argument, condition: Argument, *, publish: Argument
     games |> Where(:score > 1000 and :genome != "Neurohack")
     """
     plan = table.table()
-    return same_shape(
-        table.value, publishing(steps.where(plan, condition.per_row(call.row_scope(plan), "bool")), publish)
+    return table_or_column(
+        table.value, apply_publish(steps.where(plan, condition.per_row(call.row_scope(plan), "bool")), publish)
     )
 
 
@@ -38,7 +38,7 @@ def select(call: Call, table: Argument, *columns: Argument) -> Plan:
     """
     plan = table.table()
     made = named_columns(call.row_scope(plan, windows=True), columns)
-    return steps.select(plan, {name: _over_the_table(expr) for name, expr in made.items()})
+    return steps.select(plan, {name: _aggregates_as_windows(expr) for name, expr in made.items()})
 
 
 @builtin("Derive", GROUP, named=True, usage="table, b = value, ...")
@@ -53,7 +53,7 @@ def derive(call: Call, table: Argument, *columns: Argument) -> Plan:
         if column.name is None:
             raise column.error("A new column needs a name.", f"write `name = {column.span.text}`")
     made = named_columns(call.row_scope(plan, windows=True), columns)
-    return steps.derive(plan, {name: _over_the_table(expr) for name, expr in made.items()})
+    return steps.derive(plan, {name: _aggregates_as_windows(expr) for name, expr in made.items()})
 
 
 @builtin("Drop", GROUP, usage="table, :a, ...")
@@ -66,7 +66,7 @@ def drop(call: Call, table: Argument, *columns: Argument) -> Plan:
     dropped = {name for column in columns for name in column.column_names(plan)}
     if len(dropped) == len(plan.fields):
         raise call.error("This would drop every column.")
-    return steps.keep(plan, [name for name in plan.refs if name not in dropped])
+    return steps.keep_columns(plan, [name for name in plan.refs if name not in dropped])
 
 
 @builtin("Rename", GROUP, named=True, usage="table, new = :old, ...")
@@ -95,7 +95,7 @@ def one_column(argument: Argument, table: Plan) -> str:
     return names[0]
 
 
-def publishing(table: Plan, publish: Argument | None) -> Plan:
+def apply_publish(table: Plan, publish: Argument | None) -> Plan:
     """The table, marked if the author wrote `publish = "all groups"`."""
     return PublishAll(table) if publish and publish.choice(["all groups"]) else table
 
@@ -115,13 +115,13 @@ def named_columns(rows: RowScope, arguments: Sequence[Argument]) -> dict[str, Ex
     return dict(rows.new_columns)
 
 
-def _over_the_table(expr: Expr) -> Expr:
+def _aggregates_as_windows(expr: Expr) -> Expr:
     """Outside `Group`, an aggregate is a window over all the rows."""
 
     def as_window(part: Expr) -> Expr | None:
         if not isinstance(part, Measure):
             return None
-        inner = part.map(_over_the_table)
+        inner = part.map(_aggregates_as_windows)
         return Window(inner.op, inner.args, inner.type, order=inner.order, where=inner.where, detail=inner.detail)
 
-    return replace_parts(expr, as_window)
+    return replace_subexpressions(expr, as_window)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from dmgen.errors import located
+from dmgen.errors import error_location
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
-from dmgen.language.comparisons import comparable
+from dmgen.language.comparisons import make_comparable
 from dmgen.library.registry import builtin
 from dmgen.plan import exprs
 from dmgen.plan.nodes import Apply, Expr, Literal, Ref
@@ -89,9 +89,9 @@ def contains(call: Call, text: Argument, part: Argument) -> Expr:
     """
     whole = text.expr("text", "list")
     if whole.type.item:
-        comparable(part, part.expr(), text, Ref("item", whole.type.item))
-        return exprs.test("list_has", whole, part.expr())
-    return exprs.test("contains", whole, part.expr("text"))
+        make_comparable(part, part.expr(), text, Ref("item", whole.type.item))
+        return exprs.predicate("list_has", whole, part.expr())
+    return exprs.predicate("contains", whole, part.expr("text"))
 
 
 @builtin("StartsWith", GROUP)
@@ -100,7 +100,7 @@ def starts_with(call: Call, text: Argument, start: Argument) -> Expr:
 
     StartsWith("/docs/start", "/docs/")
     """
-    return exprs.test("starts_with", *_texts(text, start))
+    return exprs.predicate("starts_with", *_texts(text, start))
 
 
 @builtin("EndsWith", GROUP)
@@ -109,7 +109,7 @@ def ends_with(call: Call, text: Argument, end: Argument) -> Expr:
 
     EndsWith("logo.png", ".png")
     """
-    return exprs.test("ends_with", *_texts(text, end))
+    return exprs.predicate("ends_with", *_texts(text, end))
 
 
 @builtin("Matches", GROUP)
@@ -118,7 +118,7 @@ def matches(call: Call, text: Argument, pattern: Argument) -> Expr:
 
     Matches("ship-0731", r"^ship-\d{4}$")
     """
-    return exprs.test("matches", *_texts(text), _checked_pattern(call, pattern, pattern.expr("text")))
+    return exprs.predicate("matches", *_texts(text), _checked_pattern(call, pattern, pattern.expr("text")))
 
 
 @builtin("Extract", GROUP)
@@ -144,6 +144,6 @@ def _texts(*arguments: Argument) -> tuple[Expr, ...]:
 def _checked_pattern(call: Call, argument: Argument, pattern: Expr) -> Expr:
     """The engine is asked now, so that a mistake is shown where it stands."""
     if isinstance(pattern, Literal):
-        with located(argument.span):
-            call.constant(exprs.test("matches", exprs.text(""), pattern), argument.span)
+        with error_location(argument.span):
+            call.constant(exprs.predicate("matches", exprs.text(""), pattern), argument.span)
     return pattern

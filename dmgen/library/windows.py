@@ -8,16 +8,16 @@ from dmgen.language.argument import Argument
 from dmgen.language.call import Call
 from dmgen.language.scope import RowScope
 from dmgen.language.values import Scalar, Value
-from dmgen.library.aggregates import of_amounts
+from dmgen.library.aggregates import aggregate_amounts
 from dmgen.library.registry import builtin
 from dmgen.plan.exprs import cast, column_names, substitute
 from dmgen.plan.nodes import Aggregate, Apply, Expr, Project, Ref, Sort, SortKeys, Step, Window
-from dmgen.plan.types import FLOAT, INT, NULL, TIME, Duration, shared_grain
+from dmgen.plan.types import FLOAT, INT, NULL, TIME, Duration, common_grain
 
 GROUP = "Windows"
 
 
-class _Frame:
+class _WindowSpec:
     """The `per` and `order` of a window, in the scope that it stands in."""
 
     def __init__(self, call: Call, per: Argument | None, order: Argument | None) -> None:
@@ -50,7 +50,9 @@ class _Frame:
                 axis.type.ambiguity.message if axis.type.ambiguity else "A duration needs one rising date to go by."
             )
             raise distance.error(message, "write `order = :date`")
-        if shared_grain(axis.type.grain, length.type.grain) != axis.type.grain and not _whole(reach, axis.type.grain):
+        if common_grain(axis.type.grain, length.type.grain) != axis.type.grain and not _is_whole_periods(
+            reach, axis.type.grain
+        ):
             raise distance.error(
                 f"The rows are {axis.type.grain}s, and {distance.quoted} is not a whole number of them."
             )
@@ -65,7 +67,7 @@ class _Frame:
         return ((dates[0], False),)
 
 
-def _whole(length: Duration, grain: str | None) -> bool:
+def _is_whole_periods(length: Duration, grain: str | None) -> bool:
     months = {"year": 12, "quarter": 3}.get(grain or "")
     if months:
         return length == Duration(months=length.months) and length.months % months == 0
@@ -78,7 +80,7 @@ def row_number(call: Call, *, per: Argument | None = None, order: Argument | Non
 
     games |> Derive(nth = RowNumber(per = :ship, order = :played))
     """
-    frame = _Frame(call, per, order)
+    frame = _WindowSpec(call, per, order)
     return frame.result(frame.window("row_number", (), INT))
 
 
@@ -88,7 +90,7 @@ def rank(call: Call, order: Argument | None = None, *, per: Argument | None = No
 
     games |> Derive(place = Rank(order = Desc(:score)))
     """
-    frame = _Frame(call, per, order)
+    frame = _WindowSpec(call, per, order)
     frame.order = frame.order or _sorted_by(frame.rows)
     return frame.result(frame.window("rank" if frame.order else "row_number", (), INT))
 
@@ -102,7 +104,7 @@ def _register_offset(name: str, direction: str) -> None:
         per: Argument | None = None,
         order: Argument | None = None,
     ) -> Value:
-        frame = _Frame(call, per, order)
+        frame = _WindowSpec(call, per, order)
         cell = value.per_row(frame.rows)
         reach = frame.distance(distance, least=0) if distance else 1
         return frame.result(frame.window(name.lower(), (cell,), cell.type, reach=reach))
@@ -126,9 +128,11 @@ def running(call: Call, value: Argument, *, per: Argument | None = None, order: 
 
     games |> Derive(total = Running(:score, order = :played))
     """
-    frame = _Frame(call, per, order)
+    frame = _WindowSpec(call, per, order)
     amounts = (value.per_row(frame.rows, "number", "duration"),)
-    return frame.result(of_amounts(lambda each: frame.window("sum", each, each[0].type, frame="running"), amounts))
+    return frame.result(
+        aggregate_amounts(lambda each: frame.window("sum", each, each[0].type, frame="running"), amounts)
+    )
 
 
 @builtin("Moving", GROUP)
@@ -146,14 +150,14 @@ def moving(
 
         games |> Group(day = Day(:played), games = Count()) |> Derive(smooth = Moving(:games, 7d))
     """
-    frame = _Frame(call, per, order)
+    frame = _WindowSpec(call, per, order)
     op = of.choice(["mean", "sum", "min", "max"]) if of else "mean"
     reach = frame.distance(size, least=1)
 
     def measured(values: tuple[Expr, ...]) -> Expr:
         return frame.window(op, values, FLOAT if op == "mean" else values[0].type, frame="moving", reach=reach)
 
-    return frame.result(of_amounts(measured, (value.per_row(frame.rows, "number", "duration"),)))
+    return frame.result(aggregate_amounts(measured, (value.per_row(frame.rows, "number", "duration"),)))
 
 
 @builtin("Share", GROUP)
@@ -162,7 +166,7 @@ def share(call: Call, value: Argument, *, per: Argument | None = None, order: Ar
 
     Distinct(games:genome) |> Derive(share = Share(:count))
     """
-    frame = _Frame(call, per, order)
+    frame = _WindowSpec(call, per, order)
     part = value.per_row(frame.rows, "number")
     total = Window("sum", (part,), part.type, frame.per)
     return frame.result(Apply("divide", (cast(part, FLOAT), cast(total, FLOAT)), FLOAT))
@@ -178,10 +182,10 @@ def _sorted_by(rows: RowScope) -> SortKeys:
         table = table.input
     if not isinstance(table, Sort):
         return ()
-    keys = [(_through(key, known), descending) for key, descending in table.keys]
+    keys = [(_rewrite_key(key, known), descending) for key, descending in table.keys]
     return tuple((key, descending) for key, descending in keys if key) if all(key for key, _ in keys) else ()
 
 
-def _through(key: Expr, known: dict[Expr, Expr]) -> Expr | None:
+def _rewrite_key(key: Expr, known: dict[Expr, Expr]) -> Expr | None:
     names = {ref.name: expr for ref, expr in known.items() if isinstance(ref, Ref)}
     return substitute(key, names) if set(column_names(key)) <= set(names) else None

@@ -14,7 +14,7 @@ from dmgen.errors import DmError
 from dmgen.plan import exprs
 from dmgen.plan.node import Node, rewrite, walk
 from dmgen.plan.nodes import ONE_ROW, Apply, Expr, Filter, Join, Measure, Parameter, Plan, Ref, Step, Uses, Window
-from dmgen.plan.privacy import Flow
+from dmgen.plan.privacy import PrivacyFlow
 from dmgen.plan.steps import cell, select, summarise, where
 from dmgen.plan.types import TEXT, Record
 
@@ -23,7 +23,7 @@ Guards = tuple[Expr, ...]
 
 
 @dataclass(frozen=True)
-class Strict:
+class StrictConversion:
     """The `detail` of a conversion for which a value that does not convert is an error.
 
     `error` is given the first such value, and the first that has a digit in it, if there is one.
@@ -34,11 +34,11 @@ class Strict:
     branches: Guards = ()
 
 
-def failed(conversion: Apply) -> Expr:
+def conversion_failed(conversion: Apply) -> Expr:
     """Return the condition that a conversion gave null for a value that is not empty."""
     source = conversion.args[0]
     present = Apply("trim", (source,), TEXT) if source.type == TEXT else Apply("to_text", (source,), TEXT)
-    return exprs.all_of([exprs.is_null(conversion), exprs.test("gt", present, exprs.text(""))])
+    return exprs.all_of([exprs.is_null(conversion), exprs.predicate("gt", present, exprs.text(""))])
 
 
 def lenient(expr: Expr) -> Expr:
@@ -46,11 +46,11 @@ def lenient(expr: Expr) -> Expr:
     return rewrite(expr, lambda part: part.with_(detail=None).map(lenient) if _is_strict(part) else None)
 
 
-def in_branch(plan: Plan, condition: Plan, *, holds: bool) -> Plan:
+def guard_conversions(plan: Plan, condition: Plan, *, holds: bool) -> Plan:
     """Return the plan with its conversions checked only in the states where a one-cell table has this value."""
-    if not has_strict(plan):
+    if not has_strict_conversion(plan):
         return plan
-    guard = cell(condition) if holds else exprs.test("not", cell(condition))
+    guard = cell(condition) if holds else exprs.predicate("not", cell(condition))
     # The condition's own conversions are checked in every state anyway.
     shared = set(walk(condition))
 
@@ -65,17 +65,19 @@ def in_branch(plan: Plan, condition: Plan, *, holds: bool) -> Plan:
     return rewrite(plan, guarded)
 
 
-def require_convertible(plan: Plan, rows: Callable[[Plan], Sequence[Record]], flow: Callable[[Plan], Flow]) -> None:
+def require_convertible(
+    plan: Plan, rows: Callable[[Plan], Sequence[Record]], flow: Callable[[Plan], PrivacyFlow]
+) -> None:
     """Raise the error of the first strict conversion that fails in a row that reaches it.
 
     `rows` runs a plan, in every state if it has parameters. `flow` says what in a plan is private.
     """
-    if not has_strict(plan):
+    if not has_strict_conversion(plan):
         return
-    for conversion, table, guards in dict.fromkeys(_Finder().in_plan(plan, ())):
+    for conversion, table, guards in dict.fromkeys(_ConversionFinder().in_plan(plan, ())):
         text = Apply("to_text", conversion.args[:1], TEXT)
         shown = [guard for guard in conversion.detail.branches if guard.parameters <= plan.parameters]
-        values = select(where(table, exprs.all_of([*shown, *guards, failed(conversion)])), {"text": text})
+        values = select(where(table, exprs.all_of([*shown, *guards, conversion_failed(conversion)])), {"text": text})
         try:
             private = flow(values)
         except DmError:
@@ -87,19 +89,19 @@ def require_convertible(plan: Plan, rows: Callable[[Plan], Sequence[Record]], fl
             continue
         value = values.refs["text"]
         first = Measure("min" if private.private_order else "first", (value,), TEXT)
-        with_digit = first.with_(where=exprs.test("matches", value, exprs.text(r"\d")))
+        with_digit = first.with_(where=exprs.predicate("matches", value, exprs.text(r"\d")))
         examples = rows(summarise(values, {}, {"first": first, "with digit": with_digit}))
         earliest, numeric = (next(filter(None, (row[place] for row in examples)), None) for place in (0, 1))
         raise conversion.detail.error(earliest, numeric)
 
 
-def has_strict(node: Node) -> bool:
+def has_strict_conversion(node: Node) -> bool:
     return any(map(_is_strict, walk(node)))
 
 
 def with_guarded_measures(expr: Expr, guards: Guards = ()) -> Expr:
     """Give a `Group`'s aggregates the conditions on its keys that guard them, as they become a step of their own."""
-    if not has_strict(expr):
+    if not has_strict_conversion(expr):
         return expr
     if isinstance(expr, Measure):
         on_keys = [guard for guard in guards if not guard.uses & Uses.AGGREGATE]
@@ -110,7 +112,7 @@ def with_guarded_measures(expr: Expr, guards: Guards = ()) -> Expr:
 
 
 def _is_strict(node: Node) -> bool:
-    return isinstance(node, Apply) and isinstance(node.detail, Strict)
+    return isinstance(node, Apply) and isinstance(node.detail, StrictConversion)
 
 
 def _guarded_operands(expr: Expr) -> Iterator[tuple[Expr, Guards]]:
@@ -119,11 +121,14 @@ def _guarded_operands(expr: Expr) -> Iterator[tuple[Expr, Guards]]:
     operands = expr.operands
     for place, operand in enumerate(operands):
         if op == "case":
-            untaken = tuple(exprs.test("not", condition) for condition in operands[: place - place % 2 : 2])
+            untaken = tuple(exprs.predicate("not", condition) for condition in operands[: place - place % 2 : 2])
             yield operand, (*untaken, operands[place - 1]) if place % 2 else untaken
         elif op in ("and", "or"):
-            others = [*operands[:place], *(later for later in operands[place + 1 :] if not has_strict(later))]
-            yield operand, tuple(other if op == "and" else exprs.test("not", other) for other in others)
+            others = [
+                *operands[:place],
+                *(later for later in operands[place + 1 :] if not has_strict_conversion(later)),
+            ]
+            yield operand, tuple(other if op == "and" else exprs.predicate("not", other) for other in others)
         elif op == "coalesce":
             yield operand, tuple(map(exprs.is_null, operands[:place]))
         elif isinstance(expr, Measure | Window) and expr.where and operand != expr.where:
@@ -132,17 +137,17 @@ def _guarded_operands(expr: Expr) -> Iterator[tuple[Expr, Guards]]:
             yield operand, ()
 
 
-def _on_columns(guards: Guards, columns: Sequence[Expr] = ()) -> Guards:
+def _guards_on_columns(guards: Guards, columns: Sequence[Expr] = ()) -> Guards:
     """Return the guards that read no other columns than these, and so hold for all the rows that share them."""
     names = {column.name for column in columns if isinstance(column, Ref)}
     plain = (guard for guard in guards if not guard.uses & (Uses.AGGREGATE | Uses.WINDOW))
     return tuple(guard for guard in plain if names.issuperset(exprs.column_names(guard)))
 
 
-_Use = tuple[Apply, Plan, Guards]
+_ConversionUse = tuple[Apply, Plan, Guards]
 
 
-class _Finder:
+class _ConversionFinder:
     """Lists each strict conversion with the table whose rows it reads and its guards, innermost first."""
 
     def __init__(self) -> None:
@@ -153,12 +158,12 @@ class _Finder:
             )
         )
 
-    def in_plan(self, plan: Plan, guards: Guards) -> Iterator[_Use]:
+    def in_plan(self, plan: Plan, guards: Guards) -> Iterator[_ConversionUse]:
         if not self._converts(plan) or (plan, guards) in self._seen:
             return
         self._seen.add((plan, guards))
         # A condition that reads no column, as that of an `If` between tables, guards the whole input.
-        whole = _on_columns(exprs.conjuncts(plan.condition)) if isinstance(plan, Filter) else ()
+        whole = _guards_on_columns(exprs.conjuncts(plan.condition)) if isinstance(plan, Filter) else ()
         for child in plan.children:
             if isinstance(child, Plan):
                 yield from self.in_plan(child, guards + whole)
@@ -169,7 +174,7 @@ class _Finder:
             if isinstance(child, Expr):
                 yield from self._in_expr(child, plan.input if isinstance(plan, Step) else ONE_ROW, guards)
 
-    def _in_join(self, join: Join, guards: Guards) -> Iterator[_Use]:
+    def _in_join(self, join: Join, guards: Guards) -> Iterator[_ConversionUse]:
         """A key is converted in every row of its side, and a further condition only in the pairs whose keys match."""
         terms = exprs.conjuncts(join.condition)
         matches = [term for term in terms if isinstance(term, Apply) and term.op == "match"]
@@ -179,14 +184,14 @@ class _Finder:
         pairs = join.with_(kind="inner", condition=exprs.all_of(matches))
         yield from self._in_expr(exprs.all_of(term for term in terms if term not in matches), pairs, guards)
 
-    def _in_expr(self, expr: Expr, table: Plan, guards: Guards) -> Iterator[_Use]:
+    def _in_expr(self, expr: Expr, table: Plan, guards: Guards) -> Iterator[_ConversionUse]:
         if not self._converts(expr):
             return
         if isinstance(expr, Window):
-            guards = _on_columns(guards, expr.per)
+            guards = _guards_on_columns(guards, expr.per)
         for child in expr.children:
             if isinstance(child, Plan):
-                yield from self.in_plan(child, _on_columns(guards))
+                yield from self.in_plan(child, _guards_on_columns(guards))
         for operand, own in _guarded_operands(expr):
             yield from self._in_expr(operand, table, guards + own)
         if isinstance(expr, Apply) and _is_strict(expr):

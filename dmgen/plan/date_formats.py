@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 # The parts of a date that each code reads. Weekday names and `%%` read none.
-_PARTS = {
+_PARTS_BY_CODE = {
     **dict.fromkeys("YyG", ("year",)),
     **dict.fromkeys("mbBV", ("month",)),
     **dict.fromkeys("deu", ("day",)),
@@ -22,7 +22,7 @@ _PARTS = {
     "s": ("year", "month", "day", "hour", "minute", "second", "fraction of a second"),
 }
 # Each part is meaningless without the next larger one.
-_NEEDS = {
+_REQUIRED_PARTS = {
     "minute": ("hour", "%H"),
     "day": ("month", "%m"),
     "hour": ("day", "%d"),
@@ -33,14 +33,14 @@ _NEEDS = {
 _MONTH_OR_MINUTE = "%m is the month, and %M the minute"
 
 
-class FormatProblem(NamedTuple):
+class DatePatternError(NamedTuple):
     """The message continues a sentence whose subject is the pattern."""
 
     message: str
     hint: str | None = None
 
 
-def parsing_problem(pattern: str) -> FormatProblem | None:
+def date_pattern_error(pattern: str) -> DatePatternError | None:
     """Say why dates that are read with this pattern would be wrong, or return None if it is sound."""
     codes = re.findall(r"%-?(.)", pattern)
     if "V" in codes:
@@ -48,20 +48,20 @@ def parsing_problem(pattern: str) -> FormatProblem | None:
         codes = ["u" if code in "aA" and "u" not in codes else code for code in codes]
     elif "u" in codes:
         codes.remove("u")
-    parts = [part for code in codes for part in _PARTS.get(code, ())]
+    parts = [part for code in codes for part in _PARTS_BY_CODE.get(code, ())]
     if "year" not in parts:
-        return FormatProblem("needs a year: %Y or %y")
+        return DatePatternError("needs a year: %Y or %y")
     if repeated := next((part for part in parts if parts.count(part) > 1), None):
         is_confusable = repeated in ("month", "minute")
-        return FormatProblem(f"names the {repeated} twice", _MONTH_OR_MINUTE if is_confusable else None)
-    for part, (needed, code) in _NEEDS.items():
+        return DatePatternError(f"names the {repeated} twice", _MONTH_OR_MINUTE if is_confusable else None)
+    for part, (needed, code) in _REQUIRED_PARTS.items():
         if part in parts and needed not in parts:
             hint = _MONTH_OR_MINUTE if "minute" in (part, needed) else f"add {code}"
-            return FormatProblem(f"has the {part} but no {needed}", hint)
+            return DatePatternError(f"has the {part} but no {needed}", hint)
     if "minute" in parts and parts[parts.index("minute") - 1] != "hour":
-        return FormatProblem("has a minute that does not follow the hour", _MONTH_OR_MINUTE)
+        return DatePatternError("has a minute that does not follow the hour", _MONTH_OR_MINUTE)
     if "I" in codes and "p" not in codes:
-        return FormatProblem("has a 12-hour clock but no AM or PM", "add %p, or write %H for a 24-hour clock")
+        return DatePatternError("has a 12-hour clock but no AM or PM", "add %p, or write %H for a 24-hour clock")
     if ("G" in codes) != ("V" in codes):
-        return FormatProblem("mixes ISO weeks with the calendar", "the ISO week %V goes with the ISO year %G")
+        return DatePatternError("mixes ISO weeks with the calendar", "the ISO week %V goes with the ISO year %G")
     return None

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dmgen.plan.node import Node, rewrite, walk
-from dmgen.plan.nodes import Apply, Expr, Literal, Parameter, Plan, PublishAll, Rows, Scan, Values
+from dmgen.plan.nodes import Apply, Expr, InlineRows, Literal, Parameter, Plan, PublishAll, Scan, Values
 
 # The comparisons of a count with a number that only ask if there are rows, and their result when there are.
-_ASKS_FOR_ROWS = {("gt", 0): True, ("ge", 1): True, ("eq", 0): False, ("lt", 1): False, ("le", 0): False}
+_HAS_ROWS_TESTS = {("gt", 0): True, ("ge", 1): True, ("eq", 0): False, ("lt", 1): False, ("le", 0): False}
 _MIRRORED = {"gt": "lt", "ge": "le", "lt": "gt", "le": "ge"}
 
 
@@ -19,24 +19,24 @@ def reads_data(root: Node, page: Parameter | None = None) -> bool:
     """Whether it reads a table, other than for an input's options or the one value that names the `page`."""
     public = {each for each in root.parameters if each.is_input or (each == page and len(each.options.fields) == 1)}
     skipped = public | {each.options for each in public}
-    rest = rewrite(root, lambda node: _stand_in(node) if node in skipped else None)
+    rest = rewrite(root, lambda node: _empty_substitute(node) if node in skipped else None)
     return any(isinstance(node, Scan) for node in walk(rest))
 
 
-def tested_for_rows(condition: Expr, holds: bool) -> Expr | None:
+def count_tested_for_rows(condition: Expr, holds: bool) -> Expr | None:
     """The count, if the condition has this result exactly when that count is above zero."""
     match condition:
         case Apply(op="not" | "and" as op, args=(inner,)):
-            return tested_for_rows(inner, holds == (op == "and"))
+            return count_tested_for_rows(inner, holds == (op == "and"))
         case Apply(op=op, args=(count, Literal(value=int(number)))):
-            return count if _ASKS_FOR_ROWS.get((op, number)) == holds else None
+            return count if _HAS_ROWS_TESTS.get((op, number)) == holds else None
         case Apply(op=op, args=(Literal(value=int(number)), count)):
-            return count if _ASKS_FOR_ROWS.get((_MIRRORED.get(op, op), number)) == holds else None
+            return count if _HAS_ROWS_TESTS.get((_MIRRORED.get(op, op), number)) == holds else None
     return None
 
 
-def _stand_in(node: Node) -> Node:
+def _empty_substitute(node: Node) -> Node:
     if isinstance(node, Parameter):
-        return node.with_(options=_stand_in(node.options), step=None)
+        return node.with_(options=_empty_substitute(node.options), step=None)
     assert isinstance(node, Plan)
-    return Values(node.fields, Rows())
+    return Values(node.fields, InlineRows())

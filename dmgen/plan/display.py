@@ -15,7 +15,7 @@ SIGNIFICANT_DIGITS = 12
 MICROSECONDS = {"d": 86_400_000_000, "h": 3_600_000_000, "min": 60_000_000, "s": 1_000_000}
 
 
-def published(number: float) -> float:
+def round_significant(number: float) -> float:
     """A float without the last digits, which depend on the order in which it was summed."""
     return float(f"{number:.{SIGNIFICANT_DIGITS}g}") + 0.0
 
@@ -28,7 +28,7 @@ def as_text(value: Any, type_: Type) -> str:
         case bool():
             return "true" if value else "false"
         case float():
-            return repr(published(value)).removesuffix(".0")
+            return repr(round_significant(value)).removesuffix(".0")
         case Decimal():
             return f"{value:f}"
         case datetime():
@@ -87,7 +87,7 @@ _JSON_WRITERS: dict[type, Callable[[Any], str]] = {
     type(None): lambda _: "null",
     bool: lambda value: "true" if value else "false",
     int: str,
-    float: lambda value: repr(published(value)) if math.isfinite(value) else "null",
+    float: lambda value: repr(round_significant(value)) if math.isfinite(value) else "null",
     Decimal: "{:f}".format,
     str: json.encoder.encode_basestring,
     date: _iso_json,
@@ -98,6 +98,6 @@ _JSON_WRITERS: dict[type, Callable[[Any], str]] = {
 }
 
 
-def share(size: float, low: float, high: float) -> float:
+def fraction_of_range(size: float, low: float, high: float) -> float:
     """How far it lies from `low` to `high`. Halves cannot overflow."""
     return (size / 2 - low / 2) / (high / 2 - low / 2 or 1)

@@ -8,11 +8,11 @@ from decimal import Decimal
 from typing import Any
 
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Ref
-from dmgen.plan.types import BOOL, FLOAT, INT, NULL, TEXT, Grain, Type, period
+from dmgen.plan.types import BOOL, FLOAT, INT, NULL, TEXT, Grain, Type, period_type
 
 TRUE = Literal(True, BOOL)
 FALSE = Literal(False, BOOL)
-NOTHING = Literal(None, NULL)
+NULL_LITERAL = Literal(None, NULL)
 COUNT = Measure("count", (), INT)
 
 
@@ -24,16 +24,16 @@ def text(value: str) -> Literal:
     return Literal(value, TEXT)
 
 
-def test(op: str, *args: Expr) -> Expr:
+def predicate(op: str, *args: Expr) -> Expr:
     return Apply(op, args, BOOL)
 
 
 def all_of(conditions: Iterable[Expr]) -> Expr:
-    return _joined("and", conditions, TRUE)
+    return _combine_conditions("and", conditions, TRUE)
 
 
 def any_of(conditions: Iterable[Expr]) -> Expr:
-    return _joined("or", conditions, FALSE)
+    return _combine_conditions("or", conditions, FALSE)
 
 
 def conjuncts(condition: Expr) -> tuple[Expr, ...]:
@@ -41,18 +41,18 @@ def conjuncts(condition: Expr) -> tuple[Expr, ...]:
 
 
 def is_null(value: Expr) -> Expr:
-    return test("eq", value, NOTHING)
+    return predicate("eq", value, NULL_LITERAL)
 
 
 def coalesce(value: Expr, otherwise: Expr) -> Expr:
-    return Apply("coalesce", (value, otherwise), _with_any_doubt([value, otherwise]))
+    return Apply("coalesce", (value, otherwise), _type_with_ambiguity([value, otherwise]))
 
 
 def case(branches: Sequence[tuple[Expr, Expr]], otherwise: Expr) -> Expr:
     """The value of the first branch whose condition holds. All values have the type of `otherwise`."""
     if not branches:
         return otherwise
-    type_ = _with_any_doubt([otherwise, *(value for _, value in branches)])
+    type_ = _type_with_ambiguity([otherwise, *(value for _, value in branches)])
     return Apply("case", (*(part for branch in branches for part in branch), otherwise), type_)
 
 
@@ -61,47 +61,47 @@ def cast(value: Expr, target: Type) -> Expr:
     if value.type == target:
         return value
     if isinstance(value, Literal) and not isinstance(value.value, list):
-        return Literal(_converted(value.value, target), target)
+        return Literal(_cast_value(value.value, target), target)
     return Apply("cast", (value,), target)
 
 
 def truncate(moment: Expr, grain: Grain) -> Expr:
     """The period of this grain that holds the moment."""
-    return moment if moment.type.grain == grain else Apply("truncate", (moment,), period(grain), grain)
+    return moment if moment.type.grain == grain else Apply("truncate", (moment,), period_type(grain), grain)
 
 
-def parts_of(expr: Expr) -> Iterator[Expr]:
+def subexpressions(expr: Expr) -> Iterator[Expr]:
     """The expression and each one inside it, without those of the tables that it asks."""
     yield expr
     for operand in expr.operands:
-        yield from parts_of(operand)
+        yield from subexpressions(operand)
 
 
 def column_names(*exprs: Expr) -> list[str]:
-    return list(dict.fromkeys(part.name for expr in exprs for part in parts_of(expr) if isinstance(part, Ref)))
+    return list(dict.fromkeys(part.name for expr in exprs for part in subexpressions(expr) if isinstance(part, Ref)))
 
 
-def replace_parts(expr: Expr, replacement: Callable[[Expr], Expr | None]) -> Expr:
+def replace_subexpressions(expr: Expr, replacement: Callable[[Expr], Expr | None]) -> Expr:
     """Replace parts from the outside in, leaving the tables that the expression asks as they are."""
     return replacement(expr) or expr.map(
-        lambda child: replace_parts(child, replacement) if isinstance(child, Expr) else child
+        lambda child: replace_subexpressions(child, replacement) if isinstance(child, Expr) else child
     )
 
 
 def substitute(expr: Expr, columns: Mapping[str, Expr]) -> Expr:
-    return replace_parts(expr, lambda part: columns.get(part.name, part) if isinstance(part, Ref) else None)
+    return replace_subexpressions(expr, lambda part: columns.get(part.name, part) if isinstance(part, Ref) else None)
 
 
-def _with_any_doubt(values: Sequence[Expr]) -> Type:
+def _type_with_ambiguity(values: Sequence[Expr]) -> Type:
     return next((value.type for value in values if value.type.ambiguity), values[0].type)
 
 
-def _joined(op: str, conditions: Iterable[Expr], neutral: Expr) -> Expr:
+def _combine_conditions(op: str, conditions: Iterable[Expr], neutral: Expr) -> Expr:
     terms = tuple(term for condition in conditions for term in _terms(op, condition, neutral))
     if len(terms) == 1 and (isinstance(terms[0], Apply) and terms[0].op not in _MAY_BE_NULL):
         return terms[0]
     # Even around a single term, the operation turns null into false.
-    return test(op, *terms) if terms else neutral
+    return predicate(op, *terms) if terms else neutral
 
 
 _MAY_BE_NULL = ("case", "coalesce", "cast", "field", "item", "greatest", "least")
@@ -113,7 +113,7 @@ def _terms(op: str, condition: Expr, neutral: Expr) -> tuple[Expr, ...]:
     return condition.args if isinstance(condition, Apply) and condition.op == op else (condition,)
 
 
-def _converted(value: Any, target: Type) -> Any:
+def _cast_value(value: Any, target: Type) -> Any:
     if value is None:
         return None
     if target == FLOAT:

@@ -17,15 +17,15 @@ from zoneinfo import ZoneInfo
 from dmgen.plan.display import as_iso
 from dmgen.plan.types import Duration, Field, Record, Type
 
-Row = Sequence[Any]
+_Row = Sequence[Any]
 
 # Past this many rows, a run of zeros gets only its first and last, which draw the same line.
-MOST_FILLED = 50_000
+MAX_FILLED_ROWS = 50_000
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _SECONDS = {"hour": 3600, "day": 86_400, "week": 604_800} | {step: 2_629_800 * n for step, n in _MONTHS.items()}
 
 
-class Gaps(NamedTuple):
+class GapRule(NamedTuple):
     """How to add the rows that a table lacks, by column name. Any other column of an added row is null."""
 
     axis: str
@@ -40,7 +40,7 @@ class Gaps(NamedTuple):
     within_series: bool
 
 
-class Filling(TypedDict):
+class GapFillSpec(TypedDict):
     """`Gaps` by column position, as the page script gets it too."""
 
     axis: int
@@ -61,39 +61,41 @@ class AddedRow(tuple[Any, ...]):
     __slots__ = ()
 
 
-def filling_of(gaps: Gaps, fields: Sequence[Field], values: Callable[[int], Sequence[Any]], zone: str) -> Filling:
+def gap_fill_spec(
+    gaps: GapRule, fields: Sequence[Field], values: Callable[[int], Sequence[Any]], zone: str
+) -> GapFillSpec:
     """`values` gives all that the column at a position can hold, with dates as ISO text."""
     names = [name for name, _ in fields]
     axis = names.index(gaps.axis)
-    return Filling(
+    return GapFillSpec(
         axis=axis,
         order="moment" if fields[axis].type.is_temporal else "number" if fields[axis].type.is_number else None,
         series=[names.index(name) for name in gaps.series],
         blank=[_zero(type_) if name in (*gaps.zero, *gaps.carried_from_zero) else None for name, type_ in fields],
         carried=[names.index(name) for name in gaps.carried],
-        step=_usual_step(values(axis)) if gaps.step == "dates" else gaps.step,
+        step=_infer_step(values(axis)) if gaps.step == "dates" else gaps.step,
         ownSpan=gaps.within_series,
         zone=zone,
     )
 
 
-def filled_records(records: Sequence[Record], fields: Sequence[Field], gaps: Gaps) -> list[Record]:
+def filled_records(records: Sequence[Record], fields: Sequence[Field], gaps: GapRule) -> list[Record]:
     """`with_gaps_filled` for rows as the engine gives them, which is how a chart's table is printed."""
     axis = [name for name, _ in fields].index(gaps.axis)
     type_ = fields[axis].type
     zone = next((row[axis].tzinfo for row in records if isinstance(row[axis], datetime)), UTC)
 
-    def with_axis(rows: Sequence[Row], convert: Callable[[Any], Any]) -> list[Record]:
+    def with_axis(rows: Sequence[_Row], convert: Callable[[Any], Any]) -> list[Record]:
         if not type_.is_temporal:
             return list(map(tuple, rows))
         return [(*row[:axis], row[axis] and convert(row[axis]), *row[axis + 1 :]) for row in rows]
 
     rows = with_axis(records, as_iso)
-    filling = filling_of(gaps, fields, lambda at: [row[at] for row in rows if row[at]], str(zone))
+    filling = gap_fill_spec(gaps, fields, lambda at: [row[at] for row in rows if row[at]], str(zone))
     return with_axis(with_gaps_filled(rows, filling), (datetime if type_.kind == "time" else date).fromisoformat)
 
 
-def with_gaps_filled(rows: Sequence[Row], filling: Filling | None) -> Sequence[Row]:
+def with_gaps_filled(rows: Sequence[_Row], filling: GapFillSpec | None) -> Sequence[_Row]:
     """The rows as they are if none is missing, and else in the order of the axis, whose dates are ISO text.
 
     Rows with no place on the axis come last.
@@ -101,23 +103,23 @@ def with_gaps_filled(rows: Sequence[Row], filling: Filling | None) -> Sequence[R
     if filling is None:
         return rows
     axis = filling["axis"]
-    series: dict[tuple[Any, ...], dict[Any, list[Row]]] = {}
+    series: dict[tuple[Any, ...], dict[Any, list[_Row]]] = {}
     for row in rows:
         if row[axis] is not None:
             series.setdefault(tuple(row[at] for at in filling["series"]), {}).setdefault(row[axis], []).append(row)
     present = list(dict.fromkeys(row[axis] for row in rows if row[axis] is not None))
     if not present:
         return rows
-    places = _places(present, filling, MOST_FILLED // len(series))
-    is_thinned = len(places) * len(series) > MOST_FILLED and not filling["carried"]
+    places = _axis_values(present, filling, MAX_FILLED_ROWS // len(series))
+    is_thinned = len(places) * len(series) > MAX_FILLED_ROWS and not filling["carried"]
     numbered = [each for own in series.values() for each in _series_rows(own, places, filling, is_thinned)]
     filled = [row for _, row in sorted(numbered, key=lambda each: each[0])] + [row for row in rows if row[axis] is None]
     return filled if len(filled) > len(rows) else rows
 
 
 def _series_rows(
-    own: dict[Any, list[Row]], places: Sequence[Any], filling: Filling, is_thinned: bool
-) -> Iterator[tuple[int, Row]]:
+    own: dict[Any, list[_Row]], places: Sequence[Any], filling: GapFillSpec, is_thinned: bool
+) -> Iterator[tuple[int, _Row]]:
     """A series' own and added rows, each with the number of its place."""
     held = [number for number, place in enumerate(places) if place in own]
     first, last = (held[0], held[-1]) if filling["ownSpan"] else (0, len(places) - 1)
@@ -134,10 +136,10 @@ def _series_rows(
             yield number, AddedRow(added)
 
 
-def _places(present: list[Any], filling: Filling, most: int) -> list[Any]:
+def _axis_values(present: list[Any], filling: GapFillSpec, most: int) -> list[Any]:
     """The values of the axis in order, with the periods between them."""
     step = filling["step"]
-    position: Callable[[Any], float] = cache(_seconds) if filling["order"] == "moment" else float
+    position: Callable[[Any], float] = cache(_unix_seconds) if filling["order"] == "moment" else float
     if filling["order"]:
         present = sorted(present, key=position)
     if step is None:
@@ -148,22 +150,22 @@ def _places(present: list[Any], filling: Filling, most: int) -> list[Any]:
     for start, end in pairwise(present):
         stop = position(end)
         # Most periods are next to each other, and stepping is the slow part.
-        place = end if stop - position(start) <= length else _moved(start, 1, filling)
+        place = end if stop - position(start) <= length else _add_steps(start, 1, filling)
         while position(place) < stop:
             places.append(place)
-            place = _moved(place, 1, filling)
+            place = _add_steps(place, 1, filling)
             if not is_short:
-                place = max(place, _moved(end, -1, filling), key=position)
+                place = max(place, _add_steps(end, -1, filling), key=position)
         places.append(end)
     return places
 
 
-def _seconds(value: str) -> float:
+def _unix_seconds(value: str) -> float:
     moment = datetime.fromisoformat(value)
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def _moved(value: Any, count: int, filling: Filling) -> Any:
+def _add_steps(value: Any, count: int, filling: GapFillSpec) -> Any:
     step = filling["step"]
     if step == "number":
         return value + count
@@ -177,7 +179,7 @@ def _moved(value: Any, count: int, filling: Filling) -> Any:
     return (day + timedelta(days=count * (7 if step == "week" else 1))).isoformat()
 
 
-def _usual_step(values: Sequence[str]) -> str | None:
+def _infer_step(values: Sequence[str]) -> str | None:
     """The longest period that a plain column of dates keeps to."""
     days = [date.fromisoformat(value) for value in values]
     if all(day.day == 1 for day in days):

@@ -16,7 +16,7 @@ from dmgen.plan.locale import LocalDateFormat
 from dmgen.plan.node import Node, walk
 from dmgen.plan.nodes import Aggregate, Apply, Chosen, Expr, Filter, Literal, Measure, Plan, Project, Ref, Window
 
-_CALENDAR = {"quarter", "month", "day", "dayofyear"}
+_CALENDAR_UNITS = {"quarter", "month", "day", "dayofyear"}
 # Stands for a value that tells weeks apart by itself, such as the date.
 _WHOLE_DATE = "date"
 
@@ -25,9 +25,9 @@ def mismatched_year(units: set[str]) -> str | None:
     """Return "year" or "iso year" if that is the wrong year for the other units."""
     if _WHOLE_DATE in units or {"year", "iso year"} <= units:
         return None
-    if {"year", "week"} <= units and not units & _CALENDAR:
+    if {"year", "week"} <= units and not units & _CALENDAR_UNITS:
         return "year"
-    return "iso year" if "iso year" in units and "week" not in units and units & _CALENDAR else None
+    return "iso year" if "iso year" in units and "week" not in units and units & _CALENDAR_UNITS else None
 
 
 def require_matching_year(table: Plan, keys: Iterable[Expr]) -> None:
@@ -42,7 +42,7 @@ def require_matching_year(table: Plan, keys: Iterable[Expr]) -> None:
         if unit != _WHOLE_DATE and moment in units:
             units[moment].add(unit)
     for source, key in (_origin(table, key) for key in keys):
-        if _units(key) == {"week"} and _repeats_a_week(table, moment := _moment(source, key.operands[0])):
+        if _units(key) == {"week"} and _repeats_a_week(table, moment := _date_origin(source, key.operands[0])):
             units[moment].add("year")
     for (_, moment_expr), found in units.items():
         name = moment_expr.name if isinstance(moment_expr, Ref) and moment_expr.name.isidentifier() else "date"
@@ -80,9 +80,9 @@ def _date_parts(pending: list[tuple[Plan, Expr]]) -> Iterator[tuple[tuple[Plan, 
             continue
         seen.add(origin)
         if units := _units(expr):
-            yield from ((_moment(table, expr.operands[0]), unit) for unit in units)
+            yield from ((_date_origin(table, expr.operands[0]), unit) for unit in units)
         elif expr.type.is_temporal:
-            yield _moment(table, expr), _WHOLE_DATE
+            yield _date_origin(table, expr), _WHOLE_DATE
         else:
             pending += [(table, operand) for operand in expr.operands]
 
@@ -102,21 +102,21 @@ def _repeats_a_week(table: Plan, moment: tuple[Plan, Expr]) -> bool:
     """Whether the date is filtered to a calendar year that starts and ends with the same week number."""
     first = last = None
     for source, term in _conditions(table):
-        if isinstance(term, Apply) and term.op in ("ge", "lt", "le") and _moment(source, term.args[0]) == moment:
-            match term.op, _moment(source, term.args[1])[1]:
+        if isinstance(term, Apply) and term.op in ("ge", "lt", "le") and _date_origin(source, term.args[0]) == moment:
+            match term.op, _date_origin(source, term.args[1])[1]:
                 case "ge", Literal(value=date() as day):
                     first = day
                 case "le" | "lt", Literal(value=date() as day):
                     last = day - timedelta(days=term.op == "lt" and day.toordinal() > 1)
                 case "lt", Apply(args=(Literal(value=date() as day) as year, _)) as end:
-                    if year.type.grain == "year" and end == periods.end(year):
+                    if year.type.grain == "year" and end == periods.period_end(year):
                         last = date(day.year, 12, 31)
     if not first or not last or first.year != last.year:
         return False
     return first.month < last.month - 1 and first.isocalendar().week == last.isocalendar().week
 
 
-def _moment(table: Plan, expr: Expr) -> tuple[Plan, Expr]:
+def _date_origin(table: Plan, expr: Expr) -> tuple[Plan, Expr]:
     """Return the source of a date, which is the same for its day and its week."""
     table, expr = _origin(table, expr)
     while isinstance(expr, Apply) and expr.op in ("truncate", "cast"):

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 _T = TypeVar("_T")
-_NONE: frozenset[Any] = frozenset()
+_NO_PARAMETERS: frozenset[Any] = frozenset()
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
@@ -41,7 +41,7 @@ class Node:
         children: list[Node] = []
         content = [_content(getattr(self, name), children) for name in self.content_fields]
         depth = reads = joins = 0
-        needs_lifting, parameters = False, _NONE
+        needs_lifting, parameters = False, _NO_PARAMETERS
         for child in children:
             depth, joins, reads = max(depth, child.depth), max(joins, child.join_depth), reads + child.table_reads
             needs_lifting |= child.needs_lifting
@@ -72,7 +72,7 @@ class Node:
         if all(map(operator.is_, changed, self.children)):
             return self
         each = iter(changed)
-        return self.with_(**{name: _mapped(getattr(self, name), each) for name in self.content_fields})
+        return self.with_(**{name: _with_children(getattr(self, name), each) for name in self.content_fields})
 
     def with_(self, **changes: object) -> Self:
         return dataclasses.replace(self, **changes)  # type: ignore[type-var]
@@ -116,9 +116,9 @@ def _content(value: object, children: list[Node]) -> object:
     return value
 
 
-def _mapped(value: object, children: Iterator[Node]) -> object:
+def _with_children(value: object, children: Iterator[Node]) -> object:
     if isinstance(value, Node):
         return next(children)
     if type(value) is tuple:
-        return tuple(_mapped(item, children) for item in value)
+        return tuple(_with_children(item, children) for item in value)
     return value

@@ -63,7 +63,7 @@ class Plan(Node):
         return {name: _ref(name, type_) for name, type_ in self.fields}
 
 
-Columns = tuple[tuple[str, Expr], ...]
+NamedExprs = tuple[tuple[str, Expr], ...]
 # Each key is an expression and whether it descends. Nulls come last either way.
 SortKeys = tuple[tuple[Expr, bool], ...]
 JoinKind = typing.Literal["inner", "left", "right", "full", "semi", "anti"]
@@ -108,11 +108,11 @@ class Ref(Expr):
 
 def _ref(name: str, type_: Type) -> Ref:
     """Most steps pass most columns on, so each would make the same nodes again."""
-    return Ref(name, type_) if type_.ambiguity or type_.fields or type_.item else _plain_ref(name, type_)
+    return Ref(name, type_) if type_.ambiguity or type_.fields or type_.item else _cached_ref(name, type_)
 
 
 # Types that differ only in their doubt are equal, so only those that can hold none are shared.
-_plain_ref = lru_cache(maxsize=4096)(Ref)
+_cached_ref = lru_cache(maxsize=4096)(Ref)
 
 
 @node
@@ -228,21 +228,21 @@ class Scan(Plan):
         return self.columns
 
 
-class Rows(list[Record]):
+class InlineRows(list[Record]):
     """The rows of `Values`. Not a tuple, so that traversal does not look inside for nodes."""
 
 
 @node
 class Values(Plan):
     columns: tuple[Field, ...]
-    rows: Rows
+    rows: InlineRows
     reads_added = 1
 
     def _compute_fields(self) -> tuple[Field, ...]:
         return self.columns
 
 
-ONE_ROW = Values((Field("", NULL),), Rows([(None,)]))
+ONE_ROW = Values((Field("", NULL),), InlineRows([(None,)]))
 
 
 class Step(Plan):
@@ -278,7 +278,7 @@ class Filter(Step):
 @node
 class Project(Step):
     input: Plan
-    columns: Columns
+    columns: NamedExprs
 
     def _compute_fields(self) -> tuple[Field, ...]:
         return tuple(Field(name, expr.type) for name, expr in self.columns)
@@ -289,7 +289,7 @@ class Aggregate(Step):
     """A row for each distinct key, sorted by key. With no keys there is always one row."""
 
     input: Plan
-    keys: Columns
+    keys: NamedExprs
     measures: tuple[tuple[str, Measure], ...]
 
     def _compute_fields(self) -> tuple[Field, ...]:

@@ -46,7 +46,7 @@ class NumberFormat(NamedTuple):
         }
 
 
-NAMED = {
+NAMED_FORMATS = {
     "number": NumberFormat(),
     "plain": NumberFormat(grouped=False),
     "integer": NumberFormat(decimals=0),
@@ -81,13 +81,13 @@ _MAGNITUDE_SUFFIX = r"(?i:[kmbta]|bn|mm|mn)\b"
 
 def parse_number_format(text: str, currency: Sequence[str] = ("¤", "")) -> NumberFormat:
     """`currency` is the locale's text before and after an amount. A spreadsheet's format places its own symbol."""
-    named = NAMED.get(text.lower())
+    named = NAMED_FORMATS.get(text.lower())
     parsed = _with_currency(named, currency) if named else _from_d3(text, currency) or _from_spreadsheet(text)
     if parsed is None:
         hint = 'write a name such as "percent", or a pattern such as "$,.2f", "#,##0.00" or, for millions, "0.0,,M"'
         # The nearest name to another currency's code would be the wrong currency.
         is_word = text.isalpha() and len(text) > len("usd")
-        raise DmError(f'"{text}" is not a number format.', hint=(is_word and suggest(text, NAMED)) or hint)
+        raise DmError(f'"{text}" is not a number format.', hint=(is_word and suggest(text, NAMED_FORMATS)) or hint)
     if any((section.decimals or 0) > MAX_DECIMALS for section in (parsed, parsed.negative, parsed.zero) if section):
         raise DmError(f"A number format has at most {MAX_DECIMALS} decimals.")
     return parsed

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dmgen.plan.nodes import Apply, Expr, Filter, Join, Literal, Plan, Project, Ref, Slice, Sort
 from dmgen.plan.types import Type
 
-_MARK = "placeholder"
+_PLACEHOLDER_MARK = "placeholder"
 
 
 def placeholder(type_: Type) -> Expr:
-    return Apply("coalesce", (Literal(None, type_), Literal(None, type_)), type_, _MARK)
+    return Apply("coalesce", (Literal(None, type_), Literal(None, type_)), type_, _PLACEHOLDER_MARK)
 
 
 def is_placeholder(table: Plan, name: str) -> bool:
@@ -17,7 +17,7 @@ def is_placeholder(table: Plan, name: str) -> bool:
     while isinstance(table, Filter | Join | Project | Slice | Sort):
         if isinstance(table, Project):
             column = dict(table.columns)[name]
-            if isinstance(column, Apply) and column.detail == _MARK:
+            if isinstance(column, Apply) and column.detail == _PLACEHOLDER_MARK:
                 return True
             if not (isinstance(column, Ref) and column.name == name) or len(table.columns) < len(table.input.fields):
                 return False

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from dmgen.plan.nodes import ParameterKind
 
 # Nothing is filtered. An empty set means the same.
-ALL = -1
+ALL_STATE = -1
 
 
-def state_of(kind: ParameterKind, chosen: Sequence[int]) -> int:
+def state_number(kind: ParameterKind, chosen: Sequence[int]) -> int:
     """The state in which exactly these options are chosen."""
     if not chosen:
-        return ALL
+        return ALL_STATE
     if kind == "set":
         return sum(1 << option for option in set(chosen))
     if kind == "span":
@@ -27,7 +27,7 @@ def state_count(kind: ParameterKind, options: int) -> int:
     return 1 << options if kind == "set" else counts[kind]
 
 
-def choices(kind: ParameterKind, options: int) -> Iterator[Sequence[int]]:
+def state_choices(kind: ParameterKind, options: int) -> Iterator[Sequence[int]]:
     """The options that each state chooses. All is the empty choice."""
     if kind != "one":
         yield ()

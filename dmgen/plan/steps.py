@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Mapping
 
-from dmgen.plan.exprs import TRUE, cast, replace_parts
+from dmgen.plan.exprs import TRUE, cast, replace_subexpressions
 from dmgen.plan.nodes import (
     ONE_ROW,
     Aggregate,
@@ -12,12 +12,12 @@ from dmgen.plan.nodes import (
     Explode,
     Expr,
     Filter,
+    InlineRows,
     Literal,
     Measure,
     Plan,
     Project,
     Ref,
-    Rows,
     Slice,
     Uses,
     Values,
@@ -26,11 +26,11 @@ from dmgen.plan.nodes import (
 from dmgen.plan.types import NULL, Field
 
 # Starts the name of a working column. No name that a user can write holds it.
-HIDDEN = "\0"
+HIDDEN_PREFIX = "\0"
 
 
 def hidden_name(purpose: str, taken: Container[str]) -> str:
-    return unused_name(HIDDEN + purpose, taken, "'")
+    return unused_name(HIDDEN_PREFIX + purpose, taken, "'")
 
 
 def unused_name(name: str, taken: Container[str], suffix: str) -> str:
@@ -50,7 +50,7 @@ def derive(table: Plan, columns: Mapping[str, Expr]) -> Plan:
     return select(table, {**table.refs, **columns})
 
 
-def keep(table: Plan, names: Iterable[str]) -> Plan:
+def keep_columns(table: Plan, names: Iterable[str]) -> Plan:
     return select(table, {name: table.refs[name] for name in names})
 
 
@@ -60,7 +60,7 @@ def where(table: Plan, condition: Expr) -> Plan:
         return table if condition == TRUE else Filter(table, condition)
     name = hidden_name("kept", table.refs)
     marked = derive(table, {name: condition})
-    return keep(Filter(marked, marked.refs[name]), table.refs)
+    return keep_columns(Filter(marked, marked.refs[name]), table.refs)
 
 
 def summarise(table: Plan, keys: Mapping[str, Expr], results: Mapping[str, Expr]) -> Plan:
@@ -74,7 +74,7 @@ def summarise(table: Plan, keys: Mapping[str, Expr], results: Mapping[str, Expr]
             return Ref(names.setdefault(part, hidden_name(f"measure{len(names)}", taken)), part.type)
         return key_refs.get(part)
 
-    computed = {name: replace_parts(expr, outside) for name, expr in results.items()}
+    computed = {name: replace_subexpressions(expr, outside) for name, expr in results.items()}
     grouped = Aggregate(table, tuple(keys.items()), tuple((name, measure) for measure, name in names.items()))
     return select(grouped, {name: grouped.refs[name] for name in keys} | computed)
 
@@ -83,10 +83,10 @@ def rename(table: Plan, names: Mapping[str, str]) -> Plan:
     return select(table, {names.get(name, name): ref for name, ref in table.refs.items()})
 
 
-def set_apart(table: Plan, other: Plan) -> tuple[Plan, dict[str, Expr]]:
+def with_disjoint_names(table: Plan, other: Plan) -> tuple[Plan, dict[str, Expr]]:
     """The table with names that `other` does not have, ready to be joined to it, and its columns by their old names."""
     # Named after both tables, so that no later join on either side meets the same name.
-    prefix = f"{HIDDEN}{table.digest.hex()[:12]}{other.digest.hex()[:12]} "
+    prefix = f"{HIDDEN_PREFIX}{table.digest.hex()[:12]}{other.digest.hex()[:12]} "
     names = {name: prefix + name for name in table.refs}
     apart = rename(table, names)
     return apart, {name: apart.refs[hidden] for name, hidden in names.items()}
@@ -125,8 +125,8 @@ def row_at(table: Plan, index: int) -> Plan:
 def from_list(name: str, items: Expr) -> Plan:
     """A column with the items of a list."""
     if isinstance(items, Literal):
-        return Values((Field(name, items.type.item or NULL),), Rows((item,) for item in items.value or ()))
-    return keep(Explode(ONE_ROW, name, items), [name])
+        return Values((Field(name, items.type.item or NULL),), InlineRows((item,) for item in items.value or ()))
+    return keep_columns(Explode(ONE_ROW, name, items), [name])
 
 
 def conform(table: Plan, fields: Iterable[Field]) -> Plan:
@@ -145,8 +145,8 @@ def _without_nested_windows(table: Plan, columns: Mapping[str, Expr]) -> tuple[P
 
     def outermost(part: Expr) -> Expr | None:
         if isinstance(part, Window):
-            return part.map(lambda operand: replace_parts(operand, earlier))
+            return part.map(lambda operand: replace_subexpressions(operand, earlier))
         return None if part.uses & Uses.WINDOW else part
 
-    flattened = {name: replace_parts(expr, outermost) for name, expr in columns.items()}
+    flattened = {name: replace_subexpressions(expr, outermost) for name, expr in columns.items()}
     return (derive(table, {name: window for window, name in inner.items()}) if inner else table), flattened

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-Kind = Literal["null", "bool", "int", "float", "decimal", "text", "date", "time", "duration", "list", "row"]
+TypeKind = Literal["null", "bool", "int", "float", "decimal", "text", "date", "time", "duration", "list", "row"]
 Grain = Literal["hour", "day", "week", "month", "quarter", "year"]
 
 GRAINS: tuple[Grain, ...] = ("hour", "day", "week", "month", "quarter", "year")
@@ -27,7 +27,7 @@ class Duration(NamedTuple):
     microseconds: int = 0
 
 
-class Doubt(NamedTuple):
+class Ambiguity(NamedTuple):
     """Why a source's column stayed text, though it looks like dates or numbers."""
 
     message: str
@@ -37,13 +37,13 @@ class Doubt(NamedTuple):
 
 @dataclass(frozen=True)
 class Type:
-    kind: Kind
+    kind: TypeKind
     # The period that a date or time stands for, or the unit that a duration is a whole number of.
     grain: Grain | None = None
     scale: int = 0
     item: Type | None = None
     fields: tuple[Field, ...] = ()
-    ambiguity: Doubt | None = field(default=None, compare=False, repr=False)
+    ambiguity: Ambiguity | None = field(default=None, compare=False, repr=False)
 
     @property
     def is_number(self) -> bool:
@@ -84,7 +84,7 @@ def list_of(item: Type) -> Type:
     return Type("list", item=item)
 
 
-def period(grain: Grain | None) -> Type:
+def period_type(grain: Grain | None) -> Type:
     """The type of a moment at this grain."""
     return Type("time" if grain in (None, "hour") else "date", grain)
 
@@ -94,7 +94,7 @@ def fineness(grain: Grain | None) -> int:
     return -GRAINS.index(grain) if grain else 1
 
 
-def shared_grain(first: Grain | None, second: Grain | None) -> Grain | None:
+def common_grain(first: Grain | None, second: Grain | None) -> Grain | None:
     """The longest period that both grains are whole numbers of."""
     finer = max(first, second, key=fineness)
     return "day" if finer == "week" and first != second else finer
@@ -109,9 +109,9 @@ def common_type(first: Type, second: Type) -> Type | None:
     if first.is_number and second.is_number:
         return FLOAT if FLOAT in (first, second) else decimal(max(first.scale, second.scale))
     if first.is_temporal and second.is_temporal:
-        return period(shared_grain(first.grain, second.grain))
+        return period_type(common_grain(first.grain, second.grain))
     if first.kind == second.kind == "duration":
-        return Type("duration", shared_grain(first.grain, second.grain))
+        return Type("duration", common_grain(first.grain, second.grain))
     if first.item and second.item and (item := common_type(first.item, second.item)):
         return list_of(item)
     return None

@@ -19,7 +19,7 @@ def without_input(plan: Plan, parameter: Parameter) -> Plan:
 
 def _without_conditions(plan: Plan, parameter: Parameter) -> Plan:
     def is_dropped(condition: Expr) -> bool:
-        return _own_parameters(condition) == {parameter}
+        return _direct_parameters(condition) == {parameter}
 
     def replacement(part: Node) -> Node | None:
         if not part.parameters or isinstance(part, Parameter):
@@ -32,7 +32,7 @@ def _without_conditions(plan: Plan, parameter: Parameter) -> Plan:
     return rewrite(plan, replacement)
 
 
-def _own_parameters(expr: Expr) -> set[Parameter]:
+def _direct_parameters(expr: Expr) -> set[Parameter]:
     """Those that it names itself, and not through a table that it asks or the options of another."""
     own = {expr.parameter} if isinstance(expr, Picked | Chosen | IsAll) else set()
-    return own.union(*map(_own_parameters, expr.operands))
+    return own.union(*map(_direct_parameters, expr.operands))

@@ -1,6 +1,6 @@
 """The time zone abbreviations that `ToTime` reads, each as a fixed offset from UTC."""
 
-OFFSETS = {
+ZONE_OFFSETS = {
     name: offset
     for offset, names in {
         "-10:00": "HST",
@@ -32,7 +32,7 @@ OFFSETS = {
     for name in names.split()
 }
 # These are in common use for several zones, so they never convert.
-AMBIGUOUS = {
+AMBIGUOUS_ZONES = {
     "AMT": {"the Amazon": "-04:00", "Armenia": "+04:00"},
     "AST": {"the Atlantic": "-04:00", "Arabia": "+03:00"},
     "CST": {"North America": "-06:00", "China": "+08:00", "Cuba": "-05:00"},

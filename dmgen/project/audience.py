@@ -9,11 +9,11 @@ from dmgen.errors import AccessDenied, DmError
 from dmgen.language import syntax
 from dmgen.language.host import Module
 
-_HAS_AUDIENCE = re.compile(r"program\b.*\bfor\b")
+_HEADER_WITH_AUDIENCE = re.compile(r"program\b.*\bfor\b")
 
 
-def header_of(module: Module) -> syntax.Header | None:
-    return next((each for each in module.statements if isinstance(each, syntax.Header)), None)
+def header_of(module: Module) -> syntax.HeaderStmt | None:
+    return next((each for each in module.statements if isinstance(each, syntax.HeaderStmt)), None)
 
 
 def audience_of(module: Module) -> tuple[str, ...] | None:
@@ -21,15 +21,15 @@ def audience_of(module: Module) -> tuple[str, ...] | None:
     header = header_of(module)
     if not header or not header.audience:
         return None
-    items = header.audience.items if isinstance(header.audience, syntax.ListOf) else [header.audience]
-    names = [item.plain for item in items if isinstance(item, syntax.Text) and item.plain is not None]
+    items = header.audience.items if isinstance(header.audience, syntax.ListExpr) else [header.audience]
+    names = [item.plain for item in items if isinstance(item, syntax.TextExpr) and item.plain is not None]
     return tuple(names) if len(names) == len(items) else None
 
 
 def require_audience(module: Module, user: User) -> None:
     for each in module.statements:
         # Whom it is for cannot be read, so it is for nobody.
-        if isinstance(each, syntax.Broken) and _HAS_AUDIENCE.match(module.source.text, each.span.start):
+        if isinstance(each, syntax.InvalidStmt) and _HEADER_WITH_AUDIENCE.match(module.source.text, each.span.start):
             raise DmError(each.error.message, each.error.span, each.error.hint)
     header, audience = header_of(module), audience_of(module)
     if header and header.audience and audience is None:

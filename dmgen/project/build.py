@@ -6,15 +6,15 @@ from pathlib import Path
 
 from dmgen.errors import DmError
 from dmgen.project.last_build import LastBuild
-from dmgen.project.outcome import Outcome
+from dmgen.project.outcome import BuildResult
 from dmgen.project.project import Project
 
-_OWN_FOLDERS = ("sites", "sources", "templates", "data", ".dmgen")
+_PROJECT_FOLDERS = ("sites", "sources", "templates", "data", ".dmgen")
 
 
-def build(project: Project, out: Path) -> Outcome:
+def build(project: Project, out: Path) -> BuildResult:
     out = out.resolve()
-    if any(out.is_relative_to((project.root / name).resolve()) for name in _OWN_FOLDERS):
+    if any(out.is_relative_to((project.root / name).resolve()) for name in _PROJECT_FOLDERS):
         raise DmError(f"The site cannot be written into {out}, which is a part of the project itself.")
     last = LastBuild(project, out)
     if outcome := last.result_if_unchanged():
@@ -27,11 +27,11 @@ def build(project: Project, out: Path) -> Outcome:
 
     from dmgen.project.output import MANIFEST, manifest, write_output
     from dmgen.project.publishing import published_site
-    from dmgen.project.rendering import outcome_of
-    from dmgen.project.run import Run
+    from dmgen.project.rendering import build_result
+    from dmgen.project.run import ProjectRun
     from dmgen.site.plugins import CHARTS_FILE
 
-    with Run(project) as run:
+    with ProjectRun(project) as run:
         site = published_site(run)
         with run.steps.record("write", "site") as step:
             with project.store.lock(f"output {out}"):
@@ -39,7 +39,7 @@ def build(project: Project, out: Path) -> Outcome:
             step.ran, step.rows = bool(written), len(written)
             step.why = f"{len(written):,} of {len(site.files):,} files changed"
             step.needs = run.steps.unconsumed()
-        outcome = outcome_of(run, site, written)
+        outcome = build_result(run, site, written)
         run.steps.save_history()
         # Python code may read anything, so no record could show that its result is still the same.
         ran_code = run.host.used_services or (project.root / CHARTS_FILE).is_file()

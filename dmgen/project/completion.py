@@ -13,20 +13,20 @@ from typing import NamedTuple
 from dmgen.errors import DmError, SourceText, Span
 from dmgen.language import cursor, limits
 from dmgen.language.builtin import Builtin
-from dmgen.language.highlighting import scan
+from dmgen.language.highlighting import scan_tokens
 from dmgen.language.host import Module
-from dmgen.language.keywords import STATEMENT_WORDS
-from dmgen.language.lexer import KEYWORDS, Token
-from dmgen.language.literals import WORDS
+from dmgen.language.keywords import STATEMENT_KEYWORDS
+from dmgen.language.lexer import RESERVED_WORDS, Token
+from dmgen.language.literals import LITERAL_WORDS
 from dmgen.language.quoting import text_literal
-from dmgen.language.scope import NEW_ROWS, Context
-from dmgen.language.session import SessionEvaluator
-from dmgen.language.specials import SPECIALS
+from dmgen.language.scope import NEW_ROWS, EvalContext
+from dmgen.language.session import ConsoleEvaluator
+from dmgen.language.specials import SPECIAL_NAMES
 from dmgen.library.registry import builtins
-from dmgen.project.run import Run
+from dmgen.project.run import ProjectRun
 
-_COLONS = ("COLUMN", "COLUMN_OF")
-_MOST_OFFERED = 200
+_COLUMN_TOKENS = ("COLUMN", "COLUMN_OF")
+_MAX_CANDIDATES = 200
 
 
 class Candidate(NamedTuple):
@@ -46,12 +46,12 @@ class Completions(NamedTuple):
 
 
 def complete(
-    run: Run, source: SourceText, position: int, program: Module | None = None, earlier: Sequence[Module] = ()
+    run: ProjectRun, source: SourceText, position: int, program: Module | None = None, earlier: Sequence[Module] = ()
 ) -> Completions:
     """`source` is a program's own text, or an entry that follows a program and earlier entries."""
     before = source.text[:position]
-    last = deque(scan(before + cursor.MARK), 1) if len(source.text) <= limits.PROGRAM_CHARACTERS else None
-    if not last or not last[0].token.span.text.endswith(cursor.MARK):
+    last = deque(scan_tokens(before + cursor.CURSOR_MARK), 1) if len(source.text) <= limits.PROGRAM_CHARACTERS else None
+    if not last or not last[0].token.span.text.endswith(cursor.CURSOR_MARK):
         return Completions("", [])
     tokens = last[0].statement
     while len(tokens) > 1 and tokens[-1].type == "TEXT_PART":
@@ -59,15 +59,15 @@ def complete(
     *leading, word = tokens or [last[0].token]
     if leading and leading[-1].type == "TEXT_END" and leading[-1].span.end == position:
         return Completions("", [])
-    is_column = bool(leading) and leading[-1].type in _COLONS
+    is_column = bool(leading) and leading[-1].type in _COLUMN_TOKENS
     start = word.span.end if word.type == "TEXT_START" and not is_column else word.span.start
-    place = _Place(run, source, start, position, last[0].open_brackets, program, earlier)
+    place = _CursorContext(run, source, start, position, last[0].open_brackets, program, earlier)
     if is_column:
         found = place.columns()
     elif word.type == "TEXT_START":
         found = place.strings(leading)
     elif word.type == "SPECIAL":
-        found = (Candidate(name, "special") for name in (*SPECIALS, NEW_ROWS))
+        found = (Candidate(name, "special") for name in (*SPECIAL_NAMES, NEW_ROWS))
     else:
         found = place.words(leading) if word.type == "NAME" else iter(())
     typed = before[start:]
@@ -76,13 +76,13 @@ def complete(
     starts_word = re.compile(rf"(?:(?<![^\W_])|(?=[A-Z]))(?i:{re.escape(wanted)})")
     distinct: dict[str, Candidate] = {}
     for each in found:
-        if starts_word.search(each.text) and cursor.MARK not in each.text:
+        if starts_word.search(each.text) and cursor.CURSOR_MARK not in each.text:
             distinct.setdefault(each.text, each)
     rest = _rest_of_word(source.text[position:], in_text=word.type == "TEXT_START", is_column=is_column)
     ranked = sorted(
         distinct.values(), key=lambda each: (each.text != typed + rest, not starts_word.match(each.text.lstrip('"')))
     )
-    return Completions(typed, ranked[:_MOST_OFFERED], rest)
+    return Completions(typed, ranked[:_MAX_CANDIDATES], rest)
 
 
 def _rest_of_word(after: str, *, in_text: bool, is_column: bool) -> str:
@@ -95,10 +95,10 @@ def _rest_of_word(after: str, *, in_text: bool, is_column: bool) -> str:
     return re.split(r"(?!\.\w)\W", line, maxsplit=1)[0].removesuffix(".")
 
 
-class _Place:
+class _CursorContext:
     def __init__(
         self,
-        run: Run,
+        run: ProjectRun,
         source: SourceText,
         start: int,
         end: int,
@@ -108,25 +108,25 @@ class _Place:
     ) -> None:
         self._run, self._source, self._start, self._end, self._open_brackets = run, source, start, end, open_
         self._program, self._earlier = program, earlier
-        self._evaluator = SessionEvaluator(run.host, builtins())
+        self._evaluator = ConsoleEvaluator(run.host, builtins())
 
     def columns(self) -> Iterator[Candidate]:
-        names = cursor.marked_columns(self._evaluator, self._module, self._context, self._start)
+        names = cursor.columns_at_cursor(self._evaluator, self._module, self._context, self._start)
         for name in self._columns_of_named_tables() if names is None else names:
-            yield Candidate(name if name.isidentifier() else f'"{_escaped(name)}"', "column")
+            yield Candidate(name if name.isidentifier() else f'"{_escape(name)}"', "column")
 
     def strings(self, leading: Sequence[Token]) -> Iterator[Candidate]:
         written = [each.value for each in leading[-2:]]
         if written == ["Table", "("]:
             catalog = self._run.project.catalog
             ids = sorted(catalog.ids(catalog.services.responsive_names()), key=lambda each: each.startswith("Vega."))
-            yield from (Candidate(_escaped(each), "table") for each in ids)
+            yield from (Candidate(_escape(each), "table") for each in ids)
         elif written == ["Notify", "("]:
-            yield from (Candidate(_escaped(each), "channel") for each in self._run.project.settings.notify)
+            yield from (Candidate(_escape(each), "channel") for each in self._run.project.settings.notify)
         elif written == ["import"]:
             home = posixpath.dirname(self._source.path).partition("/")[2]
             names = (self._run.files.name(path) for path in self._run.files.paths if self._run.viewer_may_see(path))
-            yield from (Candidate(_escaped(posixpath.relpath(f"/{name}.dm", f"/{home}")), "file") for name in names)
+            yield from (Candidate(_escape(posixpath.relpath(f"/{name}.dm", f"/{home}")), "file") for name in names)
 
     def words(self, leading: Sequence[Token]) -> Iterator[Candidate]:
         previous = leading[-1].type if leading else None
@@ -145,7 +145,7 @@ class _Place:
                 yield Candidate(name, "definition", line)
         yield from (Candidate(name, "function", _summary(each)) for name, each in builtins().items())
         if previous != "|>":
-            words = (*sorted(KEYWORDS), *WORDS) if leading else (*STATEMENT_WORDS, "if", "for")
+            words = (*sorted(RESERVED_WORDS), *LITERAL_WORDS) if leading else (*STATEMENT_KEYWORDS, "if", "for")
             yield from (Candidate(word, "keyword") for word in words)
 
     @cached_property
@@ -156,7 +156,7 @@ class _Place:
         if text.startswith('"', self._start):
             after = re.sub(r'^[^"\n]*"', "", after)
         tried: list[tuple[int, int, Module]] = []
-        for finished in cursor.finished_texts(text[: self._start], after, self._open_brackets):
+        for finished in cursor.candidate_sources(text[: self._start], after, self._open_brackets):
             module = files.parse(SourceText(path, finished))
             tried.append((len(files.syntax_errors[path]), len(tried), module))
             if not files.syntax_errors[path]:
@@ -164,7 +164,7 @@ class _Place:
         return min(tried)[2]
 
     @cached_property
-    def _context(self) -> Context:
+    def _context(self) -> EvalContext:
         return self._evaluator.enter(self._module, self._evaluator.replay(self._program, self._earlier))
 
     def _columns_of_named_tables(self) -> Iterator[str]:
@@ -189,8 +189,8 @@ def _summary(function: Builtin) -> str:
 
 def _line_of(span: Span) -> str:
     start = span.start - span.column + 1
-    return span.source.text[start : start + 120].partition("\n")[0].strip().replace(cursor.MARK, "…")
+    return span.source.text[start : start + 120].partition("\n")[0].strip().replace(cursor.CURSOR_MARK, "…")
 
 
-def _escaped(text: str) -> str:
+def _escape(text: str) -> str:
     return text_literal(text)[1:-1]

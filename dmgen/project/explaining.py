@@ -9,38 +9,38 @@ from dmgen.errors import Span
 from dmgen.plan.nodes import Plan
 from dmgen.project.publishing import published_site
 from dmgen.project.rendering import render
-from dmgen.project.run import Run
+from dmgen.project.run import ProjectRun
 from dmgen.steering.merge_limits import json_size
-from dmgen.steering.steps import Step
+from dmgen.steering.steps import BuildStep
 from dmgen.steering.strategy import Strategy
 
-_WIDEST_SQL = 400
+_MAX_SQL_WIDTH = 400
 
 
-def explain_build(run: Run, program: str | None) -> str:
+def explain_build(run: ProjectRun, program: str | None) -> str:
     run.steps.caches_results = False
     if program:
         render(run, run.programs([run.files.find(program)]))
     else:
         published_site(run)
     ordered = sorted(run.steps.finished, key=lambda step: (step.kind != "load", step.kind == "render", step.started))
-    lines = ["Steps", *(line for step in ordered for line in _step(run, step))]
+    lines = ["Steps", *(line for step in ordered for line in _describe_step(run, step))]
     strategies = sorted(run.results.strategies.items(), key=lambda item: (item[1][0].source.path, item[1][0].start))
     if strategies:
         lines += ["", "Views that follow inputs, pages or loops"]
-        lines += [line for plan, (span, strategy) in strategies for line in _view(run, plan, span, strategy)]
+        lines += [line for plan, (span, strategy) in strategies for line in _describe_view(run, plan, span, strategy)]
     return "\n".join(lines)
 
 
-def _step(run: Run, step: Step) -> Iterator[str]:
+def _describe_step(run: ProjectRun, step: BuildStep) -> Iterator[str]:
     rows = "" if step.rows is None or step.kind == "render" else f"; {step.rows:,} rows"
     yield f"  {step.title}: {'would run' if step.ran else 'would be reused'}, as {step.why}{rows}"
     if plan := run.queries.plans.get(step.title):
         sql = run.queries.engine.sql(plan).replace(f"{run.project.root}/", "")
-        yield from (f"      {textwrap.shorten(line, _WIDEST_SQL, placeholder=' …')}" for line in sql.splitlines())
+        yield from (f"      {textwrap.shorten(line, _MAX_SQL_WIDTH, placeholder=' …')}" for line in sql.splitlines())
 
 
-def _view(run: Run, plan: Plan, span: Span, strategy: Strategy) -> Iterator[str]:
+def _describe_view(run: ProjectRun, plan: Plan, span: Span, strategy: Strategy) -> Iterator[str]:
     answer = run.results.get(plan, span) if strategy.split else run.results.exact(plan, span)
     slices = list((answer.merge or answer).slices.values())
     sizes = [json_size(rows) for rows in slices]

@@ -6,22 +6,22 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from dmgen.catalog.finding import normal_name, visible_entries
-from dmgen.catalog.source import Context
-from dmgen.errors import DmError, DmErrors, collecting, suggest
-from dmgen.fetchers.outcome import Fetched, NotFound
+from dmgen.catalog.finding import normalize_name, visible_entries
+from dmgen.catalog.source import SourceContext
+from dmgen.errors import DmError, DmErrors, collect_errors, suggest
+from dmgen.fetchers.outcome import EntityNotFound, FetchResult
 from dmgen.project.project import Project
-from dmgen.settings.fetching import Declared, Fetching, load_fetching
+from dmgen.settings.fetching import FetcherDefinition, ServiceFetchers, load_fetchers
 
 
-def list_fetchers(project: Project, name: str | None = None, *, past_faults: bool = False) -> list[Declared]:
+def list_fetchers(project: Project, name: str | None = None, *, past_faults: bool = False) -> list[FetcherDefinition]:
     """All of them, or those that a fetcher's ID or a service's name means. Raises DmErrors for faulty settings."""
-    found: list[Declared] = []
+    found: list[FetcherDefinition] = []
     errors: list[DmError] = []
-    for service, folder in _services(project).items():
+    for service, folder in _service_folders(project).items():
         if name is None or f"{name}.".startswith(f"{service}."):
-            with collecting(errors):
-                found += load_fetching(folder, service).fetchers
+            with collect_errors(errors):
+                found += load_fetchers(folder, service).fetchers
     if errors and not past_faults:
         raise DmErrors(errors)
     chosen = [each for each in found if name in (None, each.id, each.service)]
@@ -31,28 +31,32 @@ def list_fetchers(project: Project, name: str | None = None, *, past_faults: boo
     return chosen
 
 
-def run_fetcher(project: Project, fetcher: Declared, *, entity: str | None = None, full: bool = False) -> Fetched:
+def run_fetcher(
+    project: Project, fetcher: FetcherDefinition, *, entity: str | None = None, full: bool = False
+) -> FetchResult:
     """If it raises, the store is as it was."""
-    from dmgen.fetchers.job import Job
+    from dmgen.fetchers.job import FetchJob
 
     try:
-        return Job(_context(project), _fetching(project, fetcher.service), fetcher, entity, full).run()
+        return FetchJob(
+            _source_context(project), _fetch_settings(project, fetcher.service), fetcher, entity, full
+        ).run()
     finally:
         project.store.trim()
 
 
 def run_fetchers(
-    project: Project, fetchers: Sequence[Declared], *, entity: str | None = None, full: bool = False
-) -> Iterator[Fetched]:
+    project: Project, fetchers: Sequence[FetcherDefinition], *, entity: str | None = None, full: bool = False
+) -> Iterator[FetchResult]:
     """One that fails does not stop the rest. An entity need be known to only one of them."""
     errors: list[DmError] = []
     if entity is not None and not (entity := entity_key(entity)):
         raise DmError("An entity's key cannot be empty.")
     for fetcher in fetchers:
-        with collecting(errors):
+        with collect_errors(errors):
             yield run_fetcher(project, fetcher, entity=entity, full=full)
     if len(errors) < len(fetchers):
-        errors = [each for each in errors if not isinstance(each, NotFound)]
+        errors = [each for each in errors if not isinstance(each, EntityNotFound)]
     if errors:
         raise DmErrors(errors)
 
@@ -66,10 +70,10 @@ def check_fetchers(project: Project) -> None:
     """Raises DmErrors with the faults that show without fetching."""
     errors: list[DmError] = []
     for feed in (feed for fetcher in list_fetchers(project) for feed in fetcher.sources):
-        from dmgen.fetchers.fetch.template import Template
+        from dmgen.fetchers.fetch.template import RecordTransform
 
-        with collecting(errors):
-            Template(feed)
+        with collect_errors(errors):
+            RecordTransform(feed)
     if errors:
         raise DmErrors(errors)
 
@@ -77,19 +81,21 @@ def check_fetchers(project: Project) -> None:
 def forget_source(project: Project, name: str) -> list[str]:
     from dmgen.fetchers.job import forget
 
-    service = next((each for each in _services(project) if f"{name}.".startswith(f"{each}.")), name.partition(".")[0])
-    return forget(_context(project), _fetching(project, service), name)
+    service = next(
+        (each for each in _service_folders(project) if f"{name}.".startswith(f"{each}.")), name.partition(".")[0]
+    )
+    return forget(_source_context(project), _fetch_settings(project, service), name)
 
 
-def _services(project: Project) -> dict[str, Path]:
+def _service_folders(project: Project) -> dict[str, Path]:
     folder = project.root / "sources"
     entries = visible_entries(folder) if folder.is_dir() else []
-    return {normal_name(entry.name): Path(entry.path) for entry in entries if entry.is_dir()}
+    return {normalize_name(entry.name): Path(entry.path) for entry in entries if entry.is_dir()}
 
 
-def _fetching(project: Project, service: str) -> Fetching:
-    return load_fetching(_services(project).get(service, project.root / "sources" / service), service)
+def _fetch_settings(project: Project, service: str) -> ServiceFetchers:
+    return load_fetchers(_service_folders(project).get(service, project.root / "sources" / service), service)
 
 
-def _context(project: Project) -> Context:
-    return Context(project.root, project.settings.timezone, project.store, False, project.options.progress)
+def _source_context(project: Project) -> SourceContext:
+    return SourceContext(project.root, project.settings.timezone, project.store, False, project.options.progress)

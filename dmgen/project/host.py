@@ -12,29 +12,29 @@ from dmgen.catalog.users import User
 from dmgen.errors import SourceText
 from dmgen.language.host import Host, Module, TableInfo
 from dmgen.plan.locale import Locale
-from dmgen.plan.nodes import Expr, Literal, Parameter, Plan, Rows, Scan, Values
-from dmgen.plan.privacy import Flow
+from dmgen.plan.nodes import Expr, InlineRows, Literal, Parameter, Plan, Scan, Values
+from dmgen.plan.privacy import PrivacyFlow
 from dmgen.plan.types import Field, Record
 from dmgen.project.audience import require_audience
 from dmgen.project.programs import ProgramFiles
 from dmgen.project.project import Project
-from dmgen.project.readable import Readable
-from dmgen.site.installed import locale_named
-from dmgen.steering.answers import Answers
-from dmgen.steering.once import Once
-from dmgen.steering.queries import Queries
-from dmgen.steering.sketches import EXACT_ROWS, Sketches
+from dmgen.project.readable import RowSecurity
+from dmgen.site.installed import cached_locale
+from dmgen.steering.answers import ViewResults
+from dmgen.steering.once import OnceCache
+from dmgen.steering.queries import QueryRunner
+from dmgen.steering.sketches import MAX_EXACT_ROWS, ColumnSketches
 
 if TYPE_CHECKING:
-    from dmgen.catalog.messages import Messages
+    from dmgen.catalog.messages import MessageSender
 
 
 class ProjectHost:
     """A `now` with no zone is a reading of the project's clock."""
 
-    def __init__(self, project: Project, files: ProgramFiles, answers: Answers, sketches: Sketches) -> None:
+    def __init__(self, project: Project, files: ProgramFiles, answers: ViewResults, sketches: ColumnSketches) -> None:
         queries = answers.queries
-        self.row_security = Readable(queries, files, lambda user: cast(Host, _RuleHost(self, queries, user)))
+        self.row_security = RowSecurity(queries, files, lambda user: cast(Host, _RuleHost(self, queries, user)))
         self.imports: set[str] = set()
         # Whether anything that was built depends on the time of the build, or on answers that have no fingerprint.
         self.used_clock = False
@@ -46,7 +46,7 @@ class ProjectHost:
         self._results = answers
         self._sketches = sketches
         self._evaluating = threading.local()
-        self._once: Once[Any] = Once()
+        self._once: OnceCache[Any] = OnceCache()
         zone = UTC if project.settings.timezone == "UTC" else ZoneInfo(project.settings.timezone)
         clock = project.options.now or datetime.now(UTC).replace(microsecond=0)
         self._now = clock.astimezone(zone) if clock.tzinfo else clock.replace(tzinfo=zone)
@@ -70,7 +70,7 @@ class ProjectHost:
         return is_future
 
     def locale(self) -> Locale:
-        locale: Locale = self._once.get("locale", lambda: locale_named(self._project.settings.locale))
+        locale: Locale = self._once.get("locale", lambda: cached_locale(self._project.settings.locale))
         return locale
 
     def imported(self, importer: SourceText, path: str) -> Module:
@@ -83,21 +83,21 @@ class ProjectHost:
         return self._project.viewer
 
     def listed_tables(self, *, of_owner: bool) -> Sequence[Record]:
-        from dmgen.project.user_tables import owners_tables
+        from dmgen.project.user_tables import owner_tables
 
         own: list[Record] = self._once.get(
             "tables", lambda: self.row_security.without_hidden_columns(self.stored_tables())
         )
         if not of_owner:
             return own
-        return owners_tables(self._project, self._files.owner(self._files.path_of(self.program)), own)
+        return owner_tables(self._project, self._files.owner(self._files.path_of(self.program)), own)
 
     def stored_tables(self) -> list[Record]:
         """The viewer's tables with all their columns, whatever their row rules hide."""
-        from dmgen.project.user_tables import viewers_tables
+        from dmgen.project.user_tables import viewer_tables
 
         self.used_services = True
-        tables: list[Record] = self._once.get("stored tables", lambda: viewers_tables(self._project, self.warnings))
+        tables: list[Record] = self._once.get("stored tables", lambda: viewer_tables(self._project, self.warnings))
         return tables
 
     def channels(self) -> Sequence[str]:
@@ -114,7 +114,7 @@ class ProjectHost:
     def table(self, name: str) -> TableInfo:
         return self.row_security.table(name)
 
-    def flow(self, plan: Plan) -> Flow:
+    def flow(self, plan: Plan) -> PrivacyFlow:
         return self._queries.tables.privacy.flow(plan)
 
     def rows(self, plan: Plan) -> Sequence[Record]:
@@ -133,31 +133,33 @@ class ProjectHost:
 
     def estimated_quantiles(self, scan: Scan, column: str, fractions: Sequence[float]) -> Sequence[float] | None:
         tables = self._queries.tables
-        if tables.row_count(scan.table) <= EXACT_ROWS or tables.load(scan.table).cluster_rows:
+        if tables.row_count(scan.table) <= MAX_EXACT_ROWS or tables.load(scan.table).cluster_rows:
             return None
         digest = self._sketches.digest(scan.table, column)
         return None if digest.is_empty() else [digest.quantile(fraction) for fraction in fractions]
 
     def sql_fields(self, parts: Sequence[str | Plan | Expr]) -> tuple[Field, ...]:
-        return self._queries.engine.sql_fields([part if isinstance(part, str) else _stand_in(part) for part in parts])
+        return self._queries.engine.sql_fields(
+            [part if isinstance(part, str) else _typed_placeholder(part) for part in parts]
+        )
 
-    def _messages(self) -> Messages:
-        from dmgen.catalog.messages import Messages
+    def _messages(self) -> MessageSender:
+        from dmgen.catalog.messages import MessageSender
 
         self.used_services = True
-        messages: Messages = self._once.get("messages", lambda: Messages(self._project.catalog))
+        messages: MessageSender = self._once.get("messages", lambda: MessageSender(self._project.catalog))
         return messages
 
     def _response_value(self, reply: object) -> object:
-        from dmgen.catalog.messages import TableReply
+        from dmgen.catalog.messages import TableResult
 
-        return self.table(reply.table_id).plan if isinstance(reply, TableReply) else reply
+        return self.table(reply.table_id).plan if isinstance(reply, TableResult) else reply
 
 
 class _RuleHost:
     """A rule is the project's own, so it may look at every row and column of its table."""
 
-    def __init__(self, host: ProjectHost, queries: Queries, user: User) -> None:
+    def __init__(self, host: ProjectHost, queries: QueryRunner, user: User) -> None:
         self._host = host
         self._queries = queries
         self._user = user
@@ -168,8 +170,8 @@ class _RuleHost:
     def user(self) -> User:
         return self._user
 
-    def flow(self, plan: Plan) -> Flow:
-        return Flow()
+    def flow(self, plan: Plan) -> PrivacyFlow:
+        return PrivacyFlow()
 
     def listed_tables(self, *, of_owner: bool) -> Sequence[Record]:
         # Leaving out hidden columns would need the rule that is asking.
@@ -179,8 +181,8 @@ class _RuleHost:
         return self._queries.rows(plan, "for a rule")
 
 
-def _stand_in(part: Plan | Expr) -> Plan | Expr:
+def _typed_placeholder(part: Plan | Expr) -> Plan | Expr:
     """Only its types matter for the columns of a query, and a part with parameters cannot be run as it is."""
     if not part.parameters:
         return part
-    return Values(part.fields, Rows()) if isinstance(part, Plan) else Literal(None, part.type)
+    return Values(part.fields, InlineRows()) if isinstance(part, Plan) else Literal(None, part.type)

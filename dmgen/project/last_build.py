@@ -10,12 +10,12 @@ from pathlib import Path
 
 from xxhash import xxh3_128_hexdigest
 
-from dmgen.cache.digests import digest, has_change_time, signature
-from dmgen.cache.folders import contents
+from dmgen.cache.digests import digest, has_change_time, stat_signature
+from dmgen.cache.folders import folder_fingerprints
 from dmgen.errors import DmError
-from dmgen.project.outcome import Outcome
+from dmgen.project.outcome import BuildResult
 from dmgen.project.project import Project
-from dmgen.steering.versions import installation
+from dmgen.steering.versions import installation_digest
 
 
 class LastBuild:
@@ -27,12 +27,12 @@ class LastBuild:
         self._out = out
         root, options = project.root, project.options
         self._key = f"last build into {os.path.relpath(out, root)}"
-        files = [contents(root / "sites"), contents(root / "templates")]
+        files = [folder_fingerprints(root / "sites"), folder_fingerprints(root / "templates")]
         self._inputs = digest(
-            installation(), files, project.settings, options.now, options.single_file, root.name, project.viewer
+            installation_digest(), files, project.settings, options.now, options.single_file, root.name, project.viewer
         )
 
-    def result_if_unchanged(self) -> Outcome | None:
+    def result_if_unchanged(self) -> BuildResult | None:
         """What that build would give again, if neither what it read nor what it wrote has changed."""
         record = json.loads(self._project.store.get(self._key) or "null")
         if not record or record["inputs"] != self._inputs:
@@ -45,20 +45,20 @@ class LastBuild:
                 return None
         except (DmError, OSError):
             return None
-        last = Outcome(*record["outcome"])
+        last = BuildResult(*record["outcome"])
         steps = [step | {"ran": False, "seconds": 0, "why": "nothing has changed"} for step in last.steps]
         return last._replace(pages_written=0, steps=steps)
 
-    def save(self, outcome: Outcome, tables: Mapping[str, str], files: Mapping[str, bytes]) -> None:
+    def save(self, outcome: BuildResult, tables: Mapping[str, str], files: Mapping[str, bytes]) -> None:
         with suppress(OSError):
             self._save(outcome, tables, files)
 
-    def _save(self, outcome: Outcome, tables: Mapping[str, str], files: Mapping[str, bytes]) -> None:
+    def _save(self, outcome: BuildResult, tables: Mapping[str, str], files: Mapping[str, bytes]) -> None:
         outputs = {}
         for path, content in files.items():
             # Read back, since another build may have had its turn since.
             with (self._out / path).open("rb") as file:
-                outputs[path] = (signature(os.fstat(file.fileno())).decode(), xxh3_128_hexdigest(content))
+                outputs[path] = (stat_signature(os.fstat(file.fileno())).decode(), xxh3_128_hexdigest(content))
                 if file.read() != content:
                     return
         record = {"inputs": self._inputs, "tables": tables, "outputs": outputs, "outcome": outcome}
@@ -66,6 +66,6 @@ class LastBuild:
 
     def _is_intact(self, path: str, known_signature: str, fingerprint: str) -> bool:
         status = os.stat(f"{self._out}/{path}")  # noqa: PTH116
-        if has_change_time() and signature(status).decode() == known_signature:
+        if has_change_time() and stat_signature(status).decode() == known_signature:
             return True
         return xxh3_128_hexdigest((self._out / path).read_bytes()) == fingerprint

@@ -9,18 +9,18 @@ from contextlib import contextmanager
 
 from dmgen.engines.ahead import ready_after
 from dmgen.errors import DmError, DmErrors
-from dmgen.project.run import Run
-from dmgen.steering.queries import Cancelled
+from dmgen.project.run import ProjectRun
+from dmgen.steering.queries import QueryCancelled
 
-_RUNS_OF_ONE_USER = 2
+_MAX_RUNS_PER_USER = 2
 _SPILL_PER_MEMORY = 10
-_LOOK_SECONDS = 0.2
-_running: list[Run] = []
-_turn_ended = threading.Condition()
+_POLL_SECONDS = 0.2
+_running: list[ProjectRun] = []
+_slot_released = threading.Condition()
 
 
 @contextmanager
-def limited(run: Run) -> Iterator[None]:
+def query_limits(run: ProjectRun) -> Iterator[None]:
     """Give a new run the time and memory of `[server]`, once its user has a turn. Out of time, the run is closed."""
     limits = run.project.settings.server
     run.queries.max_memory = min(limits.query_memory, run.queries.max_memory or limits.query_memory)
@@ -33,13 +33,13 @@ def limited(run: Run) -> Iterator[None]:
 
     timer = threading.Timer(limits.query_time, stop)
     timer.daemon = True
-    with _turn(run):
+    with _user_slot(run):
         timer.start()
         # A moment after the timer, so that a process that is ended then is known to have run out of time.
         run.queries.deadline = time.monotonic() + limits.query_time + 0.5
         try:
             yield
-        except (DmError, DmErrors, Cancelled):
+        except (DmError, DmErrors, QueryCancelled):
             if not ran_out.is_set():
                 raise
             hint = "ask for less, or raise `query_time` under `[server]` in dmgen.toml"
@@ -51,20 +51,20 @@ def limited(run: Run) -> Iterator[None]:
 
 
 @contextmanager
-def _turn(run: Run) -> Iterator[None]:
+def _user_slot(run: ProjectRun) -> Iterator[None]:
     """A run that only waits for a service does not count, or it would stall programs that do not use that service."""
 
     def has_room() -> bool:
         own = (each for each in _running if each.project.options.user == run.project.options.user)
-        return sum(not each.waits.is_blocked() for each in own) < _RUNS_OF_ONE_USER
+        return sum(not each.waits.is_blocked() for each in own) < _MAX_RUNS_PER_USER
 
-    with _turn_ended:
+    with _slot_released:
         while not has_room():
-            _turn_ended.wait(_LOOK_SECONDS)
+            _slot_released.wait(_POLL_SECONDS)
         _running.append(run)
     try:
         yield
     finally:
-        with _turn_ended:
+        with _slot_released:
             _running.remove(run)
-            _turn_ended.notify_all()
+            _slot_released.notify_all()

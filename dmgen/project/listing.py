@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from dmgen.errors import DmError, collecting
+from dmgen.errors import DmError, collect_errors
 from dmgen.plan.types import INT, TEXT, Field, Record
-from dmgen.project.run import Run
-from dmgen.project.user_tables import in_order
-from dmgen.steering.statements import Printed
+from dmgen.project.run import ProjectRun
+from dmgen.project.user_tables import sort_table_ids
+from dmgen.steering.statements import PrintedValue
 
 _FIELDS = (Field("id", TEXT), Field("rows", INT), Field("columns", TEXT), Field("description", TEXT))
 
 
-def list_tables(run: Run) -> tuple[Printed, list[DmError]]:
+def list_tables(run: ProjectRun) -> tuple[PrintedValue, list[DmError]]:
     """The viewer's tables, and the faults of those that cannot be read."""
     faults = run.project.catalog.errors()
     rows: list[Record] = []
-    for table_id in in_order(run.project, run.project.catalog.ids()):
+    for table_id in sort_table_ids(run.project, run.project.catalog.ids()):
         rows.append((table_id, None, "", "cannot be read"))
-        with collecting(faults):
+        with collect_errors(faults):
             columns = ", ".join(f"{name} ({type_})" for name, type_ in run.row_security.table(table_id).plan.fields)
             rows[-1] = (table_id, run.row_security.row_count(table_id), columns, run.tables.load(table_id).description)
-    return Printed("table", _FIELDS, rows), faults
+    return PrintedValue("table", _FIELDS, rows), faults

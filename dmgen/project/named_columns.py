@@ -12,13 +12,13 @@ from dmgen.language.columns import UnknownColumn
 _FURTHER_FIELDS = re.compile(r'(?::\w+|:"[^"\n]*")*')
 
 
-def names_at(errors: Iterable[DmError], candidates: Iterable[str]) -> set[str]:
+def names_at_errors(errors: Iterable[DmError], candidates: Iterable[str]) -> set[str]:
     """Return those of the lower-case `candidates` that the program wrote where it failed."""
-    written = "\n".join(map(_written_at, errors)).lower()
+    written = "\n".join(map(_source_at_error, errors)).lower()
     return {name for name in candidates if name in written and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", written)}
 
 
-def _written_at(error: DmError) -> str:
+def _source_at_error(error: DmError) -> str:
     computed = error.name if isinstance(error, UnknownColumn) else ""
     if not error.span:
         return computed

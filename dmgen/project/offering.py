@@ -16,27 +16,27 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dmgen.catalog import wire
-from dmgen.catalog.messages import Messages
+from dmgen.catalog.messages import MessageSender
 from dmgen.catalog.table import LoadedTable
 from dmgen.catalog.users import User
 from dmgen.engines.export import write_arrow
 from dmgen.errors import DmError, suggest
 from dmgen.plan.types import TEXT, Field
-from dmgen.project.project import Options, Project
-from dmgen.project.run import Run
+from dmgen.project.project import Project, ProjectOptions
+from dmgen.project.run import ProjectRun
 
 
-class Stream(NamedTuple):
+class TableStream(NamedTuple):
     schema: pa.Schema
     batches: Iterable[pa.RecordBatch]
     version: str | None = None
 
 
-class Unchanged:
+class NotModified:
     """The caller's copy is current."""
 
 
-class Offering:
+class ExportedService:
     """Each request sees the project as it is then. The service's code keeps running until it is edited."""
 
     def __init__(self, root: Path, service: str) -> None:
@@ -59,33 +59,37 @@ class Offering:
             told = {"description": settings.description, "private": list(settings.private or ())}
             ranged = {"default_range": asdict(settings.default_range)} if settings.default_range else {}
             tables.append({"name": table_id.removeprefix(f"{self.name}."), **told, **ranged})
-        return {"protocol": wire.PROTOCOL, "tables": tables, "messages": Messages(catalog).accepted_messages(self.name)}
+        return {
+            "protocol": wire.VERSION,
+            "tables": tables,
+            "messages": MessageSender(catalog).accepted_messages(self.name),
+        }
 
-    def message(self, user: User, message: str, arguments: Mapping[str, object]) -> Stream | dict[str, object]:
-        reply = Messages(self._project(user).catalog).send_uncached(self.name, message, arguments)
+    def message(self, user: User, message: str, arguments: Mapping[str, object]) -> TableStream | dict[str, object]:
+        reply = MessageSender(self._project(user).catalog).send_uncached(self.name, message, arguments)
         return _stream(reply) if isinstance(reply, pa.Table) else {"value": reply}
 
-    def table(self, user: User, name: str, known_version: str | None) -> Stream | Unchanged:
+    def table(self, user: User, name: str, known_version: str | None) -> TableStream | NotModified:
         project = self._project(user)
         source = project.catalog.source(f"{self.name}.{name}")
         if source.settings.hides_cells:
             return self._query_visible_rows(project, source.id)
         if (version := source.cheap_version()) and version == known_version:
-            return Unchanged()
+            return NotModified()
         if (rows := source.arrow_table()) is not None:
             return _stream(rows)._replace(version=version)
         table = project.catalog.load(source.id)
         if table.cluster_rows:
             return self._query_visible_rows(project, source.id)
-        return Stream(_with_remarks(table.schema, table), _stored_batches(project, table), version)
+        return TableStream(_with_metadata(table.schema, table), _stored_batches(project, table), version)
 
     def _project(self, user: User) -> Project:
-        project = Project(self._root, Options(), user)
+        project = Project(self._root, ProjectOptions(), user)
         project.catalog = project.catalog_for(user, self._running)
         return project
 
-    def _query_visible_rows(self, project: Project, table_id: str) -> Stream:
-        with Run(project) as run:
+    def _query_visible_rows(self, project: Project, table_id: str) -> TableStream:
+        with ProjectRun(project) as run:
             visible = run.row_security.table(table_id)
             rows, fields = run.queries.arrow(visible.plan, table_id), list(visible.plan.fields)
             for place, (name, type_) in enumerate(fields):
@@ -98,7 +102,7 @@ class Offering:
                     rows = rows.set_column(place, name, _as_durations(rows[place]))
             write_arrow(rows, fields, sink := pa.BufferOutputStream())
             reader = pa.ipc.open_stream(sink.getvalue())
-            return Stream(_with_remarks(reader.schema, run.tables.load(table_id)), reader)
+            return TableStream(_with_metadata(reader.schema, run.tables.load(table_id)), reader)
 
     def _pseudonymize(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
         """Codes that count as the values do, so that those never leave this process."""
@@ -113,15 +117,15 @@ class Offering:
         return coded(distinct.to_pylist()).take(pc.index_in(column, distinct))
 
 
-def _stream(table: pa.Table) -> Stream:
-    return Stream(table.schema.remove_metadata(), table.to_batches())
+def _stream(table: pa.Table) -> TableStream:
+    return TableStream(table.schema.remove_metadata(), table.to_batches())
 
 
-def _with_remarks(schema: pa.Schema, table: LoadedTable) -> pa.Schema:
+def _with_metadata(schema: pa.Schema, table: LoadedTable) -> pa.Schema:
     """The schema may lack columns that only hidden rows have, and the remarks must not name those."""
     sent = set(_dotted_names(schema))
     doubts = {name: doubt for name, doubt in table.ambiguities.items() if name in sent}
-    return schema.with_metadata({wire.REMARKS: json.dumps({"doubts": doubts, "notes": table.notes})})
+    return schema.with_metadata({wire.METADATA_KEY: json.dumps({"doubts": doubts, "notes": table.notes})})
 
 
 def _dotted_names(fields: Iterable[pa.Field]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 
-class Outcome(NamedTuple):
+class BuildResult(NamedTuple):
     pages: int
     pages_written: int
     # Each has `name`, `kind`, `seconds`, `rows`, `ran` and `why`.

@@ -14,7 +14,7 @@ from dmgen.errors import DmError
 
 # Lists what the last build wrote. It lies in the output and not in the cache, which may be deleted.
 MANIFEST = ".dmgen-files"
-_DRAFT = ".dmgen-draft"
+_STAGING = ".dmgen-draft"
 
 
 def write_output(out: Path, files: Mapping[str, bytes]) -> list[str]:
@@ -31,10 +31,10 @@ def write_output(out: Path, files: Mapping[str, bytes]) -> list[str]:
 
 
 def _write(out: Path, files: Mapping[str, bytes]) -> list[str]:
-    beside, inside = out.with_name(f".{out.name}{_DRAFT}"), out / _DRAFT
+    beside, inside = out.with_name(f".{out.name}{_STAGING}"), out / _STAGING
     for left_by_a_kill in (beside, inside):
         shutil.rmtree(left_by_a_kill, ignore_errors=True)
-    ours, present = _last_written(out), set(_files_in(out))
+    ours, present = _read_manifest(out), set(_files_in(out))
     changed = [path for path, content in files.items() if path not in present or (out / path).read_bytes() != content]
     for path in changed:
         in_the_way = {path, *map(str, PurePosixPath(path).parents)} & (present - ours) if present - ours else ()
@@ -55,7 +55,7 @@ def _write(out: Path, files: Mapping[str, bytes]) -> list[str]:
             (draft / path).write_bytes(files[path])
         if swaps:
             for path in files.keys() - set(changed):
-                _link(out / path, draft / path)
+                _link_or_copy(out / path, draft / path)
             (draft / MANIFEST).write_bytes(manifest(files))
             _swap(draft, out)
         else:
@@ -91,7 +91,7 @@ def _remove(out: Path, paths: Iterable[str]) -> None:
 def _swap(draft: Path, out: Path) -> None:
     if out.exists():
         shutil.copymode(out, draft)
-        if _exchanged(draft, out):
+        if _exchange_atomically(draft, out):
             return
         aside = draft.with_name(f"{draft.name}-old")
         shutil.rmtree(aside, ignore_errors=True)
@@ -102,7 +102,7 @@ def _swap(draft: Path, out: Path) -> None:
         draft.rename(out)
 
 
-def _exchanged(first: Path, second: Path) -> bool:
+def _exchange_atomically(first: Path, second: Path) -> bool:
     """Trade two folders' names in one step, where the system can."""
     if sys.platform not in ("linux", "darwin"):
         return False
@@ -115,7 +115,7 @@ def _exchanged(first: Path, second: Path) -> bool:
     return hasattr(library, "renamex_np") and library.renamex_np(*names, exchange) == 0
 
 
-def _link(source: Path, target: Path) -> None:
+def _link_or_copy(source: Path, target: Path) -> None:
     try:
         target.hardlink_to(source)
     except OSError:
@@ -131,7 +131,7 @@ def manifest(paths: Iterable[str]) -> bytes:
     return json.dumps(sorted(paths), indent=0).encode()
 
 
-def _last_written(out: Path) -> set[str]:
+def _read_manifest(out: Path) -> set[str]:
     try:
         return set(map(str, json.loads((out / MANIFEST).read_bytes())))
     except (OSError, ValueError, TypeError):

@@ -6,18 +6,18 @@ import re
 
 from dmgen.data.accounts import TOKEN_USER
 
-_LINE = re.compile(
+_OWNER_LINE = re.compile(
     rb"(?:\r?\n|\A(?:\xef\xbb\xbf)?)# dmgen: (private to|shared by) (\S+)[ \t]*(?:\r?\n\Z|(?=[\r\n])|\Z)"
 )
 
 
 def private_to(content: bytes) -> str | None:
-    return _named(content, b"private to")
+    return _user_in_owner_line(content, b"private to")
 
 
 def named_owner(content: bytes) -> str | None:
     """The server writes the line itself and strips any other, so no user's text can name another owner."""
-    return private_to(content) or _named(content, b"shared by")
+    return private_to(content) or _user_in_owner_line(content, b"shared by")
 
 
 def with_owner_line(content: bytes, user: str, *, private: bool) -> bytes:
@@ -27,11 +27,11 @@ def with_owner_line(content: bytes, user: str, *, private: bool) -> bytes:
 
 
 def without_owner_line(content: bytes) -> bytes:
-    while _LINE.search(content):
-        content = _LINE.sub(b"", content)
+    while _OWNER_LINE.search(content):
+        content = _OWNER_LINE.sub(b"", content)
     return content
 
 
-def _named(content: bytes, words: bytes) -> str | None:
-    lines = _LINE.finditer(content) if b"# dmgen: " in content else ()
+def _user_in_owner_line(content: bytes, words: bytes) -> str | None:
+    lines = _OWNER_LINE.finditer(content) if b"# dmgen: " in content else ()
     return next((line[2].decode(errors="replace") for line in lines if line[1] == words), None)

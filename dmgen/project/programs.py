@@ -13,10 +13,10 @@ from dmgen.errors import DmError, SourceText, suggest
 from dmgen.language.host import Module
 from dmgen.language.parser import Parser
 from dmgen.project.privacy import named_owner, private_to
-from dmgen.site.installed import cache_folder
+from dmgen.site.installed import user_cache_folder
 
 # The last text of each file that had no mistake, parsed. A server reads every program again for each page.
-_SOUND_MODULES: dict[str, Module] = {}
+_PARSE_CACHE: dict[str, Module] = {}
 
 
 def is_program_name(name: str) -> bool:
@@ -107,11 +107,11 @@ class ProgramFiles:
             except UnicodeDecodeError as error:
                 line = error.object.count(b"\n", 0, error.start) + 1
                 raise DmError(f"{shown}:{line} is not UTF-8 text.", hint="save the file as UTF-8") from None
-            module = _SOUND_MODULES.get(shown)
+            module = _PARSE_CACHE.get(shown)
             if module is None or module.source.text != text:
                 module = self.parse(SourceText(shown, text))
             if not self.syntax_errors.setdefault(shown, []):
-                _SOUND_MODULES[shown] = module
+                _PARSE_CACHE[shown] = module
             self._modules[shown] = module
         return self._modules[shown]
 
@@ -132,7 +132,7 @@ class ProgramFiles:
 
     @cached_property
     def _parser(self) -> Parser:
-        folder = cache_folder()
+        folder = user_cache_folder()
         return Parser(str(folder / "grammar.tables") if folder else None)
 
     @cached_property

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dmgen.cache.store import Store
+from dmgen.cache.store import CacheStore
 from dmgen.catalog.catalog import Catalog
 from dmgen.catalog.users import ANONYMOUS, User
 from dmgen.errors import DmError, suggest
@@ -15,7 +15,7 @@ from dmgen.formats.request import toml_key
 from dmgen.settings.project import load_settings
 
 
-class Options(NamedTuple):
+class ProjectOptions(NamedTuple):
     now: datetime | None = None
     offline: bool = False
     single_file: bool = False
@@ -36,13 +36,13 @@ class Project:
     A `viewer` stands in for `options.user`, for a user whom someone else vouches for.
     """
 
-    def __init__(self, root: Path, options: Options | None = None, viewer: User | None = None) -> None:
+    def __init__(self, root: Path, options: ProjectOptions | None = None, viewer: User | None = None) -> None:
         if not root.is_dir():
             raise DmError(f"There is no folder {root}.", hint="`dmgen init DIR` starts a project")
         self.root = root.resolve()
-        self.options = options = options or Options()
+        self.options = options = options or ProjectOptions()
         self.settings = load_settings(self.root, options.engine)
-        self.store = Store(self.root / ".dmgen", self.settings.cache_size)
+        self.store = CacheStore(self.root / ".dmgen", self.settings.cache_size)
         self.viewer = viewer or self.user(options.user)
         self.catalog = self.catalog_for(self.viewer)
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dmgen.data.accounts import TOKEN_USER
-from dmgen.errors import DmError, DmErrors, collecting
+from dmgen.errors import DmError, DmErrors, collect_errors
 from dmgen.language.document import Program
 from dmgen.project.rendering import render
-from dmgen.project.run import Run
+from dmgen.project.run import ProjectRun
 from dmgen.site.output import Site
-from dmgen.site.routes import Route, require_distinct, routes_of
+from dmgen.site.routes import Route, program_routes, require_distinct_routes
 
 
-def published_programs(run: Run) -> list[Program]:
+def published_programs(run: ProjectRun) -> list[Program]:
     """Those that are `for` others are left out unevaluated, since they may read what the viewer may not."""
     paths = {run.files.name(path): path for path in run.files.paths if run.files.is_program(path)}
     if not paths:
@@ -23,11 +23,11 @@ def published_programs(run: Run) -> list[Program]:
     routes = _routes(run, programs) if shared else {}
     for name, path in shared.items():
         errors: list[DmError] = []
-        with collecting(errors):
+        with collect_errors(errors):
             for program in run.programs(filter(run.viewer_may_see, [path])):
                 run.results.run_statements(program)
                 own = _routes(run, [program])
-                require_distinct([*(routes[url] for url in own if url in routes), *own.values()])
+                require_distinct_routes([*(routes[url] for url in own if url in routes), *own.values()])
                 routes |= own
                 programs.append(program)
         if errors:
@@ -35,33 +35,35 @@ def published_programs(run: Run) -> list[Program]:
     return sorted(programs, key=lambda program: paths[program.name])
 
 
-def published_site(run: Run) -> Site:
+def published_site(run: ProjectRun) -> Site:
     programs = published_programs(run)
     while True:
         errors: list[DmError] = []
-        with collecting(errors):
+        with collect_errors(errors):
             return render(run, programs)
         shared = [each for each in programs if run.files.owner(run.files.path_of(each.name)) != TOKEN_USER]
-        if not (failed := _by_place(shared, errors) or _by_trial(run, shared, errors)):
+        if not (failed := _blame_by_location(shared, errors) or _blame_by_rendering(run, shared, errors)):
             raise DmErrors(errors)
         run.skipped |= failed
         programs = [program for program in programs if program.name not in failed]
 
 
-def _routes(run: Run, programs: Sequence[Program]) -> dict[str, Route]:
-    return {route.path.casefold(): route for each in programs for own in routes_of(each, run.results) for route in own}
+def _routes(run: ProjectRun, programs: Sequence[Program]) -> dict[str, Route]:
+    return {
+        route.path.casefold(): route for each in programs for own in program_routes(each, run.results) for route in own
+    }
 
 
-def _by_place(programs: Sequence[Program], errors: Sequence[DmError]) -> dict[str, DmError]:
+def _blame_by_location(programs: Sequence[Program], errors: Sequence[DmError]) -> dict[str, DmError]:
     names = {program.span.source.path: program.name for program in programs}
     return {names[file]: error for error in reversed(errors) if (file := error.sort_key()[0]) in names}
 
 
-def _by_trial(run: Run, programs: Sequence[Program], errors: Sequence[DmError]) -> dict[str, DmError]:
+def _blame_by_rendering(run: ProjectRun, programs: Sequence[Program], errors: Sequence[DmError]) -> dict[str, DmError]:
     """For faults that lie in an imported file, or in none. Those that a site of no programs has too are nobody's."""
 
     def faults(*alone: Program) -> set[tuple[object, str]]:
-        with collecting(found := list[DmError]()):
+        with collect_errors(found := list[DmError]()):
             render(run, alone)
         return {(error.span, error.message) for error in found}
 

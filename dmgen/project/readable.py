@@ -10,38 +10,38 @@ from dmgen.catalog.table import LoadedTable
 from dmgen.catalog.users import User
 from dmgen.errors import DmError, SourceText
 from dmgen.language.host import Host, TableInfo
-from dmgen.language.rules import rule_condition
+from dmgen.language.rules import evaluate_row_rule
 from dmgen.library.registry import builtins
 from dmgen.plan.exprs import COUNT, all_of
 from dmgen.plan.nodes import Plan, Scan
 from dmgen.plan.steps import summarise, where
 from dmgen.plan.types import Record, Type
 from dmgen.project.programs import ProgramFiles
-from dmgen.project.sparse_columns import FieldPath, field_names, visible_paths, without_hidden_fields
-from dmgen.steering.queries import Queries
+from dmgen.project.sparse_columns import ColumnPath, field_names, visible_paths, without_hidden_fields
+from dmgen.steering.queries import QueryRunner
 
 # An ID that no cell holds, as it starts with a code point that is not a character.
-_STRANGER = "\U0010ffffanonymous"
+_UNMATCHABLE_USER_ID = "\U0010ffffanonymous"
 
 
-class _Evaluating(threading.local):
+class _EvaluationState(threading.local):
     tables: tuple[str, ...] = ()
     # See `Readable.naming`.
     named: Collection[str] = ()
     sparse_names: dict[str, set[str]] | None = None
 
 
-class Readable:
+class RowSecurity:
     """`rule_host` gives the host for a rule, in which `$User` is the given one."""
 
-    def __init__(self, queries: Queries, files: ProgramFiles, rule_host: Callable[[User], Host]) -> None:
+    def __init__(self, queries: QueryRunner, files: ProgramFiles, rule_host: Callable[[User], Host]) -> None:
         self._queries = queries
         self._tables = queries.tables
         self._files = files
         self._rule_host = rule_host
         self._filtered: dict[str, Plan] = {}
-        self._visible_paths: dict[str, set[FieldPath]] = {}
-        self._evaluating = _Evaluating()
+        self._visible_paths: dict[str, set[ColumnPath]] = {}
+        self._evaluating = _EvaluationState()
 
     def table(self, name: str) -> TableInfo:
         scan = self._tables.scan(name)
@@ -104,13 +104,13 @@ class Readable:
         if scan.table in outer:
             raise DmError(f"The rule of {scan.table} reads that table itself.")
         # As `==` takes null for a value, the rows that belong to nobody would be the anonymous reader's own.
-        readers = [user] if user.id is not None else [user, User(_STRANGER, user.groups)]
+        readers = [user] if user.id is not None else [user, User(_UNMATCHABLE_USER_ID, user.groups)]
         self._evaluating.tables = (*outer, scan.table)
         try:
             module = self._files.parse(rule)
             for error in self._files.syntax_errors[rule.path]:
                 raise error
-            conditions = [rule_condition(module, scan, self._rule_host(each), builtins()) for each in readers]
+            conditions = [evaluate_row_rule(module, scan, self._rule_host(each), builtins()) for each in readers]
         except DmError as error:
             message = f"{scan.table} is closed, as its rule cannot be evaluated. {error.message}"
             # A hint may list the columns that only hidden rows have.

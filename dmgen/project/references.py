@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
-from dmgen.language.highlighting import scan
+from dmgen.language.highlighting import scan_tokens
 from dmgen.language.lexer import Token
-from dmgen.site.routes import folder_named
+from dmgen.site.routes import folder_for_name
 
-Kind = Literal["import", "link", "file"]
+ReferenceKind = Literal["import", "link", "file"]
 
 _MARKDOWN_TARGET = re.compile(
     r"""(?: \]\(\s* | (?:^|\\n)[ \t]*\[[^\]\n]+\]:[ \t]* ) (?: <([^<>?\#\\\n]*) | ([^\s()?\#\\]*) )""",
@@ -24,10 +24,10 @@ _BEFORE_QUERY = re.compile(r"[^?#]*")
 _EXTERNAL = re.compile(r"[A-Za-z][\w+.-]*:|//")
 
 
-class Reference(NamedTuple):
+class PathReference(NamedTuple):
     """A path and its place in the text. Of a link that holds values, it is the folders before the first value."""
 
-    kind: Kind
+    kind: ReferenceKind
     start: int
     end: int
     path: str
@@ -35,11 +35,11 @@ class Reference(NamedTuple):
 
     def page(self, program: str) -> str | None:
         """Return the path from the site's root that this link leads to, when the given program shows it."""
-        return _joined(folder_named(program), self.path) if self.kind == "link" else None
+        return _resolve(folder_for_name(program), self.path) if self.kind == "link" else None
 
     def files(self, program: str) -> list[str]:
         """Return the paths under sites/ where this is looked for, in order, when the given program names it."""
-        beside, page = _joined(posixpath.dirname(program), self.path), self.page(program)
+        beside, page = _resolve(posixpath.dirname(program), self.path), self.page(program)
         return [beside] if page is None else [beside, page]
 
     def existing_file(self, sites: Path, program: str) -> str | None:
@@ -53,15 +53,15 @@ class Reference(NamedTuple):
         return None
 
 
-def references_in(text: str) -> Iterator[Reference]:
+def references_in(text: str) -> Iterator[PathReference]:
     """Find the paths that are written out in a program, which may have syntax errors."""
-    kinds: list[Kind | None] = []
+    kinds: list[ReferenceKind | None] = []
     parts: list[Token] = []
-    for token, statement, open_brackets in scan(text):
+    for token, statement, open_brackets in scan_tokens(text):
         if token.type == "TEXT_PART":
             parts.append(token)
         elif token.type == "TEXT_START":
-            kinds.append(_kind_of_text(statement[:-1], open_brackets))
+            kinds.append(_kind_of_string(statement[:-1], open_brackets))
             parts = []
         elif token.type in ("VALUE_START", "TEXT_END"):
             if parts:
@@ -72,7 +72,7 @@ def references_in(text: str) -> Iterator[Reference]:
                 kinds.pop()
 
 
-def _kind_of_text(leading: Sequence[Token], open_brackets: Sequence[Token]) -> Kind | None:
+def _kind_of_string(leading: Sequence[Token], open_brackets: Sequence[Token]) -> ReferenceKind | None:
     words = [token.value for token in leading[-2:]]
     if words == ["import"]:
         return "import"
@@ -86,12 +86,12 @@ def _kind_of_text(leading: Sequence[Token], open_brackets: Sequence[Token]) -> K
     return None
 
 
-def _references(parts: Sequence[Token], kind: Kind | None, *, before_value: bool) -> Iterator[Reference]:
+def _references(parts: Sequence[Token], kind: ReferenceKind | None, *, before_value: bool) -> Iterator[PathReference]:
     """Find the paths in one run of literal text."""
     run = parts[0].span.through(parts[-1].span)
     if kind in ("import", "file"):
         if not before_value:
-            yield Reference(kind, run.start, run.end, "".join(part.value for part in parts))
+            yield PathReference(kind, run.start, run.end, "".join(part.value for part in parts))
         return
     matches = (_MARKDOWN_TARGET.finditer(run.text)) if kind is None else [_BEFORE_QUERY.match(run.text)]
     for match in filter(None, matches):
@@ -100,7 +100,9 @@ def _references(parts: Sequence[Token], kind: Kind | None, *, before_value: bool
         if is_prefix := before_value and end == len(run.text):
             written = written[: written.rfind("/") + 1]
         if written and not _EXTERNAL.match(written):
-            yield Reference("link", run.start + start, run.start + start + len(written), unquote(written), is_prefix)
+            yield PathReference(
+                "link", run.start + start, run.start + start + len(written), unquote(written), is_prefix
+            )
 
 
 def _holds_only_assets(folder: Path) -> bool:
@@ -108,7 +110,7 @@ def _holds_only_assets(folder: Path) -> bool:
     return bool(suffixes) and ".dm" not in suffixes
 
 
-def _joined(folder: str, path: str) -> str:
+def _resolve(folder: str, path: str) -> str:
     """Resolve a path from a folder or, with a leading slash, from the root. The root itself is the empty text."""
     joined = posixpath.normpath(posixpath.join("" if path.startswith("/") else folder, path.lstrip("/")))
     return "" if joined == "." else joined

@@ -8,18 +8,18 @@ from functools import partial
 from pathlib import Path
 
 from dmgen.data.accounts import TOKEN_USER
-from dmgen.errors import DmError, DmErrors, collecting
+from dmgen.errors import DmError, DmErrors, collect_errors
 from dmgen.language.document import Program
-from dmgen.project.outcome import Outcome
-from dmgen.project.run import Run
+from dmgen.project.outcome import BuildResult
+from dmgen.project.run import ProjectRun
 from dmgen.site.output import Site
 from dmgen.site.render import render_site
 
 
-def render(run: Run, programs: Sequence[Program], only: str | None = None) -> Site:
+def render(run: ProjectRun, programs: Sequence[Program], only: str | None = None) -> Site:
     failures: list[DmError] = []
     for program in programs:
-        with collecting(failures):
+        with collect_errors(failures):
             run.results.run_statements(program)
     if failures:
         raise DmErrors(failures)
@@ -33,14 +33,14 @@ def render(run: Run, programs: Sequence[Program], only: str | None = None) -> Si
             project.root,
             single_file=project.options.single_file,
             only=only,
-            restricted=partial(_restricted_for, run),
+            restricted=partial(_restricted_files_for, run),
         )
         step.rows, step.why = len(site.pages), "a program, a table, a template or the output changed"
         step.needs = run.steps.unconsumed()
     return site
 
 
-def _restricted_for(run: Run, program: Program) -> set[Path]:
+def _restricted_files_for(run: ProjectRun, program: Program) -> set[Path]:
     """The project's own programs may use any of its files, and a user's only those that the viewer may see."""
     if run.files.owner(run.files.path_of(program.name)) == TOKEN_USER:
         return set()
@@ -49,10 +49,10 @@ def _restricted_for(run: Run, program: Program) -> set[Path]:
     return restricted_files(run)
 
 
-def outcome_of(run: Run, site: Site, written: Sequence[str]) -> Outcome:
+def build_result(run: ProjectRun, site: Site, written: Sequence[str]) -> BuildResult:
     steps = [
         asdict(step) | {"name": step.title, "seconds": round(step.seconds, 4), "started": round(step.started, 4)}
         for step in sorted(run.steps.finished, key=lambda step: step.started)
     ]
     published = [each._asdict() for each in site.published]
-    return Outcome(len(site.pages), len(set(site.pages).intersection(written)), steps, published, run.warnings())
+    return BuildResult(len(site.pages), len(set(site.pages).intersection(written)), steps, published, run.warnings())

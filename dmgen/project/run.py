@@ -8,43 +8,45 @@ from pathlib import Path
 from typing import Self
 
 from dmgen.data.accounts import TOKEN_USER
-from dmgen.errors import DmError, DmErrors, SourceText, collecting
+from dmgen.errors import DmError, DmErrors, SourceText, collect_errors
 from dmgen.language.document import Program
 from dmgen.language.host import Module
-from dmgen.language.program import evaluate_program, title_from, with_last_value_printed
+from dmgen.language.program import default_title, evaluate_program, with_last_value_printed
 from dmgen.library.registry import builtins
 from dmgen.plan.types import Type
 from dmgen.project.audience import audience_of, header_of, require_audience
 from dmgen.project.host import ProjectHost
-from dmgen.project.named_columns import names_at
+from dmgen.project.named_columns import names_at_errors
 from dmgen.project.programs import ProgramFiles
 from dmgen.project.project import Project
 from dmgen.project.sparse_columns import field_names
-from dmgen.site.plugins import load_charts
-from dmgen.steering.answers import Answers
-from dmgen.steering.queries import Queries
-from dmgen.steering.sketches import Sketches
-from dmgen.steering.steps import Steps
-from dmgen.steering.tables import Tables
+from dmgen.site.plugins import load_custom_charts
+from dmgen.steering.answers import ViewResults
+from dmgen.steering.queries import QueryRunner
+from dmgen.steering.sketches import ColumnSketches
+from dmgen.steering.steps import BuildSteps
+from dmgen.steering.tables import TableLoader
 
-_QUERY = "<query>"
+_QUERY_PATH = "<query>"
 
 
-class Run:
+class ProjectRun:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.waits = project.catalog.services.waits
-        self.steps = Steps(project.store)
-        self.tables = Tables(project.catalog, self.steps)
-        self.queries = Queries(self.tables, self.steps, project.settings.timezone, expects_growth=project.options.watch)
-        self.results = Answers(self.queries)
-        self.sketches = Sketches(self.tables, self.steps)
+        self.steps = BuildSteps(project.store)
+        self.tables = TableLoader(project.catalog, self.steps)
+        self.queries = QueryRunner(
+            self.tables, self.steps, project.settings.timezone, expects_growth=project.options.watch
+        )
+        self.results = ViewResults(self.queries)
+        self.sketches = ColumnSketches(self.tables, self.steps)
         self.files = ProgramFiles(project.root, project.options.user)
         self.host = ProjectHost(project, self.files, self.results, self.sketches)
         self.row_security = self.host.row_security
         # The shared programs that a build did without, each with its first fault.
         self.skipped: dict[str, DmError] = {}
-        load_charts(project.root)
+        load_custom_charts(project.root)
 
     def __enter__(self) -> Self:
         return self
@@ -70,14 +72,14 @@ class Run:
 
     def title(self, path: Path) -> str:
         header = header_of(self.files.read(path))
-        return (header and header.title.plain) or title_from(path.stem)
+        return (header and header.title.plain) or default_title(path.stem)
 
     def programs(self, paths: Iterable[Path]) -> list[Program]:
         """Raises DmErrors with the faults of them all."""
         programs: list[Program] = []
         errors: list[DmError] = []
         for path in paths:
-            with collecting(errors):
+            with collect_errors(errors):
                 programs.append(self._evaluate(self.files.name(path), self.files.read(path)))
         if errors:
             raise DmErrors(errors)
@@ -85,7 +87,7 @@ class Run:
 
     def evaluate_query(self, text: str) -> Program:
         """A program that prints the last value of these statements."""
-        return self._evaluate("query", with_last_value_printed(self.files.parse(SourceText(_QUERY, text))))
+        return self._evaluate("query", with_last_value_printed(self.files.parse(SourceText(_QUERY_PATH, text))))
 
     def _evaluate(self, name: str, module: Module) -> Program:
         require_audience(module, self.project.viewer)
@@ -107,7 +109,9 @@ class Run:
                 try:
                     return evaluate_program(name, module, self.host, builtins())
                 except DmErrors as several:
-                    written = {table: names_at(several.errors, names) - named for table, names in sparse_names.items()}
+                    written = {
+                        table: names_at_errors(several.errors, names) - named for table, names in sparse_names.items()
+                    }
                     if not (added := self._known_to_author(module, written)):
                         raise
             named |= added
@@ -117,12 +121,12 @@ class Run:
         if not any(names.values()):
             return set()
         # Whoever can edit the project's files or run the command line can read its data too.
-        author = TOKEN_USER if module.source.path == _QUERY else self._author_of(module)
+        author = TOKEN_USER if module.source.path == _QUERY_PATH else self._author_of(module)
         if author == TOKEN_USER:
             return set().union(*names.values())
         known: set[str] = set()
         if user := self.project.users().get(author or ""):
-            with Run(Project(self.project.root, self.project.options, user)) as run:
+            with ProjectRun(Project(self.project.root, self.project.options, user)) as run:
                 for table, written in names.items():
                     with suppress(DmError):
                         fields = run.row_security.table(table).plan.fields

@@ -8,35 +8,35 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dmgen.errors import DmError, DmErrors, SourceText
-from dmgen.language.document import Conditional, Page, Print, Program, Repeat, Template, Visual, nested_blocks
+from dmgen.language.document import Conditional, Page, Print, Program, Repeat, TextTemplate, Visual, walk_blocks
 from dmgen.language.host import Module
-from dmgen.language.session import Entry, evaluate_entry
+from dmgen.language.session import ConsoleEntry, evaluate_entry
 from dmgen.library.registry import builtins
 from dmgen.project.audience import require_audience
 from dmgen.project.completion import Completions, complete
-from dmgen.project.run import Run
-from dmgen.steering.statements import Printed, first_rows, reached
+from dmgen.project.run import ProjectRun
+from dmgen.steering.statements import PrintedValue, limit_rows, reached_statements
 
 # A query stops one row past this, so that a glance at a large table is quick.
-MOST_ROWS = 1_000
-MOST_VALUES = 1_000
-MOST_DEFINITIONS = 1_000
-_PLACE = "<console>"
+MAX_CONSOLE_ROWS = 1_000
+MAX_VALUES = 1_000
+MAX_DEFINITIONS = 1_000
+_CONSOLE_PATH = "<console>"
 
 
-class Reply(NamedTuple):
+class ConsoleResult(NamedTuple):
     # A visualization comes as a program whose one page shows it.
-    values: list[Printed | Program]
+    values: list[PrintedValue | Program]
     # Whether the entry belongs among the `earlier` ones of the next.
     defines: bool
     # What loading the tables had to tell.
     warnings: list[str]
 
 
-class Session:
-    def __init__(self, run: Run, program: Path | None, earlier: Sequence[str]) -> None:
-        if len(earlier) > MOST_DEFINITIONS:
-            raise DmError(f"A session holds at most {MOST_DEFINITIONS:,} definitions.", hint="`clear` starts afresh")
+class ConsoleSession:
+    def __init__(self, run: ProjectRun, program: Path | None, earlier: Sequence[str]) -> None:
+        if len(earlier) > MAX_DEFINITIONS:
+            raise DmError(f"A session holds at most {MAX_DEFINITIONS:,} definitions.", hint="`clear` starts afresh")
         self._run = run
         self._path = program
         self._earlier_texts = earlier
@@ -44,22 +44,22 @@ class Session:
             require_audience(run.files.read(program), run.project.viewer)
             run.host.program = run.files.name(program)
 
-    def evaluate(self, text: str) -> Reply:
+    def evaluate(self, text: str) -> ConsoleResult:
         """Raises DmError or DmErrors."""
         run, earlier = self._run, self._earlier
-        module = run.files.parse(SourceText(_PLACE, text))
-        if errors := run.files.syntax_errors[_PLACE]:
+        module = run.files.parse(SourceText(_CONSOLE_PATH, text))
+        if errors := run.files.syntax_errors[_CONSOLE_PATH]:
             raise DmErrors(errors)
         entry = evaluate_entry(self._program, earlier, module, run.host, builtins())
-        values: list[Printed | Program] = []
+        values: list[PrintedValue | Program] = []
         for value in self._values(entry):
-            if len(values) == MOST_VALUES:
-                raise DmError(f"This shows more than the limit of {MOST_VALUES:,} values.", hint="show them as a table")
+            if len(values) == MAX_VALUES:
+                raise DmError(f"This shows more than the limit of {MAX_VALUES:,} values.", hint="show them as a table")
             values.append(value)
-        return Reply(values, entry.defines_names, run.warnings())
+        return ConsoleResult(values, entry.defines_names, run.warnings())
 
     def complete(self, text: str, position: int) -> Completions:
-        return complete(self._run, SourceText(_PLACE, text), position, self._program, self._earlier)
+        return complete(self._run, SourceText(_CONSOLE_PATH, text), position, self._program, self._earlier)
 
     @cached_property
     def _program(self) -> Module | None:
@@ -67,16 +67,16 @@ class Session:
 
     @cached_property
     def _earlier(self) -> list[Module]:
-        return [self._run.files.parse(SourceText(_PLACE, text)) for text in self._earlier_texts]
+        return [self._run.files.parse(SourceText(_CONSOLE_PATH, text)) for text in self._earlier_texts]
 
-    def _values(self, entry: Entry) -> Iterator[Printed | Program]:
+    def _values(self, entry: ConsoleEntry) -> Iterator[PrintedValue | Program]:
         for block in entry.blocks:
             if isinstance(block, Visual) and block.kind == "Console":
                 raise DmError("This is a console already.", block.span)
-            for printed, value_of in reached([block], self._run.results):
+            for printed, value_of in reached_statements([block], self._run.results):
                 assert isinstance(printed, Print)
-                yield value_of(first_rows(printed, MOST_ROWS + 1))
-            is_drawn = any(isinstance(each, Visual) for each in nested_blocks([block]))
+                yield value_of(limit_rows(printed, MAX_CONSOLE_ROWS + 1))
+            is_drawn = any(isinstance(each, Visual) for each in walk_blocks([block]))
             if is_drawn and isinstance(block, Visual | Conditional | Repeat):
-                page = Page(Template(("Console",), None, block.span), None, None, (block,), block.span)
+                page = Page(TextTemplate(("Console",), None, block.span), None, None, (block,), block.span)
                 yield Program(self._run.host.program or "index", "Console", None, entry.inputs, (page,), (), block.span)

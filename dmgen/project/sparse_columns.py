@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 
-from dmgen.plan.exprs import COUNT, NOTHING, cast
+from dmgen.plan.exprs import COUNT, NULL_LITERAL, cast
 from dmgen.plan.nodes import Apply, Explode, Expr, Measure, Plan
 from dmgen.plan.placeholders import placeholder
 from dmgen.plan.steps import hidden_name, select, summarise
@@ -16,20 +16,20 @@ from dmgen.plan.types import INT, NULL, Field, Record, Type
 
 # The names that lead to a column or to a nested field, in lower case, as the engine does not tell them apart by case.
 # The items of a list have the list's own path.
-FieldPath = tuple[str, ...]
-Fetch = Callable[[Plan], Record]
+ColumnPath = tuple[str, ...]
+FetchRow = Callable[[Plan], Record]
 
 
-def visible_paths(stored: Plan, visible: Plan, sparse: Collection[str], fetch: Fetch) -> set[FieldPath]:
+def visible_paths(stored: Plan, visible: Plan, sparse: Collection[str], fetch: FetchRow) -> set[ColumnPath]:
     """Find the fields of the `sparse` columns that the viewer may know of: those with a value in a visible row.
 
     A viewer with no rows gets the fields that all rows have, which are the table's header and no one row's own.
     """
-    fields = dict(field for name in sparse for field in _fields_in((name.lower(),), stored.refs[name]).items())
-    rows, filled = _filled_paths(visible, fields, fetch)
+    fields = dict(field for name in sparse for field in _leaf_fields((name.lower(),), stored.refs[name]).items())
+    rows, filled = _non_null_paths(visible, fields, fetch)
     if rows:
         return filled
-    rows, *counts = _counts(stored, fields, fetch)
+    rows, *counts = _count_non_null(stored, fields, fetch)
     whole = (expr for expr, count in zip(fields, counts, strict=True) if count == rows > 1)
     return {fields[expr] for expr in whole if not _holds_rows(expr.type)}
 
@@ -37,7 +37,7 @@ def visible_paths(stored: Plan, visible: Plan, sparse: Collection[str], fetch: F
 def without_hidden_fields(
     table: Plan,
     sparse: Collection[str],
-    visible: Collection[FieldPath],
+    visible: Collection[ColumnPath],
     declared: Collection[str],
     written: Collection[str],
 ) -> Plan:
@@ -47,7 +47,7 @@ def without_hidden_fields(
     """
     named = {*declared, *written}
 
-    def narrowed(path: FieldPath, type_: Type) -> Type | None:
+    def narrowed(path: ColumnPath, type_: Type) -> Type | None:
         if type_.item and _holds_rows(type_):
             item = narrowed(path, type_.item)
             return replace(type_, item=item) if item else None
@@ -57,7 +57,7 @@ def without_hidden_fields(
         fields = tuple(Field(name, each) for name, each in inner if each)
         return replace(type_, fields=fields) if fields else None
 
-    def named_path(path: FieldPath) -> bool:
+    def named_path(path: ColumnPath) -> bool:
         """Naming `a` in one place must not bring in every hidden object that has a field `a`."""
         ancestors = (path[:length] for length in range(1, len(path) + 1))
         return all(each[-1] in named or each in parents for each in ancestors)
@@ -72,7 +72,7 @@ def without_hidden_fields(
         elif name.lower() in named:
             columns[name] = placeholder(NULL)
     # A table needs a column, even if the viewer may know of none.
-    return select(table, columns or {"column_1": NOTHING})
+    return select(table, columns or {"column_1": NULL_LITERAL})
 
 
 def field_names(type_: Type) -> Iterator[str]:
@@ -84,28 +84,28 @@ def field_names(type_: Type) -> Iterator[str]:
         yield from field_names(type_.item)
 
 
-def _fields_in(path: FieldPath, value: Expr) -> dict[Expr, FieldPath]:
+def _leaf_fields(path: ColumnPath, value: Expr) -> dict[Expr, ColumnPath]:
     """Take nested rows apart, down to plain values and lists."""
     if not value.type.fields:
         return {value: path}
     inner = (((*path, name.lower()), Apply("field", (value,), type_, name)) for name, type_ in value.type.fields)
-    return dict(field for each in inner for field in _fields_in(*each).items())
+    return dict(field for each in inner for field in _leaf_fields(*each).items())
 
 
-def _filled_paths(table: Plan, fields: Mapping[Expr, FieldPath], fetch: Fetch) -> tuple[int, set[FieldPath]]:
+def _non_null_paths(table: Plan, fields: Mapping[Expr, ColumnPath], fetch: FetchRow) -> tuple[int, set[ColumnPath]]:
     """Return the number of rows, and the paths that have a value in any of them."""
-    rows, *counts = _counts(table, fields, fetch)
+    rows, *counts = _count_non_null(table, fields, fetch)
     filled = set()
     for value in (value for value, count in zip(fields, counts, strict=True) if count):
         if _holds_rows(value.type):
             items = Explode(table, name := hidden_name("item", table.refs), value)
-            filled |= _filled_paths(items, _fields_in(fields[value], items.refs[name]), fetch)[1]
+            filled |= _non_null_paths(items, _leaf_fields(fields[value], items.refs[name]), fetch)[1]
         else:
             filled.add(fields[value])
     return rows, filled
 
 
-def _counts(table: Plan, values: Collection[Expr], fetch: Fetch) -> Record:
+def _count_non_null(table: Plan, values: Collection[Expr], fetch: FetchRow) -> Record:
     """Count the rows, and then those in which each value is not null."""
     measures = {f"count{place}": Measure("count", (value,), INT) for place, value in enumerate(values)}
     return fetch(summarise(table, {}, {"rows": COUNT, **measures}))

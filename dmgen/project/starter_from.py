@@ -10,31 +10,31 @@ from contextlib import suppress
 from pathlib import Path
 
 from dmgen.catalog.catalog import Catalog
-from dmgen.catalog.finding import normal_name
+from dmgen.catalog.finding import normalize_name
 from dmgen.catalog.table import LoadedTable
 from dmgen.errors import DmError, DmErrors
-from dmgen.formats.names import EXTENSIONS, split_name
+from dmgen.formats.names import EXTENSIONS, split_extension
 from dmgen.project.project import Project
-from dmgen.project.run import Run
-from dmgen.project.starter_program import program_for
+from dmgen.project.run import ProjectRun
+from dmgen.project.starter_program import starter_program
 from dmgen.steering.statements import run_statements
 
 _SERVICE = "Data"
 
 
-def start_from(root: Path, data_file: Path) -> list[Path]:
+def init_from_file(root: Path, data_file: Path) -> list[Path]:
     """Gives the files that it wrote. It overwrites nothing, and leaves nothing behind if the file cannot be read."""
-    source = _place_for(root, data_file)
-    parts = source.relative_to(root / "sources").with_name(split_name(source.name)[0]).parts
-    program = _free_program(root / "sites", parts[-1])
+    source = _source_path(root, data_file)
+    parts = source.relative_to(root / "sources").with_name(split_extension(source.name)[0]).parts
+    program = _unused_program_path(root / "sites", parts[-1])
     copied = not source.exists()
     if copied:
         source.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(data_file, source)
     try:
-        with Run(Project(root)) as run:
-            tables = list(_tables(run.project.catalog, normal_name(".".join(parts))))
-            text = program_for(
+        with ProjectRun(Project(root)) as run:
+            tables = list(_load_tables(run.project.catalog, normalize_name(".".join(parts))))
+            text = starter_program(
                 parts[-1], tables, lambda query: run_statements(run.evaluate_query(query), run.results)[-1].rows
             )
     except (DmError, DmErrors):
@@ -48,11 +48,11 @@ def start_from(root: Path, data_file: Path) -> list[Path]:
     return [source, program] if copied else [program]
 
 
-def _place_for(root: Path, data_file: Path) -> Path:
+def _source_path(root: Path, data_file: Path) -> Path:
     if not data_file.is_file():
         raise DmError(f"There is no file {data_file}.")
     name = data_file.name.lstrip("._~$")
-    if not split_name(name)[1]:
+    if not split_extension(name)[1]:
         known = ", ".join(f".{extension}" for extension in EXTENSIONS)
         raise DmError(f"The name {data_file.name} does not tell its format.", hint=f"end it in one of {known}")
     sources, given = (root / "sources").resolve(), data_file.parent.resolve() / data_file.name
@@ -64,7 +64,7 @@ def _place_for(root: Path, data_file: Path) -> Path:
     return place
 
 
-def _free_program(sites: Path, name: str) -> Path:
+def _unused_program_path(sites: Path, name: str) -> Path:
     slug = "-".join(re.findall(r"[^\W_]+", name.lower())) or "data"
     path, number = sites / "index.dm", 0
     while path.exists():
@@ -73,7 +73,7 @@ def _free_program(sites: Path, name: str) -> Path:
     return path
 
 
-def _tables(catalog: Catalog, table_id: str) -> Iterator[LoadedTable]:
+def _load_tables(catalog: Catalog, table_id: str) -> Iterator[LoadedTable]:
     """The file's table or, if it holds several, those that can be read."""
     inner = [each for each in catalog.ids() if each.startswith(f"{table_id}.")]
     ids = inner if len(inner) > 1 or (inner and table_id not in catalog.ids()) else [table_id]

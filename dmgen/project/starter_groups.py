@@ -6,27 +6,27 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from dmgen.language.columns import written
+from dmgen.language.columns import column_reference
 from dmgen.plan.types import Record
 
 # A starter publishes no figure that comes from fewer rows, or from fewer people.
-LEAST_ROWS = 3
+MIN_GROUP_SIZE = 3
 # A column with more values shows only its commonest, and pools the rest.
-_MOST_GROUPS = 24
-_COMMONEST = 11
+_MAX_GROUPS = 24
+_TOP_VALUES = 11
 
 # Gives the rows of a query's last statement.
-Query = Callable[[str], Sequence[Record]]
+RunQuery = Callable[[str], Sequence[Record]]
 
 
-class Axis(NamedTuple):
+class Grouping(NamedTuple):
     """What a chart groups by, as an expression, and which rows it shows."""
 
     key: str
     condition: str = "true"
 
 
-class Category(NamedTuple):
+class PooledCategory(NamedTuple):
     column: str
     groups: int
     # The values that keep their names, where the rest are pooled as `other`. None if all do.
@@ -34,7 +34,7 @@ class Category(NamedTuple):
     other: str = "Other"
 
 
-class Cell(NamedTuple):
+class GroupCell(NamedTuple):
     """The rows that share the value of each possible filter, and a chart's key."""
 
     filters: Record
@@ -45,22 +45,24 @@ class Cell(NamedTuple):
     members: dict[str | None, set[object]]
 
 
-def is_too_small(group: Sequence[Cell], measure: str | None) -> bool:
+def is_too_small(group: Sequence[GroupCell], measure: str | None) -> bool:
     """Whether the cells together have rows, or values of the measure, from too few people or rows."""
-    return any(0 < len(set().union(*(cell.members[each] for cell in group))) < LEAST_ROWS for each in (None, measure))
+    return any(
+        0 < len(set().union(*(cell.members[each] for cell in group))) < MIN_GROUP_SIZE for each in (None, measure)
+    )
 
 
 class GroupSizes:
     """The sizes of the groups of `rows`, which `definition` defines, under any of some filters."""
 
     def __init__(
-        self, query: Query, definition: str, filters: Sequence[str], measures: Sequence[str], person: str | None
+        self, query: RunQuery, definition: str, filters: Sequence[str], measures: Sequence[str], person: str | None
     ) -> None:
         self._person = person
         self._query, self._definition, self._filters, self._measures = query, definition, filters, measures
-        self._cells: dict[Axis, list[Cell]] = {}
+        self._cells: dict[Grouping, list[GroupCell]] = {}
 
-    def is_safe(self, axis: Axis, measure: str | None, filters: Sequence[str] = ()) -> bool:
+    def is_safe(self, axis: Grouping, measure: str | None, filters: Sequence[str] = ()) -> bool:
         """Whether each group has no values or enough, in every state of the filters.
 
         The rows that a chart of a measure leaves out are a group too, as the page's total would give their sum away.
@@ -72,25 +74,29 @@ class GroupSizes:
                 groups[cell.is_shown, cell.key, *(cell.filters[position] for position in positions)].append(cell)
         return not any(is_too_small(group, measure) for group in groups.values())
 
-    def is_rare(self, axis: Axis, key: object) -> bool:
+    def is_rare(self, axis: Grouping, key: object) -> bool:
         return is_too_small([cell for cell in self.cells(axis) if cell.is_shown and cell.key == key], None)
 
-    def rows_by_key(self, axis: Axis) -> Counter[object]:
+    def rows_by_key(self, axis: Grouping) -> Counter[object]:
         rows: Counter[object] = Counter()
         for cell in self.cells(axis):
             if cell.is_shown:
                 rows[cell.key] += cell.rows
         return rows
 
-    def leaves_out_rows(self, axis: Axis) -> bool:
+    def leaves_out_rows(self, axis: Grouping) -> bool:
         return not all(cell.is_shown for cell in self.cells(axis))
 
-    def cells(self, axis: Axis) -> list[Cell]:
+    def cells(self, axis: Grouping) -> list[GroupCell]:
         if axis not in self._cells:
             is_shown = f"({axis.condition}) ?? false"
-            keys = [*map(written, self._filters), f"If({is_shown}, {axis.key}, null)", is_shown]
-            member = f'ToText({written(self._person)}) ?? ""' if self._person else "1"
-            values = [*keys, member, *(f"If({written(each)} != null, {member}, null)" for each in self._measures)]
+            keys = [*map(column_reference, self._filters), f"If({is_shown}, {axis.key}, null)", is_shown]
+            member = f'ToText({column_reference(self._person)}) ?? ""' if self._person else "1"
+            values = [
+                *keys,
+                member,
+                *(f"If({column_reference(each)} != null, {member}, null)" for each in self._measures),
+            ]
             selected = ", ".join(f"c{position} = {value}" for position, value in enumerate(values))
             grouped = [*(f":c{position}" for position in range(len(keys))), "n = Count()"]
             summaries = ("CountDistinct", "Min", "Max") if self._person else ("Count",)
@@ -99,7 +105,7 @@ class GroupSizes:
             end, width = len(keys), len(summaries)
             starts = {name: end + 1 + width * at for at, name in enumerate([None, *self._measures])}
             self._cells[axis] = [
-                Cell(
+                GroupCell(
                     row[: end - 2],
                     row[end - 2],
                     row[end - 1],
@@ -114,21 +120,23 @@ class GroupSizes:
 def _members(count: int, *extremes: object) -> set[object]:
     """One or two people are known by name, as other cells may have them too. Otherwise any distinct objects will do."""
     return (
-        set(extremes) if extremes and 0 < count <= len(extremes) else {object() for _ in range(min(count, LEAST_ROWS))}
+        set(extremes)
+        if extremes and 0 < count <= len(extremes)
+        else {object() for _ in range(min(count, MIN_GROUP_SIZE))}
     )
 
 
-def category_of(column: str, sizes: GroupSizes, measure: str | None) -> Category | None:
+def pool_rare_values(column: str, sizes: GroupSizes, measure: str | None) -> PooledCategory | None:
     """The column with its rare values pooled in one group that is large enough, or None if too little is left."""
-    cells = sorted(sizes.cells(Axis(written(column))), key=lambda cell: (-cell.rows, str(cell.key)))
+    cells = sorted(sizes.cells(Grouping(column_reference(column))), key=lambda cell: (-cell.rows, str(cell.key)))
     common = [cell for cell in cells if not is_too_small([cell], measure)]
-    if len(common) == len(cells) <= _MOST_GROUPS:
-        return Category(column, len(cells)) if len(cells) > 1 else None
+    if len(common) == len(cells) <= _MAX_GROUPS:
+        return PooledCategory(column, len(cells)) if len(cells) > 1 else None
     # Where few rows share a value with others, the column names the rows.
     if 2 * sum(cell.rows for cell in common) < sum(cell.rows for cell in cells):
         return None
     named = [cell for cell in common if isinstance(cell.key, str) and cell.key != "Other"]
-    named, other = named[:_COMMONEST] if len(named) >= _MOST_GROUPS else named, "Other"
+    named, other = named[:_TOP_VALUES] if len(named) >= _MAX_GROUPS else named, "Other"
     if named and is_too_small([cell for cell in cells if cell not in named], measure):
         other = f"{named.pop().key} and others"
-    return Category(column, len(named) + 1, [str(cell.key) for cell in named], other) if named else None
+    return PooledCategory(column, len(named) + 1, [str(cell.key) for cell in named], other) if named else None

@@ -6,19 +6,19 @@ from collections.abc import Iterator
 
 from dmgen.catalog.table import LoadedTable
 from dmgen.language.quoting import text_literal
-from dmgen.project.starter_groups import LEAST_ROWS, Query
+from dmgen.project.starter_groups import MIN_GROUP_SIZE, RunQuery
 from dmgen.project.starter_page import page_lines
-from dmgen.project.starter_roles import Roles, roles_of, title_of
+from dmgen.project.starter_roles import ColumnRoles, infer_roles, title_of
 
 _MAX_PAGES = 12
 _LOG_COLUMNS = ["time", "address", "user", "method", "url", "path", "status", "bytes", "referrer", "agent"]
 
-_OPENING = f"""\
+_PREAMBLE = f"""\
 # Edit this file while `dmgen serve --watch` runs, and the page follows.
-# Anyone may read what a site shows. So this starts with groups of {LEAST_ROWS} rows or more, and no single rows.
+# Anyone may read what a site shows. So this starts with groups of {MIN_GROUP_SIZE} rows or more, and no single rows.
 # To publish rows, add a grid such as `Grid(rows |> Select(:a, :b))`.
-function Total(values) = If(Count(values) >= {LEAST_ROWS}, Sum(values), null)
-function Average(values) = If(Count(values) >= {LEAST_ROWS}, Mean(values), null)"""
+function Total(values) = If(Count(values) >= {MIN_GROUP_SIZE}, Sum(values), null)
+function Average(values) = If(Count(values) >= {MIN_GROUP_SIZE}, Mean(values), null)"""
 
 _LOG_PAGE = """\
 missing = rows |> Where(:status == 404)
@@ -41,9 +41,9 @@ Row {{
 }}"""
 
 
-def program_for(name: str, tables: list[LoadedTable], query: Query) -> str:
+def starter_program(name: str, tables: list[LoadedTable], query: RunQuery) -> str:
     """A page for each table. Of many, those with the most to show come first."""
-    ranked = sorted(((roles_of(table), table) for table in tables), key=lambda each: each[0].interest, reverse=True)
+    ranked = sorted(((infer_roles(table), table) for table in tables), key=lambda each: each[0].interest, reverse=True)
     pages = [
         "\n".join(
             [
@@ -54,15 +54,15 @@ def program_for(name: str, tables: list[LoadedTable], query: Query) -> str:
         )
         for roles, table in ranked[:_MAX_PAGES]
     ]
-    return "\n\n".join([f"program {text_literal(title_of(name))}", _OPENING, *pages]) + "\n"
+    return "\n\n".join([f"program {text_literal(title_of(name))}", _PREAMBLE, *pages]) + "\n"
 
 
-def _page(table: LoadedTable, roles: Roles, query: Query) -> Iterator[str]:
+def _page(table: LoadedTable, roles: ColumnRoles, query: RunQuery) -> Iterator[str]:
     definition = f"rows = Table({text_literal(table.id)})"
     yield from (f"# {doubt.message}" for doubt in list(table.ambiguities.values())[:5])
     if table.schema.names[: len(_LOG_COLUMNS)] == _LOG_COLUMNS:
         grain = roles.times[0][1] if roles.times else "Day"
         yield definition
-        yield from _LOG_PAGE.format(grain=grain, period=grain.lower(), least=LEAST_ROWS).split("\n")
+        yield from _LOG_PAGE.format(grain=grain, period=grain.lower(), least=MIN_GROUP_SIZE).split("\n")
     else:
         yield from page_lines(definition, roles, query)

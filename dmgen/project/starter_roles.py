@@ -15,10 +15,10 @@ from dmgen.formats.arrays import to_ints
 
 # So many rows, from all over the table, are enough to choose charts by.
 _SAMPLE_ROWS = 200_000
-_FEW = 24
-_MOST_VALUES = 60
+_FEW_VALUES = 24
+_MAX_CATEGORY_VALUES = 60
 # Numbers that name something or place it, as in `ReportsTo` and `supply_class`.
-_KEY = re.compile(
+_KEY_NAME = re.compile(
     r"(?:^| )(?:id|uid|key|code|zip|fips|no|number|index|column \d+|lat|latitude|lon|lng|longitude"
     r"|to|by|parent|category|class|type|status|phone|fax|ssn)$"
 )
@@ -38,15 +38,21 @@ _FULL_NAME = re.compile(r"[^\W\d_][\w'.-]*,?(?: [^\W\d_][\w'.-]*){1,3}")
 # Columns whose values may look like full names, as San Diego does.
 _THING_COLUMN = re.compile(r"\b(?:city|town|state|country|region|location|store|product|model|brand|company|team)\b")
 # Fewer people in a column are rather those in charge, such as a manager for each region, than those the rows are about.
-_LEAST_SUBJECTS = 8
+_MIN_SUBJECTS = 8
 # Amounts that add up, the most telling first, unless they are for each of something.
-_ADDS_UP = ("revenue|sales", "total", "amount|profit|spend", "cost", r"quantity|qty|units|\bcount\b|bytes|visits|views")
-_RATE = re.compile(r"\b(?:unit|per|avg|average|mean|median|rate|ratio|percent|pct|margin)\b")
+_ADDITIVE_NAMES = (
+    "revenue|sales",
+    "total",
+    "amount|profit|spend",
+    "cost",
+    r"quantity|qty|units|\bcount\b|bytes|visits|views",
+)
+_RATE_NAME = re.compile(r"\b(?:unit|per|avg|average|mean|median|rate|ratio|percent|pct|margin)\b")
 # The grain for a span of up to so many days.
 _GRAINS = ((3, "Hour"), (120, "Day"), (550, "Week"), (4400, "Month"), (float("inf"), "Year"))
 
 
-class Roles(NamedTuple):
+class ColumnRoles(NamedTuple):
     rows: int
     # Date columns, each with the function that cuts it into periods, and columns of years, each with "".
     times: list[tuple[str, str]]
@@ -64,16 +70,16 @@ class Roles(NamedTuple):
         return sum(map(bool, (self.times, self.categories, self.measures))), self.rows
 
 
-def words(name: str) -> str:
+def name_words(name: str) -> str:
     """`unitPrice` and `unit_price` as `unit price`."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
 def title_of(name: str) -> str:
-    return words(name).capitalize() or name
+    return name_words(name).capitalize() or name
 
 
-def roles_of(table: LoadedTable) -> Roles:
+def infer_roles(table: LoadedTable) -> ColumnRoles:
     rows, sample = _sample(table)
     times, categories, measures, usual = {}, {}, {}, {}
     people, repeating = [], {}
@@ -90,50 +96,50 @@ def roles_of(table: LoadedTable) -> Roles:
             people.append(name)
         elif pa.types.is_date(kind) or pa.types.is_timestamp(kind):
             times[name, _grain(values)] = len(values)
-        elif pa.types.is_integer(kind) and words(name) in ("year", "yr", "season"):
+        elif pa.types.is_integer(kind) and name_words(name) in ("year", "yr", "season"):
             if distinct < 2000:
                 times[name, ""] = 0
         elif pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-            if not _KEY.search(words(name)):
-                measures[name] = "Sum" if _rank(name) < len(_ADDS_UP) else "Mean"
+            if not _KEY_NAME.search(name_words(name)):
+                measures[name] = "Sum" if _additive_rank(name) < len(_ADDITIVE_NAMES) else "Mean"
                 low, high = pc.quantile(values.cast(pa.float64(), safe=False), [0.02, 0.98]).to_pylist()
                 usual[name] = low or 0, high or 0
         elif _is_category(name, values, distinct):
-            categories[name] = distinct > _FEW
-    measures = dict(sorted(measures.items(), key=lambda measure: _rank(measure[0])))
+            categories[name] = distinct > _FEW_VALUES
+    measures = dict(sorted(measures.items(), key=lambda measure: _additive_rank(measure[0])))
     main = list(measures)[:1]
-    varied = [name for name in categories if not any(_fixes(sample, name, each) for each in main)]
+    varied = [name for name in categories if not any(_determines(sample, name, each) for each in main)]
     best_times = sorted(times, key=times.__getitem__, reverse=True)[:3]
     charted = {*measures, *(name for name, _ in times)}
-    many = [name for name in repeating if repeating[name] >= _LEAST_SUBJECTS]
+    many = [name for name in repeating if repeating[name] >= _MIN_SUBJECTS]
     # A column that fixes the main measure identifies what is measured, as an employee's number does in a payroll.
     keys = (name for name in repeating if name in people or (name in many and name not in charted))
     subjects = [name for name in many if name in people] or [
-        name for name in keys if any(_fixes(sample, name, each) for each in main)
+        name for name in keys if any(_determines(sample, name, each) for each in main)
     ]
     person = max(subjects, key=repeating.__getitem__, default=None)
-    return Roles(rows, best_times, sorted(varied, key=categories.__getitem__), measures, usual, person)
+    return ColumnRoles(rows, best_times, sorted(varied, key=categories.__getitem__), measures, usual, person)
 
 
 def _holds_people(name: str, values: pa.Array) -> bool:
     """Whether the column's name says so, or its texts look like full names and are not ordinary English."""
-    is_named_so = bool(_PERSON_COLUMN.search(words(name)))
+    is_named_so = bool(_PERSON_COLUMN.search(name_words(name)))
     if not isinstance(values[0].as_py(), str):
-        return is_named_so and bool(_KEY.search(words(name)))
+        return is_named_so and bool(_KEY_NAME.search(name_words(name)))
     if is_named_so:
         return True
-    texts = values.unique()[:_MOST_VALUES].to_pylist()
+    texts = values.unique()[:_MAX_CATEGORY_VALUES].to_pylist()
     names = [
         text for text in texts if _FULL_NAME.fullmatch(text) and text[0].isupper() and text.split()[-1][0].isupper()
     ]
-    if len(names) < 0.8 * len(texts) or _THING_COLUMN.search(words(name)):
+    if len(names) < 0.8 * len(texts) or _THING_COLUMN.search(name_words(name)):
         return False
     from textblob.en import lexicon
 
-    return 2 * sum(lexicon.get(words(text).split()[0], "NNP") == "NNP" for text in names) >= len(names)
+    return 2 * sum(lexicon.get(name_words(text).split()[0], "NNP") == "NNP" for text in names) >= len(names)
 
 
-def _fixes(sample: pa.Table, category: str, measure: str) -> bool:
+def _determines(sample: pa.Table, category: str, measure: str) -> bool:
     """Whether each group has a single value, as a person has one salary in a payroll. Its mean would be that value."""
     pairs = pa.table([sample[category], sample[measure]], names=["key", "value"]).group_by(["key", "value"])
     return len(pairs.aggregate([])) == len(sample[category].unique())
@@ -141,17 +147,19 @@ def _fixes(sample: pa.Table, category: str, measure: str) -> bool:
 
 def _is_category(name: str, values: pa.Array, distinct: int) -> bool:
     """A column with many values, each in few rows, is more likely to name people or things than kinds of them."""
-    if distinct > _MOST_VALUES or distinct**2 > 3 * len(values) or _IDENTIFIER_NAME.search(words(name)):
+    if distinct > _MAX_CATEGORY_VALUES or distinct**2 > 3 * len(values) or _IDENTIFIER_NAME.search(name_words(name)):
         return False
     texts = [str(value) for value in values.unique().to_pylist()]
     return max(map(len, texts)) < 80 and 2 * sum(bool(_IDENTIFIER.search(text)) for text in texts) < len(texts)
 
 
-def _rank(measure: str) -> int:
+def _additive_rank(measure: str) -> int:
     """Its place in _ADDS_UP, or one past them all."""
-    name = words(measure)
-    fitting = (at for at, pattern in enumerate(_ADDS_UP) if re.search(pattern, name) and not _RATE.search(name))
-    return next(fitting, len(_ADDS_UP))
+    name = name_words(measure)
+    fitting = (
+        at for at, pattern in enumerate(_ADDITIVE_NAMES) if re.search(pattern, name) and not _RATE_NAME.search(name)
+    )
+    return next(fitting, len(_ADDITIVE_NAMES))
 
 
 def _sample(table: LoadedTable) -> tuple[int, pa.Table]:

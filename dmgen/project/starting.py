@@ -7,35 +7,35 @@ from importlib import metadata
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from dmgen.data.folder import OWN_FILES, add_to_gitignore
+from dmgen.data.folder import STATE_FILE_PATTERNS, add_to_gitignore
 from dmgen.errors import DmError
 
-_FILES = Path(__file__).with_name("starter_files")
-_IGNORED = ("/dist/", "/.dmgen/", *(f"/data/{pattern}" for pattern in OWN_FILES))
+_STARTER_FILES = Path(__file__).with_name("starter_files")
+_IGNORED = ("/dist/", "/.dmgen/", *(f"/data/{pattern}" for pattern in STATE_FILE_PATTERNS))
 
 
-def start_project(root: Path, data_file: Path | None) -> list[Path]:
+def init_project(root: Path, data_file: Path | None) -> list[Path]:
     """Gives the files that it wrote."""
     try:
-        return _start(root, data_file)
+        return _write_files(root, data_file)
     except OSError as error:
         raise DmError(f"{error.filename or root} cannot be written: {error.strerror}.") from None
 
 
-def _start(root: Path, data_file: Path | None) -> list[Path]:
+def _write_files(root: Path, data_file: Path | None) -> list[Path]:
     written = []
     title = json.dumps(root.resolve().name or "Dashboards", ensure_ascii=False)
     files = {
         "dmgen.toml": f'title = {title}\ntimezone = "UTC"\n',
         "requirements.txt": _requirements(),
-        ".github/workflows/pages.yml": (_FILES / "pages.yml").read_text(encoding="utf-8"),
+        ".github/workflows/pages.yml": (_STARTER_FILES / "pages.yml").read_text(encoding="utf-8"),
     }
     if data_file:
-        from dmgen.project.starter_from import start_from
+        from dmgen.project.starter_from import init_from_file
 
-        written += start_from(root, data_file)
+        written += init_from_file(root, data_file)
     elif not any((root / "sites").rglob("*.dm")):
-        files["sites/index.dm"] = (_FILES / "index.dm").read_text(encoding="utf-8")
+        files["sites/index.dm"] = (_STARTER_FILES / "index.dm").read_text(encoding="utf-8")
     for name, text in files.items():
         if not (path := root / name).exists():
             path.parent.mkdir(parents=True, exist_ok=True)

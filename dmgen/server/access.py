@@ -16,11 +16,11 @@ from starlette.routing import BaseRoute, Match, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dmgen.errors import DmError
-from dmgen.server.sign_in import SignIn, signed_out_reply
+from dmgen.server.sign_in import Authenticator, signed_out_response
 
 # More of one user's requests wait their turn, so that nobody can take every thread.
-REQUESTS_A_USER = 24
-_HEADERS = {
+MAX_REQUESTS_PER_USER = 24
+_SECURITY_HEADERS = {
     "cache-control": "no-store",
     "content-security-policy": "frame-ancestors 'self'",
     "cross-origin-resource-policy": "same-origin",
@@ -29,28 +29,34 @@ _HEADERS = {
 }
 
 
-class OpenRoute(Route):
+class LocalRoute(Route):
     """On loopback it needs no sign-in."""
 
 
-class OpenStream(OpenRoute):
+class LocalStreamRoute(LocalRoute):
     """It holds no thread while it lasts, so it does not count among a user's requests."""
 
 
-class EntranceRoute(Route):
+class PublicRoute(Route):
     """A part of signing in, and so open on any address."""
 
 
 def is_loopback(host: str) -> bool:
-    address = _address(host)
+    address = _ip_address(host)
     return address.is_loopback if address else host == "localhost" or host.endswith(".localhost")
 
 
-class Gate:
+class AccessMiddleware:
     """`hosts` are the names that the server answers to, besides those of loopback."""
 
     def __init__(
-        self, app: ASGIApp, routes: Sequence[BaseRoute], sign_in: SignIn, hosts: Collection[str], *, on_loopback: bool
+        self,
+        app: ASGIApp,
+        routes: Sequence[BaseRoute],
+        sign_in: Authenticator,
+        hosts: Collection[str],
+        *,
+        on_loopback: bool,
     ) -> None:
         self._app = app
         self._routes = routes
@@ -58,14 +64,14 @@ class Gate:
         self._hosts = {host.lower() for host in hosts}
         self._on_loopback = on_loopback
         self._request_slots: dict[str | None, asyncio.Semaphore] = defaultdict(
-            lambda: asyncio.Semaphore(REQUESTS_A_USER)
+            lambda: asyncio.Semaphore(MAX_REQUESTS_PER_USER)
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                for name, value in _HEADERS.items():
+                for name, value in _SECURITY_HEADERS.items():
                     headers.setdefault(name, value)
             await send(message)
 
@@ -77,14 +83,14 @@ class Gate:
         except DmError as fault:
             refusal = PlainTextResponse(str(fault), 500)
         async with (
-            nullcontext() if refusal or isinstance(route, OpenStream) else self._request_slots[request.state.user]
+            nullcontext() if refusal or isinstance(route, LocalStreamRoute) else self._request_slots[request.state.user]
         ):
             await (refusal or self._app)(scope, receive, send_with_headers)
 
     def _reject_cross_site(self, request: Request) -> Response | None:
         """Another site could point its own name at this machine and read the replies, or have a browser write here."""
         name = _host_name(request)
-        if not (is_loopback(name) or name in self._hosts or (_address(name) and not self._on_loopback)):
+        if not (is_loopback(name) or name in self._hosts or (_ip_address(name) and not self._on_loopback)):
             return PlainTextResponse("This server does not answer to that name. `--allow-host` adds one.", 403)
         host, origin = request.headers["host"].lower(), request.headers.get("origin")
         is_write = request.method not in ("GET", "HEAD")
@@ -102,10 +108,10 @@ class Gate:
             return self._sign_in.with_token_cookie(request, response)
         request.state.user = self._sign_in.user(request)
         is_local = self._on_loopback and is_loopback(_host_name(request)) and not _is_forwarded(request)
-        is_open = isinstance(route, OpenRoute) and (route.path.startswith("/-/") or not path.startswith("/-/"))
-        if request.state.user or isinstance(route, EntranceRoute) or (is_local and is_open):
+        is_open = isinstance(route, LocalRoute) and (route.path.startswith("/-/") or not path.startswith("/-/"))
+        if request.state.user or isinstance(route, PublicRoute) or (is_local and is_open):
             return None
-        return signed_out_reply(request, self._sign_in.root)
+        return signed_out_response(request, self._sign_in.root)
 
 
 def _is_forwarded(request: Request) -> bool:
@@ -118,7 +124,7 @@ def _host_name(request: Request) -> str:
     return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
 
 
-def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+def _ip_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         return ipaddress.ip_address(host)
     except ValueError:

@@ -12,30 +12,30 @@ from starlette.routing import Route
 
 from dmgen.errors import DmError, DmErrors
 from dmgen.server import catalog_routes, editor_routes, entity_routes, home_routes, upload_routes
-from dmgen.server.access import EntranceRoute, OpenRoute, OpenStream
+from dmgen.server.access import LocalRoute, LocalStreamRoute, PublicRoute
 from dmgen.server.console_routes import console_routes
-from dmgen.server.events import events
-from dmgen.server.faults import fault_reply
+from dmgen.server.events import event_stream
+from dmgen.server.faults import error_response
 from dmgen.server.graph_page import graph_page
 from dmgen.server.media_types import media_type
 from dmgen.server.own_pages import ASSETS
-from dmgen.server.sign_in import SignIn, sign_in_page
+from dmgen.server.sign_in import Authenticator, sign_in_page
 from dmgen.server.site_routes import site_file
 from dmgen.server.visit import form_route, open_project
-from dmgen.server.workbench import Workbench
+from dmgen.server.workbench import ServerState
 
 # Room for the longest program, percent-encoded. An upload has a limit of its own.
-_LARGEST_BODY = 10 * 2**20
+_MAX_BODY_BYTES = 10 * 2**20
 
 
-def application(bench: Workbench, sign_in: SignIn, is_stopping: Callable[[], bool]) -> Starlette:
+def create_app(bench: ServerState, sign_in: Authenticator, is_stopping: Callable[[], bool]) -> Starlette:
     routes = [
-        EntranceRoute("/-/sign-in", lambda request: sign_in_page(request, sign_in.root)),
-        form_route("/-/sign-in", sign_in.sign_in, EntranceRoute),
-        form_route("/-/sign-out", sign_in.sign_out, EntranceRoute),
-        OpenStream("/-/events", events),
-        OpenRoute("/-/live.js", _asset),
-        EntranceRoute("/-/theme.js", _asset),
+        PublicRoute("/-/sign-in", lambda request: sign_in_page(request, sign_in.root)),
+        form_route("/-/sign-in", sign_in.sign_in, PublicRoute),
+        form_route("/-/sign-out", sign_in.sign_out, PublicRoute),
+        LocalStreamRoute("/-/events", event_stream),
+        LocalRoute("/-/live.js", _asset),
+        PublicRoute("/-/theme.js", _asset),
         *(Route(f"/-/{path.name}", _asset) for path in ASSETS.iterdir() if _needs_sign_in(path.name)),
         Route("/-/graph", graph_page),
         *home_routes.ROUTES,
@@ -44,10 +44,10 @@ def application(bench: Workbench, sign_in: SignIn, is_stopping: Callable[[], boo
         *upload_routes.ROUTES,
         *entity_routes.ROUTES,
         *console_routes(open_project),
-        OpenRoute("/{path:path}", site_file),
+        LocalRoute("/{path:path}", site_file),
     ]
-    handlers = dict.fromkeys([HTTPException, DmError, DmErrors, OSError, Exception], fault_reply)
-    app = Starlette(routes=routes, exception_handlers=handlers, max_body_size=_LARGEST_BODY)
+    handlers = dict.fromkeys([HTTPException, DmError, DmErrors, OSError, Exception], error_response)
+    app = Starlette(routes=routes, exception_handlers=handlers, max_body_size=_MAX_BODY_BYTES)
     app.state.bench, app.state.is_stopping = bench, is_stopping
     return app
 

@@ -9,19 +9,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dmgen.data.accounts import TOKEN_USER
-from dmgen.errors import DmError, DmErrors, SourceText, Span, collecting
-from dmgen.language.document import Page, Program, Template
+from dmgen.errors import DmError, DmErrors, SourceText, Span, collect_errors
+from dmgen.language.document import Page, Program, TextTemplate
 from dmgen.project.rendering import render
-from dmgen.project.run import Run
+from dmgen.project.run import ProjectRun
 from dmgen.site.output import Site
-from dmgen.site.routes import Route, folder_named, index_in, require_distinct, routes_of
-from dmgen.steering.once import Once
-from dmgen.views.links import DeadLink
+from dmgen.site.routes import Route, folder_for_name, index_path, program_routes, require_distinct_routes
+from dmgen.steering.once import OnceCache
+from dmgen.views.links import BrokenLinkError
 
-_LIST_SECONDS = 0.5
+_PROGRAM_LIST_TIMEOUT_SECONDS = 0.5
 
 
-class Made(NamedTuple):
+class RenderedSite(NamedTuple):
     site: Site
     # Each program that was run, with its faults if it has any.
     errors: dict[str, list[DmError]]
@@ -29,12 +29,12 @@ class Made(NamedTuple):
     program: str | None = None
 
 
-class Assembly:
+class SiteBuilder:
     """A program that is not needed, or that fails, is only a name in the navigation. Threads may share it."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: ProjectRun) -> None:
         self._run = run
-        self._evaluated: Once[tuple[Program, list[Route]]] = Once()
+        self._evaluated: OnceCache[tuple[Program, list[Route]]] = OnceCache()
         # The programs that the viewer may see, and those too broken to tell.
         self.paths: dict[str, Path] = {}
         self._titles: dict[str, str] = {}
@@ -44,26 +44,26 @@ class Assembly:
         for path in filter(run.files.is_program, run.files.paths):
             with suppress(DmError):
                 if not run.viewer_may_see(path):
-                    self._hidden_programs[index_in(folder_named(run.files.name(path)))] = path
+                    self._hidden_programs[index_path(folder_for_name(run.files.name(path)))] = path
                     continue
                 self._titles[run.files.name(path)] = run.title(path)
             self.paths[run.files.name(path)] = path
 
-    def build_all(self) -> Made:
+    def build_all(self) -> RenderedSite:
         """It only names the programs that users own: those are built when asked for, within limits."""
         return self._render(self._project_programs(), None)
 
-    def build_page(self, path: str) -> Made:
+    def build_page(self, path: str) -> RenderedSite:
         """No other program is run, so none can slow it, unless it links to one's inner pages."""
         for name in programs_at(path, self.paths):
             made = self._render([name], path)
-            dead = [f"{error.path}/" for error in made.errors[name] if isinstance(error, DeadLink)]
+            dead = [f"{error.path}/" for error in made.errors[name] if isinstance(error, BrokenLinkError)]
             if linked := {other for each in dead for other in programs_at(each, self.paths)} - {name}:
                 made = self._render([name, *sorted(linked)], path)
             if made.errors[name] or path in made.site.files:
-                return Made(made.site, {name: made.errors[name]}, name)
+                return RenderedSite(made.site, {name: made.errors[name]}, name)
         # The list of programs, and the pages in sites/_static/, are no program's.
-        return Made(self._render(self._ready_programs() if path == "index.html" else [], path).site, {})
+        return RenderedSite(self._render(self._ready_programs() if path == "index.html" else [], path).site, {})
 
     def owner(self, name: str) -> str:
         return self._run.files.owner(self.paths[name])
@@ -78,54 +78,58 @@ class Assembly:
 
     def _ready_programs(self) -> list[str]:
         """The project's own programs, but for those that a service holds up."""
-        return self._run.waits.finished(self._program, self._project_programs(), _LIST_SECONDS)
+        return self._run.waits.finished(self._program, self._project_programs(), _PROGRAM_LIST_TIMEOUT_SECONDS)
 
     def _program(self, name: str) -> tuple[Program, list[Route]]:
         return self._evaluated.get(name, partial(self._evaluate, name))
 
-    def _render(self, names: list[str], only: str | None) -> Made:
+    def _render(self, names: list[str], only: str | None) -> RenderedSite:
         """Of two programs with a page at one URL, the later fails. A fault that is no one program's is raised."""
         faults: dict[str, list[DmError]] = {name: [] for name in names}
         programs: dict[str, Program] = {}
         routes: list[Route] = []
         for name in names:
-            with collecting(faults[name]):
+            with collect_errors(faults[name]):
                 program, own = self._program(name)
-                require_distinct([*routes, *own])
+                require_distinct_routes([*routes, *own])
                 routes += own
                 programs[name] = program
         while True:
             sound = {name: program for name, program in programs.items() if not faults[name]}
             taken = {route.path.casefold() for route in routes if route.program.name in sound}
-            fronts = {index_in(folder_named(name)).casefold(): name for name in self._titles if name not in sound}
+            fronts = {index_path(folder_for_name(name)).casefold(): name for name in self._titles if name not in sound}
             named = {name: self._placeholder(name) for front, name in fronts.items() if front not in taken}
             every = sound | named
             errors: list[DmError] = []
-            with collecting(errors):
+            with collect_errors(errors):
                 site = render(self._run, [every[name] for name in self.paths if name in every], only)
                 for name in named:
-                    site.files.pop(index_in(folder_named(name)), None)
-                return Made(site, faults)
-            faults |= _by_program(errors, sound, only)
+                    site.files.pop(index_path(folder_for_name(name)), None)
+                return RenderedSite(site, faults)
+            faults |= _errors_by_program(errors, sound, only)
 
     def _evaluate(self, name: str) -> tuple[Program, list[Route]]:
         [program] = self._run.programs([self.paths[name]])
         self._run.results.run_statements(program)
-        return program, [route for each in routes_of(program, self._run.results) for route in each]
+        return program, [route for each in program_routes(program, self._run.results) for route in each]
 
     def _placeholder(self, name: str) -> Program:
         title = self._titles[name]
         span = Span(SourceText(f"sites/{name}.dm", ""), 0, 0)
-        return Program(name, title, None, (), (Page(Template((title,), None, span), None, None, (), span),), (), span)
+        return Program(
+            name, title, None, (), (Page(TextTemplate((title,), None, span), None, None, (), span),), (), span
+        )
 
 
 def programs_at(path: str, names: Collection[str]) -> list[str]:
     """Those whose folders hold this path of the site, the innermost first."""
-    holders = (name for name in names if not folder_named(name) or path.startswith(f"{folder_named(name)}/"))
-    return sorted(holders, key=lambda name: (-len(folder_named(name)), name))
+    holders = (name for name in names if not folder_for_name(name) or path.startswith(f"{folder_for_name(name)}/"))
+    return sorted(holders, key=lambda name: (-len(folder_for_name(name)), name))
 
 
-def _by_program(errors: list[DmError], programs: dict[str, Program], only: str | None) -> dict[str, list[DmError]]:
+def _errors_by_program(
+    errors: list[DmError], programs: dict[str, Program], only: str | None
+) -> dict[str, list[DmError]]:
     """A fault that lies in no program's own file is laid to the page that was being made."""
     files = {program.span.source.path: name for name, program in programs.items()}
     fallback = next(iter(programs_at(only, programs)), None) if only else None

@@ -15,41 +15,41 @@ from starlette.routing import Route
 from dmgen.catalog.catalog import Catalog
 from dmgen.data.likes import liked_tables, set_liked
 from dmgen.data.uploads import Upload, share_upload, trash_upload, trashed_uploads, uploads_for
-from dmgen.errors import DmError, collecting, suggest
+from dmgen.errors import DmError, collect_errors, suggest
 from dmgen.language.quoting import text_literal
 from dmgen.plan.display import as_text
-from dmgen.project.limited import limited
-from dmgen.project.run import Run
-from dmgen.project.user_tables import in_order
-from dmgen.server.faults import shown
-from dmgen.server.own_pages import own_page
+from dmgen.project.limited import query_limits
+from dmgen.project.run import ProjectRun
+from dmgen.project.user_tables import sort_table_ids
+from dmgen.server.faults import errors_text
+from dmgen.server.own_pages import template_response
 from dmgen.server.table_users import programs_using
-from dmgen.server.visit import bench_of, form_route, open_project
+from dmgen.server.visit import form_route, open_project, server_state
 from dmgen.steering.sketches import histogram
 from dmgen.steering.statements import run_statements
 
 _STATISTICS = ("mean", "p01", "p25", "p50", "p75", "p99")
-_MOST_DECIMALS_OF_AN_END = 4
+_MAX_BOUND_DECIMALS = 4
 
 
-def catalog_address(table_id: str) -> str:
+def catalog_url(table_id: str) -> str:
     return f"/-/catalog?{urlencode({'table': table_id})}"
 
 
 def catalog_page(request: Request) -> Response:
     """One table is profiled at a time, so that the page opens quickly however many there are."""
-    bench, chosen = bench_of(request), request.query_params.get("table")
+    bench, chosen = server_state(request), request.query_params.get("table")
     ids: list[str] = []
     errors: list[DmError] = []
     table, default_range, used_by = None, None, None
-    with collecting(errors), Run(open_project(request)) as run, limited(run):
-        ids = in_order(run.project, _ids(run.project.catalog, errors))
+    with collect_errors(errors), ProjectRun(open_project(request)) as run, query_limits(run):
+        ids = sort_table_ids(run.project, _table_ids(run.project.catalog, errors))
         chosen = chosen or ids[0]
         chosen = run.project.catalog.source(chosen).id
         used_by = programs_using(run, chosen, bench.public_site.whole[1].tables if bench.public_site.whole else {})
-        table = _described(run, chosen)
+        table = _table_profile(run, chosen)
         default_range = _default_range(run, chosen)
-    return own_page(
+    return template_response(
         request,
         "catalog.html",
         ids=ids,
@@ -57,11 +57,11 @@ def catalog_page(request: Request) -> Response:
         chosen=chosen,
         literal=text_literal(chosen or ""),
         table=table,
-        upload=_own_upload(request, chosen),
+        upload=_owned_upload(request, chosen),
         removed=trashed_uploads(bench.root, request.state.user)[:1] if "removed" in request.query_params else [],
         default_range=default_range,
         used_by=used_by,
-        error=shown(errors),
+        error=errors_text(errors),
     )
 
 
@@ -70,52 +70,52 @@ def like(request: Request, form: dict[str, str]) -> Response:
     if is_liked:
         table_id = project.catalog.source(table_id).id
     set_liked(project.root, request.state.user, table_id, liked=is_liked)
-    return RedirectResponse(catalog_address(table_id), 303)
+    return RedirectResponse(catalog_url(table_id), 303)
 
 
 def share(request: Request, form: dict[str, str]) -> Response:
     """A name that nobody has is refused, as whoever took it later would get the table."""
-    upload, project = _required_upload(request, form), open_project(request)
+    upload, project = _require_owned_upload(request, form), open_project(request)
     users, groups = project.users(), project.settings.groups
     names = list(dict.fromkeys(filter(None, re.split(r"\s*,\s*", form.get("readers", "").strip()))))
     for name in set(names) - {*users, *groups}:
         raise DmError(f"There is no user or group `{name[:60]}`.", hint=suggest(name, [*users, *groups]))
     named_groups = [name for name in names if name in groups]
     share_upload(project.root, upload, [name for name in names if name not in groups], named_groups)
-    bench_of(request).project_changed()
-    return RedirectResponse(catalog_address(upload.id), 303)
+    server_state(request).project_changed()
+    return RedirectResponse(catalog_url(upload.id), 303)
 
 
 def remove(request: Request, form: dict[str, str]) -> Response:
-    trash_upload(bench_of(request).root, _required_upload(request, form))
-    bench_of(request).project_changed()
+    trash_upload(server_state(request).root, _require_owned_upload(request, form))
+    server_state(request).project_changed()
     return RedirectResponse("/-/catalog?removed", 303)
 
 
-def _own_upload(request: Request, table_id: str | None) -> Upload | None:
-    uploads = uploads_for(bench_of(request).root, request.state.user)
+def _owned_upload(request: Request, table_id: str | None) -> Upload | None:
+    uploads = uploads_for(server_state(request).root, request.state.user)
     return next((each for each in uploads if each.id == table_id and each.owner == request.state.user), None)
 
 
-def _required_upload(request: Request, form: dict[str, str]) -> Upload:
-    if upload := _own_upload(request, form.get("table")):
+def _require_owned_upload(request: Request, form: dict[str, str]) -> Upload:
+    if upload := _owned_upload(request, form.get("table")):
         return upload
     raise HTTPException(403, "Only whoever uploaded a table can share or remove it.")
 
 
-def _ids(catalog: Catalog, errors: list[DmError]) -> list[str]:
+def _table_ids(catalog: Catalog, errors: list[DmError]) -> list[str]:
     """A service that cannot be listed hides no other's tables."""
     ids: list[str] = []
     responsive = catalog.services.responsive_names()
     for name in catalog.services.names():
-        with collecting(errors):
+        with collect_errors(errors):
             if name not in responsive:
                 raise DmError(f"The service {name} is slow to list its tables, so they are left out.")
             ids += catalog.ids([name])
     return ids
 
 
-def _described(run: Run, name: str) -> dict[str, Any]:
+def _table_profile(run: ProjectRun, name: str) -> dict[str, Any]:
     table = run.row_security.table(name)
     [profile] = run.results.run_statements(
         run.evaluate_query(f'Profile(Table({text_literal(table.id)}, range = "all"))')
@@ -124,12 +124,12 @@ def _described(run: Run, name: str) -> dict[str, Any]:
     for row, (column, type_) in zip(profile.rows, table.plan.fields, strict=True):
         described = dict(zip((field.name for field in profile.fields), row, strict=True))
         bars = histogram(run.sketches.digest(table.id, column)) if type_.is_number else []
-        described |= {name: _statistic(described[name], described) for name in _STATISTICS}
+        described |= {name: _format_statistic(described[name], described) for name in _STATISTICS}
         columns.append(described | {"bars": bars, "doubt": type_.ambiguity and type_.ambiguity.message})
     return {"loaded": run.tables.load(table.id), "rows": run.row_security.row_count(table.id), "columns": columns}
 
 
-def _statistic(value: float | None, profile: dict[str, Any]) -> str:
+def _format_statistic(value: float | None, profile: dict[str, Any]) -> str:
     """Writes a mean or a percentile with as many decimals as it takes to place it between the column's ends."""
     if value is None:
         return ""
@@ -139,12 +139,12 @@ def _statistic(value: float | None, profile: dict[str, Any]) -> str:
     # Four significant digits, of the value itself and of the column's spread.
     sizes = [size for size in (Decimal(value), ends[-1] - ends[0]) if size]
     decimals = [3 - size.adjusted() for size in sizes]
-    decimals += [min(-int(end.as_tuple().exponent), _MOST_DECIMALS_OF_AN_END) for end in ends]
+    decimals += [min(-int(end.as_tuple().exponent), _MAX_BOUND_DECIMALS) for end in ends]
     written = f"{value:,.{min(max(0, *decimals), 15)}f}"
     return written.rstrip("0").rstrip(".") if "." in written else written
 
 
-def _default_range(run: Run, table_id: str) -> dict[str, Any] | None:
+def _default_range(run: ProjectRun, table_id: str) -> dict[str, Any] | None:
     """Describes the rows that `Table(id)` gives, if the table's `default_range` makes them fewer than all."""
     table = run.row_security.table(table_id)
     if table.range_last is None:

@@ -19,20 +19,20 @@ from dmgen.errors import DmError, DmErrors, SourceText
 from dmgen.language import limits
 from dmgen.language.highlighting import highlight
 from dmgen.project.completion import Completions, complete
-from dmgen.project.limited import limited
+from dmgen.project.limited import query_limits
 from dmgen.project.project import Project
-from dmgen.project.run import Run
-from dmgen.project.session import Session
-from dmgen.server.console_output import reply_html
-from dmgen.server.own_pages import own_page
+from dmgen.project.run import ProjectRun
+from dmgen.project.session import ConsoleSession
+from dmgen.server.console_output import _result_html
+from dmgen.server.own_pages import template_response
 from dmgen.site.bundles import style_sheet
-from dmgen.steering.queries import Cancelled
+from dmgen.steering.queries import QueryCancelled
 
 _FRESH = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
-_THREADS_OF_ONE_USER = 6
+_MAX_THREADS_PER_USER = 6
 
 
-class _Asked(NamedTuple):
+class _ConsoleRequest(NamedTuple):
     text: str
     # What follows the cursor, for completion.
     after: str
@@ -43,21 +43,21 @@ class _Asked(NamedTuple):
 
 def console_routes(open_project: Callable[[Request], Project]) -> list[Route]:
     # Each user waits in a queue of their own, which takes none of the threads that the others need.
-    queues: defaultdict[object, CapacityLimiter] = defaultdict(lambda: CapacityLimiter(_THREADS_OF_ONE_USER))
+    queues: defaultdict[object, CapacityLimiter] = defaultdict(lambda: CapacityLimiter(_MAX_THREADS_PER_USER))
 
-    async def in_a_run(request: Request, work: Callable[[Run, _Asked], dict[str, Any]]) -> Response:
-        asked = await _read(request)
-        runs: list[Run] = []
+    async def in_a_run(request: Request, work: Callable[[ProjectRun, _ConsoleRequest], dict[str, Any]]) -> Response:
+        asked = await _parse_request(request)
+        runs: list[ProjectRun] = []
 
         def job() -> dict[str, Any]:
             try:
-                with Run(open_project(request)) as run, limited(run):
+                with ProjectRun(open_project(request)) as run, query_limits(run):
                     runs.append(run)
                     run.files.skip_outside_links()
                     return {} if leaving.done() else work(run, asked)
             except (DmError, DmErrors) as fault:
                 return {"error": str(fault)}
-            except Cancelled:
+            except QueryCancelled:
                 return {}
 
         async def stop_on_leaving() -> None:
@@ -67,18 +67,18 @@ def console_routes(open_project: Callable[[Request], Project]) -> list[Route]:
 
         leaving = asyncio.create_task(stop_on_leaving())
         try:
-            return _json(await to_thread.run_sync(job, limiter=queues[getattr(request.state, "user", None)]))
+            return _json_response(await to_thread.run_sync(job, limiter=queues[getattr(request.state, "user", None)]))
         finally:
             leaving.cancel()
 
     async def answer(request: Request) -> Response:
-        return await in_a_run(request, _answer)
+        return await in_a_run(request, _evaluate)
 
     async def completions(request: Request) -> Response:
         return await in_a_run(request, _completions)
 
     async def pieces(request: Request) -> Response:
-        return _json({"pieces": await to_thread.run_sync(highlight, (await _read(request)).text)})
+        return _json_response({"pieces": await to_thread.run_sync(highlight, (await _parse_request(request)).text)})
 
     def site_styles(request: Request) -> Response:
         """The console's own page draws charts and grids in the site's theme."""
@@ -87,7 +87,7 @@ def console_routes(open_project: Callable[[Request], Project]) -> list[Route]:
 
     return [
         Route("/-/console/site.css", site_styles),
-        Route("/-/console", lambda request: own_page(request, "console.html")),
+        Route("/-/console", lambda request: template_response(request, "console.html")),
         Route("/-/console", answer, methods=["POST"]),
         Route("/-/complete", completions, methods=["POST"]),
         Route("/-/highlight", pieces, methods=["POST"]),
@@ -112,12 +112,12 @@ def with_console(page: bytes, program: str, *, signed_in: bool = True) -> bytes:
     return before + tags.encode() + closer + after if closer else page + tags.encode()
 
 
-def _answer(run: Run, asked: _Asked) -> dict[str, Any]:
+def _evaluate(run: ProjectRun, asked: _ConsoleRequest) -> dict[str, Any]:
     reply = _session(run, asked).evaluate(asked.text)
-    return {"html": reply_html(run, reply), "defines": reply.defines, "notes": reply.warnings}
+    return {"html": _result_html(run, reply), "defines": reply.defines, "notes": reply.warnings}
 
 
-def _completions(run: Run, asked: _Asked) -> dict[str, Any]:
+def _completions(run: ProjectRun, asked: _ConsoleRequest) -> dict[str, Any]:
     text, position = asked.text + asked.after, len(asked.text)
     found: Completions
     if asked.earlier is None:
@@ -127,14 +127,14 @@ def _completions(run: Run, asked: _Asked) -> dict[str, Any]:
     return {"typed": found.typed, "rest": found.rest, "candidates": [each._asdict() for each in found.candidates]}
 
 
-def _session(run: Run, asked: _Asked) -> Session:
+def _session(run: ProjectRun, asked: _ConsoleRequest) -> ConsoleSession:
     path = run.files.find_exact(asked.program)
     if asked.program and not (path and run.viewer_may_see(path)):
         raise DmError(f"There is no program `{asked.program}`.")
-    return Session(run, path, asked.earlier or [])
+    return ConsoleSession(run, path, asked.earlier or [])
 
 
-async def _read(request: Request) -> _Asked:
+async def _parse_request(request: Request) -> _ConsoleRequest:
     try:
         body = await request.json()
         earlier = body.get("earlier")
@@ -145,8 +145,8 @@ async def _read(request: Request) -> _Asked:
         raise HTTPException(400, "This needs a JSON object with a `text`.") from None
     if sum(map(len, texts)) > limits.PROGRAM_CHARACTERS:
         raise HTTPException(413, f"This has more than the limit of {limits.PROGRAM_CHARACTERS:,} characters.")
-    return _Asked(text, after, program, None if earlier is None else kept)
+    return _ConsoleRequest(text, after, program, None if earlier is None else kept)
 
 
-def _json(value: object) -> Response:
+def _json_response(value: object) -> Response:
     return Response(json.dumps(value), headers=_FRESH, media_type="application/json")

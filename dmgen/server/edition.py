@@ -8,34 +8,34 @@ from pathlib import Path
 
 from dmgen.data.accounts import TOKEN_USER
 from dmgen.errors import DmError, DmErrors
-from dmgen.project.project import Options, Project
-from dmgen.project.run import Run
-from dmgen.server.assembly import Assembly, programs_at
-from dmgen.server.permissions import Permissions
+from dmgen.project.project import Project, ProjectOptions
+from dmgen.project.run import ProjectRun
+from dmgen.server.assembly import SiteBuilder, programs_at
+from dmgen.server.permissions import PermissionSnapshot
 
 
-class Edition:
+class Revision:
     """Single pages can be made from it before the whole site is, and they share its queries."""
 
-    def __init__(self, number: int, root: Path, options: Options) -> None:
+    def __init__(self, number: int, root: Path, options: ProjectOptions) -> None:
         self.number = number
-        self.run: Run | None = None
-        self.permissions: Permissions | None = None
+        self.run: ProjectRun | None = None
+        self.permissions: PermissionSnapshot | None = None
         self._root = root
         self._options = options
-        self._builder: Assembly | DmError | DmErrors | None = None
+        self._builder: SiteBuilder | DmError | DmErrors | None = None
         self._lock = threading.Lock()
 
-    def builder(self) -> Assembly:
+    def builder(self) -> SiteBuilder:
         """Raises a fault of the project as a whole."""
         with self._lock:
             if self._builder is None:
                 try:
-                    self.run = run = Run(Project(self._root, self._options))
+                    self.run = run = ProjectRun(Project(self._root, self._options))
                     # The engine starts while the tables load.
                     threading.Thread(target=lambda: run.queries.engine).start()
-                    self.permissions = Permissions(run)
-                    self._builder = Assembly(run)
+                    self.permissions = PermissionSnapshot(run)
+                    self._builder = SiteBuilder(run)
                 except (DmError, DmErrors) as fault:
                     self._builder = fault
         if isinstance(self._builder, Exception):

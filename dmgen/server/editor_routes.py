@@ -18,48 +18,48 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from dmgen.data.accounts import TOKEN_USER
-from dmgen.data.programs import Reason
-from dmgen.errors import DmError, DmErrors, collecting
+from dmgen.data.programs import TrashReason
+from dmgen.errors import DmError, DmErrors, collect_errors
 from dmgen.language.quoting import text_literal
 from dmgen.project.audience import audience_of
-from dmgen.project.limited import limited
+from dmgen.project.limited import query_limits
 from dmgen.project.programs import ProgramFiles, is_program_name
-from dmgen.project.run import Run
-from dmgen.server.assembly import Assembly
-from dmgen.server.faults import described, shown, wants_json
-from dmgen.server.naming import is_free, program_name
-from dmgen.server.own_pages import own_page
-from dmgen.server.shelf import Conflict, Moved, Stored
-from dmgen.server.site_routes import file_at, own_file, page_reply, run_address
-from dmgen.server.viewer_pages import Built, Draft
-from dmgen.server.visit import FormHandler, bench_of, form_route, open_project
-from dmgen.site.routes import routes_of
+from dmgen.project.run import ProjectRun
+from dmgen.server.assembly import SiteBuilder
+from dmgen.server.faults import errors_json, errors_text, wants_json
+from dmgen.server.naming import is_name_available, normalize_program_name
+from dmgen.server.own_pages import template_response
+from dmgen.server.shelf import EditConflict, ProgramMoved, StoredProgram
+from dmgen.server.site_routes import asset_response, file_path, page_response, program_url
+from dmgen.server.viewer_pages import BuiltPage, EditorDraft
+from dmgen.server.visit import FormHandler, form_route, open_project, server_state
+from dmgen.site.routes import program_routes
 
-_CHECK_SECONDS = 0.5
+_CHECK_TIMEOUT_SECONDS = 0.5
 _UNTITLED = re.compile(r'^program "Untitled"', re.MULTILINE)
-_WITHOUT_MENU = "<style>header.bar, .breadcrumbs { display: none }</style>"
+_HIDE_NAVIGATION = "<style>header.bar, .breadcrumbs { display: none }</style>"
 
 
-def editor(request: Request) -> Response:
-    bench, stored = bench_of(request), _owned(request)
+def editor_page(request: Request) -> Response:
+    bench, stored = server_state(request), _owned_program(request)
     edition = bench.public_site.revision.number if bench.options.watch else None
     last_good = _last_good_id(stored.name) if bench.drafts.get((stored.owner, _last_good_id(stored.name))) else None
-    values = {"program": _state(stored), "is_new": stored.is_new, "edition": edition, "last_good": last_good}
-    return own_page(request, "editor.html", 200, draft=secrets.token_hex(8), **values)
+    values = {"program": _program_json(stored), "is_new": stored.is_new, "edition": edition, "last_good": last_good}
+    return template_response(request, "editor.html", 200, draft=secrets.token_hex(8), **values)
 
 
 def compare(request: Request, form: dict[str, str]) -> Response:
     """Reply as a save of this text would if the file has changed, but store nothing."""
-    stored = _owned(request, form)
+    stored = _owned_program(request, form)
     if stored.version != form.get("version"):
-        raise Conflict(stored)
-    return JSONResponse({"program": _state(stored)})
+        raise EditConflict(stored)
+    return JSONResponse({"program": _program_json(stored)})
 
 
 def save(request: Request, form: dict[str, str]) -> Response:
     """With `check` it waits a moment for the faults that only evaluating shows, which saves a second request."""
-    bench, text, version = bench_of(request), _text(form), form.get("version", "")
-    reason: Reason = "overwritten" if "overwrite" in form else "earlier"
+    bench, text, version = server_state(request), _form_text(form), form.get("version", "")
+    reason: TrashReason = "overwritten" if "overwrite" in form else "earlier"
     stored = bench.programs.save(request.state.user, request.path_params["name"], text, version, reason)
     if not stored.is_private:
         bench.project_changed()
@@ -68,97 +68,101 @@ def save(request: Request, form: dict[str, str]) -> Response:
     errors = files.syntax_errors[files.read(stored.path).source.path]
     if not errors and "check" in form:
         found: SimpleQueue[list[DmError]] = SimpleQueue()
-        threading.Thread(target=lambda: found.put(_faults(request, stored, text)), daemon=True).start()
+        threading.Thread(target=lambda: found.put(_evaluation_errors(request, stored, text)), daemon=True).start()
         with suppress(Empty):
-            errors = found.get(timeout=_CHECK_SECONDS)
-    return JSONResponse({"version": stored.version, "errors": described(errors)})
+            errors = found.get(timeout=_CHECK_TIMEOUT_SECONDS)
+    return JSONResponse({"version": stored.version, "errors": errors_json(errors)})
 
 
 def save_copy(request: Request, form: dict[str, str]) -> Response:
     """Save the text of an editor whose program has been deleted."""
-    bench, user, name = bench_of(request), request.state.user, program_name(request.path_params["name"])
-    name = bench.programs.save_copy(user, name, _text(form), partial(is_free, bench, user))
+    bench, user, name = server_state(request), request.state.user, normalize_program_name(request.path_params["name"])
+    name = bench.programs.save_copy(user, name, _form_text(form), partial(is_name_available, bench, user))
     return JSONResponse({"address": f"/-/edit/{quote(name)}"})
 
 
 def discard(request: Request, form: dict[str, str]) -> Response:
-    bench_of(request).programs.discard(request.state.user, request.path_params["name"], _text(form))
+    server_state(request).programs.discard(request.state.user, request.path_params["name"], _form_text(form))
     return JSONResponse({})
 
 
 def check(request: Request, form: dict[str, str]) -> Response:
     """The faults of a text, which also becomes what its editor's preview shows."""
-    stored, drafts = _owned(request, form), bench_of(request).drafts
-    key, draft = (stored.owner, form.get("draft", "")), Draft(stored.name, _text(form), set())
+    stored, drafts = _owned_program(request, form), server_state(request).drafts
+    key, draft = (stored.owner, form.get("draft", "")), EditorDraft(stored.name, _form_text(form), set())
     earlier = drafts.get(key)
     drafts.put(key, draft)
     for run in list(earlier.runs) if earlier else ():
         run.queries.close()
-    return JSONResponse({"errors": described(_faults(request, stored, draft.text))})
+    return JSONResponse({"errors": errors_json(_evaluation_errors(request, stored, draft.text))})
 
 
 def check_public(request: Request, form: dict[str, str]) -> Response:
     """Reply with the errors that this text of the project's own public program would give in `dmgen build`."""
-    return JSONResponse({"errors": described(_build_errors(request, _owned(request, form), _text(form)))})
+    return JSONResponse(
+        {"errors": errors_json(_public_build_errors(request, _owned_program(request, form), _form_text(form)))}
+    )
 
 
 def preview(request: Request) -> Response:
-    bench, user, path = bench_of(request), request.state.user, file_at(request.path_params["path"])
-    if (reply := own_file(request, path)) is not None:
+    bench, user, path = server_state(request), request.state.user, file_path(request.path_params["path"])
+    if (reply := asset_response(request, path)) is not None:
         return reply
     draft = bench.drafts.get((user, request.path_params["draft"]))
     if draft and not wants_json(request):
         # The frame itself is loading, and would be left showing that it was stopped.
         draft = draft._replace(runs=set())
     try:
-        built = _built_page(request, path, draft)
+        built = _build_preview(request, path, draft)
     except (DmErrors, HTTPException) as error:
         if wants_json(request):
             raise
         # The usual error page would put the workbench inside its own preview.
-        status, text = (422, shown(error.errors)) if isinstance(error, DmErrors) else (error.status_code, error.detail)
-        return own_page(request, "preview_error.html", status, text=text)
+        status, text = (
+            (422, errors_text(error.errors)) if isinstance(error, DmErrors) else (error.status_code, error.detail)
+        )
+        return template_response(request, "preview_error.html", status, text=text)
     if draft:
         bench.drafts.put((user, _last_good_id(draft.program)), draft)
-    return page_reply(request, built, _WITHOUT_MENU)
+    return page_response(request, built, _HIDE_NAVIGATION)
 
 
 def rename(request: Request, form: dict[str, str]) -> Response:
-    bench, old, written = bench_of(request), _owned(request, form), form.get("name", "").strip()
-    name = old.name if written == old.name else program_name(written)
+    bench, old, written = server_state(request), _owned_program(request, form), form.get("name", "").strip()
+    name = old.name if written == old.name else normalize_program_name(written)
     if is_program_name(name) and not (is_program_name(old.name) or old.is_private or "confirmed" in form):
         message = f"Without a leading `_`, `{name}.dm` gets public pages, and the next build publishes them."
-        return _ask_first("Rename and publish", [DmError(message)])
+        return _confirmation_response("Rename and publish", [DmError(message)])
     if name != old.name:
-        bench.programs.rename(old, name, partial(is_free, bench, old.owner), _audience(request, old))
+        bench.programs.rename(old, name, partial(is_name_available, bench, old.owner), _audience(request, old))
     new, title = bench.programs.load(old.owner, name), text_literal(written.rpartition("/")[2].strip())
-    with suppress(Conflict):
+    with suppress(EditConflict):
         bench.programs.save(new.owner, name, _UNTITLED.sub(lambda _: f"program {title}", new.text, 1), new.version)
     bench.project_changed()
     return JSONResponse({"address": f"/-/edit/{quote(name)}"})
 
 
 def set_privacy(request: Request, form: dict[str, str]) -> Response:
-    bench, stored, is_private = bench_of(request), _owned(request, form), form.get("private") != "false"
+    bench, stored, is_private = server_state(request), _owned_program(request, form), form.get("private") != "false"
     # A build only leaves out a user's program that fails, but it stops at one of the project's own.
     is_risky = not is_private and stored.owner == TOKEN_USER and "confirmed" not in form
-    if is_risky and (errors := _build_errors(request, stored, stored.text)):
-        return _ask_first("Make public anyway", errors)
+    if is_risky and (errors := _public_build_errors(request, stored, stored.text)):
+        return _confirmation_response("Make public anyway", errors)
     bench.programs.set_private(stored.owner, stored.name, stored.version, private=is_private)
     bench.project_changed()
     return JSONResponse({"private": is_private})
 
 
 def delete(request: Request, form: dict[str, str]) -> Response:
-    bench = bench_of(request)
+    bench = server_state(request)
     bench.programs.delete(request.state.user, request.path_params["name"], form.get("version", ""))
     bench.project_changed()
     return JSONResponse({"address": "/?deleted"})
 
 
-def _audience(request: Request, stored: Stored) -> set[str] | None:
+def _audience(request: Request, stored: StoredProgram) -> set[str] | None:
     """Return the users that a program is `for`, with its owner and the project's, or None if it is for everyone."""
-    names = audience_of(ProgramFiles(bench_of(request).root).read(stored.path))
+    names = audience_of(ProgramFiles(server_state(request).root).read(stored.path))
     if names is None:
         return None
     users = open_project(request).users().items()
@@ -170,8 +174,8 @@ def _last_good_id(program: str) -> str:
     return hashlib.sha256(program.encode()).hexdigest()[:16]
 
 
-def _built_page(request: Request, path: str, draft: Draft | None) -> Built:
-    built = bench_of(request).viewer_pages.build(request.state.user, path, draft)
+def _build_preview(request: Request, path: str, draft: EditorDraft | None) -> BuiltPage:
+    built = server_state(request).viewer_pages.build(request.state.user, path, draft)
     if built.errors:
         raise DmErrors(built.errors)
     if built.html is None:
@@ -179,15 +183,15 @@ def _built_page(request: Request, path: str, draft: Draft | None) -> Built:
     return built
 
 
-def _build_errors(request: Request, stored: Stored, text: str) -> list[DmError]:
+def _public_build_errors(request: Request, stored: StoredProgram, text: str) -> list[DmError]:
     """Run a text as a public program with the anonymous viewer's rights, as a build does, and explain any errors."""
     errors: list[DmError] = []
-    with collecting(errors), Run(bench_of(request).project(None)) as run, limited(run):
+    with collect_errors(errors), ProjectRun(server_state(request).project(None)) as run, query_limits(run):
         run.files.use_draft(stored.path, text)
         if is_program_name(stored.name) and run.viewer_may_see(stored.path):
-            [program], assembly = run.programs([stored.path]), Assembly(run)
+            [program], assembly = run.programs([stored.path]), SiteBuilder(run)
             # One page stands for all those that a `for` makes.
-            for path in (route.path for routes in routes_of(program, run.results) for route in routes[:1]):
+            for path in (route.path for routes in program_routes(program, run.results) for route in routes[:1]):
                 if found := assembly.build_page(path).errors.get(stored.name):
                     raise DmErrors(found)
     if not errors:
@@ -197,14 +201,14 @@ def _build_errors(request: Request, stored: Stored, text: str) -> list[DmError]:
     return [DmError(message, hint=hint), *errors]
 
 
-def _ask_first(button: str, errors: list[DmError]) -> Response:
+def _confirmation_response(button: str, errors: list[DmError]) -> Response:
     """Do nothing yet. The editor shows the errors, with a button that sends the request again as `confirmed`."""
-    return JSONResponse({"errors": described(errors), "confirm": button}, 409)
+    return JSONResponse({"errors": errors_json(errors), "confirm": button}, 409)
 
 
-def _state(stored: Stored) -> dict[str, object]:
+def _program_json(stored: StoredProgram) -> dict[str, object]:
     """Describe a program for the editor's script."""
-    address = run_address(stored.name) if is_program_name(stored.name) else None
+    address = program_url(stored.name) if is_program_name(stored.name) else None
     fields = {"name": stored.name, "text": stored.text, "version": stored.version}
     return {**fields, "private": stored.is_private, "address": address}
 
@@ -216,38 +220,38 @@ def _reporting_conflicts(handler: FormHandler) -> FormHandler:
         name, details = request.path_params["name"][:200], dict[str, object]()
         try:
             return handler(request, form)
-        except Conflict as conflict:
+        except EditConflict as conflict:
             status, message = 409, "Someone else changed this file meanwhile, so your text is not stored."
             theirs, mine = conflict.current.text, form.get("text", "").replace("\r\n", "\n")
             lines = unified_diff(theirs.split("\n"), mine.split("\n"), "theirs", "mine", n=2, lineterm="")
-            details = {"theirs": _state(conflict.current), "difference": list(lines)}
-        except Moved as moved:
+            details = {"theirs": _program_json(conflict.current), "difference": list(lines)}
+        except ProgramMoved as moved:
             if moved.current:
                 status, message = 409, f"This program has been renamed to `{moved.current.name}.dm`."
-                details = {"renamed": _state(moved.current)}
+                details = {"renamed": _program_json(moved.current)}
             else:
                 status, message = 404, f"There is no program `{name}` any more: it was deleted, or moved on disk."
                 details = {"deleted": True}
-        return JSONResponse({"errors": described([DmError(message)]), **details}, status)
+        return JSONResponse({"errors": errors_json([DmError(message)]), **details}, status)
 
     return handle
 
 
-def _faults(request: Request, stored: Stored, text: str) -> list[DmError]:
+def _evaluation_errors(request: Request, stored: StoredProgram, text: str) -> list[DmError]:
     errors: list[DmError] = []
-    with collecting(errors), Run(open_project(request)) as run, limited(run):
+    with collect_errors(errors), ProjectRun(open_project(request)) as run, query_limits(run):
         run.files.skip_outside_links()
         run.files.use_draft(stored.path, text)
         run.programs([stored.path])
     return errors
 
 
-def _owned(request: Request, form: dict[str, str] | None = None) -> Stored:
+def _owned_program(request: Request, form: dict[str, str] | None = None) -> StoredProgram:
     version = form.get("version", "") if form else ""
-    return bench_of(request).programs.load(request.state.user, request.path_params["name"], version)
+    return server_state(request).programs.load(request.state.user, request.path_params["name"], version)
 
 
-def _text(form: dict[str, str]) -> str:
+def _form_text(form: dict[str, str]) -> str:
     if "text" not in form:
         raise HTTPException(400, "The form has no `text`.")
     return form["text"].replace("\r\n", "\n")
@@ -265,7 +269,7 @@ _ACTIONS: dict[str, FormHandler] = {
     "save-copy": save_copy,
 }
 ROUTES = [
-    Route("/-/edit/{name:path}", editor),
+    Route("/-/edit/{name:path}", editor_page),
     Route("/-/preview/{draft}/{path:path}", preview),
     *(form_route(f"/-/{action}/{{name:path}}", _reporting_conflicts(each)) for action, each in _ACTIONS.items()),
 ]

@@ -13,40 +13,40 @@ from starlette.routing import Route
 
 from dmgen.data.accounts import TOKEN_USER
 from dmgen.errors import DmError, DmErrors
-from dmgen.fetchers.outcome import Fetched, NotFound
+from dmgen.fetchers.outcome import EntityNotFound, FetchResult
 from dmgen.language.quoting import text_literal
 from dmgen.project.fetching import entity_key, list_fetchers, run_fetchers
-from dmgen.project.limited import limited
-from dmgen.project.run import Run
-from dmgen.server.catalog_routes import catalog_address
-from dmgen.server.own_pages import own_page
-from dmgen.server.visit import bench_of, form_route, open_project
-from dmgen.settings.fetching import Declared
+from dmgen.project.limited import query_limits
+from dmgen.project.run import ProjectRun
+from dmgen.server.catalog_routes import catalog_url
+from dmgen.server.own_pages import template_response
+from dmgen.server.visit import form_route, open_project, server_state
+from dmgen.settings.fetching import FetcherDefinition
 
-_LONGEST_KEY = 1000
+_MAX_KEY_LENGTH = 1000
 
 
-class _Results(NamedTuple):
+class _FetchResults(NamedTuple):
     """What became of each fetcher that was run."""
 
-    stored: list[Fetched]
+    stored: list[FetchResult]
     not_found: list[DmError]
     failed: dict[str, DmErrors]
 
 
 def entities_page(request: Request, status: int = 200, **result: object) -> Response:
     blank: dict[str, object] = {"done": None, "details": [], "error": None, "chosen": None, "key": ""}
-    values = {"categories": _categories(request), "catalog_address": catalog_address, "longest": _LONGEST_KEY}
-    return own_page(request, "entities.html", status, **blank | values | result)
+    values = {"categories": _fetchers_by_table(request), "catalog_address": catalog_url, "longest": _MAX_KEY_LENGTH}
+    return template_response(request, "entities.html", status, **blank | values | result)
 
 
 def create(request: Request, form: dict[str, str]) -> Response:
     table, key = form.get("category", ""), entity_key(form.get("key", ""))
-    if not (fetchers := _categories(request).get(table)):
+    if not (fetchers := _fetchers_by_table(request).get(table)):
         raise HTTPException(404, f"No fetcher gives `{table[:200]}`.")
-    if not 0 < len(key) <= _LONGEST_KEY:
-        return entities_page(request, 400, error=f"A key has from 1 to {_LONGEST_KEY:,} characters.", chosen=table)
-    results = _run(request, fetchers, key)
+    if not 0 < len(key) <= _MAX_KEY_LENGTH:
+        return entities_page(request, 400, error=f"A key has from 1 to {_MAX_KEY_LENGTH:,} characters.", chosen=table)
+    results = _run_fetchers(request, fetchers, key)
     keys = list(dict.fromkeys(each for fetched in results.stored for each in fetched.keys))
     if _hides_entities(request, table):
         # Even a failure would confirm a key, since an unknown key fails differently.
@@ -61,25 +61,25 @@ def create(request: Request, form: dict[str, str]) -> Response:
         done = f"{key} is now in"
     elif keys:
         done = f"The source answered {key} with {', '.join(keys)}, which is stored in"
-    return _report(request, results, done, table, key)
+    return _results_page(request, results, done, table, key)
 
 
 def fetch(request: Request, form: dict[str, str]) -> Response:
-    for table, fetchers in _categories(request).items():
+    for table, fetchers in _fetchers_by_table(request).items():
         if chosen := [each for each in fetchers if each.id == form.get("fetcher")]:
-            results = _run(request, chosen, None)
-            return _report(request, results, next(map(_headline, results.stored), None), table)
+            results = _run_fetchers(request, chosen, None)
+            return _results_page(request, results, next(map(_headline, results.stored), None), table)
     raise HTTPException(404, f"There is no fetcher `{form.get('fetcher', '')[:200]}`.")
 
 
-def _run(request: Request, fetchers: list[Declared], key: str | None) -> _Results:
-    bench, results = bench_of(request), _Results([], [], {})
+def _run_fetchers(request: Request, fetchers: list[FetcherDefinition], key: str | None) -> _FetchResults:
+    bench, results = server_state(request), _FetchResults([], [], {})
     for fetcher in fetchers:
         try:
             (fetched,) = run_fetchers(open_project(request), [fetcher], entity=key)
         except DmErrors as several:
             bench.log(str(several))
-            if all(isinstance(each, NotFound) for each in several.errors):
+            if all(isinstance(each, EntityNotFound) for each in several.errors):
                 results.not_found.extend(several.errors)
             else:
                 results.failed[fetcher.id] = several
@@ -91,14 +91,14 @@ def _run(request: Request, fetchers: list[Declared], key: str | None) -> _Result
     return results
 
 
-def _headline(fetched: Fetched) -> str:
+def _headline(fetched: FetchResult) -> str:
     """Return the start of a sentence that ends with the fetcher's table."""
     if not fetched.is_complete:
         return f"{fetched.fetcher} may have missed records for"
     return f"{fetched.fetcher} {'has brought up to date' if fetched.records else 'got no records for'}"
 
 
-def _report(request: Request, results: _Results, done: str | None, table: str, key: str = "") -> Response:
+def _results_page(request: Request, results: _FetchResults, done: str | None, table: str, key: str = "") -> Response:
     """Counts include hidden rows. Notes and errors may quote any cell, so only the token's holder sees those."""
     sees_all = request.state.user == TOKEN_USER
     counts = [] if _hides_entities(request, table) else results.stored
@@ -121,14 +121,14 @@ def _visible_keys(request: Request, table: str, keys: Sequence[str]) -> list[str
     listed = ", ".join(map(text_literal, keys))
     query = f'Table({text_literal(table)}, range = "all") |> Where(:key in [{listed}]) |> Select(:key)'
     try:
-        with Run(open_project(request)) as run, limited(run):
+        with ProjectRun(open_project(request)) as run, query_limits(run):
             [found] = run.results.run_statements(run.evaluate_query(query))
     except (DmError, DmErrors):
         return []
     return [str(row[0]) for row in found.rows]
 
 
-def _categories(request: Request) -> dict[str, list[Declared]]:
+def _fetchers_by_table(request: Request) -> dict[str, list[FetcherDefinition]]:
     """The fetchers of each entity table that the viewer may see. A service with faulty settings lists no table."""
     project, found = open_project(request), defaultdict(list)
     fetchers = list_fetchers(project, past_faults=True)

@@ -11,32 +11,32 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from dmgen.server.live_site import LiveSite, Status
-from dmgen.server.visit import bench_of
+from dmgen.server.live_site import PageStatus, PublicSite
+from dmgen.server.visit import server_state
 
 
-async def events(request: Request) -> Response:
+async def event_stream(request: Request) -> Response:
     """A page that is built for its viewer hears of each change at once, and then asks for itself again."""
-    bench, path = bench_of(request), request.query_params.get("page", "")
+    bench, path = server_state(request), request.query_params.get("page", "")
     live, is_stopping = bench.public_site, request.app.state.is_stopping
     if "own" in request.query_params:
         key = (request.state.user, path)
-        stream = _statuses(
-            live, bench.viewer_pages.open_pages, key, lambda: Status(live.revision.number, None), is_stopping
+        stream = _status_events(
+            live, bench.viewer_pages.open_pages, key, lambda: PageStatus(live.revision.number, None), is_stopping
         )
     elif bench.options.watch:
-        stream = _statuses(live, live.open_pages, path, lambda: live.status(path), is_stopping)
+        stream = _status_events(live, live.open_pages, path, lambda: live.status(path), is_stopping)
     else:
         return Response(status_code=204)
     # Without this header, nginx holds events back until its buffer is full.
     return StreamingResponse(stream, headers={"x-accel-buffering": "no"}, media_type="text/event-stream")
 
 
-async def _statuses(
-    live: LiveSite,
+async def _status_events(
+    live: PublicSite,
     readers: Counter[Any],
     key: object,
-    status_now: Callable[[], Status],
+    status_now: Callable[[], PageStatus],
     is_stopping: Callable[[], bool],
 ) -> AsyncIterator[str]:
     loop, changed = asyncio.get_running_loop(), asyncio.Event()

@@ -10,12 +10,12 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from dmgen.errors import DmError, DmErrors
-from dmgen.server.own_pages import own_page
+from dmgen.server.own_pages import template_response
 
-_HEADINGS = {403: "Not allowed", 404: "Not found", 409: "Not done", 413: "Too large"}
+_ERROR_HEADINGS = {403: "Not allowed", 404: "Not found", 409: "Not done", 413: "Too large"}
 
 
-def fault_reply(request: Request, fault: Exception) -> Response:
+def error_response(request: Request, fault: Exception) -> Response:
     status, errors = 500, [DmError("dmgen failed. The server's log says how.")]
     if isinstance(fault, HTTPException):
         status, errors = fault.status_code, [DmError(fault.detail)]
@@ -24,20 +24,22 @@ def fault_reply(request: Request, fault: Exception) -> Response:
     elif isinstance(fault, OSError):
         errors = [DmError(f"The server cannot do this: {fault.strerror}.")]
     if wants_json(request):
-        return JSONResponse({"errors": described(errors)}, status)
-    heading = _HEADINGS.get(status, "That did not work")
-    return own_page(request, "fault.html", status, heading=heading, text=shown(errors), edit=None, live=None)
+        return JSONResponse({"errors": errors_json(errors)}, status)
+    heading = _ERROR_HEADINGS.get(status, "That did not work")
+    return template_response(
+        request, "fault.html", status, heading=heading, text=errors_text(errors), edit=None, live=None
+    )
 
 
 def wants_json(request: Request) -> bool:
     return request.headers.get("accept") == "application/json"
 
 
-def shown(errors: Sequence[DmError]) -> str:
+def errors_text(errors: Sequence[DmError]) -> str:
     return "\n\n".join(str(error).removeprefix("error: ") for error in errors)
 
 
-def described(errors: Sequence[DmError]) -> list[dict[str, Any]]:
+def errors_json(errors: Sequence[DmError]) -> list[dict[str, Any]]:
     return [
         {"message": error.message, "hint": error.hint, "notes": error.context}
         | ({"path": span.source.path, "line": span.line, "column": span.column} if (span := error.span) else {})

@@ -11,19 +11,19 @@ from dmgen.cache.folders import link_targets
 from dmgen.cache.imported_code import code_revision
 from dmgen.catalog.catalog import Catalog
 from dmgen.errors import DmError
-from dmgen.server.watcher import Watcher
-from dmgen.server.workbench import Workbench
+from dmgen.server.watcher import FileWatcher
+from dmgen.server.workbench import ServerState
 
 _POLL_SECONDS = 2.0
 # A slow source is left alone for this many times as long as asking it took.
-_POLL_PATIENCE = 10
+_POLL_BACKOFF_FACTOR = 10
 
 # A viewer, the catalog that their page was built from, and the tables that it read.
-_Reading = tuple[str | None, Catalog, set[str]]
+_TablesRead = tuple[str | None, Catalog, set[str]]
 
 
-class Follower:
-    def __init__(self, bench: Workbench) -> None:
+class ChangePoller:
+    def __init__(self, bench: ServerState) -> None:
         self._server = bench
         self._live = bench.public_site
         self._project_paths = [bench.root / name for name in ("dmgen.toml", "sites", "templates", "sources")]
@@ -31,7 +31,7 @@ class Follower:
         self._next_poll: dict[str, float] = {}
         self._code_revision = code_revision()
         self._stopped = threading.Event()
-        self._watcher = Watcher(self._on_change)
+        self._watcher = FileWatcher(self._on_change)
         self._watcher.watch(self._project_paths)
         self._watch_sources()
         threading.Thread(target=self._poll, daemon=True).start()
@@ -56,7 +56,7 @@ class Follower:
                 self._code_revision = revision
                 self._watcher.report_change()
             run, pages = self._live.revision.run, self._server.viewer_pages
-            readings: list[_Reading] = [(None, run.project.catalog, run.tables.requested)] if run else []
+            readings: list[_TablesRead] = [(None, run.project.catalog, run.tables.requested)] if run else []
             opened = [key for key, readers in list(pages.open_pages.items()) if readers]
             readings += [(key[0], *reading) for key in opened if (reading := pages.tables_read.get(key))]
             for service in {_service_of(each) for *_, ids in readings for each in list(ids)}:
@@ -64,7 +64,7 @@ class Follower:
                     self._next_poll[service] = math.inf
                     threading.Thread(target=self._poll_service, args=[service, readings], daemon=True).start()
 
-    def _poll_service(self, service: str, readings: list[_Reading]) -> None:
+    def _poll_service(self, service: str, readings: list[_TablesRead]) -> None:
         start = time.monotonic()
         try:
             for user, read, ids in readings:
@@ -72,22 +72,22 @@ class Follower:
                 if own and self._has_changed(user, read, own):
                     return self._watcher.report_change()
         finally:
-            self._next_poll[service] = start + (time.monotonic() - start) * _POLL_PATIENCE
+            self._next_poll[service] = start + (time.monotonic() - start) * _POLL_BACKOFF_FACTOR
 
     def _has_changed(self, user: str | None, read: Catalog, table_ids: set[str]) -> bool:
         try:
             project = self._server.glance(user)
             asked = table_ids.intersection(project.catalog.polled_ids(list(table_ids)))
-            has_changed = any(_differs(read, project.catalog, each) for each in asked)
+            has_changed = any(_table_changed(read, project.catalog, each) for each in asked)
             project.store.trim()
         except (DmError, OSError):
             return False
         return has_changed
 
 
-def _differs(old: Catalog, new: Catalog, table_id: str) -> bool:
+def _table_changed(old: Catalog, new: Catalog, table_id: str) -> bool:
     """A table that failed to load has no version from that time, so it has also changed if it loads now."""
-    if _version(old, table_id) != _version(new, table_id):
+    if _fingerprint(old, table_id) != _fingerprint(new, table_id):
         return True
     return not _loads(old, table_id) and _loads(new, table_id)
 
@@ -100,7 +100,7 @@ def _loads(catalog: Catalog, table_id: str) -> bool:
     return True
 
 
-def _version(catalog: Catalog, table_id: str) -> str | None:
+def _fingerprint(catalog: Catalog, table_id: str) -> str | None:
     try:
         return catalog.fingerprint(table_id)
     except DmError:

@@ -7,31 +7,31 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from dmgen.data.accounts import TOKEN_USER
-from dmgen.server.own_pages import own_page
-from dmgen.server.visit import bench_of
+from dmgen.server.own_pages import template_response
+from dmgen.server.visit import server_state
 
 # The kinds of step in each column of the picture. Any other kind is preparing a view.
 _COLUMNS = {"load": 0, "query": 1, "profile": 1, "groups": 1, "draw": 3, "render": 4}
-_DRAWING = 2
+_DEFAULT_COLUMN = 2
 _COLUMN_WIDTH, _BOX_WIDTH, _ROW_HEIGHT = 240, 210, 46
-_MOST_IN_A_COLUMN = 60
+_MAX_STEPS_PER_COLUMN = 60
 
 
 def graph_page(request: Request) -> Response:
     if request.state.user != TOKEN_USER:
         raise HTTPException(403, "The build graph needs the server's token.")
-    live = bench_of(request).public_site
+    live = server_state(request).public_site
     run = live.whole[0].run if live.whole else None
     steps = sorted(run.steps.finished, key=lambda step: step.started) if run else []
     places: dict[str, tuple[int, int]] = {}
     for column in range(5):
-        own = [step for step in steps if _COLUMNS.get(step.kind, _DRAWING) == column]
-        slowest = {step.title for step in sorted(own, key=lambda step: -step.seconds)[:_MOST_IN_A_COLUMN]}
+        own = [step for step in steps if _COLUMNS.get(step.kind, _DEFAULT_COLUMN) == column]
+        slowest = {step.title for step in sorted(own, key=lambda step: -step.seconds)[:_MAX_STEPS_PER_COLUMN]}
         for row, step in enumerate(step for step in own if step.title in slowest):
             places[step.title] = (column * _COLUMN_WIDTH, row * _ROW_HEIGHT)
     drawn = [step for step in steps if step.title in places]
     edges = [(places[need], places[step.title]) for step in drawn for need in step.needs if need in places]
-    return own_page(
+    return template_response(
         request,
         "graph.html",
         steps=steps,

@@ -15,19 +15,19 @@ from starlette.routing import Route
 
 from dmgen.data import programs as records
 from dmgen.data.uploads import trashed_uploads
-from dmgen.errors import DmError, collecting
+from dmgen.errors import DmError, collect_errors
 from dmgen.project.audience import audience_of
 from dmgen.project.privacy import private_to
-from dmgen.project.run import Run
+from dmgen.project.run import ProjectRun
 from dmgen.server import trash_routes
-from dmgen.server.access import OpenRoute
-from dmgen.server.naming import is_free
-from dmgen.server.own_pages import own_page
-from dmgen.server.site_routes import run_address, site_file
-from dmgen.server.visit import bench_of, form_route, open_project, visible_path
+from dmgen.server.access import LocalRoute
+from dmgen.server.naming import is_name_available
+from dmgen.server.own_pages import template_response
+from dmgen.server.site_routes import program_url, site_file
+from dmgen.server.visit import form_route, open_project, server_state, visible_path
 
 
-class Card(NamedTuple):
+class ProgramCard(NamedTuple):
     name: str
     title: str
     owner: str
@@ -40,7 +40,7 @@ class Card(NamedTuple):
     changed: datetime
 
 
-def home(request: Request) -> Response:
+def home_page(request: Request) -> Response:
     if not (user := request.state.user):
         return site_file(request)
     cards = sorted(_cards(request), key=lambda card: card.changed, reverse=True)
@@ -48,11 +48,11 @@ def home(request: Request) -> Response:
     # Another's program that has an audience is among the cards only if this user is in that audience.
     for_user = [card for card in others if card.audience]
     added = [card for card in others if card.is_added and not card.audience]
-    root = bench_of(request).root
-    recent = records.trash(root, user) if "deleted" in request.query_params else []
+    root = server_state(request).root
+    recent = records.trashed_programs(root, user) if "deleted" in request.query_params else []
     counts = records.trash_counts(root, user)
     has_versions = bool(counts.pop("earlier", 0))
-    return own_page(
+    return template_response(
         request,
         "programs.html",
         own=own,
@@ -65,7 +65,7 @@ def home(request: Request) -> Response:
     )
 
 
-def find(request: Request) -> Response:
+def find_page(request: Request) -> Response:
     query = request.query_params.get("q", "")
     cards = [
         card
@@ -73,27 +73,27 @@ def find(request: Request) -> Response:
         if card.owner != request.state.user
         and all(word in f"{card.title} {card.name} {card.owner}".casefold() for word in query.casefold().split())
     ]
-    return own_page(request, "find.html", cards=cards, query=query)
+    return template_response(request, "find.html", cards=cards, query=query)
 
 
 def create(request: Request, _: dict[str, str]) -> Response:
-    bench, user = bench_of(request), request.state.user
-    return RedirectResponse(f"/-/edit/{bench.programs.create(user, partial(is_free, bench, user))}", 303)
+    bench, user = server_state(request), request.state.user
+    return RedirectResponse(f"/-/edit/{bench.programs.create(user, partial(is_name_available, bench, user))}", 303)
 
 
 def add(request: Request, form: dict[str, str]) -> Response:
     name, is_added = form.get("program", ""), form.get("added") == "true"
-    with Run(open_project(request)) as run:
+    with ProjectRun(open_project(request)) as run:
         if is_added:
             visible_path(run, name)
         records.set_added(run.project.root, request.state.user, name, added=is_added)
     return RedirectResponse("/", 303)
 
 
-def _cards(request: Request) -> Iterator[Card]:
+def _cards(request: Request) -> Iterator[ProgramCard]:
     """The user's own files, and the programs of others that they may see."""
     user = request.state.user
-    with Run(open_project(request)) as run:
+    with ProjectRun(open_project(request)) as run:
         files, root = run.files, run.project.root
         added = records.added_programs(root, user)
         files.skip_outside_links()
@@ -102,19 +102,21 @@ def _cards(request: Request) -> Iterator[Card]:
             # Its owner must still reach a file that cannot be read.
             audience = None
             ignored: list[DmError] = []
-            with collecting(ignored), suppress(FileNotFoundError):
+            with collect_errors(ignored), suppress(FileNotFoundError):
                 content, changed = files.content(path), path.stat().st_mtime
                 audience = audience_of(files.read(path))
                 title, is_visible = run.title(path), files.is_program(path) and run.viewer_may_see(path)
             if (owner := files.owner(path)) == user or is_visible:
-                address = run_address(name) if files.is_program(path) else None
+                address = program_url(name) if files.is_program(path) else None
                 when = datetime.fromtimestamp(changed, ZoneInfo(run.project.settings.timezone))
-                yield Card(name, title, owner, address, private_to(content) is not None, audience, name in added, when)
+                yield ProgramCard(
+                    name, title, owner, address, private_to(content) is not None, audience, name in added, when
+                )
 
 
 ROUTES = [
-    OpenRoute("/", home),
-    Route("/-/find", find),
+    LocalRoute("/", home_page),
+    Route("/-/find", find_page),
     form_route("/-/new", create),
     form_route("/-/add", add),
     *trash_routes.ROUTES,

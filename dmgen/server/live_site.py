@@ -12,26 +12,26 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dmgen.errors import AccessDenied, DmError, DmErrors
-from dmgen.project.project import Options
+from dmgen.project.project import ProjectOptions
 from dmgen.server.assembly import programs_at
-from dmgen.server.edition import Edition
-from dmgen.server.permissions import Permissions
+from dmgen.server.edition import Revision
+from dmgen.server.permissions import PermissionSnapshot
 from dmgen.server.standing_faults import StandingFaults
 from dmgen.site.output import Site
-from dmgen.site.routes import folder_named
+from dmgen.site.routes import folder_for_name
 
 # The whole site waits this long after a change, so that it does not slow the open pages of the next one.
-_REST_SECONDS = 0.4
-_STRAGGLER_SECONDS = 2
-_STARTING_SECONDS = 5
-_STARTING_SERVICE_SECONDS = 1
-_LOOK_SECONDS = 0.05
+_FULL_BUILD_DELAY_SECONDS = 0.4
+_SLOW_PAGE_SECONDS = 2
+_STARTUP_SECONDS = 5
+_STARTUP_SERVICE_SECONDS = 1
+_POLL_SECONDS = 0.05
 # Stands for a program's name where a fault is the whole site's.
-_SITE = ""
-NAMED_BY_CONTENT = re.compile(r"assets/[^/]+-[0-9a-f]{12}\.\w+")
+_WHOLE_SITE = ""
+HASHED_ASSET = re.compile(r"assets/[^/]+-[0-9a-f]{12}\.\w+")
 
 
-class Status(NamedTuple):
+class PageStatus(NamedTuple):
     """What an open page needs to know: the edition that it could now get, and any fault to show over it."""
 
     edition: int
@@ -42,12 +42,12 @@ def denies_access(errors: Iterable[DmError]) -> bool:
     return any(isinstance(error, AccessDenied) for error in errors)
 
 
-class LiveSite:
-    def __init__(self, root: Path, options: Options, tell: Callable[[str], None]) -> None:
+class PublicSite:
+    def __init__(self, root: Path, options: ProjectOptions, tell: Callable[[str], None]) -> None:
         # Numbered from the clock, so that a page that stayed open sees a restarted server's edition as new.
-        self.revision = Edition(time.time_ns() // 1000, root, options)
+        self.revision = Revision(time.time_ns() // 1000, root, options)
         # The last edition that was built whole, with its site.
-        self.whole: tuple[Edition, Site] | None = None
+        self.whole: tuple[Revision, Site] | None = None
         self.errors = StandingFaults(tell)
         # Called, on any thread, when a status may have changed.
         self.listeners: set[Callable[[], None]] = set()
@@ -63,16 +63,16 @@ class LiveSite:
         # By program: whether its last failure was for lack of a permission.
         self._denied: dict[str, bool] = {}
         # What the files were built with, and the assets that were dropped since the whole site was last built.
-        self._permissions: Permissions | None = None
+        self._permissions: PermissionSnapshot | None = None
         self._withdrawn: set[str] = set()
         self._lock = threading.RLock()
         self._rest: threading.Timer | None = None
         self._is_closed = False
 
-    def status(self, path: str) -> Status:
+    def status(self, path: str) -> PageStatus:
         with self._lock:
             edition = self._newer.get(path, self.whole[0].number if self.whole else -1)
-            return Status(edition, self._own_fault(path) or self.errors.texts.get(_SITE))
+            return PageStatus(edition, self._own_fault(path) or self.errors.texts.get(_WHOLE_SITE))
 
     def is_denied(self, path: str) -> bool:
         """Whether the program of this page fails because the anonymous viewer lacks a permission."""
@@ -94,11 +94,11 @@ class LiveSite:
         with self._lock:
             if not (self._permissions and self._permissions.is_revoked()):
                 return False
-            self._withdrawn |= set(filter(NAMED_BY_CONTENT.fullmatch, self._files))
+            self._withdrawn |= set(filter(HASHED_ASSET.fullmatch, self._files))
             self._files, self._permissions = {}, None
             return True
 
-    def page(self, path: str) -> tuple[bytes | None, Status] | None:
+    def page(self, path: str) -> tuple[bytes | None, PageStatus] | None:
         """Its newest good form, made now if the last change has not reached it. None if a change cut that short."""
         edition = self.revision
         is_old = self.status(path).edition < edition.number
@@ -107,17 +107,17 @@ class LiveSite:
         with self._lock:
             return None if is_old and edition is not self.revision else (self._files.get(path), self.status(path))
 
-    def new_revision(self) -> Edition:
+    def new_revision(self) -> Revision:
         """The project has changed: no page that is asked for from now on is older."""
         with self._lock:
-            old, edition = self.revision, Edition(self.revision.number + 1, self._root, self._options)
+            old, edition = self.revision, Revision(self.revision.number + 1, self._root, self._options)
             self.revision = edition
             self._stop_resting()
         threading.Thread(target=old.close, daemon=True).start()
         self.notify()
         return edition
 
-    def update(self, edition: Edition, *, others_wait: bool) -> None:
+    def update(self, edition: Revision, *, others_wait: bool) -> None:
         """Bring the open pages up to date now, and the rest soon: less soon if viewers' own pages wait too."""
         start, one_is_done = time.perf_counter(), threading.Event()
 
@@ -133,12 +133,14 @@ class LiveSite:
         # The next change waits, or constant changes would let no page finish. It does not wait for a straggler,
         # nor long for a service.
         for thread in threads:
-            while not (edition.is_blocked(_STRAGGLER_SECONDS) or one_is_done.wait(_LOOK_SECONDS)):
+            while not (edition.is_blocked(_SLOW_PAGE_SECONDS) or one_is_done.wait(_POLL_SECONDS)):
                 pass
-            thread.join(0 if edition.is_blocked(_STRAGGLER_SECONDS) else _STRAGGLER_SECONDS)
+            thread.join(0 if edition.is_blocked(_SLOW_PAGE_SECONDS) else _SLOW_PAGE_SECONDS)
         with self._lock:
             if edition is self.revision:
-                self._rest = threading.Timer(_REST_SECONDS * (5 if others_wait else 1), self._build, (edition, None))
+                self._rest = threading.Timer(
+                    _FULL_BUILD_DELAY_SECONDS * (5 if others_wait else 1), self._build, (edition, None)
+                )
                 self._rest.daemon = True
                 self._rest.start()
 
@@ -148,7 +150,7 @@ class LiveSite:
             return False
         inside = (path for path in whole[1].pages if path.casefold().startswith(f"{folder.casefold()}/"))
         holders = {name for path in inside for name in programs_at(path, whole[0].builder().paths)[:1]}
-        return any(len(folder_named(name)) < len(folder) for name in holders)
+        return any(len(folder_for_name(name)) < len(folder) for name in holders)
 
     def notify(self) -> None:
         for listener in list(self.listeners):
@@ -158,9 +160,9 @@ class LiveSite:
         """Build the whole site. If that is slow, it goes on while single pages are made as they are asked for."""
         thread = threading.Thread(target=self._build, args=[self.revision, None], daemon=True)
         thread.start()
-        end = time.monotonic() + _STARTING_SECONDS
-        while thread.is_alive() and time.monotonic() < end and not self.revision.is_blocked(_STARTING_SERVICE_SECONDS):
-            thread.join(_LOOK_SECONDS)
+        end = time.monotonic() + _STARTUP_SECONDS
+        while thread.is_alive() and time.monotonic() < end and not self.revision.is_blocked(_STARTUP_SERVICE_SECONDS):
+            thread.join(_POLL_SECONDS)
 
     def close(self) -> None:
         self._is_closed = True
@@ -174,17 +176,17 @@ class LiveSite:
     def _own_fault(self, path: str) -> str | None:
         return next((self.errors.texts.get(name) for name in programs_at(path, self._programs)), None)
 
-    def _build(self, edition: Edition, only: str | None) -> bool:
-        site, faults, found = None, {_SITE: ""}, dict[str, list[DmError]]()
+    def _build(self, edition: Revision, only: str | None) -> bool:
+        site, faults, found = None, {_WHOLE_SITE: ""}, dict[str, list[DmError]]()
         try:
             assembly = edition.builder()
             site, found, _ = assembly.build_page(only) if only else assembly.build_all()
             faults |= {name: str(DmErrors(errors)) for name, errors in found.items()}
         except (DmError, DmErrors) as fault:
-            faults[_SITE] = str(fault)
+            faults[_WHOLE_SITE] = str(fault)
         except Exception:
             # The server outlives a fault in dmgen itself, so that the next change gets its chance.
-            faults[_SITE] = f"dmgen failed:\n{traceback.format_exc()}"
+            faults[_WHOLE_SITE] = f"dmgen failed:\n{traceback.format_exc()}"
         with self._lock:
             if self._is_closed or edition is not self.revision or (only and self.whole and self.whole[0] is edition):
                 return False
@@ -197,7 +199,7 @@ class LiveSite:
         self.notify()
         return site is not None and (only is None or only in site.files)
 
-    def _publish(self, edition: Edition, site: Site, only: str | None) -> None:
+    def _publish(self, edition: Revision, site: Site, only: str | None) -> None:
         # While it is watched, a program that fails keeps its last good pages.
         keeps_last_good = self._options.watch and bool(self.errors.texts)
         if only:
@@ -209,7 +211,7 @@ class LiveSite:
                 self._files.pop(only, None)
             return
         # A page that was opened a moment ago may still ask for data that the whole site names otherwise.
-        earlier = {path: data for path, data in self._files.items() if NAMED_BY_CONTENT.fullmatch(path)}
+        earlier = {path: data for path, data in self._files.items() if HASHED_ASSET.fullmatch(path)}
         kept = {path: data for path, data in earlier.items() if path not in self._outdated or keeps_last_good}
         self._outdated = kept.keys() - site.files.keys()
         if keeps_last_good:

@@ -8,33 +8,33 @@ import unicodedata
 from starlette.exceptions import HTTPException
 
 from dmgen.data.accounts import TOKEN_USER
-from dmgen.server.workbench import Workbench
-from dmgen.site.routes import folder_named
+from dmgen.server.workbench import ServerState
+from dmgen.site.routes import folder_for_name
 
-_LONGEST_PART = 60
-_DEEPEST = 4
+_MAX_PART_BYTES = 60
+_MAX_PARTS = 4
 # The site's own folders, and the names that Windows keeps for devices.
 _RESERVED = re.compile(r"assets|index|con|prn|aux|nul|com\d|lpt\d")
 
 
-def program_name(written: str) -> str:
+def normalize_program_name(written: str) -> str:
     """Turn "Sales / Q3 report" into sales/q3-report. A leading `_` stays, as it keeps a file out of the site."""
     parts = unicodedata.normalize("NFC", written).lower().removesuffix(".dm").split("/")
     parts = [re.sub(r"\W+", "-", part).lstrip("-").rstrip("-_") for part in parts]
-    if not all(parts) or len(parts) > _DEEPEST or any(len(part.encode()) > _LONGEST_PART for part in parts):
-        rule = f"up to {_DEEPEST} parts with / between them, each with a letter or digit and up to {_LONGEST_PART} long"
+    if not all(parts) or len(parts) > _MAX_PARTS or any(len(part.encode()) > _MAX_PART_BYTES for part in parts):
+        rule = f"up to {_MAX_PARTS} parts with / between them, each with a letter or digit and up to {_MAX_PART_BYTES} long"
         raise HTTPException(422, f"A program's name has {rule}.")
     return "/".join(parts)
 
 
-def is_free(bench: Workbench, user: str, name: str) -> bool:
+def is_name_available(bench: ServerState, user: str, name: str) -> bool:
     """Its pages must not stand where others' are, or may come to be."""
     sites, parts = bench.root / "sites", name.split("/")
     # A build publishes the files in sites/_static/ as they are, which would be the program's text.
     if parts[0].casefold() == "_static":
         return False
     if user == TOKEN_USER and parts[-1] == "index":
-        return not folder_named(name) or not (sites / f"{folder_named(name)}.dm").exists()
+        return not folder_for_name(name) or not (sites / f"{folder_for_name(name)}.dm").exists()
     outer = ["/".join(parts[:count]) for count in range(1, len(parts))]
     return not (
         any(map(_RESERVED.fullmatch, parts))

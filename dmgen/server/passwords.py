@@ -6,17 +6,17 @@ import threading
 import unicodedata
 
 # Each hash takes 64 MB.
-_AT_ONCE = threading.Semaphore(2)
+_HASHING_SLOTS = threading.Semaphore(2)
 
 
 def hash_password(password: str) -> str:
     import argon2
 
-    with _AT_ONCE:
-        return argon2.PasswordHasher().hash(_normal(password))
+    with _HASHING_SLOTS:
+        return argon2.PasswordHasher().hash(_normalize(password))
 
 
-def is_password(given: str, password_hash: str | None) -> bool:
+def verify_password(given: str, password_hash: str | None) -> bool:
     """It takes as long for a user who is not there, so that the time tells nothing."""
     import argon2
 
@@ -24,12 +24,12 @@ def is_password(given: str, password_hash: str | None) -> bool:
         hash_password(given)
         return False
     try:
-        with _AT_ONCE:
-            return argon2.PasswordHasher().verify(password_hash, _normal(given))
+        with _HASHING_SLOTS:
+            return argon2.PasswordHasher().verify(password_hash, _normalize(given))
     except (argon2.exceptions.VerificationError, argon2.exceptions.InvalidHashError):
         return False
 
 
-def _normal(password: str) -> bytes:
+def _normalize(password: str) -> bytes:
     """Keyboards differ in whether an accent is a character of its own."""
     return unicodedata.normalize("NFKC", password).encode(errors="surrogateescape")

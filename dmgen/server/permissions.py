@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from pathlib import Path
 
-from dmgen.cache.digests import signature
+from dmgen.cache.digests import stat_signature
 from dmgen.data.uploads import uploads_for
 from dmgen.errors import DmError
 from dmgen.plan.node import walk
@@ -14,17 +14,17 @@ from dmgen.project.audience import require_audience
 from dmgen.project.privacy import private_to
 from dmgen.project.programs import ProgramFiles
 from dmgen.project.project import Project
-from dmgen.project.run import Run
+from dmgen.project.run import ProjectRun
 
 
-class Permissions:
+class PermissionSnapshot:
     """What a run's viewer may read. Create it before the run reads any table.
 
     Checking it runs no program, and is cheap enough for every request. Any edit of a service's rules counts as a
     revocation, since only a build can tell what the edit does.
     """
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: ProjectRun) -> None:
         self._root, self._options, self._viewer = run.project.root, run.project.options, run.project.viewer
         self._rules = self._rule_files()
         self._uploads = self._visible_uploads()
@@ -36,7 +36,7 @@ class Permissions:
         # Whether the rows themselves, or a service's code, decide what the viewer sees.
         self.depends_on_data = False
 
-    def add_tables_of(self, run: Run) -> None:
+    def add_tables_of(self, run: ProjectRun) -> None:
         """Records what the tables of a finished run add."""
         services = run.project.catalog.services
         for table in list(run.tables.loaded.values()):
@@ -84,6 +84,6 @@ class Permissions:
 
 def _signature(path: Path) -> bytes | None:
     try:
-        return signature(path.stat())
+        return stat_signature(path.stat())
     except OSError:
         return None

@@ -10,7 +10,7 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 
-class Recent(Generic[K, V]):
+class BoundedCache(Generic[K, V]):
     """Threads may share it. The sizes of its values add up to no more than `room`, unless it has only one."""
 
     def __init__(self, room: int, size: Callable[[V], int] = lambda _: 1) -> None:

@@ -12,9 +12,9 @@ from urllib.parse import quote
 
 from dmgen.language.quoting import text_literal
 from dmgen.project.programs import is_program_name
-from dmgen.project.references import Reference, references_in
+from dmgen.project.references import PathReference, references_in
 from dmgen.server.assembly import programs_at
-from dmgen.site.routes import folder_named
+from dmgen.site.routes import folder_for_name
 
 
 class Relinker(NamedTuple):
@@ -32,7 +32,7 @@ class Relinker(NamedTuple):
                 text = text[: reference.start] + path + text[reference.end :]
         return text
 
-    def _new_path(self, name: str, reference: Reference) -> str | None:
+    def _new_path(self, name: str, reference: PathReference) -> str | None:
         """Return the path to write instead, or None if the written one is still right."""
         moved = self.new if name == self.old else name
         if reference.kind == "import":
@@ -60,8 +60,8 @@ class Relinker(NamedTuple):
         is_static = os.path.isfile(self.sites / "_static" / page)  # noqa: PTH113
         if is_static or programs_at(f"{page}/", self.programs)[:1] != [self.old]:
             return page
-        inner = page.removeprefix(folder_named(self.old)).lstrip("/")
-        return posixpath.join(folder_named(self.new), inner).rstrip("/")
+        inner = page.removeprefix(folder_for_name(self.old)).lstrip("/")
+        return posixpath.join(folder_for_name(self.new), inner).rstrip("/")
 
 
 def _escaped(path: str) -> str:

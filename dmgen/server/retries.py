@@ -8,19 +8,19 @@ import time
 from collections.abc import Callable
 
 # The failures that cost nothing. Several people may share an address.
-_FREE = {"name": 3, "address": 20}
-_LONGEST_WAIT = 60
-_FORGOTTEN_AFTER = 15 * 60
+_FREE_FAILURES = {"name": 3, "address": 20}
+_MAX_WAIT_SECONDS = 60
+_FAILURE_EXPIRY_SECONDS = 15 * 60
 
 
-class TooSoon(Exception):
+class TooManyAttempts(Exception):
     """A try was refused unchecked, because of earlier failures."""
 
     def __init__(self, seconds: int) -> None:
         self.seconds = seconds
 
 
-class Retries:
+class LoginThrottle:
     """Past the free failures for a name or an address, each one doubles the wait for the next try."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
@@ -37,9 +37,11 @@ class Retries:
         keys = [("name", name), ("address", address)]
         with self._lock:
             now = self._clock()
-            self._failures = {key: each for key, each in self._failures.items() if now - each[1] < _FORGOTTEN_AFTER}
+            self._failures = {
+                key: each for key, each in self._failures.items() if now - each[1] < _FAILURE_EXPIRY_SECONDS
+            }
             if (wait := max(map(self._next_attempt_time, keys)) - now) > 0:
-                raise TooSoon(math.ceil(wait))
+                raise TooManyAttempts(math.ceil(wait))
             if is_right():
                 # The address keeps its failures, or one's own account would wipe them between guesses at others.
                 self._failures.pop(("name", name), None)
@@ -50,5 +52,5 @@ class Retries:
 
     def _next_attempt_time(self, key: tuple[str, str]) -> float:
         count, last = self._failures.get(key, (0, 0))
-        over = count - _FREE[key[0]]
-        return last + min(1 << min(over, 10), _LONGEST_WAIT) if over >= 0 else 0
+        over = count - _FREE_FAILURES[key[0]]
+        return last + min(1 << min(over, 10), _MAX_WAIT_SECONDS) if over >= 0 else 0

@@ -20,20 +20,25 @@ from dmgen.data.likes import LIKES
 from dmgen.data.programs import PROGRAMS
 from dmgen.data.uploads import UPLOADS
 from dmgen.errors import DmError
-from dmgen.project.project import Options
-from dmgen.server.access import Gate, is_loopback
-from dmgen.server.app import application
-from dmgen.server.following import Follower
-from dmgen.server.sign_in import SignIn
-from dmgen.server.workbench import Workbench
+from dmgen.project.project import ProjectOptions
+from dmgen.server.access import AccessMiddleware, is_loopback
+from dmgen.server.app import create_app
+from dmgen.server.following import ChangePoller
+from dmgen.server.sign_in import Authenticator
+from dmgen.server.workbench import ServerState
 from dmgen.settings.project import load_settings
 
 _DEFAULT_PORTS = range(8000, 8020)
-_THREADS = 500
+_MAX_THREADS = 500
 
 
 def serve_site(
-    root: Path, options: Options, host: str, port: int | None, more_hosts: Sequence[str], tell: Callable[[str], None]
+    root: Path,
+    options: ProjectOptions,
+    host: str,
+    port: int | None,
+    more_hosts: Sequence[str],
+    tell: Callable[[str], None],
 ) -> None:
     """It starts whatever is wrong with the programs, since the editor is where they get mended."""
     if not root.is_dir():
@@ -47,12 +52,12 @@ def serve_site(
     token = os.environ.get("DMGEN_TOKEN") or secrets.token_urlsafe(24)
     # A short request gets the interpreter sooner while another user's program is being evaluated.
     sys.setswitchinterval(0.001)
-    bench = Workbench(root, options._replace(serving=True), tell)
+    bench = ServerState(root, options._replace(serving=True), tell)
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             # Requests that wait for their user's turn hold a thread each.
-            current_default_thread_limiter().total_tokens = _THREADS
+            current_default_thread_limiter().total_tokens = _MAX_THREADS
             await super().startup(sockets)
 
         def handle_exit(self, sig: int, frame: FrameType | None) -> None:
@@ -64,13 +69,13 @@ def serve_site(
         listener = stack.enter_context(_listen(host, port))
         stack.callback(bench.public_site.close)
         if watch:
-            stack.callback(Follower(bench).stop)
+            stack.callback(ChangePoller(bench).stop)
         bench.public_site.start()
         bench.collector.start()
-        sign_in, on_loopback = SignIn(root, token), is_loopback(listener.getsockname()[0])
-        app = application(bench, sign_in, lambda: server.should_exit)
+        sign_in, on_loopback = Authenticator(root, token), is_loopback(listener.getsockname()[0])
+        app = create_app(bench, sign_in, lambda: server.should_exit)
         hosts = [*more_hosts] if on_loopback else [*more_hosts, host, socket.gethostname()]
-        gate = Gate(app, app.routes, sign_in, hosts, on_loopback=on_loopback)
+        gate = AccessMiddleware(app, app.routes, sign_in, hosts, on_loopback=on_loopback)
         config = uvicorn.Config(gate, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=2)
         server: Server = Server(config)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"

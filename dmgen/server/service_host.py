@@ -22,8 +22,8 @@ import pyarrow as pa
 from dmgen.catalog import wire
 from dmgen.catalog.users import User
 from dmgen.errors import DmError
-from dmgen.project.offering import Offering, Stream, Unchanged
-from dmgen.server.tickets import MOST_JOBS, Tickets
+from dmgen.project.offering import ExportedService, NotModified, TableStream
+from dmgen.server.tickets import MAX_JOBS, Tickets
 
 _LONGEST_WAIT_SECONDS = 5
 _SHORTEST_WAIT_SECONDS = 0.2
@@ -34,7 +34,7 @@ class ServiceHost(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, offering: Offering, host: str, port: int, token: str) -> None:
+    def __init__(self, offering: ExportedService, host: str, port: int, token: str) -> None:
         self.offering = offering
         self.token = token
         self.tickets: Tickets[object] = Tickets()
@@ -90,7 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
         if kind == "tickets" and not tickets.has(name, user):
             raise _Refusal(HTTPStatus.NOT_FOUND, "There is no such ticket. The service may have been restarted.")
         if not (ticket := name if kind == "tickets" else tickets.start(user, self._job(user, kind, unquote(name)))):
-            raise _Refusal(HTTPStatus.SERVICE_UNAVAILABLE, f"It is at its limit of {MOST_JOBS} jobs at once.")
+            raise _Refusal(HTTPStatus.SERVICE_UNAVAILABLE, f"It is at its limit of {MAX_JOBS} jobs at once.")
         wanted = re.search(r"\bwait=(\d{1,6})", self.headers.get("Prefer", ""))
         seconds = min(int(wanted[1]), _LONGEST_WAIT_SECONDS) if wanted else _LONGEST_WAIT_SECONDS
         return tickets.collect(ticket, max(seconds, _SHORTEST_WAIT_SECONDS)) or ticket
@@ -118,21 +118,23 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _arguments(self) -> dict[str, object]:
         with suppress(ValueError):
-            if not 0 <= (size := int(self.headers.get("Content-Length", 0))) <= wire.LARGEST_JSON:
+            if not 0 <= (size := int(self.headers.get("Content-Length", 0))) <= wire.MAX_JSON_SIZE:
                 raise _Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The arguments are {wire.OVER_THE_LIMIT}.")
             if isinstance(arguments := wire.loads(self.rfile.read(size) or b"{}"), dict):
                 return arguments
         raise _Refusal(HTTPStatus.BAD_REQUEST, "The body must be a JSON object of arguments.")
 
     def _reply(self, result: object) -> None:
-        if isinstance(result, Stream):
-            self._start(HTTPStatus.OK, {"Content-Type": wire.ARROW, "ETag": result.version and f'"{result.version}"'})
+        if isinstance(result, TableStream):
+            self._start(
+                HTTPStatus.OK, {"Content-Type": wire.ARROW_MEDIA_TYPE, "ETag": result.version and f'"{result.version}"'}
+            )
             writer = pa.ipc.new_stream(self.wfile, result.schema)
             for batch in result.batches:
                 writer.write_batch(batch)
             # Not in a `with`, which would write the mark of a whole stream after a fault too.
             writer.close()
-        elif isinstance(result, Unchanged):
+        elif isinstance(result, NotModified):
             self._start(HTTPStatus.NOT_MODIFIED, {})
         elif isinstance(result, str):
             self._json(HTTPStatus.ACCEPTED, {"ticket": result})
@@ -143,7 +145,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = wire.dumps(value)
         challenge = "Bearer" if status == HTTPStatus.UNAUTHORIZED else None
         self._start(
-            status, {"Content-Type": wire.JSON, "Content-Length": str(len(body)), "WWW-Authenticate": challenge}
+            status,
+            {"Content-Type": wire.JSON_MEDIA_TYPE, "Content-Length": str(len(body)), "WWW-Authenticate": challenge},
         )
         self.wfile.write(body)
 

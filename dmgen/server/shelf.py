@@ -23,14 +23,14 @@ from dmgen.project.privacy import private_to, with_owner_line, without_owner_lin
 from dmgen.project.programs import ProgramFiles, is_program_name
 from dmgen.server.relinking import Relinker
 
-_STARTER = b"""program "Untitled"
+_NEW_PROGRAM = b"""program "Untitled"
 
 # To start, try `print Table("Vega.cars")`. Ctrl+Space suggests functions, tables and columns.
 """
 _VERSION = re.compile(r"([0-9]{1,18})_\w+")
 
 
-class Stored(NamedTuple):
+class StoredProgram(NamedTuple):
     """A program's file at one moment."""
 
     name: str
@@ -46,7 +46,7 @@ class Stored(NamedTuple):
 
     @property
     def is_new(self) -> bool:
-        return without_owner_line(self.content) == _STARTER
+        return without_owner_line(self.content) == _NEW_PROGRAM
 
     @property
     def text(self) -> str:
@@ -62,21 +62,21 @@ class Stored(NamedTuple):
         return f"{self.move_id}_{hashlib.sha256(without_owner_line(self.content)).hexdigest()[:32]}"
 
 
-class Conflict(Exception):
+class EditConflict(Exception):
     """The file is no longer the one that an edit started from."""
 
-    def __init__(self, current: Stored) -> None:
+    def __init__(self, current: StoredProgram) -> None:
         self.current = current
 
 
-class Moved(Exception):
+class ProgramMoved(Exception):
     """The program that an editor has open was renamed or, if `current` is None, deleted."""
 
-    def __init__(self, current: Stored | None) -> None:
+    def __init__(self, current: StoredProgram | None) -> None:
         self.current = current
 
 
-class Shelf:
+class ProgramStore:
     """Whatever a change overwrites or removes goes to the trash first."""
 
     def __init__(self, root: Path) -> None:
@@ -84,32 +84,34 @@ class Shelf:
         self._sites = root / "sites"
         self._lock = threading.RLock()
 
-    def load(self, user: str, name: str, version: str = "") -> Stored:
+    def load(self, user: str, name: str, version: str = "") -> StoredProgram:
         """Return the user's program. With an editor's `version`, raise Moved if that program no longer has the name."""
         with self._lock:
             # Only a file that a listing of sites/ finds can be named, so no name leads elsewhere.
             files, opened = ProgramFiles(self._root, user), _VERSION.fullmatch(version)
             location = records.current_location(self._root, name, int(opened[1])) if opened else name
             if (path := files.find_exact(location)) is None:
-                raise Moved(None) if opened else HTTPException(404, f"There is no program `{name[:200]}`.")
+                raise ProgramMoved(None) if opened else HTTPException(404, f"There is no program `{name[:200]}`.")
             if files.owner(path) != user:
-                raise Moved(None) if location != name else HTTPException(403, "Only a program's owner edits it.")
+                raise ProgramMoved(None) if location != name else HTTPException(403, "Only a program's owner edits it.")
             stored = self._read(files, path)
             if location != name:
-                raise Moved(stored)
+                raise ProgramMoved(stored)
             return stored
 
     def create(self, user: str, is_free: Callable[[str], bool]) -> str:
-        return self._add(user, "untitled", _STARTER, is_free)
+        return self._add(user, "untitled", _NEW_PROGRAM, is_free)
 
-    def save(self, user: str, name: str, text: str, version: str, reason: records.Reason = "earlier") -> Stored:
+    def save(
+        self, user: str, name: str, text: str, version: str, reason: records.TrashReason = "earlier"
+    ) -> StoredProgram:
         """Store a text. `reason` is how the trash lists the text that it replaces."""
         with self._lock:
             old = self.load(user, name, version)
             if text == old.text:
                 return old
             if version.partition("_")[2] != old.version.partition("_")[2]:
-                raise Conflict(old)
+                raise EditConflict(old)
             return self._write_text(old, text, reason)
 
     def save_copy(self, user: str, name: str, text: str, is_free: Callable[[str], bool]) -> str:
@@ -126,7 +128,7 @@ class Shelf:
             self._replace(old, with_owner_line(old.content, user, private=private))
 
     def rename(
-        self, old: Stored, renamed: str, is_free: Callable[[str], bool], audience: Collection[str] | None
+        self, old: StoredProgram, renamed: str, is_free: Callable[[str], bool], audience: Collection[str] | None
     ) -> None:
         """Move the file, and update the paths that the move would break.
 
@@ -165,21 +167,23 @@ class Shelf:
             is_private = entry.reason != "deleted" or private_to(entry.content) is not None
             name = self._add(user, entry.program, entry.content, is_free, private=is_private)
             records.record_move(self._root, records.trash_location(entry.id), name)
-            records.take_from_trash(self._root, entry)
+            records.remove_from_trash(self._root, entry)
 
     def erase(self, user: str, number: str) -> None:
         with self._lock:
-            records.take_from_trash(self._root, self._trash_entry(user, number))
+            records.remove_from_trash(self._root, self._trash_entry(user, number))
 
-    def _trash_entry(self, user: str, number: str) -> records.Deleted:
-        entry = next((each for each in records.trash(self._root, user) if str(each.id) == number), None)
+    def _trash_entry(self, user: str, number: str) -> records.TrashedProgram:
+        entry = next((each for each in records.trashed_programs(self._root, user) if str(each.id) == number), None)
         if entry is None:
             raise HTTPException(404, "That program is not in the trash.")
         return entry
 
-    def _read(self, files: ProgramFiles, path: Path) -> Stored:
+    def _read(self, files: ProgramFiles, path: Path) -> StoredProgram:
         name = files.name(path)
-        return Stored(name, path, files.content(path), files.owner(path), records.last_move_from(self._root, name))
+        return StoredProgram(
+            name, path, files.content(path), files.owner(path), records.last_move_from(self._root, name)
+        )
 
     def _editable_paths(self) -> list[Path]:
         """Return every user's files, except links, whose text belongs to another file."""
@@ -189,14 +193,14 @@ class Shelf:
         files = ProgramFiles(self._root)
         for path in self._editable_paths():
             # A file that cannot be read or written, or that is being edited on disk just now, is left as it is.
-            with suppress(DmError, HTTPException, Conflict, OSError):
+            with suppress(DmError, HTTPException, EditConflict, OSError):
                 stored = self._read(files, path)
                 if owners is None or stored.owner in owners:
                     text = relinker.rewrite(relinker.old if stored.name == relinker.new else stored.name, stored.text)
                     if text != stored.text:
                         self._write_text(stored, text, "earlier")
 
-    def _write_text(self, old: Stored, text: str, reason: records.Reason) -> Stored:
+    def _write_text(self, old: StoredProgram, text: str, reason: records.TrashReason) -> StoredProgram:
         if not old.is_new:
             records.put_in_trash(self._root, old.owner, old.name, old.content, reason)
         written = text.replace("\n", "\r\n") if b"\r\n" in old.content else text
@@ -213,17 +217,17 @@ class Shelf:
             path = self._sites / f"{name}.dm"
             records.set_owner(self._root, name, None if user == TOKEN_USER else user)
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_draft(path, with_owner_line(content, user, private=private)).replace(path)
+            write_temporary_file(path, with_owner_line(content, user, private=private)).replace(path)
             return name
 
-    def _replace(self, old: Stored, content: bytes) -> Stored:
+    def _replace(self, old: StoredProgram, content: bytes) -> StoredProgram:
         path = old.path.resolve()
-        draft = write_draft(path, content)
+        draft = write_temporary_file(path, content)
         try:
             shutil.copymode(path, draft)
             # Writing takes a while, and an editor on this machine takes no lock.
             if (now := path.read_bytes()) != old.content:
-                raise Conflict(old._replace(content=now))
+                raise EditConflict(old._replace(content=now))
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
@@ -237,7 +241,7 @@ class Shelf:
         return not any(each.name.casefold() == path.name.casefold() for each in path.parent.glob("*"))
 
 
-def write_draft(beside: Path, content: bytes) -> Path:
+def write_temporary_file(beside: Path, content: bytes) -> Path:
     """A whole file on disk, under a name that builds and the watcher pass over."""
     draft = beside.with_name(f".{secrets.token_hex(8)}.tmp")
     try:

@@ -9,89 +9,89 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from dmgen.data.accounts import TOKEN_USER, account_names
 from dmgen.server.console_routes import with_console
-from dmgen.server.faults import shown
-from dmgen.server.live_site import NAMED_BY_CONTENT, denies_access
+from dmgen.server.faults import errors_text
+from dmgen.server.live_site import HASHED_ASSET, denies_access
 from dmgen.server.media_types import media_type
-from dmgen.server.own_pages import own_page, own_text
-from dmgen.server.page_policy import confining_policy
-from dmgen.server.sign_in import has_cookie, requested_address, sign_in_page
-from dmgen.server.viewer_pages import Built
-from dmgen.server.visit import bench_of
-from dmgen.site.routes import folder_named
+from dmgen.server.own_pages import render_template, template_response
+from dmgen.server.page_policy import content_security_policy
+from dmgen.server.sign_in import has_cookie, requested_url, sign_in_page
+from dmgen.server.viewer_pages import BuiltPage
+from dmgen.server.visit import server_state
+from dmgen.site.routes import folder_for_name
 
-_FOR_GOOD = {"cache-control": "private, max-age=31536000, immutable"}
-_DATA_START = b"dmgen.receive("
+_IMMUTABLE_HEADERS = {"cache-control": "private, max-age=31536000, immutable"}
+_DATA_FILE_PREFIX = b"dmgen.receive("
 
 
-def run_address(name: str) -> str:
+def program_url(name: str) -> str:
     """At `/`, a signed-in user has their home page."""
-    return f"/{quote(folder)}/" if (folder := folder_named(name)) else "/index.html"
+    return f"/{quote(folder)}/" if (folder := folder_for_name(name)) else "/index.html"
 
 
 def site_file(request: Request) -> Response:
     asked: str = request.path_params.get("path", "")
-    if asked in ("index", "index/") and not bench_of(request).public_site.has_pages_in("index"):
-        return _moved(request, "/index.html")
-    path = file_at(asked)
-    if (reply := own_file(request, path)) is not None:
+    if asked in ("index", "index/") and not server_state(request).public_site.has_pages_in("index"):
+        return _redirect(request, "/index.html")
+    path = file_path(asked)
+    if (reply := asset_response(request, path)) is not None:
         return reply
     if path.endswith(".html"):
-        return _page(request, path)
-    if not NAMED_BY_CONTENT.fullmatch(path) and _page(request, f"{path}/index.html").status_code != 404:
-        return _moved(request, f"/{quote(path.lstrip('/'))}/")
+        return _serve_page(request, path)
+    if not HASHED_ASSET.fullmatch(path) and _serve_page(request, f"{path}/index.html").status_code != 404:
+        return _redirect(request, f"/{quote(path.lstrip('/'))}/")
     # Before the whole site is built, only making a page brings the files of sites/_static/.
-    return own_file(request, path) or _not_found(request)
+    return asset_response(request, path) or _not_found(request)
 
 
-def file_at(asked: str) -> str:
+def file_path(asked: str) -> str:
     return asked + "index.html" if asked.endswith("/") or not asked else asked
 
 
-def own_file(request: Request, path: str) -> Response | None:
+def asset_response(request: Request, path: str) -> Response | None:
     """A script, a picture or the like, that a page of this viewer's or of the anonymous site has named."""
-    bench = bench_of(request)
+    bench = server_state(request)
     if path.endswith(".html"):
         return None
     bench.withdraw_if_revoked()
-    is_immutable = NAMED_BY_CONTENT.fullmatch(path) is not None
+    is_immutable = HASHED_ASSET.fullmatch(path) is not None
     # A path that is named by its content has the same bytes for everyone, so the public copy needs no further check.
     content = bench.public_site.built_file(path) if is_immutable else None
     if content is None and (content := bench.viewer_pages.file(request.state.user, path)) is not None:
         # The browser must not hold on to one viewer's data either.
-        is_immutable &= not content.startswith(_DATA_START)
+        is_immutable &= not content.startswith(_DATA_FILE_PREFIX)
     if content is None and (content := bench.public_site.file(path)) is None:
         return None
-    return Response(content, 200, _FOR_GOOD if is_immutable else None, media_type(path))
+    return Response(content, 200, _IMMUTABLE_HEADERS if is_immutable else None, media_type(path))
 
 
-def page_reply(request: Request, built: Built, additions: str) -> Response:
+def page_response(request: Request, built: BuiltPage, additions: str) -> Response:
     """Only what the token's holder wrote may load anything from elsewhere."""
     assert built.html is not None
     html = with_console(built.html, built.program, signed_in=bool(request.state.user)) if built.program else built.html
     is_confined = built.owner not in (None, TOKEN_USER)
-    headers = {"content-security-policy": confining_policy(bench_of(request).root)} if is_confined else None
-    return HTMLResponse(_with(html, additions), 200, headers)
+    headers = {"content-security-policy": content_security_policy(server_state(request).root)} if is_confined else None
+    return HTMLResponse(_append_to_body(html, additions), 200, headers)
 
 
-def _page(request: Request, path: str) -> Response:
-    bench, user = bench_of(request), request.state.user
+def _serve_page(request: Request, path: str) -> Response:
+    bench, user = server_state(request), request.state.user
     if not user:
         bench.withdraw_if_revoked()
     program, owner = (None, None) if user else bench.public_site.revision.program_at(path)
     is_for_viewer = owner != TOKEN_USER
     if shared := not is_for_viewer and bench.public_site.page(path):
         html, (edition, error) = shared
-        built, fault, is_denied = Built(program, TOKEN_USER, html), error or "", bench.public_site.is_denied(path)
+        built, fault, is_denied = BuiltPage(program, TOKEN_USER, html), error or "", bench.public_site.is_denied(path)
     else:
         edition = bench.public_site.revision.number
         built = bench.viewer_pages.build(user, path)
-        fault, is_denied = shown(built.errors), denies_access(built.errors)
+        fault, is_denied = errors_text(built.errors), denies_access(built.errors)
     edit = f"/-/edit/{quote(built.program)}" if built.program and built.owner == user else None
     live = {"page": quote(path), "edition": edition, "own": is_for_viewer} if bench.options.watch else None
     if built.html is None and not fault and (linked := bench.viewer_pages.file(user, path)):
-        built = Built(html=linked)
+        built = BuiltPage(html=linked)
     if built.html is not None:
-        return page_reply(request, built, _additions(request, edit, live))
+        return page_response(request, built, _additions(request, edit, live))
     if not fault:
         return _not_found(request, live)
     if not user and is_denied:
@@ -101,13 +101,15 @@ def _page(request: Request, path: str) -> Response:
         return sign_in_page(request, bench.root, 403, reason=reason, detail=detail, live=live)
     if user != built.owner and is_denied:
         heading = "This page uses tables that you may not read"
-        return own_page(request, "fault.html", 403, heading=heading, text=fault, edit=None, live=live)
+        return template_response(request, "fault.html", 403, heading=heading, text=fault, edit=None, live=live)
     # A program's text is not published, and a fault quotes it.
     text = fault if user or live else "Its owner can see what is wrong, once signed in."
-    return own_page(request, "fault.html", 500, heading="This program has an error", text=text, edit=edit, live=live)
+    return template_response(
+        request, "fault.html", 500, heading="This program has an error", text=text, edit=edit, live=live
+    )
 
 
-def _with(page: bytes, additions: str) -> bytes:
+def _append_to_body(page: bytes, additions: str) -> bytes:
     before, closer, after = page.rpartition(b"</body>")
     return before + additions.encode() + closer + after if closer else page + additions.encode()
 
@@ -115,19 +117,19 @@ def _with(page: bytes, additions: str) -> bytes:
 def _not_found(request: Request, live: object = None) -> Response:
     """A private page looks the same as a missing one, so both offer a way to sign in."""
     if not request.state.user and has_cookie(request):
-        return sign_in_page(request, bench_of(request).root, 404, reason="Your sign-in has ended.", live=live)
-    if (html := bench_of(request).public_site.built_file("404.html")) is None:
+        return sign_in_page(request, server_state(request).root, 404, reason="Your sign-in has ended.", live=live)
+    if (html := server_state(request).public_site.built_file("404.html")) is None:
         text = "There is no such page." if request.state.user else "There is no such page, or it is private."
-        return own_page(request, "fault.html", 404, heading="Page not found", text=text, edit=None, live=live)
-    return HTMLResponse(_with(html, _additions(request, None, live, is_missing=True)), 404)
+        return template_response(request, "fault.html", 404, heading="Page not found", text=text, edit=None, live=live)
+    return HTMLResponse(_append_to_body(html, _additions(request, None, live, is_missing=True)), 404)
 
 
 def _additions(request: Request, edit: str | None, live: object, *, is_missing: bool = False) -> str:
     user = request.state.user
-    may_sign_in = not user and (is_missing or bool(account_names(bench_of(request).root)))
-    sign_in = may_sign_in and requested_address(request)
-    return own_text("additions.html", user=user, edit=edit, live=live, sign_in=sign_in, is_missing=is_missing)
+    may_sign_in = not user and (is_missing or bool(account_names(server_state(request).root)))
+    sign_in = may_sign_in and requested_url(request)
+    return render_template("additions.html", user=user, edit=edit, live=live, sign_in=sign_in, is_missing=is_missing)
 
 
-def _moved(request: Request, address: str) -> Response:
+def _redirect(request: Request, address: str) -> Response:
     return RedirectResponse(address + (request.url.query and f"?{request.url.query}"), 307)

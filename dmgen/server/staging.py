@@ -17,32 +17,36 @@ import anyio
 from starlette.exceptions import HTTPException
 
 from dmgen.data.uploads import uploads_folder
-from dmgen.formats.names import EXTENSIONS, split_name
+from dmgen.formats.names import EXTENSIONS, split_extension
 
-_KEPT_SECONDS = 3600
-_MOST_A_USER = 5
+_EXPIRY_SECONDS = 3600
+_MAX_FILES_PER_USER = 5
 # A packed file may unfold to this many times the limit on an upload's size.
-_UNPACKED = 5
+_MAX_EXPANSION = 5
 _KEY = re.compile(r"[0-9a-f]{32}\.[a-z0-9]+(\.gz)?")
 
 
 def staged_path(root: Path, user: str, key: str) -> Path:
     """A key names only a file of this user's."""
-    if not _KEY.fullmatch(key) or not (path := _folder(root, user) / key).is_file():
+    if not _KEY.fullmatch(key) or not (path := _staging_folder(root, user) / key).is_file():
         raise HTTPException(404, "That upload is no longer here. Choose the file again.")
     return path
 
 
-async def stage(root: Path, user: str, original: str, chunks: AsyncIterator[bytes], size: int, limit: int) -> Path:
+async def stage_upload(
+    root: Path, user: str, original: str, chunks: AsyncIterator[bytes], size: int, limit: int
+) -> Path:
     """Of the file's own name, only its extension is used. `size` is what the request says of itself."""
-    stem, kind = split_name(original)
+    stem, kind = split_extension(original)
     if kind is None:
         raise HTTPException(415, f"An upload is a data file: .{', .'.join(EXTENSIONS)}. The text ones may be gzipped.")
-    too_large = HTTPException(413, f"An upload has at most {_in_words(limit)}: `upload_size` under [server] sets that.")
+    too_large = HTTPException(
+        413, f"An upload has at most {_format_size(limit)}: `upload_size` under [server] sets that."
+    )
     if size > limit:
         raise too_large
-    folder = _folder(root, user)
-    _tidy(folder)
+    folder = _staging_folder(root, user)
+    _remove_old_files(folder)
     path = folder / f"{secrets.token_hex(16)}{original[len(stem) :].lower()}"
     try:
         async with await anyio.open_file(path, "xb") as file:
@@ -50,14 +54,14 @@ async def stage(root: Path, user: str, original: str, chunks: AsyncIterator[byte
                 if await file.tell() + len(chunk) > limit:
                     raise too_large
                 await file.write(chunk)
-        await anyio.to_thread.run_sync(_require_modest, path, limit * _UNPACKED)
+        await anyio.to_thread.run_sync(_check_uncompressed_size, path, limit * _MAX_EXPANSION)
     except BaseException:
         path.unlink(missing_ok=True)
         raise
     return path
 
 
-def stored_tables(path: Path) -> set[str]:
+def plain_sqlite_tables(path: Path) -> set[str]:
     """A SQLite file's views and virtual tables are queries of its author's, which the server does not run."""
     import sqlite3
 
@@ -66,32 +70,32 @@ def stored_tables(path: Path) -> set[str]:
         return {name for (name,) in listed}
 
 
-def _folder(root: Path, user: str) -> Path:
+def _staging_folder(root: Path, user: str) -> Path:
     folder = uploads_folder(root) / "staged" / user.encode().hex()
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
-def _tidy(folder: Path) -> None:
+def _remove_old_files(folder: Path) -> None:
     with suppress(FileNotFoundError):
         ages = {path: time.time() - path.stat().st_mtime for path in folder.parent.glob("*/*")}
         own = sorted((path for path in ages if path.parent == folder), key=ages.__getitem__)
-        for path in {*own[_MOST_A_USER - 1 :], *(path for path, age in ages.items() if age > _KEPT_SECONDS)}:
+        for path in {*own[_MAX_FILES_PER_USER - 1 :], *(path for path, age in ages.items() if age > _EXPIRY_SECONDS)}:
             path.unlink()
 
 
-def _require_modest(path: Path, limit: int) -> None:
+def _check_uncompressed_size(path: Path, limit: int) -> None:
     """What the archive says of its size may be false, so it is counted. Damage is left for the reader to word."""
     left = limit
     with suppress(OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile):
-        for stream in _packed_streams(path):
+        for stream in _decompressed_streams(path):
             while left >= 0 and (chunk := stream.read(1 << 20)):
                 left -= len(chunk)
     if left < 0:
-        raise HTTPException(413, f"This file unpacks to over {_in_words(limit)}, which is the limit.")
+        raise HTTPException(413, f"This file unpacks to over {_format_size(limit)}, which is the limit.")
 
 
-def _packed_streams(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
+def _decompressed_streams(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             for entry in archive.infolist():
@@ -101,5 +105,5 @@ def _packed_streams(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
         yield unzipped
 
 
-def _in_words(size: int) -> str:
+def _format_size(size: int) -> str:
     return f"{size / 10**6:,.10g} MB" if size >= 10**5 else f"{size:,} bytes"

@@ -12,12 +12,12 @@ from dmgen.errors import DmError, Span
 from dmgen.language import syntax
 from dmgen.language.host import Module
 from dmgen.project.programs import ProgramFiles
-from dmgen.project.run import Run
+from dmgen.project.run import ProjectRun
 from dmgen.server.assembly import programs_at
-from dmgen.server.site_routes import run_address
+from dmgen.server.site_routes import program_url
 
 
-class TableUser(NamedTuple):
+class TableUsage(NamedTuple):
     """A program that uses a table."""
 
     name: str
@@ -28,7 +28,7 @@ class TableUser(NamedTuple):
     pages: Sequence[str]
 
 
-def programs_using(run: Run, table_id: str, public_pages: Mapping[str, Sequence[str]]) -> list[TableUser]:
+def programs_using(run: ProjectRun, table_id: str, public_pages: Mapping[str, Sequence[str]]) -> list[TableUsage]:
     """Returns those that the viewer may run, or owns. `public_pages` has each table's pages on the built site."""
     files, found = run.files, []
     files.skip_outside_links()
@@ -39,9 +39,11 @@ def programs_using(run: Run, table_id: str, public_pages: Mapping[str, Sequence[
     for name, path in paths.items():
         with suppress(DmError):
             is_known = run.viewer_may_see(path) or files.owner(path) == run.project.viewer.id
-            if is_known and (name in pages or any(_names(each, table_id) for each in _with_imports(files, path))):
+            if is_known and (
+                name in pages or any(_mentions_table(each, table_id) for each in _with_imports(files, path))
+            ):
                 found.append(
-                    TableUser(name, run.title(path), files.owner(path), run_address(name), pages.get(name, []))
+                    TableUsage(name, run.title(path), files.owner(path), program_url(name), pages.get(name, []))
                 )
     return found
 
@@ -54,22 +56,22 @@ def _with_imports(files: ProgramFiles, path: Path) -> Iterator[Module]:
             yield module
             for statement in module.statements:
                 with suppress(DmError):
-                    if isinstance(statement, syntax.Import):
+                    if isinstance(statement, syntax.ImportStmt):
                         pending.append(files.imported(module.source, statement.path.plain or ""))
 
 
-def _names(module: Module, table_id: str) -> bool:
+def _mentions_table(module: Module, table_id: str) -> bool:
     """An ID may reach `Table` through a variable, so every text counts. A value inside one may stand for anything."""
     pending: list[object] = [module.statements]
     while pending:
-        if isinstance(node := pending.pop(), syntax.Text) and _may_spell(node, table_id):
+        if isinstance(node := pending.pop(), syntax.TextExpr) and _may_match(node, table_id):
             return True
         if isinstance(node, tuple | list) and not isinstance(node, Span):
             pending += node
     return False
 
 
-def _may_spell(text: syntax.Text, table_id: str) -> bool:
+def _may_match(text: syntax.TextExpr, table_id: str) -> bool:
     if text.plain is not None:
         return text.plain.strip().casefold() == table_id.casefold()
     # Only a text that starts with a service's name is taken for an ID.

@@ -10,15 +10,15 @@ from pathlib import Path
 from starlette.exceptions import HTTPException
 
 from dmgen.data import accounts
-from dmgen.data.belongings import has_belongings, move_belongings
+from dmgen.data.belongings import has_user_data, move_user_data
 from dmgen.data.programs import deleted_programs, replace_in_trash, set_owner
-from dmgen.data.uploads import end_shares
+from dmgen.data.uploads import revoke_shares
 from dmgen.errors import DmError, SourceText
 from dmgen.language.quoting import text_literal
 from dmgen.project.audience import audience_of, header_of
 from dmgen.project.privacy import private_to, with_owner_line
 from dmgen.project.programs import ProgramFiles
-from dmgen.server.shelf import Shelf, write_draft
+from dmgen.server.shelf import ProgramStore, write_temporary_file
 from dmgen.settings.project import load_settings
 
 
@@ -27,10 +27,10 @@ def require_usable_name(root: Path, name: str, *, returning: bool) -> None:
     settings = load_settings(root)
     settings.check_not_a_group(name, "choose another name")
     accounts.require_same_case(name, [*settings.users, *accounts.account_names(root), accounts.TOKEN_USER])
-    if returning or name == accounts.TOKEN_USER or accounts.account(root, name):
+    if returning or name == accounts.TOKEN_USER or accounts.find_account(root, name):
         return
     # The release before this one did not record removals.
-    if (accounts.was_removed(root, name) or has_belongings(root, name)) and (files := files_granting(root, name)):
+    if (accounts.was_removed(root, name) or has_user_data(root, name)) and (files := files_granting(root, name)):
         message = f"A new `{name}` would get what these files grant to the removed one: {', '.join(files)}."
         raise DmError(message, hint="take the name out of them first, or add `--returning` if it is the same person")
 
@@ -41,13 +41,13 @@ def add_user(root: Path, name: str, password_hash: str, *, returning: bool) -> s
     A `returning` user is that removed user, and gets them back.
     """
     former = None
-    if name != accounts.TOKEN_USER and not accounts.account(root, name):
-        is_reused = not returning and has_belongings(root, name)
+    if name != accounts.TOKEN_USER and not accounts.find_account(root, name):
+        is_reused = not returning and has_user_data(root, name)
         # A user of dmgen.toml can be given shares before a password. Any other's were meant for an earlier user.
         if is_reused or name not in load_settings(root).users:
-            end_shares(root, name, keep_group=False)
+            revoke_shares(root, name, keep_group=False)
         if is_reused:
-            _move_aside(root, name, former := _former_name(root, name))
+            _reassign_user_data(root, name, former := _former_name(root, name))
     accounts.set_password(root, name, password_hash)
     return former
 
@@ -60,9 +60,9 @@ def remove_user(root: Path, name: str) -> None:
     is_group = False
     with suppress(DmError):
         is_group = name in load_settings(root).groups
-    end_shares(root, name, keep_group=is_group)
+    revoke_shares(root, name, keep_group=is_group)
     if not is_group:
-        _leave_audiences(root, name)
+        _remove_from_audiences(root, name)
     # After a fresh clone only the files say whose they are, and `add_user` goes by the stores.
     files = ProgramFiles(root)
     for path in files.all_paths():
@@ -94,24 +94,24 @@ def _former_name(root: Path, name: str) -> str:
     taken = {each.lower() for each in [*users, *settings.groups]}
     # The name is cut so that the result can be a user's name too.
     names = (f"{name[:28]}-former{number if number > 1 else ''}" for number in itertools.count(1))
-    return next(each for each in names if each.lower() not in taken and not has_belongings(root, each))
+    return next(each for each in names if each.lower() not in taken and not has_user_data(root, each))
 
 
-def _move_aside(root: Path, name: str, former: str) -> None:
+def _reassign_user_data(root: Path, name: str, former: str) -> None:
     """The files go first: until the stores follow, another `add_user` sees that the job is unfinished."""
     files = ProgramFiles(root)
     for path in files.all_paths():
         if files.owner(path) == name:
             content, target = files.content(path), path.resolve()
             content = with_owner_line(content, former, private=private_to(content) is not None)
-            write_draft(target, content).replace(target)
-    _leave_audiences(root, name)
-    move_belongings(root, name, former)
+            write_temporary_file(target, content).replace(target)
+    _remove_from_audiences(root, name)
+    move_user_data(root, name, former)
 
 
-def _leave_audiences(root: Path, name: str) -> None:
+def _remove_from_audiences(root: Path, name: str) -> None:
     """Takes the name out of the `for` lists of other users' programs, and of the deleted ones that can be restored."""
-    files, shelf = ProgramFiles(root), Shelf(root)
+    files, shelf = ProgramFiles(root), ProgramStore(root)
     for path in files.all_paths():
         with suppress(DmError, HTTPException):
             if (owner := files.owner(path)) not in (accounts.TOKEN_USER, name):

@@ -14,9 +14,9 @@ from dmgen.catalog.users import User
 
 T = TypeVar("T")
 
-MOST_JOBS = 256
+MAX_JOBS = 256
 # A caller polls without a pause, so one that has been silent for this long has gone.
-_KEPT_SECONDS = 300
+_TICKET_EXPIRY_SECONDS = 300
 
 
 @dataclass
@@ -37,8 +37,10 @@ class Tickets(Generic[T]):
         """The job's ticket, or None if there are too many."""
         ticket, job = secrets.token_urlsafe(16), _Job[T](user, time.monotonic())
         with self._lock:
-            self._jobs = {key: each for key, each in self._jobs.items() if job.asked - each.asked < _KEPT_SECONDS}
-            if len(self._jobs) >= MOST_JOBS:
+            self._jobs = {
+                key: each for key, each in self._jobs.items() if job.asked - each.asked < _TICKET_EXPIRY_SECONDS
+            }
+            if len(self._jobs) >= MAX_JOBS:
                 return None
             self._jobs[ticket] = job
 

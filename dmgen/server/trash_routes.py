@@ -16,41 +16,41 @@ from starlette.routing import Route
 from dmgen.data import programs as records
 from dmgen.data.uploads import trashed_uploads
 from dmgen.errors import SourceText
-from dmgen.language.program import title_from
+from dmgen.language.program import default_title
 from dmgen.project.audience import header_of
 from dmgen.project.privacy import without_owner_line
 from dmgen.project.programs import ProgramFiles
-from dmgen.server.naming import is_free
-from dmgen.server.own_pages import own_page
-from dmgen.server.visit import bench_of, form_route, open_project
+from dmgen.server.naming import is_name_available
+from dmgen.server.own_pages import template_response
+from dmgen.server.visit import form_route, open_project, server_state
 
 _HEADER_LINE = re.compile(r'^[ \t]*program[ \t]+r?".*', re.MULTILINE)
 
 
-class _Text(NamedTuple):
+class _TrashRow(NamedTuple):
     """A program's text in the trash, with what tells it from others of the same name."""
 
-    entry: records.Deleted
+    entry: records.TrashedProgram
     title: str
     first_line: str
     text: str
 
 
-def trash(request: Request) -> Response:
+def trash_page(request: Request) -> Response:
     """The texts that ordinary saves replaced would bury the rest, so each program's have a page of their own."""
     project, user, program = open_project(request), request.state.user, request.query_params.get("program")
-    entries, files = records.trash(project.root, user), ProgramFiles(project.root)
+    entries, files = records.trashed_programs(project.root, user), ProgramFiles(project.root)
     earlier = [entry for entry in entries if entry.reason == "earlier"]
     if program:
         listed = [entry for entry in earlier if entry.program == program]
     else:
         listed = [entry for entry in entries if entry.reason != "earlier"]
     zone = ZoneInfo(project.settings.timezone)
-    return own_page(
+    return template_response(
         request,
         "trash.html",
         program=program,
-        texts=[_described(files, entry) for entry in listed],
+        texts=[_trash_row(files, entry) for entry in listed],
         uploads=[] if program else trashed_uploads(project.root, user),
         versions={} if program else Counter(entry.program for entry in earlier),
         when=lambda seconds: f"{datetime.fromtimestamp(seconds, zone):%Y-%m-%d %H:%M:%S}",
@@ -58,25 +58,25 @@ def trash(request: Request) -> Response:
 
 
 def restore(request: Request, form: dict[str, str]) -> Response:
-    bench, user = bench_of(request), request.state.user
-    bench.programs.restore(user, form.get("id", ""), partial(is_free, bench, user))
+    bench, user = server_state(request), request.state.user
+    bench.programs.restore(user, form.get("id", ""), partial(is_name_available, bench, user))
     bench.project_changed()
     return RedirectResponse("/", 303)
 
 
 def erase(request: Request, form: dict[str, str]) -> Response:
-    bench_of(request).programs.erase(request.state.user, form.get("id", ""))
+    server_state(request).programs.erase(request.state.user, form.get("id", ""))
     return RedirectResponse("/-/trash", 303)
 
 
-def _described(files: ProgramFiles, entry: records.Deleted) -> _Text:
+def _trash_row(files: ProgramFiles, entry: records.TrashedProgram) -> _TrashRow:
     text = without_owner_line(entry.content).decode("utf-8-sig", errors="replace")
     # Only the one line is parsed, as a page may list hundreds of versions.
     line = _HEADER_LINE.search(text)
     header = header_of(files.parse(SourceText(entry.program, line[0].strip()))) if line else None
-    title = (header and header.title.plain) or title_from(entry.program.rpartition("/")[2])
+    title = (header and header.title.plain) or default_title(entry.program.rpartition("/")[2])
     lines = map(str.strip, _HEADER_LINE.sub("", text, 1).splitlines())
-    return _Text(entry, title, next((each for each in lines if each and not each.startswith("#")), ""), text)
+    return _TrashRow(entry, title, next((each for each in lines if each and not each.startswith("#")), ""), text)
 
 
-ROUTES = [Route("/-/trash", trash), form_route("/-/restore", restore), form_route("/-/erase", erase)]
+ROUTES = [Route("/-/trash", trash_page), form_route("/-/restore", restore), form_route("/-/erase", erase)]

@@ -10,14 +10,14 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from dmgen.errors import DmError
-from dmgen.settings.schema import Invalid, section
-from dmgen.settings.service import Reading
+from dmgen.settings.schema import InvalidSettingError, section
+from dmgen.settings.service import ReadSettings
 
 # All that an uploader can set. None of them names a file, an address or a query.
-_PLAIN = ("delimiter", "decimal", "encoding", "quote", "records", "log_format", "format")
+_STRINGS = ("delimiter", "decimal", "encoding", "quote", "records", "log_format", "format")
 _NUMBERS_AND_FLAGS = ("header", "footer", "short_rows", "earliest_year")
 _COLLECTIONS = ("null", "skip", "types", "date_format")
-_SETTINGS = (*_PLAIN, *_NUMBERS_AND_FLAGS, *_COLLECTIONS)
+_SETTINGS = (*_STRINGS, *_NUMBERS_AND_FLAGS, *_COLLECTIONS)
 # A file that holds several tables is known by its extension, so `format` cannot make one.
 TEXT_FORMATS = ("csv", "tsv", "json", "jsonl", "access-log", "xlog")
 # An empty field means automatic, so `quote = ""` has a word.
@@ -25,7 +25,7 @@ _NO_QUOTE = "none"
 _SUGGESTION = re.compile(rf"`((?:{'|'.join(_SETTINGS)}) = .+?)`(?=\s|[.,;]|$)")
 
 
-class Fix(NamedTuple):
+class SettingFix(NamedTuple):
     """A setting that a hint suggests, and the text that applies it in the form's field."""
 
     setting: str
@@ -33,31 +33,31 @@ class Fix(NamedTuple):
     text: str
 
 
-def reading_of(form: Mapping[str, str]) -> dict[str, Any]:
+def read_options_from(form: Mapping[str, str]) -> dict[str, Any]:
     """Returns the checked settings of a form."""
-    reading = {key: _value(key, form[key]) for key in _SETTINGS if form.get(key)}
+    reading = {key: _parse_field(key, form[key]) for key in _SETTINGS if form.get(key)}
     if reading.get("format") not in TEXT_FORMATS:
         reading.pop("format", None)
     try:
-        section(Reading)(reading)
-    except Invalid as invalid:
+        section(ReadSettings)(reading)
+    except InvalidSettingError as invalid:
         raise DmError(f"`{invalid.keys[0]}` {invalid.message}.", hint=invalid.hint) from None
     return reading
 
 
-def fixes_in(hint: str, reading: Mapping[str, Any]) -> list[Fix]:
+def suggested_fixes(hint: str, reading: Mapping[str, Any]) -> list[SettingFix]:
     """Returns the settings that a hint spells out. A list or a table adds to the one that is set already."""
     fixes = []
     for setting in _SUGGESTION.findall(hint):
         with suppress(tomllib.TOMLDecodeError):
             for key, value in tomllib.loads(setting).items():
-                fixes.append(Fix(setting, key, _text(key, _merged(reading.get(key), value))))
+                fixes.append(SettingFix(setting, key, _format_field(key, _merged(reading.get(key), value))))
     return fixes
 
 
-def _value(key: str, text: str) -> object:
+def _parse_field(key: str, text: str) -> object:
     """A field takes a value as service.toml writes it, and a text needs no quotes."""
-    if key in _PLAIN:
+    if key in _STRINGS:
         return "" if (key, text) == ("quote", _NO_QUOTE) else text
     if key == "skip" and not text.lstrip().startswith("["):
         text = f"[{text}]"
@@ -73,7 +73,7 @@ def _merged(old: object, new: object) -> object:
     return old | new if isinstance(old, dict) and isinstance(new, dict) else new
 
 
-def _text(key: str, value: object) -> str:
+def _format_field(key: str, value: object) -> str:
     if isinstance(value, str):
         return _NO_QUOTE if (key, value) == ("quote", "") else {"\t": "tab", " ": "space"}.get(value, value)
     if isinstance(value, dict):

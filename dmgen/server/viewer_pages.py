@@ -12,31 +12,31 @@ from typing import NamedTuple
 from starlette.exceptions import HTTPException
 
 from dmgen.catalog.catalog import Catalog
-from dmgen.errors import DmError, DmErrors, collecting
-from dmgen.project.limited import limited
+from dmgen.errors import DmError, DmErrors, collect_errors
+from dmgen.project.limited import query_limits
 from dmgen.project.project import Project
-from dmgen.project.run import Run
-from dmgen.server.assembly import Assembly
-from dmgen.server.permissions import Permissions
-from dmgen.server.recent import Recent
-from dmgen.steering.queries import Cancelled
+from dmgen.project.run import ProjectRun
+from dmgen.server.assembly import SiteBuilder
+from dmgen.server.permissions import PermissionSnapshot
+from dmgen.server.recent import BoundedCache
+from dmgen.steering.queries import QueryCancelled
 
-_KEPT_BYTES = 256 * 2**20
-_KEPT_READINGS = 100
+_MAX_CACHED_BYTES = 256 * 2**20
+_MAX_TRACKED_PAGES = 100
 # How long a page may take to ask for the files that it loads as it opens.
 _LOADING_SECONDS = 5
 
 
-class Draft(NamedTuple):
+class EditorDraft(NamedTuple):
     """The text in an editor, which need not have been saved."""
 
     program: str
     text: str
     # Those that are building it, so that a newer draft can stop them.
-    runs: set[Run]
+    runs: set[ProjectRun]
 
 
-class Built(NamedTuple):
+class BuiltPage(NamedTuple):
     """With neither a page nor faults, the site has no such page."""
 
     program: str | None = None
@@ -46,13 +46,13 @@ class Built(NamedTuple):
 
 
 @dataclass
-class _PageFile:
+class _PageAsset:
     """A file that a viewer's page loads, and how that page was built."""
 
     content: bytes
     page: str
-    draft: Draft | None
-    permissions: Permissions
+    draft: EditorDraft | None
+    permissions: PermissionSnapshot
     built_at: float = field(default_factory=time.monotonic)
     was_served: bool = False
 
@@ -67,10 +67,14 @@ class ViewerPages:
     def __init__(self, project_of: Callable[[str | None], Project]) -> None:
         self._open_project = project_of
         # What the latest pages load, by viewer and path.
-        self._files: Recent[tuple[str | None, str], _PageFile] = Recent(_KEPT_BYTES, lambda file: len(file.content))
+        self._files: BoundedCache[tuple[str | None, str], _PageAsset] = BoundedCache(
+            _MAX_CACHED_BYTES, lambda file: len(file.content)
+        )
         # By viewer and page: how many are open, and the tables that it read. Watch mode asks if those have changed.
         self.open_pages: Counter[tuple[str | None, str]] = Counter()
-        self.tables_read: Recent[tuple[str | None, str], tuple[Catalog, set[str]]] = Recent(_KEPT_READINGS)
+        self.tables_read: BoundedCache[tuple[str | None, str], tuple[Catalog, set[str]]] = BoundedCache(
+            _MAX_TRACKED_PAGES
+        )
 
     def file(self, user: str | None, path: str) -> bytes | None:
         """Returns a file that one of the viewer's recent pages loads, if they may still read it."""
@@ -88,36 +92,41 @@ class ViewerPages:
         file.was_served = True
         return file.content
 
-    def build(self, user: str | None, path: str, draft: Draft | None = None) -> Built:
-        built, errors = Built(), list[DmError]()
-        with collecting(errors), Run(self._open_project(user)) as run, _drafted(run, draft), limited(run):
-            permissions, assembly = Permissions(run), Assembly(run)
+    def build(self, user: str | None, path: str, draft: EditorDraft | None = None) -> BuiltPage:
+        built, errors = BuiltPage(), list[DmError]()
+        with (
+            collect_errors(errors),
+            ProjectRun(self._open_project(user)) as run,
+            _using_draft(run, draft),
+            query_limits(run),
+        ):
+            permissions, assembly = PermissionSnapshot(run), SiteBuilder(run)
             if assembly.excludes_owner(path):
                 cure = "Add your name to its `for` list, or join one of its groups in dmgen.toml."
                 raise HTTPException(403, f"This program is yours, but it is `for` others. {cure}")
             site, faults, name = assembly.build_page(path)
             if run.project.options.watch:
                 self.tables_read.put((user, path), (run.project.catalog, run.tables.requested))
-            built = Built(name, name and assembly.owner(name))
+            built = BuiltPage(name, name and assembly.owner(name))
             if name and faults[name]:
                 # Raised, so that a run that was stopped is reported as that.
                 raise DmErrors(faults[name])
             permissions.add_tables_of(run)
             for other in site.files.keys() - site.pages:
-                self._files.put((user, other), _PageFile(site.files[other], path, draft, permissions))
+                self._files.put((user, other), _PageAsset(site.files[other], path, draft, permissions))
             return built._replace(html=site.files.get(path))
         return built._replace(faults=errors)
 
 
 @contextmanager
-def _drafted(run: Run, draft: Draft | None) -> Iterator[None]:
+def _using_draft(run: ProjectRun, draft: EditorDraft | None) -> Iterator[None]:
     runs = draft.runs if draft else set()
     if draft and (file := run.files.find_exact(draft.program)):
         run.files.use_draft(file, draft.text)
     runs.add(run)
     try:
         yield
-    except Cancelled:
+    except QueryCancelled:
         raise DmError("A newer draft took this one's place.") from None
     finally:
         runs.discard(run)

@@ -13,24 +13,24 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from dmgen.project.project import Project
-from dmgen.project.run import Run
-from dmgen.server.workbench import Workbench
+from dmgen.project.run import ProjectRun
+from dmgen.server.workbench import ServerState
 
 FormHandler = Callable[[Request, dict[str, str]], Response]
-_MOST_FIELDS = 2000
+_MAX_FORM_FIELDS = 2000
 
 
-def bench_of(request: Request) -> Workbench:
-    bench: Workbench = request.app.state.bench
+def server_state(request: Request) -> ServerState:
+    bench: ServerState = request.app.state.bench
     return bench
 
 
 def open_project(request: Request) -> Project:
     """The project as it is now, with the viewer's rights."""
-    return bench_of(request).project(request.state.user)
+    return server_state(request).project(request.state.user)
 
 
-def visible_path(run: Run, name: str) -> Path:
+def visible_path(run: ProjectRun, name: str) -> Path:
     """The file of a program that the run's viewer may see. To them, any other is not there."""
     path = run.files.find_exact(name)
     if path is None or not run.viewer_may_see(path):
@@ -43,7 +43,7 @@ def form_route(path: str, handler: FormHandler, kind: type[Route] = Route) -> Ro
 
     async def endpoint(request: Request) -> Response:
         try:
-            fields = parse_qsl((await request.body()).decode(), True, errors="strict", max_num_fields=_MOST_FIELDS)
+            fields = parse_qsl((await request.body()).decode(), True, errors="strict", max_num_fields=_MAX_FORM_FIELDS)
         except ValueError:
             raise HTTPException(400, "This is not a form in UTF-8.") from None
         return await run_in_threadpool(handler, request, dict(fields))

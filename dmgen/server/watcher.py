@@ -17,9 +17,9 @@ from watchdog.observers.api import ObservedWatch
 _SETTLE_SECONDS = 0.008 if sys.platform == "linux" else 0.1
 _OPEN_FILE_SECONDS = 1.0 if sys.platform == "linux" else 0.1
 _OPEN_LOG_SECONDS = 0.05
-_LONGEST_WAIT = 2.0
+_MAX_WAIT_SECONDS = 2.0
 # Editors' scratch files, and those in which SQLite holds locks and undo data. Reading a database writes to its `-shm`.
-_SCRATCH = ("~", ".swp", ".swx", ".tmp", "-shm", "-journal")
+_IGNORED_SUFFIXES = ("~", ".swp", ".swx", ".tmp", "-shm", "-journal")
 _EVENTS: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileModifiedEvent,
@@ -32,7 +32,7 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
 ]
 
 
-class Watcher(events.FileSystemEventHandler):
+class FileWatcher(events.FileSystemEventHandler):
     """`on_change` runs on the watcher's own thread. What changes while it runs leads to one more call."""
 
     def __init__(self, on_change: Callable[[], None]) -> None:
@@ -96,7 +96,7 @@ class Watcher(events.FileSystemEventHandler):
             self._schedule(str(path), patience if is_open else _SETTLE_SECONDS)
 
     def _is_relevant(self, path: Path) -> bool:
-        if path.name.endswith(_SCRATCH) or "__pycache__" in path.parts:
+        if path.name.endswith(_IGNORED_SUFFIXES) or "__pycache__" in path.parts:
             return False
         is_followed = any(path.is_relative_to(each) or each.is_relative_to(path) for each in self._paths)
         return is_followed and (not path.name.endswith("-wal") or self._has_new_commits(path))
@@ -131,7 +131,9 @@ class Watcher(events.FileSystemEventHandler):
         while True:
             with self._pending:
                 self._pending.wait_for(lambda: self._due)
-                while (left := min(max(self._due.values()), self._first_change + _LONGEST_WAIT) - time.monotonic()) > 0:
+                while (
+                    left := min(max(self._due.values()), self._first_change + _MAX_WAIT_SECONDS) - time.monotonic()
+                ) > 0:
                     self._pending.wait(left)
                 self._due.clear()
             with self._watches_lock:

@@ -6,28 +6,28 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from dmgen.project.project import Options, Project
+from dmgen.project.project import Project, ProjectOptions
 from dmgen.server.collector import Collector
-from dmgen.server.edition import Edition
-from dmgen.server.live_site import LiveSite
-from dmgen.server.recent import Recent
-from dmgen.server.shelf import Shelf
-from dmgen.server.viewer_pages import Draft, ViewerPages
+from dmgen.server.edition import Revision
+from dmgen.server.live_site import PublicSite
+from dmgen.server.recent import BoundedCache
+from dmgen.server.shelf import ProgramStore
+from dmgen.server.viewer_pages import EditorDraft, ViewerPages
 
-_MOST_DRAFTS = 200
+_MAX_DRAFTS = 200
 
 
-class Workbench:
-    def __init__(self, root: Path, options: Options, tell: Callable[[str], None]) -> None:
+class ServerState:
+    def __init__(self, root: Path, options: ProjectOptions, tell: Callable[[str], None]) -> None:
         self.root = root
         self.options = options
         self.log = tell
-        self.public_site = LiveSite(root, options, tell)
+        self.public_site = PublicSite(root, options, tell)
         self.collector = Collector()
-        self.programs = Shelf(root)
+        self.programs = ProgramStore(root)
         self.viewer_pages = ViewerPages(self.project)
         # By user and editor.
-        self.drafts: Recent[tuple[str, str], Draft] = Recent(_MOST_DRAFTS)
+        self.drafts: BoundedCache[tuple[str, str], EditorDraft] = BoundedCache(_MAX_DRAFTS)
 
     def project(self, user: str | None) -> Project:
         """For a run."""
@@ -46,6 +46,6 @@ class Workbench:
         if self.public_site.withdraw_if_revoked():
             self.project_changed()
 
-    def update(self, edition: Edition) -> None:
+    def update(self, edition: Revision) -> None:
         self.collector.expect_garbage()
         self.public_site.update(edition, others_wait=bool(self.viewer_pages.open_pages))

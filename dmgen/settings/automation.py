@@ -9,7 +9,7 @@ from dmgen.settings.schema import setting, text
 
 
 @dataclass(frozen=True)
-class Auto:
+class AutomationSettings:
     # A schedule, or whether to build in every round.
     build: str | bool = setting(lambda value: value if isinstance(value, bool) else cron(value), True)
     # Whose rights the triggers of a program with no owner have.

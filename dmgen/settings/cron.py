@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dmgen.errors import DmError
-from dmgen.language.cron import read_schedule
-from dmgen.settings.schema import Invalid, text
+from dmgen.language.cron import parse_schedule
+from dmgen.settings.schema import InvalidSettingError, text
 
 
 def cron(value: object) -> str:
     try:
-        return read_schedule(text(value))
+        return parse_schedule(text(value))
     except DmError as error:
-        raise Invalid(f"is wrong: {error.message[0].lower()}{error.message[1:-1]}", error.hint) from None
+        raise InvalidSettingError(f"is wrong: {error.message[0].lower()}{error.message[1:-1]}", error.hint) from None

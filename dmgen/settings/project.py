@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dmgen.errors import DmError, suggest
-from dmgen.settings.automation import Auto
-from dmgen.settings.schema import Invalid, matching, named, quantity, section, setting, several, text
-from dmgen.settings.server import SIZE_UNITS, Server
+from dmgen.settings.automation import AutomationSettings
+from dmgen.settings.schema import InvalidSettingError, list_of, matching, quantity, section, setting, table_of, text
+from dmgen.settings.server import SIZE_UNITS, ServerSettings
 from dmgen.settings.service import time_limit
 from dmgen.settings.theme import Theme
 from dmgen.settings.toml_file import read_toml
 
-_ONE_NAMESPACE = "`allow` and `for` cannot tell a user from a group of the same name"
-_LEAST_MEMORY = 100 * 10**6
+_SHARED_NAMESPACE_HINT = "`allow` and `for` cannot tell a user from a group of the same name"
+_MIN_MEMORY = 100 * 10**6
 _ENGINE = re.compile(
     r"duckdb|yarn|(sc|spark|k8s)://\S+|local(\[(\*|[1-9]\d*)(, ?\d+)?\])?|local-cluster\[\d+, ?\d+, ?\d+\]"
 )
@@ -32,33 +32,33 @@ def _timezone(value: object) -> str:
     if name not in zones:
         cities = [zone for zone in zones if zone.lower().endswith("/" + name.lower().replace(" ", "_"))]
         hint = suggest(cities[0] if cities else name, zones) or 'write an IANA name, such as "Europe/Berlin"'
-        raise Invalid(f"names no time zone: `{name}`", hint)
+        raise InvalidSettingError(f"names no time zone: `{name}`", hint)
     return name
 
 
 def _engine(value: object) -> str:
     if not _ENGINE.fullmatch(text(value)):
         hint = "write duckdb, a Spark Connect URL such as sc://host:15002, or a Spark master such as local[4]"
-        raise Invalid("names no engine", hint)
+        raise InvalidSettingError("names no engine", hint)
     return text(value)
 
 
 def _spark(value: object) -> dict[str, str]:
     """TOML takes the dots of `executor.memory` for nested tables."""
     flat: dict[str, str] = {}
-    for key, each in named(lambda each: each)(value).items():
+    for key, each in table_of(lambda each: each)(value).items():
         if isinstance(each, dict):
             flat |= _spark({f"{key}.{inner}": deeper for inner, deeper in each.items()})
         elif isinstance(each, str | int | float):
             flat[f"spark.{key.removeprefix('spark.')}"] = each if isinstance(each, str) else str(each).lower()
         else:
-            raise Invalid("must be a text, a number, true or false", key=key)
+            raise InvalidSettingError("must be a text, a number, true or false", key=key)
     return flat
 
 
 def _memory(value: object) -> int:
-    if (size := quantity(SIZE_UNITS, "2GB")(value)) < _LEAST_MEMORY:
-        raise Invalid(f"must be at least {_LEAST_MEMORY // 10**6}MB")
+    if (size := quantity(SIZE_UNITS, "2GB")(value)) < _MIN_MEMORY:
+        raise InvalidSettingError(f"must be at least {_MIN_MEMORY // 10**6}MB")
     return size
 
 
@@ -68,12 +68,12 @@ def _locale(value: object) -> str:
 
 
 @dataclass(frozen=True)
-class User:
-    groups: tuple[str, ...] = setting(several(text), ())
+class UserSettings:
+    groups: tuple[str, ...] = setting(list_of(text), ())
 
 
 @dataclass(frozen=True)
-class Settings:
+class ProjectSettings:
     title: str | None = setting(text)
     timezone: str = setting(_timezone, "UTC")
     locale: str = setting(_locale, "en-US")
@@ -83,17 +83,19 @@ class Settings:
     engine_timeout: int = setting(time_limit, 120)
     memory: int | None = setting(_memory)
     spark: Mapping[str, str] = setting(_spark, {})
-    users: Mapping[str, User] = setting(named(section(User)), {})
-    notify: Mapping[str, str] = setting(named(text), {})
-    auto: Auto = setting(section(Auto), Auto())
-    server: Server = setting(section(Server), Server())
+    users: Mapping[str, UserSettings] = setting(table_of(section(UserSettings)), {})
+    notify: Mapping[str, str] = setting(table_of(text), {})
+    auto: AutomationSettings = setting(section(AutomationSettings), AutomationSettings())
+    server: ServerSettings = setting(section(ServerSettings), ServerSettings())
 
     def __post_init__(self) -> None:
         names = {name.casefold() for name in self.users}
         for name, user in self.users.items():
             for group in user.groups:
                 if group.casefold() in names:
-                    error = Invalid(f"has `{group}`, which is a user's name", f"rename one of them: {_ONE_NAMESPACE}")
+                    error = InvalidSettingError(
+                        f"has `{group}`, which is a user's name", f"rename one of them: {_SHARED_NAMESPACE_HINT}"
+                    )
                     error.keys = ["users", name, "groups"]
                     raise error
 
@@ -105,13 +107,13 @@ class Settings:
         for group in self.groups:
             if group.casefold() == user.casefold():
                 message = f"`{user}` cannot be a user's name, as dmgen.toml has a group `{group}`."
-                raise DmError(message, hint=f"{hint}: {_ONE_NAMESPACE}")
+                raise DmError(message, hint=f"{hint}: {_SHARED_NAMESPACE_HINT}")
 
 
-def load_settings(root: Path, engine: str | None = None) -> Settings:
+def load_settings(root: Path, engine: str | None = None) -> ProjectSettings:
     """`engine` is that of the command line, which comes before the file's."""
-    settings = read_toml(root / "dmgen.toml", "dmgen.toml", section(Settings))
+    settings = read_toml(root / "dmgen.toml", "dmgen.toml", section(ProjectSettings))
     try:
         return settings if engine is None else replace(settings, engine=_engine(engine))
-    except Invalid as invalid:
+    except InvalidSettingError as invalid:
         raise DmError(f"`--engine` {invalid.message}.", hint=invalid.hint) from None

@@ -11,7 +11,7 @@ _TIME_UNITS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
 @dataclass(frozen=True)
-class Server:
+class ServerSettings:
     # In seconds and in bytes, for one console entry or one build of a page.
     query_time: int = setting(quantity(_TIME_UNITS, "30s"), 30)
     query_memory: int = setting(quantity(SIZE_UNITS, "1GB"), 10**9)

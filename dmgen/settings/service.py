@@ -9,18 +9,18 @@ from dataclasses import MISSING, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from dmgen.plan.date_formats import parsing_problem
+from dmgen.plan.date_formats import date_pattern_error
 from dmgen.settings.schema import (
-    Invalid,
+    InvalidSettingError,
     flag,
+    list_of,
     matching,
-    named,
     one_of,
-    positive,
+    positive_int,
     quantity,
     section,
     setting,
-    several,
+    table_of,
     text,
 )
 from dmgen.settings.toml_file import read_toml
@@ -29,7 +29,7 @@ FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx", "sqlite", 
 TYPES = ("text", "int", "float", "decimal", "number", "bool", "date", "time")
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 
-SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
+TIME_UNITS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
 _DATE_CODES = "YymdebBHIMSfpzZaAsFT%"
 
 
@@ -38,7 +38,9 @@ def _encoding(value: object) -> str:
         "".encode(text(value))
         return codecs.lookup(text(value)).name
     except (LookupError, ValueError):
-        raise Invalid(f"names no encoding: `{value}`", 'try "utf-8", "windows-1252" or "shift_jis"') from None
+        raise InvalidSettingError(
+            f"names no encoding: `{value}`", 'try "utf-8", "windows-1252" or "shift_jis"'
+        ) from None
 
 
 def _character(value: object) -> str:
@@ -48,9 +50,9 @@ def _character(value: object) -> str:
 
 def _header(value: object) -> bool | int | tuple[str, ...]:
     if isinstance(value, list) and value:
-        return several(text)(value)
+        return list_of(text)(value)
     if not isinstance(value, int) or value < 0:
-        raise Invalid("must be the number of the header's line, true, false, or a list of names")
+        raise InvalidSettingError("must be the number of the header's line, true, false, or a list of names")
     return value if value else False
 
 
@@ -58,32 +60,34 @@ def _date_pattern(value: object) -> str:
     codes = re.findall(r"%-?(.?)", text(value))
     if value != "excel" and (not codes or not all(code and code in _DATE_CODES for code in codes)):
         known = " ".join(f"%{code}" for code in _DATE_CODES)
-        raise Invalid('must be a pattern such as "%d/%m/%Y", or "excel"', f"the codes are {known}")
-    if value != "excel" and (problem := parsing_problem(text(value))):
-        raise Invalid(*problem)
+        raise InvalidSettingError('must be a pattern such as "%d/%m/%Y", or "excel"', f"the codes are {known}")
+    if value != "excel" and (problem := date_pattern_error(text(value))):
+        raise InvalidSettingError(*problem)
     return text(value)
 
 
 def _date_format(value: object) -> str | dict[str, str]:
     if value in ("%s", "excel"):
-        raise Invalid("would make dates of all numbers, so it is for one column", f'write {{ column = "{value}" }}')
-    return named(_date_pattern)(value) if isinstance(value, dict) else _date_pattern(value)
+        raise InvalidSettingError(
+            "would make dates of all numbers, so it is for one column", f'write {{ column = "{value}" }}'
+        )
+    return table_of(_date_pattern)(value) if isinstance(value, dict) else _date_pattern(value)
 
 
 def _earliest_year(value: object) -> int:
     if type(value) is not int or not 1000 <= value <= 9900:
-        raise Invalid("must be a year of four digits, such as 1950")
+        raise InvalidSettingError("must be a year of four digits, such as 1950")
     return value
 
 
-def count(value: object) -> int:
-    return 0 if type(value) is int and value == 0 else positive(value)
+def non_negative_int(value: object) -> int:
+    return 0 if type(value) is int and value == 0 else positive_int(value)
 
 
 def time_limit(value: object) -> int:
-    if (seconds := quantity(SECONDS, "60s")(value)) < 1:
-        raise Invalid("must be at least a second")
-    return min(seconds, SECONDS["w"])
+    if (seconds := quantity(TIME_UNITS, "60s")(value)) < 1:
+        raise InvalidSettingError("must be at least a second")
+    return min(seconds, TIME_UNITS["w"])
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ class DefaultRange:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadSettings:
     """The settings that decide what rows a file's bytes give."""
 
     format: str | None = setting(one_of(*FORMATS))
@@ -104,62 +108,68 @@ class Reading:
     delimiter: str | None = setting(_character)
     quote: str | None = setting(one_of('"', "'", ""))
     header: bool | int | tuple[str, ...] | None = setting(_header)
-    footer: int | None = setting(lambda value: 0 if value in (0, False) else positive(value))
-    skip: tuple[int, ...] = setting(several(positive), ())
+    footer: int | None = setting(lambda value: 0 if value in (0, False) else positive_int(value))
+    skip: tuple[int, ...] = setting(list_of(positive_int), ())
     short_rows: bool = setting(flag, False)
     decimal: str | None = setting(one_of(".", ","))
     date_format: str | Mapping[str, str] | None = setting(_date_format)
     earliest_year: int | None = setting(_earliest_year)
-    null: tuple[str, ...] = setting(several(lambda value: str(value) if type(value) is int else text(value)), ())
-    types: Mapping[str, str] = setting(named(one_of(*TYPES)), {})
+    null: tuple[str, ...] = setting(list_of(lambda value: str(value) if type(value) is int else text(value)), ())
+    types: Mapping[str, str] = setting(table_of(one_of(*TYPES)), {})
     log_format: str | None = setting(text)
 
 
 @dataclass(frozen=True)
-class Paged(Reading):
+class PagingSettings(ReadSettings):
     """The settings that lead from one page of a URL to the next."""
 
     # The path of the next link or token in a reply, or False to read only the first page.
     next: str | Literal[False] | None = setting(lambda value: value if value is False else text(value))
-    first_page: int = setting(count, 1)
-    max_pages: int = setting(positive, 10_000)
+    first_page: int = setting(non_negative_int, 1)
+    max_pages: int = setting(positive_int, 10_000)
 
     def check_paging(self, urls: Sequence[str]) -> None:
         if self.next is not None and not urls:
-            raise Invalid("needs `url`", key="next")
+            raise InvalidSettingError("needs `url`", key="next")
         for names in (set(PLACEHOLDER.findall(url)) for url in urls):
             if "next" in names and not self.next:
-                raise Invalid("holds `{next}`, so it needs `next`", 'such as "meta.token" or "data[-1].id"', "url")
+                raise InvalidSettingError(
+                    "holds `{next}`, so it needs `next`", 'such as "meta.token" or "data[-1].id"', "url"
+                )
             if self.next is not None and names & {"page", "offset"}:
-                raise Invalid("cannot stand beside `{page}` or `{offset}` in `url`", "keep one way of paging", "next")
+                raise InvalidSettingError(
+                    "cannot stand beside `{page}` or `{offset}` in `url`", "keep one way of paging", "next"
+                )
 
 
 @dataclass(frozen=True)
-class TableSettings(Paged):
-    path: tuple[str, ...] = setting(several(text), ())
+class TableSettings(PagingSettings):
+    path: tuple[str, ...] = setting(list_of(text), ())
     url: str | None = setting(text)
-    headers: Mapping[str, str] = setting(named(text), {})
+    headers: Mapping[str, str] = setting(table_of(text), {})
     database: str | None = setting(text)
     sql: str | None = setting(text)
-    max_age: int = setting(quantity(SECONDS, "1h"), 0)
+    max_age: int = setting(quantity(TIME_UNITS, "1h"), 0)
     timeout: int = setting(time_limit, 60)
-    max_time: int = setting(time_limit, SECONDS["h"])
+    max_time: int = setting(time_limit, TIME_UNITS["h"])
     default_range: DefaultRange | None = setting(section(DefaultRange))
     description: str = setting(text, "")
-    allow: tuple[str, ...] | None = setting(several(text))
+    allow: tuple[str, ...] | None = setting(list_of(text))
     rows: str | None = setting(text)
-    private: tuple[str, ...] | None = setting(several(text))
+    private: tuple[str, ...] | None = setting(list_of(text))
 
     def __post_init__(self) -> None:
         places = [key for key in ("path", "url", "database") if getattr(self, key)]
         if len(places) > 1:
-            raise Invalid(f"cannot stand beside `{places[0]}`: a table has one source", key=places[1])
+            raise InvalidSettingError(f"cannot stand beside `{places[0]}`: a table has one source", key=places[1])
         if self.database and bool(self.table) == bool(self.sql):
-            raise Invalid("needs either `table` or `sql`", key="database")
+            raise InvalidSettingError("needs either `table` or `sql`", key="database")
         if self.sql and not self.database:
-            raise Invalid("needs `database`", 'for a SQLite file, write database = "sqlite:///file.sqlite"', "sql")
+            raise InvalidSettingError(
+                "needs `database`", 'for a SQLite file, write database = "sqlite:///file.sqlite"', "sql"
+            )
         if self.headers and not self.url:
-            raise Invalid("needs `url`", key="headers")
+            raise InvalidSettingError("needs `url`", key="headers")
         self.check_paging([self.url] if self.url else [])
 
     @property
@@ -177,21 +187,21 @@ class TableSettings(Paged):
         return replace(self, **{key: getattr(other, key) for key in unset})
 
 
-def table_settings(reading: Reading, **changes: Any) -> TableSettings:
+def table_settings(reading: ReadSettings, **changes: Any) -> TableSettings:
     """Return the settings of a table that is read as `reading` says."""
-    return TableSettings(**{each.name: getattr(reading, each.name) for each in fields(Reading)} | changes)
+    return TableSettings(**{each.name: getattr(reading, each.name) for each in fields(ReadSettings)} | changes)
 
 
 @dataclass(frozen=True)
 class ServiceSettings:
-    tables: Mapping[str, TableSettings] = setting(named(section(TableSettings)), {})
+    tables: Mapping[str, TableSettings] = setting(table_of(section(TableSettings)), {})
     # They are parsed only for a service that has some.
-    fetchers: Mapping[str, object] = setting(named(lambda value: value), {})
-    categories: Mapping[str, object] = setting(named(lambda value: value), {})
+    fetchers: Mapping[str, object] = setting(table_of(lambda value: value), {})
+    categories: Mapping[str, object] = setting(table_of(lambda value: value), {})
     url: str | None = setting(text)
     token: str | None = setting(text)
-    allow: tuple[str, ...] | None = setting(several(text))
-    max_age: int = setting(quantity(SECONDS, "1h"), 0)
+    allow: tuple[str, ...] | None = setting(list_of(text))
+    max_age: int = setting(quantity(TIME_UNITS, "1h"), 0)
     timeout: int = setting(time_limit, 30)
     job_timeout: int = setting(time_limit, 600)
     # What a table has when it has no settings of its own.
@@ -199,14 +209,14 @@ class ServiceSettings:
 
     def __post_init__(self) -> None:
         if self.token and not self.url:
-            raise Invalid("needs `url`", key="token")
+            raise InvalidSettingError("needs `url`", key="token")
 
 
 def load_service_settings(folder: Path) -> ServiceSettings:
-    return read_toml(folder / "service.toml", f"sources/{folder.name}/service.toml", _service)
+    return read_toml(folder / "service.toml", f"sources/{folder.name}/service.toml", _parse_service)
 
 
-def _service(given: dict[str, Any]) -> ServiceSettings:
+def _parse_service(given: dict[str, Any]) -> ServiceSettings:
     service = section(ServiceSettings)(given)
     shared = {key: getattr(service, key) for key in ("max_age", "timeout") if key in given}
     tables = {

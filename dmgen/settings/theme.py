@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from dmgen.settings.schema import Invalid, flag, matching, one_of, setting, several, text
+from dmgen.settings.schema import InvalidSettingError, flag, list_of, matching, one_of, setting, text
 
 # Colours for categories. In each, the first ones stay apart for readers with a colour-vision deficiency.
 PALETTES = {
@@ -21,8 +21,8 @@ def _palette(value: object) -> tuple[str, ...]:
     if isinstance(value, str) and not value.startswith("#"):
         return PALETTES[one_of(*PALETTES)(value)]
     if not value:
-        raise Invalid("needs at least one colour")
-    return several(_colour)(value)
+        raise InvalidSettingError("needs at least one colour")
+    return list_of(_colour)(value)
 
 
 @dataclass(frozen=True)

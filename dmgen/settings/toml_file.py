@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from dmgen.errors import DmError, SourceText, Span
-from dmgen.settings.schema import Invalid, Parser
+from dmgen.settings.schema import InvalidSettingError, SettingParser
 
 T = TypeVar("T")
 
@@ -17,7 +17,7 @@ _SECRET = (
 )
 
 
-def read_toml(path: Path, shown: str, parse: Parser[T]) -> T:
+def read_toml(path: Path, shown: str, parse: SettingParser[T]) -> T:
     """The checked settings of a file, or the defaults if there is none."""
     try:
         content = path.read_text(encoding="utf-8-sig")
@@ -33,15 +33,15 @@ def read_toml(path: Path, shown: str, parse: Parser[T]) -> T:
     try:
         return parse(tomllib.loads(content))
     except tomllib.TOMLDecodeError as error:
-        raise _syntax_error(_masked(shown, content), str(error)) from None
+        raise _syntax_error(_mask_secrets(shown, content), str(error)) from None
     except RecursionError:
         raise DmError(f"{shown} is nested too deeply.") from None
-    except Invalid as invalid:
-        span = place_of(shown, content, invalid.keys)
+    except InvalidSettingError as invalid:
+        span = locate_key(shown, content, invalid.keys)
         raise DmError(f"`{'.'.join(invalid.keys)}` {invalid.message}.", span, invalid.hint) from None
 
 
-def _masked(shown: str, content: str) -> SourceText:
+def _mask_secrets(shown: str, content: str) -> SourceText:
     """Messages quote the file, and end up in public CI logs."""
     return SourceText(shown, re.sub(_SECRET, lambda secret: "*" * len(secret[0]), content))
 
@@ -56,9 +56,9 @@ def _syntax_error(source: SourceText, report: str) -> DmError:
     return DmError(f"This is not valid TOML: {cause}.", Span(source, start, start + 1), hint if about_text else None)
 
 
-def place_of(shown: str, content: str, keys: list[str]) -> Span:
+def locate_key(shown: str, content: str, keys: list[str]) -> Span:
     """Each key is looked for after the one that holds it, as TOML parsers keep no positions."""
-    source = _masked(shown, content)
+    source = _mask_secrets(shown, content)
     start = end = 0
     for key in keys:
         pattern = rf"""(?m)(?:^|^[^#\n]*?[\[.{{,])[ \t]*["']?({re.escape(key)})["']?[ \t]*[=.\]]"""

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from dmgen.settings.theme import Theme
-from dmgen.site.templating import BUILT_IN
+from dmgen.site.templating import BUILT_IN_TEMPLATES
 
 _STYLES = ("tokens", "page", "layouts", "controls", "views", "grid", "print")
 _SCRIPTS = (
@@ -33,6 +33,6 @@ def page_script() -> bytes:
 
 @cache
 def _joined(folder: str, names: tuple[str, ...], extension: str) -> str:
-    text = "".join((BUILT_IN / folder / f"{name}.{extension}").read_text(encoding="utf-8") for name in names)
+    text = "".join((BUILT_IN_TEMPLATES / folder / f"{name}.{extension}").read_text(encoding="utf-8") for name in names)
     # Indentation, and comments that have a line to themselves, are not worth a reader's download.
     return re.sub(r"(?m)^ *(?:(?://.*|/\*.*\*/)?\n)?", "", text)

@@ -5,21 +5,21 @@ from __future__ import annotations
 from pathlib import Path
 
 from dmgen.language.document import Program
-from dmgen.settings.project import Settings
+from dmgen.settings.project import ProjectSettings
 from dmgen.site import templating
-from dmgen.site.installed import locale_named
+from dmgen.site.installed import cached_locale
 from dmgen.site.output import Site
-from dmgen.site.own_files import LinkTargets, OwnFiles
-from dmgen.site.parts import Controls, Sheet
+from dmgen.site.own_files import ProjectFiles, SiteLinkTargets
+from dmgen.site.parts import ControlsPart, PageRenderer
 from dmgen.site.prepare import PreparedPage
-from dmgen.site.routes import folder_of
-from dmgen.steering.answers import Answers
-from dmgen.steering.steps import Steps
-from dmgen.views.reach import Reach
-from dmgen.views.view import Place, Stage
+from dmgen.site.routes import program_folder
+from dmgen.steering.answers import ViewResults
+from dmgen.steering.steps import BuildSteps
+from dmgen.views.reach import VisibleStates
+from dmgen.views.view import RenderContext, ViewContext
 
 
-class _AnyTarget(LinkTargets):
+class _UncheckedLinkTargets(SiteLinkTargets):
     """The site's pages are not known here, so no link is refused."""
 
     def has(self, path: str) -> bool:
@@ -27,15 +27,22 @@ class _AnyTarget(LinkTargets):
 
 
 def render_fragment(
-    program: Program, answers: Answers, steps: Steps, settings: Settings, root: Path, files: OwnFiles
+    program: Program,
+    answers: ViewResults,
+    steps: BuildSteps,
+    settings: ProjectSettings,
+    root: Path,
+    files: ProjectFiles,
 ) -> str:
     """The body of the program's first page, drawn for its inputs' defaults."""
-    locale = locale_named(settings.locale)
-    targets = _AnyTarget(program, (), files, Site())
-    stage = Stage(answers, steps, locale, settings.theme, folder_of(program), targets, files.read_text, {}, Reach())
-    with templating.template_faults(root):
+    locale = cached_locale(settings.locale)
+    targets = _UncheckedLinkTargets(program, (), files, Site())
+    stage = ViewContext(
+        answers, steps, locale, settings.theme, program_folder(program), targets, files.read_text, {}, VisibleStates()
+    )
+    with templating.located_template_errors(root):
         prepared = PreparedPage(program, program.pages[0], stage)
         state, chosen = prepared.defaults({})
         macros = templating.environment(root).get_template("views.html").module
-        sheet = Sheet(Place(state, chosen, "/", macros, draws_charts=True), {})
-        return sheet.render([part for part in prepared.parts if not isinstance(part, Controls)])
+        sheet = PageRenderer(RenderContext(state, chosen, "/", macros, draws_charts=True), {})
+        return sheet.render([part for part in prepared.parts if not isinstance(part, ControlsPart)])

@@ -10,10 +10,10 @@ from urllib.parse import quote
 
 from dmgen.language.document import Program, Visual
 
-_LISTED_AT_HOME = 6
+_MAX_LISTED_PAGES = 6
 
 
-class Entry(NamedTuple):
+class PageLink(NamedTuple):
     title: str
     path: str
 
@@ -30,8 +30,8 @@ class Section:
     # The page at its own folder.
     path: str
     # Those made by `for` are kept apart, a list for each statement: there may be thousands.
-    pages: Sequence[Entry]
-    repeated: Sequence[Sequence[Entry]]
+    pages: Sequence[PageLink]
+    repeated: Sequence[Sequence[PageLink]]
     # What its first page starts by saying.
     summary: str
 
@@ -40,19 +40,19 @@ class Section:
         return quote(self.path)
 
     @property
-    def every_page(self) -> list[Entry]:
+    def every_page(self) -> list[PageLink]:
         return [*self.pages, *(entry for entries in self.repeated for entry in entries)]
 
     @property
-    def highlights(self) -> list[Entry]:
+    def highlights(self) -> list[PageLink]:
         pages = self.every_page
-        return pages[:_LISTED_AT_HOME] if len(pages) > 1 else []
+        return pages[:_MAX_LISTED_PAGES] if len(pages) > 1 else []
 
 
-def breadcrumbs(home: Entry, section: Section, here: Entry) -> list[Entry]:
+def breadcrumbs(home: PageLink, section: Section, here: PageLink) -> list[PageLink]:
     """The pages above this one, from the home page down."""
     above = [page for page in section.pages if here.path.startswith(page.path.removesuffix("index.html"))]
-    trail = [home, Entry(section.title, section.path), *sorted(above, key=lambda page: len(page.path))]
+    trail = [home, PageLink(section.title, section.path), *sorted(above, key=lambda page: len(page.path))]
     first_at = {entry.path: entry for entry in reversed(trail)}
     # The program is named on its front page too, unless the page has its name.
     named = trail[1] if trail[1] != here else None
@@ -67,7 +67,7 @@ def search_index(sections: Sequence[Section], *, repeated: bool) -> list[tuple[s
     ]
 
 
-def summary_of(program: Program) -> str:
+def program_summary(program: Program) -> str:
     """The plain sentence that a program starts with, or else the titles on its first page. Branches are left out."""
     if not program.pages:
         return "What this program prints."
@@ -77,4 +77,4 @@ def summary_of(program: Program) -> str:
         return " ".join(sentence[1].split())
     inner = (each for block in shown for each in (block, *block.children) if isinstance(each, Visual))
     titles = (each.texts["title"] for each in inner if "title" in each.texts)
-    return " · ".join(["".join(map(str, title.parts)) for title in titles if not title.values][:_LISTED_AT_HOME])
+    return " · ".join(["".join(map(str, title.parts)) for title in titles if not title.values][:_MAX_LISTED_PAGES])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dmgen.views.wire import script_json
 
 
-class Published(NamedTuple):
+class PublishedView(NamedTuple):
     """What one view puts on the site, over all its pages and states."""
 
     program: str
@@ -24,7 +24,7 @@ class Site:
     # By POSIX path in the output.
     files: dict[str, bytes] = field(default_factory=dict)
     pages: list[str] = field(default_factory=list)
-    published: list[Published] = field(default_factory=list)
+    published: list[PublishedView] = field(default_factory=list)
     # The pages that use each table.
     tables: dict[str, list[str]] = field(default_factory=dict)
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from dmgen.errors import DmError, Span, suggest
 from dmgen.language.document import Program
 from dmgen.site.output import Site
-from dmgen.site.routes import folder_of
+from dmgen.site.routes import program_folder
 
 
-class OwnFiles:
+class ProjectFiles:
     """Reads files under sites/. The `restricted` files and folders are treated as if they were not there."""
 
     def __init__(self, root: Path, restricted: Collection[Path] = ()) -> None:
@@ -24,11 +24,11 @@ class OwnFiles:
     def static_files(self) -> dict[str, bytes]:
         folder = self._sites / "_static"
         files = (path for path in sorted(folder.rglob("*")) if self._is_under_sites(path))
-        return {path.relative_to(folder).as_posix(): _content(path) for path in files}
+        return {path.relative_to(folder).as_posix(): _read_bytes(path) for path in files}
 
     def read_asset(self, path: str) -> bytes | None:
         """A file that may be published, by its path under sites/."""
-        return _content(self._sites / path) if self._is_accessible(self._sites / path) else None
+        return _read_bytes(self._sites / path) if self._is_accessible(self._sites / path) else None
 
     def read_text(self, name: str, span: Span) -> str:
         """A file that the program at this place names: beside it or, with a leading /, under sites/."""
@@ -40,7 +40,7 @@ class OwnFiles:
             hint = suggest(name, neighbours) or "a path starts beside the program, and stays inside sites/"
             raise DmError(f"There is no file `{name[:80]}` under sites/.", span, hint)
         try:
-            return _content(path).decode("utf-8-sig")
+            return _read_bytes(path).decode("utf-8-sig")
         except UnicodeDecodeError:
             raise DmError(f"`{name}` is not UTF-8 text.", span, "save it as UTF-8") from None
 
@@ -61,12 +61,12 @@ class OwnFiles:
             return False
 
 
-class LinkTargets:
+class SiteLinkTargets:
     """What a program's links can lead to. A file under sites/ is published once a link is found to lead to it."""
 
-    def __init__(self, program: Program, pages: Collection[str], files: OwnFiles, site: Site) -> None:
+    def __init__(self, program: Program, pages: Collection[str], files: ProjectFiles, site: Site) -> None:
         self._pages, self._files, self._site = pages, files, site
-        self._folder, self._source_folder = folder_of(program), posixpath.dirname(program.name)
+        self._folder, self._source_folder = program_folder(program), posixpath.dirname(program.name)
 
     def pages(self) -> Iterable[str]:
         return self._pages
@@ -83,7 +83,7 @@ class LinkTargets:
         return bool(content)
 
 
-def _content(path: Path) -> bytes:
+def _read_bytes(path: Path) -> bytes:
     try:
         return path.read_bytes()
     except OSError as error:

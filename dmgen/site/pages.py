@@ -5,52 +5,54 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from dmgen.plan.types import Field, period
-from dmgen.site.navigation import Entry, Section, breadcrumbs
-from dmgen.site.output import Published, Site
-from dmgen.site.parts import Controls, Sheet
+from dmgen.plan.types import Field, period_type
+from dmgen.site.navigation import PageLink, Section, breadcrumbs
+from dmgen.site.output import PublishedView, Site
+from dmgen.site.parts import ControlsPart, PageRenderer
 from dmgen.site.prepare import PreparedPage
-from dmgen.site.routes import Route, folder_of, way_up
-from dmgen.site.shell import Shell
-from dmgen.views.chart import Chart
-from dmgen.views.columns import describe
-from dmgen.views.readable import writer
-from dmgen.views.view import Place, Stage
+from dmgen.site.routes import Route, program_folder, relative_root
+from dmgen.site.shell import PageWriter
+from dmgen.views.chart import ChartView
+from dmgen.views.columns import describe_column
+from dmgen.views.readable import display_formatter
+from dmgen.views.view import RenderContext, ViewContext
 
 
 def write_pages(
     prepared: PreparedPage,
     routes: Sequence[Route],
-    entries: Sequence[Entry],
+    entries: Sequence[PageLink],
     section: Section,
-    stage: Stage,
-    shell: Shell,
+    stage: ViewContext,
+    shell: PageWriter,
     site: Site,
     only: str | None,
 ) -> None:
     program, page = routes[0].program, routes[0].page
-    charts = [view for view in prepared.view_numbers if isinstance(view, Chart)]
+    charts = [view for view in prepared.view_numbers if isinstance(view, ChartView)]
     needs_vega = bool(charts) or any(feed.merged_inputs for view in prepared.view_numbers for feed in view.datasets)
     draws = only is None and (not page.each or stage.theme.draw_for_pages)
     if only is None and not draws:
         for chart in charts:
             chart.check_drawable()
-    sources = _sources(prepared, stage)
+    sources = _source_notes(prepared, stage)
     source_note = shell.macros.sources(sources)
     shared = {
         "model": shell.shared_data("model", prepared.model()),
-        "folder": folder_of(program),
+        "folder": program_folder(program),
         "shared": [each.name for each in program.inputs],
     }
     for position, route in enumerate(routes):
         if only not in (None, route.path):
             continue
         state, chosen = prepared.defaults(route.state)
-        sheet = Sheet(Place(state, chosen, way_up(route.path), shell.macros, draws), prepared.view_numbers)
+        sheet = PageRenderer(
+            RenderContext(state, chosen, relative_root(route.path), shell.macros, draws), prepared.view_numbers
+        )
         heading, content = sheet.text(prepared.title), sheet.render(prepared.parts)
         # An input whose branch this page lacks still has a state.
         if unplaced := [control for control in prepared.controls.values() if control not in sheet.bound_views]:
-            content += shell.macros.unseen(Controls(unplaced).html(sheet))
+            content += shell.macros.unseen(ControlsPart(unplaced).html(sheet))
         shell.write(
             route.path,
             "page.html",
@@ -70,18 +72,18 @@ def write_pages(
         site.tables.setdefault(table, []).extend(route.path for route in routes)
     name = routes[0].path if not page.each else (page.path or page.title).span.text.strip('"')
     site.published += [
-        Published(program.name, name, id_, columns, sum(feed.row_count for feed in view.datasets))
+        PublishedView(program.name, name, id_, columns, sum(feed.row_count for feed in view.datasets))
         for id_, view in prepared.views
         if (columns := list(dict.fromkeys(each for feed in view.datasets for each in feed.column_names)))
     ]
 
 
-def _sources(prepared: PreparedPage, stage: Stage) -> list[dict[str, Any]]:
+def _source_notes(prepared: PreparedPage, stage: ViewContext) -> list[dict[str, Any]]:
     """Each table that the page shows something of, once for each of its ranges."""
     notes = {
         (note.id, note.range): note for plan in dict.fromkeys(prepared.plans) for note in stage.results.sources(plan)
     }
-    write = writer(describe(Field("day", period("day"))), stage.locale)
+    write = display_formatter(describe_column(Field("day", period_type("day"))), stage.locale)
     return [
         {"id": note.id, "origin": note.origin, "description": note.description, "notes": note.notes}
         | {"range": note.range and [write(end.isoformat()) for end in (note.range.first, note.range.last) if end]}

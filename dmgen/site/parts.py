@@ -12,19 +12,19 @@ from markupsafe import Markup
 from dmgen.errors import DmError, Span
 from dmgen.plan.nodes import Parameter
 from dmgen.site.page_data import PageData
-from dmgen.views.control import Control
-from dmgen.views.feed import Feed
-from dmgen.views.text import Text
-from dmgen.views.view import Place, View
+from dmgen.views.control import InputView
+from dmgen.views.feed import Dataset
+from dmgen.views.text import TextView
+from dmgen.views.view import RenderContext, View
 
-MAX_ROUNDS_IN_ALL = 50_000
+MAX_TOTAL_ITERATIONS = 50_000
 
 
 @dataclass
-class Sheet:
+class PageRenderer:
     """One page while it is written."""
 
-    context: Place
+    context: RenderContext
     # The number of each view that the page script keeps current.
     view_numbers: Mapping[View, int]
     data: PageData = field(default_factory=PageData)
@@ -43,7 +43,7 @@ class Sheet:
             f' data-view="{self.view_numbers[view]}" data-feed="{self.data.add(view.datasets, self.context.state)}"'
         )
 
-    def text(self, text: Text | None) -> Markup:
+    def text(self, text: TextView | None) -> Markup:
         if text is None:
             return Markup()
         html = text.html(self.context)
@@ -54,27 +54,27 @@ class Sheet:
         self.ids[id_, owner] += 1
         return id_ if self.ids[id_, owner] == 1 else f"{id_}-{self.ids[id_, owner]}"
 
-    def render(self, parts: Sequence[Part]) -> Markup:
+    def render(self, parts: Sequence[PagePart]) -> Markup:
         return Markup("".join([part.html(self) for part in parts]))
 
 
-class Part(Protocol):
-    def html(self, sheet: Sheet) -> str: ...
+class PagePart(Protocol):
+    def html(self, sheet: PageRenderer) -> str: ...
 
 
 @dataclass(eq=False)
-class Figure:
+class FigurePart:
     """A visualization in its card."""
 
     kind: str
     view: View
     id: str
-    title: Text | None
-    subtitle: Text | None
+    title: TextView | None
+    subtitle: TextView | None
     # Whether it is in a branch, where a view of another branch may have its id.
     in_branch: bool
 
-    def html(self, sheet: Sheet) -> str:
+    def html(self, sheet: PageRenderer) -> str:
         id_ = sheet.unique_id(self.id, self if self.in_branch else None)
         title, subtitle, body = sheet.text(self.title), sheet.text(self.subtitle), Markup(self.view.html(sheet.context))
         html: str = sheet.context.macros.figure(self.view.script, id_, sheet.bind(self.view), title, subtitle, body)
@@ -82,14 +82,14 @@ class Figure:
 
 
 @dataclass(eq=False)
-class Prose:
+class ProsePart:
     kind: str
     id: str | None
-    title: Text | None
-    body: Text
+    title: TextView | None
+    body: TextView
     tone: str | None
 
-    def html(self, sheet: Sheet) -> str:
+    def html(self, sheet: PageRenderer) -> str:
         id_, body = self.id and sheet.unique_id(self.id), Markup(self.body.html(sheet.context))
         html: str = sheet.context.macros.prose(
             self.kind, id_, sheet.text(self.title), sheet.bind(self.body), body, self.tone
@@ -98,14 +98,14 @@ class Prose:
 
 
 @dataclass(eq=False)
-class Layout:
+class LayoutPart:
     kind: str
     id: str | None
-    title: Text | None
+    title: TextView | None
     options: Mapping[str, Any]
-    children: Sequence[Part]
+    children: Sequence[PagePart]
 
-    def html(self, sheet: Sheet) -> str:
+    def html(self, sheet: PageRenderer) -> str:
         id_, title, macros = self.id and sheet.unique_id(self.id), sheet.text(self.title), sheet.context.macros
         if self.kind == "Tabs":
             inner = replace(sheet, tabs=[])
@@ -120,26 +120,26 @@ class Layout:
 
 
 @dataclass(eq=False)
-class Controls:
+class ControlsPart:
     """Inputs that stand together."""
 
-    controls: list[Control]
+    controls: list[InputView]
 
-    def html(self, sheet: Sheet) -> str:
+    def html(self, sheet: PageRenderer) -> str:
         written = [(sheet.bind(each), Markup(each.html(sheet.context))) for each in self.controls]
         html: str = sheet.context.macros.controls(written, [each.label for each in self.controls if each.is_unused])
         return html
 
 
-class Switch(View):
+class SwitchView(View):
     """Shows its element while its one value is above a threshold: a condition, or the number of a loop's rounds."""
 
     script = "switch"
 
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: Dataset) -> None:
         self.datasets = [feed]
 
-    def wrap(self, sheet: Sheet, parts: Sequence[Part], above: int, wanted: bool = True) -> str:
+    def wrap(self, sheet: PageRenderer, parts: Sequence[PagePart], above: int, wanted: bool = True) -> str:
         feed, state = self.datasets[0], sheet.context.state
         outcomes = {
             key: bool(rows and (rows[0][0] or 0) > above) == wanted for key, rows in feed.rows_by_state(state).items()
@@ -153,30 +153,30 @@ class Switch(View):
 
 
 @dataclass(eq=False)
-class Branch:
-    switch: Switch
-    then: Sequence[Part]
-    otherwise: Sequence[Part]
+class BranchPart:
+    switch: SwitchView
+    then: Sequence[PagePart]
+    otherwise: Sequence[PagePart]
 
-    def html(self, sheet: Sheet) -> str:
+    def html(self, sheet: PageRenderer) -> str:
         return self.switch.wrap(sheet, self.then, 0) + self.switch.wrap(sheet, self.otherwise, 0, wanted=False)
 
 
 @dataclass(eq=False)
-class Rounds:
+class LoopPart:
     """A loop. Where inputs decide how many rounds it has, the page holds the most, and hides the spare ones."""
 
     parameter: Parameter
-    switch: Switch
-    body: Sequence[Part]
+    switch: SwitchView
+    body: Sequence[PagePart]
     span: Span
 
-    def html(self, sheet: Sheet) -> str:
+    def html(self, sheet: PageRenderer) -> str:
         place = sheet.context
         most = max((rows[0][0] for rows in self.switch.datasets[0].rows_by_state(place.state).values()), default=0)
         sheet.counts["rounds"] += most
-        if sheet.counts["rounds"] > MAX_ROUNDS_IN_ALL:
-            message = f"The loops of this page have more than the limit of {MAX_ROUNDS_IN_ALL:,} rounds in all."
+        if sheet.counts["rounds"] > MAX_TOTAL_ITERATIONS:
+            message = f"The loops of this page have more than the limit of {MAX_TOTAL_ITERATIONS:,} rounds in all."
             raise DmError(message, self.span, "make a page for each value with `page ... for`")
         rounds = (
             replace(sheet, context=replace(place, state={**place.state, self.parameter: at})) for at in range(most)

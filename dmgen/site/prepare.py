@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
-from dmgen.errors import DmError, DmErrors, Span, collecting, located
+from dmgen.errors import DmError, DmErrors, Span, collect_errors, error_location
 from dmgen.language.document import (
     Block,
     Conditional,
@@ -15,43 +15,43 @@ from dmgen.language.document import (
     Print,
     Program,
     Repeat,
-    Template,
+    TextTemplate,
     Visual,
-    nested_blocks,
+    walk_blocks,
 )
 from dmgen.plan.nodes import Parameter, Plan
 from dmgen.plan.types import INT, Field
 from dmgen.site import layout
-from dmgen.site.parts import Branch, Controls, Figure, Layout, Part, Prose, Rounds, Switch
-from dmgen.steering.answer import State
-from dmgen.steering.answers import Answers
-from dmgen.views.chart import Chart
-from dmgen.views.console import Console
-from dmgen.views.control import Control
-from dmgen.views.feed import Feed
-from dmgen.views.grid import Grid
-from dmgen.views.guards import Guard
-from dmgen.views.slugs import words
-from dmgen.views.text import Text
-from dmgen.views.value import Value
-from dmgen.views.view import Stage, View
+from dmgen.site.parts import BranchPart, ControlsPart, FigurePart, LayoutPart, LoopPart, PagePart, ProsePart, SwitchView
+from dmgen.steering.answer import ParameterState
+from dmgen.steering.answers import ViewResults
+from dmgen.views.chart import ChartView
+from dmgen.views.console import ConsoleView
+from dmgen.views.control import InputView
+from dmgen.views.feed import Dataset
+from dmgen.views.grid import GridView
+from dmgen.views.guards import BranchGuard
+from dmgen.views.slugs import slugify
+from dmgen.views.text import TextView
+from dmgen.views.value import ValueView
+from dmgen.views.view import View, ViewContext
 
-MAX_ROUNDS = 1000
+MAX_ITERATIONS = 1000
 _LAYOUTS = ("Row", "Column", "Card", "Tabs", "Tab", "Details")
 _V = TypeVar("_V", bound=View)
 
 
-class Spot(NamedTuple):
+class _Placement(NamedTuple):
     """Where a block stands."""
 
-    context: Stage
+    context: ViewContext
     width: int = layout.PAGE_WIDTH
     in_card: bool = False
     in_branch: bool = False
     in_tabs: bool = False
 
 
-def start_queries(blocks: Iterable[Block], answers: Answers) -> None:
+def start_queries(blocks: Iterable[Block], answers: ViewResults) -> None:
     """All but those inside branches, which wait until it is known that some state shows them."""
     for block in blocks:
         if isinstance(block, Visual):
@@ -81,32 +81,32 @@ def _parameters_used(blocks: Iterable[Block], outside: Sequence[Block]) -> set[P
 
 
 class PreparedPage:
-    def __init__(self, program: Program, page: Page, stage: Stage, *, draws_early: bool = False) -> None:
+    def __init__(self, program: Program, page: Page, stage: ViewContext, *, draws_early: bool = False) -> None:
         self._program, self._page, self._context = program, page, stage
         self._blocks = blocks = (*program.inputs, *page.body)
-        self._input_contexts: dict[Parameter, Stage] = {}
-        self._inputs = {block.parameter: block for block in nested_blocks(blocks) if isinstance(block, Input)}
-        self._ids = {block.id for block in nested_blocks(blocks) if isinstance(block, Visual)}
+        self._input_contexts: dict[Parameter, ViewContext] = {}
+        self._inputs = {block.parameter: block for block in walk_blocks(blocks) if isinstance(block, Input)}
+        self._ids = {block.id for block in walk_blocks(blocks) if isinstance(block, Visual)}
         self._errors: list[DmError] = []
         # The views that the page script keeps current. An input comes after those that its options depend on.
         self.view_numbers: dict[View, int] = {}
-        self.controls: dict[Parameter, Control] = {}
+        self.controls: dict[Parameter, InputView] = {}
         # Every view with the name that the report gives it, and every plan that the page shows something of.
         self.views: list[tuple[str, View]] = []
         self.plans: list[Plan] = []
         self.title = self._text(page.title, stage, "title")
-        self.parts: list[Part] = []
+        self.parts: list[PagePart] = []
         for block in blocks:
             known = len(self.views)
-            with collecting(self._errors):
-                self._add(self.parts, block, Spot(stage))
+            with collect_errors(self._errors):
+                self._add(self.parts, block, _Placement(stage))
                 # Only now are its charts' sizes settled.
                 if draws_early and isinstance(block, Visual):
                     self._draw_early([view for _, view in self.views[known:]])
         if self._errors:
             raise DmErrors(self._errors)
         used = {each.name for plan in self.plans for each in plan.parameters}
-        visuals = (block for block in nested_blocks(blocks) if isinstance(block, Visual))
+        visuals = (block for block in walk_blocks(blocks) if isinstance(block, Visual))
         used |= {each.options["select"][0] for each in visuals if "select" in each.options}
         for parameter, control in self.controls.items():
             control.is_unused = parameter.name not in used
@@ -118,7 +118,7 @@ class PreparedPage:
             "views": [view.model() for view in self.view_numbers],
         }
 
-    def defaults(self, page: State) -> tuple[State, dict[str, list[str]]]:
+    def defaults(self, page: ParameterState) -> tuple[ParameterState, dict[str, list[str]]]:
         """A page's state with that of each input's default, and the options that those choose, as URLs name them."""
         state, chosen = dict(page), {}
         for parameter, control in self.controls.items():
@@ -126,19 +126,19 @@ class PreparedPage:
             chosen[parameter.name] = control.default_keys(state)
         return state, chosen
 
-    def _parts(self, blocks: Sequence[Block], spot: Spot, widths: Sequence[int] = ()) -> list[Part]:
-        parts: list[Part] = []
+    def _parts(self, blocks: Sequence[Block], spot: _Placement, widths: Sequence[int] = ()) -> list[PagePart]:
+        parts: list[PagePart] = []
         for position, block in enumerate(blocks):
-            with collecting(self._errors):
+            with collect_errors(self._errors):
                 self._add(parts, block, spot._replace(width=widths[position]) if widths else spot)
         return parts
 
-    def _add(self, parts: list[Part], block: Block, spot: Spot) -> None:
-        with located(block.span):
+    def _add(self, parts: list[PagePart], block: Block, spot: _Placement) -> None:
+        with error_location(block.span):
             if isinstance(block, Input):
-                if not parts or not isinstance(parts[-1], Controls):
-                    parts.append(Controls([]))
-                assert isinstance(parts[-1], Controls)
+                if not parts or not isinstance(parts[-1], ControlsPart):
+                    parts.append(ControlsPart([]))
+                assert isinstance(parts[-1], ControlsPart)
                 parts[-1].controls.append(self._control(block.parameter, block.span))
             elif isinstance(block, Conditional):
                 parts.append(self._branch(block, spot))
@@ -150,14 +150,14 @@ class PreparedPage:
     def _draw_early(self, views: Sequence[View]) -> None:
         """Their drawings are kept for when the page is written. Meanwhile, later views' queries are still running."""
         for view in views:
-            if isinstance(view, Chart) and not any(feed.loop_variables for feed in view.datasets):
+            if isinstance(view, ChartView) and not any(feed.loop_variables for feed in view.datasets):
                 view.svg(*self.defaults({}))
 
-    def _branch(self, block: Conditional, spot: Spot) -> Branch:
+    def _branch(self, block: Conditional, spot: _Placement) -> BranchPart:
         stage = spot.context
         if stage.results.is_enumerable(block.condition):
             # With every state at hand, nothing is published for those that hide a branch.
-            feed = Feed(stage.results.exact(block.condition, block.span), stage.visible_states)
+            feed = Dataset(stage.results.exact(block.condition, block.span), stage.visible_states)
         else:
             feed = stage.dataset(block.condition, block.span)
         self.plans.append(block.condition)
@@ -170,34 +170,36 @@ class PreparedPage:
             if reaches[not holds].states:
                 shown_in = stage.visible_states.where(replace(feed.result, merge=None), holds)
                 guards += (
-                    Guard(block.condition, holds, tuple(feed.merged_inputs), shown_in, self._page.each, block.span),
+                    BranchGuard(
+                        block.condition, holds, tuple(feed.merged_inputs), shown_in, self._page.each, block.span
+                    ),
                 )
             inside = replace(stage, visible_states=reaches[holds], guards=guards)
             self._restrict_inputs_to_branch(shown, inside)
             sides.append(self._parts(shown, spot._replace(context=inside, in_branch=True)))
-        return Branch(self._register("if", Switch(feed), block.span), *sides)
+        return BranchPart(self._register("if", SwitchView(feed), block.span), *sides)
 
-    def _restrict_inputs_to_branch(self, branch: Sequence[Block], stage: Stage) -> None:
+    def _restrict_inputs_to_branch(self, branch: Sequence[Block], stage: ViewContext) -> None:
         """An input that only this branch uses has no options to publish where the branch is hidden."""
-        if declared := {block.parameter for block in nested_blocks(branch) if isinstance(block, Input)}:
+        if declared := {block.parameter for block in walk_blocks(branch) if isinstance(block, Input)}:
             used = _parameters_used(self._blocks, branch).union(*(feed.inputs for feed in self.title.datasets))
             self._input_contexts |= dict.fromkeys(declared - used, stage)
 
-    def _loop(self, block: Repeat, spot: Spot) -> Rounds:
+    def _loop(self, block: Repeat, spot: _Placement) -> LoopPart:
         options = spot.context.results.options(block.parameter, block.span)
         self.plans.append(block.parameter.options)
-        if (most := self._max_iterations(block)) > MAX_ROUNDS:
+        if (most := self._max_iterations(block)) > MAX_ITERATIONS:
             hint = "keep some with `Take(...)`, or make a page for each with `page ... for`"
-            raise DmError(f"This loop has {most:,} rounds; a page can hold {MAX_ROUNDS:,}.", hint=hint)
+            raise DmError(f"This loop has {most:,} rounds; a page can hold {MAX_ITERATIONS:,}.", hint=hint)
         counts = {key: [(len(rows),)] for key, rows in options.slices.items()}
-        feed = Feed(replace(options, fields=(Field("rounds", INT),), slices=counts), spot.context.visible_states)
+        feed = Dataset(replace(options, fields=(Field("rounds", INT),), slices=counts), spot.context.visible_states)
         body = self._parts(block.body, spot) if most else []
-        return Rounds(block.parameter, self._register("for", Switch(feed), block.span), body, block.span)
+        return LoopPart(block.parameter, self._register("for", SwitchView(feed), block.span), body, block.span)
 
     def _max_iterations(self, block: Repeat) -> int:
         return max(map(len, self._context.results.options(block.parameter, block.span).slices.values()), default=0)
 
-    def _visual(self, visual: Visual, spot: Spot) -> Part:
+    def _visual(self, visual: Visual, spot: _Placement) -> PagePart:
         if (visual.kind == "Tab") != spot.in_tabs:
             raise DmError("`Tabs` holds `Tab`s, and nothing else does.", hint='write `Tabs { Tab("Name") { ... } }`')
         stage = spot.context
@@ -212,44 +214,44 @@ class PreparedPage:
             body = self._text(visual.texts["body"], stage, name, markdown=True)
             if visual.id:
                 self.view_numbers.setdefault(body, len(self.view_numbers))
-            return Prose(visual.kind, visual.id, title, body, visual.options.get("tone"))
+            return ProsePart(visual.kind, visual.id, title, body, visual.options.get("tone"))
         makers: dict[str, Callable[[], View]] = {
-            "Value": lambda: Value(visual, stage),
-            "Grid": lambda: Grid(visual, stage),
-            "Console": lambda: Console(self._program, stage),
+            "Value": lambda: ValueView(visual, stage),
+            "Grid": lambda: GridView(visual, stage),
+            "Console": lambda: ConsoleView(self._program, stage),
         }
         width = spot.width - (0 if spot.in_card else layout.CARD_MARGINS)
-        view = makers[visual.kind]() if visual.kind in makers else Chart(visual, stage, width)
-        plans = [plan for each in nested_blocks([visual]) if isinstance(each, Visual) for plan in each.tables.values()]
+        view = makers[visual.kind]() if visual.kind in makers else ChartView(visual, stage, width)
+        plans = [plan for each in walk_blocks([visual]) if isinstance(each, Visual) for plan in each.tables.values()]
         self.plans += plans
         if visual.kind == "Console":
             blocks = (*self._program.statements, *(block for page in self._program.pages for block in page.body))
-            self.plans += [block.table for block in nested_blocks(blocks) if isinstance(block, Print)]
+            self.plans += [block.table for block in walk_blocks(blocks) if isinstance(block, Print)]
         self._register(name, view, visual.span, always=True)
-        return Figure(visual.kind, view, name, title, subtitle, spot.in_branch)
+        return FigurePart(visual.kind, view, name, title, subtitle, spot.in_branch)
 
-    def _layout(self, visual: Visual, title: Text | None, spot: Spot) -> Layout:
+    def _layout(self, visual: Visual, title: TextView | None, spot: _Placement) -> LayoutPart:
         spot = spot._replace(in_tabs=visual.kind == "Tabs")
         if visual.kind in ("Card", "Details"):
             spot = spot._replace(width=spot.width - layout.CARD_MARGINS, in_card=True)
         if visual.kind != "Row":
-            return Layout(visual.kind, visual.id, title, visual.options, self._parts(visual.children, spot))
-        cells = [layout.cells_filled(block, self._max_iterations) for block in visual.children]
+            return LayoutPart(visual.kind, visual.id, title, visual.options, self._parts(visual.children, spot))
+        cells = [layout.cell_count(block, self._max_iterations) for block in visual.children]
         children = self._parts(visual.children, spot, layout.widths_in_row(visual, spot.width, cells))
-        layout.level_heights(children)
+        layout.equalise_heights(children)
         options = {**visual.options, "values": layout.holds_only_values(visual.children)}
-        return Layout(visual.kind, visual.id, title, options, children)
+        return LayoutPart(visual.kind, visual.id, title, options, children)
 
-    def _text(self, template: Template, stage: Stage, name: str, *, markdown: bool = False) -> Text:
+    def _text(self, template: TextTemplate, stage: ViewContext, name: str, *, markdown: bool = False) -> TextView:
         self.plans += [template.values] if template.values else []
-        return self._register(name, Text(template, stage, markdown=markdown), template.span)
+        return self._register(name, TextView(template, stage, markdown=markdown), template.span)
 
-    def _control(self, parameter: Parameter, span: Span) -> Control:
+    def _control(self, parameter: Parameter, span: Span) -> InputView:
         if parameter not in self.controls:
             if parameter not in self._inputs:
                 raise DmError(f"This depends on the input `{parameter.name}`, which is not on this page.", span)
             self.plans.append(parameter.options)
-            control = Control(self._inputs[parameter], self._input_contexts.get(parameter, self._context))
+            control = InputView(self._inputs[parameter], self._input_contexts.get(parameter, self._context))
             self.controls[parameter] = self._register(parameter.name, control, span, always=True)
         return self.controls[parameter]
 
@@ -266,7 +268,7 @@ class PreparedPage:
         written = (
             [part for part in visual.texts["title"].parts if isinstance(part, str)] if "title" in visual.texts else []
         )
-        base = name = words(" ".join(written))[:40].strip("-") or visual.kind.lower()
+        base = name = slugify(" ".join(written))[:40].strip("-") or visual.kind.lower()
         number = 1
         while name in self._ids:
             number += 1

@@ -7,40 +7,47 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dmgen.cache.folders import entries_under
-from dmgen.errors import DmError, DmErrors, collecting
+from dmgen.errors import DmError, DmErrors, collect_errors
 from dmgen.language.document import Block, Conditional, Page, Program, Repeat, Visual
-from dmgen.settings.project import Settings
+from dmgen.settings.project import ProjectSettings
 from dmgen.site import templating
-from dmgen.site.installed import locale_named
-from dmgen.site.navigation import Entry, Section, summary_of
+from dmgen.site.installed import cached_locale
+from dmgen.site.navigation import PageLink, Section, program_summary
 from dmgen.site.output import Site
-from dmgen.site.own_files import LinkTargets, OwnFiles
+from dmgen.site.own_files import ProjectFiles, SiteLinkTargets
 from dmgen.site.pages import write_pages
 from dmgen.site.prepare import PreparedPage, start_queries
-from dmgen.site.routes import Route, folder_of, index_in, pages_of, require_distinct, routes_of
-from dmgen.site.shell import Shell
-from dmgen.steering.answers import Answers
-from dmgen.steering.steps import Steps
-from dmgen.views.reach import Reach
-from dmgen.views.text import Text
-from dmgen.views.view import Stage
+from dmgen.site.routes import (
+    Route,
+    index_path,
+    page_statements,
+    program_folder,
+    program_routes,
+    require_distinct_routes,
+)
+from dmgen.site.shell import PageWriter
+from dmgen.steering.answers import ViewResults
+from dmgen.steering.steps import BuildSteps
+from dmgen.views.reach import VisibleStates
+from dmgen.views.text import TextView
+from dmgen.views.view import ViewContext
 
 __all__ = ["Site", "check_site", "render_site"]
 
 
-class _Statement(NamedTuple):
+class _PageStatement(NamedTuple):
     """A `page` statement."""
 
     page: Page
     routes: Sequence[Route]
-    context: Stage
+    context: ViewContext
 
 
 def render_site(
     programs: Sequence[Program],
-    answers: Answers,
-    steps: Steps,
-    settings: Settings,
+    answers: ViewResults,
+    steps: BuildSteps,
+    settings: ProjectSettings,
     root: Path,
     *,
     single_file: bool = False,
@@ -52,29 +59,32 @@ def render_site(
     `restricted` gives the files under sites/ that a program may not use.
     """
     # The workbench asks for a program's front page by its path, and gets a console to try its definitions in.
-    programs = [program for program in programs if not program.has_only_triggers or only == _front_of(program)]
+    programs = [program for program in programs if not program.has_only_triggers or only == _front_page(program)]
     check_ids(programs)
     if only is None:
         for program in programs:
             for page in program.pages:
                 start_queries(page.body, answers)
-    site = Site(OwnFiles(root).static_files())
-    locale = locale_named(settings.locale)
-    with templating.template_faults(root):
-        shell = Shell(site, settings, locale, root, single_file)
-        routes = [routes_of(program, answers) for program in programs]
+    site = Site(ProjectFiles(root).static_files())
+    locale = cached_locale(settings.locale)
+    with templating.located_template_errors(root):
+        shell = PageWriter(site, settings, locale, root, single_file)
+        routes = [program_routes(program, answers) for program in programs]
         every_route = [route for statements in routes for each in statements for route in each]
-        require_distinct(every_route)
+        require_distinct_routes(every_route)
         taken = {route.path for route in every_route}
-        paths = dict.fromkeys([*(route.path for route in every_route), shell.home.path, *map(_front_of, programs)])
-        _require_free(paths, site)
+        paths = dict.fromkeys([*(route.path for route in every_route), shell.home.path, *map(_front_page, programs)])
+        _require_no_static_clash(paths, site)
         statements = []
         for program, routed in zip(programs, routes, strict=True):
-            own_files = OwnFiles(root, restricted(program))
-            targets = LinkTargets(program, paths, own_files, site)
-            shared = (answers, steps, locale, settings.theme, folder_of(program), targets, own_files.read_text)
+            own_files = ProjectFiles(root, restricted(program))
+            targets = SiteLinkTargets(program, paths, own_files, site)
+            shared = (answers, steps, locale, settings.theme, program_folder(program), targets, own_files.read_text)
             statements.append(
-                [_Statement(*each, Stage(*shared, {}, Reach())) for each in zip(pages_of(program), routed, strict=True)]
+                [
+                    _PageStatement(*each, ViewContext(*shared, {}, VisibleStates()))
+                    for each in zip(page_statements(program), routed, strict=True)
+                ]
             )
         titles = {route.path: title for own in statements for each in own for route, title in _titles(each)}
         sections = [_section(program, own, titles) for program, own in zip(programs, statements, strict=True)]
@@ -83,9 +93,9 @@ def render_site(
         for program, section, own in zip(programs, sections, statements, strict=True):
             for page, made, stage in own:
                 if any(only in (None, route.path) for route in made):
-                    with collecting(errors):
+                    with collect_errors(errors):
                         start_queries(page.body, answers)
-                        entries = [Entry(titles[route.path], route.path) for route in made]
+                        entries = [PageLink(titles[route.path], route.path) for route in made]
                         prepared = PreparedPage(program, page, stage, draws_early=only is None and not page.each)
                         write_pages(prepared, made, entries, section, stage, shell, site, only)
         if errors:
@@ -98,16 +108,18 @@ def render_site(
     return site
 
 
-def check_site(programs: Sequence[Program], answers: Answers, root: Path) -> None:
+def check_site(programs: Sequence[Program], answers: ViewResults, root: Path) -> None:
     """Raises the faults that can be found without computing a view: in ids, URLs and templates."""
     programs = [program for program in programs if not program.has_only_triggers]
     errors: list[DmError] = []
-    with collecting(errors):
+    with collect_errors(errors):
         check_ids(programs)
-    with collecting(errors):
-        require_distinct(route for program in programs for each in routes_of(program, answers) for route in each)
+    with collect_errors(errors):
+        require_distinct_routes(
+            route for program in programs for each in program_routes(program, answers) for route in each
+        )
     for path in (each for each in entries_under(root / "templates") if each.suffix == ".html"):
-        with collecting(errors), templating.template_faults(root):
+        with collect_errors(errors), templating.located_template_errors(root):
             templating.environment(root).get_template(path.relative_to(root / "templates").as_posix())
     if errors:
         raise DmErrors(errors)
@@ -138,7 +150,7 @@ def _visuals(blocks: Iterable[Block], in_branch: bool = False) -> Iterator[tuple
             yield from _visuals(block.body, in_branch)
 
 
-def _require_free(pages: Iterable[str], site: Site) -> None:
+def _require_no_static_clash(pages: Iterable[str], site: Site) -> None:
     for path in pages if site.files else ():
         while path:
             if path in site.files:
@@ -146,21 +158,25 @@ def _require_free(pages: Iterable[str], site: Site) -> None:
             path = path.rpartition("/")[0]
 
 
-def _front_of(program: Program) -> str:
-    return index_in(folder_of(program))
+def _front_page(program: Program) -> str:
+    return index_path(program_folder(program))
 
 
-def _titles(statement: _Statement) -> Iterator[tuple[Route, str]]:
+def _titles(statement: _PageStatement) -> Iterator[tuple[Route, str]]:
     """A title that follows an input is listed without its values."""
-    title = Text(statement.page.title, statement.context)
+    title = TextView(statement.page.title, statement.context)
     steered = any(feed.depends_on_inputs for feed in title.datasets)
     fixed = "".join(part if isinstance(part, str) else "…" for part in statement.page.title.parts)
     return ((route, fixed if steered else title.plain_text(route.state)) for route in statement.routes)
 
 
-def _section(program: Program, statements: Sequence[_Statement], titles: dict[str, str]) -> Section:
-    entries = [(each.page, [Entry(titles[route.path], route.path) for route in each.routes]) for each in statements]
+def _section(program: Program, statements: Sequence[_PageStatement], titles: dict[str, str]) -> Section:
+    entries = [(each.page, [PageLink(titles[route.path], route.path) for route in each.routes]) for each in statements]
     pages = [own[0] for page, own in entries if not page.each]
     return Section(
-        program.title, _front_of(program), pages, [own for page, own in entries if page.each], summary_of(program)
+        program.title,
+        _front_page(program),
+        pages,
+        [own for page, own in entries if page.each],
+        program_summary(program),
     )

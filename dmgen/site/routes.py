@@ -8,18 +8,18 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from dmgen.errors import DmError, DmErrors
-from dmgen.language.document import Page, Program, Template, Visual
+from dmgen.language.document import Page, Program, TextTemplate, Visual
 from dmgen.plan.types import TEXT, Field
-from dmgen.steering.answer import State
-from dmgen.steering.answers import Answers
-from dmgen.views.columns import describe
-from dmgen.views.feed import Feed
-from dmgen.views.reach import Reach
-from dmgen.views.slugs import slug, words
+from dmgen.steering.answer import ParameterState
+from dmgen.steering.answers import ViewResults
+from dmgen.views.columns import describe_column
+from dmgen.views.feed import Dataset
+from dmgen.views.reach import VisibleStates
+from dmgen.views.slugs import slug, slugify
 
 MAX_PAGES = 100_000
 # A page is a folder, so it cannot have the name of one of the site's own files.
-_UNSAFE = re.compile(r'[\x00-\x1f<>:"\\|?*#]|(?:^|/)(?:\.\.?|\.dmgen[^/]*|index\.html|404\.html)(?:/|$)')
+_UNSAFE_PATH = re.compile(r'[\x00-\x1f<>:"\\|?*#]|(?:^|/)(?:\.\.?|\.dmgen[^/]*|index\.html|404\.html)(?:/|$)')
 
 
 class Route(NamedTuple):
@@ -28,37 +28,37 @@ class Route(NamedTuple):
     program: Program
     page: Page
     # The option of the page's `for`, if it has one.
-    state: State
+    state: ParameterState
 
 
-def folder_of(program: Program) -> str:
-    return folder_named(program.name)
+def program_folder(program: Program) -> str:
+    return folder_for_name(program.name)
 
 
-def folder_named(name: str) -> str:
+def folder_for_name(name: str) -> str:
     head, _, last = name.rpartition("/")
     return head if last == "index" else name
 
 
-def index_in(folder: str) -> str:
+def index_path(folder: str) -> str:
     return posixpath.join(folder, "index.html")
 
 
-def way_up(path: str) -> str:
+def relative_root(path: str) -> str:
     return "../" * path.count("/")
 
 
-def pages_of(program: Program) -> Sequence[Page]:
+def page_statements(program: Program) -> Sequence[Page]:
     """A program with no pages gets one with its console."""
-    title = Template((program.title,), None, program.span)
+    title = TextTemplate((program.title,), None, program.span)
     return program.pages or [Page(title, None, None, (Visual("Console", program.span, "console"),), program.span)]
 
 
-def routes_of(program: Program, answers: Answers) -> list[list[Route]]:
+def program_routes(program: Program, answers: ViewResults) -> list[list[Route]]:
     """The routes of each `page` statement."""
     found = []
-    for number, page in enumerate(pages_of(program)):
-        states: list[State] = [{}]
+    for number, page in enumerate(page_statements(program)):
+        states: list[ParameterState] = [{}]
         if page.each:
             count = len(answers.options(page.each, page.span).rows({}))
             if count > MAX_PAGES:
@@ -66,12 +66,12 @@ def routes_of(program: Program, answers: Answers) -> list[list[Route]]:
                 raise DmError(f"This would make {count:,} pages; the limit is {MAX_PAGES:,}.", page.span, hint)
             states = [{page.each: position} for position in range(count)]
         path = _path_maker(page, answers, is_first=number == 0)
-        folder = folder_of(program)
-        found.append([Route(index_in(posixpath.join(folder, path(state))), program, page, state) for state in states])
+        folder = program_folder(program)
+        found.append([Route(index_path(posixpath.join(folder, path(state))), program, page, state) for state in states])
     return found
 
 
-def require_distinct(routes: Iterable[Route]) -> None:
+def require_distinct_routes(routes: Iterable[Route]) -> None:
     """Letter case does not count, as it does not on many file systems."""
     seen: dict[str, Route] = {}
     errors: list[DmError] = []
@@ -89,7 +89,7 @@ def require_distinct(routes: Iterable[Route]) -> None:
         raise DmErrors(errors)
 
 
-def _path_maker(page: Page, answers: Answers, is_first: bool) -> Callable[[State], str]:
+def _path_maker(page: Page, answers: ViewResults, is_first: bool) -> Callable[[ParameterState], str]:
     if page.path is None and is_first and not page.each:
         return lambda _: ""
     template = page.path or page.title
@@ -97,18 +97,18 @@ def _path_maker(page: Page, answers: Answers, is_first: bool) -> Callable[[State
     if page.path is None:
         if template.values and any(each.is_input for each in template.values.parameters):
             raise DmError("This title depends on an input, so it cannot name the page.", template.span, "add `at`")
-        parts = tuple(words(part) if isinstance(part, str) else part for part in parts)
-    elif unsafe := _UNSAFE.search("".join(part if isinstance(part, str) else "x" for part in parts)):
+        parts = tuple(slugify(part) if isinstance(part, str) else part for part in parts)
+    elif unsafe := _UNSAFE_PATH.search("".join(part if isinstance(part, str) else "x" for part in parts)):
         hint = 'write folders inside the program\'s own, as in "ships/{ship}"'
         raise DmError(f"A page's path cannot hold `{unsafe[0].strip('/')}`.", template.span, hint)
-    feed = Feed(answers.get(template.values, template.span), Reach()) if template.values else None
+    feed = Dataset(answers.get(template.values, template.span), VisibleStates()) if template.values else None
 
-    def path(state: State) -> str:
+    def path(state: ParameterState) -> str:
         row, columns = (feed.rows(state)[0], feed.columns) if feed else ((), ())
         text = "".join(part if isinstance(part, str) else slug(row[part], columns[part]) for part in parts)
         if page.path is None:
             # A title with no ASCII letter in it has no words.
-            return text.strip("-") or slug("".join(map(str, template.parts)), describe(Field("title", TEXT)))
+            return text.strip("-") or slug("".join(map(str, template.parts)), describe_column(Field("title", TEXT)))
         return "/".join(filter(None, text.split("/")))
 
     return path

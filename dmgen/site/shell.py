@@ -16,23 +16,23 @@ from markupsafe import Markup
 
 from dmgen.cache.digests import digest
 from dmgen.errors import DmError
-from dmgen.settings.project import Settings
+from dmgen.settings.project import ProjectSettings
 from dmgen.site import bundles, templating
 from dmgen.site.installed import vega_bundle
-from dmgen.site.navigation import Entry, Section, search_index
+from dmgen.site.navigation import PageLink, Section, search_index
 from dmgen.site.output import Site
-from dmgen.site.own_files import OwnFiles
-from dmgen.site.routes import way_up
+from dmgen.site.own_files import ProjectFiles
+from dmgen.site.routes import relative_root
 from dmgen.views.locales import Locale
 from dmgen.views.wire import script_json
 
 
-class Shell:
-    def __init__(self, site: Site, settings: Settings, locale: Locale, root: Path, single_file: bool) -> None:
+class PageWriter:
+    def __init__(self, site: Site, settings: ProjectSettings, locale: Locale, root: Path, single_file: bool) -> None:
         self._site, self.single_file = site, single_file
         self._templates = templating.environment(root)
         self.macros: Any = self._templates.get_template("views.html").module
-        self.home = Entry(settings.title or "Dashboards", "index.html")
+        self.home = PageLink(settings.title or "Dashboards", "index.html")
         style, script = bundles.style_sheet(settings.theme, root), bundles.page_script()
         # An open page can be updated in place for as long as this stays the same.
         self._assets_digest = digest(style, script, settings.theme)[:12]
@@ -41,11 +41,11 @@ class Shell:
             "theme": settings.theme,
             "style": Markup(style.decode(errors="replace").replace("</", "<\\/")),
             "style_sheet": None if single_file else site.add_asset("style.css", style),
-            "script": _inline(script) if single_file else site.add_asset("page.js", script),
+            "script": _inline_script(script) if single_file else site.add_asset("page.js", script),
             "single_file": single_file,
         }
         if logo := settings.theme.logo:
-            content = OwnFiles(root).read_asset(logo.removeprefix("sites/"))
+            content = ProjectFiles(root).read_asset(logo.removeprefix("sites/"))
             if content is None:
                 raise DmError(f"The theme's logo `{logo}` is not a file under sites/.")
             self._template_variables["site"]["logo"] = site.add_asset(f"logo.{logo.rpartition('.')[2]}", content)
@@ -59,7 +59,7 @@ class Shell:
         return value if self.single_file else self._site.add_data(name, value)
 
     def write(self, path: str, template: str, data: dict[str, Any], needs_vega: bool = False, **context: Any) -> None:
-        root = way_up(path)
+        root = relative_root(path)
         vega = self._vega if needs_vega else None
         data |= {
             "root": root,
@@ -87,7 +87,7 @@ class Shell:
 
     @cached_property
     def _vega(self) -> str:
-        return _inline(vega_bundle()) if self.single_file else self._site.add_asset("vega.js", vega_bundle())
+        return _inline_script(vega_bundle()) if self.single_file else self._site.add_asset("vega.js", vega_bundle())
 
     def _data_url(self, url: str, page: str) -> str:
         path = posixpath.normpath(posixpath.join(posixpath.dirname(page), unquote(url)))
@@ -97,5 +97,5 @@ class Shell:
         return f"data:{kind};base64,{base64.b64encode(self._site.files[path]).decode()}"
 
 
-def _inline(script: bytes) -> Markup:
+def _inline_script(script: bytes) -> Markup:
     return Markup(re.sub(r"(?i)<(?=/script|!--)", r"\\x3C", script.decode()))

@@ -13,30 +13,30 @@ from typing import Any
 import jinja2
 from jinja2.runtime import Context
 
-from dmgen.cache.folders import contents
+from dmgen.cache.folders import folder_fingerprints
 from dmgen.errors import DmError, DmErrors
-from dmgen.site.installed import cache_folder
-from dmgen.site.tracebacks import place_in
+from dmgen.site.installed import user_cache_folder
+from dmgen.site.tracebacks import traceback_span
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries them inside the package; a checkout has them beside it.
-BUILT_IN = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
+BUILT_IN_TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
 # Above what the deepest blocks of a program take.
-_MOST_FRAMES = 3000
+_MAX_STACK_DEPTH = 3000
 
 
 def environment(root: Path) -> jinja2.Environment:
     """It is kept between builds, for as long as the project's templates stay as they are."""
     own = root / "templates"
-    return _environment(own, tuple(contents(own)))
+    return _environment(own, tuple(folder_fingerprints(own)))
 
 
 @lru_cache(maxsize=1)
 def _environment(own: Path, files: tuple[tuple[str, str | None], ...]) -> jinja2.Environment:
-    built_in = jinja2.FileSystemLoader(BUILT_IN)
+    built_in = jinja2.FileSystemLoader(BUILT_IN_TEMPLATES)
     loaders = [jinja2.PrefixLoader({"dmgen": built_in}), jinja2.FileSystemLoader(own, encoding="utf-8-sig"), built_in]
-    folder = cache_folder()
-    is_own = files and own.resolve() != BUILT_IN.resolve()
+    folder = user_cache_folder()
+    is_own = files and own.resolve() != BUILT_IN_TEMPLATES.resolve()
     return (_BoundedEnvironment if is_own else jinja2.Environment)(
         loader=jinja2.ChoiceLoader(loaders),
         autoescape=True,
@@ -73,14 +73,14 @@ class _BoundedEnvironment(jinja2.Environment):
 
 def _is_too_deep() -> bool:
     try:
-        sys._getframe(_MOST_FRAMES)
+        sys._getframe(_MAX_STACK_DEPTH)
     except ValueError:
         return False
     return True
 
 
 @contextmanager
-def template_faults(root: Path) -> Iterator[None]:
+def located_template_errors(root: Path) -> Iterator[None]:
     """Report whatever goes wrong in one of the project's templates at its line."""
     try:
         yield
@@ -92,14 +92,14 @@ def template_faults(root: Path) -> Iterator[None]:
             message = f"there is no template `{error.name}`"
         elif isinstance(error, UnicodeDecodeError):
             raise DmError("A template is not UTF-8 text.", hint="save it as UTF-8") from None
-        place = place_in(root / "templates", error)
-        if place is None and isinstance(error, RecursionError) and _arose_in_jinja(error):
+        place = traceback_span(root / "templates", error)
+        if place is None and isinstance(error, RecursionError) and _raised_in_jinja(error):
             raise DmError("A template under templates/ nests too deeply to be read.") from None
         if place is None:
             raise
         raise DmError(f"This template fails: {message.rstrip('.')}.", place) from None
 
 
-def _arose_in_jinja(error: Exception) -> bool:
+def _raised_in_jinja(error: Exception) -> bool:
     *_, (frame, _) = traceback.walk_tb(error.__traceback__)
     return str(frame.f_globals.get("__package__")) == "jinja2"

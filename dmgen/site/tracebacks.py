@@ -8,7 +8,7 @@ from pathlib import Path
 from dmgen.errors import SourceText, Span
 
 
-def place_in(folder: Path, error: BaseException) -> Span | None:
+def traceback_span(folder: Path, error: BaseException) -> Span | None:
     """The innermost line of the traceback that is in a file of this folder."""
     folder = folder.resolve()
     places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]

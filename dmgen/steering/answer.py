@@ -10,12 +10,12 @@ from dmgen.plan.nodes import Parameter
 from dmgen.plan.types import Field, Record
 
 # A state number (see plan/states.py) for each parameter. That of a loop is the position of its option.
-State = Mapping[Parameter, int]
+ParameterState = Mapping[Parameter, int]
 Slices = Mapping[tuple[int, ...], Sequence[Record]]
 
 
 @dataclass(frozen=True)
-class Merge:
+class BrowserMerge:
     """Partial aggregates, and the Vega transforms that turn them into the rows for one choice of `inputs`.
 
     A partial row is an object with the names in `fields`, and values in their JSON form. The transforms read one signal
@@ -31,7 +31,7 @@ class Merge:
 
 
 @dataclass(frozen=True)
-class Answer:
+class ViewResult:
     """The rows of a plan for each state of `parameters`. A state with no rows has no slice.
 
     With `merge`, the slices hold the rows for the defaults of its inputs, and the page works out the other choices.
@@ -41,7 +41,7 @@ class Answer:
     # Each comes after those that its options depend on.
     parameters: tuple[Parameter, ...]
     slices: Slices
-    merge: Merge | None = None
+    merge: BrowserMerge | None = None
 
-    def rows(self, state: State) -> Sequence[Record]:
+    def rows(self, state: ParameterState) -> Sequence[Record]:
         return self.slices.get(tuple(state[parameter] for parameter in self.parameters), ())

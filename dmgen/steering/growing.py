@@ -8,24 +8,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dmgen.cache.digests import digest
-from dmgen.cache.fingerprints import fingerprint
+from dmgen.cache.fingerprints import cached_fingerprint
 from dmgen.catalog.table import LoadedTable
 from dmgen.plan.node import Node, rewrite
 from dmgen.plan.nodes import Aggregate, Expr, Filter, Plan, Project, Scan, Union, Uses
 from dmgen.plan.two_stages import in_two_stages
-from dmgen.steering.steps import Steps
-from dmgen.steering.tables import Tables
+from dmgen.steering.steps import BuildSteps
+from dmgen.steering.tables import TableLoader
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_FEWEST_ROWS = 100_000
+_MIN_ROWS = 100_000
 
 
-class Growing:
+class IncrementalAggregates:
     """`run` gives the rows of a plan. The tables that rewritten plans read are in `parts`."""
 
-    def __init__(self, tables: Tables, steps: Steps, zone: str, run: Callable[[Plan], pa.Table]) -> None:
+    def __init__(self, tables: TableLoader, steps: BuildSteps, zone: str, run: Callable[[Plan], pa.Table]) -> None:
         self.virtual_tables: dict[str, LoadedTable] = {}
         self._tables = tables
         self._steps = steps
@@ -42,15 +42,15 @@ class Growing:
             return None
         table, first = self._tables.load(scan.table), stages.first_stage(plan.input)
         is_storable = all(type_.kind not in ("duration", "list", "row") for _, type_ in first.fields)
-        if len(table.data) < 2 or self._tables.row_count(table.id) < _FEWEST_ROWS or not is_storable:
+        if len(table.data) < 2 or self._tables.row_count(table.id) < _MIN_ROWS or not is_storable:
             return None
 
         def over(files: tuple[Path, ...]) -> Plan:
-            name = digest([fingerprint(path, self._steps.store) for path in files])
+            name = digest([cached_fingerprint(path, self._steps.store) for path in files])
             self.virtual_tables[name] = replace(table, data=files)
             return rewrite(first, lambda node: Scan(name, name, scan.columns) if node == scan else None)
 
-        settled = _settled_files(table.data)
+        settled = _stable_file_count(table.data)
         earlier = self._cached_groups(over(table.data[:settled]), table.id)
         return stages.second_stage(Union((earlier, over(table.data[settled:])), first.fields))
 
@@ -70,7 +70,7 @@ class Growing:
         return Scan(key, key, groups.fields)
 
 
-def _settled_files(files: tuple[Path, ...]) -> int:
+def _stable_file_count(files: tuple[Path, ...]) -> int:
     """How many come before the small ones at the end, which appending still changes."""
     sizes = [path.stat().st_size for path in files[:-1]]
     return 1 + max(place for place, size in enumerate(sizes) if size * 2 >= max(sizes))

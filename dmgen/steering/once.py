@@ -11,7 +11,7 @@ from dmgen.errors import DmError
 _T = TypeVar("_T")
 
 
-class Once(Generic[_T]):
+class OnceCache(Generic[_T]):
     """The first thread that asks for a key does the work, and the others wait for its result or its fault."""
 
     def __init__(self) -> None:

@@ -11,66 +11,66 @@ from typing import TYPE_CHECKING
 
 from dmgen.cache.digests import digest
 from dmgen.catalog.table import LoadedTable
-from dmgen.engines.results import records
+from dmgen.engines.results import to_records
 from dmgen.errors import DmError
 from dmgen.plan.conversion_checks import require_convertible
 from dmgen.plan.display import as_text
-from dmgen.plan.exprs import COUNT, all_of, integer, is_null, test
+from dmgen.plan.exprs import COUNT, all_of, integer, is_null, predicate
 from dmgen.plan.lifting.domain import Domains
 from dmgen.plan.lifting.lift import lift
 from dmgen.plan.node import rewrite, walk
 from dmgen.plan.nodes import Plan, RequireUnique, Scan, Slice
 from dmgen.plan.steps import summarise, where
 from dmgen.plan.types import Record
-from dmgen.steering.growing import Growing
-from dmgen.steering.once import Once
-from dmgen.steering.steps import Step, Steps
-from dmgen.steering.tables import Tables
+from dmgen.steering.growing import IncrementalAggregates
+from dmgen.steering.once import OnceCache
+from dmgen.steering.steps import BuildStep, BuildSteps
+from dmgen.steering.tables import TableLoader
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from dmgen.engines.duck import DuckEngine
+    from dmgen.engines.duck import DuckDbEngine
     from dmgen.engines.spark.engine import SparkEngine
 
 # A larger result is as quick to compute again as to read, and would push many small ones out of the cache.
-_LARGEST_CACHED = 64 * 2**20
+_MAX_CACHED_BYTES = 64 * 2**20
 _INTERRUPT_SECONDS = 0.02
 # Of the `memory` setting. Python, results, and what DuckDB does not count need the rest.
-_ENGINE_SHARE = 0.6
+_ENGINE_MEMORY_SHARE = 0.6
 
 
-class Cancelled(Exception):
+class QueryCancelled(Exception):
     """Not a DmError, which would be kept as the query's outcome: the same query may be asked again."""
 
 
-class Queries:
+class QueryRunner:
     """Threads may share it. A plan runs once, however many views and pages ask for it.
 
     With `expects_growth`, a first run does more, so that those after rows are appended do far less.
     """
 
-    def __init__(self, tables: Tables, steps: Steps, zone: str, *, expects_growth: bool = False) -> None:
+    def __init__(self, tables: TableLoader, steps: BuildSteps, zone: str, *, expects_growth: bool = False) -> None:
         self.tables = tables
         self._settings = settings = tables.catalog.settings
         # The most bytes that DuckDB may hold, and that it may spill to disk, if they are set before the first query.
-        self.max_memory = settings.memory and int(settings.memory * _ENGINE_SHARE)
+        self.max_memory = settings.memory and int(settings.memory * _ENGINE_MEMORY_SHARE)
         self.max_spill: int | None = None
         self.deadline: float | None = None
         # The plan of each query step, by the step's title.
         self.plans: dict[str, Plan] = {}
         self._steps = steps
         self.zone = zone
-        self._results: Once[pa.Table] = Once()
-        self._engine: DuckEngine | SparkEngine | None = None
+        self._results: OnceCache[pa.Table] = OnceCache()
+        self._engine: DuckDbEngine | SparkEngine | None = None
         expects_growth &= settings.engine == "duckdb"
-        self._incremental = Growing(tables, steps, zone, self._execute) if expects_growth else None
+        self._incremental = IncrementalAggregates(tables, steps, zone, self._execute) if expects_growth else None
         self._is_closed = False
         self._running: set[threading.Event] = set()
         self._lock = threading.Lock()
 
     @property
-    def engine(self) -> DuckEngine | SparkEngine:
+    def engine(self) -> DuckDbEngine | SparkEngine:
         """Started by the first query that the cache cannot answer."""
         with self._lock:
             self._engine = self._engine or self._start_engine()
@@ -93,7 +93,7 @@ class Queries:
             time.sleep(_INTERRUPT_SECONDS)
 
     def rows(self, plan: Plan, name: str) -> list[Record]:
-        return records(self.arrow(plan, name), plan.fields)
+        return to_records(self.arrow(plan, name), plan.fields)
 
     def arrow(self, plan: Plan, name: str) -> pa.Table:
         return self._results.get(plan, lambda: self._run(plan, name))
@@ -114,13 +114,13 @@ class Queries:
             "the engine": digest(self._settings.engine),
         }
 
-    def _start_engine(self) -> DuckEngine | SparkEngine:
-        from dmgen.engines.duck import DuckEngine, Limits
+    def _start_engine(self) -> DuckDbEngine | SparkEngine:
+        from dmgen.engines.duck import DuckDbEngine, EngineLimits
 
         store = self._steps.store
         spill = store.directory / f"spill-{os.getpid()}-{id(self)}"
         local = partial(
-            DuckEngine, self.zone, spill=spill, limits=Limits(self.max_memory, self.max_spill, self.deadline)
+            DuckDbEngine, self.zone, spill=spill, limits=EngineLimits(self.max_memory, self.max_spill, self.deadline)
         )
         if self._settings.engine == "duckdb":
             return local(self._load)
@@ -141,14 +141,14 @@ class Queries:
             step.rows = table.num_rows
         return table
 
-    def _cached_result(self, step: Step, plan: Plan) -> pa.Table:
+    def _cached_result(self, step: BuildStep, plan: Plan) -> pa.Table:
         import pyarrow as pa
 
         computed: list[pa.Table] = []
 
         def serialised() -> bytes:
             computed.append(table := self._compute(plan, step.name))
-            if table.nbytes > _LARGEST_CACHED:
+            if table.nbytes > _MAX_CACHED_BYTES:
                 return b""
             with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema) as writer:
                 writer.write_table(table)
@@ -179,14 +179,14 @@ class Queries:
                 raise
         finally:
             self._running.discard(cancelled)
-        raise DmError("The build was stopped.") if self._is_closed else Cancelled
+        raise DmError("The build was stopped.") if self._is_closed else QueryCancelled
 
     def _require_unique(self, guard: RequireUnique, name: str) -> None:
         keys = {f"key{position}": key for position, key in enumerate(guard.keys)}
-        matchable = all_of(test("not", is_null(key)) for key in guard.keys if not guard.nulls_match)
+        matchable = all_of(predicate("not", is_null(key)) for key in guard.keys if not guard.nulls_match)
         groups = keys | {column: guard.input.refs[column] for column in guard.per}
         counted = summarise(where(guard.input, matchable), groups, {"count": COUNT})
-        repeated = Slice(where(counted, test("gt", counted.refs["count"], integer(1))), 0, 1)
+        repeated = Slice(where(counted, predicate("gt", counted.refs["count"], integer(1))), 0, 1)
         for *values, count in self.rows(repeated, f"{name} (its keys)"):
             key = ", ".join(
                 as_text(value, each.type) or "null" for value, each in zip(values, guard.keys, strict=False)

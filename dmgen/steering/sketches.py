@@ -8,27 +8,27 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dmgen.cache.fingerprints import fingerprint
-from dmgen.plan.display import share
-from dmgen.steering.once import Once
-from dmgen.steering.steps import Steps
-from dmgen.steering.tables import Tables
+from dmgen.cache.fingerprints import cached_fingerprint
+from dmgen.plan.display import fraction_of_range
+from dmgen.steering.once import OnceCache
+from dmgen.steering.steps import BuildSteps
+from dmgen.steering.tables import TableLoader
 
 if TYPE_CHECKING:
     from fastdigest import TDigest
 
 # Up to this many rows, exact quantiles are as quick.
-EXACT_ROWS = 10_000
+MAX_EXACT_ROWS = 10_000
 _CENTROIDS = 1_000
 _BINS = 24
 _BATCH_ROWS = 1_000_000
 
 
-class Sketches:
-    def __init__(self, tables: Tables, steps: Steps) -> None:
+class ColumnSketches:
+    def __init__(self, tables: TableLoader, steps: BuildSteps) -> None:
         self._tables = tables
         self._steps = steps
-        self._digests: Once[TDigest] = Once()
+        self._digests: OnceCache[TDigest] = OnceCache()
 
     def digest(self, table_id: str, column: str) -> TDigest:
         """Of the column's finite values. It is empty where the user may not see them all."""
@@ -44,9 +44,9 @@ class Sketches:
         with self._steps.record("profile", f"{table_id}:{column}") as step:
             step.needs, step.rows, read = [f"load {table_id}"], 0, 0
             for path in table.data:
-                key = self._steps.key("profile", {"file": fingerprint(path, store), "column": column})
+                key = self._steps.key("profile", {"file": cached_fingerprint(path, store), "column": column})
                 if (content := store.get(key)) is None:
-                    digest, rows = _summarised(path, column)
+                    digest, rows = _digest_file(path, column)
                     self._tables.require_unchanged(table_id)
                     store.put(key, content := digest.to_bytes())
                     step.rows, read = step.rows + rows, read + 1
@@ -68,11 +68,11 @@ def histogram(digest: TDigest) -> list[float]:
     # Not by the digest's `cdf`, which spreads the values over the gaps between them.
     low, high, weights = digest.min(), digest.max(), [0.0] * _BINS
     for mean, weight in digest.centroids:
-        weights[int(min(_BINS - 1, max(0, share(mean, low, high) * _BINS)))] += weight
+        weights[int(min(_BINS - 1, max(0, fraction_of_range(mean, low, high) * _BINS)))] += weight
     return [round(weight / sum(weights), 6) for weight in weights]
 
 
-def _summarised(path: Path, column: str) -> tuple[TDigest, int]:
+def _digest_file(path: Path, column: str) -> tuple[TDigest, int]:
     import pyarrow as pa
     import pyarrow.compute as pc
     import pyarrow.parquet as pq

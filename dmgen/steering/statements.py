@@ -16,52 +16,52 @@ from dmgen.language.document import (
     Print,
     Program,
     Repeat,
-    Template,
+    TextTemplate,
     Visual,
-    nested_blocks,
+    walk_blocks,
 )
 from dmgen.plan.display import as_text
-from dmgen.plan.exprs import all_of, test
-from dmgen.plan.gaps import MOST_FILLED, filled_records
-from dmgen.plan.nodes import Expr, Parameter, Plan, Rows, Slice, Values
+from dmgen.plan.exprs import all_of, predicate
+from dmgen.plan.gaps import MAX_FILLED_ROWS, filled_records
+from dmgen.plan.nodes import Expr, InlineRows, Parameter, Plan, Slice, Values
 from dmgen.plan.pivot_columns import pivot_columns
-from dmgen.plan.steps import cell, keep, one_row
+from dmgen.plan.steps import cell, keep_columns, one_row
 from dmgen.plan.types import Field, Record
-from dmgen.steering.answer import Answer, State
+from dmgen.steering.answer import ParameterState, ViewResult
 
 
-class Printed(NamedTuple):
+class PrintedValue(NamedTuple):
     shape: Literal["scalar", "row", "table"]
     fields: tuple[Field, ...]
     rows: Sequence[Record]
 
 
 # A statement, and what gives a value in its round of the loops around it.
-Reached = tuple[Print | Notification, Callable[[Print], Printed]]
+ReachedStatement = tuple[Print | Notification, Callable[[Print], PrintedValue]]
 
 
-class Answering(Protocol):
-    def exact(self, plan: Plan, span: Span) -> Answer: ...
+class ResultSource(Protocol):
+    def exact(self, plan: Plan, span: Span) -> ViewResult: ...
 
-    def at_defaults(self, plan: Plan, span: Span) -> Answer: ...
+    def at_defaults(self, plan: Plan, span: Span) -> ViewResult: ...
 
 
-def run_statements(program: Program, answers: Answering) -> list[Printed]:
+def run_statements(program: Program, answers: ResultSource) -> list[PrintedValue]:
     """A check must hold on every page and in every state of the inputs. A print shows the inputs' defaults."""
     bodies = [program.statements]
     bodies += [(Repeat(page.each, page.body, page.span),) if page.each else page.body for page in program.pages]
     blocks = [block for body in bodies for block in body]
-    return [value_of(block) for block, value_of in reached(blocks, answers) if isinstance(block, Print)]
+    return [value_of(block) for block, value_of in reached_statements(blocks, answers) if isinstance(block, Print)]
 
 
-def reached(blocks: Sequence[Block], answers: Answering) -> Iterator[Reached]:
+def reached_statements(blocks: Sequence[Block], answers: ResultSource) -> Iterator[ReachedStatement]:
     """The prints and notifications that the conditions and loops lead to, once every check has held."""
-    if failures := list(_failures(blocks, [], answers)):
+    if failures := list(_check_failures(blocks, [], answers)):
         raise DmErrors(failures)
-    return _Walk(answers).walk(blocks, _Defaults())
+    return _StatementWalker(answers).walk(blocks, _DefaultState())
 
 
-def first_rows(value: Print, count: int) -> Print:
+def limit_rows(value: Print, count: int) -> Print:
     return replace(value, max_rows=count) if value.shape == "table" else value
 
 
@@ -71,59 +71,59 @@ def printed_table(value: Print, rows: Callable[[Plan], Sequence[Record]]) -> Pla
     if pivot := pivot_columns(table):
         table = pivot.table_with(name for (name,) in rows(pivot.present))
     if value.gaps and table.fields == value.table.fields:
-        own = rows(Slice(table, 0, MOST_FILLED + 1))
-        if len(own) <= MOST_FILLED and len(filled := filled_records(own, table.fields, value.gaps)) > len(own):
-            table = Values(table.fields, Rows(filled))
+        own = rows(Slice(table, 0, MAX_FILLED_ROWS + 1))
+        if len(own) <= MAX_FILLED_ROWS and len(filled := filled_records(own, table.fields, value.gaps)) > len(own):
+            table = Values(table.fields, InlineRows(filled))
     return Slice(table, 0, value.max_rows) if value.max_rows else table
 
 
-def _failures(blocks: Sequence[Block], conditions: list[Expr], answers: Answering) -> Iterator[DmError]:
+def _check_failures(blocks: Sequence[Block], conditions: list[Expr], answers: ResultSource) -> Iterator[DmError]:
     for block in blocks:
         if isinstance(block, Visual | Repeat):
-            yield from _failures(block.children if isinstance(block, Visual) else block.body, conditions, answers)
+            yield from _check_failures(block.children if isinstance(block, Visual) else block.body, conditions, answers)
         elif isinstance(block, Conditional):
-            yield from _failures(block.then, [*conditions, cell(block.condition)], answers)
-            yield from _failures(block.otherwise, [*conditions, test("not", cell(block.condition))], answers)
+            yield from _check_failures(block.then, [*conditions, cell(block.condition)], answers)
+            yield from _check_failures(block.otherwise, [*conditions, predicate("not", cell(block.condition))], answers)
         elif isinstance(block, Check):
-            fails = all_of([*conditions, test("not", cell(block.condition))])
+            fails = all_of([*conditions, predicate("not", cell(block.condition))])
             values = block.message.values
-            cells = {name: cell(keep(values, [name])) for name in values.refs} if values else {}
+            cells = {name: cell(keep_columns(values, [name])) for name in values.refs} if values else {}
             if any(
                 row[0] for rows in answers.exact(one_row({"fails": fails}), block.span).slices.values() for row in rows
             ):
                 told = answers.exact(one_row({"fails": fails, **cells}), block.span)
                 row = next(row for _, rows in sorted(told.slices.items()) for row in rows if row[0])
-                yield DmError(f"A check failed: {_filled(block.message, row[1:])}", block.span)
+                yield DmError(f"A check failed: {_format_message(block.message, row[1:])}", block.span)
 
 
-def _filled(message: Template, row: Record) -> str:
+def _format_message(message: TextTemplate, row: Record) -> str:
     fields = message.values.fields if message.values else ()
     return "".join(part if isinstance(part, str) else as_text(row[part], fields[part].type) for part in message.parts)
 
 
-class _Defaults(dict[Parameter, int]):
+class _DefaultState(dict[Parameter, int]):
     def __missing__(self, key: Parameter) -> int:
         return 0
 
 
-class _Walk:
-    def __init__(self, answers: Answering) -> None:
+class _StatementWalker:
+    def __init__(self, answers: ResultSource) -> None:
         self._results = answers
-        self._cached: dict[Plan, Answer] = {}
+        self._cached: dict[Plan, ViewResult] = {}
         self._statement_count = 0
 
-    def walk(self, blocks: Sequence[Block], state: State) -> Iterator[Reached]:
+    def walk(self, blocks: Sequence[Block], state: ParameterState) -> Iterator[ReachedStatement]:
         def rows(plan: Plan, span: Span) -> Sequence[Record]:
             if plan not in self._cached:
                 self._cached[plan] = self._results.at_defaults(plan, span)
             return self._cached[plan].rows(state)
 
-        def printed(value: Print) -> Printed:
+        def printed(value: Print) -> PrintedValue:
             table = printed_table(value, lambda plan: rows(plan, value.span))
-            return Printed(value.shape, table.fields, rows(table, value.span))
+            return PrintedValue(value.shape, table.fields, rows(table, value.span))
 
         for block in blocks:
-            if not any(isinstance(each, Print | Notification) for each in nested_blocks([block])):
+            if not any(isinstance(each, Print | Notification) for each in walk_blocks([block])):
                 continue
             if isinstance(block, Print | Notification):
                 yield block, printed
@@ -134,9 +134,9 @@ class _Walk:
                 yield from self.walk(block.then if holds else block.otherwise, state)
             elif isinstance(block, Repeat):
                 rounds = len(rows(block.parameter.options, block.span))
-                self._statement_count += rounds * sum(1 for _ in nested_blocks(block.body))
+                self._statement_count += rounds * sum(1 for _ in walk_blocks(block.body))
                 if self._statement_count > limits.LOOPED_STATEMENTS:
                     message = f"Loops here run more than the limit of {limits.LOOPED_STATEMENTS:,} statements."
                     raise DmError(message, block.span, "print a table instead")
                 for position in range(rounds):
-                    yield from self.walk(block.body, _Defaults({**state, block.parameter: position}))
+                    yield from self.walk(block.body, _DefaultState({**state, block.parameter: position}))

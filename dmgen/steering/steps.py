@@ -12,16 +12,16 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from dmgen.cache.digests import digest
-from dmgen.cache.store import Store
-from dmgen.steering.versions import installation
+from dmgen.cache.store import CacheStore
+from dmgen.steering.versions import installation_digest
 
 _T = TypeVar("_T")
-_HISTORY = "what each step read"
+_HISTORY_KEY = "what each step read"
 _INSTALLATION = "dmgen or a library"
 
 
 @dataclass
-class Step:
+class BuildStep:
     kind: str
     name: str
     # Seconds from the start of the build.
@@ -40,28 +40,28 @@ class Step:
         return f"{self.kind} {self.name}"
 
 
-class Steps:
+class BuildSteps:
     """Threads may share it."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: CacheStore) -> None:
         self.store = store
-        self.finished: list[Step] = []
+        self.finished: list[BuildStep] = []
         self.caches_results = True
         self._start = time.perf_counter()
         self._lock = threading.Lock()
         self._name_counts: Counter[tuple[str, str]] = Counter()
-        self._by_name: defaultdict[str, list[Step]] = defaultdict(list)
+        self._by_name: defaultdict[str, list[BuildStep]] = defaultdict(list)
         self._dependencies: dict[str, dict[str, str]] = {}
         self._history: dict[str, dict[str, str]] | None = None
         self._memory_cache: dict[str, bytes] = {}
 
     @contextmanager
-    def record(self, kind: str, name: str) -> Iterator[Step]:
+    def record(self, kind: str, name: str) -> Iterator[BuildStep]:
         with self._lock:
             # One place can give several steps of a kind, such as a chart's data and its title.
             self._name_counts[kind, name] += 1
             repeat = f" #{self._name_counts[kind, name]}" if self._name_counts[kind, name] > 1 else ""
-        step = Step(kind, name + repeat, time.perf_counter() - self._start)
+        step = BuildStep(kind, name + repeat, time.perf_counter() - self._start)
         yield step
         step.seconds = time.perf_counter() - self._start - step.started
         self.finished.append(step)
@@ -79,12 +79,12 @@ class Steps:
         result: _T = json.loads(content)
         return result
 
-    def cached(self, step: Step, reads: Mapping[str, str], compute: Callable[[], bytes]) -> bytes:
+    def cached(self, step: BuildStep, reads: Mapping[str, str], compute: Callable[[], bytes]) -> bytes:
         """`reads` has a digest of each thing that the step's result depends on, under the words for that thing."""
         key = self.key(step.kind, reads)
         content = self.store.get(key)
         step.ran, step.why = content is None, self._explain(step.title, reads, is_cached=content is not None)
-        self._dependencies[step.title] = {**reads, _INSTALLATION: installation()}
+        self._dependencies[step.title] = {**reads, _INSTALLATION: installation_digest()}
         if content is None:
             content = compute()
             if self.caches_results:
@@ -92,19 +92,19 @@ class Steps:
         return content
 
     def key(self, kind: str, reads: Mapping[str, str]) -> str:
-        return digest(kind, sorted(reads.items()), installation())
+        return digest(kind, sorted(reads.items()), installation_digest())
 
     def _explain(self, title: str, reads: Mapping[str, str], *, is_cached: bool) -> str:
         if is_cached:
             return "its result is in the cache"
         with self._lock:
             if self._history is None:
-                self._history = json.loads(self.store.get(_HISTORY) or b"{}")
+                self._history = json.loads(self.store.get(_HISTORY_KEY) or b"{}")
         before = self._history.get(title)
         if before is None:
             return "it is new"
         changed = [
-            what for what, value in {**reads, _INSTALLATION: installation()}.items() if before.get(what) != value
+            what for what, value in {**reads, _INSTALLATION: installation_digest()}.items() if before.get(what) != value
         ]
         return f"{' and '.join(changed)} changed" if changed else "its result has left the cache"
 
@@ -116,4 +116,4 @@ class Steps:
     def save_history(self) -> None:
         """Keep what each step read, so that the next build can say what changed."""
         if any(step.ran for step in self.finished):
-            self.store.put(_HISTORY, json.dumps(self._dependencies).encode())
+            self.store.put(_HISTORY_KEY, json.dumps(self._dependencies).encode())

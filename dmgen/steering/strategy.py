@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from dmgen.errors import DmError
-from dmgen.plan.lifting.domain import Domains, in_order
-from dmgen.plan.merging.split import Split, split
+from dmgen.plan.lifting.domain import Domains, in_dependency_order
+from dmgen.plan.merging.split import SplitPlan, split_plan
 from dmgen.plan.merging.terms import CannotMerge
 from dmgen.plan.nodes import Parameter, Plan
 from dmgen.plan.states import state_count
@@ -16,84 +16,90 @@ MAX_STATES = 2_000
 # Sets and spans repeat the same rows in many states, so past this many a merge is preferred where one is possible.
 _FEW_STATES = 256
 _COUNTLESS = 10**15
-_WIDE = ("set", "span")
+_WIDE_KINDS = ("set", "span")
 
 
 class Strategy(NamedTuple):
     # The inputs that the page merges, and how; none where each state is answered.
     merged: tuple[Parameter, ...]
-    split: Split | None
+    split: SplitPlan | None
     reason: str
 
     @property
     def name(self) -> str:
         if self.split:
-            return f"partial aggregates, merged in the page for {_names(self.merged)}"
+            return f"partial aggregates, merged in the page for {_quoted_names(self.merged)}"
         return "exact answers for each state"
 
 
-def choose(plan: Plan, domains: Domains) -> Strategy:
-    parameters, inputs = in_order(plan.parameters), _widest_first(plan.parameters, domains)
-    states = _count(parameters, domains)
-    is_small = states <= _FEW_STATES and _count(parameters, domains, all_pages=True) <= MAX_STATES
-    if (is_small or not any(each.kind in _WIDE for each in inputs)) and (exact := listed(plan, domains)):
+def choose_strategy(plan: Plan, domains: Domains) -> Strategy:
+    parameters, inputs = in_dependency_order(plan.parameters), _widest_first(plan.parameters, domains)
+    states = _count_states(parameters, domains)
+    is_small = states <= _FEW_STATES and _count_states(parameters, domains, all_pages=True) <= MAX_STATES
+    if (is_small or not any(each.kind in _WIDE_KINDS for each in inputs)) and (exact := exact_strategy(plan, domains)):
         return exact
     refusal = CannotMerge("an input that is a plain value, or that the options of another depend on,")
-    for merged in _candidates(inputs, parameters):
-        if _count([each for each in parameters if each not in merged], domains) <= MAX_STATES:
+    for merged in _merge_candidates(inputs, parameters):
+        if _count_states([each for each in parameters if each not in merged], domains) <= MAX_STATES:
             try:
-                return Strategy(merged, split(plan, merged), f"{_has(inputs, states)}, and what it shows can be merged")
+                return Strategy(
+                    merged,
+                    split_plan(plan, merged),
+                    f"{_describe_states(inputs, states)}, and what it shows can be merged",
+                )
             except CannotMerge as cause:
                 refusal = cause
-    if exact := listed(plan, domains, f"{refusal.what} cannot be merged"):
+    if exact := exact_strategy(plan, domains, f"{refusal.what} cannot be merged"):
         return exact
     message = (
-        f"{_has(inputs, states)}, more than the limit of {MAX_STATES:,} that are answered one by one, "
+        f"{_describe_states(inputs, states)}, more than the limit of {MAX_STATES:,} that are answered one by one, "
         f"and {refusal.what} cannot be merged in the page."
     )
-    raise DmError(message, hint="; or ".join(filter(None, [refusal.hint, fewer_states(inputs[0])])))
+    raise DmError(message, hint="; or ".join(filter(None, [refusal.hint, fewer_states_hint(inputs[0])])))
 
 
-def listed(plan: Plan, domains: Domains, because: str | None = None) -> Strategy | None:
+def exact_strategy(plan: Plan, domains: Domains, because: str | None = None) -> Strategy | None:
     """An answer for each state, if they are few enough."""
     inputs = _widest_first(plan.parameters, domains)
-    states = _count(in_order(plan.parameters), domains)
+    states = _count_states(in_dependency_order(plan.parameters), domains)
     # The states of a single list of options grow no faster than the list, as pages do.
-    if states > MAX_STATES and (len(inputs) > 1 or inputs[0].kind in _WIDE):
+    if states > MAX_STATES and (len(inputs) > 1 or inputs[0].kind in _WIDE_KINDS):
         return None
-    why = _has(inputs, states) if inputs else "it depends on no input, only on its page or loop"
+    why = _describe_states(inputs, states) if inputs else "it depends on no input, only on its page or loop"
     return Strategy((), None, f"{why}, and {because}" if because else why)
 
 
 def inputs_to_merge(domains: Domains) -> tuple[Parameter, ...]:
     """The fewest inputs of a view to leave to the page, so that it has few states. None, if it has few anyway."""
-    parameters, inputs = in_order(domains), _widest_first(domains, domains)
-    if any(each.kind in _WIDE for each in inputs):
-        is_few = _count(parameters, domains, all_pages=True) <= MAX_STATES
+    parameters, inputs = in_dependency_order(domains), _widest_first(domains, domains)
+    if any(each.kind in _WIDE_KINDS for each in inputs):
+        is_few = _count_states(parameters, domains, all_pages=True) <= MAX_STATES
     else:
-        is_few = len(inputs) <= 1 or _count(parameters, domains) <= MAX_STATES
+        is_few = len(inputs) <= 1 or _count_states(parameters, domains) <= MAX_STATES
     if is_few:
         return ()
-    for merged in _candidates(inputs, parameters):
-        if _count([each for each in parameters if each not in merged], domains) <= MAX_STATES:
+    for merged in _merge_candidates(inputs, parameters):
+        if _count_states([each for each in parameters if each not in merged], domains) <= MAX_STATES:
             return merged
     return ()
 
 
-def require_listable(plan: Plan, domains: Domains, what: str) -> None:
-    if plan.parameters and not listed(plan, domains):
+def require_enumerable(plan: Plan, domains: Domains, what: str) -> None:
+    if plan.parameters and not exact_strategy(plan, domains):
         inputs = _widest_first(plan.parameters, domains)
-        message = f"{what} must be worked out for each state of {_names(inputs)}, and they are over {MAX_STATES:,}."
-        raise DmError(message, hint=fewer_states(inputs[0]))
+        message = (
+            f"{what} must be worked out for each state of {_quoted_names(inputs)}, and they are over {MAX_STATES:,}."
+        )
+        raise DmError(message, hint=fewer_states_hint(inputs[0]))
 
 
-def fewer_states(parameter: Parameter) -> str:
+def fewer_states_hint(parameter: Parameter) -> str:
     cures = {"set": "make `{}` a `Dropdown`", "span": "give `{}` a longer `step`, or `presets` for dates"}
     cure = cures.get(parameter.kind, "give `{}` fewer options, or make a page for each with `for`")
     return cure.format(parameter.name)
 
 
-def _count(
+def _count_states(
     parameters: Sequence[Parameter],
     domains: Domains,
     known: Mapping[Parameter, int] | None = None,
@@ -109,32 +115,32 @@ def _count(
     adds_up = first.is_input or all_pages
     if any(first in each.options.parameters for each in rest):
         states = ({**known, first: state} for state, _ in domains[first].choices(options))
-        counts = [_count(rest, domains, state, all_pages=all_pages) for state in states]
+        counts = [_count_states(rest, domains, state, all_pages=all_pages) for state in states]
         return sum(counts) if adds_up else max(counts, default=0)
     own = min(state_count(first.kind, len(options)), _COUNTLESS) if adds_up else 1
-    return own * _count(rest, domains, known, all_pages=all_pages)
+    return own * _count_states(rest, domains, known, all_pages=all_pages)
 
 
 def _widest_first(parameters: Iterable[Parameter], domains: Domains) -> list[Parameter]:
     def states(parameter: Parameter) -> int:
         return state_count(parameter.kind, max(map(len, domains[parameter].options.values()), default=0))
 
-    return sorted((each for each in in_order(parameters) if each.is_input), key=states, reverse=True)
+    return sorted((each for each in in_dependency_order(parameters) if each.is_input), key=states, reverse=True)
 
 
-def _candidates(inputs: Sequence[Parameter], parameters: Sequence[Parameter]) -> Iterator[tuple[Parameter, ...]]:
+def _merge_candidates(inputs: Sequence[Parameter], parameters: Sequence[Parameter]) -> Iterator[tuple[Parameter, ...]]:
     """The inputs to try merging: all sets and spans, then long lists as well, and last fewer of the sets and spans."""
     parents = {parent for each in parameters for parent in each.options.parameters}
-    wide = [each for each in inputs if each.kind in _WIDE and each not in parents]
+    wide = [each for each in inputs if each.kind in _WIDE_KINDS and each not in parents]
     mergeable = wide + [each for each in inputs if each.kind == "one or all" and each not in parents]
     for size in (*range(max(len(wide), 1), len(mergeable) + 1), *range(len(wide) - 1, 0, -1)):
         yield tuple(mergeable[:size])
 
 
-def _names(inputs: Sequence[Parameter]) -> str:
+def _quoted_names(inputs: Sequence[Parameter]) -> str:
     return " and ".join(f"`{each.name}`" for each in inputs)
 
 
-def _has(inputs: Sequence[Parameter], states: int) -> str:
+def _describe_states(inputs: Sequence[Parameter], states: int) -> str:
     count = "countless" if states >= _COUNTLESS else f"{states:,}"
-    return f"{_names(inputs)} {'has' if len(inputs) == 1 else 'have'} {count} state{'s' * (states != 1)}"
+    return f"{_quoted_names(inputs)} {'has' if len(inputs) == 1 else 'have'} {count} state{'s' * (states != 1)}"

@@ -4,32 +4,32 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from dmgen.cache.digests import signature
+from dmgen.cache.digests import stat_signature
 from dmgen.catalog.catalog import Catalog
-from dmgen.catalog.source import Broken
+from dmgen.catalog.source import BrokenSource
 from dmgen.catalog.table import LoadedTable
 from dmgen.engines.ahead import ready_after
 from dmgen.engines.column_types import fields_of
 from dmgen.errors import DmError
 from dmgen.plan.nodes import Scan
-from dmgen.plan.privacy import Privacy
-from dmgen.steering.once import Once
-from dmgen.steering.steps import Steps
+from dmgen.plan.privacy import PrivacyTracker
+from dmgen.steering.once import OnceCache
+from dmgen.steering.steps import BuildSteps
 
 _LONG_LOAD_SECONDS = 0.4
 
 
-class Tables:
-    def __init__(self, catalog: Catalog, steps: Steps) -> None:
+class TableLoader:
+    def __init__(self, catalog: Catalog, steps: BuildSteps) -> None:
         self.catalog = catalog
         self.loaded: dict[str, LoadedTable] = {}
         # Those that could not be loaded too.
         self.requested: set[str] = set()
         # By the names that programs wrote, since a new table could change what a loose one means.
         self.fingerprints: dict[str, str] = {}
-        self.privacy = Privacy()
+        self.privacy = PrivacyTracker()
         self._steps = steps
-        self._loads: Once[LoadedTable] = Once()
+        self._loads: OnceCache[LoadedTable] = OnceCache()
         self._row_counts: dict[str, int] = {}
         self._signatures: dict[str, list[bytes]] = {}
 
@@ -41,7 +41,7 @@ class Tables:
         """The table as it is stored. `Readable` gives the rows of it that the user may see."""
         self.requested.add(name)
         source = self.catalog.source(name)
-        table = self.load(name if isinstance(source, Broken) else source.id)
+        table = self.load(name if isinstance(source, BrokenSource) else source.id)
         self.fingerprints[name] = table.fingerprint
         if not table.schema.names:
             raise DmError(f"`{table.id}` has no columns.")
@@ -79,7 +79,9 @@ class Tables:
     def _file_signatures(self, paths: tuple[Path, ...]) -> list[bytes]:
         """Files of the cache never change, though two builds may write the same one."""
         try:
-            return [signature(path.stat()) for path in paths if not path.is_relative_to(self._steps.store.directory)]
+            return [
+                stat_signature(path.stat()) for path in paths if not path.is_relative_to(self._steps.store.directory)
+            ]
         except OSError:
             return []
 

@@ -8,46 +8,56 @@ from typing import Any
 
 from markupsafe import Markup
 
-from dmgen.errors import located
+from dmgen.errors import error_location
 from dmgen.language.document import Visual
-from dmgen.steering.answer import State
-from dmgen.views.chart_layers import agree, faded_rows, feed_of, frame_of, layer_spec, pruned, selection_of
+from dmgen.steering.answer import ParameterState
+from dmgen.views.chart_layers import (
+    align_layers,
+    layer_dataset,
+    layer_frame,
+    layer_spec,
+    selection_options,
+    unselected_rows,
+    without_unused_columns,
+)
 from dmgen.views.charts import compose, own_spec, runtime
 from dmgen.views.charts.axes import Spec, legend_overflow
-from dmgen.views.charts.marks import MOST_DESCRIBED, marks_of, passes_of
-from dmgen.views.charts.series import colour_series
-from dmgen.views.charts.svg import tidy_svg, without_links
-from dmgen.views.feed import Feed
-from dmgen.views.layer_rows import LayerRows, Shown
-from dmgen.views.view import Place, Stage, View
-from dmgen.views.wire import Row
+from dmgen.views.charts.marks import MAX_DESCRIBED_MARKS, field_mappings, mark_data
+from dmgen.views.charts.series import assign_series_colours
+from dmgen.views.charts.svg import _normalise_svg, _without_links
+from dmgen.views.feed import Dataset
+from dmgen.views.layer_rows import DrawnRows, LayerData
+from dmgen.views.view import RenderContext, View, ViewContext
+from dmgen.views.wire import JsonRow
 
 DEFAULT_HEIGHT = 270
 _PHONE_WIDTH = 320
 
 
-class Chart(View):
+class ChartView(View):
     script = "chart"
 
-    def __init__(self, visual: Visual, stage: Stage, width: int) -> None:
+    def __init__(self, visual: Visual, stage: ViewContext, width: int) -> None:
         self._visual, self._context, self._width = visual, stage, width
         self._layers = [
-            pruned(layer, stage)
+            without_unused_columns(layer, stage)
             for layer in (visual.children if visual.kind == "Layer" else [visual])
             if isinstance(layer, Visual)
         ]
-        self.datasets: list[Feed] = [feed_of(layer, stage) for layer in self._layers]
-        self._frames = [frame_of(layer, self.datasets[at], at, stage) for at, layer in enumerate(self._layers)]
+        self.datasets: list[Dataset] = [layer_dataset(layer, stage) for layer in self._layers]
+        self._frames = [layer_frame(layer, self.datasets[at], at, stage) for at, layer in enumerate(self._layers)]
         if len(self._layers) > 1:
-            agree(self._layers, self._frames)
-        spec = compose.combine(list(map(layer_spec, self._layers, self._frames)), self._frames)
+            align_layers(self._layers, self._frames)
+        spec = compose.combine_layers(list(map(layer_spec, self._layers, self._frames)), self._frames)
         self._layer_data = [
-            LayerRows(layer, self.datasets[at], self._frames[at], stage) for at, layer in enumerate(self._layers)
+            LayerData(layer, self.datasets[at], self._frames[at], stage) for at, layer in enumerate(self._layers)
         ]
         self.datasets += [feed for each in self._layer_data for feed in each.auxiliary_datasets]
-        self._mappings = [passes_of(frame) for frame in self._frames]
-        self._colours = colour_series(self._frames, self._mappings, stage.series_colours, len(stage.theme.colours))
-        described = max(frame.most() for frame in self._frames) <= MOST_DESCRIBED
+        self._mappings = [field_mappings(frame) for frame in self._frames]
+        self._colours = assign_series_colours(
+            self._frames, self._mappings, stage.series_colours, len(stage.theme.colours)
+        )
+        described = max(frame.most() for frame in self._frames) <= MAX_DESCRIBED_MARKS
         self._spec_key = json.dumps([spec, stage.locale, len(stage.theme.colours), described, self._has_custom_spec])
         self._vega: Spec = stage.steps.run(
             "spec", str(visual.span), self._spec_key, lambda: self._compile(spec, described)
@@ -55,7 +65,7 @@ class Chart(View):
         wanted = visual.options.get("height") or spec.get("height")
         self.has_explicit_height = "height" in visual.options
         # None for a chart that is as tall as its content.
-        self.height = None if compose.has_own_height(spec) else wanted if isinstance(wanted, int) else DEFAULT_HEIGHT
+        self.height = None if compose.is_multi_view(spec) else wanted if isinstance(wanted, int) else DEFAULT_HEIGHT
         self._phone_height = self.height
         if self.height and not self.has_explicit_height and self._vega.get("legends"):
             self._phone_height = self.height + legend_overflow(list(self._colours), _PHONE_WIDTH)
@@ -67,7 +77,7 @@ class Chart(View):
                 "passes": passes,
                 "hover": frame.hover,
                 "id": layer.id,
-                "select": selection_of(frame),
+                "select": selection_options(frame),
                 "aside": frame.is_annotation,
                 **rows.script_options(self.datasets),
             }
@@ -84,7 +94,7 @@ class Chart(View):
             "own": self._has_custom_spec,
         }
 
-    def html(self, place: Place) -> str:
+    def html(self, place: RenderContext) -> str:
         svg, notes = "", []
         is_empty = self._is_empty([each.dataset.rows(place.state) for each in self._layer_data])
         if place.draws_charts:
@@ -97,10 +107,10 @@ class Chart(View):
         )
         return html + note
 
-    def svg(self, state: State, chosen: Mapping[str, Sequence[str]]) -> str:
+    def svg(self, state: ParameterState, chosen: Mapping[str, Sequence[str]]) -> str:
         return self._draw([each.rows_in_state(state) for each in self._layer_data], chosen)
 
-    def _is_empty(self, tables: Sequence[Sequence[Row]]) -> bool:
+    def _is_empty(self, tables: Sequence[Sequence[JsonRow]]) -> bool:
         return not any(rows for rows, frame in zip(tables, self._frames, strict=True) if not frame.is_annotation)
 
     def check_drawable(self) -> None:
@@ -117,18 +127,18 @@ class Chart(View):
         if self._has_custom_spec:
             own_spec.check_against_schema(spec)
         return compose.to_vega(
-            compose.styled(spec, self._context.locale, len(self._context.theme.colours), self._has_custom_spec),
+            compose.apply_theme(spec, self._context.locale, len(self._context.theme.colours), self._has_custom_spec),
             described,
         )
 
-    def _draw(self, shown: Sequence[Shown], chosen: Mapping[str, Sequence[str]]) -> str:
+    def _draw(self, shown: Sequence[DrawnRows], chosen: Mapping[str, Sequence[str]]) -> str:
         rows = [each.rows for each in shown]
         if self._is_empty(rows):
             return ""
         flags = [
             [
                 {"off": off, "partial": partial}
-                for off, partial in zip(faded_rows(frame, each.rows, chosen), each.incomplete, strict=True)
+                for off, partial in zip(unselected_rows(frame, each.rows, chosen), each.incomplete, strict=True)
             ]
             for frame, each in zip(self._frames, shown, strict=True)
         ]
@@ -136,7 +146,7 @@ class Chart(View):
         def drawn() -> str:
             locale = self._context.locale
             marks = {
-                frame.data["name"]: marks_of(passes, each, off, frame.columns, locale)
+                frame.data["name"]: mark_data(passes, each, off, frame.columns, locale)
                 for frame, passes, each, off in zip(self._frames, self._mappings, rows, flags, strict=True)
             }
             present = {mark["series"] for each in marks.values() for mark in each}
@@ -153,7 +163,7 @@ class Chart(View):
             spec["signals"] = [
                 each | {"value": signals[each["name"]]} if each["name"] in signals else each for each in spec["signals"]
             ]
-            return tidy_svg(runtime.run("draw", without_links(spec)))
+            return _normalise_svg(runtime.run("draw", _without_links(spec)))
 
         key = (
             self._spec_key,
@@ -165,5 +175,5 @@ class Chart(View):
             rows,
             flags,
         )
-        with located(self._visual.span):
+        with error_location(self._visual.span):
             return self._context.steps.run("draw", str(self._visual.span), key, drawn)

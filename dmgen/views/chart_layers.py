@@ -5,29 +5,29 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from dmgen.errors import DmError, located
+from dmgen.errors import DmError, error_location
 from dmgen.language.document import Visual
 from dmgen.plan.disclosure import has_consent
 from dmgen.plan.exprs import TRUE
-from dmgen.plan.steps import keep, select
+from dmgen.plan.steps import keep_columns, select
 from dmgen.views.charts import own_spec
 from dmgen.views.charts.axes import Spec
-from dmgen.views.charts.bars import arrange, is_timeline
+from dmgen.views.charts.bars import bar_orientation, is_timeline
 from dmgen.views.charts.frame import Frame
-from dmgen.views.charts.kinds import spec_of
-from dmgen.views.charts.omissions import omissions_of, without_dropped
+from dmgen.views.charts.kinds import chart_spec
+from dmgen.views.charts.omissions import omission_rules, without_dropped_rows
 from dmgen.views.charts.series import with_palette
-from dmgen.views.columns import describe
+from dmgen.views.columns import describe_column
 from dmgen.views.control import option_key
-from dmgen.views.feed import Feed
+from dmgen.views.feed import Dataset
 from dmgen.views.filling import possible_values
-from dmgen.views.incomplete import edges_feed
-from dmgen.views.readable import label_writer
-from dmgen.views.view import Stage
-from dmgen.views.wire import Row
+from dmgen.views.incomplete import period_edges_dataset
+from dmgen.views.readable import label_formatter
+from dmgen.views.view import ViewContext
+from dmgen.views.wire import JsonRow
 
 
-def pruned(layer: Visual, stage: Stage) -> Visual:
+def without_unused_columns(layer: Visual, stage: ViewContext) -> Visual:
     """A spec of the author's own gets only the columns that it names, each as a channel of that name."""
     if layer.kind != "VegaLite":
         return layer
@@ -35,27 +35,29 @@ def pruned(layer: Visual, stage: Stage) -> Visual:
     spec = own_spec.load_spec(layer.options, lambda path: stage.read_file(path, layer.span))
     names = own_spec.columns_used(spec, list(table.refs))
     # A spec that only counts rows needs no column, but a table needs one.
-    plan = keep(table, names) if names else select(table, {"row": TRUE})
+    plan = keep_columns(table, names) if names else select(table, {"row": TRUE})
     return replace(
         layer, tables={"data": plan}, options={**layer.options, "channels": {name: (name,) for name in names}}
     )
 
 
-def feed_of(layer: Visual, stage: Stage) -> Feed:
+def layer_dataset(layer: Visual, stage: ViewContext) -> Dataset:
     plan, options = layer.tables["data"], layer.options
     formats = {
         name: options.get(f"{channel}_format") for channel, names in options["channels"].items() for name in names
     }
-    return stage.dataset(plan, layer.span, [describe(field, format_=formats.get(field.name)) for field in plan.fields])
+    return stage.dataset(
+        plan, layer.span, [describe_column(field, format_=formats.get(field.name)) for field in plan.fields]
+    )
 
 
-def frame_of(layer: Visual, feed: Feed, number: int, stage: Stage) -> Frame:
+def layer_frame(layer: Visual, feed: Dataset, number: int, stage: ViewContext) -> Frame:
     names = [column["name"] for column in feed.columns]
     channels = {channel: [names.index(name) for name in each] for channel, each in layer.options["channels"].items()}
 
     def possible_labels(channel: str) -> list[str]:
         at = channels[channel][0]
-        return list(map(label_writer(feed.columns[at], stage.locale), possible_values(feed, at)))
+        return list(map(label_formatter(feed.columns[at], stage.locale), possible_values(feed, at)))
 
     return Frame(
         data={"name": f"rows{number}"},
@@ -70,25 +72,25 @@ def frame_of(layer: Visual, feed: Feed, number: int, stage: Stage) -> Frame:
         has_merged_states=bool(feed.merged_inputs),
         # All has every group, unless the author lets the page pick among them.
         may_have_other_groups=any(each.default or has_consent(layer.tables["data"]) for each in feed.merged_inputs),
-        period_edges=edges_feed(layer, stage),
+        period_edges=period_edges_dataset(layer, stage),
     )
 
 
 def layer_spec(layer: Visual, frame: Frame) -> Spec:
     """The spec of one layer. Its scales and legends are those of the rows that it draws."""
-    with located(layer.span):
-        spec = spec_of(layer.kind, frame)
+    with error_location(layer.span):
+        spec = chart_spec(layer.kind, frame)
         # Only the spec tells which rows cannot be drawn, so where there are any it is made again without them.
-        if (states := without_dropped(frame, omissions_of(frame))) is not None:
+        if (states := without_dropped_rows(frame, omission_rules(frame))) is not None:
             frame.states, frame.fields, frame.omission_rules, frame.shade_channel = states, {}, [], None
-            spec = spec_of(layer.kind, frame)
+            spec = chart_spec(layer.kind, frame)
     return spec
 
 
-def agree(layers: Sequence[Visual], frames: Sequence[Frame]) -> None:
+def align_layers(layers: Sequence[Visual], frames: Sequence[Frame]) -> None:
     """Layers share x, so bars over categories make it a row of categories for all; and each gets a colour."""
     plotted = [(layer, frame) for layer, frame in zip(layers, frames, strict=True) if layer.kind != "Rule"]
-    bars = [(frame, *arrange(frame)) for layer, frame in plotted if layer.kind == "Bar"]
+    bars = [(frame, *bar_orientation(frame)) for layer, frame in plotted if layer.kind == "Bar"]
     banded = any(along == "x" and not is_timeline(frame, category, along) for frame, category, _, along in bars)
     kinds = {frame.is_time("x") for frame in frames if frame.has("x")}
     if len(kinds) > 1:
@@ -99,7 +101,7 @@ def agree(layers: Sequence[Visual], frames: Sequence[Frame]) -> None:
         frame.columns_are_series = len(plotted) > 1 and "colors" not in frame.options
 
 
-def selection_of(frame: Frame) -> Spec | None:
+def selection_options(frame: Frame) -> Spec | None:
     if "select" not in frame.options:
         return None
     name, channel = frame.options["select"]
@@ -107,7 +109,7 @@ def selection_of(frame: Frame) -> Spec | None:
     return {"input": name, "column": frame.channels[channel][0], "end": end[0] if end else None, "along": channel}
 
 
-def faded_rows(frame: Frame, rows: Sequence[Row], chosen: Mapping[str, Sequence[str]]) -> list[bool]:
+def unselected_rows(frame: Frame, rows: Sequence[JsonRow], chosen: Mapping[str, Sequence[str]]) -> list[bool]:
     """For each row, whether the chart's own input chooses others."""
     name, channel = frame.options.get("select", (None, None))
     keys = chosen.get(name, ())

@@ -11,13 +11,13 @@ from dmgen.plan.types import Field
 from dmgen.views.locales import Locale
 
 # Whole numbers in such a column name things, so they get no digit groups.
-_CODE = re.compile(
+_IDENTIFIER_NAME = re.compile(
     r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:id|year|yr|zip|zipcode|postcode|fips|code|port|no|number|key|phone|sku|isbn)$"
 )
 _ACRONYMS = {"id", "url", "ip", "api", "cpu", "gdp", "http", "mpg", "sku", "usd", "eur"}
 
 
-class Column(TypedDict):
+class DisplayColumn(TypedDict):
     """A column, as the page script gets it too."""
 
     name: str
@@ -33,9 +33,9 @@ class Column(TypedDict):
     label: NotRequired[bool]
 
 
-def describe(field: Field, title: str | None = None, format_: NumberFormat | str | None = None) -> Column:
+def describe_column(field: Field, title: str | None = None, format_: NumberFormat | str | None = None) -> DisplayColumn:
     name, type_ = field
-    column = Column(name=name, title=title_of(name) if title is None else title, kind=type_.kind)
+    column = DisplayColumn(name=name, title=default_title(name) if title is None else title, kind=type_.kind)
     if type_.is_temporal:
         column["grain"] = type_.grain or "instant"
         if isinstance(format_, str):
@@ -48,15 +48,15 @@ def describe(field: Field, title: str | None = None, format_: NumberFormat | str
         elif type_.kind == "float":
             column["number"] = NumberFormat()._asdict() | {"style": "readable"}
         else:
-            column["number"] = NumberFormat(decimals=type_.scale, grouped=not is_code(name))._asdict()
+            column["number"] = NumberFormat(decimals=type_.scale, grouped=not is_identifier_column(name))._asdict()
     return column
 
 
-def is_code(name: str) -> bool:
-    return bool(_CODE.search(name))
+def is_identifier_column(name: str) -> bool:
+    return bool(_IDENTIFIER_NAME.search(name))
 
 
-def title_of(name: str) -> str:
+def default_title(name: str) -> str:
     """`mean_score` gives "Mean score". A name with other signs than letters, digits and `_` stays as it is."""
     if not re.fullmatch(r"[^\W_]+(?:[_ ][^\W_]+)*", name):
         return name
@@ -64,7 +64,7 @@ def title_of(name: str) -> str:
     return title[0].upper() + title[1:] if title.split()[0].islower() else title
 
 
-def align_decimals(column: Column, values: Iterable[Any]) -> None:
+def align_decimals(column: DisplayColumn, values: Iterable[Any]) -> None:
     """Give the floats of a table's column the same decimals, unless that would hide the small ones."""
     if column.get("number", {}).get("style") != "readable":
         return
@@ -78,7 +78,7 @@ def align_decimals(column: Column, values: Iterable[Any]) -> None:
         column["number"] = NumberFormat(decimals=needed)._asdict()
 
 
-def hide_midnight(column: Column, values: Iterable[Any], locale: Locale) -> None:
+def hide_midnight(column: DisplayColumn, values: Iterable[Any], locale: Locale) -> None:
     """Databases often keep a day as its first instant. A column of nothing else is written as days."""
     if column.get("grain") == "instant" and all(re.search("T00:00:00[Z+-]", value) for value in values if value):
         column.setdefault("pattern", locale["patterns"]["day"])

@@ -9,50 +9,50 @@ from markupsafe import Markup
 from dmgen.language.document import Program
 from dmgen.plan.display import as_text
 from dmgen.plan.types import Field
-from dmgen.steering.answer import Answer
-from dmgen.steering.statements import Printed
-from dmgen.views.feed import Feed
-from dmgen.views.view import Place, Stage, View
+from dmgen.steering.answer import ViewResult
+from dmgen.steering.statements import PrintedValue
+from dmgen.views.feed import Dataset
+from dmgen.views.view import RenderContext, View, ViewContext
 
-MAX_ROWS_SHOWN = 2000
+MAX_ROWS = 2000
 
 
-class Console(View):
+class ConsoleView(View):
     script = "console"
 
-    def __init__(self, program: Program, stage: Stage) -> None:
+    def __init__(self, program: Program, stage: ViewContext) -> None:
         self._printed = stage.results.run_statements(program)
         # The last thing printed is the view's data.
         self.datasets = [
-            Feed(Answer(tuple(each.fields), (), {(): each.rows[:MAX_ROWS_SHOWN]}), stage.visible_states)
+            Dataset(ViewResult(tuple(each.fields), (), {(): each.rows[:MAX_ROWS]}), stage.visible_states)
             for each in self._printed
         ][::-1]
 
-    def html(self, place: Place) -> str:
+    def html(self, place: RenderContext) -> str:
         outputs = []
         for each in self._printed:
-            left_out = len(each.rows) - MAX_ROWS_SHOWN
+            left_out = len(each.rows) - MAX_ROWS
             rest = f"… and {left_out:,} more rows. <code>dmgen run</code> prints them all." if left_out > 0 else ""
-            outputs.append(Markup(printed_html(each, MAX_ROWS_SHOWN, rest)))
+            outputs.append(Markup(printed_html(each, MAX_ROWS, rest)))
         html: str = place.macros.console(outputs)
         return html
 
 
-def printed_html(value: Printed, most_rows: int, rest: str) -> str:
+def printed_html(value: PrintedValue, most_rows: int, rest: str) -> str:
     """`rest` is the HTML that says what is left out."""
     if value.shape == "scalar":
-        return f"<pre>{_cell(value.rows[0][0] if value.rows else None, value.fields[0])}</pre>"
+        return f"<pre>{_cell_html(value.rows[0][0] if value.rows else None, value.fields[0])}</pre>"
     aligned = [' class="number"' if field.type.is_number else "" for field in value.fields]
     head = "".join(
         f'<th scope="col"{align}>{escape(field.name)}</th>' for field, align in zip(value.fields, aligned, strict=True)
     )
     rows = (zip(row, value.fields, aligned, strict=True) for row in value.rows[:most_rows])
     body = "</tr><tr>".join(
-        "".join(f"<td{align}>{_cell(cell, field)}</td>" for cell, field, align in row) for row in rows
+        "".join(f"<td{align}>{_cell_html(cell, field)}</td>" for cell, field, align in row) for row in rows
     )
     table = f"<table><thead><tr>{head}</tr></thead><tbody>{body and f'<tr>{body}</tr>'}</tbody></table>"
     return f"{table}<p>{rest}</p>" if rest else table
 
 
-def _cell(value: object, field: Field) -> str:
+def _cell_html(value: object, field: Field) -> str:
     return "null" if value is None else escape(as_text(value, field.type))

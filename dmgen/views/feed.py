@@ -6,19 +6,21 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dmgen.plan.types import Field
-from dmgen.steering.answer import Answer, Slices, State
-from dmgen.views.columns import Column, describe
-from dmgen.views.reach import Key, Reach, picker
-from dmgen.views.wire import Row, row_converter
+from dmgen.steering.answer import ParameterState, Slices, ViewResult
+from dmgen.views.columns import DisplayColumn, describe_column
+from dmgen.views.reach import StateKey, VisibleStates, key_projection
+from dmgen.views.wire import JsonRow, json_row_converter
 
 # The rows for each state of the inputs.
-States = Mapping[Key, Sequence[Row]]
+RowsByState = Mapping[StateKey, Sequence[JsonRow]]
 
 
-class Feed:
-    def __init__(self, answer: Answer, reach: Reach, columns: Sequence[Column] | None = None) -> None:
+class Dataset:
+    def __init__(
+        self, answer: ViewResult, reach: VisibleStates, columns: Sequence[DisplayColumn] | None = None
+    ) -> None:
         self.result = answer
-        self.columns = list(columns or map(describe, answer.fields))
+        self.columns = list(columns or map(describe_column, answer.fields))
         self.inputs = [each for each in answer.parameters if each.is_input]
         self.loop_variables = [each for each in answer.parameters if not each.is_input]
         self.merged_inputs = answer.merge.inputs if answer.merge else ()
@@ -33,11 +35,11 @@ class Feed:
         return bool(self.inputs or self.merged_inputs)
 
     @property
-    def all_states(self) -> list[Sequence[Row]]:
+    def all_states(self) -> list[Sequence[JsonRow]]:
         return [rows for states in self._rows.values() for rows in states.values()]
 
     @property
-    def all_partial_states(self) -> list[Sequence[Row]]:
+    def all_partial_states(self) -> list[Sequence[JsonRow]]:
         return [rows for states in self._partial_rows.values() for rows in states.values()]
 
     @property
@@ -50,17 +52,17 @@ class Feed:
         parts = (*self._rows.values(), *self._partial_rows.values())
         return sum(len(rows) for states in parts for rows in states.values())
 
-    def key(self, state: State) -> Key:
+    def key(self, state: ParameterState) -> StateKey:
         return tuple([state[each] for each in self.inputs])
 
-    def rows(self, state: State) -> Sequence[Row]:
+    def rows(self, state: ParameterState) -> Sequence[JsonRow]:
         return self.rows_by_state(state).get(self.key(state), ())
 
-    def rows_by_state(self, state: State) -> States:
+    def rows_by_state(self, state: ParameterState) -> RowsByState:
         """The rows on the page, and in the round of a loop, that `state` names."""
         return self._rows.get(tuple([state[each] for each in self.loop_variables]), {})
 
-    def partial_rows_by_state(self, state: State) -> States:
+    def partial_rows_by_state(self, state: ParameterState) -> RowsByState:
         return self._partial_rows.get(tuple([state[each] for each in self.loop_variables]), {})
 
     def model(self) -> dict[str, Any]:
@@ -75,12 +77,12 @@ class Feed:
         return model
 
     def _group_by_iteration(
-        self, slices: Slices, fields: Sequence[Field], reach: Reach
-    ) -> dict[Key, dict[Key, list[Row]]]:
+        self, slices: Slices, fields: Sequence[Field], reach: VisibleStates
+    ) -> dict[StateKey, dict[StateKey, list[JsonRow]]]:
         parameters = self.result.parameters
-        shows, convert = reach.predicate(parameters), row_converter(fields)
-        loops, inputs = picker(parameters, self.loop_variables), picker(parameters, self.inputs)
-        found: dict[Key, dict[Key, list[Row]]] = {}
+        shows, convert = reach.predicate(parameters), json_row_converter(fields)
+        loops, inputs = key_projection(parameters, self.loop_variables), key_projection(parameters, self.inputs)
+        found: dict[StateKey, dict[StateKey, list[JsonRow]]] = {}
         for key in sorted(filter(shows, slices)):
             found.setdefault(loops(key), {})[inputs(key)] = convert(slices[key])
         return found

@@ -6,20 +6,20 @@ from functools import partial
 from typing import Any
 
 from dmgen.language.document import Visual
-from dmgen.plan.gaps import Filling, filling_of
-from dmgen.views.feed import Feed
-from dmgen.views.view import Stage
-from dmgen.views.wire import row_converter
+from dmgen.plan.gaps import GapFillSpec, gap_fill_spec
+from dmgen.views.feed import Dataset
+from dmgen.views.view import ViewContext
+from dmgen.views.wire import json_row_converter
 
 
-def feed_filling(visual: Visual, feed: Feed, stage: Stage) -> Filling:
+def gap_filling(visual: Visual, feed: Dataset, stage: ViewContext) -> GapFillSpec:
     fields = feed.result.fields
-    filling = filling_of(visual.options["gaps"], fields, partial(possible_values, feed), stage.results.queries.zone)
-    filling["blank"] = list(row_converter(fields)([tuple(filling["blank"])])[0])
+    filling = gap_fill_spec(visual.options["gaps"], fields, partial(possible_values, feed), stage.results.queries.zone)
+    filling["blank"] = list(json_row_converter(fields)([tuple(filling["blank"])])[0])
     return filling
 
 
-def possible_values(feed: Feed, position: int) -> list[Any]:
+def possible_values(feed: Dataset, position: int) -> list[Any]:
     """The values that a key column has in any state, with those of its type in the rows that the page merges."""
     found = [row[position] for rows in feed.all_states for row in rows]
     if merge := feed.result.merge:

@@ -12,33 +12,33 @@ from markupsafe import Markup
 
 from dmgen.errors import DmError
 from dmgen.language.document import Visual
-from dmgen.plan.display import share
+from dmgen.plan.display import fraction_of_range
 from dmgen.plan.pivot_columns import pivot_columns
-from dmgen.plan.steps import keep
+from dmgen.plan.steps import keep_columns
 from dmgen.plan.types import INT, Field
 from dmgen.views.change import change_html
-from dmgen.views.columns import Column, align_decimals, describe, hide_midnight, is_code
-from dmgen.views.links import address, resolve_link
-from dmgen.views.readable import magnitude, writer
-from dmgen.views.view import Place, Stage, View
-from dmgen.views.wire import Row
+from dmgen.views.columns import DisplayColumn, align_decimals, describe_column, hide_midnight, is_identifier_column
+from dmgen.views.links import link_url, resolve_link
+from dmgen.views.readable import axis_value, display_formatter
+from dmgen.views.view import RenderContext, View, ViewContext
+from dmgen.views.wire import JsonRow
 
 MAX_ROWS = 250_000
 _ROW_HEIGHT = 33.25
-_PLAIN: Any = {}
+_NO_STYLE: Any = {}
 
 
-class Grid(View):
+class GridView(View):
     script = "grid"
 
-    def __init__(self, visual: Visual, stage: Stage) -> None:
-        visual = _without_unseen_columns(visual, stage)
+    def __init__(self, visual: Visual, stage: ViewContext) -> None:
+        visual = _without_hidden_columns(visual, stage)
         plan, options = visual.tables["data"], visual.options
         # Columns past those that are shown only serve links.
         styles: list[dict[str, Any]] = options["fields"]
         self._columns = columns = [
-            describe(field, style.get("title"), style.get("format"))
-            for field, style in zip_longest(plan.fields, styles, fillvalue=_PLAIN)
+            describe_column(field, style.get("title"), style.get("format"))
+            for field, style in zip_longest(plan.fields, styles, fillvalue=_NO_STYLE)
         ]
         self.datasets = [stage.dataset(plan, visual.span, columns)]
         states = self.datasets[0].all_states
@@ -46,7 +46,7 @@ class Grid(View):
             hint = "summarise it with `Group(...)`, or keep some rows with `Top(...)` or `Take(...)`"
             raise DmError(f"This grid would have {most:,} rows; it can show {MAX_ROWS:,}.", visual.span, hint)
         self._cells: list[dict[str, Any]] = []
-        ranked = None if any("cell" in style for style in styles) else _ranking(columns[: len(styles)], states)
+        ranked = None if any("cell" in style for style in styles) else _ranking_column(columns[: len(styles)], states)
         for index, (column, style) in enumerate(zip(columns, styles, strict=False)):
             align_decimals(column, (row[index] for rows in states for row in rows))
             # Merging may bring up rows that the build has not seen.
@@ -61,22 +61,26 @@ class Grid(View):
                 every_row = (row for rows in states for row in rows)
                 cell["link"] = resolve_link(parts, columns, every_row, stage.folder, stage.link_targets, visual.span)
             self._cells.append(cell)
-        self._formatters = [writer(column, stage.locale) for column in columns]
+        self._formatters = [display_formatter(column, stage.locale) for column in columns]
         self._total_columns: list[int] = []
         if totals := visual.tables.get("totals"):
             self._total_columns = [list(plan.refs).index(name) for name, _ in totals.fields]
             written = [
-                columns[index] if field == plan.fields[index] else describe(field, format_=styles[index].get("format"))
+                columns[index]
+                if field == plan.fields[index]
+                else describe_column(field, format_=styles[index].get("format"))
                 for index, field in zip(self._total_columns, totals.fields, strict=True)
             ]
             self.datasets.append(stage.dataset(totals, visual.span, written))
-        self._total_formatters = [writer(column, stage.locale) for feed in self.datasets[1:] for column in feed.columns]
+        self._total_formatters = [
+            display_formatter(column, stage.locale) for feed in self.datasets[1:] for column in feed.columns
+        ]
         # The columns that a `Pivot` makes in some states only. The last feed then lists those of each state.
         self._optional_columns: list[str] = []
         if pivot := pivot_columns(plan):
             self._optional_columns = pivot.names
             self.datasets.append(stage.dataset(pivot.present, visual.span))
-        self._format_count = writer(describe(Field("rows", INT)), stage.locale)
+        self._format_count = display_formatter(describe_column(Field("rows", INT)), stage.locale)
         self._page_size = options["rows"]
         self._searchable = options.get("search", most > self._page_size)
         # In pixels, if no cell wraps: the heading, the rows, and the search box and pager.
@@ -86,11 +90,11 @@ class Grid(View):
         self._header_cache: dict[tuple[int, ...], Markup] = {}
 
     def script_options(self) -> Mapping[str, Any]:
-        count = describe(Field("rows", INT))
+        count = describe_column(Field("rows", INT))
         settings = {"cells": self._cells, "size": self._page_size, "totalled": self._total_columns, "count": count}
         return settings | ({"optional": self._optional_columns} if self._optional_columns else {})
 
-    def html(self, place: Place) -> str:
+    def html(self, place: RenderContext) -> str:
         rows = self.datasets[0].rows(place.state)
         shown = self._visible_columns(place)
         cells = [self._cell_renderer(index, rows, place.root) for index in shown]
@@ -107,13 +111,13 @@ class Grid(View):
         html: str = place.macros.grid(self._header_cache[shown], Markup(body), Markup(foot), extent, self._searchable)
         return html
 
-    def _visible_columns(self, place: Place) -> tuple[int, ...]:
+    def _visible_columns(self, place: RenderContext) -> tuple[int, ...]:
         absent = set(self._optional_columns).difference(
             row[0] for row in self.datasets[-1].rows(place.state) if self._optional_columns
         )
         return tuple(at for at in range(len(self._cells)) if self._columns[at]["name"] not in absent)
 
-    def _totals_row(self, totals: Row, shown: Sequence[int]) -> str:
+    def _totals_row(self, totals: JsonRow, shown: Sequence[int]) -> str:
         texts = {0: "Total"} | {
             index: write(value)
             for index, write, value in zip(self._total_columns, self._total_formatters, totals, strict=True)
@@ -121,26 +125,26 @@ class Grid(View):
         cells = (f'<td class="{self._cells[at]["align"]}">{escape(texts.get(at, ""))}</td>' for at in shown)
         return f"<tr>{''.join(cells)}</tr>"
 
-    def _cell_renderer(self, index: int, rows: Sequence[Row], root: str) -> Callable[[Row], str]:
+    def _cell_renderer(self, index: int, rows: Sequence[JsonRow], root: str) -> Callable[[JsonRow], str]:
         cell, column, write = self._cells[index], self._columns[index], self._formatters[index]
         kind, link, start = cell["kind"], cell.get("link"), f'<td class="{cell["align"]}">'
         if kind == "text" and not link:
             return lambda row: f"{start}{escape(write(row[index]))}</td>"
-        sizes = [magnitude(row[index], column) for row in rows] if kind in ("bar", "scale") else []
+        sizes = [axis_value(row[index], column) for row in rows] if kind in ("bar", "scale") else []
         present = [size for size in sizes if size is not None] or [0]
         low, high = (min(present), max(present)) if kind == "scale" else (0, max(map(abs, present)))
 
-        def decorated(row: Row) -> str:
+        def decorated(row: JsonRow) -> str:
             value, text = row[index], write(row[index])
-            target = link and address(link, row, self._columns, root)
+            target = link and link_url(link, row, self._columns, root)
             html = change_html(value, text, cell["downIsGood"]) if kind == "change" else escape(text)
             if target and kind == "image":
                 html = f'<img src="{escape(target)}" alt="{escape(write_first(row[0]))}" loading="lazy">'
             elif target:
                 html = f'<a href="{escape(target)}">{html}</a>'
-            if not sizes or (size := magnitude(value, column)) is None:
+            if not sizes or (size := axis_value(value, column)) is None:
                 return f"{start}{html}</td>"
-            percent = int(share(abs(size) if kind == "bar" else size, low, high) * 100)
+            percent = int(fraction_of_range(abs(size) if kind == "bar" else size, low, high) * 100)
             classes = f"{cell['align']} {kind}{' below' if size < 0 else ''}"
             return f'<td class="{classes}" style="--share:{percent}%">{html}</td>'
 
@@ -148,7 +152,7 @@ class Grid(View):
         return decorated
 
 
-def _without_unseen_columns(visual: Visual, stage: Stage) -> Visual:
+def _without_hidden_columns(visual: Visual, stage: ViewContext) -> Visual:
     """Leaves out the columns that a `Pivot` makes only in states where an `if` hides the grid."""
     plan, styles = visual.tables["data"], visual.options["fields"]
     if not stage.guards or not (pivot := pivot_columns(plan)):
@@ -167,18 +171,18 @@ def _without_unseen_columns(visual: Visual, stage: Stage) -> Visual:
 
     tables = {"data": table}
     if (totals := visual.tables.get("totals")) and (totalled := [name for name in totals.refs if name in kept]):
-        tables["totals"] = keep(totals, totalled)
+        tables["totals"] = keep_columns(totals, totalled)
     fields = [renumbered(style) for name, style in zip(names, styles, strict=False) if name in kept]
     return replace(visual, tables=tables, options={**visual.options, "fields": fields})
 
 
-def _ranking(columns: Sequence[Column], states: Sequence[Sequence[Row]]) -> int | None:
+def _ranking_column(columns: Sequence[DisplayColumn], states: Sequence[Sequence[JsonRow]]) -> int | None:
     """The column of amounts by which a narrow table of names is ranked. It gets bars unasked."""
     if len(columns) > 4 or columns[0]["kind"] != "text" or max(map(len, states), default=0) < 3:
         return None
     for index, column in enumerate(columns):
-        if "number" in column and not is_code(column["name"]):
-            sizes = ([magnitude(row[index], column) or 0 for row in rows] for rows in states)
+        if "number" in column and not is_identifier_column(column["name"]):
+            sizes = ([axis_value(row[index], column) or 0 for row in rows] for rows in states)
             if all(each == sorted(each, reverse=True) and min(each, default=0) >= 0 for each in sizes):
                 return index
     return None

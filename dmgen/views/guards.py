@@ -11,19 +11,19 @@ from dataclasses import dataclass
 from functools import reduce
 
 from dmgen.errors import DmError, Span
-from dmgen.plan.disclosure import has_consent, reads_data, tested_for_rows
+from dmgen.plan.disclosure import count_tested_for_rows, has_consent, reads_data
 from dmgen.plan.exprs import COUNT
 from dmgen.plan.node import rewrite, walk
-from dmgen.plan.nodes import Aggregate, Cell, Parameter, Plan, Project, Rows, Values
+from dmgen.plan.nodes import Aggregate, Cell, InlineRows, Parameter, Plan, Project, Values
 from dmgen.plan.without_input import without_input
-from dmgen.steering.answer import Answer
-from dmgen.steering.answers import Answers
-from dmgen.steering.strategy import fewer_states
-from dmgen.views.reach import Reach
+from dmgen.steering.answer import ViewResult
+from dmgen.steering.answers import ViewResults
+from dmgen.steering.strategy import fewer_states_hint
+from dmgen.views.reach import VisibleStates
 
 
 @dataclass(frozen=True)
-class Guard:
+class BranchGuard:
     """One side of an `if`: the one that shows where the condition is `holds`."""
 
     condition: Plan
@@ -31,7 +31,7 @@ class Guard:
     # The inputs for which the page merges the condition.
     merged_inputs: tuple[Parameter, ...]
     # The states that are known to show this side. Merged inputs are at their defaults.
-    visible_states: Reach
+    visible_states: VisibleStates
     # The variable of the `page` statement, if it has a `for`.
     page_variable: Parameter | None
     span: Span
@@ -39,7 +39,7 @@ class Guard:
     def hides_only_when_empty(self, plan: Plan, merged_in_view: Sequence[Parameter]) -> bool:
         """`if Count(rows) > 0` hides a view of those rows only while it is empty."""
         assert isinstance(self.condition, Project)
-        count = tested_for_rows(self.condition.columns[0][1], self.outcome)
+        count = count_tested_for_rows(self.condition.columns[0][1], self.outcome)
         table = count.table if isinstance(count, Cell) else None
         if not isinstance(table, Aggregate) or [measure for _, measure in table.measures] != [COUNT]:
             return False
@@ -48,14 +48,19 @@ class Guard:
         rows = reduce(without_input, (each for each in rows.parameters - plan.parameters if each.is_input), rows)
         # A bin width comes from the rows with the merged inputs at All, and that state shows it anyway.
         shown = (rows, reduce(without_input, merged_in_view, rows))
-        rest = rewrite(plan, lambda node: Values(rows.fields, Rows()) if node in shown else None)
+        rest = rewrite(plan, lambda node: Values(rows.fields, InlineRows()) if node in shown else None)
         shows_other_rows = any(each.is_input for each in rest.parameters) and reads_data(rest, self.page_variable)
         return rows in walk(plan) and not shows_other_rows
 
 
-def guarded_answer(
-    answer: Answer, plan: Plan, span: Span, guards: Sequence[Guard], reach: Reach, answers: Answers
-) -> Answer:
+def guarded_result(
+    answer: ViewResult,
+    plan: Plan,
+    span: Span,
+    guards: Sequence[BranchGuard],
+    reach: VisibleStates,
+    answers: ViewResults,
+) -> ViewResult:
     """The answer to publish for a view behind these guards. It is an error if the site would hold what they hide."""
     if not guards or has_consent(plan) or not reads_data(plan, guards[0].page_variable):
         return answer
@@ -77,6 +82,6 @@ def guarded_answer(
                 f"since `{hiding[0].name}` has too many states to work out at build time."
             )
             consent = 'add `publish = "all groups"` if viewers may have them (for a text, in `Markdown(...)`)'
-            raise DmError(message, span, f"{fewer_states(hiding[0])}; or {consent}")
+            raise DmError(message, span, f"{fewer_states_hint(hiding[0])}; or {consent}")
         answer = answers.exact_unmerged(plan, span, "an `if` hides some of them")
     return answer

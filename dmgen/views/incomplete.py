@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from dmgen.errors import DmError
 from dmgen.language.document import Visual
-from dmgen.views.feed import Feed
-from dmgen.views.view import Stage
-from dmgen.views.wire import Row
+from dmgen.views.feed import Dataset
+from dmgen.views.view import ViewContext
+from dmgen.views.wire import JsonRow
 
 
-def edges_feed(visual: Visual, stage: Stage) -> Feed | None:
+def period_edges_dataset(visual: Visual, stage: ViewContext) -> Dataset | None:
     """The rows of the query that dmgen/library/visuals/edges.py makes. None if every period is complete."""
     if not (edges := visual.tables.get("edges")):
         return None
@@ -27,6 +27,6 @@ def edges_feed(visual: Visual, stage: Stage) -> Feed | None:
     return None
 
 
-def incomplete_periods(edges: Sequence[Row]) -> list[str]:
+def incomplete_periods(edges: Sequence[JsonRow]) -> list[str]:
     found = (period for row in edges for period, complete in (row[:2], row[2:]) if period != complete)
     return list(dict.fromkeys(found))

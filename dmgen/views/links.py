@@ -9,39 +9,39 @@ from typing import Literal, Protocol, TypedDict
 from urllib.parse import quote, unquote
 
 from dmgen.errors import DmError, Span, suggest
-from dmgen.views.columns import Column
-from dmgen.views.readable import plain
+from dmgen.views.columns import DisplayColumn
+from dmgen.views.readable import plain_text
 from dmgen.views.slugs import slug
-from dmgen.views.wire import Row
+from dmgen.views.wire import JsonRow
 
 # The author's own text, and the positions of columns.
-Parts = Sequence[str | int]
+LinkParts = Sequence[str | int]
 
 _SAFE_URL = re.compile(r"(?:https?://|mailto:|tel:)", re.IGNORECASE)
 _SCHEME = re.compile(r"[\x00-\x20]*(?:[A-Za-z][\w+.\t\n\r-]*:|//)")
 _IMAGE = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|avif)$", re.IGNORECASE)
-_SLOT = re.compile("\0(\\d+)\0")
+_PLACEHOLDER = re.compile("\0(\\d+)\0")
 
 
-class Link(TypedDict):
+class ResolvedLink(TypedDict):
     # "site": `path` starts at the site's root, and its values become slugs. "url": `rest` is the whole address.
     # "value": the one column in `rest` holds an address or, with `path`, the name of an image in that folder.
     # "none": it is not safe to follow.
     kind: Literal["site", "url", "value", "none"]
-    path: Parts
+    path: LinkParts
     # Its values are percent-encoded.
-    rest: Parts
+    rest: LinkParts
     # Whether the null value has a page.
     nulls: bool
 
 
-class DeadLink(DmError):
+class BrokenLinkError(DmError):
     def __init__(self, path: str, span: Span, hint: str) -> None:
         super().__init__(f"This link leads to `{path[:200]}`, and the site has no such page or file.", span, hint)
         self.path = path
 
 
-class Targets(Protocol):
+class LinkTargets(Protocol):
     """The pages and files that a link may lead to."""
 
     def pages(self) -> Iterable[str]: ...
@@ -50,51 +50,61 @@ class Targets(Protocol):
 
 
 def resolve_link(
-    parts: Parts, columns: Sequence[Column], rows: Iterable[Row], folder: str, targets: Targets, span: Span
-) -> Link:
+    parts: LinkParts,
+    columns: Sequence[DisplayColumn],
+    rows: Iterable[JsonRow],
+    folder: str,
+    targets: LinkTargets,
+    span: Span,
+) -> ResolvedLink:
     """A link written in the program whose pages are in `folder`. It must lead somewhere for each of the rows."""
     written = "".join(part.replace("\0", "\ufffd") if isinstance(part, str) else f"\0{part}\0" for part in parts)
     if _SAFE_URL.match(written) or written.startswith(("#", "?")):
-        return Link(kind="url", path=[], rest=parts, nulls=False)
+        return ResolvedLink(kind="url", path=[], rest=parts, nulls=False)
     if _SCHEME.match(written):
-        return Link(kind="none", path=[], rest=[], nulls=False)
+        return ResolvedLink(kind="none", path=[], rest=[], nulls=False)
     path, rest = re.split("(?=[?#])|$", written, maxsplit=1)
     path = unquote(path.replace("%00", "\ufffd"))
     path = posixpath.normpath(posixpath.join("." if path.startswith("/") else folder, path.lstrip("/")))
     page = "index.html" if path == "." else f"{path}/index.html"
-    used = [part for part in at_slots(path) if isinstance(part, int)]
+    used = [part for part in split_placeholders(path) if isinstance(part, int)]
     cases = list(
         {tuple(str(row[index]) if row[index] is not None else None for index in used): row for row in rows}.values()
     )
     if not used:
         cases = [()]
 
-    def leads(template: str, row: Row) -> bool:
-        return targets.has(_SLOT.sub(lambda slot: slug(row[int(slot[1])], columns[int(slot[1])]), template))
+    def leads(template: str, row: JsonRow) -> bool:
+        return targets.has(_PLACEHOLDER.sub(lambda slot: slug(row[int(slot[1])], columns[int(slot[1])]), template))
 
     # A value alone may be a page's name, an address, or the name of an image beside the program.
-    whole = [str(row[used[0]]) for row in cases if row[used[0]] is not None] if _SLOT.fullmatch(written) else None
+    whole = (
+        [str(row[used[0]]) for row in cases if row[used[0]] is not None] if _PLACEHOLDER.fullmatch(written) else None
+    )
     local = [value for value in whole or () if not _SAFE_URL.match(value)]
     tried = cases if whole is None or len(local) == len(whole) else []
     target = next((each for each in (page, path) if any(leads(each, row) for row in tried)), None)
     if target is None and whole is not None:
         start = posixpath.join(folder, "")
         images = local and all(_IMAGE.search(name) and targets.has(posixpath.normpath(start + name)) for name in local)
-        return Link(kind="value", path=[start] if images else [], rest=used, nulls=False)
+        return ResolvedLink(kind="value", path=[start] if images else [], rest=used, nulls=False)
     nulls = [row for row in cases if any(row[index] is None for index in used)]
     for row in cases:
         if all(row[index] is not None for index in used) and not leads(target or page, row):
             wanted = "".join(
-                each if isinstance(each, str) else plain(row[each], columns[each]) for each in at_slots(path)
+                each if isinstance(each, str) else plain_text(row[each], columns[each])
+                for each in split_placeholders(path)
             )
             known = (posixpath.dirname(each) for each in targets.pages())
             hint = suggest(wanted, known) or "a link starts at its program's folder, or with / at the site's root"
-            raise DeadLink(wanted, span, hint)
+            raise BrokenLinkError(wanted, span, hint)
     has_null_pages = bool(nulls) and all(leads(target or page, row) for row in nulls)
-    return Link(kind="site", path=at_slots(target or page), rest=at_slots(rest), nulls=has_null_pages)
+    return ResolvedLink(
+        kind="site", path=split_placeholders(target or page), rest=split_placeholders(rest), nulls=has_null_pages
+    )
 
 
-def address(link: Link, row: Row, columns: Sequence[Column], root: str) -> str | None:
+def link_url(link: ResolvedLink, row: JsonRow, columns: Sequence[DisplayColumn], root: str) -> str | None:
     """Where the link leads for this row, from a page whose way up to the site's root is `root`."""
     if link["kind"] == "value":
         value = row[int(link["rest"][0])]
@@ -115,10 +125,10 @@ def address(link: Link, row: Row, columns: Sequence[Column], root: str) -> str |
         if isinstance(part, str):
             text += part
         elif row[part] is not None:
-            text += quote(plain(row[part], columns[part]), safe="")
+            text += quote(plain_text(row[part], columns[part]), safe="")
     return text
 
 
-def at_slots(template: str, slot: re.Pattern[str] = _SLOT) -> list[str | int]:
+def split_placeholders(template: str, slot: re.Pattern[str] = _PLACEHOLDER) -> list[str | int]:
     """The text between the slots, and the number in each."""
     return [int(part) if index % 2 else part for index, part in enumerate(slot.split(template)) if part]

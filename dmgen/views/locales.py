@@ -34,7 +34,7 @@ def load_locale(name: str) -> Locale:
     symbols = locale.number_symbols["latn"]
     grouping = locale.decimal_formats[None].grouping
     months, days = locale.months["format"], locale.days["format"]
-    patterns = {grain: _strftime(locale.datetime_skeletons[name].pattern) for grain, name in _SKELETONS.items()}
+    patterns = {grain: _to_strftime(locale.datetime_skeletons[name].pattern) for grain, name in _SKELETONS.items()}
     day = patterns["day"]
     money = locale.currency_formats["standard"]
     return Locale(
@@ -52,6 +52,6 @@ def load_locale(name: str) -> Locale:
     )
 
 
-def _strftime(pattern: str) -> str:
+def _to_strftime(pattern: str) -> str:
     """A date pattern of the Unicode locale data, in strftime's notation."""
     return re.sub(r"'([^']*)'|([A-Za-z])\2*", lambda match: match[1] or _DIRECTIVES.get(match[0], ""), pattern)

@@ -8,22 +8,25 @@ from unicodedata import category
 from dmgen.errors import display_width
 from dmgen.plan.display import as_text
 from dmgen.plan.types import Field, Record
-from dmgen.steering.statements import Printed
+from dmgen.steering.statements import PrintedValue
 
 
-def printed_text(value: Printed) -> str:
+def printed_text(value: PrintedValue) -> str:
     if value.shape != "scalar":
-        return "\n".join(aligned(value.fields, value.rows))
+        return "\n".join(table_lines(value.fields, value.rows))
     cell = value.rows[0][0] if value.rows else None
-    return "null" if cell is None else visible(as_text(cell, value.fields[0].type), keep="\n\t")
+    return "null" if cell is None else escape_control_characters(as_text(cell, value.fields[0].type), keep="\n\t")
 
 
-def aligned(fields: Sequence[Field], rows: Sequence[Record]) -> Iterator[str]:
+def table_lines(fields: Sequence[Field], rows: Sequence[Record]) -> Iterator[str]:
     columns = []
     for position, (name, type_) in enumerate(fields):
         cells = [
-            visible(name),
-            *("null" if row[position] is None else visible(as_text(row[position], type_)) for row in rows),
+            escape_control_characters(name),
+            *(
+                "null" if row[position] is None else escape_control_characters(as_text(row[position], type_))
+                for row in rows
+            ),
         ]
         width = max(map(display_width, cells))
         gaps = (" " * (width - display_width(cell)) for cell in cells)
@@ -32,14 +35,14 @@ def aligned(fields: Sequence[Field], rows: Sequence[Record]) -> Iterator[str]:
     return ("  ".join(line).rstrip() for line in zip(*columns, strict=True))
 
 
-def counted_rows(count: int, shown: int, counted: int) -> str:
+def row_count_summary(count: int, shown: int, counted: int) -> str:
     """What to say under a table, if anything. Its query stopped one row past `counted`."""
     if count <= shown:
         return "" if count else "no rows"
     return f"the first {shown:,} of {f'more than {counted:,}' if count > counted else f'{count:,}'} rows"
 
 
-def visible(text: str, keep: str = "") -> str:
+def escape_control_characters(text: str, keep: str = "") -> str:
     """Control characters in data must not steer the terminal."""
     if text.isprintable():
         return text

@@ -11,39 +11,39 @@ from functools import partial
 from typing import Any
 
 from dmgen.plan.number_format import COMPACT_UNITS
-from dmgen.views.columns import Column
+from dmgen.views.columns import DisplayColumn
 from dmgen.views.locales import Locale
 
-Writer = Callable[[Any], str]
+Formatter = Callable[[Any], str]
 
-MISSING = "–"
-_EXACT = Context(prec=700, rounding=ROUND_HALF_UP)
-_SECONDS = {"y": 31_557_600, "mo": 2_629_800, "d": 86_400, "h": 3600, "min": 60, "s": 1}
+NULL_DISPLAY = "–"
+_EXACT_ARITHMETIC = Context(prec=700, rounding=ROUND_HALF_UP)
+_SECONDS_PER_UNIT = {"y": 31_557_600, "mo": 2_629_800, "d": 86_400, "h": 3600, "min": 60, "s": 1}
 _EPOCH = datetime(1970, 1, 1)
-_ATTRIBUTES = {"Y": "year", "m": "month", "d": "day", "H": "hour", "M": "minute", "S": "second"}
-_WIDTHS = dict.fromkeys("ygmVUWdHIMS", 2) | {"j": 3}
+_DATETIME_ATTRIBUTES = {"Y": "year", "m": "month", "d": "day", "H": "hour", "M": "minute", "S": "second"}
+_PADDED_WIDTHS = dict.fromkeys("ygmVUWdHIMS", 2) | {"j": 3}
 _DIRECTIVE = re.compile(r"%(-?)(.)")
 
 
-def writer(column: Column, locale: Locale) -> Writer:
+def display_formatter(column: DisplayColumn, locale: Locale) -> Formatter:
     """The function that writes the column's values, which are in their wire form."""
     if column.get("label"):
-        return label_writer(column, locale)
-    write = _present_writer(column, locale)
-    return lambda value: MISSING if value is None else write(value)
+        return label_formatter(column, locale)
+    write = _non_null_formatter(column, locale)
+    return lambda value: NULL_DISPLAY if value is None else write(value)
 
 
-def label_writer(column: Column, locale: Locale) -> Writer:
+def label_formatter(column: DisplayColumn, locale: Locale) -> Formatter:
     """Writes values as categories: no two get the same label. An unseen space marks those that stand for no text."""
-    write = _present_writer(column, locale) if "grain" in column else partial(plain, column=column)
+    write = _non_null_formatter(column, locale) if "grain" in column else partial(plain_text, column=column)
     return lambda value: "(none)\u200b" if value is None else write(value) or "(empty)\u200b"
 
 
-def plain(value: Any, column: Column) -> str:
+def plain_text(value: Any, column: DisplayColumn) -> str:
     """A value as URLs hold it, in any locale."""
     if "number" in column:
         number = Decimal(str(value))
-        return f"{number:.{column['scale']}f}" if "scale" in column else f"{number.normalize(_EXACT):f}"
+        return f"{number:.{column['scale']}f}" if "scale" in column else f"{number.normalize(_EXACT_ARITHMETIC):f}"
     if column.get("grain") == "quarter":
         return f"{value[:4]}-Q{(int(value[5:7]) + 2) // 3}"
     if isinstance(value, str):
@@ -51,33 +51,33 @@ def plain(value: Any, column: Column) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def magnitude(value: Any, column: Column) -> float | None:
+def axis_value(value: Any, column: DisplayColumn) -> float | None:
     """Where a value lies on an axis: a moment in milliseconds on the project's clock, and a duration in seconds."""
     if value is None:
         return None
     if "grain" in column:
         return (datetime.fromisoformat(value).replace(tzinfo=None) - _EPOCH).total_seconds() * 1000
     if column["kind"] == "duration":
-        return sum(float(count) * _SECONDS[unit] for count, unit in _duration_parts(value))
+        return sum(float(count) * _SECONDS_PER_UNIT[unit] for count, unit in _iso_duration_parts(value))
     return float(value)
 
 
-def write_number(value: float | str, style: Mapping[str, Any], locale: Locale, scale: int | None = None) -> str:
+def format_number(value: float | str, style: Mapping[str, Any], locale: Locale, scale: int | None = None) -> str:
     """`scale` is that of an exact decimal, whose places a format with no `decimals` keeps."""
     number = Decimal(str(value))
     if section := style["negative"] if number < 0 else style["zero"] if number == 0 else None:
-        return write_number(str(number.copy_abs()), section, locale, scale)
+        return format_number(str(number.copy_abs()), section, locale, scale)
     if style["style"] == "literal":
         return str(style["prefix"])
     decimals, trim, unit = scale if style["decimals"] is None else style["decimals"], style["trim"], ""
-    size = number.copy_abs().scaleb(style["shift"], _EXACT)
+    size = number.copy_abs().scaleb(style["shift"], _EXACT_ARITHMETIC)
     if style["style"] == "percent":
-        size, unit = size.scaleb(2, _EXACT), locale["percent"]
+        size, unit = size.scaleb(2, _EXACT_ARITHMETIC), locale["percent"]
     elif style["style"] == "compact":
         for step, name in COMPACT_UNITS:
             # 999,960 reaches "1M" once it is rounded as thousands.
-            if _rounded(_EXACT.divide(size * 1000, step), decimals) >= 1000:
-                size, unit = _EXACT.divide(size, step), name
+            if _rounded(_EXACT_ARITHMETIC.divide(size * 1000, step), decimals) >= 1000:
+                size, unit = _EXACT_ARITHMETIC.divide(size, step), name
                 break
     elif style["style"] == "readable":
         decimals, trim = 0 if size >= 1000 else 1 if size >= 100 else max(2, 2 - size.adjusted()), True
@@ -96,25 +96,25 @@ def write_number(value: float | str, style: Mapping[str, Any], locale: Locale, s
 
 
 def _rounded(size: Decimal, decimals: int | None) -> Decimal:
-    return size if decimals is None else size.quantize(Decimal(1).scaleb(-decimals), context=_EXACT)
+    return size if decimals is None else size.quantize(Decimal(1).scaleb(-decimals), context=_EXACT_ARITHMETIC)
 
 
-def _present_writer(column: Column, locale: Locale) -> Writer:
+def _non_null_formatter(column: DisplayColumn, locale: Locale) -> Formatter:
     if style := column.get("number"):
-        general = partial(write_number, style=style, locale=locale, scale=column.get("scale"))
+        general = partial(format_number, style=style, locale=locale, scale=column.get("scale"))
         if column["kind"] == "int" and all(general(probe) == f"{probe:,}" for probe in (1234567, 1234, 1, 0, -1)):
             return lambda value: f"{int(value):,}"
         return general
     if "grain" in column:
-        return _moment_writer(column.get("pattern") or locale["patterns"][column["grain"]], locale)
+        return _datetime_formatter(column.get("pattern") or locale["patterns"][column["grain"]], locale)
     if column["kind"] == "duration":
-        return lambda value: " ".join(count + unit for count, unit in _duration_parts(value))
+        return lambda value: " ".join(count + unit for count, unit in _iso_duration_parts(value))
     if column["kind"] == "list":
-        return lambda items: ", ".join(plain(item, column) for item in items)
-    return str if column["kind"] == "text" else partial(plain, column=column)
+        return lambda items: ", ".join(plain_text(item, column) for item in items)
+    return str if column["kind"] == "text" else partial(plain_text, column=column)
 
 
-def _moment_writer(pattern: str, locale: Locale) -> Writer:
+def _datetime_formatter(pattern: str, locale: Locale) -> Formatter:
     parts: dict[str, Callable[[datetime], object]] = {
         "y": lambda at: at.year % 100,
         "G": lambda at: at.isocalendar().year,
@@ -137,9 +137,9 @@ def _moment_writer(pattern: str, locale: Locale) -> Writer:
     used: list[Callable[[datetime], object]] = []
 
     def slot(match: re.Match[str]) -> str:
-        padding = f":0{_WIDTHS[match[2]]}" if not match[1] and match[2] in _WIDTHS else ""
-        if match[2] in _ATTRIBUTES:
-            return f"{{0.{_ATTRIBUTES[match[2]]}{padding}}}"
+        padding = f":0{_PADDED_WIDTHS[match[2]]}" if not match[1] and match[2] in _PADDED_WIDTHS else ""
+        if match[2] in _DATETIME_ATTRIBUTES:
+            return f"{{0.{_DATETIME_ATTRIBUTES[match[2]]}{padding}}}"
         if match[2] not in parts:
             return match[2]
         used.append(parts[match[2]])
@@ -154,7 +154,7 @@ def _moment_writer(pattern: str, locale: Locale) -> Writer:
     return write
 
 
-def _duration_parts(iso: str) -> list[tuple[str, str]]:
+def _iso_duration_parts(iso: str) -> list[tuple[str, str]]:
     sign = "-" if iso.startswith("-") else ""
     calendar, _, clock = iso.lstrip("-").partition("T")
     return [

@@ -7,28 +7,28 @@ from collections.abc import Mapping, Sequence
 from html import escape, unescape
 from typing import Any
 
-from dmgen.language.document import Template
+from dmgen.language.document import TextTemplate
 from dmgen.plan.nodes import Picked, Project
-from dmgen.steering.answer import State
-from dmgen.views.columns import Column, describe
-from dmgen.views.links import address, at_slots, resolve_link
+from dmgen.steering.answer import ParameterState
+from dmgen.views.columns import DisplayColumn, describe_column
+from dmgen.views.links import link_url, resolve_link, split_placeholders
 from dmgen.views.markup import markdown_html
-from dmgen.views.readable import writer
-from dmgen.views.view import Place, Stage, View
-from dmgen.views.wire import Row
+from dmgen.views.readable import display_formatter
+from dmgen.views.view import RenderContext, View, ViewContext
+from dmgen.views.wire import JsonRow
 
 # Stands for a value while Markdown is converted. These characters are reserved for private use.
-_SLOT = re.compile("\U000f0000(\\d+)\U000f0001")
-_ADDRESS = re.compile(r'(?<=<a) (href)="([^"]*)"|(?<=") (src)="([^"]*)"(?=[^<>]*>)')
+_PLACEHOLDER = re.compile("\U000f0000(\\d+)\U000f0001")
+_URL_ATTRIBUTE = re.compile(r'(?<=<a) (href)="([^"]*)"|(?<=") (src)="([^"]*)"(?=[^<>]*>)')
 
 
-class Text(View):
+class TextView(View):
     script = "text"
 
-    def __init__(self, template: Template, stage: Stage, *, markdown: bool = False) -> None:
+    def __init__(self, template: TextTemplate, stage: ViewContext, *, markdown: bool = False) -> None:
         self._template = template
-        self._columns = _columns(template)
-        self._formatters = [writer(column, stage.locale) for column in self._columns]
+        self._columns = _template_columns(template)
+        self._formatters = [display_formatter(column, stage.locale) for column in self._columns]
         self.datasets = [stage.dataset(template.values, template.span, self._columns)] if template.values else []
         # HTML, the positions of values, and attributes that hold a link.
         self._parts: list[Any] = [part if isinstance(part, int) else escape(part) for part in template.parts]
@@ -43,12 +43,12 @@ class Text(View):
     def script_options(self) -> Mapping[str, Any]:
         return {"parts": self._parts}
 
-    def plain_text(self, state: State) -> str:
+    def plain_text(self, state: ParameterState) -> str:
         row = self._row(state)
         parts = self._template.parts
         return "".join(part if isinstance(part, str) else self._formatters[part](row[part]) for part in parts)
 
-    def html(self, place: Place) -> str:
+    def html(self, place: RenderContext) -> str:
         row = self._row(place.state)
         written = []
         for part in self._parts:
@@ -56,32 +56,38 @@ class Text(View):
                 written.append(part)
             elif isinstance(part, int):
                 written.append(escape(self._formatters[part](row[part])))
-            elif target := address(part["link"], row, self._columns, place.root):
+            elif target := link_url(part["link"], row, self._columns, place.root):
                 written.append(f' {part["attribute"]}="{escape(target)}"')
         return "".join(written)
 
-    def _row(self, state: State) -> Row:
+    def _row(self, state: ParameterState) -> JsonRow:
         rows = self.datasets[0].rows(state) if self.datasets else ()
         return rows[0] if rows else [None] * len(self._columns)
 
-    def _parts_with_links(self, converted: str, stage: Stage) -> list[Any]:
+    def _parts_with_links(self, converted: str, stage: ViewContext) -> list[Any]:
         rows = [rows[0] for feed in self.datasets for rows in feed.all_states if rows]
         parts: list[Any] = []
         done = 0
-        for found in _ADDRESS.finditer(converted):
-            target = [unescape(part) if isinstance(part, str) else part for part in _split(found[2] or found[4] or "")]
+        for found in _URL_ATTRIBUTE.finditer(converted):
+            target = [
+                unescape(part) if isinstance(part, str) else part
+                for part in _split_placeholders(found[2] or found[4] or "")
+            ]
             link = resolve_link(target, self._columns, rows, stage.folder, stage.link_targets, self._template.span)
-            parts += [*_split(converted[done : found.start()]), {"attribute": found[1] or found[3], "link": link}]
+            parts += [
+                *_split_placeholders(converted[done : found.start()]),
+                {"attribute": found[1] or found[3], "link": link},
+            ]
             done = found.end()
-        return [*parts, *_split(converted[done:])]
+        return [*parts, *_split_placeholders(converted[done:])]
 
 
-def _split(text: str) -> list[str | int]:
-    return at_slots(text, _SLOT)
+def _split_placeholders(text: str) -> list[str | int]:
+    return split_placeholders(text, _PLACEHOLDER)
 
 
-def _columns(template: Template) -> Sequence[Column]:
-    columns = [describe(field) for field in template.values.fields] if template.values else []
+def _template_columns(template: TextTemplate) -> Sequence[DisplayColumn]:
+    columns = [describe_column(field) for field in template.values.fields] if template.values else []
     values = template.values.columns if isinstance(template.values, Project) else ()
     for column, (_, value) in zip(columns, values, strict=False):
         if isinstance(value, Picked) and column["kind"] in ("text", "int"):

@@ -9,41 +9,41 @@ from typing import Any
 
 from dmgen.errors import DmError
 from dmgen.language.document import Visual
-from dmgen.plan.display import share
+from dmgen.plan.display import fraction_of_range
 from dmgen.plan.gaps import with_gaps_filled
 from dmgen.plan.number_format import NumberFormat
 from dmgen.plan.types import Field
 from dmgen.views.change import change_html
-from dmgen.views.columns import describe
-from dmgen.views.filling import feed_filling
-from dmgen.views.incomplete import edges_feed, incomplete_periods
-from dmgen.views.readable import magnitude, writer
-from dmgen.views.view import Place, Stage, View
-from dmgen.views.wire import Row
+from dmgen.views.columns import describe_column
+from dmgen.views.filling import gap_filling
+from dmgen.views.incomplete import incomplete_periods, period_edges_dataset
+from dmgen.views.readable import axis_value, display_formatter
+from dmgen.views.view import RenderContext, View, ViewContext
+from dmgen.views.wire import JsonRow
 
 MAX_TREND_POINTS = 5000
 _PERCENT_CHANGE = NumberFormat("percent", 1, trim=True, signed=True)
 
 
-class Value(View):
+class ValueView(View):
     script = "value"
 
-    def __init__(self, visual: Visual, stage: Stage) -> None:
+    def __init__(self, visual: Visual, stage: ViewContext) -> None:
         self._options, self._locale = visual.options, stage.locale
         format_ = visual.options.get("format")
         # The name decides whether a whole number is a year or a code.
         named = Field(visual.options["name"], visual.tables["data"].fields[0].type)
-        shown = describe(named, format_=format_)
+        shown = describe_column(named, format_=format_)
         shown["name"] = "value"
         self._datasets_by_role = {"data": stage.dataset(visual.tables["data"], visual.span, [shown])}
         if compared := visual.tables.get("compare"):
             earlier, difference, ratio = compared.fields
             columns = [
-                describe(earlier._replace(name=named.name), format_=format_),
-                describe(difference, format_=visual.options["points_format"] or format_),
+                describe_column(earlier._replace(name=named.name), format_=format_),
+                describe_column(difference, format_=visual.options["points_format"] or format_),
             ]
             columns[1]["number"]["signed"] = True
-            columns.append(describe(ratio, format_=_PERCENT_CHANGE))
+            columns.append(describe_column(ratio, format_=_PERCENT_CHANGE))
             self._datasets_by_role["compare"] = stage.dataset(compared, visual.span, columns)
         if trend := visual.tables.get("trend"):
             self._datasets_by_role["trend"] = stage.dataset(trend, visual.span)
@@ -51,13 +51,14 @@ class Value(View):
                 hint = "summarise it first, as in `Group(t, month = Month(:day), total = Sum(:amount))`"
                 raise DmError(f"A trend can show {MAX_TREND_POINTS:,} points, and this has more.", visual.span, hint)
         self._filling = (
-            feed_filling(visual, self._datasets_by_role["trend"], stage) if visual.options.get("gaps") else None
+            gap_filling(visual, self._datasets_by_role["trend"], stage) if visual.options.get("gaps") else None
         )
-        if edges := edges_feed(visual, stage):
+        if edges := period_edges_dataset(visual, stage):
             self._datasets_by_role["edges"] = edges
         self.datasets = list(self._datasets_by_role.values())
         self._formatters = {
-            role: [writer(each, stage.locale) for each in feed.columns] for role, feed in self._datasets_by_role.items()
+            role: [display_formatter(each, stage.locale) for each in feed.columns]
+            for role, feed in self._datasets_by_role.items()
         }
 
     def script_options(self) -> Mapping[str, Any]:
@@ -68,7 +69,7 @@ class Value(View):
             "versus": self._options["versus"],
         }
 
-    def html(self, place: Place) -> str:
+    def html(self, place: RenderContext) -> str:
         rows = {role: feed.rows(place.state) for role, feed in self._datasets_by_role.items()}
         text = self._formatters["data"][0](rows["data"][0][0] if rows["data"] else None)
         html = f'<p class="number" style="--length:{len(text)}">{escape(text)}</p>'
@@ -78,7 +79,7 @@ class Value(View):
             html += self._sparkline(with_gaps_filled(rows["trend"], self._filling), rows.get("edges", ()))
         return html
 
-    def _comparison(self, row: Row) -> str:
+    def _comparison(self, row: JsonRow) -> str:
         earlier, difference, ratio = (
             write(value) for write, value in zip(self._formatters["compare"], row, strict=True)
         )
@@ -86,21 +87,21 @@ class Value(View):
         versus = self._options["versus"] or ("no earlier value" if row[0] is None else f"from {earlier}")
         return f'<p class="comparison">{change} {escape(versus)}</p>'
 
-    def _sparkline(self, rows: Sequence[Row], edges: Sequence[Row]) -> str:
+    def _sparkline(self, rows: Sequence[JsonRow], edges: Sequence[JsonRow]) -> str:
         """Rows stand at their periods if they have any, and else evenly. It is dashed next to an incomplete period."""
         columns, incomplete = self._datasets_by_role["trend"].columns, incomplete_periods(edges)
-        places = [magnitude(row[0], columns[0]) if self._filling else index for index, row in enumerate(rows)]
+        places = [axis_value(row[0], columns[0]) if self._filling else index for index, row in enumerate(rows)]
         points = sorted(
             (place, size, row[0] in incomplete)
             for place, row in zip(places, rows, strict=True)
-            if place is not None and (size := magnitude(row[-1], columns[-1])) is not None
+            if place is not None and (size := axis_value(row[-1], columns[-1])) is not None
         )
         paths = ""
         if len(points) > 1:
             start, end = (extreme(place for place in places if place is not None) for extreme in (min, max))
             low, high = (extreme(size for _, size, _ in points) for extreme in (min, max))
-            across = [int(share(place, start, end) * 1000) for place, _, _ in points]
-            heights = [int(95 - share(size, low, high) * 90) if high > low else 50 for _, size, _ in points]
+            across = [int(fraction_of_range(place, start, end) * 1000) for place, _, _ in points]
+            heights = [int(95 - fraction_of_range(size, low, high) * 90) if high > low else 50 for _, size, _ in points]
             corners = [(f"{x},{y}", point[2]) for x, y, point in zip(across, heights, points, strict=True)]
             whole = "L".join(at for at, _ in corners)
             solid = "L".join(at for at, is_partial in corners if not is_partial)

@@ -9,49 +9,49 @@ from typing import Any
 from dmgen.errors import Span
 from dmgen.plan.nodes import Plan
 from dmgen.settings.theme import Theme
-from dmgen.steering.answer import Answer, State
-from dmgen.steering.answers import Answers
-from dmgen.steering.steps import Steps
-from dmgen.views.columns import Column
-from dmgen.views.feed import Feed
-from dmgen.views.guards import Guard, guarded_answer
-from dmgen.views.links import Targets
+from dmgen.steering.answer import ParameterState, ViewResult
+from dmgen.steering.answers import ViewResults
+from dmgen.steering.steps import BuildSteps
+from dmgen.views.columns import DisplayColumn
+from dmgen.views.feed import Dataset
+from dmgen.views.guards import BranchGuard, guarded_result
+from dmgen.views.links import LinkTargets
 from dmgen.views.locales import Locale
-from dmgen.views.reach import Reach
+from dmgen.views.reach import VisibleStates
 
 
 @dataclass(frozen=True)
-class Stage:
+class ViewContext:
     """What a view needs from the site around it."""
 
-    results: Answers
-    steps: Steps
+    results: ViewResults
+    steps: BuildSteps
     locale: Locale
     theme: Theme
     # The program's folder in the site, where its links start.
     folder: str
-    link_targets: Targets
+    link_targets: LinkTargets
     # Gives the text of a file that is named at this place.
     read_file: Callable[[str, Span], str]
     # The position in the theme's colours of each category on the page.
     series_colours: dict[str, int]
-    visible_states: Reach
+    visible_states: VisibleStates
     # The sides of the `if`s around the view, where they hide it in some state.
-    guards: tuple[Guard, ...] = ()
+    guards: tuple[BranchGuard, ...] = ()
 
-    def dataset(self, plan: Plan, span: Span, columns: Sequence[Column] | None = None) -> Feed:
-        return Feed(self.guarded_result(self.results.get(plan, span), plan, span), self.visible_states, columns)
+    def dataset(self, plan: Plan, span: Span, columns: Sequence[DisplayColumn] | None = None) -> Dataset:
+        return Dataset(self.guarded_result(self.results.get(plan, span), plan, span), self.visible_states, columns)
 
-    def guarded_result(self, answer: Answer, plan: Plan, span: Span) -> Answer:
-        return guarded_answer(answer, plan, span, self.guards, self.visible_states, self.results)
+    def guarded_result(self, answer: ViewResult, plan: Plan, span: Span) -> ViewResult:
+        return guarded_result(answer, plan, span, self.guards, self.visible_states, self.results)
 
 
 @dataclass(frozen=True)
-class Place:
+class RenderContext:
     """Where a view is being written."""
 
     # The rounds of the loops around it, and the defaults of the inputs.
-    state: State
+    state: ParameterState
     # By input, the options that its default chooses, as URLs name them.
     selected: Mapping[str, Sequence[str]]
     # The way up to the site's root.
@@ -65,13 +65,13 @@ class Place:
 class View:
     # Which part of the page script keeps it current.
     script: str
-    datasets: Sequence[Feed]
+    datasets: Sequence[Dataset]
 
     def script_options(self) -> Mapping[str, Any]:
         """What that script needs besides the feeds."""
         return {}
 
-    def html(self, place: Place) -> str:
+    def html(self, place: RenderContext) -> str:
         """Its content for the inputs' defaults."""
         raise NotImplementedError
 

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from dmgen.automation.clock import Clock, Rests
+from dmgen.automation.clock import JobBackoff, RoundClock
 from dmgen.language.cron import next_time
 
 
@@ -104,9 +104,9 @@ def test_without_once_it_runs_each_minute_and_retries(alerts, hook):
 
 
 def test_a_job_that_keeps_failing_rests_ever_longer():
-    rests, tries = Rests(), []
+    rests, tries = JobBackoff(), []
     for minute in range(125):
-        clock = Clock(datetime(2024, 1, 1, tzinfo=UTC) + timedelta(minutes=minute, seconds=-minute % 7), False)
+        clock = RoundClock(datetime(2024, 1, 1, tzinfo=UTC) + timedelta(minutes=minute, seconds=-minute % 7), False)
         if not rests.is_waiting("job", clock):
             rests.record("job", clock, failed=True)
             tries.append(minute)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from dmgen.cache.store import Store
+from dmgen.cache.store import CacheStore
 
 
 def entries(folder):
@@ -18,16 +18,16 @@ def add(store, data):
 
 
 def test_what_was_put_is_there_for_the_next_process(tmp_path):
-    store = Store(tmp_path, 10**6)
+    store = CacheStore(tmp_path, 10**6)
     store.put("a/../b", b"")
     path = add(store, b"rows")
-    later = Store(tmp_path, 10**6)
+    later = CacheStore(tmp_path, 10**6)
     assert (later.get("a/../b"), later.get("b"), later.file(path.name), later.file("0" * 32)) == (b"", None, path, None)
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-1], lambda data: b"", lambda data: data[:-1] + b"?"])
 def test_a_torn_or_corrupt_entry_is_a_miss(tmp_path, damage):
-    store = Store(tmp_path, 10**6)
+    store = CacheStore(tmp_path, 10**6)
     store.put("key", b"value")
     name = add(store, b"rows").name
     for path in entries(tmp_path):
@@ -42,23 +42,23 @@ def test_a_full_disk_leaves_no_entry_and_the_file_goes_elsewhere(tmp_path):
             raise OSError(errno.ENOSPC, "full")
         path.write_bytes(b"rows")
 
-    assert (Store(tmp_path, 10**6).add_file(write).read_bytes(), entries(tmp_path)) == (b"rows", [])
+    assert (CacheStore(tmp_path, 10**6).add_file(write).read_bytes(), entries(tmp_path)) == (b"rows", [])
 
 
 def test_the_least_recently_used_go_first_but_never_those_in_use(tmp_path):
-    first = Store(tmp_path, 10**6)
+    first = CacheStore(tmp_path, 10**6)
     for key in "abcd":
         first.put(key, bytes(1000))
     first.trim()
     for path in entries(tmp_path):
         os.utime(path, (1, 1))
-    Store(tmp_path, 10**6).get("b")
+    CacheStore(tmp_path, 10**6).get("b")
 
-    store = Store(tmp_path, 3500)
+    store = CacheStore(tmp_path, 3500)
     store.get("a")
     store.put("e", bytes(1000))
     store.trim()
-    assert [key for key in "abcde" if Store(tmp_path, 0).get(key)] == ["a", "b", "e"]
+    assert [key for key in "abcde" if CacheStore(tmp_path, 0).get(key)] == ["a", "b", "e"]
     store.limit = 0
     store.put("f", b"x")
     store.trim()
@@ -67,7 +67,7 @@ def test_the_least_recently_used_go_first_but_never_those_in_use(tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows does not remove open files anyway")
 def test_a_build_does_not_evict_what_another_is_reading(tmp_path):
-    reading, trimming = Store(tmp_path, 10**6), Store(tmp_path, 0)
+    reading, trimming = CacheStore(tmp_path, 10**6), CacheStore(tmp_path, 0)
     path = add(reading, b"rows")
     trimming.put("key", b"x")
     trimming.trim()
@@ -79,7 +79,7 @@ def test_a_build_does_not_evict_what_another_is_reading(tmp_path):
 
 def test_without_shared_locks_recently_used_entries_are_not_evicted(tmp_path, monkeypatch):
     monkeypatch.setattr("dmgen.cache.store.sys", SimpleNamespace(platform="win32"))
-    reading, trimming = Store(tmp_path, 10**6), Store(tmp_path, 0)
+    reading, trimming = CacheStore(tmp_path, 10**6), CacheStore(tmp_path, 0)
     recent, old = add(reading, b"rows"), add(reading, b"old rows")
     os.utime(old, (1, 1))
     trimming.put("key", b"x")
@@ -101,7 +101,7 @@ for turn in range(5000):
 
 def test_writers_that_race_and_are_killed_leave_a_whole_entry(tmp_path):
     writers = [subprocess.Popen([sys.executable, "-c", WRITER, tmp_path], stdout=subprocess.PIPE) for _ in range(2)]
-    store, seen = Store(tmp_path, 10**9), []
+    store, seen = CacheStore(tmp_path, 10**9), []
     for writer in writers:
         for _ in range(30):
             writer.stdout.readline()
@@ -117,7 +117,7 @@ def test_what_a_killed_build_spilled_is_swept_away(tmp_path):
         (tmp_path / name / "block").touch()
     for path in ("spill-1-1/block", "spill-1-1", "spill-2-2"):
         os.utime(tmp_path / path, (0, 0))
-    store = Store(tmp_path, 10**6)
+    store = CacheStore(tmp_path, 10**6)
     store.put("key", b"value")
     store.trim()
     assert [path.name for path in tmp_path.glob("spill-*")] == ["spill-2-2"]

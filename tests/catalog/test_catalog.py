@@ -145,14 +145,14 @@ def test_a_cache_that_cannot_be_written_changes_nothing(sources):
 
 def test_a_file_that_changes_while_it_is_read_does_not_poison_the_cache(sources, monkeypatch):
     sources.write("t.csv", "a\n1\n")
-    read = files.read
+    read = files.read_table
 
     def read_after_an_edit(*given):
         sources.write("t.csv", "a\n2\n")
         return read(*given)
 
     with monkeypatch.context() as patch:
-        patch.setattr(files, "read", read_after_an_edit)
+        patch.setattr(files, "read_table", read_after_an_edit)
         assert rows(sources.load()) == [(2,)]
     assert rows(sources.read("a\n1\n")) == [(1,)]
 
@@ -166,10 +166,10 @@ def test_threads_share_one_load(sources):
 def test_only_a_slow_load_shows_progress(sources, monkeypatch):
     told = []
     sources.write("t.csv", "a\n1\n")
-    monkeypatch.setattr(request, "_QUIET_SECONDS", 3600)
+    monkeypatch.setattr(request, "_PROGRESS_INTERVAL", 3600)
     sources.load(progress=told.append)
     assert told == []
-    monkeypatch.setattr(request, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(request, "_PROGRESS_INTERVAL", 0)
     sources.load(progress=told.append, cache="other")
     assert told[0] == "reading S.t: 100%"
 

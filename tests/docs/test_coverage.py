@@ -9,8 +9,8 @@ from importlib import import_module
 from support.paths import REPOSITORY
 
 from dmgen import settings
-from dmgen.cli.arguments import parser
-from dmgen.settings.schema import parsers
+from dmgen.cli.arguments import build_parser
+from dmgen.settings.schema import setting_parsers
 
 PAGES = {
     path: path.read_text(encoding="utf-8") for path in [REPOSITORY / "README.md", *(REPOSITORY / "docs").glob("*.md")]
@@ -19,7 +19,9 @@ PAGES = {
 
 def test_every_command_and_option():
     text = PAGES[REPOSITORY / "docs" / "commands.md"]
-    [commands] = [action.choices for action in parser()._actions if isinstance(action, argparse._SubParsersAction)]
+    [commands] = [
+        action.choices for action in build_parser()._actions if isinstance(action, argparse._SubParsersAction)
+    ]
     options = {name for command in commands.values() for action in command._actions for name in action.option_strings}
     wanted = [*(f"dmgen {name}" for name in commands), *(options - {"-h", "--help"})]
     assert [each for each in wanted if not re.search(rf"{each}\b", text)] == []
@@ -28,7 +30,7 @@ def test_every_command_and_option():
 def test_every_setting():
     modules = [import_module(f"{settings.__name__}.{each.name}") for each in pkgutil.iter_modules(settings.__path__)]
     sections = {each for module in modules for each in vars(module).values() if dataclasses.is_dataclass(each)}
-    keys = {key for section in sections for key in parsers(section)}
+    keys = {key for section in sections for key in setting_parsers(section)}
     code = " ".join(re.findall(r"(?s)```toml.*?```|`[^`\n]+`", "\n".join(PAGES.values())))
     assert len(keys) > 60
     assert sorted(keys - set(re.findall(r"\w+", code))) == []

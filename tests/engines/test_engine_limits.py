@@ -6,8 +6,8 @@ import pytest
 
 from dmgen.errors import DmError
 from dmgen.project.project import Project
-from dmgen.project.run import Run
-from dmgen.steering.queries import Cancelled
+from dmgen.project.run import ProjectRun
+from dmgen.steering.queries import QueryCancelled
 
 ENDLESS = 't = Table("T.t"); Sql("select sum(a.n * b.n * c.n) from {t} a, {t} b, {t} c")'
 
@@ -23,11 +23,15 @@ def rows(run, text):
 
 
 def test_cancel_stops_one_run_and_leaves_it_usable(numbers):
-    with Run(Project(numbers.root)) as first, Run(Project(numbers.root)) as second, ThreadPoolExecutor() as pool:
+    with (
+        ProjectRun(Project(numbers.root)) as first,
+        ProjectRun(Project(numbers.root)) as second,
+        ThreadPoolExecutor() as pool,
+    ):
         doomed, spared = (pool.submit(rows, run, ENDLESS) for run in (first, second))
         while not wait([doomed], timeout=0.2).done:
             first.queries.cancel()
-        assert isinstance(doomed.exception(), Cancelled)
+        assert isinstance(doomed.exception(), QueryCancelled)
         assert rows(first, 'Table("T.t") |> Take(1)') == [(0,)]
         assert not spared.done()
         second.queries.close()
@@ -35,7 +39,7 @@ def test_cancel_stops_one_run_and_leaves_it_usable(numbers):
 
 
 def test_memory_limit_refuses_what_cannot_spill(numbers):
-    with Run(Project(numbers.root)) as run:
+    with ProjectRun(Project(numbers.root)) as run:
         run.queries.max_memory = 50_000_000
         with pytest.raises(DmError, match="more memory"):
             rows(run, 't = Table("T.t"); Sql("select length(list(a.n * b.n)) from {t} a, {t} b")')
@@ -49,7 +53,7 @@ def test_memory_limit_refuses_what_cannot_spill(numbers):
     ],
 )
 def test_a_result_is_read_within_the_memory_limit(numbers, text, message):
-    with Run(Project(numbers.root)) as run:
+    with ProjectRun(Project(numbers.root)) as run:
         run.queries.max_memory = 50_000_000
         assert len(rows(run, 'Table("T.t")')) == 100_000
         with pytest.raises(DmError, match=message):
@@ -62,6 +66,6 @@ def test_a_sort_spills_under_the_memory_setting(project):
     project.write("dmgen.toml", 'memory = "100MB"')
     text = 'Sum((Table("T.t") |> Derive(r = RowNumber(order = ToText(:n) + " is a long enough text"))):r)'
     assert project.query(text) == count * (count + 1) // 2
-    with Run(Project(project.root)) as run, pytest.raises(DmError, match="more memory"):
+    with ProjectRun(Project(project.root)) as run, pytest.raises(DmError, match="more memory"):
         run.queries.max_spill = 0
         rows(run, f'Select(Take(Table("T.t"), 1), total = {text})')

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pytest
 from support.source_files import columns
 
-from dmgen.formats.arrays import texts
-from dmgen.formats.cells.forms import FORMS, first_form, form_of
+from dmgen.formats.arrays import string_array
+from dmgen.formats.cells.forms import VALUE_PATTERNS, match_first_pattern, pattern_of
 
 
 def read(sources, values, settings="", separator=","):
@@ -193,13 +193,16 @@ def test_what_format_writes_is_read_back(sources, seed):
 
 
 def test_no_value_has_two_forms_and_the_short_cuts_find_it():
-    chance, patterns = random.Random(1), {name: re.compile(pattern, re.ASCII) for name, pattern in FORMS.items()}
+    chance, patterns = (
+        random.Random(1),
+        {name: re.compile(pattern, re.ASCII) for name, pattern in VALUE_PATTERNS.items()},
+    )
     pieces = [" ", *re.split(" ", "0 1 12 234 2017 . , - / e $ R$ kr zł % May TUE NA n/a inf x é")]
     values = ["".join(chance.choices(pieces, k=chance.randint(0, 6))) for _ in range(60_000)]
     forms = {}
     for value in values:
         (forms[value],) = [name for name, pattern in patterns.items() if pattern.fullmatch(value)] or ["text"]
-    assert [value for value in values if form_of(value) != forms[value]] == []
+    assert [value for value in values if pattern_of(value) != forms[value]] == []
     for first in {form: value for value, form in forms.items()}.values():
-        form, mask = first_form(texts([first, *values]))
+        form, mask = match_first_pattern(string_array([first, *values]))
         assert {forms[value] for value, shares in zip([first, *values], mask, strict=True) if shares} == {form}

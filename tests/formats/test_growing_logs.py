@@ -8,7 +8,7 @@ import pytest
 from support.source_files import columns
 
 from dmgen.formats.logs import pieces
-from dmgen.formats.logs.parser import Parser
+from dmgen.formats.logs.parser import LogParser
 
 
 def lines(start, stop):
@@ -51,8 +51,8 @@ def test_a_line_that_is_being_written_counts_once_it_is_whole(sources, cut):
 def test_only_the_end_is_parsed_again(sources, monkeypatch):
     path = sources.write("t.log", lines(0, 8000))
     sources.load()
-    parsed, parse = [], Parser.parse
-    monkeypatch.setattr(Parser, "parse", lambda *given: parsed.append(found := parse(*given)) or found)
+    parsed, parse = [], LogParser.parse
+    monkeypatch.setattr(LogParser, "parse", lambda *given: parsed.append(found := parse(*given)) or found)
     append(path, lines(8000, 8010))
     assert sizes(sources) == list(range(8010))
     assert 10 <= sum(each.total for each in parsed) < 1600
@@ -72,7 +72,7 @@ def test_a_skipped_line_is_numbered_across_pieces(sources):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_each_hit_once_at_every_step_of_any_rotation(sources, monkeypatch, seed):
-    monkeypatch.setattr(pieces, "PIECE_SIZE", 2 * pieces.BLOCK_SIZE)
+    monkeypatch.setattr(pieces, "SEGMENT_SIZE", 2 * pieces.BLOCK_SIZE)
     chance, count = random.Random(seed), 0
     live, second = sources.write("logs/access.log", ""), sources.path("logs/access.log.1")
     sources.declare('path = "logs/access.log*"')

@@ -141,14 +141,14 @@ ODD_VALUES += ['{"new": 1}', "[1]", "[" * 50 + "]" * 50, '1, "late": 2', "0.3000
 @pytest.mark.parametrize("usual", ["1", "1.25", "0.12345678", '"2017-07-05"', "false", "null", '{"n": [1.5]}'])
 def test_reading_in_bulk_changes_nothing(sources, monkeypatch, usual, odd):
     monkeypatch.setattr(blocks, "BLOCK_SIZE", 400)
-    monkeypatch.setattr(window, "_LEAST_RUN", 100)
+    monkeypatch.setattr(window, "_MIN_RUN_SIZE", 100)
     monkeypatch.setattr(json_file, "_RECORDS_PER_CHUNK", 5)
     lines = [f'{{"id": {n}, "v": {odd if n == 30 else usual}}}' for n in range(50)]
     sources.write("t.json", "[" + ",\n".join(lines) + "]" if len(usual + odd) % 2 else "\n".join(lines))
-    read_bulk, runs = json_file.read_bulk, []
-    monkeypatch.setattr(json_file, "read_bulk", lambda *a, **k: runs.append(found := read_bulk(*a, **k)) or found)
+    read_bulk, runs = json_file.read_with_arrow, []
+    monkeypatch.setattr(json_file, "read_with_arrow", lambda *a, **k: runs.append(found := read_bulk(*a, **k)) or found)
     quick = sources.load()
-    monkeypatch.setattr(json_file, "read_bulk", lambda *a, **k: None)
+    monkeypatch.setattr(json_file, "read_with_arrow", lambda *a, **k: None)
     careful = sources.load(cache="other")
     assert (arrow(quick), quick.ambiguities, quick.notes) == (arrow(careful), careful.ambiguities, careful.notes)
     assert any(runs)

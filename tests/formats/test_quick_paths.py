@@ -43,8 +43,8 @@ def test_quick_and_careful_agree(sources, monkeypatch, extension, seed):
         sources.write(f"t.{extension}", start + between.join([*[row] * 8, odd, *[row] * 12]) + end)
         quick = outcome(sources, "quick")
         with monkeypatch.context() as slowed:
-            slowed.setattr(json_file, "read_bulk", lambda *_, **__: None)
-            slowed.setattr(csv_blocks.Body, "_split_fast", lambda *_: None)
+            slowed.setattr(json_file, "read_with_arrow", lambda *_, **__: None)
+            slowed.setattr(csv_blocks.CsvBody, "_split_fast", lambda *_: None)
             assert outcome(sources, "careful") == quick, odd
 
 

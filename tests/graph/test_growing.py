@@ -2,8 +2,8 @@
 
 import random
 
-from dmgen.project.project import Options, Project
-from dmgen.project.run import Run
+from dmgen.project.project import Project, ProjectOptions
+from dmgen.project.run import ProjectRun
 
 PROGRAM = """log = Table("S.hits")
 print Count(log)
@@ -27,7 +27,7 @@ def test_kept_groups_give_the_same_results(project):
                 file.write(f"192.0.2.{address} - - [04/Jul/2017:{hour:02}:00:00 +0000] {request}\n")
 
     def printed(watch):
-        with Run(Project(project.root, Options(watch=watch))) as run:
+        with ProjectRun(Project(project.root, ProjectOptions(watch=watch))) as run:
             run.steps.caches_results = False
             values = run.results.run_statements(run.evaluate_query(PROGRAM))
             return values, sum(step.kind == "groups" and step.ran for step in run.steps.finished)

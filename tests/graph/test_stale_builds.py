@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from dmgen.cache import digests
-from dmgen.cache.store import Store
+from dmgen.cache.store import CacheStore
 from dmgen.project import last_build
 
 SERVICE = """
@@ -190,7 +190,7 @@ def test_a_build_waits_for_the_lock_on_its_output(project):
     project.write("sites/index.dm", '"Text"')
     project.build("--out", project.root / "warm")
     building = threading.Thread(target=project.build)
-    with Store(project.root / ".dmgen", 10**9).lock(f"output {project.dist.resolve()}"):
+    with CacheStore(project.root / ".dmgen", 10**9).lock(f"output {project.dist.resolve()}"):
         building.start()
         building.join(2)
         assert not project.dist.exists()

@@ -3,13 +3,13 @@ import random
 import pytest
 from prompt_toolkit.document import Document
 
-from dmgen.cli.prompt import _Completing
+from dmgen.cli.prompt import _ConsoleCompleter
 from dmgen.errors import SourceText
 from dmgen.language.highlighting import highlight
 from dmgen.project.completion import complete
 from dmgen.project.project import Project
-from dmgen.project.run import Run
-from dmgen.project.session import Session
+from dmgen.project.run import ProjectRun
+from dmgen.project.session import ConsoleSession
 
 GAMES = 'games = Table("Trans.stats")\n'
 COLUMNS = ["ship", "score", '"Pilot name"']
@@ -28,7 +28,7 @@ def root(make_project):
 
 def offered(root, text):
     """The cursor is at `¦`."""
-    with Run(Project(root)) as run:
+    with ProjectRun(Project(root)) as run:
         found = complete(run, SourceText("sites/a/b.dm", text.replace("¦", "")), text.index("¦"))
     assert text.partition("¦")[0].endswith(found.typed)
     return [each.text for each in found.candidates]
@@ -77,8 +77,8 @@ def test_what_is_offered(root, text, expected):
 
 
 def test_a_console_completes_from_its_program_its_page_and_earlier_entries(root):
-    with Run(Project(root)) as run:
-        session = Session(run, root / "sites/games.dm", ["bestest = Select(best, points = :score)"])
+    with ProjectRun(Project(root)) as run:
+        session = ConsoleSession(run, root / "sites/games.dm", ["bestest = Select(best, points = :score)"])
         assert sorted(each.text for each in session.complete("bes", 3).candidates) == ["best", "bestest"]
         assert [each.text for each in session.complete("bestest:", 8).candidates] == ["points"]
 
@@ -96,7 +96,7 @@ def test_each_piece_gets_its_kind():
 def test_any_text_is_highlighted_whole_and_completed_without_a_fault(root):
     pieces = [*'"{}()[]:\\#\n ,$@.é😀\0', '"""', "r", "games", "Table(", "|>", "Where(", "page ", "function ", "=", "1"]
     generator = random.Random(8)
-    with Run(Project(root)) as run:
+    with ProjectRun(Project(root)) as run:
         for _ in range(1500):
             text = "".join(generator.choices(pieces, k=generator.randrange(14)))
             assert "".join(part for _, part in highlight(text)) == text
@@ -108,8 +108,8 @@ def test_any_text_is_highlighted_whole_and_completed_without_a_fault(root):
 def test_the_terminal_does_not_repeat_the_rest_of_a_word(root):
     class Terminal:
         def complete(self, text, position):
-            with Run(Project(root)) as run:
-                return Session(run, root / "sites/games.dm", []).complete(text, position)
+            with ProjectRun(Project(root)) as run:
+                return ConsoleSession(run, root / "sites/games.dm", []).complete(text, position)
 
-    [completion] = _Completing(Terminal()).get_completions(Document("games:scre", len("games:sc")), None)
+    [completion] = _ConsoleCompleter(Terminal()).get_completions(Document("games:scre", len("games:sc")), None)
     assert completion.text == "sco"

@@ -4,8 +4,8 @@ import pytest
 from support.paths import DOCS
 
 from dmgen.errors import DmError
-from dmgen.settings.project import Settings, User, load_settings
-from dmgen.settings.schema import parsers
+from dmgen.settings.project import ProjectSettings, UserSettings, load_settings
+from dmgen.settings.schema import setting_parsers
 from dmgen.settings.service import FORMATS, TYPES, DefaultRange, TableSettings, load_service_settings
 from dmgen.settings.theme import Theme
 
@@ -21,12 +21,12 @@ def service(folder, text):
 
 
 def test_defaults_and_values(tmp_path):
-    assert load_settings(tmp_path) == Settings()
+    assert load_settings(tmp_path) == ProjectSettings()
     found = project(
         tmp_path, '\ufefftimezone = "Asia/Tokyo"\nlocale = "de_CH"\ncache_size = "1.5 GB"\n[users.a]\ngroups = ["ops"]'
     )
-    assert found == Settings(
-        timezone="Asia/Tokyo", locale="de-CH", cache_size=1_500_000_000, users={"a": User(("ops",))}
+    assert found == ProjectSettings(
+        timezone="Asia/Tokyo", locale="de-CH", cache_size=1_500_000_000, users={"a": UserSettings(("ops",))}
     )
 
 
@@ -75,12 +75,17 @@ def test_a_quoted_line_shows_no_password(tmp_path):
 
 def test_the_docs_list_every_setting_and_no_other():
     text = (DOCS / "settings.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"(?m)^\| `(\w+)` \|", text)) == {*parsers(Settings), *parsers(TableSettings)}
+    assert set(re.findall(r"(?m)^\| `(\w+)` \|", text)) == {
+        *setting_parsers(ProjectSettings),
+        *setting_parsers(TableSettings),
+    }
     assert [
-        word for word in (*FORMATS, *TYPES, *parsers(DefaultRange), *parsers(User)) if f"`{word}`" not in text
+        word
+        for word in (*FORMATS, *TYPES, *setting_parsers(DefaultRange), *setting_parsers(UserSettings))
+        if f"`{word}`" not in text
     ] == []
     manual = "".join(path.read_text(encoding="utf-8") for path in DOCS.glob("*.md"))
-    assert [key for key in parsers(Theme) if f"`{key}`" not in manual] == []
+    assert [key for key in setting_parsers(Theme) if f"`{key}`" not in manual] == []
 
 
 def test_a_message_never_quotes_a_token(project):

@@ -2,14 +2,14 @@
 
 import os
 
-from dmgen.site.installed import cache_folder, locale_named
+from dmgen.site.installed import cached_locale, user_cache_folder
 
 
 def test_making_a_file_sweeps_away_the_old_ones(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    old, recent = cache_folder() / "locale-de-old.json", cache_folder() / "locale-de-recent.json"
+    old, recent = user_cache_folder() / "locale-de-old.json", user_cache_folder() / "locale-de-recent.json"
     old.touch()
     recent.touch()
     os.utime(old, (0, 0))
-    assert locale_named("de")["decimal"] == ","
+    assert cached_locale("de")["decimal"] == ","
     assert (old.exists(), recent.exists()) == (False, True)

@@ -12,12 +12,12 @@ import pytest
 from watchdog.events import FileSystemEventHandler
 from watchdog.observers import Observer
 
-from dmgen.data.database import Database
+from dmgen.data.database import StateDatabase
 from dmgen.errors import DmError
 from dmgen.project.privacy import named_owner, private_to, with_owner_line, without_owner_line
 
-FIRST = Database("test", ["create table t (n); insert into t values (0)"])
-SECOND = Database("test", [*FIRST.migrations, "alter table t add column word default 'new'"])
+FIRST = StateDatabase("test", ["create table t (n); insert into t values (0)"])
+SECOND = StateDatabase("test", [*FIRST.migrations, "alter table t add column word default 'new'"])
 
 
 def test_an_older_format_is_brought_up_to_date_and_a_newer_refused(tmp_path):

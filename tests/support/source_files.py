@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 from support.paths import REPOSITORY
 
-from dmgen.cache.store import Store
+from dmgen.cache.store import CacheStore
 from dmgen.catalog.catalog import Catalog
 from dmgen.errors import DmError
 from dmgen.settings.project import load_settings
@@ -33,7 +33,7 @@ class Sources:
 
     def catalog(self, cache=".dmgen", **options):
         settings = load_settings(self.root)
-        return Catalog(self.root, settings, Store(self.root / cache, settings.cache_size), **options)
+        return Catalog(self.root, settings, CacheStore(self.root / cache, settings.cache_size), **options)
 
     def load(self, table="t", **options):
         return self.catalog(**options).load(f"S.{table}")

@@ -11,11 +11,11 @@ from babel.numbers import format_currency
 from dmgen.plan import types
 from dmgen.plan.number_format import parse_number_format
 from dmgen.plan.types import Field
-from dmgen.site.templating import BUILT_IN
-from dmgen.views.columns import describe
+from dmgen.site.templating import BUILT_IN_TEMPLATES
+from dmgen.views.columns import describe_column
 from dmgen.views.locales import load_locale
-from dmgen.views.readable import writer
-from dmgen.views.wire import row_converter
+from dmgen.views.readable import display_formatter
+from dmgen.views.wire import json_row_converter
 
 ACCOUNTING = '_($* #,##0.00_);_($* (#,##0.00);_($* "-"??_);_(@_)'
 CASES = {
@@ -91,14 +91,14 @@ def written_everywhere(project, visit):
             calls.append(f"Format({literal}, {json.dumps(format_)})")
             style = format_ if type_.is_temporal else parse_number_format(format_, locale["currency"])
             field = Field("a", type_)
-            described.append([row_converter([field])([(value,)])[0][0], describe(field, format_=style)])
+            described.append([json_row_converter([field])([(value,)])[0][0], describe_column(field, format_=style)])
         project.write("dmgen.toml", f'locale = "{name}"')
         in_sql = project.query(f"[{', '.join(calls)}]")
-        source = (BUILT_IN / "scripts" / "readable.js").read_text(encoding="utf-8")
+        source = (BUILT_IN_TEMPLATES / "scripts" / "readable.js").read_text(encoding="utf-8")
         page = visit("data:text/html,<script>dmgen = {ready() {}}</script>")
         script = f"([model, cases]) => {{ {source}\n return JSON.parse(cases).map(([v, c]) => write(v, c)); }}"
         in_page = page.evaluate(script, [{"locale": locale}, json.dumps(described)])
-        in_python = [writer(column, locale)(value) for value, column in described]
+        in_python = [display_formatter(column, locale)(value) for value, column in described]
         assert list(zip(calls, in_sql, strict=True)) == list(zip(calls, in_python, strict=True))
         assert list(zip(calls, in_page, strict=True)) == list(zip(calls, in_python, strict=True))
         return in_sql

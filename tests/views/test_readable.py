@@ -12,12 +12,12 @@ from dmgen.errors import DmError
 from dmgen.plan import types
 from dmgen.plan.number_format import parse_number_format
 from dmgen.plan.types import Duration, Field
-from dmgen.site.templating import BUILT_IN
-from dmgen.views.columns import describe, title_of
+from dmgen.site.templating import BUILT_IN_TEMPLATES
+from dmgen.views.columns import default_title, describe_column
 from dmgen.views.locales import load_locale
-from dmgen.views.readable import label_writer, magnitude, plain, writer
+from dmgen.views.readable import axis_value, display_formatter, label_formatter, plain_text
 from dmgen.views.slugs import slug
-from dmgen.views.wire import row_converter
+from dmgen.views.wire import json_row_converter
 
 BERLIN = ZoneInfo("Europe/Berlin")
 ODD_TEXTS = [
@@ -41,12 +41,14 @@ ODD_TEXTS = [
 
 
 def on_the_wire(value, type_):
-    return row_converter([Field("a", type_)])([(value,)])[0][0]
+    return json_row_converter([Field("a", type_)])([(value,)])[0][0]
 
 
 def written(value, type_, format_=None, locale="en-US", name="a"):
     style = format_ and (format_ if type_.is_temporal else parse_number_format(format_))
-    return writer(describe(Field(name, type_), format_=style), load_locale(locale))(on_the_wire(value, type_))
+    return display_formatter(describe_column(Field(name, type_), format_=style), load_locale(locale))(
+        on_the_wire(value, type_)
+    )
 
 
 @pytest.mark.parametrize(
@@ -66,8 +68,8 @@ def written(value, type_, format_=None, locale="en-US", name="a"):
         (999_960, types.INT, "compact", "1M"),
         (999_000, types.INT, "compact", "999k"),
         (999, types.INT, "compact", "999"),
-        (date(2017, 7, 1), types.period("month"), None, "Jul 2017"),
-        (date(2017, 7, 1), types.period("quarter"), None, "Q3 2017"),
+        (date(2017, 7, 1), types.period_type("month"), None, "Jul 2017"),
+        (date(2017, 7, 1), types.period_type("quarter"), None, "Q3 2017"),
         (date(2017, 7, 4), types.DATE, "%a %d.%m.", "Tue 04.07."),
         (datetime(2017, 7, 4, 23, 30, tzinfo=BERLIN), types.TIME, None, "Jul 4, 2017 23:30:00"),
         (Duration(days=2, microseconds=90_000_000), types.DURATION, None, "2d 1min 30s"),
@@ -99,11 +101,11 @@ def test_digit_groups_are_those_of_the_unicode_locale_data(locale):
 
 def test_titles_come_from_names():
     names = {"mean_score": "Mean score", "url": "URL", "sepalLength": "sepalLength", "a.b": "a.b", "x[0]": "x[0]"}
-    assert {name: title_of(name) for name in names} == names
+    assert {name: default_title(name) for name in names} == names
 
 
 def test_slugs_are_safe_distinct_and_stable():
-    column = describe(Field("a", types.TEXT))
+    column = describe_column(Field("a", types.TEXT))
     slugs = [slug(text, column) for text in [*ODD_TEXTS, None]]
     assert len(set(slugs)) == len(slugs)
     assert all(
@@ -127,7 +129,7 @@ def random_cases(chance):
     for _ in range(60):
         at = datetime.fromtimestamp(chance.randrange(-(10**9), 2 * 10**9) // 900 * 900 + 2 * 10**9, BERLIN)
         yield at, types.TIME, chance.choice([None, "%-d %B %y, %I:%M %p %% %A"])
-        yield at.date(), types.period(chance.choice(types.GRAINS[1:])), None
+        yield at.date(), types.period_type(chance.choice(types.GRAINS[1:])), None
         yield Duration(chance.randrange(30), chance.randrange(9), chance.randrange(10**10)), types.DURATION, None
     yield from ((text, types.TEXT, None) for text in ODD_TEXTS)
     yield from ((True, types.BOOL, None), (None, types.TEXT, None), ([1, None], types.list_of(types.INT), None))
@@ -137,10 +139,12 @@ def random_cases(chance):
 def test_the_page_script_writes_what_the_build_writes(visit, name):
     locale = load_locale(name)
     cases = [
-        (on_the_wire(value, type_), describe(Field("a", type_), format_=format_))
+        (on_the_wire(value, type_), describe_column(Field("a", type_), format_=format_))
         for value, type_, format_ in random_cases(random.Random(7))
     ]
-    source = "".join((BUILT_IN / "scripts" / file).read_text(encoding="utf-8") for file in ("readable.js", "links.js"))
+    source = "".join(
+        (BUILT_IN_TEMPLATES / "scripts" / file).read_text(encoding="utf-8") for file in ("readable.js", "links.js")
+    )
     page = visit("data:text/html,<script>dmgen = {ready() {}}</script>")
     script = f"""([model, cases]) => {{
         {source}
@@ -150,22 +154,22 @@ def test_the_page_script_writes_what_the_build_writes(visit, name):
     found = page.evaluate(script, [{"locale": locale}, [list(case) for case in cases]])
     for (value, column), in_page in zip(cases, found, strict=True):
         measured = "number" in column or "grain" in column or column["kind"] == "duration"
-        size = pytest.approx(magnitude(value, column)) if measured else None
+        size = pytest.approx(axis_value(value, column)) if measured else None
         assert in_page == [
-            writer(column, locale)(value),
-            label_writer(column, locale)(value),
+            display_formatter(column, locale)(value),
+            label_formatter(column, locale)(value),
             slug(value, column),
             size,
         ]
 
 
 def test_plain_text_has_no_exponent_and_keeps_a_decimals_places():
-    assert plain(1e-7, describe(Field("a", types.FLOAT))) == "0.0000001"
-    assert plain(1.5, describe(Field("a", types.decimal(2)))) == "1.50"
+    assert plain_text(1e-7, describe_column(Field("a", types.FLOAT))) == "0.0000001"
+    assert plain_text(1.5, describe_column(Field("a", types.decimal(2)))) == "1.50"
 
 
 @pytest.mark.parametrize(
     ("name", "text"), [("TrackId", "31001"), ("customerID", "31001"), ("fips", "31001"), ("PAID", "31,001")]
 )
 def test_a_whole_number_that_names_something_has_no_digit_groups(name, text):
-    assert writer(describe(Field(name, types.INT)), load_locale("en-US"))(31001) == text
+    assert display_formatter(describe_column(Field(name, types.INT)), load_locale("en-US"))(31001) == text

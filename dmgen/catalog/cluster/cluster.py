@@ -14,15 +14,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from dmgen.cache.store import Store
+from dmgen.cache.store import CacheStore
 from dmgen.catalog.cluster import sessions
-from dmgen.catalog.cluster.faults import ClusterFault, NoExecutor, Unreachable, translated
-from dmgen.catalog.secrets import expand, secrets_hidden
+from dmgen.catalog.cluster.faults import ClusterUnreachableError, NoExecutorError, SparkJobError, translate_error
+from dmgen.catalog.secrets import expand_variables, mask_secrets
 from dmgen.errors import DmError
-from dmgen.settings.project import Settings
+from dmgen.settings.project import ProjectSettings
 
 # What the language's meaning rests on, whatever the cluster's own settings are.
-_FIXED = {
+_REQUIRED_CONF = {
     "spark.sql.ansi.enabled": "true",
     "spark.sql.caseSensitive": "true",
     "spark.sql.groupByOrdinal": "true",
@@ -38,15 +38,15 @@ _FIXED = {
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.execution.topKSortFallbackThreshold": "100000",
 }
-_PYTHON = "spark.sql.execution.pyspark.python"
-_NOT_THERE = re.compile(r"PATH_NOT_FOUND|FILE_NOT_EXIST|FileNotFound|URISyntax|Permission denied|AccessDenied")
+_PYTHON_SETTING = "spark.sql.execution.pyspark.python"
+_NOT_FOUND = re.compile(r"PATH_NOT_FOUND|FILE_NOT_EXIST|FileNotFound|URISyntax|Permission denied|AccessDenied")
 # A server may have been restarted, or may have closed an idle session.
-_TRUSTED_SECONDS = 30
+_HEALTH_CHECK_SECONDS = 30
 _clusters: dict[object, Cluster] = {}
 _starting = threading.Lock()
 
 
-class Listed(NamedTuple):
+class ClusterFile(NamedTuple):
     location: str
     size: int
     # In seconds.
@@ -55,13 +55,13 @@ class Listed(NamedTuple):
     label: str
 
 
-class _Tags(NamedTuple):
+class _JobTags(NamedTuple):
     add: Callable[[str], object]
     remove: Callable[[str], object]
     cancel: Callable[[str], object]
 
 
-def cluster_of(settings: Settings, store: Store) -> Cluster:
+def get_cluster(settings: ProjectSettings, store: CacheStore) -> Cluster:
     key = (settings.engine, settings.timezone, *settings.spark.items())
     with _starting:
         if key not in _clusters or not _clusters[key].is_alive():
@@ -72,7 +72,7 @@ def cluster_of(settings: Settings, store: Store) -> Cluster:
 class Cluster:
     """Threads may share it."""
 
-    def __init__(self, settings: Settings, log: Path) -> None:
+    def __init__(self, settings: ProjectSettings, log: Path) -> None:
         self.name = sessions.public_name(settings.engine)
         self._memoized: dict[object, Any] = {}
         self._persisted: dict[str, Any] = {}
@@ -80,23 +80,23 @@ class Cluster:
         self._secrets = (settings.engine, *settings.spark.values())
         self._last_response = 0.0
         self._executor_timeout = settings.engine_timeout
-        conf = {key: expand(value, "[spark] in dmgen.toml") for key, value in settings.spark.items()}
+        conf = {key: expand_variables(value, "[spark] in dmgen.toml") for key, value in settings.spark.items()}
         with self._translating_errors():
-            self.spark = sessions.start(expand(settings.engine, "`engine`"), conf, log)
-            for key, value in (_FIXED | {"spark.sql.session.timeZone": settings.timezone}).items():
+            self.spark = sessions.start_session(expand_variables(settings.engine, "`engine`"), conf, log)
+            for key, value in (_REQUIRED_CONF | {"spark.sql.session.timeZone": settings.timezone}).items():
                 self.spark.conf.set(key, value)
         if settings.engine.startswith("sc://"):
             atexit.register(self._release)
-            self._tags = _Tags(self.spark.addTag, self.spark.removeTag, self.spark.interruptTag)
+            self._tags = _JobTags(self.spark.addTag, self.spark.removeTag, self.spark.interruptTag)
         else:
             # A driver's session knows a tag only on the thread that added it, and so no other could cancel by it.
             context = self.spark.sparkContext
-            self._tags = _Tags(context.addJobTag, context.removeJobTag, context.cancelJobsWithTag)
+            self._tags = _JobTags(context.addJobTag, context.removeJobTag, context.cancelJobsWithTag)
         if not re.match(r"local(\[|$)", settings.engine):
             self._require_executor()
 
     def is_alive(self) -> bool:
-        if time.monotonic() - self._last_response > _TRUSTED_SECONDS:
+        if time.monotonic() - self._last_response > _HEALTH_CHECK_SECONDS:
             try:
                 self._require_executor()
             except DmError:
@@ -122,27 +122,27 @@ class Cluster:
         with suppress(DmError), self._translating_errors():
             self._tags.cancel(tag)
 
-    def list_files(self, patterns: Iterable[str], *, recursive: bool = False) -> list[Listed]:
+    def list_files(self, patterns: Iterable[str], *, recursive: bool = False) -> list[ClusterFile]:
         """The files as the executors find them, or none if one of the patterns matches nothing."""
         columns = ("path", "length", "unix_seconds(modificationTime)", "_metadata.file_path")
         try:
             with self.job() as spark:
                 files = spark.read.format("binaryFile").option("recursiveFileLookup", recursive).load(list(patterns))
-                return [Listed(*row) for row in files.selectExpr(*columns).collect()]
-        except ClusterFault as fault:
-            if _NOT_THERE.search(fault.detail):
+                return [ClusterFile(*row) for row in files.selectExpr(*columns).collect()]
+        except SparkJobError as fault:
+            if _NOT_FOUND.search(fault.detail):
                 return []
             raise
 
-    def find_shared_files(self, paths: Sequence[Path]) -> list[Listed] | None:
+    def find_shared_files(self, paths: Sequence[Path]) -> list[ClusterFile] | None:
         """These files of this machine, if the cluster has them too: at the same path, and of the same size and age."""
         locations = [f"file:{path.resolve().as_posix()}" for path in paths]
-        listed = {file.location: file for file in self.list_files(map(literal, dict.fromkeys(locations)))}
+        listed = {file.location: file for file in self.list_files(map(escape_glob, dict.fromkeys(locations)))}
         files = []
         for path, location in zip(paths, locations, strict=True):
             status = path.stat()
             # Spark lists no empty file.
-            file = listed.get(location) if status.st_size else Listed(location, 0, int(status.st_mtime), location)
+            file = listed.get(location) if status.st_size else ClusterFile(location, 0, int(status.st_mtime), location)
             if not file or (file.size, file.modified) != (status.st_size, int(status.st_mtime)):
                 return None
             files.append(file)
@@ -181,10 +181,10 @@ class Cluster:
         try:
             with self.job(tag) as spark:
                 spark.range(0, 1, 1, 1).collect()
-        except ClusterFault:
+        except SparkJobError:
             if time.monotonic() - start < self._executor_timeout:
                 raise
-            raise NoExecutor(self.name, self._executor_timeout) from None
+            raise NoExecutorError(self.name, self._executor_timeout) from None
         finally:
             done.set()
 
@@ -192,9 +192,9 @@ class Cluster:
         import pyarrow.ipc
 
         with self.job() as spark:
-            if not spark.conf.get(_PYTHON, None) and self.find_shared_files([Path(pyarrow.ipc.__file__)]):
-                spark.conf.set(_PYTHON, sys.executable)
-            spark.addArtifacts(_own_code(), pyfile=True)
+            if not spark.conf.get(_PYTHON_SETTING, None) and self.find_shared_files([Path(pyarrow.ipc.__file__)]):
+                spark.conf.set(_PYTHON_SETTING, sys.executable)
+            spark.addArtifacts(_package_archive(), pyfile=True)
 
     def _release(self) -> None:
         with suppress(Exception):
@@ -216,23 +216,25 @@ class Cluster:
                 ("pyspark", "py4j", "grpc")
             ):
                 raise
-            fault = translated(error, self.name)
-            self._last_response = -_TRUSTED_SECONDS if isinstance(fault, Unreachable) else self._last_response
+            fault = translate_error(error, self.name)
+            self._last_response = (
+                -_HEALTH_CHECK_SECONDS if isinstance(fault, ClusterUnreachableError) else self._last_response
+            )
             try:
-                with secrets_hidden(*self._secrets):
+                with mask_secrets(*self._secrets):
                     raise fault
             except DmError as hidden:
                 fault.message = hidden.message
             raise fault from None
 
 
-def literal(location: str) -> str:
+def escape_glob(location: str) -> str:
     """Spark takes each path for a pattern."""
     return re.sub(r"[\\*?[\]{}]", r"\\\g<0>", location)
 
 
 @cache
-def _own_code() -> str:
+def _package_archive() -> str:
     import shutil
     import tempfile
     import zipfile

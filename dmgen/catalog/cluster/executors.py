@@ -10,24 +10,24 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from dmgen.cache.store import Store
+from dmgen.cache.store import CacheStore
 from dmgen.catalog.cluster.cluster import Cluster
-from dmgen.catalog.cluster.faults import carried
+from dmgen.catalog.cluster.faults import encode_error
 from dmgen.errors import DmError
-from dmgen.formats.request import Changed
-from dmgen.formats.spread.spread import unpickled
+from dmgen.formats.request import FileChangedError
+from dmgen.formats.spread.spread import safe_unpickle
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 # Many small files share a task.
-_MOST_TASKS = 2_000
+_MAX_TASKS = 2_000
 
 
-class Passes:
+class CachedPasses:
     """The passes over one version of a table. Their outcomes are kept, so the same calls need no cluster again."""
 
-    def __init__(self, cluster: Callable[[], Cluster], table_id: str, version: str, store: Store) -> None:
+    def __init__(self, cluster: Callable[[], Cluster], table_id: str, version: str, store: CacheStore) -> None:
         self.have_run = False
         self._cluster = cluster
         self._table_id = table_id
@@ -39,7 +39,7 @@ class Passes:
             return []
         kept = self._store.get(key := next(self._keys))
         content = kept or pickle.dumps(self._run(work, items))
-        outcomes = [unpickled(outcome) for outcome in unpickled(content)]
+        outcomes = [safe_unpickle(outcome) for outcome in safe_unpickle(content)]
         self.have_run |= not kept
         # A fault may be that of a network, and pass.
         if not kept and not any(isinstance(outcome, DmError) for outcome in outcomes):
@@ -57,34 +57,36 @@ class Passes:
 
         cluster = self._cluster()
         with cluster.job():
-            rows = mapped(cluster, self._table_id, outcome, len(items), "number BIGINT, outcome BINARY").collect()
+            rows = map_on_executors(
+                cluster, self._table_id, outcome, len(items), "number BIGINT, outcome BINARY"
+            ).collect()
         return [bytes(content) for _, content in sorted(rows)]
 
 
-def mapped(
+def map_on_executors(
     cluster: Cluster, table_id: str, read: Callable[[int], Iterable[pa.RecordBatch]], pieces: int, schema: str
 ) -> Any:
     """A Spark table of the rows that `read` gives for each number below `pieces`."""
 
     def task(numbers: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        with _reading(table_id):
+        with _encoding_errors(table_id):
             for batch in numbers:
                 for number in batch.column(0).to_pylist():
                     yield from read(number)
 
     cluster.prepare_python()
-    return cluster.spark.range(0, pieces, 1, max(1, min(pieces, _MOST_TASKS))).mapInArrow(task, schema)
+    return cluster.spark.range(0, pieces, 1, max(1, min(pieces, _MAX_TASKS))).mapInArrow(task, schema)
 
 
 @contextmanager
-def _reading(table_id: str) -> Iterator[None]:
+def _encoding_errors(table_id: str) -> Iterator[None]:
     try:
         yield
-    except Changed:
+    except FileChangedError:
         raise RuntimeError(
-            carried(DmError(f"`{table_id}` changed while it was being read.", hint="build again"))
+            encode_error(DmError(f"`{table_id}` changed while it was being read.", hint="build again"))
         ) from None
     except OSError as error:
-        raise RuntimeError(carried(DmError(f"An executor cannot read {table_id}: {error}."))) from None
+        raise RuntimeError(encode_error(DmError(f"An executor cannot read {table_id}: {error}."))) from None
     except DmError as fault:
-        raise RuntimeError(carried(fault)) from None
+        raise RuntimeError(encode_error(fault)) from None

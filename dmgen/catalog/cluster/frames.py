@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from pyarrow import types
 
-_SIMPLE = {
+_SIMPLE_TYPES = {
     types.is_boolean: "BOOLEAN",
     types.is_uint64: "DECIMAL(20, 0)",
     types.is_integer: "BIGINT",
@@ -23,10 +23,10 @@ _SIMPLE = {
     types.is_fixed_size_binary: "BINARY",
     types.is_date: "DATE",
 }
-_MOST_DIGITS = 38
+_MAX_PRECISION = 38
 
 
-class Frame(NamedTuple):
+class SparkFrame(NamedTuple):
     """The columns s0, s1 and so on of `rows` have these Arrow types. One that Spark cannot hold is left out."""
 
     rows: Any
@@ -50,7 +50,7 @@ def spark_type(stored: pa.DataType) -> str | None:
     if types.is_timestamp(stored):
         return "BIGINT" if stored.unit == "ns" else "TIMESTAMP" if stored.tz else "TIMESTAMP_NTZ"
     if types.is_decimal(stored):
-        return f"DECIMAL({stored.precision}, {stored.scale})" if stored.precision <= _MOST_DIGITS else None
+        return f"DECIMAL({stored.precision}, {stored.scale})" if stored.precision <= _MAX_PRECISION else None
     if is_list(stored):
         item = "INT" if types.is_null(stored.value_type) else spark_type(stored.value_type)
         return item and f"ARRAY<{item}>"
@@ -58,4 +58,4 @@ def spark_type(stored: pa.DataType) -> str | None:
         fields = {each.name: "INT" if types.is_null(each.type) else spark_type(each.type) for each in stored}
         listed = ", ".join(f"{backquoted(name)}: {inner}" for name, inner in fields.items())
         return f"STRUCT<{listed}>" if all(fields) and all(fields.values()) else None
-    return next((name for holds, name in _SIMPLE.items() if holds(stored)), None)
+    return next((name for holds, name in _SIMPLE_TYPES.items() if holds(stored)), None)

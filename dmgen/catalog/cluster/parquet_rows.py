@@ -11,22 +11,22 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from dmgen.cache.digests import digest, signature
-from dmgen.catalog.cluster.cluster import Cluster, Listed, literal
-from dmgen.catalog.cluster.frames import Frame, backquoted, spark_type
-from dmgen.formats.columnar import plain_schema, sparse_columns, unified
-from dmgen.formats.parsed import Parsed
-from dmgen.formats.request import Input
+from dmgen.cache.digests import digest, stat_signature
+from dmgen.catalog.cluster.cluster import Cluster, ClusterFile, escape_glob
+from dmgen.catalog.cluster.frames import SparkFrame, backquoted, spark_type
+from dmgen.formats.columnar import find_sparse_columns, normalize_schema, unify_schemas
+from dmgen.formats.parsed import ParsedTable
+from dmgen.formats.request import InputFile
 
-_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 Footer = tuple[pa.Schema, int]
 
 
-def misfit(inputs: list[Input], footers: Sequence[Footer]) -> str | None:
+def first_incompatible_file(inputs: list[InputFile], footers: Sequence[Footer]) -> str | None:
     """The file whose columns Spark could not read together with those of the files before it."""
     known: dict[str, tuple[str, str | None]] = {}
     for source, (schema, _) in zip(inputs, footers, strict=True):
-        for written, field in zip(schema.names, plain_schema(schema), strict=True):
+        for written, field in zip(schema.names, normalize_schema(schema), strict=True):
             form = (written, "BIGINT" if pa.types.is_signed_integer(field.type) else str(field.type))
             if known.setdefault(field.name, form) != form or schema.names.count(written) > 1 or not written:
                 return source.display_path
@@ -34,24 +34,26 @@ def misfit(inputs: list[Input], footers: Sequence[Footer]) -> str | None:
 
 
 def place_parquet(
-    inputs: list[Input], footers: Sequence[Footer], files: list[Listed], cluster: Callable[[], Cluster]
-) -> Parsed:
-    schema, partitions = unified(inputs, plain := [plain_schema(schema) for schema, _ in footers])
-    written = {name: raw for own, _ in footers for name, raw in zip(plain_schema(own).names, own.names, strict=True)}
+    inputs: list[InputFile], footers: Sequence[Footer], files: list[ClusterFile], cluster: Callable[[], Cluster]
+) -> ParsedTable:
+    schema, partitions = unify_schemas(inputs, plain := [normalize_schema(schema) for schema, _ in footers])
+    written = {
+        name: raw for own, _ in footers for name, raw in zip(normalize_schema(own).names, own.names, strict=True)
+    }
     stored = pa.schema([(written[field.name], field.type) for field in schema])
     placed = ParquetRows(inputs, sum(rows for _, rows in footers), stored, partitions, files, cluster)
     whole = pa.schema([*schema, *((key, values.type) for key, values in partitions.items())])
-    return Parsed(whole, (), cluster_rows=placed, sparse_columns=sparse_columns(whole, inputs, plain))
+    return ParsedTable(whole, (), cluster_rows=placed, sparse_columns=find_sparse_columns(whole, inputs, plain))
 
 
 class ParquetRows:
     def __init__(
         self,
-        inputs: list[Input],
+        inputs: list[InputFile],
         rows: int,
         schema: pa.Schema,
         partitions: Mapping[str, pa.Array],
-        files: list[Listed],
+        files: list[ClusterFile],
         cluster: Callable[[], Cluster],
     ) -> None:
         self.row_count = rows
@@ -64,12 +66,12 @@ class ParquetRows:
         return self._signatures == self._current_signatures()
 
     def _current_signatures(self) -> list[bytes]:
-        return [signature(path.stat()) for path in self._paths if path.exists()]
+        return [stat_signature(path.stat()) for path in self._paths if path.exists()]
 
 
 def parquet_frame(
-    cluster: Cluster, files: Sequence[Listed], schema: pa.Schema, partitions: Mapping[str, pa.Array]
-) -> Frame:
+    cluster: Cluster, files: Sequence[ClusterFile], schema: pa.Schema, partitions: Mapping[str, pa.Array]
+) -> SparkFrame:
     """`partitions` has the columns that folders give, with a value for each file."""
     from pyspark.sql import functions
 
@@ -77,7 +79,7 @@ def parquet_frame(
     read = [f"{backquoted(field.name)} {spark_type(field.type)}" for field in held.values()]
     own = [f"{backquoted(field.name)} AS s{place}" for place, field in held.items()]
     texts = {key: values.cast(pa.string()).to_pylist() for key, values in partitions.items()}
-    base = _base(files, texts)
+    base = _partition_base(files, texts)
     # One read serves the files whose folders Spark understands. It would read a file that is listed twice only once.
     groups, repeats = defaultdict(list), Counter[str]()
     for number, file in enumerate(files):
@@ -85,10 +87,10 @@ def parquet_frame(
         groups[repeats[file.location], given].append((file, number))
         repeats[file.location] += 1
 
-    def group(given: tuple[str | None, ...], members: list[tuple[Listed, int]]) -> Any:
+    def group(given: tuple[str | None, ...], members: list[tuple[ClusterFile, int]]) -> Any:
         found = [f"{backquoted(key)} STRING" for key in partitions] if base else []
         reader = cluster.spark.read.schema(", ".join(read + found)).options(**({"basePath": base} if base else {}))
-        rows = reader.parquet(*(literal(file.location) for file, _ in members))
+        rows = reader.parquet(*(escape_glob(file.location) for file, _ in members))
         folders = [functions.expr(f"nullif({backquoted(key)}, 'NULL')") for key in partitions] if base else given
         added = [
             functions.lit(value).cast(spark_type(values.type)).alias(f"s{place}")
@@ -105,17 +107,17 @@ def parquet_frame(
         return rows.join(functions.broadcast(unique), "label", "left")
 
     rows = reduce(lambda first, second: first.unionByName(second), (group(key[1], own) for key, own in groups.items()))
-    return Frame(
+    return SparkFrame(
         rows, [*schema.types, *(values.type for values in partitions.values())], ("file", "place")[len(files) == 1 :]
     )
 
 
-def _base(files: Sequence[Listed], texts: Mapping[str, list[str | None]]) -> str | None:
+def _partition_base(files: Sequence[ClusterFile], texts: Mapping[str, list[str | None]]) -> str | None:
     """The folder above those that name the keys, if they are laid out just as Spark lays them out."""
     bases = set()
     for number, file in enumerate(files):
         base, *folders, _ = file.location.rsplit("/", len(texts) + 1)
         # Spark decodes escapes a byte at a time.
-        found = [unquote(folder, "latin-1").replace(f"={_NO_VALUE}", "=NULL") for folder in folders]
+        found = [unquote(folder, "latin-1").replace(f"={_HIVE_NULL}", "=NULL") for folder in folders]
         bases.add(base if found == [f"{key}={values[number] or 'NULL'}" for key, values in texts.items()] else None)
     return bases.pop() if texts and len(bases) == 1 else None

@@ -18,15 +18,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from dmgen.catalog.cluster.faults import Unreachable, cause_of
+from dmgen.catalog.cluster.faults import ClusterUnreachableError, root_cause
 from dmgen.errors import DmError
 
 _CONNECT_SECONDS = 10
 # pyspark's functions go by this, and not by the session that they serve.
 _CONNECT_MODE = "SPARK_CONNECT_MODE_ENABLED"
 _DEFAULT_PORTS = {"sc": 15002, "spark": 7077}
-_DRIVER = {"spark.app.name": "dmgen", "spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
-_ONE_MACHINE = {
+_DRIVER_CONF = {"spark.app.name": "dmgen", "spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
+_LOCAL_CONF = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.driver.memory": "2g",
@@ -41,7 +41,7 @@ def public_name(address: str) -> str:
     return re.sub(r"/?;.*", "", address)
 
 
-def start(address: str, conf: Mapping[str, str], log: Path) -> Any:
+def start_session(address: str, conf: Mapping[str, str], log: Path) -> Any:
     """A session of its own, so that its settings and views are nobody else's."""
     warnings.filterwarnings("ignore", module=r"pyspark\.")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
@@ -54,11 +54,11 @@ def start(address: str, conf: Mapping[str, str], log: Path) -> Any:
     logging.getLogger("py4j").setLevel(logging.CRITICAL)
     # py4j also logs to the root logger, which would then start to print.
     logging.getLogger().addHandler(logging.NullHandler())
-    _require_listener(address)
-    return _connected(address, conf) if address.startswith("sc://") else _driven(address, conf, log)
+    _check_reachable(address)
+    return _connect_session(address, conf) if address.startswith("sc://") else _driver_session(address, conf, log)
 
 
-def _require_listener(address: str) -> None:
+def _check_reachable(address: str) -> None:
     """Spark's own clients try for minutes."""
     scheme, _, rest = public_name(address).partition("://")
     if scheme not in _DEFAULT_PORTS:
@@ -70,10 +70,10 @@ def _require_listener(address: str) -> None:
                 return
         except (OSError, OverflowError, UnicodeError) as error:
             cause = str(getattr(error, "strerror", None) or error).lower()
-    raise Unreachable(public_name(address), cause)
+    raise ClusterUnreachableError(public_name(address), cause)
 
 
-def _connected(address: str, conf: Mapping[str, str]) -> Any:
+def _connect_session(address: str, conf: Mapping[str, str]) -> Any:
     import grpc
     from pyspark.errors import AnalysisException
     from pyspark.sql.connect.client.core import DefaultChannelBuilder
@@ -84,7 +84,9 @@ def _connected(address: str, conf: Mapping[str, str]) -> Any:
         try:
             grpc.channel_ready_future(channel).result(_CONNECT_SECONDS)
         except grpc.FutureTimeoutError:
-            raise Unreachable(public_name(address), "what listens there does not answer as Spark Connect") from None
+            raise ClusterUnreachableError(
+                public_name(address), "what listens there does not answer as Spark Connect"
+            ) from None
     os.environ[_CONNECT_MODE] = "1"
     spark = SparkSession(address)
     spark.client.set_retry_policies([DefaultPolicy(max_retries=5, max_backoff=4000)])
@@ -95,12 +97,12 @@ def _connected(address: str, conf: Mapping[str, str]) -> Any:
     return spark
 
 
-def _driven(master: str, given: Mapping[str, str], log: Path) -> Any:
+def _driver_session(master: str, given: Mapping[str, str], log: Path) -> Any:
     from pyspark import SparkConf, SparkContext
     from pyspark.sql import SparkSession
 
     os.environ.pop(_CONNECT_MODE, None)
-    conf = {"spark.master": master, **_DRIVER, **(_ONE_MACHINE if master.startswith("local") else {}), **given}
+    conf = {"spark.master": master, **_DRIVER_CONF, **(_LOCAL_CONF if master.startswith("local") else {}), **given}
     # A process has one context.
     if (context := SparkContext._active_spark_context) and (conf != _context_conf or context._jsc.sc().isStopped()):
         context.stop()
@@ -108,7 +110,7 @@ def _driven(master: str, given: Mapping[str, str], log: Path) -> Any:
         settings = SparkConf(loadDefaults=False).setAll(conf.items()) if SparkContext._gateway else None
         # On a thread that Ctrl-C waits for, as a Java that is left half started never ends.
         with ThreadPoolExecutor(1) as launcher:
-            gateway = SparkContext._gateway or launcher.submit(_launched, conf, log).result()
+            gateway = SparkContext._gateway or launcher.submit(_launch_gateway, conf, log).result()
         # Its own handler of Ctrl-C would cancel the jobs from inside a call that is waiting for one.
         handler = signal.getsignal(signal.SIGINT)
         context = SparkContext(conf=settings, gateway=gateway)
@@ -120,7 +122,7 @@ def _driven(master: str, given: Mapping[str, str], log: Path) -> Any:
     return SparkSession(context).newSession()
 
 
-def _launched(conf: Mapping[str, str], log: Path) -> Any:
+def _launch_gateway(conf: Mapping[str, str], log: Path) -> Any:
     from pyspark import SparkConf
     from pyspark.errors import PySparkRuntimeError
     from pyspark.find_spark_home import _find_spark_home
@@ -145,7 +147,7 @@ def _launched(conf: Mapping[str, str], log: Path) -> Any:
                 SparkConf(loadDefaults=False).setAll(conf.items()), {"stdout": output, "stderr": output}
             )
         except PySparkRuntimeError:
-            cause = cause_of(log.read_text(errors="replace"))
+            cause = root_cause(log.read_text(errors="replace"))
             raise DmError(f"Spark did not start: {cause}.", hint=f"its log is {log}") from None
 
 

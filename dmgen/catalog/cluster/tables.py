@@ -10,107 +10,110 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from dmgen.cache.digests import Content, digest
-from dmgen.catalog.cluster.cluster import Cluster, Listed, cluster_of, literal
+from dmgen.cache.digests import FileContent, digest
+from dmgen.catalog.cluster.cluster import Cluster, ClusterFile, escape_glob, get_cluster
 from dmgen.catalog.files import InputSource
-from dmgen.catalog.finding import format_of, in_order, is_hidden, partition_of
-from dmgen.catalog.kept import is_recent
-from dmgen.catalog.secrets import expand, secrets_hidden
-from dmgen.catalog.source import Broken, Context, Rows, Source
+from dmgen.catalog.finding import format_of, is_hidden, partition_values, sort_files
+from dmgen.catalog.kept import is_within_max_age
+from dmgen.catalog.secrets import expand_variables, mask_secrets
+from dmgen.catalog.source import BrokenSource, Source, SourceContext, SourceRows
 from dmgen.errors import DmError
-from dmgen.formats.request import Input
+from dmgen.formats.request import InputFile
 from dmgen.settings.service import TableSettings
 
 if TYPE_CHECKING:
-    from dmgen.catalog.cluster.frames import Frame
+    from dmgen.catalog.cluster.frames import SparkFrame
 
 # A table of any other kind can change while its files do not.
-_PLAIN_FILES = ("parquet", "orc", "avro", "csv", "json")
+_FILE_PROVIDERS = ("parquet", "orc", "avro", "csv", "json")
 
 
-def cluster_source(table_id: str, settings: TableSettings, home: str, context: Context) -> Source:
+def cluster_source(table_id: str, settings: TableSettings, home: str, context: SourceContext) -> Source:
     if context.settings.engine == "duckdb":
         hint = "build with `--engine`, or set `engine` in dmgen.toml" + "; `url` downloads a file" * bool(settings.path)
-        return Broken(table_id, settings, home, context, DmError(f"Only Spark can read {table_id}.", hint=hint))
+        return BrokenSource(table_id, settings, home, context, DmError(f"Only Spark can read {table_id}.", hint=hint))
     if settings.sql:
         error = DmError(f"{home} reads Spark's catalog, which takes `table` and not `sql`.", hint="make it a view")
-        return Broken(table_id, settings, home, context, error)
-    return (CatalogTable if settings.database else FarFiles)(table_id, settings, home, context)
+        return BrokenSource(table_id, settings, home, context, error)
+    return (SparkCatalogSource if settings.database else ClusterFilesSource)(table_id, settings, home, context)
 
 
 def _cluster(source: Source) -> Cluster:
-    return cluster_of(source.context.settings, source.context.store)
+    return get_cluster(source.context.settings, source.context.store)
 
 
-def _asked(source: Source, question: object, ask: Callable[[], Any]) -> Any:
+def _cached_lookup(source: Source, question: object, ask: Callable[[], Any]) -> Any:
     """The cluster's answer, or its last one within `max_age` and offline."""
     store, key = source.context.store, digest("cluster", source.context.settings.engine, question)
     asked, answer = json.loads(store.get(key) or "[0, null]")
-    if answer is None or not (source.context.offline or is_recent(asked, source)):
+    if answer is None or not (source.context.offline or is_within_max_age(asked, source)):
         store.put(key, json.dumps([time.time(), answer := ask()]).encode())
     return answer
 
 
 @dataclass
-class FarFiles(InputSource):
+class ClusterFilesSource(InputSource):
     """They are known by their sizes and the times of their last changes."""
 
-    _files: list[Listed] = field(default_factory=list, init=False)
+    _files: list[ClusterFile] = field(default_factory=list, init=False)
 
     is_polled = True
 
     def origin(self) -> str:
         return ", ".join(Path(path).name for path in self.settings.path)
 
-    def find_inputs(self) -> list[Input]:
-        from dmgen.formats.spread.far_file import FarFile
+    def find_inputs(self) -> list[InputFile]:
+        from dmgen.formats.spread.far_file import RemoteFile
 
         inputs = {}
         for written in self.settings.path:
-            pattern = expand(written, self.settings_location).rstrip("/")
-            found = _asked(self, pattern, lambda: _cluster(self).list_files([pattern], recursive=True))  # noqa: B023
+            pattern = expand_variables(written, self.settings_location).rstrip("/")
+            found = _cached_lookup(self, pattern, lambda: _cluster(self).list_files([pattern], recursive=True))  # noqa: B023
             base = Path(re.split(r"/[^/]*[*?[{]", pattern)[0])
-            files = {Path(file[0]): Listed(*file) for file in found}
+            files = {Path(file[0]): ClusterFile(*file) for file in found}
             shown = {path for path in files if not any(map(is_hidden, path.parts[len(base.parts) :]))}
-            if not (paths := in_order({path for path in shown if self.settings.format or format_of(path)})):
+            if not (paths := sort_files({path for path in shown if self.settings.format or format_of(path)})):
                 raise DmError(
                     f"{self.id} has no file: nothing matches `{written}`.",
                     hint=f"see `path` under {self.settings_location}",
                 )
             for path in paths:
                 file = files[path]
-                content = Content(file.size, bytes.fromhex(digest(file)))
+                content = FileContent(file.size, bytes.fromhex(digest(file)))
                 name = Path(*path.parts[len(base.parts) - 1 :]).as_posix()
                 is_log = self.settings.log_format or (self.settings.format or format_of(path)) == "access-log"
-                opened = cast(Path, FarFile(file.location, content, file.modified, may_grow=bool(is_log)))
-                inputs[file] = Input(opened, name, content, partition_of(path, base))
+                opened = cast(Path, RemoteFile(file.location, content, file.modified, may_grow=bool(is_log)))
+                inputs[file] = InputFile(opened, name, content, partition_values(path, base))
         self._files = list(inputs)
         return list(inputs.values())
 
-    def rows(self) -> Rows:
-        from dmgen.catalog.cluster.executors import Passes
-        from dmgen.catalog.cluster.parquet_rows import misfit, place_parquet
+    def rows(self) -> SourceRows:
+        from dmgen.catalog.cluster.executors import CachedPasses
+        from dmgen.catalog.cluster.parquet_rows import first_incompatible_file, place_parquet
         from dmgen.catalog.cluster.placing import TEXT_FORMATS
         from dmgen.catalog.cluster.text_rows import place_text
-        from dmgen.formats.spread.cutting import succeeded
-        from dmgen.formats.spread.spread import schema_of, serialized_footer
+        from dmgen.formats.spread.cutting import raise_first_error
+        from dmgen.formats.spread.spread import deserialize_schema, serialized_footer
 
         version, inputs, request = self.version(), self.inputs(), self.read_request(self.read_settings())
-        passes = Passes(lambda: _cluster(self), self.id, version, self.context.store)
-        with secrets_hidden(*self.settings.path):
+        passes = CachedPasses(lambda: _cluster(self), self.id, version, self.context.store)
+        with mask_secrets(*self.settings.path):
             if request.settings.format in TEXT_FORMATS:
-                return Rows(place_text(inputs, request, passes, lambda: _cluster(self)), version, passes.have_run)
+                return SourceRows(place_text(inputs, request, passes, lambda: _cluster(self)), version, passes.have_run)
             if request.settings.format != "parquet":
                 hint = f"it reads {', '.join(TEXT_FORMATS)} and parquet"
                 raise DmError(f"Spark cannot read {self.id}, which is {request.settings.format}.", hint=hint)
-            footers = [(schema_of(schema), rows) for schema, rows in succeeded(passes(serialized_footer, inputs))]
-        if odd := misfit(inputs, footers):
+            footers = [
+                (deserialize_schema(schema), rows)
+                for schema, rows in raise_first_error(passes(serialized_footer, inputs))
+            ]
+        if odd := first_incompatible_file(inputs, footers):
             raise DmError(f"{odd} does not fit the files before it: a column has another type, or no name of its own.")
-        return Rows(place_parquet(inputs, footers, self._files, lambda: _cluster(self)), version, False)
+        return SourceRows(place_parquet(inputs, footers, self._files, lambda: _cluster(self)), version, False)
 
 
 @dataclass
-class CatalogTable(Source):
+class SparkCatalogSource(Source):
     """It has no order of its own, so its rows come sorted by its columns."""
 
     _version: str | None = field(default=None, init=False)
@@ -121,12 +124,12 @@ class CatalogTable(Source):
         return self.settings.table or ""
 
     def version(self) -> str:
-        self._version = self._version or digest(self.id, _asked(self, self.settings.table, self._state))
+        self._version = self._version or digest(self.id, _cached_lookup(self, self.settings.table, self._state))
         return self._version
 
-    def rows(self) -> Rows:
-        from dmgen.formats.parsed import Parsed
-        from dmgen.formats.spread.spread import schema_of
+    def rows(self) -> SourceRows:
+        from dmgen.formats.parsed import ParsedTable
+        from dmgen.formats.spread.spread import deserialize_schema
 
         store, key = self.context.store, f"shape of {self.version()}"
         if (record := store.get(key)) is None:
@@ -134,9 +137,9 @@ class CatalogTable(Source):
                 table = spark.table(self.settings.table)
                 shape = [table.limit(0).toArrow().schema.remove_metadata().serialize().hex().decode(), table.count()]
             store.put(key, record := json.dumps(shape).encode())
-        schema, count = schema_of(bytes.fromhex(json.loads(record)[0])), json.loads(record)[1]
-        return Rows(
-            Parsed(schema, (), cluster_rows=_CatalogRows(count, "", self, schema)), self.version(), is_fresh=False
+        schema, count = deserialize_schema(bytes.fromhex(json.loads(record)[0])), json.loads(record)[1]
+        return SourceRows(
+            ParsedTable(schema, (), cluster_rows=_CatalogRows(count, "", self, schema)), self.version(), is_fresh=False
         )
 
     def _state(self) -> str:
@@ -151,10 +154,10 @@ class CatalogTable(Source):
                 )
             spark.catalog.refreshTable(name)
             described = spark.sql("DESCRIBE TABLE EXTENDED IDENTIFIER(:name)", args={"name": name}).collect()
-            if {key: value for key, value, _ in described}.get("Provider", "").lower() not in _PLAIN_FILES:
+            if {key: value for key, value, _ in described}.get("Provider", "").lower() not in _FILE_PROVIDERS:
                 return str(time.time_ns())
             table = spark.table(name)
-            files = [literal(unquote(location)) for location in table.inputFiles()]
+            files = [escape_glob(unquote(location)) for location in table.inputFiles()]
             return digest(table.schema.json(), sorted(cluster.list_files(files) if files else []), sorted(files))
 
 
@@ -162,14 +165,14 @@ class CatalogTable(Source):
 class _CatalogRows:
     row_count: int
     location: str
-    source: CatalogTable
+    source: SparkCatalogSource
     schema: Any
 
     def is_unchanged(self) -> bool:
         return True
 
-    def open(self) -> Frame:
-        from dmgen.catalog.cluster.frames import Frame, backquoted
+    def open(self) -> SparkFrame:
+        from dmgen.catalog.cluster.frames import SparkFrame, backquoted
 
         columns = [
             # Spark's own durations, as the numbers that stand for those of a file.
@@ -179,4 +182,4 @@ class _CatalogRows:
             for place, (name, type_) in enumerate(zip(self.schema.names, self.schema.types, strict=True))
         ]
         table = _cluster(self.source).spark.table(self.source.settings.table)
-        return Frame(table.selectExpr(*columns), self.schema.types, ())
+        return SparkFrame(table.selectExpr(*columns), self.schema.types, ())

@@ -10,28 +10,34 @@ import numpy as np
 import pyarrow as pa
 
 from dmgen.cache.digests import digest
-from dmgen.cache.store import Store
+from dmgen.cache.store import CacheStore
 from dmgen.catalog.cluster.cluster import Cluster
-from dmgen.catalog.cluster.executors import Passes, mapped
-from dmgen.catalog.cluster.frames import Frame, spark_type
-from dmgen.formats.parsed import Parsed
-from dmgen.formats.request import Changed, Input, Progress, Request
-from dmgen.formats.spread.cells import spread_cells
-from dmgen.formats.spread.far_file import far
-from dmgen.formats.spread.logs import spread_log
-from dmgen.formats.spread.spread import Spread
+from dmgen.catalog.cluster.executors import CachedPasses, map_on_executors
+from dmgen.catalog.cluster.frames import SparkFrame, spark_type
+from dmgen.formats.parsed import ParsedTable
+from dmgen.formats.request import FileChangedError, InputFile, Progress, ReadRequest
+from dmgen.formats.spread.cells import distribute_csv_or_json
+from dmgen.formats.spread.far_file import as_remote_input
+from dmgen.formats.spread.logs import distribute_access_log
+from dmgen.formats.spread.spread import DistributedTable
 
 
-def place_text(inputs: list[Input], request: Request, passes: Passes, cluster: Callable[[], Cluster]) -> Parsed:
+def place_text(
+    inputs: list[InputFile], request: ReadRequest, passes: CachedPasses, cluster: Callable[[], Cluster]
+) -> ParsedTable:
     # Only what an executor can be sent. It keeps nothing, so the store is never opened.
-    plain = replace(request, store=Store(request.store.directory, 0), progress=Progress(None, ""))
-    files = [*map(far, inputs)]
-    spread = (spread_log if request.settings.format == "access-log" else spread_cells)(files, plain, passes)
+    plain = replace(request, store=CacheStore(request.store.directory, 0), progress=Progress(None, ""))
+    files = [*map(as_remote_input, inputs)]
+    spread = (distribute_access_log if request.settings.format == "access-log" else distribute_csv_or_json)(
+        files, plain, passes
+    )
     return spread.parsed._replace(cluster_rows=TextRows(request.table_id, spread, files, cluster))
 
 
 class TextRows:
-    def __init__(self, table_id: str, spread: Spread, files: list[Input], cluster: Callable[[], Cluster]) -> None:
+    def __init__(
+        self, table_id: str, spread: DistributedTable, files: list[InputFile], cluster: Callable[[], Cluster]
+    ) -> None:
         self.row_count = sum(spread.row_counts)
         self.location = digest([file.path for file in files])
         self._table_id = table_id
@@ -42,11 +48,13 @@ class TextRows:
         # The executors check the bytes as they read them.
         return True
 
-    def open(self) -> Frame:
+    def open(self) -> SparkFrame:
         """The executors keep the typed columns, and read a piece again if they lose it."""
         parsed, counts, read = self._spread
         firsts = [0, *accumulate(counts)]
-        held = {place: _held(type_) for place, type_ in enumerate(parsed.schema.types) if spark_type(type_)}
+        held = {
+            place: _spark_compatible_type(type_) for place, type_ in enumerate(parsed.schema.types) if spark_type(type_)
+        }
 
         def numbered(piece: int) -> Iterator[pa.RecordBatch]:
             first = firsts[piece]
@@ -54,20 +62,20 @@ class TextRows:
                 columns = {f"s{place}": batch.column(place).cast(type_) for place, type_ in held.items()}
                 yield pa.record_batch({**columns, "place": np.arange(first, first := first + len(batch))})
             if first != firsts[piece + 1]:
-                raise Changed
+                raise FileChangedError
 
         schema = ", ".join([*(f"s{place} {spark_type(parsed.schema.types[place])}" for place in held), "place BIGINT"])
         cluster = self._cluster()
-        rows = cluster.persist(self._table_id, mapped(cluster, self._table_id, numbered, len(counts), schema))
-        return Frame(rows, parsed.schema.types, ("place",))
+        rows = cluster.persist(self._table_id, map_on_executors(cluster, self._table_id, numbered, len(counts), schema))
+        return SparkFrame(rows, parsed.schema.types, ("place",))
 
 
-def _held(stored: pa.DataType) -> pa.DataType:
+def _spark_compatible_type(stored: pa.DataType) -> pa.DataType:
     """The Arrow form of a column's Spark type."""
     if pa.types.is_list(stored):
-        return pa.list_(_held(stored.value_type))
+        return pa.list_(_spark_compatible_type(stored.value_type))
     if pa.types.is_struct(stored):
-        return pa.struct([(field.name, _held(field.type)) for field in stored])
+        return pa.struct([(field.name, _spark_compatible_type(field.type)) for field in stored])
     if pa.types.is_timestamp(stored) and stored.unit != "ns":
         return pa.timestamp("us", stored.tz and "UTC")
     if pa.types.is_decimal(stored):

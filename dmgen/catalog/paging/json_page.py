@@ -9,9 +9,9 @@ from typing import Any
 
 from dmgen.errors import DmError
 from dmgen.formats.blocks import decoded_blocks
-from dmgen.formats.documents.records import rows_of
+from dmgen.formats.documents.records import document_records
 from dmgen.formats.documents.window import MAX_DOCUMENT_SIZE
-from dmgen.formats.request import Input, Request, quoted
+from dmgen.formats.request import InputFile, ReadRequest, quote_value
 
 _DECODER = json.JSONDecoder(strict=False)
 _OPENING = re.compile(r"\{\s*")
@@ -25,7 +25,7 @@ _EDGE_SIZE = 16 << 10
 class JsonPage:
     """Many small pages are read far faster as one list of their records' texts, which also keeps every digit."""
 
-    def __init__(self, source: Input, request: Request) -> None:
+    def __init__(self, source: InputFile, request: ReadRequest) -> None:
         self._source = source
         self._request = request
         content = bytearray()
@@ -37,10 +37,10 @@ class JsonPage:
                 )
         self._text = content.decode().strip()
         try:
-            self.document, self._spans = _scanned(self._text)
+            self.document, self._spans = _parse_with_spans(self._text)
         except (ValueError, RecursionError):
             raise DmError(
-                f"{source.display_path} is cut short or is not JSON: it starts {quoted(self._text)}."
+                f"{source.display_path} is cut short or is not JSON: it starts {quote_value(self._text)}."
             ) from None
 
     def value(self, path: str) -> Any:
@@ -61,7 +61,11 @@ class JsonPage:
     def list_path(self) -> list[str] | None:
         """Return the keys that lead to the list of records, or None if the records do not stand in one."""
         document = self.document
-        return [] if isinstance(document, list) else _path_to(rows_of(document, self._source, self._request), document)
+        return (
+            []
+            if isinstance(document, list)
+            else _path_to(document_records(document, self._source, self._request), document)
+        )
 
     def batch(self, path: Sequence[str] | None) -> tuple[int | None, str | None]:
         """Return the number of records at `path`, and their texts with commas between them if they are objects.
@@ -69,7 +73,7 @@ class JsonPage:
         The number is None where the reply has no records, and not even an empty list of them.
         """
         document = self.document
-        rows = rows_of(document, self._source, self._request) if path is None else self._at(path)
+        rows = document_records(document, self._source, self._request) if path is None else self._at(path)
         if not isinstance(rows, list) or (path is None and rows and not any(rows)):
             return None, None
         # With no `records` to go by, the wrapping of an empty list would pass for a record.
@@ -105,11 +109,11 @@ class JsonPage:
         """The text of the value under these keys."""
         text, spans = self._text, self._spans
         for depth, key in enumerate(path):
-            text = text[(_scanned(text)[1] if depth else spans)[key]]
+            text = text[(_parse_with_spans(text)[1] if depth else spans)[key]]
         return text
 
 
-def edges_of(source: Input, request: Request) -> str:
+def head_and_tail(source: InputFile, request: ReadRequest) -> str:
     """Return the start and the end of a large JSON object, which is where all but its records stand.
 
     The result is empty for a list, and for a document that is too large to be a page.
@@ -122,7 +126,7 @@ def edges_of(source: Input, request: Request) -> str:
     return (start + end).decode(errors="replace")
 
 
-def as_one_list(batches: list[str]) -> Iterator[str]:
+def join_batches(batches: list[str]) -> Iterator[str]:
     """The reader is ten times as fast where all records are parted alike, so the server's own way is kept."""
     gap = _COMMA.match(batches[0], _DECODER.raw_decode(batches[0])[1])
     for place, batch in enumerate(batches):
@@ -130,7 +134,7 @@ def as_one_list(batches: list[str]) -> Iterator[str]:
     yield "]"
 
 
-def _scanned(text: str) -> tuple[Any, dict[str, slice]]:
+def _parse_with_spans(text: str) -> tuple[Any, dict[str, slice]]:
     """A document and, if it is an object, where each of its values is written."""
     if not text.startswith("{") or _EMPTY.fullmatch(text):
         return _DECODER.decode(text), {}

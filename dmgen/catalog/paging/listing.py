@@ -7,21 +7,21 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
-from dmgen.catalog.download import is_same_server
+from dmgen.catalog.download import is_same_origin
 from dmgen.catalog.finding import format_of
-from dmgen.catalog.paging.pages import Gap, Page, PageReader
-from dmgen.catalog.paging.session import Rejection, Session
-from dmgen.catalog.paging.url_template import filled
-from dmgen.catalog.source import Unavailable
-from dmgen.errors import DmError, counted
-from dmgen.formats.request import toml_text
+from dmgen.catalog.paging.pages import MissingPage, PageReader, ResultPage
+from dmgen.catalog.paging.session import HttpSession, RejectedRequest
+from dmgen.catalog.paging.url_template import fill_url_template
+from dmgen.catalog.source import UnavailableError
+from dmgen.errors import DmError, pluralize
+from dmgen.formats.request import toml_string
 from dmgen.settings.service import PLACEHOLDER
 
-_MOST_EMPTY_PAGES = 100
+_MAX_EMPTY_PAGES = 100
 _USUAL_PAGE_SIZES = (10, 15, 20, 25, 30, 40, 50, 100, 200, 250, 500, 1000)
 
 
-class Listing:
+class Paginator:
     """The pages of one URL.
 
     A page that was announced and does not come is an error. An end that may as well be a failure is not an error, but
@@ -33,7 +33,7 @@ class Listing:
         self,
         template: str,
         reader: PageReader,
-        session: Session,
+        session: HttpSession,
         values: Mapping[str, object] = {},
         *,
         use_cache: bool = True,
@@ -53,31 +53,33 @@ class Listing:
         self._values: dict[str, object] = {"page": settings.first_page, "offset": 0, "next": None, **values}
         # The sizes of the pages so far, the first of them, and the latest with its URL.
         self._sizes: list[int] = []
-        self._first: Page | None = None
-        self._latest: tuple[str, Page] | None = None
+        self._first: ResultPage | None = None
+        self._latest: tuple[str, ResultPage] | None = None
         self._fingerprints: set[str] = set()
 
-    def pages(self) -> Iterator[Page]:
+    def pages(self) -> Iterator[ResultPage]:
         """Yield each page. Errors have only their cause as their message."""
-        url: str | None = filled(self._template, self._values, self._reader.settings_location)
+        url: str | None = fill_url_template(self._template, self._values, self._reader.settings_location)
         asked, empty = set(), 0
         while url:
             if (number := len(self._sizes) + 1) > self._settings.max_pages:
                 hint = f"to allow more, set `max_pages` under {self._reader.settings_location}"
-                raise DmError(f"it has over {counted(self._settings.max_pages, 'page')}, which is the limit", hint=hint)
+                raise DmError(
+                    f"it has over {pluralize(self._settings.max_pages, 'page')}, which is the limit", hint=hint
+                )
             asked.add(url)
             page = self._read(url, number, use_cache=self._use_cache)
-            if isinstance(page, Page) and page.response.is_cached and self._needs_current_headers(url, page):
+            if isinstance(page, ResultPage) and page.response.is_cached and self._needs_current_headers(url, page):
                 page = self._read(url, number, use_cache=False)
-            if isinstance(page, Page) and page.size and page.fingerprint in self._fingerprints:
+            if isinstance(page, ResultPage) and page.size and page.fingerprint in self._fingerprints:
                 if not self._is_numbered:
                     raise self._loop_error(f"page {number} repeats an earlier one")
-                page = Gap("it repeats an earlier one")
-            if isinstance(page, Gap):
+                page = MissingPage("it repeats an earlier one")
+            if isinstance(page, MissingPage):
                 self._check_missing_page(page)
                 return
-            if (empty := 0 if page.size else empty + 1) > _MOST_EMPTY_PAGES:
-                raise self._loop_error(f"over {_MOST_EMPTY_PAGES} pages in a row are empty")
+            if (empty := 0 if page.size else empty + 1) > _MAX_EMPTY_PAGES:
+                raise self._loop_error(f"over {_MAX_EMPTY_PAGES} pages in a row are empty")
             self._fingerprints.add(page.fingerprint)
             self._sizes.append(page.size or 0)
             if page.size:
@@ -91,21 +93,21 @@ class Listing:
                 raise self._loop_error(f"page {number} leads back to an earlier one")
             self._latest, url = (url, page), following
 
-    def _read(self, url: str, number: int, *, use_cache: bool) -> Page | Gap:
+    def _read(self, url: str, number: int, *, use_cache: bool) -> ResultPage | MissingPage:
         response = self._session.get(url, self._template, use_cache=use_cache)
-        if isinstance(response, Rejection):
+        if isinstance(response, RejectedRequest):
             if number == 1:
-                raise Unavailable(response.cause)
-            return Gap(response.cause, is_error=not response.is_gone, is_past_end=response.is_past_end)
+                raise UnavailableError(response.cause)
+            return MissingPage(response.cause, is_error=not response.is_gone, is_past_end=response.is_past_end)
         file = self._reader.file(response, self._template, number)
         if self._settings.next is False:
-            return Page(response, file, None)
+            return ResultPage(response, file, None)
         if number == 1 and self._may_be_a_file:
             return self._reader.read_undeclared(response, file)
         skipped = max(self._settings.first_page - 1, 0)
         return self._reader.read(response, file, number + skipped, self._first if number > 1 else None)
 
-    def _needs_current_headers(self, url: str, page: Page) -> bool:
+    def _needs_current_headers(self, url: str, page: ResultPage) -> bool:
         """Say whether a 304 may hide that the listing goes on.
 
         When a page is added after a full last page, the body and the ETag of that one stay the same.
@@ -124,7 +126,7 @@ class Listing:
         is_asked_size = str(page.size) in (value for _, value in parse_qsl(parts.query))
         return bool(page.response.headers) or is_asked_size or (page.size in _USUAL_PAGE_SIZES and not is_file)
 
-    def _deletion_warning(self, page: Page) -> str | None:
+    def _deletion_warning(self, page: ResultPage) -> str | None:
         """A record that is deleted between two numbered pages moves another onto the page that was already read."""
         if self._is_numbered and self._latest and page.size:
             before = self._latest[1]
@@ -133,14 +135,14 @@ class Listing:
                 return "records were deleted while the pages were read"
         return None
 
-    def _next_url(self, url: str, page: Page) -> str | None:
+    def _next_url(self, url: str, page: ResultPage) -> str | None:
         signals, home = page.signals, self._reader.settings_location
         if self._is_numbered:
             return self._numbered_url(len(self._sizes), sum(self._sizes)) if page.size else None
         if self._is_surely_last(page):
             return None
         if page.next_value and "next" in self._names:
-            return filled(self._template, self._values | {"next": page.next_value}, home)
+            return fill_url_template(self._template, self._values | {"next": page.next_value}, home)
         if not (
             link := page.next_value or signals.header_link or (self._relies_on_field_names() and signals.body_link)
         ):
@@ -148,7 +150,7 @@ class Listing:
         try:
             following = urljoin(page.response.moved_to or url, link.strip()).partition("#")[0]
             # A link that dmgen found by its name alone is followed only on the same server.
-            is_trusted = page.next_value or signals.header_link or is_same_server(following, url)
+            is_trusted = page.next_value or signals.header_link or is_same_origin(following, url)
         except ValueError:
             following, is_trusted = "", True
         if not following.lower().startswith(("http://", "https://")):
@@ -157,9 +159,9 @@ class Listing:
 
     def _numbered_url(self, pages_before: int, records_before: int) -> str:
         place = {"page": self._settings.first_page + pages_before, "offset": records_before}
-        return filled(self._template, self._values | place, self._reader.settings_location)
+        return fill_url_template(self._template, self._values | place, self._reader.settings_location)
 
-    def _is_surely_last(self, page: Page) -> bool:
+    def _is_surely_last(self, page: ResultPage) -> bool:
         """Say whether the page ends the listing in spite of any link or token, which some servers always give."""
         signals = page.signals
         is_past_total = not page.size and signals.total == sum(self._sizes)
@@ -169,7 +171,7 @@ class Listing:
         """Say whether neither `next` nor a Link header led on from the first page."""
         return not (self._first and (self._first.next_value or self._first.signals.header_link))
 
-    def _check_last_page(self, page: Page) -> None:
+    def _check_last_page(self, page: ResultPage) -> None:
         """Check a page that leads nowhere."""
         signals, number = page.signals, len(self._sizes)
         has_token = signals.next_field and self._relies_on_field_names() and not self._is_surely_last(page)
@@ -180,7 +182,7 @@ class Listing:
             raise DmError(f"page {number} announces more records with {claim}", hint=self._paging_hint(page))
         if lacks_records:
             self._mark_uncertain(
-                f"the server counts {counted(signals.total or 0, 'record')}, and gave {sum(self._sizes):,}"
+                f"the server counts {pluralize(signals.total or 0, 'record')}, and gave {sum(self._sizes):,}"
             )
         elif not page.size and self._is_numbered and signals.has_more:
             self._mark_uncertain(f"page {number} is empty, but announces more")
@@ -189,7 +191,7 @@ class Listing:
         elif self._is_numbered and (signals.links_to_next or (self._latest and not self._ends_short(self._sizes[:-1]))):
             self._probe_next_page(number, "it is empty")
 
-    def _check_missing_page(self, gap: Gap) -> None:
+    def _check_missing_page(self, gap: MissingPage) -> None:
         """Decide whether a reply with no list is the end, may be the end, or is a failure."""
         number = len(self._sizes) + 1
         if not self._latest:
@@ -211,7 +213,7 @@ class Listing:
         else:
             self._mark_uncertain(f"page {number} may be the end or a failure, as {gap.cause}")
 
-    def _confirms_end(self, page: Page) -> bool:
+    def _confirms_end(self, page: ResultPage) -> bool:
         """Say whether the last page with records says that it is the last, or lacks the link that the first had."""
         signals = page.signals
         lost_link = bool(self._first and self._first.signals.links_to_next) and not signals.links_to_next
@@ -230,35 +232,35 @@ class Listing:
         url = self._numbered_url(number, sum(self._sizes) + max(self._sizes))
         with suppress(DmError):
             page = self._read(url, number + 1, use_cache=self._use_cache)
-            if isinstance(page, Page) and page.size and page.fingerprint not in self._fingerprints:
+            if isinstance(page, ResultPage) and page.size and page.fingerprint not in self._fingerprints:
                 self._mark_uncertain(f"page {number + 1} has records, but page {number} gave none, as {cause}")
 
-    def _refreshed_latest(self, number: int) -> Page:
+    def _refreshed_latest(self, number: int) -> ResultPage:
         """Return the latest page with current headers, since those of a cached one may announce a page that is gone."""
         assert self._latest
         url, page = self._latest
         if page.response.is_cached and page.response.headers:
             fresh = self._read(url, number, use_cache=False)
-            if isinstance(fresh, Gap) or fresh.fingerprint != page.fingerprint:
+            if isinstance(fresh, MissingPage) or fresh.fingerprint != page.fingerprint:
                 raise DmError(f"page {number} changed while the pages were read")
             return fresh
         return page
 
-    def _promises_records(self, page: Page) -> bool:
+    def _promises_records(self, page: ResultPage) -> bool:
         """A bare link or token promises none, as many servers give one with every full page."""
         return bool(page.signals.has_more) or self._lacks_records(page)
 
-    def _lacks_records(self, page: Page) -> bool:
+    def _lacks_records(self, page: ResultPage) -> bool:
         return self._settings.first_page <= 1 and (page.signals.total or 0) > sum(self._sizes)
 
-    def _paging_hint(self, page: Page) -> str:
+    def _paging_hint(self, page: ResultPage) -> str:
         signals = page.signals
         if signals.body_link:
-            way = f"set `next = {toml_text(signals.next_field or '')}` to follow it to another server"
+            way = f"set `next = {toml_string(signals.next_field or '')}` to follow it to another server"
         elif signals.next_field:
-            way = f"set `next = {toml_text(signals.next_field)}`, and put `{{next}}` in `url` where that token goes"
+            way = f"set `next = {toml_string(signals.next_field)}`, and put `{{next}}` in `url` where that token goes"
         else:
-            last_id = toml_text(f"{'.'.join(page.path or ())}[-1].id")
+            last_id = toml_string(f"{'.'.join(page.path or ())}[-1].id")
             way = (
                 f"put `{{page}}` or `{{offset}}` in `url`; or, to page by the last record's ID, set `next = {last_id}` "
                 "and put `{next}` in `url`, as in `?starting_after={next}`"

@@ -13,19 +13,19 @@ from xxhash import xxh3_128_hexdigest
 
 from dmgen import __version__
 from dmgen.cache.digests import digest
-from dmgen.cache.fingerprints import content_of
+from dmgen.cache.fingerprints import file_content
 from dmgen.catalog.finding import format_of
-from dmgen.catalog.paging.downloaded import Downloaded, parsed_rows, row_count
-from dmgen.catalog.paging.json_page import JsonPage, edges_of
-from dmgen.catalog.paging.session import Response
-from dmgen.catalog.paging.signals import Signals, mentions_paging, read_signals, reported_error
-from dmgen.catalog.secrets import expand, public_url
-from dmgen.catalog.source import Context
+from dmgen.catalog.paging.downloaded import DownloadedSource, parsed_rows, row_count
+from dmgen.catalog.paging.json_page import JsonPage, head_and_tail
+from dmgen.catalog.paging.session import PageResponse
+from dmgen.catalog.paging.signals import PagingSignals, mentions_paging, read_signals, reported_error
+from dmgen.catalog.secrets import expand_variables, public_url
+from dmgen.catalog.source import SourceContext
 from dmgen.errors import DmError
-from dmgen.formats.request import Input, Request, quoted
-from dmgen.settings.service import Paged, table_settings
+from dmgen.formats.request import InputFile, ReadRequest, quote_value
+from dmgen.settings.service import PagingSettings, table_settings
 
-_BY_MEDIA_TYPE = {
+_FORMAT_BY_MEDIA_TYPE = {
     "text/csv": "csv",
     "text/tab-separated-values": "tsv",
     "application/json": "json",
@@ -39,20 +39,20 @@ _BY_MEDIA_TYPE = {
 }
 _NO_CONTENT = 204
 # A larger reply is parsed to look for signals only if its first or last bytes mention paging.
-_SMALL_REPLY = 1 << 20
+_SMALL_RESPONSE_BYTES = 1 << 20
 
 
-def format_at(url: str, media_type: str) -> str | None:
+def detect_format(url: str, media_type: str) -> str | None:
     by_suffix = "json" if media_type.endswith("+json") else None
-    return format_of(Path(public_url(url))) or _BY_MEDIA_TYPE.get(media_type, by_suffix)
+    return format_of(Path(public_url(url))) or _FORMAT_BY_MEDIA_TYPE.get(media_type, by_suffix)
 
 
-class Page(NamedTuple):
-    response: Response
-    file: Input
+class ResultPage(NamedTuple):
+    response: PageResponse
+    file: InputFile
     # The number of its records. A whole file is not always counted.
     size: int | None
-    signals: Signals = Signals()
+    signals: PagingSignals = PagingSignals()
     # The texts of its records with commas between them, if they are JSON objects in a list.
     records: str | None = None
     # The keys that lead to its list of records, if it is JSON.
@@ -67,7 +67,7 @@ class Page(NamedTuple):
         return xxh3_128_hexdigest(self.records.encode()) if self.records else self.file.content.fingerprint
 
 
-class Gap(NamedTuple):
+class MissingPage(NamedTuple):
     """A reply that holds no list of records: either the end of a listing, or a failure."""
 
     cause: str
@@ -80,7 +80,12 @@ class PageReader:
     """It reads the replies of one source, which all have the format of the first."""
 
     def __init__(
-        self, source_id: str, settings: Paged, home: str, context: Context, default_format: str | None = None
+        self,
+        source_id: str,
+        settings: PagingSettings,
+        home: str,
+        context: SourceContext,
+        default_format: str | None = None,
     ) -> None:
         self.settings = settings
         self.settings_location = home
@@ -89,45 +94,47 @@ class PageReader:
         self._context = context
         self._default_format = default_format
 
-    def file(self, response: Response, template: str, number: int = 1) -> Input:
-        found = format_at(expand(template, self.settings_location), response.media_type)
+    def file(self, response: PageResponse, template: str, number: int = 1) -> InputFile:
+        found = detect_format(expand_variables(template, self.settings_location), response.media_type)
         self.format = self.format or found or self._default_format
         shown = public_url(template) + (f" (page {number})" if number > 1 else "")
-        content = content_of(response.body, self._context.store)
-        return Input(response.body, shown, content, public_name=self._id, charset=response.charset)
+        content = file_content(response.body, self._context.store)
+        return InputFile(response.body, shown, content, public_name=self._id, charset=response.charset)
 
-    def source(self, files: list[Input], **changes: Any) -> Downloaded:
+    def source(self, files: list[InputFile], **changes: Any) -> DownloadedSource:
         settings = table_settings(self.settings, format=self.format, **changes)
-        return Downloaded(self._id, settings, self.settings_location, self._context, files)
+        return DownloadedSource(self._id, settings, self.settings_location, self._context, files)
 
-    def json(self, file: Input) -> JsonPage:
+    def json(self, file: InputFile) -> JsonPage:
         return JsonPage(file, self._request(file))
 
-    def read(self, response: Response, file: Input, position: int, first: Page | None) -> Page | Gap:
+    def read(
+        self, response: PageResponse, file: InputFile, position: int, first: ResultPage | None
+    ) -> ResultPage | MissingPage:
         """Read the page at `position`, which must hold its records as the `first` page of its listing does."""
         if response.status == _NO_CONTENT or not file.content.size:
-            return Gap("the reply is empty")
+            return MissingPage("the reply is empty")
         if self.format == "json":
             return self._read_json(self.json(file), response, file, position, first)
         if self.settings.next:
             raise DmError(f"`next` under {self.settings_location} needs replies in JSON, and these are {self.format}")
         if first and response.media_type != first.response.media_type:
-            raise DmError(f"page {position} is {quoted(response.media_type)}, unlike the first")
+            raise DmError(f"page {position} is {quote_value(response.media_type)}, unlike the first")
         size = row_count(parsed_rows(self.source([file])))
-        return Page(response, file, size, read_signals(response.headers, None, (), size, position))
+        return ResultPage(response, file, size, read_signals(response.headers, None, (), size, position))
 
-    def read_undeclared(self, response: Response, file: Input) -> Page | Gap:
+    def read_undeclared(self, response: PageResponse, file: InputFile) -> ResultPage | MissingPage:
         """Read the first reply of a URL that declares no paging. Most are whole files, which need no parsing here."""
-        if response.status == _NO_CONTENT or read_signals(response.headers, None, (), 0, 1) != Signals():
+        if response.status == _NO_CONTENT or read_signals(response.headers, None, (), 0, 1) != PagingSignals():
             return self.read(response, file, 1, None)
         if self.format != "json" or not file.content.size:
-            return Page(response, file, None)
+            return ResultPage(response, file, None)
         store = self._context.store
         key = digest("whole file", __version__, file.content.fingerprint, self.settings.records, self.settings.encoding)
         if known := store.get(key):
-            return Page(response, file, json.loads(known))
-        page: Page | Gap = Page(response, file, None)
-        if file.content.size <= _SMALL_REPLY or mentions_paging(edges_of(file, self._request(file))):
+            return ResultPage(response, file, json.loads(known))
+        page: ResultPage | MissingPage = ResultPage(response, file, None)
+        if file.content.size <= _SMALL_RESPONSE_BYTES or mentions_paging(head_and_tail(file, self._request(file))):
             try:
                 (parsed := self.json(file)).list_path()
             except DmError:
@@ -135,15 +142,15 @@ class PageReader:
                 pass
             else:
                 page = self._read_json(parsed, response, file, 1, None)
-        if isinstance(page, Gap) or page.warning or page.signals._replace(looks_last=False) != Signals():
+        if isinstance(page, MissingPage) or page.warning or page.signals._replace(looks_last=False) != PagingSignals():
             return page
         size = None if page.path is None else page.size
         store.put(key, json.dumps(size).encode())
-        return Page(response, file, size)
+        return ResultPage(response, file, size)
 
     def _read_json(
-        self, page: JsonPage, response: Response, file: Input, position: int, first: Page | None
-    ) -> Page | Gap:
+        self, page: JsonPage, response: PageResponse, file: InputFile, position: int, first: ResultPage | None
+    ) -> ResultPage | MissingPage:
         path = first.path if first and first.path is not None else page.list_path()
         size, records = page.batch(path)
         # With no `records` to go by, a document that is only an error would pass for one record.
@@ -155,22 +162,22 @@ class PageReader:
                 if size and not first
                 else None
             )
-            cause = f"{f'page {position}' if first else 'the reply'} reports the error {quoted(error)}"
+            cause = f"{f'page {position}' if first else 'the reply'} reports the error {quote_value(error)}"
             raise DmError(cause, hint=hint)
         if size is None:
             place = f" at `{'.'.join(path)}`" if path else ""
-            return Gap(f"the reply has no list of records{place}", is_error=not page.is_null(path))
+            return MissingPage(f"the reply has no list of records{place}", is_error=not page.is_null(path))
         envelope = page.document if path is not None or not size else None
         signals = read_signals(response.headers, envelope, path or (), size, position)
-        warning = f"page {position} reports the error {quoted(error)}" if error else None
+        warning = f"page {position} reports the error {quote_value(error)}" if error else None
         if signals.is_partial:
             warning = f"page {position} says that its results are incomplete"
         next_value = self._next_value(page, file)
         if not first and not next_value and not signals.links_to_next:
             warning = warning or self._misspelt_next(page)
-        return Page(response, file, size, signals, records, path, next_value, warning)
+        return ResultPage(response, file, size, signals, records, path, next_value, warning)
 
-    def _next_value(self, page: JsonPage, file: Input) -> str | None:
+    def _next_value(self, page: JsonPage, file: InputFile) -> str | None:
         value = page.value(self.settings.next) if self.settings.next else None
         if isinstance(value, dict | list) or value is True:
             hint = (
@@ -190,6 +197,6 @@ class PageReader:
                     return f"the first reply has no `{path}`, but it has `{meant}`"
         return None
 
-    def _request(self, file: Input) -> Request:
+    def _request(self, file: InputFile) -> ReadRequest:
         request = self.source([file]).read_request(self.settings)
         return replace(request, progress=request.progress.silent())

@@ -10,24 +10,30 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from dmgen.cache.digests import digest
-from dmgen.cache.store import Store
-from dmgen.catalog.download import Failure, Reply, is_same_server, login_header
+from dmgen.cache.store import CacheStore
+from dmgen.catalog.download import Download, RequestError, basic_auth_header, is_same_origin
 from dmgen.catalog.paging.signals import PAGING_HEADERS
-from dmgen.catalog.secrets import expand, public_url, secrets_hidden, secrets_in
-from dmgen.catalog.source import Unavailable
+from dmgen.catalog.secrets import expand_variables, mask_secrets, public_url, secret_values
+from dmgen.catalog.source import UnavailableError
 from dmgen.errors import DmError
 
 # Sends one request with the given headers, and returns None for a 304.
-Send = Callable[[str, dict[str, str]], Reply | None]
+SendRequest = Callable[[str, dict[str, str]], Download | None]
 
 _GONE = (404, 410)
 _OUT_OF_RANGE = (400, 416, 422)
-_SHORTEST_SECRET = 6
+_MIN_SECRET_LENGTH = 6
 # Servers use these names for the larger Windows encodings, and browsers read them so.
-_SUPERSETS = {"ascii": "cp1252", "iso8859-1": "cp1252", "shift_jis": "cp932", "euc_kr": "cp949", "gb2312": "gb18030"}
+_CHARSET_SUPERSETS = {
+    "ascii": "cp1252",
+    "iso8859-1": "cp1252",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+    "gb2312": "gb18030",
+}
 
 
-class Response(NamedTuple):
+class PageResponse(NamedTuple):
     body: Path
     media_type: str
     # What a relative link in it starts from, if a redirect moved it.
@@ -40,7 +46,7 @@ class Response(NamedTuple):
     charset: str | None = None
 
 
-class Rejection(NamedTuple):
+class RejectedRequest(NamedTuple):
     """An error status that may mean no more than that there is no such page or record."""
 
     cause: str
@@ -49,11 +55,11 @@ class Rejection(NamedTuple):
     is_past_end: bool
 
 
-class Session:
+class HttpSession:
     """A `template` is a URL as the settings have it. Only its server is given the credentials."""
 
     def __init__(
-        self, send: Send, templates: Sequence[str], headers: Mapping[str, str], home: str, store: Store
+        self, send: SendRequest, templates: Sequence[str], headers: Mapping[str, str], home: str, store: CacheStore
     ) -> None:
         self._send = send
         self._headers = headers
@@ -61,28 +67,28 @@ class Session:
         self._store = store
         self._secret_texts = [*templates, *headers.values()]
 
-    def get(self, url: str, template: str | None, *, use_cache: bool = True) -> Response | Rejection:
+    def get(self, url: str, template: str | None, *, use_cache: bool = True) -> PageResponse | RejectedRequest:
         """Request `url`. With no `template`, it comes from the settings and not from a reply, so it is trusted."""
         try:
-            with secrets_hidden(*self._secret_texts):
+            with mask_secrets(*self._secret_texts):
                 return self._get(url, self._credentials(url, template), use_cache)
         except DmError as error:
-            raise Unavailable(error.message, hint=error.hint) from None
+            raise UnavailableError(error.message, hint=error.hint) from None
 
-    def _get(self, url: str, headers: dict[str, str], use_cache: bool) -> Response | Rejection:
+    def _get(self, url: str, headers: dict[str, str], use_cache: bool) -> PageResponse | RejectedRequest:
         try:
             return self._revalidate(url, headers, use_cache)
-        except Failure as failure:
+        except RequestError as failure:
             if failure.status not in (*_GONE, *_OUT_OF_RANGE):
                 raise
-            return Rejection(failure.message, failure.status in _GONE, b"_invalid_page_number" in failure.body)
+            return RejectedRequest(failure.message, failure.status in _GONE, b"_invalid_page_number" in failure.body)
 
     def _credentials(self, url: str, template: str | None) -> dict[str, str]:
-        own = url if template is None else expand(template, self._settings_location)
+        own = url if template is None else expand_variables(template, self._settings_location)
         try:
-            if is_same_server(url, own):
-                return login_header(own) | {
-                    name: expand(value, self._settings_location) for name, value in self._headers.items()
+            if is_same_origin(url, own):
+                return basic_auth_header(own) | {
+                    name: expand_variables(value, self._settings_location) for name, value in self._headers.items()
                 }
         except ValueError:
             raise DmError("the URL is not valid") from None
@@ -91,10 +97,10 @@ class Session:
         return {}
 
     def _holds_secret(self, text: str) -> bool:
-        secrets = (each for each in secrets_in(*self._secret_texts) if len(each) >= _SHORTEST_SECRET)
+        secrets = (each for each in secret_values(*self._secret_texts) if len(each) >= _MIN_SECRET_LENGTH)
         return any(each in text or each in unquote(text) for each in secrets)
 
-    def _revalidate(self, url: str, headers: dict[str, str], use_cache: bool) -> Response:
+    def _revalidate(self, url: str, headers: dict[str, str], use_cache: bool) -> PageResponse:
         """Each page is cached with its own ETag, since one that is unchanged says nothing of the pages after it."""
         key = digest("response", url, headers)
         conditions, name, *rest = json.loads(self._store.get(key) or '[{}, ""]')
@@ -102,27 +108,27 @@ class Session:
         if not (reply := self._send(url, headers | (conditions if cached else {}))):
             if not cached:
                 raise DmError("the server sent nothing")
-            return Response(cached, *rest)._replace(is_cached=True)
+            return PageResponse(cached, *rest)._replace(is_cached=True)
         paging = {name: ", ".join(map(str, found)) for name in PAGING_HEADERS if (found := reply.headers.get_all(name))}
         moved_to = None if public_url(reply.url) == public_url(url) else public_url(reply.url)
-        response = Response(reply.body, reply.media_type, moved_to, paging, reply.status, charset=_charset(reply))
+        response = PageResponse(reply.body, reply.media_type, moved_to, paging, reply.status, charset=_charset(reply))
         if reply.conditions:
             record = json.dumps([reply.conditions, reply.body.name, *response[1:]])
             self._store.put(key, b"" if self._holds_secret(record) else record.encode())
         return response
 
 
-def _charset(reply: Reply) -> str | None:
+def _charset(reply: Download) -> str | None:
     """Return Python's name for the encoding that a reply states, if it is a known one."""
     try:
         "".encode(stated := reply.headers.get_content_charset(""))
     except (LookupError, ValueError):
         return None
     name = codecs.lookup(stated).name
-    return _SUPERSETS.get(name, name)
+    return _CHARSET_SUPERSETS.get(name, name)
 
 
 def fetch_error(source_id: str, template: str, error: DmError) -> DmError:
     """Turn the bare cause of a failed request into a message that names the source and its URL."""
     message = f"Cannot fetch {source_id} from {public_url(template)}: {error.message.rstrip('.')}."
-    return (Unavailable if isinstance(error, Unavailable) else DmError)(message, error.span, error.hint)
+    return (UnavailableError if isinstance(error, UnavailableError) else DmError)(message, error.span, error.hint)

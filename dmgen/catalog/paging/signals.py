@@ -25,10 +25,10 @@ _TOTAL = re.compile(r"total(count|results|items|records|entries|elements|size)")
 # `total` and `count` may as well be data, so they are trusted only beside a field that gives the page's place or size.
 _WINDOW = re.compile(r"(current|per)?page(size)?|offset|limit|skip|start(at)?|maxresults|next|previous")
 _ERROR = re.compile(r"errors?")
-_TELLING = (_NEXT_LINK, _NEXT, _HAS_MORE, _PAGES, _TOTAL, _WINDOW, _ERROR)
+_PAGING_FIELDS = (_NEXT_LINK, _NEXT, _HAS_MORE, _PAGES, _TOTAL, _WINDOW, _ERROR)
 
 
-class Signals(NamedTuple):
+class PagingSignals(NamedTuple):
     """What one page says about the rest of its listing. None means that it does not say."""
 
     # The next page according to the Link header.
@@ -53,9 +53,9 @@ class Signals(NamedTuple):
 
 def read_signals(
     headers: Mapping[str, str], document: object, path: Sequence[str], count: int, position: int
-) -> Signals:
+) -> PagingSignals:
     """Collect the signals of the page at `position`, counted from 1, whose `count` records are at `path`."""
-    links = _links(headers.get("link", ""))
+    links = _parse_link_header(headers.get("link", ""))
     found: dict[str, Any] = {"header_link": links.get("next"), "ends": "prev" in links}
     if "next" in links and "last" in links:
         found |= {"has_more": True, "claim": "the `Link` header"}
@@ -68,7 +68,7 @@ def read_signals(
         has_more = "next" in links if links.keys() & {"next", "prev"} else position < pages
         found |= {"has_more": True, "claim": f"a header that counts {pages:,} pages"} if has_more else {"ends": True}
     fields = list(_envelope(document, path))
-    return Signals(**found | _next_in(fields) | _counts_in(fields, count, position) | _flags_in(fields))
+    return PagingSignals(**found | _next_in(fields) | _counts_in(fields, count, position) | _flags_in(fields))
 
 
 def reported_error(document: object, path: Sequence[str] = ()) -> str | None:
@@ -80,13 +80,13 @@ def reported_error(document: object, path: Sequence[str] = ()) -> str | None:
 
 
 def is_error_field(name: str) -> bool:
-    return bool(_ERROR.fullmatch(_folded(name)))
+    return bool(_ERROR.fullmatch(_normalize_key(name)))
 
 
 def mentions_paging(text: str) -> bool:
     """Say whether a piece of JSON has any field that `read_signals` or `reported_error` might act on."""
-    names = {_folded(key) for key in set(re.findall(r'"([^"]{1,40})"\s*:', text))}
-    return "rel" in names or any(pattern.fullmatch(name) for name in names for pattern in _TELLING)
+    names = {_normalize_key(key) for key in set(re.findall(r'"([^"]{1,40})"\s*:', text))}
+    return "rel" in names or any(pattern.fullmatch(name) for name in names for pattern in _PAGING_FIELDS)
 
 
 class _Field(NamedTuple):
@@ -98,11 +98,11 @@ class _Field(NamedTuple):
 def _envelope(holder: object, path: Sequence[str], prefix: str = "", depth: int = 0) -> Iterator[_Field]:
     """Yield the fields on the way to the records, and those in objects such as `meta` or `links`."""
     for key, value in holder.items() if isinstance(holder, dict) and depth < 8 else ():
-        name = _folded(key)
+        name = _normalize_key(key)
         if key in path[:1]:
             yield from _envelope(value, path[1:], f"{prefix}{key}.", depth + 1)
         elif isinstance(value, dict) and _NEXT.fullmatch(name):
-            inner = (each for each in value if _INSIDE_NEXT.fullmatch(_folded(each)))
+            inner = (each for each in value if _INSIDE_NEXT.fullmatch(_normalize_key(each)))
             yield from (_Field(f"{prefix}{key}.{each}", name, value[each]) for each in inner)
         elif isinstance(value, dict) and _CONTAINER.fullmatch(name):
             yield from _envelope(value, (), f"{prefix}{key}.", depth + 1)
@@ -155,7 +155,7 @@ def _flags_in(fields: list[_Field]) -> dict[str, Any]:
     return found
 
 
-def _links(header: str) -> dict[str, str]:
+def _parse_link_header(header: str) -> dict[str, str]:
     """Parse a Link header into a URL for each relation."""
     links: dict[str, str] = {}
     for url, parameters in _LINK.findall(header):
@@ -165,7 +165,7 @@ def _links(header: str) -> dict[str, str]:
     return links
 
 
-def _folded(name: str) -> str:
+def _normalize_key(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower())
 
 

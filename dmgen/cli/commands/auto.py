@@ -6,14 +6,14 @@ import signal
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from dmgen.cli.common import declare_reading, options_of, project_of, tell
-from dmgen.errors import counted
+from dmgen.cli.common import add_data_options, log, options_of, project_of
+from dmgen.errors import pluralize
 
 SUMMARY = "run scheduled fetches, triggers and builds"
 
 
 def declare(parser: ArgumentParser) -> None:
-    declare_reading(parser)
+    add_data_options(parser)
     parser.add_argument("--once", action="store_true", help="do what is due, and exit")
     other = parser.add_mutually_exclusive_group()
     other.add_argument("--dry-run", action="store_true", help="show what is due, and send and change nothing")
@@ -29,16 +29,14 @@ def run(arguments: Namespace) -> None:
         from dmgen.automation.workflow import write_workflow
 
         path, secrets = write_workflow(root)
-        tell(
-            f"Wrote {path}.\nGive the repository these secrets: {', '.join(secrets)}. The first is a long random text."
-        )
+        log(f"Wrote {path}.\nGive the repository these secrets: {', '.join(secrets)}. The first is a long random text.")
         if path.with_name("pages.yml").exists():
-            tell("It publishes the site too, so remove pages.yml, which builds without data/.")
+            log("It publishes the site too, so remove pages.yml, which builds without data/.")
     elif arguments.discard is not None:
-        tell(f"Dropped {counted(running.discard(root, arguments.discard), 'message')}.")
+        log(f"Dropped {pluralize(running.discard_messages(root, arguments.discard), 'message')}.")
     elif arguments.once or arguments.dry_run:
         running.run_once(root, options_of(arguments), show, dry=arguments.dry_run)
     else:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        tell("Running what is due, now and at each minute. Ctrl+C stops.")
-        running.run_for_good(root, options_of(arguments), show)
+        log("Running what is due, now and at each minute. Ctrl+C stops.")
+        running.run_forever(root, options_of(arguments), show)

@@ -7,15 +7,15 @@ import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from dmgen.cli.common import declare_reading, project_of, tell
-from dmgen.cli.summary import summary
+from dmgen.cli.common import add_data_options, log, project_of
+from dmgen.cli.summary import build_summary
 from dmgen.errors import DmError
 
 SUMMARY = "build the site"
 
 
 def declare(parser: ArgumentParser) -> None:
-    declare_reading(parser)
+    add_data_options(parser)
     parser.add_argument("--out", metavar="DIR", type=Path, help="where to write it (default: dist/ in the project)")
     parser.add_argument("--single-file", action="store_true", help="make each page stand alone")
     parser.add_argument("--report", metavar="FILE", type=Path, help="write what ran and what is published, as JSON")
@@ -37,4 +37,4 @@ def run(arguments: Namespace) -> None:
             report.write_text(json.dumps(outcome.report(seconds), indent=1, ensure_ascii=False), encoding="utf-8")
         except OSError as error:
             raise DmError(f"The report cannot be written to {report}: {error.strerror}.") from None
-    tell(summary(outcome, out, seconds))
+    log(build_summary(outcome, out, seconds))

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from dmgen.cli.common import declare_reading, project_of, tell
-from dmgen.errors import counted
+from dmgen.cli.common import add_data_options, log, project_of
+from dmgen.errors import pluralize
 
 SUMMARY = "report all errors without building"
 
 
 def declare(parser: ArgumentParser) -> None:
-    declare_reading(parser)
+    add_data_options(parser)
 
 
 def run(arguments: Namespace) -> None:
     from dmgen.project.checking import check_project
-    from dmgen.project.run import Run
+    from dmgen.project.run import ProjectRun
 
-    with Run(project_of(arguments)) as running:
-        tell(f"No errors in {counted(check_project(running), 'file')}.")
+    with ProjectRun(project_of(arguments)) as running:
+        log(f"No errors in {pluralize(check_project(running), 'file')}.")

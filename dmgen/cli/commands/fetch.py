@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from dmgen.cli.common import project_of, tell
+from dmgen.cli.common import log, project_of
 from dmgen.errors import DmError
 
 SUMMARY = "run fetchers, which turn outside data into entities"
@@ -47,9 +47,9 @@ def _fetch(arguments: Namespace) -> None:
 
     project = project_of(arguments)
     if arguments.forget:
-        tell(f"Removed what {', '.join(forget_source(project, arguments.name))} gave.")
+        log(f"Removed what {', '.join(forget_source(project, arguments.name))} gave.")
         return
     if not (fetchers := list_fetchers(project, arguments.name)):
-        tell("This project has no fetchers. Declare one under [fetchers.NAME] in a service.toml.")
+        log("This project has no fetchers. Declare one under [fetchers.NAME] in a service.toml.")
     for fetched in run_fetchers(project, fetchers, entity=arguments.entity, full=arguments.full):
-        tell(fetched.summary())
+        log(fetched.summary())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from dmgen.cli.common import tell
+from dmgen.cli.common import log
 
 SUMMARY = "start a project"
 
@@ -18,11 +18,11 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from dmgen.project.starting import start_project
+    from dmgen.project.starting import init_project
 
     root = arguments.root / arguments.folder
-    for path in start_project(root, arguments.data_file):
-        tell(f"wrote {path}")
+    for path in init_project(root, arguments.data_file):
+        log(f"wrote {path}")
     if arguments.data_file:
-        tell("The site shows only groups of rows. Whoever can read the repository can read the whole file.")
-    tell(f"Next: dmgen serve --watch{'' if root.samefile('.') else f' -C {root}'}")
+        log("The site shows only groups of rows. Whoever can read the repository can read the whole file.")
+    log(f"Next: dmgen serve --watch{'' if root.samefile('.') else f' -C {root}'}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from argparse import ArgumentParser, Namespace
 
-from dmgen.cli.common import port_number, tell
+from dmgen.cli.common import log, port_number
 
 SUMMARY = "offer one service's tables and messages to other projects, over HTTP"
 
@@ -19,15 +19,13 @@ def declare(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     import secrets
 
-    from dmgen.project.offering import Offering
+    from dmgen.project.offering import ExportedService
     from dmgen.server.service_host import ServiceHost
 
-    offering, given = Offering(arguments.root, arguments.name), os.environ.get("DMGEN_SERVICE_TOKEN", "").strip()
+    offering, given = ExportedService(arguments.root, arguments.name), os.environ.get("DMGEN_SERVICE_TOKEN", "").strip()
     with ServiceHost(offering, arguments.host, arguments.port, given or secrets.token_urlsafe(24)) as host:
-        tell(
-            f"Serving {offering.name} at {host.url}. In another project's sources/{offering.name}/service.toml, write:"
-        )
-        tell(f'  url = "{host.url}"\n  token = "${{DMGEN_SERVICE_TOKEN}}"')
+        log(f"Serving {offering.name} at {host.url}. In another project's sources/{offering.name}/service.toml, write:")
+        log(f'  url = "{host.url}"\n  token = "${{DMGEN_SERVICE_TOKEN}}"')
         if not given:
-            tell(f"and run it with DMGEN_SERVICE_TOKEN={host.token}")
+            log(f"and run it with DMGEN_SERVICE_TOKEN={host.token}")
         host.serve_forever()

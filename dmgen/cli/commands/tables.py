@@ -8,8 +8,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from dmgen.cli.common import FORMATS, declare_reading, project_of, tell
-from dmgen.errors import DmErrors, counted
+from dmgen.cli.common import FORMATS, add_data_options, log, project_of
+from dmgen.errors import DmErrors, pluralize
 
 if TYPE_CHECKING:
     from dmgen.plan.types import Record
@@ -19,7 +19,7 @@ _WIDEST = 100
 
 
 def declare(parser: ArgumentParser) -> None:
-    declare_reading(parser)
+    add_data_options(parser)
     parser.add_argument("--format", choices=FORMATS[:3], default="table")
     parser.add_argument(
         "--causes", action="store_true", help="tell faults and notes in full, though they may quote hidden cells"
@@ -29,9 +29,9 @@ def declare(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from dmgen.cli.printing import print_value
     from dmgen.project.listing import list_tables
-    from dmgen.project.run import Run
+    from dmgen.project.run import ProjectRun
 
-    with Run(project_of(arguments)) as running:
+    with ProjectRun(project_of(arguments)) as running:
         listed, faults = list_tables(running)
     if arguments.format == "table":
         print(*_for_people(listed.rows), sep="\n")
@@ -39,7 +39,7 @@ def run(arguments: Namespace) -> None:
         print_value(listed, arguments.format, sys.stdout, whole=True)
     for table in running.tables.loaded.values() if arguments.causes else ():
         for remark in (*table.notes, *(doubt.message for doubt in table.ambiguities.values())):
-            tell(f"note: {table.id}: {remark}")
+            log(f"note: {table.id}: {remark}")
     if faults:
         raise DmErrors(faults)
 
@@ -49,16 +49,18 @@ def _for_people(tables: Sequence[Record]) -> Iterator[str]:
     import shutil
     import textwrap
 
-    from dmgen.views.plain_text import visible
+    from dmgen.views.plain_text import escape_control_characters
 
     width = min(shutil.get_terminal_size().columns, _WIDEST)
     wrap = textwrap.TextWrapper(width, "    ", "    ", break_on_hyphens=False, break_long_words=False).wrap
     has_own = any(not table[0].startswith("Vega.") for table in tables)
     for table_id, rows, columns, description in tables:
-        yield visible(table_id) + ("" if rows is None else f"  ({counted(rows, 'row')})")
+        yield escape_control_characters(table_id) + ("" if rows is None else f"  ({pluralize(rows, 'row')})")
         if has_own and table_id.startswith("Vega."):
             # The built-in tables' columns would push the project's own off the screen.
             continue
-        yield from wrap(visible(" ".join((description or "").split())))
+        yield from wrap(escape_control_characters(" ".join((description or "").split())))
         # A line may end only between columns.
-        yield from (line.replace("\0", " ") for line in wrap(re.sub(r"(?<!\),) ", "\0", visible(columns))))
+        yield from (
+            line.replace("\0", " ") for line in wrap(re.sub(r"(?<!\),) ", "\0", escape_control_characters(columns)))
+        )

@@ -6,7 +6,7 @@ import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
-from dmgen.cli.common import tell
+from dmgen.cli.common import log
 from dmgen.errors import DmError
 
 SUMMARY = "manage who may sign in to `dmgen serve`"
@@ -44,28 +44,28 @@ def run(arguments: Namespace) -> None:
 
 
 def _add(root: Path, name: str, *, returning: bool) -> None:
-    from dmgen.data.accounts import account
+    from dmgen.data.accounts import find_account
     from dmgen.server import team
     from dmgen.server.passwords import hash_password
 
     team.require_usable_name(root, name, returning=returning)
-    is_new = account(root, name) is None
+    is_new = find_account(root, name) is None
     former = team.add_user(root, name, hash_password(_password()), returning=returning)
-    tell(f"{name} can now sign in.")
+    log(f"{name} can now sign in.")
     if former:
-        tell(f"The programs and uploads of the earlier {name} now belong to {former}.")
-        tell(f"  To reach them, sign in as that user after `dmgen user add {former} --returning`.")
+        log(f"The programs and uploads of the earlier {name} now belong to {former}.")
+        log(f"  To reach them, sign in as that user after `dmgen user add {former} --returning`.")
     if is_new and (files := team.files_granting(root, name)):
-        tell(f"This user gets whatever these files grant to `{name}`: {', '.join(files)}.")
+        log(f"This user gets whatever these files grant to `{name}`: {', '.join(files)}.")
 
 
 def _remove(root: Path, name: str) -> None:
     from dmgen.server import team
 
     team.remove_user(root, name)
-    tell(f"{name} can no longer sign in, and what was shared with them is unshared. Their programs and uploads stay.")
+    log(f"{name} can no longer sign in, and what was shared with them is unshared. Their programs and uploads stay.")
     if files := team.files_granting(root, name):
-        tell(f"The name cannot go to a new person while these files grant something to it: {', '.join(files)}.")
+        log(f"The name cannot go to a new person while these files grant something to it: {', '.join(files)}.")
 
 
 def _password() -> str:

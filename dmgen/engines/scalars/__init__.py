@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dmgen.engines.dialect import Dialect
+from dmgen.engines.dialect import SqlDialect
 from dmgen.engines.scalars import logic, moments, numbers, texts, time_parsing  # noqa: F401
-from dmgen.engines.scalars.writers import WRITERS, Writer, written
+from dmgen.engines.scalars.writers import WRITERS, ScalarWriter, apply_writer
 from dmgen.plan.nodes import Apply, Literal
 
 _LONG_OPERAND = 1_000
 
 
-def scalar_sql(operation: Apply, args: Sequence[str], dialect: Dialect, writer: Writer | str | None = None) -> str:
+def scalar_sql(
+    operation: Apply, args: Sequence[str], dialect: SqlDialect, writer: ScalarWriter | str | None = None
+) -> str:
     """`writer` is that of another dialect, if it differs from DuckDB's."""
     writer = writer or WRITERS[operation.op]
-    sql = written(writer, operation, args, dialect)
+    sql = apply_writer(writer, operation, args, dialect)
     computed = {n: arg for n, arg in enumerate(args) if not isinstance(operation.args[n], Literal)}
     longest = max(computed.values(), key=len, default="")
     if len(longest) < _LONG_OPERAND or sql.count(longest) <= args.count(longest):
@@ -23,5 +25,5 @@ def scalar_sql(operation: Apply, args: Sequence[str], dialect: Dialect, writer: 
     # A form that repeats an operand would double in size at each level of nesting, so long ones get a name.
     named = [f"bound.o{n}" if n in computed else arg for n, arg in enumerate(args)]
     return dialect.with_bindings(
-        {f"o{n}": arg for n, arg in computed.items()}, written(writer, operation, named, dialect)
+        {f"o{n}": arg for n, arg in computed.items()}, apply_writer(writer, operation, named, dialect)
     )

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dmgen.engines.dialect import Dialect
-from dmgen.engines.scalars.writers import WRITERS, writes
+from dmgen.engines.dialect import SqlDialect
+from dmgen.engines.scalars.writers import WRITERS, writer_for
 from dmgen.language import limits
 from dmgen.plan.nodes import Apply
 from dmgen.plan.types import INT, NULL
@@ -21,8 +21,8 @@ _TEMPLATES = {
 WRITERS.update(_TEMPLATES)
 
 
-@writes("truncate")
-def _truncate(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+@writer_for("truncate")
+def _truncate(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     if operation.detail == "hour":
         moment = f"CAST({args[0]} AS {dialect.timestamp_type})"
         if dialect.zone == "UTC":
@@ -33,24 +33,24 @@ def _truncate(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
     return day if operation.detail == "day" else f"CAST(date_trunc('{operation.detail}', {day}) AS DATE)"
 
 
-@writes("shift")
-def _shift(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+@writer_for("shift")
+def _shift(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     moment = args[0] if operation.type.kind == "date" else f"CAST({args[0]} AS {dialect.timestamp_type})"
     return f"CAST({moment} {operation.detail} {args[1]} AS {dialect.type(operation.type)})"
 
 
-@writes("part")
-def _part(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+@writer_for("part")
+def _part(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     return f"date_part('{_PARTS.get(operation.detail, operation.detail)}', {args[0]})"
 
 
-@writes("diff")
-def _diff(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+@writer_for("diff")
+def _diff(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     return f"date_sub('{operation.detail}', {args[0]}, {args[1]})"
 
 
-@writes("series")
-def _series(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+@writer_for("series")
+def _series(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     item = operation.type.item or NULL
     bound = {"int": "BIGINT", "date": "TIMESTAMP"}.get(item.kind, dialect.timestamp_type)
     first, end = (f"CAST({sql} AS {bound})" for sql in args[:2])

@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 
-from dmgen.engines.dialect import Dialect
-from dmgen.engines.scalars.writers import WRITERS, writes
+from dmgen.engines.dialect import SqlDialect
+from dmgen.engines.scalars.writers import WRITERS, writer_for
 from dmgen.plan.nodes import Apply, Expr, Literal
 from dmgen.plan.types import FLOAT, INT, MAX_DIGITS, Type, decimal
 
@@ -24,7 +24,7 @@ _TEMPLATES = {
 WRITERS.update(_TEMPLATES)
 
 
-def _wide(sql: str, type_: Type, result: Type, dialect: Dialect) -> str:
+def _widen(sql: str, type_: Type, result: Type, dialect: SqlDialect) -> str:
     """An exact number with room for all its digits, since the engine would overflow a narrower type."""
     if not result.is_exact:
         return sql
@@ -36,75 +36,75 @@ def _is_wide(operand: Expr, result: Type) -> bool:
     return isinstance(operand, Apply) and operand.op in _SYMBOLS and operand.type == result
 
 
-@writes("add", "subtract", "multiply")
-def _arithmetic(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+@writer_for("add", "subtract", "multiply")
+def _arithmetic(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     result = operation.type
     first, second = (
         sql
         if _is_wide(arg, result)
-        else _wide(sql, arg.type if operation.op == "multiply" else result, result, dialect)
+        else _widen(sql, arg.type if operation.op == "multiply" else result, result, dialect)
         for sql, arg in zip(args, operation.args, strict=True)
     )
     return f"({first} {_SYMBOLS[operation.op]} {second})"
 
 
-@writes("negate")
-def _negate(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
-    return f"(- {_wide(args[0], operation.type, operation.type, dialect)})"
+@writer_for("negate")
+def _negate(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
+    return f"(- {_widen(args[0], operation.type, operation.type, dialect)})"
 
 
-@writes("modulo")
-def _modulo(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+@writer_for("modulo")
+def _modulo(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     return _remainder(operation, args, operation.type, dialect)
 
 
-def _remainder(operation: Apply, args: Sequence[str], type_: Type, dialect: Dialect) -> str:
+def _remainder(operation: Apply, args: Sequence[str], type_: Type, dialect: SqlDialect) -> str:
     """It has the sign of the divisor, as in Python and spreadsheets."""
     written = operation.args[1]
     if type_ == INT and isinstance(written, Literal) and 0 < (written.value or 0) < 2**62:
         # Nothing can overflow here, and 128-bit division takes five times as long.
         divisor = f"CAST({args[1]} AS BIGINT)"
         return f"(({args[0]} % {divisor} + {divisor}) % {divisor})"
-    number, divisor = (_wide(sql, type_, type_, dialect) for sql in args)
+    number, divisor = (_widen(sql, type_, type_, dialect) for sql in args)
     rest = f"({number} % nullif({divisor}, 0))"
     return f"CASE WHEN sign({rest}) = -sign({divisor}) THEN {rest} + {divisor} ELSE {rest} END"
 
 
-@writes("bin")
-def _bin(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+@writer_for("bin")
+def _bin(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     number, width = (arg.type for arg in operation.args)
     if FLOAT in (number, width):
         # Rounded first, as 0.3 / 0.1 falls just short of 3.
         count = dialect.floored(dialect.rounded(_TEMPLATES["divide"].format(*args), 9))
         if width != FLOAT:
             exact = dialect.to_integer(count) if width == INT else f"TRY_CAST({count} AS DECIMAL({MAX_DIGITS}, 0))"
-            count = _unless_too_large(_TEMPLATES["divide"].format(*args), exact, dialect)
-        return f"({count} * {_wide(args[1], width, width, dialect)})"
+            count = _error_if_too_large(_TEMPLATES["divide"].format(*args), exact, dialect)
+        return f"({count} * {_widen(args[1], width, width, dialect)})"
     finer = max(number, width, key=lambda type_: type_.scale)
     rest = _remainder(operation, args, finer, dialect)
-    return f"CAST({_wide(args[0], finer, finer, dialect)} - {rest} AS {dialect.type(width)})"
+    return f"CAST({_widen(args[0], finer, finer, dialect)} - {rest} AS {dialect.type(width)})"
 
 
-@writes("floor", "ceil")
-def _floor(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+@writer_for("floor", "ceil")
+def _floor(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     if operation.args[0].type != FLOAT:
         return f"TRY_CAST({operation.op}({args[0]}) AS {dialect.type(INT)})"
     floored = dialect.floored(args[0]) if operation.op == "floor" else f"(- {dialect.floored(f'(- {args[0]})')})"
-    return _unless_too_large(args[0], dialect.to_integer(floored), dialect)
+    return _error_if_too_large(args[0], dialect.to_integer(floored), dialect)
 
 
-@writes("round")
-def _round(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+@writer_for("round")
+def _round(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     source = operation.args[0].type
     if source == FLOAT:
         # A float that reads 1.005 is a little less, and still rounds up, as on paper.
         nudge = f"CASE WHEN abs({args[0]}) < 1e{12 - operation.detail} THEN 1.0000000000000002e0 ELSE 1 END"
         rounded = dialect.rounded(f"({args[0]} * {nudge})", operation.detail)
-        return _unless_too_large(args[0], dialect.to_integer(rounded), dialect) if operation.type == INT else rounded
-    rounded = f"round({_wide(args[0], source, source, dialect)}, {operation.detail})"
+        return _error_if_too_large(args[0], dialect.to_integer(rounded), dialect) if operation.type == INT else rounded
+    rounded = f"round({_widen(args[0], source, source, dialect)}, {operation.detail})"
     return f"TRY_CAST({rounded} AS {dialect.type(INT)})" if operation.type == INT else rounded
 
 
-def _unless_too_large(number: str, whole: str, dialect: Dialect) -> str:
+def _error_if_too_large(number: str, whole: str, dialect: SqlDialect) -> str:
     """Return `whole`, or fail where the float `number` is finite but has more digits than a whole number can."""
     return dialect.error_if(f"abs({number}) BETWEEN 1e{MAX_DIGITS} AND {sys.float_info.max}", _TOO_LARGE, whole)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dmgen.engines import formatting, text_forms
-from dmgen.engines.dialect import Dialect
-from dmgen.engines.scalars.writers import WRITERS, writes
+from dmgen.engines.dialect import SqlDialect
+from dmgen.engines.scalars.writers import WRITERS, writer_for
 from dmgen.language import limits
 from dmgen.plan.nodes import Apply, Expr, Literal
 from dmgen.plan.types import MAX_DIGITS
@@ -40,8 +40,8 @@ _TEMPLATES = {
 WRITERS.update(_TEMPLATES)
 
 
-@writes("concatenate", "interpolate")
-def _joined(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+@writer_for("concatenate", "interpolate")
+def _concatenate(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     sql = f"({' || '.join(args)})" if operation.op == "concatenate" else f"concat_ws('', {', '.join(args)})"
     long = [arg for arg, part in zip(args, operation.args, strict=True) if _may_be_long(part)]
     if len(long) < 2:
@@ -56,8 +56,8 @@ def _may_be_long(part: Expr) -> bool:
     return not isinstance(part, Literal) or len(str(part.value)) > _LONG_LITERAL
 
 
-@writes("replace")
-def _replace(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+@writer_for("replace")
+def _replace(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     text, old, new = args
     sql = f"replace({text}, {old}, {new})"
     lengths = [len(part.value or "") for part in operation.args[1:] if isinstance(part, Literal)]
@@ -68,22 +68,22 @@ def _replace(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
     return dialect.error_if(f"{found} * ({size}({new}) - {size}({old})) > {limits.TEXT_BYTES}", _TOO_LONG, sql)
 
 
-@writes("extract")
-def _extract(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+@writer_for("extract")
+def _extract(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     both = ", ".join(args)
     return f"CASE WHEN regexp_matches({both}) THEN regexp_extract({both}, {operation.detail}) END"
 
 
-@writes("to_text")
-def _to_text(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
-    return text_forms.plain(args[0], operation.args[0].type)
+@writer_for("to_text")
+def _to_text(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
+    return text_forms.to_text_sql(args[0], operation.args[0].type)
 
 
-@writes("format_number")
-def _format_number(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
-    return formatting.number(args[0], operation.args[0].type, *operation.detail)
+@writer_for("format_number")
+def _format_number(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
+    return formatting.format_number_sql(args[0], operation.args[0].type, *operation.detail)
 
 
-@writes("format_moment")
-def _format_moment(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
-    return formatting.moment(args[0], operation.detail.pattern, operation.detail.locale, dialect)
+@writer_for("format_moment")
+def _format_moment(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
+    return formatting.format_datetime_sql(args[0], operation.detail.pattern, operation.detail.locale, dialect)

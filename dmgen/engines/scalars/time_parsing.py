@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from dmgen.engines.dialect import Dialect, quoted
-from dmgen.engines.scalars.writers import writes
+from dmgen.engines.dialect import SqlDialect, string_literal
+from dmgen.engines.scalars.writers import writer_for
 from dmgen.plan.nodes import Apply, Literal
-from dmgen.plan.zone_names import OFFSETS
+from dmgen.plan.zone_names import ZONE_OFFSETS
 
 # The seconds from 1970 to the years 1 and 10000.
 _UNIX_TIMES = (-62_135_596_800, 253_402_300_800)
 _ZONE = r"[A-Za-z][\w/]*(?:-[A-Za-z][\w-]*)?(?:[-+][\d:]+)?|[-+][\d:]+"
 # What each code reads, other than those of one or two digits.
-_CODES = {
+_REGEX_BY_CODE = {
     **dict.fromkeys(("%a", "%A", "%b", "%B", "%p"), "[A-Za-z]+"),
     **dict.fromkeys(("%Y", "%G"), r"\s*\d{4}"),
     **dict.fromkeys(("%j", "%f"), r"\s*\d+"),
@@ -26,16 +26,16 @@ _CODES = {
 _ZONED_ISO = r"^(.*:\d\d(?:\.\d+)?)(\s+\S+|[A-Za-z]{2}\S*)$"
 
 
-@writes("from_unix_time")
-def _from_unix_time(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+@writer_for("from_unix_time")
+def _from_unix_time(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     seconds, (first, end) = f"CAST({args[0]} AS DOUBLE)", _UNIX_TIMES
     return f"CAST(to_timestamp(CASE WHEN {seconds} >= {first} AND {seconds} < {end} THEN {seconds} END) AS {dialect.timestamp_type})"
 
 
-@writes("parse_time")
-def _parse_iso(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+@writer_for("parse_time")
+def _parse_iso(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     text = rf"regexp_replace(regexp_extract({args[0]}, '^\s*(\d{{4}}[-/].*?)\s*$', 1), '^\d+-\d+$', '\0-01')"
-    parts = f"regexp_extract({text}, {quoted(_ZONED_ISO)}, ['clock', 'zone'])"
+    parts = f"regexp_extract({text}, {string_literal(_ZONED_ISO)}, ['clock', 'zone'])"
     # DuckDB reads a zone's name only after the seconds.
     clock = r"regexp_replace(bound.parts.clock, '[T ]\d+:\d+$', '\0:00')"
     zoned = dialect.with_bindings({"parts": parts}, f"{clock} || ' ' || {_zone_id('trim(bound.parts.zone)')}")
@@ -45,8 +45,8 @@ def _parse_iso(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
     )
 
 
-@writes("parse_time_as")
-def _parse_with_pattern(operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+@writer_for("parse_time_as")
+def _parse_with_pattern(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     assert isinstance(operation.args[1], Literal)
     tokens = [token.replace("%-", "%") for token in re.findall(r"(?s)%-?.|.", operation.args[1].value)]
     text = f"trim({args[0]})"
@@ -61,24 +61,25 @@ def _parse_with_pattern(operation: Apply, args: Sequence[str], dialect: Dialect)
         regex = f"^({_regex(tokens[:place])})({_ZONE})({_regex(tokens[place + 1 :])})$"
         # Beside an offset, the zone's name adds nothing.
         zone = "'UTC'" if "%z" in tokens else _zone_id("bound.parts.zone")
-        parts = f"regexp_extract({text}, {quoted(regex)}, ['head', 'zone', 'tail'])"
+        parts = f"regexp_extract({text}, {string_literal(regex)}, ['head', 'zone', 'tail'])"
         text = dialect.with_bindings({"parts": parts}, f"bound.parts.head || {zone} || bound.parts.tail")
         tokens[place] = "UTC" if "%z" in tokens else "%Z"
-    parsed = f"CAST(try_strptime({text}, {quoted(''.join(tokens))}) AS {dialect.timestamp_type})"
+    parsed = f"CAST(try_strptime({text}, {string_literal(''.join(tokens))}) AS {dialect.timestamp_type})"
     if "%y" in tokens:
         # DuckDB reads 40 to 68 as years to come, but in a date of birth they are past.
         parsed = dialect.with_bindings({"read": parsed}, "CASE WHEN year(bound.read) < 2040 THEN bound.read END")
     if week_53:
         # In a year of 52 weeks, DuckDB reads week 53 as the first week of the next year.
-        rolled_over = f"week(bound.read) = 1 AND regexp_matches({args[0]}, {quoted(week_53)})"
+        rolled_over = f"week(bound.read) = 1 AND regexp_matches({args[0]}, {string_literal(week_53)})"
         parsed = dialect.with_bindings({"read": parsed}, f"CASE WHEN NOT ({rolled_over}) THEN bound.read END")
-    return f"CASE WHEN regexp_matches({args[0]}, {quoted(required)}) THEN {parsed} END"
+    return f"CASE WHEN regexp_matches({args[0]}, {string_literal(required)}) THEN {parsed} END"
 
 
 def _regex(tokens: Sequence[str]) -> str:
     """Return a regular expression for the text that these parts of a `strftime` pattern read."""
     return "".join(
-        _CODES.get(token) or (r"\s*\d\d?" if token[0] == "%" else r"\s*" if token.isspace() else re.escape(token))
+        _REGEX_BY_CODE.get(token)
+        or (r"\s*\d\d?" if token[0] == "%" else r"\s*" if token.isspace() else re.escape(token))
         for token in tokens
     )
 
@@ -88,7 +89,10 @@ def _zone_id(name: str) -> str:
 
     DuckDB takes an abbreviation for a place, so that BST would be Bangladesh, and CET would follow daylight saving.
     """
-    names, ids = (", ".join(map(quoted, each)) for each in (OFFSETS, (f"GMT{offset}" for offset in OFFSETS.values())))
+    names, ids = (
+        ", ".join(map(string_literal, each))
+        for each in (ZONE_OFFSETS, (f"GMT{offset}" for offset in ZONE_OFFSETS.values()))
+    )
     is_offset = rf"regexp_matches({name}, '^(UTC)?[-+]\d')"
     other = f"CASE WHEN {is_offset} THEN 'GMT' || ltrim({name}, 'UTC') WHEN length({name}) > 3 THEN {name} END"
     return f"coalesce([{ids}][list_position([{names}], upper({name}))], {other})"

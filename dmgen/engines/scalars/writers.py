@@ -4,23 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from dmgen.engines.dialect import Dialect
+from dmgen.engines.dialect import SqlDialect
 from dmgen.plan.nodes import Apply
 
-Writer = Callable[[Apply, Sequence[str], Dialect], str]
+ScalarWriter = Callable[[Apply, Sequence[str], SqlDialect], str]
 # In a template, {0}, {1} and {2} are the operands, and {time} is the type of times.
-WRITERS: dict[str, Writer | str] = {}
+WRITERS: dict[str, ScalarWriter | str] = {}
 
 
-def writes(*ops: str, table: dict[str, Writer | str] = WRITERS) -> Callable[[Writer], Writer]:
-    def register(writer: Writer) -> Writer:
+def writer_for(*ops: str, table: dict[str, ScalarWriter | str] = WRITERS) -> Callable[[ScalarWriter], ScalarWriter]:
+    def register(writer: ScalarWriter) -> ScalarWriter:
         table.update(dict.fromkeys(ops, writer))
         return writer
 
     return register
 
 
-def written(writer: Writer | str, operation: Apply, args: Sequence[str], dialect: Dialect) -> str:
+def apply_writer(writer: ScalarWriter | str, operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     return (
         writer.format(*args, time=dialect.timestamp_type)
         if isinstance(writer, str)

@@ -10,21 +10,21 @@ import pyarrow as pa
 
 from dmgen.cache.digests import digest
 from dmgen.catalog.cluster.cluster import Cluster
-from dmgen.catalog.cluster.faults import carried
-from dmgen.engines.dialect import Dialect
+from dmgen.catalog.cluster.faults import encode_error
+from dmgen.engines.dialect import SqlDialect
 from dmgen.engines.scalars import scalar_sql
 from dmgen.engines.spark.dialect import SparkDialect
-from dmgen.engines.spark.wire import evaluated, from_spark, to_spark
+from dmgen.engines.spark.wire import evaluate_in_duckdb, from_spark, to_spark
 from dmgen.errors import DmError
 from dmgen.plan.nodes import Apply, Literal
 from dmgen.plan.types import NULL, Type
 
 
-class Borrowing:
+class DuckDbUdfs:
     """The functions that one query borrows."""
 
     def __init__(self, dialect: SparkDialect) -> None:
-        self.duckdb_dialect = Dialect(dialect.zone)
+        self.duckdb_dialect = SqlDialect(dialect.zone)
         self._spark_dialect = dialect
         self._functions: dict[str, tuple[str, str]] = {}
 
@@ -55,11 +55,11 @@ def _register(spark: Any, name: str, sql: str, result: str, zone: str) -> None:
 
     def computed(*columns: pa.Array) -> pa.Array:
         try:
-            return evaluated([sql], columns, zone).column(0).combine_chunks()
+            return evaluate_in_duckdb([sql], columns, zone).column(0).combine_chunks()
         except DmError as fault:
             # Spark asks about every row, even in a branch that the row does not take, so no value is quoted.
             cause = fault.message.partition(": ")[0].rstrip(".")
-            raise RuntimeError(carried(DmError(f"{cause}.", hint=fault.hint))) from None
+            raise RuntimeError(encode_error(DmError(f"{cause}.", hint=fault.hint))) from None
 
     # Spark would read the annotations, which are only text here.
     computed.__annotations__ = {}

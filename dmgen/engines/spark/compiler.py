@@ -4,26 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container
 
-from dmgen.engines.compiler import Compiler, Stored
+from dmgen.engines.compiler import ScanSql, SqlCompiler
 from dmgen.engines.relation import OrderKey, Relation, order_by
-from dmgen.engines.spark.borrowing import Borrowing
+from dmgen.engines.spark.borrowing import DuckDbUdfs
 from dmgen.engines.spark.dialect import SparkDialect
 from dmgen.engines.spark.expressions import SparkExpressionWriter
 from dmgen.engines.spark.scalars import native_writer
-from dmgen.plan.exprs import parts_of
+from dmgen.plan.exprs import subexpressions
 from dmgen.plan.nodes import Apply, Explode, Filter, Scan, Slice, Uses, Values
 from dmgen.plan.types import INT, Type
 
-_MOST_ROWS = 2**30 - 1
+_MAX_ROWS = 2**30 - 1
 
 
-class SparkCompiler(Compiler):
+class SparkCompiler(SqlCompiler):
     """A user's `Sql` never reaches it. `ruled` has the tables whose first filter hides rows from the viewer."""
 
     _dialect: SparkDialect
 
     def __init__(
-        self, dialect: SparkDialect, stored: Callable[[Scan], Stored], borrowing: Borrowing, ruled: Container[str]
+        self, dialect: SparkDialect, stored: Callable[[Scan], ScanSql], borrowing: DuckDbUdfs, ruled: Container[str]
     ) -> None:
         super().__init__(dialect, stored, lambda _: ())
         self._udfs = borrowing
@@ -42,7 +42,7 @@ class SparkCompiler(Compiler):
         kept = super()._filter(plan)
         if not (isinstance(plan.input, Scan) and plan.input.table in self._tables_with_rule):
             return kept
-        operations = (part for part in parts_of(plan.condition) if isinstance(part, Apply))
+        operations = (part for part in subexpressions(plan.condition) if isinstance(part, Apply))
         if not plan.condition.uses & Uses.TABLE and all(native_writer(op, self._dialect.zone) for op in operations):
             return kept
         # Spark tests such a rule last, and a fault in the viewer's own condition would tell of a hidden row. It moves
@@ -70,14 +70,14 @@ class SparkCompiler(Compiler):
     def _slice(self, plan: Slice) -> Relation:
         source = self.relation(plan.input)
         if not plan.per:
-            start, stop = (min(end, _MOST_ROWS) for end in (plan.start, plan.stop))
+            start, stop = (min(end, _MAX_ROWS) for end in (plan.start, plan.stop))
             order = "" if plan.any_rows else order_by(source.order)
             tail = f"{source.name}{order} LIMIT {stop - start}{f' OFFSET {start}' * bool(start)}"
             return self._query.define(f"SELECT * FROM {tail}", source.columns, source.order)
         per, place = list(dict.fromkeys(source.columns[name] for name in plan.per)), self._query.column_name()
         order = order_by(key for key in source.order if key.sql not in per) or " ORDER BY NULL"
         numbered = f"SELECT *, row_number() OVER (PARTITION BY {', '.join(per)}{order}) AS {place} FROM {source.name}"
-        kept = f"SELECT * FROM ({numbered}) WHERE {place} > {plan.start} AND {place} <= {min(plan.stop, _MOST_ROWS)}"
+        kept = f"SELECT * FROM ({numbered}) WHERE {place} > {plan.start} AND {place} <= {min(plan.stop, _MAX_ROWS)}"
         return self._query.define(kept, source.columns, source.order)
 
     def _explode(self, plan: Explode) -> Relation:

@@ -12,13 +12,13 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from dmgen.catalog.cluster.faults import carried
-from dmgen.engines.dialect import Dialect
+from dmgen.catalog.cluster.faults import encode_error
+from dmgen.engines.dialect import SqlDialect
 from dmgen.errors import DmError
 from dmgen.plan.display import MICROSECONDS
 from dmgen.plan.types import INT, MAX_DIGITS, NULL, Duration, Type
 
-DAY = MICROSECONDS["d"]
+DAY_MICROSECONDS = MICROSECONDS["d"]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SIMPLE_TYPES = {
     "null": "BOOLEAN",
@@ -31,24 +31,24 @@ _SIMPLE_TYPES = {
     "duration": "STRUCT<total: BIGINT, months: BIGINT, days: BIGINT>",
 }
 # No clock has been put back by more than this.
-_LONGEST_REPEAT = 3 * MICROSECONDS["h"]
+_MAX_CLOCK_SETBACK = 3 * MICROSECONDS["h"]
 
 
-def quoted(text: str) -> str:
+def spark_string(text: str) -> str:
     return "'" + re.sub(r"[\x00-\x1f'\\$]", lambda found: f"\\u{ord(found[0]):04x}", text) + "'"
 
 
-def row(fields: Iterable[str]) -> str:
+def named_struct(fields: Iterable[str]) -> str:
     return "named_struct(" + ", ".join(f"'f{place}', {sql}" for place, sql in enumerate(fields)) + ")"
 
 
-def duration(total: str, months: str = "0", days: str = "0") -> str:
+def duration_struct(total: str, months: str = "0", days: str = "0") -> str:
     parts = {"total": total, "months": months, "days": days}
     fields = ", ".join(f"'{name}', CAST({sql} AS BIGINT)" for name, sql in parts.items())
     return f"CASE WHEN {total} IS NOT NULL THEN named_struct({fields}) END"
 
 
-class SparkDialect(Dialect):
+class SparkDialect(SqlDialect):
     byte_length = "octet_length"
 
     def __init__(self, zone: str) -> None:
@@ -70,15 +70,15 @@ class SparkDialect(Dialect):
         if self.zone == "UTC":
             return first
         reading = f"CAST({sql} AS TIMESTAMP_NTZ)"
-        later = f"CAST({reading} + INTERVAL {_LONGEST_REPEAT} MICROSECONDS AS TIMESTAMP)"
-        last = f"timestamp_micros(unix_micros({later}) - {_LONGEST_REPEAT})"
+        later = f"CAST({reading} + INTERVAL {_MAX_CLOCK_SETBACK} MICROSECONDS AS TIMESTAMP)"
+        last = f"timestamp_micros(unix_micros({later}) - {_MAX_CLOCK_SETBACK})"
         return f"CASE WHEN CAST({last} AS TIMESTAMP_NTZ) = {reading} THEN {last} ELSE {first} END"
 
     def error_if(self, refused: str, message: str, sql: str) -> str:
         return f"CASE WHEN {refused} THEN {self.raise_error(DmError(message))} ELSE {sql} END"
 
     def raise_error(self, fault: DmError) -> str:
-        return f"raise_error({quoted(carried(fault))})"
+        return f"raise_error({spark_string(encode_error(fault))})"
 
     def with_bindings(self, values: Mapping[str, str], sql: str) -> str:
         fields = ", ".join(f"'{name}', {value}" for name, value in values.items())
@@ -120,11 +120,11 @@ class SparkDialect(Dialect):
             case date():
                 return f"DATE '{value.isoformat()}'"
             case Duration():
-                total = (value.months * 30 + value.days) * DAY + value.microseconds
+                total = (value.months * 30 + value.days) * DAY_MICROSECONDS + value.microseconds
                 return f"named_struct('total', {total}L, 'months', {value.months}L, 'days', {value.days}L)"
             case list():
                 items = f"array({', '.join(self.literal(item, type_.item or NULL) for item in value)})"
                 return items if value or type_.item == NULL else f"CAST(array() AS {self.type(type_)})"
             case dict():
-                return row(self.literal(value[name], inner) for name, inner in type_.fields)
-        return quoted(value)
+                return named_struct(self.literal(value[name], inner) for name, inner in type_.fields)
+        return spark_string(value)

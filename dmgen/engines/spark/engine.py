@@ -11,41 +11,46 @@ from uuid import uuid4
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dmgen.cache.store import Store
-from dmgen.catalog.cluster.cluster import Cluster, cluster_of
-from dmgen.catalog.cluster.faults import ClusterFault
+from dmgen.cache.store import CacheStore
+from dmgen.catalog.cluster.cluster import Cluster, get_cluster
+from dmgen.catalog.cluster.faults import SparkJobError
 from dmgen.catalog.table import LoadedTable
-from dmgen.engines.compiler import Stored
-from dmgen.engines.duck import DuckEngine
-from dmgen.engines.faults import beyond_the_calendar, out_of_memory, too_many_digits
-from dmgen.engines.results import records
+from dmgen.engines.compiler import ScanSql
+from dmgen.engines.duck import DuckDbEngine
+from dmgen.engines.faults import date_out_of_range, out_of_memory, too_many_digits
+from dmgen.engines.results import to_records
 from dmgen.engines.spark import views
-from dmgen.engines.spark.borrowing import Borrowing
+from dmgen.engines.spark.borrowing import DuckDbUdfs
 from dmgen.engines.spark.compiler import SparkCompiler
 from dmgen.engines.spark.dialect import SparkDialect
-from dmgen.engines.spark.lowering import with_comparable_keys, with_constants
-from dmgen.engines.spark.wire import incoming
+from dmgen.engines.spark.lowering import fold_constants, with_comparable_keys
+from dmgen.engines.spark.wire import table_from_spark
 from dmgen.errors import DmError
-from dmgen.formats.parsed import empty_part
+from dmgen.formats.parsed import write_empty_part
 from dmgen.plan.exprs import COUNT
 from dmgen.plan.node import Node, rewrite, walk
-from dmgen.plan.nodes import Aggregate, Expr, Plan, RawSql, Rows, Scan, Values
+from dmgen.plan.nodes import Aggregate, Expr, InlineRows, Plan, RawSql, Scan, Values
 from dmgen.plan.types import Field, Record
-from dmgen.settings.project import Settings
+from dmgen.settings.project import ProjectSettings
 
-Load = Callable[[str], LoadedTable]
+_TableLoader = Callable[[str], LoadedTable]
 # Up to this many rows are written into the SQL.
-_FEW_ROWS = 50
+_MAX_INLINE_ROWS = 50
 _CELL_BYTES = 16
-_OVERFLOW = re.compile(r"NUMERIC_VALUE_OUT_OF_RANGE|ARITHMETIC_OVERFLOW|CAST_OVERFLOW|DECIMAL_PRECISION_EXCEEDS")
-_CALENDAR = re.compile(r"DATETIME_OVERFLOW|DateTimeException|ArithmeticException: (long|integer) overflow")
+_NUMBER_OVERFLOW = re.compile(r"NUMERIC_VALUE_OUT_OF_RANGE|ARITHMETIC_OVERFLOW|CAST_OVERFLOW|DECIMAL_PRECISION_EXCEEDS")
+_DATE_OVERFLOW = re.compile(r"DATETIME_OVERFLOW|DateTimeException|ArithmeticException: (long|integer) overflow")
 
 
 class SparkEngine:
     """Threads may share it. `local` makes a DuckDB that reads tables through the function that it is given."""
 
     def __init__(
-        self, settings: Settings, store: Store, load: Load, local: Callable[[Load], DuckEngine], memory: int | None
+        self,
+        settings: ProjectSettings,
+        store: CacheStore,
+        load: _TableLoader,
+        local: Callable[[_TableLoader], DuckDbEngine],
+        memory: int | None,
     ) -> None:
         self._memory = memory
         self._settings = settings
@@ -77,7 +82,7 @@ class SparkEngine:
         for table in self._tables(plan):
             if table.cluster_rows and not table.cluster_rows.is_unchanged():
                 raise DmError(f"`{table.id}` changed while it was being read.", hint="build again")
-        return incoming(result, plan.fields, self._dialect.zone)
+        return table_from_spark(result, plan.fields, self._dialect.zone)
 
     def interrupt(self) -> None:
         self._local.interrupt()
@@ -89,24 +94,24 @@ class SparkEngine:
 
     @contextmanager
     def _job(self) -> Iterator[Cluster]:
-        self._cluster = cluster = cluster_of(self._settings, self._store)
+        self._cluster = cluster = get_cluster(self._settings, self._store)
         try:
             with cluster.job(self._tag):
                 yield cluster
-        except ClusterFault as fault:
-            if _CALENDAR.search(fault.detail):
-                raise beyond_the_calendar() from None
-            raise (too_many_digits() if _OVERFLOW.search(fault.detail) else fault) from None
+        except SparkJobError as fault:
+            if _DATE_OVERFLOW.search(fault.detail):
+                raise date_out_of_range() from None
+            raise (too_many_digits() if _NUMBER_OVERFLOW.search(fault.detail) else fault) from None
 
     def _compile(self, plan: Plan, cluster: Cluster) -> str:
-        borrowing = Borrowing(self._dialect)
+        borrowing = DuckDbUdfs(self._dialect)
 
-        def stored(scan: Scan) -> Stored:
+        def stored(scan: Scan) -> ScanSql:
             table = self._transferred.get(scan.table) or self._load(scan.table)
-            return views.stored_on(cluster, scan, table, lambda: self._local.run(scan), self._dialect, borrowing)
+            return views.spark_scan_sql(cluster, scan, table, lambda: self._local.run(scan), self._dialect, borrowing)
 
         ruled = {table.id for table in self._tables(plan) if table.row_rule}
-        plan = with_comparable_keys(with_constants(rewrite(plan, self._precompute), self._local_rows))
+        plan = with_comparable_keys(fold_constants(rewrite(plan, self._precompute), self._local_rows))
         sql = SparkCompiler(self._dialect, stored, borrowing, ruled).query(plan)
         borrowing.register(cluster)
         return sql
@@ -118,21 +123,21 @@ class SparkEngine:
         return isinstance(plan, RawSql) or not tables or (has_sql and all(map(_is_small, tables)))
 
     def _precompute(self, node: Node) -> Plan | None:
-        if isinstance(node, Values) and len(node.rows) <= _FEW_ROWS:
+        if isinstance(node, Values) and len(node.rows) <= _MAX_INLINE_ROWS:
             return node
         if not isinstance(node, Plan) or not self._is_local(node):
             return None
         table = self._run_locally(node)
-        if table.num_rows <= _FEW_ROWS:
+        if table.num_rows <= _MAX_INLINE_ROWS:
             with suppress(DmError):
-                return Values(node.fields, Rows(records(table, node.fields)))
+                return Values(node.fields, InlineRows(to_records(table, node.fields)))
         return self._transfer(table, node)
 
     def _run_locally(self, plan: Plan) -> pa.Table:
         return self._local.run(self._with_fetched_tables(plan))
 
     def _local_rows(self, plan: Plan) -> list[Record]:
-        return records(self._local.run(plan), plan.fields)
+        return to_records(self._local.run(plan), plan.fields)
 
     def _with_fetched_tables(self, plan: Plan) -> Plan:
         """The tables that a user's `Sql` reads, where only the cluster can read them."""
@@ -144,11 +149,11 @@ class SparkEngine:
                 or not any(table.cluster_rows for table in self._tables(part))
             ):
                 return None
-            [(count,)] = records(self.run(counted := Aggregate(part, (), (("rows", COUNT),))), counted.fields)
-            if count * len(part.fields) > views.MOST_CELLS_SENT:
+            [(count,)] = to_records(self.run(counted := Aggregate(part, (), (("rows", COUNT),))), counted.fields)
+            if count * len(part.fields) > views.MAX_CELLS_SENT:
                 raise DmError(
                     f"`Sql` runs on this machine, and a table of {count:,} rows and {len(part.fields)} columns passes "
-                    f"the limit of {views.MOST_CELLS_SENT:,} cells that Spark gives it.",
+                    f"the limit of {views.MAX_CELLS_SENT:,} cells that Spark gives it.",
                     hint="make the table smaller first, with `Where`, `Select` or `Group`",
                 )
             return self._transfer(self.run(part), part)
@@ -169,8 +174,8 @@ class SparkEngine:
     def _load_locally(self, table_id: str) -> LoadedTable:
         """Of a table that stays with the cluster, DuckDB is asked only about the columns."""
         table = self._transferred.get(table_id) or self._load(table_id)
-        return replace(table, data=(empty_part(table.schema, self._store),)) if table.cluster_rows else table
+        return replace(table, data=(write_empty_part(table.schema, self._store),)) if table.cluster_rows else table
 
 
 def _is_small(table: LoadedTable) -> bool:
-    return not table.cluster_rows and views.row_count(table) <= views.SMALL_ROWS
+    return not table.cluster_rows and views.row_count(table) <= views.SMALL_TABLE_ROWS

@@ -8,15 +8,15 @@ from itertools import pairwise
 from dmgen.engines.expressions import ExpressionWriter
 from dmgen.engines.relation import OrderKey, Relation, order_by
 from dmgen.engines.scalars import scalar_sql
-from dmgen.engines.spark.borrowing import Borrowing
-from dmgen.engines.spark.dialect import DAY, SparkDialect, row
+from dmgen.engines.spark.borrowing import DuckDbUdfs
+from dmgen.engines.spark.dialect import DAY_MICROSECONDS, SparkDialect, named_struct
 from dmgen.engines.spark.scalars import native_writer
 from dmgen.errors import DmError
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Plan, Window
 from dmgen.plan.types import DURATION, FLOAT, Duration, decimal
 
 # A float is cut at these powers of two, and parts of one size add up exactly, in whatever order they come.
-_CUTS = (78, 52, 26, 0, -26, -52, -78)
+_SPLIT_EXPONENTS = (78, 52, 26, 0, -26, -52, -78)
 _REVERSED = {
     "bool": "NOT {0}",
     "date": "- unix_date({0})",
@@ -26,14 +26,14 @@ _REVERSED = {
     **dict.fromkeys(("int", "float", "decimal"), "- {0}"),
 }
 # The aggregate `op` of a value for each row.
-Folding = Callable[[str, str], str]
+_Fold = Callable[[str, str], str]
 
 
 class SparkExpressionWriter(ExpressionWriter):
     _dialect: SparkDialect
 
     def __init__(
-        self, source: Relation, dialect: SparkDialect, relation: Callable[[Plan], Relation], borrowing: Borrowing
+        self, source: Relation, dialect: SparkDialect, relation: Callable[[Plan], Relation], borrowing: DuckDbUdfs
     ) -> None:
         super().__init__(source, dialect, relation)
         self._udfs = borrowing
@@ -47,7 +47,7 @@ class SparkExpressionWriter(ExpressionWriter):
         if measure.op in ("first", "last"):
             return self._first_or_last(measure)
         if measure.op == "listing":
-            placed = row([_ascending(self._source.order), value := self.value(measure.args[0])])
+            placed = named_struct([_ascending(self._source.order), value := self.value(measure.args[0])])
             return f"CASE WHEN count({value}) > 0 THEN array_join(sort_array(collect_list({placed})).f1, ', ') END"
         return self._aggregate(measure, "")
 
@@ -74,7 +74,7 @@ class SparkExpressionWriter(ExpressionWriter):
                 return f"nullif(covar_pop({x}, {y}){over} / {spread}, CAST('nan' AS DOUBLE))"
         return self._folded(expr, args[0], lambda op, sql: f"{op}({sql}){over}")
 
-    def _folded(self, expr: Measure | Window, value: str, fold: Folding) -> str:
+    def _folded(self, expr: Measure | Window, value: str, fold: _Fold) -> str:
         if expr.op not in ("sum", "mean"):
             return fold(expr.op, value)
         if expr.args[0].type == FLOAT:
@@ -113,7 +113,7 @@ class SparkExpressionWriter(ExpressionWriter):
             frame = " AND ".join(f"{abs(end)}L {'PRECEDING' if end < 0 else 'FOLLOWING'}" for end in ends)
             return f" OVER ({partition} ORDER BY {moment} RANGE BETWEEN {frame})"
 
-        length = reach.days * DAY + clock
+        length = reach.days * DAY_MICROSECONDS + clock
         if not reach.months and (not reach.days or axis.type.kind == "date" or self._dialect.zone == "UTC"):
             frame = over(length, length)
             sql = self._aggregate(window, frame) if is_moving else f"min_by({value}, {place}){frame}"
@@ -121,9 +121,15 @@ class SparkExpressionWriter(ExpressionWriter):
             # Spark's frames have one length, and months and days do not. So a wider one is collected, and narrowed.
             by_calendar = Literal(reach._replace(microseconds=0), DURATION)
             far = self._unix_microseconds(Apply("shift", (axis, by_calendar), axis.type, "+" if sign > 0 else "-"))
-            slack = 3 * DAY if reach.months else DAY // 8
-            frame = over(length + reach.months * 28 * DAY - slack, length + reach.months * 31 * DAY + slack)
-            values = {"near": f"collect_list({row([moment, place, value])}){frame}", "far": f"{far} + {sign * clock}"}
+            slack = 3 * DAY_MICROSECONDS if reach.months else DAY_MICROSECONDS // 8
+            frame = over(
+                length + reach.months * 28 * DAY_MICROSECONDS - slack,
+                length + reach.months * 31 * DAY_MICROSECONDS + slack,
+            )
+            values = {
+                "near": f"collect_list({named_struct([moment, place, value])}){frame}",
+                "far": f"{far} + {sign * clock}",
+            }
             first = "array_min(filter(bound.near, other -> other.f0 = bound.far)).f2"
             sql = self._dialect.with_bindings(
                 values, self._folded(window, "other.f2", _over_near_rows) if is_moving else first
@@ -132,7 +138,7 @@ class SparkExpressionWriter(ExpressionWriter):
 
     def _unix_microseconds(self, moment: Expr) -> str:
         sql = self.value(moment)
-        return f"(unix_date({sql}) * {DAY})" if moment.type.kind == "date" else f"unix_micros({sql})"
+        return f"(unix_date({sql}) * {DAY_MICROSECONDS})" if moment.type.kind == "date" else f"unix_micros({sql})"
 
 
 def _over_near_rows(op: str, sql: str) -> str:
@@ -142,9 +148,9 @@ def _over_near_rows(op: str, sql: str) -> str:
     return f"{'size' if op == 'count' else f'array_{op}'}({values})"
 
 
-def _float_sum(value: str, fold: Folding) -> str:
+def _float_sum(value: str, fold: _Fold) -> str:
     """Spark has no compensated sum. Adding a large number and taking it away again rounds to a multiple of its unit."""
-    rounded = [f"({value} + {1.5 * 2 ** (cut + 52)!r}D - {1.5 * 2 ** (cut + 52)!r}D)" for cut in _CUTS]
+    rounded = [f"({value} + {1.5 * 2 ** (cut + 52)!r}D - {1.5 * 2 ** (cut + 52)!r}D)" for cut in _SPLIT_EXPONENTS]
     parts = [rounded[0], *(f"{finer} - {coarser}" for coarser, finer in pairwise([*rounded, value]))]
     # The parts of infinity are no numbers.
     return f"nanvl({' + '.join(fold('sum', part) for part in reversed(parts))}, {fold('sum', parts[0])})"
@@ -157,4 +163,4 @@ def _ascending(keys: Sequence[OrderKey]) -> str:
         if key.descending and key.type.kind not in _REVERSED:
             raise DmError(f"Spark cannot find the first or last row by a {key.type.kind} in descending order.")
         fields += [f"{key.sql} IS NULL", _REVERSED[key.type.kind].format(key.sql) if key.descending else key.sql]
-    return row(fields or ["0"])
+    return named_struct(fields or ["0"])

@@ -22,13 +22,13 @@ from dmgen.plan.nodes import (
     SortKeys,
     Window,
 )
-from dmgen.plan.steps import HIDDEN
+from dmgen.plan.steps import HIDDEN_PREFIX
 from dmgen.plan.types import BOOL, INT, Field, Record, Type, list_of
 
 _COMPARISONS = ("eq", "match", "lt", "le", "gt", "ge", "one_of")
 
 
-def with_constants(plan: Plan, rows: Callable[[Plan], Sequence[Record]]) -> Plan:
+def fold_constants(plan: Plan, rows: Callable[[Plan], Sequence[Record]]) -> Plan:
     """Files can skip rows by a constant, and it needs nothing of the executors. `rows` runs a plan on this machine."""
     constants = list(dict.fromkeys(_constants(plan, set())))
     try:
@@ -97,7 +97,7 @@ def _with_keys(node: Node) -> Node:
             table = node.table if _key(among) == among else Project(node.table, ((name, _key(among)),))
             return node.with_(value=_key(node.value), table=table)
         case Aggregate() if odd := {name: key for name, key in node.keys if _key(key) != key}:
-            keys = tuple((f"{HIDDEN}key {name}" if name in odd else name, _key(key)) for name, key in node.keys)
+            keys = tuple((f"{HIDDEN_PREFIX}key {name}" if name in odd else name, _key(key)) for name, key in node.keys)
             shown = tuple((name, Measure("min", (key,), key.type)) for name, key in odd.items())
             return Project(Aggregate(node.input, keys, node.measures + shown), tuple(node.refs.items()))
     return node

@@ -11,29 +11,29 @@ import pyarrow.parquet as pq
 
 from dmgen.cache.digests import digest
 from dmgen.catalog.cluster.cluster import Cluster
-from dmgen.catalog.cluster.frames import Frame
+from dmgen.catalog.cluster.frames import SparkFrame
 from dmgen.catalog.cluster.parquet_rows import parquet_frame
 from dmgen.catalog.table import LoadedTable
-from dmgen.engines.compiler import Stored
+from dmgen.engines.compiler import ScanSql
 from dmgen.engines.relation import OrderKey
-from dmgen.engines.spark.borrowing import Borrowing
-from dmgen.engines.spark.column_types import adopted
+from dmgen.engines.spark.borrowing import DuckDbUdfs
+from dmgen.engines.spark.column_types import _column_sql
 from dmgen.engines.spark.dialect import SparkDialect
 from dmgen.engines.spark.lowering import ordering_type
 from dmgen.engines.spark.scalars import ordered_as
-from dmgen.engines.spark.wire import outgoing
+from dmgen.engines.spark.wire import columns_to_spark
 from dmgen.errors import DmError
 from dmgen.plan.nodes import Scan
 from dmgen.plan.types import INT
 
-SMALL_ROWS = 20_000
+SMALL_TABLE_ROWS = 20_000
 # A table that is sent is held by the driver, as objects.
-MOST_CELLS_SENT = 20_000_000
-_MOST_VIEWS = 200
+MAX_CELLS_SENT = 20_000_000
+_MAX_VIEWS = 200
 
 
-class _View(NamedTuple):
-    frame: Frame
+class _TempView(NamedTuple):
+    frame: SparkFrame
     is_sent: bool
 
 
@@ -45,26 +45,26 @@ def row_count(table: LoadedTable) -> int:
     )
 
 
-def stored_on(
+def spark_scan_sql(
     cluster: Cluster,
     scan: Scan,
     table: LoadedTable,
     rows: Callable[[], pa.Table],
     dialect: SparkDialect,
-    borrowing: Borrowing,
-) -> Stored:
+    borrowing: DuckDbUdfs,
+) -> ScanSql:
     """`rows` reads the table on this machine."""
     name = f"dmgen_{digest(table.id, table.fingerprint, table.data, table.cluster_rows and table.cluster_rows.location)[:16]}"
     with cluster.lock:
-        views: dict[str, _View] = cluster.once("views", dict)
+        views: dict[str, _TempView] = cluster.once("views", dict)
         if not (view := views.pop(name, None)):
-            frame = _in_place(cluster, table)
-            view = _View(frame or _sent(cluster, scan, table, rows, dialect.zone), is_sent=not frame)
+            frame = _open_in_place(cluster, table)
+            view = _TempView(frame or _send(cluster, scan, table, rows, dialect.zone), is_sent=not frame)
             view.frame.rows.createOrReplaceTempView(name)
-            _make_room(cluster, views)
+            _evict_old_views(cluster, views)
         views[name] = view
     columns = [
-        f"s{place}" if view.is_sent else adopted(f"s{place}", field.name, stored, dialect, borrowing)
+        f"s{place}" if view.is_sent else _column_sql(f"s{place}", field.name, stored, dialect, borrowing)
         for place, (field, stored) in enumerate(zip(scan.fields, view.frame.types, strict=True))
     ]
     by_value = [
@@ -72,36 +72,36 @@ def stored_on(
         for sql, (_, type_) in zip(columns, scan.fields, strict=True)
         if "raise_error" not in sql
     ]
-    return Stored(name, columns, [OrderKey(number, INT) for number in view.frame.row_numbers] or by_value)
+    return ScanSql(name, columns, [OrderKey(number, INT) for number in view.frame.row_numbers] or by_value)
 
 
-def _in_place(cluster: Cluster, table: LoadedTable) -> Frame | None:
+def _open_in_place(cluster: Cluster, table: LoadedTable) -> SparkFrame | None:
     if table.cluster_rows:
-        frame: Frame = table.cluster_rows.open()
+        frame: SparkFrame = table.cluster_rows.open()
         return frame
-    if row_count(table) <= SMALL_ROWS or not (files := cluster.find_shared_files(table.data)):
+    if row_count(table) <= SMALL_TABLE_ROWS or not (files := cluster.find_shared_files(table.data)):
         return None
     return parquet_frame(cluster, files, table.schema, {})
 
 
-def _sent(cluster: Cluster, scan: Scan, table: LoadedTable, rows: Callable[[], pa.Table], zone: str) -> Frame:
+def _send(cluster: Cluster, scan: Scan, table: LoadedTable, rows: Callable[[], pa.Table], zone: str) -> SparkFrame:
     from pyspark.sql.pandas.types import from_arrow_schema
 
-    if (cells := row_count(table) * len(scan.fields)) > MOST_CELLS_SENT:
+    if (cells := row_count(table) * len(scan.fields)) > MAX_CELLS_SENT:
         raise DmError(
             f"Spark at {cluster.name} cannot see the files of {table.id}, and its {cells:,} cells pass the limit of "
-            f"{MOST_CELLS_SENT:,} for a table that is sent.",
+            f"{MAX_CELLS_SENT:,} for a table that is sent.",
             hint='give its `path` as the cluster knows it, such as "hdfs://..." or "file:///...", in service.toml',
         )
-    columns = outgoing(rows(), scan.fields, zone)
+    columns = columns_to_spark(rows(), scan.fields, zone)
     sent = pa.table({**{f"s{place}": each for place, each in enumerate(columns)}, "place": np.arange(len(columns[0]))})
-    return Frame(
+    return SparkFrame(
         cluster.spark.createDataFrame(sent, from_arrow_schema(sent.schema)), sent.schema.types[:-1], ("place",)
     )
 
 
-def _make_room(cluster: Cluster, views: dict[str, _View]) -> None:
+def _evict_old_views(cluster: Cluster, views: dict[str, _TempView]) -> None:
     """A server's session meets ever new versions of its tables."""
-    while len(views) >= _MOST_VIEWS:
+    while len(views) >= _MAX_VIEWS:
         del views[oldest := next(iter(views))]
         cluster.spark.catalog.dropTempView(oldest)

@@ -7,24 +7,24 @@ import time
 from email.message import Message
 from email.utils import parsedate_to_datetime
 
-from dmgen.catalog.deadline import TooLate
-from dmgen.catalog.download import Failure, Reply, Silence, TooLarge, download
-from dmgen.catalog.source import Context
+from dmgen.catalog.deadline import DeadlineError
+from dmgen.catalog.download import Download, ReadTimeoutError, RequestError, ResponseTooLargeError, download
+from dmgen.catalog.source import SourceContext
 from dmgen.errors import DmError
 from dmgen.formats.request import Progress
-from dmgen.settings.fetching import Feed
+from dmgen.settings.fetching import FetchSource
 
 FIRST_WAIT = 0.5
-_LONGEST_WAIT = 60
-_PASSING = (0, 408, 425, 429, 500, 502, 503, 504)
+_MAX_WAIT = 60
+_TRANSIENT_STATUSES = (0, 408, 425, 429, 500, 502, 503, 504)
 # A number of seconds past this is a Unix time.
-_UNIX_TIMES = 10**9
+_MIN_UNIX_TIME = 10**9
 
 
-class Client:
+class RetryingClient:
     """It sends a source's requests at the allowed rate, and tries again those that fail for a passing reason."""
 
-    def __init__(self, feed: Feed, context: Context) -> None:
+    def __init__(self, feed: FetchSource, context: SourceContext) -> None:
         self._feed = feed
         self._origin = origin = feed.settings
         self._context = context
@@ -32,14 +32,14 @@ class Client:
         self._not_before = 0.0
         self._size = 0
 
-    def send(self, url: str, headers: dict[str, str]) -> Reply | None:
+    def send(self, url: str, headers: dict[str, str]) -> Download | None:
         """Return None where the server says that nothing has changed."""
         if reply := self._send_with_retries(url, headers):
             self._size += reply.body.stat().st_size
             self._not_before = max(self._not_before, time.monotonic() + _quota_wait(reply.headers))
         return reply
 
-    def _send_with_retries(self, url: str, headers: dict[str, str]) -> Reply | None:
+    def _send_with_retries(self, url: str, headers: dict[str, str]) -> Download | None:
         origin, failures = self._origin, 0
         while True:
             self._wait()
@@ -54,24 +54,24 @@ class Client:
                     limit=origin.max_size - self._size,
                     deadline=self._deadline,
                 )
-            except TooLarge:
+            except ResponseTooLargeError:
                 raise self._limit_error(f"it is over the limit of {origin.max_size:,} bytes", "max_size") from None
-            except TooLate:
+            except DeadlineError:
                 raise self._time_limit_error() from None
-            except Failure as failure:
+            except RequestError as failure:
                 failures += 1
                 if time.monotonic() >= self._deadline:
                     raise self._time_limit_error() from None
                 self._back_off(failure, failures)
 
-    def _back_off(self, failure: Failure, failures: int) -> None:
+    def _back_off(self, failure: RequestError, failures: int) -> None:
         asked = max(_retry_after(failure.headers), _quota_wait(failure.headers))
         # Silence has cost its time-out already. GitHub and others answer 403 once a quota is used up.
-        retries = min(1, self._origin.retries) if isinstance(failure, Silence) else self._origin.retries
-        if failures > retries or not (failure.status in _PASSING or (failure.status == 403 and asked)):
+        retries = min(1, self._origin.retries) if isinstance(failure, ReadTimeoutError) else self._origin.retries
+        if failures > retries or not (failure.status in _TRANSIENT_STATUSES or (failure.status == 403 and asked)):
             failure.message += f" ({failures} tries)" if failures > 1 else ""
             raise failure
-        wait = max(asked, min(FIRST_WAIT * 2 ** min(failures - 1, 20), _LONGEST_WAIT))
+        wait = max(asked, min(FIRST_WAIT * 2 ** min(failures - 1, 20), _MAX_WAIT))
         self._not_before = max(self._not_before, time.monotonic() + wait)
         if self._not_before > self._deadline:
             raise self._limit_error(
@@ -85,7 +85,7 @@ class Client:
         if max(self._not_before, time.monotonic()) > self._deadline:
             raise self._time_limit_error()
         if (wait := self._not_before - time.monotonic()) > 0:
-            if self._context.report_progress and wait > _LONGEST_WAIT / 10:
+            if self._context.report_progress and wait > _MAX_WAIT / 10:
                 self._context.report_progress(f"fetching {self._feed.id}: waiting {wait:,.0f} s for the rate limit")
             time.sleep(wait)
         self._not_before = time.monotonic() + self._origin.rate
@@ -110,7 +110,7 @@ def _quota_wait(headers: Message) -> float:
     """The time until a quota that is used up is renewed."""
     for prefix in ("RateLimit", "X-RateLimit"):
         if _seconds(headers[f"{prefix}-Remaining"]) == 0 and (reset := _seconds(headers[f"{prefix}-Reset"])):
-            return reset - _server_clock(headers) if reset > _UNIX_TIMES else reset
+            return reset - _server_clock(headers) if reset > _MIN_UNIX_TIME else reset
     return 0
 
 

@@ -9,33 +9,33 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from dmgen.settings.fetching import Feed
+from dmgen.settings.fetching import FetchSource
 
 _OVERLAP_SECONDS = 86_400
 _OVERLAP_COUNT = 1000
 # Unix times from 2001 to 2286, in seconds and in milliseconds, with how many make a second.
 _UNIX_TIMES = {range(10**9, 10**10): 1, range(10**12, 10**13): 1000}
 
-Mark = int | date | datetime
+CursorValue = int | date | datetime
 
 
-class Cursor(NamedTuple):
+class FetchCursor(NamedTuple):
     """The source's own name for the column, and the greatest value so far, as text."""
 
     column: str
     value: str
 
     @property
-    def parsed(self) -> Mark:
+    def parsed(self) -> CursorValue:
         if self.value.lstrip("-").isdigit():
             return int(self.value)
         return datetime.fromisoformat(self.value) if "T" in self.value else date.fromisoformat(self.value)
 
-    def start(self, overlap: int | None) -> Mark:
+    def start(self, overlap: int | None) -> CursorValue:
         """A row may be committed after one with a greater value, so each fetch goes back some way."""
         seconds = _OVERLAP_SECONDS if overlap is None else overlap
         if isinstance(mark := self.parsed, int):
-            per_second = _per_second(mark)
+            per_second = _units_per_second(mark)
             back = seconds * per_second if per_second else _OVERLAP_COUNT if overlap is None else overlap
             return max(mark - back, min(mark - 1, 0))
         if isinstance(mark, datetime):
@@ -52,7 +52,9 @@ class Cursor(NamedTuple):
         return self.column, start.date() - timedelta(days=1) if isinstance(start, datetime) else start
 
 
-def advanced(last: Cursor | None, column: str, values: pa.ChunkedArray, feed: Feed) -> Cursor | None:
+def advance_cursor(
+    last: FetchCursor | None, column: str, values: pa.ChunkedArray, feed: FetchSource
+) -> FetchCursor | None:
     """A value in the future would make later fetches skip all that is before it, so it does not count."""
     kind, now = values.type, datetime.now(UTC)
     if not (pa.types.is_null(kind) or pa.types.is_date(kind) or pa.types.is_timestamp(kind) or _is_number(kind)):
@@ -68,21 +70,21 @@ def advanced(last: Cursor | None, column: str, values: pa.ChunkedArray, feed: Fe
         marks = [each for each in marks if each.year > 1 and each.replace(tzinfo=UTC) <= now]
     elif pa.types.is_date(kind):
         marks = [each for each in marks if each.year > 1 and each <= now.date()]
-    elif marks and (per_second := _per_second(min(marks))):
+    elif marks and (per_second := _units_per_second(min(marks))):
         marks = [each for each in marks if each <= now.timestamp() * per_second]
     if not marks:
         return last
     greatest = max(marks)
-    return Cursor(column, str(greatest) if isinstance(greatest, int) else greatest.isoformat())
+    return FetchCursor(column, str(greatest) if isinstance(greatest, int) else greatest.isoformat())
 
 
 def _is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
-def _kind(mark: Mark) -> tuple[type, bool]:
+def _kind(mark: CursorValue) -> tuple[type, bool]:
     return type(mark), isinstance(mark, datetime) and mark.tzinfo is None
 
 
-def _per_second(mark: int) -> int | None:
+def _units_per_second(mark: int) -> int | None:
     return next((count for times, count in _UNIX_TIMES.items() if mark in times), None)

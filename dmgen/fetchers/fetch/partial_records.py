@@ -10,18 +10,24 @@ import pyarrow.compute as pc
 
 from dmgen.catalog.paging.signals import is_error_field
 from dmgen.errors import DmError
-from dmgen.fetchers.fetch.template import Template
+from dmgen.fetchers.fetch.template import RecordTransform
 from dmgen.fetchers.process.records import KEY
-from dmgen.formats.request import quoted
+from dmgen.formats.request import quote_value
 from dmgen.plan.types import matching_names
-from dmgen.settings.fetching import Feed
+from dmgen.settings.fetching import FetchSource
 
 # These often hold data, so they stand for an error only in a source that did not have them before.
 _MESSAGE_FIELD = re.compile(r"(?i)err(or.*)?|message|msg|details?|reason|fault|exception|status")
 
 
 def reject_error_records(
-    table: pa.Table, feed: Feed, expected: Sequence[str], keys: Sequence[str], known: Sequence[str], *, by_key: bool
+    table: pa.Table,
+    feed: FetchSource,
+    expected: Sequence[str],
+    keys: Sequence[str],
+    known: Sequence[str],
+    *,
+    by_key: bool,
 ) -> None:
     """Raise an error for a record that holds an error message, and none of the `expected` columns but its `keys`.
 
@@ -40,22 +46,26 @@ def reject_error_records(
         if by_key and len(failed) < len(table):
             failed = [row for row in failed if any(row[each] is not None for each in own_keys)]
         if failed:
-            message = f"{feed.id} got the error {quoted(str(failed[0][name]))} in place of a record."
+            message = f"{feed.id} got the error {quote_value(str(failed[0][name]))} in place of a record."
             raise DmError(message, hint=f"if `{name}` is data, name `:{name}` in `transform`")
 
 
-def reject_bare_keys(fields: Sequence[Sequence[str]], feed: Feed, template: Template, key: str) -> None:
+def reject_bare_keys(fields: Sequence[Sequence[str]], feed: FetchSource, template: RecordTransform, key: str) -> None:
     """Raise an error for a reply that has an entity's key, and no other of the columns that `transform` reads."""
     keys = template.inputs_of(key)
     others = [name for name in dict.fromkeys(template.columns_read()) if name not in keys]
     for own in fields:
         if others and any(matching_names(name, own) for name in keys) and not _present(others, own):
-            message = f"A record from `entity_url` lacks {_listed(others)}, which `transform` names."
+            message = f"A record from `entity_url` lacks {_quoted_list(others)}, which `transform` names."
             raise feed.location.at("entity_url").error(message)
 
 
 def reject_erasure(
-    old: pa.Table, new: pa.Table, fields: Mapping[str | None, Sequence[str]], feed: Feed, template: Template
+    old: pa.Table,
+    new: pa.Table,
+    fields: Mapping[str | None, Sequence[str]],
+    feed: FetchSource,
+    template: RecordTransform,
 ) -> None:
     """Raise an error if a stored value would be lost because its field is absent from a reply, and not null in it."""
     records = {row[KEY]: row for row in new.to_pylist()}
@@ -64,7 +74,7 @@ def reject_erasure(
         emptied = (name for name, value in stored.items() if value is not None and records[key].get(name) is None)
         needed = list(dict.fromkeys(each for name in emptied for each in template.inputs_of(name)))
         if lacking := [name for name in needed if name not in _present(needed, fields[key])]:
-            message = f"The record of {quoted(key)} from `entity_url` lacks {_listed(lacking)}, which it had before."
+            message = f"The record of {quote_value(key)} from `entity_url` lacks {_quoted_list(lacking)}, which it had before."
             hint = "if the source has really dropped them, run `dmgen fetch --full`"
             raise feed.location.at("entity_url").error(message, hint)
 
@@ -73,5 +83,5 @@ def _present(names: Sequence[str], fields: Sequence[str]) -> list[str]:
     return [name for name in names if matching_names(name, fields)]
 
 
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(map(quoted, names))
+def _quoted_list(names: Sequence[str]) -> str:
+    return ", ".join(map(quote_value, names))

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dmgen.catalog.source import Source
-from dmgen.formats.parsed import Parsed
+from dmgen.formats.parsed import ParsedTable
 
 
-class Received(NamedTuple):
+class ReceivedData(NamedTuple):
     """What a source gave, before it is read."""
 
     source: Source | None
@@ -22,7 +22,7 @@ class Received(NamedTuple):
     fields: Sequence[Sequence[str]] | None = None
 
 
-def whole_table(parsed: Parsed) -> pa.Table:
+def read_parsed_table(parsed: ParsedTable) -> pa.Table:
     return pa.concat_tables(
         [pq.ParquetFile(part, coerce_int96_timestamp_unit="us").read().cast(parsed.schema) for part in parsed.parts]
     )

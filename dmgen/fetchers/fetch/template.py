@@ -8,18 +8,18 @@ from typing import Any, cast
 
 import pyarrow as pa
 
-from dmgen.catalog.source import Context
+from dmgen.catalog.source import SourceContext
 from dmgen.catalog.table import LoadedTable
 from dmgen.engines.column_types import fields_of
-from dmgen.engines.duck import DuckEngine
-from dmgen.engines.results import records
+from dmgen.engines.duck import DuckDbEngine
+from dmgen.engines.results import to_records
 from dmgen.errors import DmError, DmErrors, SourceText, Span
 from dmgen.fetchers.workspace import spill_folder
-from dmgen.formats.parsed import Parsed
+from dmgen.formats.parsed import ParsedTable
 from dmgen.language import syntax
 from dmgen.language.document import Print
 from dmgen.language.host import Host, Module, TableInfo
-from dmgen.language.names import unknown_names_in
+from dmgen.language.names import check_names_defined
 from dmgen.language.parser import Parser
 from dmgen.language.program import evaluate_program
 from dmgen.library.registry import builtins
@@ -27,22 +27,22 @@ from dmgen.plan.conversion_checks import require_convertible
 from dmgen.plan.locale import Locale
 from dmgen.plan.node import walk
 from dmgen.plan.nodes import Plan, Scan, Window
-from dmgen.plan.privacy import Flow
+from dmgen.plan.privacy import PrivacyFlow
 from dmgen.plan.types import Record, matching_names
-from dmgen.settings.fetching import Feed
-from dmgen.site.installed import cache_folder, locale_named
+from dmgen.settings.fetching import FetchSource
+from dmgen.site.installed import cached_locale, user_cache_folder
 
-_STAGED = " staged"
-_ONE_RECORD = "A transformation sees one record at a time, and nothing else."
-_ELSEWHERE = "do the rest in a program, over the entity table"
+_STAGED_TABLE = " staged"
+_ONE_RECORD_MESSAGE = "A transformation sees one record at a time, and nothing else."
+_ONE_RECORD_HINT = "do the rest in a program, over the entity table"
 
 
-class Template:
+class RecordTransform:
     """It is parsed when it is made, so that a mistake shows before anything is fetched."""
 
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: FetchSource) -> None:
         self._feed = feed
-        folder = cache_folder()
+        folder = user_cache_folder()
         parser = Parser(str(folder / "grammar.tables") if folder else None)
         self._expressions = {name: self._parse(parser, name, text) for name, text in feed.transform.items()}
 
@@ -54,62 +54,64 @@ class Template:
         if not self._expressions:
             return [column]
         found = (node for name in matching_names(column, self._expressions) for node in _nodes(self._expressions[name]))
-        return [node.name.plain or "" for node in found if isinstance(node, syntax.ColumnName) and not node.of]
+        return [node.name.plain or "" for node in found if isinstance(node, syntax.ColumnExpr) and not node.of]
 
     def source_of(self, column: str) -> str | None:
         """The staged column that this one is, if it is only kept or renamed."""
         if not self._expressions:
             return column
         node = self._expressions.get(column)
-        return node.name.plain if isinstance(node, syntax.ColumnName) and not node.of else None
+        return node.name.plain if isinstance(node, syntax.ColumnExpr) and not node.of else None
 
-    def apply(self, staged: Parsed, key: str, context: Context, notes: list[str]) -> pa.Table:
-        table = LoadedTable(_STAGED, "", staged.schema, staged.parts, staged.ambiguities)
-        engine = DuckEngine(context.timezone, lambda _: table, spill_folder(context))
-        plan = self._plan(Scan(_STAGED, "", fields_of(staged.schema, staged.ambiguities)), engine)
+    def apply(self, staged: ParsedTable, key: str, context: SourceContext, notes: list[str]) -> pa.Table:
+        table = LoadedTable(_STAGED_TABLE, "", staged.schema, staged.parts, staged.ambiguities)
+        engine = DuckDbEngine(context.timezone, lambda _: table, spill_folder(context))
+        plan = self._plan(Scan(_STAGED_TABLE, "", fields_of(staged.schema, staged.ambiguities)), engine)
         for name, type_ in plan.fields:
             if type_.ambiguity and type_.ambiguity.is_unusable:
                 raise DmError(type_.ambiguity.message)
             notes += [type_.ambiguity.message] if type_.ambiguity and name != key else []
         try:
-            require_convertible(plan, lambda check: records(engine.run(check), check.fields), lambda _: Flow())
+            require_convertible(
+                plan, lambda check: to_records(engine.run(check), check.fields), lambda _: PrivacyFlow()
+            )
         except DmError as error:
             raise self._locate_in_toml(error) from None
         return engine.run(plan).rename_columns([name for name, _ in plan.fields])
 
-    def _plan(self, scan: Scan, engine: DuckEngine) -> Plan:
+    def _plan(self, scan: Scan, engine: DuckDbEngine) -> Plan:
         if not self._expressions:
             return scan
         span = self._feed.transform_location.span()
 
-        def text(value: str) -> syntax.Text:
-            return syntax.Text(span, (value,))
+        def text(value: str) -> syntax.TextExpr:
+            return syntax.TextExpr(span, (value,))
 
-        table = syntax.Call(span, syntax.Name(span, "Table"), (syntax.Argument(None, text(_STAGED)),))
-        columns = (syntax.Argument(text(name), value) for name, value in self._expressions.items())
-        select = syntax.Call(span, syntax.Name(span, "Select"), (syntax.Argument(None, table), *columns))
-        module, host = Module(span.source, [syntax.Print(span, select)]), cast(Host, _Records(scan, engine))
+        table = syntax.CallExpr(span, syntax.NameExpr(span, "Table"), (syntax.CallArgument(None, text(_STAGED_TABLE)),))
+        columns = (syntax.CallArgument(text(name), value) for name, value in self._expressions.items())
+        select = syntax.CallExpr(span, syntax.NameExpr(span, "Select"), (syntax.CallArgument(None, table), *columns))
+        module, host = Module(span.source, [syntax.PrintStmt(span, select)]), cast(Host, _TransformHost(scan, engine))
         try:
             (printed,) = evaluate_program("transform", module, host, builtins()).statements
         except DmErrors as several:
             raise DmErrors(map(self._locate_in_toml, several.errors)) from None
         assert isinstance(printed, Print)
         if any(isinstance(node, Window) for node in walk(printed.table)):
-            raise DmError(_ONE_RECORD, span, _ELSEWHERE)
+            raise DmError(_ONE_RECORD_MESSAGE, span, _ONE_RECORD_HINT)
         return printed.table
 
     def _parse(self, parser: Parser, name: str, text: str) -> syntax.Expression:
         statements, errors = parser.parse(source := SourceText(name, text))
         if errors:
             raise self._locate_in_toml(errors[0])
-        if len(statements) != 1 or not isinstance(shown := statements[0], syntax.Show) or shown.body is not None:
+        if len(statements) != 1 or not isinstance(shown := statements[0], syntax.ShowStmt) or shown.body is not None:
             raise self._locate_in_toml(
                 DmError('This must be one expression, such as ":title".', Span(source, 0, len(text)))
             )
         for node in _nodes(shown.value):
-            if isinstance(node, syntax.Special):
-                raise self._locate_in_toml(DmError(_ONE_RECORD, node.span, _ELSEWHERE))
-        for error in unknown_names_in([shown.value], [builtins()]):
+            if isinstance(node, syntax.SpecialExpr):
+                raise self._locate_in_toml(DmError(_ONE_RECORD_MESSAGE, node.span, _ONE_RECORD_HINT))
+        for error in check_names_defined([shown.value], [builtins()]):
             error.hint = error.hint or "a column has a colon before its name, and a text is in quotes"
             raise self._locate_in_toml(error)
         return shown.value
@@ -126,27 +128,27 @@ class Template:
         return error
 
 
-class _Records:
+class _TransformHost:
     """The host of a template. What would make a record's tags depend on more than that record is refused."""
 
-    def __init__(self, scan: Scan, engine: DuckEngine) -> None:
+    def __init__(self, scan: Scan, engine: DuckDbEngine) -> None:
         self._scan = scan
         self._engine = engine
 
     def table(self, name: str, *_: object) -> TableInfo:
-        if name != _STAGED:
-            raise DmError(_ONE_RECORD, hint=_ELSEWHERE)
+        if name != _STAGED_TABLE:
+            raise DmError(_ONE_RECORD_MESSAGE, hint=_ONE_RECORD_HINT)
         return TableInfo(name, self._scan)
 
     def rows(self, plan: Plan) -> Sequence[Record]:
-        return records(self._engine.run(plan), plan.fields)
+        return to_records(self._engine.run(plan), plan.fields)
 
     def locale(self) -> Locale:
         """Stored values, which may be keys, must not change with the project's locale."""
-        return locale_named("en-US")
+        return cached_locale("en-US")
 
     def __getattr__(self, name: str) -> Any:
-        raise DmError(_ONE_RECORD, hint=_ELSEWHERE)
+        raise DmError(_ONE_RECORD_MESSAGE, hint=_ONE_RECORD_HINT)
 
 
 def _nodes(node: object) -> Iterator[object]:

@@ -9,28 +9,28 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dmgen.cache.digests import digest
-from dmgen.cache.fingerprints import content_of
+from dmgen.cache.fingerprints import file_content
 from dmgen.catalog.paging.downloaded import parsed_rows, row_count
-from dmgen.catalog.paging.json_page import as_one_list
-from dmgen.catalog.paging.listing import Listing
-from dmgen.catalog.paging.pages import Page, PageReader, format_at
-from dmgen.catalog.paging.session import Rejection, Session, fetch_error
-from dmgen.catalog.paging.url_template import filled
-from dmgen.catalog.secrets import expand, public_url
-from dmgen.catalog.source import Context, Source
-from dmgen.errors import DmError, counted
-from dmgen.fetchers.fetch.client import Client
-from dmgen.fetchers.fetch.reading import Received
-from dmgen.formats.names import column_names
-from dmgen.formats.request import Input
-from dmgen.settings.fetcher import OWN_TABLE
-from dmgen.settings.fetching import Feed
+from dmgen.catalog.paging.json_page import join_batches
+from dmgen.catalog.paging.listing import Paginator
+from dmgen.catalog.paging.pages import PageReader, ResultPage, detect_format
+from dmgen.catalog.paging.session import HttpSession, RejectedRequest, fetch_error
+from dmgen.catalog.paging.url_template import fill_url_template
+from dmgen.catalog.secrets import expand_variables, public_url
+from dmgen.catalog.source import Source, SourceContext
+from dmgen.errors import DmError, pluralize
+from dmgen.fetchers.fetch.client import RetryingClient
+from dmgen.fetchers.fetch.reading import ReceivedData
+from dmgen.formats.names import unique_column_names
+from dmgen.formats.request import InputFile
+from dmgen.settings.fetcher import SEPARATE_SOURCES_HINT
+from dmgen.settings.fetching import FetchSource
 
 _QUIET_SECONDS = 1
 
 
-class Web:
-    def __init__(self, feed: Feed, context: Context, notes: list[str], *, use_cache: bool) -> None:
+class HttpReader:
+    def __init__(self, feed: FetchSource, context: SourceContext, notes: list[str], *, use_cache: bool) -> None:
         self._feed = feed
         self._origin = origin = feed.settings
         self._settings_location = home = str(feed.location)
@@ -38,18 +38,18 @@ class Web:
         self._notes = notes
         self._use_cache = use_cache
         templates = [*origin.url, origin.entity_url or ""]
-        self._session = Session(Client(feed, context).send, templates, origin.headers, home, context.store)
+        self._session = HttpSession(RetryingClient(feed, context).send, templates, origin.headers, home, context.store)
         self._reader = PageReader(feed.id, origin, home, context, default_format="json")
         # Whole files, and the texts of records that were taken out of JSON replies.
-        self._files: list[Input] = []
+        self._files: list[InputFile] = []
         self._records: list[str] = []
         self._last_report = time.monotonic()
 
-    def batches(self, cursor: str | None) -> Received:
+    def batches(self, cursor: str | None) -> ReceivedData:
         uncertainty, total, store = None, 0, self._context.store
         for template in self._origin.url:
-            size_key = digest("page size", expand(template, self._settings_location))
-            listing = Listing(
+            size_key = digest("page size", expand_variables(template, self._settings_location))
+            listing = Paginator(
                 template,
                 self._reader,
                 self._session,
@@ -64,12 +64,12 @@ class Web:
                         self._check_format(page, template)
                     self._add(page)
                     total += page.size or 0
-                    self._report_progress(f"{counted(number, 'page')}, {counted(total, 'record')}")
+                    self._report_progress(f"{pluralize(number, 'page')}, {pluralize(total, 'record')}")
             store.put(size_key, str(listing.page_size).encode())
             uncertainty = uncertainty or listing.uncertainty
-        return Received(self._combined_source(self._origin.url[0]), uncertainty)
+        return ReceivedData(self._combined_source(self._origin.url[0]), uncertainty)
 
-    def entities(self, keys: Sequence[str]) -> Received:
+    def entities(self, keys: Sequence[str]) -> ReceivedData:
         template, absent = self._origin.entity_url or "", 0
         for done, key in enumerate(keys):
             self._report_progress(f"{done:,} of {len(keys):,} entities")
@@ -82,37 +82,37 @@ class Web:
             elif file.content.size:
                 self._files.append(file)
         if absent:
-            self._notes.append(f"the server does not know {counted(absent, 'key')}")
+            self._notes.append(f"the server does not know {pluralize(absent, 'key')}")
         records = [record for text in self._records for record in json.loads(f"[{text}]", strict=False)]
-        fields = [column_names(record) if isinstance(record, dict) else [] for record in records]
+        fields = [unique_column_names(record) if isinstance(record, dict) else [] for record in records]
         for file in self._files:
             if parsed := parsed_rows(self._reader.source([file])):
                 fields += [parsed.schema.names] * row_count(parsed)
-        return Received(self._combined_source(template), fields=fields)
+        return ReceivedData(self._combined_source(template), fields=fields)
 
-    def _entity_file(self, template: str, key: str) -> Input | None:
+    def _entity_file(self, template: str, key: str) -> InputFile | None:
         # No escape keeps a server from reading these as steps in the path.
         if key in (".", ".."):
             return None
         response = self._session.get(
-            filled(template, {"key": key}, self._settings_location), None, use_cache=self._use_cache
+            fill_url_template(template, {"key": key}, self._settings_location), None, use_cache=self._use_cache
         )
-        if not isinstance(response, Rejection):
+        if not isinstance(response, RejectedRequest):
             return self._reader.file(response, template)
         if not response.is_gone:
             raise DmError(response.cause)
         return None
 
-    def _add(self, page: Page) -> None:
+    def _add(self, page: ResultPage) -> None:
         if page.records:
             self._records.append(page.records)
         elif page.size != 0:
             self._files.append(page.file)
 
-    def _check_format(self, page: Page, template: str) -> None:
-        found = format_at(expand(template, self._settings_location), page.response.media_type)
+    def _check_format(self, page: ResultPage, template: str) -> None:
+        found = detect_format(expand_variables(template, self._settings_location), page.response.media_type)
         if not (self._origin.format or self._origin.log_format) and found not in (None, self._reader.format):
-            raise DmError(f"it is {found}, and the first URL gave {self._reader.format}", hint=OWN_TABLE)
+            raise DmError(f"it is {found}, and the first URL gave {self._reader.format}", hint=SEPARATE_SOURCES_HINT)
 
     def _report_progress(self, progress: str) -> None:
         if self._context.report_progress and time.monotonic() - self._last_report >= _QUIET_SECONDS:
@@ -135,10 +135,10 @@ class Web:
 
         def write(path: Path) -> None:
             with path.open("w", encoding="utf-8") as file:
-                file.writelines(as_one_list(records))
+                file.writelines(join_batches(records))
 
         path = store.add_file(write)
-        file = Input(
-            path, f"the records from {public_url(template)}", content_of(path, store), public_name=self._feed.id
+        file = InputFile(
+            path, f"the records from {public_url(template)}", file_content(path, store), public_name=self._feed.id
         )
         return self._reader.source([file], records=None, encoding="utf-8")

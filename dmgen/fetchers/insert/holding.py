@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from dmgen.data.entities import Parts
+from dmgen.data.entities import EntityStore
 
 
-class State(NamedTuple):
+class SourceState(NamedTuple):
     """The settings that the records were last processed with, and how far the source has been read."""
 
     category: str
@@ -28,22 +28,22 @@ class State(NamedTuple):
     schema: str | None
 
 
-class Holding(NamedTuple):
-    state: State
+class StoredSource(NamedTuple):
+    state: SourceState
     records: pa.Table | None
     keywords: pa.Table | None
 
 
-def stored_states(parts: Parts) -> dict[str, State]:
-    return {name: State(**json.loads(state)) for name, state in parts.states().items()}
+def stored_states(parts: EntityStore) -> dict[str, SourceState]:
+    return {name: SourceState(**json.loads(state)) for name, state in parts.states().items()}
 
 
-def read_holding(parts: Parts, source: str) -> Holding | None:
+def read_source(parts: EntityStore, source: str) -> StoredSource | None:
     state = stored_states(parts).get(source)
-    return state and Holding(state, parts.read("records", source), parts.read("keywords", source))
+    return state and StoredSource(state, parts.read("records", source), parts.read("keywords", source))
 
 
-def write_holding(parts: Parts, source: str, holding: Holding | None, before: Holding | None) -> None:
+def write_source(parts: EntityStore, source: str, holding: StoredSource | None, before: StoredSource | None) -> None:
     parts.set_state(source, holding and json.dumps(holding.state._asdict()))
     for kind in ("records", "keywords"):
         table = getattr(holding, kind, None)

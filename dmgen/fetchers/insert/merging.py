@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dmgen.fetchers.process.records import KEY
-from dmgen.fetchers.workspace import Workspace, in_key_order, shared_type
+from dmgen.fetchers.workspace import Workspace, order_by_key, shared_type
 
 
-class Merged(NamedTuple):
+class MergeResult(NamedTuple):
     # The very table that was stored, if nothing changed.
     records: pa.Table
     # The records that are new or have changed.
@@ -20,10 +20,12 @@ class Merged(NamedTuple):
     removed: int
 
 
-def merged(space: Workspace, old: pa.Table | None, new: pa.Table, *, prune: bool, only_new_columns: bool) -> Merged:
+def merge_records(
+    space: Workspace, old: pa.Table | None, new: pa.Table, *, prune: bool, only_new_columns: bool
+) -> MergeResult:
     """A record replaces the one with its key, whole."""
     if old is None:
-        return Merged(new, new, len(new), 0)
+        return MergeResult(new, new, len(new), 0)
     kept = old.filter(pc.invert(pc.is_in(old[KEY], new[KEY])))
     added, removed = len(new) + len(kept) - len(old), len(kept) if prune else 0
     before, after = space.view(old), space.view(new)
@@ -42,18 +44,20 @@ def merged(space: Workspace, old: pa.Table | None, new: pa.Table, *, prune: bool
     # With none of the old records left, the columns are free to take the types of the new.
     if prune or not len(kept):
         is_same = not len(fresh) and not removed and before.fields == after.fields
-        return Merged(old if is_same else new, fresh, added, removed)
+        return MergeResult(old if is_same else new, fresh, added, removed)
     names = new.column_names if only_new_columns else list(types)
     if not len(fresh) and names == old.column_names:
-        return Merged(old, fresh, 0, 0)
+        return MergeResult(old, fresh, 0, 0)
     selected, halves = {name: f"c{place}" for place, name in enumerate(names)}, []
     for view in (space.view(kept), after):
         values = (f"{space.cast(view.columns.get(name), types[name])} AS {alias}" for name, alias in selected.items())
         halves.append(f"SELECT {', '.join(values)} FROM {view.name}")
-    return Merged(space.select(selected, f"FROM ({' UNION ALL '.join(halves)}) {in_key_order('c0')}"), fresh, added, 0)
+    return MergeResult(
+        space.select(selected, f"FROM ({' UNION ALL '.join(halves)}) {order_by_key('c0')}"), fresh, added, 0
+    )
 
 
-def merged_keywords(old: pa.Table | None, new: pa.Table, merge: Merged) -> pa.Table:
+def merge_keywords(old: pa.Table | None, new: pa.Table, merge: MergeResult) -> pa.Table:
     """The old tags of a changed record go, even if it now has none."""
     if old is None:
         return new

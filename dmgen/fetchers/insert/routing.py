@@ -10,44 +10,47 @@ from typing import NamedTuple
 from dmgen.settings.fetcher import Category
 
 # A category and a key.
-Entity = tuple[str, str]
+EntityId = tuple[str, str]
 _WORD = re.compile(r"[^\W_]+")
 
 
-class Passage(NamedTuple):
+class KeywordMention(NamedTuple):
     """One mention of a keyword in an entity's text."""
 
-    entity: Entity
+    entity: EntityId
     tag: str
     sentence: str
 
 
-class Router:
+class KeywordRouter:
     def __init__(
-        self, categories: Mapping[str, Category], links: Iterable[tuple[Entity, Entity]], entities: Iterable[Entity]
+        self,
+        categories: Mapping[str, Category],
+        links: Iterable[tuple[EntityId, EntityId]],
+        entities: Iterable[EntityId],
     ) -> None:
         self._categories = categories
-        self._linked_from: dict[Entity, list[Entity]] = defaultdict(list)
+        self._linked_from: dict[EntityId, list[EntityId]] = defaultdict(list)
         for start, end in links:
             self._linked_from[end].append(start)
-        self._members: dict[str, list[Entity]] = defaultdict(list)
+        self._members: dict[str, list[EntityId]] = defaultdict(list)
         # By first word: all the words of each key.
-        self._names: dict[str, dict[tuple[str, ...], list[Entity]]] = defaultdict(dict)
+        self._names: dict[str, dict[tuple[str, ...], list[EntityId]]] = defaultdict(dict)
         for entity in (each for each in entities if each[0] in categories):
             self._members[entity[0]].append(entity)
             # A number in a sentence is seldom the name of anything.
             if (words := _WORD.findall(entity[1].lower())) and not "".join(words).isdigit():
                 self._names[words[0]].setdefault(tuple(words), []).append(entity)
         self._lengths = sorted({len(words) for names in self._names.values() for words in names}, reverse=True)
-        self._nearest: dict[str, dict[Entity, frozenset[Entity]]] = {}
+        self._nearest: dict[str, dict[EntityId, frozenset[EntityId]]] = {}
 
-    def targets(self, passage: Passage) -> list[Entity]:
+    def targets(self, passage: KeywordMention) -> list[EntityId]:
         """In each category that lists the keyword: those that its sentence names, or else the nearest that its entity
         links to, or else those that link straight to its entity. If its own category lists it, it stays."""
         concerned = [name for name, each in self._categories.items() if passage.tag in each.keywords]
         if passage.entity[0] in concerned:
             return []
-        named, found = set(self._entities_named_in(passage.sentence)), set[Entity]()
+        named, found = set(self._entities_named_in(passage.sentence)), set[EntityId]()
         for category in concerned:
             found |= (
                 {each for each in named if each[0] == category}
@@ -56,19 +59,19 @@ class Router:
             )
         return sorted(found)
 
-    def _entities_named_in(self, sentence: str) -> Iterator[Entity]:
+    def _entities_named_in(self, sentence: str) -> Iterator[EntityId]:
         words = _WORD.findall(sentence)
         for start, word in enumerate(words):
             if names := self._names.get(word):
                 yield from next(filter(None, (names.get(tuple(words[start : start + n])) for n in self._lengths)), ())
 
-    def _nearest_in(self, category: str) -> dict[Entity, frozenset[Entity]]:
+    def _nearest_in(self, category: str) -> dict[EntityId, frozenset[EntityId]]:
         """Found backwards from the category, a step at a time. No entity is met twice, so a cycle ends."""
         if category not in self._nearest:
             reached = self._nearest[category] = {each: frozenset([each]) for each in self._members[category]}
             frontier = dict(reached)
             while frontier:
-                step: dict[Entity, list[frozenset[Entity]]] = defaultdict(list)
+                step: dict[EntityId, list[frozenset[EntityId]]] = defaultdict(list)
                 for entity, ends in frontier.items():
                     for start in self._linked_from.get(entity, ()):
                         if start not in reached:

@@ -12,19 +12,19 @@ import pyarrow.compute as pc
 
 from dmgen.catalog.entities import TAG_COLUMNS
 from dmgen.fetchers.insert.category import category_table
-from dmgen.fetchers.insert.holding import Holding
-from dmgen.fetchers.insert.routing import Passage, Router
+from dmgen.fetchers.insert.holding import StoredSource
+from dmgen.fetchers.insert.routing import KeywordMention, KeywordRouter
 from dmgen.fetchers.process.columns import column_tags, link_ends
 from dmgen.fetchers.process.records import KEY
-from dmgen.fetchers.workspace import View, Workspace
-from dmgen.formats.arrays import from_numpy, texts
+from dmgen.fetchers.workspace import SqlView, Workspace
+from dmgen.formats.arrays import from_numpy, string_array
 from dmgen.plan.types import matching_names
-from dmgen.settings.fetcher import TAGS, Category
+from dmgen.settings.fetcher import TAGS_TABLE, Category
 
 # Columns that are the same in long runs are coded, which halves the time to store them.
-_CODED = pa.dictionary(pa.int32(), pa.string())
-_TYPES = {"category": _CODED, "group": _CODED, "score": pa.float64(), "source": _CODED}
-_TAGS = pa.schema({name: _TYPES.get(name, pa.string()) for name in TAG_COLUMNS})
+_DICTIONARY = pa.dictionary(pa.int32(), pa.string())
+_TAG_TYPES = {"category": _DICTIONARY, "group": _DICTIONARY, "score": pa.float64(), "source": _DICTIONARY}
+_TAG_SCHEMA = pa.schema({name: _TAG_TYPES.get(name, pa.string()) for name in TAG_COLUMNS})
 
 
 class _Links(NamedTuple):
@@ -34,10 +34,10 @@ class _Links(NamedTuple):
 
 
 def entity_tables(
-    space: Workspace, holdings: Mapping[str, Holding], categories: Mapping[str, Category]
+    space: Workspace, holdings: Mapping[str, StoredSource], categories: Mapping[str, Category]
 ) -> dict[str, pa.Table]:
     """Where sources disagree on a column, the earlier of `holdings` fills the cell. The tags keep both."""
-    records: dict[str, list[View]] = defaultdict(list)
+    records: dict[str, list[SqlView]] = defaultdict(list)
     # The known tags that are no column of a record, by category.
     gained: dict[str, list[pa.Table]] = defaultdict(list)
     tags, links = [], []
@@ -48,26 +48,28 @@ def entity_tables(
             continue
         view = space.view(held)
         prose = {found for name in state.text for found in matching_names(name, view.columns)[:1]} - {KEY}
-        records[state.category].append(View(view.name, {n: each for n, each in view.columns.items() if n not in prose}))
+        records[state.category].append(
+            SqlView(view.name, {n: each for n, each in view.columns.items() if n not in prose})
+        )
         columns = {name: each for name, each in view.columns.items() if name not in (KEY, *prose)}
-        tags += [_tags(each, state.category, source) for each in column_tags(space, view, columns)]
+        tags += [_tag_rows(each, state.category, source) for each in column_tags(space, view, columns)]
         if keywords is not None:
-            tags.append(_tags(_where(keywords, "group", "known", "tentative"), state.category, source))
+            tags.append(_tag_rows(_where(keywords, "group", "known", "tentative"), state.category, source))
             gained[state.category].append(_where(tags[-1], "group", "known"))
         for name, (category, tag) in state.links.items():
             for found in matching_names(name, view.columns)[:1]:
                 links.append(_Links(state.category, category, ends := link_ends(space, view, view.columns[found])))
-                tags.append(_tags(ends.rename_columns(["content", "entity"]), category, source, tag=tag))
+                tags.append(_tag_rows(ends.rename_columns(["content", "entity"]), category, source, tag=tag))
                 gained[category].append(tags[-1])
-    for category, routed in _routed(holdings, links, categories):
+    for category, routed in _routed_tags(holdings, links, categories):
         tags.append(routed)
         gained[category].append(routed)
-    tables = {name: category_table(space, views, _stacked(gained[name])) for name, views in records.items()}
-    return {**tables, TAGS: _stacked(tags)} if holdings else {}
+    tables = {name: category_table(space, views, _concat_tags(gained[name])) for name, views in records.items()}
+    return {**tables, TAGS_TABLE: _concat_tags(tags)} if holdings else {}
 
 
-def _routed(
-    holdings: Mapping[str, Holding], links: list[_Links], categories: Mapping[str, Category]
+def _routed_tags(
+    holdings: Mapping[str, StoredSource], links: list[_Links], categories: Mapping[str, Category]
 ) -> Iterator[tuple[str, pa.Table]]:
     passages = {
         name: _where(each.keywords, "group", "routed") for name, each in holdings.items() if each.keywords is not None
@@ -85,32 +87,35 @@ def _routed(
         if each.records
         for key in each.records[KEY].to_pylist()
     ]
-    router = Router(categories, pairs, {*own, *(end for _, end in pairs)})
+    router = KeywordRouter(categories, pairs, {*own, *(end for _, end in pairs)})
     for source, table in passages.items():
         # By category: each entity, tag and content, with the first row that gives it.
         found: dict[str, dict[tuple[str, str, str], int]] = defaultdict(dict)
         for place, row in enumerate(table.to_pylist()):
-            passage = Passage((holdings[source].state.category, row["entity"]), row["tag"], row["sentence"])
+            passage = KeywordMention((holdings[source].state.category, row["entity"]), row["tag"], row["sentence"])
             for category, key in router.targets(passage):
                 found[category].setdefault((key, row["tag"], row["content"]), place)
         for category, rows in found.items():
             taken = table.take(from_numpy(np.array(list(rows.values())))).select(["tag", "content", "score"])
-            yield category, _tags(taken.append_column("entity", texts([key for key, _, _ in rows])), category, source)
+            yield (
+                category,
+                _tag_rows(taken.append_column("entity", string_array([key for key, _, _ in rows])), category, source),
+            )
 
 
-def _tags(table: pa.Table, category: str, source: str, tag: str | None = None) -> pa.Table:
+def _tag_rows(table: pa.Table, category: str, source: str, tag: str | None = None) -> pa.Table:
     """With all the columns of the table of tags."""
     same = {"category": category, "group": "known", "tag": tag or "", "source": source}
     zeros = from_numpy(np.zeros(len(table), np.int32))
-    given = {name: pa.DictionaryArray.from_arrays(zeros, texts([value])) for name, value in same.items()}
+    given = {name: pa.DictionaryArray.from_arrays(zeros, string_array([value])) for name, value in same.items()}
     given |= {"score": pa.nulls(len(table)), **dict(zip(table.column_names, table.columns, strict=True))}
-    columns = [given[field.name].cast(field.type) for field in _TAGS]
-    return pa.Table.from_arrays(columns, schema=_TAGS)
+    columns = [given[field.name].cast(field.type) for field in _TAG_SCHEMA]
+    return pa.Table.from_arrays(columns, schema=_TAG_SCHEMA)
 
 
 def _where(table: pa.Table, column: str, *values: str) -> pa.Table:
-    return table.filter(pc.is_in(table[column], texts(values)))
+    return table.filter(pc.is_in(table[column], string_array(values)))
 
 
-def _stacked(tables: list[pa.Table]) -> pa.Table:
-    return pa.concat_tables(tables) if tables else pa.Table.from_batches([], _TAGS)
+def _concat_tags(tables: list[pa.Table]) -> pa.Table:
+    return pa.concat_tables(tables) if tables else pa.Table.from_batches([], _TAG_SCHEMA)

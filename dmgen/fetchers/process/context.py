@@ -19,10 +19,10 @@ _COMPLEMENT = re.compile(
 )
 _AFTERWORD = re.compile(rf":?((?:[XR]*J)+{_MORE_QUALITIES})(?=[U,]|$)")
 _ABSENCE = frozenset(("without", "lack", "lacks", "lacked", "lacking"))
-_SILENT = frozenset(("a", "an", "the", "also"))
+_STOP_WORDS = frozenset(("a", "an", "the", "also"))
 
 
-class Phrase(NamedTuple):
+class NounPhrase(NamedTuple):
     """Where the parts of a noun phrase start: "not a | two | very big and | heavy ion drive"."""
 
     start: int
@@ -31,17 +31,17 @@ class Phrase(NamedTuple):
     end: int
 
 
-class Reading:
+class SentenceAnalysis:
     def __init__(self, sentence: Sentence) -> None:
         self._words, self._lower, self._letters = sentence
         self.phrases = [self._phrase(found) for found in _PHRASE.finditer(self._letters)]
         self._ending_at = {phrase.end: phrase for phrase in self.phrases}
-        self._predicates: dict[Phrase, list[str]] = {}
+        self._predicates: dict[NounPhrase, list[str]] = {}
         # The objects of verbs, and whether the verb denies them.
-        self._objects: dict[Phrase, bool] = {}
+        self._objects: dict[NounPhrase, bool] = {}
         self._read_clauses()
 
-    def noun_context(self, phrase: Phrase, start: int, end: int) -> list[str]:
+    def noun_context(self, phrase: NounPhrase, start: int, end: int) -> list[str]:
         """The context of these words of a phrase."""
         before = self._text(phrase.adjectives, start)
         pieces = [before, self._text(end, phrase.end), self._afterword(phrase), *self._predicates.get(phrase, ())]
@@ -61,18 +61,18 @@ class Reading:
         pieces = (self._text(start, first), self._text(end, found.end()) if found else "")
         return [joined] if (joined := " ".join(filter(None, pieces))) else []
 
-    def _phrase(self, found: re.Match[str]) -> Phrase:
+    def _phrase(self, found: re.Match[str]) -> NounPhrase:
         start, adjectives, core = found.start(), found.start(2), found.start(4)
         # In "is thin and strong beams hold it", only the last adjective is the noun's.
         if not found[1] and self._letters[:start].rstrip("XR").endswith("B") and (cut := found[3].rfind("A")) >= 0:
             start = adjectives = found.start(3) + cut + 1
         while core > adjectives and self._letters[core - 1] == "J":
             core -= 1
-        return Phrase(start, adjectives, core, found.end())
+        return NounPhrase(start, adjectives, core, found.end())
 
     def _read_clauses(self) -> None:
         letters, clauses = self._letters, []
-        subjects: list[Phrase] = []
+        subjects: list[NounPhrase] = []
         was_relative, last_end = False, 0
         for verbs in _VERBS.finditer(letters):
             start = verbs.start()
@@ -92,9 +92,9 @@ class Reading:
         for place, (verbs, subjects, _) in enumerate(clauses):
             self._predicate(verbs, subjects, clauses[place + 1][2] if place + 1 < len(clauses) else len(letters))
 
-    def _subjects(self, end: int, last_verb: int | None) -> list[Phrase]:
+    def _subjects(self, end: int, last_verb: int | None) -> list[NounPhrase]:
         """The nouns that a verb is about, last first. In "the armor of the ship is thin", it is the armor."""
-        letters, found = self._letters, list[Phrase]()
+        letters, found = self._letters, list[NounPhrase]()
         if end and letters[end - 1] == "U" and (bracket := letters.rfind(":", 0, end)) > 0:
             end = bracket
         while phrase := self._ending_at.get(end):
@@ -112,7 +112,7 @@ class Reading:
             self._objects |= dict.fromkeys(found, True)
         return found
 
-    def _predicate(self, verbs: re.Match[str], subjects: list[Phrase], limit: int) -> None:
+    def _predicate(self, verbs: re.Match[str], subjects: list[NounPhrase], limit: int) -> None:
         found = _COMPLEMENT.match(self._letters, verbs.end(), max(limit, verbs.end()))
         end = found.end() if found else verbs.end()
         denies = "X" in self._letters[verbs.start() : verbs.end() + 1] or self._lower[verbs.end() - 1] in _ABSENCE
@@ -125,11 +125,11 @@ class Reading:
         if subjects:
             is_copula = "B" in verbs[0]
             places = (each for each in range(verbs.start(), end) if not (is_copula and self._letters[each] in "BH"))
-            said = _joined([self._words[each] for each in places if self._lower[each] not in _SILENT])
+            said = _join_words([self._words[each] for each in places if self._lower[each] not in _STOP_WORDS])
             for subject in subjects if said else ():
                 self._predicates.setdefault(subject, []).append(said)
 
-    def _afterword(self, phrase: Phrase) -> str:
+    def _afterword(self, phrase: NounPhrase) -> str:
         """As in "armor: thin", "an engine with high thrust" and "armor of steel"."""
         end, letters = phrase.end, self._letters
         if end >= len(letters):
@@ -140,7 +140,7 @@ class Reading:
             return next((self._text(end, each.end) for each in self.phrases if each.start == end + 1), "")
         return ""
 
-    def _is_negated(self, phrase: Phrase) -> bool:
+    def _is_negated(self, phrase: NounPhrase) -> bool:
         start = phrase.start
         return (
             "X" in self._letters[start : phrase.adjectives]
@@ -152,8 +152,8 @@ class Reading:
         if start >= end:
             return ""
         words = [self._lower[0], *self._words[1:end]] if start == 0 else self._words[start:end]
-        return _joined([word for word in words if word not in _SILENT])
+        return _join_words([word for word in words if word not in _STOP_WORDS])
 
 
-def _joined(words: list[str]) -> str:
+def _join_words(words: list[str]) -> str:
     return " ".join(words).replace(" ,", ",").replace(" ʼs", "'s").strip(", ")

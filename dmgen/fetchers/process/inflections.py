@@ -25,7 +25,7 @@ _FAMILIES = {form: family.split() for family in _IRREGULAR.split(",") for form i
 def inflections(word: str) -> set[str]:
     """Of a word in lower case, which may itself be a plural."""
     bases = {word, *_singulars(word)}
-    return {form for base in bases for form in (*_regular(base), *_FAMILIES.get(base, ()))}
+    return {form for base in bases for form in (*_regular_forms(base), *_FAMILIES.get(base, ()))}
 
 
 def singular(word: str) -> str:
@@ -41,7 +41,7 @@ def _singulars(word: str) -> list[str]:
     return known[:1] or ([stems[0]] if word not in lexicon and re.search("[^sui]s$", word) else [])
 
 
-def _regular(base: str) -> set[str]:
+def _regular_forms(base: str) -> set[str]:
     stem = re.sub(r"(?<=[^aeiou])y$", "i", base).removesuffix("e")
     # `pin` gives `pinned`, and `pined` is another word.
     doubles = re.search(r"(?<![aeiou])[aeiou][^aeiouwxy]$", base)

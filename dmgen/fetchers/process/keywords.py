@@ -7,19 +7,19 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from dmgen.fetchers.process.context import Phrase, Reading
+from dmgen.fetchers.process.context import NounPhrase, SentenceAnalysis
 from dmgen.fetchers.process.inflections import inflections
-from dmgen.fetchers.process.ranking import VAGUE, term
+from dmgen.fetchers.process.ranking import _VAGUE_ADJECTIVES, _term
 from dmgen.fetchers.process.words import Sentence, sentences
 from dmgen.settings.fetcher import Keywords
 
 # The nouns of a phrase, without its adjectives, are a tag as well, which ranks below the whole phrases.
 _CORE_SHARE = 0.1
 _LONE_WORD_SHARE = 0.5
-_LONGEST_PHRASE = 6
+_MAX_PHRASE_WORDS = 6
 
 
-class Tag(NamedTuple):
+class KeywordTag(NamedTuple):
     # `known`, `tentative`, or `routed` for one mention of a category's keyword, which then has its sentence.
     group: str
     tag: str
@@ -35,7 +35,7 @@ class _Mention(NamedTuple):
     is_routed: bool
 
 
-class _Found:
+class _TagMentions:
     """All the mentions of one tag in one record."""
 
     __slots__ = ("context", "name", "share", "terms")
@@ -59,14 +59,14 @@ class Tagger:
                     if first:
                         self._keywords.setdefault("-".join([*first, form]), {})[(), tag, is_routed] = None
 
-    def tags(self, texts: Iterable[str]) -> list[Tag]:
+    def tags(self, texts: Iterable[str]) -> list[KeywordTag]:
         """The known tags, and then the tentative, each by falling score."""
         counts: Counter[str] = Counter()
-        known: dict[str, _Found] = {}
-        tentative: dict[tuple[str, ...], _Found] = {}
+        known: dict[str, _TagMentions] = {}
+        tentative: dict[tuple[str, ...], _TagMentions] = {}
         routed: list[tuple[str, str, Sentence]] = []
         for sentence in (each for text in texts for each in sentences(text)):
-            reading, terms = Reading(sentence), list(map(term, sentence.lower, sentence.letters))
+            reading, terms = SentenceAnalysis(sentence), list(map(_term, sentence.lower, sentence.letters))
             counts.update([base for base, _ in terms])
             mentions = list(self._mentions(sentence)) if not self._keywords.keys().isdisjoint(sentence.lower) else []
             for start, end, tag, is_routed in mentions:
@@ -76,7 +76,7 @@ class Tagger:
                     if holder and sentence.letters[end - 1] != "J"
                     else reading.word_context(start, end)
                 )
-                found = known.setdefault(tag, _Found(tag, []))
+                found = known.setdefault(tag, _TagMentions(tag, []))
                 found.terms, found.share = list(dict.fromkeys([*found.terms, *terms[start:end]])), 1.0
                 found.context |= dict.fromkeys(context)
                 routed += [(tag, ", ".join(context), sentence)] if is_routed else []
@@ -85,16 +85,16 @@ class Tagger:
                 if phrase.end not in heads:
                     self._add_phrase(phrase, sentence, reading, terms, tentative)
 
-        def score(found: _Found) -> float:
+        def score(found: _TagMentions) -> float:
             total = sum([math.sqrt(counts[base]) * rarity for base, rarity in found.terms])
             return round(total * found.share * (1 if found.terms[1:] else _LONE_WORD_SHARE), 4)
 
-        def ranked(group: str, found: Iterable[_Found]) -> list[Tag]:
-            tags = [Tag(group, each.name, ", ".join(each.context), score(each)) for each in found]
+        def ranked(group: str, found: Iterable[_TagMentions]) -> list[KeywordTag]:
+            tags = [KeywordTag(group, each.name, ", ".join(each.context), score(each)) for each in found]
             return sorted(tags, key=lambda tag: -tag.score)
 
         passed_on = [
-            Tag("routed", tag, content, score(known[tag]), " ".join(each.lower)) for tag, content, each in routed
+            KeywordTag("routed", tag, content, score(known[tag]), " ".join(each.lower)) for tag, content, each in routed
         ]
         return [*ranked("known", known.values()), *ranked("tentative", tentative.values()), *passed_on]
 
@@ -114,21 +114,21 @@ class Tagger:
 
     def _add_phrase(
         self,
-        phrase: Phrase,
+        phrase: NounPhrase,
         sentence: Sentence,
-        reading: Reading,
+        reading: SentenceAnalysis,
         terms: list[tuple[str, float]],
-        tentative: dict[tuple[str, ...], _Found],
+        tentative: dict[tuple[str, ...], _TagMentions],
     ) -> None:
         end = phrase.end
-        whole = max(phrase.core, end - _LONGEST_PHRASE)
-        while sentence.lower[whole] in VAGUE and sentence.letters[whole] == "J":
+        whole = max(phrase.core, end - _MAX_PHRASE_WORDS)
+        while sentence.lower[whole] in _VAGUE_ADJECTIVES and sentence.letters[whole] == "J":
             whole += 1
         nouns = max(whole, sentence.letters.rfind("J", whole, end) + 1)
         context = dict.fromkeys(reading.noun_context(phrase, nouns, end))
         for start in {whole, nouns}:
             key = tuple([base for base, _ in terms[start:end]])
             if not (found := tentative.get(key)):
-                found = tentative[key] = _Found(" ".join(sentence.lower[start:end]), terms[start:end])
+                found = tentative[key] = _TagMentions(" ".join(sentence.lower[start:end]), terms[start:end])
             found.share = max(found.share, 1.0 if start == whole else _CORE_SHARE)
             found.context |= context

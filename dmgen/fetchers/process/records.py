@@ -7,24 +7,24 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dmgen.errors import counted, suggest
-from dmgen.fetchers.workspace import Workspace, in_key_order
-from dmgen.formats.arrays import text, texts
-from dmgen.formats.names import column_names
+from dmgen.errors import pluralize, suggest
+from dmgen.fetchers.workspace import Workspace, order_by_key
+from dmgen.formats.arrays import string_array, string_scalar
+from dmgen.formats.names import unique_column_names
 from dmgen.plan.types import matching_names
-from dmgen.settings.fetching import Declared
+from dmgen.settings.fetching import FetcherDefinition
 
 KEY = "key"
 
 
-def require_columns(records: pa.Table, fetcher: Declared, *, only_key: bool) -> None:
+def require_columns(records: pa.Table, fetcher: FetcherDefinition, *, only_key: bool) -> None:
     for name, place in fetcher.required_columns()[: 1 if only_key else None]:
         if not matching_names(name, records.column_names):
             raise place.error(f"The records have no column `{name}`.", suggest(name, records.column_names, "columns"))
 
 
-def keyed(
-    space: Workspace, records: pa.Table, fetcher: Declared, only: Sequence[str] | None, notes: list[str]
+def key_records(
+    space: Workspace, records: pa.Table, fetcher: FetcherDefinition, only: Sequence[str] | None, notes: list[str]
 ) -> pa.Table:
     """The first column is the key, as text, and the rows are in its order. Of two with one key, the later is kept."""
     view, own = space.view(records), matching_names(fetcher.settings.key, records.column_names)[0]
@@ -33,24 +33,24 @@ def keyed(
     others = {name: column for name, column in view.columns.items() if not name == own == KEY}
     # Parquet cannot hold months and days apart.
     values = [each.text if "duration" in repr(each.type) else each.sql for each in others.values()]
-    columns = dict(zip(column_names([KEY, *others]), [view.columns[own].text, *values], strict=True))
+    columns = dict(zip(unique_column_names([KEY, *others]), [view.columns[own].text, *values], strict=True))
     table = space.select(columns, f"FROM {view.name}")
     table = table.set_column(0, KEY, as_keys(table[KEY]))
     if keyless := table[KEY].null_count:
         if keyless == len(table):
             raise fetcher.location.at("key").error(f"The key `{own}` is empty in every record.")
-        notes.append(f"left out {counted(keyless, 'record')} with no `{own}`")
+        notes.append(f"left out {pluralize(keyless, 'record')} with no `{own}`")
     if only is not None:
-        table = table.filter(pc.is_in(table[KEY], texts(list(only))))
+        table = table.filter(pc.is_in(table[KEY], string_array(list(only))))
     keys = space.view(pa.Table.from_arrays([table[KEY], pa.arange(0, len(table))], names=[KEY, "row"]))
-    rest = f"FROM {keys.name} WHERE {keys[KEY]} IS NOT NULL GROUP BY {keys[KEY]} {in_key_order(keys[KEY])}"
+    rest = f"FROM {keys.name} WHERE {keys[KEY]} IS NOT NULL GROUP BY {keys[KEY]} {order_by_key(keys[KEY])}"
     latest = table.take(space.select({"row": f"max({keys['row']})"}, rest)["row"])
     if repeats := len(table) - table[KEY].null_count - len(latest):
-        notes.append(f"{counted(repeats, 'record')} gave way to a later one with the same `{own}`")
+        notes.append(f"{pluralize(repeats, 'record')} gave way to a later one with the same `{own}`")
     return latest
 
 
-def keys_of(space: Workspace, records: pa.Table, fetcher: Declared) -> list[str | None]:
+def keys_of(space: Workspace, records: pa.Table, fetcher: FetcherDefinition) -> list[str | None]:
     """Return the key that `keyed` gives each of these records."""
     view, own = space.view(records), matching_names(fetcher.settings.key, records.column_names)[0]
     return list(as_keys(space.select({KEY: view.columns[own].text}, f"FROM {view.name}")[KEY]).to_pylist())
@@ -59,4 +59,4 @@ def keys_of(space: Workspace, records: pa.Table, fetcher: Declared) -> list[str 
 def as_keys(written: pa.ChunkedArray) -> pa.ChunkedArray:
     """Space around a key is no part of it, and a blank one is null."""
     trimmed = pc.utf8_trim_whitespace(written.cast(pa.string()))
-    return pc.if_else(pc.equal(trimmed, text("")), text(None), trimmed)
+    return pc.if_else(pc.equal(trimmed, string_scalar("")), string_scalar(None), trimmed)

@@ -25,15 +25,15 @@ _PARAGRAPH = re.compile(r"\n\s*\n|\n\s*(?:[-*•]|\d+[.)])\s")
 _MARKUP = re.compile(r"(?i)</?(?:(p|li|div|br|h[1-6]|tr|td|ul|ol)|[a-z]\w*)(?:\s[^<>]*)?/?>")
 _FILLER = re.compile(r"(?i)\bnot (?:only|just)\b")
 # "Far from fast" denies, and "far from major ports" does not.
-_DENIAL = re.compile(
+_NEGATION = re.compile(
     r"(?i)\b(?:none of\b|by no means\b"
     r"|(?:far from|anything but|nowhere near)(?= (\w+)(?: and | but | or |\s*(?:[.,;!?]|$))))"
 )
-_SHORT_FORMS = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "ca": "can", "wo": "will"}
+_CONTRACTIONS = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "ca": "can", "wo": "will"}
 # A longer sentence is a list or a table, and is read in pieces so that time grows only with the length of a text.
-_LONGEST_SENTENCE = 200
+_MAX_SENTENCE_WORDS = 200
 
-_CLOSED = {
+_CLOSED_CLASSES = {
     "B": "be am is are was were been being seem seems seemed remain remains remained become becomes became looks "
     "feels felt sounds appears proves proved stays stayed",
     "H": "has have had having do does did can could will would shall should may might must",
@@ -49,7 +49,7 @@ _CLOSED = {
     ",": ",",
     ":": ": ( — – -",
 }
-_LETTERS = {word: letter for letter, words in _CLOSED.items() for word in words.split()}
+_LETTERS = {word: letter for letter, words in _CLOSED_CLASSES.items() for word in words.split()}
 _PENN = {
     **dict.fromkeys(("NN", "NNP", "FW", "SYM"), "N"),
     **dict.fromkeys(("NNS", "NNPS"), "Z"),
@@ -63,7 +63,7 @@ _PENN = {
     **{"VBG": "G", "CD": "C", "MD": "H", "CC": "A"},
 }
 # The tagger gives each word its commonest part of speech. These put it right by its neighbours.
-_MENDS = [
+_CORRECTIONS = [
     (re.compile(pattern), letter)
     for pattern, letter in (
         (r"(?<=[DSJ])V|(?<=[DSJ])G(?![NZJ])", "N"),  # the control, the plating
@@ -74,8 +74,8 @@ _MENDS = [
     )
 ]
 _CONSEQUENCE = re.compile(r"(?<=,)R|R(?=[DOW])")
-_DOUBTFUL_NOUN = re.compile(r"(?<=N)V(?![DOCR])")
-_DOUBTFUL_VERB = re.compile(r"(?<=[NZOW])[NZ](?=[DOC])|(?<=O)[NZ]|(?<=HX)[NZ]")
+_AMBIGUOUS_NOUN = re.compile(r"(?<=N)V(?![DOCR])")
+_AMBIGUOUS_VERB = re.compile(r"(?<=[NZOW])[NZ](?=[DOC])|(?<=O)[NZ]|(?<=HX)[NZ]")
 _SECOND_VERB = re.compile(r"(B[XR]*[JER]+,?[AY]R?)Z(?=[JNZPR][^VEBHU,AY]*(?![^U,AY]))")
 _VERBLESS = re.compile(r"(?:^|(?<=[U,AY]))D[^VEBHU,AY]+(?![^U,AY])")
 _AGREEING = re.compile(r"(?<=N)Z|(?<=Z)N|(?<=NR)Z")
@@ -90,18 +90,18 @@ class Sentence(NamedTuple):
 def sentences(text: str) -> Iterator[Sentence]:
     if "<" in text:
         text = _MARKUP.sub(lambda found: "\n\n" if found[1] else "", text)
-    text = _DENIAL.sub(_plain_denial, _FILLER.sub("", text.replace("’", "'")))
+    text = _NEGATION.sub(_plain_negation, _FILLER.sub("", text.replace("’", "'")))
     if "'" in text or "annot" in text:
         text = _CLITIC.sub(r" \g<0> ", text).replace(" 's ", " ʼs ").replace(" 'r", " ar").replace(" 'v", " hav")
     for paragraph in _PARAGRAPH.split(text):
         words, start = _TOKEN.findall(paragraph), 0
         for end in [*(place for place, word in enumerate(words) if word in ".!?"), len(words)]:
-            for first in range(start, end, _LONGEST_SENTENCE):
-                yield _sentence(words[first : min(end, first + _LONGEST_SENTENCE)])
+            for first in range(start, end, _MAX_SENTENCE_WORDS):
+                yield _sentence(words[first : min(end, first + _MAX_SENTENCE_WORDS)])
             start = end + 1
 
 
-def _plain_denial(found: re.Match[str]) -> str:
+def _plain_negation(found: re.Match[str]) -> str:
     return "not" if not found[1] or _letter(found[1]) in "JR" else found[0]
 
 
@@ -111,16 +111,16 @@ def _sentence(words: list[str]) -> Sentence:
     if len(words) > 2 and words[0].isupper() and "".join(words).isupper():
         words = lower
     if "n't" in lower:
-        words = lower = [_SHORT_FORMS.get(word, word) for word in lower]
+        words = lower = [_CONTRACTIONS.get(word, word) for word in lower]
     letters = _letter(lower[0] if lower[0] in lexicon else words[0]) + "".join(map(_letter, words[1:]))
     letters = letters.replace("OS", "OB")
     if "so" in lower:
         letters = _CONSEQUENCE.sub(lambda found: "U" if lower[found.start()] == "so" else "R", letters)
-    for pattern, letter in _MENDS:
+    for pattern, letter in _CORRECTIONS:
         letters = pattern.sub(letter, letters)
     # In "a cargo hold", the verb would not agree with the noun.
-    letters = _DOUBTFUL_NOUN.sub(lambda found: "V" if lower[found.start()].endswith("s") else "N", letters)
-    letters = _DOUBTFUL_VERB.sub(lambda found: "V" if _may_be_verb(lower[found.start()]) else found[0], letters)
+    letters = _AMBIGUOUS_NOUN.sub(lambda found: "V" if lower[found.start()].endswith("s") else "N", letters)
+    letters = _AMBIGUOUS_VERB.sub(lambda found: "V" if _may_be_verb(lower[found.start()]) else found[0], letters)
     # "It is powerful and burns fuel."
     letters = _SECOND_VERB.sub(lambda found: found[1] + ("V" if _may_be_verb(lower[found.end(1)]) else "Z"), letters)
 

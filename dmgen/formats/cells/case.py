@@ -9,24 +9,24 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from dmgen.errors import DmError
-from dmgen.formats.cells.chunk import Example
-from dmgen.formats.cells.survey import Survey
-from dmgen.formats.request import Request, quoted, toml_key, toml_text
-from dmgen.plan.types import Doubt
+from dmgen.formats.cells.chunk import ValueExample
+from dmgen.formats.cells.survey import ColumnStats
+from dmgen.formats.request import ReadRequest, quote_value, toml_key, toml_string
+from dmgen.plan.types import Ambiguity
 
-_ABSENT = ("blank", "marker")
+_MISSING_PATTERNS = ("blank", "marker")
 
 
-class Verdict(NamedTuple):
+class InferredType(NamedTuple):
     type: pa.DataType
     convert: Callable[[pa.Array], pa.Array] | None = None
-    ambiguity: Doubt | None = None
+    ambiguity: Ambiguity | None = None
 
 
-TEXT = Verdict(pa.string())
+TEXT = InferredType(pa.string())
 
 
-class Habits(NamedTuple):
+class TableConventions(NamedTuple):
     """What the whole table shows of its writer's ways, for a column that does not show it itself."""
 
     patterns: frozenset[str]
@@ -34,41 +34,43 @@ class Habits(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Case:
+class ColumnEvidence:
     name: str
-    stats: Survey
-    conventions: Habits
-    request: Request
+    stats: ColumnStats
+    conventions: TableConventions
+    request: ReadRequest
     # From the settings `types` and `date_format`.
     declared_type: str | None
     date_format: str | None
 
     @property
     def value_count(self) -> int:
-        return self.stats.total(*self.stats.by_pattern) - self.stats.total(*_ABSENT)
+        return self.stats.total(*self.stats.by_pattern) - self.stats.total(*_MISSING_PATTERNS)
 
     @property
     def is_stored_as_text(self) -> bool:
         return self.stats.source_types <= {"string", "text"}
 
-    def first_outside(self, forms: Iterable[str]) -> Example | None:
-        others = [example for form, example in self.stats.by_pattern.items() if form not in (*forms, *_ABSENT)]
+    def first_outside(self, forms: Iterable[str]) -> ValueExample | None:
+        others = [
+            example for form, example in self.stats.by_pattern.items() if form not in (*forms, *_MISSING_PATTERNS)
+        ]
         return others[0]._replace(total=sum(example.total for example in others)) if others else None
 
-    def reject_value(self, example: Example, wanted: str, *settings: str) -> Verdict:
+    def reject_value(self, example: ValueExample, wanted: str, *settings: str) -> InferredType:
         more = f", nor are {example.total - 1:,} more" if example.total > 2 else ""
         # A value with a digit may be a real figure, which `null` would drop from every sum.
-        as_null = [] if any(map(str.isdigit, example.value)) else [f"null = [{toml_text(example.value)}]"]
+        as_null = [] if any(map(str.isdigit, example.value)) else [f"null = [{toml_string(example.value)}]"]
         cure = self.request.setting_hint(*as_null, *settings, self.types_setting("text"))
         return self.keep_as_text(f"{example} is not {wanted}{more}", f"correct the value, or {cure}")
 
-    def keep_as_text(self, cause: str, cure: str, ambiguous: bool = False) -> Verdict:
+    def keep_as_text(self, cause: str, cure: str, ambiguous: bool = False) -> InferredType:
         """The column stays text, unless it was declared to be something else."""
-        column = f"Column {quoted(self.name)} of {self.request.table_id}"
+        column = f"Column {quote_value(self.name)} of {self.request.table_id}"
         if self.declared_type:
             raise DmError(f"{column} cannot be read as `{self.declared_type}`: {cause}.", hint=cure)
         state = "cannot be read:" if ambiguous else "is text, because"
-        return TEXT._replace(ambiguity=Doubt(f"{column} {state} {cause}. {cure[0].upper()}{cure[1:]}.", ambiguous))
+        return TEXT._replace(ambiguity=Ambiguity(f"{column} {state} {cause}. {cure[0].upper()}{cure[1:]}.", ambiguous))
 
     def types_setting(self, kind: str) -> str:
         return f'types = {{ {toml_key(self.name)} = "{kind}" }}'

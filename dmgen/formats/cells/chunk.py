@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 import pyarrow as pa
 
-from dmgen.formats.arrays import Ints
-from dmgen.formats.request import quoted
+from dmgen.formats.arrays import IntArray
+from dmgen.formats.request import quote_value
 
 # The names that lead to a nested field. ITEM stands for the items of a list.
 FieldPath = tuple[str, ...]
@@ -18,7 +18,7 @@ ITEM = "[]"
 #   cell: nothing, as in a CSV file.  string: it holds them as text, so they are no numbers, but may be dates.
 #   text: they are text and nothing else.  number: if they are numbers, a program wrote them, with a point.
 #   exact: the same, and every digit counts.
-Stored = Literal["cell", "string", "text", "number", "exact"]
+SourceType = Literal["cell", "string", "text", "number", "exact"]
 
 
 class Chunk(NamedTuple):
@@ -26,15 +26,15 @@ class Chunk(NamedTuple):
     columns: Mapping[str, pa.Array]
     # Such as "sources/Trans/stats.csv, line", which a row's number completes.
     location: str
-    row_numbers: Ints
-    source_types: Mapping[FieldPath, Stored] = {}
+    row_numbers: IntArray
+    source_types: Mapping[FieldPath, SourceType] = {}
     # A file that is not separated by commas may come from where `1.234` is over a thousand.
     delimiter: str = ","
     # The columns that have no name of their own. One that has no value either is only a stray separator.
     unnamed: frozenset[str] = frozenset()
 
 
-class Example(NamedTuple):
+class ValueExample(NamedTuple):
     """The first value of a kind, and how many there are."""
 
     location: str
@@ -42,4 +42,4 @@ class Example(NamedTuple):
     total: int
 
     def __str__(self) -> str:
-        return f"{quoted(self.value)} ({self.location})"
+        return f"{quote_value(self.value)} ({self.location})"

@@ -9,27 +9,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dmgen.formats.arrays import Ints, blank_out, from_numpy, lengths, matches, texts, to_ints, to_mask
-from dmgen.formats.cells.case import Verdict
+from dmgen.formats.arrays import IntArray, byte_lengths, from_numpy, matches, null_where, string_array, to_ints, to_mask
+from dmgen.formats.cells.case import InferredType
 from dmgen.formats.cells.chunk import ITEM, FieldPath
-from dmgen.formats.cells.forms import MARKER
-from dmgen.formats.cells.survey import Survey
+from dmgen.formats.cells.forms import NULL_MARKER
+from dmgen.formats.cells.survey import ColumnStats
 
-Surveyor = Callable[[pa.Array, Ints, FieldPath], Survey]
+StatsCollector = Callable[[pa.Array, IntArray, FieldPath], ColumnStats]
 
 
 @dataclass
-class Column:
+class ColumnTree:
     """A struct has fields, a list has an item, and a leaf has neither."""
 
-    fields: dict[str, Column] = field(default_factory=dict)
-    item: Column | None = None
-    stats: Survey = field(default_factory=Survey)
+    fields: dict[str, ColumnTree] = field(default_factory=dict)
+    item: ColumnTree | None = None
+    stats: ColumnStats = field(default_factory=ColumnStats)
     # Known from the start where the source gave the type.
-    inferred: Verdict | None = None
+    inferred: InferredType | None = None
 
     @classmethod
-    def from_array(cls, array: pa.Array, rows: Ints, path: FieldPath, surveyor: Surveyor) -> Column:
+    def from_array(cls, array: pa.Array, rows: IntArray, path: FieldPath, surveyor: StatsCollector) -> ColumnTree:
         if pa.types.is_struct(array.type):
             children = zip(array.type.names, array.flatten(), strict=True)
             return cls({name: cls.from_array(child, rows, (*path, name), surveyor) for name, child in children})
@@ -38,18 +38,18 @@ class Column:
             return cls(item=cls.from_array(array.flatten(), owners, (*path, ITEM), surveyor))
         if array.type == pa.string():
             return cls(stats=surveyor(array, rows, path))
-        return cls(inferred=None if array.type == pa.null() else Verdict(array.type))
+        return cls(inferred=None if array.type == pa.null() else InferredType(array.type))
 
-    def merge(self, later: Column) -> None:
+    def merge(self, later: ColumnTree) -> None:
         self.stats.merge(later.stats)
         self.inferred = self.inferred or later.inferred
         for name, child in later.fields.items():
-            self.fields.setdefault(name, Column()).merge(child)
+            self.fields.setdefault(name, ColumnTree()).merge(child)
         if later.item:
-            self.item = self.item or Column()
+            self.item = self.item or ColumnTree()
             self.item.merge(later.item)
 
-    def leaves(self, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Column]]:
+    def leaves(self, path: FieldPath = ()) -> Iterator[tuple[FieldPath, ColumnTree]]:
         children = {ITEM: self.item} if self.item else self.fields
         for name, child in children.items():
             yield from child.leaves((*path, name))
@@ -76,19 +76,21 @@ class Column:
             offsets = np.concatenate([[0], np.cumsum(to_ints(pc.list_value_length(array)))]).astype(np.int32)
             items = self.item.convert(array.flatten(), int(offsets[-1]), nulls)
             return pa.ListArray.from_arrays(from_numpy(offsets), items, mask=array.is_null())
-        return self._convert_leaf(without(array, nulls)) if array.type == pa.string() else array
+        return self._convert_leaf(apply_null_setting(array, nulls)) if array.type == pa.string() else array
 
     def _convert_leaf(self, array: pa.Array) -> pa.Array:
         assert self.inferred
         survey, convert = self.stats, self.inferred.convert
         if convert:
-            return convert(blank_out(array, matches(array, f"|{MARKER}")) if survey.total("blank", "marker") else array)
+            return convert(
+                null_where(array, matches(array, f"|{NULL_MARKER}")) if survey.total("blank", "marker") else array
+            )
         # A writer that puts all cells in quotes means nothing by `""`. One that also leaves some bare means empty text.
         if survey.source_types == {"cell"} and "null" not in survey.traits and "blank" in survey.by_pattern:
-            return blank_out(array, lengths(array) == 0)
+            return null_where(array, byte_lengths(array) == 0)
         return array
 
 
-def without(array: pa.Array, nulls: tuple[str, ...]) -> pa.Array:
+def apply_null_setting(array: pa.Array, nulls: tuple[str, ...]) -> pa.Array:
     """With null for the values that the `null` setting lists."""
-    return blank_out(array, to_mask(pc.is_in(array, texts(nulls)))) if nulls else array
+    return null_where(array, to_mask(pc.is_in(array, string_array(nulls)))) if nulls else array

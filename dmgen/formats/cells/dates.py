@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dmgen.formats.arrays import Ints, Mask, blank_out, from_numpy, lengths, texts, to_ints, to_mask
-from dmgen.formats.cells.spellings import MONTHS, SPELLINGS
-from dmgen.formats.zones import DAY, as_instants, on_the_clock
+from dmgen.formats.arrays import IntArray, Mask, byte_lengths, from_numpy, null_where, string_array, to_ints, to_mask
+from dmgen.formats.cells.spellings import DATE_PATTERNS, MONTHS
+from dmgen.formats.zones import DAY, local_to_utc, utc_to_local
 
 SECOND = 1_000_000
 INSTANT = pa.timestamp("us", "UTC")
@@ -19,13 +19,13 @@ WALL_CLOCK = pa.timestamp("us")
 # A two-digit year is one of the hundred from this one on, unless a setting says otherwise.
 _EARLIEST_YEAR = 1969
 # From here up to that year, it may as well be a date of birth as a due date.
-_FIRST_UNSURE_YEAR = 40
+_FIRST_AMBIGUOUS_YEAR = 40
 _EXCEL_1970 = 25_569
 
 
-class Moments(NamedTuple):
+class Timestamps(NamedTuple):
     # Since 1970: in UTC where there is a zone, and by the wall clock elsewhere.
-    microseconds: Ints
+    microseconds: IntArray
     valid: Mask
     has_zone: Mask
     has_time: bool
@@ -33,20 +33,24 @@ class Moments(NamedTuple):
     ambiguous_century: Mask
 
 
-def parse_moments(values: pa.Array, spelling: str, swap: bool = False, earliest_year: int | None = None) -> Moments:
+def parse_timestamps(
+    values: pa.Array, spelling: str, swap: bool = False, earliest_year: int | None = None
+) -> Timestamps:
     """With `swap`, the day and the month change places."""
-    if spelling == SPELLINGS["iso"] and (found := _strict_iso(values)):
+    if spelling == DATE_PATTERNS["iso"] and (found := _parse_strict_iso(values)):
         return found
     coded = values.dictionary_encode()
     if not len(coded.dictionary):
         nothing = np.zeros(len(values), np.bool_)
-        return Moments(nothing.astype(np.int64), nothing, nothing, False, nothing)
-    found, rows = _parse(coded.dictionary, spelling, swap, earliest_year), to_ints(coded.indices)
+        return Timestamps(nothing.astype(np.int64), nothing, nothing, False, nothing)
+    found, rows = _parse_with_pattern(coded.dictionary, spelling, swap, earliest_year), to_ints(coded.indices)
     valid = found.valid[rows] & to_mask(values.is_valid())
-    return Moments(found.microseconds[rows], valid, found.has_zone[rows], found.has_time, found.ambiguous_century[rows])
+    return Timestamps(
+        found.microseconds[rows], valid, found.has_zone[rows], found.has_time, found.ambiguous_century[rows]
+    )
 
 
-def to_moments(
+def convert_timestamps(
     values: pa.Array,
     spellings: list[tuple[str, bool]],
     target: pa.DataType,
@@ -54,21 +58,21 @@ def to_moments(
     earliest_year: int | None = None,
 ) -> pa.Array:
     """Each value by the first of the spellings that reads it, or null."""
-    microseconds, valid, zoned, *_ = parse_moments(values, *spellings[0], earliest_year)
+    microseconds, valid, zoned, *_ = parse_timestamps(values, *spellings[0], earliest_year)
     for spelling in spellings[1:]:
-        more = parse_moments(values, *spelling, earliest_year)
+        more = parse_timestamps(values, *spelling, earliest_year)
         microseconds, zoned = np.where(valid, microseconds, more.microseconds), np.where(valid, zoned, more.has_zone)
         valid = valid | more.valid
     if target == pa.date32():
         if timezone != "UTC" and zoned.any():
-            microseconds = np.where(zoned, on_the_clock(microseconds, timezone), microseconds)
+            microseconds = np.where(zoned, utc_to_local(microseconds, timezone), microseconds)
         return from_numpy((microseconds // DAY).astype(np.int32), valid).view(target)
     if target == INSTANT and timezone != "UTC" and (valid & ~zoned).any():
-        microseconds = np.where(zoned, microseconds, as_instants(microseconds, timezone))
+        microseconds = np.where(zoned, microseconds, local_to_utc(microseconds, timezone))
     return from_numpy(microseconds, valid).view(target)
 
 
-def civil_days(year: Ints, month: Ints, day: Ints) -> tuple[Ints, Mask]:
+def _days_since_epoch(year: IntArray, month: IntArray, day: IntArray) -> tuple[IntArray, Mask]:
     """Days since 1970, and whether the calendar has that day."""
     months = (year - 1970) * 12 + month - 1
     exists = (year >= 1) & (year <= 9999) & (month >= 1) & (month <= 12) & (day >= 1)
@@ -81,9 +85,9 @@ def civil_days(year: Ints, month: Ints, day: Ints) -> tuple[Ints, Mask]:
     return days, exists & (days < firsts[index + 1])
 
 
-def _strict_iso(values: pa.Array) -> Moments | None:
+def _parse_strict_iso(values: pa.Array) -> Timestamps | None:
     """Arrow reads a column of one strict ISO form thirty times faster than a pattern does."""
-    length = lengths(values)
+    length = byte_lengths(values)
     if not len(values) or ((length > 0) & (length < len("2017-07-04"))).any():
         return None
     for target in (WALL_CLOCK, INSTANT):
@@ -94,41 +98,43 @@ def _strict_iso(values: pa.Array) -> Moments | None:
             continue
         valid = (length > 0) & (microseconds >= np.datetime64("0001-01-01", "us").astype(np.int64))
         zoned = np.full(len(values), target == INSTANT)
-        return Moments(microseconds, valid, zoned, bool(length.max() > 10), np.zeros_like(valid))
+        return Timestamps(microseconds, valid, zoned, bool(length.max() > 10), np.zeros_like(valid))
     return None
 
 
-def _parse(values: pa.Array, spelling: str, swap: bool, earliest_year: int | None) -> Moments:
+def _parse_with_pattern(values: pa.Array, spelling: str, swap: bool, earliest_year: int | None) -> Timestamps:
     groups = pc.extract_regex(values, f"^(?:{spelling})$")
     valid = to_mask(groups.is_valid())
     parts = dict(zip(groups.type.names, groups.flatten(), strict=True))
 
     def given(name: str) -> Mask:
-        return lengths(parts[name]) > 0 if name in parts else np.zeros(len(values), np.bool_)
+        return byte_lengths(parts[name]) > 0 if name in parts else np.zeros(len(values), np.bool_)
 
-    def number(name: str, default: int = 0) -> Ints:
+    def number(name: str, default: int = 0) -> IntArray:
         present = given(name)
-        found = to_ints(blank_out(parts[name], ~present)) if present.any() else default
+        found = to_ints(null_where(parts[name], ~present)) if present.any() else default
         return np.where(present, found, default)
 
     if "fraction" in parts:
         parts["fraction"] = pc.utf8_rpad(pc.utf8_slice_codeunits(parts["fraction"], 0, 6), 6, "0")
     if "epoch" in parts:
-        unit = np.where(lengths(parts["epoch"]) == 13, 1000, SECOND)
+        unit = np.where(byte_lengths(parts["epoch"]) == 13, 1000, SECOND)
         microseconds = number("epoch") * unit + number("fraction") * unit // SECOND
-        return Moments(microseconds, valid, valid, True, np.zeros_like(valid))
+        return Timestamps(microseconds, valid, valid, True, np.zeros_like(valid))
     if "serial" in parts:
         seconds = to_ints(pc.round(pc.multiply(parts["serial"].cast(pa.float64()), from_numpy(np.array([86400.0]))[0])))
         timed = bool((seconds % 86400).any())
-        return Moments(seconds * SECOND - _EXCEL_1970 * DAY, valid, given("zone"), timed, np.zeros_like(valid))
+        return Timestamps(seconds * SECOND - _EXCEL_1970 * DAY, valid, given("zone"), timed, np.zeros_like(valid))
 
     year, month, day = number("year"), number("month", 1), number("day", 1)
-    is_short, first = lengths(parts["year"]) == 2, earliest_year or _EARLIEST_YEAR
-    unsure = is_short & (year >= _FIRST_UNSURE_YEAR) & (year < first % 100) & (earliest_year is None)
+    is_short, first = byte_lengths(parts["year"]) == 2, earliest_year or _EARLIEST_YEAR
+    unsure = is_short & (year >= _FIRST_AMBIGUOUS_YEAR) & (year < first % 100) & (earliest_year is None)
     year = np.where(is_short, first + (year - first) % 100, year)
     if "name" in parts:
-        month = np.array([*MONTHS.values()])[to_ints(pc.index_in(pc.ascii_lower(parts["name"]), texts([*MONTHS])))]
-    days, exists = civil_days(year, day, month) if swap else civil_days(year, month, day)
+        month = np.array([*MONTHS.values()])[
+            to_ints(pc.index_in(pc.ascii_lower(parts["name"]), string_array([*MONTHS])))
+        ]
+    days, exists = _days_since_epoch(year, day, month) if swap else _days_since_epoch(year, month, day)
 
     hour, minute, second, half = number("hour"), number("minute"), number("second"), given("half")
     exists &= (hour < np.where(half, 13, 24)) & (minute < 60) & (second <= 60)
@@ -137,10 +143,10 @@ def _parse(values: pa.Array, spelling: str, swap: bool, earliest_year: int | Non
     if given("zone").any():
         minute = minute - _offset_minutes(parts["zone"])
     clock = ((hour * 60 + minute) * 60 + second) * SECOND + number("fraction")
-    return Moments(days * DAY + clock, valid & exists, given("zone"), bool(given("hour").any()), unsure)
+    return Timestamps(days * DAY + clock, valid & exists, given("zone"), bool(given("hour").any()), unsure)
 
 
-def _offset_minutes(zones: pa.Array) -> Ints:
+def _offset_minutes(zones: pa.Array) -> IntArray:
     digits = to_ints(pc.utf8_rpad(pc.replace_substring_regex(zones, "[^0-9]", ""), 4, "0"))
     minutes = digits // 100 * 60 + digits % 100
     return np.where(to_mask(pc.match_substring(zones, "-")), -minutes, minutes)

@@ -8,21 +8,21 @@ from typing import IO
 
 import pyarrow as pa
 
-from dmgen.cache.store import Store
+from dmgen.cache.store import CacheStore
 
 MEMORY_BUDGET = 192 << 20
 
-Columns = Mapping[str, pa.Array]
+ColumnArrays = Mapping[str, pa.Array]
 
 
-class Holding:
-    def __init__(self, store: Store) -> None:
+class SpillBuffer:
+    def __init__(self, store: CacheStore) -> None:
         self._store = store
         self._remaining_budget = MEMORY_BUDGET
         self._lock = threading.Lock()
         self._file: IO[bytes] | None = None
 
-    def add(self, columns: Columns, size: int) -> Callable[[], Columns]:
+    def add(self, columns: ColumnArrays, size: int) -> Callable[[], ColumnArrays]:
         with self._lock:
             self._remaining_budget -= size
             if self._remaining_budget >= 0 or not columns:
@@ -36,7 +36,7 @@ class Holding:
             file = self._file = self._file or self._store.scratch()
             start, length = file.seek(0, 2), file.write(sink.getvalue())
 
-        def fetch() -> Columns:
+        def fetch() -> ColumnArrays:
             with self._lock:
                 file.seek(start)
                 data = file.read(length)

@@ -6,16 +6,16 @@ from functools import partial, reduce
 
 import pyarrow as pa
 
-from dmgen.formats.cells.case import TEXT, Case, Verdict
-from dmgen.formats.cells.numbers import MAX_SCALE, NUMBER_FORMS, Size, to_numbers
+from dmgen.formats.cells.case import TEXT, ColumnEvidence, InferredType
+from dmgen.formats.cells.numbers import MAX_SCALE, NUMBER_PATTERNS, NumberSize, convert_numbers
 from dmgen.plan.types import MAX_DIGITS
 
 
-def number_verdict(case: Case) -> Verdict:
-    survey, point, cure = case.stats, _decimal_sign(case), case.request.setting_hint
+def _infer_number(case: ColumnEvidence) -> InferredType:
+    survey, point, cure = case.stats, _decimal_separator(case), case.request.setting_hint
     if not case.declared_type and _are_codes(case):
         return TEXT
-    if stray := case.first_outside(NUMBER_FORMS):
+    if stray := case.first_outside(NUMBER_PATTERNS):
         return case.reject_value(stray, "a number")
     if not case.declared_type and (
         code := next(iter(survey.units.values())) if case.is_stored_as_text else survey.by_pattern.get("code")
@@ -41,17 +41,17 @@ def number_verdict(case: Case) -> Verdict:
         example = survey.by_pattern.get("point") or next(iter(survey.by_pattern.values()))
         cause = f"its values, such as {example}, do not all fit `{case.declared_type or 'int'}`"
         return case.keep_as_text(cause, cure(case.types_setting("float"), case.types_setting("text")))
-    return Verdict(target, partial(to_numbers, point=point, percent=percent, target=target))
+    return InferredType(target, partial(convert_numbers, point=point, percent=percent, target=target))
 
 
-def _are_codes(case: Case) -> bool:
+def _are_codes(case: ColumnEvidence) -> bool:
     """Telephone numbers, or digits that are padded with zeros to one width, which sort well as text."""
     sizes = case.stats.sizes
     padded = sizes.get(("code", "."))
     return "+" in case.stats.units or bool(padded and all(size.digits <= padded.digits for size in sizes.values()))
 
 
-def _decimal_sign(case: Case) -> str | None:
+def _decimal_separator(case: ColumnEvidence) -> str | None:
     survey, (forms, delimiters) = case.stats, case.conventions
     shown = forms & {"point", "comma"}
     if case.request.settings.decimal:
@@ -69,10 +69,10 @@ def _decimal_sign(case: Case) -> str | None:
     return "." if survey.total("point?") and ";" not in delimiters else None
 
 
-def _number_type(case: Case, point: str, percent: bool, is_money: bool) -> pa.DataType | None:
+def _number_type(case: ColumnEvidence, point: str, percent: bool, is_money: bool) -> pa.DataType | None:
     survey, declared = case.stats, case.declared_type
     sizes = (survey.sizes.get((form, point)) or survey.sizes.get((form, ".")) for form in survey.by_pattern)
-    size = reduce(Size.merged, filter(None, sizes), Size())
+    size = reduce(NumberSize.merged, filter(None, sizes), NumberSize())
     scale = size.scale + 2 * percent
     fits = size.digits + scale <= MAX_DIGITS and not size.scientific
     if declared == "float":

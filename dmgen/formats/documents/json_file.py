@@ -12,15 +12,15 @@ import numpy as np
 import pyarrow as pa
 
 from dmgen.errors import DmError
-from dmgen.formats.arrays import Ints, composed, from_numpy, texts
-from dmgen.formats.cells.chunk import ITEM, Chunk, FieldPath, Stored
-from dmgen.formats.cells.table import MAX_COLUMNS, Job, read_files
-from dmgen.formats.documents.bulk import Seen, read_bulk
+from dmgen.formats.arrays import IntArray, from_numpy, normalize_nfc, string_array
+from dmgen.formats.cells.chunk import ITEM, Chunk, FieldPath, SourceType
+from dmgen.formats.cells.table import MAX_COLUMNS, ChunkJob, read_files
+from dmgen.formats.documents.bulk import JsonShape, read_with_arrow
 from dmgen.formats.documents.records import json_records
-from dmgen.formats.documents.window import Literal, Window
-from dmgen.formats.names import column_names
-from dmgen.formats.parsed import Parsed
-from dmgen.formats.request import Input, Request
+from dmgen.formats.documents.window import JsonStream, NumberLiteral
+from dmgen.formats.names import unique_column_names
+from dmgen.formats.parsed import ParsedTable
+from dmgen.formats.request import InputFile, ReadRequest
 
 # Past these, an object is data and no longer structure, and stays JSON text.
 MAX_DEPTH = 16
@@ -29,33 +29,33 @@ MAX_FIELDS = 1000
 _RECORDS_PER_CHUNK = 4000
 # An absent key takes memory too, so a few megabytes of sparse records could take gigabytes.
 _CELLS_PER_RUN = 16_000_000
-_KINDS: dict[type, type] = {Literal: float}
+_KINDS: dict[type, type] = {NumberLiteral: float}
 
 
-class Reshaped(Exception):
+class ShapeChangedError(Exception):
     """A field that earlier chunks gave one shape has turned out to have several."""
 
 
-def read_json(inputs: list[Input], request: Request) -> Parsed:
+def read_json(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
     as_text: set[FieldPath] = set()
     while True:
         try:
-            return read_files(JsonColumns(as_text).read, inputs, request)
-        except Reshaped:
+            return read_files(JsonReader(as_text).read, inputs, request)
+        except ShapeChangedError:
             continue
 
 
-class JsonColumns:
+class JsonReader:
     def __init__(self, as_text: set[FieldPath]) -> None:
         self._as_text = as_text
-        self.shape = Seen({dict})
-        self._source_types: dict[FieldPath, Stored] = {}
+        self.shape = JsonShape({dict})
+        self._source_types: dict[FieldPath, SourceType] = {}
 
-    def read(self, source: Input, request: Request, notes: list[str]) -> Iterator[Job]:
-        window, done, header = Window(source, request), 0, None
+    def read(self, source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
+        window, done, header = JsonStream(source, request), 0, None
         records = json_records(window, source, request)
 
-        def job(columns: dict[str, pa.Array], stored: dict[FieldPath, Stored], lines: Ints) -> Job:
+        def job(columns: dict[str, pa.Array], stored: dict[FieldPath, SourceType], lines: IntArray) -> ChunkJob:
             nonlocal done
             by_line = len(lines) > 0 and lines[0] > 0 and bool(np.diff(lines).all())
             numbers = lines if by_line else np.arange(done, done + len(lines)) + 1
@@ -64,27 +64,29 @@ class JsonColumns:
 
         while batch := list(islice(records, _RECORDS_PER_CHUNK)):
             if not done and isinstance(first := batch[0][1], list) and {type(cell) for cell in first} == {str}:
-                header = column_names(batch.pop(0)[1])
+                header = unique_column_names(batch.pop(0)[1])
             rows = [value if type(value) is dict else _as_object(value, header) for _, value in batch]
             self._source_types = {}
             columns = self._to_columns(rows, (), self.shape, header or [])
             yield job(columns, self._source_types, np.array([line for line, _ in batch], np.int64))
             most = 1 + _CELLS_PER_RUN // self.shape.leaf_count
             while len(batch) == _RECORDS_PER_CHUNK and not self._as_text and (run := window.next_run(most)):
-                if not (found := read_bulk(run.text, self.shape, floats=not request.settings.types)):
+                if not (found := read_with_arrow(run.text, self.shape, floats=not request.settings.types)):
                     break
                 window.skip(run)
                 count = len(next(iter(found[0].values()), ()))
                 one_a_line = run.text.count("\n") + 1 == count
                 yield job(*found, np.arange(count) + run.line if one_a_line else np.zeros(count, np.int64))
 
-    def _to_columns(self, objects: list[Any], path: FieldPath, seen: Seen, known: list[str]) -> dict[str, pa.Array]:
+    def _to_columns(
+        self, objects: list[Any], path: FieldPath, seen: JsonShape, known: list[str]
+    ) -> dict[str, pa.Array]:
         keys = dict.fromkeys(chain(known, chain.from_iterable(objects)))
         if len(keys) > MAX_COLUMNS:
             raise DmError(f"The records have over {MAX_COLUMNS:,} different keys, which is the limit.")
         names = dict(
             zip(
-                column_names(key.encode(errors="backslashreplace").decode() or "column" for key in keys),
+                unique_column_names(key.encode(errors="backslashreplace").decode() or "column" for key in keys),
                 keys,
                 strict=True,
             )
@@ -94,7 +96,7 @@ class JsonColumns:
             for name, key in names.items()
         }
 
-    def _to_array(self, values: list[Any], path: FieldPath, seen: Seen) -> pa.Array:
+    def _to_array(self, values: list[Any], path: FieldPath, seen: JsonShape) -> pa.Array:
         kinds = {_KINDS.get(kind, kind) for kind in set(map(type, values)) - {type(None)}}
         if not kinds:
             return pa.nulls(len(values))
@@ -102,20 +104,20 @@ class JsonColumns:
         if is_nested and kinds == {dict}:
             if not (fields := self._to_columns([value or {} for value in values], path, seen, [])):
                 return pa.nulls(len(values))
-            return pa.StructArray.from_arrays(list(fields.values()), names=list(fields), mask=_nulls(values))
+            return pa.StructArray.from_arrays(list(fields.values()), names=list(fields), mask=_null_mask(values))
         if is_nested:
             offsets = np.cumsum([0, *(len(value or ()) for value in values)], dtype=np.int32)
             items = self._to_array(list(chain.from_iterable(filter(None, values))), (*path, ITEM), seen.child(ITEM))
-            return pa.ListArray.from_arrays(from_numpy(offsets), items, mask=_nulls(values))
+            return pa.ListArray.from_arrays(from_numpy(offsets), items, mask=_null_mask(values))
         self._source_types[path] = "text" if path in self._as_text else "string" if kinds == {str} else "number"
         if not kinds <= {str, float}:
-            values = [value if value is None or isinstance(value, str) else _json(value) for value in values]
-        array = composed(texts(values))
+            values = [value if value is None or isinstance(value, str) else _to_json_text(value) for value in values]
+        array = normalize_nfc(string_array(values))
         if kinds == {float}:
             seen.add_numbers(array)
         return array
 
-    def _stays_nested(self, values: list[Any], kinds: set[type], path: FieldPath, seen: Seen) -> bool:
+    def _stays_nested(self, values: list[Any], kinds: set[type], path: FieldPath, seen: JsonShape) -> bool:
         earlier, seen.kinds = seen.kinds, seen.kinds | kinds
         if path in self._as_text or not seen.kinds & {dict, list}:
             return False
@@ -124,28 +126,32 @@ class JsonColumns:
             return True
         self._as_text.add(path)
         if earlier:
-            raise Reshaped
+            raise ShapeChangedError
         return False
 
 
 def _as_object(value: Any, header: list[str] | None) -> dict[str, Any]:
     if not isinstance(value, list):
         return {} if value is None else {"value": value}
-    names = column_names([*(header or []), *[None] * (len(value) - len(header or []))])
+    names = unique_column_names([*(header or []), *[None] * (len(value) - len(header or []))])
     return dict(zip(names, value, strict=False))
 
 
-def _nulls(values: list[Any]) -> pa.Array:
+def _null_mask(values: list[Any]) -> pa.Array:
     return from_numpy(np.array([value is None for value in values]))
 
 
-def _json(value: Any, depth: int = 0) -> str:
+def _to_json_text(value: Any, depth: int = 0) -> str:
     if depth > 10 * MAX_DEPTH:
         raise DmError(f"A JSON value is nested over {10 * MAX_DEPTH} levels deep, which is the limit.")
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, dict):
-        return "{" + ",".join(f"{_json(key)}:{_json(each, depth + 1)}" for key, each in value.items()) + "}"
+        return (
+            "{"
+            + ",".join(f"{_to_json_text(key)}:{_to_json_text(each, depth + 1)}" for key, each in value.items())
+            + "}"
+        )
     if isinstance(value, list):
-        return "[" + ",".join(_json(each, depth + 1) for each in value) + "]"
-    return value if isinstance(value, Literal) else json.dumps(value, ensure_ascii=False)
+        return "[" + ",".join(_to_json_text(each, depth + 1) for each in value) + "]"
+    return value if isinstance(value, NumberLiteral) else json.dumps(value, ensure_ascii=False)

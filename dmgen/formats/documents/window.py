@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 from dmgen.errors import DmError
 from dmgen.formats.blocks import decoded_blocks
-from dmgen.formats.request import Input, Request, quoted
+from dmgen.formats.request import InputFile, ReadRequest, quote_value
 
 # A top-level array or a file of lines is streamed. Any other document is held whole, up to this size.
 MAX_DOCUMENT_SIZE = 512 << 20
 
-_LEAST_RUN = 1 << 16
+_MIN_RUN_SIZE = 1 << 16
 _NEXT_RECORD = re.compile(r'\s*,?\s*(\{)\s*"[^"]*"')
 _GAP = re.compile(r"(?:[\s\x1e]+|```\w*|(?://|#)[^\n]*\n)*")
 
 
-class Run(NamedTuple):
+class RecordRun(NamedTuple):
     """What looks like many whole records, with no commas between them. Only parsing it can tell."""
 
     text: str
@@ -26,19 +26,21 @@ class Run(NamedTuple):
     end: int
 
 
-class Literal(str):
+class NumberLiteral(str):
     """A number's digits."""
 
     __slots__ = ()
 
 
-_DECODER = json.JSONDecoder(parse_int=Literal, parse_float=Literal, parse_constant=Literal, strict=False)
+_DECODER = json.JSONDecoder(
+    parse_int=NumberLiteral, parse_float=NumberLiteral, parse_constant=NumberLiteral, strict=False
+)
 
 
-class Window:
+class JsonStream:
     """A window on the file's text that moves on as values are taken."""
 
-    def __init__(self, source: Input, request: Request) -> None:
+    def __init__(self, source: InputFile, request: ReadRequest) -> None:
         self._source = source
         self._blocks = decoded_blocks(source, request)
         self._text = ""
@@ -48,9 +50,9 @@ class Window:
         # "list" or "lines", where records follow one another in the text.
         self.within: str | None = None
 
-    def next_run(self, most: int) -> Run | None:
+    def next_run(self, most: int) -> RecordRun | None:
         """After a record, about `most` at most of those that follow it. A run that is not skipped is offered once."""
-        if self.within and len(self._text) - self._position < _LEAST_RUN:
+        if self.within and len(self._text) - self._position < _MIN_RUN_SIZE:
             self._read_more()
         found = _NEXT_RECORD.match(self._text, self._position)
         if not self.within or not found or self._position < self._offered_up_to:
@@ -64,9 +66,9 @@ class Window:
         self._offered_up_to = end
         line = self._current_line() + self._text.count("\n", self._position, start)
         # A comma that this takes from a nested list makes the run invalid, so no value can change.
-        return Run(self._text[start:end].replace(found[0], found[0].lstrip().removeprefix(",")), line, end)
+        return RecordRun(self._text[start:end].replace(found[0], found[0].lstrip().removeprefix(",")), line, end)
 
-    def skip(self, run: Run) -> None:
+    def skip(self, run: RecordRun) -> None:
         self._position = run.end
 
     def peek(self) -> str:
@@ -101,7 +103,7 @@ class Window:
     def syntax_error(self, cause: str) -> DmError:
         found = self._text[self._position : self._position + 30].partition("\n")[0]
         place = f"{self._source.display_path}, line {self._current_line()}"
-        return DmError(f"{place} is not valid JSON: {cause}, at {quoted(found) if found else 'its end'}.")
+        return DmError(f"{place} is not valid JSON: {cause}, at {quote_value(found) if found else 'its end'}.")
 
     def _current_line(self) -> int:
         self._line += self._text.count("\n", self._lines_counted_to, self._position)

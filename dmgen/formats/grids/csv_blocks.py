@@ -11,12 +11,22 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from dmgen.errors import DmError
-from dmgen.formats.arrays import Bytes, Ints, Mask, blank_out, characters, keep, lengths, text, to_mask
+from dmgen.formats.arrays import (
+    ByteArray,
+    IntArray,
+    Mask,
+    byte_lengths,
+    filter_by,
+    null_where,
+    string_bytes,
+    string_scalar,
+    to_mask,
+)
 from dmgen.formats.blocks import MAX_RECORD_SIZE
 from dmgen.formats.cells.chunk import Chunk
-from dmgen.formats.cells.table import Job
-from dmgen.formats.grids.records import PADDING, WIDE_PADDING, Dialect, Unclosed, records
-from dmgen.formats.grids.rows import Grid, Row
+from dmgen.formats.cells.table import ChunkJob
+from dmgen.formats.grids.records import PADDING, WIDE_PADDING, CsvDialect, UnclosedQuoteError, parse_rows
+from dmgen.formats.grids.rows import GridLayout, GridRow
 
 # This much of the file's end is left for `tail`, where notes and totals are looked for.
 TAIL_SIZE = 16 << 10
@@ -25,18 +35,18 @@ TAIL_ROWS = 80
 _LF, _CR = 10, 13
 
 
-class Body:
+class CsvBody:
     """Gives jobs for all but the last rows. After that, `tail` holds those."""
 
-    def __init__(self, blocks: Iterable[bytes], line: int, dialect: Dialect, grid: Grid) -> None:
+    def __init__(self, blocks: Iterable[bytes], line: int, dialect: CsvDialect, grid: GridLayout) -> None:
         self._blocks = blocks
         self._line = line
         self._dialect = dialect
         self._grid = grid
         self._rest = b""
-        self.tail: list[Row] = []
+        self.tail: list[GridRow] = []
 
-    def __iter__(self) -> Iterator[Job]:
+    def __iter__(self) -> Iterator[ChunkJob]:
         for block in self._blocks:
             data = self._rest + block
             self._rest = data
@@ -46,17 +56,17 @@ class Body:
                 cause = f"{self._grid.location} {self._line} starts rows of over {MAX_RECORD_SIZE >> 20} MB, the limit."
                 raise DmError(cause, hint="look for a quote that is never closed")
         try:
-            self.tail = [row for row, _ in records(self._rest.decode(), self._dialect, self._line)]
-        except Unclosed as unclosed:
+            self.tail = [row for row, _ in parse_rows(self._rest.decode(), self._dialect, self._line)]
+        except UnclosedQuoteError as unclosed:
             raise self._unclosed_quote_error(unclosed) from None
 
-    def _split_fast(self, data: bytes) -> Job | None:
+    def _split_fast(self, data: bytes) -> ChunkJob | None:
         array = np.frombuffer(data, np.uint8)
         ends = _line_ends(data, array)
         last_lines = np.arange(len(ends))
         if (quote := self._dialect.quote.encode()) and quote in data:
             quotes = np.flatnonzero(array == quote[0])
-            if not _well_quoted(array, quotes, self._dialect):
+            if not _has_regular_quoting(array, quotes, self._dialect):
                 return None
             last_lines = np.flatnonzero(np.searchsorted(quotes, ends) % 2 == 0)
         count = _rows_before_tail(ends[last_lines], len(data))
@@ -67,12 +77,12 @@ class Body:
         self._rest, self._line = data[cut:], self._line + int(last_lines[count - 1]) + 1
         return partial(self._read_with_arrow, memoryview(data)[:cut], numbers)
 
-    def _split_slow(self, data: bytes) -> list[Row]:
+    def _split_slow(self, data: bytes) -> list[GridRow]:
         content, found = data.decode(), []
         try:
-            for record in records(content, self._dialect, self._line):
+            for record in parse_rows(content, self._dialect, self._line):
                 found.append(record)
-        except Unclosed as unclosed:
+        except UnclosedQuoteError as unclosed:
             if not unclosed.at_end:
                 raise self._unclosed_quote_error(unclosed) from None
         count = _rows_before_tail(np.array([end for _, end in found], np.int64), len(content))
@@ -80,7 +90,7 @@ class Body:
             self._rest, self._line = content[found[count - 1][1] :].encode(), found[count][0].number
         return [row for row, _ in found[:count]]
 
-    def _read_with_arrow(self, data: memoryview, numbers: Ints) -> Chunk:
+    def _read_with_arrow(self, data: memoryview, numbers: IntArray) -> Chunk:
         grid, (delimiter, quote) = self._grid, self._dialect
         try:
             table = csv.read_csv(
@@ -100,38 +110,42 @@ class Body:
         except pa.ArrowInvalid:
             table = None
         if table is None or table.num_rows != len(numbers):
-            return grid.chunk_from_rows([row for row, _ in records(str(data, "utf-8"), self._dialect, int(numbers[0]))])
-        columns = [_trimmed(column.combine_chunks() if column.num_chunks > 1 else column.chunk(0)) for column in table]
+            return grid.chunk_from_rows(
+                [row for row, _ in parse_rows(str(data, "utf-8"), self._dialect, int(numbers[0]))]
+            )
+        columns = [
+            _trim_cells(column.combine_chunks() if column.num_chunks > 1 else column.chunk(0)) for column in table
+        ]
         kept = self._data_row_mask(columns) & ~np.isin(numbers, grid.request.settings.skip)
-        return grid.chunk_from_columns([keep(column, kept) for column in columns], numbers[kept])
+        return grid.chunk_from_columns([filter_by(column, kept) for column in columns], numbers[kept])
 
     def _data_row_mask(self, columns: list[pa.Array]) -> Mask:
         """Which rows are neither blank nor the header once more."""
         blank = np.ones(len(columns[0]), np.bool_)
         for column in columns:
             if blank.any():
-                blank &= lengths(column) == 0
+                blank &= byte_lengths(column) == 0
         header = self._grid.header
         repeat = np.full(len(blank), header is not None and len(columns) > 1)
         for column, name in zip(columns, header.cells if header else (), strict=False):
             if repeat.any():
-                repeat &= to_mask(pc.equal(column, text(name))) if name else lengths(column) == 0
+                repeat &= to_mask(pc.equal(column, string_scalar(name))) if name else byte_lengths(column) == 0
         return np.asarray(~(blank | repeat))
 
-    def _unclosed_quote_error(self, unclosed: Unclosed) -> DmError:
+    def _unclosed_quote_error(self, unclosed: UnclosedQuoteError) -> DmError:
         cure = self._grid.request.setting_hint('quote = ""')
         cause = f"{self._grid.location} {unclosed.line} opens a quote that is never closed."
         return DmError(cause, hint=f"mend the line or, if quotes mean nothing in this file, {cure}")
 
 
-def _rows_before_tail(ends: Ints, size: int) -> int:
+def _rows_before_tail(ends: IntArray, size: int) -> int:
     """The tail has its least size or its least number of rows, whichever is more, within reason."""
     by_size = int(np.searchsorted(ends, size - TAIL_SIZE))
     at_most = int(np.searchsorted(ends, size - 64 * TAIL_SIZE))
     return max(0, min(max(min(by_size, len(ends) - TAIL_ROWS), at_most), len(ends) - 1))
 
 
-def _line_ends(data: bytes, array: Bytes) -> Ints:
+def _line_ends(data: bytes, array: ByteArray) -> IntArray:
     ends = np.flatnonzero(array == _LF)
     if b"\r" in data:
         returns = np.flatnonzero(array == _CR)
@@ -140,7 +154,7 @@ def _line_ends(data: bytes, array: Bytes) -> Ints:
     return ends
 
 
-def _well_quoted(array: Bytes, quotes: Ints, dialect: Dialect) -> bool:
+def _has_regular_quoting(array: ByteArray, quotes: IntArray, dialect: CsvDialect) -> bool:
     """Whether every quote opens a cell, closes one or is doubled, so that counting them tells what is inside."""
     borders = np.zeros(256, np.bool_)
     borders[[ord(dialect.delimiter), ord(dialect.quote), _LF, _CR]] = True
@@ -149,12 +163,12 @@ def _well_quoted(array: Bytes, quotes: Ints, dialect: Dialect) -> bool:
     return bool(borders.take(before).all() and borders.take(after).all())
 
 
-def _trimmed(column: pa.Array) -> pa.Array:
-    data = characters(column)
+def _trim_cells(column: pa.Array) -> pa.Array:
+    data = string_bytes(column)
     if not len(data) or (data.min() > ord(" ") and data.max() < 128):
         return column
     is_wide = data.max() > 127 and any((data == character.encode()[0]).any() for character in WIDE_PADDING)
     trimmed = pc.utf8_trim(column, PADDING) if is_wide else pc.ascii_trim(column, PADDING.removesuffix(WIDE_PADDING))
-    if len(characters(trimmed)) == len(data):
+    if len(string_bytes(trimmed)) == len(data):
         return column
-    return blank_out(trimmed, (lengths(trimmed) == 0) & (lengths(column) > 0))
+    return null_where(trimmed, (byte_lengths(trimmed) == 0) & (byte_lengths(column) > 0))

@@ -7,10 +7,10 @@ from collections import Counter
 from contextlib import suppress
 from itertools import islice
 
-from dmgen.formats.grids.header import HEAD_ROWS, Top
-from dmgen.formats.grids.records import Dialect, Unclosed, records
-from dmgen.formats.grids.rows import Row
-from dmgen.settings.service import Reading
+from dmgen.formats.grids.header import HEAD_ROWS, LeadingRows
+from dmgen.formats.grids.records import CsvDialect, UnclosedQuoteError, parse_rows
+from dmgen.formats.grids.rows import GridRow
+from dmgen.settings.service import ReadSettings
 
 # Where two fit equally, the earlier wins: commas stand inside the cells of the others more often than the reverse.
 _DELIMITERS = "\t;,|"
@@ -19,26 +19,30 @@ _SINGLE_QUOTED = re.compile(r"'[^'\r\n]*'(?:[\t;,|] ?'[^'\r\n]*')+[\r\n]")
 SEPARATOR_LINE = re.compile(r'(?i)"?sep=([ -~\t])"?[\t;,|]*(?:\r\n?|\n)')
 
 
-def find_dialect(head: str, settings: Reading) -> Dialect:
+def detect_dialect(head: str, settings: ReadSettings) -> CsvDialect:
     quote = settings.quote if settings.quote is not None else "'" if _SINGLE_QUOTED.match(head) else '"'
     if settings.delimiter:
-        return Dialect(settings.delimiter, quote)
+        return CsvDialect(settings.delimiter, quote)
     if told := SEPARATOR_LINE.match(head):
-        return Dialect(told[1], quote)
-    fits = {delimiter: _fit(head, Dialect(delimiter, quote)) for delimiter in _DELIMITERS if delimiter in head}
+        return CsvDialect(told[1], quote)
+    fits = {
+        delimiter: _score_delimiter(head, CsvDialect(delimiter, quote))
+        for delimiter in _DELIMITERS
+        if delimiter in head
+    }
     best = max(fits, key=fits.__getitem__, default=None)
-    return Dialect(best if best and fits[best] else "\t" if settings.format == "tsv" else ",", quote)
+    return CsvDialect(best if best and fits[best] else "\t" if settings.format == "tsv" else ",", quote)
 
 
-def first_rows(head: str, dialect: Dialect, count: int) -> list[tuple[Row, int]]:
+def first_rows(head: str, dialect: CsvDialect, count: int) -> list[tuple[GridRow, int]]:
     """As many as can be read. A fault among them is reported when the data is."""
-    found: list[tuple[Row, int]] = []
-    with suppress(Unclosed):
-        found.extend(islice(records(head, dialect), count))
+    found: list[tuple[GridRow, int]] = []
+    with suppress(UnclosedQuoteError):
+        found.extend(islice(parse_rows(head, dialect), count))
     return found
 
 
-def _fit(head: str, dialect: Dialect) -> int:
+def _score_delimiter(head: str, dialect: CsvDialect) -> int:
     """How many rows this separator cuts into the same number of cells."""
     rows = [row for row, _ in first_rows(head, dialect, HEAD_ROWS) if row.filled]
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
@@ -51,4 +55,4 @@ def _fit(head: str, dialect: Dialect) -> int:
     first = next(index for index, row in enumerate(rows) if len(row.cells) == width)
     set_apart = rows[first].number > rows[first - 1].number + 1
     steady = 2 * count > len(rows) - first and (count > 1 or set_apart)
-    return 2 * count if steady and (set_apart or width > 2 or Top(rows).looks_like_header(first)) else 0
+    return 2 * count if steady and (set_apart or width > 2 or LeadingRows(rows).looks_like_header(first)) else 0

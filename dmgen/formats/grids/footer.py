@@ -8,18 +8,18 @@ from collections.abc import Callable, Iterable, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dmgen.formats.arrays import keep, matches, texts
+from dmgen.formats.arrays import filter_by, matches, string_array
 from dmgen.formats.cells.chunk import Chunk
-from dmgen.formats.cells.forms import kind_of
-from dmgen.formats.cells.numbers import NUMBER_FORMS, plain, size_of
-from dmgen.formats.grids.rows import Grid, Row
+from dmgen.formats.cells.forms import cell_kind
+from dmgen.formats.cells.numbers import NUMBER_PATTERNS, measure_numbers, to_plain_numbers
+from dmgen.formats.grids.rows import GridLayout, GridRow
 
-_LOOKED_AT = 60
+_MAX_FOOTER_ROWS = 60
 _NOTE = re.compile(r"(?i)(?:(?:data )?sources?|notes?|fuente|quelle|fonte|bron)\s*:|```|©|\(\d+ rows?|[*†#]+ ")
 _TOTAL = re.compile(r"(?i)(?:grand |overall )?(?:totals?|totale|totaal|sum|summe|gesamt|gesamtsumme|合計|合计|итого):?")
 
 
-def split_footer(tail: Sequence[Row], grid: Grid) -> tuple[list[Row], list[Row]]:
+def _split_footer(tail: Sequence[GridRow], grid: GridLayout) -> tuple[list[GridRow], list[GridRow]]:
     """The data and the notes among a table's last rows."""
     rows = [row for row in tail if row.filled and row.number not in grid.request.settings.skip]
     end = len(rows)
@@ -27,7 +27,7 @@ def split_footer(tail: Sequence[Row], grid: Grid) -> tuple[list[Row], list[Row]]
         end = max(0, end - declared)
         return rows[:end], rows[end:]
     start = end
-    while start > max(0, end - _LOOKED_AT) and _may_be_note(rows[start - 1], len(grid.names)):
+    while start > max(0, end - _MAX_FOOTER_ROWS) and _may_be_note(rows[start - 1], len(grid.names)):
         start -= 1
     blank = {row.number for row in tail if not row.filled}
     body = rows[max(0, start - 8) : start]
@@ -37,63 +37,63 @@ def split_footer(tail: Sequence[Row], grid: Grid) -> tuple[list[Row], list[Row]]
     return rows[:end], rows[end:]
 
 
-def is_labelled_total(row: Row) -> bool:
-    words = [cell for cell in row.filled if kind_of(cell) == "word"]
+def _is_labelled_total(row: GridRow) -> bool:
+    words = [cell for cell in row.filled if cell_kind(cell) == "word"]
     return len(words) == 1 < len(row.filled) and bool(_TOTAL.fullmatch(words[0]))
 
 
-def adds_up(row: Row, grid: Grid, chunks: Callable[[], Iterable[Chunk]]) -> bool:
+def _is_column_total(row: GridRow, grid: GridLayout, chunks: Callable[[], Iterable[Chunk]]) -> bool:
     """Whether some number in the row is the sum of its column. A firm may be called Total."""
     claims = {
         (name, point): claim
         for name, cell in zip(grid.names, row.cells, strict=False)
         for point in ".,"
-        if cell and len(claim := _numbers(texts([cell]), point))
+        if cell and len(claim := _numeric_cells(string_array([cell]), point))
     }
     sums = dict.fromkeys(claims, 0.0)
     count = 0
     for chunk in chunks():
         count += len(chunk.row_numbers)
         for name, point in claims:
-            sums[name, point] += _sum(_numbers(chunk.columns[name], point))
+            sums[name, point] += _sum(_numeric_cells(chunk.columns[name], point))
 
     def agrees(claim: pa.Array, found: float) -> bool:
         # The parts may each have been rounded to the places that are shown.
-        scale = size_of(claim).scale
+        scale = measure_numbers(claim).scale
         slack = (count**0.5 * 10.0**-scale if scale else 0) + abs(found) * 1e-11
         return bool(found) and abs(_sum(claim) - found) <= slack
 
     return any(agrees(claim, sums[key]) for key, claim in claims.items())
 
 
-def _numbers(cells: pa.Array, point: str) -> pa.Array:
+def _numeric_cells(cells: pa.Array, point: str) -> pa.Array:
     forms = ("whole", "point?", "comma?", "point" if point == "." else "comma")
-    return plain(keep(cells, matches(cells, "|".join(NUMBER_FORMS[form] for form in forms))), point)
+    return to_plain_numbers(filter_by(cells, matches(cells, "|".join(NUMBER_PATTERNS[form] for form in forms))), point)
 
 
 def _sum(numbers: pa.Array) -> float:
     return float(pc.sum(numbers.cast(pa.float64())).as_py() or 0)
 
 
-def _may_be_note(row: Row, width: int) -> bool:
+def _may_be_note(row: GridRow, width: int) -> bool:
     if _NOTE.match(row.filled[0]):
         return len(row.filled) <= 2 or len(row.cells) != width
     if len(row.cells) != width:
-        return kind_of(row.filled[0]) == "word"
-    return 2 * len(row.filled) <= width and all(kind_of(cell) == "word" for cell in row.filled)
+        return cell_kind(row.filled[0]) == "word"
+    return 2 * len(row.filled) <= width and all(cell_kind(cell) == "word" for cell in row.filled)
 
 
-def _is_scattered(row: Row, body: Sequence[Row]) -> bool:
+def _is_scattered(row: GridRow, body: Sequence[GridRow]) -> bool:
     """Whether a row lacks its first cell, and has words where the data has none."""
     return not row.cells[0] and any(cell and _has_no_words(body, at) for at, cell in enumerate(row.cells))
 
 
-def _has_no_words(body: Sequence[Row], at: int) -> bool:
-    kinds = {kind_of(row.cell(at)) for row in body} - {"blank"}
+def _has_no_words(body: Sequence[GridRow], at: int) -> bool:
+    kinds = {cell_kind(row.cell(at)) for row in body} - {"blank"}
     return bool(kinds) and "word" not in kinds
 
 
-def _starts_notes(row: Row, body: Sequence[Row], blank: set[int], width: int) -> bool:
+def _starts_notes(row: GridRow, body: Sequence[GridRow], blank: set[int], width: int) -> bool:
     """A row that may be a note could also be data with empty cells, so it takes one more sign."""
     first = row.filled[0]
     if _NOTE.match(first) and (len(row.filled) == 1 < width or len(row.cells) != width or row.number - 1 in blank):

@@ -10,10 +10,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from dmgen.errors import DmError
-from dmgen.formats.cells.forms import Kind, kind_of
-from dmgen.formats.grids.rows import Row
-from dmgen.formats.names import column_names
-from dmgen.formats.request import Request
+from dmgen.formats.cells.forms import CellKind, cell_kind
+from dmgen.formats.grids.rows import GridRow
+from dmgen.formats.names import unique_column_names
+from dmgen.formats.request import ReadRequest
 
 # How many rows are looked at, and how many of the fullest of them show what the data is like.
 HEAD_ROWS = 120
@@ -24,55 +24,55 @@ _UNIT = re.compile(
 )
 
 
-class Header(NamedTuple):
+class TableHeader(NamedTuple):
     names: list[str]
-    row: Row | None
+    row: GridRow | None
     # The data starts below the row with this number.
     last_row: int
     # How many rows that hold something stand above it.
     title_count: int = 0
 
 
-def find_header(head: Sequence[Row], place: str, request: Request) -> Header:
+def find_header(head: Sequence[GridRow], place: str, request: ReadRequest) -> TableHeader:
     """`head` is the first rows, blank ones too, and at least one is not blank."""
     declared = request.settings.header
     rows = [row for row in head if row.filled and row.number not in request.settings.skip] or [head[0]]
     if isinstance(declared, tuple):
-        return Header(column_names(declared), None, 0)
+        return TableHeader(unique_column_names(declared), None, 0)
     if declared is False:
-        return Header(column_names([None] * len(rows[0].cells)), None, 0)
+        return TableHeader(unique_column_names([None] * len(rows[0].cells)), None, 0)
     if declared is not None and declared is not True:
         if not (row := next((each for each in rows if each.number == declared), None)):
             raise DmError(f"{place} {declared} is empty, but `header` under {request.settings_location} names it.")
-        return _named(row, rows, 0)
-    top = Top(rows)
+        return _header_from_row(row, rows, 0)
+    top = LeadingRows(rows)
     index = top.header_index()
     if declared is None and top.is_data(index):
-        return Header(column_names([None] * len(rows[index].cells)), None, rows[index].number - 1, index)
-    header = _named(rows[index], rows, index)
+        return TableHeader(unique_column_names([None] * len(rows[index].cells)), None, rows[index].number - 1, index)
+    header = _header_from_row(rows[index], rows, index)
     return header._replace(last_row=rows[index + 1].number) if top.has_units(index + 1) else header
 
 
-def _named(row: Row, rows: list[Row], titles: int) -> Header:
+def _header_from_row(row: GridRow, rows: list[GridRow], titles: int) -> TableHeader:
     cells = [" ".join(cell.split()) if cell else None for cell in row.cells]
     # A separator may end the header alone.
     longest = max((len(each.cells) for each in rows if each.number > row.number), default=len(cells))
     while len(cells) > longest and not cells[-1]:
         cells.pop()
-    return Header(column_names(cells), row, row.number, titles)
+    return TableHeader(unique_column_names(cells), row, row.number, titles)
 
 
-class Top:
+class LeadingRows:
     """The first rows that hold something."""
 
-    def __init__(self, rows: list[Row]) -> None:
+    def __init__(self, rows: list[GridRow]) -> None:
         self._rows = rows
         counts = Counter(len(row.cells) for row in rows if len(row.cells) > 1) or Counter([1])
         self._width = max(counts, key=lambda width: (counts[width], width))
         self._used_columns = len(
             {at for row in rows if len(row.cells) == self._width for at, c in enumerate(row.cells) if c}
         )
-        self._kinds: dict[str | None, Kind] = {}
+        self._kinds: dict[str | None, CellKind] = {}
 
     def header_index(self) -> int:
         """Rows are passed over as titles only where the row below them makes the better header."""
@@ -139,15 +139,15 @@ class Top:
             last += 1
         return max(range(first, last + 1), key=lambda index: len(set(self._rows[index].filled)))
 
-    def _is_record_with_gaps(self, row: Row) -> bool:
+    def _is_record_with_gaps(self, row: GridRow) -> bool:
         """Such as `F,-`: a record whose numbers are not known."""
         return bool(row.cells[0]) and "-" in row.cells[1:]
 
-    def _is_full(self, row: Row) -> bool:
+    def _is_full(self, row: GridRow) -> bool:
         wide_enough = len(row.cells) >= self._width or len(row.filled) >= self._used_columns
         return wide_enough and 2 * len(row.filled) > self._used_columns and not self._is_comment(row)
 
-    def _is_comment(self, row: Row) -> bool:
+    def _is_comment(self, row: GridRow) -> bool:
         return row.filled[0].startswith("# ") and len(row.cells) != self._width if row.filled else False
 
     def looks_like_header(self, index: int) -> bool:
@@ -158,10 +158,10 @@ class Top:
             return kinds - {"blank"} == {"word"}
         return "word" in kinds
 
-    def _typed_columns(self, index: int) -> dict[int, Kind]:
+    def _typed_columns(self, index: int) -> dict[int, CellKind]:
         """The columns that hold mostly numbers, dates or truth values below this row."""
         below = [row for row in self._sample_rows if row.number > self._rows[index].number]
-        typical: dict[int, Kind] = {}
+        typical: dict[int, CellKind] = {}
         for at in range(self._width):
             kinds = Counter(kind for row in below if (kind := self._kind(row.cells[at])) != "blank")
             if kinds and (kind := max(kinds, key=lambda each: (kinds[each], each != "word"))) != "word":
@@ -169,12 +169,12 @@ class Top:
         return typical
 
     @cached_property
-    def _sample_rows(self) -> list[Row]:
+    def _sample_rows(self) -> list[GridRow]:
         fitting = [row for row in self._rows if len(row.cells) == self._width]
         fullest = sorted(fitting, key=lambda row: (-len(row.filled), -row.number))
         return fullest[: min(_TYPICAL_ROWS, 1 + 2000 // self._width)]
 
-    def _kind(self, cell: str | None) -> Kind:
+    def _kind(self, cell: str | None) -> CellKind:
         if cell not in self._kinds:
-            self._kinds[cell] = kind_of(cell)
+            self._kinds[cell] = cell_kind(cell)
         return self._kinds[cell]

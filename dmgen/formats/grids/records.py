@@ -8,7 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from dmgen.formats.cells.table import MAX_COLUMNS
-from dmgen.formats.grids.rows import Row
+from dmgen.formats.grids.rows import GridRow
 
 # What is trimmed from each end of a cell.
 WIDE_PADDING = "\u00a0\u3000\ufeff"
@@ -16,13 +16,13 @@ PADDING = " \t\r\n\0" + WIDE_PADDING
 LINE_END = re.compile(r"\r\n?|\n")
 
 
-class Dialect(NamedTuple):
+class CsvDialect(NamedTuple):
     delimiter: str
     # Empty where no character quotes.
     quote: str
 
 
-class Unclosed(Exception):
+class UnclosedQuoteError(Exception):
     """A cell's opening quote has no partner."""
 
     def __init__(self, line: int, start: int, at_end: bool) -> None:
@@ -32,7 +32,7 @@ class Unclosed(Exception):
         self.at_end = at_end
 
 
-def records(text: str, dialect: Dialect, line: int = 1) -> Iterator[tuple[Row, int]]:
+def parse_rows(text: str, dialect: CsvDialect, line: int = 1) -> Iterator[tuple[GridRow, int]]:
     """Each row, and the offset at which it ends. All of a line past the limit of columns is one cell."""
     position = 0
     while position < len(text):
@@ -40,17 +40,17 @@ def records(text: str, dialect: Dialect, line: int = 1) -> Iterator[tuple[Row, i
         stop, end = found.span() if found else (len(text), len(text))
         content = text[position:stop]
         if dialect.quote and dialect.quote in content:
-            cells, end = _quoted_cells(text, position, dialect, line)
-            yield Row(line, cells), end
+            cells, end = _parse_quoted_row(text, position, dialect, line)
+            yield GridRow(line, cells), end
             line += len(LINE_END.findall(text, position, end))
         else:
             padding, parts = PADDING + dialect.delimiter, content.split(dialect.delimiter, MAX_COLUMNS)
-            yield Row(line, [cell.strip(padding) or None for cell in parts]), end
+            yield GridRow(line, [cell.strip(padding) or None for cell in parts]), end
             line += 1
         position = end
 
 
-def _quoted_cells(text: str, start: int, dialect: Dialect, line: int) -> tuple[list[str | None], int]:
+def _parse_quoted_row(text: str, start: int, dialect: CsvDialect, line: int) -> tuple[list[str | None], int]:
     quote, position = dialect.quote, start
     cells: list[str | None] = []
     while len(cells) < MAX_COLUMNS:
@@ -66,7 +66,7 @@ def _quoted_cells(text: str, start: int, dialect: Dialect, line: int) -> tuple[l
             # Such as `"Big" Jim`, where the quotes are part of the text.
             if bare.startswith(quote) and bare.replace(quote * 2, "").count(quote) == 1 and bare.count(quote) % 2:
                 rest = text[text.index(quote, position) + 1 :]
-                raise Unclosed(line, start, at_end=quote not in rest.replace(quote * 2, ""))
+                raise UnclosedQuoteError(line, start, at_end=quote not in rest.replace(quote * 2, ""))
             cells.append(bare or None)
         position = found.end()
         if separator != dialect.delimiter:
@@ -76,7 +76,7 @@ def _quoted_cells(text: str, start: int, dialect: Dialect, line: int) -> tuple[l
 
 
 @cache
-def _cell_pattern(dialect: Dialect) -> re.Pattern[str]:
+def _cell_pattern(dialect: CsvDialect) -> re.Pattern[str]:
     delimiter, quote = map(re.escape, dialect)
     gap = "" if dialect.delimiter == " " else " *+" if dialect.delimiter == "\t" else "[ \t]*+"
     doubled = f"{gap}=?{quote}((?:[^{quote}]++|{quote}{quote})*+){quote}{gap}"

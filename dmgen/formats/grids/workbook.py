@@ -11,55 +11,55 @@ from typing import TYPE_CHECKING, Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from dmgen.errors import DmError, counted, suggest
-from dmgen.formats.request import Input, Request
+from dmgen.errors import DmError, pluralize, suggest
+from dmgen.formats.request import InputFile, ReadRequest
 
 if TYPE_CHECKING:
-    from dmgen.formats.cells.table import Job
+    from dmgen.formats.cells.table import ChunkJob
 
 _CELLS_PER_CHUNK = 500_000
 
 
-def sheet_names(source: Input) -> list[str]:
+def sheet_names(source: InputFile) -> list[str]:
     """The worksheets, with those that are hidden last."""
-    with _opened(source) as book:
+    with open_workbook(source) as book:
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     return [sheet.name for sheet in sorted(sheets, key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible)]
 
 
-def read_sheet(source: Input, request: Request, notes: list[str]) -> Iterator[Job]:
+def read_sheet(source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
     # Listing a workbook's sheets must not load Arrow.
     from dmgen.formats.grids.csv_blocks import TAIL_ROWS
-    from dmgen.formats.grids.edges import last_chunk, top_notes
+    from dmgen.formats.grids.edges import header_notes, last_chunk
     from dmgen.formats.grids.header import HEAD_ROWS, find_header
-    from dmgen.formats.grids.rows import Grid, Row
+    from dmgen.formats.grids.rows import GridLayout, GridRow
 
     names, settings = sheet_names(source), request.settings
     name = settings.sheet or next(iter(names), "")
     if name not in names:
         raise DmError(f"{source.display_path} has no sheet `{name}`.", hint=suggest(name, names, "sheets"))
-    with _opened(source) as book:
+    with open_workbook(source) as book:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     if not sheet.start:
         raise DmError(f"Sheet `{name}` of {source.display_path} is empty.")
 
-    def rows(after: int = 0) -> Iterator[Row]:
+    def rows(after: int = 0) -> Iterator[GridRow]:
         point = settings.decimal or "."
         for number, values in islice(enumerate(sheet.iter_rows(), 1), after, None):
-            yield Row(number, [_text(value, point) for value in values])
+            yield GridRow(number, [_cell_text(value, point) for value in values])
 
     place = f"{source.display_path}, sheet `{name}`, row"
     last, errors = _last_row_and_errors(sheet)
     if errors:
-        cells = f"{counted(len(errors), 'cell')} with an error such as #DIV/0!"
+        cells = f"{pluralize(len(errors), 'cell')} with an error such as #DIV/0!"
         notes.append(f"{source.name}: {cells} read as empty (the first is in row {errors[0]})")
     top = list(islice(rows(), sheet.start[0] + HEAD_ROWS + (settings.header if type(settings.header) is int else 0)))
     header = find_header(top, place, request)
-    grid = Grid(place, header.names, header.row, request)
-    notes += top_notes(header, grid, source.name)
+    grid = GridLayout(place, header.names, header.row, request)
+    notes += header_notes(header, grid, source.name)
     tail_start = max(header.last_row, last - TAIL_ROWS)
 
-    def body() -> Iterator[Job]:
+    def body() -> Iterator[ChunkJob]:
         remaining = islice(rows(header.last_row), tail_start - header.last_row)
         for first in remaining:
             group = list(chain([first], islice(remaining, _CELLS_PER_CHUNK // len(grid.names))))
@@ -84,7 +84,7 @@ def _last_row_and_errors(sheet: CalamineSheet) -> tuple[int, list[int]]:
 
 
 @contextmanager
-def _opened(source: Input) -> Iterator[CalamineWorkbook]:
+def open_workbook(source: InputFile) -> Iterator[CalamineWorkbook]:
     try:
         with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             yield book
@@ -92,7 +92,7 @@ def _opened(source: Input) -> Iterator[CalamineWorkbook]:
         raise DmError(f"{source.display_path} cannot be read as a workbook: {error}.") from None
 
 
-def _text(value: object, point: str) -> str | None:
+def _cell_text(value: object, point: str) -> str | None:
     if isinstance(value, str):
         return value.strip() or None
     if isinstance(value, float):

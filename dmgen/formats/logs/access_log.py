@@ -10,48 +10,50 @@ import pyarrow as pa
 
 from dmgen.errors import DmError
 from dmgen.formats.blocks import raw_blocks
-from dmgen.formats.logs.hits import extra_columns, schema_for
-from dmgen.formats.logs.parser import Parser
-from dmgen.formats.logs.pieces import LogFile, Piece, head_of
-from dmgen.formats.logs.values import CODED
-from dmgen.formats.parsed import Parsed, empty_part, write_part
-from dmgen.formats.request import Input, Request, quoted, skipped_note
+from dmgen.formats.logs.hits import extra_columns, log_schema
+from dmgen.formats.logs.parser import LogParser
+from dmgen.formats.logs.pieces import LogFile, LogSegment, read_head
+from dmgen.formats.logs.values import DICTIONARY_STRING
+from dmgen.formats.parsed import ParsedTable, write_empty_part, write_part
+from dmgen.formats.request import InputFile, ReadRequest, quote_value, skipped_lines_note
 
 
-def read_access_log(inputs: list[Input], request: Request) -> Parsed:
-    parser = Parser(request.settings.log_format, request.timezone)
-    heads = {source.display_path: head_of(source, request) for source in inputs}
-    schema = schema_for(field for head in heads.values() for field in parser.fields_in(head))
+def read_access_log(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
+    parser = LogParser(request.settings.log_format, request.timezone)
+    heads = {source.display_path: read_head(source, request) for source in inputs}
+    schema = log_schema(field for head in heads.values() for field in parser.fields_in(head))
     keep = partial(write_part, store=request.store, uncoded=("address",))
     parts, notes = [], []
     for source in inputs:
-        if note := copy_note(source, heads, inputs, request):
+        if note := duplicate_file_note(source, heads, inputs, request):
             notes.append(note)
             continue
         pieces = LogFile(source, request, parser, schema, heads[source.display_path], keep).read_segments()
         parts += [piece.part for piece in pieces if piece.part]
-        notes += account(source, pieces, request, alone=len(inputs) == 1)
-    plain = uncoded(schema)
-    return Parsed(
+        notes += skipped_line_notes(source, pieces, request, alone=len(inputs) == 1)
+    plain = without_dictionaries(schema)
+    return ParsedTable(
         plain,
-        tuple(parts) or (empty_part(plain, request.store),),
+        tuple(parts) or (write_empty_part(plain, request.store),),
         {},
         tuple(notes),
         sparse_columns=extra_columns(plain),
     )
 
 
-def uncoded(schema: pa.Schema) -> pa.Schema:
-    return pa.schema([(each.name, pa.string() if each.type == CODED else each.type) for each in schema])
+def without_dictionaries(schema: pa.Schema) -> pa.Schema:
+    return pa.schema([(each.name, pa.string() if each.type == DICTIONARY_STRING else each.type) for each in schema])
 
 
-def copy_note(source: Input, heads: dict[str, bytes], inputs: list[Input], request: Request) -> str | None:
+def duplicate_file_note(
+    source: InputFile, heads: dict[str, bytes], inputs: list[InputFile], request: ReadRequest
+) -> str | None:
     """Why a file is left out, if it is."""
-    longer = next((each for each in inputs if _is_copy(source, each, heads, inputs, request)), None)
+    longer = next((each for each in inputs if _is_duplicate(source, each, heads, inputs, request)), None)
     return f"{source.name}: left out, as {longer.name} has the same lines" if longer else None
 
 
-def account(source: Input, pieces: list[Piece], request: Request, alone: bool) -> Iterator[str]:
+def skipped_line_notes(source: InputFile, pieces: list[LogSegment], request: ReadRequest, alone: bool) -> Iterator[str]:
     if skipped := sum(piece.skipped for piece in pieces):
         at = next(index for index, piece in enumerate(pieces) if piece.skipped)
         line = sum(piece.lines for piece in pieces[:at]) + pieces[at].first_skipped + 1
@@ -60,14 +62,16 @@ def account(source: Input, pieces: list[Piece], request: Request, alone: bool) -
             kind = "fits its `log_format`" if request.settings.log_format else "is a line of an access log"
             cure = request.setting_hint('format = "jsonl"' if pieces[at].sample.startswith("{") else "log_format")
             raise DmError(
-                f"No line of {source.display_path} {kind}; line {line} is {quoted(pieces[at].sample)}.", hint=cure
+                f"No line of {source.display_path} {kind}; line {line} is {quote_value(pieces[at].sample)}.", hint=cure
             )
-        yield skipped_note(source, skipped, line)
+        yield skipped_lines_note(source, skipped, line)
     if pieces and pieces[-1].unfinished:
         yield f"{source.name}: the last line is not whole yet, and is left out"
 
 
-def _is_copy(source: Input, other: Input, heads: dict[str, bytes], inputs: list[Input], request: Request) -> bool:
+def _is_duplicate(
+    source: InputFile, other: InputFile, heads: dict[str, bytes], inputs: list[InputFile], request: ReadRequest
+) -> bool:
     """Whether `other` starts with all of `source`, as between the copying and the truncating of a rotation."""
     head, other_head = heads[source.display_path], heads[other.display_path]
     if source is other or b"\n" not in head or not other_head.startswith(head):

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from dmgen.formats.arrays import Ints, characters, lengths, texts
+from dmgen.formats.arrays import IntArray, byte_lengths, string_array, string_bytes
 from dmgen.formats.logs.hits import DURATION_NS
 from dmgen.formats.logs.layouts import DURATION_MS
-from dmgen.formats.logs.scanner import Spans, Text
+from dmgen.formats.logs.scanner import LogBlock, Spans
 
 _ALIASES = {
     "time_iso8601": "time timestamp ts time_local msec datetime date start_time startutc",
@@ -31,19 +31,19 @@ _ALIASES = {
     "host": "request_host requesthost",
     "request_time": "duration",
 }
-_FIELDS = {alias: field for field, aliases in _ALIASES.items() for alias in aliases.split()}
+_FIELD_BY_ALIAS = {alias: field for field, aliases in _ALIASES.items() for alias in aliases.split()}
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
 # Of nested objects only the known fields are kept, as headers hold cookies and credentials.
-_KNOWN = {*_ALIASES, DURATION_NS}
+_KNOWN_FIELDS = {*_ALIASES, DURATION_NS}
 # In characters. No server puts a field of a hit so deep, and a line could nest deeper than the stack.
-_LONGEST_PATH = 200
+_MAX_PATH_LENGTH = 200
 
 
-def fields_of(line: bytes | bytearray, declared: Mapping[str, str]) -> dict[str, str]:
+def parse_json_line(line: bytes | bytearray, declared: Mapping[str, str]) -> dict[str, str]:
     """The fields of one line by nginx's names, or none if it is no hit. `declared` renames keys."""
     try:
         record = _DECODER.decode(line.decode(errors="backslashreplace"))
-        fields = dict(_flattened(record, "", declared)) if isinstance(record, dict) else {}
+        fields = dict(_flatten(record, "", declared)) if isinstance(record, dict) else {}
     except (ValueError, RecursionError):
         return {}
     if "response_code" in record and "request_time" in fields:
@@ -54,50 +54,52 @@ def fields_of(line: bytes | bytearray, declared: Mapping[str, str]) -> dict[str,
 
 def declared_keys(log_format: str) -> dict[str, str]:
     """For a format such as `{"took": "$request_time"}`: the field that each key holds."""
-    return {key: _field(field) for key, field in re.findall(r'"([^"]+)"\s*:\s*"?\$\{?(\w+)\}?"?\s*[,}]', log_format)}
+    return {
+        key: _field_name(field) for key, field in re.findall(r'"([^"]+)"\s*:\s*"?\$\{?(\w+)\}?"?\s*[,}]', log_format)
+    }
 
 
-def scan_json(lines: Spans, declared: Mapping[str, str]) -> Iterator[tuple[Ints, dict[str, Spans]]]:
+def scan_json(lines: Spans, declared: Mapping[str, str]) -> Iterator[tuple[IntArray, dict[str, Spans]]]:
     """The lines that are hits, and their fields, in groups that have the same fields."""
     groups: dict[tuple[str, ...], tuple[list[int], list[dict[str, str]]]] = {}
     for row, (start, end) in enumerate(zip(lines.starts.tolist(), lines.ends.tolist(), strict=True)):
-        if fields := fields_of(lines.block.data[start:end], declared):
-            rows, records = groups.setdefault(tuple(sorted(fields.keys() & _DECISIVE)), ([], []))
+        if fields := parse_json_line(lines.block.data[start:end], declared):
+            rows, records = groups.setdefault(tuple(sorted(fields.keys() & _GROUPING_FIELDS)), ([], []))
             rows.append(row)
             records.append(fields)
     for rows, records in groups.values():
         names = {name for record in records for name in record}
-        yield np.array(rows), {name: _spans([record.get(name, "") for record in records]) for name in names}
+        yield np.array(rows), {name: _to_spans([record.get(name, "") for record in records]) for name in names}
 
 
-_DECISIVE = {"request", "request_uri", "request_method", "uri", "body_bytes_sent", "request_time", DURATION_MS}
+_GROUPING_FIELDS = {"request", "request_uri", "request_method", "uri", "body_bytes_sent", "request_time", DURATION_MS}
 
 
-def _flattened(record: dict[str, Any], prefix: str, declared: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    if len(prefix) > _LONGEST_PATH:
+def _flatten(record: dict[str, Any], prefix: str, declared: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    if len(prefix) > _MAX_PATH_LENGTH:
         return
     for key, value in record.items():
         if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}_", declared)
+            yield from _flatten(value, f"{prefix}{key}_", declared)
             continue
-        field = declared.get(key) or _field(prefix + key)
-        if prefix and field not in _KNOWN and key not in declared:
-            field = _field(key)
-            if field not in _KNOWN or "headers" in prefix.lower():
+        field = declared.get(key) or _field_name(prefix + key)
+        if prefix and field not in _KNOWN_FIELDS and key not in declared:
+            field = _field_name(key)
+            if field not in _KNOWN_FIELDS or "headers" in prefix.lower():
                 continue
         value = value[0] if isinstance(value, list) and value else value
         yield field, value if isinstance(value, str) else json.dumps(value) if isinstance(value, bool) else ""
 
 
 @lru_cache(maxsize=4096)
-def _field(key: str) -> str:
+def _field_name(key: str) -> str:
     if key == "Duration":
         return DURATION_NS
     name = "_".join(re.findall(r"[^\W_]+", key.lower())) or "field"
-    return _FIELDS.get(name, name)
+    return _FIELD_BY_ALIAS.get(name, name)
 
 
-def _spans(values: list[str]) -> Spans:
-    array = texts(values)
-    ends = np.cumsum(lengths(array))
-    return Spans(Text(characters(array).tobytes()), ends - lengths(array), ends)
+def _to_spans(values: list[str]) -> Spans:
+    array = string_array(values)
+    ends = np.cumsum(byte_lengths(array))
+    return Spans(LogBlock(string_bytes(array).tobytes()), ends - byte_lengths(array), ends)

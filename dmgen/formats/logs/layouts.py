@@ -6,8 +6,8 @@ import re
 from typing import NamedTuple
 
 from dmgen.errors import DmError
-from dmgen.formats.names import column_names
-from dmgen.plan.date_formats import parsing_problem
+from dmgen.formats.names import unique_column_names
+from dmgen.plan.date_formats import date_pattern_error
 
 # Fields are known by nginx's names. These have no name there.
 DURATION_MS, DURATION_US, CUSTOM_TIME, W3C_TIME = "duration_ms", "duration_us", "time_custom", "time_utc"
@@ -64,7 +64,7 @@ _NGINX_FIELD = r"\$\{(\w+)\}|\$(\w+)"
 _APACHE_FIELD = r"%[<>!\d,]*(?:\{([^}]*)\})?[<>]?([A-Za-z])"
 
 
-class Step(NamedTuple):
+class LayoutField(NamedTuple):
     name: str
     # The text between this field and the next.
     after: str
@@ -72,9 +72,9 @@ class Step(NamedTuple):
     inner: str = ""
 
 
-class Layout(NamedTuple):
+class LogLayout(NamedTuple):
     prefix: str
-    parts: tuple[Step, ...]
+    parts: tuple[LayoutField, ...]
     # What may follow the last field: "nothing", "anything", or "bare" for anything without a quote.
     rest: str = "nothing"
     # Whether a user's name may hold spaces. Then other things fit as well, so the address must be an IP address.
@@ -87,7 +87,7 @@ class Layout(NamedTuple):
         return [step.name for step in self.parts]
 
 
-def declared_layout(notation: str) -> Layout:
+def parse_log_format(notation: str) -> LogLayout:
     """Takes the format alone, or the whole directive as it stands in the server's configuration."""
     notation = notation.strip()
     if found := re.fullmatch(r"(?s)(?:log_format\s+\w+\s+(?:escape=\w+\s+)?)?((?:'[^']*'\s*)+);?", notation):
@@ -105,7 +105,7 @@ def declared_layout(notation: str) -> Layout:
         if field == CUSTOM_TIME:
             date_format = "%s" if first in ("sec", "msec") else first.removeprefix("begin:").removeprefix("end:")
         inner = {"time_local": "//::: ", "time_iso8601": "--::", CUSTOM_TIME: date_format}.get(field, "")
-        steps.append(Step(field, after.replace("%%", "%"), inner))
+        steps.append(LayoutField(field, after.replace("%%", "%"), inner))
     if not steps:
         raise DmError("`log_format` names no field.", hint="write it as in the server's configuration: $status or %>s")
     for step in steps[:-1]:
@@ -113,30 +113,30 @@ def declared_layout(notation: str) -> Layout:
             raise DmError(
                 f"`log_format` has nothing between `{step.name}` and the next field, so they cannot be parted."
             )
-    names = column_names(step.name for step in steps)
+    names = unique_column_names(step.name for step in steps)
     clock = next((field for field in TIME_FIELDS if field in names), None)
-    if clock == CUSTOM_TIME and (problem := parsing_problem(date_format)):
+    if clock == CUSTOM_TIME and (problem := date_pattern_error(date_format)):
         raise DmError(f"The time format `{date_format}` in `log_format` {problem.message}.", hint=problem.hint)
     named = tuple(step._replace(name=name) for step, name in zip(steps, names, strict=True))
-    return Layout(prefix, named, date_format=date_format)
+    return LogLayout(prefix, named, date_format=date_format)
 
 
-def w3c_layout(fields: str, separator: str) -> Layout:
+def w3c_layout(fields: str, separator: str) -> LogLayout:
     """CloudFront parts its fields with tabs and counts seconds. IIS has spaces and milliseconds."""
     known = {**_W3C, "time-taken": "request_time" if separator == "\t" else DURATION_MS, "date+time": W3C_TIME}
     spelt = " ".join(fields.lower().split()).replace("date time", "date+time").split()
-    names = column_names(known.get(name) or "_".join(re.findall(r"\w+", name)) for name in spelt)
-    steps = [Step(name, separator, separator * (name == W3C_TIME)) for name in names or ["field"]]
-    return Layout("", (*steps[:-1], steps[-1]._replace(after="")), w3c=True)
+    names = unique_column_names(known.get(name) or "_".join(re.findall(r"\w+", name)) for name in spelt)
+    steps = [LayoutField(name, separator, separator * (name == W3C_TIME)) for name in names or ["field"]]
+    return LogLayout("", (*steps[:-1], steps[-1]._replace(after="")), w3c=True)
 
 
-def usual_layouts() -> list[Layout]:
+def default_layouts() -> list[LogLayout]:
     """What servers write with no format declared, the commonest first."""
     common = '$remote_addr $ident $remote_user [$time_local] "$request" $status $body_bytes_sent'
     endings = {' "$http_referer" "$http_user_agent"': "anything", "": "bare"}
     starts = (("", False), ("$host ", False), ("", True))
     return [
-        declared_layout(start + common + ending)._replace(rest=rest, loose=loose)
+        parse_log_format(start + common + ending)._replace(rest=rest, loose=loose)
         for start, loose in starts
         for ending, rest in endings.items()
     ]

@@ -12,27 +12,27 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dmgen.formats.arrays import Ints, Mask, from_numpy
+from dmgen.formats.arrays import IntArray, Mask, from_numpy
 from dmgen.formats.logs.hits import to_hits
-from dmgen.formats.logs.json_lines import declared_keys, fields_of, scan_json
-from dmgen.formats.logs.layouts import Layout, declared_layout, usual_layouts, w3c_layout
-from dmgen.formats.logs.scanner import Spans, Text, scan
+from dmgen.formats.logs.json_lines import declared_keys, parse_json_line, scan_json
+from dmgen.formats.logs.layouts import LogLayout, default_layouts, parse_log_format, w3c_layout
+from dmgen.formats.logs.scanner import LogBlock, Spans, scan_fields
 
 _DIRECTIVE = re.compile(rb"#Fields:([^\r\n]*)")
 _SAMPLED_LINES = 50
 
 
-class Lines(NamedTuple):
+class ParsedLines(NamedTuple):
     """What a run of lines gave."""
 
     hits: pa.Table
     total: int
     # The indexes of the lines that are neither hits, nor blank, nor comments.
-    skipped: Ints
+    skipped: IntArray
 
 
 @dataclass(frozen=True)
-class Parser:
+class LogParser:
     log_format: str | None
     timezone: str
 
@@ -44,38 +44,41 @@ class Parser:
         if found := _DIRECTIVE.search(head):
             return w3c_layout(found[1].decode(errors="replace"), "\t" if b"\t" in head else " ").field_names
         fields = [
-            field for line in lines if line.startswith(b"{") for field in fields_of(line, self._declared_json_keys)
+            field
+            for line in lines
+            if line.startswith(b"{")
+            for field in parse_json_line(line, self._declared_json_keys)
         ]
         hosted = lines and re.match(rb"\S*[A-Za-z]\S* \S+ \S+ \S+ \[", lines[0])
         return ["host"] if hosted else fields
 
-    def parse(self, text: Text, directive: str, schema: pa.Schema) -> Lines:
+    def parse(self, text: LogBlock, directive: str, schema: pa.Schema) -> ParsedLines:
         """`directive` is the `#Fields` line that is in force at the start."""
         lines = text.lines()
         first = text.array[lines.starts]
         pending = (lines.ends > lines.starts) & (first != ord("#"))
-        found: list[tuple[Ints, pa.RecordBatch]] = []
+        found: list[tuple[IntArray, pa.RecordBatch]] = []
 
-        def accept(rows: Ints, batch: pa.RecordBatch, sound: Mask) -> None:
+        def accept(rows: IntArray, batch: pa.RecordBatch, sound: Mask) -> None:
             if sound.any():
                 found.append((rows[sound], batch if sound.all() else batch.filter(from_numpy(sound))))
                 pending[rows[sound]] = False
 
         for layout, applies in self._layouts(lines, first, directive):
             if len(rows := np.flatnonzero(pending & applies)):
-                fitting, fields = scan(lines if len(rows) == len(first) else lines.where(rows), layout)
+                fitting, fields = scan_fields(lines if len(rows) == len(first) else lines.where(rows), layout)
                 if len(fitting):
                     accept(rows[fitting], *to_hits(fields, layout, schema, self.timezone))
         if not self._declared_layout and len(rows := np.flatnonzero(pending & (first == ord("{")))):
             for fitting, fields in scan_json(lines.where(rows), self._declared_json_keys):
-                accept(rows[fitting], *to_hits(fields, Layout("", ()), schema, self.timezone, unescape=False))
+                accept(rows[fitting], *to_hits(fields, LogLayout("", ()), schema, self.timezone, unescape=False))
 
         hits = pa.Table.from_batches([batch for _, batch in found], schema)
         if len(found) > 1:
             hits = hits.take(from_numpy(np.argsort(np.concatenate([rows for rows, _ in found]))))
-        return Lines(hits, len(first), np.flatnonzero(pending))
+        return ParsedLines(hits, len(first), np.flatnonzero(pending))
 
-    def _layouts(self, lines: Spans, first: np.ndarray, directive: str) -> Iterator[tuple[Layout, Mask]]:
+    def _layouts(self, lines: Spans, first: np.ndarray, directive: str) -> Iterator[tuple[LogLayout, Mask]]:
         """Each layout to try, and the lines that it may apply to."""
         if self._declared_layout:
             yield self._declared_layout, np.ones(len(first), np.bool_)
@@ -91,12 +94,12 @@ class Parser:
         for fields, applies in sections.items():
             for separator in " \t" if fields else "":
                 yield w3c_layout(fields, separator), applies
-        for layout in _USUAL:
+        for layout in _DEFAULT_LAYOUTS:
             yield layout, first != ord("{")
 
     @cached_property
-    def _declared_layout(self) -> Layout | None:
-        return declared_layout(self.log_format) if self.log_format and not self._declared_json_keys else None
+    def _declared_layout(self) -> LogLayout | None:
+        return parse_log_format(self.log_format) if self.log_format and not self._declared_json_keys else None
 
     @cached_property
     def _declared_json_keys(self) -> dict[str, str]:
@@ -104,7 +107,7 @@ class Parser:
         return declared_keys(notation) if re.search(r'\{\s*"', notation) else {}
 
 
-_USUAL = usual_layouts()
+_DEFAULT_LAYOUTS = default_layouts()
 
 
 def last_directive(data: bytes | bytearray, end: int, earlier: str) -> str:

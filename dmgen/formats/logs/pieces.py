@@ -13,20 +13,20 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from dmgen.cache.digests import BLOCK_SIZE, digest
-from dmgen.cache.fingerprints import content_of
-from dmgen.formats.blocks import GZIP_MAGIC, decoded_blocks, raw_blocks, whole_lines
-from dmgen.formats.logs.parser import Parser, last_directive
-from dmgen.formats.logs.scanner import PADDING, Text
+from dmgen.cache.fingerprints import file_content
+from dmgen.formats.blocks import GZIP_MAGIC, decoded_blocks, raw_blocks, split_at_line_ends
+from dmgen.formats.logs.parser import LogParser, last_directive
+from dmgen.formats.logs.scanner import PADDING, LogBlock
 from dmgen.formats.parallel import map_in_order
-from dmgen.formats.request import Changed, Input, Request
+from dmgen.formats.request import FileChangedError, InputFile, ReadRequest
 from dmgen.formats.version import readers_version
 
 # Queries want few, large parts. What follows the last of them is cut small, as it is read again with each new line.
-PIECE_SIZE = 16 * BLOCK_SIZE
+SEGMENT_SIZE = 16 * BLOCK_SIZE
 HEAD_SIZE = 1 << 16
 
 
-class Piece(NamedTuple):
+class LogSegment(NamedTuple):
     part: Path | None
     hits: int
     lines: int
@@ -42,29 +42,29 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True)
 class LogFile:
-    source: Input
-    request: Request
-    parser: Parser
+    source: InputFile
+    request: ReadRequest
+    parser: LogParser
     schema: pa.Schema
     head: bytes
     # Takes the hits of each piece, and gives the file that holds them, if it makes one.
     store_hits: Callable[[pa.Table], Path | None]
 
-    def read_segments(self) -> list[Piece]:
+    def read_segments(self) -> list[LogSegment]:
         content = self.source.content
-        if not is_plain(self.source, self.request):
+        if not is_plain_log(self.source, self.request):
             key = self._cache_key(content.fingerprint)
             return self._load_cached(key) or self._cache(key, self._read_whole_file())
-        large = content.size // PIECE_SIZE * PIECE_SIZE
-        bounds = [*range(0, large, PIECE_SIZE), *range(large, content.size, BLOCK_SIZE), content.size]
+        large = content.size // SEGMENT_SIZE * SEGMENT_SIZE
+        bounds = [*range(0, large, SEGMENT_SIZE), *range(large, content.size, BLOCK_SIZE), content.size]
         if b"#Fields:" not in self.head:
             return list(map_in_order(lambda span: self._read_segment(*span, directive=""), pairwise(bounds)))
-        pieces: list[Piece] = []
+        pieces: list[LogSegment] = []
         for start, end in pairwise(bounds):
             pieces.append(self._read_segment(start, end, pieces[-1].directive if pieces else ""))
         return pieces
 
-    def _read_segment(self, start: int, end: int, directive: str) -> Piece:
+    def _read_segment(self, start: int, end: int, directive: str) -> LogSegment:
         """The lines that end between these offsets."""
         content = self.source.content
         is_last = end == content.size
@@ -79,39 +79,39 @@ class LogFile:
             data = bytearray(end - before + PADDING)
             size = file.readinto(memoryview(data)[:-PADDING])
         if size != end - before or not content.matches_blocks(before, memoryview(data)[:size]):
-            raise Changed
+            raise FileChangedError
         first = data.rfind(b"\n", 0, start - before) + 1
         return self._cache(key, [self._parse(data, first, directive, is_last)])[0]
 
-    def _read_whole_file(self) -> list[Piece]:
+    def _read_whole_file(self) -> list[LogSegment]:
         pieces = list(map_in_order(lambda job: job(), self.stream_segments()))
-        if content_of(self.source.path, self.request.store) != self.source.content:
-            raise Changed
+        if file_content(self.source.path, self.request.store) != self.source.content:
+            raise FileChangedError
         return pieces
 
-    def stream_segments(self) -> Iterator[Callable[[], Piece]]:
+    def stream_segments(self) -> Iterator[Callable[[], LogSegment]]:
         directive = ""
-        blocks = decoded_blocks if _is_encoded(_start(self.source), self.request) else raw_blocks
-        for block in whole_lines(blocks(self.source, self.request), self.source):
+        blocks = decoded_blocks if _needs_transcoding(_first_bytes(self.source), self.request) else raw_blocks
+        for block in split_at_line_ends(blocks(self.source, self.request), self.source):
             data = block if b"\n" in block else block.replace(b"\r", b"\n")
             yield partial(self._parse, data, 0, directive, True)
             directive = last_directive(data, len(data), directive)
 
-    def _parse(self, data: bytes | bytearray, start: int, directive: str, is_last: bool) -> Piece:
+    def _parse(self, data: bytes | bytearray, start: int, directive: str, is_last: bool) -> LogSegment:
         end = max(start, data.rfind(b"\n") + 1)
-        text = Text(data, start, end)
+        text = LogBlock(data, start, end)
         hits, total, skipped = self.parser.parse(text, directive, self.schema)
         directive = last_directive(data, end, directive) if directive or b"#Fields:" in self.head else ""
         unfinished = is_last and bool(rest := data[end:].strip(b"\0\r \t"))
         if unfinished and self._looks_complete(rest):
-            last = self.parser.parse(Text(rest + b"\n"), directive, self.schema)
+            last = self.parser.parse(LogBlock(rest + b"\n"), directive, self.schema)
             hits, unfinished = pa.concat_tables([hits, last.hits]).unify_dictionaries(), bool(len(last.skipped))
         first, sample = -1, ""
         if len(skipped):
             first, lines = int(skipped[0]), text.lines()
             sample = text.data[lines.starts[first] : lines.ends[first]][:200].decode(errors="replace")
         part = self.store_hits(hits) if hits.num_rows else None
-        return Piece(part, hits.num_rows, total, len(skipped), first, sample, directive, unfinished)
+        return LogSegment(part, hits.num_rows, total, len(skipped), first, sample, directive, unfinished)
 
     def _looks_complete(self, line: bytes | bytearray) -> bool:
         """A line cut off after its size would pass for one in the common format, so it must end as others do."""
@@ -122,40 +122,42 @@ class LogFile:
     def _cache_key(self, *content: object) -> str:
         return digest("log", readers_version(), self.parser, self.request.settings.encoding, self.schema.names, content)
 
-    def _cache(self, key: str, pieces: list[Piece]) -> list[Piece]:
+    def _cache(self, key: str, pieces: list[LogSegment]) -> list[LogSegment]:
         record = [(piece.part and piece.part.name, *piece[1:]) for piece in pieces]
         self.request.store.put(key, json.dumps(record).encode())
         return pieces
 
-    def _load_cached(self, key: str) -> list[Piece] | None:
+    def _load_cached(self, key: str) -> list[LogSegment] | None:
         store, pieces = self.request.store, []
         for name, *rest in json.loads(store.get(key) or "[]"):
             if name and not (part := store.file(name)):
                 return None
-            pieces.append(Piece(part if name else None, *rest))
+            pieces.append(LogSegment(part if name else None, *rest))
         return pieces
 
 
-def head_of(source: Input, request: Request) -> bytes:
+def read_head(source: InputFile, request: ReadRequest) -> bytes:
     quiet = replace(request, progress=request.progress.silent())
-    if _is_encoded(_start(source), request):
+    if _needs_transcoding(_first_bytes(source), request):
         return next(decoded_blocks(source, quiet), b"")[:HEAD_SIZE]
     return next(raw_blocks(source, quiet, HEAD_SIZE), b"")
 
 
-def _start(source: Input) -> bytes:
+def _first_bytes(source: InputFile) -> bytes:
     with source.path.open("rb") as file:
         return file.read(HEAD_SIZE)
 
 
-def is_plain(source: Input, request: Request) -> bool:
+def is_plain_log(source: InputFile, request: ReadRequest) -> bool:
     """Whether the file's own bytes are lines."""
-    start = _start(source)
+    start = _first_bytes(source)
     return not (
-        start.startswith(GZIP_MAGIC) or _is_encoded(start, request) or (b"\r" in start[:-1] and b"\n" not in start)
+        start.startswith(GZIP_MAGIC)
+        or _needs_transcoding(start, request)
+        or (b"\r" in start[:-1] and b"\n" not in start)
     )
 
 
-def _is_encoded(start: bytes, request: Request) -> bool:
+def _needs_transcoding(start: bytes, request: ReadRequest) -> bool:
     """Clients put any bytes in a log, so these do not tell its encoding. Only UTF-16, as PowerShell saves, shows."""
     return bool(request.settings.encoding) or start.startswith((b"\xff\xfe", b"\xfe\xff")) or start[:4].count(0) == 2

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dmgen.formats.arrays import Bytes, Ints, Mask, from_numpy
-from dmgen.formats.logs.layouts import Layout, Step
+from dmgen.formats.arrays import ByteArray, IntArray, Mask, from_numpy
+from dmgen.formats.logs.layouts import LayoutField, LogLayout
 
 # Room to look a little past the last line.
 PADDING = 64
@@ -20,34 +20,34 @@ _WORD_BITS = 56
 _SHORT_FIELD = 8 * _WORD_BITS
 
 
-class Text:
+class LogBlock:
     """Whole lines, with a bitmap of each character that parts fields."""
 
     def __init__(self, data: bytes | bytearray, start: int = 0, end: int | None = None) -> None:
         self.start, self.end = start, len(data) if end is None else end
         self.data = data if len(data) >= self.end + PADDING else data + bytes(PADDING)
-        self.array: Bytes = np.frombuffer(self.data, np.uint8)
-        self._bitmaps: dict[int, Bytes] = {}
+        self.array: ByteArray = np.frombuffer(self.data, np.uint8)
+        self._bitmaps: dict[int, ByteArray] = {}
 
-    def find_next(self, character: int, positions: Ints) -> Ints:
+    def find_next(self, character: int, positions: IntArray) -> IntArray:
         """The next place of the character from each position on, or the end. A quote after a backslash is none."""
         bitmap = self._bitmap(character)
         positions = np.minimum(positions, self.end)
-        found = positions + _distance(bitmap, positions)
+        found = positions + _distance_to_set_bit(bitmap, positions)
         rows = np.flatnonzero(found - positions == 64)
         for skipped in range(_WORD_BITS, _SHORT_FIELD, _WORD_BITS):
             if not len(rows):
                 return found
             starts = positions[rows] + skipped
-            distance = _distance(bitmap, starts)
+            distance = _distance_to_set_bit(bitmap, starts)
             found[rows] = starts + distance
             rows = rows[distance == 64]
         if len(rows):
-            places = _places(bitmap)
+            places = _set_bit_positions(bitmap)
             found[rows] = places[places.searchsorted(positions[rows])]
         return found
 
-    def starts_with(self, literal: bytes, positions: Ints) -> Mask:
+    def starts_with(self, literal: bytes, positions: IntArray) -> Mask:
         found = np.ones(len(positions), np.bool_)
         for at in range(0, len(literal), 8):
             part = literal[at : at + 8]
@@ -57,7 +57,7 @@ class Text:
 
     def lines(self) -> Spans:
         """Trimmed of padding, such as the hole that a truncated log starts with."""
-        ends = _places(self._bitmap(ord("\n")))
+        ends = _set_bit_positions(self._bitmap(ord("\n")))
         ends = ends[(ends >= self.start) & (ends < self.end)]
         starts = np.concatenate([[self.start], ends[:-1] + 1])[: len(ends)]
         first, last = self.array[starts], self.array[ends - 1]
@@ -70,7 +70,7 @@ class Text:
             ends[row] = starts[row] + len(line.rstrip(b" "))
         return Spans(self, starts, ends)
 
-    def _bitmap(self, character: int) -> Bytes:
+    def _bitmap(self, character: int) -> ByteArray:
         if character not in self._bitmaps:
             bitmap = np.zeros((self.end // 64 + 2) * 8, np.uint8)
             for at in range(self.start // 8 * 8, self.end, _STRIDE):
@@ -83,27 +83,27 @@ class Text:
             self._bitmaps[character] = bitmap
         return self._bitmaps[character]
 
-    def _escaped_quotes(self) -> Ints:
+    def _escaped_quotes(self) -> IntArray:
         """Those that follow an odd number of backslashes."""
-        slashes = _places(self._bitmap(_BACKSLASH))[:-1]
+        slashes = _set_bit_positions(self._bitmap(_BACKSLASH))[:-1]
         firsts = np.flatnonzero(np.diff(slashes, prepend=-2) > 1)
         counts = np.diff(firsts, append=len(slashes))
         after = (slashes[firsts] + counts)[counts % 2 == 1]
         return np.asarray(after[self.array[after] == _QUOTE])
 
 
-def _windows(array: Bytes, kind: str) -> NDArray[Any]:
+def _windows(array: ByteArray, kind: str) -> NDArray[Any]:
     """A view with an item that starts at every byte."""
     return np.ndarray(len(array) - np.dtype(kind).itemsize + 1, kind, array, strides=1)
 
 
-def _distance(bitmap: Bytes, positions: Ints) -> Bytes:
+def _distance_to_set_bit(bitmap: ByteArray, positions: IntArray) -> ByteArray:
     """How far the next set bit is from each position, or 64 if it is not within a word."""
     words = _windows(bitmap, "<u8")[positions >> 3] >> (positions & 7).view(np.uint64)
     return np.asarray(np.bitwise_count(~words & (words - np.uint64(1))))
 
 
-def _places(bitmap: Bytes) -> Ints:
+def _set_bit_positions(bitmap: ByteArray) -> IntArray:
     marked = np.flatnonzero(bitmap != 0)
     bits = np.flatnonzero(np.unpackbits(bitmap[marked], bitorder="little").view(np.bool_))
     return np.asarray(marked[bits >> 3] * 8 + (bits & 7))
@@ -112,11 +112,11 @@ def _places(bitmap: Bytes) -> Ints:
 class Spans(NamedTuple):
     """A stretch of the text on each line."""
 
-    block: Text
-    starts: Ints
-    ends: Ints
+    block: LogBlock
+    starts: IntArray
+    ends: IntArray
 
-    def where(self, rows: Mask | Ints) -> Spans:
+    def where(self, rows: Mask | IntArray) -> Spans:
         return Spans(self.block, self.starts[rows], self.ends[rows])
 
     def strings(self, present: Mask | None = None) -> pa.Array:
@@ -127,7 +127,7 @@ class Spans(NamedTuple):
         every = pa.Array.from_buffers(pa.string(), 2 * len(self.starts), buffers)
         return every.take(from_numpy(np.arange(1, len(every), 2, dtype=np.int32), present))
 
-    def leading_bytes(self, width: int) -> Bytes:
+    def leading_bytes(self, width: int) -> ByteArray:
         """The first bytes of each, as the rows of a matrix."""
         return _windows(self.block.array, f"V{width}")[self.starts].view(np.uint8).reshape(-1, width)
 
@@ -140,7 +140,7 @@ class Spans(NamedTuple):
         return absent
 
 
-def scan(lines: Spans, layout: Layout) -> tuple[Ints, dict[str, Spans]]:
+def scan_fields(lines: Spans, layout: LogLayout) -> tuple[IntArray, dict[str, Spans]]:
     """Which lines have this layout, and their fields."""
     text, limit = lines.block, lines.ends
     fits = text.starts_with(layout.prefix.encode(), lines.starts)
@@ -163,7 +163,7 @@ def scan(lines: Spans, layout: Layout) -> tuple[Ints, dict[str, Spans]]:
     return rows, fields if fits.all() else {name: spans.where(rows) for name, spans in fields.items()}
 
 
-def _field_end(text: Text, cursor: Ints, limit: Ints, step: Step, layout: Layout) -> Ints:
+def _field_end(text: LogBlock, cursor: IntArray, limit: IntArray, step: LayoutField, layout: LogLayout) -> IntArray:
     after = step.after.encode()
     if step.name == "time_local":
         return cursor + len("04/Jul/2017:10:30:00 +0000")

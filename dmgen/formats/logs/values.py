@@ -10,85 +10,85 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dmgen.formats.arrays import (
-    Ints,
+    IntArray,
     Mask,
-    blank_out,
-    characters,
+    byte_lengths,
     from_numpy,
-    lengths,
     matches,
-    texts,
+    null_where,
+    string_array,
+    string_bytes,
     to_ints,
     to_mask,
 )
-from dmgen.formats.cells.dates import SECOND, parse_moments
-from dmgen.formats.cells.spellings import spelling_of
+from dmgen.formats.cells.dates import SECOND, parse_timestamps
+from dmgen.formats.cells.spellings import date_pattern
 from dmgen.formats.logs.scanner import Spans
 
-CODED = pa.dictionary(pa.int32(), pa.string())
-SECONDS = pa.decimal128(18, 6)
+DICTIONARY_STRING = pa.dictionary(pa.int32(), pa.string())
+DURATION_TYPE = pa.decimal128(18, 6)
 
 _ESCAPE = re.compile(rb'\\(?:x([2-6][0-9A-Fa-f]|7[0-9A-Ea-e]|[89A-Fa-f][0-9A-Fa-f])|(["\\]))')
-_LOCAL_TIME = spelling_of("%d/%b/%Y:%H:%M:%S %z")
+_LOCAL_TIME = date_pattern("%d/%b/%Y:%H:%M:%S %z")
 _CLOCK = slice(12, 20)
 
 
-def coded(spans: Spans, unescape: bool) -> pa.Array:
+def _dictionary_column(spans: Spans, unescape: bool) -> pa.Array:
     """Text by dictionary, with null for `-`."""
     if (absent := spans.absent()).all():
-        return pa.nulls(len(absent), CODED)
+        return pa.nulls(len(absent), DICTIONARY_STRING)
     column = spans.strings(~absent if absent.any() else None).dictionary_encode()
     if _needs_decoding(column.dictionary, unescape):
-        return mapped(column, lambda values: _decoded(values, unescape))
+        return _map_dictionary(column, lambda values: _decode_escapes(values, unescape))
     return column
 
 
-def uncoded(spans: Spans, unescape: bool) -> pa.Array:
+def _string_column(spans: Spans, unescape: bool) -> pa.Array:
     """For text that repeats too seldom to pay for a dictionary."""
     absent = spans.absent()
     values = spans.strings(~absent if absent.any() else None)
-    return _decoded(values, unescape) if _needs_decoding(values, unescape) else values
+    return _decode_escapes(values, unescape) if _needs_decoding(values, unescape) else values
 
 
-def mapped(column: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+def _map_dictionary(column: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
     """Change each distinct value once."""
     changed = change(column.dictionary).dictionary_encode()
     return pa.DictionaryArray.from_arrays(changed.indices.take(column.indices), changed.dictionary, safe=False)
 
 
-def wholes(spans: Spans) -> tuple[pa.Array, Mask]:
+def _parse_integers(spans: Spans) -> tuple[pa.Array, Mask]:
     """Whole numbers, with null for `-`, and which are either."""
     values, length = spans.strings(), spans.ends - spans.starts
     digits = to_mask(pc.ascii_is_decimal(values)) & (length <= 18)
-    return blank_out(values, ~digits).cast(pa.int64()), digits if digits.all() else digits | spans.absent()
+    return null_where(values, ~digits).cast(pa.int64()), digits if digits.all() else digits | spans.absent()
 
 
-def statuses(spans: Spans) -> tuple[pa.Array, Mask]:
+def _parse_statuses(spans: Spans) -> tuple[pa.Array, Mask]:
     digits = np.ascontiguousarray(spans.leading_bytes(4)[:, :3].T) - np.uint8(ord("0"))
     length = spans.ends - spans.starts
     if (length == 3).all() and digits.max() <= 9:
         return from_numpy(digits[0].astype(np.int64) * 100 + digits[1] * 10 + digits[2]), length == 3
-    values, valid = wholes(spans)
+    values, valid = _parse_integers(spans)
     return values, valid & (length <= 3)
 
 
-def seconds(spans: Spans, per_second: int) -> tuple[pa.Array, Mask]:
+def _parse_durations(spans: Spans, per_second: int) -> tuple[pa.Array, Mask]:
     """A duration in some unit, as seconds. nginx lists one for each upstream server that it tried."""
-    column = coded(spans, unescape=False)
+    column = _dictionary_column(spans, unescape=False)
     listed = pc.split_pattern_regex(column.dictionary, " ?[,:] ")
     items, owners = listed.flatten(), to_ints(pc.list_parent_indices(listed))
     is_number = matches(items, r"[0-9]{1,15}(?:\.[0-9]+)?(?:e-[0-9]{1,2})?")
     scaled = pc.multiply(
-        blank_out(items, ~is_number).cast(pa.float64()), from_numpy(np.array([SECOND / per_second]))[0]
+        null_where(items, ~is_number).cast(pa.float64()), from_numpy(np.array([SECOND / per_second]))[0]
     )
     totals = np.bincount(owners, to_ints(pc.round(scaled, 0).cast(pa.int64(), safe=False)), len(listed))
     sound = (np.bincount(owners, ~is_number & ~matches(items, "-"), len(listed)) == 0) & (totals < 1e17)
     totals = from_numpy(np.where(sound, totals, 0).astype(np.int64)).cast(pa.string())
-    values = totals.cast(pa.decimal128(SECONDS.precision, 0)).view(SECONDS).take(column.indices)
+    values = totals.cast(pa.decimal128(DURATION_TYPE.precision, 0)).view(DURATION_TYPE).take(column.indices)
     return values, to_mask(from_numpy(sound).take(column.indices)) | to_mask(column.is_null())
 
 
-def local_times(spans: Spans) -> tuple[Ints, Mask]:
+def _parse_local_times(spans: Spans) -> tuple[IntArray, Mask]:
     """Times such as `04/Jul/2017:10:30:00 +0200`. The day and the zone are read only where they change."""
     rows = spans.leading_bytes(32)
     clock = (np.ascontiguousarray(rows[:, _CLOCK].T) - np.frombuffer(b"00:00:00", np.uint8)[:, None]).astype(np.int32)
@@ -101,13 +101,13 @@ def local_times(spans: Spans) -> tuple[Ints, Mask]:
     changes = np.concatenate([[True], differs.view(np.uint32)[:, 0] != 0])
     days = np.minimum(rows[changes, :26], 127)
     buffers = [None, pa.py_buffer(np.arange(len(days) + 1, dtype=np.int32) * 26), pa.py_buffer(days.ravel())]
-    midnights = parse_moments(pa.Array.from_buffers(pa.string(), len(days), buffers), _LOCAL_TIME)
+    midnights = parse_timestamps(pa.Array.from_buffers(pa.string(), len(days), buffers), _LOCAL_TIME)
     run = np.cumsum(changes) - 1
     offsets = ((hour * 60 + minute) * 60 + second).astype(np.int64) * SECOND
     return midnights.microseconds[run] + offsets, valid & midnights.valid[run] & (spans.ends - spans.starts == 26)
 
 
-def split_request(request: Spans) -> tuple[Spans, Spans]:
+def _split_request_line(request: Spans) -> tuple[Spans, Spans]:
     """The method and the URL. What does not start with a method, such as a scanner's bytes, is all URL."""
     text, starts, ends = request
     space = text.find_next(ord(" "), starts)
@@ -125,9 +125,9 @@ def split_request(request: Spans) -> tuple[Spans, Spans]:
     return Spans(text, starts, np.where(has_method, space, starts)), Spans(text, url_starts, url_ends)
 
 
-def paths(urls: pa.Array) -> pa.Array:
+def _url_paths(urls: pa.Array) -> pa.Array:
     """Without the query, and without the host that a request to a proxy names."""
-    data = characters(urls.dictionary)
+    data = string_bytes(urls.dictionary)
     if not ((data == ord("?")) | (data == ord(":"))).any():
         return urls
 
@@ -136,21 +136,21 @@ def paths(urls: pa.Array) -> pa.Array:
         absolute = to_mask(pc.starts_with(values, "http"))
         return pc.replace_substring_regex(values, "^https?://[^/]*/?", "/") if absolute.any() else values
 
-    return mapped(urls, cut)
+    return _map_dictionary(urls, cut)
 
 
 def _needs_decoding(values: pa.Array, unescape: bool) -> bool:
-    data = characters(values)
+    data = string_bytes(values)
     return bool(len(data) and (data.max() > 127 or (unescape and (data == ord("\\")).any())))
 
 
-def _decoded(values: pa.Array, unescape: bool) -> pa.Array:
+def _decode_escapes(values: pa.Array, unescape: bool) -> pa.Array:
     """Servers write `\\"` or `\\x22` for a quote, and `\\xC3` for a byte past ASCII. Control codes stay escaped."""
     raw = values.view(pa.binary())
-    odd = to_mask(pc.match_substring_regex(raw, r"[\x80-\xff\\]")) & (lengths(values) > 0)
+    odd = to_mask(pc.match_substring_regex(raw, r"[\x80-\xff\\]")) & (byte_lengths(values) > 0)
     changed = raw.filter(from_numpy(odd)).to_pylist()
     if unescape:
         changed = [_ESCAPE.sub(lambda found: found[2] or bytes([int(found[1], 16)]), each) for each in changed]
     return pc.replace_with_mask(
-        values, from_numpy(odd), texts([each.decode(errors="backslashreplace") for each in changed])
+        values, from_numpy(odd), string_array([each.decode(errors="backslashreplace") for each in changed])
     )

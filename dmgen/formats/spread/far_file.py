@@ -7,19 +7,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
-from dmgen.cache.digests import BLOCK_SIZE, Content
-from dmgen.formats.request import Changed, Input
+from dmgen.cache.digests import BLOCK_SIZE, FileContent
+from dmgen.formats.request import FileChangedError, InputFile
 
 # Hadoop's names for the stores that Arrow knows by others.
 _SCHEMES = {"s3a": "s3", "s3n": "s3"}
 
 
 @dataclass(frozen=True)
-class FarFile:
+class RemoteFile:
     """It is checked by its blocks' digests or, where only a listing is known, by the second of its last change."""
 
     location: str
-    content: Content
+    content: FileContent
     modified: int | None = None
     # A log that is in use.
     may_grow: bool = False
@@ -38,21 +38,21 @@ class FarFile:
             found = system.get_file_info(path)
             is_same = found.size == self.content.size and found.mtime_ns // 10**9 == self.modified
             if not (is_same or (self.may_grow and (found.size or 0) > self.content.size)):
-                raise Changed
-        return io.BufferedReader(_Checked(system.open_input_file(path), self))
+                raise FileChangedError
+        return io.BufferedReader(_VerifyingReader(system.open_input_file(path), self))
 
 
-def far(source: Input) -> Input:
+def as_remote_input(source: InputFile) -> InputFile:
     """Readers do nothing with a path but open it."""
-    if isinstance(source.path, FarFile):
+    if isinstance(source.path, RemoteFile):
         return source
-    return replace(source, path=cast(Path, FarFile(f"file:{source.path.resolve().as_posix()}", source.content)))
+    return replace(source, path=cast(Path, RemoteFile(f"file:{source.path.resolve().as_posix()}", source.content)))
 
 
-class _Checked(io.RawIOBase):
+class _VerifyingReader(io.RawIOBase):
     """What was appended since the listing is not seen."""
 
-    def __init__(self, opened: Any, file: FarFile) -> None:
+    def __init__(self, opened: Any, file: RemoteFile) -> None:
         self._opened = opened
         self._file = file
         self._position = 0
@@ -74,7 +74,7 @@ class _Checked(io.RawIOBase):
         first, last = start // BLOCK_SIZE * BLOCK_SIZE, min(-(-end // BLOCK_SIZE) * BLOCK_SIZE, content.size)
         data = memoryview(self._opened.read_at(last - first, first))
         if len(data) != last - first or (self._file.modified is None and not content.matches_blocks(first, data)):
-            raise Changed
+            raise FileChangedError
         buffer[: end - start] = data[start - first : end - first]
         self._position = end
         return end - start

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from dmgen.formats.columnar import footer
-from dmgen.formats.parsed import Parsed
-from dmgen.formats.request import Input
+from dmgen.formats.columnar import read_footer
+from dmgen.formats.parsed import ParsedTable
+from dmgen.formats.request import InputFile
 
 # All that an executor's findings are made of.
-_PLAIN_DATA = {
+_ALLOWED_CLASSES = {
     "builtins": ("bool", "dict", "float", "list", "str"),
     "dmgen.errors": ("DmError",),
     "dmgen.formats.cells.case": ("Verdict",),
@@ -31,29 +31,29 @@ _PLAIN_DATA = {
 }
 
 
-class Spread(NamedTuple):
-    parsed: Parsed
+class DistributedTable(NamedTuple):
+    parsed: ParsedTable
     # The number of rows in each piece, and how an executor reads the piece of that number.
     row_counts: list[int]
     read: Callable[[int], Iterable[pa.RecordBatch]]
 
 
-def unpickled(content: bytes) -> Any:
+def safe_unpickle(content: bytes) -> Any:
     """What an executor sent. It is data, and cannot make this machine run code."""
-    return _Unpickler(io.BytesIO(content)).load()
+    return _RestrictedUnpickler(io.BytesIO(content)).load()
 
 
-def serialized_footer(source: Input) -> tuple[bytes, int]:
-    schema, rows = footer(source)
+def serialized_footer(source: InputFile) -> tuple[bytes, int]:
+    schema, rows = read_footer(source)
     return schema.serialize().to_pybytes(), rows
 
 
-def schema_of(serialized: bytes) -> pa.Schema:
+def deserialize_schema(serialized: bytes) -> pa.Schema:
     return pa.ipc.read_schema(pa.py_buffer(serialized))
 
 
-class _Unpickler(pickle.Unpickler):
+class _RestrictedUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        if name not in _PLAIN_DATA.get(module, ()):
+        if name not in _ALLOWED_CLASSES.get(module, ()):
             raise pickle.UnpicklingError(f"{module}.{name} is not plain data")
         return super().find_class(module, name)

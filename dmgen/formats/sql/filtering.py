@@ -3,6 +3,6 @@
 from __future__ import annotations
 
 
-def filtered(query: str, condition: str | None) -> str:
+def add_condition(query: str, condition: str | None) -> str:
     # The line end closes a comment at the end of the query.
     return f"SELECT * FROM ({query}\n) AS whole WHERE {condition}" if condition else query

@@ -5,10 +5,10 @@ from __future__ import annotations
 from array import array
 from collections.abc import Sequence
 
-from dmgen.formats.sql.literals import Cells
+from dmgen.formats.sql.literals import RowValues
 
 
-class UniqueKey:
+class _UniqueKey:
     """The hashes of a key's values so far: eight bytes a row, until a statement needs to look them up."""
 
     def __init__(self, places: Sequence[int]) -> None:
@@ -16,7 +16,7 @@ class UniqueKey:
         self._pending = array("q")
         self._seen: set[int] = set()
 
-    def repeats(self, cells: Cells, *, look: bool) -> bool:
+    def repeats(self, cells: RowValues, *, look: bool) -> bool:
         values = tuple([cells[place] for place in self._positions])
         if None in values:
             return False

@@ -13,23 +13,23 @@ import numpy as np
 import pyarrow as pa
 
 from dmgen.errors import DmError, suggest
-from dmgen.formats.cells.chunk import ITEM, Chunk, FieldPath, Stored
-from dmgen.formats.cells.table import Job
-from dmgen.formats.names import column_names, sql_name
-from dmgen.formats.request import Request
-from dmgen.formats.sql.filtering import filtered
+from dmgen.formats.cells.chunk import ITEM, Chunk, FieldPath, SourceType
+from dmgen.formats.cells.table import ChunkJob
+from dmgen.formats.names import quote_identifier, unique_column_names
+from dmgen.formats.request import ReadRequest
+from dmgen.formats.sql.filtering import add_condition
 
-_TABLES = """
+_TABLES_QUERY = """
 SELECT nspname::text, relname::text, pg_class.oid::int8
 FROM pg_class JOIN pg_namespace ON relnamespace = pg_namespace.oid
 WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname NOT IN ('pg_catalog', 'information_schema')
 ORDER BY array_position(current_schemas(false), nspname), 1, 2
 """
-_PRIMARY_KEY = """
+_PRIMARY_KEY_QUERY = """
 SELECT attname::text FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey)
 WHERE indisprimary AND indrelid = {} ORDER BY array_position(indkey::int2[], attnum)
 """
-_NATIVE = re.compile(r"(?:smallint|integer|bigint|boolean|double precision|text|date|timestamp .*zone)(?:\[\])?")
+_NATIVE_TYPES = re.compile(r"(?:smallint|integer|bigint|boolean|double precision|text|date|timestamp .*zone)(?:\[\])?")
 # The server converts the rest, as the driver gives money in cents and many types as raw bytes. By default, to text.
 _CONVERSIONS = {
     "money": "{}::numeric::text",
@@ -41,7 +41,9 @@ _CONVERSIONS = {
 }
 
 
-def read_postgres(uri: str, sql: str | None, timeout: int, request: Request, where: str | None = None) -> Iterator[Job]:
+def read_postgres(
+    uri: str, sql: str | None, timeout: int, request: ReadRequest, where: str | None = None
+) -> Iterator[ChunkJob]:
     """Its faults may quote the URI, so the caller takes the secrets out."""
     try:
         import adbc_driver_postgresql
@@ -57,7 +59,7 @@ def read_postgres(uri: str, sql: str | None, timeout: int, request: Request, whe
             _read_only_transaction(connection, timeout),
         ):
             query = sql.strip().rstrip(";") if sql else _select_all(connection, request.settings.table or "")
-            yield from _chunks(connection, filtered(query, where), request)
+            yield from _chunks(connection, add_condition(query, where), request)
     except (adbc.Error, pa.ArrowException, OSError) as error:
         cause = re.sub(r"(?s)^\w+: |\[libpq\] |Query was:.*|SQLSTATE.*|LINE \d+:.*", "", str(error))
         cause = " ".join(cause.split()).rstrip(".")
@@ -85,18 +87,18 @@ def _execute(connection: adbc.AdbcConnection, sql: str) -> None:
 def _select_all(connection: adbc.AdbcConnection, name: str) -> str:
     """In the order of the primary key, as a table has none of its own."""
     tables: dict[str, tuple[str, int]] = {}
-    for schema, table, number in _rows(connection, _TABLES):
+    for schema, table, number in _rows(connection, _TABLES_QUERY):
         for spelt in (table, f"{schema}.{table}"):
-            tables.setdefault(spelt, (f"{sql_name(schema)}.{sql_name(table)}", number))
+            tables.setdefault(spelt, (f"{quote_identifier(schema)}.{quote_identifier(table)}", number))
     if not (found := tables.get(name) or tables.get(name.lower())):
         raise DmError(f"The database has no table `{name}`.", hint=suggest(name, tables, "tables"))
-    key = [sql_name(column) for (column,) in _rows(connection, _PRIMARY_KEY.format(found[1]))]
+    key = [quote_identifier(column) for (column,) in _rows(connection, _PRIMARY_KEY_QUERY.format(found[1]))]
     return f"SELECT * FROM {found[0]}" + (f" ORDER BY {', '.join(key)}" if key else "")
 
 
-def _chunks(connection: adbc.AdbcConnection, query: str, request: Request) -> Iterator[Job]:
+def _chunks(connection: adbc.AdbcConnection, query: str, request: ReadRequest) -> Iterator[ChunkJob]:
     (empty,) = _batches(connection, f"SELECT * FROM ({query}\n) AS found LIMIT 0")
-    names = column_names(empty.schema.names)
+    names = unique_column_names(empty.schema.names)
     aliases = [f"c{index}" for index in range(len(names))]
     found = f"({query}\n) AS found({', '.join(aliases)})"
     # With a null beside it, a domain has the type that it is built on.
@@ -105,11 +107,11 @@ def _chunks(connection: adbc.AdbcConnection, query: str, request: Request) -> It
         connection, f"SELECT {asked} FROM (SELECT) AS one LEFT JOIN (SELECT * FROM {found} LIMIT 0) AS no ON true"
     )
 
-    stored: dict[FieldPath, Stored] = {}
+    stored: dict[FieldPath, SourceType] = {}
     selected = []
     for name, alias, kind in zip(names, aliases, types, strict=True):
         stored[name,] = stored[name, ITEM] = "exact" if kind.startswith(("numeric", "money")) else "text"
-        selected.append(alias if _NATIVE.fullmatch(kind) else _CONVERSIONS.get(kind, "{}::text").format(alias))
+        selected.append(alias if _NATIVE_TYPES.fullmatch(kind) else _CONVERSIONS.get(kind, "{}::text").format(alias))
     done = 0
     for batch in _batches(connection, f"SELECT {', '.join(selected)} FROM {found}"):
         arrays = (

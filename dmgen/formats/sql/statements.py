@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from dmgen.errors import DmError
 from dmgen.formats.blocks import MAX_RECORD_SIZE, text_blocks
-from dmgen.formats.request import Input, Request, quoted
+from dmgen.formats.request import InputFile, ReadRequest, quote_value
 
 PLAIN_STRING = r"'(?:[^']++|'')*+'"
-SLASHED_STRING = r"'(?:[^'\\]++|\\.|'')*+'"
-NAME = r'(?:"(?:[^"]++|"")++"|`(?:[^`]++|``)++`|\[[^\]]++\]|\'[^\']++\'|[\w$]++)'
+BACKSLASH_STRING = r"'(?:[^'\\]++|\\.|'')*+'"
+IDENTIFIER = r'(?:"(?:[^"]++|"")++"|`(?:[^`]++|``)++`|\[[^\]]++\]|\'[^\']++\'|[\w$]++)'
 COMMENT = r"--[^\n]*+|/\*.*?\*/"
 
 _MYSQL = re.compile(
@@ -25,18 +25,18 @@ _GAP = re.compile(rf"(?s)(?:[\s;]++|{COMMENT}|[#\\][^\n]*+|GO\b|```\w*)*+")
 _DELIMITER = re.compile(r"(?i)DELIMITER +(\S+)")
 _COPY = re.compile(r"(?is)COPY\b.*\bFROM\s+stdin\b")
 _TRIGGER = re.compile(r"(?is)CREATE\s+(?:TEMP\w*\s+)?TRIGGER\b.*\bBEGIN\b")
-_KNOWN = re.compile(
+_KNOWN_STATEMENT = re.compile(
     "(?i)(?:ALTER|ANALYZE|BEGIN|COMMENT|COMMIT|CREATE|DELETE|DO|DROP|END|FLUSH|GRANT|INSERT|LOCK|PRAGMA|REFRESH|REINDEX|"
     r"REPLACE|RESET|REVOKE|SELECT|SET|START|TRUNCATE|UNLOCK|UPDATE|USE|VACUUM)\b"
 )
-_HOLDS_CODE = re.compile(r"(?is)INSERT|REPLACE|COMMENT|CREATE\b[^(]*\b(?:FUNCTION|PROCEDURE|TRIGGER|RULE|EVENT)\b")
+_MAY_QUOTE_SQL = re.compile(r"(?is)INSERT|REPLACE|COMMENT|CREATE\b[^(]*\b(?:FUNCTION|PROCEDURE|TRIGGER|RULE|EVENT)\b")
 _HIDDEN_INSERT = re.compile(r"(?im)^[ \t]*INSERT\s+INTO\b")
 _INSERT_HEAD = re.compile(r"""(?i)INSERT INTO [\w."`]++(?: ?\([\w"`, ]++\))? VALUES(?= ?\()""")
 _DOLLAR_QUOTE = r"(?<![\w$])\$(?!\d)\w*+\$"
 _COPY_END = re.compile(r"(?m)^\\\.\r?$")
 
 
-class Statement(NamedTuple):
+class DumpStatement(NamedTuple):
     text: str
     line: int
     # Whether a backslash escapes in a string.
@@ -45,7 +45,7 @@ class Statement(NamedTuple):
     copy_rows: str | None = None
 
 
-def statements(source: Input, request: Request) -> Iterator[Statement]:
+def split_statements(source: InputFile, request: ReadRequest) -> Iterator[DumpStatement]:
     blocks = (block.decode() for block in text_blocks(source, request))
     text, position, line = next(blocks, ""), 0, 1
     mysql = bool(_MYSQL.search(text, 0, 1 << 16)) and not _SQLITE.match(text)
@@ -68,12 +68,12 @@ def statements(source: Input, request: Request) -> Iterator[Statement]:
         return not at_end
 
     while True:
-        advance(_end(_GAP, text, position))
+        advance(_match_end(_GAP, text, position))
         if found := _DELIMITER.match(text, position):
             delimiter = found[1]
             advance(found.end())
             continue
-        end = _end(_body(mysql, delimiter), text, position)
+        end = _match_end(_statement_pattern(mysql, delimiter), text, position)
         if not text.startswith(delimiter, end):
             if not at_end:
                 extend()
@@ -84,8 +84,8 @@ def statements(source: Input, request: Request) -> Iterator[Statement]:
                 )
             if position == end:
                 return
-        whole, end = _with_its_kin(text, position, end, mysql) if delimiter == ";" else (text[position:end], end)
-        statement = Statement(whole, line, mysql)
+        whole, end = _merge_inserts(text, position, end, mysql) if delimiter == ";" else (text[position:end], end)
+        statement = DumpStatement(whole, line, mysql)
         advance(min(end + len(delimiter), len(text)))
         if in_trigger or (delimiter == ";" and _TRIGGER.match(statement.text)):
             in_trigger = statement.text.strip().upper() != "END" and not statement.text.rstrip().endswith("$")
@@ -99,17 +99,17 @@ def statements(source: Input, request: Request) -> Iterator[Statement]:
                     )
             yield statement._replace(line=line, copy_rows=advance(found.start()))
         else:
-            yield _checked(statement, source)
+            yield _check_statement(statement, source)
 
 
-def _with_its_kin(text: str, start: int, end: int, mysql: bool) -> tuple[str, int]:
+def _merge_inserts(text: str, start: int, end: int, mysql: bool) -> tuple[str, int]:
     """A statement and its end. A run of INSERTs that start alike, a line for each row, is read as one, for speed."""
     parts = [text[start:end]]
     if head := _INSERT_HEAD.match(parts[0]):
         line_end = "\r\n" if text.startswith(";\r", end) else "\n"
-        joint, body = f";{line_end}{head[0]}", _body(mysql, ";")
+        joint, body = f";{line_end}{head[0]}", _statement_pattern(mysql, ";")
         while text.startswith(joint, end) and parts[-1].endswith(")") and "returning" not in parts[-1].lower():
-            following = _end(body, text, end + len(joint))
+            following = _match_end(body, text, end + len(joint))
             if not text.startswith(";", following):
                 break
             parts.append(text[end + len(joint) : following])
@@ -117,29 +117,29 @@ def _with_its_kin(text: str, start: int, end: int, mysql: bool) -> tuple[str, in
     return ",\n".join(parts), end
 
 
-def _checked(statement: Statement, source: Input) -> Statement:
+def _check_statement(statement: DumpStatement, source: InputFile) -> DumpStatement:
     """Stray text or a missing semicolon would hide an INSERT inside a statement that is passed over."""
     text = statement.text
-    if not _KNOWN.match(text) or (not _HOLDS_CODE.match(text) and _HIDDEN_INSERT.search(text)):
-        cause = f"{source.display_path}, line {statement.line} is not a statement of a dump: {quoted(text)}."
+    if not _KNOWN_STATEMENT.match(text) or (not _MAY_QUOTE_SQL.match(text) and _HIDDEN_INSERT.search(text)):
+        cause = f"{source.display_path}, line {statement.line} is not a statement of a dump: {quote_value(text)}."
         raise DmError(cause, hint="look for stray text or a missing semicolon; a dump is read, never run")
     return statement
 
 
-def unquoted(name: str) -> str:
+def unquote_identifier(name: str) -> str:
     return name[1:-1].replace(name[-1] * 2, name[-1]) if name[0] in "\"`['" else name
 
 
-def _end(pattern: re.Pattern[str], text: str, position: int) -> int:
+def _match_end(pattern: re.Pattern[str], text: str, position: int) -> int:
     found = pattern.match(text, position)
     return found.end() if found else position
 
 
 @cache
-def _body(mysql: bool, delimiter: str) -> re.Pattern[str]:
+def _statement_pattern(mysql: bool, delimiter: str) -> re.Pattern[str]:
     """All up to the delimiter, or up to a quote or a comment that does not end."""
     quotes = (
-        rf'{SLASHED_STRING}|"(?:[^"\\]++|\\.)*+"' if mysql else rf'(?<=\bE){SLASHED_STRING}|{PLAIN_STRING}|"[^"]*+"'
+        rf'{BACKSLASH_STRING}|"(?:[^"\\]++|\\.)*+"' if mysql else rf'(?<=\bE){BACKSLASH_STRING}|{PLAIN_STRING}|"[^"]*+"'
     )
     dollars = "" if mysql else rf"|({_DOLLAR_QUOTE}).*?\1"
     lone = rf"(?!{re.escape(delimiter)}|/\*{'' if mysql else f'|{_DOLLAR_QUOTE}'})[^'\"`]"

@@ -9,21 +9,21 @@ from typing import Any
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
 from dmgen.language.document import Visual
-from dmgen.language.values import Scalar, Selection
-from dmgen.library.grouping import grouped
-from dmgen.library.visuals.chart_options import READERS, is_colour
-from dmgen.library.visuals.common import Named, check_names, format_for, visual
+from dmgen.language.values import InputValue, Scalar
+from dmgen.library.grouping import group_by
+from dmgen.library.visuals.chart_options import OPTION_PARSERS, is_color
+from dmgen.library.visuals.common import NamedArguments, check_arguments, format_for, make_visual
 from dmgen.library.visuals.timeline import Timeline
 from dmgen.plan import steps
-from dmgen.plan.exprs import COUNT, case, cast, test, text
+from dmgen.plan.exprs import COUNT, case, cast, predicate, text
 from dmgen.plan.iso_weeks import require_matching_year
 from dmgen.plan.nodes import Apply, Expr, Literal, Parameter, Picked, Plan, Uses
 from dmgen.plan.pivot_columns import pivot_columns
 from dmgen.plan.types import DATE, FLOAT, NULL, Type
 from dmgen.plan.without_input import without_input
 
-_SEVERAL = ("x", "y", "tooltip")
-_ALONG_TIME = ("Line", "Area", "Bar")
+_MULTI_COLUMN_CHANNELS = ("x", "y", "tooltip")
+_TIME_SERIES_CHARTS = ("Line", "Area", "Bar")
 _ALIASES = {"colour": "color", "lon": "x", "lat": "y"}
 
 
@@ -31,17 +31,17 @@ class Channels:
     """The columns of a chart, by the channel that shows them."""
 
     def __init__(
-        self, call: Call, table: Plan, named: Named, channels: Sequence[str], options: Collection[str]
+        self, call: Call, table: Plan, named: NamedArguments, channels: Sequence[str], options: Collection[str]
     ) -> None:
         self.call, self.table, self._channels = call, table, channels
         self.named = {_ALIASES.get(name, name): argument for name, argument in named.items()}
-        check_names(call, self.named, [*channels, *options])
+        check_arguments(call, self.named, [*channels, *options])
         self.columns: dict[str, Expr] = {}
         self.names: dict[str, tuple[str, ...]] = {}
         # For each column that a row needs a value in, the number of rows that `require_value` dropped.
         self._dropped: dict[str, Plan] = {}
         self.options: dict[str, Any] = {
-            name: READERS[name](argument) for name, argument in self.named.items() if name in READERS
+            name: OPTION_PARSERS[name](argument) for name, argument in self.named.items() if name in OPTION_PARSERS
         }
         if isinstance(self.options.get("palette"), tuple):
             self.options["colors"] = self.options.pop("palette")
@@ -100,13 +100,13 @@ class Channels:
 
     def require_value(self, name: str, has_value: Expr) -> None:
         """Drop the rows that have no usable value in the column `name`, and count them for the note under the chart."""
-        self._dropped[name] = steps.summarise(self.table, {}, {"rows": COUNT.with_(where=test("not", has_value))})
+        self._dropped[name] = steps.summarise(self.table, {}, {"rows": COUNT.with_(where=predicate("not", has_value))})
         self.table = steps.where(self.table, has_value)
 
     def plan(self) -> Plan:
         """An aggregate groups by the other channels."""
         if any(expr.uses & Uses.AGGREGATE for expr in self.columns.values()):
-            return grouped(self.table, self.columns)
+            return group_by(self.table, self.columns)
         keys = [self.expr(channel) for channel in ("x", "color", "facet") if channel in self.names]
         require_matching_year(self.table, keys)
         return steps.select(self.table, self.columns)
@@ -123,7 +123,7 @@ class Channels:
                 options[f"{channel}_format"] = format_for(argument, plan.refs[self.names[channel][0]].type)
         tables = {"data": plan} | {f"dropped {name}": count for name, count in self._dropped.items()}
         if chooser := self.named.get("select"):
-            parameter = _selected(chooser)
+            parameter = _selected_parameter(chooser)
             options["select"] = parameter.name, self._selecting_channel(parameter, chooser)
             tables = {role: without_input(table, parameter) for role, table in tables.items()}
         kind, amounts = self.call.name, self.names.get(amount, ())
@@ -131,13 +131,13 @@ class Channels:
         series = [name for channel in ("color", "facet") for name in self.names.get(channel, ())]
         timeline = Timeline(tables["data"], axis, series)
         options["totals"] = timeline.totals
-        if kind in _ALONG_TIME:
+        if kind in _TIME_SERIES_CHARTS:
             has_series = "color" in self.names or len(amounts) > 1
             is_stacked = kind != "Line" and has_series and options.get("stack", "stacked") in ("stacked", "percent")
             options["gaps"] = timeline.gaps(amounts, fills_zeros=kind != "Bar", is_stacked=is_stacked)
             if edges := timeline.edges(amounts):
                 tables["edges"] = edges
-        return visual(self.call, self.named, tables, options | {"channels": self.names})
+        return make_visual(self.call, self.named, tables, options | {"channels": self.names})
 
     def _follow_pivot(self, channel: str) -> None:
         """Where a default is a column of a `Pivot` that some states lack, take each state's own, and show its name."""
@@ -153,17 +153,17 @@ class Channels:
         if merged:
             message = f"The columns of this `Pivot` differ between pages or states, so `{channel}` has no default."
             raise self.call.error(message, "chart the table before the `Pivot`, with its `columns` as `color`")
-        branches = [(test("eq", steps.cell(own), text(each)), self.table.refs[each]) for each in names]
+        branches = [(predicate("eq", steps.cell(own), text(each)), self.table.refs[each]) for each in names]
         del self.columns[name], self.names[channel]
         self.add(channel, "value", case(branches, Literal(None, branches[0][1].type)))
-        label = "color" if self.call.name in _ALONG_TIME and "color" not in self.names else "tooltip"
+        label = "color" if self.call.name in _TIME_SERIES_CHARTS and "color" not in self.names else "tooltip"
         if label in self._channels:
             self.add(label, "column", steps.cell(own))
 
     def _read(self, channel: str, argument: Argument) -> None:
         scope = self.call.row_scope(self.table, groups=True)
         items = argument.in_scope(scope).items()
-        if not items or (len(items) > 1 and channel not in _SEVERAL):
+        if not items or (len(items) > 1 and channel not in _MULTI_COLUMN_CHANNELS):
             raise argument.error(f"`{channel}` takes one column.")
         for item in items:
             # The argument's own name is that of the channel, which is no name for the column.
@@ -171,7 +171,7 @@ class Channels:
             if (
                 isinstance(expr, Literal)
                 and channel == "color"
-                and is_colour(expr.value)
+                and is_color(expr.value)
                 and expr.value not in self.table.refs
             ):
                 self.options["colors"] = (expr.value,)
@@ -209,9 +209,9 @@ def _without_day(expr: Expr) -> Expr:
     return expr.operands[0] if is_same else expr
 
 
-def _selected(argument: Argument) -> Parameter:
+def _selected_parameter(argument: Argument) -> Parameter:
     value = argument.value
-    if isinstance(value, Selection):
+    if isinstance(value, InputValue):
         if value.input.kind == "Presets":
             raise argument.error("A chart cannot choose among presets.", "give the `DateRange` a `step` instead")
         return value.input.parameter
@@ -220,5 +220,5 @@ def _selected(argument: Argument) -> Parameter:
     raise argument.type_error("an input", "declare one, as in `input genome = Dropdown(games:genome)`")
 
 
-def given(named: Named, **positional: Argument | None) -> Mapping[str, Argument]:
+def merge_arguments(named: NamedArguments, **positional: Argument | None) -> Mapping[str, Argument]:
     return {name: argument for name, argument in positional.items() if argument} | dict(named)

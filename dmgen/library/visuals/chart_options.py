@@ -8,18 +8,18 @@ from datetime import date
 from typing import Any
 
 from dmgen.language.argument import Argument
-from dmgen.language.values import Items, Range
+from dmgen.language.values import ListValue, Range
 from dmgen.library.visuals.common import flag
 from dmgen.plan.display import as_iso
 from dmgen.plan.types import BOOL, Duration
 
-AXES = tuple(f"{axis}_{option}" for axis in "xy" for option in ("title", "format", "range", "log"))
-LOOK = ("height", "palette", "legend", "format", "select")
+AXIS_OPTIONS = tuple(f"{axis}_{option}" for axis in "xy" for option in ("title", "format", "range", "log"))
+STYLE_OPTIONS = ("height", "palette", "legend", "format", "select")
 _PROJECTIONS = ("mercator", "equalEarth", "naturalEarth1", "equirectangular", "albersUsa", "albers", "orthographic")
-_TALLEST = 5000
+_MAX_HEIGHT = 5000
 
 
-def is_colour(text: object) -> bool:
+def is_color(text: object) -> bool:
     """Whether it is a hex colour, or may be the name of a CSS colour."""
     return isinstance(text, str) and bool(re.fullmatch(r"#(?:[0-9a-fA-F]{3}){1,2}|[a-z]{3,20}", text))
 
@@ -40,21 +40,21 @@ def _range(argument: Argument) -> tuple[float | str, ...]:
 
 
 def _palette(argument: Argument) -> str | tuple[str, ...]:
-    if not isinstance(argument.value, Items):
+    if not isinstance(argument.value, ListValue):
         return argument.string()
     colours = tuple(item.string() for item in argument.items())
-    if not colours or not all(map(is_colour, colours)):
+    if not colours or not all(map(is_color, colours)):
         raise argument.error("A palette is a name, or a list of colours.", 'write ["#3a6fe0", "orange"]')
     return colours
 
 
 def _height(argument: Argument) -> int:
-    if (height := argument.count(60)) > _TALLEST:
-        raise argument.error(f"A chart is at most {_TALLEST:,} pixels high.")
+    if (height := argument.count(60)) > _MAX_HEIGHT:
+        raise argument.error(f"A chart is at most {_MAX_HEIGHT:,} pixels high.")
     return height
 
 
-READERS: dict[str, Callable[[Argument], Any]] = {
+OPTION_PARSERS: dict[str, Callable[[Argument], Any]] = {
     **dict.fromkeys(("x_title", "y_title", "color_title", "shapes", "key", "feature"), Argument.string),
     **dict.fromkeys(("x_log", "y_log", "log", "horizontal", "labels", "legend", "points", "zero", "donut"), flag),
     **dict.fromkeys(("x_range", "y_range"), _range),

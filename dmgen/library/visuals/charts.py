@@ -8,22 +8,24 @@ from dmgen.language.argument import Argument
 from dmgen.language.call import Call
 from dmgen.language.document import Visual
 from dmgen.library.registry import builtin
-from dmgen.library.visuals.channels import Channels, given
-from dmgen.library.visuals.chart_options import AXES, LOOK, READERS
-from dmgen.library.visuals.common import GROUP, check_names, visual
+from dmgen.library.visuals.channels import Channels, merge_arguments
+from dmgen.library.visuals.chart_options import AXIS_OPTIONS, OPTION_PARSERS, STYLE_OPTIONS
+from dmgen.library.visuals.common import GROUP, check_arguments, make_visual
 
-_PLOT = (*AXES, *LOOK, "log", "axis")
+_PLOT_OPTIONS = (*AXIS_OPTIONS, *STYLE_OPTIONS, "log", "axis")
 
 
 def register_chart(
-    name: str, manual: str, channels: Sequence[str] = (), options: Sequence[str] = _PLOT, *, sized: bool = True
+    name: str, manual: str, channels: Sequence[str] = (), options: Sequence[str] = _PLOT_OPTIONS, *, sized: bool = True
 ) -> None:
     """A chart whose `x` and `y` default to its table's first two columns. If `sized`, one of them is an amount."""
 
     def chart(
         call: Call, table: Argument, x: Argument | None = None, y: Argument | None = None, **named: Argument
     ) -> Visual:
-        shown = Channels(call, table.table(), given(named, x=x, y=y), ["x", "y", *channels, "tooltip"], options)
+        shown = Channels(
+            call, table.table(), merge_arguments(named, x=x, y=y), ["x", "y", *channels, "tooltip"], options
+        )
         # Where the author left the axes open, a bar chart may lie on its side.
         shown.options["free"] = x is None and y is None
         shown.fill_defaults("x", "y", counted="y")
@@ -34,7 +36,7 @@ def register_chart(
         return shown.visual(amount)
 
     chart.__doc__ = manual
-    particular = [option for option in options if option not in _PLOT]
+    particular = [option for option in options if option not in _PLOT_OPTIONS]
     builtin(
         name, GROUP, usage=", ".join(["table", *(f"{each} =" for each in ("x", "y", *channels, *particular)), "..."])
     )(chart)
@@ -48,7 +50,7 @@ register_chart(
         Bar(games, x = :genome, y = Count(), color = :difficulty, stack = "percent")
     """,
     ("color", "facet"),
-    (*_PLOT, "stack", "horizontal", "labels"),
+    (*_PLOT_OPTIONS, "stack", "horizontal", "labels"),
 )
 register_chart(
     "Line",
@@ -57,7 +59,7 @@ register_chart(
     Line(games, x = Month(:played), y = Count(), color = :genome)
     """,
     ("color", "facet"),
-    (*_PLOT, "curve", "points", "labels", "zero"),
+    (*_PLOT_OPTIONS, "curve", "points", "labels", "zero"),
 )
 register_chart(
     "Area",
@@ -66,7 +68,7 @@ register_chart(
     Area(games, x = Month(:played), y = Sum(:minutes), color = :genome)
     """,
     ("color", "facet"),
-    (*_PLOT, "stack", "curve", "points"),
+    (*_PLOT_OPTIONS, "stack", "curve", "points"),
 )
 register_chart(
     "Scatter",
@@ -75,7 +77,7 @@ register_chart(
     Scatter(games, x = :minutes, y = :score, color = :genome)
     """,
     ("color", "size", "label", "facet"),
-    (*_PLOT, "zero", "color_title"),
+    (*_PLOT_OPTIONS, "zero", "color_title"),
     sized=False,
 )
 register_chart(
@@ -84,7 +86,7 @@ register_chart(
 
     Pie(Distinct(games:genome))
     """,
-    options=(*LOOK, "labels", "donut"),
+    options=(*STYLE_OPTIONS, "labels", "donut"),
 )
 register_chart(
     "Funnel",
@@ -92,7 +94,7 @@ register_chart(
 
     Funnel(Distinct(games:difficulty))
     """,
-    options=LOOK,
+    options=STYLE_OPTIONS,
 )
 
 
@@ -105,7 +107,7 @@ def sankey(call: Call, table: Argument, **named: Argument) -> Visual:
     spoken = {
         {"x": "source", "y": "target", "size": "value"}.get(name, name): argument for name, argument in named.items()
     }
-    shown = Channels(call, table.table(), spoken, ("source", "target", "value", "tooltip"), LOOK)
+    shown = Channels(call, table.table(), spoken, ("source", "target", "value", "tooltip"), STYLE_OPTIONS)
     shown.fill_defaults("source", "target", "value", counted="value")
     shown.require("value")
     return shown.visual("value")
@@ -122,7 +124,7 @@ def map_(call: Call, table: Argument, **named: Argument) -> Visual:
 
         Map(Table("Vega.airports"), lon = :longitude, lat = :latitude, projection = "albersUsa")
     """
-    options = (*LOOK, "log", "labels", "color_title", "shapes", "key", "feature", "projection")
+    options = (*STYLE_OPTIONS, "log", "labels", "color_title", "shapes", "key", "feature", "projection")
     shown = Channels(call, table.table(), named, ("region", "x", "y", "color", "size", "label", "tooltip"), options)
     if "region" not in shown.names and "x" not in shown.names and "y" not in shown.names:
         for channel, names in (("x", ("longitude", "lon", "lng", "long")), ("y", ("latitude", "lat"))):
@@ -148,6 +150,6 @@ def vega_lite(
 
         VegaLite(games, r\"""{"mark": "tick", "encoding": {"x": {"field": "score", "type": "quantitative"}}}\""")
     """
-    check_names(call, named, ("height",))
-    options = {"spec": spec.string()} | ({"height": READERS["height"](height)} if height else {})
-    return visual(call, named, {"data": table.table()}, options)
+    check_arguments(call, named, ("height",))
+    options = {"spec": spec.string()} | ({"height": OPTION_PARSERS["height"](height)} if height else {})
+    return make_visual(call, named, {"data": table.table()}, options)

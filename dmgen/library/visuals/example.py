@@ -8,13 +8,13 @@ from dataclasses import replace
 from dmgen.errors import Span
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
-from dmgen.language.document import Template, Visual
+from dmgen.language.document import TextTemplate, Visual
 from dmgen.language.lexer import Lexer
 from dmgen.library.registry import builtin
-from dmgen.library.visuals.common import check_names, visual
+from dmgen.library.visuals.common import check_arguments, make_visual
 from dmgen.library.visuals.layouts import GROUP
 
-_WIDTHS = [5, 7]
+_EXAMPLE_WIDTHS = [5, 7]
 
 
 @builtin("Example", GROUP, block=True, usage=" ")
@@ -23,11 +23,11 @@ def example(call: Call, **named: Argument) -> Visual:
 
     Example { Value(Count(games)) }
     """
-    check_names(call, named)
+    check_arguments(call, named)
     code = f"~~~~~~~~\n{_block_after(call.span)}\n~~~~~~~~"
-    source = Visual("Markdown", call.span, texts={"body": Template(("\n" + code,), None, call.span)})
+    source = Visual("Markdown", call.span, texts={"body": TextTemplate(("\n" + code,), None, call.span)})
     cells = (source, Visual("Column", call.span, children=call.block))
-    return replace(visual(call, named, options={"widths": _WIDTHS}, children=cells), kind="Row")
+    return replace(make_visual(call, named, options={"widths": _EXAMPLE_WIDTHS}, children=cells), kind="Row")
 
 
 def _block_after(call: Span) -> str:

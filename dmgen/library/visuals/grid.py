@@ -5,27 +5,27 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from dmgen.errors import located
+from dmgen.errors import error_location
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
 from dmgen.language.document import Visual
 from dmgen.language.scope import RowScope
-from dmgen.language.texts import text_parts
-from dmgen.language.values import Scalar, Setting
-from dmgen.library.grouping import grouped
+from dmgen.language.texts import split_text
+from dmgen.language.values import GridField, Scalar
+from dmgen.library.grouping import group_by
 from dmgen.library.registry import builtin
-from dmgen.library.visuals.common import GROUP, check_names, flag, format_for, visual
+from dmgen.library.visuals.common import GROUP, check_arguments, flag, format_for, make_visual
 from dmgen.plan import steps
 from dmgen.plan.exprs import cast, column_names
 from dmgen.plan.nodes import Expr, Measure, Ref, Uses
 from dmgen.plan.placeholders import is_placeholder
 from dmgen.plan.types import BOOL, FLOAT, NULL
 
-Style = dict[str, Any]
+_Style = dict[str, Any]
 
-_CELLS = ("text", "bar", "scale", "change", "link", "image")
+_CELL_KINDS = ("text", "bar", "scale", "change", "link", "image")
 _PAGE_SIZE = 20
-_LARGEST_PAGE = 5000
+_MAX_PAGE_SIZE = 5000
 
 
 @builtin("Grid", GROUP, usage="table, Field(...), ..., columns =, link =, rows =, search =, totals =")
@@ -45,10 +45,10 @@ def grid(
 
         Grid(Distinct(games:ship), Field(:count, title = "Games", cell = "bar"), totals = true)
     """
-    check_names(call, named, ("columns", "link", "rows", "search", "totals"))
+    check_arguments(call, named, ("columns", "link", "rows", "search", "totals"))
     plan = table.table()
     scope = call.row_scope(plan)
-    styles: dict[str, Style] = {} if columns else {name: {"expr": ref} for name, ref in plan.refs.items()}
+    styles: dict[str, _Style] = {} if columns else {name: {"expr": ref} for name, ref in plan.refs.items()}
     # A column that only hidden rows have gets a heading only if this grid names it.
     unnamed = {name for name in styles if is_placeholder(plan, name)}
     for argument in (*(columns.in_scope(scope).items() if columns else ()), *fields):
@@ -61,7 +61,7 @@ def grid(
     if not styles:
         raise call.error("A grid needs at least one column.")
     if link:
-        parts = text_parts(link.per_row(scope, "text"))
+        parts = split_text(link.per_row(scope, "text"))
         # The link goes on the column that it is made from, where that is shown.
         styles[next((name for name, style in styles.items() if style["expr"] in parts), next(iter(styles)))]["link"] = (
             parts
@@ -73,8 +73,8 @@ def grid(
         if "link" in style:
             style["link"] = [part if isinstance(part, str) else _position(part, shown) for part in style["link"]]
     tables = {"data": steps.select(plan, shown)} | ({"totals": steps.summarise(plan, {}, results)} if results else {})
-    options = {"fields": list(styles.values()), "rows": min(rows.count(1), _LARGEST_PAGE) if rows else _PAGE_SIZE}
-    return visual(call, named, tables, options | ({"search": flag(search)} if search else {}))
+    options = {"fields": list(styles.values()), "rows": min(rows.count(1), _MAX_PAGE_SIZE) if rows else _PAGE_SIZE}
+    return make_visual(call, named, tables, options | ({"search": flag(search)} if search else {}))
 
 
 @builtin("Field", GROUP)
@@ -88,7 +88,7 @@ def field(
     link: Argument | None = None,
     total: Argument | None = None,
     down_is_good: Argument | None = None,
-) -> Setting:
+) -> GridField:
     """How a `Grid` shows a column, or a value computed from the row. `cell` is "bar", "scale" (a shade by size),
     "change" (a rise or a fall), "link" or "image"; the last two take their address from `link`, or else from the value.
     `total` is an aggregate for the last row.
@@ -96,23 +96,23 @@ def field(
         Grid(games |> Take(5), columns = [:ship, Field(:score, cell = "scale", total = Mean(:score))])
     """
     scope = call.enclosing_rows("write it inside `Grid(table, ...)`")
-    kind = cell.choice(_CELLS) if cell else "text"
+    kind = cell.choice(_CELL_KINDS) if cell else "text"
     name, expr = column.named_per_row(scope, *(["number"] if kind in ("bar", "scale", "change") else []))
-    style: Style = {"expr": expr, "down_is_good": flag(down_is_good)} | ({"cell": kind} if cell else {})
+    style: _Style = {"expr": expr, "down_is_good": flag(down_is_good)} | ({"cell": kind} if cell else {})
     if title:
         style["title"] = title.string()
     if format_:
         style["format"] = format_for(format_, expr.type)
     if link or kind in ("link", "image"):
-        style["link"] = text_parts(link.per_row(scope, "text")) if link else [expr]
+        style["link"] = split_text(link.per_row(scope, "text")) if link else [expr]
     if total:
         style["total"] = _total(total, expr, call.row_scope(scope.table, groups=True))
-    return Setting("Field", (name, style))
+    return GridField("Field", (name, style))
 
 
-def _column(argument: Argument, scope: RowScope) -> tuple[str, Style]:
+def _column(argument: Argument, scope: RowScope) -> tuple[str, _Style]:
     value = argument.value
-    if isinstance(value, Setting) and value.function == "Field":
+    if isinstance(value, GridField) and value.function == "Field":
         return value.content[0], value.content[1]
     expr = argument.non_constant(scope)
     return (value.name if isinstance(value, Scalar) else None) or argument.span.text, {"expr": expr}
@@ -126,8 +126,8 @@ def _total(total: Argument, column: Expr, groups: RowScope) -> Expr | None:
         return _sum(column) if flag(total) else None
     if not expr.uses & Uses.AGGREGATE:
         raise total.error("A total is an aggregate.", "write `Sum(:a)`, `Mean(:a)` or `Sum(:a) / Sum(:b)`")
-    with located(total.span):
-        grouped(groups.table, {"total": expr})
+    with error_location(total.span):
+        group_by(groups.table, {"total": expr})
     return expr
 
 

@@ -6,8 +6,8 @@ from dmgen.language.argument import Argument
 from dmgen.language.call import Call
 from dmgen.language.document import Visual
 from dmgen.library.registry import builtin
-from dmgen.library.visuals.channels import given
-from dmgen.library.visuals.common import check_names, flag, visual
+from dmgen.library.visuals.channels import merge_arguments
+from dmgen.library.visuals.common import check_arguments, flag, make_visual
 
 GROUP = "Layout"
 _TONES = ("info", "success", "warning", "danger")
@@ -19,19 +19,19 @@ def row(call: Call, *, widths: Argument | None = None, **named: Argument) -> Vis
 
     Row(widths = [2, 1]) { Line(games, x = Month(:played), y = Count()) }
     """
-    check_names(call, named, ("widths",))
+    check_arguments(call, named, ("widths",))
     shares = [float(item.constant("number") or 0) for item in widths.items()] if widths else []
     if widths and not (0 < len(shares) <= 12 and all(0.01 <= share <= 10_000 for share in shares)):
         raise widths.error("`widths` lists up to 12 numbers above zero.", "write `widths = [2, 1]`")
-    return visual(call, named, options={"widths": shares})
+    return make_visual(call, named, options={"widths": shares})
 
 
 def _container(name: str, manual: str, *, needs_title: bool = False) -> None:
     def container(call: Call, title: Argument | None = None, **named: Argument) -> Visual:
-        check_names(call, named)
+        check_arguments(call, named)
         if needs_title and title is None:
             raise call.error(f"`{name}` needs a title.", f'write `{name}("Name") {{ ... }}`')
-        return visual(call, given(named, title=title))
+        return make_visual(call, merge_arguments(named, title=title))
 
     container.__doc__ = manual
     builtin(name, GROUP, block=True, usage="title" if needs_title else "title =")(container)
@@ -49,8 +49,8 @@ def details(call: Call, title: Argument, *, open_: Argument | None = None, **nam
 
     Details("The first games") { games |> Take(5) }
     """
-    check_names(call, named, ("open",))
-    return visual(call, given(named, title=title), options={"open": flag(open_)})
+    check_arguments(call, named, ("open",))
+    return make_visual(call, merge_arguments(named, title=title), options={"open": flag(open_)})
 
 
 @builtin("Note", GROUP, usage="text, tone =")
@@ -59,8 +59,8 @@ def note(call: Call, text: Argument, *, tone: Argument | None = None, **named: A
 
     Note("Scores before 2016 are **estimates**.", tone = "warning")
     """
-    check_names(call, named, ("tone",))
-    return visual(call, named, options={"tone": tone and tone.choice(_TONES)}, texts={"body": text.template()})
+    check_arguments(call, named, ("tone",))
+    return make_visual(call, named, options={"tone": tone and tone.choice(_TONES)}, texts={"body": text.template()})
 
 
 @builtin("Markdown", GROUP, usage="text")
@@ -69,8 +69,8 @@ def markdown(call: Call, text: Argument, **named: Argument) -> Visual:
 
     Markdown("Pilots played **{Count(games)}** games.", id = "summary")
     """
-    check_names(call, named)
-    return visual(call, named, texts={"body": text.template()})
+    check_arguments(call, named)
+    return make_visual(call, named, texts={"body": text.template()})
 
 
 @builtin("Console", GROUP, usage=" ")
@@ -79,5 +79,5 @@ def console(call: Call, **named: Argument) -> Visual:
 
     Console()
     """
-    check_names(call, named)
-    return visual(call, named)
+    check_arguments(call, named)
+    return make_visual(call, named)

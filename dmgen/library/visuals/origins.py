@@ -25,11 +25,11 @@ from dmgen.plan.nodes import (
 )
 
 # Writing definitions out can double an expression at each step, so the search stops at this many nodes.
-_LARGEST_EXPRESSION = 300
-_MOST_PATHS = 100
+_MAX_EXPRESSION_SIZE = 300
+_MAX_PATHS = 100
 
 
-class Origin(NamedTuple):
+class ColumnOrigin(NamedTuple):
     """A chart's columns, written as expressions over an earlier table of its plan."""
 
     table: Plan
@@ -44,30 +44,30 @@ def is_per_row(expr: Expr) -> bool:
     return not expr.uses & (Uses.AGGREGATE | Uses.WINDOW)
 
 
-def trace(plan: Plan, axis: str | None = None) -> list[list[Origin]]:
+def trace_columns(plan: Plan, axis: str | None = None) -> list[list[ColumnOrigin]]:
     """The plan's columns at each step back from it, with one such path for each input of a `Union`.
 
     A path ends where rows are picked by their amounts, as in a top-N, since a row that is missing there is not zero.
     It passes a `Take` only if that goes by the column `axis`.
     """
-    paths, pending = [], [[Origin(plan, plan.refs)]]
+    paths, pending = [], [[ColumnOrigin(plan, plan.refs)]]
     while pending:
         path = pending.pop()
         earlier = [each for each in _step_back(path[-1], axis) if _is_usable(each)]
         pending += [[*path, each] for each in earlier]
         if not earlier or (isinstance(path[-1].table, Union) and len(earlier) < len(path[-1].table.children)):
             paths.append(path)
-        if len(paths) + len(pending) > _MOST_PATHS:
+        if len(paths) + len(pending) > _MAX_PATHS:
             return [path[:1]]
     return paths
 
 
-def _is_usable(origin: Origin) -> bool:
-    is_small = all(expr.size <= _LARGEST_EXPRESSION for expr in (*origin.columns.values(), *origin.conditions))
+def _is_usable(origin: ColumnOrigin) -> bool:
+    is_small = all(expr.size <= _MAX_EXPRESSION_SIZE for expr in (*origin.columns.values(), *origin.conditions))
     return is_small and all(map(is_per_row, origin.conditions))
 
 
-def _step_back(origin: Origin, axis: str | None) -> Iterator[Origin]:
+def _step_back(origin: ColumnOrigin, axis: str | None) -> Iterator[ColumnOrigin]:
     table, conditions = origin.table, origin.conditions
     match table:
         case Project():
@@ -90,7 +90,7 @@ def _step_back(origin: Origin, axis: str | None) -> Iterator[Origin]:
             yield origin._replace(table=table.left, conditions=(*conditions, table.condition), is_narrowed=True)
 
 
-def _substituted(origin: Origin, table: Plan, definitions: Mapping[str, Expr]) -> Origin:
+def _substituted(origin: ColumnOrigin, table: Plan, definitions: Mapping[str, Expr]) -> ColumnOrigin:
     return origin._replace(
         table=table,
         columns={name: substitute(expr, definitions) for name, expr in origin.columns.items()},

@@ -8,8 +8,8 @@ from dmgen.language.document import Visual
 from dmgen.language.values import Range, Visualization
 from dmgen.library.registry import builtin
 from dmgen.library.visuals.channels import Channels
-from dmgen.library.visuals.chart_options import READERS
-from dmgen.library.visuals.common import GROUP, check_names, visual
+from dmgen.library.visuals.chart_options import OPTION_PARSERS
+from dmgen.library.visuals.common import GROUP, check_arguments, make_visual
 from dmgen.plan.nodes import ONE_ROW
 
 _WITHOUT_AXES = ("Pie", "Funnel", "Sankey", "Map", "Calendar", "VegaLite")
@@ -21,12 +21,12 @@ def layer(call: Call, *charts: Argument, height: Argument | None = None, **named
 
     Layer(Bar(games, x = :level, y = Count()), Line(games, x = :level, y = Mean(:score), axis = "right"))
     """
-    check_names(call, named, ("height",))
+    check_arguments(call, named, ("height",))
     layers = [each for chart in charts for item in chart.items() for each in _layers(item)]
     if not layers:
         raise call.error("`Layer` needs at least one chart.")
-    options = {"height": READERS["height"](height)} if height else {}
-    return visual(call, named, options=options, texts=layers[0].texts, children=tuple(layers))
+    options = {"height": OPTION_PARSERS["height"](height)} if height else {}
+    return make_visual(call, named, options=options, texts=layers[0].texts, children=tuple(layers))
 
 
 @builtin("Rule", GROUP, usage="optional table, x = or y =, label =, color =, axis =")

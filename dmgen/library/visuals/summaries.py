@@ -7,18 +7,18 @@ from decimal import Decimal
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
 from dmgen.language.document import Visual
-from dmgen.library.bin_widths import Spreads, given_width, round_width
+from dmgen.library.bin_widths import Spreads, explicit_width, round_width
 from dmgen.library.registry import builtin
-from dmgen.library.visuals.channels import Channels, given
-from dmgen.library.visuals.chart_options import AXES, LOOK
+from dmgen.library.visuals.channels import Channels, merge_arguments
+from dmgen.library.visuals.chart_options import AXIS_OPTIONS, STYLE_OPTIONS
 from dmgen.library.visuals.common import GROUP
 from dmgen.plan import exprs
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Uses
 from dmgen.plan.types import DATE, FLOAT, INT, NULL
 
-_BINS = 30
+_DEFAULT_BINS = 30
 # Enough for ages, or for the years of a century.
-_WHOLE_CELLS = 150
+_MAX_UNBINNED_SPREAD = 150
 _QUANTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
 
 
@@ -29,10 +29,10 @@ def histogram(call: Call, table: Argument, x: Argument | None = None, **named: A
 
         Histogram(games:minutes, step = 60)
     """
-    options = (*AXES, *LOOK, "log", "stack", "bins", "step")
-    shown = Channels(call, table.table(), given(named, x=x), ("x", "color", "facet"), options)
+    options = (*AXIS_OPTIONS, *STYLE_OPTIONS, "log", "stack", "bins", "step")
+    shown = Channels(call, table.table(), merge_arguments(named, x=x), ("x", "color", "facet"), options)
     shown.fill_defaults("x")
-    _bin(shown, "x", ("start", "end"), named["bins"].count(1) if "bins" in named else _BINS, named.get("step"))
+    _bin(shown, "x", ("start", "end"), named["bins"].count(1) if "bins" in named else _DEFAULT_BINS, named.get("step"))
     shown.add("y", "count", exprs.COUNT)
     shown.fill_defaults("x", "x2")
     return shown.visual()
@@ -47,8 +47,8 @@ def heatmap(
 
         Heatmap(games, x = :level, y = :genome, color = Mean(:score))
     """
-    options = (*AXES, *LOOK, "log", "labels", "bins", "color_title")
-    shown = Channels(call, table.table(), given(named, x=x, y=y), ("x", "y", "color", "tooltip"), options)
+    options = (*AXIS_OPTIONS, *STYLE_OPTIONS, "log", "labels", "bins", "color_title")
+    shown = Channels(call, table.table(), merge_arguments(named, x=x, y=y), ("x", "y", "color", "tooltip"), options)
     shown.fill_defaults("x", "y")
     spare = [(name, ref) for name, ref in shown.table.refs.items() if ref not in shown.columns.values()]
     if "color" not in shown.names:
@@ -57,9 +57,9 @@ def heatmap(
     if shown.expr("color").uses & Uses.AGGREGATE:
         for channel in "xy":
             name, type_ = shown.names[channel][0], shown.expr(channel).type
-            unbinned = _WHOLE_CELLS if type_ == INT and "bins" not in named else 0
+            unbinned = _MAX_UNBINNED_SPREAD if type_ == INT and "bins" not in named else 0
             if type_.is_number and (not unbinned or _largest_spread(shown, channel) > unbinned):
-                most = named["bins"].count(1) if "bins" in named else _BINS
+                most = named["bins"].count(1) if "bins" in named else _DEFAULT_BINS
                 _bin(shown, channel, (name, f"{name}_end"), most, unbinned=unbinned)
     shown.fill_defaults("x", "y")
     return shown.visual("color")
@@ -73,8 +73,8 @@ def calendar(
 
     Calendar(games, x = :played, y = Count())
     """
-    spoken = {name.replace("color", "y"): argument for name, argument in given(named, x=x, y=y).items()}
-    shown = Channels(call, table.table(), spoken, ("x", "y", "tooltip"), (*LOOK, "log", "y_title"))
+    spoken = {name.replace("color", "y"): argument for name, argument in merge_arguments(named, x=x, y=y).items()}
+    shown = Channels(call, table.table(), spoken, ("x", "y", "tooltip"), (*STYLE_OPTIONS, "log", "y_title"))
     shown.fill_defaults("x", "y", counted="y")
     shown.require("x", DATE)
     shown.columns[shown.names["x"][0]] = exprs.truncate(shown.expr("x"), "day")
@@ -88,8 +88,8 @@ def box(call: Call, table: Argument, x: Argument | None = None, y: Argument | No
 
         Box(games, x = :genome, y = :minutes)
     """
-    options = (*AXES, *LOOK, "log", "horizontal")
-    shown = Channels(call, table.table(), given(named, x=x, y=y), ("x", "y"), options)
+    options = (*AXIS_OPTIONS, *STYLE_OPTIONS, "log", "horizontal")
+    shown = Channels(call, table.table(), merge_arguments(named, x=x, y=y), ("x", "y"), options)
     if len(shown.table.fields) == 1 and not shown.names:
         shown.add("x", "group", exprs.text("All"))
     shown.fill_defaults("x", "y")
@@ -116,9 +116,12 @@ def _take_numbers(shown: Channels, channel: str) -> Expr:
     if not any(name in names for names in shown.names.values()):
         del shown.columns[name]
     shown.options["subject"] = name
-    present = [exprs.test("not", exprs.is_null(values))]
+    present = [exprs.predicate("not", exprs.is_null(values))]
     if values.type == FLOAT:
-        present = [exprs.test("gt", values, Literal(-1e300, FLOAT)), exprs.test("lt", values, Literal(1e300, FLOAT))]
+        present = [
+            exprs.predicate("gt", values, Literal(-1e300, FLOAT)),
+            exprs.predicate("lt", values, Literal(1e300, FLOAT)),
+        ]
     shown.require_value(name, exprs.all_of(present))
     return values
 
@@ -138,7 +141,7 @@ def _bin(
         return round_width(spread, most, values.type) if spread > unbinned else Decimal(1)
 
     if step:
-        width: Expr = given_width(step)
+        width: Expr = explicit_width(step)
         start: Expr = Apply("bin", (values, width), width.type)
     else:
         start, width = Spreads(shown.call, shown.table, values, shown.columns.values()).bins(choose)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dmgen.library.visuals.edges import edges_of
-from dmgen.library.visuals.origins import Origin, is_per_row, trace
-from dmgen.plan.exprs import column_names, parts_of
-from dmgen.plan.gaps import Gaps
+from dmgen.library.visuals.edges import _edges_plan
+from dmgen.library.visuals.origins import ColumnOrigin, is_per_row, trace_columns
+from dmgen.plan.exprs import column_names, subexpressions
+from dmgen.plan.gaps import GapRule
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Plan, Ref, Uses, Window
 
 _TOTALS = ("count", "count_distinct", "sum")
@@ -20,7 +20,7 @@ class Timeline:
 
     def __init__(self, plan: Plan, axis: str, series: Sequence[str] = ()) -> None:
         self._plan, self._axis, self._series = plan, axis, tuple(series)
-        self._paths = trace(plan, None if series else axis)
+        self._paths = trace_columns(plan, None if series else axis)
         self._origins = [path[-1] for path in self._paths]
 
     @property
@@ -33,7 +33,7 @@ class Timeline:
             if any(each.columns[name].uses & Uses.AGGREGATE for each in self._origins)
         )
 
-    def gaps(self, amounts: Sequence[str], *, fills_zeros: bool, is_stacked: bool) -> Gaps | None:
+    def gaps(self, amounts: Sequence[str], *, fills_zeros: bool, is_stacked: bool) -> GapRule | None:
         """None if nothing is known about the missing values of the columns `amounts`."""
         keys = (self._axis, *self._series)
         if not all(is_per_row(each.columns[name]) for each in self._origins for name in keys):
@@ -47,15 +47,15 @@ class Timeline:
         from_zero = tuple(name for name in carried if all(_starts_at_zero(path, name) for path in self._paths))
         # A series for each year has no zeros in the other years, nor have actual sales in the months of a forecast.
         own_span = (len(self._origins) > 1 and not carried) or any(map(self._has_dated_series, self._origins))
-        return Gaps(self._axis, self._series, zero, carried, from_zero, step, own_span)
+        return GapRule(self._axis, self._series, zero, carried, from_zero, step, own_span)
 
     def edges(self, amounts: Sequence[str]) -> Plan | None:
         """The table that says whether the first and last period are incomplete, where that would lower an amount."""
-        return None if set(amounts).isdisjoint(self.totals) else edges_of(self._paths, self._axis)
+        return None if set(amounts).isdisjoint(self.totals) else _edges_plan(self._paths, self._axis)
 
     def _step(self) -> str | None:
         type_ = self._plan.refs[self._axis].type
-        made = [list(parts_of(each.columns[self._axis])) for each in self._origins]
+        made = [list(subexpressions(each.columns[self._axis])) for each in self._origins]
         if type_.kind == "int":
             return "number" if all(isinstance(parts[0], Apply) and parts[0].op == "part" for parts in made) else None
         if not type_.is_temporal:
@@ -64,11 +64,11 @@ class Timeline:
         # A plain column of dates may hold one a month.
         return "dates" if type_.grain == "day" and not is_truncated else type_.grain
 
-    def _has_dated_series(self, origin: Origin) -> bool:
+    def _has_dated_series(self, origin: ColumnOrigin) -> bool:
         series = column_names(*(origin.columns[name] for name in self._series))
         return not set(series).isdisjoint(column_names(origin.columns[self._axis]))
 
-    def _is_running(self, origin: Origin, name: str) -> bool:
+    def _is_running(self, origin: ColumnOrigin, name: str) -> bool:
         """Whether the column accumulates along the axis, within each series."""
         window = _running_window(origin.columns[name])
         if window is None:
@@ -122,7 +122,7 @@ def _running_window(expr: Expr) -> Window | None:
     return None
 
 
-def _starts_at_zero(path: Sequence[Origin], name: str) -> bool:
+def _starts_at_zero(path: Sequence[ColumnOrigin], name: str) -> bool:
     """A filter after the window may hide the rows that a total began with."""
     origin, window = next((each, found) for each in path if (found := _running_window(each.columns[name])))
     return window.op in _TOTALS and not origin.conditions

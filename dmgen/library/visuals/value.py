@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dmgen.language.argument import Argument
 from dmgen.language.call import Call
-from dmgen.language.document import Template, Visual
-from dmgen.language.values import Column, Items, Scalar
+from dmgen.language.document import TextTemplate, Visual
+from dmgen.language.values import Column, ListValue, Scalar
 from dmgen.library.registry import builtin
-from dmgen.library.visuals.common import GROUP, check_names, flag, format_for, visual
+from dmgen.library.visuals.common import GROUP, check_arguments, flag, format_for, make_visual
 from dmgen.library.visuals.timeline import Timeline
 from dmgen.plan import exprs, steps
-from dmgen.plan.gaps import Gaps
+from dmgen.plan.gaps import GapRule
 from dmgen.plan.nodes import Apply, Expr, Literal, Plan
 from dmgen.plan.number_format import NumberFormat
 from dmgen.plan.types import FLOAT, common_type
@@ -33,7 +33,7 @@ def value(
 
         Value(Mean(games:score), title = "Mean score", format = "compact", compare = 150_000)
     """
-    check_names(call, named, ("format", "compare", "versus", "down_is_good", "trend"))
+    check_arguments(call, named, ("format", "compare", "versus", "down_is_good", "trend"))
     expr = shown.single("number") if compare else shown.single()
     own_name = shown.value.name if isinstance(shown.value, Scalar) else None
     written = shown.span.text if shown.span.text.isidentifier() else None
@@ -51,8 +51,8 @@ def value(
         trend_tables, options["gaps"] = _trend(call, trend)
         tables |= trend_tables
     label = (written or own_name or "").replace("_", " ")
-    title = {"title": Template((label[0].upper() + label[1:],), None, call.span)} if label else {}
-    return visual(call, named, tables, options | {"name": written or own_name or "value"}, title)
+    title = {"title": TextTemplate((label[0].upper() + label[1:],), None, call.span)} if label else {}
+    return make_visual(call, named, tables, options | {"name": written or own_name or "value"}, title)
 
 
 def _points_format(style: NumberFormat) -> NumberFormat | None:
@@ -74,9 +74,9 @@ def _comparison(now: Expr, earlier: Expr, *, as_ratio: bool) -> Plan:
     return steps.select(both, {"earlier": both.refs["earlier"], "difference": difference, "ratio": ratio})
 
 
-def _trend(call: Call, trend: Argument) -> tuple[dict[str, Plan], Gaps | None]:
+def _trend(call: Call, trend: Argument) -> tuple[dict[str, Plan], GapRule | None]:
     """The trend's tables by role. A count or a sum by period comes with its periods, so that empty ones can be zero."""
-    if isinstance(trend.value, Column | Scalar | Items):
+    if isinstance(trend.value, Column | Scalar | ListValue):
         column = trend.column()
     else:
         whole = trend.table()

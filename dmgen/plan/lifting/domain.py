@@ -5,31 +5,31 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
-from dmgen.plan.exprs import case, test
-from dmgen.plan.nodes import Expr, Literal, Parameter, Plan, Rows, Values
-from dmgen.plan.states import choices, state_of
-from dmgen.plan.steps import HIDDEN
+from dmgen.plan.exprs import case, predicate
+from dmgen.plan.nodes import Expr, InlineRows, Literal, Parameter, Plan, Values
+from dmgen.plan.states import state_choices, state_number
+from dmgen.plan.steps import HIDDEN_PREFIX
 from dmgen.plan.types import INT, Field, Record, list_of
 
-Key = tuple[int, ...]
+StateNumbers = tuple[int, ...]
 # The position of a value that is none of the options. Only All holds it.
 NO_OPTION = -1
-OPTION = HIDDEN + "option"
-STATE = HIDDEN + "state "
-_FEW_OPTIONS = 12
+OPTION_COLUMN = HIDDEN_PREFIX + "option"
+STATE_PREFIX = HIDDEN_PREFIX + "state "
+_MAX_INLINE_OPTIONS = 12
 
 
-def in_order(parameters: Iterable[Parameter]) -> tuple[Parameter, ...]:
+def in_dependency_order(parameters: Iterable[Parameter]) -> tuple[Parameter, ...]:
     """Each after those that its options depend on, and otherwise in an order that no data changes."""
     return tuple(sorted(parameters, key=lambda each: (len(each.parameters), each.is_input, each.name, each.nesting)))
 
 
 def key_column(parameter: Parameter) -> str:
-    return STATE + parameter.digest.hex()
+    return STATE_PREFIX + parameter.digest.hex()
 
 
 def option_column(parameter: Parameter, column: str) -> str:
-    return f"{OPTION} {parameter.digest.hex()} {column}"
+    return f"{OPTION_COLUMN} {parameter.digest.hex()} {column}"
 
 
 class Domain:
@@ -41,11 +41,11 @@ class Domain:
     def __init__(
         self,
         parameter: Parameter,
-        options: Mapping[Key, Sequence[Record]],
+        options: Mapping[StateNumbers, Sequence[Record]],
         held_at: Callable[[Sequence[Record]], Sequence[int]] | None = None,
     ) -> None:
         self.parameter = parameter
-        self.parents = in_order(parameter.options.parameters)
+        self.parents = in_dependency_order(parameter.options.parameters)
         self.options = options
         self._fixed_choice = held_at
 
@@ -57,19 +57,25 @@ class Domain:
         if self._fixed_choice:
             return [(0, self._fixed_choice(options))]
         kind = self.parameter.kind
-        return [(state_of(kind, chosen), chosen) for chosen in choices(kind, len(options))]
+        return [(state_number(kind, chosen), chosen) for chosen in state_choices(kind, len(options))]
 
     def states_containing(self, value: Expr) -> Expr | None:
         """The list of the states that hold a value, where they are so few that this beats joining two tables."""
         options = self.options.get((), ())
-        if self.parents or len(options) > _FEW_OPTIONS or len(states := self.choices(options)) > _FEW_OPTIONS + 1:
+        if (
+            self.parents
+            or len(options) > _MAX_INLINE_OPTIONS
+            or len(states := self.choices(options)) > _MAX_INLINE_OPTIONS + 1
+        ):
             return None
 
         def holding(option: int) -> Expr:
             return Literal([state for state, chosen in states if not chosen or option in chosen], list_of(INT))
 
         type_ = self.parameter.options.fields[0].type
-        branches = [(test("eq", value, Literal(row[0], type_)), holding(place)) for place, row in enumerate(options)]
+        branches = [
+            (predicate("eq", value, Literal(row[0], type_)), holding(place)) for place, row in enumerate(options)
+        ]
         return case(branches, holding(NO_OPTION))
 
     @cached_property
@@ -81,7 +87,7 @@ class Domain:
             for key, options in self.options.items()
             for place, row in enumerate(self._in_state_order(options))
         )
-        return self._table([Field(OPTION, INT), *fields], rows)
+        return self._table([Field(OPTION_COLUMN, INT), *fields], rows)
 
     @cached_property
     def state_table(self) -> Plan:
@@ -98,7 +104,7 @@ class Domain:
             for state, chosen in self.choices(options)
             for option in chosen or range(NO_OPTION, len(options))
         )
-        return self._table([Field(key_column(self.parameter), INT), Field(OPTION, INT)], rows)
+        return self._table([Field(key_column(self.parameter), INT), Field(OPTION_COLUMN, INT)], rows)
 
     def _in_state_order(self, options: Sequence[Record]) -> Sequence[Record]:
         """A plain value is looked up by its state's number, so one that is held has only its chosen option."""
@@ -107,13 +113,13 @@ class Domain:
         return options
 
     def _table(self, fields: Sequence[Field], rows: Iterable[Record]) -> Plan:
-        return Values((*(Field(key_column(parent), INT) for parent in self.parents), *fields), Rows(rows))
+        return Values((*(Field(key_column(parent), INT) for parent in self.parents), *fields), InlineRows(rows))
 
 
 Domains = Mapping[Parameter, Domain]
 
 
-def each_state(parameters: Sequence[Parameter], domains: Domains) -> list[dict[Parameter, int]]:
+def all_states(parameters: Sequence[Parameter], domains: Domains) -> list[dict[Parameter, int]]:
     states: list[dict[Parameter, int]] = [{}]
     for parameter in parameters:
         domain = domains[parameter]

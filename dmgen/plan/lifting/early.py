@@ -8,19 +8,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from dmgen.plan.exprs import all_of, replace_parts
-from dmgen.plan.lifting.pull_up import Pulled, pull_up
+from dmgen.plan.exprs import all_of, replace_subexpressions
+from dmgen.plan.lifting.pull_up import PulledConditions, pull_up
 from dmgen.plan.nodes import Aggregate, Chosen, Expr, Filter, Parameter, Plan, Ref, Slice, Uses
-from dmgen.plan.steps import HIDDEN, keep, summarise
+from dmgen.plan.steps import HIDDEN_PREFIX, keep_columns, summarise
 from dmgen.plan.two_stages import in_two_stages
 
 # A longer slice may leave nearly all the rows of each option.
-_FEW_ROWS = 1_000
+_MAX_EARLY_SLICE_ROWS = 1_000
 
 
-def per_value(plan: Aggregate | Slice) -> Plan | None:
+def compute_per_value(plan: Aggregate | Slice) -> Plan | None:
     """A state that asks for `:ship == ship` holds the rows of one value, so the step can be done for each value."""
-    table, conditions = _pulled(plan, lambda condition: not isinstance(condition, Chosen))
+    table, conditions = _pull_up_unneeded(plan, lambda condition: not isinstance(condition, Chosen))
     # With no keys, a state that holds no rows must still get its row.
     if not conditions or (isinstance(plan, Aggregate) and not plan.keys):
         return None
@@ -28,12 +28,12 @@ def per_value(plan: Aggregate | Slice) -> Plan | None:
         each: Plan = plan.with_(input=table, per=(*conditions, *plan.per))
     else:
         each = plan.with_(input=table, keys=(*((name, table.refs[name]) for name in conditions), *plan.keys))
-    return keep(Filter(each, all_of(conditions.values())), plan.refs)
+    return keep_columns(Filter(each, all_of(conditions.values())), plan.refs)
 
 
-def grouped_first(plan: Aggregate) -> tuple[Plan, Plan] | None:
+def aggregate_early(plan: Aggregate) -> tuple[Plan, Plan] | None:
     """The plan, and in it the filtered small groups that each state adds up."""
-    table, conditions = _pulled(plan, lambda _: True)
+    table, conditions = _pull_up_unneeded(plan, lambda _: True)
     if not conditions or not (stages := in_two_stages(plan)):
         return None
     groups = stages.first_stage(table, tuple((name, table.refs[name]) for name in conditions))
@@ -41,18 +41,18 @@ def grouped_first(plan: Aggregate) -> tuple[Plan, Plan] | None:
     return stages.second_stage(kept), kept
 
 
-def sliced_first(plan: Slice) -> tuple[Plan, Plan] | None:
+def slice_early(plan: Slice) -> tuple[Plan, Plan] | None:
     """The plan, and in it the first rows of each option, among which are the first rows of every state."""
-    if plan.stop > _FEW_ROWS:
+    if plan.stop > _MAX_EARLY_SLICE_ROWS:
         return None
-    table, conditions = _pulled(plan, lambda _: True)
+    table, conditions = _pull_up_unneeded(plan, lambda _: True)
     if not conditions:
         return None
     candidates = Filter(Slice(table, 0, plan.stop, (*conditions, *plan.per)), all_of(conditions.values()))
-    return keep(plan.with_(input=candidates), plan.refs), candidates
+    return keep_columns(plan.with_(input=candidates), plan.refs), candidates
 
 
-def grouped_by_fixed_parts(plan: Aggregate) -> tuple[Plan, Plan] | None:
+def aggregate_by_fixed_keys(plan: Aggregate) -> tuple[Plan, Plan] | None:
     """For keys that ask about a state's rows, as bins do: the plan, and in it the groups by their other parts."""
     if not any(key.parameters and key.uses & Uses.TABLE for _, key in plan.keys):
         return None
@@ -60,9 +60,9 @@ def grouped_by_fixed_parts(plan: Aggregate) -> tuple[Plan, Plan] | None:
 
     def as_column(part: Expr) -> Expr | None:
         is_fixed = part.uses & Uses.COLUMNS and not part.parameters
-        return Ref(parts.setdefault(part, f"{HIDDEN}part{len(parts)}"), part.type) if is_fixed else None
+        return Ref(parts.setdefault(part, f"{HIDDEN_PREFIX}part{len(parts)}"), part.type) if is_fixed else None
 
-    keys = {name: replace_parts(key, as_column) for name, key in plan.keys}
+    keys = {name: replace_subexpressions(key, as_column) for name, key in plan.keys}
     stages = in_two_stages(plan.with_(keys=tuple((name, part) for part, name in parts.items())))
     if not stages or not parts:
         return None
@@ -70,9 +70,9 @@ def grouped_by_fixed_parts(plan: Aggregate) -> tuple[Plan, Plan] | None:
     return summarise(groups, keys, stages.results), groups
 
 
-def _pulled(
+def _pull_up_unneeded(
     plan: Aggregate | Slice, wanted: Callable[[Expr], bool], needed: frozenset[Parameter] = frozenset()
-) -> Pulled:
+) -> PulledConditions:
     """A condition stays where the rest still reads its parameter: without it, every row would meet every state."""
 
     def is_free(condition: Expr) -> bool:
@@ -80,4 +80,4 @@ def _pulled(
 
     pulled = pull_up(plan.input, lambda condition: wanted(condition) and is_free(condition))
     needed |= plan.with_(input=pulled.table).parameters
-    return pulled if all(map(is_free, pulled.conditions.values())) else _pulled(plan, wanted, needed)
+    return pulled if all(map(is_free, pulled.conditions.values())) else _pull_up_unneeded(plan, wanted, needed)

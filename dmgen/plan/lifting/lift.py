@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dmgen.errors import DmError
-from dmgen.plan.exprs import all_of, cast, coalesce, column_names, conjuncts, integer, substitute, test
-from dmgen.plan.lifting.domain import Domains, each_state, in_order, key_column
-from dmgen.plan.lifting.early import grouped_by_fixed_parts, grouped_first, per_value, sliced_first
-from dmgen.plan.lifting.keyed import Keyed, join_on_keys, key_names
-from dmgen.plan.lifting.pull_up import row_side
+from dmgen.plan.exprs import all_of, cast, coalesce, column_names, conjuncts, integer, predicate, substitute
+from dmgen.plan.lifting.domain import Domains, all_states, in_dependency_order, key_column
+from dmgen.plan.lifting.early import aggregate_by_fixed_keys, aggregate_early, compute_per_value, slice_early
+from dmgen.plan.lifting.keyed import KeyedTable, join_on_keys, key_names
+from dmgen.plan.lifting.pull_up import row_operand
 from dmgen.plan.nodes import (
     ONE_ROW,
     Aggregate,
@@ -16,6 +16,7 @@ from dmgen.plan.nodes import (
     Explode,
     Expr,
     Filter,
+    InlineRows,
     Join,
     Literal,
     Measure,
@@ -23,14 +24,13 @@ from dmgen.plan.nodes import (
     Project,
     RawSql,
     RequireUnique,
-    Rows,
     Slice,
     Sort,
     Step,
     Union,
     Values,
 )
-from dmgen.plan.steps import derive, keep, one_row, select, where
+from dmgen.plan.steps import derive, keep_columns, one_row, select, where
 from dmgen.plan.types import INT, Field
 
 
@@ -39,8 +39,8 @@ def lift(plan: Plan, domains: Domains) -> Plan:
 
     The rows of each state keep their order.
     """
-    keys = [key_column(parameter) for parameter in in_order(plan.parameters)]
-    return keep(_Lifter(domains).lift(plan), [*plan.refs, *keys])
+    keys = [key_column(parameter) for parameter in in_dependency_order(plan.parameters)]
+    return keep_columns(_Lifter(domains).lift(plan), [*plan.refs, *keys])
 
 
 class _Lifter:
@@ -57,8 +57,8 @@ class _Lifter:
             )
         return self._lifted[plan]
 
-    def _keyed(self, plan: Plan) -> Keyed:
-        return Keyed(self.lift(plan), self._domains, self.lift)
+    def _keyed(self, plan: Plan) -> KeyedTable:
+        return KeyedTable(self.lift(plan), self._domains, self.lift)
 
     def _publishall(self, plan: Step) -> Plan:
         return self.lift(plan.input)
@@ -70,7 +70,7 @@ class _Lifter:
         rows = self._keyed(plan.input)
         conditions = conjuncts(plan.condition)
         rows.table = where(rows.table, all_of(each for each in conditions if not each.parameters))
-        for condition in sorted((each for each in conditions if each.parameters), key=_turn):
+        for condition in sorted((each for each in conditions if each.parameters), key=_filter_priority):
             if isinstance(condition, Chosen):
                 rows.filter_chosen(condition)
             else:
@@ -85,9 +85,9 @@ class _Lifter:
 
     def _aggregate(self, plan: Aggregate) -> Plan:
         if plan.input not in self._reduced:
-            if by_value := per_value(plan):
+            if by_value := compute_per_value(plan):
                 return self.lift(by_value)
-            if rewritten := grouped_by_fixed_parts(plan) or grouped_first(plan):
+            if rewritten := aggregate_by_fixed_keys(plan) or aggregate_early(plan):
                 self._reduced.add(rewritten[1])
                 return self.lift(rewritten[0])
         rows = self._keyed(plan.input)
@@ -100,7 +100,9 @@ class _Lifter:
         states = self._keyed(ONE_ROW)
         states.add_states(plan.parameters)
         joined, cells = join_on_keys(states.table, grouped, "left")
-        return select(joined, {name: _of_nothing(measure, cells[name]) for name, measure in measures} | states.keys)
+        return select(
+            joined, {name: _with_empty_default(measure, cells[name]) for name, measure in measures} | states.keys
+        )
 
     def _sort(self, plan: Sort) -> Plan:
         rows = self._keyed(plan.input)
@@ -110,9 +112,9 @@ class _Lifter:
 
     def _slice(self, plan: Slice) -> Plan:
         if plan.input not in self._reduced:
-            if by_value := per_value(plan):
+            if by_value := compute_per_value(plan):
                 return self.lift(by_value)
-            if rewritten := sliced_first(plan):
+            if rewritten := slice_early(plan):
                 self._reduced.add(rewritten[1])
                 return self.lift(rewritten[0])
         table = self.lift(plan.input)
@@ -163,30 +165,30 @@ class _Lifter:
 
     def _rawsql(self, plan: RawSql) -> Plan:
         """Nothing is known of what a user's query does with its rows, so it is written out for each state."""
-        parameters = in_order(plan.parameters)
+        parameters = in_dependency_order(plan.parameters)
         branches = []
-        for state in each_state(parameters, self._domains):
+        for state in all_states(parameters, self._domains):
             numbers = {key_column(parameter): integer(number) for parameter, number in state.items()}
             parts = tuple(part if isinstance(part, str) else self._in_state(part, numbers) for part in plan.parts)
             branches.append(derive(plan.with_(parts=parts), numbers))
         fields = plan.fields + tuple(Field(key_column(parameter), INT) for parameter in parameters)
-        return Union(tuple(branches), fields) if branches else Values(fields, Rows())
+        return Union(tuple(branches), fields) if branches else Values(fields, InlineRows())
 
     def _in_state(self, part: Plan | Expr, numbers: dict[str, Literal]) -> Plan | Expr:
         if not part.parameters:
             return part
         plan = part if isinstance(part, Plan) else one_row({"value": part})
         table = self.lift(plan)
-        rows = keep(
-            where(table, all_of(test("eq", table.refs[key], numbers[key]) for key in key_names(table))), plan.refs
+        rows = keep_columns(
+            where(table, all_of(predicate("eq", table.refs[key], numbers[key]) for key in key_names(table))), plan.refs
         )
         return rows if isinstance(part, Plan) else Cell(rows, part.type)
 
 
-def _turn(condition: Expr) -> tuple[bool, int, bool]:
+def _filter_priority(condition: Expr) -> tuple[bool, int, bool]:
     """Those that drop rows as they repeat them go first, and a page's before that of an input on the page."""
-    return row_side(condition) is None, len(condition.parameters), not isinstance(condition, Chosen)
+    return row_operand(condition) is None, len(condition.parameters), not isinstance(condition, Chosen)
 
 
-def _of_nothing(measure: Measure, value: Expr) -> Expr:
+def _with_empty_default(measure: Measure, value: Expr) -> Expr:
     return coalesce(value, cast(integer(0), value.type)) if measure.op in ("count", "count_distinct", "sum") else value

@@ -10,54 +10,54 @@ from dmgen.plan.nodes import Apply, Chosen, Explode, Expr, Filter, Join, Plan, P
 from dmgen.plan.steps import derive, hidden_name, where
 
 
-class Pulled(NamedTuple):
+class PulledConditions(NamedTuple):
     """`table` has a working column for each condition, and that is the only column that the condition reads."""
 
     table: Plan
     conditions: dict[str, Expr]
 
 
-def pull_up(plan: Plan, wanted: Callable[[Expr], bool]) -> Pulled:
+def pull_up(plan: Plan, wanted: Callable[[Expr], bool]) -> PulledConditions:
     if not plan.parameters:
-        return Pulled(plan, {})
+        return PulledConditions(plan, {})
     if isinstance(plan, Join):
         return _through_join(plan, wanted)
     has_windows = isinstance(plan, Project) and any(expr.uses & Uses.WINDOW for _, expr in plan.columns)
     if has_windows or not isinstance(plan, Filter | Sort | Explode | Project | PublishAll):
-        return Pulled(plan, {})
+        return PulledConditions(plan, {})
     table, conditions = pull_up(plan.input, wanted)
     if isinstance(plan, Project):
         carried = tuple((name, table.refs[name]) for name in conditions)
-        return Pulled(Project(table, plan.columns + carried), conditions)
+        return PulledConditions(Project(table, plan.columns + carried), conditions)
     if not isinstance(plan, Filter):
-        return Pulled(plan.with_(input=table), conditions)
+        return PulledConditions(plan.with_(input=table), conditions)
     staying: list[Expr] = []
     values: dict[str, Expr] = {}
     for condition in conjuncts(plan.condition):
-        value = row_side(condition)
+        value = row_operand(condition)
         if value is None or not wanted(condition):
             staying.append(condition)
             continue
         name = hidden_name(f"pulled {plan.digest.hex()}", {*table.refs, *values})
         values[name] = value
-        conditions[name] = _reading(condition, value, Ref(name, value.type))
-    return Pulled(derive(where(table, all_of(staying)), values), conditions)
+        conditions[name] = _with_operand_replaced(condition, value, Ref(name, value.type))
+    return PulledConditions(derive(where(table, all_of(staying)), values), conditions)
 
 
-def _through_join(join: Join, wanted: Callable[[Expr], bool]) -> Pulled:
+def _through_join(join: Join, wanted: Callable[[Expr], bool]) -> PulledConditions:
     """A condition can wait only on a side whose rows the join never makes up."""
-    left = pull_up(join.left, wanted) if join.kind not in ("right", "full") else Pulled(join.left, {})
-    right = pull_up(join.right, wanted) if join.kind == "inner" else Pulled(join.right, {})
+    left = pull_up(join.left, wanted) if join.kind not in ("right", "full") else PulledConditions(join.left, {})
+    right = pull_up(join.right, wanted) if join.kind == "inner" else PulledConditions(join.right, {})
     if left.conditions.keys() & right.conditions.keys():
-        right = Pulled(join.right, {})
-    return Pulled(join.with_(left=left.table, right=right.table), left.conditions | right.conditions)
+        right = PulledConditions(join.right, {})
+    return PulledConditions(join.with_(left=left.table, right=right.table), left.conditions | right.conditions)
 
 
-def _reading(condition: Expr, value: Expr, column: Ref) -> Expr:
+def _with_operand_replaced(condition: Expr, value: Expr, column: Ref) -> Expr:
     return condition.map(lambda part: column if part == value else part)
 
 
-def row_side(condition: Expr) -> Expr | None:
+def row_operand(condition: Expr) -> Expr | None:
     """The one operand that reads the row, if the parameters that the condition tests do not change it."""
     if not isinstance(condition, Chosen) and not (isinstance(condition, Apply) and condition.op == "eq"):
         return None

@@ -7,51 +7,51 @@ from itertools import count
 
 from dmgen.plan.exprs import column_names
 from dmgen.plan.merging import terms
-from dmgen.plan.merging.measures import Transform, formula
-from dmgen.plan.merging.terms import Bound, CannotMerge, Term
-from dmgen.plan.merging.windows import SortFields, sorting, window_transform
+from dmgen.plan.merging.measures import VegaTransform, formula
+from dmgen.plan.merging.terms import CannotMerge, MagnitudeBound, VegaExpr
+from dmgen.plan.merging.windows import SortFields, _sort_spec, window_transform
 from dmgen.plan.nodes import Apply, Expr, Literal, Parameter, Ref, SortKeys, Uses, Window
-from dmgen.plan.steps import HIDDEN
+from dmgen.plan.steps import HIDDEN_PREFIX
 from dmgen.plan.types import BOOL, INT, Type
 
-_MERGED = HIDDEN + "merged "
-BY_PLACE: Transform = {"type": "collect", "sort": {"field": ["place"]}}
+_MERGED_PREFIX = HIDDEN_PREFIX + "merged "
+SORT_BY_POSITION: VegaTransform = {"type": "collect", "sort": {"field": ["place"]}}
 
 
-class Pipeline:
+class TransformPipeline:
     """What no choice changes is left to the engine: it is asked for in `constants`, or for each row in `computed`."""
 
     def __init__(self, inputs: Sequence[Parameter]) -> None:
-        self.transforms: list[Transform] = []
+        self.transforms: list[VegaTransform] = []
         self.constants: dict[Expr, str] = {}
         self.computed: dict[Expr, str] = {}
         # The page's arithmetic is exact while each of these, a whole number, has at most 15 digits.
-        self.bounds: list[Bound] = []
+        self.bounds: list[MagnitudeBound] = []
         # Whether a step so far depends on which other rows there are.
         self.depends_on_other_rows = False
         self._inputs = inputs
-        self._merged: dict[str, Term] = {}
+        self._merged: dict[str, VegaExpr] = {}
         self._window_values: dict[Expr, tuple[Expr, ...]] = {}
         self.new_field: Callable[[], str] = (f"f{number}" for number in count()).__next__
 
-    def merged_column(self, term: Term, type_: Type) -> Ref:
+    def merged_column(self, term: VegaExpr, type_: Type) -> Ref:
         """An expression for a value that only the page can work out."""
-        name = f"{_MERGED}{len(self._merged)}"
+        name = f"{_MERGED_PREFIX}{len(self._merged)}"
         self._merged[name] = term
         self.require_exact(term, type_)
         return Ref(name, type_)
 
-    def require_exact(self, term: Term, type_: Type) -> None:
+    def require_exact(self, term: VegaExpr, type_: Type) -> None:
         if type_.is_exact:
             self.bounds.append(lambda totals: term.bound(totals) * 10**type_.scale)
 
     def is_precomputable(self, expr: Expr) -> bool:
-        is_merged = any(name.startswith(_MERGED) for name in column_names(expr))
+        is_merged = any(name.startswith(_MERGED_PREFIX) for name in column_names(expr))
         return not is_merged and expr.parameters.isdisjoint(self._inputs)
 
     def output(self, field: str, expr: Expr) -> None:
         code = self._translate(expr).code
-        self.transforms.append(formula(field, terms.published(code, expr.type)))
+        self.transforms.append(formula(field, terms.round_float(code, expr.type)))
 
     def window(self, window: Window) -> Ref:
         value = (self._store_in_field(window.args[0]), self._translate(window.args[0])) if window.args else None
@@ -75,7 +75,7 @@ class Pipeline:
 
     def sort(self, keys: SortKeys) -> None:
         place = self._add_row_numbers([*self._sort_fields(keys), ("place", False)])
-        self.transforms += [formula("place", f"datum.{place}"), BY_PLACE]
+        self.transforms += [formula("place", f"datum.{place}"), SORT_BY_POSITION]
 
     def filter(self, condition: Expr) -> None:
         code = self._translate(condition).code
@@ -88,28 +88,28 @@ class Pipeline:
 
     def _add_row_numbers(self, order: SortFields) -> str:
         self.transforms.append(
-            {"type": "window", "sort": sorting(order), "ops": ["row_number"], "as": [field := self.new_field()]}
+            {"type": "window", "sort": _sort_spec(order), "ops": ["row_number"], "as": [field := self.new_field()]}
         )
         return field
 
-    def _translate(self, expr: Expr) -> Term:
-        if isinstance(expr, Literal) and (written := terms.number(expr)):
+    def _translate(self, expr: Expr) -> VegaExpr:
+        if isinstance(expr, Literal) and (written := terms.vega_literal(expr)):
             return written
         if self.is_precomputable(expr):
             known, row = (self.computed, "row") if expr.uses & Uses.COLUMNS else (self.constants, "row.constants")
             field = known[expr] = known.get(expr) or self.new_field()
-            return Term(f"datum.{row}.{field}", lambda totals: totals[field])
+            return VegaExpr(f"datum.{row}.{field}", lambda totals: totals[field])
         if isinstance(expr, Ref):
             return self._merged[expr.name]
         if not isinstance(expr, Apply):
             raise CannotMerge("a second test against the input", "use it once, as `Where(:a in name)`, before `Group`")
         operands = [self._translate(arg) for arg in expr.args]
-        term = terms.operation(expr, operands)
+        term = terms.vega_operation(expr, operands)
         for part, each in zip((expr, *expr.args), (term, *operands), strict=True):
             self.require_exact(each, part.type)
         # Kept in a field, so that nested steps do not repeat each other's text.
         self.transforms.append(formula(field := self.new_field(), term.code))
-        return Term(f"datum.{field}", term.bound)
+        return VegaExpr(f"datum.{field}", term.bound)
 
     def _store_in_field(self, expr: Expr) -> str:
         self.output(field := self.new_field(), expr)

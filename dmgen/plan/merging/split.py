@@ -9,15 +9,25 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from dmgen.plan.disclosure import has_consent, reads_data, tested_for_rows
-from dmgen.plan.exprs import COUNT, all_of, any_of, cast, conjuncts, integer, parts_of, replace_parts, test
+from dmgen.plan.disclosure import count_tested_for_rows, has_consent, reads_data
+from dmgen.plan.exprs import (
+    COUNT,
+    all_of,
+    any_of,
+    cast,
+    conjuncts,
+    integer,
+    predicate,
+    replace_subexpressions,
+    subexpressions,
+)
 from dmgen.plan.lifting.domain import NO_OPTION
 from dmgen.plan.lifting.pull_up import pull_up
-from dmgen.plan.merging.measures import Merger, Transform, name_of
-from dmgen.plan.merging.pipeline import BY_PLACE, Pipeline
-from dmgen.plan.merging.terms import Bound, CannotMerge
-from dmgen.plan.merging.totals import over_rows
-from dmgen.plan.merging.unused import without_unused
+from dmgen.plan.merging.measures import MeasureMerger, VegaTransform, measure_label
+from dmgen.plan.merging.pipeline import SORT_BY_POSITION, TransformPipeline
+from dmgen.plan.merging.terms import CannotMerge, MagnitudeBound
+from dmgen.plan.merging.totals import _skip_grouping
+from dmgen.plan.merging.unused import drop_unused_transforms
 from dmgen.plan.nodes import (
     ONE_ROW,
     Aggregate,
@@ -43,20 +53,20 @@ from dmgen.plan.nodes import (
     Uses,
     Window,
 )
-from dmgen.plan.steps import conform, derive, keep, one_row, select, set_apart, summarise, where
+from dmgen.plan.steps import conform, derive, keep_columns, one_row, select, summarise, where, with_disjoint_names
 from dmgen.plan.types import FLOAT, INT
 
-_PUBLISH = 'add `publish = "all groups"` if readers may have the groups that it hides'
+_CONSENT_HINT = 'add `publish = "all groups"` if readers may have the groups that it hides'
 _STEP_NAMES = {"Join": "a `Join` or `Complete`", "Union": "a `Union` or `Complete`", "RawSql": "`Sql`"}
 
 
-class Split(NamedTuple):
+class SplitPlan(NamedTuple):
     partials: Plan
-    transforms: list[Transform]
-    bounds: list[Bound]
+    transforms: list[VegaTransform]
+    bounds: list[MagnitudeBound]
 
 
-def split(plan: Plan, inputs: Sequence[Parameter]) -> Split:
+def split_plan(plan: Plan, inputs: Sequence[Parameter]) -> SplitPlan:
     """Raises CannotMerge where the page could not get the exact result, or would be given what it does not show."""
     return _Splitter(inputs).split(plan)
 
@@ -64,8 +74,11 @@ def split(plan: Plan, inputs: Sequence[Parameter]) -> Split:
 class _Splitter:
     def __init__(self, inputs: Sequence[Parameter]) -> None:
         self._inputs = inputs
-        self._pipeline = Pipeline(inputs)
-        self._totals, self._groups = Merger([], self._pipeline.new_field), Merger(["place"], self._pipeline.new_field)
+        self._pipeline = TransformPipeline(inputs)
+        self._totals, self._groups = (
+            MeasureMerger([], self._pipeline.new_field),
+            MeasureMerger(["place"], self._pipeline.new_field),
+        )
         self._total_tables: list[Plan] = []
         self._merged_rows: dict[Plan, dict[str, Expr]] = {}
         # The partial rows of the table itself, unless it is a single row of totals.
@@ -78,7 +91,7 @@ class _Splitter:
         # The fields that each measure publishes, by its column. Counts are left out: any grouping shows as much.
         self._statistics: dict[Expr, tuple[Measure, set[str]]] = {}
 
-    def split(self, plan: Plan) -> Split:
+    def split(self, plan: Plan) -> SplitPlan:
         shown = {f"out{position}": expr for position, expr in enumerate(self._columns(plan).values())}
         for field, expr in shown.items():
             self._pipeline.output(field, expr)
@@ -87,13 +100,13 @@ class _Splitter:
             f"(!chosen{n} || !isValid(datum.option{n}) || indexof(chosen{n}, datum.option{n}) >= 0)"
             for n in range(len(self._inputs))
         )
-        transforms, needed = without_unused(
+        transforms, needed = drop_unused_transforms(
             [
                 {"type": "filter", "expr": " && ".join(chosen)},
                 *self._totals.transforms("joinaggregate", ("argmax", "seed", "constants")),
                 {"type": "filter", "expr": f"datum.{own}"},
                 *self._groups.transforms("aggregate", ("argmax", own, "row")),
-                BY_PLACE,
+                SORT_BY_POSITION,
                 *self._pipeline.transforms,
             ],
             list(shown),
@@ -104,9 +117,9 @@ class _Splitter:
         parts = [one_row({"seed": integer(1)} | _by_name(self._pipeline.constants)), *self._total_tables]
         parts += [derive(self._table, _by_name(self._pipeline.computed))] if self._table else []
         used = [part for part in parts if any(name in needed and not name.startswith("option") for name in part.refs)]
-        published = [keep(part, [name for name in part.refs if name in needed]) for part in used]
+        published = [keep_columns(part, [name for name in part.refs if name in needed]) for part in used]
         fields = tuple({field.name: field for part in published for field in part.fields}.values())
-        return Split(
+        return SplitPlan(
             Union(tuple(conform(part, fields) for part in published), fields), transforms, self._pipeline.bounds
         )
 
@@ -147,7 +160,7 @@ class _Splitter:
         if not isinstance(plan, Aggregate) or plan.keys:
             raise CannotMerge("a single row or cell of a table", "show the table itself")
         if plan not in self._merged_rows:
-            self._merged_rows[plan], table = self._merge_aggregate(over_rows(plan), self._totals, {}, "datum.row")
+            self._merged_rows[plan], table = self._merge_aggregate(_skip_grouping(plan), self._totals, {}, "datum.row")
             self._total_tables.append(table)
         return self._merged_rows[plan]
 
@@ -159,7 +172,7 @@ class _Splitter:
         return {name: groups.refs[key] for (name, _), key in zip(plan.keys, keys, strict=True)} | measures
 
     def _merge_aggregate(
-        self, plan: Aggregate, merger: Merger, keys: dict[str, Expr], row: str
+        self, plan: Aggregate, merger: MeasureMerger, keys: dict[str, Expr], row: str
     ) -> tuple[dict[str, Expr], Plan]:
         table, options = self._by_option(plan.input, [part for part in plan.children if isinstance(part, Expr)])
         statistics: dict[str, Expr] = {}
@@ -214,7 +227,7 @@ class _Splitter:
                 return self._pipeline.window(part.map(lambda operand: self._resolve(operand, columns)))
             return columns[part.name] if isinstance(part, Ref) else None
 
-        return replace_parts(expr, replacement)
+        return replace_subexpressions(expr, replacement)
 
     def _filter(self, condition: Expr) -> None:
         for term in conjuncts(condition):
@@ -229,7 +242,7 @@ class _Splitter:
         for measure, fields in self._statistics.values():
             if measure not in visible and fields & needed:
                 cure = 'show it; or add `publish = "all groups"` to the view or its `Where`, if readers may have it'
-                raise CannotMerge(f"a `{name_of(measure)}` that only sorts or is compared", cure)
+                raise CannotMerge(f"a `{measure_label(measure)}` that only sorts or is compared", cure)
 
     def _require_unconditional(self, shown: Sequence[Expr]) -> None:
         """The page would be sent both sides of an `If`, so each must be a value that it shows anyway."""
@@ -265,11 +278,11 @@ class _Splitter:
 
     def _hides_no_rows(self, condition: Expr, holds: bool, value: Expr, other: Expr) -> bool:
         """`If(Count() > 0, Sum(:a), null)` hides only the aggregates of no rows, and `If(b > 0, a / b, 0)` no ratio."""
-        tested = tested_for_rows(condition, holds)
+        tested = count_tested_for_rows(condition, holds)
         rows, measure = self._origins.get(tested, (None, None))
         used = filter(self._is_data, self._pipeline.sources([value]))
         is_of_those_rows = all(each in self._origins and self._origins[each][0] == rows for each in used)
-        divisors = [part.args[1] for part in parts_of(value) if isinstance(part, Apply) and part.op == "divide"]
+        divisors = [part.args[1] for part in subexpressions(value) if isinstance(part, Apply) and part.op == "divide"]
         is_divisor = tested is not None and (tested in divisors or cast(tested, FLOAT) in divisors)
         return (measure == COUNT or is_divisor) and is_of_those_rows and isinstance(other, Literal)
 
@@ -280,7 +293,7 @@ class _Splitter:
 
     def _require_consent(self, step: str) -> None:
         if not self._may_publish:
-            raise CannotMerge(step, _PUBLISH)
+            raise CannotMerge(step, _CONSENT_HINT)
 
 
 def _first_in_some_state(rows: Plan, count: int, options: Sequence[str]) -> Plan:
@@ -290,14 +303,14 @@ def _first_in_some_state(rows: Plan, count: int, options: Sequence[str]) -> Plan
     """
     first = derive(Slice(rows, 0, count, tuple(options)), {"place": Window("row_number", (), INT)})
     own = first.refs
-    at_all = {name: test("eq", own[name], integer(NO_OPTION)) for name in options}
-    others, other = set_apart(keep(first, ["place", *options]), first)
-    competes = (any_of([at_all[name], test("eq", own[name], other[name])]) for name in options)
-    is_ahead = all_of([test("lt", other["place"], own["place"]), *competes])
+    at_all = {name: predicate("eq", own[name], integer(NO_OPTION)) for name in options}
+    others, other = with_disjoint_names(keep_columns(first, ["place", *options]), first)
+    competes = (any_of([at_all[name], predicate("eq", own[name], other[name])]) for name in options)
+    is_ahead = all_of([predicate("lt", other["place"], own["place"]), *competes])
     pairs = Join(where(first, any_of(at_all.values())), others, "inner", is_ahead)
     counted = summarise(pairs, {"place": own["place"]}, {"ahead": COUNT})
-    beaten, cells = set_apart(where(counted, test("ge", counted.refs["ahead"], integer(count))), first)
-    return keep(Join(first, beaten, "anti", test("match", own["place"], cells["place"])), rows.refs)
+    beaten, cells = with_disjoint_names(where(counted, predicate("ge", counted.refs["ahead"], integer(count))), first)
+    return keep_columns(Join(first, beaten, "anti", predicate("match", own["place"], cells["place"])), rows.refs)
 
 
 def _by_name(fields: Mapping[Expr, str]) -> dict[str, Expr]:

@@ -10,9 +10,9 @@ from dmgen.plan.nodes import Aggregate, Expr, Measure, Pivoted, Plan, Project, P
 _TOTALLED_BY = {"count": "sum", "sum": "sum", "min": "min", "max": "max"}
 
 
-def over_rows(totals: Aggregate) -> Aggregate:
+def _skip_grouping(totals: Aggregate) -> Aggregate:
     """The same totals with no grouping before them, where each can do without it."""
-    found = {name: _of_rows(measure, totals.input) for name, measure in totals.measures}
+    found = {name: _as_row_measure(measure, totals.input) for name, measure in totals.measures}
     usable = {name: each for name, each in found.items() if each}
     if not usable or len(usable) < len(found):
         return totals
@@ -20,7 +20,7 @@ def over_rows(totals: Aggregate) -> Aggregate:
     return replace(totals, input=rows, measures=tuple((name, measure) for name, (_, measure) in usable.items()))
 
 
-def _of_rows(total: Measure, table: Plan) -> tuple[Plan, Measure] | None:
+def _as_row_measure(total: Measure, table: Plan) -> tuple[Plan, Measure] | None:
     column: Expr | None = total.args[0] if total.args and not total.where else None
     while isinstance(column, Ref) and isinstance(table, Project | Sort | PublishAll | Pivoted):
         column = dict(table.columns)[column.name] if isinstance(table, Project) else column

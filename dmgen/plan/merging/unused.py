@@ -6,12 +6,14 @@ import json
 import re
 from collections.abc import Sequence
 
-from dmgen.plan.merging.measures import Transform
+from dmgen.plan.merging.measures import VegaTransform
 
-_NAME = re.compile(r"\w+")
+_FIELD_NAME = re.compile(r"\w+")
 
 
-def without_unused(transforms: Sequence[Transform], shown: Sequence[str]) -> tuple[list[Transform], set[str]]:
+def drop_unused_transforms(
+    transforms: Sequence[VegaTransform], shown: Sequence[str]
+) -> tuple[list[VegaTransform], set[str]]:
     """The transforms that count, and the names that they read."""
     needed = set(shown)
     kept = []
@@ -25,6 +27,6 @@ def without_unused(transforms: Sequence[Transform], shown: Sequence[str]) -> tup
             }
             transform = transform | lists
         if any(wanted) or not wanted or transform["type"] == "aggregate":
-            needed.update(_NAME.findall(json.dumps(transform)))
+            needed.update(_FIELD_NAME.findall(json.dumps(transform)))
             kept.append(transform)
     return kept[::-1], needed

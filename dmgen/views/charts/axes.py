@@ -9,15 +9,15 @@ from typing import Any
 
 from dmgen.errors import display_width
 from dmgen.plan.number_format import COMPACT_UNITS
-from dmgen.views.columns import Column
+from dmgen.views.columns import DisplayColumn
 from dmgen.views.locales import Locale
 
 Spec = dict[str, Any]
 
 # Generous for the labels' font, in pixels.
 CHARACTER_WIDTH = 6.4
-MOST_IN_LEGEND = 24
-_LEGEND_ROW = 16
+MAX_LEGEND_ENTRIES = 24
+_LEGEND_ROW_HEIGHT = 16
 _DAY = 86_400_000
 PERIOD_MILLISECONDS = {
     "instant": 1000,
@@ -32,12 +32,12 @@ _VEGA_UNITS = {"day": "date", "hour": "hours"}
 _DURATION_UNITS = ((86_400, " d"), (3600, " h"), (60, " min"), (1, " s"))
 
 
-def labels_in_a_row(labels: Sequence[str], may_skip: bool) -> Spec:
+def category_x_axis(labels: Sequence[str], may_skip: bool) -> Spec:
     """Labels stay level while they fit on one line or two, then lean, then stand. Numbers and dates are thinned out."""
     if may_skip:
         return {"labelAngle": 0, "labelOverlap": "parity", "labelSeparation": 6, "ticks": False}
     step = "((room - 64) / max(1, length(domain('x'))))"
-    longest, half = (max(map(width, labels), default=1) for width in (_width, _width_on_two_lines))
+    longest, half = (max(map(width, labels), default=1) for width in (_label_width, _width_on_two_lines))
     level, whole = (f"{step} >= {width * CHARACTER_WIDTH + 6:.0f}" for width in (half, longest))
     broken = f"split(replace(datum.label, regexp('^(.{{1,{half}}}) '), '$1\\n'), '\\n')"
     return {
@@ -53,14 +53,16 @@ def labels_in_a_row(labels: Sequence[str], may_skip: bool) -> Spec:
     }
 
 
-def stacked_labels() -> Spec:
+def category_y_axis() -> Spec:
     limit = {"expr": "min(320, room * (room < 400 ? 0.58 : 0.45))"}
     return {"labelLimit": limit, "labelColor": "var(--text)", "labelPadding": 8, "ticks": False, "domain": False}
 
 
-def amounts(column: Column, extent: tuple[float, float], along: str, locale: Locale, logarithmic: bool) -> Spec:
+def number_axis(
+    column: DisplayColumn, extent: tuple[float, float], along: str, locale: Locale, logarithmic: bool
+) -> Spec:
     axis: Spec = {
-        "labelExpr": _amount_label(column, max(map(abs, extent)), locale),
+        "labelExpr": _number_label_expression(column, max(map(abs, extent)), locale),
         "tickCount": {"expr": "max(3, floor(room / 110))"} if along == "x" else 5,
         "labelOverlap": "greedy" if logarithmic else "parity",
         "labelSeparation": 6,
@@ -78,11 +80,11 @@ def amounts(column: Column, extent: tuple[float, float], along: str, locale: Loc
         return axis | {"values": _log_ticks(*extent), "tickCount": 100}
     if column["kind"] == "duration":
         unit, _ = _duration_unit(max(map(abs, extent)))
-        return axis | {"values": {"expr": _round_in_unit(unit, along)}, "tickCount": 7}
+        return axis | {"values": {"expr": _duration_ticks(unit, along)}, "tickCount": 7}
     return axis | {"tickMinStep": 1} if column["kind"] == "int" else axis
 
 
-def times(column: Column, extent: str, along: str, locale: Locale) -> Spec:
+def time_axis(column: DisplayColumn, extent: str, along: str, locale: Locale) -> Spec:
     """Ticks are never finer than the data's grain. A second line names the year, or the day, where it changes."""
     grain, patterns = column["grain"], locale["patterns"]
     period = PERIOD_MILLISECONDS[grain]
@@ -128,7 +130,7 @@ def times(column: Column, extent: str, along: str, locale: Locale) -> Spec:
     }
 
 
-def legend(names: Sequence[str], symbol: str) -> Spec:
+def series_legend(names: Sequence[str], symbol: str) -> Spec:
     """One row if the entries fit, and else as many columns as the widest allows."""
     widths = _entry_widths(names)
     # A long list in a single column would leave the plot no height, so its labels are cut to fit two.
@@ -141,10 +143,10 @@ def legend(names: Sequence[str], symbol: str) -> Spec:
 def legend_overflow(names: Sequence[str], box: int) -> int:
     """The height of a legend's rows after the second, which a chart's usual height has no room for."""
     columns = max(2, int((box - 8) / max(_entry_widths(names))))
-    return _LEGEND_ROW * max(0, math.ceil(min(len(names), MOST_IN_LEGEND) / columns) - 2)
+    return _LEGEND_ROW_HEIGHT * max(0, math.ceil(min(len(names), MAX_LEGEND_ENTRIES) / columns) - 2)
 
 
-def gradient(label: str, has_values: str) -> Spec:
+def gradient_legend(label: str, has_values: str) -> Spec:
     """The legend of a scale of shades. It is blank while the expression `has_values` is false."""
     opacity = {"expr": f"{has_values} ? 1 : 0"}
     return {
@@ -160,17 +162,19 @@ def gradient(label: str, has_values: str) -> Spec:
 
 
 def _entry_widths(names: Sequence[str]) -> list[float]:
-    return [min(200, _width(name) * CHARACTER_WIDTH) + 28 for name in names] or [1]
+    return [min(200, _label_width(name) * CHARACTER_WIDTH) + 28 for name in names] or [1]
 
 
-def _width(label: str) -> int:
+def _label_width(label: str) -> int:
     """In characters of the usual width. Capitals are wider."""
     return (len(label) if label.isascii() else display_width(label)) + sum(map(str.isupper, label)) // 3
 
 
 def _width_on_two_lines(label: str) -> int:
     breaks = [at for at, character in enumerate(label[:80]) if character == " "]
-    return min((max(_width(label[:at]), _width(label[at + 1 :])) for at in breaks), default=_width(label))
+    return min(
+        (max(_label_width(label[:at]), _label_width(label[at + 1 :])) for at in breaks), default=_label_width(label)
+    )
 
 
 def _log_ticks(low: float, high: float) -> list[float]:
@@ -184,7 +188,7 @@ def _duration_unit(largest: float) -> tuple[int, str]:
     return next((each for each in _DURATION_UNITS if largest >= 3 * each[0]), _DURATION_UNITS[-1])
 
 
-def _round_in_unit(unit: int, along: str) -> str:
+def _duration_ticks(unit: int, along: str) -> str:
     """Ticks at round numbers of hours or days, where Vega's would be at round numbers of seconds."""
     domain = f"domain('{along}')"
     gap = f"(span({domain}) / {unit * 5})"
@@ -193,7 +197,7 @@ def _round_in_unit(unit: int, along: str) -> str:
     return f"{gap} > 0 ? sequence(ceil({domain}[0] / {step}) * {step}, {domain}[1] + {step} / 2, {step}) : null"
 
 
-def _amount_label(column: Column, largest: float, locale: Locale) -> str:
+def _number_label_expression(column: DisplayColumn, largest: float, locale: Locale) -> str:
     """Ticks are round, so they need no fixed decimals; large ones are always compact."""
     size = "abs(datum.value)"
     style = column.get("number") or {"style": "plain", "grouped": True, "prefix": "", "suffix": ""}

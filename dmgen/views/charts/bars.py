@@ -4,39 +4,39 @@ from __future__ import annotations
 
 from dmgen.errors import DmError
 from dmgen.views.charts.axes import CHARACTER_WIDTH, PERIOD_MILLISECONDS, Spec
-from dmgen.views.charts.frame import KEYED, Frame
-from dmgen.views.charts.kinds import draws
-from dmgen.views.columns import title_of
-from dmgen.views.readable import writer
+from dmgen.views.charts.frame import KEY_ENCODING, Frame
+from dmgen.views.charts.kinds import chart_kind
+from dmgen.views.columns import default_title
+from dmgen.views.readable import display_formatter
 
 MAX_BARS = 5000
 MAX_CATEGORIES = 1000
-_ACROSS = {"x": "y", "y": "x"}
+_OTHER_AXIS = {"x": "y", "y": "x"}
 _IN_SERIES_ORDER = {"order": {"field": "rank", "type": "quantitative"}}
 
 
-@draws("Bar")
+@chart_kind("Bar")
 def bar(frame: Frame) -> Spec:
-    category, amount, along = arrange(frame)
-    across = _ACROSS[along]
+    category, amount, along = bar_orientation(frame)
+    across = _OTHER_AXIS[along]
     frame.require_at_most(MAX_BARS, "bars")
     mode = frame.options.get("stack", "stacked") if frame.has_series else "stacked"
     # Whether no bar stands on another.
     alone = mode in ("grouped", "overlaid") or (not frame.has_series and not frame.has_duplicates(category))
-    length = stacked(frame, amount, "overlaid" if alone else mode, across)
+    length = stacked_encoding(frame, amount, "overlaid" if alone else mode, across)
     frame.mark_name = "bar"
     mark: Spec = {"type": "bar", **frame.clipped()}
     if alone and not frame.has_series:
         mark["cornerRadiusEnd"] = 3
     spec: Spec = {}
     if is_timeline(frame, category, along):
-        spec["transform"], place = _periods(frame, category, grouped=mode == "grouped")
+        spec["transform"], place = _period_bars(frame, category, grouped=mode == "grouped")
         middle: Spec = {"x": {"field": "middle", "type": "temporal"}}
         # Bars that are placed by both their sides are not stacked unless they say which way they run.
         mark = {"type": "bar", "orient": "vertical", **frame.clipped()}
     else:
         frame.require_at_most(MAX_CATEGORIES, "categories", category)
-        place = {along: frame.category(category, along, **_bands(frame, category, along))}
+        place = {along: frame.category(category, along, **_band_padding(frame, category, along))}
         middle = {along: place[along]}
         if mode == "grouped":
             offset = {
@@ -49,19 +49,19 @@ def bar(frame: Frame) -> Spec:
             lanes = (
                 (frame.most("color") if frame.has("color") else len(frame.channels[amount])) if mode == "grouped" else 1
             )
-            spec["height"] = list_height(frame, frame.most(category) * max(1, lanes * 0.6))
-    if latest := latest_totals(frame, category, amount):
+            spec["height"] = horizontal_chart_height(frame, frame.most(category) * max(1, lanes * 0.6))
+    if latest := last_running_totals(frame, category, amount):
         spec["transform"] = [*latest, *spec.get("transform", ())]
     encoding = (
         place | {across: length, "color": frame.color(symbol="square")} | frame.described() | frame.incomplete_opacity()
     )
     layers = [{"mark": mark, "encoding": encoding | (_IN_SERIES_ORDER if frame.has_series else {})}]
     if frame.options.get("labels", along == "y" and alone and not frame.has_series and frame.most() <= 30):
-        layers.append(_labels(frame, amount, across, middle, length, inside=not alone))
+        layers.append(_label_layer(frame, amount, across, middle, length, inside=not alone))
     return spec | {"layer": layers}
 
 
-@draws("Histogram")
+@chart_kind("Histogram")
 def histogram(frame: Frame) -> Spec:
     frame.require_at_most(MAX_BARS, "bars", cure="use a larger `step`")
     frame.mark_name = "bar"
@@ -69,9 +69,9 @@ def histogram(frame: Frame) -> Spec:
     start["scale"]["nice"] = False
     start["axis"] |= {"grid": False, "ticks": True, "domain": True}
     encoding = {
-        "x": start | {"bin": "binned", "title": _subject(frame, "x")},
+        "x": start | {"bin": "binned", "title": _summary_title(frame, "x")},
         "x2": {"field": frame.use("x2", "number")},
-        "y": stacked(frame, "y", frame.options.get("stack", "stacked")),
+        "y": stacked_encoding(frame, "y", frame.options.get("stack", "stacked")),
         "color": frame.color(symbol="square"),
     }
     order = _IN_SERIES_ORDER if frame.has_series else {}
@@ -81,13 +81,13 @@ def histogram(frame: Frame) -> Spec:
     }
 
 
-@draws("Box")
+@chart_kind("Box")
 def box(frame: Frame) -> Spec:
     along = "y" if frame.options.get("horizontal") else "x"
-    across = _ACROSS[along]
+    across = _OTHER_AXIS[along]
     frame.require_at_most(200, "boxes")
     frame.mark_name, frame.measure_channel = "box", "y"
-    middle = frame.amount("y", across, zero=False) | {"title": _subject(frame, "y")}
+    middle = frame.amount("y", across, zero=False) | {"title": _summary_title(frame, "y")}
     use = frame.fields["y"][1]
 
     def between(low: str, high: str) -> Spec:
@@ -112,10 +112,10 @@ def box(frame: Frame) -> Spec:
     for layer in layers:
         layer["encoding"] |= {along: place, "color": colour}
         layer["encoding"][across] = middle | {"field": layer["encoding"][across]["field"]}
-    return {"layer": layers} | ({"height": list_height(frame, frame.most() * 1.4)} if along == "y" else {})
+    return {"layer": layers} | ({"height": horizontal_chart_height(frame, frame.most() * 1.4)} if along == "y" else {})
 
 
-def arrange(frame: Frame) -> tuple[str, str, str]:
+def bar_orientation(frame: Frame) -> tuple[str, str, str]:
     """A bar chart's channel of categories, its channel of amounts, and the way that the categories run."""
     lying = frame.options.get("horizontal")
     if frame.is_amount("x") and (not frame.is_amount("y") or len(frame.channels["x"]) > 1):
@@ -131,12 +131,12 @@ def is_timeline(frame: Frame, category: str, along: str) -> bool:
     return along == "x" and frame.column(category).get("grain", "instant") != "instant"
 
 
-def stacked(frame: Frame, channel: str, mode: str, along: str | None = None) -> Spec:
+def stacked_encoding(frame: Frame, channel: str, mode: str, along: str | None = None) -> Spec:
     """The encoding of the channel that gives the marks their length."""
     amount = frame.amount(channel, along)
     frame.measure_channel, frame.stack = channel, {"stacked": "zero", "percent": "normalize"}.get(mode)
     if frame.stack and amount["scale"].get("type") == "log":
-        if mode == "percent" or _shares_places(frame, channel):
+        if mode == "percent" or _has_overlapping_marks(frame, channel):
             hint = 'write `stack = "grouped"` for bars or `stack = "overlaid"` for the others, or leave out `log`'
             hint = hint if frame.has_series else "show one amount for each place, such as a `Sum`, or leave out `log`"
             raise DmError("Amounts cannot be stacked on a logarithmic scale, where lengths do not add up.", hint=hint)
@@ -148,7 +148,7 @@ def stacked(frame: Frame, channel: str, mode: str, along: str | None = None) -> 
     return amount | {"stack": frame.stack}
 
 
-def latest_totals(frame: Frame, place: str, amount: str) -> list[Spec]:
+def last_running_totals(frame: Frame, place: str, amount: str) -> list[Spec]:
     """The transforms that keep a series' last running total at each place, since its earlier ones are part of it."""
     gaps = frame.options.get("gaps")
     if not gaps or any(frame.columns[at]["name"] not in gaps.carried for at in frame.channels[amount]):
@@ -157,30 +157,30 @@ def latest_totals(frame: Frame, place: str, amount: str) -> list[Spec]:
     return [last, {"filter": "datum.row == datum.last"}]
 
 
-def _shares_places(frame: Frame, amount: str) -> bool:
+def _has_overlapping_marks(frame: Frame, amount: str) -> bool:
     """Whether two marks may have the same place, in any state."""
-    place = _ACROSS[amount]
+    place = _OTHER_AXIS[amount]
     may_differ = frame.may_have_other_groups and frame.has("color") and frame.channels["color"] != frame.channels[place]
     return may_differ or len(frame.channels[amount]) > 1 or frame.has_duplicates(place)
 
 
-def list_height(frame: Frame, rows: float) -> int:
+def horizontal_chart_height(frame: Frame, rows: float) -> int:
     return max(160, round(rows * (25 if rows <= 16 else 20)) + (84 if frame.has_series else 50))
 
 
-def _subject(frame: Frame, channel: str) -> str | None:
+def _summary_title(frame: Frame, channel: str) -> str | None:
     """The title of an axis that shows a summary of a column, and not the column."""
-    return frame.options.get(f"{channel}_title", title_of(frame.options["subject"])) or None
+    return frame.options.get(f"{channel}_title", default_title(frame.options["subject"])) or None
 
 
-def _bands(frame: Frame, category: str, along: str) -> Spec:
+def _band_padding(frame: Frame, category: str, along: str) -> Spec:
     """With few categories the outer margins grow, so that bars do not swell."""
     fewest = "room / 130" if along == "x" else "4"
     spare = f"max(0.1, ({fewest} - {frame.most(category)}) / 2)"
     return {"paddingInner": 0.26 if frame.most(category) <= 60 else 0.1, "paddingOuter": {"expr": spare}}
 
 
-def _periods(frame: Frame, category: str, grouped: bool) -> tuple[list[Spec], Spec]:
+def _period_bars(frame: Frame, category: str, grouped: bool) -> tuple[list[Spec], Spec]:
     """Each bar is centred on its period's tick, where a line's point is too."""
     width = PERIOD_MILLISECONDS[frame.column(category)["grain"]] * 0.76
     lane = f"{width:.0f} / length(series)" if grouped else f"{width:.0f}"
@@ -195,10 +195,10 @@ def _periods(frame: Frame, category: str, grouped: bool) -> tuple[list[Spec], Sp
     return transform, {"x": place, "x2": {"field": "stop"}}
 
 
-def _labels(frame: Frame, amount: str, across: str, place: Spec, length: Spec, inside: bool) -> Spec:
+def _label_layer(frame: Frame, amount: str, across: str, place: Spec, length: Spec, inside: bool) -> Spec:
     position = {"field": amount, "type": "quantitative", "stack": length["stack"]}
     mark: Spec = {"type": "text", "aria": False}
-    encoding = place | {across: position, "text": frame.text(amount)} | KEYED
+    encoding = place | {across: position, "text": frame.text(amount)} | KEY_ENCODING
     if inside:
         # A segment too short for its label goes without.
         position["bandPosition"] = 0.5
@@ -207,7 +207,7 @@ def _labels(frame: Frame, amount: str, across: str, place: Spec, length: Spec, i
         mark |= {"color": "#111", "opacity": {"expr": f"{size} > {needed} ? 1 : 0"}}
         return {"mark": mark, "encoding": encoding | _IN_SERIES_ORDER | {"detail": {"field": "series"}}}
     position["stack"] = None
-    widest = max(map(len, map(writer(frame.column(amount), frame.locale), frame.values(amount))), default=1)
+    widest = max(map(len, map(display_formatter(frame.column(amount), frame.locale), frame.values(amount))), default=1)
     below = f"datum.{amount} < 0"
     if across == "y":
         mark |= {"dy": {"expr": f"{below} ? 9 : -8"}}

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from dmgen.views.charts import runtime
-from dmgen.views.charts.axes import MOST_IN_LEGEND, Spec
+from dmgen.views.charts.axes import MAX_LEGEND_ENTRIES, Spec
 from dmgen.views.charts.frame import GREY, Frame
 from dmgen.views.locales import Locale
 
@@ -18,17 +18,17 @@ _LABELS = {"labelColor": "var(--muted)", "labelFontSize": 11.5}
 _TITLES = {"titleColor": "var(--muted)", "titleFontSize": 11.5, "titleFontWeight": "normal"}
 _LINES = {"gridColor": "var(--grid)", "domainColor": "var(--axis)", "tickColor": "var(--axis)", "tickSize": 4}
 _LEGEND = {"orient": "top", "direction": "horizontal", "offset": 12, "columnPadding": 14, "rowPadding": 4}
-_SYMBOLS = {"symbolSize": 90, "symbolOpacity": 1, "symbolStrokeWidth": 0, "symbolLimit": MOST_IN_LEGEND}
+_SYMBOLS = {"symbolSize": 90, "symbolOpacity": 1, "symbolStrokeWidth": 0, "symbolLimit": MAX_LEGEND_ENTRIES}
 # The page sets these: the width of the chart's element, and the series shown with their colours.
 _SIGNALS = {"box": 600, "series": [], "colors": []}
 _FACET_WIDTH = 250
 _FACET_GAP = 30
 # Stands for the number of columns until the spec is compiled.
-_ANY_COLUMNS = 918273
-_COMPOSED = ("facet", "repeat", "concat", "hconcat", "vconcat")
+_COLUMNS_PLACEHOLDER = 918273
+_MULTI_VIEW_KEYS = ("facet", "repeat", "concat", "hconcat", "vconcat")
 
 
-def combine(specs: Sequence[Spec], frames: Sequence[Frame]) -> Spec:
+def combine_layers(specs: Sequence[Spec], frames: Sequence[Frame]) -> Spec:
     """One spec for all layers. Each has its own rows; those with `axis = "right"` share a second axis."""
     layers = [
         spec if "marks" in spec else spec | {"data": frame.data} for spec, frame in zip(specs, frames, strict=True)
@@ -38,22 +38,24 @@ def combine(specs: Sequence[Spec], frames: Sequence[Frame]) -> Spec:
     heights: list[Any] = [layer.pop("height") for layer in layers if "height" in layer]
     right = [layer for layer, frame in zip(layers, frames, strict=True) if frame.options.get("axis") == "right"]
     left = [layer for layer in layers if all(layer is not other for other in right)]
-    _share(layers, "x")
-    _share(layers, "color")
-    _share(left, "y")
-    _share(right, "y", orient="right", grid=False)
+    _share_channel(layers, "x")
+    _share_channel(layers, "color")
+    _share_channel(left, "y")
+    _share_channel(right, "y", orient="right", grid=False)
     spec: Spec = {"layer": layers}
     if left and right:
         spec = {"layer": [{"layer": left}, {"layer": right}], "resolve": {"scale": {"y": "independent"}}}
     return spec | ({"height": max(heights)} if heights else {})
 
 
-def has_own_height(spec: Spec) -> bool:
+def is_multi_view(spec: Spec) -> bool:
     """Vega can fit a single plot to a box, but not several."""
-    return not {*spec}.isdisjoint(_COMPOSED) or not {*spec.get("encoding", ())}.isdisjoint(("row", "column", "facet"))
+    return not {*spec}.isdisjoint(_MULTI_VIEW_KEYS) or not {*spec.get("encoding", ())}.isdisjoint(
+        ("row", "column", "facet")
+    )
 
 
-def styled(spec: Spec, locale: Locale, colours: int, is_authors: bool) -> Spec:
+def apply_theme(spec: Spec, locale: Locale, colours: int, is_authors: bool) -> Spec:
     config: Spec = {
         "font": _FONT,
         "background": "transparent",
@@ -65,9 +67,7 @@ def styled(spec: Spec, locale: Locale, colours: int, is_authors: bool) -> Spec:
         "text": {"fontSize": 11.5},
     }
     fit = (
-        {}
-        if has_own_height(spec)
-        else {"autosize": {"type": "fit", "contains": "padding"}, "width": 600, "height": 300}
+        {} if is_multi_view(spec) else {"autosize": {"type": "fit", "contains": "padding"}, "width": 600, "height": 300}
     )
     if "marks" in spec:
         signals = [{"name": name, "value": value} for name, value in _SIGNALS.items()]
@@ -98,16 +98,16 @@ def to_vega(spec: Spec, described: bool) -> Spec:
         # Vega-Lite cannot take a scale's range from a signal.
         if scale.get("domain") == {"signal": "series"} and scale.get("range") == "category":
             scale["range"] = {"signal": "colors"}
-    _name_marks(vega, described)
+    _add_descriptions(vega, described)
     # Anchored at the right, a legend can reach over the y axis, and so has the chart's whole width.
     anchor = "middle" if any(mark["type"] == "arc" for mark in vega.get("marks", ())) else "end"
     vega["config"]["legend"]["layout"] = {"top": {"anchor": anchor}}
-    if spec.get("columns") == _ANY_COLUMNS:
-        vega = _with_fitting_columns(vega, spec["usermeta"]["facets"])
+    if spec.get("columns") == _COLUMNS_PLACEHOLDER:
+        vega = _with_responsive_columns(vega, spec["usermeta"]["facets"])
     return dict(_in_utc(vega))
 
 
-def _name_marks(group: Spec, described: bool) -> None:
+def _add_descriptions(group: Spec, described: bool) -> None:
     """A set of marks needs a name for screen readers, unless it is hidden from them."""
     for axis in group.get("axes", ()):
         # Vega would spell out the axis's values, at every redraw.
@@ -115,7 +115,7 @@ def _name_marks(group: Spec, described: bool) -> None:
         axis.setdefault("description", f"{way}-axis" + (f" titled '{axis['title']}'" if axis.get("title") else ""))
     for mark in group.get("marks", ()):
         if mark["type"] == "group":
-            _name_marks(mark, described)
+            _add_descriptions(mark, described)
         elif mark.setdefault("aria", described):
             mark.setdefault("description", "Values")
 
@@ -127,11 +127,11 @@ def _faceted(spec: Spec, frame: Frame) -> Spec:
     facet["sort"] = {"field": "row", "op": "min"}
     inner = {key: value for key, value in spec.items() if key != "data"}
     inner |= {"width": _FACET_WIDTH, "height": frame.options.get("height", min(spec.get("height", 140), 400))}
-    layout = {"columns": _ANY_COLUMNS, "spacing": _FACET_GAP, "usermeta": {"facets": count}}
+    layout = {"columns": _COLUMNS_PLACEHOLDER, "spacing": _FACET_GAP, "usermeta": {"facets": count}}
     return {"data": frame.data, "facet": facet, "spec": inner} | layout
 
 
-def _with_fitting_columns(vega: Spec, facets: int) -> Spec:
+def _with_responsive_columns(vega: Spec, facets: int) -> Spec:
     """Vega-Lite takes only constants for the number and width of small multiples, so signals are put in their place."""
     most = facets if facets <= 4 else 3 if facets in (5, 6, 9) else 4
     updates = {
@@ -139,13 +139,13 @@ def _with_fitting_columns(vega: Spec, facets: int) -> Spec:
         "room": "box / columns",
         "child_width": f"(box - 64 + {_FACET_GAP}) / columns - {_FACET_GAP}",
     }
-    text = json.dumps(vega).replace(f'"columns": {_ANY_COLUMNS}', '"columns": {"signal": "columns"}')
-    fitted: Spec = json.loads(text.replace(f" {_ANY_COLUMNS})", " columns)"))
+    text = json.dumps(vega).replace(f'"columns": {_COLUMNS_PLACEHOLDER}', '"columns": {"signal": "columns"}')
+    fitted: Spec = json.loads(text.replace(f" {_COLUMNS_PLACEHOLDER})", " columns)"))
     kept = [signal for signal in fitted["signals"] if signal["name"] not in updates]
     return fitted | {"signals": kept + [{"name": name, "update": update} for name, update in updates.items()]}
 
 
-def _share(layers: Sequence[Spec], channel: str, **axis: Any) -> None:
+def _share_channel(layers: Sequence[Spec], channel: str, **axis: Any) -> None:
     """The first layer that has the channel decides its axis. Differing titles are left to the legend."""
     encodings = [each[channel] for layer in layers for each in _encodings(layer) if "field" in each.get(channel, {})]
     leader = next((each for each in encodings if each.get("axis") or each.get("legend")), None)

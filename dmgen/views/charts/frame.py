@@ -9,24 +9,24 @@ from typing import Any, Literal, NotRequired, TypedDict
 from dmgen.errors import DmError
 from dmgen.views.charts import axes
 from dmgen.views.charts.axes import Spec
-from dmgen.views.columns import Column, is_code
-from dmgen.views.feed import Feed
+from dmgen.views.columns import DisplayColumn, is_identifier_column
+from dmgen.views.feed import Dataset
 from dmgen.views.locales import Locale
-from dmgen.views.readable import label_writer, magnitude
-from dmgen.views.wire import Row
+from dmgen.views.readable import axis_value, label_formatter
+from dmgen.views.wire import JsonRow
 
 # How a column's values reach Vega: as categories, as numbers, as numbers above zero, as readable text, or as they are.
-Use = Literal["label", "number", "positive", "text", "raw"]
+FieldUse = Literal["label", "number", "positive", "text", "raw"]
 
 MAX_SERIES = 100
 # With this encoding, a mark keeps its element when the rows change, which is quicker than making it anew.
-KEYED: Spec = {"key": {"field": "key", "type": "nominal"}}
+KEY_ENCODING: Spec = {"key": {"field": "key", "type": "nominal"}}
 _CALENDAR_WORDS = {"date", "time", "hour", "day", "week", "month", "quarter", "year"}
 # For a missing colour. It shows on both the light and the dark theme.
 GREY = "#9aa1ad"
 
 
-class Omission(TypedDict):
+class OmissionRule(TypedDict):
     """A reason why a row is not drawn in full. The note under the chart counts the rows that it applies to."""
 
     # The position of the column that is tested.
@@ -51,12 +51,12 @@ class Frame:
     """A chart's table. Channels are named by their arguments ("x", "y", "color"), and so are the fields of `data`."""
 
     data: Spec
-    columns: Sequence[Column]
+    columns: Sequence[DisplayColumn]
     # The positions of each channel's columns. Several stand for a series each.
     channels: Mapping[str, Sequence[int]]
     options: Mapping[str, Any]
     # The rows in each state of the inputs and on each page, so that a chart keeps its shape when they change.
-    states: Sequence[Sequence[Row]]
+    states: Sequence[Sequence[JsonRow]]
     locale: Locale
     # The colour that stands for large amounts.
     accent: str
@@ -68,14 +68,14 @@ class Frame:
     has_merged_states: bool = False
     may_have_other_groups: bool = False
     # Set where its first or last period may be incomplete. The field `partial` of `data` marks those rows.
-    period_edges: Feed | None = None
+    period_edges: Dataset | None = None
     # Set within a Layer: whether its columns are series of their own, and whether x is a row of categories.
     columns_are_series: bool = False
     has_category_x: bool = False
     # Whether it only annotates the other charts of a Layer.
     is_annotation: bool = False
     # Filled as encodings are asked for: each field of `data`, with its channel and use.
-    fields: dict[str, tuple[str, Use]] = field(default_factory=dict)
+    fields: dict[str, tuple[str, FieldUse]] = field(default_factory=dict)
     # What the pointer finds: the mark under it, every series at its x, or the nearest point.
     hover: Literal["mark", "x", "nearest"] = "mark"
     # For the note on what is left out: what a mark is called, the channel that gives its length or height and how
@@ -85,12 +85,12 @@ class Frame:
     stack: str | None = None
     shade_channel: str | None = None
     is_map: bool = False
-    omission_rules: list[Omission] = field(default_factory=list)
+    omission_rules: list[OmissionRule] = field(default_factory=list)
 
     def has(self, channel: str) -> bool:
         return channel in self.channels
 
-    def column(self, channel: str) -> Column:
+    def column(self, channel: str) -> DisplayColumn:
         return self.columns[self.channels[channel][0]]
 
     def is_amount(self, channel: str) -> bool:
@@ -116,10 +116,10 @@ class Frame:
         return list(dict.fromkeys(found))
 
     def labels(self, channel: str) -> list[str]:
-        return list(map(label_writer(self.column(channel), self.locale), self.values(channel)))
+        return list(map(label_formatter(self.column(channel), self.locale), self.values(channel)))
 
     def extent(self, channel: str) -> tuple[float, float]:
-        sizes = [magnitude(value, self.column(channel)) or 0 for value in self.values(channel) if value is not None]
+        sizes = [axis_value(value, self.column(channel)) or 0 for value in self.values(channel) if value is not None]
         return min(sizes, default=0), max(sizes, default=0)
 
     def most(self, channel: str | None = None) -> int:
@@ -150,16 +150,16 @@ class Frame:
         """A negative amount is no part of a whole. One that only a merged state has is left out, with a note."""
         for at in self.channels[channel]:
             column = self.columns[at]
-            if any((magnitude(row[at], column) or 0) < 0 for rows in self.states for row in rows):
+            if any((axis_value(row[at], column) or 0) < 0 for rows in self.states for row in rows):
                 raise DmError(f"`{column['name']}` has negative values, which this chart cannot show.", hint=hint)
             self.omit(at, "negative", f"with negative {column['title']}")
 
-    def omit(self, at: int, test: Literal["negative", "outside", "unknown"], reason: str) -> Omission:
+    def omit(self, at: int, test: Literal["negative", "outside", "unknown"], reason: str) -> OmissionRule:
         """Leave out the rows that fail a test of the column at this position."""
-        self.omission_rules.append(Omission(at=at, test=test, drops=True, lead="Not shown", reason=reason))
+        self.omission_rules.append(OmissionRule(at=at, test=test, drops=True, lead="Not shown", reason=reason))
         return self.omission_rules[-1]
 
-    def use(self, channel: str, use: Use, name: str | None = None) -> str:
+    def use(self, channel: str, use: FieldUse, name: str | None = None) -> str:
         """The name of a field of `data` that holds the channel in this form."""
         self.fields[name or channel] = channel, use
         return name or channel
@@ -185,9 +185,9 @@ class Frame:
     def category(self, channel: str, along: str | None = None, **scale: Any) -> Spec:
         """Categories in the table's order, laid along the screen's x or y."""
         if (along or channel) == "y":
-            axis = axes.stacked_labels()
+            axis = axes.category_y_axis()
         else:
-            axis = axes.labels_in_a_row(self.labels(channel), may_skip=self.column(channel)["kind"] != "text")
+            axis = axes.category_x_axis(self.labels(channel), may_skip=self.column(channel)["kind"] != "text")
         encoding: Spec = {"field": self.use(channel, "label"), "type": "nominal", "sort": None}
         # Left to itself, Vega would keep the order of the state before.
         encoding["scale"] = {"domain": {"expr": f"pluck(data('{self.data['name']}'), '{channel}')"}} | scale
@@ -201,17 +201,17 @@ class Frame:
                 hint=f"count the rows with `{channel} = Count()`, or convert the column with `ToNumber`",
             )
         logarithmic = self.options.get(f"{channel}_log", False)
-        scale: Spec = {"type": "log"} if logarithmic else {"zero": zero and not is_code(column["name"])}
+        scale: Spec = {"type": "log"} if logarithmic else {"zero": zero and not is_identifier_column(column["name"])}
         if not logarithmic:
             # As many steps as the axis has ticks, so that it ends on one.
-            scale["nice"] = not is_code(column["name"]) and 5
-        axis = axes.amounts(column, self.extent(channel), along or channel, self.locale, logarithmic)
+            scale["nice"] = not is_identifier_column(column["name"]) and 5
+        axis = axes.number_axis(column, self.extent(channel), along or channel, self.locale, logarithmic)
         encoding = {"field": self.use(channel, "positive" if logarithmic else "number"), "type": "quantitative"}
         return encoding | {"title": self.title(channel), "scale": scale | self._scale_domain(channel), "axis": axis}
 
     def time(self, channel: str, along: str | None = None) -> Spec:
         span = f"extent(pluck(data('{self.data['name']}'), '{channel}'))"
-        axis = axes.times(self.column(channel), span, along or channel, self.locale)
+        axis = axes.time_axis(self.column(channel), span, along or channel, self.locale)
         encoding = {"field": self.use(channel, "number"), "type": "temporal", "title": self.title(channel)}
         return encoding | {"scale": {"type": "utc"} | self._scale_domain(channel), "axis": axis}
 
@@ -227,7 +227,7 @@ class Frame:
             names = self.labels(channel)
         else:
             names = [self.columns[index]["title"] for each in self.channels.values() for index in each]
-        legend = axes.legend(names, symbol) if self.options.get("legend", True) else None
+        legend = axes.series_legend(names, symbol) if self.options.get("legend", True) else None
         scale = {"domain": {"expr": "series"}}
         return {"field": "series", "type": "nominal", "scale": scale, "legend": legend, "title": None}
 
@@ -250,13 +250,15 @@ class Frame:
             scale = {"range": list(self.options["colors"]), "interpolate": "rgb"}
         has_values = f"isValid(extent(pluck(data('{self.data['name']}'), '{channel}'))[0])"
         legend = (
-            axes.gradient(encoding.pop("axis")["labelExpr"], has_values) if self.options.get("legend", True) else None
+            axes.gradient_legend(encoding.pop("axis")["labelExpr"], has_values)
+            if self.options.get("legend", True)
+            else None
         )
         return encoding | {"scale": encoding["scale"] | scale | {"nice": False}, "legend": legend}
 
     def described(self, strength: float = 1) -> Spec:
         """Encodings for the marks that stand for rows: a text for screen readers, and fading when not selected."""
-        encodings: Spec = {"description": {"field": "about"}} | KEYED
+        encodings: Spec = {"description": {"field": "about"}} | KEY_ENCODING
         if "select" in self.options:
             encodings["opacity"] = {"condition": {"test": "datum.off", "value": 0.25}, "value": strength}
         return encodings
@@ -285,4 +287,4 @@ class Frame:
             raise DmError(
                 f"`{channel}_range` must be a range of {self.column(channel)['kind']} values, like `{channel}`."
             )
-        return [magnitude(end, self.column(channel)) or 0 for end in ends]
+        return [axis_value(end, self.column(channel)) or 0 for end in ends]

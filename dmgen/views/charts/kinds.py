@@ -10,24 +10,24 @@ from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
 
 # It gives an Altair chart, or a Vega-Lite or Vega spec as a dict.
-Drawer = Callable[[Frame], Any]
+ChartFunction = Callable[[Frame], Any]
 
 _BUILT_IN = ("bars", "lines", "points", "cells", "parts", "sankey", "maps", "rules", "own_spec")
-_drawers: dict[str, Drawer] = {}
+_chart_functions: dict[str, ChartFunction] = {}
 
 
-def draws(kind: str) -> Callable[[Drawer], Drawer]:
-    def register(drawer: Drawer) -> Drawer:
-        _drawers[kind] = drawer
+def chart_kind(kind: str) -> Callable[[ChartFunction], ChartFunction]:
+    def register(drawer: ChartFunction) -> ChartFunction:
+        _chart_functions[kind] = drawer
         return drawer
 
     return register
 
 
-def spec_of(kind: str, frame: Frame) -> Spec:
-    if kind not in _drawers:
+def chart_spec(kind: str, frame: Frame) -> Spec:
+    if kind not in _chart_functions:
         for module in _BUILT_IN:
             importlib.import_module(f"{__package__}.{module}")
-    chart = _drawers[kind](frame)
+    chart = _chart_functions[kind](frame)
     spec: Spec = chart if isinstance(chart, dict) else chart.to_dict()
     return spec

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 from dmgen.views.charts.axes import Spec
-from dmgen.views.charts.bars import latest_totals, stacked
+from dmgen.views.charts.bars import last_running_totals, stacked_encoding
 from dmgen.views.charts.frame import Frame
-from dmgen.views.charts.kinds import draws
+from dmgen.views.charts.kinds import chart_kind
 
 MAX_POINTS = 50_000
 _CURVES = {"straight": "linear", "smooth": "monotone", "step": "step-after"}
 # A series this short gets a dot for each row.
-_FEW = 16
+_MAX_POINTS_WITH_DOTS = 16
 
 
-@draws("Line")
+@chart_kind("Line")
 def line(frame: Frame) -> Spec:
     low, high = frame.extent("y") if frame.is_amount("y") else (0, 0)
     # Counts start at zero; a measure that stays far from it, such as a temperature, would look flat.
     zero = frame.options.get("zero", frame.column("y")["kind"] == "int" or low <= high / 2)
     encoding = _encoding(frame, frame.amount("y", zero=zero))
-    layers = [*_lines(frame, encoding), _dots(frame, encoding)]
+    layers = [*_line_layers(frame, encoding), _dot_layer(frame, encoding)]
     if zero and not frame.has_series and not frame.options.get("y_log"):
         tint = _mark(frame, "area") | {"opacity": 0.09, "aria": False}
         layers.insert(0, {"mark": tint, "encoding": encoding | {"y": encoding["y"] | {"stack": None}}})
@@ -29,14 +29,14 @@ def line(frame: Frame) -> Spec:
     return _layered(frame, layers, encoding)
 
 
-@draws("Area")
+@chart_kind("Area")
 def area(frame: Frame) -> Spec:
     mode = frame.options.get("stack", "stacked") if frame.has_series else "overlaid"
-    encoding = _encoding(frame, stacked(frame, "y", mode), symbol="square")
+    encoding = _encoding(frame, stacked_encoding(frame, "y", mode), symbol="square")
     if encoding["y"]["stack"]:
         encoding["order"] = {"field": "rank", "type": "quantitative"}
         # A gap in one series counts as nothing, or it would tear those stacked on it.
-        transform: list[Spec] = [{"filter": "isValid(datum.y)"}, *latest_totals(frame, "x", "y")]
+        transform: list[Spec] = [{"filter": "isValid(datum.y)"}, *last_running_totals(frame, "x", "y")]
         if mode == "percent":
             # Vega's own shares are not numbers where the total is zero.
             transform += [
@@ -45,9 +45,13 @@ def area(frame: Frame) -> Spec:
             ]
             encoding["y"] |= {"stack": "zero", "scale": {"domain": [0, 1]} | encoding["y"]["scale"]}
         stack = {"transform": transform, "mark": _mark(frame, "area") | {"opacity": 0.88}, "encoding": encoding}
-        return {"layer": [stack, _veil(encoding)]} if frame.period_edges and not frame.has_category_x else stack
+        return (
+            {"layer": [stack, _incomplete_overlay(encoding)]}
+            if frame.period_edges and not frame.has_category_x
+            else stack
+        )
     tint = {"mark": _mark(frame, "area") | {"opacity": 0.25, "aria": False}, "encoding": encoding}
-    return _layered(frame, [tint, *_lines(frame, encoding), _dots(frame, encoding)], encoding)
+    return _layered(frame, [tint, *_line_layers(frame, encoding), _dot_layer(frame, encoding)], encoding)
 
 
 def _encoding(frame: Frame, y: Spec, symbol: str = "circle") -> Spec:
@@ -66,7 +70,7 @@ def _mark(frame: Frame, kind: str) -> Spec:
     return {"type": kind, "interpolate": _CURVES[frame.options.get("curve", "straight")], **frame.clipped()}
 
 
-def _may_break(frame: Frame) -> bool:
+def _may_have_gaps(frame: Frame) -> bool:
     """Whether a row may have no amount to draw. The transforms for such rows slow a long line down."""
     is_unknown = frame.has_merged_states and not set(frame.channels["y"]) <= set(frame.additive_columns)
     return is_unknown or bool(frame.options.get("y_log")) or None in frame.values("y")
@@ -74,7 +78,7 @@ def _may_break(frame: Frame) -> bool:
 
 def _layered(frame: Frame, layers: list[Spec], encoding: Spec) -> Spec:
     """Rows with no amount break a line, but those before its first point or after its last do not stretch the axis."""
-    if encoding["x"]["type"] == "nominal" or not _may_break(frame):
+    if encoding["x"]["type"] == "nominal" or not _may_have_gaps(frame):
         return {"layer": layers}
     transform = [
         {"calculate": "isValid(datum.y) ? datum.x : null", "as": "drawn"},
@@ -84,20 +88,20 @@ def _layered(frame: Frame, layers: list[Spec], encoding: Spec) -> Spec:
     return {"transform": transform, "layer": layers}
 
 
-def _neighbours(encoding: Spec, field: str, *groups: str) -> Spec:
+def _neighbour_window(encoding: Spec, field: str, *groups: str) -> Spec:
     """A transform that gives each row the field of the rows beside it, as `before` and `after`."""
     window = [{"op": "lag", "field": field, "as": "before"}, {"op": "lead", "field": field, "as": "after"}]
     order = "row" if encoding["x"]["type"] == "nominal" else "x"
     return {"window": window, "groupby": [*groups, "facet"], "sort": [{"field": order}]}
 
 
-def _lines(frame: Frame, encoding: Spec) -> list[Spec]:
+def _line_layers(frame: Frame, encoding: Spec) -> list[Spec]:
     """A line is dashed where it leads to an incomplete period."""
     solid = {"mark": _mark(frame, "line"), "encoding": encoding}
     if not frame.period_edges or frame.has_category_x:
         return [solid]
     near = [
-        _neighbours(encoding, "partial", "series"),
+        _neighbour_window(encoding, "partial", "series"),
         {"calculate": "datum.partial || datum.before || datum.after ? datum.y : null", "as": "y"},
     ]
     dashed = _mark(frame, "line") | {"strokeDash": [2, 5], "aria": False}
@@ -107,11 +111,11 @@ def _lines(frame: Frame, encoding: Spec) -> list[Spec]:
     ]
 
 
-def _veil(encoding: Spec) -> Spec:
+def _incomplete_overlay(encoding: Spec) -> Spec:
     """Pales a stack between an incomplete period and its neighbour."""
     transform = [
         {"aggregate": [], "groupby": ["x", "partial", "facet"]},
-        _neighbours(encoding, "x"),
+        _neighbour_window(encoding, "x"),
         {"filter": "datum.partial"},
         {"calculate": "isValid(datum.after) ? datum.after : datum.before", "as": "neighbour"},
     ]
@@ -119,11 +123,13 @@ def _veil(encoding: Spec) -> Spec:
     return {"transform": transform, "mark": mark, "encoding": {"x": encoding["x"], "x2": {"field": "neighbour"}}}
 
 
-def _dots(frame: Frame, encoding: Spec) -> Spec:
+def _dot_layer(frame: Frame, encoding: Spec) -> Spec:
     # No line reaches a point between two gaps.
-    neighbours = [_neighbours(encoding, "y", "series")] if _may_break(frame) else []
+    neighbours = [_neighbour_window(encoding, "y", "series")] if _may_have_gaps(frame) else []
     is_alone = "!isValid(datum.before) && !isValid(datum.after)" if neighbours else "datum.points == 1"
-    wanted = {None: f"datum.points <= {_FEW} || {is_alone}", True: "true", False: is_alone}[frame.options.get("points")]
+    wanted = {None: f"datum.points <= {_MAX_POINTS_WITH_DOTS} || {is_alone}", True: "true", False: is_alone}[
+        frame.options.get("points")
+    ]
     counted = {"joinaggregate": [{"op": "count", "as": "points"}], "groupby": ["series", "facet"]}
     mark = {"type": "circle", "size": 36, "opacity": 1, **frame.clipped()}
     encoding = encoding | frame.described() | frame.incomplete_opacity()

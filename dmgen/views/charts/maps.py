@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
-from dmgen.views.charts.kinds import draws
-from dmgen.views.charts.points import dots
+from dmgen.views.charts.kinds import chart_kind
+from dmgen.views.charts.points import point_layers
 from dmgen.views.charts.shapes import outlines, read_features
 
 _OUTLINE = {"type": "geoshape", "stroke": "var(--surface)", "strokeWidth": 0.8}
 # Longitudes may also run from 0 to 360.
-_GLOBE = {"x": [-360.0, 360], "y": [-90.0, 90]}
+_GLOBE_BOUNDS = {"x": [-360.0, 360], "y": [-90.0, 90]}
 # The projection "albersUsa" has no place for anything else, and Vega would put that in the corner.
-_FIFTY_STATES = {"x": [-180, -66.9], "y": [18.9, 72]}
+_USA_BOUNDS = {"x": [-180, -66.9], "y": [18.9, 72]}
 
 
-@draws("Map")
+@chart_kind("Map")
 def map_(frame: Frame) -> Spec:
     layers: list[Spec] = []
     features: list[Spec] = []
@@ -46,22 +46,24 @@ def map_(frame: Frame) -> Spec:
         transform: list[Spec] = [found]
         layers.append({"transform": transform, "mark": _OUTLINE, "encoding": encoding})
         if frame.options.get("labels"):
-            layers.append(_names(transform))
+            layers.append(_region_label_layer(transform))
     else:
         place = {
             name: {"field": frame.amount(channel)["field"]} for name, channel in (("longitude", "x"), ("latitude", "y"))
         }
         frame.is_map = True
-        for channel, bounds in (_FIFTY_STATES if frame.options.get("projection") == "albersUsa" else _GLOBE).items():
+        for channel, bounds in (
+            _USA_BOUNDS if frame.options.get("projection") == "albersUsa" else _GLOBE_BOUNDS
+        ).items():
             frame.omit(frame.channels[channel][0], "outside", "outside the map")["bounds"] = bounds
-        layers += dots(frame, place)
+        layers += point_layers(frame, place)
     spread = [x for each in features for x in each["longitudes"]] or (frame.extent("x") if frame.has("x") else [0])
     # Mercator keeps the shapes of a country, and distorts those of the world.
     projection = frame.options.get("projection") or ("mercator" if max(spread) - min(spread) < 180 else "equalEarth")
     return {"layer": layers, "projection": {"type": projection}, "datasets": {"shapes": shapes}, "height": 400}
 
 
-def _names(found: list[Spec]) -> Spec:
+def _region_label_layer(found: list[Spec]) -> Spec:
     middle = [{"calculate": "geoCentroid(null, datum.shape)", "as": "middle"}]
     place = {"longitude": {"field": "middle[0]"}, "latitude": {"field": "middle[1]"}, "text": {"field": "region"}}
     return {

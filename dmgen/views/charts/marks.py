@@ -6,29 +6,29 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypedDict
 
 from dmgen.plan.gaps import AddedRow
-from dmgen.views.charts.frame import Frame, Use
-from dmgen.views.columns import Column
+from dmgen.views.charts.frame import FieldUse, Frame
+from dmgen.views.columns import DisplayColumn
 from dmgen.views.locales import Locale
-from dmgen.views.readable import label_writer, magnitude, writer
-from dmgen.views.wire import Row
+from dmgen.views.readable import axis_value, display_formatter, label_formatter
+from dmgen.views.wire import JsonRow
 
 # Past this, marks get no text of their own for screen readers: nobody would listen to them all.
-MOST_DESCRIBED = 1000
+MAX_DESCRIBED_MARKS = 1000
 
 
-class Pass(TypedDict):
+class FieldMapping(TypedDict):
     """One mark for each row. A channel with several columns takes a pass for each, as a series of that name."""
 
-    fields: dict[str, tuple[int, Use]]
+    fields: dict[str, tuple[int, FieldUse]]
     series: str | None
 
 
-def passes_of(frame: Frame) -> list[Pass]:
+def field_mappings(frame: Frame) -> list[FieldMapping]:
     widest = max(frame.channels.values(), key=len, default=())
     named = frame.has_series and "series" not in frame.fields
     amounts = widest if len(widest) > 1 else frame.channels.get("y", ())
     return [
-        Pass(
+        FieldMapping(
             fields={
                 name: (frame.channels[channel][number % len(frame.channels[channel])], use)
                 for name, (channel, use) in frame.fields.items()
@@ -39,21 +39,22 @@ def passes_of(frame: Frame) -> list[Pass]:
     ]
 
 
-def marks_of(
-    passes: Sequence[Pass],
-    rows: Sequence[Row],
+def mark_data(
+    passes: Sequence[FieldMapping],
+    rows: Sequence[JsonRow],
     flags: Sequence[Mapping[str, bool]],
-    columns: Sequence[Column],
+    columns: Sequence[DisplayColumn],
     locale: Locale,
 ) -> list[dict[str, Any]]:
     """`flags` holds further fields for the marks of each row."""
-    writers = [writer(column, locale) for column in columns]
+    writers = [display_formatter(column, locale) for column in columns]
     marks: list[dict[str, Any]] = []
     for each in passes:
         fields = [
-            (name, index, _converter(use, columns[index], locale)) for name, (index, use) in each["fields"].items()
+            (name, index, _field_converter(use, columns[index], locale))
+            for name, (index, use) in each["fields"].items()
         ]
-        told = sorted({index for index, _ in each["fields"].values()}) if len(rows) <= MOST_DESCRIBED else []
+        told = sorted({index for index, _ in each["fields"].values()}) if len(rows) <= MAX_DESCRIBED_MARKS else []
         for number, row in enumerate(rows):
             # Beside a count, a mean gets no point for an empty period, and its line runs on.
             if isinstance(row, AddedRow) and any(row[index] is None for name, index, _ in fields if name in "xy"):
@@ -64,13 +65,13 @@ def marks_of(
     return marks
 
 
-def _converter(use: Use, column: Column, locale: Locale) -> Callable[[Any], Any]:
+def _field_converter(use: FieldUse, column: DisplayColumn, locale: Locale) -> Callable[[Any], Any]:
     if use in ("label", "text"):
-        return (label_writer if use == "label" else writer)(column, locale)
+        return (label_formatter if use == "label" else display_formatter)(column, locale)
     if use == "raw" and column["kind"] == "time":
         return lambda value: value and value[:19] + "Z"
     if use == "raw" and "number" not in column:
         return lambda value: value
     if use == "positive":
-        return lambda value: size if (size := magnitude(value, column)) and size > 0 else None
-    return lambda value: magnitude(value, column)
+        return lambda value: size if (size := axis_value(value, column)) and size > 0 else None
+    return lambda value: axis_value(value, column)

@@ -9,20 +9,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from dmgen.plan.display import published
+from dmgen.plan.display import round_significant
 from dmgen.plan.gaps import AddedRow
 from dmgen.plan.types import INT, Field
-from dmgen.views.charts.frame import Frame, Omission
-from dmgen.views.columns import describe, title_of
-from dmgen.views.readable import label_writer, magnitude, writer
-from dmgen.views.wire import Row
+from dmgen.views.charts.frame import Frame, OmissionRule
+from dmgen.views.columns import default_title, describe_column
+from dmgen.views.readable import axis_value, display_formatter, label_formatter
+from dmgen.views.wire import JsonRow
 
-COUNT_COLUMN = describe(Field("count", INT))
-_MOST_NAMED = 5
+COUNT_COLUMN = describe_column(Field("count", INT))
+_MAX_LISTED_NAMES = 5
 _NOT_SHOWN = "Not shown"
 
 
-def omissions_of(frame: Frame) -> list[Omission]:
+def omission_rules(frame: Frame) -> list[OmissionRule]:
     """The rules for a chart whose encodings have been asked for. Those that drop a row come first."""
     if frame.is_annotation:
         return []
@@ -30,7 +30,7 @@ def omissions_of(frame: Frame) -> list[Omission]:
     return sorted(rules, key=lambda rule: not rule["drops"])
 
 
-def _channel_rules(frame: Frame, channel: str) -> Iterator[Omission]:
+def _channel_rules(frame: Frame, channel: str) -> Iterator[OmissionRule]:
     use = frame.fields.get(channel, (channel, None))[1]
     if use not in ("number", "positive") or channel.endswith("2") or channel in ("q1", "q3"):
         return
@@ -38,8 +38,8 @@ def _channel_rules(frame: Frame, channel: str) -> Iterator[Omission]:
     # A line has a gap at a missing amount, and a bar's category stays on the axis.
     drops = not is_shade and axis != frame.measure_channel and len(frame.channels[channel]) == 1
     for at in frame.channels[channel]:
-        title = title_of(frame.options["subject"]) if axis != channel else frame.columns[at]["title"]
-        rule = Omission(at=at, test="missing", drops=drops, lead="In grey" if is_shade else _NOT_SHOWN, reason="")
+        title = default_title(frame.options["subject"]) if axis != channel else frame.columns[at]["title"]
+        rule = OmissionRule(at=at, test="missing", drops=drops, lead="In grey" if is_shade else _NOT_SHOWN, reason="")
         if axis == channel:
             missing = "coordinates" if frame.is_map and channel in "xy" else "date" if frame.is_time(channel) else title
             yield rule | {"reason": f"with no {missing}"}
@@ -57,7 +57,7 @@ def _channel_rules(frame: Frame, channel: str) -> Iterator[Omission]:
             yield rule | {"reason": f"outside the range of the {channel if axis == channel else 'y'} axis"}
 
 
-def without_dropped(frame: Frame, rules: Sequence[Omission]) -> Sequence[Sequence[Row]] | None:
+def without_dropped_rows(frame: Frame, rules: Sequence[OmissionRule]) -> Sequence[Sequence[JsonRow]] | None:
     """Each state's rows without those that the rules drop, or None if they drop nothing."""
     states = frame.states
     for rule in (each for each in rules if each["drops"]):
@@ -68,10 +68,12 @@ def without_dropped(frame: Frame, rules: Sequence[Omission]) -> Sequence[Sequenc
     return None if states is frame.states else states
 
 
-def apply_omissions(rows: Sequence[Row], rules: Sequence[Omission], frame: Frame) -> tuple[list[Row], list[str]]:
+def apply_omissions(
+    rows: Sequence[JsonRow], rules: Sequence[OmissionRule], frame: Frame
+) -> tuple[list[JsonRow], list[str]]:
     """The rows to draw, and a sentence for each reason why others are not drawn in full."""
     shown = []
-    found: dict[tuple[str, str], tuple[Omission, dict[int, Row]]] = {}
+    found: dict[tuple[str, str], tuple[OmissionRule, dict[int, JsonRow]]] = {}
     stacks: dict[Any, float] = defaultdict(float)
     for number, row in enumerate(rows):
         for rule in rules:
@@ -83,40 +85,40 @@ def apply_omissions(rows: Sequence[Row], rules: Sequence[Omission], frame: Frame
                     break
         else:
             shown.append(row)
-    return shown, [_sentence(rule, list(each.values()), frame) for rule, each in found.values()]
+    return shown, [_note(rule, list(each.values()), frame) for rule, each in found.values()]
 
 
-def dropped_sentence(count: int, title: str, frame: Frame) -> str:
+def dropped_rows_note(count: int, title: str, frame: Frame) -> str:
     """For the rows that a summary leaves out before it is computed."""
-    return f"{_NOT_SHOWN}: {_counted(count, 'row', frame)} with no {title}."
+    return f"{_NOT_SHOWN}: {_count_text(count, 'row', frame)} with no {title}."
 
 
-def _applies(rule: Omission, row: Row, frame: Frame, stacks: dict[Any, float]) -> bool:
+def _applies(rule: OmissionRule, row: JsonRow, frame: Frame, stacks: dict[Any, float]) -> bool:
     value, column, test = row[rule["at"]], frame.columns[rule["at"]], rule["test"]
     if test == "unknown":
-        return label_writer(column, frame.locale)(value) not in rule["known"]
+        return label_formatter(column, frame.locale)(value) not in rule["known"]
     if value is None or test == "missing":
         return value is None and test == "missing"
-    size = magnitude(value, column) or 0
+    size = axis_value(value, column) or 0
     if test != "outside":
         return size < 0 if test == "negative" else size <= 0
     if "stack" in rule:
         key = (size < 0, *(row[at] for at in rule["stack"]))
-        size = stacks[key] = published(stacks[key] + size)
+        size = stacks[key] = round_significant(stacks[key] + size)
     low, high = rule["bounds"]
     return size >= high or float(row[rule["end"]]) <= low if "end" in rule else not low <= size <= high
 
 
-def _counted(count: int, noun: str, frame: Frame) -> str:
-    return f"{writer(COUNT_COLUMN, frame.locale)(count)} {noun}" + (
+def _count_text(count: int, noun: str, frame: Frame) -> str:
+    return f"{display_formatter(COUNT_COLUMN, frame.locale)(count)} {noun}" + (
         "" if count == 1 else "es" if noun.endswith("x") else "s"
     )
 
 
-def _sentence(rule: Omission, rows: Sequence[Row], frame: Frame) -> str:
-    text = f"{rule['lead']}: {_counted(len(rows), frame.mark_name, frame)} {rule['reason']}"
+def _note(rule: OmissionRule, rows: Sequence[JsonRow], frame: Frame) -> str:
+    text = f"{rule['lead']}: {_count_text(len(rows), frame.mark_name, frame)} {rule['reason']}"
     totals = [at for at in frame.additive_columns if at != rule["at"] and rule["drops"]]
-    writers = [writer(column, frame.locale) for column in frame.columns]
+    writers = [display_formatter(column, frame.locale) for column in frame.columns]
     sums = [float(f"{sum(float(row[at] or 0) for row in rows):.15g}") for at in totals]
     parts = [
         f"{frame.columns[at]['title']}: {writers[at](int(total) if total.is_integer() else total)}"
@@ -124,8 +126,8 @@ def _sentence(rule: Omission, rows: Sequence[Row], frame: Frame) -> str:
     ]
     text += f" ({', '.join(parts)})" if parts else ""
     if rule["test"] == "unknown":
-        name, colour = label_writer(frame.columns[rule["at"]], frame.locale), rule["shown"]
+        name, colour = label_formatter(frame.columns[rule["at"]], frame.locale), rule["shown"]
         names = [name(row[rule["at"]]) + ("" if totals else f" ({writers[colour](row[colour])})") for row in rows]
-        more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-        text += f": {', '.join(names[:_MOST_NAMED])}{more}"
+        more = f" and {len(names) - _MAX_LISTED_NAMES} more" if len(names) > _MAX_LISTED_NAMES else ""
+        text += f": {', '.join(names[:_MAX_LISTED_NAMES])}{more}"
     return f"{text}."

@@ -10,14 +10,14 @@ from typing import Any
 from dmgen.errors import DmError
 from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
-from dmgen.views.charts.kinds import draws
+from dmgen.views.charts.kinds import chart_kind
 
-_DEEPEST = 100
+_MAX_DEPTH = 100
 # What is read before the spec is checked against its schema.
 _OBJECTS, _LISTS = ("config", "encoding"), ("params", "layer")
 
 
-@draws("VegaLite")
+@chart_kind("VegaLite")
 def vega_lite(frame: Frame) -> Spec:
     frame.require_at_most(20_000, "rows")
     for name in frame.channels:
@@ -43,17 +43,17 @@ def load_spec(options: Mapping[str, Any], read: Callable[[str], str]) -> Spec:
         if (key in _OBJECTS and not isinstance(value, dict)) or (key in _LISTS and not is_list):
             shape = "an object" if key in _OBJECTS else "a list of objects"
             raise DmError(f"This is not a valid Vega-Lite spec: `{key}` must be {shape}.")
-    for key, value in _entries(spec):
+    for key, value in _walk(spec):
         if key == "data" and isinstance(value, dict) and "url" in value:
             raise DmError("A spec cannot load data from a URL.", hint="give it a table: `VegaLite(table, spec)`")
-        if key == "bind" and any(inner == "element" for inner, _ in _entries(value)):
+        if key == "bind" and any(inner == "element" for inner, _ in _walk(value)):
             raise DmError("A spec cannot bind to an element of the page.", hint="use an `input` of the program")
     return spec
 
 
 def columns_used(spec: Spec, names: Sequence[str]) -> list[str]:
     """The columns that a spec names. One whose tooltips show whole rows uses them all."""
-    entries = list(_entries(spec))
+    entries = list(_walk(spec))
     if ("content", "data") in entries:
         return list(names)
     texts = {value.replace("\\", "") for _, value in entries if isinstance(value, str)}
@@ -72,13 +72,13 @@ def check_against_schema(spec: Spec) -> None:
         raise DmError(f"This is not a valid Vega-Lite spec: {' '.join(lines[:2])[:400]}") from None
 
 
-def _entries(value: Any, key: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
-    if depth > _DEEPEST:
-        raise DmError(f"This spec nests more than the limit of {_DEEPEST} deep.")
+def _walk(value: Any, key: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+    if depth > _MAX_DEPTH:
+        raise DmError(f"This spec nests more than the limit of {_MAX_DEPTH} deep.")
     yield key, value
     if isinstance(value, dict):
         for inner_key, inner in value.items():
-            yield from _entries(inner, inner_key, depth + 1)
+            yield from _walk(inner, inner_key, depth + 1)
     elif isinstance(value, list):
         for inner in value:
-            yield from _entries(inner, key, depth + 1)
+            yield from _walk(inner, key, depth + 1)

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
-from dmgen.views.charts.kinds import draws
+from dmgen.views.charts.kinds import chart_kind
 
 MAX_SLICES = 60
 
 
-@draws("Pie")
+@chart_kind("Pie")
 def pie(frame: Frame) -> Spec:
     hint = 'use a `Bar`, or merge the small ones: `Derive(name = If(Rank(Desc(:n)) <= 8, :name, "Other"))` and `Group`'
     frame.require_at_most(MAX_SLICES, "slices", cure=hint)
     frame.mark_name = "slice"
-    size = amounts_of_a_whole(frame, "y")
+    size = non_negative_field(frame, "y")
     outer = "(min(width, height) / 2 - 22)"
     hole = 0.6 if frame.options.get("donut", True) else 0
     ring = {"type": "arc", "stroke": "var(--surface)", "strokeWidth": 2, "cornerRadius": 3}
@@ -37,11 +37,11 @@ def pie(frame: Frame) -> Spec:
     return {"layer": layers, "height": 300}
 
 
-@draws("Funnel")
+@chart_kind("Funnel")
 def funnel(frame: Frame) -> Spec:
     frame.require_at_most(MAX_SLICES, "stages")
     frame.mark_name, frame.measure_channel = "stage", "y"
-    size = f"datum.{amounts_of_a_whole(frame, 'y')}"
+    size = f"datum.{non_negative_field(frame, 'y')}"
     share = f"datum.first && isValid({size}) ? '  ·  ' + format({size} / datum.first, '.0%') : ''"
     label = f"datum.{frame.text('y')['field']} + ({share})"
     transform = [
@@ -61,7 +61,7 @@ def funnel(frame: Frame) -> Spec:
     return {"transform": transform, "layer": layers, "height": max(160, frame.most() * 42)}
 
 
-def amounts_of_a_whole(frame: Frame, channel: str) -> str:
+def non_negative_field(frame: Frame, channel: str) -> str:
     field: str = frame.amount(channel)["field"]
     frame.require_not_negative(channel, "use a `Bar`")
     return field

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
-from dmgen.views.charts.kinds import draws
+from dmgen.views.charts.kinds import chart_kind
 
 MAX_POINTS = 20_000
-_FEW_NUMBERS = 8
+_MAX_INTEGER_CATEGORIES = 8
 
 
-@draws("Scatter")
+@chart_kind("Scatter")
 def scatter(frame: Frame) -> Spec:
     place = {}
     for channel in "xy":
@@ -18,16 +18,18 @@ def scatter(frame: Frame) -> Spec:
         place[channel] = (
             frame.amount(channel, zero=frame.options.get("zero", False)) if numeric else frame.encode(channel)
         )
-    return {"layer": dots(frame, place), "height": 320}
+    return {"layer": point_layers(frame, place), "height": 320}
 
 
-def dots(frame: Frame, place: Spec) -> list[Spec]:
+def point_layers(frame: Frame, place: Spec) -> list[Spec]:
     """The layers of a dot for each row, with its label. The more dots there are, the smaller and fainter they get."""
     frame.require_at_most(MAX_POINTS, "points", cure="count them in a `Heatmap`, or summarise them with `Group(...)`")
     frame.hover, frame.mark_name = "nearest", "point"
     count = frame.most()
     size, strength = (64, 0.85) if count <= 100 else (40, 0.7) if count <= 1000 else (12, 0.6)
-    encoding = place | {"color": frame.shade() if is_shaded(frame) else frame.color()} | frame.described(strength)
+    encoding = (
+        place | {"color": frame.shade() if _has_continuous_colour(frame) else frame.color()} | frame.described(strength)
+    )
     if frame.has("size"):
         amount = frame.amount("size")
         legend = {"labelExpr": amount.pop("axis")["labelExpr"], "tickCount": 3, "symbolFillColor": "var(--axis)"}
@@ -42,8 +44,8 @@ def dots(frame: Frame, place: Spec) -> list[Spec]:
     return layers
 
 
-def is_shaded(frame: Frame) -> bool:
+def _has_continuous_colour(frame: Frame) -> bool:
     """Whether colour stands for an amount. A few whole numbers are taken for categories."""
     if not frame.has("color") or not frame.is_amount("color"):
         return False
-    return frame.column("color")["kind"] != "int" or len(frame.values("color")) > _FEW_NUMBERS
+    return frame.column("color")["kind"] != "int" or len(frame.values("color")) > _MAX_INTEGER_CATEGORIES

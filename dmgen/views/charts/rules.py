@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
-from dmgen.views.charts.kinds import draws
+from dmgen.views.charts.kinds import chart_kind
 
 
-@draws("Rule")
+@chart_kind("Rule")
 def rule(frame: Frame) -> Spec:
     frame.require_at_most(200, "lines")
     channel = "x" if frame.has("x") else "y"

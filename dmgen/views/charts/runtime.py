@@ -13,9 +13,9 @@ from typing import Any
 
 from dmgen.errors import DmError
 
-_SECONDS_A_JOB = 60
+_JOB_TIMEOUT_SECONDS = 60
 # A job that has waited this long gets a worker of its own, so that one user's slow chart stalls no other's.
-_PATIENCE_SECONDS = 2
+_MAX_WAIT_SECONDS = 2
 _changed = threading.Condition()
 _workers: list[subprocess.Popen[str]] = []
 _idle: list[subprocess.Popen[str]] = []
@@ -30,16 +30,16 @@ def start() -> None:
 
 def run(job: str, argument: object) -> Any:
     """The result of a job of worker.py."""
-    worker = _taken_worker()
+    worker = _acquire_worker()
     assert worker.stdin and worker.stdout
-    deadline = threading.Timer(_SECONDS_A_JOB, worker.kill)
+    deadline = threading.Timer(_JOB_TIMEOUT_SECONDS, worker.kill)
     deadline.start()
     reply = None
     try:
         print(json.dumps([job, argument]), file=worker.stdin, flush=True)
         reply = json.loads(worker.stdout.readline())
     except (OSError, ValueError):
-        message = f"this chart cannot be drawn: it ran out of memory, or took over {_SECONDS_A_JOB} seconds"
+        message = f"this chart cannot be drawn: it ran out of memory, or took over {_JOB_TIMEOUT_SECONDS} seconds"
         raise DmError(message) from None
     finally:
         deadline.cancel()
@@ -55,9 +55,9 @@ def run(job: str, argument: object) -> Any:
     return reply["result"]
 
 
-def _taken_worker() -> subprocess.Popen[str]:
+def _acquire_worker() -> subprocess.Popen[str]:
     with _changed:
-        _changed.wait_for(lambda: _idle or not _workers, _PATIENCE_SECONDS)
+        _changed.wait_for(lambda: _idle or not _workers, _MAX_WAIT_SECONDS)
         if _idle and _idle[-1].poll() is not None:
             _stop(_idle.pop())
         return _idle.pop() if _idle else _new_worker()

@@ -6,23 +6,23 @@ import graphlib
 
 from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
-from dmgen.views.charts.kinds import draws
-from dmgen.views.charts.parts import amounts_of_a_whole
-from dmgen.views.readable import label_writer
+from dmgen.views.charts.kinds import chart_kind
+from dmgen.views.charts.parts import non_negative_field
+from dmgen.views.readable import label_formatter
 
 MAX_FLOWS = 500
 _NODE_WIDTH = 12
 
 
-@draws("Sankey")
+@chart_kind("Sankey")
 def sankey(frame: Frame) -> Spec:
     frame.require_at_most(MAX_FLOWS, "flows")
     frame.mark_name = "flow"
     for end in ("source", "target"):
         frame.use(end, "label")
     frame.use("source", "label", "series")
-    amounts_of_a_whole(frame, "value")
-    depths = _depths(frame)
+    non_negative_field(frame, "value")
+    depths = _node_columns(frame)
     # Where flows run in a circle, sources stand on the left and targets on the right.
     ids = {end: f"datum.{end}" if depths else f"'{end}' + datum.{end}" for end in ("source", "target")}
     flows = [{"type": "filter", "expr": "datum.value > 0"}, *(_formula(f"{end}_id", ids[end]) for end in ids)]
@@ -38,10 +38,10 @@ def sankey(frame: Frame) -> Spec:
     return {"data": data, "scales": [colour], "marks": _marks(), "height": min(900, max(300, crowd * 30))}
 
 
-def _depths(frame: Frame) -> dict[str, int]:
+def _node_columns(frame: Frame) -> dict[str, int]:
     """Each node's column: the length of the longest way to it. Nothing, if flows run in a circle."""
     (source, write_source), (target, write_target) = (
-        (frame.channels[end][0], label_writer(frame.column(end), frame.locale)) for end in ("source", "target")
+        (frame.channels[end][0], label_formatter(frame.column(end), frame.locale)) for end in ("source", "target")
     )
     feeders: dict[str, list[str]] = {}
     for start, end in dict.fromkeys((row[source], row[target]) for rows in frame.states for row in rows):

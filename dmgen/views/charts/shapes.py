@@ -16,12 +16,12 @@ Ring = list[list[float]]
 def read_features(text: str, path: str, feature: str | None) -> list[Spec]:
     """Each has its `facts`, its `longitudes`, and a `geometry` whose rings turn the way that Vega needs."""
     try:
-        document = json.loads(text, parse_constant=_refuse)
+        document = json.loads(text, parse_constant=_reject_constant)
         if document["type"] == "Topology":
             features = _from_topology(document, path, feature)
         else:
             features = document["features"] if document["type"] == "FeatureCollection" else [document]
-        return [_feature(each) for each in features if each["geometry"]]
+        return [_normalised_feature(each) for each in features if each["geometry"]]
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
         raise DmError(f"`{path}` is not GeoJSON or TopoJSON.") from None
 
@@ -48,14 +48,14 @@ def outlines(features: Sequence[Spec], regions: Sequence[str] | None, key: str |
     ]
 
 
-def _refuse(constant: str) -> None:
+def _reject_constant(constant: str) -> None:
     raise ValueError(f"JSON has no {constant}")
 
 
-def _feature(given: Spec) -> Spec:
+def _normalised_feature(given: Spec) -> Spec:
     return {
         "facts": {"id": given.get("id")} | (given.get("properties") or {}),
-        "geometry": _wound(given["geometry"]),
+        "geometry": _with_vega_winding(given["geometry"]),
         "longitudes": [*_longitudes(given["geometry"].get("coordinates", []))],
     }
 
@@ -94,7 +94,7 @@ def _from_topology(topology: Spec, path: str, feature: str | None) -> list[Spec]
     ]
 
 
-def _wound(geometry: Spec) -> Spec:
+def _with_vega_winding(geometry: Spec) -> Spec:
     """Vega takes a ring that turns anticlockwise, as the GeoJSON standard has them, for all the globe outside it."""
 
     def polygon(rings: list[Ring]) -> list[Ring]:

@@ -8,25 +8,25 @@ import re
 from dmgen.views.charts.axes import Spec
 
 _GEOMETRY = re.compile(r' (?:d|transform|x2|y2)="[^"]*"')
-_SPARE_DIGITS = re.compile(r"(?<=\.\d\d)\d+(?![\de])")
+_EXTRA_DECIMALS = re.compile(r"(?<=\.\d\d)\d+(?![\de])")
 _ID = re.compile(r'(?<= id=")[^"]+|(?<=="url\(#)[^)]+')
 _TAG = re.compile("<[^>]+>")
 
 
-def without_links(group: Spec) -> Spec:
+def _without_links(group: Spec) -> Spec:
     """Links are left to Vega in the page, which passes over an unsafe one. Drawing to text, it would fail on it."""
     encode = {
         stage: {name: value for name, value in properties.items() if name != "href"}
         for stage, properties in group.get("encode", {}).items()
     }
     return (
-        group | {"encode": encode} | ({"marks": list(map(without_links, group["marks"]))} if "marks" in group else {})
+        group | {"encode": encode} | ({"marks": list(map(_without_links, group["marks"]))} if "marks" in group else {})
     )
 
 
-def tidy_svg(svg: str) -> str:
+def _normalise_svg(svg: str) -> str:
     """Vega numbers its gradients and clips across all that it has drawn, so they are named again by content."""
-    svg = _TAG.sub(lambda tag: _GEOMETRY.sub(lambda found: _SPARE_DIGITS.sub("", found[0]), tag[0]), svg)
+    svg = _TAG.sub(lambda tag: _GEOMETRY.sub(lambda found: _EXTRA_DECIMALS.sub("", found[0]), tag[0]), svg)
     svg = re.sub(r' xmlns(?::xlink)?="[^"]*"| version="1.1"', "", svg, count=3)
     digest = hashlib.blake2b(_ID.sub("", svg).encode(), digest_size=4).hexdigest()
     names: dict[str, str] = {}

@@ -8,7 +8,7 @@ from typing import Any
 import vl_convert
 
 # Left to itself, Vega only logs a fault that it meets while drawing, and leaves the chart empty.
-_RAISE_FAULTS = "export default (vega) => { vega.View.prototype.error = (fault) => { throw fault; }; }"
+_RAISE_ERRORS = "export default (vega) => { vega.View.prototype.error = (fault) => { throw fault; }; }"
 _JOBS: dict[str, Callable[[Any], object]] = {
     "compile": vl_convert.vegalite_to_vega,
     "draw": vl_convert.vega_to_svg,
@@ -19,7 +19,7 @@ _WARM_UP = {"mark": "bar", "data": {"values": [{"a": 1}]}, "encoding": {"x": {"f
 
 def serve() -> None:
     # A spec may load no file and no URL.
-    vl_convert.configure(allowed_base_urls=[], base_url=False, vega_plugins=[_RAISE_FAULTS])
+    vl_convert.configure(allowed_base_urls=[], base_url=False, vega_plugins=[_RAISE_ERRORS])
     # The first job starts the JavaScript engine, so one is done while the parent is busy with its queries.
     vl_convert.vegalite_to_vega(_WARM_UP)
     for line in sys.stdin:

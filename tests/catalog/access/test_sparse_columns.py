@@ -8,9 +8,9 @@ import pytest
 
 from dmgen.catalog.users import User
 from dmgen.data.programs import set_owner
-from dmgen.project.offering import Offering
-from dmgen.project.project import Options, Project
-from dmgen.project.run import Run
+from dmgen.project.offering import ExportedService
+from dmgen.project.project import Project, ProjectOptions
+from dmgen.project.run import ProjectRun
 
 OWN, OTHER = {"user": "alice", "n": 1}, {"user": "bob", "n": 2, "takeover": 5}
 RULE = "rows = ':user == $User.id'\n"
@@ -81,7 +81,7 @@ def test_only_those_who_see_a_row_see_its_keys(project, kind):
     assert all("takeover" in each for each in all_output("--as=bob"))
     assert [each for each in all_output("--as=alice") + all_output() if "takeover" in each] == []
     assert ("takeover" in site_of(project, "alice").lower(), "takeover" in site_of(project, "bob")) == (False, True)
-    schema = Offering(project.root, "S").table(User("alice"), "t", None).schema
+    schema = ExportedService(project.root, "S").table(User("alice"), "t", None).schema
     assert ("n" in schema.names, "takeover" in schema.names) == (True, False)
 
 
@@ -153,7 +153,7 @@ def test_a_users_program_may_name_only_what_that_user_sees(project):
 
 def test_an_unsaved_draft_of_the_projects_program_cannot_confirm_a_guess(project):
     path = ruled(project).write("sites/a.dm", "Value(1)")
-    with Run(Project(project.root, Options(user="alice"))) as run:
+    with ProjectRun(Project(project.root, ProjectOptions(user="alice"))) as run:
         run.files.use_draft(path, 'Value(Count(Table("S.t"):takeover))')
         with pytest.raises(Exception, match="has no column `takeover`"):
             run.programs([path])

@@ -17,9 +17,9 @@ import pytest
 from graph.inputs.test_states import CONTROLS, EXACT_ONLY, IN_SQL, MERGEABLE, definitions, write_tables
 from support.paths import REPOSITORY
 
-from dmgen.project.project import Options, Project
-from dmgen.project.run import Run
-from dmgen.steering.queries import Cancelled
+from dmgen.project.project import Project, ProjectOptions
+from dmgen.project.run import ProjectRun
+from dmgen.steering.queries import QueryCancelled
 
 CLUSTER = "local-cluster[2,1,1024]"
 KINDS = {"player": 5000, "genome": 4, "difficulty": 5, "ship": 30, "system": 40, "epitaph": 500}
@@ -160,7 +160,7 @@ def test_executors_without_python_are_explained(project, connect):
 
 def test_ctrl_c_and_cancel_free_the_cluster(games, connect):
     project, _ = games
-    with Run(Project(project.root, Options(engine=connect))) as run, ThreadPoolExecutor() as pool:
+    with ProjectRun(Project(project.root, ProjectOptions(engine=connect))) as run, ThreadPoolExecutor() as pool:
         endless = run.evaluate_query(ENDLESS).statements[0].table
         small = run.evaluate_query('Table("Vega.cars") |> Group(:Origin, n = Count())').statements[0].table
 
@@ -180,6 +180,6 @@ def test_ctrl_c_and_cancel_free_the_cluster(games, connect):
         doomed = pool.submit(run.queries.rows, endless, "test")
         waiting = blocked_query()
         run.queries.cancel()
-        assert isinstance(doomed.exception(), Cancelled)
+        assert isinstance(doomed.exception(), QueryCancelled)
         wait([waiting])
         assert run.queries.engine.run(small).num_rows == 3

@@ -10,21 +10,23 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dmgen.project.project import Options, Project
-from dmgen.project.run import Run
+from dmgen.project.project import Project, ProjectOptions
+from dmgen.project.run import ProjectRun
 
 
 @pytest.fixture(autouse=True)
 def all_is_large(monkeypatch):
     monkeypatch.setattr("dmgen.catalog.cluster.placing.LARGE_BYTES", 0)
-    monkeypatch.setattr("dmgen.formats.spread.cutting.PIECE_SIZE", 100_000)
-    monkeypatch.setattr("dmgen.engines.spark.views.SMALL_ROWS", 0)
+    monkeypatch.setattr("dmgen.formats.spread.cutting.SPLIT_SIZE", 100_000)
+    monkeypatch.setattr("dmgen.engines.spark.views.SMALL_TABLE_ROWS", 0)
 
 
 @pytest.fixture
 def same_table(project, connect, on_both):
     def check(table_id="T.t"):
-        ours, theirs = (Project(project.root, Options(engine=each)).catalog.load(table_id) for each in (None, connect))
+        ours, theirs = (
+            Project(project.root, ProjectOptions(engine=each)).catalog.load(table_id) for each in (None, connect)
+        )
         assert theirs.cluster_rows and not theirs.data
         assert (theirs.schema, theirs.ambiguities, theirs.notes) == (ours.schema, ours.ambiguities, ours.notes)
         assert not on_both(project, f'Table("{table_id}")').status
@@ -34,16 +36,16 @@ def same_table(project, connect, on_both):
 
 
 def physical_plan(project, connect, text):
-    with Run(Project(project.root, Options(engine=connect))) as run:
+    with ProjectRun(Project(project.root, ProjectOptions(engine=connect))) as run:
         sql = run.queries.engine.sql(run.evaluate_query(text).statements[0].table)
     return session(project, connect).sql(f"EXPLAIN FORMATTED {sql}").first()[0]
 
 
 def session(project, connect):
-    from dmgen.catalog.cluster.cluster import cluster_of
+    from dmgen.catalog.cluster.cluster import get_cluster
 
-    opened = Project(project.root, Options(engine=connect))
-    return cluster_of(opened.settings, opened.store).spark
+    opened = Project(project.root, ProjectOptions(engine=connect))
+    return get_cluster(opened.settings, opened.store).spark
 
 
 def games(count=4_000):
@@ -102,7 +104,7 @@ def test_rotated_access_logs(project, same_table):
 
 def test_a_file_that_changes_between_the_passes_is_refused(project, connect):
     path = project.write("sources/T/t.csv", "a\n1\n2\n")
-    with Run(Project(project.root, Options(engine=connect))) as run:
+    with ProjectRun(Project(project.root, ProjectOptions(engine=connect))) as run:
         plan = run.evaluate_query('Table("T.t")').statements[0].table
         path.write_text("a\n3\n4\n")
         with pytest.raises(Exception, match="changed while it was being read"):
@@ -179,7 +181,7 @@ def test_sql_is_given_the_rows_of_the_cluster(project, connect, on_both, monkeyp
     project.write("sources/T/t.csv", "k,n\n" + "".join(f"{n % 60},{n}\n" for n in range(200)))
     text = 't = Table("T.t"); Sql("select k, max(n) // 7 as top from {t} group by k order by k") |> Join(t, on = :k)'
     assert not on_both(project, text).status
-    monkeypatch.setattr("dmgen.engines.spark.views.MOST_CELLS_SENT", 100)
+    monkeypatch.setattr("dmgen.engines.spark.views.MAX_CELLS_SENT", 100)
     message = project.error("query", "--engine", connect, text.replace("7", "8"))
     assert message.startswith("<query>:1:") and "`Sql` runs on this machine" in message
 
@@ -192,7 +194,7 @@ def test_a_cluster_with_a_disk_of_its_own_is_sent_the_tables(project, connect, o
     monkeypatch.setattr(Cluster, "list_files", lambda *given: [file._replace(size=1) for file in listing(*given)])
     project.write("sources/T/t.csv", "n\n1\n2\n")
     pq.write_table(games(), project.write("sources/T/games.parquet", b""))
-    assert not Project(project.root, Options(engine=connect)).catalog.load("T.t").cluster_rows
+    assert not Project(project.root, ProjectOptions(engine=connect)).catalog.load("T.t").cluster_rows
     assert on_both(project, 'Sum(Table("T.t"):n)').out == "3\n"
-    monkeypatch.setattr("dmgen.engines.spark.views.MOST_CELLS_SENT", 100)
+    monkeypatch.setattr("dmgen.engines.spark.views.MAX_CELLS_SENT", 100)
     assert "cannot see the files of T.games" in project.error("query", "--engine", connect, 'Count(Table("T.games"))')

@@ -9,7 +9,7 @@ import pytest
 
 from dmgen.project.project import Project
 from dmgen.project.publishing import published_site
-from dmgen.project.run import Run
+from dmgen.project.run import ProjectRun
 
 ROWS, PAGES = 2_000, 100
 OWN_ROWS = 't = Where(Table("S.t"), :bucket == n)'
@@ -46,7 +46,7 @@ def test_no_step_has_many_more_rows_than_the_table(project, view):
     project.write(
         "sites/p.dm", f'page "{{n}}" at "{{n}}" for n in Unique(Table("S.t"):bucket) {{\n{OWN_ROWS}\n{view}\n}}'
     )
-    with Run(Project(project.root)) as run, duckdb.connect() as database:
+    with ProjectRun(Project(project.root)) as run, duckdb.connect() as database:
         published_site(run)
         asked = [
             f"EXPLAIN (ANALYZE, FORMAT json) {run.queries.engine.sql(plan)}" for plan in run.queries.plans.values()

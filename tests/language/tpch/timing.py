@@ -9,8 +9,8 @@ from pathlib import Path
 
 import duckdb
 
-from dmgen.project.project import Options, Project
-from dmgen.project.run import Run
+from dmgen.project.project import Project, ProjectOptions
+from dmgen.project.run import ProjectRun
 
 HERE = Path(__file__).parent
 PLAIN = dict(enumerate((HERE / "plain.sql").read_text(encoding="utf-8").split(";")[:-1], 1))
@@ -37,7 +37,7 @@ def seconds(job, *arguments):
 
 def main(root, numbers):
     database, totals = lay_out(root, 1), [0, 0]
-    with Run(Project(root, Options())) as run:
+    with ProjectRun(Project(root, ProjectOptions())) as run:
         for number in numbers or PLAIN:
             [program] = run.programs([root / "sites" / f"q{number:02}.dm"])
             jobs = [

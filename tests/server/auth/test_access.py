@@ -13,12 +13,12 @@ from starlette.responses import Response
 from support.serving import PASSWORD, TOKEN, Client
 
 from dmgen.data.accounts import ACCOUNTS
-from dmgen.project.project import Options
-from dmgen.server.access import Gate
-from dmgen.server.app import application
-from dmgen.server.retries import Retries, TooSoon
-from dmgen.server.sign_in import SignIn
-from dmgen.server.workbench import Workbench
+from dmgen.project.project import ProjectOptions
+from dmgen.server.access import AccessMiddleware
+from dmgen.server.app import create_app
+from dmgen.server.retries import LoginThrottle, TooManyAttempts
+from dmgen.server.sign_in import Authenticator
+from dmgen.server.workbench import ServerState
 
 ENTRANCE = {"/-/sign-in", "/-/sign-out", "/-/theme.js"}
 
@@ -31,7 +31,9 @@ def serve(project, servers):
 
 
 def every_route(project):
-    app = application(Workbench(project.root, Options(), print), SignIn(project.root, TOKEN), lambda: False)
+    app = create_app(
+        ServerState(project.root, ProjectOptions(), print), Authenticator(project.root, TOKEN), lambda: False
+    )
     return [(method, re.sub("{.*?}", "a", route.path)) for route in app.routes for method in route.methods - {"HEAD"}]
 
 
@@ -73,11 +75,11 @@ def test_behind_a_proxy_everything_needs_a_sign_in(serve):
 def test_on_another_address_everything_needs_a_sign_in(project):
     """The gate is asked directly, so that no test listens beyond loopback."""
     project.write("sites/a.dm", "1")
-    sign_in = SignIn(project.root, TOKEN)
-    routes = application(Workbench(project.root, Options(), print), sign_in, lambda: False).routes
+    sign_in = Authenticator(project.root, TOKEN)
+    routes = create_app(ServerState(project.root, ProjectOptions(), print), sign_in, lambda: False).routes
 
     def passes(method, path, **headers):
-        sent, gate = [], Gate(Response(), routes, sign_in, ["machine"], on_loopback=False)
+        sent, gate = [], AccessMiddleware(Response(), routes, sign_in, ["machine"], on_loopback=False)
         scope = {"type": "http", "method": method, "path": path, "raw_path": path.encode(), "query_string": b""}
 
         async def send(message):
@@ -153,12 +155,12 @@ def test_passwords_are_hashed_and_sign_ins_end(project, serve):
 
 def test_each_wrong_try_doubles_the_wait():
     now = 0
-    retries, waits = Retries(lambda: now), []
+    retries, waits = LoginThrottle(lambda: now), []
 
     def wait_for(name, address, is_right=False):
         try:
             assert retries.attempt(name, address, lambda: is_right) == is_right
-        except TooSoon as wait:
+        except TooManyAttempts as wait:
             return wait.seconds
         return 0
 

@@ -7,7 +7,7 @@ from support.serving import PASSWORD, Client
 
 from dmgen.data import accounts
 from dmgen.data.likes import liked_tables
-from dmgen.data.programs import trash
+from dmgen.data.programs import trashed_programs
 from dmgen.data.uploads import trashed_uploads
 
 OPS = '[users.alice]\ngroups = ["ops"]\n'
@@ -138,7 +138,7 @@ def test_a_restored_program_is_not_for_a_removed_users_namesake(project, servers
     alice.post(f"/-/delete/{name}")
     project.run("user", "remove", "carol")
     add(project, "carol")
-    alice.post("/-/restore", id=trash(project.root, "alice")[0].id)
+    alice.post("/-/restore", id=trashed_programs(project.root, "alice")[0].id)
     assert [client.get(f"/{name}/").status for client in (alice, signed_in(server, "carol"))] == [200, 404]
 
 

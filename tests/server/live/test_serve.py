@@ -10,9 +10,9 @@ from contextlib import closing
 import pytest
 from support.browser import data, ready
 
-from dmgen.project.project import Options
+from dmgen.project.project import ProjectOptions
 from dmgen.server import watcher
-from dmgen.server.live_site import LiveSite
+from dmgen.server.live_site import PublicSite
 
 PROGRAM = """import "_lib.dm"
 input item = Dropdown(t:item)
@@ -110,7 +110,7 @@ def test_a_file_that_is_moved_in_is_not_waited_for(tmp_path, monkeypatch):
     (folder := tmp_path / "project/sources").mkdir(parents=True)
     (tmp_path / "t.csv").write_text("a\n1\n")
     changed = threading.Event()
-    watching = watcher.Watcher(changed.set)
+    watching = watcher.FileWatcher(changed.set)
     watching.watch([folder])
     (tmp_path / "t.csv").rename(folder / "t.csv")
     assert changed.wait(30)
@@ -119,7 +119,7 @@ def test_a_file_that_is_moved_in_is_not_waited_for(tmp_path, monkeypatch):
 
 def test_a_build_that_stopping_cuts_short_is_no_fault(project, serve):
     told = []
-    live = LiveSite(project.root, Options(), told.append)
+    live = PublicSite(project.root, ProjectOptions(), told.append)
     live.revision.builder()
     live.close()
     live.start()

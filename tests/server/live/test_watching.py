@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 from support.browser import data, ready
 
-from dmgen.server.watcher import Watcher
+from dmgen.server.watcher import FileWatcher
 
 TOTAL = 'Value(Sum(Table("S.t"):n), id = "total")'
 
@@ -19,7 +19,7 @@ TOTAL = 'Value(Sum(Table("S.t"):n), id = "total")'
 def watch(tmp_path):
     """`watch()` starts watching the folder, and returns a queue that gets an item for each change."""
     changes = queue.SimpleQueue()
-    watcher = Watcher(lambda: changes.put(True))
+    watcher = FileWatcher(lambda: changes.put(True))
 
     def start():
         watcher.watch([tmp_path])

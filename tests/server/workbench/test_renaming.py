@@ -17,7 +17,7 @@ def programs(project):
 
 
 def restore_newest(project, client, user):
-    assert client.post("/-/restore", id=records.trash(project.root, user)[0].id).status == 303
+    assert client.post("/-/restore", id=records.trashed_programs(project.root, user)[0].id).status == 303
 
 
 def test_a_file_that_is_only_imported_gets_pages_only_when_its_owner_confirms(project, servers):
@@ -79,10 +79,10 @@ def test_each_replaced_text_can_be_restored_and_comes_back_private(project, serv
     restore_newest(project, owner, "owner")
     assert "First" in owner.get("/a-2/").text
     assert (server.get("/a-2/").status, "Third" in server.get("/a/").text) == (404, True)
-    [entry] = records.trash(project.root, "owner")
+    [entry] = records.trashed_programs(project.root, "owner")
     assert server.user("bob").post("/-/erase", id=entry.id).status == 404
     owner.post("/-/erase", id=entry.id)
-    assert records.trash(project.root, "owner") == []
+    assert records.trashed_programs(project.root, "owner") == []
 
 
 def test_undoing_a_delete_restores_others_home_pages(project, servers):
@@ -177,7 +177,7 @@ def test_old_versions_are_thinned_to_one_a_day(project, monkeypatch):
         monkeypatch.setattr(records.time, "time", lambda seconds=day * 86400 + hour * 3600: seconds)
         records.put_in_trash(project.root, "alice", "a", f"{day} {hour}".encode(), "earlier")
         records.put_in_trash(project.root, "alice", "a", b"conflict", "overwritten")
-    entries = records.trash(project.root, "alice")
+    entries = records.trashed_programs(project.root, "alice")
     assert [each.content for each in entries if each.reason == "earlier"] == [b"9 9", b"8 10", b"8 9", b"1 9", b"0 9"]
     assert len(entries) == 5 + 8
 
