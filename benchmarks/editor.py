@@ -18,7 +18,7 @@ from shutil import which
 from playwright.sync_api import sync_playwright
 
 from dmgen.errors import SourceText
-from dmgen.language.parser import Parser
+from dmgen.language.syntax.parser import Parser
 
 SAVES = 11
 LINE = "v{0} = t |> Where(:score > {0}) |> Group(:ship, n = Count())\n"

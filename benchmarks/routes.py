@@ -26,10 +26,10 @@ import psutil
 from harness import DMGEN
 from shapes import NAMED, PAGES, SHAPES, VIEWS, write_table
 
-from dmgen.data import accounts, programs, uploads
 from dmgen.server.app import create_app
-from dmgen.server.passwords import hash_password
-from dmgen.server.sign_in import Authenticator
+from dmgen.server.auth.passwords import hash_password
+from dmgen.server.auth.sign_in import Authenticator
+from dmgen.state import accounts, programs, uploads
 
 REPEATS = 5
 COLUMNS, ROWS = SHAPES["keys"]

@@ -7,7 +7,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 
-_EXPORTED_FROM = {"Service": "dmgen.catalog.python_service", "chart": "dmgen.site.plugins"}
+_EXPORTED_FROM = {"Service": "dmgen.catalog.services.api", "chart": "dmgen.site.plugins"}
 
 
 def __getattr__(name: str) -> Any:

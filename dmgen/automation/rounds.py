@@ -2,31 +2,32 @@
 
 from __future__ import annotations
 
+import time
+import traceback
 from collections.abc import Callable
 from contextlib import nullcontext
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from textwrap import indent
-from typing import Any
+from typing import Any, NoReturn
 from zoneinfo import ZoneInfo
 
-from dmgen.automation.clock import JobBackoff, RoundClock
 from dmgen.automation.delivery import deliver
-from dmgen.automation.dry_run import DryRunStopped
 from dmgen.automation.firing import TriggerOutcome, evaluate_trigger, sender_of
-from dmgen.automation.programs import DeclaredTriggers, load_triggers, programs_by_user
-from dmgen.automation.renames import TriggerKey, TriggerMatcher
-from dmgen.automation.state import AutomationStore, OutboxEntry, TriggerMessage, TriggerRecord
-from dmgen.catalog.users import User
-from dmgen.errors import DmError, collect_errors
+from dmgen.automation.schedule import JobBackoff, RoundClock
+from dmgen.automation.store import AutomationStore, OutboxEntry, TriggerMessage, TriggerRecord
+from dmgen.automation.trigger_loading import DeclaredTriggers, DryRunStopped, load_triggers, programs_by_user
+from dmgen.automation.trigger_matching import TriggerKey, TriggerMatcher
+from dmgen.catalog.access.users import User
+from dmgen.errors import DmError, DmErrors, collect_errors, suggest
 from dmgen.language.document import Trigger
-from dmgen.project.build import build
-from dmgen.project.fetching import list_fetchers, run_fetcher
-from dmgen.project.programs import ProgramFiles
+from dmgen.project.commands.build import build
+from dmgen.project.commands.fetch import list_fetchers, run_fetcher
+from dmgen.project.program_files import ProgramFiles
 from dmgen.project.project import Project, ProjectOptions
 from dmgen.project.run import ProjectRun
-from dmgen.settings.fetching import FetcherDefinition
+from dmgen.settings.fetchers import FetcherDefinition
 from dmgen.views.plain_text import printed_text
 
 
@@ -168,3 +169,48 @@ def _preview(verb: str, message: TriggerMessage) -> str:
     return f'{verb} to "{message.channel}" for {message.sender}:\n' + indent(
         f"{message.title}\n{message.body}".rstrip(), "  "
     )
+
+
+# MERGED: Rounds, once or for good.
+
+
+def run_once(root: Path, options: ProjectOptions, show: Callable[[str], None], *, dry: bool) -> None:
+    if errors := AutomationRound(root, options, show, JobBackoff(), dry=dry).run():
+        raise DmErrors(errors)
+
+
+def run_forever(root: Path, options: ProjectOptions, show: Callable[[str], None]) -> NoReturn:
+    """A round now, and one at the start of each minute. With `options.now`, the clock starts there and runs on."""
+    Project(root, options)
+    tell, rests, start, told = options.progress or show, JobBackoff(), time.monotonic(), ""
+
+    def set_time() -> datetime | None:
+        return options.now and options.now + timedelta(seconds=time.monotonic() - start)
+
+    while True:
+        minute = (now := set_time() or datetime.now(UTC)).replace(second=0, microsecond=0)
+        try:
+            current = options._replace(now=options.now and now.replace(microsecond=0))
+            faults = str(DmErrors(AutomationRound(root, current, show, rests, dry=False).run()))
+        except (DmError, DmErrors) as fault:
+            faults = str(fault)
+        except Exception:
+            # It outlives a fault in dmgen itself, so that the other jobs keep their schedules.
+            faults = f"dmgen failed:\n{traceback.format_exc()}"
+        if faults and faults != told:
+            tell(faults)
+        told = faults
+        while minute <= (now := set_time() or datetime.now(UTC)) < minute + timedelta(minutes=1):
+            time.sleep(60 - (now - minute).total_seconds())
+
+
+def discard_messages(root: Path, channel: str) -> int:
+    """Drop the messages that wait for a channel, and give their number."""
+    state = AutomationStore(root)
+    with state.lock():
+        waiting = state.pending()
+        if not (dropped := [each for each in waiting if each.message.channel == channel]):
+            channels = dict.fromkeys(each.message.channel for each in waiting)
+            raise DmError(f'No message waits for "{channel}".', hint=suggest(channel, channels, "channels with some"))
+        state.remove(*dropped)
+    return len(dropped)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from dmgen.data.folder import STATE_FILE_PATTERNS
 from dmgen.errors import DmError
+from dmgen.state.database import STATE_FILE_PATTERNS
 
 _PATH = ".github/workflows/auto.yml"
 _SECRETS_PLACEHOLDER = "          # secrets\n"

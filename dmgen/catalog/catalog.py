@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from dmgen.cache.store import CacheStore
-from dmgen.catalog.finding import visible_entries
-from dmgen.catalog.loading import check_range_column, make_table, table_fingerprint
-from dmgen.catalog.services import ServiceRegistry
+from dmgen.catalog.access.redaction import redact_errors, redact_notes
+from dmgen.catalog.access.users import ANONYMOUS, User
+from dmgen.catalog.services.registry import ServiceRegistry
 from dmgen.catalog.source import BrokenSource, DuplicateSource, Source, SourceContext
-from dmgen.catalog.table import LoadedTable
-from dmgen.catalog.users import ANONYMOUS, User
-from dmgen.catalog.withholding import redact_errors, redact_notes
+from dmgen.catalog.sources.discovery import visible_entries
+from dmgen.catalog.table import LoadedTable, check_range_column, make_table, table_fingerprint
 from dmgen.errors import AccessDenied, DmError, closest_name, collect_errors, suggest
 from dmgen.formats.names import split_extension
 from dmgen.plan.types import matching_names

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dmgen.cache.store import CacheStore
-from dmgen.catalog.users import ANONYMOUS, User
+from dmgen.catalog.access.users import ANONYMOUS, User
 from dmgen.errors import DmError
 from dmgen.formats.request import Progress, ReadRequest
 from dmgen.settings.project import ProjectSettings
@@ -18,10 +18,10 @@ from dmgen.settings.service import ReadSettings, TableSettings
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from dmgen.formats.parsed import ParsedTable
+    from dmgen.formats.parsed_table import ParsedTable
 
 # Gives the first four fields of a Source, from a table's name within its service.
-SourceFields = Callable[[str], tuple[str, TableSettings, str, "Context"]]
+SourceFields = Callable[[str], tuple[str, TableSettings, str, "SourceContext"]]
 
 
 class UnavailableError(DmError):

@@ -22,10 +22,10 @@ from dmgen.formats.arrays import (
     to_ints,
     to_mask,
 )
+from dmgen.formats.inference.dates import DAY, MAX_TIMESTAMP, MIN_TIMESTAMP, utc_to_local
 from dmgen.formats.parallel import map_in_order
-from dmgen.formats.zones import DAY, MAX_TIMESTAMP, MIN_TIMESTAMP, utc_to_local
-from dmgen.plan.display import SIGNIFICANT_DIGITS
 from dmgen.plan.types import Field
+from dmgen.plan.value_format import SIGNIFICANT_DIGITS
 
 _BATCH_BYTES = 4 << 20
 

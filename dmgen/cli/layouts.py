@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from typing import Any
 
-from dmgen.plan.display import as_iso, as_json, as_text
 from dmgen.plan.types import TEXT, Duration, Field, Record, Type
+from dmgen.plan.value_format import as_iso, as_json, as_text
 
 _FORMULA = re.compile(r"(?s)^[-=+@\t\r].")
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]')

@@ -10,14 +10,14 @@ from typing import TextIO
 from dmgen.cli.layouts import LAYOUTS
 from dmgen.engines.results import to_records
 from dmgen.errors import DmError, error_location
+from dmgen.graph.checks_and_prints import PrintedValue, printed_table
 from dmgen.language.document import Print, Program
-from dmgen.plan.display import as_json
 from dmgen.plan.exprs import COUNT
 from dmgen.plan.nodes import Plan, Slice
 from dmgen.plan.steps import summarise
 from dmgen.plan.types import Field, Record
+from dmgen.plan.value_format import as_json
 from dmgen.project.run import ProjectRun
-from dmgen.steering.statements import PrintedValue, printed_table
 from dmgen.views.plain_text import printed_text, table_lines
 
 # A table for people shows this many rows, unless a program prints it.
@@ -69,7 +69,7 @@ def _print_large(run: ProjectRun, statement: Print, format_: str) -> None:
     wanted = Slice(whole, 0, _ROWS_SHOWN + 1) if format_ == "table" and statement.shape == "table" else whole
     table = run.results.table_at_defaults(wanted, statement.span)
     if format_ == "arrow":
-        from dmgen.engines.export import write_arrow
+        from dmgen.engines.results import write_arrow
 
         write_arrow(table, fields, sys.stdout.buffer)
     elif format_ == "table":

@@ -16,8 +16,8 @@ from prompt_toolkit.lexers import Lexer
 
 from dmgen.cli.common import log
 from dmgen.cli.terminal import TerminalConsole
-from dmgen.language.highlighting import highlight
-from dmgen.language.unfinished import is_incomplete
+from dmgen.language.editor.highlighting import highlight
+from dmgen.language.editor.incomplete_input import is_incomplete
 
 _MAX_ROWS = 40
 _COLOURS = {

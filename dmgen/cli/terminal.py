@@ -11,14 +11,14 @@ from pathlib import Path
 
 from dmgen.cli.common import log
 from dmgen.errors import DmError, DmErrors
-from dmgen.language.blocks import print_visual_data
+from dmgen.graph.checks_and_prints import PrintedValue, limit_rows, reached_statements
 from dmgen.language.document import Program, Visual, walk_blocks
-from dmgen.language.unfinished import is_continuation, is_incomplete
+from dmgen.language.editor.incomplete_input import is_continuation, is_incomplete
+from dmgen.language.evaluation.statements import print_visual_data
 from dmgen.project.completion import Completions
+from dmgen.project.console import MAX_CONSOLE_ROWS, ConsoleSession
 from dmgen.project.project import Project, ProjectOptions
 from dmgen.project.run import ProjectRun
-from dmgen.project.session import MAX_CONSOLE_ROWS, ConsoleSession
-from dmgen.steering.statements import PrintedValue, limit_rows, reached_statements
 from dmgen.views.plain_text import printed_text, row_count_summary
 
 _EXIT_COMMANDS = ("exit", "quit")

@@ -14,6 +14,6 @@ def ready_after(seconds: float) -> threading.Timer:
 
 
 def _ready() -> None:
-    from dmgen.engines.connections import open_spare
+    from dmgen.engines.duckdb.connections import open_spare
 
     open_spare()

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 from zoneinfo import ZoneInfo
+
+import pyarrow as pa
 
 from dmgen.errors import DmError
 from dmgen.plan.types import Duration, Field, Record, Type
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
 
 _Converter = Callable[[Any], Any]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -92,3 +96,21 @@ _CONVERTERS: dict[str, _Converter] = {
     "time": lambda value: value if value.tzinfo else value.replace(tzinfo=UTC),
     "duration": lambda value: Duration(value.months, value.days, value.nanoseconds // 1000),
 }
+
+
+# MERGED: A result as an Arrow stream for other programs.
+
+
+def write_arrow(table: pa.Table, fields: Sequence[Field], sink: BinaryIO) -> None:
+    columns = [portable_column(column, type_) for column, (_, type_) in zip(table.columns, fields, strict=True)]
+    named = pa.Table.from_arrays(columns, names=[name for name, _ in fields])
+    with pa.ipc.new_stream(sink, named.schema) as writer:
+        writer.write_table(named)
+
+
+def portable_column(column: pa.ChunkedArray, type_: Type) -> pa.ChunkedArray:
+    """Whole numbers are 64 bits wide where they fit, and times say their zone."""
+    if type_.kind == "int":
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.int64())
+    return column.cast(pa.timestamp("us", "UTC")) if type_.kind == "time" and not column.type.tz else column

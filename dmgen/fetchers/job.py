@@ -10,22 +10,22 @@ import pyarrow as pa
 from dmgen import __version__
 from dmgen.cache.digests import digest
 from dmgen.catalog.source import SourceContext
-from dmgen.data.entities import ENTITIES, EntityStore
 from dmgen.errors import DmError, suggest
 from dmgen.fetchers.fetch.cursor import FetchCursor
 from dmgen.fetchers.fetch.partial_records import reject_erasure
 from dmgen.fetchers.fetch.staging import FetchRequest, StagedRecords, fetch, stage
-from dmgen.fetchers.fetch.template import RecordTransform
-from dmgen.fetchers.insert.holding import SourceState, StoredSource, read_source, stored_states
-from dmgen.fetchers.insert.merging import merge_keywords, merge_records
-from dmgen.fetchers.insert.transaction import SourceChange, apply_changes, store_version
-from dmgen.fetchers.outcome import EntityNotFound, FetchResult
+from dmgen.fetchers.fetch.transform import RecordTransform
+from dmgen.fetchers.insert.entity_tables import SourceChange, apply_changes, store_version
+from dmgen.fetchers.insert.merge import merge_keywords, merge_records
+from dmgen.fetchers.insert.stored_source import SourceState, StoredSource, read_source, stored_states
 from dmgen.fetchers.process.records import KEY, key_records, keys_of, require_columns
-from dmgen.fetchers.process.texts import keyword_tags
+from dmgen.fetchers.process.text_columns import keyword_tags
+from dmgen.fetchers.result import EntityNotFound, FetchResult
 from dmgen.fetchers.workspace import Workspace, open_workspace
 from dmgen.formats.request import quote_value
-from dmgen.settings.fetching import FetcherDefinition, FetchSource, ServiceFetchers
+from dmgen.settings.fetchers import FetcherDefinition, FetchSource, ServiceFetchers
 from dmgen.settings.service import ReadSettings
+from dmgen.state.entities import ENTITIES, EntityStore
 
 
 class FetchJob:

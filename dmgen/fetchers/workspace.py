@@ -15,10 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dmgen.catalog.source import SourceContext
-from dmgen.engines.column_types import convert_column
-from dmgen.engines.dialect import SqlDialect, field_names, string_literal
-from dmgen.engines.faults import translate_duckdb_errors
-from dmgen.engines.text_forms import to_text_sql
+from dmgen.engines.duckdb.errors import translate_duckdb_errors
+from dmgen.engines.sql.column_types import convert_column
+from dmgen.engines.sql.dialect import SqlDialect, field_names, string_literal
+from dmgen.engines.sql.formatting import to_text_sql
 from dmgen.plan.types import NULL, TEXT, Field, Type, common_type, list_of
 
 

@@ -12,7 +12,7 @@ from dmgen.errors import DmError
 from dmgen.formats.arrays import matches, string_array
 from dmgen.formats.names import INT96_ZONE, unique_column_names
 from dmgen.formats.parallel import map_in_order
-from dmgen.formats.parsed import ParsedTable, write_empty_part, write_part
+from dmgen.formats.parsed_table import ParsedTable, write_empty_part, write_part
 from dmgen.formats.request import InputFile, ReadRequest
 
 _PART_SIZE = 32 << 20

@@ -61,7 +61,3 @@ def unique_column_names(given: Iterable[str | None]) -> list[str]:
         taken.add(chosen)
         names.append(chosen)
     return names
-
-
-def quote_identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'

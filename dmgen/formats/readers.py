@@ -10,7 +10,7 @@ from dmgen.formats.request import InputFile, ReadRequest
 from dmgen.settings.service import ReadSettings
 
 if TYPE_CHECKING:
-    from dmgen.formats.parsed import ParsedTable
+    from dmgen.formats.parsed_table import ParsedTable
 
 _TYPE_SETTINGS = ("date_format", "earliest_year", "null", "types")
 _TABULAR_SETTINGS = (*_TYPE_SETTINGS, "decimal", "header", "footer", "skip")
@@ -50,22 +50,22 @@ def read_table(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
 
             return read_access_log(inputs, request)
         case "json" | "jsonl":
-            from dmgen.formats.documents.json_file import read_json
+            from dmgen.formats.json.reader import read_json
 
             return read_json(inputs, request)
         case "xlog":
-            from dmgen.formats.xlog import read_xlog
+            from dmgen.formats.logs.xlog import read_xlog
 
             return read_xlog(inputs, request)
         case "xlsx":
-            from dmgen.formats.grids.workbook import read_sheet as reader
+            from dmgen.formats.tabular.workbook import read_sheet as reader
         case "sqlite":
-            from dmgen.formats.sql.sqlite_file import read_sqlite as reader
+            from dmgen.formats.sqlite import read_sqlite as reader
         case "sql":
-            from dmgen.formats.sql.dump import read_dump as reader
+            from dmgen.formats.sql_dumps.reader import read_dump as reader
         case _:
-            from dmgen.formats.grids.csv_file import read_csv as reader
-    from dmgen.formats.cells.table import read_files
+            from dmgen.formats.tabular.csv_reader import read_csv as reader
+    from dmgen.formats.inference.typed_table import read_files
 
     return read_files(reader, inputs, request)
 
@@ -73,13 +73,13 @@ def read_table(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
 def list_tables(source: InputFile, request: ReadRequest) -> list[str]:
     """The sheets of a workbook, or the tables of a database file or a dump."""
     if request.settings.format == "xlsx":
-        from dmgen.formats.grids.workbook import sheet_names
+        from dmgen.formats.tabular.workbook import sheet_names
 
         return sheet_names(source)
     if request.settings.format == "sqlite":
-        from dmgen.formats.sql.sqlite_file import sqlite_table_names
+        from dmgen.formats.sqlite import sqlite_table_names
 
         return sqlite_table_names(source)
-    from dmgen.formats.sql import definitions
+    from dmgen.formats.sql_dumps import definitions
 
     return definitions.dump_table_names(source, request)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from dmgen.errors import Span
-from dmgen.plan.gaps import GapRule
+from dmgen.plan.gap_filling import GapRule
 from dmgen.plan.nodes import Parameter, Plan
 
 InputKind = Literal["Dropdown", "MultiSelect", "DateRange", "Presets", "Range", "Choice", "Toggle"]

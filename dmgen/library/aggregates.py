@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from dmgen.language import arithmetic
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
-from dmgen.language.scope import RowScope
-from dmgen.language.values import Column, ListValue, Range, Row, Scalar, Table, Value
+from dmgen.language.evaluation import arithmetic
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.scope import RowScope
+from dmgen.language.evaluation.values import Column, ListValue, Range, Row, Scalar, Table, Value
 from dmgen.library.registry import builtin
 from dmgen.plan import steps
 from dmgen.plan.nodes import Expr, Measure, Plan, Ref, Uses, Window

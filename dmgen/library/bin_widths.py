@@ -8,13 +8,13 @@ from decimal import Decimal
 from functools import reduce
 from itertools import groupby
 
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
 from dmgen.plan.exprs import NULL_LITERAL, all_of, case, cast, conjuncts, integer, predicate
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Plan
+from dmgen.plan.passes.remove_input import without_input
 from dmgen.plan.steps import cell, select, summarise, where
 from dmgen.plan.types import FLOAT, INT, MAX_DIGITS, Type, decimal
-from dmgen.plan.without_input import without_input
 
 # Gives the width for a spread.
 WidthChooser = Callable[[float], Decimal]

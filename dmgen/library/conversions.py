@@ -2,25 +2,149 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable
 
-from dmgen.errors import error_location
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
-from dmgen.language.values import Column, Scalar
-from dmgen.library import conversion_errors
-from dmgen.library.date_formats import _PAGE_CODES, _PARSED_CODES, _TEXT_CODES, _codes_in, _date_pattern, _units_in
+from dmgen.errors import DmError, error_location
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.values import Column, Scalar
 from dmgen.library.registry import builtin
 from dmgen.plan import exprs, steps
-from dmgen.plan.conversion_checks import StrictConversion, conversion_failed, lenient
-from dmgen.plan.date_formats import date_pattern_error
-from dmgen.plan.lifting.pull_up import pull_up
+from dmgen.plan.checks.conversions import StrictConversion, conversion_failed, lenient
+from dmgen.plan.checks.iso_weeks import mismatched_year
+from dmgen.plan.date_parsing import AMBIGUOUS_ZONES, ZONE_OFFSETS, date_pattern_error
 from dmgen.plan.locale import LocalDateFormat, LocalNumberFormat
 from dmgen.plan.nodes import ONE_ROW, Apply, Expr, Literal, Measure, Uses
 from dmgen.plan.number_format import NumberFormat, parse_number_format
+from dmgen.plan.passes.pull_up import pull_up
 from dmgen.plan.types import FLOAT, INT, MAX_DIGITS, TEXT, TIME, Type, common_type, decimal
-from dmgen.plan.zone_names import ZONE_OFFSETS
+
+# MERGED: Checks a program's `strftime` pattern, and spells out the codes that are short for others.
+
+
+# The codes that a page can write, those that `Format` can, and those that `ToDate` and `ToTime` can read.
+_PAGE_CODES = "YyGgqmbBVUWdjaAuwHIpMSf%"
+_TEXT_CODES = _PAGE_CODES + "CPszZ"
+_PARSED_CODES = "YyGmbBVdjaAuHIpMSfzZ%"
+
+_CODE = r"%(-?)(.?)"
+_SHORTHANDS = {
+    "F": "%Y-%m-%d",
+    "D": "%m/%d/%y",
+    "T": "%H:%M:%S",
+    "X": "%H:%M:%S",
+    "R": "%H:%M",
+    "r": "%I:%M:%S %p",
+    "h": "%b",
+    "e": "%-d",
+    "k": "%-H",
+    "l": "%-I",
+    "n": "\n",
+    "t": "\t",
+}
+_UNITS_BY_CODES = {
+    "Yy": "year",
+    "Gg": "iso year",
+    "V": "week",
+    "q": "quarter",
+    "mbB": "month",
+    "d": "day",
+    "j": "dayofyear",
+}
+
+
+def _date_pattern(argument: Argument, known: str) -> str:
+    """Return the argument's pattern in only the `known` codes."""
+    written = argument.string()
+
+    def spelled_out(code: re.Match[str]) -> str:
+        if code[2] in ("x", "c") and known != _PARSED_CODES:
+            return argument.call.host.locale()["patterns"]["day" if code[2] == "x" else "instant"]
+        return _SHORTHANDS.get(code[2], code[0])
+
+    pattern = re.sub(_CODE, spelled_out, written)
+    codes = _codes_in(pattern)
+    if not codes or not all(code and code in known for code in codes):
+        hint = f'write codes such as "%F" or "%d/%m/%Y"; they are {" ".join(f"%{code}" for code in known)}'
+        raise argument.error(f'"{written}" is not a date format.', hint)
+    match mismatched_year(_units_in(pattern)):
+        case "year":
+            message = f'"{written}" pairs a calendar year with an ISO week, which is wrong around New Year.'
+            raise argument.error(message, 'write `%G` for the "iso year", which the week belongs to')
+        case "iso year":
+            message = f'"{written}" pairs an ISO year with a calendar date, which is wrong around New Year.'
+            raise argument.error(message, "write `%Y` for the calendar year")
+    return pattern
+
+
+def _codes_in(pattern: str) -> list[str]:
+    return [code for _, code in re.findall(_CODE, pattern)]
+
+
+def _units_in(pattern: str) -> set[str]:
+    """Return the parts of the calendar that a pattern shows, by the names that `Part` gives them."""
+    return {unit for codes, unit in _UNITS_BY_CODES.items() if set(codes) & set(_codes_in(pattern))}
+
+
+# MERGED: The errors for a value that `ToNumber`, `ToDate` or `ToTime` cannot read.
+# MERGED: A hint offers `otherwise = null` as the fix only when no failing value has a digit, as it would else drop real data.
+
+
+_MAX_QUOTE_LENGTH = 80
+_NO_VALUE_HINT = (
+    "if such a text stands for no value, add `otherwise = null`; or leave those rows out with `Where` first"
+)
+
+
+def _strict_number(call: Call, source: Expr) -> StrictConversion:
+    name, span, doubt = call.name, call.span, source.type.ambiguity
+
+    def error(first: str, with_digit: str | None) -> DmError:
+        hint = _NO_VALUE_HINT
+        if with_digit:
+            hint = (
+                f"`otherwise = null` would drop values such as {_quoted(with_digit)}, so rewrite them as in -1234.50; "
+                "a source's `types` and `decimal` settings can read currencies, percentages and decimal commas"
+            )
+        found = DmError(f"`{name}` cannot read {_quoted(first)} as a number.", span, hint)
+        found.context += [doubt.message] if doubt else []
+        return found
+
+    return StrictConversion(error)
+
+
+def _strict_datetime(call: Call, source: Expr, format_: Argument | None) -> StrictConversion:
+    name, span, pattern = call.name, call.span, format_ and format_.string()
+    wanted = "a date" if name == "ToDate" else "a time"
+
+    def error(first: str, with_digit: str | None) -> DmError:
+        if source.type.is_number and not pattern:
+            message = f"`{name}` cannot read {first} as seconds since 1970, as it lies outside the years 1 to 9999."
+            return DmError(message, span, "divide milliseconds by 1000, and microseconds by 1000000")
+        message = f"`{name}` cannot read {_quoted(first)} as {wanted}"
+        if zone := next((word for word in re.findall(r"[A-Z]+", first.upper()) if word in AMBIGUOUS_ZONES), None):
+            meanings = ", ".join(f'"UTC{offset}" for {place}' for place, offset in AMBIGUOUS_ZONES[zone].items())
+            hint = f'`Replace` "{zone}" with the offset that is meant: {meanings}'
+            return DmError(f"{message}: the zone {zone} is ambiguous.", span, hint)
+        hint = _NO_VALUE_HINT
+        if with_digit:
+            fix = f'read another format with `otherwise = {name}(text, "...")`' if pattern else "give its format"
+            hint = f"`otherwise = null` would drop values such as {_quoted(with_digit)}; correct them, or {fix}"
+            hint += "" if pattern else ', such as "%d/%m/%Y" or "%m/%d/%Y"'
+            if pattern and "%y" in pattern:
+                hint += "; a year from 40 to 68 needs its century put into the text, and `%Y`"
+        return DmError(message + (f' in the format "{pattern}".' if pattern else " in ISO form."), span, hint)
+
+    return StrictConversion(error)
+
+
+def _quoted(text: str) -> str:
+    """Return the text in quotes, shortened, and with escapes for the characters that do not print."""
+    shortened = text if len(text) <= _MAX_QUOTE_LENGTH else f"{text[:_MAX_QUOTE_LENGTH]}…"
+    return json.dumps(shortened, ensure_ascii=not shortened.isprintable())
+
 
 GROUP = "Conversions"
 # More decimals than this come from a float that was printed, and not from an exact amount.
@@ -43,7 +167,7 @@ def to_number(call: Call, value: Argument, *, otherwise: Argument | None = None)
         raise value.error(doubt.message)
     digits = Apply("number_text", (source,), TEXT)
     type_ = _number_type(call, value, digits)
-    strict = conversion_errors._strict_number(call, source)
+    strict = _strict_number(call, source)
     return _with_fallback(digits, lambda text: Apply("cast", (text,), type_), strict, otherwise, "number")
 
 
@@ -143,7 +267,7 @@ def _to_datetime(
         raise value.error(doubt.message)
     else:
         parsed = Apply("from_unix_time" if source.type.is_number else "parse_time", (source,), TIME)
-    return _with_fallback(parsed, typed, conversion_errors._strict_datetime(call, source, format_), otherwise, "moment")
+    return _with_fallback(parsed, typed, _strict_datetime(call, source, format_), otherwise, "moment")
 
 
 def _parsing_pattern(argument: Argument) -> Expr:

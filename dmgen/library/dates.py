@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
-from dmgen.language.values import Value
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.values import Value
 from dmgen.library.registry import builtin
 from dmgen.plan.exprs import cast, truncate
 from dmgen.plan.nodes import Apply, Expr, Ref

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from dmgen.errors import DmError
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
-from dmgen.language.columns import column_reference
-from dmgen.language.values import Column, Table
+from dmgen.language.diagnostics.columns import column_reference
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.values import Column, Table
 from dmgen.library.registry import builtin
 from dmgen.library.tables import GROUP, named_columns
 from dmgen.plan import steps
-from dmgen.plan.conversion_checks import with_guarded_measures
+from dmgen.plan.checks.conversions import with_guarded_measures
+from dmgen.plan.checks.iso_weeks import require_matching_year
 from dmgen.plan.exprs import COUNT
-from dmgen.plan.iso_weeks import require_matching_year
 from dmgen.plan.nodes import Expr, Measure, Plan, Ref, Sort, Uses
 
 

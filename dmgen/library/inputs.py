@@ -8,16 +8,15 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
-from dmgen.language.comparisons import make_comparable
 from dmgen.language.document import Input, InputKind
-from dmgen.language.membership import PRESET_COLUMN
-from dmgen.language.values import Column, InputValue, ListValue, Range, Scalar
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.comparisons import PRESET_COLUMN, make_comparable
+from dmgen.language.evaluation.values import Column, InputValue, ListValue, Range, Scalar
 from dmgen.library.bin_widths import Spreads, explicit_width, round_width
 from dmgen.library.registry import builtin
-from dmgen.plan import exprs, periods, steps
-from dmgen.plan.display import as_text
+from dmgen.plan import exprs, steps
+from dmgen.plan import exprs as periods
 from dmgen.plan.nodes import (
     Aggregate,
     Apply,
@@ -37,6 +36,7 @@ from dmgen.plan.nodes import (
     Window,
 )
 from dmgen.plan.types import BOOL, FLOAT, GRAINS, INT, Field, Grain, fineness, list_of
+from dmgen.plan.value_format import as_text
 
 GROUP = "Inputs"
 _AUTOMATIC_STEPS = 30

@@ -6,9 +6,9 @@ import re
 from typing import cast as typed
 
 from dmgen.language import limits
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
-from dmgen.language.comparisons import make_comparable
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.comparisons import make_comparable
 from dmgen.library.registry import builtin
 from dmgen.library.tables import GROUP
 from dmgen.plan import steps

@@ -9,9 +9,9 @@ from decimal import Decimal
 from typing import Any
 
 from dmgen.errors import DmError, error_location
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
-from dmgen.language.values import Row, Scalar, Table, Value
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.values import Row, Scalar, Table, Value
 from dmgen.library.registry import builtin
 from dmgen.plan import types
 from dmgen.plan.nodes import Apply, Expr, InlineRows, Literal, Plan, Slice, Values

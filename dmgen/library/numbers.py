@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
 from dmgen.library.registry import builtin
 from dmgen.plan.exprs import cast
 from dmgen.plan.nodes import Apply, Expr, Literal

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
 from dmgen.library.aggregates import quantile_fraction
 from dmgen.library.registry import builtin
 from dmgen.plan import exprs, steps

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import textwrap
 
-from dmgen.language.builtin import Builtin
+from dmgen.language.evaluation.builtin import Builtin
 from dmgen.library.registry import builtins
 
 _WIDTH = 120

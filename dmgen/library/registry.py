@@ -6,8 +6,8 @@ import importlib
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from dmgen.language.builtin import Builtin
-from dmgen.language.call import CallResult
+from dmgen.language.evaluation.builtin import Builtin
+from dmgen.language.evaluation.call import CallResult
 
 _Implementation = TypeVar("_Implementation", bound=Callable[..., CallResult])
 
@@ -17,21 +17,20 @@ _MODULES = (
     "messages",
     "tables",
     "grouping",
-    "ordering",
+    "sorting",
     "joins",
     "reshaping",
-    "completing",
     "aggregates",
     "windows",
     "dates",
-    "logic",
+    "conditionals",
     "numbers",
     "text",
     "conversions",
     "profile",
     "inputs",
     "visuals",
-    "notifying",
+    "notifications",
 )
 _registered: dict[str, Builtin] = {}
 

@@ -2,24 +2,77 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import Any
 
 from dmgen.errors import error_location
-from dmgen.language import columns
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
-from dmgen.language.host import TableInfo
-from dmgen.language.literals import parse_literal
-from dmgen.language.membership import is_in
-from dmgen.language.values import Column, Range, Row, Scalar, Table
-from dmgen.library.private_sql import _guarded_sql
+from dmgen.language.diagnostics import columns
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.comparisons import is_in
+from dmgen.language.evaluation.host import Host, TableInfo
+from dmgen.language.evaluation.values import Column, Range, Row, Scalar, Table
+from dmgen.language.syntax.literals import parse_literal
 from dmgen.library.registry import builtin
-from dmgen.plan import periods
-from dmgen.plan.exprs import all_of, cast, predicate
-from dmgen.plan.nodes import Expr, Filter, Literal, Measure, Plan, Ref, TableRange
+from dmgen.plan import exprs, steps
+from dmgen.plan.checks.privacy import PrivateValue
+from dmgen.plan.exprs import all_of, cast, is_null, predicate
+from dmgen.plan.nodes import Expr, Filter, Literal, Measure, Plan, RawSql, Ref, TableRange, Window
 from dmgen.plan.steps import one_row, summarise
 from dmgen.plan.types import INT, NULL, TEXT, TIME
+
+# MERGED: `Sql` over tables with private columns. What a query does cannot be followed, so it never gets their values.
+
+
+_TEXTS_AND_COMMENTS = re.compile(r"'[^']*'|--[^\n]*|/\*.*?\*/", re.DOTALL)
+
+
+def _guarded_sql(parts: Sequence[str | Plan | Expr], host: Host) -> Plan:
+    """A private column is replaced by numbers that count alike. Its other uses are refused, as they would mislead."""
+    text = _TEXTS_AND_COMMENTS.sub(" ", " ".join(part for part in parts if isinstance(part, str)))
+    secrets = {part: host.flow(part).private_columns for part in parts if isinstance(part, Plan)}
+    private = [each for found in secrets.values() for each in found.items()]
+    for name, secret in private:
+        _require_only_counted(name, secret, text)
+        if sum(name in found for found in secrets.values()) > 1 and re.search(_word(name), text, re.IGNORECASE):
+            raise secret.error("count it across tables", "`Union` or `Join` them first, or `Drop` it from all but one")
+    given = tuple(_with_surrogates(part, list(secrets[part])) if isinstance(part, Plan) else part for part in parts)
+    query = RawSql(given, host.sql_fields(given))
+    for name, secret in private:
+        if name in query.refs and not re.search(_alias(name), text, re.IGNORECASE):
+            raise secret.error("show it", "name the columns in place of `*`, or `Drop` it first")
+    return query
+
+
+def _require_only_counted(name: str, secret: PrivateValue, text: str) -> None:
+    if not secret.is_unmodified:
+        raise secret.error(f"hand `{name}`, which is derived from it, to SQL", f"`Drop` `{name}` first")
+    counted = rf'\bcount\s*\(\s*(distinct\s+)?("?\w+"?\.)?{_word(name)}\s*\)'
+    excluded = r"\bexclude\s*(\([^()]*\)|\S+)"
+    # Where it is an alias too, `order by` means the alias.
+    ordered = r"|\border\s+by\b[^()]*$" if re.search(_alias(name), text, re.IGNORECASE) else ""
+    rest = re.sub(f"{counted}|{excluded}|{_alias(name)}{ordered}", " ", text, flags=re.IGNORECASE)
+    if re.search(_word(name), rest, re.IGNORECASE):
+        raise secret.error("use it otherwise", f"in SQL, write `count({name})` or `count(distinct {name})`")
+
+
+def _word(name: str) -> str:
+    return rf'"?(?<!\w){re.escape(name)}(?!\w)"?'
+
+
+def _alias(name: str) -> str:
+    return rf"\bas\s+{_word(name)}"
+
+
+def _with_surrogates(table: Plan, names: Sequence[str]) -> Plan:
+    """Each value becomes the number of the first row that has it."""
+    place = Window("row_number", (), INT)
+    refs = [table.refs[name] for name in names]
+    firsts = {ref.name: Window("min", (place,), INT, (ref,), where=predicate("not", is_null(ref))) for ref in refs}
+    return steps.derive(table, firsts)
+
 
 GROUP = "Tables"
 
@@ -108,7 +161,7 @@ def _latest(call: Call, info: TableInfo, column: Ref, length: Expr, *, is_defaul
     if newest is None:
         raise call.error(f"Every row of {info.id} lies in the future.", 'write `range = "all"`')
     last = Literal(newest, column.type)
-    before = periods.shift_by(last, length, back=True)
+    before = exprs.shift_by(last, length, back=True)
     cutoff = Literal(call.constant(before, call.span), before.type)
     [hidden] = measured(hidden=latest(predicate("le", column, cutoff)))
     first = cutoff.value + (timedelta(days=1) if cutoff.type.kind == "date" else timedelta(0))
@@ -126,7 +179,7 @@ def _within(call: Call, info: TableInfo, column: Ref, range_: Argument) -> Plan:
         start, end = (range_.with_value(bound).single("moment") for bound in range_.value)
     else:
         start = range_.single("moment")
-        end = periods.period_end(start)
+        end = exprs.period_end(start)
     first, after = call.fetch(one_row({"first": start, "after": end}), range_.span)[0]
     last = after - timedelta(days=1) if type(after) is date else after
     return Filter(info.plan, condition, TableRange(info.id, column.name, first, last, is_default=False))

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dmgen.errors import DmError
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
-from dmgen.language.operators import table_or_column
-from dmgen.language.scope import RowScope
-from dmgen.language.values import Value
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.operators import table_or_column
+from dmgen.language.evaluation.scope import RowScope
+from dmgen.language.evaluation.values import Value
 from dmgen.library.registry import builtin
 from dmgen.plan import steps
 from dmgen.plan.exprs import replace_subexpressions

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from dmgen.errors import error_location
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
-from dmgen.language.comparisons import make_comparable
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.comparisons import make_comparable
 from dmgen.library.registry import builtin
 from dmgen.plan import exprs
 from dmgen.plan.nodes import Apply, Expr, Literal, Ref

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
-from dmgen.language.scope import RowScope
-from dmgen.language.values import Scalar, Value
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.scope import RowScope
+from dmgen.language.evaluation.values import Scalar, Value
 from dmgen.library.aggregates import aggregate_amounts
 from dmgen.library.registry import builtin
 from dmgen.plan.exprs import cast, column_names, substitute

@@ -8,7 +8,19 @@ from decimal import Decimal
 from typing import Any
 
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Ref
-from dmgen.plan.types import BOOL, FLOAT, INT, NULL, TEXT, Grain, Type, period_type
+from dmgen.plan.types import (
+    BOOL,
+    FLOAT,
+    INT,
+    MICROSECONDS,
+    NULL,
+    TEXT,
+    Duration,
+    Grain,
+    Type,
+    common_grain,
+    period_type,
+)
 
 TRUE = Literal(True, BOOL)
 FALSE = Literal(False, BOOL)
@@ -123,3 +135,34 @@ def _cast_value(value: Any, target: Type) -> Any:
     if target.kind == "time" and type(value) is date:
         return datetime(value.year, value.month, value.day)
     return value
+
+
+# MERGED: Years, months and days as stretches of time.
+
+
+_PERIOD_LENGTHS = {
+    "hour": Duration(microseconds=MICROSECONDS["h"]),
+    "day": Duration(days=1),
+    "week": Duration(days=7),
+    "month": Duration(months=1),
+    "quarter": Duration(months=3),
+    "year": Duration(months=12),
+}
+# The shortest time that there is.
+ONE_MICROSECOND = Literal(Duration(microseconds=1), Type("duration"))
+
+
+def period_length(grain: Grain) -> Literal:
+    return Literal(_PERIOD_LENGTHS[grain], Type("duration", grain))
+
+
+def shift_by(moment: Expr, duration: Expr, *, back: bool = False) -> Expr:
+    """A period moved by whole periods keeps its grain: a month and 1mo is a month, but a month and 1d is a day."""
+    grain = common_grain(moment.type.grain, duration.type.grain)
+    return Apply("shift", (moment, duration), period_type(grain), "-" if back else "+")
+
+
+def period_end(moment: Expr) -> Expr:
+    """The start of the next period."""
+    assert moment.type.grain
+    return shift_by(moment, period_length(moment.type.grain))

@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from dmgen.errors import Span
-from dmgen.plan.node import Node, node
+from dmgen.plan.tree import Node, node
 from dmgen.plan.types import BOOL, INT, NULL, Field, Record, Type
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cache
 
-from dmgen.plan.disclosure import has_consent
+from dmgen.plan.checks.disclosure import has_consent
 from dmgen.plan.exprs import any_of, case, integer, predicate, text
-from dmgen.plan.node import walk
 from dmgen.plan.nodes import Aggregate, Expr, InTable, Pivoted, Plan, Project, PublishAll, Ref, Sort, Union
 from dmgen.plan.steps import HIDDEN_PREFIX, keep_columns, row_at, where
+from dmgen.plan.tree import walk
 
 
 class PivotColumns:

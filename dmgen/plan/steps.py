@@ -8,22 +8,25 @@ from dmgen.plan.exprs import TRUE, cast, replace_subexpressions
 from dmgen.plan.nodes import (
     ONE_ROW,
     Aggregate,
+    Apply,
     Cell,
     Explode,
     Expr,
     Filter,
     InlineRows,
+    Join,
     Literal,
     Measure,
     Plan,
     Project,
     Ref,
     Slice,
+    Sort,
     Uses,
     Values,
     Window,
 )
-from dmgen.plan.types import NULL, Field
+from dmgen.plan.types import NULL, Field, Type
 
 # Starts the name of a working column. No name that a user can write holds it.
 HIDDEN_PREFIX = "\0"
@@ -150,3 +153,26 @@ def _without_nested_windows(table: Plan, columns: Mapping[str, Expr]) -> tuple[P
 
     flattened = {name: replace_subexpressions(expr, outermost) for name, expr in columns.items()}
     return (derive(table, {name: window for window, name in inner.items()}) if inner else table), flattened
+
+
+# MERGED: Empty columns that stand in for those that only hidden rows have, so that a program can name them.
+
+
+_PLACEHOLDER_MARK = "placeholder"
+
+
+def placeholder(type_: Type) -> Expr:
+    return Apply("coalesce", (Literal(None, type_), Literal(None, type_)), type_, _PLACEHOLDER_MARK)
+
+
+def is_placeholder(table: Plan, name: str) -> bool:
+    """Whether a column is a placeholder that steps only pass along, with no `Select` or `Group` that lists it."""
+    while isinstance(table, Filter | Join | Project | Slice | Sort):
+        if isinstance(table, Project):
+            column = dict(table.columns)[name]
+            if isinstance(column, Apply) and column.detail == _PLACEHOLDER_MARK:
+                return True
+            if not (isinstance(column, Ref) and column.name == name) or len(table.columns) < len(table.input.fields):
+                return False
+        table = next(each for each in table.children if isinstance(each, Plan) and name in each.refs)
+    return False

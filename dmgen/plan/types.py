@@ -124,3 +124,6 @@ def matching_names(name: str, names: Iterable[str]) -> list[str]:
         return [name]
     folded = name.strip().casefold()
     return [candidate for candidate in known if candidate.strip().casefold() == folded]
+
+
+MICROSECONDS = {"d": 86_400_000_000, "h": 3_600_000_000, "min": 60_000_000, "s": 1_000_000}

@@ -11,17 +11,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dmgen.errors import DmError, SourceText, Span
-from dmgen.language import cursor, limits
-from dmgen.language.builtin import Builtin
-from dmgen.language.highlighting import scan_tokens
-from dmgen.language.host import Module
-from dmgen.language.keywords import STATEMENT_KEYWORDS
-from dmgen.language.lexer import RESERVED_WORDS, Token
-from dmgen.language.literals import LITERAL_WORDS
-from dmgen.language.quoting import text_literal
-from dmgen.language.scope import NEW_ROWS, EvalContext
-from dmgen.language.session import ConsoleEvaluator
-from dmgen.language.specials import SPECIAL_NAMES
+from dmgen.language import limits
+from dmgen.language.editor import completion
+from dmgen.language.editor.console import ConsoleEvaluator
+from dmgen.language.editor.highlighting import scan_tokens
+from dmgen.language.evaluation.builtin import Builtin
+from dmgen.language.evaluation.expressions import SPECIAL_NAMES
+from dmgen.language.evaluation.scope import NEW_ROWS, EvalContext
+from dmgen.language.syntax.ast import Module
+from dmgen.language.syntax.lexer import RESERVED_WORDS, STATEMENT_KEYWORDS, Token
+from dmgen.language.syntax.literals import LITERAL_WORDS
+from dmgen.language.syntax.quoting import text_literal
 from dmgen.library.registry import builtins
 from dmgen.project.run import ProjectRun
 
@@ -50,8 +50,12 @@ def complete(
 ) -> Completions:
     """`source` is a program's own text, or an entry that follows a program and earlier entries."""
     before = source.text[:position]
-    last = deque(scan_tokens(before + cursor.CURSOR_MARK), 1) if len(source.text) <= limits.PROGRAM_CHARACTERS else None
-    if not last or not last[0].token.span.text.endswith(cursor.CURSOR_MARK):
+    last = (
+        deque(scan_tokens(before + completion.CURSOR_MARK), 1)
+        if len(source.text) <= limits.PROGRAM_CHARACTERS
+        else None
+    )
+    if not last or not last[0].token.span.text.endswith(completion.CURSOR_MARK):
         return Completions("", [])
     tokens = last[0].statement
     while len(tokens) > 1 and tokens[-1].type == "TEXT_PART":
@@ -76,7 +80,7 @@ def complete(
     starts_word = re.compile(rf"(?:(?<![^\W_])|(?=[A-Z]))(?i:{re.escape(wanted)})")
     distinct: dict[str, Candidate] = {}
     for each in found:
-        if starts_word.search(each.text) and cursor.CURSOR_MARK not in each.text:
+        if starts_word.search(each.text) and completion.CURSOR_MARK not in each.text:
             distinct.setdefault(each.text, each)
     rest = _rest_of_word(source.text[position:], in_text=word.type == "TEXT_START", is_column=is_column)
     ranked = sorted(
@@ -111,7 +115,7 @@ class _CursorContext:
         self._evaluator = ConsoleEvaluator(run.host, builtins())
 
     def columns(self) -> Iterator[Candidate]:
-        names = cursor.columns_at_cursor(self._evaluator, self._module, self._context, self._start)
+        names = completion.columns_at_cursor(self._evaluator, self._module, self._context, self._start)
         for name in self._columns_of_named_tables() if names is None else names:
             yield Candidate(name if name.isidentifier() else f'"{_escape(name)}"', "column")
 
@@ -136,7 +140,7 @@ class _CursorContext:
             yield from _arguments(builtins().get(leading[leading.index(self._open_brackets[-1]) - 1].value))
         scope = self._context.scope
         spans = {name: binding.span for names in scope.names() for name in names if (binding := scope.find(name))}
-        local = [(name.name, name.span) for name in cursor.local_names(self._module.statements, self._start)]
+        local = [(name.name, name.span) for name in completion.local_names(self._module.statements, self._start)]
         for name, span in [*local, *spans.items()]:
             line = _line_of(span)
             if line.startswith(f"function {name}"):
@@ -156,7 +160,7 @@ class _CursorContext:
         if text.startswith('"', self._start):
             after = re.sub(r'^[^"\n]*"', "", after)
         tried: list[tuple[int, int, Module]] = []
-        for finished in cursor.candidate_sources(text[: self._start], after, self._open_brackets):
+        for finished in completion.candidate_sources(text[: self._start], after, self._open_brackets):
             module = files.parse(SourceText(path, finished))
             tried.append((len(files.syntax_errors[path]), len(tried), module))
             if not files.syntax_errors[path]:
@@ -189,7 +193,7 @@ def _summary(function: Builtin) -> str:
 
 def _line_of(span: Span) -> str:
     start = span.start - span.column + 1
-    return span.source.text[start : start + 120].partition("\n")[0].strip().replace(cursor.CURSOR_MARK, "…")
+    return span.source.text[start : start + 120].partition("\n")[0].strip().replace(completion.CURSOR_MARK, "…")
 
 
 def _escape(text: str) -> str:

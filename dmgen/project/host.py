@@ -8,25 +8,26 @@ from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any, cast
 from zoneinfo import ZoneInfo
 
-from dmgen.catalog.users import User
+from dmgen.catalog.access.users import User
 from dmgen.errors import SourceText
-from dmgen.language.host import Host, Module, TableInfo
+from dmgen.graph.once import OnceCache
+from dmgen.graph.queries import QueryRunner
+from dmgen.graph.sketches import MAX_EXACT_ROWS, ColumnSketches
+from dmgen.graph.view_results import ViewResults
+from dmgen.language.evaluation.host import Host, TableInfo
+from dmgen.language.syntax.ast import Module
+from dmgen.plan.checks.privacy import PrivacyFlow
 from dmgen.plan.locale import Locale
 from dmgen.plan.nodes import Expr, InlineRows, Literal, Parameter, Plan, Scan, Values
-from dmgen.plan.privacy import PrivacyFlow
 from dmgen.plan.types import Field, Record
-from dmgen.project.audience import require_audience
-from dmgen.project.programs import ProgramFiles
+from dmgen.project.program_access import require_audience
+from dmgen.project.program_files import ProgramFiles
 from dmgen.project.project import Project
-from dmgen.project.readable import RowSecurity
-from dmgen.site.installed import cached_locale
-from dmgen.steering.answers import ViewResults
-from dmgen.steering.once import OnceCache
-from dmgen.steering.queries import QueryRunner
-from dmgen.steering.sketches import MAX_EXACT_ROWS, ColumnSketches
+from dmgen.project.row_security import RowSecurity
+from dmgen.site.user_cache import cached_locale
 
 if TYPE_CHECKING:
-    from dmgen.catalog.messages import MessageSender
+    from dmgen.catalog.services.messages import MessageSender
 
 
 class ProjectHost:
@@ -144,14 +145,14 @@ class ProjectHost:
         )
 
     def _messages(self) -> MessageSender:
-        from dmgen.catalog.messages import MessageSender
+        from dmgen.catalog.services.messages import MessageSender
 
         self.used_services = True
         messages: MessageSender = self._once.get("messages", lambda: MessageSender(self._project.catalog))
         return messages
 
     def _response_value(self, reply: object) -> object:
-        from dmgen.catalog.messages import TableResult
+        from dmgen.catalog.services.messages import TableResult
 
         return self.table(reply.table_id).plan if isinstance(reply, TableResult) else reply
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dmgen.cache.store import CacheStore
+from dmgen.catalog.access.users import ANONYMOUS, User
 from dmgen.catalog.catalog import Catalog
-from dmgen.catalog.users import ANONYMOUS, User
 from dmgen.errors import DmError, suggest
 from dmgen.formats.request import toml_key
 from dmgen.settings.project import load_settings
@@ -62,13 +62,13 @@ class Project:
 
     def _is_author(self, user: User) -> bool:
         """The token holder is the project's author, and so is whoever edits under `--watch` without signing in."""
-        from dmgen.data.accounts import TOKEN_USER
+        from dmgen.state.accounts import TOKEN_USER
 
         return user.id == TOKEN_USER or (self.options.watch and user.id is None)
 
     def users(self) -> dict[str, User]:
         """Those of dmgen.toml, which alone gives groups, those with a password, and the server's token holder."""
-        from dmgen.data.accounts import TOKEN_USER, account_names
+        from dmgen.state.accounts import TOKEN_USER, account_names
 
         declared = {name: User(name, user.groups) for name, user in self.settings.users.items()}
         return declared | {name: User(name) for name in (*account_names(self.root), TOKEN_USER) if name not in declared}

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
-from dmgen.language.highlighting import scan_tokens
-from dmgen.language.lexer import Token
+from dmgen.language.editor.highlighting import scan_tokens
+from dmgen.language.syntax.lexer import Token
 from dmgen.site.routes import folder_for_name
 
 ReferenceKind = Literal["import", "link", "file"]

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from dmgen.data.accounts import TOKEN_USER
 from dmgen.errors import DmError
 from dmgen.project.references import references_in
 from dmgen.project.run import ProjectRun
+from dmgen.state.accounts import TOKEN_USER
 
 
 def restricted_files(run: ProjectRun) -> set[Path]:

@@ -7,25 +7,24 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from dmgen.data.accounts import TOKEN_USER
 from dmgen.errors import DmError, DmErrors, SourceText, collect_errors
+from dmgen.graph.queries import QueryRunner
+from dmgen.graph.sketches import ColumnSketches
+from dmgen.graph.steps import BuildSteps
+from dmgen.graph.tables import TableLoader
+from dmgen.graph.view_results import ViewResults
 from dmgen.language.document import Program
-from dmgen.language.host import Module
-from dmgen.language.program import default_title, evaluate_program, with_last_value_printed
+from dmgen.language.evaluation.program import default_title, evaluate_program, with_last_value_printed
+from dmgen.language.syntax.ast import Module
 from dmgen.library.registry import builtins
 from dmgen.plan.types import Type
-from dmgen.project.audience import audience_of, header_of, require_audience
 from dmgen.project.host import ProjectHost
-from dmgen.project.named_columns import names_at_errors
-from dmgen.project.programs import ProgramFiles
+from dmgen.project.program_access import audience_of, header_of, require_audience
+from dmgen.project.program_files import ProgramFiles
 from dmgen.project.project import Project
-from dmgen.project.sparse_columns import field_names
+from dmgen.project.sparse_columns import field_names, names_at_errors
 from dmgen.site.plugins import load_custom_charts
-from dmgen.steering.answers import ViewResults
-from dmgen.steering.queries import QueryRunner
-from dmgen.steering.sketches import ColumnSketches
-from dmgen.steering.steps import BuildSteps
-from dmgen.steering.tables import TableLoader
+from dmgen.state.accounts import TOKEN_USER
 
 _QUERY_PATH = "<query>"
 

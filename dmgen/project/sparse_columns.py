@@ -5,13 +5,15 @@ A JSON key is part of its row, and can be as secret as a value. So are the keys 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
+from dmgen.errors import DmError
+from dmgen.language.diagnostics.columns import UnknownColumn
 from dmgen.plan.exprs import COUNT, NULL_LITERAL, cast
 from dmgen.plan.nodes import Apply, Explode, Expr, Measure, Plan
-from dmgen.plan.placeholders import placeholder
-from dmgen.plan.steps import hidden_name, select, summarise
+from dmgen.plan.steps import hidden_name, placeholder, select, summarise
 from dmgen.plan.types import INT, NULL, Field, Record, Type
 
 # The names that lead to a column or to a nested field, in lower case, as the engine does not tell them apart by case.
@@ -113,3 +115,24 @@ def _count_non_null(table: Plan, values: Collection[Expr], fetch: FetchRow) -> R
 
 def _holds_rows(type_: Type) -> bool:
     return _holds_rows(type_.item) if type_.item else bool(type_.fields)
+
+
+# MERGED: Lets a program name a sparse column in a build for a viewer who sees none of the rows that have it.
+
+
+# In `t:address:city`, an error at `address` hides the one at `city`.
+_FURTHER_FIELDS = re.compile(r'(?::\w+|:"[^"\n]*")*')
+
+
+def names_at_errors(errors: Iterable[DmError], candidates: Iterable[str]) -> set[str]:
+    """Return those of the lower-case `candidates` that the program wrote where it failed."""
+    written = "\n".join(map(_source_at_error, errors)).lower()
+    return {name for name in candidates if name in written and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", written)}
+
+
+def _source_at_error(error: DmError) -> str:
+    computed = error.name if isinstance(error, UnknownColumn) else ""
+    if not error.span:
+        return computed
+    further = _FURTHER_FIELDS.match(error.span.source.text, error.span.end)
+    return f"{computed}\n{error.span.text}{further[0] if further else ''}"

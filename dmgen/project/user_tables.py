@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dmgen.catalog.services import map_in_threads
-from dmgen.data.accounts import TOKEN_USER
-from dmgen.data.likes import liked_tables
 from dmgen.errors import DmError
 from dmgen.plan.types import Record
 from dmgen.project.project import Project
+from dmgen.state.accounts import TOKEN_USER
+from dmgen.state.likes import liked_tables
+from dmgen.threads import map_in_threads
 
 
 def sort_table_ids(project: Project, ids: Sequence[str]) -> list[str]:

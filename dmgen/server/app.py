@@ -11,18 +11,15 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from dmgen.errors import DmError, DmErrors
-from dmgen.server import catalog_routes, editor_routes, entity_routes, home_routes, upload_routes
-from dmgen.server.access import LocalRoute, LocalStreamRoute, PublicRoute
-from dmgen.server.console_routes import console_routes
-from dmgen.server.events import event_stream
-from dmgen.server.faults import error_response
-from dmgen.server.graph_page import graph_page
+from dmgen.server.auth.middleware import LocalRoute, LocalStreamRoute, PublicRoute
+from dmgen.server.auth.sign_in import Authenticator, sign_in_page
 from dmgen.server.media_types import media_type
-from dmgen.server.own_pages import ASSETS
-from dmgen.server.sign_in import Authenticator, sign_in_page
-from dmgen.server.site_routes import site_file
-from dmgen.server.visit import form_route, open_project
-from dmgen.server.workbench import ServerState
+from dmgen.server.request_context import ServerState, form_route, open_project
+from dmgen.server.responses import ASSETS, error_response
+from dmgen.server.site_routes import event_stream, site_file
+from dmgen.server.workbench import catalog_routes, editor_routes, entity_routes, home_routes, upload_routes
+from dmgen.server.workbench.console_routes import console_routes
+from dmgen.server.workbench.graph_routes import graph_page
 
 # Room for the longest program, percent-encoded. An upload has a limit of its own.
 _MAX_BODY_BYTES = 10 * 2**20

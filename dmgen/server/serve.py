@@ -15,18 +15,18 @@ from urllib.parse import quote
 import uvicorn
 from anyio.to_thread import current_default_thread_limiter
 
-from dmgen.data.accounts import ACCOUNTS
-from dmgen.data.likes import LIKES
-from dmgen.data.programs import PROGRAMS
-from dmgen.data.uploads import UPLOADS
 from dmgen.errors import DmError
 from dmgen.project.project import ProjectOptions
-from dmgen.server.access import AccessMiddleware, is_loopback
 from dmgen.server.app import create_app
-from dmgen.server.following import ChangePoller
-from dmgen.server.sign_in import Authenticator
-from dmgen.server.workbench import ServerState
+from dmgen.server.auth.middleware import AccessMiddleware, is_loopback
+from dmgen.server.auth.sign_in import Authenticator
+from dmgen.server.live.change_poller import ChangePoller
+from dmgen.server.request_context import ServerState
 from dmgen.settings.project import load_settings
+from dmgen.state.accounts import ACCOUNTS
+from dmgen.state.likes import LIKES
+from dmgen.state.programs import PROGRAMS
+from dmgen.state.uploads import UPLOADS
 
 _DEFAULT_PORTS = range(8000, 8020)
 _MAX_THREADS = 500

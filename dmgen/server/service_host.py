@@ -7,23 +7,86 @@ from __future__ import annotations
 
 import hmac
 import re
+import secrets
 import socket
 import sys
+import threading
+import time
 import traceback
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from contextlib import suppress
+from dataclasses import dataclass, field
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
+from typing import Any, Generic, TypeVar
 from urllib.parse import unquote
 
 import pyarrow as pa
 
-from dmgen.catalog import wire
-from dmgen.catalog.users import User
+from dmgen.catalog.access.users import User
+from dmgen.catalog.services import protocol
 from dmgen.errors import DmError
-from dmgen.project.offering import ExportedService, NotModified, TableStream
-from dmgen.server.tickets import MAX_JOBS, Tickets
+from dmgen.project.service_export import ExportedService, NotModified, TableStream
+
+# MERGED: Jobs that may outlast the request that started them.
+
+
+T = TypeVar("T")
+
+MAX_JOBS = 256
+# A caller polls without a pause, so one that has been silent for this long has gone.
+_TICKET_EXPIRY_SECONDS = 300
+
+
+@dataclass
+class _Job(Generic[T]):
+    user: User
+    asked: float
+    outcome: Future[T] = field(default_factory=Future)
+
+
+class Tickets(Generic[T]):
+    """Threads may share it."""
+
+    def __init__(self) -> None:
+        self._jobs: dict[str, _Job[T]] = {}
+        self._lock = threading.Lock()
+
+    def start(self, user: User, work: Callable[[], T]) -> str | None:
+        """The job's ticket, or None if there are too many."""
+        ticket, job = secrets.token_urlsafe(16), _Job[T](user, time.monotonic())
+        with self._lock:
+            self._jobs = {
+                key: each for key, each in self._jobs.items() if job.asked - each.asked < _TICKET_EXPIRY_SECONDS
+            }
+            if len(self._jobs) >= MAX_JOBS:
+                return None
+            self._jobs[ticket] = job
+
+        def run() -> None:
+            try:
+                job.outcome.set_result(work())
+            except Exception as error:
+                job.outcome.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        return ticket
+
+    def has(self, ticket: str, user: User) -> bool:
+        """A result is for the user whose rights made it."""
+        return (job := self._jobs.get(ticket)) is not None and job.user == user
+
+    def collect(self, ticket: str, seconds: float) -> T | None:
+        """The job's result or its fault, once. None if it is still running after this long."""
+        job = self._jobs[ticket]
+        job.asked = time.monotonic()
+        if not wait([job.outcome], seconds).done:
+            return None
+        with self._lock:
+            self._jobs.pop(ticket, None)
+        return job.outcome.result()
+
 
 _LONGEST_WAIT_SECONDS = 5
 _SHORTEST_WAIT_SECONDS = 0.2
@@ -110,24 +173,25 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _user(self) -> User:
         with suppress(ValueError, AttributeError):
-            told = wire.loads(self.headers.get(wire.USER_HEADER, "{}").encode())
+            told = protocol.loads(self.headers.get(protocol.USER_HEADER, "{}").encode())
             name, groups = told.get("id"), told.get("groups", [])
             if isinstance(name, str | None) and isinstance(groups, list) and all(type(each) is str for each in groups):
                 return User(name, tuple(groups))
-        raise _Refusal(HTTPStatus.BAD_REQUEST, f'{wire.USER_HEADER} must be like {{"id": "a", "groups": ["ops"]}}.')
+        raise _Refusal(HTTPStatus.BAD_REQUEST, f'{protocol.USER_HEADER} must be like {{"id": "a", "groups": ["ops"]}}.')
 
     def _arguments(self) -> dict[str, object]:
         with suppress(ValueError):
-            if not 0 <= (size := int(self.headers.get("Content-Length", 0))) <= wire.MAX_JSON_SIZE:
-                raise _Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The arguments are {wire.OVER_THE_LIMIT}.")
-            if isinstance(arguments := wire.loads(self.rfile.read(size) or b"{}"), dict):
+            if not 0 <= (size := int(self.headers.get("Content-Length", 0))) <= protocol.MAX_JSON_SIZE:
+                raise _Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The arguments are {protocol.OVER_THE_LIMIT}.")
+            if isinstance(arguments := protocol.loads(self.rfile.read(size) or b"{}"), dict):
                 return arguments
         raise _Refusal(HTTPStatus.BAD_REQUEST, "The body must be a JSON object of arguments.")
 
     def _reply(self, result: object) -> None:
         if isinstance(result, TableStream):
             self._start(
-                HTTPStatus.OK, {"Content-Type": wire.ARROW_MEDIA_TYPE, "ETag": result.version and f'"{result.version}"'}
+                HTTPStatus.OK,
+                {"Content-Type": protocol.ARROW_MEDIA_TYPE, "ETag": result.version and f'"{result.version}"'},
             )
             writer = pa.ipc.new_stream(self.wfile, result.schema)
             for batch in result.batches:
@@ -142,11 +206,11 @@ class _Handler(BaseHTTPRequestHandler):
             self._json(HTTPStatus.OK, result)
 
     def _json(self, status: HTTPStatus, value: object) -> None:
-        body = wire.dumps(value)
+        body = protocol.dumps(value)
         challenge = "Bearer" if status == HTTPStatus.UNAUTHORIZED else None
         self._start(
             status,
-            {"Content-Type": wire.JSON_MEDIA_TYPE, "Content-Length": str(len(body)), "WWW-Authenticate": challenge},
+            {"Content-Type": protocol.JSON_MEDIA_TYPE, "Content-Length": str(len(body)), "WWW-Authenticate": challenge},
         )
         self.wfile.write(body)
 

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import asyncio
+import json
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from typing import Any
 from urllib.parse import quote
 
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response, StreamingResponse
 
-from dmgen.data.accounts import TOKEN_USER, account_names
-from dmgen.server.console_routes import with_console
-from dmgen.server.faults import errors_text
-from dmgen.server.live_site import HASHED_ASSET, denies_access
+from dmgen.server.auth.sign_in import has_cookie, requested_url, sign_in_page
+from dmgen.server.live.public_site import HASHED_ASSET, PageStatus, PublicSite, denies_access
+from dmgen.server.live.viewer_pages import BuiltPage
 from dmgen.server.media_types import media_type
-from dmgen.server.own_pages import render_template, template_response
-from dmgen.server.page_policy import content_security_policy
-from dmgen.server.sign_in import has_cookie, requested_url, sign_in_page
-from dmgen.server.viewer_pages import BuiltPage
-from dmgen.server.visit import server_state
+from dmgen.server.request_context import server_state
+from dmgen.server.responses import content_security_policy, errors_text, render_template, template_response
+from dmgen.server.workbench.console_routes import with_console
 from dmgen.site.routes import folder_for_name
+from dmgen.state.accounts import TOKEN_USER, account_names
 
 _IMMUTABLE_HEADERS = {"cache-control": "private, max-age=31536000, immutable"}
 _DATA_FILE_PREFIX = b"dmgen.receive("
@@ -133,3 +136,52 @@ def _additions(request: Request, edit: str | None, live: object, *, is_missing: 
 
 def _redirect(request: Request, address: str) -> Response:
     return RedirectResponse(address + (request.url.query and f"?{request.url.query}"), 307)
+
+
+# MERGED: Telling open pages that the project has changed.
+
+
+async def event_stream(request: Request) -> Response:
+    """A page that is built for its viewer hears of each change at once, and then asks for itself again."""
+    bench, path = server_state(request), request.query_params.get("page", "")
+    live, is_stopping = bench.public_site, request.app.state.is_stopping
+    if "own" in request.query_params:
+        key = (request.state.user, path)
+        stream = _status_events(
+            live, bench.viewer_pages.open_pages, key, lambda: PageStatus(live.revision.number, None), is_stopping
+        )
+    elif bench.options.watch:
+        stream = _status_events(live, live.open_pages, path, lambda: live.status(path), is_stopping)
+    else:
+        return Response(status_code=204)
+    # Without this header, nginx holds events back until its buffer is full.
+    return StreamingResponse(stream, headers={"x-accel-buffering": "no"}, media_type="text/event-stream")
+
+
+async def _status_events(
+    live: PublicSite,
+    readers: Counter[Any],
+    key: object,
+    status_now: Callable[[], PageStatus],
+    is_stopping: Callable[[], bool],
+) -> AsyncIterator[str]:
+    loop, changed = asyncio.get_running_loop(), asyncio.Event()
+
+    def wake() -> None:
+        loop.call_soon_threadsafe(changed.set)
+
+    live.listeners.add(wake)
+    readers[key] += 1
+    try:
+        sent = None
+        while not is_stopping():
+            changed.clear()
+            if (status := status_now()) != sent:
+                yield f"retry: 500\ndata: {json.dumps(status._asdict())}\n\n"
+                sent = status
+            await changed.wait()
+    finally:
+        live.listeners.discard(wake)
+        readers[key] -= 1
+        if not readers[key]:
+            del readers[key]

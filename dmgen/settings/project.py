@@ -8,12 +8,47 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dmgen.errors import DmError, suggest
-from dmgen.settings.automation import AutomationSettings
-from dmgen.settings.schema import InvalidSettingError, list_of, matching, quantity, section, setting, table_of, text
-from dmgen.settings.server import SIZE_UNITS, ServerSettings
-from dmgen.settings.service import time_limit
+from dmgen.settings.schema import (
+    SIZE_UNITS,
+    InvalidSettingError,
+    cron,
+    list_of,
+    matching,
+    quantity,
+    section,
+    setting,
+    table_of,
+    text,
+    time_limit,
+)
 from dmgen.settings.theme import Theme
 from dmgen.settings.toml_file import read_toml
+
+# MERGED: The settings under [auto] in dmgen.toml.
+
+
+@dataclass(frozen=True)
+class AutomationSettings:
+    # A schedule, or whether to build in every round.
+    build: str | bool = setting(lambda value: value if isinstance(value, bool) else cron(value), True)
+    # Whose rights the triggers of a program with no owner have.
+    user: str | None = setting(text)
+
+
+# MERGED: The settings under [server] in dmgen.toml.
+
+
+_TIME_UNITS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+
+
+@dataclass(frozen=True)
+class ServerSettings:
+    # In seconds and in bytes, for one console entry or one build of a page.
+    query_time: int = setting(quantity(_TIME_UNITS, "30s"), 30)
+    query_memory: int = setting(quantity(SIZE_UNITS, "1GB"), 10**9)
+    upload_size: int = setting(quantity(SIZE_UNITS, "200MB"), 200 * 10**6)
+    sign_in_time: int = setting(quantity(_TIME_UNITS, "7d"), 7 * 86400)
+
 
 _SHARED_NAMESPACE_HINT = "`allow` and `for` cannot tell a user from a group of the same name"
 _MIN_MEMORY = 100 * 10**6

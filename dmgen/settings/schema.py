@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import MISSING, field, fields
 from typing import Any, TypeVar
 
-from dmgen.errors import suggest
+from dmgen.errors import DmError, suggest
+from dmgen.language.cron import parse_schedule
 
 T = TypeVar("T")
 SettingParser = Callable[[Any], T]
@@ -128,3 +129,29 @@ def _parse_under_key(key: str, parse: SettingParser[T], value: object) -> T:
     except InvalidSettingError as invalid:
         invalid.keys.insert(0, key)
         raise
+
+
+# MERGED: A setting that holds a schedule.
+
+
+def cron(value: object) -> str:
+    try:
+        return parse_schedule(text(value))
+    except DmError as error:
+        raise InvalidSettingError(f"is wrong: {error.message[0].lower()}{error.message[1:-1]}", error.hint) from None
+
+
+SIZE_UNITS = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12, "kib": 2**10, "mib": 2**20, "gib": 2**30}
+
+
+TIME_UNITS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
+
+
+def non_negative_int(value: object) -> int:
+    return 0 if type(value) is int and value == 0 else positive_int(value)
+
+
+def time_limit(value: object) -> int:
+    if (seconds := quantity(TIME_UNITS, "60s")(value)) < 1:
+        raise InvalidSettingError("must be at least a second")
+    return min(seconds, TIME_UNITS["w"])

@@ -9,12 +9,14 @@ from dataclasses import MISSING, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from dmgen.plan.date_formats import date_pattern_error
+from dmgen.plan.date_parsing import date_pattern_error
 from dmgen.settings.schema import (
+    TIME_UNITS,
     InvalidSettingError,
     flag,
     list_of,
     matching,
+    non_negative_int,
     one_of,
     positive_int,
     quantity,
@@ -22,6 +24,7 @@ from dmgen.settings.schema import (
     setting,
     table_of,
     text,
+    time_limit,
 )
 from dmgen.settings.toml_file import read_toml
 
@@ -29,7 +32,6 @@ FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx", "sqlite", 
 TYPES = ("text", "int", "float", "decimal", "number", "bool", "date", "time")
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 
-TIME_UNITS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
 _DATE_CODES = "YymdebBHIMSfpzZaAsFT%"
 
 
@@ -78,16 +80,6 @@ def _earliest_year(value: object) -> int:
     if type(value) is not int or not 1000 <= value <= 9900:
         raise InvalidSettingError("must be a year of four digits, such as 1950")
     return value
-
-
-def non_negative_int(value: object) -> int:
-    return 0 if type(value) is int and value == 0 else positive_int(value)
-
-
-def time_limit(value: object) -> int:
-    if (seconds := quantity(TIME_UNITS, "60s")(value)) < 1:
-        raise InvalidSettingError("must be at least a second")
-    return min(seconds, TIME_UNITS["w"])
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dmgen.views.wire import script_json
+from dmgen.views.view_data import script_json
 
 
 class PublishedView(NamedTuple):

@@ -6,11 +6,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from dmgen.graph.result import ParameterState
 from dmgen.site.output import Site
-from dmgen.steering.answer import ParameterState
-from dmgen.views.feed import Dataset
-from dmgen.views.reach import StateKey
-from dmgen.views.wire import JsonRow
+from dmgen.views.view_data import Dataset, JsonRow
+from dmgen.views.visibility import StateKey
 
 # In bytes: the other states that a page may hold itself, a file of several states, and rows that get their own file.
 _MAX_INLINE_BYTES = 12_000

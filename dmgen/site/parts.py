@@ -13,9 +13,9 @@ from dmgen.errors import DmError, Span
 from dmgen.plan.nodes import Parameter
 from dmgen.site.page_data import PageData
 from dmgen.views.control import InputView
-from dmgen.views.feed import Dataset
 from dmgen.views.text import TextView
 from dmgen.views.view import RenderContext, View
+from dmgen.views.view_data import Dataset
 
 MAX_TOTAL_ITERATIONS = 50_000
 

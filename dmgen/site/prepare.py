@@ -7,6 +7,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 from dmgen.errors import DmError, DmErrors, Span, collect_errors, error_location
+from dmgen.graph.result import ParameterState
+from dmgen.graph.view_results import ViewResults
 from dmgen.language.document import (
     Block,
     Conditional,
@@ -21,20 +23,18 @@ from dmgen.language.document import (
 )
 from dmgen.plan.nodes import Parameter, Plan
 from dmgen.plan.types import INT, Field
-from dmgen.site import layout
+from dmgen.site import sizing
 from dmgen.site.parts import BranchPart, ControlsPart, FigurePart, LayoutPart, LoopPart, PagePart, ProsePart, SwitchView
-from dmgen.steering.answer import ParameterState
-from dmgen.steering.answers import ViewResults
-from dmgen.views.chart import ChartView
+from dmgen.views.charts.chart import ChartView
 from dmgen.views.console import ConsoleView
 from dmgen.views.control import InputView
-from dmgen.views.feed import Dataset
 from dmgen.views.grid import GridView
-from dmgen.views.guards import BranchGuard
-from dmgen.views.slugs import slugify
+from dmgen.views.links import slugify
 from dmgen.views.text import TextView
 from dmgen.views.value import ValueView
 from dmgen.views.view import View, ViewContext
+from dmgen.views.view_data import Dataset
+from dmgen.views.visibility import BranchGuard
 
 MAX_ITERATIONS = 1000
 _LAYOUTS = ("Row", "Column", "Card", "Tabs", "Tab", "Details")
@@ -45,7 +45,7 @@ class _Placement(NamedTuple):
     """Where a block stands."""
 
     context: ViewContext
-    width: int = layout.PAGE_WIDTH
+    width: int = sizing.PAGE_WIDTH
     in_card: bool = False
     in_branch: bool = False
     in_tabs: bool = False
@@ -220,7 +220,7 @@ class PreparedPage:
             "Grid": lambda: GridView(visual, stage),
             "Console": lambda: ConsoleView(self._program, stage),
         }
-        width = spot.width - (0 if spot.in_card else layout.CARD_MARGINS)
+        width = spot.width - (0 if spot.in_card else sizing.CARD_MARGINS)
         view = makers[visual.kind]() if visual.kind in makers else ChartView(visual, stage, width)
         plans = [plan for each in walk_blocks([visual]) if isinstance(each, Visual) for plan in each.tables.values()]
         self.plans += plans
@@ -233,13 +233,13 @@ class PreparedPage:
     def _layout(self, visual: Visual, title: TextView | None, spot: _Placement) -> LayoutPart:
         spot = spot._replace(in_tabs=visual.kind == "Tabs")
         if visual.kind in ("Card", "Details"):
-            spot = spot._replace(width=spot.width - layout.CARD_MARGINS, in_card=True)
+            spot = spot._replace(width=spot.width - sizing.CARD_MARGINS, in_card=True)
         if visual.kind != "Row":
             return LayoutPart(visual.kind, visual.id, title, visual.options, self._parts(visual.children, spot))
-        cells = [layout.cell_count(block, self._max_iterations) for block in visual.children]
-        children = self._parts(visual.children, spot, layout.widths_in_row(visual, spot.width, cells))
-        layout.equalise_heights(children)
-        options = {**visual.options, "values": layout.holds_only_values(visual.children)}
+        cells = [sizing.cell_count(block, self._max_iterations) for block in visual.children]
+        children = self._parts(visual.children, spot, sizing.widths_in_row(visual, spot.width, cells))
+        sizing.equalise_heights(children)
+        options = {**visual.options, "values": sizing.holds_only_values(visual.children)}
         return LayoutPart(visual.kind, visual.id, title, options, children)
 
     def _text(self, template: TextTemplate, stage: ViewContext, name: str, *, markdown: bool = False) -> TextView:

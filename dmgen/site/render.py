@@ -8,15 +8,17 @@ from typing import NamedTuple
 
 from dmgen.cache.folders import entries_under
 from dmgen.errors import DmError, DmErrors, collect_errors
+from dmgen.graph.steps import BuildSteps
+from dmgen.graph.view_results import ViewResults
 from dmgen.language.document import Block, Conditional, Page, Program, Repeat, Visual
 from dmgen.settings.project import ProjectSettings
 from dmgen.site import templating
-from dmgen.site.installed import cached_locale
 from dmgen.site.navigation import PageLink, Section, program_summary
 from dmgen.site.output import Site
-from dmgen.site.own_files import ProjectFiles, SiteLinkTargets
-from dmgen.site.pages import write_pages
+from dmgen.site.page_writer import PageWriter, write_pages
+from dmgen.site.parts import ControlsPart, PageRenderer
 from dmgen.site.prepare import PreparedPage, start_queries
+from dmgen.site.project_files import ProjectFiles, SiteLinkTargets
 from dmgen.site.routes import (
     Route,
     index_path,
@@ -25,12 +27,10 @@ from dmgen.site.routes import (
     program_routes,
     require_distinct_routes,
 )
-from dmgen.site.shell import PageWriter
-from dmgen.steering.answers import ViewResults
-from dmgen.steering.steps import BuildSteps
-from dmgen.views.reach import VisibleStates
+from dmgen.site.user_cache import cached_locale
 from dmgen.views.text import TextView
-from dmgen.views.view import ViewContext
+from dmgen.views.view import RenderContext, ViewContext
+from dmgen.views.visibility import VisibleStates
 
 __all__ = ["Site", "check_site", "render_site"]
 
@@ -180,3 +180,35 @@ def _section(program: Program, statements: Sequence[_PageStatement], titles: dic
         [own for page, own in entries if page.each],
         program_summary(program),
     )
+
+
+# MERGED: Visualizations as HTML that needs no script and no page of its own, as a console shows them.
+
+
+class _UncheckedLinkTargets(SiteLinkTargets):
+    """The site's pages are not known here, so no link is refused."""
+
+    def has(self, path: str) -> bool:
+        return True
+
+
+def render_fragment(
+    program: Program,
+    answers: ViewResults,
+    steps: BuildSteps,
+    settings: ProjectSettings,
+    root: Path,
+    files: ProjectFiles,
+) -> str:
+    """The body of the program's first page, drawn for its inputs' defaults."""
+    locale = cached_locale(settings.locale)
+    targets = _UncheckedLinkTargets(program, (), files, Site())
+    stage = ViewContext(
+        answers, steps, locale, settings.theme, program_folder(program), targets, files.read_text, {}, VisibleStates()
+    )
+    with templating.located_template_errors(root):
+        prepared = PreparedPage(program, program.pages[0], stage)
+        state, chosen = prepared.defaults({})
+        macros = templating.environment(root).get_template("views.html").module
+        sheet = PageRenderer(RenderContext(state, chosen, "/", macros, draws_charts=True), {})
+        return sheet.render([part for part in prepared.parts if not isinstance(part, ControlsPart)])

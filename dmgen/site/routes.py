@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from dmgen.errors import DmError, DmErrors
+from dmgen.graph.result import ParameterState
+from dmgen.graph.view_results import ViewResults
 from dmgen.language.document import Page, Program, TextTemplate, Visual
 from dmgen.plan.types import TEXT, Field
-from dmgen.steering.answer import ParameterState
-from dmgen.steering.answers import ViewResults
 from dmgen.views.columns import describe_column
-from dmgen.views.feed import Dataset
-from dmgen.views.reach import VisibleStates
-from dmgen.views.slugs import slug, slugify
+from dmgen.views.links import slug, slugify
+from dmgen.views.view_data import Dataset
+from dmgen.views.visibility import VisibleStates
 
 MAX_PAGES = 100_000
 # A page is a folder, so it cannot have the name of one of the site's own files.

@@ -15,8 +15,8 @@ from jinja2.runtime import Context
 
 from dmgen.cache.folders import folder_fingerprints
 from dmgen.errors import DmError, DmErrors
-from dmgen.site.installed import user_cache_folder
 from dmgen.site.tracebacks import traceback_span
+from dmgen.site.user_cache import user_cache_folder
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries them inside the package; a checkout has them beside it.

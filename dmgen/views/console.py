@@ -6,13 +6,13 @@ from html import escape
 
 from markupsafe import Markup
 
+from dmgen.graph.checks_and_prints import PrintedValue
+from dmgen.graph.result import ViewResult
 from dmgen.language.document import Program
-from dmgen.plan.display import as_text
 from dmgen.plan.types import Field
-from dmgen.steering.answer import ViewResult
-from dmgen.steering.statements import PrintedValue
-from dmgen.views.feed import Dataset
+from dmgen.plan.value_format import as_text
 from dmgen.views.view import RenderContext, View, ViewContext
+from dmgen.views.view_data import Dataset
 
 MAX_ROWS = 2000
 

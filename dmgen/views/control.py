@@ -7,15 +7,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from dmgen.graph.result import ParameterState
 from dmgen.language.document import Input
 from dmgen.plan.states import state_number
 from dmgen.plan.types import BOOL, TEXT, Field, Record
-from dmgen.steering.answer import ParameterState
 from dmgen.views.columns import DisplayColumn, default_title, describe_column
-from dmgen.views.feed import Dataset
-from dmgen.views.readable import display_formatter, label_formatter, plain_text
+from dmgen.views.formatting import display_formatter, label_formatter, plain_text
 from dmgen.views.view import RenderContext, View, ViewContext
-from dmgen.views.wire import JsonRow, json_row_converter
+from dmgen.views.view_data import Dataset, JsonRow, json_row_converter
 
 # What the page knows of an option: its text in URLs, its label, and for a step of a range the same for its end.
 _OPTION_FIELDS = (Field("default", BOOL), *(Field(name, TEXT) for name in ("key", "label", "end_key", "end_label")))

@@ -12,16 +12,16 @@ from markupsafe import Markup
 
 from dmgen.errors import DmError
 from dmgen.language.document import Visual
-from dmgen.plan.display import fraction_of_range
 from dmgen.plan.pivot_columns import pivot_columns
 from dmgen.plan.steps import keep_columns
 from dmgen.plan.types import INT, Field
-from dmgen.views.change import change_html
+from dmgen.plan.value_format import fraction_of_range
 from dmgen.views.columns import DisplayColumn, align_decimals, describe_column, hide_midnight, is_identifier_column
+from dmgen.views.formatting import axis_value, display_formatter
 from dmgen.views.links import link_url, resolve_link
-from dmgen.views.readable import axis_value, display_formatter
+from dmgen.views.value import change_html
 from dmgen.views.view import RenderContext, View, ViewContext
-from dmgen.views.wire import JsonRow
+from dmgen.views.view_data import JsonRow
 
 MAX_ROWS = 250_000
 _ROW_HEIGHT = 33.25

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from unicodedata import category
 
 from dmgen.errors import display_width
-from dmgen.plan.display import as_text
+from dmgen.graph.checks_and_prints import PrintedValue
 from dmgen.plan.types import Field, Record
-from dmgen.steering.statements import PrintedValue
+from dmgen.plan.value_format import as_text
 
 
 def printed_text(value: PrintedValue) -> str:

@@ -2,20 +2,37 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from collections.abc import Mapping, Sequence
 from html import escape, unescape
 from typing import Any
 
+from dmgen.graph.result import ParameterState
 from dmgen.language.document import TextTemplate
 from dmgen.plan.nodes import Picked, Project
-from dmgen.steering.answer import ParameterState
 from dmgen.views.columns import DisplayColumn, describe_column
+from dmgen.views.formatting import display_formatter
 from dmgen.views.links import link_url, resolve_link, split_placeholders
-from dmgen.views.markup import markdown_html
-from dmgen.views.readable import display_formatter
 from dmgen.views.view import RenderContext, View, ViewContext
-from dmgen.views.wire import JsonRow
+from dmgen.views.view_data import JsonRow
+
+# MERGED: Markdown to HTML. Raw HTML in it stays text, so that no program can put a script in a reader's page.
+
+
+# A fence may name an id and classes, with which it could pass for a part of the page itself.
+_CODE_BLOCK = re.compile("<pre[^>]*><code[^>]*>")
+
+
+def markdown_html(text: str) -> str:
+    import markdown
+
+    converter = markdown.Markdown(extensions=["tables", "fenced_code", "sane_lists"], output_format="html")
+    converter.preprocessors.deregister("html_block")
+    converter.inlinePatterns.deregister("html")
+    # Code that scrolls sideways must be reachable by keyboard.
+    return _CODE_BLOCK.sub('<pre tabindex="0"><code>', converter.convert(inspect.cleandoc(text)))
+
 
 # Stands for a value while Markdown is converted. These characters are reserved for private use.
 _PLACEHOLDER = re.compile("\U000f0000(\\d+)\U000f0001")

@@ -9,17 +9,29 @@ from typing import Any
 
 from dmgen.errors import DmError
 from dmgen.language.document import Visual
-from dmgen.plan.display import fraction_of_range
-from dmgen.plan.gaps import with_gaps_filled
+from dmgen.plan.gap_filling import with_gaps_filled
 from dmgen.plan.number_format import NumberFormat
 from dmgen.plan.types import Field
-from dmgen.views.change import change_html
+from dmgen.plan.value_format import fraction_of_range
 from dmgen.views.columns import describe_column
-from dmgen.views.filling import gap_filling
-from dmgen.views.incomplete import incomplete_periods, period_edges_dataset
-from dmgen.views.readable import axis_value, display_formatter
+from dmgen.views.formatting import axis_value, display_formatter
+from dmgen.views.periods import gap_filling, incomplete_periods, period_edges_dataset
 from dmgen.views.view import RenderContext, View, ViewContext
-from dmgen.views.wire import JsonRow
+from dmgen.views.view_data import JsonRow
+
+# MERGED: A rise or a fall, as Values and Grids show it.
+
+
+_ARROWS = {"up": "▲ ", "down": "▼ "}
+
+
+def change_html(amount: Any, text: str, down_is_good: bool) -> str:
+    size = None if amount is None else float(amount)
+    way = "missing" if size is None else "up" if size > 0 else "down" if size < 0 else "neutral"
+    verdict = "" if way not in _ARROWS else " good" if (way == "down") == down_is_good else " bad"
+    arrow = f'<span aria-hidden="true">{_ARROWS[way]}</span>' if way in _ARROWS else ""
+    return f'<span class="change {way}{verdict}">{arrow}{escape(text)}</span>'
+
 
 MAX_TREND_POINTS = 5000
 _PERCENT_CHANGE = NumberFormat("percent", 1, trim=True, signed=True)

@@ -7,17 +7,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from dmgen.errors import Span
+from dmgen.graph.result import ParameterState, ViewResult
+from dmgen.graph.steps import BuildSteps
+from dmgen.graph.view_results import ViewResults
 from dmgen.plan.nodes import Plan
 from dmgen.settings.theme import Theme
-from dmgen.steering.answer import ParameterState, ViewResult
-from dmgen.steering.answers import ViewResults
-from dmgen.steering.steps import BuildSteps
 from dmgen.views.columns import DisplayColumn
-from dmgen.views.feed import Dataset
-from dmgen.views.guards import BranchGuard, guarded_result
 from dmgen.views.links import LinkTargets
 from dmgen.views.locales import Locale
-from dmgen.views.reach import VisibleStates
+from dmgen.views.view_data import Dataset
+from dmgen.views.visibility import BranchGuard, VisibleStates, guarded_result
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from dmgen.automation.clock import JobBackoff, RoundClock
+from dmgen.automation.schedule import JobBackoff, RoundClock
 from dmgen.language.cron import next_time
 
 

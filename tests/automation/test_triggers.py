@@ -199,7 +199,7 @@ def test_state_from_a_newer_release_is_refused(alerts, hook):
 
 
 def test_a_trigger_has_its_owners_rights(alerts, hook):
-    from dmgen.data.programs import set_owner
+    from dmgen.state.programs import set_owner
 
     alerts.settings('[users.alice]\ngroups = ["ops"]\n[users.bob]')
     alerts.write("sources/Shop/service.toml", '[tables.orders]\npath = "orders.csv"\nallow = ["ops"]\n')

@@ -9,7 +9,7 @@ from datetime import date
 import pytest
 from support.source_files import Sources, columns, rows
 
-from dmgen.catalog import files
+from dmgen.catalog.sources import files
 from dmgen.errors import DmError
 from dmgen.formats import request
 

@@ -9,7 +9,7 @@ from importlib import import_module
 from support.paths import REPOSITORY
 
 from dmgen import settings
-from dmgen.cli.arguments import build_parser
+from dmgen.cli.main import build_parser
 from dmgen.settings.schema import setting_parsers
 
 PAGES = {

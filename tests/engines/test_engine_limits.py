@@ -5,9 +5,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from dmgen.errors import DmError
+from dmgen.graph.queries import QueryCancelled
 from dmgen.project.project import Project
 from dmgen.project.run import ProjectRun
-from dmgen.steering.queries import QueryCancelled
 
 ENDLESS = 't = Table("T.t"); Sql("select sum(a.n * b.n * c.n) from {t} a, {t} b, {t} c")'
 

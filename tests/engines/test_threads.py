@@ -5,7 +5,7 @@ import shutil
 import duckdb
 import pytest
 
-from dmgen.engines import connections
+from dmgen.engines.duckdb import connections
 
 ROWS = 300_000
 PROGRAMS = {

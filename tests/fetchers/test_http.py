@@ -9,7 +9,7 @@ from itertools import pairwise
 import pytest
 from support.fetching import Reply, named
 
-from dmgen.fetchers.fetch import client, web
+from dmgen.fetchers.fetch import http_reader, retrying_client
 
 EXAMPLE = """
 [fetchers.ships]
@@ -177,8 +177,8 @@ def waits(monkeypatch):
             cls.now += seconds
             cls.slept.append(round(seconds, 3))
 
-    monkeypatch.setattr(client, "time", Clock)
-    monkeypatch.setattr(client, "FIRST_WAIT", 0.5)
+    monkeypatch.setattr(retrying_client, "time", Clock)
+    monkeypatch.setattr(retrying_client, "FIRST_WAIT", 0.5)
     return Clock.slept
 
 
@@ -272,7 +272,7 @@ def test_a_fetcher_with_only_an_entity_url_fills_in_the_known_entities(wiki, api
 
 
 def test_a_long_fetch_shows_progress(wiki, api, monkeypatch):
-    monkeypatch.setattr(web, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(http_reader, "_QUIET_SECONDS", 0)
     wiki.declare(f'url = "{api(by_page).url}/?p={{page}}"')
     assert "fetching Wiki.ships: 2 pages, 4 records\n" in wiki.fetch()
 

@@ -10,7 +10,7 @@ import pytest
 from support.source_files import columns
 
 from dmgen.formats.arrays import string_array
-from dmgen.formats.cells.forms import VALUE_PATTERNS, match_first_pattern, pattern_of
+from dmgen.formats.inference.value_patterns import VALUE_PATTERNS, match_first_pattern, pattern_of
 
 
 def read(sources, values, settings="", separator=","):

@@ -11,8 +11,8 @@ import pytest
 from support.source_files import columns, rows
 
 from dmgen.formats import blocks
-from dmgen.formats.cells import holding
-from dmgen.formats.grids import csv_blocks
+from dmgen.formats.inference import spill_buffer
+from dmgen.formats.tabular import csv_reader
 
 CLEAN = "city,day,sales\nKöln,2017-07-04,10.50\nSão Paulo,2017-07-05,7.25\nOslo,2017-07-06,3.00\n"
 TABLE = {
@@ -168,9 +168,9 @@ def test_settings(sources, content, settings, expected):
 def test_what_python_writes_is_read_back_however_the_blocks_fall(sources, monkeypatch, seed):
     chance = random.Random(seed)
     monkeypatch.setattr(blocks, "BLOCK_SIZE", chance.choice([1500, 4000]))
-    monkeypatch.setattr(csv_blocks, "TAIL_SIZE", 40)
-    monkeypatch.setattr(csv_blocks, "TAIL_ROWS", 2)
-    monkeypatch.setattr(holding, "MEMORY_BUDGET", 3000)
+    monkeypatch.setattr(csv_reader, "TAIL_SIZE", 40)
+    monkeypatch.setattr(csv_reader, "TAIL_ROWS", 2)
+    monkeypatch.setattr(spill_buffer, "MEMORY_BUDGET", 3000)
     pieces = chance.choice([["x", "y z"], ["x", ",", ";", "\t", '"', "\n", "\r\n", "é", "'", "\\", "東"]])
 
     def word():

@@ -7,7 +7,7 @@ import shutil
 import pytest
 from support.source_files import columns
 
-from dmgen.formats.logs import pieces
+from dmgen.formats.logs import access_log
 from dmgen.formats.logs.parser import LogParser
 
 
@@ -72,7 +72,7 @@ def test_a_skipped_line_is_numbered_across_pieces(sources):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_each_hit_once_at_every_step_of_any_rotation(sources, monkeypatch, seed):
-    monkeypatch.setattr(pieces, "SEGMENT_SIZE", 2 * pieces.BLOCK_SIZE)
+    monkeypatch.setattr(access_log, "SEGMENT_SIZE", 2 * access_log.BLOCK_SIZE)
     chance, count = random.Random(seed), 0
     live, second = sources.write("logs/access.log", ""), sources.path("logs/access.log.1")
     sources.declare('path = "logs/access.log*"')

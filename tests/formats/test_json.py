@@ -7,7 +7,7 @@ import pytest
 from support.source_files import arrow, columns
 
 from dmgen.formats import blocks
-from dmgen.formats.documents import json_file, window
+from dmgen.formats.json import reader, records
 
 TWO = {"a": [1, 2], "b": ["x", "y"]}
 
@@ -59,7 +59,7 @@ def test_values(sources, values, expected):
 
 
 def test_a_key_or_a_shape_that_first_appears_late(sources, monkeypatch):
-    monkeypatch.setattr(json_file, "_RECORDS_PER_CHUNK", 10)
+    monkeypatch.setattr(reader, "_RECORDS_PER_CHUNK", 10)
     lines = '{"a": {"b": 1}, "c": 1}\n' * 50 + '{"a": {"late": true}, "c": {"x": 1}, "new": 2.5}\n'
     found = arrow(sources.read(lines, extension="jsonl")).to_pylist()
     assert found[0] == {"a": {"b": 1, "late": None}, "c": "1", "new": None}
@@ -101,7 +101,7 @@ def test_faults(sources, content, part):
 def test_what_python_writes_is_read_back_however_the_blocks_fall(sources, monkeypatch, seed):
     chance = random.Random(seed)
     monkeypatch.setattr(blocks, "BLOCK_SIZE", chance.choice([7, 100, 1000]))
-    monkeypatch.setattr(json_file, "_RECORDS_PER_CHUNK", 17)
+    monkeypatch.setattr(reader, "_RECORDS_PER_CHUNK", 17)
 
     def maybe(value):
         return None if chance.random() < 0.2 else value
@@ -141,14 +141,14 @@ ODD_VALUES += ['{"new": 1}', "[1]", "[" * 50 + "]" * 50, '1, "late": 2', "0.3000
 @pytest.mark.parametrize("usual", ["1", "1.25", "0.12345678", '"2017-07-05"', "false", "null", '{"n": [1.5]}'])
 def test_reading_in_bulk_changes_nothing(sources, monkeypatch, usual, odd):
     monkeypatch.setattr(blocks, "BLOCK_SIZE", 400)
-    monkeypatch.setattr(window, "_MIN_RUN_SIZE", 100)
-    monkeypatch.setattr(json_file, "_RECORDS_PER_CHUNK", 5)
+    monkeypatch.setattr(records, "_MIN_RUN_SIZE", 100)
+    monkeypatch.setattr(reader, "_RECORDS_PER_CHUNK", 5)
     lines = [f'{{"id": {n}, "v": {odd if n == 30 else usual}}}' for n in range(50)]
     sources.write("t.json", "[" + ",\n".join(lines) + "]" if len(usual + odd) % 2 else "\n".join(lines))
-    read_bulk, runs = json_file.read_with_arrow, []
-    monkeypatch.setattr(json_file, "read_with_arrow", lambda *a, **k: runs.append(found := read_bulk(*a, **k)) or found)
+    read_bulk, runs = reader.read_with_arrow, []
+    monkeypatch.setattr(reader, "read_with_arrow", lambda *a, **k: runs.append(found := read_bulk(*a, **k)) or found)
     quick = sources.load()
-    monkeypatch.setattr(json_file, "read_with_arrow", lambda *a, **k: None)
+    monkeypatch.setattr(reader, "read_with_arrow", lambda *a, **k: None)
     careful = sources.load(cache="other")
     assert (arrow(quick), quick.ambiguities, quick.notes) == (arrow(careful), careful.ambiguities, careful.notes)
     assert any(runs)

@@ -8,8 +8,8 @@ from support.seeds import seeds
 from support.source_files import arrow
 
 from dmgen.errors import DmError
-from dmgen.formats.documents import json_file
-from dmgen.formats.grids import csv_blocks
+from dmgen.formats.json import reader
+from dmgen.formats.tabular import csv_reader
 
 FILES_A_SEED = 40
 CSV_ROW = b'1,"a, ""b""",2017-07-04, 2.5 ,"x\ny"\n'
@@ -34,24 +34,24 @@ def outcome(sources, cache):
 @pytest.mark.parametrize("extension", LAYOUTS)
 def test_quick_and_careful_agree(sources, monkeypatch, extension, seed):
     random, (start, row, between, end) = Random(f"{extension} {seed}"), LAYOUTS[extension]
-    monkeypatch.setattr(json_file, "_RECORDS_PER_CHUNK", 3)
-    monkeypatch.setattr(json_file, "_CELLS_PER_RUN", 30)
-    monkeypatch.setattr(csv_blocks, "TAIL_SIZE", 200)
-    monkeypatch.setattr(csv_blocks, "TAIL_ROWS", 2)
+    monkeypatch.setattr(reader, "_RECORDS_PER_CHUNK", 3)
+    monkeypatch.setattr(reader, "_CELLS_PER_RUN", 30)
+    monkeypatch.setattr(csv_reader, "TAIL_SIZE", 200)
+    monkeypatch.setattr(csv_reader, "TAIL_ROWS", 2)
     for _ in range(FILES_A_SEED):
         odd = damaged(random, row)
         sources.write(f"t.{extension}", start + between.join([*[row] * 8, odd, *[row] * 12]) + end)
         quick = outcome(sources, "quick")
         with monkeypatch.context() as slowed:
-            slowed.setattr(json_file, "read_with_arrow", lambda *_, **__: None)
-            slowed.setattr(csv_blocks.CsvBody, "_split_fast", lambda *_: None)
+            slowed.setattr(reader, "read_with_arrow", lambda *_, **__: None)
+            slowed.setattr(csv_reader.CsvBody, "_split_fast", lambda *_: None)
             assert outcome(sources, "careful") == quick, odd
 
 
 @pytest.mark.parametrize("usual", ["1e-3", "2.5", "7"])
 @pytest.mark.parametrize(("odd", "value"), [("1e-9999", "1e-9999"), ("3e-310", 3e-310), ("1e999", "1e999")])
 def test_far_exponents_read_alike_anywhere_in_a_file(sources, monkeypatch, usual, odd, value):
-    monkeypatch.setattr(json_file, "_RECORDS_PER_CHUNK", 3)
+    monkeypatch.setattr(reader, "_RECORDS_PER_CHUNK", 3)
     for place in (0, 10):
         lines = [f'{{"a": {odd if at == place else usual}}}\n' for at in range(20)]
         assert arrow(sources.read("".join(lines), extension="jsonl"))["a"][place].as_py() == value

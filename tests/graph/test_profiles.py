@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 from fastdigest import TDigest
 
-from dmgen.steering.sketches import histogram
+from dmgen.graph.sketches import histogram
 
 PERCENTILES = {"p01": 0.01, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p99": 0.99}
 # As docs/caching.md states it.

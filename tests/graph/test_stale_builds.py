@@ -12,7 +12,7 @@ import pytest
 
 from dmgen.cache import digests
 from dmgen.cache.store import CacheStore
-from dmgen.project import last_build
+from dmgen.project.commands import last_build
 
 SERVICE = """
 import importlib, sys

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from dmgen.language.quoting import text_literal
+from dmgen.language.syntax.quoting import text_literal
 
 SNAPSHOTS = Path(__file__).with_name("errors.txt")
 

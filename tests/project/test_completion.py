@@ -5,11 +5,11 @@ from prompt_toolkit.document import Document
 
 from dmgen.cli.prompt import _ConsoleCompleter
 from dmgen.errors import SourceText
-from dmgen.language.highlighting import highlight
+from dmgen.language.editor.highlighting import highlight
 from dmgen.project.completion import complete
+from dmgen.project.console import ConsoleSession
 from dmgen.project.project import Project
 from dmgen.project.run import ProjectRun
-from dmgen.project.session import ConsoleSession
 
 GAMES = 'games = Table("Trans.stats")\n'
 COLUMNS = ["ship", "score", '"Pilot name"']

@@ -12,7 +12,7 @@ from html.parser import HTMLParser
 import pytest
 from support.browser import ready
 
-from dmgen.views.markup import markdown_html
+from dmgen.views.text import markdown_html
 
 RAN = "window.top.ran=1"
 TAG = f"<img src=x onerror={RAN}><script>{RAN}</script>"

@@ -2,7 +2,7 @@
 
 import os
 
-from dmgen.site.installed import cached_locale, user_cache_folder
+from dmgen.site.user_cache import cached_locale, user_cache_folder
 
 
 def test_making_a_file_sweeps_away_the_old_ones(tmp_path, monkeypatch):

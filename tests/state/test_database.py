@@ -12,9 +12,9 @@ import pytest
 from watchdog.events import FileSystemEventHandler
 from watchdog.observers import Observer
 
-from dmgen.data.database import StateDatabase
 from dmgen.errors import DmError
-from dmgen.project.privacy import named_owner, private_to, with_owner_line, without_owner_line
+from dmgen.project.program_access import named_owner, private_to, with_owner_line, without_owner_line
+from dmgen.state.database import StateDatabase
 
 FIRST = StateDatabase("test", ["create table t (n); insert into t values (0)"])
 SECOND = StateDatabase("test", [*FIRST.migrations, "alter table t add column word default 'new'"])

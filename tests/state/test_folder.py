@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import dmgen
-from dmgen.data.folder import STORES
-from dmgen.data.likes import set_liked
+from dmgen.state.database import STORES
+from dmgen.state.likes import set_liked
 
 DMGEN_FILES = ["entities.sqlite", "entities.sqlite-journal", "automation.lock", "uploads/0a.csv"]
 

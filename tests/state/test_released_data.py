@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support.serving import Client
 
-from dmgen.data.folder import STORES
+from dmgen.state.database import STORES
 
 ARCHIVE = Path(__file__).with_name("released") / "project.tar.gz"
 PRICES = [{"item": "thé", "price": 1500, "day": "2024-03-02"}, {"item": "cake", "price": None, "day": "2024-03-04"}]

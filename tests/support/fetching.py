@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from dmgen.fetchers.fetch import client
+from dmgen.fetchers.fetch import retrying_client
 
 SHIPS = '[fetchers.ships]\ncategory = "ship"\nkey = "name"\n'
 
@@ -60,7 +60,7 @@ class Handler(BaseHTTPRequestHandler):
 def api(monkeypatch):
     """`api(answer)` starts a server."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(client, "FIRST_WAIT", 0.01)
+    monkeypatch.setattr(retrying_client, "FIRST_WAIT", 0.01)
     servers = []
 
     def start(answer):

@@ -14,8 +14,8 @@ from urllib.parse import urlencode
 
 import pytest
 
-from dmgen.data.accounts import set_password
-from dmgen.server.passwords import hash_password
+from dmgen.server.auth.passwords import hash_password
+from dmgen.state.accounts import set_password
 
 TOKEN = "key"
 PASSWORD = "correct horse"

@@ -13,9 +13,9 @@ from dmgen.plan.number_format import parse_number_format
 from dmgen.plan.types import Field
 from dmgen.site.templating import BUILT_IN_TEMPLATES
 from dmgen.views.columns import describe_column
+from dmgen.views.formatting import display_formatter
 from dmgen.views.locales import load_locale
-from dmgen.views.readable import display_formatter
-from dmgen.views.wire import json_row_converter
+from dmgen.views.view_data import json_row_converter
 
 ACCOUNTING = '_($* #,##0.00_);_($* (#,##0.00);_($* "-"??_);_(@_)'
 CASES = {

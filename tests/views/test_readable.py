@@ -14,10 +14,10 @@ from dmgen.plan.number_format import parse_number_format
 from dmgen.plan.types import Duration, Field
 from dmgen.site.templating import BUILT_IN_TEMPLATES
 from dmgen.views.columns import default_title, describe_column
+from dmgen.views.formatting import axis_value, display_formatter, label_formatter, plain_text
+from dmgen.views.links import slug
 from dmgen.views.locales import load_locale
-from dmgen.views.readable import axis_value, display_formatter, label_formatter, plain_text
-from dmgen.views.slugs import slug
-from dmgen.views.wire import json_row_converter
+from dmgen.views.view_data import json_row_converter
 
 BERLIN = ZoneInfo("Europe/Berlin")
 ODD_TEXTS = [

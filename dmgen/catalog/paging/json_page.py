@@ -9,8 +9,7 @@ from typing import Any
 
 from dmgen.errors import DmError
 from dmgen.formats.blocks import decoded_blocks
-from dmgen.formats.documents.records import document_records
-from dmgen.formats.documents.window import MAX_DOCUMENT_SIZE
+from dmgen.formats.json.records import MAX_DOCUMENT_SIZE, document_records
 from dmgen.formats.request import InputFile, ReadRequest, quote_value
 
 _DECODER = json.JSONDecoder(strict=False)

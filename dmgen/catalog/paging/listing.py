@@ -7,14 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
-from dmgen.catalog.download import is_same_origin
-from dmgen.catalog.finding import format_of
 from dmgen.catalog.paging.pages import MissingPage, PageReader, ResultPage
-from dmgen.catalog.paging.session import HttpSession, RejectedRequest
-from dmgen.catalog.paging.url_template import fill_url_template
+from dmgen.catalog.paging.session import HttpSession, RejectedRequest, fill_url_template
 from dmgen.catalog.source import UnavailableError
+from dmgen.catalog.sources.discovery import format_of
 from dmgen.errors import DmError, pluralize
 from dmgen.formats.request import toml_string
+from dmgen.http.client import is_same_origin
 from dmgen.settings.service import PLACEHOLDER
 
 _MAX_EMPTY_PAGES = 100

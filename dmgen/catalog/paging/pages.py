@@ -4,26 +4,44 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from xxhash import xxh3_128_hexdigest
 
 from dmgen import __version__
 from dmgen.cache.digests import digest
 from dmgen.cache.fingerprints import file_content
-from dmgen.catalog.finding import format_of
-from dmgen.catalog.paging.downloaded import DownloadedSource, parsed_rows, row_count
+from dmgen.catalog.access.secrets import expand_variables, public_url
 from dmgen.catalog.paging.json_page import JsonPage, head_and_tail
 from dmgen.catalog.paging.session import PageResponse
 from dmgen.catalog.paging.signals import PagingSignals, mentions_paging, read_signals, reported_error
-from dmgen.catalog.secrets import expand_variables, public_url
 from dmgen.catalog.source import SourceContext
+from dmgen.catalog.sources.discovery import format_of
+from dmgen.catalog.sources.files import InputSource, parsed_rows, row_count
 from dmgen.errors import DmError
 from dmgen.formats.request import InputFile, ReadRequest, quote_value
 from dmgen.settings.service import PagingSettings, table_settings
+
+if TYPE_CHECKING:
+    pass
+
+
+# MERGED: Downloaded replies as a source of the catalog, so that they have the same readers as files.
+
+
+@dataclass
+class DownloadedSource(InputSource):
+    files: list[InputFile]
+
+    def origin(self) -> str:
+        return "a URL"
+
+    def find_inputs(self) -> list[InputFile]:
+        return self.files
+
 
 _FORMAT_BY_MEDIA_TYPE = {
     "text/csv": "csv",

@@ -4,18 +4,34 @@ from __future__ import annotations
 
 import codecs
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from dmgen.cache.digests import digest
 from dmgen.cache.store import CacheStore
-from dmgen.catalog.download import Download, RequestError, basic_auth_header, is_same_origin
+from dmgen.catalog.access.secrets import expand_variables, mask_secrets, public_url, secret_values
 from dmgen.catalog.paging.signals import PAGING_HEADERS
-from dmgen.catalog.secrets import expand_variables, mask_secrets, public_url, secret_values
 from dmgen.catalog.source import UnavailableError
 from dmgen.errors import DmError
+from dmgen.http.client import Download, RequestError, basic_auth_header, is_same_origin
+from dmgen.settings.service import PLACEHOLDER
+
+# MERGED: Filling in the names in braces of a URL from the settings.
+
+
+def fill_url_template(template: str, values: Mapping[str, object], home: str) -> str:
+    """A query parameter whose value is None is left out, and a name that `values` lacks stays as it is written."""
+    for name in [name for name, value in values.items() if value is None and f"{{{name}}}" in template]:
+        template = re.sub(rf"(?<=[?&])[^?&#]*(?<!\$)\{{{name}\}}[^&#]*&?", "", template).rstrip("?&")
+    texts = {name: quote("" if each is None else str(each), safe="", errors="replace") for name, each in values.items()}
+    return "".join(
+        texts.get(piece, f"{{{piece}}}") if place % 2 else expand_variables(piece, home)
+        for place, piece in enumerate(PLACEHOLDER.split(template))
+    )
+
 
 # Sends one request with the given headers, and returns None for a 304.
 SendRequest = Callable[[str, dict[str, str]], Download | None]

@@ -22,7 +22,7 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from dmgen.automation import running
+    from dmgen.automation import rounds
 
     root, show = project_of(arguments).root, partial(print, flush=True)
     if arguments.workflow:
@@ -33,10 +33,10 @@ def run(arguments: Namespace) -> None:
         if path.with_name("pages.yml").exists():
             log("It publishes the site too, so remove pages.yml, which builds without data/.")
     elif arguments.discard is not None:
-        log(f"Dropped {pluralize(running.discard_messages(root, arguments.discard), 'message')}.")
+        log(f"Dropped {pluralize(rounds.discard_messages(root, arguments.discard), 'message')}.")
     elif arguments.once or arguments.dry_run:
-        running.run_once(root, options_of(arguments), show, dry=arguments.dry_run)
+        rounds.run_once(root, options_of(arguments), show, dry=arguments.dry_run)
     else:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         log("Running what is due, now and at each minute. Ctrl+C stops.")
-        running.run_forever(root, options_of(arguments), show)
+        rounds.run_forever(root, options_of(arguments), show)

@@ -8,8 +8,35 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from dmgen.cli.common import add_data_options, log, project_of
-from dmgen.cli.summary import build_summary
-from dmgen.errors import DmError
+from dmgen.errors import DmError, pluralize
+from dmgen.project.commands.last_build import BuildResult
+
+# MERGED: A build, in a few lines.
+
+
+# A step that takes this long is worth a line of its own.
+_SLOW_SECONDS = 1.0
+_STEP_WORDING = {"load": ("table", "read"), "query": ("query", "run"), "draw": ("chart", "drawn")}
+
+
+def build_summary(outcome: BuildResult, out: Path, seconds: float) -> str:
+    lines = [f"note: {note}" for note in outcome.notes]
+    pages = pluralize(outcome.pages, "page")
+    if not any(step["ran"] for step in outcome.steps):
+        return "\n".join([*lines, f"{out} is up to date: {pages}, checked in {seconds:.2f} s."])
+    work = []
+    for kind, (noun, done) in _STEP_WORDING.items():
+        ran, reused = (outcome.count_steps(kind, ran=state) for state in (True, False))
+        if ran or (reused and kind != "load"):
+            work.append(f"{pluralize(ran, noun)} {done}" + (f" ({reused:,} reused)" if reused else ""))
+    lines.append(
+        f"Built {pages} in {out} in {seconds:.2f} s: {', '.join([*work, f'{outcome.pages_written:,} written'])}."
+    )
+    slow = [step for step in outcome.steps if step["seconds"] >= _SLOW_SECONDS and step["kind"] != "render"]
+    for step in sorted(slow, key=lambda step: -step["seconds"])[:3]:
+        lines.append(f"  {step['seconds']:.1f} s  {step['name']}")
+    return "\n".join(lines)
+
 
 SUMMARY = "build the site"
 
@@ -22,7 +49,7 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from dmgen.project.build import build as build_site
+    from dmgen.project.commands.build import build as build_site
 
     start = time.perf_counter()
     public = arguments.root / "dist"

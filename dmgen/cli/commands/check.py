@@ -15,7 +15,7 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from dmgen.project.checking import check_project
+    from dmgen.project.commands.check import check_project
     from dmgen.project.run import ProjectRun
 
     with ProjectRun(project_of(arguments)) as running:

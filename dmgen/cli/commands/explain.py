@@ -15,7 +15,7 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from dmgen.project.explaining import explain_build
+    from dmgen.project.commands.explain import explain_build
     from dmgen.project.run import ProjectRun
 
     with ProjectRun(project_of(arguments)) as running:

@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _fetch(arguments: Namespace) -> None:
-    from dmgen.project.fetching import forget_source, list_fetchers, run_fetchers
+    from dmgen.project.commands.fetch import forget_source, list_fetchers, run_fetchers
 
     project = project_of(arguments)
     if arguments.forget:

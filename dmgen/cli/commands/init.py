@@ -18,7 +18,7 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from dmgen.project.starting import init_project
+    from dmgen.project.scaffold.init import init_project
 
     root = arguments.root / arguments.folder
     for path in init_project(root, arguments.data_file):

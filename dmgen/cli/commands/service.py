@@ -19,7 +19,7 @@ def declare(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     import secrets
 
-    from dmgen.project.offering import ExportedService
+    from dmgen.project.service_export import ExportedService
     from dmgen.server.service_host import ServiceHost
 
     offering, given = ExportedService(arguments.root, arguments.name), os.environ.get("DMGEN_SERVICE_TOKEN", "").strip()

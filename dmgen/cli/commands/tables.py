@@ -28,7 +28,7 @@ def declare(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from dmgen.cli.printing import print_value
-    from dmgen.project.listing import list_tables
+    from dmgen.project.commands.tables import list_tables
     from dmgen.project.run import ProjectRun
 
     with ProjectRun(project_of(arguments)) as running:

@@ -30,7 +30,7 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from dmgen.data.accounts import account_names
+    from dmgen.state.accounts import account_names
 
     if not arguments.root.is_dir():
         raise DmError(f"There is no folder {arguments.root}.", hint="`dmgen init DIR` starts a project")
@@ -44,27 +44,27 @@ def run(arguments: Namespace) -> None:
 
 
 def _add(root: Path, name: str, *, returning: bool) -> None:
-    from dmgen.data.accounts import find_account
-    from dmgen.server import team
-    from dmgen.server.passwords import hash_password
+    from dmgen.server import user_admin
+    from dmgen.server.auth.passwords import hash_password
+    from dmgen.state.accounts import find_account
 
-    team.require_usable_name(root, name, returning=returning)
+    user_admin.require_usable_name(root, name, returning=returning)
     is_new = find_account(root, name) is None
-    former = team.add_user(root, name, hash_password(_password()), returning=returning)
+    former = user_admin.add_user(root, name, hash_password(_password()), returning=returning)
     log(f"{name} can now sign in.")
     if former:
         log(f"The programs and uploads of the earlier {name} now belong to {former}.")
         log(f"  To reach them, sign in as that user after `dmgen user add {former} --returning`.")
-    if is_new and (files := team.files_granting(root, name)):
+    if is_new and (files := user_admin.files_granting(root, name)):
         log(f"This user gets whatever these files grant to `{name}`: {', '.join(files)}.")
 
 
 def _remove(root: Path, name: str) -> None:
-    from dmgen.server import team
+    from dmgen.server import user_admin
 
-    team.remove_user(root, name)
+    user_admin.remove_user(root, name)
     log(f"{name} can no longer sign in, and what was shared with them is unshared. Their programs and uploads stay.")
-    if files := team.files_granting(root, name):
+    if files := user_admin.files_granting(root, name):
         log(f"The name cannot go to a new person while these files grant something to it: {', '.join(files)}.")
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container
 
-from dmgen.engines.compiler import ScanSql, SqlCompiler
-from dmgen.engines.relation import OrderKey, Relation, order_by
-from dmgen.engines.spark.borrowing import DuckDbUdfs
 from dmgen.engines.spark.dialect import SparkDialect
+from dmgen.engines.spark.duckdb_udfs import DuckDbUdfs
 from dmgen.engines.spark.expressions import SparkExpressionWriter
 from dmgen.engines.spark.scalars import native_writer
+from dmgen.engines.sql.compiler import ScanSql, SqlCompiler
+from dmgen.engines.sql.query_builder import OrderKey, Relation, order_by
 from dmgen.plan.exprs import subexpressions
 from dmgen.plan.nodes import Apply, Explode, Filter, Scan, Slice, Uses, Values
 from dmgen.plan.types import INT, Type

@@ -12,11 +12,10 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from dmgen.catalog.cluster.faults import encode_error
-from dmgen.engines.dialect import SqlDialect
+from dmgen.catalog.spark.errors import encode_error
+from dmgen.engines.sql.dialect import SqlDialect
 from dmgen.errors import DmError
-from dmgen.plan.display import MICROSECONDS
-from dmgen.plan.types import INT, MAX_DIGITS, NULL, Duration, Type
+from dmgen.plan.types import INT, MAX_DIGITS, MICROSECONDS, NULL, Duration, Type
 
 DAY_MICROSECONDS = MICROSECONDS["d"]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

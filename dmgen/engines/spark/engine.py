@@ -12,24 +12,24 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dmgen.cache.store import CacheStore
-from dmgen.catalog.cluster.cluster import Cluster, get_cluster
-from dmgen.catalog.cluster.faults import SparkJobError
+from dmgen.catalog.spark.cluster import Cluster, get_cluster
+from dmgen.catalog.spark.errors import SparkJobError
 from dmgen.catalog.table import LoadedTable
-from dmgen.engines.compiler import ScanSql
-from dmgen.engines.duck import DuckDbEngine
-from dmgen.engines.faults import date_out_of_range, out_of_memory, too_many_digits
+from dmgen.engines.duckdb.engine import DuckDbEngine
+from dmgen.engines.duckdb.errors import date_out_of_range, out_of_memory, too_many_digits
 from dmgen.engines.results import to_records
-from dmgen.engines.spark import views
-from dmgen.engines.spark.borrowing import DuckDbUdfs
+from dmgen.engines.spark import temp_views
 from dmgen.engines.spark.compiler import SparkCompiler
 from dmgen.engines.spark.dialect import SparkDialect
-from dmgen.engines.spark.lowering import fold_constants, with_comparable_keys
-from dmgen.engines.spark.wire import table_from_spark
+from dmgen.engines.spark.duckdb_udfs import DuckDbUdfs
+from dmgen.engines.spark.rewrites import fold_constants, with_comparable_keys
+from dmgen.engines.spark.value_conversion import table_from_spark
+from dmgen.engines.sql.compiler import ScanSql
 from dmgen.errors import DmError
-from dmgen.formats.parsed import write_empty_part
+from dmgen.formats.parsed_table import write_empty_part
 from dmgen.plan.exprs import COUNT
-from dmgen.plan.node import Node, rewrite, walk
 from dmgen.plan.nodes import Aggregate, Expr, InlineRows, Plan, RawSql, Scan, Values
+from dmgen.plan.tree import Node, rewrite, walk
 from dmgen.plan.types import Field, Record
 from dmgen.settings.project import ProjectSettings
 
@@ -108,7 +108,9 @@ class SparkEngine:
 
         def stored(scan: Scan) -> ScanSql:
             table = self._transferred.get(scan.table) or self._load(scan.table)
-            return views.spark_scan_sql(cluster, scan, table, lambda: self._local.run(scan), self._dialect, borrowing)
+            return temp_views.spark_scan_sql(
+                cluster, scan, table, lambda: self._local.run(scan), self._dialect, borrowing
+            )
 
         ruled = {table.id for table in self._tables(plan) if table.row_rule}
         plan = with_comparable_keys(fold_constants(rewrite(plan, self._precompute), self._local_rows))
@@ -150,10 +152,10 @@ class SparkEngine:
             ):
                 return None
             [(count,)] = to_records(self.run(counted := Aggregate(part, (), (("rows", COUNT),))), counted.fields)
-            if count * len(part.fields) > views.MAX_CELLS_SENT:
+            if count * len(part.fields) > temp_views.MAX_CELLS_SENT:
                 raise DmError(
                     f"`Sql` runs on this machine, and a table of {count:,} rows and {len(part.fields)} columns passes "
-                    f"the limit of {views.MAX_CELLS_SENT:,} cells that Spark gives it.",
+                    f"the limit of {temp_views.MAX_CELLS_SENT:,} cells that Spark gives it.",
                     hint="make the table smaller first, with `Where`, `Select` or `Group`",
                 )
             return self._transfer(self.run(part), part)
@@ -178,4 +180,4 @@ class SparkEngine:
 
 
 def _is_small(table: LoadedTable) -> bool:
-    return not table.cluster_rows and views.row_count(table) <= views.SMALL_TABLE_ROWS
+    return not table.cluster_rows and temp_views.row_count(table) <= temp_views.SMALL_TABLE_ROWS

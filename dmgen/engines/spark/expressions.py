@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from dmgen.engines.expressions import ExpressionWriter
-from dmgen.engines.relation import OrderKey, Relation, order_by
-from dmgen.engines.scalars import scalar_sql
-from dmgen.engines.spark.borrowing import DuckDbUdfs
 from dmgen.engines.spark.dialect import DAY_MICROSECONDS, SparkDialect, named_struct
+from dmgen.engines.spark.duckdb_udfs import DuckDbUdfs
 from dmgen.engines.spark.scalars import native_writer
+from dmgen.engines.sql.expressions import ExpressionWriter
+from dmgen.engines.sql.query_builder import OrderKey, Relation, order_by
+from dmgen.engines.sql.scalars import scalar_sql
 from dmgen.errors import DmError
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Plan, Window
 from dmgen.plan.types import DURATION, FLOAT, Duration, decimal

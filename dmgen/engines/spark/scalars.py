@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from dmgen.engines.dialect import SqlDialect
-from dmgen.engines.scalars import writers
-from dmgen.engines.scalars.writers import WRITERS, ScalarWriter
 from dmgen.engines.spark.dialect import DAY_MICROSECONDS, SparkDialect, duration_struct, named_struct, spark_string
-from dmgen.plan.display import MICROSECONDS
+from dmgen.engines.sql.dialect import SqlDialect
+from dmgen.engines.sql.scalars import registry
+from dmgen.engines.sql.scalars.registry import WRITERS, ScalarWriter
 from dmgen.plan.nodes import Apply, Literal
-from dmgen.plan.types import NULL, Type
+from dmgen.plan.types import MICROSECONDS, NULL, Type
 
 _SAME_AS_DUCKDB = (
     *("eq", "match", "lt", "le", "gt", "ge", "and", "or", "not", "one_of", "case", "coalesce", "least", "greatest"),
@@ -36,7 +35,7 @@ _SPARK_WRITERS: dict[str, ScalarWriter | str] = {
 }
 _PARTS = {"week": "weekofyear({0})", "weekday": "(weekday({0}) + 1)", "iso year": "date_part('YEAROFWEEK', {0})"}
 _CLOCK_UNITS = {"hour": MICROSECONDS["h"], "minute": MICROSECONDS["min"], "second": 10**6}
-_spark_writer_for = partial(writers.writer_for, table=_SPARK_WRITERS)
+_spark_writer_for = partial(registry.writer_for, table=_SPARK_WRITERS)
 
 
 def native_writer(operation: Apply, zone: str) -> ScalarWriter | str | None:
@@ -105,7 +104,7 @@ def _ordered_as(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> s
 def _cast(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     if operation.type.kind == "time" and operation.args[0].type != NULL:
         return _as_time(args[0], operation.args[0].type, dialect)
-    return writers.apply_writer(WRITERS["cast"], operation, args, dialect)
+    return registry.apply_writer(WRITERS["cast"], operation, args, dialect)
 
 
 @_spark_writer_for("list")

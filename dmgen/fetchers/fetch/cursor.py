@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from dmgen.settings.fetching import FetchSource
+from dmgen.settings.fetchers import FetchSource
 
 _OVERLAP_SECONDS = 86_400
 _OVERLAP_COUNT = 1000

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from dmgen.catalog.paging.signals import is_error_field
 from dmgen.errors import DmError
-from dmgen.fetchers.fetch.template import RecordTransform
+from dmgen.fetchers.fetch.transform import RecordTransform
 from dmgen.fetchers.process.records import KEY
 from dmgen.formats.request import quote_value
 from dmgen.plan.types import matching_names
-from dmgen.settings.fetching import FetchSource
+from dmgen.settings.fetchers import FetchSource
 
 # These often hold data, so they stand for an error only in a source that did not have them before.
 _MESSAGE_FIELD = re.compile(r"(?i)err(or.*)?|message|msg|details?|reason|fault|exception|status")

@@ -10,18 +10,17 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dmgen.catalog.database import DatabaseSource
-from dmgen.catalog.files import FileSource, InputSource
-from dmgen.catalog.paging.downloaded import parsed_rows
+from dmgen.catalog.databases.source import DatabaseSource
 from dmgen.catalog.source import Source, SourceContext
+from dmgen.catalog.sources.files import FileSource, InputSource, parsed_rows
 from dmgen.errors import suggest
 from dmgen.fetchers.fetch.cursor import FetchCursor, advance_cursor
 from dmgen.fetchers.fetch.partial_records import reject_bare_keys, reject_error_records
-from dmgen.fetchers.fetch.reading import ReceivedData, read_parsed_table
-from dmgen.fetchers.fetch.template import RecordTransform
-from dmgen.formats.parsed import ParsedTable, write_part
+from dmgen.fetchers.fetch.received import ReceivedData, read_parsed_table
+from dmgen.fetchers.fetch.transform import RecordTransform
+from dmgen.formats.parsed_table import ParsedTable, write_part
 from dmgen.plan.types import matching_names
-from dmgen.settings.fetching import FetchSource
+from dmgen.settings.fetchers import FetchSource
 from dmgen.settings.service import table_settings
 
 # Formats whose columns have their types already.
@@ -58,7 +57,7 @@ def fetch(feed: FetchSource, ask: FetchRequest, context: SourceContext, notes: l
     """Make every request, and give what came as a source for `stage` to read."""
     origin, home, folder = feed.settings, str(feed.location), feed.location.path.parent
     if origin.url or (ask.keys is not None and origin.entity_url):
-        from dmgen.fetchers.fetch.web import HttpReader
+        from dmgen.fetchers.fetch.http_reader import HttpReader
 
         web = HttpReader(feed, context, notes, use_cache=ask.use_cache)
         if ask.keys is not None and origin.entity_url:

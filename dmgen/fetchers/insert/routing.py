@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from dmgen.settings.fetcher import Category
+from dmgen.settings.fetchers import Category
 
 # A category and a key.
 EntityId = tuple[str, str]

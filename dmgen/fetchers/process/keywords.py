@@ -5,13 +5,38 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
-from dmgen.fetchers.process.context import NounPhrase, SentenceAnalysis
-from dmgen.fetchers.process.inflections import inflections
-from dmgen.fetchers.process.ranking import _VAGUE_ADJECTIVES, _term
-from dmgen.fetchers.process.words import Sentence, sentences
-from dmgen.settings.fetcher import Keywords
+from textblob.en import spelling
+
+from dmgen.fetchers.process.inflections import inflections, singular
+from dmgen.fetchers.process.phrases import NounPhrase, SentenceAnalysis
+from dmgen.fetchers.process.sentences import Sentence, sentences
+from dmgen.settings.fetchers import Keywords
+
+# MERGED: How much a word tells of a text.
+
+
+# The counts are of about a million words of general English.
+_COMMON_WORD_COUNT = 2000
+# Adjectives that praise or point, and so are no part of a name.
+_VAGUE_WORDS = """
+    new novel different various important efficient effective powerful simple good better best main major key recent
+    current existing previous proposed corresponding given called so-called considered resulting following same
+    certain particular specific special typical appropriate suitable possible potential useful significant
+    additional available further overall well-known few first second last latter former own present
+"""
+_VAGUE_ADJECTIVES = frozenset(_VAGUE_WORDS.split())
+
+
+@lru_cache(maxsize=1 << 17)
+def _term(word: str, letter: str) -> tuple[str, float]:
+    """A word's singular, and its rarity. That goes by English at large and not by the other records, so a record's
+    tags are the same however it was fetched."""
+    base = singular(word) if letter == "Z" else word
+    return base, max(0.1, math.log(_COMMON_WORD_COUNT / (spelling.get(base, 0) + 5)))
+
 
 # The nouns of a phrase, without its adjectives, are a tag as well, which ranks below the whole phrases.
 _CORE_SHARE = 0.1

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from dmgen.formats.arrays import IntArray, byte_lengths, string_array, string_bytes
-from dmgen.formats.logs.hits import DURATION_NS
+from dmgen.formats.logs.columns import DURATION_NS
 from dmgen.formats.logs.layouts import DURATION_MS
 from dmgen.formats.logs.scanner import LogBlock, Spans
 

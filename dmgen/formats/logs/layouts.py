@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dmgen.errors import DmError
 from dmgen.formats.names import unique_column_names
-from dmgen.plan.date_formats import date_pattern_error
+from dmgen.plan.date_parsing import date_pattern_error
 
 # Fields are known by nginx's names. These have no name there.
 DURATION_MS, DURATION_US, CUSTOM_TIME, W3C_TIME = "duration_ms", "duration_us", "time_custom", "time_utc"

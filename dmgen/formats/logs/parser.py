@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from dmgen.formats.arrays import IntArray, Mask, from_numpy
-from dmgen.formats.logs.hits import to_hits
+from dmgen.formats.logs.columns import to_hits
 from dmgen.formats.logs.json_lines import declared_keys, parse_json_line, scan_json
 from dmgen.formats.logs.layouts import LogLayout, default_layouts, parse_log_format, w3c_layout
 from dmgen.formats.logs.scanner import LogBlock, Spans, scan_fields

@@ -6,21 +6,27 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
 from dmgen.language.document import Visual
-from dmgen.language.values import InputValue, Scalar
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.values import InputValue, Scalar
 from dmgen.library.grouping import group_by
-from dmgen.library.visuals.chart_options import OPTION_PARSERS, is_color
-from dmgen.library.visuals.common import NamedArguments, check_arguments, format_for, make_visual
+from dmgen.library.visuals.options import (
+    OPTION_PARSERS,
+    NamedArguments,
+    check_arguments,
+    format_for,
+    is_color,
+    make_visual,
+)
 from dmgen.library.visuals.timeline import Timeline
 from dmgen.plan import steps
+from dmgen.plan.checks.iso_weeks import require_matching_year
 from dmgen.plan.exprs import COUNT, case, cast, predicate, text
-from dmgen.plan.iso_weeks import require_matching_year
 from dmgen.plan.nodes import Apply, Expr, Literal, Parameter, Picked, Plan, Uses
+from dmgen.plan.passes.remove_input import without_input
 from dmgen.plan.pivot_columns import pivot_columns
 from dmgen.plan.types import DATE, FLOAT, NULL, Type
-from dmgen.plan.without_input import without_input
 
 _MULTI_COLUMN_CHANNELS = ("x", "y", "tooltip")
 _TIME_SERIES_CHARTS = ("Line", "Area", "Bar")

@@ -4,13 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
 from dmgen.language.document import Visual
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
 from dmgen.library.registry import builtin
 from dmgen.library.visuals.channels import Channels, merge_arguments
-from dmgen.library.visuals.chart_options import AXIS_OPTIONS, OPTION_PARSERS, STYLE_OPTIONS
-from dmgen.library.visuals.common import GROUP, check_arguments, make_visual
+from dmgen.library.visuals.options import (
+    AXIS_OPTIONS,
+    GROUP,
+    OPTION_PARSERS,
+    STYLE_OPTIONS,
+    check_arguments,
+    make_visual,
+)
 
 _PLOT_OPTIONS = (*AXIS_OPTIONS, *STYLE_OPTIONS, "log", "axis")
 

@@ -6,19 +6,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from dmgen.errors import error_location
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
 from dmgen.language.document import Visual
-from dmgen.language.scope import RowScope
-from dmgen.language.texts import split_text
-from dmgen.language.values import GridField, Scalar
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.interpolation import split_text
+from dmgen.language.evaluation.scope import RowScope
+from dmgen.language.evaluation.values import GridField, Scalar
 from dmgen.library.grouping import group_by
 from dmgen.library.registry import builtin
-from dmgen.library.visuals.common import GROUP, check_arguments, flag, format_for, make_visual
+from dmgen.library.visuals.options import GROUP, check_arguments, flag, format_for, make_visual
 from dmgen.plan import steps
 from dmgen.plan.exprs import cast, column_names
 from dmgen.plan.nodes import Expr, Measure, Ref, Uses
-from dmgen.plan.placeholders import is_placeholder
+from dmgen.plan.steps import is_placeholder
 from dmgen.plan.types import BOOL, FLOAT, NULL
 
 _Style = dict[str, Any]

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
 from dmgen.language.document import Visual
-from dmgen.language.values import Range, Visualization
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.values import Range, Visualization
 from dmgen.library.registry import builtin
 from dmgen.library.visuals.channels import Channels
-from dmgen.library.visuals.chart_options import OPTION_PARSERS
-from dmgen.library.visuals.common import GROUP, check_arguments, make_visual
+from dmgen.library.visuals.options import GROUP, OPTION_PARSERS, check_arguments, make_visual
 from dmgen.plan.nodes import ONE_ROW
 
 _WITHOUT_AXES = ("Pie", "Funnel", "Sankey", "Map", "Calendar", "VegaLite")

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from decimal import Decimal
 
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
 from dmgen.language.document import Visual
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
 from dmgen.library.bin_widths import Spreads, explicit_width, round_width
 from dmgen.library.registry import builtin
 from dmgen.library.visuals.channels import Channels, merge_arguments
-from dmgen.library.visuals.chart_options import AXIS_OPTIONS, STYLE_OPTIONS
-from dmgen.library.visuals.common import GROUP
+from dmgen.library.visuals.options import AXIS_OPTIONS, GROUP, STYLE_OPTIONS
 from dmgen.plan import exprs
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Uses
 from dmgen.plan.types import DATE, FLOAT, INT, NULL

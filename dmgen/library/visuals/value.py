@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dmgen.language.argument import Argument
-from dmgen.language.call import Call
 from dmgen.language.document import TextTemplate, Visual
-from dmgen.language.values import Column, ListValue, Scalar
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.values import Column, ListValue, Scalar
 from dmgen.library.registry import builtin
-from dmgen.library.visuals.common import GROUP, check_arguments, flag, format_for, make_visual
+from dmgen.library.visuals.options import GROUP, check_arguments, flag, format_for, make_visual
 from dmgen.library.visuals.timeline import Timeline
 from dmgen.plan import exprs, steps
-from dmgen.plan.gaps import GapRule
+from dmgen.plan.gap_filling import GapRule
 from dmgen.plan.nodes import Apply, Expr, Literal, Plan
 from dmgen.plan.number_format import NumberFormat
 from dmgen.plan.types import FLOAT, common_type

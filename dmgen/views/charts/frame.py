@@ -10,10 +10,9 @@ from dmgen.errors import DmError
 from dmgen.views.charts import axes
 from dmgen.views.charts.axes import Spec
 from dmgen.views.columns import DisplayColumn, is_identifier_column
-from dmgen.views.feed import Dataset
+from dmgen.views.formatting import axis_value, label_formatter
 from dmgen.views.locales import Locale
-from dmgen.views.readable import axis_value, label_formatter
-from dmgen.views.wire import JsonRow
+from dmgen.views.view_data import Dataset, JsonRow
 
 # How a column's values reach Vega: as categories, as numbers, as numbers above zero, as readable text, or as they are.
 FieldUse = Literal["label", "number", "positive", "text", "raw"]

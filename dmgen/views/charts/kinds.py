@@ -12,7 +12,7 @@ from dmgen.views.charts.frame import Frame
 # It gives an Altair chart, or a Vega-Lite or Vega spec as a dict.
 ChartFunction = Callable[[Frame], Any]
 
-_BUILT_IN = ("bars", "lines", "points", "cells", "parts", "sankey", "maps", "rules", "own_spec")
+_BUILT_IN = ("bars", "lines", "scatter", "heatmaps", "proportions", "sankey", "maps", "vega_lite")
 _chart_functions: dict[str, ChartFunction] = {}
 
 

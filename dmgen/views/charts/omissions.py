@@ -9,13 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from dmgen.plan.display import round_significant
-from dmgen.plan.gaps import AddedRow
+from dmgen.plan.gap_filling import AddedRow
 from dmgen.plan.types import INT, Field
+from dmgen.plan.value_format import round_significant
 from dmgen.views.charts.frame import Frame, OmissionRule
 from dmgen.views.columns import default_title, describe_column
-from dmgen.views.readable import axis_value, display_formatter, label_formatter
-from dmgen.views.wire import JsonRow
+from dmgen.views.formatting import axis_value, display_formatter, label_formatter
+from dmgen.views.view_data import JsonRow
 
 COUNT_COLUMN = describe_column(Field("count", INT))
 _MAX_LISTED_NAMES = 5

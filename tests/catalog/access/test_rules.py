@@ -7,9 +7,9 @@ from contextlib import closing
 import openpyxl
 import pytest
 
-from dmgen.data.accounts import set_password
-from dmgen.data.likes import set_liked
-from dmgen.data.programs import set_owner
+from dmgen.state.accounts import set_password
+from dmgen.state.likes import set_liked
+from dmgen.state.programs import set_owner
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dmgen.catalog.users import User
-from dmgen.data.programs import set_owner
-from dmgen.project.offering import ExportedService
+from dmgen.catalog.access.users import User
 from dmgen.project.project import Project, ProjectOptions
 from dmgen.project.run import ProjectRun
+from dmgen.project.service_export import ExportedService
+from dmgen.state.programs import set_owner
 
 OWN, OTHER = {"user": "alice", "n": 1}, {"user": "bob", "n": 2, "takeover": 5}
 RULE = "rows = ':user == $User.id'\n"

@@ -17,9 +17,9 @@ import pytest
 from graph.inputs.test_states import CONTROLS, EXACT_ONLY, IN_SQL, MERGEABLE, definitions, write_tables
 from support.paths import REPOSITORY
 
+from dmgen.graph.queries import QueryCancelled
 from dmgen.project.project import Project, ProjectOptions
 from dmgen.project.run import ProjectRun
-from dmgen.steering.queries import QueryCancelled
 
 CLUSTER = "local-cluster[2,1,1024]"
 KINDS = {"player": 5000, "genome": 4, "difficulty": 5, "ship": 30, "system": 40, "epitaph": 500}

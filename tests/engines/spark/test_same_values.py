@@ -156,7 +156,7 @@ def test_keys_group_and_sort_alike(awkward, on_both, key):
 
 
 def test_columns_that_the_cluster_reads_itself(awkward, connect, monkeypatch):
-    monkeypatch.setattr("dmgen.engines.spark.views.SMALL_TABLE_ROWS", 0)
+    monkeypatch.setattr("dmgen.engines.spark.temp_views.SMALL_TABLE_ROWS", 0)
     table = pq.read_table(awkward.root / "sources/T/t.parquet").slice(0, 40)
     more = {
         "nanoseconds": pa.array([1_500, 1_509_244_200 * 10**9, -1_500, 1_400] * 10, pa.timestamp("ns")),

@@ -16,9 +16,9 @@ from dmgen.project.run import ProjectRun
 
 @pytest.fixture(autouse=True)
 def all_is_large(monkeypatch):
-    monkeypatch.setattr("dmgen.catalog.cluster.placing.LARGE_BYTES", 0)
-    monkeypatch.setattr("dmgen.formats.spread.cutting.SPLIT_SIZE", 100_000)
-    monkeypatch.setattr("dmgen.engines.spark.views.SMALL_TABLE_ROWS", 0)
+    monkeypatch.setattr("dmgen.catalog.spark.placement.LARGE_BYTES", 0)
+    monkeypatch.setattr("dmgen.formats.distributed.splitting.SPLIT_SIZE", 100_000)
+    monkeypatch.setattr("dmgen.engines.spark.temp_views.SMALL_TABLE_ROWS", 0)
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def physical_plan(project, connect, text):
 
 
 def session(project, connect):
-    from dmgen.catalog.cluster.cluster import get_cluster
+    from dmgen.catalog.spark.cluster import get_cluster
 
     opened = Project(project.root, ProjectOptions(engine=connect))
     return get_cluster(opened.settings, opened.store).spark
@@ -181,13 +181,13 @@ def test_sql_is_given_the_rows_of_the_cluster(project, connect, on_both, monkeyp
     project.write("sources/T/t.csv", "k,n\n" + "".join(f"{n % 60},{n}\n" for n in range(200)))
     text = 't = Table("T.t"); Sql("select k, max(n) // 7 as top from {t} group by k order by k") |> Join(t, on = :k)'
     assert not on_both(project, text).status
-    monkeypatch.setattr("dmgen.engines.spark.views.MAX_CELLS_SENT", 100)
+    monkeypatch.setattr("dmgen.engines.spark.temp_views.MAX_CELLS_SENT", 100)
     message = project.error("query", "--engine", connect, text.replace("7", "8"))
     assert message.startswith("<query>:1:") and "`Sql` runs on this machine" in message
 
 
 def test_a_cluster_with_a_disk_of_its_own_is_sent_the_tables(project, connect, on_both, monkeypatch):
-    from dmgen.catalog.cluster.cluster import Cluster
+    from dmgen.catalog.spark.cluster import Cluster
 
     listing = Cluster.list_files
     # As if the cluster had other files at the same paths.
@@ -196,5 +196,5 @@ def test_a_cluster_with_a_disk_of_its_own_is_sent_the_tables(project, connect, o
     pq.write_table(games(), project.write("sources/T/games.parquet", b""))
     assert not Project(project.root, ProjectOptions(engine=connect)).catalog.load("T.t").cluster_rows
     assert on_both(project, 'Sum(Table("T.t"):n)').out == "3\n"
-    monkeypatch.setattr("dmgen.engines.spark.views.MAX_CELLS_SENT", 100)
+    monkeypatch.setattr("dmgen.engines.spark.temp_views.MAX_CELLS_SENT", 100)
     assert "cannot see the files of T.games" in project.error("query", "--engine", connect, 'Count(Table("T.games"))')

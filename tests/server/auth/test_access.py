@@ -12,13 +12,13 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 from support.serving import PASSWORD, TOKEN, Client
 
-from dmgen.data.accounts import ACCOUNTS
 from dmgen.project.project import ProjectOptions
-from dmgen.server.access import AccessMiddleware
 from dmgen.server.app import create_app
-from dmgen.server.retries import LoginThrottle, TooManyAttempts
-from dmgen.server.sign_in import Authenticator
-from dmgen.server.workbench import ServerState
+from dmgen.server.auth.login_throttle import LoginThrottle, TooManyAttempts
+from dmgen.server.auth.middleware import AccessMiddleware
+from dmgen.server.auth.sign_in import Authenticator
+from dmgen.server.request_context import ServerState
+from dmgen.state.accounts import ACCOUNTS
 
 ENTRANCE = {"/-/sign-in", "/-/sign-out", "/-/theme.js"}
 

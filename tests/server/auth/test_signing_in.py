@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from support.browser import data
 from support.serving import PASSWORD, TOKEN, sign_in
 
-from dmgen.data.accounts import ACCOUNTS
+from dmgen.state.accounts import ACCOUNTS
 
 expect.set_options(timeout=45_000)
 

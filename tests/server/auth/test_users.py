@@ -5,10 +5,10 @@ import subprocess
 import pytest
 from support.serving import PASSWORD, Client
 
-from dmgen.data import accounts
-from dmgen.data.likes import liked_tables
-from dmgen.data.programs import trashed_programs
-from dmgen.data.uploads import trashed_uploads
+from dmgen.state import accounts
+from dmgen.state.likes import liked_tables
+from dmgen.state.programs import trashed_programs
+from dmgen.state.uploads import trashed_uploads
 
 OPS = '[users.alice]\ngroups = ["ops"]\n'
 

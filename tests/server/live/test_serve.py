@@ -11,8 +11,8 @@ import pytest
 from support.browser import data, ready
 
 from dmgen.project.project import ProjectOptions
-from dmgen.server import watcher
-from dmgen.server.live_site import PublicSite
+from dmgen.server.live import file_watcher
+from dmgen.server.live.public_site import PublicSite
 
 PROGRAM = """import "_lib.dm"
 input item = Dropdown(t:item)
@@ -106,11 +106,11 @@ def test_the_ways_in_which_files_get_saved(project, serve, visit):
 
 def test_a_file_that_is_moved_in_is_not_waited_for(tmp_path, monkeypatch):
     for wait in ("_OPEN_FILE_SECONDS", "_LONGEST_WAIT"):
-        monkeypatch.setattr(watcher, wait, 3600)
+        monkeypatch.setattr(file_watcher, wait, 3600)
     (folder := tmp_path / "project/sources").mkdir(parents=True)
     (tmp_path / "t.csv").write_text("a\n1\n")
     changed = threading.Event()
-    watching = watcher.FileWatcher(changed.set)
+    watching = file_watcher.FileWatcher(changed.set)
     watching.watch([folder])
     (tmp_path / "t.csv").rename(folder / "t.csv")
     assert changed.wait(30)

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 from support.browser import data, ready
 
-from dmgen.server.watcher import FileWatcher
+from dmgen.server.live.file_watcher import FileWatcher
 
 TOTAL = 'Value(Sum(Table("S.t"):n), id = "total")'
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import expect
 
-from dmgen.language.highlighting import highlight
+from dmgen.language.editor.highlighting import highlight
 
 ENDLESS = 't = Select(0..1_000_000, x = :value); Sql("select sum(hash(a.x * b.x)) as n from {t} a, {t} b")'
 expect.set_options(timeout=45_000)

@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from dmgen.data import programs as records
-from dmgen.server.relinking import Relinker
+from dmgen.server.workbench.relinking import Relinker
+from dmgen.state import programs as records
 
 
 def programs(project):

@@ -10,7 +10,7 @@ import openpyxl
 import pytest
 from playwright.sync_api import expect
 
-from dmgen.data.uploads import trashed_uploads
+from dmgen.state.uploads import trashed_uploads
 
 expect.set_options(timeout=45_000)
 SALES = 'Table("User.alice.sales")'

@@ -1,0 +1,121 @@
+"""The programs that have triggers, and whose rights each runs with."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+from dmgen.catalog.access.users import ANONYMOUS, User
+from dmgen.errors import DmError, DmErrors, Span, collect_errors, error_location
+from dmgen.language.document import Block, Trigger
+from dmgen.language.evaluation.host import Host
+from dmgen.language.evaluation.program import evaluate_triggers
+from dmgen.language.syntax import ast
+from dmgen.language.syntax.ast import Module
+from dmgen.library.registry import builtins
+from dmgen.plan.nodes import Plan
+from dmgen.project.program_access import audience_of, private_to
+from dmgen.project.program_files import ProgramFiles
+from dmgen.project.project import Project
+from dmgen.project.run import ProjectRun
+from dmgen.state.accounts import TOKEN_USER
+
+# MERGED: In a dry run, a trigger's block asks no service, as a `Send` there may change something.
+
+
+class DryRunStopped(Exception):
+    """A block has reached a `Send` or a `Broadcast`. The text says which."""
+
+
+class DryRunHost:
+    """A host that passes on the requests of conditions, and stops a block at its first."""
+
+    def __init__(self, host: Host) -> None:
+        self._host, self._is_in_block = host, False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._host, name)
+
+    def guarded(self, trigger: Trigger) -> Trigger:
+        return replace(trigger, actions=partial(self._run_block, trigger.actions))
+
+    def send(self, service: str, message: str, arguments: Mapping[str, object]) -> object:
+        if self._is_in_block:
+            raise DryRunStopped(f'"{message}" to the service {service}')
+        return self._host.send(service, message, arguments)
+
+    def broadcast(self, message: str, arguments: Mapping[str, object]) -> Mapping[str, object]:
+        if self._is_in_block:
+            raise DryRunStopped(f'"{message}" to every service')
+        return self._host.broadcast(message, arguments)
+
+    def _run_block(self, actions: Callable[[Plan | None], tuple[Block, ...]], new: Plan | None) -> tuple[Block, ...]:
+        self._is_in_block = True
+        try:
+            return actions(new)
+        finally:
+            self._is_in_block = False
+
+
+def programs_by_user(project: Project, errors: list[DmError]) -> dict[User, list[Path]]:
+    files = ProgramFiles(project.root)
+    found: dict[User, list[Path]] = {}
+    for path in filter(files.is_program, files.all_paths()):
+        with collect_errors(errors):
+            if b"trigger" in files.content(path):
+                with error_location(Span(files.read(path).source, 0, 0)):
+                    found.setdefault(_run_as(project, files, path), []).append(path)
+    return found
+
+
+class DeclaredTriggers:
+    """The names of the triggers in the project's files, without evaluating any."""
+
+    def __init__(self, root: Path) -> None:
+        files = ProgramFiles(root)
+        # By program. One that cannot be parsed has None, as it may hold any trigger.
+        self._names: dict[str, set[str | None] | None] = {}
+        for path in filter(files.is_program, files.all_paths()):
+            self._names[files.name(path)] = None
+            with collect_errors([]):
+                self._names[files.name(path)] = _trigger_names(files, path)
+
+    def has(self, name: tuple[str, str]) -> bool:
+        names = self._names.get(name[0], set())
+        return names is None or name[1] in names
+
+
+def _trigger_names(files: ProgramFiles, path: Path) -> set[str | None]:
+    if b"trigger" not in files.content(path):
+        return set()
+    return {each.name.plain for each in _parsed(files, path).statements if isinstance(each, ast.TriggerStmt)}
+
+
+def _parsed(files: ProgramFiles, path: Path) -> Module:
+    module = files.read(path)
+    if errors := files.syntax_errors[module.source.path]:
+        raise DmErrors(errors)
+    return module
+
+
+def _run_as(project: Project, files: ProgramFiles, path: Path) -> User:
+    """Its owner, so that a trigger tells nothing that its author could not read. A file with none is the project's."""
+    if (owner := files.owner(path)) != TOKEN_USER:
+        return project.user(owner)
+    if name := project.options.user or project.settings.auto.user or private_to(files.content(path)):
+        return project.user(name)
+    if audience := audience_of(files.read(path)):
+        return project.users().get(audience[0]) or User(audience[0], audience[:1])
+    return ANONYMOUS
+
+
+def load_triggers(run: ProjectRun, path: Path, errors: list[DmError], *, dry: bool) -> list[Trigger]:
+    module = _parsed(run.files, path)
+    run.host.program = run.files.name(path)
+    guard = DryRunHost(run.host) if dry else None
+    triggers, found = evaluate_triggers(run.host.program, module, cast(Host, guard or run.host), builtins())
+    errors += found
+    return [*map(guard.guarded, triggers)] if guard else triggers

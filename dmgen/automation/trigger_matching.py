@@ -1,0 +1,139 @@
+"""Matching triggers to their stored state, so that renaming a trigger or its program loses nothing."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from datetime import timedelta
+from functools import cache
+from hashlib import blake2b
+from numbers import Number
+from typing import NamedTuple
+from uuid import uuid4
+
+from dmgen.automation.firing import checkpoint_kind, key_digests
+from dmgen.automation.schedule import RoundClock
+from dmgen.automation.store import AutomationStore, TriggerRecord
+from dmgen.errors import DmError, collect_errors
+from dmgen.graph.view_results import ViewResults
+from dmgen.language.document import Every, OnNew, Trigger, When
+from dmgen.plan.nodes import Scan
+from dmgen.plan.tree import Node, walk
+
+# A trigger that has been gone for longer was deleted, and one that appears now is a new one.
+_RENAME_WINDOW = timedelta(days=1)
+
+# A program's name and a trigger's.
+TriggerKey = tuple[str, str]
+
+
+class _MatchScore(NamedTuple):
+    """The evidence that a stored record is a trigger's, the strongest first."""
+
+    is_same_query: bool
+    was_in_last_round: bool
+    has_both_names: bool
+    shared_keys: int
+    is_same_name: bool
+    is_same_program: bool
+
+
+class TriggerMatcher:
+    """Gives each stored record to at most one trigger in a round.
+
+    `is_declared` says whether a trigger of that name may still be in the project, even if it is broken.
+    """
+
+    def __init__(self, state: AutomationStore, clock: RoundClock, is_declared: Callable[[TriggerKey], bool]) -> None:
+        self._now, self._is_declared = clock.now.timestamp(), is_declared
+        self._kinds, self._seen = state.checkpoint_kinds(), cache(state.seen_keys)
+        self._stored = {record.job: record for record in state.triggers()}
+        self._unclaimed = dict(self._stored)
+
+    def match(
+        self, user: str | None, triggers: Mapping[TriggerKey, Trigger], answers: ViewResults, errors: list[DmError]
+    ) -> list[TriggerRecord]:
+        """A record for each of one user's triggers, with the job of the stored record that fits best, if any does.
+
+        A trigger whose keys are needed and cannot be read adds to `errors`, and gets no record.
+        """
+        records = {name: _new_record(user, name, trigger) for name, trigger in triggers.items()}
+        matched: dict[TriggerKey, TriggerRecord] = {}
+
+        def claim(new: TriggerRecord, old: TriggerRecord) -> None:
+            if new.key not in matched and old.job in self._unclaimed:
+                matched[new.key] = new._replace(job=self._unclaimed.pop(old.job).job)
+
+        for old in list(self._unclaimed.values()):
+            if old.key in records and records[old.key]._replace(job=old.job) == old:
+                claim(records[old.key], old)
+        available = [old for old in self._unclaimed.values() if old.key in triggers or self._is_recently_gone(old)]
+        pairs = []
+        for name in [name for name in records if name not in matched]:
+            new, known_errors = records[name], len(errors)
+            with collect_errors(errors):
+                pairs += [
+                    (fit, new, old) for old in available if (fit := self._score(new, old, triggers[name], answers))
+                ]
+            if len(errors) > known_errors:
+                del records[name]
+        for _, new, old in sorted(pairs, key=lambda pair: pair[0], reverse=True):
+            claim(new, old)
+        return list((records | matched).values())
+
+    def changed(self, records: Sequence[TriggerRecord]) -> list[TriggerRecord]:
+        """Those of the records that differ from the stored ones."""
+        return [record for record in records if self._stored.get(record.job) != record]
+
+    def newly_missing(self) -> list[TriggerRecord]:
+        """The records whose triggers have gone since the last round. Call it after the last `match`."""
+        return [
+            record._replace(missing_since=self._now)
+            for record in self._unclaimed.values()
+            if record.missing_since is None and not self._is_declared(record.key)
+        ]
+
+    def _is_recently_gone(self, old: TriggerRecord) -> bool:
+        is_recent = old.missing_since is None or self._now - old.missing_since <= _RENAME_WINDOW.total_seconds()
+        return is_recent and not self._is_declared(old.key)
+
+    def _score(
+        self, new: TriggerRecord, old: TriggerRecord, trigger: Trigger, answers: ViewResults
+    ) -> _MatchScore | None:
+        """None if the stored record is another trigger's."""
+        is_same_query = (new.source, new.shape) == (old.source, old.shape)
+        is_same_name, is_same_program = new.name == old.name, new.program == old.program
+        fit = _MatchScore(
+            is_same_query, old.missing_since is None, new.key == old.key, 0, is_same_name, is_same_program
+        )
+        if fit.has_both_names:
+            return fit
+        if self._kinds.get(old.job) != checkpoint_kind(trigger) or old.source not in (None, new.source):
+            return None
+        if is_same_query:
+            return fit
+        seen = self._seen(old.job)
+        if seen and isinstance(trigger.cause, OnNew):
+            # The query was edited too, or is unknown. It is about the same rows if it has some of the same keys.
+            fit = fit._replace(shared_keys=len(seen.intersection(key_digests(trigger.cause, trigger.span, answers))))
+        # Format 1 of the store does not say what a trigger read, so its names must do.
+        is_named_alike = old.source is None and (is_same_name or (is_same_program and not seen))
+        return fit if fit.shared_keys or is_named_alike else None
+
+
+def _new_record(user: str | None, name: TriggerKey, trigger: Trigger) -> TriggerRecord:
+    cause = trigger.cause
+    if isinstance(cause, Every):
+        return TriggerRecord(uuid4().hex, *name, json.dumps([user]), cause.schedule)
+    nodes = list(walk(cause.condition if isinstance(cause, When) else cause.keys))
+    tables = sorted({node.table for node in nodes if isinstance(node, Scan)})
+    shape = blake2b(repr([*map(_outline, nodes)]).encode(), digest_size=16).hexdigest()
+    return TriggerRecord(uuid4().hex, *name, json.dumps([user, *tables]), shape)
+
+
+def _outline(node: Node) -> list[object]:
+    """A node's kind, names and constants, without what varies between rounds: a table's content, and times."""
+    if isinstance(node, Scan):
+        return [node.table]
+    values = (getattr(node, field) for field in node.content_fields)
+    return [type(node).__name__, *(value for value in values if isinstance(value, str | Number))]

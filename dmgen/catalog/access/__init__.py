@@ -1,0 +1,1 @@
+"""Users, secrets, and the checks that keep restricted data out of other tables and of error messages."""

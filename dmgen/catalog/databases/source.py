@@ -1,0 +1,87 @@
+"""Tables of live databases."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, fields
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dmgen.cache.digests import FileContent
+from dmgen.catalog.access.secrets import expand_variables, mask_secrets
+from dmgen.catalog.sources.polled import PolledSource
+from dmgen.errors import DmError
+from dmgen.formats.names import split_extension
+from dmgen.formats.readers import check_read_settings
+from dmgen.formats.request import InputFile
+from dmgen.formats.sql_text import quote_identifier
+from dmgen.settings.service import ReadSettings
+
+if TYPE_CHECKING:
+    from dmgen.formats.parsed_table import ParsedTable
+
+_POSTGRES = re.compile(r"postgres(?:ql)?(?:\+\w+)?://")
+# As in SQLAlchemy, a fourth slash starts an absolute path.
+_SQLITE = re.compile(r"sqlite:(?:/{2,3})?|file:(?://)?")
+
+
+@dataclass
+class DatabaseSource(PolledSource):
+    # What the path of a SQLite file is relative to.
+    folder: Path
+    # A column and a number or a day: rows that are before it are left in the database.
+    since: tuple[str, int | date] | None = None
+
+    def origin(self) -> str:
+        return f"database table {self.settings.table}" if self.settings.table else "database query"
+
+    def cache_key_parts(self) -> object:
+        reading = [getattr(self.settings, each.name) for each in fields(ReadSettings)]
+        return self._address(), self.settings.sql, reading, self.since
+
+    def is_remote(self) -> bool:
+        return bool(_POSTGRES.match(self._address()))
+
+    def fetch(self) -> ParsedTable:
+        from dmgen.formats.inference.typed_table import build_typed_table, read_files
+
+        check_read_settings("database", self.settings, self.settings_location)
+        address, request = self._address(), self.read_request(self.settings)
+        if scheme := _POSTGRES.match(address):
+            from dmgen.formats.postgres import read_postgres
+
+            uri = f"postgresql://{address[scheme.end() :]}"
+            with mask_secrets(self.settings.database or ""):
+                jobs = read_postgres(uri, self.settings.sql, self.settings.timeout, request, self._since_condition())
+                return build_typed_table(jobs, request)
+
+        from dmgen.formats.sqlite import read_sqlite
+
+        source = InputFile(self._sqlite_path(address), f"the database of {self.id}", FileContent(0, b""))
+        return read_files(partial(read_sqlite, sql=self.settings.sql, where=self._since_condition()), [source], request)
+
+    def _since_condition(self) -> str | None:
+        if not self.since:
+            return None
+        column, start = quote_identifier(self.since[0]), self.since[1]
+        if isinstance(start, int):
+            return f"{column} IS NULL OR {column} >= {start}"
+        # SQLite holds dates as text, which sorts by time only in ISO form.
+        unsortable = "" if self.is_remote() else f" OR {column} NOT LIKE '____-__-__%'"
+        return f"{column} IS NULL OR {column} >= '{start.isoformat()}'{unsortable}"
+
+    def _address(self) -> str:
+        return expand_variables(self.settings.database or "", self.settings_location)
+
+    def _sqlite_path(self, address: str) -> Path:
+        scheme = _SQLITE.match(address)
+        if not scheme and ("://" in address or not ((self.folder / address).is_file() or split_extension(address)[1])):
+            hint = 'write "postgresql://user:password@host/name" or "sqlite:///file.sqlite"'
+            raise DmError(f"`database` under {self.settings_location} is neither PostgreSQL nor SQLite.", hint=hint)
+        path = address[scheme.end() if scheme else 0 :]
+        candidates = [self.folder / path, *([Path("/", path)] if address.startswith("sqlite:///") else [])]
+        if not (found := next((each for each in candidates if each.is_file()), None)):
+            raise DmError(f"The SQLite file that `database` names under {self.settings_location} is not there.")
+        return found

@@ -1,0 +1,1 @@
+"""The sources of tables: local files, URLs and fetched entities."""

@@ -1,0 +1,92 @@
+"""Running dmgen's own Python on the executors."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from dmgen.cache.store import CacheStore
+from dmgen.catalog.spark.cluster import Cluster
+from dmgen.catalog.spark.errors import encode_error
+from dmgen.errors import DmError
+from dmgen.formats.distributed.results import safe_unpickle
+from dmgen.formats.request import FileChangedError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Many small files share a task.
+_MAX_TASKS = 2_000
+
+
+class CachedPasses:
+    """The passes over one version of a table. Their outcomes are kept, so the same calls need no cluster again."""
+
+    def __init__(self, cluster: Callable[[], Cluster], table_id: str, version: str, store: CacheStore) -> None:
+        self.have_run = False
+        self._cluster = cluster
+        self._table_id = table_id
+        self._keys = (f"pass {number} over {version}" for number in count())
+        self._store = store
+
+    def __call__(self, work: Callable[[T], R], items: Sequence[T]) -> list[R | DmError]:
+        if not items:
+            return []
+        kept = self._store.get(key := next(self._keys))
+        content = kept or pickle.dumps(self._run(work, items))
+        outcomes = [safe_unpickle(outcome) for outcome in safe_unpickle(content)]
+        self.have_run |= not kept
+        # A fault may be that of a network, and pass.
+        if not kept and not any(isinstance(outcome, DmError) for outcome in outcomes):
+            self._store.put(key, content)
+        return outcomes
+
+    def _run(self, work: Callable[[T], R], items: Sequence[T]) -> list[bytes]:
+        def outcome(number: int) -> Iterator[pa.RecordBatch]:
+            result: object
+            try:
+                result = work(items[number])
+            except DmError as fault:
+                result = fault
+            yield pa.record_batch({"number": [number], "outcome": [pickle.dumps(result)]})
+
+        cluster = self._cluster()
+        with cluster.job():
+            rows = map_on_executors(
+                cluster, self._table_id, outcome, len(items), "number BIGINT, outcome BINARY"
+            ).collect()
+        return [bytes(content) for _, content in sorted(rows)]
+
+
+def map_on_executors(
+    cluster: Cluster, table_id: str, read: Callable[[int], Iterable[pa.RecordBatch]], pieces: int, schema: str
+) -> Any:
+    """A Spark table of the rows that `read` gives for each number below `pieces`."""
+
+    def task(numbers: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        with _encoding_errors(table_id):
+            for batch in numbers:
+                for number in batch.column(0).to_pylist():
+                    yield from read(number)
+
+    cluster.prepare_python()
+    return cluster.spark.range(0, pieces, 1, max(1, min(pieces, _MAX_TASKS))).mapInArrow(task, schema)
+
+
+@contextmanager
+def _encoding_errors(table_id: str) -> Iterator[None]:
+    try:
+        yield
+    except FileChangedError:
+        raise RuntimeError(
+            encode_error(DmError(f"`{table_id}` changed while it was being read.", hint="build again"))
+        ) from None
+    except OSError as error:
+        raise RuntimeError(encode_error(DmError(f"An executor cannot read {table_id}: {error}."))) from None
+    except DmError as fault:
+        raise RuntimeError(encode_error(fault)) from None

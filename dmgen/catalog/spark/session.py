@@ -1,0 +1,156 @@
+"""Starting a session: with a Spark Connect server, or with a driver on this machine that reports to a master."""
+
+from __future__ import annotations
+
+import atexit
+import logging
+import os
+import re
+import shutil
+import signal
+import socket
+import tempfile
+import threading
+import warnings
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from dmgen.catalog.spark.errors import ClusterUnreachableError, root_cause
+from dmgen.errors import DmError
+
+_CONNECT_SECONDS = 10
+# pyspark's functions go by this, and not by the session that they serve.
+_CONNECT_MODE = "SPARK_CONNECT_MODE_ENABLED"
+_DEFAULT_PORTS = {"sc": 15002, "spark": 7077}
+_DRIVER_CONF = {"spark.app.name": "dmgen", "spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
+_LOCAL_CONF = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.memory": "2g",
+    "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
+    "spark.locality.wait": "0",
+}
+_context_conf: dict[str, str] = {}
+
+
+def public_name(address: str) -> str:
+    """A Connect URL may end in a token."""
+    return re.sub(r"/?;.*", "", address)
+
+
+def start_session(address: str, conf: Mapping[str, str], log: Path) -> Any:
+    """A session of its own, so that its settings and views are nobody else's."""
+    warnings.filterwarnings("ignore", module=r"pyspark\.")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    try:
+        from pyspark.logger import PySparkLogger
+    except ImportError:
+        raise DmError("Spark's client is not installed.", hint="pip install 'dmgen[spark]'") from None
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        PySparkLogger.getLogger(name).disabled = True
+    logging.getLogger("py4j").setLevel(logging.CRITICAL)
+    # py4j also logs to the root logger, which would then start to print.
+    logging.getLogger().addHandler(logging.NullHandler())
+    _check_reachable(address)
+    return _connect_session(address, conf) if address.startswith("sc://") else _driver_session(address, conf, log)
+
+
+def _check_reachable(address: str) -> None:
+    """Spark's own clients try for minutes."""
+    scheme, _, rest = public_name(address).partition("://")
+    if scheme not in _DEFAULT_PORTS:
+        return
+    for place in rest.rstrip("/").split(","):
+        host, port = re.fullmatch(r"(.*?)(?::(\d+))?", place).groups()  # type: ignore[union-attr]
+        try:
+            with socket.create_connection((host.strip("[]"), int(port or _DEFAULT_PORTS[scheme])), _CONNECT_SECONDS):
+                return
+        except (OSError, OverflowError, UnicodeError) as error:
+            cause = str(getattr(error, "strerror", None) or error).lower()
+    raise ClusterUnreachableError(public_name(address), cause)
+
+
+def _connect_session(address: str, conf: Mapping[str, str]) -> Any:
+    import grpc
+    from pyspark.errors import AnalysisException
+    from pyspark.sql.connect.client.core import DefaultChannelBuilder
+    from pyspark.sql.connect.client.retries import DefaultPolicy
+    from pyspark.sql.connect.session import SparkSession
+
+    with DefaultChannelBuilder(address).toChannel() as channel:
+        try:
+            grpc.channel_ready_future(channel).result(_CONNECT_SECONDS)
+        except grpc.FutureTimeoutError:
+            raise ClusterUnreachableError(
+                public_name(address), "what listens there does not answer as Spark Connect"
+            ) from None
+    os.environ[_CONNECT_MODE] = "1"
+    spark = SparkSession(address)
+    spark.client.set_retry_policies([DefaultPolicy(max_retries=5, max_backoff=4000)])
+    for key, value in conf.items():
+        # Such as the executors' memory, which was settled when the server started.
+        with suppress(AnalysisException):
+            spark.conf.set(key, value)
+    return spark
+
+
+def _driver_session(master: str, given: Mapping[str, str], log: Path) -> Any:
+    from pyspark import SparkConf, SparkContext
+    from pyspark.sql import SparkSession
+
+    os.environ.pop(_CONNECT_MODE, None)
+    conf = {"spark.master": master, **_DRIVER_CONF, **(_LOCAL_CONF if master.startswith("local") else {}), **given}
+    # A process has one context.
+    if (context := SparkContext._active_spark_context) and (conf != _context_conf or context._jsc.sc().isStopped()):
+        context.stop()
+    if not SparkContext._active_spark_context:
+        settings = SparkConf(loadDefaults=False).setAll(conf.items()) if SparkContext._gateway else None
+        # On a thread that Ctrl-C waits for, as a Java that is left half started never ends.
+        with ThreadPoolExecutor(1) as launcher:
+            gateway = SparkContext._gateway or launcher.submit(_launch_gateway, conf, log).result()
+        # Its own handler of Ctrl-C would cancel the jobs from inside a call that is waiting for one.
+        handler = signal.getsignal(signal.SIGINT)
+        context = SparkContext(conf=settings, gateway=gateway)
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, handler)
+        atexit.register(_stop, context)
+        _context_conf.clear()
+        _context_conf.update(conf)
+    return SparkSession(context).newSession()
+
+
+def _launch_gateway(conf: Mapping[str, str], log: Path) -> Any:
+    from pyspark import SparkConf
+    from pyspark.errors import PySparkRuntimeError
+    from pyspark.find_spark_home import _find_spark_home
+    from pyspark.java_gateway import launch_gateway
+
+    if not os.environ.get("JAVA_HOME") and not shutil.which("java"):
+        raise DmError("A Spark master needs Java 17 or later on this machine.", hint="install it, or set JAVA_HOME")
+    if conf["spark.master"].startswith("local"):
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    if conf["spark.master"].startswith("local-cluster") and "SPARK_HOME" not in os.environ:
+        # Its workers write under Spark's home, which is not to be the installed package.
+        home = Path(tempfile.mkdtemp(prefix="dmgen-"))
+        atexit.register(shutil.rmtree, home, ignore_errors=True)
+        for part in ("bin", "jars", "python"):
+            (home / part).symlink_to(Path(_find_spark_home(), part))
+        os.environ["SPARK_HOME"] = str(home)
+        os.environ.setdefault("SPARK_SCALA_VERSION", "2.13")
+    log.parent.mkdir(exist_ok=True)
+    with log.open("wb") as output:
+        try:
+            return launch_gateway(
+                SparkConf(loadDefaults=False).setAll(conf.items()), {"stdout": output, "stderr": output}
+            )
+        except PySparkRuntimeError:
+            cause = root_cause(log.read_text(errors="replace"))
+            raise DmError(f"Spark did not start: {cause}.", hint=f"its log is {log}") from None
+
+
+def _stop(context: Any) -> None:
+    with suppress(Exception):
+        context.stop()

@@ -1,1 +1,0 @@
-"""What a project keeps in data/, because it cannot be made again."""

@@ -1,0 +1,121 @@
+"""Opening a database, and fetching a query's rows from it."""
+
+from __future__ import annotations
+
+import glob
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import duckdb
+
+from dmgen.engines.duckdb.errors import out_of_memory, translate_duckdb_errors
+from dmgen.engines.sql.dialect import string_literal
+from dmgen.errors import DmError
+from dmgen.language import limits
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_CONFIG: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "max_expression_depth": 20_000,
+}
+_BATCH_ROWS = 100_000
+_spare: list[duckdb.DuckDBPyConnection] = []
+_opening = threading.Lock()
+# The copy costs less than the way that this warning advises, which plans each query twice.
+warnings.filterwarnings("ignore", "Arrow output on a DB-API result makes an extra copy")
+
+
+def connect(zone: str, config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
+    try:
+        connection = _spare.pop()
+    except IndexError:
+        connection = duckdb.connect(config=_CONFIG)
+    # The engine would otherwise take the zone and the calendar from the machine.
+    settings = {"TimeZone": zone, "Calendar": "gregorian", **config}
+    return connection.execute(
+        "; ".join(f"SET GLOBAL {name} = {string_literal(str(each))}" for name, each in settings.items())
+    )
+
+
+def open_spare() -> None:
+    """Open the next database ahead of need."""
+    with _opening:
+        if not _spare:
+            _spare.append(duckdb.connect(config=_CONFIG))
+
+
+def fetch(connection: duckdb.DuckDBPyConnection, sql: str, memory: int | None) -> pa.Table:
+    try:
+        return _fetch_within_limit(memory, connection.sql(sql)) if memory else connection.execute(sql).to_arrow_table()
+    except BaseException:
+        connection.interrupt()
+        raise
+
+
+class SandboxedQuery(NamedTuple):
+    """A query with a user's SQL in it. It gets a database that can reach only its tables' files."""
+
+    sql: str
+    paths: list[str]
+    is_recursive: bool
+    zone: str
+    config: dict[str, Any]
+    memory: int | None
+
+    def run(self, watched: Callable[[Any], AbstractContextManager[object]] = nullcontext) -> pa.Table:
+        """On one thread, so that it gives the same rows each time."""
+        allowed = ", ".join(map(string_literal, [*self.paths, *map(glob.escape, self.paths)]))
+        with (
+            translate_duckdb_errors(users_sql=True),
+            connect(self.zone, self.config | {"threads": 1}) as connection,
+            _time_limit(connection) if self.is_recursive else nullcontext(),
+            watched(connection),
+        ):
+            connection.execute(f"SET allowed_paths = [{allowed}]; SET enable_external_access = false")
+            return fetch(connection, self.sql, self.memory)
+
+
+def _fetch_within_limit(memory: int, result: duckdb.DuckDBPyRelation) -> pa.Table:
+    """The engine does not count a result against its limit."""
+    import pyarrow as pa
+
+    batches, reader = [], result.to_arrow_reader(_BATCH_ROWS)
+    try:
+        for batch in reader:
+            batches.append(batch)
+            if (memory := memory - batch.get_total_buffer_size()) < 0:
+                raise out_of_memory()
+    except OSError as error:
+        # A stream passes on only the text of a fault, which starts with its kind.
+        kind = str(error).partition(" Error")[0].title().replace(" ", "")
+        raise getattr(duckdb, f"{kind}Exception", duckdb.Error)(str(error)) from None
+    return pa.Table.from_batches(batches, reader.schema)
+
+
+@contextmanager
+def _time_limit(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    """Only the clock can tell that a recursive query has no end."""
+    ran_out = threading.Event()
+
+    def stop() -> None:
+        ran_out.set()
+        connection.interrupt()
+
+    timer = threading.Timer(limits.RECURSIVE_SQL_SECONDS, stop)
+    timer.start()
+    try:
+        yield
+    except duckdb.InterruptException:
+        if not ran_out.is_set():
+            raise
+        message = f"This recursive SQL runs past the limit of {limits.RECURSIVE_SQL_SECONDS} seconds."
+        raise DmError(message, hint="give its second part a `where` that ends it") from None
+    finally:
+        timer.cancel()

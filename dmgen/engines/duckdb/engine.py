@@ -1,0 +1,137 @@
+"""The embedded engine: DuckDB runs a plan and gives Arrow."""
+
+from __future__ import annotations
+
+import glob
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import duckdb
+
+from dmgen.catalog.table import LoadedTable
+from dmgen.engines.duckdb.connections import SandboxedQuery, connect, fetch
+from dmgen.engines.duckdb.errors import translate_duckdb_errors
+from dmgen.engines.duckdb.user_sql import ambiguous_columns, check_user_sql, is_recursive
+from dmgen.engines.sql.column_types import convert_column
+from dmgen.engines.sql.compiler import ScanSql, SqlCompiler, duckdb_scan_sql
+from dmgen.engines.sql.dialect import SqlDialect, string_literal
+from dmgen.plan.nodes import Expr, Plan, RawSql, Scan
+from dmgen.plan.steps import unused_name
+from dmgen.plan.tree import walk
+from dmgen.plan.types import TEXT, Field
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from dmgen.engines.duckdb.sql_subprocess import SqlSubprocess
+
+_ROW_NUMBERS = ("file_index", "file_row_number")
+
+
+class EngineLimits(NamedTuple):
+    """The most bytes that the engine may hold, and that it may spill to disk."""
+
+    memory: int | None = None
+    spill: int | None = None
+    # A reading of the monotonic clock. With it, a user's SQL runs in a process that is held to these limits.
+    deadline: float | None = None
+
+    def config(self) -> dict[str, str]:
+        sizes = {"memory_limit": self.memory, "max_temp_directory_size": self.spill}
+        return {name: f"{size}B" for name, size in sizes.items() if size is not None}
+
+
+class DuckDbEngine:
+    """Threads may share it. `load` gives a table by its ID, and `spill` is the folder for what memory cannot hold."""
+
+    def __init__(
+        self, zone: str, load: Callable[[str], LoadedTable], spill: Path, limits: EngineLimits = EngineLimits()
+    ) -> None:
+        self._dialect = SqlDialect(zone)
+        self._load = load
+        self._limits = limits
+        self._config = {"temp_directory": str(spill)} | limits.config()
+        # The engine makes only the last folder of the path. Where it cannot, only a query that spills fails.
+        with suppress(OSError):
+            spill.parent.mkdir(exist_ok=True)
+        self._shared = connect(zone, self._config)
+        self._running: set[duckdb.DuckDBPyConnection | SqlSubprocess] = set()
+        self._lock = threading.Lock()
+        self._sql_types: dict[tuple[object, ...], list[pa.DataType]] = {}
+
+    def sql(self, plan: Plan) -> str:
+        return self._compiler().query(plan)
+
+    def run(self, plan: Plan) -> pa.Table:
+        return self._fetch(plan, self.sql(plan))
+
+    def interrupt(self) -> None:
+        with self._lock:
+            for connection in self._running:
+                connection.interrupt()
+
+    def sql_fields(self, parts: Sequence[str | Plan | Expr]) -> tuple[Field, ...]:
+        with translate_duckdb_errors(users_sql=True), self._shared.cursor() as connection:
+            check_user_sql(parts, connection)
+        doubted = ambiguous_columns(parts)
+        fields: dict[str, Field] = {}
+        for column in self._describe(RawSql(tuple(parts), ())):
+            name = unused_name(column.name, fields, "_right")
+            type_ = convert_column("", column.type, self._dialect)[1]
+            fields[name] = Field(name, doubted.get(column.name.lower(), type_) if type_ == TEXT else type_)
+        return tuple(fields.values())
+
+    def _describe(self, query: RawSql) -> pa.Schema:
+        return self._fetch(query, self._compiler().schema_query(query)).schema
+
+    def _compiler(self) -> SqlCompiler:
+        return SqlCompiler(self._dialect, self._scan_sql, self._types_of)
+
+    def _types_of(self, query: RawSql) -> list[pa.DataType]:
+        # Lifting repeats a query for each state, with other rows and values but the same types.
+        shape = tuple(p if isinstance(p, str) else p.type if isinstance(p, Expr) else p.fields for p in query.parts)
+        if shape not in self._sql_types:
+            self._sql_types[shape] = self._describe(query).types
+        return self._sql_types[shape]
+
+    def _scan_sql(self, scan: Scan) -> ScanSql:
+        table = self._load(scan.table)
+        files = ", ".join(string_literal(glob.escape(str(path))) for path in table.data)
+        # A file's statistics leave NaN out, and the engine would take that to mean that there is none.
+        sql = f"read_parquet([{files}], hive_partitioning = false, can_have_nan = true)"
+        are_hidden = any(name.lower() in _ROW_NUMBERS for name in table.schema.names)
+        return duckdb_scan_sql(
+            sql, table.schema.types, self._dialect, None if are_hidden else _ROW_NUMBERS[len(table.data) == 1 :]
+        )
+
+    def _fetch(self, plan: Plan, sql: str) -> pa.Table:
+        memory, deadline = self._limits.memory, self._limits.deadline
+        if not (queries := [node for node in walk(plan) if isinstance(node, RawSql)]):
+            with (
+                translate_duckdb_errors(users_sql=False),
+                self._shared.cursor() as connection,
+                self._interruptible(connection),
+            ):
+                return fetch(connection, sql, memory)
+        paths = [str(path) for node in walk(plan) if isinstance(node, Scan) for path in self._load(node.table).data]
+        query = SandboxedQuery(sql, paths, any(map(is_recursive, queries)), self._dialect.zone, self._config, memory)
+        if not (memory and deadline):
+            return query.run(self._interruptible)
+        from dmgen.engines.duckdb.sql_subprocess import SqlSubprocess
+
+        with self._interruptible(process := SqlSubprocess(memory)):
+            return process.run(query.run, deadline - time.monotonic())
+
+    @contextmanager
+    def _interruptible(self, work: duckdb.DuckDBPyConnection | SqlSubprocess) -> Iterator[None]:
+        with self._lock:
+            self._running.add(work)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._running.discard(work)

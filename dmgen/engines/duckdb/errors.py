@@ -1,0 +1,70 @@
+"""The engine's errors, in the user's words."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+
+from dmgen.engines.duckdb.user_sql import clean_message
+from dmgen.engines.sql.dialect import ERROR_PREFIX
+from dmgen.errors import DmError
+from dmgen.plan.types import MAX_DIGITS
+
+_REGEX_ERROR = re.compile(
+    r"(missing [\])]|unexpected \)|invalid (escape|character class|perl|named|repetition)|no argument for rep"
+    r"|bad repetition|trailing \\|pattern too large).*"
+)
+_DAMAGED_FILE = re.compile(
+    r"Parquet (file|metadata)|(Failed to read|enough bytes from|Corrupted) file|TProtocolException|Out of buffer"
+    r"|don't know what type|converted type can only"
+)
+
+
+@contextmanager
+def translate_duckdb_errors(*, users_sql: bool) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        raise _translate(error, users_sql) from None
+    except RuntimeError as error:
+        # That is how the engine passes on a Ctrl-C.
+        if str(error) != "Query interrupted":
+            raise
+        raise KeyboardInterrupt from None
+
+
+def out_of_memory() -> DmError:
+    return DmError("This needs more memory than there is.", hint="look for a `Join` whose keys repeat on both sides")
+
+
+def date_out_of_range() -> DmError:
+    return DmError("A date or a duration here grows beyond the calendar.")
+
+
+def too_many_digits() -> DmError:
+    hint = "divide by 1 to go on with a float, which is not exact"
+    return DmError(f"A number here grows past the limit of {MAX_DIGITS} digits, or what its place allows.", hint=hint)
+
+
+def _translate(error: duckdb.Error, users_sql: bool) -> DmError:
+    message = str(error).partition("\n")[0]
+    if ERROR_PREFIX in message:
+        return DmError(message.partition(ERROR_PREFIX)[2].partition("'")[0])
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return out_of_memory()
+    if isinstance(error, duckdb.InvalidInputException) and (fault := _REGEX_ERROR.search(message)):
+        hint = "patterns are RE2's, which has no look-around and no back-references"
+        return DmError(f"This pattern cannot be read: {fault[0]}", hint=hint)
+    if _DAMAGED_FILE.search(message) and not isinstance(error, duckdb.BinderException | duckdb.CatalogException):
+        return DmError(f"A Parquet file that this reads is damaged: {clean_message(message)}", hint="export it again")
+    if users_sql:
+        cure = "give a table in braces a name, as in `from {games} as g`" if "Referenced table" in message else None
+        return DmError(f"This SQL fails: {clean_message(str(error))}", hint=cure)
+    if isinstance(error, duckdb.OutOfRangeException | duckdb.ConversionException):
+        if re.search(r"date|time|interval", message, re.IGNORECASE):
+            return date_out_of_range()
+        return too_many_digits()
+    return DmError(f"This could not be computed: {clean_message(message)}")

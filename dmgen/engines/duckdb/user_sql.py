@@ -1,0 +1,131 @@
+"""Checking the text of `Sql(...)`, with the engine's own parser so that the two cannot disagree."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import Any
+
+import duckdb
+
+from dmgen.engines.sql.dialect import string_literal
+from dmgen.errors import DmError
+from dmgen.language import limits
+from dmgen.plan.nodes import Expr, Plan, RawSql
+from dmgen.plan.types import Type
+
+_TABLE, _VALUE = "dmgen_table", "(NULL)"
+_RESERVED_NAME = re.compile(r"dmgen_\w+", re.IGNORECASE)
+_CLOCK_FUNCTIONS = re.compile(
+    r"now|today|ago|(get_)?current_(local)?(date|time|timestamp)|localtime(stamp)?|transaction_timestamp"
+)
+_NONDETERMINISTIC_FUNCTIONS = re.compile(
+    r"random|setseed|(gen_random_)?uuid(v\d)?|reservoir_quantile|(next|curr)val|txid_current"
+)
+_INTROSPECTION_FUNCTIONS = re.compile(
+    r"(pg_|current_|has_|duckdb_|sleep|json_(de)?serialize|json_execute)\w*|getenv|getvariable|stats|write_log"
+    r"|get_block_size|format_type|in_search_path"
+)
+_TOO_DEEP_TO_PARSE = re.compile(r'\{"error":true.*Max expression depth')
+_SOURCES = ("JOIN", "SUBQUERY", "EMPTY", "EXPRESSION_LIST", "PIVOT", "BASE_TABLE")
+_BRACES_HINT = "put a table of the program in braces, as in `from {games}`"
+
+
+def check_user_sql(parts: Sequence[str | Plan | Expr], connection: duckdb.DuckDBPyConnection) -> None:
+    if own := _RESERVED_NAME.search(" ".join(part for part in parts if isinstance(part, str))):
+        raise DmError(f"`{own[0]}` cannot be used in `Sql`: names that start with `dmgen_` are dmgen's own.")
+    text, starts = "", []
+    for part in parts:
+        starts += [] if isinstance(part, str) else [len(text.encode())]
+        text += part if isinstance(part, str) else f"{_TABLE} " if isinstance(part, Plan) else _VALUE
+    [(serialized,)] = connection.sql(f"SELECT json_serialize_sql({string_literal(text)})").fetchall()
+    if _depth(serialized) > limits.SQL_DEPTH or _TOO_DEEP_TO_PARSE.match(serialized):
+        raise DmError(f"This SQL nests deeper than the limit of {limits.SQL_DEPTH:,} levels.")
+    parsed = json.loads(serialized)
+    if parsed["error"] and parsed.get("error_type") == "parser":
+        raise DmError(f"This SQL cannot be read: {clean_message(parsed['error_message'])}")
+    if parsed["error"] or len(parsed["statements"]) != 1:
+        raise DmError("`Sql` takes exactly one SELECT.", hint="for PIVOT, list its values with IN, or use `Pivot`")
+    if not set(starts) <= {start for start, _ in duckdb.tokenize(text)}:
+        hint = "leave out the quotes: a value in braces is already a value, as in `where name = {name}`"
+        raise DmError("Braces stand inside quotes, a name or a comment of this SQL.", hint=hint)
+    doubted = ambiguous_columns(parts)
+    for node, tables in _nodes(parsed["statements"][0], {_folded(_TABLE)}):
+        _check_source(node, tables)
+        _check_deterministic(node)
+        if node.get("type") == "COLUMN_REF" and (type_ := doubted.get(node["column_names"][-1].lower())):
+            assert type_.ambiguity
+            raise DmError(type_.ambiguity.message)
+
+
+def ambiguous_columns(parts: Sequence[str | Plan | Expr]) -> dict[str, Type]:
+    """The columns that only look like dates or numbers. SQL would compare them as text, and say nothing."""
+    tables = (part for part in parts if isinstance(part, Plan))
+    return {name.lower(): type_ for table in tables for name, type_ in table.fields if type_.ambiguity}
+
+
+def is_recursive(query: RawSql) -> bool:
+    return any(isinstance(part, str) and "recursive" in part.lower() for part in query.parts)
+
+
+def clean_message(message: str) -> str:
+    """The engine's message about a user's query, without the query around it."""
+    lines = message.partition("\n\nLINE ")[0].partition("\n\n")[0].splitlines()[:2]
+    return _RESERVED_NAME.sub("{…}", re.sub(r"^[\w ]*Error: ", "", " ".join(line.strip() for line in lines)))
+
+
+def _depth(serialized: str) -> int:
+    braces = re.findall(r"[{}]", re.sub(r'"(?:[^"\\]|\\.)*+"', "", serialized))
+    return max(accumulate(1 if brace == "{" else -1 for brace in braces))
+
+
+def _folded(name: str) -> bytes:
+    """As the engine compares names: Python would also take the Kelvin sign for a k."""
+    return name.encode().lower()
+
+
+def _nodes(tree: Any, tables: set[bytes]) -> Iterator[tuple[dict[str, Any], set[bytes]]]:
+    """Each node of a parsed query, with the names of the tables that the query itself has defined there."""
+    if isinstance(tree, list):
+        for item in tree:
+            yield from _nodes(item, tables)
+    if not isinstance(tree, dict):
+        return
+    for entry in (tree.get("cte_map") or {}).get("map", ()):
+        yield from _nodes(entry["value"], tables)
+        tables = tables | {_folded(entry["key"])}
+    yield tree, tables
+    for key, child in tree.items():
+        if key != "cte_map":
+            recurs = tree.get("type") == "RECURSIVE_CTE_NODE" and key == "right"
+            yield from _nodes(child, tables | {_folded(tree["cte_name"])} if recurs else tables)
+
+
+def _check_source(node: dict[str, Any], tables: set[bytes]) -> None:
+    kind = node.get("type")
+    if isinstance(kind, str) and kind.endswith("_QUERY_NODE"):
+        raise DmError("`Sql` takes exactly one SELECT.")
+    if "sample" in node and "alias" in node and kind not in _SOURCES:
+        name = (node.get("function") or {}).get("function_name")
+        named = f", and `{name}` is not one" if name else ""
+        raise DmError(f"`Sql` reads only the tables in braces{named}.", hint=_BRACES_HINT)
+    if kind == "BASE_TABLE":
+        name = ".".join(filter(None, (node["catalog_name"], node["schema_name"], node["table_name"])))
+        if name != node["table_name"] or _folded(name) not in tables:
+            raise DmError(f"`Sql` reads only the tables in braces, and `{name}` is not one.", hint=_BRACES_HINT)
+
+
+def _check_deterministic(node: dict[str, Any]) -> None:
+    if node.get("sample"):
+        raise DmError("A sample would give other rows at each build.", hint="use `order by` and `limit`")
+    bare_word = node["column_names"][-1].lower() if node.get("type") == "COLUMN_REF" else ""
+    name = (node.get("function_name") or "").lower()
+    age_today = name == "age" and len(node.get("children") or node.get("arguments") or ()) == 1
+    if age_today or _CLOCK_FUNCTIONS.fullmatch(bare_word if bare_word.startswith(("current_", "local")) else name):
+        raise DmError(f"`{name or bare_word}` would read the machine's clock.", hint="write `{$Now}`")
+    if _NONDETERMINISTIC_FUNCTIONS.fullmatch(name):
+        raise DmError(f"`{name}` would give another result at each build.")
+    if _INTROSPECTION_FUNCTIONS.fullmatch(name):
+        raise DmError(f"`{name}` tells of the engine and not of the data, so `Sql` does not allow it.")

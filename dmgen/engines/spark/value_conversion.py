@@ -1,0 +1,86 @@
+"""DuckDB's values as Spark holds them, and back. All the SQL here is DuckDB's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+
+import duckdb
+import pyarrow as pa
+
+from dmgen.engines.duckdb.connections import connect
+from dmgen.engines.duckdb.errors import translate_duckdb_errors
+from dmgen.engines.results import portable_column
+from dmgen.engines.spark.dialect import DAY_MICROSECONDS
+from dmgen.engines.sql.dialect import SqlDialect, field_names
+from dmgen.plan.types import MAX_DIGITS, Field, Type
+
+
+def to_spark(sql: str, type_: Type, depth: int = 0) -> str:
+    if type_.item:
+        return f"list_transform({sql}, lambda item{depth}: {to_spark(f'item{depth}', type_.item, depth + 1)})"
+    if type_.kind == "row":
+        names = field_names(type_)
+        fields = {
+            f"f{n}": to_spark(f"({sql}).{names[name]}", inner, depth) for n, (name, inner) in enumerate(type_.fields)
+        }
+        return _row(sql, fields)
+    if type_.kind == "duration":
+        months = f"date_part('year', {sql}) * 12 + date_part('month', {sql})"
+        return _row(sql, {"total": f"epoch_us({sql})", "months": months, "days": f"date_part('day', {sql})"})
+    own = {"int": f"DECIMAL({MAX_DIGITS}, 0)", "time": "TIMESTAMPTZ"}
+    return f"CAST({sql} AS {own.get(type_.kind) or SqlDialect('UTC').type(type_)})"
+
+
+def from_spark(sql: str, type_: Type, dialect: SqlDialect, depth: int = 0) -> str:
+    if type_.item:
+        item = from_spark(f"item{depth}", type_.item, dialect, depth + 1)
+        return f"list_transform({sql}, lambda item{depth}: {item})"
+    if type_.kind == "row":
+        names = field_names(type_)
+        return _row(
+            sql,
+            {
+                names[name]: from_spark(f"({sql}).f{n}", inner, dialect, depth)
+                for n, (name, inner) in enumerate(type_.fields)
+            },
+        )
+    if type_.kind == "duration":
+        total, months, days = (f"({sql}).{part}" for part in ("total", "months", "days"))
+        clock = f"to_microseconds({total} - ({months} * 30 + {days}) * {DAY_MICROSECONDS})"
+        return f"(to_months(CAST({months} AS INTEGER)) + to_days(CAST({days} AS INTEGER)) + {clock})"
+    return dialect.from_timestamptz(sql) if type_.kind == "time" else f"CAST({sql} AS {dialect.type(type_)})"
+
+
+def columns_to_spark(table: pa.Table, fields: Sequence[Field], zone: str) -> list[pa.ChunkedArray]:
+    return _converted([to_spark(f"a{n}", type_) for n, (_, type_) in enumerate(fields)], table, fields, zone)
+
+
+def table_from_spark(table: pa.Table, fields: Sequence[Field], zone: str) -> pa.Table:
+    selected = [from_spark(f"a{n}", type_, SqlDialect(zone)) for n, (_, type_) in enumerate(fields)]
+    return pa.table(_converted(selected, table, fields, zone), names=[f"c{n}" for n in range(len(fields))])
+
+
+def evaluate_in_duckdb(selected: Sequence[str], columns: Sequence[pa.Array], zone: str) -> pa.Table:
+    """Expressions over the columns a0, a1 and so on."""
+    table = pa.table(list(columns), names=[f"a{n}" for n in range(len(columns))])
+    listed = ", ".join(f"{sql} AS c{n}" for n, sql in enumerate(selected))
+    with translate_duckdb_errors(users_sql=False), _database(zone).cursor() as connection:
+        return connection.register("given", table).sql(f"SELECT {listed} FROM given").to_arrow_table()
+
+
+def _converted(selected: list[str], table: pa.Table, fields: Sequence[Field], zone: str) -> list[pa.ChunkedArray]:
+    columns = evaluate_in_duckdb(selected, table.columns, zone).columns
+    return [
+        portable_column(each, type_) if type_.kind == "int" else each
+        for each, (_, type_) in zip(columns, fields, strict=True)
+    ]
+
+
+@cache
+def _database(zone: str) -> duckdb.DuckDBPyConnection:
+    return connect(zone, {"threads": 1})
+
+
+def _row(sql: str, fields: dict[str, str]) -> str:
+    return f"CASE WHEN {sql} IS NOT NULL THEN {{{', '.join(f'{name}: {value}' for name, value in fields.items())}}} END"

@@ -1,0 +1,1 @@
+"""Compiles a plan to one SQL query in the dialect of DuckDB."""

@@ -1,0 +1,311 @@
+"""A plan to one SQL query."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from dmgen.engines.sql.column_types import convert_column
+from dmgen.engines.sql.dialect import SqlDialect, distinct_identifiers
+from dmgen.engines.sql.expressions import ExpressionWriter
+from dmgen.engines.sql.query_builder import OrderKey, QueryBuilder, Relation, order_by
+from dmgen.plan.exprs import all_of, conjuncts
+from dmgen.plan.nodes import (
+    Aggregate,
+    Apply,
+    Explode,
+    Expr,
+    Filter,
+    InTable,
+    Join,
+    Literal,
+    Pivoted,
+    Plan,
+    Project,
+    PublishAll,
+    RawSql,
+    Ref,
+    RequireUnique,
+    Scan,
+    Slice,
+    Sort,
+    Union,
+    Uses,
+    Values,
+    Window,
+)
+from dmgen.plan.steps import where
+from dmgen.plan.types import BOOL, INT, NULL, Type
+
+_MAX_ORDER_KEYS = 32
+_FILTERS_BEFORE_FENCE = 50
+
+
+class ScanSql(NamedTuple):
+    """How SQL reads a table: what to put after FROM, its columns as the language's types, and what orders its rows."""
+
+    sql: str
+    columns: Sequence[str]
+    order: Sequence[OrderKey]
+
+
+def duckdb_scan_sql(
+    sql: str, types: Sequence[Any], dialect: SqlDialect, row_numbers: Sequence[str] | None = None
+) -> ScanSql:
+    """A table of DuckDB whose columns have these Arrow types."""
+    aliases = [f"s{position}" for position in range(len(types))]
+    columns = [convert_column(alias, type_, dialect)[0] for alias, type_ in zip(aliases, types, strict=True)]
+    order = [OrderKey(number, INT) for number in row_numbers or ["row_number() OVER ()"]]
+    return ScanSql(f"{sql} AS stored({', '.join(aliases)})", columns, order)
+
+
+class SqlCompiler:
+    """`sql_types` gives the Arrow types of the columns of a user's query."""
+
+    def __init__(
+        self, dialect: SqlDialect, stored: Callable[[Scan], ScanSql], sql_types: Callable[[RawSql], Sequence[Any]]
+    ) -> None:
+        self._dialect = dialect
+        self._scan_sql = stored
+        self._sql_types = sql_types
+        self._query = QueryBuilder()
+        self._relations: dict[Plan, Relation] = {}
+        self._filters = Counter[str]()
+
+    def query(self, plan: Plan) -> str:
+        result = self.relation(plan)
+        columns = ", ".join(self._output_column(result.columns[name], type_) for name, type_ in plan.fields)
+        order = "" if result.is_streaming else order_by(result.order)
+        return self._query.with_ctes(f"SELECT {columns} FROM {result.name}{order}")
+
+    def schema_query(self, plan: RawSql) -> str:
+        """A query that gives only the columns of a user's."""
+        return self._query.with_ctes(f"SELECT * FROM ({self._user_query(plan.parts)}\n) LIMIT 0")
+
+    def relation(self, plan: Plan) -> Relation:
+        if plan not in self._relations:
+            self._relations[plan] = getattr(self, f"_{type(plan).__name__.lower()}")(plan)
+            if len(self._relations[plan].order) > _MAX_ORDER_KEYS:
+                self._relations[plan] = self._query.collapse_order(self._relations[plan])
+        return self._relations[plan]
+
+    def _user_query(self, parts: Iterable[str | Plan | Expr]) -> str:
+        """The text of `Sql(...)`. Each table in it has its own names and order."""
+        nowhere = self._writer(Relation("", {}, ()))
+        names: dict[Plan, str] = {}
+        pieces = []
+        for part in parts:
+            if isinstance(part, Plan) and part not in names:
+                table = self.relation(part)
+                visible = distinct_identifiers(table.columns)
+                columns = ", ".join(f"{sql} AS {visible[name]}" for name, sql in table.columns.items())
+                order = "" if table.is_streaming else order_by(table.order)
+                names[part] = self._query.define(
+                    f"SELECT {columns} FROM {table.name}{order}", {}, (), streams=True
+                ).name
+            if isinstance(part, Expr):
+                pieces.append(nowhere.value(part) if part.type.item else f"({nowhere.value(part)})")
+            else:
+                pieces.append(part if isinstance(part, str) else f"{names[part]} ")
+        return "".join(pieces).rstrip().rstrip(";")
+
+    def _output_column(self, sql: str, type_: Type) -> str:
+        return f"CAST({sql} AS {self._dialect.type(type_)})" if type_.kind in ("decimal", "null") else sql
+
+    def _writer(self, source: Relation) -> ExpressionWriter:
+        return ExpressionWriter(source, self._dialect, self.relation)
+
+    def _read(self, plan: Plan, stored: ScanSql, *, streams: bool) -> Relation:
+        columns = dict(zip(plan.refs, stored.columns, strict=True))
+        return self._query.select(columns, stored.order, f"FROM {stored.sql}", streams=streams)
+
+    def _scan(self, plan: Scan) -> Relation:
+        return self._read(plan, self._scan_sql(plan), streams=True)
+
+    def _rawsql(self, plan: RawSql) -> Relation:
+        stored = duckdb_scan_sql(f"({self._user_query(plan.parts)}\n)", self._sql_types(plan), self._dialect)
+        return self._read(plan, stored, streams=False)
+
+    def _values(self, plan: Values) -> Relation:
+        cells = list(zip(*plan.rows, strict=True)) or [()] * len(plan.fields)
+        columns = {
+            name: f"unnest({self._dialect.list_literal(values, type_)})"
+            for (name, type_), values in zip(plan.fields, cells, strict=True)
+        }
+        order = [OrderKey(f"unnest(range({len(plan.rows)}))", INT)] if len(plan.rows) > 1 else []
+        return self._query.select(columns, order, "")
+
+    def _filter(self, plan: Filter) -> Relation:
+        source = self.relation(plan.input)
+        writer = self._writer(source)
+        joins = {test: self._as_join(test, writer) for test in conjuncts(plan.condition)}
+        condition = writer.condition(all_of(test for test, join in joins.items() if not join))
+        self._filters[source.name] += 1
+        # The engine merges all the filters of a computed table, in the square of their number, unless one is fenced.
+        is_fenced = not source.is_streaming and self._filters[source.name] == _FILTERS_BEFORE_FENCE
+        rows = f"(SELECT * FROM {source.name} OFFSET 0)" if is_fenced else source.name
+        select = f"SELECT * FROM {rows}{''.join(joins.values())} WHERE {condition}"
+        # The engine may answer a long list or a second table with a join, which keeps no order.
+        streams = source.is_streaming and not plan.condition.uses & Uses.TABLE and " IN (" not in select
+        return self._query.define(select, source.columns, source.order, streams=streams, is_cheap=True)
+
+    def _as_join(self, test: Expr, writer: ExpressionWriter) -> str:
+        """`in` against a table as a join, where the engine can choose which side to keep in memory. Else nothing."""
+        kind, inner = ("ANTI", test.args[0]) if isinstance(test, Apply) and test.op == "not" else ("SEMI", test)
+        if not isinstance(inner, InTable) or inner.value.uses != Uses.COLUMNS:
+            return ""
+        if NULL in (inner.value.type, inner.table.fields[0].type):
+            return ""
+        table, name = self.relation(inner.table), self._query.column_name()
+        [column] = table.columns.values()
+        among = f"(SELECT {column} AS {name} FROM {table.name})"
+        return f" {kind} JOIN {among} ON {writer.value(inner.value)} IS NOT DISTINCT FROM {name}"
+
+    def _project(self, plan: Project) -> Relation:
+        source = self.relation(plan.input)
+        if all(isinstance(expr, Ref) for _, expr in plan.columns):
+            renamed = {name: source.columns[expr.name] for name, expr in plan.columns if isinstance(expr, Ref)}
+            return source._replace(columns=renamed)
+        writer = self._writer(source)
+        columns = {name: writer.value(expr) for name, expr in plan.columns}
+        streams = source.is_streaming and not any(expr.uses & ~Uses.COLUMNS for _, expr in plan.columns)
+        streams = streams and not any(" IN (" in sql for sql in columns.values())
+        return self._query.select(columns, source.order, f"FROM {source.name}", streams=streams)
+
+    def _requireunique(self, plan: RequireUnique) -> Relation:
+        # The engine tests this with a query of its own, which the optimiser cannot drop.
+        return self.relation(plan.input)
+
+    def _publishall(self, plan: PublishAll) -> Relation:
+        return self.relation(plan.input)
+
+    def _pivoted(self, plan: Pivoted) -> Relation:
+        return self.relation(plan.input)
+
+    def _aggregate(self, plan: Aggregate) -> Relation:
+        source = self.relation(plan.input)
+        writer = self._writer(source)
+        keys = {name: writer.value(expr) for name, expr in plan.keys}
+        measures = {name: writer.value(measure) for name, measure in plan.measures}
+        order = [OrderKey(keys[name], expr.type) for name, expr in plan.keys if expr.type != NULL]
+        positions = ", ".join(str(position + 1) for position in range(len(set(keys.values()))))
+        return self._query.select(
+            keys | measures, order, f"FROM {source.name}" + (f" GROUP BY {positions}" if keys else "")
+        )
+
+    def _sort(self, plan: Sort) -> Relation:
+        if quicker := _top_per_group_as_slice(plan):
+            return self.relation(quicker)
+        source = self.relation(plan.input)
+        order = [*self._writer(source).sort_keys(plan.keys), *source.order]
+        return self._query.select(source.columns, order, f"FROM {source.name}")
+
+    def _slice(self, plan: Slice) -> Relation:
+        return _slice_sql(self._query, plan, self.relation(plan.input))
+
+    def _explode(self, plan: Explode) -> Relation:
+        source = self.relation(plan.input)
+        tail = f"FROM (SELECT *, {self._writer(source).value(plan.items)} AS items FROM {source.name})"
+        order = [*source.order, OrderKey("unnest(range(length(items)))", INT)]
+        return self._query.select({**source.columns, plan.name: "unnest(items)"}, order, tail)
+
+    def _join(self, plan: Join) -> Relation:
+        return _join_sql(self._query, plan, [self.relation(plan.left), self.relation(plan.right)], self._writer)
+
+    def _union(self, plan: Union) -> Relation:
+        return _union_sql(self._query, plan, [self.relation(table) for table in plan.inputs], self._dialect)
+
+
+# MERGED: The SQL of the steps that make one table of several.
+
+
+def _join_sql(
+    query: QueryBuilder, plan: Join, sides: Sequence[Relation], writer: Callable[[Relation], ExpressionWriter]
+) -> Relation:
+    left, right = map(_qualified, sides, "lr")
+    both = {**left.columns, **right.columns}
+    condition = writer(Relation("", both, ())).condition(plan.condition)
+    unmatched_last = [OrderKey("l.present", BOOL)] if plan.kind in ("right", "full") else []
+    source = f"(SELECT *, TRUE AS present FROM {left.name})" if unmatched_last else left.name
+    tail = f"FROM {source} AS l {plan.kind.upper()} JOIN {right.name} AS r ON {condition}"
+    if plan.kind in ("semi", "anti"):
+        return query.select(left.columns, left.order, tail)
+    return query.select(both, [*unmatched_last, *left.order, *right.order], tail)
+
+
+def _union_sql(query: QueryBuilder, plan: Union, branches: Sequence[Relation], dialect: SqlDialect) -> Relation:
+    # Branches share an order column wherever their keys agree in place, type and direction.
+    places = [{(place, key.type, key.descending): key.sql for place, key in enumerate(each.order)} for each in branches]
+    slots = sorted(dict.fromkeys(slot for keys in places for slot in keys), key=lambda slot: slot[0])
+    selects = []
+    for number, (branch, own) in enumerate(zip(branches, places, strict=True)):
+        order = (own.get(slot) or dialect.literal(None, slot[1]) for slot in slots)
+        cells = [str(number), *order, *(branch.columns[name] for name in plan.refs)]
+        selects.append(
+            f"SELECT {', '.join(f'{sql} AS u{place}' for place, sql in enumerate(cells))} FROM {branch.name}"
+        )
+    keys = [OrderKey("u0", INT), *(OrderKey(f"u{place + 1}", *slot[1:]) for place, slot in enumerate(slots))]
+    columns = {name: f"u{place}" for place, name in enumerate(plan.refs, len(keys))}
+    return query.select(columns, keys, f"FROM ({_union_all(selects)})")
+
+
+def _union_all(selects: Sequence[str]) -> str:
+    """A balanced tree, since the engine limits how deep a query nests."""
+    if len(selects) <= 8:
+        return " UNION ALL ".join(selects)
+    middle = len(selects) // 2
+    return f"({_union_all(selects[:middle])}) UNION ALL ({_union_all(selects[middle:])})"
+
+
+def _qualified(relation: Relation, side: str) -> Relation:
+    columns = {name: f"{side}.{sql}" for name, sql in relation.columns.items()}
+    return relation._replace(
+        columns=columns, order=tuple(key._replace(sql=f"{side}.{key.sql}") for key in relation.order)
+    )
+
+
+# MERGED: The SQL that takes some rows by their place, in a table or in each of its groups.
+
+
+# The engine sets aside room for so many keys in each group, and there may be millions of groups.
+_MAX_PREFILTER_ROWS = 25
+
+
+def _top_per_group_as_slice(plan: Sort) -> Plan | None:
+    """`Top` with `per` numbers all the rows, keeps the first of each group and sorts them. A slice is far quicker."""
+    kept = plan.input.input if isinstance(plan.input, PublishAll) else plan.input
+    if not (isinstance(kept, Project) and isinstance(kept.input, Filter) and isinstance(kept.input.input, Project)):
+        return None
+    numbered = kept.input.input
+    match numbered.columns[-1][1]:
+        case Apply("le", (Window("row_number", per=per, order=order), Literal(int(count)))) as test:
+            names = tuple(key.name for key in per if isinstance(key, Ref))
+            keys = (*((key, False) for key in per), *order)
+            if names and len(names) == len(per) and plan.keys == keys and kept == where(numbered.input, test):
+                return Slice(Sort(numbered.input, keys), 0, max(count, 0), names)
+    return None
+
+
+def _slice_sql(query: QueryBuilder, plan: Slice, source: Relation) -> Relation:
+    if not plan.per:
+        order = "" if source.is_streaming or plan.any_rows else order_by(source.order)
+        tail = f"{source.name}{order} LIMIT {plan.stop - plan.start} OFFSET {plan.start}"
+        return query.define(f"SELECT * FROM {tail}", source.columns, source.order)
+    per = list(dict.fromkeys(source.columns[name] for name in plan.per))
+    keys = [key for key in source.order if key.sql not in per]
+    rows = source.name
+    if len(keys) > 1 and 0 < plan.stop <= _MAX_PREFILTER_ROWS and keys[0].type.kind not in ("list", "row"):
+        rows = f"({_candidate_rows(source.name, per, keys[0], plan.stop)})"
+    place = f"row_number() OVER (PARTITION BY {', '.join(per)}{order_by(keys)})"
+    places = f"BETWEEN {plan.start + 1} AND {plan.stop}" if plan.start else f"<= {plan.stop}"
+    return query.define(f"SELECT * FROM {rows} QUALIFY {place} {places}", source.columns, source.order)
+
+
+def _candidate_rows(table: str, per: Sequence[str], key: OrderKey, count: int) -> str:
+    """The rows that the first key alone does not rule out. With several keys, the engine would sort them all."""
+    best, as_good = ("max", ">=") if key.descending else ("min", "<=")
+    edges = f"SELECT {', '.join(per)}, {best}({key.sql}, {count})[{count}] AS edge FROM {table} GROUP BY ALL"
+    same_group = " AND ".join(f"l.{name} IS NOT DISTINCT FROM r.{name}" for name in per)
+    kept = f"edge IS NULL OR l.{key.sql} {as_good} edge"
+    return f"SELECT l.* FROM {table} AS l JOIN ({edges}) AS r ON {same_group} WHERE {kept}"

@@ -1,0 +1,175 @@
+"""Expressions to SQL."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from dmgen.engines.sql.dialect import SqlDialect
+from dmgen.engines.sql.query_builder import OrderKey, Relation, order_by
+from dmgen.engines.sql.scalars import scalar_sql
+from dmgen.engines.sql.scalars.logic import NULLABLE_PREDICATES, plain_equality
+from dmgen.errors import DmError
+from dmgen.language import limits
+from dmgen.plan.nodes import Apply, Cell, Expr, InTable, Literal, Measure, Plan, Ref, SortKeys, Window
+from dmgen.plan.types import DURATION, FLOAT, NULL, Duration
+
+# {over} is the FILTER and OVER clauses. {sorted} keeps the last digits from depending on which thread came first.
+_AGGREGATES = {
+    "count": "count({0}){over}",
+    "count_distinct": "count(DISTINCT {0}){over}",
+    "sum": "coalesce({sum}({0}){over}, 0)",
+    "mean": "(CAST({sum}({0}){over} AS DOUBLE) / nullif(count({0}){over}, 0))",
+    "min": "min({0}){over}",
+    "max": "max({0}){over}",
+    "quantile": "quantile_cont(CAST({0} AS DOUBLE), {detail}){over}",
+    "stddev": "stddev_samp(CAST({0} AS DOUBLE){sorted}){over}",
+    "corr": "nullif(corr(CAST({0} AS DOUBLE), CAST({1} AS DOUBLE){sorted}){over}, CAST('nan' AS DOUBLE))",
+}
+
+
+class ExpressionWriter:
+    """Writes expressions over the rows of `source`. `relation` gives the SQL form of a table that one asks."""
+
+    def __init__(self, source: Relation, dialect: SqlDialect, relation: Callable[[Plan], Relation]) -> None:
+        self._source = source
+        self._dialect = dialect
+        self._relation = relation
+
+    def value(self, expr: Expr) -> str:
+        if expr.type == NULL and not isinstance(expr, Measure):
+            return "NULL"
+        match expr:
+            case Literal():
+                return self._dialect.literal(expr.value, expr.type)
+            case Ref():
+                return self._source.columns[expr.name]
+            case Apply() if expr.op in NULLABLE_PREDICATES:
+                return f"coalesce({self.condition(expr)}, FALSE)"
+            case Apply():
+                return self._apply(expr, [self.value(arg) for arg in expr.args])
+            case Measure():
+                return self._measure(expr)
+            case Window():
+                return self._window(expr)
+            case Cell():
+                table = self._relation(expr.table)
+                return f"(SELECT {_only_column(table)} FROM {table.name})"
+            case InTable():
+                return self._in_table(expr)
+        raise AssertionError(f"{expr!r} should have been lifted")
+
+    def condition(self, expr: Expr) -> str:
+        """For a place where null counts as false, which leaves the engine free to optimise."""
+        if not isinstance(expr, Apply) or not (expr.op in NULLABLE_PREDICATES or expr.op == "eq"):
+            return self.value(expr)
+        args = [self.condition(arg) if expr.op in ("and", "or") else self.value(arg) for arg in expr.args]
+        return plain_equality(expr, args) or self._apply(expr, args)
+
+    def sort_keys(self, keys: SortKeys) -> list[OrderKey]:
+        varying = ((key, descending) for key, descending in keys if key.uses and key.type != NULL)
+        return [OrderKey(self.value(key), key.type, descending) for key, descending in varying]
+
+    def _apply(self, expr: Apply, args: list[str]) -> str:
+        sql = self._scalar(expr, args)
+        if len(sql) > limits.COMPILED_CHARACTERS:
+            hint = "compute a part of it as a column first, with `Derive`"
+            size = f"{limits.COMPILED_CHARACTERS:,} characters"
+            raise DmError(f"An expression here passes the limit of {size} once it is written out.", hint=hint)
+        return sql
+
+    def _scalar(self, expr: Apply, args: list[str]) -> str:
+        return scalar_sql(expr, args, self._dialect)
+
+    def _in_table(self, expr: InTable) -> str:
+        table, value = self._relation(expr.table), self.value(expr.value)
+        column = _only_column(table)
+        has_null = f"EXISTS (SELECT 1 FROM {table.name} WHERE {column} IS NULL)"
+        if expr.table.fields[0].type == NULL:
+            return f"({value} IS NULL AND {has_null})"
+        is_among = f"{value} IN (SELECT {column} FROM {table.name} WHERE {column} IS NOT NULL)"
+        return f"CASE WHEN {value} IS NULL THEN {has_null} ELSE {is_among} END"
+
+    def _measure(self, measure: Measure) -> str:
+        if measure.op in ("first", "last"):
+            order = order_by([*self.sort_keys(measure.order), *self._source.order])
+            return f"{measure.op}({self.value(measure.args[0])}{order}){self._filter(measure.where)}"
+        if measure.op == "listing":
+            return f"string_agg({self.value(measure.args[0])}, ', '{order_by(self._source.order)})"
+        return self._aggregate(measure, self._filter(measure.where))
+
+    def _aggregate(self, expr: Measure | Window, over: str) -> str:
+        # The engine computes an argument before it applies FILTER, so a row that is left out could raise an error.
+        args = [
+            self._only_where(expr, self.value(arg)) if isinstance(arg, Apply) else self.value(arg) for arg in expr.args
+        ] or ["*"]
+        compensated = bool(expr.args) and expr.args[0].type == FLOAT
+        in_order = isinstance(expr, Window) and expr.frame != "all"
+        by_value = "" if in_order else order_by(self.sort_keys(tuple((arg, False) for arg in expr.args)))
+        return _AGGREGATES[expr.op].format(
+            *args, over=over, sorted=by_value, sum="fsum" if compensated else "sum", detail=expr.detail
+        )
+
+    def _only_where(self, expr: Measure | Window, sql: str) -> str:
+        return f"CASE WHEN {self.condition(expr.where)} THEN {sql} END" if expr.where else sql
+
+    def _filter(self, where: Expr | None) -> str:
+        return f" FILTER (WHERE {self.condition(where)})" if where else ""
+
+    def _window(self, window: Window) -> str:
+        per = ", ".join(self.value(key) for key in window.per if key.uses and key.type != NULL)
+        partition = f"PARTITION BY {per}" if per else ""
+        if isinstance(window.reach, Duration):
+            return self._calendar_window(window, window.reach, partition)
+        own_order = self.sort_keys(window.order)
+        ordered = partition + self._window_order(
+            own_order if window.op == "rank" else [*own_order, *self._source.order]
+        )
+        if window.op in ("row_number", "rank"):
+            return f"{window.op}() OVER ({ordered})"
+        if window.op in ("lag", "lead"):
+            return f"{window.op}({self.value(window.args[0])}, {window.reach}) OVER ({ordered})"
+        if window.op in ("first", "last"):
+            return self._first_or_last_window(window, partition, ordered)
+        start = f"{window.reach - 1}" if window.frame == "moving" else "UNBOUNDED"
+        over = partition if window.frame == "all" else f"{ordered} ROWS {start} PRECEDING"
+        return self._aggregate(window, f"{self._filter(window.where)} OVER ({over})")
+
+    def _window_order(self, keys: list[OrderKey]) -> str:
+        return order_by(keys)
+
+    def _first_or_last_window(self, window: Window, partition: str, ordered: str) -> str:
+        # Wrapped in a row, so that a null value differs from a row that `where` leaves out.
+        counts = self.condition(window.where) if window.where else "TRUE"
+        kept = f"CASE WHEN {counts} THEN {{'v': {self.value(window.args[0])}}} END"
+        end = "UNBOUNDED FOLLOWING" if window.frame == "all" else "CURRENT ROW"
+        frame = f"ROWS BETWEEN UNBOUNDED PRECEDING AND {end}"
+        return f"({window.op}_value({kept} IGNORE NULLS) OVER ({ordered} {frame})).v"
+
+    def _calendar_window(self, window: Window, reach: Duration, partition: str) -> str:
+        [(axis, _)] = window.order
+        moment = (
+            f"CAST({self.value(axis)} AS {'TIMESTAMP' if axis.type.kind == 'date' else self._dialect.timestamp_type})"
+        )
+        if window.frame != "moving":
+            sign = "-" if window.op == "lag" else "+"
+            return self._calendar_lookup(window, moment, f"{moment} {sign} {self._dialect.literal(reach, DURATION)}")
+        start = self._dialect.literal(reach._replace(microseconds=reach.microseconds - 1), DURATION)
+        over = f" OVER ({partition} ORDER BY {moment} RANGE {start} PRECEDING)"
+        # Finding the frames is most of the work, and a sum and a count would each do it.
+        mean = f"{'favg' if window.args[0].type == FLOAT else 'avg'}({self.value(window.args[0])}){over}"
+        sql = mean if window.op == "mean" else self._aggregate(window, over)
+        return f"CASE WHEN {moment} IS NOT NULL THEN {sql} END"
+
+    def _calendar_lookup(self, window: Window, moment: str, wanted: str) -> str:
+        """The value in the first row at the wanted moment. A join finds it ten times as fast as a frame does."""
+        per = {f"per{place}": self.value(key) for place, key in enumerate(window.per) if key.uses and key.type != NULL}
+        keys = ", ".join(f"{sql} AS {name}" for name, sql in {**per, "moment": moment}.items())
+        first = f"first({self.value(window.args[0])}{order_by(self._source.order)})"
+        rows = f"SELECT {keys}, {first} AS found FROM {self._source.name} GROUP BY ALL"
+        same = "".join(f" AND {name} IS NOT DISTINCT FROM {sql}" for name, sql in per.items())
+        return f"(SELECT found FROM ({rows}) WHERE moment = {wanted}{same})"
+
+
+def _only_column(table: Relation) -> str:
+    [column] = table.columns.values()
+    return column

@@ -1,0 +1,90 @@
+"""SQL for operations on text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dmgen.engines.sql import formatting
+from dmgen.engines.sql import formatting as text_forms
+from dmgen.engines.sql.dialect import SqlDialect
+from dmgen.engines.sql.scalars.registry import WRITERS, writer_for
+from dmgen.language import limits
+from dmgen.plan.nodes import Apply, Expr, Literal
+from dmgen.plan.types import MAX_DIGITS
+
+_SPACE = r"[\s\x0b\x85\p{{Z}}]"
+_TOO_LONG = f"A text that is made here grows past the limit of {limits.TEXT_BYTES:,} bytes."
+_LONG_LITERAL = 1_000
+_TEMPLATES = {
+    "contains": "contains({0}, {1})",
+    "starts_with": "starts_with({0}, {1})",
+    "ends_with": "ends_with({0}, {1})",
+    "matches": "regexp_matches({0}, {1})",
+    "lower": "lower({0})",
+    "upper": "upper({0})",
+    "trim": f"regexp_replace({{0}}, '^{_SPACE}+|{_SPACE}+$', '', 'g')",
+    "length": "length({0})",
+    "split": "CASE WHEN {1} IS NOT NULL THEN string_split({0}, {1}) END",
+    "substring": (
+        "substring({0}, CAST(CASE WHEN {1} < 0 THEN greatest(length({0}) + {1}, 0) "
+        "WHEN {1} > 2147483647 THEN 2147483647 ELSE {1} END AS BIGINT) + 1, "
+        "CAST(CASE WHEN {2} < 0 THEN 0 WHEN {2} > 2147483647 THEN 2147483647 ELSE {2} END AS BIGINT))"
+    ),
+    # Commas count only where they set thousands apart, so "1,5" is no number. Nor is 1e999, which no float holds.
+    "number_text": (
+        r"nullif(replace(regexp_extract({0}, "
+        r"'^\s*\+?(-?(?:(?:[1-9]\d{{0,2}}(?:,\d{{3}})+|\d+)(?:\.\d*)?|\.\d+)"
+        r"(?:[eE][-+]?0*(?:[12]?\d?\d|30[0-8]))?)\s*$', 1), ',', ''), '')"
+    ),
+    "decimals": f"CASE WHEN {{0}} ILIKE '%e%' THEN {MAX_DIGITS} ELSE length(split_part({{0}}, '.', 2)) END",
+}
+WRITERS.update(_TEMPLATES)
+
+
+@writer_for("concatenate", "interpolate")
+def _concatenate(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
+    sql = f"({' || '.join(args)})" if operation.op == "concatenate" else f"concat_ws('', {', '.join(args)})"
+    long = [arg for arg, part in zip(args, operation.args, strict=True) if _may_be_long(part)]
+    if len(long) < 2:
+        return sql
+    total = " + ".join(f"coalesce({dialect.byte_length}({arg}), 0)" for arg in long)
+    return dialect.error_if(f"{total} > {limits.TEXT_BYTES}", _TOO_LONG, sql)
+
+
+def _may_be_long(part: Expr) -> bool:
+    if isinstance(part, Apply) and part.op == "to_text":
+        return part.args[0].type.kind in ("text", "list", "row") and _may_be_long(part.args[0])
+    return not isinstance(part, Literal) or len(str(part.value)) > _LONG_LITERAL
+
+
+@writer_for("replace")
+def _replace(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
+    text, old, new = args
+    sql = f"replace({text}, {old}, {new})"
+    lengths = [len(part.value or "") for part in operation.args[1:] if isinstance(part, Literal)]
+    if len(lengths) == 2 and lengths[1] <= lengths[0]:
+        return sql
+    size = dialect.byte_length
+    found = f"({size}({text}) - {size}(replace({text}, {old}, ''))) / nullif({size}({old}), 0)"
+    return dialect.error_if(f"{found} * ({size}({new}) - {size}({old})) > {limits.TEXT_BYTES}", _TOO_LONG, sql)
+
+
+@writer_for("extract")
+def _extract(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
+    both = ", ".join(args)
+    return f"CASE WHEN regexp_matches({both}) THEN regexp_extract({both}, {operation.detail}) END"
+
+
+@writer_for("to_text")
+def _to_text(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
+    return text_forms.to_text_sql(args[0], operation.args[0].type)
+
+
+@writer_for("format_number")
+def _format_number(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
+    return formatting.format_number_sql(args[0], operation.args[0].type, *operation.detail)
+
+
+@writer_for("format_moment")
+def _format_moment(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
+    return formatting.format_datetime_sql(args[0], operation.detail.pattern, operation.detail.locale, dialect)

@@ -1,0 +1,142 @@
+"""What a source's URLs give: a whole dump, page after page, or single entities."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from dmgen.cache.digests import digest
+from dmgen.cache.fingerprints import file_content
+from dmgen.catalog.access.secrets import expand_variables, public_url
+from dmgen.catalog.paging.json_page import join_batches
+from dmgen.catalog.paging.listing import Paginator
+from dmgen.catalog.paging.pages import PageReader, ResultPage, detect_format
+from dmgen.catalog.paging.session import HttpSession, RejectedRequest, fetch_error, fill_url_template
+from dmgen.catalog.source import Source, SourceContext
+from dmgen.catalog.sources.files import parsed_rows, row_count
+from dmgen.errors import DmError, pluralize
+from dmgen.fetchers.fetch.received import ReceivedData
+from dmgen.fetchers.fetch.retrying_client import RetryingClient
+from dmgen.formats.names import unique_column_names
+from dmgen.formats.request import InputFile
+from dmgen.settings.fetchers import SEPARATE_SOURCES_HINT, FetchSource
+
+_QUIET_SECONDS = 1
+
+
+class HttpReader:
+    def __init__(self, feed: FetchSource, context: SourceContext, notes: list[str], *, use_cache: bool) -> None:
+        self._feed = feed
+        self._origin = origin = feed.settings
+        self._settings_location = home = str(feed.location)
+        self._context = context
+        self._notes = notes
+        self._use_cache = use_cache
+        templates = [*origin.url, origin.entity_url or ""]
+        self._session = HttpSession(RetryingClient(feed, context).send, templates, origin.headers, home, context.store)
+        self._reader = PageReader(feed.id, origin, home, context, default_format="json")
+        # Whole files, and the texts of records that were taken out of JSON replies.
+        self._files: list[InputFile] = []
+        self._records: list[str] = []
+        self._last_report = time.monotonic()
+
+    def batches(self, cursor: str | None) -> ReceivedData:
+        uncertainty, total, store = None, 0, self._context.store
+        for template in self._origin.url:
+            size_key = digest("page size", expand_variables(template, self._settings_location))
+            listing = Paginator(
+                template,
+                self._reader,
+                self._session,
+                {"cursor": cursor},
+                use_cache=self._use_cache,
+                is_one_of_several=len(self._origin.url) > 1,
+                page_size=int(store.get(size_key) or 0),
+            )
+            with self._naming_errors(template):
+                for number, page in enumerate(listing.pages(), 1):
+                    if number == 1:
+                        self._check_format(page, template)
+                    self._add(page)
+                    total += page.size or 0
+                    self._report_progress(f"{pluralize(number, 'page')}, {pluralize(total, 'record')}")
+            store.put(size_key, str(listing.page_size).encode())
+            uncertainty = uncertainty or listing.uncertainty
+        return ReceivedData(self._combined_source(self._origin.url[0]), uncertainty)
+
+    def entities(self, keys: Sequence[str]) -> ReceivedData:
+        template, absent = self._origin.entity_url or "", 0
+        for done, key in enumerate(keys):
+            self._report_progress(f"{done:,} of {len(keys):,} entities")
+            with self._naming_errors(template):
+                file = self._entity_file(template, key)
+            if not file:
+                absent += 1
+            elif file.content.size and self._reader.format == "json":
+                self._records.append(self._reader.json(file).entity())
+            elif file.content.size:
+                self._files.append(file)
+        if absent:
+            self._notes.append(f"the server does not know {pluralize(absent, 'key')}")
+        records = [record for text in self._records for record in json.loads(f"[{text}]", strict=False)]
+        fields = [unique_column_names(record) if isinstance(record, dict) else [] for record in records]
+        for file in self._files:
+            if parsed := parsed_rows(self._reader.source([file])):
+                fields += [parsed.schema.names] * row_count(parsed)
+        return ReceivedData(self._combined_source(template), fields=fields)
+
+    def _entity_file(self, template: str, key: str) -> InputFile | None:
+        # No escape keeps a server from reading these as steps in the path.
+        if key in (".", ".."):
+            return None
+        response = self._session.get(
+            fill_url_template(template, {"key": key}, self._settings_location), None, use_cache=self._use_cache
+        )
+        if not isinstance(response, RejectedRequest):
+            return self._reader.file(response, template)
+        if not response.is_gone:
+            raise DmError(response.cause)
+        return None
+
+    def _add(self, page: ResultPage) -> None:
+        if page.records:
+            self._records.append(page.records)
+        elif page.size != 0:
+            self._files.append(page.file)
+
+    def _check_format(self, page: ResultPage, template: str) -> None:
+        found = detect_format(expand_variables(template, self._settings_location), page.response.media_type)
+        if not (self._origin.format or self._origin.log_format) and found not in (None, self._reader.format):
+            raise DmError(f"it is {found}, and the first URL gave {self._reader.format}", hint=SEPARATE_SOURCES_HINT)
+
+    def _report_progress(self, progress: str) -> None:
+        if self._context.report_progress and time.monotonic() - self._last_report >= _QUIET_SECONDS:
+            self._last_report = time.monotonic()
+            self._context.report_progress(f"fetching {self._feed.id}: {progress}")
+
+    @contextmanager
+    def _naming_errors(self, template: str) -> Iterator[None]:
+        try:
+            yield
+        except DmError as error:
+            raise fetch_error(self._feed.id, template, error) from None
+
+    def _combined_source(self, template: str) -> Source | None:
+        if not any(map(str.strip, self._records)):
+            return self._reader.source(self._files) if self._files else None
+        if self._files:
+            raise fetch_error(self._feed.id, template, DmError("only some of its pages hold a list of objects"))
+        records, store = [*filter(None, map(str.strip, self._records))], self._context.store
+
+        def write(path: Path) -> None:
+            with path.open("w", encoding="utf-8") as file:
+                file.writelines(join_batches(records))
+
+        path = store.add_file(write)
+        file = InputFile(
+            path, f"the records from {public_url(template)}", file_content(path, store), public_name=self._feed.id
+        )
+        return self._reader.source([file], records=None, encoding="utf-8")

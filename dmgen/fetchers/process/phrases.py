@@ -1,0 +1,159 @@
+"""What a sentence says of each of its nouns: the adjectives before it, and what its verbs give it."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from dmgen.fetchers.process.sentences import Sentence
+
+# The adjectives before a noun.
+_CHAIN = r"(?:R*J(?:,?[AY]|,)?(?=[XR]*J)X?){0,8}"
+_PHRASE = re.compile(rf"(X?R?D?X?)(C*)({_CHAIN}R{{0,3}})((?:J+(?=[NZ])|[NZ])+)")
+_VERBS = re.compile(r"[XR]{0,4}(?:(?:H[XR]*)*(?:B[XR]*)*B(?:[XR]*E)?|(?:H[XR]*)*[VE]|H+)(?:[XR]*G)?")
+_QUALITY = r"[XR]*D?[XR]*[JERC]+(?![JNZ])"
+_THING = rf"[XR]*D?C*{_CHAIN}R*[JNZS]*[NZ]"
+_MORE_QUALITIES = r"(?:(?:,?[AY]|,)[XR]*(?:[JR]|E(?![DO]))+(?![JNZ]))*"
+_COMPLEMENT = re.compile(
+    rf"{_THING}(?:(?:,?A|,){_THING}(?![JR]))*|{_QUALITY}{_MORE_QUALITIES}|[XR]*P{_THING}|O(?:{_THING}|[JR])?|X|(?<=E){_MORE_QUALITIES}"
+)
+_AFTERWORD = re.compile(rf":?((?:[XR]*J)+{_MORE_QUALITIES})(?=[U,]|$)")
+_ABSENCE = frozenset(("without", "lack", "lacks", "lacked", "lacking"))
+_STOP_WORDS = frozenset(("a", "an", "the", "also"))
+
+
+class NounPhrase(NamedTuple):
+    """Where the parts of a noun phrase start: "not a | two | very big and | heavy ion drive"."""
+
+    start: int
+    adjectives: int
+    core: int
+    end: int
+
+
+class SentenceAnalysis:
+    def __init__(self, sentence: Sentence) -> None:
+        self._words, self._lower, self._letters = sentence
+        self.phrases = [self._phrase(found) for found in _PHRASE.finditer(self._letters)]
+        self._ending_at = {phrase.end: phrase for phrase in self.phrases}
+        self._predicates: dict[NounPhrase, list[str]] = {}
+        # The objects of verbs, and whether the verb denies them.
+        self._objects: dict[NounPhrase, bool] = {}
+        self._read_clauses()
+
+    def noun_context(self, phrase: NounPhrase, start: int, end: int) -> list[str]:
+        """The context of these words of a phrase."""
+        before = self._text(phrase.adjectives, start)
+        pieces = [before, self._text(end, phrase.end), self._afterword(phrase), *self._predicates.get(phrase, ())]
+        pieces = [piece for piece in pieces if piece]
+        if not self._is_negated(phrase):
+            return pieces
+        if said := self._predicates.get(phrase):
+            return [*pieces[: -len(said)], *(f"not {piece}" for piece in said)]
+        return [f"not {piece}" for piece in pieces] or ["no"]
+
+    def word_context(self, start: int, end: int) -> list[str]:
+        """The context of a verb or an adjective: its adverbs and its object."""
+        first = start
+        while start and self._letters[start - 1] in "XR":
+            start -= 1
+        found = _COMPLEMENT.match(self._letters, end) if self._letters[end - 1] in "VEG" else None
+        pieces = (self._text(start, first), self._text(end, found.end()) if found else "")
+        return [joined] if (joined := " ".join(filter(None, pieces))) else []
+
+    def _phrase(self, found: re.Match[str]) -> NounPhrase:
+        start, adjectives, core = found.start(), found.start(2), found.start(4)
+        # In "is thin and strong beams hold it", only the last adjective is the noun's.
+        if not found[1] and self._letters[:start].rstrip("XR").endswith("B") and (cut := found[3].rfind("A")) >= 0:
+            start = adjectives = found.start(3) + cut + 1
+        while core > adjectives and self._letters[core - 1] == "J":
+            core -= 1
+        return NounPhrase(start, adjectives, core, found.end())
+
+    def _read_clauses(self) -> None:
+        letters, clauses = self._letters, []
+        subjects: list[NounPhrase] = []
+        was_relative, last_end = False, 0
+        for verbs in _VERBS.finditer(letters):
+            start = verbs.start()
+            # "to reduce noise" has no subject of its own.
+            if start and letters[start - 1] == "P":
+                continue
+            is_relative = letters[start - 1 : start] == "W"
+            own = self._subjects(start - 1 - letters.endswith(",W", 0, start), None) if is_relative else None
+            if own is None and start and letters[start - 1] not in ",AY":
+                own = self._subjects(start, last_end)
+                # "The engine that drives the fan is loud."
+                if was_relative and not re.search("[,AYU]", letters[last_end:start]):
+                    own = None
+            subjects = subjects if own is None else own
+            clauses.append((verbs, subjects, own[-1].start if own and not is_relative else start))
+            was_relative, last_end = is_relative or (verbs[0] == "E" and letters[verbs.end() :][:1] == "P"), verbs.end()
+        for place, (verbs, subjects, _) in enumerate(clauses):
+            self._predicate(verbs, subjects, clauses[place + 1][2] if place + 1 < len(clauses) else len(letters))
+
+    def _subjects(self, end: int, last_verb: int | None) -> list[NounPhrase]:
+        """The nouns that a verb is about, last first. In "the armor of the ship is thin", it is the armor."""
+        letters, found = self._letters, list[NounPhrase]()
+        if end and letters[end - 1] == "U" and (bracket := letters.rfind(":", 0, end)) > 0:
+            end = bracket
+        while phrase := self._ending_at.get(end):
+            before = letters[phrase.start - 1] if phrase.start else ""
+            if last_verb is not None and before == "P" and phrase.start - 1 in self._ending_at and not found:
+                end = phrase.start - 1
+                continue
+            if found and (before == "P" or (last_verb and not re.search("[UY]", letters[last_verb : phrase.start]))):
+                break
+            found.append(phrase)
+            if last_verb is None or before not in ("A", ","):
+                break
+            end = phrase.start - 1 - letters.endswith(",A", 0, phrase.start)
+        if len(found) > 1 and "X" in letters[found[-1].start : found[-1].adjectives]:
+            self._objects |= dict.fromkeys(found, True)
+        return found
+
+    def _predicate(self, verbs: re.Match[str], subjects: list[NounPhrase], limit: int) -> None:
+        found = _COMPLEMENT.match(self._letters, verbs.end(), max(limit, verbs.end()))
+        end = found.end() if found else verbs.end()
+        denies = "X" in self._letters[verbs.start() : verbs.end() + 1] or self._lower[verbs.end() - 1] in _ABSENCE
+        for phrase in self.phrases if found and denies else ():
+            is_particular = "D" in self._letters[phrase.start : phrase.adjectives] and self._lower[
+                phrase.adjectives - 1
+            ] not in ("a", "an", "any")
+            if verbs.end() <= phrase.start < end and not is_particular:
+                self._objects[phrase] = True
+        if subjects:
+            is_copula = "B" in verbs[0]
+            places = (each for each in range(verbs.start(), end) if not (is_copula and self._letters[each] in "BH"))
+            said = _join_words([self._words[each] for each in places if self._lower[each] not in _STOP_WORDS])
+            for subject in subjects if said else ():
+                self._predicates.setdefault(subject, []).append(said)
+
+    def _afterword(self, phrase: NounPhrase) -> str:
+        """As in "armor: thin", "an engine with high thrust" and "armor of steel"."""
+        end, letters = phrase.end, self._letters
+        if end >= len(letters):
+            return ""
+        if found := _AFTERWORD.match(letters, end):
+            return self._text(*found.span(1))
+        if self._lower[end] == "with" or (self._lower[end] == "of" and not letters.startswith("D", end + 1)):
+            return next((self._text(end, each.end) for each in self.phrases if each.start == end + 1), "")
+        return ""
+
+    def _is_negated(self, phrase: NounPhrase) -> bool:
+        start = phrase.start
+        return (
+            "X" in self._letters[start : phrase.adjectives]
+            or self._objects.get(phrase, False)
+            or (start > 0 and self._lower[start - 1] in _ABSENCE)
+        )
+
+    def _text(self, start: int, end: int) -> str:
+        if start >= end:
+            return ""
+        words = [self._lower[0], *self._words[1:end]] if start == 0 else self._words[start:end]
+        return _join_words([word for word in words if word not in _STOP_WORDS])
+
+
+def _join_words(words: list[str]) -> str:
+    return " ".join(words).replace(" ,", ",").replace(" ʼs", "'s").strip(", ")

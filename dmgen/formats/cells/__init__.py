@@ -1,1 +1,0 @@
-"""Columns of text to typed columns, with each type settled on the whole column."""

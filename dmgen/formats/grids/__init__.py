@@ -1,1 +1,0 @@
-"""Tables that people lay out in rows and columns: CSV files and worksheets."""

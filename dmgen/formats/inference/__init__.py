@@ -1,0 +1,1 @@
+"""Type inference: turns columns of strings into typed columns, judging each column by all of its values."""

@@ -1,0 +1,100 @@
+"""The forms that a value can take. No value has two, and one that has none is text."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from itertools import chain
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dmgen.formats.arrays import Mask, byte_lengths, filter_by, first_two_bytes, matches, to_mask
+from dmgen.formats.inference.dates import DATE_PATTERNS, SHORT_DATE
+from dmgen.formats.inference.numbers import LETTERED_CURRENCY, NUMBER_PATTERNS, PLAIN_NUMBER_PATTERNS
+
+# What stands for a missing number or date. In a column of text it is text.
+NULL_MARKER = (
+    r"(?i:na|n/a|n\.a\.|nan|-nan|null|none|nil|nat|<na>)|\\N|[-–—]|--|\.|\.\.|\*{3,}|[$£€] *-"
+    r"|#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)|0000-00-00(?: 00:00:00)?"
+)
+
+VALUE_PATTERNS = {
+    "blank": "",
+    "marker": NULL_MARKER,
+    "bool": "(?i:true|false)",
+    **NUMBER_PATTERNS,
+    **{name: re.sub(r"\(\?P<\w+>", "(?:", pattern) for name, pattern in DATE_PATTERNS.items()},
+    "short date": SHORT_DATE,
+}
+_ANY_PATTERN = "|".join(VALUE_PATTERNS.values())
+# The full patterns take milliseconds to compile, and are slow to match. So most values are told by these: a part of
+# a form that holds its usual values, and the ways in which anything but text can start.
+_QUICK_PATTERNS = {
+    **PLAIN_NUMBER_PATTERNS,
+    "iso": "[12][0-9]{3}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}:[0-9]{2}Z?)?",
+}
+_MONTHS_AND_WEEKDAYS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun"
+_KEYWORDS = "n/a|n.a.|na|nan|nat|null|none|nil|true|false|inf|infinity"
+_NON_TEXT_START = rf"[^A-Za-z]|$|{LETTERED_CURRENCY}|(?i:(?:{_KEYWORDS})$|(?:{_MONTHS_AND_WEEKDAYS})[a-z]*[-./, ]+(?:[a-z]+[-./ ]+)?[0-9])"
+
+CellKind = Literal["blank", "word", "number", "date", "bool"]
+
+
+def pattern_of(value: str) -> str:
+    if not _compiled(_NON_TEXT_START).match(value):
+        return "text"
+    patterns = chain(_QUICK_PATTERNS.items(), VALUE_PATTERNS.items())
+    return next((name for name, pattern in patterns if _compiled(pattern).fullmatch(value)), "text")
+
+
+def match_first_pattern(values: pa.Array) -> tuple[str, Mask]:
+    """The form of the first value, and which values are quickly seen to share it. The first always does."""
+    first = values[0].as_py()
+    form = pattern_of(first)
+    if form == "text":
+        mask = _word_starts()[first_two_bytes(values)]
+        for pattern in (f"^(?:{_NON_TEXT_START})", f"^(?:{_ANY_PATTERN})$"):
+            if not mask.all():
+                mask[~mask] = ~to_mask(pc.match_substring_regex(filter_by(values, ~mask), pattern))
+    elif form == "whole" and first.isdigit():
+        mask = to_mask(pc.ascii_is_decimal(values)) & (
+            (first_two_bytes(values) & 0xFF != ord("0")) | (byte_lengths(values) == 1)
+        )
+    else:
+        mask = matches(
+            values,
+            _QUICK_PATTERNS[form]
+            if _compiled(_QUICK_PATTERNS.get(form, "(?!)")).fullmatch(first)
+            else VALUE_PATTERNS[form],
+        )
+    # Python and Arrow fold the case of a few letters differently.
+    return (form, mask) if mask[0] else ("text", to_mask(pc.equal(values, values[0])))
+
+
+def cell_kind(value: str | None) -> CellKind:
+    """Enough to tell a header or a note from data."""
+    form = pattern_of(value or "")
+    if form in ("blank", "marker"):
+        return "blank"
+    if form in NUMBER_PATTERNS:
+        return "number"
+    return "word" if form == "text" else "bool" if form == "bool" else "date"
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII)
+
+
+@cache
+def _word_starts() -> Mask:
+    """By a value's first two bytes, whether it can only be text."""
+    folded = np.frombuffer(bytes(range(256)).lower(), np.uint8)
+    table = np.tile((folded >= ord("a")) & (folded <= ord("z")), (256, 1))
+    for start in f"{_MONTHS_AND_WEEKDAYS}|{_KEYWORDS}|{LETTERED_CURRENCY}".replace("\\", "").lower().split("|"):
+        first, second = start.encode()[:2]
+        table[np.ix_(folded == second, folded == first)] = False
+    return table.ravel()

@@ -1,0 +1,1 @@
+"""The reader for JSON and JSON Lines files."""

@@ -1,0 +1,139 @@
+"""A table or a query of a live PostgreSQL database, streamed as Arrow through ADBC."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import adbc_driver_manager as adbc
+import numpy as np
+import pyarrow as pa
+
+from dmgen.errors import DmError, suggest
+from dmgen.formats.inference.chunk import ITEM, Chunk, FieldPath, SourceType
+from dmgen.formats.inference.typed_table import ChunkJob
+from dmgen.formats.names import unique_column_names
+from dmgen.formats.request import ReadRequest
+from dmgen.formats.sql_text import add_condition, quote_identifier
+
+_TABLES_QUERY = """
+SELECT nspname::text, relname::text, pg_class.oid::int8
+FROM pg_class JOIN pg_namespace ON relnamespace = pg_namespace.oid
+WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname NOT IN ('pg_catalog', 'information_schema')
+ORDER BY array_position(current_schemas(false), nspname), 1, 2
+"""
+_PRIMARY_KEY_QUERY = """
+SELECT attname::text FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey)
+WHERE indisprimary AND indrelid = {} ORDER BY array_position(indkey::int2[], attnum)
+"""
+_NATIVE_TYPES = re.compile(r"(?:smallint|integer|bigint|boolean|double precision|text|date|timestamp .*zone)(?:\[\])?")
+# The server converts the rest, as the driver gives money in cents and many types as raw bytes. By default, to text.
+_CONVERSIONS = {
+    "money": "{}::numeric::text",
+    "real": "{}::text::float8",
+    "interval": "(extract(epoch FROM {}) * 1000000)::int8",
+    "inet": "abbrev({})",
+    "character varying[]": "{}::text[]",
+    "numeric[]": "{}::text[]",
+}
+
+
+def read_postgres(
+    uri: str, sql: str | None, timeout: int, request: ReadRequest, where: str | None = None
+) -> Iterator[ChunkJob]:
+    """Its faults may quote the URI, so the caller takes the secrets out."""
+    try:
+        import adbc_driver_postgresql
+    except ImportError:
+        raise DmError("Reading PostgreSQL needs its driver.", hint='pip install "dmgen[postgres]"') from None
+
+    if "connect_timeout" not in uri:
+        uri += f"{'&' if '?' in uri else '?'}connect_timeout={min(timeout, 10)}"
+    try:
+        with (
+            adbc_driver_postgresql.connect(uri) as database,
+            adbc.AdbcConnection(database) as connection,
+            _read_only_transaction(connection, timeout),
+        ):
+            query = sql.strip().rstrip(";") if sql else _select_all(connection, request.settings.table or "")
+            yield from _chunks(connection, add_condition(query, where), request)
+    except (adbc.Error, pa.ArrowException, OSError) as error:
+        cause = re.sub(r"(?s)^\w+: |\[libpq\] |Query was:.*|SQLSTATE.*|LINE \d+:.*", "", str(error))
+        cause = " ".join(cause.split()).rstrip(".")
+        hint = f"to wait longer, {request.setting_hint('timeout')}" if "statement timeout" in cause else None
+        raise DmError(f"The database of {request.table_id} cannot be read: {cause}.", hint=hint) from None
+
+
+@contextmanager
+def _read_only_transaction(connection: adbc.AdbcConnection, timeout: int) -> Iterator[None]:
+    """Run the block in one transaction that leaves nothing in the session, which a pooler shares with other clients.
+
+    The rollback also undoes any setting that the query made. After an error, closing the connection does the same.
+    """
+    _execute(connection, f"BEGIN READ ONLY; SET LOCAL statement_timeout = '{timeout}s'")
+    yield
+    _execute(connection, "ROLLBACK")
+
+
+def _execute(connection: adbc.AdbcConnection, sql: str) -> None:
+    with adbc.AdbcStatement(connection) as statement:
+        statement.set_sql_query(sql)
+        statement.execute_update()
+
+
+def _select_all(connection: adbc.AdbcConnection, name: str) -> str:
+    """In the order of the primary key, as a table has none of its own."""
+    tables: dict[str, tuple[str, int]] = {}
+    for schema, table, number in _rows(connection, _TABLES_QUERY):
+        for spelt in (table, f"{schema}.{table}"):
+            tables.setdefault(spelt, (f"{quote_identifier(schema)}.{quote_identifier(table)}", number))
+    if not (found := tables.get(name) or tables.get(name.lower())):
+        raise DmError(f"The database has no table `{name}`.", hint=suggest(name, tables, "tables"))
+    key = [quote_identifier(column) for (column,) in _rows(connection, _PRIMARY_KEY_QUERY.format(found[1]))]
+    return f"SELECT * FROM {found[0]}" + (f" ORDER BY {', '.join(key)}" if key else "")
+
+
+def _chunks(connection: adbc.AdbcConnection, query: str, request: ReadRequest) -> Iterator[ChunkJob]:
+    (empty,) = _batches(connection, f"SELECT * FROM ({query}\n) AS found LIMIT 0")
+    names = unique_column_names(empty.schema.names)
+    aliases = [f"c{index}" for index in range(len(names))]
+    found = f"({query}\n) AS found({', '.join(aliases)})"
+    # With a null beside it, a domain has the type that it is built on.
+    asked = ", ".join(f"pg_typeof(coalesce({each}, NULL))::text AS {each}" for each in aliases)
+    (types,) = _rows(
+        connection, f"SELECT {asked} FROM (SELECT) AS one LEFT JOIN (SELECT * FROM {found} LIMIT 0) AS no ON true"
+    )
+
+    stored: dict[FieldPath, SourceType] = {}
+    selected = []
+    for name, alias, kind in zip(names, aliases, types, strict=True):
+        stored[name,] = stored[name, ITEM] = "exact" if kind.startswith(("numeric", "money")) else "text"
+        selected.append(alias if _NATIVE_TYPES.fullmatch(kind) else _CONVERSIONS.get(kind, "{}::text").format(alias))
+    done = 0
+    for batch in _batches(connection, f"SELECT {', '.join(selected)} FROM {found}"):
+        arrays = (
+            each.view(pa.duration("us")) if kind == "interval" else each
+            for each, kind in zip(batch.columns, types, strict=True)
+        )
+        request.progress.advance(batch.nbytes)
+        yield partial(
+            Chunk, dict(zip(names, arrays, strict=True)), "row", np.arange(done, done + len(batch)) + 1, stored
+        )
+        done += len(batch)
+
+
+def _batches(connection: adbc.AdbcConnection, query: str) -> Iterator[pa.RecordBatch]:
+    """The first has no rows, so that an empty result still has its columns."""
+    with adbc.AdbcStatement(connection) as statement:
+        statement.set_sql_query(query)
+        with pa.RecordBatchReader.from_stream(statement.execute_query()[0]) as reader:
+            yield pa.RecordBatch.from_arrays([pa.nulls(0, each) for each in reader.schema.types], schema=reader.schema)
+            yield from filter(len, reader)
+
+
+def _rows(connection: adbc.AdbcConnection, query: str) -> list[tuple[Any, ...]]:
+    batches = _batches(connection, query)
+    return [row for batch in batches for row in zip(*(each.to_pylist() for each in batch.columns), strict=True)]

@@ -1,1 +1,0 @@
-"""Tables that SQL describes: SQLite files, dumps and live databases."""

@@ -1,0 +1,128 @@
+"""The values of INSERT statements and COPY rows, as text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from dmgen.formats.sql_dumps.statements import BACKSLASH_STRING, COMMENT, PLAIN_STRING
+
+RowValues = list[str | None]
+
+_GAP = rf"\s*+(?:(?:{COMMENT})\s*+)*+"
+_OPEN = re.compile(rf"(?s){_GAP}(?:ROW{_GAP})?\(")
+_NEXT = re.compile(rf"(?s){_GAP},")
+_REST = re.compile(rf"(?is){_GAP}(?:\Z|ON\s+CONFLICT\b[^;]*?DO\s+NOTHING\s*\Z|RETURNING\b)")
+_CAST = r"(?:::[\w \".]+(?:\([\d, ]+\))?[\w ]*(?:\[\])*)?"
+_NUMBER = r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[-+]?[0-9]++)?"
+# A wider row's pattern takes too long to compile.
+_MAX_PLAIN_ROW_WIDTH = 500
+_CONTROLS = {"0": "\0", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "Z": "\x1a"}
+_BACKSLASH = re.compile(r"(?s)\\(?:([0-3][0-7]{2})|u([0-9A-Fa-f]{4})|(.))|('')")
+_WORDS = {"null": None, "true": "true", "false": "false"}
+
+
+class NotLiteralError(Exception):
+    """Something other than a plain value, at this offset."""
+
+    def __init__(self, position: int) -> None:
+        self.position = position
+
+
+def parse_value_rows(text: str, position: int, mysql: bool) -> Iterator[tuple[int, RowValues]]:
+    """The rows after VALUES, each with its offset."""
+    while True:
+        if not (opened := _OPEN.match(text, position)):
+            raise NotLiteralError(position)
+        cells, position = parse_values(text, opened.end(), mysql)
+        yield opened.end(), cells
+        if len(cells) <= _MAX_PLAIN_ROW_WIDTH:
+            plain = _plain_row_pattern(len(cells)).match
+            while found := plain(text, position):
+                yield found.end(1), [*found.groups()[1:]]
+                position = found.end()
+        if not (comma := _NEXT.match(text, position)):
+            break
+        position = comma.end()
+    if not _REST.match(text, position):
+        raise NotLiteralError(position)
+
+
+def parse_values(text: str, position: int, mysql: bool, depth: int = 0) -> tuple[RowValues, int]:
+    """The values up to a closing bracket, and the offset after it."""
+    cells: RowValues = []
+    match = _value_pattern(mysql).match
+    while found := match(text, position):
+        number, prefix, string, word, function, mark = found.groups()
+        if function:
+            if depth > 4:
+                break
+            arguments, position = parse_values(text, found.end(), mysql, depth + 1)
+            cells.append(_evaluate_function(function.lower(), arguments, position))
+            if not (found := re.compile(r"\s*([,)])").match(text, position)):
+                break
+            mark = found[1]
+        elif string:
+            cells.append(_decode_string(prefix.strip().lower(), string, mysql))
+        else:
+            cells.append(number or _WORDS[word.lower()])
+        position = found.end()
+        if mark == ")":
+            return cells, position
+    raise NotLiteralError(position)
+
+
+def parse_copy_row(line: str) -> RowValues:
+    cells: RowValues = [*line.split("\t")]
+    if "\\" not in line:
+        return cells
+    return [None if cell == "\\N" else cell and _BACKSLASH.sub(_copy_escape, cell) for cell in cells]
+
+
+@cache
+def _plain_row_pattern(width: int) -> re.Pattern[str]:
+    """A further row whose values need no decoding. Most are such, and one match is quicker than one for each."""
+    value = rf"(?:NULL|'?+((?<=')[^'\\]*+(?=')|(?<!'){_NUMBER}(?!'))'?+)"
+    return re.compile(rf",\s*+(\(){', ?+'.join([value] * width)}\)")
+
+
+@cache
+def _value_pattern(mysql: bool) -> re.Pattern[str]:
+    strings = rf'{BACKSLASH_STRING}|"(?:[^"\\]++|\\.|"")*+"' if mysql else f"(?<=[Ee]){BACKSLASH_STRING}|{PLAIN_STRING}"
+    prefix = r"[nexb]?|_\w+ ?|date |timestamp "
+    literal = rf"(?:(0x[0-9a-f]*+|{_NUMBER})|({prefix})({strings})|(null|true|false)){_CAST}"
+    return re.compile(rf"(?is){_GAP}(?:{literal}{_GAP}(?=[,)])|(replace|char|chr|unistr)\()(?(5)|([,)]))")
+
+
+def _decode_string(prefix: str, quoted: str, mysql: bool) -> str:
+    body = quoted[1:-1]
+    if prefix == "b":
+        return str(int(body, 2)) if mysql and body and not body.strip("01") else body
+    if (mysql or prefix == "e") and "\\" in body:
+        return _BACKSLASH.sub(_mysql_escape if mysql else lambda found: "'" if found[4] else _copy_escape(found), body)
+    return body.replace(quoted[0] * 2, quoted[0])
+
+
+def _mysql_escape(found: re.Match[str]) -> str:
+    if found[4]:
+        return "'"
+    first, rest = found[0][1], found[0][2:]
+    return ("\\" + first if first in "%_" else first if first in "fv" else _CONTROLS.get(first, first)) + rest
+
+
+def _copy_escape(found: re.Match[str]) -> str:
+    octal, code, other, quotes = found.groups()
+    return quotes or (chr(int(octal, 8)) if octal else chr(int(code, 16)) if code else _CONTROLS.get(other, other))
+
+
+def _evaluate_function(function: str, arguments: RowValues, position: int) -> str:
+    """SQLite writes a line break as `replace('a\\nb', '\\n', char(10))` or as `unistr('a\\u000ab')`."""
+    given = [argument or "" for argument in arguments]
+    if function == "replace" and len(given) == 3 and given[1] and len(given[2]) <= len(given[1]):
+        return given[0].replace(given[1], given[2])
+    if function == "unistr" and len(given) == 1:
+        return re.sub(r"\\(?:u?([0-9A-Fa-f]{4})|\\)", lambda found: chr(int(found[1] or "5c", 16)), given[0])
+    if function in ("char", "chr") and all(code.isdigit() and len(code) < 6 for code in given):
+        return "".join(chr(int(code)) for code in given)
+    raise NotLiteralError(position)

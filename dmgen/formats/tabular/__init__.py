@@ -1,0 +1,1 @@
+"""Readers for tables that people lay out in rows and columns: CSV files and worksheets."""

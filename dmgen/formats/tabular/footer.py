@@ -1,0 +1,150 @@
+"""Parts the notes and the row of totals below a table from its data."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dmgen.errors import pluralize
+from dmgen.formats.arrays import filter_by, matches, string_array
+from dmgen.formats.inference.chunk import Chunk
+from dmgen.formats.inference.numbers import NUMBER_PATTERNS, measure_numbers, to_plain_numbers
+from dmgen.formats.inference.value_patterns import cell_kind
+from dmgen.formats.tabular.header import TableHeader
+from dmgen.formats.tabular.rows import GridLayout, GridRow
+
+_MAX_FOOTER_ROWS = 60
+_NOTE = re.compile(r"(?i)(?:(?:data )?sources?|notes?|fuente|quelle|fonte|bron)\s*:|```|©|\(\d+ rows?|[*†#]+ ")
+_TOTAL = re.compile(r"(?i)(?:grand |overall )?(?:totals?|totale|totaal|sum|summe|gesamt|gesamtsumme|合計|合计|итого):?")
+
+
+def _split_footer(tail: Sequence[GridRow], grid: GridLayout) -> tuple[list[GridRow], list[GridRow]]:
+    """The data and the notes among a table's last rows."""
+    rows = [row for row in tail if row.filled and row.number not in grid.request.settings.skip]
+    end = len(rows)
+    if (declared := grid.request.settings.footer) is not None:
+        end = max(0, end - declared)
+        return rows[:end], rows[end:]
+    start = end
+    while start > max(0, end - _MAX_FOOTER_ROWS) and _may_be_note(rows[start - 1], len(grid.names)):
+        start -= 1
+    blank = {row.number for row in tail if not row.filled}
+    body = rows[max(0, start - 8) : start]
+    if end - start > 1 and any(_is_scattered(row, body) for row in rows[start:]):
+        return rows[:start], rows[start:]
+    end = next((at for at in range(start, end) if _starts_notes(rows[at], body, blank, len(grid.names))), end)
+    return rows[:end], rows[end:]
+
+
+def _is_labelled_total(row: GridRow) -> bool:
+    words = [cell for cell in row.filled if cell_kind(cell) == "word"]
+    return len(words) == 1 < len(row.filled) and bool(_TOTAL.fullmatch(words[0]))
+
+
+def _is_column_total(row: GridRow, grid: GridLayout, chunks: Callable[[], Iterable[Chunk]]) -> bool:
+    """Whether some number in the row is the sum of its column. A firm may be called Total."""
+    claims = {
+        (name, point): claim
+        for name, cell in zip(grid.names, row.cells, strict=False)
+        for point in ".,"
+        if cell and len(claim := _numeric_cells(string_array([cell]), point))
+    }
+    sums = dict.fromkeys(claims, 0.0)
+    count = 0
+    for chunk in chunks():
+        count += len(chunk.row_numbers)
+        for name, point in claims:
+            sums[name, point] += _sum(_numeric_cells(chunk.columns[name], point))
+
+    def agrees(claim: pa.Array, found: float) -> bool:
+        # The parts may each have been rounded to the places that are shown.
+        scale = measure_numbers(claim).scale
+        slack = (count**0.5 * 10.0**-scale if scale else 0) + abs(found) * 1e-11
+        return bool(found) and abs(_sum(claim) - found) <= slack
+
+    return any(agrees(claim, sums[key]) for key, claim in claims.items())
+
+
+def _numeric_cells(cells: pa.Array, point: str) -> pa.Array:
+    forms = ("whole", "point?", "comma?", "point" if point == "." else "comma")
+    return to_plain_numbers(filter_by(cells, matches(cells, "|".join(NUMBER_PATTERNS[form] for form in forms))), point)
+
+
+def _sum(numbers: pa.Array) -> float:
+    return float(pc.sum(numbers.cast(pa.float64())).as_py() or 0)
+
+
+def _may_be_note(row: GridRow, width: int) -> bool:
+    if _NOTE.match(row.filled[0]):
+        return len(row.filled) <= 2 or len(row.cells) != width
+    if len(row.cells) != width:
+        return cell_kind(row.filled[0]) == "word"
+    return 2 * len(row.filled) <= width and all(cell_kind(cell) == "word" for cell in row.filled)
+
+
+def _is_scattered(row: GridRow, body: Sequence[GridRow]) -> bool:
+    """Whether a row lacks its first cell, and has words where the data has none."""
+    return not row.cells[0] and any(cell and _has_no_words(body, at) for at, cell in enumerate(row.cells))
+
+
+def _has_no_words(body: Sequence[GridRow], at: int) -> bool:
+    kinds = {cell_kind(row.cell(at)) for row in body} - {"blank"}
+    return bool(kinds) and "word" not in kinds
+
+
+def _starts_notes(row: GridRow, body: Sequence[GridRow], blank: set[int], width: int) -> bool:
+    """A row that may be a note could also be data with empty cells, so it takes one more sign."""
+    first = row.filled[0]
+    if _NOTE.match(first) and (len(row.filled) == 1 < width or len(row.cells) != width or row.number - 1 in blank):
+        return True
+    at = row.cells.index(first)
+    out_of_place = _has_no_words(body, at)
+    prose = len(first.split()) > 3 or ":" in first
+    if row.number - 1 in blank:
+        return out_of_place or prose or len(row.cells) == 1 or (" " in first and len(row.cells) != width)
+    return len(row.filled) == 1 and ((out_of_place and at == 0 and " " in first) or (len(row.cells) == 1 and prose))
+
+
+# MERGED: Reads the top and the bottom of a grid, and accounts for each row that is not data.
+
+
+def header_notes(header: TableHeader, grid: GridLayout, name: str) -> list[str]:
+    notes = (
+        [f"{name}: {pluralize(header.title_count, _row_word(grid))} above the table left out"]
+        if header.title_count
+        else []
+    )
+    if header.row and header.last_row > header.row.number:
+        notes.append(f"{name}: the units in {_row_word(grid)} {header.last_row} left out")
+    if not header.row and grid.request.settings.header is None:
+        notes.append(f"{name}: the first {_row_word(grid)} holds data, so the columns are column_1, column_2 and so on")
+    return notes
+
+
+def last_chunk(
+    tail: Sequence[GridRow], grid: GridLayout, body: Callable[[], Iterable[Chunk]], name: str, notes: list[str]
+) -> Chunk:
+    """The data among the last rows. `body` gives all the rows above them once more, to check a total."""
+    rows, below = _split_footer(tail, grid)
+    unit = _row_word(grid)
+    if rows and grid.request.settings.footer is None and _is_labelled_total(last := rows[-1]):
+
+        def others() -> Iterable[Chunk]:
+            yield from body()
+            yield grid.chunk_from_rows(rows[:-1])
+
+        if _is_column_total(last, grid, others):
+            rows.pop()
+            notes.append(f"{name}: the totals in {unit} {last.number} left out")
+        else:
+            notes.append(f"{name}: {unit} {last.number} is labelled as a total but is no sum, so it is read as data")
+    if below:
+        notes.append(f"{name}: {pluralize(len(below), unit)} below the table left out, from {unit} {below[0].number}")
+    return grid.chunk_from_rows(rows)
+
+
+def _row_word(grid: GridLayout) -> str:
+    return grid.location.rpartition(" ")[2]

@@ -1,0 +1,86 @@
+"""Aggregates over a table that grows, such as a log: the groups of its earlier files are kept, and not read again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dmgen.cache.digests import digest
+from dmgen.cache.fingerprints import cached_fingerprint
+from dmgen.catalog.table import LoadedTable
+from dmgen.graph.steps import BuildSteps
+from dmgen.graph.tables import TableLoader
+from dmgen.plan.nodes import Aggregate, Expr, Filter, Plan, Project, Scan, Union, Uses
+from dmgen.plan.passes.two_stage_aggregate import in_two_stages
+from dmgen.plan.tree import Node, rewrite
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_MIN_ROWS = 100_000
+
+
+class IncrementalAggregates:
+    """`run` gives the rows of a plan. The tables that rewritten plans read are in `parts`."""
+
+    def __init__(self, tables: TableLoader, steps: BuildSteps, zone: str, run: Callable[[Plan], pa.Table]) -> None:
+        self.virtual_tables: dict[str, LoadedTable] = {}
+        self._tables = tables
+        self._steps = steps
+        self._zone = zone
+        self._run = run
+
+    def rewrite_plan(self, plan: Plan) -> Plan:
+        """An equal plan, which reads only the newest files of such a table."""
+        return rewrite(plan, lambda node: self._rewrite_aggregate(node) if isinstance(node, Aggregate) else None)
+
+    def _rewrite_aggregate(self, plan: Aggregate) -> Plan | None:
+        scan, stages = _row_by_row_source(plan), in_two_stages(plan)
+        if not scan or not stages:
+            return None
+        table, first = self._tables.load(scan.table), stages.first_stage(plan.input)
+        is_storable = all(type_.kind not in ("duration", "list", "row") for _, type_ in first.fields)
+        if len(table.data) < 2 or self._tables.row_count(table.id) < _MIN_ROWS or not is_storable:
+            return None
+
+        def over(files: tuple[Path, ...]) -> Plan:
+            name = digest([cached_fingerprint(path, self._steps.store) for path in files])
+            self.virtual_tables[name] = replace(table, data=files)
+            return rewrite(first, lambda node: Scan(name, name, scan.columns) if node == scan else None)
+
+        settled = _stable_file_count(table.data)
+        earlier = self._cached_groups(over(table.data[:settled]), table.id)
+        return stages.second_stage(Union((earlier, over(table.data[settled:])), first.fields))
+
+    def _cached_groups(self, groups: Plan, table_id: str) -> Scan:
+        import pyarrow.parquet as pq
+
+        store = self._steps.store
+        key = self._steps.key("earlier groups", {"plan": groups.digest.hex(), "zone": self._zone})
+        path = store.file(name.decode()) if (name := store.get(key)) else None
+        if path is None:
+            with self._steps.record("groups", f"of the earlier files of {table_id}") as step:
+                rows = self._run(groups).rename_columns([f"c{place}" for place in range(len(groups.fields))])
+                path = store.add_file(lambda draft: pq.write_table(rows, draft, compression="none"))
+                store.put(key, path.name.encode())
+                step.rows, step.needs, step.why = rows.num_rows, [f"load {table_id}"], "they were not in the cache"
+        self.virtual_tables[key] = LoadedTable(key, key, pq.read_schema(path), (path,))
+        return Scan(key, key, groups.fields)
+
+
+def _stable_file_count(files: tuple[Path, ...]) -> int:
+    """How many come before the small ones at the end, which appending still changes."""
+    sizes = [path.stat().st_size for path in files[:-1]]
+    return 1 + max(place for place, size in enumerate(sizes) if size * 2 >= max(sizes))
+
+
+def _row_by_row_source(plan: Aggregate) -> Scan | None:
+    """The table under the aggregate, if no step between them looks at more than one row."""
+    step: Node = plan
+    while step is plan or isinstance(step, Filter | Project):
+        if any(isinstance(part, Expr) and part.uses & (Uses.TABLE | Uses.WINDOW) for part in step.children):
+            return None
+        step = step.children[0]
+    return step if isinstance(step, Scan) else None

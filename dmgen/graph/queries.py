@@ -1,0 +1,203 @@
+"""The query steps of a build: a plan with no parameters to Arrow, through the cache."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from dmgen.cache.digests import digest
+from dmgen.catalog.table import LoadedTable
+from dmgen.engines.results import to_records
+from dmgen.errors import DmError
+from dmgen.graph.incremental_aggregates import IncrementalAggregates
+from dmgen.graph.once import OnceCache
+from dmgen.graph.steps import BuildStep, BuildSteps
+from dmgen.graph.tables import TableLoader
+from dmgen.plan.checks.conversions import require_convertible
+from dmgen.plan.exprs import COUNT, all_of, integer, is_null, predicate
+from dmgen.plan.nodes import Plan, RequireUnique, Scan, Slice
+from dmgen.plan.passes.lifting.domain import Domains
+from dmgen.plan.passes.lifting.lift import lift
+from dmgen.plan.steps import summarise, where
+from dmgen.plan.tree import rewrite, walk
+from dmgen.plan.types import Record
+from dmgen.plan.value_format import as_text
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from dmgen.engines.duckdb.engine import DuckDbEngine
+    from dmgen.engines.spark.engine import SparkEngine
+
+# A larger result is as quick to compute again as to read, and would push many small ones out of the cache.
+_MAX_CACHED_BYTES = 64 * 2**20
+_INTERRUPT_SECONDS = 0.02
+# Of the `memory` setting. Python, results, and what DuckDB does not count need the rest.
+_ENGINE_MEMORY_SHARE = 0.6
+
+
+class QueryCancelled(Exception):
+    """Not a DmError, which would be kept as the query's outcome: the same query may be asked again."""
+
+
+class QueryRunner:
+    """Threads may share it. A plan runs once, however many views and pages ask for it.
+
+    With `expects_growth`, a first run does more, so that those after rows are appended do far less.
+    """
+
+    def __init__(self, tables: TableLoader, steps: BuildSteps, zone: str, *, expects_growth: bool = False) -> None:
+        self.tables = tables
+        self._settings = settings = tables.catalog.settings
+        # The most bytes that DuckDB may hold, and that it may spill to disk, if they are set before the first query.
+        self.max_memory = settings.memory and int(settings.memory * _ENGINE_MEMORY_SHARE)
+        self.max_spill: int | None = None
+        self.deadline: float | None = None
+        # The plan of each query step, by the step's title.
+        self.plans: dict[str, Plan] = {}
+        self._steps = steps
+        self.zone = zone
+        self._results: OnceCache[pa.Table] = OnceCache()
+        self._engine: DuckDbEngine | SparkEngine | None = None
+        expects_growth &= settings.engine == "duckdb"
+        self._incremental = IncrementalAggregates(tables, steps, zone, self._execute) if expects_growth else None
+        self._is_closed = False
+        self._running: set[threading.Event] = set()
+        self._lock = threading.Lock()
+
+    @property
+    def engine(self) -> DuckDbEngine | SparkEngine:
+        """Started by the first query that the cache cannot answer."""
+        with self._lock:
+            self._engine = self._engine or self._start_engine()
+            return self._engine
+
+    def close(self) -> None:
+        """Stop the queries that are running, and start no more."""
+        self._is_closed = True
+        self.cancel()
+
+    def cancel(self) -> None:
+        """Stop the queries that are running, which raise Cancelled. Later ones run, and so do those of other runs."""
+        running = self._running.copy()
+        for cancelled in running:
+            cancelled.set()
+        # An interrupt is lost on a query that is only about to start.
+        while running & self._running:
+            if self._engine:
+                self._engine.interrupt()
+            time.sleep(_INTERRUPT_SECONDS)
+
+    def rows(self, plan: Plan, name: str) -> list[Record]:
+        return to_records(self.arrow(plan, name), plan.fields)
+
+    def arrow(self, plan: Plan, name: str) -> pa.Table:
+        return self._results.get(plan, lambda: self._run(plan, name))
+
+    def require_convertible(self, plan: Plan, domains: Domains, name: str) -> None:
+        """Raise if `ToNumber` or its kin cannot read a value in a row that reaches it in one of these states."""
+        require_convertible(
+            plan, lambda check: self.rows(lift(check, domains), f"{name} (its conversions)"), self.tables.privacy.flow
+        )
+
+    def dependencies(self, plan: Plan) -> dict[str, str]:
+        """What a plan's result depends on."""
+        shape = rewrite(plan, lambda node: node.with_(fingerprint="") if isinstance(node, Scan) else None)
+        tables = {scan.table: scan.fingerprint for scan in scans(plan)}
+        return tables | {
+            "its query": shape.digest.hex(),
+            "the time zone": self.zone,
+            "the engine": digest(self._settings.engine),
+        }
+
+    def _start_engine(self) -> DuckDbEngine | SparkEngine:
+        from dmgen.engines.duckdb.engine import DuckDbEngine, EngineLimits
+
+        store = self._steps.store
+        spill = store.directory / f"spill-{os.getpid()}-{id(self)}"
+        local = partial(
+            DuckDbEngine, self.zone, spill=spill, limits=EngineLimits(self.max_memory, self.max_spill, self.deadline)
+        )
+        if self._settings.engine == "duckdb":
+            return local(self._load)
+        from dmgen.engines.spark.engine import SparkEngine
+
+        return SparkEngine(self._settings, store, self._load, local, self.max_memory)
+
+    def _load(self, table_id: str) -> LoadedTable:
+        return (self._incremental and self._incremental.virtual_tables.get(table_id)) or self.tables.load(table_id)
+
+    def _run(self, plan: Plan, name: str) -> pa.Table:
+        if not scans(plan):
+            return self._compute(plan, name)
+        with self._steps.record("query", name) as step:
+            step.needs = [f"load {scan.table}" for scan in scans(plan)]
+            self.plans[step.title] = plan
+            table = self._cached_result(step, plan)
+            step.rows = table.num_rows
+        return table
+
+    def _cached_result(self, step: BuildStep, plan: Plan) -> pa.Table:
+        import pyarrow as pa
+
+        computed: list[pa.Table] = []
+
+        def serialised() -> bytes:
+            computed.append(table := self._compute(plan, step.name))
+            if table.nbytes > _MAX_CACHED_BYTES:
+                return b""
+            with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema) as writer:
+                writer.write_table(table)
+            return bytes(sink.getvalue())
+
+        content = self._steps.cached(step, self.dependencies(plan), serialised)
+        if not content and not computed:
+            step.ran, step.why = True, "its result is too large to keep"
+            serialised()
+        return computed[0] if computed else pa.ipc.open_stream(content).read_all()
+
+    def _compute(self, plan: Plan, name: str) -> pa.Table:
+        for guard in walk(plan):
+            if isinstance(guard, RequireUnique):
+                self._require_unique(guard, name)
+        table = self._execute(self._incremental.rewrite_plan(plan) if self._incremental else plan)
+        for scan in scans(plan):
+            self.tables.require_unchanged(scan.table)
+        return table
+
+    def _execute(self, plan: Plan) -> pa.Table:
+        self._running.add(cancelled := threading.Event())
+        try:
+            if not self._is_closed:
+                return self.engine.run(plan)
+        except DmError:
+            if not cancelled.is_set():
+                raise
+        finally:
+            self._running.discard(cancelled)
+        raise DmError("The build was stopped.") if self._is_closed else QueryCancelled
+
+    def _require_unique(self, guard: RequireUnique, name: str) -> None:
+        keys = {f"key{position}": key for position, key in enumerate(guard.keys)}
+        matchable = all_of(predicate("not", is_null(key)) for key in guard.keys if not guard.nulls_match)
+        groups = keys | {column: guard.input.refs[column] for column in guard.per}
+        counted = summarise(where(guard.input, matchable), groups, {"count": COUNT})
+        repeated = Slice(where(counted, predicate("gt", counted.refs["count"], integer(1))), 0, 1)
+        for *values, count in self.rows(repeated, f"{name} (its keys)"):
+            key = ", ".join(
+                as_text(value, each.type) or "null" for value, each in zip(values, guard.keys, strict=False)
+            )
+            if guard.nulls_match:
+                raise DmError(
+                    f"{count} rows fall in the cell for {key}.", guard.span, "aggregate them, as in `Sum(:a)`"
+                )
+            hint = '`Group` it by the key first, or use `Join` with `kind = "left"` if each match should give a row'
+            raise DmError(f"The table to look in repeats a key: {count} rows have {key}.", guard.span, hint)
+
+
+def scans(plan: Plan) -> Sequence[Scan]:
+    return [node for node in walk(plan) if isinstance(node, Scan)]

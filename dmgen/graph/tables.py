@@ -1,0 +1,92 @@
+"""The load steps of a build."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from dmgen.cache.digests import stat_signature
+from dmgen.catalog.catalog import Catalog
+from dmgen.catalog.source import BrokenSource
+from dmgen.catalog.table import LoadedTable
+from dmgen.engines.ahead import ready_after
+from dmgen.engines.sql.column_types import fields_of
+from dmgen.errors import DmError
+from dmgen.graph.once import OnceCache
+from dmgen.graph.steps import BuildSteps
+from dmgen.plan.checks.privacy import PrivacyTracker
+from dmgen.plan.nodes import Scan
+
+_LONG_LOAD_SECONDS = 0.4
+
+
+class TableLoader:
+    def __init__(self, catalog: Catalog, steps: BuildSteps) -> None:
+        self.catalog = catalog
+        self.loaded: dict[str, LoadedTable] = {}
+        # Those that could not be loaded too.
+        self.requested: set[str] = set()
+        # By the names that programs wrote, since a new table could change what a loose one means.
+        self.fingerprints: dict[str, str] = {}
+        self.privacy = PrivacyTracker()
+        self._steps = steps
+        self._loads: OnceCache[LoadedTable] = OnceCache()
+        self._row_counts: dict[str, int] = {}
+        self._signatures: dict[str, list[bytes]] = {}
+
+    def load(self, table_id: str) -> LoadedTable:
+        self.requested.add(table_id)
+        return self._loads.get(table_id, lambda: self._load(table_id))
+
+    def scan(self, name: str) -> Scan:
+        """The table as it is stored. `Readable` gives the rows of it that the user may see."""
+        self.requested.add(name)
+        source = self.catalog.source(name)
+        table = self.load(name if isinstance(source, BrokenSource) else source.id)
+        self.fingerprints[name] = table.fingerprint
+        if not table.schema.names:
+            raise DmError(f"`{table.id}` has no columns.")
+        scan = Scan(table.id, table.fingerprint, fields_of(table.schema, table.ambiguities))
+        self.privacy.register_table(scan, table.private, has_rule=table.row_rule is not None)
+        return scan
+
+    def row_count(self, table_id: str) -> int:
+        """Of the stored table, with any rows that its rule hides."""
+        return self._row_counts[table_id]
+
+    def require_unchanged(self, table_id: str) -> None:
+        """The engine reads some files where they lie, and a result must not be kept under a stale fingerprint."""
+        if self._signatures[table_id] != self._file_signatures(self.loaded[table_id].data):
+            raise DmError(f"`{table_id}` changed while it was being read.", hint="build again")
+
+    def _load(self, table_id: str) -> LoadedTable:
+        with self._steps.record("load", table_id) as step:
+            # A table that takes long is being parsed, so no answer about it is in the cache.
+            readying = ready_after(_LONG_LOAD_SECONDS)
+            try:
+                table = self.catalog.load(table_id)
+            finally:
+                readying.cancel()
+            self._signatures[table.id] = self._file_signatures(table.data)
+            self.loaded[table.id] = table
+            step.ran = table.was_parsed
+            step.why = (
+                "it is new or has changed" if table.was_parsed else "it needs no parsing, or its copy is in the cache"
+            )
+            self._row_counts[table.id] = table.cluster_rows.row_count if table.cluster_rows else _count_rows(table.data)
+            step.rows = None if table.row_rule else self._row_counts[table.id]
+        return table
+
+    def _file_signatures(self, paths: tuple[Path, ...]) -> list[bytes]:
+        """Files of the cache never change, though two builds may write the same one."""
+        try:
+            return [
+                stat_signature(path.stat()) for path in paths if not path.is_relative_to(self._steps.store.directory)
+            ]
+        except OSError:
+            return []
+
+
+def _count_rows(paths: tuple[Path, ...]) -> int:
+    import pyarrow.parquet as pq
+
+    return sum(pq.read_metadata(path).num_rows for path in paths)

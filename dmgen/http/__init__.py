@@ -1,0 +1,1 @@
+"""The HTTP client that URL tables, fetchers and remote services share."""

@@ -1,0 +1,1 @@
+"""Looks up names and columns, and explains those that are not defined."""

@@ -1,0 +1,141 @@
+"""An entry at a console, evaluated after a program and the entries before it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from dmgen.errors import DmError, DmErrors
+from dmgen.language.document import Block, Input, Print
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import Builtin
+from dmgen.language.evaluation.host import Host
+from dmgen.language.evaluation.program import ProgramEvaluator
+from dmgen.language.evaluation.recursion_limit import raised_recursion_limit
+from dmgen.language.evaluation.scope import Binding, EvalContext, LazyValue, RowScope, Scope
+from dmgen.language.evaluation.statements import as_print
+from dmgen.language.evaluation.triggers import misplaced_notification_errors
+from dmgen.language.evaluation.user_functions import signature
+from dmgen.language.evaluation.values import Function, InputValue, Value, Visualization
+from dmgen.language.syntax import ast
+from dmgen.language.syntax.ast import Module, defined_names
+from dmgen.plan import exprs
+from dmgen.plan.steps import one_row
+
+_ONLY_IN_A_FILE = {
+    ast.HeaderStmt: "program",
+    ast.PageStmt: "page",
+    ast.TriggerStmt: "trigger",
+    ast.InputStmt: "input",
+}
+
+
+class ConsoleEntry(NamedTuple):
+    blocks: tuple[Block, ...]
+    # The program's inputs that it uses.
+    inputs: tuple[Input, ...]
+    # Whether later entries need it.
+    defines_names: bool
+
+
+def evaluate_entry(
+    program: Module | None, earlier: Sequence[Module], entry: Module, host: Host, builtins: Mapping[str, Builtin]
+) -> ConsoleEntry:
+    """Only what the entry uses is evaluated, so a fault elsewhere in the program does not matter. Raises DmErrors."""
+    evaluator = ConsoleEvaluator(host, builtins)
+    with raised_recursion_limit():
+        context = evaluator.replay(program, earlier)
+        evaluator.errors.clear()
+        blocks = evaluator.entry(entry, context)
+    if errors := [*evaluator.errors, *misplaced_notification_errors(blocks)]:
+        raise DmErrors(errors)
+    defines = any(defined_names(entry.statements)) or any(isinstance(each, ast.ImportStmt) for each in entry.statements)
+    return ConsoleEntry(blocks, tuple(evaluator.inputs), defines)
+
+
+class ConsoleEvaluator(ProgramEvaluator):
+    def __init__(self, host: Host, builtins: Mapping[str, Builtin]) -> None:
+        super().__init__(host, builtins)
+        self.inputs: list[Input] = []
+        self._printed_statements: set[int] = set()
+
+    def replay(self, program: Module | None, earlier: Sequence[Module]) -> EvalContext:
+        context = EvalContext(Scope())
+        if program:
+            context = self.open_module(program)
+            pages = (each for each in program.statements if isinstance(each, ast.PageStmt) and not each.each)
+            if page := next((page for page in pages if _has_console(page.body)), None):
+                context = EvalContext(Scope(context.scope))
+                self.declare(page.body, context)
+        for module in earlier:
+            context = self.enter(module, context)
+        return context
+
+    def entry(self, module: Module, outer: EvalContext) -> tuple[Block, ...]:
+        context = self.enter(module, outer)
+        self._mark_printed(module.statements)
+        for statement in module.statements:
+            if keyword := _ONLY_IN_A_FILE.get(type(statement)):
+                self.errors.append(DmError(f"`{keyword}` belongs in a program, not at a console.", statement.span))
+        run = [each for each in module.statements if type(each) not in (ast.ImportStmt, *_ONLY_IN_A_FILE)]
+        return self.blocks(run, context)
+
+    def enter(self, module: Module, outer: EvalContext) -> EvalContext:
+        """An entry may define a name again, and in that definition the name has its earlier meaning."""
+        context = self.open_module(module, outer.scope)
+        for statement in module.statements:
+            if isinstance(statement, ast.DefinitionStmt) and (earlier := outer.scope.find(statement.name.name)):
+                self._redefine(statement, earlier, context)
+        return context
+
+    def _redefine(self, statement: ast.DefinitionStmt, earlier: Binding, context: EvalContext) -> None:
+        name, inner = statement.name, EvalContext(Scope(context.scope))
+        inner.scope.bindings[name.name] = earlier
+        if name.name in context.scope.bindings:
+            value = LazyValue(name, lambda rows: self._definition(statement, inner, rows))
+            context.scope.bindings[name.name] = Binding(name.span, value)
+
+    def _evaluate_imported(self, module: Module, context: EvalContext) -> None:
+        """A console runs no checks but those that are typed."""
+
+    def _input(self, statement: ast.InputStmt, context: EvalContext, rows: RowScope | None) -> Value:
+        value = super()._input(statement, context, rows)
+        assert isinstance(value, InputValue)
+        self.inputs.append(value.input)
+        return value
+
+    def _mark_printed(self, statements: Iterable[ast.Statement]) -> None:
+        """Outside any layout a bare value is printed, where a page would make a visualization of it."""
+        for statement in statements:
+            if isinstance(statement, ast.ShowStmt) and statement.body is None:
+                self._printed_statements.add(id(statement))
+            elif isinstance(statement, ast.IfStmt):
+                self._mark_printed(statement.then + statement.otherwise)
+            elif isinstance(statement, ast.ForStmt):
+                self._mark_printed(statement.body)
+
+    def _show(self, statement: ast.ShowStmt, context: EvalContext) -> Sequence[Block]:
+        if id(statement) not in self._printed_statements:
+            return super()._show(statement, context)
+        printed = self.read("print", statement.value, context, _console_print)
+        return [printed] if printed else super()._show(statement, context)
+
+
+def _console_print(argument: Argument) -> Print | None:
+    value = argument.value
+    if not isinstance(value, Function):
+        return None if isinstance(value, Visualization) else as_print(argument)
+    if isinstance(function := value.definition, Builtin):
+        manual = "\n\n".join([function.signature, *function.description, function.example])
+    else:
+        manual = signature(function)
+    return Print("scalar", one_row({"value": exprs.text(manual)}), argument.span)
+
+
+def _has_console(statements: Iterable[ast.Statement]) -> bool:
+    return any(
+        (isinstance(each.value, ast.CallExpr) and each.value.function.name == "Console")
+        or _has_console(each.body or ())
+        for each in statements
+        if isinstance(each, ast.ShowStmt)
+    )

@@ -1,0 +1,1 @@
+"""Evaluates a syntax tree to pages whose data are typed, lazy plans."""

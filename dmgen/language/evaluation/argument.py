@@ -1,0 +1,330 @@
+"""An argument read as one value. Each accessor checks what it gives, and says what is wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from dmgen.errors import DmError, Span, error_location
+from dmgen.language import limits
+from dmgen.language.diagnostics.columns import column_reference
+from dmgen.language.document import TextTemplate
+from dmgen.language.evaluation import interpolation
+from dmgen.language.evaluation.scope import RowScope
+from dmgen.language.evaluation.values import (
+    Column,
+    Descending,
+    Function,
+    InputValue,
+    ListValue,
+    Range,
+    Row,
+    Scalar,
+    Table,
+    TextWithTables,
+    Value,
+    describe_type,
+    describe_value,
+)
+from dmgen.plan.checks.iso_weeks import require_matching_year
+from dmgen.plan.exprs import cast
+from dmgen.plan.nodes import Apply, Expr, Literal, Plan, Ref, SortKeys, Uses
+from dmgen.plan.steps import from_list
+from dmgen.plan.types import BOOL, DATE, DURATION, INT, NULL, TEXT, list_of
+
+if TYPE_CHECKING:
+    from dmgen.language.evaluation.call import Call
+
+
+# MERGED: The kinds of value that a function can ask for, and how to get one from another.
+
+
+# For each: the kinds of type that it takes, its words for them, and the type that a bare null gets.
+_ARGUMENT_TYPES = {
+    "number": (("int", "float", "decimal"), "a number", INT),
+    "int": (("int",), "a whole number", INT),
+    "text": (("text",), "text", TEXT),
+    "bool": (("bool",), "true or false", BOOL),
+    "moment": (("date", "time"), "a date or time", DATE),
+    "duration": (("duration",), "a duration", DURATION),
+    "list": (("list",), "a list", list_of(NULL)),
+}
+_CONVERSION_HINTS = {
+    ("text", "number"): "convert it with `ToNumber(...)`",
+    ("text", "int"): "convert it with `ToNumber(...)`",
+    ("text", "moment"): "convert it with `ToDate(...)`, or write a date as `@2017-07-04`",
+    ("int", "moment"): "write a year as `@2017`, or convert a number with `ToDate(...)`",
+    ("int", "duration"): "give it a unit, as in `7d`",
+    ("float", "int"): "round it with `Round(...)`",
+    ("decimal", "int"): "round it with `Round(...)`",
+    ("bool", "number"): "convert it with `ToNumber(...)`, which makes true 1 and false 0",
+    ("int", "text"): "convert it with `ToText(...)`",
+    ("int", "bool"): "compare it, as in `:a > 0`",
+    ("text", "bool"): 'compare it, as in `:a == "x"`',
+}
+
+
+_T = TypeVar("_T")
+
+
+class Operand:
+    def __init__(
+        self,
+        call: Call,
+        span: Span,
+        evaluate: Callable[[RowScope | None], Value],
+        rows: RowScope | None,
+        name: str | None = None,
+        name_span: Span | None = None,
+    ) -> None:
+        self.call = call
+        self.span = span
+        self.name = name
+        self.name_span = name_span or span
+        self._evaluate = evaluate
+        self._rows = rows
+        self._value: Value | None = None
+
+    @property
+    def value(self) -> Value:
+        if self._value is None:
+            self._value = self._evaluate(self._rows)
+        return self._value
+
+    @property
+    def quoted(self) -> str:
+        """The argument as written, short enough for a message."""
+        text = " ".join(self.span.text.split())
+        return f"`{text}`" if len(text) <= 40 else "this"
+
+    def error(self, message: str, hint: str | None = None) -> DmError:
+        return DmError(message[0].upper() + message[1:], self.span, hint)
+
+    def with_value(self, value: Value) -> Self:
+        """An argument in this place with another value, such as one of its items."""
+        return type(self)(self.call, self.span, lambda _: value, self._rows)
+
+    def in_scope(self, rows: RowScope | None) -> Self:
+        """This argument where `:name` means a column of `rows`."""
+        return type(self)(self.call, self.span, self._evaluate, rows, self.name, self.name_span)
+
+    def items(self) -> list[Self]:
+        """The items of a written list, or else the argument alone."""
+        value = self.value
+        return [*map(self._part, value.spans, value.items)] if isinstance(value, ListValue) else [self]
+
+    def expr(self, *wanted: str, doubtful: bool = False, ordered: bool = False) -> Expr:
+        """A scalar of one of the `wanted` kinds, or of any. The call's result has a value wherever this has one.
+
+        `doubtful` accepts a column that its reader found ambiguous. `ordered` asks for values that can be sorted.
+        """
+        value = self.value
+        if isinstance(value, ListValue):
+            expr = self._list()
+        elif isinstance(value, TextWithTables):
+            expr = interpolation.interpolate(self.text_parts(Operand.expr))
+        elif isinstance(value, Scalar | Column):
+            expr = value.expr
+            self.call.add_source(self, value)
+        else:
+            raise self.type_error(" or ".join(_ARGUMENT_TYPES[kind][1] for kind in wanted) or "a single value")
+        doubt = expr.type.ambiguity
+        if doubt and not doubtful and (doubt.is_unusable or ordered):
+            raise self.error(doubt.message)
+        if not wanted or any(expr.type.kind in _ARGUMENT_TYPES[kind][0] for kind in wanted):
+            return expr
+        if expr.type == NULL:
+            return cast(expr, _ARGUMENT_TYPES[wanted[0]][2])
+        if doubt:
+            raise self.error(doubt.message)
+        self.reject_quoted_column()
+        needed = " or ".join(_ARGUMENT_TYPES[kind][1] for kind in wanted)
+        message = f"`{self.call.name}` needs {needed}, but {self.quoted} is {describe_type(expr.type)}."
+        raise self.error(message, _CONVERSION_HINTS.get((expr.type.kind, wanted[0])))
+
+    def single(self, *wanted: str) -> Expr:
+        """One value, which does not change from row to row."""
+        expr = self.expr(*wanted)
+        if isinstance(self.value, TextWithTables):
+            self.text_parts(Operand.single)
+        if isinstance(self.value, Column):
+            raise self.type_error("a single value")
+        if expr.uses & ~Uses.TABLE:
+            raise self.error(f"`{self.call.name}` needs one value here, but {self.quoted} changes from row to row.")
+        return expr
+
+    def constant(self, *wanted: str) -> Any:
+        """The Python value of an argument that shapes the result, and so must be known now."""
+        return self.call.constant(self.single(*wanted), self.span)
+
+    def count(self, least: int = 0) -> int:
+        number: int | None = self.constant("int")
+        if number is None or number < least:
+            raise self.error(f"`{self.call.name}` needs a number of {least} or more here, but this is {number}.")
+        return min(number, 2**62)
+
+    def string(self) -> str:
+        value: str | None = self.constant("text")
+        if value is None:
+            raise self.error(f"`{self.call.name}` needs text here, but this is null.")
+        return value
+
+    def choice(self, options: Sequence[str]) -> str:
+        chosen = self.string()
+        if chosen not in options:
+            # The nearest spelling may mean something else, as "mean" does for "median".
+            hint = f"the choices are {', '.join(f'`{option}`' for option in options)}"
+            raise self.error(f'`{self.call.name}` does not know "{chosen}".', hint)
+        return chosen
+
+    def template(self) -> TextTemplate:
+        """A text for a page. Any other scalar counts as a text that holds only it."""
+        return interpolation.text_template(self.single(), self.span)
+
+    def text_parts(self, placed: Callable[[Self], _T]) -> list[str | _T]:
+        """A text as what was written and, through `placed`, what stands in its braces."""
+        value = self.value
+        if isinstance(value, TextWithTables):
+            return [part if isinstance(part, str) else placed(self._part(*part)) for part in value.parts]
+        parts = interpolation.split_text(self.single("text"))
+        return [part if isinstance(part, str) else placed(self.with_value(Scalar(part))) for part in parts]
+
+    def _part(self, span: Span, value: Value) -> Self:
+        return type(self)(self.call, span, lambda _: value, self._rows)
+
+    def reject_quoted_column(self) -> None:
+        """SQL and pandas put a column's name in quotes."""
+        name = self.span.text[1:-1]
+        if self._rows and self.span.text == f'"{name}"' and name in self._rows.table.refs:
+            raise self.error(f"{self.quoted} is a text, and not the column.", f"write `{column_reference(name)}`")
+
+    def type_error(self, wanted: str, hint: str | None = None) -> DmError:
+        value = self.value
+        if isinstance(value, InputValue):
+            hint = f"to filter, write `:column in {value.input.name}`, which handles All; a `Choice` is a single value"
+        elif isinstance(value, Function):
+            hint = f"call it: `{self.span.text}(...)`"
+        elif isinstance(value, Column):
+            hint = hint or "aggregate it, as in `Sum(...)`, or take one cell with `[0]`"
+        elif isinstance(value, Table | Row):
+            hint = hint or "pick a column with `:name`, or count its rows with `Count(...)`"
+        elif isinstance(value, Range):
+            hint = hint or "test against a range with `in`"
+        return self.error(f"`{self.call.name}` needs {wanted}, but {self.quoted} is {describe_value(value)}.", hint)
+
+    def _list(self) -> Expr:
+        items = self.items()
+        self.call.spend(len(items))
+        values, type_ = self.call.unify(items)
+        if str(type_).count("list") >= limits.LIST_DEPTH:
+            raise self.error(f"Lists nest more than the limit of {limits.LIST_DEPTH} deep.")
+        if all(isinstance(value, Literal) for value in values):
+            return Literal([value.value for value in values if isinstance(value, Literal)], list_of(type_))
+        return Apply("list", tuple(values), list_of(type_))
+
+
+# MERGED: An argument of a built-in function or an operator: one value, a table, or a value for each row of a table.
+
+
+# The operations that can make one key or condition out of a year and a week.
+_COMBINING_OPS = ("and", "add", "concatenate", "interpolate")
+
+
+class Argument(Operand):
+    def table(self) -> Plan:
+        """A table. A column or a range is a table of one column, and a row is a table of one row."""
+        if isinstance(self.value, Table | Column | Row):
+            return self.value.plan
+        if isinstance(self.value, Range):
+            return self.column().plan
+        is_id = isinstance(self.value, Scalar) and self.value.expr.type == TEXT and not self.value.rows
+        raise self.type_error("a table", f"write `Table({self.span.text})`" if is_id else None)
+
+    def column(self) -> Column:
+        """A whole column. A table of one column, a list and a range of numbers or periods are columns too."""
+        value = self.value
+        if isinstance(value, Column):
+            self.expr()
+            return value
+        if isinstance(value, Table) and len(value.plan.fields) == 1:
+            plan = value.plan
+        elif isinstance(value, Range):
+            plan = from_list("value", self.call.series(self.with_value(value.start), self.with_value(value.stop)))
+        elif isinstance(value, ListValue) or (isinstance(value, Scalar) and value.expr.type.item and not value.rows):
+            plan = from_list("value", self.single())
+        else:
+            raise self.type_error("a column", "pick one, as in `table:name`" if isinstance(value, Table) else None)
+        [(name, ref)] = plan.refs.items()
+        return Column(plan, ref, name)
+
+    def per_row(self, rows: RowScope, *wanted: str, ordered: bool = False, doubtful: bool = False) -> Expr:
+        """A value for each row of `rows`, with aggregates and windows only if that scope allows them."""
+        argument = self if rows is self._rows else self.in_scope(rows)
+        expr = argument.expr(*wanted, ordered=ordered, doubtful=doubtful)
+        parts = (
+            argument.text_parts(lambda part: part) if isinstance(argument.value, TextWithTables) else argument.items()
+        )
+        for source in (part.value for part in parts if isinstance(part, Argument)):
+            if isinstance(source, Column) and source.table != rows.table:
+                hint = "write `:name` for this table's column; reach another table with `Lookup`, `in` or an aggregate"
+                raise self.error(f"{self.quoted} is a whole column of another table, not a value of this row.", hint)
+            if isinstance(source, Scalar) and source.rows not in (None, rows.table):
+                raise self._outer_table_error()
+        if expr.uses & Uses.WINDOW and not rows.windows:
+            hint = "compute it in `Derive(...)` first, and use that column"
+            raise self.error(f"A window cannot stand in `{rows.function}`.", hint)
+        if expr.uses & Uses.AGGREGATE and not (rows.groups or rows.windows):
+            hint = "compute it in `Group(...)` or `Derive(...)` first, or aggregate a whole column: `Mean(table:name)`"
+            raise self.error(f"An aggregate of this table cannot stand in `{rows.function}`.", hint)
+        if isinstance(expr, Apply) and expr.op in _COMBINING_OPS:
+            with error_location(self.span):
+                require_matching_year(rows.table, [expr])
+        return expr
+
+    def named_per_row(self, rows: RowScope, *wanted: str) -> tuple[str, Expr]:
+        """`per_row`, with the name for a column made from it."""
+        argument = self if rows is self._rows else self.in_scope(rows)
+        expr = argument.per_row(rows, *wanted)
+        own_name = argument.value.name if isinstance(argument.value, Scalar | Column) else None
+        names = (self.name, own_name, " ".join(self.span.text.split()))
+        return next(name for name in names if name is not None), expr
+
+    def column_names(self, table: Plan) -> list[str]:
+        """The columns that `:a` or `[:a, :b]` names, where a computed value would make no sense."""
+        rows = RowScope(table, self.call.name)
+        found = [item.per_row(rows, doubtful=True) for item in self.in_scope(rows).items()]
+        if not all(isinstance(expr, Ref) for expr in found):
+            raise self.error(f"`{self.call.name}` needs a column's name here.", self._column_hint(found[0], table))
+        return [expr.name for expr in found if isinstance(expr, Ref)]
+
+    def keys(self, rows: RowScope) -> tuple[Expr, ...]:
+        """What to group or match by: `:a`, or a list of such."""
+        keys = tuple(item.non_constant(rows) for item in self.in_scope(rows).items())
+        require_matching_year(rows.table, keys)
+        return keys
+
+    def sort_keys(self, rows: RowScope) -> SortKeys:
+        """What to sort by: `:a`, `Desc(:a)`, or a list of such."""
+        keys = []
+        for item in self.in_scope(rows).items():
+            value = item.value
+            inner = item.with_value(value.value) if isinstance(value, Descending) else item
+            keys.append((inner.non_constant(rows, ordered=True), isinstance(value, Descending)))
+        require_matching_year(rows.table, (key for key, _ in keys))
+        return tuple(keys)
+
+    def non_constant(self, rows: RowScope, *, ordered: bool = False) -> Expr:
+        """`per_row`, where a text that is the same in every row can only be a slip for the column of that name."""
+        expr = self.per_row(rows, ordered=ordered)
+        if expr.type != NULL and isinstance(expr, Literal):
+            message = f"{self.quoted} is the same in every row, so `{self.call.name}` can do nothing with it."
+            raise self.error(message, self._column_hint(expr, rows.table))
+        return expr
+
+    def _outer_table_error(self) -> DmError:
+        hint = "bring the two tables together with `Join` or `Lookup` first"
+        return self.error(f"{self.quoted} uses a row of an outer table inside a call on another table.", hint)
+
+    def _column_hint(self, expr: Expr, table: Plan) -> str:
+        is_name = isinstance(expr, Literal) and expr.value in list(table.refs)
+        return f"write `{column_reference(expr.value if isinstance(expr, Literal) and is_name else 'name')}` for the column"

@@ -1,0 +1,114 @@
+"""A built-in function. Its Python signature is its Datamancer signature, and its docstring is its manual."""
+
+from __future__ import annotations
+
+import inspect
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from dmgen.errors import DmError, Span, suggest
+from dmgen.language.diagnostics.columns import column_reference
+from dmgen.language.diagnostics.hints import FOREIGN_ARGUMENTS
+
+if TYPE_CHECKING:
+    from dmgen.language.evaluation.argument import Argument
+
+
+@dataclass(frozen=True)
+class Builtin:
+    """`implementation` takes the Call, then an Argument for each parameter, or None for one that was left out.
+
+    A `*parameter` takes the further arguments in order. A `**parameter` takes further named ones, unchecked.
+    """
+
+    name: str
+    group: str
+    implementation: Callable[..., Any]
+    # Whether the further arguments may have names of the user's choosing.
+    named: bool = False
+    # Whether it is a layout, which takes a block.
+    block: bool = False
+    # The arguments as the manual shows them, where the Python signature would not say enough.
+    usage: str | None = None
+
+    @cached_property
+    def _parameters(self) -> list[inspect.Parameter]:
+        return list(inspect.signature(self.implementation).parameters.values())[1:]
+
+    @property
+    def docstring(self) -> str:
+        return inspect.getdoc(self.implementation) or ""
+
+    @property
+    def description(self) -> list[str]:
+        """The paragraphs of the manual before the last one, which is the example."""
+        return self.docstring.split("\n\n")[:-1]
+
+    @property
+    def example(self) -> str:
+        return textwrap.dedent(self.docstring.rpartition("\n\n")[2])
+
+    @property
+    def signature(self) -> str:
+        def shown(parameter: inspect.Parameter) -> str:
+            name = _public_name(parameter)
+            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                return f"{name}..."
+            is_plain = parameter.default is parameter.empty and parameter.kind != parameter.KEYWORD_ONLY
+            return name if is_plain else f"{name} ="
+
+        usage = self.usage or ", ".join(map(shown, self._parameters))
+        return f"{self.name}({usage})" + (" { }" if self.block else "")
+
+    def bind(self, arguments: Sequence[Argument], span: Span) -> tuple[list[Argument | None], dict[str, Argument]]:
+        kinds = {parameter.kind for parameter in self._parameters}
+        leading = [each for each in self._parameters if each.kind == each.POSITIONAL_OR_KEYWORD]
+        options = [each for each in self._parameters if each.kind == each.KEYWORD_ONLY]
+        by_name = {_public_name(each): each.name for each in (options if self.named else leading + options)}
+        unfilled = [each.name for each in leading]
+        bound: dict[str, Argument] = {}
+        further: list[Argument] = []
+        for argument in arguments:
+            if argument.name is None and unfilled and unfilled[0] not in bound:
+                bound[unfilled.pop(0)] = argument
+            elif argument.name is None and inspect.Parameter.VAR_POSITIONAL not in kinds:
+                raise self._error(
+                    f"`{self.name}` has no place for this argument.",
+                    argument.span,
+                    self._extra_argument_hint(arguments),
+                )
+            elif argument.name is None or (self.named and argument.name not in by_name):
+                further.append(argument)
+            elif argument.name not in by_name and inspect.Parameter.VAR_KEYWORD not in kinds:
+                hint = suggest(argument.name, by_name) or self._unknown_argument_hint(argument.name, argument.span)
+                raise self._error(f"`{self.name}` has no argument `{argument.name}`.", argument.name_span, hint)
+            elif bound.setdefault(by_name.get(argument.name, argument.name), argument) is not argument:
+                raise self._error(f"`{argument.name}` is given twice.", argument.name_span)
+        takes_table = bool(leading) and leading[0].name == "table"
+        if takes_table and arguments and arguments[0].span.text.startswith((":", "Desc(:")):
+            raise self._error(f"`{self.name}` needs a table first.", span, f"write `table |> {span.text}`")
+        for parameter in leading + options:
+            if parameter.default is parameter.empty and parameter.name not in bound:
+                raise self._error(f"`{self.name}` needs the argument `{_public_name(parameter)}`.", span)
+        return [*(bound.pop(parameter.name, None) for parameter in leading), *further], bound
+
+    def _extra_argument_hint(self, arguments: Sequence[Argument]) -> str | None:
+        if arguments[1:] and arguments[0].span.text == arguments[1].span.text:
+            return "`|>` already passes the table, so leave it out of the brackets"
+        return "join conditions with `and`" if self.name == "Where" else None
+
+    def _unknown_argument_hint(self, name: str, value: Span) -> str | None:
+        return (
+            f"write `{column_reference(name)} == {value.text}`" if self.name == "Where" else FOREIGN_ARGUMENTS.get(name)
+        )
+
+    def _error(self, message: str, span: Span, hint: str | None = None) -> DmError:
+        return DmError(message, span, hint or f"write `{self.signature}`")
+
+
+def _public_name(parameter: inspect.Parameter) -> str:
+    """A trailing underscore only keeps a name such as `format_` apart from Python's own."""
+    return parameter.name.removesuffix("_")

@@ -1,0 +1,189 @@
+"""The operators == != < <= > and >=."""
+
+from __future__ import annotations
+
+import operator
+import re
+
+from dmgen.language.document import Input
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.default_range import require_within_default_range
+from dmgen.language.evaluation.values import Column, InputValue, ListValue, Range, Scalar, Table, describe_type
+from dmgen.plan import exprs
+from dmgen.plan.exprs import FALSE, all_of, any_of, cast, is_null, predicate, text, truncate
+from dmgen.plan.nodes import Apply, Chosen, Expr, InTable, IsAll, Literal, Picked, Ref
+from dmgen.plan.steps import HIDDEN_PREFIX, select
+from dmgen.plan.types import BOOL, INT, NULL, TEXT, common_type, fineness
+
+COMPARISON_OPS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+_MIRRORED = {"eq": "eq", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+
+
+def compare(op: str, left: Argument, right: Argument) -> Expr:
+    for one, other in ((left, right), (right, left)):
+        if isinstance(one.value, InputValue):
+            name, column = one.value.input.name, other.span.text
+            message = f"`{name}` can also be All, so it cannot be compared with `{left.call.name}`."
+            if op not in ("eq", "ne"):
+                raise one.error(message, f"declare `{name}` as a `Choice`, which is always one value")
+            raise one.error(message, f"write `{column} {'not in' if op == 'ne' else 'in'} {name}`")
+    if op == "ne":
+        equal = compare("eq", left, right)
+        return Literal(not equal.value, BOOL) if isinstance(equal, Literal) else predicate("not", equal)
+    first, second = left.expr(ordered=op != "eq"), right.expr(ordered=op != "eq")
+    if isinstance(first, Literal) and isinstance(second, Literal):
+        for operand in (left, right) if left.span.text[0] == right.span.text[0] == '"' else ():
+            operand.reject_quoted_column()
+        if first.type == second.type == INT and None not in (first.value, second.value):
+            return Literal(getattr(operator, op)(first.value, second.value), BOOL)
+    elif isinstance(first, Literal) and first.type.is_temporal:
+        op, left, right, first, second = _MIRRORED[op], right, left, second, first
+    if first.type.is_temporal and second.type.is_temporal:
+        require_within_default_range(left, op, right)
+        require_within_default_range(right, _MIRRORED[op], left)
+        is_written = isinstance(second, Literal) and second.value is not None
+        if is_written and fineness(first.type.grain) > fineness(second.type.grain):
+            return _compare_with_period(op, first, second)
+    return predicate(op, *make_comparable(left, first, right, second))
+
+
+def make_comparable(left: Argument, first: Expr, right: Argument, second: Expr) -> tuple[Expr, Expr]:
+    """Two values in forms that the engine compares as the language does. A period stands for each moment in it."""
+    shared = common_type(first.type, second.type)
+    if shared is None:
+        span = left.span.through(right.span) if left.span.start < right.span.start else right.span
+        doubt = first.type.ambiguity or second.type.ambiguity
+        words = f"{describe_type(first.type)} with {describe_type(second.type)}"
+        error = right.error(
+            doubt.message if doubt else f"Cannot compare {words}.", _comparison_hint(left, right, first, second)
+        )
+        error.span = span
+        raise error
+    if first.type.is_temporal and second.type.is_temporal:
+        grain = min(first.type.grain, second.type.grain, key=fineness)
+        return (truncate(first, grain), truncate(second, grain)) if grain else (first, second)
+    if NULL in (first.type, second.type):
+        return first, second
+    return cast(first, shared), cast(second, shared)
+
+
+def _compare_with_period(op: str, moment: Expr, period: Expr) -> Expr:
+    """Plain bounds on the column, which let the engine skip the parts of a file that lie outside them."""
+    start, end = cast(period, moment.type), cast(exprs.period_end(period), moment.type)
+    bounds = {
+        "eq": [("ge", start), ("lt", end)],
+        "lt": [("lt", start)],
+        "le": [("lt", end)],
+        "gt": [("ge", end)],
+        "ge": [("ge", start)],
+    }
+    return all_of(predicate(bound_op, moment, bound) for bound_op, bound in bounds[op])
+
+
+def _comparison_hint(left: Argument, right: Argument, first: Expr, second: Expr) -> str | None:
+    if first.type.ambiguity or second.type.ambiguity:
+        return None
+    for one, other, written in ((first, second, right.span.text), (second, first, left.span.text)):
+        if one.type.is_temporal and other.type in (TEXT, INT):
+            if date := re.fullmatch(r'"?(\d{4}(?:-\d\d){0,2})"?', written):
+                return f"write a date with `@`, as in `@{date[1]}`"
+            if date := re.fullmatch(r"(\d{4})(\d\d)(\d\d)?", written):
+                return f"write a date with `@`, as in `@{'-'.join(filter(None, date.groups()))}`"
+            if other.type == INT and one.type.grain and re.fullmatch(r"\d\d?", written):
+                return f'write `Part(:date, "{one.type.grain}")` for a number, or a date such as `@2017-07`'
+            if other.type == INT:
+                return "convert the number with `ToDate` or `ToTime`, or take a number from the date with `Part`"
+            return "write a date such as `@2017-07-04`, or convert text with `ToDate(...)`"
+        if one.type.is_number and other.type == TEXT:
+            # Compared as texts, "10" would be less than "9", and "07" would differ from "7".
+            if isinstance(other, Literal):
+                return "a number has no quotes"
+            return "convert the text with `ToNumber(...)`; if it is a code and not an amount, put the code in quotes"
+        if one.type.item:
+            return "write `in` to look for a value in a list"
+        if one.type.kind == "duration" and other.type.is_number:
+            return "give the number a unit, as in `7d`"
+    return None
+
+
+# MERGED: The operator `in`.
+
+
+# The column that names the options of a `DateRange` with presets.
+PRESET_COLUMN = HIDDEN_PREFIX + "preset"
+
+
+def logical_not(condition: Expr) -> Expr:
+    """The operator `not`. An input at All filters nothing, so it excludes nothing either."""
+    opposite = predicate("not", condition)
+    match condition:
+        case Chosen(parameter=parameter):
+            return any_of([IsAll(parameter), opposite])
+        case Apply(op="or", args=(Apply(op="eq", args=(Picked(column=column), _)) as is_all, _)) if (
+            column == PRESET_COLUMN
+        ):
+            return any_of([is_all, opposite])
+    return opposite
+
+
+def is_in(call: Call, left: Argument, right: Argument) -> Expr:
+    among = right.value
+    if isinstance(among, Range):
+        start, stop = right.with_value(among.start), right.with_value(among.stop)
+        return all_of([compare("ge", left, start), compare("lt", left, stop)])
+    if isinstance(among, ListValue):
+        left.expr()
+        return _any_equal([compare("eq", left, item) for item in right.items()], left)
+    if isinstance(among, InputValue):
+        return _is_selected(left, right, among.input)
+    if isinstance(among, Column | Table):
+        column = among if isinstance(among, Column) else right.column()
+        if (doubt := column.expr.type.ambiguity) and doubt.is_unusable:
+            raise right.error(doubt.message)
+        value, candidate = make_comparable(left, left.expr(), right, column.expr)
+        return InTable(value, select(column.table, {"value": candidate}))
+    if isinstance(among, Scalar) and among.expr.type.item:
+        make_comparable(left, left.expr(), right, Ref("item", among.expr.type.item))
+        return predicate("list_has", right.expr(), left.expr())
+    if isinstance(among, Scalar) and (among.expr.type.grain or isinstance(among.expr, Picked)):
+        return compare("eq", left, right)
+    if isinstance(among, Scalar) and among.expr.type == NULL and among.expr.uses:
+        return _any_equal([], left)
+    is_text = isinstance(among, Scalar) and among.expr.type == TEXT
+    hint = "write `Contains(text, part)` to look inside a text" if is_text else "write `==` to compare with one value"
+    raise right.type_error("a list, a range, a column, a period or an input", hint)
+
+
+def _any_equal(tests: list[Expr], left: Argument) -> Expr:
+    """Tests against plain literals become one, which the engine answers with a hash table."""
+    value = left.expr()
+    plain = [
+        each
+        for each in tests
+        if isinstance(each, Apply) and each.op == "eq" and each.args[0] == value
+        if isinstance(each.args[1], Literal) and each.args[1].value is not None
+    ]
+    merged = [predicate("one_of", value, *(each.args[1] for each in plain))] if plain else []
+    others = set(tests) - set(plain)
+    return any_of([*merged, *(each for each in tests if each in others)]) if tests else all_of([is_null(value), FALSE])
+
+
+def _is_selected(left: Argument, right: Argument, control: Input) -> Expr:
+    parameter = control.parameter
+    value = left.expr(ordered=control.kind in ("DateRange", "Presets", "Range"))
+    name, option = parameter.options.fields[1 if control.kind == "Presets" else 0]
+    make_comparable(left, value, right, Ref(name, option))
+    if control.kind == "Presets":
+        preset, after, last = (Picked(parameter, *field) for field in parameter.options.fields)
+        bounds = (predicate(op, *make_comparable(left, value, right, end)) for op, end in (("gt", after), ("le", last)))
+        return any_of([predicate("eq", preset, text("")), all_of(bounds)])
+    if control.kind == "Range":
+        assert parameter.step
+        return Chosen(Apply("bin", (value, parameter.step), option), parameter)
+    if option.is_temporal and value.type != NULL:
+        if fineness(value.type.grain) < fineness(option.grain):
+            message = f"`{control.name}` chooses shorter periods than the {value.type.grain}s of {left.quoted}."
+            raise left.error(message, "filter the rows before they are grouped, or give the input a longer `step`")
+        return Chosen(truncate(value, option.grain) if option.grain else value, parameter)
+    return Chosen(value, parameter)

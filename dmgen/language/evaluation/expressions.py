@@ -1,0 +1,247 @@
+"""Expressions to values. Types are checked on the way, and tables become plans that nothing has run yet."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import chain, islice
+
+from dmgen.errors import DmError, Span, suggest
+from dmgen.language import limits
+from dmgen.language.diagnostics.further_errors import find_further_errors
+from dmgen.language.diagnostics.names import unknown_name_error
+from dmgen.language.document import Block
+from dmgen.language.evaluation import operators
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import Builtin
+from dmgen.language.evaluation.call import Call, CallResult, NeedsConstant, PinnedOptions
+from dmgen.language.evaluation.host import Host
+from dmgen.language.evaluation.scope import NEW_ROWS, EvalContext, NeedsTable, RowScope
+from dmgen.language.evaluation.unrolling import evaluate_unrolled
+from dmgen.language.evaluation.user_functions import add_call_note, call_function
+from dmgen.language.evaluation.values import (
+    Column,
+    Function,
+    InputValue,
+    ListValue,
+    Scalar,
+    Table,
+    Value,
+    Visualization,
+    describe_value,
+)
+from dmgen.language.syntax import ast
+from dmgen.plan import exprs
+from dmgen.plan.nodes import Expr, InlineRows, Literal, Values
+from dmgen.plan.types import TEXT, TIME, Field, list_of
+
+# MERGED: The values whose names start with `$`.
+
+
+SPECIAL_NAMES = ("$Now", "$User.id", "$User.groups", "$User.tables", "$Dev.tables")
+_TABLE_LIST_FIELDS = (
+    Field("id", TEXT),
+    Field("service", TEXT),
+    Field("description", TEXT),
+    Field("columns", list_of(TEXT)),
+)
+
+
+def _special_value(node: ast.SpecialExpr, host: Host) -> Value:
+    match node.name:
+        case "$Now":
+            return Scalar(Literal(host.now(), TIME))
+        case "$User.id":
+            return Scalar(Literal(host.user()[0], TEXT))
+        case "$User.groups":
+            return Scalar(Literal(list(host.user()[1]), list_of(TEXT)))
+        case "$User.tables" | "$Dev.tables":
+            return Table(
+                Values(_TABLE_LIST_FIELDS, InlineRows(host.listed_tables(of_owner=node.name == "$Dev.tables")))
+            )
+    raise DmError(f"`{node.name}` is not defined.", node.span, suggest(node.name, SPECIAL_NAMES, "names with `$`"))
+
+
+_EvaluateBody = Callable[[Sequence[ast.Statement], EvalContext], tuple[Block, ...]]
+_MAX_FURTHER_ERRORS = 10
+
+
+class ExpressionEvaluator:
+    """`evaluate_body` turns the statements of a visualization that the user defined into blocks."""
+
+    def __init__(self, host: Host, builtins: Mapping[str, Builtin], evaluate_body: _EvaluateBody) -> None:
+        self.host = host
+        self.builtins = builtins
+        self.evaluate_body = evaluate_body
+        self.has_read_viewer = False
+        self.short_circuits = False
+        # For each fault, those further on in its expression, and the row scope of the part that it has just left.
+        self.further_errors: dict[DmError, tuple[list[DmError], RowScope | None]] = {}
+        self._depth = 0
+        self._steps = 0
+        self._exhausted: DmError | None = None
+
+    def evaluate(self, node: ast.Expression, context: EvalContext) -> Value:
+        self._depth += 1
+        try:
+            self.spend(1)
+            if self._depth > limits.EVALUATION_DEPTH:
+                hint = "split the chain of steps or definitions, or use a list with `in`"
+                raise DmError(f"This nests deeper than the limit of {limits.EVALUATION_DEPTH:,} steps.", hint=hint)
+            return _check_limits(self._evaluate(node, context))
+        except DmError as error:
+            error.span = error.span or node.span
+            self._find_further_errors(node, error, context)
+            raise
+        finally:
+            self._depth -= 1
+
+    def _find_further_errors(self, node: ast.Expression, error: DmError, context: EvalContext) -> None:
+        if context.call_depth or isinstance(error, NeedsTable | NeedsConstant):
+            return
+        found, inner = self.further_errors.get(error, ([], None))
+        found += islice(
+            find_further_errors(node, error, context, inner, self.builtins), max(0, _MAX_FURTHER_ERRORS - len(found))
+        )
+        self.further_errors[error] = found, context.rows
+
+    @property
+    def exhausted(self) -> bool:
+        return self._exhausted is not None
+
+    def spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > limits.EVALUATION_STEPS:
+            # One error object, so that it is reported once however many statements meet it.
+            message = f"This program takes more than the limit of {limits.EVALUATION_STEPS:,} steps to work out."
+            self._exhausted = self._exhausted or DmError(message, hint="look for definitions or calls that double")
+            raise self._exhausted
+
+    def run(self, name: str, span: Span, context: EvalContext, body: Callable[[Call], CallResult]) -> Value:
+        """Give `body` a call to work with, once for each option of any parameter that it needs as a constant."""
+
+        def attempt(pins: PinnedOptions) -> Value:
+            call = Call(name, span, context, self.host, self.spend, pins)
+            call.short_circuits = self.short_circuits
+            return call.to_value(body(call))
+
+        return evaluate_unrolled(attempt, self.host, {})
+
+    def argument(self, call: Call, node: ast.Expression, name: ast.TextExpr | None = None) -> Argument:
+        def evaluate(rows: RowScope | None) -> Value:
+            return self.evaluate(node, call.context._replace(rows=rows))
+
+        label = name and self.argument(call, name).string()
+        return Argument(call, node.span, evaluate, call.context.rows, label, name and name.span)
+
+    def function(self, name: ast.NameExpr, context: EvalContext) -> Function:
+        value = self.evaluate(name, context)
+        if not isinstance(value, Function):
+            raise DmError(f"`{name.name}` is {describe_value(value)}, not a function.", name.span)
+        return value
+
+    def call(
+        self,
+        node: ast.CallExpr,
+        context: EvalContext,
+        block: tuple[Block, ...] | None = None,
+        input_name: str | None = None,
+    ) -> Value:
+        function = self.function(node.function, context)
+        definition = function.definition
+        if (block is not None) != (isinstance(definition, Builtin) and definition.block):
+            need = "takes no" if block is not None else "needs a"
+            raise DmError(f"`{node.function.name}` {need} block in `{{ }}`.", node.function.span)
+        if not isinstance(definition, Builtin):
+            assert function.scope
+            try:
+                return call_function(definition, function.scope, node, context, self.evaluate, self._function_body)
+            except DmError as error:
+                # One that `further` knows arose outside every call, as in a definition that the function merely uses.
+                if error not in self.further_errors:
+                    add_call_note(error, node)
+                raise
+        place = node.span._replace(start=node.function.span.start)
+
+        def body(call: Call) -> CallResult:
+            call.block, call.input_name = block or (), input_name
+            arguments = [self.argument(call, value, name) for name, value in node.arguments]
+            positional, named = definition.bind(arguments, place)
+            result: CallResult = definition.implementation(call, *positional, **named)
+            return result
+
+        return self.run(definition.name, place, context, body)
+
+    def _function_body(self, body: ast.Expression | list[ast.Statement], context: EvalContext) -> Value:
+        if isinstance(body, list):
+            return Visualization(self.evaluate_body(body, context))
+        return self.evaluate(body, context)
+
+    def _evaluate(self, node: ast.Expression, context: EvalContext) -> Value:
+        apply = partial(self._apply, node.span, context)
+        match node:
+            case ast.LiteralExpr():
+                return Scalar(node.literal)
+            case ast.TextExpr() if node.plain is not None:
+                return Scalar(exprs.text(node.plain))
+            case ast.TextExpr(parts=parts):
+                return self.run("{ }", node.span, context, lambda call: self._interpolate(call, parts))
+            case ast.NameExpr():
+                return self._look_up(node, context)
+            case ast.SpecialExpr() if node.name == NEW_ROWS:
+                if not (binding := context.scope.find(NEW_ROWS)):
+                    hint = "a function that is defined outside the trigger can take it as an argument"
+                    raise DmError("`$New` has rows only in the block of a trigger with `on new`.", hint=hint)
+                return binding.value(None)
+            case ast.SpecialExpr():
+                self.has_read_viewer |= node.name.startswith("$User")
+                return _special_value(node, self.host)
+            case ast.ListExpr():
+                values = tuple(self.evaluate(item, context) for item in node.items)
+                return ListValue(values, tuple(item.span for item in node.items))
+            case ast.ColumnExpr(of=of, name=name):
+                return apply(":", operators.column_of, of, name) if of else apply(":", operators.bare_column, name)
+            case ast.IndexExpr():
+                return apply("[ ]", operators.index, node.of, node.position)
+            case ast.OperatorExpr():
+                return apply(node.operator, operators.apply_operator, *node.flattened())
+            case ast.CallExpr():
+                return self.call(node, context)
+
+    def _apply(
+        self,
+        span: Span,
+        context: EvalContext,
+        name: str,
+        operator: Callable[..., CallResult],
+        *nodes: ast.Expression,
+    ) -> Value:
+        return self.run(name, span, context, lambda call: operator(call, *[self.argument(call, n) for n in nodes]))
+
+    def _interpolate(self, call: Call, parts: Sequence[str | ast.Expression]) -> CallResult:
+        return operators.interpolate(call, [p if isinstance(p, str) else self.argument(call, p) for p in parts])
+
+    def _look_up(self, node: ast.NameExpr, context: EvalContext) -> Value:
+        if binding := context.scope.find(node.name):
+            value = binding.value(context.rows)
+            return value.plain or value if isinstance(value, InputValue) else value
+        if node.name in self.builtins:
+            return Function(self.builtins[node.name])
+        columns = context.rows.table.refs if context.rows else ()
+        raise unknown_name_error(node, chain(self.builtins, *context.scope.names()), columns)
+
+
+def _check_limits(value: Value) -> Value:
+    if not isinstance(value, Scalar | Column | Table):
+        return value
+    root = value.plan if isinstance(value, Table) else value.expr
+    if root.depth > limits.PLAN_DEPTH:
+        raise DmError(f"This query nests deeper than the limit of {limits.PLAN_DEPTH} steps.")
+    written_out = "once the definitions that it uses are written out"
+    if isinstance(root, Expr) and root.size > limits.EXPRESSION_SIZE:
+        raise DmError(f"This expression passes the limit of {limits.EXPRESSION_SIZE:,} parts, {written_out}.")
+    if root.join_depth > limits.JOINS:
+        raise DmError(f"This query passes the limit of {limits.JOINS} joins in a row.")
+    if root.table_reads > limits.TABLE_READS:
+        raise DmError(f"This query passes the limit of {limits.TABLE_READS:,} reads of a table, {written_out}.")
+    return value

@@ -1,0 +1,212 @@
+"""A whole file, with its imports, to a Program."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from dmgen.errors import DmError, DmErrors, Span, error_location
+from dmgen.language import limits
+from dmgen.language.diagnostics.names import UnknownName
+from dmgen.language.document import Block, Input, Page, Program, TextTemplate, Trigger, Visual, walk_blocks
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.branch_guards import with_branch_guards
+from dmgen.language.evaluation.builtin import Builtin
+from dmgen.language.evaluation.dry_run import dry_run
+from dmgen.language.evaluation.host import Host
+from dmgen.language.evaluation.recursion_limit import raised_recursion_limit
+from dmgen.language.evaluation.scope import EvalContext, RowScope, Scope
+from dmgen.language.evaluation.statements import StatementEvaluator, loop_parameter
+from dmgen.language.evaluation.triggers import evaluate_trigger, misplaced_notification_errors
+from dmgen.language.syntax import ast
+from dmgen.language.syntax.ast import Module
+from dmgen.plan.checks.conversions import lenient
+from dmgen.plan.nodes import Expr, Plan
+
+_TOP_LEVEL_STATEMENTS = (ast.HeaderStmt, ast.ImportStmt, ast.PageStmt, ast.TriggerStmt)
+
+
+def evaluate_program(name: str, module: Module, host: Host, builtins: Mapping[str, Builtin]) -> Program:
+    """Raises DmErrors with every fault that it finds."""
+    evaluator = ProgramEvaluator(host, builtins)
+    with raised_recursion_limit():
+        program = evaluator.program(name, module)
+    # Every name that a failed import should have brought would be reported as well.
+    errors = [each for each in evaluator.errors if not (evaluator.import_failed and isinstance(each, UnknownName))]
+    if errors:
+        raise DmErrors(errors)
+    return program
+
+
+def evaluate_triggers(
+    name: str, module: Module, host: Host, builtins: Mapping[str, Builtin]
+) -> tuple[list[Trigger], list[DmError]]:
+    """Only what the triggers use is evaluated, so that a fault in a page, or in one trigger, silences no other."""
+    evaluator = ProgramEvaluator(host, builtins)
+    with raised_recursion_limit():
+        context = evaluator.open_module(module)
+        triggers = () if evaluator.errors else evaluator.triggers(name, module.statements, context)
+    return list(triggers), evaluator.errors
+
+
+def default_title(name: str) -> str:
+    """For a program that gives none."""
+    return name.rpartition("/")[2].replace("_", " ").replace("-", " ").capitalize()
+
+
+def with_last_value_printed(module: Module) -> Module:
+    """A console shows the value of its last statement, and only checks the bare expressions before it."""
+    statements = list(module.statements)
+    for position, statement in enumerate(statements):
+        if isinstance(statement, ast.ShowStmt) and statement.body is None:
+            unseen = ast.DefinitionStmt(statement.span, ast.NameExpr(statement.span, f" {position}"), statement.value)
+            is_last = position == len(module.statements) - 1
+            statements[position] = ast.PrintStmt(statement.span, statement.value) if is_last else unseen
+    if module.statements and isinstance(last := module.statements[-1], ast.DefinitionStmt):
+        statements.append(ast.PrintStmt(last.span, last.name))
+    return module._replace(statements=statements)
+
+
+class ProgramEvaluator(StatementEvaluator):
+    def __init__(self, host: Host, builtins: Mapping[str, Builtin]) -> None:
+        super().__init__(host, builtins)
+        # By path. A module that is still being imported has None.
+        self._modules: dict[str, EvalContext | None] = {}
+        self._imported: list[Block] = []
+        self.import_failed = False
+
+    def program(self, name: str, module: Module) -> Program:
+        context = self.open_module(module)
+        start = Span(module.source, 0, 0)
+        title, audience = self._header(module.statements, context)
+        title = title or default_title(name)
+        loose = [each for each in module.statements if not isinstance(each, _TOP_LEVEL_STATEMENTS)]
+        has_triggers = any(isinstance(each, ast.TriggerStmt) for each in module.statements)
+        # A definition that nothing shows may be meant for a trigger, so merely checking it must send no message.
+        held_back = ast.DefinitionStmt if has_triggers else ()
+        own = self.blocks([each for each in loose if not isinstance(each, held_back)], context)
+        blocks = with_branch_guards((*self._imported, *own))
+        pages = []
+        for statement in module.statements:
+            if isinstance(statement, ast.PageStmt):
+                with self.collecting_errors(context):
+                    page = self.page(statement, context)
+                    pages.append(replace(page, body=with_branch_guards(page.body)))
+        shared = tuple(block for block in walk_blocks(blocks) if isinstance(block, Input)) if pages else ()
+        statements: tuple[Block, ...] = blocks
+        if any(isinstance(block, Visual) for block in walk_blocks(blocks)):
+            body = tuple(block for block in blocks if not (shared and isinstance(block, Input)))
+            shared = tuple(block for block in shared if block in blocks)
+            pages.insert(0, Page(TextTemplate((title,), None, start), None, None, body, start))
+            statements = ()
+        for page in pages:
+            self._require_distinct_inputs((*shared, *page.body))
+        self.errors += misplaced_notification_errors([*statements, *(block for page in pages for block in page.body)])
+        with dry_run(self.expressions):
+            self.blocks([each for each in loose if isinstance(each, held_back)], context)
+            self.triggers(name, module.statements, context)
+        return Program(name, title, audience, shared, tuple(pages), statements, start, has_triggers)
+
+    def triggers(self, program: str, statements: Sequence[ast.Statement], context: EvalContext) -> tuple[Trigger, ...]:
+        triggers: dict[str | None, Trigger | None] = {}
+        for statement in statements:
+            if isinstance(statement, ast.TriggerStmt):
+                with self.collecting_errors(context):
+                    if "/_" in f"/{program}":
+                        hint = "move it into a file whose path has no name that starts with `_`"
+                        raise DmError("A trigger in a file that is only imported never runs.", statement.span, hint)
+                    trigger = evaluate_trigger(self, statement, context)
+                    if (name := statement.name.plain) in triggers:
+                        raise DmError(f'This program has two triggers named "{name}".', statement.name.span)
+                    triggers[name] = trigger
+        return tuple(filter(None, triggers.values()))
+
+    def open_module(self, module: Module, outer: Scope | None = None) -> EvalContext:
+        """Bind the names of a file and of its imports."""
+        self._modules[module.source.path] = None
+        context = EvalContext(Scope(outer))
+        for statement in module.statements:
+            if isinstance(statement, ast.ImportStmt):
+                try:
+                    with error_location(statement.path.span):
+                        self._import(statement, module, context.scope)
+                except DmError as error:
+                    self.errors.append(error)
+                    self.import_failed = True
+        self.declare(module.statements, context)
+        self._modules[module.source.path] = context
+        return context
+
+    def _import(self, statement: ast.ImportStmt, importer: Module, scope: Scope) -> None:
+        if statement.path.plain is None:
+            raise DmError("The path of an import cannot hold values.")
+        module = self.expressions.host.imported(importer.source, statement.path.plain)
+        if module.source.path not in self._modules:
+            if sum(context is None for context in self._modules.values()) > limits.IMPORT_DEPTH:
+                raise DmError(f"Imports nest more than the limit of {limits.IMPORT_DEPTH} deep.")
+            self._evaluate_imported(module, self.open_module(module))
+        context = self._modules[module.source.path]
+        if context is None:
+            hint = "move what both need into a third file"
+            raise DmError(f"This import leads back to {module.source.path}, in a cycle.", hint=hint)
+        for name, binding in context.scope.bindings.items():
+            scope.define(name, binding)
+
+    def _evaluate_imported(self, module: Module, context: EvalContext) -> None:
+        """An import's checks guard the data behind its definitions, and those may depend on its inputs."""
+        brought = (ast.CheckStmt, ast.InputStmt, ast.InvalidStmt)
+        self._imported += self.blocks([each for each in module.statements if isinstance(each, brought)], context)
+
+    def _header(
+        self, statements: Sequence[ast.Statement], context: EvalContext
+    ) -> tuple[str | None, tuple[str, ...] | None]:
+        headers = [statement for statement in statements if isinstance(statement, ast.HeaderStmt)]
+        self.errors += [DmError("A file has only one `program` line.", header.span) for header in headers[1:]]
+        for header in headers[:1]:
+            with self.collecting_errors(context):
+                title = self.read("program", header.title, context, Argument.string)
+                readers = header.audience and self.read("for", header.audience, context, Argument.items)
+                return title, None if readers is None else tuple(reader.string() for reader in readers)
+        return None, None
+
+    def page(self, page: ast.PageStmt, context: EvalContext) -> Page:
+        parameter = None
+        if loop := page.each:
+            values = self.read("for", loop.values, context, lambda argument: argument)
+            parameter, value = loop_parameter(loop.name.name, values, 0)
+            context = self.loop_context(loop, value, context)
+            for outer in parameter.options.parameters:
+                raise values.error(f"Which pages there are cannot depend on the input `{outer.name}`.")
+        context = context._replace(scope=Scope(context.scope))
+        self.declare(page.body, context)
+        body = self.blocks(page.body, context)
+        path = page.path and self.read("at", page.path, context, Argument.template)
+        if path and path.values and any(each.is_input for each in path.values.parameters):
+            raise DmError("A page's path cannot depend on an input.", path.span)
+        return Page(self.read("page", page.title, context, Argument.template), path, parameter, body, page.span)
+
+    def _require_distinct_inputs(self, blocks: Sequence[Block]) -> None:
+        seen: set[str] = set()
+        for block in walk_blocks(blocks):
+            if isinstance(block, Input):
+                if block.name in seen:
+                    self.errors.append(DmError(f"This page has two inputs named `{block.name}`.", block.span))
+                seen.add(block.name)
+
+
+# MERGED: A table's `rows` rule to a condition.
+
+
+def evaluate_row_rule(rule: Module, table: Plan, host: Host, builtins: Mapping[str, Builtin]) -> Expr:
+    """As the condition of a `Where` on the table."""
+    match rule.statements:
+        case [ast.ShowStmt(value=condition, body=None)]:
+            rows = RowScope(table, "rows")
+            blocks = StatementEvaluator(host, builtins)
+            read = blocks.read("rows", condition, EvalContext(Scope(), rows), lambda given: given.per_row(rows, "bool"))
+            # A conversion error would quote a row that the rule may hide.
+            return lenient(read)
+        case [ast.InvalidStmt(error=error), *_]:
+            raise error
+    whole = Span(rule.source, 0, len(rule.source.text))
+    raise DmError("A rule is one condition.", whole, "write `:user == $User.id`, or the like")

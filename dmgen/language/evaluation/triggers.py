@@ -1,0 +1,189 @@
+"""A `trigger` statement to a Trigger."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from dmgen.errors import DmError, DmErrors, error_location
+from dmgen.language import limits
+from dmgen.language.cron import parse_schedule
+from dmgen.language.document import Block, Check, Every, Input, Notification, OnNew, Trigger, Visual, When, walk_blocks
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.branch_guards import with_branch_guards
+from dmgen.language.evaluation.dry_run import SendDeferred, dry_run
+from dmgen.language.evaluation.recursion_limit import raised_recursion_limit
+from dmgen.language.evaluation.scope import NEW_ROWS, Binding, EvalContext, RowScope, Scope
+from dmgen.language.evaluation.statements import StatementEvaluator, loop_parameter, unrolled_items
+from dmgen.language.evaluation.values import Row, Scalar, Table, Value
+from dmgen.language.syntax import ast
+from dmgen.plan.exprs import COUNT, all_of
+from dmgen.plan.nodes import Plan
+from dmgen.plan.steps import aggregate_of, cell, keep_columns, one_row, row_at, select
+
+# MERGED: Evaluating a trigger's block in order when it fires, as a `Send` in it may change something.
+# MERGED: A page's evaluator takes both branches of an `if`, and all rounds of a loop at once. This takes only what is reached.
+
+
+class _CheckFailed(Exception):
+    def __init__(self, check: Check) -> None:
+        self.check = check
+
+
+class _SequentialEvaluator(StatementEvaluator):
+    """Shares the host and the step budget of the evaluator of its program."""
+
+    def __init__(self, outer: StatementEvaluator) -> None:
+        super().__init__(outer.expressions.host, outer.expressions.builtins)
+        self.expressions, self._outer = outer.expressions, outer
+
+    def run(self, evaluate: Callable[[], tuple[Block, ...]]) -> tuple[Block, ...]:
+        """The blocks that `evaluate` gives, or only the first check that fails."""
+        self.expressions.evaluate_body, self.expressions.short_circuits = self.body, True
+        try:
+            return evaluate()
+        except _CheckFailed as failed:
+            return (failed.check,)
+        finally:
+            self.expressions.evaluate_body, self.expressions.short_circuits = self._outer.body, False
+
+    def _statement(self, statement: ast.Statement, context: EvalContext) -> Sequence[Block]:
+        """Nothing runs after an error."""
+        return [] if self.errors else super()._statement(statement, context)
+
+    def _check(self, statement: ast.CheckStmt, context: EvalContext) -> Check:
+        check = super()._check(statement, context)
+        if not check.condition.parameters and not self._value(check.condition):
+            raise _CheckFailed(check)
+        return check
+
+    def _if(self, statement: ast.IfStmt, context: EvalContext) -> Sequence[Block]:
+        condition = one_row({"value": self._condition("if", statement.condition, context)})
+        if condition.parameters:
+            return super()._if(statement, context)
+        return self.body(statement.then if self._value(condition) else statement.otherwise, context, inputs=False)
+
+    def _for(self, loop: ast.ForStmt, context: EvalContext) -> Sequence[Block]:
+        values = self.read("for", loop.values, context, lambda argument: argument)
+        if unrolled_items(values.value) is not None:
+            return super()._for(loop, context)
+        parameter, variable = loop_parameter(loop.name.name, values, context.loop_depth)
+        if parameter.options.parameters or not self._sends(loop, self.loop_context(loop, variable, context)):
+            return super()._for(loop, context)
+        rounds = self._value(one_row({"value": aggregate_of(parameter.options, COUNT)}))
+        if rounds > limits.UNROLLED_OPTIONS:
+            message = (
+                f"A loop that asks a service has at most {limits.UNROLLED_OPTIONS} rounds, and this has {rounds:,}."
+            )
+            raise DmError(message, loop.values.span, "send the values as one list")
+        items = (_iteration_value(variable, row_at(parameter.options, position)) for position in range(rounds))
+        return [block for item in items for block in self.body(loop.body, self.loop_context(loop, item, context))]
+
+    def _sends(self, loop: ast.ForStmt, context: EvalContext) -> bool:
+        """Whether the loop's body asks a service. One that does not is answered by one query for all its rounds."""
+        before = self._outer.deferred_count
+        evaluate_body, self.expressions.evaluate_body = self.expressions.evaluate_body, self._outer.body
+        try:
+            with dry_run(self.expressions):
+                self._outer.body(loop.body, context)
+        except SendDeferred:
+            return True
+        finally:
+            self.expressions.evaluate_body = evaluate_body
+        return self._outer.deferred_count > before
+
+    def _value(self, plan: Plan) -> int:
+        return self.expressions.host.rows(plan)[0][0] or 0
+
+
+def _iteration_value(variable: Value, row: Plan) -> Value:
+    """What a loop variable is in the round of this row."""
+    cells = {name: Scalar(cell(keep_columns(row, [name])), None, name) for name in row.refs}
+    if isinstance(variable, Scalar):
+        return variable._replace(expr=next(iter(cells.values())).expr)
+    return Row(cells, row)
+
+
+def evaluate_trigger(evaluator: StatementEvaluator, trigger: ast.TriggerStmt, context: EvalContext) -> Trigger | None:
+    """The body is checked now, with every row as new. It is evaluated again when it is known which are.
+
+    None where its condition or schedule could not be worked out.
+    """
+    if not trigger.name.plain or not trigger.name.plain.strip():
+        raise DmError("A trigger's name is a plain text, under which its state is kept.", trigger.name.span)
+    cause: When | OnNew | Every | None = None
+    if trigger.key:
+        cause = _on_new(evaluator, trigger.subject, trigger.key, context)
+    else:
+        with evaluator.collecting_errors(context):
+            cause = (_when if trigger.kind == "when" else _every)(evaluator, trigger.subject, context)
+    unchecked = evaluator.deferred_count
+    with dry_run(evaluator.expressions):
+        body = _body(evaluator, trigger, context, cause.table if isinstance(cause, OnNew) else None)
+    sends = evaluator.deferred_count > unchecked
+    is_checked = not sends and not evaluator.errors
+    if is_checked and not any(isinstance(block, Notification) for block in walk_blocks(body)):
+        hint = 'write `Notify("channel", "title", "body")` in its block'
+        evaluator.errors.append(DmError("This trigger would tell nobody.", trigger.name.span, hint))
+    if cause is None:
+        return None
+    actions = partial(_actions, evaluator, trigger, context, sends=sends)
+    return Trigger(trigger.name.plain, cause, actions, trigger.name.span)
+
+
+def misplaced_notification_errors(blocks: Iterable[Block]) -> Iterator[DmError]:
+    for block in walk_blocks(blocks):
+        if isinstance(block, Notification):
+            hint = 'write `trigger "Name" when condition { Notify(...) }`; `dmgen auto` runs it'
+            yield DmError("`Notify` belongs in a trigger.", block.span, hint)
+
+
+def _when(evaluator: StatementEvaluator, node: ast.Expression, context: EvalContext) -> When:
+    condition = evaluator.read("when", node, context, lambda argument: argument.single("bool"))
+    return When(one_row({"value": all_of([condition])}))
+
+
+def _every(evaluator: StatementEvaluator, node: ast.Expression, context: EvalContext) -> Every:
+    with error_location(node.span):
+        return Every(parse_schedule(evaluator.read("every", node, context, Argument.string)))
+
+
+def _on_new(evaluator: StatementEvaluator, node: ast.Expression, key: ast.Expression, context: EvalContext) -> OnNew:
+    table = evaluator.read("on new", node, context, Argument.table)
+    keys = evaluator.read("by", key, context, lambda argument: argument.keys(RowScope(table, "by")))
+    if not keys:
+        raise DmError("`by` needs at least one column.", key.span)
+    keyed = select(table, {f"key{position}": each for position, each in enumerate(keys)})
+    with error_location(key.span):
+        for secret in evaluator.expressions.host.flow(keyed).private_columns.values():
+            raise secret.error("use it as a key")
+    return OnNew(table, keyed, "".join(key.span.text.split()))
+
+
+def _body(
+    evaluator: StatementEvaluator, trigger: ast.TriggerStmt, outer: EvalContext, new: Plan | None
+) -> tuple[Block, ...]:
+    context = outer._replace(scope=Scope(outer.scope))
+    if new is not None:
+        context.scope.bindings[NEW_ROWS] = Binding(trigger.span, lambda _: Table(new))
+    blocks = evaluator.body(trigger.body, context)
+    for block in walk_blocks(blocks):
+        if isinstance(block, Visual | Input):
+            hint = "pass a value to `Notify`, or `print` it"
+            evaluator.errors.append(DmError("A trigger has no page to show this on.", block.span, hint))
+    return blocks
+
+
+def _actions(
+    evaluator: StatementEvaluator, trigger: ast.TriggerStmt, outer: EvalContext, new: Plan | None, *, sends: bool
+) -> tuple[Block, ...]:
+    evaluator.errors = []
+    with raised_recursion_limit():
+        if sends:
+            evaluator = _SequentialEvaluator(evaluator)
+            blocks = evaluator.run(partial(_body, evaluator, trigger, outer, new))
+        else:
+            blocks = _body(evaluator, trigger, outer, new)
+    if evaluator.errors:
+        raise DmErrors(evaluator.errors)
+    return with_branch_guards(blocks)

@@ -1,0 +1,91 @@
+"""Evaluating a call once for each option of a parameter, and making one value of the results.
+
+This is what lets a `Choice` or a loop variable stand where a constant is needed, as in `Take(t, n)` or `t:"{metric}"`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from dmgen.errors import DmError, Span
+from dmgen.language import limits
+from dmgen.language.document import Block, Conditional
+from dmgen.language.evaluation.call import NeedsConstant, PinnedOptions
+from dmgen.language.evaluation.host import Host
+from dmgen.language.evaluation.values import Column, Row, Scalar, Table, Value, Visualization
+from dmgen.plan.exprs import all_of, case, cast, predicate
+from dmgen.plan.nodes import Expr, Filter, Literal, Picked, Plan, Slice, Union
+from dmgen.plan.steps import conform, one_row
+from dmgen.plan.types import NULL, Field, Type, common_type
+
+# Values, each with the condition under which it is the one. Exactly one condition holds.
+_Branches = Sequence[tuple[Expr, Value]]
+
+
+def evaluate_unrolled(evaluate: Callable[[PinnedOptions], Value], host: Host, pins: PinnedOptions) -> Value:
+    try:
+        return evaluate(pins)
+    except NeedsConstant as need:
+        parameter = need.parameter
+        if parameter.kind != "one" or parameter.options.parameters or parameter in pins:
+            raise DmError(need.message, need.span) from None
+        fields = parameter.options.fields
+        options = host.rows(Slice(parameter.options, 0, limits.UNROLLED_OPTIONS + 1))
+        if not 0 < len(options) <= limits.UNROLLED_OPTIONS:
+            hint = f"that works for 1 to {limits.UNROLLED_OPTIONS} options"
+            raise DmError(need.message, need.span, hint) from None
+        branches = []
+        for option in {repr(option): option for option in options}.values():
+            cells = list(zip(fields, option, strict=True))
+            pin = {name: value for (name, _), value in cells}
+            picked = (predicate("eq", Picked(parameter, *field), Literal(value, field.type)) for field, value in cells)
+            branches.append((all_of(picked), evaluate_unrolled(evaluate, host, {**pins, parameter: pin})))
+        assert need.span
+        return merge_branches(branches, parameter.name, need.span)
+
+
+def merge_branches(branches: _Branches, name: str, span: Span) -> Value:
+    conditions = [condition for condition, _ in branches]
+    values = [value for _, value in branches]
+    first = values[0]
+    if len(values) == 1:
+        return first
+    if all(isinstance(value, Visualization) for value in values):
+        shown: list[Block] = []
+        for condition, value in branches:
+            assert isinstance(value, Visualization)
+            shown.append(Conditional(one_row({"value": condition}), value.blocks, (), span))
+        return Visualization(tuple(shown))
+    scalars = [value for value in values if isinstance(value, Scalar | Column)]
+    if len(scalars) == len(values) and len({(type(value), _table(value)) for value in scalars}) == 1:
+        shared = _shared_type([value.expr.type for value in scalars], name, span)
+        exprs = [cast(value.expr, shared) for value in scalars]
+        own_name = scalars[0].name if len({value.name for value in scalars}) == 1 else name
+        expr = case(list(zip(conditions, exprs[:-1], strict=False)), exprs[-1])
+        return scalars[0]._replace(expr=expr, name=own_name or name)
+    plans = [value.plan for value in values if isinstance(value, Table | Column | Row)]
+    if len(plans) != len(values) or len({tuple(plan.refs) for plan in plans}) > 1:
+        raise DmError(f"The columns of this must be the same for every value of `{name}`.", span, _USE_IF_HINT)
+    fields = [
+        Field(column, _shared_type([plan.refs[column].type for plan in plans], name, span)) for column in plans[0].refs
+    ]
+    cases = tuple(Filter(conform(plan, fields), when) for when, plan in zip(conditions, plans, strict=True))
+    union = Union(cases, tuple(fields))
+    return Column(union, union.refs[first.name], first.name) if isinstance(first, Column) else Table(union)
+
+
+_USE_IF_HINT = "show each case in its own `if` block"
+
+
+def _table(value: Scalar | Column) -> Plan | None:
+    return value.table if isinstance(value, Column) else value.rows
+
+
+def _shared_type(types: Sequence[Type], name: str, span: Span) -> Type:
+    shared = NULL
+    for type_ in types:
+        wider = common_type(shared, type_)
+        if wider is None:
+            raise DmError(f"This is {shared} for one value of `{name}`, and {type_} for another.", span, _USE_IF_HINT)
+        shared = wider
+    return shared

@@ -1,0 +1,114 @@
+"""Calling a function that the user defined."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from dmgen.errors import DmError, Span, suggest
+from dmgen.language import limits
+from dmgen.language.evaluation.scope import Binding, EvalContext, LazyValue, NeedsTable, RowScope, Scope
+from dmgen.language.evaluation.values import Column, Scalar, Table, Value
+from dmgen.language.syntax import ast
+from dmgen.plan.nodes import Plan, Uses
+
+_Evaluate = Callable[[ast.Expression, EvalContext], Value]
+_MAX_CALL_NOTES = 3
+
+
+def call_function(
+    function: ast.FunctionStmt,
+    home: Scope,
+    call: ast.CallExpr,
+    caller: EvalContext,
+    evaluate: _Evaluate,
+    evaluate_body: Callable[[ast.Expression | list[ast.Statement], EvalContext], Value],
+) -> Value:
+    name = function.name.name
+    if caller.call_depth >= limits.CALL_DEPTH:
+        message = f"`{name}` is called more than the limit of {limits.CALL_DEPTH} levels deep."
+        raise DmError(message, call.span, "a function that calls itself needs an `If` that ends the recursion")
+    given = _match_arguments(function, call)
+    inside = caller._replace(scope=Scope(home), call_depth=caller.call_depth + 1)
+
+    def in_context(node: ast.Expression, context: EvalContext, rows: RowScope | None) -> Value:
+        return evaluate(node, context._replace(rows=rows))
+
+    earlier: list[LazyValue] = []
+    for parameter, default in function.parameters:
+        node = given.get(parameter.name, default)
+        if node is None:
+            raise DmError(f"`{name}` needs the argument `{parameter.name}`.", call.span, _usage(function))
+        lazy = LazyValue(parameter, partial(in_context, node, inside if node is default else caller), caller.rows)
+        value = partial(_argument_value, lazy, tuple(earlier), caller.rows, name)
+        inside.scope.bindings[parameter.name] = Binding(parameter.span, value)
+        earlier.append(lazy)
+    return evaluate_body(function.body, inside)
+
+
+def add_call_note(error: DmError, call: ast.CallExpr) -> None:
+    note = f"in the call of `{call.function.name}` at {call.function.span}"
+    if not _inside(error.span, call.span) and note not in error.context and len(error.context) < _MAX_CALL_NOTES:
+        error.context.append(note)
+
+
+def _argument_value(
+    lazy: LazyValue, earlier: Sequence[LazyValue], caller: RowScope | None, function: str, rows: RowScope | None
+) -> Value:
+    """A function that is given a table is the innermost call that takes one, so its `:name`s mean that table."""
+    try:
+        value = lazy.in_scope(caller)
+        if rows is caller or not (isinstance(value, Scalar) and value.rows) or not _first_table(earlier, caller):
+            return value
+    except NeedsTable:
+        if rows is caller:
+            return _as_column(lazy, _first_table(earlier, caller), function)
+    except DmError:
+        if rows is caller or caller is None:
+            raise
+    return lazy.in_scope(rows)
+
+
+def _first_table(arguments: Sequence[LazyValue], caller: RowScope | None) -> Plan | None:
+    for argument in arguments:
+        try:
+            if isinstance(value := argument.in_scope(caller), Table):
+                return value.plan
+        except NeedsTable:
+            continue
+    return None
+
+
+def _as_column(lazy: LazyValue, table: Plan | None, function: str) -> Value:
+    value = lazy.in_scope(RowScope(table, function) if table else None)
+    if table and isinstance(value, Scalar) and not value.expr.uses & (Uses.AGGREGATE | Uses.WINDOW):
+        return Column(table, value.expr, value.name or "value")
+    return lazy.in_scope(None)
+
+
+def _match_arguments(function: ast.FunctionStmt, call: ast.CallExpr) -> dict[str, ast.Expression]:
+    names = [parameter.name for parameter, _ in function.parameters]
+    given: dict[str, ast.Expression] = {}
+    for label, value in call.arguments:
+        name = label.plain if label else next((name for name in names if name not in given), None)
+        if label and name not in names:
+            hint = suggest(name or "", names) or _usage(function)
+            raise DmError(f"`{function.name.name}` has no argument `{label.span.text}`.", label.span, hint)
+        if name is None:
+            raise DmError(f"`{function.name.name}` has no place for this argument.", value.span, _usage(function))
+        if given.setdefault(name, value) is not value:
+            raise DmError(f"`{name}` is given twice.", (label or value).span)
+    return given
+
+
+def signature(function: ast.FunctionStmt) -> str:
+    written = (name.name + (f" = {default.span.text}" if default else "") for name, default in function.parameters)
+    return f"{function.name.name}({', '.join(written)})"
+
+
+def _usage(function: ast.FunctionStmt) -> str:
+    return f"write `{signature(function)}`"
+
+
+def _inside(inner: Span | None, outer: Span) -> bool:
+    return inner is not None and inner.source is outer.source and outer.start <= inner.start < outer.end

@@ -1,0 +1,97 @@
+"""Functions that sort rows and take some of them."""
+
+from __future__ import annotations
+
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.operators import table_or_column
+from dmgen.language.evaluation.values import Descending, Value
+from dmgen.library.registry import builtin
+from dmgen.library.tables import GROUP, apply_publish
+from dmgen.plan import steps
+from dmgen.plan.exprs import integer, predicate
+from dmgen.plan.nodes import Plan, Slice, Sort, SortKeys, Window
+from dmgen.plan.types import INT
+
+
+@builtin("Sort", GROUP, usage="table, :a, Desc(:b), ...")
+def sort(call: Call, table: Argument, *keys: Argument) -> Value:
+    """The rows in order. Ties keep their earlier order, and nulls come last. Text sorts by code point.
+
+    games |> Sort(Desc(:score), :ship)
+    """
+    plan = table.table()
+    order = tuple(key for argument in keys for key in argument.sort_keys(call.row_scope(plan)))
+    return table_or_column(table.value, Sort(plan, order or _only_column(call, plan, "Sort(table, :name)")))
+
+
+@builtin("Desc", GROUP)
+def desc(call: Call, value: Argument) -> Value:
+    """Largest first, in `Sort` and in `order =`.
+
+    games |> Sort(Desc(:played))
+    """
+    value.expr()
+    return Descending(value.value)
+
+
+@builtin("Take", GROUP)
+def take(call: Call, table: Argument, count: Argument, *, publish: Argument | None = None) -> Value:
+    """The first rows.
+
+    games |> Take(10)
+    """
+    return table_or_column(table.value, apply_publish(Slice(table.table(), 0, count.count()), publish))
+
+
+def _register_extremes(name: str, adjective: str, *, descending: bool) -> None:
+    def extremes(
+        call: Call,
+        table: Argument,
+        count: Argument,
+        by: Argument | None = None,
+        *,
+        per: Argument | None = None,
+        ties: Argument | None = None,
+        publish: Argument | None = None,
+    ) -> Value:
+        plan = table.table()
+        rows = call.row_scope(plan)
+        if count.span.text.startswith(":"):
+            raise count.error(
+                f"`{name}` needs the number of rows first.", f"write `{name}(table, 10, by = {count.span.text})`"
+            )
+        keys = by.sort_keys(rows) if by else _only_column(call, plan, f"{name}(table, 10, by = :name)")
+        if by and keys and keys[0][1]:
+            raise by.error(
+                f"`{name}` already takes the {adjective}.", "leave out `Desc`: `Top` and `Bottom` differ in that"
+            )
+        # A second key breaks ties, and `Desc` on it means what it says.
+        order = tuple((key, descending or flipped) for key, flipped in keys)
+        groups = per.keys(rows) if per else ()
+        with_ties = ties.constant("bool") if ties else False
+        if not groups and not with_ties:
+            return table_or_column(table.value, apply_publish(Slice(Sort(plan, order), 0, count.count()), publish))
+        place = Window("rank" if with_ties else "row_number", (), INT, groups, order)
+        kept = apply_publish(steps.where(plan, predicate("le", place, integer(count.count()))), publish)
+        return table_or_column(table.value, Sort(kept, (*((key, False) for key in groups), *order)))
+
+    extremes.__doc__ = f"""The rows with the {adjective} `by`, in that order; with `per`, that many for each group,
+    sorted by group. `ties = true` also keeps the rows that tie with the last one.
+
+        games |> {name}(3, by = :score, per = :genome)
+    """
+    builtin(name, GROUP)(extremes)
+
+
+_register_extremes("Top", "largest", descending=True)
+_register_extremes("Bottom", "smallest", descending=False)
+
+
+def _only_column(call: Call, table: Plan, usage: str) -> SortKeys:
+    [only, *others] = table.refs.values()
+    if others:
+        raise call.error(f"`{call.name}` needs a column to go by.", f"write `{usage}`")
+    if only.type.ambiguity:
+        raise call.error(only.type.ambiguity.message)
+    return ((only, False),)

@@ -1,0 +1,127 @@
+"""The options of charts, and how each is read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from datetime import date
+from typing import Any
+
+from dmgen.errors import DmError, suggest
+from dmgen.language.document import Block, TextTemplate, Visual
+from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.values import ListValue, Range
+from dmgen.library.conversions import number_format, page_date_pattern
+from dmgen.library.tables import apply_publish
+from dmgen.plan.nodes import Plan
+from dmgen.plan.number_format import NumberFormat
+from dmgen.plan.types import BOOL, Duration, Type
+from dmgen.plan.value_format import as_iso
+
+# MERGED: The arguments that every visualization takes, and the checking of the others' names.
+
+
+GROUP = "Visualizations"
+NamedArguments = Mapping[str, Argument]
+
+_COMMON_ARGUMENTS = ("title", "subtitle", "id", "publish")
+
+
+def check_arguments(call: Call, named: NamedArguments, known: Collection[str] = ()) -> None:
+    for name, argument in named.items():
+        if name not in known and name not in _COMMON_ARGUMENTS:
+            hint = suggest(name, [*known, *_COMMON_ARGUMENTS], "arguments")
+            raise DmError(f"`{call.name}` has no argument `{name}`.", argument.name_span, hint)
+
+
+def make_visual(
+    call: Call,
+    named: NamedArguments,
+    tables: Mapping[str, Plan] | None = None,
+    options: Mapping[str, Any] | None = None,
+    texts: Mapping[str, TextTemplate] | None = None,
+    children: tuple[Block, ...] | None = None,
+) -> Visual:
+    titles = {role: named[role].in_scope(None).template() for role in ("title", "subtitle") if role in named}
+    id_ = named["id"].string() if "id" in named else None
+    if id_ is not None and not re.fullmatch(r"[^\x00-\x1f]{1,200}", id_):
+        raise named["id"].error("An id is one line of 1 to 200 characters.")
+    blocks = call.block if children is None else children
+    published = {role: apply_publish(table, named.get("publish")) for role, table in (tables or {}).items()}
+    written = {
+        role: replace(text, values=text.values and apply_publish(text.values, named.get("publish")))
+        for role, text in {**(texts or {}), **titles}.items()
+    }
+    return Visual(call.name, call.span, id_, published, written, options or {}, blocks)
+
+
+def flag(argument: Argument | None) -> bool:
+    return bool(argument and argument.constant("bool"))
+
+
+def format_for(argument: Argument, type_: Type) -> NumberFormat | str | None:
+    """A number format, or a date's strftime pattern."""
+    argument.string()
+    if type_.kind == "null":
+        return None
+    if type_.is_temporal:
+        return page_date_pattern(argument)
+    if not type_.is_number:
+        raise argument.error(f"A format is for numbers and dates, but this shows {type_}.")
+    return number_format(argument)
+
+
+AXIS_OPTIONS = tuple(f"{axis}_{option}" for axis in "xy" for option in ("title", "format", "range", "log"))
+STYLE_OPTIONS = ("height", "palette", "legend", "format", "select")
+_PROJECTIONS = ("mercator", "equalEarth", "naturalEarth1", "equirectangular", "albersUsa", "albers", "orthographic")
+_MAX_HEIGHT = 5000
+
+
+def is_color(text: object) -> bool:
+    """Whether it is a hex colour, or may be the name of a CSS colour."""
+    return isinstance(text, str) and bool(re.fullmatch(r"#(?:[0-9a-fA-F]{3}){1,2}|[a-z]{3,20}", text))
+
+
+def _stack(argument: Argument) -> str:
+    if argument.single("text", "bool").type == BOOL:
+        return "stacked" if flag(argument) else "grouped"
+    return argument.choice(("stacked", "grouped", "overlaid", "percent", "100%")).replace("100%", "percent")
+
+
+def _range(argument: Argument) -> tuple[float | str, ...]:
+    value = argument.value
+    ends = [argument.with_value(end) for end in value] if isinstance(value, Range) else argument.items()
+    found = [end.constant("number", "moment", "duration") for end in ends]
+    if len(found) != 2 or None in found:
+        raise argument.type_error("a range such as `0..100`")
+    return tuple(as_iso(end) if isinstance(end, date | Duration) else float(end) for end in found)
+
+
+def _palette(argument: Argument) -> str | tuple[str, ...]:
+    if not isinstance(argument.value, ListValue):
+        return argument.string()
+    colours = tuple(item.string() for item in argument.items())
+    if not colours or not all(map(is_color, colours)):
+        raise argument.error("A palette is a name, or a list of colours.", 'write ["#3a6fe0", "orange"]')
+    return colours
+
+
+def _height(argument: Argument) -> int:
+    if (height := argument.count(60)) > _MAX_HEIGHT:
+        raise argument.error(f"A chart is at most {_MAX_HEIGHT:,} pixels high.")
+    return height
+
+
+OPTION_PARSERS: dict[str, Callable[[Argument], Any]] = {
+    **dict.fromkeys(("x_title", "y_title", "color_title", "shapes", "key", "feature"), Argument.string),
+    **dict.fromkeys(("x_log", "y_log", "log", "horizontal", "labels", "legend", "points", "zero", "donut"), flag),
+    **dict.fromkeys(("x_range", "y_range"), _range),
+    "stack": _stack,
+    "palette": _palette,
+    "height": _height,
+    "curve": lambda argument: argument.choice(("straight", "smooth", "step")),
+    "axis": lambda argument: argument.choice(("left", "right")),
+    "projection": lambda argument: argument.choice(_PROJECTIONS),
+}

@@ -1,0 +1,199 @@
+"""The rewrite itself: each step of a plan, for all states at once."""
+
+from __future__ import annotations
+
+from dmgen.errors import DmError
+from dmgen.plan.exprs import all_of, cast, coalesce, column_names, conjuncts, integer, predicate, substitute
+from dmgen.plan.nodes import (
+    ONE_ROW,
+    Aggregate,
+    Cell,
+    Chosen,
+    Explode,
+    Expr,
+    Filter,
+    InlineRows,
+    Join,
+    Literal,
+    Measure,
+    Plan,
+    Project,
+    RawSql,
+    RequireUnique,
+    Slice,
+    Sort,
+    Step,
+    Union,
+    Values,
+)
+from dmgen.plan.passes.lifting.domain import Domains, all_states, in_dependency_order, key_column
+from dmgen.plan.passes.lifting.early_reduction import (
+    aggregate_by_fixed_keys,
+    aggregate_early,
+    compute_per_value,
+    slice_early,
+)
+from dmgen.plan.passes.lifting.keyed_table import KeyedTable, join_on_keys, key_names
+from dmgen.plan.passes.pull_up import row_operand
+from dmgen.plan.steps import derive, keep_columns, one_row, select, where
+from dmgen.plan.types import INT, Field
+
+
+def lift(plan: Plan, domains: Domains) -> Plan:
+    """A plan with no parameters: this one's columns, then a state for each of its parameters, `in_order`.
+
+    The rows of each state keep their order.
+    """
+    keys = [key_column(parameter) for parameter in in_dependency_order(plan.parameters)]
+    return keep_columns(_Lifter(domains).lift(plan), [*plan.refs, *keys])
+
+
+class _Lifter:
+    def __init__(self, domains: Domains) -> None:
+        self._domains = domains
+        self._lifted: dict[Plan, Plan] = {}
+        # Tables that were made small early, which must not be rewritten that way again.
+        self._reduced: set[Plan] = set()
+
+    def lift(self, plan: Plan) -> Plan:
+        if plan not in self._lifted:
+            self._lifted[plan] = (
+                plan if not plan.needs_lifting else getattr(self, f"_{type(plan).__name__.lower()}")(plan)
+            )
+        return self._lifted[plan]
+
+    def _keyed(self, plan: Plan) -> KeyedTable:
+        return KeyedTable(self.lift(plan), self._domains, self.lift)
+
+    def _publishall(self, plan: Step) -> Plan:
+        return self.lift(plan.input)
+
+    def _pivoted(self, plan: Step) -> Plan:
+        return self.lift(plan.input)
+
+    def _filter(self, plan: Filter) -> Plan:
+        rows = self._keyed(plan.input)
+        conditions = conjuncts(plan.condition)
+        rows.table = where(rows.table, all_of(each for each in conditions if not each.parameters))
+        for condition in sorted((each for each in conditions if each.parameters), key=_filter_priority):
+            if isinstance(condition, Chosen):
+                rows.filter_chosen(condition)
+            else:
+                lowered = rows.lower(condition)
+                rows.table = Filter(rows.table, lowered)
+        return rows.result(list(plan.refs))
+
+    def _project(self, plan: Project) -> Plan:
+        rows = self._keyed(plan.input)
+        lowered = {name: rows.lower(expr) for name, expr in plan.columns}
+        return select(rows.table, {name: rows.per_state(expr) for name, expr in lowered.items()} | rows.keys)
+
+    def _aggregate(self, plan: Aggregate) -> Plan:
+        if plan.input not in self._reduced:
+            if by_value := compute_per_value(plan):
+                return self.lift(by_value)
+            if rewritten := aggregate_by_fixed_keys(plan) or aggregate_early(plan):
+                self._reduced.add(rewritten[1])
+                return self.lift(rewritten[0])
+        rows = self._keyed(plan.input)
+        keys = {name: rows.lower(expr) for name, expr in plan.keys}
+        measures = [(name, measure.map(rows.lower)) for name, measure in plan.measures]
+        grouped = Aggregate(rows.table, tuple((rows.keys | keys).items()), tuple(measures))
+        if plan.keys or not rows.keys:
+            return grouped
+        # With no keys there is a row even for a state that holds nothing.
+        states = self._keyed(ONE_ROW)
+        states.add_states(plan.parameters)
+        joined, cells = join_on_keys(states.table, grouped, "left")
+        return select(
+            joined, {name: _with_empty_default(measure, cells[name]) for name, measure in measures} | states.keys
+        )
+
+    def _sort(self, plan: Sort) -> Plan:
+        rows = self._keyed(plan.input)
+        keys = tuple((rows.lower(key), descending) for key, descending in plan.keys)
+        rows.table = Sort(rows.table, keys)
+        return rows.result(list(plan.refs))
+
+    def _slice(self, plan: Slice) -> Plan:
+        if plan.input not in self._reduced:
+            if by_value := compute_per_value(plan):
+                return self.lift(by_value)
+            if rewritten := slice_early(plan):
+                self._reduced.add(rewritten[1])
+                return self.lift(rewritten[0])
+        table = self.lift(plan.input)
+        return plan.with_(input=table, per=(*key_names(table), *plan.per))
+
+    def _explode(self, plan: Explode) -> Plan:
+        rows = self._keyed(plan.input)
+        items = rows.lower(plan.items)
+        rows.table = Explode(rows.table, plan.name, items)
+        return rows.result(list(plan.refs))
+
+    def _requireunique(self, plan: RequireUnique) -> Plan:
+        rows = self._keyed(plan.input)
+        keys = tuple(map(rows.lower, plan.keys))
+        rows.table = plan.with_(input=rows.table, keys=keys, per=tuple(rows.keys))
+        return rows.result(list(plan.refs))
+
+    def _union(self, plan: Union) -> Plan:
+        branches = [self._keyed(table) for table in plan.inputs]
+        for branch in branches:
+            branch.add_states(plan.parameters)
+        tables = tuple(branch.result(list(plan.refs)) for branch in branches)
+        return Union(tables, tables[0].fields)
+
+    def _join(self, plan: Join) -> Plan:
+        left, right = self._keyed(plan.left), self._keyed(plan.right)
+        condition = left.lower(plan.condition, lambda part: plan.left.refs.keys() >= set(column_names(part)))
+        condition = right.lower(condition, lambda part: plan.right.refs.keys() >= set(column_names(part)))
+        if condition.parameters:
+            hint = "join first, and apply that condition with `Where`"
+            if plan.kind != "inner":
+                hint = "filter each table by the input before the `Join`, or test one table's columns at a time"
+            raise DmError("A condition of this `Join` tests the columns of both tables against an input.", hint=hint)
+        # A side whose unmatched rows are kept needs them in every state.
+        if plan.kind in ("left", "full", "semi", "anti"):
+            left.add_states(plan.parameters)
+        if plan.kind in ("right", "full"):
+            right.add_states(plan.parameters)
+        joined, cells = join_on_keys(left.table, right.table, plan.kind, lambda cells: substitute(condition, cells))
+        if plan.kind in ("semi", "anti"):
+            return select(joined, {name: joined.refs[name] for name in plan.refs} | left.keys)
+        keys = {name: cells[name] for name in right.keys}
+        keys |= {
+            name: coalesce(key, keys[name]) if name in keys and plan.kind != "inner" else key
+            for name, key in left.keys.items()
+        }
+        return select(joined, plan.left.refs | {name: cells[name] for name in plan.right.refs} | keys)
+
+    def _rawsql(self, plan: RawSql) -> Plan:
+        """Nothing is known of what a user's query does with its rows, so it is written out for each state."""
+        parameters = in_dependency_order(plan.parameters)
+        branches = []
+        for state in all_states(parameters, self._domains):
+            numbers = {key_column(parameter): integer(number) for parameter, number in state.items()}
+            parts = tuple(part if isinstance(part, str) else self._in_state(part, numbers) for part in plan.parts)
+            branches.append(derive(plan.with_(parts=parts), numbers))
+        fields = plan.fields + tuple(Field(key_column(parameter), INT) for parameter in parameters)
+        return Union(tuple(branches), fields) if branches else Values(fields, InlineRows())
+
+    def _in_state(self, part: Plan | Expr, numbers: dict[str, Literal]) -> Plan | Expr:
+        if not part.parameters:
+            return part
+        plan = part if isinstance(part, Plan) else one_row({"value": part})
+        table = self.lift(plan)
+        rows = keep_columns(
+            where(table, all_of(predicate("eq", table.refs[key], numbers[key]) for key in key_names(table))), plan.refs
+        )
+        return rows if isinstance(part, Plan) else Cell(rows, part.type)
+
+
+def _filter_priority(condition: Expr) -> tuple[bool, int, bool]:
+    """Those that drop rows as they repeat them go first, and a page's before that of an input on the page."""
+    return row_operand(condition) is None, len(condition.parameters), not isinstance(condition, Chosen)
+
+
+def _with_empty_default(measure: Measure, value: Expr) -> Expr:
+    return coalesce(value, cast(integer(0), value.type)) if measure.op in ("count", "count_distinct", "sum") else value

@@ -1,0 +1,38 @@
+"""Taking an input's conditions out of a plan."""
+
+from __future__ import annotations
+
+from dmgen.plan.exprs import TRUE, all_of, conjuncts
+from dmgen.plan.nodes import Chosen, Expr, Filter, IsAll, Parameter, Picked, Plan
+from dmgen.plan.steps import where
+from dmgen.plan.tree import Node, rewrite
+
+
+def without_input(plan: Plan, parameter: Parameter) -> Plan:
+    """The plan as if the input were All. An input that has no All loses the conditions that test only it."""
+
+    def as_all(part: Node) -> Node | None:
+        return TRUE if isinstance(part, Chosen | IsAll) and part.parameter == parameter else None
+
+    return rewrite(_without_conditions(plan, parameter) if parameter.kind == "one" else plan, as_all)
+
+
+def _without_conditions(plan: Plan, parameter: Parameter) -> Plan:
+    def is_dropped(condition: Expr) -> bool:
+        return _direct_parameters(condition) == {parameter}
+
+    def replacement(part: Node) -> Node | None:
+        if not part.parameters or isinstance(part, Parameter):
+            return part
+        if isinstance(part, Filter) and any(map(is_dropped, conjuncts(part.condition))):
+            kept = all_of(each for each in conjuncts(part.condition) if not is_dropped(each))
+            return rewrite(where(part.input, kept), replacement)
+        return None
+
+    return rewrite(plan, replacement)
+
+
+def _direct_parameters(expr: Expr) -> set[Parameter]:
+    """Those that it names itself, and not through a table that it asks or the options of another."""
+    own = {expr.parameter} if isinstance(expr, Picked | Chosen | IsAll) else set()
+    return own.union(*map(_direct_parameters, expr.operands))

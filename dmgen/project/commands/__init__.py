@@ -1,0 +1,1 @@
+"""The work behind the `build`, `check`, `explain`, `fetch` and `tables` commands."""

@@ -1,0 +1,90 @@
+"""Knowing that nothing has changed, without loading the language or the engine."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from xxhash import xxh3_128_hexdigest
+
+from dmgen.cache.digests import digest, has_change_time, stat_signature
+from dmgen.cache.folders import folder_fingerprints
+from dmgen.errors import DmError
+from dmgen.graph.installation import installation_digest
+from dmgen.project.project import Project
+
+# MERGED: What a build did, for its summary and for `--report`.
+
+
+class BuildResult(NamedTuple):
+    pages: int
+    pages_written: int
+    # Each has `name`, `kind`, `seconds`, `rows`, `ran` and `why`.
+    steps: list[dict[str, Any]]
+    # Each has `program`, `page`, `view`, `columns` and `rows`.
+    published: list[dict[str, Any]]
+    # What readers of the sources had to say, such as how many lines were skipped.
+    notes: list[str]
+
+    def count_steps(self, kind: str, *, ran: bool) -> int:
+        return sum(step["kind"] == kind and step["ran"] == ran for step in self.steps)
+
+    def report(self, seconds: float) -> dict[str, Any]:
+        return {"queries": self.count_steps("query", ran=True), "seconds": round(seconds, 4), **self._asdict()}
+
+
+class LastBuild:
+    """The record of the last build into `out`. It is made before a build reads anything, so that an edit during the
+    build counts as a change."""
+
+    def __init__(self, project: Project, out: Path) -> None:
+        self._project = project
+        self._out = out
+        root, options = project.root, project.options
+        self._key = f"last build into {os.path.relpath(out, root)}"
+        files = [folder_fingerprints(root / "sites"), folder_fingerprints(root / "templates")]
+        self._inputs = digest(
+            installation_digest(), files, project.settings, options.now, options.single_file, root.name, project.viewer
+        )
+
+    def result_if_unchanged(self) -> BuildResult | None:
+        """What that build would give again, if neither what it read nor what it wrote has changed."""
+        record = json.loads(self._project.store.get(self._key) or "null")
+        if not record or record["inputs"] != self._inputs:
+            return None
+        catalog = self._project.catalog
+        try:
+            if any(catalog.fingerprint(table) != known for table, known in record["tables"].items()):
+                return None
+            if not all(self._is_intact(path, *known) for path, known in record["outputs"].items()):
+                return None
+        except (DmError, OSError):
+            return None
+        last = BuildResult(*record["outcome"])
+        steps = [step | {"ran": False, "seconds": 0, "why": "nothing has changed"} for step in last.steps]
+        return last._replace(pages_written=0, steps=steps)
+
+    def save(self, outcome: BuildResult, tables: Mapping[str, str], files: Mapping[str, bytes]) -> None:
+        with suppress(OSError):
+            self._save(outcome, tables, files)
+
+    def _save(self, outcome: BuildResult, tables: Mapping[str, str], files: Mapping[str, bytes]) -> None:
+        outputs = {}
+        for path, content in files.items():
+            # Read back, since another build may have had its turn since.
+            with (self._out / path).open("rb") as file:
+                outputs[path] = (stat_signature(os.fstat(file.fileno())).decode(), xxh3_128_hexdigest(content))
+                if file.read() != content:
+                    return
+        record = {"inputs": self._inputs, "tables": tables, "outputs": outputs, "outcome": outcome}
+        self._project.store.put(self._key, json.dumps(record).encode())
+
+    def _is_intact(self, path: str, known_signature: str, fingerprint: str) -> bool:
+        status = os.stat(f"{self._out}/{path}")  # noqa: PTH116
+        if has_change_time() and stat_signature(status).decode() == known_signature:
+            return True
+        return xxh3_128_hexdigest((self._out / path).read_bytes()) == fingerprint

@@ -1,0 +1,161 @@
+"""The program files of a project."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from dmgen.errors import DmError, SourceText, suggest
+from dmgen.language.syntax.ast import Module
+from dmgen.language.syntax.parser import Parser
+from dmgen.project.program_access import named_owner, private_to
+from dmgen.site.user_cache import user_cache_folder
+from dmgen.state.accounts import TOKEN_USER
+from dmgen.state.programs import owners
+
+# The last text of each file that had no mistake, parsed. A server reads every program again for each page.
+_PARSE_CACHE: dict[str, Module] = {}
+
+
+def is_program_name(name: str) -> bool:
+    """A file is only imported, and has no pages, if its name or that of a folder around it starts with `_`."""
+    return not any(part.startswith("_") for part in name.split("/"))
+
+
+class ProgramFiles:
+    """The files as `user` may see them: another's private program is not there."""
+
+    def __init__(self, root: Path, user: str | None = None) -> None:
+        self._root = root
+        self._user = user
+        self._contents: dict[Path, bytes] = {}
+        self._sites = root / "sites"
+        self._modules: dict[str, Module] = {}
+        # The mistakes that reading each file met, by its path.
+        self.syntax_errors: dict[str, list[DmError]] = {}
+
+    @cached_property
+    def paths(self) -> list[Path]:
+        """Every .dm file, those that are only imported too."""
+        for link in filter(Path.is_symlink, self._entries):
+            if link.is_dir() or (self._links_outside(link) and self._parts(link)[0] == "_static"):
+                cause = "a folder" if link.is_dir() else "a file outside sites/"
+                message = f"sites/{'/'.join(self._parts(link))} is a link to {cause}, which a build does not follow."
+                raise DmError(message, hint="copy or move it here instead")
+        return [path for path in self.all_paths() if self._is_visible(path)]
+
+    def all_paths(self) -> list[Path]:
+        """Others' private files too. Editors' backups and locks start with a dot."""
+        found = (path for path in self._entries if path.suffix == ".dm" and path.is_file())
+        return [path for path in found if not any(part.startswith(".") for part in self._parts(path))]
+
+    def skip_outside_links(self) -> None:
+        """Pass over the links that leave sites/, where a build would follow or refuse them."""
+        self.paths = [path for path in self.all_paths() if not self._links_outside(path) and self._is_visible(path)]
+
+    def find_exact(self, name: str) -> Path | None:
+        """The visible file with exactly this name. Only a listing is searched, so no name leads out of sites/."""
+        self.skip_outside_links()
+        return next((path for path in self.paths if self.name(path) == name), None)
+
+    def use_draft(self, path: Path, text: str) -> None:
+        """Read this unsaved text in place of the file's."""
+        self._contents[path] = text.encode()
+        self._modules.pop(self._display_path(path), None)
+        self.syntax_errors.pop(self._display_path(path), None)
+
+    def content(self, path: Path) -> bytes:
+        """Read once, so that the text that is run is the one that was found not to be private."""
+        if path not in self._contents:
+            try:
+                self._contents[path] = path.read_bytes()
+            except OSError as error:
+                raise DmError(f"{self._display_path(path)} cannot be read: {error.strerror}.") from None
+        return self._contents[path]
+
+    def name(self, path: Path) -> str:
+        return "/".join(self._parts(path)).removesuffix(".dm")
+
+    def path_of(self, name: str) -> Path:
+        return self._sites / f"{name}.dm"
+
+    def owner(self, path: Path) -> str:
+        """A file that no user made in the workbench is the project's own, and so the token holder's."""
+        with suppress(DmError):
+            if named := named_owner(self.content(path)):
+                return named
+        return self._owners.get(self.name(path), TOKEN_USER)
+
+    def is_program(self, path: Path) -> bool:
+        return is_program_name(self.name(path))
+
+    def find(self, written: str) -> Path:
+        """The program with this name under sites/, or at this path."""
+        for path in (self.path_of(written.removesuffix(".dm")), self._root / written, Path(written)):
+            if path.is_file():
+                return path.absolute()
+        names = [self.name(path) for path in self.paths if self.is_program(path)]
+        raise DmError(f"There is no program `{written}`.", hint=suggest(written, names, "programs"))
+
+    def read(self, path: Path) -> Module:
+        shown = self._display_path(path)
+        if shown not in self._modules:
+            try:
+                text = self.content(path).decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+            except UnicodeDecodeError as error:
+                line = error.object.count(b"\n", 0, error.start) + 1
+                raise DmError(f"{shown}:{line} is not UTF-8 text.", hint="save the file as UTF-8") from None
+            module = _PARSE_CACHE.get(shown)
+            if module is None or module.source.text != text:
+                module = self.parse(SourceText(shown, text))
+            if not self.syntax_errors.setdefault(shown, []):
+                _PARSE_CACHE[shown] = module
+            self._modules[shown] = module
+        return self._modules[shown]
+
+    def parse(self, source: SourceText) -> Module:
+        statements, self.syntax_errors[source.path] = self._parser.parse(source)
+        return Module(source, statements)
+
+    def imported(self, importer: SourceText, written: str) -> Module:
+        """A path is relative to the importing file, or to sites/ for a text that is no file."""
+        home = (self._root / importer.path).parent if importer.path.endswith(".dm") else self._sites
+        path = Path(os.path.normpath(home / written))
+        if not path.resolve().is_relative_to(self._sites.resolve()):
+            raise DmError("An import must stay inside sites/.")
+        if path not in self.paths:
+            known = (Path(os.path.relpath(each, home)).as_posix() for each in self.paths)
+            raise DmError(f'There is no program file "{written}".', hint=suggest(written, known))
+        return self.read(path)
+
+    @cached_property
+    def _parser(self) -> Parser:
+        folder = user_cache_folder()
+        return Parser(str(folder / "grammar.tables") if folder else None)
+
+    @cached_property
+    def _owners(self) -> dict[str, str]:
+        return owners(self._root)
+
+    @cached_property
+    def _entries(self) -> list[Path]:
+        return sorted(self._sites.rglob("*"))
+
+    def _links_outside(self, entry: Path) -> bool:
+        """The listing enters no linked folder, so only the entry itself can be a link."""
+        return entry.is_symlink() and not entry.resolve().is_relative_to(self._sites.resolve())
+
+    def _is_visible(self, path: Path) -> bool:
+        try:
+            return private_to(self.content(path)) in (None, self._user)
+        except DmError:
+            # Whoever reads it is told why that fails.
+            return path.exists()
+
+    def _display_path(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self._root)).as_posix()
+
+    def _parts(self, path: Path) -> tuple[str, ...]:
+        return path.relative_to(self._sites).parts if path.is_relative_to(self._sites) else (path.name,)

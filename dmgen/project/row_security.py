@@ -1,0 +1,121 @@
+"""Tables as the viewer may read them: a `rows` rule becomes a `Where` that no program can take off."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from dmgen.catalog.access.users import User
+from dmgen.catalog.table import LoadedTable
+from dmgen.errors import DmError, SourceText
+from dmgen.graph.queries import QueryRunner
+from dmgen.language.evaluation.host import Host, TableInfo
+from dmgen.language.evaluation.program import evaluate_row_rule
+from dmgen.library.registry import builtins
+from dmgen.plan.exprs import COUNT, all_of
+from dmgen.plan.nodes import Plan, Scan
+from dmgen.plan.steps import summarise, where
+from dmgen.plan.types import Record, Type
+from dmgen.project.program_files import ProgramFiles
+from dmgen.project.sparse_columns import ColumnPath, field_names, visible_paths, without_hidden_fields
+
+# An ID that no cell holds, as it starts with a code point that is not a character.
+_UNMATCHABLE_USER_ID = "\U0010ffffanonymous"
+
+
+class _EvaluationState(threading.local):
+    tables: tuple[str, ...] = ()
+    # See `Readable.naming`.
+    named: Collection[str] = ()
+    sparse_names: dict[str, set[str]] | None = None
+
+
+class RowSecurity:
+    """`rule_host` gives the host for a rule, in which `$User` is the given one."""
+
+    def __init__(self, queries: QueryRunner, files: ProgramFiles, rule_host: Callable[[User], Host]) -> None:
+        self._queries = queries
+        self._tables = queries.tables
+        self._files = files
+        self._rule_host = rule_host
+        self._filtered: dict[str, Plan] = {}
+        self._visible_paths: dict[str, set[ColumnPath]] = {}
+        self._evaluating = _EvaluationState()
+
+    def table(self, name: str) -> TableInfo:
+        scan = self._tables.scan(name)
+        table = self._tables.load(scan.table)
+        rows: Plan = scan
+        if table.row_rule:
+            if table.id not in self._filtered:
+                self._filtered[table.id] = self._apply_rule(scan, table.row_rule)
+            rows = self._without_hidden_fields(table, scan, self._filtered[table.id])
+            self._tables.privacy.register_rows(rows, table.id, table.private)
+        return TableInfo(table.id, rows, table.private, table.range_column, table.range_last)
+
+    @contextmanager
+    def allowing_names(self, names: Collection[str]) -> Iterator[dict[str, set[str]]]:
+        """Keep the hidden columns and fields with these lower-case names, which are empty for the viewer.
+
+        It yields a dict that collects the names in the sparse columns of each ruled table that this thread reads.
+        """
+        outer = self._evaluating.named, self._evaluating.sparse_names
+        self._evaluating.named, self._evaluating.sparse_names = names, (collected := dict[str, set[str]]())
+        try:
+            yield collected
+        finally:
+            self._evaluating.named, self._evaluating.sparse_names = outer
+
+    def without_hidden_columns(self, listed: Iterable[Record]) -> list[Record]:
+        """Correct the rows of `$User.tables`, which list the columns as they are stored."""
+
+        def columns(table_id: str, stored: list[str] | None) -> list[str] | None:
+            with suppress(DmError), self.allowing_names(()):
+                table = self._tables.catalog.load(table_id)
+                return list(self.table(table_id).plan.refs) if table.row_rule and table.sparse_columns else stored
+            return None
+
+        return [(table_id, *others, columns(table_id, stored)) for table_id, *others, stored in listed]
+
+    def row_count(self, name: str) -> int:
+        table = self.table(name)
+        if isinstance(table.plan, Scan):
+            return self._tables.row_count(table.id)
+        return int(self._queries.rows(summarise(table.plan, {}, {"rows": COUNT}), f"the rows of {table.id}")[0][0])
+
+    def _without_hidden_fields(self, table: LoadedTable, scan: Scan, rows: Plan) -> Plan:
+        if not table.sparse_columns:
+            return rows
+        if table.id not in self._visible_paths:
+            self._visible_paths[table.id] = visible_paths(
+                scan, rows, table.sparse_columns, lambda plan: self._queries.rows(plan, f"the columns of {table.id}")[0]
+            )
+        sparse = set(table.sparse_columns)
+        names = set(field_names(Type("row", fields=tuple(each for each in scan.fields if each.name in sparse))))
+        if self._evaluating.sparse_names is not None:
+            self._evaluating.sparse_names[table.id] = names
+        # The project's own rule for another table may name any column of this one.
+        written = names if self._evaluating.tables else self._evaluating.named
+        return without_hidden_fields(rows, sparse, self._visible_paths[table.id], table.declared_names, written)
+
+    def _apply_rule(self, scan: Scan, rule: SourceText) -> Plan:
+        outer, user = self._evaluating.tables, self._tables.catalog.context.user
+        if scan.table in outer:
+            raise DmError(f"The rule of {scan.table} reads that table itself.")
+        # As `==` takes null for a value, the rows that belong to nobody would be the anonymous reader's own.
+        readers = [user] if user.id is not None else [user, User(_UNMATCHABLE_USER_ID, user.groups)]
+        self._evaluating.tables = (*outer, scan.table)
+        try:
+            module = self._files.parse(rule)
+            for error in self._files.syntax_errors[rule.path]:
+                raise error
+            conditions = [evaluate_row_rule(module, scan, self._rule_host(each), builtins()) for each in readers]
+        except DmError as error:
+            message = f"{scan.table} is closed, as its rule cannot be evaluated. {error.message}"
+            # A hint may list the columns that only hidden rows have.
+            is_safe = not any(table.row_rule and table.sparse_columns for table in list(self._tables.loaded.values()))
+            raise DmError(message, error.span, error.hint if is_safe else None) from None
+        finally:
+            self._evaluating.tables = outer
+        return where(scan, all_of(dict.fromkeys(conditions)))

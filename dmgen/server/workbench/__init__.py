@@ -1,0 +1,1 @@
+"""The web application for signed-in users: editor, console, catalog, uploads and trash."""

@@ -1,0 +1,109 @@
+"""An uploaded file between its arrival and its owner's word that it was read rightly."""
+
+from __future__ import annotations
+
+import gzip
+import re
+import secrets
+import time
+import zipfile
+import zlib
+from collections.abc import AsyncIterator, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import IO
+
+import anyio
+from starlette.exceptions import HTTPException
+
+from dmgen.formats.names import EXTENSIONS, split_extension
+from dmgen.state.uploads import uploads_folder
+
+_EXPIRY_SECONDS = 3600
+_MAX_FILES_PER_USER = 5
+# A packed file may unfold to this many times the limit on an upload's size.
+_MAX_EXPANSION = 5
+_KEY = re.compile(r"[0-9a-f]{32}\.[a-z0-9]+(\.gz)?")
+
+
+def staged_path(root: Path, user: str, key: str) -> Path:
+    """A key names only a file of this user's."""
+    if not _KEY.fullmatch(key) or not (path := _staging_folder(root, user) / key).is_file():
+        raise HTTPException(404, "That upload is no longer here. Choose the file again.")
+    return path
+
+
+async def stage_upload(
+    root: Path, user: str, original: str, chunks: AsyncIterator[bytes], size: int, limit: int
+) -> Path:
+    """Of the file's own name, only its extension is used. `size` is what the request says of itself."""
+    stem, kind = split_extension(original)
+    if kind is None:
+        raise HTTPException(415, f"An upload is a data file: .{', .'.join(EXTENSIONS)}. The text ones may be gzipped.")
+    too_large = HTTPException(
+        413, f"An upload has at most {_format_size(limit)}: `upload_size` under [server] sets that."
+    )
+    if size > limit:
+        raise too_large
+    folder = _staging_folder(root, user)
+    _remove_old_files(folder)
+    path = folder / f"{secrets.token_hex(16)}{original[len(stem) :].lower()}"
+    try:
+        async with await anyio.open_file(path, "xb") as file:
+            async for chunk in chunks:
+                if await file.tell() + len(chunk) > limit:
+                    raise too_large
+                await file.write(chunk)
+        await anyio.to_thread.run_sync(_check_uncompressed_size, path, limit * _MAX_EXPANSION)
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+    return path
+
+
+def plain_sqlite_tables(path: Path) -> set[str]:
+    """A SQLite file's views and virtual tables are queries of its author's, which the server does not run."""
+    import sqlite3
+
+    with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro&immutable=1", uri=True)) as database:
+        listed = database.execute("select name from pragma_table_list where schema = 'main' and type = 'table'")
+        return {name for (name,) in listed}
+
+
+def _staging_folder(root: Path, user: str) -> Path:
+    folder = uploads_folder(root) / "staged" / user.encode().hex()
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def _remove_old_files(folder: Path) -> None:
+    with suppress(FileNotFoundError):
+        ages = {path: time.time() - path.stat().st_mtime for path in folder.parent.glob("*/*")}
+        own = sorted((path for path in ages if path.parent == folder), key=ages.__getitem__)
+        for path in {*own[_MAX_FILES_PER_USER - 1 :], *(path for path, age in ages.items() if age > _EXPIRY_SECONDS)}:
+            path.unlink()
+
+
+def _check_uncompressed_size(path: Path, limit: int) -> None:
+    """What the archive says of its size may be false, so it is counted. Damage is left for the reader to word."""
+    left = limit
+    with suppress(OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile):
+        for stream in _decompressed_streams(path):
+            while left >= 0 and (chunk := stream.read(1 << 20)):
+                left -= len(chunk)
+    if left < 0:
+        raise HTTPException(413, f"This file unpacks to over {_format_size(limit)}, which is the limit.")
+
+
+def _decompressed_streams(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            for entry in archive.infolist():
+                with archive.open(entry) as stream:
+                    yield stream
+    with gzip.open(path) as unzipped:
+        yield unzipped
+
+
+def _format_size(size: int) -> str:
+    return f"{size / 10**6:,.10g} MB" if size >= 10**5 else f"{size:,} bytes"

@@ -1,0 +1,333 @@
+"""The settings of `[fetchers.NAME]` and `[categories.NAME]` in a service.toml."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import MISSING, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from dmgen.errors import DmError, Span, suggest
+from dmgen.plan.types import matching_names
+from dmgen.settings.schema import (
+    SIZE_UNITS,
+    TIME_UNITS,
+    InvalidSettingError,
+    SettingParser,
+    cron,
+    flag,
+    list_of,
+    matching,
+    non_negative_int,
+    quantity,
+    section,
+    setting,
+    setting_parsers,
+    table_of,
+    text,
+)
+from dmgen.settings.service import PLACEHOLDER, PagingSettings
+from dmgen.settings.toml_file import locate_key, read_toml
+
+TAGS_TABLE = "tags"
+SEPARATE_SOURCES_HINT = "give each further source a table of its own: [fetchers.NAME.sources.OTHER]"
+_PAGING_PLACEHOLDERS = ("page", "offset", "next")
+
+Keywords = Mapping[str, tuple[str, ...]]
+
+
+def _name(value: object) -> str:
+    return matching(r"\S(.*\S)?", "a name in quotes")(value)
+
+
+def _category(value: object) -> str:
+    if _name(value).lower() == TAGS_TABLE:
+        raise InvalidSettingError(f"cannot be `{TAGS_TABLE}`, which is the table of all the tags")
+    return text(value)
+
+
+def _rate(value: object) -> float:
+    """The seconds from one request to the next."""
+    written = matching(r"[1-9]\d{0,8} ?/ ?(s|min|h)", 'a number of requests, such as "10/s" or "60/min"')(value)
+    requests, _, unit = written.partition("/")
+    return TIME_UNITS[unit.strip()] / int(requests)
+
+
+def _keywords(value: object) -> Keywords:
+    """Each tag with its keywords. In a plain list, each keyword is its own tag."""
+    return {each: (each,) for each in list_of(_name)(value)} if isinstance(value, list) else _BY_TAG(value)
+
+
+_BY_TAG = table_of(list_of(_name))
+
+
+@dataclass(frozen=True)
+class LinkSettings:
+    category: str = setting(_category, MISSING)
+    # The setting `as`: the tag that the other entity gains. By default, it is the category that links to it.
+    tag: str | None = None
+
+
+def _link(value: Any) -> LinkSettings:
+    tag = value.get("as") if isinstance(value, dict) else None
+    rest = {key: each for key, each in value.items() if key != "as"} if tag is not None else value
+    return LinkSettings(section(LinkSettings, shorthand="category")(rest).category, None if tag is None else _name(tag))
+
+
+@dataclass(frozen=True)
+class Process:
+    text: tuple[str, ...] = setting(list_of(_name), ())
+    keywords: Keywords = setting(_keywords, {})
+
+
+@dataclass(frozen=True)
+class Category:
+    keywords: Keywords = setting(_keywords, {})
+
+
+@dataclass(frozen=True)
+class FetchSourceSettings(PagingSettings):
+    """One place that a fetcher reads."""
+
+    path: tuple[str, ...] = setting(list_of(text), ())
+    url: tuple[str, ...] = setting(list_of(text), ())
+    entity_url: str | None = setting(text)
+    headers: Mapping[str, str] = setting(table_of(text), {})
+    database: str | None = setting(text)
+    sql: str | None = setting(text)
+    cursor: str | None = setting(text)
+    # A count for a cursor of numbers, or seconds.
+    overlap: int | None = setting(
+        lambda value: (non_negative_int if type(value) is int else quantity(TIME_UNITS, "1d"))(value)
+    )
+    rate: float = setting(_rate, 0.0)
+    retries: int = setting(non_negative_int, 4)
+    timeout: int = setting(quantity(TIME_UNITS, "30s"), 30)
+    max_time: int = setting(quantity(TIME_UNITS, "1h"), 3600)
+    max_size: int = setting(quantity(SIZE_UNITS, "1GB"), 10**9)
+    # Each column with its expression, or the name of a file that holds them.
+    transform: Mapping[str, str] | str = setting(
+        lambda value: value if isinstance(value, str) else table_of(text)(value), {}
+    )
+
+    @property
+    def has_location(self) -> bool:
+        return self.lists_records or bool(self.entity_url)
+
+    @property
+    def lists_records(self) -> bool:
+        """Whether it gives records without being asked for each by its key."""
+        return bool(self.path or self.url or self.database)
+
+    def __post_init__(self) -> None:
+        places = [key for key in ("path", "url", "database") if getattr(self, key)]
+        if len(places) > 1:
+            raise InvalidSettingError(f"cannot stand beside `{places[0]}`", SEPARATE_SOURCES_HINT, places[1])
+        if self.database and bool(self.table) == bool(self.sql):
+            raise InvalidSettingError("needs either `table` or `sql`", key="database")
+        for key, needed in (("sql", self.database), ("headers", self.url or self.entity_url)):
+            if getattr(self, key) and not needed:
+                raise InvalidSettingError(f"needs `{'database' if key == 'sql' else 'url'}`", key=key)
+        if self.entity_url and set(PLACEHOLDER.findall(self.entity_url)) != {"key"}:
+            raise InvalidSettingError("must hold `{key}`, and no other name in braces", key="entity_url")
+        if self.overlap is not None and not self.cursor:
+            raise InvalidSettingError("needs `cursor`", key="overlap")
+        for key in ("timeout", "max_time"):
+            if getattr(self, key) < 1:
+                raise InvalidSettingError("must be at least a second", key=key)
+        self.check_paging(self.url)
+        for url in self.url:
+            self._check_placeholders(set(PLACEHOLDER.findall(url)))
+
+    def _check_placeholders(self, names: set[str]) -> None:
+        for name in sorted(names - {*_PAGING_PLACEHOLDERS, "cursor"}):
+            raise InvalidSettingError(
+                f"cannot hold `{{{name}}}`", suggest(name, (*_PAGING_PLACEHOLDERS, "cursor"), "names in braces"), "url"
+            )
+        if "cursor" in names and not self.cursor:
+            raise InvalidSettingError("holds `{cursor}`, so it needs `cursor`", key="url")
+        if self.cursor and "cursor" not in names:
+            raise InvalidSettingError("needs `{cursor}` in `url`", "as in ...?since={cursor}", "cursor")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FetcherSettings(FetchSourceSettings):
+    category: str = setting(_category, MISSING)
+    key: str = setting(_name, MISSING)
+    schedule: str | None = setting(cron)
+    prune: bool = setting(flag, False)
+    process: Process | str = setting(
+        lambda value: value if isinstance(value, str) else section(Process)(value), Process()
+    )
+    links: Mapping[str, LinkSettings] = setting(table_of(_link), {})
+    sources: Mapping[str, FetchSourceSettings] = setting(table_of(section(FetchSourceSettings)), {})
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        places = "needs a `url`, a `path` or a `database`"
+        if not self.has_location and not self.sources:
+            raise InvalidSettingError(places)
+        for name, source in self.sources.items():
+            if not source.has_location:
+                invalid = InvalidSettingError(places, key=name)
+                invalid.keys.insert(0, "sources")
+                raise invalid
+        if self.prune and any(each.cursor for each in (self, *self.sources.values())):
+            raise InvalidSettingError(
+                "cannot stand beside `cursor`, which fetches only some of the records", key="prune"
+            )
+
+
+# MERGED: A service's fetchers with their shared templates read in, and the entity tables that they declare.
+
+
+T = TypeVar("T")
+
+
+class SettingLocation(NamedTuple):
+    """Where a setting is written."""
+
+    path: Path
+    display_path: str
+    keys: tuple[str, ...] = ()
+
+    def at(self, *keys: str) -> SettingLocation:
+        return self._replace(keys=(*self.keys, *keys))
+
+    def span(self) -> Span:
+        return locate_key(self.display_path, self.path.read_text(encoding="utf-8-sig"), list(self.keys))
+
+    def error(self, message: str, hint: str | None = None) -> DmError:
+        return DmError(message, self.span(), hint)
+
+    def __str__(self) -> str:
+        return f"[{'.'.join(self.keys)}] in {self.display_path}"
+
+
+class FetchSource(NamedTuple):
+    """One source of a fetcher. Its ID is what its tags have for their `source`."""
+
+    id: str
+    settings: FetchSourceSettings
+    location: SettingLocation
+    transform: Mapping[str, str]
+    transform_location: SettingLocation
+
+
+class FetcherDefinition(NamedTuple):
+    """One fetcher."""
+
+    id: str
+    service: str
+    settings: FetcherSettings
+    location: SettingLocation
+    process: Process
+    process_location: SettingLocation
+    sources: tuple[FetchSource, ...]
+
+    def tables(self) -> list[str]:
+        """The IDs of the tables that its records and their links fill."""
+        linked = (link.category for link in self.settings.links.values())
+        return [f"{self.service}.{name}" for name in (self.settings.category, *linked, TAGS_TABLE)]
+
+    def template_locations(self) -> list[SettingLocation]:
+        return [self.process_location, *(feed.transform_location for feed in self.sources)]
+
+    def required_columns(self) -> list[tuple[str, SettingLocation]]:
+        """The columns that its records must have."""
+        return [
+            (self.settings.key, self.location.at("key")),
+            *((name, self.process_location.at("text")) for name in self.process.text),
+            *((name, self.location.at("links", name)) for name in self.settings.links),
+        ]
+
+
+class ServiceFetchers(NamedTuple):
+    """All that one service declares."""
+
+    service: str
+    fetchers: tuple[FetcherDefinition, ...]
+    categories: Mapping[str, Category]
+
+    def columns(self) -> dict[str, list[str]]:
+        """Each category, with the known tags that the settings alone tell of."""
+        found: dict[str, list[str]] = {}
+        for each in self.fetchers:
+            kept = [
+                name for feed in each.sources for name in feed.transform if not matching_names(name, each.process.text)
+            ]
+            found.setdefault(each.settings.category, []).extend([*kept, *each.process.keywords])
+        for each in self.fetchers:
+            for link in each.settings.links.values():
+                found.setdefault(link.category, []).append(link.tag or each.settings.category)
+        for name in found.keys() & self.categories.keys():
+            found[name] += self.categories[name].keywords
+        return {name: list(dict.fromkeys(["key", *tags])) for name, tags in found.items()}
+
+
+@dataclass(frozen=True)
+class _FetcherSections:
+    fetchers: Mapping[str, FetcherSettings] = setting(table_of(section(FetcherSettings)), {})
+    categories: Mapping[str, Category] = setting(table_of(section(Category)), {})
+
+
+def load_fetchers(folder: Path, service: str) -> ServiceFetchers:
+    def parse(whole: dict[str, Any]) -> _FetcherSections:
+        return section(_FetcherSections)(
+            {key: value for key, value in whole.items() if key in setting_parsers(_FetcherSections)}
+        )
+
+    file = SettingLocation(folder / "service.toml", f"sources/{folder.name}/service.toml")
+    own = read_toml(file.path, file.display_path, parse)
+    fetchers = (_define_fetcher(service, name, each, file.at("fetchers", name)) for name, each in own.fetchers.items())
+    fetching = ServiceFetchers(service, tuple(fetchers), own.categories)
+    for name in sorted(own.categories.keys() - (known := fetching.columns())):
+        message = f"No fetcher gives or links to the category `{name}`."
+        raise file.at("categories", name).error(message, suggest(name, known, "categories"))
+    return fetching
+
+
+def _define_fetcher(
+    service: str, own_name: str, settings: FetcherSettings, place: SettingLocation
+) -> FetcherDefinition:
+    fetcher_id = f"{service}.{own_name}"
+    own = FetchSource(
+        fetcher_id, settings, place, *_resolve_template(settings.transform, place, "transform", table_of(text))
+    )
+    feeds = [own] if settings.has_location else []
+    for name, origin in settings.sources.items():
+        inner = place.at("sources", name)
+        transform = (
+            _resolve_template(origin.transform, inner, "transform", table_of(text)) if origin.transform else own[3:]
+        )
+        feeds.append(FetchSource(f"{fetcher_id}.{name}", origin, inner, *transform))
+    process, process_place = _resolve_template(settings.process, place, "process", section(Process))
+    declared = FetcherDefinition(fetcher_id, service, settings, place, process, process_place, tuple(feeds))
+    if process.keywords and not process.text:
+        raise process_place.at("keywords").error("`keywords` needs `text`, the columns in which to look for them.")
+    if all(feed.transform for feed in feeds):
+        made = [name for feed in feeds for name in feed.transform]
+        for name, where in declared.required_columns():
+            if not matching_names(name, made):
+                raise where.error(f"`transform` makes no column `{name}`.", suggest(name, made, "columns"))
+    return declared
+
+
+def _resolve_template(
+    given: T | str, owner: SettingLocation, key: str, parse: SettingParser[T]
+) -> tuple[T, SettingLocation]:
+    """A shared file holds the template's keys, either alone or under `[transform]` or `[process]`."""
+    if not isinstance(given, str):
+        return given, owner.at(key)
+    shown = Path(os.path.normpath(Path(owner.display_path).parent / given)).as_posix()
+    place = SettingLocation(owner.path.parent / given, shown)
+    if not os.path.isfile(place.path):  # noqa: PTH113
+        raise owner.at(key).error(f"There is no template file {shown}.", "its path is relative to service.toml")
+
+    def either(whole: dict[str, Any]) -> tuple[T, SettingLocation]:
+        if isinstance(whole.get(key), dict):
+            return table_of(parse)({key: whole[key]})[key], place.at(key)
+        return parse(whole), place
+
+    return read_toml(place.path, shown, either)

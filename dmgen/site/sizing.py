@@ -1,0 +1,66 @@
+"""How wide the style sheet makes things on a wide screen, so that charts are drawn at the size that they get."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+from dmgen.language.document import Block, Conditional, Input, Repeat, Visual, walk_blocks
+from dmgen.site.parts import BranchPart, FigurePart, LoopPart, PagePart
+from dmgen.views.charts.chart import ChartView
+from dmgen.views.grid import GridView
+
+# In pixels, as in templates/styles/.
+PAGE_WIDTH = 1200
+CARD_MARGINS = 42
+_GAP = 16
+_MIN_CELL_WIDTH = 280
+_MAX_STRETCHED_HEIGHT = 560
+
+
+def holds_only_values(blocks: Sequence[Block]) -> bool:
+    return all(block.kind == "Value" for block in walk_blocks(blocks) if isinstance(block, Visual))
+
+
+def widths_in_row(row: Visual, width: int, rounds: Sequence[int]) -> list[int]:
+    """The width of each block of a row, given how many cells each of them fills."""
+    if shares := row.options.get("widths"):
+        free = width - _GAP * (len(shares) - 1)
+        starts = [sum(rounds[:position]) for position in range(len(rounds))]
+        return [round(free * shares[start % len(shares)] / sum(shares)) for start in starts]
+    across = max(1, min(sum(rounds), (width + _GAP) // (_MIN_CELL_WIDTH + _GAP)))
+    return [(width - _GAP * (across - 1)) // across] * len(rounds)
+
+
+def cell_count(block: Block, rounds: Callable[[Repeat], int]) -> int:
+    if isinstance(block, Conditional):
+        return max(sum(cell_count(each, rounds) for each in part) for part in (block.then, block.otherwise))
+    if isinstance(block, Repeat):
+        return rounds(block) * sum(cell_count(each, rounds) for each in block.body)
+    return isinstance(block, Visual | Input)
+
+
+def equalise_heights(parts: Sequence[PagePart]) -> None:
+    """Charts grow to the height of what stands beside them, unless their author set it, and only so far."""
+    figures = [(figure.view, _caption_height(figure)) for figure in _figures(parts)]
+    heights = (
+        view.height + caption for view, caption in figures if isinstance(view, ChartView | GridView) and view.height
+    )
+    tallest = max(heights, default=0)
+    for view, caption in figures:
+        if isinstance(view, ChartView) and view.height and not view.has_explicit_height:
+            view.height = min(round(tallest - caption), max(_MAX_STRETCHED_HEIGHT, view.height))
+
+
+def _caption_height(figure: FigurePart) -> float:
+    lines = (22.5 if figure.title else 0) + (19.5 if figure.subtitle else 0)
+    return lines and lines + 12
+
+
+def _figures(parts: Sequence[PagePart]) -> Iterator[FigurePart]:
+    for part in parts:
+        if isinstance(part, FigurePart):
+            yield part
+        elif isinstance(part, BranchPart):
+            yield from _figures([*part.then, *part.otherwise])
+        elif isinstance(part, LoopPart):
+            yield from _figures(part.body)

@@ -1,0 +1,90 @@
+"""The store of entities. Each part is a whole table as Parquet, which keeps its types and moves in bulk."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+from xxhash import xxh3_128_hexdigest
+
+from dmgen.errors import DmError
+from dmgen.state.database import StateDatabase
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+    import pyarrow as pa
+
+# `records` and `keywords` are what one source gave. A `table` is made from all of those, and is what programs read.
+EntityPartKind = Literal["records", "keywords", "table"]
+
+ENTITIES = StateDatabase(
+    "entities",
+    [
+        """
+        create table sources (service text, name text, state text not null, primary key (service, name));
+        create table parts (service text, kind text, name text, fingerprint text, primary key (service, kind, name));
+        create table pieces (service text, kind text, name text, number integer, bytes blob,
+                             primary key (service, kind, name, number))
+        """
+    ],
+)
+# A small dictionary is soon given up where values seldom repeat.
+_PARQUET_OPTIONS = {"write_statistics": False, "store_schema": False, "dictionary_pagesize_limit": 1 << 16}
+# SQLite takes no value of over a gigabyte.
+_PIECE_SIZE = 64 << 20
+_PART = "service = ? and kind = ? and name = ?"
+
+
+class EntityStore:
+    """One service's share of the store, within a transaction."""
+
+    def __init__(self, connection: Connection, service: str) -> None:
+        self._connection = connection
+        self._service = service
+
+    def fingerprints(self, kind: EntityPartKind) -> dict[str, str]:
+        query = "select name, fingerprint from parts where service = ? and kind = ? order by name"
+        return dict(self._connection.execute(query, (self._service, kind)))
+
+    def content(self, kind: EntityPartKind, name: str) -> bytes:
+        query = f"select bytes from pieces where {_PART} order by number"
+        return b"".join(piece for (piece,) in self._connection.execute(query, (self._service, kind, name)))
+
+    def read(self, kind: EntityPartKind, name: str) -> pa.Table | None:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        if not (fingerprint := self.fingerprints(kind).get(name)):
+            return None
+        if xxh3_128_hexdigest(content := self.content(kind, name)) != fingerprint:
+            raise DmError(f"data/{ENTITIES.name}.sqlite is damaged.", hint="restore it from a backup")
+        return pq.ParquetFile(pa.BufferReader(content)).read()
+
+    def write(self, kind: EntityPartKind, name: str, table: pa.Table) -> None:
+        """The file is left alone if the part is already so."""
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        pq.write_table(table.combine_chunks(), sink := pa.BufferOutputStream(), **_PARQUET_OPTIONS)
+        content, part = memoryview(sink.getvalue()), (self._service, kind, name)
+        if (fingerprint := xxh3_128_hexdigest(content)) != self.fingerprints(kind).get(name):
+            self.remove(kind, name)
+            self._connection.execute("insert into parts values (?, ?, ?, ?)", (*part, fingerprint))
+            for number, start in enumerate(range(0, len(content), _PIECE_SIZE)):
+                piece = content[start : start + _PIECE_SIZE]
+                self._connection.execute("insert into pieces values (?, ?, ?, ?, ?)", (*part, number, piece))
+
+    def remove(self, kind: EntityPartKind, name: str) -> None:
+        for table in ("parts", "pieces"):
+            self._connection.execute(f"delete from {table} where {_PART}", (self._service, kind, name))
+
+    def states(self) -> dict[str, str]:
+        """What is noted of each source, as JSON."""
+        query = "select name, state from sources where service = ? order by name"
+        return dict(self._connection.execute(query, (self._service,)))
+
+    def set_state(self, name: str, state: str | None) -> None:
+        if state is None:
+            self._connection.execute("delete from sources where service = ? and name = ?", (self._service, name))
+        elif state != self.states().get(name):
+            self._connection.execute("replace into sources values (?, ?, ?)", (self._service, name, state))

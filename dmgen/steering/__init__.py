@@ -1,1 +1,0 @@
-"""The steps of a build: what runs, what is reused and what it cost."""

@@ -1,0 +1,154 @@
+"""An answer as a page gets it: in wire form, cut by page, and without the states that never show."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from dmgen.graph.result import ParameterState, Slices, ViewResult
+from dmgen.plan.types import Field, Record, Type
+from dmgen.plan.value_format import as_iso, round_significant
+from dmgen.views.columns import DisplayColumn, describe_column
+from dmgen.views.visibility import StateKey, VisibleStates, key_projection
+
+# MERGED: Values as pages carry them: their JSON form, with a number that JavaScript would round written as text.
+
+
+JsonRow = Sequence[Any]
+
+_MAX_SAFE_INTEGER = 2**53 - 1
+_encode_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False, check_circular=False).encode
+
+
+def json_row_converter(fields: Sequence[Field]) -> Callable[[Sequence[Record]], list[JsonRow]]:
+    converters = [_json_converter(type_) for _, type_ in fields]
+
+    def convert(rows: Sequence[Record]) -> list[JsonRow]:
+        if not rows:
+            return []
+        columns = zip(converters, zip(*rows, strict=True), strict=True)
+        return list(zip(*(_convert_all(change, values) for change, values in columns), strict=True))
+
+    return convert
+
+
+def script_json(value: object) -> str:
+    """JSON that is safe inside a script element."""
+    return _encode_json(value).replace("<", "\\u003c")
+
+
+def _convert_all(change: Callable[[Any], Any] | None, values: Iterable[Any]) -> Iterable[Any]:
+    return [None if value is None else change(value) for value in values] if change else values
+
+
+def _json_converter(type_: Type) -> Callable[[Any], Any] | None:
+    if type_.item:
+        item = _json_converter(type_.item)
+        return lambda items: list(_convert_all(item, items))
+    if type_.kind == "row":
+        names, convert = [name for name, _ in type_.fields], json_row_converter(type_.fields)
+        return lambda row: dict(zip(names, convert([tuple(row[name] for name in names)])[0], strict=True))
+    return _JSON_CONVERTERS.get(type_.kind)
+
+
+def _json_integer(number: int) -> int | str:
+    return int(number) if -_MAX_SAFE_INTEGER <= number <= _MAX_SAFE_INTEGER else str(number)
+
+
+def _json_float(number: float) -> float | None:
+    return round_significant(number) if math.isfinite(number) else None
+
+
+def _json_decimal(number: Decimal) -> float | str:
+    return float(number) if Decimal(repr(float(number))) == number else f"{number:f}"
+
+
+_JSON_CONVERTERS: dict[str, Callable[[Any], Any]] = {
+    "int": _json_integer,
+    "float": _json_float,
+    "decimal": _json_decimal,
+    "date": lru_cache(maxsize=4096)(as_iso),
+    "time": as_iso,
+    "duration": as_iso,
+}
+
+
+# The rows for each state of the inputs.
+RowsByState = Mapping[StateKey, Sequence[JsonRow]]
+
+
+class Dataset:
+    def __init__(
+        self, answer: ViewResult, reach: VisibleStates, columns: Sequence[DisplayColumn] | None = None
+    ) -> None:
+        self.result = answer
+        self.columns = list(columns or map(describe_column, answer.fields))
+        self.inputs = [each for each in answer.parameters if each.is_input]
+        self.loop_variables = [each for each in answer.parameters if not each.is_input]
+        self.merged_inputs = answer.merge.inputs if answer.merge else ()
+        self._rows = self._group_by_iteration(answer.slices, answer.fields, reach)
+        self._partial_rows = (
+            self._group_by_iteration(answer.merge.slices, answer.merge.fields, reach) if answer.merge else {}
+        )
+
+    @property
+    def depends_on_inputs(self) -> bool:
+        """Whether inputs change its rows."""
+        return bool(self.inputs or self.merged_inputs)
+
+    @property
+    def all_states(self) -> list[Sequence[JsonRow]]:
+        return [rows for states in self._rows.values() for rows in states.values()]
+
+    @property
+    def all_partial_states(self) -> list[Sequence[JsonRow]]:
+        return [rows for states in self._partial_rows.values() for rows in states.values()]
+
+    @property
+    def column_names(self) -> list[str]:
+        partial = self.result.merge.fields if self.result.merge else ()
+        return [*(column["name"] for column in self.columns), *(name for name, _ in partial)]
+
+    @property
+    def row_count(self) -> int:
+        parts = (*self._rows.values(), *self._partial_rows.values())
+        return sum(len(rows) for states in parts for rows in states.values())
+
+    def key(self, state: ParameterState) -> StateKey:
+        return tuple([state[each] for each in self.inputs])
+
+    def rows(self, state: ParameterState) -> Sequence[JsonRow]:
+        return self.rows_by_state(state).get(self.key(state), ())
+
+    def rows_by_state(self, state: ParameterState) -> RowsByState:
+        """The rows on the page, and in the round of a loop, that `state` names."""
+        return self._rows.get(tuple([state[each] for each in self.loop_variables]), {})
+
+    def partial_rows_by_state(self, state: ParameterState) -> RowsByState:
+        return self._partial_rows.get(tuple([state[each] for each in self.loop_variables]), {})
+
+    def model(self) -> dict[str, Any]:
+        model: dict[str, Any] = {"columns": self.columns, "inputs": [each.name for each in self.inputs]}
+        if merge := self.result.merge:
+            names = [name for name, _ in merge.fields]
+            model["merge"] = {
+                "inputs": [each.name for each in merge.inputs],
+                "fields": names,
+                "transforms": merge.transforms,
+            }
+        return model
+
+    def _group_by_iteration(
+        self, slices: Slices, fields: Sequence[Field], reach: VisibleStates
+    ) -> dict[StateKey, dict[StateKey, list[JsonRow]]]:
+        parameters = self.result.parameters
+        shows, convert = reach.predicate(parameters), json_row_converter(fields)
+        loops, inputs = key_projection(parameters, self.loop_variables), key_projection(parameters, self.inputs)
+        found: dict[StateKey, dict[StateKey, list[JsonRow]]] = {}
+        for key in sorted(filter(shows, slices)):
+            found.setdefault(loops(key), {})[inputs(key)] = convert(slices[key])
+        return found
