@@ -152,7 +152,7 @@ class ViewerPages:
             for other in site.files.keys() - site.pages:
                 self._files.put((user, other), _PageAsset(site.files[other], path, draft, permissions))
             return built._replace(html=site.files.get(path))
-        return built._replace(faults=errors)
+        return built._replace(errors=errors)
 
 
 @contextmanager

@@ -22,8 +22,8 @@ def normalize_program_name(written: str) -> str:
     parts = unicodedata.normalize("NFC", written).lower().removesuffix(".dm").split("/")
     parts = [re.sub(r"\W+", "-", part).lstrip("-").rstrip("-_") for part in parts]
     if not all(parts) or len(parts) > _MAX_PARTS or any(len(part.encode()) > _MAX_PART_BYTES for part in parts):
-        rule = f"up to {_MAX_PARTS} parts with / between them, each with a letter or digit and up to {_MAX_PART_BYTES} long"
-        raise HTTPException(422, f"A program's name has {rule}.")
+        rule = f"each with a letter or digit and up to {_MAX_PART_BYTES} long"
+        raise HTTPException(422, f"A program's name has up to {_MAX_PARTS} parts with / between them, {rule}.")
     return "/".join(parts)
 
 

@@ -105,7 +105,7 @@ def test_the_ways_in_which_files_get_saved(project, serve, visit):
 
 
 def test_a_file_that_is_moved_in_is_not_waited_for(tmp_path, monkeypatch):
-    for wait in ("_OPEN_FILE_SECONDS", "_LONGEST_WAIT"):
+    for wait in ("_OPEN_FILE_SECONDS", "_MAX_WAIT_SECONDS"):
         monkeypatch.setattr(file_watcher, wait, 3600)
     (folder := tmp_path / "project/sources").mkdir(parents=True)
     (tmp_path / "t.csv").write_text("a\n1\n")
