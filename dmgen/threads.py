@@ -1,34 +1,51 @@
-"""MERGED: describe this module."""
+"""Runs one function for several items at once, with a thread for each item.
+
+The threads are daemons. Those of `ThreadPoolExecutor` would keep an interrupted command alive until every call ended.
+"""
 
 from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from functools import partial
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 
-def map_in_threads(work: Callable[[str], T], names: Iterable[str]) -> list[T]:
-    """So that services that wait do so side by side. The fault of the first that has one is raised."""
-    if len(names := list(names)) < 2:
-        return [work(name) for name in names]
-    outcomes: dict[str, T | BaseException] = {}
+class TaskThread(threading.Thread, Generic[R]):
+    """A daemon thread that stores what its function returns or raises."""
 
-    def attempt(name: str) -> None:
+    def __init__(self, function: Callable[[], R]) -> None:
+        super().__init__(daemon=True)
+        self._function = function
+        self._error: BaseException | None = None
+
+    def run(self) -> None:
         try:
-            outcomes[name] = work(name)
+            self._result = self._function()
         except BaseException as error:
-            outcomes[name] = error
+            self._error = error
 
-    # A pool's threads would keep an interrupted command alive until every time limit had passed.
-    threads = [threading.Thread(target=attempt, args=[name], daemon=True) for name in names]
+    def result(self) -> R:
+        """Wait for the function, and return its result or raise its exception."""
+        self.join()
+        if self._error is not None:
+            raise self._error
+        return self._result
+
+
+def start_threads(function: Callable[[T], R], items: Iterable[T]) -> list[TaskThread[R]]:
+    """Start a thread for each item, and return the threads without waiting for them."""
+    threads = [TaskThread(partial(function, item)) for item in items]
     for thread in threads:
         thread.start()
-    results = []
-    for name, thread in zip(names, threads, strict=True):
-        thread.join()
-        if isinstance(outcome := outcomes[name], BaseException):
-            raise outcome
-        results.append(outcome)
-    return results
+    return threads
+
+
+def map_in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Return the result for each item in order, or raise the exception of the first item that fails."""
+    if len(items := list(items)) < 2:
+        return [function(item) for item in items]
+    return [thread.result() for thread in start_threads(function, items)]

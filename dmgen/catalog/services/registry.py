@@ -5,9 +5,10 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from dmgen.catalog.access.guarded_files import GuardedFiles
 from dmgen.catalog.services.builtin import VegaService
@@ -15,10 +16,9 @@ from dmgen.catalog.services.folder import FolderService, installed_services
 from dmgen.catalog.source import ServiceProvider, Source, SourceContext
 from dmgen.catalog.sources.discovery import normalize_name, visible_entries
 from dmgen.plan.types import matching_names
-from dmgen.threads import T, map_in_threads
+from dmgen.threads import map_in_threads, start_threads
 
-# MERGED: How long a run has been waiting for a service, so that a server can go on without it.
-
+T = TypeVar("T")
 
 _BLOCKED_SECONDS = 1.0
 _POLL_SECONDS = 0.05
@@ -46,19 +46,13 @@ class WaitTracker:
 
         The work must keep its own outcome: its result and its fault are dropped.
         """
-
-        def attempt(name: str) -> None:
-            with suppress(Exception):
-                work(name)
-
-        threads = {name: threading.Thread(target=attempt, args=[name], daemon=True) for name in names}
-        for thread in threads.values():
-            thread.start()
+        names = list(names)
+        threads = start_threads(work, names)
         soonest = time.monotonic() + seconds
-        for thread in threads.values():
+        for thread in threads:
             while thread.is_alive() and not (time.monotonic() > soonest and self.is_blocked()):
                 thread.join(_POLL_SECONDS)
-        return [name for name, thread in threads.items() if not thread.is_alive()]
+        return [name for name, thread in zip(names, threads, strict=True) if not thread.is_alive()]
 
 
 _LISTING_SECONDS = 3
