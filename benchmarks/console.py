@@ -1,4 +1,4 @@
-"""Times a console's answers on a loaded table of 1M synthetic rows, against the same queries in bare DuckDB.
+"""Times a console's responses on a loaded table of 1M synthetic rows, against the same queries in bare DuckDB.
 
 python benchmarks/console.py
 """
@@ -21,7 +21,7 @@ DATA = """copy (select 'ship ' || hash(n) % 1000 as ship, 'genome ' || hash(n, 1
     (hash(n, 2) % 100000)::bigint as score, (hash(n, 3) % 25)::bigint as level
     from range(1000000) as rows(n)) to '{}'"""
 PROGRAM = 'games = Table("Trans.stats")\nprint Count(games)\n'
-# `{n}` differs in each round, so that no answer comes from the cache.
+# `{n}` differs in each round, so that no result comes from the cache.
 QUERIES = {
     "a count": ("Count(games |> Where(:score > {n}))", "select count(*) from games where score > {n}"),
     "groups": (
@@ -49,15 +49,15 @@ def milliseconds(work, *arguments):
 def measure(port, data):
     connection = http.client.HTTPConnection("127.0.0.1", port)
     connection.request("GET", "/?token=benchmark")
-    with connection.getresponse() as reply:
-        headers = {"cookie": reply.headers["set-cookie"].partition(";")[0]}
-        reply.read()
+    with connection.getresponse() as response:
+        headers = {"cookie": response.headers["set-cookie"].partition(";")[0]}
+        response.read()
     bare = duckdb.connect().execute(f"create view games as from '{data}'")
 
-    def answer(text):
+    def evaluate(text):
         connection.request("POST", "/-/console", json.dumps({"text": text, "program": "games", "earlier": []}), headers)
-        reply = json.load(connection.getresponse())
-        assert "html" in reply, reply
+        response = json.load(connection.getresponse())
+        assert "html" in response, response
 
     print(f"{'':16}{'console':>10}{'bare':>10}{'target':>10}   (medians of {ROUNDS}, in ms)")
     for name, (text, sql) in QUERIES.items():
@@ -65,7 +65,7 @@ def measure(port, data):
         for n in range(ROUNDS + 1):
             # Someone types in between.
             time.sleep(0.1)
-            own = milliseconds(answer, text.format(n=n))
+            own = milliseconds(evaluate, text.format(n=n))
             time.sleep(0.1)
             times.append((own, milliseconds(lambda query: bare.sql(query).fetchall(), sql.format(n=n))))
         own, floor = map(statistics.median, zip(*times[1:], strict=True))

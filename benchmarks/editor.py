@@ -22,7 +22,7 @@ from dmgen.language.syntax.parser import Parser
 
 SAVES = 11
 LINE = "v{0} = t |> Where(:score > {0}) |> Group(:ship, n = Count())\n"
-MISTAKES = {"syntax": "x = (1 +* {0})", "column": "print Sum(t:scor{0})"}
+ERRORS = {"syntax": "x = (1 +* {0})", "column": "print Sum(t:scor{0})"}
 # Milliseconds until the bar names this line.
 SAVE = """([text, line]) => new Promise((resolve) => {
   const [field, bar] = ["textarea", "[role=alert]"].map((each) => document.querySelector(each));
@@ -34,10 +34,10 @@ SAVE = """([text, line]) => new Promise((resolve) => {
 })"""
 
 
-def measure(page, lines, mistake):
+def measure(page, lines, error):
     parser, bars, parses = Parser(), [], []
     for turn in range(SAVES):
-        text = 't = Table("S.t")\n' + "".join(map(LINE.format, range(lines))) + "\n" * turn + mistake.format(turn)
+        text = 't = Table("S.t")\n' + "".join(map(LINE.format, range(lines))) + "\n" * turn + error.format(turn)
         start = time.perf_counter()
         parser.parse(SourceText("a.dm", text))
         parses.append((time.perf_counter() - start) * 1000)
@@ -61,8 +61,8 @@ def main(root):
                 page = playwright.chromium.launch(executable_path=which("chromium")).new_page()
                 page.goto(f"{found[0]}/-/edit/a?token=key")
                 for lines in (20, 300):
-                    for kind, mistake in MISTAKES.items():
-                        bar, parse = measure(page, lines, mistake)
+                    for kind, error in ERRORS.items():
+                        bar, parse = measure(page, lines, error)
                         target = 2 * parse + 30
                         figures = f"bar {bar:.0f} ms, parse {parse:.0f} ms, {bar / target:.2f} of the target"
                         print(f"{lines} lines, {kind} error: {figures}", flush=True)

@@ -13,24 +13,27 @@ from typing import NamedTuple
 import psutil
 
 DMGEN = (sys.executable, "-m", "dmgen")
+BENCHMARKS = Path(__file__).resolve().parent
+# Holds the generated data and the installed peers between runs.
+WORK_DIR = BENCHMARKS.parent / ".benchmarks"
 
 
 class Workload(NamedTuple):
     kind: str
     rows: int
-    place: str
+    data_path: str
     program: str
 
     def data(self, root):
-        return root / "sources" / self.place
+        return root / "sources" / self.data_path
 
-    def prepare(self, bench, root):
-        """Make it a project, on synthetic data."""
+    def prepare(self, root):
+        """Make `root` a project with this workload's program and its synthetic data."""
         if not self.data(root).exists():
             self.data(root).parent.mkdir(parents=True)
             (root / "sites").mkdir()
-            timed(sys.executable, bench / "make_data.py", self.kind, self.data(root), self.rows)
-        shutil.copyfile(bench / "programs" / f"{self.program}.dm", root / "sites" / "index.dm")
+            timed(sys.executable, BENCHMARKS / "make_data.py", self.kind, self.data(root), self.rows)
+        shutil.copyfile(BENCHMARKS / "programs" / f"{self.program}.dm", root / "sites" / "index.dm")
 
 
 WORKLOADS = {

@@ -82,10 +82,10 @@ def compare(title, **jobs):
 
 
 def transfer(root):
-    write(root / "far/sources/Far/service.py", SERVICE)
-    command = ["-m", "dmgen", "-C", root / "far", "service", "Far", "--port", "0"]
+    write(root / "remote/sources/Remote/service.py", SERVICE)
+    command = ["-m", "dmgen", "-C", root / "remote", "service", "Remote", "--port", "0"]
     with serving("-c", BARE) as bare_port, serving(*command) as port:
-        write(root / "sources/Far/service.toml", f'url = "http://127.0.0.1:{port}"\ntoken = "benchmark"')
+        write(root / "sources/Remote/service.toml", f'url = "http://127.0.0.1:{port}"\ntoken = "benchmark"')
 
         def bare():
             with closing(http.client.HTTPConnection("127.0.0.1", bare_port)) as connection:
@@ -93,15 +93,15 @@ def transfer(root):
                 assert pa.ipc.open_stream(connection.getresponse()).read_all().num_rows == ROWS
 
         def arrived():
-            assert Project(root).catalog.source("Far.games").arrow_table().num_rows == ROWS
+            assert Project(root).catalog.source("Remote.games").arrow_table().num_rows == ROWS
 
         compare(
             f"{ROWS:,} rows from another process",
             bare_Arrow_IPC=bare,
             listed_and_arrived=arrived,
-            also_stored_as_Parquet=lambda: Project(root).catalog.load("Far.games"),
+            also_stored_as_Parquet=lambda: Project(root).catalog.load("Remote.games"),
         )
-        return Project(root).catalog.source("Far.games").arrow_table()
+        return Project(root).catalog.source("Remote.games").arrow_table()
 
 
 def row_rule(root, table):

@@ -1,16 +1,12 @@
 """Runs the benchmark workloads with dmgen, its peers and the floor, in turns, and prints each ratio beside its target.
 
-    python benchmarks/workloads.py BENCH_DIR WORK_DIR \\
-        --peer "BENCH_DIR/peers/run_peer.sh observable" --floor "python BENCH_DIR/floor.py"
+    python3 dev.py bench [--peer observable] [--peer goaccess] [--only small large]
 
-BENCH_DIR has make_data.py and programs/. A peer's command is given WORKLOAD DATA_FILE WORK_DIR, and prints a line of
-JSON with `peer`, `cold_s`, `unchanged_s` and `peak_mb`; it exits with 2 for a workload that it lacks. The floor's is
-given WORKLOAD DATA_FILE OUT_DIR.
+README.md describes the workloads. The first run of a peer installs it into the work folder.
 """
 
 import argparse
 import json
-import shlex
 import statistics
 import subprocess
 import sys
@@ -19,8 +15,9 @@ from pathlib import Path
 
 import page
 import watch
-from harness import DMGEN, WORKLOADS, make_cold, medians, timed
+from harness import BENCHMARKS, DMGEN, WORK_DIR, WORKLOADS, make_cold, medians, timed
 
+PEERS = ("observable", "evidence", "goaccess")
 COLD, UNCHANGED, MEMORY, WATCH = "cold build, s", "unchanged build, s", "memory, MB", "watch, s"
 # How many times less than the best peer's each figure is to be.
 TARGETS = {
@@ -40,38 +37,42 @@ CEILINGS = {"until visible, KB": 50, "whole page, KB": 260}
 SLOW_SECONDS = 15
 
 
-def ours(root):
+def time_dmgen(root):
     make_cold(root)
     cold, unchanged = (timed(*DMGEN, "build", "-C", root) for _ in range(2))
     return {COLD: cold.seconds, UNCHANGED: unchanged.seconds, MEMORY: cold.megabytes}
 
 
-def peers(command, workload, data, work):
-    done = subprocess.run([*shlex.split(command), workload, data, work], capture_output=True, text=True)
-    if done.returncode not in (0, 2):
-        sys.exit(done.stderr)
-    found = json.loads(done.stdout.splitlines()[-1]) if done.returncode == 0 else None
-    return found and (found["peer"], {COLD: found["cold_s"], UNCHANGED: found["unchanged_s"], MEMORY: found["peak_mb"]})
+def time_peer(peer, workload, data, work):
+    """The peer's figures, or None if it has no site for this workload."""
+    command = ["bash", BENCHMARKS / "peers/run_peer.sh", peer, workload, data, work]
+    process = subprocess.run(command, capture_output=True, text=True)
+    if process.returncode == 2:
+        return None
+    if process.returncode:
+        sys.exit(process.stderr)
+    figures = json.loads(process.stdout.splitlines()[-1])
+    return {COLD: figures["cold_s"], UNCHANGED: figures["unchanged_s"], MEMORY: figures["peak_mb"]}
 
 
 def measure(arguments, workload):
     """The figures of each tool."""
     work = arguments.work.resolve()
     root = work / workload
-    WORKLOADS[workload].prepare(arguments.bench, root)
+    WORKLOADS[workload].prepare(root)
     data = WORKLOADS[workload].data(root)
     # What an installation makes once counts as installed.
     timed(*DMGEN, "build", "-C", root)
-    runs, commands = defaultdict(list), list(arguments.peer)
+    runs, peers = defaultdict(list), list(arguments.peer)
     for _ in range(arguments.runs):
-        runs["dmgen"].append(ours(root))
-        if arguments.floor:
-            runs["floor"].append({COLD: timed(*shlex.split(arguments.floor), workload, data, work / "floor").seconds})
-        for command in list(commands):
-            if found := peers(command, workload, data, work):
-                runs[found[0]].append(found[1])
-            if not found or found[1][COLD] > SLOW_SECONDS:
-                commands.remove(command)
+        runs["dmgen"].append(time_dmgen(root))
+        floor = timed(sys.executable, BENCHMARKS / "floor.py", workload, data, work / "floor")
+        runs["floor"].append({COLD: floor.seconds})
+        for peer in list(peers):
+            if found := time_peer(peer, workload, data, work):
+                runs[peer].append(found)
+            if not found or found[COLD] > SLOW_SECONDS:
+                peers.remove(peer)
     figures = {tool: medians(each) for tool, each in runs.items()}
     if arguments.no_browser:
         return figures
@@ -101,10 +102,8 @@ def report(workload, figures):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("bench", metavar="BENCH_DIR", type=Path)
-    parser.add_argument("work", metavar="WORK_DIR", type=Path)
-    parser.add_argument("--peer", metavar="COMMAND", action="append", default=[], help="may be repeated")
-    parser.add_argument("--floor", metavar="COMMAND")
+    parser.add_argument("--work", type=Path, default=WORK_DIR, help="the folder for data and peers")
+    parser.add_argument("--peer", choices=PEERS, action="append", default=[], help="may be repeated")
     parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--no-browser", action="store_true", help="leave out the page and watch mode")

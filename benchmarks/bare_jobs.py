@@ -1,15 +1,14 @@
 """Times dmgen's loads and queries alone, each beside the floor's: the same job in plain DuckDB.
 
-    python benchmarks/floors.py BENCH_DIR WORK_DIR [csv] [logs] [large] [pages]
+    python benchmarks/bare_jobs.py [csv] [logs] [large] [pages]
 
-BENCH_DIR has make_data.py, floor.py and programs/. Each figure is a median, in seconds, of runs that alternate.
+Each figure is a median, in seconds, of runs that alternate.
 """
 
 import subprocess
 import sys
-from pathlib import Path
 
-from harness import WORKLOADS, make_cold, medians
+from harness import BENCHMARKS, WORK_DIR, WORKLOADS, make_cold, medians
 
 RUNS = 5
 JOBS = {"csv": WORKLOADS["small"]._replace(rows=1_000_000)} | {n: WORKLOADS[n] for n in ("logs", "large", "pages")}
@@ -53,22 +52,22 @@ for query in floor.PER_SHIP if workload == "pages" else floor.OVERVIEW:
 """
 
 
-def measure(bench, root, workload):
-    JOBS[workload].prepare(bench, root)
+def measure(root, workload):
+    JOBS[workload].prepare(root)
     data = JOBS[workload].data(root)
 
     def timed(code):
         make_cold(root)
         script = f"{START}{code}print(time.perf_counter() - start)"
-        return float(subprocess.check_output([sys.executable, "-B", "-c", script, bench, root, data, workload]))
+        return float(subprocess.check_output([sys.executable, "-B", "-c", script, BENCHMARKS, root, data, workload]))
 
     ours, floor = (OUR_QUERIES, FLOOR_QUERIES) if data.suffix == ".parquet" else (OUR_LOAD, FLOOR_LOAD)
     return medians([{"dmgen": timed(ours), "floor": timed(floor)} for _ in range(RUNS)]).values()
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 3:
+    if not set(sys.argv[1:]) <= JOBS.keys():
         sys.exit(__doc__)
-    for name in sys.argv[3:] or JOBS:
-        ours, floor = measure(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve() / name, name)
+    for name in sys.argv[1:] or JOBS:
+        ours, floor = measure(WORK_DIR / name, name)
         print(f"{name:6}dmgen {ours:.3f}  floor {floor:.3f}  ratio {ours / floor:.2f}", flush=True)
