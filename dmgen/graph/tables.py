@@ -8,15 +8,12 @@ from dmgen.cache.digests import stat_signature
 from dmgen.catalog.catalog import Catalog
 from dmgen.catalog.source import BrokenSource
 from dmgen.catalog.table import LoadedTable
-from dmgen.engines.ahead import ready_after
 from dmgen.engines.sql.column_types import fields_of
 from dmgen.errors import DmError
 from dmgen.graph.once import OnceCache
 from dmgen.graph.steps import BuildSteps
 from dmgen.plan.checks.privacy import PrivacyTracker
 from dmgen.plan.nodes import Scan
-
-_LONG_LOAD_SECONDS = 0.4
 
 
 class TableLoader:
@@ -60,12 +57,7 @@ class TableLoader:
 
     def _load(self, table_id: str) -> LoadedTable:
         with self._steps.record("load", table_id) as step:
-            # A table that takes long is being parsed, so no answer about it is in the cache.
-            readying = ready_after(_LONG_LOAD_SECONDS)
-            try:
-                table = self.catalog.load(table_id)
-            finally:
-                readying.cancel()
+            table = self.catalog.load(table_id)
             self._signatures[table.id] = self._file_signatures(table.data)
             self.loaded[table.id] = table
             step.ran = table.was_parsed

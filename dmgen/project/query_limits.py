@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from dmgen.engines.ahead import ready_after
 from dmgen.errors import DmError, DmErrors
 from dmgen.graph.queries import QueryCancelled
 from dmgen.project.run import ProjectRun
@@ -46,8 +45,6 @@ def query_limits(run: ProjectRun) -> Iterator[None]:
             raise DmError(f"This runs past the server's limit of {limits.query_time:,} seconds.", hint=hint) from None
         finally:
             timer.cancel()
-            # Once the reply is on its way.
-            ready_after(0.02)
 
 
 @contextmanager
