@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
 from dmgen.errors import DmError
+from dmgen.graph.result import ResultTooLarge
 
 _T = TypeVar("_T")
 
@@ -27,6 +28,7 @@ class OnceCache(Generic[_T]):
                     self._outcomes[key] = error
         outcome = self._outcomes[key]
         if isinstance(outcome, DmError):
-            # A copy, so that each place that meets a fault can give it a place of its own.
-            raise DmError(outcome.message, outcome.span, outcome.hint)
+            # Raise a copy, because each caller attaches its own source location.
+            error_class = ResultTooLarge if isinstance(outcome, ResultTooLarge) else DmError
+            raise error_class(outcome.message, outcome.span, outcome.hint)
         return outcome

@@ -7,7 +7,7 @@ from functools import partial
 
 from dmgen.errors import DmError, suggest
 from dmgen.graph.once import OnceCache
-from dmgen.graph.result import ViewResult
+from dmgen.graph.result import ResultTooLarge, ViewResult
 from dmgen.graph.strategy import require_enumerable
 from dmgen.plan.nodes import Parameter, Plan, Slice
 from dmgen.plan.passes.lifting.domain import Domain, Domains, all_states, in_dependency_order
@@ -72,7 +72,7 @@ class ParameterDomains:
             )
             options = {tuple(state.values()): answer.rows(state) for state in all_states(answer.parameters, parents)}
             if any(len(rows) > MAX_OPTIONS for rows in options.values()):
-                raise DmError(f"`{parameter.name}` has more than the limit of {MAX_OPTIONS:,} values.")
+                raise ResultTooLarge(f"`{parameter.name}` has more than the limit of {MAX_OPTIONS:,} values.")
             domain = Domain(parameter, options)
             return (fixed_at_default(domain) if at_defaults and parameter.is_input else domain), answer
 

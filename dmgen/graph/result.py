@@ -6,12 +6,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from dmgen.errors import DmError
 from dmgen.plan.nodes import Parameter
 from dmgen.plan.types import Field, Record
 
 # A state number (see plan/states.py) for each parameter. That of a loop is the position of its option.
 ParameterState = Mapping[Parameter, int]
 Slices = Mapping[tuple[int, ...], Sequence[Record]]
+
+
+class ResultTooLarge(DmError):
+    """A plan has too many states, options or rows, or its partial rows are more than a page can merge."""
 
 
 @dataclass(frozen=True)

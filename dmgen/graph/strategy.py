@@ -7,8 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from dmgen.errors import DmError
-from dmgen.graph.result import ViewResult
+from dmgen.graph.result import ResultTooLarge, ViewResult
 from dmgen.plan.nodes import Parameter, Plan
 from dmgen.plan.passes.lifting.domain import Domains, in_dependency_order
 from dmgen.plan.passes.merging.split import SplitPlan, split_plan
@@ -60,7 +59,7 @@ def choose_strategy(plan: Plan, domains: Domains) -> Strategy:
         f"{_describe_states(inputs, states)}, more than the limit of {MAX_STATES:,} that are answered one by one, "
         f"and {refusal.what} cannot be merged in the page."
     )
-    raise DmError(message, hint="; or ".join(filter(None, [refusal.hint, fewer_states_hint(inputs[0])])))
+    raise ResultTooLarge(message, hint="; or ".join(filter(None, [refusal.hint, fewer_states_hint(inputs[0])])))
 
 
 def exact_strategy(plan: Plan, domains: Domains, because: str | None = None) -> Strategy | None:
@@ -95,7 +94,7 @@ def require_enumerable(plan: Plan, domains: Domains, what: str) -> None:
         message = (
             f"{what} must be worked out for each state of {_quoted_names(inputs)}, and they are over {MAX_STATES:,}."
         )
-        raise DmError(message, hint=fewer_states_hint(inputs[0]))
+        raise ResultTooLarge(message, hint=fewer_states_hint(inputs[0]))
 
 
 def fewer_states_hint(parameter: Parameter) -> str:
@@ -159,24 +158,26 @@ _MAX_EXACT_SUM = 10**15
 _SIZE_SAMPLE_ROWS = 1_000
 
 
-def merge_limit_error(partials: ViewResult, split: SplitPlan, widest: Parameter) -> DmError | None:
+def merge_limit_error(partials: ViewResult, split: SplitPlan, widest: Parameter) -> ResultTooLarge | None:
     for rows in filter(None, partials.slices.values()):
         if (size := json_size(rows)) > MAX_FETCHED_BYTES:
             message = (
                 f"To follow `{widest.name}`, a reader would fetch {len(rows):,} partial rows of this, "
                 f"{size / 1e6:.1f} MB, more than the limit of {MAX_FETCHED_BYTES / 1e6:g} MB."
             )
-            return DmError(message, hint=f"group it by fewer or coarser keys; or {fewer_states_hint(widest)}")
+            return ResultTooLarge(message, hint=f"group it by fewer or coarser keys; or {fewer_states_hint(widest)}")
         # A statistic that no shown column needs is not published, and bounds nothing.
         totals: defaultdict[str, float] = defaultdict(float)
         for (name, type_), values in zip(partials.fields, zip(*rows, strict=True), strict=True):
             totals[name] = sum(abs(float(value)) for value in values if value) if type_.is_number else 0
         if any(math.isinf(total) for total in totals.values()):
             message = f"To follow `{widest.name}`, the page would merge an infinite value, which it cannot be sent."
-            return DmError(message, hint=f"filter such rows out; or {fewer_states_hint(widest)}")
+            return ResultTooLarge(message, hint=f"filter such rows out; or {fewer_states_hint(widest)}")
         if any(bound(totals) >= _MAX_EXACT_SUM for bound in split.bounds):
             message = f"To follow `{widest.name}`, the page would need sums of over 15 digits, which it would round."
-            return DmError(message, hint=f"divide the values first, which gives floats; or {fewer_states_hint(widest)}")
+            return ResultTooLarge(
+                message, hint=f"divide the values first, which gives floats; or {fewer_states_hint(widest)}"
+            )
     return None
 
 

@@ -15,7 +15,7 @@ from dmgen.graph.checks_and_prints import PrintedValue, run_statements
 from dmgen.graph.once import OnceCache
 from dmgen.graph.parameters import ParameterDomains, default_choice, fixed_at_default
 from dmgen.graph.queries import QueryRunner, scans
-from dmgen.graph.result import BrowserMerge, ParameterState, ViewResult
+from dmgen.graph.result import BrowserMerge, ParameterState, ResultTooLarge, ViewResult
 from dmgen.graph.strategy import Strategy, merge_limit_error
 from dmgen.language.document import Program
 from dmgen.plan.nodes import Filter, Parameter, Plan, Slice, TableRange, Union
@@ -191,7 +191,7 @@ class ViewResults:
         if table.num_rows > MAX_ROWS:
             counted = " over all its pages and states" if plan.parameters else ""
             message = f"This has more than the limit of {MAX_ROWS:,} rows{counted}."
-            raise DmError(message, hint="aggregate it with `Group`, or `Take` fewer rows")
+            raise ResultTooLarge(message, hint="aggregate it with `Group`, or `Take` fewer rows")
         width = len(plan.fields)
         rows = to_records(table.select(range(width)), plan.fields)
         if not plan.parameters:

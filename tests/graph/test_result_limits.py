@@ -1,0 +1,39 @@
+"""Callers can tell a result that is too large from any other error."""
+
+import pytest
+
+from dmgen.errors import DmError
+from dmgen.graph import parameters, strategy, view_results
+from dmgen.graph.result import ResultTooLarge
+from dmgen.project.project import Project
+from dmgen.project.run import ProjectRun
+
+PROGRAM = """t = Table("S.t")
+input n = MultiSelect(t:n)
+print t |> Where(:n in n) |> Group(middle = Median(:n))
+"""
+
+
+def errors_of_two_calls(project, program):
+    """Return the error classes from computing the printed value, and from asking for it again."""
+    project.write("sources/S/t.csv", "n,word\n1,a\n2,b\n3,c\n")
+    with ProjectRun(Project(project.root)) as run:
+        statement = run.evaluate_query(program).statements[-1]
+        classes = []
+        for _ in range(2):
+            with pytest.raises(DmError) as raised:
+                run.results.get(statement.table, statement.span)
+            classes.append(raised.type)
+        return classes
+
+
+@pytest.mark.parametrize(
+    ("module", "limit"), [(strategy, "MAX_STATES"), (parameters, "MAX_OPTIONS"), (view_results, "MAX_ROWS")]
+)
+def test_each_limit_raises_result_too_large(project, monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 2)
+    assert errors_of_two_calls(project, PROGRAM) == [ResultTooLarge] * 2
+
+
+def test_another_error_does_not(project):
+    assert errors_of_two_calls(project, 'print Table("S.t") |> Select(n = ToNumber(:word))') == [DmError] * 2
