@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 from dmgen.language.evaluation import arithmetic
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.scope import RowScope
 from dmgen.language.evaluation.values import Column, ListValue, Range, Row, Scalar, Table, Value
-from dmgen.library.registry import builtin
 from dmgen.plan import steps
-from dmgen.plan.nodes import Expr, Measure, Plan, Ref, Uses, Window
+from dmgen.plan.nodes import Expr, Literal, Measure, Plan, Ref, Scan, Uses, Window
 from dmgen.plan.types import BOOL, FLOAT, INT, Type
+
+FUNCTIONS = FunctionGroup("Aggregates")
 
 
 class _Aggregate(NamedTuple):
@@ -81,6 +83,9 @@ class _Options(NamedTuple):
 
 
 def _register(name: str, aggregate: _Aggregate) -> None:
+    doc = f"{aggregate.description}\n\n    {aggregate.example}"
+
+    @FUNCTIONS.add(name, usage=f"{aggregate.usage}, where =", doc=doc)
     def implementation(
         call: Call,
         *arguments: Argument,
@@ -90,17 +95,27 @@ def _register(name: str, aggregate: _Aggregate) -> None:
     ) -> Value:
         return _evaluate(call, aggregate, list(arguments), _Options(where, per, order))
 
-    implementation.__doc__ = f"{aggregate.description}\n\n    {aggregate.example}"
-    builtin(name, "Aggregates", usage=f"{aggregate.usage}, where =")(implementation)
-
 
 for _name, _aggregate in _AGGREGATES.items():
     _register(_name, _aggregate)
 
 
+@FUNCTIONS.add("ApproxQuantile")
+def approx_quantile(call: Call, column: Argument, fraction: Argument) -> Expr:
+    """`Quantile` of a whole column. For a table of over 10,000 rows, as `Table` gives it, it is read from the t-digest
+    that is kept with the table, so it reads no rows. Its rank is then within half a percent of the one asked for.
+
+        ApproxQuantile(games:score, 0.95)
+    """
+    whole = column.column()
+    values = column.with_value(whole).expr("number")
+    [quantile] = column_quantiles(call, whole.table, values, [_quantile_fraction(fraction)])
+    return quantile if isinstance(quantile, Literal) else steps.aggregate_of(whole.table, quantile)
+
+
 def _evaluate(call: Call, aggregate: _Aggregate, arguments: list[Argument], options: _Options) -> Value:
     usage = f"write `{call.name}({aggregate.usage})`"
-    fraction = quantile_fraction(arguments.pop()) if call.name == "Quantile" and len(arguments) > 1 else None
+    fraction = _quantile_fraction(arguments.pop()) if call.name == "Quantile" and len(arguments) > 1 else None
     if call.name == "Quantile" and fraction is None:
         raise call.error("`Quantile` needs a fraction.", "write `Quantile(:a, 0.95)`")
     whole, arguments = _whole_table(call, arguments)
@@ -200,8 +215,16 @@ def aggregate_amounts(measured: Callable[[tuple[Expr, ...]], Expr], values: tupl
     return measured(values)
 
 
-def quantile_fraction(argument: Argument) -> float:
+def _quantile_fraction(argument: Argument) -> float:
     fraction = argument.constant("number")
     if fraction is None or not 0 <= fraction <= 1:
         raise argument.error("A quantile's fraction lies between 0 and 1.", "write `0.95` for the 95th percentile")
     return float(fraction)
+
+
+def column_quantiles(call: Call, table: Plan, values: Expr, fractions: Sequence[float]) -> list[Expr]:
+    if isinstance(table, Scan) and isinstance(values, Ref):
+        estimates = call.host.estimated_quantiles(table, values.name, fractions)
+        if estimates:
+            return [Literal(estimate, FLOAT) for estimate in estimates]
+    return [Measure("quantile", (values,), FLOAT, detail=fraction) for fraction in fractions]

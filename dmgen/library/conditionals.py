@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call, CallResult
 from dmgen.language.evaluation.unrolling import merge_branches
 from dmgen.language.evaluation.values import Column, ListValue, Scalar
-from dmgen.library.registry import builtin
 from dmgen.plan.exprs import NULL_LITERAL, all_of, any_of, case, predicate
 from dmgen.plan.nodes import Apply, Expr, Uses
 
-GROUP = "Choosing"
+FUNCTIONS = FunctionGroup("Choosing")
 
 
-@builtin("If", GROUP)
+@FUNCTIONS.add("If")
 def if_(call: Call, condition: Argument, then: Argument, otherwise: Argument) -> CallResult:
     """`then` where the condition holds, and `otherwise` elsewhere. They may also be tables or visualizations.
 
@@ -24,7 +24,7 @@ def if_(call: Call, condition: Argument, then: Argument, otherwise: Argument) ->
     return _choose(call, [condition], [then, otherwise])
 
 
-@builtin("Case", GROUP, usage="condition, value, ..., otherwise")
+@FUNCTIONS.add("Case", usage="condition, value, ..., otherwise")
 def case_(
     call: Call, condition: Argument, value: Argument, *more: Argument, otherwise: Argument | None = None
 ) -> CallResult:
@@ -40,12 +40,10 @@ def case_(
 
 
 def _register_extreme(name: str, adjective: str) -> None:
+    @FUNCTIONS.add(name, doc=f"The {adjective} of the values that are not null.\n\n    {name}(3, 1.5, null)")
     def extreme(call: Call, a: Argument, b: Argument, *more: Argument) -> Expr:
         values, type_ = call.unify([a, b, *more], ordered=True)
         return Apply(name.lower(), tuple(values), type_)
-
-    extreme.__doc__ = f"The {adjective} of the values that are not null.\n\n    {name}(3, 1.5, null)"
-    builtin(name, GROUP)(extreme)
 
 
 _register_extreme("Least", "smallest")

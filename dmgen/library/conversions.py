@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 from dmgen.errors import DmError, error_location
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.values import Column, Scalar
-from dmgen.library.registry import builtin
 from dmgen.plan import exprs, steps
 from dmgen.plan.checks.conversions import StrictConversion, conversion_failed, lenient
 from dmgen.plan.checks.iso_weeks import mismatched_year
@@ -21,7 +21,7 @@ from dmgen.plan.number_format import NumberFormat, parse_number_format
 from dmgen.plan.passes.pull_up import pull_up
 from dmgen.plan.types import FLOAT, INT, MAX_DIGITS, TEXT, TIME, Type, common_type, decimal
 
-# MERGED: Checks a program's `strftime` pattern, and spells out the codes that are short for others.
+FUNCTIONS = FunctionGroup("Conversions")
 
 
 # The codes that a page can write, those that `Format` can, and those that `ToDate` and `ToTime` can read.
@@ -88,10 +88,6 @@ def _units_in(pattern: str) -> set[str]:
     return {unit for codes, unit in _UNITS_BY_CODES.items() if set(codes) & set(_codes_in(pattern))}
 
 
-# MERGED: The errors for a value that `ToNumber`, `ToDate` or `ToTime` cannot read.
-# MERGED: A hint offers `otherwise = null` as the fix only when no failing value has a digit, as it would else drop real data.
-
-
 _MAX_QUOTE_LENGTH = 80
 _NO_VALUE_HINT = (
     "if such a text stands for no value, add `otherwise = null`; or leave those rows out with `Where` first"
@@ -146,12 +142,11 @@ def _quoted(text: str) -> str:
     return json.dumps(shortened, ensure_ascii=not shortened.isprintable())
 
 
-GROUP = "Conversions"
 # More decimals than this come from a float that was printed, and not from an exact amount.
 _MAX_EXACT_DECIMALS = 9
 
 
-@builtin("ToNumber", GROUP)
+@FUNCTIONS.add("ToNumber")
 def to_number(call: Call, value: Argument, *, otherwise: Argument | None = None) -> Expr:
     """The number that a text such as `-1,234.50` or `1e6` spells, with exact digits. True is 1, and an empty text is
     null. Any other text is an error, or gives `otherwise` if that is set.
@@ -171,7 +166,7 @@ def to_number(call: Call, value: Argument, *, otherwise: Argument | None = None)
     return _with_fallback(digits, lambda text: Apply("cast", (text,), type_), strict, otherwise, "number")
 
 
-@builtin("ToText", GROUP)
+@FUNCTIONS.add("ToText")
 def to_text(call: Call, value: Argument) -> Expr:
     """The value as text, as `print` shows it.
 
@@ -180,7 +175,7 @@ def to_text(call: Call, value: Argument) -> Expr:
     return Apply("to_text", (value.expr(doubtful=True),), TEXT)
 
 
-@builtin("ToDate", GROUP)
+@FUNCTIONS.add("ToDate")
 def to_date(call: Call, value: Argument, format_: Argument | None = None, *, otherwise: Argument | None = None) -> Expr:
     """The day of a time, of an ISO text or of a text in this `strftime` format, with English names. A number needs a
     format too, as in `ToDate(2017, "%Y")`. An empty text is null. Any other text is an error, or gives `otherwise` if
@@ -197,7 +192,7 @@ def to_date(call: Call, value: Argument, format_: Argument | None = None, *, oth
     return _to_datetime(call, value, format_, otherwise, lambda moment: exprs.truncate(moment, "day"))
 
 
-@builtin("ToTime", GROUP)
+@FUNCTIONS.add("ToTime")
 def to_time(call: Call, value: Argument, format_: Argument | None = None, *, otherwise: Argument | None = None) -> Expr:
     """The instant of a date, of an ISO text, of a text in this `strftime` format, or of a number of seconds since 1970.
     An empty text is null. Any other value is an error, or gives `otherwise` if that is set.
@@ -211,7 +206,7 @@ def to_time(call: Call, value: Argument, format_: Argument | None = None, *, oth
     return _to_datetime(call, value, format_, otherwise, lambda moment: exprs.cast(moment, TIME))
 
 
-@builtin("Format", GROUP)
+@FUNCTIONS.add("Format")
 def format_value(call: Call, value: Argument, format_: Argument) -> Expr:
     """A number or date as text, in the project's locale. A number takes a name (`"integer"`, `"percent"`, `"compact"`,
     `"usd"`, `"eur"`, `"gbp"`), d3's notation (`"$,.2f"`) or a spreadsheet's (`"#,##0.00;(#,##0.00)"`). A date takes

@@ -3,34 +3,34 @@
 from __future__ import annotations
 
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.values import Value
-from dmgen.library.registry import builtin
 from dmgen.plan.exprs import cast, truncate
 from dmgen.plan.nodes import Apply, Expr, Ref
 from dmgen.plan.types import DATE, GRAINS, INT, TIME, Grain
 
-GROUP = "Dates"
+FUNCTIONS = FunctionGroup("Dates")
 _UNITS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 
 
 def _register(grain: Grain) -> None:
+    name = grain.title()
+    week_start = " Weeks start on Monday." if grain == "week" else ""
+
+    @FUNCTIONS.add(name, doc=f"The {grain} that holds a date or time.{week_start}\n\n    {name}(@2017-07-04T10:30:00)")
     def start(call: Call, moment: Argument) -> Value:
         value = moment.expr("moment")
         # `Day` of a date column changes no value, but it tells a chart that the rows are meant day by day.
         is_marked = grain == "day" and isinstance(value, Ref)
         return call.scalar(Apply("truncate", (value,), DATE, grain) if is_marked else truncate(value, grain), grain)
 
-    starts = " Weeks start on Monday." if grain == "week" else ""
-    start.__doc__ = f"The {grain} that holds a date or time.{starts}\n\n    {grain.title()}(@2017-07-04T10:30:00)"
-    builtin(grain.title(), GROUP)(start)
-
 
 for _grain in reversed(GRAINS):
     _register(_grain)
 
 
-@builtin("Part", GROUP)
+@FUNCTIONS.add("Part")
 def part(call: Call, moment: Argument, unit: Argument) -> Value:
     """A number from a date: its `"year"`, `"quarter"`, `"month"`, `"day"`, `"weekday"` (Monday is 1), `"dayofyear"`,
     `"hour"`, `"minute"` or `"second"`; or its ISO `"week"`, and the `"iso year"` which that week belongs to. Grouping
@@ -42,7 +42,7 @@ def part(call: Call, moment: Argument, unit: Argument) -> Value:
     return call.scalar(Apply("part", (moment.expr("moment"),), INT, name), name.replace(" ", "_"))
 
 
-@builtin("Diff", GROUP)
+@FUNCTIONS.add("Diff")
 def diff(call: Call, start: Argument, end: Argument, unit: Argument) -> Expr:
     """The whole units from `start` to `end`: `"year"`, `"quarter"`, `"month"`, `"week"`, `"day"`, `"hour"`, `"minute"`
     or `"second"`. To count the boundaries crossed, pass periods, as in `Diff(Month(a), Month(b), "month")`.

@@ -7,18 +7,20 @@ from collections.abc import Mapping
 from dmgen.errors import DmError
 from dmgen.language.diagnostics.columns import column_reference
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.values import Column, Table
-from dmgen.library.registry import builtin
-from dmgen.library.tables import GROUP, named_columns
+from dmgen.library.tables import named_columns
 from dmgen.plan import steps
 from dmgen.plan.checks.conversions import with_guarded_measures
 from dmgen.plan.checks.iso_weeks import require_matching_year
 from dmgen.plan.exprs import COUNT
 from dmgen.plan.nodes import Expr, Measure, Plan, Ref, Sort, Uses
 
+FUNCTIONS = FunctionGroup("Tables")
 
-@builtin("Group", GROUP, named=True, usage="table, :key, name = aggregate, ...")
+
+@FUNCTIONS.add("Group", named=True, usage="table, :key, name = aggregate, ...")
 def group(call: Call, table: Argument, *columns: Argument) -> Plan:
     """A row for each key, sorted by key. The arguments with no aggregate are the keys.
 
@@ -28,7 +30,7 @@ def group(call: Call, table: Argument, *columns: Argument) -> Plan:
     return group_by(plan, named_columns(call.row_scope(plan, groups=True), columns))
 
 
-@builtin("Distinct", GROUP, named=True, usage="column or table, :a, ...")
+@FUNCTIONS.add("Distinct", named=True, usage="column or table, :a, ...")
 def distinct(call: Call, table: Argument, *columns: Argument) -> Plan:
     """Each value, or each combination of values, with its `count`: the commonest first, then by value.
 
@@ -40,7 +42,7 @@ def distinct(call: Call, table: Argument, *columns: Argument) -> Plan:
     return Sort(counted, ((counted.refs["count"], True),))
 
 
-@builtin("Unique", GROUP, named=True, usage="column or table, :a, ...")
+@FUNCTIONS.add("Unique", named=True, usage="column or table, :a, ...")
 def unique(call: Call, table: Argument, *columns: Argument) -> Column | Plan:
     """The different values of a column, sorted. Given a table, its different rows, or combinations of some columns.
 

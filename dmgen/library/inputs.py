@@ -10,11 +10,11 @@ from typing import Any
 
 from dmgen.language.document import Input, InputKind
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.comparisons import PRESET_COLUMN, make_comparable
 from dmgen.language.evaluation.values import Column, InputValue, ListValue, Range, Scalar
 from dmgen.library.bin_widths import Spreads, explicit_width, round_width
-from dmgen.library.registry import builtin
 from dmgen.plan import exprs, steps
 from dmgen.plan import exprs as periods
 from dmgen.plan.nodes import (
@@ -38,11 +38,11 @@ from dmgen.plan.nodes import (
 from dmgen.plan.types import BOOL, FLOAT, GRAINS, INT, Field, Grain, fineness, list_of
 from dmgen.plan.value_format import as_text
 
-GROUP = "Inputs"
+FUNCTIONS = FunctionGroup("Inputs")
 _AUTOMATIC_STEPS = 30
 
 
-@builtin("Dropdown", GROUP)
+@FUNCTIONS.add("Dropdown")
 def dropdown(
     call: Call, values: Argument, *, default: Argument | None = None, label: Argument | None = None
 ) -> InputValue:
@@ -54,7 +54,7 @@ def dropdown(
     return _declare(call, "Dropdown", "one or all", options, label, _defaults(default, options, many=False))
 
 
-@builtin("MultiSelect", GROUP)
+@FUNCTIONS.add("MultiSelect")
 def multi_select(
     call: Call, values: Argument, *, default: Argument | None = None, label: Argument | None = None
 ) -> InputValue:
@@ -66,7 +66,7 @@ def multi_select(
     return _declare(call, "MultiSelect", "set", options, label, _defaults(default, options, many=True))
 
 
-@builtin("Choice", GROUP)
+@FUNCTIONS.add("Choice")
 def choice(
     call: Call, values: Argument, *, default: Argument | None = None, label: Argument | None = None
 ) -> InputValue:
@@ -81,7 +81,7 @@ def choice(
     return _with_plain_value(_declare(call, "Choice", "one", options, label, _defaults(default, options, many=False)))
 
 
-@builtin("Toggle", GROUP)
+@FUNCTIONS.add("Toggle")
 def toggle(call: Call, default: Argument | None = None, *, label: Argument | None = None) -> InputValue:
     """True or false, and false by default.
 
@@ -93,7 +93,7 @@ def toggle(call: Call, default: Argument | None = None, *, label: Argument | Non
     )
 
 
-@builtin("DateRange", GROUP)
+@FUNCTIONS.add("DateRange")
 def date_range(
     call: Call,
     dates: Argument,
@@ -126,7 +126,7 @@ def date_range(
     return declared._replace(span_column=column)
 
 
-@builtin("Range", GROUP)
+@FUNCTIONS.add("Range")
 def range_(
     call: Call,
     numbers: Argument,

@@ -7,21 +7,21 @@ from typing import cast as typed
 
 from dmgen.language import limits
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.comparisons import make_comparable
-from dmgen.library.registry import builtin
-from dmgen.library.tables import GROUP
 from dmgen.plan import steps
 from dmgen.plan.exprs import all_of, cast, coalesce, predicate, substitute
 from dmgen.plan.nodes import Expr, Join, JoinKind, Plan, Ref, RequireUnique
 from dmgen.plan.types import common_type
 
+FUNCTIONS = FunctionGroup("Tables")
 _KINDS = ("inner", "left", "right", "full", "semi", "anti", "cross")
 
 _KeyPairs = list[tuple[Expr, Expr]]
 
 
-@builtin("Join", GROUP, usage="a, b, on =, left =, right =, kind =, where =")
+@FUNCTIONS.add("Join", usage="a, b, on =, left =, right =, kind =, where =")
 def join(
     call: Call,
     a: Argument,
@@ -51,7 +51,7 @@ def join(
     return _build_join(call, first, second, typed(JoinKind, chosen.replace("cross", "inner")), keys, shared, where)
 
 
-@builtin("Lookup", GROUP, usage="a, b, on =, left =, right =")
+@FUNCTIONS.add("Lookup", usage="a, b, on =, left =, right =")
 def lookup(
     call: Call,
     a: Argument,

@@ -10,15 +10,15 @@ from typing import Any
 
 from dmgen.errors import DmError, error_location
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.values import Row, Scalar, Table, Value
-from dmgen.library.registry import builtin
 from dmgen.plan import types
 from dmgen.plan.nodes import Apply, Expr, InlineRows, Literal, Plan, Slice, Values
 from dmgen.plan.steps import one_row
 from dmgen.plan.types import BOOL, DATE, DURATION, FLOAT, INT, MAX_DIGITS, NULL, TEXT, TIME, Duration, Field, Type
 
-GROUP = "Tables"
+FUNCTIONS = FunctionGroup("Tables")
 _USAGE = "message, key = value, ..."
 # A row has a table in one of its cells as a list, for `print`.
 _MAX_LISTED_ROWS = 10_000
@@ -34,7 +34,7 @@ _SCALAR_TYPES: dict[type, Type] = {
 }
 
 
-@builtin("Send", GROUP, named=True, usage=f"service, {_USAGE}")
+@FUNCTIONS.add("Send", named=True, usage=f"service, {_USAGE}")
 def send(call: Call, service: Argument, message: Argument, *arguments: Argument) -> Value:
     """One service's reply to a message: a value, a list, a row or a table. The arguments must be known when the site
     is built, though one may be a `Choice` or a loop variable.
@@ -46,7 +46,7 @@ def send(call: Call, service: Argument, message: Argument, *arguments: Argument)
         return _response_value(call, call.host.send(name, sent, given))
 
 
-@builtin("Broadcast", GROUP, named=True, usage=_USAGE)
+@FUNCTIONS.add("Broadcast", named=True, usage=_USAGE)
 def broadcast(call: Call, message: Argument, *arguments: Argument) -> Value:
     """A row with the reply of each service that takes the message, under that service's name. All are asked at once.
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 from dmgen.errors import error_location, suggest
 from dmgen.language.document import Notification, Print
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.values import Column, Row, Table, TextWithTables, Visualization
-from dmgen.library.registry import builtin
 from dmgen.plan.steps import one_row
 
+FUNCTIONS = FunctionGroup("Triggers")
 
-@builtin("Notify", "Triggers")
+
+@FUNCTIONS.add("Notify")
 def notify(call: Call, channel: Argument, title: Argument, body: Argument | None = None) -> Visualization:
     """Sends a plain text to a channel that `[notify]` in dmgen.toml names, or to a list of them. A table in `body` is
     written in columns, and a column in a text's braces as a list. Only `dmgen auto` sends anything.

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
-from dmgen.library.registry import builtin
 from dmgen.plan.exprs import cast
 from dmgen.plan.nodes import Apply, Expr, Literal
 from dmgen.plan.types import FLOAT, INT, MAX_DIGITS, decimal
 
-GROUP = "Numbers"
+FUNCTIONS = FunctionGroup("Numbers")
 
 
-@builtin("Round", GROUP)
+@FUNCTIONS.add("Round")
 def round_(call: Call, number: Argument, digits: Argument | None = None) -> Expr:
     """The number with so many decimals (none by default). Halves go away from zero, and -2 rounds to hundreds.
 
@@ -27,7 +27,7 @@ def round_(call: Call, number: Argument, digits: Argument | None = None) -> Expr
     return Apply("round", (value,), INT if places <= 0 else FLOAT if value.type == FLOAT else decimal(places), places)
 
 
-@builtin("Floor", GROUP)
+@FUNCTIONS.add("Floor")
 def floor(call: Call, number: Argument) -> Expr:
     """The whole number at or below.
 
@@ -36,7 +36,7 @@ def floor(call: Call, number: Argument) -> Expr:
     return _to_integer("floor", number)
 
 
-@builtin("Ceil", GROUP)
+@FUNCTIONS.add("Ceil")
 def ceil(call: Call, number: Argument) -> Expr:
     """The whole number at or above.
 
@@ -45,7 +45,7 @@ def ceil(call: Call, number: Argument) -> Expr:
     return _to_integer("ceil", number)
 
 
-@builtin("Abs", GROUP)
+@FUNCTIONS.add("Abs")
 def abs_(call: Call, number: Argument) -> Expr:
     """A number or duration without its sign.
 
@@ -55,7 +55,7 @@ def abs_(call: Call, number: Argument) -> Expr:
     return Apply("greatest", (value, Apply("negate", (value,), value.type)), value.type)
 
 
-@builtin("Sqrt", GROUP)
+@FUNCTIONS.add("Sqrt")
 def sqrt(call: Call, number: Argument) -> Expr:
     """The square root; null below zero.
 
@@ -64,7 +64,7 @@ def sqrt(call: Call, number: Argument) -> Expr:
     return _on_floats("sqrt", number)
 
 
-@builtin("Log", GROUP)
+@FUNCTIONS.add("Log")
 def log(call: Call, number: Argument, base: Argument | None = None) -> Expr:
     """The natural logarithm, or that to `base`; null at zero and below.
 
@@ -73,7 +73,7 @@ def log(call: Call, number: Argument, base: Argument | None = None) -> Expr:
     return _on_floats("log", number, base) if base else _on_floats("ln", number)
 
 
-@builtin("Exp", GROUP)
+@FUNCTIONS.add("Exp")
 def exp(call: Call, number: Argument) -> Expr:
     """e to this power.
 
@@ -82,7 +82,7 @@ def exp(call: Call, number: Argument) -> Expr:
     return _on_floats("exp", number)
 
 
-@builtin("Pow", GROUP)
+@FUNCTIONS.add("Pow")
 def pow_(call: Call, number: Argument, power: Argument) -> Expr:
     """The number to this power, as a float; null where there is no such real number.
 
@@ -91,7 +91,7 @@ def pow_(call: Call, number: Argument, power: Argument) -> Expr:
     return _on_floats("pow", number, power)
 
 
-@builtin("Bin", GROUP)
+@FUNCTIONS.add("Bin")
 def bin_(call: Call, number: Argument, width: Argument) -> Expr:
     """The start of the step of this width that holds the number.
 

@@ -5,21 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
-from dmgen.library.aggregates import quantile_fraction
-from dmgen.library.registry import builtin
+from dmgen.library.aggregates import column_quantiles
 from dmgen.plan import exprs, steps
-from dmgen.plan.nodes import Apply, Explode, Expr, Literal, Measure, Plan, Ref, Scan, Union
+from dmgen.plan.nodes import Apply, Explode, Expr, Literal, Measure, Plan, Ref, Union
 from dmgen.plan.pivot_columns import pivot_columns
 from dmgen.plan.types import FLOAT, INT, TEXT, list_of
 
+FUNCTIONS = FunctionGroup("Tables")
 _PERCENTILES = {"p01": 0.01, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p99": 0.99}
 _NO_NUMBER = Literal(None, FLOAT)
 # The engine sets megabytes aside for each count of distinct values that it runs at once.
 _COLUMNS_PER_PASS = 6
 
 
-@builtin("Profile", "Tables")
+@FUNCTIONS.add("Profile")
 def profile(call: Call, table: Argument) -> Plan:
     """A row for each column: `column`, `type`, `count` (of values that are not null), `nulls`, `distinct`, `min` and
     `max` (as text), and for numbers `mean`, `p01`, `p25`, `p50`, `p75` and `p99`. For a whole table of over 10,000
@@ -33,19 +34,6 @@ def profile(call: Call, table: Argument) -> Plan:
     rows = Union(tuple(passes), passes[0].fields) if len(passes) > 1 else passes[0]
     pivot = pivot_columns(plan)
     return steps.where(rows, pivot.has_column(rows.refs["column"])) if pivot else rows
-
-
-@builtin("ApproxQuantile", "Aggregates")
-def approx_quantile(call: Call, column: Argument, fraction: Argument) -> Expr:
-    """`Quantile` of a whole column. For a table of over 10,000 rows, as `Table` gives it, it is read from the t-digest
-    that is kept with the table, so it reads no rows. Its rank is then within half a percent of the one asked for.
-
-        ApproxQuantile(games:score, 0.95)
-    """
-    whole = column.column()
-    values = column.with_value(whole).expr("number")
-    [quantile] = _quantiles(call, whole.table, values, [quantile_fraction(fraction)])
-    return quantile if isinstance(quantile, Literal) else steps.aggregate_of(whole.table, quantile)
 
 
 def _rows(table: Plan, described: Sequence[dict[str, Expr]]) -> Plan:
@@ -68,7 +56,7 @@ def _statistics(call: Call, table: Plan, column: Ref) -> dict[str, Expr]:
         op: Apply("to_text", (Measure(op, (column,), type_),), TEXT) if is_ordered else Literal(None, TEXT)
         for op in ("min", "max")
     }
-    quantiles = _quantiles(call, table, column, list(_PERCENTILES.values())) if is_number else None
+    quantiles = column_quantiles(call, table, column, list(_PERCENTILES.values())) if is_number else None
     return {
         "column": exprs.text(column.name),
         "type": exprs.text(type_.kind),
@@ -79,14 +67,6 @@ def _statistics(call: Call, table: Plan, column: Ref) -> dict[str, Expr]:
         "mean": Measure("mean", (column,), FLOAT) if is_number else _NO_NUMBER,
         **dict(zip(_PERCENTILES, quantiles or [_NO_NUMBER] * len(_PERCENTILES), strict=True)),
     }
-
-
-def _quantiles(call: Call, table: Plan, values: Expr, fractions: Sequence[float]) -> list[Expr]:
-    if isinstance(table, Scan) and isinstance(values, Ref):
-        estimates = call.host.estimated_quantiles(table, values.name, fractions)
-        if estimates:
-            return [Literal(estimate, FLOAT) for estimate in estimates]
-    return [Measure("quantile", (values,), FLOAT, detail=fraction) for fraction in fractions]
 
 
 def _as_list(values: Sequence[Expr]) -> Expr:

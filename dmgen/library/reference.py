@@ -6,7 +6,7 @@ import sys
 import textwrap
 
 from dmgen.language.evaluation.builtin import Builtin
-from dmgen.library.registry import builtins
+from dmgen.library.registry import BUILTINS
 
 _WIDTH = 120
 _INTRODUCTION = """# Functions
@@ -18,7 +18,7 @@ arguments may be left out. In the examples, `games` is `Table("Trans.stats")`.""
 
 def reference() -> str:
     groups: dict[str, list[Builtin]] = {}
-    for function in builtins().values():
+    for function in BUILTINS.values():
         groups.setdefault(function.group, []).append(function)
     index = [
         f"| {group} | {', '.join(f'[{each.name}](#{each.name.lower()})' for each in functions)} |"

@@ -1,58 +1,46 @@
-"""The one list of built-in functions, which the checker and the reference both read."""
+"""The read-only table of all built-in functions, which the evaluator, completion and the reference use."""
 
 from __future__ import annotations
 
-import importlib
-from collections.abc import Callable, Mapping
-from typing import TypeVar
+from collections.abc import Mapping
+from types import MappingProxyType
 
 from dmgen.language.evaluation.builtin import Builtin
-from dmgen.language.evaluation.call import CallResult
-
-_Implementation = TypeVar("_Implementation", bound=Callable[..., CallResult])
-
-# In the order of the reference.
-_MODULES = (
-    "sources",
-    "messages",
-    "tables",
-    "grouping",
-    "sorting",
-    "joins",
-    "reshaping",
-    "aggregates",
-    "windows",
-    "dates",
-    "conditionals",
-    "numbers",
-    "text",
-    "conversions",
-    "profile",
-    "inputs",
-    "visuals",
-    "notifications",
+from dmgen.library import (
+    aggregates,
+    conditionals,
+    conversions,
+    dates,
+    grouping,
+    inputs,
+    joins,
+    messages,
+    notifications,
+    numbers,
+    profile,
+    reshaping,
+    sorting,
+    sources,
+    tables,
+    text,
+    windows,
 )
-_registered: dict[str, Builtin] = {}
+from dmgen.library.visuals import charts, grid, layouts, overlays, summaries, value
 
+# In the order of the function reference.
+_MODULES = (
+    *(sources, messages, tables, grouping, sorting, joins, reshaping, profile),
+    *(aggregates, windows, dates, conditionals, numbers, text, conversions),
+    *(inputs, value, grid, charts, summaries, overlays, layouts, notifications),
+)
 
-def builtin(
-    name: str, group: str, *, named: bool = False, block: bool = False, usage: str | None = None
-) -> Callable[[_Implementation], _Implementation]:
-    """Register a function under a heading of the reference. `Builtin` describes the options."""
+BUILTINS: Mapping[str, Builtin] = MappingProxyType(
+    {name: function for module in _MODULES for name, function in module.FUNCTIONS.by_name.items()}
+)
 
-    def register(implementation: _Implementation) -> _Implementation:
-        _registered[name] = Builtin(name, group, implementation, named, block, usage)
-        return implementation
-
-    return register
-
-
-def forget(name: str) -> None:
-    """Remove a function that a project registered."""
-    _registered.pop(name, None)
+# Deprecated: use BUILTINS, or the result of `dmgen.site.plugins.load_functions`.
+last_loaded = [BUILTINS]
 
 
 def builtins() -> Mapping[str, Builtin]:
-    for module in _MODULES:
-        importlib.import_module(f"dmgen.library.{module}")
-    return _registered
+    return last_loaded[0]

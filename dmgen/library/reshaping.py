@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dmgen.language import limits
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.comparisons import is_in
 from dmgen.language.evaluation.default_range import require_within_default_range
 from dmgen.language.evaluation.values import Column, InputValue, Range, Scalar, describe_type
 from dmgen.library.grouping import group_by
-from dmgen.library.registry import builtin
-from dmgen.library.tables import GROUP, named_columns, one_column
+from dmgen.library.tables import named_columns, one_column
 from dmgen.plan import exprs, steps
 from dmgen.plan.checks.iso_weeks import require_matching_year
 from dmgen.plan.exprs import (
@@ -44,8 +44,10 @@ from dmgen.plan.pivot_columns import with_pivot_columns_of
 from dmgen.plan.types import DATE, INT, NULL, TEXT, Field, Type, common_type, list_of, matching_names
 from dmgen.plan.value_format import as_text
 
+FUNCTIONS = FunctionGroup("Tables")
 
-@builtin("Union", GROUP, usage="a, b, ...")
+
+@FUNCTIONS.add("Union", usage="a, b, ...")
 def union(call: Call, first: Argument, *others: Argument) -> Plan:
     """The rows of each table in turn, stacked by column name. A column that one lacks is null in its rows.
 
@@ -76,7 +78,7 @@ def union(call: Call, first: Argument, *others: Argument) -> Plan:
     return Union(tuple(steps.conform(table, fields) for table in tables), tuple(fields))
 
 
-@builtin("Pivot", GROUP, named=True, usage="table, :key, ..., columns = :a, values = aggregate")
+@FUNCTIONS.add("Pivot", named=True, usage="table, :key, ..., columns = :a, values = aggregate")
 def pivot(call: Call, table: Argument, *keys: Argument, columns: Argument, values: Argument) -> Plan:
     """A row for each key, and a column for each value of `columns`, in sorted order. `values` is an aggregate, or a
     column that has one row for each cell. With no keys given, they are the columns that neither uses. Each page,
@@ -112,7 +114,7 @@ def pivot(call: Call, table: Argument, *keys: Argument, columns: Argument, value
     return Pivoted(group_by(plan, made), frozenset(value_by_name), present)
 
 
-@builtin("Unpivot", GROUP, usage="table, :a, :b, ..., name =, value =")
+@FUNCTIONS.add("Unpivot", usage="table, :a, :b, ..., name =, value =")
 def unpivot(
     call: Call, table: Argument, *columns: Argument, name: Argument | None = None, value: Argument | None = None
 ) -> Plan:
@@ -136,7 +138,7 @@ def unpivot(
     return steps.select(spread, kept | {label: which, content: case(branches[:-1], cells[-1])})
 
 
-@builtin("Explode", GROUP, named=True, usage="table, :list or name = list")
+@FUNCTIONS.add("Explode", named=True, usage="table, :list or name = list")
 def explode(call: Call, table: Argument, *column: Argument) -> Plan:
     """A row for each item of a list. A row whose list is empty or null gives none.
 
@@ -160,7 +162,7 @@ def _only_where(expr: Expr, condition: Expr) -> Expr:
 # MERGED: Filling the gaps in a series.
 
 
-@builtin("Complete", GROUP)
+@FUNCTIONS.add("Complete")
 def complete(
     call: Call,
     table: Argument,

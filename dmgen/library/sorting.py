@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.operators import table_or_column
 from dmgen.language.evaluation.values import Descending, Value
-from dmgen.library.registry import builtin
-from dmgen.library.tables import GROUP, apply_publish
+from dmgen.library.tables import apply_publish
 from dmgen.plan import steps
 from dmgen.plan.exprs import integer, predicate
 from dmgen.plan.nodes import Plan, Slice, Sort, SortKeys, Window
 from dmgen.plan.types import INT
 
+FUNCTIONS = FunctionGroup("Tables")
 
-@builtin("Sort", GROUP, usage="table, :a, Desc(:b), ...")
+
+@FUNCTIONS.add("Sort", usage="table, :a, Desc(:b), ...")
 def sort(call: Call, table: Argument, *keys: Argument) -> Value:
     """The rows in order. Ties keep their earlier order, and nulls come last. Text sorts by code point.
 
@@ -25,7 +27,7 @@ def sort(call: Call, table: Argument, *keys: Argument) -> Value:
     return table_or_column(table.value, Sort(plan, order or _only_column(call, plan, "Sort(table, :name)")))
 
 
-@builtin("Desc", GROUP)
+@FUNCTIONS.add("Desc")
 def desc(call: Call, value: Argument) -> Value:
     """Largest first, in `Sort` and in `order =`.
 
@@ -35,7 +37,7 @@ def desc(call: Call, value: Argument) -> Value:
     return Descending(value.value)
 
 
-@builtin("Take", GROUP)
+@FUNCTIONS.add("Take")
 def take(call: Call, table: Argument, count: Argument, *, publish: Argument | None = None) -> Value:
     """The first rows.
 
@@ -45,6 +47,13 @@ def take(call: Call, table: Argument, count: Argument, *, publish: Argument | No
 
 
 def _register_extremes(name: str, adjective: str, *, descending: bool) -> None:
+    doc = f"""The rows with the {adjective} `by`, in that order; with `per`, that many for each group,
+    sorted by group. `ties = true` also keeps the rows that tie with the last one.
+
+        games |> {name}(3, by = :score, per = :genome)
+    """
+
+    @FUNCTIONS.add(name, doc=doc)
     def extremes(
         call: Call,
         table: Argument,
@@ -75,13 +84,6 @@ def _register_extremes(name: str, adjective: str, *, descending: bool) -> None:
         place = Window("rank" if with_ties else "row_number", (), INT, groups, order)
         kept = apply_publish(steps.where(plan, predicate("le", place, integer(count.count()))), publish)
         return table_or_column(table.value, Sort(kept, (*((key, False) for key in groups), *order)))
-
-    extremes.__doc__ = f"""The rows with the {adjective} `by`, in that order; with `per`, that many for each group,
-    sorted by group. `ties = true` also keeps the rows that tie with the last one.
-
-        games |> {name}(3, by = :score, per = :genome)
-    """
-    builtin(name, GROUP)(extremes)
 
 
 _register_extremes("Top", "largest", descending=True)

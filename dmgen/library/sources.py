@@ -10,18 +10,20 @@ from typing import Any
 from dmgen.errors import error_location
 from dmgen.language.diagnostics import columns
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.comparisons import is_in
 from dmgen.language.evaluation.host import Host, TableInfo
 from dmgen.language.evaluation.values import Column, Range, Row, Scalar, Table
 from dmgen.language.syntax.literals import parse_literal
-from dmgen.library.registry import builtin
 from dmgen.plan import exprs, steps
 from dmgen.plan.checks.privacy import PrivateValue
 from dmgen.plan.exprs import all_of, cast, is_null, predicate
 from dmgen.plan.nodes import Expr, Filter, Literal, Measure, Plan, RawSql, Ref, TableRange, Window
 from dmgen.plan.steps import one_row, summarise
 from dmgen.plan.types import INT, NULL, TEXT, TIME
+
+FUNCTIONS = FunctionGroup("Tables")
 
 # MERGED: `Sql` over tables with private columns. What a query does cannot be followed, so it never gets their values.
 
@@ -74,10 +76,7 @@ def _with_surrogates(table: Plan, names: Sequence[str]) -> Plan:
     return steps.derive(table, firsts)
 
 
-GROUP = "Tables"
-
-
-@builtin("Table", GROUP)
+@FUNCTIONS.add("Table")
 def table(call: Call, id_: Argument, *, range_: Argument | None = None) -> Plan:
     """The table with this ID. `range` overrides its default range: a period such as `@2017-07`, a range `a..b`, a
     duration back from the newest row such as `30d`, or `"all"`.
@@ -100,7 +99,7 @@ def table(call: Call, id_: Argument, *, range_: Argument | None = None) -> Plan:
     return _within(call, info, column, range_)
 
 
-@builtin("Sql", GROUP)
+@FUNCTIONS.add("Sql")
 def sql(call: Call, query: Argument) -> Plan:
     """A `SELECT` in DuckDB's dialect, over the tables and values in braces. It can read nothing else, and a value stays
     a value whatever it holds. It runs on one thread, so that its rows always come in the same order.

@@ -6,19 +6,19 @@ from collections.abc import Sequence
 
 from dmgen.errors import DmError
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.operators import table_or_column
 from dmgen.language.evaluation.scope import RowScope
 from dmgen.language.evaluation.values import Value
-from dmgen.library.registry import builtin
 from dmgen.plan import steps
 from dmgen.plan.exprs import replace_subexpressions
 from dmgen.plan.nodes import Expr, Literal, Measure, Plan, PublishAll, Window
 
-GROUP = "Tables"
+FUNCTIONS = FunctionGroup("Tables")
 
 
-@builtin("Where", GROUP)
+@FUNCTIONS.add("Where")
 def where(call: Call, table: Argument, condition: Argument, *, publish: Argument | None = None) -> Value:
     """The rows where the condition holds.
 
@@ -30,7 +30,7 @@ def where(call: Call, table: Argument, condition: Argument, *, publish: Argument
     )
 
 
-@builtin("Select", GROUP, named=True, usage="table, :a, b = value, ...")
+@FUNCTIONS.add("Select", named=True, usage="table, :a, b = value, ...")
 def select(call: Call, table: Argument, *columns: Argument) -> Plan:
     """Only these columns, in this order.
 
@@ -41,7 +41,7 @@ def select(call: Call, table: Argument, *columns: Argument) -> Plan:
     return steps.select(plan, {name: _aggregates_as_windows(expr) for name, expr in made.items()})
 
 
-@builtin("Derive", GROUP, named=True, usage="table, b = value, ...")
+@FUNCTIONS.add("Derive", named=True, usage="table, b = value, ...")
 def derive(call: Call, table: Argument, *columns: Argument) -> Plan:
     """The table with these columns as well. One that the table has is replaced. A value may use windows, aggregates
     and the new columns before it.
@@ -56,7 +56,7 @@ def derive(call: Call, table: Argument, *columns: Argument) -> Plan:
     return steps.derive(plan, {name: _aggregates_as_windows(expr) for name, expr in made.items()})
 
 
-@builtin("Drop", GROUP, usage="table, :a, ...")
+@FUNCTIONS.add("Drop", usage="table, :a, ...")
 def drop(call: Call, table: Argument, *columns: Argument) -> Plan:
     """All columns but these.
 
@@ -69,7 +69,7 @@ def drop(call: Call, table: Argument, *columns: Argument) -> Plan:
     return steps.keep_columns(plan, [name for name in plan.refs if name not in dropped])
 
 
-@builtin("Rename", GROUP, named=True, usage="table, new = :old, ...")
+@FUNCTIONS.add("Rename", named=True, usage="table, new = :old, ...")
 def rename(call: Call, table: Argument, *columns: Argument) -> Plan:
     """The table with new names for some columns.
 

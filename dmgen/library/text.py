@@ -6,17 +6,17 @@ import re
 
 from dmgen.errors import error_location
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.comparisons import make_comparable
-from dmgen.library.registry import builtin
 from dmgen.plan import exprs
 from dmgen.plan.nodes import Apply, Expr, Literal, Ref
 from dmgen.plan.types import INT, TEXT, list_of
 
-GROUP = "Text"
+FUNCTIONS = FunctionGroup("Text")
 
 
-@builtin("Lower", GROUP)
+@FUNCTIONS.add("Lower")
 def lower(call: Call, text: Argument) -> Expr:
     """The text in small letters.
 
@@ -25,7 +25,7 @@ def lower(call: Call, text: Argument) -> Expr:
     return Apply("lower", _texts(text), TEXT)
 
 
-@builtin("Upper", GROUP)
+@FUNCTIONS.add("Upper")
 def upper(call: Call, text: Argument) -> Expr:
     """The text in capitals.
 
@@ -34,7 +34,7 @@ def upper(call: Call, text: Argument) -> Expr:
     return Apply("upper", _texts(text), TEXT)
 
 
-@builtin("Trim", GROUP)
+@FUNCTIONS.add("Trim")
 def trim(call: Call, text: Argument) -> Expr:
     """The text without spaces, tabs and line ends around it.
 
@@ -43,7 +43,7 @@ def trim(call: Call, text: Argument) -> Expr:
     return Apply("trim", _texts(text), TEXT)
 
 
-@builtin("Length", GROUP)
+@FUNCTIONS.add("Length")
 def length(call: Call, text: Argument) -> Expr:
     """The number of characters in a text, or of items in a list.
 
@@ -52,7 +52,7 @@ def length(call: Call, text: Argument) -> Expr:
     return Apply("length", (text.expr("text", "list"),), INT)
 
 
-@builtin("Substring", GROUP)
+@FUNCTIONS.add("Substring")
 def substring(call: Call, text: Argument, start: Argument, length: Argument | None = None) -> Expr:
     """So many characters from `start`, which counts from 0, or from the end if it is negative. No length is the rest.
 
@@ -62,7 +62,7 @@ def substring(call: Call, text: Argument, start: Argument, length: Argument | No
     return Apply("substring", (*_texts(text), start.expr("int"), count), TEXT)
 
 
-@builtin("Replace", GROUP)
+@FUNCTIONS.add("Replace")
 def replace(call: Call, text: Argument, old: Argument, new: Argument) -> Expr:
     """The text with each `old` replaced by `new`. Neither is a pattern.
 
@@ -71,7 +71,7 @@ def replace(call: Call, text: Argument, old: Argument, new: Argument) -> Expr:
     return Apply("replace", _texts(text, old, new), TEXT)
 
 
-@builtin("Split", GROUP)
+@FUNCTIONS.add("Split")
 def split(call: Call, text: Argument, separator: Argument, position: Argument | None = None) -> Expr:
     """The list of the parts between the separators or, given a position, that part alone.
 
@@ -81,7 +81,7 @@ def split(call: Call, text: Argument, separator: Argument, position: Argument | 
     return Apply("item", (parts, position.expr("int")), TEXT) if position else parts
 
 
-@builtin("Contains", GROUP)
+@FUNCTIONS.add("Contains")
 def contains(call: Call, text: Argument, part: Argument) -> Expr:
     """Whether the text holds the part, in the same letter case, or whether a list holds the item.
 
@@ -94,7 +94,7 @@ def contains(call: Call, text: Argument, part: Argument) -> Expr:
     return exprs.predicate("contains", whole, part.expr("text"))
 
 
-@builtin("StartsWith", GROUP)
+@FUNCTIONS.add("StartsWith")
 def starts_with(call: Call, text: Argument, start: Argument) -> Expr:
     """Whether the text starts so.
 
@@ -103,7 +103,7 @@ def starts_with(call: Call, text: Argument, start: Argument) -> Expr:
     return exprs.predicate("starts_with", *_texts(text, start))
 
 
-@builtin("EndsWith", GROUP)
+@FUNCTIONS.add("EndsWith")
 def ends_with(call: Call, text: Argument, end: Argument) -> Expr:
     """Whether the text ends so.
 
@@ -112,7 +112,7 @@ def ends_with(call: Call, text: Argument, end: Argument) -> Expr:
     return exprs.predicate("ends_with", *_texts(text, end))
 
 
-@builtin("Matches", GROUP)
+@FUNCTIONS.add("Matches")
 def matches(call: Call, text: Argument, pattern: Argument) -> Expr:
     r"""Whether the pattern matches anywhere in the text. Anchor it with `^` and `$`; `(?i)` ignores letter case.
 
@@ -121,7 +121,7 @@ def matches(call: Call, text: Argument, pattern: Argument) -> Expr:
     return exprs.predicate("matches", *_texts(text), _checked_pattern(call, pattern, pattern.expr("text")))
 
 
-@builtin("Extract", GROUP)
+@FUNCTIONS.add("Extract")
 def extract(call: Call, text: Argument, pattern: Argument, group: Argument | None = None) -> Expr:
     r"""The first match of the pattern, or its first group if it has one, or the group of this number; null if none.
 

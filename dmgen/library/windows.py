@@ -5,16 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.scope import RowScope
 from dmgen.language.evaluation.values import Scalar, Value
 from dmgen.library.aggregates import aggregate_amounts
-from dmgen.library.registry import builtin
 from dmgen.plan.exprs import cast, column_names, substitute
 from dmgen.plan.nodes import Aggregate, Apply, Expr, Project, Ref, Sort, SortKeys, Step, Window
 from dmgen.plan.types import FLOAT, INT, NULL, TIME, Duration, common_grain
 
-GROUP = "Windows"
+FUNCTIONS = FunctionGroup("Windows")
 
 
 class _WindowSpec:
@@ -74,7 +74,7 @@ def _is_whole_periods(length: Duration, grain: str | None) -> bool:
     return grain == "week" and length == Duration(days=length.days) and length.days % 7 == 0
 
 
-@builtin("RowNumber", GROUP)
+@FUNCTIONS.add("RowNumber")
 def row_number(call: Call, *, per: Argument | None = None, order: Argument | None = None) -> Value:
     """1, 2, 3 and so on.
 
@@ -84,7 +84,7 @@ def row_number(call: Call, *, per: Argument | None = None, order: Argument | Non
     return frame.result(frame.window("row_number", (), INT))
 
 
-@builtin("Rank", GROUP)
+@FUNCTIONS.add("Rank")
 def rank(call: Call, order: Argument | None = None, *, per: Argument | None = None) -> Value:
     """The place from 1, which ties share: 1, 2, 2, 4. With no `order`, it goes by the keys of the last `Sort`.
 
@@ -96,6 +96,14 @@ def rank(call: Call, order: Argument | None = None, *, per: Argument | None = No
 
 
 def _register_offset(name: str, direction: str) -> None:
+    doc = f"""The value so many rows {direction} (1 by default), or null. Given a duration, it is
+    the value in the row whose date is exactly that much {direction}, so a gap in the dates gives null. With no
+    `order`, the date is the one that the table was sorted by, or its only one.
+
+        games |> Group(month = Month(:played), games = Count()) |> Derive(other = {name}(:games, 1mo))
+    """
+
+    @FUNCTIONS.add(name, doc=doc)
     def offset(
         call: Call,
         value: Argument,
@@ -109,20 +117,12 @@ def _register_offset(name: str, direction: str) -> None:
         reach = frame.distance(distance, least=0) if distance else 1
         return frame.result(frame.window(name.lower(), (cell,), cell.type, reach=reach))
 
-    offset.__doc__ = f"""The value so many rows {direction} (1 by default), or null. Given a duration, it is
-    the value in the row whose date is exactly that much {direction}, so a gap in the dates gives null. With no
-    `order`, the date is the one that the table was sorted by, or its only one.
-
-        games |> Group(month = Month(:played), games = Count()) |> Derive(other = {name}(:games, 1mo))
-    """
-    builtin(name, GROUP)(offset)
-
 
 _register_offset("Lag", "earlier")
 _register_offset("Lead", "later")
 
 
-@builtin("Running", GROUP)
+@FUNCTIONS.add("Running")
 def running(call: Call, value: Argument, *, per: Argument | None = None, order: Argument | None = None) -> Value:
     """The total up to and including this row. For another running aggregate, give it an order: `Max(:a, order = :d)`.
 
@@ -135,7 +135,7 @@ def running(call: Call, value: Argument, *, per: Argument | None = None, order: 
     )
 
 
-@builtin("Moving", GROUP)
+@FUNCTIONS.add("Moving")
 def moving(
     call: Call,
     value: Argument,
@@ -160,7 +160,7 @@ def moving(
     return frame.result(aggregate_amounts(measured, (value.per_row(frame.rows, "number", "duration"),)))
 
 
-@builtin("Share", GROUP)
+@FUNCTIONS.add("Share")
 def share(call: Call, value: Argument, *, per: Argument | None = None, order: Argument | None = None) -> Value:
     """The value as a fraction of the total.
 

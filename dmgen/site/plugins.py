@@ -1,16 +1,22 @@
-"""A project's own kinds of chart, which templates/charts.py defines with `chart`."""
+"""Loads a project's custom charts, which templates/charts.py defines with the decorator `chart`."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from functools import lru_cache
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from dmgen.cache.folders import folder_fingerprints
 from dmgen.cache.imported_code import code_revision, track_imports
 from dmgen.errors import DmError
+from dmgen.language.evaluation.builtin import Builtin, FunctionGroup
+from dmgen.library.registry import BUILTINS, last_loaded
+from dmgen.library.visuals.charts import add_xy_chart
 from dmgen.site.tracebacks import traceback_span
 
 if TYPE_CHECKING:
@@ -19,62 +25,68 @@ if TYPE_CHECKING:
 
 CHARTS_FILE = "templates/charts.py"
 
-_custom_names: set[str] = set()
+# Collects the charts of the file that this thread is running.
+_custom_charts: ContextVar[FunctionGroup] = ContextVar("custom_charts")
 _lock = threading.Lock()
-# The file that gave them, its content, and a key for all else that it may have read.
-_loaded: tuple[Path, bytes, object] | None = None
 
 
 def chart(name: str, channels: Sequence[str] = ("color", "facet")) -> Callable[[ChartFunction], ChartFunction]:
-    """Make a function that takes a Frame and gives an Altair chart into a visualization, with `x`, `y` and these
-    further channels. It gets the options of the built-in charts."""
-    from dmgen.library.registry import builtins
-    from dmgen.library.visuals.charts import register_chart
-    from dmgen.views.charts.kinds import chart_kind
+    """Return a decorator that makes a function from a Frame to an Altair chart callable from programs as `name`.
 
-    def register(drawer: ChartFunction) -> ChartFunction:
-        def guarded(frame: Frame) -> Any:
-            with _located_errors(Path(drawer.__code__.co_filename)):
-                made = drawer(frame)
-                return made if isinstance(made, dict) else made.to_dict()
+    The chart takes `x`, `y`, the further `channels` and the options of the built-in charts.
+    """
 
-        if name in builtins() or not name.isidentifier():
+    def decorate(function: ChartFunction) -> ChartFunction:
+        def make_spec(frame: Frame) -> Any:
+            with _located_errors(Path(function.__code__.co_filename)):
+                result = function(frame)
+                return result if isinstance(result, dict) else result.to_dict()
+
+        # Imported by anything but `load_functions`, such as a test, the file only defines plain functions.
+        group = _custom_charts.get(FunctionGroup(""))
+        if name in BUILTINS or name in group.by_name or not name.isidentifier():
             raise ValueError(f"a chart cannot be called `{name}`")
-        register_chart(name, drawer.__doc__ or "", channels, sized=False)
-        chart_kind(name)(guarded)
-        _custom_names.add(name)
-        return drawer
+        add_xy_chart(group, name, function.__doc__ or "", channels, needs_amount=False, custom_function=make_spec)
+        return function
 
-    return register
+    return decorate
+
+
+def load_functions(root: Path) -> Mapping[str, Builtin]:
+    """Return the functions that a project's programs can call: the built-in ones and its custom charts.
+
+    The result never changes, so a run can keep using it while another thread loads a newer version of the file.
+    """
+    path = root / CHARTS_FILE
+    if not path.is_file():
+        return BUILTINS
+    with _lock, _located_errors(path):
+        dependencies = repr((code_revision(), folder_fingerprints(path.parent)))
+        return copy_context().run(_run_charts_file, path, path.read_bytes(), dependencies)
 
 
 def load_custom_charts(root: Path) -> None:
-    """Run the project's file, in place of any other that ran before. Runs in other threads may be using its charts."""
-    global _loaded
-    path = root / CHARTS_FILE
-    with _lock, _located_errors(path):
-        current = (
-            (path, path.read_bytes(), (code_revision(), folder_fingerprints(path.parent))) if path.is_file() else None
-        )
-        if current and current == _loaded:
-            return
-        _loaded = None
-        while _custom_names:
-            from dmgen.library.registry import forget
+    """Deprecated: use `load_functions`."""
+    last_loaded[0] = load_functions(root)
 
-            forget(_custom_names.pop())
-        if current:
-            track_imports()
-            exec(compile(current[1], path, "exec"), {"__name__": "charts", "__file__": str(path)})
-        _loaded = current
+
+@lru_cache(maxsize=1)
+def _run_charts_file(path: Path, source: bytes, _dependencies: str) -> Mapping[str, Builtin]:
+    """Run the file, unless neither it nor the `_dependencies` that it may read have changed since the last call."""
+    group = FunctionGroup("Visualizations")
+    _custom_charts.set(group)
+    track_imports()
+    exec(compile(source, path, "exec"), {"__name__": "charts", "__file__": str(path)})
+    return MappingProxyType({**BUILTINS, **group.by_name})
 
 
 @contextmanager
 def _located_errors(path: Path) -> Iterator[None]:
+    """Turn an exception from the project's Python code into an error that points at its line."""
     try:
         yield
     except DmError:
         raise
     except Exception as error:
-        message = f"{type(error).__name__}: {str(error).strip().splitlines()[0] if str(error).strip() else ''}"
-        raise DmError(message, traceback_span(path.parent, error)) from None
+        first_line = "".join(str(error).strip().splitlines()[:1])
+        raise DmError(f"{type(error).__name__}: {first_line}", traceback_span(path.parent, error)) from None

@@ -7,7 +7,7 @@ import pytest
 from language.test_corpus import TABLES, cases
 from support.seeds import seeds
 
-from dmgen.library.registry import builtins
+from dmgen.library.registry import BUILTINS
 
 CASES_PER_SEED = 125
 PAGES = [
@@ -59,7 +59,7 @@ OPERANDS += [
     *ODD[:-2],
 ]
 GROUPS = ("Aggregates", "Windows", "Dates", "Choosing", "Numbers", "Text", "Conversions")
-FUNCTIONS = [name for name, function in builtins().items() if function.group in GROUPS]
+FUNCTIONS = [name for name, function in BUILTINS.items() if function.group in GROUPS]
 NOT_THE_USERS_WORDS = re.compile(
     r"could not be computed|SQL|dmgen_|HUGEINT|DECIMAL|VARCHAR|Binder|\\x00|\0|[A-Z]+_[A-Z]+"
 )

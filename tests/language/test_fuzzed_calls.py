@@ -8,7 +8,7 @@ import pytest
 from support.paths import REPOSITORY
 from support.seeds import seeds
 
-from dmgen.library.registry import builtins
+from dmgen.library.registry import BUILTINS
 
 PROGRAMS_A_SEED = 100
 OPENING = """games = Table("Trans.stats") |> Take(6)
@@ -68,7 +68,7 @@ def with_odd_characters(random, text):
 
 def program(random):
     function = random.choice(
-        [each for each in builtins().values() if each.group != "Visualizations" or random.random() < 0.5]
+        [each for each in BUILTINS.values() if each.group != "Visualizations" or random.random() < 0.5]
     )
     if random.random() < 0.25:
         return with_odd_characters(random, random.choice([function.example, *STATEMENTS]))

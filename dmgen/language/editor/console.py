@@ -22,12 +22,7 @@ from dmgen.language.syntax.ast import Module, defined_names
 from dmgen.plan import exprs
 from dmgen.plan.steps import one_row
 
-_ONLY_IN_A_FILE = {
-    ast.HeaderStmt: "program",
-    ast.PageStmt: "page",
-    ast.TriggerStmt: "trigger",
-    ast.InputStmt: "input",
-}
+_ONLY_IN_A_FILE = {ast.HeaderStmt: "program", ast.PageStmt: "page", ast.TriggerStmt: "trigger", ast.InputStmt: "input"}
 
 
 class ConsoleEntry(NamedTuple):

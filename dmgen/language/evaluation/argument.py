@@ -326,5 +326,5 @@ class Argument(Operand):
         return self.error(f"{self.quoted} uses a row of an outer table inside a call on another table.", hint)
 
     def _column_hint(self, expr: Expr, table: Plan) -> str:
-        is_name = isinstance(expr, Literal) and expr.value in list(table.refs)
-        return f"write `{column_reference(expr.value if isinstance(expr, Literal) and is_name else 'name')}` for the column"
+        name = expr.value if isinstance(expr, Literal) and expr.value in list(table.refs) else "name"
+        return f"write `{column_reference(name)}` for the column"

@@ -7,14 +7,18 @@ import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from dmgen.errors import DmError, Span, suggest
 from dmgen.language.diagnostics.columns import column_reference
 from dmgen.language.diagnostics.hints import FOREIGN_ARGUMENTS
+from dmgen.language.evaluation.call import CallResult
 
 if TYPE_CHECKING:
     from dmgen.language.evaluation.argument import Argument
+
+
+_Implementation = TypeVar("_Implementation", bound=Callable[..., CallResult])
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Builtin:
     name: str
     group: str
     implementation: Callable[..., Any]
+    docstring: str
     # Whether the further arguments may have names of the user's choosing.
     named: bool = False
     # Whether it is a layout, which takes a block.
@@ -37,10 +42,6 @@ class Builtin:
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:
         return list(inspect.signature(self.implementation).parameters.values())[1:]
-
-    @property
-    def docstring(self) -> str:
-        return inspect.getdoc(self.implementation) or ""
 
     @property
     def description(self) -> list[str]:
@@ -107,6 +108,26 @@ class Builtin:
 
     def _error(self, message: str, span: Span, hint: str | None = None) -> DmError:
         return DmError(message, span, hint or f"write `{self.signature}`")
+
+
+class FunctionGroup:
+    """Collects the functions that one module defines, under a heading of the function reference."""
+
+    def __init__(self, heading: str) -> None:
+        self._heading = heading
+        self.by_name: dict[str, Builtin] = {}
+
+    def add(
+        self, name: str, *, named: bool = False, block: bool = False, usage: str | None = None, doc: str | None = None
+    ) -> Callable[[_Implementation], _Implementation]:
+        """Return a decorator that adds a function. `doc` replaces its docstring, and `Builtin` describes the rest."""
+
+        def decorate(implementation: _Implementation) -> _Implementation:
+            docstring = inspect.cleandoc(doc or implementation.__doc__ or "")
+            self.by_name[name] = Builtin(name, self._heading, implementation, docstring, named, block, usage)
+            return implementation
+
+        return decorate
 
 
 def _public_name(parameter: inspect.Parameter) -> str:

@@ -209,12 +209,7 @@ class ExpressionEvaluator:
                 return self.call(node, context)
 
     def _apply(
-        self,
-        span: Span,
-        context: EvalContext,
-        name: str,
-        operator: Callable[..., CallResult],
-        *nodes: ast.Expression,
+        self, span: Span, context: EvalContext, name: str, operator: Callable[..., CallResult], *nodes: ast.Expression
     ) -> Value:
         return self.run(name, span, context, lambda call: operator(call, *[self.argument(call, n) for n in nodes]))
 

@@ -21,9 +21,6 @@ from dmgen.plan.exprs import COUNT, all_of
 from dmgen.plan.nodes import Plan
 from dmgen.plan.steps import aggregate_of, cell, keep_columns, one_row, row_at, select
 
-# MERGED: Evaluating a trigger's block in order when it fires, as a `Send` in it may change something.
-# MERGED: A page's evaluator takes both branches of an `if`, and all rounds of a loop at once. This takes only what is reached.
-
 
 class _CheckFailed(Exception):
     def __init__(self, check: Check) -> None:

@@ -2,53 +2,59 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from dmgen.language.document import Visual
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
-from dmgen.library.registry import builtin
 from dmgen.library.visuals.channels import Channels, merge_arguments
-from dmgen.library.visuals.options import (
-    AXIS_OPTIONS,
-    GROUP,
-    OPTION_PARSERS,
-    STYLE_OPTIONS,
-    check_arguments,
-    make_visual,
-)
+from dmgen.library.visuals.options import AXIS_OPTIONS, OPTION_PARSERS, STYLE_OPTIONS, check_arguments, make_visual
 
+FUNCTIONS = FunctionGroup("Visualizations")
 _PLOT_OPTIONS = (*AXIS_OPTIONS, *STYLE_OPTIONS, "log", "axis")
+_AMOUNT_KINDS = ("int", "float", "decimal", "duration")
 
 
-def register_chart(
-    name: str, manual: str, channels: Sequence[str] = (), options: Sequence[str] = _PLOT_OPTIONS, *, sized: bool = True
+def add_xy_chart(
+    group: FunctionGroup,
+    name: str,
+    doc: str,
+    channels: Sequence[str] = (),
+    options: Sequence[str] = _PLOT_OPTIONS,
+    *,
+    needs_amount: bool = True,
+    custom_function: Callable[..., object] | None = None,
 ) -> None:
-    """A chart whose `x` and `y` default to its table's first two columns. If `sized`, one of them is an amount."""
+    """Add a chart whose `x` and `y` default to the first two columns of its table.
 
-    def chart(
+    With `needs_amount`, one of the two must hold numbers or durations. A project's custom chart passes the
+    `custom_function` that makes its spec, which reaches the view as an option.
+    """
+    documented = ("x", "y", *channels, *(option for option in options if option not in _PLOT_OPTIONS))
+
+    @group.add(name, usage=", ".join(["table", *(f"{each} =" for each in documented), "..."]), doc=doc)
+    def xy_chart(
         call: Call, table: Argument, x: Argument | None = None, y: Argument | None = None, **named: Argument
     ) -> Visual:
-        shown = Channels(
+        chart = Channels(
             call, table.table(), merge_arguments(named, x=x, y=y), ["x", "y", *channels, "tooltip"], options
         )
-        # Where the author left the axes open, a bar chart may lie on its side.
-        shown.options["free"] = x is None and y is None
-        shown.fill_defaults("x", "y", counted="y")
-        across, down = (shown.expr(each).type.kind in ("int", "float", "decimal", "duration") for each in "xy")
-        amount = "x" if "horizontal" in options and across and (not down or len(shown.names["x"]) > 1) else "y"
-        for channel in (amount, "size") if sized else ("size",):
-            shown.require(channel)
-        return shown.visual(amount)
-
-    chart.__doc__ = manual
-    particular = [option for option in options if option not in _PLOT_OPTIONS]
-    builtin(
-        name, GROUP, usage=", ".join(["table", *(f"{each} =" for each in ("x", "y", *channels, *particular)), "..."])
-    )(chart)
+        if custom_function:
+            chart.options["custom_function"] = custom_function
+        # If the author chose neither axis, a bar chart is free to be horizontal.
+        chart.options["free"] = x is None and y is None
+        chart.fill_defaults("x", "y", counted="y")
+        x_is_amount, y_is_amount = (chart.expr(each).type.kind in _AMOUNT_KINDS for each in "xy")
+        is_horizontal = "horizontal" in options and x_is_amount and (not y_is_amount or len(chart.names["x"]) > 1)
+        amount = "x" if is_horizontal else "y"
+        for channel in (amount, "size") if needs_amount else ("size",):
+            chart.require(channel)
+        return chart.visual(amount)
 
 
-register_chart(
+add_xy_chart(
+    FUNCTIONS,
     "Bar",
     """A bar for each row, with categories in the table's order. Numbers on `x` and names on `y` make the bars lie.
     Series, from `color` or a list for `y`, are stacked unless `stack` is "grouped" or "percent".
@@ -58,7 +64,8 @@ register_chart(
     ("color", "facet"),
     (*_PLOT_OPTIONS, "stack", "horizontal", "labels"),
 )
-register_chart(
+add_xy_chart(
+    FUNCTIONS,
     "Line",
     """A line, or one for each series. `curve` is "straight", "smooth" or "step".
 
@@ -67,7 +74,8 @@ register_chart(
     ("color", "facet"),
     (*_PLOT_OPTIONS, "curve", "points", "labels", "zero"),
 )
-register_chart(
+add_xy_chart(
+    FUNCTIONS,
     "Area",
     """A filled line. Series are stacked unless `stack` is "overlaid" or "percent".
 
@@ -76,7 +84,8 @@ register_chart(
     ("color", "facet"),
     (*_PLOT_OPTIONS, "stack", "curve", "points"),
 )
-register_chart(
+add_xy_chart(
+    FUNCTIONS,
     "Scatter",
     """A dot for each row. `color` takes categories or amounts, and `label` writes a text above each dot.
 
@@ -84,9 +93,10 @@ register_chart(
     """,
     ("color", "size", "label", "facet"),
     (*_PLOT_OPTIONS, "zero", "color_title"),
-    sized=False,
+    needs_amount=False,
 )
-register_chart(
+add_xy_chart(
+    FUNCTIONS,
     "Pie",
     """A slice for each row: `x` names it, and `y` is its size. It is a ring unless `donut` is false.
 
@@ -94,7 +104,8 @@ register_chart(
     """,
     options=(*STYLE_OPTIONS, "labels", "donut"),
 )
-register_chart(
+add_xy_chart(
+    FUNCTIONS,
     "Funnel",
     """Stages in the table's order: `x` names each, and `y` is its size, which is also shown as a share of the first.
 
@@ -104,7 +115,7 @@ register_chart(
 )
 
 
-@builtin("Sankey", GROUP, usage="table, source =, target =, value =, ...")
+@FUNCTIONS.add("Sankey", usage="table, source =, target =, value =, ...")
 def sankey(call: Call, table: Argument, **named: Argument) -> Visual:
     """Flows between nodes, from the first three columns by default. A target may be the source of further flows.
 
@@ -119,10 +130,8 @@ def sankey(call: Call, table: Argument, **named: Argument) -> Visual:
     return shown.visual("value")
 
 
-@builtin(
-    "Map",
-    GROUP,
-    usage="table, lon =, lat =, region =, color =, size =, label =, shapes =, key =, projection =, ...",
+@FUNCTIONS.add(
+    "Map", usage="table, lon =, lat =, region =, color =, size =, label =, shapes =, key =, projection =, ..."
 )
 def map_(call: Call, table: Argument, **named: Argument) -> Visual:
     """Dots at `lon` and `lat` (or `x` and `y`), or a `color` for each `region`. `shapes` is a GeoJSON or TopoJSON file
@@ -147,7 +156,7 @@ def map_(call: Call, table: Argument, **named: Argument) -> Visual:
     return shown.visual("color")
 
 
-@builtin("VegaLite", GROUP, usage="table, spec, height =")
+@FUNCTIONS.add("VegaLite", usage="table, spec, height =")
 def vega_lite(
     call: Call, table: Argument, spec: Argument, *, height: Argument | None = None, **named: Argument
 ) -> Visual:

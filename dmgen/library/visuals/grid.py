@@ -8,19 +8,20 @@ from typing import Any
 from dmgen.errors import error_location
 from dmgen.language.document import Visual
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.interpolation import split_text
 from dmgen.language.evaluation.scope import RowScope
 from dmgen.language.evaluation.values import GridField, Scalar
 from dmgen.library.grouping import group_by
-from dmgen.library.registry import builtin
-from dmgen.library.visuals.options import GROUP, check_arguments, flag, format_for, make_visual
+from dmgen.library.visuals.options import check_arguments, flag, format_for, make_visual
 from dmgen.plan import steps
 from dmgen.plan.exprs import cast, column_names
 from dmgen.plan.nodes import Expr, Measure, Ref, Uses
 from dmgen.plan.steps import is_placeholder
 from dmgen.plan.types import BOOL, FLOAT, NULL
 
+FUNCTIONS = FunctionGroup("Visualizations")
 _Style = dict[str, Any]
 
 _CELL_KINDS = ("text", "bar", "scale", "change", "link", "image")
@@ -28,7 +29,7 @@ _PAGE_SIZE = 20
 _MAX_PAGE_SIZE = 5000
 
 
-@builtin("Grid", GROUP, usage="table, Field(...), ..., columns =, link =, rows =, search =, totals =")
+@FUNCTIONS.add("Grid", usage="table, Field(...), ..., columns =, link =, rows =, search =, totals =")
 def grid(
     call: Call,
     table: Argument,
@@ -77,7 +78,7 @@ def grid(
     return make_visual(call, named, tables, options | ({"search": flag(search)} if search else {}))
 
 
-@builtin("Field", GROUP)
+@FUNCTIONS.add("Field")
 def field(
     call: Call,
     column: Argument,

@@ -8,17 +8,17 @@ from dataclasses import replace
 from dmgen.errors import Span
 from dmgen.language.document import TextTemplate, Visual
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.syntax.lexer import Lexer
-from dmgen.library.registry import builtin
 from dmgen.library.visuals.channels import merge_arguments
 from dmgen.library.visuals.options import check_arguments, flag, make_visual
 
-GROUP = "Layout"
+FUNCTIONS = FunctionGroup("Layout")
 _TONES = ("info", "success", "warning", "danger")
 
 
-@builtin("Row", GROUP, block=True, usage="widths =")
+@FUNCTIONS.add("Row", block=True, usage="widths =")
 def row(call: Call, *, widths: Argument | None = None, **named: Argument) -> Visual:
     """Its blocks side by side, in equal widths or in the proportions of `widths`. On a narrow screen they wrap.
 
@@ -31,15 +31,13 @@ def row(call: Call, *, widths: Argument | None = None, **named: Argument) -> Vis
     return make_visual(call, named, options={"widths": shares})
 
 
-def _container(name: str, manual: str, *, needs_title: bool = False) -> None:
+def _container(name: str, doc: str, *, needs_title: bool = False) -> None:
+    @FUNCTIONS.add(name, block=True, usage="title" if needs_title else "title =", doc=doc)
     def container(call: Call, title: Argument | None = None, **named: Argument) -> Visual:
         check_arguments(call, named)
         if needs_title and title is None:
             raise call.error(f"`{name}` needs a title.", f'write `{name}("Name") {{ ... }}`')
         return make_visual(call, merge_arguments(named, title=title))
-
-    container.__doc__ = manual
-    builtin(name, GROUP, block=True, usage="title" if needs_title else "title =")(container)
 
 
 _container("Column", "Its blocks one under another, as one cell of a `Row`.\n\n    Column { Value(Count(games)) }")
@@ -48,7 +46,7 @@ _container("Tabs", 'Shows one of its `Tab`s at a time.\n\n    Tabs { Tab("Genome
 _container("Tab", 'One panel of `Tabs`.\n\n    Tabs { Tab("Ships") { Distinct(games:ship) } }', needs_title=True)
 
 
-@builtin("Details", GROUP, block=True, usage="title, open =")
+@FUNCTIONS.add("Details", block=True, usage="title, open =")
 def details(call: Call, title: Argument, *, open_: Argument | None = None, **named: Argument) -> Visual:
     """Its blocks behind a heading that readers can unfold.
 
@@ -58,7 +56,7 @@ def details(call: Call, title: Argument, *, open_: Argument | None = None, **nam
     return make_visual(call, merge_arguments(named, title=title), options={"open": flag(open_)})
 
 
-@builtin("Note", GROUP, usage="text, tone =")
+@FUNCTIONS.add("Note", usage="text, tone =")
 def note(call: Call, text: Argument, *, tone: Argument | None = None, **named: Argument) -> Visual:
     """Markdown that stands out. `tone` is "info", "success", "warning" or "danger".
 
@@ -68,7 +66,7 @@ def note(call: Call, text: Argument, *, tone: Argument | None = None, **named: A
     return make_visual(call, named, options={"tone": tone and tone.choice(_TONES)}, texts={"body": text.template()})
 
 
-@builtin("Markdown", GROUP, usage="text")
+@FUNCTIONS.add("Markdown", usage="text")
 def markdown(call: Call, text: Argument, **named: Argument) -> Visual:
     """What a bare text in a page is, for when it needs a `title` or an `id`.
 
@@ -78,7 +76,7 @@ def markdown(call: Call, text: Argument, **named: Argument) -> Visual:
     return make_visual(call, named, texts={"body": text.template()})
 
 
-@builtin("Console", GROUP, usage=" ")
+@FUNCTIONS.add("Console", usage=" ")
 def console(call: Call, **named: Argument) -> Visual:
     """What the program printed, in a scrolling pane above a text input.
 
@@ -94,7 +92,7 @@ def console(call: Call, **named: Argument) -> Visual:
 _EXAMPLE_WIDTHS = [5, 7]
 
 
-@builtin("Example", GROUP, block=True, usage=" ")
+@FUNCTIONS.add("Example", block=True, usage=" ")
 def example(call: Call, **named: Argument) -> Visual:
     """Its blocks beside the lines that make them, for pages that teach.
 

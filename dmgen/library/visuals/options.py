@@ -23,7 +23,6 @@ from dmgen.plan.value_format import as_iso
 # MERGED: The arguments that every visualization takes, and the checking of the others' names.
 
 
-GROUP = "Visualizations"
 NamedArguments = Mapping[str, Argument]
 
 _COMMON_ARGUMENTS = ("title", "subtitle", "id", "publish")

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from dmgen.language.document import Visual
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.values import Range, Visualization
-from dmgen.library.registry import builtin
 from dmgen.library.visuals.channels import Channels
-from dmgen.library.visuals.options import GROUP, OPTION_PARSERS, check_arguments, make_visual
+from dmgen.library.visuals.options import OPTION_PARSERS, check_arguments, make_visual
 from dmgen.plan.nodes import ONE_ROW
 
+FUNCTIONS = FunctionGroup("Visualizations")
 _WITHOUT_AXES = ("Pie", "Funnel", "Sankey", "Map", "Calendar", "VegaLite")
 
 
-@builtin("Layer", GROUP, usage="chart, chart, ..., height =")
+@FUNCTIONS.add("Layer", usage="chart, chart, ..., height =")
 def layer(call: Call, *charts: Argument, height: Argument | None = None, **named: Argument) -> Visual:
     """Charts on shared axes, the first at the back. One with `axis = "right"` gets a second y axis.
 
@@ -28,7 +29,7 @@ def layer(call: Call, *charts: Argument, height: Argument | None = None, **named
     return make_visual(call, named, options=options, texts=layers[0].texts, children=tuple(layers))
 
 
-@builtin("Rule", GROUP, usage="optional table, x = or y =, label =, color =, axis =")
+@FUNCTIONS.add("Rule", usage="optional table, x = or y =, label =, color =, axis =")
 def rule(call: Call, table: Argument | None = None, **named: Argument) -> Visual:
     """A reference line for a `Layer`, at a value of `x` or `y`. A range makes a band, and a table one for each row.
 

@@ -6,22 +6,23 @@ from decimal import Decimal
 
 from dmgen.language.document import Visual
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.library.bin_widths import Spreads, explicit_width, round_width
-from dmgen.library.registry import builtin
 from dmgen.library.visuals.channels import Channels, merge_arguments
-from dmgen.library.visuals.options import AXIS_OPTIONS, GROUP, STYLE_OPTIONS
+from dmgen.library.visuals.options import AXIS_OPTIONS, STYLE_OPTIONS
 from dmgen.plan import exprs
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Uses
 from dmgen.plan.types import DATE, FLOAT, INT, NULL
 
+FUNCTIONS = FunctionGroup("Visualizations")
 _DEFAULT_BINS = 30
 # Enough for ages, or for the years of a century.
 _MAX_UNBINNED_SPREAD = 150
 _QUANTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
 
 
-@builtin("Histogram", GROUP, usage="table or column, x =, color =, facet =, bins =, step =, stack =, ...")
+@FUNCTIONS.add("Histogram", usage="table or column, x =, color =, facet =, bins =, step =, stack =, ...")
 def histogram(call: Call, table: Argument, x: Argument | None = None, **named: Argument) -> Visual:
     """How many values of `x` fall in each bin. Bins have the width `step`, or a round one that makes at most about
     `bins` (30) of them from the rows shown. Give a `step` to keep the same bins whatever the inputs choose.
@@ -37,7 +38,7 @@ def histogram(call: Call, table: Argument, x: Argument | None = None, **named: A
     return shown.visual()
 
 
-@builtin("Heatmap", GROUP, usage="table, x =, y =, color =, labels =, bins =, ...")
+@FUNCTIONS.add("Heatmap", usage="table, x =, y =, color =, labels =, bins =, ...")
 def heatmap(
     call: Call, table: Argument, x: Argument | None = None, y: Argument | None = None, **named: Argument
 ) -> Visual:
@@ -64,7 +65,7 @@ def heatmap(
     return shown.visual("color")
 
 
-@builtin("Calendar", GROUP, usage="table, x =, y =, ...")
+@FUNCTIONS.add("Calendar", usage="table, x =, y =, ...")
 def calendar(
     call: Call, table: Argument, x: Argument | None = None, y: Argument | None = None, **named: Argument
 ) -> Visual:
@@ -80,7 +81,7 @@ def calendar(
     return shown.visual()
 
 
-@builtin("Box", GROUP, usage="table, x =, y =, horizontal =, ...")
+@FUNCTIONS.add("Box", usage="table, x =, y =, horizontal =, ...")
 def box(call: Call, table: Argument, x: Argument | None = None, y: Argument | None = None, **named: Argument) -> Visual:
     """For each `x`, a box from the first to the third quartile of `y`, a line at its median, and whiskers out to its
     least and greatest values.

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dmgen.language.document import TextTemplate, Visual
 from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.values import Column, ListValue, Scalar
-from dmgen.library.registry import builtin
-from dmgen.library.visuals.options import GROUP, check_arguments, flag, format_for, make_visual
+from dmgen.library.visuals.options import check_arguments, flag, format_for, make_visual
 from dmgen.library.visuals.timeline import Timeline
 from dmgen.plan import exprs, steps
 from dmgen.plan.gap_filling import GapRule
@@ -15,8 +15,10 @@ from dmgen.plan.nodes import Apply, Expr, Literal, Plan
 from dmgen.plan.number_format import NumberFormat
 from dmgen.plan.types import FLOAT, common_type
 
+FUNCTIONS = FunctionGroup("Visualizations")
 
-@builtin("Value", GROUP, usage="value, format =, compare =, versus =, down_is_good =, trend =")
+
+@FUNCTIONS.add("Value", usage="value, format =, compare =, versus =, down_is_good =, trend =")
 def value(
     call: Call,
     shown: Argument,

@@ -1,0 +1,40 @@
+"""The built-in functions are read-only, and each run gets its own project's custom charts."""
+
+import pytest
+
+from dmgen import chart
+from dmgen.library.registry import BUILTINS
+from dmgen.site.plugins import load_functions
+
+CHARTS = """from dmgen import chart
+
+@chart("{name}")
+def draw(frame):
+    return {{"mark": "point", "data": frame.data}}
+"""
+
+
+def test_the_built_in_functions_cannot_be_changed():
+    with pytest.raises(TypeError):
+        BUILTINS["Other"] = BUILTINS["Bar"]
+
+
+def test_loading_custom_charts_leaves_those_of_earlier_runs_alone(project, make_project):
+    other = make_project()
+    project.write("templates/charts.py", CHARTS.format(name="Dots"))
+    other.write("templates/charts.py", CHARTS.format(name="Spots"))
+    first, second = load_functions(project.root), load_functions(other.root)
+    project.write("templates/charts.py", CHARTS.format(name="Marks"))
+    edited = load_functions(project.root)
+    assert [each.keys() - BUILTINS.keys() for each in (first, second, edited)] == [{"Dots"}, {"Spots"}, {"Marks"}]
+    assert load_functions(project.root) is edited
+
+
+def test_two_custom_charts_cannot_share_a_name(project):
+    project.write("templates/charts.py", CHARTS.format(name="Dots") * 2)
+    assert "cannot be called `Dots`" in project.query_error("1")
+
+
+def test_a_chart_defined_outside_a_project_is_a_plain_function():
+    assert chart("Dots")(len) is len
+    assert "Dots" not in BUILTINS
