@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 from dmgen.errors import DmError, DmErrors, collect_errors
 from dmgen.language.document import Program
-from dmgen.project.commands.last_build import BuildResult
 from dmgen.project.run import ProjectRun
 from dmgen.site.output import Site
 from dmgen.site.render import render_site
@@ -50,15 +48,6 @@ def _restricted_files_for(run: ProjectRun, program: Program) -> set[Path]:
     from dmgen.project.restricted_files import restricted_files
 
     return restricted_files(run)
-
-
-def build_result(run: ProjectRun, site: Site, written: Sequence[str]) -> BuildResult:
-    steps = [
-        asdict(step) | {"name": step.title, "seconds": round(step.seconds, 4), "started": round(step.started, 4)}
-        for step in sorted(run.steps.finished, key=lambda step: step.started)
-    ]
-    published = [each._asdict() for each in site.published]
-    return BuildResult(len(site.pages), len(set(site.pages).intersection(written)), steps, published, run.warnings())
 
 
 def published_programs(run: ProjectRun) -> list[Program]:
