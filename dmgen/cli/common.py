@@ -1,17 +1,34 @@
-"""What the commands share: the options of those that read data, and the project that they describe."""
+"""What the commands share: registration, common options, opening the project, and logging."""
 
 from __future__ import annotations
 
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace, _SubParsersAction
+from collections.abc import Callable
 from datetime import datetime, timedelta
+from pathlib import Path
+from typing import TypeAlias
 
 from dmgen.project.project import Project, ProjectOptions
 
-FORMATS = ("table", "json", "csv", "arrow")
+Subparsers: TypeAlias = "_SubParsersAction[ArgumentParser]"
+
+
+def add_command(commands: Subparsers, name: str, summary: str, run: Callable[[Namespace], None]) -> ArgumentParser:
+    """Register a command. Its parsed arguments hold `run`, and `parser` for reporting a usage error."""
+    parser = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+    parser.set_defaults(run=run, parser=parser)
+    add_root_option(parser)
+    return parser
+
+
+def add_root_option(parser: ArgumentParser, default: object = SUPPRESS) -> None:
+    """Add `-C`. In a subcommand it has no default, which would override a `-C` given before the subcommand."""
+    parser.add_argument("-C", dest="root", metavar="DIR", type=Path, default=default, help="the project's folder")
 
 
 def add_data_options(parser: ArgumentParser, *, as_user: bool = True) -> None:
+    """Add the options of the commands that read tables."""
     parser.add_argument("--now", metavar="TIME", type=_parse_time, help="the value of $Now, in ISO form")
     parser.add_argument("--offline", action="store_true", help="use the cached copies of remote tables")
     parser.add_argument("--engine", metavar="URL", help="duckdb, a Spark Connect URL or a Spark master")
@@ -32,17 +49,11 @@ def log(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def port_number(text: str) -> int:
-    if not text.isdecimal() or int(text) > 65535:
-        raise ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
-    return int(text)
-
-
 def _parse_time(text: str) -> datetime:
     try:
-        moment = datetime.fromisoformat(text.removeprefix("@"))
-        # It must be a time in every zone.
-        _ = moment - timedelta(days=2), moment + timedelta(days=2)
-        return moment
+        parsed = datetime.fromisoformat(text.removeprefix("@"))
+        # Reject a time so near the ends of the calendar that some time zone would overflow.
+        _ = parsed - timedelta(days=2), parsed + timedelta(days=2)
+        return parsed
     except (ValueError, OverflowError):
         raise ArgumentTypeError(f"{text!r} is not a time such as 2017-07-04T10:30:00") from None

@@ -1,4 +1,4 @@
-"""A module for each command, with its `SUMMARY`, `declare` and `run`.
+"""The subcommands, grouped by subject. Each module registers its commands in `add_commands`.
 
-Each imports what it needs inside `run`, since start-up is most of a small job.
+A command imports its implementation when it runs, because start-up is most of the time of a small job.
 """

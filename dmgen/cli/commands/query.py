@@ -1,25 +1,80 @@
-"""`dmgen query`."""
+"""The commands that print data: `query`, `run`, `console` and `tables`."""
 
 from __future__ import annotations
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
+from io import BufferedIOBase
+from typing import cast
 
-from dmgen.cli.common import FORMATS, add_data_options, project_of
+from dmgen.cli.common import Subparsers, add_command, add_data_options, log, options_of, project_of
+from dmgen.errors import DmErrors
 
-SUMMARY = "run statements and print the last value"
 
-
-def declare(parser: ArgumentParser) -> None:
+def add_commands(commands: Subparsers) -> None:
+    parser = add_command(commands, "query", "run statements and print the last value", _query)
     add_data_options(parser)
     parser.add_argument("text", metavar="TEXT", help="Datamancer statements, or - for standard input")
-    parser.add_argument("--format", choices=FORMATS, default="table")
+    parser.add_argument("--format", choices=("table", "json", "csv", "arrow"), default="table")
+
+    parser = add_command(commands, "run", "run a program's checks and prints", _run)
+    add_data_options(parser)
+    parser.add_argument("program", metavar="PROGRAM")
+
+    parser = add_command(commands, "console", "an interactive console, with a program's definitions", _console)
+    add_data_options(parser)
+    parser.add_argument("program", metavar="PROGRAM", nargs="?")
+
+    parser = add_command(commands, "tables", "list the tables", _tables)
+    add_data_options(parser)
+    parser.add_argument("--format", choices=("table", "json", "csv"), default="table")
+    about = "show errors and warnings in full, though they may quote hidden cells"
+    parser.add_argument("--causes", action="store_true", help=about)
 
 
-def run(arguments: Namespace) -> None:
+def _query(arguments: Namespace) -> None:
     from dmgen.cli.printing import print_values
     from dmgen.project.run import ProjectRun
 
-    with ProjectRun(project_of(arguments)) as running:
-        program = running.evaluate_query(sys.stdin.read() if arguments.text == "-" else arguments.text)
-        print_values(running, program, arguments.format)
+    with ProjectRun(project_of(arguments)) as run:
+        program = run.evaluate_query(sys.stdin.read() if arguments.text == "-" else arguments.text)
+        print_values(run, program, arguments.format)
+
+
+def _run(arguments: Namespace) -> None:
+    from dmgen.cli.printing import print_values
+    from dmgen.project.run import ProjectRun
+
+    with ProjectRun(project_of(arguments)) as run:
+        [program] = run.programs([run.files.find(arguments.program)])
+        print_values(run, program, "table", whole=True)
+
+
+def _console(arguments: Namespace) -> None:
+    from dmgen.cli.terminal import TerminalConsole
+
+    terminal = TerminalConsole(arguments.root, options_of(arguments), arguments.program)
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        from dmgen.cli.prompt import run_prompt
+
+        run_prompt(terminal)
+    elif not terminal.run_stream(cast(BufferedIOBase, sys.stdin.buffer)):
+        sys.exit(1)
+
+
+def _tables(arguments: Namespace) -> None:
+    from dmgen.cli.printing import print_value
+    from dmgen.project.commands.tables import format_table_list, list_tables
+    from dmgen.project.run import ProjectRun
+
+    with ProjectRun(project_of(arguments)) as run:
+        listing, errors = list_tables(run)
+    if arguments.format == "table":
+        print(*format_table_list(listing.rows), sep="\n")
+    else:
+        print_value(listing, arguments.format, sys.stdout, whole=True)
+    for table in run.tables.loaded.values() if arguments.causes else ():
+        for warning in (*table.notes, *(ambiguity.message for ambiguity in table.ambiguities.values())):
+            log(f"note: {table.id}: {warning}")
+    if errors:
+        raise DmErrors(errors)

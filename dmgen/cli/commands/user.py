@@ -1,37 +1,37 @@
-"""`dmgen user`."""
+"""`dmgen user`: manages the accounts of `dmgen serve`."""
 
 from __future__ import annotations
 
 import sys
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import Namespace
+from getpass import getpass
 from pathlib import Path
 
-from dmgen.cli.common import log
+from dmgen.cli.common import Subparsers, add_command, add_root_option, log
 from dmgen.errors import DmError
+from dmgen.state.accounts import account_names, find_account
 
-SUMMARY = "manage who may sign in to `dmgen serve`"
 _ACTIONS = {
     "add": "set a user's password, which is asked for or read from a pipe",
-    "remove": "take a user's password away, sign them out, and end what is shared with them",
+    "remove": "remove a user's password, sign them out, and unshare what is shared with them",
     "list": "list the users who have a password",
 }
 
 
-def declare(parser: ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+def add_commands(commands: Subparsers) -> None:
+    user = add_command(commands, "user", "manage who may sign in to `dmgen serve`", _user)
+    actions = user.add_subparsers(dest="action", metavar="ACTION", required=True)
     for action, summary in _ACTIONS.items():
-        own = actions.add_parser(action, help=summary)
-        own.add_argument("-C", dest="root", metavar="DIR", type=Path, default=SUPPRESS, help="the project's folder")
+        parser = actions.add_parser(action, help=summary)
+        add_root_option(parser)
         if action != "list":
-            own.add_argument("name", metavar="NAME")
+            parser.add_argument("name", metavar="NAME")
         if action == "add":
             about = "this is the removed user of that name, who gets their programs and uploads back"
-            own.add_argument("--returning", action="store_true", help=about)
+            parser.add_argument("--returning", action="store_true", help=about)
 
 
-def run(arguments: Namespace) -> None:
-    from dmgen.state.accounts import account_names
-
+def _user(arguments: Namespace) -> None:
     if not arguments.root.is_dir():
         raise DmError(f"There is no folder {arguments.root}.", hint="`dmgen init DIR` starts a project")
     if arguments.action == "add":
@@ -46,11 +46,10 @@ def run(arguments: Namespace) -> None:
 def _add(root: Path, name: str, *, returning: bool) -> None:
     from dmgen.server import user_admin
     from dmgen.server.auth.passwords import hash_password
-    from dmgen.state.accounts import find_account
 
     user_admin.require_usable_name(root, name, returning=returning)
     is_new = find_account(root, name) is None
-    former = user_admin.add_user(root, name, hash_password(_password()), returning=returning)
+    former = user_admin.add_user(root, name, hash_password(_read_password()), returning=returning)
     log(f"{name} can now sign in.")
     if former:
         log(f"The programs and uploads of the earlier {name} now belong to {former}.")
@@ -68,9 +67,7 @@ def _remove(root: Path, name: str) -> None:
         log(f"The name cannot go to a new person while these files grant something to it: {', '.join(files)}.")
 
 
-def _password() -> str:
-    from getpass import getpass
-
+def _read_password() -> str:
     if sys.stdin.isatty():
         try:
             if (password := getpass("Password: ")) != getpass("Once more: "):

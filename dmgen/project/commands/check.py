@@ -16,11 +16,16 @@ from dmgen.project.run import ProjectRun
 from dmgen.site.render import check_site
 
 
-def check_project(run: ProjectRun) -> int:
-    """Gives the number of files checked, or raises DmErrors with all their faults.
+def check_project(project: Project) -> int:
+    """Return the number of files checked, or raise DmErrors with all their errors.
 
-    Without `--as`, a program that is `for` some is checked with the rights of the first of them.
+    Without `--as`, a program with an audience (`for [...]`) is checked as the first user in that audience.
     """
+    with ProjectRun(project) as run:
+        return _check(run)
+
+
+def _check(run: ProjectRun) -> int:
     errors = run.project.catalog.errors()
     if not errors:
         with collect_errors(errors):

@@ -9,24 +9,27 @@ from dmgen.errors import Span
 from dmgen.graph.steps import BuildStep
 from dmgen.graph.strategy import Strategy, json_size
 from dmgen.plan.nodes import Plan
+from dmgen.project.project import Project
 from dmgen.project.publishing import published_site, render
 from dmgen.project.run import ProjectRun
 
 _MAX_SQL_WIDTH = 400
 
 
-def explain_build(run: ProjectRun, program: str | None) -> str:
-    run.steps.caches_results = False
-    if program:
-        render(run, run.programs([run.files.find(program)]))
-    else:
-        published_site(run)
-    ordered = sorted(run.steps.finished, key=lambda step: (step.kind != "load", step.kind == "render", step.started))
-    lines = ["Steps", *(line for step in ordered for line in _describe_step(run, step))]
-    strategies = sorted(run.results.strategies.items(), key=lambda item: (item[1][0].source.path, item[1][0].start))
-    if strategies:
-        lines += ["", "Views that follow inputs, pages or loops"]
-        lines += [line for plan, (span, strategy) in strategies for line in _describe_view(run, plan, span, strategy)]
+def explain_build(project: Project, program: str | None) -> str:
+    """Describe the steps and strategies that a build of the whole site, or of one program, would use."""
+    with ProjectRun(project) as run:
+        run.steps.caches_results = False
+        if program:
+            render(run, run.programs([run.files.find(program)]))
+        else:
+            published_site(run)
+        steps = sorted(run.steps.finished, key=lambda step: (step.kind != "load", step.kind == "render", step.started))
+        lines = ["Steps", *(line for step in steps for line in _describe_step(run, step))]
+        views = sorted(run.results.strategies.items(), key=lambda item: (item[1][0].source.path, item[1][0].start))
+        if views:
+            lines += ["", "Views that follow inputs, pages or loops"]
+            lines += [line for plan, (span, strategy) in views for line in _describe_view(run, plan, span, strategy)]
     return "\n".join(lines)
 
 
