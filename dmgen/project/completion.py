@@ -22,7 +22,6 @@ from dmgen.language.syntax.ast import Module
 from dmgen.language.syntax.lexer import RESERVED_WORDS, STATEMENT_KEYWORDS, Token
 from dmgen.language.syntax.literals import LITERAL_WORDS
 from dmgen.language.syntax.quoting import text_literal
-from dmgen.library.registry import builtins
 from dmgen.project.run import ProjectRun
 
 _COLUMN_TOKENS = ("COLUMN", "COLUMN_OF")
@@ -112,7 +111,7 @@ class _CursorContext:
     ) -> None:
         self._run, self._source, self._start, self._end, self._open_brackets = run, source, start, end, open_
         self._program, self._earlier = program, earlier
-        self._evaluator = ConsoleEvaluator(run.host, builtins())
+        self._evaluator = ConsoleEvaluator(run.host, run.functions)
 
     def columns(self) -> Iterator[Candidate]:
         names = completion.columns_at_cursor(self._evaluator, self._module, self._context, self._start)
@@ -137,7 +136,7 @@ class _CursorContext:
         if previous in ("function", "input", "for"):
             return
         if previous in ("(", ",") and self._open_brackets and self._open_brackets[-1] in leading[1:]:
-            yield from _arguments(builtins().get(leading[leading.index(self._open_brackets[-1]) - 1].value))
+            yield from _arguments(self._run.functions.get(leading[leading.index(self._open_brackets[-1]) - 1].value))
         scope = self._context.scope
         spans = {name: binding.span for names in scope.names() for name in names if (binding := scope.find(name))}
         local = [(name.name, name.span) for name in completion.local_names(self._module.statements, self._start)]
@@ -147,7 +146,7 @@ class _CursorContext:
                 yield Candidate(name, "function", line.removeprefix("function "))
             elif previous != "|>":
                 yield Candidate(name, "definition", line)
-        yield from (Candidate(name, "function", _summary(each)) for name, each in builtins().items())
+        yield from (Candidate(name, "function", _summary(each)) for name, each in self._run.functions.items())
         if previous != "|>":
             words = (*sorted(RESERVED_WORDS), *LITERAL_WORDS) if leading else (*STATEMENT_KEYWORDS, "if", "for")
             yield from (Candidate(word, "keyword") for word in words)

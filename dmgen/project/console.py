@@ -12,7 +12,6 @@ from dmgen.graph.checks_and_prints import PrintedValue, limit_rows, reached_stat
 from dmgen.language.document import Conditional, Page, Print, Program, Repeat, TextTemplate, Visual, walk_blocks
 from dmgen.language.editor.console import ConsoleEntry, evaluate_entry
 from dmgen.language.syntax.ast import Module
-from dmgen.library.registry import builtins
 from dmgen.project.completion import Completions, complete
 from dmgen.project.program_access import require_audience
 from dmgen.project.run import ProjectRun
@@ -50,7 +49,7 @@ class ConsoleSession:
         module = run.files.parse(SourceText(_CONSOLE_PATH, text))
         if errors := run.files.syntax_errors[_CONSOLE_PATH]:
             raise DmErrors(errors)
-        entry = evaluate_entry(self._program, earlier, module, run.host, builtins())
+        entry = evaluate_entry(self._program, earlier, module, run.host, run.functions)
         values: list[PrintedValue | Program] = []
         for value in self._values(entry):
             if len(values) == MAX_VALUES:

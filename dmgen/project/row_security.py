@@ -12,7 +12,7 @@ from dmgen.errors import DmError, SourceText
 from dmgen.graph.queries import QueryRunner
 from dmgen.language.evaluation.host import Host, TableInfo
 from dmgen.language.evaluation.program import evaluate_row_rule
-from dmgen.library.registry import builtins
+from dmgen.library.registry import BUILTINS
 from dmgen.plan.exprs import COUNT, all_of
 from dmgen.plan.nodes import Plan, Scan
 from dmgen.plan.steps import summarise, where
@@ -110,7 +110,7 @@ class RowSecurity:
             module = self._files.parse(rule)
             for error in self._files.syntax_errors[rule.path]:
                 raise error
-            conditions = [evaluate_row_rule(module, scan, self._rule_host(each), builtins()) for each in readers]
+            conditions = [evaluate_row_rule(module, scan, self._rule_host(each), BUILTINS) for each in readers]
         except DmError as error:
             message = f"{scan.table} is closed, as its rule cannot be evaluated. {error.message}"
             # A hint may list the columns that only hidden rows have.

@@ -16,14 +16,13 @@ from dmgen.graph.view_results import ViewResults
 from dmgen.language.document import Program
 from dmgen.language.evaluation.program import default_title, evaluate_program, with_last_value_printed
 from dmgen.language.syntax.ast import Module
-from dmgen.library.registry import builtins
 from dmgen.plan.types import Type
 from dmgen.project.host import ProjectHost
 from dmgen.project.program_access import audience_of, header_of, require_audience
 from dmgen.project.program_files import ProgramFiles
 from dmgen.project.project import Project
 from dmgen.project.sparse_columns import field_names, names_at_errors
-from dmgen.site.plugins import load_custom_charts
+from dmgen.site.plugins import load_functions
 from dmgen.state.accounts import TOKEN_USER
 
 _QUERY_PATH = "<query>"
@@ -45,7 +44,7 @@ class ProjectRun:
         self.row_security = self.host.row_security
         # The shared programs that a build did without, each with its first fault.
         self.skipped: dict[str, DmError] = {}
-        load_custom_charts(project.root)
+        self.functions = load_functions(project.root)
 
     def __enter__(self) -> Self:
         return self
@@ -106,7 +105,7 @@ class ProjectRun:
         while True:
             with self.row_security.allowing_names(named) as sparse_names:
                 try:
-                    return evaluate_program(name, module, self.host, builtins())
+                    return evaluate_program(name, module, self.host, self.functions)
                 except DmErrors as several:
                     written = {
                         table: names_at_errors(several.errors, names) - named for table, names in sparse_names.items()

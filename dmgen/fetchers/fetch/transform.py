@@ -23,7 +23,7 @@ from dmgen.language.evaluation.program import evaluate_program
 from dmgen.language.syntax import ast
 from dmgen.language.syntax.ast import Module
 from dmgen.language.syntax.parser import Parser
-from dmgen.library.registry import builtins
+from dmgen.library.registry import BUILTINS
 from dmgen.plan.checks.conversions import require_convertible
 from dmgen.plan.checks.privacy import PrivacyFlow
 from dmgen.plan.locale import Locale
@@ -93,7 +93,7 @@ class RecordTransform:
         select = ast.CallExpr(span, ast.NameExpr(span, "Select"), (ast.CallArgument(None, table), *columns))
         module, host = Module(span.source, [ast.PrintStmt(span, select)]), cast(Host, _TransformHost(scan, engine))
         try:
-            (printed,) = evaluate_program("transform", module, host, builtins()).statements
+            (printed,) = evaluate_program("transform", module, host, BUILTINS).statements
         except DmErrors as several:
             raise DmErrors(map(self._locate_in_toml, several.errors)) from None
         assert isinstance(printed, Print)
@@ -112,7 +112,7 @@ class RecordTransform:
         for node in _nodes(shown.value):
             if isinstance(node, ast.SpecialExpr):
                 raise self._locate_in_toml(DmError(_ONE_RECORD_MESSAGE, node.span, _ONE_RECORD_HINT))
-        for error in check_names_defined([shown.value], [builtins()]):
+        for error in check_names_defined([shown.value], [BUILTINS]):
             error.hint = error.hint or "a column has a colon before its name, and a text is in quotes"
             raise self._locate_in_toml(error)
         return shown.value
