@@ -73,13 +73,17 @@ class QueryRunner:
     def engine(self) -> DuckDbEngine | SparkEngine:
         """Started by the first query that the cache cannot answer."""
         with self._lock:
-            self._engine = self._engine or self._start_engine()
-            return self._engine
+            self._engine = engine = self._engine or self._start_engine()
+            return engine
 
     def close(self) -> None:
         """Stop the queries that are running, and start no more."""
         self._is_closed = True
         self.cancel()
+
+    def release_engine(self) -> None:
+        """Free the database and its threads. A run is a reference cycle, so they would wait for garbage collection."""
+        self._engine = None
 
     def cancel(self) -> None:
         """Stop the queries that are running, which raise Cancelled. Later ones run, and so do those of other runs."""
@@ -88,8 +92,8 @@ class QueryRunner:
             cancelled.set()
         # An interrupt is lost on a query that is only about to start.
         while running & self._running:
-            if self._engine:
-                self._engine.interrupt()
+            if engine := self._engine:
+                engine.interrupt()
             time.sleep(_INTERRUPT_SECONDS)
 
     def rows(self, plan: Plan, name: str) -> list[Record]:

@@ -59,6 +59,7 @@ class ViewResults:
         self._pool.shutdown(wait=False, cancel_futures=True)
         self.queries.close()
         self._pool.shutdown()
+        self.queries.release_engine()
 
     def prefetch(self, plan: Plan, span: Span) -> None:
         """Begin in the background. A fault waits for `get`."""
