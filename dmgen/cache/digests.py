@@ -8,14 +8,11 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-import xxhash
 from xxhash import xxh3_128, xxh3_128_digest
 
 # Files are hashed in blocks, so that a file that grew keeps the digests of its start.
 BLOCK_SIZE = 1 << 20
 _DIGEST_SIZE = 16
-# From this size on, a map saves more than a process costs.
-_MAPPED_SIZE = 48 << 20
 
 
 def digest(*parts: object) -> str:
@@ -45,7 +42,9 @@ class FileContent(NamedTuple):
 
 def hash_file(path: Path, size: int) -> FileContent:
     """Hash the first `size` bytes."""
-    return FileContent(size, (size >= _MAPPED_SIZE and _mapped_digests(path, size)) or _read_digests(path, size))
+    with path.open("rb") as file:
+        blocks = (file.read(min(BLOCK_SIZE, size - at)) for at in range(0, size, BLOCK_SIZE))
+        return FileContent(size, b"".join(map(xxh3_128_digest, blocks)))
 
 
 def has_change_time() -> bool:
@@ -63,19 +62,3 @@ def is_settled(status: os.stat_result) -> bool:
     changed = status.st_ctime_ns if has_change_time() else status.st_mtime_ns
     tick = 30_000_000 if changed % 10**7 else 3 * 10**9
     return time.time_ns() - changed > tick
-
-
-def _read_digests(path: Path, size: int) -> bytes:
-    with path.open("rb") as file:
-        return b"".join(xxh3_128_digest(file.read(min(BLOCK_SIZE, size - at))) for at in range(0, size, BLOCK_SIZE))
-
-
-def _mapped_digests(path: Path, size: int) -> bytes | None:
-    import subprocess
-
-    script, library = Path(__file__).with_name("mapped_digests.py"), Path(xxhash.__file__).parent.parent
-    command = [sys.executable, "-I", "-S", *map(str, (script, library, path, size, BLOCK_SIZE))]
-    try:
-        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        return None

@@ -36,7 +36,8 @@ def test_an_untouched_file_is_read_again_only_if_it_had_just_been_written(tmp_pa
     assert (cached_fingerprint(path, store) == cached_fingerprint(path, store), len(hashed)) == (True, reads)
 
 
-def test_the_memory_map_agrees_and_a_file_that_shrank_does_no_harm(tmp_path):
+def test_a_file_that_shrank_after_its_size_was_read_gets_another_fingerprint(tmp_path):
     (path := tmp_path / "a").write_bytes(DATA)
-    assert digests._mapped_digests(path, len(DATA)) == hash_file(path, len(DATA)).blocks
-    assert digests._mapped_digests(path, 2 * len(DATA)) is None
+    before = hash_file(path, len(DATA))
+    path.write_bytes(DATA[:10])
+    assert hash_file(path, len(DATA)).fingerprint != before.fingerprint
