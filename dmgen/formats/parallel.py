@@ -15,8 +15,6 @@ _THREADS = min(os.cpu_count() or 1, 8)
 
 
 def map_in_order(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    # glibc keeps freed memory up to twice the largest block it has freed. Else each block's pages are mapped anew.
-    bytes(31 << 20)
     pending: deque[Future[R]] = deque()
     with ThreadPoolExecutor(_THREADS) as pool:
         try:
