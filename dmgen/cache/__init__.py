@@ -1,1 +1,1 @@
-"""The content-keyed store under .dmgen/."""
+"""The build cache in a project's .dmgen/ folder, and the content fingerprints that its keys are made from."""

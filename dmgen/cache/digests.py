@@ -1,4 +1,4 @@
-"""Hashes of values and of files' bytes."""
+"""Hashes values and file contents, and detects changes to a file from its metadata."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ _DIGEST_SIZE = 16
 
 
 def digest(*parts: object) -> str:
-    """A key for plain values whose `repr` is the same in every process."""
+    """Return a cache key for plain values. Their `repr` must be the same in every process."""
     return xxh3_128(ascii(parts).encode()).hexdigest()
 
 
 class FileContent(NamedTuple):
-    """What a file held: its size, and the digests of its blocks, end to end."""
+    """Identifies a file's content by its size and the concatenated digests of its blocks."""
 
     size: int
     blocks: bytes
@@ -31,11 +31,11 @@ class FileContent(NamedTuple):
         return self.prefix_fingerprint(self.size)
 
     def prefix_fingerprint(self, end: int) -> str:
-        """The fingerprint of the file's start, where `end` is the end of a block or of the file."""
+        """Return the fingerprint of the file up to `end`, which is the end of a block or of the file."""
         return xxh3_128(self.blocks[: -(-end // BLOCK_SIZE) * _DIGEST_SIZE]).hexdigest()
 
     def matches_blocks(self, start: int, view: memoryview) -> bool:
-        """Whether whole blocks, read from `start`, are still the ones that were hashed."""
+        """Return whether these whole blocks, read from the offset `start`, are the ones that were hashed."""
         found = b"".join(xxh3_128_digest(view[at : at + BLOCK_SIZE]) for at in range(0, len(view), BLOCK_SIZE))
         return self.blocks.startswith(found, start // BLOCK_SIZE * _DIGEST_SIZE)
 
@@ -48,17 +48,17 @@ def hash_file(path: Path, size: int) -> FileContent:
 
 
 def has_change_time() -> bool:
-    """Whether ctime moves with every write. On Windows it is the creation time, so only a hash shows a change."""
+    """Return whether ctime changes with every write. On Windows it is the creation time, so files must be hashed."""
     return sys.platform != "win32"
 
 
 def stat_signature(status: os.stat_result) -> bytes:
-    """What changes with any write where `has_change_time` holds, since no program can set a file's ctime."""
+    """Return metadata that changes with any write if `has_change_time` is true, since no program can set ctime."""
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}\n".encode()
 
 
 def is_settled(status: os.stat_result) -> bool:
-    """Whether a write from now on must change the signature. One in the same tick of the file clock would not."""
+    """Return whether any further write must change the signature. One in the same clock tick as the last would not."""
     changed = status.st_ctime_ns if has_change_time() else status.st_mtime_ns
     tick = 30_000_000 if changed % 10**7 else 3 * 10**9
     return time.time_ns() - changed > tick

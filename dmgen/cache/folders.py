@@ -1,4 +1,4 @@
-"""Lists a folder as the code that opens its files sees it, which is through every symbolic link."""
+"""Lists and fingerprints the files under a folder. It follows symbolic links, as the code that opens them does."""
 
 from __future__ import annotations
 
@@ -27,7 +27,9 @@ def folder_fingerprints(folder: Path, suffix: str = "") -> list[tuple[str, str |
     """Return the relative path and the fingerprint of each file under a folder, and of each link."""
     paths = (path for path in entries_under(folder) if path.name.endswith(suffix))
     found = ((path, file_fingerprint(path)) for path in paths)
-    return [(str(path)[len(str(folder)) :], known) for path, known in found if known or path.is_symlink()]
+    return [
+        (str(path)[len(str(folder)) :], fingerprint) for path, fingerprint in found if fingerprint or path.is_symlink()
+    ]
 
 
 def file_fingerprint(path: Path) -> str | None:
@@ -39,7 +41,7 @@ def file_fingerprint(path: Path) -> str | None:
 
 
 def _entries_under(folder: Path, enclosing: tuple[Path, ...]) -> Iterator[Path]:
-    """`enclosing` has the real paths of the folders that led here, and last that of this one."""
+    """Walk a folder. `enclosing` has the real paths of the folders that led here, ending with this one."""
     with suppress(OSError):
         for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
             if entry.name in _SKIPPED:
@@ -53,5 +55,5 @@ def _entries_under(folder: Path, enclosing: tuple[Path, ...]) -> Iterator[Path]:
 
 
 def _real_path(path: Path) -> Path:
-    """Unlike `Path.resolve`, this does not fail on links that form a loop."""
+    """Resolve links. Unlike `Path.resolve`, this does not fail on links that form a loop."""
     return Path(os.path.realpath(path))

@@ -61,7 +61,8 @@ def installed_versions() -> list[str]:
 
 
 def are_unchanged(files: Mapping[str, str | None]) -> bool:
-    return all(file_fingerprint(Path(path)) == known for path, known in files.items())
+    """Return whether each file still has the fingerprint that `imported_files` gave for it."""
+    return all(file_fingerprint(Path(path)) == fingerprint for path, fingerprint in files.items())
 
 
 def code_revision() -> int:

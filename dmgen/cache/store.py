@@ -1,4 +1,4 @@
-"""Entries by key, and large files by content. Whatever is torn, corrupt or cannot be written is a miss."""
+"""The on-disk cache, which stores small entries by key and large files by content."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ _ABANDONED_SECONDS = 3600
 
 
 class CacheStore:
-    """Safe to share between threads, and its folder between processes."""
+    """A cache folder with a size limit. Threads may share the object, and processes may share the folder.
+
+    An entry that is incomplete, corrupt or could not be written is a cache miss, never an error.
+    """
 
     def __init__(self, directory: Path, limit: int) -> None:
         self.directory = directory.absolute()
@@ -60,9 +63,9 @@ class CacheStore:
             )
 
     def add_file(self, write: Callable[[Path], object]) -> Path:
-        """Keep the file that `write` makes. Its name, which `file` takes, is the fingerprint of its bytes.
+        """Cache the file that `write` creates. Its name is the fingerprint of its bytes, and `file` finds it again.
 
-        Where the cache cannot take it, `write` is called again, for a file that lasts as long as the process.
+        If the cache cannot be written, `write` is called again for a temporary file that lasts as long as the process.
         """
         self._has_grown = True
         with suppress(OSError):
@@ -78,7 +81,7 @@ class CacheStore:
             raise DmError(cause, hint="free some disk space") from None
 
     def file(self, name: str) -> Path | None:
-        """The file that `add_file` gave this name, if it is still whole."""
+        """Return the file that `add_file` gave this name, or None if it is missing or damaged."""
         self._lock_entries()
         path, key = self._entries / name, _verification_key(name)
         try:
@@ -95,7 +98,7 @@ class CacheStore:
         return path
 
     def scratch(self) -> IO[bytes]:
-        """A nameless file for data on its way. The system's temporary folder may be memory, so it comes second."""
+        """Open an anonymous temporary file, in the cache if possible, since the system's folder may be in memory."""
         import tempfile
 
         with suppress(OSError):
@@ -116,12 +119,12 @@ class CacheStore:
             yield
 
     def trim(self) -> None:
-        """End a build: evict the least recently used down to the limit, but nothing used since the last trim."""
+        """Evict the least recently used entries down to the limit, but none that was used since the last trim."""
         used, self._used = self._used, set()
         with suppress(OSError):
             try:
                 if self._has_grown:
-                    self._lock_entries(alone=True)
+                    self._lock_entries(exclusive=True)
                     self._evict(used)
                     self._remove_abandoned_spills()
                     self._has_grown = False
@@ -143,7 +146,7 @@ class CacheStore:
             return
 
         def last_use(name: str) -> int:
-            # Touching a large file would void its check, so the record of that check is touched instead.
+            # Touching a large file would force it to be verified again, so its verification record is touched instead.
             return max(found[name].st_mtime_ns, found.get(digest(_verification_key(name)), found[name]).st_mtime_ns)
 
         # Windows has no shared lock to show what other builds read, so whatever they touched lately stays.
@@ -154,7 +157,7 @@ class CacheStore:
                 excess -= found[name].st_size
 
     def _remove_abandoned_spills(self) -> None:
-        """A killed build leaves what its engine spilled."""
+        """Remove the engine's spill folders that killed builds left behind."""
         for folder in self.directory.glob("spill-*"):
             if all(time.time() - each.stat().st_mtime > _ABANDONED_SECONDS for each in (folder, *folder.iterdir())):
                 import shutil
@@ -166,25 +169,25 @@ class CacheStore:
             self._entries.mkdir(parents=True, exist_ok=True)
             (self.directory / ".gitignore").write_bytes(b"*\n")
 
-    def _lock_entries(self, alone: bool = False) -> None:
-        """Keep other processes from evicting the files that this one reads. `alone` fails if they read any."""
+    def _lock_entries(self, exclusive: bool = False) -> None:
+        """Stop other processes from evicting files that this one reads. An `exclusive` lock fails if they read any."""
         if sys.platform == "win32":
             return
         with suppress(OSError):
             self._lock = self._lock or (self.directory / "entries.lock").open("ab")
-            if not alone:
+            if not exclusive:
                 fcntl.flock(self._lock, fcntl.LOCK_SH)
-        if alone and self._lock:
+        if exclusive and self._lock:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def _write_atomically(folder: Path, write: Callable[[Path], object], name: Callable[[Path], str]) -> Path:
-    draft = folder / f"{os.urandom(8).hex()}.tmp"
+    temporary = folder / f"{os.urandom(8).hex()}.tmp"
     try:
-        write(draft)
-        return draft.replace(folder / name(draft))
+        write(temporary)
+        return temporary.replace(folder / name(temporary))
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def _checksum(name: str, data: bytes) -> bytes:

@@ -1,1 +1,1 @@
-"""Bytes to typed Arrow batches."""
+"""Readers that turn files and databases into typed tables, which are stored as Parquet. Start at `readers.py`."""

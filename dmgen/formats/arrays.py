@@ -1,4 +1,7 @@
-"""Arrow arrays to and from Python and NumPy. `pa.array` and `pa.scalar` would import pandas, which takes 0.3 s."""
+"""Converts between Arrow arrays and Python or NumPy values.
+
+Use these helpers in place of `pa.array` and `pa.scalar`, which import pandas and so take 0.3 s.
+"""
 
 from __future__ import annotations
 
@@ -40,7 +43,7 @@ def from_numpy(values: NDArray[Any], valid: Mask | None = None) -> pa.Array:
 
 
 def to_ints(array: pa.Array) -> IntArray:
-    """The numbers of an array, with 0 for null."""
+    """Return the values as 64-bit integers, with 0 for null."""
     if not len(array):
         return np.zeros(0, np.int64)
     wide = array.cast(pa.int64())
@@ -49,7 +52,7 @@ def to_ints(array: pa.Array) -> IntArray:
 
 
 def to_mask(array: pa.Array) -> Mask:
-    """The truth of an array, with false for null."""
+    """Return the values as booleans, with False for null."""
     if not len(array):
         return np.zeros(0, np.bool_)
     bits = np.unpackbits(np.frombuffer(array.buffers()[1], np.uint8), bitorder="little")
@@ -58,7 +61,7 @@ def to_mask(array: pa.Array) -> Mask:
 
 
 def matches(array: pa.Array, pattern: str) -> Mask:
-    """Where the whole text fits the pattern."""
+    """Return a mask of the strings that the regular expression matches in full."""
     return to_mask(pc.match_substring_regex(array, f"^(?:{pattern})$"))
 
 
@@ -67,17 +70,17 @@ def filter_by(array: pa.Array, mask: Mask) -> pa.Array:
 
 
 def null_where(array: pa.Array, mask: Mask) -> pa.Array:
-    """Null where the mask is true."""
+    """Replace the values with null where the mask is true."""
     return array.take(from_numpy(np.arange(len(array)), ~mask)) if mask.any() else array
 
 
 def byte_lengths(array: pa.Array) -> IntArray:
-    """The bytes in each text, with 0 for null."""
+    """Return the length of each string in bytes, with 0 for null."""
     return to_ints(pc.binary_length(array))
 
 
 def string_bytes(array: pa.Array) -> ByteArray:
-    """All the bytes of a text array, for checks that need not know where one value ends."""
+    """Return the bytes of all the strings, end to end, for checks that need not know where a value ends."""
     _, offsets, data = array.buffers()
     if not len(array) or data is None:
         return np.zeros(0, np.uint8)
@@ -86,7 +89,7 @@ def string_bytes(array: pa.Array) -> ByteArray:
 
 
 def first_two_bytes(array: pa.Array) -> NDArray[np.uint16]:
-    """The first two bytes of each text, with the first as the low byte, and 0 for those that it lacks."""
+    """Return the first two bytes of each string as a little-endian number, with 0 for a missing byte."""
     data, length = np.append(string_bytes(array), np.zeros(2, np.uint8)), byte_lengths(array)
     pairs: NDArray[np.uint16] = np.ndarray(len(data) - 1, "<u2", data, strides=1)
     present = np.array([0, 0xFF, 0xFFFF], np.uint16)[np.minimum(length, 2)]
@@ -94,7 +97,7 @@ def first_two_bytes(array: pa.Array) -> NDArray[np.uint16]:
 
 
 def normalize_nfc(array: pa.Array) -> pa.Array:
-    """With accents joined to their letters (NFC), so that text that looks the same is the same."""
+    """Join accents to their letters (Unicode NFC), so that strings that look the same compare equal."""
     data = string_bytes(array)
     # No character before U+0300, whose first byte is 0xCC, ever changes.
     if not len(data) or data.max() < 0xCC or unicodedata.is_normalized("NFC", str(data.data, "utf-8")):

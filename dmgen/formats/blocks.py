@@ -1,4 +1,4 @@
-"""A file as blocks of bytes or of UTF-8 text, whether or not it is gzipped."""
+"""Reads a file in blocks of raw bytes or of UTF-8 text, and decompresses it if it is gzipped."""
 
 from __future__ import annotations
 
@@ -30,6 +30,7 @@ _UTF8_ACCENT = re.compile(rb"[A-Za-z]\xc3[\x80-\xbf]|\xc3[\x80-\xbf][a-z]")
 
 
 def raw_blocks(source: InputFile, request: ReadRequest, size: int | None = None) -> Iterator[bytes]:
+    """Yield the bytes of the file, or of its split, and report the progress."""
     import gzip
 
     with source.path.open("rb") as file:
@@ -45,12 +46,12 @@ def raw_blocks(source: InputFile, request: ReadRequest, size: int | None = None)
 
 
 def text_blocks(source: InputFile, request: ReadRequest) -> Iterator[bytes]:
-    """Whole lines as UTF-8."""
+    """Yield the file as UTF-8, in blocks of whole lines."""
     return split_at_line_ends(decoded_blocks(source, request), source)
 
 
 def split_at_line_ends(blocks: Iterable[bytes], source: InputFile) -> Iterator[bytes]:
-    """The same bytes, cut only at line ends. The last block may lack one."""
+    """Regroup the blocks so that each ends at a line end. The last block may lack one."""
     rest = b""
     for block in blocks:
         end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
@@ -64,7 +65,7 @@ def split_at_line_ends(blocks: Iterable[bytes], source: InputFile) -> Iterator[b
 
 
 def decoded_blocks(source: InputFile, request: ReadRequest) -> Iterator[bytes]:
-    """Whole characters as UTF-8."""
+    """Yield the file as UTF-8 without a byte-order mark, in blocks of whole characters."""
     encoding, decoder, start = request.settings.encoding, None, 0
     if source.split:
         encoding, start = "utf-8", source.split.start
@@ -73,14 +74,14 @@ def decoded_blocks(source: InputFile, request: ReadRequest) -> Iterator[bytes]:
             encoding = _detect_encoding(block, source.charset)
         if encoding:
             decoder = decoder or codecs.getincrementaldecoder(encoding)()
-            held = decoder.getstate()[0]
+            pending = decoder.getstate()[0]
             try:
                 text = decoder.decode(block, final=len(block) < BLOCK_SIZE)
             except UnicodeError as error:
                 line = _line_at(start + getattr(error, "start", 0), source, request)
                 cure = f"save it as UTF-8, or {request.setting_hint('encoding')}"
                 raise DmError(f"{source.display_path}, line {line} is not {encoding} text.", hint=cure) from None
-            if encoding != "utf-8" or held or decoder.getstate()[0] or text.startswith("\ufeff"):
+            if encoding != "utf-8" or pending or decoder.getstate()[0] or text.startswith("\ufeff"):
                 yield (text if start else text.removeprefix("\ufeff")).encode(errors="backslashreplace")
             else:
                 yield block

@@ -1,4 +1,4 @@
-"""Parquet files, Arrow files and Arrow streams, whose columns have their types already."""
+"""Reads Parquet files, Arrow files and Arrow streams, whose columns already have types."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _PARTITION_TYPES = {"-?(?:0|[1-9][0-9]{0,17})": pa.int64(), "[0-9]{4}-[0-9]{2}-[
 
 
 def read_parquet(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
-    """Files that agree are read where they lie. Others are copied into one shape."""
+    """Read Parquet files as one table. They are used in place if possible, and otherwise copied to one schema."""
     import pyarrow.parquet as pq
 
     schemas = [read_footer(source)[0] for source in inputs]
@@ -35,23 +35,26 @@ def read_parquet(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
 
 
 def can_read_in_place(inputs: list[InputFile], schemas: list[pa.Schema]) -> bool:
+    """Return whether the files share one schema with valid column names, and have no partition columns."""
     first = schemas[0]
     agree = all(schema == first for schema in schemas) and first.names == unique_column_names(first.names)
     return agree and bool(first.names) and not any(source.partition for source in inputs)
 
 
 def read_footer(source: InputFile) -> tuple[pa.Schema, int]:
-    """A Parquet file's columns and its number of rows."""
+    """Return the schema and the row count of a Parquet file."""
     import pyarrow.parquet as pq
 
     with _reporting_errors(source, "Parquet"), source.path.open("rb") as file:
-        # Parquet has no times in seconds, so that unit tells which are INT96.
+        # Parquet has no timestamps in seconds, so that unit marks the INT96 columns.
         opened = pq.ParquetFile(file, coerce_int96_timestamp_unit="s")
         _decode_names(opened.schema_arrow)
         return pa.schema(map(_with_int96_in_utc, opened.schema_arrow)), opened.metadata.num_rows
 
 
 def read_arrow(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
+    """Read Arrow IPC files or streams as one table."""
+
     def contents(source: InputFile) -> Iterator[pa.Schema | pa.RecordBatch]:
         with _reporting_errors(source, "Arrow"), source.path.open("rb") as file:
             if file.peek(6).startswith(b"ARROW1"):
@@ -71,7 +74,7 @@ def read_arrow(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
 
 
 def store_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], request: ReadRequest) -> ParsedTable:
-    """Batches whose columns are those of `schema`, in its order."""
+    """Write record batches to the cache as Parquet. Their columns must be those of `schema`, in its order."""
     if not schema.names:
         raise DmError(f"{request.table_id} has no columns.")
     target = normalize_schema(schema)
@@ -88,13 +91,14 @@ def store_batches(schema: pa.Schema, batches: Iterable[pa.RecordBatch], request:
 
 
 def normalize_schema(schema: pa.Schema) -> pa.Schema:
+    """Return the schema with unique column names, and with the types that dmgen stores."""
     return pa.schema(zip(unique_column_names(schema.names), map(_normalize_type, schema.types), strict=True))
 
 
-def unify_schemas(inputs: list[InputFile], plain: list[pa.Schema]) -> tuple[pa.Schema, dict[str, pa.Array]]:
-    """The columns of all the files, and those that their folders give, with a value for each file."""
-    schema = plain[0]
-    for source, other in zip(inputs, plain, strict=True):
+def unify_schemas(inputs: list[InputFile], normalized: list[pa.Schema]) -> tuple[pa.Schema, dict[str, pa.Array]]:
+    """Return a schema that fits all the files, and the partition columns, which have one value for each file."""
+    schema = normalized[0]
+    for source, other in zip(inputs, normalized, strict=True):
         try:
             schema = pa.unify_schemas([schema, other], promote_options="permissive")
         except pa.ArrowException as error:
@@ -103,14 +107,16 @@ def unify_schemas(inputs: list[InputFile], plain: list[pa.Schema]) -> tuple[pa.S
     return schema, {key: _partition_values([source.partition.get(key) for source in inputs]) for key in keys}
 
 
-def find_sparse_columns(whole: pa.Schema, inputs: list[InputFile], plain: list[pa.Schema]) -> tuple[str, ...]:
-    """Name the columns that some of the files lack, or have with other nested fields."""
-    files = [{field.name: field.type for field in schema} for schema in plain]
+def find_sparse_columns(whole: pa.Schema, inputs: list[InputFile], normalized: list[pa.Schema]) -> tuple[str, ...]:
+    """Return the columns that some of the files lack, or have with different nested fields."""
+    files = [{field.name: field.type for field in schema} for schema in normalized]
 
     def is_shared(field: pa.Field) -> bool:
         if field.type.num_fields:
-            return all(field.name in own and own[field.name] == field.type for own in files)
-        return all(field.name in own or field.name in each.partition for each, own in zip(inputs, files, strict=True))
+            return all(field.name in types and types[field.name] == field.type for types in files)
+        return all(
+            field.name in names or field.name in file.partition for file, names in zip(inputs, files, strict=True)
+        )
 
     return tuple(field.name for field in whole if not is_shared(field))
 
@@ -118,19 +124,20 @@ def find_sparse_columns(whole: pa.Schema, inputs: list[InputFile], plain: list[p
 def _concatenate(
     inputs: list[InputFile], schemas: list[pa.Schema], streams: Iterable[Iterable[pa.RecordBatch]], request: ReadRequest
 ) -> ParsedTable:
-    plain = [*map(normalize_schema, schemas)]
-    schema, partitions = unify_schemas(inputs, plain)
+    normalized = [*map(normalize_schema, schemas)]
+    schema, partitions = unify_schemas(inputs, normalized)
 
     def batches() -> Iterator[pa.RecordBatch]:
         for index, stream in enumerate(streams):
             for batch in stream:
-                given = dict(zip(plain[index].names, batch.columns, strict=True))
-                own = [given.get(each.name) or pa.nulls(len(batch), each.type) for each in schema]
+                given = dict(zip(normalized[index].names, batch.columns, strict=True))
+                columns = [given.get(each.name) or pa.nulls(len(batch), each.type) for each in schema]
                 added = [pa.repeat(values[index], len(batch)) for values in partitions.values()]
-                yield pa.RecordBatch.from_arrays([*own, *added], names=[*schema.names, *partitions])
+                yield pa.RecordBatch.from_arrays([*columns, *added], names=[*schema.names, *partitions])
 
     whole = pa.schema([*schema, *((key, values.type) for key, values in partitions.items())])
-    return store_batches(whole, batches(), request)._replace(sparse_columns=find_sparse_columns(whole, inputs, plain))
+    sparse = find_sparse_columns(whole, inputs, normalized)
+    return store_batches(whole, batches(), request)._replace(sparse_columns=sparse)
 
 
 def _partition_values(values: list[str | None]) -> pa.Array:
@@ -145,7 +152,7 @@ def _partition_values(values: list[str | None]) -> pa.Array:
 
 
 def _normalize_type(given: pa.DataType) -> pa.DataType:
-    """Without the encodings that differ from batch to batch, and that Parquet does anew."""
+    """Drop the encodings that can differ between batches. Parquet encodes the values again anyway."""
     if pa.types.is_dictionary(given):
         return _normalize_type(given.value_type)
     if pa.types.is_timestamp(given) and given.tz:
@@ -162,6 +169,7 @@ def _with_int96_in_utc(field: pa.Field) -> pa.Field:
 
 
 def _group_into_parts(batches: Iterable[pa.RecordBatch], request: ReadRequest) -> Iterator[list[pa.RecordBatch]]:
+    """Slice and group the batches, so that each group makes a Parquet file of a reasonable size."""
     group, size = [], 0
     for batch in batches:
         step = max(1, len(batch) * _PART_SIZE // max(1, batch.nbytes))
@@ -177,7 +185,7 @@ def _group_into_parts(batches: Iterable[pa.RecordBatch], request: ReadRequest) -
 
 
 def _decode_names(fields: Iterable[pa.Field]) -> list[object]:
-    """Arrow decodes a name only when it is asked for, and a damaged one would fail then."""
+    """Decode all field names up front. Arrow does so lazily, so a damaged name would otherwise fail later."""
     return [
         (each.name, getattr(each.type, "tz", None), _decode_names(map(each.type.field, range(each.type.num_fields))))
         for each in fields

@@ -1,4 +1,4 @@
-"""What a file's name says of its format, and what columns are called."""
+"""Rules for names: the format that a file extension stands for, and the names of columns."""
 
 from __future__ import annotations
 
@@ -29,14 +29,14 @@ EXTENSIONS = {
     "xlog": "xlog",
 }
 BINARY_FORMATS = ("parquet", "arrow", "xlsx", "sqlite")
-# A file of one of these holds several tables, each with a name.
+# A file in one of these formats holds several named tables.
 CONTAINER_FORMATS = ("xlsx", "sqlite", "sql")
-# Spark and Hive write Parquet times as INT96, in UTC. This name for UTC tells that the file itself does not say so.
+# Spark and Hive write Parquet timestamps as INT96, in UTC. This alias of UTC marks columns whose file states no zone.
 INT96_ZONE = "Etc/Zulu"
 
 
 def split_extension(name: str) -> tuple[str, str | None]:
-    """A file's name without its extensions, and the format that they stand for."""
+    """Return a file's name without its extensions, and the format that they stand for, if any."""
     zipped = name.lower().endswith(".gz")
     stem, _, extension = (name[:-3] if zipped else name).rpartition(".")
     found = EXTENSIONS.get(extension.lower())
@@ -46,7 +46,7 @@ def split_extension(name: str) -> tuple[str, str | None]:
 
 
 def unique_column_names(given: Iterable[str | None]) -> list[str]:
-    """Names that are distinct and not empty: a second `a` is `a_2`, and a nameless third column is `column_3`."""
+    """Make names unique and non-empty: a second `a` becomes `a_2`, and an unnamed third column `column_3`."""
     wanted = [name and unicodedata.normalize("NFC", name) for name in given]
     taken = set(wanted)
     repeats: dict[str, int] = {}

@@ -1,4 +1,4 @@
-"""Runs the blocks of a file on all cores, with a bounded number in memory."""
+"""Processes the blocks of a file on all cores, with only a few of them in memory at a time."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ _THREADS = min(os.cpu_count() or 1, 8)
 
 
 def map_in_order(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Apply `work` to the items on a thread pool, and yield the results in order. Items are consumed lazily."""
     pending: deque[Future[R]] = deque()
     with ThreadPoolExecutor(_THREADS) as pool:
         try:
@@ -23,7 +24,7 @@ def map_in_order(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
                 if len(pending) > _THREADS + 1:
                     yield pending.popleft().result()
         except Exception:
-            # An earlier block's fault comes first, so that the message does not depend on timing.
+            # Raise an earlier item's error first, so that the message does not depend on timing.
             for future in pending:
                 future.result()
             raise

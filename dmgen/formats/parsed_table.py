@@ -1,4 +1,4 @@
-"""A source's typed, columnar copy: Parquet files in the store, and the record that finds them again."""
+"""The result of every reader: a typed table that is stored as Parquet files, and how it is cached."""
 
 from __future__ import annotations
 
@@ -14,45 +14,47 @@ from dmgen.plan.types import Ambiguity
 
 
 class ClusterRows(Protocol):
-    """Rows that stay where they lie, for a cluster to read."""
+    """Rows that stay in their source, which a cluster reads directly."""
 
     row_count: int
-    # Tells apart the places of tables that have one fingerprint.
+    # Distinguishes tables that have the same fingerprint but are stored in different places.
     location: str
 
     def open(self) -> Any:
-        """The rows as the cluster sees them."""
+        """Return the rows as the cluster's own kind of table."""
 
     def is_unchanged(self) -> bool:
-        """Whether what the cluster has read is still what the table's fingerprint stands for."""
+        """Return whether the data that the cluster has read still matches the table's fingerprint."""
 
 
 class ParsedTable(NamedTuple):
+    """A source table after parsing: its schema, the Parquet files (`parts`) with its rows, and notes for the user."""
+
     schema: pa.Schema
     parts: tuple[Path, ...]
     ambiguities: Mapping[str, Ambiguity] = {}
     notes: tuple[str, ...] = ()
-    # In the place of `parts`.
+    # Set instead of `parts` when a cluster reads the source directly.
     cluster_rows: ClusterRows | None = None
-    # The columns that exist only because some rows have them, as a JSON key does. A row rule hides them with the rows.
+    # Columns that exist only because some rows have them, such as JSON keys. A row rule hides them with those rows.
     sparse_columns: tuple[str, ...] = ()
 
 
-def write_part(table: pa.Table, store: CacheStore, uncoded: tuple[str, ...] = ()) -> Path:
-    """Text is coded by dictionary, except in the `uncoded` columns."""
+def write_part(table: pa.Table, store: CacheStore, plain_columns: tuple[str, ...] = ()) -> Path:
+    """Write a table to the cache as a Parquet file. Strings are dictionary-encoded, except in `plain_columns`."""
     import pyarrow.parquet as pq
 
-    coded = [each.name for each in table.schema if each.type == pa.string() or pa.types.is_dictionary(each.type)]
-    # Queries skip row groups by dates and numbers. Bounds of text cost more to write than they save.
-    bounded = [name for name in table.column_names if name not in coded]
+    strings = [each.name for each in table.schema if each.type == pa.string() or pa.types.is_dictionary(each.type)]
+    # Queries skip row groups by dates and numbers. Statistics of strings cost more to write than they save.
+    with_statistics = [name for name in table.column_names if name not in strings]
     return store.add_file(
         lambda path: pq.write_table(
             table,
             path,
             compression="none",
-            use_dictionary=[name for name in coded if name not in uncoded],
+            use_dictionary=[name for name in strings if name not in plain_columns],
             dictionary_pagesize_limit=4 << 20,
-            write_statistics=bounded,
+            write_statistics=with_statistics,
             write_batch_size=1 << 14,
             store_schema=False,
             store_decimal_as_integer=True,
@@ -65,17 +67,19 @@ def write_empty_part(schema: pa.Schema, store: CacheStore) -> Path:
 
 
 def cache_table(key: str, parsed: ParsedTable, store: CacheStore) -> None:
+    """Record a table whose parts are already in the cache, so that `load_cached_table` finds it."""
     record = [parsed.schema.serialize().hex().decode(), [part.name for part in parsed.parts], parsed.ambiguities]
     store.put(f"parsed {key}", json.dumps([*record, parsed.notes, parsed.sparse_columns]).encode())
 
 
 def load_cached_table(key: str, store: CacheStore) -> ParsedTable | None:
+    """Return the table that was cached under this key, or None if it or any of its parts is gone."""
     if not (record := store.get(f"parsed {key}")):
         return None
-    schema, names, doubts, notes, sparse = json.loads(record)
+    schema, names, ambiguities, notes, sparse = json.loads(record)
     parts = tuple(part for name in names if (part := store.file(name)))
     if len(parts) < len(names):
         return None
-    doubted = {name: Ambiguity(*doubt) for name, doubt in doubts.items()}
+    by_column = {name: Ambiguity(*ambiguity) for name, ambiguity in ambiguities.items()}
     columns = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(schema)))
-    return ParsedTable(columns, parts, doubted, tuple(notes), sparse_columns=tuple(sparse))
+    return ParsedTable(columns, parts, by_column, tuple(notes), sparse_columns=tuple(sparse))

@@ -1,4 +1,4 @@
-"""A table or a query of a live PostgreSQL database, streamed as Arrow through ADBC."""
+"""Reads a table or a query from a live PostgreSQL database, streamed as Arrow through ADBC."""
 
 from __future__ import annotations
 
@@ -30,7 +30,8 @@ SELECT attname::text FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND 
 WHERE indisprimary AND indrelid = {} ORDER BY array_position(indkey::int2[], attnum)
 """
 _NATIVE_TYPES = re.compile(r"(?:smallint|integer|bigint|boolean|double precision|text|date|timestamp .*zone)(?:\[\])?")
-# The server converts the rest, as the driver gives money in cents and many types as raw bytes. By default, to text.
+# The server converts all other types, by default to text, because the driver returns money in cents and many types as
+# raw bytes.
 _CONVERSIONS = {
     "money": "{}::numeric::text",
     "real": "{}::text::float8",
@@ -44,7 +45,7 @@ _CONVERSIONS = {
 def read_postgres(
     uri: str, sql: str | None, timeout: int, request: ReadRequest, where: str | None = None
 ) -> Iterator[ChunkJob]:
-    """Its faults may quote the URI, so the caller takes the secrets out."""
+    """Yield the rows of `sql`, or of the table in the settings. Errors may quote the URI, so the caller redacts it."""
     try:
         import adbc_driver_postgresql
     except ImportError:
@@ -85,11 +86,11 @@ def _execute(connection: adbc.AdbcConnection, sql: str) -> None:
 
 
 def _select_all(connection: adbc.AdbcConnection, name: str) -> str:
-    """In the order of the primary key, as a table has none of its own."""
+    """Return a query for a whole table, sorted by its primary key so that the row order is repeatable."""
     tables: dict[str, tuple[str, int]] = {}
     for schema, table, number in _rows(connection, _TABLES_QUERY):
-        for spelt in (table, f"{schema}.{table}"):
-            tables.setdefault(spelt, (f"{quote_identifier(schema)}.{quote_identifier(table)}", number))
+        for spelling in (table, f"{schema}.{table}"):
+            tables.setdefault(spelling, (f"{quote_identifier(schema)}.{quote_identifier(table)}", number))
     if not (found := tables.get(name) or tables.get(name.lower())):
         raise DmError(f"The database has no table `{name}`.", hint=suggest(name, tables, "tables"))
     key = [quote_identifier(column) for (column,) in _rows(connection, _PRIMARY_KEY_QUERY.format(found[1]))]
@@ -97,36 +98,38 @@ def _select_all(connection: adbc.AdbcConnection, name: str) -> str:
 
 
 def _chunks(connection: adbc.AdbcConnection, query: str, request: ReadRequest) -> Iterator[ChunkJob]:
+    """Run the query, with every column converted to a type that the driver returns correctly."""
     (empty,) = _batches(connection, f"SELECT * FROM ({query}\n) AS found LIMIT 0")
     names = unique_column_names(empty.schema.names)
     aliases = [f"c{index}" for index in range(len(names))]
-    found = f"({query}\n) AS found({', '.join(aliases)})"
-    # With a null beside it, a domain has the type that it is built on.
-    asked = ", ".join(f"pg_typeof(coalesce({each}, NULL))::text AS {each}" for each in aliases)
+    subquery = f"({query}\n) AS found({', '.join(aliases)})"
+    # `coalesce` with NULL resolves a domain to its base type.
+    type_queries = ", ".join(f"pg_typeof(coalesce({each}, NULL))::text AS {each}" for each in aliases)
     (types,) = _rows(
-        connection, f"SELECT {asked} FROM (SELECT) AS one LEFT JOIN (SELECT * FROM {found} LIMIT 0) AS no ON true"
+        connection,
+        f"SELECT {type_queries} FROM (SELECT) AS one LEFT JOIN (SELECT * FROM {subquery} LIMIT 0) AS no ON true",
     )
 
-    stored: dict[FieldPath, SourceType] = {}
+    source_types: dict[FieldPath, SourceType] = {}
     selected = []
     for name, alias, kind in zip(names, aliases, types, strict=True):
-        stored[name,] = stored[name, ITEM] = "exact" if kind.startswith(("numeric", "money")) else "text"
+        source_types[name,] = source_types[name, ITEM] = "exact" if kind.startswith(("numeric", "money")) else "text"
         selected.append(alias if _NATIVE_TYPES.fullmatch(kind) else _CONVERSIONS.get(kind, "{}::text").format(alias))
     done = 0
-    for batch in _batches(connection, f"SELECT {', '.join(selected)} FROM {found}"):
+    for batch in _batches(connection, f"SELECT {', '.join(selected)} FROM {subquery}"):
         arrays = (
             each.view(pa.duration("us")) if kind == "interval" else each
             for each, kind in zip(batch.columns, types, strict=True)
         )
         request.progress.advance(batch.nbytes)
         yield partial(
-            Chunk, dict(zip(names, arrays, strict=True)), "row", np.arange(done, done + len(batch)) + 1, stored
+            Chunk, dict(zip(names, arrays, strict=True)), "row", np.arange(done, done + len(batch)) + 1, source_types
         )
         done += len(batch)
 
 
 def _batches(connection: adbc.AdbcConnection, query: str) -> Iterator[pa.RecordBatch]:
-    """The first has no rows, so that an empty result still has its columns."""
+    """Yield the result in batches. The first is empty, so that a result with no rows still has its columns."""
     with adbc.AdbcStatement(connection) as statement:
         statement.set_sql_query(query)
         with pa.RecordBatchReader.from_stream(statement.execute_query()[0]) as reader:

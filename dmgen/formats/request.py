@@ -1,4 +1,4 @@
-"""What a reader is given, and how it words a fault."""
+"""The arguments that every reader takes, and helpers for the readers' error messages."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _MAX_QUOTED_LENGTH = 60
 
 
 class FileSplit(NamedTuple):
-    """Whole lines of a file that is plain UTF-8, by their offsets."""
+    """A range of whole lines in a plain UTF-8 file, given by byte offsets."""
 
     start: int
     end: int
@@ -27,23 +27,22 @@ class FileSplit(NamedTuple):
 
 @dataclass(frozen=True)
 class InputFile:
-    """One file of a table."""
+    """One of the files that make up a table."""
 
     path: Path
-    # The path as messages show it.
     display_path: str
     content: FileContent
-    # The values that folders such as `year=2016` give to all its rows.
+    # Column values that come from folder names such as `year=2016`, and apply to every row of the file.
     partition: Mapping[str, str | None] = field(default_factory=dict)
     public_name: str = ""
-    # The piece that is to be read, where a cluster shares the file out.
+    # The part of the file to read, when a cluster divides the file among its executors.
     split: FileSplit | None = None
-    # The encoding that its server stated.
+    # The encoding that the HTTP server declared for it.
     charset: str | None = None
 
     @property
     def name(self) -> str:
-        """As notes show it: they are published, so they name no folder."""
+        """The name to use in notes. Notes are published with the site, so it includes no folder."""
         return self.public_name or self.display_path.rpartition("/")[2]
 
 
@@ -52,14 +51,14 @@ class FileChangedError(Exception):
 
 
 class NoColumnsError(DmError):
-    """A source has no rows, and so no columns."""
+    """A source has no rows, so its columns are unknown."""
 
 
 class Progress:
-    """Tells how far a load is, once a second, so a quick one says nothing."""
+    """Reports the progress of a load once a second, so a short load reports nothing."""
 
-    def __init__(self, tell: Callable[[str], None] | None, label: str, size: int = 0) -> None:
-        self._report = tell
+    def __init__(self, report: Callable[[str], None] | None, label: str, size: int = 0) -> None:
+        self._report = report
         self._label = label
         self._size = size
         self._done = 0
@@ -81,22 +80,25 @@ class Progress:
 
 @dataclass(frozen=True)
 class ReadRequest:
+    """What a reader needs besides the files: the table's settings, the cache and a progress reporter."""
+
     table_id: str
     settings: ReadSettings
-    # Where this table's settings go, such as "[tables.stats] in sources/Trans/service.toml".
+    # For messages, such as "[tables.stats] in sources/Trans/service.toml".
     settings_location: str
     timezone: str
     store: CacheStore
     progress: Progress
 
     def setting_hint(self, *settings: str) -> str:
+        """Return a hint that tells the user to set one of these settings, and where."""
         return f"set {' or '.join(f'`{each}`' for each in settings)} under {self.settings_location}"
 
 
 def quote_value(value: str) -> str:
-    """A value from the data, made short and harmless for a terminal."""
-    shown = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in value[:_MAX_QUOTED_LENGTH])
-    return f"`{shown}{'…' if len(value) > _MAX_QUOTED_LENGTH else ''}`"
+    """Quote a value from the data for a message: truncated, and with control characters escaped."""
+    escaped = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in value[:_MAX_QUOTED_LENGTH])
+    return f"`{escaped}{'…' if len(value) > _MAX_QUOTED_LENGTH else ''}`"
 
 
 def toml_key(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Tables and queries of a SQLite file, which is only ever opened for reading."""
+"""Reads a table or a query from a SQLite file, which is only ever opened read-only."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from dmgen.formats.inference.typed_table import ChunkJob
 
 _ROWS_PER_BATCH = 50_000
-# A SQLite column may mix types from row to row, so every value travels as text. `quote` keeps all digits of a real.
+# A SQLite column may mix types from row to row, so all values are read as text. `quote` keeps every digit of a real.
 _AS_TEXT = "CASE typeof({0}) WHEN 'real' THEN quote({0}) WHEN 'blob' THEN hex({0}) ELSE CAST({0} AS TEXT) END"
 
 
@@ -33,6 +33,7 @@ def sqlite_table_names(source: InputFile) -> list[str]:
 def read_sqlite(
     source: InputFile, request: ReadRequest, notes: list[str], sql: str | None = None, where: str | None = None
 ) -> Iterator[ChunkJob]:
+    """Yield the rows of `sql`, or of the table in the settings. `where` is a condition that the rows must meet."""
     # Listing a file's tables must not load Arrow.
     import adbc_driver_manager as adbc
     import adbc_driver_sqlite
@@ -45,20 +46,19 @@ def read_sqlite(
     query = add_condition((sql or _select_all(source, request)).strip().rstrip(";"), where)
     with open_sqlite(source) as database:
         _check_recursion_ends(database, query, source)
-        names = unique_column_names(
-            each[0] for each in database.execute(f"SELECT * FROM ({query}\n) LIMIT 0").description
-        )
+        description = database.execute(f"SELECT * FROM ({query}\n) LIMIT 0").description
+        names = unique_column_names(column[0] for column in description)
         aliases = [f"c{index}" for index in range(len(names))]
         rows = f"WITH dmgen_rows({', '.join(aliases)}) AS ({query}\n)"
         numeric = (f"EXISTS (SELECT 1 FROM dmgen_rows WHERE typeof({each}) IN ('integer', 'real'))" for each in aliases)
         has_numbers = database.execute(f"{rows} SELECT {', '.join(numeric)}").fetchone()
-    stored: dict[FieldPath, SourceType] = {
-        (n,): "number" if has else "string" for n, has in zip(names, has_numbers, strict=True)
+    source_types: dict[FieldPath, SourceType] = {
+        (name,): "number" if numeric else "string" for name, numeric in zip(names, has_numbers, strict=True)
     }
 
-    # The driver takes its types from the first rows, which may be all null. So a row of text goes first.
+    # The driver takes its types from the first rows, which may be all null, so a row of text goes first.
     first, values = ", ".join(["''"] * len(names)), ", ".join(map(_AS_TEXT.format, aliases))
-    place, done = f"{source.display_path}, {'query' if sql else 'table'} row", -1
+    location, done = f"{source.display_path}, {'query' if sql else 'table'} row", -1
     try:
         with (
             adbc_driver_sqlite.connect(read_only_uri(source)) as driver,
@@ -71,11 +71,9 @@ def read_sqlite(
                 for batch in batches:
                     batch.validate(full=True)
                     request.progress.advance(batch.nbytes)
-                    columns = batch.slice(int(done < 0)).columns
+                    columns = map(normalize_nfc, batch.slice(int(done < 0)).columns)
                     numbers = np.arange(max(done, 0), done + len(batch)) + 1
-                    yield partial(
-                        Chunk, dict(zip(names, map(normalize_nfc, columns), strict=True)), place, numbers, stored
-                    )
+                    yield partial(Chunk, dict(zip(names, columns, strict=True)), location, numbers, source_types)
                     done += len(batch)
     except (adbc.Error, pa.ArrowException, OSError) as error:
         raise DmError(f"{source.display_path} cannot be read: {error}.") from None
@@ -93,14 +91,14 @@ def _select_all(source: InputFile, request: ReadRequest) -> str:
 
 
 def _check_recursion_ends(database: sqlite3.Connection, query: str, source: InputFile) -> None:
-    """Only the clock can tell that a recursive view or query has none."""
+    """Run a recursive view or query against a time limit, which is the only way to detect an endless one."""
     actions: set[int] = set()
 
-    def note(action: int, *_: object) -> int:
+    def record(action: int, *_: object) -> int:
         actions.add(action)
         return sqlite3.SQLITE_OK
 
-    database.set_authorizer(note)
+    database.set_authorizer(record)
     database.execute(f"EXPLAIN SELECT * FROM ({query}\n)")
     if sqlite3.SQLITE_RECURSIVE not in actions:
         return

@@ -1,4 +1,4 @@
-"""What a typed copy depends on besides its source: the code that read it."""
+"""The version of the readers, which is part of the cache key of every parsed table."""
 
 from __future__ import annotations
 
@@ -15,9 +15,12 @@ _LIBRARIES = ("adbc_driver_", "chardet-", "pyarrow-", "python_calamine-")
 
 @cache
 def readers_version() -> str:
-    """Installations from git share a version number, so the readers' own text counts too."""
+    """Return a digest of the readers' source code and of their libraries' versions.
+
+    dmgen's version number is not enough, because different installations from git share one.
+    """
     code = [hash_file(path, path.stat().st_size).blocks for path in sorted(Path(__file__).parent.rglob("*.py"))]
-    # The folders of installed packages carry their versions. importlib.metadata would take 30 ms to tell.
+    # The folder names of installed packages include their versions. importlib.metadata would take 30 ms.
     spec = find_spec("pyarrow")
     installed = os.listdir(Path(spec.origin).parent.parent) if spec and spec.origin else []  # noqa: PTH208
     return digest(__version__, code, sorted(name for name in installed if name.startswith(_LIBRARIES)))

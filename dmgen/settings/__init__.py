@@ -1,1 +1,1 @@
-"""The declared schema of dmgen.toml and service.toml."""
+"""The schemas of dmgen.toml and service.toml. The field names of the settings classes are the TOML keys."""

@@ -1,4 +1,4 @@
-"""The settings of `[fetchers.NAME]` and `[categories.NAME]` in a service.toml."""
+"""The `[fetchers.NAME]` and `[categories.NAME]` settings in a service.toml, and the template files that they name."""
 
 from __future__ import annotations
 
@@ -32,13 +32,13 @@ from dmgen.settings.toml_file import locate_key, read_toml
 
 TAGS_TABLE = "tags"
 SEPARATE_SOURCES_HINT = "give each further source a table of its own: [fetchers.NAME.sources.OTHER]"
-_PAGING_PLACEHOLDERS = ("page", "offset", "next")
+_URL_PLACEHOLDERS = ("page", "offset", "next", "cursor")
 
+T = TypeVar("T")
 Keywords = Mapping[str, tuple[str, ...]]
 
 
-def _name(value: object) -> str:
-    return matching(r"\S(.*\S)?", "a name in quotes")(value)
+_name = matching(r"\S(.*\S)?", "a name in quotes")
 
 
 def _category(value: object) -> str:
@@ -48,22 +48,23 @@ def _category(value: object) -> str:
 
 
 def _rate(value: object) -> float:
-    """The seconds from one request to the next."""
+    """Parse a rate limit such as "10/s" as the number of seconds between requests."""
     written = matching(r"[1-9]\d{0,8} ?/ ?(s|min|h)", 'a number of requests, such as "10/s" or "60/min"')(value)
     requests, _, unit = written.partition("/")
     return TIME_UNITS[unit.strip()] / int(requests)
 
 
 def _keywords(value: object) -> Keywords:
-    """Each tag with its keywords. In a plain list, each keyword is its own tag."""
-    return {each: (each,) for each in list_of(_name)(value)} if isinstance(value, list) else _BY_TAG(value)
-
-
-_BY_TAG = table_of(list_of(_name))
+    """Parse the keywords of each tag. In a plain list, each keyword is its own tag."""
+    if isinstance(value, list):
+        return {each: (each,) for each in list_of(_name)(value)}
+    return table_of(list_of(_name))(value)
 
 
 @dataclass(frozen=True)
 class LinkSettings:
+    """One entry of a fetcher's `links`: the category of the entities that a column refers to."""
+
     category: str = setting(_category, MISSING)
     # The setting `as`: the tag that the other entity gains. By default, it is the category that links to it.
     tag: str | None = None
@@ -77,18 +78,22 @@ def _link(value: Any) -> LinkSettings:
 
 @dataclass(frozen=True)
 class Process:
+    """A fetcher's `process` settings. The `repr` of this class is part of a digest that is stored in data/."""
+
     text: tuple[str, ...] = setting(list_of(_name), ())
     keywords: Keywords = setting(_keywords, {})
 
 
 @dataclass(frozen=True)
 class Category:
+    """The `[categories.NAME]` settings. The `repr` of this class is part of a digest that is stored in data/."""
+
     keywords: Keywords = setting(_keywords, {})
 
 
 @dataclass(frozen=True)
 class FetchSourceSettings(PagingSettings):
-    """One place that a fetcher reads."""
+    """The settings of one source that a fetcher reads."""
 
     path: tuple[str, ...] = setting(list_of(text), ())
     url: tuple[str, ...] = setting(list_of(text), ())
@@ -117,13 +122,13 @@ class FetchSourceSettings(PagingSettings):
 
     @property
     def lists_records(self) -> bool:
-        """Whether it gives records without being asked for each by its key."""
+        """Whether the source lists its records, rather than being asked for each one by key."""
         return bool(self.path or self.url or self.database)
 
     def __post_init__(self) -> None:
-        places = [key for key in ("path", "url", "database") if getattr(self, key)]
-        if len(places) > 1:
-            raise InvalidSettingError(f"cannot stand beside `{places[0]}`", SEPARATE_SOURCES_HINT, places[1])
+        locations = [key for key in ("path", "url", "database") if getattr(self, key)]
+        if len(locations) > 1:
+            raise InvalidSettingError(f"cannot stand beside `{locations[0]}`", SEPARATE_SOURCES_HINT, locations[1])
         if self.database and bool(self.table) == bool(self.sql):
             raise InvalidSettingError("needs either `table` or `sql`", key="database")
         for key, needed in (("sql", self.database), ("headers", self.url or self.entity_url)):
@@ -141,10 +146,9 @@ class FetchSourceSettings(PagingSettings):
             self._check_placeholders(set(PLACEHOLDER.findall(url)))
 
     def _check_placeholders(self, names: set[str]) -> None:
-        for name in sorted(names - {*_PAGING_PLACEHOLDERS, "cursor"}):
-            raise InvalidSettingError(
-                f"cannot hold `{{{name}}}`", suggest(name, (*_PAGING_PLACEHOLDERS, "cursor"), "names in braces"), "url"
-            )
+        for name in sorted(names.difference(_URL_PLACEHOLDERS)):
+            hint = suggest(name, _URL_PLACEHOLDERS, "names in braces")
+            raise InvalidSettingError(f"cannot hold `{{{name}}}`", hint, "url")
         if "cursor" in names and not self.cursor:
             raise InvalidSettingError("holds `{cursor}`, so it needs `cursor`", key="url")
         if self.cursor and "cursor" not in names:
@@ -153,6 +157,8 @@ class FetchSourceSettings(PagingSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class FetcherSettings(FetchSourceSettings):
+    """The `[fetchers.NAME]` settings, which may describe a source themselves and list further `sources`."""
+
     category: str = setting(_category, MISSING)
     key: str = setting(_name, MISSING)
     schedule: str | None = setting(cron)
@@ -165,28 +171,20 @@ class FetcherSettings(FetchSourceSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        places = "needs a `url`, a `path` or a `database`"
+        message = "needs a `url`, a `path` or a `database`"
         if not self.has_location and not self.sources:
-            raise InvalidSettingError(places)
+            raise InvalidSettingError(message)
         for name, source in self.sources.items():
             if not source.has_location:
-                invalid = InvalidSettingError(places, key=name)
-                invalid.keys.insert(0, "sources")
-                raise invalid
+                raise InvalidSettingError(message, key=("sources", name))
         if self.prune and any(each.cursor for each in (self, *self.sources.values())):
             raise InvalidSettingError(
                 "cannot stand beside `cursor`, which fetches only some of the records", key="prune"
             )
 
 
-# MERGED: A service's fetchers with their shared templates read in, and the entity tables that they declare.
-
-
-T = TypeVar("T")
-
-
 class SettingLocation(NamedTuple):
-    """Where a setting is written."""
+    """The file and the path of keys at which a setting is written."""
 
     path: Path
     display_path: str
@@ -206,7 +204,7 @@ class SettingLocation(NamedTuple):
 
 
 class FetchSource(NamedTuple):
-    """One source of a fetcher. Its ID is what its tags have for their `source`."""
+    """One source of a fetcher, with its template resolved. Its ID is the `source` of the tags that it produces."""
 
     id: str
     settings: FetchSourceSettings
@@ -216,7 +214,7 @@ class FetchSource(NamedTuple):
 
 
 class FetcherDefinition(NamedTuple):
-    """One fetcher."""
+    """One fetcher, with its templates resolved."""
 
     id: str
     service: str
@@ -227,15 +225,15 @@ class FetcherDefinition(NamedTuple):
     sources: tuple[FetchSource, ...]
 
     def tables(self) -> list[str]:
-        """The IDs of the tables that its records and their links fill."""
+        """Return the IDs of the tables that its records and their links fill."""
         linked = (link.category for link in self.settings.links.values())
         return [f"{self.service}.{name}" for name in (self.settings.category, *linked, TAGS_TABLE)]
 
     def template_locations(self) -> list[SettingLocation]:
-        return [self.process_location, *(feed.transform_location for feed in self.sources)]
+        return [self.process_location, *(source.transform_location for source in self.sources)]
 
     def required_columns(self) -> list[tuple[str, SettingLocation]]:
-        """The columns that its records must have."""
+        """Return the columns that its records must have, each with the setting that names it."""
         return [
             (self.settings.key, self.location.at("key")),
             *((name, self.process_location.at("text")) for name in self.process.text),
@@ -244,20 +242,19 @@ class FetcherDefinition(NamedTuple):
 
 
 class ServiceFetchers(NamedTuple):
-    """All that one service declares."""
+    """All the fetchers and categories that one service declares."""
 
     service: str
     fetchers: tuple[FetcherDefinition, ...]
     categories: Mapping[str, Category]
 
     def columns(self) -> dict[str, list[str]]:
-        """Each category, with the known tags that the settings alone tell of."""
+        """Return the columns of each category that are known from the settings alone."""
         found: dict[str, list[str]] = {}
         for each in self.fetchers:
-            kept = [
-                name for feed in each.sources for name in feed.transform if not matching_names(name, each.process.text)
-            ]
-            found.setdefault(each.settings.category, []).extend([*kept, *each.process.keywords])
+            produced = (name for source in each.sources for name in source.transform)
+            tags = [name for name in produced if not matching_names(name, each.process.text)]
+            found.setdefault(each.settings.category, []).extend([*tags, *each.process.keywords])
         for each in self.fetchers:
             for link in each.settings.links.values():
                 found.setdefault(link.category, []).append(link.tag or each.settings.category)
@@ -273,61 +270,62 @@ class _FetcherSections:
 
 
 def load_fetchers(folder: Path, service: str) -> ServiceFetchers:
-    def parse(whole: dict[str, Any]) -> _FetcherSections:
-        return section(_FetcherSections)(
-            {key: value for key, value in whole.items() if key in setting_parsers(_FetcherSections)}
-        )
+    """Read and validate the fetchers in a service's folder."""
+
+    def parse(document: dict[str, Any]) -> _FetcherSections:
+        keys = setting_parsers(_FetcherSections)
+        return section(_FetcherSections)({key: value for key, value in document.items() if key in keys})
 
     file = SettingLocation(folder / "service.toml", f"sources/{folder.name}/service.toml")
-    own = read_toml(file.path, file.display_path, parse)
-    fetchers = (_define_fetcher(service, name, each, file.at("fetchers", name)) for name, each in own.fetchers.items())
-    fetching = ServiceFetchers(service, tuple(fetchers), own.categories)
-    for name in sorted(own.categories.keys() - (known := fetching.columns())):
+    sections = read_toml(file.path, file.display_path, parse)
+    fetchers = (
+        _define_fetcher(service, name, each, file.at("fetchers", name)) for name, each in sections.fetchers.items()
+    )
+    result = ServiceFetchers(service, tuple(fetchers), sections.categories)
+    for name in sorted(sections.categories.keys() - (known := result.columns())):
         message = f"No fetcher gives or links to the category `{name}`."
         raise file.at("categories", name).error(message, suggest(name, known, "categories"))
-    return fetching
+    return result
 
 
 def _define_fetcher(
-    service: str, own_name: str, settings: FetcherSettings, place: SettingLocation
+    service: str, fetcher_name: str, settings: FetcherSettings, location: SettingLocation
 ) -> FetcherDefinition:
-    fetcher_id = f"{service}.{own_name}"
-    own = FetchSource(
-        fetcher_id, settings, place, *_resolve_template(settings.transform, place, "transform", table_of(text))
-    )
-    feeds = [own] if settings.has_location else []
-    for name, origin in settings.sources.items():
-        inner = place.at("sources", name)
-        transform = (
-            _resolve_template(origin.transform, inner, "transform", table_of(text)) if origin.transform else own[3:]
-        )
-        feeds.append(FetchSource(f"{fetcher_id}.{name}", origin, inner, *transform))
-    process, process_place = _resolve_template(settings.process, place, "process", section(Process))
-    declared = FetcherDefinition(fetcher_id, service, settings, place, process, process_place, tuple(feeds))
+    fetcher_id = f"{service}.{fetcher_name}"
+    default = _resolve_template(settings.transform, location, "transform", table_of(text))
+    sources = [FetchSource(fetcher_id, settings, location, *default)] if settings.has_location else []
+    for name, each in settings.sources.items():
+        inner = location.at("sources", name)
+        transform = _resolve_template(each.transform, inner, "transform", table_of(text)) if each.transform else default
+        sources.append(FetchSource(f"{fetcher_id}.{name}", each, inner, *transform))
+    process, process_location = _resolve_template(settings.process, location, "process", section(Process))
+    fetcher = FetcherDefinition(fetcher_id, service, settings, location, process, process_location, tuple(sources))
     if process.keywords and not process.text:
-        raise process_place.at("keywords").error("`keywords` needs `text`, the columns in which to look for them.")
-    if all(feed.transform for feed in feeds):
-        made = [name for feed in feeds for name in feed.transform]
-        for name, where in declared.required_columns():
-            if not matching_names(name, made):
-                raise where.error(f"`transform` makes no column `{name}`.", suggest(name, made, "columns"))
-    return declared
+        raise process_location.at("keywords").error("`keywords` needs `text`, the columns in which to look for them.")
+    if all(source.transform for source in sources):
+        produced = [name for source in sources for name in source.transform]
+        for name, setting_location in fetcher.required_columns():
+            if not matching_names(name, produced):
+                raise setting_location.error(
+                    f"`transform` makes no column `{name}`.", suggest(name, produced, "columns")
+                )
+    return fetcher
 
 
 def _resolve_template(
     given: T | str, owner: SettingLocation, key: str, parse: SettingParser[T]
 ) -> tuple[T, SettingLocation]:
-    """A shared file holds the template's keys, either alone or under `[transform]` or `[process]`."""
+    """Return a template and its location. A string names a file, in which it may be nested under `key`."""
     if not isinstance(given, str):
         return given, owner.at(key)
-    shown = Path(os.path.normpath(Path(owner.display_path).parent / given)).as_posix()
-    place = SettingLocation(owner.path.parent / given, shown)
-    if not os.path.isfile(place.path):  # noqa: PTH113
-        raise owner.at(key).error(f"There is no template file {shown}.", "its path is relative to service.toml")
+    display_path = Path(os.path.normpath(Path(owner.display_path).parent / given)).as_posix()
+    location = SettingLocation(owner.path.parent / given, display_path)
+    if not os.path.isfile(location.path):  # noqa: PTH113
+        raise owner.at(key).error(f"There is no template file {display_path}.", "its path is relative to service.toml")
 
-    def either(whole: dict[str, Any]) -> tuple[T, SettingLocation]:
-        if isinstance(whole.get(key), dict):
-            return table_of(parse)({key: whole[key]})[key], place.at(key)
-        return parse(whole), place
+    def parse_template(document: dict[str, Any]) -> tuple[T, SettingLocation]:
+        if isinstance(document.get(key), dict):
+            return table_of(parse)({key: document[key]})[key], location.at(key)
+        return parse(document), location
 
-    return read_toml(place.path, shown, either)
+    return read_toml(location.path, display_path, parse_template)

@@ -1,4 +1,4 @@
-"""The settings of dmgen.toml."""
+"""The settings in dmgen.toml."""
 
 from __future__ import annotations
 
@@ -24,32 +24,7 @@ from dmgen.settings.schema import (
 from dmgen.settings.theme import Theme
 from dmgen.settings.toml_file import read_toml
 
-# MERGED: The settings under [auto] in dmgen.toml.
-
-
-@dataclass(frozen=True)
-class AutomationSettings:
-    # A schedule, or whether to build in every round.
-    build: str | bool = setting(lambda value: value if isinstance(value, bool) else cron(value), True)
-    # Whose rights the triggers of a program with no owner have.
-    user: str | None = setting(text)
-
-
-# MERGED: The settings under [server] in dmgen.toml.
-
-
 _TIME_UNITS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
-
-
-@dataclass(frozen=True)
-class ServerSettings:
-    # In seconds and in bytes, for one console entry or one build of a page.
-    query_time: int = setting(quantity(_TIME_UNITS, "30s"), 30)
-    query_memory: int = setting(quantity(SIZE_UNITS, "1GB"), 10**9)
-    upload_size: int = setting(quantity(SIZE_UNITS, "200MB"), 200 * 10**6)
-    sign_in_time: int = setting(quantity(_TIME_UNITS, "7d"), 7 * 86400)
-
-
 _SHARED_NAMESPACE_HINT = "`allow` and `for` cannot tell a user from a group of the same name"
 _MIN_MEMORY = 100 * 10**6
 _ENGINE = re.compile(
@@ -79,7 +54,7 @@ def _engine(value: object) -> str:
 
 
 def _spark(value: object) -> dict[str, str]:
-    """TOML takes the dots of `executor.memory` for nested tables."""
+    """Flatten the `[spark]` settings, because TOML reads a key such as `executor.memory` as nested tables."""
     flat: dict[str, str] = {}
     for key, each in table_of(lambda each: each)(value).items():
         if isinstance(each, dict):
@@ -103,12 +78,37 @@ def _locale(value: object) -> str:
 
 
 @dataclass(frozen=True)
+class AutomationSettings:
+    """The `[auto]` settings."""
+
+    # A schedule, or whether to build in every round.
+    build: str | bool = setting(lambda value: value if isinstance(value, bool) else cron(value), True)
+    # The user whose permissions apply to the triggers of a program that has no owner.
+    user: str | None = setting(text)
+
+
+@dataclass(frozen=True)
+class ServerSettings:
+    """The `[server]` settings. Times are in seconds, and sizes in bytes."""
+
+    # The limits for one console entry or one build of a page.
+    query_time: int = setting(quantity(_TIME_UNITS, "30s"), 30)
+    query_memory: int = setting(quantity(SIZE_UNITS, "1GB"), 10**9)
+    upload_size: int = setting(quantity(SIZE_UNITS, "200MB"), 200 * 10**6)
+    sign_in_time: int = setting(quantity(_TIME_UNITS, "7d"), 7 * 86400)
+
+
+@dataclass(frozen=True)
 class UserSettings:
+    """The `[users.NAME]` settings."""
+
     groups: tuple[str, ...] = setting(list_of(text), ())
 
 
 @dataclass(frozen=True)
 class ProjectSettings:
+    """All the settings in dmgen.toml."""
+
     title: str | None = setting(text)
     timezone: str = setting(_timezone, "UTC")
     locale: str = setting(_locale, "en-US")
@@ -128,17 +128,15 @@ class ProjectSettings:
         for name, user in self.users.items():
             for group in user.groups:
                 if group.casefold() in names:
-                    error = InvalidSettingError(
-                        f"has `{group}`, which is a user's name", f"rename one of them: {_SHARED_NAMESPACE_HINT}"
-                    )
-                    error.keys = ["users", name, "groups"]
-                    raise error
+                    hint = f"rename one of them: {_SHARED_NAMESPACE_HINT}"
+                    raise InvalidSettingError(f"has `{group}`, which is a user's name", hint, ("users", name, "groups"))
 
     @property
     def groups(self) -> set[str]:
         return {group for user in self.users.values() for group in user.groups}
 
     def check_not_a_group(self, user: str, hint: str) -> None:
+        """Raise an error if a group has the same name as this user."""
         for group in self.groups:
             if group.casefold() == user.casefold():
                 message = f"`{user}` cannot be a user's name, as dmgen.toml has a group `{group}`."
@@ -146,7 +144,7 @@ class ProjectSettings:
 
 
 def load_settings(root: Path, engine: str | None = None) -> ProjectSettings:
-    """`engine` is that of the command line, which comes before the file's."""
+    """Read dmgen.toml. `engine` is the `--engine` option, which overrides the file."""
     settings = read_toml(root / "dmgen.toml", "dmgen.toml", section(ProjectSettings))
     try:
         return settings if engine is None else replace(settings, engine=_engine(engine))

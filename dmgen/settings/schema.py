@@ -1,4 +1,4 @@
-"""How a setting is declared: a dataclass field that carries the parser of its TOML value."""
+"""Declares settings as dataclass fields, each with a parser that validates and converts its TOML value."""
 
 from __future__ import annotations
 
@@ -13,14 +13,18 @@ from dmgen.language.cron import parse_schedule
 T = TypeVar("T")
 SettingParser = Callable[[Any], T]
 
+SIZE_UNITS = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12, "kib": 2**10, "mib": 2**20, "gib": 2**30}
+TIME_UNITS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
+
 
 class InvalidSettingError(Exception):
-    """A value that its setting does not take. The message continues a sentence that starts with the key."""
+    """A setting has an invalid value. The message continues a sentence that starts with the setting's key."""
 
-    def __init__(self, message: str, hint: str | None = None, key: str | None = None) -> None:
+    def __init__(self, message: str, hint: str | None = None, key: str | tuple[str, ...] = ()) -> None:
         self.message = message
         self.hint = hint
-        self.keys = [] if key is None else [key]
+        # The path to the setting. Each enclosing table adds its own key at the front.
+        self.keys = [key] if isinstance(key, str) else list(key)
 
 
 def setting(parse: SettingParser[Any], default: Any = None) -> Any:
@@ -48,6 +52,25 @@ def positive_int(value: object) -> int:
     return value
 
 
+def non_negative_int(value: object) -> int:
+    return 0 if type(value) is int and value == 0 else positive_int(value)
+
+
+def time_limit(value: object) -> int:
+    """Parse a timeout as seconds. It must be at least a second, and is capped at a week."""
+    if (seconds := quantity(TIME_UNITS, "60s")(value)) < 1:
+        raise InvalidSettingError("must be at least a second")
+    return min(seconds, TIME_UNITS["w"])
+
+
+def cron(value: object) -> str:
+    """Parse a schedule."""
+    try:
+        return parse_schedule(text(value))
+    except DmError as error:
+        raise InvalidSettingError(f"is wrong: {error.message[0].lower()}{error.message[1:-1]}", error.hint) from None
+
+
 def one_of(*choices: str) -> SettingParser[str]:
     def parse(value: object) -> str:
         if text(value).lower() not in choices:
@@ -58,6 +81,8 @@ def one_of(*choices: str) -> SettingParser[str]:
 
 
 def matching(pattern: str, expected: str) -> SettingParser[str]:
+    """Return a parser for strings that match the pattern. `expected` describes them in the error."""
+
     def parse(value: object) -> str:
         if not isinstance(value, str) or not re.fullmatch(pattern, value):
             raise InvalidSettingError(f"must be {expected}")
@@ -67,54 +92,49 @@ def matching(pattern: str, expected: str) -> SettingParser[str]:
 
 
 def quantity(units: Mapping[str, int], example: str) -> SettingParser[int]:
-    """A number and a unit, as a count of the unit that is worth 1."""
+    """Return a parser for a number with a unit, such as "2GB". Its result is in the unit whose factor is 1."""
 
     def parse(value: object) -> int:
         found = re.fullmatch(r"(\d{1,12}(?:\.\d+)?) ?([a-z]+)", str(value).strip().lower())
         if not found or found[2] not in units:
-            raise InvalidSettingError(
-                f'must be a number and a unit, such as "{example}"', f"the units are {', '.join(units)}"
-            )
+            hint = f"the units are {', '.join(units)}"
+            raise InvalidSettingError(f'must be a number and a unit, such as "{example}"', hint)
         return int(float(found[1]) * units[found[2]])
 
     return parse
 
 
 def list_of(item: SettingParser[T]) -> SettingParser[tuple[T, ...]]:
-    """A list, or one value that stands for a list of one."""
+    """Return a parser for a list. A single value counts as a list of one."""
     return lambda value: tuple(map(item, value if isinstance(value, list) else [value]))
 
 
 def table_of(item: SettingParser[T]) -> SettingParser[dict[str, T]]:
-    """A TOML table whose keys the user chooses."""
+    """Return a parser for a TOML table whose keys the user chooses."""
     return lambda value: {key: _parse_under_key(key, item, each) for key, each in _require_table(value).items()}
 
 
-def section(shape: type[T], shorthand: str | None = None, refused: Mapping[str, str] | None = None) -> SettingParser[T]:
-    """A TOML table with the settings of a dataclass. A bare value in its place sets the `shorthand` field."""
+def section(settings_class: type[T], shorthand: str | None = None) -> SettingParser[T]:
+    """Return a parser for a TOML table with the settings of a dataclass. A bare value sets the `shorthand` field."""
 
     def parse(value: object) -> T:
         if shorthand and not isinstance(value, dict):
-            return shape(**{shorthand: setting_parsers(shape)[shorthand](value)})
-        given, known = _require_table(value), setting_parsers(shape)
+            return settings_class(**{shorthand: setting_parsers(settings_class)[shorthand](value)})
+        given, known = _require_table(value), setting_parsers(settings_class)
         for key in given:
-            if refused and key in refused:
-                raise InvalidSettingError("is not supported by this version of dmgen", refused[key], key)
             if key not in known:
-                raise InvalidSettingError(
-                    "is not a setting", suggest(key, [*known, *(refused or ())], "settings here"), key
-                )
-        for each in fields(shape):  # type: ignore[arg-type]
+                raise InvalidSettingError("is not a setting", suggest(key, list(known), "settings here"), key)
+        for each in fields(settings_class):  # type: ignore[arg-type]
             if each.name not in given and each.default is each.default_factory is MISSING:
                 raise InvalidSettingError(f"needs `{each.name}`")
-        return shape(**{key: _parse_under_key(key, known[key], each) for key, each in given.items()})
+        return settings_class(**{key: _parse_under_key(key, known[key], each) for key, each in given.items()})
 
     return parse
 
 
-def setting_parsers(shape: Any) -> dict[str, SettingParser[Any]]:
-    """The settings of a dataclass, by name."""
-    return {each.name: each.metadata["parse"] for each in fields(shape) if "parse" in each.metadata}
+def setting_parsers(settings_class: Any) -> dict[str, SettingParser[Any]]:
+    """Return the parser of each setting of a dataclass, by key."""
+    return {each.name: each.metadata["parse"] for each in fields(settings_class) if "parse" in each.metadata}
 
 
 def _require_table(value: object) -> dict[str, Any]:
@@ -129,29 +149,3 @@ def _parse_under_key(key: str, parse: SettingParser[T], value: object) -> T:
     except InvalidSettingError as invalid:
         invalid.keys.insert(0, key)
         raise
-
-
-# MERGED: A setting that holds a schedule.
-
-
-def cron(value: object) -> str:
-    try:
-        return parse_schedule(text(value))
-    except DmError as error:
-        raise InvalidSettingError(f"is wrong: {error.message[0].lower()}{error.message[1:-1]}", error.hint) from None
-
-
-SIZE_UNITS = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12, "kib": 2**10, "mib": 2**20, "gib": 2**30}
-
-
-TIME_UNITS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "mo": 30 * 86400, "y": 365 * 86400}
-
-
-def non_negative_int(value: object) -> int:
-    return 0 if type(value) is int and value == 0 else positive_int(value)
-
-
-def time_limit(value: object) -> int:
-    if (seconds := quantity(TIME_UNITS, "60s")(value)) < 1:
-        raise InvalidSettingError("must be at least a second")
-    return min(seconds, TIME_UNITS["w"])

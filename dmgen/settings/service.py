@@ -1,4 +1,4 @@
-"""The settings of a service.toml."""
+"""The settings in a service.toml, apart from its fetchers."""
 
 from __future__ import annotations
 
@@ -46,8 +46,8 @@ def _encoding(value: object) -> str:
 
 
 def _character(value: object) -> str:
-    spelt = {"tab": "\t", "\\t": "\t", "space": " "}.get(text(value), value)
-    return matching(r"[\x01-\x09\x0b\x0c\x0e-\x7f]", 'one ASCII character, such as ";" or "\\t"')(spelt)
+    character = {"tab": "\t", "\\t": "\t", "space": " "}.get(text(value), value)
+    return matching(r"[\x01-\x09\x0b\x0c\x0e-\x7f]", 'one ASCII character, such as ";" or "\\t"')(character)
 
 
 def _header(value: object) -> bool | int | tuple[str, ...]:
@@ -84,13 +84,15 @@ def _earliest_year(value: object) -> int:
 
 @dataclass(frozen=True)
 class DefaultRange:
+    """The `default_range` setting: the date column and the period that a table is limited to by default."""
+
     column: str = setting(text, MISSING)
     last: str = setting(matching(r"[1-9]\d{0,5}(min|h|d|w|mo|y)", 'a duration, such as "90d" or "6mo"'), MISSING)
 
 
 @dataclass(frozen=True)
 class ReadSettings:
-    """The settings that decide what rows a file's bytes give."""
+    """The settings that control how a file is parsed. Their order is part of a digest that fetchers store in data/."""
 
     format: str | None = setting(one_of(*FORMATS))
     table: str | None = setting(text)
@@ -113,9 +115,9 @@ class ReadSettings:
 
 @dataclass(frozen=True)
 class PagingSettings(ReadSettings):
-    """The settings that lead from one page of a URL to the next."""
+    """Adds the settings that lead from one page of a URL to the next."""
 
-    # The path of the next link or token in a reply, or False to read only the first page.
+    # The path of the next link or token in a response, or False to read only the first page.
     next: str | Literal[False] | None = setting(lambda value: value if value is False else text(value))
     first_page: int = setting(non_negative_int, 1)
     max_pages: int = setting(positive_int, 10_000)
@@ -136,6 +138,8 @@ class PagingSettings(ReadSettings):
 
 @dataclass(frozen=True)
 class TableSettings(PagingSettings):
+    """The `[tables.NAME]` settings: where a table comes from, how it is parsed, and who may read it."""
+
     path: tuple[str, ...] = setting(list_of(text), ())
     url: str | None = setting(text)
     headers: Mapping[str, str] = setting(table_of(text), {})
@@ -151,9 +155,9 @@ class TableSettings(PagingSettings):
     private: tuple[str, ...] | None = setting(list_of(text))
 
     def __post_init__(self) -> None:
-        places = [key for key in ("path", "url", "database") if getattr(self, key)]
-        if len(places) > 1:
-            raise InvalidSettingError(f"cannot stand beside `{places[0]}`: a table has one source", key=places[1])
+        sources = [key for key in ("path", "url", "database") if getattr(self, key)]
+        if len(sources) > 1:
+            raise InvalidSettingError(f"cannot stand beside `{sources[0]}`: a table has one source", key=sources[1])
         if self.database and bool(self.table) == bool(self.sql):
             raise InvalidSettingError("needs either `table` or `sql`", key="database")
         if self.sql and not self.database:
@@ -166,7 +170,7 @@ class TableSettings(PagingSettings):
 
     @property
     def hides_cells(self) -> bool:
-        """Whether a user who may read the table may yet not see all of it."""
+        """Whether some rows or columns may be hidden from a user who can read the table."""
         return self.rows is not None or bool(self.private)
 
     @property
@@ -174,20 +178,22 @@ class TableSettings(PagingSettings):
         return self.allow is not None or self.hides_cells
 
     def inherit_rules(self, other: TableSettings) -> TableSettings:
-        """With each rule of `other` that is not set here."""
+        """Return these settings, with the access rules of `other` in place of any that are not set here."""
         unset = (key for key in ("allow", "rows", "private") if getattr(self, key) is None)
         return replace(self, **{key: getattr(other, key) for key in unset})
 
 
-def table_settings(reading: ReadSettings, **changes: Any) -> TableSettings:
-    """Return the settings of a table that is read as `reading` says."""
-    return TableSettings(**{each.name: getattr(reading, each.name) for each in fields(ReadSettings)} | changes)
+def table_settings(read_settings: ReadSettings, **changes: Any) -> TableSettings:
+    """Return table settings that have these read settings, and any further `changes`."""
+    return TableSettings(**{each.name: getattr(read_settings, each.name) for each in fields(ReadSettings)} | changes)
 
 
 @dataclass(frozen=True)
 class ServiceSettings:
+    """All the settings in a service.toml."""
+
     tables: Mapping[str, TableSettings] = setting(table_of(section(TableSettings)), {})
-    # They are parsed only for a service that has some.
+    # `settings/fetchers.py` parses these two, only for a service that has any.
     fetchers: Mapping[str, object] = setting(table_of(lambda value: value), {})
     categories: Mapping[str, object] = setting(table_of(lambda value: value), {})
     url: str | None = setting(text)
@@ -196,7 +202,7 @@ class ServiceSettings:
     max_age: int = setting(quantity(TIME_UNITS, "1h"), 0)
     timeout: int = setting(time_limit, 30)
     job_timeout: int = setting(time_limit, 600)
-    # What a table has when it has no settings of its own.
+    # The settings of a table that has no section of its own.
     defaults: TableSettings = TableSettings()
 
     def __post_init__(self) -> None:
@@ -209,6 +215,7 @@ def load_service_settings(folder: Path) -> ServiceSettings:
 
 
 def _parse_service(given: dict[str, Any]) -> ServiceSettings:
+    """Parse a service.toml. Tables inherit the service's `max_age` and `timeout`."""
     service = section(ServiceSettings)(given)
     shared = {key: getattr(service, key) for key in ("max_age", "timeout") if key in given}
     tables = {

@@ -1,4 +1,4 @@
-"""The look of a site: `[theme]` in dmgen.toml. A bare `theme = "dark"` sets its mode."""
+"""The `[theme]` settings in dmgen.toml, which style the site. A bare `theme = "dark"` sets the mode."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from dmgen.settings.schema import InvalidSettingError, flag, list_of, matching, one_of, setting, text
 
-# Colours for categories. In each, the first ones stay apart for readers with a colour-vision deficiency.
+# Colours for categories. The first ones in each stay distinct for viewers with a colour-vision deficiency.
 PALETTES = {
     "default": (
         "#3a6fe0", "#f5a031", "#35bda0", "#cf3f4b", "#a5cdfb", "#7b3f8f", "#f4e37a", "#26706a", "#ea86c9", "#8a6a1f",
@@ -27,6 +27,8 @@ def _palette(value: object) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Theme:
+    """The `[theme]` settings. Templates see this object as `theme`."""
+
     mode: str = setting(one_of("auto", "light", "dark"), "auto")
     accent: str | None = setting(_colour)
     palette: tuple[str, ...] | None = setting(_palette)
@@ -39,6 +41,6 @@ class Theme:
 
     @property
     def colours(self) -> tuple[str, ...]:
-        """The colours of series. With no palette of its own, a theme leads with its accent."""
+        """The colours of chart series: the palette, or else the default palette with the accent colour first."""
         default = PALETTES["default"]
         return self.palette or (self.accent or default[0], *default[1:])

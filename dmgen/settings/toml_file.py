@@ -1,4 +1,4 @@
-"""Reads a TOML file through its schema, and finds the place of what is wrong."""
+"""Reads a TOML file through its schema, and locates any error in the file."""
 
 from __future__ import annotations
 
@@ -17,48 +17,48 @@ _SECRET = (
 )
 
 
-def read_toml(path: Path, shown: str, parse: SettingParser[T]) -> T:
-    """The checked settings of a file, or the defaults if there is none."""
+def read_toml(path: Path, display_path: str, parse: SettingParser[T]) -> T:
+    """Return the validated settings of a file, or the defaults if the file does not exist."""
     try:
         content = path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
         return parse({})
     except OSError as error:
-        raise DmError(f"Cannot read {shown}: {error.strerror}.") from None
+        raise DmError(f"Cannot read {display_path}: {error.strerror}.") from None
     except UnicodeDecodeError:
-        raise DmError(f"{shown} is not UTF-8 text.", hint="save it as UTF-8") from None
+        raise DmError(f"{display_path} is not UTF-8 text.", hint="save it as UTF-8") from None
 
     import tomllib
 
     try:
         return parse(tomllib.loads(content))
     except tomllib.TOMLDecodeError as error:
-        raise _syntax_error(_mask_secrets(shown, content), str(error)) from None
+        raise _syntax_error(_mask_secrets(display_path, content), str(error)) from None
     except RecursionError:
-        raise DmError(f"{shown} is nested too deeply.") from None
+        raise DmError(f"{display_path} is nested too deeply.") from None
     except InvalidSettingError as invalid:
-        span = locate_key(shown, content, invalid.keys)
+        span = locate_key(display_path, content, invalid.keys)
         raise DmError(f"`{'.'.join(invalid.keys)}` {invalid.message}.", span, invalid.hint) from None
 
 
-def _mask_secrets(shown: str, content: str) -> SourceText:
-    """Messages quote the file, and end up in public CI logs."""
-    return SourceText(shown, re.sub(_SECRET, lambda secret: "*" * len(secret[0]), content))
+def _mask_secrets(display_path: str, content: str) -> SourceText:
+    """Replace passwords and tokens with asterisks, because errors quote the file and end up in public CI logs."""
+    return SourceText(display_path, re.sub(_SECRET, lambda secret: "*" * len(secret[0]), content))
 
 
 def _syntax_error(source: SourceText, report: str) -> DmError:
-    cause, _, place = report.partition(" (at ")
+    cause, _, position = report.partition(" (at ")
     start = len(source.text.rstrip())
-    if found := re.match(r"line (\d+), column (\d+)", place):
+    if found := re.match(r"line (\d+), column (\d+)", position):
         start = sum(len(line) + 1 for line in source.text.split("\n")[: int(found[1]) - 1]) + int(found[2]) - 1
     hint = "text needs straight quotes, and text with backslashes needs single ones: 'C:\\logs'"
     about_text = any(word in cause for word in ("value", "string", "statement"))
     return DmError(f"This is not valid TOML: {cause}.", Span(source, start, start + 1), hint if about_text else None)
 
 
-def locate_key(shown: str, content: str, keys: list[str]) -> Span:
-    """Each key is looked for after the one that holds it, as TOML parsers keep no positions."""
-    source = _mask_secrets(shown, content)
+def locate_key(display_path: str, content: str, keys: list[str]) -> Span:
+    """Find a nested key by searching for each part after its parent, since TOML parsers record no positions."""
+    source = _mask_secrets(display_path, content)
     start = end = 0
     for key in keys:
         pattern = rf"""(?m)(?:^|^[^#\n]*?[\[.{{,])[ \t]*["']?({re.escape(key)})["']?[ \t]*[=.\]]"""

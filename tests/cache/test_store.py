@@ -90,9 +90,9 @@ def test_without_shared_locks_recently_used_entries_are_not_evicted(tmp_path, mo
 WRITER = """
 import sys
 from pathlib import Path
-from dmgen.cache.store import Store
+from dmgen.cache.store import CacheStore
 
-store = Store(Path(sys.argv[1]), 10**9)
+store = CacheStore(Path(sys.argv[1]), 10**9)
 for turn in range(5000):
     store.put("key", bytes([turn % 256]) * 200_000)
     print(flush=True)

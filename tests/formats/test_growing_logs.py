@@ -33,7 +33,7 @@ def test_build_build_append_build(sources):
     first, second = sources.load(), sources.load()
     append(path, lines(3, 4))
     assert [len(columns(table)["bytes"]) for table in (first, second, sources.load())] == [3, 3, 4]
-    assert (first.parsed, second.parsed, first.fingerprint) == (True, False, second.fingerprint)
+    assert (first.was_parsed, second.was_parsed, first.fingerprint) == (True, False, second.fingerprint)
 
 
 @pytest.mark.parametrize("cut", [5, 60, 66, 68, 72, 100, -3])

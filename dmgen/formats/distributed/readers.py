@@ -1,4 +1,7 @@
-"""CSV and JSON files: each piece is surveyed, the types are settled for the whole, and each piece is then converted."""
+"""Reads CSV, JSON and access logs on a cluster, in two passes over the splits of the files.
+
+The first pass collects statistics, from which the driver fixes the schema. The second pass produces the rows.
+"""
 
 from __future__ import annotations
 
@@ -33,128 +36,119 @@ from dmgen.formats.tabular.csv_reader import read_csv
 
 
 class SplitStats(NamedTuple):
+    """What the first pass found in one split of a CSV or JSON file."""
+
     stats: TableStats
     rows: int
     notes: list[str]
-    # Of JSON: the shapes of its fields, and those fields that have several and so stay text.
+    # For JSON: the shape of the records, and the fields that stay text because their shape varies.
     shape: JsonShape
     as_text: frozenset[FieldPath]
 
 
-def distribute_csv_or_json(inputs: list[InputFile], request: ReadRequest, each: ClusterMap) -> DistributedTable:
+def distribute_csv_or_json(inputs: list[InputFile], request: ReadRequest, cluster_map: ClusterMap) -> DistributedTable:
+    """Infer the types of CSV or JSON files. The first pass repeats until the splits and the JSON shapes hold."""
     settings = request.settings
-    may_cut = settings.format != "json" and settings.encoding in (None, "utf-8") and not settings.records
-    files = split_files(inputs, [may_cut] * len(inputs), request, each)
+    may_split = settings.format != "json" and settings.encoding in (None, "utf-8") and not settings.records
+    files = split_files(inputs, [may_split] * len(inputs), request, cluster_map)
     as_text: frozenset[FieldPath] = frozenset()
     while True:
-        pieces = list(chain.from_iterable(files))
-        outcomes = each(lambda piece, as_text=as_text: _collect_split_stats(piece, request, as_text), pieces)  # type: ignore[misc]
-        failed = [piece for piece, outcome in zip(pieces, outcomes, strict=True) if isinstance(outcome, DmError)]
+        splits = list(chain.from_iterable(files))
+        results = cluster_map(lambda split, as_text=as_text: _collect_split_stats(split, request, as_text), splits)  # type: ignore[misc]
+        failed = [split for split, result in zip(splits, results, strict=True) if isinstance(result, DmError)]
         if failed and failed[0].split:
-            # A cut may have fallen inside a record. Only reading the file from its start can tell.
-            miscut = {piece.display_path for piece in failed}
-            files = [
-                [source] if source.display_path in miscut else own for source, own in zip(inputs, files, strict=True)
-            ]
+            # A split may have started inside a record. Only reading the whole file shows whether the error is real.
+            to_read_whole = {split.display_path for split in failed}
+            pairs = zip(inputs, files, strict=True)
+            files = [[source] if source.display_path in to_read_whole else before for source, before in pairs]
             continue
-        surveys = raise_first_error(outcomes)
-        mixed = as_text.union(
-            *(survey.as_text for survey in surveys), _mixed_shape_fields([each.shape for each in surveys], ())
-        )
+        split_stats = raise_first_error(results)
+        shapes = [each.shape for each in split_stats]
+        mixed = as_text.union(*(each.as_text for each in split_stats), _mixed_shape_fields(shapes, ()))
         if mixed == as_text:
             break
         as_text = mixed
-    findings = TableStats()
-    for survey in surveys:
-        findings.merge(survey.stats, request)
-    parsed = findings.infer_types(request)
+    stats = TableStats()
+    for each in split_stats:
+        stats.merge(each.stats, request)
+    parsed = stats.infer_types(request)
 
     def read(number: int) -> Iterator[pa.RecordBatch]:
-        for chunk in _read_chunks(pieces[number], request, JsonReader(set(as_text)), []):
-            yield findings.convert(chunk.columns, len(chunk.row_numbers), request)
+        for chunk in _read_chunks(splits[number], request, JsonReader(set(as_text)), []):
+            yield stats.convert(chunk.columns, len(chunk.row_numbers), request)
 
-    notes = (*(note for survey in surveys for note in survey.notes), *parsed.notes)
-    return DistributedTable(parsed._replace(notes=notes), [survey.rows for survey in surveys], read)
+    notes = (*(note for each in split_stats for note in each.notes), *parsed.notes)
+    return DistributedTable(parsed._replace(notes=notes), [each.rows for each in split_stats], read)
 
 
-def _collect_split_stats(piece: InputFile, request: ReadRequest, as_text: frozenset[FieldPath]) -> SplitStats:
-    grown = set(as_text)
+def _collect_split_stats(split: InputFile, request: ReadRequest, as_text: frozenset[FieldPath]) -> SplitStats:
+    text_fields = set(as_text)
     while True:
-        findings, rows, notes, columns = TableStats(), 0, list[str](), JsonReader(grown)
+        stats, rows, notes, json_reader = TableStats(), 0, list[str](), JsonReader(text_fields)
         try:
-            for chunk in _read_chunks(piece, request, columns, notes):
-                findings.merge(TableStats.from_chunk(chunk, request), request)
+            for chunk in _read_chunks(split, request, json_reader, notes):
+                stats.merge(TableStats.from_chunk(chunk, request), request)
                 rows += len(chunk.row_numbers)
         except ShapeChangedError:
             continue
-        return SplitStats(findings, rows, notes, columns.shape, frozenset(grown))
+        return SplitStats(stats, rows, notes, json_reader.shape, frozenset(text_fields))
 
 
-def _read_chunks(piece: InputFile, request: ReadRequest, columns: JsonReader, notes: list[str]) -> Iterator[Chunk]:
+def _read_chunks(source: InputFile, request: ReadRequest, json_reader: JsonReader, notes: list[str]) -> Iterator[Chunk]:
     is_json = request.settings.format in ("json", "jsonl")
-    reader: ChunkReader = columns.read if is_json else read_csv
-    lines_before = piece.split.first_line - 1 if is_json and piece.split else 0
-    for job in reader(piece, request, notes):
-        chunk = with_partition_columns(job, piece)()
+    reader: ChunkReader = json_reader.read if is_json else read_csv
+    lines_before = source.split.first_line - 1 if is_json and source.split else 0
+    for job in reader(source, request, notes):
+        chunk = with_partition_columns(job, source)
         yield chunk._replace(row_numbers=chunk.row_numbers + lines_before)
 
 
-def _mixed_shape_fields(pieces: list[JsonShape], path: FieldPath) -> Iterator[FieldPath]:
-    """The fields that are structure in each piece, and not in the whole."""
-    kinds = set[type]().union(*(seen.kinds for seen in pieces))
-    names = set[str]().union(*(seen.fields for seen in pieces))
+def _mixed_shape_fields(shapes: list[JsonShape], path: FieldPath) -> Iterator[FieldPath]:
+    """Yield the nested fields whose shape is consistent within each split, but not across the splits."""
+    kinds = set[type]().union(*(shape.kinds for shape in shapes))
+    names = set[str]().union(*(shape.fields for shape in shapes))
     if path and kinds & {dict, list} and (len(kinds) > 1 or len(names) > MAX_FIELDS):
         yield path
         return
     for name in names:
-        yield from _mixed_shape_fields([seen.fields[name] for seen in pieces if name in seen.fields], (*path, name))
+        yield from _mixed_shape_fields([shape.fields[name] for shape in shapes if name in shape.fields], (*path, name))
 
 
-# MERGED: Access logs: a first pass accounts for each line, and a second gives the hits.
-
-
-def distribute_access_log(inputs: list[InputFile], request: ReadRequest, each: ClusterMap) -> DistributedTable:
+def distribute_access_log(inputs: list[InputFile], request: ReadRequest, cluster_map: ClusterMap) -> DistributedTable:
+    """Count the hits and the skipped lines of an access log, and leave out its duplicate files."""
     parser = LogParser(request.settings.log_format, request.timezone)
-    [(fields, left_out, may_cut)] = raise_first_error(
-        each(lambda _: _inspect_log_files(inputs, request, parser), [None])
-    )
+    results = cluster_map(lambda _: _inspect_log_files(inputs, request, parser), [None])
+    [(fields, left_out, may_split)] = raise_first_error(results)
     schema = log_schema(fields)
-    files = [
-        [] if note else own for own, note in zip(split_files(inputs, may_cut, request, each), left_out, strict=True)
-    ]
-    pieces = list(chain.from_iterable(files))
+    files = split_files(inputs, may_split, request, cluster_map)
+    files = [[] if note else file_splits for file_splits, note in zip(files, left_out, strict=True)]
+    splits = list(chain.from_iterable(files))
 
-    def blocks(piece: InputFile, keep: Callable[[pa.Table], None]) -> Iterator[LogSegment]:
-        head = read_head(replace(piece, split=None), request)
-        return (job() for job in LogFile(piece, request, parser, schema, head, keep).stream_segments())
+    def blocks(source: InputFile, store_hits: Callable[[pa.Table], None]) -> Iterator[LogSegment]:
+        head = read_head(replace(source, split=None), request)
+        return (job() for job in LogFile(source, request, parser, schema, head, store_hits).stream_segments())
 
     def read(number: int) -> Iterator[pa.RecordBatch]:
         hits: list[pa.Table] = []
-        for _ in blocks(pieces[number], hits.append):
+        for _ in blocks(splits[number], hits.append):
             yield from hits.pop().cast(without_dictionaries(schema)).to_batches() if hits else ()
 
-    found = raise_first_error(each(lambda piece: list(blocks(piece, lambda _: None)), pieces))
+    found = raise_first_error(cluster_map(lambda split: list(blocks(split, lambda _: None)), splits))
     notes, remaining = list[str](), iter(found)
-    for source, own, note in zip(inputs, files, left_out, strict=True):
-        accounts = list(chain.from_iterable(islice(remaining, len(own))))
-        notes += [note] if note else skipped_line_notes(source, accounts, request, alone=len(inputs) == 1)
-    counts = [sum(block.hits for block in piece) for piece in found]
-    return DistributedTable(
-        ParsedTable(without_dictionaries(schema), (), {}, tuple(notes), sparse_columns=extra_columns(schema)),
-        counts,
-        read,
-    )
+    for source, file_splits, note in zip(inputs, files, left_out, strict=True):
+        segments = list(chain.from_iterable(islice(remaining, len(file_splits))))
+        notes += [note] if note else skipped_line_notes(source, segments, request, is_only_file=len(inputs) == 1)
+    counts = [sum(block.hits for block in split) for split in found]
+    table = ParsedTable(without_dictionaries(schema), (), {}, tuple(notes), sparse_columns=extra_columns(schema))
+    return DistributedTable(table, counts, read)
 
 
 def _inspect_log_files(
     inputs: list[InputFile], request: ReadRequest, parser: LogParser
 ) -> tuple[list[str], list[str | None], list[bool]]:
-    """The log's fields, why each file is left out if it is, and whether its lines can be read apart."""
+    """Return the log's fields, a note for each file that is left out, and whether each file can be split."""
     heads = {source.display_path: read_head(source, request) for source in inputs}
     fields = [field for head in heads.values() for field in parser.fields_in(head)]
     left_out = [duplicate_file_note(source, heads, inputs, request) for source in inputs]
-    return (
-        fields,
-        left_out,
-        [is_plain_log(source, request) and b"#Fields:" not in heads[source.display_path] for source in inputs],
-    )
+    may_split = [is_plain_log(each, request) and b"#Fields:" not in heads[each.display_path] for each in inputs]
+    return fields, left_out, may_split

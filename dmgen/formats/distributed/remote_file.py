@@ -1,4 +1,4 @@
-"""A file as an executor opens it: with the bytes that it had when it was listed, or not at all."""
+"""Opens a file on an executor, and checks that it still has the content that it had when it was listed."""
 
 from __future__ import annotations
 
@@ -16,12 +16,15 @@ _SCHEMES = {"s3a": "s3", "s3n": "s3"}
 
 @dataclass(frozen=True)
 class RemoteFile:
-    """It is checked by its blocks' digests or, where only a listing is known, by the second of its last change."""
+    """A file that an executor can open. Reading it raises `FileChangedError` if it has changed.
+
+    It is checked against the digests of its blocks or, if only a listing is known, against its modification time.
+    """
 
     location: str
     content: FileContent
     modified: int | None = None
-    # A log that is in use.
+    # True for a log that is still being written.
     may_grow: bool = False
 
     def open(self, mode: str = "rb") -> io.BufferedReader:
@@ -43,14 +46,14 @@ class RemoteFile:
 
 
 def as_remote_input(source: InputFile) -> InputFile:
-    """Readers do nothing with a path but open it."""
+    """Replace the file's path with a `RemoteFile`. That works because readers only ever call `open` on a path."""
     if isinstance(source.path, RemoteFile):
         return source
     return replace(source, path=cast(Path, RemoteFile(f"file:{source.path.resolve().as_posix()}", source.content)))
 
 
 class _VerifyingReader(io.RawIOBase):
-    """What was appended since the listing is not seen."""
+    """Verifies each block as it is read, and ignores anything that was appended after the listing."""
 
     def __init__(self, opened: Any, file: RemoteFile) -> None:
         self._opened = opened

@@ -1,4 +1,4 @@
-"""What a first pass over the pieces learns, and what a second then needs to give their rows."""
+"""The results that executors send back to the driver, and how they are safely deserialized."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from dmgen.formats.columnar import read_footer
 from dmgen.formats.parsed_table import ParsedTable
 from dmgen.formats.request import InputFile
 
-# All that an executor's findings are made of.
+# The only classes that an executor's result may contain.
 _ALLOWED_CLASSES = {
     "builtins": ("bool", "dict", "float", "list", "str"),
     "dmgen.errors": ("DmError",),
@@ -32,14 +32,16 @@ _ALLOWED_CLASSES = {
 
 
 class DistributedTable(NamedTuple):
+    """A table whose schema is known from a first pass, and whose rows the executors produce on demand."""
+
     parsed: ParsedTable
-    # The number of rows in each piece, and how an executor reads the piece of that number.
+    # The number of rows in each split, and the function that reads the split with a given index.
     row_counts: list[int]
     read: Callable[[int], Iterable[pa.RecordBatch]]
 
 
 def safe_unpickle(content: bytes) -> Any:
-    """What an executor sent. It is data, and cannot make this machine run code."""
+    """Unpickle an executor's result. Only data classes are allowed, so it cannot run code on this machine."""
     return _RestrictedUnpickler(io.BytesIO(content)).load()
 
 

@@ -1,4 +1,4 @@
-"""Rows on their way from a reader to their types."""
+"""The batches of rows that readers hand to type inference."""
 
 from __future__ import annotations
 
@@ -14,28 +14,32 @@ from dmgen.formats.request import quote_value
 FieldPath = tuple[str, ...]
 ITEM = "[]"
 
-# What a source knows of a column's values.
-#   cell: nothing, as in a CSV file.  string: it holds them as text, so they are no numbers, but may be dates.
-#   text: they are text and nothing else.  number: if they are numbers, a program wrote them, with a point.
-#   exact: the same, and every digit counts.
+# What the source format says about a column's values:
+# - cell: nothing, as in a CSV file.
+# - string: they are stored as strings, so they are not numbers, but they may be dates.
+# - text: they are text and nothing else.
+# - number: a program wrote them, so any numbers among them have a decimal point.
+# - exact: like number, and no digit may be lost.
 SourceType = Literal["cell", "string", "text", "number", "exact"]
 
 
 class Chunk(NamedTuple):
-    # Text, structs and lists of text, or arrays that have their type already.
+    """A batch of rows as a reader found them, before their types are inferred."""
+
+    # Arrays of strings, structs and lists of strings, or arrays that already have their type.
     columns: Mapping[str, pa.Array]
-    # Such as "sources/Trans/stats.csv, line", which a row's number completes.
+    # The start of a row's location, such as "sources/Trans/stats.csv, line". The row number completes it.
     location: str
     row_numbers: IntArray
     source_types: Mapping[FieldPath, SourceType] = {}
-    # A file that is not separated by commas may come from where `1.234` is over a thousand.
+    # A file with another delimiter may come from a locale in which `1.234` means 1234.
     delimiter: str = ","
-    # The columns that have no name of their own. One that has no value either is only a stray separator.
+    # The columns that have no name in the header. If one has no values either, it comes from a stray delimiter.
     unnamed: frozenset[str] = frozenset()
 
 
 class ValueExample(NamedTuple):
-    """The first value of a kind, and how many there are."""
+    """The first of a group of similar values, with its location and the size of the group."""
 
     location: str
     value: str

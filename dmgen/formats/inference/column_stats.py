@@ -1,4 +1,4 @@
-"""What a column holds. Each chunk is surveyed apart, and the surveys merge."""
+"""Collects the statistics from which a column's type is inferred. Each chunk gets its own, and they are merged."""
 
 from __future__ import annotations
 
@@ -25,27 +25,31 @@ from dmgen.formats.inference.value_patterns import VALUE_PATTERNS, match_first_p
 
 TRUE_PATTERN, FALSE_PATTERN = "(?i:true|t|yes|y|1)", "(?i:false|f|no|n|0)"
 
-# How each form is sized: a form's name, and the decimal sign that it is read with.
+# The decimal separators with which each number pattern can be read. The default is a point.
 _DECIMAL_SEPARATORS = {"point?": ".,", "comma?": ".,", "comma": ","}
 
 
 @dataclass
 class ColumnStats:
-    # By form, except that a date counts as "date", "day first", "month first", "any order" or "no such date".
+    """What kinds of values a column holds, with a count and an example of each kind."""
+
+    # By pattern name, except that a date counts as "date", "day first", "month first", "any order" or "no such date".
     by_pattern: dict[str, ValueExample] = field(default_factory=dict)
-    # How the values fare against what the settings declare: "fits" or "misses".
+    # The values that match ("fits") or do not match ("misses") the type or date format in the settings.
     declared: dict[str, ValueExample] = field(default_factory=dict)
+    # By currency or percent sign.
     units: dict[str, ValueExample] = field(default_factory=dict)
-    # Values that may not be read as they are meant: "range" for numbers, "century" or "declared century" for dates.
+    # Values that could be misread: "range" for numbers, and "century" or "declared century" for dates.
     unsafe: dict[str, ValueExample] = field(default_factory=dict)
+    # By pattern name and decimal separator.
     sizes: dict[tuple[str, str], NumberSize] = field(default_factory=dict)
     date_patterns: set[str] = field(default_factory=set)
     # Any of "null", "timed", "zoned", "declared timed", "declared zoned" and "calendar month".
     traits: set[str] = field(default_factory=set)
     source_types: set[SourceType] = field(default_factory=set)
 
-    def total(self, *forms: str) -> int:
-        return sum(self.by_pattern[form].total for form in forms if form in self.by_pattern)
+    def total(self, *patterns: str) -> int:
+        return sum(self.by_pattern[pattern].total for pattern in patterns if pattern in self.by_pattern)
 
     def merge(self, later: ColumnStats) -> None:
         for mine, theirs in zip(self._examples(), later._examples(), strict=True):
@@ -63,7 +67,7 @@ class ColumnStats:
 
 @dataclass(frozen=True)
 class LocatedValues:
-    """Texts that remember where they stand."""
+    """Strings with their row indexes, so that a message can say where a value is."""
 
     strings: pa.Array
     rows: IntArray
@@ -73,98 +77,104 @@ class LocatedValues:
         return self if mask.all() else LocatedValues(filter_by(self.strings, mask), self.rows[mask], self.locate)
 
     def count_in(self, examples: dict[str, ValueExample], name: str, mask: Mask | None = None) -> None:
+        """Count the values that the mask selects, or all of them, under `examples[name]`."""
         total = len(self.rows) if mask is None else int(np.count_nonzero(mask))
         if total:
             first = 0 if mask is None else int(mask.argmax())
-            _add_example(
-                examples, name, ValueExample(self.locate(self.rows[first]), self.strings[first].as_py(), total)
-            )
+            location = self.locate(self.rows[first])
+            _add_example(examples, name, ValueExample(location, self.strings[first].as_py(), total))
 
 
 def collect_stats(
-    values: LocatedValues, stored: SourceType, declared: str | None, spelling: str | None, earliest_year: int | None
+    values: LocatedValues,
+    source_type: SourceType,
+    declared: str | None,
+    date_regex: str | None,
+    earliest_year: int | None,
 ) -> ColumnStats:
-    """`declared` is the column's entry in `types`, and `spelling` comes from its `date_format`."""
-    survey = ColumnStats()
+    """Classify the values of one column in one chunk.
+
+    `declared` is the column's entry in the `types` setting, and `date_regex` is the pattern of its `date_format`.
+    """
+    stats = ColumnStats()
     if values.strings.null_count:
-        survey.traits.add("null")
+        stats.traits.add("null")
         values = values.where(to_mask(values.strings.is_valid()))
     if not len(values.rows):
-        return survey
-    survey.source_types.add(stored)
-    if spelling or declared == "bool":
-        _check_declared_type(survey, values, spelling, earliest_year)
-    if declared == "text" or (stored == "text" and not declared):
-        values.count_in(survey.by_pattern, "text")
-        return survey
-    # The first value's form is peeled off the column, and so on: one pass for a clean column.
+        return stats
+    stats.source_types.add(source_type)
+    if date_regex or declared == "bool":
+        _check_declared_type(stats, values, date_regex, earliest_year)
+    if declared == "text" or (source_type == "text" and not declared):
+        values.count_in(stats.by_pattern, "text")
+        return stats
+    # Each pass removes the values that share the first value's pattern, so a uniform column takes one pass.
     while True:
-        form, mask = match_first_pattern(values.strings)
-        if form in DATE_PATTERNS:
-            _collect_date_stats(survey, values.where(mask), form, earliest_year)
-        elif form in NUMBER_PATTERNS:
-            _collect_number_stats(survey, values.where(mask), form)
+        pattern, mask = match_first_pattern(values.strings)
+        if pattern in DATE_PATTERNS:
+            _collect_date_stats(stats, values.where(mask), pattern, earliest_year)
+        elif pattern in NUMBER_PATTERNS:
+            _collect_number_stats(stats, values.where(mask), pattern)
         else:
-            values.count_in(survey.by_pattern, form, mask)
+            values.count_in(stats.by_pattern, pattern, mask)
         if mask.all():
-            break
+            return stats
         values = values.where(~mask)
-    return survey
 
 
 def _check_declared_type(
-    survey: ColumnStats, values: LocatedValues, spelling: str | None, earliest_year: int | None
+    stats: ColumnStats, values: LocatedValues, date_regex: str | None, earliest_year: int | None
 ) -> None:
     values = values.where(~matches(values.strings, f"|{VALUE_PATTERNS['marker']}"))
-    if spelling:
-        moments = parse_timestamps(values.strings, spelling, earliest_year=earliest_year)
-        values.count_in(survey.unsafe, "declared century", moments.ambiguous_century)
-        survey.traits |= {f"declared {trait}" for trait in _traits(moments)}
-    fits = moments.valid if spelling else matches(values.strings, f"{TRUE_PATTERN}|{FALSE_PATTERN}")
-    values.count_in(survey.declared, "fits", fits)
-    values.count_in(survey.declared, "misses", ~fits)
+    if date_regex:
+        timestamps = parse_timestamps(values.strings, date_regex, earliest_year=earliest_year)
+        values.count_in(stats.unsafe, "declared century", timestamps.ambiguous_century)
+        stats.traits |= {f"declared {trait}" for trait in _traits(timestamps)}
+    fits = timestamps.valid if date_regex else matches(values.strings, f"{TRUE_PATTERN}|{FALSE_PATTERN}")
+    values.count_in(stats.declared, "fits", fits)
+    values.count_in(stats.declared, "misses", ~fits)
 
 
-def _collect_number_stats(survey: ColumnStats, values: LocatedValues, form: str) -> None:
-    values.count_in(survey.by_pattern, form)
-    for point in _DECIMAL_SEPARATORS.get(form, "."):
-        survey.sizes[form, point] = size = measure_numbers(numbers := to_plain_numbers(values.strings, point))
+def _collect_number_stats(stats: ColumnStats, values: LocatedValues, pattern: str) -> None:
+    values.count_in(stats.by_pattern, pattern)
+    for separator in _DECIMAL_SEPARATORS.get(pattern, "."):
+        stats.sizes[pattern, separator] = size = measure_numbers(numbers := to_plain_numbers(values.strings, separator))
         if size.scientific:
-            values.count_in(survey.unsafe, "range", outside_float_range(numbers))
-    if are_plain_numbers(values.strings) or form == "infinity":
-        values.count_in(survey.units, "")
+            values.count_in(stats.unsafe, "range", outside_float_range(numbers))
+    if are_plain_numbers(values.strings) or pattern == "infinity":
+        values.count_in(stats.units, "")
         return
-    coded = extract_units(values.strings).dictionary_encode()
-    for index, unit in enumerate(coded.dictionary.to_pylist()):
-        values.count_in(survey.units, unit, to_ints(coded.indices) == index)
+    units = extract_units(values.strings).dictionary_encode()
+    for index, unit in enumerate(units.dictionary.to_pylist()):
+        values.count_in(stats.units, unit, to_ints(units.indices) == index)
 
 
-def _collect_date_stats(survey: ColumnStats, values: LocatedValues, form: str, earliest_year: int | None) -> None:
-    moments = parse_timestamps(values.strings, DATE_PATTERNS[form], earliest_year=earliest_year)
-    values.count_in(survey.unsafe, "century", moments.ambiguous_century)
-    survey.date_patterns.add(form)
-    survey.traits |= _traits(moments)
-    classes = {"date": moments.valid, "no such date": ~moments.valid}
-    if form.startswith("either"):
-        swapped = parse_timestamps(values.strings, DATE_PATTERNS[form], swap=True, earliest_year=earliest_year)
-        both, same = moments.valid & swapped.valid, moments.microseconds == swapped.microseconds
+def _collect_date_stats(stats: ColumnStats, values: LocatedValues, pattern: str, earliest_year: int | None) -> None:
+    timestamps = parse_timestamps(values.strings, DATE_PATTERNS[pattern], earliest_year=earliest_year)
+    values.count_in(stats.unsafe, "century", timestamps.ambiguous_century)
+    stats.date_patterns.add(pattern)
+    stats.traits |= _traits(timestamps)
+    classes = {"date": timestamps.valid, "no such date": ~timestamps.valid}
+    if pattern.startswith("either"):
+        swapped = parse_timestamps(values.strings, DATE_PATTERNS[pattern], swap=True, earliest_year=earliest_year)
+        both, same = timestamps.valid & swapped.valid, timestamps.microseconds == swapped.microseconds
         classes = {
             "date": both & same,
             "any order": both & ~same,
-            "day first": moments.valid & ~both,
+            "day first": timestamps.valid & ~both,
             "month first": swapped.valid & ~both,
-            "no such date": ~moments.valid & ~swapped.valid,
+            "no such date": ~timestamps.valid & ~swapped.valid,
         }
-    if form == "month":
+    if pattern == "month":
         year, month = (to_ints(pc.utf8_slice_codeunits(values.strings, *span)) for span in ((0, 4), (5, 7)))
         if ((year + 1) % 100 != month).any():
-            survey.traits.add("calendar month")
+            stats.traits.add("calendar month")
     for name, mask in classes.items():
-        values.count_in(survey.by_pattern, name, mask)
+        values.count_in(stats.by_pattern, name, mask)
 
 
-def _traits(moments: Timestamps) -> set[str]:
-    return {name for name, holds in (("timed", moments.has_time), ("zoned", moments.has_zone.any())) if holds}
+def _traits(timestamps: Timestamps) -> set[str]:
+    return {name for name, holds in (("timed", timestamps.has_time), ("zoned", timestamps.has_zone.any())) if holds}
 
 
 def _add_example(examples: dict[str, ValueExample], name: str, example: ValueExample) -> None:

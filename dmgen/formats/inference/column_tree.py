@@ -1,4 +1,4 @@
-"""A column as a tree, whose leaves are surveyed and then converted."""
+"""A column of nested values as a tree. Each leaf gets its own statistics and its own type."""
 
 from __future__ import annotations
 
@@ -20,27 +20,29 @@ StatsCollector = Callable[[pa.Array, IntArray, FieldPath], ColumnStats]
 
 @dataclass
 class ColumnTree:
-    """A struct has fields, a list has an item, and a leaf has neither."""
+    """A column or a nested field. A struct has `fields`, a list has an `item`, and a leaf has neither."""
 
     fields: dict[str, ColumnTree] = field(default_factory=dict)
     item: ColumnTree | None = None
     stats: ColumnStats = field(default_factory=ColumnStats)
-    # Known from the start where the source gave the type.
+    # Set from the start if the source gives the type, and otherwise by type inference.
     inferred: InferredType | None = None
 
     @classmethod
-    def from_array(cls, array: pa.Array, rows: IntArray, path: FieldPath, surveyor: StatsCollector) -> ColumnTree:
+    def from_array(cls, array: pa.Array, rows: IntArray, path: FieldPath, collect: StatsCollector) -> ColumnTree:
+        """Build the tree of an array, with statistics for each leaf. `rows` has the row index of each value."""
         if pa.types.is_struct(array.type):
             children = zip(array.type.names, array.flatten(), strict=True)
-            return cls({name: cls.from_array(child, rows, (*path, name), surveyor) for name, child in children})
+            return cls({name: cls.from_array(child, rows, (*path, name), collect) for name, child in children})
         if pa.types.is_list(array.type):
-            owners = np.repeat(rows, to_ints(pc.list_value_length(array)))
-            return cls(item=cls.from_array(array.flatten(), owners, (*path, ITEM), surveyor))
+            item_rows = np.repeat(rows, to_ints(pc.list_value_length(array)))
+            return cls(item=cls.from_array(array.flatten(), item_rows, (*path, ITEM), collect))
         if array.type == pa.string():
-            return cls(stats=surveyor(array, rows, path))
+            return cls(stats=collect(array, rows, path))
         return cls(inferred=None if array.type == pa.null() else InferredType(array.type))
 
     def merge(self, later: ColumnTree) -> None:
+        """Add the fields and statistics of the same column in a later chunk."""
         self.stats.merge(later.stats)
         self.inferred = self.inferred or later.inferred
         for name, child in later.fields.items():
@@ -66,6 +68,7 @@ class ColumnTree:
         return self.inferred.type
 
     def convert(self, array: pa.Array | None, length: int, nulls: tuple[str, ...]) -> pa.Array:
+        """Convert an array to the inferred type. `array` is None if the chunk lacks this column."""
         if array is None or array.null_count == length:
             return pa.nulls(length, self.type)
         if self.fields:
@@ -80,17 +83,16 @@ class ColumnTree:
 
     def _convert_leaf(self, array: pa.Array) -> pa.Array:
         assert self.inferred
-        survey, convert = self.stats, self.inferred.convert
+        stats, convert = self.stats, self.inferred.convert
         if convert:
-            return convert(
-                null_where(array, matches(array, f"|{NULL_MARKER}")) if survey.total("blank", "marker") else array
-            )
-        # A writer that puts all cells in quotes means nothing by `""`. One that also leaves some bare means empty text.
-        if survey.source_types == {"cell"} and "null" not in survey.traits and "blank" in survey.by_pattern:
+            has_missing = stats.total("blank", "marker")
+            return convert(null_where(array, matches(array, f"|{NULL_MARKER}")) if has_missing else array)
+        # `""` is a missing value if the file quotes every cell, but an empty string if it also has bare empty cells.
+        if stats.source_types == {"cell"} and "null" not in stats.traits and "blank" in stats.by_pattern:
             return null_where(array, byte_lengths(array) == 0)
         return array
 
 
 def apply_null_setting(array: pa.Array, nulls: tuple[str, ...]) -> pa.Array:
-    """With null for the values that the `null` setting lists."""
+    """Replace the values that the `null` setting lists with null."""
     return null_where(array, to_mask(pc.is_in(array, string_array(nulls)))) if nulls else array

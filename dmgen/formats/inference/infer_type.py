@@ -1,4 +1,4 @@
-"""The type of a column that looks like numbers."""
+"""Decides a column's type from its statistics, or explains why the column stays text. Start at `infer_type`."""
 
 from __future__ import annotations
 
@@ -19,23 +19,29 @@ from dmgen.formats.inference.numbers import MAX_SCALE, NUMBER_PATTERNS, NumberSi
 from dmgen.formats.request import ReadRequest, quote_value, toml_key, toml_string
 from dmgen.plan.types import MAX_DIGITS, Ambiguity
 
-# MERGED: All that bears on one column's type, and the ways in which it can be found wanting.
-
-
 _MISSING_PATTERNS = ("blank", "marker")
+
+_DATE_CLASSES = ("date", "any order", "day first", "month first")
 
 
 class InferredType(NamedTuple):
+    """A column's type, with the function that converts its strings, or with the reason why it stays text."""
+
     type: pa.DataType
     convert: Callable[[pa.Array], pa.Array] | None = None
     ambiguity: Ambiguity | None = None
 
 
-TEXT = InferredType(pa.string())
+_TEXT = InferredType(pa.string())
+
+_BOOLEAN = InferredType(
+    pa.bool_(), lambda values: from_numpy(matches(values, TRUE_PATTERN), to_mask(values.is_valid()))
+)
+_ALL_NULL = InferredType(pa.null(), lambda values: pa.nulls(len(values)))
 
 
 class TableConventions(NamedTuple):
-    """What the whole table shows of its writer's ways, for a column that does not show it itself."""
+    """The value patterns and delimiters of the whole table. They settle columns that are ambiguous on their own."""
 
     patterns: frozenset[str]
     delimiters: frozenset[str]
@@ -43,6 +49,8 @@ class TableConventions(NamedTuple):
 
 @dataclass(frozen=True)
 class ColumnEvidence:
+    """Everything that the type of one column depends on."""
+
     name: str
     stats: ColumnStats
     conventions: TableConventions
@@ -53,158 +61,195 @@ class ColumnEvidence:
 
     @property
     def value_count(self) -> int:
+        """The number of values that are neither blank nor a marker such as `n/a`."""
         return self.stats.total(*self.stats.by_pattern) - self.stats.total(*_MISSING_PATTERNS)
 
     @property
     def is_stored_as_text(self) -> bool:
         return self.stats.source_types <= {"string", "text"}
 
-    def first_outside(self, forms: Iterable[str]) -> ValueExample | None:
-        others = [
-            example for form, example in self.stats.by_pattern.items() if form not in (*forms, *_MISSING_PATTERNS)
-        ]
+    def first_outside(self, patterns: Iterable[str]) -> ValueExample | None:
+        """Return an example of the values that have none of these patterns, with their total count."""
+        accepted = (*patterns, *_MISSING_PATTERNS)
+        others = [example for pattern, example in self.stats.by_pattern.items() if pattern not in accepted]
         return others[0]._replace(total=sum(example.total for example in others)) if others else None
 
-    def reject_value(self, example: ValueExample, wanted: str, *settings: str) -> InferredType:
+    def reject_value(self, example: ValueExample, expected: str, *settings: str) -> InferredType:
+        """Leave the column as text because this value is not what was `expected`, such as "a number"."""
         more = f", nor are {example.total - 1:,} more" if example.total > 2 else ""
         # A value with a digit may be a real figure, which `null` would drop from every sum.
         as_null = [] if any(map(str.isdigit, example.value)) else [f"null = [{toml_string(example.value)}]"]
-        cure = self.request.setting_hint(*as_null, *settings, self.types_setting("text"))
-        return self.keep_as_text(f"{example} is not {wanted}{more}", f"correct the value, or {cure}")
+        hint = self.request.setting_hint(*as_null, *settings, self._types_setting("text"))
+        return self.keep_as_text(f"{example} is not {expected}{more}", f"correct the value, or {hint}")
 
-    def keep_as_text(self, cause: str, cure: str, ambiguous: bool = False) -> InferredType:
-        """The column stays text, unless it was declared to be something else."""
+    def keep_as_text(self, cause: str, hint: str, ambiguous: bool = False) -> InferredType:
+        """Leave the column as text and record why, or raise an error if the settings declare another type."""
         column = f"Column {quote_value(self.name)} of {self.request.table_id}"
         if self.declared_type:
-            raise DmError(f"{column} cannot be read as `{self.declared_type}`: {cause}.", hint=cure)
+            raise DmError(f"{column} cannot be read as `{self.declared_type}`: {cause}.", hint=hint)
         state = "cannot be read:" if ambiguous else "is text, because"
-        return TEXT._replace(ambiguity=Ambiguity(f"{column} {state} {cause}. {cure[0].upper()}{cure[1:]}.", ambiguous))
+        return _TEXT._replace(ambiguity=Ambiguity(f"{column} {state} {cause}. {hint[0].upper()}{hint[1:]}.", ambiguous))
 
-    def types_setting(self, kind: str) -> str:
+    def types_hint(self, *types: str) -> str:
+        """Return a hint that tells the user to declare the column as one of these types."""
+        return self.request.setting_hint(*map(self._types_setting, types))
+
+    def _types_setting(self, kind: str) -> str:
         return f'types = {{ {toml_key(self.name)} = "{kind}" }}'
 
 
-# MERGED: The type of a column that looks like dates.
+def infer_type(column: ColumnEvidence) -> InferredType:
+    """Return the type of a column: the declared one if its values fit, and otherwise the one that they suggest."""
+    if column.declared_type == "text":
+        return _TEXT
+    if column.declared_type == "bool":
+        misses = column.stats.declared.get("misses")
+        return column.reject_value(misses, "true or false") if misses else _BOOLEAN
+    if column.declared_type in ("int", "float", "decimal", "number"):
+        return _infer_number(column)
+    if column.date_format and (inferred := _infer_from_date_format(column, column.date_format)):
+        return inferred
+    return _infer_date(column) if column.declared_type else _infer_undeclared(column)
 
 
-_DATE_CLASSES = ("date", "any order", "day first", "month first")
+def _infer_undeclared(column: ColumnEvidence) -> InferredType:
+    """Infer a type from the values alone. A column counts as dates or numbers if at least half of its values do."""
+    stats, value_count = column.stats, column.value_count
+    if not value_count:
+        return _TEXT if "marker" in stats.by_pattern or stats.source_types - {"cell"} else _ALL_NULL
+    if 2 * stats.total(*_DATE_CLASSES, "no such date") >= value_count:
+        # 2010-11 and 2011-12 are more likely financial years than months.
+        are_financial_years = stats.date_patterns == {"month"} and "calendar month" not in stats.traits
+        return _TEXT if are_financial_years else _infer_date(column)
+    if stats.total("short date") == value_count:
+        example = stats.by_pattern["short date"]
+        hint = column.request.setting_hint('date_format = "%d{0}%m{0}%y"'.format(example.value[2]))
+        cause = f"{example} does not show which part is the year"
+        return column.keep_as_text(cause, f"{hint}, or the order that is meant")
+    if 2 * stats.total(*NUMBER_PATTERNS) >= value_count:
+        return _infer_number(column)
+    return _BOOLEAN if stats.total("bool") == value_count and not column.is_stored_as_text else _TEXT
 
 
-def _infer_from_date_format(case: ColumnEvidence, date_format: str) -> InferredType | None:
-    """None where the column has nothing to do with its table's `date_format`, or has dates of other spellings."""
-    fits, misses = case.stats.declared.get("fits"), case.stats.declared.get("misses")
+def _infer_from_date_format(column: ColumnEvidence, date_format: str) -> InferredType | None:
+    """Apply the `date_format` setting. Return None if the column is not dates, or has dates in other formats."""
+    fits, misses = column.stats.declared.get("fits"), column.stats.declared.get("misses")
     if fits and not misses:
-        return _date_type(case, [(date_pattern(date_format), False)], "declared ")
-    meant = isinstance(case.request.settings.date_format, Mapping) or (fits and 2 * fits.total >= case.value_count)
-    if misses and meant and not case.stats.total(*_DATE_CLASSES):
-        return case.reject_value(misses, f"a date of the form `{date_format}`")
+        return _date_type(column, [(date_pattern(date_format), False)], "declared ")
+    is_named = isinstance(column.request.settings.date_format, Mapping)
+    mostly_fits = fits and 2 * fits.total >= column.value_count
+    if misses and (is_named or mostly_fits) and not column.stats.total(*_DATE_CLASSES):
+        return column.reject_value(misses, f"a date of the form `{date_format}`")
     return None
 
 
-def _infer_date(case: ColumnEvidence) -> InferredType:
-    survey, order = case.stats, _day_month_order(case)
-    if stray := case.first_outside(_DATE_CLASSES):
-        return case.reject_value(stray, "a date", "date_format")
-    if order and (wrong := survey.by_pattern.get("month first" if order == "day first" else "day first")):
-        return case.reject_value(wrong, f"a date with the {order}, as the others are", "date_format")
-    if not order and (unsure := survey.by_pattern.get("any order")):
-        sign = "/" if "/" in unsure.value else "-"
-        year = "%Y" if re.match(r"\d+\D\d+\D\d{4}", unsure.value) else "%y"
-        ways = (sign.join(parts) for parts in (("%d", "%m", year), ("%m", "%d", year)))
-        cause = f"the order of day and month is ambiguous in {unsure} and in every other date"
-        return case.keep_as_text(
-            cause, case.request.setting_hint(*(f'date_format = "{way}"' for way in ways)), ambiguous=True
-        )
-    names = [name for name in DATE_PATTERNS if name in survey.date_patterns] or ["iso"]
-    return _date_type(
-        case, [(DATE_PATTERNS[name], name.startswith("either") and order == "month first") for name in names]
-    )
+def _infer_date(column: ColumnEvidence) -> InferredType:
+    stats, order = column.stats, _day_month_order(column)
+    if outlier := column.first_outside(_DATE_CLASSES):
+        return column.reject_value(outlier, "a date", "date_format")
+    if order and (wrong := stats.by_pattern.get("month first" if order == "day first" else "day first")):
+        return column.reject_value(wrong, f"a date with the {order}, as the others are", "date_format")
+    if not order and (unclear := stats.by_pattern.get("any order")):
+        sign = "/" if "/" in unclear.value else "-"
+        year = "%Y" if re.match(r"\d+\D\d+\D\d{4}", unclear.value) else "%y"
+        formats = (sign.join(parts) for parts in (("%d", "%m", year), ("%m", "%d", year)))
+        cause = f"the order of day and month is ambiguous in {unclear} and in every other date"
+        hint = column.request.setting_hint(*(f'date_format = "{each}"' for each in formats))
+        return column.keep_as_text(cause, hint, ambiguous=True)
+    names = [name for name in DATE_PATTERNS if name in stats.date_patterns] or ["iso"]
+    swap = order == "month first"
+    return _date_type(column, [(DATE_PATTERNS[name], swap and name.startswith("either")) for name in names])
 
 
-def _day_month_order(case: ColumnEvidence) -> str | None:
-    declared = (case.date_format or "").replace("%-", "%")
+def _day_month_order(column: ColumnEvidence) -> str | None:
+    """Return "day first" or "month first", from the settings, the column or the rest of the table, in that order."""
+    declared = (column.date_format or "").replace("%-", "%")
     if declared.startswith(("%d", "%m")):
         return "day first" if declared.startswith("%d") else "month first"
-    if case.stats.total("day first", "month first"):
-        return max("day first", "month first", key=case.stats.total)
-    shown = case.conventions.patterns & {"day first", "month first"}
-    return next(iter(shown)) if len(shown) == 1 else None
+    if column.stats.total("day first", "month first"):
+        return max("day first", "month first", key=column.stats.total)
+    in_table = column.conventions.patterns & {"day first", "month first"}
+    return next(iter(in_table)) if len(in_table) == 1 else None
 
 
-def _date_type(case: ColumnEvidence, spellings: list[tuple[str, bool]], prefix: str = "") -> InferredType:
-    if unsure := case.stats.unsafe.get(f"{prefix}century"):
+def _date_type(column: ColumnEvidence, patterns: list[tuple[str, bool]], prefix: str = "") -> InferredType:
+    """Choose between a date, a local timestamp and a UTC timestamp. `prefix` is "declared " for a `date_format`."""
+    if unclear := column.stats.unsafe.get(f"{prefix}century"):
         # No year is suggested, as any would put some column's dates in the wrong century.
-        hint = f"{case.request.setting_hint('earliest_year')} to the earliest year that its two-digit years can mean"
-        return case.keep_as_text(f"the century of {unsure} is ambiguous", hint, ambiguous=True)
-    timed = case.declared_type == "time" or (f"{prefix}timed" in case.stats.traits and case.declared_type != "date")
-    target = INSTANT if f"{prefix}zoned" in case.stats.traits else WALL_CLOCK if timed else pa.date32()
-    target = pa.date32() if case.declared_type == "date" else target
-    timezone, earliest = case.request.timezone, case.request.settings.earliest_year
-    convert = partial(convert_timestamps, spellings=spellings, target=target, timezone=timezone, earliest_year=earliest)
+        hint = f"{column.request.setting_hint('earliest_year')} to the earliest year that its two-digit years can mean"
+        return column.keep_as_text(f"the century of {unclear} is ambiguous", hint, ambiguous=True)
+    has_time = column.declared_type == "time" or f"{prefix}timed" in column.stats.traits
+    target = INSTANT if f"{prefix}zoned" in column.stats.traits else WALL_CLOCK if has_time else pa.date32()
+    target = pa.date32() if column.declared_type == "date" else target
+    timezone, earliest = column.request.timezone, column.request.settings.earliest_year
+    convert = partial(convert_timestamps, patterns=patterns, target=target, timezone=timezone, earliest_year=earliest)
     return InferredType(target, convert)
 
 
-def _infer_number(case: ColumnEvidence) -> InferredType:
-    survey, point, cure = case.stats, _decimal_separator(case), case.request.setting_hint
-    if not case.declared_type and _are_codes(case):
-        return TEXT
-    if stray := case.first_outside(NUMBER_PATTERNS):
-        return case.reject_value(stray, "a number")
-    if not case.declared_type and (
-        code := next(iter(survey.units.values())) if case.is_stored_as_text else survey.by_pattern.get("code")
+def _infer_number(column: ColumnEvidence) -> InferredType:
+    stats, separator = column.stats, _decimal_separator(column)
+    if not column.declared_type and _are_codes(column):
+        return _TEXT
+    if outlier := column.first_outside(NUMBER_PATTERNS):
+        return column.reject_value(outlier, "a number")
+    if not column.declared_type and (
+        code := next(iter(stats.units.values())) if column.is_stored_as_text else stats.by_pattern.get("code")
     ):
-        cause = "is stored as text" if case.is_stored_as_text else "starts with a zero, as a code does"
-        return case.keep_as_text(f"{code} {cause}", cure(case.types_setting("number"), case.types_setting("text")))
-    if wrong := survey.by_pattern.get("comma" if point == "." else "point"):
-        return case.reject_value(wrong, f"a number with a decimal {'point' if point == '.' else 'comma'}", "decimal")
-    units = {unit: example for unit, example in survey.units.items() if unit not in ("", "+") or "%" in survey.units}
+        cause = "is stored as text" if column.is_stored_as_text else "starts with a zero, as a code does"
+        return column.keep_as_text(f"{code} {cause}", column.types_hint("number", "text"))
+    if wrong := stats.by_pattern.get("comma" if separator == "." else "point"):
+        expected = "a number with a decimal point" if separator == "." else "a number with a decimal comma"
+        return column.reject_value(wrong, expected, "decimal")
+    units = {unit: example for unit, example in stats.units.items() if unit not in ("", "+") or "%" in stats.units}
     if len(units) > 1:
         first, second, *_ = units.values()
         hint = "split the column into an amount and a unit with `Extract`, and convert to one unit before adding"
-        return case.keep_as_text(f"{first} and {second} are in different units", hint)
-    if (extreme := survey.unsafe.get("range")) and case.declared_type != "float":
-        hint = f"to round it to 0 or infinity, {cure(case.types_setting('float'))}"
-        return case.keep_as_text(f"{extreme} is outside the range of a float", hint)
-    if not point:
-        unsure = survey.by_pattern.get("point?") or survey.by_pattern["comma?"]
-        cause = f"{unsure} may be a fraction or a number of thousands"
-        return case.keep_as_text(cause, cure('decimal = ","', 'decimal = "."'), ambiguous=True)
+        return column.keep_as_text(f"{first} and {second} are in different units", hint)
+    if (extreme := stats.unsafe.get("range")) and column.declared_type != "float":
+        hint = f"to round it to 0 or infinity, {column.types_hint('float')}"
+        return column.keep_as_text(f"{extreme} is outside the range of a float", hint)
+    if not separator:
+        unclear = stats.by_pattern.get("point?") or stats.by_pattern["comma?"]
+        cause = f"{unclear} may be a fraction or a number of thousands"
+        return column.keep_as_text(cause, column.request.setting_hint('decimal = ","', 'decimal = "."'), ambiguous=True)
     percent = "%" in units
-    if not (target := _number_type(case, point, percent, is_money=bool(units) and not percent)):
-        example = survey.by_pattern.get("point") or next(iter(survey.by_pattern.values()))
-        cause = f"its values, such as {example}, do not all fit `{case.declared_type or 'int'}`"
-        return case.keep_as_text(cause, cure(case.types_setting("float"), case.types_setting("text")))
-    return InferredType(target, partial(convert_numbers, point=point, percent=percent, target=target))
+    if not (target := _number_type(column, separator, percent, is_money=bool(units) and not percent)):
+        example = stats.by_pattern.get("point") or next(iter(stats.by_pattern.values()))
+        cause = f"its values, such as {example}, do not all fit `{column.declared_type or 'int'}`"
+        return column.keep_as_text(cause, column.types_hint("float", "text"))
+    return InferredType(target, partial(convert_numbers, separator=separator, percent=percent, target=target))
 
 
-def _are_codes(case: ColumnEvidence) -> bool:
-    """Telephone numbers, or digits that are padded with zeros to one width, which sort well as text."""
-    sizes = case.stats.sizes
+def _are_codes(column: ColumnEvidence) -> bool:
+    """Return whether the values are telephone numbers, or zero-padded codes of one width, which sort well as text."""
+    sizes = column.stats.sizes
     padded = sizes.get(("code", "."))
-    return "+" in case.stats.units or bool(padded and all(size.digits <= padded.digits for size in sizes.values()))
+    return "+" in column.stats.units or bool(padded and all(size.digits <= padded.digits for size in sizes.values()))
 
 
-def _decimal_separator(case: ColumnEvidence) -> str | None:
-    survey, (forms, delimiters) = case.stats, case.conventions
-    shown = forms & {"point", "comma"}
-    if case.request.settings.decimal:
-        return case.request.settings.decimal
-    if survey.total("point", "comma") or not survey.total("point?", "comma?"):
-        return "," if survey.total("comma") > survey.total("point") else "."
-    if survey.total("point?") and survey.total("comma?"):
+def _decimal_separator(column: ColumnEvidence) -> str | None:
+    """Return the column's decimal separator, or None if it is ambiguous, as in `1.234`."""
+    stats, (patterns, delimiters) = column.stats, column.conventions
+    in_table = patterns & {"point", "comma"}
+    if column.request.settings.decimal:
+        return column.request.settings.decimal
+    if stats.total("point", "comma") or not stats.total("point?", "comma?"):
+        return "," if stats.total("comma") > stats.total("point") else "."
+    if stats.total("point?") and stats.total("comma?"):
         return None
-    if shown == {"point"} or survey.source_types & {"number", "exact"}:
+    if in_table == {"point"} or stats.source_types & {"number", "exact"}:
         return "."
     if delimiters == {","}:
-        return None if shown else "."
-    if shown:
-        return "," if shown == {"comma"} else None
-    return "." if survey.total("point?") and ";" not in delimiters else None
+        return None if in_table else "."
+    if in_table:
+        return "," if in_table == {"comma"} else None
+    return "." if stats.total("point?") and ";" not in delimiters else None
 
 
-def _number_type(case: ColumnEvidence, point: str, percent: bool, is_money: bool) -> pa.DataType | None:
-    survey, declared = case.stats, case.declared_type
-    sizes = (survey.sizes.get((form, point)) or survey.sizes.get((form, ".")) for form in survey.by_pattern)
+def _number_type(column: ColumnEvidence, separator: str, percent: bool, is_money: bool) -> pa.DataType | None:
+    """Return the narrowest type that holds the numbers, or None if they do not fit the type that is required."""
+    stats, declared = column.stats, column.declared_type
+    sizes = (stats.sizes.get((pattern, separator)) or stats.sizes.get((pattern, ".")) for pattern in stats.by_pattern)
     size = reduce(NumberSize.merged, filter(None, sizes), NumberSize())
     scale = size.scale + 2 * percent
     fits = size.digits + scale <= MAX_DIGITS and not size.scientific
@@ -212,55 +257,7 @@ def _number_type(case: ColumnEvidence, point: str, percent: bool, is_money: bool
         return pa.float64()
     if not size.fractional and not percent and declared != "decimal":
         return pa.int64() if not size.exceeds_int64 else pa.decimal128(MAX_DIGITS, 0) if fits else None
-    exact = (
-        scale <= MAX_SCALE
-        or size.exceeds_int64
-        or is_money
-        or survey.source_types == {"exact"}
-        or declared == "decimal"
-    )
-    if fits and exact and declared != "int":
+    must_be_exact = is_money or stats.source_types == {"exact"} or declared == "decimal"
+    if fits and (must_be_exact or scale <= MAX_SCALE or size.exceeds_int64) and declared != "int":
         return pa.decimal128(18 if size.digits + scale <= 18 else MAX_DIGITS, scale)
     return None if declared in ("int", "decimal") else pa.float64()
-
-
-# MERGED: From a column's survey to its type, or to the reason why it stays text.
-
-
-_BOOLEAN = InferredType(
-    pa.bool_(), lambda values: from_numpy(matches(values, TRUE_PATTERN), to_mask(values.is_valid()))
-)
-_ALL_NULL = InferredType(pa.null(), lambda values: pa.nulls(len(values)))
-
-
-def infer_type(case: ColumnEvidence) -> InferredType:
-    if case.declared_type == "text":
-        return TEXT
-    if case.declared_type == "bool":
-        misses = case.stats.declared.get("misses")
-        return case.reject_value(misses, "true or false") if misses else _BOOLEAN
-    if case.declared_type in ("int", "float", "decimal", "number"):
-        return _infer_number(case)
-    if case.date_format and (verdict := _infer_from_date_format(case, case.date_format)):
-        return verdict
-    return _infer_date(case) if case.declared_type else _infer_undeclared(case)
-
-
-def _infer_undeclared(case: ColumnEvidence) -> InferredType:
-    survey, present = case.stats, case.value_count
-    if not present:
-        return TEXT if "marker" in survey.by_pattern or survey.source_types - {"cell"} else _ALL_NULL
-    if 2 * survey.total(*_DATE_CLASSES, "no such date") >= present:
-        # 2010-11 and 2011-12 are more likely financial years than months.
-        return (
-            TEXT if survey.date_patterns == {"month"} and "calendar month" not in survey.traits else _infer_date(case)
-        )
-    if survey.total("short date") == present:
-        example = survey.by_pattern["short date"]
-        cure = case.request.setting_hint('date_format = "%d{0}%m{0}%y"'.format(example.value[2]))
-        return case.keep_as_text(
-            f"{example} does not show which part is the year", f"{cure}, or the order that is meant"
-        )
-    if 2 * survey.total(*NUMBER_PATTERNS) >= present:
-        return _infer_number(case)
-    return _BOOLEAN if survey.total("bool") == present and not case.is_stored_as_text else TEXT

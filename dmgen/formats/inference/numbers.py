@@ -1,4 +1,4 @@
-"""Numbers as people write them."""
+"""Parses numbers as people write them: with thousands separators, currencies, percent signs or brackets."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from dmgen.formats.arrays import (
     to_mask,
 )
 
-# More places than this are taken for the digits of a binary fraction, unless they are money.
+# A number with more decimal places than this is taken for a float, unless it is money.
 MAX_SCALE = 9
 
 _SPACES = " \u00a0\u202f\u2009"
@@ -39,28 +39,28 @@ _LAKHS = "[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
 
 
 def _with_sign_and_unit(digits: str) -> str:
-    """With a sign, a currency, a percent sign or an accountant's brackets."""
+    """Extend a pattern of digits with an optional sign, currency, percent sign or accounting brackets."""
     gap = f"[{_SPACES}]*"
     before, after = f"{_CURRENCY}{gap}", f"{gap}(?:{_CURRENCY}|%)"
     signed = f"(?:{_SIGN}?(?:{before})?|{before}{_SIGN})(?:{digits})(?:{after})?"
     return rf"{signed}|(?:{before})?\((?:{before})?(?:{digits})(?:{after})?\)"
 
 
-def _fraction(point: str, group: str) -> str:
-    """Digits that can only be read with this decimal sign."""
+def _fraction(separator: str, group: str) -> str:
+    """Return a pattern for the numbers that can only be read with this decimal separator."""
     grouped = f"{_FIRST_GROUP}(?:{group}[0-9]{{3}})+"
     return "|".join(
         [
-            f"{_INTEGER}?{point}(?:[0-9]{{1,2}}|[0-9]{{4,}})",
-            f"(?:0?|[1-9][0-9]{{3,}}){point}[0-9]{{3}}",
-            f"(?:{grouped}|{_SPACE_GROUPED}){point}[0-9]+",
+            f"{_INTEGER}?{separator}(?:[0-9]{{1,2}}|[0-9]{{4,}})",
+            f"(?:0?|[1-9][0-9]{{3,}}){separator}[0-9]{{3}}",
+            f"(?:{grouped}|{_SPACE_GROUPED}){separator}[0-9]+",
             f"{grouped}{group}[0-9]{{3}}",
-            f"{_INTEGER}{point}[0-9]+{_EXPONENT}",
+            f"{_INTEGER}{separator}[0-9]+{_EXPONENT}",
         ]
     )
 
 
-# No value fits two of these. A `?` marks what reads as a fraction in one country and as thousands in another.
+# No value matches two of these. A `?` marks a number that is a fraction in one locale and thousands in another.
 NUMBER_PATTERNS = {
     "whole": _with_sign_and_unit(f"{_INTEGER}{_EXPONENT}?|{_SPACE_GROUPED}"),
     "point": _with_sign_and_unit(_fraction(r"\.", ",") + rf"|{_LAKHS}(?:\.[0-9]+)?"),
@@ -70,7 +70,7 @@ NUMBER_PATTERNS = {
     "code": r"-?0[0-9]+(?:\.[0-9]+)?",
     "infinity": "[-+]?(?i:inf|infinity)",
 }
-# The same forms, as far as digits, a point and a minus sign can spell them. These are much quicker to match.
+# The subsets of those patterns that use only digits, a point and a minus sign. They match much faster.
 PLAIN_NUMBER_PATTERNS = {
     "whole": f"-?{_INTEGER}",
     "point": rf"-?(?:{_INTEGER}?\.(?:[0-9]{{1,2}}|[0-9]{{4,}})|(?:0?|[1-9][0-9]{{3,}})\.[0-9]{{3}})",
@@ -79,7 +79,7 @@ PLAIN_NUMBER_PATTERNS = {
 
 
 class NumberSize(NamedTuple):
-    """What a type must hold."""
+    """The range and precision that a type needs to hold a set of numbers."""
 
     digits: int = 0
     scale: int = 0
@@ -87,7 +87,7 @@ class NumberSize(NamedTuple):
     scientific: bool = False
     # Some value has a fraction other than `.0`.
     fractional: bool = False
-    # Some whole number is past 64 bits.
+    # Some value does not fit in a 64-bit integer.
     exceeds_int64: bool = False
 
     def merged(self, other: NumberSize) -> NumberSize:
@@ -95,31 +95,31 @@ class NumberSize(NamedTuple):
 
 
 def are_plain_numbers(values: pa.Array) -> bool:
-    """Whether there are only digits, points and minus signs."""
+    """Return whether the strings consist only of digits, points and minus signs."""
     data = string_bytes(values)
     return not len(data) or bool(data.min() >= ord("-") and data.max() <= ord("9"))
 
 
-def to_plain_numbers(values: pa.Array, point: str) -> pa.Array:
-    """Numbers as a program writes them, without their currency or percent sign."""
-    if point == "." and are_plain_numbers(values):
+def to_plain_numbers(values: pa.Array, separator: str) -> pa.Array:
+    """Rewrite numbers as a program would: with a decimal point, and without grouping, currency or percent sign."""
+    if separator == "." and are_plain_numbers(values):
         return values
     negative = from_numpy(matches(values, "[^0-9]*[-−(].*"))
     pattern = f"(?P<n>[.,]?[0-9](?:[0-9.,{_SPACES}'’]*[0-9])?{_EXPONENT}?|(?i:inf))"
     digits = pc.struct_field(pc.extract_regex(values, pattern), "n")
-    digits = pc.replace_substring_regex(digits, f"[{_SPACES}'’{',' if point == '.' else '.'}]", "")
+    digits = pc.replace_substring_regex(digits, f"[{_SPACES}'’{',' if separator == '.' else '.'}]", "")
     digits = pc.replace_substring(digits, ",", ".")
     return pc.if_else(negative, pc.binary_join_element_wise(string_scalar("-"), digits, string_scalar("")), digits)
 
 
 def extract_units(values: pa.Array) -> pa.Array:
-    """The currency or percent sign of each, or empty text. A plus before many digits marks a telephone number."""
+    """Return the currency or percent sign of each value, or "". A telephone number such as +4930123456 gets "+"."""
     found = pc.replace_substring_regex(values, f"[0-9]{_EXPONENT}|[-+−()0-9.,'’{_SPACES}]", "")
     return pc.if_else(from_numpy(matches(values, rf"\+[0-9{_SPACES}]{{10,}}")), string_scalar("+"), found)
 
 
 def measure_numbers(numbers: pa.Array) -> NumberSize:
-    """Of plain numbers, none of them null."""
+    """Return the size of plain numbers, none of which may be null."""
     data = string_bytes(numbers)
     if data.max() > ord("9"):
         return NumberSize(scientific=True, fractional=True)
@@ -131,12 +131,12 @@ def measure_numbers(numbers: pa.Array) -> NumberSize:
     places = int(scale.max())
     fractional = places > 1 or (places == 1 and bool(((scale == 1) & ~to_mask(pc.ends_with(numbers, ".0"))).any()))
     digits = int(length.max())
-    huge = digits > 18 and (digits > 20 or places > 0 or not _fits_int64(numbers))
-    return NumberSize(digits, places, False, fractional, huge)
+    exceeds_int64 = digits > 18 and (digits > 20 or places > 0 or not _fits_int64(numbers))
+    return NumberSize(digits, places, False, fractional, exceeds_int64)
 
 
 def outside_float_range(numbers: pa.Array) -> Mask:
-    """Which of these plain numbers a float would turn into zero or infinity, though they are neither."""
+    """Return a mask of the plain numbers that a float would wrongly turn into zero or infinity."""
     extreme = matches(numbers, f"[^eE]*[1-9][^eE]*{_LARGE_EXPONENT}[0-9]*")
     if extreme.any():
         floats = filter_by(numbers, extreme).cast(pa.float64())
@@ -144,8 +144,9 @@ def outside_float_range(numbers: pa.Array) -> Mask:
     return extreme
 
 
-def convert_numbers(values: pa.Array, point: str, percent: bool, target: pa.DataType) -> pa.Array:
-    numbers = to_plain_numbers(values, point)
+def convert_numbers(values: pa.Array, separator: str, percent: bool, target: pa.DataType) -> pa.Array:
+    """Convert strings to the numeric type `target`. Percentages are divided by 100."""
+    numbers = to_plain_numbers(values, separator)
     if percent and pa.types.is_decimal(target):
         return numbers.cast(pa.decimal128(target.precision, target.scale - 2)).view(target)
     if pa.types.is_integer(target) and (string_bytes(numbers) == ord(".")).any():

@@ -1,4 +1,4 @@
-"""Keeps chunks from their survey until their conversion: in memory, and past a budget on disk."""
+"""Buffers chunks between the two passes of type inference."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ ColumnArrays = Mapping[str, pa.Array]
 
 
 class SpillBuffer:
+    """Holds chunks in memory up to a budget, and the rest in a temporary file. It is thread-safe."""
+
     def __init__(self, store: CacheStore) -> None:
         self._store = store
         self._remaining_budget = MEMORY_BUDGET
@@ -23,6 +25,7 @@ class SpillBuffer:
         self._file: IO[bytes] | None = None
 
     def add(self, columns: ColumnArrays, size: int) -> Callable[[], ColumnArrays]:
+        """Buffer columns that take `size` bytes, and return a function that fetches them again."""
         with self._lock:
             self._remaining_budget -= size
             if self._remaining_budget >= 0 or not columns:

@@ -1,10 +1,15 @@
-"""Chunks of text to a typed table: survey every value, settle the types, then convert."""
+"""Builds a typed table from chunks of strings, in two passes.
+
+The first pass collects statistics on every value, and the types are inferred from them. The second pass converts the
+chunks and writes them as Parquet.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,12 +31,12 @@ from dmgen.formats.request import InputFile, NoColumnsError, ReadRequest
 from dmgen.plan.types import Ambiguity, matching_names
 
 MAX_COLUMNS = 20_000
-# In these, each row names its own columns.
+# In these formats, each row names its own columns.
 _KEYED_FORMATS = ("json", "jsonl", "xlog")
 
-# Makes a chunk, on any thread.
+# Produces a chunk. It may run on any thread.
 ChunkJob = Callable[[], Chunk]
-# Reads one file, and adds to the notes whatever it leaves out.
+# Reads one file, and appends a note to the list for anything that it leaves out.
 ChunkReader = Callable[[InputFile, ReadRequest, list[str]], Iterable[ChunkJob]]
 
 
@@ -43,7 +48,7 @@ class _BufferedChunk(NamedTuple):
 
 @dataclass
 class TableStats:
-    """What some chunks hold. Those of later chunks are absorbed, and then the whole is settled."""
+    """The statistics of all the columns in one or more chunks."""
 
     root: ColumnTree = field(default_factory=ColumnTree)
     delimiters: frozenset[str] = frozenset()
@@ -53,11 +58,11 @@ class TableStats:
 
     @classmethod
     def from_chunk(cls, chunk: Chunk, request: ReadRequest) -> TableStats:
-        return cls(
-            _collect_chunk_stats(chunk, request), frozenset([chunk.delimiter]), chunk.unnamed, frozenset(chunk.columns)
-        )
+        root = _collect_chunk_stats(chunk, request)
+        return cls(root, frozenset([chunk.delimiter]), chunk.unnamed, frozenset(chunk.columns))
 
     def merge(self, later: TableStats, request: ReadRequest) -> None:
+        """Add the statistics of later chunks."""
         self.root.merge(later.root)
         self.delimiters |= later.delimiters
         self.unnamed |= later.unnamed
@@ -67,87 +72,83 @@ class TableStats:
             raise DmError(f"{request.table_id} has over {MAX_COLUMNS:,} columns, which is the limit.")
 
     def infer_types(self, request: ReadRequest) -> ParsedTable:
-        """The table, as yet without its rows."""
+        """Infer the type of every column, and return the table without any rows."""
         for name in self.unnamed:
             if self.root.fields[name].stats.by_pattern.keys() <= {"blank"}:
                 del self.root.fields[name]
-        doubts, notes = _infer_column_types(self.root, self.delimiters, request)
+        ambiguities, notes = _infer_column_types(self.root, self.delimiters, request)
         has_header = request.settings.format not in _KEYED_FORMATS
         sparse = tuple(name for name in self.root.fields if not (has_header and name in (self.shared or ())))
-        return ParsedTable(pa.schema(self.root.type.fields), (), doubts, notes, sparse_columns=sparse)
+        return ParsedTable(pa.schema(self.root.type.fields), (), ambiguities, notes, sparse_columns=sparse)
 
     def convert(self, given: ColumnArrays, rows: int, request: ReadRequest) -> pa.RecordBatch:
+        """Convert a chunk's columns to their types. `infer_types` must have run."""
         fields, nulls = self.root.fields, request.settings.null
         arrays = [column.convert(given.get(name), rows, nulls) for name, column in fields.items()]
         return pa.RecordBatch.from_arrays(arrays, names=list(fields))
 
 
 def read_files(reader: ChunkReader, inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
-    """Several files as one table, with their columns matched by name."""
+    """Read several files as one table, matching their columns by name."""
     notes: list[str] = []
-    jobs = (with_partition_columns(job, source) for source in inputs for job in reader(source, request, notes))
+    jobs = (partial(with_partition_columns, job, source) for source in inputs for job in reader(source, request, notes))
     parsed = build_typed_table(jobs, request)
     return parsed._replace(notes=(*notes, *parsed.notes))
 
 
 def build_typed_table(jobs: Iterable[ChunkJob], request: ReadRequest) -> ParsedTable:
-    findings, held = TableStats(), []
-    with closing(SpillBuffer(request.store)) as holding:
+    """Run the jobs in parallel, infer the column types, and write the converted rows to the cache."""
+    stats, buffered = TableStats(), []
+    with closing(SpillBuffer(request.store)) as buffer:
 
-        def examine(job: ChunkJob) -> tuple[TableStats, _BufferedChunk]:
+        def collect_and_buffer(job: ChunkJob) -> tuple[TableStats, _BufferedChunk]:
             chunk = job()
             size = sum(array.nbytes for array in chunk.columns.values())
-            kept = _BufferedChunk(holding.add(chunk.columns, size), len(chunk.row_numbers), size)
-            return TableStats.from_chunk(chunk, request), kept
+            entry = _BufferedChunk(buffer.add(chunk.columns, size), len(chunk.row_numbers), size)
+            return TableStats.from_chunk(chunk, request), entry
 
-        for found, kept in map_in_order(examine, jobs):
-            findings.merge(found, request)
-            held.append(kept)
-        parsed = findings.infer_types(request)
-        request.progress.begin(f"storing {request.table_id}", sum(each.size for each in held))
-        parts = tuple(map_in_order(lambda group: _write_group(group, findings, request), _group_into_parts(held)))
+        for found, entry in map_in_order(collect_and_buffer, jobs):
+            stats.merge(found, request)
+            buffered.append(entry)
+        parsed = stats.infer_types(request)
+        request.progress.begin(f"storing {request.table_id}", sum(each.size for each in buffered))
+        parts = tuple(map_in_order(lambda group: _write_group(group, stats, request), _group_into_parts(buffered)))
     return parsed._replace(parts=parts or (write_empty_part(parsed.schema, request.store),))
 
 
-def with_partition_columns(job: ChunkJob, source: InputFile) -> ChunkJob:
-    def with_partition() -> Chunk:
-        chunk = job()
-        added = {
-            name: pa.repeat(string_scalar(value), len(chunk.row_numbers)) for name, value in source.partition.items()
-        }
-        return chunk._replace(columns={**chunk.columns, **{n: a for n, a in added.items() if n not in chunk.columns}})
-
-    return with_partition
+def with_partition_columns(job: ChunkJob, source: InputFile) -> Chunk:
+    """Run a job, and add the columns that come from the file's folder names to its chunk."""
+    chunk = job()
+    columns = dict(chunk.columns)
+    for name, value in source.partition.items():
+        columns.setdefault(name, pa.repeat(string_scalar(value), len(chunk.row_numbers)))
+    return chunk._replace(columns=columns)
 
 
 def _collect_chunk_stats(chunk: Chunk, request: ReadRequest) -> ColumnTree:
-    def surveyor(array: pa.Array, rows: IntArray, path: FieldPath) -> ColumnStats:
-        values = LocatedValues(
-            apply_null_setting(array, request.settings.null),
-            rows,
-            lambda row: f"{chunk.location} {chunk.row_numbers[row]}",
-        )
+    def collect(array: pa.Array, rows: IntArray, path: FieldPath) -> ColumnStats:
+        strings = apply_null_setting(array, request.settings.null)
+        values = LocatedValues(strings, rows, lambda row: f"{chunk.location} {chunk.row_numbers[row]}")
         declared, date_format = _declared_type_and_format(path, request)
-        spelling = date_format and date_pattern(date_format)
-        return collect_stats(
-            values, chunk.source_types.get(path, "cell"), declared, spelling, request.settings.earliest_year
-        )
+        date_regex = date_format and date_pattern(date_format)
+        source_type = chunk.source_types.get(path, "cell")
+        return collect_stats(values, source_type, declared, date_regex, request.settings.earliest_year)
 
     rows = np.arange(len(chunk.row_numbers))
-    return ColumnTree(
-        {name: ColumnTree.from_array(array, rows, (name,), surveyor) for name, array in chunk.columns.items()}
-    )
+    columns = {name: ColumnTree.from_array(array, rows, (name,), collect) for name, array in chunk.columns.items()}
+    return ColumnTree(columns)
 
 
 def _infer_column_types(
     table: ColumnTree, delimiters: frozenset[str], request: ReadRequest
 ) -> tuple[dict[str, Ambiguity], tuple[str, ...]]:
+    """Set the type of every leaf, and return the ambiguities by column and the notes for the user."""
     settings = request.settings
     if not table.fields:
         table.fields = {name: ColumnTree() for name in settings.types}
     if not table.fields:
-        cure = f"to build with no rows, {request.setting_hint('types')}, with every column"
-        raise NoColumnsError(f"{request.table_id} has no rows, and so no columns.", hint=cure)
+        hint = f"to build with no rows, {request.setting_hint('types')}, with every column"
+        raise NoColumnsError(f"{request.table_id} has no rows, and so no columns.", hint=hint)
     leaves = list(table.leaves())
     names = [_dotted(path) for path, _ in leaves]
     for key in settings.types:
@@ -155,21 +156,21 @@ def _infer_column_types(
             cause = f"`types` under {request.settings_location} names `{key}`, which is not a column."
             raise DmError(cause, hint=suggest(key, names, "columns"))
 
-    habits = TableConventions(frozenset(form for _, leaf in leaves for form in leaf.stats.by_pattern), delimiters)
-    doubts, emptied = {}, 0
+    conventions = TableConventions(frozenset(name for _, leaf in leaves for name in leaf.stats.by_pattern), delimiters)
+    ambiguities, marker_count = {}, 0
     for name, (path, leaf) in zip(names, leaves, strict=True):
-        leaf.inferred = leaf.inferred or infer_type(
-            ColumnEvidence(name, leaf.stats, habits, request, *_declared_type_and_format(path, request))
-        )
+        evidence = ColumnEvidence(name, leaf.stats, conventions, request, *_declared_type_and_format(path, request))
+        leaf.inferred = leaf.inferred or infer_type(evidence)
         if leaf.inferred.ambiguity:
-            doubts[name] = leaf.inferred.ambiguity
+            ambiguities[name] = leaf.inferred.ambiguity
         if leaf.inferred.convert:
-            emptied += leaf.stats.total("marker")
-    return doubts, (f"{pluralize(emptied, 'cell')} with a marker such as n/a read as empty",) if emptied else ()
+            marker_count += leaf.stats.total("marker")
+    note = f"{pluralize(marker_count, 'cell')} with a marker such as n/a read as empty"
+    return ambiguities, (note,) if marker_count else ()
 
 
 def _declared_type_and_format(path: FieldPath, request: ReadRequest) -> tuple[str | None, str | None]:
-    """A column's type and date format, as far as the settings give them."""
+    """Return the type and the date format that the settings give a column, if any."""
 
     def entry(by_column: Mapping[str, str]) -> str | None:
         return next((by_column[key] for key in matching_names(_dotted(path), by_column)), None)
@@ -183,22 +184,22 @@ def _dotted(path: FieldPath) -> str:
     return ".".join([path[0], *(name for name in path[1:] if name != ITEM)])
 
 
-def _group_into_parts(held: list[_BufferedChunk]) -> Iterator[list[_BufferedChunk]]:
-    """Small chunks share a part. Each is let go of once it is handed out."""
+def _group_into_parts(buffered: list[_BufferedChunk]) -> Iterator[list[_BufferedChunk]]:
+    """Group small chunks into one Parquet file each. This empties the list as it goes, to free memory early."""
     group, size = [], 0
-    held.reverse()
-    while held:
-        group.append(held.pop())
+    buffered.reverse()
+    while buffered:
+        group.append(buffered.pop())
         size += group[-1].size
-        if size >= BLOCK_SIZE or not held:
+        if size >= BLOCK_SIZE or not buffered:
             if any(each.rows for each in group):
                 yield group
             group, size = [], 0
 
 
-def _write_group(group: list[_BufferedChunk], findings: TableStats, request: ReadRequest) -> Path:
+def _write_group(group: list[_BufferedChunk], stats: TableStats, request: ReadRequest) -> Path:
     batches = []
     for each in group:
-        batches.append(findings.convert(each.fetch(), each.rows, request))
+        batches.append(stats.convert(each.fetch(), each.rows, request))
         request.progress.advance(each.size)
     return write_part(pa.Table.from_batches(batches), request.store)

@@ -1,4 +1,4 @@
-"""The forms that a value can take. No value has two, and one that has none is text."""
+"""Classifies strings by the pattern that they match. No value matches two, and one that matches none is text."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from dmgen.formats.arrays import Mask, byte_lengths, filter_by, first_two_bytes,
 from dmgen.formats.inference.dates import DATE_PATTERNS, SHORT_DATE
 from dmgen.formats.inference.numbers import LETTERED_CURRENCY, NUMBER_PATTERNS, PLAIN_NUMBER_PATTERNS
 
-# What stands for a missing number or date. In a column of text it is text.
+# Markers for a missing number or date. In a column of text they are ordinary text.
 NULL_MARKER = (
     r"(?i:na|n/a|n\.a\.|nan|-nan|null|none|nil|nat|<na>)|\\N|[-–—]|--|\.|\.\.|\*{3,}|[$£€] *-"
     r"|#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)|0000-00-00(?: 00:00:00)?"
@@ -30,20 +30,22 @@ VALUE_PATTERNS = {
     "short date": SHORT_DATE,
 }
 _ANY_PATTERN = "|".join(VALUE_PATTERNS.values())
-# The full patterns take milliseconds to compile, and are slow to match. So most values are told by these: a part of
-# a form that holds its usual values, and the ways in which anything but text can start.
+# The full patterns take milliseconds to compile and are slow to match, so two shortcuts classify most values: subsets
+# that cover the common values, and the ways in which anything other than text can start.
 _QUICK_PATTERNS = {
     **PLAIN_NUMBER_PATTERNS,
     "iso": "[12][0-9]{3}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}:[0-9]{2}Z?)?",
 }
 _MONTHS_AND_WEEKDAYS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun"
 _KEYWORDS = "n/a|n.a.|na|nan|nat|null|none|nil|true|false|inf|infinity"
-_NON_TEXT_START = rf"[^A-Za-z]|$|{LETTERED_CURRENCY}|(?i:(?:{_KEYWORDS})$|(?:{_MONTHS_AND_WEEKDAYS})[a-z]*[-./, ]+(?:[a-z]+[-./ ]+)?[0-9])"
+_NAMED_DATE_START = rf"(?:{_MONTHS_AND_WEEKDAYS})[a-z]*[-./, ]+(?:[a-z]+[-./ ]+)?[0-9]"
+_NON_TEXT_START = rf"[^A-Za-z]|$|{LETTERED_CURRENCY}|(?i:(?:{_KEYWORDS})$|{_NAMED_DATE_START})"
 
 CellKind = Literal["blank", "word", "number", "date", "bool"]
 
 
 def pattern_of(value: str) -> str:
+    """Return the name of the pattern that the value matches, or "text"."""
     if not _compiled(_NON_TEXT_START).match(value):
         return "text"
     patterns = chain(_QUICK_PATTERNS.items(), VALUE_PATTERNS.items())
@@ -51,37 +53,35 @@ def pattern_of(value: str) -> str:
 
 
 def match_first_pattern(values: pa.Array) -> tuple[str, Mask]:
-    """The form of the first value, and which values are quickly seen to share it. The first always does."""
+    """Return the name of the first value's pattern, and a mask of values that share it.
+
+    The mask always includes the first value. It may miss values that only the full pattern matches.
+    """
     first = values[0].as_py()
-    form = pattern_of(first)
-    if form == "text":
+    name = pattern_of(first)
+    if name == "text":
         mask = _word_starts()[first_two_bytes(values)]
         for pattern in (f"^(?:{_NON_TEXT_START})", f"^(?:{_ANY_PATTERN})$"):
             if not mask.all():
                 mask[~mask] = ~to_mask(pc.match_substring_regex(filter_by(values, ~mask), pattern))
-    elif form == "whole" and first.isdigit():
-        mask = to_mask(pc.ascii_is_decimal(values)) & (
-            (first_two_bytes(values) & 0xFF != ord("0")) | (byte_lengths(values) == 1)
-        )
+    elif name == "whole" and first.isdigit():
+        is_unpadded = (first_two_bytes(values) & 0xFF != ord("0")) | (byte_lengths(values) == 1)
+        mask = to_mask(pc.ascii_is_decimal(values)) & is_unpadded
     else:
-        mask = matches(
-            values,
-            _QUICK_PATTERNS[form]
-            if _compiled(_QUICK_PATTERNS.get(form, "(?!)")).fullmatch(first)
-            else VALUE_PATTERNS[form],
-        )
+        is_common = name in _QUICK_PATTERNS and _compiled(_QUICK_PATTERNS[name]).fullmatch(first)
+        mask = matches(values, _QUICK_PATTERNS[name] if is_common else VALUE_PATTERNS[name])
     # Python and Arrow fold the case of a few letters differently.
-    return (form, mask) if mask[0] else ("text", to_mask(pc.equal(values, values[0])))
+    return (name, mask) if mask[0] else ("text", to_mask(pc.equal(values, values[0])))
 
 
 def cell_kind(value: str | None) -> CellKind:
-    """Enough to tell a header or a note from data."""
-    form = pattern_of(value or "")
-    if form in ("blank", "marker"):
+    """Classify a cell roughly, which is enough to distinguish a header or a footnote from data."""
+    name = pattern_of(value or "")
+    if name in ("blank", "marker"):
         return "blank"
-    if form in NUMBER_PATTERNS:
+    if name in NUMBER_PATTERNS:
         return "number"
-    return "word" if form == "text" else "bool" if form == "bool" else "date"
+    return "word" if name == "text" else "bool" if name == "bool" else "date"
 
 
 @cache
@@ -91,7 +91,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 @cache
 def _word_starts() -> Mask:
-    """By a value's first two bytes, whether it can only be text."""
+    """Return a lookup table that says, for a value's first two bytes, whether the value can only be text."""
     folded = np.frombuffer(bytes(range(256)).lower(), np.uint8)
     table = np.tile((folded >= ord("a")) & (folded <= ord("z")), (256, 1))
     for start in f"{_MONTHS_AND_WEEKDAYS}|{_KEYWORDS}|{LETTERED_CURRENCY}".replace("\\", "").lower().split("|"):

@@ -1,4 +1,4 @@
-"""JSON records to columns. Objects become structs, and arrays become lists."""
+"""Turns JSON records into columns. Objects become structs, and arrays become lists."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from dmgen.formats.names import unique_column_names
 from dmgen.formats.parsed_table import ParsedTable
 from dmgen.formats.request import InputFile, ReadRequest
 
-# Past these, an object is data and no longer structure, and stays JSON text.
+# An object beyond these limits is treated as data rather than structure, and stays JSON text.
 MAX_DEPTH = 16
 MAX_FIELDS = 1000
 
@@ -32,10 +32,11 @@ _KINDS: dict[type, type] = {NumberLiteral: float}
 
 
 class ShapeChangedError(Exception):
-    """A field that earlier chunks gave one shape has turned out to have several."""
+    """A field has a different shape than in earlier chunks, so reading must restart with that field as text."""
 
 
 def read_json(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
+    """Read JSON files as one table, starting again whenever a field turns out to have several shapes."""
     as_text: set[FieldPath] = set()
     while True:
         try:
@@ -45,21 +46,28 @@ def read_json(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
 
 
 class JsonReader:
+    """Reads JSON files as chunks, and tracks the shape of their fields.
+
+    `as_text` has the fields that stay JSON text because their shape varies. The reader adds to it.
+    """
+
     def __init__(self, as_text: set[FieldPath]) -> None:
         self._as_text = as_text
         self.shape = JsonShape({dict})
         self._source_types: dict[FieldPath, SourceType] = {}
 
     def read(self, source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
-        window, done, header = JsonStream(source, request), 0, None
-        records = json_records(window, source, request)
+        """Yield a file's chunks. Python parses one batch, and Arrow continues while the shape stays the same."""
+        stream, done, header = JsonStream(source, request), 0, None
+        records = json_records(stream, source, request)
 
-        def job(columns: dict[str, pa.Array], stored: dict[FieldPath, SourceType], lines: IntArray) -> ChunkJob:
+        def job(columns: dict[str, pa.Array], source_types: dict[FieldPath, SourceType], lines: IntArray) -> ChunkJob:
             nonlocal done
             by_line = len(lines) > 0 and lines[0] > 0 and bool(np.diff(lines).all())
             numbers = lines if by_line else np.arange(done, done + len(lines)) + 1
             done += len(lines)
-            return partial(Chunk, columns, f"{source.display_path}, {'line' if by_line else 'record'}", numbers, stored)
+            location = f"{source.display_path}, {'line' if by_line else 'record'}"
+            return partial(Chunk, columns, location, numbers, source_types)
 
         while batch := list(islice(records, _RECORDS_PER_CHUNK)):
             if not done and isinstance(first := batch[0][1], list) and {type(cell) for cell in first} == {str}:
@@ -68,60 +76,55 @@ class JsonReader:
             self._source_types = {}
             columns = self._to_columns(rows, (), self.shape, header or [])
             yield job(columns, self._source_types, np.array([line for line, _ in batch], np.int64))
-            most = 1 + _CELLS_PER_RUN // self.shape.leaf_count
-            while len(batch) == _RECORDS_PER_CHUNK and not self._as_text and (run := window.next_run(most)):
-                if not (found := read_with_arrow(run.text, self.shape, floats=not request.settings.types)):
+            max_records = 1 + _CELLS_PER_RUN // self.shape.leaf_count
+            while len(batch) == _RECORDS_PER_CHUNK and not self._as_text and (run := stream.next_run(max_records)):
+                if not (found := read_with_arrow(run.text, self.shape, allow_floats=not request.settings.types)):
                     break
-                window.skip(run)
+                stream.skip(run)
                 count = len(next(iter(found[0].values()), ()))
-                one_a_line = run.text.count("\n") + 1 == count
-                yield job(*found, np.arange(count) + run.line if one_a_line else np.zeros(count, np.int64))
+                one_per_line = run.text.count("\n") + 1 == count
+                yield job(*found, np.arange(count) + run.line if one_per_line else np.zeros(count, np.int64))
 
     def _to_columns(
-        self, objects: list[Any], path: FieldPath, seen: JsonShape, known: list[str]
+        self, objects: list[Any], path: FieldPath, shape: JsonShape, known: list[str]
     ) -> dict[str, pa.Array]:
         keys = dict.fromkeys(chain(known, chain.from_iterable(objects)))
         if len(keys) > MAX_COLUMNS:
             raise DmError(f"The records have over {MAX_COLUMNS:,} different keys, which is the limit.")
-        names = dict(
-            zip(
-                unique_column_names(key.encode(errors="backslashreplace").decode() or "column" for key in keys),
-                keys,
-                strict=True,
-            )
-        )
+        names = unique_column_names(key.encode(errors="backslashreplace").decode() or "column" for key in keys)
         return {
-            name: self._to_array([each.get(key) for each in objects], (*path, name), seen.child(name))
-            for name, key in names.items()
+            name: self._to_array([each.get(key) for each in objects], (*path, name), shape.child(name))
+            for name, key in zip(names, keys, strict=True)
         }
 
-    def _to_array(self, values: list[Any], path: FieldPath, seen: JsonShape) -> pa.Array:
+    def _to_array(self, values: list[Any], path: FieldPath, shape: JsonShape) -> pa.Array:
         kinds = {_KINDS.get(kind, kind) for kind in set(map(type, values)) - {type(None)}}
         if not kinds:
             return pa.nulls(len(values))
-        is_nested = self._stays_nested(values, kinds, path, seen)
+        is_nested = self._stays_nested(values, kinds, path, shape)
         if is_nested and kinds == {dict}:
-            if not (fields := self._to_columns([value or {} for value in values], path, seen, [])):
+            if not (fields := self._to_columns([value or {} for value in values], path, shape, [])):
                 return pa.nulls(len(values))
             return pa.StructArray.from_arrays(list(fields.values()), names=list(fields), mask=_null_mask(values))
         if is_nested:
             offsets = np.cumsum([0, *(len(value or ()) for value in values)], dtype=np.int32)
-            items = self._to_array(list(chain.from_iterable(filter(None, values))), (*path, ITEM), seen.child(ITEM))
+            items = self._to_array(list(chain.from_iterable(filter(None, values))), (*path, ITEM), shape.child(ITEM))
             return pa.ListArray.from_arrays(from_numpy(offsets), items, mask=_null_mask(values))
         self._source_types[path] = "text" if path in self._as_text else "string" if kinds == {str} else "number"
         if not kinds <= {str, float}:
             values = [value if value is None or isinstance(value, str) else _to_json_text(value) for value in values]
         array = normalize_nfc(string_array(values))
         if kinds == {float}:
-            seen.add_numbers(array)
+            shape.add_numbers(array)
         return array
 
-    def _stays_nested(self, values: list[Any], kinds: set[type], path: FieldPath, seen: JsonShape) -> bool:
-        earlier, seen.kinds = seen.kinds, seen.kinds | kinds
-        if path in self._as_text or not seen.kinds & {dict, list}:
+    def _stays_nested(self, values: list[Any], kinds: set[type], path: FieldPath, shape: JsonShape) -> bool:
+        """Update the field's shape, and return whether the field can still be a struct or a list."""
+        earlier, shape.kinds = shape.kinds, shape.kinds | kinds
+        if path in self._as_text or not shape.kinds & {dict, list}:
             return False
-        keys = {*seen.fields, *chain.from_iterable(filter(None, values))} if seen.kinds == {dict} else ()
-        if len(seen.kinds) == 1 and len(path) < MAX_DEPTH and len(keys) <= MAX_FIELDS:
+        keys = {*shape.fields, *chain.from_iterable(filter(None, values))} if shape.kinds == {dict} else ()
+        if len(shape.kinds) == 1 and len(path) < MAX_DEPTH and len(keys) <= MAX_FIELDS:
             return True
         self._as_text.add(path)
         if earlier:
@@ -130,6 +133,7 @@ class JsonReader:
 
 
 def _as_object(value: Any, header: list[str] | None) -> dict[str, Any]:
+    """Turn a record that is not an object into one. A list is a row of cells, and anything else is one value."""
     if not isinstance(value, list):
         return {} if value is None else {"value": value}
     names = unique_column_names([*(header or []), *[None] * (len(value) - len(header or []))])
@@ -146,11 +150,8 @@ def _to_json_text(value: Any, depth: int = 0) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, dict):
-        return (
-            "{"
-            + ",".join(f"{_to_json_text(key)}:{_to_json_text(each, depth + 1)}" for key, each in value.items())
-            + "}"
-        )
+        members = (f"{_to_json_text(key)}:{_to_json_text(each, depth + 1)}" for key, each in value.items())
+        return "{" + ",".join(members) + "}"
     if isinstance(value, list):
         return "[" + ",".join(_to_json_text(each, depth + 1) for each in value) + "]"
     return value if isinstance(value, NumberLiteral) else json.dumps(value, ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""The records of a JSON or JSON Lines file."""
+"""Finds the records in a JSON or JSON Lines file, and streams them one at a time."""
 
 from __future__ import annotations
 
@@ -12,19 +12,17 @@ from dmgen.errors import DmError, suggest
 from dmgen.formats.blocks import decoded_blocks
 from dmgen.formats.request import InputFile, ReadRequest, quote_value, toml_string
 
-# MERGED: JSON text, a value at a time, with every number as it was written.
-
-
-# A top-level array or a file of lines is streamed. Any other document is held whole, up to this size.
+# A top-level array or a file of lines is streamed. Any other document is held in memory, up to this size.
 MAX_DOCUMENT_SIZE = 512 << 20
 
+_COMMON_RECORD_KEYS = ("data", "results", "items", "records", "rows", "features", "value")
 _MIN_RUN_SIZE = 1 << 16
 _NEXT_RECORD = re.compile(r'\s*,?\s*(\{)\s*"[^"]*"')
 _GAP = re.compile(r"(?:[\s\x1e]+|```\w*|(?://|#)[^\n]*\n)*")
 
 
 class RecordRun(NamedTuple):
-    """What looks like many whole records, with no commas between them. Only parsing it can tell."""
+    """Text that appears to be many whole records, with the commas between them removed. Parsing it confirms that."""
 
     text: str
     line: int
@@ -32,7 +30,7 @@ class RecordRun(NamedTuple):
 
 
 class NumberLiteral(str):
-    """A number's digits."""
+    """A JSON number exactly as it was written, so that no digit is lost before its type is inferred."""
 
     __slots__ = ()
 
@@ -43,7 +41,7 @@ _DECODER = json.JSONDecoder(
 
 
 class JsonStream:
-    """A window on the file's text that moves on as values are taken."""
+    """A cursor over the text of a JSON file, which reads more blocks as values are consumed."""
 
     def __init__(self, source: InputFile, request: ReadRequest) -> None:
         self._source = source
@@ -52,11 +50,14 @@ class JsonStream:
         self._position = 0
         self._line, self._lines_counted_to = 1, 0
         self._offered_up_to = 0
-        # "list" or "lines", where records follow one another in the text.
+        # "list" or "lines" while the cursor is among consecutive records, and None otherwise.
         self.within: str | None = None
 
-    def next_run(self, most: int) -> RecordRun | None:
-        """After a record, about `most` at most of those that follow it. A run that is not skipped is offered once."""
+    def next_run(self, max_records: int) -> RecordRun | None:
+        """Return up to about `max_records` of the next records as text, without consuming them.
+
+        The caller consumes the run with `skip`. A run that is not skipped is not offered again.
+        """
         if self.within and len(self._text) - self._position < _MIN_RUN_SIZE:
             self._read_more()
         found = _NEXT_RECORD.match(self._text, self._position)
@@ -64,19 +65,20 @@ class JsonStream:
             return None
         # The last record that starts as the next one does may be cut off, so the run ends before it.
         start, mark = found.start(1), found[0] if self.within == "list" else "\n"
-        share = most / max(most, self._text.count(mark, start))
+        share = max_records / max(max_records, self._text.count(mark, start))
         end = self._text.rfind(mark, start, start + int(share * (len(self._text) - start)))
         if end <= start:
             return None
         self._offered_up_to = end
         line = self._current_line() + self._text.count("\n", self._position, start)
-        # A comma that this takes from a nested list makes the run invalid, so no value can change.
+        # If this removes a comma from a nested list, the run becomes invalid JSON, so no value can change.
         return RecordRun(self._text[start:end].replace(found[0], found[0].lstrip().removeprefix(",")), line, end)
 
     def skip(self, run: RecordRun) -> None:
         self._position = run.end
 
     def peek(self) -> str:
+        """Skip white space and comments, and return the next character, or "" at the end of the file."""
         while True:
             gap = _GAP.match(self._text, self._position)
             self._position = gap.end() if gap else self._position
@@ -84,11 +86,13 @@ class JsonStream:
                 return self._text[self._position : self._position + 1]
 
     def take(self, mark: str) -> bool:
+        """Consume this character if it is next, and return whether it was."""
         found = self._text.startswith(mark, self._position) or self.peek() == mark
         self._position += found
         return found
 
     def value(self) -> tuple[int, Any]:
+        """Consume the next value, and return it with the line on which it starts."""
         self.peek()
         while True:
             try:
@@ -107,8 +111,8 @@ class JsonStream:
 
     def syntax_error(self, cause: str) -> DmError:
         found = self._text[self._position : self._position + 30].partition("\n")[0]
-        place = f"{self._source.display_path}, line {self._current_line()}"
-        return DmError(f"{place} is not valid JSON: {cause}, at {quote_value(found) if found else 'its end'}.")
+        location = f"{self._source.display_path}, line {self._current_line()}"
+        return DmError(f"{location} is not valid JSON: {cause}, at {quote_value(found) if found else 'its end'}.")
 
     def _current_line(self) -> int:
         self._line += self._text.count("\n", self._lines_counted_to, self._position)
@@ -116,10 +120,11 @@ class JsonStream:
         return self._line
 
     def _read_more(self) -> bool:
-        """At least double what is in view, so that one huge value is not parsed over and over."""
+        """At least double the buffered text, so that a huge value is not parsed many times. Return False at the end."""
         wanted, more = len(self._text) - self._position, []
         if wanted > MAX_DOCUMENT_SIZE:
-            cause = f"{self._source.display_path} has a single value of over {MAX_DOCUMENT_SIZE >> 20} MB, which is the limit."
+            limit = f"{MAX_DOCUMENT_SIZE >> 20} MB"
+            cause = f"{self._source.display_path} has a single value of over {limit}, which is the limit."
             raise DmError(cause, hint="write it as JSON Lines, or as one top-level list")
         while wanted >= 0 and (block := next(self._blocks, None)) is not None:
             more.append(block.decode())
@@ -131,24 +136,21 @@ class JsonStream:
         return bool(more)
 
 
-_COMMON_RECORD_KEYS = ("data", "results", "items", "records", "rows", "features", "value")
-
-
-def json_records(text: JsonStream, source: InputFile, request: ReadRequest) -> Iterator[tuple[int, Any]]:
-    """Each record, with the line on which it starts, or 0 where it is part of a larger document."""
-    if text.peek() == "[" and request.settings.format != "jsonl":
-        text.within = "list"
-        while text.take("["):
-            yield from _list_items(text)
-        if text.peek():
-            raise text.syntax_error("more follows the end of the list")
+def json_records(stream: JsonStream, source: InputFile, request: ReadRequest) -> Iterator[tuple[int, Any]]:
+    """Yield each record with the line on which it starts, or with 0 if it is part of a larger document."""
+    if stream.peek() == "[" and request.settings.format != "jsonl":
+        stream.within = "list"
+        while stream.take("["):
+            yield from _list_items(stream)
+        if stream.peek():
+            raise stream.syntax_error("more follows the end of the list")
         return
-    if (path := request.settings.records) and path != "." and text.peek() == "{":
-        while text.peek():
-            yield from _records_at_path(text, path.split("."), source, request)
-            text.take(",")
+    if (path := request.settings.records) and path != "." and stream.peek() == "{":
+        while stream.peek():
+            yield from _records_at_path(stream, path.split("."), source, request)
+            stream.take(",")
         return
-    values = _top_level_values(text)
+    values = _top_level_values(stream)
     first, second = next(values, None), next(values, None)
     if first is None and request.settings.format != "jsonl":
         raise DmError(f"{source.display_path} is empty.")
@@ -156,45 +158,45 @@ def json_records(text: JsonStream, source: InputFile, request: ReadRequest) -> I
     if request.settings.records or (second is None and request.settings.format != "jsonl"):
         yield from ((0, record) for _, document in documents for record in document_records(document, source, request))
         return
-    text.within = "lines"
+    stream.within = "lines"
     for line, value in documents:
         is_batch = isinstance(value, list) and all(isinstance(item, dict) for item in value)
         yield from ((line, record) for record in (value if is_batch else [value]))
 
 
-def _list_items(text: JsonStream) -> Iterator[tuple[int, Any]]:
-    while not text.take("]"):
-        yield text.value()
-        if not text.take(",") and text.peek() != "]":
-            raise text.syntax_error("a comma or `]` is missing" if text.peek() else "the list is cut short")
+def _list_items(stream: JsonStream) -> Iterator[tuple[int, Any]]:
+    while not stream.take("]"):
+        yield stream.value()
+        if not stream.take(",") and stream.peek() != "]":
+            raise stream.syntax_error("a comma or `]` is missing" if stream.peek() else "the list is cut short")
 
 
 def _records_at_path(
-    text: JsonStream, path: list[str], source: InputFile, request: ReadRequest
+    stream: JsonStream, path: list[str], source: InputFile, request: ReadRequest
 ) -> Iterator[tuple[int, Any]]:
-    """The records under these keys of the value that comes next, without holding that value whole."""
+    """Yield the records under a path of keys in the next value, without holding the whole value in memory."""
     if not path:
-        if text.take("["):
-            text.within = "list"
-            yield from _list_items(text)
-            text.within = None
-        elif (found := text.value())[1] is not None:
+        if stream.take("["):
+            stream.within = "list"
+            yield from _list_items(stream)
+            stream.within = None
+        elif (found := stream.value())[1] is not None:
             yield found
         return
     keys: list[str] = []
-    is_object = text.take("{")
-    while is_object and not text.take("}"):
-        if text.peek() != '"':
-            raise text.syntax_error("a key in quotes is missing" if text.peek() else "the object is cut short")
-        keys.append(text.value()[1])
-        if not text.take(":"):
-            raise text.syntax_error("a colon is missing")
+    is_object = stream.take("{")
+    while is_object and not stream.take("}"):
+        if stream.peek() != '"':
+            raise stream.syntax_error("a key in quotes is missing" if stream.peek() else "the object is cut short")
+        keys.append(stream.value()[1])
+        if not stream.take(":"):
+            raise stream.syntax_error("a colon is missing")
         if keys[-1] == path[0]:
-            yield from _records_at_path(text, path[1:], source, request)
+            yield from _records_at_path(stream, path[1:], source, request)
         else:
-            text.value()
-        if not text.take(",") and text.peek() != "}":
-            raise text.syntax_error("a comma or `}` is missing" if text.peek() else "the object is cut short")
+            stream.value()
+        if not stream.take(",") and stream.peek() != "}":
+            raise stream.syntax_error("a comma or `}` is missing" if stream.peek() else "the object is cut short")
     if path[0] not in keys:
         raise _missing_key_error(path[0], keys, source, request)
 
@@ -204,14 +206,14 @@ def _missing_key_error(key: str, keys: list[str], source: InputFile, request: Re
     return DmError(cause, hint=suggest(key, keys, "keys"))
 
 
-def _top_level_values(text: JsonStream) -> Iterator[tuple[int, Any]]:
-    while text.peek():
-        yield text.value()
-        text.take(",")
+def _top_level_values(stream: JsonStream) -> Iterator[tuple[int, Any]]:
+    while stream.peek():
+        yield stream.value()
+        stream.take(",")
 
 
 def document_records(document: Any, source: InputFile, request: ReadRequest) -> list[Any]:
-    """The records that one document holds."""
+    """Return the records in a parsed document: those that the `records` setting names, or else the likeliest ones."""
     if path := request.settings.records:
         for key in [] if path == "." else path.split("."):
             keys = list(document) if isinstance(document, dict) else []
@@ -222,13 +224,12 @@ def document_records(document: Any, source: InputFile, request: ReadRequest) -> 
     if not isinstance(document, dict):
         return [document]
     lists = dict(_lists_of_records(document))
-    usual = [name for name in lists if name.rpartition(".")[2] in _COMMON_RECORD_KEYS]
-    chosen = usual if len(usual) == 1 else [name for name in lists if lists[name]]
+    common = [name for name in lists if name.rpartition(".")[2] in _COMMON_RECORD_KEYS]
+    chosen = common if len(common) == 1 else [name for name in lists if lists[name]]
     if len(chosen) > 1:
-        cure = request.setting_hint(f"records = {toml_string(chosen[0])}")
-        raise DmError(
-            f"{source.display_path} holds several lists: {', '.join(map(quote_value, chosen[:8]))}.", hint=cure
-        )
+        hint = request.setting_hint(f"records = {toml_string(chosen[0])}")
+        names = ", ".join(map(quote_value, chosen[:8]))
+        raise DmError(f"{source.display_path} holds several lists: {names}.", hint=hint)
     if chosen:
         return lists[chosen[0]]
     values = list(document.values())

@@ -1,4 +1,7 @@
-"""The columns of an access log, from the fields that its lines have."""
+"""Converts the fields of access-log lines to typed columns.
+
+Each `_parse_...` function returns the values and a mask of the lines on which the field is valid.
+"""
 
 from __future__ import annotations
 
@@ -34,140 +37,8 @@ from dmgen.formats.logs.layouts import CUSTOM_TIME, DURATION_MS, DURATION_US, TI
 from dmgen.formats.logs.scanner import Spans
 from dmgen.formats.names import LOG_COLUMNS
 
-# MERGED: The text of a log's fields to values.
-
-
 DICTIONARY_STRING = pa.dictionary(pa.int32(), pa.string())
 DURATION_TYPE = pa.decimal128(18, 6)
-
-_ESCAPE = re.compile(rb'\\(?:x([2-6][0-9A-Fa-f]|7[0-9A-Ea-e]|[89A-Fa-f][0-9A-Fa-f])|(["\\]))')
-_LOCAL_TIME = date_pattern("%d/%b/%Y:%H:%M:%S %z")
-_CLOCK = slice(12, 20)
-
-
-def _dictionary_column(spans: Spans, unescape: bool) -> pa.Array:
-    """Text by dictionary, with null for `-`."""
-    if (absent := spans.absent()).all():
-        return pa.nulls(len(absent), DICTIONARY_STRING)
-    column = spans.strings(~absent if absent.any() else None).dictionary_encode()
-    if _needs_decoding(column.dictionary, unescape):
-        return _map_dictionary(column, lambda values: _decode_escapes(values, unescape))
-    return column
-
-
-def _string_column(spans: Spans, unescape: bool) -> pa.Array:
-    """For text that repeats too seldom to pay for a dictionary."""
-    absent = spans.absent()
-    values = spans.strings(~absent if absent.any() else None)
-    return _decode_escapes(values, unescape) if _needs_decoding(values, unescape) else values
-
-
-def _map_dictionary(column: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
-    """Change each distinct value once."""
-    changed = change(column.dictionary).dictionary_encode()
-    return pa.DictionaryArray.from_arrays(changed.indices.take(column.indices), changed.dictionary, safe=False)
-
-
-def _parse_integers(spans: Spans) -> tuple[pa.Array, Mask]:
-    """Whole numbers, with null for `-`, and which are either."""
-    values, length = spans.strings(), spans.ends - spans.starts
-    digits = to_mask(pc.ascii_is_decimal(values)) & (length <= 18)
-    return null_where(values, ~digits).cast(pa.int64()), digits if digits.all() else digits | spans.absent()
-
-
-def _parse_statuses(spans: Spans) -> tuple[pa.Array, Mask]:
-    digits = np.ascontiguousarray(spans.leading_bytes(4)[:, :3].T) - np.uint8(ord("0"))
-    length = spans.ends - spans.starts
-    if (length == 3).all() and digits.max() <= 9:
-        return from_numpy(digits[0].astype(np.int64) * 100 + digits[1] * 10 + digits[2]), length == 3
-    values, valid = _parse_integers(spans)
-    return values, valid & (length <= 3)
-
-
-def _parse_durations(spans: Spans, per_second: int) -> tuple[pa.Array, Mask]:
-    """A duration in some unit, as seconds. nginx lists one for each upstream server that it tried."""
-    column = _dictionary_column(spans, unescape=False)
-    listed = pc.split_pattern_regex(column.dictionary, " ?[,:] ")
-    items, owners = listed.flatten(), to_ints(pc.list_parent_indices(listed))
-    is_number = matches(items, r"[0-9]{1,15}(?:\.[0-9]+)?(?:e-[0-9]{1,2})?")
-    scaled = pc.multiply(
-        null_where(items, ~is_number).cast(pa.float64()), from_numpy(np.array([SECOND / per_second]))[0]
-    )
-    totals = np.bincount(owners, to_ints(pc.round(scaled, 0).cast(pa.int64(), safe=False)), len(listed))
-    sound = (np.bincount(owners, ~is_number & ~matches(items, "-"), len(listed)) == 0) & (totals < 1e17)
-    totals = from_numpy(np.where(sound, totals, 0).astype(np.int64)).cast(pa.string())
-    values = totals.cast(pa.decimal128(DURATION_TYPE.precision, 0)).view(DURATION_TYPE).take(column.indices)
-    return values, to_mask(from_numpy(sound).take(column.indices)) | to_mask(column.is_null())
-
-
-def _parse_local_times(spans: Spans) -> tuple[IntArray, Mask]:
-    """Times such as `04/Jul/2017:10:30:00 +0200`. The day and the zone are read only where they change."""
-    rows = spans.leading_bytes(32)
-    clock = (np.ascontiguousarray(rows[:, _CLOCK].T) - np.frombuffer(b"00:00:00", np.uint8)[:, None]).astype(np.int32)
-    hour, minute, second = (clock[at] * 10 + clock[at + 1] for at in (0, 3, 6))
-    valid = (clock.max(axis=0) <= 9) & (clock[2] + clock[5] == 0) & (hour < 24) & (minute < 60) & (second <= 60)
-
-    rows[:, _CLOCK], rows[:, 26:] = np.frombuffer(b"00:00:00", np.uint8), 0
-    words = rows.view(np.uint64)
-    differs = words[1:] != words[:-1]
-    changes = np.concatenate([[True], differs.view(np.uint32)[:, 0] != 0])
-    days = np.minimum(rows[changes, :26], 127)
-    buffers = [None, pa.py_buffer(np.arange(len(days) + 1, dtype=np.int32) * 26), pa.py_buffer(days.ravel())]
-    midnights = parse_timestamps(pa.Array.from_buffers(pa.string(), len(days), buffers), _LOCAL_TIME)
-    run = np.cumsum(changes) - 1
-    offsets = ((hour * 60 + minute) * 60 + second).astype(np.int64) * SECOND
-    return midnights.microseconds[run] + offsets, valid & midnights.valid[run] & (spans.ends - spans.starts == 26)
-
-
-def _split_request_line(request: Spans) -> tuple[Spans, Spans]:
-    """The method and the URL. What does not start with a method, such as a scanner's bytes, is all URL."""
-    text, starts, ends = request
-    space = text.find_next(ord(" "), starts)
-    first = text.array[starts]
-    has_method = (space < ends) & (space - starts <= 20) & (first >= ord("A")) & (first <= ord("Z"))
-    url_starts = np.where(has_method, space + 1, starts)
-    url_ends = ends
-    for protocol in (" HTTP/1.1", " HTTP/2"):
-        found = (
-            (ends - len(protocol) >= url_starts - 1) & has_method & text.starts_with(b" HTTP/", ends - len(protocol))
-        )
-        url_ends = np.where(found, np.maximum(ends - len(protocol), url_starts), url_ends)
-        if found.all():
-            break
-    return Spans(text, starts, np.where(has_method, space, starts)), Spans(text, url_starts, url_ends)
-
-
-def _url_paths(urls: pa.Array) -> pa.Array:
-    """Without the query, and without the host that a request to a proxy names."""
-    data = string_bytes(urls.dictionary)
-    if not ((data == ord("?")) | (data == ord(":"))).any():
-        return urls
-
-    def cut(values: pa.Array) -> pa.Array:
-        values = pc.list_element(pc.split_pattern(values, "?", max_splits=1), from_numpy(np.zeros(1, np.int64))[0])
-        absolute = to_mask(pc.starts_with(values, "http"))
-        return pc.replace_substring_regex(values, "^https?://[^/]*/?", "/") if absolute.any() else values
-
-    return _map_dictionary(urls, cut)
-
-
-def _needs_decoding(values: pa.Array, unescape: bool) -> bool:
-    data = string_bytes(values)
-    return bool(len(data) and (data.max() > 127 or (unescape and (data == ord("\\")).any())))
-
-
-def _decode_escapes(values: pa.Array, unescape: bool) -> pa.Array:
-    """Servers write `\\"` or `\\x22` for a quote, and `\\xC3` for a byte past ASCII. Control codes stay escaped."""
-    raw = values.view(pa.binary())
-    odd = to_mask(pc.match_substring_regex(raw, r"[\x80-\xff\\]")) & (byte_lengths(values) > 0)
-    changed = raw.filter(from_numpy(odd)).to_pylist()
-    if unescape:
-        changed = [_ESCAPE.sub(lambda found: found[2] or bytes([int(found[1], 16)]), each) for each in changed]
-    return pc.replace_with_mask(
-        values, from_numpy(odd), string_array([each.decode(errors="backslashreplace") for each in changed])
-    )
-
-
 DURATION_NS = "duration_ns"
 
 _NON_DICTIONARY_TYPES = {"time": INSTANT, "address": pa.string(), "status": pa.int64(), "bytes": pa.int64()}
@@ -191,57 +62,55 @@ _INTEGER_FIELD = re.compile(
 _DURATION_FIELD = re.compile("request_time|upstream_(response|connect|header)_time|time_to_first_byte")
 _IP_ADDRESS = r"[0-9]{1,3}(?:\.[0-9]{1,3}){3}|[0-9A-Fa-f]*:[0-9A-Fa-f:.]+"
 
+_ESCAPE = re.compile(rb'\\(?:x([2-6][0-9A-Fa-f]|7[0-9A-Ea-e]|[89A-Fa-f][0-9A-Fa-f])|(["\\]))')
+_LOCAL_TIME = date_pattern("%d/%b/%Y:%H:%M:%S %z")
+_CLOCK = slice(12, 20)
+
 
 def log_schema(fields: Iterable[str]) -> pa.Schema:
-    """The standard columns, then one for each other field."""
+    """Return the standard columns, followed by one column for each other field."""
     columns = dict(_STANDARD_COLUMNS)
     for field in fields:
         if field in _UNITS_PER_SECOND:
             columns["duration"] = DURATION_TYPE
         if field not in _CONSUMED_FIELDS and _UNITS_PER_SECOND.get(field, 1) == 1:
-            columns[field] = (
-                pa.int64()
-                if _INTEGER_FIELD.fullmatch(field)
-                else DURATION_TYPE
-                if _DURATION_FIELD.fullmatch(field)
-                else DICTIONARY_STRING
-            )
+            other_type = DURATION_TYPE if _DURATION_FIELD.fullmatch(field) else DICTIONARY_STRING
+            columns[field] = pa.int64() if _INTEGER_FIELD.fullmatch(field) else other_type
     return pa.schema(columns.items())
 
 
 def extra_columns(schema: pa.Schema) -> tuple[str, ...]:
-    """Name the columns that a log has only because some of its lines or files have those fields."""
+    """Return the columns that a log has only because some of its lines or files have those fields."""
     return tuple(name for name in schema.names if name not in _STANDARD_COLUMNS)
 
 
 def to_hits(
     fields: Mapping[str, Spans], layout: LogLayout, schema: pa.Schema, timezone: str, unescape: bool = True
 ) -> tuple[pa.RecordBatch, Mask]:
-    """A row for each line, and which of them are sound."""
+    """Return a row for each line, and a mask of the rows whose fields are all valid."""
     count = len(next(iter(fields.values())).starts)
     unescape = unescape and not layout.w3c
-    columns = {
-        name: _dictionary_column(fields[field], unescape) for name, field in _TEXT_FIELDS.items() if field in fields
-    }
+    columns = {name: _dictionary_column(fields[key], unescape) for name, key in _TEXT_FIELDS.items() if key in fields}
     if "remote_addr" in fields:
         columns["address"] = _string_column(fields["remote_addr"], unescape)
     columns |= _request_columns(fields, unescape)
-    sound = np.ones(count, np.bool_)
+    all_valid = np.ones(count, np.bool_)
 
     def add(name: str, converted: tuple[pa.Array, Mask]) -> None:
         columns[name] = converted[0]
-        np.logical_and(sound, converted[1], out=sound)
+        np.logical_and(all_valid, converted[1], out=all_valid)
 
-    if clock := next((field for field in TIME_FIELDS if field in fields), None):
-        add("time", _parse_times(clock, fields[clock], layout, timezone))
+    if time_field := next((field for field in TIME_FIELDS if field in fields), None):
+        add("time", _parse_times(time_field, fields[time_field], layout, timezone))
     if "status" in fields:
         add("status", _parse_statuses(fields["status"]))
     if size := fields.get("body_bytes_sent") or fields.get("bytes_sent"):
         # Apache writes `-` where it sent no body.
         values, valid = _parse_integers(size)
         add("bytes", (values.fill_null(string_scalar("0").cast(pa.int64())) if values.null_count else values, valid))
-    if "duration" in schema.names and (timed := next((each for each in _UNITS_PER_SECOND if each in fields), None)):
-        add("duration", _parse_durations(fields[timed], _UNITS_PER_SECOND[timed]))
+    duration_field = next((each for each in _UNITS_PER_SECOND if each in fields), None)
+    if duration_field and "duration" in schema.names:
+        add("duration", _parse_durations(fields[duration_field], _UNITS_PER_SECOND[duration_field]))
     for extra in schema:
         if extra.name in fields and extra.name not in _CONSUMED_FIELDS:
             spans = fields[extra.name]
@@ -250,13 +119,11 @@ def to_hits(
             else:
                 add(extra.name, _parse_durations(spans, 1) if extra.type == DURATION_TYPE else _parse_integers(spans))
     if layout.w3c and "agent" in columns:
-        columns["agent"] = _map_dictionary(
-            columns["agent"], lambda agents: pc.replace_substring_regex(agents, r"\+|%20", " ")
-        )
+        columns["agent"] = _map_dictionary(columns["agent"], lambda ua: pc.replace_substring_regex(ua, r"\+|%20", " "))
     if layout.rest != "nothing":
-        sound &= _is_plausible(columns, fields, layout)
+        all_valid &= _is_plausible(columns, fields, layout)
     arrays = [columns.get(each.name) or pa.nulls(count, each.type) for each in schema]
-    return pa.RecordBatch.from_arrays(arrays, schema=schema), sound
+    return pa.RecordBatch.from_arrays(arrays, schema=schema), all_valid
 
 
 def _request_columns(fields: Mapping[str, Spans], unescape: bool) -> dict[str, pa.Array]:
@@ -266,9 +133,7 @@ def _request_columns(fields: Mapping[str, Spans], unescape: bool) -> dict[str, p
     if not url and "uri" in fields:
         columns["url"] = _dictionary_column(fields["uri"], unescape)
         if "args" in fields:
-            query = _map_dictionary(
-                _dictionary_column(fields["args"], unescape), lambda queries: pc.utf8_ltrim(queries, "?")
-            )
+            query = _map_dictionary(_dictionary_column(fields["args"], unescape), lambda args: pc.utf8_ltrim(args, "?"))
             stem = columns["url"].dictionary_decode()
             joined = pc.binary_join_element_wise(stem, query.dictionary_decode(), string_scalar("?"))
             columns["url"] = pc.coalesce(joined, stem).dictionary_encode()
@@ -279,28 +144,146 @@ def _parse_times(field: str, spans: Spans, layout: LogLayout, timezone: str) -> 
     if field == "time_local":
         microseconds, valid = _parse_local_times(spans)
         return from_numpy(microseconds).view(INSTANT), valid
-    usual = [DATE_PATTERNS["iso"], date_pattern("%s"), DATE_PATTERNS["day and name"], date_pattern("%F\t%T")]
-    spellings = [date_pattern(layout.date_format)] if field == CUSTOM_TIME else usual
+    defaults = [DATE_PATTERNS["iso"], date_pattern("%s"), DATE_PATTERNS["day and name"], date_pattern("%F\t%T")]
+    patterns = [date_pattern(layout.date_format)] if field == CUSTOM_TIME else defaults
     zone = "UTC" if field == W3C_TIME else timezone
     values = _dictionary_column(spans, unescape=False)
-    times = convert_timestamps(values.dictionary, [(each, False) for each in spellings], INSTANT, zone).take(
-        values.indices
-    )
+    distinct = convert_timestamps(values.dictionary, [(each, False) for each in patterns], INSTANT, zone)
+    times = distinct.take(values.indices)
     return times, to_mask(times.is_valid())
 
 
 def _is_plausible(columns: Mapping[str, pa.Array], fields: Mapping[str, Spans], layout: LogLayout) -> Mask:
-    """Where the layout is a guess, other things fit it too, such as a torn line with the next written onto it."""
+    """Check the lines of a guessed layout, which other text can match too, such as two lines that ran together."""
 
-    def holds(column: pa.Array, pattern: str) -> Mask:
+    def column_matches(column: pa.Array, pattern: str) -> Mask:
         return to_mask(from_numpy(matches(column.dictionary, pattern)).take(column.indices))
 
     address = fields["remote_addr"]
     plausible: Mask = address.ends > address.starts
     if layout.loose or "host" in fields:
-        plausible &= matches(columns["address"], _IP_ADDRESS) & ~holds(columns["user"], "- .*|.* -(?: .*)?")
+        plausible &= matches(columns["address"], _IP_ADDRESS) & ~column_matches(columns["user"], "- .*|.* -(?: .*)?")
     if "host" in fields:
-        plausible &= holds(
-            _dictionary_column(fields["host"], unescape=False), r"[\w.-]*[A-Za-z_][\w.-]*(?::[0-9]+)?|[0-9.]+:[0-9]+"
-        )
+        hosts = _dictionary_column(fields["host"], unescape=False)
+        plausible &= column_matches(hosts, r"[\w.-]*[A-Za-z_][\w.-]*(?::[0-9]+)?|[0-9.]+:[0-9]+")
     return plausible
+
+
+def _dictionary_column(spans: Spans, unescape: bool) -> pa.Array:
+    """Return the spans as dictionary-encoded strings, with null for `-`."""
+    if (absent := spans.absent()).all():
+        return pa.nulls(len(absent), DICTIONARY_STRING)
+    column = spans.strings(~absent if absent.any() else None).dictionary_encode()
+    if _needs_decoding(column.dictionary, unescape):
+        return _map_dictionary(column, lambda values: _decode_escapes(values, unescape))
+    return column
+
+
+def _string_column(spans: Spans, unescape: bool) -> pa.Array:
+    """Return the spans as plain strings, for values that repeat too rarely to benefit from a dictionary."""
+    absent = spans.absent()
+    values = spans.strings(~absent if absent.any() else None)
+    return _decode_escapes(values, unescape) if _needs_decoding(values, unescape) else values
+
+
+def _map_dictionary(column: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """Transform a dictionary-encoded column, by transforming each distinct value once."""
+    changed = change(column.dictionary).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(changed.indices.take(column.indices), changed.dictionary, safe=False)
+
+
+def _parse_integers(spans: Spans) -> tuple[pa.Array, Mask]:
+    """Parse integers. A `-` is valid, and becomes null."""
+    values, length = spans.strings(), spans.ends - spans.starts
+    digits = to_mask(pc.ascii_is_decimal(values)) & (length <= 18)
+    return null_where(values, ~digits).cast(pa.int64()), digits if digits.all() else digits | spans.absent()
+
+
+def _parse_statuses(spans: Spans) -> tuple[pa.Array, Mask]:
+    digits = np.ascontiguousarray(spans.leading_bytes(4)[:, :3].T) - np.uint8(ord("0"))
+    length = spans.ends - spans.starts
+    if (length == 3).all() and digits.max() <= 9:
+        return from_numpy(digits[0].astype(np.int64) * 100 + digits[1] * 10 + digits[2]), length == 3
+    values, valid = _parse_integers(spans)
+    return values, valid & (length <= 3)
+
+
+def _parse_durations(spans: Spans, per_second: int) -> tuple[pa.Array, Mask]:
+    """Parse durations as seconds. nginx lists one for each upstream server that it tried, and these are summed."""
+    column = _dictionary_column(spans, unescape=False)
+    listed = pc.split_pattern_regex(column.dictionary, " ?[,:] ")
+    items, list_indexes = listed.flatten(), to_ints(pc.list_parent_indices(listed))
+    is_number = matches(items, r"[0-9]{1,15}(?:\.[0-9]+)?(?:e-[0-9]{1,2})?")
+    to_microseconds = from_numpy(np.array([SECOND / per_second]))[0]
+    scaled = pc.multiply(null_where(items, ~is_number).cast(pa.float64()), to_microseconds)
+    totals = np.bincount(list_indexes, to_ints(pc.round(scaled, 0).cast(pa.int64(), safe=False)), len(listed))
+    valid = (np.bincount(list_indexes, ~is_number & ~matches(items, "-"), len(listed)) == 0) & (totals < 1e17)
+    totals = from_numpy(np.where(valid, totals, 0).astype(np.int64)).cast(pa.string())
+    values = totals.cast(pa.decimal128(DURATION_TYPE.precision, 0)).view(DURATION_TYPE).take(column.indices)
+    return values, to_mask(from_numpy(valid).take(column.indices)) | to_mask(column.is_null())
+
+
+def _parse_local_times(spans: Spans) -> tuple[IntArray, Mask]:
+    """Parse times such as `04/Jul/2017:10:30:00 +0200`. The date and the zone are parsed only where they change."""
+    rows = spans.leading_bytes(32)
+    clock = (np.ascontiguousarray(rows[:, _CLOCK].T) - np.frombuffer(b"00:00:00", np.uint8)[:, None]).astype(np.int32)
+    hour, minute, second = (clock[at] * 10 + clock[at + 1] for at in (0, 3, 6))
+    valid = (clock.max(axis=0) <= 9) & (clock[2] + clock[5] == 0) & (hour < 24) & (minute < 60) & (second <= 60)
+
+    rows[:, _CLOCK], rows[:, 26:] = np.frombuffer(b"00:00:00", np.uint8), 0
+    words = rows.view(np.uint64)
+    differs = words[1:] != words[:-1]
+    changes = np.concatenate([[True], differs.view(np.uint32)[:, 0] != 0])
+    days = np.minimum(rows[changes, :26], 127)
+    buffers = [None, pa.py_buffer(np.arange(len(days) + 1, dtype=np.int32) * 26), pa.py_buffer(days.ravel())]
+    midnights = parse_timestamps(pa.Array.from_buffers(pa.string(), len(days), buffers), _LOCAL_TIME)
+    run = np.cumsum(changes) - 1
+    offsets = ((hour * 60 + minute) * 60 + second).astype(np.int64) * SECOND
+    return midnights.microseconds[run] + offsets, valid & midnights.valid[run] & (spans.ends - spans.starts == 26)
+
+
+def _split_request_line(request: Spans) -> tuple[Spans, Spans]:
+    """Return the method and the URL. A request with no method, such as a port scanner's bytes, is all URL."""
+    block, starts, ends = request
+    space = block.find_next(ord(" "), starts)
+    first = block.array[starts]
+    has_method = (space < ends) & (space - starts <= 20) & (first >= ord("A")) & (first <= ord("Z"))
+    url_starts = np.where(has_method, space + 1, starts)
+    url_ends = ends
+    for protocol in (" HTTP/1.1", " HTTP/2"):
+        start = ends - len(protocol)
+        found = (start >= url_starts - 1) & has_method & block.starts_with(b" HTTP/", start)
+        url_ends = np.where(found, np.maximum(start, url_starts), url_ends)
+        if found.all():
+            break
+    return Spans(block, starts, np.where(has_method, space, starts)), Spans(block, url_starts, url_ends)
+
+
+def _url_paths(urls: pa.Array) -> pa.Array:
+    """Remove the query string from each URL, and the host that a request to a proxy includes."""
+    data = string_bytes(urls.dictionary)
+    if not ((data == ord("?")) | (data == ord(":"))).any():
+        return urls
+
+    def cut(values: pa.Array) -> pa.Array:
+        values = pc.list_element(pc.split_pattern(values, "?", max_splits=1), from_numpy(np.zeros(1, np.int64))[0])
+        absolute = to_mask(pc.starts_with(values, "http"))
+        return pc.replace_substring_regex(values, "^https?://[^/]*/?", "/") if absolute.any() else values
+
+    return _map_dictionary(urls, cut)
+
+
+def _needs_decoding(values: pa.Array, unescape: bool) -> bool:
+    data = string_bytes(values)
+    return bool(len(data) and (data.max() > 127 or (unescape and (data == ord("\\")).any())))
+
+
+def _decode_escapes(values: pa.Array, unescape: bool) -> pa.Array:
+    r"""Decode `\"` and `\x22` for a quote, and escapes such as `\xC3` for other bytes. Control codes stay escaped."""
+    raw = values.view(pa.binary())
+    needs_decoding = to_mask(pc.match_substring_regex(raw, r"[\x80-\xff\\]")) & (byte_lengths(values) > 0)
+    changed = raw.filter(from_numpy(needs_decoding)).to_pylist()
+    if unescape:
+        changed = [_ESCAPE.sub(lambda found: found[2] or bytes([int(found[1], 16)]), each) for each in changed]
+    decoded = string_array([each.decode(errors="backslashreplace") for each in changed])
+    return pc.replace_with_mask(values, from_numpy(needs_decoding), decoded)

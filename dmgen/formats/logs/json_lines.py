@@ -1,4 +1,4 @@
-"""Access logs with a JSON object on each line, as nginx, Caddy, Traefik and Envoy write them."""
+"""Parses access logs that have a JSON object on each line, as nginx, Caddy, Traefik and Envoy write them."""
 
 from __future__ import annotations
 
@@ -33,14 +33,16 @@ _ALIASES = {
 }
 _FIELD_BY_ALIAS = {alias: field for field, aliases in _ALIASES.items() for alias in aliases.split()}
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
-# Of nested objects only the known fields are kept, as headers hold cookies and credentials.
+# Only these fields are read from nested objects, because headers hold cookies and credentials.
 _KNOWN_FIELDS = {*_ALIASES, DURATION_NS}
-# In characters. No server puts a field of a hit so deep, and a line could nest deeper than the stack.
+# In characters. No server nests a field this deeply, and a malicious line could overflow the stack.
 _MAX_PATH_LENGTH = 200
+
+_GROUPING_FIELDS = {"request", "request_uri", "request_method", "uri", "body_bytes_sent", "request_time", DURATION_MS}
 
 
 def parse_json_line(line: bytes | bytearray, declared: Mapping[str, str]) -> dict[str, str]:
-    """The fields of one line by nginx's names, or none if it is no hit. `declared` renames keys."""
+    """Return a line's fields under nginx's names, or none if it is not a hit. `declared` maps keys to fields."""
     try:
         record = _DECODER.decode(line.decode(errors="backslashreplace"))
         fields = dict(_flatten(record, "", declared)) if isinstance(record, dict) else {}
@@ -53,14 +55,14 @@ def parse_json_line(line: bytes | bytearray, declared: Mapping[str, str]) -> dic
 
 
 def declared_keys(log_format: str) -> dict[str, str]:
-    """For a format such as `{"took": "$request_time"}`: the field that each key holds."""
+    """Return the field that each key holds, in a format such as `{"took": "$request_time"}`."""
     return {
         key: _field_name(field) for key, field in re.findall(r'"([^"]+)"\s*:\s*"?\$\{?(\w+)\}?"?\s*[,}]', log_format)
     }
 
 
 def scan_json(lines: Spans, declared: Mapping[str, str]) -> Iterator[tuple[IntArray, dict[str, Spans]]]:
-    """The lines that are hits, and their fields, in groups that have the same fields."""
+    """Yield the indexes and fields of the lines that are hits, in groups that have the same main fields."""
     groups: dict[tuple[str, ...], tuple[list[int], list[dict[str, str]]]] = {}
     for row, (start, end) in enumerate(zip(lines.starts.tolist(), lines.ends.tolist(), strict=True)):
         if fields := parse_json_line(lines.block.data[start:end], declared):
@@ -70,9 +72,6 @@ def scan_json(lines: Spans, declared: Mapping[str, str]) -> Iterator[tuple[IntAr
     for rows, records in groups.values():
         names = {name for record in records for name in record}
         yield np.array(rows), {name: _to_spans([record.get(name, "") for record in records]) for name in names}
-
-
-_GROUPING_FIELDS = {"request", "request_uri", "request_method", "uri", "body_bytes_sent", "request_time", DURATION_MS}
 
 
 def _flatten(record: dict[str, Any], prefix: str, declared: Mapping[str, str]) -> Iterator[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""The layout of a log's lines, from nginx's or Apache's notation or from a W3C `#Fields` line."""
+"""Describes the layout of a log's lines, from an nginx or Apache format string or from a W3C `#Fields` line."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dmgen.errors import DmError
 from dmgen.formats.names import unique_column_names
 from dmgen.plan.date_parsing import date_pattern_error
 
-# Fields are known by nginx's names. These have no name there.
+# Fields go by nginx's variable names. These four have no name in nginx.
 DURATION_MS, DURATION_US, CUSTOM_TIME, W3C_TIME = "duration_ms", "duration_us", "time_custom", "time_utc"
 TIME_FIELDS = ("time_local", "time_iso8601", CUSTOM_TIME, W3C_TIME, "msec")
 
@@ -65,30 +65,34 @@ _APACHE_FIELD = r"%[<>!\d,]*(?:\{([^}]*)\})?[<>]?([A-Za-z])"
 
 
 class LayoutField(NamedTuple):
+    """One field of a log line."""
+
     name: str
     # The text between this field and the next.
     after: str
-    # The text that the field is known to hold, such as the space in a time.
+    # Separator characters that the field itself contains, such as the space in a time.
     inner: str = ""
 
 
 class LogLayout(NamedTuple):
+    """The fields of a log line, in order, and the literal text around them."""
+
     prefix: str
     parts: tuple[LayoutField, ...]
     # What may follow the last field: "nothing", "anything", or "bare" for anything without a quote.
     rest: str = "nothing"
-    # Whether a user's name may hold spaces. Then other things fit as well, so the address must be an IP address.
+    # Whether a user name may contain spaces. Other lines then match too, so the address must be an IP address.
     loose: bool = False
     date_format: str = ""
     w3c: bool = False
 
     @property
     def field_names(self) -> list[str]:
-        return [step.name for step in self.parts]
+        return [part.name for part in self.parts]
 
 
 def parse_log_format(notation: str) -> LogLayout:
-    """Takes the format alone, or the whole directive as it stands in the server's configuration."""
+    """Parse a `log_format` setting: the format string alone, or the whole directive from the server's configuration."""
     notation = notation.strip()
     if found := re.fullmatch(r"(?s)(?:log_format\s+\w+\s+(?:escape=\w+\s+)?)?((?:'[^']*'\s*)+);?", notation):
         notation = "".join(re.findall("'([^']*)'", found[1]))
@@ -99,39 +103,39 @@ def parse_log_format(notation: str) -> LogLayout:
     if not is_nginx:
         notation = re.sub(r"%[<>]?t", "[%t]", notation).replace("[[%t]]", "[%t]").replace("%U%q", "%{}U")
     prefix, *pieces = re.split(_NGINX_FIELD if is_nginx else _APACHE_FIELD, notation)
-    steps, date_format = [], ""
+    parts, date_format = [], ""
     for first, second, after in zip(pieces[0::3], pieces[1::3], pieces[2::3], strict=True):
         field = (first or second).lower() if is_nginx else _apache_field(first, second)
         if field == CUSTOM_TIME:
             date_format = "%s" if first in ("sec", "msec") else first.removeprefix("begin:").removeprefix("end:")
         inner = {"time_local": "//::: ", "time_iso8601": "--::", CUSTOM_TIME: date_format}.get(field, "")
-        steps.append(LayoutField(field, after.replace("%%", "%"), inner))
-    if not steps:
+        parts.append(LayoutField(field, after.replace("%%", "%"), inner))
+    if not parts:
         raise DmError("`log_format` names no field.", hint="write it as in the server's configuration: $status or %>s")
-    for step in steps[:-1]:
-        if not step.after:
+    for part in parts[:-1]:
+        if not part.after:
             raise DmError(
-                f"`log_format` has nothing between `{step.name}` and the next field, so they cannot be parted."
+                f"`log_format` has nothing between `{part.name}` and the next field, so they cannot be parted."
             )
-    names = unique_column_names(step.name for step in steps)
-    clock = next((field for field in TIME_FIELDS if field in names), None)
-    if clock == CUSTOM_TIME and (problem := date_pattern_error(date_format)):
+    names = unique_column_names(part.name for part in parts)
+    time_field = next((field for field in TIME_FIELDS if field in names), None)
+    if time_field == CUSTOM_TIME and (problem := date_pattern_error(date_format)):
         raise DmError(f"The time format `{date_format}` in `log_format` {problem.message}.", hint=problem.hint)
-    named = tuple(step._replace(name=name) for step, name in zip(steps, names, strict=True))
+    named = tuple(part._replace(name=name) for part, name in zip(parts, names, strict=True))
     return LogLayout(prefix, named, date_format=date_format)
 
 
 def w3c_layout(fields: str, separator: str) -> LogLayout:
-    """CloudFront parts its fields with tabs and counts seconds. IIS has spaces and milliseconds."""
+    """Parse a `#Fields` line. CloudFront uses tabs and seconds, and IIS uses spaces and milliseconds."""
     known = {**_W3C, "time-taken": "request_time" if separator == "\t" else DURATION_MS, "date+time": W3C_TIME}
-    spelt = " ".join(fields.lower().split()).replace("date time", "date+time").split()
-    names = unique_column_names(known.get(name) or "_".join(re.findall(r"\w+", name)) for name in spelt)
-    steps = [LayoutField(name, separator, separator * (name == W3C_TIME)) for name in names or ["field"]]
-    return LogLayout("", (*steps[:-1], steps[-1]._replace(after="")), w3c=True)
+    w3c_names = " ".join(fields.lower().split()).replace("date time", "date+time").split()
+    names = unique_column_names(known.get(name) or "_".join(re.findall(r"\w+", name)) for name in w3c_names)
+    parts = [LayoutField(name, separator, separator * (name == W3C_TIME)) for name in names or ["field"]]
+    return LogLayout("", (*parts[:-1], parts[-1]._replace(after="")), w3c=True)
 
 
 def default_layouts() -> list[LogLayout]:
-    """What servers write with no format declared, the commonest first."""
+    """Return the layouts to try when no format is declared, the most common first."""
     common = '$remote_addr $ident $remote_user [$time_local] "$request" $status $body_bytes_sent'
     endings = {' "$http_referer" "$http_user_agent"': "anything", "": "bare"}
     starts = (("", False), ("$host ", False), ("", True))

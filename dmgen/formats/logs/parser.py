@@ -1,4 +1,4 @@
-"""Whole lines of an access log to hits, with each line that is not one accounted for."""
+"""Parses a block of access-log lines into hits, and records which lines could not be parsed."""
 
 from __future__ import annotations
 
@@ -18,12 +18,13 @@ from dmgen.formats.logs.json_lines import declared_keys, parse_json_line, scan_j
 from dmgen.formats.logs.layouts import LogLayout, default_layouts, parse_log_format, w3c_layout
 from dmgen.formats.logs.scanner import LogBlock, Spans, scan_fields
 
+_DEFAULT_LAYOUTS = default_layouts()
 _DIRECTIVE = re.compile(rb"#Fields:([^\r\n]*)")
 _SAMPLED_LINES = 50
 
 
 class ParsedLines(NamedTuple):
-    """What a run of lines gave."""
+    """The hits in a block, with the number of its lines."""
 
     hits: pa.Table
     total: int
@@ -33,45 +34,43 @@ class ParsedLines(NamedTuple):
 
 @dataclass(frozen=True)
 class LogParser:
+    """Parses lines with the declared `log_format`, or else with each of the known layouts in turn."""
+
     log_format: str | None
     timezone: str
 
     def fields_in(self, head: bytes) -> list[str]:
-        """The fields that become columns, in a file that starts like this."""
+        """Return the fields that become columns, for a file that starts with `head`."""
         if self._declared_layout:
             return self._declared_layout.field_names
         lines = head.removeprefix("\ufeff".encode()).splitlines()[:_SAMPLED_LINES]
         if found := _DIRECTIVE.search(head):
             return w3c_layout(found[1].decode(errors="replace"), "\t" if b"\t" in head else " ").field_names
-        fields = [
-            field
-            for line in lines
-            if line.startswith(b"{")
-            for field in parse_json_line(line, self._declared_json_keys)
-        ]
-        hosted = lines and re.match(rb"\S*[A-Za-z]\S* \S+ \S+ \S+ \[", lines[0])
-        return ["host"] if hosted else fields
+        json_lines = (line for line in lines if line.startswith(b"{"))
+        fields = [field for line in json_lines for field in parse_json_line(line, self._declared_json_keys)]
+        starts_with_host = lines and re.match(rb"\S*[A-Za-z]\S* \S+ \S+ \S+ \[", lines[0])
+        return ["host"] if starts_with_host else fields
 
-    def parse(self, text: LogBlock, directive: str, schema: pa.Schema) -> ParsedLines:
-        """`directive` is the `#Fields` line that is in force at the start."""
-        lines = text.lines()
-        first = text.array[lines.starts]
+    def parse(self, block: LogBlock, directive: str, schema: pa.Schema) -> ParsedLines:
+        """Parse a block. `directive` is the `#Fields` line that applies at its start."""
+        lines = block.lines()
+        first = block.array[lines.starts]
         pending = (lines.ends > lines.starts) & (first != ord("#"))
         found: list[tuple[IntArray, pa.RecordBatch]] = []
 
-        def accept(rows: IntArray, batch: pa.RecordBatch, sound: Mask) -> None:
-            if sound.any():
-                found.append((rows[sound], batch if sound.all() else batch.filter(from_numpy(sound))))
-                pending[rows[sound]] = False
+        def accept(rows: IntArray, batch: pa.RecordBatch, valid: Mask) -> None:
+            if valid.any():
+                found.append((rows[valid], batch if valid.all() else batch.filter(from_numpy(valid))))
+                pending[rows[valid]] = False
 
         for layout, applies in self._layouts(lines, first, directive):
             if len(rows := np.flatnonzero(pending & applies)):
-                fitting, fields = scan_fields(lines if len(rows) == len(first) else lines.where(rows), layout)
-                if len(fitting):
-                    accept(rows[fitting], *to_hits(fields, layout, schema, self.timezone))
+                matched, fields = scan_fields(lines if len(rows) == len(first) else lines.where(rows), layout)
+                if len(matched):
+                    accept(rows[matched], *to_hits(fields, layout, schema, self.timezone))
         if not self._declared_layout and len(rows := np.flatnonzero(pending & (first == ord("{")))):
-            for fitting, fields in scan_json(lines.where(rows), self._declared_json_keys):
-                accept(rows[fitting], *to_hits(fields, LogLayout("", ()), schema, self.timezone, unescape=False))
+            for matched, fields in scan_json(lines.where(rows), self._declared_json_keys):
+                accept(rows[matched], *to_hits(fields, LogLayout("", ()), schema, self.timezone, unescape=False))
 
         hits = pa.Table.from_batches([batch for _, batch in found], schema)
         if len(found) > 1:
@@ -79,7 +78,7 @@ class LogParser:
         return ParsedLines(hits, len(first), np.flatnonzero(pending))
 
     def _layouts(self, lines: Spans, first: np.ndarray, directive: str) -> Iterator[tuple[LogLayout, Mask]]:
-        """Each layout to try, and the lines that it may apply to."""
+        """Yield each layout to try, with a mask of the lines that it may apply to."""
         if self._declared_layout:
             yield self._declared_layout, np.ones(len(first), np.bool_)
         if self.log_format:
@@ -107,11 +106,8 @@ class LogParser:
         return declared_keys(notation) if re.search(r'\{\s*"', notation) else {}
 
 
-_DEFAULT_LAYOUTS = default_layouts()
-
-
 def last_directive(data: bytes | bytearray, end: int, earlier: str) -> str:
-    """The `#Fields` line that is in force at the offset `end`."""
+    """Return the `#Fields` line that applies at the offset `end`, or `earlier` if the data has none before it."""
     at = data.rfind(b"#Fields:", 0, end)
     while at > 0 and data[at - 1] not in b"\n\xbf":
         at = data.rfind(b"#Fields:", 0, at)

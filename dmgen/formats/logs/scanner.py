@@ -1,4 +1,4 @@
-"""Finds the fields of all the lines of a block at once. A pattern for each line would take three times as long."""
+"""Finds the fields of all the lines in a block at once, with NumPy. A regular expression takes three times as long."""
 
 from __future__ import annotations
 
@@ -11,17 +11,17 @@ from numpy.typing import NDArray
 from dmgen.formats.arrays import ByteArray, IntArray, Mask, from_numpy
 from dmgen.formats.logs.layouts import LayoutField, LogLayout
 
-# Room to look a little past the last line.
+# Spare bytes after the last line, so that fixed-width reads stay inside the buffer.
 PADDING = 64
 _STRIDE = 1 << 18
 _QUOTE, _BACKSLASH, _SPACE = b'"\\ '
-# A word that is read from any byte of a bitmap has this many bits to look at, whichever bit it starts from.
+# A 64-bit word that is read at any byte of a bitmap has at least this many usable bits after shifting.
 _WORD_BITS = 56
 _SHORT_FIELD = 8 * _WORD_BITS
 
 
 class LogBlock:
-    """Whole lines, with a bitmap of each character that parts fields."""
+    """A block of whole log lines, with a lazily built bitmap of the positions of each separator character."""
 
     def __init__(self, data: bytes | bytearray, start: int = 0, end: int | None = None) -> None:
         self.start, self.end = start, len(data) if end is None else end
@@ -30,7 +30,7 @@ class LogBlock:
         self._bitmaps: dict[int, ByteArray] = {}
 
     def find_next(self, character: int, positions: IntArray) -> IntArray:
-        """The next place of the character from each position on, or the end. A quote after a backslash is none."""
+        """Return the next occurrence of the character from each position, or the end. Escaped quotes do not count."""
         bitmap = self._bitmap(character)
         positions = np.minimum(positions, self.end)
         found = positions + _distance_to_set_bit(bitmap, positions)
@@ -43,11 +43,12 @@ class LogBlock:
             found[rows] = starts + distance
             rows = rows[distance == 64]
         if len(rows):
-            places = _set_bit_positions(bitmap)
-            found[rows] = places[places.searchsorted(positions[rows])]
+            set_bits = _set_bit_positions(bitmap)
+            found[rows] = set_bits[set_bits.searchsorted(positions[rows])]
         return found
 
     def starts_with(self, literal: bytes, positions: IntArray) -> Mask:
+        """Return a mask of the positions at which the literal occurs."""
         found = np.ones(len(positions), np.bool_)
         for at in range(0, len(literal), 8):
             part = literal[at : at + 8]
@@ -56,13 +57,13 @@ class LogBlock:
         return found
 
     def lines(self) -> Spans:
-        """Trimmed of padding, such as the hole that a truncated log starts with."""
+        """Return the lines without their padding, such as the NUL bytes that a truncated log starts with."""
         ends = _set_bit_positions(self._bitmap(ord("\n")))
         ends = ends[(ends >= self.start) & (ends < self.end)]
         starts = np.concatenate([[self.start], ends[:-1] + 1])[: len(ends)]
         first, last = self.array[starts], self.array[ends - 1]
-        if (returned := (last == ord("\r")) & (ends > starts)).any():
-            ends = ends - returned
+        if (ends_with_cr := (last == ord("\r")) & (ends > starts)).any():
+            ends = ends - ends_with_cr
             last = self.array[ends - 1]
         for row in np.flatnonzero(((first <= _SPACE) | (first == 0xEF) | (last == _SPACE)) & (ends > starts)):
             line = self.data[starts[row] : ends[row]].removeprefix("\ufeff".encode()).lstrip(b"\0 \t")
@@ -84,7 +85,7 @@ class LogBlock:
         return self._bitmaps[character]
 
     def _escaped_quotes(self) -> IntArray:
-        """Those that follow an odd number of backslashes."""
+        """Return the positions of the quotes that follow an odd number of backslashes."""
         slashes = _set_bit_positions(self._bitmap(_BACKSLASH))[:-1]
         firsts = np.flatnonzero(np.diff(slashes, prepend=-2) > 1)
         counts = np.diff(firsts, append=len(slashes))
@@ -93,12 +94,12 @@ class LogBlock:
 
 
 def _windows(array: ByteArray, kind: str) -> NDArray[Any]:
-    """A view with an item that starts at every byte."""
+    """Return a view of overlapping items, one of which starts at every byte."""
     return np.ndarray(len(array) - np.dtype(kind).itemsize + 1, kind, array, strides=1)
 
 
 def _distance_to_set_bit(bitmap: ByteArray, positions: IntArray) -> ByteArray:
-    """How far the next set bit is from each position, or 64 if it is not within a word."""
+    """Return the distance from each position to the next set bit, or 64 if there is none within a word."""
     words = _windows(bitmap, "<u8")[positions >> 3] >> (positions & 7).view(np.uint64)
     return np.asarray(np.bitwise_count(~words & (words - np.uint64(1))))
 
@@ -110,7 +111,7 @@ def _set_bit_positions(bitmap: ByteArray) -> IntArray:
 
 
 class Spans(NamedTuple):
-    """A stretch of the text on each line."""
+    """One byte range of a block for each line, such as the lines themselves or one of their fields."""
 
     block: LogBlock
     starts: IntArray
@@ -120,7 +121,7 @@ class Spans(NamedTuple):
         return Spans(self.block, self.starts[rows], self.ends[rows])
 
     def strings(self, present: Mask | None = None) -> pa.Array:
-        # The text is seen as an array whose every other value is wanted.
+        # View the block as a string array in which every second value is a span, and the others are the gaps.
         offsets = np.zeros(2 * len(self.starts) + 1, np.int32)
         offsets[1::2], offsets[2::2] = self.starts, self.ends
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.block.data)]
@@ -128,11 +129,11 @@ class Spans(NamedTuple):
         return every.take(from_numpy(np.arange(1, len(every), 2, dtype=np.int32), present))
 
     def leading_bytes(self, width: int) -> ByteArray:
-        """The first bytes of each, as the rows of a matrix."""
+        """Return the first `width` bytes of each span, as the rows of a matrix."""
         return _windows(self.block.array, f"V{width}")[self.starts].view(np.uint8).reshape(-1, width)
 
     def absent(self) -> Mask:
-        """Which are empty or `-`."""
+        """Return a mask of the spans that are empty or `-`."""
         length = self.ends - self.starts
         absent: Mask = length == 0
         if (single := length == 1).any():
@@ -141,41 +142,41 @@ class Spans(NamedTuple):
 
 
 def scan_fields(lines: Spans, layout: LogLayout) -> tuple[IntArray, dict[str, Spans]]:
-    """Which lines have this layout, and their fields."""
-    text, limit = lines.block, lines.ends
-    fits = text.starts_with(layout.prefix.encode(), lines.starts)
+    """Return the indexes of the lines that match the layout, and the spans of their fields."""
+    block, limit = lines.block, lines.ends
+    fits = block.starts_with(layout.prefix.encode(), lines.starts)
     cursor, fields = lines.starts + len(layout.prefix.encode()), {}
-    for step in layout.parts:
-        after = step.after.encode()
-        end = _field_end(text, cursor, limit, step, layout)
-        fields[step.name] = Spans(text, cursor, end)
+    for part in layout.parts:
+        after = part.after.encode()
+        end = _field_end(block, cursor, limit, part, layout)
+        fields[part.name] = Spans(block, cursor, end)
         cursor = end + len(after)
         fits &= cursor <= limit
-        if len(after) > 1 or step.name == "time_local":
-            fits &= text.starts_with(after, end)
+        if len(after) > 1 or part.name == "time_local":
+            fits &= block.starts_with(after, end)
     ended = cursor == limit
     if not ended.all():
-        parted = text.starts_with(b" ", cursor)
+        separated = block.starts_with(b" ", cursor)
         if layout.rest == "bare":
-            parted &= text.find_next(_QUOTE, cursor) >= limit
-        fits &= ended if layout.rest == "nothing" else ended | parted
+            separated &= block.find_next(_QUOTE, cursor) >= limit
+        fits &= ended if layout.rest == "nothing" else ended | separated
     rows = np.flatnonzero(fits)
     return rows, fields if fits.all() else {name: spans.where(rows) for name, spans in fields.items()}
 
 
-def _field_end(text: LogBlock, cursor: IntArray, limit: IntArray, step: LayoutField, layout: LogLayout) -> IntArray:
-    after = step.after.encode()
-    if step.name == "time_local":
+def _field_end(block: LogBlock, cursor: IntArray, limit: IntArray, part: LayoutField, layout: LogLayout) -> IntArray:
+    after = part.after.encode()
+    if part.name == "time_local":
         return cursor + len("04/Jul/2017:10:30:00 +0000")
     if not after:
         stop = layout.parts[0].after[:1] if layout.w3c else " " * (layout.rest != "nothing")
-        return np.minimum(text.find_next(ord(stop), cursor), limit) if stop else limit
+        return np.minimum(block.find_next(ord(stop), cursor), limit) if stop else limit
     # A field ends at the first character of what follows, or at a rarer one: a value may hold spaces before `"`.
     rarer = (b'"[' if layout.loose or layout.rest == "nothing" else b'"') if after[0] == _SPACE else b""
     at = next((index for index, character in enumerate(after[:2]) if character in rarer), 0)
-    if step.name == "body_bytes_sent":
+    if part.name == "body_bytes_sent":
         at = 0
-    found = text.find_next(after[at], cursor + at)
-    for _ in range(step.inner.encode().count(after[at])):
-        found = text.find_next(after[at], found + 1)
+    found = block.find_next(after[at], cursor + at)
+    for _ in range(part.inner.encode().count(after[at])):
+        found = block.find_next(after[at], found + 1)
     return found - at

@@ -1,4 +1,4 @@
-"""Game logs in NetHack's xlogfile form: a line of `key=value` fields for each game, parted by tabs or colons."""
+"""Reads game logs in NetHack's xlogfile format: one line a game, of `key=value` fields separated by tabs or colons."""
 
 from __future__ import annotations
 
@@ -30,17 +30,18 @@ from dmgen.formats.inference.typed_table import MAX_COLUMNS, ChunkJob, read_file
 from dmgen.formats.parsed_table import ParsedTable
 from dmgen.formats.request import InputFile, ReadRequest, quote_value, skipped_lines_note
 
+_MAX_KEYS = MAX_COLUMNS // 10
 _KEY = r"[A-Za-z_][\w.-]*"
 _DATE_FORMATS = {"birthdate": "%Y%m%d", "deathdate": "%Y%m%d", "starttime": "%s", "endtime": "%s"}
-# A version such as 3.6 is no number, and a player may be called 123.
+# A version such as 3.6 is not a number, and a player may be called 123.
 _SOURCE_TYPES: dict[FieldPath, SourceType] = {("version",): "text", ("name",): "text"}
 
 
 def read_xlog(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
     formats = request.settings.date_format
     if not isinstance(formats, str):
-        own: Mapping[str, str] = {**_DATE_FORMATS, **(formats or {})}
-        request = replace(request, settings=replace(request.settings, date_format=own))
+        merged: Mapping[str, str] = {**_DATE_FORMATS, **(formats or {})}
+        request = replace(request, settings=replace(request.settings, date_format=merged))
     return read_files(_read_file, inputs, request)
 
 
@@ -62,51 +63,50 @@ def _read_file(source: InputFile, request: ReadRequest, notes: list[str]) -> Ite
         yield partial(Chunk, *chunk)
     if skipped and not games:
         number, text = first_skipped
-        raise DmError(
-            f"{source.display_path}, line {number} is not `key=value` fields, nor is any other: {quote_value(text)}."
-        )
+        location = f"{source.display_path}, line {number}"
+        raise DmError(f"{location} is not `key=value` fields, nor is any other: {quote_value(text)}.")
     if skipped:
         notes.append(skipped_lines_note(source, skipped, first_skipped[0]))
 
 
-def _is_proper_prefix(keys: list[str], usual: list[str]) -> bool:
-    return len(keys) < len(usual) and keys == usual[: len(keys)]
+def _is_proper_prefix(keys: list[str], complete: list[str]) -> bool:
+    return len(keys) < len(complete) and keys == complete[: len(keys)]
 
 
 def _keys(line: str) -> list[str]:
     return re.findall(f"(?:^|[\t:])({_KEY})=", line)
 
 
-def _parse_lines(lines: pa.Array, place: str, first: int) -> tuple[Chunk, IntArray]:
-    """The games on these lines, and the numbers of the lines that hold none."""
+def _parse_lines(lines: pa.Array, location: str, first: int) -> tuple[Chunk, IntArray]:
+    """Return a chunk of the games on these lines, and the numbers of the lines that are malformed."""
     lines = pc.utf8_trim_whitespace(lines)
     tabbed = pc.match_substring_regex(lines, f"\t{_KEY}=")
     if not to_mask(tabbed).all():
         lines = pc.if_else(tabbed, lines, pc.replace_substring_regex(lines, f":({_KEY}=)", "\t\\1"))
     fields = pc.split_pattern(lines, "\t")
-    owners, fields = to_ints(pc.list_parent_indices(fields)), fields.flatten()
-    sound = matches(fields, f" *{_KEY}=.*")
+    line_indexes, fields = to_ints(pc.list_parent_indices(fields)), fields.flatten()
+    is_pair = matches(fields, f" *{_KEY}=.*")
     bad = np.zeros(len(lines), np.bool_)
-    bad[owners[~sound & (byte_lengths(fields) > 0)]] = True
+    bad[line_indexes[~is_pair & (byte_lengths(fields) > 0)]] = True
 
-    pairs = pc.split_pattern(filter_by(fields, sound), "=", max_splits=1).flatten()
-    owners = owners[sound]
+    pairs = pc.split_pattern(filter_by(fields, is_pair), "=", max_splits=1).flatten()
+    line_indexes = line_indexes[is_pair]
     keys = pc.utf8_trim_whitespace(pairs.take(from_numpy(np.arange(0, len(pairs), 2)))).dictionary_encode()
     codes, names = to_ints(keys.indices), keys.dictionary.to_pylist()
-    if len(names) > MAX_COLUMNS // 10:
-        raise DmError(f"{place} {first} and those after it have over {MAX_COLUMNS // 10:,} keys, which is the limit.")
+    if len(names) > _MAX_KEYS:
+        raise DmError(f"{location} {first} and those after it have over {_MAX_KEYS:,} keys, which is the limit.")
     order = np.argsort(codes.astype(np.uint16), kind="stable")
     by_key = np.split(order, np.searchsorted(codes[order], np.arange(1, len(names))))
-    # A key twice on one line is a torn line, with the next one written onto it.
+    # A repeated key means that a line was cut off and the next one was appended to it.
     for found in by_key:
-        bad[owners[found][1:][np.diff(owners[found]) == 0]] = True
+        bad[line_indexes[found][1:][np.diff(line_indexes[found]) == 0]] = True
     good = ~bad & (byte_lengths(lines) > 0)
 
     columns = {}
     for name, found in zip(names, by_key, strict=False):
         index = np.zeros(len(lines), np.int64)
-        index[owners[found]] = 2 * found + 1
+        index[line_indexes[found]] = 2 * found + 1
         if index[good].any():
             values = pc.utf8_trim_whitespace(pairs.take(from_numpy(index[good], index[good] > 0)))
             columns[name] = null_where(values, byte_lengths(values) == 0)
-    return Chunk(columns, place, first + np.flatnonzero(good), _SOURCE_TYPES), first + np.flatnonzero(bad)
+    return Chunk(columns, location, first + np.flatnonzero(good), _SOURCE_TYPES), first + np.flatnonzero(bad)

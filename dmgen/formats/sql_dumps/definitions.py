@@ -1,4 +1,4 @@
-"""What the statements of a dump say about its tables."""
+"""Parses what the statements of a dump say about its tables: their names, columns and keys."""
 
 from __future__ import annotations
 
@@ -38,6 +38,8 @@ _DEFAULT_SCHEMAS = ("public", "main", "dbo")
 
 
 class TableAction(NamedTuple):
+    """What a statement does, and to which table."""
+
     verb: str
     table: str
     # The offset in the statement after the table's name.
@@ -45,11 +47,13 @@ class TableAction(NamedTuple):
 
 
 class ColumnDefinition(NamedTuple):
+    """A column as CREATE TABLE declares it."""
+
     name: str
     # All that follows the name, in lower case.
     type: str = ""
     default: str | None = None
-    # Whether the database works out a value that an INSERT leaves out.
+    # Whether the database computes the value when an INSERT leaves it out.
     computed: bool = False
 
 
@@ -58,12 +62,12 @@ def parse_action(statement: DumpStatement) -> TableAction | None:
         return None
     verb = next(filter(found.group, _VERBS))
     schema, table = unquote_identifier(found["schema"] or "main"), unquote_identifier(found["table"])
-    return TableAction(
-        verb, table if schema in _DEFAULT_SCHEMAS or statement.mysql else f"{schema}.{table}", found.end()
-    )
+    name = table if schema in _DEFAULT_SCHEMAS or statement.mysql else f"{schema}.{table}"
+    return TableAction(verb, name, found.end())
 
 
 def dump_table_names(source: InputFile, request: ReadRequest) -> list[str]:
+    """Return the tables that exist at the end of the dump."""
     names: dict[str, str] = {}
     for action in filter(None, map(parse_action, split_statements(source, request))):
         if action.verb == "drop":
@@ -74,7 +78,7 @@ def dump_table_names(source: InputFile, request: ReadRequest) -> list[str]:
 
 
 def parse_bracketed_list(statement: DumpStatement, position: int) -> tuple[list[str], int]:
-    """The items of the list in brackets at this offset, if there is one, and the offset after it."""
+    """Return the items of the bracketed list at this offset, if there is one, and the offset after it."""
     if not statement.text.startswith("(", position):
         return [], position
     strings = BACKSLASH_STRING if statement.mysql else PLAIN_STRING
@@ -91,20 +95,20 @@ def parse_bracketed_list(statement: DumpStatement, position: int) -> tuple[list[
 
 
 def unique_keys(statement: DumpStatement, position: int) -> list[list[str]]:
-    """The lower-case names of the columns of each primary or unique key of a CREATE TABLE."""
+    """Return the lower-case column names of each primary or unique key in a CREATE TABLE."""
     keys = []
     for item in parse_bracketed_list(statement, position)[0]:
         if not (found := re.search(r"(?i)\b(?:PRIMARY\s+KEY|UNIQUE)\b[^(]*", item)):
             continue
-        parts = (
-            parse_bracketed_list(statement._replace(text=item), found.end())[0] if _CONSTRAINT.match(item) else [item]
-        )
+        parts = [item]
+        if _CONSTRAINT.match(item):
+            parts, _ = parse_bracketed_list(statement._replace(text=item), found.end())
         keys.append([unquote_identifier(name[0]).lower() for part in parts if (name := re.match(IDENTIFIER, part))])
     return keys
 
 
 def column_definitions(statement: DumpStatement, position: int) -> list[ColumnDefinition]:
-    """The columns of a CREATE TABLE."""
+    """Return the columns of a CREATE TABLE."""
     columns = []
     for item in parse_bracketed_list(statement, position)[0]:
         if not _CONSTRAINT.match(item) and (name := re.match(IDENTIFIER, item)):
@@ -113,7 +117,6 @@ def column_definitions(statement: DumpStatement, position: int) -> list[ColumnDe
                 with suppress(NotLiteralError):
                     default, given = parse_values(f"{given[1]})", 0, statement.mysql)[0][0], None
             generated = re.search(r"(?i)serial\b|auto_?increment|\bidentity\b|\bgenerated\b|^integer\s+primary", rest)
-            columns.append(
-                ColumnDefinition(unquote_identifier(name[0]), rest.lower(), default, bool(given or generated))
-            )
+            is_computed = bool(given or generated)
+            columns.append(ColumnDefinition(unquote_identifier(name[0]), rest.lower(), default, is_computed))
     return columns

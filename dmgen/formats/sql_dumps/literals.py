@@ -1,4 +1,4 @@
-"""The values of INSERT statements and COPY rows, as text."""
+"""Parses the values of INSERT statements and COPY rows into strings."""
 
 from __future__ import annotations
 
@@ -24,14 +24,14 @@ _WORDS = {"null": None, "true": "true", "false": "false"}
 
 
 class NotLiteralError(Exception):
-    """Something other than a plain value, at this offset."""
+    """The statement has something other than a literal value at this offset."""
 
     def __init__(self, position: int) -> None:
         self.position = position
 
 
 def parse_value_rows(text: str, position: int, mysql: bool) -> Iterator[tuple[int, RowValues]]:
-    """The rows after VALUES, each with its offset."""
+    """Yield the rows after VALUES, each with its offset."""
     while True:
         if not (opened := _OPEN.match(text, position)):
             raise NotLiteralError(position)
@@ -50,7 +50,7 @@ def parse_value_rows(text: str, position: int, mysql: bool) -> Iterator[tuple[in
 
 
 def parse_values(text: str, position: int, mysql: bool, depth: int = 0) -> tuple[RowValues, int]:
-    """The values up to a closing bracket, and the offset after it."""
+    """Return the values up to a closing bracket, and the offset after it."""
     cells: RowValues = []
     match = _value_pattern(mysql).match
     while found := match(text, position):
@@ -82,7 +82,7 @@ def parse_copy_row(line: str) -> RowValues:
 
 @cache
 def _plain_row_pattern(width: int) -> re.Pattern[str]:
-    """A further row whose values need no decoding. Most are such, and one match is quicker than one for each."""
+    """Return a pattern for a further row whose values need no decoding. One match a row is faster than one a value."""
     value = rf"(?:NULL|'?+((?<=')[^'\\]*+(?=')|(?<!'){_NUMBER}(?!'))'?+)"
     return re.compile(rf",\s*+(\(){', ?+'.join([value] * width)}\)")
 
@@ -117,7 +117,7 @@ def _copy_escape(found: re.Match[str]) -> str:
 
 
 def _evaluate_function(function: str, arguments: RowValues, position: int) -> str:
-    """SQLite writes a line break as `replace('a\\nb', '\\n', char(10))` or as `unistr('a\\u000ab')`."""
+    r"""Evaluate the functions with which SQLite writes a line break: `replace('a\nb', '\n', char(10))` and `unistr`."""
     given = [argument or "" for argument in arguments]
     if function == "replace" and len(given) == 3 and given[1] and len(given[2]) <= len(given[1]):
         return given[0].replace(given[1], given[2])

@@ -1,4 +1,4 @@
-"""One table of a SQLite, MySQL or PostgreSQL dump."""
+"""Reads the rows of one table from a SQL dump."""
 
 from __future__ import annotations
 
@@ -27,28 +27,6 @@ from dmgen.formats.sql_dumps.definitions import (
 from dmgen.formats.sql_dumps.literals import NotLiteralError, RowValues, parse_copy_row, parse_value_rows
 from dmgen.formats.sql_dumps.statements import DumpStatement, split_statements, unquote_identifier
 
-# MERGED: Noticing a row that a database would have replaced or skipped, because it repeats a key.
-
-
-class _UniqueKey:
-    """The hashes of a key's values so far: eight bytes a row, until a statement needs to look them up."""
-
-    def __init__(self, places: Sequence[int]) -> None:
-        self._positions = places
-        self._pending = array("q")
-        self._seen: set[int] = set()
-
-    def repeats(self, cells: RowValues, *, look: bool) -> bool:
-        values = tuple([cells[place] for place in self._positions])
-        if None in values:
-            return False
-        if look:
-            self._seen.update(self._pending)
-            del self._pending[:]
-        self._pending.append(hash(values))
-        return look and hash(values) in self._seen
-
-
 _CELLS_PER_CHUNK = 400_000
 _VALUES = re.compile(r"(?i)\s*(?:OVERRIDING\s+\w+\s+VALUE\s+)?VALUES?\b")
 _CHANGES_COLUMNS = re.compile(
@@ -61,30 +39,29 @@ _BOOLEANS = {"t": "true", "f": "false", "1": "true", "0": "false"}
 
 
 def read_dump(source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
+    """Yield the chunks of the table that the settings name, or of the dump's only table."""
     name = request.settings.table
     if not name:
         if len(names := dump_table_names(source, request)) != 1:
-            raise DmError(
-                f"{source.display_path} has {len(names)} tables.", hint=request.setting_hint("table") if names else None
-            )
+            hint = request.setting_hint("table") if names else None
+            raise DmError(f"{source.display_path} has {len(names)} tables.", hint=hint)
         name = names[0]
     table = _DumpTable(source, name)
     for statement in split_statements(source, request):
         if (action := parse_action(statement)) and action.table.lower() == name.lower():
             yield from table.apply(statement, action)
     if not table.columns:
-        raise DmError(
-            f"{source.display_path} has no table `{name}`.",
-            hint=suggest(name, dump_table_names(source, request), "tables"),
-        )
+        hint = suggest(name, dump_table_names(source, request), "tables")
+        raise DmError(f"{source.display_path} has no table `{name}`.", hint=hint)
     yield table.flush()
     if table.computed_count:
-        notes.append(
-            f"{source.name}: {pluralize(table.computed_count, 'value')} that the database would work out read as empty"
-        )
+        values = pluralize(table.computed_count, "value")
+        notes.append(f"{source.name}: {values} that the database would work out read as empty")
 
 
 class _DumpTable:
+    """Collects the rows of one table from its statements, and rejects those that only a database could apply."""
+
     def __init__(self, source: InputFile, name: str) -> None:
         self._location = f"{source.display_path}, line"
         self._name = name
@@ -92,7 +69,7 @@ class _DumpTable:
         self._lines: list[int] = []
         self._row_count = 0
         self._serial = 0
-        # SQLite keeps a decimal as a binary fraction, and dumps it with twenty digits of noise.
+        # False for SQLite, which stores a decimal as a float and dumps it with twenty digits of noise.
         self._has_exact_decimals = False
         self._keys: list[_UniqueKey] = []
         self.columns: list[ColumnDefinition] = []
@@ -108,29 +85,25 @@ class _DumpTable:
             raise self._needs_database_error(statement, 0)
         elif action.verb == "create" and not self._row_count:
             self.columns = column_definitions(statement, action.end)
-            places = {column.name.lower(): place for place, column in enumerate(self.columns)}
-            keys = (key for key in unique_keys(statement, action.end) if key and places.keys() >= set(key))
-            self._keys = [_UniqueKey([places[name] for name in key]) for key in keys]
+            positions = {column.name.lower(): position for position, column in enumerate(self.columns)}
+            keys = (key for key in unique_keys(statement, action.end) if key and positions.keys() >= set(key))
+            self._keys = [_UniqueKey([positions[name] for name in key]) for key in keys]
 
     def flush(self) -> ChunkJob:
+        """Return a job for the rows that were collected since the last call."""
         names = unique_column_names(column.name for column in self.columns)
         cells = list(zip(*self._rows, strict=True)) or [()] * len(names)
-        stored: dict[FieldPath, SourceType] = {}
+        source_types: dict[FieldPath, SourceType] = {}
         for index, column in enumerate(self.columns):
-            number: SourceType = (
-                "exact" if column.type.startswith(("numeric", "dec")) and self._has_exact_decimals else "number"
+            is_exact = self._has_exact_decimals and column.type.startswith(("numeric", "dec"))
+            source_types[names[index],] = (
+                "string" if _TEXT_TYPE.match(column.type) else "exact" if is_exact else "number"
             )
-            stored[names[index],] = "string" if _TEXT_TYPE.match(column.type) else number
             if column.type.startswith("bool"):
                 cells[index] = tuple(cell and _BOOLEANS.get(cell, cell) for cell in cells[index])
         lines, self._rows, self._lines = np.array(self._lines, np.int64), [], []
-        return partial(
-            Chunk,
-            dict(zip(names, map(normalize_nfc, map(string_array, cells)), strict=True)),
-            self._location,
-            lines,
-            stored,
-        )
+        columns = {name: normalize_nfc(string_array(values)) for name, values in zip(names, cells, strict=True)}
+        return partial(Chunk, columns, self._location, lines, source_types)
 
     def _add_rows(self, statement: DumpStatement, action: TableAction) -> Iterator[ChunkJob]:
         self._has_exact_decimals |= statement.mysql or statement.copy_rows is not None
@@ -141,18 +114,17 @@ class _DumpTable:
             if self._rows:
                 yield self.flush()
             self.columns = [*self.columns, *new]
-        places = {name.lower(): index for index, name in enumerate(names)}
-        order = [places.get(column.name.lower()) for column in self.columns]
+        positions = {name.lower(): index for index, name in enumerate(names)}
+        order = [positions.get(column.name.lower()) for column in self.columns]
         in_order = not names or order == list(range(len(order)))
         may_conflict = bool(_MAY_CONFLICT.match(statement.text))
         for line, cells in self._parse_rows(statement, position):
             self.columns = self.columns or [ColumnDefinition("")] * len(cells)
             if len(cells) != (width := len(names or self.columns)):
-                raise DmError(
-                    f"{self._location} {line} has {pluralize(len(cells), 'value')} for {pluralize(width, 'column')}."
-                )
+                counts = f"{pluralize(len(cells), 'value')} for {pluralize(width, 'column')}"
+                raise DmError(f"{self._location} {line} has {counts}.")
             self._rows.append(cells if in_order else self._reorder(cells, order))
-            if any(key.repeats(self._rows[-1], look=may_conflict) for key in self._keys):
+            if any(key.repeats(self._rows[-1], check=may_conflict) for key in self._keys):
                 raise self._needs_database_error(statement, 0)
             self._lines.append(line)
             self._row_count += 1
@@ -177,10 +149,11 @@ class _DumpTable:
             raise self._needs_database_error(statement, error.position) from None
 
     def _reorder(self, cells: RowValues, order: list[int | None]) -> RowValues:
+        """Put a row's values in the table's column order, with defaults for the missing ones."""
         return [self._default(each) if at is None else cells[at] for at, each in zip(order, self.columns, strict=True)]
 
     def _default(self, column: ColumnDefinition) -> str | None:
-        # Numbering is certain only while no row has brought a number of its own.
+        # Auto-increment values are known only while no row has supplied its own.
         if _AUTO_INCREMENT.search(column.type) and self._serial == self._row_count:
             self._serial += 1
             return str(self._serial)
@@ -196,3 +169,26 @@ class _DumpTable:
             f"{self._location} {line} needs a database to work out the rows of `{self._name}`: {quote_value(rest)}.",
             hint="a dump is read, never run: load it into a database, and dump that again or read it with `database`",
         )
+
+
+class _UniqueKey:
+    """Detects a row that repeats a key, which a database would have replaced or skipped.
+
+    It stores hashes in an array, at eight bytes a row, until a statement needs to look them up.
+    """
+
+    def __init__(self, positions: Sequence[int]) -> None:
+        self._positions = positions
+        self._pending = array("q")
+        self._seen: set[int] = set()
+
+    def repeats(self, cells: RowValues, *, check: bool) -> bool:
+        """Record the row's key. With `check`, also return whether an earlier row had it."""
+        values = tuple([cells[position] for position in self._positions])
+        if None in values:
+            return False
+        if check:
+            self._seen.update(self._pending)
+            del self._pending[:]
+        self._pending.append(hash(values))
+        return check and hash(values) in self._seen

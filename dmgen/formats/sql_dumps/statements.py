@@ -1,4 +1,4 @@
-"""Cuts a SQL dump into statements. Nothing in it is ever executed."""
+"""Splits a SQL dump into statements."""
 
 from __future__ import annotations
 
@@ -37,19 +37,23 @@ _COPY_END = re.compile(r"(?m)^\\\.\r?$")
 
 
 class DumpStatement(NamedTuple):
+    """One statement of a dump, without its delimiter."""
+
     text: str
     line: int
-    # Whether a backslash escapes in a string.
+    # Whether the dump is MySQL's, in whose strings a backslash is an escape.
     mysql: bool
-    # Lines that follow a COPY. A long run of them comes as several statements, and `line` is then that of the first.
+    # The data lines of a COPY. A long COPY arrives as several statements, and `line` is that of the first data line.
     copy_rows: str | None = None
 
 
 def split_statements(source: InputFile, request: ReadRequest) -> Iterator[DumpStatement]:
+    """Yield the statements of a dump, except for the definitions of triggers."""
     blocks = (block.decode() for block in text_blocks(source, request))
     text, position, line = next(blocks, ""), 0, 1
     mysql = bool(_MYSQL.search(text, 0, 1 << 16)) and not _SQLITE.match(text)
     delimiter, in_trigger, at_end = ";", False, False
+    path = source.display_path
 
     def advance(end: int) -> str:
         nonlocal position, line
@@ -62,9 +66,7 @@ def split_statements(source: InputFile, request: ReadRequest) -> Iterator[DumpSt
         block = next(blocks, None)
         text, position, at_end = text[position:] + (block or ""), 0, block is None
         if len(text) > MAX_RECORD_SIZE * 4:
-            raise DmError(
-                f"{source.display_path}, line {line} starts a statement of over {MAX_RECORD_SIZE >> 18} MB, the limit."
-            )
+            raise DmError(f"{path}, line {line} starts a statement of over {MAX_RECORD_SIZE >> 18} MB, the limit.")
         return not at_end
 
     while True:
@@ -79,13 +81,11 @@ def split_statements(source: InputFile, request: ReadRequest) -> Iterator[DumpSt
                 extend()
                 continue
             if end < len(text):
-                raise DmError(
-                    f"{source.display_path}, line {line} starts a statement that is cut short inside a quote."
-                )
+                raise DmError(f"{path}, line {line} starts a statement that is cut short inside a quote.")
             if position == end:
                 return
-        whole, end = _merge_inserts(text, position, end, mysql) if delimiter == ";" else (text[position:end], end)
-        statement = DumpStatement(whole, line, mysql)
+        merged, end = _merge_inserts(text, position, end, mysql) if delimiter == ";" else (text[position:end], end)
+        statement = DumpStatement(merged, line, mysql)
         advance(min(end + len(delimiter), len(text)))
         if in_trigger or (delimiter == ";" and _TRIGGER.match(statement.text)):
             in_trigger = statement.text.strip().upper() != "END" and not statement.text.rstrip().endswith("$")
@@ -94,31 +94,29 @@ def split_statements(source: InputFile, request: ReadRequest) -> Iterator[DumpSt
             while not (found := _COPY_END.search(text, position)):
                 yield statement._replace(line=line, copy_rows=advance(len(text)))
                 if not extend():
-                    raise DmError(
-                        f"{source.display_path} is cut short in the rows of the COPY at line {statement.line}."
-                    )
+                    raise DmError(f"{path} is cut short in the rows of the COPY at line {statement.line}.")
             yield statement._replace(line=line, copy_rows=advance(found.start()))
         else:
             yield _check_statement(statement, source)
 
 
 def _merge_inserts(text: str, start: int, end: int, mysql: bool) -> tuple[str, int]:
-    """A statement and its end. A run of INSERTs that start alike, a line for each row, is read as one, for speed."""
+    """Return a statement and its end offset. Consecutive INSERTs with the same head are merged into one, for speed."""
     parts = [text[start:end]]
     if head := _INSERT_HEAD.match(parts[0]):
         line_end = "\r\n" if text.startswith(";\r", end) else "\n"
-        joint, body = f";{line_end}{head[0]}", _statement_pattern(mysql, ";")
-        while text.startswith(joint, end) and parts[-1].endswith(")") and "returning" not in parts[-1].lower():
-            following = _match_end(body, text, end + len(joint))
+        separator, body = f";{line_end}{head[0]}", _statement_pattern(mysql, ";")
+        while text.startswith(separator, end) and parts[-1].endswith(")") and "returning" not in parts[-1].lower():
+            following = _match_end(body, text, end + len(separator))
             if not text.startswith(";", following):
                 break
-            parts.append(text[end + len(joint) : following])
+            parts.append(text[end + len(separator) : following])
             end = following
     return ",\n".join(parts), end
 
 
 def _check_statement(statement: DumpStatement, source: InputFile) -> DumpStatement:
-    """Stray text or a missing semicolon would hide an INSERT inside a statement that is passed over."""
+    """Reject stray text and missing semicolons, which could hide an INSERT inside a statement that is ignored."""
     text = statement.text
     if not _KNOWN_STATEMENT.match(text) or (not _MAY_QUOTE_SQL.match(text) and _HIDDEN_INSERT.search(text)):
         cause = f"{source.display_path}, line {statement.line} is not a statement of a dump: {quote_value(text)}."
@@ -137,7 +135,7 @@ def _match_end(pattern: re.Pattern[str], text: str, position: int) -> int:
 
 @cache
 def _statement_pattern(mysql: bool, delimiter: str) -> re.Pattern[str]:
-    """All up to the delimiter, or up to a quote or a comment that does not end."""
+    """Return a pattern for everything up to the delimiter, or up to a quote or a comment that is not closed."""
     quotes = (
         rf'{BACKSLASH_STRING}|"(?:[^"\\]++|\\.)*+"' if mysql else rf'(?<=\bE){BACKSLASH_STRING}|{PLAIN_STRING}|"[^"]*+"'
     )

@@ -1,4 +1,8 @@
-"""Cuts the body of a CSV file between rows, and reads each piece with Arrow where its quoting is regular."""
+"""Reads CSV and TSV files as people save them, with titles, footnotes and irregular quoting.
+
+The body is split into blocks of whole rows. Arrow parses a block whose quoting is regular, which is the fast path, and
+`csv_parser` parses the others.
+"""
 
 from __future__ import annotations
 
@@ -42,15 +46,59 @@ from dmgen.formats.tabular.footer import header_notes, last_chunk
 from dmgen.formats.tabular.header import HEAD_ROWS, find_header
 from dmgen.formats.tabular.rows import GridLayout, GridRow
 
-# This much of the file's end is left for `tail`, where notes and totals are looked for.
+# This much of the end of the file is held back as `tail`, to look for footnotes and totals.
 TAIL_SIZE = 16 << 10
 TAIL_ROWS = 80
 
+_HEAD_SIZE = 1 << 20
+_NOT_CSV = {"PK\x03\x04": "a workbook or a zip archive", "<!doctype html": "a web page", "<html": "a web page"}
 _LF, _CR = 10, 13
 
 
+def read_csv(source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
+    """Yield the chunks of a file or of its split. A split also reads the start of the file, for its header."""
+    split = source.split
+    from_start = replace(source, split=split and FileSplit(0, source.content.size if split.start else split.end, 1))
+    blocks = text_blocks(from_start, request)
+    first = next(blocks, b"")
+    head = first[: first.find(b"\n", _HEAD_SIZE) + 1 or None].decode()
+    for start, kind in _NOT_CSV.items():
+        if head[:100].lstrip().lower().startswith(start.lower()):
+            raise DmError(f"{source.display_path} is {kind}, not CSV.")
+
+    settings, location = request.settings, f"{source.display_path}, line"
+    dialect = detect_dialect(head, settings)
+    top = first_rows(head, dialect, HEAD_ROWS + (settings.header if isinstance(settings.header, int) else 0))
+    rows = [row for row, _ in top][1 if SEPARATOR_LINE.match(head) else 0 :]
+    if not any(row.filled for row in rows):
+        cause = "opens a quote that is never closed" if dialect.quote and dialect.quote in head else "is empty"
+        raise DmError(f"{source.display_path} {cause}: it has no header.")
+    if max(len(row.cells) for row in rows) > MAX_COLUMNS:
+        raise DmError(f"{source.display_path} has over {MAX_COLUMNS:,} columns, which is the limit.")
+    header = find_header(rows, location, request)
+    grid = GridLayout(location, header.names, header.row, request, dialect.delimiter)
+    is_first, is_last = not (split and split.start), not split or split.end == source.content.size
+    notes += header_notes(header, grid, source.name) if is_first else []
+
+    above = head[: max((end for row, end in top if row.number <= max(header.last_row, rows[0].number - 1)), default=0)]
+    line = 1 + above.count("\n") + above.count("\r") - above.count("\r\n")
+
+    def body_of(start: bytes, rest: Iterator[bytes]) -> CsvBody:
+        return CsvBody(chain([start[len(above.encode()) :]], rest), line, dialect, grid)
+
+    def read_again() -> Iterator[Chunk]:
+        again = text_blocks(replace(source, split=None), request)
+        return (job() for job in body_of(next(again, b""), again))
+
+    body = CsvBody(text_blocks(source, request), split.first_line, dialect, grid) if split and split.start else None
+    body = body or body_of(first, blocks)
+    yield from body
+    last = last_chunk(body.tail, grid, read_again, source.name, notes) if is_last else grid.chunk_from_rows(body.tail)
+    yield lambda: last
+
+
 class CsvBody:
-    """Gives jobs for all but the last rows. After that, `tail` holds those."""
+    """The rows below the header. Iterating yields jobs for all but the last rows, which are then in `tail`."""
 
     def __init__(self, blocks: Iterable[bytes], line: int, dialect: CsvDialect, grid: GridLayout) -> None:
         self._blocks = blocks
@@ -75,6 +123,7 @@ class CsvBody:
             raise self._unclosed_quote_error(unclosed) from None
 
     def _split_fast(self, data: bytes) -> ChunkJob | None:
+        """Take whole rows from `data` by counting quotes, or return None if its quoting is irregular."""
         array = np.frombuffer(data, np.uint8)
         ends = _line_ends(data, array)
         last_lines = np.arange(len(ends))
@@ -87,11 +136,12 @@ class CsvBody:
         if not count:
             return partial(self._grid.chunk_from_rows, [])
         cut = int(ends[last_lines[count - 1]]) + 1
-        numbers = self._line + np.concatenate([[0], last_lines[: count - 1] + 1])
+        row_numbers = self._line + np.concatenate([[0], last_lines[: count - 1] + 1])
         self._rest, self._line = data[cut:], self._line + int(last_lines[count - 1]) + 1
-        return partial(self._read_with_arrow, memoryview(data)[:cut], numbers)
+        return partial(self._read_with_arrow, memoryview(data)[:cut], row_numbers)
 
     def _split_slow(self, data: bytes) -> list[GridRow]:
+        """Take whole rows from `data` by parsing them one at a time."""
         content, found = data.decode(), []
         try:
             for record in parse_rows(content, self._dialect, self._line):
@@ -104,7 +154,8 @@ class CsvBody:
             self._rest, self._line = content[found[count - 1][1] :].encode(), found[count][0].number
         return [row for row, _ in found[:count]]
 
-    def _read_with_arrow(self, data: memoryview, numbers: IntArray) -> Chunk:
+    def _read_with_arrow(self, data: memoryview, row_numbers: IntArray) -> Chunk:
+        """Parse rows with Arrow, or with the row-by-row parser if Arrow finds other rows than expected."""
         grid, (delimiter, quote) = self._grid, self._dialect
         try:
             table = csv.read_csv(
@@ -123,18 +174,15 @@ class CsvBody:
             )
         except pa.ArrowInvalid:
             table = None
-        if table is None or table.num_rows != len(numbers):
-            return grid.chunk_from_rows(
-                [row for row, _ in parse_rows(str(data, "utf-8"), self._dialect, int(numbers[0]))]
-            )
-        columns = [
-            _trim_cells(column.combine_chunks() if column.num_chunks > 1 else column.chunk(0)) for column in table
-        ]
-        kept = self._data_row_mask(columns) & ~np.isin(numbers, grid.request.settings.skip)
-        return grid.chunk_from_columns([filter_by(column, kept) for column in columns], numbers[kept])
+        if table is None or table.num_rows != len(row_numbers):
+            rows = parse_rows(str(data, "utf-8"), self._dialect, int(row_numbers[0]))
+            return grid.chunk_from_rows([row for row, _ in rows])
+        columns = [_trim_cells(each.combine_chunks() if each.num_chunks > 1 else each.chunk(0)) for each in table]
+        is_data = self._data_row_mask(columns) & ~np.isin(row_numbers, grid.request.settings.skip)
+        return grid.chunk_from_columns([filter_by(column, is_data) for column in columns], row_numbers[is_data])
 
     def _data_row_mask(self, columns: list[pa.Array]) -> Mask:
-        """Which rows are neither blank nor the header once more."""
+        """Return a mask of the rows that are neither blank nor a repeat of the header."""
         blank = np.ones(len(columns[0]), np.bool_)
         for column in columns:
             if blank.any():
@@ -147,13 +195,13 @@ class CsvBody:
         return np.asarray(~(blank | repeat))
 
     def _unclosed_quote_error(self, unclosed: UnclosedQuoteError) -> DmError:
-        cure = self._grid.request.setting_hint('quote = ""')
+        hint = self._grid.request.setting_hint('quote = ""')
         cause = f"{self._grid.location} {unclosed.line} opens a quote that is never closed."
-        return DmError(cause, hint=f"mend the line or, if quotes mean nothing in this file, {cure}")
+        return DmError(cause, hint=f"mend the line or, if quotes mean nothing in this file, {hint}")
 
 
 def _rows_before_tail(ends: IntArray, size: int) -> int:
-    """The tail has its least size or its least number of rows, whichever is more, within reason."""
+    """Count the rows before the tail, which has at least `TAIL_SIZE` bytes and, if they are short, `TAIL_ROWS` rows."""
     by_size = int(np.searchsorted(ends, size - TAIL_SIZE))
     at_most = int(np.searchsorted(ends, size - 64 * TAIL_SIZE))
     return max(0, min(max(min(by_size, len(ends) - TAIL_ROWS), at_most), len(ends) - 1))
@@ -169,7 +217,7 @@ def _line_ends(data: bytes, array: ByteArray) -> IntArray:
 
 
 def _has_regular_quoting(array: ByteArray, quotes: IntArray, dialect: CsvDialect) -> bool:
-    """Whether every quote opens a cell, closes one or is doubled, so that counting them tells what is inside."""
+    """Return whether every quote opens a cell, closes one or is doubled, so that counting quotes finds the row ends."""
     borders = np.zeros(256, np.bool_)
     borders[[ord(dialect.delimiter), ord(dialect.quote), _LF, _CR]] = True
     # At either end of the text, a quote is its own neighbour.
@@ -186,51 +234,3 @@ def _trim_cells(column: pa.Array) -> pa.Array:
     if len(string_bytes(trimmed)) == len(data):
         return column
     return null_where(trimmed, (byte_lengths(trimmed) == 0) & (byte_lengths(column) > 0))
-
-
-# MERGED: CSV and TSV files as people save them.
-
-
-_HEAD_SIZE = 1 << 20
-_NOT_CSV = {"PK\x03\x04": "a workbook or a zip archive", "<!doctype html": "a web page", "<html": "a web page"}
-
-
-def read_csv(source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
-    span = source.split
-    top_span = replace(source, split=span and FileSplit(0, source.content.size if span.start else span.end, 1))
-    blocks = text_blocks(top_span, request)
-    first = next(blocks, b"")
-    head = first[: first.find(b"\n", _HEAD_SIZE) + 1 or None].decode()
-    for start, kind in _NOT_CSV.items():
-        if head[:100].lstrip().lower().startswith(start.lower()):
-            raise DmError(f"{source.display_path} is {kind}, not CSV.")
-
-    settings, place = request.settings, f"{source.display_path}, line"
-    dialect = detect_dialect(head, settings)
-    top = first_rows(head, dialect, HEAD_ROWS + (settings.header if isinstance(settings.header, int) else 0))
-    rows = [row for row, _ in top][1 if SEPARATOR_LINE.match(head) else 0 :]
-    if not any(row.filled for row in rows):
-        cause = "opens a quote that is never closed" if dialect.quote and dialect.quote in head else "is empty"
-        raise DmError(f"{source.display_path} {cause}: it has no header.")
-    if max(len(row.cells) for row in rows) > MAX_COLUMNS:
-        raise DmError(f"{source.display_path} has over {MAX_COLUMNS:,} columns, which is the limit.")
-    header = find_header(rows, place, request)
-    grid = GridLayout(place, header.names, header.row, request, dialect.delimiter)
-    is_first, is_last = not (span and span.start), not span or span.end == source.content.size
-    notes += header_notes(header, grid, source.name) if is_first else []
-
-    above = head[: max((end for row, end in top if row.number <= max(header.last_row, rows[0].number - 1)), default=0)]
-    line = 1 + above.count("\n") + above.count("\r") - above.count("\r\n")
-
-    def body_of(start: bytes, rest: Iterator[bytes]) -> CsvBody:
-        return CsvBody(chain([start[len(above.encode()) :]], rest), line, dialect, grid)
-
-    def once_more() -> Iterator[Chunk]:
-        again = text_blocks(replace(source, split=None), request)
-        return (job() for job in body_of(next(again, b""), again))
-
-    body = CsvBody(text_blocks(source, request), span.first_line, dialect, grid) if span and span.start else None
-    body = body or body_of(first, blocks)
-    yield from body
-    last = last_chunk(body.tail, grid, once_more, source.name, notes) if is_last else grid.chunk_from_rows(body.tail)
-    yield lambda: last

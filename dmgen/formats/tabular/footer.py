@@ -1,4 +1,4 @@
-"""Parts the notes and the row of totals below a table from its data."""
+"""Separates the footnotes and the totals below a table from its data, and reports the rows that are left out."""
 
 from __future__ import annotations
 
@@ -21,8 +21,42 @@ _NOTE = re.compile(r"(?i)(?:(?:data )?sources?|notes?|fuente|quelle|fonte|bron)\
 _TOTAL = re.compile(r"(?i)(?:grand |overall )?(?:totals?|totale|totaal|sum|summe|gesamt|gesamtsumme|合計|合计|итого):?")
 
 
+def header_notes(header: TableHeader, grid: GridLayout, name: str) -> list[str]:
+    """Return notes about the rows above the data that were left out, and about a missing header."""
+    unit, notes = _row_word(grid), []
+    if header.title_count:
+        notes.append(f"{name}: {pluralize(header.title_count, unit)} above the table left out")
+    if header.row and header.last_row > header.row.number:
+        notes.append(f"{name}: the units in {unit} {header.last_row} left out")
+    if not header.row and grid.request.settings.header is None:
+        notes.append(f"{name}: the first {unit} holds data, so the columns are column_1, column_2 and so on")
+    return notes
+
+
+def last_chunk(
+    tail: Sequence[GridRow], grid: GridLayout, body: Callable[[], Iterable[Chunk]], name: str, notes: list[str]
+) -> Chunk:
+    """Return the data among the last rows. `body` reads all the earlier rows again, if a total must be checked."""
+    rows, below = _split_footer(tail, grid)
+    unit = _row_word(grid)
+    if rows and grid.request.settings.footer is None and _is_labelled_total(last := rows[-1]):
+
+        def others() -> Iterable[Chunk]:
+            yield from body()
+            yield grid.chunk_from_rows(rows[:-1])
+
+        if _is_column_total(last, grid, others):
+            rows.pop()
+            notes.append(f"{name}: the totals in {unit} {last.number} left out")
+        else:
+            notes.append(f"{name}: {unit} {last.number} is labelled as a total but is no sum, so it is read as data")
+    if below:
+        notes.append(f"{name}: {pluralize(len(below), unit)} below the table left out, from {unit} {below[0].number}")
+    return grid.chunk_from_rows(rows)
+
+
 def _split_footer(tail: Sequence[GridRow], grid: GridLayout) -> tuple[list[GridRow], list[GridRow]]:
-    """The data and the notes among a table's last rows."""
+    """Split the last rows of a table into data and footnotes."""
     rows = [row for row in tail if row.filled and row.number not in grid.request.settings.skip]
     end = len(rows)
     if (declared := grid.request.settings.footer) is not None:
@@ -45,32 +79,33 @@ def _is_labelled_total(row: GridRow) -> bool:
 
 
 def _is_column_total(row: GridRow, grid: GridLayout, chunks: Callable[[], Iterable[Chunk]]) -> bool:
-    """Whether some number in the row is the sum of its column. A firm may be called Total."""
-    claims = {
-        (name, point): claim
+    """Return whether a number in the row is the sum of its column. The label alone could be a firm called Total."""
+    totals = {
+        (name, separator): total
         for name, cell in zip(grid.names, row.cells, strict=False)
-        for point in ".,"
-        if cell and len(claim := _numeric_cells(string_array([cell]), point))
+        for separator in ".,"
+        if cell and len(total := _numeric_cells(string_array([cell]), separator))
     }
-    sums = dict.fromkeys(claims, 0.0)
+    sums = dict.fromkeys(totals, 0.0)
     count = 0
     for chunk in chunks():
         count += len(chunk.row_numbers)
-        for name, point in claims:
-            sums[name, point] += _sum(_numeric_cells(chunk.columns[name], point))
+        for name, separator in totals:
+            sums[name, separator] += _sum(_numeric_cells(chunk.columns[name], separator))
 
-    def agrees(claim: pa.Array, found: float) -> bool:
-        # The parts may each have been rounded to the places that are shown.
-        scale = measure_numbers(claim).scale
-        slack = (count**0.5 * 10.0**-scale if scale else 0) + abs(found) * 1e-11
-        return bool(found) and abs(_sum(claim) - found) <= slack
+    def agrees(total: pa.Array, found: float) -> bool:
+        # Each value may have been rounded to the decimal places that are shown.
+        scale = measure_numbers(total).scale
+        tolerance = (count**0.5 * 10.0**-scale if scale else 0) + abs(found) * 1e-11
+        return bool(found) and abs(_sum(total) - found) <= tolerance
 
-    return any(agrees(claim, sums[key]) for key, claim in claims.items())
+    return any(agrees(total, sums[key]) for key, total in totals.items())
 
 
-def _numeric_cells(cells: pa.Array, point: str) -> pa.Array:
-    forms = ("whole", "point?", "comma?", "point" if point == "." else "comma")
-    return to_plain_numbers(filter_by(cells, matches(cells, "|".join(NUMBER_PATTERNS[form] for form in forms))), point)
+def _numeric_cells(cells: pa.Array, separator: str) -> pa.Array:
+    patterns = ("whole", "point?", "comma?", "point" if separator == "." else "comma")
+    is_number = matches(cells, "|".join(NUMBER_PATTERNS[name] for name in patterns))
+    return to_plain_numbers(filter_by(cells, is_number), separator)
 
 
 def _sum(numbers: pa.Array) -> float:
@@ -86,7 +121,7 @@ def _may_be_note(row: GridRow, width: int) -> bool:
 
 
 def _is_scattered(row: GridRow, body: Sequence[GridRow]) -> bool:
-    """Whether a row lacks its first cell, and has words where the data has none."""
+    """Return whether a row lacks its first cell, and has a value in a column where the data has no words."""
     return not row.cells[0] and any(cell and _has_no_words(body, at) for at, cell in enumerate(row.cells))
 
 
@@ -96,7 +131,7 @@ def _has_no_words(body: Sequence[GridRow], at: int) -> bool:
 
 
 def _starts_notes(row: GridRow, body: Sequence[GridRow], blank: set[int], width: int) -> bool:
-    """A row that may be a note could also be data with empty cells, so it takes one more sign."""
+    """Return whether a possible footnote has further evidence for it. It could also be data with empty cells."""
     first = row.filled[0]
     if _NOTE.match(first) and (len(row.filled) == 1 < width or len(row.cells) != width or row.number - 1 in blank):
         return True
@@ -108,43 +143,6 @@ def _starts_notes(row: GridRow, body: Sequence[GridRow], blank: set[int], width:
     return len(row.filled) == 1 and ((out_of_place and at == 0 and " " in first) or (len(row.cells) == 1 and prose))
 
 
-# MERGED: Reads the top and the bottom of a grid, and accounts for each row that is not data.
-
-
-def header_notes(header: TableHeader, grid: GridLayout, name: str) -> list[str]:
-    notes = (
-        [f"{name}: {pluralize(header.title_count, _row_word(grid))} above the table left out"]
-        if header.title_count
-        else []
-    )
-    if header.row and header.last_row > header.row.number:
-        notes.append(f"{name}: the units in {_row_word(grid)} {header.last_row} left out")
-    if not header.row and grid.request.settings.header is None:
-        notes.append(f"{name}: the first {_row_word(grid)} holds data, so the columns are column_1, column_2 and so on")
-    return notes
-
-
-def last_chunk(
-    tail: Sequence[GridRow], grid: GridLayout, body: Callable[[], Iterable[Chunk]], name: str, notes: list[str]
-) -> Chunk:
-    """The data among the last rows. `body` gives all the rows above them once more, to check a total."""
-    rows, below = _split_footer(tail, grid)
-    unit = _row_word(grid)
-    if rows and grid.request.settings.footer is None and _is_labelled_total(last := rows[-1]):
-
-        def others() -> Iterable[Chunk]:
-            yield from body()
-            yield grid.chunk_from_rows(rows[:-1])
-
-        if _is_column_total(last, grid, others):
-            rows.pop()
-            notes.append(f"{name}: the totals in {unit} {last.number} left out")
-        else:
-            notes.append(f"{name}: {unit} {last.number} is labelled as a total but is no sum, so it is read as data")
-    if below:
-        notes.append(f"{name}: {pluralize(len(below), unit)} below the table left out, from {unit} {below[0].number}")
-    return grid.chunk_from_rows(rows)
-
-
 def _row_word(grid: GridLayout) -> str:
+    """Return "line" for a CSV file, and "row" for a worksheet."""
     return grid.location.rpartition(" ")[2]

@@ -1,4 +1,4 @@
-"""Finds the header below any titles, and names the columns."""
+"""Finds the header row of a CSV file or a worksheet, below any titles, and names the columns."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from dmgen.formats.names import unique_column_names
 from dmgen.formats.request import ReadRequest
 from dmgen.formats.tabular.rows import GridRow
 
-# How many rows are looked at, and how many of the fullest of them show what the data is like.
+# The number of rows that are examined, and how many of the fullest serve as a sample of the data.
 HEAD_ROWS = 120
 _TYPICAL_ROWS = 8
 _YEAR = re.compile("(?:1[89]|20)[0-9]{2}")
@@ -25,16 +25,18 @@ _UNIT = re.compile(
 
 
 class TableHeader(NamedTuple):
+    """The column names, and the row that they come from, if there is one."""
+
     names: list[str]
     row: GridRow | None
     # The data starts below the row with this number.
     last_row: int
-    # How many rows that hold something stand above it.
+    # The number of non-blank rows above the header.
     title_count: int = 0
 
 
-def find_header(head: Sequence[GridRow], place: str, request: ReadRequest) -> TableHeader:
-    """`head` is the first rows, blank ones too, and at least one is not blank."""
+def find_header(head: Sequence[GridRow], location: str, request: ReadRequest) -> TableHeader:
+    """Find the header in `head`, the first rows including blank ones. At least one row must not be blank."""
     declared = request.settings.header
     rows = [row for row in head if row.filled and row.number not in request.settings.skip] or [head[0]]
     if isinstance(declared, tuple):
@@ -43,7 +45,7 @@ def find_header(head: Sequence[GridRow], place: str, request: ReadRequest) -> Ta
         return TableHeader(unique_column_names([None] * len(rows[0].cells)), None, 0)
     if declared is not None and declared is not True:
         if not (row := next((each for each in rows if each.number == declared), None)):
-            raise DmError(f"{place} {declared} is empty, but `header` under {request.settings_location} names it.")
+            raise DmError(f"{location} {declared} is empty, but `header` under {request.settings_location} names it.")
         return _header_from_row(row, rows, 0)
     top = LeadingRows(rows)
     index = top.header_index()
@@ -53,36 +55,35 @@ def find_header(head: Sequence[GridRow], place: str, request: ReadRequest) -> Ta
     return header._replace(last_row=rows[index + 1].number) if top.has_units(index + 1) else header
 
 
-def _header_from_row(row: GridRow, rows: list[GridRow], titles: int) -> TableHeader:
+def _header_from_row(row: GridRow, rows: list[GridRow], title_count: int) -> TableHeader:
     cells = [" ".join(cell.split()) if cell else None for cell in row.cells]
-    # A separator may end the header alone.
+    # The header may have a trailing delimiter that the data rows lack.
     longest = max((len(each.cells) for each in rows if each.number > row.number), default=len(cells))
     while len(cells) > longest and not cells[-1]:
         cells.pop()
-    return TableHeader(unique_column_names(cells), row, row.number, titles)
+    return TableHeader(unique_column_names(cells), row, row.number, title_count)
 
 
 class LeadingRows:
-    """The first rows that hold something."""
+    """The first non-blank rows of a table, with the heuristics that distinguish titles, header and data."""
 
     def __init__(self, rows: list[GridRow]) -> None:
         self._rows = rows
         counts = Counter(len(row.cells) for row in rows if len(row.cells) > 1) or Counter([1])
         self._width = max(counts, key=lambda width: (counts[width], width))
-        self._used_columns = len(
-            {at for row in rows if len(row.cells) == self._width for at, c in enumerate(row.cells) if c}
-        )
+        full_width = (row for row in rows if len(row.cells) == self._width)
+        self._used_columns = len({at for row in full_width for at, cell in enumerate(row.cells) if cell})
         self._kinds: dict[str | None, CellKind] = {}
 
     def header_index(self) -> int:
-        """Rows are passed over as titles only where the row below them makes the better header."""
+        """Return the index of the header. A row is skipped as a title only if a later row is a better header."""
         full = next((index for index, row in enumerate(self._rows) if self._is_full(row)), 0)
         if full and not self._starts_table(full):
             return full - 1
         return self._row_with_most_names(self._skip_metadata(full))
 
     def _starts_table(self, index: int) -> bool:
-        """Whether this row, and not the one above it, starts the table."""
+        """Return whether this row starts the table, rather than the row above it."""
         above, row = self._rows[index - 1], self._rows[index]
         if self.looks_like_header(index) or above.filled[0].startswith(("#", "```")):
             return True
@@ -94,9 +95,9 @@ class LeadingRows:
         return names and (row.number > above.number + 1 or len(above.filled) == 1 < len(above.cells))
 
     def is_data(self, index: int) -> bool:
-        """Whether a row has numbers and dates where those below it do, and no run of years or days for names."""
-        row, typical = self._rows[index], self._typed_columns(index)
-        cells = {at: cell for at, kind in typical.items() if (cell := row.cell(at)) and self._kind(cell) == kind}
+        """Return whether a row has numbers and dates where the rows below do. Years or days as names do not count."""
+        row, typed_columns = self._rows[index], self._typed_columns(index)
+        cells = {at: cell for at, kind in typed_columns.items() if (cell := row.cell(at)) and self._kind(cell) == kind}
         if not cells or self.looks_like_header(index) or len(cells) < sum(self._kind(c) != "word" for c in row.filled):
             return False
         below = [each.cell(at) or "" for each in self._rows[index + 1 :][:_TYPICAL_ROWS] for at in cells]
@@ -107,40 +108,38 @@ class LeadingRows:
         return not (counts_up and 0 not in cells)
 
     def has_units(self, index: int) -> bool:
-        """Whether a row holds only units, and some stand above numbers."""
+        """Return whether a row holds only units, at least one of them above a typed column."""
         if index + 1 >= len(self._rows) or not all(map(_UNIT.fullmatch, self._rows[index].filled)):
             return False
-        row, typical = self._rows[index], self._typed_columns(index)
-        return any(row.cell(at) for at in typical) and self._width > 1 and not self._is_record_with_gaps(row)
+        row, typed_columns = self._rows[index], self._typed_columns(index)
+        return any(row.cell(at) for at in typed_columns) and self._width > 1 and not self._is_record_with_gaps(row)
 
     def _skip_metadata(self, first: int) -> int:
-        """Details of an export can be as wide as a narrow table. A blank row parts them from its header."""
+        """Skip an export's metadata, which can be as wide as a narrow table, but ends at a blank row."""
         rows = self._rows
         for index in range(first + 1, min(len(rows) - 1, first + 20)):
             if rows[index].number > rows[index - 1].number + 1:
                 names = all(self._kind(cell) == "word" for cell in rows[index].filled)
-                typical = self._typed_columns(index)
+                typed_columns = self._typed_columns(index)
                 fitting = [
-                    all(self._kind(row.cell(at)) in (kind, "blank") for at, kind in typical.items())
+                    all(self._kind(row.cell(at)) in (kind, "blank") for at, kind in typed_columns.items())
                     for row in rows[first + 1 : index]
                 ]
                 is_table = bool(fitting) and all(fitting) and self.looks_like_header(first)
                 labelled = all(len(row.filled) <= 2 for row in rows[first:index])
-                wins = (
-                    names and labelled and self._is_full(rows[index]) and self.looks_like_header(index) and not is_table
-                )
-                return index if wins else first
+                is_header = names and self._is_full(rows[index]) and self.looks_like_header(index)
+                return index if is_header and labelled and not is_table else first
         return first
 
     def _row_with_most_names(self, first: int) -> int:
-        """Of several rows of words above the data, such as groups, names and units, the one with the most names."""
+        """Choose among several rows of words, such as groups, names and units, by the number of distinct names."""
         last = first
         while last + 2 < len(self._rows) and self.looks_like_header(last + 1):
             last += 1
         return max(range(first, last + 1), key=lambda index: len(set(self._rows[index].filled)))
 
     def _is_record_with_gaps(self, row: GridRow) -> bool:
-        """Such as `F,-`: a record whose numbers are not known."""
+        """Return whether a row such as `F,-` is a record with unknown numbers, although it looks like units."""
         return bool(row.cells[0]) and "-" in row.cells[1:]
 
     def _is_full(self, row: GridRow) -> bool:
@@ -151,22 +150,22 @@ class LeadingRows:
         return row.filled[0].startswith("# ") and len(row.cells) != self._width if row.filled else False
 
     def looks_like_header(self, index: int) -> bool:
-        """Whether a row has a word above a column of numbers or dates, and no number or date above any."""
-        row, typical = self._rows[index], self._typed_columns(index)
-        kinds = {self._kind(row.cell(at)) for at in typical if not _YEAR.fullmatch(row.cell(at) or "")}
+        """Return whether a row has a word above a typed column and, unless it is the first row, no value above any."""
+        row, typed_columns = self._rows[index], self._typed_columns(index)
+        kinds = {self._kind(row.cell(at)) for at in typed_columns if not _YEAR.fullmatch(row.cell(at) or "")}
         if index:
             return kinds - {"blank"} == {"word"}
         return "word" in kinds
 
     def _typed_columns(self, index: int) -> dict[int, CellKind]:
-        """The columns that hold mostly numbers, dates or truth values below this row."""
+        """Return the columns that hold mostly numbers, dates or booleans below this row."""
         below = [row for row in self._sample_rows if row.number > self._rows[index].number]
-        typical: dict[int, CellKind] = {}
+        typed_columns: dict[int, CellKind] = {}
         for at in range(self._width):
             kinds = Counter(kind for row in below if (kind := self._kind(row.cells[at])) != "blank")
             if kinds and (kind := max(kinds, key=lambda each: (kinds[each], each != "word"))) != "word":
-                typical[at] = kind
-        return typical
+                typed_columns[at] = kind
+        return typed_columns
 
     @cached_property
     def _sample_rows(self) -> list[GridRow]:

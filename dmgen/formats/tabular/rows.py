@@ -1,4 +1,4 @@
-"""Rows of cells, as the edges of a table are examined: one at a time."""
+"""Rows of cells from a CSV file or a worksheet, and their conversion to columns."""
 
 from __future__ import annotations
 
@@ -16,8 +16,10 @@ from dmgen.formats.request import ReadRequest, quote_value
 
 
 class GridRow(NamedTuple):
+    """A row of cells with its line or row number."""
+
     number: int
-    # Trimmed. An empty cell is None, unless it is in quotes.
+    # The cells are trimmed. An empty cell is None, unless it was quoted.
     cells: Sequence[str | None]
 
     @property
@@ -29,9 +31,9 @@ class GridRow(NamedTuple):
 
 
 class GridLayout(NamedTuple):
-    """Where the rows of a table come from, and the columns that they must fit."""
+    """The columns of a CSV file or a worksheet, which every data row must fit."""
 
-    # Such as "sources/Trans/stats.csv, line".
+    # The start of a row's location, such as "sources/Trans/stats.csv, line".
     location: str
     names: list[str]
     # The header as it was written, if there is one.
@@ -40,33 +42,36 @@ class GridLayout(NamedTuple):
     delimiter: str = ","
 
     def chunk_from_rows(self, rows: Sequence[GridRow]) -> Chunk:
-        """The rows that hold data, as columns."""
+        """Turn rows into a chunk, leaving out blank rows, skipped rows and repeats of the header."""
         width, skipped = len(self.names), self.request.settings.skip
-        repeat = self.header.filled if self.header and width > 1 else None
-        kept = [row for row in rows if any(row.cells) and row.number not in skipped]
-        kept = [row for row in kept if not repeat or repeat[0] not in row.cells or row.filled != repeat]
-        cells = [row.cells if len(row.cells) == width else self._fit_to_width(row) for row in kept]
+        names = self.header.filled if self.header and width > 1 else None
+        data_rows = [row for row in rows if any(row.cells) and row.number not in skipped]
+        if names:
+            data_rows = [row for row in data_rows if names[0] not in row.cells or row.filled != names]
+        cells = [row.cells if len(row.cells) == width else self._fit_to_width(row) for row in data_rows]
         columns = zip(*cells, strict=True) if cells else [()] * width
-        return self.chunk_from_columns([*map(string_array, columns)], np.array([row.number for row in kept], np.int64))
+        row_numbers = np.array([row.number for row in data_rows], np.int64)
+        return self.chunk_from_columns([*map(string_array, columns)], row_numbers)
 
-    def chunk_from_columns(self, columns: list[pa.Array], numbers: IntArray) -> Chunk:
+    def chunk_from_columns(self, columns: list[pa.Array], row_numbers: IntArray) -> Chunk:
         unnamed = frozenset(name for at, name in enumerate(self.names) if self.header and not self.header.cell(at))
         named = dict(zip(self.names, map(normalize_nfc, columns), strict=True))
-        return Chunk(named, self.location, numbers, {}, self.delimiter, unnamed)
+        return Chunk(named, self.location, row_numbers, {}, self.delimiter, unnamed)
 
     def _fit_to_width(self, row: GridRow) -> list[str | None]:
-        width, cure = len(self.names), self.request.setting_hint
+        """Drop empty extra cells, or pad a short row if the settings allow it. Raise an error otherwise."""
+        width, setting_hint = len(self.names), self.request.setting_hint
         if len(row.cells) > width and not any(row.cells[width:]):
             return list(row.cells[:width])
         if len(row.cells) < width and self.request.settings.short_rows:
             return [*row.cells, *[None] * (width - len(row.cells))]
         against = f"the header (line {self.header.number})" if self.header else "the table"
-        shown = quote_value(self.delimiter.join(cell or "" for cell in row.cells))
+        row_text = quote_value(self.delimiter.join(cell or "" for cell in row.cells))
         cells = pluralize(len(row.cells), "cell") if len(row.cells) <= MAX_COLUMNS else f"over {MAX_COLUMNS:,} cells"
-        cause = f"{self.location} {row.number} has {cells}, but {against} has {width}: {shown}."
+        cause = f"{self.location} {row.number} has {cells}, but {against} has {width}: {row_text}."
         skip = f"if the line is not data, set `skip = [{row.number}]`"
         if len(row.cells) < width:
-            missing = f"if only its last cells are missing, {cure('short_rows = true')}"
+            missing = f"if only its last cells are missing, {setting_hint('short_rows = true')}"
             raise DmError(cause, hint=f"correct the line; {missing}; {skip}")
-        others = cure("header", "delimiter")
+        others = setting_hint("header", "delimiter")
         raise DmError(cause, hint=f"put quotes around a cell that holds the separator, or {others}; {skip}")

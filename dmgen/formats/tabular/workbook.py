@@ -1,4 +1,4 @@
-"""Worksheets, read as the grids that they are."""
+"""Reads one worksheet of an Excel or OpenDocument workbook, with the same header and footer rules as a CSV file."""
 
 from __future__ import annotations
 
@@ -21,13 +21,14 @@ _CELLS_PER_CHUNK = 500_000
 
 
 def sheet_names(source: InputFile) -> list[str]:
-    """The worksheets, with those that are hidden last."""
+    """Return the names of the worksheets, with the hidden ones last."""
     with open_workbook(source) as book:
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     return [sheet.name for sheet in sorted(sheets, key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible)]
 
 
 def read_sheet(source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
+    """Yield the chunks of the sheet that the settings name, or of the first one."""
     # Listing a workbook's sheets must not load Arrow.
     from dmgen.formats.tabular.csv_reader import TAIL_ROWS
     from dmgen.formats.tabular.footer import header_notes, last_chunk
@@ -44,18 +45,18 @@ def read_sheet(source: InputFile, request: ReadRequest, notes: list[str]) -> Ite
         raise DmError(f"Sheet `{name}` of {source.display_path} is empty.")
 
     def rows(after: int = 0) -> Iterator[GridRow]:
-        point = settings.decimal or "."
+        separator = settings.decimal or "."
         for number, values in islice(enumerate(sheet.iter_rows(), 1), after, None):
-            yield GridRow(number, [_cell_text(value, point) for value in values])
+            yield GridRow(number, [_cell_text(value, separator) for value in values])
 
-    place = f"{source.display_path}, sheet `{name}`, row"
+    location = f"{source.display_path}, sheet `{name}`, row"
     last, errors = _last_row_and_errors(sheet)
     if errors:
         cells = f"{pluralize(len(errors), 'cell')} with an error such as #DIV/0!"
         notes.append(f"{source.name}: {cells} read as empty (the first is in row {errors[0]})")
     top = list(islice(rows(), sheet.start[0] + HEAD_ROWS + (settings.header if type(settings.header) is int else 0)))
-    header = find_header(top, place, request)
-    grid = GridLayout(place, header.names, header.row, request)
+    header = find_header(top, location, request)
+    grid = GridLayout(location, header.names, header.row, request)
     notes += header_notes(header, grid, source.name)
     tail_start = max(header.last_row, last - TAIL_ROWS)
 
@@ -73,7 +74,7 @@ def read_sheet(source: InputFile, request: ReadRequest, notes: list[str]) -> Ite
 
 
 def _last_row_and_errors(sheet: CalamineSheet) -> tuple[int, list[int]]:
-    """The last row that holds a value, and the row of each error."""
+    """Return the number of the last row that has a value, and the row number of each error cell."""
     last, errors = 1, []
     rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
     for number, values in enumerate(rows, 1):
@@ -92,13 +93,14 @@ def open_workbook(source: InputFile) -> Iterator[CalamineWorkbook]:
         raise DmError(f"{source.display_path} cannot be read as a workbook: {error}.") from None
 
 
-def _cell_text(value: object, point: str) -> str | None:
+def _cell_text(value: object, separator: str) -> str | None:
+    """Write a cell as it would appear in a CSV file, so that the same type inference applies."""
     if isinstance(value, str):
         return value.strip() or None
     if isinstance(value, float):
-        # A spreadsheet keeps 15 digits. What lies past them is the noise of binary fractions.
+        # A spreadsheet has 15 significant digits. Any further ones are floating-point noise.
         whole = value.is_integer() and abs(value) < 2**63
-        return str(int(value)) if whole else f"{value:.15g}".replace(".", point)
+        return str(int(value)) if whole else f"{value:.15g}".replace(".", separator)
     if isinstance(value, timedelta):
         minutes, seconds = divmod(round(value.total_seconds()), 60)
         return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
