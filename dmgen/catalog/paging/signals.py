@@ -56,17 +56,21 @@ def read_signals(
 ) -> PagingSignals:
     """Collect the signals of the page at `position`, counted from 1, whose `count` records are at `path`."""
     links = _parse_link_header(headers.get("link", ""))
-    found: dict[str, Any] = {"header_link": links.get("next"), "ends": "prev" in links}
+    found: dict[str, Any] = {"header_link": links.get("next"), "looks_last": "prev" in links}
     if "next" in links and "last" in links:
-        found |= {"has_more": True, "claim": "the `Link` header"}
+        found |= {"has_more": True, "evidence": "the `Link` header"}
     if headers.get("x-next-page"):
-        found |= {"has_more": True, "claim": "the `X-Next-Page` header"}
+        found |= {"has_more": True, "evidence": "the `X-Next-Page` header"}
     if (total := _whole_number(headers.get("x-total-count"))) is not None:
         found["total"] = total
     if (pages := _whole_number(headers.get("x-wp-totalpages") or headers.get("x-total-pages"))) is not None:
         # A listing may be entered in the middle, and then only its links know where it ends.
         has_more = "next" in links if links.keys() & {"next", "prev"} else position < pages
-        found |= {"has_more": True, "claim": f"a header that counts {pages:,} pages"} if has_more else {"ends": True}
+        found |= (
+            {"has_more": True, "evidence": f"a header that counts {pages:,} pages"}
+            if has_more
+            else {"looks_last": True}
+        )
     fields = list(_envelope(document, path))
     return PagingSignals(**found | _next_in(fields) | _counts_in(fields, count, position) | _flags_in(fields))
 
@@ -123,7 +127,7 @@ def _next_in(fields: list[_Field]) -> dict[str, Any]:
         if not (is_token or _NEXT.fullmatch(name) or _NEXT_LINK.fullmatch(name)):
             continue
         if value in (None, "", 0, -1):
-            found["ends"] = True
+            found["looks_last"] = True
         elif isinstance(value, str) and (_NEXT_LINK.fullmatch(name) or _URL.match(value)):
             return {"body_link": value, "next_field": path}
         elif isinstance(value, str | int):
@@ -138,7 +142,7 @@ def _counts_in(fields: list[_Field], count: int, position: int) -> dict[str, Any
     has_window = any(_WINDOW.fullmatch(field.name) for field in fields)
     for path, name, number in numbers:
         if _PAGES.fullmatch(name) and (has_window or name != "pages"):
-            found |= {"has_more": True, "claim": f"`{path}`"} if position < number else {"ends": True}
+            found |= {"has_more": True, "evidence": f"`{path}`"} if position < number else {"looks_last": True}
         # Many servers mean the size of this page by `count`.
         elif _TOTAL.fullmatch(name) or (has_window and (name == "total" or (name == "count" and number > count))):
             found["total"] = number
@@ -149,7 +153,7 @@ def _flags_in(fields: list[_Field]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for path, name, value in fields:
         if isinstance(value, bool) and _HAS_MORE.fullmatch(name):
-            found |= {"has_more": value, "claim": f"`{path}`"}
+            found |= {"has_more": value, "evidence": f"`{path}`"}
         elif value is True and name == "incompleteresults":
             found["is_partial"] = True
     return found
