@@ -16,7 +16,9 @@ from markupsafe import Markup
 
 from dmgen.cache.digests import digest
 from dmgen.errors import DmError
+from dmgen.plan.locale import Locale
 from dmgen.plan.types import Field, period_type
+from dmgen.plan.value_format import display_formatter
 from dmgen.settings.project import ProjectSettings
 from dmgen.site import bundles, templating
 from dmgen.site.navigation import PageLink, Section, breadcrumbs, search_index
@@ -28,8 +30,6 @@ from dmgen.site.routes import Route, program_folder, relative_root
 from dmgen.site.user_cache import vega_bundle
 from dmgen.views.charts.chart import ChartView
 from dmgen.views.columns import describe_column
-from dmgen.views.formatting import display_formatter
-from dmgen.views.locales import Locale
 from dmgen.views.view import RenderContext, ViewContext
 from dmgen.views.view_data import script_json
 

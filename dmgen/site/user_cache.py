@@ -12,8 +12,9 @@ from functools import cache
 from pathlib import Path
 
 from dmgen.graph.installation import installation_digest
+from dmgen.plan.locale import Locale
 from dmgen.views.charts import runtime
-from dmgen.views.locales import Locale, load_locale
+from dmgen.views.locales import load_locale
 
 _MAX_AGE_SECONDS = 30 * 86_400
 

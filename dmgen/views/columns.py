@@ -4,33 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import Any, NotRequired, TypedDict
+from typing import Any
 
+from dmgen.plan.locale import Locale
 from dmgen.plan.number_format import NumberFormat
 from dmgen.plan.types import Field
-from dmgen.views.locales import Locale
+from dmgen.plan.value_format import DisplayColumn
 
 # Whole numbers in such a column name things, so they get no digit groups.
 _IDENTIFIER_NAME = re.compile(
     r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:id|year|yr|zip|zipcode|postcode|fips|code|port|no|number|key|phone|sku|isbn)$"
 )
 _ACRONYMS = {"id", "url", "ip", "api", "cpu", "gdp", "http", "mpg", "sku", "usd", "eur"}
-
-
-class DisplayColumn(TypedDict):
-    """A column, as the page script gets it too."""
-
-    name: str
-    title: str
-    kind: str
-    grain: NotRequired[str]
-    scale: NotRequired[int]
-    # The fields of a NumberFormat. The style "readable" picks the decimals by the number's size.
-    number: NotRequired[dict[str, Any]]
-    # A strftime pattern.
-    pattern: NotRequired[str]
-    # Set where its values are written as the names of categories.
-    label: NotRequired[bool]
 
 
 def describe_column(field: Field, title: str | None = None, format_: NumberFormat | str | None = None) -> DisplayColumn:

@@ -11,8 +11,8 @@ from dmgen.graph.result import ParameterState
 from dmgen.language.document import Input
 from dmgen.plan.states import state_number
 from dmgen.plan.types import BOOL, TEXT, Field, Record
-from dmgen.views.columns import DisplayColumn, default_title, describe_column
-from dmgen.views.formatting import display_formatter, label_formatter, plain_text
+from dmgen.plan.value_format import DisplayColumn, display_formatter, label_formatter, plain_text
+from dmgen.views.columns import default_title, describe_column
 from dmgen.views.view import RenderContext, View, ViewContext
 from dmgen.views.view_data import Dataset, JsonRow, json_row_converter
 

@@ -15,9 +15,8 @@ from dmgen.language.document import Visual
 from dmgen.plan.pivot_columns import pivot_columns
 from dmgen.plan.steps import keep_columns
 from dmgen.plan.types import INT, Field
-from dmgen.plan.value_format import fraction_of_range
-from dmgen.views.columns import DisplayColumn, align_decimals, describe_column, hide_midnight, is_identifier_column
-from dmgen.views.formatting import axis_value, display_formatter
+from dmgen.plan.value_format import DisplayColumn, axis_value, display_formatter, fraction_of_range
+from dmgen.views.columns import align_decimals, describe_column, hide_midnight, is_identifier_column
 from dmgen.views.links import link_url, resolve_link
 from dmgen.views.value import change_html
 from dmgen.views.view import RenderContext, View, ViewContext

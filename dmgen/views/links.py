@@ -11,8 +11,7 @@ from typing import Any, Literal, Protocol, TypedDict
 from urllib.parse import quote, unquote
 
 from dmgen.errors import DmError, Span, suggest
-from dmgen.views.columns import DisplayColumn
-from dmgen.views.formatting import plain_text
+from dmgen.plan.value_format import DisplayColumn, plain_text
 from dmgen.views.view_data import JsonRow
 
 # MERGED: A value's part of a URL. templates/scripts/links.js makes the same slugs in the page.

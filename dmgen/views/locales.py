@@ -7,8 +7,6 @@ import re
 from dmgen.errors import DmError
 from dmgen.plan.locale import Locale
 
-__all__ = ["Locale", "load_locale"]
-
 _SKELETONS = {"year": "y", "quarter": "yQQQ", "month": "yMMM", "day": "yMMMd", "tick": "MMMd"}
 _DIRECTIVES = {
     "y": "%Y",

@@ -11,8 +11,8 @@ from typing import Any
 from dmgen.graph.result import ParameterState
 from dmgen.language.document import TextTemplate
 from dmgen.plan.nodes import Picked, Project
-from dmgen.views.columns import DisplayColumn, describe_column
-from dmgen.views.formatting import display_formatter
+from dmgen.plan.value_format import DisplayColumn, display_formatter
+from dmgen.views.columns import describe_column
 from dmgen.views.links import link_url, resolve_link, split_placeholders
 from dmgen.views.view import RenderContext, View, ViewContext
 from dmgen.views.view_data import JsonRow

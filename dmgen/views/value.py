@@ -12,9 +12,8 @@ from dmgen.language.document import Visual
 from dmgen.plan.gap_filling import with_gaps_filled
 from dmgen.plan.number_format import NumberFormat
 from dmgen.plan.types import Field
-from dmgen.plan.value_format import fraction_of_range
+from dmgen.plan.value_format import axis_value, display_formatter, fraction_of_range
 from dmgen.views.columns import describe_column
-from dmgen.views.formatting import axis_value, display_formatter
 from dmgen.views.periods import gap_filling, incomplete_periods, period_edges_dataset
 from dmgen.views.view import RenderContext, View, ViewContext
 from dmgen.views.view_data import JsonRow

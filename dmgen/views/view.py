@@ -10,11 +10,11 @@ from dmgen.errors import Span
 from dmgen.graph.result import ParameterState, ViewResult
 from dmgen.graph.steps import BuildSteps
 from dmgen.graph.view_results import ViewResults
+from dmgen.plan.locale import Locale
 from dmgen.plan.nodes import Plan
+from dmgen.plan.value_format import DisplayColumn
 from dmgen.settings.theme import Theme
-from dmgen.views.columns import DisplayColumn
 from dmgen.views.links import LinkTargets
-from dmgen.views.locales import Locale
 from dmgen.views.view_data import Dataset
 from dmgen.views.visibility import BranchGuard, VisibleStates, guarded_result
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from dmgen.graph.result import ParameterState, Slices, ViewResult
 from dmgen.plan.types import Field, Record, Type
-from dmgen.plan.value_format import as_iso, round_significant
-from dmgen.views.columns import DisplayColumn, describe_column
+from dmgen.plan.value_format import DisplayColumn, as_iso, round_significant
+from dmgen.views.columns import describe_column
 from dmgen.views.visibility import StateKey, VisibleStates, key_projection
 
 # MERGED: Values as pages carry them: their JSON form, with a number that JavaScript would round written as text.

@@ -11,9 +11,9 @@ from babel.numbers import format_currency
 from dmgen.plan import types
 from dmgen.plan.number_format import parse_number_format
 from dmgen.plan.types import Field
+from dmgen.plan.value_format import display_formatter
 from dmgen.site.templating import BUILT_IN_TEMPLATES
 from dmgen.views.columns import describe_column
-from dmgen.views.formatting import display_formatter
 from dmgen.views.locales import load_locale
 from dmgen.views.view_data import json_row_converter
 

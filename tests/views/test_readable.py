@@ -12,9 +12,9 @@ from dmgen.errors import DmError
 from dmgen.plan import types
 from dmgen.plan.number_format import parse_number_format
 from dmgen.plan.types import Duration, Field
+from dmgen.plan.value_format import axis_value, display_formatter, label_formatter, plain_text
 from dmgen.site.templating import BUILT_IN_TEMPLATES
 from dmgen.views.columns import default_title, describe_column
-from dmgen.views.formatting import axis_value, display_formatter, label_formatter, plain_text
 from dmgen.views.links import slug
 from dmgen.views.locales import load_locale
 from dmgen.views.view_data import json_row_converter

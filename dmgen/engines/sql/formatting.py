@@ -1,4 +1,7 @@
-"""SQL for `Format`. It writes the same text as `views/readable.py` and the page's script."""
+"""The value formatter in SQL: it builds the expressions for `ToText`, `Format`, JSON values and CSV cells.
+
+plan/value_format.py and the page script write the same text. tests/views/format_cases.json keeps the three equal.
+"""
 
 from __future__ import annotations
 
@@ -9,50 +12,175 @@ from decimal import Decimal
 from dmgen.engines.sql.dialect import SqlDialect, field_names, string_literal
 from dmgen.plan.locale import Locale
 from dmgen.plan.number_format import COMPACT_UNITS, MAX_DECIMALS, NumberFormat
-from dmgen.plan.types import FLOAT, MAX_DIGITS, MICROSECONDS, Type
-from dmgen.plan.value_format import SIGNIFICANT_DIGITS
+from dmgen.plan.types import FLOAT, MAX_DIGITS, MICROSECONDS, Field, Type
+from dmgen.plan.value_format import SIGNIFICANT_DIGITS, as_json
 
-# MERGED: SQL that writes values as text. `plain` gives what `plan.display.as_text` does.
-
-
-_PATTERNS = {"year": "%Y", "month": "%Y-%m", "hour": "%Y-%m-%d %H:%M"}
+_GRAIN_PATTERNS = {"year": "%Y", "month": "%Y-%m", "hour": "%Y-%m-%d %H:%M"}
+# Dividing by the largest compact unit adds twelve decimals, and the result must still fit a DECIMAL.
+_MAX_SCALE = MAX_DIGITS - 12
+_PADDED_CODES = "YGygCmVUWdjHIMS"
+_STRFTIME_CODES = "YyGmVUWdjuwHIpMSf%"
+# A spreadsheet would run a cell such as `=1+1`. The first class is JavaScript's `\s`, which the page script uses.
+_FORMULA = r"(?s)^([\s\v\pZ\x{FEFF}]*[-=+@]|[\t\r])."
+# Spreadsheets also split at semicolons and tabs, and quotes tell the empty string from null.
+_NEEDS_QUOTES = r'[",;\t\r\n]|^$'
 
 
 def to_text_sql(sql: str, type_: Type, depth: int = 0) -> str:
+    """Return SQL for `ToText`, which matches `as_text`. `depth` keeps the variables of nested lambdas apart."""
     if type_ == FLOAT:
-        return rf"regexp_replace(CAST(CAST({_significant_digits(sql)} AS DOUBLE) + 0 AS VARCHAR), '\.0$', '')"
+        return rf"regexp_replace({_float_text(sql)}, '\.0$', '')"
     if type_.kind == "decimal":
         return rf"regexp_replace(CAST({sql} AS VARCHAR), '^(-?)\.', '\10.')"
     if type_.is_temporal and type_.grain == "quarter":
         return f"(strftime({sql}, '%Y-Q') || quarter({sql}))"
     if type_.is_temporal and type_.grain:
-        return f"strftime({sql}, '{_PATTERNS.get(type_.grain, '%Y-%m-%d')}')"
+        return f"strftime({sql}, '{_GRAIN_PATTERNS.get(type_.grain, '%Y-%m-%d')}')"
     if type_.is_temporal:
         return _without_trailing_zeros(f"strftime({sql}, '%Y-%m-%d %H:%M:%S.%f')")
     if type_.kind == "duration":
-        return _duration_text(sql)
+        parts = ", ".join(f"{count} || '{unit}'" for unit, count in _duration_counts(sql).items())
+        return f"CASE WHEN {sql} IS NOT NULL THEN coalesce(nullif(concat_ws(' ', {parts}), ''), '0s') END"
     if type_.item:
-        item = f"coalesce({to_text_sql(f'item{depth}', type_.item, depth + 1)}, 'null')"
-        return f"('[' || array_to_string(list_transform({sql}, lambda item{depth}: {item}), ', ') || ']')"
+        return _list_text(sql, to_text_sql(f"item{depth}", type_.item, depth + 1), depth)
     if type_.kind == "row":
         names = field_names(type_)
-        fields = " || ', ' || ".join(
-            f"{string_literal(name + ': ')} || coalesce({to_text_sql(f'({sql}).{names[name]}', inner, depth)}, 'null')"
-            for name, inner in type_.fields
-        )
-        return f"CASE WHEN {sql} IS NOT NULL THEN '{{' || {fields} || '}}' END"
+        return _row_text(sql, {name: to_text_sql(f"({sql}).{names[name]}", each, depth) for name, each in type_.fields})
     return f"CAST({sql} AS VARCHAR)"
+
+
+def to_json_sql(sql: str, field: Field, dialect: SqlDialect, depth: int = 0) -> str:
+    """Return SQL that matches `as_json`, but gives SQL's null for JSON's. Errors name the column `field`."""
+    type_ = field.type
+    if type_ == FLOAT:
+        return f"CASE WHEN isfinite({sql}) THEN {_float_text(sql)} END"
+    if type_.kind == "text":
+        return f"CAST(to_json({sql}) AS VARCHAR)"
+    if type_.is_temporal or type_.kind == "duration":
+        return f"""('"' || {_iso_text(sql, field, dialect)} || '"')"""
+    if type_.item:
+        return _list_text(sql, to_json_sql(f"item{depth}", field._replace(type=type_.item), dialect, depth + 1), depth)
+    if type_.kind == "row":
+        members = {
+            as_json(name): to_json_sql(f"struct_extract_at({sql}, {at})", field._replace(type=each), dialect, depth)
+            for at, (name, each) in enumerate(type_.fields, 1)
+        }
+        return _row_text(sql, members)
+    return to_text_sql(sql, type_)
+
+
+def to_csv_sql(sql: str, field: Field, dialect: SqlDialect) -> str:
+    """Return SQL for a CSV cell, which is null where the cell is empty. Errors name the column `field`."""
+    type_ = field.type
+    if type_ == FLOAT:
+        return f"CASE WHEN isfinite({sql}) THEN {to_text_sql(sql, type_)} END"
+    if type_.is_temporal:
+        return _iso_text(sql, field, dialect)
+    if type_.kind == "text":
+        return _escaped_cell(sql)
+    if type_.kind in ("duration", "list", "row"):
+        text = _iso_duration(sql) if type_.kind == "duration" else to_json_sql(sql, field, dialect)
+        return dialect.with_bindings({"text": text}, _escaped_cell("bound.text"))
+    return to_text_sql(sql, type_)
+
+
+def format_number_sql(sql: str, type_: Type, format_: NumberFormat, locale: Locale) -> str:
+    """Return SQL for `Format` on a number. One that is too large for a DECIMAL is written as by `ToText`."""
+    fallback = to_text_sql(sql, type_)
+    if type_ != FLOAT:
+        return f"coalesce({_format_decimal(sql, type_.scale, format_, locale)}, {fallback})"
+    # A float is first cut to its significant digits, so that it rounds as it does in a page. A large one then has no
+    # decimals, and needs all of the DECIMAL's digits before the point.
+    small, large = (
+        _format_decimal(_significant_digits(sql), scale, format_, locale, is_float=True)
+        for scale in (MAX_DECIMALS + 4, 0)
+    )
+    return f"coalesce(CASE WHEN abs({sql}) < 1e{SIGNIFICANT_DIGITS} THEN {small} ELSE {large} END, {fallback})"
+
+
+def format_datetime_sql(sql: str, pattern: str, locale: Locale, dialect: SqlDialect) -> str:
+    """Return SQL for `Format` on a date or a time, with a strftime pattern and the locale's names."""
+    timestamp = f"CAST({sql} AS {dialect.timestamp_type})"
+    computed = {
+        "b": _name_at(locale["shortMonths"], f"month({sql})"),
+        "B": _name_at(locale["months"], f"month({sql})"),
+        "a": _name_at(locale["shortDays"], f"dayofweek({sql}) + 1"),
+        "A": _name_at(locale["days"], f"dayofweek({sql}) + 1"),
+        "q": f"CAST(quarter({sql}) AS VARCHAR)",
+        "g": f"right(strftime({sql}, '%G'), 2)",
+        "C": f"left(strftime({sql}, '%Y'), 2)",
+        "P": f"lower(strftime({sql}, '%p'))",
+        "s": f"CAST(CAST(floor(epoch({timestamp})) AS BIGINT) AS VARCHAR)",
+        "z": f"rpad(replace(strftime({timestamp}, '%z'), ':', ''), 5, '0')",
+        "Z": f"CASE WHEN {sql} IS NOT NULL THEN {string_literal(dialect.zone)} END",
+    }
+    pieces = []
+    # One call of `strftime` writes each run of literal text and of the codes that it supports.
+    for run, unpadded, code in re.findall(rf"((?:[^%]|%[{_STRFTIME_CODES}])+)|%(-?)(.)", pattern):
+        piece = computed.get(code) or f"strftime({sql}, {string_literal(run or f'%{code}')})"
+        pieces.append(rf"regexp_replace({piece}, '^0+(\d)', '\1')" if unpadded and code in _PADDED_CODES else piece)
+    return f"({' || '.join(pieces)})"
 
 
 def _significant_digits(sql: str) -> str:
     return f"printf('%.{SIGNIFICANT_DIGITS}g', {sql})"
 
 
+def _float_text(sql: str) -> str:
+    # Adding zero turns -0.0 into 0.0.
+    return f"CAST(CAST({_significant_digits(sql)} AS DOUBLE) + 0 AS VARCHAR)"
+
+
 def _without_trailing_zeros(sql: str) -> str:
     return f"rtrim(rtrim({sql}, '0'), '.')"
 
 
-def _duration_text(sql: str) -> str:
+def _list_text(sql: str, item: str, depth: int) -> str:
+    items = f"list_transform({sql}, lambda item{depth}: coalesce({item}, 'null'))"
+    return f"('[' || array_to_string({items}, ', ') || ']')"
+
+
+def _row_text(sql: str, members: dict[str, str]) -> str:
+    pairs = (f"{string_literal(key + ': ')} || coalesce({value}, 'null')" for key, value in members.items())
+    joined = " || ', ' || ".join(pairs)
+    return f"CASE WHEN {sql} IS NOT NULL THEN '{{' || {joined} || '}}' END"
+
+
+def _escaped_cell(text: str) -> str:
+    """Return SQL that quotes a CSV cell where needed, and keeps a formula as text with a leading apostrophe."""
+    safe = f"CASE WHEN regexp_matches({text}, '{_FORMULA}') THEN '''' || {text} ELSE {text} END"
+    quoted = f"""'"' || replace({safe}, '"', '""') || '"'"""
+    return f"CASE WHEN regexp_matches({text}, '{_NEEDS_QUOTES}') THEN {quoted} ELSE {safe} END"
+
+
+def _iso_text(sql: str, field: Field, dialect: SqlDialect) -> str:
+    """Return SQL for a date, a time or a duration in ISO 8601, which matches `as_iso`."""
+    if field.type.kind == "duration":
+        return _iso_duration(sql)
+    value = f"CAST({sql} AS {dialect.type(field.type)})"
+    if field.type.kind == "date":
+        text = f"CAST({value} AS VARCHAR)"
+    elif dialect.zone == "UTC":
+        text = f"replace(strftime({value}, '%Y-%m-%dT%H:%M:%S.%fZ'), '.000000', '')"
+    else:
+        text = f"replace(strftime({value}, '%Y-%m-%dT%H:%M:%S.%f%z'), '.000000', '')"
+        # DuckDB leaves the minutes out of an offset of whole hours.
+        text = rf"replace(regexp_replace({text}, '[+-]\d\d$', '\0:00'), '+00:00', 'Z')"
+    is_out_of_range = f"{value} < '0001-01-01' OR {value} >= '10000-01-01'"
+    return dialect.error_if(is_out_of_range, f"`{field.name}` holds a date outside the years 1 to 9999.", text)
+
+
+def _iso_duration(sql: str) -> str:
+    parts = [f"{count} || '{unit[0].upper()}'" for unit, count in _duration_counts(sql).items()]
+    text = f"concat('P', {', '.join(parts[:3])}, 'T' || nullif(concat({', '.join(parts[3:])}), ''))"
+    # Where no part is positive, one sign stands for them all.
+    signed = r"CASE WHEN regexp_matches(iso, '[A-Z]\d') THEN iso ELSE '-' || replace(iso, '-', '') END"
+    signed = f"list_transform([coalesce(nullif({text}, 'P'), 'PT0S')], lambda iso: {signed})[1]"
+    return f"CASE WHEN {sql} IS NOT NULL THEN {signed} END"
+
+
+def _duration_counts(sql: str) -> dict[str, str]:
+    """Return SQL for the count of each unit in a duration, from years to seconds. A count of zero is null."""
     months = f"(date_part('year', {sql}) * 12 + date_part('month', {sql}))"
     clock = (
         f"epoch_us({sql} - to_months(CAST({months} AS INTEGER)) - to_days(CAST(date_part('day', {sql}) AS INTEGER)))"
@@ -65,73 +193,31 @@ def _duration_text(sql: str) -> str:
         "h": f"{clock} % {day} // {hour}",
         "min": f"{clock} % {hour} // {minute}",
     }
-    parts = [f"nullif({count}, 0) || '{unit}'" for unit, count in counts.items()]
-    seconds = f"printf('%.6f', nullif({clock} % {minute}, 0) / {second})"
-    joined = f"concat_ws(' ', {', '.join(parts)}, {_without_trailing_zeros(seconds)} || 's')"
-    return f"CASE WHEN {sql} IS NOT NULL THEN coalesce(nullif({joined}, ''), '0s') END"
-
-
-# Dividing by the largest unit adds twelve decimals, and a decimal has 38 digits.
-_MAX_SCALE = MAX_DIGITS - 12
-_PADDED_CODES = "ygCmVUWdjHIMS"
-_STRFTIME_CODES = "YyGmVUWdjuwHIpMSf%"
-
-
-def format_number_sql(sql: str, type_: Type, format_: NumberFormat, locale: Locale) -> str:
-    """A float is first cut to the digits that are published, so that it rounds as it reads."""
-    if type_ != FLOAT:
-        return f"coalesce({_format_decimal(sql, type_.scale, format_, locale)}, {to_text_sql(sql, type_)})"
-    # A large float has no published digit after its point, and needs the room before it.
-    small, large = (
-        _format_decimal(_significant_digits(sql), scale, format_, locale, is_float=True)
-        for scale in (MAX_DECIMALS + 4, 0)
-    )
-    return f"coalesce(CASE WHEN abs({sql}) < 1e{SIGNIFICANT_DIGITS} THEN {small} ELSE {large} END, {to_text_sql(sql, type_)})"
-
-
-def _format_decimal(sql: str, scale: int, format_: NumberFormat, locale: Locale, *, is_float: bool = False) -> str:
-    """Return SQL that formats a value as a decimal of this scale, or gives null if it does not fit one."""
-
-    def section(own: NumberFormat, *, has_sign: bool) -> str:
-        if own.decimals is None:
-            own = own._replace(decimals=scale, trim=own.trim or is_float)
-        return _section(own, scale, locale, has_sign=has_sign)
-
-    text = section(format_, has_sign=True)
-    for test, other in (("number < 0", format_.negative), ("number = 0", format_.zero)):
-        if other:
-            text = f"CASE WHEN {test} THEN {section(other, has_sign=False)} ELSE {text} END"
-    return f"list_transform([TRY_CAST({sql} AS DECIMAL({MAX_DIGITS}, {scale}))], lambda number: {text})[1]"
-
-
-def format_datetime_sql(sql: str, pattern: str, locale: Locale, dialect: SqlDialect) -> str:
-    instant = f"CAST({sql} AS {dialect.timestamp_type})"
-    computed = {
-        "b": _name_at(locale["shortMonths"], f"month({sql})"),
-        "B": _name_at(locale["months"], f"month({sql})"),
-        "a": _name_at(locale["shortDays"], f"dayofweek({sql}) + 1"),
-        "A": _name_at(locale["days"], f"dayofweek({sql}) + 1"),
-        "q": f"CAST(quarter({sql}) AS VARCHAR)",
-        "g": f"right(strftime({sql}, '%G'), 2)",
-        "C": f"left(strftime({sql}, '%Y'), 2)",
-        "P": f"lower(strftime({sql}, '%p'))",
-        "s": f"CAST(CAST(floor(epoch({instant})) AS BIGINT) AS VARCHAR)",
-        "z": f"rpad(replace(strftime({instant}, '%z'), ':', ''), 5, '0')",
-        "Z": f"CASE WHEN {sql} IS NOT NULL THEN {string_literal(dialect.zone)} END",
-    }
-    pieces = []
-    # One call of `strftime` writes each run of text and of the codes that it knows.
-    for run, bare, code in re.findall(rf"((?:[^%]|%[{_STRFTIME_CODES}])+)|%(-?)(.)", pattern):
-        piece = computed.get(code) or f"strftime({sql}, {string_literal(run or f'%{code}')})"
-        pieces.append(rf"regexp_replace({piece}, '^0+(\d)', '\1')" if bare and code in _PADDED_CODES else piece)
-    return f"({' || '.join(pieces)})"
+    seconds = _without_trailing_zeros(f"printf('%.6f', nullif({clock} % {minute}, 0) / {second})")
+    return {unit: f"nullif({count}, 0)" for unit, count in counts.items()} | {"s": seconds}
 
 
 def _name_at(names: Sequence[str], position: str) -> str:
     return f"[{', '.join(map(string_literal, names))}][{position}]"
 
 
-def _section(format_: NumberFormat, scale: int, locale: Locale, *, has_sign: bool) -> str:
+def _format_decimal(sql: str, scale: int, format_: NumberFormat, locale: Locale, *, is_float: bool = False) -> str:
+    """Return SQL that formats a value as a decimal of this scale, or gives null if it does not fit one."""
+
+    def section_sql(section: NumberFormat, *, has_minus: bool) -> str:
+        if section.decimals is None:
+            section = section._replace(decimals=scale, trim=section.trim or is_float)
+        return _format_section(section, scale, locale, has_minus=has_minus)
+
+    text = section_sql(format_, has_minus=True)
+    for condition, section in (("number < 0", format_.negative), ("number = 0", format_.zero)):
+        if section:
+            text = f"CASE WHEN {condition} THEN {section_sql(section, has_minus=False)} ELSE {text} END"
+    return f"list_transform([TRY_CAST({sql} AS DECIMAL({MAX_DIGITS}, {scale}))], lambda number: {text})[1]"
+
+
+def _format_section(format_: NumberFormat, scale: int, locale: Locale, *, has_minus: bool) -> str:
+    """Return SQL that formats the lambda variable `number` with one section of a format."""
     if format_.style == "literal":
         return string_literal(format_.prefix)
     assert format_.decimals is not None
@@ -148,16 +234,16 @@ def _section(format_: NumberFormat, scale: int, locale: Locale, *, has_sign: boo
             for power, unit in powers
         )
         digits = f"CASE {units} ELSE {digits} END"
-    # The least that does not round to zero. Rounding takes twenty times as long as comparing.
+    # A number that rounds to zero has no sign. Comparing with a threshold is twenty times as fast as rounding.
     places = format_.decimals + shift
-    least = f"{Decimal(5).scaleb(-places - 1) if places < scale else Decimal(1).scaleb(-scale):f}"
-    plus, minus = "+" * format_.signed, "-" if has_sign else "+" * format_.signed
-    sign = f"CASE WHEN number <= -{least} THEN '{minus}' WHEN number >= {least} THEN '{plus}' ELSE '' END"
+    threshold = f"{Decimal(5).scaleb(-places - 1) if places < scale else Decimal(1).scaleb(-scale):f}"
+    plus, minus = "+" * format_.signed, "-" if has_minus else "+" * format_.signed
+    sign = f"CASE WHEN number <= -{threshold} THEN '{minus}' WHEN number >= {threshold} THEN '{plus}' ELSE '' END"
     return f"{sign} || {string_literal(format_.prefix)} || {digits} || {string_literal(format_.suffix)}"
 
 
 def _shifted(power: int, scale: int) -> str:
-    """Return SQL for the size of `number` times a power of ten. It multiplies, as dividing would give a float."""
+    """Return SQL for `abs(number)` times a power of ten. It multiplies, because dividing would give a float."""
     size = (
         f"CAST(abs(number) AS DECIMAL({MAX_DIGITS}, {_MAX_SCALE}))" if scale > _MAX_SCALE and power else "abs(number)"
     )
@@ -165,11 +251,12 @@ def _shifted(power: int, scale: int) -> str:
 
 
 def _digits(sql: str, format_: NumberFormat, locale: Locale) -> str:
+    """Return SQL for the digits of a non-negative decimal: rounded, padded and with the locale's separators."""
     decimals = format_.decimals or 0
     text = f"CAST(CAST({sql} AS DECIMAL({MAX_DIGITS}, {decimals})) AS VARCHAR)"
-    point = decimals + 1 if decimals else 0
-    whole = f"left(digits, strlen(digits) - {point})"
-    whole = f"(repeat('0', {format_.digits + point} - strlen(digits)) || {whole})"
+    fraction_length = decimals + 1 if decimals else 0
+    whole = f"left(digits, strlen(digits) - {fraction_length})"
+    whole = f"(repeat('0', {format_.digits + fraction_length} - strlen(digits)) || {whole})"
     if format_.grouped:
         last, other = locale["grouping"]
         head = rf"regexp_replace(reverse(left({whole}, -{last})), '\d{{1,{other}}}', ',\0', 'g')"

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from dmgen.errors import display_width
+from dmgen.plan.locale import Locale
 from dmgen.plan.number_format import COMPACT_UNITS
-from dmgen.views.columns import DisplayColumn
-from dmgen.views.locales import Locale
+from dmgen.plan.value_format import DisplayColumn
 
 Spec = dict[str, Any]
 

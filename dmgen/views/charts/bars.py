@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dmgen.errors import DmError
+from dmgen.plan.value_format import display_formatter
 from dmgen.views.charts.axes import CHARACTER_WIDTH, PERIOD_MILLISECONDS, Spec
 from dmgen.views.charts.frame import KEY_ENCODING, Frame
 from dmgen.views.charts.kinds import chart_kind
 from dmgen.views.columns import default_title
-from dmgen.views.formatting import display_formatter
 
 MAX_BARS = 5000
 MAX_CATEGORIES = 1000

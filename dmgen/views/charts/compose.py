@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from dmgen.plan.locale import Locale
 from dmgen.views.charts import runtime
 from dmgen.views.charts.axes import MAX_LEGEND_ENTRIES, Spec
 from dmgen.views.charts.frame import GREY, Frame
-from dmgen.views.locales import Locale
 
 # vl-convert carries Liberation Sans, so every build measures alike. A browser may take the others, which are as wide.
 _FONT = "Liberation Sans, Arial, Helvetica, sans-serif"

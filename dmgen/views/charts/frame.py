@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NotRequired, TypedDict
 
 from dmgen.errors import DmError
+from dmgen.plan.locale import Locale
+from dmgen.plan.value_format import DisplayColumn, axis_value, label_formatter
 from dmgen.views.charts import axes
 from dmgen.views.charts.axes import Spec
-from dmgen.views.columns import DisplayColumn, is_identifier_column
-from dmgen.views.formatting import axis_value, label_formatter
-from dmgen.views.locales import Locale
+from dmgen.views.columns import is_identifier_column
 from dmgen.views.view_data import Dataset, JsonRow
 
 # How a column's values reach Vega: as categories, as numbers, as numbers above zero, as readable text, or as they are.

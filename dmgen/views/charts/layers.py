@@ -13,6 +13,7 @@ from dmgen.plan.checks.disclosure import has_consent
 from dmgen.plan.exprs import TRUE
 from dmgen.plan.gap_filling import with_gaps_filled
 from dmgen.plan.steps import keep_columns, select
+from dmgen.plan.value_format import display_formatter, label_formatter
 from dmgen.views.charts import vega_lite
 from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.bars import bar_orientation, is_timeline
@@ -28,7 +29,6 @@ from dmgen.views.charts.omissions import (
 )
 from dmgen.views.columns import default_title, describe_column
 from dmgen.views.control import option_key
-from dmgen.views.formatting import display_formatter, label_formatter
 from dmgen.views.periods import gap_filling, incomplete_periods, period_edges_dataset, possible_values
 from dmgen.views.view import ViewContext
 from dmgen.views.view_data import Dataset, JsonRow

@@ -8,11 +8,10 @@ from typing import Any, TypedDict
 
 from dmgen.errors import DmError, suggest
 from dmgen.plan.gap_filling import AddedRow
+from dmgen.plan.locale import Locale
+from dmgen.plan.value_format import DisplayColumn, axis_value, display_formatter, label_formatter
 from dmgen.settings.theme import PALETTES
 from dmgen.views.charts.frame import GREY, FieldUse, Frame
-from dmgen.views.columns import DisplayColumn
-from dmgen.views.formatting import axis_value, display_formatter, label_formatter
-from dmgen.views.locales import Locale
 from dmgen.views.view_data import JsonRow
 
 # Past this, marks get no text of their own for screen readers: nobody would listen to them all.

@@ -11,10 +11,9 @@ from typing import Any
 
 from dmgen.plan.gap_filling import AddedRow
 from dmgen.plan.types import INT, Field
-from dmgen.plan.value_format import round_significant
+from dmgen.plan.value_format import axis_value, display_formatter, label_formatter, round_significant
 from dmgen.views.charts.frame import Frame, OmissionRule
 from dmgen.views.columns import default_title, describe_column
-from dmgen.views.formatting import axis_value, display_formatter, label_formatter
 from dmgen.views.view_data import JsonRow
 
 COUNT_COLUMN = describe_column(Field("count", INT))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import graphlib
 
+from dmgen.plan.value_format import label_formatter
 from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
 from dmgen.views.charts.kinds import chart_kind
 from dmgen.views.charts.proportions import non_negative_field
-from dmgen.views.formatting import label_formatter
 
 MAX_FLOWS = 500
 _NODE_WIDTH = 12

@@ -1,0 +1,88 @@
+"""Writes a table as CSV or JSON. DuckDB formats the rows in parallel, whichever engine computed them."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TextIO
+
+import duckdb
+import pyarrow as pa
+
+from dmgen.engines.duckdb.connections import connect
+from dmgen.engines.duckdb.errors import translate_duckdb_errors
+from dmgen.engines.sql.dialect import SqlDialect, string_literal
+from dmgen.engines.sql.formatting import to_csv_sql, to_json_sql
+from dmgen.plan.types import TEXT, Field, Record, Type
+from dmgen.plan.value_format import as_json
+
+# DuckDB gives each batch to one thread.
+_BATCH_ROWS = 20_000
+
+
+def write_csv(rows: pa.Table | Sequence[Record], fields: Sequence[Field], zone: str, stream: TextIO) -> None:
+    """Write a header and a line for each row. Times are written in `zone`."""
+    dialect = SqlDialect(zone)
+
+    def line(cells: Sequence[str]) -> str:
+        # CSV parsers skip a blank line, so a null in the only column is written as an empty string.
+        return f"""coalesce({cells[0]}, '""')""" if len(cells) == 1 else "concat(" + ", ',', ".join(cells) + ")"
+
+    names = line([to_csv_sql(string_literal(name), Field(name, TEXT), dialect) for name, _ in fields])
+    values = line([to_csv_sql(f"c{at}", field, dialect) for at, field in enumerate(fields)])
+    with translate_duckdb_errors(users_sql=False), connect(zone, {}) as connection:
+        [(header,)] = connection.sql(f"SELECT {names}").fetchall()
+        _copy_lines(_relation(connection, rows, fields, dialect).select(values), f"{header}\n", 0, stream)
+
+
+def write_json(rows: pa.Table | Sequence[Record], fields: Sequence[Field], zone: str, stream: TextIO) -> None:
+    """Write an array with an object on each line. Times are written in `zone`."""
+    dialect = SqlDialect(zone)
+    members = ", ', ', ".join(
+        f"{string_literal(as_json(field.name) + ': ')}, coalesce({to_json_sql(f'c{at}', field, dialect)}, 'null')"
+        for at, field in enumerate(fields)
+    )
+    with translate_duckdb_errors(users_sql=False), connect(zone, {}) as connection:
+        lines = _relation(connection, rows, fields, dialect).select(f"concat('{{', {members}, '}},')")
+        _copy_lines(lines, "[\n", len(",\n"), stream)
+    stream.write("\n]\n")
+
+
+def _relation(
+    connection: duckdb.DuckDBPyConnection,
+    rows: pa.Table | Sequence[Record],
+    fields: Sequence[Field],
+    dialect: SqlDialect,
+) -> duckdb.DuckDBPyRelation:
+    """Return the rows with their columns named c0, c1 and so on."""
+    if isinstance(rows, pa.Table):
+        return connection.from_arrow(
+            rows.rename_columns([f"c{at}" for at in range(len(fields))]).to_reader(_BATCH_ROWS)
+        )
+    columns = (_list_sql([row[at] for row in rows], field.type, dialect) for at, field in enumerate(fields))
+    return connection.sql("SELECT " + ", ".join(f"unnest({values}) AS c{at}" for at, values in enumerate(columns)))
+
+
+def _list_sql(values: Sequence[object], type_: Type, dialect: SqlDialect) -> str:
+    if type_.kind in ("duration", "list", "row"):
+        return dialect.list_literal(values, type_)
+    # DuckDB parses one JSON string far faster than a literal for each value.
+    strings = json.dumps([None if value is None else str(value) for value in values])
+    return f"""CAST(from_json({string_literal(strings)}, '["VARCHAR"]') AS {dialect.type(type_)}[])"""
+
+
+def _copy_lines(lines: duckdb.DuckDBPyRelation, header: str, bytes_to_drop: int, stream: TextIO) -> None:
+    """Write `header` and then the lines, without their last `bytes_to_drop`.
+
+    DuckDB's COPY needs a path, so the lines go through a temporary file. An error then leaves `stream` untouched.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "lines")
+        lines.write_csv(str(path), header=False, quotechar="")
+        with path.open("r+", encoding="utf-8", newline="") as file:
+            file.truncate(max(0, path.stat().st_size - bytes_to_drop))
+            stream.write(header)
+            shutil.copyfileobj(file, stream)
