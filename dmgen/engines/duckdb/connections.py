@@ -7,17 +7,18 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
+import pyarrow as pa
 
 from dmgen.engines.duckdb.errors import out_of_memory, translate_duckdb_errors
 from dmgen.engines.sql.dialect import string_literal
 from dmgen.errors import DmError
 from dmgen.language import limits
 
-if TYPE_CHECKING:
-    import pyarrow as pa
+# Registers a connection or a child process for the length of a block, so that another thread can interrupt it.
+Interruptible = Callable[[Any], AbstractContextManager[object]]
 
 _CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -69,14 +70,14 @@ class SandboxedQuery(NamedTuple):
     config: dict[str, Any]
     memory: int | None
 
-    def run(self, watched: Callable[[Any], AbstractContextManager[object]] = nullcontext) -> pa.Table:
+    def run(self, interruptible: Interruptible = nullcontext) -> pa.Table:
         """On one thread, so that it gives the same rows each time."""
         allowed = ", ".join(map(string_literal, [*self.paths, *map(glob.escape, self.paths)]))
         with (
             translate_duckdb_errors(users_sql=True),
             connect(self.zone, self.config | {"threads": 1}) as connection,
             _time_limit(connection) if self.is_recursive else nullcontext(),
-            watched(connection),
+            interruptible(connection),
         ):
             connection.execute(f"SET allowed_paths = [{allowed}]; SET enable_external_access = false")
             return fetch(connection, self.sql, self.memory)
@@ -84,8 +85,6 @@ class SandboxedQuery(NamedTuple):
 
 def _fetch_within_limit(memory: int, result: duckdb.DuckDBPyRelation) -> pa.Table:
     """The engine does not count a result against its limit."""
-    import pyarrow as pa
-
     batches, reader = [], result.to_arrow_reader(_BATCH_ROWS)
     try:
         for batch in reader:

@@ -8,13 +8,15 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import duckdb
+import pyarrow as pa
 
 from dmgen.catalog.table import LoadedTable
 from dmgen.engines.duckdb.connections import SandboxedQuery, connect, fetch
 from dmgen.engines.duckdb.errors import translate_duckdb_errors
+from dmgen.engines.duckdb.sql_subprocess import run_in_subprocess
 from dmgen.engines.duckdb.user_sql import ambiguous_columns, check_user_sql, is_recursive
 from dmgen.engines.sql.column_types import convert_column
 from dmgen.engines.sql.compiler import ScanSql, SqlCompiler, duckdb_scan_sql
@@ -23,11 +25,10 @@ from dmgen.plan.nodes import Expr, Plan, RawSql, Scan
 from dmgen.plan.steps import unused_name
 from dmgen.plan.tree import walk
 from dmgen.plan.types import TEXT, Field
+from dmgen.worker_pool import Lease
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from dmgen.engines.duckdb.sql_subprocess import SqlSubprocess
+# Returns the table that has this ID.
+TableLoader = Callable[[str], LoadedTable]
 
 _ROW_NUMBERS = ("file_index", "file_row_number")
 
@@ -48,18 +49,16 @@ class EngineLimits(NamedTuple):
 class DuckDbEngine:
     """Threads may share it. `load` gives a table by its ID, and `spill` is the folder for what memory cannot hold."""
 
-    def __init__(
-        self, zone: str, load: Callable[[str], LoadedTable], spill: Path, limits: EngineLimits = EngineLimits()
-    ) -> None:
+    def __init__(self, zone: str, load: TableLoader, spill: Path, limits: EngineLimits | None = None) -> None:
         self._dialect = SqlDialect(zone)
         self._load = load
-        self._limits = limits
-        self._config = {"temp_directory": str(spill)} | limits.config()
+        self._limits = limits or EngineLimits()
+        self._config = {"temp_directory": str(spill)} | self._limits.config()
         # The engine makes only the last folder of the path. Where it cannot, only a query that spills fails.
         with suppress(OSError):
             spill.parent.mkdir(exist_ok=True)
         self._shared = connect(zone, self._config)
-        self._running: set[duckdb.DuckDBPyConnection | SqlSubprocess] = set()
+        self._running: set[duckdb.DuckDBPyConnection | Lease] = set()
         self._lock = threading.Lock()
         self._sql_types: dict[tuple[object, ...], list[pa.DataType]] = {}
 
@@ -119,15 +118,12 @@ class DuckDbEngine:
                 return fetch(connection, sql, memory)
         paths = [str(path) for node in walk(plan) if isinstance(node, Scan) for path in self._load(node.table).data]
         query = SandboxedQuery(sql, paths, any(map(is_recursive, queries)), self._dialect.zone, self._config, memory)
-        if not (memory and deadline):
-            return query.run(self._interruptible)
-        from dmgen.engines.duckdb.sql_subprocess import SqlSubprocess
-
-        with self._interruptible(process := SqlSubprocess(memory)):
-            return process.run(query.run, deadline - time.monotonic())
+        if memory and deadline:
+            return run_in_subprocess(query, memory, deadline - time.monotonic(), self._interruptible)
+        return query.run(self._interruptible)
 
     @contextmanager
-    def _interruptible(self, work: duckdb.DuckDBPyConnection | SqlSubprocess) -> Iterator[None]:
+    def _interruptible(self, work: duckdb.DuckDBPyConnection | Lease) -> Iterator[None]:
         with self._lock:
             self._running.add(work)
         try:

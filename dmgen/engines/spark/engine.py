@@ -15,7 +15,7 @@ from dmgen.cache.store import CacheStore
 from dmgen.catalog.spark.cluster import Cluster, get_cluster
 from dmgen.catalog.spark.errors import SparkJobError
 from dmgen.catalog.table import LoadedTable
-from dmgen.engines.duckdb.engine import DuckDbEngine
+from dmgen.engines.duckdb.engine import DuckDbEngine, TableLoader
 from dmgen.engines.duckdb.errors import date_out_of_range, out_of_memory, too_many_digits
 from dmgen.engines.results import to_records
 from dmgen.engines.spark import temp_views
@@ -33,7 +33,6 @@ from dmgen.plan.tree import Node, rewrite, walk
 from dmgen.plan.types import Field, Record
 from dmgen.settings.project import ProjectSettings
 
-_TableLoader = Callable[[str], LoadedTable]
 # Up to this many rows are written into the SQL.
 _MAX_INLINE_ROWS = 50
 _CELL_BYTES = 16
@@ -48,8 +47,8 @@ class SparkEngine:
         self,
         settings: ProjectSettings,
         store: CacheStore,
-        load: _TableLoader,
-        local: Callable[[_TableLoader], DuckDbEngine],
+        load: TableLoader,
+        local: Callable[[TableLoader], DuckDbEngine],
         memory: int | None,
     ) -> None:
         self._memory = memory

@@ -1,4 +1,4 @@
-"""The child process that compiles and draws charts: a line of JSON in, a line of JSON out."""
+"""The child process that compiles and draws charts. It reads a line of JSON for each job, and writes one back."""
 
 import json
 import sys
@@ -7,8 +7,8 @@ from typing import Any
 
 import vl_convert
 
-# Left to itself, Vega only logs a fault that it meets while drawing, and leaves the chart empty.
-_RAISE_ERRORS = "export default (vega) => { vega.View.prototype.error = (fault) => { throw fault; }; }"
+# By default, Vega only logs an error that occurs while it draws, and leaves the chart empty.
+_RAISE_ERRORS = "export default (vega) => { vega.View.prototype.error = (error) => { throw error; }; }"
 _JOBS: dict[str, Callable[[Any], object]] = {
     "compile": vl_convert.vegalite_to_vega,
     "draw": vl_convert.vega_to_svg,
@@ -18,17 +18,17 @@ _WARM_UP = {"mark": "bar", "data": {"values": [{"a": 1}]}, "encoding": {"x": {"f
 
 
 def serve() -> None:
-    # A spec may load no file and no URL.
+    # A spec must not load any file or URL.
     vl_convert.configure(allowed_base_urls=[], base_url=False, vega_plugins=[_RAISE_ERRORS])
-    # The first job starts the JavaScript engine, so one is done while the parent is busy with its queries.
+    # The first job starts the JavaScript engine, so a dummy job runs while the parent is busy with its queries.
     vl_convert.vegalite_to_vega(_WARM_UP)
     for line in sys.stdin:
         job, argument = json.loads(line)
         try:
-            reply = {"result": _JOBS[job](argument)}
+            response = {"result": _JOBS[job](argument)}
         except ValueError as error:
-            reply = {"error": str(error)}
-        print(json.dumps(reply), flush=True)
+            response = {"error": str(error)}
+        print(json.dumps(response), flush=True)
 
 
 if __name__ == "__main__":
