@@ -391,3 +391,14 @@ class RawSql(Plan):
 
     def _compute_fields(self) -> tuple[Field, ...]:
         return self.columns
+
+
+# Add a new plan node here, and mypy reports each `match` that has no case for it.
+ConcreteStep = Filter | Project | Aggregate | Sort | Slice | Explode | RequireUnique | PublishAll | Pivoted
+ConcretePlan = ConcreteStep | Scan | Values | Join | Union | RawSql
+
+
+def concrete(plan: Plan) -> ConcretePlan:
+    """Return the plan typed as the union of the node classes, for a `match` that ends in `assert_never`."""
+    assert isinstance(plan, ConcretePlan), f"{plan!r} is missing from ConcretePlan"
+    return plan

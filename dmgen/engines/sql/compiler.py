@@ -4,42 +4,22 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, assert_never
 
 from dmgen.engines.sql.column_types import convert_column
 from dmgen.engines.sql.dialect import SqlDialect, distinct_identifiers
 from dmgen.engines.sql.expressions import ExpressionWriter
 from dmgen.engines.sql.query_builder import OrderKey, QueryBuilder, Relation, order_by
+from dmgen.plan import nodes
 from dmgen.plan.exprs import all_of, conjuncts
-from dmgen.plan.nodes import (
-    Aggregate,
-    Apply,
-    Explode,
-    Expr,
-    Filter,
-    InTable,
-    Join,
-    Literal,
-    Pivoted,
-    Plan,
-    Project,
-    PublishAll,
-    RawSql,
-    Ref,
-    RequireUnique,
-    Scan,
-    Slice,
-    Sort,
-    Union,
-    Uses,
-    Values,
-    Window,
-)
+from dmgen.plan.nodes import Apply, Expr, InTable, Literal, Plan, Ref, Uses, Window
 from dmgen.plan.steps import where
 from dmgen.plan.types import BOOL, INT, NULL, Type
 
 _MAX_ORDER_KEYS = 32
 _FILTERS_BEFORE_FENCE = 50
+# DuckDB reserves space for this many keys in each group, and there may be millions of groups.
+_MAX_PREFILTER_ROWS = 25
 
 
 class ScanSql(NamedTuple):
@@ -64,7 +44,10 @@ class SqlCompiler:
     """`sql_types` gives the Arrow types of the columns of a user's query."""
 
     def __init__(
-        self, dialect: SqlDialect, stored: Callable[[Scan], ScanSql], sql_types: Callable[[RawSql], Sequence[Any]]
+        self,
+        dialect: SqlDialect,
+        stored: Callable[[nodes.Scan], ScanSql],
+        sql_types: Callable[[nodes.RawSql], Sequence[Any]],
     ) -> None:
         self._dialect = dialect
         self._scan_sql = stored
@@ -79,15 +62,42 @@ class SqlCompiler:
         order = "" if result.is_streaming else order_by(result.order)
         return self._query.with_ctes(f"SELECT {columns} FROM {result.name}{order}")
 
-    def schema_query(self, plan: RawSql) -> str:
+    def schema_query(self, plan: nodes.RawSql) -> str:
         """A query that gives only the columns of a user's."""
         return self._query.with_ctes(f"SELECT * FROM ({self._user_query(plan.parts)}\n) LIMIT 0")
 
     def relation(self, plan: Plan) -> Relation:
-        if plan not in self._relations:
-            self._relations[plan] = getattr(self, f"_{type(plan).__name__.lower()}")(plan)
-            if len(self._relations[plan].order) > _MAX_ORDER_KEYS:
-                self._relations[plan] = self._query.collapse_order(self._relations[plan])
+        if plan in self._relations:
+            return self._relations[plan]
+        match node := nodes.concrete(plan):
+            case nodes.Scan():
+                result = self._scan(node)
+            case nodes.Values():
+                result = self._values(node)
+            case nodes.RequireUnique() | nodes.PublishAll() | nodes.Pivoted():
+                # These change no rows. Unique keys are checked by a separate query, which the optimiser cannot drop.
+                result = self.relation(node.input)
+            case nodes.Filter():
+                result = self._filter(node)
+            case nodes.Project():
+                result = self._project(node)
+            case nodes.Aggregate():
+                result = self._aggregate(node)
+            case nodes.Sort():
+                result = self._sort(node)
+            case nodes.Slice():
+                result = self._slice(node)
+            case nodes.Explode():
+                result = self._explode(node)
+            case nodes.Join():
+                result = self._join(node)
+            case nodes.Union():
+                result = self._union(node)
+            case nodes.RawSql():
+                result = self._raw_sql(node)
+            case _:
+                assert_never(node)
+        self._relations[plan] = self._query.collapse_order(result) if len(result.order) > _MAX_ORDER_KEYS else result
         return self._relations[plan]
 
     def _user_query(self, parts: Iterable[str | Plan | Expr]) -> str:
@@ -120,14 +130,14 @@ class SqlCompiler:
         columns = dict(zip(plan.refs, stored.columns, strict=True))
         return self._query.select(columns, stored.order, f"FROM {stored.sql}", streams=streams)
 
-    def _scan(self, plan: Scan) -> Relation:
+    def _scan(self, plan: nodes.Scan) -> Relation:
         return self._read(plan, self._scan_sql(plan), streams=True)
 
-    def _rawsql(self, plan: RawSql) -> Relation:
+    def _raw_sql(self, plan: nodes.RawSql) -> Relation:
         stored = duckdb_scan_sql(f"({self._user_query(plan.parts)}\n)", self._sql_types(plan), self._dialect)
         return self._read(plan, stored, streams=False)
 
-    def _values(self, plan: Values) -> Relation:
+    def _values(self, plan: nodes.Values) -> Relation:
         cells = list(zip(*plan.rows, strict=True)) or [()] * len(plan.fields)
         columns = {
             name: f"unnest({self._dialect.list_literal(values, type_)})"
@@ -136,7 +146,7 @@ class SqlCompiler:
         order = [OrderKey(f"unnest(range({len(plan.rows)}))", INT)] if len(plan.rows) > 1 else []
         return self._query.select(columns, order, "")
 
-    def _filter(self, plan: Filter) -> Relation:
+    def _filter(self, plan: nodes.Filter) -> Relation:
         source = self.relation(plan.input)
         writer = self._writer(source)
         joins = {test: self._as_join(test, writer) for test in conjuncts(plan.condition)}
@@ -162,7 +172,7 @@ class SqlCompiler:
         among = f"(SELECT {column} AS {name} FROM {table.name})"
         return f" {kind} JOIN {among} ON {writer.value(inner.value)} IS NOT DISTINCT FROM {name}"
 
-    def _project(self, plan: Project) -> Relation:
+    def _project(self, plan: nodes.Project) -> Relation:
         source = self.relation(plan.input)
         if all(isinstance(expr, Ref) for _, expr in plan.columns):
             renamed = {name: source.columns[expr.name] for name, expr in plan.columns if isinstance(expr, Ref)}
@@ -173,17 +183,7 @@ class SqlCompiler:
         streams = streams and not any(" IN (" in sql for sql in columns.values())
         return self._query.select(columns, source.order, f"FROM {source.name}", streams=streams)
 
-    def _requireunique(self, plan: RequireUnique) -> Relation:
-        # The engine tests this with a query of its own, which the optimiser cannot drop.
-        return self.relation(plan.input)
-
-    def _publishall(self, plan: PublishAll) -> Relation:
-        return self.relation(plan.input)
-
-    def _pivoted(self, plan: Pivoted) -> Relation:
-        return self.relation(plan.input)
-
-    def _aggregate(self, plan: Aggregate) -> Relation:
+    def _aggregate(self, plan: nodes.Aggregate) -> Relation:
         source = self.relation(plan.input)
         writer = self._writer(source)
         keys = {name: writer.value(expr) for name, expr in plan.keys}
@@ -194,60 +194,58 @@ class SqlCompiler:
             keys | measures, order, f"FROM {source.name}" + (f" GROUP BY {positions}" if keys else "")
         )
 
-    def _sort(self, plan: Sort) -> Relation:
+    def _sort(self, plan: nodes.Sort) -> Relation:
         if quicker := _top_per_group_as_slice(plan):
             return self.relation(quicker)
         source = self.relation(plan.input)
         order = [*self._writer(source).sort_keys(plan.keys), *source.order]
         return self._query.select(source.columns, order, f"FROM {source.name}")
 
-    def _slice(self, plan: Slice) -> Relation:
-        return _slice_sql(self._query, plan, self.relation(plan.input))
+    def _slice(self, plan: nodes.Slice) -> Relation:
+        source = self.relation(plan.input)
+        if not plan.per:
+            order = "" if source.is_streaming or plan.any_rows else order_by(source.order)
+            tail = f"{source.name}{order} LIMIT {plan.stop - plan.start} OFFSET {plan.start}"
+            return self._query.define(f"SELECT * FROM {tail}", source.columns, source.order)
+        per = list(dict.fromkeys(source.columns[name] for name in plan.per))
+        keys = [key for key in source.order if key.sql not in per]
+        rows = source.name
+        if len(keys) > 1 and 0 < plan.stop <= _MAX_PREFILTER_ROWS and keys[0].type.kind not in ("list", "row"):
+            rows = f"({_candidate_rows(source.name, per, keys[0], plan.stop)})"
+        number = f"row_number() OVER (PARTITION BY {', '.join(per)}{order_by(keys)})"
+        in_range = f"BETWEEN {plan.start + 1} AND {plan.stop}" if plan.start else f"<= {plan.stop}"
+        return self._query.define(f"SELECT * FROM {rows} QUALIFY {number} {in_range}", source.columns, source.order)
 
-    def _explode(self, plan: Explode) -> Relation:
+    def _explode(self, plan: nodes.Explode) -> Relation:
         source = self.relation(plan.input)
         tail = f"FROM (SELECT *, {self._writer(source).value(plan.items)} AS items FROM {source.name})"
         order = [*source.order, OrderKey("unnest(range(length(items)))", INT)]
         return self._query.select({**source.columns, plan.name: "unnest(items)"}, order, tail)
 
-    def _join(self, plan: Join) -> Relation:
-        return _join_sql(self._query, plan, [self.relation(plan.left), self.relation(plan.right)], self._writer)
+    def _join(self, plan: nodes.Join) -> Relation:
+        left, right = _qualified(self.relation(plan.left), "l"), _qualified(self.relation(plan.right), "r")
+        both = {**left.columns, **right.columns}
+        condition = self._writer(Relation("", both, ())).condition(plan.condition)
+        unmatched_last = [OrderKey("l.present", BOOL)] if plan.kind in ("right", "full") else []
+        source = f"(SELECT *, TRUE AS present FROM {left.name})" if unmatched_last else left.name
+        tail = f"FROM {source} AS l {plan.kind.upper()} JOIN {right.name} AS r ON {condition}"
+        if plan.kind in ("semi", "anti"):
+            return self._query.select(left.columns, left.order, tail)
+        return self._query.select(both, [*unmatched_last, *left.order, *right.order], tail)
 
-    def _union(self, plan: Union) -> Relation:
-        return _union_sql(self._query, plan, [self.relation(table) for table in plan.inputs], self._dialect)
-
-
-# MERGED: The SQL of the steps that make one table of several.
-
-
-def _join_sql(
-    query: QueryBuilder, plan: Join, sides: Sequence[Relation], writer: Callable[[Relation], ExpressionWriter]
-) -> Relation:
-    left, right = map(_qualified, sides, "lr")
-    both = {**left.columns, **right.columns}
-    condition = writer(Relation("", both, ())).condition(plan.condition)
-    unmatched_last = [OrderKey("l.present", BOOL)] if plan.kind in ("right", "full") else []
-    source = f"(SELECT *, TRUE AS present FROM {left.name})" if unmatched_last else left.name
-    tail = f"FROM {source} AS l {plan.kind.upper()} JOIN {right.name} AS r ON {condition}"
-    if plan.kind in ("semi", "anti"):
-        return query.select(left.columns, left.order, tail)
-    return query.select(both, [*unmatched_last, *left.order, *right.order], tail)
-
-
-def _union_sql(query: QueryBuilder, plan: Union, branches: Sequence[Relation], dialect: SqlDialect) -> Relation:
-    # Branches share an order column wherever their keys agree in place, type and direction.
-    places = [{(place, key.type, key.descending): key.sql for place, key in enumerate(each.order)} for each in branches]
-    slots = sorted(dict.fromkeys(slot for keys in places for slot in keys), key=lambda slot: slot[0])
-    selects = []
-    for number, (branch, own) in enumerate(zip(branches, places, strict=True)):
-        order = (own.get(slot) or dialect.literal(None, slot[1]) for slot in slots)
-        cells = [str(number), *order, *(branch.columns[name] for name in plan.refs)]
-        selects.append(
-            f"SELECT {', '.join(f'{sql} AS u{place}' for place, sql in enumerate(cells))} FROM {branch.name}"
-        )
-    keys = [OrderKey("u0", INT), *(OrderKey(f"u{place + 1}", *slot[1:]) for place, slot in enumerate(slots))]
-    columns = {name: f"u{place}" for place, name in enumerate(plan.refs, len(keys))}
-    return query.select(columns, keys, f"FROM ({_union_all(selects)})")
+    def _union(self, plan: nodes.Union) -> Relation:
+        branches = [self.relation(table) for table in plan.inputs]
+        # Branches share an order column wherever their keys agree in position, type and direction.
+        orders = [{(n, key.type, key.descending): key.sql for n, key in enumerate(each.order)} for each in branches]
+        slots = sorted(dict.fromkeys(slot for order in orders for slot in order), key=lambda slot: slot[0])
+        selects = []
+        for number, (branch, order) in enumerate(zip(branches, orders, strict=True)):
+            order_values = (order.get(slot) or self._dialect.literal(None, slot[1]) for slot in slots)
+            values = [str(number), *order_values, *(branch.columns[name] for name in plan.refs)]
+            selects.append(f"SELECT {', '.join(f'{sql} AS u{n}' for n, sql in enumerate(values))} FROM {branch.name}")
+        keys = [OrderKey("u0", INT), *(OrderKey(f"u{n}", *slot[1:]) for n, slot in enumerate(slots, 1))]
+        columns = {name: f"u{n}" for n, name in enumerate(plan.refs, len(keys))}
+        return self._query.select(columns, keys, f"FROM ({_union_all(selects)})")
 
 
 def _union_all(selects: Sequence[str]) -> str:
@@ -265,17 +263,14 @@ def _qualified(relation: Relation, side: str) -> Relation:
     )
 
 
-# MERGED: The SQL that takes some rows by their place, in a table or in each of its groups.
-
-
-# The engine sets aside room for so many keys in each group, and there may be millions of groups.
-_MAX_PREFILTER_ROWS = 25
-
-
-def _top_per_group_as_slice(plan: Sort) -> Plan | None:
+def _top_per_group_as_slice(plan: nodes.Sort) -> Plan | None:
     """`Top` with `per` numbers all the rows, keeps the first of each group and sorts them. A slice is far quicker."""
-    kept = plan.input.input if isinstance(plan.input, PublishAll) else plan.input
-    if not (isinstance(kept, Project) and isinstance(kept.input, Filter) and isinstance(kept.input.input, Project)):
+    kept = plan.input.input if isinstance(plan.input, nodes.PublishAll) else plan.input
+    if not (
+        isinstance(kept, nodes.Project)
+        and isinstance(kept.input, nodes.Filter)
+        and isinstance(kept.input.input, nodes.Project)
+    ):
         return None
     numbered = kept.input.input
     match numbered.columns[-1][1]:
@@ -283,23 +278,8 @@ def _top_per_group_as_slice(plan: Sort) -> Plan | None:
             names = tuple(key.name for key in per if isinstance(key, Ref))
             keys = (*((key, False) for key in per), *order)
             if names and len(names) == len(per) and plan.keys == keys and kept == where(numbered.input, test):
-                return Slice(Sort(numbered.input, keys), 0, max(count, 0), names)
+                return nodes.Slice(nodes.Sort(numbered.input, keys), 0, max(count, 0), names)
     return None
-
-
-def _slice_sql(query: QueryBuilder, plan: Slice, source: Relation) -> Relation:
-    if not plan.per:
-        order = "" if source.is_streaming or plan.any_rows else order_by(source.order)
-        tail = f"{source.name}{order} LIMIT {plan.stop - plan.start} OFFSET {plan.start}"
-        return query.define(f"SELECT * FROM {tail}", source.columns, source.order)
-    per = list(dict.fromkeys(source.columns[name] for name in plan.per))
-    keys = [key for key in source.order if key.sql not in per]
-    rows = source.name
-    if len(keys) > 1 and 0 < plan.stop <= _MAX_PREFILTER_ROWS and keys[0].type.kind not in ("list", "row"):
-        rows = f"({_candidate_rows(source.name, per, keys[0], plan.stop)})"
-    place = f"row_number() OVER (PARTITION BY {', '.join(per)}{order_by(keys)})"
-    places = f"BETWEEN {plan.start + 1} AND {plan.stop}" if plan.start else f"<= {plan.stop}"
-    return query.define(f"SELECT * FROM {rows} QUALIFY {place} {places}", source.columns, source.order)
 
 
 def _candidate_rows(table: str, per: Sequence[str], key: OrderKey, count: int) -> str:

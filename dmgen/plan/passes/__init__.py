@@ -1,1 +1,12 @@
-"""The passes that rewrite a plan."""
+"""The passes that rewrite a plan. Each is a pure function, which its caller applies where it is needed.
+
+Module               Entry point     What it does
+lifting/             lift            turns parameters into columns, so that one query covers every page and state
+merging/             split_plan      splits a plan into partial aggregates, and Vega transforms that merge them
+pull_up              pull_up         moves the conditions on parameters to the top, for lifting and merging
+two_stage_aggregate  in_two_stages   computes an aggregate from the aggregates of smaller groups
+remove_input         without_input   removes the conditions on one input
+row_limit            with_row_limit  stops a query early once it has too many rows
+
+Two more passes serve only Spark, and are in engines/spark/rewrites.py.
+"""

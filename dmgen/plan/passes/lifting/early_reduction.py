@@ -7,6 +7,7 @@ equal plan, or None where it does not apply.
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from dmgen.plan.exprs import all_of, replace_subexpressions
 from dmgen.plan.nodes import Aggregate, Chosen, Expr, Filter, Parameter, Plan, Ref, Slice, Uses
@@ -18,7 +19,21 @@ from dmgen.plan.steps import HIDDEN_PREFIX, keep_columns, summarise
 _MAX_EARLY_SLICE_ROWS = 1_000
 
 
-def compute_per_value(plan: Aggregate | Slice) -> Plan | None:
+class Reduction(NamedTuple):
+    """A plan that is equivalent to the original, and the table in it that must not be reduced again."""
+
+    plan: Plan
+    reduced_table: Plan | None = None
+
+
+def reduce_early(plan: Aggregate | Slice) -> Reduction | None:
+    """Return the result of the first rewrite that applies, if any does."""
+    if isinstance(plan, Slice):
+        return _compute_per_value(plan) or _slice_early(plan)
+    return _compute_per_value(plan) or _aggregate_by_fixed_keys(plan) or _aggregate_early(plan)
+
+
+def _compute_per_value(plan: Aggregate | Slice) -> Reduction | None:
     """A state that asks for `:ship == ship` holds the rows of one value, so the step can be done for each value."""
     table, conditions = _pull_up_unneeded(plan, lambda condition: not isinstance(condition, Chosen))
     # With no keys, a state that holds no rows must still get its row.
@@ -28,20 +43,20 @@ def compute_per_value(plan: Aggregate | Slice) -> Plan | None:
         each: Plan = plan.with_(input=table, per=(*conditions, *plan.per))
     else:
         each = plan.with_(input=table, keys=(*((name, table.refs[name]) for name in conditions), *plan.keys))
-    return keep_columns(Filter(each, all_of(conditions.values())), plan.refs)
+    return Reduction(keep_columns(Filter(each, all_of(conditions.values())), plan.refs))
 
 
-def aggregate_early(plan: Aggregate) -> tuple[Plan, Plan] | None:
+def _aggregate_early(plan: Aggregate) -> Reduction | None:
     """The plan, and in it the filtered small groups that each state adds up."""
     table, conditions = _pull_up_unneeded(plan, lambda _: True)
     if not conditions or not (stages := in_two_stages(plan)):
         return None
     groups = stages.first_stage(table, tuple((name, table.refs[name]) for name in conditions))
     kept = Filter(groups, all_of(conditions.values()))
-    return stages.second_stage(kept), kept
+    return Reduction(stages.second_stage(kept), kept)
 
 
-def slice_early(plan: Slice) -> tuple[Plan, Plan] | None:
+def _slice_early(plan: Slice) -> Reduction | None:
     """The plan, and in it the first rows of each option, among which are the first rows of every state."""
     if plan.stop > _MAX_EARLY_SLICE_ROWS:
         return None
@@ -49,10 +64,10 @@ def slice_early(plan: Slice) -> tuple[Plan, Plan] | None:
     if not conditions:
         return None
     candidates = Filter(Slice(table, 0, plan.stop, (*conditions, *plan.per)), all_of(conditions.values()))
-    return keep_columns(plan.with_(input=candidates), plan.refs), candidates
+    return Reduction(keep_columns(plan.with_(input=candidates), plan.refs), candidates)
 
 
-def aggregate_by_fixed_keys(plan: Aggregate) -> tuple[Plan, Plan] | None:
+def _aggregate_by_fixed_keys(plan: Aggregate) -> Reduction | None:
     """For keys that ask about a state's rows, as bins do: the plan, and in it the groups by their other parts."""
     if not any(key.parameters and key.uses & Uses.TABLE for _, key in plan.keys):
         return None
@@ -67,7 +82,7 @@ def aggregate_by_fixed_keys(plan: Aggregate) -> tuple[Plan, Plan] | None:
     if not stages or not parts:
         return None
     groups = stages.first_stage(plan.input)
-    return summarise(groups, keys, stages.results), groups
+    return Reduction(summarise(groups, keys, stages.results), groups)
 
 
 def _pull_up_unneeded(

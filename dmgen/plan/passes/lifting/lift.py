@@ -2,37 +2,14 @@
 
 from __future__ import annotations
 
+from typing import assert_never
+
 from dmgen.errors import DmError
+from dmgen.plan import nodes
 from dmgen.plan.exprs import all_of, cast, coalesce, column_names, conjuncts, integer, predicate, substitute
-from dmgen.plan.nodes import (
-    ONE_ROW,
-    Aggregate,
-    Cell,
-    Chosen,
-    Explode,
-    Expr,
-    Filter,
-    InlineRows,
-    Join,
-    Literal,
-    Measure,
-    Plan,
-    Project,
-    RawSql,
-    RequireUnique,
-    Slice,
-    Sort,
-    Step,
-    Union,
-    Values,
-)
+from dmgen.plan.nodes import ONE_ROW, Cell, Chosen, Expr, InlineRows, Literal, Measure, Plan
 from dmgen.plan.passes.lifting.domain import Domains, all_states, in_dependency_order, key_column
-from dmgen.plan.passes.lifting.early_reduction import (
-    aggregate_by_fixed_keys,
-    aggregate_early,
-    compute_per_value,
-    slice_early,
-)
+from dmgen.plan.passes.lifting.early_reduction import reduce_early
 from dmgen.plan.passes.lifting.keyed_table import KeyedTable, join_on_keys, key_names
 from dmgen.plan.passes.pull_up import row_operand
 from dmgen.plan.steps import derive, keep_columns, one_row, select, where
@@ -56,22 +33,52 @@ class _Lifter:
         self._reduced: set[Plan] = set()
 
     def lift(self, plan: Plan) -> Plan:
-        if plan not in self._lifted:
-            self._lifted[plan] = (
-                plan if not plan.needs_lifting else getattr(self, f"_{type(plan).__name__.lower()}")(plan)
-            )
-        return self._lifted[plan]
+        if not plan.needs_lifting:
+            return plan
+        if plan in self._lifted:
+            return self._lifted[plan]
+        match node := nodes.concrete(plan):
+            case nodes.Scan() | nodes.Values():
+                lifted: Plan = node
+            case nodes.PublishAll() | nodes.Pivoted():
+                lifted = self.lift(node.input)
+            case nodes.Filter():
+                lifted = self._filter(node)
+            case nodes.Project():
+                lifted = self._project(node)
+            case nodes.Aggregate():
+                lifted = self._reduce_early(node) or self._aggregate(node)
+            case nodes.Sort():
+                lifted = self._sort(node)
+            case nodes.Slice():
+                lifted = self._reduce_early(node) or self._slice(node)
+            case nodes.Explode():
+                lifted = self._explode(node)
+            case nodes.RequireUnique():
+                lifted = self._require_unique(node)
+            case nodes.Join():
+                lifted = self._join(node)
+            case nodes.Union():
+                lifted = self._union(node)
+            case nodes.RawSql():
+                lifted = self._raw_sql(node)
+            case _:
+                assert_never(node)
+        self._lifted[plan] = lifted
+        return lifted
 
     def _keyed(self, plan: Plan) -> KeyedTable:
         return KeyedTable(self.lift(plan), self._domains, self.lift)
 
-    def _publishall(self, plan: Step) -> Plan:
-        return self.lift(plan.input)
+    def _reduce_early(self, plan: nodes.Aggregate | nodes.Slice) -> Plan | None:
+        """Lift an equivalent plan that shrinks the table before it is joined with the states, if there is one."""
+        if plan.input in self._reduced or not (reduction := reduce_early(plan)):
+            return None
+        if reduction.reduced_table:
+            self._reduced.add(reduction.reduced_table)
+        return self.lift(reduction.plan)
 
-    def _pivoted(self, plan: Step) -> Plan:
-        return self.lift(plan.input)
-
-    def _filter(self, plan: Filter) -> Plan:
+    def _filter(self, plan: nodes.Filter) -> Plan:
         rows = self._keyed(plan.input)
         conditions = conjuncts(plan.condition)
         rows.table = where(rows.table, all_of(each for each in conditions if not each.parameters))
@@ -80,25 +87,19 @@ class _Lifter:
                 rows.filter_chosen(condition)
             else:
                 lowered = rows.lower(condition)
-                rows.table = Filter(rows.table, lowered)
+                rows.table = nodes.Filter(rows.table, lowered)
         return rows.result(list(plan.refs))
 
-    def _project(self, plan: Project) -> Plan:
+    def _project(self, plan: nodes.Project) -> Plan:
         rows = self._keyed(plan.input)
         lowered = {name: rows.lower(expr) for name, expr in plan.columns}
         return select(rows.table, {name: rows.per_state(expr) for name, expr in lowered.items()} | rows.keys)
 
-    def _aggregate(self, plan: Aggregate) -> Plan:
-        if plan.input not in self._reduced:
-            if by_value := compute_per_value(plan):
-                return self.lift(by_value)
-            if rewritten := aggregate_by_fixed_keys(plan) or aggregate_early(plan):
-                self._reduced.add(rewritten[1])
-                return self.lift(rewritten[0])
+    def _aggregate(self, plan: nodes.Aggregate) -> Plan:
         rows = self._keyed(plan.input)
         keys = {name: rows.lower(expr) for name, expr in plan.keys}
         measures = [(name, measure.map(rows.lower)) for name, measure in plan.measures]
-        grouped = Aggregate(rows.table, tuple((rows.keys | keys).items()), tuple(measures))
+        grouped = nodes.Aggregate(rows.table, tuple((rows.keys | keys).items()), tuple(measures))
         if plan.keys or not rows.keys:
             return grouped
         # With no keys there is a row even for a state that holds nothing.
@@ -109,42 +110,36 @@ class _Lifter:
             joined, {name: _with_empty_default(measure, cells[name]) for name, measure in measures} | states.keys
         )
 
-    def _sort(self, plan: Sort) -> Plan:
+    def _sort(self, plan: nodes.Sort) -> Plan:
         rows = self._keyed(plan.input)
         keys = tuple((rows.lower(key), descending) for key, descending in plan.keys)
-        rows.table = Sort(rows.table, keys)
+        rows.table = nodes.Sort(rows.table, keys)
         return rows.result(list(plan.refs))
 
-    def _slice(self, plan: Slice) -> Plan:
-        if plan.input not in self._reduced:
-            if by_value := compute_per_value(plan):
-                return self.lift(by_value)
-            if rewritten := slice_early(plan):
-                self._reduced.add(rewritten[1])
-                return self.lift(rewritten[0])
+    def _slice(self, plan: nodes.Slice) -> Plan:
         table = self.lift(plan.input)
         return plan.with_(input=table, per=(*key_names(table), *plan.per))
 
-    def _explode(self, plan: Explode) -> Plan:
+    def _explode(self, plan: nodes.Explode) -> Plan:
         rows = self._keyed(plan.input)
         items = rows.lower(plan.items)
-        rows.table = Explode(rows.table, plan.name, items)
+        rows.table = nodes.Explode(rows.table, plan.name, items)
         return rows.result(list(plan.refs))
 
-    def _requireunique(self, plan: RequireUnique) -> Plan:
+    def _require_unique(self, plan: nodes.RequireUnique) -> Plan:
         rows = self._keyed(plan.input)
         keys = tuple(map(rows.lower, plan.keys))
         rows.table = plan.with_(input=rows.table, keys=keys, per=tuple(rows.keys))
         return rows.result(list(plan.refs))
 
-    def _union(self, plan: Union) -> Plan:
+    def _union(self, plan: nodes.Union) -> Plan:
         branches = [self._keyed(table) for table in plan.inputs]
         for branch in branches:
             branch.add_states(plan.parameters)
         tables = tuple(branch.result(list(plan.refs)) for branch in branches)
-        return Union(tables, tables[0].fields)
+        return nodes.Union(tables, tables[0].fields)
 
-    def _join(self, plan: Join) -> Plan:
+    def _join(self, plan: nodes.Join) -> Plan:
         left, right = self._keyed(plan.left), self._keyed(plan.right)
         condition = left.lower(plan.condition, lambda part: plan.left.refs.keys() >= set(column_names(part)))
         condition = right.lower(condition, lambda part: plan.right.refs.keys() >= set(column_names(part)))
@@ -168,7 +163,7 @@ class _Lifter:
         }
         return select(joined, plan.left.refs | {name: cells[name] for name in plan.right.refs} | keys)
 
-    def _rawsql(self, plan: RawSql) -> Plan:
+    def _raw_sql(self, plan: nodes.RawSql) -> Plan:
         """Nothing is known of what a user's query does with its rows, so it is written out for each state."""
         parameters = in_dependency_order(plan.parameters)
         branches = []
@@ -177,7 +172,7 @@ class _Lifter:
             parts = tuple(part if isinstance(part, str) else self._in_state(part, numbers) for part in plan.parts)
             branches.append(derive(plan.with_(parts=parts), numbers))
         fields = plan.fields + tuple(Field(key_column(parameter), INT) for parameter in parameters)
-        return Union(tuple(branches), fields) if branches else Values(fields, InlineRows())
+        return nodes.Union(tuple(branches), fields) if branches else nodes.Values(fields, InlineRows())
 
     def _in_state(self, part: Plan | Expr, numbers: dict[str, Literal]) -> Plan | Expr:
         if not part.parameters:

@@ -40,6 +40,7 @@ from dmgen.plan.nodes import (
     Plan,
     Project,
     PublishAll,
+    RawSql,
     Ref,
     Slice,
     Sort,
@@ -85,7 +86,11 @@ def _as_row_measure(total: Measure, table: Plan) -> tuple[Plan, Measure] | None:
 
 
 _CONSENT_HINT = 'add `publish = "all groups"` if readers may have the groups that it hides'
-_STEP_NAMES = {"Join": "a `Join` or `Complete`", "Union": "a `Union` or `Complete`", "RawSql": "`Sql`"}
+_STEP_LABELS: dict[type[Plan], str] = {
+    Join: "a `Join` or `Complete`",
+    Union: "a `Union` or `Complete`",
+    RawSql: "`Sql`",
+}
 
 
 class SplitPlan(NamedTuple):
@@ -163,7 +168,7 @@ class _Splitter:
         if (rows := self._plain_rows(plan)) is not None:
             return rows
         if not isinstance(plan, Project | Filter | Sort | Slice | PublishAll | Pivoted):
-            step = _STEP_NAMES.get(type(plan).__name__, "this step")
+            step = _STEP_LABELS.get(type(plan), "this step")
             raise CannotMerge(f"{step} over the chosen rows", "if it works row by row, put it before the `Where`")
         self._may_publish |= isinstance(plan, PublishAll)
         columns = self._columns(plan.input)
