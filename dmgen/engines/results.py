@@ -6,17 +6,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
 from dmgen.errors import DmError
 from dmgen.plan.types import Duration, Field, Record, Type
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 
 _Converter = Callable[[Any], Any]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -36,8 +32,6 @@ def to_records(table: pa.Table, fields: Sequence[Field]) -> list[Record]:
 
 def _values(column: pa.ChunkedArray, type_: Type) -> list[Any]:
     """Dates, times and wide whole numbers are made from their bits, several times as fast as Arrow makes them."""
-    import pyarrow as pa
-
     stored = str(column.type)
     convert: _Converter | None
     if stored == "date32[day]":

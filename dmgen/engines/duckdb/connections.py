@@ -27,29 +27,16 @@ _CONFIG: dict[str, Any] = {
     "max_expression_depth": 20_000,
 }
 _BATCH_ROWS = 100_000
-_spare: list[duckdb.DuckDBPyConnection] = []
-_opening = threading.Lock()
 # The copy costs less than the way that this warning advises, which plans each query twice.
 warnings.filterwarnings("ignore", "Arrow output on a DB-API result makes an extra copy")
 
 
 def connect(zone: str, config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
-    try:
-        connection = _spare.pop()
-    except IndexError:
-        connection = duckdb.connect(config=_CONFIG)
-    # The engine would otherwise take the zone and the calendar from the machine.
+    """Open a new in-memory database."""
+    # DuckDB would otherwise take the time zone and the calendar from the machine.
     settings = {"TimeZone": zone, "Calendar": "gregorian", **config}
-    return connection.execute(
-        "; ".join(f"SET GLOBAL {name} = {string_literal(str(each))}" for name, each in settings.items())
-    )
-
-
-def open_spare() -> None:
-    """Open the next database ahead of need."""
-    with _opening:
-        if not _spare:
-            _spare.append(duckdb.connect(config=_CONFIG))
+    statements = (f"SET GLOBAL {name} = {string_literal(str(value))}" for name, value in settings.items())
+    return duckdb.connect(config=_CONFIG).execute("; ".join(statements))
 
 
 def fetch(connection: duckdb.DuckDBPyConnection, sql: str, memory: int | None) -> pa.Table:

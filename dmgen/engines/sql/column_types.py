@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+
+import pyarrow as pa
+from pyarrow import types
 
 from dmgen.engines.sql.dialect import SqlDialect, field_names
 from dmgen.formats.names import INT96_ZONE
@@ -25,9 +27,6 @@ from dmgen.plan.types import (
     list_of,
 )
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 _MICROSECONDS_PER = {"s": "* 1000000", "ms": "* 1000", "us": "", "ns": "// 1000"}
 
 
@@ -45,8 +44,6 @@ def fields_of(schema: pa.Schema, doubts: Mapping[str, Ambiguity]) -> tuple[Field
 
 def convert_column(sql: str, stored: pa.DataType, dialect: SqlDialect, depth: int = 0) -> tuple[str, Type]:
     """The SQL and the type for a column of this Arrow type. What the language has no type for becomes text."""
-    from pyarrow import types
-
     if types.is_dictionary(stored):
         stored = stored.value_type
     if types.is_null(stored):
