@@ -19,7 +19,7 @@ def numbers(project):
 
 
 def rows(run, text):
-    return run.queries.rows(run.console(text).statements[0].table, "test")
+    return run.queries.rows(run.evaluate_query(text).statements[0].table, "test")
 
 
 def test_cancel_stops_one_run_and_leaves_it_usable(numbers):
