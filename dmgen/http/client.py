@@ -1,289 +1,211 @@
-"""One conditional HTTP request, whose body goes to the store."""
+"""Sends one HTTP request with urllib3, within a deadline.
+
+An error's message is only its cause, and the caller says what failed. It never quotes the URL or a header, since
+either may hold a secret.
+"""
 
 from __future__ import annotations
 
 import base64
 import http.client
-import io
+import logging
 import math
 import socket
 import ssl
+import threading
 import time
-import urllib.error
-import urllib.request
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
-from contextvars import ContextVar
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from email.message import Message
-from email.utils import parsedate_to_datetime
 from functools import cache, partial
-from pathlib import Path
-from typing import IO, Any, NamedTuple
-from urllib.parse import quote, unquote, urlsplit
+from typing import Any
+from urllib.parse import unquote, urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import urllib3
 
 from dmgen import __version__
-from dmgen.cache.store import CacheStore
 from dmgen.errors import DmError
-from dmgen.formats.request import Progress
 
-# MERGED: A deadline for HTTP replies. A socket's time-out is for one read, so a server that drips never meets it.
+_WATCHDOG_INTERVAL = 0.05
 
-
-_MEGABYTE = 10**6
-
-
-class Deadline(NamedTuple):
-    # A reading of `time.monotonic`.
-    end: float = math.inf
-    seconds_a_megabyte: float = math.inf
+# urllib3's log messages quote whole URLs.
+logging.getLogger("urllib3").propagate = False
 
 
-_deadline: ContextVar[Deadline] = ContextVar("deadline")
+class HttpError(DmError):
+    """A request failed."""
 
 
-class DeadlineError(DmError):
-    pass
+class TransientError(HttpError):
+    """The connection failed in a way that a retry may fix."""
 
 
-@contextmanager
-def until(deadline: Deadline) -> Iterator[None]:
-    """An opener with HANDLERS is for use in here."""
-    token = _deadline.set(deadline)
-    try:
-        yield
-    finally:
-        _deadline.reset(token)
+class IncompleteResponseError(TransientError):
+    def __init__(self) -> None:
+        super().__init__("the response was cut short")
 
 
-def hold_to(deadline: Deadline, connection: http.client.HTTPConnection) -> None:
-    """Reading its replies, their headers too, then raises TooLate past the deadline."""
-    connection.response_class = partial(_Response, deadline)  # type: ignore[assignment]
-
-
-class _Reader(io.RawIOBase):
-    def __init__(self, stream: io.RawIOBase, sock: socket.socket, deadline: Deadline) -> None:
-        self._stream, self._socket, self._deadline = stream, sock, deadline
-        self._silence = sock.gettimeout()
-        self._size = 0
-        self._due = self._next_due()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        if (left := self._due - time.monotonic()) > 0:
-            is_last_wait = left < (self._silence or math.inf)
-            self._socket.settimeout(left if is_last_wait else self._silence)
-            # A server that has sent nothing is silent, and not slow.
-            with suppress(TimeoutError) if is_last_wait and self._size else nullcontext():
-                return self._counted(self._stream.readinto(buffer) or 0)
-        raise DeadlineError("the reply takes too long")
-
-    def close(self) -> None:
-        self._stream.close()
-        super().close()
-
-    def _counted(self, count: int) -> int:
-        if (self._size + count) // _MEGABYTE > self._size // _MEGABYTE:
-            self._due = self._next_due()
-        self._size += count
-        return count
-
-    def _next_due(self) -> float:
-        return min(self._deadline.end, time.monotonic() + self._deadline.seconds_a_megabyte)
-
-
-class _Response(http.client.HTTPResponse):
-    def __init__(self, deadline: Deadline, sock: socket.socket, *arguments: Any, **named: Any) -> None:
-        super().__init__(sock, *arguments, **named)
-        self.fp = io.BufferedReader(_Reader(self.fp.detach(), sock, deadline))
-
-
-class _Timed(urllib.request.AbstractHTTPHandler):
-    def do_open(self, http_class: Any, req: urllib.request.Request, **named: Any) -> http.client.HTTPResponse:
-        def connect(*arguments: Any, **named: Any) -> Any:
-            connection = http_class(*arguments, **named)
-            hold_to(_deadline.get(), connection)
-            return connection
-
-        return super().do_open(connect, req, **named)
-
-
-class _Http(_Timed, urllib.request.HTTPHandler):
-    pass
-
-
-class _Https(_Timed, urllib.request.HTTPSHandler):
-    pass
-
-
-HANDLERS = (_Http, _Https)
-
-
-MAX_SIZE = 20 << 30
-
-
-class Download(NamedTuple):
-    body: Path
-    media_type: str
-    # The headers that ask whether it has changed since.
-    conditions: dict[str, str]
-    headers: Message
-    # Where the body came from, after any redirects.
-    url: str
-    status: int
-
-
-class RequestError(DmError):
-    """A request that may well succeed another time: its status is 0 where no whole reply came."""
-
-    def __init__(self, cause: str, status: int = 0, headers: Message | None = None, body: bytes = b"") -> None:
-        super().__init__(cause)
-        self.status = status
-        self.headers = headers or Message()
-        # The start of the reply to a bad request, which may say what was wrong with it.
-        self.body = body
-
-
-class ReadTimeoutError(RequestError):
+class ReadTimeoutError(TransientError):
     """The server sent nothing for too long."""
 
 
-class ResponseTooLargeError(DmError):
-    pass
+class DeadlineError(HttpError):
+    """The response took too long as a whole, though the server may have kept sending."""
 
 
-class _Redirects(urllib.request.HTTPRedirectHandler):
-    """Credentials follow a redirect only to the server that they are for."""
+class HttpResponse:
+    """A response whose body has not been read yet. The body is never decompressed here."""
 
-    def redirect_request(
-        self, req: urllib.request.Request, fp: IO[bytes], code: int, msg: str, headers: Message, newurl: str
-    ) -> urllib.request.Request | None:
-        if urlsplit(newurl).scheme not in ("http", "https"):
-            return None
-        # Its body would be read whole, past every limit.
-        fp.close()
-        following = super().redirect_request(req, fp, code, msg, headers, newurl)  # type: ignore[arg-type]
-        if following and is_same_origin(newurl, req.full_url):
-            following.unredirected_hdrs = {
-                name: value for name, value in req.unredirected_hdrs.items() if name != "Host"
-            }
-        return following
+    def __init__(self, raw: urllib3.BaseHTTPResponse, watchdog: _Watchdog) -> None:
+        self.status = raw.status
+        self.status_text = f"{raw.status} {http.client.responses.get(raw.status, '')}".strip()
+        self.content_length = raw.length_remaining
+        self.headers = Message()
+        for name, value in raw.headers.items():
+            self.headers[name] = value
+        self._raw = raw
+        self._watchdog = watchdog
+
+    def set_deadline(self, deadline: float) -> None:
+        self._watchdog.deadline = deadline
+
+    def read(self, size: int) -> bytes:
+        """Read `size` bytes, or fewer at the end. Reading on past the end of a truncated body raises an error."""
+        with self._watchdog.guard():
+            return self._raw.read(size, decode_content=False)
+
+
+@contextmanager
+def request(
+    url: str,
+    headers: Mapping[str, str],
+    *,
+    timeout: float,
+    deadline: float,
+    body: bytes | None = None,
+    use_proxy: bool = True,
+) -> Iterator[HttpResponse]:
+    """Send a GET, or a POST if there is a `body`, and yield the response. Redirects are not followed.
+
+    `timeout` limits the server's silence, in seconds. `deadline` is a `time.monotonic` value that limits everything.
+    """
+    with ExitStack() as stack:
+        watchdog = _Watchdog(timeout, deadline)
+        stack.callback(watchdog.finished.set)
+        watchdog.start()
+        with watchdog.guard():
+            headers = {"User-Agent": f"dmgen/{__version__}", **basic_auth_header(url), **headers}
+            headers = {name.title(): value for name, value in headers.items()}
+            # Without the user info, urllib3 and `is_same_origin` cannot disagree on the host.
+            url = urlsplit(url)._replace(netloc=_host_and_port(url)).geturl()
+            manager = _pool_manager(url, use_proxy)
+            pool = stack.enter_context(manager.connection_from_url(url))
+            pool.ConnectionCls = partial(watchdog.new_connection, pool.ConnectionCls)  # type: ignore[assignment]
+            options: dict[str, Any] = {"redirect": False, "retries": False, "preload_content": False}
+            raw = manager.urlopen(
+                "POST" if body else "GET", url, body=body, headers=headers, timeout=timeout, **options
+            )
+            watchdog.response = stack.enter_context(raw)
+        yield HttpResponse(raw, watchdog)
 
 
 def is_same_origin(first: str, second: str) -> bool:
-    def server(url: str) -> tuple[str, str]:
-        scheme, place = urlsplit(url)[:2]
-        return scheme, place.rpartition("@")[2].lower().removesuffix(":443" if scheme == "https" else ":80")
+    """Return whether two URLs have the same scheme, host and port."""
 
-    return server(first) == server(second)
+    def origin(url: str) -> tuple[str, str]:
+        scheme = urlsplit(url).scheme
+        return scheme, _host_and_port(url).lower().removesuffix(":443" if scheme == "https" else ":80")
+
+    return origin(first) == origin(second)
 
 
-def basic_auth_header(url: str) -> dict[str, str]:
-    """For the user and password that a URL holds, if any."""
+def basic_auth_header(url: str, name: str = "Authorization") -> dict[str, str]:
+    """Return the header for the user and password in a URL, if it has any."""
     login = urlsplit(url).netloc.rpartition("@")[0]
-    return {"Authorization": f"Basic {base64.b64encode(unquote(login).encode()).decode()}"} if login else {}
+    return {name: f"Basic {base64.b64encode(unquote(login).encode()).decode()}"} if login else {}
 
 
-def download(
-    url: str,
-    headers: Mapping[str, str],
-    timeout: float,
-    store: CacheStore,
-    progress: Progress,
-    *,
-    limit: int | None = None,
-    deadline: float = math.inf,
-    seconds_a_megabyte: float = math.inf,
-) -> Download | None:
-    """None where the server says that nothing has changed. A fault's message is its cause alone."""
-    replies: list[http.client.HTTPResponse] = []
-
-    def save(path: Path) -> None:
-        with path.open("wb") as file:
-            for block in _received(url, headers, timeout, replies, MAX_SIZE if limit is None else limit):
-                file.write(block)
-                progress.advance(len(block))
-
-    try:
-        with until(Deadline(deadline, seconds_a_megabyte)):
-            body = store.add_file(save)
-    except _NotModified:
-        return None
-    last = replies[-1]
-    return Download(
-        body, last.headers.get_content_type(), _conditions(last.headers), last.headers, last.url, last.status
-    )
+def _host_and_port(url: str) -> str:
+    return urlsplit(url).netloc.rpartition("@")[2]
 
 
-class _NotModified(Exception):
-    pass
+def _pool_manager(url: str, use_proxy: bool) -> urllib3.PoolManager:
+    """Choose between a direct connection and a proxy. urllib3 does not read `https_proxy` or `no_proxy` itself."""
+    scheme = urlsplit(url).scheme
+    tls = _tls_context() if scheme == "https" else None
+    if not use_proxy or not (proxy := getproxies().get(scheme)) or proxy_bypass(_host_and_port(url)):
+        return urllib3.PoolManager(ssl_context=tls)
+    proxy = proxy if "://" in proxy else f"http://{proxy}"
+    return urllib3.ProxyManager(proxy, proxy_headers=basic_auth_header(proxy, "Proxy-Authorization"), ssl_context=tls)
 
 
-def _received(
-    url: str, headers: Mapping[str, str], timeout: float, replies: list[http.client.HTTPResponse], limit: int
-) -> Iterator[bytes]:
-    try:
-        with _opener().open(_request(url, headers), timeout=timeout) as response:
-            replies.append(response)
-            size = 0
-            while block := response.read1(1 << 20):
-                if (size := size + len(block)) + (response.length or 0) > limit:
-                    raise ResponseTooLargeError(f"it is over {limit >> 30} GB, which is the limit")
-                yield block
-            if response.length:
-                raise RequestError("the reply was cut short")
-    except urllib.error.HTTPError as error:
-        with error:
-            body = _start_of(error) if error.code == 400 else b""
-        if error.code == 304:
-            raise _NotModified from None
-        answer = f"the server answered {error.code} {http.client.responses.get(error.code, '')}".strip()
-        raise RequestError(answer, error.code, error.headers, body) from None
-    except (ValueError, http.client.InvalidURL):
-        raise DmError("the URL or a header is not valid") from None
-    except http.client.HTTPException:
-        raise RequestError("the reply was cut short, or is not HTTP") from None
-    except OSError as error:
-        cause = getattr(error, "reason", error)
-        if isinstance(cause, TimeoutError):
-            raise ReadTimeoutError(f"no answer in {math.ceil(timeout)} s") from None
-        fault = DmError if isinstance(cause, ssl.SSLCertVerificationError) else RequestError
-        raise fault(str(getattr(cause, "strerror", None) or cause)) from None
+# Loading the system's certificates takes longer than a small request.
+_tls_context = cache(ssl.create_default_context)
 
 
-def _start_of(error: urllib.error.HTTPError) -> bytes:
-    try:
-        return error.read(1000)
-    except (OSError, http.client.HTTPException):
-        return b""
+class _Watchdog(threading.Thread):
+    """Shuts down a request's socket at its deadline, which wakes a blocked read.
+
+    urllib3's timeouts apply to each read of the socket, so a server that sends a byte at a time never meets them.
+    """
+
+    def __init__(self, timeout: float, deadline: float) -> None:
+        super().__init__(daemon=True)
+        self.deadline = deadline
+        self.finished = threading.Event()
+        self.response: urllib3.BaseHTTPResponse | None = None
+        self._connection: Any = None
+        self._timeout = timeout
+        self._start_time = time.monotonic()
+        self._has_expired = False
+
+    def new_connection(self, connection_class: Callable[..., Any], **options: Any) -> Any:
+        self._connection = connection_class(**options)
+        return self._connection
+
+    def run(self) -> None:
+        while not self.finished.wait(_WATCHDOG_INTERVAL):
+            if time.monotonic() >= self.deadline:
+                self._has_expired = True
+                # The socket may not be open yet, or may be closed already.
+                with suppress(AttributeError, OSError, RuntimeError, ValueError):
+                    if self.response is None:
+                        self._connection.sock.shutdown(socket.SHUT_RDWR)
+                    else:
+                        self.response.shutdown()
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        """Turn every failure of a call to urllib3 into an `HttpError`."""
+        failure = None
+        try:
+            yield
+        except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
+            failure = _translate_error(error, self._timeout)
+        # A socket that was shut down can look like the normal end of the headers or of the body.
+        if self._has_expired:
+            is_silent = self.response is None and time.monotonic() - self._start_time >= self._timeout
+            raise _translate_error(TimeoutError(), self._timeout) if is_silent else DeadlineError("it takes too long")
+        if failure:
+            raise failure
 
 
-@cache
-def _opener() -> urllib.request.OpenerDirector:
-    """Making one reads every certificate, which takes longer than a small request."""
-    return urllib.request.build_opener(_Redirects, *HANDLERS)
-
-
-def _request(url: str, headers: Mapping[str, str]) -> urllib.request.Request:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https"):
-        raise DmError("`url` must start with https:// or http://", hint="for a local file, use `path`")
-    host = parts.netloc.rpartition("@")[2]
-    path, query = (quote(each, safe="%/:=&?~+!$,;'@()*[]") for each in (parts.path, parts.query))
-    target = parts._replace(netloc=host, path=path, query=query, fragment="").geturl()
-    request = urllib.request.Request(target, headers={"User-Agent": f"dmgen/{__version__}"})
-    for name, value in {**basic_auth_header(url), **headers}.items():
-        (request.add_header if name.startswith("If-") else request.add_unredirected_header)(name, value)
-    return request
-
-
-def _conditions(headers: Message) -> dict[str, str]:
-    if tag := headers["ETag"]:
-        return {"If-None-Match": tag}
-    # A time counts whole seconds, so it cannot vouch for a file that was written just before it was sent.
-    try:
-        age = parsedate_to_datetime(headers["Date"]) - parsedate_to_datetime(headers["Last-Modified"])
-    except (TypeError, ValueError):
-        return {}
-    return {"If-Modified-Since": headers["Last-Modified"]} if age.total_seconds() > 60 else {}
+def _translate_error(error: BaseException, timeout: float) -> HttpError:
+    # urllib3's own messages quote the URL, so use the exception that it wraps.
+    while isinstance(error, urllib3.exceptions.HTTPError) and not isinstance(error, ValueError):
+        if not (cause := error.__cause__ or next((arg for arg in error.args if isinstance(arg, Exception)), None)):
+            break
+        error = cause
+    match error:
+        case ssl.SSLCertVerificationError():
+            return HttpError(f"the server's certificate is not trusted: {error.verify_message}")
+        case ValueError() | http.client.InvalidURL():
+            return HttpError("the URL, a header or the proxy's address is not valid")
+        case TimeoutError():
+            return ReadTimeoutError(f"no response in {math.ceil(timeout)} s")
+        case http.client.IncompleteRead() | ConnectionResetError() | BrokenPipeError():
+            return IncompleteResponseError()
+        case OSError():
+            return TransientError(error.strerror or str(error))
+    return TransientError("the response is not valid HTTP")

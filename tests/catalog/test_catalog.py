@@ -122,11 +122,11 @@ def test_a_table_is_parsed_once_for_each_content_even_in_a_fresh_checkout(source
     copy = tmp_path_factory.mktemp("copy") / "project"
     shutil.copytree(sources.root, copy, copy_function=shutil.copy)
     second = Sources(copy).load()
-    assert (first.parsed, second.parsed, second.fingerprint) == (True, False, first.fingerprint)
+    assert (first.was_parsed, second.was_parsed, second.fingerprint) == (True, False, first.fingerprint)
     assert sources.catalog().fingerprint("S.t") == first.fingerprint
 
     described = sources.read("a\n1\n", 'description = "New"')
-    assert (described.parsed, described.fingerprint != first.fingerprint) == (False, True)
+    assert (described.was_parsed, described.fingerprint != first.fingerprint) == (False, True)
     assert columns(sources.read("a\n1\n", 'types = { a = "text" }')) == {"a": ["1"]}
 
 

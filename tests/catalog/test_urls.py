@@ -63,7 +63,7 @@ def test_it_is_revalidated_at_each_build_and_never_stale(sources, serve):
     sources.declare(f'url = "{server.url}/export"')
     catalog = sources.catalog()
     assert catalog.fingerprint("S.t") == catalog.load("S.t").fingerprint
-    assert not sources.load().parsed
+    assert not sources.load().was_parsed
     server.body = b"a\n2\n"
     assert rows(sources.load()) == [(2,)]
     assert (server.answered, catalog.polled_ids()) == ([200, 304, 200], ["S.t"])
@@ -102,7 +102,11 @@ def test_max_age_and_offline_do_not_ask(sources, serve):
 
 @pytest.mark.parametrize(
     ("state", "part"),
-    [({"status": 500}, "answered 500"), ({"missing": 9}, "cut short"), ({"status": "slow"}, "no answer in 1 s")],
+    [
+        ({"status": 500}, "responded with 500"),
+        ({"missing": 9}, "cut short"),
+        ({"status": "slow"}, "no response in 1 s"),
+    ],
 )
 def test_a_failure_is_never_hidden_by_the_cache(sources, serve, state, part):
     server = serve()

@@ -1,4 +1,4 @@
-"""Settings take secrets from the environment as `${NAME}`. No secret reaches a message, the cache or a page."""
+"""Expands `${NAME}` in settings from the environment, and keeps the values out of error messages."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from urllib.parse import unquote
 
 from dmgen.errors import DmError
 
@@ -13,38 +14,46 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _MIN_WORD_LENGTH = 3
 
 
-def expand_variables(template: str, home: str) -> str:
-    def value(found: re.Match[str]) -> str:
-        if not (given := os.environ.get(found[1], "").strip()):
-            raise DmError(f"{home} needs the environment variable {found[1]}, which is not set")
-        return given
+def expand_variables(template: str, settings_location: str) -> str:
+    """Replace each `${NAME}` with that environment variable, which must be set."""
 
-    return _VARIABLE.sub(value, template)
+    def lookup(match: re.Match[str]) -> str:
+        if not (value := os.environ.get(match[1], "").strip()):
+            raise DmError(f"{settings_location} needs the environment variable {match[1]}, which is not set")
+        return value
+
+    return _VARIABLE.sub(lookup, template)
 
 
 def secret_values(*templates: str) -> list[str]:
-    return [os.environ.get(name, "").strip() for each in templates for name in _VARIABLE.findall(each)]
+    """Return the values of the variables that these settings use."""
+    return [os.environ.get(name, "").strip() for template in templates for name in _VARIABLE.findall(template)]
 
 
 def public_url(template: str) -> str:
-    """A URL as it is written in the settings, without its user, password and query."""
+    """Return a URL from the settings without its user, password and query."""
     return re.sub(r"(?s)(?<=://)[^/]*@|[?#].*", "", template)
+
+
+def mask_text(text: str, *templates: str) -> str:
+    """Replace the secrets of these settings with `***`: their variables, and the login and query of a URL.
+
+    Libraries quote their input whole or in pieces, so each word of a secret is masked too.
+    """
+    secrets = secret_values(*templates)
+    for template in templates:
+        secrets += re.findall(r"(?<=://)[^/]*@|\?.*", _VARIABLE.sub("", template))
+    secrets += map(unquote, list(secrets))
+    words = {word for secret in secrets for word in (secret, *re.split(r"[\s:/@?&=]", secret))}
+    masked = sorted((word for word in words if len(word) >= _MIN_WORD_LENGTH), key=len, reverse=True)
+    pattern = "|".join(rf"(?<![A-Za-z]){re.escape(word)}(?![A-Za-z])" for word in masked)
+    return re.sub(pattern, "***", text) if masked else text
 
 
 @contextmanager
 def mask_secrets(*templates: str) -> Iterator[None]:
-    """Libraries quote what they were given, whole or in pieces, so every word of a secret is taken out of a fault."""
+    """Apply `mask_text` to the message of any error that the block raises."""
     try:
         yield
     except DmError as error:
-        from urllib.parse import unquote
-
-        secrets = secret_values(*templates)
-        secrets += [
-            found for each in templates for found in re.findall(r"(?<=://)[^/]*@|\?.*", _VARIABLE.sub("", each))
-        ]
-        secrets += map(unquote, list(secrets))
-        words = {word for each in secrets for word in (each, *re.split(r"[\s:/@?&=]", each))}
-        hidden = sorted((word for word in words if len(word) >= _MIN_WORD_LENGTH), key=len, reverse=True)
-        pattern = "|".join(rf"(?<![A-Za-z]){re.escape(word)}(?![A-Za-z])" for word in hidden) or "(?!)"
-        raise DmError(re.sub(pattern, "***", error.message), error.span, error.hint) from None
+        raise DmError(mask_text(error.message, *templates), error.span, error.hint) from None

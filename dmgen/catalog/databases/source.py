@@ -44,7 +44,7 @@ class DatabaseSource(PolledSource):
     def is_remote(self) -> bool:
         return bool(_POSTGRES.match(self._address()))
 
-    def fetch(self) -> ParsedTable:
+    def fetch(self, etag: str) -> tuple[ParsedTable, str]:
         from dmgen.formats.inference.typed_table import build_typed_table, read_files
 
         check_read_settings("database", self.settings, self.settings_location)
@@ -55,12 +55,14 @@ class DatabaseSource(PolledSource):
             uri = f"postgresql://{address[scheme.end() :]}"
             with mask_secrets(self.settings.database or ""):
                 jobs = read_postgres(uri, self.settings.sql, self.settings.timeout, request, self._since_condition())
-                return build_typed_table(jobs, request)
+                return build_typed_table(jobs, request), ""
 
         from dmgen.formats.sqlite import read_sqlite
 
         source = InputFile(self._sqlite_path(address), f"the database of {self.id}", FileContent(0, b""))
-        return read_files(partial(read_sqlite, sql=self.settings.sql, where=self._since_condition()), [source], request)
+        return read_files(
+            partial(read_sqlite, sql=self.settings.sql, where=self._since_condition()), [source], request
+        ), ""
 
     def _since_condition(self) -> str | None:
         if not self.since:

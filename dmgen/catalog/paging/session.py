@@ -1,4 +1,4 @@
-"""The requests of one source: each gets the credentials that its server may see, and is revalidated from the cache."""
+"""Requests the pages of one source, with the right credentials for each server, and revalidates cached pages."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import codecs
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
+from email.message import Message
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -16,7 +18,8 @@ from dmgen.catalog.access.secrets import expand_variables, mask_secrets, public_
 from dmgen.catalog.paging.signals import PAGING_HEADERS
 from dmgen.catalog.source import UnavailableError
 from dmgen.errors import DmError
-from dmgen.http.client import Download, RequestError, basic_auth_header, is_same_origin
+from dmgen.http.client import basic_auth_header, is_same_origin
+from dmgen.http.download import Download, HttpStatusError
 from dmgen.settings.service import PLACEHOLDER
 
 # MERGED: Filling in the names in braces of a URL from the settings.
@@ -94,7 +97,7 @@ class HttpSession:
     def _get(self, url: str, headers: dict[str, str], use_cache: bool) -> PageResponse | RejectedRequest:
         try:
             return self._revalidate(url, headers, use_cache)
-        except RequestError as failure:
+        except HttpStatusError as failure:
             if failure.status not in (*_GONE, *_OUT_OF_RANGE):
                 raise
             return RejectedRequest(failure.message, failure.status in _GONE, b"_invalid_page_number" in failure.body)
@@ -127,11 +130,25 @@ class HttpSession:
             return PageResponse(cached, *rest)._replace(is_cached=True)
         paging = {name: ", ".join(map(str, found)) for name in PAGING_HEADERS if (found := reply.headers.get_all(name))}
         moved_to = None if public_url(reply.url) == public_url(url) else public_url(reply.url)
-        response = PageResponse(reply.body, reply.media_type, moved_to, paging, reply.status, charset=_charset(reply))
-        if reply.conditions:
-            record = json.dumps([reply.conditions, reply.body.name, *response[1:]])
+        response = PageResponse(
+            reply.body, reply.headers.get_content_type(), moved_to, paging, reply.status, charset=_charset(reply)
+        )
+        if conditions := _conditional_headers(reply.headers):
+            record = json.dumps([conditions, reply.body.name, *response[1:]])
             self._store.put(key, b"" if self._holds_secret(record) else record.encode())
         return response
+
+
+def _conditional_headers(headers: Message) -> dict[str, str]:
+    """Return the request headers that ask whether a response with these headers has changed."""
+    if etag := headers["ETag"]:
+        return {"If-None-Match": etag}
+    # Last-Modified counts whole seconds, so it cannot validate a file that was written just before it was sent.
+    try:
+        age = parsedate_to_datetime(headers["Date"]) - parsedate_to_datetime(headers["Last-Modified"])
+    except (TypeError, ValueError):
+        return {}
+    return {"If-Modified-Since": headers["Last-Modified"]} if age.total_seconds() > 60 else {}
 
 
 def _charset(reply: Download) -> str | None:

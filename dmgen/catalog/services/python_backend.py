@@ -176,11 +176,7 @@ class PythonSource(PolledSource):
             return None
         return digest(self.cache_key_parts(), self._call("tell the version of", self.table.version, repr))
 
-    def fetch_if_changed(self, tag: str) -> tuple[ParsedTable, str] | None:
-        offered = self.cheap_version() or ""
-        return None if tag and tag == offered else (self.fetch(), offered)
-
-    def fetch(self) -> ParsedTable:
+    def fetch(self, etag: str) -> tuple[ParsedTable, str] | None:
         from dmgen.formats.columnar import store_batches
         from dmgen.formats.readers import check_read_settings
 
@@ -190,8 +186,11 @@ class PythonSource(PolledSource):
             # Even a data frame may have been made from dicts, whose keys differ from row to row.
             return parsed._replace(sparse_columns=tuple(parsed.schema.names))
 
+        version = self.cheap_version() or ""
+        if etag and etag == version:
+            return None
         check_read_settings("Python", self.settings, self.settings_location)
-        return self._call("give", self.table.rows, stored)
+        return self._call("give", self.table.rows, stored), version
 
     def arrow_table(self) -> pa.Table | None:
         if self.settings.max_age:

@@ -1,4 +1,4 @@
-"""The last answer of a source that must be asked, which `max_age` and `--offline` use instead of asking."""
+"""The base class of sources that must be queried to find a change, and the cache behind `max_age` and `--offline`."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from dmgen.formats.parsed_table import ParsedTable
 
 
-def is_within_max_age(asked: float, source: Source) -> bool:
-    return 0 <= time.time() - asked < source.settings.max_age
+def is_within_max_age(fetched_at: float, max_age: float) -> bool:
+    return 0 <= time.time() - fetched_at < max_age
 
 
 def offline_error(source: Source) -> DmError:
@@ -27,7 +27,7 @@ def offline_error(source: Source) -> DmError:
 
 @dataclass
 class PolledSource(Source):
-    """A source with no version of its own: only its rows can tell whether they changed."""
+    """A source whose version is a digest of its rows, such as a database query or a Python function."""
 
     _rows: SourceRows | None = field(default=None, init=False)
 
@@ -35,19 +35,16 @@ class PolledSource(Source):
     version_reads_rows = True
 
     def is_remote(self) -> bool:
-        """Whether it is out of reach offline."""
+        """Return whether `--offline` must use the cached rows."""
         return False
 
     @abstractmethod
     def cache_key_parts(self) -> object:
-        """All that decides the answer. Only its hash is kept."""
+        """Return everything that decides the rows. It may hold secrets, since only its digest is stored."""
 
     @abstractmethod
-    def fetch(self) -> ParsedTable: ...
-
-    def fetch_if_changed(self, tag: str) -> tuple[ParsedTable, str] | None:
-        """The rows and the source's own tag for them, or None if `tag` is that of the last answer and still holds."""
-        return self.fetch(), ""
+    def fetch(self, etag: str) -> tuple[ParsedTable, str] | None:
+        """Return the rows with the source's ETag for them (empty if it has none), or None if `etag` is current."""
 
     def version(self) -> str:
         return self.rows().version
@@ -57,21 +54,23 @@ class PolledSource(Source):
         return self._rows
 
     def _cached_or_fetched(self) -> SourceRows:
-        from dmgen.formats.parsed_table import cache_table, load_cached_table
+        # URL sources import this module, and need no pyarrow while they are unchanged.
+        from dmgen.formats.parsed_table import cache_table, load_cached_table  # noqa: PLC0415
 
         store, offline = self.context.store, self.context.offline and self.is_remote()
         key = digest("answer", self.id, self.context.timezone, self.cache_key_parts())
-        asked, tag = json.loads(store.get(f"last {key}") or '[0, ""]')
-        is_current = offline or is_within_max_age(asked, self)
-        parsed, fresh = load_cached_table(digest(key, tag), store) if is_current or tag else None, False
+        fetched_at, etag = json.loads(store.get(f"last {key}") or '[0, ""]')
+        is_current = offline or is_within_max_age(fetched_at, self.settings.max_age)
+        parsed = load_cached_table(digest(key, etag), store) if is_current or etag else None
         if parsed is None and offline:
             raise offline_error(self)
+        fetched = None
         if parsed is None or not is_current:
-            asked = time.time()
-            if answer := self.fetch_if_changed(tag if parsed else ""):
-                (parsed, tag), fresh = answer, True
-                cache_table(digest(key, tag), parsed, store)
-            store.put(f"last {key}", json.dumps([asked, tag]).encode())
+            fetched_at = time.time()
+            if fetched := self.fetch(etag if parsed else ""):
+                parsed, etag = fetched
+                cache_table(digest(key, etag), parsed, store)
+            store.put(f"last {key}", json.dumps([fetched_at, etag]).encode())
         assert parsed
-        content = [part.name for part in parsed.parts]
-        return SourceRows(parsed, digest(content, str(parsed.schema), parsed.ambiguities, parsed.notes), fresh)
+        version = digest([part.name for part in parsed.parts], str(parsed.schema), parsed.ambiguities, parsed.notes)
+        return SourceRows(parsed, version, is_fresh=bool(fetched))

@@ -7,18 +7,19 @@ import time
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from dmgen.cache.digests import digest
 from dmgen.cache.fingerprints import file_content
 from dmgen.catalog.access.secrets import expand_variables, public_url
+from dmgen.catalog.paging.listing import Paginator
+from dmgen.catalog.paging.pages import PageReader
+from dmgen.catalog.paging.session import HttpSession, fetch_error
 from dmgen.catalog.sources.files import InputSource
 from dmgen.catalog.sources.polled import is_within_max_age, offline_error
 from dmgen.errors import DmError
 from dmgen.formats.request import InputFile, Progress
-
-if TYPE_CHECKING:
-    from dmgen.http.client import Download
+from dmgen.http.client import DeadlineError
+from dmgen.http.download import Download, download
 
 # The file of a page, and the charset that its server stated.
 _Body = tuple[Path, str | None]
@@ -65,7 +66,7 @@ class UrlSource(InputSource):
         is_cached = 0 < len(bodies) == len(names)
         if self.context.offline and not is_cached:
             raise offline_error(self)
-        if not is_cached or not (self.context.offline or is_within_max_age(asked, self)):
+        if not is_cached or not (self.context.offline or is_within_max_age(asked, settings.max_age)):
             asked = time.time()
             bodies, kind = self._fetch_pages("--offline builds with the copy in the cache" if is_cached else None)
             store.put(key, json.dumps([[(body.name, charset) for body, charset in bodies], kind, asked]).encode())
@@ -75,10 +76,6 @@ class UrlSource(InputSource):
 
     def _fetch_pages(self, hint: str | None) -> tuple[list[_Body], str | None]:
         """Return the pages that hold records, and their format. `hint` is for errors that have none of their own."""
-        from dmgen.catalog.paging.listing import Paginator
-        from dmgen.catalog.paging.pages import PageReader
-        from dmgen.catalog.paging.session import HttpSession, fetch_error
-
         settings, template = self.settings, self.settings.url or ""
         send = partial(self._download, end=time.monotonic() + settings.max_time)
         reader = PageReader(self.id, settings, self.settings_location, self.context)
@@ -98,12 +95,10 @@ class UrlSource(InputSource):
         return [body for body, size in pages if size != 0] or [pages[0][0]], reader.format
 
     def _download(self, url: str, headers: dict[str, str], end: float) -> Download | None:
-        from dmgen.http.client import DeadlineError, download
-
         timeout = self.settings.timeout
         store, progress = self.context.store, Progress(self.context.report_progress, f"downloading {self.id}")
         try:
-            return download(url, headers, timeout, store, progress, deadline=end, seconds_a_megabyte=timeout)
+            return download(url, headers, store, progress, timeout=timeout, deadline=end, seconds_per_megabyte=timeout)
         except DeadlineError:
             cause, key = f"less than a megabyte came in {timeout:,} s", "timeout"
             if time.monotonic() >= end:

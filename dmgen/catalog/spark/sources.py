@@ -46,7 +46,7 @@ def _cached_lookup(source: Source, question: object, ask: Callable[[], Any]) -> 
     """The cluster's answer, or its last one within `max_age` and offline."""
     store, key = source.context.store, digest("cluster", source.context.settings.engine, question)
     asked, answer = json.loads(store.get(key) or "[0, null]")
-    if answer is None or not (source.context.offline or is_within_max_age(asked, source)):
+    if answer is None or not (source.context.offline or is_within_max_age(asked, source.settings.max_age)):
         store.put(key, json.dumps([time.time(), answer := ask()]).encode())
     return answer
 

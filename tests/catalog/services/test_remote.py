@@ -236,7 +236,9 @@ def test_a_stream_that_stops_is_an_error_and_never_a_short_table(stand_in, frami
     assert near.query('Count(Table("R.t"))') == 300
     for cut in [0, 3, 60, *ends, ends[0] + 4, ends[1] - 9, len(body) - 1]:
         stand_in(lambda write, _, cut=cut: write(FRAMINGS[framing](body[:cut])))
-        assert re.search("The service R .* stopped before its reply was whole", near.query_error('Count(Table("R.t"))'))
+        assert re.search(
+            "The service R .* stopped before its response was complete", near.query_error('Count(Table("R.t"))')
+        )
 
 
 def test_a_slow_service_meets_its_time_limit(stand_in):
@@ -279,7 +281,7 @@ def test_json_with_no_end_meets_its_limit(stand_in):
         while not over.is_set():
             write(b" " * 2**20)
 
-    assert "its reply is over the limit of 16 MB" in stand_in(send).query_error('Table("R.t")')
+    assert "its response is over the limit of 16 MB" in stand_in(send).query_error('Table("R.t")')
 
 
 def test_a_service_that_is_down_fails_only_its_users(project):
