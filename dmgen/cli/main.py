@@ -8,8 +8,9 @@ import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 from dmgen import __version__
 from dmgen.cli.commands import build, fetch, query, serve, user
@@ -29,14 +30,22 @@ def build_parser() -> ArgumentParser:
     return parser
 
 
-def run(argv: Sequence[str]) -> int:
-    """Run one command line in this process, and return its exit status."""
+def run(argv: Sequence[str], output: TextIO | None = None) -> int:
+    """Run one command line in this process, and return its exit status.
+
+    A command writes its results to `arguments.output`. While it runs, `sys.stdout` is standard error, so that what a
+    project's Python code prints cannot end up among the results.
+    """
+    output = output or sys.stdout
     if not argv:
         build_parser().print_help(sys.stderr)
         return 2
-    arguments = build_parser().parse_args(argv)
+    with redirect_stdout(output):
+        arguments = build_parser().parse_args(argv)
+    arguments.output = output
     try:
-        arguments.run(arguments)
+        with redirect_stdout(sys.stderr):
+            arguments.run(arguments)
     except (DmError, DmErrors) as error:
         count = len(error.errors) if isinstance(error, DmErrors) else 1
         print(error, *([f"{count} errors"] if count > 1 else []), sep="\n\n", file=sys.stderr)
@@ -54,12 +63,14 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A build makes many objects and little garbage. Collecting less often saves 2 to 4% of its CPU time.
     gc.set_threshold(100_000, 20, 100)
+    # A service's threads may go on printing after the command has returned.
+    output, sys.stdout = sys.stdout, sys.stderr
     try:
-        status = run(sys.argv[1:])
-        sys.stdout.flush()
+        status = run(sys.argv[1:], output)
+        output.flush()
     except BrokenPipeError:
         # The other end of the pipe has read enough, as `head` does.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), output.fileno())
         status = 0
     # Skip the garbage collection at exit, which takes 5% of a small or unchanged build.
     gc.freeze()

@@ -13,6 +13,7 @@ from prompt_toolkit.formatted_text.utils import split_lines
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.lexers import Lexer
+from prompt_toolkit.output import create_output
 
 from dmgen.cli.common import log
 from dmgen.cli.terminal import TerminalConsole
@@ -56,6 +57,7 @@ def run_prompt(terminal: TerminalConsole) -> None:
         complete_in_thread=True,
         complete_while_typing=False,
         history=_history(terminal.folder),
+        output=create_output(terminal.output),
     )
     log("Tab completes, a function's name shows its manual, Ctrl+C stops a query and Ctrl+D leaves.")
     while not terminal.has_exited:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from io import BufferedIOBase
 from pathlib import Path
+from typing import TextIO
 
 from dmgen.cli.common import log
 from dmgen.errors import DmError, DmErrors
@@ -27,7 +27,8 @@ _MAX_CHART_FILES = 20
 
 
 class TerminalConsole:
-    def __init__(self, root: Path, options: ProjectOptions, program: str | None) -> None:
+    def __init__(self, root: Path, options: ProjectOptions, program: str | None, output: TextIO) -> None:
+        self.output = output
         self.max_rows = MAX_CONSOLE_ROWS
         self.has_exited = False
         self._options = options
@@ -91,10 +92,10 @@ class TerminalConsole:
         self._earlier, self._last = [*earlier, text] if reply.defines else earlier, (text, earlier)
 
     def _print(self, value: PrintedValue) -> None:
-        print(printed_text(value._replace(rows=value.rows[: self.max_rows])))
+        print(printed_text(value._replace(rows=value.rows[: self.max_rows])), file=self.output)
         if value.shape != "scalar" and (rest := row_count_summary(len(value.rows), self.max_rows, MAX_CONSOLE_ROWS)):
-            print(f"({rest})")
-        sys.stdout.flush()
+            print(f"({rest})", file=self.output)
+        self.output.flush()
 
     def _draw(self, run: ProjectRun, program: Program) -> None:
         """A terminal gets the rows that a visualization shows, and a link to a page that draws it."""

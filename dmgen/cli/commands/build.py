@@ -91,4 +91,4 @@ def _check(arguments: Namespace) -> None:
 def _explain(arguments: Namespace) -> None:
     from dmgen.project.commands.explain import explain_build
 
-    print(explain_build(project_of(arguments), arguments.program))
+    print(explain_build(project_of(arguments), arguments.program), file=arguments.output)

@@ -70,7 +70,7 @@ def _interruptible_fetch() -> Iterator[None]:
 def _auto(arguments: Namespace) -> None:
     from dmgen.automation import rounds, workflow
 
-    root, report = project_of(arguments).root, partial(print, flush=True)
+    root, report = project_of(arguments).root, partial(print, file=arguments.output, flush=True)
     if arguments.workflow:
         path, secrets = workflow.write_workflow(root)
         log(f"Wrote {path}.\nGive the repository these secrets: {', '.join(secrets)}. The first is a long random text.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
+from contextlib import redirect_stdout
 from io import BufferedIOBase
 from typing import cast
 
@@ -38,7 +39,8 @@ def _query(arguments: Namespace) -> None:
 
     with ProjectRun(project_of(arguments)) as run:
         program = run.evaluate_query(sys.stdin.read() if arguments.text == "-" else arguments.text)
-        print_values(run, program, arguments.format)
+        with redirect_stdout(arguments.output):
+            print_values(run, program, arguments.format)
 
 
 def _run(arguments: Namespace) -> None:
@@ -47,14 +49,15 @@ def _run(arguments: Namespace) -> None:
 
     with ProjectRun(project_of(arguments)) as run:
         [program] = run.programs([run.files.find(arguments.program)])
-        print_values(run, program, "table", whole=True)
+        with redirect_stdout(arguments.output):
+            print_values(run, program, "table", whole=True)
 
 
 def _console(arguments: Namespace) -> None:
     from dmgen.cli.terminal import TerminalConsole
 
-    terminal = TerminalConsole(arguments.root, options_of(arguments), arguments.program)
-    if sys.stdin.isatty() and sys.stdout.isatty():
+    terminal = TerminalConsole(arguments.root, options_of(arguments), arguments.program, arguments.output)
+    if sys.stdin.isatty() and arguments.output.isatty():
         from dmgen.cli.prompt import run_prompt
 
         run_prompt(terminal)
@@ -70,9 +73,9 @@ def _tables(arguments: Namespace) -> None:
     with ProjectRun(project_of(arguments)) as run:
         listing, errors = list_tables(run)
     if arguments.format == "table":
-        print(*format_table_list(listing.rows), sep="\n")
+        print(*format_table_list(listing.rows), sep="\n", file=arguments.output)
     else:
-        print_value(listing, arguments.format, sys.stdout, whole=True)
+        print_value(listing, arguments.format, arguments.output, whole=True)
     for table in run.tables.loaded.values() if arguments.causes else ():
         for warning in (*table.notes, *(ambiguity.message for ambiguity in table.ambiguities.values())):
             log(f"note: {table.id}: {warning}")

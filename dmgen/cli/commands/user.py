@@ -40,7 +40,7 @@ def _user(arguments: Namespace) -> None:
         _remove(arguments.root, arguments.name)
     else:
         for name in account_names(arguments.root):
-            print(name)
+            print(name, file=arguments.output)
 
 
 def _add(root: Path, name: str, *, returning: bool) -> None:
