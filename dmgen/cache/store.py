@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
 import math
 import os
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -99,7 +101,7 @@ class CacheStore:
 
     def scratch(self) -> IO[bytes]:
         """Open an anonymous temporary file, in the cache if possible, since the system's folder may be in memory."""
-        import tempfile
+        import tempfile  # noqa: PLC0415 (most builds need no temporary file)
 
         with suppress(OSError):
             self._create_directory()
@@ -109,7 +111,7 @@ class CacheStore:
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
         """Wait until no other process or thread holds the lock with this name, and hold it."""
-        from filelock import FileLock
+        from filelock import FileLock  # noqa: PLC0415 (slow to import, and an unchanged build takes no lock)
 
         with ExitStack() as held:
             # A cache that cannot be written must not stop a build.
@@ -160,8 +162,6 @@ class CacheStore:
         """Remove the engine's spill folders that killed builds left behind."""
         for folder in self.directory.glob("spill-*"):
             if all(time.time() - each.stat().st_mtime > _ABANDONED_SECONDS for each in (folder, *folder.iterdir())):
-                import shutil
-
                 shutil.rmtree(folder)
 
     def _create_directory(self) -> None:
@@ -204,9 +204,8 @@ def _verification_key(name: str) -> str:
 
 @cache
 def _fallback_folder() -> Path:
-    import atexit
-    import shutil
-    import tempfile
+    """Return a temporary folder for the files that the cache cannot take. It is removed at exit."""
+    import tempfile  # noqa: PLC0415 (most builds need no temporary file)
 
     folder = tempfile.mkdtemp(prefix="dmgen-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)

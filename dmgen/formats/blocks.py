@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import gzip
 import re
 import sys
 import zlib
@@ -31,8 +32,6 @@ _UTF8_ACCENT = re.compile(rb"[A-Za-z]\xc3[\x80-\xbf]|\xc3[\x80-\xbf][a-z]")
 
 def raw_blocks(source: InputFile, request: ReadRequest, size: int | None = None) -> Iterator[bytes]:
     """Yield the bytes of the file, or of its split, and report the progress."""
-    import gzip
-
     with source.path.open("rb") as file:
         stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
         done, end = (file.seek(source.split.start), source.split.end) if source.split else (0, sys.maxsize)
@@ -97,7 +96,7 @@ def _line_at(offset: int, source: InputFile, request: ReadRequest) -> int:
 
 
 def _detect_encoding(block: bytes, stated: str | None) -> str:
-    import chardet
+    import chardet  # noqa: PLC0415 (ASCII files do not need it)
 
     # Only distinct cells that are not plain ASCII are evidence. UTF-16 and UTF-32 cannot be cut into cells.
     is_wide = b"\0" in block[:_CONTEXT_SIZE] or block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))

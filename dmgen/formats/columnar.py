@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from dmgen.errors import DmError
 from dmgen.formats.arrays import matches, string_array
@@ -21,8 +22,6 @@ _PARTITION_TYPES = {"-?(?:0|[1-9][0-9]{0,17})": pa.int64(), "[0-9]{4}-[0-9]{2}-[
 
 def read_parquet(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
     """Read Parquet files as one table. They are used in place if possible, and otherwise copied to one schema."""
-    import pyarrow.parquet as pq
-
     schemas = [read_footer(source)[0] for source in inputs]
     if can_read_in_place(inputs, schemas):
         return ParsedTable(schemas[0], tuple(source.path for source in inputs))
@@ -43,8 +42,6 @@ def can_read_in_place(inputs: list[InputFile], schemas: list[pa.Schema]) -> bool
 
 def read_footer(source: InputFile) -> tuple[pa.Schema, int]:
     """Return the schema and the row count of a Parquet file."""
-    import pyarrow.parquet as pq
-
     with _reporting_errors(source, "Parquet"), source.path.open("rb") as file:
         # Parquet has no timestamps in seconds, so that unit marks the INT96 columns.
         opened = pq.ParquetFile(file, coerce_int96_timestamp_unit="s")

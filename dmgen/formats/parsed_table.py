@@ -42,7 +42,7 @@ class ParsedTable(NamedTuple):
 
 def write_part(table: pa.Table, store: CacheStore, plain_columns: tuple[str, ...] = ()) -> Path:
     """Write a table to the cache as a Parquet file. Strings are dictionary-encoded, except in `plain_columns`."""
-    import pyarrow.parquet as pq
+    import pyarrow.parquet as pq  # noqa: PLC0415 (a build whose tables are all cached writes no Parquet)
 
     strings = [each.name for each in table.schema if each.type == pa.string() or pa.types.is_dictionary(each.type)]
     # Queries skip row groups by dates and numbers. Statistics of strings cost more to write than they save.

@@ -47,7 +47,7 @@ def read_postgres(
 ) -> Iterator[ChunkJob]:
     """Yield the rows of `sql`, or of the table in the settings. Errors may quote the URI, so the caller redacts it."""
     try:
-        import adbc_driver_postgresql
+        import adbc_driver_postgresql  # noqa: PLC0415 (an optional dependency)
     except ImportError:
         raise DmError("Reading PostgreSQL needs its driver.", hint='pip install "dmgen[postgres]"') from None
 

@@ -1,9 +1,10 @@
-"""The reader of each format. Each is imported only when it is needed."""
+"""The table of file formats, with the reader of each and the settings that it takes."""
 
 from __future__ import annotations
 
 from dataclasses import fields
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dmgen.errors import DmError
 from dmgen.formats.request import InputFile, ReadRequest
@@ -12,74 +13,62 @@ from dmgen.settings.service import ReadSettings
 if TYPE_CHECKING:
     from dmgen.formats.parsed_table import ParsedTable
 
+
+class FormatReader(NamedTuple):
+    """How a format is read. Functions are named as "module:function", so that only the readers in use are imported."""
+
+    # Takes the same arguments as `read_table`.
+    read: str
+    settings: tuple[str, ...] = ()
+    # For a format that holds several tables. It takes the same arguments as `list_tables`, and must not load Arrow.
+    list_tables: str = ""
+
+
 _TYPE_SETTINGS = ("date_format", "earliest_year", "null", "types")
 _TABULAR_SETTINGS = (*_TYPE_SETTINGS, "decimal", "header", "footer", "skip")
+_DATABASE_SETTINGS = (*_TYPE_SETTINGS, "table")
 _CSV_SETTINGS = (*_TABULAR_SETTINGS, "encoding", "delimiter", "quote", "short_rows")
 _JSON_SETTINGS = (*_TYPE_SETTINGS, "encoding", "records")
-_SETTINGS = {
-    "csv": _CSV_SETTINGS,
-    "tsv": _CSV_SETTINGS,
-    "xlsx": (*_TABULAR_SETTINGS, "sheet"),
-    "json": _JSON_SETTINGS,
-    "jsonl": _JSON_SETTINGS,
-    "xlog": (*_TYPE_SETTINGS, "encoding", "decimal"),
-    "sql": (*_TYPE_SETTINGS, "encoding", "table"),
-    "sqlite": (*_TYPE_SETTINGS, "table"),
-    "database": (*_TYPE_SETTINGS, "table"),
-    "access-log": ("encoding", "log_format"),
+
+READERS = {
+    "csv": FormatReader("tabular.csv_reader:read_csv_files", _CSV_SETTINGS),
+    "tsv": FormatReader("tabular.csv_reader:read_csv_files", _CSV_SETTINGS),
+    "json": FormatReader("json.reader:read_json", _JSON_SETTINGS),
+    "jsonl": FormatReader("json.reader:read_json", _JSON_SETTINGS),
+    "parquet": FormatReader("columnar:read_parquet"),
+    "arrow": FormatReader("columnar:read_arrow"),
+    "xlsx": FormatReader(
+        "tabular.sheet_reader:read_workbooks", (*_TABULAR_SETTINGS, "sheet"), "tabular.workbook:sheet_names"
+    ),
+    "sqlite": FormatReader("sqlite:read_sqlite_files", _DATABASE_SETTINGS, "sqlite_file:sqlite_table_names"),
+    "sql": FormatReader(
+        "sql_dumps.reader:read_dumps", (*_DATABASE_SETTINGS, "encoding"), "sql_dumps.definitions:dump_table_names"
+    ),
+    "access-log": FormatReader("logs.access_log:read_access_log", ("encoding", "log_format")),
+    "xlog": FormatReader("logs.xlog:read_xlog", (*_TYPE_SETTINGS, "encoding", "decimal")),
 }
 
 
-def check_read_settings(kind: str, settings: ReadSettings, home: str) -> None:
-    """A setting that would do nothing is refused, since its author counts on it."""
-    defaults = ReadSettings()
-    for name in (each.name for each in fields(ReadSettings) if each.name not in ("format", *_SETTINGS.get(kind, ()))):
-        if getattr(settings, name) != getattr(defaults, name):
-            raise DmError(f"`{name}` under {home} does not apply to {kind} tables.", hint="remove it")
-
-
 def read_table(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
-    """Files of one format, as one table."""
-    match request.settings.format:
-        case "parquet" | "arrow" as kind:
-            from dmgen.formats.columnar import read_arrow, read_parquet
-
-            return read_parquet(inputs, request) if kind == "parquet" else read_arrow(inputs, request)
-        case "access-log":
-            from dmgen.formats.logs.access_log import read_access_log
-
-            return read_access_log(inputs, request)
-        case "json" | "jsonl":
-            from dmgen.formats.json.reader import read_json
-
-            return read_json(inputs, request)
-        case "xlog":
-            from dmgen.formats.logs.xlog import read_xlog
-
-            return read_xlog(inputs, request)
-        case "xlsx":
-            from dmgen.formats.tabular.workbook import read_sheet as reader
-        case "sqlite":
-            from dmgen.formats.sqlite import read_sqlite as reader
-        case "sql":
-            from dmgen.formats.sql_dumps.reader import read_dump as reader
-        case _:
-            from dmgen.formats.tabular.csv_reader import read_csv as reader
-    from dmgen.formats.inference.typed_table import read_files
-
-    return read_files(reader, inputs, request)
+    """Read files of the format in the request's settings as one table."""
+    table: ParsedTable = _load(READERS[request.settings.format or "csv"].read)(inputs, request)
+    return table
 
 
 def list_tables(source: InputFile, request: ReadRequest) -> list[str]:
-    """The sheets of a workbook, or the tables of a database file or a dump."""
-    if request.settings.format == "xlsx":
-        from dmgen.formats.tabular.workbook import sheet_names
+    """Return the sheets of a workbook, or the tables of a SQLite file or a dump."""
+    return list(_load(READERS[request.settings.format or "sql"].list_tables)(source, request))
 
-        return sheet_names(source)
-    if request.settings.format == "sqlite":
-        from dmgen.formats.sqlite import sqlite_table_names
 
-        return sqlite_table_names(source)
-    from dmgen.formats.sql_dumps import definitions
+def check_read_settings(kind: str, settings: ReadSettings, location: str) -> None:
+    """Reject a setting that would have no effect. `kind` is a format, "database", or a source that is not parsed."""
+    allowed = READERS[kind].settings if kind in READERS else _DATABASE_SETTINGS if kind == "database" else ()
+    defaults = ReadSettings()
+    for name in (each.name for each in fields(ReadSettings) if each.name not in ("format", *allowed)):
+        if getattr(settings, name) != getattr(defaults, name):
+            raise DmError(f"`{name}` under {location} does not apply to {kind} tables.", hint="remove it")
 
-    return definitions.dump_table_names(source, request)
+
+def _load(reference: str) -> Any:
+    module, _, function = reference.partition(":")
+    return getattr(import_module(f"dmgen.formats.{module}"), function)

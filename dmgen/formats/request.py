@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -107,8 +108,6 @@ def toml_key(name: str) -> str:
 
 
 def toml_string(value: str) -> str:
-    import json
-
     return json.dumps(value[: _MAX_QUOTED_LENGTH * 4], ensure_ascii=False)
 
 

@@ -1,48 +1,41 @@
-"""Reads a table or a query from a SQLite file, which is only ever opened read-only."""
+"""Reads a table or a query from a SQLite file, through ADBC."""
 
 from __future__ import annotations
 
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
+
+import adbc_driver_manager as adbc
+import adbc_driver_sqlite
+import numpy as np
+import pyarrow as pa
 
 from dmgen.errors import DmError, suggest
+from dmgen.formats.arrays import normalize_nfc
+from dmgen.formats.inference.chunk import Chunk, FieldPath, SourceType
+from dmgen.formats.inference.typed_table import ChunkJob, read_files
 from dmgen.formats.names import unique_column_names
+from dmgen.formats.parsed_table import ParsedTable
 from dmgen.formats.request import InputFile, ReadRequest
 from dmgen.formats.sql_text import add_condition, quote_identifier
+from dmgen.formats.sqlite_file import open_sqlite, read_only_uri, sqlite_table_names
 from dmgen.language import limits
-
-if TYPE_CHECKING:
-    from dmgen.formats.inference.chunk import FieldPath, SourceType
-    from dmgen.formats.inference.typed_table import ChunkJob
 
 _ROWS_PER_BATCH = 50_000
 # A SQLite column may mix types from row to row, so all values are read as text. `quote` keeps every digit of a real.
 _AS_TEXT = "CASE typeof({0}) WHEN 'real' THEN quote({0}) WHEN 'blob' THEN hex({0}) ELSE CAST({0} AS TEXT) END"
 
 
-def sqlite_table_names(source: InputFile) -> list[str]:
-    with open_sqlite(source) as database:
-        listed = database.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name")
-        return [name for (name,) in listed if not name.startswith("sqlite_")]
+def read_sqlite_files(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
+    return read_files(read_sqlite, inputs, request)
 
 
 def read_sqlite(
     source: InputFile, request: ReadRequest, notes: list[str], sql: str | None = None, where: str | None = None
 ) -> Iterator[ChunkJob]:
     """Yield the rows of `sql`, or of the table in the settings. `where` is a condition that the rows must meet."""
-    # Listing a file's tables must not load Arrow.
-    import adbc_driver_manager as adbc
-    import adbc_driver_sqlite
-    import numpy as np
-    import pyarrow as pa
-
-    from dmgen.formats.arrays import normalize_nfc
-    from dmgen.formats.inference.chunk import Chunk
-
     query = add_condition((sql or _select_all(source, request)).strip().rstrip(";"), where)
     with open_sqlite(source) as database:
         _check_recursion_ends(database, query, source)
@@ -80,7 +73,7 @@ def read_sqlite(
 
 
 def _select_all(source: InputFile, request: ReadRequest) -> str:
-    names = sqlite_table_names(source)
+    names = sqlite_table_names(source, request)
     name = request.settings.table or (names[0] if len(names) == 1 else None)
     if name is None:
         raise DmError(f"{source.display_path} has {len(names)} tables.", hint=request.setting_hint("table"))
@@ -112,16 +105,3 @@ def _check_recursion_ends(database: sqlite3.Connection, query: str, source: Inpu
         limit = f"the limit of {limits.RECURSIVE_SQL_SECONDS} seconds"
         raise DmError(f"A recursive query of {source.display_path} runs past {limit}.") from None
     database.set_progress_handler(None, 0)
-
-
-def read_only_uri(source: InputFile) -> str:
-    return f"{source.path.absolute().as_uri()}?mode=ro"
-
-
-@contextmanager
-def open_sqlite(source: InputFile) -> Iterator[sqlite3.Connection]:
-    try:
-        with closing(sqlite3.connect(read_only_uri(source), uri=True)) as database:
-            yield database
-    except (sqlite3.Error, UnicodeDecodeError) as error:
-        raise DmError(f"{source.display_path} cannot be read as a SQLite database: {error}.") from None

@@ -36,7 +36,7 @@ def _timezone(value: object) -> str:
     if (name := text(value)) == "UTC":
         return name
     # The package's list is the same on every machine, and has no "localtime".
-    import tzdata
+    import tzdata  # noqa: PLC0415 (only a project with a time zone needs it)
 
     zones = Path(tzdata.__file__).with_name("zones").read_text(encoding="utf-8").split()
     if name not in zones:

@@ -28,7 +28,7 @@ def read_toml(path: Path, display_path: str, parse: SettingParser[T]) -> T:
     except UnicodeDecodeError:
         raise DmError(f"{display_path} is not UTF-8 text.", hint="save it as UTF-8") from None
 
-    import tomllib
+    import tomllib  # noqa: PLC0415 (a project with no settings files does not need it)
 
     try:
         return parse(tomllib.loads(content))

@@ -6,6 +6,9 @@ import io
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
+from urllib.parse import quote
+
+from pyarrow import fs
 
 from dmgen.cache.digests import BLOCK_SIZE, FileContent
 from dmgen.formats.request import FileChangedError, InputFile
@@ -28,10 +31,6 @@ class RemoteFile:
     may_grow: bool = False
 
     def open(self, mode: str = "rb") -> io.BufferedReader:
-        from urllib.parse import quote
-
-        from pyarrow import fs
-
         scheme, _, rest = self.location.partition(":")
         if scheme == "file":
             system, path = fs.LocalFileSystem(), rest

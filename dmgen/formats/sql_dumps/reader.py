@@ -12,8 +12,9 @@ import numpy as np
 from dmgen.errors import DmError, pluralize, suggest
 from dmgen.formats.arrays import normalize_nfc, string_array
 from dmgen.formats.inference.chunk import Chunk, FieldPath, SourceType
-from dmgen.formats.inference.typed_table import ChunkJob
+from dmgen.formats.inference.typed_table import ChunkJob, read_files
 from dmgen.formats.names import unique_column_names
+from dmgen.formats.parsed_table import ParsedTable
 from dmgen.formats.request import InputFile, ReadRequest, quote_value
 from dmgen.formats.sql_dumps.definitions import (
     ColumnDefinition,
@@ -38,7 +39,11 @@ _MAY_CONFLICT = re.compile(r"(?i)REPLACE\b|INSERT\s+(?:\w+\s+)?(?:REPLACE|IGNORE
 _BOOLEANS = {"t": "true", "f": "false", "1": "true", "0": "false"}
 
 
-def read_dump(source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
+def read_dumps(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
+    return read_files(_read_dump, inputs, request)
+
+
+def _read_dump(source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
     """Yield the chunks of the table that the settings name, or of the dump's only table."""
     name = request.settings.table
     if not name:

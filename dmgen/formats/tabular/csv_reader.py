@@ -30,7 +30,8 @@ from dmgen.formats.arrays import (
 )
 from dmgen.formats.blocks import MAX_RECORD_SIZE, text_blocks
 from dmgen.formats.inference.chunk import Chunk
-from dmgen.formats.inference.typed_table import MAX_COLUMNS, ChunkJob
+from dmgen.formats.inference.typed_table import MAX_COLUMNS, ChunkJob, read_files
+from dmgen.formats.parsed_table import ParsedTable
 from dmgen.formats.request import FileSplit, InputFile, ReadRequest
 from dmgen.formats.tabular.csv_parser import (
     PADDING,
@@ -53,6 +54,10 @@ TAIL_ROWS = 80
 _HEAD_SIZE = 1 << 20
 _NOT_CSV = {"PK\x03\x04": "a workbook or a zip archive", "<!doctype html": "a web page", "<html": "a web page"}
 _LF, _CR = 10, 13
+
+
+def read_csv_files(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
+    return read_files(read_csv, inputs, request)
 
 
 def read_csv(source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
