@@ -14,20 +14,16 @@ from dmgen.formats.request import InputFile, ReadRequest
 
 BLOCK_SIZE = 8 << 20
 MAX_RECORD_SIZE = 64 << 20
-_SAMPLE_SIZE = 200_000
-_CONTEXT_SIZE = 100
 GZIP_MAGIC = b"\x1f\x8b"
 
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_LATIN = ("cp1250", "cp1252", "cp1254", "cp1257")
-_OTHER_SCRIPTS = (
-    *("cp866", "cp874", "cp932", "cp949", "cp1251", "cp1253", "cp1255", "cp1256"),
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{page}" for page in (*range(1250, 1258), 866, 874, 932, 949)),
     *("big5", "euc-jp", "gb18030", "koi8-r", "koi8-u"),
 )
-_NON_LATIN_WORD = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]{3}|(?:[\x81-\x9f][\x40-\xfc]){3}")
-# Western text is by far the most common, and a few accents are weak evidence against it.
-_WESTERN_LEAD = 0.034
-_UTF8_ACCENT = re.compile(rb"[A-Za-z]\xc3[\x80-\xbf]|\xc3[\x80-\xbf][a-z]")
+_SAMPLE_SIZE = 200_000
+# Non-ASCII text with 40 characters on each side. The other columns of a wide row would dilute the evidence.
+_EXCERPT = re.compile(rb"[\t -~]{0,40}+(?:[^\t-~][\t -~]{0,40}+)+")
 
 
 def raw_blocks(source: InputFile, request: ReadRequest, size: int | None = None) -> Iterator[bytes]:
@@ -78,8 +74,8 @@ def decoded_blocks(source: InputFile, request: ReadRequest) -> Iterator[bytes]:
                 text = decoder.decode(block, final=len(block) < BLOCK_SIZE)
             except UnicodeError as error:
                 line = _line_at(start + getattr(error, "start", 0), source, request)
-                cure = f"save it as UTF-8, or {request.setting_hint('encoding')}"
-                raise DmError(f"{source.display_path}, line {line} is not {encoding} text.", hint=cure) from None
+                hint = f"save it as UTF-8, or {request.setting_hint('encoding')}"
+                raise DmError(f"{source.display_path}, line {line} is not {encoding} text.", hint=hint) from None
             if encoding != "utf-8" or pending or decoder.getstate()[0] or text.startswith("\ufeff"):
                 yield (text if start else text.removeprefix("\ufeff")).encode(errors="backslashreplace")
             else:
@@ -95,21 +91,27 @@ def _line_at(offset: int, source: InputFile, request: ReadRequest) -> int:
     return 1 + sum(block.count(b"\n", 0, offset - start) for start, block in blocks)
 
 
-def _detect_encoding(block: bytes, stated: str | None) -> str:
+def _detect_encoding(block: bytes, declared: str | None) -> str:
+    """Return the encoding of a block that is not plain ASCII. `declared` is the charset that its server sent."""
     import chardet  # noqa: PLC0415 (ASCII files do not need it)
 
-    # Only distinct cells that are not plain ASCII are evidence. UTF-16 and UTF-32 cannot be cut into cells.
-    is_wide = b"\0" in block[:_CONTEXT_SIZE] or block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    first = None if is_wide else re.search(rb"[\x80-\xff]", block)
-    sample = block[max(0, first.start() - _CONTEXT_SIZE) if first else 0 :][:_SAMPLE_SIZE]
-    if first:
-        sample = b" ".join({cell: None for cell in re.split(rb'[\t\r\n,;"]', sample) if not cell.isascii()})
-    candidates = _UNICODE + _LATIN + (_OTHER_SCRIPTS if _NON_LATIN_WORD.search(sample) else ())
-    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=candidates)
-    best = max(guesses, key=lambda guess: guess["confidence"] + _WESTERN_LEAD * (guess["encoding"] == "Windows-1252"))
-    encoding = best["encoding"] or "utf-8"
-    # Valid Unicode is certain, whereas many servers state a default charset whatever they send.
-    if stated and not (best["encoding"] or "").lower().startswith("utf"):
-        return stated
-    # UTF-8 with a few stray bytes must fail at the first of them, and not be garbled as a whole.
-    return "utf-8" if encoding.startswith("Windows") and _UTF8_ACCENT.search(sample) else encoding
+    sample = _sample(block)
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    # Detected Unicode overrides the declared charset, because many servers declare a default whatever they send.
+    if encoding.lower().startswith("utf"):
+        return encoding
+    # UTF-8 with a few stray bytes must fail at the first of them, rather than be garbled as a whole.
+    return declared or ("utf-8" if _is_mostly_utf8(sample) else encoding)
+
+
+def _is_mostly_utf8(sample: bytes) -> bool:
+    characters = re.findall(r"[^\x00-\x7f]", sample.decode(errors="replace"))
+    return 2 * characters.count("\ufffd") <= len(characters)
+
+
+def _sample(block: bytes) -> bytes:
+    """Return the parts of a block that show its encoding. UTF-16 and UTF-32, which have NUL bytes, cannot be cut."""
+    if b"\0" in block[:100] or not (first := re.search(rb"[\x80-\xff]", block)):
+        return block
+    start = max(0, first.start() - 40)
+    return b"\n".join(_EXCERPT.findall(block, start, start + _SAMPLE_SIZE))

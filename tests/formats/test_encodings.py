@@ -42,3 +42,16 @@ def test_the_encoding_is_detected(sources, encoding, names, padding):
     cities = ["London"] * padding + names + ["Paris"] * padding
     content = "city,status,n\n" + "".join(f"{city},returned by the customer,1\n" for city in cities)
     assert columns(sources.read(content.encode(encoding)))["city"] == cities
+
+
+def test_the_other_columns_of_a_wide_row_do_not_hide_the_encoding(sources):
+    cities = ["Łódź", "Kraków", "Gdańsk", "Białystok", "Częstochowa"]
+    others = "returned by the customer,warehouse north,john.smith@example.com,Standard Class,Office Supplies,1"
+    content = "city,a,b,c,d,e,n\n" + "".join(f"{city},{others}\n" for city in cities)
+    assert columns(sources.read(content.encode("cp1250")))["city"] == cities
+
+
+@pytest.mark.parametrize("name", ["Köln", "Łódź", "Москва", "東京"])
+def test_utf8_with_a_stray_byte_is_an_error_in_any_script(sources, name):
+    content = f"city,n\n{name},1\n{name},2\n".encode() + "Köln,3\n".encode("cp1252")
+    assert "line 4 is not utf-8 text" in sources.fault(content)
