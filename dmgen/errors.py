@@ -1,4 +1,4 @@
-"""Faults in a project or its data, and how they are shown to its author."""
+"""The errors that dmgen reports about a project or its data, with their locations and hints."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ _MAX_NAMES_LISTED = 12
 
 
 class SourceText(NamedTuple):
-    """A file that a person wrote, with its path as messages show it."""
+    """The text of a file that a person wrote, with its path as error messages show it."""
 
     path: str
     text: str
 
 
 class Span(NamedTuple):
-    """The characters of a source from `start` up to `end`."""
+    """A range of characters in a source file, from `start` up to but not including `end`."""
 
     source: SourceText
     start: int
@@ -39,13 +39,14 @@ class Span(NamedTuple):
         return self.start - self.source.text.rfind("\n", 0, self.start)
 
     def through(self, last: Span) -> Span:
+        """Return the span from the start of this one to the end of `last`."""
         return Span(self.source, self.start, last.end)
 
     def __str__(self) -> str:
         return f"{self.source.path}:{self.line}:{self.column}"
 
     def excerpt(self) -> str:
-        """The first line of the span, with the place underlined."""
+        """Return the first line of the span, numbered and with the span underlined."""
         offset = self.column - 1
         line = self.source.text[self.start - offset :].partition("\n")[0]
         line = "".join(character if character.isprintable() else " " for character in line[: offset + _EXCERPT_WIDTH])
@@ -58,7 +59,10 @@ class Span(NamedTuple):
 
 
 class DmError(Exception):
-    """One fault: its cause in the user's words, its place, and a hint that names the cure."""
+    """An error that the user can fix: a message, its location if known, and a hint that says what to change.
+
+    `context` holds further lines of explanation, which are printed below the hint.
+    """
 
     def __init__(self, message: str, span: Span | None = None, hint: str | None = None) -> None:
         super().__init__(message)
@@ -68,7 +72,7 @@ class DmError(Exception):
         self.context: list[str] = []
 
     def sort_key(self) -> tuple[str, int]:
-        """A key that sorts faults as they stand in the files."""
+        """Return a key that sorts errors by file and position."""
         return (self.span.source.path, self.span.start) if self.span else ("", 0)
 
     def __str__(self) -> str:
@@ -81,11 +85,11 @@ class DmError(Exception):
 
 
 class AccessDenied(DmError):
-    """The viewer may not read a table or a program, though another viewer might."""
+    """The viewer has no permission to read a table or a program, though another viewer might."""
 
 
 class DmErrors(Exception):
-    """Several faults, reported at once. Each shows once, however often it was met."""
+    """Several errors that are reported together. Duplicates are dropped."""
 
     def __init__(self, errors: Iterable[DmError]) -> None:
         self.errors = list({(error.span, error.message): error for error in errors}.values())
@@ -97,7 +101,7 @@ class DmErrors(Exception):
 
 @contextmanager
 def error_location(span: Span | None) -> Iterator[None]:
-    """Give this place to any fault that has none of its own."""
+    """Attach this location to any error from the block that has none yet."""
     try:
         yield
     except DmError as error:
@@ -107,7 +111,7 @@ def error_location(span: Span | None) -> Iterator[None]:
 
 @contextmanager
 def collect_errors(errors: list[DmError]) -> Iterator[None]:
-    """Add any faults to the list, and go on."""
+    """Append any errors from the block to the list, instead of raising them."""
     try:
         yield
     except DmError as error:
@@ -117,7 +121,7 @@ def collect_errors(errors: list[DmError]) -> Iterator[None]:
 
 
 def closest_name(name: str, names: Iterable[str]) -> str | None:
-    """The name that `name` is most likely a misspelling of, or the end of."""
+    """Return the name that `name` most likely misspells, or is the last dotted part of."""
     by_folded = {candidate.casefold(): candidate for candidate in names}
     folded = name.casefold()[:200]
     matches = [each for each in by_folded if each.endswith(f".{folded}")]
@@ -126,7 +130,7 @@ def closest_name(name: str, names: Iterable[str]) -> str | None:
 
 
 def suggest(name: str, names: Iterable[str], plural: str | None = None) -> str | None:
-    """A hint with the nearest name or, given what the names are called, with a list of them."""
+    """Return a "did you mean" hint. If no name is close and `plural` is given, the hint lists the names."""
     known = list(names)
     if match := closest_name(name, known):
         return f"did you mean `{match}`?"
@@ -137,6 +141,7 @@ def suggest(name: str, names: Iterable[str], plural: str | None = None) -> str |
 
 
 def display_width(text: str) -> int:
+    """Return the number of terminal columns that the text takes up."""
     if text.isascii():
         return len(text)
     wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
@@ -144,4 +149,5 @@ def display_width(text: str) -> int:
 
 
 def pluralize(count: int, noun: str) -> str:
+    """Return a count with its noun, such as "1 page" or "2,000 queries"."""
     return f"{count:,} {noun if count == 1 else noun.replace('query', 'querie') + 's'}"

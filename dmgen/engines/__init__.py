@@ -1,1 +1,1 @@
-"""Plans to SQL, and the engine that runs it."""
+"""Compiles plans to SQL (`sql/`), and runs them on DuckDB (`duckdb/`) or Spark (`spark/`)."""

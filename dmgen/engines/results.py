@@ -1,4 +1,4 @@
-"""Arrow results as Python values."""
+"""Converts query results, which are Arrow tables, to Python values and to Arrow streams for other programs."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ _LAST_DAYS = datetime(9999, 12, 30, tzinfo=UTC) - _EPOCH
 
 
 def to_records(table: pa.Table, fields: Sequence[Field]) -> list[Record]:
+    """Return the rows of a result as tuples of the Python values that plan/types.py describes."""
     columns = []
     for column, (name, type_) in zip(table.columns, fields, strict=True):
         try:
@@ -30,18 +31,34 @@ def to_records(table: pa.Table, fields: Sequence[Field]) -> list[Record]:
     return list(zip(*columns, strict=True))
 
 
+def write_arrow(table: pa.Table, fields: Sequence[Field], sink: BinaryIO) -> None:
+    """Write a result as an Arrow IPC stream, with the plan's column names and portable types."""
+    columns = [portable_column(column, type_) for column, (_, type_) in zip(table.columns, fields, strict=True)]
+    named = pa.Table.from_arrays(columns, names=[name for name, _ in fields])
+    with pa.ipc.new_stream(sink, named.schema) as writer:
+        writer.write_table(named)
+
+
+def portable_column(column: pa.ChunkedArray, type_: Type) -> pa.ChunkedArray:
+    """Narrow integers to 64 bits if they fit, and mark timestamps that have no time zone as UTC."""
+    if type_.kind == "int":
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.int64())
+    return column.cast(pa.timestamp("us", "UTC")) if type_.kind == "time" and not column.type.tz else column
+
+
 def _values(column: pa.ChunkedArray, type_: Type) -> list[Any]:
-    """Dates, times and wide whole numbers are made from their bits, several times as fast as Arrow makes them."""
-    stored = str(column.type)
+    """Convert a column. Building dates, times and 128-bit integers from raw values is several times faster."""
+    arrow_type = str(column.type)
     convert: _Converter | None
-    if stored == "date32[day]":
+    if arrow_type == "date32[day]":
         values, convert = _raw_values(column, "int32"), _date
-    elif stored.startswith("timestamp[us"):
+    elif arrow_type.startswith("timestamp[us"):
         values, convert = _raw_values(column, "int64"), partial(_time, column.type.tz and ZoneInfo(column.type.tz))
-    elif type_.kind == "int" and stored == "decimal128(38, 0)":
+    elif type_.kind == "int" and arrow_type == "decimal128(38, 0)":
         values, convert = _raw_values(column, pa.binary(16)), _int128
     else:
-        values, convert = column.to_pylist(), None if type_.kind == "int" and "int" in stored else _converter(type_)
+        values, convert = column.to_pylist(), None if type_.kind == "int" and "int" in arrow_type else _converter(type_)
     return [value if value is None else convert(value) for value in values] if convert else values
 
 
@@ -90,21 +107,3 @@ _CONVERTERS: dict[str, _Converter] = {
     "time": lambda value: value if value.tzinfo else value.replace(tzinfo=UTC),
     "duration": lambda value: Duration(value.months, value.days, value.nanoseconds // 1000),
 }
-
-
-# MERGED: A result as an Arrow stream for other programs.
-
-
-def write_arrow(table: pa.Table, fields: Sequence[Field], sink: BinaryIO) -> None:
-    columns = [portable_column(column, type_) for column, (_, type_) in zip(table.columns, fields, strict=True)]
-    named = pa.Table.from_arrays(columns, names=[name for name, _ in fields])
-    with pa.ipc.new_stream(sink, named.schema) as writer:
-        writer.write_table(named)
-
-
-def portable_column(column: pa.ChunkedArray, type_: Type) -> pa.ChunkedArray:
-    """Whole numbers are 64 bits wide where they fit, and times say their zone."""
-    if type_.kind == "int":
-        with suppress(pa.ArrowInvalid):
-            return column.cast(pa.int64())
-    return column.cast(pa.timestamp("us", "UTC")) if type_.kind == "time" and not column.type.tz else column

@@ -1,1 +1,1 @@
-"""Immutable, typed relational plans, and the passes that rewrite them."""
+"""Immutable, typed query plans, with the passes that rewrite them (`passes/`) and the checks on them (`checks/`)."""

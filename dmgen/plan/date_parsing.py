@@ -1,4 +1,4 @@
-"""Checks that a `strptime` pattern can read a date without losing or misplacing a part of it."""
+"""The rules for parsing dates: which `strptime` patterns are valid, and what time zone abbreviations mean."""
 
 from __future__ import annotations
 
@@ -34,17 +34,17 @@ _MONTH_OR_MINUTE = "%m is the month, and %M the minute"
 
 
 class DatePatternError(NamedTuple):
-    """The message continues a sentence whose subject is the pattern."""
+    """A problem with a pattern. The message continues a sentence whose subject is the pattern."""
 
     message: str
     hint: str | None = None
 
 
 def date_pattern_error(pattern: str) -> DatePatternError | None:
-    """Say why dates that are read with this pattern would be wrong, or return None if it is sound."""
+    """Return why the pattern would lose or misplace a part of a date, or None if it is valid."""
     codes = re.findall(r"%-?(.)", pattern)
     if "V" in codes:
-        # An ISO week stands in for the month, and its weekday for the day.
+        # An ISO week takes the place of the month, and its weekday that of the day.
         codes = ["u" if code in "aA" and "u" not in codes else code for code in codes]
     elif "u" in codes:
         codes.remove("u")
@@ -67,9 +67,7 @@ def date_pattern_error(pattern: str) -> DatePatternError | None:
     return None
 
 
-# MERGED: The time zone abbreviations that `ToTime` reads, each as a fixed offset from UTC.
-
-
+# The abbreviations that `ToTime` accepts, each with its fixed offset from UTC.
 ZONE_OFFSETS = {
     name: offset
     for offset, names in {
@@ -101,7 +99,7 @@ ZONE_OFFSETS = {
     }.items()
     for name in names.split()
 }
-# These are in common use for several zones, so they never convert.
+# These are in common use for several zones, so `ToTime` rejects them.
 AMBIGUOUS_ZONES = {
     "AMT": {"the Amazon": "-04:00", "Armenia": "+04:00"},
     "AST": {"the Atlantic": "-04:00", "Arabia": "+03:00"},

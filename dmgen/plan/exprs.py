@@ -1,4 +1,4 @@
-"""Makers of common expressions, and ways to take them apart."""
+"""Functions that build, inspect and rewrite expressions."""
 
 from __future__ import annotations
 
@@ -7,25 +7,25 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
+from dmgen.plan import types
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Ref
-from dmgen.plan.types import (
-    BOOL,
-    FLOAT,
-    INT,
-    MICROSECONDS,
-    NULL,
-    TEXT,
-    Duration,
-    Grain,
-    Type,
-    common_grain,
-    period_type,
-)
+from dmgen.plan.types import BOOL, FLOAT, INT, MICROSECONDS, NULL, TEXT, Duration, Grain, Type
 
 TRUE = Literal(True, BOOL)
 FALSE = Literal(False, BOOL)
 NULL_LITERAL = Literal(None, NULL)
 COUNT = Measure("count", (), INT)
+ONE_MICROSECOND = Literal(Duration(microseconds=1), Type("duration"))
+
+_MAY_BE_NULL = ("case", "coalesce", "cast", "field", "item", "greatest", "least")
+_PERIOD_LENGTHS = {
+    "hour": Duration(microseconds=MICROSECONDS["h"]),
+    "day": Duration(days=1),
+    "week": Duration(days=7),
+    "month": Duration(months=1),
+    "quarter": Duration(months=3),
+    "year": Duration(months=12),
+}
 
 
 def integer(value: int) -> Literal:
@@ -49,6 +49,7 @@ def any_of(conditions: Iterable[Expr]) -> Expr:
 
 
 def conjuncts(condition: Expr) -> tuple[Expr, ...]:
+    """Split a condition into the terms that it joins with `and`."""
     return _terms("and", condition, TRUE)
 
 
@@ -61,7 +62,7 @@ def coalesce(value: Expr, otherwise: Expr) -> Expr:
 
 
 def case(branches: Sequence[tuple[Expr, Expr]], otherwise: Expr) -> Expr:
-    """The value of the first branch whose condition holds. All values have the type of `otherwise`."""
+    """Return the value of the first branch whose condition is true. All values must have the type of `otherwise`."""
     if not branches:
         return otherwise
     type_ = _type_with_ambiguity([otherwise, *(value for _, value in branches)])
@@ -69,7 +70,7 @@ def case(branches: Sequence[tuple[Expr, Expr]], otherwise: Expr) -> Expr:
 
 
 def cast(value: Expr, target: Type) -> Expr:
-    """The value as a type that holds it, such as the one `common_type` gave."""
+    """Convert a value to a type that can hold it, such as the result of `common_type`."""
     if value.type == target:
         return value
     if isinstance(value, Literal) and not isinstance(value.value, list):
@@ -77,13 +78,29 @@ def cast(value: Expr, target: Type) -> Expr:
     return Apply("cast", (value,), target)
 
 
-def truncate(moment: Expr, grain: Grain) -> Expr:
-    """The period of this grain that holds the moment."""
-    return moment if moment.type.grain == grain else Apply("truncate", (moment,), period_type(grain), grain)
+def truncate(value: Expr, grain: Grain) -> Expr:
+    """Return the period of this grain that contains a date or time."""
+    return value if value.type.grain == grain else Apply("truncate", (value,), types.period_type(grain), grain)
+
+
+def shift_by(value: Expr, duration: Expr, *, back: bool = False) -> Expr:
+    """Add a duration to a date or time. A month plus 1mo is still a month, but a month plus 1d is a day."""
+    grain = types.common_grain(value.type.grain, duration.type.grain)
+    return Apply("shift", (value, duration), types.period_type(grain), "-" if back else "+")
+
+
+def period_length(grain: Grain) -> Literal:
+    return Literal(_PERIOD_LENGTHS[grain], Type("duration", grain))
+
+
+def period_end(period: Expr) -> Expr:
+    """Return the start of the next period."""
+    assert period.type.grain
+    return shift_by(period, period_length(period.type.grain))
 
 
 def subexpressions(expr: Expr) -> Iterator[Expr]:
-    """The expression and each one inside it, without those of the tables that it asks."""
+    """Yield the expression and each one inside it, without entering subqueries."""
     yield expr
     for operand in expr.operands:
         yield from subexpressions(operand)
@@ -94,13 +111,14 @@ def column_names(*exprs: Expr) -> list[str]:
 
 
 def replace_subexpressions(expr: Expr, replacement: Callable[[Expr], Expr | None]) -> Expr:
-    """Replace parts from the outside in, leaving the tables that the expression asks as they are."""
+    """Replace subexpressions from the outside in, without entering subqueries."""
     return replacement(expr) or expr.map(
         lambda child: replace_subexpressions(child, replacement) if isinstance(child, Expr) else child
     )
 
 
 def substitute(expr: Expr, columns: Mapping[str, Expr]) -> Expr:
+    """Replace references to these columns with their expressions."""
     return replace_subexpressions(expr, lambda part: columns.get(part.name, part) if isinstance(part, Ref) else None)
 
 
@@ -112,11 +130,8 @@ def _combine_conditions(op: str, conditions: Iterable[Expr], neutral: Expr) -> E
     terms = tuple(term for condition in conditions for term in _terms(op, condition, neutral))
     if len(terms) == 1 and (isinstance(terms[0], Apply) and terms[0].op not in _MAY_BE_NULL):
         return terms[0]
-    # Even around a single term, the operation turns null into false.
+    # Even a single term is wrapped, because the operation turns null into false.
     return predicate(op, *terms) if terms else neutral
-
-
-_MAY_BE_NULL = ("case", "coalesce", "cast", "field", "item", "greatest", "least")
 
 
 def _terms(op: str, condition: Expr, neutral: Expr) -> tuple[Expr, ...]:
@@ -135,34 +150,3 @@ def _cast_value(value: Any, target: Type) -> Any:
     if target.kind == "time" and type(value) is date:
         return datetime(value.year, value.month, value.day)
     return value
-
-
-# MERGED: Years, months and days as stretches of time.
-
-
-_PERIOD_LENGTHS = {
-    "hour": Duration(microseconds=MICROSECONDS["h"]),
-    "day": Duration(days=1),
-    "week": Duration(days=7),
-    "month": Duration(months=1),
-    "quarter": Duration(months=3),
-    "year": Duration(months=12),
-}
-# The shortest time that there is.
-ONE_MICROSECOND = Literal(Duration(microseconds=1), Type("duration"))
-
-
-def period_length(grain: Grain) -> Literal:
-    return Literal(_PERIOD_LENGTHS[grain], Type("duration", grain))
-
-
-def shift_by(moment: Expr, duration: Expr, *, back: bool = False) -> Expr:
-    """A period moved by whole periods keeps its grain: a month and 1mo is a month, but a month and 1d is a day."""
-    grain = common_grain(moment.type.grain, duration.type.grain)
-    return Apply("shift", (moment, duration), period_type(grain), "-" if back else "+")
-
-
-def period_end(moment: Expr) -> Expr:
-    """The start of the next period."""
-    assert moment.type.grain
-    return shift_by(moment, period_length(moment.type.grain))

@@ -1,6 +1,7 @@
-"""Adds the rows that a series lacks. templates/scripts/gaps.js does the same in the page, for every other state.
+"""Adds the rows that are missing from a series, such as the months with no sales.
 
-Sites hold only the rows that queries give, so this changes neither their size nor how inputs are answered.
+The build fills the default state, and the page script fills the others in the same way. Added rows are not published,
+so they affect neither the size of a site nor the strategy for its inputs.
 """
 
 from __future__ import annotations
@@ -19,14 +20,14 @@ from dmgen.plan.value_format import as_iso
 
 _Row = Sequence[Any]
 
-# Past this many rows, a run of zeros gets only its first and last, which draw the same line.
+# Beyond this many rows, only the first and last row of each gap are added. They draw the same line.
 MAX_FILLED_ROWS = 50_000
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _SECONDS = {"hour": 3600, "day": 86_400, "week": 604_800} | {step: 2_629_800 * n for step, n in _MONTHS.items()}
 
 
 class GapRule(NamedTuple):
-    """How to add the rows that a table lacks, by column name. Any other column of an added row is null."""
+    """Describes how to fill a table's gaps, by column name. Any other column of an added row is null."""
 
     axis: str
     series: tuple[str, ...]
@@ -34,20 +35,20 @@ class GapRule(NamedTuple):
     # Running totals, which keep their last value, and those of them that are zero before a series' first row.
     carried: tuple[str, ...]
     carried_from_zero: tuple[str, ...]
-    # A grain, "number" for whole numbers, "dates" where only the data can tell, or None to add no place to the axis.
+    # A grain, "number" for whole numbers, "dates" to infer the grain from the data, or None to add no axis values.
     step: str | None
     # Whether a series is filled only between its own first and last row, and not along the whole axis.
     within_series: bool
 
 
 class GapFillSpec(TypedDict):
-    """`Gaps` by column position, as the page script gets it too."""
+    """A `GapRule` by column position. The page script receives it as JSON."""
 
     axis: int
     # How the axis is ordered: as "moment" or "number", or else by first appearance.
     order: str | None
     series: list[int]
-    # An added row before its keys are set: zero or null in each column.
+    # The template of an added row, before its keys are set: zero or null in each column.
     blank: list[Any]
     carried: list[int]
     step: str | None
@@ -56,32 +57,32 @@ class GapFillSpec(TypedDict):
 
 
 class AddedRow(tuple[Any, ...]):
-    """A row that stands for a period with no data."""
+    """A row that represents a period with no data."""
 
     __slots__ = ()
 
 
 def gap_fill_spec(
-    gaps: GapRule, fields: Sequence[Field], values: Callable[[int], Sequence[Any]], zone: str
+    rule: GapRule, fields: Sequence[Field], values: Callable[[int], Sequence[Any]], zone: str
 ) -> GapFillSpec:
-    """`values` gives all that the column at a position can hold, with dates as ISO text."""
+    """Resolve a rule. `values` returns the values of the column at a position, with dates as ISO strings."""
     names = [name for name, _ in fields]
-    axis = names.index(gaps.axis)
+    axis = names.index(rule.axis)
     return GapFillSpec(
         axis=axis,
         order="moment" if fields[axis].type.is_temporal else "number" if fields[axis].type.is_number else None,
-        series=[names.index(name) for name in gaps.series],
-        blank=[_zero(type_) if name in (*gaps.zero, *gaps.carried_from_zero) else None for name, type_ in fields],
-        carried=[names.index(name) for name in gaps.carried],
-        step=_infer_step(values(axis)) if gaps.step == "dates" else gaps.step,
-        ownSpan=gaps.within_series,
+        series=[names.index(name) for name in rule.series],
+        blank=[_zero(type_) if name in (*rule.zero, *rule.carried_from_zero) else None for name, type_ in fields],
+        carried=[names.index(name) for name in rule.carried],
+        step=_infer_step(values(axis)) if rule.step == "dates" else rule.step,
+        ownSpan=rule.within_series,
         zone=zone,
     )
 
 
-def filled_records(records: Sequence[Record], fields: Sequence[Field], gaps: GapRule) -> list[Record]:
-    """`with_gaps_filled` for rows as the engine gives them, which is how a chart's table is printed."""
-    axis = [name for name, _ in fields].index(gaps.axis)
+def filled_records(records: Sequence[Record], fields: Sequence[Field], rule: GapRule) -> list[Record]:
+    """Fill the gaps in a query's result, whose dates are Python objects. This is for printing a chart's table."""
+    axis = [name for name, _ in fields].index(rule.axis)
     type_ = fields[axis].type
     zone = next((row[axis].tzinfo for row in records if isinstance(row[axis], datetime)), UTC)
 
@@ -91,87 +92,87 @@ def filled_records(records: Sequence[Record], fields: Sequence[Field], gaps: Gap
         return [(*row[:axis], row[axis] and convert(row[axis]), *row[axis + 1 :]) for row in rows]
 
     rows = with_axis(records, as_iso)
-    filling = gap_fill_spec(gaps, fields, lambda at: [row[at] for row in rows if row[at]], str(zone))
-    return with_axis(with_gaps_filled(rows, filling), (datetime if type_.kind == "time" else date).fromisoformat)
+    spec = gap_fill_spec(rule, fields, lambda column: [row[column] for row in rows if row[column]], str(zone))
+    return with_axis(with_gaps_filled(rows, spec), (datetime if type_.kind == "time" else date).fromisoformat)
 
 
-def with_gaps_filled(rows: Sequence[_Row], filling: GapFillSpec | None) -> Sequence[_Row]:
-    """The rows as they are if none is missing, and else in the order of the axis, whose dates are ISO text.
+def with_gaps_filled(rows: Sequence[_Row], spec: GapFillSpec | None) -> Sequence[_Row]:
+    """Return the rows unchanged if none is missing, or else filled and sorted by the axis.
 
-    Rows with no place on the axis come last.
+    Dates on the axis are ISO strings. Rows that are null on the axis come last.
     """
-    if filling is None:
+    if spec is None:
         return rows
-    axis = filling["axis"]
+    axis = spec["axis"]
     series: dict[tuple[Any, ...], dict[Any, list[_Row]]] = {}
     for row in rows:
         if row[axis] is not None:
-            series.setdefault(tuple(row[at] for at in filling["series"]), {}).setdefault(row[axis], []).append(row)
+            series.setdefault(tuple(row[column] for column in spec["series"]), {}).setdefault(row[axis], []).append(row)
     present = list(dict.fromkeys(row[axis] for row in rows if row[axis] is not None))
     if not present:
         return rows
-    places = _axis_values(present, filling, MAX_FILLED_ROWS // len(series))
-    is_thinned = len(places) * len(series) > MAX_FILLED_ROWS and not filling["carried"]
-    numbered = [each for own in series.values() for each in _series_rows(own, places, filling, is_thinned)]
+    axis_values = _axis_values(present, spec, MAX_FILLED_ROWS // len(series))
+    is_thinned = len(axis_values) * len(series) > MAX_FILLED_ROWS and not spec["carried"]
+    numbered = [each for by_value in series.values() for each in _series_rows(by_value, axis_values, spec, is_thinned)]
     filled = [row for _, row in sorted(numbered, key=lambda each: each[0])] + [row for row in rows if row[axis] is None]
     return filled if len(filled) > len(rows) else rows
 
 
 def _series_rows(
-    own: dict[Any, list[_Row]], places: Sequence[Any], filling: GapFillSpec, is_thinned: bool
+    by_value: dict[Any, list[_Row]], axis_values: Sequence[Any], spec: GapFillSpec, is_thinned: bool
 ) -> Iterator[tuple[int, _Row]]:
-    """A series' own and added rows, each with the number of its place."""
-    held = [number for number, place in enumerate(places) if place in own]
-    first, last = (held[0], held[-1]) if filling["ownSpan"] else (0, len(places) - 1)
-    added = list(filling["blank"])
-    for at in filling["series"]:
-        added[at] = own[places[held[0]]][0][at]
+    """Yield the existing and added rows of one series, each with its position on the axis."""
+    positions = {number for number, value in enumerate(axis_values) if value in by_value}
+    first, last = (min(positions), max(positions)) if spec["ownSpan"] else (0, len(axis_values) - 1)
+    added = list(spec["blank"])
+    for column in spec["series"]:
+        added[column] = by_value[axis_values[min(positions)]][0][column]
     for number in range(first, last + 1):
-        if rows := own.get(places[number]):
+        if rows := by_value.get(axis_values[number]):
             yield from ((number, row) for row in rows)
-            for at in filling["carried"]:
-                added[at] = rows[-1][at]
-        elif not is_thinned or number in (first, last) or places[number - 1] in own or places[number + 1] in own:
-            added[filling["axis"]] = places[number]
+            for column in spec["carried"]:
+                added[column] = rows[-1][column]
+        elif not is_thinned or number in (first, last) or number - 1 in positions or number + 1 in positions:
+            added[spec["axis"]] = axis_values[number]
             yield number, AddedRow(added)
 
 
-def _axis_values(present: list[Any], filling: GapFillSpec, most: int) -> list[Any]:
-    """The values of the axis in order, with the periods between them."""
-    step = filling["step"]
-    position: Callable[[Any], float] = cache(_unix_seconds) if filling["order"] == "moment" else float
-    if filling["order"]:
+def _axis_values(present: list[Any], spec: GapFillSpec, max_count: int) -> list[Any]:
+    """Return the sorted values of the axis with the gaps filled. Beyond `max_count`, a gap gets only its ends."""
+    step = spec["step"]
+    position: Callable[[Any], float] = cache(_unix_seconds) if spec["order"] == "moment" else float
+    if spec["order"]:
         present = sorted(present, key=position)
     if step is None:
         return present
     length = _SECONDS.get(step, 1)
-    is_short = (position(present[-1]) - position(present[0])) / length < most
-    places = present[:1]
+    is_short = (position(present[-1]) - position(present[0])) / length < max_count
+    axis_values = present[:1]
     for start, end in pairwise(present):
         stop = position(end)
-        # Most periods are next to each other, and stepping is the slow part.
-        place = end if stop - position(start) <= length else _add_steps(start, 1, filling)
-        while position(place) < stop:
-            places.append(place)
-            place = _add_steps(place, 1, filling)
+        # Most periods are adjacent, so the slow stepping can usually be skipped.
+        value = end if stop - position(start) <= length else _add_steps(start, 1, spec)
+        while position(value) < stop:
+            axis_values.append(value)
+            value = _add_steps(value, 1, spec)
             if not is_short:
-                place = max(place, _add_steps(end, -1, filling), key=position)
-        places.append(end)
-    return places
+                value = max(value, _add_steps(end, -1, spec), key=position)
+        axis_values.append(end)
+    return axis_values
 
 
 def _unix_seconds(value: str) -> float:
-    moment = datetime.fromisoformat(value)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    timestamp = datetime.fromisoformat(value)
+    return timestamp.replace(tzinfo=timestamp.tzinfo or UTC).timestamp()
 
 
-def _add_steps(value: Any, count: int, filling: GapFillSpec) -> Any:
-    step = filling["step"]
+def _add_steps(value: Any, count: int, spec: GapFillSpec) -> Any:
+    step = spec["step"]
     if step == "number":
         return value + count
     if step == "hour":
-        moment = datetime.fromisoformat(value).astimezone(UTC) + timedelta(hours=count)
-        return as_iso(moment.astimezone(ZoneInfo(filling["zone"])))
+        timestamp = datetime.fromisoformat(value).astimezone(UTC) + timedelta(hours=count)
+        return as_iso(timestamp.astimezone(ZoneInfo(spec["zone"])))
     day = date.fromisoformat(value)
     if step in _MONTHS:
         year, month = divmod(day.year * 12 + day.month - 1 + count * _MONTHS[step], 12)
@@ -180,7 +181,7 @@ def _add_steps(value: Any, count: int, filling: GapFillSpec) -> Any:
 
 
 def _infer_step(values: Sequence[str]) -> str | None:
-    """The longest period that a plain column of dates keeps to."""
+    """Return the longest period that a column of plain dates follows."""
     days = [date.fromisoformat(value) for value in values]
     if all(day.day == 1 for day in days):
         months = {day.month for day in days}

@@ -1,4 +1,4 @@
-"""What a locale says about numbers and dates, as plain data that queries, the build and the page share."""
+"""A locale's conventions for numbers and dates, as plain data that queries, the build and the page share."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from dmgen.plan.number_format import NumberFormat
 
 
 class Locale(TypedDict):
+    """The symbols, names and patterns of one locale. The page script receives it as JSON."""
+
     tag: str
     decimal: str
     group: str
@@ -18,7 +20,7 @@ class Locale(TypedDict):
     currency: list[str]
     months: list[str]
     shortMonths: list[str]
-    # From Sunday.
+    # Both lists start with Sunday.
     days: list[str]
     shortDays: list[str]
     # A strftime pattern for each grain, and "tick" for a day without its year.

@@ -1,6 +1,6 @@
-"""The nodes of a plan: expressions, the steps that make tables, and parameters.
+"""The node classes of a plan: expressions, the steps that produce tables, and parameters.
 
-They refer to each other (a step holds expressions, and an expression may ask a table), so they share a module.
+They share a module because they refer to each other: a step holds expressions, and an expression may hold a subquery.
 """
 
 from __future__ import annotations
@@ -17,6 +17,8 @@ from dmgen.plan.types import BOOL, INT, NULL, Field, Record, Type
 
 
 class Uses(enum.IntFlag):
+    """The features that an expression contains. TABLE means a subquery."""
+
     NOTHING = 0
     COLUMNS = 1
     AGGREGATE = 2
@@ -25,12 +27,12 @@ class Uses(enum.IntFlag):
 
 
 class Expr(Node):
-    """A value for each row of the table that the enclosing step reads."""
+    """An expression, which has a value for each row of the table that the enclosing step reads."""
 
     type: Type
     direct_use = Uses.NOTHING
     uses: Uses
-    # The number of nodes once shared parts are written out, as they are in SQL.
+    # The number of nodes, counting a shared subexpression each time that it is used, as SQL must.
     size: int
 
     def __post_init__(self) -> None:
@@ -46,12 +48,12 @@ class Expr(Node):
 
 
 class Plan(Node):
-    """An ordered table."""
+    """A query whose result is an ordered table."""
 
     @cached_property
     def fields(self) -> tuple[Field, ...]:
         fields = self._compute_fields()
-        # One column would silently stand in for the other.
+        # With a repeated name, one column would silently replace the other.
         assert len({name for name, _ in fields}) == len(fields), f"{self!r} repeats a name"
         return fields
 
@@ -60,11 +62,12 @@ class Plan(Node):
 
     @cached_property
     def refs(self) -> dict[str, Ref]:
+        """A reference to each column, by name."""
         return {name: _ref(name, type_) for name, type_ in self.fields}
 
 
 NamedExprs = tuple[tuple[str, Expr], ...]
-# Each key is an expression and whether it descends. Nulls come last either way.
+# Each key is an expression and whether it is descending. Nulls come last either way.
 SortKeys = tuple[tuple[Expr, bool], ...]
 JoinKind = typing.Literal["inner", "left", "right", "full", "semi", "anti"]
 ParameterKind = typing.Literal["one", "one or all", "set", "span"]
@@ -72,9 +75,10 @@ ParameterKind = typing.Literal["one", "one or all", "set", "span"]
 
 @node
 class Parameter(Node):
-    """A loop variable or an input: it picks among the rows of `options`, which may depend on other parameters.
+    """A loop variable or an input. It chooses among the rows of `options`, which may depend on other parameters.
 
-    The options of a "span" have the columns `start` and `end`; those of a "set" or "one or all" have one column.
+    Each possible choice is a state (see states.py). The options of a "span" have the columns `start` and `end`, and
+    those of a "set" or "one or all" have one column.
     """
 
     name: str
@@ -85,7 +89,7 @@ class Parameter(Node):
     default: tuple[Any, ...] = ()
     # The width of a span's steps, where they are numbers.
     step: Expr | None = None
-    # Tells apart two loops that have the same variable and options.
+    # Distinguishes two nested loops that have the same variable and options.
     nesting: int = 0
 
     def __post_init__(self) -> None:
@@ -101,23 +105,25 @@ class Literal(Expr):
 
 @node
 class Ref(Expr):
+    """A reference to a column of the table that the enclosing step reads."""
+
     name: str
     type: Type
     direct_use = Uses.COLUMNS
 
 
 def _ref(name: str, type_: Type) -> Ref:
-    """Most steps pass most columns on, so each would make the same nodes again."""
+    """Return a cached `Ref` where possible. Most steps pass most columns on, and would each build the same nodes."""
     return Ref(name, type_) if type_.ambiguity or type_.fields or type_.item else _cached_ref(name, type_)
 
 
-# Types that differ only in their doubt are equal, so only those that can hold none are shared.
+# Types that differ only in their ambiguity are equal, so only types that cannot carry one are cached.
 _cached_ref = lru_cache(maxsize=4096)(Ref)
 
 
 @node
 class Apply(Expr):
-    """A scalar operation. `detail` is a constant that shapes its SQL, such as a unit."""
+    """A scalar operation. `detail` is a constant that affects its SQL, such as a unit."""
 
     op: str
     args: tuple[Expr, ...]
@@ -140,9 +146,10 @@ class Measure(Expr):
 
 @node
 class Window(Expr):
-    """A value from the rows around each row. Rows that tie on `order` keep the table's order.
+    """A window function, which computes a value from the rows around each row.
 
-    `reach` is a number of rows or a Duration: how far `lag` and `lead` look, and how far back an aggregate goes.
+    `per` partitions the rows, and rows that tie on `order` keep the table's order. `reach` is a number of rows or a
+    Duration: how far `lag` and `lead` look, and how far back a moving aggregate goes.
     """
 
     op: str
@@ -159,7 +166,7 @@ class Window(Expr):
 
 @node
 class Cell(Expr):
-    """The one column of a table that has at most one row; null if it has none."""
+    """A scalar subquery: the value of a table with one column and at most one row, or null if it has no row."""
 
     table: Plan
     type: Type
@@ -168,7 +175,7 @@ class Cell(Expr):
 
 @node
 class InTable(Expr):
-    """Whether the one column of a table holds the value. Null counts as a value."""
+    """Whether the only column of a table contains the value. Null matches null."""
 
     value: Expr
     table: Plan
@@ -178,7 +185,7 @@ class InTable(Expr):
 
 @node
 class Picked(Expr):
-    """A column of the option that a parameter of kind "one" picks."""
+    """A column of the option that a parameter of kind "one" has chosen."""
 
     parameter: Parameter
     column: str
@@ -187,7 +194,7 @@ class Picked(Expr):
 
 @node
 class Chosen(Expr):
-    """Whether a parameter's choice holds the option whose first column equals `value`. All holds every value."""
+    """Whether a parameter has chosen the option whose first column equals `value`. At All, this is always true."""
 
     value: Expr
     parameter: Parameter
@@ -196,7 +203,7 @@ class Chosen(Expr):
 
 @node
 class IsAll(Expr):
-    """Whether an input is at All, which differs from a choice of every option: it also holds all other values."""
+    """Whether an input is at All. Unlike a choice of every option, All also matches values that are not options."""
 
     parameter: Parameter
     type: Type = BOOL
@@ -204,7 +211,7 @@ class IsAll(Expr):
 
 @node
 class OptionOf(Expr):
-    """The position of the parameter's option whose first column equals `value`, or -1. No choice changes it."""
+    """The position of the parameter's option whose first column equals `value`, or -1, whatever is chosen."""
 
     value: Expr
     parameter: Parameter
@@ -217,7 +224,7 @@ class OptionOf(Expr):
 
 @node
 class Scan(Plan):
-    """A table of the catalog. The fingerprint changes whenever its content does."""
+    """A read of a table of the catalog. The fingerprint changes whenever the table's content does."""
 
     table: str
     fingerprint: str
@@ -229,11 +236,13 @@ class Scan(Plan):
 
 
 class InlineRows(list[Record]):
-    """The rows of `Values`. Not a tuple, so that traversal does not look inside for nodes."""
+    """The rows of `Values`. This is not a tuple, so that traversal does not search it for nodes."""
 
 
 @node
 class Values(Plan):
+    """A table of constants."""
+
     columns: tuple[Field, ...]
     rows: InlineRows
     reads_added = 1
@@ -246,7 +255,7 @@ ONE_ROW = Values((Field("", NULL),), InlineRows([(None,)]))
 
 
 class Step(Plan):
-    """A table made from one other."""
+    """A plan that transforms one input table."""
 
     input: Plan
 
@@ -255,7 +264,7 @@ class Step(Plan):
 
 
 class TableRange(NamedTuple):
-    """The part of a table that `Table(...)` gives. `first` and `last` are dates or times, and both are included."""
+    """The date range that `Table(...)` limits a table to. `first` and `last` are both included."""
 
     table: str
     column: str
@@ -269,6 +278,8 @@ class TableRange(NamedTuple):
 
 @node
 class Filter(Step):
+    """The rows for which the condition is true."""
+
     input: Plan
     condition: Expr
     # Set on the filter that applies a table's range, so that pages can say which range they show.
@@ -277,6 +288,8 @@ class Filter(Step):
 
 @node
 class Project(Step):
+    """A table of columns that are computed from each row, like the SELECT list of SQL."""
+
     input: Plan
     columns: NamedExprs
 
@@ -286,7 +299,7 @@ class Project(Step):
 
 @node
 class Aggregate(Step):
-    """A row for each distinct key, sorted by key. With no keys there is always one row."""
+    """A table with a row for each distinct key, sorted by key. With no keys, it always has one row."""
 
     input: Plan
     keys: NamedExprs
@@ -298,6 +311,8 @@ class Aggregate(Step):
 
 @node
 class Sort(Step):
+    """A stable sort."""
+
     input: Plan
     keys: SortKeys
 
@@ -310,13 +325,13 @@ class Slice(Step):
     start: int
     stop: int
     per: tuple[str, ...] = ()
-    # Whether any rows will do where there are more than it takes, so that the engine need not make and sort them all.
+    # Whether it may take any rows if there are too many, so that the engine need not compute and sort them all.
     any_rows: bool = False
 
 
 @node
 class Explode(Step):
-    """A row for each item of a list, which becomes the new column `name`."""
+    """A table with a row for each item of a list. The item becomes the new column `name`."""
 
     input: Plan
     name: str
@@ -328,7 +343,7 @@ class Explode(Step):
 
 @node
 class RequireUnique(Step):
-    """Its input, which must not repeat a key. `per` names columns whose groups are tested apart."""
+    """An assertion that the input repeats no key, within each group of the columns `per`."""
 
     input: Plan
     keys: tuple[Expr, ...]
@@ -339,17 +354,17 @@ class RequireUnique(Step):
 
 @node
 class PublishAll(Step):
-    """Its input, with the author's leave to publish the groups that a top-N or a filter in it hides."""
+    """A marker for the author's consent to publish the groups that a top-N or a filter in the input hides."""
 
     input: Plan
 
 
 @node
 class Pivoted(Step):
-    """The result of a `Pivot` whose headings depend on the page or on an input.
+    """A marker for the result of a `Pivot` whose headings depend on the page or on an input.
 
-    It has a column for each heading of any state, and those are `names`. The one column of `headings` lists the names
-    that the current state has.
+    It has a column for each heading of any state, and `names` lists those columns. The only column of `headings` lists
+    the names that the current state has.
     """
 
     input: Plan
@@ -359,7 +374,7 @@ class Pivoted(Step):
 
 @node
 class Join(Plan):
-    """The two sides share no column name. Rows come in the left side's order, then the right side's."""
+    """A join of two tables that share no column name. Rows are ordered by the left side, then by the right."""
 
     left: Plan
     right: Plan
@@ -373,7 +388,7 @@ class Join(Plan):
 
 @node
 class Union(Plan):
-    """Tables with the same fields, one after the other."""
+    """The concatenation of tables that have the same fields."""
 
     inputs: tuple[Plan, ...]
     columns: tuple[Field, ...]
@@ -384,7 +399,7 @@ class Union(Plan):
 
 @node
 class RawSql(Plan):
-    """A checked SELECT. `parts` holds its text, and the tables and values that stood in braces."""
+    """A user's validated SELECT. `parts` holds its text, and the tables and values that were written in braces."""
 
     parts: tuple[str | Plan | Expr, ...]
     columns: tuple[Field, ...]

@@ -1,4 +1,8 @@
-"""How the states of a parameter are numbered. Options count from 0, in the order of their table."""
+"""Numbers the states of a parameter. A state is one possible choice among the parameter's options.
+
+Options count from 0, in the order of their table. The state of a single choice is its option's number, that of a set is
+a bit mask, and that of a span is its position in the list of all spans.
+"""
 
 from __future__ import annotations
 
@@ -6,12 +10,12 @@ from collections.abc import Iterator, Sequence
 
 from dmgen.plan.nodes import ParameterKind
 
-# Nothing is filtered. An empty set means the same.
+# The state that filters nothing. An empty set of options means the same.
 ALL_STATE = -1
 
 
 def state_number(kind: ParameterKind, chosen: Sequence[int]) -> int:
-    """The state in which exactly these options are chosen."""
+    """Return the state in which exactly these options are chosen."""
     if not chosen:
         return ALL_STATE
     if kind == "set":
@@ -28,7 +32,7 @@ def state_count(kind: ParameterKind, options: int) -> int:
 
 
 def state_choices(kind: ParameterKind, options: int) -> Iterator[Sequence[int]]:
-    """The options that each state chooses. All is the empty choice."""
+    """Yield the options that each state chooses. All is the empty choice."""
     if kind != "one":
         yield ()
     if kind == "set":

@@ -1,35 +1,17 @@
-"""Makers of common steps."""
+"""Functions that build plans from common combinations of steps."""
 
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Mapping
 
+from dmgen.plan import nodes
 from dmgen.plan.exprs import TRUE, cast, replace_subexpressions
-from dmgen.plan.nodes import (
-    ONE_ROW,
-    Aggregate,
-    Apply,
-    Cell,
-    Explode,
-    Expr,
-    Filter,
-    InlineRows,
-    Join,
-    Literal,
-    Measure,
-    Plan,
-    Project,
-    Ref,
-    Slice,
-    Sort,
-    Uses,
-    Values,
-    Window,
-)
+from dmgen.plan.nodes import ONE_ROW, Apply, Expr, Filter, InlineRows, Literal, Measure, Plan, Ref, Uses, Window
 from dmgen.plan.types import NULL, Field, Type
 
-# Starts the name of a working column. No name that a user can write holds it.
+# Starts the name of a temporary column. No name that a user can write contains it.
 HIDDEN_PREFIX = "\0"
+_PLACEHOLDER_MARK = "placeholder"
 
 
 def hidden_name(purpose: str, taken: Container[str]) -> str:
@@ -46,10 +28,11 @@ def select(table: Plan, columns: Mapping[str, Expr]) -> Plan:
     if list(columns.items()) == list(table.refs.items()):
         return table
     source, flattened = _without_nested_windows(table, columns)
-    return Project(source, tuple(flattened.items()))
+    return nodes.Project(source, tuple(flattened.items()))
 
 
 def derive(table: Plan, columns: Mapping[str, Expr]) -> Plan:
+    """Add columns to the table, or replace those that have the same names."""
     return select(table, {**table.refs, **columns})
 
 
@@ -58,7 +41,7 @@ def keep_columns(table: Plan, names: Iterable[str]) -> Plan:
 
 
 def where(table: Plan, condition: Expr) -> Plan:
-    """The rows where the condition holds. It may use windows."""
+    """Keep the rows for which the condition is true. Unlike that of `Filter`, the condition may use windows."""
     if not condition.uses & Uses.WINDOW:
         return table if condition == TRUE else Filter(table, condition)
     name = hidden_name("kept", table.refs)
@@ -67,18 +50,18 @@ def where(table: Plan, condition: Expr) -> Plan:
 
 
 def summarise(table: Plan, keys: Mapping[str, Expr], results: Mapping[str, Expr]) -> Plan:
-    """A row per key. Each result is an expression over measures and keys."""
+    """Group the table by the keys. Each result is an expression over measures and keys."""
     key_refs = {expr: Ref(name, expr.type) for name, expr in keys.items() if not isinstance(expr, Literal)}
     names = {expr: name for name, expr in results.items() if isinstance(expr, Measure)}
     taken = {*keys, *results}
 
-    def outside(part: Expr) -> Expr | None:
+    def to_reference(part: Expr) -> Expr | None:
         if isinstance(part, Measure):
             return Ref(names.setdefault(part, hidden_name(f"measure{len(names)}", taken)), part.type)
         return key_refs.get(part)
 
-    computed = {name: replace_subexpressions(expr, outside) for name, expr in results.items()}
-    grouped = Aggregate(table, tuple(keys.items()), tuple((name, measure) for measure, name in names.items()))
+    computed = {name: replace_subexpressions(expr, to_reference) for name, expr in results.items()}
+    grouped = nodes.Aggregate(table, tuple(keys.items()), tuple((name, measure) for measure, name in names.items()))
     return select(grouped, {name: grouped.refs[name] for name in keys} | computed)
 
 
@@ -87,21 +70,21 @@ def rename(table: Plan, names: Mapping[str, str]) -> Plan:
 
 
 def with_disjoint_names(table: Plan, other: Plan) -> tuple[Plan, dict[str, Expr]]:
-    """The table with names that `other` does not have, ready to be joined to it, and its columns by their old names."""
-    # Named after both tables, so that no later join on either side meets the same name.
+    """Rename the table's columns so that it can be joined to `other`. Also return them by their old names."""
+    # The prefix depends on both tables, so that no later join on either side produces the same name.
     prefix = f"{HIDDEN_PREFIX}{table.digest.hex()[:12]}{other.digest.hex()[:12]} "
     names = {name: prefix + name for name in table.refs}
-    apart = rename(table, names)
-    return apart, {name: apart.refs[hidden] for name, hidden in names.items()}
+    renamed = rename(table, names)
+    return renamed, {name: renamed.refs[hidden] for name, hidden in names.items()}
 
 
 def aggregate_of(table: Plan, measure: Expr) -> Expr:
-    """A measure of the whole table, as one value."""
+    """Return an aggregate of the whole table, as a scalar subquery."""
     return cell(summarise(table, {}, {"value": measure}))
 
 
 def lineage(table: Plan) -> set[Plan]:
-    """The table and those whose rows it is made from."""
+    """Return the table and all those that its rows come from."""
     found: set[Plan] = set()
     pending = [table]
     while pending:
@@ -112,63 +95,58 @@ def lineage(table: Plan) -> set[Plan]:
 
 
 def one_row(columns: Mapping[str, Expr]) -> Plan:
-    """A table of one row, from expressions that use no column."""
-    return Project(ONE_ROW, tuple(columns.items()))
+    """Return a table of one row, from expressions that read no column."""
+    return nodes.Project(ONE_ROW, tuple(columns.items()))
 
 
 def cell(table: Plan) -> Expr:
-    """The value of a table with one column and at most one row."""
-    return Cell(table, table.fields[0].type)
+    """Return the value of a table that has one column and at most one row."""
+    return nodes.Cell(table, table.fields[0].type)
 
 
 def row_at(table: Plan, index: int) -> Plan:
-    return Slice(table, index, index + 1)
+    return nodes.Slice(table, index, index + 1)
 
 
 def from_list(name: str, items: Expr) -> Plan:
-    """A column with the items of a list."""
+    """Return a table with one column, which holds the items of a list."""
     if isinstance(items, Literal):
-        return Values((Field(name, items.type.item or NULL),), InlineRows((item,) for item in items.value or ()))
-    return keep_columns(Explode(ONE_ROW, name, items), [name])
+        return nodes.Values((Field(name, items.type.item or NULL),), InlineRows((item,) for item in items.value or ()))
+    return keep_columns(nodes.Explode(ONE_ROW, name, items), [name])
 
 
 def conform(table: Plan, fields: Iterable[Field]) -> Plan:
-    """The table with exactly these fields. Those that it lacks are null."""
+    """Return the table with exactly these fields. Those that it lacks are null."""
     return select(table, {name: cast(table.refs.get(name, Literal(None, type_)), type_) for name, type_ in fields})
 
 
 def _without_nested_windows(table: Plan, columns: Mapping[str, Expr]) -> tuple[Plan, Mapping[str, Expr]]:
-    """SQL allows no window inside another, so the inner ones are computed a step earlier."""
+    """Move windows that are inside other windows to an earlier step, since SQL cannot nest them."""
     inner: dict[Expr, str] = {}
 
-    def earlier(part: Expr) -> Expr | None:
+    def to_earlier_column(part: Expr) -> Expr | None:
         if isinstance(part, Window):
             return Ref(inner.setdefault(part, hidden_name(f"window{len(inner)}", {*table.refs, *columns})), part.type)
         return None
 
-    def outermost(part: Expr) -> Expr | None:
+    def flatten_window(part: Expr) -> Expr | None:
         if isinstance(part, Window):
-            return part.map(lambda operand: replace_subexpressions(operand, earlier))
+            return part.map(lambda operand: replace_subexpressions(operand, to_earlier_column))
         return None if part.uses & Uses.WINDOW else part
 
-    flattened = {name: replace_subexpressions(expr, outermost) for name, expr in columns.items()}
+    flattened = {name: replace_subexpressions(expr, flatten_window) for name, expr in columns.items()}
     return (derive(table, {name: window for window, name in inner.items()}) if inner else table), flattened
 
 
-# MERGED: Empty columns that stand in for those that only hidden rows have, so that a program can name them.
-
-
-_PLACEHOLDER_MARK = "placeholder"
-
-
 def placeholder(type_: Type) -> Expr:
+    """Return an empty column that replaces one that only hidden rows have, so that a program can name it."""
     return Apply("coalesce", (Literal(None, type_), Literal(None, type_)), type_, _PLACEHOLDER_MARK)
 
 
 def is_placeholder(table: Plan, name: str) -> bool:
-    """Whether a column is a placeholder that steps only pass along, with no `Select` or `Group` that lists it."""
-    while isinstance(table, Filter | Join | Project | Slice | Sort):
-        if isinstance(table, Project):
+    """Whether a column is a placeholder that steps only pass on, with no `Select` or `Group` that lists it."""
+    while isinstance(table, Filter | nodes.Join | nodes.Project | nodes.Slice | nodes.Sort):
+        if isinstance(table, nodes.Project):
             column = dict(table.columns)[name]
             if isinstance(column, Apply) and column.detail == _PLACEHOLDER_MARK:
                 return True

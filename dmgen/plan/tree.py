@@ -1,4 +1,4 @@
-"""What plans and expressions share: identity by content, size limits and traversal."""
+"""The base class of plans and expressions, which gives them equality by content, size metrics and traversal."""
 
 from __future__ import annotations
 
@@ -15,27 +15,34 @@ _NO_PARAMETERS: frozenset[Any] = frozenset()
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
 def node(cls: type[_T]) -> type[_T]:
-    made: Any = dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
-    made.content_fields = tuple(field.name for field in dataclasses.fields(made) if field.compare)
+    """Make a subclass of `Node` a frozen dataclass, and record which of its fields are content."""
+    decorated: Any = dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+    decorated.content_fields = tuple(field.name for field in dataclasses.fields(decorated) if field.compare)
     return cls
 
 
 class Node:
-    """Nodes with the same content are equal. A field declared with `compare=False`, such as a place, is not content."""
+    """An immutable tree node. Two nodes are equal if they have the same class and content.
+
+    A field declared with `compare=False`, such as a source location, is not content. The name of a node's class goes
+    into its digest, and into the trigger fingerprints that projects store in data/.
+    """
 
     content_fields: ClassVar[tuple[str, ...]]
-    # Set once, from the children's, so that no question about a node has to walk a tree.
+    # These are computed once, from those of the children, so that reading one never walks the tree.
     digest: bytes
     children: tuple[Node, ...]
     depth: int
-    # How often it reads a table, once shared parts are written out.
+    # The number of table reads, counting a shared subtree each time that it is used.
     table_reads: int
-    # The most joins that a row passes through.
+    # The largest number of joins that a row passes through.
     join_depth: int
+    # The parameters that its value depends on, and whether it mentions any parameter at all.
     parameters: frozenset[Any]
+    needs_lifting: bool
+    # What a subclass adds to `table_reads` and `join_depth`.
     reads_added = 0
     joins_added = 0
-    needs_lifting: bool
 
     def __post_init__(self) -> None:
         children: list[Node] = []
@@ -67,37 +74,38 @@ class Node:
         return f"<{type(self).__name__} {self.digest.hex()[:8]}>"
 
     def map(self, change: Callable[[Any], Node]) -> Self:
-        """This node with `change` applied to each child."""
+        """Return this node with `change` applied to each child."""
         changed = [change(child) for child in self.children]
         if all(map(operator.is_, changed, self.children)):
             return self
-        each = iter(changed)
-        return self.with_(**{name: _with_children(getattr(self, name), each) for name in self.content_fields})
+        remaining = iter(changed)
+        return self.with_(**{name: _with_children(getattr(self, name), remaining) for name in self.content_fields})
 
     def with_(self, **changes: object) -> Self:
+        """Return a copy with these fields changed."""
         return dataclasses.replace(self, **changes)  # type: ignore[type-var]
 
 
 def walk(root: Node) -> Iterator[Node]:
-    """Each distinct node under `root`, itself included, once."""
+    """Yield each distinct node of the tree once, starting with `root`."""
     seen = {root.digest}
     pending = [root]
     while pending:
         current = pending.pop()
         yield current
-        fresh = []
+        unseen = []
         for child in current.children:
             if child.digest not in seen:
                 seen.add(child.digest)
-                fresh.append(child)
-        pending += reversed(fresh)
+                unseen.append(child)
+        pending += reversed(unseen)
 
 
 _N = TypeVar("_N", bound=Node)
 
 
 def rewrite(root: _N, replacement: Callable[[Node], Node | None]) -> _N:
-    """Replace nodes from the top down. Where `replacement` gives None, the node's children are tried."""
+    """Replace nodes from the top down. Where `replacement` returns None, it is tried on the node's children."""
 
     @cache
     def visit(current: Any) -> Any:
@@ -108,6 +116,7 @@ def rewrite(root: _N, replacement: Callable[[Node], Node | None]) -> _N:
 
 
 def _content(value: object, children: list[Node]) -> object:
+    """Return a field's value with each node replaced by its digest, and append those nodes to `children`."""
     if isinstance(value, Node):
         children.append(value)
         return value.digest

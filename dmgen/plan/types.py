@@ -1,7 +1,7 @@
-"""The types of values in tables, and the Python values that stand for them.
+"""The types of the values in tables, and the Python values that represent them.
 
-A value is None, a bool, int, float, Decimal, str or date, a datetime in the project's zone, a Duration, a list, or (for
-a nested row) a dict.
+A value is None, a bool, int, float, Decimal, str or date, a datetime in the project's time zone, a Duration, a list, or
+(for a nested row) a dict.
 """
 
 from __future__ import annotations
@@ -15,12 +15,13 @@ Grain = Literal["hour", "day", "week", "month", "quarter", "year"]
 
 GRAINS: tuple[Grain, ...] = ("hour", "day", "week", "month", "quarter", "year")
 MAX_DIGITS = 38
+MICROSECONDS = {"d": 86_400_000_000, "h": 3_600_000_000, "min": 60_000_000, "s": 1_000_000}
 
 Record = tuple[Any, ...]
 
 
 class Duration(NamedTuple):
-    """Months and days go by the calendar, so they are kept apart from clock time."""
+    """A length of time. Months and days vary in length, so they are stored separately from clock time."""
 
     months: int = 0
     days: int = 0
@@ -28,17 +29,19 @@ class Duration(NamedTuple):
 
 
 class Ambiguity(NamedTuple):
-    """Why a source's column stayed text, though it looks like dates or numbers."""
+    """The reason why a source's column was left as text, though it looks like dates or numbers."""
 
     message: str
-    # An ambiguous column cannot be used at all. One with a stray value can be used as text.
+    # A column with two possible readings cannot be used at all. One that only has a stray value can be used as text.
     is_unusable: bool
 
 
 @dataclass(frozen=True)
 class Type:
+    """The type of a column or an expression. `scale` is for decimals, `item` for lists and `fields` for rows."""
+
     kind: TypeKind
-    # The period that a date or time stands for, or the unit that a duration is a whole number of.
+    # The period that a date or time represents, or the unit that a duration is a whole number of.
     grain: Grain | None = None
     scale: int = 0
     item: Type | None = None
@@ -85,23 +88,23 @@ def list_of(item: Type) -> Type:
 
 
 def period_type(grain: Grain | None) -> Type:
-    """The type of a moment at this grain."""
+    """Return the date or time type that has this grain."""
     return Type("time" if grain in (None, "hour") else "date", grain)
 
 
 def fineness(grain: Grain | None) -> int:
-    """A rank that is higher for shorter periods, and highest for an instant."""
+    """Return a rank that is higher for shorter periods, and highest for an instant."""
     return -GRAINS.index(grain) if grain else 1
 
 
 def common_grain(first: Grain | None, second: Grain | None) -> Grain | None:
-    """The longest period that both grains are whole numbers of."""
+    """Return the longest period that both grains are multiples of."""
     finer = max(first, second, key=fineness)
     return "day" if finer == "week" and first != second else finer
 
 
 def common_type(first: Type, second: Type) -> Type | None:
-    """The type that holds the values of both, if there is one."""
+    """Return the type that can hold the values of both types, if there is one."""
     if first == second or second == NULL:
         return second if second.ambiguity else first
     if first == NULL:
@@ -118,12 +121,9 @@ def common_type(first: Type, second: Type) -> Type | None:
 
 
 def matching_names(name: str, names: Iterable[str]) -> list[str]:
-    """The names that `name` means: itself, or else those that differ only in letter case and outer spaces."""
+    """Return the exact match for `name`, or else the names that differ only in case and surrounding spaces."""
     known = list(names)
     if name in known:
         return [name]
     folded = name.strip().casefold()
     return [candidate for candidate in known if candidate.strip().casefold() == folded]
-
-
-MICROSECONDS = {"d": 86_400_000_000, "h": 3_600_000_000, "min": 60_000_000, "s": 1_000_000}

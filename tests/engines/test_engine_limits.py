@@ -1,3 +1,5 @@
+"""Cancelling a query, and the limits on the memory and disk space that it may use."""
+
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import pyarrow as pa
@@ -28,17 +30,17 @@ def test_cancel_stops_one_run_and_leaves_it_usable(numbers):
         ProjectRun(Project(numbers.root)) as second,
         ThreadPoolExecutor() as pool,
     ):
-        doomed, spared = (pool.submit(rows, run, ENDLESS) for run in (first, second))
-        while not wait([doomed], timeout=0.2).done:
+        cancelled, unaffected = (pool.submit(rows, run, ENDLESS) for run in (first, second))
+        while not wait([cancelled], timeout=0.2).done:
             first.queries.cancel()
-        assert isinstance(doomed.exception(), QueryCancelled)
+        assert isinstance(cancelled.exception(), QueryCancelled)
         assert rows(first, 'Table("T.t") |> Take(1)') == [(0,)]
-        assert not spared.done()
+        assert not unaffected.done()
         second.queries.close()
-        assert "stopped" in spared.exception().message
+        assert "stopped" in unaffected.exception().message
 
 
-def test_memory_limit_refuses_what_cannot_spill(numbers):
+def test_a_query_that_cannot_spill_fails_at_the_memory_limit(numbers):
     with ProjectRun(Project(numbers.root)) as run:
         run.queries.max_memory = 50_000_000
         with pytest.raises(DmError, match="more memory"):

@@ -1,4 +1,4 @@
-"""The same bytes whatever the thread count, on synthetic files with enough row groups to be read in parallel."""
+"""Results are identical for any thread count, on synthetic files with enough row groups to be read in parallel."""
 
 import shutil
 

@@ -1,1 +1,1 @@
-"""The embedded engine, which runs plans on DuckDB."""
+"""The default engine, which runs plans on an embedded DuckDB."""

@@ -1,4 +1,4 @@
-"""Opening a database, and fetching a query's rows from it."""
+"""Opens DuckDB databases and fetches query results from them, within limits on memory, time and file access."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _CONFIG: dict[str, Any] = {
     "max_expression_depth": 20_000,
 }
 _BATCH_ROWS = 100_000
-# The copy costs less than the way that this warning advises, which plans each query twice.
+# The copy is cheaper than the alternative that this warning suggests, which plans each query twice.
 warnings.filterwarnings("ignore", "Arrow output on a DB-API result makes an extra copy")
 
 
@@ -40,6 +40,7 @@ def connect(zone: str, config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
 
 
 def fetch(connection: duckdb.DuckDBPyConnection, sql: str, memory: int | None) -> pa.Table:
+    """Run a query. If `memory` is set, its result may take up at most that many bytes."""
     try:
         return _fetch_within_limit(memory, connection.sql(sql)) if memory else connection.execute(sql).to_arrow_table()
     except BaseException:
@@ -48,7 +49,7 @@ def fetch(connection: duckdb.DuckDBPyConnection, sql: str, memory: int | None) -
 
 
 class SandboxedQuery(NamedTuple):
-    """A query with a user's SQL in it. It gets a database that can reach only its tables' files."""
+    """A query that contains a user's SQL. It gets a new database, which can read only the files in `paths`."""
 
     sql: str
     paths: list[str]
@@ -58,7 +59,7 @@ class SandboxedQuery(NamedTuple):
     memory: int | None
 
     def run(self, interruptible: Interruptible = nullcontext) -> pa.Table:
-        """On one thread, so that it gives the same rows each time."""
+        """Run the query on one thread, so that it returns the same rows each time."""
         allowed = ", ".join(map(string_literal, [*self.paths, *map(glob.escape, self.paths)]))
         with (
             translate_duckdb_errors(users_sql=True),
@@ -71,7 +72,7 @@ class SandboxedQuery(NamedTuple):
 
 
 def _fetch_within_limit(memory: int, result: duckdb.DuckDBPyRelation) -> pa.Table:
-    """The engine does not count a result against its limit."""
+    """Read a result in batches, since DuckDB does not count a result against its memory limit."""
     batches, reader = [], result.to_arrow_reader(_BATCH_ROWS)
     try:
         for batch in reader:
@@ -79,7 +80,7 @@ def _fetch_within_limit(memory: int, result: duckdb.DuckDBPyRelation) -> pa.Tabl
             if (memory := memory - batch.get_total_buffer_size()) < 0:
                 raise out_of_memory()
     except OSError as error:
-        # A stream passes on only the text of a fault, which starts with its kind.
+        # An Arrow stream passes on only the error's message, which starts with the name of its class.
         kind = str(error).partition(" Error")[0].title().replace(" ", "")
         raise getattr(duckdb, f"{kind}Exception", duckdb.Error)(str(error)) from None
     return pa.Table.from_batches(batches, reader.schema)
@@ -87,11 +88,11 @@ def _fetch_within_limit(memory: int, result: duckdb.DuckDBPyRelation) -> pa.Tabl
 
 @contextmanager
 def _time_limit(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
-    """Only the clock can tell that a recursive query has no end."""
-    ran_out = threading.Event()
+    """Interrupt a recursive query after a timeout, which is the only way to detect one that never ends."""
+    timed_out = threading.Event()
 
     def stop() -> None:
-        ran_out.set()
+        timed_out.set()
         connection.interrupt()
 
     timer = threading.Timer(limits.RECURSIVE_SQL_SECONDS, stop)
@@ -99,9 +100,9 @@ def _time_limit(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
     try:
         yield
     except duckdb.InterruptException:
-        if not ran_out.is_set():
+        if not timed_out.is_set():
             raise
         message = f"This recursive SQL runs past the limit of {limits.RECURSIVE_SQL_SECONDS} seconds."
-        raise DmError(message, hint="give its second part a `where` that ends it") from None
+        raise DmError(message, hint="give its recursive part a `where` that ends the recursion") from None
     finally:
         timer.cancel()

@@ -1,4 +1,4 @@
-"""The embedded engine: DuckDB runs a plan and gives Arrow."""
+"""The DuckDB engine, which compiles a plan, runs it, and returns an Arrow table."""
 
 from __future__ import annotations
 
@@ -34,11 +34,11 @@ _ROW_NUMBERS = ("file_index", "file_row_number")
 
 
 class EngineLimits(NamedTuple):
-    """The most bytes that the engine may hold, and that it may spill to disk."""
+    """The maximum number of bytes that the engine may hold in memory, and that it may spill to disk."""
 
     memory: int | None = None
     spill: int | None = None
-    # A reading of the monotonic clock. With it, a user's SQL runs in a process that is held to these limits.
+    # A `time.monotonic()` value. If it and `memory` are set, a user's SQL runs in a child process that enforces both.
     deadline: float | None = None
 
     def config(self) -> dict[str, str]:
@@ -47,14 +47,14 @@ class EngineLimits(NamedTuple):
 
 
 class DuckDbEngine:
-    """Threads may share it. `load` gives a table by its ID, and `spill` is the folder for what memory cannot hold."""
+    """Runs plans on DuckDB. It is thread-safe. `spill` is the folder for data that does not fit in memory."""
 
     def __init__(self, zone: str, load: TableLoader, spill: Path, limits: EngineLimits | None = None) -> None:
         self._dialect = SqlDialect(zone)
         self._load = load
         self._limits = limits or EngineLimits()
         self._config = {"temp_directory": str(spill)} | self._limits.config()
-        # The engine makes only the last folder of the path. Where it cannot, only a query that spills fails.
+        # DuckDB creates only the last folder of the path. If the parent cannot be made, only queries that spill fail.
         with suppress(OSError):
             spill.parent.mkdir(exist_ok=True)
         self._shared = connect(zone, self._config)
@@ -69,19 +69,21 @@ class DuckDbEngine:
         return self._fetch(plan, self.sql(plan))
 
     def interrupt(self) -> None:
+        """Stop the queries that are running, from any thread."""
         with self._lock:
-            for connection in self._running:
-                connection.interrupt()
+            for work in self._running:
+                work.interrupt()
 
     def sql_fields(self, parts: Sequence[str | Plan | Expr]) -> tuple[Field, ...]:
+        """Validate the parts of a `Sql(...)` call, and return the columns of its result."""
         with translate_duckdb_errors(users_sql=True), self._shared.cursor() as connection:
             check_user_sql(parts, connection)
-        doubted = ambiguous_columns(parts)
+        ambiguous = ambiguous_columns(parts)
         fields: dict[str, Field] = {}
         for column in self._describe(RawSql(tuple(parts), ())):
             name = unused_name(column.name, fields, "_right")
             type_ = convert_column("", column.type, self._dialect)[1]
-            fields[name] = Field(name, doubted.get(column.name.lower(), type_) if type_ == TEXT else type_)
+            fields[name] = Field(name, ambiguous.get(column.name.lower(), type_) if type_ == TEXT else type_)
         return tuple(fields.values())
 
     def _describe(self, query: RawSql) -> pa.Schema:
@@ -100,22 +102,18 @@ class DuckDbEngine:
     def _scan_sql(self, scan: Scan) -> ScanSql:
         table = self._load(scan.table)
         files = ", ".join(string_literal(glob.escape(str(path))) for path in table.data)
-        # A file's statistics leave NaN out, and the engine would take that to mean that there is none.
+        # A Parquet file's statistics omit NaN, so DuckDB would otherwise assume that there is none.
         sql = f"read_parquet([{files}], hive_partitioning = false, can_have_nan = true)"
-        are_hidden = any(name.lower() in _ROW_NUMBERS for name in table.schema.names)
-        return duckdb_scan_sql(
-            sql, table.schema.types, self._dialect, None if are_hidden else _ROW_NUMBERS[len(table.data) == 1 :]
-        )
+        # A column of the table hides DuckDB's virtual column of the same name.
+        is_shadowed = any(name.lower() in _ROW_NUMBERS for name in table.schema.names)
+        row_numbers = None if is_shadowed else _ROW_NUMBERS[len(table.data) == 1 :]
+        return duckdb_scan_sql(sql, table.schema.types, self._dialect, row_numbers)
 
     def _fetch(self, plan: Plan, sql: str) -> pa.Table:
         memory, deadline = self._limits.memory, self._limits.deadline
         if not (queries := [node for node in walk(plan) if isinstance(node, RawSql)]):
-            with (
-                translate_duckdb_errors(users_sql=False),
-                self._shared.cursor() as connection,
-                self._interruptible(connection),
-            ):
-                return fetch(connection, sql, memory)
+            with translate_duckdb_errors(users_sql=False), self._shared.cursor() as cursor, self._interruptible(cursor):
+                return fetch(cursor, sql, memory)
         paths = [str(path) for node in walk(plan) if isinstance(node, Scan) for path in self._load(node.table).data]
         query = SandboxedQuery(sql, paths, any(map(is_recursive, queries)), self._dialect.zone, self._config, memory)
         if memory and deadline:

@@ -1,4 +1,4 @@
-"""The engine's errors, in the user's words."""
+"""Translates DuckDB's exceptions to errors in the terms of the dmgen language."""
 
 from __future__ import annotations
 
@@ -25,28 +25,33 @@ _DAMAGED_FILE = re.compile(
 
 @contextmanager
 def translate_duckdb_errors(*, users_sql: bool) -> Iterator[None]:
+    """Raise a DmError for any DuckDB exception in the block. `users_sql` says whether it runs a `Sql(...)`."""
     try:
         yield
     except duckdb.Error as error:
         raise _translate(error, users_sql) from None
     except RuntimeError as error:
-        # That is how the engine passes on a Ctrl-C.
+        # This is how DuckDB reports a Ctrl-C.
         if str(error) != "Query interrupted":
             raise
         raise KeyboardInterrupt from None
 
 
 def out_of_memory() -> DmError:
-    return DmError("This needs more memory than there is.", hint="look for a `Join` whose keys repeat on both sides")
+    return DmError(
+        "This needs more memory than is available.", hint="look for a `Join` whose keys repeat on both sides"
+    )
 
 
 def date_out_of_range() -> DmError:
-    return DmError("A date or a duration here grows beyond the calendar.")
+    return DmError("A date or a duration here is out of range.")
 
 
 def too_many_digits() -> DmError:
-    hint = "divide by 1 to go on with a float, which is not exact"
-    return DmError(f"A number here grows past the limit of {MAX_DIGITS} digits, or what its place allows.", hint=hint)
+    hint = "divide by 1 to continue with a float, which is not exact"
+    return DmError(
+        f"A number here grows past the limit of {MAX_DIGITS} digits, or is too large for its use.", hint=hint
+    )
 
 
 def _translate(error: duckdb.Error, users_sql: bool) -> DmError:
@@ -55,14 +60,15 @@ def _translate(error: duckdb.Error, users_sql: bool) -> DmError:
         return DmError(message.partition(ERROR_PREFIX)[2].partition("'")[0])
     if isinstance(error, duckdb.OutOfMemoryException):
         return out_of_memory()
-    if isinstance(error, duckdb.InvalidInputException) and (fault := _REGEX_ERROR.search(message)):
-        hint = "patterns are RE2's, which has no look-around and no back-references"
-        return DmError(f"This pattern cannot be read: {fault[0]}", hint=hint)
+    if isinstance(error, duckdb.InvalidInputException) and (regex_error := _REGEX_ERROR.search(message)):
+        hint = "patterns use RE2 syntax, which has no look-around and no back-references"
+        return DmError(f"This pattern cannot be read: {regex_error[0]}", hint=hint)
     if _DAMAGED_FILE.search(message) and not isinstance(error, duckdb.BinderException | duckdb.CatalogException):
-        return DmError(f"A Parquet file that this reads is damaged: {clean_message(message)}", hint="export it again")
+        return DmError(f"This reads a Parquet file that is damaged: {clean_message(message)}", hint="export it again")
     if users_sql:
-        cure = "give a table in braces a name, as in `from {games} as g`" if "Referenced table" in message else None
-        return DmError(f"This SQL fails: {clean_message(str(error))}", hint=cure)
+        hint = "give a table in braces a name, as in `from {games} as g`"
+        needs_name = "Referenced table" in message
+        return DmError(f"This SQL fails: {clean_message(str(error))}", hint=hint if needs_name else None)
     if isinstance(error, duckdb.OutOfRangeException | duckdb.ConversionException):
         if re.search(r"date|time|interval", message, re.IGNORECASE):
             return date_out_of_range()

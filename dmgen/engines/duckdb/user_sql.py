@@ -1,4 +1,4 @@
-"""Checking the text of `Sql(...)`, with the engine's own parser so that the two cannot disagree."""
+"""Validates the text of `Sql(...)`. It uses DuckDB's parser, so that the check and the engine cannot disagree."""
 
 from __future__ import annotations
 
@@ -34,8 +34,9 @@ _BRACES_HINT = "put a table of the program in braces, as in `from {games}`"
 
 
 def check_user_sql(parts: Sequence[str | Plan | Expr], connection: duckdb.DuckDBPyConnection) -> None:
-    if own := _RESERVED_NAME.search(" ".join(part for part in parts if isinstance(part, str))):
-        raise DmError(f"`{own[0]}` cannot be used in `Sql`: names that start with `dmgen_` are dmgen's own.")
+    """Raise an error unless the SQL is one deterministic SELECT that reads only the tables in braces."""
+    if reserved := _RESERVED_NAME.search(" ".join(part for part in parts if isinstance(part, str))):
+        raise DmError(f"`{reserved[0]}` cannot be used in `Sql`: names that start with `dmgen_` are reserved.")
     text, starts = "", []
     for part in parts:
         starts += [] if isinstance(part, str) else [len(text.encode())]
@@ -45,23 +46,23 @@ def check_user_sql(parts: Sequence[str | Plan | Expr], connection: duckdb.DuckDB
         raise DmError(f"This SQL nests deeper than the limit of {limits.SQL_DEPTH:,} levels.")
     parsed = json.loads(serialized)
     if parsed["error"] and parsed.get("error_type") == "parser":
-        raise DmError(f"This SQL cannot be read: {clean_message(parsed['error_message'])}")
+        raise DmError(f"This SQL cannot be parsed: {clean_message(parsed['error_message'])}")
     if parsed["error"] or len(parsed["statements"]) != 1:
         raise DmError("`Sql` takes exactly one SELECT.", hint="for PIVOT, list its values with IN, or use `Pivot`")
     if not set(starts) <= {start for start, _ in duckdb.tokenize(text)}:
         hint = "leave out the quotes: a value in braces is already a value, as in `where name = {name}`"
-        raise DmError("Braces stand inside quotes, a name or a comment of this SQL.", hint=hint)
-    doubted = ambiguous_columns(parts)
-    for node, tables in _nodes(parsed["statements"][0], {_folded(_TABLE)}):
+        raise DmError("This SQL has braces inside quotes, a name or a comment.", hint=hint)
+    ambiguous = ambiguous_columns(parts)
+    for node, tables in _nodes(parsed["statements"][0], {_fold_case(_TABLE)}):
         _check_source(node, tables)
         _check_deterministic(node)
-        if node.get("type") == "COLUMN_REF" and (type_ := doubted.get(node["column_names"][-1].lower())):
+        if node.get("type") == "COLUMN_REF" and (type_ := ambiguous.get(node["column_names"][-1].lower())):
             assert type_.ambiguity
             raise DmError(type_.ambiguity.message)
 
 
 def ambiguous_columns(parts: Sequence[str | Plan | Expr]) -> dict[str, Type]:
-    """The columns that only look like dates or numbers. SQL would compare them as text, and say nothing."""
+    """Return the text columns that look like dates or numbers. SQL would silently compare them as text."""
     tables = (part for part in parts if isinstance(part, Plan))
     return {name.lower(): type_ for table in tables for name, type_ in table.fields if type_.ambiguity}
 
@@ -71,7 +72,7 @@ def is_recursive(query: RawSql) -> bool:
 
 
 def clean_message(message: str) -> str:
-    """The engine's message about a user's query, without the query around it."""
+    """Shorten DuckDB's error message, and remove the generated SQL and names from it."""
     lines = message.partition("\n\nLINE ")[0].partition("\n\n")[0].splitlines()[:2]
     return _RESERVED_NAME.sub("{…}", re.sub(r"^[\w ]*Error: ", "", " ".join(line.strip() for line in lines)))
 
@@ -81,13 +82,13 @@ def _depth(serialized: str) -> int:
     return max(accumulate(1 if brace == "{" else -1 for brace in braces))
 
 
-def _folded(name: str) -> bytes:
-    """As the engine compares names: Python would also take the Kelvin sign for a k."""
+def _fold_case(name: str) -> bytes:
+    """Lowercase only ASCII letters, as DuckDB does for names. `str.lower` would also turn the Kelvin sign into k."""
     return name.encode().lower()
 
 
 def _nodes(tree: Any, tables: set[bytes]) -> Iterator[tuple[dict[str, Any], set[bytes]]]:
-    """Each node of a parsed query, with the names of the tables that the query itself has defined there."""
+    """Yield each node of a parsed query, with the names of the common table expressions in scope there."""
     if isinstance(tree, list):
         for item in tree:
             yield from _nodes(item, tables)
@@ -95,12 +96,12 @@ def _nodes(tree: Any, tables: set[bytes]) -> Iterator[tuple[dict[str, Any], set[
         return
     for entry in (tree.get("cte_map") or {}).get("map", ()):
         yield from _nodes(entry["value"], tables)
-        tables = tables | {_folded(entry["key"])}
+        tables = tables | {_fold_case(entry["key"])}
     yield tree, tables
     for key, child in tree.items():
         if key != "cte_map":
-            recurs = tree.get("type") == "RECURSIVE_CTE_NODE" and key == "right"
-            yield from _nodes(child, tables | {_folded(tree["cte_name"])} if recurs else tables)
+            is_recursive_part = tree.get("type") == "RECURSIVE_CTE_NODE" and key == "right"
+            yield from _nodes(child, tables | {_fold_case(tree["cte_name"])} if is_recursive_part else tables)
 
 
 def _check_source(node: dict[str, Any], tables: set[bytes]) -> None:
@@ -113,19 +114,19 @@ def _check_source(node: dict[str, Any], tables: set[bytes]) -> None:
         raise DmError(f"`Sql` reads only the tables in braces{named}.", hint=_BRACES_HINT)
     if kind == "BASE_TABLE":
         name = ".".join(filter(None, (node["catalog_name"], node["schema_name"], node["table_name"])))
-        if name != node["table_name"] or _folded(name) not in tables:
+        if name != node["table_name"] or _fold_case(name) not in tables:
             raise DmError(f"`Sql` reads only the tables in braces, and `{name}` is not one.", hint=_BRACES_HINT)
 
 
 def _check_deterministic(node: dict[str, Any]) -> None:
     if node.get("sample"):
-        raise DmError("A sample would give other rows at each build.", hint="use `order by` and `limit`")
+        raise DmError("A sample would give different rows in each build.", hint="use `order by` and `limit`")
     bare_word = node["column_names"][-1].lower() if node.get("type") == "COLUMN_REF" else ""
     name = (node.get("function_name") or "").lower()
     age_today = name == "age" and len(node.get("children") or node.get("arguments") or ()) == 1
     if age_today or _CLOCK_FUNCTIONS.fullmatch(bare_word if bare_word.startswith(("current_", "local")) else name):
         raise DmError(f"`{name or bare_word}` would read the machine's clock.", hint="write `{$Now}`")
     if _NONDETERMINISTIC_FUNCTIONS.fullmatch(name):
-        raise DmError(f"`{name}` would give another result at each build.")
+        raise DmError(f"`{name}` would give a different result in each build.")
     if _INTROSPECTION_FUNCTIONS.fullmatch(name):
-        raise DmError(f"`{name}` tells of the engine and not of the data, so `Sql` does not allow it.")
+        raise DmError(f"`{name}` reads the state of the engine rather than the data, so `Sql` does not allow it.")

@@ -1,1 +1,1 @@
-"""Spark as the engine. The compiler is DuckDB's, and only what Spark's SQL says differently is written here."""
+"""The Spark engine. It subclasses the SQL compiler, and overrides only what differs from DuckDB."""

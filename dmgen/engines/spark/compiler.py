@@ -1,4 +1,4 @@
-"""The steps of a plan that Spark's SQL writes in its own way."""
+"""Compiles the steps of a plan whose SQL differs on Spark."""
 
 from __future__ import annotations
 
@@ -18,16 +18,16 @@ _MAX_ROWS = 2**30 - 1
 
 
 class SparkCompiler(SqlCompiler):
-    """A user's `Sql` never reaches it. `ruled` has the tables whose first filter hides rows from the viewer."""
+    """Compiles a plan that has no `Sql` to Spark SQL. `with_rule` has the tables whose first filter is a row rule."""
 
     _dialect: SparkDialect
 
     def __init__(
-        self, dialect: SparkDialect, stored: Callable[[Scan], ScanSql], borrowing: DuckDbUdfs, ruled: Container[str]
+        self, dialect: SparkDialect, scan_sql: Callable[[Scan], ScanSql], udfs: DuckDbUdfs, with_rule: Container[str]
     ) -> None:
-        super().__init__(dialect, stored, lambda _: ())
-        self._udfs = borrowing
-        self._tables_with_rule = ruled
+        super().__init__(dialect, scan_sql, lambda _: ())
+        self._udfs = udfs
+        self._tables_with_rule = with_rule
 
     def _output_column(self, sql: str, type_: Type) -> str:
         return f"CAST({sql} AS {self._dialect.type(type_)}) AS {self._query.column_name()}"
@@ -36,36 +36,29 @@ class SparkCompiler(SqlCompiler):
         return SparkExpressionWriter(source, self._dialect, self.relation, self._udfs)
 
     def _scan(self, plan: Scan) -> Relation:
-        return self._read(plan, self._scan_sql(plan), streams=False)
+        return self._read(plan, self._scan_sql(plan), is_streaming=False)
 
     def _filter(self, plan: Filter) -> Relation:
-        kept = super()._filter(plan)
+        filtered = super()._filter(plan)
         if not (isinstance(plan.input, Scan) and plan.input.table in self._tables_with_rule):
-            return kept
+            return filtered
         operations = (part for part in subexpressions(plan.condition) if isinstance(part, Apply))
         if not plan.condition.uses & Uses.TABLE and all(native_writer(op, self._dialect.zone) for op in operations):
-            return kept
-        # Spark tests such a rule last, and a fault in the viewer's own condition would tell of a hidden row. It moves
-        # no condition past one that it takes to be random.
-        return self._query.define(
-            f"SELECT * FROM {kept.name} WHERE spark_partition_id() >= 0", kept.columns, kept.order
-        )
+            return filtered
+        # Spark would evaluate such a rule last, so an error in the viewer's own condition could reveal a hidden row.
+        # It never moves a condition past a nondeterministic one, such as this.
+        select = f"SELECT * FROM {filtered.name} WHERE spark_partition_id() >= 0"
+        return self._query.define(select, filtered.columns, filtered.order)
 
     def _values(self, plan: Values) -> Relation:
-        rows = [
-            ", ".join(
-                [
-                    str(place),
-                    *(self._dialect.literal(cell, field.type) for cell, field in zip(row, plan.fields, strict=True)),
-                ]
-            )
-            for place, row in enumerate(plan.rows or [(None,) * len(plan.fields)])
-        ]
-        columns = {name: f"col{place}" for place, name in enumerate(plan.refs, 2)}
+        rows = []
+        for number, row in enumerate(plan.rows or [(None,) * len(plan.fields)]):
+            cells = (self._dialect.literal(cell, field.type) for cell, field in zip(row, plan.fields, strict=True))
+            rows.append(f"({', '.join([str(number), *cells])})")
+        columns = {name: f"col{number}" for number, name in enumerate(plan.refs, 2)}
         order = [OrderKey("col1", INT)] if len(plan.rows) > 1 else []
-        return self._query.select(
-            columns, order, f"FROM VALUES ({'), ('.join(rows)}) AS written{'' if plan.rows else ' WHERE FALSE'}"
-        )
+        tail = f"FROM VALUES {', '.join(rows)} AS written{'' if plan.rows else ' WHERE FALSE'}"
+        return self._query.select(columns, order, tail)
 
     def _slice(self, plan: Slice) -> Relation:
         source = self.relation(plan.input)
@@ -74,11 +67,11 @@ class SparkCompiler(SqlCompiler):
             order = "" if plan.any_rows else order_by(source.order)
             tail = f"{source.name}{order} LIMIT {stop - start}{f' OFFSET {start}' * bool(start)}"
             return self._query.define(f"SELECT * FROM {tail}", source.columns, source.order)
-        per, place = list(dict.fromkeys(source.columns[name] for name in plan.per)), self._query.column_name()
+        per, number = list(dict.fromkeys(source.columns[name] for name in plan.per)), self._query.column_name()
         order = order_by(key for key in source.order if key.sql not in per) or " ORDER BY NULL"
-        numbered = f"SELECT *, row_number() OVER (PARTITION BY {', '.join(per)}{order}) AS {place} FROM {source.name}"
-        kept = f"SELECT * FROM ({numbered}) WHERE {place} > {plan.start} AND {place} <= {min(plan.stop, _MAX_ROWS)}"
-        return self._query.define(kept, source.columns, source.order)
+        numbered = f"SELECT *, row_number() OVER (PARTITION BY {', '.join(per)}{order}) AS {number} FROM {source.name}"
+        select = f"SELECT * FROM ({numbered}) WHERE {number} > {plan.start} AND {number} <= {min(plan.stop, _MAX_ROWS)}"
+        return self._query.define(select, source.columns, source.order)
 
     def _explode(self, plan: Explode) -> Relation:
         source = self.relation(plan.input)

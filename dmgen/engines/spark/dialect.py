@@ -1,7 +1,7 @@
-"""How types, constants and a few common forms are written in Spark's SQL.
+"""Writes types, constants and a few common expressions in Spark SQL.
 
-Spark can neither sort nor group its intervals, so a duration is a row: its length in microseconds, where a month has 30
-days, and then its months and days. The fields of a nested row are f0, f1 and so on.
+Spark can neither sort nor group intervals, so a duration is a struct: its total microseconds, counting a month as 30
+days, then its months and its days. The fields of a nested row are named f0, f1 and so on.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ _SIMPLE_TYPES = {
     "time": "TIMESTAMP",
     "duration": "STRUCT<total: BIGINT, months: BIGINT, days: BIGINT>",
 }
-# No clock has been put back by more than this.
+# No time zone has set its clocks back by more than this.
 _MAX_CLOCK_SETBACK = 3 * MICROSECONDS["h"]
 
 
@@ -38,7 +38,7 @@ def spark_string(text: str) -> str:
 
 
 def named_struct(fields: Iterable[str]) -> str:
-    return "named_struct(" + ", ".join(f"'f{place}', {sql}" for place, sql in enumerate(fields)) + ")"
+    return "named_struct(" + ", ".join(f"'f{n}', {sql}" for n, sql in enumerate(fields)) + ")"
 
 
 def duration_struct(total: str, months: str = "0", days: str = "0") -> str:
@@ -48,6 +48,8 @@ def duration_struct(total: str, months: str = "0", days: str = "0") -> str:
 
 
 class SparkDialect(SqlDialect):
+    """Overrides the SQL that Spark spells differently, or that would give a different result from DuckDB's."""
+
     byte_length = "octet_length"
 
     def __init__(self, zone: str) -> None:
@@ -58,33 +60,31 @@ class SparkDialect(SqlDialect):
         if type_.item:
             return f"ARRAY<{self.type(type_.item)}>"
         if type_.kind == "row":
-            return (
-                f"STRUCT<{', '.join(f'f{place}: {self.type(each.type)}' for place, each in enumerate(type_.fields))}>"
-            )
+            return f"STRUCT<{', '.join(f'f{n}: {self.type(each.type)}' for n, each in enumerate(type_.fields))}>"
         return super().type(type_) if type_.kind == "decimal" else _SIMPLE_TYPES[type_.kind]
 
     def from_local_time(self, sql: str) -> str:
-        """The time at which the project's clock shows this. Of two, Spark would take the first and DuckDB the last."""
+        """Convert a local time to an instant. If it occurs twice, take the later one as DuckDB does, unlike Spark."""
         first = f"CAST({sql} AS TIMESTAMP)"
         if self.zone == "UTC":
             return first
-        reading = f"CAST({sql} AS TIMESTAMP_NTZ)"
-        later = f"CAST({reading} + INTERVAL {_MAX_CLOCK_SETBACK} MICROSECONDS AS TIMESTAMP)"
+        local = f"CAST({sql} AS TIMESTAMP_NTZ)"
+        later = f"CAST({local} + INTERVAL {_MAX_CLOCK_SETBACK} MICROSECONDS AS TIMESTAMP)"
         last = f"timestamp_micros(unix_micros({later}) - {_MAX_CLOCK_SETBACK})"
-        return f"CASE WHEN CAST({last} AS TIMESTAMP_NTZ) = {reading} THEN {last} ELSE {first} END"
+        return f"CASE WHEN CAST({last} AS TIMESTAMP_NTZ) = {local} THEN {last} ELSE {first} END"
 
-    def error_if(self, refused: str, message: str, sql: str) -> str:
-        return f"CASE WHEN {refused} THEN {self.raise_error(DmError(message))} ELSE {sql} END"
+    def error_if(self, condition: str, message: str, sql: str) -> str:
+        return f"CASE WHEN {condition} THEN {self.raise_error(DmError(message))} ELSE {sql} END"
 
-    def raise_error(self, fault: DmError) -> str:
-        return f"raise_error({spark_string(encode_error(fault))})"
+    def raise_error(self, error: DmError) -> str:
+        return f"raise_error({spark_string(encode_error(error))})"
 
     def with_bindings(self, values: Mapping[str, str], sql: str) -> str:
         fields = ", ".join(f"'{name}', {value}" for name, value in values.items())
         return f"transform(array(named_struct({fields})), bound -> {sql})[0]"
 
     def rounded(self, sql: str, decimals: int) -> str:
-        # Spark would round the float's shortest digits, and not its value.
+        # Spark would round the float's shortest decimal form, rather than its exact value.
         scale = self.literal(10.0 ** min(abs(decimals), 308), NULL)
         if decimals < 0:
             return f"(round({sql} / {scale}) * {scale})"
@@ -95,14 +95,13 @@ class SparkDialect(SqlDialect):
         return f"(rint({sql}) - CAST(rint({sql}) > {sql} AS INT))"
 
     def to_integer(self, sql: str) -> str:
-        # A cast would keep only the shortest digits, so a large one is taken in two exact halves.
+        # A cast would keep only the shortest decimal form, so a large float is converted in two exact halves.
         exact = self.type(INT)
         low = f"({sql} % {2**64}D)"
         halves = f"CAST(CAST(({sql} - {low}) / {2**64}D AS BIGINT) AS {exact}) * {2**64}"
         halves += f" + CAST(CAST({low} / 2 AS BIGINT) AS {exact}) * 2"
-        return (
-            f"CASE WHEN abs({sql}) < 9e18 THEN CAST({sql} AS BIGINT) WHEN abs({sql}) < 1e{MAX_DIGITS} THEN {halves} END"
-        )
+        large = f"WHEN abs({sql}) < 1e{MAX_DIGITS} THEN {halves}"
+        return f"CASE WHEN abs({sql}) < 9e18 THEN CAST({sql} AS BIGINT) {large} END"
 
     def literal(self, value: Any, type_: Type) -> str:
         match value:

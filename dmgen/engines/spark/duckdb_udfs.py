@@ -1,4 +1,4 @@
-"""Operations that Spark would answer differently, such as patterns and date formats: its executors ask DuckDB."""
+"""Runs the operations that would differ on Spark, such as patterns and date formats, in DuckDB on the executors."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from dmgen.plan.types import NULL, Type
 
 
 class DuckDbUdfs:
-    """The functions that one query borrows."""
+    """The user-defined functions (UDFs) that one Spark query needs. Each evaluates one DuckDB expression."""
 
     def __init__(self, dialect: SparkDialect) -> None:
         self.duckdb_dialect = SqlDialect(dialect.zone)
@@ -29,6 +29,7 @@ class DuckDbUdfs:
         self._functions: dict[str, tuple[str, str]] = {}
 
     def apply(self, operation: Apply, args: Sequence[str]) -> str:
+        """Return the Spark SQL that calls a UDF for a scalar operation."""
         passed, operands = list[str](), []
         for arg, sql in zip(operation.args, args, strict=True):
             if isinstance(arg, Literal) or arg.type == NULL:
@@ -39,7 +40,7 @@ class DuckDbUdfs:
         return self.call(scalar_sql(operation, operands, self.duckdb_dialect), operation.type, passed or ["0"])
 
     def call(self, sql: str, result: Type, args: Sequence[str]) -> str:
-        """`sql` is DuckDB's, and knows the arguments as a0, a1 and so on."""
+        """Return the Spark SQL that calls a UDF for `sql`, a DuckDB expression whose arguments are a0, a1 and so on."""
         function = (to_spark(f"({sql})", result), self._spark_dialect.type(result))
         self._functions[name := f"duckdb_{digest(function)[:16]}"] = function
         return f"{name}({', '.join(args)})"
@@ -53,15 +54,15 @@ class DuckDbUdfs:
 def _register(spark: Any, name: str, sql: str, result: str, zone: str) -> None:
     from pyspark.sql.functions import ArrowUDFType, arrow_udf
 
-    def computed(*columns: pa.Array) -> pa.Array:
+    def evaluate(*columns: pa.Array) -> pa.Array:
         try:
             return evaluate_in_duckdb([sql], columns, zone).column(0).combine_chunks()
-        except DmError as fault:
-            # Spark asks about every row, even in a branch that the row does not take, so no value is quoted.
-            cause = fault.message.partition(": ")[0].rstrip(".")
-            raise RuntimeError(encode_error(DmError(f"{cause}.", hint=fault.hint))) from None
+        except DmError as error:
+            # Spark calls a UDF for every row, even in a branch that the row does not take, so no value may be quoted.
+            cause = error.message.partition(": ")[0].rstrip(".")
+            raise RuntimeError(encode_error(DmError(f"{cause}.", hint=error.hint))) from None
 
-    # Spark would read the annotations, which are only text here.
-    computed.__annotations__ = {}
+    # Spark would inspect the annotations, which are only strings here.
+    evaluate.__annotations__ = {}
     [column] = spark.sql(f"SELECT CAST(NULL AS {result})").schema
-    spark.udf.register(name, arrow_udf(computed, column.dataType, ArrowUDFType.SCALAR))
+    spark.udf.register(name, arrow_udf(evaluate, column.dataType, ArrowUDFType.SCALAR))

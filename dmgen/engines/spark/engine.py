@@ -1,4 +1,7 @@
-"""The cluster runs a plan and gives Arrow. DuckDB, on this machine, does what needs no table and users' `Sql`."""
+"""The Spark engine, which runs a plan on a cluster and returns an Arrow table.
+
+A local DuckDB runs the parts of a plan that read no table, and users' `Sql`.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +36,7 @@ from dmgen.plan.tree import Node, rewrite, walk
 from dmgen.plan.types import Field, Record
 from dmgen.settings.project import ProjectSettings
 
-# Up to this many rows are written into the SQL.
+# A local result with up to this many rows is written into the SQL as constants.
 _MAX_INLINE_ROWS = 50
 _CELL_BYTES = 16
 _NUMBER_OVERFLOW = re.compile(r"NUMERIC_VALUE_OUT_OF_RANGE|ARITHMETIC_OVERFLOW|CAST_OVERFLOW|DECIMAL_PRECISION_EXCEEDS")
@@ -41,7 +44,7 @@ _DATE_OVERFLOW = re.compile(r"DATETIME_OVERFLOW|DateTimeException|ArithmeticExce
 
 
 class SparkEngine:
-    """Threads may share it. `local` makes a DuckDB that reads tables through the function that it is given."""
+    """Runs plans on Spark. It is thread-safe. `local` creates a DuckDB engine that uses the given table loader."""
 
     def __init__(
         self,
@@ -74,9 +77,9 @@ class SparkEngine:
     def run_on_cluster(self, plan: Plan) -> pa.Table:
         with self._job() as cluster:
             rows = cluster.spark.sql(self._compile(plan, cluster))
-            most = self._memory and min(self._memory // (_CELL_BYTES * len(plan.fields)), 2**31 - 2)
-            result = (rows.limit(most + 1) if most else rows).toArrow()
-        if most and result.num_rows > most:
+            max_rows = self._memory and min(self._memory // (_CELL_BYTES * len(plan.fields)), 2**31 - 2)
+            result = (rows.limit(max_rows + 1) if max_rows else rows).toArrow()
+        if max_rows and result.num_rows > max_rows:
             raise out_of_memory()
         for table in self._tables(plan):
             if table.cluster_rows and not table.cluster_rows.is_unchanged():
@@ -97,33 +100,32 @@ class SparkEngine:
         try:
             with cluster.job(self._tag):
                 yield cluster
-        except SparkJobError as fault:
-            if _DATE_OVERFLOW.search(fault.detail):
+        except SparkJobError as error:
+            if _DATE_OVERFLOW.search(error.detail):
                 raise date_out_of_range() from None
-            raise (too_many_digits() if _NUMBER_OVERFLOW.search(fault.detail) else fault) from None
+            raise (too_many_digits() if _NUMBER_OVERFLOW.search(error.detail) else error) from None
 
     def _compile(self, plan: Plan, cluster: Cluster) -> str:
-        borrowing = DuckDbUdfs(self._dialect)
+        udfs = DuckDbUdfs(self._dialect)
 
-        def stored(scan: Scan) -> ScanSql:
+        def scan_sql(scan: Scan) -> ScanSql:
             table = self._transferred.get(scan.table) or self._load(scan.table)
-            return temp_views.spark_scan_sql(
-                cluster, scan, table, lambda: self._local.run(scan), self._dialect, borrowing
-            )
+            return temp_views.spark_scan_sql(cluster, scan, table, lambda: self._local.run(scan), self._dialect, udfs)
 
-        ruled = {table.id for table in self._tables(plan) if table.row_rule}
+        with_rule = {table.id for table in self._tables(plan) if table.row_rule}
         plan = with_comparable_keys(fold_constants(rewrite(plan, self._precompute), self._local_rows))
-        sql = SparkCompiler(self._dialect, stored, borrowing, ruled).query(plan)
-        borrowing.register(cluster)
+        sql = SparkCompiler(self._dialect, scan_sql, udfs, with_rule).query(plan)
+        udfs.register(cluster)
         return sql
 
     def _is_local(self, plan: Plan) -> bool:
-        """Only DuckDB can give a user's `Sql` its meaning. Around small tables, one run serves all its states."""
+        """Whether DuckDB runs the whole plan. Only it can run `Sql`, and on small tables one run covers all states."""
         tables = self._tables(plan)
         has_sql = any(isinstance(node, RawSql) for node in walk(plan))
         return isinstance(plan, RawSql) or not tables or (has_sql and all(map(_is_small, tables)))
 
     def _precompute(self, node: Node) -> Plan | None:
+        """Replace a part of a plan that runs locally with its result."""
         if isinstance(node, Values) and len(node.rows) <= _MAX_INLINE_ROWS:
             return node
         if not isinstance(node, Plan) or not self._is_local(node):
@@ -141,20 +143,16 @@ class SparkEngine:
         return to_records(self._local.run(plan), plan.fields)
 
     def _with_fetched_tables(self, plan: Plan) -> Plan:
-        """The tables that a user's `Sql` reads, where only the cluster can read them."""
+        """Replace the parts of a plan that only the cluster can read with their results, for a local run."""
 
         def fetched(part: Node) -> Plan | None:
-            if (
-                part is plan
-                or not isinstance(part, Plan)
-                or not any(table.cluster_rows for table in self._tables(part))
-            ):
+            if part is plan or not isinstance(part, Plan) or not any(each.cluster_rows for each in self._tables(part)):
                 return None
             [(count,)] = to_records(self.run(counted := Aggregate(part, (), (("rows", COUNT),))), counted.fields)
             if count * len(part.fields) > temp_views.MAX_CELLS_SENT:
                 raise DmError(
-                    f"`Sql` runs on this machine, and a table of {count:,} rows and {len(part.fields)} columns passes "
-                    f"the limit of {temp_views.MAX_CELLS_SENT:,} cells that Spark gives it.",
+                    f"`Sql` runs on this machine, and a table of {count:,} rows and {len(part.fields)} columns exceeds "
+                    f"the limit of {temp_views.MAX_CELLS_SENT:,} cells that it can fetch from Spark.",
                     hint="make the table smaller first, with `Where`, `Select` or `Group`",
                 )
             return self._transfer(self.run(part), part)
@@ -162,9 +160,10 @@ class SparkEngine:
         return rewrite(plan, fetched)
 
     def _transfer(self, table: pa.Table, plan: Plan) -> Scan:
+        """Save one engine's result as a Parquet file, and return a scan of it that the other engine can run."""
         if "interval" in str(table.schema):
             raise DmError("A column of durations cannot pass between `Sql` and Spark.", hint="divide it by `1h` first")
-        table = table.rename_columns([f"c{place}" for place in range(table.num_columns)])
+        table = table.rename_columns([f"c{n}" for n in range(table.num_columns)])
         path = self._store.add_file(lambda draft: pq.write_table(table, draft))
         self._transferred[path.name] = LoadedTable(path.name, path.name, table.schema, (path,))
         return Scan(path.name, path.name, plan.fields)
@@ -173,7 +172,7 @@ class SparkEngine:
         return [self._load(node.table) for node in walk(plan) if isinstance(node, Scan)]
 
     def _load_locally(self, table_id: str) -> LoadedTable:
-        """Of a table that stays with the cluster, DuckDB is asked only about the columns."""
+        """Load a table for DuckDB. One that stays on the cluster has only its columns, and no rows."""
         table = self._transferred.get(table_id) or self._load(table_id)
         return replace(table, data=(write_empty_part(table.schema, self._store),)) if table.cluster_rows else table
 

@@ -1,4 +1,4 @@
-"""Aggregates and windows in Spark's SQL."""
+"""Compiles aggregates and windows to Spark SQL that gives the same results as DuckDB."""
 
 from __future__ import annotations
 
@@ -15,8 +15,9 @@ from dmgen.errors import DmError
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Plan, Window
 from dmgen.plan.types import DURATION, FLOAT, Duration, decimal
 
-# A float is cut at these powers of two, and parts of one size add up exactly, in whatever order they come.
+# A float is split at these powers of two, because parts of the same magnitude add up exactly in any order.
 _SPLIT_EXPONENTS = (78, 52, 26, 0, -26, -52, -78)
+# For each type, an expression whose ascending order is the value's descending order.
 _REVERSED = {
     "bool": "NOT {0}",
     "date": "- unix_date({0})",
@@ -25,18 +26,20 @@ _REVERSED = {
     "text": "translate(hex({0}), '0123456789ABCDEF', 'FEDCBA9876543210') || 'G'",
     **dict.fromkeys(("int", "float", "decimal"), "- {0}"),
 }
-# The aggregate `op` of a value for each row.
+# Writes an aggregate, given its name and the SQL of its value for each row.
 _Fold = Callable[[str, str], str]
 
 
 class SparkExpressionWriter(ExpressionWriter):
+    """Writes expressions in Spark SQL, and falls back to a DuckDB UDF where Spark's result would differ."""
+
     _dialect: SparkDialect
 
     def __init__(
-        self, source: Relation, dialect: SparkDialect, relation: Callable[[Plan], Relation], borrowing: DuckDbUdfs
+        self, source: Relation, dialect: SparkDialect, relation: Callable[[Plan], Relation], udfs: DuckDbUdfs
     ) -> None:
         super().__init__(source, dialect, relation)
-        self._udfs = borrowing
+        self._udfs = udfs
 
     def _scalar(self, expr: Apply, args: list[str]) -> str:
         if writer := native_writer(expr, self._dialect.zone):
@@ -47,12 +50,14 @@ class SparkExpressionWriter(ExpressionWriter):
         if measure.op in ("first", "last"):
             return self._first_or_last(measure)
         if measure.op == "listing":
-            placed = named_struct([_ascending(self._source.order), value := self.value(measure.args[0])])
-            return f"CASE WHEN count({value}) > 0 THEN array_join(sort_array(collect_list({placed})).f1, ', ') END"
+            with_position = named_struct([_ascending(self._source.order), value := self.value(measure.args[0])])
+            return (
+                f"CASE WHEN count({value}) > 0 THEN array_join(sort_array(collect_list({with_position})).f1, ', ') END"
+            )
         return self._aggregate(measure, "")
 
     def _filter(self, where: Expr | None) -> str:
-        # Not every version takes FILTER in a window, so the values are left out instead.
+        # Not every Spark version allows FILTER in a window, so `_aggregate` turns the excluded values into nulls.
         return ""
 
     def _aggregate(self, expr: Measure | Window, over: str) -> str:
@@ -60,7 +65,7 @@ class SparkExpressionWriter(ExpressionWriter):
         floats = [f"CAST({sql} AS DOUBLE)" for sql in args]
         match expr.op:
             case "count_distinct" if over:
-                # Zero has a sign, which a set would tell apart.
+                # A set would distinguish -0.0 from 0.0, and adding zero removes the sign.
                 return f"size(collect_set({args[0]}{' + 0D' * (expr.args[0].type == FLOAT)}){over})"
             case "count_distinct":
                 return f"count(DISTINCT {args[0]})"
@@ -69,7 +74,7 @@ class SparkExpressionWriter(ExpressionWriter):
             case "stddev":
                 return f"stddev_samp({floats[0]}){over}"
             case "corr":
-                x, y = (f"CASE WHEN {other} IS NOT NULL THEN {own} END" for own, other in (floats, floats[::-1]))
+                x, y = (f"CASE WHEN {other} IS NOT NULL THEN {value} END" for value, other in (floats, floats[::-1]))
                 spread = f"nullif(stddev_pop({x}){over} * stddev_pop({y}){over}, 0)"
                 return f"nullif(covar_pop({x}, {y}){over} / {spread}, CAST('nan' AS DOUBLE))"
         return self._folded(expr, args[0], lambda op, sql: f"{op}({sql}){over}")
@@ -81,15 +86,13 @@ class SparkExpressionWriter(ExpressionWriter):
             total = _float_sum(value, fold)
         else:
             total = fold("sum", f"CAST({value} AS {self._dialect.type(decimal(expr.args[0].type.scale))})")
-        return (
-            f"coalesce({total}, 0)"
-            if expr.op == "sum"
-            else f"(CAST({total} AS DOUBLE) / nullif({fold('count', value)}, 0))"
-        )
+        if expr.op == "sum":
+            return f"coalesce({total}, 0)"
+        return f"(CAST({total} AS DOUBLE) / nullif({fold('count', value)}, 0))"
 
     def _first_or_last(self, expr: Measure | Window) -> str:
-        place = self._only_where(expr, _ascending([*self.sort_keys(expr.order), *self._source.order]))
-        return f"{'min_by' if expr.op == 'first' else 'max_by'}({self.value(expr.args[0])}, {place})"
+        position = self._only_where(expr, _ascending([*self.sort_keys(expr.order), *self._source.order]))
+        return f"{'min_by' if expr.op == 'first' else 'max_by'}({self.value(expr.args[0])}, {position})"
 
     def _window_order(self, keys: list[OrderKey]) -> str:
         return order_by(keys) or " ORDER BY NULL"
@@ -100,48 +103,39 @@ class SparkExpressionWriter(ExpressionWriter):
 
     def _calendar_window(self, window: Window, reach: Duration, partition: str) -> str:
         [(axis, _)] = window.order
-        moment, value, sign = (
-            self._unix_microseconds(axis),
-            self.value(window.args[0]),
-            1 if window.op == "lead" else -1,
-        )
-        is_moving, place = window.frame == "moving", _ascending(self._source.order)
+        timestamp, value = self._unix_microseconds(axis), self.value(window.args[0])
+        sign = 1 if window.op == "lead" else -1
+        is_moving, position = window.frame == "moving", _ascending(self._source.order)
         clock = reach.microseconds - is_moving
 
-        def over(least: int, most: int) -> str:
-            ends = sorted([0 if is_moving else sign * least, sign * most])
+        def over(shortest: int, longest: int) -> str:
+            ends = sorted([0 if is_moving else sign * shortest, sign * longest])
             frame = " AND ".join(f"{abs(end)}L {'PRECEDING' if end < 0 else 'FOLLOWING'}" for end in ends)
-            return f" OVER ({partition} ORDER BY {moment} RANGE BETWEEN {frame})"
+            return f" OVER ({partition} ORDER BY {timestamp} RANGE BETWEEN {frame})"
 
         length = reach.days * DAY_MICROSECONDS + clock
         if not reach.months and (not reach.days or axis.type.kind == "date" or self._dialect.zone == "UTC"):
             frame = over(length, length)
-            sql = self._aggregate(window, frame) if is_moving else f"min_by({value}, {place}){frame}"
+            sql = self._aggregate(window, frame) if is_moving else f"min_by({value}, {position}){frame}"
         else:
-            # Spark's frames have one length, and months and days do not. So a wider one is collected, and narrowed.
+            # A frame has a fixed length, but months and days do not. So collect a wider frame, and filter its rows.
             by_calendar = Literal(reach._replace(microseconds=0), DURATION)
-            far = self._unix_microseconds(Apply("shift", (axis, by_calendar), axis.type, "+" if sign > 0 else "-"))
+            target = self._unix_microseconds(Apply("shift", (axis, by_calendar), axis.type, "+" if sign > 0 else "-"))
             slack = 3 * DAY_MICROSECONDS if reach.months else DAY_MICROSECONDS // 8
-            frame = over(
-                length + reach.months * 28 * DAY_MICROSECONDS - slack,
-                length + reach.months * 31 * DAY_MICROSECONDS + slack,
-            )
-            values = {
-                "near": f"collect_list({named_struct([moment, place, value])}){frame}",
-                "far": f"{far} + {sign * clock}",
-            }
+            shortest, longest = (length + reach.months * days * DAY_MICROSECONDS for days in (28, 31))
+            frame = over(shortest - slack, longest + slack)
+            rows = f"collect_list({named_struct([timestamp, position, value])}){frame}"
             first = "array_min(filter(bound.near, other -> other.f0 = bound.far)).f2"
-            sql = self._dialect.with_bindings(
-                values, self._folded(window, "other.f2", _over_near_rows) if is_moving else first
-            )
-        return f"CASE WHEN {moment} IS NOT NULL THEN {sql} END"
+            result = self._folded(window, "other.f2", _fold_collected_rows) if is_moving else first
+            sql = self._dialect.with_bindings({"near": rows, "far": f"{target} + {sign * clock}"}, result)
+        return f"CASE WHEN {timestamp} IS NOT NULL THEN {sql} END"
 
-    def _unix_microseconds(self, moment: Expr) -> str:
-        sql = self.value(moment)
-        return f"(unix_date({sql}) * {DAY_MICROSECONDS})" if moment.type.kind == "date" else f"unix_micros({sql})"
+    def _unix_microseconds(self, timestamp: Expr) -> str:
+        sql = self.value(timestamp)
+        return f"(unix_date({sql}) * {DAY_MICROSECONDS})" if timestamp.type.kind == "date" else f"unix_micros({sql})"
 
 
-def _over_near_rows(op: str, sql: str) -> str:
+def _fold_collected_rows(op: str, sql: str) -> str:
     values = f"array_compact(transform(filter(bound.near, other -> other.f0 >= bound.far), other -> {sql}))"
     if op == "sum":
         return f"aggregate(slice({values}, 2, size({values})), get({values}, 0), (total, more) -> total + more)"
@@ -149,15 +143,21 @@ def _over_near_rows(op: str, sql: str) -> str:
 
 
 def _float_sum(value: str, fold: _Fold) -> str:
-    """Spark has no compensated sum. Adding a large number and taking it away again rounds to a multiple of its unit."""
-    rounded = [f"({value} + {1.5 * 2 ** (cut + 52)!r}D - {1.5 * 2 ** (cut + 52)!r}D)" for cut in _SPLIT_EXPONENTS]
+    """Sum floats accurately, since Spark has no compensated sum.
+
+    Adding a large number and subtracting it again rounds a value to a multiple of that number's last bit.
+    """
+    rounded = [
+        f"({value} + {1.5 * 2 ** (exponent + 52)!r}D - {1.5 * 2 ** (exponent + 52)!r}D)"
+        for exponent in _SPLIT_EXPONENTS
+    ]
     parts = [rounded[0], *(f"{finer} - {coarser}" for coarser, finer in pairwise([*rounded, value]))]
-    # The parts of infinity are no numbers.
+    # Splitting infinity gives NaN.
     return f"nanvl({' + '.join(fold('sum', part) for part in reversed(parts))}, {fold('sum', parts[0])})"
 
 
 def _ascending(keys: Sequence[OrderKey]) -> str:
-    """One value that puts rows in the order of these keys."""
+    """Return one struct whose ascending order is the order of these keys."""
     fields = []
     for key in keys:
         if key.descending and key.type.kind not in _REVERSED:

@@ -1,4 +1,4 @@
-"""A plan as Spark needs it: with its constants worked out, and with keys that Spark compares as DuckDB would."""
+"""The passes that prepare a plan for Spark: constant folding, and keys that Spark compares as DuckDB does."""
 
 from __future__ import annotations
 
@@ -7,20 +7,8 @@ from functools import cache
 from typing import Any
 
 from dmgen.errors import DmError
-from dmgen.plan.nodes import (
-    ONE_ROW,
-    Aggregate,
-    Apply,
-    Expr,
-    InTable,
-    Literal,
-    Measure,
-    Plan,
-    Project,
-    Sort,
-    SortKeys,
-    Window,
-)
+from dmgen.plan import nodes
+from dmgen.plan.nodes import ONE_ROW, Apply, Expr, Literal, Measure, Plan, SortKeys, Window
 from dmgen.plan.steps import HIDDEN_PREFIX
 from dmgen.plan.tree import Node, rewrite
 from dmgen.plan.types import BOOL, INT, Field, Record, Type, list_of
@@ -28,21 +16,23 @@ from dmgen.plan.types import BOOL, INT, Field, Record, Type, list_of
 _COMPARISONS = ("eq", "match", "lt", "le", "gt", "ge", "one_of")
 
 
-def fold_constants(plan: Plan, rows: Callable[[Plan], Sequence[Record]]) -> Plan:
-    """Files can skip rows by a constant, and it needs nothing of the executors. `rows` runs a plan on this machine."""
+def fold_constants(plan: Plan, run_locally: Callable[[Plan], Sequence[Record]]) -> Plan:
+    """Replace constant expressions with their values, so that scans can skip rows by them and need no UDF."""
     constants = list(dict.fromkeys(_constants(plan, set())))
+    if not constants:
+        return plan
     try:
-        [values] = (
-            rows(Project(ONE_ROW, tuple((f"c{n}", each) for n, each in enumerate(constants)))) if constants else [()]
-        )
+        [values] = run_locally(nodes.Project(ONE_ROW, tuple((f"c{n}", each) for n, each in enumerate(constants))))
     except DmError:
-        # It may stand in a branch that no row takes.
+        # The failing expression may be in a branch that no row takes.
         return plan
     known: dict[Node, Node] = {each: Literal(value, each.type) for each, value in zip(constants, values, strict=True)}
     return rewrite(plan, known.get)
 
 
 def with_comparable_keys(plan: Plan) -> Plan:
+    """Convert the lists, rows and durations that a plan compares, sorts or groups by with `ordered_as`."""
+
     @cache
     def visit(node: Any) -> Any:
         return _with_keys(node.map(visit))
@@ -52,7 +42,7 @@ def with_comparable_keys(plan: Plan) -> Plan:
 
 
 def ordering_type(type_: Type) -> Type:
-    """That of `scalars.ordered_as`."""
+    """Return the type of the value that `scalars.ordered_as` makes from this type."""
 
     def part(inner: Type) -> Type:
         return Type("row", fields=(Field("null", BOOL), Field("value", ordering_type(inner))))
@@ -86,18 +76,20 @@ def _with_keys(node: Node) -> Node:
     match node:
         case Apply() if node.op in _COMPARISONS:
             return node.with_(args=tuple(map(_key, node.args)))
-        case Sort():
+        case nodes.Sort():
             return node.with_(keys=_sort_keys(node.keys))
         case Measure() | Window():
             args = tuple(map(_key, node.args)) if node.op == "count_distinct" else node.args
             per = {"per": tuple(map(_key, node.per))} if isinstance(node, Window) else {}
             return node.with_(args=args, order=_sort_keys(node.order), **per)
-        case InTable():
-            [(name, among)] = node.table.refs.items()
-            table = node.table if _key(among) == among else Project(node.table, ((name, _key(among)),))
+        case nodes.InTable():
+            [(name, column)] = node.table.refs.items()
+            table = node.table if _key(column) == column else nodes.Project(node.table, ((name, _key(column)),))
             return node.with_(value=_key(node.value), table=table)
-        case Aggregate() if odd := {name: key for name, key in node.keys if _key(key) != key}:
-            keys = tuple((f"{HIDDEN_PREFIX}key {name}" if name in odd else name, _key(key)) for name, key in node.keys)
-            shown = tuple((name, Measure("min", (key,), key.type)) for name, key in odd.items())
-            return Project(Aggregate(node.input, keys, node.measures + shown), tuple(node.refs.items()))
+        case nodes.Aggregate() if converted := {name: key for name, key in node.keys if _key(key) != key}:
+            keys = tuple(
+                (f"{HIDDEN_PREFIX}key {name}" if name in converted else name, _key(key)) for name, key in node.keys
+            )
+            originals = tuple((name, Measure("min", (key,), key.type)) for name, key in converted.items())
+            return nodes.Project(nodes.Aggregate(node.input, keys, node.measures + originals), tuple(node.refs.items()))
     return node

@@ -1,4 +1,4 @@
-"""Spark's SQL for the scalar operations that it answers just as DuckDB does. The others are borrowed."""
+"""Spark SQL for the scalar operations that give the same results as on DuckDB. The others use duckdb_udfs.py."""
 
 from __future__ import annotations
 
@@ -39,17 +39,18 @@ _spark_writer_for = partial(registry.writer_for, table=_SPARK_WRITERS)
 
 
 def native_writer(operation: Apply, zone: str) -> ScalarWriter | str | None:
+    """Return the writer for an operation, or None if Spark could give a different result from DuckDB."""
     op, result, kinds = operation.op, operation.type, [arg.type.kind for arg in operation.args]
     second = operation.args[1] if len(operation.args) > 1 else None
     constant = second.value if isinstance(second, Literal) else None
     if result.kind == "duration" and op in ("add", "subtract", "negate"):
-        return _on_durations
+        return _duration_arithmetic
     conditions: dict[str, Callable[[], bool]] = {
         "cast": lambda: _is_plain_cast(operation.args[0].type, result),
         "to_text": lambda: kinds[0] in ("text", "int", "bool"),
         "split": lambda: bool(constant),
         "list_has": lambda: kinds[1] not in ("null", "duration", "list", "row") and operation.args[0].type.item != NULL,
-        # Where clocks change, the two calendars differ on which of two equal readings is meant.
+        # When clocks go back, the engines disagree on which of two equal local times is meant.
         "shift": lambda: zone == "UTC" or result.kind == "date" or (constant is not None and not any(constant[:2])),
         "diff": lambda: operation.detail in _CLOCK_UNITS or (zone == "UTC" and operation.detail in ("day", "week")),
     }
@@ -58,7 +59,7 @@ def native_writer(operation: Apply, zone: str) -> ScalarWriter | str | None:
 
 
 def ordered_as(sql: str, type_: Type, depth: int = 0) -> str:
-    """A value that Spark sorts and groups as DuckDB does this one. Inside lists and rows too, nulls come last."""
+    """Return a value that Spark sorts and groups as DuckDB does this one, with nulls last even when nested."""
 
     def part(inner: str, of: Type) -> str:
         return named_struct([f"{inner} IS NULL", ordered_as(inner, of, depth + 1)])
@@ -66,7 +67,7 @@ def ordered_as(sql: str, type_: Type, depth: int = 0) -> str:
     if type_.item:
         return f"transform({sql}, item{depth} -> {part(f'item{depth}', type_.item)})"
     if type_.kind == "row":
-        fields = named_struct(part(f"({sql}).f{place}", each.type) for place, each in enumerate(type_.fields))
+        fields = named_struct(part(f"({sql}).f{n}", each.type) for n, each in enumerate(type_.fields))
         return f"CASE WHEN {sql} IS NOT NULL THEN {fields} END"
     return f"({sql}).total" if type_.kind == "duration" else sql
 
@@ -86,7 +87,7 @@ def _as_time(sql: str, type_: Type, dialect: SqlDialect) -> str:
     return dialect.from_local_time(sql) if type_.kind == "date" else sql
 
 
-def _on_durations(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
+def _duration_arithmetic(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     form = {
         "add": "(({0}).{part} + ({1}).{part})",
         "subtract": "(({0}).{part} - ({1}).{part})",
@@ -133,9 +134,9 @@ def _split(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
 @_spark_writer_for("truncate")
 def _truncate(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     if operation.detail == "hour":
-        moment = _as_time(args[0], operation.args[0].type, dialect)
-        past = f"(minute({moment}) * 60L + second({moment})) * 1000000 + pmod(unix_micros({moment}), 1000000)"
-        return f"timestamp_micros(unix_micros({moment}) - ({past}))"
+        timestamp = _as_time(args[0], operation.args[0].type, dialect)
+        past = f"(minute({timestamp}) * 60L + second({timestamp})) * 1000000 + pmod(unix_micros({timestamp}), 1000000)"
+        return f"timestamp_micros(unix_micros({timestamp}) - ({past}))"
     day = f"CAST({args[0]} AS DATE)"
     return day if operation.detail == "day" else f"trunc({day}, '{operation.detail}')"
 
@@ -145,8 +146,8 @@ def _shift(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     total, months, days = (f"({operation.detail} ({args[1]}).{part})" for part in ("total", "months", "days"))
     if operation.type.kind == "date":
         return f"date_add(add_months({args[0]}, CAST({months} AS INT)), CAST({days} AS INT))"
-    moment = _as_time(args[0], operation.args[0].type, dialect)
-    by_calendar = f"{moment} + make_interval(0, CAST({months} AS INT), 0, CAST({days} AS INT))"
+    timestamp = _as_time(args[0], operation.args[0].type, dialect)
+    by_calendar = f"{timestamp} + make_interval(0, CAST({months} AS INT), 0, CAST({days} AS INT))"
     return f"timestamp_micros(unix_micros({by_calendar}) + {total} - ({months} * 30 + {days}) * {DAY_MICROSECONDS})"
 
 

@@ -1,4 +1,7 @@
-"""The tables of a query as views in the session: read where they lie if they are large, and else sent."""
+"""Makes the tables of a query available to Spark as temporary views.
+
+The cluster reads a large table in place if it can reach the files. Any other table is sent from this machine.
+"""
 
 from __future__ import annotations
 
@@ -27,18 +30,95 @@ from dmgen.errors import DmError
 from dmgen.plan.nodes import Scan
 from dmgen.plan.types import INT
 
-# MERGED: The columns that Spark reads, as the language's types. They are the types that `engines.column_types` gives.
-
-
+SMALL_TABLE_ROWS = 20_000
+# The driver holds a table that is sent in memory, as objects.
+MAX_CELLS_SENT = 20_000_000
+_MAX_VIEWS = 200
 _MICROSECONDS_PER = {"s": "* 1000000", "ms": "* 1000", "us": "", "ns": "DIV 1000"}
 
 
 class _NeedsDuckDb(Exception):
-    """Spark would not give the value that DuckDB gives."""
+    """Spark would convert a column to a different value from DuckDB's."""
 
 
-def _column_sql(sql: str, name: str, stored: pa.DataType, dialect: SparkDialect, borrowing: DuckDbUdfs) -> str:
-    theirs, type_ = convert_column("a0", stored, borrowing.duckdb_dialect)
+class _TempView(NamedTuple):
+    frame: SparkFrame
+    is_sent: bool
+
+
+def row_count(table: LoadedTable) -> int:
+    if table.cluster_rows:
+        return table.cluster_rows.row_count
+    return sum(pq.read_metadata(path).num_rows for path in table.data)
+
+
+def spark_scan_sql(
+    cluster: Cluster,
+    scan: Scan,
+    table: LoadedTable,
+    read_locally: Callable[[], pa.Table],
+    dialect: SparkDialect,
+    udfs: DuckDbUdfs,
+) -> ScanSql:
+    """Return the SQL that reads a table, and create its view if the session has none for this version."""
+    location = table.cluster_rows and table.cluster_rows.location
+    name = f"dmgen_{digest(table.id, table.fingerprint, table.data, location)[:16]}"
+    with cluster.lock:
+        views: dict[str, _TempView] = cluster.once("views", dict)
+        if not (view := views.pop(name, None)):
+            frame = _open_in_place(cluster, table)
+            view = _TempView(frame or _send(cluster, scan, table, read_locally, dialect.zone), is_sent=not frame)
+            view.frame.rows.createOrReplaceTempView(name)
+            _evict_old_views(cluster, views)
+        views[name] = view
+    columns = [
+        f"s{n}" if view.is_sent else _column_sql(f"s{n}", field.name, stored, dialect, udfs)
+        for n, (field, stored) in enumerate(zip(scan.fields, view.frame.types, strict=True))
+    ]
+    by_value = [
+        OrderKey(ordered_as(sql, type_), ordering_type(type_))
+        for sql, (_, type_) in zip(columns, scan.fields, strict=True)
+        if "raise_error" not in sql
+    ]
+    return ScanSql(name, columns, [OrderKey(number, INT) for number in view.frame.row_numbers] or by_value)
+
+
+def _open_in_place(cluster: Cluster, table: LoadedTable) -> SparkFrame | None:
+    if table.cluster_rows:
+        frame: SparkFrame = table.cluster_rows.open()
+        return frame
+    if row_count(table) <= SMALL_TABLE_ROWS or not (files := cluster.find_shared_files(table.data)):
+        return None
+    return parquet_frame(cluster, files, table.schema, {})
+
+
+def _send(
+    cluster: Cluster, scan: Scan, table: LoadedTable, read_locally: Callable[[], pa.Table], zone: str
+) -> SparkFrame:
+    from pyspark.sql.pandas.types import from_arrow_schema
+
+    if (cells := row_count(table) * len(scan.fields)) > MAX_CELLS_SENT:
+        raise DmError(
+            f"Spark at {cluster.name} cannot see the files of {table.id}, and its {cells:,} cells exceed the limit of "
+            f"{MAX_CELLS_SENT:,} for sending a table to it.",
+            hint='in service.toml, give a `path` that the cluster can read, such as "hdfs://..." or "file:///..."',
+        )
+    columns = columns_to_spark(read_locally(), scan.fields, zone)
+    sent = pa.table({**{f"s{n}": each for n, each in enumerate(columns)}, "place": np.arange(len(columns[0]))})
+    rows = cluster.spark.createDataFrame(sent, from_arrow_schema(sent.schema))
+    return SparkFrame(rows, sent.schema.types[:-1], ("place",))
+
+
+def _evict_old_views(cluster: Cluster, views: dict[str, _TempView]) -> None:
+    """Drop the least recently used views, since a server's session keeps seeing new versions of its tables."""
+    while len(views) >= _MAX_VIEWS:
+        del views[oldest := next(iter(views))]
+        cluster.spark.catalog.dropTempView(oldest)
+
+
+def _column_sql(sql: str, name: str, stored: pa.DataType, dialect: SparkDialect, udfs: DuckDbUdfs) -> str:
+    """Convert a column that Spark reads in place to the type and values that `convert_column` gives on DuckDB."""
+    duckdb_sql, type_ = convert_column("a0", stored, udfs.duckdb_dialect)
     if types.is_null(stored):
         return "NULL"
     if spark_type(stored):
@@ -46,10 +126,10 @@ def _column_sql(sql: str, name: str, stored: pa.DataType, dialect: SparkDialect,
             return _native_column_sql(sql, stored, dialect, 0)
         except _NeedsDuckDb:
             if "[ns" not in str(stored) and "duration" not in str(stored):
-                return borrowing.call(theirs, type_, [sql])
-    # Only a query that needs the column meets this.
-    fault = DmError(f"Spark cannot read the column `{name}`, which is stored as {stored}.", hint="`Drop` it")
-    return f"CAST({dialect.raise_error(fault)} AS {dialect.type(type_)})"
+                return udfs.call(duckdb_sql, type_, [sql])
+    # The SQL raises the error, so that only a query that needs the column fails.
+    error = DmError(f"Spark cannot read the column `{name}`, which is stored as {stored}.", hint="`Drop` it")
+    return f"CAST({dialect.raise_error(error)} AS {dialect.type(type_)})"
 
 
 def _native_column_sql(sql: str, stored: pa.DataType, dialect: SparkDialect, depth: int) -> str:
@@ -69,91 +149,9 @@ def _native_column_sql(sql: str, stored: pa.DataType, dialect: SparkDialect, dep
     if types.is_duration(stored):
         return duration_struct(f"({sql} {_MICROSECONDS_PER[stored.unit]})")
     if is_list(stored):
-        return f"transform({sql}, item{depth} -> {_native_column_sql(f'item{depth}', stored.value_type, dialect, depth + 1)})"
+        item = _native_column_sql(f"item{depth}", stored.value_type, dialect, depth + 1)
+        return f"transform({sql}, item{depth} -> {item})"
     if types.is_struct(stored):
-        fields = named_struct(
-            _native_column_sql(f"{sql}.{backquoted(each.name)}", each.type, dialect, depth) for each in stored
-        )
-        return f"CASE WHEN {sql} IS NOT NULL THEN {fields} END"
+        fields = (_native_column_sql(f"{sql}.{backquoted(each.name)}", each.type, dialect, depth) for each in stored)
+        return f"CASE WHEN {sql} IS NOT NULL THEN {named_struct(fields)} END"
     return sql
-
-
-SMALL_TABLE_ROWS = 20_000
-# A table that is sent is held by the driver, as objects.
-MAX_CELLS_SENT = 20_000_000
-_MAX_VIEWS = 200
-
-
-class _TempView(NamedTuple):
-    frame: SparkFrame
-    is_sent: bool
-
-
-def row_count(table: LoadedTable) -> int:
-    return (
-        table.cluster_rows.row_count
-        if table.cluster_rows
-        else sum(pq.read_metadata(path).num_rows for path in table.data)
-    )
-
-
-def spark_scan_sql(
-    cluster: Cluster,
-    scan: Scan,
-    table: LoadedTable,
-    rows: Callable[[], pa.Table],
-    dialect: SparkDialect,
-    borrowing: DuckDbUdfs,
-) -> ScanSql:
-    """`rows` reads the table on this machine."""
-    name = f"dmgen_{digest(table.id, table.fingerprint, table.data, table.cluster_rows and table.cluster_rows.location)[:16]}"
-    with cluster.lock:
-        views: dict[str, _TempView] = cluster.once("views", dict)
-        if not (view := views.pop(name, None)):
-            frame = _open_in_place(cluster, table)
-            view = _TempView(frame or _send(cluster, scan, table, rows, dialect.zone), is_sent=not frame)
-            view.frame.rows.createOrReplaceTempView(name)
-            _evict_old_views(cluster, views)
-        views[name] = view
-    columns = [
-        f"s{place}" if view.is_sent else _column_sql(f"s{place}", field.name, stored, dialect, borrowing)
-        for place, (field, stored) in enumerate(zip(scan.fields, view.frame.types, strict=True))
-    ]
-    by_value = [
-        OrderKey(ordered_as(sql, type_), ordering_type(type_))
-        for sql, (_, type_) in zip(columns, scan.fields, strict=True)
-        if "raise_error" not in sql
-    ]
-    return ScanSql(name, columns, [OrderKey(number, INT) for number in view.frame.row_numbers] or by_value)
-
-
-def _open_in_place(cluster: Cluster, table: LoadedTable) -> SparkFrame | None:
-    if table.cluster_rows:
-        frame: SparkFrame = table.cluster_rows.open()
-        return frame
-    if row_count(table) <= SMALL_TABLE_ROWS or not (files := cluster.find_shared_files(table.data)):
-        return None
-    return parquet_frame(cluster, files, table.schema, {})
-
-
-def _send(cluster: Cluster, scan: Scan, table: LoadedTable, rows: Callable[[], pa.Table], zone: str) -> SparkFrame:
-    from pyspark.sql.pandas.types import from_arrow_schema
-
-    if (cells := row_count(table) * len(scan.fields)) > MAX_CELLS_SENT:
-        raise DmError(
-            f"Spark at {cluster.name} cannot see the files of {table.id}, and its {cells:,} cells pass the limit of "
-            f"{MAX_CELLS_SENT:,} for a table that is sent.",
-            hint='give its `path` as the cluster knows it, such as "hdfs://..." or "file:///...", in service.toml',
-        )
-    columns = columns_to_spark(rows(), scan.fields, zone)
-    sent = pa.table({**{f"s{place}": each for place, each in enumerate(columns)}, "place": np.arange(len(columns[0]))})
-    return SparkFrame(
-        cluster.spark.createDataFrame(sent, from_arrow_schema(sent.schema)), sent.schema.types[:-1], ("place",)
-    )
-
-
-def _evict_old_views(cluster: Cluster, views: dict[str, _TempView]) -> None:
-    """A server's session meets ever new versions of its tables."""
-    while len(views) >= _MAX_VIEWS:
-        del views[oldest := next(iter(views))]
-        cluster.spark.catalog.dropTempView(oldest)

@@ -1,4 +1,4 @@
-"""DuckDB's values as Spark holds them, and back. All the SQL here is DuckDB's."""
+"""Converts values between DuckDB's types and their representation on Spark. All the SQL here is DuckDB's."""
 
 from __future__ import annotations
 
@@ -21,15 +21,15 @@ def to_spark(sql: str, type_: Type, depth: int = 0) -> str:
         return f"list_transform({sql}, lambda item{depth}: {to_spark(f'item{depth}', type_.item, depth + 1)})"
     if type_.kind == "row":
         names = field_names(type_)
-        fields = {
-            f"f{n}": to_spark(f"({sql}).{names[name]}", inner, depth) for n, (name, inner) in enumerate(type_.fields)
-        }
-        return _row(sql, fields)
+        values = (to_spark(f"({sql}).{names[name]}", inner, depth) for name, inner in type_.fields)
+        return _nullable_struct(sql, {f"f{n}": value for n, value in enumerate(values)})
     if type_.kind == "duration":
         months = f"date_part('year', {sql}) * 12 + date_part('month', {sql})"
-        return _row(sql, {"total": f"epoch_us({sql})", "months": months, "days": f"date_part('day', {sql})"})
-    own = {"int": f"DECIMAL({MAX_DIGITS}, 0)", "time": "TIMESTAMPTZ"}
-    return f"CAST({sql} AS {own.get(type_.kind) or SqlDialect('UTC').type(type_)})"
+        return _nullable_struct(
+            sql, {"total": f"epoch_us({sql})", "months": months, "days": f"date_part('day', {sql})"}
+        )
+    overrides = {"int": f"DECIMAL({MAX_DIGITS}, 0)", "time": "TIMESTAMPTZ"}
+    return f"CAST({sql} AS {overrides.get(type_.kind) or SqlDialect('UTC').type(type_)})"
 
 
 def from_spark(sql: str, type_: Type, dialect: SqlDialect, depth: int = 0) -> str:
@@ -38,13 +38,8 @@ def from_spark(sql: str, type_: Type, dialect: SqlDialect, depth: int = 0) -> st
         return f"list_transform({sql}, lambda item{depth}: {item})"
     if type_.kind == "row":
         names = field_names(type_)
-        return _row(
-            sql,
-            {
-                names[name]: from_spark(f"({sql}).f{n}", inner, dialect, depth)
-                for n, (name, inner) in enumerate(type_.fields)
-            },
-        )
+        values = (from_spark(f"({sql}).f{n}", each.type, dialect, depth) for n, each in enumerate(type_.fields))
+        return _nullable_struct(sql, dict(zip(names.values(), values, strict=True)))
     if type_.kind == "duration":
         total, months, days = (f"({sql}).{part}" for part in ("total", "months", "days"))
         clock = f"to_microseconds({total} - ({months} * 30 + {days}) * {DAY_MICROSECONDS})"
@@ -53,24 +48,26 @@ def from_spark(sql: str, type_: Type, dialect: SqlDialect, depth: int = 0) -> st
 
 
 def columns_to_spark(table: pa.Table, fields: Sequence[Field], zone: str) -> list[pa.ChunkedArray]:
-    return _converted([to_spark(f"a{n}", type_) for n, (_, type_) in enumerate(fields)], table, fields, zone)
+    return _convert_columns([to_spark(f"a{n}", type_) for n, (_, type_) in enumerate(fields)], table, fields, zone)
 
 
 def table_from_spark(table: pa.Table, fields: Sequence[Field], zone: str) -> pa.Table:
-    selected = [from_spark(f"a{n}", type_, SqlDialect(zone)) for n, (_, type_) in enumerate(fields)]
-    return pa.table(_converted(selected, table, fields, zone), names=[f"c{n}" for n in range(len(fields))])
+    expressions = [from_spark(f"a{n}", type_, SqlDialect(zone)) for n, (_, type_) in enumerate(fields)]
+    return pa.table(_convert_columns(expressions, table, fields, zone), names=[f"c{n}" for n in range(len(fields))])
 
 
-def evaluate_in_duckdb(selected: Sequence[str], columns: Sequence[pa.Array], zone: str) -> pa.Table:
-    """Expressions over the columns a0, a1 and so on."""
+def evaluate_in_duckdb(expressions: Sequence[str], columns: Sequence[pa.Array], zone: str) -> pa.Table:
+    """Evaluate expressions over the columns, which they refer to as a0, a1 and so on."""
     table = pa.table(list(columns), names=[f"a{n}" for n in range(len(columns))])
-    listed = ", ".join(f"{sql} AS c{n}" for n, sql in enumerate(selected))
+    listed = ", ".join(f"{sql} AS c{n}" for n, sql in enumerate(expressions))
     with translate_duckdb_errors(users_sql=False), _database(zone).cursor() as connection:
         return connection.register("given", table).sql(f"SELECT {listed} FROM given").to_arrow_table()
 
 
-def _converted(selected: list[str], table: pa.Table, fields: Sequence[Field], zone: str) -> list[pa.ChunkedArray]:
-    columns = evaluate_in_duckdb(selected, table.columns, zone).columns
+def _convert_columns(
+    expressions: list[str], table: pa.Table, fields: Sequence[Field], zone: str
+) -> list[pa.ChunkedArray]:
+    columns = evaluate_in_duckdb(expressions, table.columns, zone).columns
     return [
         portable_column(each, type_) if type_.kind == "int" else each
         for each, (_, type_) in zip(columns, fields, strict=True)
@@ -82,5 +79,6 @@ def _database(zone: str) -> duckdb.DuckDBPyConnection:
     return connect(zone, {"threads": 1})
 
 
-def _row(sql: str, fields: dict[str, str]) -> str:
-    return f"CASE WHEN {sql} IS NOT NULL THEN {{{', '.join(f'{name}: {value}' for name, value in fields.items())}}} END"
+def _nullable_struct(sql: str, fields: dict[str, str]) -> str:
+    listed = ", ".join(f"{name}: {value}" for name, value in fields.items())
+    return f"CASE WHEN {sql} IS NOT NULL THEN {{{listed}}} END"

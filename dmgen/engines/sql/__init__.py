@@ -1,1 +1,1 @@
-"""Compiles a plan to one SQL query in the dialect of DuckDB."""
+"""Compiles a plan to one query in DuckDB's SQL. The Spark engine subclasses these classes where its SQL differs."""

@@ -1,4 +1,4 @@
-"""A plan to one SQL query."""
+"""Compiles each step of a plan to SQL."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _MAX_PREFILTER_ROWS = 25
 
 
 class ScanSql(NamedTuple):
-    """How SQL reads a table: what to put after FROM, its columns as the language's types, and what orders its rows."""
+    """The SQL that reads a table: the FROM item, the columns converted to the language's types, and the row order."""
 
     sql: str
     columns: Sequence[str]
@@ -33,7 +33,7 @@ class ScanSql(NamedTuple):
 def duckdb_scan_sql(
     sql: str, types: Sequence[Any], dialect: SqlDialect, row_numbers: Sequence[str] | None = None
 ) -> ScanSql:
-    """A table of DuckDB whose columns have these Arrow types."""
+    """Return the SQL that reads a DuckDB table whose columns have these Arrow types."""
     aliases = [f"s{position}" for position in range(len(types))]
     columns = [convert_column(alias, type_, dialect)[0] for alias, type_ in zip(aliases, types, strict=True)]
     order = [OrderKey(number, INT) for number in row_numbers or ["row_number() OVER ()"]]
@@ -41,32 +41,37 @@ def duckdb_scan_sql(
 
 
 class SqlCompiler:
-    """`sql_types` gives the Arrow types of the columns of a user's query."""
+    """Compiles one plan, which must have no parameters, to one query.
+
+    `scan_sql` says how to read a table of the catalog, and `sql_types` returns the Arrow types of a user's query.
+    """
 
     def __init__(
         self,
         dialect: SqlDialect,
-        stored: Callable[[nodes.Scan], ScanSql],
+        scan_sql: Callable[[nodes.Scan], ScanSql],
         sql_types: Callable[[nodes.RawSql], Sequence[Any]],
     ) -> None:
         self._dialect = dialect
-        self._scan_sql = stored
+        self._scan_sql = scan_sql
         self._sql_types = sql_types
         self._query = QueryBuilder()
         self._relations: dict[Plan, Relation] = {}
-        self._filters = Counter[str]()
+        self._filter_counts = Counter[str]()
 
     def query(self, plan: Plan) -> str:
+        """Return the SQL that selects the plan's rows in order."""
         result = self.relation(plan)
         columns = ", ".join(self._output_column(result.columns[name], type_) for name, type_ in plan.fields)
         order = "" if result.is_streaming else order_by(result.order)
         return self._query.with_ctes(f"SELECT {columns} FROM {result.name}{order}")
 
     def schema_query(self, plan: nodes.RawSql) -> str:
-        """A query that gives only the columns of a user's."""
+        """Return a query that has the columns of a user's query, and no rows."""
         return self._query.with_ctes(f"SELECT * FROM ({self._user_query(plan.parts)}\n) LIMIT 0")
 
     def relation(self, plan: Plan) -> Relation:
+        """Compile a plan. One that is used several times is compiled once."""
         if plan in self._relations:
             return self._relations[plan]
         match node := nodes.concrete(plan):
@@ -101,8 +106,8 @@ class SqlCompiler:
         return self._relations[plan]
 
     def _user_query(self, parts: Iterable[str | Plan | Expr]) -> str:
-        """The text of `Sql(...)`. Each table in it has its own names and order."""
-        nowhere = self._writer(Relation("", {}, ()))
+        """Return the text of `Sql(...)`. Each table in braces becomes a CTE with its real column names, in order."""
+        writer = self._writer(Relation("", {}, ()))
         names: dict[Plan, str] = {}
         pieces = []
         for part in parts:
@@ -111,11 +116,10 @@ class SqlCompiler:
                 visible = distinct_identifiers(table.columns)
                 columns = ", ".join(f"{sql} AS {visible[name]}" for name, sql in table.columns.items())
                 order = "" if table.is_streaming else order_by(table.order)
-                names[part] = self._query.define(
-                    f"SELECT {columns} FROM {table.name}{order}", {}, (), streams=True
-                ).name
+                select = f"SELECT {columns} FROM {table.name}{order}"
+                names[part] = self._query.define(select, {}, (), is_streaming=True).name
             if isinstance(part, Expr):
-                pieces.append(nowhere.value(part) if part.type.item else f"({nowhere.value(part)})")
+                pieces.append(writer.value(part) if part.type.item else f"({writer.value(part)})")
             else:
                 pieces.append(part if isinstance(part, str) else f"{names[part]} ")
         return "".join(pieces).rstrip().rstrip(";")
@@ -126,16 +130,16 @@ class SqlCompiler:
     def _writer(self, source: Relation) -> ExpressionWriter:
         return ExpressionWriter(source, self._dialect, self.relation)
 
-    def _read(self, plan: Plan, stored: ScanSql, *, streams: bool) -> Relation:
-        columns = dict(zip(plan.refs, stored.columns, strict=True))
-        return self._query.select(columns, stored.order, f"FROM {stored.sql}", streams=streams)
+    def _read(self, plan: Plan, scan: ScanSql, *, is_streaming: bool) -> Relation:
+        columns = dict(zip(plan.refs, scan.columns, strict=True))
+        return self._query.select(columns, scan.order, f"FROM {scan.sql}", is_streaming=is_streaming)
 
     def _scan(self, plan: nodes.Scan) -> Relation:
-        return self._read(plan, self._scan_sql(plan), streams=True)
+        return self._read(plan, self._scan_sql(plan), is_streaming=True)
 
     def _raw_sql(self, plan: nodes.RawSql) -> Relation:
-        stored = duckdb_scan_sql(f"({self._user_query(plan.parts)}\n)", self._sql_types(plan), self._dialect)
-        return self._read(plan, stored, streams=False)
+        scan = duckdb_scan_sql(f"({self._user_query(plan.parts)}\n)", self._sql_types(plan), self._dialect)
+        return self._read(plan, scan, is_streaming=False)
 
     def _values(self, plan: nodes.Values) -> Relation:
         cells = list(zip(*plan.rows, strict=True)) or [()] * len(plan.fields)
@@ -149,28 +153,28 @@ class SqlCompiler:
     def _filter(self, plan: nodes.Filter) -> Relation:
         source = self.relation(plan.input)
         writer = self._writer(source)
-        joins = {test: self._as_join(test, writer) for test in conjuncts(plan.condition)}
-        condition = writer.condition(all_of(test for test, join in joins.items() if not join))
-        self._filters[source.name] += 1
-        # The engine merges all the filters of a computed table, in the square of their number, unless one is fenced.
-        is_fenced = not source.is_streaming and self._filters[source.name] == _FILTERS_BEFORE_FENCE
+        joins = {term: self._as_join(term, writer) for term in conjuncts(plan.condition)}
+        condition = writer.condition(all_of(term for term, join in joins.items() if not join))
+        self._filter_counts[source.name] += 1
+        # DuckDB merges all the filters of a computed table in quadratic time, unless OFFSET 0 fences one off.
+        is_fenced = not source.is_streaming and self._filter_counts[source.name] == _FILTERS_BEFORE_FENCE
         rows = f"(SELECT * FROM {source.name} OFFSET 0)" if is_fenced else source.name
         select = f"SELECT * FROM {rows}{''.join(joins.values())} WHERE {condition}"
-        # The engine may answer a long list or a second table with a join, which keeps no order.
-        streams = source.is_streaming and not plan.condition.uses & Uses.TABLE and " IN (" not in select
-        return self._query.define(select, source.columns, source.order, streams=streams, is_cheap=True)
+        # DuckDB may turn a long IN list or a subquery into a join, which does not preserve the order.
+        is_streaming = source.is_streaming and not plan.condition.uses & Uses.TABLE and " IN (" not in select
+        return self._query.define(select, source.columns, source.order, is_streaming=is_streaming, is_cheap=True)
 
-    def _as_join(self, test: Expr, writer: ExpressionWriter) -> str:
-        """`in` against a table as a join, where the engine can choose which side to keep in memory. Else nothing."""
-        kind, inner = ("ANTI", test.args[0]) if isinstance(test, Apply) and test.op == "not" else ("SEMI", test)
+    def _as_join(self, term: Expr, writer: ExpressionWriter) -> str:
+        """Return a join for an `in` test against a table, or else "". The engine can then choose the side to hash."""
+        kind, inner = ("ANTI", term.args[0]) if isinstance(term, Apply) and term.op == "not" else ("SEMI", term)
         if not isinstance(inner, InTable) or inner.value.uses != Uses.COLUMNS:
             return ""
         if NULL in (inner.value.type, inner.table.fields[0].type):
             return ""
         table, name = self.relation(inner.table), self._query.column_name()
         [column] = table.columns.values()
-        among = f"(SELECT {column} AS {name} FROM {table.name})"
-        return f" {kind} JOIN {among} ON {writer.value(inner.value)} IS NOT DISTINCT FROM {name}"
+        subquery = f"(SELECT {column} AS {name} FROM {table.name})"
+        return f" {kind} JOIN {subquery} ON {writer.value(inner.value)} IS NOT DISTINCT FROM {name}"
 
     def _project(self, plan: nodes.Project) -> Relation:
         source = self.relation(plan.input)
@@ -179,9 +183,9 @@ class SqlCompiler:
             return source._replace(columns=renamed)
         writer = self._writer(source)
         columns = {name: writer.value(expr) for name, expr in plan.columns}
-        streams = source.is_streaming and not any(expr.uses & ~Uses.COLUMNS for _, expr in plan.columns)
-        streams = streams and not any(" IN (" in sql for sql in columns.values())
-        return self._query.select(columns, source.order, f"FROM {source.name}", streams=streams)
+        is_streaming = source.is_streaming and not any(expr.uses & ~Uses.COLUMNS for _, expr in plan.columns)
+        is_streaming = is_streaming and not any(" IN (" in sql for sql in columns.values())
+        return self._query.select(columns, source.order, f"FROM {source.name}", is_streaming=is_streaming)
 
     def _aggregate(self, plan: nodes.Aggregate) -> Relation:
         source = self.relation(plan.input)
@@ -190,13 +194,12 @@ class SqlCompiler:
         measures = {name: writer.value(measure) for name, measure in plan.measures}
         order = [OrderKey(keys[name], expr.type) for name, expr in plan.keys if expr.type != NULL]
         positions = ", ".join(str(position + 1) for position in range(len(set(keys.values()))))
-        return self._query.select(
-            keys | measures, order, f"FROM {source.name}" + (f" GROUP BY {positions}" if keys else "")
-        )
+        group_by = f" GROUP BY {positions}" if keys else ""
+        return self._query.select(keys | measures, order, f"FROM {source.name}{group_by}")
 
     def _sort(self, plan: nodes.Sort) -> Relation:
-        if quicker := _top_per_group_as_slice(plan):
-            return self.relation(quicker)
+        if faster := _top_per_group_as_slice(plan):
+            return self.relation(faster)
         source = self.relation(plan.input)
         order = [*self._writer(source).sort_keys(plan.keys), *source.order]
         return self._query.select(source.columns, order, f"FROM {source.name}")
@@ -249,7 +252,7 @@ class SqlCompiler:
 
 
 def _union_all(selects: Sequence[str]) -> str:
-    """A balanced tree, since the engine limits how deep a query nests."""
+    """Join the SELECTs in a balanced tree, since the engine limits how deeply a query may nest."""
     if len(selects) <= 8:
         return " UNION ALL ".join(selects)
     middle = len(selects) // 2
@@ -258,34 +261,33 @@ def _union_all(selects: Sequence[str]) -> str:
 
 def _qualified(relation: Relation, side: str) -> Relation:
     columns = {name: f"{side}.{sql}" for name, sql in relation.columns.items()}
-    return relation._replace(
-        columns=columns, order=tuple(key._replace(sql=f"{side}.{key.sql}") for key in relation.order)
-    )
+    order = tuple(key._replace(sql=f"{side}.{key.sql}") for key in relation.order)
+    return relation._replace(columns=columns, order=order)
 
 
 def _top_per_group_as_slice(plan: nodes.Sort) -> Plan | None:
-    """`Top` with `per` numbers all the rows, keeps the first of each group and sorts them. A slice is far quicker."""
-    kept = plan.input.input if isinstance(plan.input, nodes.PublishAll) else plan.input
+    """Recognise the plan of `Top` with `per`, which numbers all the rows, and return a much faster slice."""
+    top = plan.input.input if isinstance(plan.input, nodes.PublishAll) else plan.input
     if not (
-        isinstance(kept, nodes.Project)
-        and isinstance(kept.input, nodes.Filter)
-        and isinstance(kept.input.input, nodes.Project)
+        isinstance(top, nodes.Project)
+        and isinstance(top.input, nodes.Filter)
+        and isinstance(top.input.input, nodes.Project)
     ):
         return None
-    numbered = kept.input.input
+    numbered = top.input.input
     match numbered.columns[-1][1]:
-        case Apply("le", (Window("row_number", per=per, order=order), Literal(int(count)))) as test:
+        case Apply("le", (Window("row_number", per=per, order=order), Literal(int(count)))) as condition:
             names = tuple(key.name for key in per if isinstance(key, Ref))
             keys = (*((key, False) for key in per), *order)
-            if names and len(names) == len(per) and plan.keys == keys and kept == where(numbered.input, test):
+            if names and len(names) == len(per) and plan.keys == keys and top == where(numbered.input, condition):
                 return nodes.Slice(nodes.Sort(numbered.input, keys), 0, max(count, 0), names)
     return None
 
 
 def _candidate_rows(table: str, per: Sequence[str], key: OrderKey, count: int) -> str:
-    """The rows that the first key alone does not rule out. With several keys, the engine would sort them all."""
+    """Select the rows that the first sort key does not rule out. With several keys, DuckDB would sort them all."""
     best, as_good = ("max", ">=") if key.descending else ("min", "<=")
     edges = f"SELECT {', '.join(per)}, {best}({key.sql}, {count})[{count}] AS edge FROM {table} GROUP BY ALL"
     same_group = " AND ".join(f"l.{name} IS NOT DISTINCT FROM r.{name}" for name in per)
-    kept = f"edge IS NULL OR l.{key.sql} {as_good} edge"
-    return f"SELECT l.* FROM {table} AS l JOIN ({edges}) AS r ON {same_group} WHERE {kept}"
+    may_qualify = f"edge IS NULL OR l.{key.sql} {as_good} edge"
+    return f"SELECT l.* FROM {table} AS l JOIN ({edges}) AS r ON {same_group} WHERE {may_qualify}"

@@ -1,4 +1,4 @@
-"""How types, constants and a few common forms are written in DuckDB's SQL."""
+"""Writes types, constants and a few common expressions in DuckDB's SQL."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 
 from dmgen.plan.types import MAX_DIGITS, NULL, Duration, Type, list_of
 
-# Starts the message of a fault that SQL raises on the language's behalf.
+# Marks the message of an error that the generated SQL raises on purpose.
 ERROR_PREFIX = "dmgen: "
 
 _LONG_LIST = 20
@@ -35,7 +35,7 @@ def identifier(name: str) -> str:
 
 
 def distinct_identifiers(names: Iterable[str]) -> dict[str, str]:
-    """The engine does not tell names apart by letter case, so one that would clash gains an underscore."""
+    """Quote each name. DuckDB ignores letter case in names, so one that would clash gains an underscore."""
     found: dict[str, str] = {}
     taken: set[str] = set()
     for name in names:
@@ -52,11 +52,13 @@ def field_names(row: Type) -> dict[str, str]:
 
 
 class SqlDialect:
+    """The SQL that differs between engines. This base class writes DuckDB's, for a project in this time zone."""
+
     byte_length = "strlen"
 
     def __init__(self, zone: str) -> None:
         self.zone = zone
-        # The session has the project's zone, so the same SQL serves both. Without a zone it is ten times as fast.
+        # The session uses the project's zone, so the same SQL works for both types. TIMESTAMP is ten times as fast.
         self.timestamp_type = "TIMESTAMP" if zone == "UTC" else "TIMESTAMPTZ"
 
     def type(self, type_: Type) -> str:
@@ -70,39 +72,40 @@ class SqlDialect:
         return self.timestamp_type if type_.kind == "time" else _SIMPLE_TYPES[type_.kind]
 
     def from_timestamptz(self, sql: str) -> str:
-        """A TIMESTAMPTZ as a time."""
+        """Convert a TIMESTAMPTZ to `timestamp_type`."""
         return f"make_timestamp(epoch_us({sql}))" if self.zone == "UTC" else sql
 
-    def error_if(self, refused: str, message: str, sql: str) -> str:
-        """The value, or a fault where the condition `refused` holds."""
-        # A cast that fails, because the engine moves no filter past its `error` function and allows it in no window.
-        fault = f"CAST(CASE WHEN {refused} THEN {string_literal(ERROR_PREFIX + message)} END AS BOOLEAN)"
-        return f"CASE WHEN {fault} THEN NULL ELSE {sql} END"
+    def error_if(self, condition: str, message: str, sql: str) -> str:
+        """Return SQL that raises an error where the condition is true, and otherwise has the value of `sql`."""
+        # DuckDB's `error` function would block filter pushdown, and is not allowed in a window.
+        failing_cast = f"CAST(CASE WHEN {condition} THEN {string_literal(ERROR_PREFIX + message)} END AS BOOLEAN)"
+        return f"CASE WHEN {failing_cast} THEN NULL ELSE {sql} END"
 
     def with_bindings(self, values: Mapping[str, str], sql: str) -> str:
-        """The SQL, in which `bound.name` stands for each of these values."""
+        """Return SQL that evaluates each of the values once, and then `sql`, which reads them as `bound.name`."""
         fields = ", ".join(f"'{name}': {value}" for name, value in values.items())
         return f"list_transform([{{{fields}}}], lambda bound: {sql})[1]"
 
     def rounded(self, sql: str, decimals: int) -> str:
-        """A float, with halves away from zero."""
+        """Round a float, with halves away from zero."""
         return f"round({sql}, {decimals})"
 
     def floored(self, sql: str) -> str:
-        """A float, which stays one."""
+        """Round a float down. The result is still a float."""
         return f"floor({sql})"
 
     def to_integer(self, sql: str) -> str:
-        """A float that has no fraction as an integer, or null if it is too large."""
+        """Convert a float that has no fraction to an integer, or to null if it is too large."""
         return f"TRY_CAST({sql} AS HUGEINT)"
 
     def list_literal(self, values: Sequence[Any], type_: Type) -> str:
-        """A list of constants. A long one goes as one JSON text, which the engine reads far faster than literals."""
+        """Write a list of constants. A long one is written as JSON, which DuckDB parses far faster than literals."""
         is_small = type_.kind == "int" and all(value is None or abs(value) < 2**63 for value in values)
         if len(values) < _LONG_LIST or not (is_small or type_.kind in ("text", "date")):
             return self.literal(list(values), list_of(type_))
         items = json.dumps(values, default=str, separators=(",", ":"))
-        return f"from_json({string_literal(items)}, {string_literal(json.dumps(['BIGINT' if is_small else self.type(type_)]))})"
+        structure = json.dumps(["BIGINT" if is_small else self.type(type_)])
+        return f"from_json({string_literal(items)}, {string_literal(structure)})"
 
     def literal(self, value: Any, type_: Type) -> str:
         match value:
@@ -115,7 +118,7 @@ class SqlDialect:
             case float():
                 return f"CAST('{value!r}' AS DOUBLE)"
             case Decimal():
-                # No wider than it must be, or a column compared with it would be widened as well.
+                # The type is as narrow as possible, or a column that is compared with it would be widened too.
                 digits = min(MAX_DIGITS, max(1, value.adjusted() + 1) + type_.scale)
                 return f"CAST('{value:f}' AS DECIMAL({digits}, {type_.scale}))"
             case datetime() if value.tzinfo:

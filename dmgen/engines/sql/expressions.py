@@ -1,4 +1,4 @@
-"""Expressions to SQL."""
+"""Compiles expressions, including aggregates, windows and subqueries, to SQL."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from dmgen.language import limits
 from dmgen.plan.nodes import Apply, Cell, Expr, InTable, Literal, Measure, Plan, Ref, SortKeys, Window
 from dmgen.plan.types import DURATION, FLOAT, NULL, Duration
 
-# {over} is the FILTER and OVER clauses. {sorted} keeps the last digits from depending on which thread came first.
+# {over} is the FILTER and OVER clauses. {sorted} keeps a float's last digits independent of thread timing.
 _AGGREGATES = {
     "count": "count({0}){over}",
     "count_distinct": "count(DISTINCT {0}){over}",
@@ -28,7 +28,7 @@ _AGGREGATES = {
 
 
 class ExpressionWriter:
-    """Writes expressions over the rows of `source`. `relation` gives the SQL form of a table that one asks."""
+    """Writes expressions over the rows of `source`. `relation` compiles the table of a subquery."""
 
     def __init__(self, source: Relation, dialect: SqlDialect, relation: Callable[[Plan], Relation]) -> None:
         self._source = source
@@ -36,6 +36,7 @@ class ExpressionWriter:
         self._relation = relation
 
     def value(self, expr: Expr) -> str:
+        """Return the SQL for an expression's value."""
         if expr.type == NULL and not isinstance(expr, Measure):
             return "NULL"
         match expr:
@@ -59,13 +60,14 @@ class ExpressionWriter:
         raise AssertionError(f"{expr!r} should have been lifted")
 
     def condition(self, expr: Expr) -> str:
-        """For a place where null counts as false, which leaves the engine free to optimise."""
+        """Return SQL for a context where null counts as false. It is simpler, so the engine can optimise it."""
         if not isinstance(expr, Apply) or not (expr.op in NULLABLE_PREDICATES or expr.op == "eq"):
             return self.value(expr)
         args = [self.condition(arg) if expr.op in ("and", "or") else self.value(arg) for arg in expr.args]
         return plain_equality(expr, args) or self._apply(expr, args)
 
     def sort_keys(self, keys: SortKeys) -> list[OrderKey]:
+        """Compile sort keys, leaving out the constant ones."""
         varying = ((key, descending) for key, descending in keys if key.uses and key.type != NULL)
         return [OrderKey(self.value(key), key.type, descending) for key, descending in varying]
 
@@ -74,7 +76,7 @@ class ExpressionWriter:
         if len(sql) > limits.COMPILED_CHARACTERS:
             hint = "compute a part of it as a column first, with `Derive`"
             size = f"{limits.COMPILED_CHARACTERS:,} characters"
-            raise DmError(f"An expression here passes the limit of {size} once it is written out.", hint=hint)
+            raise DmError(f"An expression here exceeds the limit of {size} when it is compiled to SQL.", hint=hint)
         return sql
 
     def _scalar(self, expr: Apply, args: list[str]) -> str:
@@ -98,7 +100,7 @@ class ExpressionWriter:
         return self._aggregate(measure, self._filter(measure.where))
 
     def _aggregate(self, expr: Measure | Window, over: str) -> str:
-        # The engine computes an argument before it applies FILTER, so a row that is left out could raise an error.
+        # The engine computes an argument before it applies FILTER, so an excluded row could raise an error.
         args = [
             self._only_where(expr, self.value(arg)) if isinstance(arg, Apply) else self.value(arg) for arg in expr.args
         ] or ["*"]
@@ -120,10 +122,8 @@ class ExpressionWriter:
         partition = f"PARTITION BY {per}" if per else ""
         if isinstance(window.reach, Duration):
             return self._calendar_window(window, window.reach, partition)
-        own_order = self.sort_keys(window.order)
-        ordered = partition + self._window_order(
-            own_order if window.op == "rank" else [*own_order, *self._source.order]
-        )
+        keys = self.sort_keys(window.order)
+        ordered = partition + self._window_order(keys if window.op == "rank" else [*keys, *self._source.order])
         if window.op in ("row_number", "rank"):
             return f"{window.op}() OVER ({ordered})"
         if window.op in ("lag", "lead"):
@@ -138,32 +138,32 @@ class ExpressionWriter:
         return order_by(keys)
 
     def _first_or_last_window(self, window: Window, partition: str, ordered: str) -> str:
-        # Wrapped in a row, so that a null value differs from a row that `where` leaves out.
-        counts = self.condition(window.where) if window.where else "TRUE"
-        kept = f"CASE WHEN {counts} THEN {{'v': {self.value(window.args[0])}}} END"
+        # The value is wrapped in a struct, so that IGNORE NULLS skips only the rows that `where` excludes.
+        is_included = self.condition(window.where) if window.where else "TRUE"
+        wrapped = f"CASE WHEN {is_included} THEN {{'v': {self.value(window.args[0])}}} END"
         end = "UNBOUNDED FOLLOWING" if window.frame == "all" else "CURRENT ROW"
         frame = f"ROWS BETWEEN UNBOUNDED PRECEDING AND {end}"
-        return f"({window.op}_value({kept} IGNORE NULLS) OVER ({ordered} {frame})).v"
+        return f"({window.op}_value({wrapped} IGNORE NULLS) OVER ({ordered} {frame})).v"
 
     def _calendar_window(self, window: Window, reach: Duration, partition: str) -> str:
+        """Write a window whose reach is a duration instead of a number of rows."""
         [(axis, _)] = window.order
-        moment = (
-            f"CAST({self.value(axis)} AS {'TIMESTAMP' if axis.type.kind == 'date' else self._dialect.timestamp_type})"
-        )
+        sql_type = "TIMESTAMP" if axis.type.kind == "date" else self._dialect.timestamp_type
+        timestamp = f"CAST({self.value(axis)} AS {sql_type})"
         if window.frame != "moving":
-            sign = "-" if window.op == "lag" else "+"
-            return self._calendar_lookup(window, moment, f"{moment} {sign} {self._dialect.literal(reach, DURATION)}")
+            offset = f"{'-' if window.op == 'lag' else '+'} {self._dialect.literal(reach, DURATION)}"
+            return self._calendar_lookup(window, timestamp, f"{timestamp} {offset}")
         start = self._dialect.literal(reach._replace(microseconds=reach.microseconds - 1), DURATION)
-        over = f" OVER ({partition} ORDER BY {moment} RANGE {start} PRECEDING)"
-        # Finding the frames is most of the work, and a sum and a count would each do it.
+        over = f" OVER ({partition} ORDER BY {timestamp} RANGE {start} PRECEDING)"
+        # Finding the frames is most of the work, and a separate sum and count would each do it.
         mean = f"{'favg' if window.args[0].type == FLOAT else 'avg'}({self.value(window.args[0])}){over}"
         sql = mean if window.op == "mean" else self._aggregate(window, over)
-        return f"CASE WHEN {moment} IS NOT NULL THEN {sql} END"
+        return f"CASE WHEN {timestamp} IS NOT NULL THEN {sql} END"
 
-    def _calendar_lookup(self, window: Window, moment: str, wanted: str) -> str:
-        """The value in the first row at the wanted moment. A join finds it ten times as fast as a frame does."""
-        per = {f"per{place}": self.value(key) for place, key in enumerate(window.per) if key.uses and key.type != NULL}
-        keys = ", ".join(f"{sql} AS {name}" for name, sql in {**per, "moment": moment}.items())
+    def _calendar_lookup(self, window: Window, timestamp: str, wanted: str) -> str:
+        """Select the value in the first row at the `wanted` time. A join is ten times as fast as a window frame."""
+        per = {f"per{n}": self.value(key) for n, key in enumerate(window.per) if key.uses and key.type != NULL}
+        keys = ", ".join(f"{sql} AS {name}" for name, sql in {**per, "moment": timestamp}.items())
         first = f"first({self.value(window.args[0])}{order_by(self._source.order)})"
         rows = f"SELECT {keys}, {first} AS found FROM {self._source.name} GROUP BY ALL"
         same = "".join(f" AND {name} IS NOT DISTINCT FROM {sql}" for name, sql in per.items())

@@ -1,4 +1,4 @@
-"""One SQL query, as it is put together from a common table expression for each step."""
+"""Assembles one SQL query, with a common table expression (CTE) for each step of a plan."""
 
 from __future__ import annotations
 
@@ -8,10 +8,14 @@ from typing import NamedTuple
 
 from dmgen.plan.types import INT, Type
 
-# MERGED: A plan once it has been written as SQL.
+# Planning time is quadratic in the number of CTEs, so beyond this many, short steps are inlined as subqueries.
+_MAX_CTES = 100
+_MAX_INLINE_LENGTH = 1000
 
 
 class OrderKey(NamedTuple):
+    """One key of an ORDER BY clause."""
+
     sql: str
     type: Type
     descending: bool = False
@@ -21,14 +25,17 @@ class OrderKey(NamedTuple):
 
 
 class Relation(NamedTuple):
-    """SQL tables have no order, so each carries columns that give its rows theirs. Unused ones cost nothing."""
+    """A compiled plan: the name of its CTE (or a subquery), and its columns.
+
+    SQL tables have no order, so a relation carries extra columns that define it. The engine drops the unused ones.
+    """
 
     name: str
-    # The SQL name of each column. Users' names stay out of the SQL, where letter case would not tell them apart.
+    # The SQL name of each column. Users' names are not used, because SQL ignores letter case.
     columns: Mapping[str, str]
     # No two rows tie on all of these.
     order: tuple[OrderKey, ...]
-    # Whether it only filters and computes on a stored table: cheaper to repeat than to keep, and already in order.
+    # Whether it only filters and maps a stored table. It is then already in order, and not worth materialising.
     is_streaming: bool = False
 
 
@@ -37,12 +44,9 @@ def order_by(keys: Iterable[OrderKey]) -> str:
     return f" ORDER BY {listed}" if listed else ""
 
 
-# Planning takes the square of the number of named steps, so past a few, short ones stand where they are used.
-_MAX_CTES_BEFORE_INLINING = 100
-_MAX_INLINE_LENGTH = 1000
-
-
 class QueryBuilder:
+    """Collects the CTEs of one query, and generates their names and those of their columns."""
+
     def __init__(self) -> None:
         self._numbers = count(1)
         self._definitions: list[str] = []
@@ -59,33 +63,30 @@ class QueryBuilder:
         columns: Mapping[str, str],
         order: Iterable[OrderKey],
         *,
-        streams: bool = False,
+        is_streaming: bool = False,
         is_cheap: bool = False,
     ) -> Relation:
-        if (
-            (streams or is_cheap)
-            and columns
-            and len(self._definitions) >= _MAX_CTES_BEFORE_INLINING
-            and len(select) <= _MAX_INLINE_LENGTH
-        ):
-            return Relation(f"({select})", columns, tuple(order), streams)
+        """Add a step whose SELECT is given, and return its relation."""
+        may_inline = (is_streaming or is_cheap) and columns and len(select) <= _MAX_INLINE_LENGTH
+        if may_inline and len(self._definitions) >= _MAX_CTES:
+            return Relation(f"({select})", columns, tuple(order), is_streaming)
         name = f"dmgen_{next(self._numbers)}"
-        self._definitions.append(f"{name} AS {'NOT MATERIALIZED ' if streams else ''}({select})")
-        return Relation(name, columns, tuple(order), streams)
+        self._definitions.append(f"{name} AS {'NOT MATERIALIZED ' if is_streaming else ''}({select})")
+        return Relation(name, columns, tuple(order), is_streaming)
 
     def select(
-        self, columns: Mapping[str, str], order: Iterable[OrderKey], tail: str, *, streams: bool = False
+        self, columns: Mapping[str, str], order: Iterable[OrderKey], tail: str, *, is_streaming: bool = False
     ) -> Relation:
-        """Define a step from the SQL of its columns and order keys. Each gets a name that no other step has."""
+        """Add a step that selects these columns and order keys under new names. `tail` is its SQL from FROM onwards."""
         order = list(order)
         names = {sql: self.column_name() for sql in [*columns.values(), *(key.sql for key in order)]}
         listed = ", ".join(f"{sql} AS {name}" for sql, name in names.items())
         keys = {names[key.sql]: key._replace(sql=names[key.sql]) for key in reversed(order)}
-        kept = [keys[name] for name in dict.fromkeys(names[key.sql] for key in order)]
+        unique_keys = [keys[name] for name in dict.fromkeys(names[key.sql] for key in order)]
         named = {column: names[sql] for column, sql in columns.items()}
-        return self.define(f"SELECT {listed} {tail}", named, kept, streams=streams)
+        return self.define(f"SELECT {listed} {tail}", named, unique_keys, is_streaming=is_streaming)
 
     def collapse_order(self, source: Relation) -> Relation:
-        """Each sort and join adds order keys, so a long chain of them would grow with the square of its length."""
-        place = OrderKey(f"row_number() OVER ({order_by(source.order)})", INT)
-        return self.select(source.columns, [place], f"FROM {source.name}")
+        """Replace the order keys with one row number. Sorts and joins add keys, so the SQL would grow quadratically."""
+        position = OrderKey(f"row_number() OVER ({order_by(source.order)})", INT)
+        return self.select(source.columns, [position], f"FROM {source.name}")

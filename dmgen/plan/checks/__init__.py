@@ -1,1 +1,1 @@
-"""Checks that inspect a plan before it runs, and reject one that would leak data or give a wrong result."""
+"""Checks that reject a plan that would leak data or give a wrong result."""

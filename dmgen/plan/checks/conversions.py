@@ -1,7 +1,7 @@
-"""Finds the values that a strict conversion cannot read, with a query of its own.
+"""Finds the values that a strict conversion, such as `ToNumber`, cannot convert, with a separate query.
 
-In SQL a failed conversion is only a null. An engine may convert a row before it applies a filter, so an error raised
-there could come from a row that a `Where`, an input or a row rule leaves out.
+In the main query, a failed conversion only gives null. An engine may convert a row before it applies a filter, so an
+error raised there could come from a row that a `Where`, an input or a row rule excludes.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from dmgen.plan.steps import cell, select, summarise, where
 from dmgen.plan.tree import Node, rewrite, walk
 from dmgen.plan.types import TEXT, Record
 
-# The conditions that must all hold for a value to be used.
+# The conditions that must all be true for a value to be used.
 Guards = tuple[Expr, ...]
 
 
@@ -30,15 +30,15 @@ class StrictConversion:
     """
 
     error: Callable[[str, str | None], DmError] = field(compare=False, repr=False)
-    # The conditions of the `if` blocks around it. They are no operands, so they add no states to its query.
+    # The conditions of the enclosing `if` blocks. They are not operands, so they add no states to the main query.
     branches: Guards = ()
 
 
 def conversion_failed(conversion: Apply) -> Expr:
     """Return the condition that a conversion gave null for a value that is not empty."""
     source = conversion.args[0]
-    present = Apply("trim", (source,), TEXT) if source.type == TEXT else Apply("to_text", (source,), TEXT)
-    return exprs.all_of([exprs.is_null(conversion), exprs.predicate("gt", present, exprs.text(""))])
+    source_text = Apply("trim", (source,), TEXT) if source.type == TEXT else Apply("to_text", (source,), TEXT)
+    return exprs.all_of([exprs.is_null(conversion), exprs.predicate("gt", source_text, exprs.text(""))])
 
 
 def lenient(expr: Expr) -> Expr:
@@ -47,7 +47,7 @@ def lenient(expr: Expr) -> Expr:
 
 
 def guard_conversions(plan: Plan, condition: Plan, *, holds: bool) -> Plan:
-    """Return the plan with its conversions checked only in the states where a one-cell table has this value."""
+    """Return the plan with its conversions checked only in the states where `condition` equals `holds`."""
     if not has_strict_conversion(plan):
         return plan
     guard = cell(condition) if holds else exprs.predicate("not", cell(condition))
@@ -66,32 +66,31 @@ def guard_conversions(plan: Plan, condition: Plan, *, holds: bool) -> Plan:
 
 
 def require_convertible(
-    plan: Plan, rows: Callable[[Plan], Sequence[Record]], flow: Callable[[Plan], PrivacyFlow]
+    plan: Plan, run: Callable[[Plan], Sequence[Record]], privacy_flow: Callable[[Plan], PrivacyFlow]
 ) -> None:
     """Raise the error of the first strict conversion that fails in a row that reaches it.
 
-    `rows` runs a plan, in every state if it has parameters. `flow` says what in a plan is private.
+    `run` executes a plan, in every state if it has parameters. `privacy_flow` returns what is private in a plan.
     """
     if not has_strict_conversion(plan):
         return
     for conversion, table, guards in dict.fromkeys(_ConversionFinder().in_plan(plan, ())):
         text = Apply("to_text", conversion.args[:1], TEXT)
-        shown = [guard for guard in conversion.detail.branches if guard.parameters <= plan.parameters]
-        values = select(where(table, exprs.all_of([*shown, *guards, conversion_failed(conversion)])), {"text": text})
+        branches = [guard for guard in conversion.detail.branches if guard.parameters <= plan.parameters]
+        values = select(where(table, exprs.all_of([*branches, *guards, conversion_failed(conversion)])), {"text": text})
         try:
-            private = flow(values)
+            flow = privacy_flow(values)
         except DmError:
             # The conversion depends on a private column, so the viewer can neither see nor use its result.
             continue
-        if private.private_columns or not any(
-            count for count, *_ in rows(summarise(values, {}, {"count": exprs.COUNT}))
-        ):
+        failures = summarise(values, {}, {"count": exprs.COUNT})
+        if flow.private_columns or not any(count for count, *_ in run(failures)):
             continue
         value = values.refs["text"]
-        first = Measure("min" if private.private_order else "first", (value,), TEXT)
+        first = Measure("min" if flow.private_order else "first", (value,), TEXT)
         with_digit = first.with_(where=exprs.predicate("matches", value, exprs.text(r"\d")))
-        examples = rows(summarise(values, {}, {"first": first, "with digit": with_digit}))
-        earliest, numeric = (next(filter(None, (row[place] for row in examples)), None) for place in (0, 1))
+        examples = run(summarise(values, {}, {"first": first, "with digit": with_digit}))
+        earliest, numeric = (next(filter(None, (row[column] for row in examples)), None) for column in (0, 1))
         raise conversion.detail.error(earliest, numeric)
 
 
@@ -100,7 +99,7 @@ def has_strict_conversion(node: Node) -> bool:
 
 
 def with_guarded_measures(expr: Expr, guards: Guards = ()) -> Expr:
-    """Give a `Group`'s aggregates the conditions on its keys that guard them, as they become a step of their own."""
+    """Copy conditions on a `Group`'s keys into the aggregates that they guard, which run in an earlier step."""
     if not has_strict_conversion(expr):
         return expr
     if isinstance(expr, Measure):
@@ -108,7 +107,7 @@ def with_guarded_measures(expr: Expr, guards: Guards = ()) -> Expr:
         return expr.with_(where=exprs.all_of([*on_keys, expr.where or exprs.TRUE])) if on_keys else expr
     if not isinstance(expr, Apply):
         return expr
-    return expr.with_(args=tuple(with_guarded_measures(arg, guards + own) for arg, own in _guarded_operands(expr)))
+    return expr.with_(args=tuple(with_guarded_measures(arg, guards + inner) for arg, inner in _guarded_operands(expr)))
 
 
 def _is_strict(node: Node) -> bool:
@@ -119,18 +118,16 @@ def _guarded_operands(expr: Expr) -> Iterator[tuple[Expr, Guards]]:
     """Yield each operand with the conditions under which the expression's value depends on it."""
     op = expr.op if isinstance(expr, Apply) else None
     operands = expr.operands
-    for place, operand in enumerate(operands):
+    for index, operand in enumerate(operands):
         if op == "case":
-            untaken = tuple(exprs.predicate("not", condition) for condition in operands[: place - place % 2 : 2])
-            yield operand, (*untaken, operands[place - 1]) if place % 2 else untaken
+            untaken = tuple(exprs.predicate("not", condition) for condition in operands[: index - index % 2 : 2])
+            yield operand, (*untaken, operands[index - 1]) if index % 2 else untaken
         elif op in ("and", "or"):
-            others = [
-                *operands[:place],
-                *(later for later in operands[place + 1 :] if not has_strict_conversion(later)),
-            ]
+            later = (other for other in operands[index + 1 :] if not has_strict_conversion(other))
+            others = [*operands[:index], *later]
             yield operand, tuple(other if op == "and" else exprs.predicate("not", other) for other in others)
         elif op == "coalesce":
-            yield operand, tuple(map(exprs.is_null, operands[:place]))
+            yield operand, tuple(map(exprs.is_null, operands[:index]))
         elif isinstance(expr, Measure | Window) and expr.where and operand != expr.where:
             yield operand, (expr.where,)
         else:
@@ -138,10 +135,10 @@ def _guarded_operands(expr: Expr) -> Iterator[tuple[Expr, Guards]]:
 
 
 def _guards_on_columns(guards: Guards, columns: Sequence[Expr] = ()) -> Guards:
-    """Return the guards that read no other columns than these, and so hold for all the rows that share them."""
+    """Return the guards that read only these columns, and so apply to all the rows that agree on them."""
     names = {column.name for column in columns if isinstance(column, Ref)}
-    plain = (guard for guard in guards if not guard.uses & (Uses.AGGREGATE | Uses.WINDOW))
-    return tuple(guard for guard in plain if names.issuperset(exprs.column_names(guard)))
+    per_row = (guard for guard in guards if not guard.uses & (Uses.AGGREGATE | Uses.WINDOW))
+    return tuple(guard for guard in per_row if names.issuperset(exprs.column_names(guard)))
 
 
 _ConversionUse = tuple[Apply, Plan, Guards]
@@ -152,21 +149,20 @@ class _ConversionFinder:
 
     def __init__(self) -> None:
         self._seen: set[tuple[Plan, Guards]] = set()
-        self._converts: Callable[[Node], bool] = cache(
-            lambda node: (
-                _is_strict(node) or (not isinstance(node, Parameter) and any(map(self._converts, node.children)))
-            )
-        )
+        self._has_conversion: Callable[[Node], bool] = cache(self._search)
+
+    def _search(self, node: Node) -> bool:
+        return _is_strict(node) or (not isinstance(node, Parameter) and any(map(self._has_conversion, node.children)))
 
     def in_plan(self, plan: Plan, guards: Guards) -> Iterator[_ConversionUse]:
-        if not self._converts(plan) or (plan, guards) in self._seen:
+        if not self._has_conversion(plan) or (plan, guards) in self._seen:
             return
         self._seen.add((plan, guards))
-        # A condition that reads no column, as that of an `If` between tables, guards the whole input.
-        whole = _guards_on_columns(exprs.conjuncts(plan.condition)) if isinstance(plan, Filter) else ()
+        # A condition that reads no column, such as that of an `If` between tables, guards the whole input.
+        on_input = _guards_on_columns(exprs.conjuncts(plan.condition)) if isinstance(plan, Filter) else ()
         for child in plan.children:
             if isinstance(child, Plan):
-                yield from self.in_plan(child, guards + whole)
+                yield from self.in_plan(child, guards + on_input)
         if isinstance(plan, Join):
             yield from self._in_join(plan, guards)
             return
@@ -175,7 +171,7 @@ class _ConversionFinder:
                 yield from self._in_expr(child, plan.input if isinstance(plan, Step) else ONE_ROW, guards)
 
     def _in_join(self, join: Join, guards: Guards) -> Iterator[_ConversionUse]:
-        """A key is converted in every row of its side, and a further condition only in the pairs whose keys match."""
+        """Search a join. A key is converted in every row of its side, and other terms only where the keys match."""
         terms = exprs.conjuncts(join.condition)
         matches = [term for term in terms if isinstance(term, Apply) and term.op == "match"]
         for key in (key for match in matches for key in match.operands):
@@ -185,14 +181,14 @@ class _ConversionFinder:
         yield from self._in_expr(exprs.all_of(term for term in terms if term not in matches), pairs, guards)
 
     def _in_expr(self, expr: Expr, table: Plan, guards: Guards) -> Iterator[_ConversionUse]:
-        if not self._converts(expr):
+        if not self._has_conversion(expr):
             return
         if isinstance(expr, Window):
             guards = _guards_on_columns(guards, expr.per)
         for child in expr.children:
             if isinstance(child, Plan):
                 yield from self.in_plan(child, _guards_on_columns(guards))
-        for operand, own in _guarded_operands(expr):
-            yield from self._in_expr(operand, table, guards + own)
+        for operand, inner in _guarded_operands(expr):
+            yield from self._in_expr(operand, table, guards + inner)
         if isinstance(expr, Apply) and _is_strict(expr):
             yield expr, table, guards

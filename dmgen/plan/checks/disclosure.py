@@ -1,11 +1,11 @@
-"""What a plan would disclose if it were published, and whether its author has consented."""
+"""Helps to decide whether publishing a plan would disclose hidden data, and whether its author has consented."""
 
 from __future__ import annotations
 
 from dmgen.plan.nodes import Apply, Expr, InlineRows, Literal, Parameter, Plan, PublishAll, Scan, Values
 from dmgen.plan.tree import Node, rewrite, walk
 
-# The comparisons of a count with a number that only ask if there are rows, and their result when there are.
+# The comparisons of a count that only test whether there are rows, and the result of each when there are.
 _HAS_ROWS_TESTS = {("gt", 0): True, ("ge", 1): True, ("eq", 0): False, ("lt", 1): False, ("le", 0): False}
 _MIRRORED = {"gt": "lt", "ge": "le", "lt": "gt", "le": "ge"}
 
@@ -16,7 +16,7 @@ def has_consent(plan: Plan) -> bool:
 
 
 def reads_data(root: Node, page: Parameter | None = None) -> bool:
-    """Whether it reads a table, other than for an input's options or the one value that names the `page`."""
+    """Whether the node reads a table, other than for an input's options or for the value that names the `page`."""
     public = {each for each in root.parameters if each.is_input or (each == page and len(each.options.fields) == 1)}
     skipped = public | {each.options for each in public}
     rest = rewrite(root, lambda node: _empty_substitute(node) if node in skipped else None)
@@ -24,7 +24,7 @@ def reads_data(root: Node, page: Parameter | None = None) -> bool:
 
 
 def count_tested_for_rows(condition: Expr, holds: bool) -> Expr | None:
-    """The count, if the condition has this result exactly when that count is above zero."""
+    """Return the count that the condition tests, if the condition equals `holds` exactly when it is above zero."""
     match condition:
         case Apply(op="not" | "and" as op, args=(inner,)):
             return count_tested_for_rows(inner, holds == (op == "and"))
@@ -36,6 +36,7 @@ def count_tested_for_rows(condition: Expr, holds: bool) -> Expr | None:
 
 
 def _empty_substitute(node: Node) -> Node:
+    """Return a replacement for a parameter or a plan that reads no table."""
     if isinstance(node, Parameter):
         return node.with_(options=_empty_substitute(node.options), step=None)
     assert isinstance(node, Plan)

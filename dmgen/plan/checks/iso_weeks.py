@@ -1,6 +1,6 @@
-"""Rejects a calendar year paired with an ISO week.
+"""Rejects a calendar year that is paired with an ISO week.
 
-30 December 2024 is in week 1 of 2025, so the pair (2024, 1) would join it to January 2024.
+30 December 2024 is in week 1 of 2025, so the pair (2024, 1) would group it with January 2024.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from dmgen.plan.nodes import Aggregate, Apply, Chosen, Expr, Filter, Literal, Me
 from dmgen.plan.tree import Node, walk
 
 _CALENDAR_UNITS = {"quarter", "month", "day", "dayofyear"}
-# Stands for a value that tells weeks apart by itself, such as the date.
+# The unit of a value that identifies its week by itself, such as a full date.
 _WHOLE_DATE = "date"
 
 
@@ -36,16 +36,16 @@ def require_matching_year(table: Plan, keys: Iterable[Expr]) -> None:
     if not any(_units(node) & {"week", "iso year"} for root in (table, *keys) for node in walk(root)):
         return
     units: defaultdict[tuple[Plan, Expr], set[str]] = defaultdict(set)
-    for moment, unit in _date_parts([(table, key) for key in keys]):
-        units[moment].add(unit)
-    for moment, unit in _date_parts([each for each in _conditions(table) if _is_equality(each[1])]):
-        if unit != _WHOLE_DATE and moment in units:
-            units[moment].add(unit)
+    for origin, unit in _date_parts([(table, key) for key in keys]):
+        units[origin].add(unit)
+    for origin, unit in _date_parts([each for each in _conditions(table) if _is_equality(each[1])]):
+        if unit != _WHOLE_DATE and origin in units:
+            units[origin].add(unit)
     for source, key in (_origin(table, key) for key in keys):
-        if _units(key) == {"week"} and _repeats_a_week(table, moment := _date_origin(source, key.operands[0])):
-            units[moment].add("year")
-    for (_, moment_expr), found in units.items():
-        name = moment_expr.name if isinstance(moment_expr, Ref) and moment_expr.name.isidentifier() else "date"
+        if _units(key) == {"week"} and _repeats_a_week(table, origin := _date_origin(source, key.operands[0])):
+            units[origin].add("year")
+    for (_, date_expr), found in units.items():
+        name = date_expr.name if isinstance(date_expr, Ref) and date_expr.name.isidentifier() else "date"
         match mismatched_year(found):
             case "year":
                 raise DmError(
@@ -88,6 +88,7 @@ def _date_parts(pending: list[tuple[Plan, Expr]]) -> Iterator[tuple[tuple[Plan, 
 
 
 def _conditions(table: Plan) -> Iterator[tuple[Plan, Expr]]:
+    """Yield each term of the filters at the end of a plan, with the table that it filters."""
     while isinstance(table, Filter | Project):
         if isinstance(table, Filter):
             yield from ((table.input, term) for term in conjuncts(table.condition))
@@ -98,11 +99,11 @@ def _is_equality(term: Expr) -> bool:
     return isinstance(term, Chosen) or (isinstance(term, Apply) and term.op in ("eq", "one_of"))
 
 
-def _repeats_a_week(table: Plan, moment: tuple[Plan, Expr]) -> bool:
+def _repeats_a_week(table: Plan, origin: tuple[Plan, Expr]) -> bool:
     """Whether the date is filtered to a calendar year that starts and ends with the same week number."""
     first = last = None
     for source, term in _conditions(table):
-        if isinstance(term, Apply) and term.op in ("ge", "lt", "le") and _date_origin(source, term.args[0]) == moment:
+        if isinstance(term, Apply) and term.op in ("ge", "lt", "le") and _date_origin(source, term.args[0]) == origin:
             match term.op, _date_origin(source, term.args[1])[1]:
                 case "ge", Literal(value=date() as day):
                     first = day
@@ -117,11 +118,11 @@ def _repeats_a_week(table: Plan, moment: tuple[Plan, Expr]) -> bool:
 
 
 def _date_origin(table: Plan, expr: Expr) -> tuple[Plan, Expr]:
-    """Return the source of a date, which is the same for its day and its week."""
+    """Return the table and expression that a date comes from, ignoring truncations and casts."""
     table, expr = _origin(table, expr)
     while isinstance(expr, Apply) and expr.op in ("truncate", "cast"):
         table, expr = _origin(table, expr.args[0])
-    # A computed date is the same one in every step that spells it out.
+    # A computed date is the same date in every step that repeats the expression.
     while not isinstance(expr, Ref) and isinstance(table, Filter | Project):
         table = table.input
     return table, expr
@@ -131,10 +132,10 @@ def _origin(table: Plan, expr: Expr) -> tuple[Plan, Expr]:
     """Follow a column back to the step that computed it, and return that step's input and the expression."""
     while isinstance(expr, Ref):
         if isinstance(table, Project | Aggregate):
-            made = dict(table.columns if isinstance(table, Project) else (*table.keys, *table.measures))
-            if expr.name not in made:
+            columns = dict(table.columns if isinstance(table, Project) else (*table.keys, *table.measures))
+            if expr.name not in columns:
                 break
-            table, expr = table.input, made[expr.name]
+            table, expr = table.input, columns[expr.name]
         elif inputs := [each for each in table.children if isinstance(each, Plan) and expr.name in each.refs]:
             table = inputs[0]
         else:

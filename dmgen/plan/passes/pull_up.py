@@ -1,4 +1,4 @@
-"""Moving the conditions that compare a column with a parameter above the steps that work row by row."""
+"""Moves the conditions that compare a column with a parameter to the top of a plan, past the row-by-row steps."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ from dmgen.plan.steps import derive, hidden_name, where
 
 
 class PulledConditions(NamedTuple):
-    """`table` has a working column for each condition, and that is the only column that the condition reads."""
+    """A table without some of its conditions, and those conditions by the temporary column that each reads."""
 
     table: Plan
     conditions: dict[str, Expr]
 
 
 def pull_up(plan: Plan, wanted: Callable[[Expr], bool]) -> PulledConditions:
+    """Remove the `wanted` conditions that can be moved. Applying them to the returned table gives the same rows."""
     if not plan.parameters:
         return PulledConditions(plan, {})
     if isinstance(plan, Join):
@@ -31,21 +32,21 @@ def pull_up(plan: Plan, wanted: Callable[[Expr], bool]) -> PulledConditions:
         return PulledConditions(Project(table, plan.columns + carried), conditions)
     if not isinstance(plan, Filter):
         return PulledConditions(plan.with_(input=table), conditions)
-    staying: list[Expr] = []
+    remaining: list[Expr] = []
     values: dict[str, Expr] = {}
     for condition in conjuncts(plan.condition):
         value = row_operand(condition)
         if value is None or not wanted(condition):
-            staying.append(condition)
+            remaining.append(condition)
             continue
         name = hidden_name(f"pulled {plan.digest.hex()}", {*table.refs, *values})
         values[name] = value
-        conditions[name] = _with_operand_replaced(condition, value, Ref(name, value.type))
-    return PulledConditions(derive(where(table, all_of(staying)), values), conditions)
+        conditions[name] = _replace_operand(condition, value, Ref(name, value.type))
+    return PulledConditions(derive(where(table, all_of(remaining)), values), conditions)
 
 
 def _through_join(join: Join, wanted: Callable[[Expr], bool]) -> PulledConditions:
-    """A condition can wait only on a side whose rows the join never makes up."""
+    """Pull conditions through a join, but only from a side that the join never pads with nulls."""
     left = pull_up(join.left, wanted) if join.kind not in ("right", "full") else PulledConditions(join.left, {})
     right = pull_up(join.right, wanted) if join.kind == "inner" else PulledConditions(join.right, {})
     if left.conditions.keys() & right.conditions.keys():
@@ -53,15 +54,15 @@ def _through_join(join: Join, wanted: Callable[[Expr], bool]) -> PulledCondition
     return PulledConditions(join.with_(left=left.table, right=right.table), left.conditions | right.conditions)
 
 
-def _with_operand_replaced(condition: Expr, value: Expr, column: Ref) -> Expr:
+def _replace_operand(condition: Expr, value: Expr, column: Ref) -> Expr:
     return condition.map(lambda part: column if part == value else part)
 
 
 def row_operand(condition: Expr) -> Expr | None:
-    """The one operand that reads the row, if the parameters that the condition tests do not change it."""
+    """Return the only operand that reads the row, if the parameters that the condition tests do not affect it."""
     if not isinstance(condition, Chosen) and not (isinstance(condition, Apply) and condition.op == "eq"):
         return None
-    reading = [operand for operand in condition.operands if operand.uses & Uses.COLUMNS]
-    # The steps of a range may differ with whatever its options depend on.
+    operands = [operand for operand in condition.operands if operand.uses & Uses.COLUMNS]
+    # The steps of a range may vary with the parameters that its options depend on.
     allowed = condition.parameter.options.parameters if isinstance(condition, Chosen) else frozenset()
-    return reading[0] if condition.parameters and len(reading) == 1 and reading[0].parameters <= allowed else None
+    return operands[0] if condition.parameters and len(operands) == 1 and operands[0].parameters <= allowed else None

@@ -1,4 +1,4 @@
-"""Taking an input's conditions out of a plan."""
+"""Removes the conditions on one input from a plan."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dmgen.plan.tree import Node, rewrite
 
 
 def without_input(plan: Plan, parameter: Parameter) -> Plan:
-    """The plan as if the input were All. An input that has no All loses the conditions that test only it."""
+    """Return the plan as if the input were at All. If it has no All, drop the conditions that test only it."""
 
     def as_all(part: Node) -> Node | None:
         return TRUE if isinstance(part, Chosen | IsAll) and part.parameter == parameter else None
@@ -25,14 +25,14 @@ def _without_conditions(plan: Plan, parameter: Parameter) -> Plan:
         if not part.parameters or isinstance(part, Parameter):
             return part
         if isinstance(part, Filter) and any(map(is_dropped, conjuncts(part.condition))):
-            kept = all_of(each for each in conjuncts(part.condition) if not is_dropped(each))
-            return rewrite(where(part.input, kept), replacement)
+            remaining = all_of(each for each in conjuncts(part.condition) if not is_dropped(each))
+            return rewrite(where(part.input, remaining), replacement)
         return None
 
     return rewrite(plan, replacement)
 
 
 def _direct_parameters(expr: Expr) -> set[Parameter]:
-    """Those that it names itself, and not through a table that it asks or the options of another."""
-    own = {expr.parameter} if isinstance(expr, Picked | Chosen | IsAll) else set()
-    return own.union(*map(_direct_parameters, expr.operands))
+    """Return the parameters that the expression names, ignoring subqueries and other parameters' options."""
+    direct = {expr.parameter} if isinstance(expr, Picked | Chosen | IsAll) else set()
+    return direct.union(*map(_direct_parameters, expr.operands))

@@ -1,17 +1,17 @@
-"""Stopping a query whose joins multiply rows, as soon as it is plain that it has too many."""
+"""Stops a query whose joins multiply rows as soon as it has too many."""
 
 from __future__ import annotations
 
 from dmgen.plan.nodes import Explode, Filter, Join, Plan, Project, PublishAll, Slice, Sort, Union
 
 
-def with_row_limit(most: int, plan: Plan) -> Plan:
-    """The same rows if there are at most so many, and else some number of rows that is larger."""
-    return Slice(plan, 0, most + 1, any_rows=True) if _may_multiply_rows(plan) else plan
+def with_row_limit(max_rows: int, plan: Plan) -> Plan:
+    """Return a plan with the same rows if there are at most `max_rows`, and otherwise with any larger number."""
+    return Slice(plan, 0, max_rows + 1, any_rows=True) if _may_multiply_rows(plan) else plan
 
 
 def _may_multiply_rows(plan: Plan) -> bool:
-    """Others give no more rows than their tables have, and a limit would only keep them from using every core."""
+    """Whether the result can outgrow its tables. If not, a limit would only stop it from using every core."""
     if isinstance(plan, Explode) or (isinstance(plan, Join) and plan.kind not in ("semi", "anti")):
         return True
     if isinstance(plan, Filter | Project | Sort | PublishAll | Union):

@@ -1,4 +1,4 @@
-"""An aggregate as two: small groups first, whose counts and sums then add up to those of the large ones."""
+"""Splits an aggregate in two: one over small groups, and one that combines their counts and sums."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ _COMBINED_BY = {"count": "sum", "sum": "sum", "min": "min", "max": "max"}
 
 
 class TwoStageAggregate(NamedTuple):
+    """An aggregate in two stages. The first computes `partials` by `keys`, and the second `results`."""
+
     original: Aggregate
     keys: NamedExprs
     partials: tuple[tuple[str, Measure], ...]
@@ -26,7 +28,7 @@ class TwoStageAggregate(NamedTuple):
 
 
 def in_two_stages(plan: Aggregate) -> TwoStageAggregate | None:
-    """None if a measure, such as a median, needs all its rows at once."""
+    """Split the aggregate, or return None if a measure, such as a median, needs all its rows at once."""
     if any(measure.op not in (*_COMBINED_BY, "mean", "count_distinct") for _, measure in plan.measures):
         return None
     keys = dict(plan.keys)
@@ -48,6 +50,5 @@ def in_two_stages(plan: Aggregate) -> TwoStageAggregate | None:
             results[name] = Apply("divide", tuple(cast(combined(part), FLOAT) for part in parts), FLOAT)
         else:
             results[name] = combined(measure)
-    return TwoStageAggregate(
-        plan, tuple(keys.items()), tuple((name, measure) for measure, name in partials.items()), results
-    )
+    named_partials = tuple((name, measure) for measure, name in partials.items())
+    return TwoStageAggregate(plan, tuple(keys.items()), named_partials, results)

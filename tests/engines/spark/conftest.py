@@ -32,7 +32,7 @@ def free_port():
 
 @pytest.fixture(scope="session")
 def connect(spark_home, free_port, tmp_path_factory):
-    """The server's URL. It is told nothing of this Python or of dmgen."""
+    """The server's URL. The server is not configured with this Python or with dmgen."""
     if url := os.environ.get("DMGEN_TEST_SPARK"):
         yield url
         return
@@ -66,16 +66,16 @@ def connect(spark_home, free_port, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def on_both(connect):
-    """Runs a query on each engine, asserts that they print or fail alike, and gives what they printed."""
+    """Runs a query on each engine, asserts that their output or error is the same, and returns DuckDB's result."""
 
     def run(project, text, *arguments):
-        ours, theirs = (
+        on_duckdb, on_spark = (
             project.run("query", "--format", "json", "--engine", engine, *arguments, "--", text)
             for engine in ("duckdb", connect)
         )
-        assert theirs.status == ours.status, f"{text}\n{ours.err}{theirs.err}"
-        assert theirs.out.splitlines() == ours.out.splitlines(), text
-        assert not ours.status or theirs.err == ours.err
-        return ours
+        assert on_spark.status == on_duckdb.status, f"{text}\n{on_duckdb.err}{on_spark.err}"
+        assert on_spark.out.splitlines() == on_duckdb.out.splitlines(), text
+        assert not on_duckdb.status or on_spark.err == on_duckdb.err
+        return on_duckdb
 
     return run

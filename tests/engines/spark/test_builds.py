@@ -72,9 +72,9 @@ def executors_of(parent):
 
 
 def test_sites_are_the_same_bytes_and_are_cached(games, connect, tmp_path):
-    project, wanted = games
+    project, expected = games
     assert project.build("--engine", connect, "--out", tmp_path)["queries"] > 0
-    assert project.files(tmp_path) == wanted
+    assert project.files(tmp_path) == expected
     shutil.rmtree(tmp_path)
     assert project.build("--engine", connect, "--out", tmp_path)["queries"] == 0
 
@@ -84,7 +84,7 @@ def test_sites_are_the_same_bytes_and_are_cached(games, connect, tmp_path):
     [(["shop", "sizes"], [*MERGEABLE, *EXACT_ONLY, IN_SQL]), (["days", "items", "recent"], MERGEABLE)],
     ids=["every state", "partial rows"],
 )
-def test_inputs_are_lifted_alike(project, connect, tmp_path, names, views):
+def test_inputs_give_the_same_site(project, connect, tmp_path, names, views):
     write_tables(project, Random(5))
     inputs = "".join(f'input {name} = {CONTROLS[name].declaration}\n"{{{name}}}"\n' for name in names)
     conditions = (CONTROLS[name].condition for name in names)
@@ -99,13 +99,13 @@ def test_the_example_sites_are_the_same_bytes(project, connect, tmp_path):
         shutil.copytree(REPOSITORY / folder, project.root / folder)
     project.build("--now", "2020-01-01")
     project.build("--now", "2020-01-01", "--engine", connect, "--out", tmp_path / "spark")
-    theirs = project.files(tmp_path / "spark")
-    assert [name for name, content in project.files().items() if theirs.pop(name, None) != content] == []
-    assert not theirs
+    from_spark = project.files(tmp_path / "spark")
+    assert [name for name, content in project.files().items() if from_spark.pop(name, None) != content] == []
+    assert not from_spark
 
 
 def test_a_build_on_two_executors_survives_the_loss_of_one(games, tmp_path):
-    project, wanted = games
+    project, expected = games
 
     def events():
         return "".join(path.read_text() for path in project.root.glob("app-*"))
@@ -120,7 +120,7 @@ def test_a_build_on_two_executors_survives_the_loss_of_one(games, tmp_path):
         out, err = build.communicate()
     assert (build.returncode, out) == (0, ""), err
     assert "Command exited with code 137" in events() and "WARN" not in err
-    assert project.files(tmp_path) == wanted
+    assert project.files(tmp_path) == expected
 
 
 def test_a_master_with_no_executor_to_offer_is_an_error(project):
@@ -165,7 +165,7 @@ def test_ctrl_c_and_cancel_free_the_cluster(games, connect):
         small = run.evaluate_query('Table("Vega.cars") |> Group(:Origin, n = Count())').statements[0].table
 
         def blocked_query():
-            """One that waits, because both of the server's cores are taken."""
+            """Return a query that is waiting, because both of the server's cores are busy."""
             while wait([waiting := pool.submit(run.queries.engine.run, small)], timeout=3).done:
                 waiting.result()
             return waiting
@@ -177,9 +177,9 @@ def test_ctrl_c_and_cancel_free_the_cluster(games, connect):
             assert (query.communicate(), query.returncode) == (("", ""), 130)
         assert waiting.result().num_rows == 3
 
-        doomed = pool.submit(run.queries.rows, endless, "test")
+        cancelled = pool.submit(run.queries.rows, endless, "test")
         waiting = blocked_query()
         run.queries.cancel()
-        assert isinstance(doomed.exception(), QueryCancelled)
+        assert isinstance(cancelled.exception(), QueryCancelled)
         wait([waiting])
         assert run.queries.engine.run(small).num_rows == 3

@@ -1,4 +1,4 @@
-"""Each operation, on columns of awkward synthetic values. On constants alone it would never reach the cluster."""
+"""Each operation gives the same result on both engines. The values are in columns, since constants never reach Spark."""
 
 import json
 import math
@@ -75,14 +75,14 @@ SCALARS = {
         Round(:m); Round(:m, 1); Round(:m, 4); Round(:i, -2); Bin(:i, 5); Bin(:m, 0.25); Bin(:y, 0.1); Bin(:y, 2)
         Bin(:y, 1 / 4); Sqrt(:x); Log(:x); Log(:y, 10); Exp(:y); Pow(:y, :n); Least(:i, :m); Greatest(:x, :y); :i < :m
         :i == :x; :m ?? :i; :x == 0; :n in [1, 2, null]; :m in 0..3; If(:b, :n, :m); ToNumber(:b); :b and :i > 0""",
-    "texts": r"""Lower(:s); Upper(:s); Trim(:s); Length(:s); Substring(:s, :n); Substring(:s, :n, :n)
+    "strings": r"""Lower(:s); Upper(:s); Trim(:s); Length(:s); Substring(:s, :n); Substring(:s, :n, :n)
         Substring(:s, 1, :i)
         Replace(:s, :p, "$1\\"); Split(:s, ","); Split(:s, "."); Split(:s, :p); Split(:s, ",", :n); Contains(:s, :p)
         StartsWith(:s, :p); EndsWith(:s, :p); Matches(:s, r"^\w+$"); Matches(:s, "(?i)οδος|[[:digit:]]"); :s + :p
         Extract(:s, r"(\d+)\b"); "{:s}|{:i}|{:m}|{:x}|{:b}|{:l}|{:r}"
         ToNumber(:s, otherwise = null); :s < :p; :p in Split(:s, ",")
         :s == "it's \\ ${{env:HOME}}"; Format(:m, "usd"); Format(:x, "compact"); Format(:i, ",d")""",
-    "moments": """Year(:t); Quarter(:d); Month(:t); Week(:t); Week(:d); Day(:t); Hour(:t); Hour(:clock); Hour(:d)
+    "datetimes": """Year(:t); Quarter(:d); Month(:t); Week(:t); Week(:d); Day(:t); Hour(:t); Hour(:clock); Hour(:d)
         :clock
         Part(:t, "week"); Part(:t, "weekday"); Part(:t, "dayofyear"); Part(:t, "hour"); Part(:t, "second")
         Part(:d, "minute"); Part(:d, "quarter"); :t + 1d; :t - 1mo; :t + 90min; :d + 1mo; :d - 1y; :d + 12h
@@ -115,12 +115,12 @@ def named(expressions):
 
 
 def assert_same(project, connect, text, written):
-    ours, theirs = (project.query(text, "--engine", engine, exact=True) for engine in ("duckdb", connect))
-    assert len(ours) == len(theirs) > 0
+    on_duckdb, on_spark = (project.query(text, "--engine", engine, exact=True) for engine in ("duckdb", connect))
+    assert len(on_duckdb) == len(on_spark) > 0
     labels = {f"v{place}": each for place, each in enumerate(written)}
     differences = {
         labels.get(name, name): (mine[name], other[name], {key: mine[key] for key in mine.keys() - labels.keys()})
-        for mine, other in zip(ours, theirs, strict=True)
+        for mine, other in zip(on_duckdb, on_spark, strict=True)
         for name in mine
         if repr(mine[name]) != repr(other[name])
     }
@@ -187,12 +187,12 @@ def test_floats_add_up_exactly_in_any_order(project, connect):
     "text",
     [":i * :i * :i", 'Matches("a", :p + "(")', 'Replace(:s + "{:i}", "1", :s + "{:x}") == "" or :d + :i * 1d > @2017'],
 )
-def test_faults_are_worded_alike(awkward, connect, text):
+def test_errors_have_the_same_message(awkward, connect, text):
     query = f'Table("T.t") |> Where(:p == "a") |> Select(v = {text})'
     assert awkward.error("query", "--engine", connect, query).startswith(awkward.query_error(query)[:32])
 
 
-def test_a_hidden_row_causes_no_fault(project, connect):
+def test_a_hidden_row_causes_no_error(project, connect):
     project.write("sources/T/t.csv", "owner,note\nALL,open\nalice,secret(\n")
     project.write("sources/T/service.toml", """[tables.t]\nrows = 'Lower(:owner) == "all"'""")
     for test in ('Matches("open", :note)', f"(Length(:note) - 4) * {10**37} * 9 == 0"):

@@ -1,4 +1,4 @@
-"""Large tables are read by the executors, and come out as they do on one machine. Here "large" is made small."""
+"""The executors read large tables in place, with the same results as one machine. These tests lower the size limits."""
 
 import gzip
 import json
@@ -24,13 +24,17 @@ def all_is_large(monkeypatch):
 @pytest.fixture
 def same_table(project, connect, on_both):
     def check(table_id="T.t"):
-        ours, theirs = (
+        local, on_cluster = (
             Project(project.root, ProjectOptions(engine=each)).catalog.load(table_id) for each in (None, connect)
         )
-        assert theirs.cluster_rows and not theirs.data
-        assert (theirs.schema, theirs.ambiguities, theirs.notes) == (ours.schema, ours.ambiguities, ours.notes)
+        assert on_cluster.cluster_rows and not on_cluster.data
+        assert (on_cluster.schema, on_cluster.ambiguities, on_cluster.notes) == (
+            local.schema,
+            local.ambiguities,
+            local.notes,
+        )
         assert not on_both(project, f'Table("{table_id}")').status
-        return theirs
+        return on_cluster
 
     return check
 
@@ -62,7 +66,7 @@ def test_csv(project, same_table):
     random = Random(3)
     notes = ["plain", '"two\nlines, and ""quotes"""', "é東京", ""]
     rows = [f"{n},{n % 12 + 1}/1/2017,{n}.5,{n},{random.choice(notes)}\r\n" for n in range(8_000)]
-    # Only the last piece shows that days come first, that there are two decimals, and that a number is mistyped.
+    # Only the last split shows that days come first, that there are two decimals, and that a number is mistyped.
     rows[-5] = "7995,31/1/2017,1.25,12o,\r\n"
     project.write(
         "sources/T/t.csv", "Sales\r\n\r\nid,day,price,units,note\r\n" + "".join(rows) + "\r\nSource: none\r\n"
@@ -72,14 +76,14 @@ def test_csv(project, same_table):
     assert table.notes and "line 9949" in table.ambiguities["units"].message
 
 
-def test_csv_that_a_cut_cannot_share_out(project, same_table):
+def test_csv_that_cannot_be_split(project, same_table):
     project.write("sources/T/t.csv/1.csv", 'a,b\n0,5" pipe\n' + '1,"x\n2,y\n3,z\n4,z"\n' * 15_000)
     project.write("sources/T/t.csv/2.csv", ("b,c\n" + "Köln,1\n" * 30_000).encode("cp1252"))
     project.write("sources/T/t.csv/10.csv.gz", gzip.compress(b"a,c\n5,\n"))
     same_table()
 
 
-def test_a_fault_in_a_later_piece_names_its_line(project, on_both):
+def test_an_error_in_a_later_split_names_its_line(project, on_both):
     project.write("sources/T/t.csv", "a,b\n" + "1,2\n" * 70_000 + "1,2,3\n" + "1,2\n" * 9_000)
     assert "line 70002" in on_both(project, 'Count(Table("T.t"))').err
 
@@ -102,7 +106,7 @@ def test_rotated_access_logs(project, same_table):
     assert len(same_table().notes) == 3
 
 
-def test_a_file_that_changes_between_the_passes_is_refused(project, connect):
+def test_a_file_that_changes_between_the_passes_is_an_error(project, connect):
     path = project.write("sources/T/t.csv", "a\n1\n2\n")
     with ProjectRun(Project(project.root, ProjectOptions(engine=connect))) as run:
         plan = run.evaluate_query('Table("T.t")').statements[0].table
@@ -145,17 +149,18 @@ def test_columns_ranges_rules_and_folders_are_pushed_down(project, connect, on_b
 
 def test_files_that_only_the_cluster_names(project, connect, tmp_path):
     for name, n in (("day=2017-07-10", 2), ("day=2017-07-09", 1)):
-        (tmp_path / "far" / name).mkdir(parents=True)
-        pq.write_table(pa.table({"n": [n]}), tmp_path / "far" / name / "part.parquet")
-        (tmp_path / "far" / name / "hits.log").write_text(log_line(n))
-    far = f"file://{tmp_path}/far"
+        (tmp_path / "remote" / name).mkdir(parents=True)
+        pq.write_table(pa.table({"n": [n]}), tmp_path / "remote" / name / "part.parquet")
+        (tmp_path / "remote" / name / "hits.log").write_text(log_line(n))
+    remote_url = f"file://{tmp_path}/remote"
     project.write(
-        "sources/T/service.toml", f'[tables.t]\npath = "{far}/*/*.parquet"\n[tables.log]\npath = "{far}/*/*.log"'
+        "sources/T/service.toml",
+        f'[tables.t]\npath = "{remote_url}/*/*.parquet"\n[tables.log]\npath = "{remote_url}/*/*.log"',
     )
     rows = [{"n": 1, "day": "2017-07-09"}, {"n": 2, "day": "2017-07-10"}]
     assert project.query('Table("T.t")', "--engine", connect) == rows
     assert project.query('Sum(Table("T.log"):bytes)', "--engine", connect) == 3
-    with (tmp_path / "far/day=2017-07-10/hits.log").open("a") as log:
+    with (tmp_path / "remote/day=2017-07-10/hits.log").open("a") as log:
         log.write(log_line(4))
     assert project.query('Sum(Table("T.log"):bytes)', "--engine", connect) == 7
     assert "Only Spark can read T.t" in project.query_error('Table("T.t")')

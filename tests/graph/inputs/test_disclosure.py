@@ -101,7 +101,7 @@ BRANCHES = [
 
 
 @pytest.mark.parametrize("branch", BRANCHES)
-def test_a_state_that_an_if_hides_has_no_say_in_the_bins_of_the_others(project, branch):
+def test_a_state_that_an_if_hides_does_not_affect_the_bins_of_the_others(project, branch):
     views = "Histogram(own:pay)\nHistogram(own, x = :hours * 1e3 * Sqrt(:hours))\n"
     views += "Heatmap(own, x = :hours, y = :project)"
     project.write("sites/index.dm", 't = Table("S.t")\n' + branch.format(views))
@@ -154,7 +154,7 @@ def published(project):
     return b"".join(content for path, content in project.files().items() if "vega" not in path)
 
 
-# Each has a place for the consent.
+# Each has a placeholder for the consent argument.
 HIDING = [
     'if Count(s) >= 5 {{ Value(Sum(s:pay){}) }} else {{ "Too few" }}',
     'if Count(s) < 5 {{ "Too few" }} else {{ Markdown("The total is {{Sum(s:pay)}}."{}) }}',
@@ -273,7 +273,7 @@ def test_an_if_that_hides_all_publishes_no_period_of_the_other_rows(project):
     ("rules", "groups"),
     [("", "Group(t, :person, :day, n = Count())"), ('private = ["day"]', "Group(t, :day, n = Count()) |> Sort(:n)")],
 )
-def test_a_trend_publishes_no_dates_that_it_does_not_go_by(project, rules, groups):
+def test_a_trend_publishes_no_dates_that_are_not_its_axis(project, rules, groups):
     project.write("sources/S/service.toml", f"[tables.t]\n{rules}")
     project.write("sites/index.dm", f't = Table("S.t")\nValue(Count(t), trend = ({groups}):n)')
     write_rows(project, [["web", "Ann", "x", "1984-03-09", 1, 1], ["web", "Bob", "y", "1984-05-20", 1, 2]])

@@ -19,7 +19,7 @@ FIRST_DAY = date(2016, 1, 1)
 class Control(NamedTuple):
     declaration: str
     condition: str
-    # Gives a random choice: its texts in the URL, and the condition or definition that says the same with no input.
+    # Returns a random choice: its values in the URL, and the equivalent condition without an input.
     pick: object
 
 
@@ -90,7 +90,7 @@ MERGEABLE = [
     "Histogram(shown, x = :price, color = :kind, step = 2.5",
     f"Grid(shown |> Group(:item, mean = If(Count() >= 5, Mean(:units), null)), {PUBLISH}",
 ]
-# These need an answer for each state.
+# These need an exact result for each state.
 EXACT_ONLY = [
     "Value(Median(shown:price)",
     "Value(CountDistinct(shown:item, where = :units > 3)",
@@ -148,15 +148,15 @@ total = Sum(shown:units); newest = Max(sales:day)
 """
 
 
-def close(shown, wanted):
+def close(actual, expected):
     """Merged floats come from partial sums of 12 digits."""
-    if isinstance(wanted, float) and shown is not None:
-        return shown == pytest.approx(wanted, rel=1e-9)
-    if isinstance(wanted, list):
-        return len(shown) == len(wanted) and all(map(close, shown, wanted))
-    if isinstance(wanted, dict):
-        return list(shown) == list(wanted) and all(map(close, shown.values(), wanted.values()))
-    return shown == wanted
+    if isinstance(expected, float) and actual is not None:
+        return actual == pytest.approx(expected, rel=1e-9)
+    if isinstance(expected, list):
+        return len(actual) == len(expected) and all(map(close, actual, expected))
+    if isinstance(expected, dict):
+        return list(actual) == list(expected) and all(map(close, actual.values(), expected.values()))
+    return actual == expected
 
 
 def go_to(page, query):
@@ -200,8 +200,8 @@ def test_each_state_equals_the_program_run_directly(project, visit, names, views
         go_to(page, query)
         direct = definitions(condition for _, condition in picks.values())
         for number, view in enumerate(views):
-            assert close(got := data(page, f"v{number}"), wanted := project.query(f"{direct}{view})")), (
-                f"?{query}\n{view}\n{got}\n{wanted}"
+            assert close(got := data(page, f"v{number}"), expected := project.query(f"{direct}{view})")), (
+                f"?{query}\n{view}\n{got}\n{expected}"
             )
 
 

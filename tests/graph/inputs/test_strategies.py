@@ -1,4 +1,4 @@
-"""Which strategy a view gets, what is refused, and what reaches the site."""
+"""Which strategy a view gets, which views are errors, and what reaches the site."""
 
 import pytest
 
@@ -26,12 +26,12 @@ def test_explain_names_the_strategy_its_reason_and_its_size(program):
     assert "exact answers for each state\n      why: `group` has 4 states\n      size: 4 rows in 4 slices" in result.out
     assert "GROUP BY" in result.out
     assert not project.dist.exists()
-    # It keeps no result, so what it says of the next build is true.
+    # It caches no result, so its prediction for the next build is correct.
     assert project.build()["queries"] == result.out.count("  query ") > 0
 
 
 @pytest.mark.parametrize(
-    ("view", "cause", "cure"),
+    ("view", "cause", "hint"),
     [
         ("Median(shown:amount)", "`Median` cannot be merged", "make `keys` a `Dropdown`"),
         ("CountDistinct(shown:note)", "`CountDistinct` cannot be merged", "make `keys` a `Dropdown`"),
@@ -43,13 +43,13 @@ def test_explain_names_the_strategy_its_reason_and_its_size(program):
         ("Sum(shown:amount * 10_000_000_000_000)", "sums of over 15 digits", "divide the values"),
     ],
 )
-def test_what_fits_neither_is_refused_with_its_cure(program, view, cause, cure):
+def test_a_view_that_fits_no_strategy_is_an_error_with_a_hint(program, view, cause, hint):
     message = program(MANY + view).error("build")
     assert message.startswith("sites/index.dm:4:")
-    assert all(part in message for part in ("`keys`", cause, cure))
+    assert all(part in message for part in ("`keys`", cause, hint))
 
 
-def test_a_branch_that_may_never_show_is_not_published_unasked(program):
+def test_a_branch_that_may_never_show_needs_consent(program):
     branches = "if Count(shown) < 0 {{\nGrid(Select(t, :note){0})\n}} else {{ Value(Sum(shown:amount){0}) }}"
     message = program(MANY + branches.format("")).error("build")
     assert message.startswith("sites/index.dm:5:") and 'publish = "all groups"' in message

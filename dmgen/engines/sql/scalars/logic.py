@@ -1,4 +1,4 @@
-"""SQL for comparisons, choices, lists and nested rows."""
+"""SQL for comparisons, conditionals, lists and nested rows."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dmgen.engines.sql.scalars.registry import WRITERS, writer_for
 from dmgen.plan.nodes import Apply, Literal
 from dmgen.plan.types import NULL
 
-# These may be null where the language says false.
+# In SQL, these may be null where the language gives false.
 NULLABLE_PREDICATES = frozenset(["and", "or", "match", "one_of", "lt", "le", "gt", "ge", "list_has"])
 NULLABLE_PREDICATES |= {"contains", "starts_with", "ends_with", "matches"}
 
@@ -28,9 +28,9 @@ WRITERS.update(_TEMPLATES)
 
 
 def plain_equality(operation: Apply, args: Sequence[str]) -> str | None:
-    """`=` for a test against a known value, where null may stand for false. Files can skip rows by it."""
-    known = any(isinstance(arg, Literal) and arg.value is not None for arg in operation.args)
-    return f"({args[0]} = {args[1]})" if operation.op == "eq" and known else None
+    """Return a plain `=` for a comparison with a constant, if it is one. Parquet scans can skip rows by it."""
+    has_constant = any(isinstance(arg, Literal) and arg.value is not None for arg in operation.args)
+    return f"({args[0]} = {args[1]})" if operation.op == "eq" and has_constant else None
 
 
 @writer_for("eq")
@@ -42,7 +42,7 @@ def _equal(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
 
 @writer_for("and", "or")
 def _and_or(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
-    # Spark would take `WHERE (c1)` for the name of a table and of its column.
+    # A single term gets no parentheses: Spark would parse `WHERE (c1)` as a table alias with a column list.
     return f"({f' {operation.op.upper()} '.join(args)})" if len(args) > 1 else args[0]
 
 
@@ -71,7 +71,7 @@ def _cast(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
 
 
 @writer_for("least", "greatest")
-def _extreme(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
+def _least_or_greatest(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     return f"{operation.op}({', '.join(args)})"
 
 

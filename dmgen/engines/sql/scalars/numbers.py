@@ -25,14 +25,14 @@ WRITERS.update(_TEMPLATES)
 
 
 def _widen(sql: str, type_: Type, result: Type, dialect: SqlDialect) -> str:
-    """An exact number with room for all its digits, since the engine would overflow a narrower type."""
+    """Cast an exact number to the widest type of its kind, since a narrower one could overflow."""
     if not result.is_exact:
         return sql
     return f"CAST({sql} AS {dialect.type(INT if result == INT else decimal(type_.scale))})"
 
 
 def _is_wide(operand: Expr, result: Type) -> bool:
-    """The engine takes seconds to plan a long sum that has a cast around each term."""
+    """Whether an operand needs no cast. DuckDB takes seconds to plan a long sum with a cast around each term."""
     return isinstance(operand, Apply) and operand.op in _SYMBOLS and operand.type == result
 
 
@@ -59,30 +59,30 @@ def _modulo(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
 
 
 def _remainder(operation: Apply, args: Sequence[str], type_: Type, dialect: SqlDialect) -> str:
-    """It has the sign of the divisor, as in Python and spreadsheets."""
-    written = operation.args[1]
-    if type_ == INT and isinstance(written, Literal) and 0 < (written.value or 0) < 2**62:
+    """Return a remainder that has the sign of the divisor, as in Python and spreadsheets."""
+    second = operation.args[1]
+    if type_ == INT and isinstance(second, Literal) and 0 < (second.value or 0) < 2**62:
         # Nothing can overflow here, and 128-bit division takes five times as long.
         divisor = f"CAST({args[1]} AS BIGINT)"
         return f"(({args[0]} % {divisor} + {divisor}) % {divisor})"
     number, divisor = (_widen(sql, type_, type_, dialect) for sql in args)
-    rest = f"({number} % nullif({divisor}, 0))"
-    return f"CASE WHEN sign({rest}) = -sign({divisor}) THEN {rest} + {divisor} ELSE {rest} END"
+    remainder = f"({number} % nullif({divisor}, 0))"
+    return f"CASE WHEN sign({remainder}) = -sign({divisor}) THEN {remainder} + {divisor} ELSE {remainder} END"
 
 
 @writer_for("bin")
 def _bin(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     number, width = (arg.type for arg in operation.args)
     if FLOAT in (number, width):
-        # Rounded first, as 0.3 / 0.1 falls just short of 3.
+        # The quotient is rounded first, because 0.3 / 0.1 falls just short of 3.
         count = dialect.floored(dialect.rounded(_TEMPLATES["divide"].format(*args), 9))
         if width != FLOAT:
             exact = dialect.to_integer(count) if width == INT else f"TRY_CAST({count} AS DECIMAL({MAX_DIGITS}, 0))"
             count = _error_if_too_large(_TEMPLATES["divide"].format(*args), exact, dialect)
         return f"({count} * {_widen(args[1], width, width, dialect)})"
     finer = max(number, width, key=lambda type_: type_.scale)
-    rest = _remainder(operation, args, finer, dialect)
-    return f"CAST({_widen(args[0], finer, finer, dialect)} - {rest} AS {dialect.type(width)})"
+    remainder = _remainder(operation, args, finer, dialect)
+    return f"CAST({_widen(args[0], finer, finer, dialect)} - {remainder} AS {dialect.type(width)})"
 
 
 @writer_for("floor", "ceil")
@@ -97,7 +97,7 @@ def _floor(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
 def _round(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     source = operation.args[0].type
     if source == FLOAT:
-        # A float that reads 1.005 is a little less, and still rounds up, as on paper.
+        # The float that prints as 1.005 is slightly less than that, but should still round up.
         nudge = f"CASE WHEN abs({args[0]}) < 1e{12 - operation.detail} THEN 1.0000000000000002e0 ELSE 1 END"
         rounded = dialect.rounded(f"({args[0]} * {nudge})", operation.detail)
         return _error_if_too_large(args[0], dialect.to_integer(rounded), dialect) if operation.type == INT else rounded

@@ -1,4 +1,4 @@
-"""The table of the writers of scalar operations."""
+"""The registry that maps each scalar operation to the function or template that writes its SQL."""
 
 from __future__ import annotations
 
@@ -8,11 +8,13 @@ from dmgen.engines.sql.dialect import SqlDialect
 from dmgen.plan.nodes import Apply
 
 ScalarWriter = Callable[[Apply, Sequence[str], SqlDialect], str]
-# In a template, {0}, {1} and {2} are the operands, and {time} is the type of times.
+# In a template, {0}, {1} and {2} are the operands.
 WRITERS: dict[str, ScalarWriter | str] = {}
 
 
 def writer_for(*ops: str, table: dict[str, ScalarWriter | str] = WRITERS) -> Callable[[ScalarWriter], ScalarWriter]:
+    """Return a decorator that registers a function as the writer of these operations."""
+
     def register(writer: ScalarWriter) -> ScalarWriter:
         table.update(dict.fromkeys(ops, writer))
         return writer
@@ -21,8 +23,4 @@ def writer_for(*ops: str, table: dict[str, ScalarWriter | str] = WRITERS) -> Cal
 
 
 def apply_writer(writer: ScalarWriter | str, operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
-    return (
-        writer.format(*args, time=dialect.timestamp_type)
-        if isinstance(writer, str)
-        else writer(operation, args, dialect)
-    )
+    return writer.format(*args) if isinstance(writer, str) else writer(operation, args, dialect)

@@ -1,11 +1,10 @@
-"""SQL for operations on text."""
+"""SQL for operations on strings."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from dmgen.engines.sql import formatting
-from dmgen.engines.sql import formatting as text_forms
 from dmgen.engines.sql.dialect import SqlDialect
 from dmgen.engines.sql.scalars.registry import WRITERS, writer_for
 from dmgen.language import limits
@@ -13,7 +12,7 @@ from dmgen.plan.nodes import Apply, Expr, Literal
 from dmgen.plan.types import MAX_DIGITS
 
 _SPACE = r"[\s\x0b\x85\p{{Z}}]"
-_TOO_LONG = f"A text that is made here grows past the limit of {limits.TEXT_BYTES:,} bytes."
+_TOO_LONG = f"A text value here grows past the limit of {limits.TEXT_BYTES:,} bytes."
 _LONG_LITERAL = 1_000
 _TEMPLATES = {
     "contains": "contains({0}, {1})",
@@ -30,7 +29,7 @@ _TEMPLATES = {
         "WHEN {1} > 2147483647 THEN 2147483647 ELSE {1} END AS BIGINT) + 1, "
         "CAST(CASE WHEN {2} < 0 THEN 0 WHEN {2} > 2147483647 THEN 2147483647 ELSE {2} END AS BIGINT))"
     ),
-    # Commas count only where they set thousands apart, so "1,5" is no number. Nor is 1e999, which no float holds.
+    # Commas are accepted only between thousands, so "1,5" is not a number. Nor is 1e999, which overflows a float.
     "number_text": (
         r"nullif(replace(regexp_extract({0}, "
         r"'^\s*\+?(-?(?:(?:[1-9]\d{{0,2}}(?:,\d{{3}})+|\d+)(?:\.\d*)?|\.\d+)"
@@ -77,7 +76,7 @@ def _extract(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
 
 @writer_for("to_text")
 def _to_text(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
-    return text_forms.to_text_sql(args[0], operation.args[0].type)
+    return formatting.to_text_sql(args[0], operation.args[0].type)
 
 
 @writer_for("format_number")
@@ -86,5 +85,5 @@ def _format_number(operation: Apply, args: Sequence[str], dialect: SqlDialect) -
 
 
 @writer_for("format_moment")
-def _format_moment(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
+def _format_datetime(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     return formatting.format_datetime_sql(args[0], operation.detail.pattern, operation.detail.locale, dialect)

@@ -1,1 +1,1 @@
-"""A parameter becomes a column, so that one query answers for every page and every state."""
+"""Lifting turns each parameter of a plan into a column, so that one query covers every page and every state."""

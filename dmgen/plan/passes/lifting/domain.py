@@ -1,4 +1,4 @@
-"""The options and states of parameters, as small tables that plans can join."""
+"""Represents the options and states of parameters as small tables that plans can join."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from dmgen.plan.steps import HIDDEN_PREFIX
 from dmgen.plan.types import INT, Field, Record, list_of
 
 StateNumbers = tuple[int, ...]
-# The position of a value that is none of the options. Only All holds it.
+# The position of a value that is not among the options. Only All matches it.
 NO_OPTION = -1
 OPTION_COLUMN = HIDDEN_PREFIX + "option"
 STATE_PREFIX = HIDDEN_PREFIX + "state "
@@ -20,11 +20,12 @@ _MAX_INLINE_OPTIONS = 12
 
 
 def in_dependency_order(parameters: Iterable[Parameter]) -> tuple[Parameter, ...]:
-    """Each after those that its options depend on, and otherwise in an order that no data changes."""
+    """Sort parameters so that each follows those that its options depend on. No data affects the order."""
     return tuple(sorted(parameters, key=lambda each: (len(each.parameters), each.is_input, each.name, each.nesting)))
 
 
 def key_column(parameter: Parameter) -> str:
+    """Return the name of the column that holds the parameter's state number in a lifted plan."""
     return STATE_PREFIX + parameter.digest.hex()
 
 
@@ -33,71 +34,68 @@ def option_column(parameter: Parameter, column: str) -> str:
 
 
 class Domain:
-    """`options` has an entry for each state of the parameters that they depend on, its `parents`.
+    """The options and states of one parameter.
 
-    With `held_at`, the parameter has a single state, 0, which chooses the options that it gives.
+    `options` has an entry for each combination of states of the `parents`, the parameters that the options depend on.
+    With `fixed_choice`, the parameter has a single state, 0, which chooses the options that this function returns.
     """
 
     def __init__(
         self,
         parameter: Parameter,
         options: Mapping[StateNumbers, Sequence[Record]],
-        held_at: Callable[[Sequence[Record]], Sequence[int]] | None = None,
+        fixed_choice: Callable[[Sequence[Record]], Sequence[int]] | None = None,
     ) -> None:
         self.parameter = parameter
         self.parents = in_dependency_order(parameter.options.parameters)
         self.options = options
-        self._fixed_choice = held_at
+        self._fixed_choice = fixed_choice
 
     def options_in(self, state: Mapping[Parameter, int]) -> Sequence[Record]:
         return self.options.get(tuple(state[parent] for parent in self.parents), ())
 
     def choices(self, options: Sequence[Record]) -> list[tuple[int, Sequence[int]]]:
-        """Each state's number, and the options that it chooses."""
+        """Return each state's number, and the options that it chooses."""
         if self._fixed_choice:
             return [(0, self._fixed_choice(options))]
         kind = self.parameter.kind
         return [(state_number(kind, chosen), chosen) for chosen in state_choices(kind, len(options))]
 
     def states_containing(self, value: Expr) -> Expr | None:
-        """The list of the states that hold a value, where they are so few that this beats joining two tables."""
+        """Return an expression that lists the states that match a value, if they are so few that it beats a join."""
         options = self.options.get((), ())
-        if (
-            self.parents
-            or len(options) > _MAX_INLINE_OPTIONS
-            or len(states := self.choices(options)) > _MAX_INLINE_OPTIONS + 1
-        ):
+        if self.parents or len(options) > _MAX_INLINE_OPTIONS:
+            return None
+        if len(states := self.choices(options)) > _MAX_INLINE_OPTIONS + 1:
             return None
 
-        def holding(option: int) -> Expr:
+        def states_of(option: int) -> Expr:
             return Literal([state for state, chosen in states if not chosen or option in chosen], list_of(INT))
 
         type_ = self.parameter.options.fields[0].type
-        branches = [
-            (predicate("eq", value, Literal(row[0], type_)), holding(place)) for place, row in enumerate(options)
-        ]
-        return case(branches, holding(NO_OPTION))
+        branches = [(predicate("eq", value, Literal(row[0], type_)), states_of(n)) for n, row in enumerate(options)]
+        return case(branches, states_of(NO_OPTION))
 
     @cached_property
     def option_table(self) -> Plan:
-        """The parents' keys, OPTION, and each column of the options."""
+        """A row for each option: the parents' states, the option's position, and its columns."""
         fields = [Field(option_column(self.parameter, name), type_) for name, type_ in self.parameter.options.fields]
         rows = (
-            (*key, place, *row)
+            (*key, index, *row)
             for key, options in self.options.items()
-            for place, row in enumerate(self._in_state_order(options))
+            for index, row in enumerate(self._in_state_order(options))
         )
         return self._table([Field(OPTION_COLUMN, INT), *fields], rows)
 
     @cached_property
     def state_table(self) -> Plan:
-        """The parents' keys and its own."""
+        """A row for each state: the parents' states, and the state itself."""
         rows = ((*key, state) for key, options in self.options.items() for state, _ in self.choices(options))
         return self._table([Field(key_column(self.parameter), INT)], rows)
 
     @cached_property
     def member_table(self) -> Plan:
-        """The parents' keys, its own, and each OPTION that the state holds."""
+        """A row for each option that each state matches: the parents' states, the state, and the option's position."""
         rows = (
             (*key, state, option)
             for key, options in self.options.items()
@@ -107,9 +105,9 @@ class Domain:
         return self._table([Field(key_column(self.parameter), INT), Field(OPTION_COLUMN, INT)], rows)
 
     def _in_state_order(self, options: Sequence[Record]) -> Sequence[Record]:
-        """A plain value is looked up by its state's number, so one that is held has only its chosen option."""
+        """Return the options so that a single choice's state number is its position, even if the choice is fixed."""
         if self._fixed_choice and self.parameter.kind == "one":
-            return [options[place] for place in self._fixed_choice(options)]
+            return [options[index] for index in self._fixed_choice(options)]
         return options
 
     def _table(self, fields: Sequence[Field], rows: Iterable[Record]) -> Plan:
@@ -120,6 +118,7 @@ Domains = Mapping[Parameter, Domain]
 
 
 def all_states(parameters: Sequence[Parameter], domains: Domains) -> list[dict[Parameter, int]]:
+    """Return every combination of states of the parameters, which must be in dependency order."""
     states: list[dict[Parameter, int]] = [{}]
     for parameter in parameters:
         domain = domains[parameter]

@@ -1,7 +1,7 @@
-"""Making the table small before its rows are matched with states.
+"""Shrinks a table before its rows are joined with the states of parameters.
 
-It is then read once, at the speed of a plain GROUP BY, however many pages and states there are. Each rewrite gives an
-equal plan, or None where it does not apply.
+The table is then read once, at the speed of a plain GROUP BY, however many pages and states there are. Each rewrite
+returns an equivalent plan, or None if it does not apply.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from dmgen.plan.passes.pull_up import PulledConditions, pull_up
 from dmgen.plan.passes.two_stage_aggregate import in_two_stages
 from dmgen.plan.steps import HIDDEN_PREFIX, keep_columns, summarise
 
-# A longer slice may leave nearly all the rows of each option.
+# A longer slice may keep nearly all the rows of each option.
 _MAX_EARLY_SLICE_ROWS = 1_000
 
 
@@ -34,30 +34,30 @@ def reduce_early(plan: Aggregate | Slice) -> Reduction | None:
 
 
 def _compute_per_value(plan: Aggregate | Slice) -> Reduction | None:
-    """A state that asks for `:ship == ship` holds the rows of one value, so the step can be done for each value."""
+    """Run the step for each value of a column, since a condition like `:ship == ship` selects only one value."""
     table, conditions = _pull_up_unneeded(plan, lambda condition: not isinstance(condition, Chosen))
-    # With no keys, a state that holds no rows must still get its row.
+    # With no keys, a state that has no rows must still get its row.
     if not conditions or (isinstance(plan, Aggregate) and not plan.keys):
         return None
     if isinstance(plan, Slice):
-        each: Plan = plan.with_(input=table, per=(*conditions, *plan.per))
+        per_value: Plan = plan.with_(input=table, per=(*conditions, *plan.per))
     else:
-        each = plan.with_(input=table, keys=(*((name, table.refs[name]) for name in conditions), *plan.keys))
-    return Reduction(keep_columns(Filter(each, all_of(conditions.values())), plan.refs))
+        per_value = plan.with_(input=table, keys=(*((name, table.refs[name]) for name in conditions), *plan.keys))
+    return Reduction(keep_columns(Filter(per_value, all_of(conditions.values())), plan.refs))
 
 
 def _aggregate_early(plan: Aggregate) -> Reduction | None:
-    """The plan, and in it the filtered small groups that each state adds up."""
+    """Aggregate into small groups first, so that each state only filters and combines those."""
     table, conditions = _pull_up_unneeded(plan, lambda _: True)
     if not conditions or not (stages := in_two_stages(plan)):
         return None
     groups = stages.first_stage(table, tuple((name, table.refs[name]) for name in conditions))
-    kept = Filter(groups, all_of(conditions.values()))
-    return Reduction(stages.second_stage(kept), kept)
+    filtered = Filter(groups, all_of(conditions.values()))
+    return Reduction(stages.second_stage(filtered), filtered)
 
 
 def _slice_early(plan: Slice) -> Reduction | None:
-    """The plan, and in it the first rows of each option, among which are the first rows of every state."""
+    """Take the first rows of each option first, since they include the first rows of every state."""
     if plan.stop > _MAX_EARLY_SLICE_ROWS:
         return None
     table, conditions = _pull_up_unneeded(plan, lambda _: True)
@@ -68,18 +68,18 @@ def _slice_early(plan: Slice) -> Reduction | None:
 
 
 def _aggregate_by_fixed_keys(plan: Aggregate) -> Reduction | None:
-    """For keys that ask about a state's rows, as bins do: the plan, and in it the groups by their other parts."""
+    """Where keys contain a subquery on the state's rows, as bins do, first group by their other parts."""
     if not any(key.parameters and key.uses & Uses.TABLE for _, key in plan.keys):
         return None
-    parts: dict[Expr, str] = {}
+    fixed: dict[Expr, str] = {}
 
     def as_column(part: Expr) -> Expr | None:
         is_fixed = part.uses & Uses.COLUMNS and not part.parameters
-        return Ref(parts.setdefault(part, f"{HIDDEN_PREFIX}part{len(parts)}"), part.type) if is_fixed else None
+        return Ref(fixed.setdefault(part, f"{HIDDEN_PREFIX}part{len(fixed)}"), part.type) if is_fixed else None
 
     keys = {name: replace_subexpressions(key, as_column) for name, key in plan.keys}
-    stages = in_two_stages(plan.with_(keys=tuple((name, part) for part, name in parts.items())))
-    if not stages or not parts:
+    stages = in_two_stages(plan.with_(keys=tuple((name, part) for part, name in fixed.items())))
+    if not stages or not fixed:
         return None
     groups = stages.first_stage(plan.input)
     return Reduction(summarise(groups, keys, stages.results), groups)
@@ -88,7 +88,10 @@ def _aggregate_by_fixed_keys(plan: Aggregate) -> Reduction | None:
 def _pull_up_unneeded(
     plan: Aggregate | Slice, wanted: Callable[[Expr], bool], needed: frozenset[Parameter] = frozenset()
 ) -> PulledConditions:
-    """A condition stays where the rest still reads its parameter: without it, every row would meet every state."""
+    """Pull up the conditions whose parameters the rest of the plan does not read.
+
+    Any other condition must stay, or every row would be joined with every state.
+    """
 
     def is_free(condition: Expr) -> bool:
         return needed.isdisjoint([condition.parameter] if isinstance(condition, Chosen) else condition.parameters)

@@ -1,4 +1,4 @@
-"""The rewrite itself: each step of a plan, for all states at once."""
+"""The lifting pass, which rewrites each step of a plan to compute all the states at once."""
 
 from __future__ import annotations
 
@@ -17,9 +17,9 @@ from dmgen.plan.types import INT, Field
 
 
 def lift(plan: Plan, domains: Domains) -> Plan:
-    """A plan with no parameters: this one's columns, then a state for each of its parameters, `in_order`.
+    """Return a plan with no parameters. It has the same columns, followed by a state number for each parameter.
 
-    The rows of each state keep their order.
+    The parameters are in dependency order, and the rows of each state keep their order.
     """
     keys = [key_column(parameter) for parameter in in_dependency_order(plan.parameters)]
     return keep_columns(_Lifter(domains).lift(plan), [*plan.refs, *keys])
@@ -29,7 +29,7 @@ class _Lifter:
     def __init__(self, domains: Domains) -> None:
         self._domains = domains
         self._lifted: dict[Plan, Plan] = {}
-        # Tables that were made small early, which must not be rewritten that way again.
+        # The tables that an early reduction produced. Reducing one again would never end.
         self._reduced: set[Plan] = set()
 
     def lift(self, plan: Plan) -> Plan:
@@ -102,13 +102,12 @@ class _Lifter:
         grouped = nodes.Aggregate(rows.table, tuple((rows.keys | keys).items()), tuple(measures))
         if plan.keys or not rows.keys:
             return grouped
-        # With no keys there is a row even for a state that holds nothing.
+        # An aggregate with no keys must have a row even for a state that has no rows.
         states = self._keyed(ONE_ROW)
         states.add_states(plan.parameters)
-        joined, cells = join_on_keys(states.table, grouped, "left")
-        return select(
-            joined, {name: _with_empty_default(measure, cells[name]) for name, measure in measures} | states.keys
-        )
+        joined, columns = join_on_keys(states.table, grouped, "left")
+        results = {name: _with_empty_default(measure, columns[name]) for name, measure in measures}
+        return select(joined, results | states.keys)
 
     def _sort(self, plan: nodes.Sort) -> Plan:
         rows = self._keyed(plan.input)
@@ -148,45 +147,46 @@ class _Lifter:
             if plan.kind != "inner":
                 hint = "filter each table by the input before the `Join`, or test one table's columns at a time"
             raise DmError("A condition of this `Join` tests the columns of both tables against an input.", hint=hint)
-        # A side whose unmatched rows are kept needs them in every state.
+        # A side whose unmatched rows are in the result needs them in every state.
         if plan.kind in ("left", "full", "semi", "anti"):
             left.add_states(plan.parameters)
         if plan.kind in ("right", "full"):
             right.add_states(plan.parameters)
-        joined, cells = join_on_keys(left.table, right.table, plan.kind, lambda cells: substitute(condition, cells))
+        joined, columns = join_on_keys(
+            left.table, right.table, plan.kind, lambda columns: substitute(condition, columns)
+        )
         if plan.kind in ("semi", "anti"):
             return select(joined, {name: joined.refs[name] for name in plan.refs} | left.keys)
-        keys = {name: cells[name] for name in right.keys}
+        keys = {name: columns[name] for name in right.keys}
         keys |= {
             name: coalesce(key, keys[name]) if name in keys and plan.kind != "inner" else key
             for name, key in left.keys.items()
         }
-        return select(joined, plan.left.refs | {name: cells[name] for name in plan.right.refs} | keys)
+        return select(joined, plan.left.refs | {name: columns[name] for name in plan.right.refs} | keys)
 
     def _raw_sql(self, plan: nodes.RawSql) -> Plan:
-        """Nothing is known of what a user's query does with its rows, so it is written out for each state."""
+        """Repeat a user's query for each state, since nothing is known about what it does with its rows."""
         parameters = in_dependency_order(plan.parameters)
         branches = []
         for state in all_states(parameters, self._domains):
             numbers = {key_column(parameter): integer(number) for parameter, number in state.items()}
-            parts = tuple(part if isinstance(part, str) else self._in_state(part, numbers) for part in plan.parts)
+            parts = tuple(part if isinstance(part, str) else self._for_state(part, numbers) for part in plan.parts)
             branches.append(derive(plan.with_(parts=parts), numbers))
         fields = plan.fields + tuple(Field(key_column(parameter), INT) for parameter in parameters)
         return nodes.Union(tuple(branches), fields) if branches else nodes.Values(fields, InlineRows())
 
-    def _in_state(self, part: Plan | Expr, numbers: dict[str, Literal]) -> Plan | Expr:
+    def _for_state(self, part: Plan | Expr, numbers: dict[str, Literal]) -> Plan | Expr:
         if not part.parameters:
             return part
         plan = part if isinstance(part, Plan) else one_row({"value": part})
         table = self.lift(plan)
-        rows = keep_columns(
-            where(table, all_of(predicate("eq", table.refs[key], numbers[key]) for key in key_names(table))), plan.refs
-        )
+        in_state = all_of(predicate("eq", table.refs[key], numbers[key]) for key in key_names(table))
+        rows = keep_columns(where(table, in_state), plan.refs)
         return rows if isinstance(part, Plan) else Cell(rows, part.type)
 
 
 def _filter_priority(condition: Expr) -> tuple[bool, int, bool]:
-    """Those that drop rows as they repeat them go first, and a page's before that of an input on the page."""
+    """Sort first the conditions that filter rows as they repeat them, and a page's before its inputs'."""
     return row_operand(condition) is None, len(condition.parameters), not isinstance(condition, Chosen)
 
 

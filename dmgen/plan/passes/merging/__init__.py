@@ -1,1 +1,1 @@
-"""Partial aggregates, and the Vega transforms that merge them, for inputs with too many states to list."""
+"""For inputs with too many states to precompute, a site publishes partial aggregates, which the page merges."""

@@ -1,4 +1,4 @@
-"""For each aggregate that can be merged: the statistics to publish, how Vega adds them up, and the last step."""
+"""Defines how each aggregate is merged: the statistics to publish, how Vega combines them, and the final formula."""
 
 from __future__ import annotations
 
@@ -12,39 +12,42 @@ from dmgen.plan.passes.merging.vega_expressions import CannotMerge, VegaExpr
 from dmgen.plan.types import FLOAT, INT
 
 VegaTransform = dict[str, Any]
+# A Vega aggregate operation, the field that it reads, and the field that it writes.
+_Merge = tuple[str, str, str]
 
 _MEASURE_LABELS = {"count_distinct": "CountDistinct", "stddev": "StdDev"}
-# Sets apart the names in a listing. Rows that have no name leave empty places, which are then closed up.
+# Separates the names in a listing. Rows that have no name leave repeated separators, which are then collapsed.
 _SEPARATOR = r"\u001f"
 
 
 class MeasureMerger:
-    """Merges the measures of the rows that agree on the fields `groups`. `field` gives a new field's name."""
+    """Merges the measures of the partial rows that agree on the fields `groups`."""
 
-    def __init__(self, groups: list[str], field: Callable[[], str]) -> None:
+    def __init__(self, groups: list[str], new_field: Callable[[], str]) -> None:
         self._groups = groups
-        self._field = field
-        self._before: list[VegaTransform] = []
-        self._merges: list[tuple[str, str, str]] = []
+        self._new_field = new_field
+        self._preparation: list[VegaTransform] = []
+        self._merges: list[_Merge] = []
 
-    def transforms(self, kind: str, *also: tuple[str, str, str]) -> list[VegaTransform]:
-        return [*self._before, _aggregate_transform(kind, self._groups, [*self._merges, *also])]
+    def transforms(self, kind: str, *also: _Merge) -> list[VegaTransform]:
+        """Return the transforms that do the merges so far, and `also` these. `kind` is Vega's transform type."""
+        return [*self._preparation, _aggregate_transform(kind, self._groups, [*self._merges, *also])]
 
     def merge(self, measure: Measure, statistics: dict[str, Expr], row: str) -> VegaExpr:
-        """Add what the measure needs to `statistics`. `row` is how an expression reaches the merged fields."""
+        """Return the merged value, and add its partial aggregates to `statistics`. `row` is the path to its fields."""
 
         def statistic(value: Expr) -> str:
             # The build's report lists the field by this name.
             words = re.findall(r"[A-Za-z0-9]+", " ".join([measure_label(measure), *sorted(column_names(measure))]))
-            statistics[name := "_".join([*words[:6], self._field()])] = value
+            statistics[name := "_".join([*words[:6], self._new_field()])] = value
             return name
 
         def merged(op: str, field: str) -> str:
-            self._merges.append((op, field, name := self._field()))
+            self._merges.append((op, field, name := self._new_field()))
             return f"{row}.{name}"
 
         def total(part: Measure) -> VegaExpr:
-            # Decimals are added as whole numbers, which binary arithmetic keeps exact.
+            # Decimals are summed as whole numbers, which floating-point arithmetic keeps exact.
             unit = 10**part.type.scale
             whole = Apply("round", (Apply("multiply", (part, integer(unit)), part.type),), INT, 0) if unit > 1 else part
             field = statistic(whole)
@@ -61,30 +64,31 @@ class MeasureMerger:
             return VegaExpr(f"(isValid({extreme}) ? {extreme} : null)", lambda totals: totals[field])
         if measure.op == "stddev":
             size = measure.with_(op="count", type=INT)
-            rows, mean, spread = map(statistic, (size, cast(measure.with_(op="mean"), FLOAT), measure))
-            squares, all_rows = merged("sum", self._centred_squares(rows, mean, spread)), merged("sum", rows)
+            rows, mean, stddev = map(statistic, (size, cast(measure.with_(op="mean"), FLOAT), measure))
+            squares, all_rows = merged("sum", self._centred_squares(rows, mean, stddev)), merged("sum", rows)
             return VegaExpr(f"({all_rows} > 1 ? sqrt({squares} / ({all_rows} - 1)) : null)")
         if measure.op == "listing":
             names = f"join(pluck({merged('values', field := statistic(measure))}, '{field}'), '{_SEPARATOR}')"
-            closed = f"replace({names}, regexp('^{_SEPARATOR}+|{_SEPARATOR}+$', 'g'), '')"
-            return VegaExpr(f"replace({closed}, regexp('{_SEPARATOR}+', 'g'), ', ')")
+            trimmed = f"replace({names}, regexp('^{_SEPARATOR}+|{_SEPARATOR}+$', 'g'), '')"
+            return VegaExpr(f"replace({trimmed}, regexp('{_SEPARATOR}+', 'g'), ', ')")
         name = measure_label(measure) + (f" of {values}" if measure.op in ("min", "max") else "")
         raise CannotMerge(f"`{name}`")
 
-    def _centred_squares(self, count: str, mean: str, spread: str) -> str:
-        """Each part's squares about the mean of all the chosen parts."""
-        amount, amounts, counts, squares = (self._field() for _ in range(4))
+    def _centred_squares(self, count: str, mean: str, stddev: str) -> str:
+        """Return a field with each part's sum of squared deviations from the mean of all the chosen parts."""
+        amount, amounts, counts, squares = (self._new_field() for _ in range(4))
         offset = f"(datum.{mean} - datum.{amounts} / datum.{counts})"
-        own = f"pow(datum.{spread} || 0, 2) * (datum.{count} - 1) + datum.{count} * pow({offset}, 2)"
-        self._before += [
+        of_part = f"pow(datum.{stddev} || 0, 2) * (datum.{count} - 1) + datum.{count} * pow({offset}, 2)"
+        self._preparation += [
             formula(amount, f"datum.{count} ? datum.{count} * datum.{mean} : 0"),
             _aggregate_transform("joinaggregate", self._groups, [("sum", amount, amounts), ("sum", count, counts)]),
-            formula(squares, f"datum.{count} ? {own} : 0"),
+            formula(squares, f"datum.{count} ? {of_part} : 0"),
         ]
         return squares
 
 
 def measure_label(measure: Measure) -> str:
+    """Return the name of the function that a user writes for this measure."""
     is_median = measure.op == "quantile" and measure.detail == 0.5
     return "Median" if is_median else _MEASURE_LABELS.get(measure.op, measure.op.title())
 
@@ -93,6 +97,6 @@ def formula(field: str, code: str) -> VegaTransform:
     return {"type": "formula", "as": field, "expr": code}
 
 
-def _aggregate_transform(kind: str, groups: list[str], merges: list[tuple[str, str, str]]) -> VegaTransform:
+def _aggregate_transform(kind: str, groups: list[str], merges: list[_Merge]) -> VegaTransform:
     ops, fields, names = map(list, zip(*merges, strict=True))
     return {"type": kind, "groupby": groups, "ops": ops, "fields": fields, "as": names}

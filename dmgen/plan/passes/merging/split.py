@@ -1,53 +1,19 @@
-"""Splitting a plan into the partial rows that a site publishes, and the transforms that finish it in the page.
+"""Splits a plan into the partial rows that a site publishes, and the transforms that finish the query in the page.
 
-The partial rows are of three kinds: one for the constants, some for each total that the plan asks for, and the groups
-or rows of the table itself. Each names the option of each merged input that it belongs to, or null if it always counts.
+There are three kinds of partial row: one "seed" row for the constants, some rows for each total that the plan uses, and
+the groups or rows of the table itself. For each merged input, a row has the option that it belongs to, or null if it
+always counts.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
+from dmgen.plan import exprs, nodes
 from dmgen.plan.checks.disclosure import count_tested_for_rows, has_consent, reads_data
-from dmgen.plan.exprs import (
-    COUNT,
-    all_of,
-    any_of,
-    cast,
-    conjuncts,
-    integer,
-    predicate,
-    replace_subexpressions,
-    subexpressions,
-)
-from dmgen.plan.nodes import (
-    ONE_ROW,
-    Aggregate,
-    Apply,
-    Cell,
-    Chosen,
-    Expr,
-    Filter,
-    Join,
-    Literal,
-    Measure,
-    OptionOf,
-    Parameter,
-    Picked,
-    Pivoted,
-    Plan,
-    Project,
-    PublishAll,
-    RawSql,
-    Ref,
-    Slice,
-    Sort,
-    Union,
-    Uses,
-    Window,
-)
+from dmgen.plan.exprs import COUNT, all_of, any_of, integer, predicate
+from dmgen.plan.nodes import ONE_ROW, Aggregate, Apply, Expr, Literal, Measure, Parameter, Plan, Ref, Slice, Window
 from dmgen.plan.passes.lifting.domain import NO_OPTION
 from dmgen.plan.passes.merging.measures import MeasureMerger, VegaTransform, measure_label
 from dmgen.plan.passes.merging.transforms import SORT_BY_POSITION, TransformPipeline, drop_unused_transforms
@@ -56,51 +22,26 @@ from dmgen.plan.passes.pull_up import pull_up
 from dmgen.plan.steps import conform, derive, keep_columns, one_row, select, summarise, where, with_disjoint_names
 from dmgen.plan.types import FLOAT, INT
 
-# MERGED: Totals of a grouped table, as totals of its rows. The page can then merge them without a second grouping.
-
-
-# The total of each group's aggregate is that aggregate of all the rows.
+# How to total each aggregate over groups. For example, the sum of the groups' counts is the count of all the rows.
 _TOTALLED_BY = {"count": "sum", "sum": "sum", "min": "min", "max": "max"}
-
-
-def _skip_grouping(totals: Aggregate) -> Aggregate:
-    """The same totals with no grouping before them, where each can do without it."""
-    found = {name: _as_row_measure(measure, totals.input) for name, measure in totals.measures}
-    usable = {name: each for name, each in found.items() if each}
-    if not usable or len(usable) < len(found):
-        return totals
-    rows = next(iter(usable.values()))[0]
-    return replace(totals, input=rows, measures=tuple((name, measure) for name, (_, measure) in usable.items()))
-
-
-def _as_row_measure(total: Measure, table: Plan) -> tuple[Plan, Measure] | None:
-    column: Expr | None = total.args[0] if total.args and not total.where else None
-    while isinstance(column, Ref) and isinstance(table, Project | Sort | PublishAll | Pivoted):
-        column = dict(table.columns)[column.name] if isinstance(table, Project) else column
-        table = table.input
-    if not isinstance(column, Ref) or not isinstance(table, Aggregate):
-        return None
-    inner = dict(table.measures).get(column.name)
-    fits = inner and _TOTALLED_BY.get(inner.op) == total.op and inner.type == total.type
-    return (table.input, inner) if inner and fits else None
-
-
-_CONSENT_HINT = 'add `publish = "all groups"` if readers may have the groups that it hides'
+_CONSENT_HINT = 'add `publish = "all groups"` if viewers may have the groups that it hides'
 _STEP_LABELS: dict[type[Plan], str] = {
-    Join: "a `Join` or `Complete`",
-    Union: "a `Union` or `Complete`",
-    RawSql: "`Sql`",
+    nodes.Join: "a `Join` or `Complete`",
+    nodes.Union: "a `Union` or `Complete`",
+    nodes.RawSql: "`Sql`",
 }
 
 
 class SplitPlan(NamedTuple):
+    """The query for the partial rows, the transforms that merge them, and the bounds that keep those exact."""
+
     partials: Plan
     transforms: list[VegaTransform]
     bounds: list[MagnitudeBound]
 
 
 def split_plan(plan: Plan, inputs: Sequence[Parameter]) -> SplitPlan:
-    """Raises CannotMerge where the page could not get the exact result, or would be given what it does not show."""
+    """Split a plan. Raise CannotMerge if the page could not get the exact result, or would get hidden data."""
     return _Splitter(inputs).split(plan)
 
 
@@ -108,27 +49,25 @@ class _Splitter:
     def __init__(self, inputs: Sequence[Parameter]) -> None:
         self._inputs = inputs
         self._pipeline = TransformPipeline(inputs)
-        self._totals, self._groups = (
-            MeasureMerger([], self._pipeline.new_field),
-            MeasureMerger(["place"], self._pipeline.new_field),
-        )
+        self._totals = MeasureMerger([], self._pipeline.new_field)
+        self._groups = MeasureMerger(["place"], self._pipeline.new_field)
         self._total_tables: list[Plan] = []
         self._merged_rows: dict[Plan, dict[str, Expr]] = {}
         # The partial rows of the table itself, unless it is a single row of totals.
         self._table: Plan | None = None
-        self._may_publish = False
+        self._has_consent = False
         # For each merged column, the rows and keys that it aggregates, and its measure.
         self._origins: dict[Expr | None, tuple[Plan, Measure]] = {}
         # The parameters that the partial rows depend on.
         self._row_parameters: set[Parameter] = set()
-        # The fields that each measure publishes, by its column. Counts are left out: any grouping shows as much.
+        # The fields that each measure publishes, by its column. Counts are exempt: any grouping reveals them.
         self._statistics: dict[Expr, tuple[Measure, set[str]]] = {}
 
     def split(self, plan: Plan) -> SplitPlan:
-        shown = {f"out{position}": expr for position, expr in enumerate(self._columns(plan).values())}
-        for field, expr in shown.items():
+        outputs = {f"out{position}": expr for position, expr in enumerate(self._columns(plan).values())}
+        for field, expr in outputs.items():
             self._pipeline.output(field, expr)
-        own = "place" if self._table else "seed"
+        row_marker = "place" if self._table else "seed"
         chosen = (
             f"(!chosen{n} || !isValid(datum.option{n}) || indexof(chosen{n}, datum.option{n}) >= 0)"
             for n in range(len(self._inputs))
@@ -137,46 +76,45 @@ class _Splitter:
             [
                 {"type": "filter", "expr": " && ".join(chosen)},
                 *self._totals.transforms("joinaggregate", ("argmax", "seed", "constants")),
-                {"type": "filter", "expr": f"datum.{own}"},
-                *self._groups.transforms("aggregate", ("argmax", own, "row")),
+                {"type": "filter", "expr": f"datum.{row_marker}"},
+                *self._groups.transforms("aggregate", ("argmax", row_marker, "row")),
                 SORT_BY_POSITION,
                 *self._pipeline.transforms,
             ],
-            list(shown),
+            list(outputs),
         )
         if not has_consent(plan):
-            self._require_unconditional(list(shown.values()))
-            self._require_shown(self._pipeline.sources(shown.values()), needed)
+            self._require_unconditional(list(outputs.values()))
+            self._require_statistics_visible(self._pipeline.sources(outputs.values()), needed)
         parts = [one_row({"seed": integer(1)} | _by_name(self._pipeline.constants)), *self._total_tables]
         parts += [derive(self._table, _by_name(self._pipeline.computed))] if self._table else []
         used = [part for part in parts if any(name in needed and not name.startswith("option") for name in part.refs)]
         published = [keep_columns(part, [name for name in part.refs if name in needed]) for part in used]
         fields = tuple({field.name: field for part in published for field in part.fields}.values())
-        return SplitPlan(
-            Union(tuple(conform(part, fields) for part in published), fields), transforms, self._pipeline.bounds
-        )
+        partials = nodes.Union(tuple(conform(part, fields) for part in published), fields)
+        return SplitPlan(partials, transforms, self._pipeline.bounds)
 
-    def _depends(self, node: Plan | Expr) -> bool:
+    def _depends_on_inputs(self, node: Plan | Expr) -> bool:
         return not node.parameters.isdisjoint(self._inputs)
 
     def _columns(self, plan: Plan) -> dict[str, Expr]:
-        """The plan's columns, over those of the partial rows and those that the page has merged so far."""
+        """Translate a plan, and return its columns as expressions over the partial rows and the merged values."""
         if isinstance(plan, Aggregate) and plan.keys:
             return self._grouped(plan)
         if isinstance(plan, Aggregate) or plan == ONE_ROW:
             return self._one_row(plan)
         if (rows := self._plain_rows(plan)) is not None:
             return rows
-        if not isinstance(plan, Project | Filter | Sort | Slice | PublishAll | Pivoted):
+        if not isinstance(plan, nodes.Project | nodes.Filter | nodes.Sort | Slice | nodes.PublishAll | nodes.Pivoted):
             step = _STEP_LABELS.get(type(plan), "this step")
             raise CannotMerge(f"{step} over the chosen rows", "if it works row by row, put it before the `Where`")
-        self._may_publish |= isinstance(plan, PublishAll)
+        self._has_consent |= isinstance(plan, nodes.PublishAll)
         columns = self._columns(plan.input)
-        if isinstance(plan, Project):
+        if isinstance(plan, nodes.Project):
             return {name: self._resolve(expr, columns) for name, expr in plan.columns}
-        if isinstance(plan, Sort):
+        if isinstance(plan, nodes.Sort):
             self._pipeline.sort(tuple((self._resolve(key, columns), descending) for key, descending in plan.keys))
-        elif isinstance(plan, Filter):
+        elif isinstance(plan, nodes.Filter):
             self._filter(self._resolve(plan.condition, columns))
         elif isinstance(plan, Slice):
             if self._table or plan.start or not plan.stop:
@@ -185,9 +123,10 @@ class _Splitter:
         return columns
 
     def _one_row(self, plan: Plan) -> dict[str, Expr]:
+        """Translate a plan that is a single row of totals."""
         if plan == ONE_ROW:
             return {}
-        if isinstance(plan, Project):
+        if isinstance(plan, nodes.Project):
             columns = self._one_row(plan.input)
             return {name: self._resolve(expr, columns) for name, expr in plan.columns}
         if not isinstance(plan, Aggregate) or plan.keys:
@@ -207,25 +146,26 @@ class _Splitter:
     def _merge_aggregate(
         self, plan: Aggregate, merger: MeasureMerger, keys: dict[str, Expr], row: str
     ) -> tuple[dict[str, Expr], Plan]:
+        """Return the merged value of each measure, and the query for their partial aggregates."""
         table, options = self._by_option(plan.input, [part for part in plan.children if isinstance(part, Expr)])
         statistics: dict[str, Expr] = {}
         columns: dict[str, Expr] = {}
         for name, measure in plan.measures:
-            own: dict[str, Expr] = {}
-            term = merger.merge(measure, own, row)
-            statistics |= own
-            columns[name] = self._pipeline.merged_column(term, measure.type)
+            fields: dict[str, Expr] = {}
+            merged = merger.merge(measure, fields, row)
+            statistics |= fields
+            columns[name] = self._pipeline.merged_column(merged, measure.type)
             self._origins[columns[name]] = plan.with_(measures=()), measure
             if measure.op != "count":
-                self._statistics[columns[name]] = measure, set(own)
+                self._statistics[columns[name]] = measure, set(fields)
             if measure.op == "mean":
-                self._pipeline.require_exact(term, measure.args[0].type)
+                self._pipeline.require_exact(merged, measure.args[0].type)
         return columns, summarise(table, keys | options, statistics)
 
     def _plain_rows(self, plan: Plan) -> dict[str, Expr] | None:
-        """Rows that are only filtered, or the first of them: each is shown when its own option is chosen."""
+        """Translate a table that the inputs only filter, or its first rows. Return None for any other plan."""
         source = plan.input if isinstance(plan, Slice) and not plan.start else plan
-        if self._depends(pull_up(source, self._is_merged).table):
+        if self._depends_on_inputs(pull_up(source, self._is_merged).table):
             return None
         table, options = self._by_option(source, [])
         keys = {f"key{position}": ref for position, ref in enumerate(source.refs.values())}
@@ -237,54 +177,62 @@ class _Splitter:
         return {name: rows.refs[key] for name, key in zip(source.refs, keys, strict=True)}
 
     def _is_merged(self, condition: Expr) -> bool:
-        return isinstance(condition, Chosen) and condition.parameter in self._inputs
+        return isinstance(condition, nodes.Chosen) and condition.parameter in self._inputs
 
-    def _by_option(self, source: Plan, reading: Sequence[Expr]) -> tuple[Plan, dict[str, Expr]]:
-        """The rows for all choices, and the option of each merged input that a row belongs to."""
+    def _by_option(self, source: Plan, used_exprs: Sequence[Expr]) -> tuple[Plan, dict[str, Expr]]:
+        """Return the rows for all choices, and for each merged input the option that a row belongs to."""
         table, pulled = pull_up(source, self._is_merged)
-        self._row_parameters |= source.parameters.union(*(each.parameters for each in reading))
-        conditions = [each for each in pulled.values() if isinstance(each, Chosen)]
+        self._row_parameters |= source.parameters.union(*(each.parameters for each in used_exprs))
+        conditions = [each for each in pulled.values() if isinstance(each, nodes.Chosen)]
         options: dict[str, Expr] = {
-            f"option{self._inputs.index(each.parameter)}": OptionOf(each.value, each.parameter) for each in conditions
+            f"option{self._inputs.index(each.parameter)}": nodes.OptionOf(each.value, each.parameter)
+            for each in conditions
         }
-        if len(options) < len(conditions) or self._depends(table) or any(map(self._depends, reading)):
-            cure = "use the input once, as `Where(:a in name)`, before a single `Group`"
-            raise CannotMerge("a step before the aggregate that needs all the chosen rows at once", cure)
+        if (
+            len(options) < len(conditions)
+            or self._depends_on_inputs(table)
+            or any(map(self._depends_on_inputs, used_exprs))
+        ):
+            hint = "use the input once, as `Where(:a in name)`, before a single `Group`"
+            raise CannotMerge("a step before the aggregate that needs all the chosen rows at once", hint)
         return table, options
 
     def _resolve(self, expr: Expr, columns: Mapping[str, Expr]) -> Expr:
+        """Rewrite an expression over a step's input as one over the partial rows and the merged values."""
+
         def replacement(part: Expr) -> Expr | None:
-            if isinstance(part, Cell) and self._depends(part):
+            if isinstance(part, nodes.Cell) and self._depends_on_inputs(part):
                 return next(iter(self._one_row(part.table).values()))
             if isinstance(part, Window):
                 return self._pipeline.window(part.map(lambda operand: self._resolve(operand, columns)))
             return columns[part.name] if isinstance(part, Ref) else None
 
-        return replace_subexpressions(expr, replacement)
+        return exprs.replace_subexpressions(expr, replacement)
 
     def _filter(self, condition: Expr) -> None:
-        for term in conjuncts(condition):
+        for term in exprs.conjuncts(condition):
             if self._table and self._pipeline.is_precomputable(term) and not self._pipeline.depends_on_other_rows:
                 self._table = where(self._table, term)
             else:
                 self._require_consent("a filter after the aggregate")
                 self._pipeline.filter(term)
 
-    def _require_shown(self, shown: set[Expr], needed: set[str]) -> None:
-        visible = {measure for column, (measure, _) in self._statistics.items() if column in shown}
+    def _require_statistics_visible(self, outputs: set[Expr], needed: set[str]) -> None:
+        """Reject a measure whose statistics would be published although the page never displays it."""
+        visible = {measure for column, (measure, _) in self._statistics.items() if column in outputs}
         for measure, fields in self._statistics.values():
             if measure not in visible and fields & needed:
-                cure = 'show it; or add `publish = "all groups"` to the view or its `Where`, if readers may have it'
-                raise CannotMerge(f"a `{measure_label(measure)}` that only sorts or is compared", cure)
+                hint = 'show it; or add `publish = "all groups"` to the view or its `Where`, if viewers may have it'
+                raise CannotMerge(f"a `{measure_label(measure)}` that only sorts or is compared", hint)
 
-    def _require_unconditional(self, shown: Sequence[Expr]) -> None:
-        """The page would be sent both sides of an `If`, so each must be a value that it shows anyway."""
-        hidden = self._pipeline.sources(shown) - self._pipeline.sources(shown, self._shows_operands)
+    def _require_unconditional(self, outputs: Sequence[Expr]) -> None:
+        """Reject an `If` that hides data. The page gets both branches, so it must display each anyway."""
+        hidden = self._pipeline.sources(outputs) - self._pipeline.sources(outputs, self._shows_operands)
         if any(map(self._is_data, hidden)):
             raise CannotMerge("an `If` that hides a value", 'add `publish = "all groups"` if viewers may have it')
 
     def _shows_operands(self, expr: Apply) -> bool:
-        """`Sum(:a) * If(Count() >= 5, 1, null)` hides the sum as surely as an `If` around it would."""
+        """Whether an operation always reveals its operands. `Sum(:a) * If(Count() >= 5, 1, null)` does not."""
         blanks = {"multiply": (None, 0), "divide": (None, 0), "add": (None,), "subtract": (None,)}.get(expr.op, ())
         operands = [each.args[0] if isinstance(each, Apply) and each.op == "cast" else each for each in expr.args]
         masks = (
@@ -295,7 +243,7 @@ class _Splitter:
         return not any(map(self._hides, (expr, *masks)))
 
     def _hides(self, expr: Apply) -> bool:
-        """Whether it is an `If` that the page works out, and whose outcome the data decides."""
+        """Whether the expression is an `If` that the page evaluates, and whose outcome depends on the data."""
         if expr.op != "case" or self._pipeline.is_precomputable(expr):
             return False
         conditions = expr.args[:-1:2]
@@ -305,45 +253,74 @@ class _Splitter:
                 return False
             if self._hides_no_rows(condition, False, otherwise, then):
                 return False
-        # A viewer who flips a switch sees the other side of the same rows.
+        # An input that does not select the rows hides nothing: the viewer can change it and see the other branch.
         is_switch = all(each.is_input and each not in self._row_parameters for each in all_of(conditions).parameters)
-        return not is_switch or any(each.uses & ~Uses.TABLE or reads_data(each) for each in conditions)
+        return not is_switch or any(each.uses & ~nodes.Uses.TABLE or reads_data(each) for each in conditions)
 
     def _hides_no_rows(self, condition: Expr, holds: bool, value: Expr, other: Expr) -> bool:
-        """`If(Count() > 0, Sum(:a), null)` hides only the aggregates of no rows, and `If(b > 0, a / b, 0)` no ratio."""
+        """Whether an `If` only guards against no data, as `If(Count() > 0, Sum(:a), null)` or `If(b > 0, a / b, 0)`."""
         tested = count_tested_for_rows(condition, holds)
         rows, measure = self._origins.get(tested, (None, None))
         used = filter(self._is_data, self._pipeline.sources([value]))
         is_of_those_rows = all(each in self._origins and self._origins[each][0] == rows for each in used)
-        divisors = [part.args[1] for part in subexpressions(value) if isinstance(part, Apply) and part.op == "divide"]
-        is_divisor = tested is not None and (tested in divisors or cast(tested, FLOAT) in divisors)
+        divisors = [
+            part.args[1] for part in exprs.subexpressions(value) if isinstance(part, Apply) and part.op == "divide"
+        ]
+        is_divisor = tested is not None and (tested in divisors or exprs.cast(tested, FLOAT) in divisors)
         return (measure == COUNT or is_divisor) and is_of_those_rows and isinstance(other, Literal)
 
     def _is_data(self, value: Expr) -> bool:
         if value in self._origins:
             return reads_data(self._origins[value][0])
-        return isinstance(value, Ref) or (isinstance(value, Cell | Picked) and reads_data(value))
+        return isinstance(value, Ref) or (isinstance(value, nodes.Cell | nodes.Picked) and reads_data(value))
 
     def _require_consent(self, step: str) -> None:
-        if not self._may_publish:
+        if not self._has_consent:
             raise CannotMerge(step, _CONSENT_HINT)
 
 
 def _first_in_some_state(rows: Plan, count: int, options: Sequence[str]) -> Plan:
-    """The rows that are among the first so many for some choice.
+    """Keep the rows that are among the first `count` for at least one choice.
 
-    A row whose value is no option, such as a null date, shows only at All. There it must also beat the other rows.
+    A row whose value is not an option, such as a null date, appears only at All. There it must also beat the other
+    rows.
     """
     first = derive(Slice(rows, 0, count, tuple(options)), {"place": Window("row_number", (), INT)})
-    own = first.refs
-    at_all = {name: predicate("eq", own[name], integer(NO_OPTION)) for name in options}
+    row = first.refs
+    at_all = {name: predicate("eq", row[name], integer(NO_OPTION)) for name in options}
     others, other = with_disjoint_names(keep_columns(first, ["place", *options]), first)
-    competes = (any_of([at_all[name], predicate("eq", own[name], other[name])]) for name in options)
-    is_ahead = all_of([predicate("lt", other["place"], own["place"]), *competes])
-    pairs = Join(where(first, any_of(at_all.values())), others, "inner", is_ahead)
-    counted = summarise(pairs, {"place": own["place"]}, {"ahead": COUNT})
-    beaten, cells = with_disjoint_names(where(counted, predicate("ge", counted.refs["ahead"], integer(count))), first)
-    return keep_columns(Join(first, beaten, "anti", predicate("match", own["place"], cells["place"])), rows.refs)
+    competes = (any_of([at_all[name], predicate("eq", row[name], other[name])]) for name in options)
+    is_ahead = all_of([predicate("lt", other["place"], row["place"]), *competes])
+    pairs = nodes.Join(where(first, any_of(at_all.values())), others, "inner", is_ahead)
+    counted = summarise(pairs, {"place": row["place"]}, {"ahead": COUNT})
+    beaten, beaten_row = with_disjoint_names(
+        where(counted, predicate("ge", counted.refs["ahead"], integer(count))), first
+    )
+    return keep_columns(
+        nodes.Join(first, beaten, "anti", predicate("match", row["place"], beaten_row["place"])), rows.refs
+    )
+
+
+def _skip_grouping(totals: Aggregate) -> Aggregate:
+    """Rewrite totals of a grouped table as totals of its rows, if possible, so that the page need not group twice."""
+    found = {name: each for name, measure in totals.measures if (each := _as_row_measure(measure, totals.input))}
+    if not found or len(found) < len(totals.measures):
+        return totals
+    rows = next(iter(found.values()))[0]
+    return totals.with_(input=rows, measures=tuple((name, measure) for name, (_, measure) in found.items()))
+
+
+def _as_row_measure(total: Measure, table: Plan) -> tuple[Plan, Measure] | None:
+    """Return the ungrouped rows, and the measure of them that equals this total of the groups, if there is one."""
+    column: Expr | None = total.args[0] if total.args and not total.where else None
+    while isinstance(column, Ref) and isinstance(table, nodes.Project | nodes.Sort | nodes.PublishAll | nodes.Pivoted):
+        column = dict(table.columns)[column.name] if isinstance(table, nodes.Project) else column
+        table = table.input
+    if not isinstance(column, Ref) or not isinstance(table, Aggregate):
+        return None
+    inner = dict(table.measures).get(column.name)
+    fits = inner and _TOTALLED_BY.get(inner.op) == total.op and inner.type == total.type
+    return (table.input, inner) if inner and fits else None
 
 
 def _by_name(fields: Mapping[Expr, str]) -> dict[str, Expr]:

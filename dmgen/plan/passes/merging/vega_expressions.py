@@ -1,6 +1,6 @@
-"""Expressions over merged values, in Vega's expression language.
+"""Translates expressions over merged values to Vega's expression language.
 
-Only numbers and names of fields are ever written into one. All other constants travel as data.
+Only numbers and field names are ever written into the code. All other constants are passed as data.
 """
 
 from __future__ import annotations
@@ -8,25 +8,27 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from dmgen.plan.nodes import Apply, Expr, Literal
+from dmgen.plan.nodes import Apply, Literal
 from dmgen.plan.types import FLOAT, Type
 
-# For each field of the partial rows, the sum of the sizes of its values.
+# For each field of the partial rows, the sum of its absolute values.
 FieldTotals = Mapping[str, float]
 MagnitudeBound = Callable[[FieldTotals], float]
 
 
 class CannotMerge(Exception):
-    """`what` names the measure or step in the user's words, and `cure` what to change besides the input."""
+    """The plan cannot be merged in the page. `what` names the measure or step responsible, in the user's terms."""
 
-    def __init__(self, what: str, cure: str | None = None) -> None:
+    def __init__(self, what: str, hint: str | None = None) -> None:
         self.what = what
-        self.hint = cure
+        self.hint = hint
 
 
 class VegaExpr(NamedTuple):
+    """An expression in Vega's language."""
+
     code: str
-    # No exact number that it can give is larger than this.
+    # An upper bound on its absolute value, used to check that integers and decimals stay exact.
     bound: MagnitudeBound = lambda _: 0
 
 
@@ -41,7 +43,7 @@ _FLOAT_FUNCTIONS = {
 }
 _OPERATION_LABELS = {
     "to_text": "turning a number into text",
-    "interpolate": "a text made from it",
+    "interpolate": "text that is built from it",
     "format_number": "`Format`",
 }
 
@@ -53,12 +55,13 @@ def vega_literal(literal: Literal) -> VegaExpr | None:
 
 
 def vega_operation(expr: Apply, args: list[VegaExpr]) -> VegaExpr:
+    """Translate an operation, given its translated operands. Raise CannotMerge if Vega could differ from SQL."""
     op, codes = expr.op, [arg.code for arg in args]
 
     def largest(totals: FieldTotals) -> float:
         return max(arg.bound(totals) for arg in args)
 
-    def of_values(code: str, otherwise: str = "null") -> str:
+    def if_all_valid(code: str, otherwise: str = "null") -> str:
         return f"({' && '.join(f'isValid({each})' for each in codes)} ? {code} : {otherwise})"
 
     on_numbers = all(arg.type.is_number for arg in expr.args)
@@ -68,15 +71,15 @@ def vega_operation(expr: Apply, args: list[VegaExpr]) -> VegaExpr:
             first, second = (arg.bound(totals) for arg in args)
             return first * second if op == "multiply" else first + second
 
-        return VegaExpr(of_values(round_to_scale(f"({codes[0]} {_INFIX[op]} {codes[1]})", expr.type)), bound)
+        return VegaExpr(if_all_valid(round_to_scale(f"({codes[0]} {_INFIX[op]} {codes[1]})", expr.type)), bound)
     if op in ("divide", *_FLOAT_FUNCTIONS):
         code = _FLOAT_FUNCTIONS.get(op, "{0} / {1}").format(*codes)
-        return VegaExpr(of_values(f"(isFinite({code}) ? {code} : null)"))
+        return VegaExpr(if_all_valid(f"(isFinite({code}) ? {code} : null)"))
     if op in ("negate", "floor", "ceil", "round") and on_numbers:
         code = _rounded(codes[0], expr.detail) if op == "round" else f"{'-' if op == 'negate' else op}({codes[0]})"
-        return VegaExpr(of_values(code), lambda totals: largest(totals) + 1)
+        return VegaExpr(if_all_valid(code), lambda totals: largest(totals) + 1)
     if op in _ORDERINGS and all(arg.type.is_number or arg.type.kind == "date" for arg in expr.args):
-        return VegaExpr(of_values(f"{codes[0]} {_ORDERINGS[op]} {codes[1]}", "false"))
+        return VegaExpr(if_all_valid(f"{codes[0]} {_ORDERINGS[op]} {codes[1]}", "false"))
     if op in ("least", "greatest") and on_numbers:
         edge = "MAX_VALUE" if op == "least" else "-MAX_VALUE"
         extreme = f"{'min' if op == 'least' else 'max'}({', '.join(f'isValid({c}) ? {c} : {edge}' for c in codes)})"
@@ -92,15 +95,18 @@ def vega_operation(expr: Apply, args: list[VegaExpr]) -> VegaExpr:
         return VegaExpr(f"({branches}{codes[-1]})", largest)
     if op == "cast" and (on_numbers or expr.args[0].type.kind == expr.type.kind):
         return args[0]
-    raise CannotMerge(_OPERATION_LABELS.get(op, "a step after the aggregate"), _hint_for(expr))
+    if op in _OPERATION_LABELS:
+        raise CannotMerge(_OPERATION_LABELS[op], "show the number itself, with `format =`")
+    raise CannotMerge("a step after the aggregate")
 
 
 def round_to_scale(code: str, type_: Type) -> str:
-    """A decimal without the error that binary arithmetic leaves in its last places."""
+    """Round a decimal to its scale, which removes the error that floating-point arithmetic leaves."""
     return f"(round({code} * 1e{type_.scale}) / 1e{type_.scale})" if type_.kind == "decimal" else code
 
 
 def round_float(code: str, type_: Type) -> str:
+    """Round a float to the 12 significant digits that the build publishes."""
     if type_ != FLOAT:
         return code
     return f"(isValid({code}) ? ({code} < 0 ? -1 : 1) * toNumber(format(abs({code}), '.11e')) : null)"
@@ -108,9 +114,3 @@ def round_float(code: str, type_: Type) -> str:
 
 def _rounded(code: str, digits: int) -> str:
     return f"({code} < 0 ? -1 : 1) * round(abs({code}) * 1e{digits} * 1.0000000000000002) / 1e{digits}"
-
-
-def _hint_for(expr: Expr) -> str | None:
-    return (
-        "show the number itself, with `format =`" if isinstance(expr, Apply) and expr.op in _OPERATION_LABELS else None
-    )
