@@ -29,7 +29,7 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize(("type_", "values", "use", "wanted"), CASES, ids=[str(case[0]) for case in CASES])
+@pytest.mark.parametrize(("type_", "values", "expression", "expected"), CASES, ids=[str(case[0]) for case in CASES])
 def test_column(project, type_, values, expression, expected):
     pq.write_table(pa.table({"x": pa.array(values, type_)}), project.write("sources/T/t.parquet", b""))
     assert [row["y"] for row in project.query(f'Select(Table("T.t"), y = {expression})')] == expected

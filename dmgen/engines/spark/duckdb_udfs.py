@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
+from pyspark.sql.functions import ArrowUDFType, arrow_udf
 
 from dmgen.cache.digests import digest
 from dmgen.catalog.spark.cluster import Cluster
@@ -52,8 +53,6 @@ class DuckDbUdfs:
 
 
 def _register(spark: Any, name: str, sql: str, result: str, zone: str) -> None:
-    from pyspark.sql.functions import ArrowUDFType, arrow_udf
-
     def evaluate(*columns: pa.Array) -> pa.Array:
         try:
             return evaluate_in_duckdb([sql], columns, zone).column(0).combine_chunks()

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import types
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from dmgen.cache.digests import digest
 from dmgen.catalog.spark.cluster import Cluster
@@ -95,8 +96,6 @@ def _open_in_place(cluster: Cluster, table: LoadedTable) -> SparkFrame | None:
 def _send(
     cluster: Cluster, scan: Scan, table: LoadedTable, read_locally: Callable[[], pa.Table], zone: str
 ) -> SparkFrame:
-    from pyspark.sql.pandas.types import from_arrow_schema
-
     if (cells := row_count(table) * len(scan.fields)) > MAX_CELLS_SENT:
         raise DmError(
             f"Spark at {cluster.name} cannot see the files of {table.id}, and its {cells:,} cells exceed the limit of "

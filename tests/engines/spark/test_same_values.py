@@ -1,4 +1,4 @@
-"""Each operation gives the same result on both engines. The values are in columns, since constants never reach Spark."""
+"""Each operation gives the same result on both engines. Values are in columns, since constants never reach Spark."""
 
 import json
 import math
