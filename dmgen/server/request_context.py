@@ -15,7 +15,6 @@ from starlette.routing import Route
 
 from dmgen.project.project import Project, ProjectOptions
 from dmgen.project.run import ProjectRun
-from dmgen.server.collector import Collector
 from dmgen.server.live.public_site import PublicSite
 from dmgen.server.live.revision import Revision
 from dmgen.server.live.viewer_pages import BoundedCache, EditorDraft, ViewerPages
@@ -30,18 +29,12 @@ class ServerState:
         self.options = options
         self.log = tell
         self.public_site = PublicSite(root, options, tell)
-        self.collector = Collector()
         self.programs = ProgramStore(root)
         self.viewer_pages = ViewerPages(self.project)
         # By user and editor.
         self.drafts: BoundedCache[tuple[str, str], EditorDraft] = BoundedCache(_MAX_DRAFTS)
 
     def project(self, user: str | None) -> Project:
-        """For a run."""
-        self.collector.expect_garbage()
-        return self.glance(user)
-
-    def glance(self, user: str | None) -> Project:
         return Project(self.root, self.options._replace(user=user, progress=None))
 
     def project_changed(self) -> None:
@@ -54,7 +47,6 @@ class ServerState:
             self.project_changed()
 
     def update(self, edition: Revision) -> None:
-        self.collector.expect_garbage()
         self.public_site.update(edition, others_wait=bool(self.viewer_pages.open_pages))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import secrets
 import socket
@@ -52,6 +53,10 @@ def serve_site(
     token = os.environ.get("DMGEN_TOKEN") or secrets.token_urlsafe(24)
     # A short request gets the interpreter sooner while another user's program is being evaluated.
     sys.setswitchinterval(0.001)
+    # The command line collects garbage rarely. A server needs Python's defaults, as each finished run is a reference
+    # cycle that holds query results. Freezing exempts the imported modules, which makes collections quick.
+    gc.set_threshold(700, 10, 10)
+    gc.freeze()
     bench = ServerState(root, options._replace(serving=True), tell)
 
     class Server(uvicorn.Server):
@@ -71,7 +76,6 @@ def serve_site(
         if watch:
             stack.callback(ChangePoller(bench).stop)
         bench.public_site.start()
-        bench.collector.start()
         sign_in, on_loopback = Authenticator(root, token), is_loopback(listener.getsockname()[0])
         app = create_app(bench, sign_in, lambda: server.should_exit)
         hosts = [*more_hosts] if on_loopback else [*more_hosts, host, socket.gethostname()]

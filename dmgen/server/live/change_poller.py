@@ -47,7 +47,7 @@ class ChangePoller:
     def _watch_sources(self) -> None:
         with suppress(DmError, OSError):
             linked = [target for folder in self._project_paths for target in link_targets(folder)]
-            self._watcher.watch([*self._project_paths, *linked, *self._server.glance(None).catalog.watched_paths()])
+            self._watcher.watch([*self._project_paths, *linked, *self._server.project(None).catalog.watched_paths()])
 
     def _poll(self) -> None:
         """Each service on its own, so that a slow one delays the news of no other."""
@@ -76,7 +76,7 @@ class ChangePoller:
 
     def _has_changed(self, user: str | None, read: Catalog, table_ids: set[str]) -> bool:
         try:
-            project = self._server.glance(user)
+            project = self._server.project(user)
             asked = table_ids.intersection(project.catalog.polled_ids(list(table_ids)))
             has_changed = any(_table_changed(read, project.catalog, each) for each in asked)
             project.store.trim()
