@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -25,7 +23,7 @@ from dmgen.server.workbench.graph_routes import graph_page
 _MAX_BODY_BYTES = 10 * 2**20
 
 
-def create_app(bench: ServerState, sign_in: Authenticator, is_stopping: Callable[[], bool]) -> Starlette:
+def create_app(bench: ServerState, sign_in: Authenticator) -> Starlette:
     routes = [
         PublicRoute("/-/sign-in", lambda request: sign_in_page(request, sign_in.root)),
         form_route("/-/sign-in", sign_in.sign_in, PublicRoute),
@@ -45,7 +43,7 @@ def create_app(bench: ServerState, sign_in: Authenticator, is_stopping: Callable
     ]
     handlers = dict.fromkeys([HTTPException, DmError, DmErrors, OSError, Exception], error_response)
     app = Starlette(routes=routes, exception_handlers=handlers, max_body_size=_MAX_BODY_BYTES)
-    app.state.bench, app.state.is_stopping = bench, is_stopping
+    app.state.bench = bench
     return app
 
 

@@ -33,6 +33,7 @@ class ServerState:
         self.viewer_pages = ViewerPages(self.project)
         # By user and editor.
         self.drafts: BoundedCache[tuple[str, str], EditorDraft] = BoundedCache(_MAX_DRAFTS)
+        self.is_stopping = False
 
     def project(self, user: str | None) -> Project:
         return Project(self.root, self.options._replace(user=user, progress=None))
@@ -48,6 +49,11 @@ class ServerState:
 
     def update(self, edition: Revision) -> None:
         self.public_site.update(edition, others_wait=bool(self.viewer_pages.open_pages))
+
+    def end_event_streams(self) -> None:
+        """End the event streams of open pages, which would otherwise keep the server from stopping."""
+        self.is_stopping = True
+        self.public_site.notify()
 
 
 # MERGED: What routes share: the project with the viewer's rights, and the reading of forms.

@@ -1,222 +1,238 @@
-"""`dmgen service`: one service over HTTP. docs/services.md has the protocol.
-
-The standard library's server lets Arrow write a table's buffers straight to the socket.
-"""
+"""The HTTP server of `dmgen service`, which offers one service to other projects. docs/services.md has the protocol."""
 
 from __future__ import annotations
 
+import asyncio
 import hmac
 import re
 import secrets
-import socket
 import sys
 import threading
 import time
-import traceback
-from collections.abc import Callable
-from concurrent.futures import Future, wait
+from collections.abc import AsyncIterator, Callable, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Generic, TypeVar
-from urllib.parse import unquote
+from functools import partial
+from typing import Any, Self
 
+import h11
 import pyarrow as pa
+from starlette.applications import Starlette
+from starlette.concurrency import iterate_in_threadpool, run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import Route
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from dmgen.catalog.access.users import User
 from dmgen.catalog.services import protocol
 from dmgen.errors import DmError
 from dmgen.project.service_export import ExportedService, NotModified, TableStream
+from dmgen.server.http_server import base_url, listen, run_server
 
-# MERGED: Jobs that may outlast the request that started them.
-
-
-T = TypeVar("T")
-
-MAX_JOBS = 256
-# A caller polls without a pause, so one that has been silent for this long has gone.
+_MAX_JOBS = 256
+# How long a request waits for its job before it gets a ticket. The `Prefer` header chooses within this range.
+_MIN_WAIT_SECONDS, _MAX_WAIT_SECONDS = 0.2, 5
+# A client polls without pausing, so one that has been silent for this long has gone.
 _TICKET_EXPIRY_SECONDS = 300
+_STALL_TIMEOUT_SECONDS = 60
+# uvicorn copies what it sends, so Arrow's buffers go out in slices.
+_CHUNK_BYTES = 2**20
+_NO_STORE = {"cache-control": "no-store"}
 
 
 @dataclass
-class _Job(Generic[T]):
+class _Job:
+    """Work that may outlast the request that started it. Its ticket is honoured only for the same user."""
+
     user: User
-    asked: float
-    outcome: Future[T] = field(default_factory=Future)
+    response: Future[Response] = field(default_factory=Future)
+    last_polled: float = field(default_factory=time.monotonic)
+
+    def run(self, work: Callable[[], object]) -> None:
+        try:
+            self.response.set_result(_result_response(work()))
+        except Exception as error:
+            self.response.set_exception(error)
 
 
-class Tickets(Generic[T]):
-    """Threads may share it."""
+class ServiceHost:
+    """A listening server for one service. A client that has the token is trusted to say which user it acts for."""
 
-    def __init__(self) -> None:
-        self._jobs: dict[str, _Job[T]] = {}
-        self._lock = threading.Lock()
+    def __init__(self, service: ExportedService, host: str, port: int, token: str) -> None:
+        self._service = service
+        self._listener = listen(host, [port])
+        # By ticket. Only the event loop uses this, so it needs no lock.
+        self._jobs: dict[str, _Job] = {}
+        self._stopped: Future[Any] = Future()
+        self.token = token
+        self.url = base_url(host, self._listener)
 
-    def start(self, user: User, work: Callable[[], T]) -> str | None:
-        """The job's ticket, or None if there are too many."""
-        ticket, job = secrets.token_urlsafe(16), _Job[T](user, time.monotonic())
-        with self._lock:
-            self._jobs = {
-                key: each for key, each in self._jobs.items() if job.asked - each.asked < _TICKET_EXPIRY_SECONDS
-            }
-            if len(self._jobs) >= MAX_JOBS:
-                return None
-            self._jobs[ticket] = job
+    def __enter__(self) -> Self:
+        return self
 
-        def run() -> None:
-            try:
-                job.outcome.set_result(work())
-            except Exception as error:
-                job.outcome.set_exception(error)
+    def __exit__(self, *_: object) -> None:
+        self._listener.close()
 
-        threading.Thread(target=run, daemon=True).start()
+    def serve_forever(self) -> None:
+        # One route takes every path, so that the token is checked in one place.
+        routes = [Route("/{path:path}", self._handle, methods=["GET", "POST"])]
+        handlers = dict.fromkeys([HTTPException, DmError, Exception], _error_response)
+        app = Starlette(routes=routes, exception_handlers=handlers)
+        run_server(app, self._listener, partial(self._stopped.set_result, None), _Connection)
+
+    async def _handle(self, request: Request) -> Response:
+        """Start a job or find one by its ticket, and respond with its result, or with the ticket if that is slow."""
+        authorization = request.headers.get("authorization", "").encode(errors="replace")
+        if not hmac.compare_digest(authorization, f"Bearer {self.token}".encode()):
+            raise HTTPException(401, "This needs the service's token.", {"www-authenticate": "Bearer"})
+        user = _parse_user(request)
+        kind, _, name = request.path_params["path"].partition("/")
+        ticket = name if kind == "tickets" else self._start_job(user, await self._work_for(request, user, kind, name))
+        if (job := self._jobs.get(ticket)) is None or job.user != user:
+            raise HTTPException(404, "There is no such ticket. The service may have been restarted.")
+        job.last_polled = time.monotonic()
+        await run_in_threadpool(wait, [job.response, self._stopped], _wait_seconds(request), FIRST_COMPLETED)
+        # A result is sent only once, even if two requests are waiting for it.
+        if job.response.done() and self._jobs.pop(ticket, None) is job:
+            return job.response.result()
+        return _json_response({"ticket": ticket}, 202)
+
+    async def _work_for(self, request: Request, user: User, kind: str, name: str) -> Callable[[], object]:
+        match request.method, kind:
+            case "GET", "catalog":
+                return partial(self._service.catalog, user)
+            case "GET", "tables":
+                return partial(self._service.table, user, name, request.headers.get("if-none-match", "").strip('"'))
+            case "POST", "messages":
+                return partial(self._service.message, user, name, await _parse_arguments(request))
+        routes = "GET /catalog, GET /tables/NAME, POST /messages/NAME and GET /tickets/TICKET"
+        raise HTTPException(404, f"The routes are {routes}.")
+
+    def _start_job(self, user: User, work: Callable[[], object]) -> str:
+        """Run the work on a thread, and return its ticket."""
+        cutoff = time.monotonic() - _TICKET_EXPIRY_SECONDS
+        self._jobs = {ticket: job for ticket, job in self._jobs.items() if job.last_polled > cutoff}
+        if len(self._jobs) >= _MAX_JOBS:
+            raise HTTPException(503, f"The service is at its limit of {_MAX_JOBS} jobs at once.")
+        ticket = secrets.token_urlsafe(16)
+        self._jobs[ticket] = job = _Job(user)
+        threading.Thread(target=job.run, args=[work], daemon=True).start()
         return ticket
 
-    def has(self, ticket: str, user: User) -> bool:
-        """A result is for the user whose rights made it."""
-        return (job := self._jobs.get(ticket)) is not None and job.user == user
 
-    def collect(self, ticket: str, seconds: float) -> T | None:
-        """The job's result or its fault, once. None if it is still running after this long."""
-        job = self._jobs[ticket]
-        job.asked = time.monotonic()
-        if not wait([job.outcome], seconds).done:
-            return None
-        with self._lock:
-            self._jobs.pop(ticket, None)
-        return job.outcome.result()
+class _Connection(H11Protocol):
+    """uvicorn's HTTP connection, with the timeout that it lacks for a client that stops sending or receiving."""
 
+    _timer: asyncio.TimerHandle
 
-_LONGEST_WAIT_SECONDS = 5
-_SHORTEST_WAIT_SECONDS = 0.2
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._timer = self.loop.call_later(_STALL_TIMEOUT_SECONDS, self._drop_if_stalled)
 
+    def data_received(self, data: bytes) -> None:
+        self._restart_timer()
+        super().data_received(data)
 
-class ServiceHost(ThreadingHTTPServer):
-    """Whoever holds the token is trusted to say which user they ask for."""
+    def pause_writing(self) -> None:
+        self._restart_timer()
+        super().pause_writing()
 
-    request_queue_size = 128
+    def shutdown(self) -> None:
+        """Drop the connection when the server stops, rather than wait for a long stream to end."""
+        self.transport.abort()
 
-    def __init__(self, offering: ExportedService, host: str, port: int, token: str) -> None:
-        self.offering = offering
-        self.token = token
-        self.tickets: Tickets[object] = Tickets()
-        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        try:
-            super().__init__((host, port), _Handler)
-        except OSError as error:
-            hint = "choose another with --port or --host"
-            raise DmError(f"Cannot listen on port {port} of {host}: {error.strerror}.", hint=hint) from None
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.server_port}"
+    def _restart_timer(self) -> None:
+        self._timer.cancel()
+        self._timer = self.loop.call_later(_STALL_TIMEOUT_SECONDS, self._drop_if_stalled)
 
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), ConnectionError | TimeoutError):
-            traceback.print_exc()
+    def _drop_if_stalled(self) -> None:
+        if self.flow.write_paused or self.conn.their_state in (h11.IDLE, h11.SEND_BODY):
+            self.transport.abort()
 
 
-class _Refusal(Exception):
-    def __init__(self, status: HTTPStatus, message: str) -> None:
-        self.status = status
-        self.message = message
+def _parse_user(request: Request) -> User:
+    with suppress(ValueError, AttributeError):
+        fields = protocol.loads(request.headers.get(protocol.USER_HEADER, "{}").encode())
+        name, groups = fields.get("id"), fields.get("groups", [])
+        if isinstance(name, str | None) and isinstance(groups, list) and all(type(each) is str for each in groups):
+            return User(name, tuple(groups))
+    raise HTTPException(400, f'{protocol.USER_HEADER} must be like {{"id": "a", "groups": ["ops"]}}.')
 
 
-class _Handler(BaseHTTPRequestHandler):
-    server: ServiceHost
-    timeout = 60
-    disable_nagle_algorithm = True
+async def _parse_arguments(request: Request) -> dict[str, object]:
+    too_large = HTTPException(413, f"The arguments are {protocol.OVER_THE_LIMIT}.")
+    body = bytearray()
+    with suppress(ValueError, ClientDisconnect):
+        if int(request.headers.get("content-length", 0)) > protocol.MAX_JSON_SIZE:
+            raise too_large
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > protocol.MAX_JSON_SIZE:
+                raise too_large
+        if isinstance(arguments := await run_in_threadpool(protocol.loads, bytes(body) or b"{}"), dict):
+            return arguments
+    raise HTTPException(400, "The body must be a JSON object of arguments.")
 
-    def do_GET(self) -> None:
-        try:
-            result = self._result()
-        except _Refusal as refusal:
-            self._json(refusal.status, {"error": refusal.message})
-        except DmError as error:
-            print(error, file=sys.stderr)
-            self._json(HTTPStatus.UNPROCESSABLE_ENTITY, {"error": error.message, "hint": error.hint})
-        except Exception:
-            self._json(HTTPStatus.INTERNAL_SERVER_ERROR, {"error": "dmgen failed there; see what it printed."})
-            raise
-        else:
-            self._reply(result)
 
-    do_POST = do_GET
+def _wait_seconds(request: Request) -> float:
+    preferred = re.search(r"\bwait=(\d{1,6})", request.headers.get("prefer", ""))
+    return max(_MIN_WAIT_SECONDS, min(int(preferred[1]), _MAX_WAIT_SECONDS)) if preferred else _MAX_WAIT_SECONDS
 
-    def log_message(self, format: str, *args: Any) -> None:
-        """Faults are printed, and requests are not."""
 
-    def _result(self) -> object:
-        given = self.headers.get("Authorization", "").encode(errors="replace")
-        if not hmac.compare_digest(given, f"Bearer {self.server.token}".encode()):
-            raise _Refusal(HTTPStatus.UNAUTHORIZED, "This needs the service's token.")
-        user, tickets = self._user(), self.server.tickets
-        kind, _, name = self.path.partition("?")[0].removeprefix("/").partition("/")
-        if kind == "tickets" and not tickets.has(name, user):
-            raise _Refusal(HTTPStatus.NOT_FOUND, "There is no such ticket. The service may have been restarted.")
-        if not (ticket := name if kind == "tickets" else tickets.start(user, self._job(user, kind, unquote(name)))):
-            raise _Refusal(HTTPStatus.SERVICE_UNAVAILABLE, f"It is at its limit of {MAX_JOBS} jobs at once.")
-        wanted = re.search(r"\bwait=(\d{1,6})", self.headers.get("Prefer", ""))
-        seconds = min(int(wanted[1]), _LONGEST_WAIT_SECONDS) if wanted else _LONGEST_WAIT_SECONDS
-        return tickets.collect(ticket, max(seconds, _SHORTEST_WAIT_SECONDS)) or ticket
+def _result_response(result: object) -> Response:
+    if isinstance(result, TableStream):
+        headers = _NO_STORE | ({"etag": f'"{result.version}"'} if result.version else {})
+        if isinstance(result.batches, list):
+            # A table in memory is cheap to measure, and clients read a sized body faster than a chunked one.
+            with pa.ipc.new_stream(counter := pa.MockOutputStream(), result.schema) as writer:
+                for batch in result.batches:
+                    writer.write_batch(batch)
+            headers["content-length"] = str(counter.size())
+        return StreamingResponse(_arrow_chunks(result), 200, headers, protocol.ARROW_MEDIA_TYPE)
+    return Response(None, 304, _NO_STORE) if isinstance(result, NotModified) else _json_response(result, 200)
 
-    def _job(self, user: User, kind: str, name: str) -> Callable[[], object]:
-        offering, known = self.server.offering, self.headers.get("If-None-Match", "").strip('"')
-        match self.command, kind:
-            case "GET", "catalog":
-                return lambda: offering.catalog(user)
-            case "GET", "tables":
-                return lambda: offering.table(user, name, known)
-            case "POST", "messages":
-                arguments = self._arguments()
-                return lambda: offering.message(user, name, arguments)
-        routes = "GET /catalog, GET /tables/NAME, POST /messages/NAME and GET /tickets/TICKET"
-        raise _Refusal(HTTPStatus.NOT_FOUND, f"The routes are {routes}.")
 
-    def _user(self) -> User:
-        with suppress(ValueError, AttributeError):
-            told = protocol.loads(self.headers.get(protocol.USER_HEADER, "{}").encode())
-            name, groups = told.get("id"), told.get("groups", [])
-            if isinstance(name, str | None) and isinstance(groups, list) and all(type(each) is str for each in groups):
-                return User(name, tuple(groups))
-        raise _Refusal(HTTPStatus.BAD_REQUEST, f'{protocol.USER_HEADER} must be like {{"id": "a", "groups": ["ops"]}}.')
+def _error_response(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return _json_response({"error": error.detail}, error.status_code, error.headers)
+    if isinstance(error, DmError):
+        print(error, file=sys.stderr)
+        return _json_response({"error": error.message, "hint": error.hint}, 422)
+    # Starlette raises the exception again, and uvicorn logs it.
+    return _json_response({"error": "dmgen failed in the service's process. Its log has the details."}, 500)
 
-    def _arguments(self) -> dict[str, object]:
-        with suppress(ValueError):
-            if not 0 <= (size := int(self.headers.get("Content-Length", 0))) <= protocol.MAX_JSON_SIZE:
-                raise _Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The arguments are {protocol.OVER_THE_LIMIT}.")
-            if isinstance(arguments := protocol.loads(self.rfile.read(size) or b"{}"), dict):
-                return arguments
-        raise _Refusal(HTTPStatus.BAD_REQUEST, "The body must be a JSON object of arguments.")
 
-    def _reply(self, result: object) -> None:
-        if isinstance(result, TableStream):
-            self._start(
-                HTTPStatus.OK,
-                {"Content-Type": protocol.ARROW_MEDIA_TYPE, "ETag": result.version and f'"{result.version}"'},
-            )
-            writer = pa.ipc.new_stream(self.wfile, result.schema)
-            for batch in result.batches:
-                writer.write_batch(batch)
-            # Not in a `with`, which would write the mark of a whole stream after a fault too.
-            writer.close()
-        elif isinstance(result, NotModified):
-            self._start(HTTPStatus.NOT_MODIFIED, {})
-        elif isinstance(result, str):
-            self._json(HTTPStatus.ACCEPTED, {"ticket": result})
-        else:
-            self._json(HTTPStatus.OK, result)
+def _json_response(value: object, status: int, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(protocol.dumps(value), status, {**_NO_STORE, **(headers or {})}, protocol.JSON_MEDIA_TYPE)
 
-    def _json(self, status: HTTPStatus, value: object) -> None:
-        body = protocol.dumps(value)
-        challenge = "Bearer" if status == HTTPStatus.UNAUTHORIZED else None
-        self._start(
-            status,
-            {"Content-Type": protocol.JSON_MEDIA_TYPE, "Content-Length": str(len(body)), "WWW-Authenticate": challenge},
-        )
-        self.wfile.write(body)
 
-    def _start(self, status: HTTPStatus, headers: dict[str, str | None]) -> None:
-        self.send_response(status)
-        for name, value in {**headers, "Cache-Control": "no-store"}.items():
-            if value:
-                self.send_header(name, value)
-        self.end_headers()
+class _BufferSink:
+    """A file that collects the buffers that Arrow writes to it, without copying them."""
+
+    closed = False
+
+    def __init__(self) -> None:
+        self._buffers: list[memoryview] = []
+
+    def write(self, data: Any) -> int:
+        self._buffers.append(memoryview(data))
+        return len(data)
+
+    def take_chunks(self) -> list[memoryview]:
+        buffers, self._buffers = self._buffers, []
+        return [each[start : start + _CHUNK_BYTES] for each in buffers for start in range(0, len(each), _CHUNK_BYTES)]
+
+
+async def _arrow_chunks(table: TableStream) -> AsyncIterator[memoryview]:
+    """Yield a table as an Arrow IPC stream."""
+    writer = pa.ipc.new_stream(sink := _BufferSink(), table.schema)
+    async for _ in iterate_in_threadpool(map(writer.write_batch, table.batches)):
+        for chunk in sink.take_chunks():
+            yield chunk
+    # Not in a `with` block: after an error, that would also write the end marker of a complete stream.
+    writer.close()
+    for chunk in sink.take_chunks():
+        yield chunk

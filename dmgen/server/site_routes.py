@@ -144,7 +144,7 @@ def _redirect(request: Request, address: str) -> Response:
 async def event_stream(request: Request) -> Response:
     """A page that is built for its viewer hears of each change at once, and then asks for itself again."""
     bench, path = server_state(request), request.query_params.get("page", "")
-    live, is_stopping = bench.public_site, request.app.state.is_stopping
+    live, is_stopping = bench.public_site, lambda: bench.is_stopping
     if "own" in request.query_params:
         key = (request.state.user, path)
         stream = _status_events(

@@ -76,7 +76,7 @@ def test_on_another_address_everything_needs_a_sign_in(project):
     """The gate is asked directly, so that no test listens beyond loopback."""
     project.write("sites/a.dm", "1")
     sign_in = Authenticator(project.root, TOKEN)
-    routes = create_app(ServerState(project.root, ProjectOptions(), print), sign_in, lambda: False).routes
+    routes = create_app(ServerState(project.root, ProjectOptions(), print), sign_in).routes
 
     def passes(method, path, **headers):
         sent, gate = [], AccessMiddleware(Response(), routes, sign_in, ["machine"], on_loopback=False)
