@@ -48,7 +48,7 @@ class ServerState:
             self.project_changed()
 
     def update(self, edition: Revision) -> None:
-        self.public_site.update(edition, others_wait=bool(self.viewer_pages.open_pages))
+        self.public_site.update(edition, viewer_pages_are_open=bool(self.viewer_pages.open_pages))
 
     def end_event_streams(self) -> None:
         """End the event streams of open pages, which would otherwise keep the server from stopping."""

@@ -58,7 +58,7 @@ def asset_response(request: Request, path: str) -> Response | None:
     bench.withdraw_if_revoked()
     is_immutable = HASHED_ASSET.fullmatch(path) is not None
     # A path that is named by its content has the same bytes for everyone, so the public copy needs no further check.
-    content = bench.public_site.built_file(path) if is_immutable else None
+    content = bench.public_site.snapshot.files.get(path) if is_immutable else None
     if content is None and (content := bench.viewer_pages.file(request.state.user, path)) is not None:
         # The browser must not hold on to one viewer's data either.
         is_immutable &= not content.startswith(_DATA_FILE_PREFIX)
@@ -82,9 +82,10 @@ def _serve_page(request: Request, path: str) -> Response:
         bench.withdraw_if_revoked()
     program, owner = (None, None) if user else bench.public_site.revision.program_at(path)
     is_for_viewer = owner != TOKEN_USER
-    if shared := not is_for_viewer and bench.public_site.page(path):
-        html, (edition, error) = shared
-        built, fault, is_denied = BuiltPage(program, TOKEN_USER, html), error or "", bench.public_site.is_denied(path)
+    if not is_for_viewer and (snapshot := bench.public_site.snapshot_with(path)):
+        (edition, error), program_error = snapshot.status(path), snapshot.program_error(path)
+        built, fault = BuiltPage(program, TOKEN_USER, snapshot.files.get(path)), error or ""
+        is_denied = program_error is not None and program_error.is_access_denied
     else:
         edition = bench.public_site.revision.number
         built = bench.viewer_pages.build(user, path)
@@ -121,7 +122,7 @@ def _not_found(request: Request, live: object = None) -> Response:
     """A private page looks the same as a missing one, so both offer a way to sign in."""
     if not request.state.user and has_cookie(request):
         return sign_in_page(request, server_state(request).root, 404, reason="Your sign-in has ended.", live=live)
-    if (html := server_state(request).public_site.built_file("404.html")) is None:
+    if (html := server_state(request).public_site.snapshot.files.get("404.html")) is None:
         text = "There is no such page." if request.state.user else "There is no such page, or it is private."
         return template_response(request, "fault.html", 404, heading="Page not found", text=text, edit=None, live=live)
     return HTMLResponse(_append_to_body(html, _additions(request, None, live, is_missing=True)), 404)
@@ -151,7 +152,7 @@ async def event_stream(request: Request) -> Response:
             live, bench.viewer_pages.open_pages, key, lambda: PageStatus(live.revision.number, None), is_stopping
         )
     elif bench.options.watch:
-        stream = _status_events(live, live.open_pages, path, lambda: live.status(path), is_stopping)
+        stream = _status_events(live, live.open_pages, path, lambda: live.snapshot.status(path), is_stopping)
     else:
         return Response(status_code=204)
     # Without this header, nginx holds events back until its buffer is full.

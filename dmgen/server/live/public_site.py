@@ -1,4 +1,7 @@
-"""The anonymous reader's files, kept current: first the pages that are open, and the rest once changes have stopped."""
+"""The site that anonymous viewers share, which is held in memory and rebuilt when the project changes.
+
+After a change, the pages that are open in a browser are rebuilt at once. The full build follows when changes pause.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,7 @@ import threading
 import time
 import traceback
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,172 +21,124 @@ from dmgen.server.live.revision import Revision
 from dmgen.server.live.site_builder import programs_at
 from dmgen.site.output import Site
 from dmgen.site.routes import folder_for_name
+from dmgen.threads import start_threads
 
-# MERGED: The faults of the anonymous reader's site that have not been mended, and telling the terminal of them.
-
-
-class StandingFaults:
-    def __init__(self, tell: Callable[[str], None]) -> None:
-        # By program.
-        self.texts: dict[str, str] = {}
-        self._tell = tell
-        # The programs whose fault only building the whole site showed, so that only that can clear it.
-        self._found_by_whole: set[str] = set()
-
-    def record(self, outcomes: dict[str, str], *, is_whole: bool) -> None:
-        """`outcomes` has each program that a build ran, with its fault or an empty text."""
-        unsettled = (name for name in self.texts if name not in outcomes or name in self._found_by_whole)
-        texts = {} if is_whole else {name: self.texts[name] for name in unsettled}
-        texts |= {name: text for name, text in outcomes.items() if text}
-        news = {name: text for name, text in texts.items() if text != self.texts.get(name)}
-        for text in dict.fromkeys(news.values()):
-            self._tell(text)
-        if self.texts and not texts:
-            self._tell("The error is mended.")
-        self._found_by_whole = (
-            self._found_by_whole - news.keys() | (news.keys() if is_whole else set())
-        ) & texts.keys()
-        self.texts = texts
-
-
-# The whole site waits this long after a change, so that it does not slow the open pages of the next one.
+# The path of a file whose name holds a hash of its content.
+HASHED_ASSET = re.compile(r"assets/[^/]+-[0-9a-f]{12}\.\w+")
+# The full build waits this long after a change, so that it does not slow the open pages of the next change.
 _FULL_BUILD_DELAY_SECONDS = 0.4
 _SLOW_PAGE_SECONDS = 2
-_STARTUP_SECONDS = 5
-_STARTUP_SERVICE_SECONDS = 1
+# How long start-up waits for the first build, and how long it waits while a service blocks that build.
+_STARTUP_SECONDS, _STARTUP_SERVICE_SECONDS = 5, 1
 _POLL_SECONDS = 0.05
-# Stands for a program's name where a fault is the whole site's.
+# Takes the place of a program's name for an error that belongs to no single program.
 _WHOLE_SITE = ""
-HASHED_ASSET = re.compile(r"assets/[^/]+-[0-9a-f]{12}\.\w+")
 
 
 class PageStatus(NamedTuple):
-    """What an open page needs to know: the edition that it could now get, and any fault to show over it."""
+    """The event that an open page receives: the newest revision that it can load, and any error to show over it."""
 
     edition: int
     error: str | None
 
 
-def denies_access(errors: Iterable[DmError]) -> bool:
-    return any(isinstance(error, AccessDenied) for error in errors)
+class _BuildError(NamedTuple):
+    text: str
+    is_access_denied: bool = False
+    # Building a single page may not reproduce an error that the full build found, so only a full build clears it.
+    needs_full_build: bool = False
+
+
+class SiteSnapshot(NamedTuple):
+    """The whole state of the public site. It is immutable, so any thread can read it without a lock."""
+
+    files: Mapping[str, bytes] = {}
+    # The permissions that the files were built with.
+    permissions: PermissionSnapshot | None = None
+    programs: Collection[str] = ()
+    # By program: the errors that have not been fixed.
+    errors: Mapping[str, _BuildError] = {}
+    # The revision and the output of the last full build.
+    full_revision: Revision | None = None
+    full_site: Site | None = None
+    # The revision number of each page that was built since the last full build.
+    page_revisions: Mapping[str, int] = {}
+    # Hashed assets that the last full build did not produce. The next one drops them.
+    outdated_assets: Set[str] = frozenset()
+    # Hashed assets that were dropped since the last full build, because a permission was revoked.
+    withdrawn_assets: Set[str] = frozenset()
+
+    def status(self, path: str) -> PageStatus:
+        revision = self.page_revisions.get(path, self.full_revision.number if self.full_revision else -1)
+        error = self.program_error(path) or self.errors.get(_WHOLE_SITE)
+        return PageStatus(revision, error.text if error else None)
+
+    def program_error(self, path: str) -> _BuildError | None:
+        """Return the error of the program that this path belongs to."""
+        return next((self.errors.get(name) for name in programs_at(path, self.programs)), None)
+
+    def with_errors(self, results: Mapping[str, _BuildError | None], *, is_full_build: bool) -> SiteSnapshot:
+        """Apply a build's results, which have an error or None for each program that it ran."""
+        earlier = {} if is_full_build else self.errors
+        errors = {name: error for name, error in earlier.items() if name not in results or error.needs_full_build}
+        for name, error in results.items():
+            if error:
+                old = self.errors.get(name)
+                errors[name] = old if old and old.text == error.text else error._replace(needs_full_build=is_full_build)
+        return self._replace(errors=errors)
+
+    def with_page(self, revision: Revision, site: Site, path: str, *, keep_last_good: bool) -> SiteSnapshot:
+        """Add the files from the build of one page. The page is removed if the build did not produce it."""
+        files = {**self.files, **site.files}
+        page_revisions = {**self.page_revisions, path: revision.number} if path in files else self.page_revisions
+        if path not in site.files and not (keep_last_good and self.program_error(path)):
+            files.pop(path, None)
+        outdated = {each for each in self.outdated_assets if each not in site.files}
+        return self._replace(files=files, page_revisions=page_revisions, outdated_assets=outdated)
+
+    def with_full_site(self, revision: Revision, site: Site, *, keep_last_good: bool) -> SiteSnapshot:
+        """Replace the files with those of a full build."""
+        # A page that was opened just before may still request its data, so old assets stay for one more build.
+        expired = () if keep_last_good else self.outdated_assets
+        old = {path: data for path, data in self.files.items() if HASHED_ASSET.fullmatch(path) and path not in expired}
+        last_good = {path: data for path, data in self.files.items() if keep_last_good and self.program_error(path)}
+        return self._replace(
+            files=old | last_good | site.files,
+            full_revision=revision,
+            full_site=site,
+            page_revisions={},
+            outdated_assets=old.keys() - site.files.keys(),
+            withdrawn_assets=frozenset(),
+        )
+
+    def without_revoked_files(self) -> SiteSnapshot:
+        """Return this snapshot, or one with no files at all if a permission that they relied on has been revoked."""
+        if not (self.permissions and self.permissions.is_revoked()):
+            return self
+        withdrawn = {*self.withdrawn_assets, *filter(HASHED_ASSET.fullmatch, self.files)}
+        return self._replace(files={}, permissions=None, withdrawn_assets=withdrawn)
 
 
 class PublicSite:
-    def __init__(self, root: Path, options: ProjectOptions, tell: Callable[[str], None]) -> None:
-        # Numbered from the clock, so that a page that stayed open sees a restarted server's edition as new.
+    """Builds the public site, and publishes each result by replacing `snapshot` under one lock."""
+
+    def __init__(self, root: Path, options: ProjectOptions, log: Callable[[str], None]) -> None:
+        self.snapshot = SiteSnapshot()
+        # The numbers start from the clock, so that an open page sees a restarted server's revision as new.
         self.revision = Revision(time.time_ns() // 1000, root, options)
-        # The last edition that was built whole, with its site.
-        self.whole: tuple[Revision, Site] | None = None
-        self.errors = StandingFaults(tell)
-        # Called, on any thread, when a status may have changed.
+        # Each is called, on any thread, when the status of a page may have changed.
         self.listeners: set[Callable[[], None]] = set()
+        # By path: the number of browser tabs that show the page.
         self.open_pages: Counter[str] = Counter()
         self._root = root
         self._options = options
-        self._log = tell
-        self._files: dict[str, bytes] = {}
-        self._outdated: set[str] = set()
-        # The edition of each page that is newer than the whole site.
-        self._newer: dict[str, int] = {}
-        self._programs: Collection[str] = ()
-        # By program: whether its last failure was for lack of a permission.
-        self._denied: dict[str, bool] = {}
-        # What the files were built with, and the assets that were dropped since the whole site was last built.
-        self._permissions: PermissionSnapshot | None = None
-        self._withdrawn: set[str] = set()
-        self._lock = threading.RLock()
-        self._rest: threading.Timer | None = None
+        self._log = log
+        self._lock = threading.Lock()
+        self._full_build_timer: threading.Timer | None = None
         self._is_closed = False
 
-    def status(self, path: str) -> PageStatus:
-        with self._lock:
-            edition = self._newer.get(path, self.whole[0].number if self.whole else -1)
-            return PageStatus(edition, self._own_fault(path) or self.errors.texts.get(_WHOLE_SITE))
-
-    def is_denied(self, path: str) -> bool:
-        """Whether the program of this page fails because the anonymous viewer lacks a permission."""
-        with self._lock:
-            return bool(self._own_fault(path)) and self._denied[programs_at(path, self._programs)[0]]
-
-    def file(self, path: str) -> bytes | None:
-        """Waits for the whole site if the file was withdrawn: an open page may need it, and it may still be public."""
-        if path in self._withdrawn and self.built_file(path) is None:
-            self._build(self.revision, None)
-        return self.built_file(path)
-
-    def built_file(self, path: str) -> bytes | None:
-        with self._lock:
-            return self._files.get(path)
-
-    def withdraw_if_revoked(self) -> bool:
-        """Drops every file, last good pages too, if the anonymous viewer has lost a permission that they relied on."""
-        with self._lock:
-            if not (self._permissions and self._permissions.is_revoked()):
-                return False
-            self._withdrawn |= set(filter(HASHED_ASSET.fullmatch, self._files))
-            self._files, self._permissions = {}, None
-            return True
-
-    def page(self, path: str) -> tuple[bytes | None, PageStatus] | None:
-        """Its newest good form, made now if the last change has not reached it. None if a change cut that short."""
-        edition = self.revision
-        is_old = self.status(path).edition < edition.number
-        if is_old:
-            self._build(edition, path)
-        with self._lock:
-            return None if is_old and edition is not self.revision else (self._files.get(path), self.status(path))
-
-    def new_revision(self) -> Revision:
-        """The project has changed: no page that is asked for from now on is older."""
-        with self._lock:
-            old, edition = self.revision, Revision(self.revision.number + 1, self._root, self._options)
-            self.revision = edition
-            self._stop_resting()
-        threading.Thread(target=old.close, daemon=True).start()
-        self.notify()
-        return edition
-
-    def update(self, edition: Revision, *, others_wait: bool) -> None:
-        """Bring the open pages up to date now, and the rest soon: less soon if viewers' own pages wait too."""
-        start, one_is_done = time.perf_counter(), threading.Event()
-
-        def update_page(path: str) -> None:
-            if self._build(edition, path):
-                self._log(f"Updated {path} in {(time.perf_counter() - start) * 1000:.0f} ms.")
-            one_is_done.set()
-
-        pages = [path for path, readers in list(self.open_pages.items()) if readers]
-        threads = [threading.Thread(target=update_page, args=[path], daemon=True) for path in pages]
-        for thread in threads:
-            thread.start()
-        # The next change waits, or constant changes would let no page finish. It does not wait for a straggler,
-        # nor long for a service.
-        for thread in threads:
-            while not (edition.is_blocked(_SLOW_PAGE_SECONDS) or one_is_done.wait(_POLL_SECONDS)):
-                pass
-            thread.join(0 if edition.is_blocked(_SLOW_PAGE_SECONDS) else _SLOW_PAGE_SECONDS)
-        with self._lock:
-            if edition is self.revision:
-                self._rest = threading.Timer(
-                    _FULL_BUILD_DELAY_SECONDS * (5 if others_wait else 1), self._build, (edition, None)
-                )
-                self._rest.daemon = True
-                self._rest.start()
-
-    def has_pages_in(self, folder: str) -> bool:
-        """Whether a program of an outer folder has pages there."""
-        if not (whole := self.whole):
-            return False
-        inside = (path for path in whole[1].pages if path.casefold().startswith(f"{folder.casefold()}/"))
-        holders = {name for path in inside for name in programs_at(path, whole[0].builder().paths)[:1]}
-        return any(len(folder_for_name(name)) < len(folder) for name in holders)
-
-    def notify(self) -> None:
-        for listener in list(self.listeners):
-            listener()
-
     def start(self) -> None:
-        """Build the whole site. If that is slow, it goes on while single pages are made as they are asked for."""
+        """Start the first full build and wait briefly. If it is slow, single pages are built on request meanwhile."""
         thread = threading.Thread(target=self._build, args=[self.revision, None], daemon=True)
         thread.start()
         end = time.monotonic() + _STARTUP_SECONDS
@@ -192,57 +147,124 @@ class PublicSite:
 
     def close(self) -> None:
         self._is_closed = True
-        self._stop_resting()
+        self._cancel_full_build()
         self.revision.close()
 
-    def _stop_resting(self) -> None:
-        if self._rest:
-            self._rest.cancel()
+    def snapshot_with(self, path: str) -> SiteSnapshot | None:
+        """Return a snapshot in which this page is current, or None if a change interrupted the page's build."""
+        revision, snapshot = self.revision, self.snapshot
+        if snapshot.status(path).edition >= revision.number:
+            return snapshot
+        self._build(revision, path)
+        return self.snapshot if revision is self.revision else None
 
-    def _own_fault(self, path: str) -> str | None:
-        return next((self.errors.texts.get(name) for name in programs_at(path, self._programs)), None)
+    def file(self, path: str) -> bytes | None:
+        """Return a file's content. A withdrawn asset may still be public, so a full build runs first to find out."""
+        snapshot = self.snapshot
+        if path in snapshot.withdrawn_assets and path not in snapshot.files:
+            self._build(self.revision, None)
+        return self.snapshot.files.get(path)
 
-    def _build(self, edition: Revision, only: str | None) -> bool:
-        site, faults, found = None, {_WHOLE_SITE: ""}, dict[str, list[DmError]]()
-        try:
-            assembly = edition.builder()
-            site, found, _ = assembly.build_page(only) if only else assembly.build_all()
-            faults |= {name: str(DmErrors(errors)) for name, errors in found.items()}
-        except (DmError, DmErrors) as fault:
-            faults[_WHOLE_SITE] = str(fault)
-        except Exception:
-            # The server outlives a fault in dmgen itself, so that the next change gets its chance.
-            faults[_WHOLE_SITE] = f"dmgen failed:\n{traceback.format_exc()}"
+    def has_pages_in(self, folder: str) -> bool:
+        """Return whether a program of an outer folder has pages in this folder."""
+        snapshot = self.snapshot
+        if not (snapshot.full_revision and snapshot.full_site):
+            return False
+        inside = (path for path in snapshot.full_site.pages if path.casefold().startswith(f"{folder.casefold()}/"))
+        programs = {name for path in inside for name in programs_at(path, snapshot.full_revision.builder().paths)[:1]}
+        return any(len(folder_for_name(name)) < len(folder) for name in programs)
+
+    def withdraw_if_revoked(self) -> bool:
+        """Drop every file if anonymous viewers have lost a permission that it relied on. Return whether it did so."""
         with self._lock:
-            if self._is_closed or edition is not self.revision or (only and self.whole and self.whole[0] is edition):
-                return False
-            self.errors.record(faults, is_whole=only is None)
-            self._denied |= {name: denies_access(errors) for name, errors in found.items() if errors}
-            if site:
-                self.withdraw_if_revoked()
-                self._programs, self._permissions = assembly.paths.keys(), edition.permissions
-                self._publish(edition, site, only)
-        self.notify()
-        return site is not None and (only is None or only in site.files)
+            before, self.snapshot = self.snapshot, self.snapshot.without_revoked_files()
+            return self.snapshot is not before
 
-    def _publish(self, edition: Revision, site: Site, only: str | None) -> None:
-        # While it is watched, a program that fails keeps its last good pages.
-        keeps_last_good = self._options.watch and bool(self.errors.texts)
-        if only:
-            self._files |= site.files
-            self._outdated -= site.files.keys()
-            if only in site.files or only in self._files:
-                self._newer[only] = edition.number
-            if only not in site.files and not (keeps_last_good and self._own_fault(only)):
-                self._files.pop(only, None)
-            return
-        # A page that was opened a moment ago may still ask for data that the whole site names otherwise.
-        earlier = {path: data for path, data in self._files.items() if HASHED_ASSET.fullmatch(path)}
-        kept = {path: data for path, data in earlier.items() if path not in self._outdated or keeps_last_good}
-        self._outdated = kept.keys() - site.files.keys()
-        if keeps_last_good:
-            kept |= {path: data for path, data in self._files.items() if self._own_fault(path)}
-        self._withdrawn = set()
-        self._files, self._newer, self.whole = kept | site.files, {}, (edition, site)
-        if edition.run:
-            edition.run.steps.save_history()
+    def new_revision(self) -> Revision:
+        """Record that the project has changed. Every page that is requested from here on reflects the change."""
+        with self._lock:
+            old, new = self.revision, Revision(self.revision.number + 1, self._root, self._options)
+            self.revision = new
+            self._cancel_full_build()
+        threading.Thread(target=old.close, daemon=True).start()
+        self.notify()
+        return new
+
+    def update(self, revision: Revision, *, viewer_pages_are_open: bool) -> None:
+        """Rebuild the open pages and schedule the full build, which is put off longer if viewers' pages rebuild too."""
+        start, one_is_done = time.perf_counter(), threading.Event()
+
+        def update_page(path: str) -> None:
+            try:
+                if self._build(revision, path):
+                    self._log(f"Updated {path} in {(time.perf_counter() - start) * 1000:.0f} ms.")
+            finally:
+                one_is_done.set()
+
+        # Waiting here delays the next change, or constant changes would let no page finish. The wait is bounded for
+        # a page that is much slower than the others, and for a service that does not respond.
+        for thread in start_threads(update_page, list(self.open_pages)):
+            while not (revision.is_blocked(_SLOW_PAGE_SECONDS) or one_is_done.wait(_POLL_SECONDS)):
+                pass
+            thread.join(0 if revision.is_blocked(_SLOW_PAGE_SECONDS) else _SLOW_PAGE_SECONDS)
+        delay = _FULL_BUILD_DELAY_SECONDS * (5 if viewer_pages_are_open else 1)
+        with self._lock:
+            if revision is self.revision:
+                self._full_build_timer = threading.Timer(delay, self._build, (revision, None))
+                self._full_build_timer.daemon = True
+                self._full_build_timer.start()
+
+    def notify(self) -> None:
+        for listener in list(self.listeners):
+            listener()
+
+    def _cancel_full_build(self) -> None:
+        if self._full_build_timer:
+            self._full_build_timer.cancel()
+
+    def _build(self, revision: Revision, path: str | None) -> bool:
+        """Build one page, or the whole site if `path` is None. Return whether it was built and published."""
+        site, results = _try_build(revision, path)
+        with self._lock:
+            if self._is_closed or revision is not self.revision or (path and self.snapshot.full_revision is revision):
+                return False
+            snapshot = self.snapshot.with_errors(results, is_full_build=path is None)
+            self._log_error_changes(self.snapshot.errors, snapshot.errors)
+            self.snapshot = self._with_files(snapshot, revision, site, path) if site else snapshot
+            if site and not path and revision.run:
+                revision.run.steps.save_history()
+        self.notify()
+        return site is not None and (path is None or path in site.files)
+
+    def _with_files(self, snapshot: SiteSnapshot, revision: Revision, site: Site, path: str | None) -> SiteSnapshot:
+        # The old files are checked against their own permissions, before the new ones take their place.
+        snapshot = snapshot.without_revoked_files()
+        snapshot = snapshot._replace(programs=revision.builder().paths.keys(), permissions=revision.permissions)
+        # Under --watch, a program that fails keeps its last good pages.
+        keep_last_good = self._options.watch and bool(snapshot.errors)
+        if path:
+            return snapshot.with_page(revision, site, path, keep_last_good=keep_last_good)
+        return snapshot.with_full_site(revision, site, keep_last_good=keep_last_good)
+
+    def _log_error_changes(self, old: Mapping[str, _BuildError], new: Mapping[str, _BuildError]) -> None:
+        for text in dict.fromkeys(error.text for name, error in new.items() if error != old.get(name)):
+            self._log(text)
+        if old and not new:
+            self._log("The error is fixed.")
+
+
+def denies_access(errors: Iterable[DmError]) -> bool:
+    return any(isinstance(error, AccessDenied) for error in errors)
+
+
+def _try_build(revision: Revision, path: str | None) -> tuple[Site | None, dict[str, _BuildError | None]]:
+    """Return the output, unless the whole build failed, and an error or None for each program that ran."""
+    try:
+        site, errors, _ = revision.builder().build_page(path) if path else revision.builder().build_all()
+    except (DmError, DmErrors) as error:
+        return None, {_WHOLE_SITE: _BuildError(str(error))}
+    except Exception:
+        # The server survives a bug in dmgen itself, since the next change may avoid it.
+        return None, {_WHOLE_SITE: _BuildError(f"dmgen failed:\n{traceback.format_exc()}")}
+    failed = {name: _BuildError(str(DmErrors(each)), denies_access(each)) for name, each in errors.items() if each}
+    return site, {name: failed.get(name) for name in [_WHOLE_SITE, *errors]}

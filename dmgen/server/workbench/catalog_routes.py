@@ -45,7 +45,8 @@ def catalog_page(request: Request) -> Response:
         ids = sort_table_ids(run.project, _table_ids(run.project.catalog, errors))
         chosen = chosen or ids[0]
         chosen = run.project.catalog.source(chosen).id
-        used_by = programs_using(run, chosen, bench.public_site.whole[1].tables if bench.public_site.whole else {})
+        site = bench.public_site.snapshot.full_site
+        used_by = programs_using(run, chosen, site.tables if site else {})
         table = _table_profile(run, chosen)
         default_range = _default_range(run, chosen)
     return template_response(

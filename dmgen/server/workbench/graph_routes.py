@@ -20,8 +20,8 @@ _MAX_STEPS_PER_COLUMN = 60
 def graph_page(request: Request) -> Response:
     if request.state.user != TOKEN_USER:
         raise HTTPException(403, "The build graph needs the server's token.")
-    live = server_state(request).public_site
-    run = live.whole[0].run if live.whole else None
+    snapshot = server_state(request).public_site.snapshot
+    run = snapshot.full_revision.run if snapshot.full_revision else None
     steps = sorted(run.steps.finished, key=lambda step: step.started) if run else []
     places: dict[str, tuple[int, int]] = {}
     for column in range(5):
@@ -41,5 +41,5 @@ def graph_page(request: Request) -> Response:
         width=4 * _COLUMN_WIDTH + _BOX_WIDTH,
         height=max((y for _, y in places.values()), default=0) + _ROW_HEIGHT,
         total=max((step.started + step.seconds for step in steps), default=0) or 1,
-        error="\n\n".join(dict.fromkeys(live.errors.texts.values())),
+        error="\n\n".join(dict.fromkeys(error.text for error in snapshot.errors.values())),
     )
