@@ -17,30 +17,35 @@ _FORMAT_HINT = 'write the minute, hour, day of the month, month and day of the w
 _MAX_LENGTH = 500
 
 
-def parse_schedule(written: str) -> str:
-    """The five fields of a schedule that comes round at least once."""
-    from cronsim import CronSimError
-
-    fields = _ALIASES.get(written.strip().lower(), written).split()
-    if len(fields) != 5 or len(written) > _MAX_LENGTH:
-        raise DmError(f'"{written[:40]}" is not a schedule of five fields.', hint=_FORMAT_HINT)
+def parse_schedule(source: str) -> str:
+    """Return a schedule as its five fields, after checking that it fires at least once."""
+    fields = _ALIASES.get(source.strip().lower(), source).split()
+    if len(fields) != 5 or len(source) > _MAX_LENGTH:
+        raise DmError(f'"{source[:40]}" is not a schedule of five fields.', hint=_FORMAT_HINT)
     schedule = " ".join(fields)
     try:
         first = next_time(schedule, datetime(2000, 1, 1, tzinfo=UTC))
-    except (CronSimError, ValueError) as error:
-        field = (
-            str(error).removeprefix("Bad ").replace("-of-", " of the ") if isinstance(error, CronSimError) else "day"
-        )
-        raise DmError(f'The {field} in the schedule "{schedule}" is not possible.', hint=_FORMAT_HINT) from None
+    except ValueError:
+        raise _field_error(schedule, "day") from None
     if first is None:
         raise DmError(f'The schedule "{schedule}" never comes round.', hint=_FORMAT_HINT)
     return schedule
 
 
 def next_time(schedule: str, after: datetime) -> datetime | None:
-    """In UTC, by the clock of `after`'s zone. A time of day comes once, even where the clock skips or repeats it."""
-    from cronsim import CronSim
+    """Return the next time, in UTC, that a schedule fires in the time zone of `after`.
 
-    # Times of one zone compare by their clock readings, which is wrong in the hour that repeats.
-    times = (each.astimezone(UTC) for each in CronSim(schedule, after))
+    A time of day fires once, even where the clock skips or repeats it.
+    """
+    from cronsim import CronSim, CronSimError  # noqa: PLC0415 (every command loads this module, and few need cronsim)
+
+    try:
+        times = (each.astimezone(UTC) for each in CronSim(schedule, after))
+    except CronSimError as error:
+        raise _field_error(schedule, str(error).removeprefix("Bad ").replace("-of-", " of the ")) from None
+    # Datetimes in one zone compare by wall-clock time, which is wrong in the hour that repeats.
     return next((each for each in times if each > after.astimezone(UTC)), None)
+
+
+def _field_error(schedule: str, field: str) -> DmError:
+    return DmError(f'The {field} in the schedule "{schedule}" is not possible.', hint=_FORMAT_HINT)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.argument import Argument, unify
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call, CallResult
 from dmgen.language.evaluation.unrolling import merge_branches
@@ -42,7 +42,7 @@ def case_(
 def _register_extreme(name: str, adjective: str) -> None:
     @FUNCTIONS.add(name, doc=f"The {adjective} of the values that are not null.\n\n    {name}(3, 1.5, null)")
     def extreme(call: Call, a: Argument, b: Argument, *more: Argument) -> Expr:
-        values, type_ = call.unify([a, b, *more], ordered=True)
+        values, type_ = unify([a, b, *more], ordered=True)
         return Apply(name.lower(), tuple(values), type_)
 
 
@@ -61,7 +61,7 @@ def _choose(call: Call, conditions: Sequence[Argument], values: Sequence[Argumen
     tests += [condition.expr("bool") for condition in conditions[1:]]
     tables = {value.value.table for value in values if isinstance(value.value, Column)}
     if all(isinstance(value.value, Scalar | Column | ListValue) for value in values) and len(tables) < 2:
-        results, _ = call.unify(values)
+        results, _ = unify(values)
         return case(list(zip(tests, results, strict=False)), results[-1])
     for condition, each in zip(conditions, tests, strict=True):
         if each.uses & ~Uses.TABLE:

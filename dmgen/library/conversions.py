@@ -237,7 +237,7 @@ def page_date_pattern(argument: Argument) -> str:
 def _number_type(call: Call, value: Argument, digits: Expr) -> Type:
     """As for a file, the whole column decides between whole numbers, decimals and floats."""
     assert isinstance(value.value, Scalar | Column)
-    table = (value.value.table if isinstance(value.value, Column) else value.value.rows) or ONE_ROW
+    table = value.value.table or ONE_ROW
     has_computed_rows = bool(pull_up(table, lambda _: True).table.parameters)
     if has_computed_rows or digits.parameters or digits.uses & (Uses.AGGREGATE | Uses.WINDOW):
         return FLOAT

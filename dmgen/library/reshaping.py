@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dmgen.language import limits
-from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.argument import Argument, unify
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.comparisons import is_in
@@ -127,7 +127,7 @@ def unpivot(
     names = list(dict.fromkeys(each for column in columns for each in column.column_names(plan)))
     if not names:
         raise call.error("`Unpivot` needs the columns to turn into rows.", "write `Unpivot(table, :a, :b)`")
-    cells, _ = call.unify([columns[0].with_value(Scalar(plan.refs[each], plan)) for each in names])
+    cells, _ = unify([columns[0].with_value(Scalar(plan.refs[each], plan)) for each in names])
     kept: dict[str, Expr] = {each: ref for each, ref in plan.refs.items() if each not in names}
     label, content = name.string() if name else "name", value.string() if value else "value"
     if len({*kept, label, content}) < len(kept) + 2:

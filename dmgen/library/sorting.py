@@ -5,8 +5,7 @@ from __future__ import annotations
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
-from dmgen.language.evaluation.operators import table_or_column
-from dmgen.language.evaluation.values import Descending, Value
+from dmgen.language.evaluation.values import Descending, Value, table_or_column
 from dmgen.library.tables import apply_publish
 from dmgen.plan import steps
 from dmgen.plan.exprs import integer, predicate

@@ -8,9 +8,8 @@ from dmgen.errors import DmError
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
-from dmgen.language.evaluation.operators import table_or_column
 from dmgen.language.evaluation.scope import RowScope
-from dmgen.language.evaluation.values import Value
+from dmgen.language.evaluation.values import Value, table_or_column
 from dmgen.plan import steps
 from dmgen.plan.exprs import replace_subexpressions
 from dmgen.plan.nodes import Expr, Literal, Measure, Plan, PublishAll, Window

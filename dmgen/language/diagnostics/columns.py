@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 
 from dmgen.errors import DmError, Span, closest_name, suggest
-from dmgen.language.syntax.lexer import is_word
 from dmgen.language.syntax.quoting import text_literal
 from dmgen.plan.nodes import Apply, Expr
 from dmgen.plan.types import matching_names
@@ -20,7 +20,7 @@ class UnknownColumn(DmError):
 
 def column_reference(column: str) -> str:
     """A column's name as a program writes it."""
-    return f":{column if is_word(column) else text_literal(column)}"
+    return ":" + (column if re.fullmatch(r"[^\W\d]\w*", column) else text_literal(column))
 
 
 def resolve_column_name(name: str, names: Iterable[str], span: Span, owner: str = "This table") -> str:

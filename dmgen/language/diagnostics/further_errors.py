@@ -2,33 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from dmgen.errors import DmError
 from dmgen.language.diagnostics.columns import UnknownColumn, find_column
 from dmgen.language.diagnostics.names import check_names_defined
-from dmgen.language.evaluation.scope import EvalContext, RowScope
 from dmgen.language.syntax import ast
+from dmgen.plan.nodes import Expr
 
 
 def find_further_errors(
-    node: ast.Expression, error: DmError, context: EvalContext, inner: RowScope | None, builtins: Collection[str]
+    node: ast.Expression,
+    error: DmError,
+    names: list[Collection[str]],
+    columns: Mapping[str, Expr],
+    new_columns: Mapping[str, Expr],
+    *,
+    same_scope: bool,
 ) -> Iterator[DmError]:
-    """In the parts of `node` after the one that failed, which stood in the row scope `inner`. Nothing is evaluated."""
-    parts, place = _parts(node), error.span
-    if not place or place.source is not node.span.source or not parts or place.start < parts[0].span.start:
+    """Yield the unknown names and columns in the parts of `node` after the one that failed. Nothing is evaluated.
+
+    `columns` and `new_columns` are from the row scope of the failed part, and are empty if it had none. `same_scope`
+    says whether that is also the row scope of `node`, rather than one that `node` opened.
+    """
+    parts, span = _parts(node), error.span
+    if not span or span.source is not node.span.source or not parts or span.start < parts[0].span.start:
         return
-    later = [part for part in parts if part.span.start >= place.end]
-    columns = inner.table.refs if inner else {}
-    yield from check_names_defined(later, [builtins, *context.scope.names()], columns)
-    if not inner or not (_keeps_row_scope(node) if inner is context.rows else _has_one_table(parts)):
+    later = [part for part in parts if part.span.start >= span.end]
+    yield from check_names_defined(later, names, columns)
+    if not columns or not (_keeps_row_scope(node) if same_scope else _has_one_table(parts)):
         return
-    # An argument may use a column that an earlier one makes, under its own name or one such as `sum_score`.
-    made = {each.name.plain for each in node.arguments if each.name} if isinstance(node, ast.CallExpr) else set()
-    for name in (name for part in later for name in _bare_columns(part)):
-        if (plain := name.name.plain) and plain not in made and not _could_be_generated(plain, node):
+    # An argument may use a column that an earlier one creates, under its given name or one such as `sum_score`.
+    created = {each.name.plain for each in node.arguments if each.name} if isinstance(node, ast.CallExpr) else set()
+    for column in (column for part in later for column in _bare_columns(part)):
+        if (name := column.name.plain) and name not in created and not _could_be_generated(name, node):
             try:
-                find_column(plain, {**inner.new_columns, **columns}, name.span)
+                find_column(name, {**new_columns, **columns}, column.span)
             except DmError as unknown:
                 if isinstance(unknown, UnknownColumn):
                     yield unknown

@@ -15,7 +15,6 @@ from dmgen.language.evaluation.recursion_limit import raised_recursion_limit
 from dmgen.language.evaluation.scope import Binding, EvalContext, LazyValue, RowScope, Scope
 from dmgen.language.evaluation.statements import as_print
 from dmgen.language.evaluation.triggers import misplaced_notification_errors
-from dmgen.language.evaluation.user_functions import signature
 from dmgen.language.evaluation.values import Function, InputValue, Value, Visualization
 from dmgen.language.syntax import ast
 from dmgen.language.syntax.ast import Module, defined_names
@@ -120,11 +119,7 @@ def _console_print(argument: Argument) -> Print | None:
     value = argument.value
     if not isinstance(value, Function):
         return None if isinstance(value, Visualization) else as_print(argument)
-    if isinstance(function := value.definition, Builtin):
-        manual = "\n\n".join([function.signature, *function.description, function.example])
-    else:
-        manual = signature(function)
-    return Print("scalar", one_row({"value": exprs.text(manual)}), argument.span)
+    return Print("scalar", one_row({"value": exprs.text(value.help_text())}), argument.span)
 
 
 def _has_console(statements: Iterable[ast.Statement]) -> bool:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from dmgen.errors import DmError, Span, error_location
 from dmgen.language import limits
 from dmgen.language.diagnostics.columns import column_reference
 from dmgen.language.document import TextTemplate
 from dmgen.language.evaluation import interpolation
+from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.scope import RowScope
 from dmgen.language.evaluation.values import (
     Column,
@@ -27,17 +28,10 @@ from dmgen.language.evaluation.values import (
     describe_value,
 )
 from dmgen.plan.checks.iso_weeks import require_matching_year
-from dmgen.plan.exprs import cast
+from dmgen.plan.exprs import cast, integer, period_length
 from dmgen.plan.nodes import Apply, Expr, Literal, Plan, Ref, SortKeys, Uses
 from dmgen.plan.steps import from_list
-from dmgen.plan.types import BOOL, DATE, DURATION, INT, NULL, TEXT, list_of
-
-if TYPE_CHECKING:
-    from dmgen.language.evaluation.call import Call
-
-
-# MERGED: The kinds of value that a function can ask for, and how to get one from another.
-
+from dmgen.plan.types import BOOL, DATE, DURATION, INT, NULL, TEXT, Type, common_type, list_of
 
 # For each: the kinds of type that it takes, its words for them, and the type that a bare null gets.
 _ARGUMENT_TYPES = {
@@ -64,10 +58,12 @@ _CONVERSION_HINTS = {
 }
 
 
+# The operations that can make one key or condition out of a year and a week.
+_COMBINING_OPS = ("and", "add", "concatenate", "interpolate")
 _T = TypeVar("_T")
 
 
-class Operand:
+class Argument:
     def __init__(
         self,
         call: Call,
@@ -100,15 +96,15 @@ class Operand:
     def error(self, message: str, hint: str | None = None) -> DmError:
         return DmError(message[0].upper() + message[1:], self.span, hint)
 
-    def with_value(self, value: Value) -> Self:
+    def with_value(self, value: Value) -> Argument:
         """An argument in this place with another value, such as one of its items."""
-        return type(self)(self.call, self.span, lambda _: value, self._rows)
+        return self._part(self.span, value)
 
-    def in_scope(self, rows: RowScope | None) -> Self:
+    def in_scope(self, rows: RowScope | None) -> Argument:
         """This argument where `:name` means a column of `rows`."""
-        return type(self)(self.call, self.span, self._evaluate, rows, self.name, self.name_span)
+        return Argument(self.call, self.span, self._evaluate, rows, self.name, self.name_span)
 
-    def items(self) -> list[Self]:
+    def items(self) -> list[Argument]:
         """The items of a written list, or else the argument alone."""
         value = self.value
         return [*map(self._part, value.spans, value.items)] if isinstance(value, ListValue) else [self]
@@ -122,10 +118,10 @@ class Operand:
         if isinstance(value, ListValue):
             expr = self._list()
         elif isinstance(value, TextWithTables):
-            expr = interpolation.interpolate(self.text_parts(Operand.expr))
+            expr = interpolation.interpolate(self.text_parts(Argument.expr))
         elif isinstance(value, Scalar | Column):
             expr = value.expr
-            self.call.add_source(self, value)
+            self.call.add_source(self.span, value)
         else:
             raise self.type_error(" or ".join(_ARGUMENT_TYPES[kind][1] for kind in wanted) or "a single value")
         doubt = expr.type.ambiguity
@@ -146,7 +142,7 @@ class Operand:
         """One value, which does not change from row to row."""
         expr = self.expr(*wanted)
         if isinstance(self.value, TextWithTables):
-            self.text_parts(Operand.single)
+            self.text_parts(Argument.single)
         if isinstance(self.value, Column):
             raise self.type_error("a single value")
         if expr.uses & ~Uses.TABLE:
@@ -181,7 +177,7 @@ class Operand:
         """A text for a page. Any other scalar counts as a text that holds only it."""
         return interpolation.text_template(self.single(), self.span)
 
-    def text_parts(self, placed: Callable[[Self], _T]) -> list[str | _T]:
+    def text_parts(self, placed: Callable[[Argument], _T]) -> list[str | _T]:
         """A text as what was written and, through `placed`, what stands in its braces."""
         value = self.value
         if isinstance(value, TextWithTables):
@@ -189,48 +185,6 @@ class Operand:
         parts = interpolation.split_text(self.single("text"))
         return [part if isinstance(part, str) else placed(self.with_value(Scalar(part))) for part in parts]
 
-    def _part(self, span: Span, value: Value) -> Self:
-        return type(self)(self.call, span, lambda _: value, self._rows)
-
-    def reject_quoted_column(self) -> None:
-        """SQL and pandas put a column's name in quotes."""
-        name = self.span.text[1:-1]
-        if self._rows and self.span.text == f'"{name}"' and name in self._rows.table.refs:
-            raise self.error(f"{self.quoted} is a text, and not the column.", f"write `{column_reference(name)}`")
-
-    def type_error(self, wanted: str, hint: str | None = None) -> DmError:
-        value = self.value
-        if isinstance(value, InputValue):
-            hint = f"to filter, write `:column in {value.input.name}`, which handles All; a `Choice` is a single value"
-        elif isinstance(value, Function):
-            hint = f"call it: `{self.span.text}(...)`"
-        elif isinstance(value, Column):
-            hint = hint or "aggregate it, as in `Sum(...)`, or take one cell with `[0]`"
-        elif isinstance(value, Table | Row):
-            hint = hint or "pick a column with `:name`, or count its rows with `Count(...)`"
-        elif isinstance(value, Range):
-            hint = hint or "test against a range with `in`"
-        return self.error(f"`{self.call.name}` needs {wanted}, but {self.quoted} is {describe_value(value)}.", hint)
-
-    def _list(self) -> Expr:
-        items = self.items()
-        self.call.spend(len(items))
-        values, type_ = self.call.unify(items)
-        if str(type_).count("list") >= limits.LIST_DEPTH:
-            raise self.error(f"Lists nest more than the limit of {limits.LIST_DEPTH} deep.")
-        if all(isinstance(value, Literal) for value in values):
-            return Literal([value.value for value in values if isinstance(value, Literal)], list_of(type_))
-        return Apply("list", tuple(values), list_of(type_))
-
-
-# MERGED: An argument of a built-in function or an operator: one value, a table, or a value for each row of a table.
-
-
-# The operations that can make one key or condition out of a year and a week.
-_COMBINING_OPS = ("and", "add", "concatenate", "interpolate")
-
-
-class Argument(Operand):
     def table(self) -> Plan:
         """A table. A column or a range is a table of one column, and a row is a table of one row."""
         if isinstance(self.value, Table | Column | Row):
@@ -249,7 +203,7 @@ class Argument(Operand):
         if isinstance(value, Table) and len(value.plan.fields) == 1:
             plan = value.plan
         elif isinstance(value, Range):
-            plan = from_list("value", self.call.series(self.with_value(value.start), self.with_value(value.stop)))
+            plan = from_list("value", _series(self.with_value(value.start), self.with_value(value.stop)))
         elif isinstance(value, ListValue) or (isinstance(value, Scalar) and value.expr.type.item and not value.rows):
             plan = from_list("value", self.single())
         else:
@@ -269,7 +223,8 @@ class Argument(Operand):
                 hint = "write `:name` for this table's column; reach another table with `Lookup`, `in` or an aggregate"
                 raise self.error(f"{self.quoted} is a whole column of another table, not a value of this row.", hint)
             if isinstance(source, Scalar) and source.rows not in (None, rows.table):
-                raise self._outer_table_error()
+                hint = "bring the two tables together with `Join` or `Lookup` first"
+                raise self.error(f"{self.quoted} uses a row of an outer table inside a call on another table.", hint)
         if expr.uses & Uses.WINDOW and not rows.windows:
             hint = "compute it in `Derive(...)` first, and use that column"
             raise self.error(f"A window cannot stand in `{rows.function}`.", hint)
@@ -321,10 +276,66 @@ class Argument(Operand):
             raise self.error(message, self._column_hint(expr, rows.table))
         return expr
 
-    def _outer_table_error(self) -> DmError:
-        hint = "bring the two tables together with `Join` or `Lookup` first"
-        return self.error(f"{self.quoted} uses a row of an outer table inside a call on another table.", hint)
+    def reject_quoted_column(self) -> None:
+        """SQL and pandas put a column's name in quotes."""
+        name = self.span.text[1:-1]
+        if self._rows and self.span.text == f'"{name}"' and name in self._rows.table.refs:
+            raise self.error(f"{self.quoted} is a text, and not the column.", f"write `{column_reference(name)}`")
+
+    def type_error(self, wanted: str, hint: str | None = None) -> DmError:
+        value = self.value
+        if isinstance(value, InputValue):
+            hint = f"to filter, write `:column in {value.input.name}`, which handles All; a `Choice` is a single value"
+        elif isinstance(value, Function):
+            hint = f"call it: `{self.span.text}(...)`"
+        elif isinstance(value, Column):
+            hint = hint or "aggregate it, as in `Sum(...)`, or take one cell with `[0]`"
+        elif isinstance(value, Table | Row):
+            hint = hint or "pick a column with `:name`, or count its rows with `Count(...)`"
+        elif isinstance(value, Range):
+            hint = hint or "test against a range with `in`"
+        return self.error(f"`{self.call.name}` needs {wanted}, but {self.quoted} is {describe_value(value)}.", hint)
+
+    def _part(self, span: Span, value: Value) -> Argument:
+        return Argument(self.call, span, lambda _: value, self._rows)
+
+    def _list(self) -> Expr:
+        items = self.items()
+        self.call.spend(len(items))
+        values, type_ = unify(items)
+        if str(type_).count("list") >= limits.LIST_DEPTH:
+            raise self.error(f"Lists nest more than the limit of {limits.LIST_DEPTH} deep.")
+        if all(isinstance(value, Literal) for value in values):
+            return Literal([value.value for value in values if isinstance(value, Literal)], list_of(type_))
+        return Apply("list", tuple(values), list_of(type_))
 
     def _column_hint(self, expr: Expr, table: Plan) -> str:
         name = expr.value if isinstance(expr, Literal) and expr.value in list(table.refs) else "name"
         return f"write `{column_reference(name)}` for the column"
+
+
+def unify(arguments: Sequence[Argument], *, ordered: bool = False) -> tuple[list[Expr], Type]:
+    """The arguments as values of one type."""
+    values = [argument.expr(ordered=ordered) for argument in arguments]
+    shared = NULL
+    for argument, value in zip(arguments, values, strict=True):
+        wider = common_type(shared, value.type)
+        if wider is None:
+            doubt = value.type.ambiguity or shared.ambiguity
+            mixed = f"{describe_type(shared)} and {describe_type(value.type)}"
+            message = doubt.message if doubt else f"These values must be of one type, but they are {mixed}."
+            raise argument.error(message)
+        shared = wider
+    return [cast(value, shared) for value in values], shared
+
+
+def _series(start: Argument, stop: Argument) -> Expr:
+    """The list of the whole numbers or periods in a range."""
+    bounds = [bound.single("int", "moment") for bound in (start, stop)]
+    (first, end), type_ = unify([start, stop])
+    if type_ == NULL:
+        (first, end), type_ = bounds, INT
+    if type_.is_temporal and not type_.grain:
+        raise start.error("A range of instants has no steps.", "write days or months, as in `@2017-01..@2017-07`")
+    step = period_length(type_.grain) if type_.grain else integer(1)
+    return Apply("series", (first, end, step), list_of(type_))

@@ -7,22 +7,20 @@ import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TypeVar
 
 from dmgen.errors import DmError, Span, suggest
 from dmgen.language.diagnostics.columns import column_reference
 from dmgen.language.diagnostics.hints import FOREIGN_ARGUMENTS
+from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.call import CallResult
-
-if TYPE_CHECKING:
-    from dmgen.language.evaluation.argument import Argument
-
+from dmgen.language.evaluation.values import Function
 
 _Implementation = TypeVar("_Implementation", bound=Callable[..., CallResult])
 
 
-@dataclass(frozen=True)
-class Builtin:
+@dataclass(frozen=True, eq=False)
+class Builtin(Function):
     """`implementation` takes the Call, then an Argument for each parameter, or None for one that was left out.
 
     A `*parameter` takes the further arguments in order. A `**parameter` takes further named ones, unchecked.
@@ -30,7 +28,7 @@ class Builtin:
 
     name: str
     group: str
-    implementation: Callable[..., Any]
+    implementation: Callable[..., CallResult]
     docstring: str
     # Whether the further arguments may have names of the user's choosing.
     named: bool = False
@@ -63,6 +61,9 @@ class Builtin:
 
         usage = self.usage or ", ".join(map(shown, self._parameters))
         return f"{self.name}({usage})" + (" { }" if self.block else "")
+
+    def help_text(self) -> str:
+        return "\n\n".join([self.signature, *self.description, self.example])
 
     def bind(self, arguments: Sequence[Argument], span: Span) -> tuple[list[Argument | None], dict[str, Argument]]:
         kinds = {parameter.kind for parameter in self._parameters}

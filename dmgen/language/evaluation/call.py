@@ -7,16 +7,12 @@ from typing import Any
 
 from dmgen.errors import DmError, Span
 from dmgen.language.document import Block, Visual
-from dmgen.language.evaluation.argument import Operand
 from dmgen.language.evaluation.host import Host
 from dmgen.language.evaluation.scope import EvalContext, NeedsTable, RowScope
-from dmgen.language.evaluation.values import Column, Scalar, Table, Value, Visualization, describe_type
-from dmgen.plan import exprs
-from dmgen.plan.exprs import cast, integer
-from dmgen.plan.nodes import Apply, Expr, Literal, Parameter, Picked, Plan, Slice, Uses
+from dmgen.language.evaluation.values import Column, Scalar, Table, Value, Visualization
+from dmgen.plan.nodes import Expr, Literal, Parameter, Picked, Plan, Slice, Uses
 from dmgen.plan.steps import one_row, summarise
 from dmgen.plan.tree import rewrite
-from dmgen.plan.types import INT, NULL, Type, common_type, list_of
 
 # The option, by column, that each parameter is held at.
 PinnedOptions = Mapping[Parameter, Mapping[str, Any]]
@@ -49,7 +45,7 @@ class Call:
         # Whether operands that cannot affect the result must be skipped, as a `Send` in one may change something.
         self.short_circuits = False
         self._pins = pins
-        self._sources: list[tuple[Operand, Scalar | Column]] = []
+        self._sources: list[tuple[Span, Scalar | Column]] = []
 
     def error(self, message: str, hint: str | None = None) -> DmError:
         return DmError(message, self.span, hint)
@@ -88,33 +84,9 @@ class Call:
         different = summarise(plan, plan.refs, {})
         return self.fetch(Slice(different, 0, most) if most else different, span)
 
-    def unify(self, arguments: Sequence[Operand], *, ordered: bool = False) -> tuple[list[Expr], Type]:
-        """The arguments as values of one type."""
-        values = [argument.expr(ordered=ordered) for argument in arguments]
-        shared = NULL
-        for argument, value in zip(arguments, values, strict=True):
-            wider = common_type(shared, value.type)
-            if wider is None:
-                doubt = value.type.ambiguity or shared.ambiguity
-                mixed = f"{describe_type(shared)} and {describe_type(value.type)}"
-                message = doubt.message if doubt else f"These values must be of one type, but they are {mixed}."
-                raise argument.error(message)
-            shared = wider
-        return [cast(value, shared) for value in values], shared
-
-    def series(self, start: Operand, stop: Operand) -> Expr:
-        """The list of the whole numbers or periods in a range."""
-        bounds = [bound.single("int", "moment") for bound in (start, stop)]
-        (first, end), type_ = self.unify([start, stop])
-        if type_ == NULL:
-            (first, end), type_ = bounds, INT
-        if type_.is_temporal and not type_.grain:
-            raise start.error("A range of instants has no steps.", "write days or months, as in `@2017-01..@2017-07`")
-        step = exprs.period_length(type_.grain) if type_.grain else integer(1)
-        return Apply("series", (first, end, step), list_of(type_))
-
-    def add_source(self, argument: Operand, value: Scalar | Column) -> None:
-        self._sources.append((argument, value))
+    def add_source(self, span: Span, value: Scalar | Column) -> None:
+        """Record that the result is computed from the argument at `span`. See `scalar`."""
+        self._sources.append((span, value))
 
     def to_value(self, result: CallResult) -> Value:
         if isinstance(result, Plan):
@@ -125,13 +97,12 @@ class Call:
 
     def scalar(self, expr: Expr, name: str | None = None) -> Scalar | Column:
         """A result that has a value wherever the arguments do: once, for each row, or down a whole column."""
-        tables = [(each, value.table if isinstance(value, Column) else value.rows) for each, value in self._sources]
-        varying = [(argument, table) for argument, table in tables if table]
-        for argument, table in varying:
+        varying = [(span, value.table) for span, value in self._sources if value.table]
+        for span, table in varying:
             if table != varying[0][1]:
                 hint = "test against another table with `in`, aggregate its column, or `Lookup` its columns first"
-                raise argument.error(f"`{self.name}` cannot mix the columns of two tables.", hint)
-        names = {value.name for argument, value in self._sources if value.name is not None}
+                raise DmError(f"`{self.name}` cannot mix the columns of two tables.", span, hint)
+        names = {value.name for _, value in self._sources if value.name is not None}
         name = name or (names.pop() if len(names) == 1 else None)
         if not varying or not expr.uses & ~Uses.TABLE:
             return Scalar(expr, None, name)

@@ -3,47 +3,45 @@
 from __future__ import annotations
 
 from datetime import date, datetime, timedelta
+from functools import partial
 
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.values import Column, Scalar
-from dmgen.plan import exprs
+from dmgen.plan.exprs import period_end
 from dmgen.plan.nodes import Aggregate, Apply, Expr, Filter, Plan, Project, Ref, TableRange
 from dmgen.plan.types import DATE
 from dmgen.plan.value_format import as_text
 
 
-def require_within_default_range(moment: Argument, op: str, bound: Argument) -> None:
-    """`op` is how the moment is compared with the bound, which matters only if it is known without data."""
-    value, known = moment.value, bound.expr()
-    if not isinstance(value, Scalar | Column) or known.uses or known.parameters:
+def require_within_default_range(column: Argument, op: str, bound: Argument) -> None:
+    """Raise if `column op bound`, for a constant bound, would match rows that a default range leaves out."""
+    value, constant = column.value, bound.expr()
+    if not isinstance(value, Scalar | Column) or not value.table or constant.uses or constant.parameters:
         return
-    table = value.table if isinstance(value, Column) else value.rows
-    for limit in _default_ranges(table, value.expr) if table else ():
-        if (first := bound.call.constant(known, bound.span)) is None:
+    for range_ in _default_ranges(value.table, value.expr):
+        if (first := bound.call.constant(constant, bound.span)) is None:
             return
-        start, after = _local_datetime(first, limit), _local_datetime(first, limit) + timedelta(microseconds=1)
-        if known.type.grain:
-            after = _local_datetime(bound.call.constant(exprs.period_end(known), bound.span), limit)
-        too_old = limit.newest_hidden_past and (after if op == "gt" else start) <= _local_datetime(
-            limit.newest_hidden_past, limit
-        )
-        too_new = limit.oldest_hidden_future and (after if op in ("eq", "le") else start) > _local_datetime(
-            limit.oldest_hidden_future, limit
-        )
+        local = partial(_local_datetime, range_)
+        start, end = local(first), local(first) + timedelta(microseconds=1)
+        if constant.type.grain:
+            end = local(bound.call.constant(period_end(constant), bound.span))
+        past, future = range_.newest_hidden_past, range_.oldest_hidden_future
+        too_old = past and (end if op == "gt" else start) <= local(past)
+        too_new = future and (end if op in ("eq", "le") else start) > local(future)
         if too_old or too_new:
-            written = f"@{as_text(first, known.type).replace(' ', 'T')}"
-            shown = " to ".join(as_text(_local_datetime(day, limit).date(), DATE) for day in (limit.first, limit.last))
-            message = f"`{written}` reaches outside the default range of {limit.table}, which is {shown}."
-            wanted = written if op == "eq" and known.type.grain else "a..b"
-            raise bound.error(message, f'write `Table("{limit.table}", range = {wanted})`, or `range = "all"`')
+            literal = f"@{as_text(first, constant.type).replace(' ', 'T')}"
+            days = " to ".join(as_text(local(day).date(), DATE) for day in (range_.first, range_.last))
+            message = f"`{literal}` reaches outside the default range of {range_.table}, which is {days}."
+            suggested = literal if op == "eq" and constant.type.grain else "a..b"
+            raise bound.error(message, f'write `Table("{range_.table}", range = {suggested})`, or `range = "all"`')
 
 
-def _local_datetime(moment: date, limit: TableRange) -> datetime:
-    """The reading of the project's clock."""
-    if not isinstance(moment, datetime):
-        return datetime(moment.year, moment.month, moment.day)
-    zone = getattr(limit.last, "tzinfo", None)
-    return (moment.astimezone(zone) if moment.tzinfo and zone else moment).replace(tzinfo=None)
+def _local_datetime(range_: TableRange, value: date) -> datetime:
+    """Return a date or datetime as a naive datetime in the project's time zone."""
+    if not isinstance(value, datetime):
+        return datetime(value.year, value.month, value.day)
+    zone = getattr(range_.last, "tzinfo", None)
+    return (value.astimezone(zone) if value.tzinfo and zone else value).replace(tzinfo=None)
 
 
 def _default_ranges(table: Plan, value: Expr) -> set[TableRange]:

@@ -18,10 +18,9 @@ from dmgen.language.evaluation.call import Call, CallResult, NeedsConstant, Pinn
 from dmgen.language.evaluation.host import Host
 from dmgen.language.evaluation.scope import NEW_ROWS, EvalContext, NeedsTable, RowScope
 from dmgen.language.evaluation.unrolling import evaluate_unrolled
-from dmgen.language.evaluation.user_functions import add_call_note, call_function
+from dmgen.language.evaluation.user_functions import UserFunction, add_call_note, call_function
 from dmgen.language.evaluation.values import (
     Column,
-    Function,
     InputValue,
     ListValue,
     Scalar,
@@ -100,9 +99,10 @@ class ExpressionEvaluator:
         if context.call_depth or isinstance(error, NeedsTable | NeedsConstant):
             return
         found, inner = self.further_errors.get(error, ([], None))
-        found += islice(
-            find_further_errors(node, error, context, inner, self.builtins), max(0, _MAX_FURTHER_ERRORS - len(found))
-        )
+        names = [self.builtins, *context.scope.names()]
+        columns, new_columns = (inner.table.refs, inner.new_columns) if inner else ({}, {})
+        errors = find_further_errors(node, error, names, columns, new_columns, same_scope=inner is context.rows)
+        found += islice(errors, max(0, _MAX_FURTHER_ERRORS - len(found)))
         self.further_errors[error] = found, context.rows
 
     @property
@@ -117,7 +117,7 @@ class ExpressionEvaluator:
             self._exhausted = self._exhausted or DmError(message, hint="look for definitions or calls that double")
             raise self._exhausted
 
-    def run(self, name: str, span: Span, context: EvalContext, body: Callable[[Call], CallResult]) -> Value:
+    def _run(self, name: str, span: Span, context: EvalContext, body: Callable[[Call], CallResult]) -> Value:
         """Give `body` a call to work with, once for each option of any parameter that it needs as a constant."""
 
         def attempt(pins: PinnedOptions) -> Value:
@@ -134,12 +134,6 @@ class ExpressionEvaluator:
         label = name and self.argument(call, name).string()
         return Argument(call, node.span, evaluate, call.context.rows, label, name and name.span)
 
-    def function(self, name: ast.NameExpr, context: EvalContext) -> Function:
-        value = self.evaluate(name, context)
-        if not isinstance(value, Function):
-            raise DmError(f"`{name.name}` is {describe_value(value)}, not a function.", name.span)
-        return value
-
     def call(
         self,
         node: ast.CallExpr,
@@ -147,30 +141,30 @@ class ExpressionEvaluator:
         block: tuple[Block, ...] | None = None,
         input_name: str | None = None,
     ) -> Value:
-        function = self.function(node.function, context)
-        definition = function.definition
-        if (block is not None) != (isinstance(definition, Builtin) and definition.block):
+        name, function = node.function, self.evaluate(node.function, context)
+        if not isinstance(function, Builtin | UserFunction):
+            raise DmError(f"`{name.name}` is {describe_value(function)}, not a function.", name.span)
+        if (block is not None) != (isinstance(function, Builtin) and function.block):
             need = "takes no" if block is not None else "needs a"
-            raise DmError(f"`{node.function.name}` {need} block in `{{ }}`.", node.function.span)
-        if not isinstance(definition, Builtin):
-            assert function.scope
+            raise DmError(f"`{name.name}` {need} block in `{{ }}`.", name.span)
+        if isinstance(function, UserFunction):
             try:
-                return call_function(definition, function.scope, node, context, self.evaluate, self._function_body)
+                return call_function(function, node, context, self.evaluate, self._function_body)
             except DmError as error:
-                # One that `further` knows arose outside every call, as in a definition that the function merely uses.
+                # An error in `further_errors` arose outside every call, such as in a definition that the function uses.
                 if error not in self.further_errors:
                     add_call_note(error, node)
                 raise
-        place = node.span._replace(start=node.function.span.start)
+        # The span leaves out whatever is piped into the call.
+        span = node.span._replace(start=name.span.start)
 
         def body(call: Call) -> CallResult:
             call.block, call.input_name = block or (), input_name
-            arguments = [self.argument(call, value, name) for name, value in node.arguments]
-            positional, named = definition.bind(arguments, place)
-            result: CallResult = definition.implementation(call, *positional, **named)
-            return result
+            arguments = [self.argument(call, value, label) for label, value in node.arguments]
+            positional, named = function.bind(arguments, span)
+            return function.implementation(call, *positional, **named)
 
-        return self.run(definition.name, place, context, body)
+        return self._run(function.name, span, context, body)
 
     def _function_body(self, body: ast.Expression | list[ast.Statement], context: EvalContext) -> Value:
         if isinstance(body, list):
@@ -185,7 +179,7 @@ class ExpressionEvaluator:
             case ast.TextExpr() if node.plain is not None:
                 return Scalar(exprs.text(node.plain))
             case ast.TextExpr(parts=parts):
-                return self.run("{ }", node.span, context, lambda call: self._interpolate(call, parts))
+                return self._run("{ }", node.span, context, lambda call: self._interpolate(call, parts))
             case ast.NameExpr():
                 return self._look_up(node, context)
             case ast.SpecialExpr() if node.name == NEW_ROWS:
@@ -211,7 +205,7 @@ class ExpressionEvaluator:
     def _apply(
         self, span: Span, context: EvalContext, name: str, operator: Callable[..., CallResult], *nodes: ast.Expression
     ) -> Value:
-        return self.run(name, span, context, lambda call: operator(call, *[self.argument(call, n) for n in nodes]))
+        return self._run(name, span, context, lambda call: operator(call, *[self.argument(call, n) for n in nodes]))
 
     def _interpolate(self, call: Call, parts: Sequence[str | ast.Expression]) -> CallResult:
         return operators.interpolate(call, [p if isinstance(p, str) else self.argument(call, p) for p in parts])
@@ -221,7 +215,7 @@ class ExpressionEvaluator:
             value = binding.value(context.rows)
             return value.plain or value if isinstance(value, InputValue) else value
         if node.name in self.builtins:
-            return Function(self.builtins[node.name])
+            return self.builtins[node.name]
         columns = context.rows.table.refs if context.rows else ()
         raise unknown_name_error(node, chain(self.builtins, *context.scope.names()), columns)
 

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from dmgen.language.diagnostics import columns
 from dmgen.language.evaluation import arithmetic, comparisons, interpolation
-from dmgen.language.evaluation import comparisons as membership
-from dmgen.language.evaluation.argument import Argument
+from dmgen.language.evaluation.argument import Argument, unify
 from dmgen.language.evaluation.call import Call, CallResult
-from dmgen.language.evaluation.interpolation import describe_selection
 from dmgen.language.evaluation.scope import NeedsTable
 from dmgen.language.evaluation.values import (
     Column,
@@ -18,11 +16,12 @@ from dmgen.language.evaluation.values import (
     Scalar,
     Table,
     TextWithTables,
-    Value,
+    row_value,
+    table_or_column,
 )
 from dmgen.plan.exprs import all_of, any_of, coalesce, integer
-from dmgen.plan.nodes import Apply, Expr, Literal, Plan, Slice
-from dmgen.plan.steps import cell, keep_columns, row_at
+from dmgen.plan.nodes import Apply, Expr, Literal, Slice
+from dmgen.plan.steps import cell, row_at
 from dmgen.plan.types import INT, NULL, TEXT
 
 
@@ -37,11 +36,11 @@ def apply_operator(call: Call, *operands: Argument) -> CallResult:
     if symbol in ("and", "or"):
         return (all_of if symbol == "and" else any_of)([operand.expr("bool") for operand in operands])
     if symbol == "not":
-        return membership.logical_not(operands[0].expr("bool"))
+        return comparisons.logical_not(operands[0].expr("bool"))
     if symbol == "in":
-        return membership.is_in(call, *operands)
+        return comparisons.is_in(call, *operands)
     if symbol == "??":
-        return coalesce(*call.unify(operands)[0])
+        return coalesce(*unify(operands)[0])
     if symbol == "..":
         return _range(call, *operands)
     return arithmetic.negate(call, *operands) if len(operands) == 1 else arithmetic.calculate(call, *operands)
@@ -63,7 +62,7 @@ def interpolate(call: Call, parts: list[str | Argument]) -> CallResult:
     pieces: list[str | Expr] = []
     for part in parts:
         if isinstance(part, Argument) and isinstance(part.value, InputValue):
-            pieces += describe_selection(part.value.input)
+            pieces += interpolation.describe_selection(part.value.input)
         else:
             pieces.append(part if isinstance(part, str) else part.expr())
     return interpolation.interpolate(pieces)
@@ -135,12 +134,7 @@ def index(call: Call, owner: Argument, position: Argument) -> CallResult:
     row = row_at(table, position.count())
     if isinstance(value, Column):
         return Scalar(cell(row), None, value.name)
-    return Row({name: Scalar(cell(keep_columns(row, [name])), None, name) for name in row.refs}, row)
-
-
-def table_or_column(original: Value, plan: Plan) -> Value:
-    """Some of a column's rows are still a column."""
-    return Column(plan, plan.refs[original.name], original.name) if isinstance(original, Column) else Table(plan)
+    return row_value(row)
 
 
 def _slice(position: Argument, rows: Range) -> slice:

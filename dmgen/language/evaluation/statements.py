@@ -18,9 +18,9 @@ from dmgen.language.evaluation.dry_run import SendDeferred
 from dmgen.language.evaluation.expressions import ExpressionEvaluator
 from dmgen.language.evaluation.host import Host
 from dmgen.language.evaluation.scope import Binding, EvalContext, LazyValue, NeedsTable, RowScope, Scope
+from dmgen.language.evaluation.user_functions import UserFunction
 from dmgen.language.evaluation.values import (
     Column,
-    Function,
     InputValue,
     ListValue,
     Range,
@@ -171,7 +171,7 @@ class StatementEvaluator:
         if isinstance(statement, ast.InvalidStmt):
             raise statement.error
         if isinstance(statement, ast.FunctionStmt):
-            return Function(statement, context.scope)
+            return UserFunction(statement, context.scope)
         return self.expressions.evaluate(statement.value, context._replace(rows=rows))
 
     def _input(self, statement: ast.InputStmt, context: EvalContext, _: RowScope | None) -> Value:

@@ -15,11 +15,11 @@ from dmgen.language.evaluation.dry_run import SendDeferred, dry_run
 from dmgen.language.evaluation.recursion_limit import raised_recursion_limit
 from dmgen.language.evaluation.scope import NEW_ROWS, Binding, EvalContext, RowScope, Scope
 from dmgen.language.evaluation.statements import StatementEvaluator, loop_parameter, unrolled_items
-from dmgen.language.evaluation.values import Row, Scalar, Table, Value
+from dmgen.language.evaluation.values import Scalar, Table, Value, row_value
 from dmgen.language.syntax import ast
 from dmgen.plan.exprs import COUNT, all_of
 from dmgen.plan.nodes import Plan
-from dmgen.plan.steps import aggregate_of, cell, keep_columns, one_row, row_at, select
+from dmgen.plan.steps import aggregate_of, cell, one_row, row_at, select
 
 
 class _CheckFailed(Exception):
@@ -94,11 +94,8 @@ class _SequentialEvaluator(StatementEvaluator):
 
 
 def _iteration_value(variable: Value, row: Plan) -> Value:
-    """What a loop variable is in the round of this row."""
-    cells = {name: Scalar(cell(keep_columns(row, [name])), None, name) for name in row.refs}
-    if isinstance(variable, Scalar):
-        return variable._replace(expr=next(iter(cells.values())).expr)
-    return Row(cells, row)
+    """Return the value of a loop variable in the iteration for this row."""
+    return variable._replace(expr=cell(row)) if isinstance(variable, Scalar) else row_value(row)
 
 
 def evaluate_trigger(evaluator: StatementEvaluator, trigger: ast.TriggerStmt, context: EvalContext) -> Trigger | None:

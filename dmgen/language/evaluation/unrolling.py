@@ -14,7 +14,7 @@ from dmgen.language.evaluation.call import NeedsConstant, PinnedOptions
 from dmgen.language.evaluation.host import Host
 from dmgen.language.evaluation.values import Column, Row, Scalar, Table, Value, Visualization
 from dmgen.plan.exprs import all_of, case, cast, predicate
-from dmgen.plan.nodes import Expr, Filter, Literal, Picked, Plan, Slice, Union
+from dmgen.plan.nodes import Expr, Filter, Literal, Picked, Slice, Union
 from dmgen.plan.steps import conform, one_row
 from dmgen.plan.types import NULL, Field, Type, common_type
 
@@ -57,7 +57,7 @@ def merge_branches(branches: _Branches, name: str, span: Span) -> Value:
             shown.append(Conditional(one_row({"value": condition}), value.blocks, (), span))
         return Visualization(tuple(shown))
     scalars = [value for value in values if isinstance(value, Scalar | Column)]
-    if len(scalars) == len(values) and len({(type(value), _table(value)) for value in scalars}) == 1:
+    if len(scalars) == len(values) and len({(type(value), value.table) for value in scalars}) == 1:
         shared = _shared_type([value.expr.type for value in scalars], name, span)
         exprs = [cast(value.expr, shared) for value in scalars]
         own_name = scalars[0].name if len({value.name for value in scalars}) == 1 else name
@@ -75,10 +75,6 @@ def merge_branches(branches: _Branches, name: str, span: Span) -> Value:
 
 
 _USE_IF_HINT = "show each case in its own `if` block"
-
-
-def _table(value: Scalar | Column) -> Plan | None:
-    return value.table if isinstance(value, Column) else value.rows
 
 
 def _shared_type(types: Sequence[Type], name: str, span: Span) -> Type:

@@ -3,33 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from dmgen.errors import DmError, Span, suggest
 from dmgen.language import limits
 from dmgen.language.evaluation.scope import Binding, EvalContext, LazyValue, NeedsTable, RowScope, Scope
-from dmgen.language.evaluation.values import Column, Scalar, Table, Value
+from dmgen.language.evaluation.values import Column, Function, Scalar, Table, Value
 from dmgen.language.syntax import ast
 from dmgen.plan.nodes import Plan, Uses
 
-_Evaluate = Callable[[ast.Expression, EvalContext], Value]
 _MAX_CALL_NOTES = 3
 
 
+@dataclass(frozen=True, eq=False)
+class UserFunction(Function):
+    """A function that a program defines, with the scope of its definition."""
+
+    definition: ast.FunctionStmt
+    scope: Scope
+
+    def help_text(self) -> str:
+        return _signature(self.definition)
+
+
 def call_function(
-    function: ast.FunctionStmt,
-    home: Scope,
+    callee: UserFunction,
     call: ast.CallExpr,
     caller: EvalContext,
-    evaluate: _Evaluate,
+    evaluate: Callable[[ast.Expression, EvalContext], Value],
     evaluate_body: Callable[[ast.Expression | list[ast.Statement], EvalContext], Value],
 ) -> Value:
-    name = function.name.name
+    function, name = callee.definition, callee.definition.name.name
     if caller.call_depth >= limits.CALL_DEPTH:
         message = f"`{name}` is called more than the limit of {limits.CALL_DEPTH} levels deep."
         raise DmError(message, call.span, "a function that calls itself needs an `If` that ends the recursion")
     given = _match_arguments(function, call)
-    inside = caller._replace(scope=Scope(home), call_depth=caller.call_depth + 1)
+    inside = caller._replace(scope=Scope(callee.scope), call_depth=caller.call_depth + 1)
 
     def in_context(node: ast.Expression, context: EvalContext, rows: RowScope | None) -> Value:
         return evaluate(node, context._replace(rows=rows))
@@ -101,13 +111,13 @@ def _match_arguments(function: ast.FunctionStmt, call: ast.CallExpr) -> dict[str
     return given
 
 
-def signature(function: ast.FunctionStmt) -> str:
-    written = (name.name + (f" = {default.span.text}" if default else "") for name, default in function.parameters)
-    return f"{function.name.name}({', '.join(written)})"
+def _signature(function: ast.FunctionStmt) -> str:
+    parameters = (name.name + (f" = {default.span.text}" if default else "") for name, default in function.parameters)
+    return f"{function.name.name}({', '.join(parameters)})"
 
 
 def _usage(function: ast.FunctionStmt) -> str:
-    return f"write `{signature(function)}`"
+    return f"write `{_signature(function)}`"
 
 
 def _inside(inner: Span | None, outer: Span) -> bool:

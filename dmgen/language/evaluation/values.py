@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from dmgen.errors import Span
 from dmgen.language.document import Block, Input
-from dmgen.language.syntax import ast
 from dmgen.plan.nodes import Expr, Plan
-from dmgen.plan.steps import select
+from dmgen.plan.steps import cell, keep_columns, select
 from dmgen.plan.types import Type
-
-if TYPE_CHECKING:
-    from dmgen.language.evaluation.builtin import Builtin
-    from dmgen.language.evaluation.scope import Scope
 
 
 class Scalar(NamedTuple):
@@ -25,6 +20,11 @@ class Scalar(NamedTuple):
     rows: Plan | None = None
     # What to call a column made from it.
     name: str | None = None
+
+    @property
+    def table(self) -> Plan | None:
+        """The same as `rows`, for code that takes a Scalar or a Column."""
+        return self.rows
 
 
 class Column(NamedTuple):
@@ -85,16 +85,18 @@ class Visualization(NamedTuple):
 
 
 class GridField(NamedTuple):
-    """What one built-in function makes for another to read, such as how a grid shows a column."""
+    """The result of `Field(...)`: the name of a grid's column, and how to display it."""
 
-    function: str
-    content: Any
+    name: str
+    style: dict[str, Any]
 
 
-@dataclass(frozen=True, eq=False)
-class Function:
-    definition: ast.FunctionStmt | Builtin
-    scope: Scope | None = None
+class Function(ABC):
+    """A function as a value: a `Builtin` or a `UserFunction`."""
+
+    @abstractmethod
+    def help_text(self) -> str:
+        """Return what the console prints for the function's name."""
 
 
 Value = (
@@ -129,8 +131,18 @@ _VALUE_DESCRIPTIONS: dict[type, str] = {
     TextWithTables: "a text with a table in it",
     Descending: "a sort direction",
     Visualization: "a visualization",
-    Function: "a function",
+    GridField: "a Field",
 }
+
+
+def row_value(row: Plan) -> Row:
+    """Return the Row for a table of at most one row."""
+    return Row({name: Scalar(cell(keep_columns(row, [name])), None, name) for name in row.refs}, row)
+
+
+def table_or_column(original: Value, plan: Plan) -> Value:
+    """Some of a column's rows are still a column."""
+    return Column(plan, plan.refs[original.name], original.name) if isinstance(original, Column) else Table(plan)
 
 
 def describe_type(type_: Type) -> str:
@@ -138,8 +150,8 @@ def describe_type(type_: Type) -> str:
 
 
 def describe_value(value: Value) -> str:
-    if isinstance(value, GridField):
-        return f"a {value.function}"
+    if isinstance(value, Function):
+        return "a function"
     if isinstance(value, InputValue):
         return f"a {value.input.kind.replace('Presets', 'DateRange')}"
     return describe_type(value.expr.type) if isinstance(value, Scalar) else _VALUE_DESCRIPTIONS[type(value)]

@@ -179,11 +179,6 @@ class Lexer:
         return DmError(message, self._span(self._position, self._position + length), hint)
 
 
-def is_word(text: str) -> bool:
-    found = _TOKEN.match(text)
-    return found is not None and found["word"] == text
-
-
 # MERGED: Words that are keywords only where the grammar has a place for them, and names anywhere else.
 
 

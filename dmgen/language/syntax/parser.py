@@ -10,9 +10,14 @@ import lark
 
 from dmgen.errors import DmError, SourceText, Span
 from dmgen.language import limits
-from dmgen.language.diagnostics.hints import explain_foreign_syntax
 from dmgen.language.syntax import ast
-from dmgen.language.syntax.errors import CONTINUE_LINE_HINT, indentation, unclosed_bracket_error, unexpected_token_error
+from dmgen.language.syntax.errors import (
+    CONTINUE_LINE_HINT,
+    explain_foreign_syntax,
+    indentation,
+    unclosed_bracket_error,
+    unexpected_token_error,
+)
 from dmgen.language.syntax.lexer import Lexer, Token, resolve_keyword
 from dmgen.language.syntax.tree_builder import TreeBuilder
 

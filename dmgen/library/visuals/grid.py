@@ -108,13 +108,13 @@ def field(
         style["link"] = split_text(link.per_row(scope, "text")) if link else [expr]
     if total:
         style["total"] = _total(total, expr, call.row_scope(scope.table, groups=True))
-    return GridField("Field", (name, style))
+    return GridField(name, style)
 
 
 def _column(argument: Argument, scope: RowScope) -> tuple[str, _Style]:
     value = argument.value
-    if isinstance(value, GridField) and value.function == "Field":
-        return value.content[0], value.content[1]
+    if isinstance(value, GridField):
+        return value.name, value.style
     expr = argument.non_constant(scope)
     return (value.name if isinstance(value, Scalar) else None) or argument.span.text, {"expr": expr}
 
