@@ -1,1 +1,1 @@
-"""The Datamancer language: text to syntax tree to pages that hold lazy plans."""
+"""The Datamancer language: parses a program, and evaluates it to pages whose data are lazy plans."""

@@ -1,4 +1,4 @@
-"""Schedules in cron's notation."""
+"""Parses cron schedules, and finds the next time that one fires."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a program evaluates to: pages of blocks, whose data are lazy plans."""
+"""The result of evaluating a program: pages of blocks, whose data are lazy plans."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ InputKind = Literal["Dropdown", "MultiSelect", "DateRange", "Presets", "Range", 
 
 @dataclass(frozen=True)
 class TextTemplate:
-    """A text with values in it. A str part is the author's own writing; an int is a column of the row `values`."""
+    """Interpolated text. A str part is what the author wrote, and an int is a column of the one-row `values`."""
 
     parts: tuple[str | int, ...]
     values: Plan | None
@@ -24,7 +24,7 @@ class TextTemplate:
 
 @dataclass(frozen=True)
 class Input:
-    """A control. The columns of its parameter's options depend on its kind:
+    """An input control. The columns of its parameter's options depend on its kind:
 
     Dropdown, MultiSelect, Choice, Toggle: the value. A Toggle's options are false, then true.
     DateRange, Range: `start` and the excluded `end` of each step, in order and without gaps.
@@ -56,7 +56,7 @@ class Visual:
 
 @dataclass(frozen=True)
 class Conditional:
-    """`condition` has one row, with one value that is true or false."""
+    """The two branches of an `if`. `condition` is a table of one boolean cell."""
 
     condition: Plan
     then: tuple[Block, ...]
@@ -66,7 +66,7 @@ class Conditional:
 
 @dataclass(frozen=True)
 class Repeat:
-    """The body once for each option of the parameter."""
+    """A `for` loop: the body is repeated for each option of the parameter."""
 
     parameter: Parameter
     body: tuple[Block, ...]
@@ -75,7 +75,7 @@ class Repeat:
 
 @dataclass(frozen=True)
 class Check:
-    """A data test. `condition` has one row, with one value that must be true."""
+    """A data test. `condition` is a table of one boolean cell, which must be true."""
 
     condition: Plan
     message: TextTemplate
@@ -84,20 +84,19 @@ class Check:
 
 @dataclass(frozen=True)
 class Print:
-    """A value for the console. The table of a "scalar" has one row and one column, and that of a "row" one row."""
+    """A value to print. The table has one cell if the shape is "scalar", and one row if it is "row"."""
 
     shape: Literal["scalar", "row", "table"]
     table: Plan
     span: Span
     # For a chart's table, how the chart fills its empty periods.
     gaps: GapRule | None = None
-    # The most rows that are wanted.
     max_rows: int | None = None
 
 
 @dataclass(frozen=True)
 class Notification:
-    """A message that a trigger sends. Its texts are what the author wrote, with values between."""
+    """A message that a trigger sends. Its title and body alternate between literal text and values."""
 
     channels: tuple[str, ...]
     title: tuple[str | Print, ...]
@@ -109,7 +108,7 @@ Block = Visual | Conditional | Repeat | Input | Check | Print | Notification
 
 
 def walk_blocks(blocks: Iterable[Block]) -> Iterator[Block]:
-    """Each block and those inside it, in the order written."""
+    """Yield each block and the blocks inside it, in source order."""
     for block in blocks:
         yield block
         if isinstance(block, Visual):
@@ -132,33 +131,40 @@ class Page:
 
 
 class When(NamedTuple):
-    # One row, with one value that is true or false.
+    """The cause of a `when` trigger. `condition` is a table of one boolean cell."""
+
     condition: Plan
 
 
 class OnNew(NamedTuple):
+    """The cause of an `on new` trigger: rows of the table whose keys have not been seen before."""
+
     table: Plan
-    # The key of each of its rows, and what stands after `by`.
+    # The key of each of its rows, and the source text after `by`.
     keys: Plan
     key_source: str
 
 
 class Every(NamedTuple):
+    """The cause of an `every` trigger: a cron schedule."""
+
     schedule: str
 
 
 @dataclass(frozen=True)
 class Trigger:
+    """A named cause, and the actions to take when it fires."""
+
     name: str
     cause: When | OnNew | Every
-    # Gives its blocks, for these rows as `$New`. Raises DmErrors.
+    # Evaluates the trigger's block with the given rows as `$New`. Raises DmErrors.
     actions: Callable[[Plan | None], tuple[Block, ...]]
     span: Span
 
 
 @dataclass(frozen=True)
 class Program:
-    """A program with no pages is a console program.
+    """An evaluated program. One with no pages is a console program.
 
     Visualizations outside any `page` form one page, which comes first and has the program's title.
     """
@@ -178,6 +184,6 @@ class Program:
 
     @property
     def has_only_triggers(self) -> bool:
-        """Then it has no page of its own, not even a console."""
+        """Whether it has triggers but no page and no output, and so needs no console page either."""
         prints = any(isinstance(block, Print) for block in walk_blocks(self.statements))
         return self.has_triggers and not (self.pages or prints)

@@ -1,4 +1,4 @@
-"""Aggregates. One gives a value per group in `Group`, a window in `Derive`, and a scalar over a table's column."""
+"""Aggregate functions. Each gives a value per group in `Group`, a window in `Derive`, or one value for a column."""
 
 from __future__ import annotations
 
@@ -17,63 +17,17 @@ from dmgen.plan.nodes import Expr, Literal, Measure, Plan, Ref, Scan, Uses, Wind
 from dmgen.plan.types import BOOL, FLOAT, INT, Type
 
 FUNCTIONS = FunctionGroup("Aggregates")
+_AMOUNTS = ("number", "duration")
 
 
 class _Aggregate(NamedTuple):
     op: str
-    # The kinds of value that it takes; none means any.
-    accepts: tuple[str, ...]
-    # None for the type of its values.
-    result_type: Type | None
-    description: str
-    example: str
+    # The argument types that it accepts. Empty means any.
+    accepts: tuple[str, ...] = ()
+    # None means the type of its argument.
+    result_type: Type | None = None
     usage: str = "values"
     operands: int = 1
-
-
-_AMOUNTS = ("number", "duration")
-_AGGREGATES = {
-    "Count": _Aggregate(
-        "count",
-        (),
-        INT,
-        "The number of rows, or of values that are not null.",
-        "Count(games)",
-        "nothing, table or values",
-    ),
-    "CountDistinct": _Aggregate(
-        "count_distinct", (), INT, "The number of different values.", "CountDistinct(games:ship)"
-    ),
-    "Sum": _Aggregate(
-        "sum", _AMOUNTS, None, "The total, which is 0 for no values.", "Sum(games:score, where = :level > 5)"
-    ),
-    "Mean": _Aggregate("mean", _AMOUNTS, FLOAT, "The average.", "Mean(games:score)"),
-    "Min": _Aggregate("min", (), None, "The smallest value.", "Min(games:played)"),
-    "Max": _Aggregate("max", (), None, "The largest value.", "Max(games:score)"),
-    "Median": _Aggregate(
-        "quantile", _AMOUNTS, FLOAT, "The middle value, or the mean of the middle two.", "Median(games:score)"
-    ),
-    "Quantile": _Aggregate(
-        "quantile",
-        _AMOUNTS,
-        FLOAT,
-        "The value below which this fraction lies, interpolated.",
-        "Quantile(games:score, 0.95)",
-        "values, fraction",
-    ),
-    "StdDev": _Aggregate("stddev", _AMOUNTS, FLOAT, "The standard deviation of a sample.", "StdDev(games:score)"),
-    "Corr": _Aggregate(
-        "corr", ("number",), FLOAT, "Pearson's correlation.", "Corr(games:score, games:minutes)", "a, b", operands=2
-    ),
-    "First": _Aggregate("first", (), None, "The value in the first row, even if it is null.", "First(games:ship)"),
-    "Last": _Aggregate(
-        "last",
-        (),
-        None,
-        "The value in the last row, even if it is null. As a window with an `order`, it is the last up to this row.",
-        "Last(games:ship, order = :played)",
-    ),
-}
 
 
 class _Options(NamedTuple):
@@ -82,10 +36,8 @@ class _Options(NamedTuple):
     order: Argument | None
 
 
-def _register(name: str, aggregate: _Aggregate) -> None:
-    doc = f"{aggregate.description}\n\n    {aggregate.example}"
-
-    @FUNCTIONS.add(name, usage=f"{aggregate.usage}, where =", doc=doc)
+def _add(name: str, aggregate: _Aggregate, description: str, example: str) -> None:
+    @FUNCTIONS.add(name, usage=f"{aggregate.usage}, where =", doc=f"{description}\n\n{example}")
     def implementation(
         call: Call,
         *arguments: Argument,
@@ -96,14 +48,54 @@ def _register(name: str, aggregate: _Aggregate) -> None:
         return _evaluate(call, aggregate, list(arguments), _Options(where, per, order))
 
 
-for _name, _aggregate in _AGGREGATES.items():
-    _register(_name, _aggregate)
+_add(
+    "Count",
+    _Aggregate("count", (), INT, "nothing, table or values"),
+    "The number of rows, or of values that are not null.",
+    "Count(games)",
+)
+_add(
+    "CountDistinct",
+    _Aggregate("count_distinct", (), INT),
+    "The number of distinct values.",
+    "CountDistinct(games:ship)",
+)
+_add("Sum", _Aggregate("sum", _AMOUNTS), "The total, which is 0 for no values.", "Sum(games:score, where = :level > 5)")
+_add("Mean", _Aggregate("mean", _AMOUNTS, FLOAT), "The average.", "Mean(games:score)")
+_add("Min", _Aggregate("min"), "The smallest value.", "Min(games:played)")
+_add("Max", _Aggregate("max"), "The largest value.", "Max(games:score)")
+_add(
+    "Median",
+    _Aggregate("quantile", _AMOUNTS, FLOAT),
+    "The middle value, or the mean of the middle two.",
+    "Median(games:score)",
+)
+_add(
+    "Quantile",
+    _Aggregate("quantile", _AMOUNTS, FLOAT, "values, fraction"),
+    "The value below which this fraction of the values lies, interpolated.",
+    "Quantile(games:score, 0.95)",
+)
+_add("StdDev", _Aggregate("stddev", _AMOUNTS, FLOAT), "The sample standard deviation.", "StdDev(games:score)")
+_add(
+    "Corr",
+    _Aggregate("corr", ("number",), FLOAT, "a, b", operands=2),
+    "Pearson's correlation.",
+    "Corr(games:score, games:minutes)",
+)
+_add("First", _Aggregate("first"), "The value in the first row, even if it is null.", "First(games:ship)")
+_add(
+    "Last",
+    _Aggregate("last"),
+    "The value in the last row, even if it is null. As a window with an `order`, it is the last up to this row.",
+    "Last(games:ship, order = :played)",
+)
 
 
 @FUNCTIONS.add("ApproxQuantile")
 def approx_quantile(call: Call, column: Argument, fraction: Argument) -> Expr:
     """`Quantile` of a whole column. For a table of over 10,000 rows, as `Table` gives it, it is read from the t-digest
-    that is kept with the table, so it reads no rows. Its rank is then within half a percent of the one asked for.
+    that is cached with the table, so it reads no rows. Its rank is then within half a percent of the one asked for.
 
         ApproxQuantile(games:score, 0.95)
     """
@@ -120,22 +112,18 @@ def _evaluate(call: Call, aggregate: _Aggregate, arguments: list[Argument], opti
         raise call.error("`Quantile` needs a fraction.", "write `Quantile(:a, 0.95)`")
     whole, arguments = _whole_table(call, arguments)
     if len(arguments) != aggregate.operands and (arguments or aggregate.op != "count"):
-        cure = {"Min": "write `Least(a, b)` to compare values", "Max": "write `Greatest(a, b)` to compare values"}
-        raise call.error(f"`{call.name}` cannot take {len(arguments)} values.", cure.get(call.name, usage))
+        hints = {"Min": "write `Least(a, b)` to compare values", "Max": "write `Greatest(a, b)` to compare values"}
+        raise call.error(f"`{call.name}` cannot take {len(arguments)} values.", hints.get(call.name, usage))
     outer = call.context.rows
     if whole and options.per and outer and outer.table == whole:
         whole = None
     if whole and outer and outer.groups:
         _reject_whole_table_in_group(call, outer, whole)
-    rows = (
-        call.row_scope(whole)
-        if whole
-        else call.enclosing_rows(f"write `{call.name}(table:name)`, or use it in `Group`")
-    )
+    hint = f"write `{call.name}(table:name)`, or use it in `Group`"
+    rows = call.row_scope(whole) if whole else call.enclosing_rows(hint)
     if options.per and not rows.windows:
-        raise options.per.error(
-            "`per` works only in `Derive`.", "`Group` with it as a further key, and use `per` in a `Derive` after that"
-        )
+        hint = "`Group` with it as a further key, and use `per` in a `Derive` after that"
+        raise options.per.error("`per` works only in `Derive`.", hint)
     measure = _measure(call, aggregate, arguments, options, rows, 0.5 if call.name == "Median" else fraction)
     names = [each.value.name for each in arguments if isinstance(each.value, Scalar | Column) and each.value.name]
     label = "count" if aggregate.op == "count" else "_".join([call.name.lower().removeprefix("count"), *names[:1]])
@@ -143,7 +131,7 @@ def _evaluate(call: Call, aggregate: _Aggregate, arguments: list[Argument], opti
 
 
 def _whole_table(call: Call, arguments: list[Argument]) -> tuple[Plan | None, list[Argument]]:
-    """The table that is aggregated whole, if the arguments name one, and the arguments that give its values."""
+    """Return the table to aggregate as a whole, if the arguments name one, and the arguments for its values."""
     if not arguments:
         return None, arguments
     first, *others = arguments
@@ -151,7 +139,7 @@ def _whole_table(call: Call, arguments: list[Argument]) -> tuple[Plan | None, li
     if isinstance(value, Table | Row) and (others or call.name == "Count"):
         rows = call.row_scope(first.table())
         return rows.table, [other.in_scope(rows) for other in others]
-    is_list = isinstance(value, Scalar) and value.expr.type.item and not value.rows
+    is_list = isinstance(value, Scalar) and value.expr.type.item and not value.table
     if isinstance(value, Table | Column | ListValue | Range) or is_list:
         column = first.column()
         rows = call.row_scope(column.table)
@@ -160,6 +148,7 @@ def _whole_table(call: Call, arguments: list[Argument]) -> tuple[Plan | None, li
 
 
 def _reject_whole_table_in_group(call: Call, group: RowScope, whole: Plan) -> None:
+    """Raise for `Sum(t:a)` inside `Group(t, ...)`, which looks as if it summed each group."""
     is_source = whole in steps.lineage(group.table)
     if is_source or group.table in steps.lineage(whole):
         plain = re.fullmatch(r"\w+\(\w+(:\w+)?\)", call.span.text) if is_source else None
@@ -174,7 +163,7 @@ def _reject_whole_table_in_group(call: Call, group: RowScope, whole: Plan) -> No
 def _measure(
     call: Call, aggregate: _Aggregate, arguments: Sequence[Argument], options: _Options, rows: RowScope, detail: object
 ) -> Expr:
-    def of_row(argument: Argument, *kinds: str, ordered: bool = False) -> Expr:
+    def row_expr(argument: Argument, *kinds: str, ordered: bool = False) -> Expr:
         value = argument.per_row(rows, *kinds, ordered=ordered)
         if value.uses & Uses.AGGREGATE and not rows.windows:
             raise argument.error("An aggregate cannot stand inside another.", "`Group` twice, one after the other")
@@ -182,7 +171,7 @@ def _measure(
 
     for argument in arguments:
         argument.in_scope(rows).reject_quoted_column()
-    values = tuple(of_row(each, *aggregate.accepts, ordered=aggregate.op in ("min", "max")) for each in arguments)
+    values = tuple(row_expr(each, *aggregate.accepts, ordered=aggregate.op in ("min", "max")) for each in arguments)
     if aggregate.op == "count" and values and values[0].type == BOOL and not isinstance(values[0], Ref):
         condition = arguments[0].span.text
         hint = f"write `{call.span.text.replace(condition, f'where = {condition}', 1)}`"
@@ -191,13 +180,13 @@ def _measure(
         elif isinstance(arguments[0].value, Column):
             hint = "write the table and then the condition, as in `Count(table, where = :a > 1)`"
         raise arguments[0].error("This would count the rows where the condition is false too.", hint)
-    where = of_row(options.where, "bool") if options.where else None
+    where = row_expr(options.where, "bool") if options.where else None
     order = options.order.sort_keys(rows) if options.order else ()
     by_position = aggregate.op in ("first", "last")
     if options.order and not (by_position or rows.windows):
         raise options.order.error(f"`order` changes nothing for `{call.name}` here.")
 
-    def measured(operands: tuple[Expr, ...]) -> Expr:
+    def build(operands: tuple[Expr, ...]) -> Expr:
         type_ = aggregate.result_type or operands[0].type
         if options.per or (order and rows.windows):
             per = options.per.keys(rows) if options.per else ()
@@ -205,14 +194,14 @@ def _measure(
             return Window(aggregate.op, operands, type_, per, order, where, frame, detail=detail)  # type: ignore[arg-type]
         return Measure(aggregate.op, operands, type_, where, order, detail)
 
-    return aggregate_amounts(measured, values) if aggregate.accepts == _AMOUNTS else measured(values)
+    return aggregate_amounts(build, values) if aggregate.accepts == _AMOUNTS else build(values)
 
 
-def aggregate_amounts(measured: Callable[[tuple[Expr, ...]], Expr], values: tuple[Expr, ...]) -> Expr:
-    """Durations are added up as numbers of microseconds."""
+def aggregate_amounts(build: Callable[[tuple[Expr, ...]], Expr], values: tuple[Expr, ...]) -> Expr:
+    """Apply `build` to numbers, or to durations as numbers of microseconds."""
     if values[0].type.kind == "duration":
-        return arithmetic.from_microseconds(measured((arithmetic.to_microseconds(values[0]),)))
-    return measured(values)
+        return arithmetic.from_microseconds(build((arithmetic.to_microseconds(values[0]),)))
+    return build(values)
 
 
 def _quantile_fraction(argument: Argument) -> float:
@@ -223,6 +212,7 @@ def _quantile_fraction(argument: Argument) -> float:
 
 
 def column_quantiles(call: Call, table: Plan, values: Expr, fractions: Sequence[float]) -> list[Expr]:
+    """Return quantiles as literals if the host can estimate them, and else as exact aggregates."""
     if isinstance(table, Scan) and isinstance(values, Ref):
         estimates = call.host.estimated_quantiles(table, values.name, fractions)
         if estimates:

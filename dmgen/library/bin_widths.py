@@ -1,4 +1,4 @@
-"""The width of a histogram's bins and of a range's steps: given by the author, or chosen from the values."""
+"""Chooses the width of a histogram's bins and of a `Range` input's steps."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from dmgen.plan.passes.remove_input import without_input
 from dmgen.plan.steps import cell, select, summarise, where
 from dmgen.plan.types import FLOAT, INT, MAX_DIGITS, Type, decimal
 
-# Gives the width for a spread.
+# Returns the width for a spread.
 WidthChooser = Callable[[float], Decimal]
 
 
@@ -24,19 +24,19 @@ def explicit_width(step: Argument) -> Literal:
     size = step.constant("number")
     if not 0 < (size or 0) < math.inf:
         raise step.error("A step must be more than zero.")
-    return width_literal(Decimal(str(size)))
+    return _width_literal(Decimal(str(size)))
 
 
-def round_width(spread: float, most: int, values: Type) -> Decimal:
-    """The least of 1, 2 or 5 times a power of ten that cuts the spread into at most so many bins."""
+def round_width(spread: float, max_bins: int, type_: Type) -> Decimal:
+    """Return the least width of 1, 2 or 5 times a power of ten that cuts the spread into at most `max_bins`."""
     if not 0 < spread < math.inf:
         return Decimal(1)
-    unit = Decimal(10) ** math.floor(math.log10(spread) - math.log10(most))
-    width = next(unit * factor for factor in (1, 2, 5, 10, 20) if spread / most <= float(unit * factor) * 1.000001)
-    return max(width, Decimal(1)) if values == INT else width
+    unit = Decimal(10) ** math.floor(math.log10(spread) - math.log10(max_bins))
+    width = next(unit * factor for factor in (1, 2, 5, 10, 20) if spread / max_bins <= float(unit * factor) * 1.000001)
+    return max(width, Decimal(1)) if type_ == INT else width
 
 
-def width_literal(width: Decimal) -> Literal:
+def _width_literal(width: Decimal) -> Literal:
     exact = width.normalize()
     places = max(0, -int(exact.as_tuple().exponent))
     if max(places, exact.adjusted()) > MAX_DIGITS // 2:
@@ -45,36 +45,36 @@ def width_literal(width: Decimal) -> Literal:
 
 
 class Spreads:
-    """The distance from the least to the greatest value, on each page and in each state of the inputs.
+    """The distance from the smallest to the largest value, on each page and in each state of the inputs.
 
-    A page cannot merge bins of different widths, so an input with very many states counts as being at All. The
-    expressions in `beside` are the rest of the view, whose inputs add to its states.
+    A page cannot merge bins of different widths, so an input with very many states is treated as set to All. `others`
+    are the view's other expressions, whose inputs add to its states.
     """
 
-    def __init__(self, call: Call, table: Plan, values: Expr, beside: Iterable[Expr] = ()) -> None:
+    def __init__(self, call: Call, table: Plan, values: Expr, others: Iterable[Expr] = ()) -> None:
         self._values = values
         # Halved, so that the difference of the largest floats is finite.
-        least, most = (
+        low, high = (
             Apply("multiply", (cast(Measure(op, (values,), values.type), FLOAT), Literal(0.5, FLOAT)), FLOAT)
             for op in ("min", "max")
         )
-        plan = summarise(table, {}, {"spread": Apply("subtract", (most, least), FLOAT)})
-        merged = call.host.merged_inputs(plan.parameters.union(*(each.parameters for each in beside)))
+        plan = summarise(table, {}, {"spread": Apply("subtract", (high, low), FLOAT)})
+        merged = call.host.merged_inputs(plan.parameters.union(*(each.parameters for each in others)))
         self._plan = reduce(without_input, merged, plan)
-        shown = _where_visible(call, self._plan)
+        visible = _where_visible(call, self._plan)
         self._halves = _half_spreads(call, self._plan)
-        self._visible_halves = self._halves if shown == self._plan else _half_spreads(call, shown)
+        self._visible_halves = self._halves if visible == self._plan else _half_spreads(call, visible)
         self.largest = 2 * self._visible_halves[-1]
 
     def width(self, choose: WidthChooser) -> Expr:
-        """The width for the current state. It is a literal where all states agree.
+        """Return an expression for the width in the current state. It is a literal if all states agree.
 
-        The widths share one type, which sets their decimals. So a width that only hidden states have becomes null.
+        The widths share one type, which sets their decimals, so a width that only hidden states have becomes null.
         """
-        shown = {width: width_literal(width) for width in self._visible_widths(choose)}
-        types = {width.type for width in shown.values()}
+        visible = {width: _width_literal(width) for width in self._visible_widths(choose)}
+        types = {width.type for width in visible.values()}
         type_ = FLOAT if FLOAT in types else max(types, key=lambda each: each.scale)
-        by_width = groupby(self._halves, lambda half: shown.get(choose(2 * half), NULL_LITERAL))
+        by_width = groupby(self._halves, lambda half: visible.get(choose(2 * half), NULL_LITERAL))
         runs = [(cast(width, type_), max(halves)) for width, halves in by_width]
         if len(runs) == 1:
             return runs[0][0]
@@ -83,12 +83,12 @@ class Spreads:
         return cell(select(self._plan, {"width": case(branches[:-1], branches[-1][1])}))
 
     def bins(self, choose: WidthChooser) -> tuple[Expr, Expr]:
-        """The start of each value's bin, and the width."""
+        """Return expressions for the start of each value's bin, and for the width."""
         values, width = self._values, self.width(choose)
         # The rows of hidden states are binned too, and may be too large for an exact unit.
-        if width.parameters and all(width_literal(choose(2 * half)).type != FLOAT for half in self._halves):
+        if width.parameters and all(_width_literal(choose(2 * half)).type != FLOAT for half in self._halves):
             # Each round width is a multiple of this, so the rows can be grouped once for all states.
-            unit = width_literal(Decimal(10) ** min(self._visible_widths(choose)).adjusted())
+            unit = _width_literal(Decimal(10) ** min(self._visible_widths(choose)).adjusted())
             values = Apply("bin", (values, unit), unit.type)
         return Apply("bin", (values, width), width.type), width
 
@@ -97,21 +97,21 @@ class Spreads:
 
 
 def _half_spreads(call: Call, plan: Plan) -> list[float]:
-    """Half of each spread that some page or state has, from the least to the greatest."""
+    """Return half of each spread that some page or state has, in ascending order."""
     # A state with no values has no bins, so any width suits it.
     found = (half for (half,) in call.fetch_in_any_state(plan, call.span) if half is not None)
     return [half for half in found if not math.isnan(half)] or [0.0]
 
 
 def _where_visible(call: Call, plan: Plan) -> Plan:
-    """The plan without its rows in the states where an enclosing `if` hides the call.
+    """Return the plan without its rows in the states where an enclosing `if` hides the call.
 
-    A condition is ignored if its other inputs would give the plan too many states to list.
+    A condition is ignored if its other inputs would give the plan too many states to enumerate.
     """
-    shown = plan
+    visible = plan
     for condition in (part for each in call.context.conditions for part in conjuncts(each)):
         if condition.parameters & plan.parameters:
-            narrower = where(shown, all_of([condition]))
-            if condition.parameters <= shown.parameters or call.host.is_listable(narrower):
-                shown = narrower
-    return shown
+            narrower = where(visible, all_of([condition]))
+            if condition.parameters <= visible.parameters or call.host.is_listable(narrower):
+                visible = narrower
+    return visible

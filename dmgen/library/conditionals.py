@@ -39,19 +39,19 @@ def case_(
     return _choose(call, arguments[::2], [*arguments[1::2], last])
 
 
-def _register_extreme(name: str, adjective: str) -> None:
-    @FUNCTIONS.add(name, doc=f"The {adjective} of the values that are not null.\n\n    {name}(3, 1.5, null)")
+def _add_extreme(name: str, adjective: str) -> None:
+    @FUNCTIONS.add(name, doc=f"The {adjective} of the values that are not null.\n\n{name}(3, 1.5, null)")
     def extreme(call: Call, a: Argument, b: Argument, *more: Argument) -> Expr:
         values, type_ = unify([a, b, *more], ordered=True)
         return Apply(name.lower(), tuple(values), type_)
 
 
-_register_extreme("Least", "smallest")
-_register_extreme("Greatest", "largest")
+_add_extreme("Least", "smallest")
+_add_extreme("Greatest", "largest")
 
 
 def _choose(call: Call, conditions: Sequence[Argument], values: Sequence[Argument]) -> CallResult:
-    """There is one more value than conditions."""
+    """Return the value for the first true condition. The last value has no condition, and is the default."""
     tests = [conditions[0].expr("bool")]
     # Inside a function only the branch that is taken is evaluated, so that the function can call itself.
     if (call.context.call_depth and not tests[0].uses and not tests[0].parameters) or call.can_short_circuit(tests[0]):
@@ -67,8 +67,8 @@ def _choose(call: Call, conditions: Sequence[Argument], values: Sequence[Argumen
         if each.uses & ~Uses.TABLE:
             raise condition.error(f"{condition.quoted} changes from row to row, so the values must be scalars.")
     if not any(each.parameters for each in tests):
-        holding = (position for position, each in enumerate(tests) if call.constant(each, call.span))
-        return values[next(holding, len(tests))].value
+        matches = (position for position, each in enumerate(tests) if call.constant(each, call.span))
+        return values[next(matches, len(tests))].value
     taken = [
         all_of([predicate("not", any_of(tests[:position])), *tests[position : position + 1]])
         for position in range(len(values))

@@ -1,4 +1,4 @@
-"""Functions of dates and times. All go by the project's time zone."""
+"""Functions of dates and times. All use the project's time zone."""
 
 from __future__ import annotations
 
@@ -14,20 +14,20 @@ FUNCTIONS = FunctionGroup("Dates")
 _UNITS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 
 
-def _register(grain: Grain) -> None:
+def _add_truncation(grain: Grain) -> None:
     name = grain.title()
     week_start = " Weeks start on Monday." if grain == "week" else ""
 
-    @FUNCTIONS.add(name, doc=f"The {grain} that holds a date or time.{week_start}\n\n    {name}(@2017-07-04T10:30:00)")
+    @FUNCTIONS.add(name, doc=f"The {grain} that contains a date or time.{week_start}\n\n{name}(@2017-07-04T10:30:00)")
     def start(call: Call, moment: Argument) -> Value:
-        value = moment.expr("moment")
+        value = moment.expr("temporal")
         # `Day` of a date column changes no value, but it tells a chart that the rows are meant day by day.
         is_marked = grain == "day" and isinstance(value, Ref)
         return call.scalar(Apply("truncate", (value,), DATE, grain) if is_marked else truncate(value, grain), grain)
 
 
 for _grain in reversed(GRAINS):
-    _register(_grain)
+    _add_truncation(_grain)
 
 
 @FUNCTIONS.add("Part")
@@ -39,7 +39,7 @@ def part(call: Call, moment: Argument, unit: Argument) -> Value:
         Part(@2017-07-04, "weekday")
     """
     name = unit.choice([*_UNITS, "iso year", "weekday", "dayofyear"])
-    return call.scalar(Apply("part", (moment.expr("moment"),), INT, name), name.replace(" ", "_"))
+    return call.scalar(Apply("part", (moment.expr("temporal"),), INT, name), name.replace(" ", "_"))
 
 
 @FUNCTIONS.add("Diff")
@@ -50,5 +50,5 @@ def diff(call: Call, start: Argument, end: Argument, unit: Argument) -> Expr:
         Diff(@2017-01-15, @2017-07-04, "month")
     """
     name = unit.string().removesuffix("s")
-    moments = (cast(start.expr("moment"), TIME), cast(end.expr("moment"), TIME))
-    return Apply("diff", moments, INT, name if name in _UNITS else unit.choice(_UNITS))
+    times = (cast(start.expr("temporal"), TIME), cast(end.expr("temporal"), TIME))
+    return Apply("diff", times, INT, name if name in _UNITS else unit.choice(_UNITS))

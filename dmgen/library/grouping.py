@@ -32,7 +32,7 @@ def group(call: Call, table: Argument, *columns: Argument) -> Plan:
 
 @FUNCTIONS.add("Distinct", named=True, usage="column or table, :a, ...")
 def distinct(call: Call, table: Argument, *columns: Argument) -> Plan:
-    """Each value, or each combination of values, with its `count`: the commonest first, then by value.
+    """Each value, or each combination of values, with its `count`: the most common first, then by value.
 
     Distinct(games:epitaph)
     """
@@ -44,7 +44,7 @@ def distinct(call: Call, table: Argument, *columns: Argument) -> Plan:
 
 @FUNCTIONS.add("Unique", named=True, usage="column or table, :a, ...")
 def unique(call: Call, table: Argument, *columns: Argument) -> Column | Plan:
-    """The different values of a column, sorted. Given a table, its different rows, or combinations of some columns.
+    """The distinct values of a column, sorted. Given a table, its distinct rows, or combinations of some columns.
 
     Unique(games:genome)
     """
@@ -55,12 +55,12 @@ def unique(call: Call, table: Argument, *columns: Argument) -> Column | Plan:
 
 
 def group_by(table: Plan, columns: Mapping[str, Expr]) -> Plan:
-    """The columns with no aggregate are the keys. All keep their order."""
+    """Group a table by those of the `columns` that have no aggregate, and return them all in their order."""
     keys = {name: expr for name, expr in columns.items() if not expr.uses & Uses.AGGREGATE}
     results = {name: expr for name, expr in columns.items() if name not in keys}
     for name, expr in results.items():
-        if stray := _ungrouped_column(expr, set(keys.values())):
-            column = column_reference(stray.name)
+        if ungrouped := _ungrouped_column(expr, set(keys.values())):
+            column = column_reference(ungrouped.name)
             hint = f"aggregate it, as in `Sum({column})`, or make it a key; `Derive` puts an aggregate beside each row"
             raise DmError(f"`{name}` uses `{column}`, which has many values in a group.", hint=hint)
     require_matching_year(table, keys.values())
@@ -71,9 +71,8 @@ def group_by(table: Plan, columns: Mapping[str, Expr]) -> Plan:
 def _ungrouped_column(expr: Expr, keys: set[Expr]) -> Ref | None:
     if expr in keys or isinstance(expr, Measure):
         return None
-    return (
-        expr if isinstance(expr, Ref) else next(filter(None, (_ungrouped_column(e, keys) for e in expr.operands)), None)
-    )
+    found = (_ungrouped_column(operand, keys) for operand in expr.operands)
+    return expr if isinstance(expr, Ref) else next(filter(None, found), None)
 
 
 def _keys(call: Call, table: Argument, columns: tuple[Argument, ...]) -> tuple[Plan, dict[str, Expr]]:

@@ -1,4 +1,4 @@
-"""The controls that an `input` declares."""
+"""The functions that make the control of an `input` statement."""
 
 from __future__ import annotations
 
@@ -16,7 +16,6 @@ from dmgen.language.evaluation.comparisons import PRESET_COLUMN, make_comparable
 from dmgen.language.evaluation.values import Column, InputValue, ListValue, Range, Scalar
 from dmgen.library.bin_widths import Spreads, explicit_width, round_width
 from dmgen.plan import exprs, steps
-from dmgen.plan import exprs as periods
 from dmgen.plan.nodes import (
     Aggregate,
     Apply,
@@ -40,6 +39,7 @@ from dmgen.plan.value_format import as_text
 
 FUNCTIONS = FunctionGroup("Inputs")
 _AUTOMATIC_STEPS = 30
+_PLAIN_KINDS = ("Choice", "Toggle")
 
 
 @FUNCTIONS.add("Dropdown")
@@ -78,7 +78,7 @@ def choice(
     if values.value == ListValue(()):
         raise values.error("A `Choice` needs at least one value.")
     options = _options(values, is_ranking=True)
-    return _with_plain_value(_declare(call, "Choice", "one", options, label, _defaults(default, options, many=False)))
+    return _declare(call, "Choice", "one", options, label, _defaults(default, options, many=False))
 
 
 @FUNCTIONS.add("Toggle")
@@ -88,9 +88,8 @@ def toggle(call: Call, default: Argument | None = None, *, label: Argument | Non
     input veterans = Toggle(label = "Veterans only")
     """
     options = Values((Field("value", BOOL),), InlineRows([(False,), (True,)]))
-    return _with_plain_value(
-        _declare(call, "Toggle", "one", options, label, (bool(default and default.constant("bool")),))
-    )
+    is_on = bool(default and default.constant("bool"))
+    return _declare(call, "Toggle", "one", options, label, (is_on,))
 
 
 @FUNCTIONS.add("DateRange")
@@ -110,18 +109,17 @@ def date_range(
         input when = DateRange(games:played, step = "month")
     """
     column = dates.column()
-    moment = dates.with_value(column).expr("moment")
+    values = dates.with_value(column).expr("temporal")
     if presets:
         if step:
             raise step.error("A `DateRange` has `step` or `presets`, not both.")
         return _presets(call, column, presets, default, label)
-    coarsest: Grain = min(moment.type.grain or "day", "day", key=fineness)
+    coarsest: Grain = min(values.type.grain or "day", "day", key=fineness)
     grain = GRAINS[GRAINS.index(step.choice(GRAINS))] if step else coarsest
     first, last = (exprs.truncate(bound, grain) for bound in _extent(column))
-    starts = steps.from_list(
-        "start", Apply("series", (first, periods.period_end(last), periods.period_length(grain)), list_of(first.type))
-    )
-    options = steps.derive(starts, {"end": periods.period_end(starts.refs["start"])})
+    series = Apply("series", (first, exprs.period_end(last), exprs.period_length(grain)), list_of(first.type))
+    starts = steps.from_list("start", series)
+    options = steps.derive(starts, {"end": exprs.period_end(starts.refs["start"])})
     declared = _declare(call, "DateRange", "span", options, label, _default_span(call, default, first))
     return declared._replace(span_column=column)
 
@@ -142,10 +140,10 @@ def range_(
     """
     column = numbers.column()
     numbers.with_value(column).expr("number")
-    least, most = _extent(column)
+    low, high = _extent(column)
     ends = _default_span(call, default, column.expr)
     width = explicit_width(step) if step else _automatic_step(call, column, ends)
-    first, last = (Apply("bin", (bound, width), width.type) for bound in (least, most))
+    first, last = (Apply("bin", (bound, width), width.type) for bound in (low, high))
     count = Apply("round", (Apply("divide", (Apply("subtract", (last, first), width.type), width), FLOAT),), INT, 0)
     after = Apply("add", (count, exprs.integer(1)), INT)
     positions = steps.from_list("step", Apply("series", (exprs.integer(0), after, exprs.integer(1)), list_of(INT)))
@@ -157,7 +155,7 @@ def range_(
 
 
 def _automatic_step(call: Call, column: Column, default: tuple[Any, ...]) -> Expr:
-    """Where the default would cut through steps of 2 or 5 times a power of ten, that power is the step."""
+    """Choose a round step, or the power of ten below it if the default's ends would cut through steps."""
 
     def choose(spread: float) -> Decimal:
         width = round_width(spread, _AUTOMATIC_STEPS, column.expr.type)
@@ -170,7 +168,7 @@ def _automatic_step(call: Call, column: Column, default: tuple[Any, ...]) -> Exp
 def _declare(
     call: Call,
     kind: InputKind,
-    picks: ParameterKind,
+    parameter_kind: ParameterKind,
     options: Plan,
     label: Argument | None,
     default: tuple[Any, ...],
@@ -178,38 +176,33 @@ def _declare(
 ) -> InputValue:
     if call.input_name is None:
         raise call.error("A control needs an `input` statement.", f"write `input name = {call.name}(...)`")
-    parameter = Parameter(call.input_name, picks, options, is_input=True, default=default, step=step)
-    return InputValue(Input(call.input_name, kind, parameter, label.string() if label else None, call.span))
-
-
-def _with_plain_value(selection: InputValue) -> InputValue:
-    parameter = selection.input.parameter
-    return selection._replace(plain=Scalar(Picked(parameter, *parameter.options.fields[0]), None, parameter.name))
+    parameter = Parameter(call.input_name, parameter_kind, options, is_input=True, default=default, step=step)
+    plain = Scalar(Picked(parameter, *options.fields[0]), None, parameter.name) if kind in _PLAIN_KINDS else None
+    return InputValue(Input(call.input_name, kind, parameter, label.string() if label else None, call.span), plain)
 
 
 def _options(values: Argument, *, is_ranking: bool = False) -> Plan:
-    """A written list keeps its order, and so do values that the program sorted. Others are sorted here.
+    """Return a control's options. A list literal or sorted values keep their order, and others are sorted here.
 
-    Rows that are sorted by some other column list their values in no useful order, unless the first is to be chosen.
+    A sort by another column gives no useful order, unless `is_ranking` says that the first value is the default.
     """
     column = values.column()
     if column.expr.type.kind in ("list", "row"):
-        raise values.error(
-            f"A {column.expr.type.kind} cannot be an option.", "`Explode` gives a row for each item of a list"
-        )
+        hint = "`Explode` gives a row for each item of a list"
+        raise values.error(f"A {column.expr.type.kind} cannot be an option.", hint)
     if isinstance(column.table, Values) and isinstance(values.value, ListValue):
         return column.table.with_(rows=InlineRows(dict.fromkeys(column.table.rows)))
     if not _is_sorted(column.table, column.expr, by_anything=is_ranking):
         return steps.summarise(column.table, {column.name: column.expr}, {})
-    place = steps.hidden_name("place", ())
-    numbered = steps.select(column.table, {column.name: column.expr, place: Window("row_number", (), INT)})
-    first = Measure("min", (numbered.refs[place],), INT)
-    different = steps.summarise(numbered, {column.name: numbered.refs[column.name]}, {place: first})
-    return steps.keep_columns(Sort(different, ((different.refs[place], False),)), [column.name])
+    position = steps.hidden_name("place", ())
+    numbered = steps.select(column.table, {column.name: column.expr, position: Window("row_number", (), INT)})
+    first = Measure("min", (numbered.refs[position],), INT)
+    distinct = steps.summarise(numbered, {column.name: numbered.refs[column.name]}, {position: first})
+    return steps.keep_columns(Sort(distinct, ((distinct.refs[position], False),)), [column.name])
 
 
 def _is_sorted(table: Plan, value: Expr, *, by_anything: bool) -> bool:
-    """Whether the rows were sorted by the value itself, or are sorted groups, such as a top ten."""
+    """Return whether the rows are sorted by the value itself, or are sorted groups, such as a top ten."""
     while isinstance(table, Step) and not isinstance(table, Aggregate | Sort):
         value = exprs.substitute(value, dict(table.columns)) if isinstance(table, Project) else value
         table = table.input
@@ -241,20 +234,21 @@ def _extent(column: Column) -> tuple[Expr, Expr]:
 def _default_span(call: Call, default: Argument | None, start: Expr) -> tuple[Any, ...]:
     if default is None:
         return ()
-    kind = "moment" if start.type.is_temporal else "number"
+    kind = "temporal" if start.type.is_temporal else "number"
     if isinstance(default.value, Range):
         bounds = [default.with_value(bound).single(kind) for bound in default.value]
-    elif kind == "moment" and default.single(kind).type.grain:
-        bounds = [default.single(), periods.period_end(default.single())]
+    elif kind == "temporal" and default.single(kind).type.grain:
+        bounds = [default.single(), exprs.period_end(default.single())]
     else:
         raise default.type_error("a range such as `a..b`")
-    as_options = [exprs.cast(bound, start.type) if kind == "moment" else bound for bound in bounds]
+    as_options = [exprs.cast(bound, start.type) if kind == "temporal" else bound for bound in bounds]
     return tuple(call.fetch(steps.one_row({"start": as_options[0], "end": as_options[1]}), default.span)[0])
 
 
 def _presets(
     call: Call, column: Column, presets: Argument, default: Argument | None, label: Argument | None
 ) -> InputValue:
+    """Return a `DateRange` whose options are durations back from the newest value, and All."""
     lengths = [item.single("duration") for item in presets.items()]
     if not lengths:
         raise presets.error("`presets` needs at least one duration.")
@@ -264,7 +258,7 @@ def _presets(
         return f"{count.days // 7}w" if length.type.grain == "week" else as_text(count, length.type).replace(" ", "")
 
     newest = _extent(column)[1]
-    bounds = [periods.shift_by(newest, length, back=True) for length in lengths]
+    bounds = [exprs.shift_by(newest, length, back=True) for length in lengths]
     type_ = max((bound.type for bound in bounds), key=lambda each: fineness(each.grain))
     rows = {name(length): bound for length, bound in zip(lengths, bounds, strict=True)} | {"": exprs.NULL_LITERAL}
     tables = tuple(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import cast as typed
+import typing
 
 from dmgen.language import limits
 from dmgen.language.evaluation.argument import Argument
@@ -38,7 +38,7 @@ def join(
     of `b` that `a` has gains `_right`.
 
     `kind` is `"inner"` (the default), `"left"`, `"right"`, `"full"`, `"semi"` (the rows of `a` that have a match),
-    `"anti"` (those that have none) or `"cross"` (every pair, with no keys). `where` is a further condition for a match,
+    `"anti"` (those that have none) or `"cross"` (every pair, with no keys). `where` is an extra condition for a match,
     on the columns of both.
 
         Join(games, games |> Group(:ship, best = Max(:score)), on = :ship)
@@ -48,7 +48,8 @@ def join(
         raise key.error("A cross join has no keys.")
     first, second = a.table(), b.table()
     keys, shared = ([], []) if chosen == "cross" else _keys(call, first, second, on, left, right)
-    return _build_join(call, first, second, typed(JoinKind, chosen.replace("cross", "inner")), keys, shared, where)
+    join_kind = typing.cast(JoinKind, chosen.replace("cross", "inner"))
+    return _build_join(call, first, second, join_kind, keys, shared, where)
 
 
 @FUNCTIONS.add("Lookup", usage="a, b, on =, left =, right =")
@@ -74,7 +75,7 @@ def lookup(
 def _keys(
     call: Call, first: Plan, second: Plan, on: Argument | None, left: Argument | None, right: Argument | None
 ) -> tuple[_KeyPairs, list[tuple[str, str]]]:
-    """The pairs of values to match, and the pairs of columns that `on` makes one."""
+    """Return the pairs of expressions to match, and the pairs of column names that `on` merges into one."""
     lefts, rights = (on, on) if on else (left, right)
     if not lefts or not rights or (on and (left or right)):
         raise call.error(f"`{call.name}` needs its keys.", "write `on = :id`, or `left = :x, right = :y`")
@@ -82,11 +83,11 @@ def _keys(
         hint = "write `on = :id`, or `left = :x, right = :y`; a further condition goes in `where =`"
         raise on.error("`on` takes the key itself, and not a condition.", hint)
     first_rows, second_rows = call.row_scope(first), call.row_scope(second)
-    ones, others = lefts.in_scope(first_rows).items(), rights.in_scope(second_rows).items()
-    if len(ones) != len(others) or not ones:
-        raise rights.error(f"There are {len(ones)} keys on the left, and {len(others)} on the right.")
+    left_keys, right_keys = lefts.in_scope(first_rows).items(), rights.in_scope(second_rows).items()
+    if len(left_keys) != len(right_keys) or not left_keys:
+        raise rights.error(f"There are {len(left_keys)} keys on the left, and {len(right_keys)} on the right.")
     keys, shared = [], []
-    for one, other in zip(ones, others, strict=True):
+    for one, other in zip(left_keys, right_keys, strict=True):
         pair = one.non_constant(first_rows), other.non_constant(second_rows)
         keys.append(make_comparable(one, pair[0], other, pair[1]))
         if on and isinstance(pair[0], Ref) and isinstance(pair[1], Ref):
@@ -120,9 +121,9 @@ def _build_join(
     if kind in ("semi", "anti"):
         return joined
     columns: dict[str, Expr] = dict(joined.refs)
-    for own, other in shared:
+    for one, other in shared:
         if kind in ("right", "full"):
-            type_ = common_type(columns[own].type, moved[other].type) or columns[own].type
-            columns[own] = coalesce(cast(columns[own], type_), cast(moved[other], type_))
+            type_ = common_type(columns[one].type, moved[other].type) or columns[one].type
+            columns[one] = coalesce(cast(columns[one], type_), cast(moved[other], type_))
         columns.pop(names[other], None)
     return steps.select(joined, columns)

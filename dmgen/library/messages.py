@@ -1,4 +1,4 @@
-"""Functions that ask services, and their replies as values."""
+"""Functions that send messages to services, and turn the responses into values."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from dmgen.plan.types import BOOL, DATE, DURATION, FLOAT, INT, MAX_DIGITS, NULL,
 
 FUNCTIONS = FunctionGroup("Tables")
 _USAGE = "message, key = value, ..."
-# A row has a table in one of its cells as a list, for `print`.
+# A table in a cell of a row is also stored as a list, so that the row can be printed.
 _MAX_LISTED_ROWS = 10_000
 _MAX_DEPTH = 16
 _SCALAR_TYPES: dict[type, Type] = {
@@ -36,37 +36,37 @@ _SCALAR_TYPES: dict[type, Type] = {
 
 @FUNCTIONS.add("Send", named=True, usage=f"service, {_USAGE}")
 def send(call: Call, service: Argument, message: Argument, *arguments: Argument) -> Value:
-    """One service's reply to a message: a value, a list, a row or a table. The arguments must be known when the site
+    """One service's response to a message: a value, a list, a row or a table. The arguments must be known when the site
     is built, though one may be a `Choice` or a loop variable.
 
         Send("Ministry", "open_count", project = "Transcendence")
     """
-    name, sent, given = service.string(), message.string(), _message_arguments(call, arguments)
+    name, message_name, values = service.string(), message.string(), _message_arguments(call, arguments)
     with error_location(call.span):
-        return _response_value(call, call.host.send(name, sent, given))
+        return _response_value(call, call.host.send(name, message_name, values))
 
 
 @FUNCTIONS.add("Broadcast", named=True, usage=_USAGE)
 def broadcast(call: Call, message: Argument, *arguments: Argument) -> Value:
-    """A row with the reply of each service that takes the message, under that service's name. All are asked at once.
+    """A row with the response of each service that takes the message, under its name. All are asked at once.
 
     Broadcast("open_count", project = "Transcendence"):Ministry
     """
-    sent, given = message.string(), _message_arguments(call, arguments)
+    message_name, values = message.string(), _message_arguments(call, arguments)
     with error_location(call.span):
-        return _response_value(call, call.host.broadcast(sent, given))
+        return _response_value(call, call.host.broadcast(message_name, values))
 
 
 def _message_arguments(call: Call, arguments: Sequence[Argument]) -> dict[str, object]:
-    given: dict[str, object] = {}
+    values: dict[str, object] = {}
     for argument in arguments:
         if argument.name is None:
             raise argument.error("An argument of a message needs a name.", f"write `name = {argument.span.text}`")
-        if argument.name in given:
+        if argument.name in values:
             raise argument.error(f"`{argument.name}` is given twice.")
         expr = argument.single()
-        given[argument.name] = _sendable(call.constant(expr, argument.span), argument)
-    return given
+        values[argument.name] = _sendable(call.constant(expr, argument.span), argument)
+    return values
 
 
 def _sendable(value: object, argument: Argument) -> object:
@@ -77,31 +77,31 @@ def _sendable(value: object, argument: Argument) -> object:
     return [_sendable(item, argument) for item in value] if isinstance(value, list) else value
 
 
-def _response_value(call: Call, reply: object, depth: int = 0) -> Value:
-    if isinstance(reply, Plan):
-        return Table(reply)
-    if isinstance(reply, Mapping) and reply and depth <= _MAX_DEPTH:
-        cells = {name: _response_value(call, each, depth + 1) for name, each in reply.items()}
+def _response_value(call: Call, response: object, depth: int = 0) -> Value:
+    if isinstance(response, Plan):
+        return Table(response)
+    if isinstance(response, Mapping) and response and depth <= _MAX_DEPTH:
+        cells = {name: _response_value(call, each, depth + 1) for name, each in response.items()}
         named = {name: cell._replace(name=name) if isinstance(cell, Scalar) else cell for name, cell in cells.items()}
-        return Row(named, one_row({name: _cell(call, each) for name, each in reply.items()}))
-    type_ = _type_of(reply, depth)
-    if isinstance(reply, list) and type_.item and (fields := type_.item.fields):
-        rows = (_coerce(call, row or {}, type_.item) for row in reply)
+        return Row(named, one_row({name: _cell(call, each) for name, each in response.items()}))
+    type_ = _type_of(response, depth)
+    if isinstance(response, list) and type_.item and (fields := type_.item.fields):
+        rows = (_coerce(call, row or {}, type_.item) for row in response)
         return Table(Values(fields, InlineRows(tuple(row.values()) for row in rows)))
-    literal = Literal(_coerce(call, reply, type_), type_)
-    # A bare literal would count as the author's own writing, in Markdown and in SQL.
+    literal = Literal(_coerce(call, response, type_), type_)
+    # A bare literal would be trusted as the author's source text, in Markdown and in SQL.
     return Scalar(Apply("to_text", (literal,), TEXT) if type_ == TEXT else literal)
 
 
-def _cell(call: Call, reply: object) -> Expr:
-    if isinstance(reply, Plan):
-        rows = call.host.rows(Slice(reply, 0, _MAX_LISTED_ROWS + 1))
+def _cell(call: Call, response: object) -> Expr:
+    if isinstance(response, Plan):
+        rows = call.host.rows(Slice(response, 0, _MAX_LISTED_ROWS + 1))
         if len(rows) > _MAX_LISTED_ROWS:
             raise DmError(f"A reply has more than the limit of {_MAX_LISTED_ROWS:,} rows.", hint="use `Send` for it")
-        listed = [dict(zip(reply.refs, row, strict=True)) for row in rows]
-        return Literal(listed, types.list_of(Type("row", fields=reply.fields)))
-    type_ = _type_of(reply, 0)
-    return Literal(_coerce(call, reply, type_), type_)
+        listed = [dict(zip(response.refs, row, strict=True)) for row in rows]
+        return Literal(listed, types.list_of(Type("row", fields=response.fields)))
+    type_ = _type_of(response, 0)
+    return Literal(_coerce(call, response, type_), type_)
 
 
 def _type_of(value: Any, depth: int) -> Type:
@@ -150,9 +150,9 @@ def _coerce(call: Call, value: Any, type_: Type) -> Any:
         case "decimal":
             return Decimal(f"{Decimal(value):.{type_.scale}f}")
         case "time":
-            moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
+            time = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
             zone = call.host.now().tzinfo
-            return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+            return time.astimezone(zone) if time.tzinfo else time.replace(tzinfo=zone)
         case "duration":
             return Duration(0, value.days, value.seconds * 1_000_000 + value.microseconds)
     return value

@@ -1,4 +1,4 @@
-"""What a trigger does."""
+"""`Notify`, which sends a message from a trigger."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dmgen.language.document import Notification, Print
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
-from dmgen.language.evaluation.values import Column, Row, Table, TextWithTables, Visualization
+from dmgen.language.evaluation.values import Tabular, TextWithTables, Visualization
 from dmgen.plan.steps import one_row
 
 FUNCTIONS = FunctionGroup("Triggers")
@@ -32,16 +32,16 @@ def notify(call: Call, channel: Argument, title: Argument, body: Argument | None
 
 
 def _parts(text: Argument) -> tuple[str | Print, ...]:
-    """A text has more than one part, even where it is only a value in braces."""
+    """Split a title or a body into parts. A text always has several, which tells it apart from a bare table."""
     return ("", *text.text_parts(_value)) if isinstance(text.value, TextWithTables) else (_value(text),)
 
 
-def _value(piece: Argument) -> Print:
-    if isinstance(piece.value, Table | Column | Row):
-        value = Print("table", piece.table(), piece.span)
+def _value(part: Argument) -> Print:
+    if isinstance(part.value, Tabular):
+        value = Print("table", part.table(), part.span)
     else:
-        value = Print("scalar", one_row({"value": piece.single()}), piece.span)
-    with error_location(piece.span):
-        for secret in piece.call.host.flow(value.table).private_columns.values():
-            raise secret.error("send it")
+        value = Print("scalar", one_row({"value": part.single()}), part.span)
+    with error_location(part.span):
+        for private in part.call.host.flow(value.table).private_columns.values():
+            raise private.error("send it")
     return value

@@ -14,7 +14,7 @@ FUNCTIONS = FunctionGroup("Numbers")
 
 @FUNCTIONS.add("Round")
 def round_(call: Call, number: Argument, digits: Argument | None = None) -> Expr:
-    """The number with so many decimals (none by default). Halves go away from zero, and -2 rounds to hundreds.
+    """The number rounded to `digits` decimals (none by default). Halves round away from zero; -2 means hundreds.
 
     Round(2.675, 2)
     """
@@ -29,7 +29,7 @@ def round_(call: Call, number: Argument, digits: Argument | None = None) -> Expr
 
 @FUNCTIONS.add("Floor")
 def floor(call: Call, number: Argument) -> Expr:
-    """The whole number at or below.
+    """The number rounded down to a whole number.
 
     Floor(-1.5)
     """
@@ -38,7 +38,7 @@ def floor(call: Call, number: Argument) -> Expr:
 
 @FUNCTIONS.add("Ceil")
 def ceil(call: Call, number: Argument) -> Expr:
-    """The whole number at or above.
+    """The number rounded up to a whole number.
 
     Ceil(1.2)
     """
@@ -66,7 +66,7 @@ def sqrt(call: Call, number: Argument) -> Expr:
 
 @FUNCTIONS.add("Log")
 def log(call: Call, number: Argument, base: Argument | None = None) -> Expr:
-    """The natural logarithm, or that to `base`; null at zero and below.
+    """The natural logarithm, or the logarithm to `base`; null at zero and below.
 
     Log(1000, 10)
     """
@@ -93,7 +93,7 @@ def pow_(call: Call, number: Argument, power: Argument) -> Expr:
 
 @FUNCTIONS.add("Bin")
 def bin_(call: Call, number: Argument, width: Argument) -> Expr:
-    """The start of the step of this width that holds the number.
+    """The start of the bin of this width that contains the number.
 
     games |> Group(minutes = Bin(:minutes, 30), games = Count())
     """

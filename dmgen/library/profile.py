@@ -1,4 +1,4 @@
-"""Summaries of a table's columns."""
+"""`Profile`, which summarises each column of a table."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from dmgen.plan.types import FLOAT, INT, TEXT, list_of
 FUNCTIONS = FunctionGroup("Tables")
 _PERCENTILES = {"p01": 0.01, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p99": 0.99}
 _NO_NUMBER = Literal(None, FLOAT)
-# The engine sets megabytes aside for each count of distinct values that it runs at once.
+# The engine reserves megabytes for each distinct count that it runs at once.
 _COLUMNS_PER_PASS = 6
 
 
@@ -29,27 +29,28 @@ def profile(call: Call, table: Argument) -> Plan:
         Profile(games)
     """
     plan = table.table()
-    described = [_statistics(call, plan, ref) for ref in plan.refs.values()]
-    passes = [_rows(plan, described[at : at + _COLUMNS_PER_PASS]) for at in range(0, len(described), _COLUMNS_PER_PASS)]
+    columns = [_statistics(call, plan, ref) for ref in plan.refs.values()]
+    passes = [_rows(plan, columns[at : at + _COLUMNS_PER_PASS]) for at in range(0, len(columns), _COLUMNS_PER_PASS)]
     rows = Union(tuple(passes), passes[0].fields) if len(passes) > 1 else passes[0]
     pivot = pivot_columns(plan)
     return steps.where(rows, pivot.has_column(rows.refs["column"])) if pivot else rows
 
 
-def _rows(table: Plan, described: Sequence[dict[str, Expr]]) -> Plan:
-    """One pass over the table makes a list of each statistic, and then each place in the lists becomes a row."""
-    lists = {name: _as_list([column[name] for column in described]) for name in described[0]}
+def _rows(table: Plan, columns: Sequence[dict[str, Expr]]) -> Plan:
+    """Return a row of statistics for each column, by computing a list for each statistic and exploding the lists."""
+    by_statistic = {name: tuple(column[name] for column in columns) for name in columns[0]}
+    lists = {name: Apply("list", values, list_of(values[0].type)) for name, values in by_statistic.items()}
     totals = steps.summarise(table, {}, lists)
-    rows = Explode(totals, "place", Literal(list(range(len(described))), list_of(INT)))
-    cells = {name: Apply("item", (rows.refs[name], rows.refs["place"]), described[0][name].type) for name in lists}
+    rows = Explode(totals, "place", Literal(list(range(len(columns))), list_of(INT)))
+    cells = {name: Apply("item", (rows.refs[name], rows.refs["place"]), columns[0][name].type) for name in lists}
     return steps.select(rows, cells)
 
 
 def _statistics(call: Call, table: Plan, column: Ref) -> dict[str, Expr]:
     type_ = column.type
     count = Measure("count", (column,), INT)
-    # Text that is really dates or numbers has no order that would mean anything.
     is_public = column.name not in call.host.flow(table).private_columns
+    # An ambiguous column holds dates or numbers as text, whose order would be meaningless.
     is_ordered = is_public and type_.kind not in ("list", "row", "null") and not type_.ambiguity
     is_number = is_public and type_.is_number
     extremes = {
@@ -67,7 +68,3 @@ def _statistics(call: Call, table: Plan, column: Ref) -> dict[str, Expr]:
         "mean": Measure("mean", (column,), FLOAT) if is_number else _NO_NUMBER,
         **dict(zip(_PERCENTILES, quantiles or [_NO_NUMBER] * len(_PERCENTILES), strict=True)),
     }
-
-
-def _as_list(values: Sequence[Expr]) -> Expr:
-    return Apply("list", tuple(values), list_of(values[0].type))

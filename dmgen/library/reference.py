@@ -1,4 +1,4 @@
-"""The function reference. `python -m dmgen.library.reference > docs/functions.md` writes it anew."""
+"""Generates the function reference: `python -m dmgen.library.reference > docs/functions.md`."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from dmgen.library.registry import BUILTINS
 _WIDTH = 120
 _INTRODUCTION = """# Functions
 
-This page is made from the functions' own descriptions by `python -m dmgen.library.reference > docs/functions.md`.
+This page is generated from the functions' docstrings by `python -m dmgen.library.reference > docs/functions.md`.
 [The language](language.md) has the rules that they share. An argument shown as `name =` is given by name, and most such
 arguments may be left out. In the examples, `games` is `Table("Trans.stats")`."""
 

@@ -38,9 +38,7 @@ BUILTINS: Mapping[str, Builtin] = MappingProxyType(
     {name: function for module in _MODULES for name, function in module.FUNCTIONS.by_name.items()}
 )
 
-# Deprecated: use BUILTINS, or the result of `dmgen.site.plugins.load_functions`.
-last_loaded = [BUILTINS]
-
 
 def builtins() -> Mapping[str, Builtin]:
-    return last_loaded[0]
+    """Deprecated: use BUILTINS, or `Run.functions`."""
+    return BUILTINS

@@ -1,4 +1,4 @@
-"""Functions that stack, spread and fill tables."""
+"""Functions that stack, pivot and explode tables, and fill the gaps in a series."""
 
 from __future__ import annotations
 
@@ -13,17 +13,6 @@ from dmgen.library.grouping import group_by
 from dmgen.library.tables import named_columns, one_column
 from dmgen.plan import exprs, steps
 from dmgen.plan.checks.iso_weeks import require_matching_year
-from dmgen.plan.exprs import (
-    all_of,
-    case,
-    cast,
-    column_names,
-    integer,
-    predicate,
-    replace_subexpressions,
-    text,
-    truncate,
-)
 from dmgen.plan.nodes import (
     ONE_ROW,
     Apply,
@@ -57,19 +46,19 @@ def union(call: Call, first: Argument, *others: Argument) -> Plan:
     tables = []
     for argument in (item for each in (first, *others) for item in each.items()):
         table = argument.table()
-        unclaimed = [name for name in types if name not in table.refs]
-        spelt = {
+        unmatched = [name for name in types if name not in table.refs]
+        renames = {
             name: matches[0]
             for name in table.refs
-            if name not in types and (matches := matching_names(name, unclaimed))
+            if name not in types and (matches := matching_names(name, unmatched))
         }
-        table = steps.rename(table, spelt) if len(set(spelt.values())) == len(spelt) else table
+        table = steps.rename(table, renames) if len(set(renames.values())) == len(renames) else table
         for name, type_ in table.fields:
             earlier = types.get(name, NULL)
-            doubt = type_.ambiguity or earlier.ambiguity
+            ambiguity = type_.ambiguity or earlier.ambiguity
             if (shared := common_type(earlier, type_)) is None:
                 clash = f"`{name}` is {describe_type(type_)} here, but {describe_type(earlier)} in the table before."
-                raise argument.error(doubt.message if doubt else clash)
+                raise argument.error(ambiguity.message if ambiguity else clash)
             types[name] = shared
         tables.append(table)
     if not tables:
@@ -82,7 +71,7 @@ def union(call: Call, first: Argument, *others: Argument) -> Plan:
 def pivot(call: Call, table: Argument, *keys: Argument, columns: Argument, values: Argument) -> Plan:
     """A row for each key, and a column for each value of `columns`, in sorted order. `values` is an aggregate, or a
     column that has one row for each cell. With no keys given, they are the columns that neither uses. Each page,
-    and each state of the inputs, shows the columns that its own rows make.
+    and each state of the inputs, shows the columns that its rows produce.
 
         games |> Pivot(:genome, columns = :difficulty, values = Count())
     """
@@ -90,28 +79,31 @@ def pivot(call: Call, table: Argument, *keys: Argument, columns: Argument, value
     heading = columns.non_constant(call.row_scope(plan))
     cell = values.per_row(call.row_scope(plan, groups=True))
     is_aggregate = bool(cell.uses & Uses.AGGREGATE)
-    unused = {name: ref for name, ref in plan.refs.items() if name not in column_names(heading, cell)}
-    made: dict[str, Expr] = named_columns(call.row_scope(plan), keys) if keys else dict(unused)
-    require_matching_year(plan, [*made.values(), heading])
+    unused = {name: ref for name, ref in plan.refs.items() if name not in exprs.column_names(heading, cell)}
+    result_columns: dict[str, Expr] = named_columns(call.row_scope(plan), keys) if keys else dict(unused)
+    require_matching_year(plan, [*result_columns.values(), heading])
     headings = steps.summarise(plan, {"heading": heading}, {})
     found = call.fetch_in_any_state(headings, columns.span, limits.PIVOT_COLUMNS + 1)
     if len(found) > limits.PIVOT_COLUMNS:
         raise columns.error(f"This would make more than the limit of {limits.PIVOT_COLUMNS:,} columns.")
     if not is_aggregate:
-        plan = RequireUnique(plan, (*made.values(), heading), nulls_match=True, span=values.span)
+        plan = RequireUnique(plan, (*result_columns.values(), heading), nulls_match=True, span=values.span)
         cell = Measure("first", (cell,), cell.type)
     value_by_name: dict[str, Expr] = {}
     for (value,) in found:
-        name = steps.unused_name("null" if value is None else as_text(value, heading.type), made, "_")
+        name = steps.unused_name("null" if value is None else as_text(value, heading.type), result_columns, "_")
         value_by_name[name] = Literal(value, heading.type)
-        made[name] = _only_where(cell, predicate("eq", heading, value_by_name[name]))
-    if not made:
+        result_columns[name] = _only_where(cell, exprs.predicate("eq", heading, value_by_name[name]))
+    if not result_columns:
         raise call.error("There are no rows, so this would make no columns.", "give `Pivot` a key")
     if not (headings.parameters and found):
-        return group_by(plan, made)
-    names = [(predicate("eq", headings.refs["heading"], value), text(name)) for name, value in value_by_name.items()]
-    present = steps.select(headings, {"name": case(names, Literal(None, TEXT))})
-    return Pivoted(group_by(plan, made), frozenset(value_by_name), present)
+        return group_by(plan, result_columns)
+    names = [
+        (exprs.predicate("eq", headings.refs["heading"], value), exprs.text(name))
+        for name, value in value_by_name.items()
+    ]
+    present = steps.select(headings, {"name": exprs.case(names, Literal(None, TEXT))})
+    return Pivoted(group_by(plan, result_columns), frozenset(value_by_name), present)
 
 
 @FUNCTIONS.add("Unpivot", usage="table, :a, :b, ..., name =, value =")
@@ -128,14 +120,16 @@ def unpivot(
     if not names:
         raise call.error("`Unpivot` needs the columns to turn into rows.", "write `Unpivot(table, :a, :b)`")
     cells, _ = unify([columns[0].with_value(Scalar(plan.refs[each], plan)) for each in names])
-    kept: dict[str, Expr] = {each: ref for each, ref in plan.refs.items() if each not in names}
+    others: dict[str, Expr] = {each: ref for each, ref in plan.refs.items() if each not in names}
     label, content = name.string() if name else "name", value.string() if value else "value"
-    if len({*kept, label, content}) < len(kept) + 2:
+    if len({*others, label, content}) < len(others) + 2:
         raise call.error("This would give two columns the same name.", 'write `name = "..."` or `value = "..."`')
     which = Ref(steps.hidden_name("column", plan.refs), TEXT)
-    branches = [(predicate("eq", which, Literal(each, TEXT)), cell) for each, cell in zip(names, cells, strict=True)]
-    spread = Explode(plan, which.name, Literal(names, list_of(TEXT)))
-    return steps.select(spread, kept | {label: which, content: case(branches[:-1], cells[-1])})
+    branches = [
+        (exprs.predicate("eq", which, Literal(each, TEXT)), cell) for each, cell in zip(names, cells, strict=True)
+    ]
+    exploded = Explode(plan, which.name, Literal(names, list_of(TEXT)))
+    return steps.select(exploded, others | {label: which, content: exprs.case(branches[:-1], cells[-1])})
 
 
 @FUNCTIONS.add("Explode", named=True, usage="table, :list or name = list")
@@ -152,16 +146,6 @@ def explode(call: Call, table: Argument, *column: Argument) -> Plan:
     return steps.select(exploded, {**plan.refs, name: exploded.refs[exploded.name]})
 
 
-def _only_where(expr: Expr, condition: Expr) -> Expr:
-    def narrowed(part: Expr) -> Expr | None:
-        return part.with_(where=all_of(filter(None, [part.where, condition]))) if isinstance(part, Measure) else None
-
-    return replace_subexpressions(expr, narrowed)
-
-
-# MERGED: Filling the gaps in a series.
-
-
 @FUNCTIONS.add("Complete")
 def complete(
     call: Call,
@@ -174,30 +158,30 @@ def complete(
 ) -> Plan:
     """The table with a row added for each missing period or whole number, sorted by `per` and then by the column. The
     gaps are those between the table's first and last value or, with `over`, those in a period, a range, a column's
-    span or a `DateRange`. An added row has `fill` (0 by default) in each column that can hold it, and else null.
+    span or a `DateRange`. An added row has `fill` (0 by default) in each column that can hold it, and null in the rest.
 
         games |> Group(month = Month(:played), games = Count()) |> Complete(:month, over = @2017)
     """
     plan = table.table()
     axis = plan.refs[one_column(column, plan)]
-    column.per_row(call.row_scope(plan), "moment", "int")
+    column.per_row(call.row_scope(plan), "temporal", "int")
     if axis.type == NULL:
-        plan = steps.derive(plan, {axis.name: cast(axis, _empty_axis_type(over))})
+        plan = steps.derive(plan, {axis.name: exprs.cast(axis, _empty_axis_type(over))})
         axis = plan.refs[axis.name]
     if axis.type.is_temporal and not axis.type.grain:
         raise column.error("Instants have no gaps to fill.", "group them into periods first, as with `Day(...)`")
     groups = {name: plan.refs[name] for name in per.column_names(plan)} if per else {}
     if per and axis.name in groups:
         raise per.error("`per` cannot be the column that is completed.")
-    step = exprs.period_length(axis.type.grain) if axis.type.grain else integer(1)
+    step = exprs.period_length(axis.type.grain) if axis.type.grain else exprs.integer(1)
     first, last = _bounds(call, plan, axis, over)
     series = Apply("series", (first, _next_step(last), step), list_of(axis.type))
     wanted: Plan = Explode(steps.summarise(plan, groups, {}) if groups else ONE_ROW, axis.name, series)
     if over and isinstance(over.value, InputValue):
         wanted = steps.where(wanted, is_in(call, over.with_value(Scalar(axis, wanted)), over))
     present, cells = steps.with_disjoint_names(plan, wanted)
-    is_present = all_of(predicate("eq", wanted.refs[name], cells[name]) for name in (*groups, axis.name))
-    filler = fill.single() if fill else integer(0)
+    is_present = exprs.all_of(exprs.predicate("eq", wanted.refs[name], cells[name]) for name in (*groups, axis.name))
+    filler = fill.single() if fill else exprs.integer(0)
     filled = {
         name: shared
         for name, type_ in plan.fields
@@ -209,23 +193,34 @@ def complete(
     return Sort(with_pivot_columns_of(plan, whole), tuple((key, False) for key in (*groups.values(), axis)))
 
 
+def _only_where(expr: Expr, condition: Expr) -> Expr:
+    """Restrict every aggregate in an expression to the rows where the condition holds."""
+
+    def narrowed(part: Expr) -> Expr | None:
+        return (
+            part.with_(where=exprs.all_of(filter(None, [part.where, condition]))) if isinstance(part, Measure) else None
+        )
+
+    return exprs.replace_subexpressions(expr, narrowed)
+
+
 def _empty_axis_type(over: Argument | None) -> Type:
-    """What an empty column is taken to hold."""
+    """Return the type to assume for a column that has no values."""
     value = over and over.value
     bound = value.start if isinstance(value, Range) else value.span_column if isinstance(value, InputValue) else value
     return INT if isinstance(bound, Scalar | Column) and bound.expr.type.is_number else DATE
 
 
 def _bounds(call: Call, table: Plan, axis: Ref, over: Argument | None) -> tuple[Expr, Expr]:
-    """The first and the last value that the series must have."""
+    """Return the first and the last value that the completed series must have."""
     value = over and over.value
     if over and isinstance(value, Range | Scalar):
-        kind = "moment" if axis.type.is_temporal else "int"
+        kind = "temporal" if axis.type.is_temporal else "int"
         if isinstance(value, Range):
             start, stop = (over.with_value(bound).single(kind) for bound in value)
         else:
-            start = over.single("moment")
-            if not start.type.grain or kind != "moment":
+            start = over.single("temporal")
+            if not start.type.grain or kind != "temporal":
                 raise over.type_error("a period or a range")
             stop = exprs.period_end(start)
         if axis.type.is_temporal:
@@ -238,22 +233,22 @@ def _bounds(call: Call, table: Plan, axis: Ref, over: Argument | None) -> tuple[
         source = value.span_column or source
     elif over:
         source = over.column()
-        over.with_value(source).expr("moment" if axis.type.is_temporal else "int")
-    least, most = (
+        over.with_value(source).expr("temporal" if axis.type.is_temporal else "int")
+    low, high = (
         steps.aggregate_of(source.table, Measure(op, (source.expr,), source.expr.type)) for op in ("min", "max")
     )
-    return _at_grain(least, axis.type), _at_grain(most, axis.type)
+    return _at_grain(low, axis.type), _at_grain(high, axis.type)
 
 
 def _at_grain(value: Expr, type_: Type) -> Expr:
-    return truncate(value, type_.grain) if type_.grain else cast(value, INT)
+    return exprs.truncate(value, type_.grain) if type_.grain else exprs.cast(value, INT)
 
 
 def _next_step(value: Expr) -> Expr:
-    return exprs.period_end(value) if value.type.grain else Apply("add", (value, integer(1)), INT)
+    return exprs.period_end(value) if value.type.grain else Apply("add", (value, exprs.integer(1)), INT)
 
 
 def _last_before(stop: Expr, type_: Type) -> Expr:
     if not type_.grain:
-        return Apply("subtract", (stop, integer(1)), INT)
-    return truncate(exprs.shift_by(stop, exprs.ONE_MICROSECOND, back=True), type_.grain)
+        return Apply("subtract", (stop, exprs.integer(1)), INT)
+    return exprs.truncate(exprs.shift_by(stop, exprs.ONE_MICROSECOND, back=True), type_.grain)

@@ -28,7 +28,7 @@ def sort(call: Call, table: Argument, *keys: Argument) -> Value:
 
 @FUNCTIONS.add("Desc")
 def desc(call: Call, value: Argument) -> Value:
-    """Largest first, in `Sort` and in `order =`.
+    """Sorts by this value with the largest first, in `Sort` and in `order =`.
 
     games |> Sort(Desc(:played))
     """
@@ -38,14 +38,14 @@ def desc(call: Call, value: Argument) -> Value:
 
 @FUNCTIONS.add("Take")
 def take(call: Call, table: Argument, count: Argument, *, publish: Argument | None = None) -> Value:
-    """The first rows.
+    """The first `count` rows.
 
     games |> Take(10)
     """
     return table_or_column(table.value, apply_publish(Slice(table.table(), 0, count.count()), publish))
 
 
-def _register_extremes(name: str, adjective: str, *, descending: bool) -> None:
+def _add_extremes(name: str, adjective: str, *, descending: bool) -> None:
     doc = f"""The rows with the {adjective} `by`, in that order; with `per`, that many for each group,
     sorted by group. `ties = true` also keeps the rows that tie with the last one.
 
@@ -66,27 +66,25 @@ def _register_extremes(name: str, adjective: str, *, descending: bool) -> None:
         plan = table.table()
         rows = call.row_scope(plan)
         if count.span.text.startswith(":"):
-            raise count.error(
-                f"`{name}` needs the number of rows first.", f"write `{name}(table, 10, by = {count.span.text})`"
-            )
+            hint = f"write `{name}(table, 10, by = {count.span.text})`"
+            raise count.error(f"`{name}` needs the number of rows first.", hint)
         keys = by.sort_keys(rows) if by else _only_column(call, plan, f"{name}(table, 10, by = :name)")
         if by and keys and keys[0][1]:
-            raise by.error(
-                f"`{name}` already takes the {adjective}.", "leave out `Desc`: `Top` and `Bottom` differ in that"
-            )
-        # A second key breaks ties, and `Desc` on it means what it says.
+            hint = "leave out `Desc`: `Top` and `Bottom` differ in that"
+            raise by.error(f"`{name}` already takes the {adjective}.", hint)
+        # A second key breaks ties, and `Desc` on it always means descending.
         order = tuple((key, descending or flipped) for key, flipped in keys)
         groups = per.keys(rows) if per else ()
         with_ties = ties.constant("bool") if ties else False
         if not groups and not with_ties:
             return table_or_column(table.value, apply_publish(Slice(Sort(plan, order), 0, count.count()), publish))
-        place = Window("rank" if with_ties else "row_number", (), INT, groups, order)
-        kept = apply_publish(steps.where(plan, predicate("le", place, integer(count.count()))), publish)
-        return table_or_column(table.value, Sort(kept, (*((key, False) for key in groups), *order)))
+        rank = Window("rank" if with_ties else "row_number", (), INT, groups, order)
+        selected = apply_publish(steps.where(plan, predicate("le", rank, integer(count.count()))), publish)
+        return table_or_column(table.value, Sort(selected, (*((key, False) for key in groups), *order)))
 
 
-_register_extremes("Top", "largest", descending=True)
-_register_extremes("Bottom", "smallest", descending=False)
+_add_extremes("Top", "largest", descending=True)
+_add_extremes("Bottom", "smallest", descending=False)
 
 
 def _only_column(call: Call, table: Plan, usage: str) -> SortKeys:

@@ -1,4 +1,4 @@
-"""Functions that bring tables into a program."""
+"""`Table` and `Sql`, which bring tables into a program."""
 
 from __future__ import annotations
 
@@ -8,72 +8,22 @@ from datetime import date, timedelta
 from typing import Any
 
 from dmgen.errors import error_location
-from dmgen.language.diagnostics import columns
+from dmgen.language.diagnostics.columns import resolve_column_name
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.comparisons import is_in
 from dmgen.language.evaluation.host import Host, TableInfo
-from dmgen.language.evaluation.values import Column, Range, Row, Scalar, Table
+from dmgen.language.evaluation.values import Range, Scalar, Tabular
 from dmgen.language.syntax.literals import parse_literal
 from dmgen.plan import exprs, steps
 from dmgen.plan.checks.privacy import PrivateValue
 from dmgen.plan.exprs import all_of, cast, is_null, predicate
 from dmgen.plan.nodes import Expr, Filter, Literal, Measure, Plan, RawSql, Ref, TableRange, Window
-from dmgen.plan.steps import one_row, summarise
 from dmgen.plan.types import INT, NULL, TEXT, TIME
 
 FUNCTIONS = FunctionGroup("Tables")
-
-# MERGED: `Sql` over tables with private columns. What a query does cannot be followed, so it never gets their values.
-
-
-_TEXTS_AND_COMMENTS = re.compile(r"'[^']*'|--[^\n]*|/\*.*?\*/", re.DOTALL)
-
-
-def _guarded_sql(parts: Sequence[str | Plan | Expr], host: Host) -> Plan:
-    """A private column is replaced by numbers that count alike. Its other uses are refused, as they would mislead."""
-    text = _TEXTS_AND_COMMENTS.sub(" ", " ".join(part for part in parts if isinstance(part, str)))
-    secrets = {part: host.flow(part).private_columns for part in parts if isinstance(part, Plan)}
-    private = [each for found in secrets.values() for each in found.items()]
-    for name, secret in private:
-        _require_only_counted(name, secret, text)
-        if sum(name in found for found in secrets.values()) > 1 and re.search(_word(name), text, re.IGNORECASE):
-            raise secret.error("count it across tables", "`Union` or `Join` them first, or `Drop` it from all but one")
-    given = tuple(_with_surrogates(part, list(secrets[part])) if isinstance(part, Plan) else part for part in parts)
-    query = RawSql(given, host.sql_fields(given))
-    for name, secret in private:
-        if name in query.refs and not re.search(_alias(name), text, re.IGNORECASE):
-            raise secret.error("show it", "name the columns in place of `*`, or `Drop` it first")
-    return query
-
-
-def _require_only_counted(name: str, secret: PrivateValue, text: str) -> None:
-    if not secret.is_unmodified:
-        raise secret.error(f"hand `{name}`, which is derived from it, to SQL", f"`Drop` `{name}` first")
-    counted = rf'\bcount\s*\(\s*(distinct\s+)?("?\w+"?\.)?{_word(name)}\s*\)'
-    excluded = r"\bexclude\s*(\([^()]*\)|\S+)"
-    # Where it is an alias too, `order by` means the alias.
-    ordered = r"|\border\s+by\b[^()]*$" if re.search(_alias(name), text, re.IGNORECASE) else ""
-    rest = re.sub(f"{counted}|{excluded}|{_alias(name)}{ordered}", " ", text, flags=re.IGNORECASE)
-    if re.search(_word(name), rest, re.IGNORECASE):
-        raise secret.error("use it otherwise", f"in SQL, write `count({name})` or `count(distinct {name})`")
-
-
-def _word(name: str) -> str:
-    return rf'"?(?<!\w){re.escape(name)}(?!\w)"?'
-
-
-def _alias(name: str) -> str:
-    return rf"\bas\s+{_word(name)}"
-
-
-def _with_surrogates(table: Plan, names: Sequence[str]) -> Plan:
-    """Each value becomes the number of the first row that has it."""
-    place = Window("row_number", (), INT)
-    refs = [table.refs[name] for name in names]
-    firsts = {ref.name: Window("min", (place,), INT, (ref,), where=predicate("not", is_null(ref))) for ref in refs}
-    return steps.derive(table, firsts)
+_SQL_STRINGS_AND_COMMENTS = re.compile(r"'[^']*'|--[^\n]*|/\*.*?\*/", re.DOTALL)
 
 
 @FUNCTIONS.add("Table")
@@ -101,8 +51,8 @@ def table(call: Call, id_: Argument, *, range_: Argument | None = None) -> Plan:
 
 @FUNCTIONS.add("Sql")
 def sql(call: Call, query: Argument) -> Plan:
-    """A `SELECT` in DuckDB's dialect, over the tables and values in braces. It can read nothing else, and a value stays
-    a value whatever it holds. It runs on one thread, so that its rows always come in the same order.
+    """A `SELECT` in DuckDB's dialect, over the tables and values in braces. It can read nothing else, and a value is
+    never run as SQL. It runs on one thread, so that its rows always come in the same order.
 
         Sql("select genome, max(score) as best from {games} where level >= {5} group by genome")
     """
@@ -111,50 +61,45 @@ def sql(call: Call, query: Argument) -> Plan:
         return _guarded_sql(parts, call.host)
 
 
-def _sql_part(piece: Argument) -> Plan | Expr:
-    return piece.table() if isinstance(piece.value, Table | Column | Row) else piece.single()
-
-
 def _range_column(call: Call, info: TableInfo) -> Ref:
+    """Return the date column that a table's range applies to."""
     refs = info.plan.refs
-    moments = [name for name, ref in refs.items() if ref.type.is_temporal]
-    if info.range_column is None and not moments:
+    dates = [name for name, ref in refs.items() if ref.type.is_temporal]
+    if info.range_column is None and not dates:
         if all(ref.type == NULL for ref in refs.values()):
             return next(iter(refs.values()))
         for ref in refs.values():
             if ref.type.ambiguity:
                 raise call.error(ref.type.ambiguity.message)
-    if info.range_column is None and len(moments) != 1:
+    if info.range_column is None and len(dates) != 1:
         hint = "name one in its `default_range`, or filter with `Where`"
-        raise call.error(f"{info.id} has {len(moments)} date columns, so a range is not clear.", hint)
-    name = columns.resolve_column_name(
-        info.range_column or moments[0], refs, call.span, f"The default range's {info.id}"
-    )
+        raise call.error(f"{info.id} has {len(dates)} date columns, so a range is not clear.", hint)
+    name = resolve_column_name(info.range_column or dates[0], refs, call.span, f"The default range's {info.id}")
     if not refs[name].type.is_temporal:
-        doubt = refs[name].type.ambiguity
-        if call.fetch(summarise(info.plan, {}, {"rows": Measure("count", (refs[name],), INT)}), call.span)[0][0]:
-            raise call.error(doubt.message if doubt else f"The range of {info.id} needs dates in `{name}`.")
+        ambiguity = refs[name].type.ambiguity
+        if call.fetch(steps.summarise(info.plan, {}, {"rows": Measure("count", (refs[name],), INT)}), call.span)[0][0]:
+            raise call.error(ambiguity.message if ambiguity else f"The range of {info.id} needs dates in `{name}`.")
     return refs[name]
 
 
 def _latest(call: Call, info: TableInfo, column: Ref, length: Expr, *, is_default: bool) -> Plan:
-    """The rows back from the newest one that is not in the future."""
+    """Return the rows within `length` of the newest one that is not in the future."""
     if not column.type.is_temporal:
         return info.plan
 
-    def measured(**measures: Expr) -> Any:
-        return call.fetch(summarise(info.plan, {}, measures), call.span)[0]
+    def fetch(**measures: Expr) -> Any:
+        return call.fetch(steps.summarise(info.plan, {}, measures), call.span)[0]
 
     def latest(where: Expr | None = None) -> Expr:
         return Measure("max", (column,), column.type, where)
 
-    [very_newest] = measured(newest=latest())
-    if very_newest is None:
+    [overall_newest] = fetch(newest=latest())
+    if overall_newest is None:
         return info.plan
-    newest, future = very_newest, None
-    if call.host.is_future(very_newest):
+    newest, future = overall_newest, None
+    if call.host.is_future(overall_newest):
         is_past = predicate("le", cast(column, TIME), Literal(call.host.now(), TIME))
-        newest, future = measured(
+        newest, future = fetch(
             newest=latest(is_past), future=Measure("min", (column,), column.type, predicate("not", is_past))
         )
     if newest is None:
@@ -162,23 +107,80 @@ def _latest(call: Call, info: TableInfo, column: Ref, length: Expr, *, is_defaul
     last = Literal(newest, column.type)
     before = exprs.shift_by(last, length, back=True)
     cutoff = Literal(call.constant(before, call.span), before.type)
-    [hidden] = measured(hidden=latest(predicate("le", column, cutoff)))
+    [hidden] = fetch(hidden=latest(predicate("le", column, cutoff)))
     first = cutoff.value + (timedelta(days=1) if cutoff.type.kind == "date" else timedelta(0))
-    shown = TableRange(info.id, column.name, first, newest, is_default, hidden, future)
-    return Filter(info.plan, all_of([predicate("gt", column, cutoff), predicate("le", column, last)]), shown)
+    range_ = TableRange(info.id, column.name, first, newest, is_default, hidden, future)
+    return Filter(info.plan, all_of([predicate("gt", column, cutoff), predicate("le", column, last)]), range_)
 
 
 def _within(call: Call, info: TableInfo, column: Ref, range_: Argument) -> Plan:
+    """Return the rows in the period or range of the `range` argument."""
     if not column.type.is_temporal:
         return info.plan
     condition = is_in(call, range_.with_value(Scalar(column, info.plan)), range_)
     if condition.parameters:
         return Filter(info.plan, condition)
     if isinstance(range_.value, Range):
-        start, end = (range_.with_value(bound).single("moment") for bound in range_.value)
+        start, end = (range_.with_value(bound).single("temporal") for bound in range_.value)
     else:
-        start = range_.single("moment")
+        start = range_.single("temporal")
         end = exprs.period_end(start)
-    first, after = call.fetch(one_row({"first": start, "after": end}), range_.span)[0]
+    first, after = call.fetch(steps.one_row({"first": start, "after": end}), range_.span)[0]
     last = after - timedelta(days=1) if type(after) is date else after
     return Filter(info.plan, condition, TableRange(info.id, column.name, first, last, is_default=False))
+
+
+def _sql_part(part: Argument) -> Plan | Expr:
+    return part.table() if isinstance(part.value, Tabular) else part.single()
+
+
+def _guarded_sql(parts: Sequence[str | Plan | Expr], host: Host) -> Plan:
+    """Return the plan of a `Sql` query, which never gets private values, since they cannot be traced through SQL.
+
+    A private column is replaced by numbers that give the same counts. Any other use is an error, as it would mislead.
+    """
+    text = _SQL_STRINGS_AND_COMMENTS.sub(" ", " ".join(part for part in parts if isinstance(part, str)))
+    private_by_table = {part: host.flow(part).private_columns for part in parts if isinstance(part, Plan)}
+    private = [each for found in private_by_table.values() for each in found.items()]
+    for name, value in private:
+        _require_only_counted(name, value, text)
+        if sum(name in found for found in private_by_table.values()) > 1 and re.search(
+            _word(name), text, re.IGNORECASE
+        ):
+            raise value.error("count it across tables", "`Union` or `Join` them first, or `Drop` it from all but one")
+    safe_parts = tuple(
+        _with_surrogates(part, list(private_by_table[part])) if isinstance(part, Plan) else part for part in parts
+    )
+    query = RawSql(safe_parts, host.sql_fields(safe_parts))
+    for name, value in private:
+        if name in query.refs and not re.search(_alias(name), text, re.IGNORECASE):
+            raise value.error("show it", "name the columns in place of `*`, or `Drop` it first")
+    return query
+
+
+def _require_only_counted(name: str, value: PrivateValue, text: str) -> None:
+    if not value.is_unmodified:
+        raise value.error(f"hand `{name}`, which is derived from it, to SQL", f"`Drop` `{name}` first")
+    counted = rf'\bcount\s*\(\s*(distinct\s+)?("?\w+"?\.)?{_word(name)}\s*\)'
+    excluded = r"\bexclude\s*(\([^()]*\)|\S+)"
+    # Where it is an alias too, `order by` means the alias.
+    ordered = r"|\border\s+by\b[^()]*$" if re.search(_alias(name), text, re.IGNORECASE) else ""
+    rest = re.sub(f"{counted}|{excluded}|{_alias(name)}{ordered}", " ", text, flags=re.IGNORECASE)
+    if re.search(_word(name), rest, re.IGNORECASE):
+        raise value.error("use it otherwise", f"in SQL, write `count({name})` or `count(distinct {name})`")
+
+
+def _word(name: str) -> str:
+    return rf'"?(?<!\w){re.escape(name)}(?!\w)"?'
+
+
+def _alias(name: str) -> str:
+    return rf"\bas\s+{_word(name)}"
+
+
+def _with_surrogates(table: Plan, names: Sequence[str]) -> Plan:
+    """Replace each value of these columns with the number of the first row that has it."""
+    row_number = Window("row_number", (), INT)
+    refs = [table.refs[name] for name in names]
+    firsts = {ref.name: Window("min", (row_number,), INT, (ref,), where=predicate("not", is_null(ref))) for ref in refs}
+    return steps.derive(table, firsts)

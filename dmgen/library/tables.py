@@ -24,9 +24,8 @@ def where(call: Call, table: Argument, condition: Argument, *, publish: Argument
     games |> Where(:score > 1000 and :genome != "Neurohack")
     """
     plan = table.table()
-    return table_or_column(
-        table.value, apply_publish(steps.where(plan, condition.per_row(call.row_scope(plan), "bool")), publish)
-    )
+    filtered = steps.where(plan, condition.per_row(call.row_scope(plan), "bool"))
+    return table_or_column(table.value, apply_publish(filtered, publish))
 
 
 @FUNCTIONS.add("Select", named=True, usage="table, :a, b = value, ...")
@@ -36,13 +35,13 @@ def select(call: Call, table: Argument, *columns: Argument) -> Plan:
     games |> Select(:ship, hours = :minutes / 60)
     """
     plan = table.table()
-    made = named_columns(call.row_scope(plan, windows=True), columns)
-    return steps.select(plan, {name: _aggregates_as_windows(expr) for name, expr in made.items()})
+    created = named_columns(call.row_scope(plan, windows=True), columns)
+    return steps.select(plan, {name: _aggregates_as_windows(expr) for name, expr in created.items()})
 
 
 @FUNCTIONS.add("Derive", named=True, usage="table, b = value, ...")
 def derive(call: Call, table: Argument, *columns: Argument) -> Plan:
-    """The table with these columns as well. One that the table has is replaced. A value may use windows, aggregates
+    """The table with these columns added, or replaced if it has them already. A value may use windows, aggregates
     and the new columns before it.
 
         games |> Derive(hours = :minutes / 60, pace = :score / :hours)
@@ -51,8 +50,8 @@ def derive(call: Call, table: Argument, *columns: Argument) -> Plan:
     for column in columns:
         if column.name is None:
             raise column.error("A new column needs a name.", f"write `name = {column.span.text}`")
-    made = named_columns(call.row_scope(plan, windows=True), columns)
-    return steps.derive(plan, {name: _aggregates_as_windows(expr) for name, expr in made.items()})
+    created = named_columns(call.row_scope(plan, windows=True), columns)
+    return steps.derive(plan, {name: _aggregates_as_windows(expr) for name, expr in created.items()})
 
 
 @FUNCTIONS.add("Drop", usage="table, :a, ...")
@@ -95,12 +94,12 @@ def one_column(argument: Argument, table: Plan) -> str:
 
 
 def apply_publish(table: Plan, publish: Argument | None) -> Plan:
-    """The table, marked if the author wrote `publish = "all groups"`."""
+    """Mark the table as safe to publish in full, if the author wrote `publish = "all groups"`."""
     return PublishAll(table) if publish and publish.choice(["all groups"]) else table
 
 
 def named_columns(rows: RowScope, arguments: Sequence[Argument]) -> dict[str, Expr]:
-    """The columns that arguments make. Each may use those before it."""
+    """Return the columns that the arguments create. Each may use those before it."""
     if not arguments:
         raise DmError(f"`{rows.function}` needs at least one column.")
     for argument in arguments:
@@ -115,7 +114,7 @@ def named_columns(rows: RowScope, arguments: Sequence[Argument]) -> dict[str, Ex
 
 
 def _aggregates_as_windows(expr: Expr) -> Expr:
-    """Outside `Group`, an aggregate is a window over all the rows."""
+    """Turn each aggregate into a window over all rows, which is its meaning outside `Group`."""
 
     def as_window(part: Expr) -> Expr | None:
         if not isinstance(part, Measure):

@@ -18,7 +18,7 @@ FUNCTIONS = FunctionGroup("Text")
 
 @FUNCTIONS.add("Lower")
 def lower(call: Call, text: Argument) -> Expr:
-    """The text in small letters.
+    """The text in lower case.
 
     Lower("Köln")
     """
@@ -27,7 +27,7 @@ def lower(call: Call, text: Argument) -> Expr:
 
 @FUNCTIONS.add("Upper")
 def upper(call: Call, text: Argument) -> Expr:
-    """The text in capitals.
+    """The text in upper case.
 
     Upper("Köln")
     """
@@ -36,7 +36,7 @@ def upper(call: Call, text: Argument) -> Expr:
 
 @FUNCTIONS.add("Trim")
 def trim(call: Call, text: Argument) -> Expr:
-    """The text without spaces, tabs and line ends around it.
+    """The text without spaces, tabs and line breaks around it.
 
     Trim("  a b ")
     """
@@ -54,7 +54,7 @@ def length(call: Call, text: Argument) -> Expr:
 
 @FUNCTIONS.add("Substring")
 def substring(call: Call, text: Argument, start: Argument, length: Argument | None = None) -> Expr:
-    """So many characters from `start`, which counts from 0, or from the end if it is negative. No length is the rest.
+    """`length` characters (by default all) from `start`, which counts from 0, or from the end if it is negative.
 
     Substring("Transcendence", 0, 5)
     """
@@ -83,7 +83,7 @@ def split(call: Call, text: Argument, separator: Argument, position: Argument | 
 
 @FUNCTIONS.add("Contains")
 def contains(call: Call, text: Argument, part: Argument) -> Expr:
-    """Whether the text holds the part, in the same letter case, or whether a list holds the item.
+    """Whether the text contains the part, in the same letter case, or whether a list contains the item.
 
     games |> Where(Contains(:epitaph, "destroyed"))
     """
@@ -96,7 +96,7 @@ def contains(call: Call, text: Argument, part: Argument) -> Expr:
 
 @FUNCTIONS.add("StartsWith")
 def starts_with(call: Call, text: Argument, start: Argument) -> Expr:
-    """Whether the text starts so.
+    """Whether the text starts with `start`.
 
     StartsWith("/docs/start", "/docs/")
     """
@@ -105,7 +105,7 @@ def starts_with(call: Call, text: Argument, start: Argument) -> Expr:
 
 @FUNCTIONS.add("EndsWith")
 def ends_with(call: Call, text: Argument, end: Argument) -> Expr:
-    """Whether the text ends so.
+    """Whether the text ends with `end`.
 
     EndsWith("logo.png", ".png")
     """
@@ -127,9 +127,9 @@ def extract(call: Call, text: Argument, pattern: Argument, group: Argument | Non
 
     Extract("ship-0731", r"-(\d+)")
     """
-    written = pattern.string()
-    checked = _checked_pattern(call, pattern, exprs.text(written))
-    unescaped = re.sub(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]", "", written)
+    source = pattern.string()
+    checked = _checked_pattern(call, pattern, exprs.text(source))
+    unescaped = re.sub(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]", "", source)
     groups = len(re.findall(r"\((?!\?)|\(\?P?<", unescaped))
     number = group.count() if group else min(groups, 1)
     if group and number > min(groups, 9):
@@ -142,7 +142,7 @@ def _texts(*arguments: Argument) -> tuple[Expr, ...]:
 
 
 def _checked_pattern(call: Call, argument: Argument, pattern: Expr) -> Expr:
-    """The engine is asked now, so that a mistake is shown where it stands."""
+    """Have the engine check a literal pattern at once, so that an error points at the argument."""
     if isinstance(pattern, Literal):
         with error_location(argument.span):
             call.constant(exprs.predicate("matches", exprs.text(""), pattern), argument.span)

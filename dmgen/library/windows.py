@@ -1,4 +1,4 @@
-"""Windows: values from the rows around each row."""
+"""Window functions, which compute a value for each row from the rows around it."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ FUNCTIONS = FunctionGroup("Windows")
 
 
 class _WindowSpec:
-    """The `per` and `order` of a window, in the scope that it stands in."""
+    """The partition (`per`) and the `order` of a window function's call, in the enclosing row scope."""
 
     def __init__(self, call: Call, per: Argument | None, order: Argument | None) -> None:
         self.call = call
@@ -32,31 +32,26 @@ class _WindowSpec:
     def result(self, expr: Expr) -> Value:
         return Scalar(expr, self.rows.table, self.call.name.lower())
 
-    def distance(self, distance: Argument, *, least: int) -> int | Duration:
-        """A number of rows or, going by the calendar, a duration."""
-        length = distance.single("int", "duration")
+    def distance(self, argument: Argument, *, minimum: int) -> int | Duration:
+        """Return a number of rows, or a duration. A duration also sets `order` to a date column if it is empty."""
+        length = argument.single("int", "duration")
         if length.type == INT:
-            return distance.count(least)
-        reach: Duration | None = distance.constant()
-        if reach is None or min(reach) < 0 or not any(reach):
-            raise distance.error("This duration must be more than zero.")
+            return argument.count(minimum)
+        duration: Duration | None = argument.constant()
+        if duration is None or min(duration) < 0 or not any(duration):
+            raise argument.error("This duration must be more than zero.")
         self.order = self.order or self._default_date_order()
         [(axis, descending), *others] = self.order
         if axis.type == NULL:
             axis = cast(axis, TIME)
             self.order = ((axis, descending),)
+        grain, ambiguity = axis.type.grain, axis.type.ambiguity
         if others or descending or not axis.type.is_temporal:
-            message = (
-                axis.type.ambiguity.message if axis.type.ambiguity else "A duration needs one rising date to go by."
-            )
-            raise distance.error(message, "write `order = :date`")
-        if common_grain(axis.type.grain, length.type.grain) != axis.type.grain and not _is_whole_periods(
-            reach, axis.type.grain
-        ):
-            raise distance.error(
-                f"The rows are {axis.type.grain}s, and {distance.quoted} is not a whole number of them."
-            )
-        return reach
+            message = ambiguity.message if ambiguity else "A duration needs one rising date to go by."
+            raise argument.error(message, "write `order = :date`")
+        if common_grain(grain, length.type.grain) != grain and not _is_whole_periods(duration, grain):
+            raise argument.error(f"The rows are {grain}s, and {argument.quoted} is not a whole number of them.")
+        return duration
 
     def _default_date_order(self) -> SortKeys:
         dates = [ref for ref in self.rows.table.refs.values() if ref.type.is_temporal and ref not in self.per]
@@ -67,36 +62,29 @@ class _WindowSpec:
         return ((dates[0], False),)
 
 
-def _is_whole_periods(length: Duration, grain: str | None) -> bool:
-    months = {"year": 12, "quarter": 3}.get(grain or "")
-    if months:
-        return length == Duration(months=length.months) and length.months % months == 0
-    return grain == "week" and length == Duration(days=length.days) and length.days % 7 == 0
-
-
 @FUNCTIONS.add("RowNumber")
 def row_number(call: Call, *, per: Argument | None = None, order: Argument | None = None) -> Value:
-    """1, 2, 3 and so on.
+    """The number of each row: 1, 2, 3 and so on.
 
     games |> Derive(nth = RowNumber(per = :ship, order = :played))
     """
-    frame = _WindowSpec(call, per, order)
-    return frame.result(frame.window("row_number", (), INT))
+    spec = _WindowSpec(call, per, order)
+    return spec.result(spec.window("row_number", (), INT))
 
 
 @FUNCTIONS.add("Rank")
 def rank(call: Call, order: Argument | None = None, *, per: Argument | None = None) -> Value:
-    """The place from 1, which ties share: 1, 2, 2, 4. With no `order`, it goes by the keys of the last `Sort`.
+    """The rank from 1, which ties share: 1, 2, 2, 4. With no `order`, it uses the keys of the last `Sort`.
 
     games |> Derive(place = Rank(order = Desc(:score)))
     """
-    frame = _WindowSpec(call, per, order)
-    frame.order = frame.order or _sorted_by(frame.rows)
-    return frame.result(frame.window("rank" if frame.order else "row_number", (), INT))
+    spec = _WindowSpec(call, per, order)
+    spec.order = spec.order or _sorted_by(spec.rows)
+    return spec.result(spec.window("rank" if spec.order else "row_number", (), INT))
 
 
-def _register_offset(name: str, direction: str) -> None:
-    doc = f"""The value so many rows {direction} (1 by default), or null. Given a duration, it is
+def _add_offset(name: str, direction: str) -> None:
+    doc = f"""The value `distance` rows {direction} (1 by default), or null. Given a duration, it is
     the value in the row whose date is exactly that much {direction}, so a gap in the dates gives null. With no
     `order`, the date is the one that the table was sorted by, or its only one.
 
@@ -112,14 +100,14 @@ def _register_offset(name: str, direction: str) -> None:
         per: Argument | None = None,
         order: Argument | None = None,
     ) -> Value:
-        frame = _WindowSpec(call, per, order)
-        cell = value.per_row(frame.rows)
-        reach = frame.distance(distance, least=0) if distance else 1
-        return frame.result(frame.window(name.lower(), (cell,), cell.type, reach=reach))
+        spec = _WindowSpec(call, per, order)
+        cell = value.per_row(spec.rows)
+        reach = spec.distance(distance, minimum=0) if distance else 1
+        return spec.result(spec.window(name.lower(), (cell,), cell.type, reach=reach))
 
 
-_register_offset("Lag", "earlier")
-_register_offset("Lead", "later")
+_add_offset("Lag", "earlier")
+_add_offset("Lead", "later")
 
 
 @FUNCTIONS.add("Running")
@@ -128,11 +116,9 @@ def running(call: Call, value: Argument, *, per: Argument | None = None, order: 
 
     games |> Derive(total = Running(:score, order = :played))
     """
-    frame = _WindowSpec(call, per, order)
-    amounts = (value.per_row(frame.rows, "number", "duration"),)
-    return frame.result(
-        aggregate_amounts(lambda each: frame.window("sum", each, each[0].type, frame="running"), amounts)
-    )
+    spec = _WindowSpec(call, per, order)
+    amounts = (value.per_row(spec.rows, "number", "duration"),)
+    return spec.result(aggregate_amounts(lambda each: spec.window("sum", each, each[0].type, frame="running"), amounts))
 
 
 @FUNCTIONS.add("Moving")
@@ -150,14 +136,14 @@ def moving(
 
         games |> Group(day = Day(:played), games = Count()) |> Derive(smooth = Moving(:games, 7d))
     """
-    frame = _WindowSpec(call, per, order)
+    spec = _WindowSpec(call, per, order)
     op = of.choice(["mean", "sum", "min", "max"]) if of else "mean"
-    reach = frame.distance(size, least=1)
+    distance = spec.distance(size, minimum=1)
 
-    def measured(values: tuple[Expr, ...]) -> Expr:
-        return frame.window(op, values, FLOAT if op == "mean" else values[0].type, frame="moving", reach=reach)
+    def build(values: tuple[Expr, ...]) -> Expr:
+        return spec.window(op, values, FLOAT if op == "mean" else values[0].type, frame="moving", reach=distance)
 
-    return frame.result(aggregate_amounts(measured, (value.per_row(frame.rows, "number", "duration"),)))
+    return spec.result(aggregate_amounts(build, (value.per_row(spec.rows, "number", "duration"),)))
 
 
 @FUNCTIONS.add("Share")
@@ -166,14 +152,14 @@ def share(call: Call, value: Argument, *, per: Argument | None = None, order: Ar
 
     Distinct(games:genome) |> Derive(share = Share(:count))
     """
-    frame = _WindowSpec(call, per, order)
-    part = value.per_row(frame.rows, "number")
-    total = Window("sum", (part,), part.type, frame.per)
-    return frame.result(Apply("divide", (cast(part, FLOAT), cast(total, FLOAT)), FLOAT))
+    spec = _WindowSpec(call, per, order)
+    part = value.per_row(spec.rows, "number")
+    total = Window("sum", (part,), part.type, spec.per)
+    return spec.result(Apply("divide", (cast(part, FLOAT), cast(total, FLOAT)), FLOAT))
 
 
 def _sorted_by(rows: RowScope) -> SortKeys:
-    """The keys of the table's last sort, as far as the table still has them."""
+    """Return the keys of the table's last sort, or none if the table no longer has all of them."""
     known: dict[Expr, Expr] = {ref: ref for ref in rows.table.refs.values()}
     table = rows.table
     while isinstance(table, Step) and not isinstance(table, Sort | Aggregate):
@@ -189,3 +175,10 @@ def _sorted_by(rows: RowScope) -> SortKeys:
 def _rewrite_key(key: Expr, known: dict[Expr, Expr]) -> Expr | None:
     names = {ref.name: expr for ref, expr in known.items() if isinstance(ref, Ref)}
     return substitute(key, names) if set(column_names(key)) <= set(names) else None
+
+
+def _is_whole_periods(length: Duration, grain: str | None) -> bool:
+    months = {"year": 12, "quarter": 3}.get(grain or "")
+    if months:
+        return length == Duration(months=length.months) and length.months % months == 0
+    return grain == "week" and length == Duration(days=length.days) and length.days % 7 == 0

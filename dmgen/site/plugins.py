@@ -15,7 +15,7 @@ from dmgen.cache.folders import folder_fingerprints
 from dmgen.cache.imported_code import code_revision, track_imports
 from dmgen.errors import DmError
 from dmgen.language.evaluation.builtin import Builtin, FunctionGroup
-from dmgen.library.registry import BUILTINS, last_loaded
+from dmgen.library.registry import BUILTINS
 from dmgen.library.visuals.charts import add_xy_chart
 from dmgen.site.tracebacks import traceback_span
 
@@ -63,11 +63,6 @@ def load_functions(root: Path) -> Mapping[str, Builtin]:
     with _lock, _located_errors(path):
         dependencies = repr((code_revision(), folder_fingerprints(path.parent)))
         return copy_context().run(_run_charts_file, path, path.read_bytes(), dependencies)
-
-
-def load_custom_charts(root: Path) -> None:
-    """Deprecated: use `load_functions`."""
-    last_loaded[0] = load_functions(root)
 
 
 @lru_cache(maxsize=1)

@@ -1,4 +1,4 @@
-"""Finding a column, or a field of a nested row, by its name."""
+"""Finds a column, or a field of a nested row, by its name."""
 
 from __future__ import annotations
 
@@ -12,18 +12,19 @@ from dmgen.plan.types import matching_names
 
 
 class UnknownColumn(DmError):
-    """It knows the columns that there are, which is how completion finds them."""
+    """The error for a column that does not exist. Completion uses its list of the `known` columns."""
 
     name: str
     known: list[str]
 
 
 def column_reference(column: str) -> str:
-    """A column's name as a program writes it."""
+    """Return the source text that refers to a column: `:name` or `:"Any name"`."""
     return ":" + (column if re.fullmatch(r"[^\W\d]\w*", column) else text_literal(column))
 
 
 def resolve_column_name(name: str, names: Iterable[str], span: Span, owner: str = "This table") -> str:
+    """Return the one name among `names` that `name` matches. `owner` is the subject of the error message."""
     known = list(names)
     matches = matching_names(name, known)
     if len(matches) == 1:
@@ -39,7 +40,7 @@ def resolve_column_name(name: str, names: Iterable[str], span: Span, owner: str 
 
 
 def find_column(name: str, columns: Mapping[str, Expr], span: Span, owner: str = "This table") -> tuple[str, Expr]:
-    """The column's true name and its value. "a.b" is also the field `b` of a nested column `a`."""
+    """Return a column's exact name and its expression. "a.b" also finds the field `b` of a nested column `a`."""
     outer, dot, inner = name.partition(".")
     if dot and not matching_names(name, columns):
         for found in matching_names(outer, columns)[:1]:

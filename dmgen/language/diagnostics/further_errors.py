@@ -1,4 +1,4 @@
-"""After an expression's first fault, the names and columns further on that are wrong whatever its cure is."""
+"""Finds the unknown names and columns that follow an expression's first error, and are wrong however that is fixed."""
 
 from __future__ import annotations
 
@@ -57,6 +57,7 @@ def _parts(node: ast.Expression) -> Sequence[ast.Expression]:
 
 
 def _bare_columns(node: ast.Expression) -> Iterator[ast.ColumnExpr]:
+    """Yield the `:name` references that belong to the same table as the node itself."""
     pending = [node]
     while pending:
         if isinstance(part := pending.pop(), ast.ColumnExpr) and part.of is None:
@@ -66,7 +67,7 @@ def _bare_columns(node: ast.Expression) -> Iterator[ast.ColumnExpr]:
 
 
 def _keeps_row_scope(node: ast.Expression) -> bool:
-    """False for a call that may take a table, and so give `:name` another meaning."""
+    """Return False for a call that may take a table, and so give `:name` another meaning."""
     while isinstance(node, ast.CallExpr) and node.arguments:
         node = node.arguments[0].value
         if isinstance(node, ast.ColumnExpr):
@@ -76,12 +77,12 @@ def _keeps_row_scope(node: ast.Expression) -> bool:
     return True
 
 
-def _has_one_table(parts: Sequence[ast.Expression]) -> bool:
-    return all(isinstance(part, ast.LiteralExpr) or _keeps_row_scope(part) for part in parts[1:2]) and not any(
-        isinstance(part, ast.NameExpr) for part in parts[1:2]
-    )
+def _has_one_table(arguments: Sequence[ast.Expression]) -> bool:
+    """Return False if a call's second argument may be a table too, as in `Join`."""
+    return all(not isinstance(each, ast.NameExpr) and _keeps_row_scope(each) for each in arguments[1:2])
 
 
 def _could_be_generated(name: str, node: ast.Expression) -> bool:
+    """Return whether an unnamed argument such as `Sum(:score)` could create a column with this name."""
     called = (part.function.name.lower() for part in _parts(node)[1:] if isinstance(part, ast.CallExpr))
     return any(name.lower().replace("_", "").startswith(function) for function in called)

@@ -1,13 +1,13 @@
-"""What people bring from SQL, Python and spreadsheets, and how it is written here."""
+"""Hints for the names of functions and arguments that people know from SQL, Python and spreadsheets."""
 
 from __future__ import annotations
 
 from dmgen.language.syntax.errors import DESCENDING_HINT
 
-# By name, in small letters and without underscores.
+# What to write instead of each name. The keys are in lower case and have no underscores.
 FOREIGN_NAMES = {
-    name: written
-    for names, written in {
+    name: replacement
+    for names, replacement in {
         "avg average": "`Mean`",
         "filter having": "`Where`",
         "groupby summarize summarise aggregate agg": "`Group`",

@@ -1,4 +1,4 @@
-"""Names that nothing defines, also in code that is never evaluated."""
+"""Reports undefined names, also in code that is never evaluated."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from dmgen.errors import DmError, closest_name, suggest
 from dmgen.language.diagnostics.columns import column_reference
 from dmgen.language.diagnostics.hints import FOREIGN_NAMES
 from dmgen.language.syntax import ast
-from dmgen.language.syntax.ast import defined_names
 from dmgen.plan.types import matching_names
 
 _MAX_CANDIDATES = 1_000
@@ -18,35 +17,36 @@ _VALUE_WORDS = ("none", "null", "nil", "nan", "na", "true", "false", "now", "tod
 
 
 class UnknownName(DmError):
-    """It may follow from an import that failed."""
+    """The error for an undefined name. It has its own class so that it can be dropped after a failed import."""
 
 
 def unknown_name_error(name: ast.NameExpr, known: Iterable[str], columns: Collection[str] = ()) -> DmError:
+    """Return the error for an undefined name, with a hint drawn from the `known` names and the `columns`."""
     text, start, end = name.span.source.text, name.span.start, name.span.end
     is_called = text[end : end + 20].lstrip().startswith(("(", "{"))
-    # A search among very many names, for each of very many mistakes, would take minutes.
+    # Searching very many names for each of very many errors would take minutes.
     names = [*islice(known, _MAX_CANDIDATES)]
-    other = FOREIGN_NAMES.get(name.name.lower().replace("_", ""))
-    is_option = re.search(r"[,(][^,()]*=\s*$|,\s*$", text[max(0, start - 40) : start]) and not is_called
+    replacement = FOREIGN_NAMES.get(name.name.lower().replace("_", ""))
+    is_argument = re.search(r"[,(][^,()]*=\s*$|,\s*$", text[max(0, start - 40) : start]) and not is_called
     if not is_called and not name.name[0].isupper():
-        # A word in small letters is more likely a value's name, a column or a text than a function.
+        # A lower-case word is more likely a value's name, a column or a text than a function.
         names = [each for each in names if not each[0].isupper()]
     if is_called:
         # A function's name with a word added, such as `DenseRank`, is another function and not a misspelling.
         names = [each for each in names if len(name.name) < len(each) + 2 or each.lower() not in name.name.lower()]
     if not is_called and (matches := matching_names(name.name, columns)):
         hint: str | None = f"write `{column_reference(matches[0])}` for the column"
-    elif other and (is_called or name.name.lower() in _VALUE_WORDS):
-        hint = f"write {other}"
+    elif replacement and (is_called or name.name.lower() in _VALUE_WORDS):
+        hint = f"write {replacement}"
     elif not (hint := suggest(name.name, names)) and not is_called:
         column = closest_name(name.name, columns)
         near = f"`{column_reference(column)}` for the column, or " if column else ""
-        hint = f'write {near}`"{name.name}"` for a text' if columns or is_option else None
+        hint = f'write {near}`"{name.name}"` for a text' if columns or is_argument else None
     return UnknownName(f"`{name.name}` is not defined.", name.span, hint)
 
 
 def check_function_names(function: ast.FunctionStmt, outer: Sequence[Collection[str]]) -> Iterator[DmError]:
-    """What can be checked in a function without calling it. `outer` has the names of each scope around it."""
+    """Yield the errors that need no call of the function. `outer` has the names of each enclosing scope."""
     names = [name.name for name, _ in function.parameters]
     for position, (name, _) in enumerate(function.parameters):
         if name.name in names[:position]:
@@ -57,23 +57,23 @@ def check_function_names(function: ast.FunctionStmt, outer: Sequence[Collection[
 
 
 def check_names_defined(
-    parts: Sequence[object], known: list[Collection[str]], columns: Collection[str] = ()
+    nodes: Sequence[object], known: list[Collection[str]], columns: Collection[str] = ()
 ) -> Iterator[DmError]:
-    pending = list(reversed(parts))
+    """Yield an error for each name in these syntax nodes that is in none of the scopes `known`."""
+    pending = list(reversed(nodes))
     while pending:
-        match part := pending.pop():
-            case ast.NameExpr() if not any(part.name in names for names in known):
-                yield unknown_name_error(part, chain(*known), columns)
+        match node := pending.pop():
+            case ast.NameExpr() if not any(node.name in names for names in known):
+                yield unknown_name_error(node, chain(*known), columns)
             case ast.FunctionStmt():
-                yield from check_function_names(part, known)
+                yield from check_function_names(node, known)
             case ast.ForStmt():
-                yield from check_names_defined([part.values], known)
-                yield from check_names_defined([part.body], [[part.name.name], *known])
+                yield from check_names_defined([node.values], known)
+                yield from check_names_defined([node.body], [[node.name.name], *known])
             case list():
-                yield from check_names_defined(
-                    list(part), [dict.fromkeys(name.name for name in defined_names(part)), *known]
-                )
+                local = dict.fromkeys(name.name for name in ast.defined_names(node))
+                yield from check_names_defined(list(node), [local, *known])
             case ast.LiteralExpr() | ast.NameExpr() | ast.InvalidStmt():
                 pass
             case tuple():
-                pending += [child for child in reversed(part) if isinstance(child, tuple | list)]
+                pending += [child for child in reversed(node) if isinstance(child, tuple | list)]

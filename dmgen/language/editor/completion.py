@@ -1,4 +1,4 @@
-"""What can stand at a place in an unfinished text: the names in scope, and the columns of the table there."""
+"""Finds the names in scope and the available columns at a cursor position in unfinished source text."""
 
 from __future__ import annotations
 
@@ -12,23 +12,22 @@ from dmgen.language.evaluation.recursion_limit import raised_recursion_limit
 from dmgen.language.evaluation.scope import EvalContext
 from dmgen.language.evaluation.triggers import evaluate_trigger
 from dmgen.language.syntax import ast
-from dmgen.language.syntax.ast import Module, defined_names
 from dmgen.language.syntax.lexer import CLOSING_BRACKETS, Token
 
-# It stands for the word that is being typed.
+# A placeholder for the word that is being typed.
 CURSOR_MARK = "dmgen_cursor_mark"
 
 
-def candidate_sources(before: str, after: str, open_: Sequence[Token]) -> list[str]:
-    """The text with the mark in it, as it is and with the likely ends of its line."""
-    closers = "".join('}"' if each.type == "VALUE_START" else CLOSING_BRACKETS[each.value] for each in reversed(open_))
+def candidate_sources(before: str, after: str, brackets: Sequence[Token]) -> list[str]:
+    """Return the source with the mark at the cursor: unchanged, and with two likely endings of the line."""
+    closers = "".join('}"' if each.type == "VALUE_START" else CLOSING_BRACKETS[each.value] for each in brackets[::-1])
     later_lines = after[len(after.partition("\n")[0]) :]
     ends = (re.sub(r"^\w*", "", after), closers + later_lines, f"{closers} {{ }}{later_lines}")
     return [before + CURSOR_MARK + end for end in ends]
 
 
 def local_names(statements: Sequence[ast.Statement], position: int) -> Iterator[ast.NameExpr]:
-    """Those of the blocks, loops and functions around a place, the innermost first."""
+    """Yield the names of the blocks, loops and functions around a position, innermost first."""
     inner = _statement_at(statements, position)
     if isinstance(inner, ast.IfStmt):
         yield from local_names(inner.then + inner.otherwise, position)
@@ -38,15 +37,18 @@ def local_names(statements: Sequence[ast.Statement], position: int) -> Iterator[
         yield loop.name
     elif isinstance(inner, ast.FunctionStmt):
         yield from (name for name, _ in inner.parameters)
-    yield from defined_names(statements)
+    yield from ast.defined_names(statements)
 
 
 def columns_at_cursor(
-    evaluator: ConsoleEvaluator, module: Module, context: EvalContext, position: int
+    evaluator: ConsoleEvaluator, module: ast.Module, context: EvalContext, position: int
 ) -> list[str] | None:
-    """Evaluation says that the mark is no column, and which are. A function's body is reached through its callers."""
-    own = _statement_at(module.statements, position)
-    for statement in sorted(module.statements, key=lambda each: each is not own):
+    """Return the columns that could replace the mark, by evaluating until it raises UnknownColumn.
+
+    The statement at the cursor is tried first, and then the others, since only a call evaluates a function's body.
+    """
+    current = _statement_at(module.statements, position)
+    for statement in sorted(module.statements, key=lambda each: each is not current):
         evaluator.errors.clear()
         with raised_recursion_limit(), evaluator.collecting_errors(context):
             if isinstance(statement, ast.PageStmt):

@@ -1,4 +1,4 @@
-"""An entry at a console, evaluated after a program and the entries before it."""
+"""Evaluates a console entry in the scope of a program and of the earlier entries."""
 
 from __future__ import annotations
 
@@ -17,14 +17,15 @@ from dmgen.language.evaluation.statements import as_print
 from dmgen.language.evaluation.triggers import misplaced_notification_errors
 from dmgen.language.evaluation.values import Function, InputValue, Value, Visualization
 from dmgen.language.syntax import ast
-from dmgen.language.syntax.ast import Module, defined_names
 from dmgen.plan import exprs
 from dmgen.plan.steps import one_row
 
-_ONLY_IN_A_FILE = {ast.HeaderStmt: "program", ast.PageStmt: "page", ast.TriggerStmt: "trigger", ast.InputStmt: "input"}
+_FILE_ONLY = {ast.HeaderStmt: "program", ast.PageStmt: "page", ast.TriggerStmt: "trigger", ast.InputStmt: "input"}
 
 
 class ConsoleEntry(NamedTuple):
+    """The result of evaluating one entry."""
+
     blocks: tuple[Block, ...]
     # The program's inputs that it uses.
     inputs: tuple[Input, ...]
@@ -33,9 +34,13 @@ class ConsoleEntry(NamedTuple):
 
 
 def evaluate_entry(
-    program: Module | None, earlier: Sequence[Module], entry: Module, host: Host, builtins: Mapping[str, Builtin]
+    program: ast.Module | None,
+    earlier: Sequence[ast.Module],
+    entry: ast.Module,
+    host: Host,
+    builtins: Mapping[str, Builtin],
 ) -> ConsoleEntry:
-    """Only what the entry uses is evaluated, so a fault elsewhere in the program does not matter. Raises DmErrors."""
+    """Evaluate an entry, or raise DmErrors. Errors in parts of the program that it does not use are ignored."""
     evaluator = ConsoleEvaluator(host, builtins)
     with raised_recursion_limit():
         context = evaluator.replay(program, earlier)
@@ -43,17 +48,22 @@ def evaluate_entry(
         blocks = evaluator.entry(entry, context)
     if errors := [*evaluator.errors, *misplaced_notification_errors(blocks)]:
         raise DmErrors(errors)
-    defines = any(defined_names(entry.statements)) or any(isinstance(each, ast.ImportStmt) for each in entry.statements)
+    defines = any(ast.defined_names(entry.statements)) or any(
+        isinstance(each, ast.ImportStmt) for each in entry.statements
+    )
     return ConsoleEntry(blocks, tuple(evaluator.inputs), defines)
 
 
 class ConsoleEvaluator(ProgramEvaluator):
+    """Evaluates entries, each in a scope nested in that of the entry before."""
+
     def __init__(self, host: Host, builtins: Mapping[str, Builtin]) -> None:
         super().__init__(host, builtins)
         self.inputs: list[Input] = []
         self._printed_statements: set[int] = set()
 
-    def replay(self, program: Module | None, earlier: Sequence[Module]) -> EvalContext:
+    def replay(self, program: ast.Module | None, earlier: Sequence[ast.Module]) -> EvalContext:
+        """Bind the names of the program, of its page with a `Console` and of the earlier entries."""
         context = EvalContext(Scope())
         if program:
             context = self.open_module(program)
@@ -65,17 +75,17 @@ class ConsoleEvaluator(ProgramEvaluator):
             context = self.enter(module, context)
         return context
 
-    def entry(self, module: Module, outer: EvalContext) -> tuple[Block, ...]:
+    def entry(self, module: ast.Module, outer: EvalContext) -> tuple[Block, ...]:
         context = self.enter(module, outer)
         self._mark_printed(module.statements)
         for statement in module.statements:
-            if keyword := _ONLY_IN_A_FILE.get(type(statement)):
+            if keyword := _FILE_ONLY.get(type(statement)):
                 self.errors.append(DmError(f"`{keyword}` belongs in a program, not at a console.", statement.span))
-        run = [each for each in module.statements if type(each) not in (ast.ImportStmt, *_ONLY_IN_A_FILE)]
-        return self.blocks(run, context)
+        statements = [each for each in module.statements if type(each) not in (ast.ImportStmt, *_FILE_ONLY)]
+        return self.blocks(statements, context)
 
-    def enter(self, module: Module, outer: EvalContext) -> EvalContext:
-        """An entry may define a name again, and in that definition the name has its earlier meaning."""
+    def enter(self, module: ast.Module, outer: EvalContext) -> EvalContext:
+        """Bind an entry's names. In a definition that replaces a name, that name has its earlier meaning."""
         context = self.open_module(module, outer.scope)
         for statement in module.statements:
             if isinstance(statement, ast.DefinitionStmt) and (earlier := outer.scope.find(statement.name.name)):
@@ -89,8 +99,8 @@ class ConsoleEvaluator(ProgramEvaluator):
             value = LazyValue(name, lambda rows: self._definition(statement, inner, rows))
             context.scope.bindings[name.name] = Binding(name.span, value)
 
-    def _evaluate_imported(self, module: Module, context: EvalContext) -> None:
-        """A console runs no checks but those that are typed."""
+    def _evaluate_imported(self, module: ast.Module, context: EvalContext) -> None:
+        """Do nothing, since a console runs only the checks that are typed into it."""
 
     def _input(self, statement: ast.InputStmt, context: EvalContext, rows: RowScope | None) -> Value:
         value = super()._input(statement, context, rows)
@@ -99,7 +109,7 @@ class ConsoleEvaluator(ProgramEvaluator):
         return value
 
     def _mark_printed(self, statements: Iterable[ast.Statement]) -> None:
-        """Outside any layout a bare value is printed, where a page would make a visualization of it."""
+        """Mark the bare expressions outside any layout, which a console prints and a page would visualize."""
         for statement in statements:
             if isinstance(statement, ast.ShowStmt) and statement.body is None:
                 self._printed_statements.add(id(statement))

@@ -1,4 +1,4 @@
-"""What each piece of a text is, by the lexer's own tokens. Any text will do, however wrong or unfinished."""
+"""Classifies source text for syntax highlighting, using the lexer. The text may be invalid or unfinished."""
 
 from __future__ import annotations
 
@@ -11,15 +11,10 @@ from dmgen.language import limits
 from dmgen.language.syntax.lexer import Lexer, Token, resolve_keyword
 
 _KINDS = {
+    **dict.fromkeys(("COLUMN", "COLUMN_OF"), "column"),
+    **dict.fromkeys(("TEXT_START", "TEXT_PART", "TEXT_END"), "text"),
+    **dict.fromkeys(("SPECIAL", "VALUE_START", "VALUE_END"), "special"),
     "LITERAL": "literal",
-    "SPECIAL": "special",
-    "COLUMN": "column",
-    "COLUMN_OF": "column",
-    "TEXT_START": "text",
-    "TEXT_PART": "text",
-    "TEXT_END": "text",
-    "VALUE_START": "special",
-    "VALUE_END": "special",
     "ERROR": "error",
     "END": "",
 }
@@ -29,7 +24,7 @@ _GAP = re.compile(r"(#[^\n]*)|[^#]+")
 
 
 class Highlight(NamedTuple):
-    """`kind` is keyword, function, column, text, literal, special, operator, comment or error; or else empty."""
+    """A run of text. `kind` is keyword, function, column, text, literal, special, operator, comment, error or ""."""
 
     kind: str
     text: str
@@ -43,7 +38,7 @@ class ScannedToken(NamedTuple):
 
 
 def scan_tokens(text: str) -> Iterator[ScannedToken]:
-    """What the lexer refuses is a token of the type ERROR, and ends its statement."""
+    """Yield all tokens of a text. What the lexer rejects becomes an ERROR token, which ends its statement."""
     source, position = SourceText("", text), 0
     while position < len(text):
         lexer = Lexer(source, position, 0)
@@ -65,14 +60,14 @@ def scan_tokens(text: str) -> Iterator[ScannedToken]:
 
 
 def highlight(text: str) -> list[Highlight]:
-    """The pieces, joined, are the text. Past the number of tokens that a program may have, it is left plain."""
+    """Split a text into runs that join up to the text again. Tokens beyond a program's limit are left plain."""
     runs: list[tuple[str, list[str]]] = []
 
-    def add(kind: str, written: str) -> None:
+    def add(kind: str, chunk: str) -> None:
         if runs and runs[-1][0] == kind:
-            runs[-1][1].append(written)
-        elif written:
-            runs.append((kind, [written]))
+            runs[-1][1].append(chunk)
+        elif chunk:
+            runs.append((kind, [chunk]))
 
     def add_gap(start: int, end: int) -> None:
         for gap in _GAP.finditer(text, start, end):
@@ -102,7 +97,7 @@ def _kind(token: Token, statement: list[Token], last_kind: str) -> str:
         text, end = token.span.source.text, token.span.end
         return "function" if _CALLED.match(text, end) or (len(statement) == 1 and _OPENS_BLOCK.match(text, end)) else ""
     if token.value == ":" and token.type == "ERROR":
-        # Its name is most likely about to be typed.
+        # The column's name is most likely about to be typed.
         return "column"
     if token.type in _KINDS:
         return _KINDS[token.type]

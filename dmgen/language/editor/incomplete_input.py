@@ -1,4 +1,4 @@
-"""Where an entry ends, for a console that reads it line by line."""
+"""Finds where an entry ends, for a console that reads its input line by line."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dmgen.language.syntax.lexer import LINE_CONTINUATION, Lexer
 
 
 def is_incomplete(text: str) -> bool:
-    """Whether a bracket, a block or a text of many lines is open, or the last line ends in an operator."""
+    """Return whether a bracket, a block or a multi-line text is open, or the last line ends in an operator."""
     lexer = Lexer(SourceText("", f"{text}\n"), 0, 0)
     try:
         types = [token.type for token in lexer.tokens()]
@@ -17,6 +17,6 @@ def is_incomplete(text: str) -> bool:
 
 
 def is_continuation(line: str) -> bool:
-    """Whether a line belongs with the one before it, or is blank and so may stand between two that do."""
+    """Return whether a line continues the one before, or is blank and so may lie between two that do."""
     line = line.strip()
     return not line or line.startswith("#") or bool(LINE_CONTINUATION.match(line))

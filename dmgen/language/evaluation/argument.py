@@ -1,9 +1,9 @@
-"""An argument read as one value. Each accessor checks what it gives, and says what is wrong."""
+"""An argument of a built-in function or an operator, with accessors that check its type."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from dmgen.errors import DmError, Span, error_location
 from dmgen.language import limits
@@ -22,6 +22,7 @@ from dmgen.language.evaluation.values import (
     Row,
     Scalar,
     Table,
+    Tabular,
     TextWithTables,
     Value,
     describe_type,
@@ -33,21 +34,30 @@ from dmgen.plan.nodes import Apply, Expr, Literal, Plan, Ref, SortKeys, Uses
 from dmgen.plan.steps import from_list
 from dmgen.plan.types import BOOL, DATE, DURATION, INT, NULL, TEXT, Type, common_type, list_of
 
-# For each: the kinds of type that it takes, its words for them, and the type that a bare null gets.
+
+class _ArgumentType(NamedTuple):
+    kinds: tuple[str, ...]
+    description: str
+    # The type that a bare `null` is cast to.
+    null_type: Type
+
+
+# The types that a function can ask an accessor for.
 _ARGUMENT_TYPES = {
-    "number": (("int", "float", "decimal"), "a number", INT),
-    "int": (("int",), "a whole number", INT),
-    "text": (("text",), "text", TEXT),
-    "bool": (("bool",), "true or false", BOOL),
-    "moment": (("date", "time"), "a date or time", DATE),
-    "duration": (("duration",), "a duration", DURATION),
-    "list": (("list",), "a list", list_of(NULL)),
+    "number": _ArgumentType(("int", "float", "decimal"), "a number", INT),
+    "int": _ArgumentType(("int",), "a whole number", INT),
+    "text": _ArgumentType(("text",), "text", TEXT),
+    "bool": _ArgumentType(("bool",), "true or false", BOOL),
+    "temporal": _ArgumentType(("date", "time"), "a date or time", DATE),
+    "duration": _ArgumentType(("duration",), "a duration", DURATION),
+    "list": _ArgumentType(("list",), "a list", list_of(NULL)),
 }
+# By the kind that was found and the type that was wanted.
 _CONVERSION_HINTS = {
     ("text", "number"): "convert it with `ToNumber(...)`",
     ("text", "int"): "convert it with `ToNumber(...)`",
-    ("text", "moment"): "convert it with `ToDate(...)`, or write a date as `@2017-07-04`",
-    ("int", "moment"): "write a year as `@2017`, or convert a number with `ToDate(...)`",
+    ("text", "temporal"): "convert it with `ToDate(...)`, or write a date as `@2017-07-04`",
+    ("int", "temporal"): "write a year as `@2017`, or convert a number with `ToDate(...)`",
     ("int", "duration"): "give it a unit, as in `7d`",
     ("float", "int"): "round it with `Round(...)`",
     ("decimal", "int"): "round it with `Round(...)`",
@@ -57,13 +67,18 @@ _CONVERSION_HINTS = {
     ("text", "bool"): 'compare it, as in `:a == "x"`',
 }
 
-
 # The operations that can make one key or condition out of a year and a week.
 _COMBINING_OPS = ("and", "add", "concatenate", "interpolate")
 _T = TypeVar("_T")
 
 
 class Argument:
+    """An unevaluated argument. A function calls the accessor for what it needs, such as `table` or `per_row`.
+
+    Evaluation is lazy, because the function decides which table `:name` refers to. Each accessor raises an error at the
+    argument's span if the value does not fit.
+    """
+
     def __init__(
         self,
         call: Call,
@@ -89,7 +104,7 @@ class Argument:
 
     @property
     def quoted(self) -> str:
-        """The argument as written, short enough for a message."""
+        """The argument's source text in backticks, or "this" if it is too long for a message."""
         text = " ".join(self.span.text.split())
         return f"`{text}`" if len(text) <= 40 else "this"
 
@@ -97,22 +112,23 @@ class Argument:
         return DmError(message[0].upper() + message[1:], self.span, hint)
 
     def with_value(self, value: Value) -> Argument:
-        """An argument in this place with another value, such as one of its items."""
+        """Return an argument with the same span and another value, such as one of its items."""
         return self._part(self.span, value)
 
     def in_scope(self, rows: RowScope | None) -> Argument:
-        """This argument where `:name` means a column of `rows`."""
+        """Return this argument with `:name` referring to the columns of `rows`."""
         return Argument(self.call, self.span, self._evaluate, rows, self.name, self.name_span)
 
     def items(self) -> list[Argument]:
-        """The items of a written list, or else the argument alone."""
+        """Return the items of a list literal, or else just this argument."""
         value = self.value
         return [*map(self._part, value.spans, value.items)] if isinstance(value, ListValue) else [self]
 
-    def expr(self, *wanted: str, doubtful: bool = False, ordered: bool = False) -> Expr:
-        """A scalar of one of the `wanted` kinds, or of any. The call's result has a value wherever this has one.
+    def expr(self, *wanted: str, allow_ambiguous: bool = False, ordered: bool = False) -> Expr:
+        """Return the argument as an expression of one of the `wanted` types (see `_ARGUMENT_TYPES`), or of any.
 
-        `doubtful` accepts a column that its reader found ambiguous. `ordered` asks for values that can be sorted.
+        If it is a column or varies by row, so does the call's result. `allow_ambiguous` accepts a column whose type
+        could not be inferred, and `ordered` requires values that can be sorted.
         """
         value = self.value
         if isinstance(value, ListValue):
@@ -123,23 +139,22 @@ class Argument:
             expr = value.expr
             self.call.add_source(self.span, value)
         else:
-            raise self.type_error(" or ".join(_ARGUMENT_TYPES[kind][1] for kind in wanted) or "a single value")
-        doubt = expr.type.ambiguity
-        if doubt and not doubtful and (doubt.is_unusable or ordered):
-            raise self.error(doubt.message)
-        if not wanted or any(expr.type.kind in _ARGUMENT_TYPES[kind][0] for kind in wanted):
+            raise self.type_error(_describe(wanted) or "a single value")
+        ambiguity = expr.type.ambiguity
+        if ambiguity and not allow_ambiguous and (ambiguity.is_unusable or ordered):
+            raise self.error(ambiguity.message)
+        if not wanted or any(expr.type.kind in _ARGUMENT_TYPES[kind].kinds for kind in wanted):
             return expr
         if expr.type == NULL:
-            return cast(expr, _ARGUMENT_TYPES[wanted[0]][2])
-        if doubt:
-            raise self.error(doubt.message)
+            return cast(expr, _ARGUMENT_TYPES[wanted[0]].null_type)
+        if ambiguity:
+            raise self.error(ambiguity.message)
         self.reject_quoted_column()
-        needed = " or ".join(_ARGUMENT_TYPES[kind][1] for kind in wanted)
-        message = f"`{self.call.name}` needs {needed}, but {self.quoted} is {describe_type(expr.type)}."
+        message = f"`{self.call.name}` needs {_describe(wanted)}, but {self.quoted} is {describe_type(expr.type)}."
         raise self.error(message, _CONVERSION_HINTS.get((expr.type.kind, wanted[0])))
 
     def single(self, *wanted: str) -> Expr:
-        """One value, which does not change from row to row."""
+        """Return the argument as an expression that does not change from row to row."""
         expr = self.expr(*wanted)
         if isinstance(self.value, TextWithTables):
             self.text_parts(Argument.single)
@@ -150,13 +165,13 @@ class Argument:
         return expr
 
     def constant(self, *wanted: str) -> Any:
-        """The Python value of an argument that shapes the result, and so must be known now."""
+        """Return the argument as a Python value, for one that shapes the result. This may run a query."""
         return self.call.constant(self.single(*wanted), self.span)
 
-    def count(self, least: int = 0) -> int:
+    def count(self, minimum: int = 0) -> int:
         number: int | None = self.constant("int")
-        if number is None or number < least:
-            raise self.error(f"`{self.call.name}` needs a number of {least} or more here, but this is {number}.")
+        if number is None or number < minimum:
+            raise self.error(f"`{self.call.name}` needs a number of {minimum} or more here, but this is {number}.")
         return min(number, 2**62)
 
     def string(self) -> str:
@@ -168,34 +183,34 @@ class Argument:
     def choice(self, options: Sequence[str]) -> str:
         chosen = self.string()
         if chosen not in options:
-            # The nearest spelling may mean something else, as "mean" does for "median".
+            # No spelling is suggested, as the nearest may mean something else, as "mean" does for "median".
             hint = f"the choices are {', '.join(f'`{option}`' for option in options)}"
             raise self.error(f'`{self.call.name}` does not know "{chosen}".', hint)
         return chosen
 
     def template(self) -> TextTemplate:
-        """A text for a page. Any other scalar counts as a text that holds only it."""
+        """Return the argument as text for a page. Any other scalar is treated as if it were interpolated."""
         return interpolation.text_template(self.single(), self.span)
 
-    def text_parts(self, placed: Callable[[Argument], _T]) -> list[str | _T]:
-        """A text as what was written and, through `placed`, what stands in its braces."""
+    def text_parts(self, convert: Callable[[Argument], _T]) -> list[str | _T]:
+        """Return the literal parts of a text, and the result of `convert` for each interpolated value."""
         value = self.value
         if isinstance(value, TextWithTables):
-            return [part if isinstance(part, str) else placed(self._part(*part)) for part in value.parts]
+            return [part if isinstance(part, str) else convert(self._part(*part)) for part in value.parts]
         parts = interpolation.split_text(self.single("text"))
-        return [part if isinstance(part, str) else placed(self.with_value(Scalar(part))) for part in parts]
+        return [part if isinstance(part, str) else convert(self.with_value(Scalar(part))) for part in parts]
 
     def table(self) -> Plan:
-        """A table. A column or a range is a table of one column, and a row is a table of one row."""
-        if isinstance(self.value, Table | Column | Row):
+        """Return the argument as a table. A column or a range has one column, and a row has one row."""
+        if isinstance(self.value, Tabular):
             return self.value.plan
         if isinstance(self.value, Range):
             return self.column().plan
-        is_id = isinstance(self.value, Scalar) and self.value.expr.type == TEXT and not self.value.rows
+        is_id = isinstance(self.value, Scalar) and self.value.expr.type == TEXT and not self.value.table
         raise self.type_error("a table", f"write `Table({self.span.text})`" if is_id else None)
 
     def column(self) -> Column:
-        """A whole column. A table of one column, a list and a range of numbers or periods are columns too."""
+        """Return the argument as a column. It may also be a one-column table, a list or a range."""
         value = self.value
         if isinstance(value, Column):
             self.expr()
@@ -204,25 +219,24 @@ class Argument:
             plan = value.plan
         elif isinstance(value, Range):
             plan = from_list("value", _series(self.with_value(value.start), self.with_value(value.stop)))
-        elif isinstance(value, ListValue) or (isinstance(value, Scalar) and value.expr.type.item and not value.rows):
+        elif isinstance(value, ListValue) or (isinstance(value, Scalar) and value.expr.type.item and not value.table):
             plan = from_list("value", self.single())
         else:
             raise self.type_error("a column", "pick one, as in `table:name`" if isinstance(value, Table) else None)
         [(name, ref)] = plan.refs.items()
         return Column(plan, ref, name)
 
-    def per_row(self, rows: RowScope, *wanted: str, ordered: bool = False, doubtful: bool = False) -> Expr:
-        """A value for each row of `rows`, with aggregates and windows only if that scope allows them."""
+    def per_row(self, rows: RowScope, *wanted: str, ordered: bool = False, allow_ambiguous: bool = False) -> Expr:
+        """Return an expression over the rows of `rows`, with aggregates and windows only if that scope allows them."""
         argument = self if rows is self._rows else self.in_scope(rows)
-        expr = argument.expr(*wanted, ordered=ordered, doubtful=doubtful)
-        parts = (
-            argument.text_parts(lambda part: part) if isinstance(argument.value, TextWithTables) else argument.items()
-        )
+        expr = argument.expr(*wanted, ordered=ordered, allow_ambiguous=allow_ambiguous)
+        is_text = isinstance(argument.value, TextWithTables)
+        parts = argument.text_parts(lambda part: part) if is_text else argument.items()
         for source in (part.value for part in parts if isinstance(part, Argument)):
             if isinstance(source, Column) and source.table != rows.table:
                 hint = "write `:name` for this table's column; reach another table with `Lookup`, `in` or an aggregate"
                 raise self.error(f"{self.quoted} is a whole column of another table, not a value of this row.", hint)
-            if isinstance(source, Scalar) and source.rows not in (None, rows.table):
+            if isinstance(source, Scalar) and source.table not in (None, rows.table):
                 hint = "bring the two tables together with `Join` or `Lookup` first"
                 raise self.error(f"{self.quoted} uses a row of an outer table inside a call on another table.", hint)
         if expr.uses & Uses.WINDOW and not rows.windows:
@@ -237,29 +251,29 @@ class Argument:
         return expr
 
     def named_per_row(self, rows: RowScope, *wanted: str) -> tuple[str, Expr]:
-        """`per_row`, with the name for a column made from it."""
+        """Return a name for a column made from this argument, and the result of `per_row`."""
         argument = self if rows is self._rows else self.in_scope(rows)
         expr = argument.per_row(rows, *wanted)
-        own_name = argument.value.name if isinstance(argument.value, Scalar | Column) else None
-        names = (self.name, own_name, " ".join(self.span.text.split()))
+        value_name = argument.value.name if isinstance(argument.value, Scalar | Column) else None
+        names = (self.name, value_name, " ".join(self.span.text.split()))
         return next(name for name in names if name is not None), expr
 
     def column_names(self, table: Plan) -> list[str]:
-        """The columns that `:a` or `[:a, :b]` names, where a computed value would make no sense."""
+        """Return the names in `:a` or `[:a, :b]`, for a function that cannot take a computed value."""
         rows = RowScope(table, self.call.name)
-        found = [item.per_row(rows, doubtful=True) for item in self.in_scope(rows).items()]
+        found = [item.per_row(rows, allow_ambiguous=True) for item in self.in_scope(rows).items()]
         if not all(isinstance(expr, Ref) for expr in found):
             raise self.error(f"`{self.call.name}` needs a column's name here.", self._column_hint(found[0], table))
         return [expr.name for expr in found if isinstance(expr, Ref)]
 
     def keys(self, rows: RowScope) -> tuple[Expr, ...]:
-        """What to group or match by: `:a`, or a list of such."""
+        """Return the keys to group or match by, from `:a` or a list."""
         keys = tuple(item.non_constant(rows) for item in self.in_scope(rows).items())
         require_matching_year(rows.table, keys)
         return keys
 
     def sort_keys(self, rows: RowScope) -> SortKeys:
-        """What to sort by: `:a`, `Desc(:a)`, or a list of such."""
+        """Return the keys to sort by, from `:a`, `Desc(:a)` or a list of those."""
         keys = []
         for item in self.in_scope(rows).items():
             value = item.value
@@ -269,7 +283,7 @@ class Argument:
         return tuple(keys)
 
     def non_constant(self, rows: RowScope, *, ordered: bool = False) -> Expr:
-        """`per_row`, where a text that is the same in every row can only be a slip for the column of that name."""
+        """Return `per_row`, but reject a literal, which is most likely a column's name in quotes."""
         expr = self.per_row(rows, ordered=ordered)
         if expr.type != NULL and isinstance(expr, Literal):
             message = f"{self.quoted} is the same in every row, so `{self.call.name}` can do nothing with it."
@@ -277,12 +291,13 @@ class Argument:
         return expr
 
     def reject_quoted_column(self) -> None:
-        """SQL and pandas put a column's name in quotes."""
+        """Raise if the argument is a column's name in quotes, as SQL and pandas would write it."""
         name = self.span.text[1:-1]
         if self._rows and self.span.text == f'"{name}"' and name in self._rows.table.refs:
             raise self.error(f"{self.quoted} is a text, and not the column.", f"write `{column_reference(name)}`")
 
     def type_error(self, wanted: str, hint: str | None = None) -> DmError:
+        """Return the error for an argument that is not what was `wanted`, with a hint that suits its value."""
         value = self.value
         if isinstance(value, InputValue):
             hint = f"to filter, write `:column in {value.input.name}`, which handles All; a `Choice` is a single value"
@@ -315,23 +330,23 @@ class Argument:
 
 
 def unify(arguments: Sequence[Argument], *, ordered: bool = False) -> tuple[list[Expr], Type]:
-    """The arguments as values of one type."""
+    """Return the arguments as expressions of one common type, and that type."""
     values = [argument.expr(ordered=ordered) for argument in arguments]
     shared = NULL
     for argument, value in zip(arguments, values, strict=True):
         wider = common_type(shared, value.type)
         if wider is None:
-            doubt = value.type.ambiguity or shared.ambiguity
+            ambiguity = value.type.ambiguity or shared.ambiguity
             mixed = f"{describe_type(shared)} and {describe_type(value.type)}"
-            message = doubt.message if doubt else f"These values must be of one type, but they are {mixed}."
+            message = ambiguity.message if ambiguity else f"These values must be of one type, but they are {mixed}."
             raise argument.error(message)
         shared = wider
     return [cast(value, shared) for value in values], shared
 
 
 def _series(start: Argument, stop: Argument) -> Expr:
-    """The list of the whole numbers or periods in a range."""
-    bounds = [bound.single("int", "moment") for bound in (start, stop)]
+    """Return the list of the whole numbers or periods in a range."""
+    bounds = [bound.single("int", "temporal") for bound in (start, stop)]
     (first, end), type_ = unify([start, stop])
     if type_ == NULL:
         (first, end), type_ = bounds, INT
@@ -339,3 +354,7 @@ def _series(start: Argument, stop: Argument) -> Expr:
         raise start.error("A range of instants has no steps.", "write days or months, as in `@2017-01..@2017-07`")
     step = period_length(type_.grain) if type_.grain else integer(1)
     return Apply("series", (first, end, step), list_of(type_))
+
+
+def _describe(wanted: Sequence[str]) -> str:
+    return " or ".join(_ARGUMENT_TYPES[kind].description for kind in wanted)

@@ -1,4 +1,4 @@
-"""The operators + - * / and %."""
+"""Implements the operators + - * / and %."""
 
 from __future__ import annotations
 
@@ -17,7 +17,8 @@ from dmgen.plan.types import DURATION, FLOAT, INT, MAX_DIGITS, NULL, TEXT, TIME,
 _OPS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "modulo"}
 _WHOLE_NUMBER_OPS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 # Of 38 digits, this leaves eight before the point.
-MAX_SCALE = 30
+_MAX_SCALE = 30
+# A chain of `+` on strings is flattened into operations of at most this many operands.
 _MAX_CONCATENATED = 20
 
 
@@ -32,6 +33,7 @@ def negate(call: Call, operand: Argument) -> Expr:
 
 
 def calculate(call: Call, left: Argument, right: Argument) -> Expr:
+    """Apply the binary operator `call.name` to numbers, dates, durations or strings."""
     symbol = call.name
     first, second = left.expr(), right.expr()
     if NULL in (first.type, second.type):
@@ -43,8 +45,8 @@ def calculate(call: Call, left: Argument, right: Argument) -> Expr:
         return result
     if symbol == "+" and first.type == second.type == TEXT and not (first.type.ambiguity and second.type.ambiguity):
         return _concatenate(call, first, second)
-    if doubt := first.type.ambiguity or second.type.ambiguity:
-        raise call.error(doubt.message)
+    if ambiguity := first.type.ambiguity or second.type.ambiguity:
+        raise call.error(ambiguity.message)
     kinds = {first.type.kind, second.type.kind}
     hint = None
     if "text" in kinds:
@@ -57,11 +59,11 @@ def calculate(call: Call, left: Argument, right: Argument) -> Expr:
 
 
 def _concatenate(call: Call, first: Expr, second: Expr) -> Expr:
-    written = [each.value for each in (first, second) if isinstance(each, Literal) and each.value is not None]
-    if len(written) == 2:
-        if len(whole := "".join(written)) > limits.TEXT_BYTES:
+    literals = [each.value for each in (first, second) if isinstance(each, Literal) and each.value is not None]
+    if len(literals) == 2:
+        if len(joined := "".join(literals)) > limits.TEXT_BYTES:
             raise call.error(f"This text grows past the limit of {limits.TEXT_BYTES:,} bytes.")
-        return text(whole)
+        return text(joined)
     is_chain = isinstance(first, Apply) and first.op == "concatenate" and len(first.args) < _MAX_CONCATENATED
     return Apply("concatenate", (*(first.operands if is_chain else [first]), second), TEXT)
 
@@ -71,7 +73,7 @@ def _number_arithmetic(call: Call, first: Expr, second: Expr) -> Expr:
     if symbol == "/" or FLOAT in (first.type, second.type):
         return Apply(_OPS[symbol], (cast(first, FLOAT), cast(second, FLOAT)), FLOAT)
     if first.type == second.type == INT:
-        # Worked out here so that a recursive function reaches its end without a query at each level.
+        # Folded here so that a recursive function reaches its base case without a query at each level.
         numbers = [each.value for each in (first, second) if isinstance(each, Literal) and each.value is not None]
         if len(numbers) == 2 and symbol in _WHOLE_NUMBER_OPS:
             result = _WHOLE_NUMBER_OPS[symbol](*numbers)
@@ -81,13 +83,14 @@ def _number_arithmetic(call: Call, first: Expr, second: Expr) -> Expr:
         return Apply(_OPS[symbol], (first, second), INT)
     scales = (first.type.scale, second.type.scale)
     scale = sum(scales) if symbol == "*" else max(scales)
-    if symbol == "*" and scale > MAX_SCALE:
+    if symbol == "*" and scale > _MAX_SCALE:
         hint = "round a factor with `Round(x, 6)`, or use `Pow`, which gives a float"
-        raise call.error(f"This exact product has more than the limit of {MAX_SCALE} decimals.", hint)
+        raise call.error(f"This exact product has more than the limit of {_MAX_SCALE} decimals.", hint)
     return Apply(_OPS[symbol], (first, second), decimal(scale))
 
 
 def _time_arithmetic(symbol: str, first: Expr, second: Expr) -> Expr | None:
+    """Apply an operator to dates, times and durations, or return None if it is not defined for the operands."""
     if symbol in "+*" and second.type.kind in ("date", "time", "duration") and first.type.kind != second.type.kind:
         first, second = (second, first) if second.type.is_temporal or first.type.is_number else (first, second)
     by_duration = second.type.kind == "duration"

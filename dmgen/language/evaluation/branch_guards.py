@@ -1,6 +1,6 @@
-"""Tells the strict conversions in each branch of an `if` which pages and input states show that branch.
+"""Limits the strict conversions in each branch of an `if` to the pages and input states that show the branch.
 
-A view's query answers for every state, and the page leaves out the hidden ones only afterwards.
+A view's query covers every state, so without this a value that only a hidden branch converts would fail the build.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ _Branches = tuple[tuple[Plan, bool], ...]
 
 
 def with_branch_guards(blocks: Iterable[Block], branches: _Branches = ()) -> tuple[Block, ...]:
+    """Return the blocks with their plans guarded by the conditions of the enclosing `branches`."""
     return tuple(_guarded(block, branches) for block in blocks)
 
 

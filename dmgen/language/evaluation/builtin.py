@@ -1,4 +1,4 @@
-"""A built-in function. Its Python signature is its Datamancer signature, and its docstring is its manual."""
+"""Describes a built-in function. Its Python signature is its Datamancer signature, and its docstring its manual."""
 
 from __future__ import annotations
 
@@ -21,16 +21,17 @@ _Implementation = TypeVar("_Implementation", bound=Callable[..., CallResult])
 
 @dataclass(frozen=True, eq=False)
 class Builtin(Function):
-    """`implementation` takes the Call, then an Argument for each parameter, or None for one that was left out.
+    """A function that is implemented in Python.
 
-    A `*parameter` takes the further arguments in order. A `**parameter` takes further named ones, unchecked.
+    `implementation` takes the Call, then an Argument for each parameter, or None for one that was left out. A
+    `*parameter` takes the extra arguments in order, and a `**parameter` takes extra named ones, unchecked.
     """
 
     name: str
     group: str
     implementation: Callable[..., CallResult]
     docstring: str
-    # Whether the further arguments may have names of the user's choosing.
+    # Whether the `*parameter` also takes named arguments, as in `Derive(t, name = ...)`.
     named: bool = False
     # Whether it is a layout, which takes a block.
     block: bool = False
@@ -43,7 +44,7 @@ class Builtin(Function):
 
     @property
     def description(self) -> list[str]:
-        """The paragraphs of the manual before the last one, which is the example."""
+        """The paragraphs of the docstring before the last one, which is the example."""
         return self.docstring.split("\n\n")[:-1]
 
     @property
@@ -52,38 +53,36 @@ class Builtin(Function):
 
     @property
     def signature(self) -> str:
-        def shown(parameter: inspect.Parameter) -> str:
+        def describe(parameter: inspect.Parameter) -> str:
             name = _public_name(parameter)
             if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 return f"{name}..."
             is_plain = parameter.default is parameter.empty and parameter.kind != parameter.KEYWORD_ONLY
             return name if is_plain else f"{name} ="
 
-        usage = self.usage or ", ".join(map(shown, self._parameters))
+        usage = self.usage or ", ".join(map(describe, self._parameters))
         return f"{self.name}({usage})" + (" { }" if self.block else "")
 
     def help_text(self) -> str:
         return "\n\n".join([self.signature, *self.description, self.example])
 
     def bind(self, arguments: Sequence[Argument], span: Span) -> tuple[list[Argument | None], dict[str, Argument]]:
+        """Match a call's arguments to the parameters, and return the positional and keyword arguments to pass."""
         kinds = {parameter.kind for parameter in self._parameters}
         leading = [each for each in self._parameters if each.kind == each.POSITIONAL_OR_KEYWORD]
         options = [each for each in self._parameters if each.kind == each.KEYWORD_ONLY]
         by_name = {_public_name(each): each.name for each in (options if self.named else leading + options)}
         unfilled = [each.name for each in leading]
         bound: dict[str, Argument] = {}
-        further: list[Argument] = []
+        extra: list[Argument] = []
         for argument in arguments:
             if argument.name is None and unfilled and unfilled[0] not in bound:
                 bound[unfilled.pop(0)] = argument
             elif argument.name is None and inspect.Parameter.VAR_POSITIONAL not in kinds:
-                raise self._error(
-                    f"`{self.name}` has no place for this argument.",
-                    argument.span,
-                    self._extra_argument_hint(arguments),
-                )
+                hint = self._extra_argument_hint(arguments)
+                raise self._error(f"`{self.name}` has no place for this argument.", argument.span, hint)
             elif argument.name is None or (self.named and argument.name not in by_name):
-                further.append(argument)
+                extra.append(argument)
             elif argument.name not in by_name and inspect.Parameter.VAR_KEYWORD not in kinds:
                 hint = suggest(argument.name, by_name) or self._unknown_argument_hint(argument.name, argument.span)
                 raise self._error(f"`{self.name}` has no argument `{argument.name}`.", argument.name_span, hint)
@@ -95,7 +94,7 @@ class Builtin(Function):
         for parameter in leading + options:
             if parameter.default is parameter.empty and parameter.name not in bound:
                 raise self._error(f"`{self.name}` needs the argument `{_public_name(parameter)}`.", span)
-        return [*(bound.pop(parameter.name, None) for parameter in leading), *further], bound
+        return [*(bound.pop(parameter.name, None) for parameter in leading), *extra], bound
 
     def _extra_argument_hint(self, arguments: Sequence[Argument]) -> str | None:
         if arguments[1:] and arguments[0].span.text == arguments[1].span.text:
@@ -103,9 +102,9 @@ class Builtin(Function):
         return "join conditions with `and`" if self.name == "Where" else None
 
     def _unknown_argument_hint(self, name: str, value: Span) -> str | None:
-        return (
-            f"write `{column_reference(name)} == {value.text}`" if self.name == "Where" else FOREIGN_ARGUMENTS.get(name)
-        )
+        if self.name == "Where":
+            return f"write `{column_reference(name)} == {value.text}`"
+        return FOREIGN_ARGUMENTS.get(name)
 
     def _error(self, message: str, span: Span, hint: str | None = None) -> DmError:
         return DmError(message, span, hint or f"write `{self.signature}`")
@@ -132,5 +131,5 @@ class FunctionGroup:
 
 
 def _public_name(parameter: inspect.Parameter) -> str:
-    """A trailing underscore only keeps a name such as `format_` apart from Python's own."""
+    """Return a parameter's name without the underscore that avoids a clash with Python, as in `format_`."""
     return parameter.name.removesuffix("_")

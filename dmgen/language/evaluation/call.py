@@ -1,4 +1,4 @@
-"""One call of a built-in function or an operator."""
+"""The state of one call of a built-in function or an operator."""
 
 from __future__ import annotations
 
@@ -14,15 +14,15 @@ from dmgen.plan.nodes import Expr, Literal, Parameter, Picked, Plan, Slice, Uses
 from dmgen.plan.steps import one_row, summarise
 from dmgen.plan.tree import rewrite
 
-# The option, by column, that each parameter is held at.
+# The option that each parameter is fixed at while a call is unrolled, as its values by column.
 PinnedOptions = Mapping[Parameter, Mapping[str, Any]]
-# What a function may give. The call makes a value of it.
+# What an implementation may return. `Call.to_value` turns it into a Value.
 CallResult = Value | Expr | Plan | Visual
 _STEPS_PER_QUERY = 25
 
 
 class NeedsConstant(DmError):
-    """A step needs a value now that depends on a parameter, so it must be evaluated for each option."""
+    """A call needs a constant that depends on a parameter, so it must be evaluated once for each option."""
 
     def __init__(self, parameter: Parameter, span: Span) -> None:
         super().__init__(f"This must be known when the site is built, but it depends on `{parameter.name}`.", span)
@@ -30,6 +30,8 @@ class NeedsConstant(DmError):
 
 
 class Call:
+    """What a function's implementation gets besides its arguments: its location, its context and the host."""
+
     def __init__(
         self, name: str, span: Span, context: EvalContext, host: Host, spend: Callable[[int], None], pins: PinnedOptions
     ) -> None:
@@ -37,12 +39,13 @@ class Call:
         self.span = span
         self.context = context
         self.host = host
+        # Counts steps against the program's limit.
         self.spend = spend
         # The body of a layout.
         self.block: tuple[Block, ...] = ()
         # The name of the input that this call declares.
         self.input_name: str | None = None
-        # Whether operands that cannot affect the result must be skipped, as a `Send` in one may change something.
+        # Whether operands that cannot affect the result must be skipped, as a `Send` in one may have side effects.
         self.short_circuits = False
         self._pins = pins
         self._sources: list[tuple[Span, Scalar | Column]] = []
@@ -51,24 +54,25 @@ class Call:
         return DmError(message, self.span, hint)
 
     def row_scope(self, table: Plan, *, groups: bool = False, windows: bool = False) -> RowScope:
-        """The scope for arguments that speak of this table's columns."""
+        """Return a scope in which `:name` refers to the columns of this table."""
         return RowScope(table, self.name, groups, windows)
 
     def enclosing_rows(self, hint: str) -> RowScope:
-        """The scope that this call stands in, for a function that works on its rows."""
+        """Return the row scope around the call, for a function that works on its rows."""
         if not self.context.rows:
             raise NeedsTable(f"`{self.name}` has no table to work on here.", self.span, hint)
         return self.context.rows
 
     def constant(self, expr: Expr, span: Span) -> Any:
+        """Return the Python value of an expression, running a query unless it is a literal."""
         return expr.value if isinstance(expr, Literal) else self.fetch(one_row({"value": expr}), span)[0][0]
 
     def can_short_circuit(self, expr: Expr) -> bool:
-        """Say whether to work out a condition at once, so that the operands that it rules out are skipped."""
+        """Return whether to compute a condition at once, so as to skip the operands that it rules out."""
         return self.short_circuits and not expr.uses & ~Uses.TABLE and not expr.parameters
 
     def fetch(self, plan: Plan, span: Span) -> Sequence[Any]:
-        """The rows of a plan, for a step whose shape depends on them."""
+        """Run a plan and return its rows, for a step whose shape depends on them."""
         self.spend(_STEPS_PER_QUERY)
         if plan.parameters:
             plan = rewrite(plan, self._pinned_value)
@@ -76,13 +80,13 @@ class Call:
             raise NeedsConstant(min(plan.parameters, key=lambda parameter: (parameter.depth, parameter.name)), span)
         return self.host.rows(plan)
 
-    def fetch_in_any_state(self, plan: Plan, span: Span, most: int | None = None) -> Sequence[Any]:
-        """The different rows that a plan gives on any page and in any state of the inputs, sorted, up to `most`."""
+    def fetch_in_any_state(self, plan: Plan, span: Span, limit: int | None = None) -> Sequence[Any]:
+        """Return the distinct rows that a plan has on any page and in any state of the inputs, sorted."""
         if plan.parameters:
             self.spend(_STEPS_PER_QUERY)
-            return self.host.rows_in_any_state(plan, most)
-        different = summarise(plan, plan.refs, {})
-        return self.fetch(Slice(different, 0, most) if most else different, span)
+            return self.host.rows_in_any_state(plan, limit)
+        distinct = summarise(plan, plan.refs, {})
+        return self.fetch(Slice(distinct, 0, limit) if limit else distinct, span)
 
     def add_source(self, span: Span, value: Scalar | Column) -> None:
         """Record that the result is computed from the argument at `span`. See `scalar`."""
@@ -96,7 +100,7 @@ class Call:
         return self.scalar(result) if isinstance(result, Expr) else result
 
     def scalar(self, expr: Expr, name: str | None = None) -> Scalar | Column:
-        """A result that has a value wherever the arguments do: once, for each row, or down a whole column."""
+        """Wrap a result as a single value, a value for each row or a whole column, according to its arguments."""
         varying = [(span, value.table) for span, value in self._sources if value.table]
         for span, table in varying:
             if table != varying[0][1]:
@@ -106,7 +110,7 @@ class Call:
         name = name or (names.pop() if len(names) == 1 else None)
         if not varying or not expr.uses & ~Uses.TABLE:
             return Scalar(expr, None, name)
-        if any(isinstance(value, Scalar) and value.rows for _, value in self._sources):
+        if any(isinstance(value, Scalar) and value.table for _, value in self._sources):
             return Scalar(expr, varying[0][1], name)
         return Column(varying[0][1], expr, name or "value")
 

@@ -1,10 +1,11 @@
-"""The operators == != < <= > and >=."""
+"""Implements the operators == != < <= > >=, `in` and `not`."""
 
 from __future__ import annotations
 
 import operator
 import re
 
+from dmgen.errors import DmError
 from dmgen.language.document import Input
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.call import Call
@@ -18,6 +19,8 @@ from dmgen.plan.types import BOOL, INT, NULL, TEXT, common_type, fineness
 
 COMPARISON_OPS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _MIRRORED = {"eq": "eq", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+# The column that names the options of a `DateRange` with presets.
+PRESET_COLUMN = HIDDEN_PREFIX + "preset"
 
 
 def compare(op: str, left: Argument, right: Argument) -> Expr:
@@ -42,24 +45,21 @@ def compare(op: str, left: Argument, right: Argument) -> Expr:
     if first.type.is_temporal and second.type.is_temporal:
         require_within_default_range(left, op, right)
         require_within_default_range(right, _MIRRORED[op], left)
-        is_written = isinstance(second, Literal) and second.value is not None
-        if is_written and fineness(first.type.grain) > fineness(second.type.grain):
+        is_literal = isinstance(second, Literal) and second.value is not None
+        if is_literal and fineness(first.type.grain) > fineness(second.type.grain):
             return _compare_with_period(op, first, second)
     return predicate(op, *make_comparable(left, first, right, second))
 
 
 def make_comparable(left: Argument, first: Expr, right: Argument, second: Expr) -> tuple[Expr, Expr]:
-    """Two values in forms that the engine compares as the language does. A period stands for each moment in it."""
+    """Return the expressions of two arguments, cast to a common type. Dates are truncated to the coarser grain."""
     shared = common_type(first.type, second.type)
     if shared is None:
         span = left.span.through(right.span) if left.span.start < right.span.start else right.span
-        doubt = first.type.ambiguity or second.type.ambiguity
-        words = f"{describe_type(first.type)} with {describe_type(second.type)}"
-        error = right.error(
-            doubt.message if doubt else f"Cannot compare {words}.", _comparison_hint(left, right, first, second)
-        )
-        error.span = span
-        raise error
+        if ambiguity := first.type.ambiguity or second.type.ambiguity:
+            raise DmError(ambiguity.message[0].upper() + ambiguity.message[1:], span)
+        message = f"Cannot compare {describe_type(first.type)} with {describe_type(second.type)}."
+        raise DmError(message, span, _comparison_hint(left, right, first, second))
     if first.type.is_temporal and second.type.is_temporal:
         grain = min(first.type.grain, second.type.grain, key=fineness)
         return (truncate(first, grain), truncate(second, grain)) if grain else (first, second)
@@ -68,9 +68,9 @@ def make_comparable(left: Argument, first: Expr, right: Argument, second: Expr) 
     return cast(first, shared), cast(second, shared)
 
 
-def _compare_with_period(op: str, moment: Expr, period: Expr) -> Expr:
-    """Plain bounds on the column, which let the engine skip the parts of a file that lie outside them."""
-    start, end = cast(period, moment.type), cast(exprs.period_end(period), moment.type)
+def _compare_with_period(op: str, value: Expr, period: Expr) -> Expr:
+    """Compare using plain bounds on the value, which let the engine skip the parts of a file outside them."""
+    start, end = cast(period, value.type), cast(exprs.period_end(period), value.type)
     bounds = {
         "eq": [("ge", start), ("lt", end)],
         "lt": [("lt", start)],
@@ -78,25 +78,23 @@ def _compare_with_period(op: str, moment: Expr, period: Expr) -> Expr:
         "gt": [("ge", end)],
         "ge": [("ge", start)],
     }
-    return all_of(predicate(bound_op, moment, bound) for bound_op, bound in bounds[op])
+    return all_of(predicate(bound_op, value, bound) for bound_op, bound in bounds[op])
 
 
 def _comparison_hint(left: Argument, right: Argument, first: Expr, second: Expr) -> str | None:
-    if first.type.ambiguity or second.type.ambiguity:
-        return None
-    for one, other, written in ((first, second, right.span.text), (second, first, left.span.text)):
+    for one, other, source in ((first, second, right.span.text), (second, first, left.span.text)):
         if one.type.is_temporal and other.type in (TEXT, INT):
-            if date := re.fullmatch(r'"?(\d{4}(?:-\d\d){0,2})"?', written):
+            if date := re.fullmatch(r'"?(\d{4}(?:-\d\d){0,2})"?', source):
                 return f"write a date with `@`, as in `@{date[1]}`"
-            if date := re.fullmatch(r"(\d{4})(\d\d)(\d\d)?", written):
+            if date := re.fullmatch(r"(\d{4})(\d\d)(\d\d)?", source):
                 return f"write a date with `@`, as in `@{'-'.join(filter(None, date.groups()))}`"
-            if other.type == INT and one.type.grain and re.fullmatch(r"\d\d?", written):
+            if other.type == INT and one.type.grain and re.fullmatch(r"\d\d?", source):
                 return f'write `Part(:date, "{one.type.grain}")` for a number, or a date such as `@2017-07`'
             if other.type == INT:
                 return "convert the number with `ToDate` or `ToTime`, or take a number from the date with `Part`"
             return "write a date such as `@2017-07-04`, or convert text with `ToDate(...)`"
         if one.type.is_number and other.type == TEXT:
-            # Compared as texts, "10" would be less than "9", and "07" would differ from "7".
+            # Compared as strings, "10" would be less than "9", and "07" would differ from "7".
             if isinstance(other, Literal):
                 return "a number has no quotes"
             return "convert the text with `ToNumber(...)`; if it is a code and not an amount, put the code in quotes"
@@ -107,56 +105,48 @@ def _comparison_hint(left: Argument, right: Argument, first: Expr, second: Expr)
     return None
 
 
-# MERGED: The operator `in`.
-
-
-# The column that names the options of a `DateRange` with presets.
-PRESET_COLUMN = HIDDEN_PREFIX + "preset"
-
-
 def logical_not(condition: Expr) -> Expr:
-    """The operator `not`. An input at All filters nothing, so it excludes nothing either."""
+    """Negate a condition. An input that is set to All filters nothing, so its negation excludes nothing either."""
     opposite = predicate("not", condition)
     match condition:
         case Chosen(parameter=parameter):
             return any_of([IsAll(parameter), opposite])
-        case Apply(op="or", args=(Apply(op="eq", args=(Picked(column=column), _)) as is_all, _)) if (
-            column == PRESET_COLUMN
-        ):
+        case Apply(op="or", args=(Apply(op="eq", args=(Picked(column=name), _)) as is_all, _)) if name == PRESET_COLUMN:
             return any_of([is_all, opposite])
     return opposite
 
 
 def is_in(call: Call, left: Argument, right: Argument) -> Expr:
-    among = right.value
-    if isinstance(among, Range):
-        start, stop = right.with_value(among.start), right.with_value(among.stop)
+    """Test membership in a range, a list, an input's selection, a column or a period."""
+    container = right.value
+    if isinstance(container, Range):
+        start, stop = right.with_value(container.start), right.with_value(container.stop)
         return all_of([compare("ge", left, start), compare("lt", left, stop)])
-    if isinstance(among, ListValue):
+    if isinstance(container, ListValue):
         left.expr()
         return _any_equal([compare("eq", left, item) for item in right.items()], left)
-    if isinstance(among, InputValue):
-        return _is_selected(left, right, among.input)
-    if isinstance(among, Column | Table):
-        column = among if isinstance(among, Column) else right.column()
-        if (doubt := column.expr.type.ambiguity) and doubt.is_unusable:
-            raise right.error(doubt.message)
+    if isinstance(container, InputValue):
+        return _is_selected(left, right, container.input)
+    if isinstance(container, Column | Table):
+        column = container if isinstance(container, Column) else right.column()
+        if (ambiguity := column.expr.type.ambiguity) and ambiguity.is_unusable:
+            raise right.error(ambiguity.message)
         value, candidate = make_comparable(left, left.expr(), right, column.expr)
         return InTable(value, select(column.table, {"value": candidate}))
-    if isinstance(among, Scalar) and among.expr.type.item:
-        make_comparable(left, left.expr(), right, Ref("item", among.expr.type.item))
+    if isinstance(container, Scalar) and container.expr.type.item:
+        make_comparable(left, left.expr(), right, Ref("item", container.expr.type.item))
         return predicate("list_has", right.expr(), left.expr())
-    if isinstance(among, Scalar) and (among.expr.type.grain or isinstance(among.expr, Picked)):
+    if isinstance(container, Scalar) and (container.expr.type.grain or isinstance(container.expr, Picked)):
         return compare("eq", left, right)
-    if isinstance(among, Scalar) and among.expr.type == NULL and among.expr.uses:
+    if isinstance(container, Scalar) and container.expr.type == NULL and container.expr.uses:
         return _any_equal([], left)
-    is_text = isinstance(among, Scalar) and among.expr.type == TEXT
+    is_text = isinstance(container, Scalar) and container.expr.type == TEXT
     hint = "write `Contains(text, part)` to look inside a text" if is_text else "write `==` to compare with one value"
     raise right.type_error("a list, a range, a column, a period or an input", hint)
 
 
 def _any_equal(tests: list[Expr], left: Argument) -> Expr:
-    """Tests against plain literals become one, which the engine answers with a hash table."""
+    """Combine equality tests with `or`. Those against literals become one test, which the engine does by hashing."""
     value = left.expr()
     plain = [
         each

@@ -1,4 +1,4 @@
-"""Refusing a written date that a table's default range would answer with too few rows."""
+"""Rejects a comparison with a date outside a table's default range, which would silently match too few rows."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def _local_datetime(range_: TableRange, value: date) -> datetime:
 
 
 def _default_ranges(table: Plan, value: Expr) -> set[TableRange]:
-    """The default ranges on the source columns that the value comes from."""
+    """Return the default ranges on the source columns that a value comes from."""
     found: set[TableRange] = set()
     pending, seen = [(table, value)], set()
     while pending:
@@ -58,8 +58,8 @@ def _default_ranges(table: Plan, value: Expr) -> set[TableRange]:
         if isinstance(table, Filter) and table.range and table.range.is_default and table.range.column == value.name:
             found.add(table.range)
         elif isinstance(table, Project | Aggregate):
-            made = dict(table.columns if isinstance(table, Project) else table.keys)
-            pending += [(table.input, made[value.name])] if value.name in made else []
+            definitions = dict(table.columns if isinstance(table, Project) else table.keys)
+            pending += [(table.input, definitions[value.name])] if value.name in definitions else []
         else:
             inputs = (child for child in table.children if isinstance(child, Plan))
             pending += [(child, value) for child in inputs if value.name in child.refs]

@@ -1,4 +1,4 @@
-"""A trigger is checked with no message sent: what needs a service's reply is left until the trigger runs."""
+"""Checks a trigger without sending messages to services. Whatever needs a response waits until the trigger fires."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from dmgen.language.evaluation.host import Host
 
 
 class SendDeferred(Exception):
-    """It is no DmError, so that no definition keeps it as its outcome."""
+    """Raised in place of sending a message. It is not a DmError, so no definition caches it as its result."""
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Expressions to values. Types are checked on the way, and tables become plans that nothing has run yet."""
+"""Evaluates expressions to values, checking their types. A table becomes a plan that has not been run yet."""
 
 from __future__ import annotations
 
@@ -34,39 +34,16 @@ from dmgen.plan import exprs
 from dmgen.plan.nodes import Expr, InlineRows, Literal, Values
 from dmgen.plan.types import TEXT, TIME, Field, list_of
 
-# MERGED: The values whose names start with `$`.
-
-
 SPECIAL_NAMES = ("$Now", "$User.id", "$User.groups", "$User.tables", "$Dev.tables")
-_TABLE_LIST_FIELDS = (
-    Field("id", TEXT),
-    Field("service", TEXT),
-    Field("description", TEXT),
-    Field("columns", list_of(TEXT)),
-)
-
-
-def _special_value(node: ast.SpecialExpr, host: Host) -> Value:
-    match node.name:
-        case "$Now":
-            return Scalar(Literal(host.now(), TIME))
-        case "$User.id":
-            return Scalar(Literal(host.user()[0], TEXT))
-        case "$User.groups":
-            return Scalar(Literal(list(host.user()[1]), list_of(TEXT)))
-        case "$User.tables" | "$Dev.tables":
-            return Table(
-                Values(_TABLE_LIST_FIELDS, InlineRows(host.listed_tables(of_owner=node.name == "$Dev.tables")))
-            )
-    raise DmError(f"`{node.name}` is not defined.", node.span, suggest(node.name, SPECIAL_NAMES, "names with `$`"))
-
-
 _EvaluateBody = Callable[[Sequence[ast.Statement], EvalContext], tuple[Block, ...]]
 _MAX_FURTHER_ERRORS = 10
 
 
 class ExpressionEvaluator:
-    """`evaluate_body` turns the statements of a visualization that the user defined into blocks."""
+    """Evaluates the expressions of one program, and enforces its limits.
+
+    `evaluate_body` evaluates the statements of a user-defined visualization.
+    """
 
     def __init__(self, host: Host, builtins: Mapping[str, Builtin], evaluate_body: _EvaluateBody) -> None:
         self.host = host
@@ -74,11 +51,11 @@ class ExpressionEvaluator:
         self.evaluate_body = evaluate_body
         self.has_read_viewer = False
         self.short_circuits = False
-        # For each fault, those further on in its expression, and the row scope of the part that it has just left.
+        # For each error: the later errors in its expression, and the row scope of the node that it last came from.
         self.further_errors: dict[DmError, tuple[list[DmError], RowScope | None]] = {}
         self._depth = 0
         self._steps = 0
-        self._exhausted: DmError | None = None
+        self.step_limit_error: DmError | None = None
 
     def evaluate(self, node: ast.Expression, context: EvalContext) -> Value:
         self._depth += 1
@@ -95,37 +72,15 @@ class ExpressionEvaluator:
         finally:
             self._depth -= 1
 
-    def _find_further_errors(self, node: ast.Expression, error: DmError, context: EvalContext) -> None:
-        if context.call_depth or isinstance(error, NeedsTable | NeedsConstant):
-            return
-        found, inner = self.further_errors.get(error, ([], None))
-        names = [self.builtins, *context.scope.names()]
-        columns, new_columns = (inner.table.refs, inner.new_columns) if inner else ({}, {})
-        errors = find_further_errors(node, error, names, columns, new_columns, same_scope=inner is context.rows)
-        found += islice(errors, max(0, _MAX_FURTHER_ERRORS - len(found)))
-        self.further_errors[error] = found, context.rows
-
-    @property
-    def exhausted(self) -> bool:
-        return self._exhausted is not None
-
     def spend(self, steps: int) -> None:
+        """Count steps against the program's limit."""
         self._steps += steps
         if self._steps > limits.EVALUATION_STEPS:
-            # One error object, so that it is reported once however many statements meet it.
+            # One error object, so that it is reported once however many statements raise it.
             message = f"This program takes more than the limit of {limits.EVALUATION_STEPS:,} steps to work out."
-            self._exhausted = self._exhausted or DmError(message, hint="look for definitions or calls that double")
-            raise self._exhausted
-
-    def _run(self, name: str, span: Span, context: EvalContext, body: Callable[[Call], CallResult]) -> Value:
-        """Give `body` a call to work with, once for each option of any parameter that it needs as a constant."""
-
-        def attempt(pins: PinnedOptions) -> Value:
-            call = Call(name, span, context, self.host, self.spend, pins)
-            call.short_circuits = self.short_circuits
-            return call.to_value(body(call))
-
-        return evaluate_unrolled(attempt, self.host, {})
+            hint = "look for definitions or calls that double"
+            self.step_limit_error = self.step_limit_error or DmError(message, hint=hint)
+            raise self.step_limit_error
 
     def argument(self, call: Call, node: ast.Expression, name: ast.TextExpr | None = None) -> Argument:
         def evaluate(rows: RowScope | None) -> Value:
@@ -141,6 +96,7 @@ class ExpressionEvaluator:
         block: tuple[Block, ...] | None = None,
         input_name: str | None = None,
     ) -> Value:
+        """Evaluate a function call. `block` is the body of a layout, and `input_name` the input being declared."""
         name, function = node.function, self.evaluate(node.function, context)
         if not isinstance(function, Builtin | UserFunction):
             raise DmError(f"`{name.name}` is {describe_value(function)}, not a function.", name.span)
@@ -165,6 +121,26 @@ class ExpressionEvaluator:
             return function.implementation(call, *positional, **named)
 
         return self._run(function.name, span, context, body)
+
+    def _find_further_errors(self, node: ast.Expression, error: DmError, context: EvalContext) -> None:
+        if context.call_depth or isinstance(error, NeedsTable | NeedsConstant):
+            return
+        found, inner = self.further_errors.get(error, ([], None))
+        names = [self.builtins, *context.scope.names()]
+        columns, new_columns = (inner.table.refs, inner.new_columns) if inner else ({}, {})
+        errors = find_further_errors(node, error, names, columns, new_columns, same_scope=inner is context.rows)
+        found += islice(errors, max(0, _MAX_FURTHER_ERRORS - len(found)))
+        self.further_errors[error] = found, context.rows
+
+    def _run(self, name: str, span: Span, context: EvalContext, body: Callable[[Call], CallResult]) -> Value:
+        """Run `body` with a new Call, once for each option of any parameter that it needs as a constant."""
+
+        def attempt(pins: PinnedOptions) -> Value:
+            call = Call(name, span, context, self.host, self.spend, pins)
+            call.short_circuits = self.short_circuits
+            return call.to_value(body(call))
+
+        return evaluate_unrolled(attempt, self.host, {})
 
     def _function_body(self, body: ast.Expression | list[ast.Statement], context: EvalContext) -> Value:
         if isinstance(body, list):
@@ -226,11 +202,26 @@ def _check_limits(value: Value) -> Value:
     root = value.plan if isinstance(value, Table) else value.expr
     if root.depth > limits.PLAN_DEPTH:
         raise DmError(f"This query nests deeper than the limit of {limits.PLAN_DEPTH} steps.")
-    written_out = "once the definitions that it uses are written out"
+    inlined = "once the definitions that it uses are written out"
     if isinstance(root, Expr) and root.size > limits.EXPRESSION_SIZE:
-        raise DmError(f"This expression passes the limit of {limits.EXPRESSION_SIZE:,} parts, {written_out}.")
+        raise DmError(f"This expression passes the limit of {limits.EXPRESSION_SIZE:,} parts, {inlined}.")
     if root.join_depth > limits.JOINS:
         raise DmError(f"This query passes the limit of {limits.JOINS} joins in a row.")
     if root.table_reads > limits.TABLE_READS:
-        raise DmError(f"This query passes the limit of {limits.TABLE_READS:,} reads of a table, {written_out}.")
+        raise DmError(f"This query passes the limit of {limits.TABLE_READS:,} reads of a table, {inlined}.")
     return value
+
+
+def _special_value(node: ast.SpecialExpr, host: Host) -> Value:
+    match node.name:
+        case "$Now":
+            return Scalar(Literal(host.now(), TIME))
+        case "$User.id":
+            return Scalar(Literal(host.user()[0], TEXT))
+        case "$User.groups":
+            return Scalar(Literal(list(host.user()[1]), list_of(TEXT)))
+        case "$User.tables" | "$Dev.tables":
+            types = {"id": TEXT, "service": TEXT, "description": TEXT, "columns": list_of(TEXT)}
+            fields = tuple(Field(*each) for each in types.items())
+            return Table(Values(fields, InlineRows(host.listed_tables(of_owner=node.name == "$Dev.tables"))))
+    raise DmError(f"`{node.name}` is not defined.", node.span, suggest(node.name, SPECIAL_NAMES, "names with `$`"))

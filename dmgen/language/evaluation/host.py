@@ -1,4 +1,4 @@
-"""What evaluation needs from outside. The language itself reads no file and runs no query."""
+"""The interface through which evaluation reaches the outside. The language itself reads no file and runs no query."""
 
 from __future__ import annotations
 
@@ -15,8 +15,10 @@ from dmgen.plan.types import Field, Record
 
 
 class TableInfo(NamedTuple):
+    """A table of the catalog, as one viewer sees it."""
+
     id: str
-    # The rows that the user may see.
+    # The rows that the viewer may see.
     plan: Plan
     private: tuple[str, ...] = ()
     # The column of the default range, and how far back it goes, as a duration literal.
@@ -25,52 +27,54 @@ class TableInfo(NamedTuple):
 
 
 class Host(Protocol):
-    def now(self) -> datetime:
-        """The clock, in the project's zone. It stands still during a build."""
+    """Gives a program its clock, imports, viewer, services and tables, and runs its queries."""
 
-    def is_future(self, moment: date) -> bool:
-        """Unlike `now`, this leaves a build reusable for as long as the answer stays the same."""
+    def now(self) -> datetime:
+        """Return the current time in the project's zone. It is fixed for the duration of a build."""
+
+    def is_future(self, value: date) -> bool:
+        """Return whether a date is in the future. Unlike `now`, this lets a build be reused while it is False."""
 
     def locale(self) -> Locale:
-        """The project's locale, which formats follow."""
+        """Return the project's locale, for number and date formats."""
 
     def imported(self, importer: SourceText, path: str) -> Module: ...
 
     def user(self) -> tuple[str | None, Sequence[str]]:
-        """The viewer's ID and groups."""
+        """Return the viewer's ID and groups."""
 
     def listed_tables(self, *, of_owner: bool) -> Sequence[Record]:
-        """The ID, service, description and columns of each table of the viewer, or of the program's owner."""
+        """Return the ID, service, description and columns of each table of the viewer or the program's owner."""
 
     def channels(self) -> Sequence[str]:
-        """The names under [notify] in dmgen.toml."""
+        """Return the names under [notify] in dmgen.toml."""
 
     def send(self, service: str, message: str, arguments: Mapping[str, object]) -> object:
-        """The reply: a Plan for a table, or else a plain value."""
+        """Send a message to a service, and return its response: a Plan for a table, or else a plain value."""
 
     def broadcast(self, message: str, arguments: Mapping[str, object]) -> Mapping[str, object]:
-        """The replies, by service."""
+        """Send a message to every service that takes it, and return the responses by service."""
 
     def flow(self, plan: Plan) -> PrivacyFlow:
-        """What in a table comes from private columns."""
+        """Return which parts of a table come from private columns."""
 
     def table(self, name: str) -> TableInfo:
-        """The table that this name means."""
+        """Return the table with this ID."""
 
     def rows(self, plan: Plan) -> Sequence[Record]:
         """Run a plan that has no parameters, for a step whose shape depends on data."""
 
-    def rows_in_any_state(self, plan: Plan, most: int | None) -> Sequence[Record]:
-        """The different rows that a plan gives on any page and in any state of its inputs, sorted."""
+    def rows_in_any_state(self, plan: Plan, limit: int | None) -> Sequence[Record]:
+        """Return the distinct rows that a plan has on any page and in any state of its inputs, sorted."""
 
     def merged_inputs(self, parameters: frozenset[Parameter]) -> Sequence[Parameter]:
-        """Of a view's inputs, those with so many states that a page should merge partial results for them."""
+        """Return those of a view's inputs that have so many states that the page must merge partial results."""
 
     def is_listable(self, plan: Plan) -> bool:
-        """Whether the build can work the plan out for every state of its inputs."""
+        """Return whether the build can compute the plan for every state of its inputs."""
 
     def estimated_quantiles(self, scan: Scan, column: str, fractions: Sequence[float]) -> Sequence[float] | None:
-        """From the summary kept with a table's column, or None where the table is small enough to ask exactly."""
+        """Estimate quantiles from a column's cached t-digest. Return None if exact ones are cheap enough."""
 
     def sql_fields(self, parts: Sequence[str | Plan | Expr]) -> tuple[Field, ...]:
-        """Check that a query reads only what its parts give it, and give its columns."""
+        """Check that a `Sql` query reads only the tables interpolated into it, and return its columns."""

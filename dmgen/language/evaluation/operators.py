@@ -1,4 +1,4 @@
-"""Each operator, as a function of its call and operands."""
+"""Dispatches operators, and implements interpolation, column references, indexing and ranges."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from dmgen.language.evaluation.values import (
     Row,
     Scalar,
     Table,
+    Tabular,
     TextWithTables,
     row_value,
     table_or_column,
@@ -57,7 +58,7 @@ def _short_circuited(call: Call, operands: tuple[Argument, ...]) -> tuple[Argume
 
 
 def interpolate(call: Call, parts: list[str | Argument]) -> CallResult:
-    if any(isinstance(part, Argument) and isinstance(part.value, Table | Column | Row) for part in parts):
+    if any(isinstance(part, Argument) and isinstance(part.value, Tabular) for part in parts):
         return TextWithTables(tuple(part if isinstance(part, str) else (part.span, part.value) for part in parts))
     pieces: list[str | Expr] = []
     for part in parts:
@@ -69,24 +70,24 @@ def interpolate(call: Call, parts: list[str | Argument]) -> CallResult:
 
 
 def bare_column(call: Call, name: Argument) -> CallResult:
-    """`:name`"""
+    """Evaluate `:name`."""
     wanted = name.string()
     rows = call.context.rows
     if not rows:
         hint = f"write `table{columns.column_reference(wanted)}`, or use it inside a call such as `Where(table, ...)`"
         raise NeedsTable(f"`{call.span.text}` has no table here.", call.span, hint)
-    # The table's own columns come first, even where an earlier argument made one of the same name.
-    known = rows.table.refs | {made: expr for made, expr in rows.new_columns.items() if made not in rows.table.refs}
+    # The table's own columns come first, even where an earlier argument created one of the same name.
+    known = rows.table.refs | {key: expr for key, expr in rows.new_columns.items() if key not in rows.table.refs}
     found, expr = columns.find_column(wanted, known, call.span, f"The table of this `{rows.function}`")
     return Scalar(expr, rows.table, found)
 
 
 def column_of(call: Call, owner: Argument, name: Argument) -> CallResult:
-    """`t:name`"""
+    """Evaluate `t:name`."""
     value, wanted = owner.value, name.string()
     if isinstance(value, Table):
-        described = "This table" if owner.quoted == "this" else owner.quoted
-        found, expr = columns.find_column(wanted, value.plan.refs, name.span, described)
+        subject = "This table" if owner.quoted == "this" else owner.quoted
+        found, expr = columns.find_column(wanted, value.plan.refs, name.span, subject)
         return Column(value.plan, expr, found)
     if isinstance(value, Row):
         return value.cells[columns.resolve_column_name(wanted, value.cells, name.span, "This row")]
@@ -102,34 +103,30 @@ def column_of(call: Call, owner: Argument, name: Argument) -> CallResult:
 
 
 def index(call: Call, owner: Argument, position: Argument) -> CallResult:
-    """`t[0]` and `t[0..10]`"""
-    value, where = owner.value, position.value
+    """Evaluate `t[0]` or `t[0..10]`."""
+    value, subscript = owner.value, position.value
     if isinstance(value, ListValue):
-        chosen = _slice(position, where) if isinstance(where, Range) else position.count()
+        chosen = _slice(position, subscript) if isinstance(subscript, Range) else position.count()
         if isinstance(chosen, slice):
             return ListValue(value.items[chosen], value.spans[chosen])
         return value.items[chosen] if chosen < len(value.items) else Literal(None, NULL)
     if isinstance(value, Scalar):
         items = owner.expr("list")
-        if isinstance(where, Range):
-            rows = _slice(position, where)
+        if isinstance(subscript, Range):
+            rows = _slice(position, subscript)
             return Apply("sublist", (items, integer(rows.start), integer(rows.stop)), items.type)
         return Apply("item", (items, position.expr("int")), items.type.item or NULL)
     table = owner.table()
-    if isinstance(where, Column):
+    if isinstance(subscript, Column):
         raise position.error("Rows are picked by number.", "write `Where(table, condition)` to filter")
-    if (
-        isinstance(where, Scalar)
-        and isinstance(where.expr, Literal)
-        and where.expr.type == INT
-        and position.span.text[0] == "-"
-    ):
+    is_integer = isinstance(subscript, Scalar) and isinstance(subscript.expr, Literal) and subscript.expr.type == INT
+    if is_integer and position.span.text[0] == "-":
         hint = "write `Last(table:name)` for the last row; for another, `Sort` with `Desc` and count from 0"
         raise position.error("Rows count from 0, and not from the end.", hint)
-    if isinstance(where, Range):
-        rows = _slice(position, where)
+    if isinstance(subscript, Range):
+        rows = _slice(position, subscript)
         return table_or_column(value, Slice(table, rows.start, rows.stop))
-    if isinstance(where, Scalar) and where.expr.type == TEXT:
+    if isinstance(subscript, Scalar) and subscript.expr.type == TEXT:
         raise position.error("Rows are picked by number.", f"write `:{position.span.text}` for a column")
     row = row_at(table, position.count())
     if isinstance(value, Column):
@@ -143,7 +140,7 @@ def _slice(position: Argument, rows: Range) -> slice:
 
 
 def _range(call: Call, start: Argument, stop: Argument) -> Range:
-    first, last = (bound.expr("number", "moment", "duration", "text", ordered=True) for bound in (start, stop))
+    first, last = (bound.expr("number", "temporal", "duration", "text", ordered=True) for bound in (start, stop))
     comparisons.make_comparable(start, first, stop, last)
     assert isinstance(start.value, Scalar | Column) and isinstance(stop.value, Scalar | Column)
     return Range(start.value, stop.value)

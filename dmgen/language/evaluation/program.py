@@ -1,4 +1,4 @@
-"""A whole file, with its imports, to a Program."""
+"""Evaluates a whole file, with its imports, to a Program."""
 
 from __future__ import annotations
 
@@ -19,19 +19,16 @@ from dmgen.language.evaluation.scope import EvalContext, RowScope, Scope
 from dmgen.language.evaluation.statements import StatementEvaluator, loop_parameter
 from dmgen.language.evaluation.triggers import evaluate_trigger, misplaced_notification_errors
 from dmgen.language.syntax import ast
-from dmgen.language.syntax.ast import Module
 from dmgen.plan.checks.conversions import lenient
 from dmgen.plan.nodes import Expr, Plan
 
-_TOP_LEVEL_STATEMENTS = (ast.HeaderStmt, ast.ImportStmt, ast.PageStmt, ast.TriggerStmt)
 
-
-def evaluate_program(name: str, module: Module, host: Host, builtins: Mapping[str, Builtin]) -> Program:
-    """Raises DmErrors with every fault that it finds."""
+def evaluate_program(name: str, module: ast.Module, host: Host, builtins: Mapping[str, Builtin]) -> Program:
+    """Evaluate a program, or raise DmErrors with all of its errors."""
     evaluator = ProgramEvaluator(host, builtins)
     with raised_recursion_limit():
         program = evaluator.program(name, module)
-    # Every name that a failed import should have brought would be reported as well.
+    # After a failed import, every name that it should have defined would be reported too.
     errors = [each for each in evaluator.errors if not (evaluator.import_failed and isinstance(each, UnknownName))]
     if errors:
         raise DmErrors(errors)
@@ -39,9 +36,9 @@ def evaluate_program(name: str, module: Module, host: Host, builtins: Mapping[st
 
 
 def evaluate_triggers(
-    name: str, module: Module, host: Host, builtins: Mapping[str, Builtin]
+    name: str, module: ast.Module, host: Host, builtins: Mapping[str, Builtin]
 ) -> tuple[list[Trigger], list[DmError]]:
-    """Only what the triggers use is evaluated, so that a fault in a page, or in one trigger, silences no other."""
+    """Evaluate only a program's triggers, so that an error in a page or in one trigger disables no other."""
     evaluator = ProgramEvaluator(host, builtins)
     with raised_recursion_limit():
         context = evaluator.open_module(module)
@@ -49,43 +46,60 @@ def evaluate_triggers(
     return list(triggers), evaluator.errors
 
 
+def evaluate_row_rule(rule: ast.Module, table: Plan, host: Host, builtins: Mapping[str, Builtin]) -> Expr:
+    """Evaluate a table's `rows` rule, in the same way as the condition of a `Where` on that table."""
+    match rule.statements:
+        case [ast.ShowStmt(value=condition, body=None)]:
+            rows = RowScope(table, "rows")
+            evaluator = StatementEvaluator(host, builtins)
+            expr = evaluator.read("rows", condition, EvalContext(Scope(), rows), lambda it: it.per_row(rows, "bool"))
+            # A conversion error would quote a row that the rule may hide.
+            return lenient(expr)
+        case [ast.InvalidStmt(error=error), *_]:
+            raise error
+    whole = Span(rule.source, 0, len(rule.source.text))
+    raise DmError("A rule is one condition.", whole, "write `:user == $User.id`, or the like")
+
+
 def default_title(name: str) -> str:
-    """For a program that gives none."""
+    """Return the title of a program that has no `program` line."""
     return name.rpartition("/")[2].replace("_", " ").replace("-", " ").capitalize()
 
 
-def with_last_value_printed(module: Module) -> Module:
-    """A console shows the value of its last statement, and only checks the bare expressions before it."""
+def with_last_value_printed(module: ast.Module) -> ast.Module:
+    """Rewrite a query to print the value of its last statement. Earlier bare expressions are only checked."""
     statements = list(module.statements)
     for position, statement in enumerate(statements):
         if isinstance(statement, ast.ShowStmt) and statement.body is None:
-            unseen = ast.DefinitionStmt(statement.span, ast.NameExpr(statement.span, f" {position}"), statement.value)
+            hidden = ast.DefinitionStmt(statement.span, ast.NameExpr(statement.span, f" {position}"), statement.value)
             is_last = position == len(module.statements) - 1
-            statements[position] = ast.PrintStmt(statement.span, statement.value) if is_last else unseen
+            statements[position] = ast.PrintStmt(statement.span, statement.value) if is_last else hidden
     if module.statements and isinstance(last := module.statements[-1], ast.DefinitionStmt):
         statements.append(ast.PrintStmt(last.span, last.name))
     return module._replace(statements=statements)
 
 
 class ProgramEvaluator(StatementEvaluator):
+    """Adds the statements that are allowed only at the top level: `program`, `import`, `page` and `trigger`."""
+
     def __init__(self, host: Host, builtins: Mapping[str, Builtin]) -> None:
         super().__init__(host, builtins)
-        # By path. A module that is still being imported has None.
+        # The context of each module by its path, or None while it is still being imported.
         self._modules: dict[str, EvalContext | None] = {}
         self._imported: list[Block] = []
         self.import_failed = False
 
-    def program(self, name: str, module: Module) -> Program:
+    def program(self, name: str, module: ast.Module) -> Program:
         context = self.open_module(module)
         start = Span(module.source, 0, 0)
         title, audience = self._header(module.statements, context)
         title = title or default_title(name)
-        loose = [each for each in module.statements if not isinstance(each, _TOP_LEVEL_STATEMENTS)]
+        outside_pages = [each for each in module.statements if not isinstance(each, ast.TopLevelStatement)]
         has_triggers = any(isinstance(each, ast.TriggerStmt) for each in module.statements)
         # A definition that nothing shows may be meant for a trigger, so merely checking it must send no message.
-        held_back = ast.DefinitionStmt if has_triggers else ()
-        own = self.blocks([each for each in loose if not isinstance(each, held_back)], context)
-        blocks = with_branch_guards((*self._imported, *own))
+        deferred = ast.DefinitionStmt if has_triggers else ()
+        evaluated = self.blocks([each for each in outside_pages if not isinstance(each, deferred)], context)
+        blocks = with_branch_guards((*self._imported, *evaluated))
         pages = []
         for statement in module.statements:
             if isinstance(statement, ast.PageStmt):
@@ -94,6 +108,7 @@ class ProgramEvaluator(StatementEvaluator):
                     pages.append(replace(page, body=with_branch_guards(page.body)))
         shared = tuple(block for block in walk_blocks(blocks) if isinstance(block, Input)) if pages else ()
         statements: tuple[Block, ...] = blocks
+        # Visualizations outside any `page` form the first page.
         if any(isinstance(block, Visual) for block in walk_blocks(blocks)):
             body = tuple(block for block in blocks if not (shared and isinstance(block, Input)))
             shared = tuple(block for block in shared if block in blocks)
@@ -103,7 +118,7 @@ class ProgramEvaluator(StatementEvaluator):
             self._require_distinct_inputs((*shared, *page.body))
         self.errors += misplaced_notification_errors([*statements, *(block for page in pages for block in page.body)])
         with dry_run(self.expressions):
-            self.blocks([each for each in loose if isinstance(each, held_back)], context)
+            self.blocks([each for each in outside_pages if isinstance(each, deferred)], context)
             self.triggers(name, module.statements, context)
         return Program(name, title, audience, shared, tuple(pages), statements, start, has_triggers)
 
@@ -121,7 +136,7 @@ class ProgramEvaluator(StatementEvaluator):
                     triggers[name] = trigger
         return tuple(filter(None, triggers.values()))
 
-    def open_module(self, module: Module, outer: Scope | None = None) -> EvalContext:
+    def open_module(self, module: ast.Module, outer: Scope | None = None) -> EvalContext:
         """Bind the names of a file and of its imports."""
         self._modules[module.source.path] = None
         context = EvalContext(Scope(outer))
@@ -137,7 +152,7 @@ class ProgramEvaluator(StatementEvaluator):
         self._modules[module.source.path] = context
         return context
 
-    def _import(self, statement: ast.ImportStmt, importer: Module, scope: Scope) -> None:
+    def _import(self, statement: ast.ImportStmt, importer: ast.Module, scope: Scope) -> None:
         if statement.path.plain is None:
             raise DmError("The path of an import cannot hold values.")
         module = self.expressions.host.imported(importer.source, statement.path.plain)
@@ -152,10 +167,10 @@ class ProgramEvaluator(StatementEvaluator):
         for name, binding in context.scope.bindings.items():
             scope.define(name, binding)
 
-    def _evaluate_imported(self, module: Module, context: EvalContext) -> None:
-        """An import's checks guard the data behind its definitions, and those may depend on its inputs."""
-        brought = (ast.CheckStmt, ast.InputStmt, ast.InvalidStmt)
-        self._imported += self.blocks([each for each in module.statements if isinstance(each, brought)], context)
+    def _evaluate_imported(self, module: ast.Module, context: EvalContext) -> None:
+        """Evaluate an imported file's checks, which guard its definitions, and the inputs that they may use."""
+        kinds = (ast.CheckStmt, ast.InputStmt, ast.InvalidStmt)
+        self._imported += self.blocks([each for each in module.statements if isinstance(each, kinds)], context)
 
     def _header(
         self, statements: Sequence[ast.Statement], context: EvalContext
@@ -165,8 +180,8 @@ class ProgramEvaluator(StatementEvaluator):
         for header in headers[:1]:
             with self.collecting_errors(context):
                 title = self.read("program", header.title, context, Argument.string)
-                readers = header.audience and self.read("for", header.audience, context, Argument.items)
-                return title, None if readers is None else tuple(reader.string() for reader in readers)
+                audience = header.audience and self.read("for", header.audience, context, Argument.items)
+                return title, None if audience is None else tuple(each.string() for each in audience)
         return None, None
 
     def page(self, page: ast.PageStmt, context: EvalContext) -> Page:
@@ -192,21 +207,3 @@ class ProgramEvaluator(StatementEvaluator):
                 if block.name in seen:
                     self.errors.append(DmError(f"This page has two inputs named `{block.name}`.", block.span))
                 seen.add(block.name)
-
-
-# MERGED: A table's `rows` rule to a condition.
-
-
-def evaluate_row_rule(rule: Module, table: Plan, host: Host, builtins: Mapping[str, Builtin]) -> Expr:
-    """As the condition of a `Where` on the table."""
-    match rule.statements:
-        case [ast.ShowStmt(value=condition, body=None)]:
-            rows = RowScope(table, "rows")
-            blocks = StatementEvaluator(host, builtins)
-            read = blocks.read("rows", condition, EvalContext(Scope(), rows), lambda given: given.per_row(rows, "bool"))
-            # A conversion error would quote a row that the rule may hide.
-            return lenient(read)
-        case [ast.InvalidStmt(error=error), *_]:
-            raise error
-    whole = Span(rule.source, 0, len(rule.source.text))
-    raise DmError("A rule is one condition.", whole, "write `:user == $User.id`, or the like")

@@ -1,4 +1,4 @@
-"""Room on Python's stack for the deepest program that the limits allow."""
+"""Raises Python's recursion limit far enough for the deepest program that the language's limits allow."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from dmgen.language import limits
 
-# Python frames for one level of evaluation, with room to spare.
+# Python frames for one level of evaluation, with a margin.
 _FRAMES_PER_LEVEL = 25
 _FRAMES_PER_PLAN_STEP = 12
 _lock = threading.Lock()
@@ -19,7 +19,10 @@ _idle_limit = 0
 
 @contextmanager
 def raised_recursion_limit() -> Iterator[None]:
-    """Once no thread evaluates, only enough is left to walk a plan, so runaway recursion is still an exception."""
+    """Raise the limit while any thread evaluates.
+
+    Afterwards only enough is left to walk a plan, so that runaway recursion elsewhere raises rather than crashes.
+    """
     global _active_evaluations, _idle_limit
     with _lock:
         if not _active_evaluations:

@@ -1,4 +1,4 @@
-"""Where an expression stands: the names that it sees, and the table whose columns `:name` means."""
+"""The environment of an expression: the names in scope, and the table that `:name` refers to."""
 
 from __future__ import annotations
 
@@ -11,37 +11,43 @@ from dmgen.language.evaluation.values import Value
 from dmgen.language.syntax import ast
 from dmgen.plan.nodes import Expr, Plan
 
-# The name that a trigger binds, and no program can.
+# The name under which a trigger binds its new rows. A program cannot define it.
 NEW_ROWS = "$New"
 
 
 @dataclass(frozen=True, eq=False)
 class RowScope:
-    """The table of the innermost call that takes one."""
+    """The table that `:name` refers to, which is that of the innermost call that takes a table."""
 
     table: Plan
     function: str
     # What may be computed here besides values of the row: aggregates per group, or windows.
     groups: bool = False
     windows: bool = False
-    # Columns that earlier arguments of the same call made.
+    # Columns that earlier arguments of the same call created.
     new_columns: dict[str, Expr] = field(default_factory=dict)
 
 
 class NeedsTable(DmError):
-    """`:name`, `Count()` or a window stood where no call gives a table. A definition that raises it is a recipe,
-    evaluated again wherever it is used."""
+    """`:name`, `Count()` or a window was used outside any row scope.
+
+    A definition that raises it, such as `pace = :score / :minutes`, is evaluated again wherever it is used.
+    """
 
 
 class Binding(NamedTuple):
+    """What a name refers to, and where it was defined."""
+
     span: Span
-    # Gives the value, where the name is used in this row scope.
+    # Returns the value, given the row scope in which the name is used.
     value: Callable[[RowScope | None], Value]
-    # "an input" or "a loop variable": what no definition may hide.
+    # "an input" or "a loop variable", if it is one of those, which no definition may shadow.
     protected_as: str | None = None
 
 
 class Scope:
+    """The names that one block or function call defines, linked to the enclosing scope."""
+
     def __init__(self, parent: Scope | None = None) -> None:
         self.parent = parent
         self.bindings: dict[str, Binding] = {}
@@ -50,16 +56,20 @@ class Scope:
         return next((scope.bindings[name] for scope in self._chain() if name in scope.bindings), None)
 
     def names(self) -> list[Collection[str]]:
-        """Those of each scope, from this one outward."""
+        """Return the names of each scope, from this one outward."""
         return [scope.bindings for scope in self._chain()]
 
     def define(self, name: str, binding: Binding) -> None:
-        seen = self.find(name)
-        if seen and seen is not binding and (seen.protected_as or name in self.bindings):
-            cause = f"is {seen.protected_as}, which nothing may hide" if seen.protected_as else "is already defined"
-            hint = "choose another name" if seen.protected_as else "definitions do not change, so choose another name"
+        existing = self.find(name)
+        if existing and existing is not binding and (existing.protected_as or name in self.bindings):
+            cause = (
+                f"is {existing.protected_as}, which nothing may hide" if existing.protected_as else "is already defined"
+            )
+            hint = (
+                "choose another name" if existing.protected_as else "definitions do not change, so choose another name"
+            )
             error = DmError(f"`{name}` {cause}.", binding.span, hint)
-            error.context.append(f"the first `{name}` is at {seen.span}")
+            error.context.append(f"the first `{name}` is at {existing.span}")
             raise error
         self.bindings[name] = binding
 
@@ -71,9 +81,11 @@ class Scope:
 
 
 class EvalContext(NamedTuple):
+    """Everything around an expression that its evaluation depends on."""
+
     scope: Scope
     rows: RowScope | None = None
-    # How many calls of the user's functions, loops and blocks are around the expression.
+    # How many calls of user-defined functions, loops and blocks enclose the expression.
     call_depth: int = 0
     loop_depth: int = 0
     block_depth: int = 0
@@ -81,11 +93,11 @@ class EvalContext(NamedTuple):
     conditions: tuple[Expr, ...] = ()
 
 
-# MERGED: A value that is worked out when it is first needed, and only once.
-
-
 class LazyValue:
-    """It is evaluated in its `home` row scope. If it needs a table and has none there, then wherever it is used."""
+    """A value that is computed on first use and then cached, together with any error.
+
+    It is evaluated in its `home` row scope or, if it needs a table and has none there, in the scope of each use.
+    """
 
     def __init__(
         self, name: ast.NameExpr, evaluate: Callable[[RowScope | None], Value], home: RowScope | None = None
@@ -116,7 +128,7 @@ class LazyValue:
                 self._results[rows] = error
             finally:
                 self._running = False
-        outcome = self._results[rows]
-        if isinstance(outcome, DmError):
-            raise outcome
-        return outcome
+        result = self._results[rows]
+        if isinstance(result, DmError):
+            raise result
+        return result

@@ -1,4 +1,4 @@
-"""The statements inside a page, to blocks."""
+"""Evaluates the statements of a page or another block to document blocks."""
 
 from __future__ import annotations
 
@@ -20,64 +20,38 @@ from dmgen.language.evaluation.host import Host
 from dmgen.language.evaluation.scope import Binding, EvalContext, LazyValue, NeedsTable, RowScope, Scope
 from dmgen.language.evaluation.user_functions import UserFunction
 from dmgen.language.evaluation.values import (
-    Column,
     InputValue,
     ListValue,
     Range,
     Row,
     Scalar,
     Table,
+    Tabular,
     TextWithTables,
     Value,
     Visualization,
 )
 from dmgen.language.syntax import ast
-from dmgen.language.syntax.ast import declared_inputs
 from dmgen.plan import exprs
 from dmgen.plan.nodes import Expr, Literal, Parameter, Picked
 from dmgen.plan.steps import one_row
 from dmgen.plan.types import TEXT
 
-# MERGED: What the variable of a `for` stands for.
-
-
-def loop_parameter(name: str, values: Argument, nesting: int) -> tuple[Parameter, Value]:
-    """The body is evaluated once, with a parameter for the variable, so one query serves every round."""
-    options = values.table() if isinstance(values.value, Table) else values.column().plan
-    parameter = Parameter(name, "one", options, is_input=False, nesting=nesting)
-    cells = {column: Picked(parameter, column, type_) for column, type_ in options.fields}
-    if isinstance(values.value, Table):
-        return parameter, Row({column: Scalar(cell, None, column) for column, cell in cells.items()}, one_row(cells))
-    return parameter, Scalar(cells[options.fields[0].name], None, name)
-
-
-def unrolled_items(values: Value) -> Sequence[Value] | None:
-    """The items of a written list that no column could hold: tables, say, or periods of several lengths."""
-    if not isinstance(values, ListValue):
-        return None
-    types = {item.expr.type if isinstance(item, Scalar) else None for item in values.items}
-    return values.items if len(types) != 1 or None in types else None
-
-
 _T = TypeVar("_T")
-_TOP_LEVEL_ONLY = {
-    ast.HeaderStmt: "program",
-    ast.ImportStmt: "import",
-    ast.PageStmt: "page",
-    ast.TriggerStmt: "trigger",
-}
 
 
 class StatementEvaluator:
+    """Evaluates statements, and collects their errors in `errors` so that all can be reported at once."""
+
     def __init__(self, host: Host, builtins: Mapping[str, Builtin]) -> None:
         self.errors: list[DmError] = []
-        # How many statements were left unchecked, for want of a reply.
+        # How many statements a dry run left unchecked, because they need a service's response.
         self.deferred_count = 0
         self.expressions = ExpressionEvaluator(host, builtins, self.body)
 
     @contextmanager
     def collecting_errors(self, context: EvalContext) -> Iterator[None]:
-        """Note a fault and go on with the next statement. Inside a function, it is the caller's to report."""
+        """Record an error and continue. Inside a function, the error propagates to the caller instead."""
         try:
             yield
         except SendDeferred:
@@ -93,6 +67,7 @@ class StatementEvaluator:
     def body(
         self, statements: Sequence[ast.Statement], outer: EvalContext, *, inputs: bool = True
     ) -> tuple[Block, ...]:
+        """Evaluate statements in a new scope. `inputs` is False if the enclosing block has declared their inputs."""
         context = outer._replace(scope=Scope(outer.scope), block_depth=outer.block_depth + 1)
         if statements and context.block_depth > limits.BLOCK_DEPTH:
             hint = "each `else if` is one more level; `Case` chooses among many values"
@@ -101,29 +76,29 @@ class StatementEvaluator:
         return self.blocks(statements, context)
 
     def declare(self, statements: Sequence[ast.Statement], context: EvalContext, *, inputs: bool = True) -> None:
-        """Bind a block's names before any is evaluated, so that they may stand in any order."""
-        for declared in declared_inputs(statements) if inputs else ():
+        """Bind a block's names before any is evaluated, so that they may be defined in any order."""
+        for declared in ast.declared_inputs(statements) if inputs else ():
             lazy = LazyValue(declared.name, partial(self._input, declared, context))
             with self.collecting_errors(context):
                 context.scope.define(declared.name.name, Binding(declared.name.span, lazy, "an input"))
         for statement in statements:
-            if isinstance(statement, ast.DefinitionStmt | ast.FunctionStmt | ast.InvalidStmt) and statement.name:
+            if isinstance(statement, ast.NamingStatement) and statement.name:
                 lazy = LazyValue(statement.name, partial(self._definition, statement, context))
-                # The name of a broken statement is only a guess, so a clash with it is no fault.
+                # The name of an invalid statement is only a guess, so a clash with it is not an error.
                 with suppress(DmError) if isinstance(statement, ast.InvalidStmt) else self.collecting_errors(context):
                     context.scope.define(statement.name.name, Binding(statement.name.span, lazy))
 
     def blocks(self, statements: Sequence[ast.Statement], context: EvalContext) -> tuple[Block, ...]:
         blocks: list[Block] = []
         for statement in statements:
-            if len(self.errors) >= limits.ERRORS or (self.errors and self.expressions.exhausted):
+            if len(self.errors) >= limits.ERRORS or (self.errors and self.expressions.step_limit_error):
                 break
             with self.collecting_errors(context):
                 blocks += self._statement(statement, context)
         return tuple(blocks)
 
     def read(self, keyword: str, node: ast.Expression, context: EvalContext, accessor: Callable[[Argument], _T]) -> _T:
-        """What an accessor gives for an expression that stands in a statement."""
+        """Evaluate an expression of the statement `keyword` through one of the accessors of Argument."""
         call = Call(keyword, node.span, context, self.expressions.host, self.expressions.spend, {})
         with error_location(node.span):
             return accessor(self.expressions.argument(call, node))
@@ -136,7 +111,7 @@ class StatementEvaluator:
     def _statement(self, statement: ast.Statement, context: EvalContext) -> Sequence[Block]:
         match statement:
             case ast.DefinitionStmt():
-                # A recipe such as `:price * :count` is checked where it is used.
+                # A definition that needs a table, such as `:price * :count`, is checked where it is used.
                 with suppress(NeedsTable):
                     self.expressions.evaluate(statement.name, context)
             case ast.FunctionStmt() if not context.call_depth:
@@ -158,16 +133,11 @@ class StatementEvaluator:
             case ast.InvalidStmt():
                 raise statement.error
             case ast.HeaderStmt() | ast.ImportStmt() | ast.PageStmt() | ast.TriggerStmt():
-                keyword = _TOP_LEVEL_ONLY[type(statement)]
+                keyword = ast.TOP_LEVEL_KEYWORDS[type(statement)]
                 raise DmError(f"`{keyword}` cannot stand inside a block.", statement.span, "is a `}` missing above?")
         return []
 
-    def _definition(
-        self,
-        statement: ast.DefinitionStmt | ast.FunctionStmt | ast.InvalidStmt,
-        context: EvalContext,
-        rows: RowScope | None,
-    ) -> Value:
+    def _definition(self, statement: ast.NamingStatement, context: EvalContext, rows: RowScope | None) -> Value:
         if isinstance(statement, ast.InvalidStmt):
             raise statement.error
         if isinstance(statement, ast.FunctionStmt):
@@ -188,35 +158,34 @@ class StatementEvaluator:
 
     def _check(self, statement: ast.CheckStmt, context: EvalContext) -> Check:
         condition = exprs.all_of([self._condition("check", statement.condition, context)])
-        message = TextTemplate(
-            (f"`{' '.join(statement.condition.span.text.split())}` is false.",), None, statement.span
-        )
+        source = " ".join(statement.condition.span.text.split())
+        message = TextTemplate((f"`{source}` is false.",), None, statement.span)
         if statement.message:
             message = self.read("check", statement.message, context, Argument.template)
         return Check(one_row({"value": condition}), message, statement.condition.span)
 
     def _if(self, statement: ast.IfStmt, context: EvalContext) -> Sequence[Block]:
         condition: Expr = exprs.FALSE
-        is_sound = False
+        is_valid = False
         with self.collecting_errors(context):
-            condition, is_sound = self._condition("if", statement.condition, context), True
+            condition, is_valid = self._condition("if", statement.condition, context), True
         if context.call_depth and isinstance(condition, Literal):
-            # Only the branch that is taken, so that a visualization can call itself.
+            # Evaluate only the branch that is taken, so that a visualization can call itself.
             return self.body(statement.then if condition.value else statement.otherwise, context, inputs=False)
-        parts = (statement.then, statement.otherwise)
-        if is_sound and self.expressions.has_read_viewer and not (condition.uses or condition.parameters):
-            # The branch that is not for this viewer may read what they may not.
+        branches = (statement.then, statement.otherwise)
+        if is_valid and self.expressions.has_read_viewer and not (condition.uses or condition.parameters):
+            # The other branch may read tables that this viewer has no permission for.
             holds = self.read("if", statement.condition, context, lambda argument: argument.constant("bool"))
-            parts = (statement.then, []) if holds else ([], statement.otherwise)
+            branches = (statement.then, []) if holds else ([], statement.otherwise)
         condition = exprs.all_of([condition])
         then, otherwise = (
-            self.body(part, context._replace(conditions=(*context.conditions, shown_when)), inputs=False)
-            for part, shown_when in zip(parts, (condition, exprs.predicate("not", condition)), strict=True)
+            self.body(branch, context._replace(conditions=(*context.conditions, guard)), inputs=False)
+            for branch, guard in zip(branches, (condition, exprs.predicate("not", condition)), strict=True)
         )
         return [Conditional(one_row({"value": condition}), then, otherwise, statement.span)]
 
     def _for(self, loop: ast.ForStmt, context: EvalContext) -> Sequence[Block]:
-        for declared in declared_inputs(loop.body):
+        for declared in ast.declared_inputs(loop.body):
             raise DmError("An input cannot stand inside `for`.", declared.span, "declare it before the loop")
         values = self.read("for", loop.values, context, lambda argument: argument)
         if (items := unrolled_items(values.value)) is not None:
@@ -238,37 +207,57 @@ class StatementEvaluator:
             return [Visual("Markdown", node.span, texts={"body": self.read("{ }", node, context, Argument.template)})]
         if not isinstance(value, Visualization):
             value = self._default_visualization(value, node, context)
-        # Blocks can be shared, so that a short program could hold very many.
+        # Blocks can be reused, so a short program could otherwise produce very many.
         with error_location(node.span):
             for _ in walk_blocks(value.blocks):
                 self.expressions.spend(1)
         return value.blocks
 
     def _default_visualization(self, value: Value, node: ast.Expression, context: EvalContext) -> Visualization:
-        function = self.expressions.builtins["Grid" if isinstance(value, Table | Column | Row) else "Value"]
+        """Display a bare table as a `Grid`, and any other value as a `Value`."""
+        function = self.expressions.builtins["Grid" if isinstance(value, Tabular) else "Value"]
         scope = Scope()
-        scope.bindings["shown"] = Binding(node.span, lambda _: value)
-        argument = ast.CallArgument(None, ast.NameExpr(node.span, "shown"))
+        scope.bindings["value"] = Binding(node.span, lambda _: value)
+        argument = ast.CallArgument(None, ast.NameExpr(node.span, "value"))
         call = ast.CallExpr(node.span, ast.NameExpr(node.span, function.name), (argument,))
-        shown = self.expressions.call(call, context._replace(scope=scope))
-        assert isinstance(shown, Visualization)
-        return shown
+        result = self.expressions.call(call, context._replace(scope=scope))
+        assert isinstance(result, Visualization)
+        return result
 
 
 def as_print(argument: Argument) -> Print:
     value = argument.value
-    if isinstance(value, Table | Column | Row):
+    if isinstance(value, Tabular | Range):
         return Print("row" if isinstance(value, Row) else "table", argument.table(), argument.span)
-    if isinstance(value, Range):
-        return Print("table", argument.column().plan, argument.span)
     if isinstance(value, Visualization):
-        shown = [block for block in walk_blocks(value.blocks) if isinstance(block, Visual) and "data" in block.tables]
-        if len(shown) == 1:
-            return print_visual_data(shown[0], argument.span)
+        visuals = [block for block in walk_blocks(value.blocks) if isinstance(block, Visual) and "data" in block.tables]
+        if len(visuals) == 1:
+            return print_visual_data(visuals[0], argument.span)
     return Print("scalar", one_row({"value": argument.single()}), argument.span)
 
 
 def print_visual_data(visual: Visual, span: Span) -> Print:
-    """The rows that a visualization shows."""
+    """Return a Print of the rows that a visualization shows."""
     # A Value's gaps are those of its trend.
     return Print("table", visual.tables["data"], span, visual.options.get("gaps") if visual.kind != "Value" else None)
+
+
+def loop_parameter(name: str, values: Argument, nesting: int) -> tuple[Parameter, Value]:
+    """Return the parameter of a loop, and the value of its variable.
+
+    The body is evaluated only once, with the parameter for the variable, so that one query serves all iterations.
+    """
+    options = values.table() if isinstance(values.value, Table) else values.column().plan
+    parameter = Parameter(name, "one", options, is_input=False, nesting=nesting)
+    cells = {column: Picked(parameter, column, type_) for column, type_ in options.fields}
+    if isinstance(values.value, Table):
+        return parameter, Row({column: Scalar(cell, None, column) for column, cell in cells.items()}, one_row(cells))
+    return parameter, Scalar(cells[options.fields[0].name], None, name)
+
+
+def unrolled_items(values: Value) -> Sequence[Value] | None:
+    """Return the items of a list that no column could hold, such as tables or mixed periods, or else None."""
+    if not isinstance(values, ListValue):
+        return None
+    types = {item.expr.type if isinstance(item, Scalar) else None for item in values.items}
+    return values.items if len(types) != 1 or None in types else None

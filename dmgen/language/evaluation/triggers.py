@@ -1,4 +1,4 @@
-"""A `trigger` statement to a Trigger."""
+"""Evaluates a `trigger` statement to a Trigger, and its block to the actions to take when it fires."""
 
 from __future__ import annotations
 
@@ -22,86 +22,10 @@ from dmgen.plan.nodes import Plan
 from dmgen.plan.steps import aggregate_of, cell, one_row, row_at, select
 
 
-class _CheckFailed(Exception):
-    def __init__(self, check: Check) -> None:
-        self.check = check
-
-
-class _SequentialEvaluator(StatementEvaluator):
-    """Shares the host and the step budget of the evaluator of its program."""
-
-    def __init__(self, outer: StatementEvaluator) -> None:
-        super().__init__(outer.expressions.host, outer.expressions.builtins)
-        self.expressions, self._outer = outer.expressions, outer
-
-    def run(self, evaluate: Callable[[], tuple[Block, ...]]) -> tuple[Block, ...]:
-        """The blocks that `evaluate` gives, or only the first check that fails."""
-        self.expressions.evaluate_body, self.expressions.short_circuits = self.body, True
-        try:
-            return evaluate()
-        except _CheckFailed as failed:
-            return (failed.check,)
-        finally:
-            self.expressions.evaluate_body, self.expressions.short_circuits = self._outer.body, False
-
-    def _statement(self, statement: ast.Statement, context: EvalContext) -> Sequence[Block]:
-        """Nothing runs after an error."""
-        return [] if self.errors else super()._statement(statement, context)
-
-    def _check(self, statement: ast.CheckStmt, context: EvalContext) -> Check:
-        check = super()._check(statement, context)
-        if not check.condition.parameters and not self._value(check.condition):
-            raise _CheckFailed(check)
-        return check
-
-    def _if(self, statement: ast.IfStmt, context: EvalContext) -> Sequence[Block]:
-        condition = one_row({"value": self._condition("if", statement.condition, context)})
-        if condition.parameters:
-            return super()._if(statement, context)
-        return self.body(statement.then if self._value(condition) else statement.otherwise, context, inputs=False)
-
-    def _for(self, loop: ast.ForStmt, context: EvalContext) -> Sequence[Block]:
-        values = self.read("for", loop.values, context, lambda argument: argument)
-        if unrolled_items(values.value) is not None:
-            return super()._for(loop, context)
-        parameter, variable = loop_parameter(loop.name.name, values, context.loop_depth)
-        if parameter.options.parameters or not self._sends(loop, self.loop_context(loop, variable, context)):
-            return super()._for(loop, context)
-        rounds = self._value(one_row({"value": aggregate_of(parameter.options, COUNT)}))
-        if rounds > limits.UNROLLED_OPTIONS:
-            message = (
-                f"A loop that asks a service has at most {limits.UNROLLED_OPTIONS} rounds, and this has {rounds:,}."
-            )
-            raise DmError(message, loop.values.span, "send the values as one list")
-        items = (_iteration_value(variable, row_at(parameter.options, position)) for position in range(rounds))
-        return [block for item in items for block in self.body(loop.body, self.loop_context(loop, item, context))]
-
-    def _sends(self, loop: ast.ForStmt, context: EvalContext) -> bool:
-        """Whether the loop's body asks a service. One that does not is answered by one query for all its rounds."""
-        before = self._outer.deferred_count
-        evaluate_body, self.expressions.evaluate_body = self.expressions.evaluate_body, self._outer.body
-        try:
-            with dry_run(self.expressions):
-                self._outer.body(loop.body, context)
-        except SendDeferred:
-            return True
-        finally:
-            self.expressions.evaluate_body = evaluate_body
-        return self._outer.deferred_count > before
-
-    def _value(self, plan: Plan) -> int:
-        return self.expressions.host.rows(plan)[0][0] or 0
-
-
-def _iteration_value(variable: Value, row: Plan) -> Value:
-    """Return the value of a loop variable in the iteration for this row."""
-    return variable._replace(expr=cell(row)) if isinstance(variable, Scalar) else row_value(row)
-
-
 def evaluate_trigger(evaluator: StatementEvaluator, trigger: ast.TriggerStmt, context: EvalContext) -> Trigger | None:
-    """The body is checked now, with every row as new. It is evaluated again when it is known which are.
+    """Return a trigger, or None if its condition or schedule has an error.
 
-    None where its condition or schedule could not be worked out.
+    Its block is checked now, in a dry run with every row as new, and is evaluated again when the trigger fires.
     """
     if not trigger.name.plain or not trigger.name.plain.strip():
         raise DmError("A trigger's name is a plain text, under which its state is kept.", trigger.name.span)
@@ -111,10 +35,10 @@ def evaluate_trigger(evaluator: StatementEvaluator, trigger: ast.TriggerStmt, co
     else:
         with evaluator.collecting_errors(context):
             cause = (_when if trigger.kind == "when" else _every)(evaluator, trigger.subject, context)
-    unchecked = evaluator.deferred_count
+    deferred_before = evaluator.deferred_count
     with dry_run(evaluator.expressions):
         body = _body(evaluator, trigger, context, cause.table if isinstance(cause, OnNew) else None)
-    sends = evaluator.deferred_count > unchecked
+    sends = evaluator.deferred_count > deferred_before
     is_checked = not sends and not evaluator.errors
     if is_checked and not any(isinstance(block, Notification) for block in walk_blocks(body)):
         hint = 'write `Notify("channel", "title", "body")` in its block'
@@ -149,8 +73,8 @@ def _on_new(evaluator: StatementEvaluator, node: ast.Expression, key: ast.Expres
         raise DmError("`by` needs at least one column.", key.span)
     keyed = select(table, {f"key{position}": each for position, each in enumerate(keys)})
     with error_location(key.span):
-        for secret in evaluator.expressions.host.flow(keyed).private_columns.values():
-            raise secret.error("use it as a key")
+        for private in evaluator.expressions.host.flow(keyed).private_columns.values():
+            raise private.error("use it as a key")
     return OnNew(table, keyed, "".join(key.span.text.split()))
 
 
@@ -171,6 +95,7 @@ def _body(
 def _actions(
     evaluator: StatementEvaluator, trigger: ast.TriggerStmt, outer: EvalContext, new: Plan | None, *, sends: bool
 ) -> tuple[Block, ...]:
+    """Evaluate the block of a trigger that has fired, with the rows `new` as `$New`."""
     evaluator.errors = []
     with raised_recursion_limit():
         if sends:
@@ -181,3 +106,83 @@ def _actions(
     if evaluator.errors:
         raise DmErrors(evaluator.errors)
     return with_branch_guards(blocks)
+
+
+class _CheckFailed(Exception):
+    def __init__(self, check: Check) -> None:
+        self.check = check
+
+
+class _SequentialEvaluator(StatementEvaluator):
+    """Evaluates a trigger's block in order, because a `Send` in it may have side effects.
+
+    A page's evaluator takes both branches of an `if`, and all iterations of a loop at once. This one takes only what is
+    reached. It shares the host and the step limit of the program's evaluator.
+    """
+
+    def __init__(self, outer: StatementEvaluator) -> None:
+        super().__init__(outer.expressions.host, outer.expressions.builtins)
+        self.expressions, self._outer = outer.expressions, outer
+
+    def run(self, evaluate: Callable[[], tuple[Block, ...]]) -> tuple[Block, ...]:
+        """Return the blocks from `evaluate`, or only the first check that fails."""
+        self.expressions.evaluate_body, self.expressions.short_circuits = self.body, True
+        try:
+            return evaluate()
+        except _CheckFailed as failed:
+            return (failed.check,)
+        finally:
+            self.expressions.evaluate_body, self.expressions.short_circuits = self._outer.body, False
+
+    def _statement(self, statement: ast.Statement, context: EvalContext) -> Sequence[Block]:
+        """Evaluate a statement, unless an earlier one had an error."""
+        return [] if self.errors else super()._statement(statement, context)
+
+    def _check(self, statement: ast.CheckStmt, context: EvalContext) -> Check:
+        check = super()._check(statement, context)
+        if not check.condition.parameters and not self._fetch_cell(check.condition):
+            raise _CheckFailed(check)
+        return check
+
+    def _if(self, statement: ast.IfStmt, context: EvalContext) -> Sequence[Block]:
+        condition = one_row({"value": self._condition("if", statement.condition, context)})
+        if condition.parameters:
+            return super()._if(statement, context)
+        return self.body(statement.then if self._fetch_cell(condition) else statement.otherwise, context, inputs=False)
+
+    def _for(self, loop: ast.ForStmt, context: EvalContext) -> Sequence[Block]:
+        values = self.read("for", loop.values, context, lambda argument: argument)
+        if unrolled_items(values.value) is not None:
+            return super()._for(loop, context)
+        parameter, variable = loop_parameter(loop.name.name, values, context.loop_depth)
+        if parameter.options.parameters or not self._sends(loop, self.loop_context(loop, variable, context)):
+            return super()._for(loop, context)
+        count = self._fetch_cell(one_row({"value": aggregate_of(parameter.options, COUNT)}))
+        if count > limits.UNROLLED_OPTIONS:
+            message = (
+                f"A loop that asks a service has at most {limits.UNROLLED_OPTIONS} rounds, and this has {count:,}."
+            )
+            raise DmError(message, loop.values.span, "send the values as one list")
+        items = (_iteration_value(variable, row_at(parameter.options, position)) for position in range(count))
+        return [block for item in items for block in self.body(loop.body, self.loop_context(loop, item, context))]
+
+    def _sends(self, loop: ast.ForStmt, context: EvalContext) -> bool:
+        """Return whether a loop's body sends a message. If not, one query serves all of its iterations."""
+        before = self._outer.deferred_count
+        evaluate_body, self.expressions.evaluate_body = self.expressions.evaluate_body, self._outer.body
+        try:
+            with dry_run(self.expressions):
+                self._outer.body(loop.body, context)
+        except SendDeferred:
+            return True
+        finally:
+            self.expressions.evaluate_body = evaluate_body
+        return self._outer.deferred_count > before
+
+    def _fetch_cell(self, plan: Plan) -> int:
+        return self.expressions.host.rows(plan)[0][0] or 0
+
+
+def _iteration_value(variable: Value, row: Plan) -> Value:
+    """Return the value of a loop variable in the iteration for this row."""
+    return variable._replace(expr=cell(row)) if isinstance(variable, Scalar) else row_value(row)

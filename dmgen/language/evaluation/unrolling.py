@@ -1,6 +1,6 @@
-"""Evaluating a call once for each option of a parameter, and making one value of the results.
+"""Evaluates a call once for each option of a parameter, and merges the results into one value.
 
-This is what lets a `Choice` or a loop variable stand where a constant is needed, as in `Take(t, n)` or `t:"{metric}"`.
+This lets a `Choice` or a loop variable be used where a constant is needed, as in `Take(t, n)` or `t:"{metric}"`.
 """
 
 from __future__ import annotations
@@ -9,20 +9,22 @@ from collections.abc import Callable, Sequence
 
 from dmgen.errors import DmError, Span
 from dmgen.language import limits
-from dmgen.language.document import Block, Conditional
+from dmgen.language.document import Conditional
 from dmgen.language.evaluation.call import NeedsConstant, PinnedOptions
 from dmgen.language.evaluation.host import Host
-from dmgen.language.evaluation.values import Column, Row, Scalar, Table, Value, Visualization
+from dmgen.language.evaluation.values import Column, Scalar, Table, Tabular, Value, Visualization
 from dmgen.plan.exprs import all_of, case, cast, predicate
 from dmgen.plan.nodes import Expr, Filter, Literal, Picked, Slice, Union
 from dmgen.plan.steps import conform, one_row
 from dmgen.plan.types import NULL, Field, Type, common_type
 
-# Values, each with the condition under which it is the one. Exactly one condition holds.
+# Values, each with the condition under which it applies. Exactly one condition holds.
 _Branches = Sequence[tuple[Expr, Value]]
+_USE_IF_HINT = "show each case in its own `if` block"
 
 
 def evaluate_unrolled(evaluate: Callable[[PinnedOptions], Value], host: Host, pins: PinnedOptions) -> Value:
+    """Call `evaluate`. If it needs a parameter as a constant, call it again with each option pinned."""
     try:
         return evaluate(pins)
     except NeedsConstant as need:
@@ -45,39 +47,35 @@ def evaluate_unrolled(evaluate: Callable[[PinnedOptions], Value], host: Host, pi
 
 
 def merge_branches(branches: _Branches, name: str, span: Span) -> Value:
+    """Return one value that equals each branch's value where its condition holds. `name` is what they depend on."""
     conditions = [condition for condition, _ in branches]
     values = [value for _, value in branches]
     first = values[0]
     if len(values) == 1:
         return first
-    if all(isinstance(value, Visualization) for value in values):
-        shown: list[Block] = []
-        for condition, value in branches:
-            assert isinstance(value, Visualization)
-            shown.append(Conditional(one_row({"value": condition}), value.blocks, (), span))
-        return Visualization(tuple(shown))
+    visualizations = [(when, value) for when, value in branches if isinstance(value, Visualization)]
+    if len(visualizations) == len(values):
+        blocks = (Conditional(one_row({"value": when}), value.blocks, (), span) for when, value in visualizations)
+        return Visualization(tuple(blocks))
     scalars = [value for value in values if isinstance(value, Scalar | Column)]
     if len(scalars) == len(values) and len({(type(value), value.table) for value in scalars}) == 1:
-        shared = _shared_type([value.expr.type for value in scalars], name, span)
+        shared = _common_type([value.expr.type for value in scalars], name, span)
         exprs = [cast(value.expr, shared) for value in scalars]
-        own_name = scalars[0].name if len({value.name for value in scalars}) == 1 else name
+        result_name = scalars[0].name if len({value.name for value in scalars}) == 1 else name
         expr = case(list(zip(conditions, exprs[:-1], strict=False)), exprs[-1])
-        return scalars[0]._replace(expr=expr, name=own_name or name)
-    plans = [value.plan for value in values if isinstance(value, Table | Column | Row)]
+        return scalars[0]._replace(expr=expr, name=result_name or name)
+    plans = [value.plan for value in values if isinstance(value, Tabular)]
     if len(plans) != len(values) or len({tuple(plan.refs) for plan in plans}) > 1:
         raise DmError(f"The columns of this must be the same for every value of `{name}`.", span, _USE_IF_HINT)
     fields = [
-        Field(column, _shared_type([plan.refs[column].type for plan in plans], name, span)) for column in plans[0].refs
+        Field(column, _common_type([plan.refs[column].type for plan in plans], name, span)) for column in plans[0].refs
     ]
     cases = tuple(Filter(conform(plan, fields), when) for when, plan in zip(conditions, plans, strict=True))
     union = Union(cases, tuple(fields))
     return Column(union, union.refs[first.name], first.name) if isinstance(first, Column) else Table(union)
 
 
-_USE_IF_HINT = "show each case in its own `if` block"
-
-
-def _shared_type(types: Sequence[Type], name: str, span: Span) -> Type:
+def _common_type(types: Sequence[Type], name: str, span: Span) -> Type:
     shared = NULL
     for type_ in types:
         wider = common_type(shared, type_)

@@ -1,4 +1,4 @@
-"""Calling a function that the user defined."""
+"""Calls the functions that a program defines."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from dmgen.errors import DmError, Span, suggest
+from dmgen.errors import DmError, suggest
 from dmgen.language import limits
 from dmgen.language.evaluation.scope import Binding, EvalContext, LazyValue, NeedsTable, RowScope, Scope
 from dmgen.language.evaluation.values import Column, Function, Scalar, Table, Value
@@ -34,12 +34,13 @@ def call_function(
     evaluate: Callable[[ast.Expression, EvalContext], Value],
     evaluate_body: Callable[[ast.Expression | list[ast.Statement], EvalContext], Value],
 ) -> Value:
+    """Bind the arguments lazily to the parameters, and evaluate the function's body."""
     function, name = callee.definition, callee.definition.name.name
     if caller.call_depth >= limits.CALL_DEPTH:
         message = f"`{name}` is called more than the limit of {limits.CALL_DEPTH} levels deep."
         raise DmError(message, call.span, "a function that calls itself needs an `If` that ends the recursion")
     given = _match_arguments(function, call)
-    inside = caller._replace(scope=Scope(callee.scope), call_depth=caller.call_depth + 1)
+    inner = caller._replace(scope=Scope(callee.scope), call_depth=caller.call_depth + 1)
 
     def in_context(node: ast.Expression, context: EvalContext, rows: RowScope | None) -> Value:
         return evaluate(node, context._replace(rows=rows))
@@ -49,26 +50,33 @@ def call_function(
         node = given.get(parameter.name, default)
         if node is None:
             raise DmError(f"`{name}` needs the argument `{parameter.name}`.", call.span, _usage(function))
-        lazy = LazyValue(parameter, partial(in_context, node, inside if node is default else caller), caller.rows)
+        lazy = LazyValue(parameter, partial(in_context, node, inner if node is default else caller), caller.rows)
         value = partial(_argument_value, lazy, tuple(earlier), caller.rows, name)
-        inside.scope.bindings[parameter.name] = Binding(parameter.span, value)
+        inner.scope.bindings[parameter.name] = Binding(parameter.span, value)
         earlier.append(lazy)
-    return evaluate_body(function.body, inside)
+    return evaluate_body(function.body, inner)
 
 
 def add_call_note(error: DmError, call: ast.CallExpr) -> None:
+    """Add the location of a call to an error that arose in the function's body."""
     note = f"in the call of `{call.function.name}` at {call.function.span}"
-    if not _inside(error.span, call.span) and note not in error.context and len(error.context) < _MAX_CALL_NOTES:
+    span = error.span
+    is_in_call = span and span.source is call.span.source and call.span.start <= span.start < call.span.end
+    if not is_in_call and note not in error.context and len(error.context) < _MAX_CALL_NOTES:
         error.context.append(note)
 
 
 def _argument_value(
     lazy: LazyValue, earlier: Sequence[LazyValue], caller: RowScope | None, function: str, rows: RowScope | None
 ) -> Value:
-    """A function that is given a table is the innermost call that takes one, so its `:name`s mean that table."""
+    """Return an argument's value for a use in the row scope `rows`.
+
+    A function that is given a table counts as the innermost call that takes one, so `:name` in a later argument refers
+    to that table, and not to the caller's.
+    """
     try:
         value = lazy.in_scope(caller)
-        if rows is caller or not (isinstance(value, Scalar) and value.rows) or not _first_table(earlier, caller):
+        if rows is caller or not (isinstance(value, Scalar) and value.table) or not _first_table(earlier, caller):
             return value
     except NeedsTable:
         if rows is caller:
@@ -90,6 +98,7 @@ def _first_table(arguments: Sequence[LazyValue], caller: RowScope | None) -> Pla
 
 
 def _as_column(lazy: LazyValue, table: Plan | None, function: str) -> Value:
+    """Evaluate an argument such as `:score` as a whole column of the function's table."""
     value = lazy.in_scope(RowScope(table, function) if table else None)
     if table and isinstance(value, Scalar) and not value.expr.uses & (Uses.AGGREGATE | Uses.WINDOW):
         return Column(table, value.expr, value.name or "value")
@@ -118,7 +127,3 @@ def _signature(function: ast.FunctionStmt) -> str:
 
 def _usage(function: ast.FunctionStmt) -> str:
     return f"write `{_signature(function)}`"
-
-
-def _inside(inner: Span | None, outer: Span) -> bool:
-    return inner is not None and inner.source is outer.source and outer.start <= inner.start < outer.end

@@ -1,4 +1,4 @@
-"""What expressions evaluate to."""
+"""The values that expressions evaluate to."""
 
 from __future__ import annotations
 
@@ -14,17 +14,12 @@ from dmgen.plan.types import Type
 
 
 class Scalar(NamedTuple):
-    """One value or, with `rows`, one for each row or group of the table that a call is working on."""
+    """One value or, if `table` is set, one for each row or group of the table that the enclosing call works on."""
 
     expr: Expr
-    rows: Plan | None = None
-    # What to call a column made from it.
+    table: Plan | None = None
+    # The default name of a column that is made from it.
     name: str | None = None
-
-    @property
-    def table(self) -> Plan | None:
-        """The same as `rows`, for code that takes a Scalar or a Column."""
-        return self.rows
 
 
 class Column(NamedTuple):
@@ -50,19 +45,21 @@ class Row(NamedTuple):
 
 
 class Range(NamedTuple):
+    """`start..stop`, which excludes `stop`."""
+
     start: Scalar | Column
     stop: Scalar | Column
 
 
 class ListValue(NamedTuple):
-    """A list as it was written. Its items keep their own types, and need not be scalars."""
+    """A list literal. Its items keep their own types, and need not be scalars."""
 
     items: tuple[Value, ...]
     spans: tuple[Span, ...] = ()
 
 
 class TextWithTables(NamedTuple):
-    """A text with a table or a column in its braces. `Sql` takes those as tables."""
+    """A text with a table or a column interpolated into it, which `Sql` and `Notify` accept."""
 
     parts: tuple[str | tuple[Span, Value], ...]
 
@@ -72,11 +69,11 @@ class Descending(NamedTuple):
 
 
 class InputValue(NamedTuple):
-    """An input. It chooses rows through `in`, unless it stands for a `plain` value."""
+    """An input. It selects rows through `in`, unless it acts as a `plain` value, as a `Choice` does."""
 
     input: Input
     plain: Scalar | None = None
-    # The column that it chooses a span of.
+    # The column whose span it selects.
     span_column: Column | None = None
 
 
@@ -99,11 +96,11 @@ class Function(ABC):
         """Return what the console prints for the function's name."""
 
 
+# The values that can be used as a table.
+Tabular = Table | Column | Row
 Value = (
     Scalar
-    | Column
-    | Table
-    | Row
+    | Tabular
     | Range
     | ListValue
     | TextWithTables
@@ -141,11 +138,12 @@ def row_value(row: Plan) -> Row:
 
 
 def table_or_column(original: Value, plan: Plan) -> Value:
-    """Some of a column's rows are still a column."""
+    """Return `plan`, which has some rows of `original`, as a Column if that is one, and else as a Table."""
     return Column(plan, plan.refs[original.name], original.name) if isinstance(original, Column) else Table(plan)
 
 
 def describe_type(type_: Type) -> str:
+    """Return a type as a phrase for an error message, such as "a whole number"."""
     return _TYPE_DESCRIPTIONS.get(type_.kind, f"a {type_}")
 
 

@@ -1,4 +1,4 @@
-"""The syntax tree."""
+"""The nodes of the syntax tree. Each has the span of its source text, for error messages."""
 
 from __future__ import annotations
 
@@ -15,14 +15,16 @@ class LiteralExpr(NamedTuple):
 
 
 class TextExpr(NamedTuple):
+    """A text literal, with the expressions that are interpolated into it."""
+
     span: Span
     parts: tuple[str | Expression, ...]
 
     @property
     def plain(self) -> str | None:
-        """The text, if it holds no value."""
-        written = [part for part in self.parts if isinstance(part, str)]
-        return "".join(written) if len(written) == len(self.parts) else None
+        """The string, or None if anything is interpolated."""
+        strings = [part for part in self.parts if isinstance(part, str)]
+        return "".join(strings) if len(strings) == len(self.parts) else None
 
 
 class NameExpr(NamedTuple):
@@ -31,14 +33,14 @@ class NameExpr(NamedTuple):
 
 
 class SpecialExpr(NamedTuple):
-    """`$Now`, `$User.id` and their kin."""
+    """A name that starts with `$`, such as `$Now` or `$User.id`."""
 
     span: Span
     name: str
 
 
 class ColumnExpr(NamedTuple):
-    """`t:name`, or with no `of`, `:name`."""
+    """A column reference: `t:name`, or `:name` if `of` is None."""
 
     span: Span
     of: Expression | None
@@ -62,7 +64,7 @@ class OperatorExpr(NamedTuple):
     operands: tuple[Expression, ...]
 
     def flattened(self) -> list[Expression]:
-        """Its operands. A long run of `and` or of `or` is one operation, however deep its tree."""
+        """Return the operands. A chain of `and` or of `or` counts as one operation, to avoid deep recursion."""
         if self.operator not in ("and", "or"):
             return list(self.operands)
         later: list[Expression] = []
@@ -90,6 +92,8 @@ Expression = (
 
 
 class HeaderStmt(NamedTuple):
+    """The `program` line."""
+
     span: Span
     title: TextExpr
     audience: Expression | None
@@ -107,7 +111,7 @@ class DefinitionStmt(NamedTuple):
 
 
 class FunctionStmt(NamedTuple):
-    """A function of values or, with statements for a body, a visualization."""
+    """A function definition. If its body is a list of statements, it defines a visualization."""
 
     span: Span
     name: NameExpr
@@ -133,7 +137,7 @@ class CheckStmt(NamedTuple):
 
 
 class ShowStmt(NamedTuple):
-    """A bare expression, with its block if it is a layout."""
+    """An expression used as a statement, with its block if it is a layout."""
 
     span: Span
     value: Expression
@@ -148,7 +152,7 @@ class ForStmt(NamedTuple):
 
 
 class PageStmt(NamedTuple):
-    """With `each`, the loop's body is the page's."""
+    """A page. With `each`, there is one page for each iteration, and the loop shares the page's body."""
 
     span: Span
     title: TextExpr
@@ -158,7 +162,7 @@ class PageStmt(NamedTuple):
 
 
 class TriggerStmt(NamedTuple):
-    """`subject` is the condition of `when`, the table of `on new` or the schedule of `every`."""
+    """A trigger. `subject` is the condition of `when`, the table of `on new` or the schedule of `every`."""
 
     span: Span
     name: TextExpr
@@ -176,44 +180,36 @@ class IfStmt(NamedTuple):
 
 
 class InvalidStmt(NamedTuple):
-    """A statement that could not be read. It keeps the name that it defined, so that its uses raise no more errors."""
+    """A statement that failed to parse. It keeps the name it defined, so that uses of it raise no more errors."""
 
     span: Span
     name: NameExpr | None
     error: DmError
 
 
-Statement = (
-    HeaderStmt
-    | ImportStmt
-    | DefinitionStmt
-    | FunctionStmt
-    | InputStmt
-    | PrintStmt
-    | CheckStmt
-    | ShowStmt
-    | ForStmt
-    | PageStmt
-    | TriggerStmt
-    | IfStmt
-    | InvalidStmt
-)
+NamingStatement = DefinitionStmt | FunctionStmt | InvalidStmt
+TopLevelStatement = HeaderStmt | ImportStmt | PageStmt | TriggerStmt
+Statement = NamingStatement | TopLevelStatement | InputStmt | PrintStmt | CheckStmt | ShowStmt | ForStmt | IfStmt
+TOP_LEVEL_KEYWORDS = {HeaderStmt: "program", ImportStmt: "import", PageStmt: "page", TriggerStmt: "trigger"}
 
 
 class Module(NamedTuple):
+    """A parsed file or console entry."""
+
     source: SourceText
     statements: list[Statement]
 
 
 def defined_names(statements: Iterable[Statement]) -> Iterator[NameExpr]:
+    """Yield the names that these statements add to their scope."""
     for statement in statements:
-        if isinstance(statement, DefinitionStmt | FunctionStmt | InvalidStmt) and statement.name:
+        if isinstance(statement, NamingStatement) and statement.name:
             yield statement.name
     yield from (statement.name for statement in declared_inputs(statements))
 
 
 def declared_inputs(statements: Iterable[Statement]) -> Iterator[InputStmt]:
-    """An input inside a layout or an `if` is placed there, but its name is known outside too."""
+    """Yield the input statements. One inside a layout or an `if` is displayed there, but is in scope outside too."""
     for statement in statements:
         if isinstance(statement, InputStmt):
             yield statement

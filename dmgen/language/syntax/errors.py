@@ -1,4 +1,4 @@
-"""Words for a token that the grammar did not expect."""
+"""Writes the messages and hints for syntax errors."""
 
 from __future__ import annotations
 
@@ -26,17 +26,16 @@ _LITERAL_BRACE_HINT = 'write `{{` for a brace in a text, or use a raw text such 
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "in")
 _VALUE_STARTS = ("NAME", "LITERAL", "SPECIAL", "TEXT_START", "COLUMN", "(", "[")
 
-
 _IF_HINT = "inside an expression, write `If(condition, a, b)`; in a page, `if condition { ... }`"
 _PIPE_HINT = "write `|>` to pass a table on"
 _COMMENT_HINT = "a comment starts with `#`"
 _FUNCTION_HINT = "write `function Name(a, b) = a + b`"
-_RANGE_HINT = "write both ends of a range, as in `t[0..10]`"
 DESCENDING_HINT = "write `Desc(:name)` for largest first, and `:name` for smallest first"
 # How many characters on each side of an error are searched for foreign syntax.
 _SEARCH_RADIUS = 200
 
-# The first pattern that touches a mistake explains it. Its group `it`, or else the whole match, is what is underlined.
+# Syntax from other languages, with hints. The first pattern whose match covers the error is used, and its group `it`,
+# or else the whole match, is underlined.
 _FOREIGN_SYNTAX = {
     r"^\s*(?P<it>(?i:select))\s.*": 'write `t |> Where(:a > 1) |> Select(:a)`, or `Sql("select ... from {t}")`',
     r"^\s*(?P<it>from) \w+ import .*": 'write `import "../_lib/common.dm"`',
@@ -77,7 +76,7 @@ _FOREIGN_SYNTAX = {
     r"(?<!\?)\?(?!\?)": "write `If(condition, a, b)`, or `??` to replace null",
     r"'[^']*'|[“„‘][^”“’]*[”“’]": 'write text in straight double quotes, as in "text"',
     r"`[^`]*`": 'write `:"Any name"` for a column',
-    r"\[(?P<it>\d*:\d*|\.\.\w*|\w+\.\.)\]": _RANGE_HINT,
+    r"\[(?P<it>\d*:\d*|\.\.\w*|\w+\.\.)\]": "write both ends of a range, as in `t[0..10]`",
     r"(?<!\d):\d\w*": 'a name that starts with a digit needs quotes, as in `:"2017"`',
     r"@\d{4}-\d\d-\d\d \d\d?:\d\d[\d:]*": "join the day and the time with `T`, as in `@2017-07-04T10:30:00`",
     r"\d+ (?:second|minute|hour|day|week|month|year)s?\b": "write `30s`, `30min`, `12h`, `90d`, `2w`, `1mo` or `1y`",
@@ -92,6 +91,7 @@ _FOREIGN_SYNTAX = {
 
 
 def indentation(span: Span) -> int:
+    """Return the indentation of the line on which a span starts."""
     line = span.source.text[span.start - span.column + 1 : span.start + 1]
     return len(line) - len(line.lstrip())
 
@@ -105,12 +105,15 @@ def unclosed_bracket_error(opener: Token) -> DmError:
 def unexpected_token_error(
     token: Token, statement: Sequence[Token], opener: Token | None, expected: Set[str]
 ) -> DmError:
-    """`statement` has the tokens before this one, and `opener` is the innermost bracket that they leave open."""
+    """Return the error for a token that is not among those `expected`.
+
+    `statement` has the tokens before it, and `opener` is the innermost bracket that they leave open.
+    """
     if not statement:
         return _statement_start_error(token)
     first, last = statement[0], statement[-1]
     at_end = token.type in ("END", "EOF")
-    # A definition on a new line is read as a named argument, or fails only at its `=`.
+    # A definition on a new line is parsed as a named argument, or fails only at its `=`.
     leading, before = (last, statement[-2]) if token.type == "=" and statement[1:] else (token, last)
     starts_line = leading.span.line > before.span.line and leading.span.column - 1 <= indentation(first.span)
     if opener and (token.type in ("EOF", "{", "}") or (starts_line and token.type not in (")", "]"))):
@@ -122,8 +125,8 @@ def unexpected_token_error(
     if "LITERAL" in expected:
         return _missing_value_error(token, last, opener, at_end or starts_line)
     if opener and token.type in (")", "]", "VALUE_END"):
-        note = f"the `{opener.value}` at {opener.span} needs a `{CLOSING_BRACKETS[opener.value]}` first"
-        return DmError(f"This `{token.value}` closes the wrong bracket.", token.span, note)
+        hint: str | None = f"the `{opener.value}` at {opener.span} needs a `{CLOSING_BRACKETS[opener.value]}` first"
+        return DmError(f"This `{token.value}` closes the wrong bracket.", token.span, hint)
     if token.type in (")", "]"):
         return DmError(f"This `{token.value}` closes nothing.", token.span)
     if first.type == "NAME" and len(statement) == 1 and token.type in ("NAME", "TEXT_START", "LITERAL"):
@@ -163,35 +166,35 @@ def _misplaced_token_error(
     form = f"write `{_STATEMENT_FORMS[first.type]}`" if first.type in _STATEMENT_FORMS else None
     if token.type in ("END", "EOF"):
         return DmError("This statement ends too early.", last.span, form)
-    shown = "This text" if token.type == "TEXT_START" else f"`{token.value}`"
+    subject = "This text" if token.type == "TEXT_START" else f"`{token.value}`"
     if token.type in _COMPARISONS and "and" in expected:
         return DmError("Comparisons cannot be chained.", token.span, "join two with `and`, as in `a < x and x < b`")
     if token.type == "=" and "==" in expected:
         return DmError("`=` defines a name, and does not compare.", token.span, "write `==`")
     if opener and opener.type == "VALUE_START":
-        return DmError(f"{shown} cannot stand here, in the braces of a text.", token.span, _LITERAL_BRACE_HINT)
+        return DmError(f"{subject} cannot stand here, in the braces of a text.", token.span, _LITERAL_BRACE_HINT)
     if token.type == "COLUMN" and last.type == "NAME":
         hint: str | None = "put a comma between arguments; `table:name` has no space before the colon"
         return DmError("A comma or an operator is missing before this column.", token.span, hint)
     if token.type in _VALUE_STARTS and "+" in expected and (opener or not form):
         missing = "A comma or an operator" if opener else "An operator or a new line"
-        quoted = last.type == "NAME" and re.match(r"\w", token.value) and statement[-2:][0].value == ":"
-        hint = 'a column whose name has spaces is written `:"Any name"`' if quoted else None
-        return DmError(f"{missing} is missing before {shown[0].lower()}{shown[1:]}.", token.span, hint)
-    return DmError(f"{shown} cannot stand here.", token.span, form)
+        follows_column = last.type == "NAME" and re.match(r"\w", token.value) and statement[-2:][0].value == ":"
+        hint = 'a column whose name has spaces is written `:"Any name"`' if follows_column else None
+        return DmError(f"{missing} is missing before {subject[0].lower()}{subject[1:]}.", token.span, hint)
+    return DmError(f"{subject} cannot stand here.", token.span, form)
 
 
 def explain_foreign_syntax(error: DmError) -> DmError:
-    """A mistake of syntax, in terms of the habit behind it if there is one."""
+    """Return a more helpful error if a syntax error comes from SQL, Python or spreadsheet syntax."""
     assert error.span
-    source, place, _ = error.span
-    start = max(source.text.rfind("\n", 0, place) + 1, place - _SEARCH_RADIUS)
-    line = source.text[start : place + _SEARCH_RADIUS].partition("\n")[0]
-    # What stands in a closed text without braces is nobody's habit.
+    source, position, _ = error.span
+    start = max(source.text.rfind("\n", 0, position) + 1, position - _SEARCH_RADIUS)
+    line = source.text[start : position + _SEARCH_RADIUS].partition("\n")[0]
+    # Blank out plain text literals, so that their content matches no pattern.
     line = re.sub(r'"[^"{]*"', lambda text: f'"{" " * (len(text[0]) - 2)}"', line)
     for pattern, hint in _FOREIGN_SYNTAX.items():
         for match in re.finditer(pattern, line):
-            if match.start() <= place - start < match.end():
+            if match.start() <= position - start < match.end():
                 first, last = match.span("it" if match.groupdict() else 0)
                 span = error.span._replace(start=start + first, end=start + last)
                 return DmError(f"`{span.text.strip('`')}` has no meaning here.", span, hint)

@@ -1,4 +1,8 @@
-"""Text to tokens. It is written here because texts nest, and because a line's end depends on its neighbours."""
+"""Splits source text into tokens.
+
+Lark's lexer is not used, because text literals nest, and because whether a line break ends a statement depends on the
+tokens around it.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +16,10 @@ from dmgen.language import limits
 from dmgen.language.syntax.literals import LITERAL_WORDS
 
 RESERVED_WORDS = frozenset(["and", "else", "for", "if", "in", "not", "or"])
+# These words are keywords only where the grammar has a place for them, and are names anywhere else.
+STATEMENT_KEYWORDS = ("check", "function", "import", "input", "page", "print", "program", "trigger")
+# Each is mapped to the statement that it belongs to.
+_CLAUSE_KEYWORDS = {"at": "page"} | dict.fromkeys(("when", "on", "new", "by", "every"), "trigger")
 CLOSING_BRACKETS = {"(": ")", "[": "]", "{": "}"}
 
 _TOKEN = re.compile(
@@ -32,12 +40,13 @@ _ARGUMENT_EQUALS = re.compile(r"[^\S\n]*=(?!=)")
 _COLUMN_NAME = re.compile(r'[^\W\d]|"')
 _ESCAPES = re.compile(r'(?:\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})+')
 _TEXT_CHUNK = re.compile(r'[^"\\{}\n]+|\}\}?|\{\{|.', re.DOTALL)
+_USED_AS_NAME = re.compile(r"[^\S\n]*(?:=(?!=)|\|>|\?\?|[*/%+<>!]|==)|:")
 _OPERATORS = frozenset("+ - * / % ?? .. == != < <= > >= = |> and or not in else".split())  # noqa: SIM905
 _OPERAND_ENDS = frozenset(["NAME", "SPECIAL", "TEXT_END", ")", "]"])
 
 
 class Token(NamedTuple):
-    """`type` is a terminal that the grammar declares, or else the keyword or symbol itself."""
+    """A token. Its `type` is a terminal that the grammar declares, or else the keyword or symbol itself."""
 
     type: str
     value: str
@@ -45,7 +54,7 @@ class Token(NamedTuple):
 
 
 class Lexer:
-    """Reads from `position`, which is the start of a statement."""
+    """Tokenizes a source from `position`, which must be the start of a statement."""
 
     def __init__(self, source: SourceText, position: int, open_blocks: int) -> None:
         self._source = source
@@ -53,60 +62,56 @@ class Lexer:
         self._position = position
         self._open_blocks = open_blocks
         self._last = Token("END", "", self._span(position, position))
-        # The brackets, and the braces in texts, that are open.
+        # The open brackets and interpolation braces, outermost first.
         self.open_brackets: list[Token] = []
 
     def tokens(self, inside_text: bool = False) -> Iterator[Token]:
+        """Yield tokens to the end of the source or, if `inside_text`, to the `}` that ends an interpolation."""
         depth = len(self.open_brackets)
         while self._position < len(self._text):
             match = _TOKEN.match(self._text, self._position)
             if not match:
                 character = self._text[self._position]
-                shown = character if character.isprintable() else f"U+{ord(character):04X}"
-                raise self._error(f"`{shown}` has no meaning here.", 1)
-            written = match[0]
-            if inside_text and written == "}" and len(self.open_brackets) == depth:
+                label = character if character.isprintable() else f"U+{ord(character):04X}"
+                raise self._error(f"`{label}` has no meaning here.", 1)
+            lexeme = match[0]
+            if inside_text and lexeme == "}" and len(self.open_brackets) == depth:
                 return
             if match.lastgroup == "space":
                 self._position = match.end()
             elif match.lastgroup == "newline":
                 yield from self._line_end()
             elif match.lastgroup == "quote":
-                yield from self._text_tokens(written)
+                yield from self._text_tokens(lexeme)
             elif match.lastgroup == "word":
-                yield self._consume(self._word_type(written, match.end()), written)
+                yield self._consume(self._word_type(lexeme, match.end()), lexeme)
             elif match.lastgroup == "colon":
                 yield self._colon()
             elif match.lastgroup == "symbol":
-                yield self._symbol(written)
+                yield self._symbol(lexeme)
             else:
-                yield self._consume(str(match.lastgroup), written)
+                yield self._consume(str(match.lastgroup), lexeme)
 
     def _line_end(self) -> Iterator[Token]:
         blank = _BLANK.match(self._text, self._position)
         assert blank
-        if not (
-            self.open_brackets or self._last.type in _OPERATORS or LINE_CONTINUATION.match(self._text, blank.end())
-        ):
+        continues = self._last.type in _OPERATORS or LINE_CONTINUATION.match(self._text, blank.end())
+        if not (self.open_brackets or continues):
             yield self._consume("END", "\n")
         self._position = blank.end()
 
     def _word_type(self, word: str, end: int) -> str:
-        if self._last.type in ("COLUMN", "COLUMN_OF") or (
-            self.open_brackets and _ARGUMENT_EQUALS.match(self._text, end)
-        ):
+        names_argument = self.open_brackets and _ARGUMENT_EQUALS.match(self._text, end)
+        if names_argument or self._last.type in ("COLUMN", "COLUMN_OF"):
             return "NAME"
         return "LITERAL" if word in LITERAL_WORDS else word if word in RESERVED_WORDS else "NAME"
 
     def _colon(self) -> Token:
         if not _COLUMN_NAME.match(self._text, self._position + 1):
-            hint = 'write `:name` or `:"Any name"` with no space; a named argument is `name = value`'
             if self.open_brackets and self.open_brackets[-1].type == "VALUE_START" and self._last.type == "TEXT_END":
-                raise DmError(
-                    "In a text, `{` starts a value.",
-                    self.open_brackets[-1].span,
-                    'write JSON as a raw text: r"""{...}"""',
-                )
+                hint = 'write JSON as a raw text: r"""{...}"""'
+                raise DmError("In a text, `{` starts a value.", self.open_brackets[-1].span, hint)
+            hint = 'write `:name` or `:"Any name"` with no space; a named argument is `name = value`'
             raise self._error("A column's name must follow `:`.", 1, hint)
         attached = self._last.type in _OPERAND_ENDS and self._last.span.end == self._position
         return self._consume("COLUMN_OF" if attached else "COLUMN", ":")
@@ -119,10 +124,10 @@ class Lexer:
             self.open_brackets.pop()
         elif symbol in "{}":
             self._open_blocks += 1 if symbol == "{" else -1
-        self._limit_depth(token)
+        self._check_depth(token)
         return token
 
-    def _limit_depth(self, token: Token) -> None:
+    def _check_depth(self, token: Token) -> None:
         if len(self.open_brackets) + self._open_blocks > limits.BRACKET_DEPTH:
             raise DmError(f"Brackets nest more than the limit of {limits.BRACKET_DEPTH} deep.", token.span)
 
@@ -135,20 +140,20 @@ class Lexer:
             if not match or (match[0] == "\n" and closer == '"'):
                 hint = 'a text of many lines stands between `"""`' if closer == '"' else None
                 raise DmError("This text is never closed.", start.span, hint)
-            written = match[0]
-            if written == "\\" and not raw:
+            lexeme = match[0]
+            if lexeme == "\\" and not raw:
                 yield self._escapes()
-            elif written == "{" and not raw:
+            elif lexeme == "{" and not raw:
                 yield from self._interpolation_tokens()
             else:
-                doubled = written in ("{{", "}}") and not raw
-                yield self._consume("TEXT_PART", written)._replace(value=written[0] if doubled else written)
+                doubled = lexeme in ("{{", "}}") and not raw
+                yield self._consume("TEXT_PART", lexeme)._replace(value=lexeme[0] if doubled else lexeme)
         yield self._consume("TEXT_END", closer)
 
     def _interpolation_tokens(self) -> Iterator[Token]:
         start = self._consume("VALUE_START", "{")
         self.open_brackets.append(start)
-        self._limit_depth(start)
+        self._check_depth(start)
         yield start
         yield from self.tokens(inside_text=True)
         if self._position < len(self._text):
@@ -167,9 +172,9 @@ class Lexer:
             raise self._error("This escape is not a character that a text can hold.", len(match[0]))
         return self._consume("TEXT_PART", match[0])._replace(value=value)
 
-    def _consume(self, type_: str, written: str) -> Token:
-        start, self._position = self._position, self._position + len(written)
-        self._last = Token(type_, written, self._span(start, self._position))
+    def _consume(self, type_: str, lexeme: str) -> Token:
+        start, self._position = self._position, self._position + len(lexeme)
+        self._last = Token(type_, lexeme, self._span(start, self._position))
         return self._last
 
     def _span(self, start: int, end: int) -> Span:
@@ -179,25 +184,14 @@ class Lexer:
         return DmError(message, self._span(self._position, self._position + length), hint)
 
 
-# MERGED: Words that are keywords only where the grammar has a place for them, and names anywhere else.
-
-
-STATEMENT_KEYWORDS = ("check", "function", "import", "input", "page", "print", "program", "trigger")
-# The statement that each belongs to.
-_CLAUSE_KEYWORDS = {"at": "page"} | dict.fromkeys(("when", "on", "new", "by", "every"), "trigger")
-
-_USED_AS_NAME = re.compile(r"[^\S\n]*(?:=(?!=)|\|>|\?\?|[*/%+<>!]|==)|:")
-_VALUE_ENDS = ("NAME", "LITERAL", "SPECIAL", "TEXT_END", ")", "]")
-
-
 def resolve_keyword(token: Token, statement: Sequence[Token]) -> Token:
-    """`statement` has the tokens before this one."""
+    """Return a name as a keyword token if it acts as one after `statement`, the statement's earlier tokens."""
     if token.type != "NAME":
         return token
     if token.value in STATEMENT_KEYWORDS:
         is_keyword = not statement and not _USED_AS_NAME.match(token.span.source.text, token.span.end)
     elif statement and statement[0].type == _CLAUSE_KEYWORDS.get(token.value):
-        follows = {"new": ("on",), "by": _VALUE_ENDS}.get(token.value, ("TEXT_END",))
+        follows = {"new": ("on",), "by": (*_OPERAND_ENDS, "LITERAL")}.get(token.value, ("TEXT_END",))
         is_keyword = statement[-1].type in follows
     else:
         return token

@@ -1,4 +1,4 @@
-"""Source text to statements. After a mistake it goes on with the next statement, so that all show at once."""
+"""Parses source text into statements. After an error it resumes at the next statement, to report all errors at once."""
 
 from __future__ import annotations
 
@@ -30,20 +30,21 @@ _TOO_LARGE_HINT = "keep data in a file under sources/"
 
 
 class Parser:
-    """`cache_file` keeps the parse tables, which take longer to make than a small build takes to run."""
+    """Parses programs. `cache_file` stores the parse tables, which take longer to generate than a small build."""
 
     def __init__(self, cache_file: str | None = None) -> None:
         self._lark = _load_grammar(cache_file)
         self._terminals = {terminal.pattern.value: terminal.name for terminal in self._lark.terminals} | {"EOF": "$END"}
 
     def parse(self, source: SourceText) -> tuple[list[ast.Statement], list[DmError]]:
+        """Return the statements and the syntax errors. A statement with an error becomes an `InvalidStmt`."""
         if len(source.text) > limits.PROGRAM_CHARACTERS:
             message = f"A program has at most {limits.PROGRAM_CHARACTERS:,} characters."
             return [], [DmError(message, Span(source, 0, 1), _TOO_LARGE_HINT)]
         if found := _INVALID_CHARACTER.search(source.text):
             return [], [DmError("This file is not UTF-8 text.", Span(source, *found.span()))]
-        run = _FileParser(source, self._lark.parse_interactive(""), self._terminals)
-        return run.statements(), run.errors
+        parser = _FileParser(source, self._lark.parse_interactive(""), self._terminals)
+        return parser.statements(), parser.errors
 
 
 @cache
@@ -60,7 +61,7 @@ def _load_grammar(cache_file: str | None) -> lark.Lark:
 
 
 class _TokenUnwrapper:
-    """Gives each method of the tree builder our own tokens in place of Lark's."""
+    """Calls the methods of TreeBuilder with the lexer's tokens, which `_FileParser._feed` wraps in Lark's."""
 
     def __getattr__(self, rule: str) -> Any:
         build = getattr(TreeBuilder(), rule)
@@ -68,22 +69,24 @@ class _TokenUnwrapper:
 
 
 class _FileParser:
+    """Feeds the tokens of one source to Lark's interactive parser, and rolls that parser back after an error."""
+
     def __init__(self, source: SourceText, parser: Any, terminals: dict[str, str]) -> None:
         self.errors: list[DmError] = []
         self._source = source
         self._parser = parser
         self._terminals = terminals
-        self._blocks: list[Token] = []
-        # The tokens of the statement being read, and the parser's state before them.
+        self._open_blocks: list[Token] = []
+        # The tokens of the current statement so far.
         self._statement: list[Token] = []
         self._checkpoint()
-        self._tokens = 0
+        self._token_count = 0
 
     def statements(self) -> list[ast.Statement]:
         position = 0
-        while len(self.errors) < limits.ERRORS and self._tokens <= limits.PROGRAM_TOKENS:
+        while len(self.errors) < limits.ERRORS and self._token_count <= limits.PROGRAM_TOKENS:
             try:
-                return self._read(Lexer(self._source, position, len(self._blocks)))
+                return self._read(Lexer(self._source, position, len(self._open_blocks)))
             except _UnexpectedToken as failure:
                 position = self._recover(failure.error, failure.position)
             except DmError as error:
@@ -98,37 +101,37 @@ class _FileParser:
         end = Span(self._source, len(self._source.text), len(self._source.text))
         if self._statement or opener:
             self._accept(Token("EOF" if opener else "END", "", end), opener)
-        if self._blocks and not self.errors:
-            self.errors.append(unclosed_bracket_error(self._blocks[-1]))
-        for _ in self._blocks:
+        if self._open_blocks and not self.errors:
+            self.errors.append(unclosed_bracket_error(self._open_blocks[-1]))
+        for _ in self._open_blocks:
             self._feed("}", Token("}", "}", end))
         statements: list[ast.Statement] = self._feed("EOF", None)
         return statements
 
     def _accept(self, token: Token, opener: Token | None) -> None:
-        self._tokens += token.type != "TEXT_PART"
-        if self._tokens > limits.PROGRAM_TOKENS:
+        self._token_count += token.type != "TEXT_PART"
+        if self._token_count > limits.PROGRAM_TOKENS:
             message = f"A program has at most {limits.PROGRAM_TOKENS:,} names, numbers and signs."
             raise DmError(message, token.span, _TOO_LARGE_HINT)
-        follows_a_statement = self._tokens > 1 and not self._statement
+        follows_a_statement = self._token_count > 1 and not self._statement
         if token.type == "-" and follows_a_statement and _STRAY_MINUS.match(self._source.text, token.span.start):
             # It would be a statement of its own, and the line above would silently lose its last term.
             raise DmError("A statement cannot start with `-` and a space.", token.span, CONTINUE_LINE_HINT)
         expected = self._parser.choices()
         try:
-            if token.type == "EOF" or (token.type == "}" and not self._blocks):
+            if token.type == "EOF" or (token.type == "}" and not self._open_blocks):
                 raise lark.UnexpectedInput
             self._feed(token.type, token)
         except lark.UnexpectedInput:
-            names = {name: written for written, name in self._terminals.items()}
+            names = {name: lexeme for lexeme, name in self._terminals.items()}
             error = unexpected_token_error(token, self._statement, opener, {names.get(name, name) for name in expected})
             starts_line = token.span.column - 1 == indentation(token.span)
             raise _UnexpectedToken(error, token.span.start - token.span.column * starts_line) from None
         self._statement.append(token)
         if token.type == "{":
-            self._blocks.append(token)
+            self._open_blocks.append(token)
         elif token.type == "}":
-            self._blocks.pop()
+            self._open_blocks.pop()
         if token.type in ("END", "{", "}"):
             self._checkpoint()
 
@@ -138,6 +141,7 @@ class _FileParser:
         return self._parser.feed_token(carrier)
 
     def _checkpoint(self) -> None:
+        """Save the parser's state at the start of a statement, for `_recover`."""
         state = self._parser.parser_state
         self._saved = (list(state.state_stack), list(state.value_stack))
         # Lark adds to these lists in place when it next meets a token.
@@ -145,10 +149,10 @@ class _FileParser:
         self._statement = []
 
     def _recover(self, error: DmError, position: int) -> int:
-        """Put a broken statement in place of the one being read, and give the start of the next."""
+        """Replace the current statement with an `InvalidStmt`, and return the position of the next statement."""
         error = explain_foreign_syntax(error)
         assert error.span
-        # After one mistake, a brace that seems unmatched most likely belongs to the part that was skipped.
+        # After one error, a brace that seems unmatched most likely belongs to the part that was skipped.
         if not (self.errors and error.span.text == "}"):
             self.errors.append(error)
         first = self._statement[0].span if self._statement else error.span
@@ -158,16 +162,17 @@ class _FileParser:
             del children[length:]
         following = self._next_statement(first, position)
         for name in [None, *self._defined_names(first, following)]:
-            self._feed("BROKEN", ast.InvalidStmt(first, name, error))
+            self._feed("INVALID", ast.InvalidStmt(first, name, error))
             self._feed("END", Token("END", "", first))
         closers = self._source.text[error.span.start :].partition("\n")[0].count("}")
-        while closers and self._blocks and self._blocks[-1].span.line == error.span.line:
-            self._feed("}", self._blocks.pop())
+        while closers and self._open_blocks and self._open_blocks[-1].span.line == error.span.line:
+            self._feed("}", self._open_blocks.pop())
             closers -= 1
         self._checkpoint()
         return following
 
     def _next_statement(self, first: Span, position: int) -> int:
+        """Guess from the indentation where the statement after the one at `first` starts."""
         level = indentation(first)
         for line in _LINE_START.finditer(self._source.text, max(position, first.start)):
             depth = len(line[1])
@@ -176,7 +181,7 @@ class _FileParser:
         return len(self._source.text)
 
     def _defined_names(self, first: Span, end: int) -> list[ast.NameExpr]:
-        """What the skipped text would have defined, so that the uses of those names raise no more errors."""
+        """Return the names that the skipped text would have defined, so that their uses raise no more errors."""
         skipped = self._source.text[first.start : end]
         found = re.finditer(rf"(?:^|; *|\n[^\S\n]{{{indentation(first)}}}){_DEFINITION}", skipped)
         names = {match["name"]: first.start + match.start("name") for match in found}
@@ -184,7 +189,7 @@ class _FileParser:
 
 
 class _UnexpectedToken(Exception):
-    """An error, and the place after which to look for the next statement."""
+    """Carries a syntax error, and the position after which to look for the next statement."""
 
     def __init__(self, error: DmError, position: int) -> None:
         self.error = error

@@ -1,4 +1,4 @@
-"""Texts, as a program writes them."""
+"""Quotes a string as a text literal of the language, for generated programs and for hints."""
 
 from __future__ import annotations
 

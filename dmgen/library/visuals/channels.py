@@ -11,14 +11,7 @@ from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.values import InputValue, Scalar
 from dmgen.library.grouping import group_by
-from dmgen.library.visuals.options import (
-    OPTION_PARSERS,
-    NamedArguments,
-    check_arguments,
-    format_for,
-    is_color,
-    make_visual,
-)
+from dmgen.library.visuals.options import OPTION_PARSERS, check_arguments, format_for, is_color, make_visual
 from dmgen.library.visuals.timeline import Timeline
 from dmgen.plan import steps
 from dmgen.plan.checks.iso_weeks import require_matching_year
@@ -34,15 +27,16 @@ _ALIASES = {"colour": "color", "lon": "x", "lat": "y"}
 
 
 class Channels:
-    """The columns of a chart, by the channel that shows them."""
+    """Builds a chart: its columns, the channel (x, y, color and so on) that shows each, and its options."""
 
     def __init__(
-        self, call: Call, table: Plan, named: NamedArguments, channels: Sequence[str], options: Collection[str]
+        self, call: Call, table: Plan, named: Mapping[str, Argument], channels: Sequence[str], options: Collection[str]
     ) -> None:
         self.call, self.table, self._channels = call, table, channels
         self.named = {_ALIASES.get(name, name): argument for name, argument in named.items()}
         check_arguments(call, self.named, [*channels, *options])
         self.columns: dict[str, Expr] = {}
+        # The names of the columns that each channel shows.
         self.names: dict[str, tuple[str, ...]] = {}
         # For each column that a row needs a value in, the number of rows that `require_value` dropped.
         self._dropped: dict[str, Plan] = {}
@@ -67,8 +61,7 @@ class Channels:
         return self.columns[self.names[channel][0]]
 
     def fill_defaults(self, *channels: str, counted: str | None = None) -> None:
-        """Give the first channel the table's first column and so on, passing over the columns that are in use.
-        Where none is left, the channel `counted` counts the rows."""
+        """Give each unset channel the table's next unused column. If none is left, `counted` counts the rows."""
         columns: list[tuple[str, Expr]] = list(self.table.refs.items())
         unnamed = [channel for channel in channels if channel not in self.names]
         for position, channel in enumerate(channels):
@@ -80,9 +73,8 @@ class Channels:
             unused = [each for each in free if each[1] not in self.columns.values()]
             spare = len({name for name, _ in unused}) >= sum(each not in self.names for each in channels)
             if not free and channel != counted:
-                raise self.call.error(
-                    f"`{self.call.name}` needs a column for `{channel}`, and this table has none left."
-                )
+                message = f"`{self.call.name}` needs a column for `{channel}`, and this table has none left."
+                raise self.call.error(message)
             self.add(channel, *((unused if spare else free) or [("count", COUNT)])[0])
         for channel in unnamed:
             self._follow_pivot(channel)
@@ -91,35 +83,34 @@ class Channels:
         self.columns = {name: self.columns[name] for name in (*first, *self.columns)}
 
     def require(self, channel: str, type_: Type = FLOAT) -> None:
-        """The channel needs amounts or, given a type of date, dates. A column with no values at all can be either."""
+        """Require numbers or durations in a channel, or dates if `type_` is temporal. An empty column is cast."""
         for name in self.names.get(channel, ()):
             found = self.columns[name].type
             if found == NULL:
                 self.columns[name] = cast(self.columns[name], type_)
             elif not (found.is_temporal if type_.is_temporal else found.is_number or found.kind == "duration"):
-                needed, cure = ("dates", "ToDate") if type_.is_temporal else ("numbers", "ToNumber")
+                needed, function = ("dates", "ToDate") if type_.is_temporal else ("numbers", "ToNumber")
                 message = f"`{self.call.name}` needs {needed} for `{channel}`, but `{name}` holds {found}."
-                hint = f"convert it with `{cure}`" + ("" if type_.is_temporal else ", or count rows with `Count()`")
-                raise self.named.get(channel, self.call).error(
-                    found.ambiguity.message if found.ambiguity else message, hint
-                )
+                hint = f"convert it with `{function}`" + ("" if type_.is_temporal else ", or count rows with `Count()`")
+                culprit = self.named.get(channel, self.call)
+                raise culprit.error(found.ambiguity.message if found.ambiguity else message, hint)
 
     def require_value(self, name: str, has_value: Expr) -> None:
         """Drop the rows that have no usable value in the column `name`, and count them for the note under the chart."""
         self._dropped[name] = steps.summarise(self.table, {}, {"rows": COUNT.with_(where=predicate("not", has_value))})
         self.table = steps.where(self.table, has_value)
 
-    def plan(self) -> Plan:
-        """An aggregate groups by the other channels."""
+    def _plan(self) -> Plan:
+        """Return the chart's table. If any channel is an aggregate, the others group the rows."""
         if any(expr.uses & Uses.AGGREGATE for expr in self.columns.values()):
             return group_by(self.table, self.columns)
         keys = [self.expr(channel) for channel in ("x", "color", "facet") if channel in self.names]
         require_matching_year(self.table, keys)
         return steps.select(self.table, self.columns)
 
-    def visual(self, amount: str = "y", plan: Plan | None = None) -> Visual:
-        """`format` and `log` are about the channel `amount`."""
-        plan = plan or self.plan()
+    def visual(self, amount: str = "y") -> Visual:
+        """Return the finished chart. The options `format` and `log` apply to the channel `amount`."""
+        plan = self._plan()
         if sum(len(self.names.get(channel, ())) > 1 for channel in "xy") + ("color" in self.names) > 1:
             raise self.call.error("Several columns are series already, so they cannot have a `color` or a second list.")
         options = {f"{amount}_log" if name == "log" else name: value for name, value in self.options.items()}
@@ -128,9 +119,9 @@ class Channels:
             if name.endswith("format") and channel in self.names:
                 options[f"{channel}_format"] = format_for(argument, plan.refs[self.names[channel][0]].type)
         tables = {"data": plan} | {f"dropped {name}": count for name, count in self._dropped.items()}
-        if chooser := self.named.get("select"):
-            parameter = _selected_parameter(chooser)
-            options["select"] = parameter.name, self._selecting_channel(parameter, chooser)
+        if select := self.named.get("select"):
+            parameter = _selected_parameter(select)
+            options["select"] = parameter.name, self._selecting_channel(parameter, select)
             tables = {role: without_input(table, parameter) for role, table in tables.items()}
         kind, amounts = self.call.name, self.names.get(amount, ())
         axis = self.names.get("y" if amount == "x" else "x", tuple(plan.refs))[0]
@@ -146,25 +137,25 @@ class Channels:
         return make_visual(self.call, self.named, tables, options | {"channels": self.names})
 
     def _follow_pivot(self, channel: str) -> None:
-        """Where a default is a column of a `Pivot` that some states lack, take each state's own, and show its name."""
+        """If a default column comes from a `Pivot` and some states lack it, use and label each state's column."""
         [name] = self.names[channel]
         pivot = pivot_columns(self.table)
         if not pivot or name not in pivot.names:
             return
         merged = self.call.host.merged_inputs(self.table.parameters)
-        own = reduce(without_input, merged, pivot.name_at(pivot.names.index(name)))
-        names = [each for (each,) in self.call.fetch_in_any_state(own, self.call.span)]
+        name_in_state = reduce(without_input, merged, pivot.name_at(pivot.names.index(name)))
+        names = [each for (each,) in self.call.fetch_in_any_state(name_in_state, self.call.span)]
         if names in ([], [name]):
             return
         if merged:
             message = f"The columns of this `Pivot` differ between pages or states, so `{channel}` has no default."
             raise self.call.error(message, "chart the table before the `Pivot`, with its `columns` as `color`")
-        branches = [(predicate("eq", steps.cell(own), text(each)), self.table.refs[each]) for each in names]
+        branches = [(predicate("eq", steps.cell(name_in_state), text(each)), self.table.refs[each]) for each in names]
         del self.columns[name], self.names[channel]
         self.add(channel, "value", case(branches, Literal(None, branches[0][1].type)))
         label = "color" if self.call.name in _TIME_SERIES_CHARTS and "color" not in self.names else "tooltip"
         if label in self._channels:
-            self.add(label, "column", steps.cell(own))
+            self.add(label, "column", steps.cell(name_in_state))
 
     def _read(self, channel: str, argument: Argument) -> None:
         scope = self.call.row_scope(self.table, groups=True)
@@ -172,22 +163,18 @@ class Channels:
         if not items or (len(items) > 1 and channel not in _MULTI_COLUMN_CHANNELS):
             raise argument.error(f"`{channel}` takes one column.")
         for item in items:
-            # The argument's own name is that of the channel, which is no name for the column.
+            # The argument's name is that of the channel, and must not become the column's name.
             name, expr = item.with_value(item.value).named_per_row(scope)
-            if (
-                isinstance(expr, Literal)
-                and channel == "color"
-                and is_color(expr.value)
-                and expr.value not in self.table.refs
-            ):
-                self.options["colors"] = (expr.value,)
+            literal = expr.value if isinstance(expr, Literal) else None
+            if channel == "color" and is_color(literal) and literal not in self.table.refs:
+                self.options["colors"] = (literal,)
                 return
             if expr.type.kind == "text":
                 item.non_constant(scope)
             self.add(channel, name, expr)
 
     def _selecting_channel(self, parameter: Parameter, argument: Argument) -> str:
-        """The channel that shows the input's values: the one with its column's name, or else the first of its type."""
+        """Return the channel for an input's values: the one with its column's name, or the first of its type."""
         option = parameter.options.fields[0]
         fitting = [
             channel
@@ -198,19 +185,14 @@ class Channels:
             or NULL in (type_, option.type)
             if not self.expr(channel).uses & Uses.AGGREGATE
         ]
-        fitting.sort(
-            key=lambda channel: (
-                self.names[channel][0] != option.name,
-                list(self.columns).index(self.names[channel][0]),
-            )
-        )
         if not fitting:
             raise argument.error(f"This chart shows no {option.type} values, so it cannot choose `{parameter.name}`.")
-        return fitting[0]
+        positions = {name: position for position, name in enumerate(self.columns)} | {option.name: -1}
+        return min(fitting, key=lambda channel: positions[self.names[channel][0]])
 
 
 def _without_day(expr: Expr) -> Expr:
-    """`Day` of a column of dates shows that very column."""
+    """Unwrap `Day` of a date column, which has the same values as the column."""
     is_same = isinstance(expr, Apply) and expr.op == "truncate" and expr.type == expr.args[0].type == DATE
     return expr.operands[0] if is_same else expr
 
@@ -224,7 +206,3 @@ def _selected_parameter(argument: Argument) -> Parameter:
     if isinstance(value, Scalar) and isinstance(value.expr, Picked) and value.expr.parameter.is_input:
         return value.expr.parameter
     raise argument.type_error("an input", "declare one, as in `input genome = Dropdown(games:genome)`")
-
-
-def merge_arguments(named: NamedArguments, **positional: Argument | None) -> Mapping[str, Argument]:
-    return {name: argument for name, argument in positional.items() if argument} | dict(named)

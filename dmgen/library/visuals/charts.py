@@ -8,8 +8,15 @@ from dmgen.language.document import Visual
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
-from dmgen.library.visuals.channels import Channels, merge_arguments
-from dmgen.library.visuals.options import AXIS_OPTIONS, OPTION_PARSERS, STYLE_OPTIONS, check_arguments, make_visual
+from dmgen.library.visuals.channels import Channels
+from dmgen.library.visuals.options import (
+    AXIS_OPTIONS,
+    OPTION_PARSERS,
+    STYLE_OPTIONS,
+    check_arguments,
+    make_visual,
+    merge_arguments,
+)
 
 FUNCTIONS = FunctionGroup("Visualizations")
 _PLOT_OPTIONS = (*AXIS_OPTIONS, *STYLE_OPTIONS, "log", "axis")
@@ -37,9 +44,8 @@ def add_xy_chart(
     def xy_chart(
         call: Call, table: Argument, x: Argument | None = None, y: Argument | None = None, **named: Argument
     ) -> Visual:
-        chart = Channels(
-            call, table.table(), merge_arguments(named, x=x, y=y), ["x", "y", *channels, "tooltip"], options
-        )
+        arguments = merge_arguments(named, x=x, y=y)
+        chart = Channels(call, table.table(), arguments, ["x", "y", *channels, "tooltip"], options)
         if custom_function:
             chart.options["custom_function"] = custom_function
         # If the author chose neither axis, a bar chart is free to be horizontal.
@@ -56,7 +62,7 @@ def add_xy_chart(
 add_xy_chart(
     FUNCTIONS,
     "Bar",
-    """A bar for each row, with categories in the table's order. Numbers on `x` and names on `y` make the bars lie.
+    """A bar for each row, in the table's order. Numbers on `x` and names on `y` give horizontal bars.
     Series, from `color` or a list for `y`, are stacked unless `stack` is "grouped" or "percent".
 
         Bar(games, x = :genome, y = Count(), color = :difficulty, stack = "percent")
@@ -121,13 +127,12 @@ def sankey(call: Call, table: Argument, **named: Argument) -> Visual:
 
     Sankey(games, source = :genome, target = :difficulty, value = Count())
     """
-    spoken = {
-        {"x": "source", "y": "target", "size": "value"}.get(name, name): argument for name, argument in named.items()
-    }
-    shown = Channels(call, table.table(), spoken, ("source", "target", "value", "tooltip"), STYLE_OPTIONS)
-    shown.fill_defaults("source", "target", "value", counted="value")
-    shown.require("value")
-    return shown.visual("value")
+    aliases = {"x": "source", "y": "target", "size": "value"}
+    renamed = {aliases.get(name, name): argument for name, argument in named.items()}
+    chart = Channels(call, table.table(), renamed, ("source", "target", "value", "tooltip"), STYLE_OPTIONS)
+    chart.fill_defaults("source", "target", "value", counted="value")
+    chart.require("value")
+    return chart.visual("value")
 
 
 @FUNCTIONS.add(
@@ -140,20 +145,20 @@ def map_(call: Call, table: Argument, **named: Argument) -> Visual:
         Map(Table("Vega.airports"), lon = :longitude, lat = :latitude, projection = "albersUsa")
     """
     options = (*STYLE_OPTIONS, "log", "labels", "color_title", "shapes", "key", "feature", "projection")
-    shown = Channels(call, table.table(), named, ("region", "x", "y", "color", "size", "label", "tooltip"), options)
-    if "region" not in shown.names and "x" not in shown.names and "y" not in shown.names:
+    chart = Channels(call, table.table(), named, ("region", "x", "y", "color", "size", "label", "tooltip"), options)
+    if "region" not in chart.names and "x" not in chart.names and "y" not in chart.names:
         for channel, names in (("x", ("longitude", "lon", "lng", "long")), ("y", ("latitude", "lat"))):
-            for name in [name for name in shown.table.refs if name.lower() in names][:1]:
-                shown.add(channel, name, shown.table.refs[name])
-    if "region" in shown.names or ("shapes" in named and "x" not in shown.names):
+            for name in [name for name in chart.table.refs if name.lower() in names][:1]:
+                chart.add(channel, name, chart.table.refs[name])
+    if "region" in chart.names or ("shapes" in named and "x" not in chart.names):
         if "shapes" not in named:
             raise call.error("A map of regions needs their shapes.", 'write `shapes = "regions.geojson"`')
-        shown.fill_defaults("region", "color", counted="color")
+        chart.fill_defaults("region", "color", counted="color")
     else:
-        shown.fill_defaults("x", "y")
+        chart.fill_defaults("x", "y")
         for channel in ("x", "y", "size"):
-            shown.require(channel)
-    return shown.visual("color")
+            chart.require(channel)
+    return chart.visual("color")
 
 
 @FUNCTIONS.add("VegaLite", usage="table, spec, height =")

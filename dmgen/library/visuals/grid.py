@@ -1,4 +1,4 @@
-"""Grid, and the Field that styles one of its columns."""
+"""`Grid`, and `Field`, which styles one of its columns."""
 
 from __future__ import annotations
 
@@ -18,7 +18,6 @@ from dmgen.library.visuals.options import check_arguments, flag, format_for, mak
 from dmgen.plan import steps
 from dmgen.plan.exprs import cast, column_names
 from dmgen.plan.nodes import Expr, Measure, Ref, Uses
-from dmgen.plan.steps import is_placeholder
 from dmgen.plan.types import BOOL, FLOAT, NULL
 
 FUNCTIONS = FunctionGroup("Visualizations")
@@ -41,7 +40,7 @@ def grid(
     totals: Argument | None = None,
     **named: Argument,
 ) -> Visual:
-    """A table that readers can sort and search, `rows` (20) to a page. It shows every column, or those listed in
+    """A table that viewers can sort and search, `rows` (20) to a page. It shows every column, or those listed in
     `columns`; a `Field` styles one. `link` makes a link of each row. `totals` is true, or the columns to sum.
 
         Grid(Distinct(games:ship), Field(:count, title = "Games", cell = "bar"), totals = true)
@@ -51,7 +50,7 @@ def grid(
     scope = call.row_scope(plan)
     styles: dict[str, _Style] = {} if columns else {name: {"expr": ref} for name, ref in plan.refs.items()}
     # A column that only hidden rows have gets a heading only if this grid names it.
-    unnamed = {name for name in styles if is_placeholder(plan, name)}
+    unnamed = {name for name in styles if steps.is_placeholder(plan, name)}
     for argument in (*(columns.in_scope(scope).items() if columns else ()), *fields):
         name, style = _column(argument.in_scope(scope), scope)
         styles[name] = styles.get(name, {}) | style
@@ -64,16 +63,15 @@ def grid(
     if link:
         parts = split_text(link.per_row(scope, "text"))
         # The link goes on the column that it is made from, where that is shown.
-        styles[next((name for name, style in styles.items() if style["expr"] in parts), next(iter(styles)))]["link"] = (
-            parts
-        )
-    shown = {name: style.pop("expr") for name, style in styles.items()}
-    summed = _summed(totals, shown, scope)
+        linked = next((name for name, style in styles.items() if style["expr"] in parts), next(iter(styles)))
+        styles[linked]["link"] = parts
+    visible = {name: style.pop("expr") for name, style in styles.items()}
+    summed = _summed(totals, visible, scope)
     results = {name: total for name, style in styles.items() if (total := style.pop("total", summed.get(name)))}
     for style in styles.values():
         if "link" in style:
-            style["link"] = [part if isinstance(part, str) else _position(part, shown) for part in style["link"]]
-    tables = {"data": steps.select(plan, shown)} | ({"totals": steps.summarise(plan, {}, results)} if results else {})
+            style["link"] = [part if isinstance(part, str) else _position(part, visible) for part in style["link"]]
+    tables = {"data": steps.select(plan, visible)} | ({"totals": steps.summarise(plan, {}, results)} if results else {})
     options = {"fields": list(styles.values()), "rows": min(rows.count(1), _MAX_PAGE_SIZE) if rows else _PAGE_SIZE}
     return make_visual(call, named, tables, options | ({"search": flag(search)} if search else {}))
 
@@ -132,16 +130,17 @@ def _total(total: Argument, column: Expr, groups: RowScope) -> Expr | None:
     return expr
 
 
-def _summed(totals: Argument | None, shown: Mapping[str, Expr], scope: RowScope) -> dict[str, Expr]:
+def _summed(totals: Argument | None, visible: Mapping[str, Expr], scope: RowScope) -> dict[str, Expr]:
+    """Return the sum of each column that the argument `totals` asks for."""
     if totals is None:
         return {}
     wanted = [item.per_row(scope) for item in totals.in_scope(scope).items()]
     if len(wanted) == 1 and wanted[0].type == BOOL and not isinstance(wanted[0], Ref):
         # The first column names the rows.
-        wanted = [expr for expr in list(shown.values())[1:] if expr.type.is_number] if flag(totals) else []
-    if any(not (expr.type.is_number or expr.type == NULL) or expr not in shown.values() for expr in wanted):
+        wanted = [expr for expr in list(visible.values())[1:] if expr.type.is_number] if flag(totals) else []
+    if any(not (expr.type.is_number or expr.type == NULL) or expr not in visible.values() for expr in wanted):
         raise totals.error("`totals` is true, or columns of numbers that the grid shows.")
-    return {name: _sum(expr) for name, expr in shown.items() if expr in wanted}
+    return {name: _sum(expr) for name, expr in visible.items() if expr in wanted}
 
 
 def _sum(column: Expr) -> Expr:
@@ -150,7 +149,7 @@ def _sum(column: Expr) -> Expr:
 
 
 def _position(value: Expr, columns: dict[str, Expr]) -> int:
-    """Where a link's value is among the columns. One that is not shown is added after them."""
+    """Return the index of a link's value among the columns, appending it if it is not one of them."""
     if value not in columns.values():
         columns[steps.unused_name(value.name if isinstance(value, Ref) else "link", columns, "_")] = value
     return list(columns.values()).index(value)

@@ -1,4 +1,4 @@
-"""Layouts, texts and the console."""
+"""Layouts, Markdown blocks and the console."""
 
 from __future__ import annotations
 
@@ -11,8 +11,7 @@ from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.syntax.lexer import Lexer
-from dmgen.library.visuals.channels import merge_arguments
-from dmgen.library.visuals.options import check_arguments, flag, make_visual
+from dmgen.library.visuals.options import check_arguments, flag, make_visual, merge_arguments
 
 FUNCTIONS = FunctionGroup("Layout")
 _TONES = ("info", "success", "warning", "danger")
@@ -31,7 +30,7 @@ def row(call: Call, *, widths: Argument | None = None, **named: Argument) -> Vis
     return make_visual(call, named, options={"widths": shares})
 
 
-def _container(name: str, doc: str, *, needs_title: bool = False) -> None:
+def _add_container(name: str, doc: str, *, needs_title: bool = False) -> None:
     @FUNCTIONS.add(name, block=True, usage="title" if needs_title else "title =", doc=doc)
     def container(call: Call, title: Argument | None = None, **named: Argument) -> Visual:
         check_arguments(call, named)
@@ -40,15 +39,15 @@ def _container(name: str, doc: str, *, needs_title: bool = False) -> None:
         return make_visual(call, merge_arguments(named, title=title))
 
 
-_container("Column", "Its blocks one under another, as one cell of a `Row`.\n\n    Column { Value(Count(games)) }")
-_container("Card", 'Its blocks together in one frame.\n\n    Card("Games") { Value(Count(games)) }')
-_container("Tabs", 'Shows one of its `Tab`s at a time.\n\n    Tabs { Tab("Genomes") { Distinct(games:genome) } }')
-_container("Tab", 'One panel of `Tabs`.\n\n    Tabs { Tab("Ships") { Distinct(games:ship) } }', needs_title=True)
+_add_container("Column", "Its blocks one under another, as one cell of a `Row`.\n\nColumn { Value(Count(games)) }")
+_add_container("Card", 'Its blocks together in one frame.\n\nCard("Games") { Value(Count(games)) }')
+_add_container("Tabs", 'Shows one of its `Tab`s at a time.\n\nTabs { Tab("Genomes") { Distinct(games:genome) } }')
+_add_container("Tab", 'One panel of `Tabs`.\n\nTabs { Tab("Ships") { Distinct(games:ship) } }', needs_title=True)
 
 
 @FUNCTIONS.add("Details", block=True, usage="title, open =")
 def details(call: Call, title: Argument, *, open_: Argument | None = None, **named: Argument) -> Visual:
-    """Its blocks behind a heading that readers can unfold.
+    """Its blocks behind a heading that viewers can expand.
 
     Details("The first games") { games |> Take(5) }
     """
@@ -68,7 +67,7 @@ def note(call: Call, text: Argument, *, tone: Argument | None = None, **named: A
 
 @FUNCTIONS.add("Markdown", usage="text")
 def markdown(call: Call, text: Argument, **named: Argument) -> Visual:
-    """What a bare text in a page is, for when it needs a `title` or an `id`.
+    """Markdown text. A bare text in a page is the same, but cannot take a `title` or an `id`.
 
     Markdown("Pilots played **{Count(games)}** games.", id = "summary")
     """
@@ -86,15 +85,9 @@ def console(call: Call, **named: Argument) -> Visual:
     return make_visual(call, named)
 
 
-# MERGED: Example: a block beside its own source.
-
-
-_EXAMPLE_WIDTHS = [5, 7]
-
-
 @FUNCTIONS.add("Example", block=True, usage=" ")
 def example(call: Call, **named: Argument) -> Visual:
-    """Its blocks beside the lines that make them, for pages that teach.
+    """Its blocks beside their source code, for tutorials.
 
     Example { Value(Count(games)) }
     """
@@ -102,11 +95,11 @@ def example(call: Call, **named: Argument) -> Visual:
     code = f"~~~~~~~~\n{_block_after(call.span)}\n~~~~~~~~"
     source = Visual("Markdown", call.span, texts={"body": TextTemplate(("\n" + code,), None, call.span)})
     cells = (source, Visual("Column", call.span, children=call.block))
-    return replace(make_visual(call, named, options={"widths": _EXAMPLE_WIDTHS}, children=cells), kind="Row")
+    return replace(make_visual(call, named, options={"widths": [5, 7]}, children=cells), kind="Row")
 
 
 def _block_after(call: Span) -> str:
-    """The text between the braces that follow. The lexer tells them from those in texts and comments."""
+    """Return the source of the block after a call. The lexer skips the braces in text literals and comments."""
     opened: list[int] = []
     for token in Lexer(call.source, call.end, 0).tokens():
         if token.type == "{":

@@ -24,7 +24,7 @@ from dmgen.plan.nodes import (
     Uses,
 )
 
-# Writing definitions out can double an expression at each step, so the search stops at this many nodes.
+# Inlining definitions can double an expression at each step, so the search stops at this many nodes.
 _MAX_EXPRESSION_SIZE = 300
 _MAX_PATHS = 100
 
@@ -45,10 +45,10 @@ def is_per_row(expr: Expr) -> bool:
 
 
 def trace_columns(plan: Plan, axis: str | None = None) -> list[list[ColumnOrigin]]:
-    """The plan's columns at each step back from it, with one such path for each input of a `Union`.
+    """Return the paths of a plan's columns back through its steps, with one path for each input of a `Union`.
 
-    A path ends where rows are picked by their amounts, as in a top-N, since a row that is missing there is not zero.
-    It passes a `Take` only if that goes by the column `axis`.
+    A path ends where rows are picked by their amounts, as in a top-N, since a row that is missing there is not zero. It
+    continues past a `Take` only if the rows are sorted by the column `axis`.
     """
     paths, pending = [], [[ColumnOrigin(plan, plan.refs)]]
     while pending:

@@ -1,4 +1,4 @@
-"""The options of charts, and how each is read."""
+"""Checks and parses the named arguments of visualizations."""
 
 from __future__ import annotations
 
@@ -20,40 +20,45 @@ from dmgen.plan.number_format import NumberFormat
 from dmgen.plan.types import BOOL, Duration, Type
 from dmgen.plan.value_format import as_iso
 
-# MERGED: The arguments that every visualization takes, and the checking of the others' names.
-
-
-NamedArguments = Mapping[str, Argument]
-
 _COMMON_ARGUMENTS = ("title", "subtitle", "id", "publish")
+AXIS_OPTIONS = tuple(f"{axis}_{option}" for axis in "xy" for option in ("title", "format", "range", "log"))
+STYLE_OPTIONS = ("height", "palette", "legend", "format", "select")
+_PROJECTIONS = ("mercator", "equalEarth", "naturalEarth1", "equirectangular", "albersUsa", "albers", "orthographic")
+_MAX_HEIGHT = 5000
 
 
-def check_arguments(call: Call, named: NamedArguments, known: Collection[str] = ()) -> None:
+def check_arguments(call: Call, named: Mapping[str, Argument], known: Collection[str] = ()) -> None:
+    """Raise for a named argument that is neither `known` nor common to all visualizations."""
     for name, argument in named.items():
         if name not in known and name not in _COMMON_ARGUMENTS:
             hint = suggest(name, [*known, *_COMMON_ARGUMENTS], "arguments")
             raise DmError(f"`{call.name}` has no argument `{name}`.", argument.name_span, hint)
 
 
+def merge_arguments(named: Mapping[str, Argument], **positional: Argument | None) -> Mapping[str, Argument]:
+    return {name: argument for name, argument in positional.items() if argument} | dict(named)
+
+
 def make_visual(
     call: Call,
-    named: NamedArguments,
+    named: Mapping[str, Argument],
     tables: Mapping[str, Plan] | None = None,
     options: Mapping[str, Any] | None = None,
     texts: Mapping[str, TextTemplate] | None = None,
     children: tuple[Block, ...] | None = None,
 ) -> Visual:
+    """Return the Visual for a call, with the arguments that all visualizations take applied to it."""
     titles = {role: named[role].in_scope(None).template() for role in ("title", "subtitle") if role in named}
     id_ = named["id"].string() if "id" in named else None
     if id_ is not None and not re.fullmatch(r"[^\x00-\x1f]{1,200}", id_):
         raise named["id"].error("An id is one line of 1 to 200 characters.")
     blocks = call.block if children is None else children
     published = {role: apply_publish(table, named.get("publish")) for role, table in (tables or {}).items()}
-    written = {
+    templates = {
         role: replace(text, values=text.values and apply_publish(text.values, named.get("publish")))
         for role, text in {**(texts or {}), **titles}.items()
     }
-    return Visual(call.name, call.span, id_, published, written, options or {}, blocks)
+    return Visual(call.name, call.span, id_, published, templates, options or {}, blocks)
 
 
 def flag(argument: Argument | None) -> bool:
@@ -61,7 +66,7 @@ def flag(argument: Argument | None) -> bool:
 
 
 def format_for(argument: Argument, type_: Type) -> NumberFormat | str | None:
-    """A number format, or a date's strftime pattern."""
+    """Parse a `format` argument as a number format or a `strftime` pattern, according to the value's type."""
     argument.string()
     if type_.kind == "null":
         return None
@@ -72,14 +77,8 @@ def format_for(argument: Argument, type_: Type) -> NumberFormat | str | None:
     return number_format(argument)
 
 
-AXIS_OPTIONS = tuple(f"{axis}_{option}" for axis in "xy" for option in ("title", "format", "range", "log"))
-STYLE_OPTIONS = ("height", "palette", "legend", "format", "select")
-_PROJECTIONS = ("mercator", "equalEarth", "naturalEarth1", "equirectangular", "albersUsa", "albers", "orthographic")
-_MAX_HEIGHT = 5000
-
-
 def is_color(text: object) -> bool:
-    """Whether it is a hex colour, or may be the name of a CSS colour."""
+    """Return whether a value is a hex colour, or could be the name of a CSS colour."""
     return isinstance(text, str) and bool(re.fullmatch(r"#(?:[0-9a-fA-F]{3}){1,2}|[a-z]{3,20}", text))
 
 
@@ -92,7 +91,7 @@ def _stack(argument: Argument) -> str:
 def _range(argument: Argument) -> tuple[float | str, ...]:
     value = argument.value
     ends = [argument.with_value(end) for end in value] if isinstance(value, Range) else argument.items()
-    found = [end.constant("number", "moment", "duration") for end in ends]
+    found = [end.constant("number", "temporal", "duration") for end in ends]
     if len(found) != 2 or None in found:
         raise argument.type_error("a range such as `0..100`")
     return tuple(as_iso(end) if isinstance(end, date | Duration) else float(end) for end in found)

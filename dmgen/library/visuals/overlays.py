@@ -1,4 +1,4 @@
-"""Layer and Rule: charts on top of each other."""
+"""`Layer` and `Rule`, which draw charts on top of each other."""
 
 from __future__ import annotations
 
@@ -37,19 +37,19 @@ def rule(call: Call, table: Argument | None = None, **named: Argument) -> Visual
     """
     plan = table.table() if table else ONE_ROW
     scope = call.row_scope(plan, groups=True)
-    places = {name: argument for name, argument in named.items() if name in ("x", "y", "label")}
-    if ("x" in places) == ("y" in places):
+    positions = {name: argument for name, argument in named.items() if name in ("x", "y", "label")}
+    if ("x" in positions) == ("y" in positions):
         raise call.error("`Rule` needs either `x` or `y`.", "write `Rule(y = 100)`")
-    others = {name: argument for name, argument in named.items() if name not in places}
-    shown = Channels(call, plan, others, ("color",), ("x", "y", "label", "axis", "format"))
-    if "color" in shown.names:
+    others = {name: argument for name, argument in named.items() if name not in positions}
+    chart = Channels(call, plan, others, ("color",), ("x", "y", "label", "axis", "format"))
+    if "color" in chart.names:
         raise named["color"].error("A rule has one colour.", 'write `color = "#c93a4e"`')
-    for channel, argument in places.items():
+    for channel, argument in positions.items():
         value = argument.in_scope(scope).value
         ends = zip((channel, f"{channel}2"), value if isinstance(value, Range) else (value,), strict=False)
         for name, end in ends:
-            shown.add(name, getattr(end, "name", None) or name, argument.with_value(end).per_row(scope))
-    return shown.visual("x" if "x" in places else "y")
+            chart.add(name, getattr(end, "name", None) or name, argument.with_value(end).per_row(scope))
+    return chart.visual("x" if "x" in positions else "y")
 
 
 def _layers(argument: Argument) -> list[Visual]:

@@ -1,4 +1,4 @@
-"""The charts that summarise their rows, which the engine does: only bins, boxes and cells are published."""
+"""The charts that summarise their rows in the engine, so that only bins, boxes and cells are published."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.library.bin_widths import Spreads, explicit_width, round_width
-from dmgen.library.visuals.channels import Channels, merge_arguments
-from dmgen.library.visuals.options import AXIS_OPTIONS, STYLE_OPTIONS
+from dmgen.library.visuals.channels import Channels
+from dmgen.library.visuals.options import AXIS_OPTIONS, STYLE_OPTIONS, merge_arguments
 from dmgen.plan import exprs
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Uses
 from dmgen.plan.types import DATE, FLOAT, INT, NULL
@@ -30,12 +30,12 @@ def histogram(call: Call, table: Argument, x: Argument | None = None, **named: A
         Histogram(games:minutes, step = 60)
     """
     options = (*AXIS_OPTIONS, *STYLE_OPTIONS, "log", "stack", "bins", "step")
-    shown = Channels(call, table.table(), merge_arguments(named, x=x), ("x", "color", "facet"), options)
-    shown.fill_defaults("x")
-    _bin(shown, "x", ("start", "end"), named["bins"].count(1) if "bins" in named else _DEFAULT_BINS, named.get("step"))
-    shown.add("y", "count", exprs.COUNT)
-    shown.fill_defaults("x", "x2")
-    return shown.visual()
+    chart = Channels(call, table.table(), merge_arguments(named, x=x), ("x", "color", "facet"), options)
+    chart.fill_defaults("x")
+    _bin(chart, "x", ("start", "end"), named["bins"].count(1) if "bins" in named else _DEFAULT_BINS, named.get("step"))
+    chart.add("y", "count", exprs.COUNT)
+    chart.fill_defaults("x", "x2")
+    return chart.visual()
 
 
 @FUNCTIONS.add("Heatmap", usage="table, x =, y =, color =, labels =, bins =, ...")
@@ -48,21 +48,21 @@ def heatmap(
         Heatmap(games, x = :level, y = :genome, color = Mean(:score))
     """
     options = (*AXIS_OPTIONS, *STYLE_OPTIONS, "log", "labels", "bins", "color_title")
-    shown = Channels(call, table.table(), merge_arguments(named, x=x, y=y), ("x", "y", "color", "tooltip"), options)
-    shown.fill_defaults("x", "y")
-    spare = [(name, ref) for name, ref in shown.table.refs.items() if ref not in shown.columns.values()]
-    if "color" not in shown.names:
-        is_summary = len(shown.table.fields) == 3 and len(spare) == 1 and spare[0][1].type.is_number
-        shown.add("color", *(spare[0] if is_summary else ("count", exprs.COUNT)))
-    if shown.expr("color").uses & Uses.AGGREGATE:
+    chart = Channels(call, table.table(), merge_arguments(named, x=x, y=y), ("x", "y", "color", "tooltip"), options)
+    chart.fill_defaults("x", "y")
+    spare = [(name, ref) for name, ref in chart.table.refs.items() if ref not in chart.columns.values()]
+    if "color" not in chart.names:
+        is_summary = len(chart.table.fields) == 3 and len(spare) == 1 and spare[0][1].type.is_number
+        chart.add("color", *(spare[0] if is_summary else ("count", exprs.COUNT)))
+    if chart.expr("color").uses & Uses.AGGREGATE:
         for channel in "xy":
-            name, type_ = shown.names[channel][0], shown.expr(channel).type
+            name, type_ = chart.names[channel][0], chart.expr(channel).type
             unbinned = _MAX_UNBINNED_SPREAD if type_ == INT and "bins" not in named else 0
-            if type_.is_number and (not unbinned or _largest_spread(shown, channel) > unbinned):
-                most = named["bins"].count(1) if "bins" in named else _DEFAULT_BINS
-                _bin(shown, channel, (name, f"{name}_end"), most, unbinned=unbinned)
-    shown.fill_defaults("x", "y")
-    return shown.visual("color")
+            if type_.is_number and (not unbinned or _largest_spread(chart, channel) > unbinned):
+                max_bins = named["bins"].count(1) if "bins" in named else _DEFAULT_BINS
+                _bin(chart, channel, (name, f"{name}_end"), max_bins, unbinned=unbinned)
+    chart.fill_defaults("x", "y")
+    return chart.visual("color")
 
 
 @FUNCTIONS.add("Calendar", usage="table, x =, y =, ...")
@@ -73,12 +73,12 @@ def calendar(
 
     Calendar(games, x = :played, y = Count())
     """
-    spoken = {name.replace("color", "y"): argument for name, argument in merge_arguments(named, x=x, y=y).items()}
-    shown = Channels(call, table.table(), spoken, ("x", "y", "tooltip"), (*STYLE_OPTIONS, "log", "y_title"))
-    shown.fill_defaults("x", "y", counted="y")
-    shown.require("x", DATE)
-    shown.columns[shown.names["x"][0]] = exprs.truncate(shown.expr("x"), "day")
-    return shown.visual()
+    renamed = {name.replace("color", "y"): argument for name, argument in merge_arguments(named, x=x, y=y).items()}
+    chart = Channels(call, table.table(), renamed, ("x", "y", "tooltip"), (*STYLE_OPTIONS, "log", "y_title"))
+    chart.fill_defaults("x", "y", counted="y")
+    chart.require("x", DATE)
+    chart.columns[chart.names["x"][0]] = exprs.truncate(chart.expr("x"), "day")
+    return chart.visual()
 
 
 @FUNCTIONS.add("Box", usage="table, x =, y =, horizontal =, ...")
@@ -89,61 +89,63 @@ def box(call: Call, table: Argument, x: Argument | None = None, y: Argument | No
         Box(games, x = :genome, y = :minutes)
     """
     options = (*AXIS_OPTIONS, *STYLE_OPTIONS, "log", "horizontal")
-    shown = Channels(call, table.table(), merge_arguments(named, x=x, y=y), ("x", "y"), options)
-    if len(shown.table.fields) == 1 and not shown.names:
-        shown.add("x", "group", exprs.text("All"))
-    shown.fill_defaults("x", "y")
-    if shown.expr("x").type.is_number and not shown.expr("y").type.is_number:
-        shown.names |= {"x": shown.names["y"], "y": shown.names["x"]}
-        shown.options["horizontal"] = True
-    values = _take_numbers(shown, "y")
-    shown.add("min", "min", Measure("min", (values,), values.type))
+    chart = Channels(call, table.table(), merge_arguments(named, x=x, y=y), ("x", "y"), options)
+    if len(chart.table.fields) == 1 and not chart.names:
+        chart.add("x", "group", exprs.text("All"))
+    chart.fill_defaults("x", "y")
+    if chart.expr("x").type.is_number and not chart.expr("y").type.is_number:
+        chart.names |= {"x": chart.names["y"], "y": chart.names["x"]}
+        chart.options["horizontal"] = True
+    values = _take_numbers(chart, "y")
+    chart.add("min", "min", Measure("min", (values,), values.type))
     for name, fraction in _QUANTILES.items():
-        shown.add("y" if name == "median" else name, name, Measure("quantile", (values,), FLOAT, detail=fraction))
-    shown.add("max", "max", Measure("max", (values,), values.type))
-    shown.add("tooltip", "count", exprs.COUNT)
-    return shown.visual()
+        chart.add("y" if name == "median" else name, name, Measure("quantile", (values,), FLOAT, detail=fraction))
+    chart.add("max", "max", Measure("max", (values,), values.type))
+    chart.add("tooltip", "count", exprs.COUNT)
+    return chart.visual()
 
 
-def _take_numbers(shown: Channels, channel: str) -> Expr:
-    """Takes the channel's values out of the chart, for what is computed from them, and drops the rows that lack one."""
-    if shown.expr(channel).type == NULL:
-        shown.require(channel)
-    values, name = shown.expr(channel), shown.names.pop(channel)[0]
+def _take_numbers(chart: Channels, channel: str) -> Expr:
+    """Remove a channel from the chart and return its values, to be summarised. Rows with no value are dropped."""
+    if chart.expr(channel).type == NULL:
+        chart.require(channel)
+    values, name = chart.expr(channel), chart.names.pop(channel)[0]
     if not values.type.is_number or values.uses & Uses.AGGREGATE:
         hint = "count dates with `Bar(table, x = Month(:day), y = Count())`" if values.type.is_temporal else None
-        raise shown.call.error(f"`{shown.call.name}` needs a number in each row, but `{name}` is not that.", hint)
-    if not any(name in names for names in shown.names.values()):
-        del shown.columns[name]
-    shown.options["subject"] = name
+        raise chart.call.error(f"`{chart.call.name}` needs a number in each row, but `{name}` is not that.", hint)
+    if not any(name in names for names in chart.names.values()):
+        del chart.columns[name]
+    chart.options["subject"] = name
     present = [exprs.predicate("not", exprs.is_null(values))]
     if values.type == FLOAT:
-        present = [
-            exprs.predicate("gt", values, Literal(-1e300, FLOAT)),
-            exprs.predicate("lt", values, Literal(1e300, FLOAT)),
-        ]
-    shown.require_value(name, exprs.all_of(present))
+        present = [exprs.predicate(op, values, Literal(bound, FLOAT)) for op, bound in (("gt", -1e300), ("lt", 1e300))]
+    chart.require_value(name, exprs.all_of(present))
     return values
 
 
-def _largest_spread(shown: Channels, channel: str) -> float:
-    values = shown.expr(channel)
-    return 0 if values.uses & Uses.AGGREGATE else Spreads(shown.call, shown.table, values).largest
+def _largest_spread(chart: Channels, channel: str) -> float:
+    values = chart.expr(channel)
+    return 0 if values.uses & Uses.AGGREGATE else Spreads(chart.call, chart.table, values).largest
 
 
 def _bin(
-    shown: Channels, channel: str, names: tuple[str, str], most: int, step: Argument | None = None, unbinned: int = 0
+    chart: Channels,
+    channel: str,
+    names: tuple[str, str],
+    max_bins: int,
+    step: Argument | None = None,
+    unbinned: int = 0,
 ) -> None:
-    """Values that spread no further than `unbinned` get a bin for each whole number."""
-    values = _take_numbers(shown, channel)
+    """Replace a channel with the ends of its bin. Up to a spread of `unbinned`, each integer has its own bin."""
+    values = _take_numbers(chart, channel)
 
     def choose(spread: float) -> Decimal:
-        return round_width(spread, most, values.type) if spread > unbinned else Decimal(1)
+        return round_width(spread, max_bins, values.type) if spread > unbinned else Decimal(1)
 
     if step:
         width: Expr = explicit_width(step)
         start: Expr = Apply("bin", (values, width), width.type)
     else:
-        start, width = Spreads(shown.call, shown.table, values, shown.columns.values()).bins(choose)
-    shown.add(channel, names[0], start)
-    shown.add(f"{channel}2", names[1], Apply("add", (start, width), width.type))
+        start, width = Spreads(chart.call, chart.table, values, chart.columns.values()).bins(choose)
+    chart.add(channel, names[0], start)
+    chart.add(f"{channel}2", names[1], Apply("add", (start, width), width.type))

@@ -1,4 +1,4 @@
-"""What a chart can tell from its plan about a period that has no row, or that its rows cover only in part."""
+"""Infers from a chart's plan how to fill periods that have no rows, and whether its first and last are incomplete."""
 
 from __future__ import annotations
 
@@ -15,9 +15,10 @@ from dmgen.plan.passes.lifting.domain import in_dependency_order
 from dmgen.plan.passes.remove_input import without_input
 from dmgen.plan.types import DATE, FLOAT, MICROSECONDS, Grain, Type, list_of
 
-# MERGED: The query that finds whether the data covers the whole of its first and last week, month, quarter or year.
-
-
+_TOTALS = ("count", "count_distinct", "sum")
+# These give zero when all their operands are zero.
+_KEEP_ZERO = ("add", "subtract", "negate", "cast", "round", "floor", "ceil", "greatest", "least", "from_microseconds")
+# The periods that data can cover only in part.
 _GRAINS = ("week", "month", "quarter", "year")
 # A weekend is a usual gap in daily data, and an outage is not.
 _USUAL_GAP_QUANTILE = 0.9
@@ -25,9 +26,129 @@ _USUAL_GAP_QUANTILE = 0.9
 _TOLERANCE = Literal(1.1, FLOAT)
 
 
+class Timeline:
+    """A table that is shown along the column `axis`, with a series for each value of the columns `series`."""
+
+    def __init__(self, plan: Plan, axis: str, series: Sequence[str] = ()) -> None:
+        self._plan, self._axis, self._series = plan, axis, tuple(series)
+        self._paths = trace_columns(plan, None if series else axis)
+        self._origins = [path[-1] for path in self._paths]
+
+    @property
+    def totals(self) -> tuple[str, ...]:
+        """The columns that are counts or sums, and so are zero where there are no rows."""
+        return tuple(
+            name
+            for name in self._plan.refs
+            if all(_is_total(each.columns[name]) for each in self._origins)
+            if any(each.columns[name].uses & Uses.AGGREGATE for each in self._origins)
+        )
+
+    def gaps(self, amounts: Sequence[str], *, fills_zeros: bool, is_stacked: bool) -> GapRule | None:
+        """Return how to fill the missing values of the columns `amounts`, or None if nothing is known about them."""
+        keys = (self._axis, *self._series)
+        if not all(is_per_row(each.columns[name]) for each in self._origins for name in keys):
+            return None
+        step, zero = self._step() if fills_zeros else None, self.totals
+        carried = tuple(name for name in self._plan.refs if all(self._is_running(each, name) for each in self._origins))
+        if not step or set(amounts).isdisjoint(zero):
+            if not is_stacked or set(amounts).isdisjoint(carried):
+                return None
+            step = None if step == "dates" else step
+        from_zero = tuple(name for name in carried if all(_starts_at_zero(path, name) for path in self._paths))
+        # A series for each year has no zeros in the other years, nor have actual sales in the months of a forecast.
+        within_series = (len(self._origins) > 1 and not carried) or any(map(self._has_dated_series, self._origins))
+        return GapRule(self._axis, self._series, zero, carried, from_zero, step, within_series)
+
+    def edges(self, amounts: Sequence[str]) -> Plan | None:
+        """Return a table that says whether the first and last period are incomplete, if that lowers an amount."""
+        return None if set(amounts).isdisjoint(self.totals) else _edges_plan(self._paths, self._axis)
+
+    def _step(self) -> str | None:
+        """Return the step between the values of the axis: a grain, "number", "dates" (to be inferred) or None."""
+        type_ = self._plan.refs[self._axis].type
+        definitions = [list(subexpressions(each.columns[self._axis])) for each in self._origins]
+        if type_.kind == "int":
+            return (
+                "number"
+                if all(isinstance(parts[0], Apply) and parts[0].op == "part" for parts in definitions)
+                else None
+            )
+        if not type_.is_temporal:
+            return None
+        is_truncated = any(isinstance(part, Apply) and part.op == "truncate" for parts in definitions for part in parts)
+        # A plain column of dates may hold one a month.
+        return "dates" if type_.grain == "day" and not is_truncated else type_.grain
+
+    def _has_dated_series(self, origin: ColumnOrigin) -> bool:
+        series = column_names(*(origin.columns[name] for name in self._series))
+        return not set(series).isdisjoint(column_names(origin.columns[self._axis]))
+
+    def _is_running(self, origin: ColumnOrigin, name: str) -> bool:
+        """Return whether a column accumulates along the axis, within each series."""
+        window = _running_window(origin.columns[name])
+        if window is None:
+            return False
+        axis = set(column_names(origin.columns[self._axis]))
+        series = set(column_names(*(origin.columns[each] for each in self._series)))
+        ascends = all(not descending and axis & set(column_names(key)) for key, descending in window.order[:1])
+        # Series that are looked up from a key, such as a team's name, read other columns than the window does.
+        return ascends and bool(window.per) == bool(series) and (axis & set(column_names(*window.per))) <= series
+
+
+def _is_total(expr: Expr) -> bool:
+    """Return whether an expression is zero for a group that has no rows."""
+    match expr:
+        case Measure():
+            return expr.op in _TOTALS and not any(map(_running_window, expr.args))
+        case Literal():
+            return expr.value == 0 and expr.type.is_number
+        case Apply(op="multiply", args=factors):
+            return any(map(_is_total, factors)) and all(_is_total(each) or is_per_row(each) for each in factors)
+        case Apply(op="divide", args=(amount, divisor)):
+            return _is_total(amount) and _is_fixed(divisor)
+        case Apply(op="case", args=(*branches, otherwise)):
+            return all(map(is_per_row, branches[::2])) and all(map(_is_total, (*branches[1::2], otherwise)))
+        case Apply(op="coalesce" | "microseconds", args=(amount, *_)):
+            return _is_total(amount)
+        case Apply():
+            return expr.op in _KEEP_ZERO and all(map(_is_total, expr.args))
+    return False
+
+
+def _is_fixed(expr: Expr) -> bool:
+    """Return whether it is the same in every row: a constant, or the grand total that `Share` divides by."""
+    if isinstance(expr, Window):
+        return expr.frame == "all" and expr.op in _TOTALS and not expr.per
+    return not isinstance(expr, Ref | Measure) and all(map(_is_fixed, expr.operands))
+
+
+def _running_window(expr: Expr) -> Window | None:
+    """Return the running aggregate that an expression is, scales, or takes the last value of in each group."""
+    match expr:
+        case Window(frame="running"):
+            return expr
+        case Measure(op="last" | "max" | "sum", args=(value,), where=None):
+            return _running_window(value)
+        case Apply(op="multiply" | "divide", args=(value, factor)) if _is_fixed(factor):
+            return _running_window(value)
+        case Apply(op="multiply", args=(factor, value)) if _is_fixed(factor):
+            return _running_window(value)
+        case Apply(args=(value,)) if expr.op in _KEEP_ZERO:
+            return _running_window(value)
+    return None
+
+
+def _starts_at_zero(path: Sequence[ColumnOrigin], name: str) -> bool:
+    """Return whether a running total starts from zero, which is unknown if a later filter hides its first rows."""
+    origin, window = next((each, found) for each in path if (found := _running_window(each.columns[name])))
+    return window.op in _TOTALS and not origin.conditions
+
+
 def _edges_plan(paths: Sequence[Sequence[ColumnOrigin]], axis: str) -> Plan | None:
-    """One row: the first period, the first that is covered from its start, the last, and the last that is covered to
-    its end. A period is covered if its rows come as close to its boundary as the data's days usually are to each other.
+    """Return one row with the first and last period, and the first and last that the data covers completely.
+
+    A period is covered if its rows come as close to its boundary as the data's days usually are to each other.
     """
     found = [origin for path in paths if (origin := _where_truncated(path, axis))]
     if len(found) != 1:
@@ -51,12 +172,14 @@ def _edges_plan(paths: Sequence[Sequence[ColumnOrigin]], axis: str) -> Plan | No
 
 
 def _where_truncated(path: Sequence[ColumnOrigin], axis: str) -> ColumnOrigin | None:
-    """The step at which the axis is made from finer dates."""
+    """Return the step at which the axis is computed from finer dates."""
     for origin in path:
         period = origin.columns[axis]
         if isinstance(period, Apply):
-            is_own = is_per_row(period) and origin.table.refs.keys() >= set(column_names(period))
-            is_usable = period.op == "truncate" and period.detail in _GRAINS and is_own and not origin.is_narrowed
+            reads_this_table = is_per_row(period) and origin.table.refs.keys() >= set(column_names(period))
+            is_usable = (
+                period.op == "truncate" and period.detail in _GRAINS and reads_this_table and not origin.is_narrowed
+            )
             return origin if is_usable else None
     return None
 
@@ -94,123 +217,5 @@ def _usual_gap(gaps: Expr) -> Expr:
 
 
 def _time_between(start: Expr, end: Expr) -> Expr:
-    """The microseconds from one date to another."""
+    """Return the microseconds from one date to another."""
     return cast(to_microseconds(Apply("days_between", (start, end), Type("duration", "day"))), FLOAT)
-
-
-_TOTALS = ("count", "count_distinct", "sum")
-# These give zero when all their operands are zero.
-_KEEP_ZERO = ("add", "subtract", "negate", "cast", "round", "floor", "ceil", "greatest", "least", "from_microseconds")
-
-
-class Timeline:
-    """A table that is shown along the column `axis`, with a series for each value of the columns `series`."""
-
-    def __init__(self, plan: Plan, axis: str, series: Sequence[str] = ()) -> None:
-        self._plan, self._axis, self._series = plan, axis, tuple(series)
-        self._paths = trace_columns(plan, None if series else axis)
-        self._origins = [path[-1] for path in self._paths]
-
-    @property
-    def totals(self) -> tuple[str, ...]:
-        """The columns that are counts or sums, and so are zero where there are no rows."""
-        return tuple(
-            name
-            for name in self._plan.refs
-            if all(_is_total(each.columns[name]) for each in self._origins)
-            if any(each.columns[name].uses & Uses.AGGREGATE for each in self._origins)
-        )
-
-    def gaps(self, amounts: Sequence[str], *, fills_zeros: bool, is_stacked: bool) -> GapRule | None:
-        """None if nothing is known about the missing values of the columns `amounts`."""
-        keys = (self._axis, *self._series)
-        if not all(is_per_row(each.columns[name]) for each in self._origins for name in keys):
-            return None
-        step, zero = self._step() if fills_zeros else None, self.totals
-        carried = tuple(name for name in self._plan.refs if all(self._is_running(each, name) for each in self._origins))
-        if not step or set(amounts).isdisjoint(zero):
-            if not is_stacked or set(amounts).isdisjoint(carried):
-                return None
-            step = None if step == "dates" else step
-        from_zero = tuple(name for name in carried if all(_starts_at_zero(path, name) for path in self._paths))
-        # A series for each year has no zeros in the other years, nor have actual sales in the months of a forecast.
-        own_span = (len(self._origins) > 1 and not carried) or any(map(self._has_dated_series, self._origins))
-        return GapRule(self._axis, self._series, zero, carried, from_zero, step, own_span)
-
-    def edges(self, amounts: Sequence[str]) -> Plan | None:
-        """The table that says whether the first and last period are incomplete, where that would lower an amount."""
-        return None if set(amounts).isdisjoint(self.totals) else _edges_plan(self._paths, self._axis)
-
-    def _step(self) -> str | None:
-        type_ = self._plan.refs[self._axis].type
-        made = [list(subexpressions(each.columns[self._axis])) for each in self._origins]
-        if type_.kind == "int":
-            return "number" if all(isinstance(parts[0], Apply) and parts[0].op == "part" for parts in made) else None
-        if not type_.is_temporal:
-            return None
-        is_truncated = any(isinstance(part, Apply) and part.op == "truncate" for parts in made for part in parts)
-        # A plain column of dates may hold one a month.
-        return "dates" if type_.grain == "day" and not is_truncated else type_.grain
-
-    def _has_dated_series(self, origin: ColumnOrigin) -> bool:
-        series = column_names(*(origin.columns[name] for name in self._series))
-        return not set(series).isdisjoint(column_names(origin.columns[self._axis]))
-
-    def _is_running(self, origin: ColumnOrigin, name: str) -> bool:
-        """Whether the column accumulates along the axis, within each series."""
-        window = _running_window(origin.columns[name])
-        if window is None:
-            return False
-        axis = set(column_names(origin.columns[self._axis]))
-        series = set(column_names(*(origin.columns[each] for each in self._series)))
-        rises = all(not descending and axis & set(column_names(key)) for key, descending in window.order[:1])
-        # Series that are looked up from a key, such as a team's name, read other columns than the window does.
-        return rises and bool(window.per) == bool(series) and (axis & set(column_names(*window.per))) <= series
-
-
-def _is_total(expr: Expr) -> bool:
-    match expr:
-        case Measure():
-            return expr.op in _TOTALS and not any(map(_running_window, expr.args))
-        case Literal():
-            return expr.value == 0 and expr.type.is_number
-        case Apply(op="multiply", args=factors):
-            return any(map(_is_total, factors)) and all(_is_total(each) or is_per_row(each) for each in factors)
-        case Apply(op="divide", args=(amount, divisor)):
-            return _is_total(amount) and _is_fixed(divisor)
-        case Apply(op="case", args=(*branches, otherwise)):
-            return all(map(is_per_row, branches[::2])) and all(map(_is_total, (*branches[1::2], otherwise)))
-        case Apply(op="coalesce" | "microseconds", args=(amount, *_)):
-            return _is_total(amount)
-        case Apply():
-            return expr.op in _KEEP_ZERO and all(map(_is_total, expr.args))
-    return False
-
-
-def _is_fixed(expr: Expr) -> bool:
-    """Whether it is the same in every row: a constant, or the grand total that `Share` divides by."""
-    if isinstance(expr, Window):
-        return expr.frame == "all" and expr.op in _TOTALS and not expr.per
-    return not isinstance(expr, Ref | Measure) and all(map(_is_fixed, expr.operands))
-
-
-def _running_window(expr: Expr) -> Window | None:
-    """The running aggregate that the expression is, scales, or takes the last value of in each group."""
-    match expr:
-        case Window(frame="running"):
-            return expr
-        case Measure(op="last" | "max" | "sum", args=(value,), where=None):
-            return _running_window(value)
-        case Apply(op="multiply" | "divide", args=(value, factor)) if _is_fixed(factor):
-            return _running_window(value)
-        case Apply(op="multiply", args=(factor, value)) if _is_fixed(factor):
-            return _running_window(value)
-        case Apply(args=(value,)) if expr.op in _KEEP_ZERO:
-            return _running_window(value)
-    return None
-
-
-def _starts_at_zero(path: Sequence[ColumnOrigin], name: str) -> bool:
-    """A filter after the window may hide the rows that a total began with."""
-    origin, window = next((each, found) for each in path if (found := _running_window(each.columns[name])))
-    return window.op in _TOTALS and not origin.conditions

@@ -1,4 +1,4 @@
-"""Value."""
+"""`Value`, which shows one big number, with an optional comparison and trend line."""
 
 from __future__ import annotations
 
@@ -37,8 +37,8 @@ def value(
     """
     check_arguments(call, named, ("format", "compare", "versus", "down_is_good", "trend"))
     expr = shown.single("number") if compare else shown.single()
-    own_name = shown.value.name if isinstance(shown.value, Scalar) else None
-    written = shown.span.text if shown.span.text.isidentifier() else None
+    value_name = shown.value.name if isinstance(shown.value, Scalar) else None
+    identifier = shown.span.text if shown.span.text.isidentifier() else None
     style = format_ and format_for(format_, expr.type)
     tables = {"data": steps.one_row({"value": expr})}
     options: dict[str, object] = {
@@ -52,13 +52,13 @@ def value(
     if trend:
         trend_tables, options["gaps"] = _trend(call, trend)
         tables |= trend_tables
-    label = (written or own_name or "").replace("_", " ")
+    label = (identifier or value_name or "").replace("_", " ")
     title = {"title": TextTemplate((label[0].upper() + label[1:],), None, call.span)} if label else {}
-    return make_visual(call, named, tables, options | {"name": written or own_name or "value"}, title)
+    return make_visual(call, named, tables, options | {"name": identifier or value_name or "value"}, title)
 
 
 def _points_format(style: NumberFormat) -> NumberFormat | None:
-    """The format for a difference in percentage points, if the value is shown as a percentage."""
+    """Return the format for a difference in percentage points, if the value is shown as a percentage."""
     if style.style != "percent" and "%" not in style.suffix:
         return None
     shift = style.shift + (2 if style.style == "percent" else 0)
@@ -66,7 +66,7 @@ def _points_format(style: NumberFormat) -> NumberFormat | None:
 
 
 def _comparison(now: Expr, earlier: Expr, *, as_ratio: bool) -> Plan:
-    """A change from zero has no ratio, and that of a percentage reads as points: both show the difference."""
+    """Return the earlier value, the difference and the ratio. The ratio is null from zero, or unless `as_ratio`."""
     type_ = common_type(now.type, earlier.type) or FLOAT
     both = steps.one_row({"now": exprs.cast(now, type_), "earlier": exprs.cast(earlier, type_)})
     difference = Apply("subtract", (both.refs["now"], both.refs["earlier"]), type_)
@@ -77,7 +77,7 @@ def _comparison(now: Expr, earlier: Expr, *, as_ratio: bool) -> Plan:
 
 
 def _trend(call: Call, trend: Argument) -> tuple[dict[str, Plan], GapRule | None]:
-    """The trend's tables by role. A count or a sum by period comes with its periods, so that empty ones can be zero."""
+    """Return the trend's tables by role, and how to fill its gaps. A total by period comes with its periods."""
     if isinstance(trend.value, Column | Scalar | ListValue):
         column = trend.column()
     else:
@@ -85,9 +85,8 @@ def _trend(call: Call, trend: Argument) -> tuple[dict[str, Plan], GapRule | None
         column = Column(whole, whole.refs[whole.fields[-1].name], whole.fields[-1].name)
     name, type_ = column.name, column.expr.type
     if not type_.is_number and type_.kind not in ("duration", "null"):
-        raise trend.error(
-            f"A trend needs numbers, but `{name}` holds {type_}.", "give it one column, as in `months:total`"
-        )
+        hint = "give it one column, as in `months:total`"
+        raise trend.error(f"A trend needs numbers, but `{name}` holds {type_}.", hint)
     private = call.host.flow(column.table).private_columns
     for position, period in enumerate(column.table.refs.values()):
         if not period.type.is_temporal or period.name == name or period.name in private:
@@ -95,7 +94,7 @@ def _trend(call: Call, trend: Argument) -> tuple[dict[str, Plan], GapRule | None
         dated = steps.select(column.table, {period.name: period, name: column.expr})
         timeline = Timeline(dated, period.name)
         gaps = timeline.gaps([name], fills_zeros=True, is_stacked=False)
-        # A plain date after another column, such as a person's date of birth, is not what the rows go by.
+        # A plain date after another column, such as a person's date of birth, is not the axis of the rows.
         if gaps and not (position and gaps.step == "dates"):
             return {"trend": dated} | ({"edges": edges} if (edges := timeline.edges([name])) else {}), gaps
     return {"trend": column.plan}, None
