@@ -28,7 +28,7 @@ def parse_schedule(source: str) -> str:
     except ValueError:
         raise _field_error(schedule, "day") from None
     if first is None:
-        raise DmError(f'The schedule "{schedule}" never comes round.', hint=_FORMAT_HINT)
+        raise DmError(f'The schedule "{schedule}" never fires.', hint=_FORMAT_HINT)
     return schedule
 
 

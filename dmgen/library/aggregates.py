@@ -153,11 +153,11 @@ def _reject_whole_table_in_group(call: Call, group: RowScope, whole: Plan) -> No
     if is_source or group.table in steps.lineage(whole):
         plain = re.fullmatch(r"\w+\(\w+(:\w+)?\)", call.span.text) if is_source else None
         if plain and (plain[1] or call.name == "Count"):
-            fix = f"write `{call.name}({plain[1] or ''})` for each group's own"
+            fix = f"write `{call.name}({plain[1] or ''})` to aggregate each group"
         else:
-            fix = "for each group's own, write the columns without their table, and any filter as `where =`"
-        message = f"Inside `{group.function}`, this is of the whole table, and so the same for every group."
-        raise call.error(message, f"{fix}; if you mean the whole, define it first")
+            fix = "to aggregate each group, write the columns without their table, and any filter as `where =`"
+        message = f"Inside `{group.function}`, this aggregates the whole table, so it is the same for every group."
+        raise call.error(message, f"{fix}; if you mean the whole table, define it first")
 
 
 def _measure(
@@ -166,7 +166,7 @@ def _measure(
     def row_expr(argument: Argument, *kinds: str, ordered: bool = False) -> Expr:
         value = argument.per_row(rows, *kinds, ordered=ordered)
         if value.uses & Uses.AGGREGATE and not rows.windows:
-            raise argument.error("An aggregate cannot stand inside another.", "`Group` twice, one after the other")
+            raise argument.error("An aggregate cannot be nested inside another.", "`Group` twice, one after the other")
         return value
 
     for argument in arguments:

@@ -97,7 +97,7 @@ def _cell(call: Call, response: object) -> Expr:
     if isinstance(response, Plan):
         rows = call.host.rows(Slice(response, 0, _MAX_LISTED_ROWS + 1))
         if len(rows) > _MAX_LISTED_ROWS:
-            raise DmError(f"A reply has more than the limit of {_MAX_LISTED_ROWS:,} rows.", hint="use `Send` for it")
+            raise DmError(f"A response has more than the limit of {_MAX_LISTED_ROWS:,} rows.", hint="use `Send` for it")
         listed = [dict(zip(response.refs, row, strict=True)) for row in rows]
         return Literal(listed, types.list_of(Type("row", fields=response.fields)))
     type_ = _type_of(response, 0)
@@ -106,7 +106,7 @@ def _cell(call: Call, response: object) -> Expr:
 
 def _type_of(value: Any, depth: int) -> Type:
     if depth > _MAX_DEPTH:
-        raise DmError(f"The reply nests deeper than the limit of {_MAX_DEPTH} levels.")
+        raise DmError(f"The response nests deeper than the limit of {_MAX_DEPTH} levels.")
     if isinstance(value, Mapping):
         fields = tuple(Field(name, _type_of(each, depth + 1)) for name, each in value.items())
         return Type("row", fields=fields) if fields else NULL
@@ -131,7 +131,7 @@ def _common_type(first: Type, second: Type) -> Type:
     if first.item and second.item:
         return types.list_of(_common_type(first.item, second.item))
     if (shared := types.common_type(first, second)) is None:
-        raise DmError(f"A list in the reply mixes {first} and {second}.")
+        raise DmError(f"A list in the response mixes {first} and {second}.")
     return shared
 
 

@@ -90,7 +90,7 @@ _add_extremes("Bottom", "smallest", descending=False)
 def _only_column(call: Call, table: Plan, usage: str) -> SortKeys:
     [only, *others] = table.refs.values()
     if others:
-        raise call.error(f"`{call.name}` needs a column to go by.", f"write `{usage}`")
+        raise call.error(f"`{call.name}` needs a column to sort by.", f"write `{usage}`")
     if only.type.ambiguity:
         raise call.error(only.type.ambiguity.message)
     return ((only, False),)

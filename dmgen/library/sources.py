@@ -73,8 +73,8 @@ def _range_column(call: Call, info: TableInfo) -> Ref:
                 raise call.error(ref.type.ambiguity.message)
     if info.range_column is None and len(dates) != 1:
         hint = "name one in its `default_range`, or filter with `Where`"
-        raise call.error(f"{info.id} has {len(dates)} date columns, so a range is not clear.", hint)
-    name = resolve_column_name(info.range_column or dates[0], refs, call.span, f"The default range's {info.id}")
+        raise call.error(f"{info.id} has {len(dates)} date columns, so the range is ambiguous.", hint)
+    name = resolve_column_name(info.range_column or dates[0], refs, call.span, f"For its default range, {info.id}")
     if not refs[name].type.is_temporal:
         ambiguity = refs[name].type.ambiguity
         if call.fetch(steps.summarise(info.plan, {}, {"rows": Measure("count", (refs[name],), INT)}), call.span)[0][0]:

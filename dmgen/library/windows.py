@@ -47,7 +47,7 @@ class _WindowSpec:
             self.order = ((axis, descending),)
         grain, ambiguity = axis.type.grain, axis.type.ambiguity
         if others or descending or not axis.type.is_temporal:
-            message = ambiguity.message if ambiguity else "A duration needs one rising date to go by."
+            message = ambiguity.message if ambiguity else "A duration needs the rows ordered by one ascending date."
             raise argument.error(message, "write `order = :date`")
         if common_grain(grain, length.type.grain) != grain and not _is_whole_periods(duration, grain):
             raise argument.error(f"The rows are {grain}s, and {argument.quoted} is not a whole number of them.")
@@ -58,7 +58,7 @@ class _WindowSpec:
         dates = [key for key, _ in _sorted_by(self.rows)[:1] if isinstance(key, Ref) and key in dates] or dates
         dates = dates or [ref for ref in self.rows.table.refs.values() if ref.type == NULL][:1]
         if len(dates) != 1:
-            raise self.call.error(f"`{self.call.name}` needs to know which date to go by.", "write `order = :date`")
+            raise self.call.error(f"`{self.call.name}` needs to know which date to order by.", "write `order = :date`")
         return ((dates[0], False),)
 
 

@@ -1,4 +1,4 @@
-"""The cases in corpus/, whose right values were worked out from the language's definition."""
+"""The cases in corpus/, whose expected values are derived from the language's definition."""
 
 import json
 import re
@@ -9,7 +9,7 @@ import pytest
 
 CORPUS = Path(__file__).with_name("corpus")
 TABLES = 't = Table("T.sales"); shops = Table("T.shops"); odd = Table("T.odd")\n'
-TABLES += 'empty = Table("T.empty"); doubted = Table("T.doubted")\n'
+TABLES += 'empty = Table("T.empty"); ambiguous = Table("T.ambiguous")\n'
 
 
 def cases():

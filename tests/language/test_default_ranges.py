@@ -1,3 +1,5 @@
+"""A table's default range, and the error for a date outside it."""
+
 import pytest
 
 TIMES = ["2016-03-01T10:00", "2017-04-02T12:00", "2017-04-03T10:00", "2017-06-15T10:00", "2017-07-01T12:00"]

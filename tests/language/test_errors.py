@@ -1,6 +1,6 @@
-"""Whole messages. errors.txt holds each program, `---`, what `dmgen check` says, and `===`.
+"""Snapshots of whole error messages. errors.txt has each program, `---`, the output of `dmgen check`, and `===`.
 
-With DMGEN_REWRITE=1 the test writes what is said now, for you to read in the diff.
+With DMGEN_REWRITE=1 the test rewrites the snapshots, so that you can review them in the diff.
 """
 
 import json
@@ -15,22 +15,22 @@ SNAPSHOTS = Path(__file__).with_name("errors.txt")
 
 
 def test_messages(corpus):
-    written, now = SNAPSHOTS.read_text(encoding="utf-8"), []
-    for case in written.split("===\n")[:-1]:
+    stored, actual = SNAPSHOTS.read_text(encoding="utf-8"), []
+    for case in stored.split("===\n")[:-1]:
         program = case.partition("---\n")[0]
         path = corpus.write("sites/a.dm", f't = Table("T.sales")\n{program}')
-        now.append(f"{program}---\n{corpus.error('check')}===\n")
+        actual.append(f"{program}---\n{corpus.error('check')}===\n")
         path.unlink()
     if os.environ.get("DMGEN_REWRITE"):
-        SNAPSHOTS.write_text("".join(now), encoding="utf-8")
-    assert "".join(now) == written
+        SNAPSHOTS.write_text("".join(actual), encoding="utf-8")
+    assert "".join(actual) == stored
 
 
 def places(message):
     return [line.partition(": error")[0] for line in message.splitlines() if ": error: " in line]
 
 
-def test_check_reports_each_fault_of_each_file_once(project):
+def test_check_reports_each_error_of_each_file_once(project):
     project.write("sites/_lib.dm", "broken = 1 +* 2\nwrong = Uper(1)\nfunction Unused(a) = b\nfine = 1")
     project.write("sites/a.dm", 'import "_lib.dm"\nprint broken + wrong\nprint wrong\nprint fine + "a"')
     project.write("sites/b.dm", 'import "_lib.dm"\npage "B" {\n  Value(broken)\n  Value(1 2)\n  Value(nope)\n}')
@@ -40,7 +40,7 @@ def test_check_reports_each_fault_of_each_file_once(project):
     ]
 
 
-def test_a_failed_import_hides_only_the_names_that_it_might_have_brought(project):
+def test_a_failed_import_hides_only_the_names_that_it_might_have_defined(project):
     project.write("sites/_common.dm", "x = 1")
     project.write("sites/a.dm", 'import "_comon.dm"\nprint x\nprint 1 + "a"')
     message = project.error("check")
@@ -48,7 +48,7 @@ def test_a_failed_import_hides_only_the_names_that_it_might_have_brought(project
     assert "did you mean `_common.dm`?" in message
 
 
-def test_imports_nest_and_may_meet_again(project):
+def test_imports_nest_and_may_share_a_file(project):
     project.write("sites/_lib/base.dm", "unit = 10\nfunction Shown(x) { print x * unit }")
     project.write("sites/_lib/left.dm", 'import "base.dm"\nleft = unit + 1')
     project.write("sites/_lib/deep/right.dm", 'import "../base.dm"\nright = unit + 2\nprint "not brought"')
@@ -67,7 +67,7 @@ def test_imports_nest_and_may_meet_again(project):
         ({"a": 'import "_b.dm"\ny = 1\nprint x', "_b": "x = y"}, "sites/_b.dm:1:5: error: `y` is not defined"),
     ],
 )
-def test_faults_of_imports(project, files, cause):
+def test_errors_of_imports(project, files, cause):
     for name, text in files.items():
         project.write(f"sites/{name}.dm", text)
     message = project.error("run", "a")
@@ -75,20 +75,20 @@ def test_faults_of_imports(project, files, cause):
     assert cause in project.error("check")
 
 
-def test_a_fault_in_a_users_visualization_names_the_call(project):
+def test_an_error_in_a_user_defined_visualization_names_the_call(project):
     project.write("sites/a.dm", 'function Tile(x) {\n  Value(x + 1)\n}\npage "A" {\n  Tile(1)\n  Tile("a")\n}')
     message = project.error("check")
     assert places(message) == ["sites/a.dm:2:9"]
     assert "in the call of `Tile` at sites/a.dm:6:3" in message
 
 
-def test_a_definitions_fault_is_not_laid_on_a_call_that_uses_it(project):
+def test_an_error_in_a_definition_is_not_blamed_on_a_call_that_uses_it(project):
     assert "in the call" not in project.query_error('t = Table("No.such")\nfunction F(a) = Count(a)\nprint F(t)')
 
 
 @pytest.mark.parametrize("name", ['size "in"', "size {cm}", "size\\m", "größe", "e\u0301size"])
 def test_a_column_in_a_hint_can_be_pasted(project, name):
     project.write("sources/T/t.json", json.dumps([{name: 7}]))
-    slip = text_literal(name + "x")
-    hinted = project.query_error(f'Table("T.t"):{slip}').partition("did you mean `")[2].partition("`?")[0]
+    typo = text_literal(name + "x")
+    hinted = project.query_error(f'Table("T.t"):{typo}').partition("did you mean `")[2].partition("`?")[0]
     assert project.query(f'Sum(Table("T.t"){hinted})') == 7

@@ -60,9 +60,7 @@ OPERANDS += [
 ]
 GROUPS = ("Aggregates", "Windows", "Dates", "Choosing", "Numbers", "Text", "Conversions")
 FUNCTIONS = [name for name, function in BUILTINS.items() if function.group in GROUPS]
-NOT_THE_USERS_WORDS = re.compile(
-    r"could not be computed|SQL|dmgen_|HUGEINT|DECIMAL|VARCHAR|Binder|\\x00|\0|[A-Z]+_[A-Z]+"
-)
+INTERNAL_WORDS = re.compile(r"could not be computed|SQL|dmgen_|HUGEINT|DECIMAL|VARCHAR|Binder|\\x00|\0|[A-Z]+_[A-Z]+")
 
 
 def kind(token):
@@ -96,7 +94,7 @@ def misapplied(random):
 
 @pytest.mark.parametrize("seed", seeds(4))
 def test_mutated_programs(corpus, seed):
-    random, faults = Random(seed), []
+    random, failures = Random(seed), []
     words = sorted({token for program in PROGRAMS for token in TOKEN.findall(program)})
     for _ in range(CASES_PER_SEED):
         program = misapplied(random) if seed % 2 else mutated(random, words)
@@ -105,6 +103,6 @@ def test_mutated_programs(corpus, seed):
         except Exception as error:
             status, message = None, repr(error)
         is_located = message.startswith(("<query>:", "error: There is no value"))
-        if status != 0 and (not is_located or NOT_THE_USERS_WORDS.search(message)):
-            faults.append(f"{program} -> {message.splitlines()[0]}")
-    assert not faults, "\n".join(faults)
+        if status != 0 and (not is_located or INTERNAL_WORDS.search(message)):
+            failures.append(f"{program} -> {message.splitlines()[0]}")
+    assert not failures, "\n".join(failures)

@@ -45,7 +45,7 @@ STATEMENTS = [
 ]
 # An argument that holds no call.
 ARGUMENT = re.compile(r'(?:(?<=\()|(?<=, )|(?<== ))(?:"[^"]*"|\[[^\]]*\]|[^,()="])+(?=[,)])|^games')
-NOT_THE_USERS_WORDS = re.compile(r"could not be computed|dmgen_|HUGEINT|DECIMAL|VARCHAR|Binder|\0")
+INTERNAL_WORDS = re.compile(r"could not be computed|dmgen_|HUGEINT|DECIMAL|VARCHAR|Binder|\0")
 
 
 def with_odd_arguments(random, function):
@@ -77,7 +77,7 @@ def program(random):
 
 @pytest.mark.parametrize("seed", seeds(2))
 def test_odd_calls(project, seed):
-    random, faults = Random(seed), []
+    random, failures = Random(seed), []
     shutil.copytree(REPOSITORY / "sources" / "Trans", project.root / "sources" / "Trans")
     for _ in range(PROGRAMS_A_SEED):
         text = program(random)
@@ -86,6 +86,6 @@ def test_odd_calls(project, seed):
         except Exception as error:
             status, message = None, repr(error)
         is_located = message.startswith(("<query>:", "error: There is no value"))
-        if status != 0 and (not is_located or NOT_THE_USERS_WORDS.search(message)):
-            faults.append(f"{text} -> {message.splitlines()[0]}")
-    assert not faults, "\n".join(faults)
+        if status != 0 and (not is_located or INTERNAL_WORDS.search(message)):
+            failures.append(f"{text} -> {message.splitlines()[0]}")
+    assert not failures, "\n".join(failures)

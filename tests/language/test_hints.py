@@ -6,7 +6,7 @@ import pytest
 
 START = 't = Table("T.sales")\n'
 UNITS = [2, 5, 1, 5, 3]
-# A mistake, a part of its hint, the program that following the hint gives, and that program's right value.
+# An invalid program, a part of its hint, the program that following the hint gives, and that program's right value.
 FOLLOWED = [
     ("Log10(1000)", "`Log(x, 10)`", "Log(1000, 10)", 3),
     ("Trunc(-1.7)", "`If(x < 0, Ceil(x), Floor(x))`", "x = -1.7; If(x < 0, Ceil(x), Floor(x))", -1),
@@ -30,14 +30,14 @@ FOLLOWED = [
 ]
 
 
-@pytest.mark.parametrize(("mistake", "hint", "followed", "value"), FOLLOWED)
-def test_following_the_hint_gives_the_right_value(corpus, mistake, hint, followed, value):
-    assert hint in corpus.query_error(START + mistake).partition("hint: ")[2]
+@pytest.mark.parametrize(("invalid", "hint", "followed", "value"), FOLLOWED)
+def test_following_the_hint_gives_the_right_value(corpus, invalid, hint, followed, value):
+    assert hint in corpus.query_error(START + invalid).partition("hint: ")[2]
     assert corpus.query(START + followed) == pytest.approx(value)
 
 
 @pytest.mark.parametrize(
-    ("mistake", "misleading"),
+    ("invalid", "misleading"),
     [
         ("Group(t, :shop, n = Sum(t:units * 2))", "`Sum(:units)`"),
         ("Group(t, :shop, n = Sum(t:units, where = :id > 2))", "`Sum(:units)`"),
@@ -54,8 +54,8 @@ def test_following_the_hint_gives_the_right_value(corpus, mistake, hint, followe
         ("input least = Dropdown(t:id)\nWhere(t, :id > least)", ":id in least"),
     ],
 )
-def test_no_hint_changes_what_was_asked(corpus, mistake, misleading):
-    assert misleading not in corpus.query_error(START + mistake).partition("hint: ")[2]
+def test_no_hint_changes_what_was_asked(corpus, invalid, misleading):
+    assert misleading not in corpus.query_error(START + invalid).partition("hint: ")[2]
 
 
 def test_the_hint_for_a_text_column_cannot_lead_to_a_silent_zero(corpus):

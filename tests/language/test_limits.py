@@ -1,3 +1,5 @@
+"""A program just below each limit works, and one beyond it fails with a located error."""
+
 import pytest
 
 from dmgen.language import limits
@@ -10,7 +12,7 @@ def doubling(first, step, times, last="x{n}"):
     return "\n".join([f"x0 = {first}", *steps, last.format(n=times)])
 
 
-REFUSED = {
+REJECTED = {
     "brackets": ("(" * 5000 + "1" + ")" * 5000, "limit of 100 deep"),
     "signs": ("not " * 5000 + "true", "limit of 2,000 steps"),
     "characters": ("#" * 1_000_001, "at most 1,000,000 characters"),
@@ -55,9 +57,9 @@ ALLOWED = {
 }
 
 
-@pytest.mark.parametrize("name", REFUSED)
+@pytest.mark.parametrize("name", REJECTED)
 def test_past_a_limit(corpus, name):
-    program, limit = REFUSED[name]
+    program, limit = REJECTED[name]
     message = corpus.query_error(TABLE + program)
     assert limit in message and message.startswith("<query>:")
     assert message.count("error:") == 1

@@ -1,3 +1,5 @@
+"""The 22 TPC-H queries, written as programs, give the same rows as plain SQL."""
+
 from datetime import date
 from decimal import Decimal
 

@@ -1,4 +1,4 @@
-"""Windows that go by the calendar, against plain Python, around the ends of months and a change of the clocks."""
+"""Windows over a duration, against plain Python, around the ends of months and a change of the clocks."""
 
 import random
 from datetime import UTC, datetime, timedelta
@@ -10,10 +10,10 @@ import pytest
 from support.oracle.terms import add_months
 
 
-def shifted(moment, sign, reach, zone):
+def shifted(time, sign, reach, zone):
     if reach == "3h":
-        return moment + timedelta(hours=3 * sign)
-    local = moment.astimezone(ZoneInfo(zone))
+        return time + timedelta(hours=3 * sign)
+    local = time.astimezone(ZoneInfo(zone))
     day = local.date() + timedelta(sign) if reach == "1d" else add_months(local.date(), sign)
     local = datetime.combine(day, local.timetz())
     return max(local.replace(fold=fold).astimezone(UTC) for fold in (0, 1))

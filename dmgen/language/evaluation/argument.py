@@ -241,10 +241,10 @@ class Argument:
                 raise self.error(f"{self.quoted} uses a row of an outer table inside a call on another table.", hint)
         if expr.uses & Uses.WINDOW and not rows.windows:
             hint = "compute it in `Derive(...)` first, and use that column"
-            raise self.error(f"A window cannot stand in `{rows.function}`.", hint)
+            raise self.error(f"A window is not allowed in `{rows.function}`.", hint)
         if expr.uses & Uses.AGGREGATE and not (rows.groups or rows.windows):
             hint = "compute it in `Group(...)` or `Derive(...)` first, or aggregate a whole column: `Mean(table:name)`"
-            raise self.error(f"An aggregate of this table cannot stand in `{rows.function}`.", hint)
+            raise self.error(f"An aggregate of this table is not allowed in `{rows.function}`.", hint)
         if isinstance(expr, Apply) and expr.op in _COMBINING_OPS:
             with error_location(self.span):
                 require_matching_year(rows.table, [expr])
@@ -286,7 +286,7 @@ class Argument:
         """Return `per_row`, but reject a literal, which is most likely a column's name in quotes."""
         expr = self.per_row(rows, ordered=ordered)
         if expr.type != NULL and isinstance(expr, Literal):
-            message = f"{self.quoted} is the same in every row, so `{self.call.name}` can do nothing with it."
+            message = f"{self.quoted} is the same in every row, so `{self.call.name}` cannot use it."
             raise self.error(message, self._column_hint(expr, rows.table))
         return expr
 
@@ -294,7 +294,7 @@ class Argument:
         """Raise if the argument is a column's name in quotes, as SQL and pandas would write it."""
         name = self.span.text[1:-1]
         if self._rows and self.span.text == f'"{name}"' and name in self._rows.table.refs:
-            raise self.error(f"{self.quoted} is a text, and not the column.", f"write `{column_reference(name)}`")
+            raise self.error(f"{self.quoted} is a text, not a column.", f"write `{column_reference(name)}`")
 
     def type_error(self, wanted: str, hint: str | None = None) -> DmError:
         """Return the error for an argument that is not what was `wanted`, with a hint that suits its value."""

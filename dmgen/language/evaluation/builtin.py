@@ -80,7 +80,7 @@ class Builtin(Function):
                 bound[unfilled.pop(0)] = argument
             elif argument.name is None and inspect.Parameter.VAR_POSITIONAL not in kinds:
                 hint = self._extra_argument_hint(arguments)
-                raise self._error(f"`{self.name}` has no place for this argument.", argument.span, hint)
+                raise self._error(f"`{self.name}` is given too many arguments.", argument.span, hint)
             elif argument.name is None or (self.named and argument.name not in by_name):
                 extra.append(argument)
             elif argument.name not in by_name and inspect.Parameter.VAR_KEYWORD not in kinds:

@@ -77,8 +77,8 @@ class ExpressionEvaluator:
         self._steps += steps
         if self._steps > limits.EVALUATION_STEPS:
             # One error object, so that it is reported once however many statements raise it.
-            message = f"This program takes more than the limit of {limits.EVALUATION_STEPS:,} steps to work out."
-            hint = "look for definitions or calls that double"
+            message = f"This program takes more than the limit of {limits.EVALUATION_STEPS:,} steps to evaluate."
+            hint = "look for definitions or calls that each use the one before twice"
             self.step_limit_error = self.step_limit_error or DmError(message, hint=hint)
             raise self.step_limit_error
 
@@ -202,13 +202,13 @@ def _check_limits(value: Value) -> Value:
     root = value.plan if isinstance(value, Table) else value.expr
     if root.depth > limits.PLAN_DEPTH:
         raise DmError(f"This query nests deeper than the limit of {limits.PLAN_DEPTH} steps.")
-    inlined = "once the definitions that it uses are written out"
+    inlined = "once the definitions that it uses are inlined"
     if isinstance(root, Expr) and root.size > limits.EXPRESSION_SIZE:
-        raise DmError(f"This expression passes the limit of {limits.EXPRESSION_SIZE:,} parts, {inlined}.")
+        raise DmError(f"This expression exceeds the limit of {limits.EXPRESSION_SIZE:,} parts, {inlined}.")
     if root.join_depth > limits.JOINS:
-        raise DmError(f"This query passes the limit of {limits.JOINS} joins in a row.")
+        raise DmError(f"This query exceeds the limit of {limits.JOINS} joins in a row.")
     if root.table_reads > limits.TABLE_READS:
-        raise DmError(f"This query passes the limit of {limits.TABLE_READS:,} reads of a table, {inlined}.")
+        raise DmError(f"This query exceeds the limit of {limits.TABLE_READS:,} reads of a table, {inlined}.")
     return value
 
 

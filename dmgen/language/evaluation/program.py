@@ -58,7 +58,7 @@ def evaluate_row_rule(rule: ast.Module, table: Plan, host: Host, builtins: Mappi
         case [ast.InvalidStmt(error=error), *_]:
             raise error
     whole = Span(rule.source, 0, len(rule.source.text))
-    raise DmError("A rule is one condition.", whole, "write `:user == $User.id`, or the like")
+    raise DmError("A rule is one condition.", whole, "write `:user == $User.id`, for example")
 
 
 def default_title(name: str) -> str:
@@ -154,7 +154,7 @@ class ProgramEvaluator(StatementEvaluator):
 
     def _import(self, statement: ast.ImportStmt, importer: ast.Module, scope: Scope) -> None:
         if statement.path.plain is None:
-            raise DmError("The path of an import cannot hold values.")
+            raise DmError("The path of an import cannot contain values in braces.")
         module = self.expressions.host.imported(importer.source, statement.path.plain)
         if module.source.path not in self._modules:
             if sum(context is None for context in self._modules.values()) > limits.IMPORT_DEPTH:
@@ -191,7 +191,7 @@ class ProgramEvaluator(StatementEvaluator):
             parameter, value = loop_parameter(loop.name.name, values, 0)
             context = self.loop_context(loop, value, context)
             for outer in parameter.options.parameters:
-                raise values.error(f"Which pages there are cannot depend on the input `{outer.name}`.")
+                raise values.error(f"The set of pages cannot depend on the input `{outer.name}`.")
         context = context._replace(scope=Scope(context.scope))
         self.declare(page.body, context)
         body = self.blocks(page.body, context)

@@ -63,7 +63,9 @@ class Scope:
         existing = self.find(name)
         if existing and existing is not binding and (existing.protected_as or name in self.bindings):
             cause = (
-                f"is {existing.protected_as}, which nothing may hide" if existing.protected_as else "is already defined"
+                f"is {existing.protected_as}, so it cannot be redefined"
+                if existing.protected_as
+                else "is already defined"
             )
             hint = (
                 "choose another name" if existing.protected_as else "definitions do not change, so choose another name"

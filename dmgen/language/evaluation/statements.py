@@ -134,7 +134,7 @@ class StatementEvaluator:
                 raise statement.error
             case ast.HeaderStmt() | ast.ImportStmt() | ast.PageStmt() | ast.TriggerStmt():
                 keyword = ast.TOP_LEVEL_KEYWORDS[type(statement)]
-                raise DmError(f"`{keyword}` cannot stand inside a block.", statement.span, "is a `}` missing above?")
+                raise DmError(f"`{keyword}` is not allowed inside a block.", statement.span, "is a `}` missing above?")
         return []
 
     def _definition(self, statement: ast.NamingStatement, context: EvalContext, rows: RowScope | None) -> Value:
@@ -150,7 +150,7 @@ class StatementEvaluator:
             if isinstance(value, InputValue):
                 return value
         raise DmError(
-            "An input must be a control.", statement.value.span, "write `Dropdown(table:column)`, or the like"
+            "An input must be a control.", statement.value.span, "write `Dropdown(table:column)`, for example"
         )
 
     def _condition(self, keyword: str, node: ast.Expression, context: EvalContext) -> Expr:
@@ -186,7 +186,7 @@ class StatementEvaluator:
 
     def _for(self, loop: ast.ForStmt, context: EvalContext) -> Sequence[Block]:
         for declared in ast.declared_inputs(loop.body):
-            raise DmError("An input cannot stand inside `for`.", declared.span, "declare it before the loop")
+            raise DmError("An input is not allowed inside `for`.", declared.span, "declare it before the loop")
         values = self.read("for", loop.values, context, lambda argument: argument)
         if (items := unrolled_items(values.value)) is not None:
             return [block for item in items for block in self.body(loop.body, self.loop_context(loop, item, context))]

@@ -28,7 +28,7 @@ def evaluate_trigger(evaluator: StatementEvaluator, trigger: ast.TriggerStmt, co
     Its block is checked now, in a dry run with every row as new, and is evaluated again when the trigger fires.
     """
     if not trigger.name.plain or not trigger.name.plain.strip():
-        raise DmError("A trigger's name is a plain text, under which its state is kept.", trigger.name.span)
+        raise DmError("A trigger's name must be plain text, because its state is stored under it.", trigger.name.span)
     cause: When | OnNew | Every | None = None
     if trigger.key:
         cause = _on_new(evaluator, trigger.subject, trigger.key, context)
@@ -42,7 +42,7 @@ def evaluate_trigger(evaluator: StatementEvaluator, trigger: ast.TriggerStmt, co
     is_checked = not sends and not evaluator.errors
     if is_checked and not any(isinstance(block, Notification) for block in walk_blocks(body)):
         hint = 'write `Notify("channel", "title", "body")` in its block'
-        evaluator.errors.append(DmError("This trigger would tell nobody.", trigger.name.span, hint))
+        evaluator.errors.append(DmError("This trigger sends no notification.", trigger.name.span, hint))
     if cause is None:
         return None
     actions = partial(_actions, evaluator, trigger, context, sends=sends)
@@ -159,9 +159,7 @@ class _SequentialEvaluator(StatementEvaluator):
             return super()._for(loop, context)
         count = self._fetch_cell(one_row({"value": aggregate_of(parameter.options, COUNT)}))
         if count > limits.UNROLLED_OPTIONS:
-            message = (
-                f"A loop that asks a service has at most {limits.UNROLLED_OPTIONS} rounds, and this has {count:,}."
-            )
+            message = f"A loop that calls a service has at most {limits.UNROLLED_OPTIONS} iterations, not {count:,}."
             raise DmError(message, loop.values.span, "send the values as one list")
         items = (_iteration_value(variable, row_at(parameter.options, position)) for position in range(count))
         return [block for item in items for block in self.body(loop.body, self.loop_context(loop, item, context))]

@@ -66,7 +66,7 @@ def merge_branches(branches: _Branches, name: str, span: Span) -> Value:
         return scalars[0]._replace(expr=expr, name=result_name or name)
     plans = [value.plan for value in values if isinstance(value, Tabular)]
     if len(plans) != len(values) or len({tuple(plan.refs) for plan in plans}) > 1:
-        raise DmError(f"The columns of this must be the same for every value of `{name}`.", span, _USE_IF_HINT)
+        raise DmError(f"This must have the same columns for every value of `{name}`.", span, _USE_IF_HINT)
     fields = [
         Field(column, _common_type([plan.refs[column].type for plan in plans], name, span)) for column in plans[0].refs
     ]

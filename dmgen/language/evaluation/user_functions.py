@@ -114,7 +114,7 @@ def _match_arguments(function: ast.FunctionStmt, call: ast.CallExpr) -> dict[str
             hint = suggest(name or "", names) or _usage(function)
             raise DmError(f"`{function.name.name}` has no argument `{label.span.text}`.", label.span, hint)
         if name is None:
-            raise DmError(f"`{function.name.name}` has no place for this argument.", value.span, _usage(function))
+            raise DmError(f"`{function.name.name}` is given too many arguments.", value.span, _usage(function))
         if given.setdefault(name, value) is not value:
             raise DmError(f"`{name}` is given twice.", (label or value).span)
     return given

@@ -45,17 +45,17 @@ _FOREIGN_SYNTAX = {
     r"\b(?P<it>def|func|fn|lambda) \w+": _FUNCTION_HINT,
     r"\b(?P<it>return) .": "write `function Name(a) = a + 1`; a function with braces is a visualization",
     r"\bfunction .*(?P<it>=>|->|:\s*$)": _FUNCTION_HINT,
-    r"^\s*(?:if|for|else|page)\b.*(?P<it>:)\s*$": "a block stands in braces, as in `if condition { ... }`",
+    r"^\s*(?:if|for|else|page)\b.*(?P<it>:)\s*$": "put a block in braces, as in `if condition { ... }`",
     r"\b(?P<it>elif|elsif|elseif)\b\W*": "write `else if`",
     r"(?i:\b(?P<it>case when))\b": "write `Case(condition, value, ..., otherwise)`",
     r"(?<=[\w)\"] )(?P<it>if|(?i:then))\b": _IF_HINT,
     r"\b(?P<it>f)\"": 'every text takes values in braces, as in "Total: {x}"',
     r"(?P<it>:[,.]+\d*[fd%]?)\}": 'write `{Format(x, ",.2f")}`',
-    r"\bin\s*(?P<it>\()[^()]*,": "a list stands in square brackets, as in `:a in [1, 2]`",
+    r"\bin\s*(?P<it>\()[^()]*,": "put a list in square brackets, as in `:a in [1, 2]`",
     r"(?i:\bcount)\((?P<it>\*)": "write `Count()`",
     r"(?i:\b(?P<it>distinct)) :?": "write `CountDistinct(:a)`, or `Unique(table:a)`",
     r"\((?P<it>\*)\)": "a table has all its columns unless `Select` or `Drop` says otherwise",
-    r"\b(?P<it>AND|OR|NOT|IN|And|Or|Not|In)\b ?:?": "`and`, `or`, `not` and `in` are written in small letters",
+    r"\b(?P<it>AND|OR|NOT|IN|And|Or|Not|In)\b ?:?": "`and`, `or`, `not` and `in` are written in lower case",
     r"(?i:\bis)\b": "write `== null` or `!= null`",
     r"(?i:\bi?like)\b": "write `Contains(:a, text)` or `Matches(:a, pattern)`",
     r"(?i:\bbetween)\b": "write `:a >= low and :a <= high`",
@@ -128,18 +128,18 @@ def unexpected_token_error(
         hint: str | None = f"the `{opener.value}` at {opener.span} needs a `{CLOSING_BRACKETS[opener.value]}` first"
         return DmError(f"This `{token.value}` closes the wrong bracket.", token.span, hint)
     if token.type in (")", "]"):
-        return DmError(f"This `{token.value}` closes nothing.", token.span)
+        return DmError(f"This `{token.value}` has no matching opening bracket.", token.span)
     if first.type == "NAME" and len(statement) == 1 and token.type in ("NAME", "TEXT_START", "LITERAL"):
         if hint := suggest(first.value, [*STATEMENT_KEYWORDS, "if", "for"]):
             return DmError(f"No statement starts with `{first.value}`.", first.span, hint)
         if re.compile(r"[\w ]*=(?!=)").match(token.span.source.text, token.span.start):
-            return DmError("A name cannot hold spaces.", first.span.through(token.span), "join the words with `_`")
+            return DmError("A name cannot contain spaces.", first.span.through(token.span), "join the words with `_`")
     return _misplaced_token_error(token, statement, opener, expected)
 
 
 def _statement_start_error(token: Token) -> DmError:
     if token.type in (")", "]", "}"):
-        return DmError(f"This `{token.value}` closes nothing.", token.span)
+        return DmError(f"This `{token.value}` has no matching opening bracket.", token.span)
     if token.type == "else":
         return DmError("This `else` follows no `if` or `check`.", token.span)
     hint = "put `{` at the end of the line before" if token.type == "{" else CONTINUE_LINE_HINT
@@ -172,7 +172,7 @@ def _misplaced_token_error(
     if token.type == "=" and "==" in expected:
         return DmError("`=` defines a name, and does not compare.", token.span, "write `==`")
     if opener and opener.type == "VALUE_START":
-        return DmError(f"{subject} cannot stand here, in the braces of a text.", token.span, _LITERAL_BRACE_HINT)
+        return DmError(f"{subject} is not allowed here, in the braces of a text.", token.span, _LITERAL_BRACE_HINT)
     if token.type == "COLUMN" and last.type == "NAME":
         hint: str | None = "put a comma between arguments; `table:name` has no space before the colon"
         return DmError("A comma or an operator is missing before this column.", token.span, hint)
@@ -181,7 +181,7 @@ def _misplaced_token_error(
         follows_column = last.type == "NAME" and re.match(r"\w", token.value) and statement[-2:][0].value == ":"
         hint = 'a column whose name has spaces is written `:"Any name"`' if follows_column else None
         return DmError(f"{missing} is missing before {subject[0].lower()}{subject[1:]}.", token.span, hint)
-    return DmError(f"{subject} cannot stand here.", token.span, form)
+    return DmError(f"{subject} is not allowed here.", token.span, form)
 
 
 def explain_foreign_syntax(error: DmError) -> DmError:

@@ -138,7 +138,7 @@ class Lexer:
         while not self._text.startswith(closer, self._position):
             match = _TEXT_CHUNK.match(self._text, self._position)
             if not match or (match[0] == "\n" and closer == '"'):
-                hint = 'a text of many lines stands between `"""`' if closer == '"' else None
+                hint = 'put multi-line text between `"""`' if closer == '"' else None
                 raise DmError("This text is never closed.", start.span, hint)
             lexeme = match[0]
             if lexeme == "\\" and not raw:
@@ -169,7 +169,7 @@ class Lexer:
             raise self._error(f"`{self._text[self._position : self._position + 2].strip()}` is not an escape.", 2, hint)
         value = json.loads(f'"{match[0]}"')
         if re.search("[\0\ud800-\udfff]", value):
-            raise self._error("This escape is not a character that a text can hold.", len(match[0]))
+            raise self._error("This escape is not a valid character in a text.", len(match[0]))
         return self._consume("TEXT_PART", match[0])._replace(value=value)
 
     def _consume(self, type_: str, lexeme: str) -> Token:

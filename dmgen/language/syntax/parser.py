@@ -111,7 +111,7 @@ class _FileParser:
     def _accept(self, token: Token, opener: Token | None) -> None:
         self._token_count += token.type != "TEXT_PART"
         if self._token_count > limits.PROGRAM_TOKENS:
-            message = f"A program has at most {limits.PROGRAM_TOKENS:,} names, numbers and signs."
+            message = f"A program has at most {limits.PROGRAM_TOKENS:,} names, numbers and symbols."
             raise DmError(message, token.span, _TOO_LARGE_HINT)
         follows_a_statement = self._token_count > 1 and not self._statement
         if token.type == "-" and follows_a_statement and _STRAY_MINUS.match(self._source.text, token.span.start):

@@ -125,7 +125,7 @@ class TreeBuilder:
         if isinstance(first, ast.TextExpr):
             return ast.CallArgument(first, value)
         hint = "write `==` to compare, or `name = value` with no colon to name a column"
-        raise DmError("`=` names an argument, and a name must stand before it.", children[1].span, hint)
+        raise DmError("`=` names an argument, and a name must come before it.", children[1].span, hint)
 
     def call(self, children: _Children) -> ast.CallExpr:
         name, (closer, arguments) = children

@@ -112,7 +112,9 @@ class Channels:
         """Return the finished chart. The options `format` and `log` apply to the channel `amount`."""
         plan = self._plan()
         if sum(len(self.names.get(channel, ())) > 1 for channel in "xy") + ("color" in self.names) > 1:
-            raise self.call.error("Several columns are series already, so they cannot have a `color` or a second list.")
+            raise self.call.error(
+                "A chart can take its series from only one of `color`, a list for `x` and a list for `y`."
+            )
         options = {f"{amount}_log" if name == "log" else name: value for name, value in self.options.items()}
         for name, argument in self.named.items():
             channel = amount if name == "format" else name.removesuffix("_format")

@@ -112,7 +112,7 @@ def _take_numbers(chart: Channels, channel: str) -> Expr:
     values, name = chart.expr(channel), chart.names.pop(channel)[0]
     if not values.type.is_number or values.uses & Uses.AGGREGATE:
         hint = "count dates with `Bar(table, x = Month(:day), y = Count())`" if values.type.is_temporal else None
-        raise chart.call.error(f"`{chart.call.name}` needs a number in each row, but `{name}` is not that.", hint)
+        raise chart.call.error(f"`{chart.call.name}` needs a number in each row, but `{name}` does not give one.", hint)
     if not any(name in names for names in chart.names.values()):
         del chart.columns[name]
     chart.options["subject"] = name

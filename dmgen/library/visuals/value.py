@@ -19,9 +19,9 @@ FUNCTIONS = FunctionGroup("Visualizations")
 
 
 @FUNCTIONS.add("Value", usage="value, format =, compare =, versus =, down_is_good =, trend =")
-def value(
+def value_(
     call: Call,
-    shown: Argument,
+    value: Argument,
     *,
     format_: Argument | None = None,
     compare: Argument | None = None,
@@ -36,9 +36,9 @@ def value(
         Value(Mean(games:score), title = "Mean score", format = "compact", compare = 150_000)
     """
     check_arguments(call, named, ("format", "compare", "versus", "down_is_good", "trend"))
-    expr = shown.single("number") if compare else shown.single()
-    value_name = shown.value.name if isinstance(shown.value, Scalar) else None
-    identifier = shown.span.text if shown.span.text.isidentifier() else None
+    expr = value.single("number") if compare else value.single()
+    value_name = value.value.name if isinstance(value.value, Scalar) else None
+    identifier = value.span.text if value.span.text.isidentifier() else None
     style = format_ and format_for(format_, expr.type)
     tables = {"data": steps.one_row({"value": expr})}
     options: dict[str, object] = {

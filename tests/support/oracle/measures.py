@@ -63,10 +63,10 @@ def aggregate(terms, options=""):
     options += f", where = {where.text}" if where else ""
 
     def of(rows):
-        kept = [row for row in rows if not where or where.of(row)]
+        selected = [row for row in rows if not where or where.of(row)]
         if not value:
-            return len(kept)
-        return meaning([cell for cell in map(value.of, kept) if cell is not None or name in ("First", "Last")])
+            return len(selected)
+        return meaning([cell for cell in map(value.of, selected) if cell is not None or name in ("First", "Last")])
 
     if not value:
         return Term(f"Count({options[2:]})", "int", of)
@@ -107,8 +107,8 @@ def window(terms):
     if small:
 
         def share(rows, n):
-            own, total = small.of(rows[n]), sum(cells(small, rows))
-            return own / total if own is not None and total else None
+            value_of_row, total = small.of(rows[n]), sum(cells(small, rows))
+            return value_of_row / total if value_of_row is not None and total else None
 
         moving = lambda rows, n: _mean(cells(small, rows[max(0, n - 2) : n + 1]))  # noqa: E731
         choices.append(Term(f"Moving({small.text}, 3{ordered})", "rounded", moving))

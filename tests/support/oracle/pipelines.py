@@ -1,4 +1,4 @@
-"""Random pipelines, each with its rows worked out in plain Python from the language's definition."""
+"""Random pipelines, each with its rows computed in plain Python from the language's definition."""
 
 from typing import NamedTuple
 
@@ -33,16 +33,16 @@ class Pipelines:
             table = self.random.choice(steps)(table, terms)
         return table
 
-    def _some(self, items, most):
-        return self.random.sample(list(items), min(len(items), self.random.randint(1, most)))
+    def _some(self, items, max_count):
+        return self.random.sample(list(items), min(len(items), self.random.randint(1, max_count)))
 
-    def _named(self, table, make, most):
-        names = self._some([name for name in _NEW_NAMES if name not in table.kinds], most)
+    def _named(self, table, make, max_count):
+        names = self._some([name for name in _NEW_NAMES if name not in table.kinds], max_count)
         made = {name: make() for name in names}
         return made, [f"{quoted(name)} = {term.text}" for name, term in made.items()]
 
-    def _columns(self, table, most, kinds=KEYS):
-        names = self._some([name for name, kind in table.kinds.items() if kind in kinds], most)
+    def _columns(self, table, max_count, kinds=KEYS):
+        names = self._some([name for name, kind in table.kinds.items() if kind in kinds], max_count)
         return {name: column(name, table.kinds[name]) for name in names}
 
     def where(self, table, terms):
@@ -50,23 +50,23 @@ class Pipelines:
         return table.then(f"Where({test.text})", [row for row in table.rows if test.of(row)])
 
     def where_in(self, table, terms):
-        other, own = self.pipeline(self.random.randint(0, 1)), terms.value(*KEYS, depth=1)
-        theirs = Terms(self.random, other.kinds).column(own.kind)
+        other, key = self.pipeline(self.random.randint(0, 1)), terms.value(*KEYS, depth=1)
+        theirs = Terms(self.random, other.kinds).column(key.kind)
         if not theirs:
             return table
         values, negated = set(map(theirs.of, other.rows)), self.random.random() < 0.5
-        rows = [row for row in table.rows if (own.of(row) in values) != negated]
-        return table.then(f"Where({own.text} {'not ' * negated}in ({other.text}){theirs.text})", rows)
+        rows = [row for row in table.rows if (key.of(row) in values) != negated]
+        return table.then(f"Where({key.text} {'not ' * negated}in ({other.text}){theirs.text})", rows)
 
     def select(self, table, terms):
         made, written = self._named(table, lambda: terms.quotient() or terms.value(*KEYS), 2)
-        kept = self._columns(table, 4)
-        return self._projected(table, "Select", [*(term.text for term in kept.values()), *written], kept | made)
+        existing = self._columns(table, 4)
+        return self._projected(table, "Select", [*(term.text for term in existing.values()), *written], existing | made)
 
     def derive(self, table, terms):
         name, term = self.random.choice([*table.kinds, *_NEW_NAMES]), terms.value(*KEYS)
-        kept = {each: column(each, kind) for each, kind in table.kinds.items()}
-        return self._projected(table, "Derive", [f"{quoted(name)} = {term.text}"], kept | {name: term})
+        existing = {each: column(each, kind) for each, kind in table.kinds.items()}
+        return self._projected(table, "Derive", [f"{quoted(name)} = {term.text}"], existing | {name: term})
 
     def drop(self, table, terms):
         columns = {name: column(name, kind) for name, kind in table.kinds.items()}

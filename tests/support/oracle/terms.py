@@ -11,7 +11,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 ZONE = ZoneInfo("America/New_York")
-# Instants are kept in UTC. These lie around the ends of a day, a month, a year and daylight saving.
+# Instants are stored in UTC. These lie around the ends of a day, a month, a year and daylight saving.
 _INSTANTS = ["2016-12-31T23:30", "2017-01-01T05:00", "2017-10-01T03:59", "2017-11-05T05:30", "2017-11-05T06:30"]
 _INSTANTS += ["2017-11-06T04:30", "2017-11-06T05:00", "2017-11-01T03:00", "2017-03-12T07:00"]
 VALUES = {
@@ -28,7 +28,7 @@ EXACT = ("int", "big", "decimal")
 NUMBERS = (*EXACT, "float")
 PERIODS = ("day", "week", "month", "year")
 MOMENTS = ("time", *PERIODS)
-# The kind "rounded" is a float whose last digits depend on how it was worked out, so nothing is made from it.
+# The kind "rounded" is a float whose last digits depend on how it was computed, so nothing is made from it.
 KEYS = (*NUMBERS, "text", "bool", *MOMENTS)
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -57,8 +57,8 @@ def strict(text, kind, function, *terms):
     return Term(text, kind, of)
 
 
-def start_of(grain, moment):
-    day = moment.astimezone(ZONE).date() if isinstance(moment, datetime) else moment
+def start_of(grain, value):
+    day = value.astimezone(ZONE).date() if isinstance(value, datetime) else value
     starts = {"week": day - timedelta(day.weekday()), "month": day.replace(day=1), "year": date(day.year, 1, 1)}
     return starts.get(grain, day)
 
@@ -112,7 +112,7 @@ class Terms:
     def _made_from(self, a, depth):
         pick = self.random.choice
         other = self.value(a.kind, depth=depth) if a.kind in MOMENTS or pick([0, 1]) else self.literal(a.kind)
-        match pick(["fallback", "if", "own", "own", "own", "own"]), a.kind:
+        match pick(["fallback", "if", "by type", "by type", "by type", "by type"]), a.kind:
             case "fallback", _:
                 return Term(f"({a.text} ?? {other.text})", a.kind, lambda r: (other if a.of(r) is None else a).of(r))
             case "if", _:
@@ -153,8 +153,8 @@ class Terms:
     def _from_moment(self, a):
         grain = self.random.choice(PERIODS)
         choices = [
-            strict(f"{grain.title()}({a.text})", grain, lambda moment: start_of(grain, moment), a),
-            strict(f'Part({a.text}, "weekday")', "int", lambda moment: start_of("day", moment).isoweekday(), a),
+            strict(f"{grain.title()}({a.text})", grain, lambda value: start_of(grain, value), a),
+            strict(f'Part({a.text}, "weekday")', "int", lambda value: start_of("day", value).isoweekday(), a),
         ]
         if a.kind in ("day", "month"):
             choices.append(strict(f"({a.text} + 1mo)", a.kind, lambda day: add_months(day, 1), a))
@@ -196,7 +196,7 @@ class Terms:
         return self._comparison(first, pick(["==", "!=", *_ORDERINGS]), second)
 
     def _comparison(self, a, symbol, b):
-        """A period stands for each moment in it, so two moments compare at the longer grain."""
+        """A period stands for each instant in it, so two dates compare at the longer grain."""
         grain = max(a.kind, b.kind, key=MOMENTS.index) if a.kind in MOMENTS else "time"
 
         def of(row):
