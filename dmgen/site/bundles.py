@@ -1,38 +1,30 @@
-"""The site's one style sheet and one script."""
+"""Provides the one style sheet and the one script that every page of a site uses."""
 
 from __future__ import annotations
 
-import re
-from functools import cache
+import codecs
 from pathlib import Path
 
 from dmgen.settings.theme import Theme
 from dmgen.site.templating import BUILT_IN_TEMPLATES
 
+# The files in templates/styles/, in the order of the cascade.
 _STYLES = ("tokens", "page", "layouts", "controls", "views", "grid", "print")
-_SCRIPTS = (
-    *("readable", "links", "data", "inputs", "picker", "text", "value", "grid"),
-    *("gaps", "omissions", "chart", "pointer", "download", "tabs", "chrome", "page"),
-)
 
 
 def style_sheet(theme: Theme, root: Path) -> bytes:
-    """The built-in rules, then the theme's settings, then the project's templates/style.css."""
+    """Returns the built-in rules, then the theme's variables, then the project's templates/style.css."""
+    folder = BUILT_IN_TEMPLATES / "styles"
+    built_in = "".join((folder / f"{name}.css").read_text(encoding="utf-8") for name in _STYLES)
     colours = [*theme.colours, *(f"color-mix(in oklab, {colour} 55%, var(--text))" for colour in theme.colours)]
-    settings = {f"series-{number}": colour for number, colour in enumerate(colours, 1)}
-    settings |= {name: value for name, value in (("accent", theme.accent), ("font", theme.font)) if value}
-    rules = _joined("styles", _STYLES, "css") + f":root{{{''.join(f'--{k}:{v};' for k, v in settings.items())}}}\n"
-    own = root / "templates" / "style.css"
-    return rules.encode() + (own.read_bytes().removeprefix(b"\xef\xbb\xbf") if own.is_file() else b"")
+    variables = {f"series-{number}": colour for number, colour in enumerate(colours, 1)}
+    variables |= {name: value for name, value in (("accent", theme.accent), ("font", theme.font)) if value}
+    declarations = "".join(f"--{name}:{value};" for name, value in variables.items())
+    custom_path = root / "templates" / "style.css"
+    custom = custom_path.read_bytes().removeprefix(codecs.BOM_UTF8) if custom_path.is_file() else b""
+    return f"{built_in}:root{{{declarations}}}\n".encode() + custom
 
 
 def page_script() -> bytes:
-    """The files share one scope."""
-    return f'(() => {{\n"use strict";\n{_joined("scripts", _SCRIPTS, "js")}}})();\n'.encode()
-
-
-@cache
-def _joined(folder: str, names: tuple[str, ...], extension: str) -> str:
-    text = "".join((BUILT_IN_TEMPLATES / folder / f"{name}.{extension}").read_text(encoding="utf-8") for name in names)
-    # Indentation, and comments that have a line to themselves, are not worth a reader's download.
-    return re.sub(r"(?m)^ *(?:(?://.*|/\*.*\*/)?\n)?", "", text)
+    """Returns the bundle that `python3 dev.py scripts` makes from the modules in templates/scripts/page/."""
+    return (BUILT_IN_TEMPLATES / "scripts" / "page.min.js").read_bytes()

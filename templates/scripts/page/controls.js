@@ -1,0 +1,184 @@
+// The controls of inputs: sets them from the query string, and writes their changes to it.
+
+import { feedRows } from "./data.js";
+import { create, delegate, find, findAll } from "./dom.js";
+import { positionsWhere } from "./logic/arrays.js";
+import { decodeOptions, isAtDefault, parseChoice } from "./logic/choices.js";
+import { renderPicker } from "./picker.js";
+import { requestRender } from "./scheduler.js";
+import { inputNamed, inputs } from "./state.js";
+import { choose, query, ready, resetInputs } from "./url.js";
+
+/** @import { InputOption, InputView } from "./types.js" */
+/** @typedef {HTMLInputElement | HTMLSelectElement} Field A checkbox, a date field or a select. */
+
+const MAX_QUOTED_LENGTH = 80;
+
+/**
+ * Loads an input's options, reads its choice from the query string, and shows both in its control.
+ * @param {InputView} input
+ */
+export async function renderInput(input) {
+  const rows = await feedRows(input, 0);
+  const hasNewOptions = rows !== input.optionRows;
+  if (hasNewOptions) {
+    input.optionRows = rows;
+    input.options = decodeOptions(rows);
+    input.defaults = positionsWhere(input.options, (option) => option.isDefault);
+  }
+  const texts = query.getAll(input.name);
+  const requested = parseChoice(input, texts);
+  input.chosen = requested ?? input.defaults;
+  renderWarning(input, requested ? "" : texts.join(", "));
+  if (input.kind === "span") renderSpan(input, hasNewOptions);
+  else renderChoice(input, hasNewOptions);
+}
+
+/** Shows the Reset buttons if there is anything to reset. */
+export function renderResetButtons() {
+  const isReset = [...inputs.values()].every((input) => isAtDefault(input) && !input.warning?.isConnected);
+  for (const button of findAll(document, ".reset")) button.hidden = isReset;
+}
+
+export function listenToControls() {
+  delegate("change", (target) => {
+    const isField = target instanceof HTMLInputElement || target instanceof HTMLSelectElement;
+    if (isField && target.name && target.closest(".control")) onFieldChange(target);
+  });
+  delegate("click", (target) => {
+    if (target.matches(".control > .all") && target.parentElement) {
+      const [{ name }] = fieldsIn(target.parentElement);
+      ready().then(() => choose(inputNamed(name), []));
+    } else if (target.matches(".reset")) {
+      // The button is about to be hidden, so the focus moves to the first control.
+      find(target.closest("form") ?? document, "summary, [name]:not(.unseen)").focus();
+      resetInputs();
+    }
+  });
+  // A typed date may be outside the options, so the field shows the date that applies once it loses the focus.
+  delegate("focusout", (target) => {
+    if (target instanceof HTMLInputElement && target.type === "date" && inputs.has(target.name)) requestRender();
+  });
+  delegate("submit", (target, event) => {
+    if (target.matches(".controls")) event.preventDefault();
+  });
+}
+
+/**
+ * @param {Element} control
+ * @returns {Field[]}
+ */
+function fieldsIn(control) {
+  return findAll(control, "[name]");
+}
+
+/**
+ * Warns that the URL names no existing option, so that the default's numbers are not mistaken for that option's.
+ * @param {InputView} input
+ * @param {string} unknown The text from the URL, or the empty string to remove the warning.
+ */
+function renderWarning(input, unknown) {
+  input.warning?.remove();
+  if (!unknown) return;
+  const label = find(input.element, "label, span").textContent;
+  const textContent = `${label} has no choice “${unknown.slice(0, MAX_QUOTED_LENGTH)}”, so its default is shown.`;
+  input.warning = create("p", { className: "note warning", role: "status", textContent });
+  input.element.parentNode?.append(input.warning);
+}
+
+/**
+ * Sets a checkbox or a select.
+ * @param {InputView} input
+ * @param {boolean} hasNewOptions
+ */
+function renderChoice(input, hasNewOptions) {
+  const [field] = fieldsIn(input.element);
+  if (field instanceof HTMLInputElement) {
+    field.checked = input.chosen[0] === 1;
+    return;
+  }
+  const all = input.kind === "one or all" ? [{ key: "", label: "All" }] : [];
+  // Options that depend on no other input are in the HTML already.
+  if (hasNewOptions && input.feeds[0].inputs.length) fillSelect(field, [...all, ...input.options]);
+  if (field.multiple) {
+    const chosen = new Set(input.chosen);
+    for (const [position, option] of [...field.options].entries()) option.selected = chosen.has(position);
+  } else {
+    field.selectedIndex = (input.chosen[0] ?? -1) + all.length;
+  }
+  renderPicker(input, field);
+}
+
+/**
+ * Sets the two ends of a span. For All, they show the first and the last step.
+ * @param {InputView} input
+ * @param {boolean} hasNewOptions
+ */
+function renderSpan({ element, options, chosen }, hasNewOptions) {
+  /** @param {InputOption} step */
+  const withEndLabel = (step) => ({ key: step.key, label: step.endLabel });
+  element.querySelector(".all")?.setAttribute("aria-pressed", String(!chosen.length));
+  fieldsIn(element).forEach((field, isEnd) => {
+    const value = options.at(isEnd ? (chosen.at(-1) ?? -1) : (chosen[0] ?? 0))?.key ?? "";
+    if (field instanceof HTMLSelectElement) {
+      if (hasNewOptions) fillSelect(field, isEnd ? options.map(withEndLabel) : options);
+      field.value = value;
+    } else {
+      field.min = options[0]?.key ?? "";
+      field.max = options.at(-1)?.key ?? "";
+      // A date that is being typed is left alone.
+      if (field !== document.activeElement) field.value = value;
+    }
+  });
+}
+
+/**
+ * @param {HTMLSelectElement} select
+ * @param {{ key: string, label: string }[]} options
+ */
+function fillSelect(select, options) {
+  const fragment = document.createDocumentFragment();
+  for (const { key, label } of options) fragment.append(new Option(label, key));
+  select.replaceChildren(fragment);
+}
+
+/** @param {Field} field */
+function onFieldChange(field) {
+  // A year that is still being typed, such as 0002, is not a choice yet.
+  if (field.type === "date" && field.value.startsWith("0")) return;
+  const input = inputs.get(field.name);
+  if (input?.optionRows) {
+    choose(input, input.kind === "span" ? readSpan(input, field) : readChoice(input, field));
+    return;
+  }
+  // The options are still loading. The first render will overwrite the field, so the change is repeated after it.
+  const change = "checked" in field && field.type === "checkbox" ? { checked: field.checked } : { value: field.value };
+  ready().then(() => Object.assign(field, change).dispatchEvent(new Event("change", { bubbles: true })));
+}
+
+/**
+ * @param {InputView} input
+ * @param {Field} field
+ */
+function readChoice(input, field) {
+  if (field instanceof HTMLInputElement) return [Number(field.checked)];
+  const offset = input.kind === "one or all" ? 1 : 0;
+  return [...field.selectedOptions].map((option) => option.index - offset).filter((position) => position >= 0);
+}
+
+/**
+ * Returns the steps between the two ends of a span. If the ends have crossed, the one that changed wins.
+ * @param {InputView} input
+ * @param {Field} changed
+ */
+function readSpan({ element, options }, changed) {
+  const fields = fieldsIn(element);
+  if (fields.every((field) => !field.value)) return [];
+  let [first, last] = fields.map((field, isEnd) => {
+    const { value } = field;
+    const position = options.findIndex(({ key }) => (field.type === "date" ? key >= value : key === value));
+    return position < 0 || (isEnd && !value) ? options.length - 1 : position;
+  });
+  if (first > last) first = last = changed === fields[0] ? first : last;
+  return Array.from({ length: last - first + 1 }, (_, offset) => first + offset);
+}

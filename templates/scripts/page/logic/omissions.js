@@ -1,0 +1,133 @@
+// Finds the rows that a chart cannot draw in full, and writes the note about them.
+// dmgen/views/charts/omissions.py does the same at build time.
+
+import { formatLabel, formatValue, magnitude } from "./format.js";
+import { incompletePeriods } from "./periods.js";
+
+/** @import { ChartModel, Column, Layer, Locale, Omission, Row, Value } from "../types.js" */
+
+/**
+ * @typedef {object} LayerRows
+ * @property {Row[]} rows The rows to draw.
+ * @property {Value[]} incomplete Their incomplete periods.
+ * @property {string[]} notes The sentences of the note under the chart.
+ */
+
+const MAX_NAMED = 5;
+
+/**
+ * Returns what one layer of a chart draws, and what the note says about the rest.
+ * @param {ChartModel} chart
+ * @param {number} index The layer's position.
+ * @param {Row[][]} tables The rows of each feed.
+ * @param {Locale} locale
+ * @returns {LayerRows}
+ */
+export function layerRows(chart, index, tables, locale) {
+  const layer = chart.layers[index];
+  const { columns } = chart.feeds[index];
+  const { rows, omitted } = applyOmissions(tables[index], layer.omissions, columns, locale);
+  const notes = omitted.map((each) => describeOmission(each.rule, [...each.rows], layer, columns, locale));
+
+  for (const [feed, title] of layer.dropped) {
+    const count = Number(tables[feed][0]?.[0]);
+    if (count) notes.push(`Not shown: ${countOf(count, "row", layer, locale)} with no ${title}.`);
+  }
+
+  const periods = layer.edges == null ? [] : [...incompletePeriods(tables[layer.edges])];
+  const incomplete = periods.filter((period) => rows.some((row) => row[layer.axis] === period));
+  if (incomplete.length) {
+    const axis = columns[layer.axis];
+    const names = incomplete.map((period) => formatValue(period, axis, locale)).join(" and ");
+    notes.push(`Incomplete ${axis.grain}${incomplete.length > 1 ? "s" : ""}: ${names}.`);
+  }
+  return { rows, incomplete, notes };
+}
+
+/**
+ * Returns the rows to draw, and for each reason the rows that are not drawn in full.
+ * @param {Row[]} rows
+ * @param {Omission[]} rules
+ * @param {Column[]} columns
+ * @param {Locale} locale
+ */
+function applyOmissions(rows, rules, columns, locale) {
+  /** @type {Map<string, { rule: Omission, rows: Set<Row> }>} */
+  const omitted = new Map();
+  /** @type {Map<string, number>} */
+  const stackHeights = new Map();
+  /** @param {Row} row */
+  const isDropped = (row) => rules.some((rule) => {
+    if (!ruleApplies(rule, row, columns[rule.at], stackHeights, locale)) return false;
+    // An added row is not data, so it is reported only as a zero that a log scale cannot show.
+    if (!row.isAdded || rule.test === "not positive") {
+      const key = rule.lead + rule.reason;
+      const group = omitted.get(key) ?? { rule, rows: new Set() };
+      group.rows.add(row);
+      omitted.set(key, group);
+    }
+    return rule.drops;
+  });
+  const drawn = rows.filter((row) => !isDropped(row));
+  return { rows: drawn, omitted: [...omitted.values()] };
+}
+
+/**
+ * @param {Omission} rule
+ * @param {Row} row
+ * @param {Column} column The column that the rule tests.
+ * @param {Map<string, number>} stackHeights The height of each stack so far. The row is added to it.
+ * @param {Locale} locale
+ */
+function ruleApplies(rule, row, column, stackHeights, locale) {
+  const value = row[rule.at];
+  if (rule.test === "unknown") return !Object.hasOwn(rule.known, formatLabel(value, column, locale));
+  if (rule.test === "missing") return value == null;
+  let size = magnitude(value, column);
+  if (size == null) return false;
+  if (rule.test !== "outside") return rule.test === "negative" ? size < 0 : size <= 0;
+  if (rule.stack) {
+    const key = JSON.stringify([size < 0, ...rule.stack.map((position) => row[position])]);
+    size = Number(((stackHeights.get(key) ?? 0) + size).toPrecision(12));
+    stackHeights.set(key, size);
+  }
+  const [low, high] = rule.bounds;
+  return rule.end === undefined ? size < low || size > high : size >= high || Number(row[rule.end]) <= low;
+}
+
+/**
+ * Returns a sentence such as "Not shown: 2 points with no date (Sales: 30)."
+ * @param {Omission} rule
+ * @param {Row[]} rows The rows that it applies to.
+ * @param {Layer} layer
+ * @param {Column[]} columns
+ * @param {Locale} locale
+ */
+function describeOmission(rule, rows, layer, columns, locale) {
+  let text = `${rule.lead}: ${countOf(rows.length, layer.noun, layer, locale)} ${rule.reason}`;
+  const totals = layer.totals.filter((position) => rule.drops && position !== rule.at).map((position) => {
+    const sum = rows.reduce((total, row) => total + Number(row[position]), 0);
+    return `${columns[position].title}: ${formatValue(Number(sum.toPrecision(15)), columns[position], locale)}`;
+  });
+  if (totals.length) text += ` (${totals.join(", ")})`;
+  if (rule.test === "unknown") {
+    const names = rows.slice(0, MAX_NAMED).map((row) => {
+      const name = formatLabel(row[rule.at], columns[rule.at], locale);
+      return totals.length ? name : `${name} (${formatValue(row[rule.shown], columns[rule.shown], locale)})`;
+    });
+    text += `: ${names.join(", ")}${rows.length > MAX_NAMED ? ` and ${rows.length - MAX_NAMED} more` : ""}`;
+  }
+  return `${text}.`;
+}
+
+/**
+ * Returns a count with its noun, such as "1 point" or "1,200 boxes".
+ * @param {number} count
+ * @param {string} noun
+ * @param {Layer} layer
+ * @param {Locale} locale
+ */
+function countOf(count, noun, layer, locale) {
+  const ending = count === 1 ? "" : noun.endsWith("x") ? "es" : "s";
+  return `${formatValue(count, layer.count, locale)} ${noun}${ending}`;
+}

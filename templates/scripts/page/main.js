@@ -1,0 +1,62 @@
+// The entry point of the page script: defines the public `dmgen` object, adds the listeners and renders the page.
+//
+// Browsers do not load modules from file://, so sites get these modules as one classic script, ../page.min.js.
+// Run `python3 dev.py scripts` after a change. The modules in logic/ use no DOM, and tests/scripts/ tests them in Node.
+
+import { listenToControls } from "./controls.js";
+import { prefetchNearControls, receive, visibleTables } from "./data.js";
+import { isInHiddenBranch } from "./dom.js";
+import { listenToHeader } from "./header.js";
+import { toObjects } from "./logic/tables.js";
+import { hideTooltipOnScroll } from "./pointer.js";
+import { refresh } from "./refresh.js";
+import { afterPaint, enqueue, setRenderer } from "./scheduler.js";
+import { listenToTabs } from "./tabs.js";
+import { listenToHistory, ready } from "./url.js";
+import { mountViews, renderViews, views } from "./views.js";
+
+/**
+ * Returns the rows that a visualization, or a layer of a chart, shows. One in a hidden branch has none.
+ * @param {string} id
+ */
+async function data(id) {
+  await ready();
+  const named = views.filter(({ element }) =>
+    element.matches("figure, .prose") && element.closest("[data-viz]")?.getAttribute("data-viz") === id);
+  const visible = named.find((view) => !isInHiddenBranch(view.element));
+  if (visible) return (await visibleTables(visible)).flatMap(toObjects);
+  for (const view of views) {
+    const layer = view.script === "chart" ? view.layers.findIndex((each) => each.id === id) : -1;
+    if (layer >= 0) return toObjects((await visibleTables(view))[layer]);
+  }
+  if (named.length) return [];
+  throw new Error(`This page has no visualization with the id "${id}".`);
+}
+
+async function start() {
+  // The charts from the build are painted before any other work.
+  if (!location.search && document.querySelector(".plot svg")) await afterPaint();
+  try {
+    await mountViews();
+    await renderViews();
+  } finally {
+    // base.html sets this class to hide the default numbers while the URL asks for others.
+    document.documentElement.classList.remove("steering");
+  }
+}
+
+window.dmgen = { ready, data, receive, refresh: (html) => enqueue(() => refresh(html)) };
+
+// `dmgen.data` may return a BigInt, on which JSON.stringify would throw.
+BigInt.prototype.toJSON ??= function () {
+  return (JSON.rawJSON ?? String)(String(this));
+};
+
+setRenderer(renderViews);
+listenToControls();
+listenToHistory();
+listenToTabs();
+listenToHeader();
+hideTooltipOnScroll();
+prefetchNearControls();
+enqueue(start);

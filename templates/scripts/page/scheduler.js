@@ -1,0 +1,70 @@
+// Runs the updates of the page one at a time, so that no view ever shows a mix of two states.
+
+import { create } from "./dom.js";
+
+// The time that the browser gets to paint after an animation frame.
+const PAINT_MILLISECONDS = 30;
+
+let queue = Promise.resolve();
+let isRenderQueued = false;
+let render = async () => {};
+
+/**
+ * Sets the function that renders the page. The views request renders, so importing it here would be a cycle.
+ * @param {() => Promise<void>} renderer
+ */
+export function setRenderer(renderer) {
+  render = renderer;
+}
+
+/**
+ * Runs a task after all earlier ones. If it fails, the page shows an error until a later task succeeds.
+ * @param {() => Promise<void>} task
+ */
+export function enqueue(task) {
+  queue = queue.catch(() => {}).then(task);
+  queue.then(clearError, showError);
+  return queue;
+}
+
+/** Queues a render, unless one is queued already. */
+export function requestRender() {
+  if (isRenderQueued) return;
+  isRenderQueued = true;
+  enqueue(() => {
+    isRenderQueued = false;
+    return render();
+  });
+}
+
+/** Resolves once the tasks that are queued at present have ended, even in an error. */
+export function afterQueuedTasks() {
+  return queue.catch(() => {});
+}
+
+/** Resolves once the queue is empty, and rejects if a task that it waits for fails. */
+export async function untilIdle() {
+  let awaited;
+  while (awaited !== queue) {
+    awaited = queue;
+    await awaited;
+  }
+}
+
+/** Resolves once the browser has painted, or at once in a background tab, which paints nothing. */
+export async function afterPaint() {
+  if (document.hidden) return;
+  await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, PAINT_MILLISECONDS)));
+}
+
+function clearError() {
+  document.querySelector("main > .fault")?.remove();
+}
+
+/** @param {unknown} error */
+function showError(error) {
+  clearError();
+  console.error(error);
+  const textContent = "Some data could not be loaded, so this page may not match its filters. Reload it to try again.";
+  document.querySelector("main")?.prepend(create("p", { className: "note danger fault", role: "alert", textContent }));
+}

@@ -1,0 +1,89 @@
+// Keeps the inputs' state in the query string. Controls write to it, and every render reads from it.
+
+import { findAll } from "./dom.js";
+import { serializeChoice, withSharedInputs } from "./logic/choices.js";
+import { encodePath } from "./logic/links.js";
+import { afterPaint, afterQueuedTasks, requestRender, untilIdle } from "./scheduler.js";
+import { inputs, page } from "./state.js";
+
+/** @import { InputView } from "./types.js" */
+
+export let query = new URLSearchParams(location.search);
+
+/**
+ * A query string that is not in the browser's history yet.
+ * @type {string | null}
+ */
+let pendingSearch = null;
+
+/**
+ * Each link's href before shared inputs were added to it.
+ * @type {WeakMap<Element, string>}
+ */
+const originalHrefs = new WeakMap();
+
+/**
+ * Sets an input's choice, and renders the page for it.
+ * @param {InputView} input
+ * @param {number[]} chosen
+ */
+export function choose(input, chosen) {
+  query.delete(input.name);
+  for (const text of serializeChoice(input, chosen)) query.append(input.name, text);
+  applyQuery();
+}
+
+export function resetInputs() {
+  for (const name of inputs.keys()) query.delete(name);
+  applyQuery();
+}
+
+/** Resolves once every visible view, and the URL, show the current inputs. */
+export async function ready() {
+  // A chart may have been resized or revealed without any event having fired yet.
+  requestRender();
+  await untilIdle();
+  pushHistory();
+}
+
+export function listenToHistory() {
+  addEventListener("popstate", () => {
+    query = new URLSearchParams(location.search);
+    pendingSearch = null;
+    requestRender();
+  });
+}
+
+/**
+ * Adds the shared inputs to the links that lead to the program's other pages.
+ * @param {Element} container
+ */
+export function updateSharedLinks(container) {
+  if (!page.shared?.length) return;
+  const folder = new URL(`./${page.root}${page.folder ? `${encodePath(page.folder)}/` : ""}`, location.href).href;
+  /** @type {HTMLAnchorElement[]} */
+  const links = findAll(container, "a[href]");
+  for (const link of links) {
+    const href = originalHrefs.get(link) ?? link.getAttribute("href") ?? "";
+    originalHrefs.set(link, href);
+    if (href.startsWith("#") || !link.href.startsWith(folder)) continue;
+    link.setAttribute("href", withSharedInputs(href, page.shared, query));
+  }
+}
+
+function applyQuery() {
+  // An earlier change may still be waiting for its history entry.
+  pushHistory();
+  pendingSearch = String(query);
+  requestRender();
+  // Adding a history entry takes the browser longer than the render does, so it waits for the paint.
+  afterQueuedTasks().then(afterPaint).then(pushHistory);
+}
+
+function pushHistory() {
+  if (pendingSearch === null) return;
+  const url = new URL(location.href);
+  url.search = pendingSearch;
+  pendingSearch = null;
+  if (url.href !== location.href) history.pushState(null, "", url);
+}

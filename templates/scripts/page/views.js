@@ -1,0 +1,112 @@
+// Connects the page's elements to the views of its model, and renders the views that are out of date.
+
+import { addActions } from "./actions.js";
+import { listenToChart, measureChart, renderChart } from "./chart.js";
+import { renderInput, renderResetButtons } from "./controls.js";
+import { allFeedRows, feedRows, load } from "./data.js";
+import { find, findAll, isInHiddenBranch } from "./dom.js";
+import { listenToGrid, renderGrid } from "./grid.js";
+import { isAtDefault } from "./logic/choices.js";
+import { textHtml, valueHtml } from "./logic/html.js";
+import { selectionInput } from "./pointer.js";
+import { inputs, model, page, setModel, setPage } from "./state.js";
+import { renderTabs } from "./tabs.js";
+import { updateSharedLinks } from "./url.js";
+
+/** @import { View } from "./types.js" */
+
+/**
+ * The views in document order.
+ * @type {View[]}
+ */
+export let views = [];
+
+/** Reads the page's data, and creates a view for each element that has one. */
+export async function mountViews() {
+  setPage(JSON.parse(find(document, "script#dmgen-page").textContent));
+  if (page.model) setModel(await load(page.model));
+  views = page.model ? findAll(document, "[data-view]").map(createView) : [];
+
+  inputs.clear();
+  const inputViews = views.filter((view) => view.script === "input");
+  inputViews.sort((a, b) => Number(a.element.dataset.view) - Number(b.element.dataset.view));
+  for (const input of inputViews) inputs.set(input.name, input);
+
+  for (const view of views) {
+    if (view.script === "grid") listenToGrid(view);
+    if (view.script === "chart") listenToChart(view);
+    if (view.element.matches("figure") && view.feeds.length) addActions(view);
+  }
+}
+
+/** Brings the whole page up to date with the query string. */
+export async function renderViews() {
+  for (const input of inputs.values()) await renderInput(input);
+  // Branches come first, from the outside in, as they decide which other views are visible.
+  for (const branch of views.filter((view) => view.script === "switch")) await renderIfStale(branch);
+  renderTabs();
+  renderResetButtons();
+  // Measuring after the other views have changed would make the browser lay out the page twice.
+  const charts = views.filter((view) => view.script === "chart");
+  charts.forEach(measureChart);
+  await Promise.all(views.filter((view) => ["text", "value", "grid"].includes(view.script)).map(renderIfStale));
+  updateSharedLinks(document.body);
+  await Promise.all(charts.filter((chart) => chart.size).map(renderIfStale));
+}
+
+/**
+ * @param {HTMLElement} element
+ * @returns {View}
+ */
+function createView(element) {
+  const viewModel = model.views[Number(element.dataset.view)];
+  const mounted = { element, firstFeed: Number(element.dataset.feed), renderedKey: "" };
+  if (viewModel.script === "input") return { ...viewModel, ...mounted, options: [], defaults: [], chosen: [] };
+  if (viewModel.script === "chart") return { ...viewModel, ...mounted, plot: find(element, ".plot") };
+  return { ...viewModel, ...mounted };
+}
+
+/**
+ * Returns a key for all that a view's content depends on. It is empty for the content that the build wrote.
+ * @param {View} view
+ */
+function stateKey(view) {
+  const names = view.feeds.flatMap((feed) => [...feed.inputs, ...(feed.merge?.inputs ?? [])]);
+  const choices = [...names.map((name) => inputs.get(name)), selectionInput(view)]
+    .map((input) => (!input || isAtDefault(input) ? "" : `|${input.name}=${input.chosen}`));
+  return (view.script === "chart" ? String(view.size) : "") + choices.join("");
+}
+
+/** @param {View} view */
+async function renderIfStale(view) {
+  const key = stateKey(view);
+  if (key === view.renderedKey || isInHiddenBranch(view.element.parentElement)) return;
+  view.renderedKey = key;
+  try {
+    await render(view);
+  } catch (error) {
+    view.renderedKey = null;
+    throw error;
+  }
+}
+
+/** @param {View} view */
+async function render(view) {
+  const { element } = view;
+  if (view.script === "chart") {
+    await renderChart(view);
+  } else if (view.script === "grid") {
+    await renderGrid(view);
+  } else if (view.script === "value") {
+    const tables = await allFeedRows(view);
+    find(element, ".body").innerHTML = valueHtml(view, tables, model.locale);
+  } else if (view.script === "text") {
+    const [row = []] = await feedRows(view, 0);
+    element.innerHTML = textHtml(view, row, model.locale, page.root);
+  } else if (view.script === "switch") {
+    // The feed holds the condition of an `if`, or the number of rounds of a `for`.
+    const [row] = await feedRows(view, 0);
+    const isReached = Number(row?.[0]) > Number(element.dataset.above);
+    element.hidden = "otherwise" in element.dataset ? isReached : !isReached;
+  }
+}
