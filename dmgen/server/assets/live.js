@@ -1,64 +1,83 @@
-// Added to each page by `dmgen serve --watch`: it updates the page after a change, and shows a fault over it.
-{
-  const { query } = document.currentScript.dataset;
-  let edition = Number(document.currentScript.dataset.edition);
-  let source, latest;
-  let turn = Promise.resolve();
+// Live reload for `dmgen serve --watch`: refreshes the page after a change, and shows build errors over it.
+// Anonymous viewers get this script but no other, so it imports nothing.
 
-  const overlay = document.createElement("pre");
-  overlay.id = "dmgen-error";
-  overlay.role = "alert";
-  overlay.tabIndex = 0;
-  overlay.style.cssText = `position: fixed; inset: auto 16px 16px; z-index: 1000; max-height: 60vh; margin: 0; overflow: auto;
-    padding: 16px 20px; border-left: 6px solid #ff6b7a; border-radius: 10px; background: #22141a; color: #ffe9ec;
-    font: 13px/1.5 ui-monospace, Menlo, Consolas, monospace; box-shadow: 0 10px 40px #0008`;
+/** @import { Status } from "./types.js" */
 
-  // A page that stands for a fault has it in place already.
-  const standing = document.getElementById("dmgen-error");
-  const showFault = (text) => {
-    if (standing) return text && (standing.textContent = text);
-    overlay.textContent = text;
-    if (text) document.body.append(overlay);
-    else overlay.remove();
-  };
+const RECONNECT_MILLISECONDS = 1000;
+const OVERLAY_STYLE = `position: fixed; inset: auto 16px 16px; z-index: 1000; max-height: 60vh; margin: 0;
+  overflow: auto; padding: 16px 20px; border-left: 6px solid #ff6b7a; border-radius: 10px; background: #22141a;
+  color: #ffe9ec; font: 13px/1.5 ui-monospace, Menlo, Consolas, monospace; box-shadow: 0 10px 40px #0008`;
 
-  const renew = async () => {
-    const reply = await fetch(location.href);
-    const html = await reply.text();
-    if (reply.status === 500) return showFault(new DOMParser().parseFromString(html, "text/html").querySelector("pre").textContent);
-    showFault(latest.error);
-    const gainsConsole = html.includes("/-/console.js") && !document.querySelector("script[data-program]");
-    if (reply.ok && window.dmgen && !gainsConsole) await dmgen.refresh(html).catch(() => location.reload());
-    else location.reload();
-  };
+const { dataset } = /** @type {HTMLScriptElement} */ (document.querySelector("script[data-query]"));
+const eventsUrl = `/-/events?${dataset.query}`;
+const isBuiltForViewer = eventsUrl.endsWith("&own");
 
-  // One fetch at a time, so that a project that changes constantly does not pile up builds.
-  const show = () => {
-    // A page that is built for its viewer learns of its fault only by being fetched.
-    if (latest.edition === edition) return query.endsWith("&own") || showFault(latest.error);
-    edition = latest.edition;
-    return renew();
-  };
+// An error page has this element already. Any other page gets an overlay.
+const pageError = document.getElementById("dmgen-error");
+const overlay = Object.assign(document.createElement("pre"), { id: "dmgen-error", role: "alert", tabIndex: 0 });
+overlay.style.cssText = OVERLAY_STYLE;
 
-  // A browser allows a host only six connections, so a tab that is out of sight gives its own up.
-  const connect = () => {
-    source?.close();
-    if (document.hidden) return;
-    source = new EventSource(`/-/events?${query}`);
-    source.onmessage = (message) => {
-      latest = JSON.parse(message.data);
-      turn = turn.then(show).catch(() => {});
-    };
-    // The browser gives up after any reply but a stream: a proxy's 502 during a restart, or a demand to sign in.
-    source.onerror = ({ target }) => target.readyState === EventSource.CLOSED && setTimeout(reconnect, 1000);
-  };
+let shownEdition = Number(dataset.edition);
+/** @type {Status} */
+let latestStatus;
+/** @type {EventSource | undefined} */
+let events;
+// Statuses are applied one at a time, so that a project that changes constantly does not pile up builds.
+let queue = Promise.resolve();
 
-  const reconnect = async () => {
-    const reply = await fetch(`/-/events?${query}`).catch(() => null);
-    reply?.body?.cancel();
-    if (reply?.status === 403) location.reload();
-    else if (reply?.status !== 204) connect();
-  };
-  document.addEventListener("visibilitychange", connect);
-  document.addEventListener("DOMContentLoaded", connect);
+/** @param {string | null | undefined} text Without it, the overlay is removed. */
+function showError(text) {
+  if (text) (pageError ?? overlay).textContent = text;
+  if (text && !pageError) document.body.append(overlay);
+  else overlay.remove();
 }
+
+async function refreshPage() {
+  const response = await fetch(location.href);
+  const html = await response.text();
+  if (response.status === 500) {
+    showError(new DOMParser().parseFromString(html, "text/html").querySelector("pre")?.textContent);
+    return;
+  }
+  showError(latestStatus.error);
+  // A refresh in place adds no scripts, so a page that gains a console is reloaded.
+  const gainsConsole = html.includes("/-/console.js") && !document.querySelector("script[data-program]");
+  if (response.ok && window.dmgen && !gainsConsole) await window.dmgen.refresh(html).catch(() => location.reload());
+  else location.reload();
+}
+
+async function applyLatestStatus() {
+  if (latestStatus.edition !== shownEdition) {
+    shownEdition = latestStatus.edition;
+    await refreshPage();
+  } else if (!isBuiltForViewer) {
+    // The error of a page that is built for its viewer is never in the status: only fetching the page gives it.
+    showError(latestStatus.error);
+  }
+}
+
+// A browser allows only six connections to a host, so a background tab closes this one.
+function connect() {
+  events?.close();
+  if (document.hidden) return;
+  events = new EventSource(eventsUrl);
+  events.onmessage = ({ data }) => {
+    latestStatus = JSON.parse(data);
+    queue = queue.then(applyLatestStatus).catch(() => {});
+  };
+  // The browser stops retrying after a response that is not a stream, such as a proxy's 502 or a 403.
+  events.onerror = () => {
+    if (events?.readyState === EventSource.CLOSED) setTimeout(reconnect, RECONNECT_MILLISECONDS);
+  };
+}
+
+/** EventSource hides the status code, so this fetches it: 403 needs a sign-in, and 204 means that watching is off. */
+async function reconnect() {
+  const response = await fetch(eventsUrl).catch(() => null);
+  response?.body?.cancel();
+  if (response?.status === 403) location.reload();
+  else if (response?.status !== 204) connect();
+}
+
+document.addEventListener("visibilitychange", connect);
+document.addEventListener("DOMContentLoaded", connect);

@@ -1,61 +1,105 @@
-// The pane beside the editor. It follows the text in place, and keeps the last good page while there is an error.
-import { request } from "/-/requests.js";
+// The preview beside the editor. It is refreshed in place, and keeps the last good page while there is an error.
 
-const RETRY_MILLISECONDS = 2000;
-// Made here and not in the page, or Back would have the browser load an earlier draft's address into it.
-const frame = Object.assign(document.createElement("iframe"), { title: "Preview" });
-document.querySelector(".result").append(frame);
+import { create, find } from "./dom.js";
+import { request } from "./requests.js";
 
-// Keys that are pressed inside the frame do not reach the editor's window.
-export function onKeyInPreview(listener) {
+/** @import { Result, ServerError, Status } from "./types.js" */
+
+const RECONNECT_MILLISECONDS = 2000;
+
+const pane = find(document, ".result");
+const statusLine = find(document, "#note");
+// If the frame were in the HTML, the browser would load an earlier draft's URL into it after Back.
+const frame = pane.appendChild(create("iframe", { title: "Preview" }));
+
+/**
+ * Listens to the keys that are pressed inside the frame, which do not reach the editor's window.
+ * @param {(event: KeyboardEvent) => void} listener
+ */
+export function onPreviewKeyDown(listener) {
   const listen = () => frame.contentDocument?.addEventListener("keydown", listener);
   frame.addEventListener("load", listen);
   listen();
 }
 
-// Calls `work` whenever a watched project changes after `edition`, and waits for it before the next call.
-// The server polls the databases and URLs that the page at `address` reads.
-export function onChange(edition, address, work) {
+/**
+ * Calls a listener whenever the watched project changes, and waits for it before the next call.
+ * @param {number} edition The edition of the project that the editor was loaded with.
+ * @param {string} address The previewed page. The server polls the databases and URLs that it reads.
+ * @param {() => Promise<void>} listener
+ */
+export function onProjectChange(edition, address, listener) {
   const page = address.slice(1).replace(/\/$/, "/index.html");
-  let [source, latest, turn] = [null, edition, Promise.resolve()];
-  // A browser allows a host only six connections, so a tab that is out of sight gives its own up.
-  const connect = () => {
-    source?.close();
+  /** @type {EventSource | undefined} */
+  let events;
+  let latestEdition = edition;
+  let queue = Promise.resolve();
+
+  async function notify() {
+    if (latestEdition === edition) return;
+    edition = latestEdition;
+    await listener();
+  }
+
+  // A browser allows only six connections to a host, so a background tab closes this one.
+  function connect() {
+    events?.close();
     if (document.hidden) return;
-    source = new EventSource(`/-/events?page=${page}&own`);
-    source.onmessage = ({ data }) => {
-      latest = JSON.parse(data).edition;
-      turn = turn.then(() => latest !== edition && ((edition = latest), work())).catch(reportError);
+    events = new EventSource(`/-/events?page=${page}&own`);
+    events.onmessage = ({ data }) => {
+      latestEdition = /** @type {Status} */ (JSON.parse(data)).edition;
+      queue = queue.then(notify).catch(reportError);
     };
-    // The browser gives up after any reply but a stream, such as a proxy's 502 or a demand to sign in.
-    source.onerror = ({ target }) => target.readyState === EventSource.CLOSED && setTimeout(connect, RETRY_MILLISECONDS);
-  };
+    // The browser stops retrying after a response that is not a stream, such as a proxy's 502 or a 403.
+    events.onerror = () => {
+      if (events?.readyState === EventSource.CLOSED) setTimeout(connect, RECONNECT_MILLISECONDS);
+    };
+  }
   document.addEventListener("visibilitychange", connect);
   connect();
 }
 
-// An error that the bar shows is not said twice. A frame that is empty, as after Back, loads the page at `lastGood`.
-export function pausePreview([{ line, message }], isInBar, lastGood) {
-  if (lastGood && frame.contentWindow.location.href === "about:blank") frame.contentWindow.location.replace(lastGood);
-  frame.parentNode.classList.add("stale");
-  const note = document.getElementById("note");
-  note.textContent = note.title = isInBar ? "Waiting for the error to be fixed" : (line ? `Line ${line}: ` : "") + message;
+/**
+ * Marks the preview as out of date because of an error.
+ * @param {ServerError} error
+ * @param {boolean} isInErrorBar If so, the error is not repeated here.
+ * @param {string | null} lastGoodUrl It is loaded if the frame is empty, as it is after Back.
+ */
+export function pausePreview({ line, message }, isInErrorBar, lastGoodUrl) {
+  const location = frame.contentWindow?.location;
+  if (lastGoodUrl && location?.href === "about:blank") location.replace(lastGoodUrl);
+  pane.classList.add("stale");
+  const text = isInErrorBar ? "Waiting for the error to be fixed" : (line ? `Line ${line}: ` : "") + message;
+  statusLine.textContent = statusLine.title = text;
 }
 
-// Gives the errors that only building the page shows. `isCurrent` says whether the text is still the one that was sent.
-export async function showPreview(front, isCurrent) {
-  const shown = frame.contentWindow;
-  const isInside = shown.location.pathname.startsWith(front.replace(/index\.html$/, ""));
-  let address = isInside ? shown.location.href : front;
-  let reply = await request(address);
-  if (isInside && !reply.ok && !reply.errors[0].line) reply = await request((address = front));
+/**
+ * Shows the draft, on the page that the user has navigated to. Returns the errors from building that page.
+ * @param {string} firstPageUrl
+ * @param {() => boolean} isCurrent Whether the editor still has the text that was sent.
+ */
+export async function showPreview(firstPageUrl, isCurrent) {
+  const preview = frame.contentWindow;
+  if (!preview) return [];
+  const isInProgram = preview.location.pathname.startsWith(firstPageUrl.replace(/index\.html$/, ""));
+  let url = isInProgram ? preview.location.href : firstPageUrl;
+  /** @type {Result<{ html: string }>} */
+  let result = await request(url);
+  // An error without a location means that the edit has removed this page.
+  if (isInProgram && !result.ok && !result.errors[0].line) {
+    url = firstPageUrl;
+    result = await request(url);
+  }
   if (!isCurrent()) return [];
-  if (!reply.ok) return reply.errors;
-  const gainsConsole = reply.html.includes("/-/console.js") && !shown.document.querySelector("script[data-program]");
-  if (shown.dmgen && address === shown.location.href && !gainsConsole) await shown.dmgen.refresh(reply.html).catch(() => shown.location.reload());
-  else if (address === shown.location.href) shown.location.reload();
-  else shown.location.replace(address);
-  frame.parentNode.classList.remove("stale");
-  document.getElementById("note").textContent = "";
+  if (!result.ok) return result.errors;
+
+  // A refresh in place adds no scripts, so a page that gains a console is reloaded.
+  const gainsConsole = result.html.includes("/-/console.js") && !preview.document.querySelector("script[data-program]");
+  const { dmgen, location } = preview;
+  if (url !== location.href) location.replace(url);
+  else if (dmgen && !gainsConsole) await dmgen.refresh(result.html).catch(() => location.reload());
+  else location.reload();
+  pane.classList.remove("stale");
+  statusLine.textContent = "";
   return [];
 }

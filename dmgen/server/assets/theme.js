@@ -1,14 +1,20 @@
-// The choice of light or dark, which the built pages keep under the same name.
+// Applies and switches the light or dark theme. Built pages store the choice under the same key.
+// This is a classic script, because a module would run after the first paint and the wrong theme would flash.
 {
-  const root = document.documentElement;
-  const apply = () => localStorage["dmgen-theme"] && (root.dataset.theme = localStorage["dmgen-theme"]);
-  root.classList.add("js");
-  apply();
+  const STORAGE_KEY = "dmgen-theme";
+  const { classList, dataset } = document.documentElement;
+  const storedTheme = localStorage.getItem(STORAGE_KEY);
+  if (storedTheme) dataset.theme = storedTheme;
+  classList.add("js");
+
   addEventListener("click", ({ target }) => {
-    if (!target.matches(".theme")) return;
-    const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-    localStorage["dmgen-theme"] = isDark ? "light" : "dark";
-    apply();
-    for (const frame of document.querySelectorAll("iframe")) frame.contentDocument.documentElement.dataset.theme = root.dataset.theme;
+    if (!(target instanceof Element && target.matches(".theme"))) return;
+    const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    const theme = isDark ? "light" : "dark";
+    dataset.theme = theme;
+    localStorage.setItem(STORAGE_KEY, theme);
+    for (const frame of document.querySelectorAll("iframe")) {
+      frame.contentDocument?.documentElement.setAttribute("data-theme", theme);
+    }
   });
 }

@@ -1,73 +1,132 @@
-// Sends the chosen file once, and shows how it is read after each change of the form.
-import { post, request, worded } from "/-/requests.js";
+// The upload page: sends the chosen file once, and previews how it is parsed after each change of the form.
 
-const form = document.getElementById("upload");
-const [picker, fault, status, submit] = ["[type=file]", "[role=alert]", "[role=status]", ".primary"].map((each) => form.querySelector(each));
-const [sample, fixes, reading, confirmation] = ["#sample", "#fixes", "#reading", "dialog"].map((each) => document.querySelector(each));
-let [staged, latest] = [null, 0];
+import { find } from "./dom.js";
+import { postForm, request } from "./requests.js";
+import { formatErrors } from "./text.js";
 
-// Only the reply to the latest request counts.
-async function during(words, work) {
-  const number = ++latest;
-  status.textContent = words;
-  const reply = await work;
-  if (number !== latest) return {};
-  status.textContent = "";
-  Object.assign(fault, { hidden: reply.ok || reply.taken, textContent: worded(reply.errors) });
-  Object.assign(fixes, { hidden: !reply.fixes?.trim(), innerHTML: reply.fixes ?? "" });
-  return reply;
+/** @import { Result } from "./types.js" */
+
+/**
+ * @typedef {object} UploadFailure
+ * @property {string} fixes The HTML of buttons that suggest other settings.
+ * @property {boolean} taken Whether a table has this name already.
+ */
+
+const form = find(document, "#upload", HTMLFormElement);
+const fileField = find(form, "[type=file]", HTMLInputElement);
+const partField = find(form, "[name=part]", HTMLSelectElement);
+const details = find(form, "#details");
+const parserSettings = find(form, "#reading", HTMLDetailsElement);
+const errorMessage = find(form, "[role=alert]");
+const fixes = find(form, "#fixes");
+const statusMessage = find(form, "[role=status]");
+const submitButton = find(form, ".primary", HTMLButtonElement);
+const sample = find(document, "#sample");
+const replaceDialog = find(document, "dialog", HTMLDialogElement);
+
+/**
+ * The fields that identify the file which the server has received.
+ * @type {{ key: string, original: string } | null}
+ */
+let stagedFile = null;
+let requestCount = 0;
+
+/**
+ * Shows a status while a request runs, and then its errors. Returns null if a later request has started.
+ * @template Success
+ * @param {string} status
+ * @param {Promise<Result<Success, UploadFailure>>} pending
+ */
+async function track(status, pending) {
+  const number = ++requestCount;
+  statusMessage.textContent = status;
+  const result = await pending;
+  if (number !== requestCount) return null;
+  statusMessage.textContent = "";
+  errorMessage.hidden = result.ok || Boolean(result.taken);
+  errorMessage.textContent = formatErrors(result.errors);
+  fixes.hidden = !result.fixes?.trim();
+  fixes.innerHTML = result.fixes ?? "";
+  return result;
 }
 
-const fields = () => ({ ...Object.fromEntries(new FormData(form)), ...staged });
-
-async function show() {
-  const reply = await during("Reading…", post("/-/upload/preview", fields()));
-  if (!reply.errors) return;
-  Object.assign(sample, { innerHTML: reply.html ?? "", inert: false });
-  submit.disabled = !reply.ok;
+function formFields() {
+  const entries = [...new FormData(form)].map(([name, value]) => [name, String(value)]);
+  return { ...Object.fromEntries(entries), ...stagedFile };
 }
 
-async function send([file]) {
-  [staged, sample.innerHTML, submit.disabled, form.querySelector("#details").hidden] = [null, "", true, true];
-  fixes.hidden = true;
-  // How one file is read says nothing about the next.
-  for (const field of reading.querySelectorAll("[name]")) field.value = "";
+/**
+ * @param {string} name
+ * @param {string} value
+ */
+function setField(name, value) {
+  const field = form.elements.namedItem(name);
+  if (field && "value" in field) field.value = value;
+}
+
+async function sendFile() {
+  stagedFile = null;
+  sample.innerHTML = "";
+  submitButton.disabled = details.hidden = fixes.hidden = true;
+  // The settings for one file say nothing about the next.
+  for (const field of parserSettings.querySelectorAll("input, select")) setField(field.getAttribute("name") ?? "", "");
+  const file = fileField.files?.[0];
   if (!file) return;
-  const address = `/-/upload/file?${new URLSearchParams({ original: file.name })}`;
-  const reply = await during("Sending…", request(address, { method: "POST", body: file }));
-  if (!reply.ok) return;
-  staged = { key: reply.key, original: file.name };
-  form.elements.name.value = reply.name;
-  form.elements.part.replaceChildren(...reply.parts.map((part) => new Option(part, part)));
-  form.elements.part.parentNode.hidden = reply.parts.length < 2;
-  form.querySelector("#details").hidden = false;
-  show();
+
+  const url = `/-/upload/file?${new URLSearchParams({ original: file.name })}`;
+  /** @type {Result<{ key: string, name: string, parts: string[] }> | null} */
+  const result = await track("Sending…", request(url, { method: "POST", body: file }));
+  if (!result?.ok) return;
+  stagedFile = { key: result.key, original: file.name };
+  setField("name", result.name);
+  partField.replaceChildren(...result.parts.map((part) => new Option(part, part)));
+  partField.parentElement?.toggleAttribute("hidden", result.parts.length < 2);
+  details.hidden = false;
+  showSample();
 }
 
-async function add(replace) {
-  const reply = await during("Adding…", post("/-/upload/keep", { ...fields(), replace }));
-  if (reply.ok) location.assign(reply.address);
-  if (!reply.taken) return;
-  document.getElementById("taken").textContent = worded(reply.errors);
-  confirmation.returnValue = "";
-  confirmation.showModal();
+async function showSample() {
+  /** @type {Result<{ html: string }> | null} */
+  const result = await track("Reading…", postForm("/-/upload/preview", formFields()));
+  if (!result) return;
+  sample.innerHTML = result.ok ? result.html : "";
+  sample.inert = false;
+  submitButton.disabled = !result.ok;
 }
 
-form.onchange = ({ target }) => (target === picker ? send(picker.files) : staged && show());
-form.onsubmit = (event) => {
-  event.preventDefault();
-  add(false);
-};
-document.addEventListener("dmgen:signed-in", () => (staged ? show() : send(picker.files)));
-confirmation.onclose = () => (confirmation.returnValue === "replace" ? add(true) : show());
-document.addEventListener("click", ({ target }) => {
-  const fix = target.closest("[data-field]")?.dataset;
-  if (!fix) return;
-  form.elements[fix.field].value = fix.text;
-  reading.open = true;
-  // The other suggestions build on the earlier settings, so one of them would undo this one.
+/** @param {boolean} replace Whether it may replace a table of the same name. */
+async function addTable(replace) {
+  /** @type {Result<{ address: string }, UploadFailure> | null} */
+  const result = await track("Adding…", postForm("/-/upload/keep", { ...formFields(), replace: String(replace) }));
+  if (result?.ok) location.assign(result.address);
+  if (!result?.taken) return;
+  find(replaceDialog, "#taken").textContent = formatErrors(result.errors);
+  replaceDialog.returnValue = "";
+  replaceDialog.showModal();
+}
+
+/** @param {Element} button A suggested setting, in the error or in the sample. */
+function applyFix(button) {
+  setField(button.getAttribute("data-field") ?? "", button.getAttribute("data-text") ?? "");
+  parserSettings.open = true;
+  // The other suggestions are based on the earlier settings, so one of them would undo this one.
   fixes.hidden = sample.inert = true;
-  show();
+  showSample();
+}
+
+form.addEventListener("change", ({ target }) => {
+  if (target === fileField) sendFile();
+  else if (stagedFile) showSample();
+});
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  addTable(false);
+});
+replaceDialog.onclose = () => (replaceDialog.returnValue === "replace" ? addTable(true) : showSample());
+document.addEventListener("dmgen:signed-in", () => (stagedFile ? showSample() : sendFile()));
+document.addEventListener("click", ({ target }) => {
+  const button = target instanceof Element && target.closest("[data-field]");
+  if (button) applyFix(button);
 });
 // A file may have been chosen before this script had loaded.
-send(picker.files);
+sendFile();
