@@ -1,0 +1,94 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import {
+  cellRenderer, filterOrder, headingRowHtml, nextSort, searchTexts, sortOrder, totalsRowHtml,
+} from "../../templates/scripts/page/logic/grid_rows.js";
+import { dateColumn, durationColumn, ENGLISH, floatColumn, GERMAN, intColumn, textColumn } from "./fixtures.js";
+
+function sorted(values, column, direction = 1) {
+  const order = sortOrder(values.map((value) => [value]), [column], { column: 0, direction }, ENGLISH);
+  return order.map((position) => values[position]);
+}
+
+function search(rows, columns, query, locale = ENGLISH, visible = [...columns.keys()]) {
+  return filterOrder([...rows.keys()], searchTexts(rows, columns, visible, locale), query, locale);
+}
+
+function cells(cell, column, values) {
+  const rows = values.map((value) => [value]);
+  const grid = { cells: [{ align: "x", downIsGood: false, ...cell }], feeds: [{ columns: [column] }] };
+  return rows.map(cellRenderer(grid, 0, rows, ENGLISH, "../"));
+}
+
+test("clicks on a heading sort ascending, then descending, then not at all", () => {
+  const ascending = nextSort(undefined, 2);
+  const descending = nextSort(ascending, 2);
+  assert.deepEqual([ascending, descending], [{ column: 2, direction: 1 }, { column: 2, direction: -1 }]);
+  assert.equal(nextSort(descending, 2), undefined);
+  assert.deepEqual(nextSort(descending, 0), { column: 0, direction: 1 });
+});
+
+test("nulls come last in either direction, and ties keep their order", () => {
+  const order = (direction) => sortOrder([[2], [null], [10], [2]], [intColumn()], { column: 0, direction }, ENGLISH);
+  assert.deepEqual([order(1), order(-1)], [[0, 3, 2, 1], [2, 0, 3, 1]]);
+});
+
+test("large whole numbers sort exactly, and durations by their length", () => {
+  const [smaller, larger] = ["9007199254740992", "9007199254740993"];
+  assert.deepEqual(sorted([larger, smaller, 5], intColumn()), [5, smaller, larger]);
+  assert.deepEqual(sorted(["P1D", "PT90M", "PT2H"], durationColumn()), ["PT90M", "PT2H", "P1D"]);
+});
+
+test("text sorts by the locale's rules, with its numbers in order", () => {
+  assert.deepEqual(sorted(["Zoo", null, "b10", "Äpfel", "b9"], textColumn()), ["Äpfel", "b9", "b10", "Zoo", null]);
+});
+
+test("a search needs every word, in any visible column", () => {
+  const rows = [["Köln", "Dom"], ["Bonn", "Dom"], [null, "Köln"]];
+  const columns = [textColumn(), textColumn()];
+  assert.deepEqual(search(rows, columns, "dom koln"), [0]);
+  assert.deepEqual(search(rows, columns, "koln", ENGLISH, [1]), [2]);
+  assert.deepEqual(search(rows, columns, "null"), []);
+});
+
+test("a number is found with or without the locale's separators", () => {
+  const rows = [[1234.5], [99]];
+  for (const query of ["1234", "1,234.5"]) assert.deepEqual(search(rows, [floatColumn()], query), [0]);
+  assert.deepEqual(search(rows, [floatColumn()], "1.234,5", GERMAN), [0]);
+});
+
+test("a date is found as its own column shows it, and in ISO form", () => {
+  const columns = [dateColumn("year"), dateColumn("month")];
+  for (const query of ["jan", "2016-01"]) assert.deepEqual(search([["2016-01-01", "2016-01-01"]], columns, query), [0]);
+});
+
+test("a bar's length is relative to the largest size, and a scale's color to the range", () => {
+  assert.deepEqual(cells({ kind: "bar" }, intColumn(), [5, -10, null]), [
+    '<td class="x bar" style="--share:50%">5</td>',
+    '<td class="x bar below" style="--share:100%">-10</td>',
+    '<td class="x">–</td>',
+  ]);
+  const shares = cells({ kind: "scale" }, intColumn(), [10, 15, 30]).map((html) => /\d+%/.exec(html)[0]);
+  assert.deepEqual(shares, ["0%", "25%", "100%"]);
+});
+
+test("links and images escape their values", () => {
+  const link = { kind: "value", path: [], rest: [0] };
+  assert.deepEqual(cells({ kind: "link", link }, textColumn(), ['tel:"1', "<b>"]), [
+    '<td class="x"><a href="tel:&#34;1">tel:&#34;1</a></td>',
+    '<td class="x">&lt;b&gt;</td>',
+  ]);
+  assert.deepEqual(cells({ kind: "image", link: { ...link, path: [""] } }, textColumn(), ['".png']), [
+    '<td class="x"><img src="../%22.png" alt="&#34;.png" loading="lazy"></td>',
+  ]);
+});
+
+test("headings and totals cover the visible columns", () => {
+  const columns = [textColumn("<a>"), intColumn("hidden"), { ...intColumn(), title: "" }];
+  const feeds = [{ columns }, { columns: columns.slice(1) }];
+  const grid = { cells: columns.map(() => ({ align: "x" })), totalled: [1, 2], feeds };
+  const texts = (html) => html.split(/<[^>]+>/).filter(Boolean);
+  assert.deepEqual(texts(headingRowHtml(grid, [0, 2])), ["&lt;a&gt;", "(no name)"]);
+  assert.deepEqual(texts(totalsRowHtml(grid, [0, 2], [1, 2000], ENGLISH)), ["Total", "2,000"]);
+});
