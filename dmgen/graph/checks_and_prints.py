@@ -1,7 +1,8 @@
-"""Running a program's `check`s and `print`s."""
+"""Runs a program's `check` and `print` statements, following the conditions and loops around them."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple, Protocol
@@ -23,7 +24,7 @@ from dmgen.language.document import (
 )
 from dmgen.plan.exprs import all_of, predicate
 from dmgen.plan.gap_filling import MAX_FILLED_ROWS, filled_records
-from dmgen.plan.nodes import Expr, InlineRows, Parameter, Plan, Slice, Values
+from dmgen.plan.nodes import Expr, InlineRows, Plan, Slice, Values
 from dmgen.plan.pivot_columns import pivot_columns
 from dmgen.plan.steps import cell, keep_columns, one_row
 from dmgen.plan.types import Field, Record
@@ -36,29 +37,31 @@ class PrintedValue(NamedTuple):
     rows: Sequence[Record]
 
 
-# A statement, and what gives a value in its round of the loops around it.
+# A statement, with a function that computes a printed value in that statement's loop iteration.
 ReachedStatement = tuple[Print | Notification, Callable[[Print], PrintedValue]]
 
 
 class ResultSource(Protocol):
+    """The part of `ViewResults` that this module needs."""
+
     def exact(self, plan: Plan, span: Span) -> ViewResult: ...
 
     def at_defaults(self, plan: Plan, span: Span) -> ViewResult: ...
 
 
-def run_statements(program: Program, answers: ResultSource) -> list[PrintedValue]:
-    """A check must hold on every page and in every state of the inputs. A print shows the inputs' defaults."""
+def run_statements(program: Program, results: ResultSource) -> list[PrintedValue]:
+    """Return the printed values, at the inputs' defaults. Checks must hold on every page and in every state."""
     bodies = [program.statements]
     bodies += [(Repeat(page.each, page.body, page.span),) if page.each else page.body for page in program.pages]
     blocks = [block for body in bodies for block in body]
-    return [value_of(block) for block, value_of in reached_statements(blocks, answers) if isinstance(block, Print)]
+    return [value_of(block) for block, value_of in reached_statements(blocks, results) if isinstance(block, Print)]
 
 
-def reached_statements(blocks: Sequence[Block], answers: ResultSource) -> Iterator[ReachedStatement]:
-    """The prints and notifications that the conditions and loops lead to, once every check has held."""
-    if failures := list(_check_failures(blocks, [], answers)):
+def reached_statements(blocks: Sequence[Block], results: ResultSource) -> Iterator[ReachedStatement]:
+    """Run the checks, then yield the prints and notifications that the conditions and loops reach."""
+    if failures := list(_check_failures(blocks, [], results)):
         raise DmErrors(failures)
-    return _StatementWalker(answers).walk(blocks, _DefaultState())
+    return _StatementWalker(results).walk(blocks, defaultdict(int))
 
 
 def limit_rows(value: Print, count: int) -> Print:
@@ -66,33 +69,35 @@ def limit_rows(value: Print, count: int) -> Print:
 
 
 def printed_table(value: Print, rows: Callable[[Plan], Sequence[Record]]) -> Plan:
-    """The table as a page shows it in the state that `rows` answers for: with its own pivot columns, and no gaps."""
+    """Return the table as a page shows it in the state that `rows` queries: its pivot columns, with gaps filled."""
     table = value.table
     if pivot := pivot_columns(table):
         table = pivot.table_with(name for (name,) in rows(pivot.present))
     if value.gaps and table.fields == value.table.fields:
-        own = rows(Slice(table, 0, MAX_FILLED_ROWS + 1))
-        if len(own) <= MAX_FILLED_ROWS and len(filled := filled_records(own, table.fields, value.gaps)) > len(own):
+        stored = rows(Slice(table, 0, MAX_FILLED_ROWS + 1))
+        if len(stored) <= MAX_FILLED_ROWS and len(filled := filled_records(stored, table.fields, value.gaps)) > len(
+            stored
+        ):
             table = Values(table.fields, InlineRows(filled))
     return Slice(table, 0, value.max_rows) if value.max_rows else table
 
 
-def _check_failures(blocks: Sequence[Block], conditions: list[Expr], answers: ResultSource) -> Iterator[DmError]:
+def _check_failures(blocks: Sequence[Block], conditions: list[Expr], results: ResultSource) -> Iterator[DmError]:
     for block in blocks:
         if isinstance(block, Visual | Repeat):
-            yield from _check_failures(block.children if isinstance(block, Visual) else block.body, conditions, answers)
+            yield from _check_failures(block.children if isinstance(block, Visual) else block.body, conditions, results)
         elif isinstance(block, Conditional):
-            yield from _check_failures(block.then, [*conditions, cell(block.condition)], answers)
-            yield from _check_failures(block.otherwise, [*conditions, predicate("not", cell(block.condition))], answers)
+            yield from _check_failures(block.then, [*conditions, cell(block.condition)], results)
+            yield from _check_failures(block.otherwise, [*conditions, predicate("not", cell(block.condition))], results)
         elif isinstance(block, Check):
             fails = all_of([*conditions, predicate("not", cell(block.condition))])
             values = block.message.values
             cells = {name: cell(keep_columns(values, [name])) for name in values.refs} if values else {}
-            if any(
-                row[0] for rows in answers.exact(one_row({"fails": fails}), block.span).slices.values() for row in rows
-            ):
-                told = answers.exact(one_row({"fails": fails, **cells}), block.span)
-                row = next(row for _, rows in sorted(told.slices.items()) for row in rows if row[0])
+            verdicts = results.exact(one_row({"fails": fails}), block.span)
+            if any(row[0] for rows in verdicts.slices.values() for row in rows):
+                # The values in the message are computed only for a check that fails.
+                details = results.exact(one_row({"fails": fails, **cells}), block.span)
+                row = next(row for _, rows in sorted(details.slices.items()) for row in rows if row[0])
                 yield DmError(f"A check failed: {_format_message(block.message, row[1:])}", block.span)
 
 
@@ -101,14 +106,11 @@ def _format_message(message: TextTemplate, row: Record) -> str:
     return "".join(part if isinstance(part, str) else as_text(row[part], fields[part].type) for part in message.parts)
 
 
-class _DefaultState(dict[Parameter, int]):
-    def __missing__(self, key: Parameter) -> int:
-        return 0
-
-
 class _StatementWalker:
-    def __init__(self, answers: ResultSource) -> None:
-        self._results = answers
+    """Interprets conditions and loops with every input at its default, which is state 0."""
+
+    def __init__(self, results: ResultSource) -> None:
+        self._results = results
         self._cached: dict[Plan, ViewResult] = {}
         self._statement_count = 0
 
@@ -133,10 +135,10 @@ class _StatementWalker:
                 holds = any(row[0] for row in rows(block.condition, block.span))
                 yield from self.walk(block.then if holds else block.otherwise, state)
             elif isinstance(block, Repeat):
-                rounds = len(rows(block.parameter.options, block.span))
-                self._statement_count += rounds * sum(1 for _ in walk_blocks(block.body))
+                iterations = len(rows(block.parameter.options, block.span))
+                self._statement_count += iterations * sum(1 for _ in walk_blocks(block.body))
                 if self._statement_count > limits.LOOPED_STATEMENTS:
                     message = f"Loops here run more than the limit of {limits.LOOPED_STATEMENTS:,} statements."
                     raise DmError(message, block.span, "print a table instead")
-                for position in range(rounds):
-                    yield from self.walk(block.body, _DefaultState({**state, block.parameter: position}))
+                for position in range(iterations):
+                    yield from self.walk(block.body, defaultdict(int, {**state, block.parameter: position}))

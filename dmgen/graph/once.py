@@ -1,4 +1,4 @@
-"""Work that threads share."""
+"""An in-memory cache that computes each value once, however many threads ask for it."""
 
 from __future__ import annotations
 
@@ -13,17 +13,17 @@ _T = TypeVar("_T")
 
 
 class OnceCache(Generic[_T]):
-    """The first thread that asks for a key does the work, and the others wait for its result or its fault."""
+    """The first thread to ask for a key computes its value. The others wait, and get the same value or error."""
 
     def __init__(self) -> None:
         self._locks: dict[Hashable, threading.Lock] = {}
         self._outcomes: dict[Hashable, _T | DmError] = {}
 
-    def get(self, key: Hashable, work: Callable[[], _T]) -> _T:
+    def get(self, key: Hashable, compute: Callable[[], _T]) -> _T:
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._outcomes:
                 try:
-                    self._outcomes[key] = work()
+                    self._outcomes[key] = compute()
                 except DmError as error:
                     self._outcomes[key] = error
         outcome = self._outcomes[key]

@@ -1,4 +1,4 @@
-"""The options of inputs and loops, which are queries too."""
+"""Finds the options and defaults of inputs and loop variables. Their options are the results of queries too."""
 
 from __future__ import annotations
 
@@ -14,46 +14,18 @@ from dmgen.plan.passes.lifting.domain import Domain, Domains, all_states, in_dep
 from dmgen.plan.types import Record
 from dmgen.plan.value_format import as_text
 
-# MERGED: Which options an input chooses before the reader does.
-
-
-def default_choice(parameter: Parameter, options: Sequence[Record]) -> Sequence[int]:
-    """Options that differ from page to page may lack the default, and it is then All or the first."""
-    fallback = [0] if parameter.kind == "one" and options else []
-    if not parameter.default or not options:
-        return fallback
-    is_fixed = not parameter.options.parameters
-    type_ = parameter.options.fields[0].type
-    if parameter.kind == "span":
-        start, end = parameter.default
-        chosen = [place for place, (low, high) in enumerate(options) if start < high and low < end]
-        if chosen and (options[chosen[0]][0] < start or end < options[chosen[-1]][1]):
-            low, high = (as_text(bound, type_) for bound in (options[chosen[0]][0], options[chosen[-1]][1]))
-            nearest = f"the nearest whole steps run from {low} up to {high}"
-            raise DmError(f"The default of `{parameter.name}` cuts through a step.", hint=nearest)
-        if not chosen and is_fixed:
-            raise DmError(f"The default of `{parameter.name}` lies outside its values.")
-        return chosen
-    places = {option[0]: place for place, option in enumerate(options)}
-    for value in parameter.default:
-        if value not in places and is_fixed:
-            hint = suggest(as_text(value, type_), (as_text(each, type_) for each in places), "options")
-            raise DmError(f"The default `{as_text(value, type_)}` is not an option of `{parameter.name}`.", hint=hint)
-    return sorted(places[value] for value in set(parameter.default) if value in places) or fallback
-
-
 MAX_OPTIONS = 200_000
 
 
 class ParameterDomains:
-    """`answer` runs a plan over the given domains, and is told the name of the step."""
+    """Computes and caches the domain of each parameter. `run_plan` takes a plan, its domains and a step name."""
 
-    def __init__(self, answer: Callable[[Plan, Domains, str], ViewResult]) -> None:
-        self._run_plan = answer
+    def __init__(self, run_plan: Callable[[Plan, Domains, str], ViewResult]) -> None:
+        self._run_plan = run_plan
         self._resolved: OnceCache[tuple[Domain, ViewResult]] = OnceCache()
 
     def domains(self, plan: Plan, *, at_defaults: bool = False) -> dict[Parameter, Domain]:
-        """With `at_defaults`, each input has just one state, 0, which is its default."""
+        """Return the domain of each of the plan's parameters. With `at_defaults`, an input's only state is 0."""
         return {each: self._resolve(each, at_defaults)[0] for each in in_dependency_order(plan.parameters)}
 
     def domain(self, parameter: Parameter) -> Domain:
@@ -63,21 +35,49 @@ class ParameterDomains:
         return self._resolve(parameter, False)[1]
 
     def _resolve(self, parameter: Parameter, at_defaults: bool) -> tuple[Domain, ViewResult]:
-        def find() -> tuple[Domain, ViewResult]:
+        def compute() -> tuple[Domain, ViewResult]:
             parents = self.domains(parameter.options, at_defaults=at_defaults)
             if not at_defaults:
                 require_enumerable(parameter.options, parents, f"The values of `{parameter.name}`")
-            answer = self._run_plan(
-                Slice(parameter.options, 0, MAX_OPTIONS + 1), parents, f"options of {parameter.name}"
-            )
-            options = {tuple(state.values()): answer.rows(state) for state in all_states(answer.parameters, parents)}
+            first_options = Slice(parameter.options, 0, MAX_OPTIONS + 1)
+            result = self._run_plan(first_options, parents, f"options of {parameter.name}")
+            options = {tuple(state.values()): result.rows(state) for state in all_states(result.parameters, parents)}
             if any(len(rows) > MAX_OPTIONS for rows in options.values()):
                 raise ResultTooLarge(f"`{parameter.name}` has more than the limit of {MAX_OPTIONS:,} values.")
             domain = Domain(parameter, options)
-            return (fixed_at_default(domain) if at_defaults and parameter.is_input else domain), answer
+            return (fixed_at_default(domain) if at_defaults and parameter.is_input else domain), result
 
-        return self._resolved.get((parameter, at_defaults), find)
+        return self._resolved.get((parameter, at_defaults), compute)
+
+
+def default_choice(parameter: Parameter, options: Sequence[Record]) -> Sequence[int]:
+    """Return the positions of the options that an input selects when the page opens.
+
+    Options that differ between pages may lack the default. The input then starts at All or at its first option.
+    """
+    fallback = [0] if parameter.kind == "one" and options else []
+    if not parameter.default or not options:
+        return fallback
+    is_fixed = not parameter.options.parameters
+    type_ = parameter.options.fields[0].type
+    if parameter.kind == "span":
+        start, end = parameter.default
+        chosen = [index for index, (low, high) in enumerate(options) if start < high and low < end]
+        if chosen and (options[chosen[0]][0] < start or end < options[chosen[-1]][1]):
+            low, high = (as_text(bound, type_) for bound in (options[chosen[0]][0], options[chosen[-1]][1]))
+            nearest = f"the nearest whole steps run from {low} up to {high}"
+            raise DmError(f"The default of `{parameter.name}` does not start and end on whole steps.", hint=nearest)
+        if not chosen and is_fixed:
+            raise DmError(f"The default of `{parameter.name}` lies outside its values.")
+        return chosen
+    indexes = {option[0]: index for index, option in enumerate(options)}
+    for value in parameter.default:
+        if value not in indexes and is_fixed:
+            hint = suggest(as_text(value, type_), (as_text(each, type_) for each in indexes), "options")
+            raise DmError(f"The default `{as_text(value, type_)}` is not an option of `{parameter.name}`.", hint=hint)
+    return sorted(indexes[value] for value in set(parameter.default) if value in indexes) or fallback
 
 
 def fixed_at_default(domain: Domain) -> Domain:
+    """Return the domain with a single state, which is the input's default."""
     return Domain(domain.parameter, domain.options, partial(default_choice, domain.parameter))

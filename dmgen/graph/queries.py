@@ -1,4 +1,4 @@
-"""The query steps of a build: a plan with no parameters to Arrow, through the cache."""
+"""The query steps of a build: runs a plan without parameters on the engine, and caches its result as Arrow."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ import time
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
+
+import pyarrow as pa
 
 from dmgen.cache.digests import digest
 from dmgen.catalog.table import LoadedTable
@@ -28,32 +30,30 @@ from dmgen.plan.types import Record
 from dmgen.plan.value_format import as_text
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from dmgen.engines.duckdb.engine import DuckDbEngine
     from dmgen.engines.spark.engine import SparkEngine
 
 # A larger result is as quick to compute again as to read, and would push many small ones out of the cache.
 _MAX_CACHED_BYTES = 64 * 2**20
 _INTERRUPT_SECONDS = 0.02
-# Of the `memory` setting. Python, results, and what DuckDB does not count need the rest.
+# DuckDB's share of the `memory` setting. The rest is for Python, results, and memory that DuckDB does not count.
 _ENGINE_MEMORY_SHARE = 0.6
 
 
 class QueryCancelled(Exception):
-    """Not a DmError, which would be kept as the query's outcome: the same query may be asked again."""
+    """A query was cancelled. This is not a DmError, which would be cached, because the query may be run again."""
 
 
 class QueryRunner:
-    """Threads may share it. A plan runs once, however many views and pages ask for it.
+    """Runs each plan once, however many views and pages need it. It is thread-safe.
 
-    With `expects_growth`, a first run does more, so that those after rows are appended do far less.
+    With `expects_growth`, it caches partial aggregates, so that a run after rows are appended does far less.
     """
 
     def __init__(self, tables: TableLoader, steps: BuildSteps, zone: str, *, expects_growth: bool = False) -> None:
         self.tables = tables
         self._settings = settings = tables.catalog.settings
-        # The most bytes that DuckDB may hold, and that it may spill to disk, if they are set before the first query.
+        # Limits for the engine, in bytes and on the monotonic clock. They must be set before the first query.
         self.max_memory = settings.memory and int(settings.memory * _ENGINE_MEMORY_SHARE)
         self.max_spill: int | None = None
         self.deadline: float | None = None
@@ -71,7 +71,7 @@ class QueryRunner:
 
     @property
     def engine(self) -> DuckDbEngine | SparkEngine:
-        """Started by the first query that the cache cannot answer."""
+        """The engine, which starts with the first query whose result is not cached."""
         with self._lock:
             self._engine = engine = self._engine or self._start_engine()
             return engine
@@ -86,7 +86,7 @@ class QueryRunner:
         self._engine = None
 
     def cancel(self) -> None:
-        """Stop the queries that are running, which raise Cancelled. Later ones run, and so do those of other runs."""
+        """Stop this run's current queries, which raise QueryCancelled. Later queries run as usual."""
         running = self._running.copy()
         for cancelled in running:
             cancelled.set()
@@ -103,13 +103,13 @@ class QueryRunner:
         return self._results.get(plan, lambda: self._run(plan, name))
 
     def require_convertible(self, plan: Plan, domains: Domains, name: str) -> None:
-        """Raise if `ToNumber` or its kin cannot read a value in a row that reaches it in one of these states."""
+        """Raise an error if a conversion such as `ToNumber` fails on a row that reaches it in any of these states."""
         require_convertible(
             plan, lambda check: self.rows(lift(check, domains), f"{name} (its conversions)"), self.tables.privacy.flow
         )
 
     def dependencies(self, plan: Plan) -> dict[str, str]:
-        """What a plan's result depends on."""
+        """Return the digests that a plan's result depends on, each under the name that `dmgen explain` shows."""
         shape = rewrite(plan, lambda node: node.with_(fingerprint="") if isinstance(node, Scan) else None)
         tables = {scan.table: scan.fingerprint for scan in scans(plan)}
         return tables | {
@@ -119,16 +119,16 @@ class QueryRunner:
         }
 
     def _start_engine(self) -> DuckDbEngine | SparkEngine:
-        from dmgen.engines.duckdb.engine import DuckDbEngine, EngineLimits
+        # Imported late, so that a build whose results are all cached does not load DuckDB.
+        from dmgen.engines.duckdb.engine import DuckDbEngine, EngineLimits  # noqa: PLC0415
 
         store = self._steps.store
         spill = store.directory / f"spill-{os.getpid()}-{id(self)}"
-        local = partial(
-            DuckDbEngine, self.zone, spill=spill, limits=EngineLimits(self.max_memory, self.max_spill, self.deadline)
-        )
+        limits = EngineLimits(self.max_memory, self.max_spill, self.deadline)
+        local = partial(DuckDbEngine, self.zone, spill=spill, limits=limits)
         if self._settings.engine == "duckdb":
             return local(self._load)
-        from dmgen.engines.spark.engine import SparkEngine
+        from dmgen.engines.spark.engine import SparkEngine  # noqa: PLC0415 (pyspark is optional)
 
         return SparkEngine(self._settings, store, self._load, local, self.max_memory)
 
@@ -146,11 +146,9 @@ class QueryRunner:
         return table
 
     def _cached_result(self, step: BuildStep, plan: Plan) -> pa.Table:
-        import pyarrow as pa
-
         computed: list[pa.Table] = []
 
-        def serialised() -> bytes:
+        def compute_bytes() -> bytes:
             computed.append(table := self._compute(plan, step.name))
             if table.nbytes > _MAX_CACHED_BYTES:
                 return b""
@@ -158,10 +156,11 @@ class QueryRunner:
                 writer.write_table(table)
             return bytes(sink.getvalue())
 
-        content = self._steps.cached(step, self.dependencies(plan), serialised)
+        content = self._steps.cached(step, self.dependencies(plan), compute_bytes)
+        # An empty cache entry stands for a result that was too large.
         if not content and not computed:
-            step.ran, step.why = True, "its result is too large to keep"
-            serialised()
+            step.ran, step.why = True, "its result is too large to cache"
+            compute_bytes()
         return computed[0] if computed else pa.ipc.open_stream(content).read_all()
 
     def _compute(self, plan: Plan, name: str) -> pa.Table:
@@ -186,19 +185,17 @@ class QueryRunner:
         raise DmError("The build was stopped.") if self._is_closed else QueryCancelled
 
     def _require_unique(self, guard: RequireUnique, name: str) -> None:
+        """Raise an error if a key occurs twice in the table of a lookup, or in the cells of a pivot."""
         keys = {f"key{position}": key for position, key in enumerate(guard.keys)}
         matchable = all_of(predicate("not", is_null(key)) for key in guard.keys if not guard.nulls_match)
         groups = keys | {column: guard.input.refs[column] for column in guard.per}
         counted = summarise(where(guard.input, matchable), groups, {"count": COUNT})
         repeated = Slice(where(counted, predicate("gt", counted.refs["count"], integer(1))), 0, 1)
         for *values, count in self.rows(repeated, f"{name} (its keys)"):
-            key = ", ".join(
-                as_text(value, each.type) or "null" for value, each in zip(values, guard.keys, strict=False)
-            )
+            key = ", ".join(as_text(values[index], expr.type) or "null" for index, expr in enumerate(guard.keys))
             if guard.nulls_match:
-                raise DmError(
-                    f"{count} rows fall in the cell for {key}.", guard.span, "aggregate them, as in `Sum(:a)`"
-                )
+                hint = "aggregate them, as in `Sum(:a)`"
+                raise DmError(f"{count} rows fall in the cell for {key}.", guard.span, hint)
             hint = '`Group` it by the key first, or use `Join` with `kind = "left"` if each match should give a row'
             raise DmError(f"The table to look in repeats a key: {count} rows have {key}.", guard.span, hint)
 

@@ -1,4 +1,4 @@
-"""What a plan gives for every page and every state of the inputs."""
+"""The result of a plan for every page and every state of the inputs."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ from dmgen.errors import DmError
 from dmgen.plan.nodes import Parameter
 from dmgen.plan.types import Field, Record
 
-# A state number (see plan/states.py) for each parameter. That of a loop is the position of its option.
+# A state number (see plan/states.py) for each parameter. For a loop variable, it is the position of its option.
 ParameterState = Mapping[Parameter, int]
+# The rows for each combination of state numbers.
 Slices = Mapping[tuple[int, ...], Sequence[Record]]
 
 
@@ -25,12 +26,12 @@ class BrowserMerge:
 
     A partial row is an object with the names in `fields`, and values in their JSON form. The transforms read one signal
     for each input, `chosen0`, `chosen1` and so on: null for All, or else an array of the chosen options' positions.
-    They give rows in order, in which column i of the answer is the field `out{i}`, in its JSON form.
+    They output ordered rows, in which column i of the result is the field `out{i}`, in its JSON form.
     """
 
     inputs: tuple[Parameter, ...]
     fields: tuple[Field, ...]
-    # Keyed like the answer's own slices.
+    # The partial rows, keyed like `ViewResult.slices`.
     slices: Slices
     transforms: Sequence[Mapping[str, Any]]
 
@@ -39,11 +40,11 @@ class BrowserMerge:
 class ViewResult:
     """The rows of a plan for each state of `parameters`. A state with no rows has no slice.
 
-    With `merge`, the slices hold the rows for the defaults of its inputs, and the page works out the other choices.
+    With `merge`, the slices hold the rows for the defaults of its inputs, and the page computes the other choices.
     """
 
     fields: tuple[Field, ...]
-    # Each comes after those that its options depend on.
+    # Each parameter comes after those that its options depend on.
     parameters: tuple[Parameter, ...]
     slices: Slices
     merge: BrowserMerge | None = None

@@ -1,21 +1,21 @@
-"""T-digests of numeric columns, kept in the cache with each file of a table.
+"""T-digests of numeric columns, for approximate quantiles and histograms.
 
-A log that grew keeps its earlier files, so only the new rows are read, and the digests of the files are merged.
+A digest is cached for each file of a table, and the digests are merged. So when a log grows, only new rows are read.
 """
 
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from fastdigest import TDigest
 
 from dmgen.cache.fingerprints import cached_fingerprint
 from dmgen.graph.once import OnceCache
 from dmgen.graph.steps import BuildSteps
 from dmgen.graph.tables import TableLoader
 from dmgen.plan.value_format import fraction_of_range
-
-if TYPE_CHECKING:
-    from fastdigest import TDigest
 
 # Up to this many rows, exact quantiles are as quick.
 MAX_EXACT_ROWS = 10_000
@@ -31,12 +31,10 @@ class ColumnSketches:
         self._digests: OnceCache[TDigest] = OnceCache()
 
     def digest(self, table_id: str, column: str) -> TDigest:
-        """Of the column's finite values. It is empty where the user may not see them all."""
+        """Return the digest of a column's finite values. It is empty if the viewer may not see them all."""
         return self._digests.get((table_id, column), lambda: self._digest_table(table_id, column))
 
     def _digest_table(self, table_id: str, column: str) -> TDigest:
-        from fastdigest import TDigest
-
         store, merged = self._steps.store, TDigest(_CENTROIDS)
         table = self._tables.load(table_id)
         if table.row_rule or column in table.private:
@@ -52,9 +50,7 @@ class ColumnSketches:
                     step.rows, read = step.rows + rows, read + 1
                 merged.merge_inplace(TDigest.from_bytes(content))
             step.ran = read > 0
-            step.why = (
-                f"{read} of its {len(table.data)} files had no digest" if read else "its digests are in the cache"
-            )
+            step.why = f"{read} of its {len(table.data)} files had no digest" if read else "its digests are cached"
             if not merged.is_empty():
                 quartiles = [merged.quantile(fraction) for fraction in (0, 0.25, 0.5, 0.75, 1)]
                 step.details = {"quartiles": quartiles, "histogram": histogram(merged)}
@@ -62,10 +58,10 @@ class ColumnSketches:
 
 
 def histogram(digest: TDigest) -> list[float]:
-    """The share of the values in each of some equal bins, from the smallest value to the largest."""
+    """Return the share of the values in each of `_BINS` equal bins, from the smallest value to the largest."""
     if digest.is_empty() or digest.min() == digest.max():
         return []
-    # Not by the digest's `cdf`, which spreads the values over the gaps between them.
+    # The digest's `cdf` is not used, because it spreads the values over the gaps between them.
     low, high, weights = digest.min(), digest.max(), [0.0] * _BINS
     for mean, weight in digest.centroids:
         weights[int(min(_BINS - 1, max(0, fraction_of_range(mean, low, high) * _BINS)))] += weight
@@ -73,17 +69,14 @@ def histogram(digest: TDigest) -> list[float]:
 
 
 def _digest_file(path: Path, column: str) -> tuple[TDigest, int]:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-    import pyarrow.parquet as pq
-    from fastdigest import TDigest
+    import pyarrow.compute as pc  # noqa: PLC0415 (slow to load, and most builds compute no digest)
 
     digest = TDigest(_CENTROIDS)
     with pq.ParquetFile(path) as file:
         for batch in file.iter_batches(_BATCH_ROWS, columns=[column]):
             numbers = batch.column(column).cast(pa.float64(), safe=False)
             finite = numbers.filter(pc.is_finite(numbers))
-            # Straight from the buffer: Arrow's own way to NumPy imports pandas.
+            # Read the buffer directly, because Arrow's conversion to NumPy imports pandas.
             values = memoryview(finite.buffers()[1] or b"")[: len(finite) * 8].cast("d") if len(finite) else ()
             digest.batch_update(values)
         return digest, file.metadata.num_rows

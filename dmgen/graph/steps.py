@@ -1,4 +1,4 @@
-"""The one object through which the steps of a build are cached, timed and explained."""
+"""Records the steps of a build: caches their results, times them, and explains why each one ran."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ _INSTALLATION = "dmgen or a library"
 
 @dataclass
 class BuildStep:
+    """One unit of work, such as loading a table or running a query. Its fields appear in the JSON report."""
+
     kind: str
     name: str
     # Seconds from the start of the build.
@@ -30,9 +32,9 @@ class BuildStep:
     ran: bool = True
     why: str = ""
     rows: int | None = None
-    # The names of the steps whose results it read.
+    # The titles of the steps whose results it read.
     needs: list[str] = field(default_factory=list)
-    # Whatever else it records, such as a histogram or a profile.
+    # Extra data for the report, such as a histogram.
     details: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -41,7 +43,7 @@ class BuildStep:
 
 
 class BuildSteps:
-    """Threads may share it."""
+    """The steps of one run, and the cache of their results. It is thread-safe."""
 
     def __init__(self, store: CacheStore) -> None:
         self.store = store
@@ -57,8 +59,9 @@ class BuildSteps:
 
     @contextmanager
     def record(self, kind: str, name: str) -> Iterator[BuildStep]:
+        """Time the enclosed block as a step. A step that raises an exception is not recorded."""
         with self._lock:
-            # One place can give several steps of a kind, such as a chart's data and its title.
+            # One source location can have several steps of a kind, such as a chart's data and its title.
             self._name_counts[kind, name] += 1
             repeat = f" #{self._name_counts[kind, name]}" if self._name_counts[kind, name] > 1 else ""
         step = BuildStep(kind, name + repeat, time.perf_counter() - self._start)
@@ -68,52 +71,49 @@ class BuildSteps:
         self._by_name[name].append(step)
 
     def run(self, kind: str, name: str, key: object, compute: Callable[[], _T]) -> _T:
-        """The JSON-able result of `compute`, which depends on nothing but `key`."""
-        reads = {"its input": digest(key)}
-        if (content := self._memory_cache.get(self.key(kind, reads))) is None:
+        """Return the result of `compute` through the cache. It must be JSON data that depends only on `key`."""
+        inputs = {"its input": digest(key)}
+        if (content := self._memory_cache.get(self.key(kind, inputs))) is None:
             with self.record(kind, name) as step:
-                # The steps of one view are named after its place, and each reads those before it.
+                # The steps of one view are named after its location, and each one reads those before it.
                 step.needs = [earlier.title for earlier in self._by_name[name]]
-                content = self.cached(step, reads, lambda: json.dumps(compute()).encode())
-            self._memory_cache[self.key(kind, reads)] = content
+                content = self.cached(step, inputs, lambda: json.dumps(compute()).encode())
+            self._memory_cache[self.key(kind, inputs)] = content
         result: _T = json.loads(content)
         return result
 
-    def cached(self, step: BuildStep, reads: Mapping[str, str], compute: Callable[[], bytes]) -> bytes:
-        """`reads` has a digest of each thing that the step's result depends on, under the words for that thing."""
-        key = self.key(step.kind, reads)
+    def cached(self, step: BuildStep, inputs: Mapping[str, str], compute: Callable[[], bytes]) -> bytes:
+        """Return a step's cached result, or compute it. `inputs` has a digest for each dependency, by display name."""
+        key = self.key(step.kind, inputs)
         content = self.store.get(key)
-        step.ran, step.why = content is None, self._explain(step.title, reads, is_cached=content is not None)
-        self._dependencies[step.title] = {**reads, _INSTALLATION: installation_digest()}
+        self._dependencies[step.title] = {**inputs, _INSTALLATION: installation_digest()}
+        step.ran = content is None
+        step.why = self._reason_to_run(step.title) if step.ran else "its result is in the cache"
         if content is None:
             content = compute()
             if self.caches_results:
                 self.store.put(key, content)
         return content
 
-    def key(self, kind: str, reads: Mapping[str, str]) -> str:
-        return digest(kind, sorted(reads.items()), installation_digest())
+    def key(self, kind: str, inputs: Mapping[str, str]) -> str:
+        return digest(kind, sorted(inputs.items()), installation_digest())
 
-    def _explain(self, title: str, reads: Mapping[str, str], *, is_cached: bool) -> str:
-        if is_cached:
-            return "its result is in the cache"
+    def _reason_to_run(self, title: str) -> str:
         with self._lock:
             if self._history is None:
                 self._history = json.loads(self.store.get(_HISTORY_KEY) or b"{}")
         before = self._history.get(title)
         if before is None:
             return "it is new"
-        changed = [
-            what for what, value in {**reads, _INSTALLATION: installation_digest()}.items() if before.get(what) != value
-        ]
-        return f"{' and '.join(changed)} changed" if changed else "its result has left the cache"
+        changed = [name for name, value in self._dependencies[title].items() if before.get(name) != value]
+        return f"{' and '.join(changed)} changed" if changed else "its result is no longer in the cache"
 
     def unconsumed(self) -> list[str]:
-        """The steps whose results no other has read yet."""
+        """Return the titles of the steps whose results no other step has read yet."""
         needed = {title for step in self.finished for title in step.needs}
         return [step.title for step in self.finished if step.title not in needed]
 
     def save_history(self) -> None:
-        """Keep what each step read, so that the next build can say what changed."""
+        """Store each step's dependencies, so that the next build can report which of them changed."""
         if any(step.ran for step in self.finished):
             self.store.put(_HISTORY_KEY, json.dumps(self._dependencies).encode())

@@ -1,8 +1,10 @@
-"""The load steps of a build."""
+"""The load steps of a build, which make the catalog's tables available to the engine."""
 
 from __future__ import annotations
 
 from pathlib import Path
+
+import pyarrow.parquet as pq
 
 from dmgen.cache.digests import stat_signature
 from dmgen.catalog.catalog import Catalog
@@ -17,12 +19,14 @@ from dmgen.plan.nodes import Scan
 
 
 class TableLoader:
+    """Loads each table once, and records which tables a run read. It is thread-safe."""
+
     def __init__(self, catalog: Catalog, steps: BuildSteps) -> None:
         self.catalog = catalog
         self.loaded: dict[str, LoadedTable] = {}
-        # Those that could not be loaded too.
+        # This includes the tables that failed to load.
         self.requested: set[str] = set()
-        # By the names that programs wrote, since a new table could change what a loose one means.
+        # Keyed by the name in the program, because a new table could change what an inexact name refers to.
         self.fingerprints: dict[str, str] = {}
         self.privacy = PrivacyTracker()
         self._steps = steps
@@ -35,7 +39,7 @@ class TableLoader:
         return self._loads.get(table_id, lambda: self._load(table_id))
 
     def scan(self, name: str) -> Scan:
-        """The table as it is stored. `Readable` gives the rows of it that the user may see."""
+        """Return a scan of the table as it is stored. `RowSecurity` filters it to the rows that the viewer may see."""
         self.requested.add(name)
         source = self.catalog.source(name)
         table = self.load(name if isinstance(source, BrokenSource) else source.id)
@@ -47,11 +51,11 @@ class TableLoader:
         return scan
 
     def row_count(self, table_id: str) -> int:
-        """Of the stored table, with any rows that its rule hides."""
+        """Return the number of stored rows of a loaded table, including those that its row rule hides."""
         return self._row_counts[table_id]
 
     def require_unchanged(self, table_id: str) -> None:
-        """The engine reads some files where they lie, and a result must not be kept under a stale fingerprint."""
+        """Fail if a file that the engine reads in place has changed, so that no result is cached under a stale key."""
         if self._signatures[table_id] != self._file_signatures(self.loaded[table_id].data):
             raise DmError(f"`{table_id}` changed while it was being read.", hint="build again")
 
@@ -61,24 +65,19 @@ class TableLoader:
             self._signatures[table.id] = self._file_signatures(table.data)
             self.loaded[table.id] = table
             step.ran = table.was_parsed
-            step.why = (
-                "it is new or has changed" if table.was_parsed else "it needs no parsing, or its copy is in the cache"
-            )
+            step.why = "it is new or has changed" if step.ran else "it needs no parsing, or its copy is in the cache"
             self._row_counts[table.id] = table.cluster_rows.row_count if table.cluster_rows else _count_rows(table.data)
             step.rows = None if table.row_rule else self._row_counts[table.id]
         return table
 
     def _file_signatures(self, paths: tuple[Path, ...]) -> list[bytes]:
-        """Files of the cache never change, though two builds may write the same one."""
+        # Cache files are skipped. Their content never changes, though two builds may write the same one.
+        cache = self._steps.store.directory
         try:
-            return [
-                stat_signature(path.stat()) for path in paths if not path.is_relative_to(self._steps.store.directory)
-            ]
+            return [stat_signature(path.stat()) for path in paths if not path.is_relative_to(cache)]
         except OSError:
             return []
 
 
 def _count_rows(paths: tuple[Path, ...]) -> int:
-    import pyarrow.parquet as pq
-
     return sum(pq.read_metadata(path).num_rows for path in paths)

@@ -1,4 +1,4 @@
-"""The answers that pages ask for: one query for a plan, whatever the number of pages and states."""
+"""Computes the results that views show, with one query for each plan, however many pages and states it has."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+import pyarrow as pa
 
 from dmgen.engines.results import to_records
 from dmgen.errors import DmError, Span, error_location
@@ -27,13 +29,12 @@ from dmgen.plan.steps import keep_columns, summarise
 from dmgen.plan.tree import walk
 from dmgen.plan.types import Field, Record
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 MAX_ROWS = 2_000_000
 
 
 class SourceInfo(NamedTuple):
+    """A table that a plan reads, as a page's list of sources describes it."""
+
     id: str
     origin: str
     description: str
@@ -42,17 +43,17 @@ class SourceInfo(NamedTuple):
 
 
 class ViewResults:
-    """Threads may share it."""
+    """Runs plans that may have parameters, and caches their results for the run. It is thread-safe."""
 
     def __init__(self, queries: QueryRunner) -> None:
         self.queries = queries
-        # How each plan with parameters was answered, and the place that first asked for it.
+        # The strategy for each plan with parameters, and the source location that first asked for it.
         self.strategies: dict[Plan, tuple[Span, Strategy]] = {}
         self._parameters = ParameterDomains(self._run_sliced)
         self._results: OnceCache[ViewResult] = OnceCache()
         self._prefetched: set[Plan] = set()
         self._printed: dict[str, list[PrintedValue]] = {}
-        # A query uses every core itself. Another in flight fills the time in which Python handles the first's rows.
+        # One query uses every core. Running several keeps the engine busy while Python converts a result.
         self._pool = ThreadPoolExecutor(min(4, os.cpu_count() or 1), "query")
 
     def close(self) -> None:
@@ -62,44 +63,45 @@ class ViewResults:
         self.queries.release_engine()
 
     def prefetch(self, plan: Plan, span: Span) -> None:
-        """Begin in the background. A fault waits for `get`."""
+        """Start computing a result in the background. Any error is raised later, by `get`."""
         if plan not in self._prefetched:
             self._prefetched.add(plan)
             self._pool.submit(self.get, plan, span)
 
     def get(self, plan: Plan, span: Span) -> ViewResult:
+        """Return the result to publish for a view, by whichever strategy suits its inputs."""
         with error_location(span):
             return self._results.get(plan, lambda: self._compute(plan, span))
 
     def exact(self, plan: Plan, span: Span) -> ViewResult:
-        """An answer that has every state, for what the build itself must look at."""
+        """Return a result with rows for every state, for values that the build itself must inspect."""
 
-        def answer() -> ViewResult:
+        def compute() -> ViewResult:
             domains = self._parameters.domains(plan)
             strategy.require_enumerable(plan, domains, "This")
             return self._run_sliced(plan, domains, str(span))
 
         with error_location(span):
-            return self._results.get(("exact", plan), answer)
+            return self._results.get(("exact", plan), compute)
 
     def exact_unmerged(self, plan: Plan, span: Span, because: str) -> ViewResult:
-        """`exact`, for a view that must not be merged."""
+        """Return `exact` for a view that must not be merged, and record the reason for `dmgen explain`."""
         if chosen := strategy.exact_strategy(plan, self._parameters.domains(plan), because):
             self.strategies[plan] = (span, chosen)
         return self.exact(plan, span)
 
     def is_enumerable(self, plan: Plan) -> bool:
-        """Whether the plan has few enough states for `exact`."""
+        """Return whether the plan has few enough states for `exact`."""
         return not plan.parameters or bool(strategy.exact_strategy(plan, self._parameters.domains(plan)))
 
     def merged_inputs(self, parameters: frozenset[Parameter]) -> Sequence[Parameter]:
         return strategy.inputs_to_merge({each: self._parameters.domain(each) for each in parameters})
 
-    def rows_in_any_state(self, plan: Plan, most: int | None, name: str) -> Sequence[Record]:
-        """The different rows that a plan gives on any page and in any state, sorted.
+    def rows_in_any_state(self, plan: Plan, max_rows: int | None, name: str) -> Sequence[Record]:
+        """Return the distinct rows that a plan has on any page and in any state, sorted.
 
-        Where the states are too many to list, a view can only use its inputs as plain filters. No state then has a row
-        that All lacks, so All stands for the rest. A `print` may use them in any way, but shows only the defaults.
+        With too many states to enumerate, a view can use its inputs only as plain filters, so the rows at All include
+        those of every other state. A `print` may use them in any way, but it shows only the defaults.
         """
         self.queries.tables.privacy.require_public(plan)
         versions = [(plan, False)]
@@ -110,16 +112,16 @@ class ViewResults:
             keep_columns(lift(each, self._parameters.domains(each, at_defaults=at_defaults)), plan.refs)
             for each, at_defaults in versions
         )
-        different = summarise(Union(tables, plan.fields), plan.refs, {})
-        return self.queries.rows(Slice(different, 0, most) if most else different, name)
+        distinct = summarise(Union(tables, plan.fields), plan.refs, {})
+        return self.queries.rows(Slice(distinct, 0, max_rows) if max_rows else distinct, name)
 
     def at_defaults(self, plan: Plan, span: Span) -> ViewResult:
-        """An answer in which each input has the one state 0, its default."""
+        """Return a result in which each input has a single state, 0, which is its default."""
         with error_location(span):
             return self._run_sliced(plan, self._parameters.domains(plan, at_defaults=True), str(span))
 
     def table_at_defaults(self, plan: Plan, span: Span) -> pa.Table:
-        """The rows for the inputs' defaults, however many they are."""
+        """Return the rows at the inputs' defaults as Arrow, with no limit on their number."""
         with error_location(span):
             table = self._run_lifted(plan, self._parameters.domains(plan, at_defaults=True), str(span))
         return table.select(range(len(plan.fields)))
@@ -133,21 +135,20 @@ class ViewResults:
             return default_choice(parameter, self._parameters.domain(parameter).options_in(state))
 
     def run_statements(self, program: Program) -> list[PrintedValue]:
-        """Run the program's checks, and give what it prints."""
+        """Run the program's checks, and return the values that it prints."""
         if program.name not in self._printed:
             self._printed[program.name] = run_statements(program, self)
         return self._printed[program.name]
 
     def sources(self, plan: Plan) -> list[SourceInfo]:
         ranges = [node.range for node in walk(plan) if isinstance(node, Filter) and node.range]
-        notes = []
+        sources = []
         for scan in scans(plan):
             table = self.queries.tables.load(scan.table)
-            own: list[TableRange | None] = [each for each in ranges if each.table == scan.table]
-            notes += [
-                SourceInfo(table.id, table.origin, table.description, table.notes, each) for each in own or [None]
-            ]
-        return notes
+            table_ranges: list[TableRange | None] = [each for each in ranges if each.table == scan.table]
+            for table_range in table_ranges or [None]:
+                sources.append(SourceInfo(table.id, table.origin, table.description, table.notes, table_range))
+        return sources
 
     def _compute(self, plan: Plan, span: Span) -> ViewResult:
         if not plan.parameters:
@@ -157,41 +158,41 @@ class ViewResults:
         chosen = strategy.choose_strategy(plan, domains)
         if chosen.split:
             partials = self._run_sliced(chosen.split.partials, domains, f"{span} (partial rows)")
-            if (refusal := merge_limit_error(partials, chosen.split, chosen.merged[0])) is None:
+            if (error := merge_limit_error(partials, chosen.split, chosen.merged[0])) is None:
                 self.strategies[plan] = (span, chosen)
-                return self._result_with_merge(plan, domains, chosen, partials, span)
-            if (listed := strategy.exact_strategy(plan, domains, "its partial rows would be too large")) is None:
-                raise refusal
-            chosen = listed
+                return self._with_merge(plan, domains, chosen, partials, span)
+            if (exact := strategy.exact_strategy(plan, domains, "its partial rows would be too large")) is None:
+                raise error
+            chosen = exact
         self.strategies[plan] = (span, chosen)
         return self._run_sliced(plan, domains, str(span))
 
-    def _result_with_merge(
-        self, plan: Plan, domains: Domains, chosen: Strategy, partials: ViewResult, span: Span
-    ) -> ViewResult:
-        assert chosen.split
-        held = {each: fixed_at_default(domains[each]) for each in chosen.merged}
-        first = self._run_sliced(plan, {**domains, **held}, str(span))
-        listed = tuple(each for each in first.parameters if each not in chosen.merged)
-        places = [first.parameters.index(each) for each in listed]
-        slices = {tuple(key[place] for place in places): rows for key, rows in first.slices.items()}
-        parts = {tuple(state.values()): partials.rows(state) for state in all_states(listed, domains)}
-        return ViewResult(
-            plan.fields, listed, slices, BrowserMerge(chosen.merged, partials.fields, parts, chosen.split.transforms)
-        )
+    def _with_merge(self, plan: Plan, domains: Domains, how: Strategy, partials: ViewResult, span: Span) -> ViewResult:
+        """Combine the partial rows with exact rows for the merged inputs' defaults, which the page shows first."""
+        assert how.split
+        defaults = {each: fixed_at_default(domains[each]) for each in how.merged}
+        initial = self._run_sliced(plan, {**domains, **defaults}, str(span))
+        unmerged = tuple(each for each in initial.parameters if each not in how.merged)
+        positions = [initial.parameters.index(each) for each in unmerged]
+        slices = {tuple(key[position] for position in positions): rows for key, rows in initial.slices.items()}
+        partial_slices = {tuple(state.values()): partials.rows(state) for state in all_states(unmerged, domains)}
+        merge = BrowserMerge(how.merged, partials.fields, partial_slices, how.split.transforms)
+        return ViewResult(plan.fields, unmerged, slices, merge)
 
-    def _run_lifted(self, plan: Plan, domains: Domains, name: str, most: int | None = None) -> pa.Table:
+    def _run_lifted(self, plan: Plan, domains: Domains, name: str, max_rows: int | None = None) -> pa.Table:
+        """Run the plan for all states in one query. The plan's columns are followed by one for each parameter."""
         self.queries.tables.privacy.require_public(plan)
         _require_unambiguous(plan.fields)
         self.queries.require_convertible(plan, domains, name)
         lifted = lift(plan, domains)
-        return self.queries.arrow(with_row_limit(most, lifted) if most else lifted, name)
+        return self.queries.arrow(with_row_limit(max_rows, lifted) if max_rows else lifted, name)
 
     def _run_sliced(self, plan: Plan, domains: Domains, name: str) -> ViewResult:
+        """Run the plan for all states, and split its rows into a slice for each state."""
         table = self._run_lifted(plan, domains, name, MAX_ROWS)
         if table.num_rows > MAX_ROWS:
-            counted = " over all its pages and states" if plan.parameters else ""
-            message = f"This has more than the limit of {MAX_ROWS:,} rows{counted}."
+            scope = " over all its pages and states" if plan.parameters else ""
+            message = f"This has more than the limit of {MAX_ROWS:,} rows{scope}."
             raise ResultTooLarge(message, hint="aggregate it with `Group`, or `Take` fewer rows")
         width = len(plan.fields)
         rows = to_records(table.select(range(width)), plan.fields)
@@ -205,7 +206,7 @@ class ViewResults:
 
 
 def _require_unambiguous(fields: Sequence[Field]) -> None:
-    """Showing a column uses it, so one whose meaning is in doubt is an error here at the latest."""
+    """Raise an error for a column whose values are ambiguous, because showing a column counts as using it."""
     for _, type_ in fields:
         if type_.ambiguity and type_.ambiguity.is_unusable:
             raise DmError(type_.ambiguity.message)
