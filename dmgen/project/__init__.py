@@ -1,1 +1,1 @@
-"""A project on disk, and the jobs that commands run on it."""
+"""A project on disk, and the work that the commands and the server do on it."""

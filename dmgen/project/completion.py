@@ -1,4 +1,4 @@
-"""What could be typed next, in an editor or at a console: from the lexer, the library and the viewer's catalog."""
+"""Code completion for the editor and the consoles, from the tokens, the function library and the viewer's catalog."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from dmgen.errors import DmError, SourceText, Span
 from dmgen.language import limits
-from dmgen.language.editor import completion
+from dmgen.language.editor.completion import CURSOR_MARK, candidate_sources, columns_at_cursor, local_names
 from dmgen.language.editor.console import ConsoleEvaluator
 from dmgen.language.editor.highlighting import scan_tokens
 from dmgen.language.evaluation.builtin import Builtin
@@ -29,15 +29,15 @@ _MAX_CANDIDATES = 200
 
 
 class Candidate(NamedTuple):
-    # As it is inserted.
+    # The text to insert.
     text: str
-    # function, definition, argument, column, table, keyword, special, file or channel.
+    # One of: function, definition, argument, column, table, keyword, special, file, channel.
     kind: str
     detail: str = ""
 
 
 class Completions(NamedTuple):
-    # The end of the text before the cursor, which a candidate replaces.
+    # The part of the word before the cursor, which a candidate replaces.
     typed: str
     candidates: list[Candidate]
     # The rest of that word, after the cursor, which a candidate replaces too.
@@ -47,14 +47,10 @@ class Completions(NamedTuple):
 def complete(
     run: ProjectRun, source: SourceText, position: int, program: Module | None = None, earlier: Sequence[Module] = ()
 ) -> Completions:
-    """`source` is a program's own text, or an entry that follows a program and earlier entries."""
+    """Return the completions at `position` in a program, or in a console entry after `program` and `earlier`."""
     before = source.text[:position]
-    last = (
-        deque(scan_tokens(before + completion.CURSOR_MARK), 1)
-        if len(source.text) <= limits.PROGRAM_CHARACTERS
-        else None
-    )
-    if not last or not last[0].token.span.text.endswith(completion.CURSOR_MARK):
+    last = deque(scan_tokens(before + CURSOR_MARK), 1) if len(source.text) <= limits.PROGRAM_CHARACTERS else None
+    if not last or not last[0].token.span.text.endswith(CURSOR_MARK):
         return Completions("", [])
     tokens = last[0].statement
     while len(tokens) > 1 and tokens[-1].type == "TEXT_PART":
@@ -64,72 +60,74 @@ def complete(
         return Completions("", [])
     is_column = bool(leading) and leading[-1].type in _COLUMN_TOKENS
     start = word.span.end if word.type == "TEXT_START" and not is_column else word.span.start
-    place = _CursorContext(run, source, start, position, last[0].open_brackets, program, earlier)
+    cursor = _CursorContext(run, source, start, position, last[0].open_brackets, program, earlier)
     if is_column:
-        found = place.columns()
+        found = cursor.columns()
     elif word.type == "TEXT_START":
-        found = place.strings(leading)
+        found = cursor.strings(leading)
     elif word.type == "SPECIAL":
         found = (Candidate(name, "special") for name in (*SPECIAL_NAMES, NEW_ROWS))
     else:
-        found = place.words(leading) if word.type == "NAME" else iter(())
+        found = cursor.words(leading) if word.type == "NAME" else iter(())
     typed = before[start:]
-    wanted = typed.lstrip('"')
-    # What was typed starts a word of the name: "stats" finds Trans.stats, and "dist" finds CountDistinct.
-    starts_word = re.compile(rf"(?:(?<![^\W_])|(?=[A-Z]))(?i:{re.escape(wanted)})")
+    prefix = typed.lstrip('"')
+    # The typed text must start a word of the name: "stats" finds Trans.stats, and "dist" finds CountDistinct.
+    starts_word = re.compile(rf"(?:(?<![^\W_])|(?=[A-Z]))(?i:{re.escape(prefix)})")
     distinct: dict[str, Candidate] = {}
     for each in found:
-        if starts_word.search(each.text) and completion.CURSOR_MARK not in each.text:
+        if starts_word.search(each.text) and CURSOR_MARK not in each.text:
             distinct.setdefault(each.text, each)
-    rest = _rest_of_word(source.text[position:], in_text=word.type == "TEXT_START", is_column=is_column)
+    rest = _rest_of_word(source.text[position:], in_string=word.type == "TEXT_START", is_column=is_column)
     ranked = sorted(
         distinct.values(), key=lambda each: (each.text != typed + rest, not starts_word.match(each.text.lstrip('"')))
     )
     return Completions(typed, ranked[:_MAX_CANDIDATES], rest)
 
 
-def _rest_of_word(after: str, *, in_text: bool, is_column: bool) -> str:
-    """Return the part of a name or of a quoted text that follows the cursor. A column's name includes its quotes."""
+def _rest_of_word(after: str, *, in_string: bool, is_column: bool) -> str:
+    """Return the part of a name or string that follows the cursor. A column's name includes its quotes."""
     line = after.partition("\n")[0]
-    # With an even number of quotes left on the line, the next one opens another text.
-    if in_text and line.count('"') % 2:
+    # With an even number of quotes left on the line, the next one opens another string.
+    if in_string and line.count('"') % 2:
         return line[: line.index('"') + is_column]
     # In a table's ID or a `$` name, a dot is a part of the word. Two dots are a range.
     return re.split(r"(?!\.\w)\W", line, maxsplit=1)[0].removesuffix(".")
 
 
 class _CursorContext:
+    """Finds the candidates for the word between `start` and `end`, by evaluating the source up to that word."""
+
     def __init__(
         self,
         run: ProjectRun,
         source: SourceText,
         start: int,
         end: int,
-        open_: Sequence[Token],
+        brackets: Sequence[Token],
         program: Module | None,
         earlier: Sequence[Module],
     ) -> None:
-        self._run, self._source, self._start, self._end, self._open_brackets = run, source, start, end, open_
+        self._run, self._source, self._start, self._end, self._open_brackets = run, source, start, end, brackets
         self._program, self._earlier = program, earlier
         self._evaluator = ConsoleEvaluator(run.host, run.functions)
 
     def columns(self) -> Iterator[Candidate]:
-        names = completion.columns_at_cursor(self._evaluator, self._module, self._context, self._start)
+        names = columns_at_cursor(self._evaluator, self._module, self._context, self._start)
         for name in self._columns_of_named_tables() if names is None else names:
             yield Candidate(name if name.isidentifier() else f'"{_escape(name)}"', "column")
 
     def strings(self, leading: Sequence[Token]) -> Iterator[Candidate]:
-        written = [each.value for each in leading[-2:]]
-        if written == ["Table", "("]:
+        previous_two = [each.value for each in leading[-2:]]
+        if previous_two == ["Table", "("]:
             catalog = self._run.project.catalog
             ids = sorted(catalog.ids(catalog.services.responsive_names()), key=lambda each: each.startswith("Vega."))
             yield from (Candidate(_escape(each), "table") for each in ids)
-        elif written == ["Notify", "("]:
+        elif previous_two == ["Notify", "("]:
             yield from (Candidate(_escape(each), "channel") for each in self._run.project.settings.notify)
-        elif written == ["import"]:
-            home = posixpath.dirname(self._source.path).partition("/")[2]
+        elif previous_two == ["import"]:
+            folder = posixpath.dirname(self._source.path).partition("/")[2]
             names = (self._run.files.name(path) for path in self._run.files.paths if self._run.viewer_may_see(path))
-            yield from (Candidate(_escape(posixpath.relpath(f"/{name}.dm", f"/{home}")), "file") for name in names)
+            yield from (Candidate(_escape(posixpath.relpath(f"/{name}.dm", f"/{folder}")), "file") for name in names)
 
     def words(self, leading: Sequence[Token]) -> Iterator[Candidate]:
         previous = leading[-1].type if leading else None
@@ -139,7 +137,7 @@ class _CursorContext:
             yield from _arguments(self._run.functions.get(leading[leading.index(self._open_brackets[-1]) - 1].value))
         scope = self._context.scope
         spans = {name: binding.span for names in scope.names() for name in names if (binding := scope.find(name))}
-        local = [(name.name, name.span) for name in completion.local_names(self._module.statements, self._start)]
+        local = [(name.name, name.span) for name in local_names(self._module.statements, self._start)]
         for name, span in [*local, *spans.items()]:
             line = _line_of(span)
             if line.startswith(f"function {name}"):
@@ -153,14 +151,14 @@ class _CursorContext:
 
     @cached_property
     def _module(self) -> Module:
-        """The likely whole text with the fewest mistakes."""
+        """The source with its unfinished part repaired, in the way that leaves the fewest syntax errors."""
         files, (path, text) = self._run.files, self._source
         after = text[self._end :]
         if text.startswith('"', self._start):
             after = re.sub(r'^[^"\n]*"', "", after)
         tried: list[tuple[int, int, Module]] = []
-        for finished in completion.candidate_sources(text[: self._start], after, self._open_brackets):
-            module = files.parse(SourceText(path, finished))
+        for repaired in candidate_sources(text[: self._start], after, self._open_brackets):
+            module = files.parse(SourceText(path, repaired))
             tried.append((len(files.syntax_errors[path]), len(tried), module))
             if not files.syntax_errors[path]:
                 break
@@ -171,7 +169,7 @@ class _CursorContext:
         return self._evaluator.enter(self._module, self._evaluator.replay(self._program, self._earlier))
 
     def _columns_of_named_tables(self) -> Iterator[str]:
-        """For a place that evaluation does not reach."""
+        """Yield the columns of every table in the source, as a fallback where evaluation does not reach the cursor."""
         for module in filter(None, (self._module, *self._earlier, self._program)):
             for table_id in re.findall(r'\bTable\(\s*"([^"\n]+)"', module.source.text):
                 with suppress(DmError):
@@ -192,7 +190,7 @@ def _summary(function: Builtin) -> str:
 
 def _line_of(span: Span) -> str:
     start = span.start - span.column + 1
-    return span.source.text[start : start + 120].partition("\n")[0].strip().replace(completion.CURSOR_MARK, "…")
+    return span.source.text[start : start + 120].partition("\n")[0].strip().replace(CURSOR_MARK, "…")
 
 
 def _escape(text: str) -> str:

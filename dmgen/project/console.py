@@ -1,4 +1,4 @@
-"""A console's session. It is only texts, so each entry meets the project, and the viewer's rights, as they are then."""
+"""A console session. Its state is only source text, so each entry sees the current project and permissions."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from dmgen.project.completion import Completions, complete
 from dmgen.project.program_access import require_audience
 from dmgen.project.run import ProjectRun
 
-# A query stops one row past this, so that a glance at a large table is quick.
+# A query stops one row past this limit, so that a look at a large table is quick.
 MAX_CONSOLE_ROWS = 1_000
 MAX_VALUES = 1_000
 MAX_DEFINITIONS = 1_000
@@ -24,18 +24,19 @@ _CONSOLE_PATH = "<console>"
 
 
 class ConsoleResult(NamedTuple):
-    # A visualization comes as a program whose one page shows it.
+    # A visualization is represented as a program with one page that shows it.
     values: list[PrintedValue | Program]
-    # Whether the entry belongs among the `earlier` ones of the next.
+    # Whether the entry defines names, and so must be among the `earlier` entries of the next one.
     defines: bool
-    # What loading the tables had to tell.
     warnings: list[str]
 
 
 class ConsoleSession:
+    """Evaluates and completes entries in the scope of a program's definitions and of the `earlier` entries."""
+
     def __init__(self, run: ProjectRun, program: Path | None, earlier: Sequence[str]) -> None:
         if len(earlier) > MAX_DEFINITIONS:
-            raise DmError(f"A session holds at most {MAX_DEFINITIONS:,} definitions.", hint="`clear` starts afresh")
+            raise DmError(f"A session holds at most {MAX_DEFINITIONS:,} definitions.", hint="`clear` removes them all")
         self._run = run
         self._path = program
         self._earlier_texts = earlier
@@ -44,7 +45,6 @@ class ConsoleSession:
             run.host.program = run.files.name(program)
 
     def evaluate(self, text: str) -> ConsoleResult:
-        """Raises DmError or DmErrors."""
         run, earlier = self._run, self._earlier
         module = run.files.parse(SourceText(_CONSOLE_PATH, text))
         if errors := run.files.syntax_errors[_CONSOLE_PATH]:

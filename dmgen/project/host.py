@@ -1,14 +1,15 @@
-"""The project, as the language sees it."""
+"""The project's implementation of `Host`, through which the language reads tables, imports files and runs queries."""
 
 from __future__ import annotations
 
 import threading
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 from zoneinfo import ZoneInfo
 
 from dmgen.catalog.access.users import User
+from dmgen.catalog.services.messages import MessageSender, TableResult
 from dmgen.errors import SourceText
 from dmgen.graph.once import OnceCache
 from dmgen.graph.queries import QueryRunner
@@ -24,37 +25,36 @@ from dmgen.project.program_access import require_audience
 from dmgen.project.program_files import ProgramFiles
 from dmgen.project.project import Project
 from dmgen.project.row_security import RowSecurity
+from dmgen.project.user_tables import owner_tables, viewer_tables
 from dmgen.site.user_cache import cached_locale
-
-if TYPE_CHECKING:
-    from dmgen.catalog.services.messages import MessageSender
 
 
 class ProjectHost:
-    """A `now` with no zone is a reading of the project's clock."""
+    """The host of one run. `Host` documents its methods."""
 
-    def __init__(self, project: Project, files: ProgramFiles, answers: ViewResults, sketches: ColumnSketches) -> None:
-        queries = answers.queries
+    def __init__(self, project: Project, files: ProgramFiles, results: ViewResults, sketches: ColumnSketches) -> None:
+        queries = results.queries
         self.row_security = RowSecurity(queries, files, lambda user: cast(Host, _RuleHost(self, queries, user)))
         self.imports: set[str] = set()
-        # Whether anything that was built depends on the time of the build, or on answers that have no fingerprint.
+        # Whether the result depends on the time of the build, or on service responses, which have no fingerprint.
         self.used_clock = False
         self.used_services = False
         self.warnings: list[str] = []
         self._project = project
         self._files = files
         self._queries = queries
-        self._results = answers
+        self._results = results
         self._sketches = sketches
         self._evaluating = threading.local()
         self._once: OnceCache[Any] = OnceCache()
         zone = UTC if project.settings.timezone == "UTC" else ZoneInfo(project.settings.timezone)
         clock = project.options.now or datetime.now(UTC).replace(microsecond=0)
+        # A `--now` without a time zone is local time in the project's zone.
         self._now = clock.astimezone(zone) if clock.tzinfo else clock.replace(tzinfo=zone)
 
     @property
     def program(self) -> str:
-        """The name of the program that this thread is evaluating, whose owner `$Dev` is."""
+        """The name of the program that this thread is evaluating. `$Dev` is its owner."""
         return getattr(self._evaluating, "program", "")
 
     @program.setter
@@ -65,8 +65,8 @@ class ProjectHost:
         self.used_clock = True
         return self._now
 
-    def is_future(self, moment: date) -> bool:
-        is_future = moment > self._now if isinstance(moment, datetime) else moment > self._now.date()
+    def is_future(self, value: date) -> bool:
+        is_future = value > self._now if isinstance(value, datetime) else value > self._now.date()
         self.used_clock |= is_future
         return is_future
 
@@ -84,19 +84,13 @@ class ProjectHost:
         return self._project.viewer
 
     def listed_tables(self, *, of_owner: bool) -> Sequence[Record]:
-        from dmgen.project.user_tables import owner_tables
-
-        own: list[Record] = self._once.get(
-            "tables", lambda: self.row_security.without_hidden_columns(self.stored_tables())
-        )
+        tables: list[Record] = self._once.get("tables", self._visible_tables)
         if not of_owner:
-            return own
-        return owner_tables(self._project, self._files.owner(self._files.path_of(self.program)), own)
+            return tables
+        return owner_tables(self._project, self._files.owner(self._files.path_of(self.program)), tables)
 
     def stored_tables(self) -> list[Record]:
-        """The viewer's tables with all their columns, whatever their row rules hide."""
-        from dmgen.project.user_tables import viewer_tables
-
+        """Return the viewer's tables with all their columns, including those that row rules hide."""
         self.used_services = True
         tables: list[Record] = self._once.get("stored tables", lambda: viewer_tables(self._project, self.warnings))
         return tables
@@ -108,9 +102,8 @@ class ProjectHost:
         return self._response_value(self._messages().send(service, message, arguments))
 
     def broadcast(self, message: str, arguments: Mapping[str, object]) -> Mapping[str, object]:
-        return {
-            name: self._response_value(reply) for name, reply in self._messages().broadcast(message, arguments).items()
-        }
+        responses = self._messages().broadcast(message, arguments)
+        return {service: self._response_value(response) for service, response in responses.items()}
 
     def table(self, name: str) -> TableInfo:
         return self.row_security.table(name)
@@ -123,8 +116,8 @@ class ProjectHost:
         self._queries.require_convertible(plan, {}, "for a step's shape")
         return self._queries.rows(plan, f"for a step's shape ({', '.join(plan.refs)})")
 
-    def rows_in_any_state(self, plan: Plan, most: int | None) -> Sequence[Record]:
-        return self._results.rows_in_any_state(plan, most, f"for a step's shape ({', '.join(plan.refs)})")
+    def rows_in_any_state(self, plan: Plan, max_rows: int | None) -> Sequence[Record]:
+        return self._results.rows_in_any_state(plan, max_rows, f"for a step's shape ({', '.join(plan.refs)})")
 
     def merged_inputs(self, parameters: frozenset[Parameter]) -> Sequence[Parameter]:
         return self._results.merged_inputs(parameters)
@@ -140,25 +133,22 @@ class ProjectHost:
         return None if digest.is_empty() else [digest.quantile(fraction) for fraction in fractions]
 
     def sql_fields(self, parts: Sequence[str | Plan | Expr]) -> tuple[Field, ...]:
-        return self._queries.engine.sql_fields(
-            [part if isinstance(part, str) else _typed_placeholder(part) for part in parts]
-        )
+        return self._queries.engine.sql_fields([_without_parameters(part) for part in parts])
+
+    def _visible_tables(self) -> list[Record]:
+        return self.row_security.without_hidden_columns(self.stored_tables())
 
     def _messages(self) -> MessageSender:
-        from dmgen.catalog.services.messages import MessageSender
-
         self.used_services = True
         messages: MessageSender = self._once.get("messages", lambda: MessageSender(self._project.catalog))
         return messages
 
-    def _response_value(self, reply: object) -> object:
-        from dmgen.catalog.services.messages import TableResult
-
-        return self.table(reply.table_id).plan if isinstance(reply, TableResult) else reply
+    def _response_value(self, response: object) -> object:
+        return self.table(response.table_id).plan if isinstance(response, TableResult) else response
 
 
 class _RuleHost:
-    """A rule is the project's own, so it may look at every row and column of its table."""
+    """The host for evaluating a row rule. A rule is trusted project code, so it may read every row and column."""
 
     def __init__(self, host: ProjectHost, queries: QueryRunner, user: User) -> None:
         self._host = host
@@ -175,15 +165,15 @@ class _RuleHost:
         return PrivacyFlow()
 
     def listed_tables(self, *, of_owner: bool) -> Sequence[Record]:
-        # Leaving out hidden columns would need the rule that is asking.
+        # Removing the hidden columns would need the result of the very rule that is being evaluated.
         return self._host.stored_tables()
 
     def rows(self, plan: Plan) -> Sequence[Record]:
         return self._queries.rows(plan, "for a rule")
 
 
-def _typed_placeholder(part: Plan | Expr) -> Plan | Expr:
-    """Only its types matter for the columns of a query, and a part with parameters cannot be run as it is."""
-    if not part.parameters:
+def _without_parameters(part: str | Plan | Expr) -> str | Plan | Expr:
+    """Replace a part that has parameters, and so cannot be run, by an empty one of the same type."""
+    if isinstance(part, str) or not part.parameters:
         return part
     return Values(part.fields, InlineRows()) if isinstance(part, Plan) else Literal(None, part.type)

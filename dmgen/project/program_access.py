@@ -1,4 +1,7 @@
-"""Whom a program is `for`, from its first line alone."""
+"""Reads who may see a program, without evaluating it: the audience in its header, and its owner line.
+
+The owner line, such as `# dmgen: private to alice`, is a comment, so it also holds in a file with syntax errors.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,9 @@ from dmgen.language.syntax.ast import Module
 from dmgen.state.accounts import TOKEN_USER
 
 _HEADER_WITH_AUDIENCE = re.compile(r"program\b.*\bfor\b")
+_OWNER_LINE = re.compile(
+    rb"(?:\r?\n|\A(?:\xef\xbb\xbf)?)# dmgen: (private to|shared by) (\S+)[ \t]*(?:\r?\n\Z|(?=[\r\n])|\Z)"
+)
 
 
 def header_of(module: Module) -> ast.HeaderStmt | None:
@@ -18,7 +24,10 @@ def header_of(module: Module) -> ast.HeaderStmt | None:
 
 
 def audience_of(module: Module) -> tuple[str, ...] | None:
-    """None for everyone, and for a list that is not written out, which `require_audience` refuses to all."""
+    """Return the users and groups after `for` in the header, or None if the program is for everyone.
+
+    It is None for a list that is not literal too. `require_audience` rejects such a program for every user.
+    """
     header = header_of(module)
     if not header or not header.audience:
         return None
@@ -28,8 +37,9 @@ def audience_of(module: Module) -> tuple[str, ...] | None:
 
 
 def require_audience(module: Module, user: User) -> None:
+    """Raise an error unless the user is in the program's audience."""
     for each in module.statements:
-        # Whom it is for cannot be read, so it is for nobody.
+        # The audience cannot be parsed, so nobody is admitted.
         if isinstance(each, ast.InvalidStmt) and _HEADER_WITH_AUDIENCE.match(module.source.text, each.span.start):
             raise DmError(each.error.message, each.error.span, each.error.hint)
     header, audience = header_of(module), audience_of(module)
@@ -40,25 +50,17 @@ def require_audience(module: Module, user: User) -> None:
         raise AccessDenied(f"{module.source.path} is not for {user.description}.", hint=user.sign_in_hint)
 
 
-# MERGED: The line that says whose a program is, and if it is private. It is a comment, so it holds in a broken file too.
-
-
-_OWNER_LINE = re.compile(
-    rb"(?:\r?\n|\A(?:\xef\xbb\xbf)?)# dmgen: (private to|shared by) (\S+)[ \t]*(?:\r?\n\Z|(?=[\r\n])|\Z)"
-)
-
-
 def private_to(content: bytes) -> str | None:
     return _user_in_owner_line(content, b"private to")
 
 
 def named_owner(content: bytes) -> str | None:
-    """The server writes the line itself and strips any other, so no user's text can name another owner."""
+    """Return the user in the owner line. The server writes that line and strips any other, so it cannot be forged."""
     return private_to(content) or _user_in_owner_line(content, b"shared by")
 
 
 def with_owner_line(content: bytes, user: str, *, private: bool) -> bytes:
-    """The line comes last, so that it moves no other. The project's own public programs have none."""
+    """Append the owner line, where it shifts no line numbers. The token holder's public programs have none."""
     line = f"\n# dmgen: {'private to' if private else 'shared by'} {user}\n" if private or user != TOKEN_USER else ""
     return without_owner_line(content) + line.encode()
 

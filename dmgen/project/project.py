@@ -1,4 +1,4 @@
-"""A project's settings, cache and catalog: all that an unchanged build needs, so it imports nothing heavy."""
+"""A project's settings, cache and catalog. An unchanged build needs only these, so this module's imports are light."""
 
 from __future__ import annotations
 
@@ -13,27 +13,30 @@ from dmgen.catalog.catalog import Catalog
 from dmgen.errors import DmError, suggest
 from dmgen.formats.request import toml_key
 from dmgen.settings.project import load_settings
+from dmgen.state.accounts import TOKEN_USER, account_names
 
 
 class ProjectOptions(NamedTuple):
+    """The options of a command. The command line sets each field from its argument of the same name."""
+
     now: datetime | None = None
     offline: bool = False
     single_file: bool = False
     watch: bool = False
     progress: Callable[[str], None] | None = None
-    # Whose rights apply. None is the anonymous reader.
+    # The user whose permissions apply. None is the anonymous viewer.
     user: str | None = None
     engine: str | None = None
-    # Whether to tell faults and notes that may quote what a table's rules hide.
+    # Whether to show errors and warnings in full, though they may quote data that a table's rules hide.
     causes: bool = False
     # Whether errors are shown to viewers over the network, and not only to whoever ran the command.
     serving: bool = False
 
 
 class Project:
-    """The project as it is at one moment. Make a new one to see later changes.
+    """A snapshot of the project for one viewer. Create a new one to see later changes.
 
-    A `viewer` stands in for `options.user`, for a user whom someone else vouches for.
+    `viewer` overrides `options.user`, for a user who was authenticated elsewhere and may be unknown to the project.
     """
 
     def __init__(self, root: Path, options: ProjectOptions | None = None, viewer: User | None = None) -> None:
@@ -61,15 +64,11 @@ class Project:
         )
 
     def _is_author(self, user: User) -> bool:
-        """The token holder is the project's author, and so is whoever edits under `--watch` without signing in."""
-        from dmgen.state.accounts import TOKEN_USER
-
+        """Return whether the user is the token holder, or is editing under `--watch` without signing in."""
         return user.id == TOKEN_USER or (self.options.watch and user.id is None)
 
     def users(self) -> dict[str, User]:
-        """Those of dmgen.toml, which alone gives groups, those with a password, and the server's token holder."""
-        from dmgen.state.accounts import TOKEN_USER, account_names
-
+        """Return the users in dmgen.toml, those with a password, and the token holder. Only the first have groups."""
         declared = {name: User(name, user.groups) for name, user in self.settings.users.items()}
         return declared | {name: User(name) for name in (*account_names(self.root), TOKEN_USER) if name not in declared}
 
@@ -79,6 +78,6 @@ class Project:
         if name not in (users := self.users()):
             hint = suggest(name, users) or f"add `[users.{toml_key(name)}]` to dmgen.toml"
             raise DmError(f"There is no user `{name}`.", hint=hint)
-        # dmgen.toml may have gained the group after the user got a password.
+        # A group of the same name may have been added to dmgen.toml after the user got a password.
         self.settings.check_not_a_group(name, "rename the group, or remove the user with `dmgen user remove`")
         return users[name]

@@ -1,4 +1,4 @@
-"""The limits that keep one viewer's work from stalling a server."""
+"""Limits on time, memory and concurrency, which keep one user's queries from stalling a server."""
 
 from __future__ import annotations
 
@@ -20,26 +20,26 @@ _slot_released = threading.Condition()
 
 @contextmanager
 def query_limits(run: ProjectRun) -> Iterator[None]:
-    """Give a new run the time and memory of `[server]`, once its user has a turn. Out of time, the run is closed."""
+    """Wait for one of the user's slots, then apply the limits under `[server]`. On a timeout, the run is closed."""
     limits = run.project.settings.server
     run.queries.max_memory = min(limits.query_memory, run.queries.max_memory or limits.query_memory)
     run.queries.max_spill = _SPILL_PER_MEMORY * limits.query_memory
-    ran_out = threading.Event()
+    timed_out = threading.Event()
 
     def stop() -> None:
-        ran_out.set()
+        timed_out.set()
         run.queries.close()
 
     timer = threading.Timer(limits.query_time, stop)
     timer.daemon = True
     with _user_slot(run):
         timer.start()
-        # A moment after the timer, so that a process that is ended then is known to have run out of time.
+        # The deadline follows the timer, so that a subprocess that is killed at it is reported as a timeout.
         run.queries.deadline = time.monotonic() + limits.query_time + 0.5
         try:
             yield
         except (DmError, DmErrors, QueryCancelled):
-            if not ran_out.is_set():
+            if not timed_out.is_set():
                 raise
             hint = "ask for less, or raise `query_time` under `[server]` in dmgen.toml"
             raise DmError(f"This runs past the server's limit of {limits.query_time:,} seconds.", hint=hint) from None
@@ -49,14 +49,14 @@ def query_limits(run: ProjectRun) -> Iterator[None]:
 
 @contextmanager
 def _user_slot(run: ProjectRun) -> Iterator[None]:
-    """A run that only waits for a service does not count, or it would stall programs that do not use that service."""
+    """Hold one of the user's slots. Runs blocked on a service do not count, or they would stall unrelated ones."""
 
-    def has_room() -> bool:
-        own = (each for each in _running if each.project.options.user == run.project.options.user)
-        return sum(not each.waits.is_blocked() for each in own) < _MAX_RUNS_PER_USER
+    def has_free_slot() -> bool:
+        user_runs = (each for each in _running if each.project.options.user == run.project.options.user)
+        return sum(not each.waits.is_blocked() for each in user_runs) < _MAX_RUNS_PER_USER
 
     with _slot_released:
-        while not has_room():
+        while not has_free_slot():
             _slot_released.wait(_POLL_SECONDS)
         _running.append(run)
     try:

@@ -1,4 +1,4 @@
-"""The paths that a program's text names: its imports, its links, and the specs and shapes that it reads."""
+"""Finds the paths in a program's source: its imports, its links, and the chart specs and map shapes that it reads."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _EXTERNAL = re.compile(r"[A-Za-z][\w+.-]*:|//")
 
 
 class PathReference(NamedTuple):
-    """A path and its place in the text. Of a link that holds values, it is the folders before the first value."""
+    """A path and its offsets in the source. For a link with interpolated values, it is the folders before the first."""
 
     kind: ReferenceKind
     start: int
@@ -38,23 +38,23 @@ class PathReference(NamedTuple):
         return _resolve(folder_for_name(program), self.path) if self.kind == "link" else None
 
     def files(self, program: str) -> list[str]:
-        """Return the paths under sites/ where this is looked for, in order, when the given program names it."""
+        """Return the paths under sites/ that this may refer to in the given program, in the order of lookup."""
         beside, page = _resolve(posixpath.dirname(program), self.path), self.page(program)
         return [beside] if page is None else [beside, page]
 
     def existing_file(self, sites: Path, program: str) -> str | None:
-        """Return the file under sites/ that this names, or the folder of files that its values choose from."""
+        """Return the file under sites/ that this refers to or, for a prefix, the folder that holds the files."""
         for path in (each for each in self.files(program) if not each.startswith("..")):
             with suppress(OSError):
                 found = sites / path
-                is_there = found.is_dir() and _holds_only_assets(found) if self.is_prefix else found.is_file()
-                if is_there:
+                exists = found.is_dir() and _holds_only_assets(found) if self.is_prefix else found.is_file()
+                if exists:
                     return path
         return None
 
 
 def references_in(text: str) -> Iterator[PathReference]:
-    """Find the paths that are written out in a program, which may have syntax errors."""
+    """Yield the literal paths in a program's source, which may have syntax errors."""
     kinds: list[ReferenceKind | None] = []
     parts: list[Token] = []
     for token, statement, open_brackets in scan_tokens(text):
@@ -66,13 +66,14 @@ def references_in(text: str) -> Iterator[PathReference]:
         elif token.type in ("VALUE_START", "TEXT_END"):
             if parts:
                 yield from _references(parts, kinds[-1], before_value=token.type == "VALUE_START")
-            # What follows a value is not the start of a path.
+            # Text after an interpolated value is not the start of a path.
             kinds[-1], parts = None, []
             if token.type == "TEXT_END":
                 kinds.pop()
 
 
 def _kind_of_string(leading: Sequence[Token], open_brackets: Sequence[Token]) -> ReferenceKind | None:
+    """Return what a string refers to, judging by the tokens before it. None means ordinary text or Markdown."""
     words = [token.value for token in leading[-2:]]
     if words == ["import"]:
         return "import"
@@ -87,22 +88,20 @@ def _kind_of_string(leading: Sequence[Token], open_brackets: Sequence[Token]) ->
 
 
 def _references(parts: Sequence[Token], kind: ReferenceKind | None, *, before_value: bool) -> Iterator[PathReference]:
-    """Find the paths in one run of literal text."""
-    run = parts[0].span.through(parts[-1].span)
+    """Yield the paths in one stretch of literal text."""
+    span = parts[0].span.through(parts[-1].span)
     if kind in ("import", "file"):
         if not before_value:
-            yield PathReference(kind, run.start, run.end, "".join(part.value for part in parts))
+            yield PathReference(kind, span.start, span.end, "".join(part.value for part in parts))
         return
-    matches = (_MARKDOWN_TARGET.finditer(run.text)) if kind is None else [_BEFORE_QUERY.match(run.text)]
+    matches = (_MARKDOWN_TARGET.finditer(span.text)) if kind is None else [_BEFORE_QUERY.match(span.text)]
     for match in filter(None, matches):
         start, end = match.span(match.lastindex or 0)
-        written = run.text[start:end]
-        if is_prefix := before_value and end == len(run.text):
-            written = written[: written.rfind("/") + 1]
-        if written and not _EXTERNAL.match(written):
-            yield PathReference(
-                "link", run.start + start, run.start + start + len(written), unquote(written), is_prefix
-            )
+        path = span.text[start:end]
+        if is_prefix := before_value and end == len(span.text):
+            path = path[: path.rfind("/") + 1]
+        if path and not _EXTERNAL.match(path):
+            yield PathReference("link", span.start + start, span.start + start + len(path), unquote(path), is_prefix)
 
 
 def _holds_only_assets(folder: Path) -> bool:
@@ -111,6 +110,6 @@ def _holds_only_assets(folder: Path) -> bool:
 
 
 def _resolve(folder: str, path: str) -> str:
-    """Resolve a path from a folder or, with a leading slash, from the root. The root itself is the empty text."""
+    """Resolve a path from a folder or, with a leading slash, from the root. The root itself is the empty string."""
     joined = posixpath.normpath(posixpath.join("" if path.startswith("/") else folder, path.lstrip("/")))
     return "" if joined == "." else joined

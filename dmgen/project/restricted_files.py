@@ -1,4 +1,4 @@
-"""The pictures, documents and specs under sites/ that belong to programs which a viewer may not see."""
+"""Finds the images, documents and specs under sites/ that belong to programs which the viewer may not see."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from dmgen.state.accounts import TOKEN_USER
 
 
 def restricted_files(run: ProjectRun) -> set[Path]:
-    """Return the files and folders that the project's own programs name, but none that the run's viewer may see.
+    """Return the files and folders that the token holder uses only in programs which the viewer may not see.
 
-    Users' programs do not count, or anyone could unlock a file by naming it.
+    Other users' programs do not count, or anyone could unlock a file by referring to it.
     """
-    own = [path for path in run.files.all_paths() if run.files.owner(path) == TOKEN_USER]
-    visible = [path for path in own if _is_visible(run, path)]
-    restricted = _referenced_by(run, set(own).difference(visible))
+    trusted = [path for path in run.files.all_paths() if run.files.owner(path) == TOKEN_USER]
+    visible = [path for path in trusted if _is_visible(run, path)]
+    restricted = _referenced_by(run, set(trusted).difference(visible))
     return restricted and restricted - _referenced_by(run, visible)
 
 
@@ -30,10 +30,10 @@ def _is_visible(run: ProjectRun, path: Path) -> bool:
 
 
 def _referenced_by(run: ProjectRun, programs: Iterable[Path]) -> set[Path]:
-    sites, named = run.project.root / "sites", set()
+    sites, referenced = run.project.root / "sites", set()
     for program in programs:
         with suppress(DmError):
             for reference in references_in(run.files.content(program).decode("utf-8-sig", errors="replace")):
                 if reference.kind != "import" and (file := reference.existing_file(sites, run.files.name(program))):
-                    named.add((sites / file).resolve())
-    return named
+                    referenced.add((sites / file).resolve())
+    return referenced

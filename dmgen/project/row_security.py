@@ -1,4 +1,4 @@
-"""Tables as the viewer may read them: a `rows` rule becomes a `Where` that no program can take off."""
+"""Row-level security: a table's `rows` rule becomes a filter over its scan, which no program can remove."""
 
 from __future__ import annotations
 
@@ -20,19 +20,20 @@ from dmgen.plan.types import Record, Type
 from dmgen.project.program_files import ProgramFiles
 from dmgen.project.sparse_columns import ColumnPath, field_names, visible_paths, without_hidden_fields
 
-# An ID that no cell holds, as it starts with a code point that is not a character.
+# No cell holds this ID, because it starts with a Unicode noncharacter.
 _UNMATCHABLE_USER_ID = "\U0010ffffanonymous"
 
 
 class _EvaluationState(threading.local):
+    # The tables whose rules this thread is evaluating.
     tables: tuple[str, ...] = ()
-    # See `Readable.naming`.
+    # See `RowSecurity.allowing_names`.
     named: Collection[str] = ()
     sparse_names: dict[str, set[str]] | None = None
 
 
 class RowSecurity:
-    """`rule_host` gives the host for a rule, in which `$User` is the given one."""
+    """Provides tables as the viewer may read them. `rule_host` returns a host in which `$User` is the given user."""
 
     def __init__(self, queries: QueryRunner, files: ProgramFiles, rule_host: Callable[[User], Host]) -> None:
         self._queries = queries
@@ -56,9 +57,9 @@ class RowSecurity:
 
     @contextmanager
     def allowing_names(self, names: Collection[str]) -> Iterator[dict[str, set[str]]]:
-        """Keep the hidden columns and fields with these lower-case names, which are empty for the viewer.
+        """Let programs refer to the hidden columns and fields with these lower-case names. They hold only nulls.
 
-        It yields a dict that collects the names in the sparse columns of each ruled table that this thread reads.
+        It yields a dict that collects the sparse column names of each table with a rule that this thread reads.
         """
         outer = self._evaluating.named, self._evaluating.sparse_names
         self._evaluating.named, self._evaluating.sparse_names = names, (collected := dict[str, set[str]]())
@@ -68,7 +69,7 @@ class RowSecurity:
             self._evaluating.named, self._evaluating.sparse_names = outer
 
     def without_hidden_columns(self, listed: Iterable[Record]) -> list[Record]:
-        """Correct the rows of `$User.tables`, which list the columns as they are stored."""
+        """Remove hidden columns from the rows of `$User.tables`, which list the columns as they are stored."""
 
         def columns(table_id: str, stored: list[str] | None) -> list[str] | None:
             with suppress(DmError), self.allowing_names(()):
@@ -95,22 +96,22 @@ class RowSecurity:
         names = set(field_names(Type("row", fields=tuple(each for each in scan.fields if each.name in sparse))))
         if self._evaluating.sparse_names is not None:
             self._evaluating.sparse_names[table.id] = names
-        # The project's own rule for another table may name any column of this one.
-        written = names if self._evaluating.tables else self._evaluating.named
-        return without_hidden_fields(rows, sparse, self._visible_paths[table.id], table.declared_names, written)
+        # A rule is trusted, so the rule of another table may refer to any column of this one.
+        allowed = names if self._evaluating.tables else self._evaluating.named
+        return without_hidden_fields(rows, sparse, self._visible_paths[table.id], table.declared_names, allowed)
 
     def _apply_rule(self, scan: Scan, rule: SourceText) -> Plan:
         outer, user = self._evaluating.tables, self._tables.catalog.context.user
         if scan.table in outer:
             raise DmError(f"The rule of {scan.table} reads that table itself.")
-        # As `==` takes null for a value, the rows that belong to nobody would be the anonymous reader's own.
-        readers = [user] if user.id is not None else [user, User(_UNMATCHABLE_USER_ID, user.groups)]
+        # `null == null` is true, so rows without an owner would match the anonymous viewer. A second ID excludes them.
+        users = [user] if user.id is not None else [user, User(_UNMATCHABLE_USER_ID, user.groups)]
         self._evaluating.tables = (*outer, scan.table)
         try:
             module = self._files.parse(rule)
             for error in self._files.syntax_errors[rule.path]:
                 raise error
-            conditions = [evaluate_row_rule(module, scan, self._rule_host(each), BUILTINS) for each in readers]
+            conditions = [evaluate_row_rule(module, scan, self._rule_host(each), BUILTINS) for each in users]
         except DmError as error:
             message = f"{scan.table} is closed, as its rule cannot be evaluated. {error.message}"
             # A hint may list the columns that only hidden rows have.

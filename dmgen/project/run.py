@@ -1,4 +1,4 @@
-"""One run over a project: its programs, evaluated against its tables, and the answers to their plans."""
+"""One run over a project, which connects its program files, the language and the build graph."""
 
 from __future__ import annotations
 
@@ -29,20 +29,21 @@ _QUERY_PATH = "<query>"
 
 
 class ProjectRun:
+    """Evaluates programs and runs their queries for one viewer. A command or a server request makes one run."""
+
     def __init__(self, project: Project) -> None:
         self.project = project
         self.waits = project.catalog.services.waits
         self.steps = BuildSteps(project.store)
         self.tables = TableLoader(project.catalog, self.steps)
-        self.queries = QueryRunner(
-            self.tables, self.steps, project.settings.timezone, expects_growth=project.options.watch
-        )
+        zone = project.settings.timezone
+        self.queries = QueryRunner(self.tables, self.steps, zone, expects_growth=project.options.watch)
         self.results = ViewResults(self.queries)
         self.sketches = ColumnSketches(self.tables, self.steps)
         self.files = ProgramFiles(project.root, project.options.user)
         self.host = ProjectHost(project, self.files, self.results, self.sketches)
         self.row_security = self.host.row_security
-        # The shared programs that a build did without, each with its first fault.
+        # The users' shared programs that the build skipped, each with its first error.
         self.skipped: dict[str, DmError] = {}
         self.functions = load_functions(project.root)
 
@@ -57,15 +58,16 @@ class ProjectRun:
         self.project.store.trim()
 
     def warnings(self) -> list[str]:
-        """What readers of the sources and listings had to say so far, and what was left out."""
-        own = [f"{table.id}: {note}" for table in list(self.tables.loaded.values()) for note in table.notes]
-        for name, fault in self.skipped.items():
+        """Return the warnings so far: from loading tables, about skipped programs, and from listing tables."""
+        warnings = [f"{table.id}: {warning}" for table in list(self.tables.loaded.values()) for warning in table.notes]
+        for name, error in self.skipped.items():
             owner = self.files.owner(self.files.path_of(name))
-            own.append(f"{fault.span or f'sites/{name}.dm'}: {owner}'s program `{name}` is left out. {fault.message}")
-        return own + self.host.warnings
+            location = error.span or f"sites/{name}.dm"
+            warnings.append(f"{location}: {owner}'s program `{name}` is left out. {error.message}")
+        return warnings + self.host.warnings
 
     def viewer_may_see(self, path: Path) -> bool:
-        """Whether the program is for the viewer. None of it is evaluated."""
+        """Return whether the viewer is in the program's audience, without evaluating the program."""
         return self.project.viewer.is_allowed_by(audience_of(self.files.read(path)))
 
     def title(self, path: Path) -> str:
@@ -73,7 +75,7 @@ class ProjectRun:
         return (header and header.title.plain) or default_title(path.stem)
 
     def programs(self, paths: Iterable[Path]) -> list[Program]:
-        """Raises DmErrors with the faults of them all."""
+        """Evaluate these files, or raise DmErrors with the errors of all of them."""
         programs: list[Program] = []
         errors: list[DmError] = []
         for path in paths:
@@ -84,7 +86,7 @@ class ProjectRun:
         return programs
 
     def evaluate_query(self, text: str) -> Program:
-        """A program that prints the last value of these statements."""
+        """Evaluate these statements as a program that prints their last value."""
         return self._evaluate("query", with_last_value_printed(self.files.parse(SourceText(_QUERY_PATH, text))))
 
     def _evaluate(self, name: str, module: Module) -> Program:
@@ -100,22 +102,23 @@ class ProjectRun:
         return program
 
     def _evaluate_with_named_columns(self, name: str, module: Module) -> Program:
-        """Where the program fails at a column that only hidden rows have, evaluate it again with that column."""
+        """Evaluate a program. If it fails at a column that only hidden rows have, try again with that column empty."""
         named: set[str] = set()
         while True:
             with self.row_security.allowing_names(named) as sparse_names:
                 try:
                     return evaluate_program(name, module, self.host, self.functions)
                 except DmErrors as several:
-                    written = {
-                        table: names_at_errors(several.errors, names) - named for table, names in sparse_names.items()
+                    errors = several.errors
+                    referenced = {
+                        table: names_at_errors(errors, names) - named for table, names in sparse_names.items()
                     }
-                    if not (added := self._known_to_author(module, written)):
+                    if not (added := self._known_to_author(module, referenced)):
                         raise
             named |= added
 
     def _known_to_author(self, module: Module, names: Mapping[str, set[str]]) -> set[str]:
-        """Return those of each table's names that the author may know of, so that nobody can confirm a guess."""
+        """Return the names that the program's author may see, so that nobody can confirm a guess at a hidden one."""
         if not any(names.values()):
             return set()
         # Whoever can edit the project's files or run the command line can read its data too.
@@ -125,14 +128,14 @@ class ProjectRun:
         known: set[str] = set()
         if user := self.project.users().get(author or ""):
             with ProjectRun(Project(self.project.root, self.project.options, user)) as run:
-                for table, written in names.items():
+                for table, referenced in names.items():
                     with suppress(DmError):
                         fields = run.row_security.table(table).plan.fields
-                        known |= written.intersection(field_names(Type("row", fields=fields)))
+                        known |= referenced.intersection(field_names(Type("row", fields=fields)))
         return known
 
     def _author_of(self, module: Module) -> str | None:
-        """An unsaved draft is the viewer's, whoever owns its file."""
+        """Return the owner of a saved file. An unsaved draft's author is the viewer, whoever owns the file."""
         path = self.project.root / module.source.path
         with suppress(DmError):
             if ProgramFiles(self.project.root).content(path) == self.files.content(path):

@@ -1,4 +1,4 @@
-"""One of a project's services as another process gets it, with the service's own rules applied."""
+"""Serves one of a project's services to another process (`dmgen service`), with its access rules applied."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class NotModified:
 
 
 class ExportedService:
-    """Each request sees the project as it is then. The service's code keeps running until it is edited."""
+    """Handles the service protocol's requests. Each one reloads the project, but Python code only when it changes."""
 
     def __init__(self, root: Path, service: str) -> None:
         self._root = root
@@ -51,23 +51,20 @@ class ExportedService:
     def catalog(self, user: User) -> dict[str, object]:
         catalog = self._project(user).catalog
         ids = catalog.ids([self.name])
-        for fault in [] if ids else catalog.errors([self.name]):
-            raise fault
+        for error in [] if ids else catalog.errors([self.name]):
+            raise error
         tables = []
         for table_id in ids:
             settings = catalog.source(table_id).settings
-            told = {"description": settings.description, "private": list(settings.private or ())}
-            ranged = {"default_range": asdict(settings.default_range)} if settings.default_range else {}
-            tables.append({"name": table_id.removeprefix(f"{self.name}."), **told, **ranged})
-        return {
-            "protocol": protocol.VERSION,
-            "tables": tables,
-            "messages": MessageSender(catalog).accepted_messages(self.name),
-        }
+            about = {"description": settings.description, "private": list(settings.private or ())}
+            default_range = {"default_range": asdict(settings.default_range)} if settings.default_range else {}
+            tables.append({"name": table_id.removeprefix(f"{self.name}."), **about, **default_range})
+        messages = MessageSender(catalog).accepted_messages(self.name)
+        return {"protocol": protocol.VERSION, "tables": tables, "messages": messages}
 
     def message(self, user: User, message: str, arguments: Mapping[str, object]) -> TableStream | dict[str, object]:
-        reply = MessageSender(self._project(user).catalog).send_uncached(self.name, message, arguments)
-        return _stream(reply) if isinstance(reply, pa.Table) else {"value": reply}
+        response = MessageSender(self._project(user).catalog).send_uncached(self.name, message, arguments)
+        return _stream(response) if isinstance(response, pa.Table) else {"value": response}
 
     def table(self, user: User, name: str, known_version: str | None) -> TableStream | NotModified:
         project = self._project(user)
@@ -92,29 +89,29 @@ class ExportedService:
         with ProjectRun(project) as run:
             visible = run.row_security.table(table_id)
             rows, fields = run.queries.arrow(visible.plan, table_id), list(visible.plan.fields)
-            for place, (name, type_) in enumerate(fields):
+            for index, (name, type_) in enumerate(fields):
                 if name in visible.private:
-                    rows, fields[place] = (
-                        rows.set_column(place, name, self._pseudonymize(rows[place])),
-                        Field(name, TEXT),
-                    )
+                    rows = rows.set_column(index, name, self._pseudonymize(rows[index]))
+                    fields[index] = Field(name, TEXT)
                 elif type_.kind == "duration":
-                    rows = rows.set_column(place, name, _as_durations(rows[place]))
+                    rows = rows.set_column(index, name, _as_durations(rows[index]))
             write_arrow(rows, fields, sink := pa.BufferOutputStream())
             reader = pa.ipc.open_stream(sink.getvalue())
             return TableStream(_with_metadata(reader.schema, run.tables.load(table_id)), reader)
 
     def _pseudonymize(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
-        """Codes that count as the values do, so that those never leave this process."""
+        """Replace private values by keyed hashes, which give the same counts, so that the values are never sent."""
 
-        def coded(values: list[object]) -> pa.Array:
-            codes = [None if each is None else hmac.digest(self._key, repr(each).encode(), "sha256") for each in values]
-            return pa.array([code and code[:16].hex() for code in codes], pa.string())
+        def hashed(values: list[object]) -> pa.Array:
+            hashes = [
+                None if each is None else hmac.digest(self._key, repr(each).encode(), "sha256") for each in values
+            ]
+            return pa.array([each and each[:16].hex() for each in hashes], pa.string())
 
         if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
-            return pa.chunked_array([coded(column.to_pylist())])
+            return pa.chunked_array([hashed(column.to_pylist())])
         distinct = pc.unique(column)
-        return coded(distinct.to_pylist()).take(pc.index_in(column, distinct))
+        return hashed(distinct.to_pylist()).take(pc.index_in(column, distinct))
 
 
 def _stream(table: pa.Table) -> TableStream:
@@ -122,10 +119,10 @@ def _stream(table: pa.Table) -> TableStream:
 
 
 def _with_metadata(schema: pa.Schema, table: LoadedTable) -> pa.Schema:
-    """The schema may lack columns that only hidden rows have, and the remarks must not name those."""
+    """Attach the table's warnings and ambiguities, except for columns that the schema lacks, which may be hidden."""
     sent = set(_dotted_names(schema))
-    doubts = {name: doubt for name, doubt in table.ambiguities.items() if name in sent}
-    return schema.with_metadata({protocol.METADATA_KEY: json.dumps({"doubts": doubts, "notes": table.notes})})
+    ambiguities = {name: ambiguity for name, ambiguity in table.ambiguities.items() if name in sent}
+    return schema.with_metadata({protocol.METADATA_KEY: json.dumps({"doubts": ambiguities, "notes": table.notes})})
 
 
 def _dotted_names(fields: Iterable[pa.Field]) -> Iterator[str]:
@@ -145,6 +142,6 @@ def _stored_batches(project: Project, table: LoadedTable) -> Iterator[pa.RecordB
 
 
 def _as_durations(intervals: pa.ChunkedArray) -> pa.Array:
-    """The engine's own type for them cannot be stored."""
+    """Convert DuckDB's intervals, which Parquet cannot store, to Arrow durations."""
     spans = [each and timedelta(each.days, 0, each.nanoseconds // 1000) for each in intervals.to_pylist()]
     return pa.array(spans, pa.duration("us"))

@@ -1,4 +1,4 @@
-"""The rows of `$User.tables` and `$Dev.tables`."""
+"""Lists the tables of a user, for `$User.tables` and `$Dev.tables`."""
 
 from __future__ import annotations
 
@@ -13,16 +13,16 @@ from dmgen.threads import map_in_threads
 
 
 def sort_table_ids(project: Project, ids: Sequence[str]) -> list[str]:
-    """Those that the viewer likes first, and the built-in ones last."""
+    """Sort table IDs with the viewer's liked tables first, and the built-in ones last."""
     liked = liked_tables(project.root, project.viewer.id)
     return sorted(ids, key=lambda each: (each not in liked, each.startswith("Vega."), each))
 
 
-def viewer_tables(project: Project, notes: list[str]) -> list[Record]:
-    """A table that cannot be read has no columns, and a service that cannot be listed gets a note."""
+def viewer_tables(project: Project, warnings: list[str]) -> list[Record]:
+    """Return a row for each table. An unreadable table has no columns, and an unreachable service adds a warning."""
     catalog = project.catalog
 
-    def described(service: str) -> list[Record]:
+    def service_rows(service: str) -> list[Record]:
         rows: list[Record] = []
         for table_id in catalog.ids([service]):
             try:
@@ -32,17 +32,19 @@ def viewer_tables(project: Project, notes: list[str]) -> list[Record]:
             rows.append((table_id, service, catalog.source(table_id).settings.description or None, columns))
         return rows
 
-    rows = {row[0]: row for listed in map_in_threads(described, catalog.services.names()) for row in listed}
-    notes += [f"the list of tables may lack some: {fault.message}" for fault in catalog.errors()]
+    rows = {row[0]: row for listed in map_in_threads(service_rows, catalog.services.names()) for row in listed}
+    warnings += [f"the list of tables may be incomplete: {error.message}" for error in catalog.errors()]
     return [rows[table_id] for table_id in sort_table_ids(project, list(rows))]
 
 
-def owner_tables(project: Project, name: str, viewers: list[Record]) -> list[Record]:
-    """Only the ID of a table that the viewer may not read. A program of the project's own lists the viewer's own."""
+def owner_tables(project: Project, name: str, viewer_rows: list[Record]) -> list[Record]:
+    """Return the tables of a program's owner, with only the ID of those that the viewer may not read.
+
+    The token holder's programs list the viewer's tables.
+    """
     owner = None if name == TOKEN_USER else project.users().get(name)
-    if owner in (None, project.viewer):
-        return viewers
-    assert owner
-    known = {row[0]: row for row in viewers}
+    if owner is None or owner == project.viewer:
+        return viewer_rows
+    known = {row[0]: row for row in viewer_rows}
     ids = sort_table_ids(project, project.catalog_for(owner).ids())
     return [known.get(each, (each, each.partition(".")[0], None, None)) for each in ids]

@@ -1,4 +1,4 @@
-"""`dmgen check`: every fault of a project, with nothing written."""
+"""`dmgen check`: reports every error in a project, and writes nothing."""
 
 from __future__ import annotations
 
@@ -30,36 +30,36 @@ def _check(run: ProjectRun) -> int:
     if not errors:
         with collect_errors(errors):
             check_fetchers(run.project)
-    own: list[Path] = []
-    others: dict[User, list[Path]] = {}
+    visible: list[Path] = []
+    restricted: dict[User, list[Path]] = {}
     for path in run.files.paths:
         with collect_errors(errors):
             if run.viewer_may_see(path):
-                own.append(path)
+                visible.append(path)
             elif run.project.viewer.id is None:
-                others.setdefault(_viewer_for(run, path), []).append(path)
+                restricted.setdefault(_viewer_for(run, path), []).append(path)
     imported: set[Path] = set()
-    for reader, paths in others.items():
-        with ProjectRun(Project(run.project.root, run.project.options, reader)) as theirs:
-            programs = _evaluate_programs(theirs, paths, errors)
+    for viewer, paths in restricted.items():
+        with ProjectRun(Project(run.project.root, run.project.options, viewer)) as their_run:
+            programs = _evaluate_programs(their_run, paths, errors)
             with collect_errors([]):
                 # Their site has the public programs too, which these may link to.
-                programs = programs and published_programs(theirs)
-            public = {run.files.read(path).source for path in own if run.files.is_program(path)}
-            faults = _data_errors(theirs, programs, whole=not errors)
-            errors += [_redact(error, reader) for error in faults if not (error.span and error.span.source in public)]
-            imported |= {run.project.root / path for path in theirs.host.imports}
-    # A file that is only imported may read what only its importers' audience may.
-    programs = _evaluate_programs(
-        run, [path for path in own if run.files.is_program(path) or path not in imported], errors
-    )
-    errors += _data_errors(run, programs, whole=not errors)
+                programs = programs and published_programs(their_run)
+            public = {run.files.read(path).source for path in visible if run.files.is_program(path)}
+            data_errors = _data_errors(their_run, programs, can_render=not errors)
+            errors += [_redact(each, viewer) for each in data_errors if not (each.span and each.span.source in public)]
+            imported |= {run.project.root / path for path in their_run.host.imports}
+    # A file that only restricted programs import may read restricted tables, and was checked with those programs.
+    remaining = [path for path in visible if run.files.is_program(path) or path not in imported]
+    programs = _evaluate_programs(run, remaining, errors)
+    errors += _data_errors(run, programs, can_render=not errors)
     if errors:
         raise DmErrors(sorted(errors, key=DmError.sort_key))
-    return len(own) + sum(map(len, others.values()))
+    return len(visible) + sum(map(len, restricted.values()))
 
 
 def _viewer_for(run: ProjectRun, path: Path) -> User:
+    """Return the first user in a program's audience, or a made-up member if it has none."""
     audience = audience_of(run.files.read(path)) or ()
     members = (user for user in run.project.users().values() if user.is_allowed_by(audience))
     return next(members, User(audience[0] if audience else "", audience))
@@ -74,20 +74,22 @@ def _evaluate_programs(run: ProjectRun, paths: Sequence[Path], errors: list[DmEr
     return programs
 
 
-def _data_errors(run: ProjectRun, programs: Sequence[Program], *, whole: bool) -> list[DmError]:
+def _data_errors(run: ProjectRun, programs: Sequence[Program], *, can_render: bool) -> list[DmError]:
+    """Return the errors that only running the queries reveals."""
     errors: list[DmError] = []
     for program in programs:
         with collect_errors(errors):
             run.results.run_statements(program)
     with collect_errors(errors):
         check_site(programs, run.results, run.project.root)
-    if programs and whole and not errors:
-        # Such as a broken link, or a default that is no option.
+    if programs and can_render and not errors:
+        # Rendering finds errors such as a broken link, or a default that is not among the options.
         with collect_errors(errors):
             render(run, programs)
     return errors
 
 
-def _redact(error: DmError, reader: User) -> DmError:
-    message = f"This fails for {reader.description}, and the cause may quote what only they may see."
-    return DmError(message, error.span, f"run `dmgen check --as {reader.id}`")
+def _redact(error: DmError, viewer: User) -> DmError:
+    """Replace an error that may quote restricted data by one that gives only its location."""
+    message = f"This fails for {viewer.description}, and the cause may quote what only they may see."
+    return DmError(message, error.span, f"run `dmgen check --as {viewer.id}`")

@@ -1,4 +1,4 @@
-"""`dmgen explain`: what a build would do now. It works the site out, but keeps no result and writes nothing."""
+"""`dmgen explain`: describes what a build would do. It computes the site, but caches no result and writes nothing."""
 
 from __future__ import annotations
 
@@ -42,8 +42,8 @@ def _describe_step(run: ProjectRun, step: BuildStep) -> Iterator[str]:
 
 
 def _describe_view(run: ProjectRun, plan: Plan, span: Span, strategy: Strategy) -> Iterator[str]:
-    answer = run.results.get(plan, span) if strategy.split else run.results.exact(plan, span)
-    slices = list((answer.merge or answer).slices.values())
+    result = run.results.get(plan, span) if strategy.split else run.results.exact(plan, span)
+    slices = list((result.merge or result).slices.values())
     sizes = [json_size(rows) for rows in slices]
     yield f"  {span}  {textwrap.shorten(span.text, 80, placeholder=' …')}"
     yield f"      strategy: {strategy.name}"

@@ -1,4 +1,4 @@
-"""The fetchers of a project."""
+"""`dmgen fetch`: lists, checks and runs the fetchers of a project."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from dmgen.settings.fetchers import FetcherDefinition, ServiceFetchers, load_fet
 
 
 def list_fetchers(project: Project, name: str | None = None, *, past_faults: bool = False) -> list[FetcherDefinition]:
-    """All of them, or those that a fetcher's ID or a service's name means. Raises DmErrors for faulty settings."""
+    """Return all fetchers, or those with this ID or service name. Invalid settings raise DmErrors by default."""
     found: list[FetcherDefinition] = []
     errors: list[DmError] = []
     for service, folder in _service_folders(project).items():
@@ -34,13 +34,12 @@ def list_fetchers(project: Project, name: str | None = None, *, past_faults: boo
 def run_fetcher(
     project: Project, fetcher: FetcherDefinition, *, entity: str | None = None, full: bool = False
 ) -> FetchResult:
-    """If it raises, the store is as it was."""
-    from dmgen.fetchers.job import FetchJob
+    """Run one fetcher. If it fails, the entity store is unchanged."""
+    from dmgen.fetchers.job import FetchJob  # noqa: PLC0415 (`check` and the server only list fetchers)
 
+    settings = _fetch_settings(project, fetcher.service)
     try:
-        return FetchJob(
-            _source_context(project), _fetch_settings(project, fetcher.service), fetcher, entity, full
-        ).run()
+        return FetchJob(_source_context(project), settings, fetcher, entity, full).run()
     finally:
         project.store.trim()
 
@@ -48,7 +47,7 @@ def run_fetcher(
 def run_fetchers(
     project: Project, fetchers: Sequence[FetcherDefinition], *, entity: str | None = None, full: bool = False
 ) -> Iterator[FetchResult]:
-    """One that fails does not stop the rest. An entity need be known to only one of them."""
+    """Run the fetchers, and raise their errors at the end. Only one of them needs to know `entity`."""
     errors: list[DmError] = []
     if entity is not None and not (entity := entity_key(entity)):
         raise DmError("An entity's key cannot be empty.")
@@ -62,28 +61,28 @@ def run_fetchers(
 
 
 def entity_key(typed: str) -> str:
-    """Return a key that a person typed in the form in which keys are stored."""
+    """Normalize a key that a person typed to the form in which keys are stored."""
     return unicodedata.normalize("NFC", typed.strip())
 
 
 def check_fetchers(project: Project) -> None:
-    """Raises DmErrors with the faults that show without fetching."""
+    """Raise DmErrors for the errors that can be found without fetching."""
     errors: list[DmError] = []
-    for feed in (feed for fetcher in list_fetchers(project) for feed in fetcher.sources):
-        from dmgen.fetchers.fetch.transform import RecordTransform
+    for source in (source for fetcher in list_fetchers(project) for source in fetcher.sources):
+        from dmgen.fetchers.fetch.transform import RecordTransform  # noqa: PLC0415 (only projects with fetchers)
 
         with collect_errors(errors):
-            RecordTransform(feed)
+            RecordTransform(source)
     if errors:
         raise DmErrors(errors)
 
 
 def forget_source(project: Project, name: str) -> list[str]:
-    from dmgen.fetchers.job import forget
+    """Remove the stored records of a fetcher or source, and return the IDs of the sources that were removed."""
+    from dmgen.fetchers.job import forget  # noqa: PLC0415 (as in `run_fetcher`)
 
-    service = next(
-        (each for each in _service_folders(project) if f"{name}.".startswith(f"{each}.")), name.partition(".")[0]
-    )
+    services = (each for each in _service_folders(project) if f"{name}.".startswith(f"{each}."))
+    service = next(services, name.partition(".")[0])
     return forget(_source_context(project), _fetch_settings(project, service), name)
 
 

@@ -1,4 +1,4 @@
-"""Knowing that nothing has changed, without loading the language or the engine."""
+"""Records the last build, so that the next can see that nothing has changed without loading the language or engine."""
 
 from __future__ import annotations
 
@@ -17,17 +17,17 @@ from dmgen.errors import DmError
 from dmgen.graph.installation import installation_digest
 from dmgen.project.project import Project
 
-# MERGED: What a build did, for its summary and for `--report`.
-
 
 class BuildResult(NamedTuple):
+    """What a build did, for its summary. The fields are keys of the JSON that `--report` writes."""
+
     pages: int
     pages_written: int
     # Each has `name`, `kind`, `seconds`, `rows`, `ran` and `why`.
     steps: list[dict[str, Any]]
     # Each has `program`, `page`, `view`, `columns` and `rows`.
     published: list[dict[str, Any]]
-    # What readers of the sources had to say, such as how many lines were skipped.
+    # Warnings, such as how many lines of a source were skipped.
     notes: list[str]
 
     def count_steps(self, kind: str, *, ran: bool) -> int:
@@ -38,8 +38,7 @@ class BuildResult(NamedTuple):
 
 
 class LastBuild:
-    """The record of the last build into `out`. It is made before a build reads anything, so that an edit during the
-    build counts as a change."""
+    """The record of the last build into `out`. Create it first, so that an edit during a build counts as a change."""
 
     def __init__(self, project: Project, out: Path) -> None:
         self._project = project
@@ -52,7 +51,7 @@ class LastBuild:
         )
 
     def result_if_unchanged(self) -> BuildResult | None:
-        """What that build would give again, if neither what it read nor what it wrote has changed."""
+        """Return the last build's result, if neither its inputs nor its output files have changed."""
         record = json.loads(self._project.store.get(self._key) or "null")
         if not record or record["inputs"] != self._inputs:
             return None
@@ -64,27 +63,25 @@ class LastBuild:
                 return None
         except (DmError, OSError):
             return None
-        last = BuildResult(*record["outcome"])
+        last = BuildResult(*record["result"])
         steps = [step | {"ran": False, "seconds": 0, "why": "nothing has changed"} for step in last.steps]
         return last._replace(pages_written=0, steps=steps)
 
-    def save(self, outcome: BuildResult, tables: Mapping[str, str], files: Mapping[str, bytes]) -> None:
-        with suppress(OSError):
-            self._save(outcome, tables, files)
-
-    def _save(self, outcome: BuildResult, tables: Mapping[str, str], files: Mapping[str, bytes]) -> None:
+    def save(self, result: BuildResult, tables: Mapping[str, str], files: Mapping[str, bytes]) -> None:
+        """Record a build with its tables' fingerprints. If that fails, the next build is simply a full one."""
         outputs = {}
-        for path, content in files.items():
-            # Read back, since another build may have had its turn since.
-            with (self._out / path).open("rb") as file:
-                outputs[path] = (stat_signature(os.fstat(file.fileno())).decode(), xxh3_128_hexdigest(content))
-                if file.read() != content:
-                    return
-        record = {"inputs": self._inputs, "tables": tables, "outputs": outputs, "outcome": outcome}
-        self._project.store.put(self._key, json.dumps(record).encode())
+        with suppress(OSError):
+            for path, content in files.items():
+                # Read the file back, because a concurrent build may have replaced it.
+                with (self._out / path).open("rb") as file:
+                    outputs[path] = (stat_signature(os.fstat(file.fileno())).decode(), xxh3_128_hexdigest(content))
+                    if file.read() != content:
+                        return
+            record = {"inputs": self._inputs, "tables": tables, "outputs": outputs, "result": result}
+            self._project.store.put(self._key, json.dumps(record).encode())
 
     def _is_intact(self, path: str, known_signature: str, fingerprint: str) -> bool:
-        status = os.stat(f"{self._out}/{path}")  # noqa: PTH116
+        status = os.stat(f"{self._out}/{path}")  # noqa: PTH116 (faster than pathlib, for a site of many files)
         if has_change_time() and stat_signature(status).decode() == known_signature:
             return True
         return xxh3_128_hexdigest((self._out / path).read_bytes()) == fingerprint

@@ -1,7 +1,8 @@
-"""Putting a site's files in the output folder, so that a failure or a kill at any moment leaves a whole site."""
+"""Writes a site to the output folder, so that a failure or a kill at any point leaves a complete site there."""
 
 from __future__ import annotations
 
+import ctypes
 import json
 import os
 import shutil
@@ -12,15 +13,15 @@ from pathlib import Path, PurePosixPath
 
 from dmgen.errors import DmError
 
-# Lists what the last build wrote. It lies in the output and not in the cache, which may be deleted.
+# Lists the files that the last build wrote. It is in the output folder, because the cache may be deleted.
 MANIFEST = ".dmgen-files"
 _STAGING = ".dmgen-draft"
 
 
 def write_output(out: Path, files: Mapping[str, bytes]) -> list[str]:
-    """Make `out` hold these files and none of the last build's others. Gives the paths that were written.
+    """Write the files that differ, remove the last build's other files, and return the paths that were written.
 
-    The caller holds a lock, so that two builds take turns.
+    The caller must hold the lock on `out`.
     """
     out = out.resolve()
     try:
@@ -32,52 +33,52 @@ def write_output(out: Path, files: Mapping[str, bytes]) -> list[str]:
 
 def _write(out: Path, files: Mapping[str, bytes]) -> list[str]:
     beside, inside = out.with_name(f".{out.name}{_STAGING}"), out / _STAGING
-    for left_by_a_kill in (beside, inside):
-        shutil.rmtree(left_by_a_kill, ignore_errors=True)
+    for leftover in (beside, inside):
+        shutil.rmtree(leftover, ignore_errors=True)
     ours, present = _read_manifest(out), set(_files_in(out))
     changed = [path for path, content in files.items() if path not in present or (out / path).read_bytes() != content]
-    for path in changed:
-        in_the_way = {path, *map(str, PurePosixPath(path).parents)} & (present - ours) if present - ours else ()
-        for other in in_the_way:
-            raise DmError(
-                f"{out / other} is in the way, and no build wrote it.", hint="move it, or choose another `--out`"
-            )
+    foreign = present - ours
+    for path in changed if foreign else ():
+        for obstacle in foreign & {path, *map(str, PurePosixPath(path).parents)}:
+            hint = "move it, or choose another `--out`"
+            raise DmError(f"{out / obstacle} is in the way, and no build wrote it.", hint=hint)
     stale = (ours & present) - files.keys()
     if not changed and not stale and ours == files.keys():
         return []
-    # Swapping the folder changes all pages at once. It must be ours alone, with a place to work beside it.
+    # Swapping the folder changes all pages at once. It must hold only our files, and its parent must be writable.
     is_ours = present <= ours | {MANIFEST} and not Path.cwd().is_relative_to(out) and not os.path.ismount(out)
     swaps = is_ours and os.access(out.parent, os.W_OK) and (len(present.intersection(changed)) > 1 or not present)
-    draft = beside if swaps else inside
+    staging = beside if swaps else inside
     try:
-        _make_folders(draft, files if swaps else changed)
+        _make_folders(staging, files if swaps else changed)
         for path in changed:
-            (draft / path).write_bytes(files[path])
+            (staging / path).write_bytes(files[path])
         if swaps:
             for path in files.keys() - set(changed):
-                _link_or_copy(out / path, draft / path)
-            (draft / MANIFEST).write_bytes(manifest(files))
-            _swap(draft, out)
+                _link_or_copy(out / path, staging / path)
+            (staging / MANIFEST).write_bytes(manifest(files))
+            _swap(staging, out)
         else:
-            _move_in(draft, out, changed, stale, files)
+            _move_in(staging, out, changed, stale, files)
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(staging, ignore_errors=True)
     return changed
 
 
-def _move_in(draft: Path, out: Path, changed: list[str], stale: set[str], files: Mapping[str, bytes]) -> None:
-    """Assets are named by their content, so with the pages moved last each page is whole, whether old or new."""
-    (draft / "during").write_bytes(manifest([*files, *stale]))
-    (draft / "after").write_bytes(manifest(files))
-    (draft / "during").replace(out / MANIFEST)
+def _move_in(staging: Path, out: Path, changed: list[str], stale: set[str], files: Mapping[str, bytes]) -> None:
+    """Move files in one at a time. Assets are named by content and pages go last, so every page stays complete."""
+    (staging / "during").write_bytes(manifest([*files, *stale]))
+    (staging / "after").write_bytes(manifest(files))
+    (staging / "during").replace(out / MANIFEST)
     needed = {str(folder) for path in changed for folder in PurePosixPath(path).parents}
+    # A stale file must go first if a new folder takes its name, or if a new file takes the name of its folder.
     blocking = {path for path in stale if path in needed or any(str(up) in files for up in PurePosixPath(path).parents)}
     _remove(out, blocking)
     _make_folders(out, changed)
     for path in sorted(changed, key=lambda path: (path.endswith(".html"), (out / path).exists())):
-        (draft / path).replace(out / path)
+        (staging / path).replace(out / path)
     _remove(out, stale - blocking)
-    (draft / "after").replace(out / MANIFEST)
+    (staging / "after").replace(out / MANIFEST)
 
 
 def _remove(out: Path, paths: Iterable[str]) -> None:
@@ -88,31 +89,29 @@ def _remove(out: Path, paths: Iterable[str]) -> None:
                 (out / folder).rmdir()
 
 
-def _swap(draft: Path, out: Path) -> None:
+def _swap(staging: Path, out: Path) -> None:
     if out.exists():
-        shutil.copymode(out, draft)
-        if _exchange_atomically(draft, out):
+        shutil.copymode(out, staging)
+        if _exchange_atomically(staging, out):
             return
-        aside = draft.with_name(f"{draft.name}-old")
+        aside = staging.with_name(f"{staging.name}-old")
         shutil.rmtree(aside, ignore_errors=True)
         out.rename(aside)
-        draft.rename(out)
-        aside.rename(draft)
+        staging.rename(out)
+        aside.rename(staging)
     else:
-        draft.rename(out)
+        staging.rename(out)
 
 
 def _exchange_atomically(first: Path, second: Path) -> bool:
-    """Trade two folders' names in one step, where the system can."""
+    """Swap the names of two folders in one system call, and return whether that was possible."""
     if sys.platform not in ("linux", "darwin"):
         return False
-    import ctypes
-
     library, names = ctypes.CDLL(None), (os.fsencode(first), os.fsencode(second))
-    here, exchange = -100, 2
+    at_fdcwd, rename_exchange = -100, 2
     if hasattr(library, "renameat2"):
-        return bool(library.renameat2(here, names[0], here, names[1], exchange) == 0)
-    return hasattr(library, "renamex_np") and library.renamex_np(*names, exchange) == 0
+        return bool(library.renameat2(at_fdcwd, names[0], at_fdcwd, names[1], rename_exchange) == 0)
+    return hasattr(library, "renamex_np") and library.renamex_np(*names, rename_exchange) == 0
 
 
 def _link_or_copy(source: Path, target: Path) -> None:
@@ -139,11 +138,11 @@ def _read_manifest(out: Path) -> set[str]:
 
 
 def _files_in(out: Path) -> Iterator[str]:
-    """A link to a folder counts as a file, so that nothing is written or removed through it."""
+    """List a folder's files. A link to a folder counts as a file, so that nothing is changed through it."""
     for parent, folders, names in os.walk(out):
         links = [name for name in folders if Path(parent, name).is_symlink()]
         inside = Path(parent).relative_to(out).as_posix()
         yield from (name if inside == "." else f"{inside}/{name}" for name in names + links)
-        # An empty folder is somebody's too.
+        # An empty folder is listed too, so that a build does not remove it.
         if not folders and not names and inside != ".":
             yield f"{inside}/"

@@ -1,4 +1,4 @@
-"""The charts of a first dashboard. Each shows only groups of several rows."""
+"""The charts of a starter dashboard. Each one shows only groups of several rows."""
 
 from __future__ import annotations
 
@@ -13,22 +13,22 @@ from dmgen.language.syntax.quoting import text_literal
 from dmgen.project.scaffold.column_roles import ColumnRoles, name_words, title_of
 from dmgen.project.scaffold.group_sizes import Grouping, GroupSizes
 
-# Each grain with the length of its period, the finest first.
+# Each time grain with the length of its period, the finest first.
 _PERIODS = {"Hour": "1h", "Day": "1d", "Week": "1w", "Month": "1mo", "Quarter": "3mo", "Year": "1y"}
-# The same for a column of years, each with its expression.
+# The grains for a column of years, each with its expression.
 _YEARS = {"": "{}", "five years": "Floor({} / 5) * 5", "decade": "Floor({} / 10) * 10"}
 _MIN_TRIMMED_PERIODS = 8
 _BINS = 16
 
 
 class StarterMeasure(NamedTuple):
-    """A column and "Sum" or "Mean". With no column, it counts rows."""
+    """The "Sum" or "Mean" of a column. With no column, it counts rows."""
 
     column: str | None = None
     aggregate: str = "Count"
 
     def expression(self, table: str = "") -> str:
-        """The program defines `Total` and `Average`."""
+        """Return the measure as source text. `Total` and `Average` are defined in the starter program's preamble."""
         if self.column is None:
             return f"Count({table})"
         return f"{'Total' if self.aggregate == 'Sum' else 'Average'}({table}{column_reference(self.column)})"
@@ -45,9 +45,9 @@ class StarterChart(NamedTuple):
     axis: Grouping
     measure: StarterMeasure
     function: str
-    # What follows the name of its table in the call.
+    # The source text that follows the table's name in the call.
     arguments: str
-    # The column whose input a click on it sets.
+    # The column whose input a click on the chart sets.
     selects: str | None = None
 
     def is_safe(self, sizes: GroupSizes, filters: Sequence[str] = ()) -> bool:
@@ -55,16 +55,16 @@ class StarterChart(NamedTuple):
 
 
 def time_charts(roles: ColumnRoles, measure: StarterMeasure, sizes: GroupSizes) -> Iterator[StarterChart]:
-    """The charts of a measure over time that are safe with no filter, the best first."""
+    """Yield the charts of a measure over time that are safe without filters, the best first."""
     for column, finest in roles.times:
         for grain in [*_PERIODS][[*_PERIODS].index(finest) :] if finest else _YEARS:
             title = f"{measure.label} by {grain.lower() or name_words(column)}"
             if len(roles.times) > 1 and grain and name_words(column) != grain.lower():
                 title += f" of {name_words(column) or column}"
-            for axis, note in _time_axes(column, grain, sizes):
+            for axis, subtitle in _time_axes(column, grain, sizes):
                 if sizes.is_safe(axis, measure.column):
                     rows = f" |> Where({axis.condition})" if sizes.leaves_out_rows(axis) else ""
-                    titles = f"y_title = {text_literal(measure.label)}, title = {text_literal(title)}{note}"
+                    titles = f"y_title = {text_literal(measure.label)}, title = {text_literal(title)}{subtitle}"
                     if grain and not finest:
                         titles = f'x_title = "", x_format = "d", {titles}'
                     arguments = f"{rows}, x = {axis.key}, y = {measure.expression()},\n  {titles}"
@@ -72,7 +72,7 @@ def time_charts(roles: ColumnRoles, measure: StarterMeasure, sizes: GroupSizes) 
 
 
 def _time_axes(column: str, grain: str, sizes: GroupSizes) -> Iterator[tuple[Grouping, str]]:
-    """All the periods, and then fewer, as the first and the last are often thin. Each comes with its subtitle."""
+    """Yield groupings with their subtitles: all periods, then without the first or last, which are often small."""
     date = column_reference(column)
     key = f"{grain}({date})" if grain in _PERIODS else _YEARS[grain].format(date)
     periods = len(sizes.rows_by_key(whole := Grouping(key, f"{date} != null")))
@@ -90,20 +90,19 @@ def category_chart(column: str, measure: StarterMeasure) -> StarterChart:
     steps = f" |> Group({column_reference(column)}, {name} = {measure.expression()}) |> Sort(Desc(:{name}))"
     title = text_literal(f"{measure.label} by {name_words(column) or column}")
     channels = f'x = :{name}, y = {column_reference(column)}, x_title = {text_literal(measure.label)}, y_title = ""'
-    return StarterChart(
-        Grouping(column_reference(column)), measure, "Bar", f"{steps},\n  {channels}, title = {title}", column
-    )
+    arguments = f"{steps},\n  {channels}, title = {title}"
+    return StarterChart(Grouping(column_reference(column)), measure, "Bar", arguments, selects=column)
 
 
-def histogram(column: str, usual: tuple[float, float], sizes: GroupSizes) -> StarterChart | None:
-    """The longest run of bins that all have enough rows, if it holds most rows. So no outlier shows."""
-    # The program writes the bins' edges in full.
-    if not ((span := usual[1] - usual[0]) > 1e-9 and max(map(abs, usual)) < 1e15):
+def histogram(column: str, typical: tuple[float, float], sizes: GroupSizes) -> StarterChart | None:
+    """Chart the longest run of bins that all have enough rows, if it holds most rows. No outlier is shown."""
+    # The program spells out the bins' edges, so they must not be tiny or huge.
+    if not ((span := typical[1] - typical[0]) > 1e-9 and max(map(abs, typical)) < 1e15):
         return None
     value, power = column_reference(column), math.floor(math.log10(span / _BINS))
     steps = (factor * Decimal(10) ** exponent for exponent, factor in product((power, power + 1), (1, 2, 5)))
     for step in (step for step in steps if span / _BINS <= step <= span / 3):
-        low, high = (math.floor(Decimal(end) / step) for end in usual)
+        low, high = (math.floor(Decimal(end) / step) for end in typical)
         nearby = Grouping(f"Floor({value} / {step:f})", _between(value, (low - 2) * step, (high + 3) * step))
         counts = sizes.rows_by_key(nearby)
         runs: list[list[int]] = [[]]

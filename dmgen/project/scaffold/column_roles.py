@@ -1,4 +1,4 @@
-"""What each column of a table is good for on a first dashboard."""
+"""Guesses the role of each column in a starter dashboard: time, category, measure or person."""
 
 from __future__ import annotations
 
@@ -13,20 +13,20 @@ import pyarrow.parquet as pq
 from dmgen.catalog.table import LoadedTable
 from dmgen.formats.arrays import to_ints
 
-# So many rows, from all over the table, are enough to choose charts by.
+# This many rows, from all over the table, are enough for choosing charts.
 _SAMPLE_ROWS = 200_000
 _FEW_VALUES = 24
 _MAX_CATEGORY_VALUES = 60
-# Numbers that name something or place it, as in `ReportsTo` and `supply_class`.
+# Names of numeric columns that are identifiers or coordinates, such as `ReportsTo` and `supply_class`.
 _KEY_NAME = re.compile(
     r"(?:^| )(?:id|uid|key|code|zip|fips|no|number|index|column \d+|lat|latitude|lon|lng|longitude"
     r"|to|by|parent|category|class|type|status|phone|fax|ssn)$"
 )
-# Texts that identify someone or something, by their column's name or by their form: a mail or network address, a long
-# number, a token. They are no categories, however often they repeat.
+# Strings that identify someone or something, by their column's name or by their form: an email or IP address, a long
+# number, a token. They are never categories, however often they repeat.
 _IDENTIFIER_NAME = re.compile(r"(?:^| )(?:id|uu?id|key|token|password|hash)$")
 _IDENTIFIER = re.compile(r"\S@\S|\d+\.\d+\.\d+\.\d|(?:\d\D{0,2}){9}|^(?=.*\d)[\w:+/=-]{16,}$", re.ASCII)
-# Columns that name or number people, as `patient`, `Customer Name`, `emp_no` and `created_by` do.
+# Names of columns that identify people, such as `patient`, `Customer Name`, `emp_no` and `created_by`.
 _PERSON_COLUMN = re.compile(
     r"(?:(?:^| )(?:person|people|who|emp|employee|staff|worker|patient|student|pupil|member|customer|client|buyer|donor"
     r"|tenant|guest|applicant|candidate|participant|respondent|resident|user|login|contact|author|owner|manager"
@@ -37,28 +37,22 @@ _PERSON_COLUMN = re.compile(
 _FULL_NAME = re.compile(r"[^\W\d_][\w'.-]*,?(?: [^\W\d_][\w'.-]*){1,3}")
 # Columns whose values may look like full names, as San Diego does.
 _THING_COLUMN = re.compile(r"\b(?:city|town|state|country|region|location|store|product|model|brand|company|team)\b")
-# Fewer people in a column are rather those in charge, such as a manager for each region, than those the rows are about.
+# A column with fewer people probably lists those in charge, such as managers, and not the subjects of the rows.
 _MIN_SUBJECTS = 8
-# Amounts that add up, the most telling first, unless they are for each of something.
-_ADDITIVE_NAMES = (
-    "revenue|sales",
-    "total",
-    "amount|profit|spend",
-    "cost",
-    r"quantity|qty|units|\bcount\b|bytes|visits|views",
-)
+# Names of amounts that can be summed, the most informative first. A match of `_RATE_NAME` overrides them.
+_SUMMED = ("revenue|sales", "total", "amount|profit|spend", "cost", r"quantity|qty|units|\bcount\b|bytes|visits|views")
 _RATE_NAME = re.compile(r"\b(?:unit|per|avg|average|mean|median|rate|ratio|percent|pct|margin)\b")
-# The grain for a span of up to so many days.
+# The time grain for a span of up to this many days.
 _GRAINS = ((3, "Hour"), (120, "Day"), (550, "Week"), (4400, "Month"), (float("inf"), "Year"))
 
 
 class ColumnRoles(NamedTuple):
     rows: int
-    # Date columns, each with the function that cuts it into periods, and columns of years, each with "".
+    # Date columns with the function that truncates them to periods, and columns of years with "".
     times: list[tuple[str, str]]
-    # Columns whose values repeat, first those with few.
+    # Columns whose values repeat, starting with those that have few values.
     categories: list[str]
-    # Columns of amounts, each with "Sum" or "Mean", and the range that holds nearly all of each one's values.
+    # Numeric columns with their aggregate, "Sum" or "Mean", and the range that holds nearly all of their values.
     measures: dict[str, str]
     typical_ranges: dict[str, tuple[float, float]]
     # The column of the people that the rows are about, if each may have several rows.
@@ -66,12 +60,12 @@ class ColumnRoles(NamedTuple):
 
     @property
     def interest(self) -> tuple[int, int]:
-        """How many kinds of chart the table allows, and then how large it is."""
+        """A sort key: how many kinds of chart the table allows, and then its size."""
         return sum(map(bool, (self.times, self.categories, self.measures))), self.rows
 
 
 def name_words(name: str) -> str:
-    """`unitPrice` and `unit_price` as `unit price`."""
+    """Split a name into lower-case words, so that `unitPrice` and `unit_price` both become `unit price`."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
@@ -81,7 +75,7 @@ def title_of(name: str) -> str:
 
 def infer_roles(table: LoadedTable) -> ColumnRoles:
     rows, sample = _sample(table)
-    times, categories, measures, usual = {}, {}, {}, {}
+    times, categories, measures, typical = {}, {}, {}, {}
     people, repeating = [], {}
     for name, column in zip(table.schema.names, sample.columns, strict=True):
         kind = column.type
@@ -101,9 +95,9 @@ def infer_roles(table: LoadedTable) -> ColumnRoles:
                 times[name, ""] = 0
         elif pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
             if not _KEY_NAME.search(name_words(name)):
-                measures[name] = "Sum" if _additive_rank(name) < len(_ADDITIVE_NAMES) else "Mean"
+                measures[name] = "Sum" if _additive_rank(name) < len(_SUMMED) else "Mean"
                 low, high = pc.quantile(values.cast(pa.float64(), safe=False), [0.02, 0.98]).to_pylist()
-                usual[name] = low or 0, high or 0
+                typical[name] = low or 0, high or 0
         elif _is_category(name, values, distinct):
             categories[name] = distinct > _FEW_VALUES
     measures = dict(sorted(measures.items(), key=lambda measure: _additive_rank(measure[0])))
@@ -112,21 +106,21 @@ def infer_roles(table: LoadedTable) -> ColumnRoles:
     best_times = sorted(times, key=times.__getitem__, reverse=True)[:3]
     charted = {*measures, *(name for name, _ in times)}
     many = [name for name in repeating if repeating[name] >= _MIN_SUBJECTS]
-    # A column that fixes the main measure identifies what is measured, as an employee's number does in a payroll.
+    # A column that determines the main measure identifies its subject, as an employee number does in a payroll.
     keys = (name for name in repeating if name in people or (name in many and name not in charted))
     subjects = [name for name in many if name in people] or [
         name for name in keys if any(_determines(sample, name, each) for each in main)
     ]
     person = max(subjects, key=repeating.__getitem__, default=None)
-    return ColumnRoles(rows, best_times, sorted(varied, key=categories.__getitem__), measures, usual, person)
+    return ColumnRoles(rows, best_times, sorted(varied, key=categories.__getitem__), measures, typical, person)
 
 
 def _holds_people(name: str, values: pa.Array) -> bool:
-    """Whether the column's name says so, or its texts look like full names and are not ordinary English."""
-    is_named_so = bool(_PERSON_COLUMN.search(name_words(name)))
+    """Return whether the column's name suggests people, or its values look like full names and not common words."""
+    name_matches = bool(_PERSON_COLUMN.search(name_words(name)))
     if not isinstance(values[0].as_py(), str):
-        return is_named_so and bool(_KEY_NAME.search(name_words(name)))
-    if is_named_so:
+        return name_matches and bool(_KEY_NAME.search(name_words(name)))
+    if name_matches:
         return True
     texts = values.unique()[:_MAX_CATEGORY_VALUES].to_pylist()
     names = [
@@ -134,19 +128,19 @@ def _holds_people(name: str, values: pa.Array) -> bool:
     ]
     if len(names) < 0.8 * len(texts) or _THING_COLUMN.search(name_words(name)):
         return False
-    from textblob.en import lexicon
+    from textblob.en import lexicon  # noqa: PLC0415 (slow to load, and few columns get this far)
 
     return 2 * sum(lexicon.get(name_words(text).split()[0], "NNP") == "NNP" for text in names) >= len(names)
 
 
 def _determines(sample: pa.Table, category: str, measure: str) -> bool:
-    """Whether each group has a single value, as a person has one salary in a payroll. Its mean would be that value."""
+    """Return whether each group has one value of the measure, like a person's salary, which its mean would reveal."""
     pairs = pa.table([sample[category], sample[measure]], names=["key", "value"]).group_by(["key", "value"])
     return len(pairs.aggregate([])) == len(sample[category].unique())
 
 
 def _is_category(name: str, values: pa.Array, distinct: int) -> bool:
-    """A column with many values, each in few rows, is more likely to name people or things than kinds of them."""
+    """Return whether a column can be a category. Many values with few rows each probably identify people or things."""
     if distinct > _MAX_CATEGORY_VALUES or distinct**2 > 3 * len(values) or _IDENTIFIER_NAME.search(name_words(name)):
         return False
     texts = [str(value) for value in values.unique().to_pylist()]
@@ -154,15 +148,14 @@ def _is_category(name: str, values: pa.Array, distinct: int) -> bool:
 
 
 def _additive_rank(measure: str) -> int:
-    """Its place in _ADDS_UP, or one past them all."""
+    """Return the index of the first pattern in `_SUMMED` that the name matches, or their number if none does."""
     name = name_words(measure)
-    fitting = (
-        at for at, pattern in enumerate(_ADDITIVE_NAMES) if re.search(pattern, name) and not _RATE_NAME.search(name)
-    )
-    return next(fitting, len(_ADDITIVE_NAMES))
+    matches = (index for index, pattern in enumerate(_SUMMED) if re.search(pattern, name))
+    return len(_SUMMED) if _RATE_NAME.search(name) else next(matches, len(_SUMMED))
 
 
 def _sample(table: LoadedTable) -> tuple[int, pa.Table]:
+    """Return the table's number of rows, and a sample of its row groups."""
     sizes = [pq.read_metadata(path) for path in table.data]
     groups = [
         (path, index) for path, size in zip(table.data, sizes, strict=True) for index in range(size.num_row_groups)
@@ -182,9 +175,9 @@ def _sample(table: LoadedTable) -> tuple[int, pa.Table]:
 
 
 def _grain(values: pa.Array) -> str:
-    """One that gives a readable number of points, and is no finer than the dates are."""
-    moments = to_ints(pc.unique(values).cast(pa.timestamp("us"), safe=False))
-    days = timedelta(microseconds=int(moments.max() - moments.min())) / timedelta(days=1)
-    gap = days / max(1, len(moments) - 1)
+    """Return a time grain that gives a readable number of points, and is no finer than the dates themselves."""
+    timestamps = to_ints(pc.unique(values).cast(pa.timestamp("us"), safe=False))
+    days = timedelta(microseconds=int(timestamps.max() - timestamps.min())) / timedelta(days=1)
+    gap = days / max(1, len(timestamps) - 1)
     finest = 4 if gap > 300 else 3 if gap > 25 else 2 if gap > 6 else 1 if gap >= 1 else 0
     return next(name for limit, name in _GRAINS[finest:] if days <= limit)

@@ -1,4 +1,4 @@
-"""`dmgen init --from FILE`: the file becomes a table, and gets a dashboard to edit."""
+"""`dmgen init --from FILE`: adds the file as a table, and writes a starter dashboard for it."""
 
 from __future__ import annotations
 
@@ -22,9 +22,7 @@ from dmgen.project.scaffold.column_roles import ColumnRoles, infer_roles, title_
 from dmgen.project.scaffold.group_sizes import MIN_GROUP_SIZE, RunQuery
 from dmgen.project.scaffold.page import page_lines
 
-# MERGED: The text of a first dashboard for some tables.
-
-
+_SERVICE = "Data"
 _MAX_PAGES = 12
 _LOG_COLUMNS = ["time", "address", "user", "method", "url", "path", "status", "bytes", "referrer", "agent"]
 
@@ -49,45 +47,15 @@ Row(widths = [2, 1]) {{
   Bar(Distinct(rows:status), y_title = "Requests", title = "Status codes")
 }}
 Row {{
-  Grid(Distinct(rows:path) |> Where(:count >= {least}) |> Take(10), title = "Most requested",
-    subtitle = "{least} times or more")
-  Grid(Distinct(missing:path) |> Where(:count >= {least}) |> Take(10), title = "Not found",
-    subtitle = "{least} times or more")
+  Grid(Distinct(rows:path) |> Where(:count >= {min_count}) |> Take(10), title = "Most requested",
+    subtitle = "{min_count} times or more")
+  Grid(Distinct(missing:path) |> Where(:count >= {min_count}) |> Take(10), title = "Not found",
+    subtitle = "{min_count} times or more")
 }}"""
 
 
-def starter_program(name: str, tables: list[LoadedTable], query: RunQuery) -> str:
-    """A page for each table. Of many, those with the most to show come first."""
-    ranked = sorted(((infer_roles(table), table) for table in tables), key=lambda each: each[0].interest, reverse=True)
-    pages = [
-        "\n".join(
-            [
-                f"page {text_literal(title_of(name if len(tables) == 1 else table.id.rpartition('.')[2]))} {{",
-                *(f"  {line}".rstrip() for line in _page(table, roles, query)),
-                "}",
-            ]
-        )
-        for roles, table in ranked[:_MAX_PAGES]
-    ]
-    return "\n\n".join([f"program {text_literal(title_of(name))}", _PREAMBLE, *pages]) + "\n"
-
-
-def _page(table: LoadedTable, roles: ColumnRoles, query: RunQuery) -> Iterator[str]:
-    definition = f"rows = Table({text_literal(table.id)})"
-    yield from (f"# {doubt.message}" for doubt in list(table.ambiguities.values())[:5])
-    if table.schema.names[: len(_LOG_COLUMNS)] == _LOG_COLUMNS:
-        grain = roles.times[0][1] if roles.times else "Day"
-        yield definition
-        yield from _LOG_PAGE.format(grain=grain, period=grain.lower(), least=MIN_GROUP_SIZE).split("\n")
-    else:
-        yield from page_lines(definition, roles, query)
-
-
-_SERVICE = "Data"
-
-
 def init_from_file(root: Path, data_file: Path) -> list[Path]:
-    """Gives the files that it wrote. It overwrites nothing, and leaves nothing behind if the file cannot be read."""
+    """Return the files written. Nothing is overwritten, and nothing is left behind if the file cannot be read."""
     source = _source_path(root, data_file)
     parts = source.relative_to(root / "sources").with_name(split_extension(source.name)[0]).parts
     program = _unused_program_path(root / "sites", parts[-1])
@@ -112,20 +80,43 @@ def init_from_file(root: Path, data_file: Path) -> list[Path]:
     return [source, program] if copied else [program]
 
 
+def starter_program(name: str, tables: list[LoadedTable], query: RunQuery) -> str:
+    """Return the source of a dashboard with a page for each table, starting with those that have most to show."""
+    ranked = sorted(((infer_roles(table), table) for table in tables), key=lambda each: each[0].interest, reverse=True)
+    pages = []
+    for roles, table in ranked[:_MAX_PAGES]:
+        title = title_of(name if len(tables) == 1 else table.id.rpartition(".")[2])
+        body = (f"  {line}".rstrip() for line in _page(table, roles, query))
+        pages.append("\n".join([f"page {text_literal(title)} {{", *body, "}"]))
+    return "\n\n".join([f"program {text_literal(title_of(name))}", _PREAMBLE, *pages]) + "\n"
+
+
+def _page(table: LoadedTable, roles: ColumnRoles, query: RunQuery) -> Iterator[str]:
+    definition = f"rows = Table({text_literal(table.id)})"
+    yield from (f"# {ambiguity.message}" for ambiguity in list(table.ambiguities.values())[:5])
+    if table.schema.names[: len(_LOG_COLUMNS)] == _LOG_COLUMNS:
+        grain = roles.times[0][1] if roles.times else "Day"
+        yield definition
+        yield from _LOG_PAGE.format(grain=grain, period=grain.lower(), min_count=MIN_GROUP_SIZE).split("\n")
+    else:
+        yield from page_lines(definition, roles, query)
+
+
 def _source_path(root: Path, data_file: Path) -> Path:
+    """Return where the data file belongs under sources/, which is where it is if it is a table already."""
     if not data_file.is_file():
         raise DmError(f"There is no file {data_file}.")
     name = data_file.name.lstrip("._~$")
     if not split_extension(name)[1]:
         known = ", ".join(f".{extension}" for extension in EXTENSIONS)
-        raise DmError(f"The name {data_file.name} does not tell its format.", hint=f"end it in one of {known}")
+        raise DmError(f"The name {data_file.name} does not show the file's format.", hint=f"end it in one of {known}")
     sources, given = (root / "sources").resolve(), data_file.parent.resolve() / data_file.name
     if given.parent.parent.is_relative_to(sources) and name == data_file.name:
         return root / "sources" / given.relative_to(sources)
-    place = root / "sources" / _SERVICE / name
-    if place.exists() and not filecmp.cmp(place, data_file, shallow=False):
-        raise DmError(f"{place} is there already, with other content.", hint="rename one of the two")
-    return place
+    path = root / "sources" / _SERVICE / name
+    if path.exists() and not filecmp.cmp(path, data_file, shallow=False):
+        raise DmError(f"{path} already exists, with different content.", hint="rename one of the two")
+    return path
 
 
 def _unused_program_path(sites: Path, name: str) -> Path:
@@ -138,14 +129,14 @@ def _unused_program_path(sites: Path, name: str) -> Path:
 
 
 def _load_tables(catalog: Catalog, table_id: str) -> Iterator[LoadedTable]:
-    """The file's table or, if it holds several, those that can be read."""
+    """Yield the file's table or, if it holds several tables, those that can be read."""
     inner = [each for each in catalog.ids() if each.startswith(f"{table_id}.")]
     ids = inner if len(inner) > 1 or (inner and table_id not in catalog.ids()) else [table_id]
-    faults = []
+    errors = []
     for each in ids:
         try:
             yield catalog.load(each)
         except DmError as error:
-            faults.append(error)
-    if len(faults) == len(ids):
-        raise faults[0]
+            errors.append(error)
+    if len(errors) == len(ids):
+        raise errors[0]

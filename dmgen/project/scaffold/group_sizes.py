@@ -1,26 +1,26 @@
-"""Which ways of grouping a table single out no row and no person, counted over the whole table."""
+"""Counts group sizes over the whole table, to find the groupings that single out no row and no person."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from dmgen.language.diagnostics.columns import column_reference
 from dmgen.plan.types import Record
 
-# A starter publishes no figure that comes from fewer rows, or from fewer people.
+# A starter dashboard publishes no figure that comes from fewer rows, or from fewer people.
 MIN_GROUP_SIZE = 3
-# A column with more values shows only its commonest, and pools the rest.
+# A column with more than `_MAX_GROUPS` values shows only its `_TOP_VALUES` commonest, and pools the rest.
 _MAX_GROUPS = 24
 _TOP_VALUES = 11
 
-# Gives the rows of a query's last statement.
+# Runs source text, and returns the rows of its last statement.
 RunQuery = Callable[[str], Sequence[Record]]
 
 
 class Grouping(NamedTuple):
-    """What a chart groups by, as an expression, and which rows it shows."""
+    """The expression that a chart groups by, and the condition for the rows that it shows."""
 
     key: str
     condition: str = "true"
@@ -29,31 +29,30 @@ class Grouping(NamedTuple):
 class PooledCategory(NamedTuple):
     column: str
     groups: int
-    # The values that keep their names, where the rest are pooled as `other`. None if all do.
+    # The values that are shown by name, while the rest are pooled as `other`. None if nothing is pooled.
     named: list[str] | None = None
     other: str = "Other"
 
 
 class GroupCell(NamedTuple):
-    """The rows that share the value of each possible filter, and a chart's key."""
+    """The rows that have the same value in each candidate filter, and the same chart key."""
 
     filters: Record
     key: object
     is_shown: bool
     rows: int
-    # Up to LEAST_ROWS of the people or rows that have a value of each measure, and under None of all.
+    # For each measure, up to `MIN_GROUP_SIZE` of the people or rows that have a value. The key None counts them all.
     members: dict[str | None, set[object]]
 
 
 def is_too_small(group: Sequence[GroupCell], measure: str | None) -> bool:
-    """Whether the cells together have rows, or values of the measure, from too few people or rows."""
-    return any(
-        0 < len(set().union(*(cell.members[each] for cell in group))) < MIN_GROUP_SIZE for each in (None, measure)
-    )
+    """Return whether the cells' rows, or their values of the measure, come from too few people or rows."""
+    sizes = (len(set().union(*(cell.members[each] for cell in group))) for each in (None, measure))
+    return any(0 < size < MIN_GROUP_SIZE for size in sizes)
 
 
 class GroupSizes:
-    """The sizes of the groups of `rows`, which `definition` defines, under any of some filters."""
+    """Queries the group sizes of the table `rows`, which `definition` defines, under any subset of `filters`."""
 
     def __init__(
         self, query: RunQuery, definition: str, filters: Sequence[str], measures: Sequence[str], person: str | None
@@ -63,9 +62,9 @@ class GroupSizes:
         self._cells: dict[Grouping, list[GroupCell]] = {}
 
     def is_safe(self, axis: Grouping, measure: str | None, filters: Sequence[str] = ()) -> bool:
-        """Whether each group has no values or enough, in every state of the filters.
+        """Return whether each group is empty or large enough, in every state of the filters.
 
-        The rows that a chart of a measure leaves out are a group too, as the page's total would give their sum away.
+        The rows that a chart of a measure leaves out count as a group, because the page's total reveals their sum.
         """
         positions = [self._filters.index(column) for column in filters]
         groups = defaultdict(list)
@@ -89,50 +88,40 @@ class GroupSizes:
 
     def cells(self, axis: Grouping) -> list[GroupCell]:
         if axis not in self._cells:
-            is_shown = f"({axis.condition}) ?? false"
-            keys = [*map(column_reference, self._filters), f"If({is_shown}, {axis.key}, null)", is_shown]
-            member = f'ToText({column_reference(self._person)}) ?? ""' if self._person else "1"
-            values = [
-                *keys,
-                member,
-                *(f"If({column_reference(each)} != null, {member}, null)" for each in self._measures),
-            ]
-            selected = ", ".join(f"c{position} = {value}" for position, value in enumerate(values))
-            grouped = [*(f":c{position}" for position in range(len(keys))), "n = Count()"]
-            summaries = ("CountDistinct", "Min", "Max") if self._person else ("Count",)
-            grouped += (f"{name}{at} = {name}(:c{at})" for at in range(len(keys), len(values)) for name in summaries)
-            rows = self._query(f"{self._definition}\nrows |> Select({selected}) |> Group({', '.join(grouped)})")
-            end, width = len(keys), len(summaries)
-            starts = {name: end + 1 + width * at for at, name in enumerate([None, *self._measures])}
-            self._cells[axis] = [
-                GroupCell(
-                    row[: end - 2],
-                    row[end - 2],
-                    row[end - 1],
-                    row[end],
-                    {name: _members(*row[start : start + width]) for name, start in starts.items()},
-                )
-                for row in rows
-            ]
+            self._cells[axis] = list(self._query_cells(axis))
         return self._cells[axis]
+
+    def _query_cells(self, axis: Grouping) -> Iterator[GroupCell]:
+        is_shown = f"({axis.condition}) ?? false"
+        keys = [*map(column_reference, self._filters), f"If({is_shown}, {axis.key}, null)", is_shown]
+        member = f'ToText({column_reference(self._person)}) ?? ""' if self._person else "1"
+        values = [*keys, member, *(f"If({column_reference(each)} != null, {member}, null)" for each in self._measures)]
+        selected = ", ".join(f"c{position} = {value}" for position, value in enumerate(values))
+        grouped = [*(f":c{position}" for position in range(len(keys))), "n = Count()"]
+        summaries = ("CountDistinct", "Min", "Max") if self._person else ("Count",)
+        grouped += (f"{name}{at} = {name}(:c{at})" for at in range(len(keys), len(values)) for name in summaries)
+        # Each result row has the keys, the number of rows, and then the summaries of each measure.
+        end, width = len(keys), len(summaries)
+        starts = {name: end + 1 + width * at for at, name in enumerate([None, *self._measures])}
+        for row in self._query(f"{self._definition}\nrows |> Select({selected}) |> Group({', '.join(grouped)})"):
+            members = {name: _members(*row[start : start + width]) for name, start in starts.items()}
+            yield GroupCell(row[: end - 2], key=row[end - 2], is_shown=row[end - 1], rows=row[end], members=members)
 
 
 def _members(count: int, *extremes: object) -> set[object]:
-    """One or two people are known by name, as other cells may have them too. Otherwise any distinct objects will do."""
-    return (
-        set(extremes)
-        if extremes and 0 < count <= len(extremes)
-        else {object() for _ in range(min(count, MIN_GROUP_SIZE))}
-    )
+    """Return a cell's members. One or two people are identified, because other cells may have the same people."""
+    if extremes and 0 < count <= len(extremes):
+        return set(extremes)
+    return {object() for _ in range(min(count, MIN_GROUP_SIZE))}
 
 
 def pool_rare_values(column: str, sizes: GroupSizes, measure: str | None) -> PooledCategory | None:
-    """The column with its rare values pooled in one group that is large enough, or None if too little is left."""
+    """Pool a column's rare values into one group that is large enough. Return None if too little is left."""
     cells = sorted(sizes.cells(Grouping(column_reference(column))), key=lambda cell: (-cell.rows, str(cell.key)))
     common = [cell for cell in cells if not is_too_small([cell], measure)]
     if len(common) == len(cells) <= _MAX_GROUPS:
         return PooledCategory(column, len(cells)) if len(cells) > 1 else None
-    # Where few rows share a value with others, the column names the rows.
+    # If most rows have a rare value, the column identifies rows and is not a category.
     if 2 * sum(cell.rows for cell in common) < sum(cell.rows for cell in cells):
         return None
     named = [cell for cell in common if isinstance(cell.key, str) and cell.key != "Other"]

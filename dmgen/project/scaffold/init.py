@@ -1,4 +1,4 @@
-"""`dmgen init`. It adds what a project lacks, and overwrites nothing."""
+"""`dmgen init`: adds the files that a project lacks, and overwrites nothing."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _IGNORED = ("/dist/", "/.dmgen/", *(f"/data/{pattern}" for pattern in STATE_FILE
 
 
 def init_project(root: Path, data_file: Path | None) -> list[Path]:
-    """Gives the files that it wrote."""
+    """Return the files that were written."""
     try:
         return _write_files(root, data_file)
     except OSError as error:
@@ -31,7 +31,7 @@ def _write_files(root: Path, data_file: Path | None) -> list[Path]:
         ".github/workflows/pages.yml": (_STARTER_FILES / "pages.yml").read_text(encoding="utf-8"),
     }
     if data_file:
-        from dmgen.project.scaffold.from_file import init_from_file
+        from dmgen.project.scaffold.from_file import init_from_file  # noqa: PLC0415 (only `--from` reads data)
 
         written += init_from_file(root, data_file)
     elif not any((root / "sites").rglob("*.dm")):
@@ -48,7 +48,7 @@ def _write_files(root: Path, data_file: Path | None) -> list[Path]:
 
 
 def _requirements() -> str:
-    """dmgen is in no registry, so CI must get it from where this copy came. A bare name could be a stranger's."""
+    """Return requirements.txt. dmgen is in no registry, so a bare name could install a stranger's package."""
     origin = json.loads(metadata.distribution("dmgen").read_text("direct_url.json") or "{}")
     url, git = urlsplit(origin.get("url", "")), origin.get("vcs_info")
     if git and url.scheme in ("https", "ssh") and not url.password:

@@ -1,4 +1,4 @@
-"""A first dashboard's page for one table: its filters, figures and charts, none of which singles out a row."""
+"""One table's page in a starter dashboard: its filters, figures and charts, none of which singles out a row."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ _WHOLE_TABLE = Grouping("0")
 _MAX_MEASURES = 4
 _MAX_CATEGORIES = 4
 _MAX_CHARTS = 6
-# Over all the columns that are tried as filters.
+# The limit on the combinations of values in the candidate filter columns.
 _MAX_FILTER_CELLS = 1_000
 
 
 def page_lines(table: str, roles: ColumnRoles, query: RunQuery) -> Iterator[str]:
-    """`table` is the statement that defines `rows`."""
+    """Yield the source lines of the page's body. `table` is the statement that defines `rows`."""
     columns = list(roles.measures)[: 2 * _MAX_MEASURES]
     sizes = GroupSizes(query, table, [], columns, roles.person)
     measures = [StarterMeasure(each, roles.measures[each]) for each in columns if sizes.is_safe(_WHOLE_TABLE, each)]
@@ -55,11 +55,8 @@ def page_lines(table: str, roles: ColumnRoles, query: RunQuery) -> Iterator[str]
     filtered = [next((chart for chart in slot if chart.is_safe(sizes, filters)), None) for slot in slots]
     yield from _layout_rows([_chart_call(chart, shown, inputs) for chart in filtered if chart])
     if unfiltered := [slot[0] for slot, chart in zip(slots, filtered, strict=True) if not chart]:
-        yield from (
-            "",
-            "# Under the filters, some groups of these charts would be too small.",
-            '"## All rows, unfiltered"',
-        )
+        yield from ("", "# Under the filters, some groups of these charts would be too small.")
+        yield '"## All rows, unfiltered"'
         yield from _layout_rows([_chart_call(chart, "rows", {}) for chart in unfiltered])
 
 
@@ -71,11 +68,11 @@ def _pooling_step(category: PooledCategory) -> str:
 def _chart_slots(
     roles: ColumnRoles, categories: Sequence[PooledCategory], measures: Sequence[StarterMeasure], sizes: GroupSizes
 ) -> list[list[StarterChart]]:
-    """For each place on the page, the charts that could fill it with no filter, the best first."""
+    """Return, for each position on the page, the charts that are safe there without filters, the best first."""
     main, *others = measures or [StarterMeasure()]
 
     def over_time(measure: StarterMeasure) -> list[StarterChart]:
-        """Coarser periods may suit the filters, but not so coarse that few are left."""
+        """Return the best chart, and coarser ones that may suit the filters while they still have 8 periods."""
         charts = list(islice(time_charts(roles, measure, sizes), 8))
         return charts[:1] + [chart for chart in charts[1:] if len(sizes.rows_by_key(chart.axis)) >= 8]
 
@@ -104,16 +101,16 @@ def _best_filters(
     slots: Sequence[Sequence[StarterChart]],
     sizes: GroupSizes,
 ) -> Sequence[str]:
-    """One or two columns that the first chart and most others can follow, or else the one that the most can."""
+    """Choose up to two filters that the first chart and most others are safe under, or else the one safest filter."""
 
-    def merit(filters: Sequence[str]) -> tuple[bool, int, int]:
+    def score(filters: Sequence[str]) -> tuple[bool, int, int]:
         follows = [any(chart.is_safe(sizes, filters) for chart in slot) for slot in slots]
         is_good = all(follows[:1]) and 3 * sum(follows) >= 2 * len(follows)
         return is_good, len(filters) if is_good else -len(filters), sum(follows)
 
     main = measures[0].column if measures else None
     choices = chain(combinations(columns, 2), combinations(columns, 1))
-    return max((each for each in choices if sizes.is_safe(_WHOLE_TABLE, main, each)), key=merit, default=())
+    return max((each for each in choices if sizes.is_safe(_WHOLE_TABLE, main, each)), key=score, default=())
 
 
 def _input_names(columns: Sequence[str]) -> dict[str, str]:
@@ -131,7 +128,7 @@ def _chart_call(chart: StarterChart, table: str, inputs: dict[str, str]) -> str:
 
 
 def _layout_rows(charts: list[str]) -> Iterator[str]:
-    """Two to a row. Of an odd number, the first has a row of its own."""
+    """Lay out two charts to a row. With an odd number, the first chart has a row to itself."""
     odd = len(charts) % 2
     yield from _layout_row(charts[:odd]) if odd else ()
     for first in range(odd, len(charts), 2):
