@@ -1,1 +1,1 @@
-"""Fetchers turn outside data into entities, in three phases with Arrow between them: fetch, process and insert."""
+"""Fetchers turn outside data into entities, in three phases that pass Arrow tables: fetch, process and insert."""

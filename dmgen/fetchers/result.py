@@ -1,4 +1,4 @@
-"""What a fetch tells of itself."""
+"""The result of running a fetcher."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ class FetchResult:
     added: int = 0
     updated: int = 0
     removed: int = 0
-    # Whether any entity table did.
+    # Whether any entity table changed.
     changed: bool = False
-    # False if a source may have had more records than it gave.
+    # False if a source may have more records than it returned.
     is_complete: bool = True
-    # The keys that came back, where one entity was asked for.
+    # The keys that the sources returned, if one entity was requested.
     keys: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -33,10 +33,10 @@ class FetchResult:
         self.removed += removed
 
     def summary(self) -> str:
-        return "\n".join([str(self), *(f"  note: {note}" for note in self.warnings)])
+        return "\n".join([str(self), *(f"  note: {warning}" for warning in self.warnings)])
 
     def __str__(self) -> str:
         counts = {"new": self.added, "changed": self.updated, "removed": self.removed}
-        told = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
-        rest = told or ("the tags changed" if self.changed else "nothing changed")
+        changes = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+        rest = changes or ("the tags changed" if self.changed else "nothing changed")
         return f"{self.fetcher}: {pluralize(self.records, 'record')}; {rest}"

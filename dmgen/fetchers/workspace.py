@@ -1,4 +1,4 @@
-"""SQL over Arrow tables, with the language's types and its ways of writing values."""
+"""A DuckDB connection that runs SQL over Arrow tables, with the language's types and value formatting."""
 
 from __future__ import annotations
 
@@ -28,14 +28,14 @@ class SqlColumn(NamedTuple):
 
     @property
     def text(self) -> str:
-        """A decimal has no last zeros, which would depend on the other values of its column."""
-        written = to_text_sql(self.sql, self.type)
-        return f"rtrim(rtrim({written}, '0'), '.')" if self.type.kind == "decimal" and self.type.scale else written
+        """SQL for the value as a string. Decimals lose their trailing zeros, which depend on the rest of the column."""
+        string = to_text_sql(self.sql, self.type)
+        return f"rtrim(rtrim({string}, '0'), '.')" if self.type.kind == "decimal" and self.type.scale else string
 
 
 @dataclass(frozen=True)
 class SqlView:
-    """Its columns go by position, as the engine cannot tell `Name` from `name`."""
+    """An Arrow table as a SQL view. SQL refers to its columns by position, because DuckDB ignores case in names."""
 
     name: str
     columns: dict[str, SqlColumn]
@@ -56,30 +56,27 @@ class Workspace:
 
     def view(self, table: pa.Table) -> SqlView:
         self._count += 1
-        name, places = f"t{self._count}", [f"c{place}" for place in range(table.num_columns)]
+        name, aliases = f"t{self._count}", [f"c{index}" for index in range(table.num_columns)]
         arrays = [pa.nulls(len(each)) if each.null_count == len(each) > 0 else each for each in table.columns]
-        table = pa.Table.from_arrays(arrays, names=table.column_names)
-        self._connection.register(f"{name}_stored", _ArrowStream(table.rename_columns(places)))
-        adopted = [
-            convert_column(place, field.type, self._dialect) for place, field in zip(places, table.schema, strict=True)
-        ]
-        selected = ", ".join(f"{sql} AS {place}" for place, (sql, _) in zip(places, adopted, strict=True))
-        self._connection.execute(f"CREATE VIEW {name} AS SELECT {selected} FROM {name}_stored")
-        types = (_without_guessed_types(type_, array) for (_, type_), array in zip(adopted, arrays, strict=True))
-        columns = (SqlColumn(f"{name}.{place}", type_) for place, type_ in zip(places, types, strict=True))
-        return SqlView(name, dict(zip(table.column_names, columns, strict=True)))
+        self._connection.register(f"{name}_stored", _ArrowStream(pa.Table.from_arrays(arrays, names=aliases)))
+        selected, columns = [], {}
+        for column_name, alias, array in zip(table.column_names, aliases, arrays, strict=True):
+            sql, type_ = convert_column(alias, array.type, self._dialect)
+            selected.append(f"{sql} AS {alias}")
+            columns[column_name] = SqlColumn(f"{name}.{alias}", _without_guessed_types(type_, array))
+        self._connection.execute(f"CREATE VIEW {name} AS SELECT {', '.join(selected)} FROM {name}_stored")
+        return SqlView(name, columns)
 
     def select(self, columns: dict[str, str], rest: str) -> pa.Table:
-        """A time has its zone, so that it stays the same instant if the project's zone is changed."""
-        selected = ", ".join(f"{sql} AS o{place}" for place, sql in enumerate(columns.values()))
+        """Run `SELECT columns rest`. Timestamps are returned in UTC, so that they survive a change of time zone."""
+        selected = ", ".join(f"{sql} AS o{index}" for index, sql in enumerate(columns.values()))
         table = self._connection.sql(f"SELECT {selected} {rest}").to_arrow_table()
-        zoned = [
-            each.cast(pa.timestamp("us", "UTC")) if pa.types.is_timestamp(each.type) else each for each in table.columns
-        ]
-        return pa.Table.from_arrays(zoned, names=list(columns))
+        utc = pa.timestamp("us", "UTC")
+        arrays = [each.cast(utc) if pa.types.is_timestamp(each.type) else each for each in table.columns]
+        return pa.Table.from_arrays(arrays, names=list(columns))
 
     def cast(self, column: SqlColumn | None, type_: Type, depth: int = 0) -> str:
-        """To a type that `shared_type` gave."""
+        """Return SQL that casts a column to a type from `shared_type`. A missing column is null."""
         if column and column.type == type_:
             return column.sql
         if not column or column.type == NULL:
@@ -88,9 +85,9 @@ class Workspace:
             item = self.cast(SqlColumn(f"each{depth}", column.type.item), type_.item, depth + 1)
             return f"list_transform({column.sql}, lambda each{depth}: {item})"
         if type_.kind == "row":
-            had, names = field_names(column.type), field_names(type_)
-            own = {name: SqlColumn(f"({column.sql}).{had[name]}", inner) for name, inner in column.type.fields}
-            fields = (f"{names[name]}: {self.cast(own.get(name), inner, depth)}" for name, inner in type_.fields)
+            old_names, names = field_names(column.type), field_names(type_)
+            old = {name: SqlColumn(f"({column.sql}).{old_names[name]}", inner) for name, inner in column.type.fields}
+            fields = (f"{names[name]}: {self.cast(old.get(name), inner, depth)}" for name, inner in type_.fields)
             return f"CASE WHEN {column.sql} IS NOT NULL THEN {{{', '.join(fields)}}} END"
         return column.text if type_ == TEXT else f"CAST({column.sql} AS {self._dialect.type(type_)})"
 
@@ -112,23 +109,23 @@ def order_by_key(key: str) -> str:
 
 
 def shared_type(columns: Sequence[SqlColumn | None]) -> Type:
-    """The type that holds the values of them all, which is text if no other does."""
+    """Return the type that holds the values of all the columns, which is text if no other type does."""
     return reduce(_unify_types, (column.type for column in columns if column), NULL)
 
 
 def _without_guessed_types(type_: Type, values: pa.ChunkedArray) -> Type:
-    """The type of a part that holds no value is only a guess, and must not make text of the values that it meets."""
+    """Use the null type for nested parts without values, so that a guessed type cannot turn real values into text."""
     if type_.item:
-        items = pc.list_flatten(values)
-        return list_of(_without_guessed_types(type_.item, items) if items.null_count < len(items) else NULL)
+        return list_of(_nested_type(type_.item, pc.list_flatten(values)))
     if type_.kind != "row":
         return type_
     parts = zip(type_.fields, values.flatten(), strict=True)
-    fields = (
-        Field(name, _without_guessed_types(inner, part) if part.null_count < len(part) else NULL)
-        for (name, inner), part in parts
-    )
+    fields = (Field(name, _nested_type(inner, part)) for (name, inner), part in parts)
     return Type("row", fields=tuple(fields))
+
+
+def _nested_type(type_: Type, values: pa.ChunkedArray) -> Type:
+    return _without_guessed_types(type_, values) if values.null_count < len(values) else NULL
 
 
 def _unify_types(first: Type, second: Type) -> Type:
@@ -142,7 +139,7 @@ def _unify_types(first: Type, second: Type) -> Type:
 
 
 class _ArrowStream:
-    """Given the table itself, the engine would import pandas, which takes 0.3 s."""
+    """Exposes a table only as an Arrow stream. Given the table itself, DuckDB imports pandas, which takes 0.3 s."""
 
     def __init__(self, table: pa.Table) -> None:
         self.__arrow_c_stream__ = table.__arrow_c_stream__

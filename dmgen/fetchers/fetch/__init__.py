@@ -1,1 +1,1 @@
-"""The first phase: outside data to a staged table of records. It changes nothing but the cache."""
+"""The first phase: reads outside data into a staged table of records. It changes nothing but the cache."""

@@ -1,4 +1,4 @@
-"""A transformation template, run as one `Select` of the language over the staged records."""
+"""A source's `transform` setting, which runs as one `Select` of the language over the staged records."""
 
 from __future__ import annotations
 
@@ -39,13 +39,13 @@ _ONE_RECORD_HINT = "do the rest in a program, over the entity table"
 
 
 class RecordTransform:
-    """It is parsed when it is made, so that a mistake shows before anything is fetched."""
+    """A source's column expressions. They are parsed on creation, so that errors show before anything is fetched."""
 
-    def __init__(self, feed: FetchSource) -> None:
-        self._feed = feed
+    def __init__(self, source: FetchSource) -> None:
+        self.source = source
         folder = user_cache_folder()
         parser = Parser(str(folder / "grammar.tables") if folder else None)
-        self._expressions = {name: self._parse(parser, name, text) for name, text in feed.transform.items()}
+        self._expressions = {name: self._parse(parser, name, text) for name, text in source.transform.items()}
 
     def columns_read(self) -> list[str]:
         return [name for column in self._expressions for name in self.inputs_of(column)]
@@ -58,32 +58,31 @@ class RecordTransform:
         return [node.name.plain or "" for node in found if isinstance(node, ast.ColumnExpr) and not node.of]
 
     def source_of(self, column: str) -> str | None:
-        """The staged column that this one is, if it is only kept or renamed."""
+        """Return the staged column that this one is, if it is only copied or renamed."""
         if not self._expressions:
             return column
         node = self._expressions.get(column)
         return node.name.plain if isinstance(node, ast.ColumnExpr) and not node.of else None
 
-    def apply(self, staged: ParsedTable, key: str, context: SourceContext, notes: list[str]) -> pa.Table:
+    def apply(self, staged: ParsedTable, key: str, context: SourceContext, warnings: list[str]) -> pa.Table:
+        """Transform the staged records. Ambiguous columns other than the key add warnings."""
         table = LoadedTable(_STAGED_TABLE, "", staged.schema, staged.parts, staged.ambiguities)
         engine = DuckDbEngine(context.timezone, lambda _: table, spill_folder(context))
-        plan = self._plan(Scan(_STAGED_TABLE, "", fields_of(staged.schema, staged.ambiguities)), engine)
+        host = _TransformHost(Scan(_STAGED_TABLE, "", fields_of(staged.schema, staged.ambiguities)), engine)
+        plan = self._plan(host) if self._expressions else host.scan
         for name, type_ in plan.fields:
             if type_.ambiguity and type_.ambiguity.is_unusable:
                 raise DmError(type_.ambiguity.message)
-            notes += [type_.ambiguity.message] if type_.ambiguity and name != key else []
+            warnings += [type_.ambiguity.message] if type_.ambiguity and name != key else []
         try:
-            require_convertible(
-                plan, lambda check: to_records(engine.run(check), check.fields), lambda _: PrivacyFlow()
-            )
+            require_convertible(plan, host.rows, lambda _: PrivacyFlow())
         except DmError as error:
             raise self._locate_in_toml(error) from None
         return engine.run(plan).rename_columns([name for name, _ in plan.fields])
 
-    def _plan(self, scan: Scan, engine: DuckDbEngine) -> Plan:
-        if not self._expressions:
-            return scan
-        span = self._feed.transform_location.span()
+    def _plan(self, host: _TransformHost) -> Plan:
+        """Evaluate `print Select(Table(staged), name = expression, ...)`, and return the printed plan."""
+        span = self.source.transform_location.span()
 
         def text(value: str) -> ast.TextExpr:
             return ast.TextExpr(span, (value,))
@@ -91,9 +90,9 @@ class RecordTransform:
         table = ast.CallExpr(span, ast.NameExpr(span, "Table"), (ast.CallArgument(None, text(_STAGED_TABLE)),))
         columns = (ast.CallArgument(text(name), value) for name, value in self._expressions.items())
         select = ast.CallExpr(span, ast.NameExpr(span, "Select"), (ast.CallArgument(None, table), *columns))
-        module, host = Module(span.source, [ast.PrintStmt(span, select)]), cast(Host, _TransformHost(scan, engine))
+        module = Module(span.source, [ast.PrintStmt(span, select)])
         try:
-            (printed,) = evaluate_program("transform", module, host, BUILTINS).statements
+            (printed,) = evaluate_program("transform", module, cast(Host, host), BUILTINS).statements
         except DmErrors as several:
             raise DmErrors(map(self._locate_in_toml, several.errors)) from None
         assert isinstance(printed, Print)
@@ -102,50 +101,49 @@ class RecordTransform:
         return printed.table
 
     def _parse(self, parser: Parser, name: str, text: str) -> ast.Expression:
-        statements, errors = parser.parse(source := SourceText(name, text))
+        statements, errors = parser.parse(code := SourceText(name, text))
         if errors:
             raise self._locate_in_toml(errors[0])
-        if len(statements) != 1 or not isinstance(shown := statements[0], ast.ShowStmt) or shown.body is not None:
-            raise self._locate_in_toml(
-                DmError('This must be one expression, such as ":title".', Span(source, 0, len(text)))
-            )
-        for node in _nodes(shown.value):
+        if len(statements) != 1 or not isinstance(first := statements[0], ast.ShowStmt) or first.body is not None:
+            message = 'This must be one expression, such as ":title".'
+            raise self._locate_in_toml(DmError(message, Span(code, 0, len(text))))
+        for node in _nodes(first.value):
             if isinstance(node, ast.SpecialExpr):
                 raise self._locate_in_toml(DmError(_ONE_RECORD_MESSAGE, node.span, _ONE_RECORD_HINT))
-        for error in check_names_defined([shown.value], [BUILTINS]):
+        for error in check_names_defined([first.value], [BUILTINS]):
             error.hint = error.hint or "a column has a colon before its name, and a text is in quotes"
             raise self._locate_in_toml(error)
-        return shown.value
+        return first.value
 
     def _locate_in_toml(self, error: DmError) -> DmError:
-        """The fault with its place in the TOML file. Where escapes hide that, it is at the expression's key."""
+        """Point an error at its expression in the TOML file, or at its key if escapes hide the position."""
         error.message = error.message.replace("The table of this `Select`", "The source")
-        if error.span and self._feed.transform.get(error.span.source.path) == error.span.source.text:
-            inner, error.span = error.span, self._feed.transform_location.at(error.span.source.path).span()
+        if error.span and self.source.transform.get(error.span.source.path) == error.span.source.text:
+            inner, error.span = error.span, self.source.transform_location.at(error.span.source.path).span()
             with suppress(ValueError):
-                written, after = inner.source.text, error.span.end
-                start = error.span.source.text.index(written, after, after + len(written) + 16)
+                expression, after = inner.source.text, error.span.end
+                start = error.span.source.text.index(expression, after, after + len(expression) + 16)
                 error.span = error.span._replace(start=start + inner.start, end=start + inner.end)
         return error
 
 
 class _TransformHost:
-    """The host of a template. What would make a record's tags depend on more than that record is refused."""
+    """The host of a transform. It rejects whatever would make a record's tags depend on more than that record."""
 
     def __init__(self, scan: Scan, engine: DuckDbEngine) -> None:
-        self._scan = scan
+        self.scan = scan
         self._engine = engine
 
     def table(self, name: str, *_: object) -> TableInfo:
         if name != _STAGED_TABLE:
             raise DmError(_ONE_RECORD_MESSAGE, hint=_ONE_RECORD_HINT)
-        return TableInfo(name, self._scan)
+        return TableInfo(name, self.scan)
 
     def rows(self, plan: Plan) -> Sequence[Record]:
         return to_records(self._engine.run(plan), plan.fields)
 
     def locale(self) -> Locale:
-        """Stored values, which may be keys, must not change with the project's locale."""
+        """Return a fixed locale, because stored values, which may be keys, must not change with the project's."""
         return cached_locale("en-US")
 
     def __getattr__(self, name: str) -> Any:
@@ -153,6 +151,7 @@ class _TransformHost:
 
 
 def _nodes(node: object) -> Iterator[object]:
+    """Yield a syntax node and everything in it."""
     pending = [node]
     while pending:
         yield (found := pending.pop())

@@ -1,4 +1,4 @@
-"""A source's new records, merged with those that it gave before."""
+"""Merges a source's new records and keyword tags with its stored ones."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from dmgen.fetchers.workspace import Workspace, order_by_key, shared_type
 
 
 class MergeResult(NamedTuple):
-    # The very table that was stored, if nothing changed.
+    # The stored table itself if nothing changed, so that it is not written again.
     records: pa.Table
     # The records that are new or have changed.
     changed: pa.Table
@@ -21,44 +21,41 @@ class MergeResult(NamedTuple):
 
 
 def merge_records(
-    space: Workspace, old: pa.Table | None, new: pa.Table, *, prune: bool, only_new_columns: bool
+    db: Workspace, old: pa.Table | None, new: pa.Table, *, prune: bool, only_new_columns: bool
 ) -> MergeResult:
-    """A record replaces the one with its key, whole."""
+    """Replace each stored record that has a new one with the same key. `prune` removes all the other stored ones."""
     if old is None:
         return MergeResult(new, new, len(new), 0)
-    kept = old.filter(pc.invert(pc.is_in(old[KEY], new[KEY])))
-    added, removed = len(new) + len(kept) - len(old), len(kept) if prune else 0
-    before, after = space.view(old), space.view(new)
-    types = {
-        name: shared_type([before.columns.get(name), after.columns.get(name)])
-        for name in before.columns | after.columns
-    }
+    untouched = old.filter(pc.invert(pc.is_in(old[KEY], new[KEY])))
+    added, removed = len(new) + len(untouched) - len(old), len(untouched) if prune else 0
+    before, after = db.view(old), db.view(new)
+    all_names = before.columns | after.columns
+    types = {name: shared_type([before.columns.get(name), after.columns.get(name)]) for name in all_names}
     same = " AND ".join(
-        " IS NOT DISTINCT FROM ".join(space.cast(view.columns.get(name), type_) for view in (before, after))
+        " IS NOT DISTINCT FROM ".join(db.cast(view.columns.get(name), type_) for view in (before, after))
         for name, type_ in types.items()
     )
-    changed = space.select(
+    changed_keys = db.select(
         {KEY: after[KEY]}, f"FROM {after.name} ANTI JOIN {before.name} ON {before[KEY]} = {after[KEY]} AND {same}"
     )
-    fresh = new.filter(pc.is_in(new[KEY], changed[KEY]))
-    # With none of the old records left, the columns are free to take the types of the new.
-    if prune or not len(kept):
-        is_same = not len(fresh) and not removed and before.fields == after.fields
-        return MergeResult(old if is_same else new, fresh, added, removed)
+    changed = new.filter(pc.is_in(new[KEY], changed_keys[KEY]))
+    # If no stored record is left, the columns can take the types of the new records.
+    if prune or not len(untouched):
+        is_same = not len(changed) and not removed and before.fields == after.fields
+        return MergeResult(old if is_same else new, changed, added, removed)
     names = new.column_names if only_new_columns else list(types)
-    if not len(fresh) and names == old.column_names:
-        return MergeResult(old, fresh, 0, 0)
-    selected, halves = {name: f"c{place}" for place, name in enumerate(names)}, []
-    for view in (space.view(kept), after):
-        values = (f"{space.cast(view.columns.get(name), types[name])} AS {alias}" for name, alias in selected.items())
+    if not len(changed) and names == old.column_names:
+        return MergeResult(old, changed, 0, 0)
+    selected, halves = {name: f"c{index}" for index, name in enumerate(names)}, []
+    for view in (db.view(untouched), after):
+        values = (f"{db.cast(view.columns.get(name), types[name])} AS {alias}" for name, alias in selected.items())
         halves.append(f"SELECT {', '.join(values)} FROM {view.name}")
-    return MergeResult(
-        space.select(selected, f"FROM ({' UNION ALL '.join(halves)}) {order_by_key('c0')}"), fresh, added, 0
-    )
+    records = db.select(selected, f"FROM ({' UNION ALL '.join(halves)}) {order_by_key('c0')}")
+    return MergeResult(records, changed, added, 0)
 
 
 def merge_keywords(old: pa.Table | None, new: pa.Table, merge: MergeResult) -> pa.Table:
-    """The old tags of a changed record go, even if it now has none."""
+    """Replace the tags of the changed records, even with none, and drop those of the removed records."""
     if old is None:
         return new
     if not len(merge.changed) and not merge.removed:

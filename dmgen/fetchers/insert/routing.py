@@ -1,4 +1,4 @@
-"""Passing a keyword's content on to the entities of the categories that list it."""
+"""Routes a keyword mention in one entity's text to the entities of the categories that list that keyword."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from dmgen.settings.fetchers import Category
 
 # A category and a key.
 EntityId = tuple[str, str]
+_Link = tuple[EntityId, EntityId]
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -23,18 +24,15 @@ class KeywordMention(NamedTuple):
 
 
 class KeywordRouter:
-    def __init__(
-        self,
-        categories: Mapping[str, Category],
-        links: Iterable[tuple[EntityId, EntityId]],
-        entities: Iterable[EntityId],
-    ) -> None:
+    """Finds the entities that a mention is about, from the names in its sentence and the links between entities."""
+
+    def __init__(self, categories: Mapping[str, Category], links: Iterable[_Link], entities: set[EntityId]) -> None:
         self._categories = categories
         self._linked_from: dict[EntityId, list[EntityId]] = defaultdict(list)
         for start, end in links:
             self._linked_from[end].append(start)
         self._members: dict[str, list[EntityId]] = defaultdict(list)
-        # By first word: all the words of each key.
+        # The entities by the words of their key, grouped by the first word.
         self._names: dict[str, dict[tuple[str, ...], list[EntityId]]] = defaultdict(dict)
         for entity in (each for each in entities if each[0] in categories):
             self._members[entity[0]].append(entity)
@@ -44,18 +42,21 @@ class KeywordRouter:
         self._lengths = sorted({len(words) for names in self._names.values() for words in names}, reverse=True)
         self._nearest: dict[str, dict[EntityId, frozenset[EntityId]]] = {}
 
-    def targets(self, passage: KeywordMention) -> list[EntityId]:
-        """In each category that lists the keyword: those that its sentence names, or else the nearest that its entity
-        links to, or else those that link straight to its entity. If its own category lists it, it stays."""
-        concerned = [name for name, each in self._categories.items() if passage.tag in each.keywords]
-        if passage.entity[0] in concerned:
+    def targets(self, mention: KeywordMention) -> list[EntityId]:
+        """Return the entities that gain the mention's tag. There are none if its own category lists the keyword.
+
+        Each category that lists the keyword contributes the entities that the sentence names, or else the nearest that
+        the mentioning entity links to, or else those that link directly to it.
+        """
+        categories = [name for name, each in self._categories.items() if mention.tag in each.keywords]
+        if mention.entity[0] in categories:
             return []
-        named, found = set(self._entities_named_in(passage.sentence)), set[EntityId]()
-        for category in concerned:
+        named, found = set(self._entities_named_in(mention.sentence)), set[EntityId]()
+        for category in categories:
             found |= (
                 {each for each in named if each[0] == category}
-                or self._nearest_in(category).get(passage.entity)
-                or {each for each in self._linked_from.get(passage.entity, ()) if each[0] == category}
+                or self._nearest_in(category).get(mention.entity)
+                or {each for each in self._linked_from.get(mention.entity, ()) if each[0] == category}
             )
         return sorted(found)
 
@@ -66,7 +67,7 @@ class KeywordRouter:
                 yield from next(filter(None, (names.get(tuple(words[start : start + n])) for n in self._lengths)), ())
 
     def _nearest_in(self, category: str) -> dict[EntityId, frozenset[EntityId]]:
-        """Found backwards from the category, a step at a time. No entity is met twice, so a cycle ends."""
+        """Map each entity to the nearest members of a category, by a breadth-first search back from the members."""
         if category not in self._nearest:
             reached = self._nearest[category] = {each: frozenset([each]) for each in self._members[category]}
             frontier = dict(reached)

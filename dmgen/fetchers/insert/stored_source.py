@@ -1,4 +1,4 @@
-"""What the store holds of one source. Every entity table is made from these alone."""
+"""Reads and writes the stored data of one source. Every entity table is derived from this data alone."""
 
 from __future__ import annotations
 
@@ -12,19 +12,19 @@ from dmgen.state.entities import EntityStore
 
 
 class SourceState(NamedTuple):
-    """The settings that the records were last processed with, and how far the source has been read."""
+    """The settings that a source was last processed with, and its cursor. The field names are stored as JSON keys."""
 
     category: str
     key: str
     text: Sequence[str]
-    # Each linking column, with the other entity's category and the tag that it gains.
+    # For each linking column: the linked entity's category, and the tag that it gains.
     links: Mapping[str, Sequence[str]]
-    # A digest of what decides the keyword tags of a text.
+    # A digest of the settings that decide the keyword tags.
     tagging: str
-    # A digest of the settings under which the cursor and the schema hold.
+    # A digest of the settings for which `cursor` and `schema` are valid.
     reading: str
     cursor: Sequence[str] | None
-    # The source's own columns, as an Arrow IPC schema in hexadecimal.
+    # The source's columns before the transform, as an Arrow IPC schema in hexadecimal.
     schema: str | None
 
 
@@ -34,20 +34,20 @@ class StoredSource(NamedTuple):
     keywords: pa.Table | None
 
 
-def stored_states(parts: EntityStore) -> dict[str, SourceState]:
-    return {name: SourceState(**json.loads(state)) for name, state in parts.states().items()}
+def stored_states(store: EntityStore) -> dict[str, SourceState]:
+    return {name: SourceState(**json.loads(state)) for name, state in store.states().items()}
 
 
-def read_source(parts: EntityStore, source: str) -> StoredSource | None:
-    state = stored_states(parts).get(source)
-    return state and StoredSource(state, parts.read("records", source), parts.read("keywords", source))
+def read_source(store: EntityStore, source: str) -> StoredSource | None:
+    state = stored_states(store).get(source)
+    return state and StoredSource(state, store.read("records", source), store.read("keywords", source))
 
 
-def write_source(parts: EntityStore, source: str, holding: StoredSource | None, before: StoredSource | None) -> None:
-    parts.set_state(source, holding and json.dumps(holding.state._asdict()))
+def write_source(store: EntityStore, source: str, stored: StoredSource | None, before: StoredSource | None) -> None:
+    store.set_state(source, stored and json.dumps(stored.state._asdict()))
     for kind in ("records", "keywords"):
-        table = getattr(holding, kind, None)
+        table = getattr(stored, kind, None)
         if table is None:
-            parts.remove(kind, source)
+            store.remove(kind, source)
         elif table is not getattr(before, kind, None):
-            parts.write(kind, source, table)
+            store.write(kind, source, table)

@@ -1,1 +1,1 @@
-"""The second phase: records to tags."""
+"""The second phase: gives the records their keys, and extracts their tags."""

@@ -1,4 +1,4 @@
-"""The forms of a keyword. They are made from it, and words are not stemmed, since `engineer` is no form of `engine`."""
+"""Generates the inflected forms of a keyword. Stemming is avoided, because it would match `engineer` to `engine`."""
 
 from __future__ import annotations
 
@@ -23,13 +23,13 @@ _FAMILIES = {form: family.split() for family in _IRREGULAR.split(",") for form i
 
 
 def inflections(word: str) -> set[str]:
-    """Of a word in lower case, which may itself be a plural."""
+    """Return all forms of a lower-case word, which may itself be a plural."""
     bases = {word, *_singulars(word)}
     return {form for base in bases for form in (*_regular_forms(base), *_FAMILIES.get(base, ()))}
 
 
 def singular(word: str) -> str:
-    """Of a plural noun in lower case."""
+    """Return the singular of a lower-case plural noun."""
     return next(iter(_singulars(word)), word)
 
 
@@ -43,7 +43,7 @@ def _singulars(word: str) -> list[str]:
 
 def _regular_forms(base: str) -> set[str]:
     stem = re.sub(r"(?<=[^aeiou])y$", "i", base).removesuffix("e")
-    # `pin` gives `pinned`, and `pined` is another word.
+    # A short word doubles its last letter: `pin` gives `pinned`, and `pined` is another word.
     doubles = re.search(r"(?<![aeiou])[aeiou][^aeiouwxy]$", base)
     is_short = doubles and len(re.findall("[aeiouy]+", base)) == 1
     stems = [*([stem + stem[-1]] if doubles else []), *([] if is_short else [stem])]

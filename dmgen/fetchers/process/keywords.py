@@ -1,4 +1,4 @@
-"""Free text to tags: the keywords that are listed are known, and other key phrases are tentative."""
+"""Extracts tags from free text. Listed keywords give `known` tags, and other key phrases give `tentative` ones."""
 
 from __future__ import annotations
 
@@ -15,12 +15,13 @@ from dmgen.fetchers.process.phrases import NounPhrase, SentenceAnalysis
 from dmgen.fetchers.process.sentences import Sentence, sentences
 from dmgen.settings.fetchers import Keywords
 
-# MERGED: How much a word tells of a text.
-
-
-# The counts are of about a million words of general English.
+# A phrase's nouns without its adjectives are a tag too, which ranks below the whole phrase.
+_CORE_WEIGHT = 0.1
+_SINGLE_WORD_WEIGHT = 0.5
+_MAX_PHRASE_WORDS = 6
+# A word that occurs this often in textblob's million words of general English has the lowest rarity.
 _COMMON_WORD_COUNT = 2000
-# Adjectives that praise or point, and so are no part of a name.
+# Adjectives that only praise or refer, and so are not a part of a name.
 _VAGUE_WORDS = """
     new novel different various important efficient effective powerful simple good better best main major key recent
     current existing previous proposed corresponding given called so-called considered resulting following same
@@ -30,22 +31,8 @@ _VAGUE_WORDS = """
 _VAGUE_ADJECTIVES = frozenset(_VAGUE_WORDS.split())
 
 
-@lru_cache(maxsize=1 << 17)
-def _term(word: str, letter: str) -> tuple[str, float]:
-    """A word's singular, and its rarity. That goes by English at large and not by the other records, so a record's
-    tags are the same however it was fetched."""
-    base = singular(word) if letter == "Z" else word
-    return base, max(0.1, math.log(_COMMON_WORD_COUNT / (spelling.get(base, 0) + 5)))
-
-
-# The nouns of a phrase, without its adjectives, are a tag as well, which ranks below the whole phrases.
-_CORE_SHARE = 0.1
-_LONE_WORD_SHARE = 0.5
-_MAX_PHRASE_WORDS = 6
-
-
 class KeywordTag(NamedTuple):
-    # `known`, `tentative`, or `routed` for one mention of a category's keyword, which then has its sentence.
+    # `known`, `tentative`, or `routed` for one mention of a category's keyword. Only the last has a `sentence`.
     group: str
     tag: str
     content: str
@@ -63,20 +50,22 @@ class _Mention(NamedTuple):
 class _TagMentions:
     """All the mentions of one tag in one record."""
 
-    __slots__ = ("context", "name", "share", "terms")
+    __slots__ = ("context", "name", "terms", "weight")
 
     def __init__(self, name: str, terms: list[tuple[str, float]]) -> None:
         self.name = name
         self.terms = terms
-        self.share = 0.0
+        self.weight = 0.0
         self.context: dict[str, None] = {}
 
 
 class Tagger:
-    def __init__(self, own: Keywords, routed: Iterable[Keywords]) -> None:
-        # By the last word: the words before it, the tag, and whether a category lists it.
+    """Tags texts with a fetcher's keywords, and with those of the categories, whose mentions are routed later."""
+
+    def __init__(self, fetcher_keywords: Keywords, routed: Iterable[Keywords]) -> None:
+        # By each form of a keyword's last word: the words before it, the tag, and whether a category lists it.
         self._keywords: dict[str, dict[tuple[tuple[str, ...], str, bool], None]] = {}
-        for keywords, is_routed in [(own, False), *((each, True) for each in routed)]:
+        for keywords, is_routed in [(fetcher_keywords, False), *((each, True) for each in routed)]:
             for tag, keyword in ((tag, keyword) for tag, listed in keywords.items() for keyword in listed):
                 *first, last = [word for each in sentences(keyword) for word in each.lower] or [""]
                 for form in inflections(last):
@@ -85,55 +74,52 @@ class Tagger:
                         self._keywords.setdefault("-".join([*first, form]), {})[(), tag, is_routed] = None
 
     def tags(self, texts: Iterable[str]) -> list[KeywordTag]:
-        """The known tags, and then the tentative, each by falling score."""
+        """Return the known tags and then the tentative ones, each by descending score, and last the routed mentions."""
         counts: Counter[str] = Counter()
         known: dict[str, _TagMentions] = {}
         tentative: dict[tuple[str, ...], _TagMentions] = {}
         routed: list[tuple[str, str, Sentence]] = []
         for sentence in (each for text in texts for each in sentences(text)):
-            reading, terms = SentenceAnalysis(sentence), list(map(_term, sentence.lower, sentence.letters))
+            analysis, terms = SentenceAnalysis(sentence), list(map(_term, sentence.lower, sentence.letters))
             counts.update([base for base, _ in terms])
             mentions = list(self._mentions(sentence)) if not self._keywords.keys().isdisjoint(sentence.lower) else []
             for start, end, tag, is_routed in mentions:
-                holder = next((each for each in reading.phrases if each.core < end <= each.end), None)
+                enclosing = next((each for each in analysis.phrases if each.core < end <= each.end), None)
                 context = (
-                    reading.noun_context(holder, start, end)
-                    if holder and sentence.letters[end - 1] != "J"
-                    else reading.word_context(start, end)
+                    analysis.noun_context(enclosing, start, end)
+                    if enclosing and sentence.letters[end - 1] != "J"
+                    else analysis.word_context(start, end)
                 )
                 found = known.setdefault(tag, _TagMentions(tag, []))
-                found.terms, found.share = list(dict.fromkeys([*found.terms, *terms[start:end]])), 1.0
+                found.terms, found.weight = list(dict.fromkeys([*found.terms, *terms[start:end]])), 1.0
                 found.context |= dict.fromkeys(context)
                 routed += [(tag, ", ".join(context), sentence)] if is_routed else []
             heads = {mention.end for mention in mentions}
-            for phrase in reading.phrases:
+            for phrase in analysis.phrases:
                 if phrase.end not in heads:
-                    self._add_phrase(phrase, sentence, reading, terms, tentative)
+                    self._add_phrase(phrase, sentence, analysis, terms, tentative)
 
         def score(found: _TagMentions) -> float:
             total = sum([math.sqrt(counts[base]) * rarity for base, rarity in found.terms])
-            return round(total * found.share * (1 if found.terms[1:] else _LONE_WORD_SHARE), 4)
+            return round(total * found.weight * (1 if found.terms[1:] else _SINGLE_WORD_WEIGHT), 4)
 
         def ranked(group: str, found: Iterable[_TagMentions]) -> list[KeywordTag]:
             tags = [KeywordTag(group, each.name, ", ".join(each.context), score(each)) for each in found]
             return sorted(tags, key=lambda tag: -tag.score)
 
-        passed_on = [
+        routed_tags = [
             KeywordTag("routed", tag, content, score(known[tag]), " ".join(each.lower)) for tag, content, each in routed
         ]
-        return [*ranked("known", known.values()), *ranked("tentative", tentative.values()), *passed_on]
+        return [*ranked("known", known.values()), *ranked("tentative", tentative.values()), *routed_tags]
 
     def _mentions(self, sentence: Sentence) -> Iterator[_Mention]:
-        """Where keywords end together, as `drive` and `jump drive` do, only the longest counts."""
-        for end, word in enumerate(sentence.lower, 1):
+        """Find the keywords. Of those that end at one word, such as `drive` and `jump drive`, the longest counts."""
+        words = sentence.lower
+        for end, word in enumerate(words, 1):
             if listed := self._keywords.get(word):
-                fitting = [
-                    each
-                    for each in listed
-                    if tuple(sentence.lower[max(0, end - 1 - len(each[0])) : end - 1]) == each[0]
-                ]
-                longest = max((len(first) for first, _, _ in fitting), default=0)
-                for first, tag, is_routed in fitting:
+                matches = [each for each in listed if tuple(words[max(0, end - 1 - len(each[0])) : end - 1]) == each[0]]
+                longest = max((len(first) for first, _, _ in matches), default=0)
+                for first, tag, is_routed in matches:
                     if len(first) == longest:
                         yield _Mention(end - 1 - longest, end, tag, is_routed)
 
@@ -141,19 +127,27 @@ class Tagger:
         self,
         phrase: NounPhrase,
         sentence: Sentence,
-        reading: SentenceAnalysis,
+        analysis: SentenceAnalysis,
         terms: list[tuple[str, float]],
         tentative: dict[tuple[str, ...], _TagMentions],
     ) -> None:
+        """Count a noun phrase as a tentative tag, both whole and without its adjectives."""
         end = phrase.end
         whole = max(phrase.core, end - _MAX_PHRASE_WORDS)
         while sentence.lower[whole] in _VAGUE_ADJECTIVES and sentence.letters[whole] == "J":
             whole += 1
         nouns = max(whole, sentence.letters.rfind("J", whole, end) + 1)
-        context = dict.fromkeys(reading.noun_context(phrase, nouns, end))
+        context = dict.fromkeys(analysis.noun_context(phrase, nouns, end))
         for start in {whole, nouns}:
             key = tuple([base for base, _ in terms[start:end]])
             if not (found := tentative.get(key)):
                 found = tentative[key] = _TagMentions(" ".join(sentence.lower[start:end]), terms[start:end])
-            found.share = max(found.share, 1.0 if start == whole else _CORE_SHARE)
+            found.weight = max(found.weight, 1.0 if start == whole else _CORE_WEIGHT)
             found.context |= context
+
+
+@lru_cache(maxsize=1 << 17)
+def _term(word: str, letter: str) -> tuple[str, float]:
+    """Return a word's singular and its rarity in general English, so that a record's tags depend on no other record."""
+    base = singular(word) if letter == "Z" else word
+    return base, max(0.1, math.log(_COMMON_WORD_COUNT / (spelling.get(base, 0) + 5)))

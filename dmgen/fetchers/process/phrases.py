@@ -1,4 +1,7 @@
-"""What a sentence says of each of its nouns: the adjectives before it, and what its verbs give it."""
+"""Finds what a sentence says about each of its nouns: the adjectives before it, and the predicates of its verbs.
+
+The regular expressions here match the part-of-speech letters that sentences.py defines.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,7 @@ _STOP_WORDS = frozenset(("a", "an", "the", "also"))
 
 
 class NounPhrase(NamedTuple):
-    """Where the parts of a noun phrase start: "not a | two | very big and | heavy ion drive"."""
+    """The word indexes at which the parts of a noun phrase start: "not a | two | very big and | heavy ion drive"."""
 
     start: int
     adjectives: int
@@ -32,28 +35,30 @@ class NounPhrase(NamedTuple):
 
 
 class SentenceAnalysis:
+    """The noun phrases of one sentence, and what its clauses say about each of them."""
+
     def __init__(self, sentence: Sentence) -> None:
         self._words, self._lower, self._letters = sentence
         self.phrases = [self._phrase(found) for found in _PHRASE.finditer(self._letters)]
         self._ending_at = {phrase.end: phrase for phrase in self.phrases}
         self._predicates: dict[NounPhrase, list[str]] = {}
-        # The objects of verbs, and whether the verb denies them.
+        # The objects of verbs, and whether the verb negates them.
         self._objects: dict[NounPhrase, bool] = {}
         self._read_clauses()
 
     def noun_context(self, phrase: NounPhrase, start: int, end: int) -> list[str]:
-        """The context of these words of a phrase."""
+        """Return what the sentence says about the words from `start` to `end` of a phrase, negated where needed."""
         before = self._text(phrase.adjectives, start)
         pieces = [before, self._text(end, phrase.end), self._afterword(phrase), *self._predicates.get(phrase, ())]
         pieces = [piece for piece in pieces if piece]
         if not self._is_negated(phrase):
             return pieces
-        if said := self._predicates.get(phrase):
-            return [*pieces[: -len(said)], *(f"not {piece}" for piece in said)]
+        if predicates := self._predicates.get(phrase):
+            return [*pieces[: -len(predicates)], *(f"not {piece}" for piece in predicates)]
         return [f"not {piece}" for piece in pieces] or ["no"]
 
     def word_context(self, start: int, end: int) -> list[str]:
-        """The context of a verb or an adjective: its adverbs and its object."""
+        """Return the context of a verb or an adjective: its adverbs and its object."""
         first = start
         while start and self._letters[start - 1] in "XR":
             start -= 1
@@ -76,24 +81,24 @@ class SentenceAnalysis:
         was_relative, last_end = False, 0
         for verbs in _VERBS.finditer(letters):
             start = verbs.start()
-            # "to reduce noise" has no subject of its own.
+            # "to reduce noise" has no subject.
             if start and letters[start - 1] == "P":
                 continue
             is_relative = letters[start - 1 : start] == "W"
-            own = self._subjects(start - 1 - letters.endswith(",W", 0, start), None) if is_relative else None
-            if own is None and start and letters[start - 1] not in ",AY":
-                own = self._subjects(start, last_end)
+            found = self._subjects(start - 1 - letters.endswith(",W", 0, start), None) if is_relative else None
+            if found is None and start and letters[start - 1] not in ",AY":
+                found = self._subjects(start, last_end)
                 # "The engine that drives the fan is loud."
                 if was_relative and not re.search("[,AYU]", letters[last_end:start]):
-                    own = None
-            subjects = subjects if own is None else own
-            clauses.append((verbs, subjects, own[-1].start if own and not is_relative else start))
+                    found = None
+            subjects = subjects if found is None else found
+            clauses.append((verbs, subjects, found[-1].start if found and not is_relative else start))
             was_relative, last_end = is_relative or (verbs[0] == "E" and letters[verbs.end() :][:1] == "P"), verbs.end()
-        for place, (verbs, subjects, _) in enumerate(clauses):
-            self._predicate(verbs, subjects, clauses[place + 1][2] if place + 1 < len(clauses) else len(letters))
+        for index, (verbs, subjects, _) in enumerate(clauses):
+            self._predicate(verbs, subjects, clauses[index + 1][2] if index + 1 < len(clauses) else len(letters))
 
     def _subjects(self, end: int, last_verb: int | None) -> list[NounPhrase]:
-        """The nouns that a verb is about, last first. In "the armor of the ship is thin", it is the armor."""
+        """Return the subjects of a verb, the last one first. In "the armor of the ship is thin", it is the armor."""
         letters, found = self._letters, list[NounPhrase]()
         if end and letters[end - 1] == "U" and (bracket := letters.rfind(":", 0, end)) > 0:
             end = bracket
@@ -115,22 +120,21 @@ class SentenceAnalysis:
     def _predicate(self, verbs: re.Match[str], subjects: list[NounPhrase], limit: int) -> None:
         found = _COMPLEMENT.match(self._letters, verbs.end(), max(limit, verbs.end()))
         end = found.end() if found else verbs.end()
-        denies = "X" in self._letters[verbs.start() : verbs.end() + 1] or self._lower[verbs.end() - 1] in _ABSENCE
-        for phrase in self.phrases if found and denies else ():
-            is_particular = "D" in self._letters[phrase.start : phrase.adjectives] and self._lower[
-                phrase.adjectives - 1
-            ] not in ("a", "an", "any")
-            if verbs.end() <= phrase.start < end and not is_particular:
+        negates = "X" in self._letters[verbs.start() : verbs.end() + 1] or self._lower[verbs.end() - 1] in _ABSENCE
+        for phrase in self.phrases if found and negates else ():
+            has_determiner = "D" in self._letters[phrase.start : phrase.adjectives]
+            is_definite = has_determiner and self._lower[phrase.adjectives - 1] not in ("a", "an", "any")
+            if verbs.end() <= phrase.start < end and not is_definite:
                 self._objects[phrase] = True
         if subjects:
             is_copula = "B" in verbs[0]
-            places = (each for each in range(verbs.start(), end) if not (is_copula and self._letters[each] in "BH"))
-            said = _join_words([self._words[each] for each in places if self._lower[each] not in _STOP_WORDS])
-            for subject in subjects if said else ():
-                self._predicates.setdefault(subject, []).append(said)
+            indexes = (each for each in range(verbs.start(), end) if not (is_copula and self._letters[each] in "BH"))
+            predicate = _join_words([self._words[each] for each in indexes if self._lower[each] not in _STOP_WORDS])
+            for subject in subjects if predicate else ():
+                self._predicates.setdefault(subject, []).append(predicate)
 
     def _afterword(self, phrase: NounPhrase) -> str:
-        """As in "armor: thin", "an engine with high thrust" and "armor of steel"."""
+        """Return a description that follows a phrase, as in "armor: thin" and "an engine with high thrust"."""
         end, letters = phrase.end, self._letters
         if end >= len(letters):
             return ""

@@ -1,10 +1,10 @@
-"""English text to sentences of words, each with one letter for its part of speech.
+"""Splits English text into sentences, and gives each word one letter for its part of speech.
 
-The letters of a sentence form a string, so that its grammar can be read with regular expressions.
+The letters of a sentence form a string, so that its grammar can be matched with regular expressions.
 
     N noun   Z plural noun   J adjective   R adverb   C number   D determiner   S possessive 's   O pronoun
     V verb   G -ing form   E past form   B copula   H auxiliary   X negation   P preposition   W which, that
-    A and, or   Y but   , comma   : colon, dash or opening bracket   U what else ends a clause
+    A and, or   Y but   , comma   : colon, dash or opening bracket   U any other end of a clause
 """
 
 from __future__ import annotations
@@ -24,13 +24,13 @@ _CLITIC = re.compile(r"(?i)(?<=\w)(n't|'s|'re|'ve|'ll)\b|(?<=\bcan)(not)\b|(?<=s
 _PARAGRAPH = re.compile(r"\n\s*\n|\n\s*(?:[-*•]|\d+[.)])\s")
 _MARKUP = re.compile(r"(?i)</?(?:(p|li|div|br|h[1-6]|tr|td|ul|ol)|[a-z]\w*)(?:\s[^<>]*)?/?>")
 _FILLER = re.compile(r"(?i)\bnot (?:only|just)\b")
-# "Far from fast" denies, and "far from major ports" does not.
+# "Far from fast" is a negation, and "far from major ports" is not.
 _NEGATION = re.compile(
     r"(?i)\b(?:none of\b|by no means\b"
     r"|(?:far from|anything but|nowhere near)(?= (\w+)(?: and | but | or |\s*(?:[.,;!?]|$))))"
 )
 _CONTRACTIONS = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "ca": "can", "wo": "will"}
-# A longer sentence is a list or a table, and is read in pieces so that time grows only with the length of a text.
+# A longer sentence is really a list or a table. It is split, so that the time stays linear in the text's length.
 _MAX_SENTENCE_WORDS = 200
 
 _CLOSED_CLASSES = {
@@ -62,7 +62,7 @@ _PENN = {
     **dict.fromkeys(("PRP", "EX"), "O"),
     **{"VBG": "G", "CD": "C", "MD": "H", "CC": "A"},
 }
-# The tagger gives each word its commonest part of speech. These put it right by its neighbours.
+# The tagger gives each word its commonest part of speech. These patterns correct it from the neighbouring words.
 _CORRECTIONS = [
     (re.compile(pattern), letter)
     for pattern, letter in (
@@ -95,7 +95,7 @@ def sentences(text: str) -> Iterator[Sentence]:
         text = _CLITIC.sub(r" \g<0> ", text).replace(" 's ", " ʼs ").replace(" 'r", " ar").replace(" 'v", " hav")
     for paragraph in _PARAGRAPH.split(text):
         words, start = _TOKEN.findall(paragraph), 0
-        for end in [*(place for place, word in enumerate(words) if word in ".!?"), len(words)]:
+        for end in [*(index for index, word in enumerate(words) if word in ".!?"), len(words)]:
             for first in range(start, end, _MAX_SENTENCE_WORDS):
                 yield _sentence(words[first : min(end, first + _MAX_SENTENCE_WORDS)])
             start = end + 1
