@@ -1,4 +1,4 @@
-"""Typing at a terminal, with highlighting, completion and history."""
+"""The interactive prompt of `dmgen console`, with highlighting, completion and history."""
 
 from __future__ import annotations
 
@@ -95,6 +95,6 @@ class _ConsoleCompleter(Completer):
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         typed, candidates, rest = self._terminal.complete(document.text, document.cursor_position)
         for each in candidates:
-            # The text after the cursor cannot be replaced, so it is not inserted a second time.
             detail = each.detail.partition("\n")[0] or each.kind
+            # prompt_toolkit cannot replace the text after the cursor, so that part is not inserted a second time.
             yield Completion(each.text.removesuffix(rest), -len(typed), each.text, detail)

@@ -1,4 +1,4 @@
-"""A console session that writes to standard output."""
+"""The terminal console: evaluates entries from a pipe or a prompt, and prints their values."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from dmgen.project.completion import Completions
 from dmgen.project.console import MAX_CONSOLE_ROWS, ConsoleSession
 from dmgen.project.project import Project, ProjectOptions
 from dmgen.project.run import ProjectRun
+from dmgen.site.render import render_site
 from dmgen.views.plain_text import printed_text, row_count_summary
 
 _EXIT_COMMANDS = ("exit", "quit")
@@ -27,49 +28,51 @@ _MAX_CHART_FILES = 20
 
 
 class TerminalConsole:
+    """Holds a session's earlier entries. Each entry gets a new run, so it sees the project as it is then."""
+
     def __init__(self, root: Path, options: ProjectOptions, program: str | None, output: TextIO) -> None:
         self.output = output
         self.max_rows = MAX_CONSOLE_ROWS
         self.has_exited = False
         self._options = options
         self._earlier: list[str] = []
-        # The last entry that was answered, and the definitions before it.
+        # The last entry that was evaluated, and the definitions before it.
         self._last: tuple[str, list[str]] = ("", [])
         self._chart_count = 0
         self._logged_warnings: set[str] = set()
         with ProjectRun(Project(root, options)) as run:
             self.root, self.folder = run.project.root, run.project.store.directory / "console"
             self._path = run.files.find(program) if program else None
-            ConsoleSession(run, self._path, [])
-            if self._path and (mistakes := run.files.syntax_errors[run.files.read(self._path).source.path]):
-                log(str(DmErrors(mistakes)))
+            ConsoleSession(run, self._path, [])  # Fails now if the viewer may not see the program.
+            if self._path and (errors := run.files.syntax_errors[run.files.read(self._path).source.path]):
+                log(str(DmErrors(errors)))
 
     def run_stream(self, stream: BufferedIOBase) -> bool:
-        """Answer each entry in turn, and say whether all went well."""
-        went_well, entry = True, ""
+        """Evaluate each entry in the stream, and return whether all succeeded."""
+        succeeded, entry = True, ""
         for line in _lines(stream):
-            # A line that starts with `|>` adds to the entry before it, so that entry waits to see it.
+            # A line that starts with `|>` continues the entry before it, so an entry waits for the next line.
             if entry.strip() and (line is None or not is_continuation(line)) and not is_incomplete(entry):
-                went_well &= self.run_entry(entry)
+                succeeded &= self.run_entry(entry)
                 entry = ""
             if self.has_exited:
-                return went_well
+                return succeeded
             entry += line or ""
-        return self.run_entry(entry) and went_well
+        return self.run_entry(entry) and succeeded
 
     def run_entry(self, text: str) -> bool:
-        """An entry that starts with `|>` goes on from the last one."""
+        """Evaluate an entry, and return whether it succeeded. One that starts with `|>` continues the last."""
         text = text.strip()
         self.has_exited = text in _EXIT_COMMANDS
         if text == "clear":
             self._earlier, self._last = [], ("", [])
         elif text and not self.has_exited:
+            last_text, before_last = self._last
+            text, earlier = (f"{last_text}\n{text}", before_last) if text.startswith("|>") else (text, self._earlier)
             try:
-                self._evaluate(
-                    *((f"{self._last[0]}\n{text}", self._last[1]) if text[:2] == "|>" else (text, self._earlier))
-                )
-            except (DmError, DmErrors) as fault:
-                log(str(fault))
+                self._evaluate(text, earlier)
+            except (DmError, DmErrors) as error:
+                log(str(error))
                 return False
         return True
 
@@ -80,16 +83,16 @@ class TerminalConsole:
 
     def _evaluate(self, text: str, earlier: list[str]) -> None:
         with ProjectRun(Project(self.root, self._options)) as run:
-            reply = ConsoleSession(run, self._path, earlier).evaluate(text)
-            for note in (note for note in reply.warnings if note not in self._logged_warnings):
-                log(f"note: {note}")
-            self._logged_warnings.update(reply.warnings)
-            for value in reply.values:
+            result = ConsoleSession(run, self._path, earlier).evaluate(text)
+            for warning in (each for each in result.warnings if each not in self._logged_warnings):
+                log(f"note: {warning}")
+            self._logged_warnings.update(result.warnings)
+            for value in result.values:
                 if isinstance(value, PrintedValue):
                     self._print(value)
                 else:
                     self._draw(run, value)
-        self._earlier, self._last = [*earlier, text] if reply.defines else earlier, (text, earlier)
+        self._earlier, self._last = [*earlier, text] if result.defines else earlier, (text, earlier)
 
     def _print(self, value: PrintedValue) -> None:
         print(printed_text(value._replace(rows=value.rows[: self.max_rows])), file=self.output)
@@ -98,9 +101,7 @@ class TerminalConsole:
         self.output.flush()
 
     def _draw(self, run: ProjectRun, program: Program) -> None:
-        """A terminal gets the rows that a visualization shows, and a link to a page that draws it."""
-        from dmgen.site.render import render_site
-
+        """Print the rows that a visualization shows, and a link to a page that draws it."""
         project, program = run.project, replace(program, name="index")
         site = render_site([program], run.results, run.steps, project.settings, project.root, single_file=True)
         for block in walk_blocks(program.pages[0].body):
@@ -114,12 +115,12 @@ class TerminalConsole:
             self.folder.mkdir(0o700, parents=True, exist_ok=True)
             path.write_bytes(site.files["index.html"])
         except OSError as error:
-            raise DmError(f"The drawing cannot be written to {path}: {error.strerror}.") from None
+            raise DmError(f"The chart's page cannot be written to {path}: {error.strerror}.") from None
         log(f"Drawn in {path.as_uri()}")
 
 
 def _lines(stream: BufferedIOBase) -> Iterator[str | None]:
-    """With None wherever the writer has paused, as it may be waiting for an answer."""
+    """Yield the stream's lines, and None wherever the writer pauses, because it may be waiting for a result."""
     rest = b""
     while chunk := stream.read1(_CHUNK_BYTES):
         *lines, rest = (rest + chunk).split(b"\n")

@@ -92,7 +92,7 @@ def test_a_program_for_others_is_left_out(shop):
 
 
 @pytest.mark.parametrize("call", [[], ["nope"], ["query"], ["query", "1", "--format", "xml"], ["build", "--now", "x"]])
-def test_a_wrong_call_exits_with_2(project, call):
+def test_wrong_usage_exits_with_2(project, call):
     assert project.run(*call).status == 2
 
 
@@ -108,7 +108,7 @@ def test_init_starts_a_project_that_builds_and_overwrites_nothing(project):
     assert project.files(project.root) == before
 
 
-def test_check_finds_the_faults_that_lie_in_the_data_and_keeps_nothing(project):
+def test_check_finds_errors_in_the_data_and_caches_nothing(project):
     project.write("sources/S/t.csv", "a\nx\ny\n")
     project.write("sites/index.dm", 't = Table("S.t")\ninput a = Dropdown(t:a, default = "z")\nWhere(t, :a in a)')
     assert project.error("check").startswith("sites/index.dm:2:")

@@ -70,7 +70,7 @@ def test_an_error_is_located_and_the_session_goes_on(games):
     assert places == ["<console>:1:15", "sites/games.dm:5:16", *(f"<console>:1:{column}" for column in (4, 1, 7, 1))]
 
 
-def test_a_large_table_is_cut_and_says_so(games):
+def test_a_large_table_is_truncated_and_says_so(games):
     lines = piped(games, "0..5_000_000").stdout.splitlines()
     assert (len(lines), lines[-1]) == (1003, "(the first 1,000 of more than 1,000 rows)")
 
@@ -93,12 +93,12 @@ def test_a_chart_gives_its_empty_periods_too(project):
     assert result.stdout.split()[-6:] == ["2024-01", "1", "2024-02", "0", "2024-03", "1"]
 
 
-def test_a_program_that_waits_for_each_answer_gets_it(games):
+def test_a_program_that_waits_for_each_result_gets_it(games):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen(games.command("console", "games"), **pipes) as console:
-        for text, answer in (("Count(games)", "3"), ("0 - 4", "-4"), ("x = -7\nx", "-7"), ("|> Abs()", "7")):
+        for text, expected in (("Count(games)", "3"), ("0 - 4", "-4"), ("x = -7\nx", "-7"), ("|> Abs()", "7")):
             print(text, file=console.stdin, flush=True)
-            assert console.stdout.readline() == f"{answer}\n"
+            assert console.stdout.readline() == f"{expected}\n"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it needs a pseudo-terminal")
@@ -114,9 +114,9 @@ def test_a_terminal_has_completion_history_and_ctrl_c(games, monkeypatch):
         console.expect("›")
         return console
 
-    def enter(keys, answer):
+    def enter(keys, expected):
         console.send(keys)
-        console.expect_exact(answer)
+        console.expect_exact(expected)
         console.expect("›")
 
     with started() as console:

@@ -20,7 +20,7 @@ NOON = "2020-03-10T12:00:00Z"
         (1_583_841_600_000, 1_583_841_000_000, 'overlap = "1h"', 1_583_838_000_000),
     ],
 )
-def test_a_url_is_asked_from_before_the_cursor(wiki, api, first, late, overlap, since):
+def test_a_url_is_requested_from_before_the_cursor(wiki, api, first, late, overlap, since):
     rows = [{"name": "a", "at": first}]
     server = api(
         lambda asked: [row for row in rows if row["at"] >= type(first)(asked.query.get("since", type(first)()))]

@@ -61,7 +61,7 @@ FAULTS = {
 
 @pytest.fixture
 def fetched(wiki, api):
-    """`fetched(second)` fetches once, and then has the server change its first page and answer its second so."""
+    """`fetched(second)` fetches once. The server then changes its first page, and responds to the second with this."""
 
     def start(second, settings=""):
         server = api(lambda _: {"r": [{"name": "a", "n": 1}]})
@@ -75,14 +75,14 @@ def fetched(wiki, api):
 
 
 @pytest.mark.parametrize("kind", FAULTS)
-def test_a_fault_on_the_second_page_stores_nothing_of_the_first(wiki, fetched, kind):
+def test_an_error_on_the_second_page_stores_nothing_of_the_first(wiki, fetched, kind):
     second, settings, message = FAULTS[kind]
     fetched(second, settings)
     assert message in wiki.fault()
     assert wiki.table("ship") == [{"key": "a", "name": "a", "n": 1}]
 
 
-def test_a_body_that_is_cut_off_once_is_asked_for_again(wiki, fetched):
+def test_a_body_that_is_cut_off_once_is_requested_again(wiki, fetched):
     replies = [(WHOLE[:20], 200, {"Content-Length": len(WHOLE)}), (WHOLE,)]
     fetched(lambda handler: handler.send(*replies.pop(0)))
     wiki.fetch()
@@ -97,7 +97,7 @@ def test_the_body_of_a_redirect_is_not_waited_for(wiki, fetched):
 
 
 @pytest.mark.parametrize("body", [{"r": []}, {"r": None}, Reply(status=204)])
-def test_an_empty_answer_changes_nothing(wiki, fetched, body):
+def test_an_empty_response_changes_nothing(wiki, fetched, body):
     fetched(None, "prune = true").answer = lambda _: body
     before = wiki.store()
     assert "0 records; nothing changed" in wiki.fetch()
@@ -155,7 +155,7 @@ def test_one_failed_source_holds_back_its_fetcher_but_not_the_next(wiki):
     assert (wiki.keys(), wiki.keys("port")) == ([], ["a"])
 
 
-def test_fetches_at_once_lose_nothing(wiki, api):
+def test_concurrent_fetches_lose_nothing(wiki, api):
     server = api(lambda asked: {"name": asked.path[1:], "about": "It has a fine engine."})
     wiki.declare(f'entity_url = "{server.url}/{{key}}"\nprocess = {{ text = "about", keywords = ["engine"] }}')
     processes = [subprocess.Popen(wiki.project.command("fetch", "--entity", key)) for key in "abc"]
@@ -167,7 +167,7 @@ def test_fetches_at_once_lose_nothing(wiki, api):
     ("damage", "message"),
     [("pragma user_version = 99", "a newer dmgen wrote it"), ("update pieces set bytes = x'00'", "is damaged")],
 )
-def test_a_store_that_cannot_be_read_is_refused(wiki, damage, message):
+def test_a_store_that_cannot_be_read_is_an_error(wiki, damage, message):
     wiki.declare('path = "_s.json"')
     wiki.file("_s.json", named("a"))
     wiki.fetch()
@@ -199,7 +199,7 @@ MISTAKES = {
 
 
 @pytest.mark.parametrize("settings", MISTAKES)
-def test_a_mistake_in_the_settings_has_its_place(wiki, settings):
+def test_an_error_in_the_settings_has_its_location(wiki, settings):
     wiki.file("_s.json", [{"name": "a", "n": 1}])
     wiki.declare(f'path = "_s.json"\n{settings}')
     place, cause = MISTAKES[settings]

@@ -1,4 +1,4 @@
-"""A reply that stands in for a record is an error, and erases nothing."""
+"""A response that holds an error or a partial record fails the fetch, and erases nothing."""
 
 import pytest
 from support.fetching import Reply
@@ -15,17 +15,17 @@ def transform(request):
 
 
 @pytest.fixture
-def replies(wiki, api, transform):
-    """Fetch Echo and Wren, and return the server's replies by path, for the test to change."""
-    answers = {"/": [ECHO, WREN], "/Echo": ECHO, "/Wren": WREN}
-    server = api(lambda asked: answers.get(asked.path, Reply(status=404)))
+def responses(wiki, api, transform):
+    """Fetch Echo and Wren, and return the server's responses by path, for the test to change."""
+    by_path = {"/": [ECHO, WREN], "/Echo": ECHO, "/Wren": WREN}
+    server = api(lambda asked: by_path.get(asked.path, Reply(status=404)))
     wiki.declare(f'url = "{server.url}/"\nentity_url = "{server.url}/{{key}}"\nprune = true\n{transform}', START)
     wiki.fetch()
-    return answers
+    return by_path
 
 
 @pytest.mark.parametrize(
-    ("reply", "cause"),
+    ("response", "cause"),
     [
         (UNAVAILABLE, "the error `unavailable` in place of a record"),
         ({**UNAVAILABLE, "status": 503, "mass": None}, "the error `unavailable`"),
@@ -35,22 +35,22 @@ def replies(wiki, api, transform):
         ({"title": "Echo", "mass": 4, "at": 1}, "lacks `maker`, which it had before"),
     ],
 )
-def test_one_entity(wiki, replies, reply, cause):
-    replies["/Echo"] = reply
+def test_one_entity(wiki, responses, response, cause):
+    responses["/Echo"] = response
     assert cause in wiki.fault("--entity", "Echo")
 
 
-def test_a_new_key_and_an_alias(wiki, replies):
-    replies |= {"/Yak": {"title": "Yak", "error": "unavailable"}, "/Ghost": {"title": "Echo", "mass": 4}}
+def test_a_new_key_and_an_alias(wiki, responses):
+    responses |= {"/Yak": {"title": "Yak", "error": "unavailable"}, "/Ghost": {"title": "Echo", "mass": 4}}
     assert "unavailable" in wiki.fault("--entity", "Yak")
     assert "lacks `maker`" in wiki.fault("--entity", "Ghost")
-    replies["/Ghost"] = ECHO
+    responses["/Ghost"] = ECHO
     assert "the source answered `Ghost` with `Echo`" in wiki.fetch("--entity", "Ghost")
 
 
-def test_a_null_clears_a_value_and_the_field_may_then_be_absent(wiki, replies):
-    for reply in ({**ECHO, "maker": None}, {"title": "Echo", "mass": 4, "at": 1, "error": None}):
-        replies["/Echo"] = reply
+def test_a_null_clears_a_value_and_the_field_may_then_be_absent(wiki, responses):
+    for response in ({**ECHO, "maker": None}, {"title": "Echo", "mass": 4, "at": 1, "error": None}):
+        responses["/Echo"] = response
         assert "1 changed" in wiki.fetch("--entity", "Echo")
     assert [row["maker"] for row in wiki.table("ship")] == [None, "Bolt"]
 
@@ -59,20 +59,20 @@ def test_a_null_clears_a_value_and_the_field_may_then_be_absent(wiki, replies):
     "stand_in", [UNAVAILABLE, {"errors": ["unavailable"]}, {"title": "Echo", "message": "unavailable"}]
 )
 @pytest.mark.parametrize("options", [[], ["--full"]])
-def test_among_the_records_of_a_list(wiki, replies, stand_in, options):
-    replies["/"] = [WREN, stand_in]
+def test_among_the_records_of_a_list(wiki, responses, stand_in, options):
+    responses["/"] = [WREN, stand_in]
     assert "unavailable" in wiki.fault(*options)
 
 
-def test_an_error_field_beside_real_values_is_data(wiki, replies):
-    replies["/"] = [{**ECHO, "mass": 4, "error": "leak"}, WREN]
+def test_an_error_field_beside_real_values_is_data(wiki, responses):
+    responses["/"] = [{**ECHO, "mass": 4, "error": "leak"}, WREN]
     assert "2 records; 1 changed" in wiki.fetch()
 
 
-def test_a_list_may_leave_out_empty_fields(wiki, replies):
-    replies["/"] = [{"title": "Echo"}, {**WREN, "message": "hello"}]
+def test_a_list_may_leave_out_empty_fields(wiki, responses):
+    responses["/"] = [{"title": "Echo"}, {**WREN, "message": "hello"}]
     wiki.fetch()
-    replies["/"] = [{"title": "Echo", "message": "hello"}, WREN]
+    responses["/"] = [{"title": "Echo", "message": "hello"}, WREN]
     wiki.fetch()
     assert [row["maker"] for row in wiki.table("ship")] == [None, "Bolt"]
 
@@ -86,7 +86,7 @@ def test_after_a_cursor(wiki, api, transform):
 
 
 @pytest.mark.parametrize("as_csv", [False, True])
-def test_a_fetcher_that_asks_for_each_entity(wiki, api, transform, as_csv):
+def test_a_fetcher_that_requests_each_entity(wiki, api, transform, as_csv):
     records = {"/Echo": ECHO, "/Wren": WREN}
 
     def answer(asked):

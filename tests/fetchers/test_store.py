@@ -27,14 +27,14 @@ FILES = {
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_the_readers_are_those_of_sources(wiki, name):
+def test_fetchers_use_the_same_format_readers_as_tables(wiki, name):
     wiki.file(name, FILES[name])
     wiki.declare(f'path = "{name}"')
     wiki.fetch()
     assert wiki.table("ship") == [{"key": "a", "name": "a", "mass": 1.5}, {"key": "b", "name": "b", "mass": 2}]
 
 
-def test_with_no_template_every_column_is_kept_with_its_type(wiki):
+def test_with_no_transform_every_column_is_kept_with_its_type(wiki):
     row = {"name": "a", "key": "k", "Name": "A", "on": True, "day": "2020-01-02", "at": "2020-01-02T03:04:05Z"}
     row |= {"guns": ["x", "y"], "yard": {"port": "Sol"}, "none": None, "it's": 2**70}
     wiki.project.write("dmgen.toml", 'timezone = "Asia/Tokyo"')
@@ -72,16 +72,16 @@ def test_a_key_stays_as_it_is_written(wiki, keys):
     assert wiki.keys() == keys
 
 
-def test_records_with_no_key_or_a_repeated_one_are_told_of(wiki):
+def test_records_with_no_key_or_a_repeated_one_are_reported(wiki):
     wiki.file("_s.json", [{"name": "a", "n": 1}, {"name": " ", "n": 2}, {"name": " a\n", "n": 3}])
     wiki.declare('path = "_s.json"')
-    told = wiki.fetch()
-    assert "left out 1 record with no `name`" in told
-    assert "1 record gave way to a later one" in told
+    log = wiki.fetch()
+    assert "left out 1 record with no `name`" in log
+    assert "1 record replaced by a later one" in log
     assert [(row["key"], row["n"]) for row in wiki.table("ship")] == [("a", 3)]
 
 
-def test_templates_are_shared_and_a_change_to_one_applies(wiki):
+def test_transformation_templates_are_shared_and_a_change_to_one_applies(wiki):
     wiki.file("_s.json", [{"title": "a", "n": 1, "about": "A fine engine, and a tall mast."}])
     wiki.project.write("sources/_shared/columns.toml", 'name = ":title"\nn = ":n"\nabout = ":about"')
     wiki.file("_words.toml", '[process]\ntext = ["about"]\nkeywords = ["engine"]')
@@ -181,7 +181,7 @@ def test_random_histories_against_plain_dicts(wiki, seed):
                 for _ in range(chance.randrange(5))
             ]
             records |= {each["name"]: each for each in batch}
-            written = [{**each, "about": (said := each["engine"]) and f"Its engine is {said}."} for each in batch]
+            written = [{**each, "about": (engine := each["engine"]) and f"Its engine is {engine}."} for each in batch]
             wiki.file(f"_{number}.json", [{k: v for k, v in each.items() if k != "engine"} for each in written])
         wiki.fetch()
         rows = [(source, each) for source, records in held.items() for each in records.values()]

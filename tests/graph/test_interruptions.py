@@ -1,4 +1,4 @@
-"""A kill, a second build, a full disk or a fault leaves a whole site and a usable cache."""
+"""A kill, a concurrent build, a full disk or an error leaves a complete site and a usable cache."""
 
 import shutil
 import subprocess
@@ -61,17 +61,17 @@ def test_a_kill_at_any_point_loses_nothing(project, sites, tmp_path):
     assert seen == {0, 1}
 
 
-def test_builds_at_once_all_succeed(project, sites):
+def test_concurrent_builds_all_succeed(project, sites):
     builds = [subprocess.Popen(project.command("build"), stderr=subprocess.PIPE, text=True) for _ in range(3)]
     assert [(build.communicate()[1][:0], build.returncode) for build in builds] == [("", 0)] * 3
     assert project.files() == sites[1]
     assert project.build()["queries"] == 0
 
 
-@pytest.mark.parametrize("room", [0, 1_500])
-def test_a_disk_that_fills_up_leaves_the_old_site(project, sites, room):
-    # Not by `preexec_fn`, which is unsafe beside the threads that other tests leave in this process.
-    limit = f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
+@pytest.mark.parametrize("max_bytes", [0, 1_500])
+def test_a_disk_that_fills_up_leaves_the_old_site(project, sites, max_bytes):
+    # `preexec_fn` is not used, because it is unsafe beside the threads that other tests leave in this process.
+    limit = f"resource.setrlimit(resource.RLIMIT_FSIZE, ({max_bytes}, {max_bytes}))"
     limited = f"import os, resource, sys; {limit}; os.execv(sys.argv[1], sys.argv[1:])"
     result = subprocess.run([sys.executable, "-c", limited, *project.command("build")], capture_output=True, text=True)
     assert (result.returncode, "Traceback" in result.stderr) == (1, False), result.stderr
@@ -80,23 +80,23 @@ def test_a_disk_that_fills_up_leaves_the_old_site(project, sites, room):
     assert project.files() == sites[1]
 
 
-@pytest.mark.parametrize("fault", ["Nope(", "check false", "Lookup(t, Union(t, t), on = :key)", 'Table("S.gone")'])
-def test_a_failed_build_leaves_the_site_untouched(project, sites, fault):
-    project.write("sites/index.dm", PROGRAM + fault)
+@pytest.mark.parametrize("statement", ["Nope(", "check false", "Lookup(t, Union(t, t), on = :key)", 'Table("S.gone")'])
+def test_a_failed_build_leaves_the_site_untouched(project, sites, statement):
+    project.write("sites/index.dm", PROGRAM + statement)
     assert project.error("build").startswith("sites/index.dm:3:")
     assert project.files() == sites[0]
 
 
 def test_a_build_removes_only_its_own_files(project, sites):
-    own = {"CNAME": b"example.org", "k/d/notes.txt": b"mine"}
-    for path, content in own.items():
+    foreign = {"CNAME": b"example.org", "k/d/notes.txt": b"mine"}
+    for path, content in foreign.items():
         project.write(f"dist/{path}", content)
     shutil.rmtree(project.root / ".dmgen")
     project.build()
-    assert project.files() == sites[1] | own
+    assert project.files() == sites[1] | foreign
 
 
-def test_a_build_overwrites_no_file_of_somebody_else(project, sites):
+def test_a_build_overwrites_no_foreign_file(project, sites):
     project.write("elsewhere/index.html", "mine")
     assert "is in the way" in project.error("build", "--out", project.root / "elsewhere")
     assert project.files(project.root / "elsewhere") == {"index.html": b"mine"}

@@ -1,3 +1,5 @@
+"""`Profile`, approximate quantiles and histograms, which come from cached t-digests."""
+
 import bisect
 import random
 import statistics
@@ -62,7 +64,7 @@ def test_the_error_of_percentiles_is_as_stated(project):
         assert_ranks(columns[row["column"]], {fraction: row[name] for name, fraction in PERCENTILES.items()})
 
 
-def test_digests_are_kept_and_merged_when_rows_are_appended(project):
+def test_digests_are_cached_and_merged_when_rows_are_appended(project):
     rng = random.Random(1)
     sizes = []
 

@@ -24,7 +24,7 @@ service = Service()
 
 @service.table(version=lambda user: 1)
 def t(user):
-    print("asked")
+    print("loading")
     {late}
     return [{{"n": calc.N}}]
 
@@ -100,11 +100,11 @@ def linked_templates(project):
 
 
 @pytest.mark.parametrize("kind", IMPORTS)
-def test_a_versioned_table_is_asked_again_exactly_when_an_import_changes(project, kind):
+def test_a_versioned_table_is_loaded_again_exactly_when_an_import_changes(project, kind):
     module = service_importing(project, kind)
     project.write("sites/index.dm", '"N{Sum(Table("S.t"):n)}"')
     assert "111" in built(project)[0]
-    assert "asked" not in built(project)[1]
+    assert "loading" not in built(project)[1]
     edit(module, 222)
     assert "222" in built(project)[0]
 
@@ -162,7 +162,7 @@ def test_a_service_in_another_process_follows_its_imports(project, make_project,
             assert [*sums, asking.query('Sum(Table("S.t"):n)')] == [111, 111, 222]
         finally:
             process.terminate()
-        assert process.stderr.read().count("asked") == 2
+        assert process.stderr.read().count("loading") == 2
 
 
 def test_where_ctime_is_the_creation_time_only_contents_are_trusted(project, monkeypatch):

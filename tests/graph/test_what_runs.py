@@ -89,7 +89,7 @@ def test_a_table_that_nothing_uses_changes_nothing(built):
     assert ran(built) == (set(), 0)
 
 
-def test_static_files_count_and_links_are_not_left_out_in_silence(built, tmp_path):
+def test_static_files_count_and_links_are_not_silently_skipped(built, tmp_path):
     for content in (b"old", b"new"):
         built.write("sites/_static/.github/note", content)
         built.build()
@@ -124,20 +124,20 @@ def test_a_fresh_checkout_reuses_the_cache(built, make_project):
     assert ran(clone) == (set(), built.first["pages"])
 
 
-@pytest.mark.parametrize("harm", [lambda path: path.unlink(), lambda path: path.write_bytes(b"tampered")])
-def test_a_harmed_output_is_mended(built, harm):
+@pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_bytes(b"tampered")])
+def test_a_damaged_output_is_repaired(built, damage):
     site = built.files()
-    harm(built.dist / "index.html")
+    damage(built.dist / "index.html")
     assert ran(built) == (set(), 1)
     assert built.files() == site
 
 
-@pytest.mark.parametrize("harm", [lambda data: data[: len(data) // 2], lambda data: data[:-1] + b"?", lambda _: b""])
-def test_a_corrupt_cache_is_rebuilt(built, harm):
+@pytest.mark.parametrize("damage", [lambda data: data[: len(data) // 2], lambda data: data[:-1] + b"?", lambda _: b""])
+def test_a_corrupt_cache_is_rebuilt(built, damage):
     site = built.files()
     for path in (built.root / ".dmgen").rglob("*"):
         if path.is_file():
-            path.write_bytes(harm(path.read_bytes()))
+            path.write_bytes(damage(path.read_bytes()))
     shutil.rmtree(built.dist)
     assert built.build()["queries"] == 3
     assert built.files() == site

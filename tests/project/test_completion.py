@@ -72,7 +72,7 @@ def offered(root, text):
         ("12¦", []),
     ],
 )
-def test_what_is_offered(root, text, expected):
+def test_candidates(root, text, expected):
     assert offered(root, GAMES + text) == expected
 
 
@@ -83,7 +83,7 @@ def test_a_console_completes_from_its_program_its_page_and_earlier_entries(root)
         assert [each.text for each in session.complete("bestest:", 8).candidates] == ["points"]
 
 
-def test_each_piece_gets_its_kind():
+def test_each_highlighted_token_gets_its_kind():
     text = 'trigger "A {n}" on new t by :"a b" { by = Sum(t:on) ?? 2d } # done\nprint $Now ~ "open\nRow {'
     assert [(kind, part) for kind, part in highlight(text) if kind] == [
         *(("keyword", "trigger"), ("text", '"A '), ("special", "{"), ("special", "}"), ("text", '"')),
@@ -93,7 +93,7 @@ def test_each_piece_gets_its_kind():
     ]
 
 
-def test_any_text_is_highlighted_whole_and_completed_without_a_fault(root):
+def test_any_text_is_highlighted_whole_and_completed_without_an_error(root):
     pieces = [*'"{}()[]:\\#\n ,$@.é😀\0', '"""', "r", "games", "Table(", "|>", "Where(", "page ", "function ", "=", "1"]
     generator = random.Random(8)
     with ProjectRun(Project(root)) as run:

@@ -26,7 +26,7 @@ def test_a_branch_for_other_viewers_may_read_what_this_one_may_not(project):
         ("Where(t, :a in Select(nothing, :k))", ["nothing"]),
     ],
 )
-def test_the_independent_faults_of_one_statement_are_all_reported(project, text, names):
+def test_the_independent_errors_of_one_statement_are_all_reported(project, text, names):
     errors = project.query_error(f"t = Select(0..2, a = :value, b = 2 * :value); u = Select(t, k = :a)\n{text}")
     assert sorted(re.findall(r"error: (?:.* no column )?`(\w+)`", errors)) == sorted(names), errors
 
@@ -42,5 +42,5 @@ def test_a_query_fetches_only_the_rows_that_it_shows_and_counts_the_rest(project
     assert (len(lines), lines[-1]) == (1003, "(1,000 of 64,000,000 rows; `--format csv` gives them all)")
 
 
-def test_a_byte_that_is_no_character_is_refused_where_it_stands(project):
+def test_a_byte_that_is_not_utf8_gets_a_located_error(project):
     assert project.query_error('"\udcff"').startswith("<query>:1:2: error: This file is not UTF-8 text.")

@@ -14,7 +14,7 @@ FAILING = {
 }
 
 
-def test_those_that_fail_are_left_out_in_a_fresh_clone_too(project, servers, make_project):
+def test_failing_shared_programs_are_skipped_also_in_a_fresh_clone(project, servers, make_project):
     project.write("sources/S/closed.csv", "a\nMARK\n")
     project.write("sources/S/service.toml", '[tables.closed]\nallow = ["alice"]')
     project.write("sites/_checks.dm", 'check false else "Never"')
@@ -40,7 +40,7 @@ def test_those_that_fail_are_left_out_in_a_fresh_clone_too(project, servers, mak
     assert "sites/syntax.dm:1" in clone.error("check")
 
 
-def test_a_fault_of_the_projects_own_still_fails_it(project):
+def test_an_error_in_the_projects_own_files_still_fails_the_build(project):
     project.write("sites/shared.dm", "Value(1)\n# dmgen: shared by alice\n")
     project.write("sites/own.dm", '"[a](nowhere)"')
     assert "sites/own.dm" in project.error("build")
@@ -49,7 +49,7 @@ def test_a_fault_of_the_projects_own_still_fails_it(project):
     assert "templates/page.html" in project.error("build")
 
 
-def test_one_that_was_left_out_returns_with_its_table(project):
+def test_a_skipped_program_is_published_once_its_table_exists(project):
     project.write("sites/shared.dm", 'Table("S.t")\n# dmgen: shared by alice\n')
     assert "alice's program `shared` is left out. There is no table `S.t`" in project.build()["notes"][0]
     project.write("sources/S/t.csv", "a\n1\n")

@@ -1,4 +1,4 @@
-"""While watching, a log that grew is aggregated from its kept groups, with the results of a plain run."""
+"""Under `--watch`, a log that grew is aggregated from its cached groups, with the same results as a plain run."""
 
 import random
 
@@ -14,7 +14,7 @@ print log |> Where(:bytes > Mean(log:bytes)) |> Group(:status, n = Count(), midd
 """
 
 
-def test_kept_groups_give_the_same_results(project):
+def test_cached_groups_give_the_same_results(project):
     rng = random.Random(3)
     project.write("dmgen.toml", 'timezone = "Asia/Kolkata"')
     log = project.write("sources/S/hits.log", "")
@@ -22,7 +22,7 @@ def test_kept_groups_give_the_same_results(project):
     def append(count):
         with log.open("a") as file:
             for _ in range(count):
-                address, hour, url, size = (rng.randrange(most) for most in (250, 24, 900, 9999))
+                address, hour, url, size = (rng.randrange(limit) for limit in (250, 24, 900, 9999))
                 request = f'"GET /{"x" * 100}{url} HTTP/1.1" {rng.choice([200, 404])} {size}'
                 file.write(f"192.0.2.{address} - - [04/Jul/2017:{hour:02}:00:00 +0000] {request}\n")
 
@@ -37,6 +37,6 @@ def test_kept_groups_give_the_same_results(project):
     assert (values, grouped > 0) == (printed(watch=False)[0], True)
     append(10)
     assert printed(watch=True) == (printed(watch=False)[0], 0)
-    # The same size, and another start.
+    # The file keeps its size, but its first rows change.
     log.write_bytes(log.read_bytes().replace(b" 200 ", b" 404 ", 50))
     assert printed(watch=True) == (printed(watch=False)[0], grouped)

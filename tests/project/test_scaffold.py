@@ -18,7 +18,7 @@ SALES = "day,region,amount,email\n" + "".join(
 )
 FILES = {
     "odd {name} (2).csv": 'in,"a ""b"" {c}",Amount,amount ,rows\n' + "x,p,k,1,u\ny,q,l,2,v\n" * 3,
-    "doubtful.csv": "day,n,zip\n03/04/2017,1,02134\n05/06/2017,2,02134\n05/06/2017,oops,10001\n",
+    "ambiguous.csv": "day,n,zip\n03/04/2017,1,02134\n05/06/2017,2,02134\n05/06/2017,oops,10001\n",
     "no rows.csv": "a,b\n",
     "nested.jsonl": '{"year": 2016, "user": {"id": 1}, "ok": true, "x": 1e-3}\n{"year": 2017, "ok": false, "x": NaN}\n'
     * 2,
@@ -47,7 +47,7 @@ def published(project, tmp_path, header, rows):
     return program, "".join(files[name].decode() for name in files if re.search(r"\.html$|data-|search", name))
 
 
-def test_it_has_filters_figures_and_charts_of_all_the_rows(project, tmp_path):
+def test_the_dashboard_has_filters_figures_and_charts_of_all_the_rows(project, tmp_path):
     rows = [(date(2023, 1, 1) + timedelta(n // 12), "NS"[n % 2], ["tea", "jam", "figs"][n % 3], n) for n in range(8760)]
     program, site = published(project, tmp_path, "day,region,item,amount", rows)
     wanted = ["Dropdown(rows:region", "Dropdown(rows:item", "Bar(shown, x = Month(:day), y = Total(:amount)"]
@@ -55,7 +55,7 @@ def test_it_has_filters_figures_and_charts_of_all_the_rows(project, tmp_path):
     assert f"{sum(range(8760)):,}" in site
 
 
-def test_a_staff_file_gives_away_nobody(project, tmp_path):
+def test_a_staff_file_reveals_no_person(project, tmp_path):
     generator = random.Random(1)
     staff = [
         (
@@ -74,7 +74,7 @@ def test_a_staff_file_gives_away_nobody(project, tmp_path):
     assert all(word in site for word in ("Sales", "Support", "Finance", "Mean salary by department"))
 
 
-def test_repeated_identifiers_are_no_categories(project, tmp_path):
+def test_repeated_identifiers_are_not_categories(project, tmp_path):
     payroll = [
         (f"Person{n}", f"p{n}@example.org", f"10.0.0.{n}", f"E{n}x", ["Red", "Blue"][n % 2], 3000 + 17 * n)
         for n in range(8)
@@ -84,7 +84,7 @@ def test_repeated_identifiers_are_no_categories(project, tmp_path):
     assert "Mean salary by team" in site
 
 
-def test_a_few_repeated_people_are_no_category(project, tmp_path):
+def test_a_few_repeated_people_are_not_a_category(project, tmp_path):
     people = ["Priya Raman", "John Smith", "Olga Petrova", "Grace Hill"]
     modes = ["Standard Class", "Same Day", "First Class"]
     rows = [(people[n % 4], ["ana", "bert"][n % 2], f"Zed{n % 5}", modes[n % 3], n) for n in range(240)]
@@ -94,7 +94,7 @@ def test_a_few_repeated_people_are_no_category(project, tmp_path):
 
 
 @pytest.mark.parametrize(("key", "people"), [("emp_no", 30), ("id", 30), ("emp_no", 7)])
-def test_the_many_rows_of_one_person_are_no_group(project, tmp_path, key, people):
+def test_the_many_rows_of_one_person_are_not_a_group(project, tmp_path, key, people):
     staff = [
         (n, ["Sales", "Support", "Finance"][n % 3] if n else "Executive", 40_007 + 1013 * n if n else 912_345, born)
         for n in range(people)
@@ -113,8 +113,8 @@ def test_a_measure_is_not_left_out_for_its_name(project, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_no_sum_in_any_state_is_of_few_rows_or_leaves_few_over(project, tmp_path, seed):
-    """Each row's amount is a bit of its own, so a published sum names its rows."""
+def test_no_published_sum_covers_or_omits_only_a_few_rows(project, tmp_path, seed):
+    """Each row's amount is a different bit, so a published sum identifies its rows."""
     generator, unit = random.Random(seed), 10_007
 
     def skewed(values):
@@ -178,7 +178,7 @@ def test_nothing_is_overwritten_or_left_behind(project, tmp_path):
     file.write_text(SALES)
     assert start(project, file) == "print 1"
     file.write_text("a\n1\n")
-    assert "there already" in project.error("init", "--from", file)
+    assert "already exists" in project.error("init", "--from", file)
     assert (project.root / "sources" / "Data" / "sales.csv").read_text() == SALES
     assert (project.root / "sites" / "sales.dm").exists()
 

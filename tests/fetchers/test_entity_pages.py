@@ -49,10 +49,10 @@ def test_a_user_creates_an_entity_and_the_site_follows(wiki, api, servers, peopl
     assert source.asked == []
     site, page = people(server, "/index.html"), people(server.user("owner"), "/-/catalog")
     page.get_by_role("link", name="Entities").click()
-    for key, role, told in [("Nope", "alert", "has no ship `Nope`"), ("Wren <b>", "status", "Wren <b> is now in")]:
+    for key, role, message in [("Nope", "alert", "has no ship `Nope`"), ("Wren <b>", "status", "Wren <b> is now in")]:
         page.get_by_label("Key").fill(key)
         page.get_by_role("button", name="Create entity").click()
-        assert told in page.get_by_role(role).inner_text()
+        assert message in page.get_by_role(role).inner_text()
     site.get_by_text("Wren <b>").first.wait_for()
     wiki.fetch()
     site.get_by_text("Yak").first.wait_for()

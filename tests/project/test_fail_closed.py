@@ -1,4 +1,4 @@
-"""A mistake beside a rule never opens what the rule closes."""
+"""An error in the settings or in a program's header never opens what a rule or an audience closes."""
 
 
 def test_a_misspelt_rule_beside_a_service_that_is_broken(project):
@@ -10,8 +10,8 @@ def test_a_misspelt_rule_beside_a_service_that_is_broken(project):
     assert project.query('Table("T.other")') == [{"a": 2}]
 
 
-def test_a_program_whose_audience_cannot_be_read(project):
+def test_a_program_whose_audience_cannot_be_parsed(project):
     project.write("sites/p.dm", 'program "S" for ["staff"\nsecret = "hidden"\nsecret + nothing\n')
     for arguments in (["build"], ["console", "p"], ["query", 'import "p.dm"; secret']):
-        said = project.error(*arguments)
-        assert "never closed" in said and "secret" not in said.replace('"p.dm"; secret', "")
+        message = project.error(*arguments)
+        assert "never closed" in message and "secret" not in message.replace('"p.dm"; secret', "")

@@ -58,8 +58,8 @@ The engineer is a careful driver. |
 
 @pytest.mark.parametrize("line", SAID.strip().splitlines())
 def test_context(line):
-    text, _, said = line.partition(" |")
-    wanted = dict(each.strip().split("=") for each in said.split(";") if each)
+    text, _, contexts = line.partition(" |")
+    wanted = dict(each.strip().split("=") for each in contexts.split(";") if each)
     assert {tag.tag: tag.content for tag in TAGGER.tags([text]) if tag.group == "known"} == wanted
 
 
@@ -100,7 +100,7 @@ def test_any_jumble_of_words_is_read():
 @pytest.mark.parametrize(
     "piece", ["very ", "big ", "big and ", "very big, ", "not ", "ship ", "ship and ", "is ", "<a ", "a-", "\n "]
 )
-def test_a_long_run_of_one_kind_takes_no_longer_than_its_length(piece):
+def test_a_long_run_of_one_kind_takes_linear_time(piece):
     """A pattern that backtracks would not end."""
     tags = TAGGER.tags([f"It is {piece * 5000}. The armor is thin."])
     assert ("armor", "thin") in [tag[1:3] for tag in tags]
