@@ -66,7 +66,7 @@ def default_choice(parameter: Parameter, options: Sequence[Record]) -> Sequence[
         if chosen and (options[chosen[0]][0] < start or end < options[chosen[-1]][1]):
             low, high = (as_text(bound, type_) for bound in (options[chosen[0]][0], options[chosen[-1]][1]))
             nearest = f"the nearest whole steps run from {low} up to {high}"
-            raise DmError(f"The default of `{parameter.name}` does not start and end on whole steps.", hint=nearest)
+            raise DmError(f"The default of `{parameter.name}` cuts through a step.", hint=nearest)
         if not chosen and is_fixed:
             raise DmError(f"The default of `{parameter.name}` lies outside its values.")
         return chosen

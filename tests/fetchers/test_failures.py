@@ -40,8 +40,8 @@ def endless(handler):
 
 
 FAULTS = {
-    "silence": (silent, 'timeout = "1s"\nretries = 0', "no answer in 1 s"),
-    "a stall": (stalled, 'timeout = "1s"\nretries = 0', "no answer in 1 s"),
+    "silence": (silent, 'timeout = "1s"\nretries = 0', "no response in 1 s"),
+    "a stall": (stalled, 'timeout = "1s"\nretries = 0', "no response in 1 s"),
     "a drip": (dripping(OK + b"\r\n"), *LATE),
     "a drip of headers": (dripping(OK + b"X-Slow: "), *LATE),
     "a drip of a chunk's size": (dripping(OK + b"Transfer-Encoding: chunked\r\n\r\n", b"0"), *LATE),
@@ -122,14 +122,14 @@ def test_a_kill_between_pages(wiki, fetched, number, status):
 KILLED_WHILE_WRITING = """
 import os, sys
 from dmgen.cli.main import main
-from dmgen.data.entities import Parts
+from dmgen.state.entities import EntityStore
 
-def write(parts, kind, name, table, usual=Parts.write):
-    usual(parts, kind, name, table)
+def write(store, kind, name, table, original=EntityStore.write):
+    original(store, kind, name, table)
     if name == "tags":
         os.kill(os.getpid(), {number})
 
-Parts.write = write
+EntityStore.write = write
 main()
 """
 

@@ -171,7 +171,7 @@ def test_where_ctime_is_the_creation_time_only_contents_are_trusted(project, mon
 
     monkeypatch.setattr(digests, "sys", SimpleNamespace(platform="win32", executable=sys.executable))
     for module in (sys.modules["dmgen.cache.fingerprints"], last_build):
-        monkeypatch.setattr(module, "signature", without_ctime)
+        monkeypatch.setattr(module, "stat_signature", without_ctime)
     source = project.write("sources/S/t.csv", "n,padding\n111," + "x" * digests.BLOCK_SIZE + "\n")
     os.utime(source, (1e9, 1e9))
     project.write("sites/index.dm", '"N{Sum(Table("S.t"):n)}"')

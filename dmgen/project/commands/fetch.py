@@ -14,7 +14,7 @@ from dmgen.project.project import Project
 from dmgen.settings.fetchers import FetcherDefinition, ServiceFetchers, load_fetchers
 
 
-def list_fetchers(project: Project, name: str | None = None, *, past_faults: bool = False) -> list[FetcherDefinition]:
+def list_fetchers(project: Project, name: str | None = None, *, skip_errors: bool = False) -> list[FetcherDefinition]:
     """Return all fetchers, or those with this ID or service name. Invalid settings raise DmErrors by default."""
     found: list[FetcherDefinition] = []
     errors: list[DmError] = []
@@ -22,7 +22,7 @@ def list_fetchers(project: Project, name: str | None = None, *, past_faults: boo
         if name is None or f"{name}.".startswith(f"{service}."):
             with collect_errors(errors):
                 found += load_fetchers(folder, service).fetchers
-    if errors and not past_faults:
+    if errors and not skip_errors:
         raise DmErrors(errors)
     chosen = [each for each in found if name in (None, each.id, each.service)]
     if name is not None and not chosen:

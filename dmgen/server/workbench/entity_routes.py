@@ -131,7 +131,7 @@ def _visible_keys(request: Request, table: str, keys: Sequence[str]) -> list[str
 def _fetchers_by_table(request: Request) -> dict[str, list[FetcherDefinition]]:
     """The fetchers of each entity table that the viewer may see. A service with faulty settings lists no table."""
     project, found = open_project(request), defaultdict(list)
-    fetchers = list_fetchers(project, past_faults=True)
+    fetchers = list_fetchers(project, skip_errors=True)
     visible = project.catalog.ids(sorted({each.service for each in fetchers})) if fetchers else []
     for fetcher in fetchers:
         if (table := f"{fetcher.service}.{fetcher.settings.category}") in visible:
