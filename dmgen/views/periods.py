@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from dmgen.errors import DmError
+from dmgen.graph.result import ResultTooLarge
 from dmgen.language.document import Visual
 from dmgen.plan.gap_filling import GapFillSpec, gap_fill_spec
 from dmgen.views.view import ViewContext
@@ -42,7 +42,7 @@ def period_edges_dataset(visual: Visual, stage: ViewContext) -> Dataset | None:
     ignored = visual.tables.get("trend", visual.tables["data"]).parameters - edges.parameters
     reach = stage.visible_states.with_inputs_at_all([each for each in ignored if each.kind != "one"])
     # With many thousands of options it can exceed a limit that the chart keeps to, which must not fail the build.
-    with suppress(DmError):
+    with suppress(ResultTooLarge):
         feed = replace(stage, visible_states=reach).dataset(edges, visual.span)
         return feed if feed.merged_inputs or any(map(incomplete_periods, feed.all_states)) else None
     return None

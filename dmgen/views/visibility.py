@@ -11,8 +11,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
-from dmgen.errors import DmError, Span
-from dmgen.graph.result import ViewResult
+from dmgen.errors import Span
+from dmgen.graph.result import ResultTooLarge, ViewResult
 from dmgen.graph.strategy import fewer_states_hint
 from dmgen.graph.view_results import ViewResults
 from dmgen.plan.checks.disclosure import count_tested_for_rows, has_consent, reads_data
@@ -130,6 +130,6 @@ def guarded_result(
                 f"since `{hiding[0].name}` has too many states to work out at build time."
             )
             consent = 'add `publish = "all groups"` if viewers may have them (for a text, in `Markdown(...)`)'
-            raise DmError(message, span, f"{fewer_states_hint(hiding[0])}; or {consent}")
+            raise ResultTooLarge(message, span, f"{fewer_states_hint(hiding[0])}; or {consent}")
         answer = answers.exact_unmerged(plan, span, "an `if` hides some of them")
     return answer

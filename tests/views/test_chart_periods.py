@@ -9,6 +9,10 @@ from urllib.parse import urlencode
 import pytest
 from support.browser import data, marks, ready, viz
 
+from dmgen.errors import DmError
+from dmgen.graph.result import ResultTooLarge
+from dmgen.graph.view_results import ViewResults
+
 SPARSE = "d,n\n2024-01-01,1\n2024-01-02,2\n2024-01-09,3\n2024-01-10,4\n"
 
 
@@ -234,6 +238,24 @@ def test_an_incomplete_period_follows_the_chosen_dates_and_not_a_categorys_last_
             "all => all.map(path => (path.getAttribute('d') ?? '').split('L').length - 1).reduce((a, b) => a + b, 0)"
         )
         assert viz(page, "line").locator(".mark-line path[stroke-dasharray]").evaluate_all(dashes) == sum(pale)
+
+
+@pytest.mark.parametrize(("error", "status"), [(ResultTooLarge, 0), (DmError, 1)])
+def test_only_a_size_limit_in_the_query_for_incomplete_periods_is_ignored(project, monkeypatch, error, status):
+    get, failed = ViewResults.get, []
+
+    def failing_get(self, plan, span):
+        if "first_period" in plan.refs:
+            failed.append(plan)
+            raise error("The query failed.", span)
+        return get(self, plan, span)
+
+    monkeypatch.setattr(ViewResults, "get", failing_get)
+    project.write("sources/T/t.csv", SPARSE)
+    project.write("sites/index.dm", 'Line(Table("T.t"), x = Month(:d), y = Count())')
+    result = project.run("build")
+    assert failed
+    assert (result.status, "The query failed." in result.err) == (status, bool(status))
 
 
 def test_rows_that_no_page_selects_change_nothing_in_a_chart(build, project):
