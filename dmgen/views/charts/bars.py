@@ -6,7 +6,6 @@ from dmgen.errors import DmError
 from dmgen.plan.value_format import display_formatter
 from dmgen.views.charts.axes import CHARACTER_WIDTH, PERIOD_MILLISECONDS, Spec
 from dmgen.views.charts.frame import KEY_ENCODING, Frame
-from dmgen.views.charts.kinds import chart_kind
 from dmgen.views.columns import default_title
 
 MAX_BARS = 5000
@@ -15,7 +14,6 @@ _OTHER_AXIS = {"x": "y", "y": "x"}
 _IN_SERIES_ORDER = {"order": {"field": "rank", "type": "quantitative"}}
 
 
-@chart_kind("Bar")
 def bar(frame: Frame) -> Spec:
     category, amount, along = bar_orientation(frame)
     across = _OTHER_AXIS[along]
@@ -61,7 +59,6 @@ def bar(frame: Frame) -> Spec:
     return spec | {"layer": layers}
 
 
-@chart_kind("Histogram")
 def histogram(frame: Frame) -> Spec:
     frame.require_at_most(MAX_BARS, "bars", cure="use a larger `step`")
     frame.mark_name = "bar"
@@ -81,7 +78,6 @@ def histogram(frame: Frame) -> Spec:
     }
 
 
-@chart_kind("Box")
 def box(frame: Frame) -> Spec:
     along = "y" if frame.options.get("horizontal") else "x"
     across = _OTHER_AXIS[along]

@@ -8,13 +8,11 @@ from itertools import pairwise
 from dmgen.errors import DmError
 from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
-from dmgen.views.charts.kinds import chart_kind
 
 MAX_CELLS = 20_000
 MAX_YEARS = 20
 
 
-@chart_kind("Heatmap")
 def heatmap(frame: Frame) -> Spec:
     frame.require_at_most(
         MAX_CELLS, "cells", cure="use coarser categories, such as `Month(:time)` or `Bin(:value, 10)`"
@@ -56,7 +54,6 @@ def _is_grouped(frame: Frame) -> bool:
     return bool(pairs) and all(above is not None and above < below for above, below in pairs)
 
 
-@chart_kind("Calendar")
 def calendar(frame: Frame) -> Spec:
     """A column for each week and a row for each weekday, from Monday, with the years one under another."""
     spans = (

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.bars import last_running_totals, stacked_encoding
 from dmgen.views.charts.frame import Frame
-from dmgen.views.charts.kinds import chart_kind
 
 MAX_POINTS = 50_000
 _CURVES = {"straight": "linear", "smooth": "monotone", "step": "step-after"}
@@ -13,7 +12,6 @@ _CURVES = {"straight": "linear", "smooth": "monotone", "step": "step-after"}
 _MAX_POINTS_WITH_DOTS = 16
 
 
-@chart_kind("Line")
 def line(frame: Frame) -> Spec:
     low, high = frame.extent("y") if frame.is_amount("y") else (0, 0)
     # Counts start at zero; a measure that stays far from it, such as a temperature, would look flat.
@@ -29,7 +27,6 @@ def line(frame: Frame) -> Spec:
     return _layered(frame, layers, encoding)
 
 
-@chart_kind("Area")
 def area(frame: Frame) -> Spec:
     mode = frame.options.get("stack", "stacked") if frame.has_series else "overlaid"
     encoding = _encoding(frame, stacked_encoding(frame, "y", mode), symbol="square")
@@ -143,7 +140,6 @@ def _dot_layer(frame: Frame, encoding: Spec) -> Spec:
 # MERGED: Rule: reference lines and bands.
 
 
-@chart_kind("Rule")
 def rule(frame: Frame) -> Spec:
     frame.require_at_most(200, "lines")
     channel = "x" if frame.has("x") else "y"

@@ -10,7 +10,6 @@ from typing import Any
 from dmgen.errors import DmError, suggest
 from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
-from dmgen.views.charts.kinds import chart_kind
 from dmgen.views.charts.scatter import point_layers
 
 # MERGED: Reads GeoJSON and TopoJSON, and keeps only the outlines and the one property that a map uses.
@@ -127,7 +126,6 @@ _GLOBE_BOUNDS = {"x": [-360.0, 360], "y": [-90.0, 90]}
 _USA_BOUNDS = {"x": [-180, -66.9], "y": [18.9, 72]}
 
 
-@chart_kind("Map")
 def map_(frame: Frame) -> Spec:
     layers: list[Spec] = []
     features: list[Spec] = []

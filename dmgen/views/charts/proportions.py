@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
-from dmgen.views.charts.kinds import chart_kind
 
 MAX_SLICES = 60
 
 
-@chart_kind("Pie")
 def pie(frame: Frame) -> Spec:
     hint = 'use a `Bar`, or merge the small ones: `Derive(name = If(Rank(Desc(:n)) <= 8, :name, "Other"))` and `Group`'
     frame.require_at_most(MAX_SLICES, "slices", cure=hint)
@@ -37,7 +35,6 @@ def pie(frame: Frame) -> Spec:
     return {"layer": layers, "height": 300}
 
 
-@chart_kind("Funnel")
 def funnel(frame: Frame) -> Spec:
     frame.require_at_most(MAX_SLICES, "stages")
     frame.mark_name, frame.measure_channel = "stage", "y"

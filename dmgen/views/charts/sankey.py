@@ -7,14 +7,12 @@ import graphlib
 from dmgen.plan.value_format import label_formatter
 from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
-from dmgen.views.charts.kinds import chart_kind
 from dmgen.views.charts.proportions import non_negative_field
 
 MAX_FLOWS = 500
 _NODE_WIDTH = 12
 
 
-@chart_kind("Sankey")
 def sankey(frame: Frame) -> Spec:
     frame.require_at_most(MAX_FLOWS, "flows")
     frame.mark_name = "flow"

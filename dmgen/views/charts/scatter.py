@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
-from dmgen.views.charts.kinds import chart_kind
 
 MAX_POINTS = 20_000
 _MAX_INTEGER_CATEGORIES = 8
 
 
-@chart_kind("Scatter")
 def scatter(frame: Frame) -> Spec:
     place = {}
     for channel in "xy":

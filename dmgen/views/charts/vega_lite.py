@@ -10,14 +10,12 @@ from typing import Any
 from dmgen.errors import DmError
 from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
-from dmgen.views.charts.kinds import chart_kind
 
 _MAX_DEPTH = 100
 # What is read before the spec is checked against its schema.
 _OBJECTS, _LISTS = ("config", "encoding"), ("params", "layer")
 
 
-@chart_kind("VegaLite")
 def vega_lite(frame: Frame) -> Spec:
     frame.require_at_most(20_000, "rows")
     for name in frame.channels:
