@@ -1,4 +1,4 @@
-"""Number formats: a name ("percent"), d3's notation ("$,.2f") or a spreadsheet's ("#,##0.00 €")."""
+"""Parses number formats: a name ("percent"), d3's notation ("$,.2f") or a spreadsheet's ("#,##0.00 €")."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ COMPACT_UNITS = ((10**12, "T"), (10**9, "B"), (10**6, "M"), (10**3, "k"))
 
 
 class NumberFormat(NamedTuple):
-    """Numbers round half away from zero, and the sign comes before the prefix.
+    """How to write a number. Numbers round half away from zero, and the sign comes before the prefix.
 
     The style "percent" multiplies by 100 and adds %. The style "literal" writes only the prefix.
     """
@@ -27,7 +27,7 @@ class NumberFormat(NamedTuple):
     grouped: bool = True
     # Whether positive numbers get a plus.
     signed: bool = False
-    # The least number of digits before the point, reached with zeros.
+    # The minimum number of digits before the point, which is reached by padding with zeros.
     digits: int = 1
     prefix: str = ""
     suffix: str = ""
@@ -80,7 +80,10 @@ _MAGNITUDE_SUFFIX = r"(?i:[kmbta]|bn|mm|mn)\b"
 
 
 def parse_number_format(text: str, currency: Sequence[str] = ("¤", "")) -> NumberFormat:
-    """`currency` is the locale's text before and after an amount. A spreadsheet's format places its own symbol."""
+    """Parse a format, or raise an error with a hint.
+
+    `currency` is the locale's text before and after an amount. A spreadsheet's format places its symbol itself.
+    """
     named = NAMED_FORMATS.get(text.lower())
     parsed = _with_currency(named, currency) if named else _from_d3(text, currency) or _from_spreadsheet(text)
     if parsed is None:
@@ -126,19 +129,20 @@ def _from_d3(text: str, currency: Sequence[str]) -> NumberFormat | None:
 
 
 def _from_spreadsheet(text: str) -> NumberFormat | None:
-    """Up to four sections, for positive numbers, negative numbers, zero and text. The last one is never used."""
-    written = re.split(";", re.sub(_SHEET_LITERAL, lambda literal: literal[0].replace(";", "\0"), text))
-    sections = [_section(section.replace("\0", ";")) for section in written[:3]]
+    """Parse up to four sections: for positive numbers, negative numbers, zero and text. The last is never used."""
+    sources = re.split(";", re.sub(_SHEET_LITERAL, lambda literal: literal[0].replace(";", "\0"), text))
+    sections = [_section(section.replace("\0", ";")) for section in sources[:3]]
     positive, negative, zero = (*sections, None, None)[:3]
-    if len(written) > 4 or None in sections or positive is None or positive.style == "literal":
+    if len(sources) > 4 or None in sections or positive is None or positive.style == "literal":
         return None
     # Text has no colour, so a section that differs only in its colour keeps the minus sign.
-    if negative and "[" in written[1] and (negative.prefix, negative.suffix) == (positive.prefix, positive.suffix):
+    if negative and "[" in sources[1] and (negative.prefix, negative.suffix) == (positive.prefix, positive.suffix):
         negative = negative._replace(prefix=f"-{negative.prefix}")
     return positive._replace(negative=negative, zero=zero)
 
 
 def _section(text: str) -> NumberFormat | None:
+    """Parse one section of a spreadsheet's format, or return None if it is not supported."""
     match = re.fullmatch(_SHEET_SECTION, text)
     if not match:
         return None

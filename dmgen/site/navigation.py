@@ -1,4 +1,7 @@
-"""The ways between pages: the site's menu, a program's tabs, breadcrumbs, lists and search."""
+"""The navigation between pages: the site's menu, a program's tabs, breadcrumbs, lists and search.
+
+Custom templates read the attributes of PageLink and Section, so their names are public.
+"""
 
 from __future__ import annotations
 
@@ -24,15 +27,15 @@ class PageLink(NamedTuple):
 
 @dataclass(frozen=True)
 class Section:
-    """A program's pages."""
+    """The pages of one program."""
 
     title: str
-    # The page at its own folder.
+    # The path of the program's front page.
     path: str
-    # Those made by `for` are kept apart, a list for each statement: there may be thousands.
+    # The pages of statements without `for`. Those with it may make thousands, and have a list each in `repeated`.
     pages: Sequence[PageLink]
     repeated: Sequence[Sequence[PageLink]]
-    # What its first page starts by saying.
+    # The description on the home page.
     summary: str
 
     @property
@@ -45,21 +48,23 @@ class Section:
 
     @property
     def highlights(self) -> list[PageLink]:
+        """The pages that the home page lists under the program."""
         pages = self.every_page
         return pages[:_MAX_LISTED_PAGES] if len(pages) > 1 else []
 
 
 def breadcrumbs(home: PageLink, section: Section, here: PageLink) -> list[PageLink]:
-    """The pages above this one, from the home page down."""
+    """Return the pages above this one, from the home page down."""
     above = [page for page in section.pages if here.path.startswith(page.path.removesuffix("index.html"))]
     trail = [home, PageLink(section.title, section.path), *sorted(above, key=lambda page: len(page.path))]
     first_at = {entry.path: entry for entry in reversed(trail)}
-    # The program is named on its front page too, unless the page has its name.
-    named = trail[1] if trail[1] != here else None
-    return [each for each in trail if first_at[each.path] is each and (each.path != here.path or each is named)]
+    # The trail names the program on its front page too, unless that page has the same title.
+    front_page = trail[1] if trail[1] != here else None
+    return [each for each in trail if first_at[each.path] is each and (each.path != here.path or each is front_page)]
 
 
 def search_index(sections: Sequence[Section], *, repeated: bool) -> list[tuple[str, str, str]]:
+    """Return the title, URL and program of each page. `repeated` includes the pages made by `for`."""
     return [
         (entry.title, entry.url, section.title)
         for section in sections
@@ -68,13 +73,13 @@ def search_index(sections: Sequence[Section], *, repeated: bool) -> list[tuple[s
 
 
 def program_summary(program: Program) -> str:
-    """The plain sentence that a program starts with, or else the titles on its first page. Branches are left out."""
+    """Return the plain sentence that a program starts with, or else the titles on its first page, outside branches."""
     if not program.pages:
         return "What this program prints."
-    shown = [block for block in program.pages[0].body if isinstance(block, Visual)]
-    opening = shown[0].texts["body"].parts[:1] if shown and shown[0].kind == "Markdown" else ()
+    visuals = [block for block in program.pages[0].body if isinstance(block, Visual)]
+    opening = visuals[0].texts["body"].parts[:1] if visuals and visuals[0].kind == "Markdown" else ()
     if sentence := re.match(r"([^.!?*_`#\[\]<|]+[.!?])(?:\s|$)", str(*opening)):
         return " ".join(sentence[1].split())
-    inner = (each for block in shown for each in (block, *block.children) if isinstance(each, Visual))
+    inner = (each for block in visuals for each in (block, *block.children) if isinstance(each, Visual))
     titles = (each.texts["title"] for each in inner if "title" in each.texts)
     return " · ".join(["".join(map(str, title.parts)) for title in titles if not title.values][:_MAX_LISTED_PAGES])

@@ -1,4 +1,4 @@
-"""The files of a site, as they are made."""
+"""The files of a site, which are held in memory while it is rendered."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from dmgen.views.view_data import script_json
 
 
 class PublishedView(NamedTuple):
-    """What one view puts on the site, over all its pages and states."""
+    """What one view publishes, over all its pages and states. The build report lists it."""
 
     program: str
     page: str
@@ -21,7 +21,9 @@ class PublishedView(NamedTuple):
 
 @dataclass
 class Site:
-    # By POSIX path in the output.
+    """A rendered site."""
+
+    # The content of each file, by its POSIX path in the output.
     files: dict[str, bytes] = field(default_factory=dict)
     pages: list[str] = field(default_factory=list)
     published: list[PublishedView] = field(default_factory=list)
@@ -29,12 +31,12 @@ class Site:
     tables: dict[str, list[str]] = field(default_factory=dict)
 
     def add_asset(self, name: str, content: bytes) -> str:
-        """Its path holds a digest of its content, so that a host may let browsers keep it for good."""
+        """Add a file and return its path, which holds a digest of the content so that browsers can cache it forever."""
         stem, _, extension = name.rpartition(".")
         path = f"assets/{stem}-{hashlib.blake2b(content, digest_size=6).hexdigest()}.{extension}"
         self.files[path] = content
         return path
 
     def add_data(self, name: str, value: object) -> str:
-        """Data goes in a script, because a page that is opened from a file may load scripts and nothing else."""
+        """Add JSON data as a script, because a page that is opened from file:// cannot fetch anything else."""
         return self.add_asset(f"{name}.js", f"dmgen.receive({script_json(value)})".encode())

@@ -1,4 +1,4 @@
-"""Splits a page's rows between the page itself and files that it loads when it needs them."""
+"""Splits a page's rows between the page itself and data files that it loads on demand."""
 
 from __future__ import annotations
 
@@ -11,44 +11,49 @@ from dmgen.site.output import Site
 from dmgen.views.view_data import Dataset, JsonRow
 from dmgen.views.visibility import StateKey
 
-# In bytes: the other states that a page may hold itself, a file of several states, and rows that get their own file.
+# A page holds the rows of its other states itself, up to this size.
 _MAX_INLINE_BYTES = 12_000
 _PACK_BYTES = 150_000
+# A slice larger than this gets a file to itself, and only the path stays in the page or the pack.
 _SEPARATE_FILE_BYTES = 40_000
 _REFERENCE_BYTES = 40
 
 
 class PageData:
-    """Slices are named "feed:key", where the key is the inputs' state numbers. Those of partial rows gain an "m"."""
+    """The rows of one page.
+
+    A slice is the rows of one dataset in one state. It is named "number:key", from the dataset's number and the inputs'
+    state numbers, or "numberm:key" for partial rows. A pack is a file of several slices.
+    """
 
     def __init__(self) -> None:
         self._dataset_count = 0
         self._default_slices: dict[str, Sequence[JsonRow]] = {}
-        # Views that follow the same inputs share their files, so that one change loads one file.
+        # Views that depend on the same inputs share their packs, so that one change loads one file.
         self._other_slices: dict[str, list[tuple[StateKey, str, Sequence[JsonRow]]]] = defaultdict(list)
 
-    def add(self, feeds: Sequence[Dataset], state: ParameterState) -> int:
-        """Gives the number of the first feed."""
+    def add(self, datasets: Sequence[Dataset], state: ParameterState) -> int:
+        """Add a view's datasets, and return the number of the first."""
         first = self._dataset_count
-        for number, feed in enumerate(feeds, first):
-            default = feed.key(state)
-            self._default_slices[_slice_name(number, default)] = feed.rows(state)
-            if feed.depends_on_inputs:
-                later = self._other_slices[",".join(each.name for each in feed.inputs)]
-                later += [
+        for number, dataset in enumerate(datasets, first):
+            default = dataset.key(state)
+            self._default_slices[_slice_name(number, default)] = dataset.rows(state)
+            if dataset.depends_on_inputs:
+                others = self._other_slices[",".join(each.name for each in dataset.inputs)]
+                others += [
                     (key, _slice_name(number, key), rows)
-                    for key, rows in feed.rows_by_state(state).items()
+                    for key, rows in dataset.rows_by_state(state).items()
                     if key != default
                 ]
-                later += [
+                others += [
                     (key, _slice_name(f"{number}m", key), rows)
-                    for key, rows in feed.partial_rows_by_state(state).items()
+                    for key, rows in dataset.partial_rows_by_state(state).items()
                 ]
-        self._dataset_count += len(feeds)
+        self._dataset_count += len(datasets)
         return first
 
     def publish(self, site: Site | None) -> dict[str, Any]:
-        """What the page holds. With no site to add files to, that is everything."""
+        """Add the data files to the site, and return what the page itself holds. Without a site, that is everything."""
         slices = {name: _rows_or_path(rows, site) for name, rows in self._default_slices.items()}
         packs = {}
         for inputs, entries in self._other_slices.items():
@@ -66,12 +71,12 @@ class PageData:
         return {"slices": slices, "packs": packs}
 
 
-def _slice_name(feed: int | str, key: StateKey) -> str:
-    return f"{feed}:{','.join(map(str, key))}"
+def _slice_name(dataset: int | str, key: StateKey) -> str:
+    return f"{dataset}:{','.join(map(str, key))}"
 
 
 def _key_hash(key: StateKey) -> int:
-    """templates/scripts/data.js finds a state's file by the same sum."""
+    """Hash a state to choose its pack. The page script's logic/tables.js computes the same hash."""
     total = 0
     for number in key:
         total = (total * 1009 + number + 1) % 1_000_003
@@ -79,11 +84,10 @@ def _key_hash(key: StateKey) -> int:
 
 
 def _estimated_bytes(rows: Sequence[JsonRow]) -> int:
-    """Judged from a few of them."""
     sample = rows[:: 1 + len(rows) // 4]
     return len(repr(sample)) * len(rows) // len(sample) if rows else 0
 
 
 def _rows_or_path(rows: Sequence[JsonRow], site: Site | None) -> Sequence[JsonRow] | str:
-    """The rows or, where they are many, the path of a file of their own."""
+    """Return the rows or, if they are many, the path of a file that holds them."""
     return site.add_data("data", rows) if site and _estimated_bytes(rows) > _SEPARATE_FILE_BYTES else rows

@@ -1,4 +1,4 @@
-"""Wraps a page's content in its template, with the site's assets and navigation."""
+"""Writes pages: it puts their content into the Jinja templates, with the site's assets and navigation."""
 
 from __future__ import annotations
 
@@ -35,13 +35,15 @@ from dmgen.views.view_data import script_json
 
 
 class PageWriter:
+    """Adds the shared assets to a site, and then its pages. With `single_file`, each page embeds the assets."""
+
     def __init__(self, site: Site, settings: ProjectSettings, locale: Locale, root: Path, single_file: bool) -> None:
         self._site, self.single_file = site, single_file
         self._templates = templating.environment(root)
         self.macros: Any = self._templates.get_template("views.html").module
         self.home = PageLink(settings.title or "Dashboards", "index.html")
         style, script = bundles.style_sheet(settings.theme, root), bundles.page_script()
-        # An open page can be updated in place for as long as this stays the same.
+        # An open page can be updated in place, without a reload, while this digest stays the same.
         self._assets_digest = digest(style, script, settings.theme)[:12]
         self._template_variables: dict[str, Any] = {
             "site": {"title": self.home.title, "language": locale["tag"], "logo": None},
@@ -62,33 +64,24 @@ class PageWriter:
         self._search = self.shared_data("search", search_index(sections, repeated=not self.single_file))
 
     def shared_data(self, name: str, value: object) -> object:
-        """What a page holds for a value that pages share: the path of its file or, in a single file, the value."""
+        """Publish a value that pages share. Return the path of its file or, for single files, the value itself."""
         return value if self.single_file else self._site.add_data(name, value)
 
-    def write(self, path: str, template: str, data: dict[str, Any], needs_vega: bool = False, **context: Any) -> None:
-        root = relative_root(path)
-        vega = self._vega if needs_vega else None
-        data |= {
-            "root": root,
-            "frame": self._assets_digest,
-            "search": self._search,
-            "vega": None if self.single_file else vega,
-        }
-        context |= {
-            "root": root,
-            "path": path,
-            "data": Markup(script_json(data)),
-            "vega": vega,
-            "model": data.get("model"),
-        }
-        html = self._templates.get_template(template).render(self._template_variables | context)
+    def write(self, path: str, template: str, data: dict[str, Any], needs_vega: bool = False, **variables: Any) -> None:
+        """Add a page to the site. `data` goes to the page script, and `variables` to the template."""
+        root, vega = relative_root(path), self._vega if needs_vega else None
+        vega_path = None if self.single_file else vega
+        data |= {"root": root, "frame": self._assets_digest, "search": self._search, "vega": vega_path}
+        variables |= {"root": root, "path": path, "vega": vega}
+        variables |= {"data": Markup(script_json(data)), "model": data.get("model")}
+        html = self._templates.get_template(template).render(self._template_variables | variables)
         if self.single_file:
-            html = re.sub(r'(<img\b[^>]* src=")([^"]+)', lambda found: found[1] + self._data_url(found[2], path), html)
+            html = re.sub(r'(<img\b[^>]* src=")([^"]+)', lambda match: match[1] + self._data_url(match[2], path), html)
         self._site.files[path] = html.encode(errors="replace")
         self._site.pages.append(path)
 
     def write_not_found(self) -> None:
-        """A host shows this page at any depth, so it can load nothing by a relative path."""
+        """Add 404.html. A host serves it at any depth, so it cannot load anything by a relative path."""
         html = self._templates.get_template("404.html").render(self._template_variables)
         self._site.files.setdefault("404.html", html.encode())
 
@@ -97,88 +90,89 @@ class PageWriter:
         return _inline_script(vega_bundle()) if self.single_file else self._site.add_asset("vega.js", vega_bundle())
 
     def _data_url(self, url: str, page: str) -> str:
+        """Return an image of the site as a data: URL. Any other URL stays as it is."""
         path = posixpath.normpath(posixpath.join(posixpath.dirname(page), unquote(url)))
         if path not in self._site.files:
             return url
-        kind = mimetypes.MimeTypes().guess_type(quote(path))[0] or "image/webp"
-        return f"data:{kind};base64,{base64.b64encode(self._site.files[path]).decode()}"
-
-
-def _inline_script(script: bytes) -> Markup:
-    return Markup(re.sub(r"(?i)<(?=/script|!--)", r"\\x3C", script.decode()))
-
-
-# MERGED: Writes the pages of one `page` statement, and records what they publish.
+        media_type = mimetypes.MimeTypes().guess_type(quote(path))[0] or "image/webp"
+        return f"data:{media_type};base64,{base64.b64encode(self._site.files[path]).decode()}"
 
 
 def write_pages(
     prepared: PreparedPage,
     routes: Sequence[Route],
-    entries: Sequence[PageLink],
+    links: Sequence[PageLink],
     section: Section,
-    stage: ViewContext,
-    shell: PageWriter,
+    context: ViewContext,
+    writer: PageWriter,
     site: Site,
     only: str | None,
 ) -> None:
+    """Write the pages of one `page` statement, or just the one at `only`, and record what they publish."""
     program, page = routes[0].program, routes[0].page
     charts = [view for view in prepared.view_numbers if isinstance(view, ChartView)]
-    needs_vega = bool(charts) or any(feed.merged_inputs for view in prepared.view_numbers for feed in view.datasets)
-    draws = only is None and (not page.each or stage.theme.draw_for_pages)
-    if only is None and not draws:
+    needs_vega = bool(charts) or any(
+        dataset.merged_inputs for view in prepared.view_numbers for dataset in view.datasets
+    )
+    draws_charts = only is None and (not page.each or context.theme.draw_for_pages)
+    if only is None and not draws_charts:
         for chart in charts:
             chart.check_drawable()
-    sources = _source_notes(prepared, stage)
-    source_note = shell.macros.sources(sources)
+    sources = _source_notes(prepared, context)
+    source_note = writer.macros.sources(sources)
     shared = {
-        "model": shell.shared_data("model", prepared.model()),
+        "model": writer.shared_data("model", prepared.model()),
         "folder": program_folder(program),
         "shared": [each.name for each in program.inputs],
     }
     for position, route in enumerate(routes):
         if only not in (None, route.path):
             continue
-        state, chosen = prepared.defaults(route.state)
-        sheet = PageRenderer(
-            RenderContext(state, chosen, relative_root(route.path), shell.macros, draws), prepared.view_numbers
-        )
-        heading, content = sheet.text(prepared.title), sheet.render(prepared.parts)
-        # An input whose branch this page lacks still has a state.
-        if unplaced := [control for control in prepared.controls.values() if control not in sheet.bound_views]:
-            content += shell.macros.unseen(ControlsPart(unplaced).html(sheet))
-        shell.write(
+        state, selected = prepared.defaults(route.state)
+        render_context = RenderContext(state, selected, relative_root(route.path), writer.macros, draws_charts)
+        renderer = PageRenderer(render_context, prepared.view_numbers)
+        heading, content = renderer.text(prepared.title), renderer.render(prepared.parts)
+        # An input in a branch that this page lacks still has a state, so it needs a hidden control.
+        if unplaced := [control for control in prepared.controls.values() if control not in renderer.bound_views]:
+            content += writer.macros.unseen(ControlsPart(unplaced).html(renderer))
+        writer.write(
             route.path,
             "page.html",
-            shared | sheet.data.publish(None if shell.single_file else site),
+            shared | renderer.data.publish(None if writer.single_file else site),
             needs_vega,
             title=prepared.title.plain_text(state),
             heading=heading,
             content=content,
             section=section,
-            breadcrumbs=breadcrumbs(shell.home, section, entries[position]),
-            previous=entries[position - 1] if position else None,
-            next=entries[position + 1] if position + 1 < len(entries) else None,
+            breadcrumbs=breadcrumbs(writer.home, section, links[position]),
+            previous=links[position - 1] if position else None,
+            next=links[position + 1] if position + 1 < len(links) else None,
             sources=source_note,
-            drawn=draws and bool(charts),
+            drawn=draws_charts and bool(charts),
         )
     for table in dict.fromkeys(source["id"] for source in sources):
         site.tables.setdefault(table, []).extend(route.path for route in routes)
     name = routes[0].path if not page.each else (page.path or page.title).span.text.strip('"')
     site.published += [
-        PublishedView(program.name, name, id_, columns, sum(feed.row_count for feed in view.datasets))
+        PublishedView(program.name, name, id_, columns, sum(dataset.row_count for dataset in view.datasets))
         for id_, view in prepared.views
-        if (columns := list(dict.fromkeys(each for feed in view.datasets for each in feed.column_names)))
+        if (columns := list(dict.fromkeys(each for dataset in view.datasets for each in dataset.column_names)))
     ]
 
 
-def _source_notes(prepared: PreparedPage, stage: ViewContext) -> list[dict[str, Any]]:
-    """Each table that the page shows something of, once for each of its ranges."""
+def _source_notes(prepared: PreparedPage, context: ViewContext) -> list[dict[str, Any]]:
+    """Describe each table whose data is on the page, once for each date range that it is limited to."""
     notes = {
-        (note.id, note.range): note for plan in dict.fromkeys(prepared.plans) for note in stage.results.sources(plan)
+        (note.id, note.range): note for plan in dict.fromkeys(prepared.plans) for note in context.results.sources(plan)
     }
-    write = display_formatter(describe_column(Field("day", period_type("day"))), stage.locale)
+    format_day = display_formatter(describe_column(Field("day", period_type("day"))), context.locale)
     return [
         {"id": note.id, "origin": note.origin, "description": note.description, "notes": note.notes}
-        | {"range": note.range and [write(end.isoformat()) for end in (note.range.first, note.range.last) if end]}
+        | {"range": note.range and [format_day(end.isoformat()) for end in (note.range.first, note.range.last) if end]}
         for note in notes.values()
     ]
+
+
+def _inline_script(script: bytes) -> Markup:
+    """Escape a script so that it cannot end its script element."""
+    return Markup(re.sub(r"(?i)<(?=/script|!--)", r"\\x3C", script.decode()))

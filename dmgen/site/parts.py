@@ -1,4 +1,4 @@
-"""The parts of a prepared page. Each writes its HTML for one of the pages that a `page` statement makes."""
+"""The parts of a prepared page. Each renders its HTML for any of the pages that the `page` statement makes."""
 
 from __future__ import annotations
 
@@ -22,26 +22,26 @@ MAX_TOTAL_ITERATIONS = 50_000
 
 @dataclass
 class PageRenderer:
-    """One page while it is written."""
+    """The state of one page while it is rendered. Copies made for loops and tabs share its collections."""
 
     context: RenderContext
-    # The number of each view that the page script keeps current.
+    # The index in the page's model of each view that the page script updates.
     view_numbers: Mapping[View, int]
     data: PageData = field(default_factory=PageData)
     bound_views: set[View] = field(default_factory=set)
     ids: Counter[object] = field(default_factory=Counter)
+    # A Counter and not an int, so that the copies share it.
     counts: Counter[str] = field(default_factory=Counter)
-    # The id and title of each tab of the Tabs being written.
+    # The id and title of each tab of the Tabs being rendered.
     tabs: list[tuple[str, Markup]] = field(default_factory=list)
 
     def bind(self, view: View) -> Markup:
-        """Publish a view's rows, and give the attributes that tie its element to them."""
+        """Publish a view's rows, and return the attributes that tie its element to them."""
         if view not in self.view_numbers:
             return Markup()
         self.bound_views.add(view)
-        return Markup(
-            f' data-view="{self.view_numbers[view]}" data-feed="{self.data.add(view.datasets, self.context.state)}"'
-        )
+        first_dataset = self.data.add(view.datasets, self.context.state)
+        return Markup(f' data-view="{self.view_numbers[view]}" data-feed="{first_dataset}"')
 
     def text(self, text: TextView | None) -> Markup:
         if text is None:
@@ -50,7 +50,7 @@ class PageRenderer:
         return Markup(f"<span{self.bind(text)}>{html}</span>" if text in self.view_numbers else html)
 
     def unique_id(self, id_: str, owner: object = None) -> str:
-        """An id that comes again, as in a loop, gains a number."""
+        """Return the id, with a number appended if it has been used before, as happens in a loop."""
         self.ids[id_, owner] += 1
         return id_ if self.ids[id_, owner] == 1 else f"{id_}-{self.ids[id_, owner]}"
 
@@ -59,7 +59,9 @@ class PageRenderer:
 
 
 class PagePart(Protocol):
-    def html(self, sheet: PageRenderer) -> str: ...
+    """A node in the tree of a prepared page."""
+
+    def html(self, renderer: PageRenderer) -> str: ...
 
 
 @dataclass(eq=False)
@@ -74,111 +76,122 @@ class FigurePart:
     # Whether it is in a branch, where a view of another branch may have its id.
     in_branch: bool
 
-    def html(self, sheet: PageRenderer) -> str:
-        id_ = sheet.unique_id(self.id, self if self.in_branch else None)
-        title, subtitle, body = sheet.text(self.title), sheet.text(self.subtitle), Markup(self.view.html(sheet.context))
-        html: str = sheet.context.macros.figure(self.view.script, id_, sheet.bind(self.view), title, subtitle, body)
+    def html(self, renderer: PageRenderer) -> str:
+        id_ = renderer.unique_id(self.id, self if self.in_branch else None)
+        title, subtitle = renderer.text(self.title), renderer.text(self.subtitle)
+        body, binding = Markup(self.view.html(renderer.context)), renderer.bind(self.view)
+        html: str = renderer.context.macros.figure(self.view.script, id_, binding, title, subtitle, body)
         return html
 
 
 @dataclass(eq=False)
 class ProsePart:
+    """Markdown or a Note."""
+
     kind: str
     id: str | None
     title: TextView | None
     body: TextView
     tone: str | None
 
-    def html(self, sheet: PageRenderer) -> str:
-        id_, body = self.id and sheet.unique_id(self.id), Markup(self.body.html(sheet.context))
-        html: str = sheet.context.macros.prose(
-            self.kind, id_, sheet.text(self.title), sheet.bind(self.body), body, self.tone
-        )
+    def html(self, renderer: PageRenderer) -> str:
+        id_, body = self.id and renderer.unique_id(self.id), Markup(self.body.html(renderer.context))
+        title, binding = renderer.text(self.title), renderer.bind(self.body)
+        html: str = renderer.context.macros.prose(self.kind, id_, title, binding, body, self.tone)
         return html
 
 
 @dataclass(eq=False)
 class LayoutPart:
+    """A Row, Column, Card, Details, Tabs or Tab, which the macro of the same name renders."""
+
     kind: str
     id: str | None
     title: TextView | None
     options: Mapping[str, Any]
     children: Sequence[PagePart]
 
-    def html(self, sheet: PageRenderer) -> str:
-        id_, title, macros = self.id and sheet.unique_id(self.id), sheet.text(self.title), sheet.context.macros
+    def html(self, renderer: PageRenderer) -> str:
+        id_, title, macros = self.id and renderer.unique_id(self.id), renderer.text(self.title), renderer.context.macros
         if self.kind == "Tabs":
-            inner = replace(sheet, tabs=[])
+            inner = replace(renderer, tabs=[])
             body = inner.render(self.children)
             html = macros.tabs(id_, title, inner.tabs, body)
         elif self.kind == "Tab":
-            sheet.tabs.append((sheet.unique_id("tab", "panel"), title))
-            html = macros.tab(id_, sheet.tabs[-1][0], title, len(sheet.tabs) == 1, sheet.render(self.children))
+            renderer.tabs.append((renderer.unique_id("tab", "panel"), title))
+            html = macros.tab(id_, renderer.tabs[-1][0], title, len(renderer.tabs) == 1, renderer.render(self.children))
         else:
-            html = getattr(macros, self.kind.lower())(id_, title, self.options, sheet.render(self.children))
+            html = getattr(macros, self.kind.lower())(id_, title, self.options, renderer.render(self.children))
         return str(html)
 
 
 @dataclass(eq=False)
 class ControlsPart:
-    """Inputs that stand together."""
+    """Consecutive inputs, which share one form."""
 
     controls: list[InputView]
 
-    def html(self, sheet: PageRenderer) -> str:
-        written = [(sheet.bind(each), Markup(each.html(sheet.context))) for each in self.controls]
-        html: str = sheet.context.macros.controls(written, [each.label for each in self.controls if each.is_unused])
+    def html(self, renderer: PageRenderer) -> str:
+        controls = [(renderer.bind(each), Markup(each.html(renderer.context))) for each in self.controls]
+        html: str = renderer.context.macros.controls(controls, [each.label for each in self.controls if each.is_unused])
         return html
 
 
 class SwitchView(View):
-    """Shows its element while its one value is above a threshold: a condition, or the number of a loop's rounds."""
+    """Shows its element while its one value is above a threshold. The value is a condition, or a loop's length."""
 
     script = "switch"
 
-    def __init__(self, feed: Dataset) -> None:
-        self.datasets = [feed]
+    def __init__(self, dataset: Dataset) -> None:
+        self.datasets = [dataset]
 
-    def wrap(self, sheet: PageRenderer, parts: Sequence[PagePart], above: int, wanted: bool = True) -> str:
-        feed, state = self.datasets[0], sheet.context.state
-        outcomes = {
-            key: bool(rows and (rows[0][0] or 0) > above) == wanted for key, rows in feed.rows_by_state(state).items()
+    def wrap(self, renderer: PageRenderer, parts: Sequence[PagePart], threshold: int, outcome: bool = True) -> str:
+        """Render parts that are visible where `value > threshold` equals `outcome`, or nothing if they never are."""
+        dataset, state = self.datasets[0], renderer.context.state
+        is_visible = {
+            key: bool(rows and (rows[0][0] or 0) > threshold) == outcome
+            for key, rows in dataset.rows_by_state(state).items()
         }
-        if not parts or not (feed.merged_inputs or any(outcomes.values())):
+        if not parts or not (dataset.merged_inputs or any(is_visible.values())):
             return ""
-        if not feed.depends_on_inputs:
-            return sheet.render(parts)
-        flags = ("" if wanted else " data-otherwise") + ("" if outcomes.get(feed.key(state), not wanted) else " hidden")
-        return f'<div class="branch"{sheet.bind(self)} data-above="{above}"{flags}>{sheet.render(parts)}</div>'
+        if not dataset.depends_on_inputs:
+            return renderer.render(parts)
+        flags = ("" if outcome else " data-otherwise") + (
+            "" if is_visible.get(dataset.key(state), not outcome) else " hidden"
+        )
+        return (
+            f'<div class="branch"{renderer.bind(self)} data-above="{threshold}"{flags}>{renderer.render(parts)}</div>'
+        )
 
 
 @dataclass(eq=False)
 class BranchPart:
+    """An `if` with its `else`."""
+
     switch: SwitchView
     then: Sequence[PagePart]
     otherwise: Sequence[PagePart]
 
-    def html(self, sheet: PageRenderer) -> str:
-        return self.switch.wrap(sheet, self.then, 0) + self.switch.wrap(sheet, self.otherwise, 0, wanted=False)
+    def html(self, renderer: PageRenderer) -> str:
+        return self.switch.wrap(renderer, self.then, 0) + self.switch.wrap(renderer, self.otherwise, 0, outcome=False)
 
 
 @dataclass(eq=False)
 class LoopPart:
-    """A loop. Where inputs decide how many rounds it has, the page holds the most, and hides the spare ones."""
+    """A `for` loop. Where inputs decide its length, the page holds the longest form and hides the spare iterations."""
 
     parameter: Parameter
     switch: SwitchView
     body: Sequence[PagePart]
     span: Span
 
-    def html(self, sheet: PageRenderer) -> str:
-        place = sheet.context
-        most = max((rows[0][0] for rows in self.switch.datasets[0].rows_by_state(place.state).values()), default=0)
-        sheet.counts["rounds"] += most
-        if sheet.counts["rounds"] > MAX_TOTAL_ITERATIONS:
-            message = f"The loops of this page have more than the limit of {MAX_TOTAL_ITERATIONS:,} rounds in all."
+    def html(self, renderer: PageRenderer) -> str:
+        context = renderer.context
+        length = max((rows[0][0] for rows in self.switch.datasets[0].rows_by_state(context.state).values()), default=0)
+        renderer.counts["iterations"] += length
+        if renderer.counts["iterations"] > MAX_TOTAL_ITERATIONS:
+            message = f"The loops of this page have more than the limit of {MAX_TOTAL_ITERATIONS:,} iterations in all."
             raise DmError(message, self.span, "make a page for each value with `page ... for`")
-        rounds = (
-            replace(sheet, context=replace(place, state={**place.state, self.parameter: at})) for at in range(most)
-        )
-        return "".join(self.switch.wrap(each, self.body, position) for position, each in enumerate(rounds))
+        contexts = (replace(context, state={**context.state, self.parameter: at}) for at in range(length))
+        renderers = (replace(renderer, context=each) for each in contexts)
+        return "".join(self.switch.wrap(each, self.body, at) for at, each in enumerate(renderers))

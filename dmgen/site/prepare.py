@@ -1,4 +1,4 @@
-"""Turns a `page` statement into parts, once, however many pages it makes."""
+"""Turns a `page` statement into views and parts. This happens once, however many pages the statement makes."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ _V = TypeVar("_V", bound=View)
 
 
 class _Placement(NamedTuple):
-    """Where a block stands."""
+    """Where a block is on its page."""
 
     context: ViewContext
     width: int = sizing.PAGE_WIDTH
@@ -51,58 +51,34 @@ class _Placement(NamedTuple):
     in_tabs: bool = False
 
 
-def start_queries(blocks: Iterable[Block], answers: ViewResults) -> None:
-    """All but those inside branches, which wait until it is known that some state shows them."""
-    for block in blocks:
-        if isinstance(block, Visual):
-            plans = [] if block.kind == "VegaLite" else list(block.tables.values())
-            for plan in (*plans, *(text.values for text in block.texts.values() if text.values)):
-                answers.prefetch(plan, block.span)
-            start_queries(block.children, answers)
-        elif isinstance(block, Repeat):
-            start_queries(block.body, answers)
-
-
-def _parameters_used(blocks: Iterable[Block], outside: Sequence[Block]) -> set[Parameter]:
-    """The parameters that these blocks use, leaving out the branch `outside`."""
-    used: set[Parameter] = set()
-    for block in blocks:
-        plans: list[Plan | None] = []
-        inner: Sequence[Sequence[Block]] = ()
-        if isinstance(block, Visual):
-            plans, inner = [*block.tables.values(), *(text.values for text in block.texts.values())], [block.children]
-        elif isinstance(block, Conditional):
-            plans, inner = [block.condition], [block.then, block.otherwise]
-        elif isinstance(block, Repeat | Input):
-            plans, inner = [block.parameter.options], [block.body] if isinstance(block, Repeat) else []
-        used.update(*(plan.parameters for plan in plans if plan))
-        used.update(*(_parameters_used(each, outside) for each in inner if each is not outside))
-    return used
-
-
 class PreparedPage:
-    def __init__(self, program: Program, page: Page, stage: ViewContext, *, draws_early: bool = False) -> None:
-        self._program, self._page, self._context = program, page, stage
+    """The views of a `page` statement, and the tree of parts that renders them.
+
+    With `draws_early`, each chart is drawn as soon as its size is known, while later views' queries are still running.
+    """
+
+    def __init__(self, program: Program, page: Page, context: ViewContext, *, draws_early: bool = False) -> None:
+        self._program, self._page, self._context = program, page, context
         self._blocks = blocks = (*program.inputs, *page.body)
         self._input_contexts: dict[Parameter, ViewContext] = {}
         self._inputs = {block.parameter: block for block in walk_blocks(blocks) if isinstance(block, Input)}
         self._ids = {block.id for block in walk_blocks(blocks) if isinstance(block, Visual)}
         self._errors: list[DmError] = []
-        # The views that the page script keeps current. An input comes after those that its options depend on.
+        # The views that the page script updates. An input comes after those that its options depend on.
         self.view_numbers: dict[View, int] = {}
         self.controls: dict[Parameter, InputView] = {}
-        # Every view with the name that the report gives it, and every plan that the page shows something of.
+        # Every view with its name in the build report, and every plan whose data appears on the page.
         self.views: list[tuple[str, View]] = []
         self.plans: list[Plan] = []
-        self.title = self._text(page.title, stage, "title")
+        self.title = self._text(page.title, context, "title")
         self.parts: list[PagePart] = []
         for block in blocks:
-            known = len(self.views)
+            first_new = len(self.views)
             with collect_errors(self._errors):
-                self._add(self.parts, block, _Placement(stage))
-                # Only now are its charts' sizes settled.
+                self._add(self.parts, block, _Placement(context))
+                # The sizes of a block's charts are final only once the whole block is prepared.
                 if draws_early and isinstance(block, Visual):
-                    self._draw_early([view for _, view in self.views[known:]])
+                    self._draw_early([view for _, view in self.views[first_new:]])
         if self._errors:
             raise DmErrors(self._errors)
         used = {each.name for plan in self.plans for each in plan.parameters}
@@ -112,6 +88,7 @@ class PreparedPage:
             control.is_unused = parameter.name not in used
 
     def model(self) -> dict[str, Any]:
+        """Return the description of the page for the page script. All pages of the statement share it."""
         return {
             "locale": self._context.locale,
             "colors": 2 * len(self._context.theme.colours),
@@ -119,21 +96,21 @@ class PreparedPage:
         }
 
     def defaults(self, page: ParameterState) -> tuple[ParameterState, dict[str, list[str]]]:
-        """A page's state with that of each input's default, and the options that those choose, as URLs name them."""
-        state, chosen = dict(page), {}
+        """Return a page's state with each input at its default, and the URL keys of the default options."""
+        state, selected = dict(page), {}
         for parameter, control in self.controls.items():
             state[parameter] = control.default_state(state)
-            chosen[parameter.name] = control.default_keys(state)
-        return state, chosen
+            selected[parameter.name] = control.default_keys(state)
+        return state, selected
 
-    def _parts(self, blocks: Sequence[Block], spot: _Placement, widths: Sequence[int] = ()) -> list[PagePart]:
+    def _parts(self, blocks: Sequence[Block], placement: _Placement, widths: Sequence[int] = ()) -> list[PagePart]:
         parts: list[PagePart] = []
         for position, block in enumerate(blocks):
             with collect_errors(self._errors):
-                self._add(parts, block, spot._replace(width=widths[position]) if widths else spot)
+                self._add(parts, block, placement._replace(width=widths[position]) if widths else placement)
         return parts
 
-    def _add(self, parts: list[PagePart], block: Block, spot: _Placement) -> None:
+    def _add(self, parts: list[PagePart], block: Block, placement: _Placement) -> None:
         with error_location(block.span):
             if isinstance(block, Input):
                 if not parts or not isinstance(parts[-1], ControlsPart):
@@ -141,110 +118,114 @@ class PreparedPage:
                 assert isinstance(parts[-1], ControlsPart)
                 parts[-1].controls.append(self._control(block.parameter, block.span))
             elif isinstance(block, Conditional):
-                parts.append(self._branch(block, spot))
+                parts.append(self._branch(block, placement))
             elif isinstance(block, Repeat):
-                parts.append(self._loop(block, spot))
+                parts.append(self._loop(block, placement))
             elif isinstance(block, Visual):
-                parts.append(self._visual(block, spot))
+                parts.append(self._visual(block, placement))
 
     def _draw_early(self, views: Sequence[View]) -> None:
-        """Their drawings are kept for when the page is written. Meanwhile, later views' queries are still running."""
+        """Draw the charts that are not in a loop. The drawings are cached until the page is rendered."""
         for view in views:
-            if isinstance(view, ChartView) and not any(feed.loop_variables for feed in view.datasets):
+            if isinstance(view, ChartView) and not any(dataset.loop_variables for dataset in view.datasets):
                 view.svg(*self.defaults({}))
 
-    def _branch(self, block: Conditional, spot: _Placement) -> BranchPart:
-        stage = spot.context
-        if stage.results.is_enumerable(block.condition):
-            # With every state at hand, nothing is published for those that hide a branch.
-            feed = Dataset(stage.results.exact(block.condition, block.span), stage.visible_states)
+    def _branch(self, block: Conditional, placement: _Placement) -> BranchPart:
+        context = placement.context
+        if context.results.is_enumerable(block.condition):
+            # An exact condition tells which states hide a branch, so that nothing is published for them.
+            dataset = Dataset(context.results.exact(block.condition, block.span), context.visible_states)
         else:
-            feed = stage.dataset(block.condition, block.span)
+            dataset = context.dataset(block.condition, block.span)
         self.plans.append(block.condition)
-        reaches = {holds: stage.visible_states.where(feed.result, holds) for holds in (True, False)}
-        sides = []
-        for holds, blocks in ((True, block.then), (False, block.otherwise)):
-            shown = blocks if reaches[holds].states else ()
-            start_queries(shown, stage.results)
-            guards = stage.guards
-            if reaches[not holds].states:
-                shown_in = stage.visible_states.where(replace(feed.result, merge=None), holds)
-                guards += (
-                    BranchGuard(
-                        block.condition, holds, tuple(feed.merged_inputs), shown_in, self._page.each, block.span
-                    ),
-                )
-            inside = replace(stage, visible_states=reaches[holds], guards=guards)
-            self._restrict_inputs_to_branch(shown, inside)
-            sides.append(self._parts(shown, spot._replace(context=inside, in_branch=True)))
-        return BranchPart(self._register("if", SwitchView(feed), block.span), *sides)
+        states_by_outcome = {
+            outcome: context.visible_states.where(dataset.result, outcome) for outcome in (True, False)
+        }
+        branches = []
+        for outcome, blocks in ((True, block.then), (False, block.otherwise)):
+            visible_blocks = blocks if states_by_outcome[outcome].states else ()
+            start_queries(visible_blocks, context.results)
+            guards = context.guards
+            if states_by_outcome[not outcome].states:
+                known_visible = context.visible_states.where(replace(dataset.result, merge=None), outcome)
+                merged = tuple(dataset.merged_inputs)
+                guards += (BranchGuard(block.condition, outcome, merged, known_visible, self._page.each, block.span),)
+            inside = replace(context, visible_states=states_by_outcome[outcome], guards=guards)
+            self._restrict_inputs_to_branch(visible_blocks, inside)
+            branches.append(self._parts(visible_blocks, placement._replace(context=inside, in_branch=True)))
+        return BranchPart(self._register("if", SwitchView(dataset), block.span), *branches)
 
-    def _restrict_inputs_to_branch(self, branch: Sequence[Block], stage: ViewContext) -> None:
-        """An input that only this branch uses has no options to publish where the branch is hidden."""
+    def _restrict_inputs_to_branch(self, branch: Sequence[Block], context: ViewContext) -> None:
+        """Publish the options of an input that only this branch uses just for the states that show the branch."""
         if declared := {block.parameter for block in walk_blocks(branch) if isinstance(block, Input)}:
-            used = _parameters_used(self._blocks, branch).union(*(feed.inputs for feed in self.title.datasets))
-            self._input_contexts |= dict.fromkeys(declared - used, stage)
+            used = _parameters_used(self._blocks, branch).union(*(dataset.inputs for dataset in self.title.datasets))
+            self._input_contexts |= dict.fromkeys(declared - used, context)
 
-    def _loop(self, block: Repeat, spot: _Placement) -> LoopPart:
-        options = spot.context.results.options(block.parameter, block.span)
+    def _loop(self, block: Repeat, placement: _Placement) -> LoopPart:
+        options = placement.context.results.options(block.parameter, block.span)
         self.plans.append(block.parameter.options)
-        if (most := self._max_iterations(block)) > MAX_ITERATIONS:
+        if (length := self._max_iterations(block)) > MAX_ITERATIONS:
             hint = "keep some with `Take(...)`, or make a page for each with `page ... for`"
-            raise DmError(f"This loop has {most:,} rounds; a page can hold {MAX_ITERATIONS:,}.", hint=hint)
+            raise DmError(f"This loop has {length:,} iterations; a page can hold {MAX_ITERATIONS:,}.", hint=hint)
         counts = {key: [(len(rows),)] for key, rows in options.slices.items()}
-        feed = Dataset(replace(options, fields=(Field("rounds", INT),), slices=counts), spot.context.visible_states)
-        body = self._parts(block.body, spot) if most else []
-        return LoopPart(block.parameter, self._register("for", SwitchView(feed), block.span), body, block.span)
+        dataset = Dataset(
+            replace(options, fields=(Field("rounds", INT),), slices=counts), placement.context.visible_states
+        )
+        body = self._parts(block.body, placement) if length else []
+        return LoopPart(block.parameter, self._register("for", SwitchView(dataset), block.span), body, block.span)
 
     def _max_iterations(self, block: Repeat) -> int:
         return max(map(len, self._context.results.options(block.parameter, block.span).slices.values()), default=0)
 
-    def _visual(self, visual: Visual, spot: _Placement) -> PagePart:
-        if (visual.kind == "Tab") != spot.in_tabs:
-            raise DmError("`Tabs` holds `Tab`s, and nothing else does.", hint='write `Tabs { Tab("Name") { ... } }`')
-        stage = spot.context
+    def _visual(self, visual: Visual, placement: _Placement) -> PagePart:
+        if (visual.kind == "Tab") != placement.in_tabs:
+            raise DmError(
+                "`Tabs` can hold only `Tab`s, and a `Tab` must be inside `Tabs`.",
+                hint='write `Tabs { Tab("Name") { ... } }`',
+            )
+        context = placement.context
         name = visual.id or self._new_id(visual)
         title, subtitle = (
-            self._text(visual.texts[role], stage, name) if role in visual.texts else None
+            self._text(visual.texts[role], context, name) if role in visual.texts else None
             for role in ("title", "subtitle")
         )
         if visual.kind in _LAYOUTS:
-            return self._layout(visual, title, spot)
+            return self._layout(visual, title, placement)
         if "body" in visual.texts:
-            body = self._text(visual.texts["body"], stage, name, markdown=True)
+            body = self._text(visual.texts["body"], context, name, markdown=True)
             if visual.id:
                 self.view_numbers.setdefault(body, len(self.view_numbers))
             return ProsePart(visual.kind, visual.id, title, body, visual.options.get("tone"))
         makers: dict[str, Callable[[], View]] = {
-            "Value": lambda: ValueView(visual, stage),
-            "Grid": lambda: GridView(visual, stage),
-            "Console": lambda: ConsoleView(self._program, stage),
+            "Value": lambda: ValueView(visual, context),
+            "Grid": lambda: GridView(visual, context),
+            "Console": lambda: ConsoleView(self._program, context),
         }
-        width = spot.width - (0 if spot.in_card else sizing.CARD_MARGINS)
-        view = makers[visual.kind]() if visual.kind in makers else ChartView(visual, stage, width)
+        width = placement.width - (0 if placement.in_card else sizing.CARD_MARGINS)
+        view = makers[visual.kind]() if visual.kind in makers else ChartView(visual, context, width)
         plans = [plan for each in walk_blocks([visual]) if isinstance(each, Visual) for plan in each.tables.values()]
         self.plans += plans
         if visual.kind == "Console":
             blocks = (*self._program.statements, *(block for page in self._program.pages for block in page.body))
             self.plans += [block.table for block in walk_blocks(blocks) if isinstance(block, Print)]
         self._register(name, view, visual.span, always=True)
-        return FigurePart(visual.kind, view, name, title, subtitle, spot.in_branch)
+        return FigurePart(visual.kind, view, name, title, subtitle, placement.in_branch)
 
-    def _layout(self, visual: Visual, title: TextView | None, spot: _Placement) -> LayoutPart:
-        spot = spot._replace(in_tabs=visual.kind == "Tabs")
+    def _layout(self, visual: Visual, title: TextView | None, placement: _Placement) -> LayoutPart:
+        placement = placement._replace(in_tabs=visual.kind == "Tabs")
         if visual.kind in ("Card", "Details"):
-            spot = spot._replace(width=spot.width - sizing.CARD_MARGINS, in_card=True)
+            placement = placement._replace(width=placement.width - sizing.CARD_MARGINS, in_card=True)
         if visual.kind != "Row":
-            return LayoutPart(visual.kind, visual.id, title, visual.options, self._parts(visual.children, spot))
+            return LayoutPart(visual.kind, visual.id, title, visual.options, self._parts(visual.children, placement))
         cells = [sizing.cell_count(block, self._max_iterations) for block in visual.children]
-        children = self._parts(visual.children, spot, sizing.widths_in_row(visual, spot.width, cells))
+        children = self._parts(visual.children, placement, sizing.widths_in_row(visual, placement.width, cells))
         sizing.equalise_heights(children)
         options = {**visual.options, "values": sizing.holds_only_values(visual.children)}
         return LayoutPart(visual.kind, visual.id, title, options, children)
 
-    def _text(self, template: TextTemplate, stage: ViewContext, name: str, *, markdown: bool = False) -> TextView:
+    def _text(self, template: TextTemplate, context: ViewContext, name: str, *, markdown: bool = False) -> TextView:
         self.plans += [template.values] if template.values else []
-        return self._register(name, TextView(template, stage, markdown=markdown), template.span)
+        return self._register(name, TextView(template, context, markdown=markdown), template.span)
 
     def _control(self, parameter: Parameter, span: Span) -> InputView:
         if parameter not in self.controls:
@@ -256,22 +237,52 @@ class PreparedPage:
         return self.controls[parameter]
 
     def _register(self, name: str, view: _V, span: Span, *, always: bool = False) -> _V:
-        for feed in view.datasets:
-            for parameter in (*feed.inputs, *feed.merged_inputs):
+        """Record a view and the inputs that it depends on. With `always`, the page script gets even a constant one."""
+        for dataset in view.datasets:
+            for parameter in (*dataset.inputs, *dataset.merged_inputs):
                 self._control(parameter, span)
-        if always or any(feed.depends_on_inputs for feed in view.datasets):
+        if always or any(dataset.depends_on_inputs for dataset in view.datasets):
             self.view_numbers[view] = len(self.view_numbers)
         self.views.append((name, view))
         return view
 
     def _new_id(self, visual: Visual) -> str:
-        written = (
-            [part for part in visual.texts["title"].parts if isinstance(part, str)] if "title" in visual.texts else []
-        )
-        base = name = slugify(" ".join(written))[:40].strip("-") or visual.kind.lower()
+        """Return an unused id, made from the visualization's title or else from its kind."""
+        parts = visual.texts["title"].parts if "title" in visual.texts else ()
+        title = " ".join(part for part in parts if isinstance(part, str))
+        base = name = slugify(title)[:40].strip("-") or visual.kind.lower()
         number = 1
         while name in self._ids:
             number += 1
             name = f"{base}-{number}"
         self._ids.add(name)
         return name
+
+
+def start_queries(blocks: Iterable[Block], results: ViewResults) -> None:
+    """Start the blocks' queries in the background. Those in a branch wait until some state is known to show it."""
+    for block in blocks:
+        if isinstance(block, Visual):
+            plans = [] if block.kind == "VegaLite" else list(block.tables.values())
+            for plan in (*plans, *(text.values for text in block.texts.values() if text.values)):
+                results.prefetch(plan, block.span)
+            start_queries(block.children, results)
+        elif isinstance(block, Repeat):
+            start_queries(block.body, results)
+
+
+def _parameters_used(blocks: Iterable[Block], excluded: Sequence[Block]) -> set[Parameter]:
+    """Return the parameters that these blocks use outside the branch `excluded`."""
+    used: set[Parameter] = set()
+    for block in blocks:
+        plans: list[Plan | None] = []
+        inner: Sequence[Sequence[Block]] = ()
+        if isinstance(block, Visual):
+            plans, inner = [*block.tables.values(), *(text.values for text in block.texts.values())], [block.children]
+        elif isinstance(block, Conditional):
+            plans, inner = [block.condition], [block.then, block.otherwise]
+        elif isinstance(block, Repeat | Input):
+            plans, inner = [block.parameter.options], [block.body] if isinstance(block, Repeat) else []
+        used.update(*(plan.parameters for plan in plans if plan))
+        used.update(*(_parameters_used(each, excluded) for each in inner if each is not excluded))
+    return used

@@ -1,4 +1,4 @@
-"""The project's own files that a site uses: all of sites/_static/, and those under sites/ that a program names."""
+"""The project's files that a site uses: all of sites/_static/, and those under sites/ that a program names."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ from dmgen.site.routes import program_folder
 
 
 class ProjectFiles:
-    """Reads files under sites/. The `restricted` files and folders are treated as if they were not there."""
+    """Reads files under sites/. The `restricted` files and folders are treated as if they did not exist."""
 
     def __init__(self, root: Path, restricted: Collection[Path] = ()) -> None:
         self._root = root
-        # Letter case does not count, as it does not on many file systems.
+        # Case is ignored, as it is by many file systems.
         self._restricted = {str(path).casefold() for path in restricted}
         self._sites = (root / "sites").resolve()
 
@@ -27,11 +27,11 @@ class ProjectFiles:
         return {path.relative_to(folder).as_posix(): _read_bytes(path) for path in files}
 
     def read_asset(self, path: str) -> bytes | None:
-        """A file that may be published, by its path under sites/."""
+        """Read a file by its path under sites/. Return None if it does not exist or may not be published."""
         return _read_bytes(self._sites / path) if self._is_accessible(self._sites / path) else None
 
     def read_text(self, name: str, span: Span) -> str:
-        """A file that the program at this place names: beside it or, with a leading /, under sites/."""
+        """Read a file that a program names at `span`: beside the program or, with a leading /, under sites/."""
         is_beside = span.source.path.endswith(".dm") and not name.startswith("/")
         folder = (self._root / span.source.path).parent if is_beside else self._sites
         path = folder / name.lstrip("/")
@@ -45,7 +45,7 @@ class ProjectFiles:
             raise DmError(f"`{name}` is not UTF-8 text.", span, "save it as UTF-8") from None
 
     def _is_accessible(self, path: Path) -> bool:
-        """A program may be private, so none is read as a plain file."""
+        """Whether a program may read this file. Hidden files and other programs, which may be private, are excluded."""
         if not self._is_under_sites(path):
             return False
         path = path.resolve()
@@ -62,7 +62,7 @@ class ProjectFiles:
 
 
 class SiteLinkTargets:
-    """What a program's links can lead to. A file under sites/ is published once a link is found to lead to it."""
+    """The targets of a program's links. A file under sites/ is published as soon as a link is found to lead to it."""
 
     def __init__(self, program: Program, pages: Collection[str], files: ProjectFiles, site: Site) -> None:
         self._pages, self._files, self._site = pages, files, site
@@ -76,8 +76,10 @@ class SiteLinkTargets:
             return True
         if path.startswith("../"):
             return False
-        own = posixpath.normpath(posixpath.join(self._source_folder, posixpath.relpath(f"/{path}", f"/{self._folder}")))
-        content = self._files.read_asset(own) or self._files.read_asset(path)
+        beside_program = posixpath.normpath(
+            posixpath.join(self._source_folder, posixpath.relpath(f"/{path}", f"/{self._folder}"))
+        )
+        content = self._files.read_asset(beside_program) or self._files.read_asset(path)
         if content:
             self._site.files[path] = content
         return bool(content)

@@ -1,4 +1,4 @@
-"""Programs and their answers become the files of a site."""
+"""Renders programs as a site, or as a fragment of HTML for the console."""
 
 from __future__ import annotations
 
@@ -32,20 +32,25 @@ from dmgen.views.text import TextView
 from dmgen.views.view import RenderContext, ViewContext
 from dmgen.views.visibility import VisibleStates
 
-__all__ = ["Site", "check_site", "render_site"]
-
 
 class _PageStatement(NamedTuple):
-    """A `page` statement."""
+    """A `page` statement with its routes and the context of its views."""
 
     page: Page
     routes: Sequence[Route]
     context: ViewContext
 
 
+class _UncheckedLinkTargets(SiteLinkTargets):
+    """Accepts every link, because a fragment does not know the site's pages."""
+
+    def has(self, path: str) -> bool:
+        return True
+
+
 def render_site(
     programs: Sequence[Program],
-    answers: ViewResults,
+    results: ViewResults,
     steps: BuildSteps,
     settings: ProjectSettings,
     root: Path,
@@ -54,69 +59,91 @@ def render_site(
     only: str | None = None,
     restricted: Callable[[Program], Collection[Path]] = lambda _: (),
 ) -> Site:
-    """With `only`, just the page at that path is made, and its charts are left for the browser to draw.
+    """Render the programs' pages, and raise DmErrors with the errors of them all.
 
-    `restricted` gives the files under sites/ that a program may not use.
+    With `only`, just the page at that path is rendered, and its charts are left for the browser to draw. `restricted`
+    returns the files under sites/ that a program may not use.
     """
-    # The workbench asks for a program's front page by its path, and gets a console to try its definitions in.
+    # A program with only triggers has no page, unless the workbench asks for its front page to show a console.
     programs = [program for program in programs if not program.has_only_triggers or only == _front_page(program)]
-    check_ids(programs)
+    _require_distinct_ids(programs)
     if only is None:
         for program in programs:
             for page in program.pages:
-                start_queries(page.body, answers)
+                start_queries(page.body, results)
     site = Site(ProjectFiles(root).static_files())
     locale = cached_locale(settings.locale)
     with templating.located_template_errors(root):
-        shell = PageWriter(site, settings, locale, root, single_file)
-        routes = [program_routes(program, answers) for program in programs]
-        every_route = [route for statements in routes for each in statements for route in each]
-        require_distinct_routes(every_route)
-        taken = {route.path for route in every_route}
-        paths = dict.fromkeys([*(route.path for route in every_route), shell.home.path, *map(_front_page, programs)])
+        writer = PageWriter(site, settings, locale, root, single_file)
+        routes = [program_routes(program, results) for program in programs]
+        all_routes = [route for by_statement in routes for each in by_statement for route in each]
+        require_distinct_routes(all_routes)
+        paths = dict.fromkeys([*(route.path for route in all_routes), writer.home.path, *map(_front_page, programs)])
         _require_no_static_clash(paths, site)
-        statements = []
-        for program, routed in zip(programs, routes, strict=True):
-            own_files = ProjectFiles(root, restricted(program))
-            targets = SiteLinkTargets(program, paths, own_files, site)
-            shared = (answers, steps, locale, settings.theme, program_folder(program), targets, own_files.read_text)
-            statements.append(
-                [
-                    _PageStatement(*each, ViewContext(*shared, {}, VisibleStates()))
-                    for each in zip(page_statements(program), routed, strict=True)
-                ]
-            )
-        titles = {route.path: title for own in statements for each in own for route, title in _titles(each)}
-        sections = [_section(program, own, titles) for program, own in zip(programs, statements, strict=True)]
-        shell.set_navigation(sections)
+
+        def statements_of(program: Program, by_statement: Sequence[Sequence[Route]]) -> list[_PageStatement]:
+            files = ProjectFiles(root, restricted(program))
+            targets = SiteLinkTargets(program, paths, files, site)
+            shared = (results, steps, locale, settings.theme, program_folder(program), targets, files.read_text)
+            pairs = zip(page_statements(program), by_statement, strict=True)
+            return [_PageStatement(*pair, ViewContext(*shared, {}, VisibleStates())) for pair in pairs]
+
+        statements = list(map(statements_of, programs, routes))
+        titles = {route.path: title for group in statements for each in group for route, title in _titles(each)}
+        sections = [_section(program, group, titles) for program, group in zip(programs, statements, strict=True)]
+        writer.set_navigation(sections)
         errors: list[DmError] = []
-        for program, section, own in zip(programs, sections, statements, strict=True):
-            for page, made, stage in own:
-                if any(only in (None, route.path) for route in made):
+        for program, section, group in zip(programs, sections, statements, strict=True):
+            for page, page_routes, context in group:
+                if any(only in (None, route.path) for route in page_routes):
                     with collect_errors(errors):
-                        start_queries(page.body, answers)
-                        entries = [PageLink(titles[route.path], route.path) for route in made]
-                        prepared = PreparedPage(program, page, stage, draws_early=only is None and not page.each)
-                        write_pages(prepared, made, entries, section, stage, shell, site, only)
+                        start_queries(page.body, results)
+                        links = [PageLink(titles[route.path], route.path) for route in page_routes]
+                        prepared = PreparedPage(program, page, context, draws_early=only is None and not page.each)
+                        write_pages(prepared, page_routes, links, section, context, writer, site, only)
         if errors:
             raise DmErrors(errors)
-        lists = {section.path: section for section in sections} | {shell.home.path: None}
+        # The site and each program get a list of their pages, unless a program has a page at that path.
+        lists = {section.path: section for section in sections} | {writer.home.path: None}
+        taken = {route.path for route in all_routes}
         for path, listed in lists.items():
             if path not in taken and only in (None, path):
-                shell.write(path, "home.html", {}, title=listed.title if listed else shell.home.title, section=listed)
-        shell.write_not_found()
+                writer.write(path, "home.html", {}, title=listed.title if listed else writer.home.title, section=listed)
+        writer.write_not_found()
     return site
 
 
-def check_site(programs: Sequence[Program], answers: ViewResults, root: Path) -> None:
-    """Raises the faults that can be found without computing a view: in ids, URLs and templates."""
+def render_fragment(
+    program: Program,
+    results: ViewResults,
+    steps: BuildSteps,
+    settings: ProjectSettings,
+    root: Path,
+    files: ProjectFiles,
+) -> str:
+    """Render the body of the program's first page for its inputs' defaults, as HTML that needs no script."""
+    locale = cached_locale(settings.locale)
+    targets = _UncheckedLinkTargets(program, (), files, Site())
+    context = ViewContext(
+        results, steps, locale, settings.theme, program_folder(program), targets, files.read_text, {}, VisibleStates()
+    )
+    with templating.located_template_errors(root):
+        prepared = PreparedPage(program, program.pages[0], context)
+        state, selected = prepared.defaults({})
+        macros = templating.environment(root).get_template("views.html").module
+        renderer = PageRenderer(RenderContext(state, selected, "/", macros, draws_charts=True), {})
+        return renderer.render([part for part in prepared.parts if not isinstance(part, ControlsPart)])
+
+
+def check_site(programs: Sequence[Program], results: ViewResults, root: Path) -> None:
+    """Raise the errors that can be found without computing a view: those in ids, URLs and templates."""
     programs = [program for program in programs if not program.has_only_triggers]
     errors: list[DmError] = []
     with collect_errors(errors):
-        check_ids(programs)
+        _require_distinct_ids(programs)
     with collect_errors(errors):
         require_distinct_routes(
-            route for program in programs for each in program_routes(program, answers) for route in each
+            route for program in programs for each in program_routes(program, results) for route in each
         )
     for path in (each for each in entries_under(root / "templates") if each.suffix == ".html"):
         with collect_errors(errors), templating.located_template_errors(root):
@@ -125,8 +152,8 @@ def check_site(programs: Sequence[Program], answers: ViewResults, root: Path) ->
         raise DmErrors(errors)
 
 
-def check_ids(programs: Sequence[Program]) -> None:
-    """Two views may share an id only where both stand in branches, or where one line makes both."""
+def _require_distinct_ids(programs: Sequence[Program]) -> None:
+    """Raise if two views of a page share an id, unless both are in branches or the same line makes both."""
     errors = []
     for page in (page for program in programs for page in program.pages):
         seen: dict[str, tuple[Visual, bool]] = {}
@@ -151,6 +178,7 @@ def _visuals(blocks: Iterable[Block], in_branch: bool = False) -> Iterator[tuple
 
 
 def _require_no_static_clash(pages: Iterable[str], site: Site) -> None:
+    """Raise if a static file has the path of a page or of one of its folders."""
     for path in pages if site.files else ():
         while path:
             if path in site.files:
@@ -163,52 +191,15 @@ def _front_page(program: Program) -> str:
 
 
 def _titles(statement: _PageStatement) -> Iterator[tuple[Route, str]]:
-    """A title that follows an input is listed without its values."""
+    """Return each route's title for the navigation. One that depends on an input has "…" for its values."""
     title = TextView(statement.page.title, statement.context)
-    steered = any(feed.depends_on_inputs for feed in title.datasets)
+    varies = any(dataset.depends_on_inputs for dataset in title.datasets)
     fixed = "".join(part if isinstance(part, str) else "…" for part in statement.page.title.parts)
-    return ((route, fixed if steered else title.plain_text(route.state)) for route in statement.routes)
+    return ((route, fixed if varies else title.plain_text(route.state)) for route in statement.routes)
 
 
 def _section(program: Program, statements: Sequence[_PageStatement], titles: dict[str, str]) -> Section:
-    entries = [(each.page, [PageLink(titles[route.path], route.path) for route in each.routes]) for each in statements]
-    pages = [own[0] for page, own in entries if not page.each]
-    return Section(
-        program.title,
-        _front_page(program),
-        pages,
-        [own for page, own in entries if page.each],
-        program_summary(program),
-    )
-
-
-# MERGED: Visualizations as HTML that needs no script and no page of its own, as a console shows them.
-
-
-class _UncheckedLinkTargets(SiteLinkTargets):
-    """The site's pages are not known here, so no link is refused."""
-
-    def has(self, path: str) -> bool:
-        return True
-
-
-def render_fragment(
-    program: Program,
-    answers: ViewResults,
-    steps: BuildSteps,
-    settings: ProjectSettings,
-    root: Path,
-    files: ProjectFiles,
-) -> str:
-    """The body of the program's first page, drawn for its inputs' defaults."""
-    locale = cached_locale(settings.locale)
-    targets = _UncheckedLinkTargets(program, (), files, Site())
-    stage = ViewContext(
-        answers, steps, locale, settings.theme, program_folder(program), targets, files.read_text, {}, VisibleStates()
-    )
-    with templating.located_template_errors(root):
-        prepared = PreparedPage(program, program.pages[0], stage)
-        state, chosen = prepared.defaults({})
-        macros = templating.environment(root).get_template("views.html").module
-        sheet = PageRenderer(RenderContext(state, chosen, "/", macros, draws_charts=True), {})
-        return sheet.render([part for part in prepared.parts if not isinstance(part, ControlsPart)])
+    links = [(each.page, [PageLink(titles[route.path], route.path) for route in each.routes]) for each in statements]
+    single = [group[0] for page, group in links if not page.each]
+    repeated = [group for page, group in links if page.each]
+    return Section(program.title, _front_page(program), single, repeated, program_summary(program))

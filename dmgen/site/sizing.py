@@ -1,4 +1,4 @@
-"""How wide the style sheet makes things on a wide screen, so that charts are drawn at the size that they get."""
+"""Predicts the sizes that the style sheet gives on a wide screen, so that charts are drawn at their final size."""
 
 from __future__ import annotations
 
@@ -21,26 +21,27 @@ def holds_only_values(blocks: Sequence[Block]) -> bool:
     return all(block.kind == "Value" for block in walk_blocks(blocks) if isinstance(block, Visual))
 
 
-def widths_in_row(row: Visual, width: int, rounds: Sequence[int]) -> list[int]:
-    """The width of each block of a row, given how many cells each of them fills."""
+def widths_in_row(row: Visual, width: int, cell_counts: Sequence[int]) -> list[int]:
+    """Return the width of each block of a Row, given how many cells each of them fills."""
     if shares := row.options.get("widths"):
         free = width - _GAP * (len(shares) - 1)
-        starts = [sum(rounds[:position]) for position in range(len(rounds))]
+        starts = [sum(cell_counts[:position]) for position in range(len(cell_counts))]
         return [round(free * shares[start % len(shares)] / sum(shares)) for start in starts]
-    across = max(1, min(sum(rounds), (width + _GAP) // (_MIN_CELL_WIDTH + _GAP)))
-    return [(width - _GAP * (across - 1)) // across] * len(rounds)
+    columns = max(1, min(sum(cell_counts), (width + _GAP) // (_MIN_CELL_WIDTH + _GAP)))
+    return [(width - _GAP * (columns - 1)) // columns] * len(cell_counts)
 
 
-def cell_count(block: Block, rounds: Callable[[Repeat], int]) -> int:
+def cell_count(block: Block, max_iterations: Callable[[Repeat], int]) -> int:
+    """Return the largest number of a Row's cells that a block can fill."""
     if isinstance(block, Conditional):
-        return max(sum(cell_count(each, rounds) for each in part) for part in (block.then, block.otherwise))
+        return max(sum(cell_count(each, max_iterations) for each in part) for part in (block.then, block.otherwise))
     if isinstance(block, Repeat):
-        return rounds(block) * sum(cell_count(each, rounds) for each in block.body)
+        return max_iterations(block) * sum(cell_count(each, max_iterations) for each in block.body)
     return isinstance(block, Visual | Input)
 
 
 def equalise_heights(parts: Sequence[PagePart]) -> None:
-    """Charts grow to the height of what stands beside them, unless their author set it, and only so far."""
+    """Stretch the charts of a Row to its tallest figure, up to a limit, unless the author set their height."""
     figures = [(figure.view, _caption_height(figure)) for figure in _figures(parts)]
     heights = (
         view.height + caption for view, caption in figures if isinstance(view, ChartView | GridView) and view.height

@@ -1,4 +1,4 @@
-"""Jinja templates: the project's own first, then the built-in ones, which are also found as "dmgen/NAME"."""
+"""Loads Jinja templates: a project's custom ones first, then the built-in ones, which are also "dmgen/NAME"."""
 
 from __future__ import annotations
 
@@ -19,25 +19,29 @@ from dmgen.site.tracebacks import traceback_span
 from dmgen.site.user_cache import user_cache_folder
 
 _PACKAGE = Path(__file__).parent.parent
-# A wheel carries them inside the package; a checkout has them beside it.
+# A wheel has the templates inside the package, and a checkout beside it.
 BUILT_IN_TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
-# Above what the deepest blocks of a program take.
+# More than the most deeply nested blocks of a program need.
 _MAX_STACK_DEPTH = 3000
 
 
 def environment(root: Path) -> jinja2.Environment:
-    """It is kept between builds, for as long as the project's templates stay as they are."""
-    own = root / "templates"
-    return _environment(own, tuple(folder_fingerprints(own)))
+    """Return the Jinja environment, which is cached between builds until the project's templates change."""
+    custom = root / "templates"
+    return _environment(custom, tuple(folder_fingerprints(custom)))
 
 
 @lru_cache(maxsize=1)
-def _environment(own: Path, files: tuple[tuple[str, str | None], ...]) -> jinja2.Environment:
+def _environment(custom: Path, files: tuple[tuple[str, str | None], ...]) -> jinja2.Environment:
     built_in = jinja2.FileSystemLoader(BUILT_IN_TEMPLATES)
-    loaders = [jinja2.PrefixLoader({"dmgen": built_in}), jinja2.FileSystemLoader(own, encoding="utf-8-sig"), built_in]
+    loaders = [
+        jinja2.PrefixLoader({"dmgen": built_in}),
+        jinja2.FileSystemLoader(custom, encoding="utf-8-sig"),
+        built_in,
+    ]
     folder = user_cache_folder()
-    is_own = files and own.resolve() != BUILT_IN_TEMPLATES.resolve()
-    return (_BoundedEnvironment if is_own else jinja2.Environment)(
+    has_custom = files and custom.resolve() != BUILT_IN_TEMPLATES.resolve()
+    return (_BoundedEnvironment if has_custom else jinja2.Environment)(
         loader=jinja2.ChoiceLoader(loaders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -49,26 +53,26 @@ def _environment(own: Path, files: tuple[tuple[str, str | None], ...]) -> jinja2
 
 
 class _BoundedContext(Context):
-    def call(self, function: Any, /, *arguments: Any, **named: Any) -> Any:
+    def call(self, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         if _is_too_deep():
-            raise jinja2.TemplateRuntimeError("it calls itself without end")
-        return super().call(function, *arguments, **named)
+            raise jinja2.TemplateRuntimeError("it calls itself endlessly")
+        return super().call(function, *arguments, **keywords)
 
 
 class _BoundedEnvironment(jinja2.Environment):
-    """Jinja recurses through C, so it could run out of stack before Python's own limit, which dmgen raises."""
+    """Stops endless recursion. Jinja recurses through C, so the stack could overflow before Python's limit is hit."""
 
     context_class = _BoundedContext
 
-    def get_template(self, name: Any, *arguments: Any, **named: Any) -> jinja2.Template:
+    def get_template(self, name: Any, *arguments: Any, **keywords: Any) -> jinja2.Template:
         if _is_too_deep():
             raise jinja2.TemplateRuntimeError(f'it extends or includes itself; the built-in one is "dmgen/{name}"')
-        return super().get_template(name, *arguments, **named)
+        return super().get_template(name, *arguments, **keywords)
 
-    def select_template(self, names: Any, *arguments: Any, **named: Any) -> jinja2.Template:
+    def select_template(self, names: Any, *arguments: Any, **keywords: Any) -> jinja2.Template:
         if _is_too_deep():
             raise jinja2.TemplateRuntimeError("it extends or includes itself")
-        return super().select_template(names, *arguments, **named)
+        return super().select_template(names, *arguments, **keywords)
 
 
 def _is_too_deep() -> bool:
@@ -81,7 +85,7 @@ def _is_too_deep() -> bool:
 
 @contextmanager
 def located_template_errors(root: Path) -> Iterator[None]:
-    """Report whatever goes wrong in one of the project's templates at its line."""
+    """Turn any exception in a custom template into an error at its line."""
     try:
         yield
     except (DmError, DmErrors):
@@ -92,12 +96,12 @@ def located_template_errors(root: Path) -> Iterator[None]:
             message = f"there is no template `{error.name}`"
         elif isinstance(error, UnicodeDecodeError):
             raise DmError("A template is not UTF-8 text.", hint="save it as UTF-8") from None
-        place = traceback_span(root / "templates", error)
-        if place is None and isinstance(error, RecursionError) and _raised_in_jinja(error):
+        span = traceback_span(root / "templates", error)
+        if span is None and isinstance(error, RecursionError) and _raised_in_jinja(error):
             raise DmError("A template under templates/ nests too deeply to be read.") from None
-        if place is None:
+        if span is None:
             raise
-        raise DmError(f"This template fails: {message.rstrip('.')}.", place) from None
+        raise DmError(f"This template fails: {message.rstrip('.')}.", span) from None
 
 
 def _raised_in_jinja(error: Exception) -> bool:

@@ -1,4 +1,4 @@
-"""Where in a project's templates/ an exception arose."""
+"""Locates a Python exception in a project's templates/ folder."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from dmgen.errors import SourceText, Span
 
 
 def traceback_span(folder: Path, error: BaseException) -> Span | None:
-    """The innermost line of the traceback that is in a file of this folder."""
+    """Return the innermost line of the traceback that is in a file of this folder, if any."""
     folder = folder.resolve()
-    places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     if isinstance(error, SyntaxError):
-        places.append((str(error.filename), error.lineno or 1))
-    for name, line in reversed(places):
+        frames.append((str(error.filename), error.lineno or 1))
+    for name, line in reversed(frames):
         path = Path(name).resolve()
         if path.is_relative_to(folder) and path.is_file():
             text = path.read_text(encoding="utf-8-sig", errors="replace")

@@ -1,4 +1,4 @@
-"""How a column is titled and written, when its author has not said."""
+"""Chooses a column's default title and format."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from dmgen.plan.number_format import NumberFormat
 from dmgen.plan.types import Field
 from dmgen.plan.value_format import DisplayColumn
 
-# Whole numbers in such a column name things, so they get no digit groups.
+# Integers in a column with such a name are identifiers or years, so they get no digit groups.
 _IDENTIFIER_NAME = re.compile(
     r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:id|year|yr|zip|zipcode|postcode|fips|code|port|no|number|key|phone|sku|isbn)$"
 )
@@ -19,6 +19,7 @@ _ACRONYMS = {"id", "url", "ip", "api", "cpu", "gdp", "http", "mpg", "sku", "usd"
 
 
 def describe_column(field: Field, title: str | None = None, format_: NumberFormat | str | None = None) -> DisplayColumn:
+    """Return how to display a column. `format_` is a number format or a strftime pattern."""
     name, type_ = field
     column = DisplayColumn(name=name, title=default_title(name) if title is None else title, kind=type_.kind)
     if type_.is_temporal:
@@ -42,7 +43,7 @@ def is_identifier_column(name: str) -> bool:
 
 
 def default_title(name: str) -> str:
-    """`mean_score` gives "Mean score". A name with other signs than letters, digits and `_` stays as it is."""
+    """Turn `mean_score` into "Mean score". A name with punctuation other than `_` stays as it is."""
     if not re.fullmatch(r"[^\W_]+(?:[_ ][^\W_]+)*", name):
         return name
     title = " ".join(word.upper() if word in _ACRONYMS else word for word in re.split("[_ ]", name))
@@ -50,20 +51,20 @@ def default_title(name: str) -> str:
 
 
 def align_decimals(column: DisplayColumn, values: Iterable[Any]) -> None:
-    """Give the floats of a table's column the same decimals, unless that would hide the small ones."""
+    """Give all floats of a grid's column the same decimals, unless that would round small ones to zero."""
     if column.get("number", {}).get("style") != "readable":
         return
     sizes = sorted(abs(value) for value in values if value)
     if not sizes:
         return
-    middle = sizes[len(sizes) // 2]
-    most = 0 if middle >= 1000 else 1 if middle >= 100 else 2 if middle >= 1 else 3
-    if sizes[0] >= 10**-most:
-        needed = next((digits for digits in range(most) if all(round(size, digits) == size for size in sizes)), most)
+    median = sizes[len(sizes) // 2]
+    limit = 0 if median >= 1000 else 1 if median >= 100 else 2 if median >= 1 else 3
+    if sizes[0] >= 10**-limit:
+        needed = next((digits for digits in range(limit) if all(round(size, digits) == size for size in sizes)), limit)
         column["number"] = NumberFormat(decimals=needed)._asdict()
 
 
 def hide_midnight(column: DisplayColumn, values: Iterable[Any], locale: Locale) -> None:
-    """Databases often keep a day as its first instant. A column of nothing else is written as days."""
+    """Display a column of timestamps as dates if all are at midnight, which is how databases often store days."""
     if column.get("grain") == "instant" and all(re.search("T00:00:00[Z+-]", value) for value in values if value):
         column.setdefault("pattern", locale["patterns"]["day"])

@@ -1,4 +1,4 @@
-"""An input's control. templates/scripts/inputs.js reads and sets it."""
+"""The view of an input: its options and its HTML control. The page script's controls.js reads and sets it."""
 
 from __future__ import annotations
 
@@ -16,21 +16,23 @@ from dmgen.views.columns import default_title, describe_column
 from dmgen.views.view import RenderContext, View, ViewContext
 from dmgen.views.view_data import Dataset, JsonRow, json_row_converter
 
-# What the page knows of an option: its text in URLs, its label, and for a step of a range the same for its end.
+# An option's columns: whether it is a default, its URL key and its label. A step of a range also has an end.
 _OPTION_FIELDS = (Field("default", BOOL), *(Field(name, TEXT) for name in ("key", "label", "end_key", "end_label")))
 _UNIT_NAMES = {"min": "minute", "h": "hour", "d": "day", "w": "week", "mo": "month", "y": "year"}
 
 
 class InputView(View):
+    """An input's control. Its one dataset holds the options."""
+
     script = "input"
 
-    def __init__(self, block: Input, stage: ViewContext) -> None:
-        self.input, self._locale = block, stage.locale
+    def __init__(self, block: Input, context: ViewContext) -> None:
+        self.input, self._locale = block, context.locale
         self.label = block.label or default_title(block.name)
-        # Whether nothing on the page follows it. A reader must not take the page's numbers for those of its choice.
+        # Whether no view on the page depends on it. The page says so, or a viewer would think that it filters.
         self.is_unused = False
-        options = stage.guarded_result(
-            stage.results.options(block.parameter, block.span), block.parameter.options, block.span
+        options = context.guarded_result(
+            context.results.options(block.parameter, block.span), block.parameter.options, block.span
         )
         convert = json_row_converter(options.fields)
         self._column = describe_column(options.fields[0])
@@ -40,62 +42,70 @@ class InputView(View):
         slices = {}
         for key, rows in options.slices.items():
             state = dict(zip(options.parameters, key, strict=True))
-            chosen = set(stage.results.default_choice(block.parameter, state, block.span))
-            slices[key] = [(position in chosen, *each) for position, each in enumerate(self._options(convert(rows)))]
+            selected = set(context.results.default_choice(block.parameter, state, block.span))
+            slices[key] = [(position in selected, *each) for position, each in enumerate(self._options(convert(rows)))]
         fields = _OPTION_FIELDS if block.parameter.kind == "span" else _OPTION_FIELDS[:3]
-        self.datasets = [Dataset(replace(options, fields=fields, slices=slices), stage.visible_states)]
-        # Days are picked from a calendar; other steps from a list.
+        self.datasets = [Dataset(replace(options, fields=fields, slices=slices), context.visible_states)]
+        # Days are picked from a calendar, and other steps from a list.
         self._uses_date_picker = block.kind == "DateRange" and self._column.get("grain") == "day"
 
     def script_options(self) -> Mapping[str, Any]:
         return {"name": self.input.name, "kind": self.input.parameter.kind, "column": self._column}
 
     def default_state(self, state: ParameterState) -> int:
-        chosen = [position for position, option in enumerate(self.datasets[0].rows(state)) if option[0]]
-        return state_number(self.input.parameter.kind, chosen)
+        """Return the number of the default state, given the states of the parameters that the options depend on."""
+        selected = [position for position, option in enumerate(self.datasets[0].rows(state)) if option[0]]
+        return state_number(self.input.parameter.kind, selected)
 
     def default_keys(self, state: ParameterState) -> list[str]:
-        """A span has none: the page marks it."""
+        """Return the URL keys of the default options. A span has none, because the page script highlights it."""
         is_span = self.input.parameter.kind == "span"
         return [option[1] for option in self.datasets[0].rows(state) if option[0] and not is_span]
 
-    def html(self, place: RenderContext) -> str:
-        block, label, options = self.input, self.label, self.datasets[0].rows(place.state)
-        macros = place.macros
+    def html(self, context: RenderContext) -> str:
+        block, label, options = self.input, self.label, self.datasets[0].rows(context.state)
+        macros = context.macros
         if block.kind == "Toggle":
             html = macros.toggle(block.name, label, bool(options) and options[1][0])
         elif block.parameter.kind == "span":
-            chosen = [option for option in options if option[0]] or options
-            # Projects may replace the macro, so its arguments stay, and the last step says if its end is excluded.
-            last = [(*option, block.kind == "Range" and not block.has_whole_numbers) for option in chosen[-1:]]
-            html = macros.span(block.name, label, options, chosen[:1], last, self._uses_date_picker)
+            selected = [option for option in options if option[0]] or options
+            # Projects may replace the macro, so its arguments are fixed. Whether the end is excluded is therefore
+            # appended to the last step.
+            last = [(*option, block.kind == "Range" and not block.has_whole_numbers) for option in selected[-1:]]
+            html = macros.span(block.name, label, options, selected[:1], last, self._uses_date_picker)
         else:
             html = macros.select(block.name, label, options, block.parameter.kind)
         return str(html)
 
     def _options(self, rows: Sequence[JsonRow]) -> list[Record]:
+        """Return the URL key and the label of each option."""
         column = self._column
         if self.input.kind == "Presets":
             return [(row[0], _preset_label(row[0])) for row in rows]
         if self.input.parameter.kind != "span":
             label = label_formatter(column, self._locale)
             return [(option_key(row[0], column), label(row[0])) for row in rows]
-        write = display_formatter(column, self._locale)
+        display = display_formatter(column, self._locale)
         # A URL names a quarter by its first month.
-        in_url = column | {"grain": "month"} if column.get("grain") == "quarter" else column
+        url_column = column | {"grain": "month"} if column.get("grain") == "quarter" else column
 
-        def last(start: Any, end: Any) -> Any:
-            """The last value that a step includes. A step of fractions has none, so it shows its excluded end."""
+        def last_value(start: Any, end: Any) -> Any:
+            """Return the last value in a step. A step of fractions has none, so its excluded end stands in."""
             return start if "grain" in column else int(end) - 1 if self.input.has_whole_numbers else end
 
         return [
-            (plain_text(start, in_url), write(start), plain_text(end, in_url), write(last(start, end)))
+            (
+                plain_text(start, url_column),
+                display(start),
+                plain_text(end, url_column),
+                display(last_value(start, end)),
+            )
             for start, end, *_ in rows
         ]
 
 
 def option_key(value: Any, column: DisplayColumn) -> str:
-    """An option in a URL. The empty text there means All, so "~" marks null and the empty text."""
+    """Return an option's key in a URL. The empty string there means All, so "~" marks null and the empty string."""
     if value is None:
         return "~null"
     text = plain_text(value, column)
@@ -103,7 +113,9 @@ def option_key(value: Any, column: DisplayColumn) -> str:
 
 
 def _preset_label(name: str) -> str:
-    span = re.fullmatch(r"(\d+)(min|h|d|w|mo|y)", name)
-    if not span:
+    duration = re.fullmatch(r"(\d+)(min|h|d|w|mo|y)", name)
+    if not duration:
         return f"Last {name}" if name else "All"
-    return f"Last {_UNIT_NAMES[span[2]]}" if span[1] == "1" else f"Last {span[1]} {_UNIT_NAMES[span[2]]}s"
+    return (
+        f"Last {_UNIT_NAMES[duration[2]]}" if duration[1] == "1" else f"Last {duration[1]} {_UNIT_NAMES[duration[2]]}s"
+    )

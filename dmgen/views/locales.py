@@ -1,12 +1,15 @@
-"""Reads a locale from the Unicode locale data."""
+"""Reads a locale from the Unicode locale data (CLDR), through Babel."""
 
 from __future__ import annotations
 
 import re
 
+import babel
+
 from dmgen.errors import DmError
 from dmgen.plan.locale import Locale
 
+# The CLDR skeleton of the date pattern for each grain, and the strftime directive for each CLDR symbol.
 _SKELETONS = {"year": "y", "quarter": "yQQQ", "month": "yMMM", "day": "yMMMd", "tick": "MMMd"}
 _DIRECTIVES = {
     "y": "%Y",
@@ -23,8 +26,6 @@ _DIRECTIVES = {
 
 
 def load_locale(name: str) -> Locale:
-    import babel
-
     try:
         locale = babel.Locale.parse(name.replace("-", "_"))
     except (ValueError, babel.UnknownLocaleError):
@@ -51,5 +52,5 @@ def load_locale(name: str) -> Locale:
 
 
 def _to_strftime(pattern: str) -> str:
-    """A date pattern of the Unicode locale data, in strftime's notation."""
+    """Convert a CLDR date pattern to strftime's notation."""
     return re.sub(r"'([^']*)'|([A-Za-z])\2*", lambda match: match[1] or _DIRECTIVES.get(match[0], ""), pattern)

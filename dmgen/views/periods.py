@@ -1,4 +1,4 @@
-"""The first and last period of a chart or a trend, where the data covers only a part of them."""
+"""Empty and incomplete periods on the time axis of a chart or a trend."""
 
 from __future__ import annotations
 
@@ -14,40 +14,48 @@ from dmgen.plan.gap_filling import GapFillSpec, gap_fill_spec
 from dmgen.views.view import ViewContext
 from dmgen.views.view_data import Dataset, JsonRow, json_row_converter
 
-# MERGED: How a view's missing rows are added, in the form that pages carry.
 
-
-def gap_filling(visual: Visual, feed: Dataset, stage: ViewContext) -> GapFillSpec:
-    fields = feed.result.fields
-    filling = gap_fill_spec(visual.options["gaps"], fields, partial(possible_values, feed), stage.results.queries.zone)
+def gap_filling(visual: Visual, dataset: Dataset, context: ViewContext) -> GapFillSpec:
+    """Return the rule that adds rows for a view's empty periods, in the JSON form that pages carry."""
+    fields = dataset.result.fields
+    filling = gap_fill_spec(
+        visual.options["gaps"], fields, partial(possible_values, dataset), context.results.queries.zone
+    )
     filling["blank"] = list(json_row_converter(fields)([tuple(filling["blank"])])[0])
     return filling
 
 
-def possible_values(feed: Dataset, position: int) -> list[Any]:
-    """The values that a key column has in any state, with those of its type in the rows that the page merges."""
-    found = [row[position] for rows in feed.all_states for row in rows]
-    if merge := feed.result.merge:
-        type_ = feed.result.fields[position].type
-        alike = [at for at, field in enumerate(merge.fields) if field.type == type_]
-        found += [row[at] for rows in feed.all_partial_states for row in rows for at in alike]
-    return [value for value in dict.fromkeys(found) if value is not None]
+def possible_values(dataset: Dataset, position: int) -> list[Any]:
+    """Return the values that a key column can have in any state.
+
+    Where the page merges, those are taken from every column of the partial rows that has the same type.
+    """
+    values = [row[position] for rows in dataset.all_states for row in rows]
+    if merge := dataset.result.merge:
+        type_ = dataset.result.fields[position].type
+        same_type = [at for at, field in enumerate(merge.fields) if field.type == type_]
+        values += [row[at] for rows in dataset.all_partial_states for row in rows for at in same_type]
+    return [value for value in dict.fromkeys(values) if value is not None]
 
 
-def period_edges_dataset(visual: Visual, stage: ViewContext) -> Dataset | None:
-    """The rows of the query that dmgen/library/visuals/edges.py makes. None if every period is complete."""
+def period_edges_dataset(visual: Visual, context: ViewContext) -> Dataset | None:
+    """Return the dataset that says whether the first and last period are complete, or None if they always are.
+
+    Its plan comes from library/visuals/timeline.py.
+    """
     if not (edges := visual.tables.get("edges")):
         return None
-    # It reads the rows of every category, so it is published only where the view shows with all of them.
+    # It reads the rows of every category, so it is published only where the view is visible with all of them.
     ignored = visual.tables.get("trend", visual.tables["data"]).parameters - edges.parameters
-    reach = stage.visible_states.with_inputs_at_all([each for each in ignored if each.kind != "one"])
-    # With many thousands of options it can exceed a limit that the chart keeps to, which must not fail the build.
+    visible_states = context.visible_states.with_inputs_at_all([each for each in ignored if each.kind != "one"])
+    # With thousands of options it can exceed a limit that the chart itself does not. The chart then has no note.
     with suppress(ResultTooLarge):
-        feed = replace(stage, visible_states=reach).dataset(edges, visual.span)
-        return feed if feed.merged_inputs or any(map(incomplete_periods, feed.all_states)) else None
+        dataset = replace(context, visible_states=visible_states).dataset(edges, visual.span)
+        return dataset if dataset.merged_inputs or any(map(incomplete_periods, dataset.all_states)) else None
     return None
 
 
 def incomplete_periods(edges: Sequence[JsonRow]) -> list[str]:
-    found = (period for row in edges for period, complete in (row[:2], row[2:]) if period != complete)
-    return list(dict.fromkeys(found))
+    """Return the incomplete periods. A row holds the first period, the first complete one, and the same for the end."""
+    periods = (period for row in edges for period, complete in (row[:2], row[2:]) if period != complete)
+    return list(dict.fromkeys(periods))

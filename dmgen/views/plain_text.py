@@ -1,4 +1,4 @@
-"""Values as plain text, for a terminal or a message."""
+"""Writes printed values as plain text, for a terminal or a notification."""
 
 from __future__ import annotations
 
@@ -19,15 +19,11 @@ def printed_text(value: PrintedValue) -> str:
 
 
 def table_lines(fields: Sequence[Field], rows: Sequence[Record]) -> Iterator[str]:
+    """Return a table's lines: the header, a rule, and the rows in aligned columns."""
     columns = []
     for position, (name, type_) in enumerate(fields):
-        cells = [
-            escape_control_characters(name),
-            *(
-                "null" if row[position] is None else escape_control_characters(as_text(row[position], type_))
-                for row in rows
-            ),
-        ]
+        texts = ("null" if row[position] is None else as_text(row[position], type_) for row in rows)
+        cells = list(map(escape_control_characters, (name, *texts)))
         width = max(map(display_width, cells))
         gaps = (" " * (width - display_width(cell)) for cell in cells)
         padded = [gap + cell if type_.is_number else cell + gap for gap, cell in zip(gaps, cells, strict=True)]
@@ -35,15 +31,15 @@ def table_lines(fields: Sequence[Field], rows: Sequence[Record]) -> Iterator[str
     return ("  ".join(line).rstrip() for line in zip(*columns, strict=True))
 
 
-def row_count_summary(count: int, shown: int, counted: int) -> str:
-    """What to say under a table, if anything. Its query stopped one row past `counted`."""
-    if count <= shown:
+def row_count_summary(count: int, displayed: int, max_counted: int) -> str:
+    """Return the note under an empty or truncated table, whose query stopped one row past `max_counted`."""
+    if count <= displayed:
         return "" if count else "no rows"
-    return f"the first {shown:,} of {f'more than {counted:,}' if count > counted else f'{count:,}'} rows"
+    return f"the first {displayed:,} of {f'more than {max_counted:,}' if count > max_counted else f'{count:,}'} rows"
 
 
 def escape_control_characters(text: str, keep: str = "") -> str:
-    """Control characters in data must not steer the terminal."""
+    """Escape control characters other than those in `keep`, so that data cannot control the terminal."""
     if text.isprintable():
         return text
     return "".join(ascii(each)[1:-1] if category(each) == "Cc" and each not in keep else each for each in text)

@@ -1,4 +1,4 @@
-"""Value: one big number, with its change and its trend. templates/scripts/value.js keeps it current."""
+"""The Value view: one big number, with its change and its trend. The page script's logic/html.js has the same HTML."""
 
 from __future__ import annotations
 
@@ -18,35 +18,24 @@ from dmgen.views.periods import gap_filling, incomplete_periods, period_edges_da
 from dmgen.views.view import RenderContext, View, ViewContext
 from dmgen.views.view_data import JsonRow
 
-# MERGED: A rise or a fall, as Values and Grids show it.
-
-
 _ARROWS = {"up": "▲ ", "down": "▼ "}
-
-
-def change_html(amount: Any, text: str, down_is_good: bool) -> str:
-    size = None if amount is None else float(amount)
-    way = "missing" if size is None else "up" if size > 0 else "down" if size < 0 else "neutral"
-    verdict = "" if way not in _ARROWS else " good" if (way == "down") == down_is_good else " bad"
-    arrow = f'<span aria-hidden="true">{_ARROWS[way]}</span>' if way in _ARROWS else ""
-    return f'<span class="change {way}{verdict}">{arrow}{escape(text)}</span>'
-
-
 MAX_TREND_POINTS = 5000
 _PERCENT_CHANGE = NumberFormat("percent", 1, trim=True, signed=True)
 
 
 class ValueView(View):
+    """A Value. Its datasets have the roles "data" and, optionally, "compare", "trend" and "edges"."""
+
     script = "value"
 
-    def __init__(self, visual: Visual, stage: ViewContext) -> None:
-        self._options, self._locale = visual.options, stage.locale
+    def __init__(self, visual: Visual, context: ViewContext) -> None:
+        self._options = visual.options
         format_ = visual.options.get("format")
-        # The name decides whether a whole number is a year or a code.
+        # The name decides whether an integer is an identifier or a year.
         named = Field(visual.options["name"], visual.tables["data"].fields[0].type)
-        shown = describe_column(named, format_=format_)
-        shown["name"] = "value"
-        self._datasets_by_role = {"data": stage.dataset(visual.tables["data"], visual.span, [shown])}
+        column = describe_column(named, format_=format_)
+        column["name"] = "value"
+        self._by_role = {"data": context.dataset(visual.tables["data"], visual.span, [column])}
         if compared := visual.tables.get("compare"):
             earlier, difference, ratio = compared.fields
             columns = [
@@ -55,33 +44,31 @@ class ValueView(View):
             ]
             columns[1]["number"]["signed"] = True
             columns.append(describe_column(ratio, format_=_PERCENT_CHANGE))
-            self._datasets_by_role["compare"] = stage.dataset(compared, visual.span, columns)
+            self._by_role["compare"] = context.dataset(compared, visual.span, columns)
         if trend := visual.tables.get("trend"):
-            self._datasets_by_role["trend"] = stage.dataset(trend, visual.span)
-            if max(map(len, self._datasets_by_role["trend"].all_states), default=0) > MAX_TREND_POINTS:
+            self._by_role["trend"] = context.dataset(trend, visual.span)
+            if max(map(len, self._by_role["trend"].all_states), default=0) > MAX_TREND_POINTS:
                 hint = "summarise it first, as in `Group(t, month = Month(:day), total = Sum(:amount))`"
                 raise DmError(f"A trend can show {MAX_TREND_POINTS:,} points, and this has more.", visual.span, hint)
-        self._filling = (
-            gap_filling(visual, self._datasets_by_role["trend"], stage) if visual.options.get("gaps") else None
-        )
-        if edges := period_edges_dataset(visual, stage):
-            self._datasets_by_role["edges"] = edges
-        self.datasets = list(self._datasets_by_role.values())
+        self._filling = gap_filling(visual, self._by_role["trend"], context) if visual.options.get("gaps") else None
+        if edges := period_edges_dataset(visual, context):
+            self._by_role["edges"] = edges
+        self.datasets = list(self._by_role.values())
         self._formatters = {
-            role: [display_formatter(each, stage.locale) for each in feed.columns]
-            for role, feed in self._datasets_by_role.items()
+            role: [display_formatter(each, context.locale) for each in dataset.columns]
+            for role, dataset in self._by_role.items()
         }
 
     def script_options(self) -> Mapping[str, Any]:
         return {
-            "roles": list(self._datasets_by_role),
-            "gaps": [self._filling if role == "trend" else None for role in self._datasets_by_role],
+            "roles": list(self._by_role),
+            "gaps": [self._filling if role == "trend" else None for role in self._by_role],
             "downIsGood": self._options["down_is_good"],
             "versus": self._options["versus"],
         }
 
-    def html(self, place: RenderContext) -> str:
-        rows = {role: feed.rows(place.state) for role, feed in self._datasets_by_role.items()}
+    def html(self, context: RenderContext) -> str:
+        rows = {role: dataset.rows(context.state) for role, dataset in self._by_role.items()}
         text = self._formatters["data"][0](rows["data"][0][0] if rows["data"] else None)
         html = f'<p class="number" style="--length:{len(text)}">{escape(text)}</p>'
         if "compare" in rows:
@@ -92,32 +79,41 @@ class ValueView(View):
 
     def _comparison(self, row: JsonRow) -> str:
         earlier, difference, ratio = (
-            write(value) for write, value in zip(self._formatters["compare"], row, strict=True)
+            formatter(value) for formatter, value in zip(self._formatters["compare"], row, strict=True)
         )
         change = change_html(row[1], difference if row[2] is None else ratio, self._options["down_is_good"])
         versus = self._options["versus"] or ("no earlier value" if row[0] is None else f"from {earlier}")
         return f'<p class="comparison">{change} {escape(versus)}</p>'
 
     def _sparkline(self, rows: Sequence[JsonRow], edges: Sequence[JsonRow]) -> str:
-        """Rows stand at their periods if they have any, and else evenly. It is dashed next to an incomplete period."""
-        columns, incomplete = self._datasets_by_role["trend"].columns, incomplete_periods(edges)
-        places = [axis_value(row[0], columns[0]) if self._filling else index for index, row in enumerate(rows)]
+        """Draw the trend, dashed next to an incomplete period. Rows without periods are spaced evenly."""
+        columns, incomplete = self._by_role["trend"].columns, incomplete_periods(edges)
+        positions = [axis_value(row[0], columns[0]) if self._filling else index for index, row in enumerate(rows)]
         points = sorted(
-            (place, size, row[0] in incomplete)
-            for place, row in zip(places, rows, strict=True)
-            if place is not None and (size := axis_value(row[-1], columns[-1])) is not None
+            (position, size, row[0] in incomplete)
+            for position, row in zip(positions, rows, strict=True)
+            if position is not None and (size := axis_value(row[-1], columns[-1])) is not None
         )
         paths = ""
         if len(points) > 1:
-            start, end = (extreme(place for place in places if place is not None) for extreme in (min, max))
+            start, end = (extreme(position for position in positions if position is not None) for extreme in (min, max))
             low, high = (extreme(size for _, size, _ in points) for extreme in (min, max))
-            across = [int(fraction_of_range(place, start, end) * 1000) for place, _, _ in points]
-            heights = [int(95 - fraction_of_range(size, low, high) * 90) if high > low else 50 for _, size, _ in points]
-            corners = [(f"{x},{y}", point[2]) for x, y, point in zip(across, heights, points, strict=True)]
-            whole = "L".join(at for at, _ in corners)
-            solid = "L".join(at for at, is_partial in corners if not is_partial)
-            dashed = "".join(f"M{a[0]}L{b[0]}" for a, b in pairwise(corners) if a[1] or b[1])
-            paths = f'<path class="tint" d="M{whole}V100H0Z"></path>'
+            xs = [int(fraction_of_range(position, start, end) * 1000) for position, _, _ in points]
+            ys = [int(95 - fraction_of_range(size, low, high) * 90) if high > low else 50 for _, size, _ in points]
+            vertices = [(f"{x},{y}", point[2]) for x, y, point in zip(xs, ys, points, strict=True)]
+            outline = "L".join(at for at, _ in vertices)
+            solid = "L".join(at for at, is_incomplete in vertices if not is_incomplete)
+            dashed = "".join(f"M{a[0]}L{b[0]}" for a, b in pairwise(vertices) if a[1] or b[1])
+            paths = f'<path class="tint" d="M{outline}V100H0Z"></path>'
             paths += f'<path d="M{solid}"></path>' if solid else ""
             paths += f'<path class="incomplete" d="{dashed}"></path>' if dashed else ""
         return f'<svg class="trend" viewBox="0 0 1000 100" preserveAspectRatio="none" aria-hidden="true">{paths}</svg>'
+
+
+def change_html(amount: Any, text: str, down_is_good: bool) -> str:
+    """Render a rise or a fall with its arrow and colour. Grids use it too."""
+    size = None if amount is None else float(amount)
+    direction = "missing" if size is None else "up" if size > 0 else "down" if size < 0 else "neutral"
+    verdict = "" if direction not in _ARROWS else " good" if (direction == "down") == down_is_good else " bad"
+    arrow = f'<span aria-hidden="true">{_ARROWS[direction]}</span>' if direction in _ARROWS else ""
+    return f'<span class="change {direction}{verdict}">{arrow}{escape(text)}</span>'

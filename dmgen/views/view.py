@@ -1,4 +1,8 @@
-"""What all views share. A view is prepared once, and then written for each page and round of a loop."""
+"""The base class of all views, and the two contexts that they receive.
+
+A view is prepared once, with a ViewContext. It is then rendered for each page and each iteration of a loop, with a
+RenderContext.
+"""
 
 from __future__ import annotations
 
@@ -21,58 +25,62 @@ from dmgen.views.visibility import BranchGuard, VisibleStates, guarded_result
 
 @dataclass(frozen=True)
 class ViewContext:
-    """What a view needs from the site around it."""
+    """What a view needs from the site while it is prepared."""
 
     results: ViewResults
     steps: BuildSteps
     locale: Locale
     theme: Theme
-    # The program's folder in the site, where its links start.
+    # The program's folder in the site, from which its relative links start.
     folder: str
     link_targets: LinkTargets
-    # Gives the text of a file that is named at this place.
+    # Reads a file that the program names at this span.
     read_file: Callable[[str, Span], str]
-    # The position in the theme's colours of each category on the page.
+    # The index in the theme's colours of each series on the page. The page's charts share it and add to it.
     series_colours: dict[str, int]
     visible_states: VisibleStates
-    # The sides of the `if`s around the view, where they hide it in some state.
+    # The branches around the view that hide it in some state.
     guards: tuple[BranchGuard, ...] = ()
 
     def dataset(self, plan: Plan, span: Span, columns: Sequence[DisplayColumn] | None = None) -> Dataset:
+        """Run a plan and return the rows that the view may publish."""
         return Dataset(self.guarded_result(self.results.get(plan, span), plan, span), self.visible_states, columns)
 
-    def guarded_result(self, answer: ViewResult, plan: Plan, span: Span) -> ViewResult:
-        return guarded_result(answer, plan, span, self.guards, self.visible_states, self.results)
+    def guarded_result(self, result: ViewResult, plan: Plan, span: Span) -> ViewResult:
+        return guarded_result(result, plan, span, self.guards, self.visible_states, self.results)
 
 
 @dataclass(frozen=True)
 class RenderContext:
-    """Where a view is being written."""
+    """The page, and the iteration of any loops, for which a view is rendered."""
 
-    # The rounds of the loops around it, and the defaults of the inputs.
+    # The current iteration of each enclosing loop, and the default state of each input.
     state: ParameterState
-    # By input, the options that its default chooses, as URLs name them.
+    # The URL keys of the options that each input selects by default.
     selected: Mapping[str, Sequence[str]]
-    # The way up to the site's root.
+    # The relative path from the page to the site's root, such as "../".
     root: str
     # The macros of templates/views.html.
     macros: Any
-    # Whether charts are drawn now, or left to the page.
+    # Whether the build draws the charts, or leaves them to the browser.
     draws_charts: bool
 
 
 class View:
-    # Which part of the page script keeps it current.
+    """An element of a page that shows data."""
+
+    # The name of the handler in the page script that updates the view when an input changes.
     script: str
     datasets: Sequence[Dataset]
 
     def script_options(self) -> Mapping[str, Any]:
-        """What that script needs besides the feeds."""
+        """Return what the page script needs besides the datasets."""
         return {}
 
-    def html(self, place: RenderContext) -> str:
-        """Its content for the inputs' defaults."""
+    def html(self, context: RenderContext) -> str:
+        """Render the view for the inputs' defaults."""
         raise NotImplementedError
 
     def model(self) -> dict[str, Any]:
-        return {"script": self.script, "feeds": [feed.model() for feed in self.datasets], **self.script_options()}
+        """Return the view's description for the page script, which calls the datasets "feeds"."""
+        return {"script": self.script, "feeds": [dataset.model() for dataset in self.datasets], **self.script_options()}

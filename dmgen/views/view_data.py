@@ -1,4 +1,4 @@
-"""An answer as a page gets it: in wire form, cut by page, and without the states that never show."""
+"""A query's result as a page receives it: JSON values, grouped by page and by the state of the inputs."""
 
 from __future__ import annotations
 
@@ -15,34 +15,111 @@ from dmgen.plan.value_format import DisplayColumn, as_iso, round_significant
 from dmgen.views.columns import describe_column
 from dmgen.views.visibility import StateKey, VisibleStates, key_projection
 
-# MERGED: Values as pages carry them: their JSON form, with a number that JavaScript would round written as text.
-
-
+# A row of JSON values. Dates are in ISO 8601, and a number that JavaScript would round is a string.
 JsonRow = Sequence[Any]
+RowsByState = Mapping[StateKey, Sequence[JsonRow]]
 
 _MAX_SAFE_INTEGER = 2**53 - 1
 _encode_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False, check_circular=False).encode
 
 
+class Dataset:
+    """The rows of one plan that a view publishes. States in which the view is hidden are left out.
+
+    The build enumerates the states of `inputs`. Those of `merged_inputs` are too many, so the page computes their rows
+    from partial aggregates.
+    """
+
+    def __init__(
+        self, result: ViewResult, visible_states: VisibleStates, columns: Sequence[DisplayColumn] | None = None
+    ) -> None:
+        self.result = result
+        self.columns = list(columns or map(describe_column, result.fields))
+        self.inputs = [each for each in result.parameters if each.is_input]
+        self.loop_variables = [each for each in result.parameters if not each.is_input]
+        self.merged_inputs = result.merge.inputs if result.merge else ()
+        self._rows = self._group_by_iteration(result.slices, result.fields, visible_states)
+        self._partial_rows = (
+            self._group_by_iteration(result.merge.slices, result.merge.fields, visible_states) if result.merge else {}
+        )
+
+    @property
+    def depends_on_inputs(self) -> bool:
+        return bool(self.inputs or self.merged_inputs)
+
+    @property
+    def all_states(self) -> list[Sequence[JsonRow]]:
+        """The rows of each state, on every page and in every iteration."""
+        return [rows for states in self._rows.values() for rows in states.values()]
+
+    @property
+    def all_partial_states(self) -> list[Sequence[JsonRow]]:
+        return [rows for states in self._partial_rows.values() for rows in states.values()]
+
+    @property
+    def column_names(self) -> list[str]:
+        """The published columns, with those of the partial rows."""
+        partial = self.result.merge.fields if self.result.merge else ()
+        return [*(column["name"] for column in self.columns), *(name for name, _ in partial)]
+
+    @property
+    def row_count(self) -> int:
+        parts = (*self._rows.values(), *self._partial_rows.values())
+        return sum(len(rows) for states in parts for rows in states.values())
+
+    def key(self, state: ParameterState) -> StateKey:
+        return tuple([state[each] for each in self.inputs])
+
+    def rows(self, state: ParameterState) -> Sequence[JsonRow]:
+        return self.rows_by_state(state).get(self.key(state), ())
+
+    def rows_by_state(self, state: ParameterState) -> RowsByState:
+        """Return the rows for each state of the inputs, on the page and in the iteration that `state` names."""
+        return self._rows.get(tuple([state[each] for each in self.loop_variables]), {})
+
+    def partial_rows_by_state(self, state: ParameterState) -> RowsByState:
+        return self._partial_rows.get(tuple([state[each] for each in self.loop_variables]), {})
+
+    def model(self) -> dict[str, Any]:
+        model: dict[str, Any] = {"columns": self.columns, "inputs": [each.name for each in self.inputs]}
+        if merge := self.result.merge:
+            names = [name for name, _ in merge.fields]
+            inputs = [each.name for each in merge.inputs]
+            model["merge"] = {"inputs": inputs, "fields": names, "transforms": merge.transforms}
+        return model
+
+    def _group_by_iteration(
+        self, slices: Slices, fields: Sequence[Field], visible_states: VisibleStates
+    ) -> dict[StateKey, dict[StateKey, list[JsonRow]]]:
+        parameters = self.result.parameters
+        is_visible, convert = visible_states.predicate(parameters), json_row_converter(fields)
+        loop_key, input_key = key_projection(parameters, self.loop_variables), key_projection(parameters, self.inputs)
+        grouped: dict[StateKey, dict[StateKey, list[JsonRow]]] = {}
+        for key in sorted(filter(is_visible, slices)):
+            grouped.setdefault(loop_key(key), {})[input_key(key)] = convert(slices[key])
+        return grouped
+
+
 def json_row_converter(fields: Sequence[Field]) -> Callable[[Sequence[Record]], list[JsonRow]]:
+    """Return a function that converts rows of Python values to JSON rows."""
     converters = [_json_converter(type_) for _, type_ in fields]
 
     def convert(rows: Sequence[Record]) -> list[JsonRow]:
         if not rows:
             return []
         columns = zip(converters, zip(*rows, strict=True), strict=True)
-        return list(zip(*(_convert_all(change, values) for change, values in columns), strict=True))
+        return list(zip(*(_convert_all(converter, values) for converter, values in columns), strict=True))
 
     return convert
 
 
 def script_json(value: object) -> str:
-    """JSON that is safe inside a script element."""
+    """Return JSON that is safe inside a script element."""
     return _encode_json(value).replace("<", "\\u003c")
 
 
-def _convert_all(change: Callable[[Any], Any] | None, values: Iterable[Any]) -> Iterable[Any]:
-    return [None if value is None else change(value) for value in values] if change else values
+def _convert_all(converter: Callable[[Any], Any] | None, values: Iterable[Any]) -> Iterable[Any]:
+    return [None if value is None else converter(value) for value in values] if converter else values
 
 
 def _json_converter(type_: Type) -> Callable[[Any], Any] | None:
@@ -75,80 +152,3 @@ _JSON_CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "time": as_iso,
     "duration": as_iso,
 }
-
-
-# The rows for each state of the inputs.
-RowsByState = Mapping[StateKey, Sequence[JsonRow]]
-
-
-class Dataset:
-    def __init__(
-        self, answer: ViewResult, reach: VisibleStates, columns: Sequence[DisplayColumn] | None = None
-    ) -> None:
-        self.result = answer
-        self.columns = list(columns or map(describe_column, answer.fields))
-        self.inputs = [each for each in answer.parameters if each.is_input]
-        self.loop_variables = [each for each in answer.parameters if not each.is_input]
-        self.merged_inputs = answer.merge.inputs if answer.merge else ()
-        self._rows = self._group_by_iteration(answer.slices, answer.fields, reach)
-        self._partial_rows = (
-            self._group_by_iteration(answer.merge.slices, answer.merge.fields, reach) if answer.merge else {}
-        )
-
-    @property
-    def depends_on_inputs(self) -> bool:
-        """Whether inputs change its rows."""
-        return bool(self.inputs or self.merged_inputs)
-
-    @property
-    def all_states(self) -> list[Sequence[JsonRow]]:
-        return [rows for states in self._rows.values() for rows in states.values()]
-
-    @property
-    def all_partial_states(self) -> list[Sequence[JsonRow]]:
-        return [rows for states in self._partial_rows.values() for rows in states.values()]
-
-    @property
-    def column_names(self) -> list[str]:
-        partial = self.result.merge.fields if self.result.merge else ()
-        return [*(column["name"] for column in self.columns), *(name for name, _ in partial)]
-
-    @property
-    def row_count(self) -> int:
-        parts = (*self._rows.values(), *self._partial_rows.values())
-        return sum(len(rows) for states in parts for rows in states.values())
-
-    def key(self, state: ParameterState) -> StateKey:
-        return tuple([state[each] for each in self.inputs])
-
-    def rows(self, state: ParameterState) -> Sequence[JsonRow]:
-        return self.rows_by_state(state).get(self.key(state), ())
-
-    def rows_by_state(self, state: ParameterState) -> RowsByState:
-        """The rows on the page, and in the round of a loop, that `state` names."""
-        return self._rows.get(tuple([state[each] for each in self.loop_variables]), {})
-
-    def partial_rows_by_state(self, state: ParameterState) -> RowsByState:
-        return self._partial_rows.get(tuple([state[each] for each in self.loop_variables]), {})
-
-    def model(self) -> dict[str, Any]:
-        model: dict[str, Any] = {"columns": self.columns, "inputs": [each.name for each in self.inputs]}
-        if merge := self.result.merge:
-            names = [name for name, _ in merge.fields]
-            model["merge"] = {
-                "inputs": [each.name for each in merge.inputs],
-                "fields": names,
-                "transforms": merge.transforms,
-            }
-        return model
-
-    def _group_by_iteration(
-        self, slices: Slices, fields: Sequence[Field], reach: VisibleStates
-    ) -> dict[StateKey, dict[StateKey, list[JsonRow]]]:
-        parameters = self.result.parameters
-        shows, convert = reach.predicate(parameters), json_row_converter(fields)
-        loops, inputs = key_projection(parameters, self.loop_variables), key_projection(parameters, self.inputs)
-        found: dict[StateKey, dict[StateKey, list[JsonRow]]] = {}
-        for key in sorted(filter(shows, slices)):
-            found.setdefault(loops(key), {})[inputs(key)] = convert(slices[key])
-        return found

@@ -57,7 +57,7 @@ def test_routes(build):
             'Map(t, region = :kind, color = :n, shapes = "../sources/T/t.json")',
             "no file `../sources/T/t.json` under sites/",
         ),
-        ("Tabs { 1 }", "`Tabs` holds `Tab`s"),
+        ("Tabs { 1 }", "`Tabs` can hold only `Tab`s"),
     ],
 )
 def test_faults_of_a_site_fail_the_build(refuse, program, message):

@@ -1,1 +1,5 @@
-"""Charts: a Vega-Lite spec for each kind, and the runtime that compiles and draws it."""
+"""Charts.
+
+chart.py is the view. It builds a Frame for each layer, and the function for the layer's kind (kinds.py) turns that into
+a Vega-Lite spec. compose.py combines the specs, and runtime.py compiles and draws the result.
+"""

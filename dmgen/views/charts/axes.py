@@ -1,4 +1,8 @@
-"""Axes and legends that fit the room they get. The signal `room` is the width of a plot with its axes."""
+"""Axes and legends that adapt to the width of their chart.
+
+Their Vega expressions read two signals: `box` is the width of the whole chart, and `room` that of one plot with its
+axes. They differ in a chart with facets.
+"""
 
 from __future__ import annotations
 
@@ -12,9 +16,10 @@ from dmgen.plan.locale import Locale
 from dmgen.plan.number_format import COMPACT_UNITS
 from dmgen.plan.value_format import DisplayColumn
 
+# A Vega-Lite or Vega spec, or a part of one.
 Spec = dict[str, Any]
 
-# Generous for the labels' font, in pixels.
+# A generous estimate for the labels' font, in pixels.
 CHARACTER_WIDTH = 6.4
 MAX_LEGEND_ENTRIES = 24
 _LEGEND_ROW_HEIGHT = 16
@@ -33,20 +38,24 @@ _DURATION_UNITS = ((86_400, " d"), (3600, " h"), (60, " min"), (1, " s"))
 
 
 def category_x_axis(labels: Sequence[str], may_skip: bool) -> Spec:
-    """Labels stay level while they fit on one line or two, then lean, then stand. Numbers and dates are thinned out."""
+    """Return an axis whose labels are horizontal while they fit on two lines, then slanted, then vertical.
+
+    With `may_skip`, as for numbers and dates, labels that would overlap are left out instead.
+    """
     if may_skip:
         return {"labelAngle": 0, "labelOverlap": "parity", "labelSeparation": 6, "ticks": False}
     step = "((room - 64) / max(1, length(domain('x'))))"
-    longest, half = (max(map(width, labels), default=1) for width in (_label_width, _width_on_two_lines))
-    level, whole = (f"{step} >= {width * CHARACTER_WIDTH + 6:.0f}" for width in (half, longest))
-    broken = f"split(replace(datum.label, regexp('^(.{{1,{half}}}) '), '$1\\n'), '\\n')"
+    longest, line = (max(map(width, labels), default=1) for width in (_label_width, _width_on_two_lines))
+    fits_two_lines, fits_one_line = (f"{step} >= {width * CHARACTER_WIDTH + 6:.0f}" for width in (line, longest))
+    wrapped = f"split(replace(datum.label, regexp('^(.{{1,{line}}}) '), '$1\\n'), '\\n')"
+    needs_wrap = f"{fits_two_lines} && !({fits_one_line}) && length(datum.label) > {line}"
     return {
-        "labelExpr": f"{level} && !({whole}) && length(datum.label) > {half} ? {broken} : datum.label",
-        "labelAngle": {"expr": f"{level} ? 0 : {step} >= 19 ? -40 : {step} >= 12 ? -58 : -90"},
-        "labelAlign": {"expr": f"{level} ? 'center' : 'right'"},
-        "labelBaseline": {"expr": f"{level} ? 'top' : 'middle'"},
+        "labelExpr": f"{needs_wrap} ? {wrapped} : datum.label",
+        "labelAngle": {"expr": f"{fits_two_lines} ? 0 : {step} >= 19 ? -40 : {step} >= 12 ? -58 : -90"},
+        "labelAlign": {"expr": f"{fits_two_lines} ? 'center' : 'right'"},
+        "labelBaseline": {"expr": f"{fits_two_lines} ? 'top' : 'middle'"},
         "labelOverlap": {"expr": f"{step} < 12 ? 'parity' : false"},
-        "labelLimit": {"expr": f"{level} ? 0 : 120"},
+        "labelLimit": {"expr": f"{fits_two_lines} ? 0 : 120"},
         "labelFontSize": {"expr": f"{step} < 15 ? 10 : 11.5"},
         "labelPadding": 8,
         "ticks": False,
@@ -61,8 +70,9 @@ def category_y_axis() -> Spec:
 def number_axis(
     column: DisplayColumn, extent: tuple[float, float], along: str, locale: Locale, logarithmic: bool
 ) -> Spec:
+    largest = max(map(abs, extent))
     axis: Spec = {
-        "labelExpr": _number_label_expression(column, max(map(abs, extent)), locale),
+        "labelExpr": _number_label_expression(column, largest, locale),
         "tickCount": {"expr": "max(3, floor(room / 110))"} if along == "x" else 5,
         "labelOverlap": "greedy" if logarithmic else "parity",
         "labelSeparation": 6,
@@ -72,43 +82,50 @@ def number_axis(
         "ticks": False,
     }
     if along == "y":
-        # Room for the longest label of any state, so that the plot stays put, and is laid out once, as inputs change.
-        largest = max(map(abs, extent))
+        # Reserve the longest label of any state, so that the plot does not move or lay out again as inputs change.
         axis["minExtent"] = 6 + CHARACTER_WIDTH * (4 if largest >= 10_000 else len(f"{largest * 1.25:,.0f}"))
     if logarithmic:
         # Vega would otherwise blank most labels of a logarithmic axis.
         return axis | {"values": _log_ticks(*extent), "tickCount": 100}
     if column["kind"] == "duration":
-        unit, _ = _duration_unit(max(map(abs, extent)))
+        unit, _ = _duration_unit(largest)
         return axis | {"values": {"expr": _duration_ticks(unit, along)}, "tickCount": 7}
     return axis | {"tickMinStep": 1} if column["kind"] == "int" else axis
 
 
 def time_axis(column: DisplayColumn, extent: str, along: str, locale: Locale) -> Spec:
-    """Ticks are never finer than the data's grain. A second line names the year, or the day, where it changes."""
+    """Return an axis whose ticks are never finer than the data's grain. `extent` is a Vega expression.
+
+    A second line of the label names the year, or the day, where that changes.
+    """
     grain, patterns = column["grain"], locale["patterns"]
     period = PERIOD_MILLISECONDS[grain]
-    fitting = "max(2, floor(room / 72))" if along == "x" else "6"
+    max_ticks = "max(2, floor(room / 72))" if along == "x" else "6"
     # d3 spaces ticks by the span that they cover, so the span also says which unit they are in.
-    gap = f"(span(domain('{along}')) / {fitting})"
-    axis: Spec = {"tickCount": {"expr": fitting}}
+    gap = f"(span(domain('{along}')) / {max_ticks})"
+    axis: Spec = {"tickCount": {"expr": max_ticks}}
     if grain == "week":
         step = f"{period} * max(1, ceil({gap} / {period}))"
         axis = {"values": {"expr": f"sequence({extent}[0], {extent}[1] + 1, {step})"}}
     elif grain != "instant":
-        each = f"utcSequence('{_VEGA_UNITS.get(grain, grain)}', {extent}[0], {extent}[1] + 1)"
-        few = f"{gap} <= {period:.0f}"
-        axis = {"values": {"expr": f"{few} ? {each} : null"}, "tickCount": {"expr": f"{fitting} + ({few} ? 1 : 0)"}}
+        every_period = f"utcSequence('{_VEGA_UNITS.get(grain, grain)}', {extent}[0], {extent}[1] + 1)"
+        periods_fit = f"{gap} <= {period:.0f}"
+        axis = {
+            "values": {"expr": f"{periods_fit} ? {every_period} : null"},
+            "tickCount": {"expr": f"{max_ticks} + ({periods_fit} ? 1 : 0)"},
+        }
 
-    def written(pattern: str) -> str:
+    def formatted(pattern: str) -> str:
         return f"utcFormat(datum.value, {json.dumps(pattern)})"
 
     def two_lines(first: str, second: str, changes: str) -> str:
-        return f"[{written(first)}, datum.index == 0 || !isValid(datum.index) || {changes} ? {written(second)} : '']"
+        return (
+            f"[{formatted(first)}, datum.index == 0 || !isValid(datum.index) || {changes} ? {formatted(second)} : '']"
+        )
 
     new_year = "utcmonth(datum.value) == 0"
     labels = {
-        "year": written("%Y"),
+        "year": formatted("%Y"),
         "quarter": two_lines("Q%q", "%Y", new_year),
         "month": two_lines("%b", "%Y", new_year),
         "day": two_lines(patterns["tick"], "%Y", f"utcdayofyear(datum.value) <= {gap} / {_DAY} + 0.5"),
@@ -116,11 +133,11 @@ def time_axis(column: DisplayColumn, extent: str, along: str, locale: Locale) ->
     }
     label = labels.get(grain, labels["day"] if grain == "week" else labels["hour"])
     if grain == "instant":
-        label = f"{gap} < 43000 ? {written('%H:%M:%S')} : {label}"
+        label = f"{gap} < 43000 ? {formatted('%H:%M:%S')} : {label}"
     for unit, from_gap in (("day", 0.71 * _DAY), ("month", 14.5 * _DAY), ("year", 181.3 * _DAY)):
         if period < PERIOD_MILLISECONDS[unit] and grain != "week":
             label = f"{gap} > {from_gap:.0f} ? {labels[unit]} : {label}"
-    label = written(column["pattern"]) if "pattern" in column else label
+    label = formatted(column["pattern"]) if "pattern" in column else label
     return axis | {
         "labelExpr": label,
         "grid": False,
@@ -131,23 +148,23 @@ def time_axis(column: DisplayColumn, extent: str, along: str, locale: Locale) ->
 
 
 def series_legend(names: Sequence[str], symbol: str) -> Spec:
-    """One row if the entries fit, and else as many columns as the widest allows."""
+    """Return a legend with one row if its entries fit, and else as many columns as the widest entry allows."""
     widths = _entry_widths(names)
     # A long list in a single column would leave the plot no height, so its labels are cut to fit two.
-    least = 2 if len(names) > 4 else 1
-    columns = f"box - 8 >= {sum(widths):.0f} ? {len(widths)} : max({least}, floor((box - 8) / {max(widths):.0f}))"
-    limit = f"min(200, (box - 8) / {least} - 28)"
+    min_columns = 2 if len(names) > 4 else 1
+    columns = f"box - 8 >= {sum(widths):.0f} ? {len(widths)} : max({min_columns}, floor((box - 8) / {max(widths):.0f}))"
+    limit = f"min(200, (box - 8) / {min_columns} - 28)"
     return {"columns": {"expr": columns}, "labelLimit": {"expr": limit}, "symbolType": symbol}
 
 
-def legend_overflow(names: Sequence[str], box: int) -> int:
-    """The height of a legend's rows after the second, which a chart's usual height has no room for."""
-    columns = max(2, int((box - 8) / max(_entry_widths(names))))
+def legend_overflow(names: Sequence[str], chart_width: int) -> int:
+    """Return the height of a legend's rows after the second, which a chart's default height does not allow for."""
+    columns = max(2, int((chart_width - 8) / max(_entry_widths(names))))
     return _LEGEND_ROW_HEIGHT * max(0, math.ceil(min(len(names), MAX_LEGEND_ENTRIES) / columns) - 2)
 
 
 def gradient_legend(label: str, has_values: str) -> Spec:
-    """The legend of a scale of shades. It is blank while the expression `has_values` is false."""
+    """Return the legend of a continuous colour scale. It is blank while the expression `has_values` is false."""
     opacity = {"expr": f"{has_values} ? 1 : 0"}
     return {
         "labelExpr": f"{has_values} ? ({label}) : ''",
@@ -166,7 +183,7 @@ def _entry_widths(names: Sequence[str]) -> list[float]:
 
 
 def _label_width(label: str) -> int:
-    """In characters of the usual width. Capitals are wider."""
+    """Return a label's width in average characters. Capitals count for more."""
     return (len(label) if label.isascii() else display_width(label)) + sum(map(str.isupper, label)) // 3
 
 
@@ -178,7 +195,7 @@ def _width_on_two_lines(label: str) -> int:
 
 
 def _log_ticks(low: float, high: float) -> list[float]:
-    """Powers of ten, with 2 and 5 between them where there are few."""
+    """Return powers of ten, with multiples of 2 and 5 between them if there are few."""
     top = math.ceil(math.log10(high)) if high > 0 else 1
     powers = range(math.floor(math.log10(low)) if low > 0 else top - 12, top + 1)
     return [float(f"{factor}e{power}") for power in powers for factor in ((1, 2, 5) if len(powers) <= 3 else (1,))]
@@ -189,7 +206,7 @@ def _duration_unit(largest: float) -> tuple[int, str]:
 
 
 def _duration_ticks(unit: int, along: str) -> str:
-    """Ticks at round numbers of hours or days, where Vega's would be at round numbers of seconds."""
+    """Return an expression for ticks at round numbers of `unit`. Vega's would be at round numbers of seconds."""
     domain = f"domain('{along}')"
     gap = f"(span({domain}) / {unit * 5})"
     power = f"pow(10, floor(log({gap}) / LN10))"
@@ -198,7 +215,7 @@ def _duration_ticks(unit: int, along: str) -> str:
 
 
 def _number_label_expression(column: DisplayColumn, largest: float, locale: Locale) -> str:
-    """Ticks are round, so they need no fixed decimals; large ones are always compact."""
+    """Return the expression for a tick's label. Ticks are round, so they get no fixed decimals."""
     size = "abs(datum.value)"
     style = column.get("number") or {"style": "plain", "grouped": True, "prefix": "", "suffix": ""}
 

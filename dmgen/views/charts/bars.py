@@ -1,4 +1,7 @@
-"""Bar, Histogram and Box."""
+"""The specs of Bar, Histogram and Box.
+
+`along` is the screen axis on which the categories lie, and `across` the one that measures the amounts.
+"""
 
 from __future__ import annotations
 
@@ -19,48 +22,42 @@ def bar(frame: Frame) -> Spec:
     across = _OTHER_AXIS[along]
     frame.require_at_most(MAX_BARS, "bars")
     mode = frame.options.get("stack", "stacked") if frame.has_series else "stacked"
-    # Whether no bar stands on another.
-    alone = mode in ("grouped", "overlaid") or (not frame.has_series and not frame.has_duplicates(category))
-    length = stacked_encoding(frame, amount, "overlaid" if alone else mode, across)
+    unstacked = mode in ("grouped", "overlaid") or (not frame.has_series and not frame.has_duplicates(category))
+    length = stacked_encoding(frame, amount, "overlaid" if unstacked else mode, across)
     frame.mark_name = "bar"
     mark: Spec = {"type": "bar", **frame.clipped()}
-    if alone and not frame.has_series:
+    if unstacked and not frame.has_series:
         mark["cornerRadiusEnd"] = 3
     spec: Spec = {}
     if is_timeline(frame, category, along):
-        spec["transform"], place = _period_bars(frame, category, grouped=mode == "grouped")
-        middle: Spec = {"x": {"field": "middle", "type": "temporal"}}
-        # Bars that are placed by both their sides are not stacked unless they say which way they run.
+        spec["transform"], position = _period_bars(frame, category, grouped=mode == "grouped")
+        label_position: Spec = {"x": {"field": "middle", "type": "temporal"}}
+        # Vega-Lite stacks bars that have both x and x2 only if their orientation is given.
         mark = {"type": "bar", "orient": "vertical", **frame.clipped()}
     else:
         frame.require_at_most(MAX_CATEGORIES, "categories", category)
-        place = {along: frame.category(category, along, **_band_padding(frame, category, along))}
-        middle = {along: place[along]}
+        position = {along: frame.category(category, along, **_band_padding(frame, category, along))}
+        label_position = {along: position[along]}
         if mode == "grouped":
-            offset = {
-                "field": "series",
-                "type": "nominal",
-                "scale": {"domain": {"expr": "series"}, "paddingInner": 0.1},
-            }
-            place[f"{along}Offset"] = middle[f"{along}Offset"] = offset
+            scale = {"domain": {"expr": "series"}, "paddingInner": 0.1}
+            offset = {"field": "series", "type": "nominal", "scale": scale}
+            position[f"{along}Offset"] = label_position[f"{along}Offset"] = offset
         if along == "y":
-            lanes = (
-                (frame.most("color") if frame.has("color") else len(frame.channels[amount])) if mode == "grouped" else 1
-            )
+            series = frame.most("color") if frame.has("color") else len(frame.channels[amount])
+            lanes = series if mode == "grouped" else 1
             spec["height"] = horizontal_chart_height(frame, frame.most(category) * max(1, lanes * 0.6))
-    if latest := last_running_totals(frame, category, amount):
-        spec["transform"] = [*latest, *spec.get("transform", ())]
-    encoding = (
-        place | {across: length, "color": frame.color(symbol="square")} | frame.described() | frame.incomplete_opacity()
-    )
+    if last_totals := last_running_totals(frame, category, amount):
+        spec["transform"] = [*last_totals, *spec.get("transform", ())]
+    encoding = position | {across: length, "color": frame.color(symbol="square")}
+    encoding |= frame.described() | frame.incomplete_opacity()
     layers = [{"mark": mark, "encoding": encoding | (_IN_SERIES_ORDER if frame.has_series else {})}]
-    if frame.options.get("labels", along == "y" and alone and not frame.has_series and frame.most() <= 30):
-        layers.append(_label_layer(frame, amount, across, middle, length, inside=not alone))
+    if frame.options.get("labels", along == "y" and unstacked and not frame.has_series and frame.most() <= 30):
+        layers.append(_label_layer(frame, amount, across, label_position, length, inside=not unstacked))
     return spec | {"layer": layers}
 
 
 def histogram(frame: Frame) -> Spec:
-    frame.require_at_most(MAX_BARS, "bars", cure="use a larger `step`")
+    frame.require_at_most(MAX_BARS, "bars", hint="use a larger `step`")
     frame.mark_name = "bar"
     start = frame.amount("x", zero=False)
     start["scale"]["nice"] = False
@@ -83,7 +80,7 @@ def box(frame: Frame) -> Spec:
     across = _OTHER_AXIS[along]
     frame.require_at_most(200, "boxes")
     frame.mark_name, frame.measure_channel = "box", "y"
-    middle = frame.amount("y", across, zero=False) | {"title": _summary_title(frame, "y")}
+    median = frame.amount("y", across, zero=False) | {"title": _summary_title(frame, "y")}
     use = frame.fields["y"][1]
 
     def between(low: str, high: str) -> Spec:
@@ -94,47 +91,50 @@ def box(frame: Frame) -> Spec:
     # Within a Layer, the colour is that of a series.
     outline = {"stroke": colour["value"]} if "value" in colour else {"fillOpacity": 0.6}
     side = "width" if along == "x" else "height"
-    solid = {"type": "bar", "cornerRadius": 3, "fillOpacity": 0.35, "strokeWidth": 1.25, side: {"band": 1}}
+    body = {"type": "bar", "cornerRadius": 3, "fillOpacity": 0.35, "strokeWidth": 1.25, side: {"band": 1}}
     layers: list[Spec] = [
         {"mark": {"type": "rule", "aria": False}, "encoding": between("min", "q1")},
         {"mark": {"type": "rule", "aria": False}, "encoding": between("q3", "max")},
-        {"mark": solid | outline, "encoding": between("q1", "q3") | frame.described()},
+        {"mark": body | outline, "encoding": between("q1", "q3") | frame.described()},
         {
             "mark": {"type": "tick", "thickness": 3, "opacity": 1, "aria": False, side: {"band": 1}},
-            "encoding": {across: middle},
+            "encoding": {across: median},
         },
     ]
-    place = frame.category("x", along, type="band", paddingInner=0.45, paddingOuter=0.3)
+    position = frame.category("x", along, type="band", paddingInner=0.45, paddingOuter=0.3)
     for layer in layers:
-        layer["encoding"] |= {along: place, "color": colour}
-        layer["encoding"][across] = middle | {"field": layer["encoding"][across]["field"]}
+        layer["encoding"] |= {along: position, "color": colour}
+        layer["encoding"][across] = median | {"field": layer["encoding"][across]["field"]}
     return {"layer": layers} | ({"height": horizontal_chart_height(frame, frame.most() * 1.4)} if along == "y" else {})
 
 
 def bar_orientation(frame: Frame) -> tuple[str, str, str]:
-    """A bar chart's channel of categories, its channel of amounts, and the way that the categories run."""
-    lying = frame.options.get("horizontal")
+    """Return a bar chart's category channel, its amount channel, and the screen axis of the categories."""
+    horizontal = frame.options.get("horizontal")
     if frame.is_amount("x") and (not frame.is_amount("y") or len(frame.channels["x"]) > 1):
-        return "y", "x", "x" if lying is False else "y"
-    if lying is None and frame.options.get("free") and frame.column("x")["kind"] == "text":
-        # Long names are easier to read beside their bars than leaning under them.
+        return "y", "x", "x" if horizontal is False else "y"
+    if horizontal is None and frame.options.get("free") and frame.column("x")["kind"] == "text":
+        # Long names are easier to read beside their bars than slanted under them.
         count, longest = frame.most("x"), max(map(len, frame.labels("x")), default=0)
-        lying = count <= 25 and count * longest * CHARACTER_WIDTH > 440
-    return "x", "y", "y" if lying else "x"
+        horizontal = count <= 25 and count * longest * CHARACTER_WIDTH > 440
+    return "x", "y", "y" if horizontal else "x"
 
 
 def is_timeline(frame: Frame, category: str, along: str) -> bool:
+    """Whether the bars are periods on a time axis, and not categories."""
     return along == "x" and frame.column(category).get("grain", "instant") != "instant"
 
 
 def stacked_encoding(frame: Frame, channel: str, mode: str, along: str | None = None) -> Spec:
-    """The encoding of the channel that gives the marks their length."""
+    """Return the encoding of the channel that gives the marks their length, for a `stack` option."""
     amount = frame.amount(channel, along)
     frame.measure_channel, frame.stack = channel, {"stacked": "zero", "percent": "normalize"}.get(mode)
     if frame.stack and amount["scale"].get("type") == "log":
         if mode == "percent" or _has_overlapping_marks(frame, channel):
             hint = 'write `stack = "grouped"` for bars or `stack = "overlaid"` for the others, or leave out `log`'
-            hint = hint if frame.has_series else "show one amount for each place, such as a `Sum`, or leave out `log`"
+            hint = (
+                hint if frame.has_series else "show one amount for each category, such as a `Sum`, or leave out `log`"
+            )
             raise DmError("Amounts cannot be stacked on a logarithmic scale, where lengths do not add up.", hint=hint)
         frame.stack = None
     if mode == "percent":
@@ -144,20 +144,22 @@ def stacked_encoding(frame: Frame, channel: str, mode: str, along: str | None = 
     return amount | {"stack": frame.stack}
 
 
-def last_running_totals(frame: Frame, place: str, amount: str) -> list[Spec]:
-    """The transforms that keep a series' last running total at each place, since its earlier ones are part of it."""
+def last_running_totals(frame: Frame, position: str, amount: str) -> list[Spec]:
+    """Return transforms that keep a series' last running total at each position, as it includes the earlier ones."""
     gaps = frame.options.get("gaps")
     if not gaps or any(frame.columns[at]["name"] not in gaps.carried for at in frame.channels[amount]):
         return []
-    last = {"joinaggregate": [{"op": "max", "field": "row", "as": "last"}], "groupby": [place, "series", "facet"]}
+    last = {"joinaggregate": [{"op": "max", "field": "row", "as": "last"}], "groupby": [position, "series", "facet"]}
     return [last, {"filter": "datum.row == datum.last"}]
 
 
 def _has_overlapping_marks(frame: Frame, amount: str) -> bool:
-    """Whether two marks may have the same place, in any state."""
-    place = _OTHER_AXIS[amount]
-    may_differ = frame.may_have_other_groups and frame.has("color") and frame.channels["color"] != frame.channels[place]
-    return may_differ or len(frame.channels[amount]) > 1 or frame.has_duplicates(place)
+    """Whether two marks may have the same position, in any state."""
+    position = _OTHER_AXIS[amount]
+    may_differ = (
+        frame.may_have_other_groups and frame.has("color") and frame.channels["color"] != frame.channels[position]
+    )
+    return may_differ or len(frame.channels[amount]) > 1 or frame.has_duplicates(position)
 
 
 def horizontal_chart_height(frame: Frame, rows: float) -> int:
@@ -165,19 +167,19 @@ def horizontal_chart_height(frame: Frame, rows: float) -> int:
 
 
 def _summary_title(frame: Frame, channel: str) -> str | None:
-    """The title of an axis that shows a summary of a column, and not the column."""
+    """Return the title of an axis that shows statistics or bins, which is that of the summarised column."""
     return frame.options.get(f"{channel}_title", default_title(frame.options["subject"])) or None
 
 
 def _band_padding(frame: Frame, category: str, along: str) -> Spec:
-    """With few categories the outer margins grow, so that bars do not swell."""
-    fewest = "room / 130" if along == "x" else "4"
-    spare = f"max(0.1, ({fewest} - {frame.most(category)}) / 2)"
-    return {"paddingInner": 0.26 if frame.most(category) <= 60 else 0.1, "paddingOuter": {"expr": spare}}
+    """Return scale padding. With few categories the outer padding grows, so that bars do not get too wide."""
+    min_slots = "room / 130" if along == "x" else "4"
+    outer = f"max(0.1, ({min_slots} - {frame.most(category)}) / 2)"
+    return {"paddingInner": 0.26 if frame.most(category) <= 60 else 0.1, "paddingOuter": {"expr": outer}}
 
 
 def _period_bars(frame: Frame, category: str, grouped: bool) -> tuple[list[Spec], Spec]:
-    """Each bar is centred on its period's tick, where a line's point is too."""
+    """Return the transforms and encodings that centre each bar on its period's tick, like a line's point."""
     width = PERIOD_MILLISECONDS[frame.column(category)["grain"]] * 0.76
     lane = f"{width:.0f} / length(series)" if grouped else f"{width:.0f}"
     start = f"datum.{category} - {width / 2:.0f}" + (f" + datum.rank * {lane}" if grouped else "")
@@ -186,17 +188,18 @@ def _period_bars(frame: Frame, category: str, grouped: bool) -> tuple[list[Spec]
         {"calculate": f"datum.start + {lane}", "as": "stop"},
         {"calculate": "(datum.start + datum.stop) / 2", "as": "middle"},
     ]
-    place: Spec = frame.time(category, "x") | {"field": "start"}
-    place["scale"]["padding"] = {"expr": f"max(6, (room - 64 - {frame.most(category) * 130}) / 2)"}
-    return transform, {"x": place, "x2": {"field": "stop"}}
+    x: Spec = frame.time(category, "x") | {"field": "start"}
+    x["scale"]["padding"] = {"expr": f"max(6, (room - 64 - {frame.most(category) * 130}) / 2)"}
+    return transform, {"x": x, "x2": {"field": "stop"}}
 
 
-def _label_layer(frame: Frame, amount: str, across: str, place: Spec, length: Spec, inside: bool) -> Spec:
+def _label_layer(frame: Frame, amount: str, across: str, category: Spec, length: Spec, inside: bool) -> Spec:
+    """Return the layer that writes each amount on or beside its bar. It may narrow `length` to fit the labels."""
     position = {"field": amount, "type": "quantitative", "stack": length["stack"]}
     mark: Spec = {"type": "text", "aria": False}
-    encoding = place | {across: position, "text": frame.text(amount)} | KEY_ENCODING
+    encoding = category | {across: position, "text": frame.text(amount)} | KEY_ENCODING
     if inside:
-        # A segment too short for its label goes without.
+        # A segment that is too short for its label gets none.
         position["bandPosition"] = 0.5
         size = f"abs(scale('{across}', datum.{amount}_end) - scale('{across}', datum.{amount}_start))"
         needed = f"length(datum.{amount}_text) * {CHARACTER_WIDTH}" if across == "x" else "13"
@@ -210,7 +213,7 @@ def _label_layer(frame: Frame, amount: str, across: str, place: Spec, length: Sp
         fits = f"(room - 50) / length(data('{frame.data['name']}')) > {widest * CHARACTER_WIDTH:.0f}"
         mark["opacity"] = {"expr": f"{fits} ? 1 : 0"}
     else:
-        # A negative bar's label stands right of the zero line, clear of the categories' names.
+        # A negative bar's label goes right of the zero line, clear of the category names.
         mark |= {"align": "left", "dx": 5}
         length["axis"]["grid"] = False
         length["scale"] |= {"nice": False, "range": [0, {"expr": f"width - {widest * CHARACTER_WIDTH + 6:.0f}"}]}

@@ -1,4 +1,4 @@
-"""Puts the specs of a chart's layers together, in the site's style, and compiles them to Vega."""
+"""Combines the specs of a chart's layers, applies the site's theme, and compiles the result to Vega."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ from dmgen.views.charts import runtime
 from dmgen.views.charts.axes import MAX_LEGEND_ENTRIES, Spec
 from dmgen.views.charts.frame import GREY, Frame
 
-# vl-convert carries Liberation Sans, so every build measures alike. A browser may take the others, which are as wide.
+# vl-convert bundles Liberation Sans, so every build measures text alike. The fallbacks have the same widths.
 _FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
 _LABELS = {"labelColor": "var(--muted)", "labelFontSize": 11.5}
 _TITLES = {"titleColor": "var(--muted)", "titleFontSize": 11.5, "titleFontWeight": "normal"}
 _LINES = {"gridColor": "var(--grid)", "domainColor": "var(--axis)", "tickColor": "var(--axis)", "tickSize": 4}
 _LEGEND = {"orient": "top", "direction": "horizontal", "offset": 12, "columnPadding": 14, "rowPadding": 4}
 _SYMBOLS = {"symbolSize": 90, "symbolOpacity": 1, "symbolStrokeWidth": 0, "symbolLimit": MAX_LEGEND_ENTRIES}
-# The page sets these: the width of the chart's element, and the series shown with their colours.
+# The page script sets these signals: the width of the chart's element, and the visible series with their colours.
 _SIGNALS = {"box": 600, "series": [], "colors": []}
 _FACET_WIDTH = 250
 _FACET_GAP = 30
@@ -29,7 +29,7 @@ _MULTI_VIEW_KEYS = ("facet", "repeat", "concat", "hconcat", "vconcat")
 
 
 def combine_layers(specs: Sequence[Spec], frames: Sequence[Frame]) -> Spec:
-    """One spec for all layers. Each has its own rows; those with `axis = "right"` share a second axis."""
+    """Return one spec for all layers. Each has its own data, and those with `axis = "right"` share a second axis."""
     layers = [
         spec if "marks" in spec else spec | {"data": frame.data} for spec, frame in zip(specs, frames, strict=True)
     ]
@@ -49,13 +49,14 @@ def combine_layers(specs: Sequence[Spec], frames: Sequence[Frame]) -> Spec:
 
 
 def is_multi_view(spec: Spec) -> bool:
-    """Vega can fit a single plot to a box, but not several."""
+    """Whether a spec has several plots. Vega can fit a single plot to a given size, but not several."""
     return not {*spec}.isdisjoint(_MULTI_VIEW_KEYS) or not {*spec.get("encoding", ())}.isdisjoint(
         ("row", "column", "facet")
     )
 
 
-def apply_theme(spec: Spec, locale: Locale, colours: int, is_authors: bool) -> Spec:
+def apply_theme(spec: Spec, locale: Locale, colour_count: int, is_custom: bool) -> Spec:
+    """Add the site's style, locale and signals to a spec. A custom spec's `config` and `params` take precedence."""
     config: Spec = {
         "font": _FONT,
         "background": "transparent",
@@ -79,20 +80,21 @@ def apply_theme(spec: Spec, locale: Locale, colours: int, is_authors: bool) -> S
         "rule": {"color": "var(--muted)"},
         "line": {"strokeWidth": 2, "strokeCap": "round", "strokeJoin": "round"},
         "header": _TITLES | {"labelColor": "var(--text)", "labelFontSize": 12, "labelFontWeight": "bold"},
-        "range": {"category": [f"var(--series-{number + 1})" for number in range(colours)]},
+        "range": {"category": [f"var(--series-{number + 1})" for number in range(colour_count)]},
     }
-    if not is_authors:
+    if not is_custom:
         config["scale"] = {"invalid": {channel: {"value": GREY} for channel in ("color", "fill")}}
-    for name, own in spec.get("config", {}).items():
-        config[name] = config.get(name, {}) | own if isinstance(own, dict) else own
+    for name, custom in spec.get("config", {}).items():
+        config[name] = config.get(name, {}) | custom if isinstance(custom, dict) else custom
     params = [{"name": name, "value": value} for name, value in _SIGNALS.items()]
     params += [{"name": "room", "expr": "box"}]
-    own_names = {param.get("name") for param in spec.get("params", [])}
-    params = [param for param in params if param["name"] not in own_names] + spec.get("params", [])
+    custom_names = {param.get("name") for param in spec.get("params", [])}
+    params = [param for param in params if param["name"] not in custom_names] + spec.get("params", [])
     return spec | fit | {"config": config, "params": params}
 
 
 def to_vega(spec: Spec, described: bool) -> Spec:
+    """Compile a spec to Vega. `described` says whether screen readers get a description of each mark."""
     vega: Spec = spec if "marks" in spec else runtime.run("compile", spec)
     for scale in vega.get("scales", ()):
         # Vega-Lite cannot take a scale's range from a signal.
@@ -108,11 +110,11 @@ def to_vega(spec: Spec, described: bool) -> Spec:
 
 
 def _add_descriptions(group: Spec, described: bool) -> None:
-    """A set of marks needs a name for screen readers, unless it is hidden from them."""
+    """Give each axis and each set of marks a description for screen readers, unless it is hidden from them."""
     for axis in group.get("axes", ()):
-        # Vega would spell out the axis's values, at every redraw.
-        way = "X" if axis["orient"] in ("top", "bottom") else "Y"
-        axis.setdefault("description", f"{way}-axis" + (f" titled '{axis['title']}'" if axis.get("title") else ""))
+        # By default, Vega would list the axis's values at every redraw.
+        name = "X" if axis["orient"] in ("top", "bottom") else "Y"
+        axis.setdefault("description", f"{name}-axis" + (f" titled '{axis['title']}'" if axis.get("title") else ""))
     for mark in group.get("marks", ()):
         if mark["type"] == "group":
             _add_descriptions(mark, described)
@@ -132,21 +134,21 @@ def _faceted(spec: Spec, frame: Frame) -> Spec:
 
 
 def _with_responsive_columns(vega: Spec, facets: int) -> Spec:
-    """Vega-Lite takes only constants for the number and width of small multiples, so signals are put in their place."""
-    most = facets if facets <= 4 else 3 if facets in (5, 6, 9) else 4
+    """Make the number and width of facet columns follow the chart's width. Vega-Lite allows only constants there."""
+    max_columns = facets if facets <= 4 else 3 if facets in (5, 6, 9) else 4
     updates = {
-        "columns": f"clamp(floor(box / {_FACET_WIDTH}), 1, {most})",
+        "columns": f"clamp(floor(box / {_FACET_WIDTH}), 1, {max_columns})",
         "room": "box / columns",
         "child_width": f"(box - 64 + {_FACET_GAP}) / columns - {_FACET_GAP}",
     }
     text = json.dumps(vega).replace(f'"columns": {_COLUMNS_PLACEHOLDER}', '"columns": {"signal": "columns"}')
     fitted: Spec = json.loads(text.replace(f" {_COLUMNS_PLACEHOLDER})", " columns)"))
-    kept = [signal for signal in fitted["signals"] if signal["name"] not in updates]
-    return fitted | {"signals": kept + [{"name": name, "update": update} for name, update in updates.items()]}
+    others = [signal for signal in fitted["signals"] if signal["name"] not in updates]
+    return fitted | {"signals": others + [{"name": name, "update": update} for name, update in updates.items()]}
 
 
 def _share_channel(layers: Sequence[Spec], channel: str, **axis: Any) -> None:
-    """The first layer that has the channel decides its axis. Differing titles are left to the legend."""
+    """Give all layers the axis or legend of the first one that has it. Differing y titles are left to the legend."""
     encodings = [each[channel] for layer in layers for each in _encodings(layer) if "field" in each.get(channel, {})]
     leader = next((each for each in encodings if each.get("axis") or each.get("legend")), None)
     if leader is None:
@@ -168,7 +170,10 @@ def _encodings(spec: Spec) -> Iterator[Spec]:
 
 
 def _in_utc(value: Any) -> Any:
-    """Times reach Vega as the project's clock read as UTC, so nothing in a spec may use the viewer's zone."""
+    """Switch a spec's time functions and scales to UTC, so that nothing depends on the viewer's time zone.
+
+    Times reach Vega as the project's local time, read as if it were UTC.
+    """
     if isinstance(value, list):
         return list(map(_in_utc, value))
     if not isinstance(value, dict):

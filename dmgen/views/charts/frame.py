@@ -1,4 +1,4 @@
-"""What a chart's function is given: its channels, as Vega-Lite encodings, and facts about its data."""
+"""The Frame that a chart function receives: its channels as Vega-Lite encodings, and facts about its data."""
 
 from __future__ import annotations
 
@@ -14,21 +14,21 @@ from dmgen.views.charts.axes import Spec
 from dmgen.views.columns import is_identifier_column
 from dmgen.views.view_data import Dataset, JsonRow
 
-# How a column's values reach Vega: as categories, as numbers, as numbers above zero, as readable text, or as they are.
+# The form in which a column's values reach Vega: category labels, numbers, numbers above zero, display text, or raw.
 FieldUse = Literal["label", "number", "positive", "text", "raw"]
 
 MAX_SERIES = 100
-# With this encoding, a mark keeps its element when the rows change, which is quicker than making it anew.
+# With this encoding, Vega reuses a mark's element when the rows change, which is faster than creating it again.
 KEY_ENCODING: Spec = {"key": {"field": "key", "type": "nominal"}}
 _CALENDAR_WORDS = {"date", "time", "hour", "day", "week", "month", "quarter", "year"}
-# For a missing colour. It shows on both the light and the dark theme.
+# The colour for null. It is visible in both the light and the dark theme.
 GREY = "#9aa1ad"
 
 
 class OmissionRule(TypedDict):
     """A reason why a row is not drawn in full. The note under the chart counts the rows that it applies to."""
 
-    # The position of the column that is tested.
+    # The index of the column that is tested.
     at: int
     test: Literal["missing", "not positive", "negative", "outside", "unknown"]
     # Whether the row is taken out before the chart is drawn.
@@ -47,38 +47,42 @@ class OmissionRule(TypedDict):
 
 @dataclass
 class Frame:
-    """A chart's table. Channels are named by their arguments ("x", "y", "color"), and so are the fields of `data`."""
+    """A chart's table, and the encodings for its channels. docs/charts.md lists the members that are public.
+
+    Channels are named after the chart's arguments ("x", "y", "color"), and so are the fields of `data`. An "amount" is
+    a number or a duration. Asking for an encoding also records the fields that it needs.
+    """
 
     data: Spec
     columns: Sequence[DisplayColumn]
-    # The positions of each channel's columns. Several stand for a series each.
+    # The indices of each channel's columns. Where there are several, each is a series.
     channels: Mapping[str, Sequence[int]]
     options: Mapping[str, Any]
-    # The rows in each state of the inputs and on each page, so that a chart keeps its shape when they change.
+    # The rows of every state and page, so that the chart's layout stays the same when they change.
     states: Sequence[Sequence[JsonRow]]
     locale: Locale
     # The colour that stands for large amounts.
     accent: str
-    # Gives the text of a file that the program names.
+    # Reads a file that the program names.
     read_file: Callable[[str], str]
-    # Gives the labels that a channel can have, also in the states that only the page works out.
+    # Returns the labels that a channel can have, including in the states that only the page computes.
     possible_labels: Callable[[str], list[str]]
     # Whether there are such states, and whether they may have groups that none of `states` has.
     has_merged_states: bool = False
     may_have_other_groups: bool = False
     # Set where its first or last period may be incomplete. The field `partial` of `data` marks those rows.
     period_edges: Dataset | None = None
-    # Set within a Layer: whether its columns are series of their own, and whether x is a row of categories.
+    # Set within a Layer: whether each column is a series, and whether the shared x axis is categorical.
     columns_are_series: bool = False
     has_category_x: bool = False
     # Whether it only annotates the other charts of a Layer.
     is_annotation: bool = False
-    # Filled as encodings are asked for: each field of `data`, with its channel and use.
+    # The channel and the form of each field of `data`.
     fields: dict[str, tuple[str, FieldUse]] = field(default_factory=dict)
-    # What the pointer finds: the mark under it, every series at its x, or the nearest point.
+    # What a tooltip describes: the mark under the pointer, every series at its x, or the nearest point.
     hover: Literal["mark", "x", "nearest"] = "mark"
-    # For the note on what is left out: what a mark is called, the channel that gives its length or height and how
-    # that is stacked, the channel that shades it, and the reasons that are this kind of chart's own.
+    # For the note about omitted rows: what a mark is called, the channel that gives its length and how that is stacked,
+    # the channel that shades it, and the rules that are specific to this kind of chart.
     mark_name: str = "row"
     measure_channel: str | None = None
     stack: str | None = None
@@ -104,13 +108,13 @@ class Frame:
 
     @property
     def additive_columns(self) -> list[int]:
-        """The positions of the shown columns that are counts or sums, and so can be added up."""
-        shown = {at for channel, each in self.channels.items() if channel != "tooltip" for at in each}
+        """The indices of the displayed columns that are counts or sums, and so can be added up."""
+        displayed = {at for channel, each in self.channels.items() if channel != "tooltip" for at in each}
         totals = self.options.get("totals", ())
-        return [at for at in sorted(shown) if self.columns[at]["name"] in totals and "number" in self.columns[at]]
+        return [at for at in sorted(displayed) if self.columns[at]["name"] in totals and "number" in self.columns[at]]
 
     def values(self, channel: str) -> list[Any]:
-        """The channel's distinct values over all states, in the order that they first appear."""
+        """Return the channel's distinct values over all states, in the order of their first appearance."""
         found = (row[index] for index in self.channels[channel] for rows in self.states for row in rows)
         return list(dict.fromkeys(found))
 
@@ -122,31 +126,31 @@ class Frame:
         return min(sizes, default=0), max(sizes, default=0)
 
     def most(self, channel: str | None = None) -> int:
-        """The most rows, or distinct values of a channel, that any one state has."""
+        """Return the largest number of rows, or of a channel's distinct values, in any one state."""
         if channel is None:
             return max(map(len, self.states), default=0)
         index = self.channels[channel][0]
         return max((len({row[index] for row in rows}) for rows in self.states), default=0)
 
-    def require_at_most(self, most: int, things: str, channel: str | None = None, cure: str | None = None) -> None:
-        if (count := self.most(channel)) > most:
-            hint = cure or "summarise it first, with `Group(...)` or `y = Count()`, or keep the largest with `Top(...)`"
-            raise DmError(f"This chart would have {count:,} {things}; it can show {most:,}.", hint=hint)
+    def require_at_most(self, limit: int, noun: str, channel: str | None = None, hint: str | None = None) -> None:
+        if (count := self.most(channel)) > limit:
+            hint = hint or "summarise it first, with `Group(...)` or `y = Count()`, or keep the largest with `Top(...)`"
+            raise DmError(f"This chart would have {count:,} {noun}; it can show {limit:,}.", hint=hint)
 
     def has_duplicates(self, *channels: str) -> bool:
-        """Whether some state has two rows with the same values for these channels, in one small chart."""
+        """Whether any state has two rows in one facet with the same values for these channels."""
         positions = [self.channels[channel][0] for channel in (*channels, "facet") if self.has(channel)]
         return any(len({tuple(row[at] for at in positions) for row in rows}) < len(rows) for rows in self.states)
 
     def require_one_row_for(self, *channels: str) -> None:
-        """Where a place has room for one mark, a second row would hide the first."""
+        """Raise if two rows would be drawn in the same position, where one would hide the other."""
         if self.has_duplicates(*channels):
             names = " and ".join(f"`{self.column(channel)['name']}`" for channel in channels)
             hint = "show an aggregate, such as `Count()` or `Mean(:amount)`"
             raise DmError(f"Several rows have the same {names}, and this chart could show only one.", hint=hint)
 
     def require_not_negative(self, channel: str, hint: str) -> None:
-        """A negative amount is no part of a whole. One that only a merged state has is left out, with a note."""
+        """Raise on a negative amount. One that occurs only in a merged state is left out there, with a note."""
         for at in self.channels[channel]:
             column = self.columns[at]
             if any((axis_value(row[at], column) or 0) < 0 for rows in self.states for row in rows):
@@ -154,27 +158,28 @@ class Frame:
             self.omit(at, "negative", f"with negative {column['title']}")
 
     def omit(self, at: int, test: Literal["negative", "outside", "unknown"], reason: str) -> OmissionRule:
-        """Leave out the rows that fail a test of the column at this position."""
+        """Add a rule that leaves out the rows that match a test of the column at this index."""
         self.omission_rules.append(OmissionRule(at=at, test=test, drops=True, lead="Not shown", reason=reason))
         return self.omission_rules[-1]
 
     def use(self, channel: str, use: FieldUse, name: str | None = None) -> str:
-        """The name of a field of `data` that holds the channel in this form."""
+        """Add a field to `data` that holds the channel in this form, and return its name."""
         self.fields[name or channel] = channel, use
         return name or channel
 
     def text(self, channel: str) -> Spec:
-        """The channel's values, written for a reader."""
+        """Return an encoding of the channel's values as display text."""
         return {"field": self.use(channel, "text", f"{channel}_text"), "type": "nominal"}
 
     def title(self, channel: str) -> str | None:
+        """Return the title of the channel's axis or legend. A date column with a name such as "month" needs none."""
         if f"{channel}_title" in self.options:
             return self.options[f"{channel}_title"] or None
         obvious = self.is_time(channel) and self.column(channel)["name"].lower() in _CALENDAR_WORDS
         return None if obvious or len(self.channels[channel]) > 1 else self.column(channel)["title"]
 
     def encode(self, channel: str) -> Spec:
-        """An encoding for x or y that suits the channel's type."""
+        """Return an encoding for x or y that suits the channel's type."""
         if channel == "x" and self.has_category_x:
             return self.category(channel)
         if self.is_time(channel):
@@ -182,13 +187,13 @@ class Frame:
         return self.amount(channel) if self.is_amount(channel) else self.category(channel)
 
     def category(self, channel: str, along: str | None = None, **scale: Any) -> Spec:
-        """Categories in the table's order, laid along the screen's x or y."""
+        """Return an encoding of categories in the table's order. `along` is the screen axis, if not the channel's."""
         if (along or channel) == "y":
             axis = axes.category_y_axis()
         else:
             axis = axes.category_x_axis(self.labels(channel), may_skip=self.column(channel)["kind"] != "text")
         encoding: Spec = {"field": self.use(channel, "label"), "type": "nominal", "sort": None}
-        # Left to itself, Vega would keep the order of the state before.
+        # Without an explicit domain, Vega would keep the order of the previous state.
         encoding["scale"] = {"domain": {"expr": f"pluck(data('{self.data['name']}'), '{channel}')"}} | scale
         return encoding | {"title": self.title(channel), "axis": axis}
 
@@ -215,13 +220,12 @@ class Frame:
         return encoding | {"scale": {"type": "utc"} | self._scale_domain(channel), "axis": axis}
 
     def color(self, channel: str = "color", symbol: str = "circle") -> Spec:
-        """A colour for each series, the same across the page, or else the chart's one colour."""
+        """Return an encoding with a colour for each series, or the chart's one colour if it has no series."""
         if not self.has(channel) and not self.has_series:
             return {"value": (self.options.get("colors") or ["var(--series-1)"])[0]}
         if self.has(channel):
-            self.require_at_most(
-                MAX_SERIES, "colours", channel, "keep the largest series with `Top(...)`, or leave out `color`"
-            )
+            hint = "keep the largest series with `Top(...)`, or leave out `color`"
+            self.require_at_most(MAX_SERIES, "colours", channel, hint)
             self.use(channel, "label", "series")
             names = self.labels(channel)
         else:
@@ -231,7 +235,7 @@ class Frame:
         return {"field": "series", "type": "nominal", "scale": scale, "legend": legend, "title": None}
 
     def shade(self, channel: str = "color") -> Spec:
-        """A colour for each amount. The default fades into the page, so it suits both themes."""
+        """Return a continuous colour encoding. The default scale fades to transparent, so it suits both themes."""
         encoding = self.amount(channel, zero=False)
         self.shade_channel = channel
         low, high = self.extent(channel)
@@ -241,6 +245,7 @@ class Frame:
             f"rgba({red},{green},{blue},{alpha})" for alpha in (0.13, 0.75 if self.options.get("labels") else 1)
         )
         scale: Spec = {"range": [faint, strong], "interpolate": "rgb"}
+        # Values well on both sides of zero get a diverging scale.
         if min(-low, high) > 0.15 * max(-low, high) and encoding["scale"].get("type") != "log":
             scale |= {"range": ["#e8710a", "rgba(140,148,160,0.15)", strong], "domainMid": 0}
         if "ramp" in self.options:
@@ -248,42 +253,37 @@ class Frame:
         elif len(self.options.get("colors", ())) > 1:
             scale = {"range": list(self.options["colors"]), "interpolate": "rgb"}
         has_values = f"isValid(extent(pluck(data('{self.data['name']}'), '{channel}'))[0])"
-        legend = (
-            axes.gradient_legend(encoding.pop("axis")["labelExpr"], has_values)
-            if self.options.get("legend", True)
-            else None
-        )
+        has_legend = self.options.get("legend", True)
+        legend = axes.gradient_legend(encoding.pop("axis")["labelExpr"], has_values) if has_legend else None
         return encoding | {"scale": encoding["scale"] | scale | {"nice": False}, "legend": legend}
 
-    def described(self, strength: float = 1) -> Spec:
-        """Encodings for the marks that stand for rows: a text for screen readers, and fading when not selected."""
+    def described(self, opacity: float = 1) -> Spec:
+        """Return the encodings that describe a mark to screen readers, and fade it when it is not selected."""
         encodings: Spec = {"description": {"field": "about"}} | KEY_ENCODING
         if "select" in self.options:
-            encodings["opacity"] = {"condition": {"test": "datum.off", "value": 0.25}, "value": strength}
+            encodings["opacity"] = {"condition": {"test": "datum.off", "value": 0.25}, "value": opacity}
         return encodings
 
     def incomplete_opacity(self) -> Spec:
-        """The encoding that pales the marks of an incomplete period."""
+        """Return the encoding that fades the marks of an incomplete period."""
         opacity = {"condition": {"test": "datum.partial", "value": 0.4}, "value": 1}
         return {"fillOpacity": opacity} if self.period_edges else {}
 
     def clipped(self) -> Spec:
-        """Mark properties that keep marks inside a range that the author set."""
+        """Return the mark properties that keep marks inside an axis range that the author set."""
         return {"clip": True} if any(f"{channel}_range" in self.options for channel in "xy") else {}
+
+    def bounds(self, channel: str) -> list[float]:
+        """Return the ends of the range that the author set for an axis, if any."""
+        if f"{channel}_range" not in self.options or (column := self.column(channel))["kind"] == "null":
+            return []
+        ends = self.options[f"{channel}_range"]
+        expected = "date" if "grain" in column else "number" if "number" in column else "duration"
+        # Dates and durations are in ISO 8601.
+        kinds = ("number" if not isinstance(end, str) else "duration" if "P" in end else "date" for end in ends)
+        if any(kind != expected for kind in kinds):
+            raise DmError(f"`{channel}_range` must be a range of {column['kind']} values, like `{channel}`.")
+        return [axis_value(end, column) or 0 for end in ends]
 
     def _scale_domain(self, channel: str) -> Spec:
         return {"domain": bounds, "nice": False} if (bounds := self.bounds(channel)) else {}
-
-    def bounds(self, channel: str) -> list[float]:
-        """The ends of the range that the author set for an axis, if any."""
-        if f"{channel}_range" not in self.options or self.column(channel)["kind"] == "null":
-            return []
-        ends = self.options[f"{channel}_range"]
-        kind = "moment" if self.is_time(channel) else "number" if "number" in self.column(channel) else "duration"
-        if any(
-            kind != ("number" if not isinstance(end, str) else "duration" if "P" in end else "moment") for end in ends
-        ):
-            raise DmError(
-                f"`{channel}_range` must be a range of {self.column(channel)['kind']} values, like `{channel}`."
-            )
-        return [axis_value(end, self.column(channel)) or 0 for end in ends]

@@ -1,4 +1,4 @@
-"""Heatmap and Calendar."""
+"""The specs of Heatmap and Calendar."""
 
 from __future__ import annotations
 
@@ -15,51 +15,50 @@ MAX_YEARS = 20
 
 def heatmap(frame: Frame) -> Spec:
     frame.require_at_most(
-        MAX_CELLS, "cells", cure="use coarser categories, such as `Month(:time)` or `Bin(:value, 10)`"
+        MAX_CELLS, "cells", hint="use coarser categories, such as `Month(:time)` or `Bin(:value, 10)`"
     )
     frame.require_one_row_for("x", "y")
     frame.mark_name = "cell"
-    place: Spec = {}
+    position: Spec = {}
     for channel in "xy":
         if frame.has(f"{channel}2"):
             edge: Spec = frame.amount(channel, zero=False) | {"bin": "binned"}
             edge["scale"]["nice"] = edge["axis"]["grid"] = False
-            place |= {channel: edge, f"{channel}2": {"field": frame.use(f"{channel}2", "number")}}
+            position |= {channel: edge, f"{channel}2": {"field": frame.use(f"{channel}2", "number")}}
             continue
-        place[channel] = frame.category(channel)
-        place[channel]["axis"] |= {"domain": False} | ({"labelOverlap": "parity"} if channel == "y" else {})
+        position[channel] = frame.category(channel)
+        position[channel]["axis"] |= {"domain": False} | ({"labelOverlap": "parity"} if channel == "y" else {})
         if frame.is_amount(channel) or frame.is_time(channel):
             # Where cells are missing, the order of first appearance would not be the order of the values.
-            del place[channel]["scale"]
-            place[channel]["sort"] = {"field": frame.use(channel, "number", f"{channel}_order"), "op": "min"}
+            del position[channel]["scale"]
+            position[channel]["sort"] = {"field": frame.use(channel, "number", f"{channel}_order"), "op": "min"}
         elif channel == "y" and _is_grouped(frame):
-            # A name that the first column of cells lacks would otherwise come last.
-            place["y"]["scale"]["domain"]["expr"] = f"sort({place['y']['scale']['domain']['expr']})"
+            # A label that the first column of cells lacks would otherwise come last.
+            position["y"]["scale"]["domain"]["expr"] = f"sort({position['y']['scale']['domain']['expr']})"
     colour = frame.shade() if frame.is_amount("color") else frame.color(symbol="square")
     gap = 1.5 if frame.most() <= 1500 else 0
     cell = {"type": "rect", "stroke": "var(--surface)", "strokeWidth": gap, "cornerRadius": 2 * gap}
-    layers = [{"mark": cell, "encoding": place | {"color": colour} | frame.described()}]
+    layers = [{"mark": cell, "encoding": position | {"color": colour} | frame.described()}]
     if frame.options.get("labels") and not (frame.has("x2") or frame.has("y2")):
         fits = {"expr": "bandwidth('x') > length(datum.color_text) * 6.4 ? 1 : 0"}
         text = {"type": "text", "color": "var(--text)", "opacity": fits, "aria": False}
-        layers.append({"mark": text, "encoding": place | {"text": frame.text("color")}})
+        layers.append({"mark": text, "encoding": position | {"text": frame.text("color")}})
     height = 320 if frame.has("y2") else min(900, max(200, frame.most("y") * 22 + 100))
     return {"layer": layers, "height": height}
 
 
 def _is_grouped(frame: Frame) -> bool:
-    """Whether the names of `y` ascend within each `x`, as `Group` leaves them."""
+    """Whether the labels of `y` ascend within each `x`, as they do after a `Group`."""
     x, y = (frame.channels[channel][0] for channel in "xy")
     pairs = [(a[y], b[y]) for rows in frame.states for a, b in pairwise(rows) if a[x] == b[x] and b[y] is not None]
-    return bool(pairs) and all(above is not None and above < below for above, below in pairs)
+    return bool(pairs) and all(previous is not None and previous < current for previous, current in pairs)
 
 
 def calendar(frame: Frame) -> Spec:
-    """A column for each week and a row for each weekday, from Monday, with the years one under another."""
-    spans = (
-        [int(row[frame.channels["x"][0]][:4]) for row in rows if row[frame.channels["x"][0]]] for rows in frame.states
-    )
-    years = max((max(each) - min(each) + 1 for each in spans if each), default=1)
+    """Return a grid with a column for each week and a row for each weekday, from Monday. Years are stacked."""
+    at = frame.channels["x"][0]
+    years_by_state = ([int(row[at][:4]) for row in rows if row[at]] for rows in frame.states)
+    years = max((max(each) - min(each) + 1 for each in years_by_state if each), default=1)
     if years > MAX_YEARS:
         raise DmError(f"This calendar would have {years} years; it can show {MAX_YEARS}.", hint="use `Where` first")
     frame.require_one_row_for("x")
@@ -71,7 +70,7 @@ def calendar(frame: Frame) -> Spec:
         {"calculate": "sequence(utc(datum.year, 0, 1), utc(datum.year + 1, 0, 1), 864e5)", "as": "x"},
         {"flatten": ["x"]},
     ]
-    placed = [
+    layout = [
         {"calculate": f"(utcday({day}) + 6) % 7", "as": "weekday"},
         {"calculate": f"floor((utcdayofyear({day}) + 5 - datum.weekday) / 7)", "as": "week"},
         {"calculate": f"utcyear({day}) * 8 + datum.weekday", "as": "lane"},
@@ -79,18 +78,24 @@ def calendar(frame: Frame) -> Spec:
     months = {round(month * 4.35 + 1.5): name for month, name in enumerate(frame.locale["shortMonths"])}
     weekdays = [frame.locale["shortDays"][index + 1] if index in (2, 4) else "" for index in range(7)]
     bare = {"ticks": False, "domain": False, "labelAngle": 0}
-    across = bare | {"orient": "top", "values": list(months), "labelOverlap": "parity", "labelSeparation": 4}
-    down = bare | {
+    month_axis = bare | {"orient": "top", "values": list(months), "labelOverlap": "parity", "labelSeparation": 4}
+    weekday_axis = bare | {
         "labelExpr": f"datum.value % 8 ? {json.dumps([*weekdays, ''])}[datum.value % 8] : datum.value / 8",
         "labelFontWeight": {"expr": "datum.value % 8 ? 'normal' : 'bold'"},
     }
     first, last = (f"utcyear(extent(pluck(data('{frame.data['name']}'), 'x'))[{end}] || 0)" for end in (0, 1))
-    # Each year has an eighth lane, which stays empty.
+    # Each year has an eighth row, which stays empty as a gap.
     lanes = {"expr": f"sequence({first} * 8, {last} * 8 + 7)"}
-    across["labelExpr"] = f"{json.dumps([months.get(week, '') for week in range(54)])}[datum.value]"
-    place = {
-        "x": {"field": "week", "type": "ordinal", "scale": {"domain": list(range(54))}, "axis": across, "title": None},
-        "y": {"field": "lane", "type": "ordinal", "scale": {"domain": lanes}, "axis": down, "title": None},
+    month_axis["labelExpr"] = f"{json.dumps([months.get(week, '') for week in range(54)])}[datum.value]"
+    position = {
+        "x": {
+            "field": "week",
+            "type": "ordinal",
+            "scale": {"domain": list(range(54))},
+            "axis": month_axis,
+            "title": None,
+        },
+        "y": {"field": "lane", "type": "ordinal", "scale": {"domain": lanes}, "axis": weekday_axis, "title": None},
     }
     colour = frame.shade("y") if frame.is_amount("y") else frame.color("y", symbol="square")
     cell = {
@@ -99,8 +104,8 @@ def calendar(frame: Frame) -> Spec:
         "strokeWidth": {"expr": "room > 500 ? 2 : 1"},
         "cornerRadius": 3,
     }
-    layers = [{"transform": placed, "mark": cell, "encoding": place | {"color": colour} | frame.described()}]
+    layers = [{"transform": layout, "mark": cell, "encoding": position | {"color": colour} | frame.described()}]
     if any(len(rows) < years * 365 for rows in frame.states):
         blank = cell | {"color": "var(--raised)", "opacity": 0.6, "aria": False}
-        layers.insert(0, {"transform": [*every_day, *placed], "mark": blank, "encoding": place})
+        layers.insert(0, {"transform": [*every_day, *layout], "mark": blank, "encoding": position})
     return {"layer": layers, "height": years * 132 + 60}

@@ -1,4 +1,7 @@
-"""A chart's layers: their rows, what they must agree on, and what they select."""
+"""The layers of a chart: the dataset, Frame and spec of each, and the rows that it draws in a state.
+
+A chart that is not a `Layer` has one layer.
+"""
 
 from __future__ import annotations
 
@@ -34,101 +37,9 @@ from dmgen.views.view import ViewContext
 from dmgen.views.view_data import Dataset, JsonRow
 
 
-def without_unused_columns(layer: Visual, stage: ViewContext) -> Visual:
-    """A spec of the author's own gets only the columns that it names, each as a channel of that name."""
-    if layer.kind != "VegaLite":
-        return layer
-    table = layer.tables["data"]
-    spec = vega_lite.load_spec(layer.options, lambda path: stage.read_file(path, layer.span))
-    names = vega_lite.columns_used(spec, list(table.refs))
-    # A spec that only counts rows needs no column, but a table needs one.
-    plan = keep_columns(table, names) if names else select(table, {"row": TRUE})
-    return replace(
-        layer, tables={"data": plan}, options={**layer.options, "channels": {name: (name,) for name in names}}
-    )
-
-
-def layer_dataset(layer: Visual, stage: ViewContext) -> Dataset:
-    plan, options = layer.tables["data"], layer.options
-    formats = {
-        name: options.get(f"{channel}_format") for channel, names in options["channels"].items() for name in names
-    }
-    return stage.dataset(
-        plan, layer.span, [describe_column(field, format_=formats.get(field.name)) for field in plan.fields]
-    )
-
-
-def layer_frame(layer: Visual, feed: Dataset, number: int, stage: ViewContext) -> Frame:
-    names = [column["name"] for column in feed.columns]
-    channels = {channel: [names.index(name) for name in each] for channel, each in layer.options["channels"].items()}
-
-    def possible_labels(channel: str) -> list[str]:
-        at = channels[channel][0]
-        return list(map(label_formatter(feed.columns[at], stage.locale), possible_values(feed, at)))
-
-    return Frame(
-        data={"name": f"rows{number}"},
-        columns=feed.columns,
-        channels=channels,
-        options=with_palette(layer.options),
-        states=sorted(feed.all_states, key=len, reverse=True),
-        locale=stage.locale,
-        accent=stage.theme.colours[0],
-        read_file=lambda path: stage.read_file(path, layer.span),
-        possible_labels=possible_labels,
-        has_merged_states=bool(feed.merged_inputs),
-        # All has every group, unless the author lets the page pick among them.
-        may_have_other_groups=any(each.default or has_consent(layer.tables["data"]) for each in feed.merged_inputs),
-        period_edges=period_edges_dataset(layer, stage),
-    )
-
-
-def layer_spec(layer: Visual, frame: Frame) -> Spec:
-    """The spec of one layer. Its scales and legends are those of the rows that it draws."""
-    with error_location(layer.span):
-        spec = chart_spec(layer.kind, frame)
-        # Only the spec tells which rows cannot be drawn, so where there are any it is made again without them.
-        if (states := without_dropped_rows(frame, omission_rules(frame))) is not None:
-            frame.states, frame.fields, frame.omission_rules, frame.shade_channel = states, {}, [], None
-            spec = chart_spec(layer.kind, frame)
-    return spec
-
-
-def align_layers(layers: Sequence[Visual], frames: Sequence[Frame]) -> None:
-    """Layers share x, so bars over categories make it a row of categories for all; and each gets a colour."""
-    plotted = [(layer, frame) for layer, frame in zip(layers, frames, strict=True) if layer.kind != "Rule"]
-    bars = [(frame, *bar_orientation(frame)) for layer, frame in plotted if layer.kind == "Bar"]
-    banded = any(along == "x" and not is_timeline(frame, category, along) for frame, category, _, along in bars)
-    kinds = {frame.is_time("x") for frame in frames if frame.has("x")}
-    if len(kinds) > 1:
-        raise DmError("The layers of a chart share `x`, so it must hold dates in all of them or in none.")
-    for layer, frame in zip(layers, frames, strict=True):
-        frame.has_category_x, frame.is_annotation = banded, bool(plotted) and layer.kind == "Rule"
-    for _, frame in plotted:
-        frame.columns_are_series = len(plotted) > 1 and "colors" not in frame.options
-
-
-def selection_options(frame: Frame) -> Spec | None:
-    if "select" not in frame.options:
-        return None
-    name, channel = frame.options["select"]
-    end = frame.channels.get(f"{channel}2")
-    return {"input": name, "column": frame.channels[channel][0], "end": end[0] if end else None, "along": channel}
-
-
-def unselected_rows(frame: Frame, rows: Sequence[JsonRow], chosen: Mapping[str, Sequence[str]]) -> list[bool]:
-    """For each row, whether the chart's own input chooses others."""
-    name, channel = frame.options.get("select", (None, None))
-    keys = chosen.get(name, ())
-    return [
-        bool(keys) and option_key(row[frame.channels[channel][0]], frame.column(channel)) not in keys for row in rows
-    ]
-
-
-# MERGED: The rows that one layer of a chart draws in a state, and what the note under the chart says about the rest.
-
-
 class DrawnRows(NamedTuple):
+    """The rows that a layer draws in one state, and the sentences for the note under the chart."""
+
     rows: Sequence[JsonRow]
     # For each row, whether its period is incomplete.
     incomplete: Sequence[bool]
@@ -136,40 +47,47 @@ class DrawnRows(NamedTuple):
 
 
 class LayerData:
-    def __init__(self, layer: Visual, feed: Dataset, frame: Frame, stage: ViewContext) -> None:
-        self.dataset, self._frame = feed, frame
-        # The categories of a Layer are those of its bars, which have none for an empty period.
+    """Prepares a layer's rows for drawing: it fills empty periods and takes out the rows that cannot be drawn."""
+
+    def __init__(self, layer: Visual, dataset: Dataset, frame: Frame, context: ViewContext) -> None:
+        self.dataset, self._frame = dataset, frame
+        # A categorical x axis comes from the bars of the Layer, and has no slot for an empty period.
         self.filling = (
-            gap_filling(layer, feed, stage) if layer.options.get("gaps") and not frame.has_category_x else None
+            gap_filling(layer, dataset, context) if layer.options.get("gaps") and not frame.has_category_x else None
         )
         self._omissions = omission_rules(frame)
         self._edges = frame.period_edges
         self._period_column = frame.channels["y" if frame.measure_channel == "x" else "x"][0] if self._edges else 0
+        # For each column of a summary, the count of the rows that were left out because it is null.
         self._dropped = {
-            default_title(role.removeprefix("dropped ")): stage.dataset(plan, layer.span)
+            default_title(role.removeprefix("dropped ")): context.dataset(plan, layer.span)
             for role, plan in layer.tables.items()
             if role.startswith("dropped ")
         }
-        # A chart is drawn early and then written, both times from the same rows.
+        # A chart is drawn early and rendered later, both times from the same rows.
         self._cached: tuple[Sequence[JsonRow], DrawnRows] | None = None
-        # What only the note and the marks' style need.
+        # These serve only the note and the style of the marks.
         self.auxiliary_datasets = [*self._dropped.values(), *([self._edges] if self._edges else [])]
 
-    def script_options(self, feeds: Sequence[Dataset]) -> dict[str, Any]:
-        """What the page script needs to do the same. It finds the side feeds by their positions in `feeds`."""
+    def script_options(self, datasets: Sequence[Dataset]) -> dict[str, Any]:
+        """Return the layer's options for the page script, which finds a dataset by its index in `datasets`."""
         return {
+            "hover": self._frame.hover,
+            "select": _selection_options(self._frame),
+            "aside": self._frame.is_annotation,
             "omissions": self._omissions,
             "noun": self._frame.mark_name,
             "count": COUNT_COLUMN,
             "totals": self._frame.additive_columns,
-            "dropped": [(feeds.index(feed), title) for title, feed in self._dropped.items()],
-            "edges": self._edges and feeds.index(self._edges),
+            "dropped": [(datasets.index(dataset), title) for title, dataset in self._dropped.items()],
+            "edges": self._edges and datasets.index(self._edges),
             "axis": self._period_column,
         }
 
     def rows_in_state(self, state: ParameterState) -> DrawnRows:
+        """Return the rows to draw in a state, with the notes about omitted rows and incomplete periods."""
         rows, _, notes = self.prepare_rows(self.dataset.rows(state))
-        counts = ((row[0], title) for title, feed in self._dropped.items() for row in feed.rows(state))
+        counts = ((row[0], title) for title, dataset in self._dropped.items() for row in dataset.rows(state))
         notes = [*notes, *(dropped_rows_note(count, title, self._frame) for count, title in counts if count)]
         periods = incomplete_periods(self._edges.rows(state)) if self._edges else []
         if incomplete := [period for period in periods if any(row[self._period_column] == period for row in rows)]:
@@ -179,7 +97,104 @@ class LayerData:
         return DrawnRows(rows, [row[self._period_column] in incomplete for row in rows], notes)
 
     def prepare_rows(self, rows: Sequence[JsonRow]) -> DrawnRows:
+        """Fill the empty periods of some rows, and apply the omission rules."""
         if self._cached is None or self._cached[0] is not rows:
-            shown, notes = apply_omissions(with_gaps_filled(rows, self.filling), self._omissions, self._frame)
-            self._cached = rows, DrawnRows(shown, [False] * len(shown), notes)
+            drawn, notes = apply_omissions(with_gaps_filled(rows, self.filling), self._omissions, self._frame)
+            self._cached = rows, DrawnRows(drawn, [False] * len(drawn), notes)
         return self._cached[1]
+
+
+def without_unused_columns(layer: Visual, context: ViewContext) -> Visual:
+    """Reduce a VegaLite layer's table to the columns that its spec names, each as a channel of that name."""
+    if layer.kind != "VegaLite":
+        return layer
+    table = layer.tables["data"]
+    spec = vega_lite.load_spec(layer.options, lambda path: context.read_file(path, layer.span))
+    names = vega_lite.columns_used(spec, list(table.refs))
+    # A spec that only counts rows needs no column, but a table needs one.
+    plan = keep_columns(table, names) if names else select(table, {"row": TRUE})
+    return replace(
+        layer, tables={"data": plan}, options={**layer.options, "channels": {name: (name,) for name in names}}
+    )
+
+
+def layer_dataset(layer: Visual, context: ViewContext) -> Dataset:
+    plan, options = layer.tables["data"], layer.options
+    formats = {
+        name: options.get(f"{channel}_format") for channel, names in options["channels"].items() for name in names
+    }
+    return context.dataset(
+        plan, layer.span, [describe_column(field, format_=formats.get(field.name)) for field in plan.fields]
+    )
+
+
+def layer_frame(layer: Visual, dataset: Dataset, index: int, context: ViewContext) -> Frame:
+    names = [column["name"] for column in dataset.columns]
+    channels = {channel: [names.index(name) for name in each] for channel, each in layer.options["channels"].items()}
+
+    def possible_labels(channel: str) -> list[str]:
+        at = channels[channel][0]
+        return list(map(label_formatter(dataset.columns[at], context.locale), possible_values(dataset, at)))
+
+    return Frame(
+        data={"name": f"rows{index}"},
+        columns=dataset.columns,
+        channels=channels,
+        options=with_palette(layer.options),
+        states=sorted(dataset.all_states, key=len, reverse=True),
+        locale=context.locale,
+        accent=context.theme.colours[0],
+        read_file=lambda path: context.read_file(path, layer.span),
+        possible_labels=possible_labels,
+        has_merged_states=bool(dataset.merged_inputs),
+        # The All state has every group, unless the author consents to a filter that the page merges.
+        may_have_other_groups=any(each.default or has_consent(layer.tables["data"]) for each in dataset.merged_inputs),
+        period_edges=period_edges_dataset(layer, context),
+    )
+
+
+def layer_spec(layer: Visual, frame: Frame) -> Spec:
+    """Return the spec of one layer, with scales and legends that cover only the rows that it draws."""
+    with error_location(layer.span):
+        spec = chart_spec(layer.kind, frame)
+        # The encodings decide which rows cannot be drawn. If there are any, the spec is made again without them.
+        if (states := without_dropped_rows(frame, omission_rules(frame))) is not None:
+            frame.states, frame.fields, frame.omission_rules, frame.shade_channel = states, {}, [], None
+            spec = chart_spec(layer.kind, frame)
+    return spec
+
+
+def align_layers(layers: Sequence[Visual], frames: Sequence[Frame]) -> None:
+    """Make the frames of a Layer agree: x is categorical in all if it is in any bar chart, and each is a series."""
+    plotted = [(layer, frame) for layer, frame in zip(layers, frames, strict=True) if layer.kind != "Rule"]
+    bars = [(frame, *bar_orientation(frame)) for layer, frame in plotted if layer.kind == "Bar"]
+    is_categorical = any(along == "x" and not is_timeline(frame, category, along) for frame, category, _, along in bars)
+    x_is_time = {frame.is_time("x") for frame in frames if frame.has("x")}
+    if len(x_is_time) > 1:
+        raise DmError("The layers of a chart share `x`, so it must hold dates in all of them or in none.")
+    for layer, frame in zip(layers, frames, strict=True):
+        frame.has_category_x, frame.is_annotation = is_categorical, bool(plotted) and layer.kind == "Rule"
+    for _, frame in plotted:
+        frame.columns_are_series = len(plotted) > 1 and "colors" not in frame.options
+
+
+def _selection_options(frame: Frame) -> Spec | None:
+    """Return what the page script needs to set an input from a click or a drag, if the chart has `select`."""
+    if "select" not in frame.options:
+        return None
+    name, channel = frame.options["select"]
+    end = frame.channels.get(f"{channel}2")
+    return {"input": name, "column": frame.channels[channel][0], "end": end[0] if end else None, "along": channel}
+
+
+def mark_flags(frame: Frame, drawn: DrawnRows, selected: Mapping[str, Sequence[str]]) -> list[dict[str, bool]]:
+    """Return each row's flags: `off` if the chart's input selects other rows, `partial` if its period is incomplete."""
+    name, channel = frame.options.get("select", (None, None))
+    keys = selected.get(name, ())
+
+    def is_unselected(row: JsonRow) -> bool:
+        return bool(keys) and option_key(row[frame.channels[channel][0]], frame.column(channel)) not in keys
+
+    return [
+        {"off": is_unselected(row), "partial": flag} for row, flag in zip(drawn.rows, drawn.incomplete, strict=True)
+    ]

@@ -1,4 +1,4 @@
-"""Line and Area."""
+"""The specs of Line and Area, and of Rule, which draws reference lines and bands."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from dmgen.views.charts.frame import Frame
 
 MAX_POINTS = 50_000
 _CURVES = {"straight": "linear", "smooth": "monotone", "step": "step-after"}
-# A series this short gets a dot for each row.
 _MAX_POINTS_WITH_DOTS = 16
 
 
@@ -32,10 +31,10 @@ def area(frame: Frame) -> Spec:
     encoding = _encoding(frame, stacked_encoding(frame, "y", mode), symbol="square")
     if encoding["y"]["stack"]:
         encoding["order"] = {"field": "rank", "type": "quantitative"}
-        # A gap in one series counts as nothing, or it would tear those stacked on it.
+        # A gap in one series counts as zero, or it would break the series stacked on it.
         transform: list[Spec] = [{"filter": "isValid(datum.y)"}, *last_running_totals(frame, "x", "y")]
         if mode == "percent":
-            # Vega's own shares are not numbers where the total is zero.
+            # Vega's normalised stack gives NaN where the total is zero.
             transform += [
                 {"joinaggregate": [{"op": "sum", "field": "y", "as": "whole"}], "groupby": ["x", "facet"]},
                 {"calculate": "datum.whole ? datum.y / datum.whole : 0", "as": "y"},
@@ -51,9 +50,39 @@ def area(frame: Frame) -> Spec:
     return _layered(frame, [tint, *_line_layers(frame, encoding), _dot_layer(frame, encoding)], encoding)
 
 
+def rule(frame: Frame) -> Spec:
+    frame.require_at_most(200, "lines")
+    channel = "x" if frame.has("x") else "y"
+    position = {channel: frame.encode(channel)}
+    if frame.is_annotation:
+        # The rule uses the axis and the scale of the charts that it annotates.
+        position[channel] = {
+            key: value for key, value in position[channel].items() if key not in ("axis", "title", "scale")
+        }
+        position[channel] |= {"scale": {"type": "utc"}} if position[channel]["type"] == "temporal" else {}
+    colour = (frame.options.get("colors") or ["var(--muted)"])[0]
+    if frame.has(f"{channel}2"):
+        end = {f"{channel}2": {"field": frame.use(f"{channel}2", frame.fields[channel][1])}}
+        mark: Spec = {"type": "rect", "color": colour, "opacity": 0.14}
+    else:
+        end, mark = {}, {"type": "rule", "color": colour, "strokeDash": [5, 4], "strokeWidth": 1.25}
+    layers = [{"mark": mark, "encoding": position | end | frame.described()}]
+    if frame.has("label"):
+        corner = (
+            {"y": 0, "dx": 5, "baseline": "top"}
+            if channel == "x"
+            else {"x": 0, "dx": 5, "dy": -4, "baseline": "bottom"}
+        )
+        text = {"type": "text", "align": "left", "fontWeight": "bold", "aria": False} | corner
+        halo = text | {"stroke": "var(--surface)", "strokeWidth": 3.5, "strokeJoin": "round", "strokeOpacity": 0.85}
+        layers += [{"mark": each, "encoding": position | {"text": frame.text("label")}} for each in (halo, text)]
+    return {"layer": layers}
+
+
 def _encoding(frame: Frame, y: Spec, symbol: str = "circle") -> Spec:
+    """Return the encodings that the layers of a Line or an Area share."""
     frame.require_at_most(
-        MAX_POINTS, "points", cure="summarise it first, as in `Group(day = Day(:time), value = Mean(:value))`"
+        MAX_POINTS, "points", hint="summarise it first, as in `Group(day = Day(:time), value = Mean(:value))`"
     )
     frame.hover, frame.mark_name, frame.measure_channel = "x", "point", "y"
     x = frame.amount("x", zero=False) if frame.is_amount("x") and not frame.has_category_x else frame.encode("x")
@@ -68,13 +97,13 @@ def _mark(frame: Frame, kind: str) -> Spec:
 
 
 def _may_have_gaps(frame: Frame) -> bool:
-    """Whether a row may have no amount to draw. The transforms for such rows slow a long line down."""
+    """Whether a row may have no amount to draw. The transforms that handle such rows slow a long line down."""
     is_unknown = frame.has_merged_states and not set(frame.channels["y"]) <= set(frame.additive_columns)
     return is_unknown or bool(frame.options.get("y_log")) or None in frame.values("y")
 
 
 def _layered(frame: Frame, layers: list[Spec], encoding: Spec) -> Spec:
-    """Rows with no amount break a line, but those before its first point or after its last do not stretch the axis."""
+    """Combine the layers. Rows with no amount break a line, but at its ends they do not stretch the axis."""
     if encoding["x"]["type"] == "nominal" or not _may_have_gaps(frame):
         return {"layer": layers}
     transform = [
@@ -86,14 +115,14 @@ def _layered(frame: Frame, layers: list[Spec], encoding: Spec) -> Spec:
 
 
 def _neighbour_window(encoding: Spec, field: str, *groups: str) -> Spec:
-    """A transform that gives each row the field of the rows beside it, as `before` and `after`."""
+    """Return a transform that gives each row a field of its neighbours, as `before` and `after`."""
     window = [{"op": "lag", "field": field, "as": "before"}, {"op": "lead", "field": field, "as": "after"}]
     order = "row" if encoding["x"]["type"] == "nominal" else "x"
     return {"window": window, "groupby": [*groups, "facet"], "sort": [{"field": order}]}
 
 
 def _line_layers(frame: Frame, encoding: Spec) -> list[Spec]:
-    """A line is dashed where it leads to an incomplete period."""
+    """Return the layers of a line, which is dashed where it leads to an incomplete period."""
     solid = {"mark": _mark(frame, "line"), "encoding": encoding}
     if not frame.period_edges or frame.has_category_x:
         return [solid]
@@ -109,7 +138,7 @@ def _line_layers(frame: Frame, encoding: Spec) -> list[Spec]:
 
 
 def _incomplete_overlay(encoding: Spec) -> Spec:
-    """Pales a stack between an incomplete period and its neighbour."""
+    """Return a layer that fades a stack between an incomplete period and its neighbour."""
     transform = [
         {"aggregate": [], "groupby": ["x", "partial", "facet"]},
         _neighbour_window(encoding, "x"),
@@ -121,47 +150,12 @@ def _incomplete_overlay(encoding: Spec) -> Spec:
 
 
 def _dot_layer(frame: Frame, encoding: Spec) -> Spec:
-    # No line reaches a point between two gaps.
+    # A point between two gaps has no line, so it always needs a dot.
     neighbours = [_neighbour_window(encoding, "y", "series")] if _may_have_gaps(frame) else []
     is_alone = "!isValid(datum.before) && !isValid(datum.after)" if neighbours else "datum.points == 1"
-    wanted = {None: f"datum.points <= {_MAX_POINTS_WITH_DOTS} || {is_alone}", True: "true", False: is_alone}[
-        frame.options.get("points")
-    ]
+    automatic = f"datum.points <= {_MAX_POINTS_WITH_DOTS} || {is_alone}"
+    condition = {None: automatic, True: "true", False: is_alone}[frame.options.get("points")]
     counted = {"joinaggregate": [{"op": "count", "as": "points"}], "groupby": ["series", "facet"]}
     mark = {"type": "circle", "size": 36, "opacity": 1, **frame.clipped()}
     encoding = encoding | frame.described() | frame.incomplete_opacity()
-    return {
-        "transform": [counted, *neighbours, {"filter": wanted}],
-        "mark": mark,
-        "encoding": encoding,
-    }
-
-
-# MERGED: Rule: reference lines and bands.
-
-
-def rule(frame: Frame) -> Spec:
-    frame.require_at_most(200, "lines")
-    channel = "x" if frame.has("x") else "y"
-    place = {channel: frame.encode(channel)}
-    if frame.is_annotation:
-        # The axis and its scale are those of the charts that it is drawn on.
-        place[channel] = {key: value for key, value in place[channel].items() if key not in ("axis", "title", "scale")}
-        place[channel] |= {"scale": {"type": "utc"}} if place[channel]["type"] == "temporal" else {}
-    colour = (frame.options.get("colors") or ["var(--muted)"])[0]
-    if frame.has(f"{channel}2"):
-        end = {f"{channel}2": {"field": frame.use(f"{channel}2", frame.fields[channel][1])}}
-        mark: Spec = {"type": "rect", "color": colour, "opacity": 0.14}
-    else:
-        end, mark = {}, {"type": "rule", "color": colour, "strokeDash": [5, 4], "strokeWidth": 1.25}
-    layers = [{"mark": mark, "encoding": place | end | frame.described()}]
-    if frame.has("label"):
-        corner = (
-            {"y": 0, "dx": 5, "baseline": "top"}
-            if channel == "x"
-            else {"x": 0, "dx": 5, "dy": -4, "baseline": "bottom"}
-        )
-        text = {"type": "text", "align": "left", "fontWeight": "bold", "aria": False} | corner
-        halo = text | {"stroke": "var(--surface)", "strokeWidth": 3.5, "strokeJoin": "round", "strokeOpacity": 0.85}
-        layers += [{"mark": each, "encoding": place | {"text": frame.text("label")}} for each in (halo, text)]
-    return {"layer": layers}
+    return {"transform": [counted, *neighbours, {"filter": condition}], "mark": mark, "encoding": encoding}

@@ -1,4 +1,7 @@
-"""A chart's rows as Vega gets them. templates/scripts/chart.js does the same for the other states of the inputs."""
+"""Turns a chart's rows into the data of Vega's marks, and gives each series its colour.
+
+The page script's logic/marks.js builds the same data for the other states of the inputs.
+"""
 
 from __future__ import annotations
 
@@ -9,60 +12,68 @@ from typing import Any, TypedDict
 from dmgen.errors import DmError, suggest
 from dmgen.plan.gap_filling import AddedRow
 from dmgen.plan.locale import Locale
-from dmgen.plan.value_format import DisplayColumn, axis_value, display_formatter, label_formatter
+from dmgen.plan.value_format import NULL_LABEL, DisplayColumn, axis_value, display_formatter, label_formatter
 from dmgen.settings.theme import PALETTES
 from dmgen.views.charts.frame import GREY, FieldUse, Frame
 from dmgen.views.view_data import JsonRow
 
-# Past this, marks get no text of their own for screen readers: nobody would listen to them all.
+# With more marks than this, they get no individual descriptions for screen readers.
 MAX_DESCRIBED_MARKS = 1000
+# Vega's colour schemes for numbers.
+CONTINUOUS_SCHEMES = (
+    *("blues", "greens", "greys", "oranges", "purples", "reds", "teals"),
+    *("viridis", "cividis", "magma", "inferno", "plasma", "blueorange", "redblue", "purplegreen"),
+)
 
 
 class FieldMapping(TypedDict):
-    """One mark for each row. A channel with several columns takes a pass for each, as a series of that name."""
+    """How to make one mark from each row. A channel with several columns has a mapping, and a series, for each."""
 
+    # For each field of a mark, the index of its column and the form of its values.
     fields: dict[str, tuple[int, FieldUse]]
     series: str | None
 
 
 def field_mappings(frame: Frame) -> list[FieldMapping]:
     widest = max(frame.channels.values(), key=len, default=())
-    named = frame.has_series and "series" not in frame.fields
+    is_named_by_column = frame.has_series and "series" not in frame.fields
     amounts = widest if len(widest) > 1 else frame.channels.get("y", ())
     return [
         FieldMapping(
             fields={
-                name: (frame.channels[channel][number % len(frame.channels[channel])], use)
+                name: (frame.channels[channel][index % len(frame.channels[channel])], use)
                 for name, (channel, use) in frame.fields.items()
             },
-            series=frame.columns[amounts[number]]["title"] if named and amounts else None,
+            series=frame.columns[amounts[index]]["title"] if is_named_by_column and amounts else None,
         )
-        for number in range(max(1, len(widest)))
+        for index in range(max(1, len(widest)))
     ]
 
 
 def mark_data(
-    passes: Sequence[FieldMapping],
+    mappings: Sequence[FieldMapping],
     rows: Sequence[JsonRow],
     flags: Sequence[Mapping[str, bool]],
     columns: Sequence[DisplayColumn],
     locale: Locale,
 ) -> list[dict[str, Any]]:
-    """`flags` holds further fields for the marks of each row."""
-    writers = [display_formatter(column, locale) for column in columns]
+    """Return the data of a layer's marks. `flags` holds further fields for the marks of each row."""
+    formatters = [display_formatter(column, locale) for column in columns]
     marks: list[dict[str, Any]] = []
-    for each in passes:
+    for mapping in mappings:
         fields = [
             (name, index, _field_converter(use, columns[index], locale))
-            for name, (index, use) in each["fields"].items()
+            for name, (index, use) in mapping["fields"].items()
         ]
-        told = sorted({index for index, _ in each["fields"].values()}) if len(rows) <= MAX_DESCRIBED_MARKS else []
-        for number, row in enumerate(rows):
-            # Beside a count, a mean gets no point for an empty period, and its line runs on.
+        described = (
+            sorted({index for index, _ in mapping["fields"].values()}) if len(rows) <= MAX_DESCRIBED_MARKS else []
+        )
+        for position, row in enumerate(rows):
+            # An empty period is zero for a count, but a mean in the same chart gets no point there.
             if isinstance(row, AddedRow) and any(row[index] is None for name, index, _ in fields if name in "xy"):
                 continue
-            about = "; ".join(f"{columns[index]['title']}: {writers[index](row[index])}" for index in told)
-            mark = {"key": len(marks), "row": number, "about": about, "series": each["series"], **flags[number]}
+            about = "; ".join(f"{columns[index]['title']}: {formatters[index](row[index])}" for index in described)
+            mark = {"key": len(marks), "row": position, "about": about, "series": mapping["series"], **flags[position]}
             marks.append(mark | {name: convert(row[index]) for name, index, convert in fields})
     return marks
 
@@ -79,20 +90,8 @@ def _field_converter(use: FieldUse, column: DisplayColumn, locale: Locale) -> Ca
     return lambda value: axis_value(value, column)
 
 
-# MERGED: Gives each series a colour that it keeps across a page's charts and states.
-
-
-# Vega's schemes for amounts.
-CONTINUOUS_SCHEMES = (
-    *("blues", "greens", "greys", "oranges", "purples", "reds", "teals"),
-    *("viridis", "cividis", "magma", "inferno", "plasma", "blueorange", "redblue", "purplegreen"),
-)
-# The label of a null category.
-_NULL_LABEL = "(none)\u200b"
-
-
 def with_palette(options: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A chart's options, with the palette that they name as `colors` or `ramp`."""
+    """Return a chart's options with their named palette resolved to `colors` or `ramp`."""
     if (name := options.get("palette")) is None:
         return options
     if name not in (*PALETTES, *CONTINUOUS_SCHEMES):
@@ -103,24 +102,30 @@ def with_palette(options: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def assign_series_colours(
-    frames: Sequence[Frame], passes: Sequence[Sequence[FieldMapping]], page: dict[str, int], theme_colours: int
+    frames: Sequence[Frame], mappings: Sequence[Sequence[FieldMapping]], page_colours: dict[str, int], colour_count: int
 ) -> dict[str, str]:
-    """A CSS colour for each series, in the legend's order. `page` holds the choices made for earlier charts."""
-    named = [each["series"] for layer in passes for each in layer if each["series"] is not None]
-    own = next((frame.options["colors"] for frame in frames if "colors" in frame.options and _has_series(frame)), None)
+    """Return a CSS colour for each series, in the legend's order.
+
+    `page_colours` holds the choices of earlier charts and gains the new ones, so a series has one colour across a page.
+    A new series takes the colour that is used least by those that it appears with.
+    """
+    column_series = [each["series"] for layer in mappings for each in layer if each["series"] is not None]
+    custom = next(
+        (frame.options["colors"] for frame in frames if "colors" in frame.options and _has_series(frame)), None
+    )
     # The style sheet has a second shade of each of the theme's colours.
-    colours = own or [f"var(--series-{number + 1})" for number in range(2 * theme_colours)]
-    chosen = {} if own else page
+    colours = custom or [f"var(--series-{number + 1})" for number in range(2 * colour_count)]
+    assigned = {} if custom else page_colours
     order: dict[str, None] = {}
-    for together in [*(names for frame in frames for names in _series_in_each_state(frame)), []]:
-        names = [*together, *named]
-        uses = Counter(chosen[name] for name in names if name in chosen)
+    for in_state in [*(names for frame in frames for names in _series_in_each_state(frame)), []]:
+        names = [*in_state, *column_series]
+        uses = Counter(assigned[name] for name in names if name in assigned)
         for name in names:
             order[name] = None
-            if name not in chosen and name != _NULL_LABEL:
-                chosen[name] = min(range(len(colours)), key=uses.__getitem__)
-                uses[chosen[name]] += 1
-    return {name: GREY if name == _NULL_LABEL else colours[chosen[name]] for name in order}
+            if name not in assigned and name != NULL_LABEL:
+                assigned[name] = min(range(len(colours)), key=uses.__getitem__)
+                uses[assigned[name]] += 1
+    return {name: GREY if name == NULL_LABEL else colours[assigned[name]] for name in order}
 
 
 def _has_series(frame: Frame) -> bool:
@@ -132,9 +137,9 @@ def _series_in_each_state(frame: Frame) -> Iterator[list[str]]:
         return
     channel = frame.fields["series"][0]
     index, column = frame.channels[channel][0], frame.column(channel)
-    write = label_formatter(column, frame.locale)
+    label = label_formatter(column, frame.locale)
     for rows in frame.states:
         values = list(dict.fromkeys(row[index] for row in rows))
         if channel == "color" and (frame.is_amount(channel) or frame.is_time(channel)):
             values.sort(key=lambda value: (value is None, axis_value(value, column)))
-        yield list(map(write, values))
+        yield list(map(label, values))

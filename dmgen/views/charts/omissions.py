@@ -1,6 +1,6 @@
-"""Finds the rows that a chart cannot draw in full, and words the note that says so.
+"""Finds the rows that a chart cannot draw in full, and writes the note that says so.
 
-templates/scripts/omissions.js applies the same rules in the page, for the other states of the inputs.
+The page script's logic/omissions.js applies the same rules for the other states of the inputs.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ _NOT_SHOWN = "Not shown"
 
 
 def omission_rules(frame: Frame) -> list[OmissionRule]:
-    """The rules for a chart whose encodings have been asked for. Those that drop a row come first."""
+    """Return the rules for a frame whose spec has been made. Those that drop a row come first."""
     if frame.is_annotation:
         return []
     rules = [rule for channel in frame.channels for rule in _channel_rules(frame, channel)] + frame.omission_rules
@@ -57,7 +57,7 @@ def _channel_rules(frame: Frame, channel: str) -> Iterator[OmissionRule]:
 
 
 def without_dropped_rows(frame: Frame, rules: Sequence[OmissionRule]) -> Sequence[Sequence[JsonRow]] | None:
-    """Each state's rows without those that the rules drop, or None if they drop nothing."""
+    """Return each state's rows without those that the rules drop, or None if they drop nothing."""
     states = frame.states
     for rule in (each for each in rules if each["drops"]):
         at = rule["at"]
@@ -70,29 +70,30 @@ def without_dropped_rows(frame: Frame, rules: Sequence[OmissionRule]) -> Sequenc
 def apply_omissions(
     rows: Sequence[JsonRow], rules: Sequence[OmissionRule], frame: Frame
 ) -> tuple[list[JsonRow], list[str]]:
-    """The rows to draw, and a sentence for each reason why others are not drawn in full."""
-    shown = []
-    found: dict[tuple[str, str], tuple[OmissionRule, dict[int, JsonRow]]] = {}
+    """Return the rows to draw, and a sentence for each reason why some rows are not drawn in full."""
+    drawn = []
+    matches: dict[tuple[str, str], tuple[OmissionRule, dict[int, JsonRow]]] = {}
     stacks: dict[Any, float] = defaultdict(float)
-    for number, row in enumerate(rows):
+    for position, row in enumerate(rows):
         for rule in rules:
             if _applies(rule, row, frame, stacks):
-                # An added row is no data, so it is worth a mention only as a zero that a log scale cannot show.
+                # A row that fills an empty period is not data. It counts only as a zero that a log scale cannot show.
                 if not isinstance(row, AddedRow) or rule["test"] == "not positive":
-                    found.setdefault((rule["lead"], rule["reason"]), (rule, {}))[1][number] = row
+                    matches.setdefault((rule["lead"], rule["reason"]), (rule, {}))[1][position] = row
                 if rule["drops"]:
                     break
         else:
-            shown.append(row)
-    return shown, [_note(rule, list(each.values()), frame) for rule, each in found.values()]
+            drawn.append(row)
+    return drawn, [_note(rule, list(each.values()), frame) for rule, each in matches.values()]
 
 
 def dropped_rows_note(count: int, title: str, frame: Frame) -> str:
-    """For the rows that a summary leaves out before it is computed."""
+    """Return the sentence about rows that a summary, such as a histogram, leaves out before it is computed."""
     return f"{_NOT_SHOWN}: {_count_text(count, 'row', frame)} with no {title}."
 
 
 def _applies(rule: OmissionRule, row: JsonRow, frame: Frame, stacks: dict[Any, float]) -> bool:
+    """Whether a rule applies to a row. `stacks` holds the height of each stack so far, and is updated."""
     value, column, test = row[rule["at"]], frame.columns[rule["at"]], rule["test"]
     if test == "unknown":
         return label_formatter(column, frame.locale)(value) not in rule["known"]
@@ -109,24 +110,23 @@ def _applies(rule: OmissionRule, row: JsonRow, frame: Frame, stacks: dict[Any, f
 
 
 def _count_text(count: int, noun: str, frame: Frame) -> str:
-    return f"{display_formatter(COUNT_COLUMN, frame.locale)(count)} {noun}" + (
-        "" if count == 1 else "es" if noun.endswith("x") else "s"
-    )
+    plural = "" if count == 1 else "es" if noun.endswith("x") else "s"
+    return f"{display_formatter(COUNT_COLUMN, frame.locale)(count)} {noun}{plural}"
 
 
 def _note(rule: OmissionRule, rows: Sequence[JsonRow], frame: Frame) -> str:
     text = f"{rule['lead']}: {_count_text(len(rows), frame.mark_name, frame)} {rule['reason']}"
     totals = [at for at in frame.additive_columns if at != rule["at"] and rule["drops"]]
-    writers = [display_formatter(column, frame.locale) for column in frame.columns]
+    formatters = [display_formatter(column, frame.locale) for column in frame.columns]
     sums = [float(f"{sum(float(row[at] or 0) for row in rows):.15g}") for at in totals]
     parts = [
-        f"{frame.columns[at]['title']}: {writers[at](int(total) if total.is_integer() else total)}"
+        f"{frame.columns[at]['title']}: {formatters[at](int(total) if total.is_integer() else total)}"
         for at, total in zip(totals, sums, strict=True)
     ]
     text += f" ({', '.join(parts)})" if parts else ""
     if rule["test"] == "unknown":
         name, colour = label_formatter(frame.columns[rule["at"]], frame.locale), rule["shown"]
-        names = [name(row[rule["at"]]) + ("" if totals else f" ({writers[colour](row[colour])})") for row in rows]
+        names = [name(row[rule["at"]]) + ("" if totals else f" ({formatters[colour](row[colour])})") for row in rows]
         more = f" and {len(names) - _MAX_LISTED_NAMES} more" if len(names) > _MAX_LISTED_NAMES else ""
         text += f": {', '.join(names[:_MAX_LISTED_NAMES])}{more}"
     return f"{text}."

@@ -1,4 +1,4 @@
-"""Pie and Funnel: amounts as parts of a whole."""
+"""The specs of Pie and Funnel, which show amounts as parts of a whole."""
 
 from __future__ import annotations
 
@@ -10,18 +10,18 @@ MAX_SLICES = 60
 
 def pie(frame: Frame) -> Spec:
     hint = 'use a `Bar`, or merge the small ones: `Derive(name = If(Rank(Desc(:n)) <= 8, :name, "Other"))` and `Group`'
-    frame.require_at_most(MAX_SLICES, "slices", cure=hint)
+    frame.require_at_most(MAX_SLICES, "slices", hint=hint)
     frame.mark_name = "slice"
     size = non_negative_field(frame, "y")
     outer = "(min(width, height) / 2 - 22)"
     hole = 0.6 if frame.options.get("donut", True) else 0
     ring = {"type": "arc", "stroke": "var(--surface)", "strokeWidth": 2, "cornerRadius": 3}
     ring |= {"outerRadius": {"expr": outer}, "innerRadius": {"expr": f"{outer} * {hole}"}}
-    turn = {
+    angle = {
         "theta": {"field": size, "type": "quantitative", "stack": True},
         "order": {"field": "row", "type": "quantitative"},
     }
-    layers: list[Spec] = [{"mark": ring, "encoding": turn | {"color": frame.color("x")} | frame.described()}]
+    layers: list[Spec] = [{"mark": ring, "encoding": angle | {"color": frame.color("x")} | frame.described()}]
     if frame.options.get("labels", True):
         share = [
             {"joinaggregate": [{"op": "sum", "field": size, "as": "whole"}]},
@@ -31,7 +31,7 @@ def pie(frame: Frame) -> Spec:
             },
         ]
         text = {"type": "text", "radius": {"expr": f"{outer} + 15"}, "aria": False}
-        layers.append({"transform": share, "mark": text, "encoding": turn | {"text": {"field": "share"}}})
+        layers.append({"transform": share, "mark": text, "encoding": angle | {"text": {"field": "share"}}})
     return {"layer": layers, "height": 300}
 
 
@@ -47,18 +47,19 @@ def funnel(frame: Frame) -> Spec:
         {"calculate": f"{size} / 2", "as": "right"},
         {"calculate": label, "as": "label"},
     ]
-    stage = {"y": frame.category("x", "y", paddingInner=0.16) | {"title": None}}
+    category = {"y": frame.category("x", "y", paddingInner=0.16) | {"title": None}}
     edge = {"type": "quantitative", "axis": None, "scale": {"nice": False}}
     bar = {"x": edge | {"field": "left"}, "x2": {"field": "right"}, "color": frame.color()}
     text = {"type": "text", "align": "left", "dx": 8, "aria": False}
     layers = [
-        {"mark": {"type": "bar", "cornerRadius": 4}, "encoding": stage | bar | frame.described()},
-        {"mark": text, "encoding": stage | {"x": edge | {"field": "right"}, "text": {"field": "label"}}},
+        {"mark": {"type": "bar", "cornerRadius": 4}, "encoding": category | bar | frame.described()},
+        {"mark": text, "encoding": category | {"x": edge | {"field": "right"}, "text": {"field": "label"}}},
     ]
     return {"transform": transform, "layer": layers, "height": max(160, frame.most() * 42)}
 
 
 def non_negative_field(frame: Frame, channel: str) -> str:
+    """Return the field for a channel of amounts, and raise if any is negative."""
     field: str = frame.amount(channel)["field"]
     frame.require_not_negative(channel, "use a `Bar`")
     return field

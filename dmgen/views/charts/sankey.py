@@ -1,4 +1,4 @@
-"""Sankey, in Vega itself: Vega-Lite has no mark for a ribbon."""
+"""The spec of Sankey. It is written in Vega, because Vega-Lite has no mark for a ribbon."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def sankey(frame: Frame) -> Spec:
     frame.use("source", "label", "series")
     non_negative_field(frame, "value")
     depths = _node_columns(frame)
-    # Where flows run in a circle, sources stand on the left and targets on the right.
+    # If the flows have a cycle, all sources go on the left and all targets on the right.
     ids = {end: f"datum.{end}" if depths else f"'{end}' + datum.{end}" for end in ("source", "target")}
     flows = [{"type": "filter", "expr": "datum.value > 0"}, *(_formula(f"{end}_id", ids[end]) for end in ids)]
     data = [
@@ -32,22 +32,22 @@ def sankey(frame: Frame) -> Spec:
         {"name": "ribbons", "source": "flows", "transform": _ribbon_layout()},
     ]
     colour = {"name": "color", "type": "ordinal", "domain": {"signal": "series"}, "range": {"signal": "colors"}}
-    crowd = max(frame.most("source"), frame.most("target"))
-    return {"data": data, "scales": [colour], "marks": _marks(), "height": min(900, max(300, crowd * 30))}
+    nodes_in_column = max(frame.most("source"), frame.most("target"))
+    return {"data": data, "scales": [colour], "marks": _marks(), "height": min(900, max(300, nodes_in_column * 30))}
 
 
 def _node_columns(frame: Frame) -> dict[str, int]:
-    """Each node's column: the length of the longest way to it. Nothing, if flows run in a circle."""
-    (source, write_source), (target, write_target) = (
+    """Return each node's column, which is the length of the longest path to it. A cycle gives an empty dict."""
+    (source, source_label), (target, target_label) = (
         (frame.channels[end][0], label_formatter(frame.column(end), frame.locale)) for end in ("source", "target")
     )
-    feeders: dict[str, list[str]] = {}
+    predecessors: dict[str, list[str]] = {}
     for start, end in dict.fromkeys((row[source], row[target]) for rows in frame.states for row in rows):
-        feeders.setdefault(write_target(end), []).append(write_source(start))
+        predecessors.setdefault(target_label(end), []).append(source_label(start))
     depths: dict[str, int] = {}
     try:
-        for node in graphlib.TopologicalSorter(feeders).static_order():
-            depths[node] = max((depths[feeder] + 1 for feeder in feeders.get(node, ())), default=0)
+        for node in graphlib.TopologicalSorter(predecessors).static_order():
+            depths[node] = max((depths[each] + 1 for each in predecessors.get(node, ())), default=0)
     except graphlib.CycleError:
         return {}
     return depths
@@ -57,7 +57,8 @@ def _formula(name: str, expr: str) -> Spec:
     return {"type": "formula", "as": name, "expr": expr}
 
 
-def _node_layout(last: int) -> list[Spec]:
+def _node_layout(last_column: int) -> list[Spec]:
+    """Return the transforms that size each node by its flows and stack the nodes of each column."""
     by_column: Spec = {"groupby": ["depth"]}
     in_order = by_column | {"sort": {"field": "first"}}
     return [
@@ -79,18 +80,19 @@ def _node_layout(last: int) -> list[Spec]:
         {"type": "joinaggregate", "ops": ["min"], "fields": ["fitting"], "as": ["unit"]},
         _formula("margin", "(height - datum.total * datum.unit - datum.gap * (datum.count - 1)) / 2"),
         _formula("top", "datum.margin + datum.before * datum.unit + datum.gap * (datum.place - 1)"),
-        _formula("left", f"datum.depth / {last} * (width - {_NODE_WIDTH})"),
+        _formula("left", f"datum.depth / {last_column} * (width - {_NODE_WIDTH})"),
     ]
 
 
 def _ribbon_layout() -> list[Spec]:
-    placed = {"type": "lookup", "from": "nodes", "key": "id", "values": ["left", "top", "unit"]}
+    """Return the transforms that give each flow an SVG path from its source node to its target node."""
+    node_lookup = {"type": "lookup", "from": "nodes", "key": "id", "values": ["left", "top", "unit"]}
     curve = "'C' + datum.xm + ',' + {0} + ' ' + datum.xm + ',' + {1} + ' ' + datum.x{2} + ',' + {1}"
-    there = curve.format("datum.y0", "datum.y1", 1)
-    back = curve.format("(datum.y1 + datum.thick)", "(datum.y0 + datum.thick)", 0)
+    top_edge = curve.format("datum.y0", "datum.y1", 1)
+    bottom_edge = curve.format("(datum.y1 + datum.thick)", "(datum.y0 + datum.thick)", 0)
     return [
-        placed | {"fields": ["source_id"], "as": ["left0", "top0", "unit"]},
-        placed | {"fields": ["target_id"], "as": ["x1", "top1", "unit"]},
+        node_lookup | {"fields": ["source_id"], "as": ["left0", "top0", "unit"]},
+        node_lookup | {"fields": ["target_id"], "as": ["x1", "top1", "unit"]},
         {"type": "stack", "field": "value", "groupby": ["source_id"], "sort": {"field": "top1"}, "as": ["out", "_out"]},
         {
             "type": "stack",
@@ -104,7 +106,7 @@ def _ribbon_layout() -> list[Spec]:
         _formula("y0", "datum.top0 + datum.out * datum.unit"),
         _formula("y1", "datum.top1 + datum.into * datum.unit"),
         _formula("thick", "max(1, datum.value * datum.unit)"),
-        _formula("path", f"'M' + datum.x0 + ',' + datum.y0 + {there} + 'v' + datum.thick + {back} + 'Z'"),
+        _formula("path", f"'M' + datum.x0 + ',' + datum.y0 + {top_edge} + 'v' + datum.thick + {bottom_edge} + 'Z'"),
     ]
 
 
@@ -123,7 +125,7 @@ def _marks() -> list[Spec]:
         "limit": "width / 2.4",
         "fill": "'var(--text)'",
     }
-    # A thin ribbon would otherwise strike its node's name through.
+    # A thin ribbon would otherwise strike through its node's label.
     halo = {"stroke": "'var(--surface)'", "strokeWidth": "datum.size * datum.unit < 12 ? 5 : 0"}
     halo["strokeJoin"] = "'round'"
     return [

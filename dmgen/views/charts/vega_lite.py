@@ -1,4 +1,4 @@
-"""VegaLite: a spec that the author wrote."""
+"""The VegaLite chart, whose spec the author writes."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
 
 _MAX_DEPTH = 100
-# What is read before the spec is checked against its schema.
+# These keys are read before the spec is checked against the schema, so their types are checked first.
 _OBJECTS, _LISTS = ("config", "encoding"), ("params", "layer")
 
 
@@ -24,10 +24,10 @@ def vega_lite(frame: Frame) -> Spec:
 
 
 def load_spec(options: Mapping[str, Any], read: Callable[[str], str]) -> Spec:
-    """The spec that `spec` holds or names, without the data that it may have been copied with."""
-    written = options["spec"]
+    """Parse the spec that the `spec` option holds or names. Any data that it was copied with is dropped."""
+    source = options["spec"]
     try:
-        spec = json.loads(written if written.lstrip().startswith("{") else read(written))
+        spec = json.loads(source if source.lstrip().startswith("{") else read(source))
     except (ValueError, RecursionError) as error:
         hint = 'in a program, write it as raw text: r"""{ ... }"""'
         raise DmError(f"This spec is not valid JSON: {error}.", hint=hint) from None
@@ -50,18 +50,18 @@ def load_spec(options: Mapping[str, Any], read: Callable[[str], str]) -> Spec:
 
 
 def columns_used(spec: Spec, names: Sequence[str]) -> list[str]:
-    """The columns that a spec names. One whose tooltips show whole rows uses them all."""
+    """Return the columns that a spec names. A spec whose tooltips show whole rows uses them all."""
     entries = list(_walk(spec))
     if ("content", "data") in entries:
         return list(names)
-    texts = {value.replace("\\", "") for _, value in entries if isinstance(value, str)}
-    expressions = " ".join(text for text in texts if "datum" in text)
-    paths = texts | {re.split(r"[.\[]", text)[0] for text in texts}
+    strings = {value.replace("\\", "") for _, value in entries if isinstance(value, str)}
+    expressions = " ".join(string for string in strings if "datum" in string)
+    paths = strings | {re.split(r"[.\[]", string)[0] for string in strings}
     return [name for name in names if name in paths or re.search(rf"""[.'"]{re.escape(name)}(?!\w)""", expressions)]
 
 
 def check_against_schema(spec: Spec) -> None:
-    import altair
+    import altair  # noqa: PLC0415 - slow to import, and only a custom spec needs it
 
     try:
         altair.Chart.from_dict(spec)
@@ -71,8 +71,9 @@ def check_against_schema(spec: Spec) -> None:
 
 
 def _walk(value: Any, key: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+    """Yield every value in a spec with its key. The items of a list have the list's key."""
     if depth > _MAX_DEPTH:
-        raise DmError(f"This spec nests more than the limit of {_MAX_DEPTH} deep.")
+        raise DmError(f"This spec nests more than the limit of {_MAX_DEPTH} levels deep.")
     yield key, value
     if isinstance(value, dict):
         for inner_key, inner in value.items():
