@@ -27,7 +27,7 @@ _MAX_TABLE_ROWS = 1_000
 _MIN_CELLS_FOR_DUCKDB = 20_000
 
 
-def print_values(run: ProjectRun, program: Program, format_: str, *, whole: bool = False) -> None:
+def print_values(run: ProjectRun, program: Program, format_: str, stream: TextIO, *, whole: bool = False) -> None:
     """Run a program's checks and print its values. With `whole`, the `table` format shows every row.
 
     Only one value fits a JSON, CSV or Arrow document, so earlier values then go to standard error.
@@ -40,12 +40,12 @@ def print_values(run: ProjectRun, program: Program, format_: str, *, whole: bool
         print(f"note: {warning}", file=sys.stderr)
     for position, value in enumerate(printed):
         if format_ == "table" or (position == len(printed) - 1 and not final):
-            print_value(value, format_, sys.stdout, whole=whole, zone=run.queries.zone)
+            print_value(value, format_, stream, whole=whole, zone=run.queries.zone)
         else:
             print_value(value, "table", sys.stderr, whole=whole)
     if final:
         with error_location(final.span):
-            _print_from_arrow(run, final, format_)
+            _print_from_arrow(run, final, format_, stream)
     elif not printed and format_ != "table":
         raise DmError("There is no value to print.", hint="end with an expression")
 
@@ -62,23 +62,23 @@ def print_value(value: PrintedValue, format_: str, stream: TextIO, *, whole: boo
         _print_table(value.fields, value.rows if whole else value.rows[:_MAX_TABLE_ROWS], len(value.rows), stream)
 
 
-def _print_from_arrow(run: ProjectRun, statement: Print, format_: str) -> None:
+def _print_from_arrow(run: ProjectRun, statement: Print, format_: str, stream: TextIO) -> None:
     def query(plan: Plan) -> pa.Table:
         return run.results.table_at_defaults(plan, statement.span)
 
     plan = printed_table(statement, lambda each: to_records(query(each), each.fields))
     fields = plan.fields
     if format_ == "arrow":
-        write_arrow(query(plan), fields, sys.stdout.buffer)
+        write_arrow(query(plan), fields, stream.buffer)
     elif format_ == "table":
         first_rows = query(Slice(plan, 0, _MAX_TABLE_ROWS + 1))
         if (total := len(first_rows)) > _MAX_TABLE_ROWS:
             total = int(query(summarise(plan, {}, {"rows": COUNT})).column(0)[0].as_py())
-        _print_table(fields, to_records(first_rows.slice(0, _MAX_TABLE_ROWS), fields), total, sys.stdout)
+        _print_table(fields, to_records(first_rows.slice(0, _MAX_TABLE_ROWS), fields), total, stream)
     elif len(table := query(plan)) * len(fields) < _MIN_CELLS_FOR_DUCKDB and format_ == "json":
-        print(_json_document(PrintedValue("table", fields, to_records(table, fields))))
+        print(_json_document(PrintedValue("table", fields, to_records(table, fields))), file=stream)
     else:
-        _export(table, fields, format_, run.queries.zone, sys.stdout)
+        _export(table, fields, format_, run.queries.zone, stream)
 
 
 def _export(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from contextlib import redirect_stdout
 from io import BufferedIOBase
 from typing import cast
 
@@ -39,8 +38,7 @@ def _query(arguments: Namespace) -> None:
 
     with ProjectRun(project_of(arguments)) as run:
         program = run.evaluate_query(sys.stdin.read() if arguments.text == "-" else arguments.text)
-        with redirect_stdout(arguments.output):
-            print_values(run, program, arguments.format)
+        print_values(run, program, arguments.format, arguments.output)
 
 
 def _run(arguments: Namespace) -> None:
@@ -49,8 +47,7 @@ def _run(arguments: Namespace) -> None:
 
     with ProjectRun(project_of(arguments)) as run:
         [program] = run.programs([run.files.find(arguments.program)])
-        with redirect_stdout(arguments.output):
-            print_values(run, program, "table", whole=True)
+        print_values(run, program, "table", arguments.output, whole=True)
 
 
 def _console(arguments: Namespace) -> None:
