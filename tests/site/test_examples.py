@@ -14,7 +14,7 @@ from axe_playwright_python.sync_playwright import Axe
 from support.browser import data, marks, viz
 from support.paths import REPOSITORY
 
-from dmgen.library.registry import builtins
+from dmgen.library.registry import BUILTINS
 from dmgen.views.charts import runtime
 
 SOURCES = REPOSITORY / "sources"
@@ -105,23 +105,23 @@ def test_the_gallery_shows_every_visualization_beside_its_source(examples):
         for name in GALLERY
         for code in re.findall(r"(?s)<pre.*?</pre>", (examples[0] / name / "index.html").read_text())
     )
-    names = {name for name, function in builtins().items() if function.group in ("Visualizations", "Layout")}
+    names = {name for name, function in BUILTINS.items() if function.group in ("Visualizations", "Layout")}
     assert names - set(re.findall(r"\w+", shown)) == {"Example"}
 
 
 def test_vega_parses_and_runs_every_compiled_spec_with_no_warning(examples, example):
-    """No dependency ships Vega's own schema, so its parser is the judge. The gallery has every kind of chart."""
-    complaints = """async specs => {
-        const said = [], tell = (...words) => said.push(words.join(" "));
-        const logger = {level() {}, info() {}, debug() {}, warn: tell, error: tell};
+    """No dependency ships Vega's own schema, so its parser checks the specs. The gallery has every kind of chart."""
+    warnings = """async specs => {
+        const messages = [], log = (...words) => messages.push(words.join(" "));
+        const logger = {level() {}, info() {}, debug() {}, warn: log, error: log};
         for (const spec of specs) await new vega.View(vega.parse(spec), {renderer: "none", logger}).runAsync();
         // A layer with no rows, such as that of a line's lone points, has no extent.
-        return said.filter(words => !words.startsWith("Infinite extent"));
+        return messages.filter(message => !message.startsWith("Infinite extent"));
     }"""
     page, specs = example("gallery"), examples[1]["draw"]
     assert len(specs) > 30
-    assert page.evaluate(complaints, specs) == []
-    assert page.evaluate(complaints, [{"scales": [{"name": "s", "type": "band", "zero": True, "base": 2}]}]) != []
+    assert page.evaluate(warnings, specs) == []
+    assert page.evaluate(warnings, [{"scales": [{"name": "s", "type": "band", "zero": True, "base": 2}]}]) != []
 
 
 def test_every_spec_is_valid_vega_lite(examples):
@@ -148,7 +148,7 @@ def test_axe_finds_nothing_serious_in_either_theme(example, name):
 
 @pytest.mark.parametrize("width", [375, 1280])
 def test_nothing_overflows_and_no_label_is_clipped_or_overlaps(example, width):
-    page, faults = example(".", viewport={"width": width, "height": 800}), []
+    page, errors = example(".", viewport={"width": width, "height": 800}), []
     for name in PAGES:
         page.goto(page.url.partition("/dist/")[0] + f"/dist/{name}/index.html")
         page.evaluate("dmgen.ready()")
@@ -158,10 +158,10 @@ def test_nothing_overflows_and_no_label_is_clipped_or_overlaps(example, width):
                 svg.evaluate("svg => svg.closest('figure').getBoundingClientRect().toJSON()"),
                 svg.evaluate(TEXTS),
             )
-            faults += [(name, text) for text, _, box in texts if overlap(box, card) < box["width"] * box["height"] - 1]
+            errors += [(name, text) for text, _, box in texts if overlap(box, card) < box["width"] * box["height"] - 1]
             level = [(text, box) for text, turned, box in texts if not turned]
-            faults += [(name, a[0], b[0]) for at, a in enumerate(level) for b in level[:at] if overlap(a[1], b[1]) > 12]
-    assert faults == []
+            errors += [(name, a[0], b[0]) for at, a in enumerate(level) for b in level[:at] if overlap(a[1], b[1]) > 12]
+    assert errors == []
 
 
 def overlap(a, b):

@@ -102,7 +102,7 @@ def view(random):
 
 @pytest.mark.parametrize("seed", seeds(3))
 def test_random_views(project, seed):
-    random, faults, built = Random(seed), [], 0
+    random, errors, built = Random(seed), [], 0
     project.write("sources/T/t.json", json.dumps(ROWS))
     for _ in range(PROGRAMS_A_SEED):
         written = view(random)
@@ -114,6 +114,6 @@ def test_random_views(project, seed):
             status, message = None, repr(error)
         built += status == 0
         if status != 0 and (not message.startswith("sites/index.dm:") or NOT_THE_USERS_WORDS.search(message)):
-            faults.append(f"{written} -> {message.splitlines()[0]}")
-    assert not faults, "\n".join(faults)
+            errors.append(f"{written} -> {message.splitlines()[0]}")
+    assert not errors, "\n".join(errors)
     assert built > PROGRAMS_A_SEED / 4

@@ -1,4 +1,4 @@
-"""One past each limit of pages, inputs and charts, as docs/limits.md states it, is an error that names the limit."""
+"""Exceeding each limit that docs/limits.md states for pages, inputs and charts is an error that names the limit."""
 
 import re
 
@@ -7,7 +7,7 @@ from support.paths import DOCS
 
 MANUAL = (DOCS / "limits.md").read_text(encoding="utf-8")
 SHAPES = '{"type": "Feature", "id": "0", "geometry": {"type": "Point", "coordinates": [1, 2]}}'
-# By the start of the limit's row in the manual. N stands for a number, and T for a table of so many rows.
+# Each program has the start of its limit's row in the manual. N stands for a number, and T for a table of N rows.
 PROGRAMS = [
     ("pages of one", 'page "{v}" for v in 0..N { v }'),
     ("rounds of a `for`", "for v in 0..N { v }"),
@@ -40,7 +40,7 @@ PROGRAMS = [
     ("years of", "Calendar(T, x = @2000-01-01 + :i * 1y, y = :i)"),
     ("pixels of", "Line(0..3, x = :value, y = :value, height = N)"),
 ]
-# Those that take seconds to draw, or that the program does not meet exactly.
+# The limits that take seconds to draw, or that their program does not meet exactly.
 NOT_BUILT_AT_THE_LIMIT = (
     "pages",
     "rounds of all",
@@ -63,8 +63,8 @@ def sized(program, number):
 
 
 @pytest.mark.parametrize(("what", "program"), PROGRAMS)
-def test_past_the_limit(refuse, what, program):
-    said = refuse(sized(program, stated(what) + 1), {"sites/shapes.json": SHAPES})
+def test_past_the_limit(build_error, what, program):
+    said = build_error(sized(program, stated(what) + 1), {"sites/shapes.json": SHAPES})
     assert said.startswith("sites/index.dm:")
     assert re.search(rf"(?<![\d,]){stated(what):,}(?![\d,]\d)", said.splitlines()[0].partition("error:")[2])
 
@@ -76,10 +76,10 @@ def test_at_the_limit(build, what, program):
     assert "data-viz" in (build(sized(program, stated(what))) / "index.html").read_text(encoding="utf-8")
 
 
-def test_the_limits_of_a_merge(refuse):
+def test_the_limits_of_a_merge(build_error):
     counted = "input a = MultiSelect(0..N)\nValue(Count(Where(T, :i in a)))"
-    assert "limit of 1 MB" in refuse(sized(counted, 100_000))
+    assert "limit of 1 MB" in build_error(sized(counted, 100_000))
     summed = f"input a = MultiSelect(0..N)\nValue(Sum(Where(T, :i in a), :i + {10 ** stated('digits in') // 20}))"
-    assert "over 15 digits" in refuse(sized(summed, 20))
+    assert "over 15 digits" in build_error(sized(summed, 20))
     huge = "input a = MultiSelect(0..N)\nValue(Sum(Where(T, :i in a), :i + 1e308))"
-    assert "an infinite value" in refuse(sized(huge, 20))
+    assert "an infinite value" in build_error(sized(huge, 20))

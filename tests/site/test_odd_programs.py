@@ -1,4 +1,4 @@
-"""Programs and files that once ended in a traceback, or in a wrong result."""
+"""Unusual programs and files, which must give a right result or a located error, and never a traceback."""
 
 import pytest
 from support.browser import data, viz
@@ -23,8 +23,8 @@ POINT = '{"type": "Feature", "properties": %s, "geometry": {"type": "Point", "co
         ('page "a" at ".dmgen-files" { 1 }', "cannot hold `.dmgen-files`"),
     ],
 )
-def test_a_located_error(refuse, program, message):
-    said = refuse(program, t=TABLE)
+def test_a_located_error(build_error, program, message):
+    said = build_error(program, t=TABLE)
     assert said.startswith("sites/index.dm:1:") and message in said
 
 
@@ -37,16 +37,16 @@ def test_a_located_error(refuse, program, message):
         '{"type": "Topology", "objects": {}, "arcs": []}',
     ],
 )
-def test_shapes_that_are_none(refuse, shapes):
-    assert "is not GeoJSON or TopoJSON" in refuse(MAP, {"sites/s.json": shapes}, t=TABLE)
+def test_a_shapes_file_that_is_not_valid(build_error, shapes):
+    assert "is not GeoJSON or TopoJSON" in build_error(MAP, {"sites/s.json": shapes}, t=TABLE)
 
 
-def test_a_static_file_where_a_page_needs_a_folder(refuse):
-    assert "sites/_static/a has the URL of a page" in refuse('page "A" at "a/b" { 1 }', {"sites/_static/a": "x"})
+def test_a_static_file_where_a_page_needs_a_folder(build_error):
+    assert "sites/_static/a has the URL of a page" in build_error('page "A" at "a/b" { 1 }', {"sites/_static/a": "x"})
 
 
-def test_a_template_that_is_too_deep_to_read(refuse):
-    assert "nests too deeply" in refuse("1", {"templates/page.html": "{{" + "(" * 5000 + "1" + ")" * 5000 + "}}"})
+def test_a_template_that_is_too_deep_to_read(build_error):
+    assert "nests too deeply" in build_error("1", {"templates/page.html": "{{" + "(" * 5000 + "1" + ")" * 5000 + "}}"})
 
 
 def test_a_box_in_a_layer_and_an_axis_of_durations(build, visit):

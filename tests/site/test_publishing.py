@@ -60,8 +60,8 @@ def test_routes(build):
         ("Tabs { 1 }", "`Tabs` can hold only `Tab`s"),
     ],
 )
-def test_faults_of_a_site_fail_the_build(refuse, program, message):
-    assert message in refuse(program, t=ROWS)
+def test_errors_in_a_site_fail_the_build(build_error, program, message):
+    assert message in build_error(program, t=ROWS)
 
 
 def test_no_column_is_published_that_no_view_shows(build):
@@ -119,7 +119,7 @@ def test_a_change_loads_one_file_of_many_under_any_path(build, visit):
 def test_a_page_says_when_its_data_cannot_be_loaded(build, visit):
     program = 'input group = Choice(t:group)\nGrid(t |> Where(:group == group), id = "rows")'
     site = build(program, t="group,n\n" + "".join(f"{n % 10},{n}\n" for n in range(20_000)))
-    page = visit(site / "index.html", expect_faults=True)
+    page = visit(site / "index.html", expect_errors=True)
     (site / "assets").rename(site / "gone")
     page.select_option("[name=group]", "7")
     assert "could not be loaded" in page.get_by_role("alert").inner_text()
@@ -163,7 +163,7 @@ def test_many_pages_stay_out_of_the_menus_and_are_found_by_search(build, visit):
     assert page.locator("a").count() < 12
 
 
-def test_own_files_are_published_only_when_static_or_linked(build, visit):
+def test_project_files_are_published_only_when_static_or_linked(build, visit):
     svg = '<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"/>'
     files = {
         "sites/a/b.dm": '"![Dot](dot.svg)"',

@@ -1,4 +1,4 @@
-"""Settings, templates and charts of a project's own."""
+"""A project's theme settings, custom templates and custom charts."""
 
 import itertools
 import math
@@ -46,7 +46,7 @@ def test_the_documented_settings_style_and_template(build, visit):
     assert "2.000" in viz(page, "bars").locator(".role-axis-label text").all_text_contents()
 
 
-def test_the_theme_follows_the_system_until_the_reader_switches_and_print_is_light(build, visit):
+def test_the_theme_follows_the_system_until_the_viewer_switches_and_print_is_light(build, visit):
     with served(build("Bar(t)", t=TABLE)) as url:
         page = visit(url, color_scheme="dark")
         dark = style(page, ".role-axis-label text", "fill")
@@ -87,8 +87,8 @@ def test_the_page_for_a_missing_address_finds_its_way_home(build, chromium):
         ("charts.py", 'from dmgen import chart\nchart("Bar")(print)', "cannot be called `Bar`"),
     ],
 )
-def test_a_fault_in_templates_is_located(refuse, name, text, message):
-    said = refuse("1", {f"templates/{name}": text})
+def test_an_error_in_templates_is_located(build_error, name, text, message):
+    said = build_error("1", {f"templates/{name}": text})
     assert said.startswith(f"templates/{name}:")
     assert message in said
 
@@ -101,16 +101,16 @@ def test_templates_may_recurse_around_the_deepest_blocks(build):
     assert "3210" in html and "4,242" in html
 
 
-def test_the_documented_altair_chart_is_a_visualization_like_the_others(build, refuse, project, visit):
-    program = 'input name = Dropdown(t:name)\nLollipop(t |> Where(:name in name), title = "Sizes", id = "own")'
+def test_the_documented_altair_chart_is_a_visualization_like_the_others(build, build_error, project, visit):
+    program = 'input name = Dropdown(t:name)\nLollipop(t |> Where(:name in name), title = "Sizes", id = "custom")'
     site = build(program, {"templates/charts.py": example_in("charts.md", "python")}, t=TABLE)
-    assert marks(visit(site / "index.html", java_script_enabled=False), "own") == [
+    assert marks(visit(site / "index.html", java_script_enabled=False), "custom") == [
         "Name: x; N: 1,500",
         "Name: y; N: 2,500",
     ]
-    assert marks(visit(site / "index.html", "name=y"), "own") == ["Name: y; N: 2,500"]
+    assert marks(visit(site / "index.html", "name=y"), "custom") == ["Name: y; N: 2,500"]
     (project.root / "templates/charts.py").unlink()
-    assert "`Lollipop`" in refuse(None)
+    assert "`Lollipop`" in build_error(None)
 
 
 def lab(colour, vision):
@@ -123,7 +123,7 @@ def lab(colour, vision):
 
 
 @pytest.mark.parametrize("vision", VISION)
-def test_the_default_palette_stays_apart_for_colour_blind_readers(vision):
+def test_the_default_palette_stays_apart_for_colour_blind_viewers(vision):
     seen = [lab(colour, VISION[vision]) for colour in PALETTES["default"]]
     assert min(math.dist(*pair) for pair in itertools.combinations(seen[:7], 2)) > 20
     assert min(math.dist(*pair) for pair in itertools.combinations(seen, 2)) > 12

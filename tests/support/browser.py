@@ -27,15 +27,15 @@ def chromium():
 @pytest.fixture
 def visit(chromium):
     """`visit(path_or_url, query="", **context_options)` gives a ready page. An error in any page fails the test."""
-    contexts, faults = [], []
+    contexts, errors = [], []
 
-    def open_page(target, query="", *, expect_faults=False, **options):
+    def open_page(target, query="", *, expect_errors=False, **options):
         contexts.append(chromium.new_context(**{"viewport": {"width": 1280, "height": 900}} | options))
         page = contexts[-1].new_page()
         page.set_default_timeout(15_000)
-        if not expect_faults:
-            page.on("pageerror", lambda error: faults.append(str(error)))
-            page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        if not expect_errors:
+            page.on("pageerror", lambda error: errors.append(str(error)))
+            page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         page.goto((target if isinstance(target, str) else target.as_uri()) + (query and f"?{query}"))
         if options.get("java_script_enabled", True):
             ready(page)
@@ -44,7 +44,7 @@ def visit(chromium):
     yield open_page
     for context in contexts:
         context.close()
-    assert not faults
+    assert not errors
 
 
 def ready(page):

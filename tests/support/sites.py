@@ -18,23 +18,23 @@ def _write(project, program, files, t):
 
 @pytest.fixture
 def build(project):
-    """Builds sites/index.dm, where `t` is a table of CSV text or of dicts, and gives the site's folder."""
+    """Builds sites/index.dm, where `t` is a table of CSV text or of dicts, and returns the site's folder."""
 
-    def built(program, files=None, *, t=None, flags=()):
+    def run_build(program, files=None, *, t=None, flags=()):
         _write(project, program, files, t)
         result = project.run("build", *flags)
         assert result.status == 0, result.err
         return project.dist
 
-    return built
+    return run_build
 
 
 @pytest.fixture
-def refuse(project):
-    """Like `build`, for a build that must fail. It gives the message."""
+def build_error(project):
+    """Like `build`, for a build that must fail. It returns the error text."""
 
-    def refused(program, files=None, *, t=None):
+    def failing_build(program, files=None, *, t=None):
         _write(project, program, files, t)
         return project.error("build")
 
-    return refused
+    return failing_build

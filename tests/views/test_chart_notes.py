@@ -1,4 +1,4 @@
-"""What a chart leaves out, and the stacks that it refuses to draw. All rows here are synthetic."""
+"""What a chart leaves out, and the stacks that are errors. All rows here are synthetic."""
 
 import json
 
@@ -133,8 +133,8 @@ def test_the_note_follows_the_states_that_the_page_merges(build, visit, project)
         ("Histogram(t, x = :size, color = :k, log = true)", "cannot be stacked on a logarithmic scale"),
     ],
 )
-def test_a_stack_that_would_mislead_is_an_error(refuse, chart, message):
-    assert message in refuse(chart, t="g,k,n,size\na,p,30,100\na,q,10,100\na,r,-70,100\n")
+def test_a_stack_that_would_mislead_is_an_error(build_error, chart, message):
+    assert message in build_error(chart, t="g,k,n,size\na,p,30,100\na,q,10,100\na,r,-70,100\n")
 
 
 def test_a_log_scale_takes_series_that_do_not_stand_on_each_other(build, visit):
@@ -170,11 +170,11 @@ def test_undated_rows_leave_bars_on_their_time_axis(build, visit):
     assert note(page, "v") == "Not shown: 1 bar with no date (Count: 1)."
 
 
-def test_a_colour_for_each_bar_is_no_stack_on_a_logarithmic_scale(build, refuse, visit):
+def test_a_colour_for_each_bar_is_no_stack_on_a_logarithmic_scale(build, build_error, visit):
     rows = [{"item": f"i{number}", "kind": "ab"[number % 2]} for number in range(13)]
     program = """
         input item = MultiSelect(t:item{})
         Bar(Where(t, :item in item), x = :kind, y = Count(), color = {}, log = true, id = "v")
     """
     assert len(marks(visit(build(program.format("", "Upper(:kind)"), t=rows) / "index.html"), "v")) == 2
-    assert "cannot be stacked" in refuse(program.format(', default = ["i0"]', ":item"), t=rows)
+    assert "cannot be stacked" in build_error(program.format(', default = ["i0"]', ":item"), t=rows)

@@ -1,4 +1,4 @@
-"""What charts compute, draw and refuse."""
+"""What charts compute and draw, and the errors that they raise."""
 
 import base64
 import json
@@ -12,8 +12,8 @@ from support.browser import data, marks, ready, viz
 
 from dmgen.settings.theme import PALETTES
 
-CHANCE = random.Random(3)
-ROWS = [{"g": CHANCE.choice("abc"), "k": CHANCE.choice("pq"), "v": round(CHANCE.gauss(5, 20), 1)} for _ in range(300)]
+RANDOM = random.Random(3)
+ROWS = [{"g": RANDOM.choice("abc"), "k": RANDOM.choice("pq"), "v": round(RANDOM.gauss(5, 20), 1)} for _ in range(300)]
 ROWS += [{"g": "a", "k": "p", "v": None}]
 
 
@@ -120,15 +120,15 @@ def test_a_chart_downloads_as_an_image_in_its_colours(build, visit):
     )
 
 
-def test_a_sankey_of_several_stages_and_one_that_runs_in_a_circle(build, visit):
+def test_a_sankey_of_several_stages_and_one_with_a_cycle(build, visit):
     page = visit(
-        build('Sankey(t |> Take(3), id = "open")\nSankey(t, id = "round")', t="a,b,n\nx,y,4\ny,z,1\ny,w,3\nz,x,1\n")
+        build('Sankey(t |> Take(3), id = "open")\nSankey(t, id = "cycle")', t="a,b,n\nx,y,4\ny,z,1\ny,w,3\nz,x,1\n")
         / "index.html"
     )
     nodes = boxes(page, "open")
     assert len({round(node["x"]) for node in nodes}) == 3
     assert [node["height"] / nodes[2]["height"] for node in nodes] == pytest.approx([4, 4, 1, 3])
-    assert len({round(node["x"]) for node in boxes(page, "round")}) == 2
+    assert len({round(node["x"]) for node in boxes(page, "cycle")}) == 2
 
 
 SQUARES = {"01": [[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]], "02": [[1, 0], [1, 1], [3, 1], [3, 0], [1, 0]]}
@@ -199,8 +199,8 @@ def test_regions_are_drawn_whichever_way_their_rings_turn(build, visit, shapes):
         ),
     ],
 )
-def test_a_chart_that_cannot_be_shown_fails_the_build_at_its_place(refuse, program, message):
-    said = refuse(program + "\nmany = Unique(0..30_000)", t=ROWS)
+def test_a_chart_that_cannot_be_shown_fails_the_build_at_its_place(build_error, program, message):
+    said = build_error(program + "\nmany = Unique(0..30_000)", t=ROWS)
     assert said.startswith("sites/index.dm:")
     assert message in said
 
@@ -223,7 +223,7 @@ def test_a_chart_follows_the_width_of_the_window(build, visit):
     assert len({round(box["left"]) for box in boxes(page, "lines", "line")}) == 1
 
 
-def test_a_long_legend_leaves_the_plot_its_room(build, visit):
+def test_a_long_legend_does_not_shrink_the_plot(build, visit):
     rows = [{"name": f"United Kingdom {n}", "n": 1000 if n == 0 else 1} for n in range(24)]
     page = visit(build('Row { Pie(t, id = "pie"); Pie(t); Pie(t) }', t=rows) / "index.html")
     for width in (1280, 390):

@@ -1,4 +1,4 @@
-"""Faults that pages of other dashboard tools are known for."""
+"""Bugs that the pages of other dashboard tools are known for."""
 
 import csv
 import io
@@ -35,14 +35,14 @@ def test_the_viewers_zone_changes_no_date(build, visit, zone):
         Bar(shown, x = Month(:day), y = Count(), id = "months")
         Grid(shown, id = "days")
         VegaLite(shown, r\"""{"mark": "point", "encoding": {"x": {"field": "day", "timeUnit": "yearmonth"}}}\""",
-          id = "own")
+          id = "custom")
         """,
         t="day\n2024-03-01\n2024-03-31\n2024-04-01\n",
     )
     page = visit(site / "index.html", "when=2024-03-01..2024-04-01", timezone_id=zone, locale="ja-JP")
     assert marks(page, "months") == ["Month: Mar 2024; Count: 2"]
     assert "Mar" in viz(page, "months").locator("svg").text_content()
-    assert not re.search("Feb|Apr", viz(page, "months").text_content() + viz(page, "own").text_content())
+    assert not re.search("Feb|Apr", viz(page, "months").text_content() + viz(page, "custom").text_content())
     assert cells(page, "days") == [["Mar 1, 2024"], ["Mar 31, 2024"]]
     page.get_by_label("When from").fill("2024-03-31")
     assert data(page, "days") == [{"day": "2024-03-31"}]
@@ -109,7 +109,7 @@ def test_nulls_and_infinities_do_not_take_the_other_values_with_them(build, visi
     assert "NaN" not in page.locator("main").inner_html()
 
 
-def test_big_numbers_keep_their_digits_and_texts_stay_texts_in_a_spreadsheet(build, visit):
+def test_big_numbers_keep_their_digits_and_strings_stay_text_in_a_spreadsheet(build, visit):
     site = build(
         'Grid(t, id = "grid")\nValue(Max(t:big), id = "big")', t='big,text\n9007199254740993,=1+1\n-5,"a,""b"""\n'
     )
@@ -237,12 +237,12 @@ def test_views_of_no_rows_say_so(build, visit, table):
         assert page.locator(".value .number").inner_text() == "–"
 
 
-def test_a_link_in_an_authors_spec_runs_no_script(build, visit):
+def test_a_link_in_a_custom_spec_runs_no_script(build, visit):
     spec = '{"mark": "bar", "encoding": {"x": {"field": "n", "type": "quantitative"}, "href": {"field": "url"}}}'
-    site = build(f'VegaLite(t, r"""{spec}""", id = "own")', t="n,url\n1,javascript:window.hit=1\n")
+    site = build(f'VegaLite(t, r"""{spec}""", id = "custom")', t="n,url\n1,javascript:window.hit=1\n")
     assert visit(site / "index.html", java_script_enabled=False).locator("svg a").count() == 0
     page = visit(site / "index.html")
-    viz(page, "own").locator(".mark-rect path").click()
+    viz(page, "custom").locator(".mark-rect path").click()
     ready(page)
     assert page.evaluate("window.hit") is None
 
