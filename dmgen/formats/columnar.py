@@ -195,4 +195,4 @@ def _reporting_errors(source: InputFile, kind: str) -> Iterator[None]:
         yield
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
-        raise DmError(f"{source.display_path} is not a whole {kind} file: {cause}.") from None
+        raise DmError(f"{source.display_path} is not a valid {kind} file: {cause}.") from None

@@ -128,7 +128,7 @@ class FetchSourceSettings(PagingSettings):
     def __post_init__(self) -> None:
         locations = [key for key in ("path", "url", "database") if getattr(self, key)]
         if len(locations) > 1:
-            raise InvalidSettingError(f"cannot stand beside `{locations[0]}`", SEPARATE_SOURCES_HINT, locations[1])
+            raise InvalidSettingError(f"cannot be combined with `{locations[0]}`", SEPARATE_SOURCES_HINT, locations[1])
         if self.database and bool(self.table) == bool(self.sql):
             raise InvalidSettingError("needs either `table` or `sql`", key="database")
         for key, needed in (("sql", self.database), ("headers", self.url or self.entity_url)):
@@ -179,7 +179,7 @@ class FetcherSettings(FetchSourceSettings):
                 raise InvalidSettingError(message, key=("sources", name))
         if self.prune and any(each.cursor for each in (self, *self.sources.values())):
             raise InvalidSettingError(
-                "cannot stand beside `cursor`, which fetches only some of the records", key="prune"
+                "cannot be combined with `cursor`, which fetches only some of the records", key="prune"
             )
 
 

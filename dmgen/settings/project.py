@@ -62,7 +62,7 @@ def _spark(value: object) -> dict[str, str]:
         elif isinstance(each, str | int | float):
             flat[f"spark.{key.removeprefix('spark.')}"] = each if isinstance(each, str) else str(each).lower()
         else:
-            raise InvalidSettingError("must be a text, a number, true or false", key=key)
+            raise InvalidSettingError("must be text, a number, true or false", key=key)
     return flat
 
 

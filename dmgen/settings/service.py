@@ -132,7 +132,7 @@ class PagingSettings(ReadSettings):
                 )
             if self.next is not None and names & {"page", "offset"}:
                 raise InvalidSettingError(
-                    "cannot stand beside `{page}` or `{offset}` in `url`", "keep one way of paging", "next"
+                    "cannot be combined with `{page}` or `{offset}` in `url`", "keep one way of paging", "next"
                 )
 
 
@@ -157,7 +157,7 @@ class TableSettings(PagingSettings):
     def __post_init__(self) -> None:
         sources = [key for key in ("path", "url", "database") if getattr(self, key)]
         if len(sources) > 1:
-            raise InvalidSettingError(f"cannot stand beside `{sources[0]}`: a table has one source", key=sources[1])
+            raise InvalidSettingError(f"cannot be combined with `{sources[0]}`: a table has one source", key=sources[1])
         if self.database and bool(self.table) == bool(self.sql):
             raise InvalidSettingError("needs either `table` or `sql`", key="database")
         if self.sql and not self.database:

@@ -34,7 +34,7 @@ def test_torn_lines_are_told(sources):
     table = sources.read("a=1\tb=x\tc=1\nnoise\na=2\tb=ya=3\tb=z\tc=1\na=4\tb=w\tc=1\na=5\tb=", extension="xlog")
     assert columns(table)["a"] == [1, 4]
     assert table.notes == (
-        "t.xlog: the last line is not whole yet, and is left out",
+        "t.xlog: the last line is incomplete, and is left out",
         "t.xlog: skipped 2 lines that could not be read (the first is line 2)",
     )
 

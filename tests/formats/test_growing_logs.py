@@ -42,7 +42,7 @@ def test_a_line_that_is_being_written_counts_once_it_is_whole(sources, cut):
     append(path, last[:cut])
     assert (sizes(sources), sources.load().notes) == (
         [0, 1],
-        ("t.log: the last line is not whole yet, and is left out",),
+        ("t.log: the last line is incomplete, and is left out",),
     )
     append(path, last[cut:])
     assert (sizes(sources), sources.load().notes) == ([0, 1, 1234], ())

@@ -222,7 +222,7 @@ def skipped_line_notes(
             raise DmError(f"No line of {source.display_path} {kind}; line {line} is {sample}.", hint=hint)
         yield skipped_lines_note(source, skipped, line)
     if segments and segments[-1].unfinished:
-        yield f"{source.name}: the last line is not whole yet, and is left out"
+        yield f"{source.name}: the last line is incomplete, and is left out"
 
 
 def _is_duplicate(

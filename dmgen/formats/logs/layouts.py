@@ -115,7 +115,7 @@ def parse_log_format(notation: str) -> LogLayout:
     for part in parts[:-1]:
         if not part.after:
             raise DmError(
-                f"`log_format` has nothing between `{part.name}` and the next field, so they cannot be parted."
+                f"`log_format` has nothing between `{part.name}` and the next field, so they cannot be separated."
             )
     names = unique_column_names(part.name for part in parts)
     time_field = next((field for field in TIME_FIELDS if field in names), None)

@@ -53,7 +53,7 @@ def _read_file(source: InputFile, request: ReadRequest, notes: list[str]) -> Ite
         last = lines.pop()
         previous = next(filter(None, reversed(lines)), previous)
         if last.strip() and _is_proper_prefix(_keys(last), _keys(previous)):
-            notes.append(f"{source.name}: the last line is not whole yet, and is left out")
+            notes.append(f"{source.name}: the last line is incomplete, and is left out")
         elif last:
             lines.append(last)
         chunk, bad = _parse_lines(normalize_nfc(string_array(lines)), f"{source.display_path}, line", line)

@@ -61,7 +61,7 @@ def _read_dump(source: InputFile, request: ReadRequest, notes: list[str]) -> Ite
     yield table.flush()
     if table.computed_count:
         values = pluralize(table.computed_count, "value")
-        notes.append(f"{source.name}: {values} that the database would work out read as empty")
+        notes.append(f"{source.name}: {values} that the database would compute read as empty")
 
 
 class _DumpTable:
@@ -171,7 +171,7 @@ class _DumpTable:
         if not rest:
             return DmError(f"{self._location} {line} is cut short.")
         return DmError(
-            f"{self._location} {line} needs a database to work out the rows of `{self._name}`: {quote_value(rest)}.",
+            f"{self._location} {line} needs a database to compute the rows of `{self._name}`: {quote_value(rest)}.",
             hint="a dump is read, never run: load it into a database, and dump that again or read it with `database`",
         )
 

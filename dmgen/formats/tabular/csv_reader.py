@@ -202,7 +202,7 @@ class CsvBody:
     def _unclosed_quote_error(self, unclosed: UnclosedQuoteError) -> DmError:
         hint = self._grid.request.setting_hint('quote = ""')
         cause = f"{self._grid.location} {unclosed.line} opens a quote that is never closed."
-        return DmError(cause, hint=f"mend the line or, if quotes mean nothing in this file, {hint}")
+        return DmError(cause, hint=f"correct the line or, if quotes mean nothing in this file, {hint}")
 
 
 def _rows_before_tail(ends: IntArray, size: int) -> int:

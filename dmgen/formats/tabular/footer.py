@@ -49,7 +49,7 @@ def last_chunk(
             rows.pop()
             notes.append(f"{name}: the totals in {unit} {last.number} left out")
         else:
-            notes.append(f"{name}: {unit} {last.number} is labelled as a total but is no sum, so it is read as data")
+            notes.append(f"{name}: {unit} {last.number} is labelled as a total but is not a sum, so it is read as data")
     if below:
         notes.append(f"{name}: {pluralize(len(below), unit)} below the table left out, from {unit} {below[0].number}")
     return grid.chunk_from_rows(rows)
