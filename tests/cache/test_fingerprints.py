@@ -17,7 +17,7 @@ def store(tmp_path):
 
 
 @pytest.mark.parametrize("size", [10, len(DATA)])
-def test_it_follows_the_content_alone(tmp_path, store, size):
+def test_a_fingerprint_depends_only_on_the_content(tmp_path, store, size):
     path, copy = tmp_path / "a", tmp_path / "b"
     for each in (path, copy):
         each.write_bytes(DATA[:size])

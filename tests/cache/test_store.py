@@ -26,7 +26,7 @@ def test_what_was_put_is_there_for_the_next_process(tmp_path):
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-1], lambda data: b"", lambda data: data[:-1] + b"?"])
-def test_a_torn_or_corrupt_entry_is_a_miss(tmp_path, damage):
+def test_a_truncated_or_corrupt_entry_is_a_miss(tmp_path, damage):
     store = CacheStore(tmp_path, 10**6)
     store.put("key", b"value")
     name = add(store, b"rows").name
@@ -99,7 +99,7 @@ for turn in range(5000):
 """
 
 
-def test_writers_that_race_and_are_killed_leave_a_whole_entry(tmp_path):
+def test_writers_that_race_and_are_killed_leave_a_complete_entry(tmp_path):
     writers = [subprocess.Popen([sys.executable, "-c", WRITER, tmp_path], stdout=subprocess.PIPE) for _ in range(2)]
     store, seen = CacheStore(tmp_path, 10**9), []
     for writer in writers:
@@ -111,7 +111,7 @@ def test_writers_that_race_and_are_killed_leave_a_whole_entry(tmp_path):
     assert {(len(data), data.count(data[0])) for data in [*seen, store.get("key")]} == {(200_000, 200_000)}
 
 
-def test_what_a_killed_build_spilled_is_swept_away(tmp_path):
+def test_what_a_killed_build_spilled_is_removed(tmp_path):
     for name in ("spill-1-1", "spill-2-2"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "block").touch()

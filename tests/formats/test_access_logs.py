@@ -69,14 +69,14 @@ def test_raw_bytes_from_a_client_stay_visible(sources):
     assert hits(sources, LINE.encode().replace(b"Agent", b"\xff\xfe") + b"\n") == [HIT | {"agent": r"\xff\xfe 1.0"}]
 
 
-def test_a_line_torn_anywhere_is_skipped_and_never_misread(sources):
-    torn = [LINE[:cut] + after for cut in range(11, len(LINE)) for after in ("", LINE)]
-    # Cut after its size, a line is a whole one in the common format.
-    torn = [line for line in torn if not line.rstrip().endswith((" 5", " 51", " 512"))]
-    table = sources.read("".join(f"{line}\n" for line in [LINE] * 3000 + torn + [LINE]), extension="log")
+def test_a_line_cut_off_anywhere_is_skipped_and_never_misread(sources):
+    cut_off = [LINE[:cut] + after for cut in range(11, len(LINE)) for after in ("", LINE)]
+    # A line that is cut after its size field is a valid line in the common format.
+    cut_off = [line for line in cut_off if not line.rstrip().endswith((" 5", " 51", " 512"))]
+    table = sources.read("".join(f"{line}\n" for line in [LINE] * 3000 + cut_off + [LINE]), extension="log")
     found = arrow(table).to_pylist()
     assert (len(found), [hit for hit in found if hit != HIT]) == (3001, [])
-    assert table.notes == (f"t.log: skipped {len(torn)} lines that could not be read (the first is line 3001)",)
+    assert table.notes == (f"t.log: skipped {len(cut_off)} lines that could not be read (the first is line 3001)",)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_an_impossible_time_is_not_rolled_over(sources, wrong):
     assert hits(sources, f"{LINE}\n{LINE.replace('04/Jul/2017:14:30:00', wrong)}\n") == [HIT]
 
 
-def test_a_file_that_is_no_access_log_is_a_fault(sources):
+def test_a_file_that_is_no_access_log_is_an_error(sources):
     message = sources.fault("\nINFO started\nINFO stopped\n", extension="log")
     assert "line 2 is `INFO started`" in message
     assert "log_format" in message
@@ -132,7 +132,7 @@ def test_a_declared_format(sources, log_format, ending, extras):
         ("%{%Y-%m-%d %H:%M:%S}t %m %U%q %s", "2017-07-04 12:30:00 GET /a?b=1 200"),
     ],
 )
-def test_a_format_of_ones_own(sources, log_format, line):
+def test_a_custom_format(sources, log_format, line):
     (hit,) = hits(sources, f"{line}\n", f"log_format = {json.dumps(log_format)}")
     assert hit == dict.fromkeys(HIT) | {name: HIT[name] for name in ("time", "method", "url", "path", "status")}
 
@@ -172,13 +172,13 @@ def test_json_lines(sources, record):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_random_hits_are_read_back(sources, seed):
-    chance, lines, expected = random.Random(seed), [], []
+    rng, lines, expected = random.Random(seed), [], []
     for _ in range(2000):
-        zone = timezone(timedelta(minutes=chance.randrange(-720, 720, 30)))
-        time = datetime.fromtimestamp(chance.randrange(2**31), zone)
-        agent, referrer = ("k" + "".join(chance.choices('a "\\[]é-', k=chance.randrange(150))) for _ in "12")
-        url = "/" + "".join(chance.choices('ab"\\%', k=chance.randrange(70)))
-        status, size = chance.randrange(100, 600), chance.randrange(10 ** chance.randint(1, 12))
+        zone = timezone(timedelta(minutes=rng.randrange(-720, 720, 30)))
+        time = datetime.fromtimestamp(rng.randrange(2**31), zone)
+        agent, referrer = ("k" + "".join(rng.choices('a "\\[]é-', k=rng.randrange(150))) for _ in "12")
+        url = "/" + "".join(rng.choices('ab"\\%', k=rng.randrange(70)))
+        status, size = rng.randrange(100, 600), rng.randrange(10 ** rng.randint(1, 12))
         quoted = [json.dumps(each, ensure_ascii=False) for each in (f"GET {url} HTTP/1.0", referrer, agent)]
         lines.append(
             f"192.0.2.1 - frank [{time:%d/%b/%Y:%H:%M:%S %z}] {quoted[0]} {status} {size} {quoted[1]} {quoted[2]}\n"

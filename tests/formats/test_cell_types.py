@@ -1,4 +1,4 @@
-"""A column's type is settled on all its values."""
+"""A column's type is inferred from all its values."""
 
 import random
 import re
@@ -79,7 +79,7 @@ def test_one_fraction_after_many_whole_numbers(sources):
     assert sum(columns(sources.read("v\n" + "1\n" * 25_000 + "2.5\n"))["v"]) == D("25002.5")
 
 
-def test_a_marker_that_is_read_as_empty_is_told(sources):
+def test_a_marker_that_is_read_as_empty_is_reported(sources):
     assert read(sources, ["1", "n/a"]).notes == ("1 cell with a marker such as n/a read as empty",)
 
 
@@ -106,7 +106,7 @@ def test_a_marker_that_is_read_as_empty_is_told(sources):
     ],
     ids=lambda value: str(value[-1]) if isinstance(value, list) else "",
 )
-def test_a_doubtful_column_stays_text_and_says_why(sources, values, separator, ambiguous, parts):
+def test_an_ambiguous_column_stays_text_and_says_why(sources, values, separator, ambiguous, parts):
     table = read(sources, values, separator=separator)
     assert columns(table)["v"] == values
     assert table.ambiguities["v"].is_unusable == ambiguous
@@ -154,17 +154,17 @@ def test_settings(sources, values, settings, expected):
     assert columns(read(sources, values, settings))["v"] == expected
 
 
-def test_a_declared_type_that_a_value_does_not_fit_is_a_fault(sources):
+def test_a_declared_type_that_a_value_does_not_fit_is_an_error(sources):
     assert "`x` (sources/S/t.csv, line 3) is not a number" in sources.fault("v\n1\nx\n", 'types = { v = "int" }')
     assert "do not all fit `int`" in sources.fault("v\n1\n1.5\n", 'types = { v = "int" }')
     assert "did you mean `value`" in sources.fault("value\n1\n", 'types = { valeu = "int" }')
 
 
-def test_a_column_with_no_values_has_no_type_of_its_own(sources):
+def test_a_column_with_no_values_has_the_null_type(sources):
     assert sources.read("a,b\n").schema.types == [pa.null(), pa.null()]
 
 
-def test_a_time_with_no_zone_among_zoned_ones_is_in_the_projects(sources):
+def test_a_time_with_no_zone_among_zoned_ones_is_in_the_project_zone(sources):
     (sources.root / "dmgen.toml").write_text('timezone = "Europe/Berlin"')
     found = columns(read(sources, ["2017-07-04T12:00:00Z", "2017-07-04 14:00"]))["v"]
     assert found == [datetime(2017, 7, 4, 12, tzinfo=UTC)] * 2
@@ -177,32 +177,34 @@ DATE_PATTERNS += ["%B %d, %Y", "%A, %d %B %Y", "%Y年%m月%d日"]
 @pytest.mark.parametrize("pattern", DATE_PATTERNS)
 @pytest.mark.parametrize("clock", [" %H:%M:%S", " %I:%M:%S %p"])
 def test_what_strftime_writes_is_read_back(sources, pattern, clock):
-    chance = random.Random(pattern)
-    times = [datetime(1900, 1, 1) + timedelta(seconds=chance.randrange(6 * 10**9)) for _ in range(200)]
+    rng = random.Random(pattern)
+    times = [datetime(1900, 1, 1) + timedelta(seconds=rng.randrange(6 * 10**9)) for _ in range(200)]
     assert columns(read(sources, [time.strftime(pattern + clock) for time in times]))["v"] == times
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_what_format_writes_is_read_back(sources, seed):
-    chance = random.Random(seed)
-    point, group = chance.choice([(".", ","), (".", ""), (",", "."), (",", "\u00a0"), (".", "'"), (",", "")])
-    dress, scale = chance.choice(["{}", "${}", "{} €"]), chance.choice([1, 2, 3, 4])
-    numbers = [D(chance.randint(-(10 ** chance.randint(1, 16)), 10**9)).scaleb(-scale) for _ in range(200)]
+    rng = random.Random(seed)
+    point, group = rng.choice([(".", ","), (".", ""), (",", "."), (",", "\u00a0"), (".", "'"), (",", "")])
+    dress, scale = rng.choice(["{}", "${}", "{} €"]), rng.choice([1, 2, 3, 4])
+    numbers = [D(rng.randint(-(10 ** rng.randint(1, 16)), 10**9)).scaleb(-scale) for _ in range(200)]
     written = [dress.format(f"{number:,}".translate({ord(","): group, ord("."): point})) for number in numbers]
     assert columns(read(sources, written, separator=";"))["v"] == numbers
 
 
-def test_no_value_has_two_forms_and_the_short_cuts_find_it():
-    chance, patterns = (
+def test_no_value_matches_two_patterns_and_the_shortcuts_agree():
+    rng, patterns = (
         random.Random(1),
         {name: re.compile(pattern, re.ASCII) for name, pattern in VALUE_PATTERNS.items()},
     )
     pieces = [" ", *re.split(" ", "0 1 12 234 2017 . , - / e $ R$ kr zł % May TUE NA n/a inf x é")]
-    values = ["".join(chance.choices(pieces, k=chance.randint(0, 6))) for _ in range(60_000)]
-    forms = {}
+    values = ["".join(rng.choices(pieces, k=rng.randint(0, 6))) for _ in range(60_000)]
+    expected = {}
     for value in values:
-        (forms[value],) = [name for name, pattern in patterns.items() if pattern.fullmatch(value)] or ["text"]
-    assert [value for value in values if pattern_of(value) != forms[value]] == []
-    for first in {form: value for value, form in forms.items()}.values():
-        form, mask = match_first_pattern(string_array([first, *values]))
-        assert {forms[value] for value, shares in zip([first, *values], mask, strict=True) if shares} == {form}
+        (expected[value],) = [name for name, pattern in patterns.items() if pattern.fullmatch(value)] or ["text"]
+    assert [value for value in values if pattern_of(value) != expected[value]] == []
+    for first in {pattern_name: value for value, pattern_name in expected.items()}.values():
+        pattern_name, mask = match_first_pattern(string_array([first, *values]))
+        assert {expected[value] for value, shares in zip([first, *values], mask, strict=True) if shares} == {
+            pattern_name
+        }

@@ -8,7 +8,7 @@ from support.source_files import columns, rows
 TABLE = pa.table({"n": [1, None], "s": pa.array(["x", "y"]).dictionary_encode(), "took": [timedelta(seconds=1), None]})
 
 
-def test_parquet_is_read_where_it_lies(sources):
+def test_parquet_is_read_in_place(sources):
     pq.write_table(TABLE, sources.path("t.parquet"))
     assert sources.load().data == (sources.path("t.parquet"),)
 

@@ -1,4 +1,4 @@
-"""However a table is saved, it is the same table."""
+"""A CSV file gives the same table however it was saved or laid out."""
 
 import csv
 import gzip
@@ -69,7 +69,7 @@ SAVED = {
 
 
 @pytest.mark.parametrize("way", SAVED)
-def test_it_is_the_clean_table(sources, way):
+def test_every_way_of_saving_gives_the_clean_table(sources, way):
     assert columns(sources.read(SAVED[way])) == TABLE
 
 
@@ -77,7 +77,7 @@ def test_a_byte_that_the_declared_encoding_lacks_has_its_line(sources):
     assert "t.csv, line 2 is not utf-8 text" in sources.fault(CLEAN.encode("cp1252"), 'encoding = "utf8"')
 
 
-def test_what_is_left_out_is_told(sources):
+def test_what_is_left_out_is_reported(sources):
     assert sources.read("Sales\n" + CLEAN + "Total,,20.75\n\nSource: tills\n").notes == (
         "t.csv: 1 line above the table left out",
         "t.csv: the totals in line 6 left out",
@@ -139,7 +139,7 @@ def test_a_quoted_comma_after_many_plain_rows(sources):
     ],
     ids=lambda value: "" if isinstance(value, list) else repr(value[:20]),
 )
-def test_a_fault_names_its_line_and_cure(sources, content, parts):
+def test_an_error_names_its_line_and_a_fix(sources, content, parts):
     message = sources.fault(content)
     assert [part for part in parts if part not in message] == []
 
@@ -165,26 +165,26 @@ def test_settings(sources, content, settings, expected):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_what_python_writes_is_read_back_however_the_blocks_fall(sources, monkeypatch, seed):
-    chance = random.Random(seed)
-    monkeypatch.setattr(blocks, "BLOCK_SIZE", chance.choice([1500, 4000]))
+def test_what_python_writes_is_read_back_with_any_block_size(sources, monkeypatch, seed):
+    rng = random.Random(seed)
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", rng.choice([1500, 4000]))
     monkeypatch.setattr(csv_reader, "TAIL_SIZE", 40)
     monkeypatch.setattr(csv_reader, "TAIL_ROWS", 2)
     monkeypatch.setattr(spill_buffer, "MEMORY_BUDGET", 3000)
-    pieces = chance.choice([["x", "y z"], ["x", ",", ";", "\t", '"', "\n", "\r\n", "é", "'", "\\", "東"]])
+    pieces = rng.choice([["x", "y z"], ["x", ",", ";", "\t", '"', "\n", "\r\n", "é", "'", "\\", "東"]])
 
     def word():
-        return "k" + "".join(chance.choices(pieces, k=chance.randrange(4))) + "k"
+        return "k" + "".join(rng.choices(pieces, k=rng.randrange(4))) + "k"
 
-    expected = [(word(), chance.choice([None, chance.randint(-(10**12), 10**12)]), word()) for _ in range(600)]
-    file, separator, end = io.StringIO(), chance.choice(",;\t"), chance.choice(["\n", "\r\n", "\r"])
-    quoting = chance.choice([csv.QUOTE_NONNUMERIC, csv.QUOTE_ALL, *[csv.QUOTE_MINIMAL] * (end == "\r\n")])
+    expected = [(word(), rng.choice([None, rng.randint(-(10**12), 10**12)]), word()) for _ in range(600)]
+    file, separator, end = io.StringIO(), rng.choice(",;\t"), rng.choice(["\n", "\r\n", "\r"])
+    quoting = rng.choice([csv.QUOTE_NONNUMERIC, csv.QUOTE_ALL, *[csv.QUOTE_MINIMAL] * (end == "\r\n")])
     writer = csv.writer(file, delimiter=separator, lineterminator=end, quoting=quoting)
     writer.writerow(["a", "n", "b"])
     for at, row in enumerate(expected):
-        if chance.random() < 0.003:
+        if rng.random() < 0.003:
             file.write(f'5" disk{separator}1{separator}x{end}{end}')
             expected[at] = ('5" disk', 1, "x")
         else:
             writer.writerow(row)
-    assert rows(sources.read(file.getvalue().encode(chance.choice(["utf-8", "utf-16"])))) == expected
+    assert rows(sources.read(file.getvalue().encode(rng.choice(["utf-8", "utf-16"])))) == expected

@@ -1,4 +1,4 @@
-"""However a file is damaged, it gives a table or a message."""
+"""A damaged file gives a table or an error message, never a traceback."""
 
 import gzip
 import io
@@ -17,7 +17,7 @@ from support.seeds import seeds
 
 from dmgen.language import limits
 
-FILES_A_SEED = 40
+FILES_PER_SEED = 40
 TEXTS = {
     "csv": 'Title\n\nid,day,price,note\n1,23/04/2017 10:30,"$1,234.50",x\n'
     '2,13 Apr 2017,5%,"a ""b"""\n007,2017-07-04T10:30Z,1e3,\nTotal,,3,\n',
@@ -37,7 +37,7 @@ ROWS = [[1, "é", date(2017, 7, 4), datetime(2017, 7, 4, 10, 30), Decimal("1.5")
 
 
 def damaged(random, content, *, in_place=False):
-    """A binary format has offsets, so a change `in_place` gets further into its reader."""
+    """Return the content with random damage. `in_place` keeps the offsets of a binary format valid for longer."""
     data = bytearray(content)
     for _ in range(random.randint(1, 4)):
         start, other = (random.randrange(len(data) + 1) for _ in "12")
@@ -93,7 +93,7 @@ def test_no_damage_gives_a_traceback(project, extension, seed):
     query = 'Table("S.t.a")' if extension in ("sql", "sqlite") else 'Table("S.t")'
     project.write(f"sources/S/t.{extension}", sample)
     assert len(project.query(query)) > 1
-    for _ in range(FILES_A_SEED):
+    for _ in range(FILES_PER_SEED):
         is_binary = extension not in TEXTS
         data = (
             with_a_damaged_part(random, sample) if extension == "xlsx" else damaged(random, sample, in_place=is_binary)

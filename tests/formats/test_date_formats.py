@@ -38,13 +38,13 @@ def test_a_wrong_format_is_an_error_wherever_it_is_given(sources, pattern, cause
         ("%a %d %b %y %I %p", "Tue 04 Jul 17 10 PM", datetime(2017, 7, 4, 22)),
     ],
 )
-def test_an_unusual_but_sound_format_works(sources, pattern, text, expected):
+def test_an_unusual_but_valid_format_works(sources, pattern, text, expected):
     assert columns(sources.read(f"day\n{text}\n", f'date_format = {{ day = "{pattern}" }}')) == {"day": [expected]}
 
 
 @pytest.mark.parametrize("date_format", ["", 'date_format = "%d/%m/%y"'])
 @pytest.mark.parametrize("earliest", [1901, 1940, 1956, 2000])
-def test_earliest_year_settles_every_two_digit_year(sources, earliest, date_format):
+def test_earliest_year_resolves_every_two_digit_year(sources, earliest, date_format):
     days = [date(year, 4, 13) for year in range(earliest, earliest + 100)]
     content = "day\n" + "".join(f"{day:%d/%m/%y}\n" for day in days)
     assert columns(sources.read(content, f"earliest_year = {earliest}\n{date_format}")) == {"day": days}

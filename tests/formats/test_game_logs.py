@@ -21,7 +21,7 @@ def test_nethacks_fields(sources, separator):
     assert arrow(sources.read(f"{line}\r\n\r\n{line}", extension="xlog")).to_pylist() == [GAME, GAME]
 
 
-def test_both_forms_colons_in_values_and_late_keys(sources):
+def test_both_separators_colons_in_values_and_late_keys(sources):
     table = sources.read("at=2017-07-04T10:30:00:why=a: b\nwhy=c:d=e\twhile=asleep\tat=\n", extension="xlog")
     assert columns(table) == {
         "at": [datetime(2017, 7, 4, 10, 30), None],
@@ -30,7 +30,7 @@ def test_both_forms_colons_in_values_and_late_keys(sources):
     }
 
 
-def test_torn_lines_are_told(sources):
+def test_malformed_lines_are_reported(sources):
     table = sources.read("a=1\tb=x\tc=1\nnoise\na=2\tb=ya=3\tb=z\tc=1\na=4\tb=w\tc=1\na=5\tb=", extension="xlog")
     assert columns(table)["a"] == [1, 4]
     assert table.notes == (
@@ -39,5 +39,5 @@ def test_torn_lines_are_told(sources):
     )
 
 
-def test_a_file_of_something_else_is_a_fault(sources):
+def test_a_file_of_something_else_is_an_error(sources):
     assert "line 1 is not `key=value` fields" in sources.fault("a,b\n1,2\n", extension="xlog")

@@ -37,7 +37,7 @@ def test_build_build_append_build(sources):
 
 
 @pytest.mark.parametrize("cut", [5, 60, 66, 68, 72, 100, -3])
-def test_a_line_that_is_being_written_counts_once_it_is_whole(sources, cut):
+def test_a_line_that_is_being_written_counts_once_it_is_complete(sources, cut):
     path, last = sources.write("t.log", lines(0, 2)), lines(1234, 1235)
     append(path, last[:cut])
     assert (sizes(sources), sources.load().notes) == (
@@ -65,7 +65,7 @@ def test_an_edit_in_the_middle_shows_even_with_an_append(sources):
     assert sizes(sources)[2999:3002] == [2999, 9999, 3001]
 
 
-def test_a_skipped_line_is_numbered_across_pieces(sources):
+def test_a_skipped_line_is_numbered_across_segments(sources):
     sources.write("t.log", lines(0, 5000) + "torn\n" + lines(0, 10))
     assert sources.load().notes == ("t.log: skipped 1 line that could not be read (the first is line 5001)",)
 
@@ -73,7 +73,7 @@ def test_a_skipped_line_is_numbered_across_pieces(sources):
 @pytest.mark.parametrize("seed", range(6))
 def test_each_hit_once_at_every_step_of_any_rotation(sources, monkeypatch, seed):
     monkeypatch.setattr(access_log, "SEGMENT_SIZE", 2 * access_log.BLOCK_SIZE)
-    chance, count = random.Random(seed), 0
+    rng, count = random.Random(seed), 0
     live, second = sources.write("logs/access.log", ""), sources.path("logs/access.log.1")
     sources.declare('path = "logs/access.log*"')
 
@@ -82,7 +82,7 @@ def test_each_hit_once_at_every_step_of_any_rotation(sources, monkeypatch, seed)
 
     for _ in range(4):
         for _ in range(2):
-            added = chance.choice([1, 5, 2500])
+            added = rng.choice([1, 5, 2500])
             append(live, lines(count, count := count + added))
             check()
         for age in range(5, 1, -1):
@@ -95,7 +95,7 @@ def test_each_hit_once_at_every_step_of_any_rotation(sources, monkeypatch, seed)
             check()
             sources.write("logs/access.log.2.gz", packed)
             plain.unlink()
-        if chance.random() < 0.5:
+        if rng.random() < 0.5:
             live.rename(second)
         else:
             second.write_bytes(live.read_bytes()[:-300])

@@ -93,32 +93,32 @@ def test_no_records(sources):
     ],
     ids=range(5),
 )
-def test_faults(sources, content, part):
+def test_errors(sources, content, part):
     assert part in sources.fault(content, extension="json")
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_what_python_writes_is_read_back_however_the_blocks_fall(sources, monkeypatch, seed):
-    chance = random.Random(seed)
-    monkeypatch.setattr(blocks, "BLOCK_SIZE", chance.choice([7, 100, 1000]))
+def test_what_python_writes_is_read_back_with_any_block_size(sources, monkeypatch, seed):
+    rng = random.Random(seed)
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", rng.choice([7, 100, 1000]))
     monkeypatch.setattr(reader, "_RECORDS_PER_CHUNK", 17)
 
     def maybe(value):
-        return None if chance.random() < 0.2 else value
+        return None if rng.random() < 0.2 else value
 
     def record():
         user = {
-            "name": maybe("k" + chance.choice('"\n\\é東,]')),
-            "tags": maybe([maybe(n) for n in range(chance.randrange(3))]),
+            "name": maybe("k" + rng.choice('"\n\\é東,]')),
+            "tags": maybe([maybe(n) for n in range(rng.randrange(3))]),
         }
         return {
-            "n": maybe(chance.randint(-(2**63), 2**63 - 1)),
+            "n": maybe(rng.randint(-(2**63), 2**63 - 1)),
             "user": maybe(user),
-            "ok": maybe(chance.random() < 0.5),
+            "ok": maybe(rng.random() < 0.5),
         }
 
     records = [record() for _ in range(100)]
-    content = json.dumps(records, indent=chance.choice([None, 1])) if seed % 2 else "\n".join(map(json.dumps, records))
+    content = json.dumps(records, indent=rng.choice([None, 1])) if seed % 2 else "\n".join(map(json.dumps, records))
     assert arrow(sources.read(content, extension="json")).to_pylist() == records
 
 
@@ -139,16 +139,18 @@ ODD_VALUES += ['{"new": 1}', "[1]", "[" * 50 + "]" * 50, '1, "late": 2', "0.3000
 
 @pytest.mark.parametrize("odd", ODD_VALUES, ids=lambda odd: odd[:12])
 @pytest.mark.parametrize("usual", ["1", "1.25", "0.12345678", '"2017-07-05"', "false", "null", '{"n": [1.5]}'])
-def test_reading_in_bulk_changes_nothing(sources, monkeypatch, usual, odd):
+def test_the_fast_path_changes_nothing(sources, monkeypatch, usual, odd):
     monkeypatch.setattr(blocks, "BLOCK_SIZE", 400)
     monkeypatch.setattr(records, "_MIN_RUN_SIZE", 100)
     monkeypatch.setattr(reader, "_RECORDS_PER_CHUNK", 5)
     lines = [f'{{"id": {n}, "v": {odd if n == 30 else usual}}}' for n in range(50)]
     sources.write("t.json", "[" + ",\n".join(lines) + "]" if len(usual + odd) % 2 else "\n".join(lines))
-    read_bulk, runs = reader.read_with_arrow, []
-    monkeypatch.setattr(reader, "read_with_arrow", lambda *a, **k: runs.append(found := read_bulk(*a, **k)) or found)
-    quick = sources.load()
+    read_with_arrow, runs = reader.read_with_arrow, []
+    monkeypatch.setattr(
+        reader, "read_with_arrow", lambda *a, **k: runs.append(found := read_with_arrow(*a, **k)) or found
+    )
+    fast = sources.load()
     monkeypatch.setattr(reader, "read_with_arrow", lambda *a, **k: None)
-    careful = sources.load(cache="other")
-    assert (arrow(quick), quick.ambiguities, quick.notes) == (arrow(careful), careful.ambiguities, careful.notes)
+    slow = sources.load(cache="other")
+    assert (arrow(fast), fast.ambiguities, fast.notes) == (arrow(slow), slow.ambiguities, slow.notes)
     assert any(runs)

@@ -23,11 +23,11 @@ def nested(levels, value=1):
         ("json", lambda: json.dumps([nested(16 + 162)]), "160 levels"),
     ],
 )
-def test_past_a_limit(sources, extension, content, limit):
+def test_exceeding_a_limit_is_an_error(sources, extension, content, limit):
     assert limit in sources.fault(content(), extension=extension)
 
 
-def test_a_worksheet_with_one_far_cell(sources):
+def test_a_worksheet_with_one_distant_cell(sources):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["CV1000001"] = "a", "b"
     book.save(sources.path("t.xlsx"))

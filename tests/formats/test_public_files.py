@@ -1,4 +1,4 @@
-"""Other people's files, against the answers that come with them."""
+"""Public test files, checked against the expected results that come with them."""
 
 import json
 from datetime import date

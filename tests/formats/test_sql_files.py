@@ -93,7 +93,7 @@ INSERT INTO a VALUES('5');
         ("COPY a FROM '/some/file';", "never run"),
     ],
 )
-def test_what_only_a_database_could_work_out_is_refused(sources, ending, part):
+def test_what_only_a_database_could_compute_is_an_error(sources, ending, part):
     sources.write("t.sql", f"CREATE TABLE a (n int);\nINSERT INTO a VALUES (1);\n{ending}")
     assert part in sources.fault(table="t.a")
 
@@ -101,16 +101,16 @@ def test_what_only_a_database_could_work_out_is_refused(sources, ending, part):
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize(("name", "block_size", "plain"), [("odd name", 300, 0), ("t", 300, 0), ("t", 20_000, 20)])
 def test_a_database_and_its_dump_give_its_rows(sources, monkeypatch, seed, name, block_size, plain):
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     monkeypatch.setattr(blocks, "BLOCK_SIZE", block_size)
     pieces = ["'", '"', ";", "\n", "--", "/*", "\\", "é", "),(", "$$", "`"]
     # Rows with nothing to decode are read in runs, between the others.
     pieces += ["NULL", ",", "-1", " ", "''", ";\nINSERT INTO t VALUES(1)", *"ab" * plain]
     expected = [
         (
-            chance.randint(-(2**63), 2**63 - 1),
-            chance.choice([None, "NULL", *["k" + "".join(chance.choices(pieces, k=4))] * 8]),
-            chance.choice([None, chance.random()]),
+            rng.randint(-(2**63), 2**63 - 1),
+            rng.choice([None, "NULL", *["k" + "".join(rng.choices(pieces, k=4))] * 8]),
+            rng.choice([None, rng.random()]),
         )
         for _ in range(300)
     ]
@@ -145,7 +145,7 @@ def test_a_row_that_would_replace_another_is_never_counted_twice(project, column
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_a_run_of_like_inserts_keeps_its_rows_and_their_lines(project, line_end):
+def test_merged_inserts_keep_their_rows_and_their_lines(project, line_end):
     values = ["(1, 'a;\nINSERT INTO t VALUES(9)')", "(2, 'b') RETURNING abs(n)", "(3, 'c')", "(4, 'd')"]
     text = "CREATE TABLE t (n int, s text);\n" + "".join(f"INSERT INTO t VALUES{each};\n" for each in values)
     project.write("sources/S/d.sql", text.replace("\n", line_end))

@@ -1,4 +1,4 @@
-"""What a program gets from a source, or is told about it."""
+"""Sources as a program sees them: their values, errors and notes."""
 
 import json
 import os
@@ -18,7 +18,7 @@ def test_an_ambiguous_column_stops_only_the_programs_that_use_it(project):
     assert "date_format" in project.query_error('Min(Table("S.t"):day)')
 
 
-def test_a_mistyped_date_is_told_once_the_column_is_used_as_a_date(project):
+def test_a_mistyped_date_is_reported_once_the_column_is_used_as_a_date(project):
     project.write("sources/S/t.csv", "day\n" + "2017-07-04\n" * 300 + "2017-07-4th\n")
     assert project.query('Count(Table("S.t"))') == 301
     assert "`2017-07-4th` (sources/S/t.csv, line 302)" in project.query_error('Table("S.t") |> Select(m = Month(:day))')
@@ -41,7 +41,7 @@ def test_nested_fields_and_long_ids(project):
     assert project.query('Max(Table("S.t"):"user.id")') == 123456789012345678902
 
 
-def test_the_build_and_the_page_tell_of_skipped_lines(project):
+def test_the_build_and_the_page_report_skipped_lines(project):
     project.write("sources/S/t.log", HIT.format("Jul/2017:12:30:00 +0000") * 2 + "torn\n")
     project.write("sites/index.dm", 'Value(Count(Table("S.t")))')
     note = "skipped 1 line that could not be read (the first is line 3)"

@@ -64,7 +64,7 @@ def test_a_damaged_workbook_says_so_for_any_sheet(sources):
     assert "cannot be read as a workbook" in sources.fault(table="t.any")
 
 
-def test_error_cells_are_empty_and_are_told(sources):
+def test_error_cells_are_empty_and_are_reported(sources):
     save(sources, (2, 1), data=[["name", "ratio"], ["a", 0.5], ["b", "#DIV/0!"], ["#N/A", 2.5]])
     table = sources.load()
     assert columns(table) == {"name": ["a", "b", None], "ratio": [D("0.5"), None, D("2.5")]}

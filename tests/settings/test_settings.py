@@ -60,7 +60,7 @@ def test_a_theme_is_a_mode_or_a_table(tmp_path):
     ],
     ids=range(20),
 )
-def test_a_mistake_gets_its_place_and_cure(tmp_path, load, text, parts):
+def test_an_error_gets_its_location_and_a_hint(tmp_path, load, text, parts):
     with pytest.raises(DmError) as caught:
         load(tmp_path, text)
     assert [part for part in parts if part not in str(caught.value)] == []

@@ -15,6 +15,8 @@ needs_public_data = pytest.mark.skipif(not PUBLIC_DATA.is_dir(), reason="the pub
 
 
 class Sources:
+    """Writes the files and settings of service `S`, and loads its tables. The default table is `t`."""
+
     def __init__(self, root):
         self.root = root
         self.folder = root / "sources" / "S"
@@ -39,12 +41,13 @@ class Sources:
         return self.catalog(**options).load(f"S.{table}")
 
     def read(self, content, settings="", extension="csv"):
-        """The table that one file gives."""
+        """Write one file with these settings, and return its table."""
         self.write(f"t.{extension}", content)
         self.declare(settings)
         return self.load()
 
     def fault(self, content=None, settings="", extension="csv", table="t", **options):
+        """Return the message of the error that loading a table raises, after writing `content` if it is given."""
         with pytest.raises(DmError) as caught:
             self.load(table, **options) if content is None else self.read(content, settings, extension)
         return str(caught.value)

@@ -23,7 +23,7 @@ SECOND, DAY = 1_000_000, 86_400_000_000
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
 # The range of timestamps that have a valid date in every time zone.
-MIN_TIMESTAMP, MAX_TIMESTAMP = ((datetime(*day) - _EPOCH) // _MICROSECOND for day in ((1, 1, 3), (9999, 12, 29)))
+_MIN_TIMESTAMP, _MAX_TIMESTAMP = ((datetime(*day) - _EPOCH) // _MICROSECOND for day in ((1, 1, 3), (9999, 12, 29)))
 
 # The types of timestamps with and without a time zone.
 INSTANT = pa.timestamp("us", "UTC")
@@ -157,10 +157,10 @@ def convert_timestamps(
         valid = valid | more.valid
     if target == pa.date32():
         if timezone != "UTC" and has_zone.any():
-            microseconds = np.where(has_zone, utc_to_local(microseconds, timezone), microseconds)
+            microseconds = np.where(has_zone, _utc_to_local(microseconds, timezone), microseconds)
         return from_numpy((microseconds // DAY).astype(np.int32), valid).view(target)
     if target == INSTANT and timezone != "UTC" and (valid & ~has_zone).any():
-        microseconds = np.where(has_zone, microseconds, local_to_utc(microseconds, timezone))
+        microseconds = np.where(has_zone, microseconds, _local_to_utc(microseconds, timezone))
     return from_numpy(microseconds, valid).view(target)
 
 
@@ -245,13 +245,13 @@ def _offset_minutes(zones: pa.Array) -> IntArray:
     return np.where(to_mask(pc.match_substring(zones, "-")), -minutes, minutes)
 
 
-def utc_to_local(instants: IntArray, zone: str) -> IntArray:
+def _utc_to_local(instants: IntArray, zone: str) -> IntArray:
     """Convert UTC timestamps to local time. Both are in microseconds since 1970."""
     rules = ZoneInfo(zone)
     return instants + _utc_offsets(instants, lambda utc: utc.replace(tzinfo=UTC).astimezone(rules).utcoffset())
 
 
-def local_to_utc(local: IntArray, zone: str) -> IntArray:
+def _local_to_utc(local: IntArray, zone: str) -> IntArray:
     """Convert local times to UTC. A time that is repeated or skipped becomes the later instant, as in the engine."""
     offset = ZoneInfo(zone).utcoffset
     second_occurrence = _utc_offsets(local, lambda time: offset(time.replace(fold=1)))
@@ -265,7 +265,7 @@ def _utc_offsets(timestamps: IntArray, offset: Callable[[datetime], timedelta | 
     """
 
     def look_up(values: IntArray) -> IntArray:
-        times = (_EPOCH + each * _MICROSECOND for each in values.clip(MIN_TIMESTAMP, MAX_TIMESTAMP).tolist())
+        times = (_EPOCH + each * _MICROSECOND for each in values.clip(_MIN_TIMESTAMP, _MAX_TIMESTAMP).tolist())
         return np.array([(offset(time) or timedelta()) // _MICROSECOND for time in times], np.int64)
 
     days, day_indexes = np.unique(timestamps // DAY * DAY, return_inverse=True)
