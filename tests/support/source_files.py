@@ -10,7 +10,7 @@ from dmgen.catalog.catalog import Catalog
 from dmgen.errors import DmError
 from dmgen.settings.project import load_settings
 
-PUBLIC_DATA = REPOSITORY / "shared" / "data"
+PUBLIC_DATA = REPOSITORY.parent / "shared" / "data"
 needs_public_data = pytest.mark.skipif(not PUBLIC_DATA.is_dir(), reason="the public test files are not in ../shared")
 
 
