@@ -102,7 +102,7 @@ def install_node_packages() -> None:
     stamp = NODE_MODULES / f".installed-{file_digest('package-lock.json')}"
     if stamp.exists():
         return
-    npm = shutil.which("npm") or sys.exit("This task needs Node 18.18 or later with npm, and npm is not on PATH.")
+    npm = shutil.which("npm") or sys.exit("This task needs Node 20 or later with npm, and npm is not on PATH.")
     print(f"Installing into {NODE_MODULES} ...", file=sys.stderr)
     run(npm, "ci", "--include=dev", "--no-audit", "--no-fund")
     stamp.touch()

@@ -14,6 +14,9 @@ jobs:
     container: python:3.11-bookworm
     steps:
       - uses: actions/checkout@v5
+      - uses: actions/setup-node@v5
+        with:
+          node-version: "20"
       - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none
