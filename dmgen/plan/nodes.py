@@ -222,8 +222,17 @@ class OptionOf(Expr):
         self.__dict__["parameters"] = self.value.parameters | self.parameter.options.parameters
 
 
+class _DeclaredColumns(Plan):
+    """A plan that lists its fields, instead of deriving them from an input."""
+
+    columns: tuple[Field, ...]
+
+    def _compute_fields(self) -> tuple[Field, ...]:
+        return self.columns
+
+
 @node
-class Scan(Plan):
+class Scan(_DeclaredColumns):
     """A read of a table of the catalog. The fingerprint changes whenever the table's content does."""
 
     table: str
@@ -231,24 +240,18 @@ class Scan(Plan):
     columns: tuple[Field, ...]
     reads_added = 1
 
-    def _compute_fields(self) -> tuple[Field, ...]:
-        return self.columns
-
 
 class InlineRows(list[Record]):
     """The rows of `Values`. This is not a tuple, so that traversal does not search it for nodes."""
 
 
 @node
-class Values(Plan):
+class Values(_DeclaredColumns):
     """A table of constants."""
 
     columns: tuple[Field, ...]
     rows: InlineRows
     reads_added = 1
-
-    def _compute_fields(self) -> tuple[Field, ...]:
-        return self.columns
 
 
 ONE_ROW = Values((Field("", NULL),), InlineRows([(None,)]))
@@ -387,25 +390,19 @@ class Join(Plan):
 
 
 @node
-class Union(Plan):
+class Union(_DeclaredColumns):
     """The concatenation of tables that have the same fields."""
 
     inputs: tuple[Plan, ...]
     columns: tuple[Field, ...]
 
-    def _compute_fields(self) -> tuple[Field, ...]:
-        return self.columns
-
 
 @node
-class RawSql(Plan):
+class RawSql(_DeclaredColumns):
     """A user's validated SELECT. `parts` holds its text, and the tables and values that were written in braces."""
 
     parts: tuple[str | Plan | Expr, ...]
     columns: tuple[Field, ...]
-
-    def _compute_fields(self) -> tuple[Field, ...]:
-        return self.columns
 
 
 # Add a new plan node here, and mypy reports each `match` that has no case for it.

@@ -38,9 +38,8 @@ def translate_duckdb_errors(*, users_sql: bool) -> Iterator[None]:
 
 
 def out_of_memory() -> DmError:
-    return DmError(
-        "This needs more memory than is available.", hint="look for a `Join` whose keys repeat on both sides"
-    )
+    hint = "look for a `Join` whose keys repeat on both sides"
+    return DmError("This needs more memory than is available.", hint=hint)
 
 
 def date_out_of_range() -> DmError:
@@ -48,10 +47,8 @@ def date_out_of_range() -> DmError:
 
 
 def too_many_digits() -> DmError:
-    hint = "divide by 1 to continue with a float, which is not exact"
-    return DmError(
-        f"A number here grows past the limit of {MAX_DIGITS} digits, or is too large for its use.", hint=hint
-    )
+    message = f"A number here grows past the limit of {MAX_DIGITS} digits, or is too large for its use."
+    return DmError(message, hint="divide by 1 to continue with a float, which is not exact")
 
 
 def _translate(error: duckdb.Error, users_sql: bool) -> DmError:

@@ -72,9 +72,8 @@ class SparkEngine:
             return self._compile(plan, cluster)
 
     def run(self, plan: Plan) -> pa.Table:
-        return self._run_locally(plan) if self._is_local(plan) else self.run_on_cluster(plan)
-
-    def run_on_cluster(self, plan: Plan) -> pa.Table:
+        if self._is_local(plan):
+            return self._run_locally(plan)
         with self._job() as cluster:
             rows = cluster.spark.sql(self._compile(plan, cluster))
             max_rows = self._memory and min(self._memory // (_CELL_BYTES * len(plan.fields)), 2**31 - 2)

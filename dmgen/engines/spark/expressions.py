@@ -50,10 +50,8 @@ class SparkExpressionWriter(ExpressionWriter):
         if measure.op in ("first", "last"):
             return self._first_or_last(measure)
         if measure.op == "listing":
-            with_position = named_struct([_ascending(self._source.order), value := self.value(measure.args[0])])
-            return (
-                f"CASE WHEN count({value}) > 0 THEN array_join(sort_array(collect_list({with_position})).f1, ', ') END"
-            )
+            ordered = named_struct([_ascending(self._source.order), value := self.value(measure.args[0])])
+            return f"CASE WHEN count({value}) > 0 THEN array_join(sort_array(collect_list({ordered})).f1, ', ') END"
         return self._aggregate(measure, "")
 
     def _filter(self, where: Expr | None) -> str:
@@ -147,10 +145,7 @@ def _float_sum(value: str, fold: _Fold) -> str:
 
     Adding a large number and subtracting it again rounds a value to a multiple of that number's last bit.
     """
-    rounded = [
-        f"({value} + {1.5 * 2 ** (exponent + 52)!r}D - {1.5 * 2 ** (exponent + 52)!r}D)"
-        for exponent in _SPLIT_EXPONENTS
-    ]
+    rounded = [f"({value} + {1.5 * 2 ** (power + 52)!r}D - {1.5 * 2 ** (power + 52)!r}D)" for power in _SPLIT_EXPONENTS]
     parts = [rounded[0], *(f"{finer} - {coarser}" for coarser, finer in pairwise([*rounded, value]))]
     # Splitting infinity gives NaN.
     return f"nanvl({' + '.join(fold('sum', part) for part in reversed(parts))}, {fold('sum', parts[0])})"

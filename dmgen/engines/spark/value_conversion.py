@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 import duckdb
 import pyarrow as pa
@@ -15,6 +15,8 @@ from dmgen.engines.spark.dialect import DAY_MICROSECONDS
 from dmgen.engines.sql.dialect import SqlDialect, field_names
 from dmgen.plan.types import MAX_DIGITS, Field, Type
 
+_Convert = Callable[[str, Type], str]
+
 
 def to_spark(sql: str, type_: Type, depth: int = 0) -> str:
     if type_.item:
@@ -25,9 +27,8 @@ def to_spark(sql: str, type_: Type, depth: int = 0) -> str:
         return _nullable_struct(sql, {f"f{n}": value for n, value in enumerate(values)})
     if type_.kind == "duration":
         months = f"date_part('year', {sql}) * 12 + date_part('month', {sql})"
-        return _nullable_struct(
-            sql, {"total": f"epoch_us({sql})", "months": months, "days": f"date_part('day', {sql})"}
-        )
+        days = f"date_part('day', {sql})"
+        return _nullable_struct(sql, {"total": f"epoch_us({sql})", "months": months, "days": days})
     overrides = {"int": f"DECIMAL({MAX_DIGITS}, 0)", "time": "TIMESTAMPTZ"}
     return f"CAST({sql} AS {overrides.get(type_.kind) or SqlDialect('UTC').type(type_)})"
 
@@ -48,12 +49,12 @@ def from_spark(sql: str, type_: Type, dialect: SqlDialect, depth: int = 0) -> st
 
 
 def columns_to_spark(table: pa.Table, fields: Sequence[Field], zone: str) -> list[pa.ChunkedArray]:
-    return _convert_columns([to_spark(f"a{n}", type_) for n, (_, type_) in enumerate(fields)], table, fields, zone)
+    return _convert_columns(table, fields, zone, to_spark)
 
 
 def table_from_spark(table: pa.Table, fields: Sequence[Field], zone: str) -> pa.Table:
-    expressions = [from_spark(f"a{n}", type_, SqlDialect(zone)) for n, (_, type_) in enumerate(fields)]
-    return pa.table(_convert_columns(expressions, table, fields, zone), names=[f"c{n}" for n in range(len(fields))])
+    columns = _convert_columns(table, fields, zone, partial(from_spark, dialect=SqlDialect(zone)))
+    return pa.table(columns, names=[f"c{n}" for n in range(len(fields))])
 
 
 def evaluate_in_duckdb(expressions: Sequence[str], columns: Sequence[pa.Array], zone: str) -> pa.Table:
@@ -64,14 +65,10 @@ def evaluate_in_duckdb(expressions: Sequence[str], columns: Sequence[pa.Array], 
         return connection.register("given", table).sql(f"SELECT {listed} FROM given").to_arrow_table()
 
 
-def _convert_columns(
-    expressions: list[str], table: pa.Table, fields: Sequence[Field], zone: str
-) -> list[pa.ChunkedArray]:
-    columns = evaluate_in_duckdb(expressions, table.columns, zone).columns
-    return [
-        portable_column(each, type_) if type_.kind == "int" else each
-        for each, (_, type_) in zip(columns, fields, strict=True)
-    ]
+def _convert_columns(table: pa.Table, fields: Sequence[Field], zone: str, convert: _Convert) -> list[pa.ChunkedArray]:
+    expressions = [convert(f"a{n}", type_) for n, (_, type_) in enumerate(fields)]
+    columns = zip(evaluate_in_duckdb(expressions, table.columns, zone).columns, fields, strict=True)
+    return [portable_column(column, type_) if type_.kind == "int" else column for column, (_, type_) in columns]
 
 
 @cache

@@ -30,10 +30,6 @@ def string_literal(text: str) -> str:
     return "(" + literal.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else literal
 
 
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""').replace("\0", " ") + '"'
-
-
 def distinct_identifiers(names: Iterable[str]) -> dict[str, str]:
     """Quote each name. DuckDB ignores letter case in names, so one that would clash gains an underscore."""
     found: dict[str, str] = {}
@@ -43,7 +39,7 @@ def distinct_identifiers(names: Iterable[str]) -> dict[str, str]:
         while unique.lower() in taken:
             unique += "_"
         taken.add(unique.lower())
-        found[name] = identifier(unique)
+        found[name] = '"' + unique.replace('"', '""').replace("\0", " ") + '"'
     return found
 
 

@@ -34,9 +34,8 @@ def join_on_keys(
     same_state = (predicate("match", left.refs[key], columns[key]) for key in key_names(right) if key in left.refs)
     condition = all_of([*same_state, also(columns)])
     if left == ONE_ROW and kind == "inner" and condition == TRUE:
-        return select(
-            renamed, {name: nodes.Literal(None, type_) for name, type_ in left.fields} | renamed.refs
-        ), columns
+        nulls = {name: nodes.Literal(None, type_) for name, type_ in left.fields}
+        return select(renamed, nulls | renamed.refs), columns
     return nodes.Join(left, renamed, kind, condition), columns
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import assert_never
 
 from dmgen.errors import DmError
@@ -152,9 +153,7 @@ class _Lifter:
             left.add_states(plan.parameters)
         if plan.kind in ("right", "full"):
             right.add_states(plan.parameters)
-        joined, columns = join_on_keys(
-            left.table, right.table, plan.kind, lambda columns: substitute(condition, columns)
-        )
+        joined, columns = join_on_keys(left.table, right.table, plan.kind, partial(substitute, condition))
         if plan.kind in ("semi", "anti"):
             return select(joined, {name: joined.refs[name] for name in plan.refs} | left.keys)
         keys = {name: columns[name] for name in right.keys}

@@ -188,11 +188,7 @@ class _Splitter:
             f"option{self._inputs.index(each.parameter)}": nodes.OptionOf(each.value, each.parameter)
             for each in conditions
         }
-        if (
-            len(options) < len(conditions)
-            or self._depends_on_inputs(table)
-            or any(map(self._depends_on_inputs, used_exprs))
-        ):
+        if len(options) < len(conditions) or any(map(self._depends_on_inputs, (table, *used_exprs))):
             hint = "use the input once, as `Where(:a in name)`, before a single `Group`"
             raise CannotMerge("a step before the aggregate that needs all the chosen rows at once", hint)
         return table, options
@@ -235,11 +231,8 @@ class _Splitter:
         """Whether an operation always reveals its operands. `Sum(:a) * If(Count() >= 5, 1, null)` does not."""
         blanks = {"multiply": (None, 0), "divide": (None, 0), "add": (None,), "subtract": (None,)}.get(expr.op, ())
         operands = [each.args[0] if isinstance(each, Apply) and each.op == "cast" else each for each in expr.args]
-        masks = (
-            each
-            for each in operands
-            if isinstance(each, Apply) and any(isinstance(arg, Literal) and arg.value in blanks for arg in each.args)
-        )
+        operations = (each for each in operands if isinstance(each, Apply))
+        masks = (op for op in operations if any(isinstance(arg, Literal) and arg.value in blanks for arg in op.args))
         return not any(map(self._hides, (expr, *masks)))
 
     def _hides(self, expr: Apply) -> bool:
@@ -263,9 +256,8 @@ class _Splitter:
         rows, measure = self._origins.get(tested, (None, None))
         used = filter(self._is_data, self._pipeline.sources([value]))
         is_of_those_rows = all(each in self._origins and self._origins[each][0] == rows for each in used)
-        divisors = [
-            part.args[1] for part in exprs.subexpressions(value) if isinstance(part, Apply) and part.op == "divide"
-        ]
+        parts = exprs.subexpressions(value)
+        divisors = [part.args[1] for part in parts if isinstance(part, Apply) and part.op == "divide"]
         is_divisor = tested is not None and (tested in divisors or exprs.cast(tested, FLOAT) in divisors)
         return (measure == COUNT or is_divisor) and is_of_those_rows and isinstance(other, Literal)
 
@@ -293,12 +285,10 @@ def _first_in_some_state(rows: Plan, count: int, options: Sequence[str]) -> Plan
     is_ahead = all_of([predicate("lt", other["place"], row["place"]), *competes])
     pairs = nodes.Join(where(first, any_of(at_all.values())), others, "inner", is_ahead)
     counted = summarise(pairs, {"place": row["place"]}, {"ahead": COUNT})
-    beaten, beaten_row = with_disjoint_names(
-        where(counted, predicate("ge", counted.refs["ahead"], integer(count))), first
-    )
-    return keep_columns(
-        nodes.Join(first, beaten, "anti", predicate("match", row["place"], beaten_row["place"])), rows.refs
-    )
+    outranked = where(counted, predicate("ge", counted.refs["ahead"], integer(count)))
+    beaten, beaten_row = with_disjoint_names(outranked, first)
+    is_beaten = predicate("match", row["place"], beaten_row["place"])
+    return keep_columns(nodes.Join(first, beaten, "anti", is_beaten), rows.refs)
 
 
 def _skip_grouping(totals: Aggregate) -> Aggregate:
