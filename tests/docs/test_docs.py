@@ -9,7 +9,7 @@ import pytest
 from support.paths import REPOSITORY
 
 from dmgen.language import limits
-from dmgen.library.registry import builtins
+from dmgen.library.registry import BUILTINS
 from dmgen.settings.project import load_settings
 from dmgen.settings.service import load_service_settings
 
@@ -51,8 +51,7 @@ def test_the_function_reference_is_current():
 
 
 def test_each_function_has_a_description_and_an_example():
-    own = [each for each in builtins().values() if each.implementation.__module__.startswith("dmgen.library")]
-    assert [each.name for each in own if not each.description or each.name not in each.example] == []
+    assert [each.name for each in BUILTINS.values() if not each.description or each.name not in each.example] == []
 
 
 def test_each_limit_is_stated():
