@@ -94,8 +94,8 @@ class _Splitter:
         partials = nodes.Union(tuple(conform(part, fields) for part in published), fields)
         return SplitPlan(partials, transforms, self._pipeline.bounds)
 
-    def _depends_on_inputs(self, node: Plan | Expr) -> bool:
-        return not node.parameters.isdisjoint(self._inputs)
+    def _depends_on_inputs(self, *parts: Plan | Expr) -> bool:
+        return any(not part.parameters.isdisjoint(self._inputs) for part in parts)
 
     def _columns(self, plan: Plan) -> dict[str, Expr]:
         """Translate a plan, and return its columns as expressions over the partial rows and the merged values."""
@@ -188,7 +188,7 @@ class _Splitter:
             f"option{self._inputs.index(each.parameter)}": nodes.OptionOf(each.value, each.parameter)
             for each in conditions
         }
-        if len(options) < len(conditions) or any(map(self._depends_on_inputs, (table, *used_exprs))):
+        if len(options) < len(conditions) or self._depends_on_inputs(table, *used_exprs):
             hint = "use the input once, as `Where(:a in name)`, before a single `Group`"
             raise CannotMerge("a step before the aggregate that needs all the chosen rows at once", hint)
         return table, options
