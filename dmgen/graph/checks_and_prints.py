@@ -74,9 +74,9 @@ def printed_table(value: Print, rows: Callable[[Plan], Sequence[Record]]) -> Pla
     if pivot := pivot_columns(table):
         table = pivot.table_with(name for (name,) in rows(pivot.present))
     if value.gaps and table.fields == value.table.fields:
-        stored = rows(Slice(table, 0, MAX_FILLED_ROWS + 1))
-        if len(stored) <= MAX_FILLED_ROWS and len(filled := filled_records(stored, table.fields, value.gaps)) > len(
-            stored
+        actual = rows(Slice(table, 0, MAX_FILLED_ROWS + 1))
+        if len(actual) <= MAX_FILLED_ROWS and len(filled := filled_records(actual, table.fields, value.gaps)) > len(
+            actual
         ):
             table = Values(table.fields, InlineRows(filled))
     return Slice(table, 0, value.max_rows) if value.max_rows else table

@@ -116,9 +116,8 @@ def merge_limit_error(partials: ViewResult, split: SplitPlan, widest: Parameter)
             return ResultTooLarge(message, hint=f"filter such rows out; or {fewer_states_hint(widest)}")
         if any(bound(totals) >= _MAX_EXACT_SUM for bound in split.bounds):
             message = f"To follow `{widest.name}`, the page would need sums of over 15 digits, which it would round."
-            return ResultTooLarge(
-                message, hint=f"divide the values first, which gives floats; or {fewer_states_hint(widest)}"
-            )
+            hint = f"divide the values first, which gives floats; or {fewer_states_hint(widest)}"
+            return ResultTooLarge(message, hint=hint)
     return None
 
 

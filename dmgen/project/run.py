@@ -110,10 +110,8 @@ class ProjectRun:
                     return evaluate_program(name, module, self.host, self.functions)
                 except DmErrors as several:
                     errors = several.errors
-                    referenced = {
-                        table: names_at_errors(errors, names) - named for table, names in sparse_names.items()
-                    }
-                    if not (added := self._known_to_author(module, referenced)):
+                    missing = {table: names_at_errors(errors, names) - named for table, names in sparse_names.items()}
+                    if not (added := self._known_to_author(module, missing)):
                         raise
             named |= added
 

@@ -103,10 +103,9 @@ class ExportedService:
         """Replace private values by keyed hashes, which give the same counts, so that the values are never sent."""
 
         def hashed(values: list[object]) -> pa.Array:
-            hashes = [
-                None if each is None else hmac.digest(self._key, repr(each).encode(), "sha256") for each in values
-            ]
-            return pa.array([each and each[:16].hex() for each in hashes], pa.string())
+            encoded = (None if each is None else repr(each).encode() for each in values)
+            hashes = [each and hmac.digest(self._key, each, "sha256")[:16].hex() for each in encoded]
+            return pa.array(hashes, pa.string())
 
         if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
             return pa.chunked_array([hashed(column.to_pylist())])

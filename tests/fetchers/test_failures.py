@@ -144,6 +144,7 @@ def test_a_kill_within_the_transaction(wiki, number, status):
     wiki.file("_s.json", [{"name": f"{hash(str(n)):x}", "code": f"c{hash(f'c{n}'):x}"} for n in range(40_000)])
     script = KILLED_WHILE_WRITING.format(number=int(number))
     killed = subprocess.run([sys.executable, "-c", script, "-C", wiki.project.root, "fetch"], capture_output=True)
+    assert b"Traceback" not in killed.stderr
     assert (killed.returncode, wiki.keys(), wiki.store()) == (status, ["a"], before)
 
 
