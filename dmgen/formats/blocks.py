@@ -21,6 +21,8 @@ _ENCODINGS = (
     *(f"cp{page}" for page in (*range(1250, 1258), 866, 874, 932, 949)),
     *("big5", "euc-jp", "gb18030", "koi8-r", "koi8-u"),
 )
+# Close calls go to Windows-1252, which is by far the most common legacy encoding.
+_WESTERN_BIAS = 0.01
 _SAMPLE_SIZE = 200_000
 # Non-ASCII text with 40 characters on each side. The other columns of a wide row would dilute the evidence.
 _EXCERPT = re.compile(rb"[\t -~]{0,40}+(?:[^\t-~][\t -~]{0,40}+)+")
@@ -96,7 +98,9 @@ def _detect_encoding(block: bytes, declared: str | None) -> str:
     import chardet  # noqa: PLC0415 (ASCII files do not need it)
 
     sample = _sample(block)
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS)
+    best = max(guesses, key=lambda guess: guess["confidence"] + _WESTERN_BIAS * (guess["encoding"] == "Windows-1252"))
+    encoding = best["encoding"] or "utf-8"
     # Detected Unicode overrides the declared charset, because many servers declare a default whatever they send.
     if encoding.lower().startswith("utf"):
         return encoding
