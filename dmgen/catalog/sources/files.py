@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import json
 import os
-import sys
-import threading
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -87,10 +84,6 @@ class InputSource(Source):
         )
 
     def rows(self) -> SourceRows:
-        if "pyarrow" not in sys.modules:
-            # Arrow takes as long to import as a large file does to hash.
-            threading.Thread(target=import_module, args=["pyarrow"], daemon=False).start()
-            self.inputs()
         from dmgen.formats.parsed_table import cache_table, load_cached_table
 
         store = self.context.store
