@@ -46,10 +46,10 @@ def test_what_is_broken_fails_only_its_users(sources):
     sources.write("t.csv", "a\n1\n")
     sources.write("bad.sqlite", "no database")
     sources.declare('path = "nowhere/*.csv"', "gone")
-    sources.write("../Other/service.toml", "[tables")
+    sources.write("../Other/service.toml", "[tables.typo]")
     sources.write("../Other/t.csv", "a\n1\n")
     sources.write("../Code/service.py", "1 / 0")
-    assert own_ids(sources) == ["Other.t", "S.bad", "S.gone", "S.t"]
+    assert own_ids(sources) == ["Other.t", "Other.typo", "S.bad", "S.gone", "S.t"]
     assert rows(sources.load()) == [(1,)]
     assert "nothing matches `nowhere/*.csv`" in sources.fault(table="gone")
     assert "SQLite" in sources.fault(table="bad.anything")
@@ -177,11 +177,11 @@ def test_only_a_slow_load_shows_progress(sources, monkeypatch):
 PROBE = """
 import sys
 from pathlib import Path
-from dmgen.cache.store import Store
+from dmgen.cache.store import CacheStore
 from dmgen.catalog.catalog import Catalog
-from dmgen.settings.project import Settings
+from dmgen.settings.project import ProjectSettings
 
-catalog = Catalog(Path(), Settings(), Store(Path(".dmgen"), 10**9))
+catalog = Catalog(Path(), ProjectSettings(), CacheStore(Path(".dmgen"), 10**9))
 heavy = lambda: sorted({"duckdb", "numpy", "pandas", "pyarrow"} & sys.modules.keys())
 for each in catalog.ids():
     catalog.fingerprint(each)

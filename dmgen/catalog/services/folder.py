@@ -227,13 +227,11 @@ class FolderService(ServiceProvider):
         settings = source.settings
         if not isinstance(source, FileSource) or not source.discovered_path or settings.has_rules:
             return source
-        if self._guarded_files.covers(
-            source.discovered_path, settings.table or settings.sheet
-        ) or self._guarded_files.is_named_in_code(source.discovered_path):
+        if self._guarded_files.covers(source.discovered_path, settings.table or settings.sheet):
             source.settings = replace(settings, allow=())
         elif cause := self._guarded_files.unresolved_rule(source.discovered_path):
             error = DmError(
-                f"{source.id} is closed, since rules that cannot be evaluated may cover its file.", hint=cause
+                f"{source.id} is closed, because access rules that cannot be evaluated may cover its file.", hint=cause
             )
             return self._broken(self._table_name(source), error)
         return source

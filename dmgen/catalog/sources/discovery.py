@@ -128,7 +128,7 @@ def _sort_key(path: Path) -> tuple[object, ...]:
 _MAX_DEPTH = 16
 
 
-def data_files_in(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
+def data_files_in(folder: Path, prefix: str = "") -> Iterator[tuple[str, Path]]:
     for entry in visible_entries(folder):
         path, (stem, kind) = Path(entry.path), split_extension(normalize_name(entry.name))
         if not entry.is_dir():

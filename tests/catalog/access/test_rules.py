@@ -127,8 +127,19 @@ def test_settings_that_cannot_be_evaluated_close_the_files_that_they_may_guard(t
         (team.root / "sources/Other/links").mkdir()
         (team.root / "sources/Other/links/a.csv").symlink_to("../../S/t.csv")
     assert seen(team) == [None] * 3
-    assert team.query('Count(Table("S.members"))') == 1
     assert "sources/Other/service.toml" in team.query_error('Table("S.t")')
+
+
+def test_a_broken_settings_file_closes_every_data_file_until_it_is_fixed(project):
+    project.write("sources/S/t.csv", "n\n1\n")
+    project.write("sources/S/service.toml", '[tables.declared]\npath = "t.csv"')
+    project.write("sources/Other/service.toml", 'token = "MARK')
+    error = project.query_error('Table("S.t")')
+    assert "S.t is closed" in error and "fix sources/Other/service.toml" in error and "MARK" not in error
+    assert "sources/Other/service.toml:1" in project.error("check")
+    assert project.query('Count(Table("S.declared"))') == 1
+    project.write("sources/Other/service.toml", "")
+    assert project.query('Count(Table("S.t"))') == 1
 
 
 @pytest.mark.parametrize(
@@ -140,7 +151,7 @@ def test_settings_that_cannot_be_evaluated_close_the_files_that_they_may_guard(t
         ('[fetchers.f]\npath = "${NOT_SET}"\ncategory = "c"\nkey = "k"', {"t", "db.t"}),
         ('[tables.own]\ndatabase = "${NOT_SET}"\ntable = "t"', {"db.t"}),
         ('[tables.own]\npath = "logs/${NOT_SET}"', set()),
-        ('url = "${NOT_SET}"\ntokn = 1', set()),
+        ('url = "${NOT_SET}"\ntokn = 1', {"t", "db.t"}),
     ],
 )
 def test_a_variable_that_is_not_set_closes_all_that_it_may_name(project, settings, closed):
