@@ -24,12 +24,10 @@ def test_anything_like_a_table(sources, body):
     assert columns(sources.load()) == {"a": [1, 2], "b": [None, "x"]}
 
 
-def test_the_reader_is_anonymous_and_prints_stay_out_of_the_results(sources, capsys):
-    service(
-        sources, "'Who asks.'; print('hi'); return [{'who': str(user.id), 'n': len(user.groups)}]", "async def t(user)"
-    )
+def test_the_user_is_anonymous_and_the_docstring_is_the_description(sources):
+    service(sources, "'Who asks.'; return [{'who': str(user.id), 'n': len(user.groups)}]", "async def t(user)")
     table = sources.load()
-    assert (rows(table), table.description, capsys.readouterr().out) == ([("None", 0)], "Who asks.", "")
+    assert (rows(table), table.description) == ([("None", 0)], "Who asks.")
     assert sources.catalog().polled_ids() == ["S.t"]
 
 

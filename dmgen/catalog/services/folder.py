@@ -99,10 +99,9 @@ class ServiceFolder:
         )
         if not has_script and not entry:
             return None
-        from dmgen.catalog.services.code_loader import InstalledPackage, ServiceScript
         from dmgen.catalog.services.python_backend import PythonBackend
 
-        code = InstalledPackage(entry) if entry else ServiceScript(self.path / "service.py")
+        code = entry or self.path / "service.py"
         return PythonBackend(self.name, code, self.settings(), self.source_fields, self.context)
 
     def _declared_source(self, name: str, table: TableSettings) -> Source:

@@ -1,81 +1,81 @@
-"""Running a service's code within a time limit, and away from standard output, which is for results."""
+"""Runs a service's Python code on another thread, so that the caller can stop waiting at a time limit."""
 
 from __future__ import annotations
 
-import sys
 import threading
 import weakref
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from queue import SimpleQueue
-from typing import Any, TextIO, TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_Jobs = SimpleQueue[tuple[Callable[[], Any], "Future[Any]"] | None]
+# A thread's queue of calls. None ends the thread.
+_CallQueue = SimpleQueue[tuple[Callable[[], Any], "Future[Any]"] | None]
+
+MAX_ABANDONED_CALLS = 8
+# The calls that are still running past their time limit, by worker key. They outlive their workers and builds.
+_abandoned: defaultdict[str, set[Future[Any]]] = defaultdict(set)
 
 
 class TimeLimitError(Exception):
-    """The time limit has passed."""
+    """A call did not end within its time limit."""
+
+
+class TooManyAbandonedError(Exception):
+    """A call was not started, because too many earlier ones are still running past their time limit."""
 
 
 class ServiceWorker:
-    """Calls that do not overlap share one thread, since a SQLite connection, for one, must stay on its own."""
+    """The threads of one service.
 
-    def __init__(self) -> None:
-        self._idle: list[tuple[threading.Thread, _Jobs]] = []
-        weakref.finalize(self, _dismiss, self._idle)
+    Calls that do not overlap share a thread, since objects such as SQLite connections work only on the thread that
+    made them. Python cannot stop a thread safely, so a call over its time limit is abandoned and left to run. Workers
+    with the same `key` share a limit on such calls, so that a long-running server does not fill up with them.
+    """
 
-    def call(self, seconds: float, work: Callable[[], T]) -> T:
-        if not isinstance(sys.stdout, _Routed):
-            sys.stdout = _Routed(sys.stdout)
-        thread, jobs = hand = self._hand()
-        outcome: Future[T] = Future()
-        jobs.put((work, outcome))
-        if not wait([outcome], seconds).done:
-            _stop(thread)
-            jobs.put(None)
+    def __init__(self, key: str) -> None:
+        self._key = key
+        self._idle: list[_CallQueue] = []
+        weakref.finalize(self, _end_threads, self._idle)
+
+    def call(self, function: Callable[[], T], timeout: float) -> T:
+        if len(_abandoned.get(self._key, ())) >= MAX_ABANDONED_CALLS:
+            raise TooManyAbandonedError
+        calls = self._take_thread()
+        future: Future[T] = Future()
+        calls.put((function, future))
+        if not wait([future], timeout).done:
+            calls.put(None)
+            _abandoned[self._key].add(future)
+            future.add_done_callback(_abandoned[self._key].discard)
             raise TimeLimitError
-        self._idle.append(hand)
-        return outcome.result()
+        self._idle.append(calls)
+        return future.result()
 
-    def _hand(self) -> tuple[threading.Thread, _Jobs]:
+    def _take_thread(self) -> _CallQueue:
         try:
             return self._idle.pop(0)
         except IndexError:
-            jobs = _Jobs()
+            calls = _CallQueue()
             # A daemon, so that a call that never returns does not keep the command alive.
-            thread = threading.Thread(target=_serve, args=[jobs], daemon=True)
-            thread.start()
-            return thread, jobs
+            threading.Thread(target=_run_calls, args=[calls], daemon=True).start()
+            return calls
 
 
-def _serve(jobs: _Jobs) -> None:
-    while job := jobs.get():
+def _run_calls(calls: _CallQueue) -> None:
+    while call := calls.get():
+        function, future = call
         try:
-            job[1].set_result(job[0]())
+            future.set_result(function())
         except BaseException as error:
-            job[1].set_exception(error)
-        del job
+            future.set_exception(error)
+        # These refer to the worker, which could then never be collected and end this thread.
+        del call, function, future
 
 
-def _dismiss(idle: list[tuple[threading.Thread, _Jobs]]) -> None:
-    for _, jobs in idle:
-        jobs.put(None)
-
-
-def _stop(thread: threading.Thread) -> None:
-    """It takes effect at the thread's next line of Python, so an endless loop does not slow a server for ever."""
-    import ctypes
-
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit))
-
-
-class _Routed:
-    """Only the main thread prints results."""
-
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream if threading.current_thread() is threading.main_thread() else sys.stderr, name)
+def _end_threads(idle: list[_CallQueue]) -> None:
+    for calls in idle:
+        calls.put(None)

@@ -1,5 +1,7 @@
 """Messages, and services that are Python code."""
 
+import json
+import subprocess
 import sys
 import threading
 import time
@@ -8,6 +10,7 @@ from decimal import Decimal
 
 import pytest
 
+from dmgen.catalog.services import worker
 from dmgen.project.project import Project
 
 HEAD = "from dmgen import Service\nimport asyncio, datetime, decimal, time\nservice = Service()\n"
@@ -127,13 +130,42 @@ def test_a_version_saves_asking(project):
     assert found[0] == found[1] != found[2]
 
 
-@pytest.mark.parametrize("body", ["time.sleep(600)", "while True: pass", "await asyncio.sleep(600)"])
+@pytest.mark.parametrize("body", ["time.sleep(600)", "await asyncio.sleep(600)"])
 def test_a_slow_handler_meets_its_time_limit_and_is_named(project, body):
     define = f"{'async ' * ('await' in body)}def slow(user):\n    {body}\n"
     service(project, f"@service.table\n@service.message\n{define}", "Slow", 'timeout = "1s"')
     for text in ('Send("Slow", "slow")', 'Table("Slow.slow")'):
         error = project.query_error(text)
         assert "The service Slow did not" in error and "time limit of 1 s" in error
+
+
+def test_an_endless_loop_meets_its_time_limit_and_does_not_keep_the_command_alive(project):
+    service(project, "@service.message\ndef m(user):\n    while True: pass", settings='timeout = "1s"')
+    result = subprocess.run(project.command("query", 'Send("S", "m")'), capture_output=True, text=True, timeout=120)
+    assert result.returncode == 1 and "time limit of 1 s" in result.stderr
+
+
+def test_abandoned_calls_cannot_pile_up(project, monkeypatch):
+    monkeypatch.setattr(worker, "MAX_ABANDONED_CALLS", 1)
+    monkeypatch.setattr(sys, "release", threading.Event(), raising=False)
+    answering(project, "__import__('sys').release.wait(600)", settings='timeout = "1s"')
+    assert "time limit of 1 s" in project.query_error('Send("S", "m")')
+    assert "still running past their time limit" in project.query_error('Send("S", "m")')
+    sys.release.set()
+    deadline = time.monotonic() + 60
+    while project.run("query", 'Send("S", "m")').status:
+        assert time.monotonic() < deadline
+
+
+def test_nothing_that_a_service_prints_reaches_the_results(project):
+    chatter = (
+        "import threading\ndef chatter():\n    for _ in range(500): print('noise', flush=True); time.sleep(0.002)\n"
+    )
+    handler = "@service.message\ndef m(user):\n    threading.Thread(target=chatter).start()\n    return [{'n': 1}]"
+    service(project, f"print('loading')\n{chatter}{handler}")
+    command = project.command("query", "--format", "json", 'Send("S", "m")')
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (json.loads(result.stdout), result.stderr.split()) == ([{"n": 1}], ["loading", *["noise"] * 500])
 
 
 def test_a_long_job_sets_its_own_limit(project):
