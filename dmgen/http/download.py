@@ -54,9 +54,9 @@ def download(
     headers: Mapping[str, str],
     store: CacheStore,
     progress: Progress,
-    *,
     timeout: float,
     deadline: float,
+    *,
     seconds_per_megabyte: float = math.inf,
     max_size: int = 20 << 30,
 ) -> Download | None:

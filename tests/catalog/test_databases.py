@@ -116,7 +116,7 @@ def test_what_pg_dump_writes(sources, postgres, options):
 def test_a_live_sqlite_file(sources, address):
     path = sources.path("_live.db")
     sources.declare(f'database = "{address.format(path=path)}"\nsql = "SELECT n, n * 1.5 AS x FROM a ORDER BY n DESC;"')
-    assert "is not there" in sources.fault()
+    assert "does not exist" in sources.fault()
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
         database.execute("CREATE TABLE a AS SELECT 1 AS n")
         assert rows(sources.load()) == [(1, D("1.5"))]

@@ -1,4 +1,4 @@
-"""Tables of live databases."""
+"""The source of a table in PostgreSQL or in a live SQLite file."""
 
 from __future__ import annotations
 
@@ -29,40 +29,41 @@ _SQLITE = re.compile(r"sqlite:(?:/{2,3})?|file:(?://)?")
 
 @dataclass
 class DatabaseSource(PolledSource):
-    # What the path of a SQLite file is relative to.
+    """A table with a `database` setting, which is queried again for each build."""
+
+    # The folder that the path of a SQLite file is relative to.
     folder: Path
-    # A column and a number or a day: rows that are before it are left in the database.
+    # A fetcher's cursor, as a column and a number or a date. Rows before it are not read.
     since: tuple[str, int | date] | None = None
 
     def origin(self) -> str:
         return f"database table {self.settings.table}" if self.settings.table else "database query"
 
     def cache_key_parts(self) -> object:
-        reading = [getattr(self.settings, each.name) for each in fields(ReadSettings)]
-        return self._address(), self.settings.sql, reading, self.since
+        read_settings = [getattr(self.settings, each.name) for each in fields(ReadSettings)]
+        return self._address(), self.settings.sql, read_settings, self.since
 
     def is_remote(self) -> bool:
         return bool(_POSTGRES.match(self._address()))
 
     def fetch(self, etag: str) -> tuple[ParsedTable, str]:
-        from dmgen.formats.inference.typed_table import build_typed_table, read_files
+        # Listing a service's tables must load neither pyarrow nor a database driver.
+        from dmgen.formats.inference.typed_table import build_typed_table, read_files  # noqa: PLC0415
 
         check_read_settings("database", self.settings, self.settings_location)
-        address, request = self._address(), self.read_request(self.settings)
+        address, request, where = self._address(), self.read_request(self.settings), self._since_condition()
         if scheme := _POSTGRES.match(address):
-            from dmgen.formats.postgres import read_postgres
+            from dmgen.formats.postgres import read_postgres  # noqa: PLC0415
 
             uri = f"postgresql://{address[scheme.end() :]}"
             with mask_secrets(self.settings.database or ""):
-                jobs = read_postgres(uri, self.settings.sql, self.settings.timeout, request, self._since_condition())
+                jobs = read_postgres(uri, self.settings.sql, self.settings.timeout, request, where)
                 return build_typed_table(jobs, request), ""
 
-        from dmgen.formats.sqlite import read_sqlite
+        from dmgen.formats.sqlite import read_sqlite  # noqa: PLC0415
 
         source = InputFile(self._sqlite_path(address), f"the database of {self.id}", FileContent(0, b""))
-        return read_files(
-            partial(read_sqlite, sql=self.settings.sql, where=self._since_condition()), [source], request
-        ), ""
+        return read_files(partial(read_sqlite, sql=self.settings.sql, where=where), [source], request), ""
 
     def _since_condition(self) -> str | None:
         if not self.since:
@@ -85,5 +86,5 @@ class DatabaseSource(PolledSource):
         path = address[scheme.end() if scheme else 0 :]
         candidates = [self.folder / path, *([Path("/", path)] if address.startswith("sqlite:///") else [])]
         if not (found := next((each for each in candidates if each.is_file()), None)):
-            raise DmError(f"The SQLite file that `database` names under {self.settings_location} is not there.")
+            raise DmError(f"The SQLite file that `database` names under {self.settings_location} does not exist.")
         return found

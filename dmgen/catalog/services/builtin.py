@@ -1,8 +1,7 @@
-"""The built-in service `Vega`: the tables that the vega-datasets package ships. Importing it would import pandas."""
+"""The built-in services: `Vega` for sample tables, and `User` for uploads."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
@@ -16,7 +15,7 @@ from dmgen.settings.schema import section
 from dmgen.settings.service import TableSettings
 from dmgen.state.uploads import Upload, uploads_for
 
-# Its years are in quotes.
+# The years in wheat.json are quoted.
 _VEGA_SETTINGS = {"wheat": TableSettings(types={"year": "int"})}
 
 
@@ -32,11 +31,13 @@ class _VegaDataset(InputSource):
 
 
 class VegaService(ServiceProvider):
+    """The tables that the vega-datasets package ships. The package is not imported, as that would import pandas."""
+
     def __init__(self, context: SourceContext) -> None:
         self._context = context
 
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
-        # Python spells `seattle-weather` with an underscore, and so do its users.
+        # Altair's users know `seattle-weather` as `seattle_weather`.
         if table_id and (source := self._datasets.get(table_id.replace("_", "-"))):
             return {table_id: source}
         return self._datasets
@@ -45,16 +46,15 @@ class VegaService(ServiceProvider):
     def _datasets(self) -> dict[str, Source]:
         spec = find_spec("vega_datasets")
         paths = sorted(Path(spec.origin).with_name("_data").iterdir()) if spec and spec.origin else []
-        home = "a copy of the file under sources/"
+        location = "a copy of the file under sources/"
         tables = ((f"Vega.{path.stem}", _VEGA_SETTINGS.get(path.stem, TableSettings()), path) for path in paths)
-        return {name: _VegaDataset(name, settings, home, self._context, path) for name, settings, path in tables}
-
-
-# MERGED: The built-in service `User`: the files that the viewer uploaded, and those that others shared with them.
+        return {name: _VegaDataset(name, table, location, self._context, path) for name, table, path in tables}
 
 
 @dataclass
 class UploadSource(InputSource):
+    """A file that a user uploaded in the workbench."""
+
     upload: Upload
 
     @classmethod
@@ -70,15 +70,15 @@ class UploadSource(InputSource):
 
 
 class UploadService(ServiceProvider):
-    def __init__(self, context: SourceContext, user: str | None, groups: Collection[str]) -> None:
+    """The files that the user uploaded, and those that others shared with them."""
+
+    def __init__(self, context: SourceContext) -> None:
         self._context = context
-        self._user = user
-        self._groups = groups
 
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
         return {table_id: self._sources[table_id]} if table_id in self._sources else self._sources
 
     @cached_property
     def _sources(self) -> dict[str, Source]:
-        uploads = uploads_for(self._context.root, self._user, self._groups)
+        uploads = uploads_for(self._context.root, self._context.user.id, self._context.user.groups)
         return {upload.id: UploadSource.of(upload, self._context) for upload in uploads}

@@ -1,4 +1,4 @@
-"""What a service's functions are given, and what they may return."""
+"""Converts the arguments that a service's functions receive, and the results that they return."""
 
 from __future__ import annotations
 
@@ -7,18 +7,17 @@ import itertools
 from collections.abc import Iterator, Mapping
 from datetime import date, datetime
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pyarrow as pa
 
 from dmgen.catalog.services import protocol
 from dmgen.catalog.services.api import Handler
 from dmgen.errors import DmError, suggest
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-# A longer list of dicts is far quicker as Arrow.
+# A longer list of dicts is much faster as Arrow.
 _MAX_PLAIN_ROWS = 1_000
-# By the name of an annotation: what it is in the language, and the values that become one.
+# For each annotation: its description in errors, and a converter for each type of value that it accepts.
 _ANNOTATIONS: dict[str, tuple[str, dict[type, Any]]] = {
     "str": ("text", {str: str}),
     "bool": ("true or false", {bool: bool}),
@@ -30,30 +29,33 @@ _ANNOTATIONS: dict[str, tuple[str, dict[type, Any]]] = {
 }
 
 
-def convert_arguments(message: str, handler: Handler, given: Mapping[str, object]) -> dict[str, object]:
-    """`message` starts a sentence. The handler's first parameter is the user, whom no argument can replace."""
-    protocol.dumps(given, message)
+def convert_arguments(subject: str, handler: Handler, arguments: Mapping[str, object]) -> dict[str, object]:
+    """Check a message's arguments against the handler's signature, and convert them to its annotations.
+
+    `subject` starts each error. The handler's first parameter is the user, which no argument can replace.
+    """
+    # Apply the limits that the arguments would meet on their way to another process.
+    protocol.dumps(arguments, subject)
     parameters = list(inspect.signature(handler).parameters.values())
-    known = {each.name: each for each in parameters[1:] if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)}
+    named = {each.name: each for each in parameters[1:] if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)}
     takes_any = any(each.kind == each.VAR_KEYWORD for each in parameters)
-    for name in given:
-        if name not in known and (not takes_any or name == parameters[0].name):
-            raise DmError(f"{message} has no argument `{name}`.", hint=suggest(name, known, "arguments"))
-    checked = dict(given)
-    for name, parameter in known.items():
-        if name not in given and parameter.default is parameter.empty:
-            raise DmError(f"{message} needs the argument `{name}`.", hint=f"add `{name} = ...`")
+    for name in arguments:
+        if name not in named and (not takes_any or name == parameters[0].name):
+            raise DmError(f"{subject} has no argument `{name}`.", hint=suggest(name, named, "arguments"))
+    converted = dict(arguments)
+    for name, parameter in named.items():
+        if name not in arguments and parameter.default is parameter.empty:
+            raise DmError(f"{subject} needs the argument `{name}`.", hint=f"add `{name} = ...`")
         annotation = getattr(parameter.annotation, "__name__", str(parameter.annotation)).removesuffix(" | None")
-        if given.get(name) is not None and (wanted := _ANNOTATIONS.get(annotation.rpartition(".")[2])):
-            if not (convert := wanted[1].get(type(given[name]))):
-                raise DmError(f"{message} needs {wanted[0]} for `{name}`.")
-            checked[name] = convert(given[name])
-    return checked
+        if arguments.get(name) is not None and (expected := _ANNOTATIONS.get(annotation.rpartition(".")[2])):
+            if not (convert := expected[1].get(type(arguments[name]))):
+                raise DmError(f"{subject} needs {expected[0]} for `{name}`.")
+            converted[name] = convert(arguments[name])
+    return converted
 
 
 def to_batches(result: Any, table_id: str) -> pa.RecordBatchReader:
-    import pyarrow as pa
-
+    """Convert anything that a table's function may return to a stream of Arrow batches."""
     if isinstance(result, Mapping):
         result = pa.table(dict(result))
     elif isinstance(result, list | tuple | Iterator) and not _is_arrow(result):
@@ -66,7 +68,7 @@ def to_batches(result: Any, table_id: str) -> pa.RecordBatchReader:
             return pa.RecordBatchReader.from_batches(head.schema, batches)
         if not (rows := [*first, *items]):
             hint = 'where there may be none, return an Arrow table or a dict of lists, such as {"name": []}'
-            raise DmError(f"{table_id} has no rows, so its columns cannot be told.", hint=hint)
+            raise DmError(f"{table_id} has no rows, so its columns are unknown.", hint=hint)
         if all(isinstance(row, Mapping) for row in rows):
             result = pa.table({key: [row.get(key) for row in rows] for key in {key: 0 for row in rows for key in row}})
     if not _is_arrow(result):
@@ -76,7 +78,7 @@ def to_batches(result: Any, table_id: str) -> pa.RecordBatchReader:
 
 
 def to_message_result(result: Any) -> object:
-    """A table, or a plain value as it would arrive from another process."""
+    """Convert a handler's result to an Arrow table, or to a plain value as it would arrive from another process."""
     if isinstance(result, Iterator | range) and not _is_arrow(result):
         result = _bounded_list(iter(result))
     is_long = isinstance(result, list) and len(result) > _MAX_PLAIN_ROWS and isinstance(result[0], Mapping)
@@ -86,7 +88,7 @@ def to_message_result(result: Any) -> object:
 
 
 def _bounded_list(items: Iterator[Any]) -> list[Any]:
-    """Plain values take three bytes each at least, so one that has no end is read only until it is over the limit."""
+    """Read an iterator that may be endless. A plain value takes at least three bytes, so stop once over the limit."""
     first = list(itertools.islice(items, protocol.MAX_JSON_SIZE // 3 + 1))
     return [*first, *items] if first and isinstance(first[0], Mapping) else first
 

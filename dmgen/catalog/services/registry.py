@@ -1,4 +1,4 @@
-"""The services of a project, by name. Each is asked only when it is needed, and waits for no other."""
+"""Finds a project's services by name. Each is started only when it is needed, and none waits for another."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from dmgen.catalog.access.guarded_files import GuardedFiles
-from dmgen.catalog.services.builtin import VegaService
-from dmgen.catalog.services.folder import FolderService, installed_services
+from dmgen.catalog.services.dispatch import BUILTIN_SERVICES, builtin_service, installed_services
+from dmgen.catalog.services.folder import FolderService
 from dmgen.catalog.source import ServiceProvider, Source, SourceContext
 from dmgen.catalog.sources.discovery import normalize_name, visible_entries
 from dmgen.plan.types import matching_names
@@ -22,10 +22,11 @@ T = TypeVar("T")
 
 _BLOCKED_SECONDS = 1.0
 _POLL_SECONDS = 0.05
+_LISTING_SECONDS = 3
 
 
 class WaitTracker:
-    """Threads may share it."""
+    """Tracks how long threads have been waiting for services, so that a server can go on without a slow one."""
 
     def __init__(self) -> None:
         self._starts: list[float] = []
@@ -38,28 +39,26 @@ class WaitTracker:
         finally:
             self._starts.remove(start)
 
-    def is_blocked(self, patience: float = _BLOCKED_SECONDS) -> bool:
-        return any(time.monotonic() - start > patience for start in self._starts[:1])
+    def is_blocked(self, seconds: float = _BLOCKED_SECONDS) -> bool:
+        """Return whether some thread has been waiting for longer than this."""
+        return any(time.monotonic() - start > seconds for start in self._starts[:1])
 
     def finished(self, work: Callable[[str], object], names: Iterable[str], seconds: float) -> list[str]:
-        """Does the work for all at once, and gives those that no service holds up for longer than this.
+        """Run `work` for all the names at once, and return those for which it has ended.
 
-        The work must keep its own outcome: its result and its fault are dropped.
+        After `seconds`, this stops waiting if a service is what blocks the rest. Results and errors are dropped.
         """
         names = list(names)
         threads = start_threads(work, names)
-        soonest = time.monotonic() + seconds
+        earliest_end = time.monotonic() + seconds
         for thread in threads:
-            while thread.is_alive() and not (time.monotonic() > soonest and self.is_blocked()):
+            while thread.is_alive() and not (time.monotonic() > earliest_end and self.is_blocked()):
                 thread.join(_POLL_SECONDS)
         return [name for name, thread in zip(names, threads, strict=True) if not thread.is_alive()]
 
 
-_LISTING_SECONDS = 3
-
-
 class ServiceRegistry:
-    """Threads may share it."""
+    """The services of one catalog: built-in ones, folders under sources/ and installed packages. It is thread-safe."""
 
     def __init__(self, context: SourceContext) -> None:
         self._context = context
@@ -78,64 +77,56 @@ class ServiceRegistry:
         return sorted({*self._local_names(), *installed_services()})
 
     def owners(self, table_id: str, *, loosely: bool = False) -> list[str]:
-        """The services whose names start this ID."""
-
+        """Return the services whose names start this table ID. `loosely` ignores letter case and outer spaces."""
         fold: Callable[[str], str] = (lambda text: text.strip().casefold()) if loosely else str
 
-        def among(names: Iterable[str]) -> list[str]:
+        def matching(names: Iterable[str]) -> list[str]:
             return [name for name in names if fold(table_id).startswith(fold(f"{name}."))]
 
-        # Looking through the installed packages takes as long as a small build.
-        return among(self._local_names()) or among(installed_services())
+        # Searching the installed packages takes as long as a small build.
+        return matching(self._local_names()) or matching(installed_services())
 
-    def find_name(self, written: str) -> str | None:
-        owners = self.owners(f"{written.strip()}.", loosely=True)
-        return next(iter(matching_names(written, owners)), None)
+    def find_name(self, name: str) -> str | None:
+        """Return the exact name of the service that a user means by this one."""
+        return next(iter(matching_names(name, self.owners(f"{name.strip()}.", loosely=True))), None)
 
     def provider(self, name: str) -> ServiceProvider:
         if name not in self._providers:
             self._providers.setdefault(name, self._create_provider(name))
         return self._providers[name]
 
-    def call(self, name: str, question: Callable[[ServiceProvider], T]) -> T:
-        """For what a service works out once and keeps."""
+    def call(self, name: str, function: Callable[[ServiceProvider], T]) -> T:
+        """Call a function on a service under its lock, so that the service computes its listing only once."""
         with self._locks.setdefault(name, threading.RLock()):
             provider = self.provider(name)
             with nullcontext() if provider.is_quick_to_list() else self.waits.waiting():
-                return question(provider)
+                return function(provider)
 
     def sources(self, names: Iterable[str], table_id: str | None = None) -> dict[str, Source]:
         found = map_in_threads(lambda name: self.call(name, lambda provider: provider.sources(table_id)), names)
         return {key: source for sources in found for key, source in sources.items()}
 
     def responsive_names(self) -> list[str]:
-        """Those that list their tables soon, for a list that is better short than late."""
+        """Return the services that list their tables within a few seconds."""
         return self.waits.finished(lambda name: self.sources([name]), self.names(), _LISTING_SECONDS)
 
     def _local_names(self) -> list[str]:
-        return list(dict.fromkeys(["Vega", "User", *self.folders]))
+        return list(dict.fromkeys([*BUILTIN_SERVICES, *self.folders]))
 
     def _create_provider(self, name: str) -> ServiceProvider:
-        if name == "User":
-            from dmgen.catalog.services.builtin import UploadService
-
-            uploads = UploadService(self._context, *self._context.user)
-            return (
-                _FolderWithUploads(self.folders[name], self._context, self._guarded_files, uploads)
-                if name in self.folders
-                else uploads
-            )
-        if name == "Vega" and name not in self.folders:
-            return VegaService(self._context)
-        return FolderService(self.folders.get(name, self._folder / name), self._context, self._guarded_files)
+        folder = self.folders.get(name)
+        if name in BUILTIN_SERVICES and not folder:
+            return builtin_service(name, self._context)
+        service_class = _FolderWithUploads if name == "User" else FolderService
+        return service_class(folder or self._folder / name, self._context, self._guarded_files)
 
 
 class _FolderWithUploads(FolderService):
-    """A project's own sources/User, whose tables no upload can stand in for."""
+    """A project's own sources/User together with the uploads. An upload never replaces one of the folder's tables."""
 
-    def __init__(self, folder: Path, context: SourceContext, claims: GuardedFiles, uploads: ServiceProvider) -> None:
-        super().__init__(folder, context, claims)
-        self._uploads = uploads
+    def __init__(self, folder: Path, context: SourceContext, guarded_files: GuardedFiles) -> None:
+        super().__init__(folder, context, guarded_files)
+        self._uploads = builtin_service("User", context)
 
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
         return self._uploads.sources(table_id) | super().sources(table_id)

@@ -1,4 +1,4 @@
-"""The files that a `path` setting or a folder stands for, in the order of their rows."""
+"""Finds the data files in a service's folder, and the files that a `path` setting matches, in row order."""
 
 from __future__ import annotations
 
@@ -8,27 +8,29 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import unquote
 
 from dmgen.formats.names import split_extension
 
 _WILDCARD = re.compile(r"[*?[]")
 # logrotate counts up with age: access.log.2.gz is older than access.log.1. With dates, it is the other way round.
 _ROTATED = re.compile(r"(.*?)(?:\.(\d{1,4})|[-.](\d{8,10}|\d{4}-\d\d-\d\d[-\d]*))?(?:\.gz)?", re.DOTALL)
-_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_MAX_DEPTH = 16
 
 
 def is_hidden(name: str) -> bool:
-    """Helpers, markers such as _SUCCESS, and the lock files of spreadsheet programs."""
+    """Return whether a file is skipped: a helper, a marker such as _SUCCESS, or a spreadsheet's lock file."""
     return name.startswith((".", "_", "~$"))
 
 
 def normalize_name(name: str) -> str:
-    """macOS keeps the accents of file names apart from their letters, and keyboards do not."""
+    """Return a file name in NFC. macOS stores accents apart from their letters, and keyboards type them together."""
     return name if name.isascii() else unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode())
 
 
 def is_table_folder(folder: Path, entries: list[os.DirEntry[str]]) -> bool:
-    """Whether a folder is one table, as Spark and Hive write them."""
+    """Return whether a folder is one table, as Spark and Hive write them."""
     return split_extension(folder.name)[1] is not None or any("=" in entry.name and entry.is_dir() for entry in entries)
 
 
@@ -38,7 +40,7 @@ def visible_entries(folder: Path) -> list[os.DirEntry[str]]:
 
 
 def find_files(pattern: Path, any_name: bool) -> list[Path]:
-    """Of a folder, only the data files count, unless `any_name` is set."""
+    """Return the files that a path or a glob matches. In a folder only data files count, unless `any_name` is set."""
     matches = [pattern] if pattern.exists() else map(Path, _glob(pattern))
     files: set[Path] = set()
     for match in matches:
@@ -47,11 +49,11 @@ def find_files(pattern: Path, any_name: bool) -> list[Path]:
     return sort_files(files)
 
 
-def files_at(folder: Path, place: str, *, is_database: bool) -> list[Path]:
-    """Every file that a `path` or a `database` in this folder's settings may mean."""
+def files_at(folder: Path, setting: str, *, is_database: bool) -> list[Path]:
+    """Return every file that a `path` or a `database` in this folder's settings may refer to."""
     if is_database:
-        return [folder / sqlite_file_path(place), Path("/", sqlite_file_path(place))]
-    return find_files(folder / os.path.expanduser(place), any_name=True)  # noqa: PTH111
+        return [folder / sqlite_file_path(setting), Path("/", sqlite_file_path(setting))]
+    return find_files(folder / os.path.expanduser(setting), any_name=True)  # noqa: PTH111
 
 
 def sqlite_file_path(url: str) -> str:
@@ -59,9 +61,9 @@ def sqlite_file_path(url: str) -> str:
 
 
 def sort_files(files: set[Path]) -> list[Path]:
-    # While a file is being compressed, both are there.
-    whole = [path for path in files if not (path.suffix == ".gz" and path.with_suffix("") in files)]
-    return sorted(whole, key=_sort_key)
+    # While a file is being compressed, both it and its unfinished .gz exist.
+    complete = [path for path in files if not (path.suffix == ".gz" and path.with_suffix("") in files)]
+    return sorted(complete, key=_sort_key)
 
 
 def format_of(path: Path) -> str | None:
@@ -69,18 +71,14 @@ def format_of(path: Path) -> str | None:
 
 
 def partition_values(path: Path, base: Path) -> dict[str, str | None]:
-    """The values that folders such as `year=2016` give, below the folder that the table names."""
+    """Return the column values that folders such as `year=2016` give, for the folders below `base`."""
     folders = [name for name in path.parts[len(base.parts) : -1] if "=" in name[1:]]
-    if not folders:
-        return {}
-    from urllib.parse import unquote
-
     pairs = (name.split("=", 1) for name in folders)
-    return {unquote(key): None if value in (_HIVE_NULL, "NULL", "") else unquote(value) for key, value in pairs}
+    return {unquote(key): None if value in (HIVE_NULL, "NULL", "") else unquote(value) for key, value in pairs}
 
 
 def glob_base(pattern: Path) -> Path:
-    """The pattern up to its first wildcard."""
+    """Return the part of a pattern before its first wildcard. A folder that exists may have `[` in its name."""
     if pattern.exists():
         return pattern
     wild = [index for index, part in enumerate(pattern.parts) if _WILDCARD.search(part)]
@@ -97,7 +95,7 @@ def _glob(pattern: Path) -> list[str]:
 
 
 def _files_under(folder: Path, enclosing: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Follow links, except those such as `latest` that lead to rows which the listing has already."""
+    """Yield the files in a folder. Links are followed, except those such as `latest` that would repeat files."""
     enclosing = (*enclosing, folder.resolve())
     for entry in visible_entries(folder):
         path = Path(entry.path)
@@ -112,6 +110,7 @@ def _overlaps(folder: Path, others: tuple[Path, ...]) -> bool:
 
 
 def _split_rotation(name: str) -> tuple[str, tuple[int, int, str]]:
+    """Split a rotated log's name into its stem and a key that sorts older files first."""
     found = _ROTATED.fullmatch(name)
     assert found
     stem, number, day = found.groups()
@@ -119,20 +118,18 @@ def _split_rotation(name: str) -> tuple[str, tuple[int, int, str]]:
 
 
 def _sort_key(path: Path) -> tuple[object, ...]:
-    """By name, with 2 before 10, and a rotated log's oldest file first."""
+    """Sort by name, with 2 before 10, and a rotated log's oldest file first."""
     stem, age = _split_rotation(path.name)
     pieces = re.split(r"([0-9]+)", (path.parent / stem).as_posix())
     return [piece.zfill(20) if index % 2 else piece for index, piece in enumerate(pieces)], age, str(path)
 
 
-_MAX_DEPTH = 16
-
-
 def data_files_in(folder: Path, prefix: str = "") -> Iterator[tuple[str, Path]]:
+    """Yield the table name and path of each data file. Subfolders become dotted prefixes."""
     for entry in visible_entries(folder):
-        path, (stem, kind) = Path(entry.path), split_extension(normalize_name(entry.name))
+        path, (stem, format_) = Path(entry.path), split_extension(normalize_name(entry.name))
         if not entry.is_dir():
-            if kind and stem.upper() != "README":
+            if format_ and stem.upper() != "README":
                 yield prefix + stem, path
         elif is_table_folder(path, visible_entries(path)):
             yield prefix + stem, path

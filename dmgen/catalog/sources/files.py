@@ -1,9 +1,10 @@
-"""Tables in local files, parsed once for each content."""
+"""The sources that read files. A file is parsed once for each content, and the result is cached."""
 
 from __future__ import annotations
 
 import json
 import os
+import shutil
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -28,48 +29,19 @@ from dmgen.settings.service import FORMATS, ReadSettings, TableSettings
 if TYPE_CHECKING:
     from dmgen.formats.parsed_table import ParsedTable
 
-
-# MERGED: Copies of files that keep being replaced.
-
-
-_MAX_SNAPSHOT_BYTES = 1 << 30
-
-
-def _snapshot_files(inputs: list[InputFile], store: CacheStore) -> list[InputFile] | None:
-    """None if one was being written to. One that is replaced whole stays open as it was."""
-    if sum(each.content.size for each in inputs) > _MAX_SNAPSHOT_BYTES:
-        return None
-    copies = []
-    for each in inputs:
-        with each.path.open("rb") as file:
-            before = os.fstat(file.fileno())
-            copy = store.add_file(partial(_copy_file, file))
-            after = os.fstat(file.fileno())
-        if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
-            return None
-        copies.append(replace(each, path=copy, content=hash_file(copy, after.st_size)))
-    return copies
-
-
-def _copy_file(file: BinaryIO, path: Path) -> None:
-    import shutil
-
-    file.seek(0)
-    with path.open("wb") as copy:
-        shutil.copyfileobj(file, copy)
-
-
 _MAX_ATTEMPTS = 4
+_MAX_SNAPSHOT_BYTES = 1 << 30
 
 
 @dataclass
 class InputSource(Source):
-    """A table that is read from files, wherever they came from."""
+    """A table that is read from files, whether they are local, downloaded or uploaded."""
 
     _inputs: list[InputFile] | None = field(default=None, init=False)
 
     @abstractmethod
-    def find_inputs(self) -> list[InputFile]: ...
+    def find_inputs(self) -> list[InputFile]:
+        """List and hash the table's files, in row order."""
 
     def inputs(self) -> list[InputFile]:
         if self._inputs is None:
@@ -79,12 +51,13 @@ class InputSource(Source):
 
     def version(self) -> str:
         files = [(each.display_path, each.content.fingerprint, each.partition, each.charset) for each in self.inputs()]
-        return digest(
-            readers_version(), self.id, self.settings_location, self.read_settings(), self.context.timezone, files
-        )
+        settings = self.read_settings()
+        return digest(readers_version(), self.id, self.settings_location, settings, self.context.timezone, files)
 
     def rows(self) -> SourceRows:
-        from dmgen.formats.parsed_table import cache_table, load_cached_table
+        """Return the cached table, or parse the files. If they change while they are parsed, try again."""
+        # An unchanged build calls only `version`, and loads no pyarrow.
+        from dmgen.formats.parsed_table import cache_table, load_cached_table  # noqa: PLC0415
 
         store = self.context.store
         for attempt in range(_MAX_ATTEMPTS):
@@ -92,11 +65,12 @@ class InputSource(Source):
             version, inputs = self.version(), self.inputs()
             request = self.read_request(self.read_settings(), sum(each.content.size for each in inputs))
             if self.context.settings.engine != "duckdb":
-                from dmgen.catalog.spark.placement import place_on_cluster
+                # Only builds on Spark load its support.
+                from dmgen.catalog.spark.placement import place_on_cluster  # noqa: PLC0415
 
                 with self._translating_os_errors():
-                    if placed := place_on_cluster(inputs, request, version, self.context):
-                        return placed
+                    if cluster_rows := place_on_cluster(inputs, request, version, self.context):
+                        return cluster_rows
             if parsed := load_cached_table(version, store):
                 return SourceRows(parsed, version, is_fresh=False)
             try:
@@ -109,24 +83,23 @@ class InputSource(Source):
                 if is_copy or self._is_unchanged():
                     raise
                 continue
-            # A log checks each piece as it reads it, and may well have grown since.
+            # The log reader verifies each block that it reads, and the log may well have grown since.
             if request.settings.format == "access-log" or is_copy or self._is_unchanged():
                 in_place = parsed.parts[0] == inputs[0].path
                 if not in_place:
                     cache_table(version, parsed, store)
                 return SourceRows(parsed, version, is_fresh=not in_place)
-        raise DmError(
-            f"The files of {self.id} keep changing while they are read.", hint="build again once they are whole"
-        )
+        hint = "build again once they are complete"
+        raise DmError(f"The files of {self.id} keep changing while they are read.", hint=hint)
 
     def read_settings(self) -> ReadSettings:
-        settings = {each.name: getattr(self.settings, each.name) for each in fields(ReadSettings)}
-        reading = ReadSettings(**{**settings, "format": self.settings.format or self._detect_format()})
-        check_read_settings(reading.format or "", reading, self.settings_location)
-        return reading
+        values = {each.name: getattr(self.settings, each.name) for each in fields(ReadSettings)}
+        settings = ReadSettings(**{**values, "format": self.settings.format or self._detect_format()})
+        check_read_settings(settings.format or "", settings, self.settings_location)
+        return settings
 
     def table_names(self) -> list[str]:
-        """What a workbook, a database file or a dump holds."""
+        """Return the names of the tables in a workbook, a database file or a dump."""
         source, store = self.inputs()[0], self.context.store
         key = digest("tables in", readers_version(), source.content.fingerprint, self.read_settings())
         if record := store.get(key):
@@ -140,17 +113,17 @@ class InputSource(Source):
     def _detect_format(self) -> str:
         if self.settings.log_format:
             return "access-log"
-        named = {format_of(Path(each.display_path)): each for each in self.inputs()}
-        if None in named or len(named) > 1:
-            cause = (
-                f"the name {named[None].display_path} does not tell" if None in named else "its files do not agree on"
-            )
+        by_format = {format_of(Path(each.display_path)): each for each in self.inputs()}
+        if None in by_format or len(by_format) > 1:
+            cause = "its files have different formats"
+            if None in by_format:
+                cause = f"the name {by_format[None].display_path} does not show its format"
             hint = f"set `format` under {self.settings_location} to one of {', '.join(FORMATS)}"
-            raise DmError(f"{self.id} cannot be read: {cause} its format.", hint=hint)
-        return next(iter(named)) or ""
+            raise DmError(f"{self.id} cannot be read: {cause}.", hint=hint)
+        return next(iter(by_format)) or ""
 
     def _switch_to_snapshots(self) -> bool:
-        """Files that changed while they were parsed need then hold still only while they are copied."""
+        """Read copies of the files from here on, so that they need to stay the same only while they are copied."""
         if self.context.settings.engine != "duckdb" or self.read_settings().format in ("access-log", "sqlite"):
             return False
         with self._translating_os_errors():
@@ -173,17 +146,17 @@ class InputSource(Source):
 
 @dataclass
 class FileSource(InputSource):
-    # What `path` is relative to.
+    """A table in local files: those of its `path` setting, or a data file found in a service's folder."""
+
+    # The folder that `path` is relative to.
     folder: Path
     # The file or folder that gave the table its name, where there is no `path`.
     discovered_path: Path | None = None
 
     def origin(self) -> str:
-        written = (
-            [self.discovered_path.name] if self.discovered_path else [Path(path).name for path in self.settings.path]
-        )
+        paths = [self.discovered_path] if self.discovered_path else map(Path, self.settings.path)
         inner = self.settings.table or self.settings.sheet
-        return ", ".join(written) + (f" ({inner})" if inner else "")
+        return ", ".join(path.name for path in paths) + (f" ({inner})" if inner else "")
 
     def watched_paths(self) -> list[Path]:
         with suppress(DmError):
@@ -192,13 +165,11 @@ class FileSource(InputSource):
         return []
 
     def find_inputs(self) -> list[InputFile]:
-        # A rotation renames files between the listing and the hashing, so the listing must hold afterwards too.
+        # Log rotation may rename files between the listing and the hashing, so list them again afterwards.
         for attempt in range(_MAX_ATTEMPTS, 0, -1):
             try:
                 listed = self._list_files()
-                inputs = [
-                    InputFile(path, shown, self._content(path), partition) for path, shown, partition, _ in listed
-                ]
+                inputs = [InputFile(path, name, self._content(path), partition) for path, name, partition, _ in listed]
                 if attempt == 1 or len(listed) == 1 or listed == self._list_files():
                     break
             except FileNotFoundError:
@@ -207,27 +178,27 @@ class FileSource(InputSource):
         return inputs
 
     def _patterns(self) -> list[tuple[str, Path]]:
+        """Return each path as the settings have it, and as a pattern to search for."""
         if self.discovered_path:
             return [(self.discovered_path.name, self.discovered_path)]
-        return [
-            (path, self.folder / Path(expand_variables(path, self.settings_location)).expanduser())
-            for path in self.settings.path
-        ]
+        expanded = {path: Path(expand_variables(path, self.settings_location)) for path in self.settings.path}
+        return [(template, self.folder / path.expanduser()) for template, path in expanded.items()]
 
     def _list_files(self) -> list[tuple[Path, str, dict[str, str | None], int]]:
+        """Return the path, display path, partition values and inode of each file."""
         listed = {}
-        for written, pattern in self._patterns():
+        for template, pattern in self._patterns():
             if not (files := find_files(pattern, any_name=bool(self.settings.format))):
-                raise DmError(
-                    f"{self.id} has no file: nothing matches `{written}`.",
-                    hint=f"see `path` under {self.settings_location}",
-                )
+                raise no_match_error(self, template)
             base = glob_base(pattern)
             for path in files:
-                inside = path.is_relative_to(self.context.root)
-                shown = path.relative_to(self.context.root) if inside else path.name if "${" in written else path
-                safe = Path(shown).as_posix().encode(errors="backslashreplace").decode()
-                listed[path.resolve()] = (path, safe, partition_values(path, base), path.stat().st_ino)
+                if path.is_relative_to(self.context.root):
+                    display_path = path.relative_to(self.context.root)
+                else:
+                    # A folder from a variable may be a secret.
+                    display_path = Path(path.name) if "${" in template else path
+                name = display_path.as_posix().encode(errors="backslashreplace").decode()
+                listed[path.resolve()] = (path, name, partition_values(path, base), path.stat().st_ino)
         return list(listed.values())
 
     def _content(self, path: Path) -> FileContent:
@@ -243,47 +214,56 @@ class FileSource(InputSource):
         return content
 
 
-# MERGED: A workbook, a database file or a dump stands for the tables in it.
+def declares_source(table: TableSettings) -> bool:
+    """Return whether settings say where a table comes from, as opposed to describing one that exists anyway."""
+    return bool(table.path or table.url or table.database)
+
+
+def no_match_error(source: Source, pattern: str) -> DmError:
+    hint = f"see `path` under {source.settings_location}"
+    return DmError(f"{source.id} has no file: nothing matches `{pattern}`.", hint=hint)
 
 
 def container_format(source: Source) -> str | None:
+    """Return the format of a source that stands for several tables: a workbook, a database file or a dump."""
     if not isinstance(source, FileSource) or source.settings.table or source.settings.sheet:
         return None
     name = source.discovered_path.name if source.discovered_path else source.settings.path[0]
-    kind = source.settings.format or split_extension(name)[1]
-    return kind if kind in CONTAINER_FORMATS else None
+    format_ = source.settings.format or split_extension(name)[1]
+    return format_ if format_ in CONTAINER_FORMATS else None
 
 
 def tables_inside(
-    outer: FileSource, name: str, declared: Mapping[str, TableSettings], identity: SourceFields
+    container: FileSource, name: str, declared: Mapping[str, TableSettings], source_fields: SourceFields
 ) -> list[Source]:
-    """`name` is the file's within its service. Its rules hold for each table that sets none of its own."""
-    is_workbook = container_format(outer) == "xlsx"
+    """Return the tables of the container called `name`. Its rules apply to each table that sets none of its own."""
+    is_workbook = container_format(container) == "xlsx"
     try:
-        if not (names := outer.table_names()):
-            raise DmError(f"{outer.origin()} holds no tables.")
+        if not (names := container.table_names()):
+            raise DmError(f"{container.origin()} holds no tables.")
     except DmError as error:
-        hiding = (table for each, table in declared.items() if each.startswith(f"{name}.") and table.hides_cells)
-        settings = outer.settings.inherit_rules(replace(next(hiding, outer.settings), allow=None))
-        return [BrokenSource(outer.id, settings, outer.settings_location, outer.context, error)]
+        # The error may quote the cells of any table inside, so it is redacted if one of them has rules.
+        restricted = (table for each, table in declared.items() if each.startswith(f"{name}.") and table.hides_cells)
+        settings = container.settings.inherit_rules(replace(next(restricted, container.settings), allow=None))
+        return [BrokenSource(container.id, settings, container.settings_location, container.context, error)]
     sources: list[Source] = []
     for inner in names:
         full_name = f"{name}.{normalize_name(inner)}"
-        table_id, table, home, _ = identity(full_name)
-        if not (table.path or table.url or table.database):
-            own = table.inherit_rules(outer.settings) if full_name in declared else outer.settings
-            own = replace(own, path=outer.settings.path, format=outer.settings.format)
-            own = replace(own, sheet=inner) if is_workbook else replace(own, table=inner)
-            sources.append(replace(outer, id=table_id, settings=own, settings_location=home))
-    if is_workbook or (not outer.discovered_path and len(names) == 1):
+        table_id, table, location, _ = source_fields(full_name)
+        if not declares_source(table):
+            settings = table.inherit_rules(container.settings) if full_name in declared else container.settings
+            settings = replace(settings, path=container.settings.path, format=container.settings.format)
+            settings = replace(settings, sheet=inner) if is_workbook else replace(settings, table=inner)
+            sources.append(replace(container, id=table_id, settings=settings, settings_location=location))
+    if is_workbook or (not container.discovered_path and len(names) == 1):
         # The file's own name is a second name for its first table.
-        first = identity(f"{name}.{normalize_name(names[0])}")[1]
-        sources.insert(0, replace(outer, settings=outer.settings.inherit_rules(first)))
+        first = source_fields(f"{name}.{normalize_name(names[0])}")[1]
+        sources.insert(0, replace(container, settings=container.settings.inherit_rules(first)))
     return sources
 
 
 def parsed_rows(source: Source | None) -> ParsedTable | None:
-    """Return None where there are no rows."""
+    """Read a source, and return None if it has no rows."""
     try:
         parsed = source.rows().parsed if source else None
     except NoColumnsError:
@@ -292,6 +272,32 @@ def parsed_rows(source: Source | None) -> ParsedTable | None:
 
 
 def row_count(parsed: ParsedTable | None) -> int:
-    import pyarrow.parquet as pq
+    # An unchanged build loads this module, but no pyarrow.
+    import pyarrow.parquet as pq  # noqa: PLC0415
 
     return sum(pq.read_metadata(part).num_rows for part in parsed.parts) if parsed else 0
+
+
+def _snapshot_files(inputs: list[InputFile], store: CacheStore) -> list[InputFile] | None:
+    """Copy files into the cache. Return None if they are too large, or if one was written to meanwhile.
+
+    A file that is replaced as a whole does no harm, since the open file keeps its old content.
+    """
+    if sum(file.content.size for file in inputs) > _MAX_SNAPSHOT_BYTES:
+        return None
+    copies = []
+    for original in inputs:
+        with original.path.open("rb") as file:
+            before = os.fstat(file.fileno())
+            copy = store.add_file(partial(_copy_file, file))
+            after = os.fstat(file.fileno())
+        if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
+            return None
+        copies.append(replace(original, path=copy, content=hash_file(copy, after.st_size)))
+    return copies
+
+
+def _copy_file(file: BinaryIO, path: Path) -> None:
+    file.seek(0)
+    with path.open("wb") as copy:
+        shutil.copyfileobj(file, copy)

@@ -1,12 +1,15 @@
-"""One session with a cluster, which all the builds of a process share."""
+"""The connection to a Spark cluster, which all the builds of a process share."""
 
 from __future__ import annotations
 
 import atexit
 import re
+import shutil
 import sys
+import tempfile
 import threading
 import time
+import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -15,13 +18,13 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from dmgen.cache.store import CacheStore
-from dmgen.catalog.access.secrets import expand_variables, mask_secrets
+from dmgen.catalog.access.secrets import expand_variables, mask_text
 from dmgen.catalog.spark import session
 from dmgen.catalog.spark.errors import ClusterUnreachableError, NoExecutorError, SparkJobError, translate_error
 from dmgen.errors import DmError
 from dmgen.settings.project import ProjectSettings
 
-# What the language's meaning rests on, whatever the cluster's own settings are.
+# The language's semantics depend on these, so they override the cluster's own settings.
 _REQUIRED_CONF = {
     "spark.sql.ansi.enabled": "true",
     "spark.sql.caseSensitive": "true",
@@ -40,18 +43,20 @@ _REQUIRED_CONF = {
 }
 _PYTHON_SETTING = "spark.sql.execution.pyspark.python"
 _NOT_FOUND = re.compile(r"PATH_NOT_FOUND|FILE_NOT_EXIST|FileNotFound|URISyntax|Permission denied|AccessDenied")
-# A server may have been restarted, or may have closed an idle session.
+# After this long a session is checked before use, since the server may have restarted or closed it.
 _HEALTH_CHECK_SECONDS = 30
 _clusters: dict[object, Cluster] = {}
 _starting = threading.Lock()
 
 
 class ClusterFile(NamedTuple):
+    """A file as the cluster lists it."""
+
     location: str
     size: int
-    # In seconds.
+    # In Unix seconds.
     modified: int
-    # How Spark names it beside each of its rows.
+    # Its `_metadata.file_path`, which Spark gives with each of its rows.
     label: str
 
 
@@ -62,6 +67,7 @@ class _JobTags(NamedTuple):
 
 
 def get_cluster(settings: ProjectSettings, store: CacheStore) -> Cluster:
+    """Return the live connection for these settings, or start one."""
     key = (settings.engine, settings.timezone, *settings.spark.items())
     with _starting:
         if key not in _clusters or not _clusters[key].is_alive():
@@ -70,7 +76,7 @@ def get_cluster(settings: ProjectSettings, store: CacheStore) -> Cluster:
 
 
 class Cluster:
-    """Threads may share it."""
+    """A Spark session whose jobs can be cancelled and whose errors are translated. It is thread-safe."""
 
     def __init__(self, settings: ProjectSettings, log: Path) -> None:
         self.name = session.public_name(settings.engine)
@@ -105,7 +111,7 @@ class Cluster:
 
     @contextmanager
     def job(self, tag: str | None = None) -> Iterator[Any]:
-        """Gives the session. What this thread runs in it is cancelled by Ctrl-C, and by `interrupt` with the tag."""
+        """Yield the session. Ctrl-C, or `interrupt` with the same tag, cancels what this thread runs in it."""
         tag = tag or uuid4().hex
         with self._translating_errors():
             self._tags.add(tag)
@@ -123,19 +129,19 @@ class Cluster:
             self._tags.cancel(tag)
 
     def list_files(self, patterns: Iterable[str], *, recursive: bool = False) -> list[ClusterFile]:
-        """The files as the executors find them, or none if one of the patterns matches nothing."""
+        """List files as the executors see them. The list is empty if one of the patterns matches nothing."""
         columns = ("path", "length", "unix_seconds(modificationTime)", "_metadata.file_path")
         try:
             with self.job() as spark:
                 files = spark.read.format("binaryFile").option("recursiveFileLookup", recursive).load(list(patterns))
                 return [ClusterFile(*row) for row in files.selectExpr(*columns).collect()]
-        except SparkJobError as fault:
-            if _NOT_FOUND.search(fault.detail):
+        except SparkJobError as error:
+            if _NOT_FOUND.search(error.detail):
                 return []
             raise
 
     def find_shared_files(self, paths: Sequence[Path]) -> list[ClusterFile] | None:
-        """These files of this machine, if the cluster has them too: at the same path, and of the same size and age."""
+        """Find local files on the cluster. Return None unless each has the same path, size and time there."""
         locations = [f"file:{path.resolve().as_posix()}" for path in paths]
         listed = {file.location: file for file in self.list_files(map(escape_glob, dict.fromkeys(locations)))}
         files = []
@@ -149,14 +155,14 @@ class Cluster:
         return files
 
     def once(self, key: object, make: Callable[[], Any]) -> Any:
-        """What lasts as long as the session, such as a function that is registered in it."""
+        """Create something once for the session, such as a registered function."""
         with self.lock:
             if key not in self._memoized:
                 self._memoized[key] = make()
             return self._memoized[key]
 
     def persist(self, table_id: str, rows: Any) -> Any:
-        """Have the executors keep these rows, in the place of the table's earlier ones."""
+        """Cache these rows on the executors, replacing the table's earlier ones."""
         with self.lock:
             if (earlier := self._persisted.get(table_id)) is not None:
                 earlier.unpersist()
@@ -164,11 +170,12 @@ class Cluster:
             return rows
 
     def prepare_python(self) -> None:
-        """Give the executors this very dmgen and, if they can see it and were told of no other, this very Python."""
+        """Send dmgen to the executors. They use this Python too, if they can see it and no other is configured."""
         self.once("python", self._send_python)
 
     def _require_executor(self) -> None:
-        """Spark would wait for one for ever. Only a job makes a cluster that grows on demand start any."""
+        """Run a tiny job, and fail if no executor takes it in time. Spark itself would wait for ever."""
+        # Listing the executors would not do, since a cluster that grows on demand starts them only for a job.
         tag, start = uuid4().hex, time.monotonic()
         done = threading.Event()
 
@@ -189,7 +196,8 @@ class Cluster:
             done.set()
 
     def _send_python(self) -> None:
-        import pyarrow.ipc
+        # An unchanged build may list files, but loads no pyarrow.
+        import pyarrow.ipc  # noqa: PLC0415
 
         with self.job() as spark:
             if not spark.conf.get(_PYTHON_SETTING, None) and self.find_shared_files([Path(pyarrow.ipc.__file__)]):
@@ -212,33 +220,24 @@ class Cluster:
         except DmError:
             raise
         except Exception as error:
-            if not isinstance(error, ConnectionError) and not type(error).__module__.startswith(
-                ("pyspark", "py4j", "grpc")
-            ):
+            is_from_spark = type(error).__module__.startswith(("pyspark", "py4j", "grpc"))
+            if not (is_from_spark or isinstance(error, ConnectionError)):
                 raise
-            fault = translate_error(error, self.name)
-            self._last_response = (
-                -_HEALTH_CHECK_SECONDS if isinstance(fault, ClusterUnreachableError) else self._last_response
-            )
-            try:
-                with mask_secrets(*self._secrets):
-                    raise fault
-            except DmError as hidden:
-                fault.message = hidden.message
-            raise fault from None
+            translated = translate_error(error, self.name)
+            if isinstance(translated, ClusterUnreachableError):
+                self._last_response = -_HEALTH_CHECK_SECONDS
+            translated.message = mask_text(translated.message, *self._secrets)
+            raise translated from None
 
 
 def escape_glob(location: str) -> str:
-    """Spark takes each path for a pattern."""
+    """Escape a path, since Spark reads every path as a glob."""
     return re.sub(r"[\\*?[\]{}]", r"\\\g<0>", location)
 
 
 @cache
 def _package_archive() -> str:
-    import shutil
-    import tempfile
-    import zipfile
-
+    """Zip dmgen's own source for the executors, and return the path."""
     folder, package = Path(tempfile.mkdtemp(prefix="dmgen-")), Path(__file__).parents[2]
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     with zipfile.ZipFile(folder / "dmgen.zip", "w", strict_timestamps=False) as archive:

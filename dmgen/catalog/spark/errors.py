@@ -1,4 +1,4 @@
-"""Spark's errors, without their stack traces."""
+"""Translates Spark's exceptions to short errors, without their stack traces."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ PYTHON_HINT = (
 
 
 class SparkJobError(DmError):
-    """`detail` is all that Spark said."""
+    """A job failed. `detail` is Spark's full message."""
 
     detail = ""
 
@@ -40,26 +40,27 @@ class NoExecutorError(DmError):
 
 
 def encode_error(error: DmError) -> str:
-    """A fault as text that can be found again in whatever Spark wraps around it."""
+    """Encode an error on an executor, so that `translate_error` can find it inside Spark's own message."""
     return _ERROR_MARKER + json.dumps([error.message, error.hint]).encode().hex()
 
 
 def translate_error(error: Exception, name: str) -> DmError:
+    """Return the error to show for an exception from the cluster called `name`."""
     text = str(error)
-    if own := re.search(f"{_ERROR_MARKER}([0-9a-f]+)", text):
-        message, hint = json.loads(bytes.fromhex(own[1]))
+    if encoded := re.search(f"{_ERROR_MARKER}([0-9a-f]+)", text):
+        message, hint = json.loads(bytes.fromhex(encoded[1]))
         return DmError(message, hint=hint)
     if _CONNECTION_LOST.search(f"{type(error).__name__} {text}"):
         return ClusterUnreachableError(name, "the connection was lost")
     if python := _PYTHON_FAILURE.search(text):
         return DmError(f"Spark at {name} cannot run dmgen's Python: {python[0].rstrip(':.')}.", hint=PYTHON_HINT)
-    fault = SparkJobError(f"A job failed on Spark at {name}: {root_cause(text)}.")
-    fault.detail = text
-    return fault
+    job_error = SparkJobError(f"A job failed on Spark at {name}: {root_cause(text)}.")
+    job_error.detail = text
+    return job_error
 
 
 def root_cause(text: str) -> str:
-    """The innermost cause that a message or a log names."""
+    """Return the innermost cause that a message or a log names."""
     causes = _CAUSE.findall(text) if not text.lstrip().startswith("[") else []
     cause = causes[-1] if causes else text.strip().partition("\n")[0]
     return str(cause).partition(" SQLSTATE")[0][:_MAX_CAUSE_LENGTH].rstrip(". ") or "it gave no reason"

@@ -1,4 +1,4 @@
-"""Running dmgen's own Python on the executors."""
+"""Runs dmgen's own Python functions on Spark's executors."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ _MAX_TASKS = 2_000
 
 
 class CachedPasses:
-    """The passes over one version of a table. Their outcomes are kept, so the same calls need no cluster again."""
+    """Runs the passes over one version of a table, each of which maps a function over items on the executors.
+
+    The results are cached by the number of the pass, so repeating the same calls does not need the cluster.
+    """
 
     def __init__(self, cluster: Callable[[], Cluster], table_id: str, version: str, store: CacheStore) -> None:
         self.have_run = False
@@ -37,36 +40,35 @@ class CachedPasses:
     def __call__(self, work: Callable[[T], R], items: Sequence[T]) -> list[R | DmError]:
         if not items:
             return []
-        kept = self._store.get(key := next(self._keys))
-        content = kept or pickle.dumps(self._run(work, items))
-        outcomes = [safe_unpickle(outcome) for outcome in safe_unpickle(content)]
-        self.have_run |= not kept
-        # A fault may be that of a network, and pass.
-        if not kept and not any(isinstance(outcome, DmError) for outcome in outcomes):
+        cached = self._store.get(key := next(self._keys))
+        content = cached or pickle.dumps(self._run(work, items))
+        results = [safe_unpickle(result) for result in safe_unpickle(content)]
+        self.have_run |= not cached
+        # An error may be a transient one of the network.
+        if not cached and not any(isinstance(result, DmError) for result in results):
             self._store.put(key, content)
-        return outcomes
+        return results
 
     def _run(self, work: Callable[[T], R], items: Sequence[T]) -> list[bytes]:
-        def outcome(number: int) -> Iterator[pa.RecordBatch]:
+        def run_item(number: int) -> Iterator[pa.RecordBatch]:
             result: object
             try:
                 result = work(items[number])
-            except DmError as fault:
-                result = fault
+            except DmError as error:
+                result = error
             yield pa.record_batch({"number": [number], "outcome": [pickle.dumps(result)]})
 
         cluster = self._cluster()
         with cluster.job():
-            rows = map_on_executors(
-                cluster, self._table_id, outcome, len(items), "number BIGINT, outcome BINARY"
-            ).collect()
+            schema = "number BIGINT, outcome BINARY"
+            rows = map_on_executors(cluster, self._table_id, run_item, len(items), schema).collect()
         return [bytes(content) for _, content in sorted(rows)]
 
 
 def map_on_executors(
     cluster: Cluster, table_id: str, read: Callable[[int], Iterable[pa.RecordBatch]], pieces: int, schema: str
 ) -> Any:
-    """A Spark table of the rows that `read` gives for each number below `pieces`."""
+    """Return a DataFrame of the rows that `read` gives for each number below `pieces`."""
 
     def task(numbers: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         with _encoding_errors(table_id):
@@ -83,10 +85,9 @@ def _encoding_errors(table_id: str) -> Iterator[None]:
     try:
         yield
     except FileChangedError:
-        raise RuntimeError(
-            encode_error(DmError(f"`{table_id}` changed while it was being read.", hint="build again"))
-        ) from None
+        changed = DmError(f"`{table_id}` changed while it was being read.", hint="build again")
+        raise RuntimeError(encode_error(changed)) from None
     except OSError as error:
         raise RuntimeError(encode_error(DmError(f"An executor cannot read {table_id}: {error}."))) from None
-    except DmError as fault:
-        raise RuntimeError(encode_error(fault)) from None
+    except DmError as error:
+        raise RuntimeError(encode_error(error)) from None

@@ -1,4 +1,4 @@
-"""A table in a Spark session, and the Spark types that stand for Arrow's."""
+"""A table in a Spark session, and the mapping from Arrow's types to Spark's."""
 
 from __future__ import annotations
 
@@ -27,11 +27,11 @@ _MAX_PRECISION = 38
 
 
 class SparkFrame(NamedTuple):
-    """The columns s0, s1 and so on of `rows` have these Arrow types. One that Spark cannot hold is left out."""
+    """A DataFrame with columns s0, s1 and so on, and their Arrow types. A column that Spark cannot hold is left out."""
 
     rows: Any
     types: Sequence[pa.DataType]
-    # The whole-number columns that put the rows in order. With none, they are in the order of their values.
+    # The integer columns that put the rows in order. With none, they are in the order of their values.
     row_numbers: tuple[str, ...]
 
 
@@ -39,23 +39,23 @@ def backquoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
-def is_list(stored: pa.DataType) -> bool:
-    return bool(types.is_list(stored) or types.is_large_list(stored) or types.is_fixed_size_list(stored))
+def is_list(type_: pa.DataType) -> bool:
+    return bool(types.is_list(type_) or types.is_large_list(type_) or types.is_fixed_size_list(type_))
 
 
-def spark_type(stored: pa.DataType) -> str | None:
-    """Nanoseconds and durations are read as their numbers, and nested values that are all null as whole numbers."""
-    if types.is_dictionary(stored):
-        return spark_type(stored.value_type)
-    if types.is_timestamp(stored):
-        return "BIGINT" if stored.unit == "ns" else "TIMESTAMP" if stored.tz else "TIMESTAMP_NTZ"
-    if types.is_decimal(stored):
-        return f"DECIMAL({stored.precision}, {stored.scale})" if stored.precision <= _MAX_PRECISION else None
-    if is_list(stored):
-        item = "INT" if types.is_null(stored.value_type) else spark_type(stored.value_type)
+def spark_type(type_: pa.DataType) -> str | None:
+    """Return Spark's type for an Arrow type, if it has one. Nanoseconds, durations and nested nulls are integers."""
+    if types.is_dictionary(type_):
+        return spark_type(type_.value_type)
+    if types.is_timestamp(type_):
+        return "BIGINT" if type_.unit == "ns" else "TIMESTAMP" if type_.tz else "TIMESTAMP_NTZ"
+    if types.is_decimal(type_):
+        return f"DECIMAL({type_.precision}, {type_.scale})" if type_.precision <= _MAX_PRECISION else None
+    if is_list(type_):
+        item = "INT" if types.is_null(type_.value_type) else spark_type(type_.value_type)
         return item and f"ARRAY<{item}>"
-    if types.is_struct(stored) and stored.num_fields:
-        fields = {each.name: "INT" if types.is_null(each.type) else spark_type(each.type) for each in stored}
+    if types.is_struct(type_) and type_.num_fields:
+        fields = {each.name: "INT" if types.is_null(each.type) else spark_type(each.type) for each in type_}
         listed = ", ".join(f"{backquoted(name)}: {inner}" for name, inner in fields.items())
         return f"STRUCT<{listed}>" if all(fields) and all(fields.values()) else None
-    return next((name for holds, name in _SIMPLE_TYPES.items() if holds(stored)), None)
+    return next((name for matches, name in _SIMPLE_TYPES.items() if matches(type_)), None)

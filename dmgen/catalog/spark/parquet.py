@@ -1,4 +1,4 @@
-"""Parquet files that Spark reads itself, so that it can skip columns, row groups and folders."""
+"""Lets Spark read Parquet files itself, so that it can skip columns, row groups and partition folders."""
 
 from __future__ import annotations
 
@@ -12,23 +12,24 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from dmgen.cache.digests import digest, stat_signature
+from dmgen.catalog.sources.discovery import HIVE_NULL
 from dmgen.catalog.spark.cluster import Cluster, ClusterFile, escape_glob
 from dmgen.catalog.spark.frames import SparkFrame, backquoted, spark_type
 from dmgen.formats.columnar import find_sparse_columns, normalize_schema, unify_schemas
 from dmgen.formats.parsed_table import ParsedTable
 from dmgen.formats.request import InputFile
 
-_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+# A file's schema and its number of rows.
 Footer = tuple[pa.Schema, int]
 
 
 def first_incompatible_file(inputs: list[InputFile], footers: Sequence[Footer]) -> str | None:
-    """The file whose columns Spark could not read together with those of the files before it."""
+    """Return the first file whose columns Spark could not read together with those of the files before it."""
     known: dict[str, tuple[str, str | None]] = {}
     for source, (schema, _) in zip(inputs, footers, strict=True):
-        for written, field in zip(schema.names, normalize_schema(schema), strict=True):
-            form = (written, "BIGINT" if pa.types.is_signed_integer(field.type) else str(field.type))
-            if known.setdefault(field.name, form) != form or schema.names.count(written) > 1 or not written:
+        for stored_name, field in zip(schema.names, normalize_schema(schema), strict=True):
+            form = (stored_name, "BIGINT" if pa.types.is_signed_integer(field.type) else str(field.type))
+            if known.setdefault(field.name, form) != form or schema.names.count(stored_name) > 1 or not stored_name:
                 return source.display_path
     return None
 
@@ -36,17 +37,21 @@ def first_incompatible_file(inputs: list[InputFile], footers: Sequence[Footer]) 
 def place_parquet(
     inputs: list[InputFile], footers: Sequence[Footer], files: list[ClusterFile], cluster: Callable[[], Cluster]
 ) -> ParsedTable:
-    schema, partitions = unify_schemas(inputs, plain := [normalize_schema(schema) for schema, _ in footers])
-    written = {
-        name: raw for own, _ in footers for name, raw in zip(normalize_schema(own).names, own.names, strict=True)
-    }
-    stored = pa.schema([(written[field.name], field.type) for field in schema])
-    placed = ParquetRows(inputs, sum(rows for _, rows in footers), stored, partitions, files, cluster)
-    whole = pa.schema([*schema, *((key, values.type) for key, values in partitions.items())])
-    return ParsedTable(whole, (), cluster_rows=placed, sparse_columns=find_sparse_columns(whole, inputs, plain))
+    """Return a table whose rows stay in the Parquet files, for the cluster to read."""
+    schema, partitions = unify_schemas(inputs, schemas := [normalize_schema(schema) for schema, _ in footers])
+    stored_name: dict[str, str] = {}
+    for (file_schema, _), normalized in zip(footers, schemas, strict=True):
+        stored_name.update(zip(normalized.names, file_schema.names, strict=True))
+    stored = pa.schema([(stored_name[field.name], field.type) for field in schema])
+    cluster_rows = ParquetRows(inputs, sum(rows for _, rows in footers), stored, partitions, files, cluster)
+    full_schema = pa.schema([*schema, *((key, values.type) for key, values in partitions.items())])
+    sparse = find_sparse_columns(full_schema, inputs, schemas)
+    return ParsedTable(full_schema, (), cluster_rows=cluster_rows, sparse_columns=sparse)
 
 
 class ParquetRows:
+    """The `ClusterRows` of Parquet files."""
+
     def __init__(
         self,
         inputs: list[InputFile],
@@ -72,32 +77,33 @@ class ParquetRows:
 def parquet_frame(
     cluster: Cluster, files: Sequence[ClusterFile], schema: pa.Schema, partitions: Mapping[str, pa.Array]
 ) -> SparkFrame:
-    """`partitions` has the columns that folders give, with a value for each file."""
-    from pyspark.sql import functions
+    """Open Parquet files as one DataFrame. `partitions` has the columns that folders give, with a value per file."""
+    # pyspark is optional, and starting the session reports if it is missing.
+    from pyspark.sql import functions  # noqa: PLC0415
 
-    held = {place: field for place, field in enumerate(schema) if spark_type(field.type)}
-    read = [f"{backquoted(field.name)} {spark_type(field.type)}" for field in held.values()]
-    own = [f"{backquoted(field.name)} AS s{place}" for place, field in held.items()]
+    supported = {index: field for index, field in enumerate(schema) if spark_type(field.type)}
+    fields = [f"{backquoted(field.name)} {spark_type(field.type)}" for field in supported.values()]
+    aliases = [f"{backquoted(field.name)} AS s{index}" for index, field in supported.items()]
     texts = {key: values.cast(pa.string()).to_pylist() for key, values in partitions.items()}
     base = _partition_base(files, texts)
     # One read serves the files whose folders Spark understands. It would read a file that is listed twice only once.
     groups, repeats = defaultdict(list), Counter[str]()
     for number, file in enumerate(files):
-        given = () if base else tuple(values[number] for values in texts.values())
-        groups[repeats[file.location], given].append((file, number))
+        constants = () if base else tuple(values[number] for values in texts.values())
+        groups[repeats[file.location], constants].append((file, number))
         repeats[file.location] += 1
 
-    def group(given: tuple[str | None, ...], members: list[tuple[ClusterFile, int]]) -> Any:
+    def read_group(constants: tuple[str | None, ...], members: list[tuple[ClusterFile, int]]) -> Any:
         found = [f"{backquoted(key)} STRING" for key in partitions] if base else []
-        reader = cluster.spark.read.schema(", ".join(read + found)).options(**({"basePath": base} if base else {}))
+        reader = cluster.spark.read.schema(", ".join(fields + found)).options(**({"basePath": base} if base else {}))
         rows = reader.parquet(*(escape_glob(file.location) for file, _ in members))
-        folders = [functions.expr(f"nullif({backquoted(key)}, 'NULL')") for key in partitions] if base else given
+        folders = [functions.expr(f"nullif({backquoted(key)}, 'NULL')") for key in partitions] if base else constants
         added = [
-            functions.lit(value).cast(spark_type(values.type)).alias(f"s{place}")
-            for place, (value, values) in enumerate(zip(folders, partitions.values(), strict=True), len(schema))
+            functions.lit(value).cast(spark_type(values.type)).alias(f"s{index}")
+            for index, (value, values) in enumerate(zip(folders, partitions.values(), strict=True), len(schema))
         ]
         rows = rows.select(
-            *map(functions.expr, [*own, "_metadata.row_index AS place", "_metadata.file_path AS label"]), *added
+            *map(functions.expr, [*aliases, "_metadata.row_index AS place", "_metadata.file_path AS label"]), *added
         )
         if len(members) == 1:
             return rows.withColumn("file", functions.lit(members[0][1]))
@@ -106,18 +112,18 @@ def parquet_frame(
         unique = cluster.spark.createDataFrame(numbers).groupBy("label").agg(functions.min("file").alias("file"))
         return rows.join(functions.broadcast(unique), "label", "left")
 
-    rows = reduce(lambda first, second: first.unionByName(second), (group(key[1], own) for key, own in groups.items()))
-    return SparkFrame(
-        rows, [*schema.types, *(values.type for values in partitions.values())], ("file", "place")[len(files) == 1 :]
-    )
+    frames = (read_group(constants, members) for (_, constants), members in groups.items())
+    rows = reduce(lambda first, second: first.unionByName(second), frames)
+    types = [*schema.types, *(values.type for values in partitions.values())]
+    return SparkFrame(rows, types, ("place",) if len(files) == 1 else ("file", "place"))
 
 
 def _partition_base(files: Sequence[ClusterFile], texts: Mapping[str, list[str | None]]) -> str | None:
-    """The folder above those that name the keys, if they are laid out just as Spark lays them out."""
+    """Return the folder above the partition folders, if they are laid out exactly as Spark would write them."""
     bases = set()
     for number, file in enumerate(files):
         base, *folders, _ = file.location.rsplit("/", len(texts) + 1)
         # Spark decodes escapes a byte at a time.
-        found = [unquote(folder, "latin-1").replace(f"={_HIVE_NULL}", "=NULL") for folder in folders]
+        found = [unquote(folder, "latin-1").replace(f"={HIVE_NULL}", "=NULL") for folder in folders]
         bases.add(base if found == [f"{key}={values[number] or 'NULL'}" for key, values in texts.items()] else None)
     return bases.pop() if texts and len(bases) == 1 else None

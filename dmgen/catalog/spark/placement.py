@@ -1,9 +1,12 @@
-"""Text files that the executors read with dmgen's own readers."""
+"""Leaves a table's rows on the cluster, instead of parsing them on this machine.
+
+The executors read text files with dmgen's own parsers, and Spark itself reads Parquet and the tables of its catalog.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
 
@@ -13,38 +16,83 @@ import pyarrow as pa
 from dmgen.cache.digests import digest
 from dmgen.cache.store import CacheStore
 from dmgen.catalog.source import SourceContext, SourceRows
-from dmgen.catalog.spark.cluster import Cluster, get_cluster
+from dmgen.catalog.spark.cluster import Cluster, ClusterFile, get_cluster
 from dmgen.catalog.spark.executors import CachedPasses, map_on_executors
-from dmgen.catalog.spark.frames import SparkFrame, spark_type
+from dmgen.catalog.spark.frames import SparkFrame, backquoted, spark_type
 from dmgen.catalog.spark.parquet import first_incompatible_file, place_parquet
+from dmgen.errors import DmError
 from dmgen.formats.columnar import can_read_in_place, read_footer
 from dmgen.formats.distributed.readers import distribute_access_log, distribute_csv_or_json
 from dmgen.formats.distributed.remote_file import as_remote_input
-from dmgen.formats.distributed.results import DistributedTable
+from dmgen.formats.distributed.results import DistributedTable, deserialize_schema, serialized_footer
+from dmgen.formats.distributed.splitting import raise_first_error
 from dmgen.formats.parsed_table import ParsedTable
 from dmgen.formats.request import FileChangedError, InputFile, Progress, ReadRequest
 
+_TEXT_FORMATS = ("csv", "tsv", "json", "jsonl", "access-log")
+# Below this size, one machine has read a table before a cluster has begun.
+LARGE_BYTES = 32 << 20
 
-def place_text(
-    inputs: list[InputFile], request: ReadRequest, passes: CachedPasses, cluster: Callable[[], Cluster]
-) -> ParsedTable:
-    # Only what an executor can be sent. It keeps nothing, so the store is never opened.
-    plain = replace(request, store=CacheStore(request.store.directory, 0), progress=Progress(None, ""))
+
+def place_on_cluster(
+    inputs: list[InputFile], request: ReadRequest, version: str, context: SourceContext
+) -> SourceRows | None:
+    """Leave large local files to the cluster, if it can see them. Return None if this machine is to parse them."""
+    format_ = request.settings.format
+    if format_ not in (*_TEXT_FORMATS, "parquet") or sum(file.content.size for file in inputs) < LARGE_BYTES:
+        return None
+    footers = [read_footer(file) for file in inputs if format_ == "parquet"]
+    schemas = [schema for schema, _ in footers]
+    if footers and (first_incompatible_file(inputs, footers) or can_read_in_place(inputs, schemas)):
+        return None
+    cluster = partial(get_cluster, context.settings, context.store)
+    if (files := cluster().find_shared_files([file.path for file in inputs])) is None:
+        return None
+    if footers:
+        return SourceRows(place_parquet(inputs, footers, files, cluster), version, is_fresh=False)
+    return _place_text(inputs, request, version, cluster)
+
+
+def place_remote_files(
+    inputs: list[InputFile], files: list[ClusterFile], request: ReadRequest, version: str, context: SourceContext
+) -> SourceRows:
+    """Return the table in files that only the cluster can reach."""
+    format_, cluster = request.settings.format, partial(get_cluster, context.settings, context.store)
+    if format_ in _TEXT_FORMATS:
+        return _place_text(inputs, request, version, cluster)
+    if format_ != "parquet":
+        hint = f"it reads {', '.join(_TEXT_FORMATS)} and parquet"
+        raise DmError(f"Spark cannot read {request.table_id}, which is {format_}.", hint=hint)
+    results = CachedPasses(cluster, request.table_id, version, context.store)(serialized_footer, inputs)
+    footers = [(deserialize_schema(schema), rows) for schema, rows in raise_first_error(results)]
+    if name := first_incompatible_file(inputs, footers):
+        raise DmError(f"{name} does not fit the files before it: a column has another type, or no name of its own.")
+    return SourceRows(place_parquet(inputs, footers, files, cluster), version, is_fresh=False)
+
+
+def _place_text(
+    inputs: list[InputFile], request: ReadRequest, version: str, cluster: Callable[[], Cluster]
+) -> SourceRows:
+    passes = CachedPasses(cluster, request.table_id, version, request.store)
+    # The request is pickled for the executors. They cache nothing, so this store is never opened.
+    portable = replace(request, store=CacheStore(request.store.directory, 0), progress=Progress(None, ""))
     files = [*map(as_remote_input, inputs)]
-    spread = (distribute_access_log if request.settings.format == "access-log" else distribute_csv_or_json)(
-        files, plain, passes
-    )
-    return spread.parsed._replace(cluster_rows=TextRows(request.table_id, spread, files, cluster))
+    distribute = distribute_access_log if request.settings.format == "access-log" else distribute_csv_or_json
+    table = distribute(files, portable, passes)
+    parsed = table.parsed._replace(cluster_rows=_TextRows(request.table_id, table, files, cluster))
+    return SourceRows(parsed, version, is_fresh=passes.have_run)
 
 
-class TextRows:
+class _TextRows:
+    """The `ClusterRows` of text files."""
+
     def __init__(
-        self, table_id: str, spread: DistributedTable, files: list[InputFile], cluster: Callable[[], Cluster]
+        self, table_id: str, table: DistributedTable, files: list[InputFile], cluster: Callable[[], Cluster]
     ) -> None:
-        self.row_count = sum(spread.row_counts)
+        self.row_count = sum(table.row_counts)
         self.location = digest([file.path for file in files])
         self._table_id = table_id
-        self._spread = spread
+        self._table = table
         self._cluster = cluster
 
     def is_unchanged(self) -> bool:
@@ -52,64 +100,66 @@ class TextRows:
         return True
 
     def open(self) -> SparkFrame:
-        """The executors keep the typed columns, and read a piece again if they lose it."""
-        parsed, counts, read = self._spread
-        firsts = [0, *accumulate(counts)]
-        held = {
-            place: _spark_compatible_type(type_) for place, type_ in enumerate(parsed.schema.types) if spark_type(type_)
-        }
+        """Parse the files on the executors, which cache the typed columns and parse a split again if they lose it."""
+        parsed, counts, read = self._table
+        starts = [0, *accumulate(counts)]
+        types = parsed.schema.types
+        targets = {index: _spark_compatible_type(type_) for index, type_ in enumerate(types) if spark_type(type_)}
 
-        def numbered(piece: int) -> Iterator[pa.RecordBatch]:
-            first = firsts[piece]
-            for batch in read(piece):
-                columns = {f"s{place}": batch.column(place).cast(type_) for place, type_ in held.items()}
-                yield pa.record_batch({**columns, "place": np.arange(first, first := first + len(batch))})
-            if first != firsts[piece + 1]:
+        def read_split(split: int) -> Iterator[pa.RecordBatch]:
+            start = starts[split]
+            for batch in read(split):
+                columns = {f"s{index}": batch.column(index).cast(type_) for index, type_ in targets.items()}
+                yield pa.record_batch({**columns, "place": np.arange(start, start := start + len(batch))})
+            if start != starts[split + 1]:
                 raise FileChangedError
 
-        schema = ", ".join([*(f"s{place} {spark_type(parsed.schema.types[place])}" for place in held), "place BIGINT"])
+        schema = ", ".join([*(f"s{index} {spark_type(types[index])}" for index in targets), "place BIGINT"])
         cluster = self._cluster()
-        rows = cluster.persist(self._table_id, map_on_executors(cluster, self._table_id, numbered, len(counts), schema))
-        return SparkFrame(rows, parsed.schema.types, ("place",))
+        rows = cluster.persist(
+            self._table_id, map_on_executors(cluster, self._table_id, read_split, len(counts), schema)
+        )
+        return SparkFrame(rows, types, ("place",))
 
 
-def _spark_compatible_type(stored: pa.DataType) -> pa.DataType:
-    """The Arrow form of a column's Spark type."""
-    if pa.types.is_list(stored):
-        return pa.list_(_spark_compatible_type(stored.value_type))
-    if pa.types.is_struct(stored):
-        return pa.struct([(field.name, _spark_compatible_type(field.type)) for field in stored])
-    if pa.types.is_timestamp(stored) and stored.unit != "ns":
-        return pa.timestamp("us", stored.tz and "UTC")
-    if pa.types.is_decimal(stored):
-        return pa.decimal128(stored.precision, stored.scale)
-    return pa.int32() if pa.types.is_null(stored) else pa.int64() if spark_type(stored) == "BIGINT" else stored
+def _spark_compatible_type(type_: pa.DataType) -> pa.DataType:
+    """Return the Arrow type that corresponds to a column's Spark type."""
+    if pa.types.is_list(type_):
+        return pa.list_(_spark_compatible_type(type_.value_type))
+    if pa.types.is_struct(type_):
+        return pa.struct([(field.name, _spark_compatible_type(field.type)) for field in type_])
+    if pa.types.is_timestamp(type_) and type_.unit != "ns":
+        return pa.timestamp("us", type_.tz and "UTC")
+    if pa.types.is_decimal(type_):
+        return pa.decimal128(type_.precision, type_.scale)
+    return pa.int32() if pa.types.is_null(type_) else pa.int64() if spark_type(type_) == "BIGINT" else type_
 
 
-# MERGED: Which files of this machine are left for the cluster to read.
+def catalog_table(name: str, schema: bytes, row_count: int, cluster: Callable[[], Cluster]) -> ParsedTable:
+    """Return a table of Spark's catalog, given its serialized Arrow schema."""
+    rows = _CatalogRows(name, deserialize_schema(schema), row_count, cluster)
+    return ParsedTable(rows.schema, (), cluster_rows=rows)
 
 
-TEXT_FORMATS = ("csv", "tsv", "json", "jsonl", "access-log")
-# Below this, one machine has read a table before a cluster has begun.
-LARGE_BYTES = 32 << 20
+@dataclass
+class _CatalogRows:
+    """The `ClusterRows` of a table in Spark's catalog."""
 
+    name: str
+    schema: pa.Schema
+    row_count: int
+    cluster: Callable[[], Cluster]
+    location: str = ""
 
-def place_on_cluster(
-    inputs: list[InputFile], request: ReadRequest, version: str, context: SourceContext
-) -> SourceRows | None:
-    """None if this machine is to read them. The engine then finds the typed copy, or is sent it."""
-    kind = request.settings.format
-    if kind not in (*TEXT_FORMATS, "parquet") or sum(source.content.size for source in inputs) < LARGE_BYTES:
-        return None
-    footers = [read_footer(source) for source in inputs if kind == "parquet"]
-    if footers and (
-        first_incompatible_file(inputs, footers) or can_read_in_place(inputs, [schema for schema, _ in footers])
-    ):
-        return None
-    cluster = partial(get_cluster, context.settings, context.store)
-    if (files := cluster().find_shared_files([source.path for source in inputs])) is None:
-        return None
-    if footers:
-        return SourceRows(place_parquet(inputs, footers, files, cluster), version, is_fresh=False)
-    passes = CachedPasses(cluster, request.table_id, version, context.store)
-    return SourceRows(place_text(inputs, request, passes, cluster), version, is_fresh=passes.have_run)
+    def is_unchanged(self) -> bool:
+        return True
+
+    def open(self) -> SparkFrame:
+        columns = [
+            # Spark's intervals become microseconds, as a file's durations do.
+            f"CAST(CAST({backquoted(field.name)} AS INTERVAL SECOND) AS DECIMAL(19, 6)) * 1000000 AS s{index}"
+            if pa.types.is_duration(field.type)
+            else f"{backquoted(field.name)} AS s{index}"
+            for index, field in enumerate(self.schema)
+        ]
+        return SparkFrame(self.cluster().spark.table(self.name).selectExpr(*columns), self.schema.types, ())

@@ -1,4 +1,9 @@
-"""Starting a session: with a Spark Connect server, or with a driver on this machine that reports to a master."""
+"""Starts a Spark session: with a Spark Connect server, or with a driver on this machine that reports to a master.
+
+pyspark is optional, and a driver needs no gRPC, so each function imports the parts that it uses.
+"""
+
+# ruff: noqa: PLC0415
 
 from __future__ import annotations
 
@@ -22,7 +27,7 @@ from dmgen.catalog.spark.errors import ClusterUnreachableError, root_cause
 from dmgen.errors import DmError
 
 _CONNECT_SECONDS = 10
-# pyspark's functions go by this, and not by the session that they serve.
+# pyspark's functions choose their implementation by this variable, and not by the session.
 _CONNECT_MODE = "SPARK_CONNECT_MODE_ENABLED"
 _DEFAULT_PORTS = {"sc": 15002, "spark": 7077}
 _DRIVER_CONF = {"spark.app.name": "dmgen", "spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
@@ -37,12 +42,12 @@ _context_conf: dict[str, str] = {}
 
 
 def public_name(address: str) -> str:
-    """A Connect URL may end in a token."""
+    """Return a cluster's address without the parameters of a Connect URL, which may hold a token."""
     return re.sub(r"/?;.*", "", address)
 
 
 def start_session(address: str, conf: Mapping[str, str], log: Path) -> Any:
-    """A session of its own, so that its settings and views are nobody else's."""
+    """Start a new session, so that its settings and views are not shared with any other."""
     warnings.filterwarnings("ignore", module=r"pyspark\.")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     try:
@@ -59,12 +64,12 @@ def start_session(address: str, conf: Mapping[str, str], log: Path) -> Any:
 
 
 def _check_reachable(address: str) -> None:
-    """Spark's own clients try for minutes."""
+    """Fail at once if nothing listens at the address, where Spark's own clients would retry for minutes."""
     scheme, _, rest = public_name(address).partition("://")
     if scheme not in _DEFAULT_PORTS:
         return
-    for place in rest.rstrip("/").split(","):
-        host, port = re.fullmatch(r"(.*?)(?::(\d+))?", place).groups()  # type: ignore[union-attr]
+    for endpoint in rest.rstrip("/").split(","):
+        host, port = re.fullmatch(r"(.*?)(?::(\d+))?", endpoint).groups()  # type: ignore[union-attr]
         try:
             with socket.create_connection((host.strip("[]"), int(port or _DEFAULT_PORTS[scheme])), _CONNECT_SECONDS):
                 return
@@ -91,27 +96,32 @@ def _connect_session(address: str, conf: Mapping[str, str]) -> Any:
     spark = SparkSession(address)
     spark.client.set_retry_policies([DefaultPolicy(max_retries=5, max_backoff=4000)])
     for key, value in conf.items():
-        # Such as the executors' memory, which was settled when the server started.
+        # Some settings, such as the executors' memory, were fixed when the server started.
         with suppress(AnalysisException):
             spark.conf.set(key, value)
     return spark
 
 
-def _driver_session(master: str, given: Mapping[str, str], log: Path) -> Any:
+def _driver_session(master: str, custom_conf: Mapping[str, str], log: Path) -> Any:
     from pyspark import SparkConf, SparkContext
     from pyspark.sql import SparkSession
 
     os.environ.pop(_CONNECT_MODE, None)
-    conf = {"spark.master": master, **_DRIVER_CONF, **(_LOCAL_CONF if master.startswith("local") else {}), **given}
-    # A process has one context.
+    conf = {
+        "spark.master": master,
+        **_DRIVER_CONF,
+        **(_LOCAL_CONF if master.startswith("local") else {}),
+        **custom_conf,
+    }
+    # A process can have only one context, so one with other settings must be stopped.
     if (context := SparkContext._active_spark_context) and (conf != _context_conf or context._jsc.sc().isStopped()):
         context.stop()
     if not SparkContext._active_spark_context:
         settings = SparkConf(loadDefaults=False).setAll(conf.items()) if SparkContext._gateway else None
-        # On a thread that Ctrl-C waits for, as a Java that is left half started never ends.
+        # Launch on a thread that Ctrl-C waits for, since a JVM that is left half started never exits.
         with ThreadPoolExecutor(1) as launcher:
             gateway = SparkContext._gateway or launcher.submit(_launch_gateway, conf, log).result()
-        # Its own handler of Ctrl-C would cancel the jobs from inside a call that is waiting for one.
+        # Spark's own Ctrl-C handler would cancel the jobs from inside a call that is waiting for one.
         handler = signal.getsignal(signal.SIGINT)
         context = SparkContext(conf=settings, gateway=gateway)
         if threading.current_thread() is threading.main_thread():
@@ -133,7 +143,7 @@ def _launch_gateway(conf: Mapping[str, str], log: Path) -> Any:
     if conf["spark.master"].startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     if conf["spark.master"].startswith("local-cluster") and "SPARK_HOME" not in os.environ:
-        # Its workers write under Spark's home, which is not to be the installed package.
+        # Its workers write under Spark's home, which must not be the installed package.
         home = Path(tempfile.mkdtemp(prefix="dmgen-"))
         atexit.register(shutil.rmtree, home, ignore_errors=True)
         for part in ("bin", "jars", "python"):

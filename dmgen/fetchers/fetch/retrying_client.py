@@ -55,9 +55,7 @@ class RetryingClient:
     def _download(self, url: str, headers: dict[str, str]) -> Download | None:
         store, progress = self._context.store, Progress(self._context.report_progress, f"fetching {self._source.id}")
         timeout = min(self._settings.timeout, max(self._deadline - time.monotonic(), 0.01))
-        response = download(
-            url, headers, store, progress, timeout=timeout, deadline=self._deadline, max_size=self._bytes_left
-        )
+        response = download(url, headers, store, progress, timeout, self._deadline, max_size=self._bytes_left)
         if response:
             self._bytes_left -= response.body.stat().st_size
             self._not_before = max(self._not_before, time.monotonic() + _quota_wait(response.headers))

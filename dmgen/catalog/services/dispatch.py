@@ -1,0 +1,122 @@
+"""Chooses the class for each table and service, from its settings and files.
+
+This is the one place that imports the kinds of source. Each is imported when a project first needs it, which keeps
+the others and their libraries (urllib3, pyarrow, the fetchers' settings) out of an unchanged build.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dmgen.catalog.source import ServiceBackend, ServiceProvider, Source, SourceContext
+from dmgen.catalog.sources.discovery import data_files_in, normalize_name
+from dmgen.catalog.sources.files import FileSource, declares_source
+from dmgen.errors import DmError
+from dmgen.formats.request import toml_key
+from dmgen.settings.service import ServiceSettings, TableSettings, load_service_settings
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+BUILTIN_SERVICES = ("Vega", "User")
+
+
+def builtin_service(name: str, context: SourceContext) -> ServiceProvider:
+    from dmgen.catalog.services.builtin import UploadService, VegaService  # noqa: PLC0415
+
+    return UploadService(context) if name == "User" else VegaService(context)
+
+
+def installed_services() -> dict[str, EntryPoint]:
+    """Return the services that installed packages provide, by name."""
+    from importlib.metadata import entry_points  # noqa: PLC0415
+
+    return {entry.name: entry for entry in entry_points(group="dmgen.services")}
+
+
+class ServiceFolder:
+    """The contents of a folder under sources/, as sources and a backend. Each part is read once, when it is needed."""
+
+    # In Python 3.11, `cached_property` would make the threads of all folders wait for one lock.
+    _settings: ServiceSettings | None = None
+    _declared: dict[str, TableSettings] | None = None
+    _files: list[tuple[str, Path]] | None = None
+    _backend: tuple[ServiceBackend | None] | None = None
+
+    def __init__(self, path: Path, context: SourceContext) -> None:
+        self.path = path
+        self.name = normalize_name(path.name)
+        self.context = context
+
+    def settings(self) -> ServiceSettings:
+        self._settings = self._settings or load_service_settings(self.path)
+        return self._settings
+
+    def declared_tables(self) -> dict[str, TableSettings]:
+        self._declared = self._declared or {normalize_name(name): each for name, each in self.settings().tables.items()}
+        return self._declared
+
+    def data_files(self) -> list[tuple[str, Path]]:
+        self._files = self._files or (list(data_files_in(self.path)) if self.path.exists() else [])
+        return self._files
+
+    def source_fields(self, name: str) -> tuple[str, TableSettings, str, SourceContext]:
+        settings = self.declared_tables().get(name, self.settings().defaults)
+        location = f"[tables.{toml_key(name)}] in sources/{self.name}/service.toml"
+        return f"{self.name}.{name}", settings, location, self.context
+
+    def static_sources(self) -> list[Source]:
+        """Return the tables that its settings and data files define, which takes none of its code."""
+        declared = {name: table for name, table in self.declared_tables().items() if declares_source(table)}
+        files = [(name, path) for name, path in self.data_files() if name not in declared]
+        sources = [self._declared_source(name, table) for name, table in declared.items()]
+        if self.settings().fetchers or self.settings().categories:
+            from dmgen.catalog.sources.entities import entity_sources, fetched_files  # noqa: PLC0415
+
+            entities = entity_sources(self.path, self.name, self.source_fields)
+            sources += entities.values()
+            # A fetcher may read a file that has the name of its category.
+            if any(name in entities for name, _ in files):
+                fetched = fetched_files(self.path, self.name)
+                files = [(name, path) for name, path in files if name not in entities or path.resolve() not in fetched]
+        return sources + [FileSource(*self.source_fields(name), self.path, path) for name, path in files]
+
+    def backend(self) -> ServiceBackend | None:
+        """Return its Python code or its other process, if it has one. Neither is started yet."""
+        self._backend = self._backend or (self._find_backend(),)
+        return self._backend[0]
+
+    def _declared_source(self, name: str, table: TableSettings) -> Source:
+        fields = self.source_fields(name)
+        if table.database == "spark" or any("://" in path for path in table.path):
+            from dmgen.catalog.spark.sources import cluster_source  # noqa: PLC0415
+
+            return cluster_source(*fields)
+        if table.url:
+            from dmgen.catalog.sources.url import UrlSource  # noqa: PLC0415
+
+            return UrlSource(*fields)
+        if table.database:
+            from dmgen.catalog.databases.source import DatabaseSource  # noqa: PLC0415
+
+            return DatabaseSource(*fields, folder=self.path)
+        return FileSource(*fields, folder=self.path)
+
+    def _find_backend(self) -> ServiceBackend | None:
+        script = self.path / "service.py"
+        if self.settings().url:
+            from dmgen.catalog.services.remote import RemoteBackend  # noqa: PLC0415
+
+            if script.exists():
+                raise DmError(f"sources/{self.name} has both a service.py and a `url`.", hint="remove one of them")
+            return RemoteBackend(self.name, self.settings(), self.source_fields, self.context)
+        # A folder with code or tables of its own hides an installed service of the same name.
+        code: Path | EntryPoint | None = script
+        if not script.exists():
+            code = None if self.data_files() or self.static_sources() else installed_services().get(self.name)
+        if code is None:
+            return None
+        from dmgen.catalog.services.python_backend import PythonBackend  # noqa: PLC0415
+
+        return PythonBackend(self.name, code, self.settings(), self.source_fields, self.context)
