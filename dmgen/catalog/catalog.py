@@ -1,4 +1,4 @@
-"""The tables of a project, by ID, as one user may read them."""
+"""The entry point of the package: lists and loads a project's tables, by ID, for one user."""
 
 from __future__ import annotations
 
@@ -22,12 +22,14 @@ from dmgen.settings.project import ProjectSettings
 
 T = TypeVar("T")
 
+_GUARDED_FILE_HINT = "a file that a table with rules or a service.py reads is closed, unless a table has it as `path`"
+
 
 class Catalog:
-    """One for each build and user: a source is asked once, and its answer or its fault is kept. Threads may share it.
+    """The tables that one user may read in one build. It is thread-safe, and loads each table at most once.
 
-    It enforces `allow`. A table's `rows` and `private` come with it, for `Privacy` to enforce on plans. Only with
-    `shows_causes` does it pass on faults and notes that may quote what those hide.
+    It enforces the `allow` rule. The `rows` and `private` rules come with each `LoadedTable`, and apply to plans.
+    Errors and notes that may quote what those rules hide are redacted, unless `shows_causes` is set.
     """
 
     def __init__(
@@ -54,36 +56,36 @@ class Catalog:
         self._results: dict[tuple[str, str], object] = {}
 
     def ids(self, services: Iterable[str] | None = None) -> list[str]:
-        """Sorted. A table that cannot be read is listed too, and fails when it is loaded."""
+        """Return the sorted IDs of the tables. One that cannot be read is listed too, and fails when it is loaded."""
         names = self.services.names() if services is None else list(services)
         sources = self._allowed_sources(names)
-        if clash := next((source for source in sources if isinstance(source, DuplicateSource)), None):
-            raise _copy_error(clash.error)
+        if duplicate := next((source for source in sources if isinstance(source, DuplicateSource)), None):
+            raise _copy_error(duplicate.error)
         return sorted(source.id for source in sources if source.id not in names)
 
     def errors(self, services: Iterable[str] | None = None) -> list[DmError]:
-        """What is wrong with the services' settings and code, as far as listing their tables shows."""
+        """Return the errors in the services' settings and code that listing their tables reveals."""
         sources = self._allowed_sources(self.services.names() if services is None else services)
-        faults: list[DmError] = []
+        errors: list[DmError] = []
         for source in {id(each.error): each for each in sources if isinstance(each, BrokenSource)}.values():
-            with collect_errors(faults), self._redacting(source):
+            with collect_errors(errors), self._redacting(source):
                 source.rows()
-        return [*map(_copy_error, faults)]
+        return [*map(_copy_error, errors)]
 
     def fingerprint(self, name: str) -> str:
-        """That of `load`, but without parsing a file."""
+        """Return the fingerprint that `load` would give, without parsing a file."""
         source = self.source(name)
         if isinstance(loaded := self._results.get(("load", source.id)), LoadedTable):
             return loaded.fingerprint
         return self._memoized("fingerprint", source, lambda: table_fingerprint(source, self._version(source)))
 
     def load(self, name: str) -> LoadedTable:
-        """For a name that `ids` lacks, the fault says why: its service or its file may be broken."""
+        """Return a table, or raise an error that says why it is unknown, not allowed or unreadable."""
         source = self.source(name)
         return self._memoized("load", source, lambda: self._load(source))
 
     def source(self, name: str) -> Source:
-        """Of the table whose ID is this name, or else differs from it only in letter case and outer spaces."""
+        """Find a table's source by its ID. If none matches exactly, letter case and outer spaces are ignored."""
         source = self._added_sources.get(name) or self._find_exact(name)
         if source is None:
             owners = self.services.owners(name, loosely=True)
@@ -94,28 +96,24 @@ class Catalog:
         return source
 
     def add(self, source: Source) -> None:
-        """A table that no service lists, such as the reply to a message."""
+        """Add a table that no service lists, such as the result of a message."""
         self._added_sources[source.id] = source
 
     def watched_paths(self) -> list[Path]:
-        """Files and folders whose changes change tables. Some may not exist yet."""
+        """Return the files and folders that the tables depend on. Some may not exist yet."""
         folder = self.context.root / "sources"
-        paths = {
-            path.resolve() for name in self.services.folders for path in self.services.provider(name).watched_paths()
-        }
+        providers = map(self.services.provider, self.services.folders)
+        paths = {path.resolve() for provider in providers for path in provider.watched_paths()}
         return [folder, *sorted(path for path in paths if not path.is_relative_to(folder.resolve()))]
 
     def polled_ids(self, among: Iterable[str] | None = None) -> list[str]:
-        """The tables whose changes show only in their fingerprints, from a new catalog.
+        """Return the tables whose changes show only in their fingerprints, as a new catalog computes them.
 
-        Given some IDs, only the services that own them are asked.
+        Given some IDs, only the services that own those are asked.
         """
-        owners = (
-            self.services.names() if among is None else {name for each in among for name in self.services.owners(each)}
-        )
-        return sorted(
-            table_id for name in owners for table_id in self.services.call(name, lambda each: each.polled_ids())
-        )
+        services = self.services
+        names = services.names() if among is None else {name for each in among for name in services.owners(each)}
+        return sorted(table_id for name in names for table_id in services.call(name, lambda each: each.polled_ids()))
 
     def _allowed_sources(self, services: Iterable[str]) -> list[Source]:
         sources = self.services.sources(services).values()
@@ -123,39 +121,35 @@ class Catalog:
 
     def _find_exact(self, table_id: str) -> Source | None:
         sources = self.services.sources(self.services.owners(table_id), table_id)
-        holders = [
-            each for each in sources.values() if isinstance(each, BrokenSource) and table_id.startswith(f"{each.id}.")
-        ]
-        return sources.get(table_id) or (holders[-1] if holders else None)
+        # A broken service or workbook stands for every table inside it.
+        broken = (source for source in reversed(sources.values()) if isinstance(source, BrokenSource))
+        return sources.get(table_id) or next((each for each in broken if table_id.startswith(f"{each.id}.")), None)
 
     def _not_found_error(self, name: str) -> DmError:
-        """A closed table gets the same error as an unknown one, so that nobody can confirm a guess at its ID."""
+        """Return the same error for a forbidden table as for an unknown one, so that nobody can probe for IDs."""
         user, sources = self.context.user, self.services.sources(self.services.owners(name, loosely=True)).values()
         closed = [source.settings.allow for source in sources if not user.is_allowed_by(source.settings.allow)]
         if not closed:
             # An upload that is not shared with the viewer is not listed at all.
-            kind = AccessDenied if name.strip().casefold().startswith("user.") else DmError
-            return kind(f"There is no table `{name}`.", hint=self._not_found_hint(name))
+            error_class = AccessDenied if name.strip().casefold().startswith("user.") else DmError
+            return error_class(f"There is no table `{name}`.", hint=self._not_found_hint(name))
         hints = [self._not_found_hint(name), user.sign_in_hint if any(closed) else None]
         if not all(closed):
-            hints.append(
-                "a file that a table with rules or a service.py reads is closed, unless a table has it as `path`"
-            )
+            hints.append(_GUARDED_FILE_HINT)
         message = f"There is no table `{name}`, or it is not allowed for {user.description}."
         return AccessDenied(message, hint="; ".join(filter(None, hints)) or None)
 
     def _not_found_hint(self, table_id: str) -> str | None:
         folder = self.context.root / "sources"
         for entry in visible_entries(folder) if folder.is_dir() else []:
-            stem, kind = split_extension(entry.name)
-            if kind and entry.is_file() and stem in table_id.split("."):
+            stem, format_ = split_extension(entry.name)
+            if format_ and entry.is_file() and stem in table_id.split("."):
                 return f"a data file belongs in a service's folder: sources/Data/{entry.name} is `Data.{stem}`"
-        # A slip must not wait for the code or the process of a service that it has nothing to do with.
-        meant = closest_name(table_id.partition(".")[0], self.services.names())
-        asked = [
-            name for name in self.services.names() if name == meant or self.services.provider(name).is_quick_to_list()
-        ]
-        return suggest(table_id, self.ids(asked), "tables")
+        # A typo must not wait for the code or the process of an unrelated service.
+        names = self.services.names()
+        closest = closest_name(table_id.partition(".")[0], names)
+        services = [name for name in names if name == closest or self.services.provider(name).is_quick_to_list()]
+        return suggest(table_id, self.ids(services), "tables")
 
     def _redacting(self, source: Source) -> AbstractContextManager[None]:
         return nullcontext() if self._shows_causes else redact_errors(source)
@@ -166,7 +160,7 @@ class Catalog:
 
     def _load(self, source: Source) -> LoadedTable:
         if source.settings.hides_cells:
-            # Such faults as a missing file are no secret.
+            # Raise errors such as a missing file first, since they need no redaction.
             self._version(source)
         with self._redacting(source):
             rows = source.rows()
@@ -175,22 +169,23 @@ class Catalog:
         check_range_column(table, source.settings_location)
         return table
 
-    def _memoized(self, job: str, source: Source, work: Callable[[], T]) -> T:
+    def _memoized(self, step: str, source: Source, work: Callable[[], T]) -> T:
+        """Run `work` once for each step and table. An error in the fingerprint is also the error of the load."""
         waiting = self.services.waits.waiting() if source.is_polled else nullcontext()
         with self._locks.setdefault(source.id, threading.RLock()), waiting:
-            if (job, source.id) not in self._results:
+            if (step, source.id) not in self._results:
                 try:
-                    self._results[job, source.id] = self._results.get(("fault", source.id)) or work()
+                    self._results[step, source.id] = self._results.get(("error", source.id)) or work()
                 except DmError as error:
-                    self._results[job, source.id] = error
-                    if job == "fingerprint":
-                        self._results["fault", source.id] = error
-            outcome = self._results[job, source.id]
-        if isinstance(outcome, DmError):
-            raise _copy_error(outcome)
-        return cast(T, outcome)
+                    self._results[step, source.id] = error
+                    if step == "fingerprint":
+                        self._results["error", source.id] = error
+            result = self._results[step, source.id]
+        if isinstance(result, DmError):
+            raise _copy_error(result)
+        return cast(T, result)
 
 
 def _copy_error(error: DmError) -> DmError:
-    """Each program that meets a fault gives it a place of its own."""
+    """Copy a cached error, since each program that meets it sets its own location on it."""
     return DmError(error.message, error.span, error.hint)

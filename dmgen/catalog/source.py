@@ -1,4 +1,4 @@
-"""The interface between the catalog and the services that own its tables."""
+"""The interfaces between the catalog, the services that own tables, and the sources of their rows."""
 
 from __future__ import annotations
 
@@ -20,16 +20,16 @@ if TYPE_CHECKING:
 
     from dmgen.formats.parsed_table import ParsedTable
 
-# Gives the first four fields of a Source, from a table's name within its service.
+# Returns the four fields of `Source` for a table's name within its service.
 SourceFields = Callable[[str], tuple[str, TableSettings, str, "SourceContext"]]
 
 
 class UnavailableError(DmError):
-    """A service is slow or down. Unlike most faults of a source, this one quotes none of its data."""
+    """A source is slow or down. The message quotes none of its data, so it is never redacted."""
 
 
 class SourceContext(NamedTuple):
-    """What all the sources of one build share."""
+    """The settings, cache and user that all the sources of one catalog share."""
 
     root: Path
     timezone: str
@@ -38,15 +38,17 @@ class SourceContext(NamedTuple):
     report_progress: Callable[[str], None] | None
     settings: ProjectSettings = ProjectSettings()
     user: User = ANONYMOUS
-    # Where a process that serves many requests keeps each service's running code, so that its state lasts.
+    # Where `dmgen service` holds each service's loaded code, so that its state lasts from one request to the next.
     running_services: MutableMapping[str, Any] | None = None
-    # Whether the user is a server's viewer, who must not read the text of a service's exceptions.
+    # Whether the user is a server's viewer, who must not see the text of a service's exceptions.
     hides_exceptions: bool = False
 
 
 class SourceRows(NamedTuple):
+    """The result of reading a source."""
+
     parsed: ParsedTable
-    # Of the rows that were really read, should the source have changed since it was last asked.
+    # The version of these rows, which is newer than `Source.version` was if the source changed in between.
     version: str
     # Whether they were read from the source now, and not taken from the cache.
     is_fresh: bool
@@ -54,51 +56,50 @@ class SourceRows(NamedTuple):
 
 @dataclass
 class Source(ABC):
-    """Where one table's rows come from. It lives for one build."""
+    """The source of one table's rows, such as some files, a URL or a query. It lasts for one build."""
 
     id: str
     settings: TableSettings
-    # Where its settings go, such as "[tables.stats] in sources/Trans/service.toml".
+    # Where its settings belong, for error messages, such as "[tables.stats] in sources/Trans/service.toml".
     settings_location: str
     context: SourceContext
 
-    # Whether only asking again can show a change.
+    # Whether a change shows only by asking again, since there is no file to watch.
     is_polled = False
-    # Whether `version` reads rows, so that its faults may quote them.
+    # Whether `version` reads rows, so that its errors may quote them.
     version_reads_rows = False
 
     @abstractmethod
     def version(self) -> str:
-        """A key that changes whenever the rows do, found as cheaply as the source allows."""
+        """Return a key that changes whenever the rows do, computed as cheaply as the source allows."""
 
     @abstractmethod
     def rows(self) -> SourceRows: ...
 
     @abstractmethod
     def origin(self) -> str:
-        """What a page may say of it."""
+        """Return the description that pages show for the source. It is published, so it must hold no secret."""
 
     def cheap_version(self) -> str | None:
-        """`version`, if it can be told without reading the rows."""
+        """Return a version if there is one that does not take reading the rows."""
         return None if self.version_reads_rows else self.version()
 
     def arrow_table(self) -> pa.Table | None:
-        """Its rows, if they arise as Arrow and so can be passed on without a copy in the cache."""
+        """Return the rows if they originate as Arrow, and so can be passed on without a copy in the cache."""
         return None
 
     def watched_paths(self) -> list[Path]:
         return []
 
     def read_request(self, settings: ReadSettings, size: int = 0) -> ReadRequest:
-        progress = Progress(self.context.report_progress, f"reading {self.id}", size)
-        return ReadRequest(
-            self.id, settings, self.settings_location, self.context.timezone, self.context.store, progress
-        )
+        context = self.context
+        progress = Progress(context.report_progress, f"reading {self.id}", size)
+        return ReadRequest(self.id, settings, self.settings_location, context.timezone, context.store, progress)
 
 
 @dataclass
 class BrokenSource(Source):
-    """Stands for tables that cannot be listed or read, so that only the programs that use them fail."""
+    """A placeholder for tables that cannot be listed or read, so that only the programs that use them fail."""
 
     error: DmError
 
@@ -115,26 +116,26 @@ class BrokenSource(Source):
 
 
 class DuplicateSource(BrokenSource):
-    """Two sources with one ID."""
+    """A placeholder for two sources that have the same ID."""
 
 
 class ServiceProvider(ABC):
-    """A service, as the catalog sees it."""
+    """A named group of tables and messages. Its name is the first part of its tables' IDs."""
 
     @abstractmethod
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
-        """The tables that it has for the user, by ID. Given an ID, it may leave out others that take work to find."""
+        """Return the user's tables by ID. Given an ID, it may leave out others that are slow to find."""
 
     def is_quick_to_list(self) -> bool:
-        """Whether listing its tables runs none of its code, and asks no other process."""
+        """Return whether listing its tables runs none of its code and asks no other process."""
         return True
 
     def messages(self) -> Collection[str]:
-        """Those that the user may send."""
+        """Return the names of the messages that the user may send."""
         return ()
 
     def send(self, message: str, arguments: Mapping[str, object]) -> object:
-        """The reply to one of `messages`, within its time limit: a plain value, or an Arrow table."""
+        """Send one of `messages`, and return its result: a plain value or an Arrow table."""
         raise NotImplementedError
 
     def watched_paths(self) -> list[Path]:
@@ -145,7 +146,7 @@ class ServiceProvider(ABC):
 
 
 class ServiceBackend(ServiceProvider):
-    """Code or another process, which gives a folder's service more tables, and its messages."""
+    """Python code or another process, which adds tables and messages to a folder's service."""
 
-    # Whether a table that this user lacks may be there for another.
+    # Whether a table that this user lacks may exist for another.
     lists_per_user = True

@@ -1,4 +1,4 @@
-"""What a reader says of a table may quote any of its cells, so it is withheld where some of them are."""
+"""Redacts errors and notes that could reveal hidden data, since a parser's message may quote any cell."""
 
 from __future__ import annotations
 
@@ -14,20 +14,20 @@ from dmgen.errors import DmError
 from dmgen.plan.types import Ambiguity
 
 _CAUSES_HINT = "the project's author can run `dmgen tables --causes` to see why"
-# The start of the message that `Code.located` writes, in this process or in that of a remote service.
+# The start of the message that `ServiceCode.to_dm_error` writes, here or in a remote service.
 _EXCEPTION = re.compile(r".*? failed with \w+")
 
 
 @contextmanager
 def redact_errors(source: Source) -> Iterator[None]:
+    """Replace an error with a generic one, if the source has rules that hide rows or columns."""
     try:
         yield
     except DmError as error:
         if isinstance(error, UnavailableError) or not source.settings.hides_cells:
             raise
-        raise DmError(
-            f"{source.id} cannot be read, and the cause may quote what its rules hide.", hint=_CAUSES_HINT
-        ) from None
+        message = f"{source.id} cannot be read, and the cause may quote what its rules hide."
+        raise DmError(message, hint=_CAUSES_HINT) from None
 
 
 @contextmanager
@@ -43,16 +43,17 @@ def redact_exception_text(context: SourceContext) -> Iterator[None]:
 
 
 def redact_notes(table: LoadedTable) -> LoadedTable:
-    def doubt(name: str, given: Ambiguity) -> Ambiguity:
-        if not table.row_rule and not any(f"{name}.".startswith(f"{column}.") for column in table.private):
-            return given
-        state = "is ambiguous" if given.is_unusable else "is text, because some of its values do not fit the others"
-        return Ambiguity(f"Column `{name}` of {table.id} {state}; {_CAUSES_HINT}.", given.is_unusable)
+    """Return the table without the notes and the details of ambiguities that may quote hidden cells."""
 
-    # Even a line's number tells of rows, whereas a cell is quoted only in backticks.
+    def redact(name: str, ambiguity: Ambiguity) -> Ambiguity:
+        if not table.row_rule and not any(f"{name}.".startswith(f"{column}.") for column in table.private):
+            return ambiguity
+        state = "is ambiguous" if ambiguity.is_unusable else "is text, because some of its values do not fit the others"
+        return Ambiguity(f"Column `{name}` of {table.id} {state}; {_CAUSES_HINT}.", ambiguity.is_unusable)
+
+    # Under a row rule even a line number reveals something. A private cell can appear only in backticks.
     notes = [note for note in table.notes if not table.row_rule and not (table.private and "`" in note)]
     if len(notes) < len(table.notes):
         notes.append("a part of the source was left out or changed as it was read (`dmgen tables --causes` says which)")
-    return replace(
-        table, ambiguities={name: doubt(name, each) for name, each in table.ambiguities.items()}, notes=tuple(notes)
-    )
+    ambiguities = {name: redact(name, ambiguity) for name, ambiguity in table.ambiguities.items()}
+    return replace(table, ambiguities=ambiguities, notes=tuple(notes))

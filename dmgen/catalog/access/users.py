@@ -1,4 +1,4 @@
-"""Whom tables are read for."""
+"""The identity that access rules are checked against."""
 
 from __future__ import annotations
 
@@ -7,22 +7,22 @@ from typing import NamedTuple
 
 
 class User(NamedTuple):
-    """The anonymous reader has no ID and no group."""
+    """A user and their groups. The anonymous viewer has neither an ID nor a group."""
 
     id: str | None = None
     groups: tuple[str, ...] = ()
 
     def is_allowed_by(self, names: Collection[str] | None) -> bool:
-        """Whether a list of users and groups takes this user in. No list at all means everyone."""
+        """Return whether an `allow` list of users and groups includes this user. None allows everyone."""
         return names is None or any(name in names for name in (self.id, *self.groups))
 
     @property
     def description(self) -> str:
-        return "an anonymous reader" if self.id is None else f"the user `{self.id}`"
+        return "an anonymous viewer" if self.id is None else f"the user `{self.id}`"
 
     @property
     def sign_in_hint(self) -> str | None:
-        """A hint for whatever is closed to this user."""
+        """The hint for an error about something that this user may not read."""
         return "sign in, or read as a user with `--as USER`" if self.id is None else None
 
 

@@ -1,1 +1,1 @@
-"""Reading every page of an HTTP listing, for both `url` tables and fetchers."""
+"""Reads every page of a paginated HTTP resource (a listing), for both `url` tables and fetchers."""

@@ -1,4 +1,4 @@
-"""A reply in JSON: its records as they were written, and what else it says."""
+"""Parses a JSON response, to find its records and the fields around them."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ _EDGE_SIZE = 16 << 10
 
 
 class JsonPage:
-    """Many small pages are read far faster as one list of their records' texts, which also keeps every digit."""
+    """A parsed JSON response that can return its records as their original text.
+
+    Joining those texts lets many small pages be read as one file, which is much faster and keeps every digit.
+    """
 
     def __init__(self, source: InputFile, request: ReadRequest) -> None:
         self._source = source
@@ -58,7 +61,7 @@ class JsonPage:
         return None if path else found
 
     def list_path(self) -> list[str] | None:
-        """Return the keys that lead to the list of records, or None if the records do not stand in one."""
+        """Return the keys that lead to the list of records, or None if the records are not in one."""
         document = self.document
         return (
             []
@@ -69,7 +72,7 @@ class JsonPage:
     def batch(self, path: Sequence[str] | None) -> tuple[int | None, str | None]:
         """Return the number of records at `path`, and their texts with commas between them if they are objects.
 
-        The number is None where the reply has no records, and not even an empty list of them.
+        The number is None where the response has no records, and not even an empty list of them.
         """
         document = self.document
         rows = document_records(document, self._source, self._request) if path is None else self._at(path)
@@ -83,20 +86,20 @@ class JsonPage:
         return len(rows), self._source_text(path)[1:-1]
 
     def is_null(self, path: Sequence[str] | None) -> bool:
-        """Say whether the records are null or an empty object, which is how some servers write an empty list."""
+        """Return whether the records are null or an empty object, which is how some servers write an empty list."""
         if path is None or not self.document:
             return True
-        holder = self._at(path[:-1])
-        return bool(path) and isinstance(holder, dict) and holder.get(path[-1], True) in (None, {})
+        parent = self._at(path[:-1])
+        return bool(path) and isinstance(parent, dict) and parent.get(path[-1], True) in (None, {})
 
     def entity(self) -> str:
-        """The text of the one record, which may stand alone or be wrapped as a batch is."""
+        """Return the text of a single record, which may stand alone or be wrapped as a batch is."""
         path = self._request.settings.records
         if not path or self.value(path) is None:
-            written = self._text if isinstance(self.document, dict | list) else ""
+            text = self._text if isinstance(self.document, dict | list) else ""
         else:
-            written = self._source_text(_path_to(self.value(path), self.document) or [])
-        return written[1:-1] if written.startswith("[") else written
+            text = self._source_text(_path_to(self.value(path), self.document) or [])
+        return text[1:-1] if text.startswith("[") else text
 
     def _at(self, path: Sequence[str]) -> Any:
         found = self.document
@@ -105,7 +108,7 @@ class JsonPage:
         return found
 
     def _source_text(self, path: Sequence[str]) -> str:
-        """The text of the value under these keys."""
+        """Return the original text of the value under these keys."""
         text, spans = self._text, self._spans
         for depth, key in enumerate(path):
             text = text[(_parse_with_spans(text)[1] if depth else spans)[key]]
@@ -113,7 +116,7 @@ class JsonPage:
 
 
 def head_and_tail(source: InputFile, request: ReadRequest) -> str:
-    """Return the start and the end of a large JSON object, which is where all but its records stand.
+    """Return the start and the end of a large JSON object, which is where its fields other than the records are.
 
     The result is empty for a list, and for a document that is too large to be a page.
     """
@@ -126,24 +129,24 @@ def head_and_tail(source: InputFile, request: ReadRequest) -> str:
 
 
 def join_batches(batches: list[str]) -> Iterator[str]:
-    """The reader is ten times as fast where all records are parted alike, so the server's own way is kept."""
-    gap = _COMMA.match(batches[0], _DECODER.raw_decode(batches[0])[1])
-    for place, batch in enumerate(batches):
-        yield from ((gap[0] if gap else ",\n") if place else "[", batch)
+    """Join batches into one JSON list, with the server's separator: uniform ones parse ten times as fast."""
+    separator = _COMMA.match(batches[0], _DECODER.raw_decode(batches[0])[1])
+    for index, batch in enumerate(batches):
+        yield from ((separator[0] if separator else ",\n") if index else "[", batch)
     yield "]"
 
 
 def _parse_with_spans(text: str) -> tuple[Any, dict[str, slice]]:
-    """A document and, if it is an object, where each of its values is written."""
+    """Parse a document. If it is an object, also return the slice of the text that holds each of its values."""
     if not text.startswith("{") or _EMPTY.fullmatch(text):
         return _DECODER.decode(text), {}
-    document, spans, gap = {}, {}, _OPENING.match(text)
-    while gap:
-        key, end = _DECODER.raw_decode(text, gap.end())
+    document, spans, separator = {}, {}, _OPENING.match(text)
+    while separator:
+        key, end = _DECODER.raw_decode(text, separator.end())
         if not isinstance(key, str) or not (colon := _COLON.match(text, end)):
             raise ValueError
         document[key], end = _DECODER.raw_decode(text, colon.end())
-        spans[key], gap = slice(colon.end(), end), _COMMA.match(text, end)
+        spans[key], separator = slice(colon.end(), end), _COMMA.match(text, end)
     if text[end:].strip() != "}":
         raise ValueError
     return document, spans
@@ -155,6 +158,7 @@ def _has_empty_list(value: object, depth: int = 0) -> bool:
 
 
 def _path_to(part: object, whole: object, depth: int = 0) -> list[str] | None:
+    """Return the keys that lead from `whole` to the very object `part`."""
     if part is whole:
         return []
     for key, value in whole.items() if isinstance(whole, dict) and depth < 16 else ():

@@ -1,4 +1,4 @@
-"""Reading a reply as a page: its records, and what it says about the pages after it."""
+"""Reads a response as a page: its records, and what it says about the pages after it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from xxhash import xxh3_128_hexdigest
 
@@ -25,24 +25,6 @@ from dmgen.errors import DmError
 from dmgen.formats.request import InputFile, ReadRequest, quote_value
 from dmgen.settings.service import PagingSettings, table_settings
 
-if TYPE_CHECKING:
-    pass
-
-
-# MERGED: Downloaded replies as a source of the catalog, so that they have the same readers as files.
-
-
-@dataclass
-class DownloadedSource(InputSource):
-    files: list[InputFile]
-
-    def origin(self) -> str:
-        return "a URL"
-
-    def find_inputs(self) -> list[InputFile]:
-        return self.files
-
-
 _FORMAT_BY_MEDIA_TYPE = {
     "text/csv": "csv",
     "text/tab-separated-values": "tsv",
@@ -56,7 +38,7 @@ _FORMAT_BY_MEDIA_TYPE = {
     "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
 }
 _NO_CONTENT = 204
-# A larger reply is parsed to look for signals only if its first or last bytes mention paging.
+# A larger response is parsed to look for signals only if its first or last bytes mention paging.
 _SMALL_RESPONSE_BYTES = 1 << 20
 
 
@@ -65,13 +47,28 @@ def detect_format(url: str, media_type: str) -> str | None:
     return format_of(Path(public_url(url))) or _FORMAT_BY_MEDIA_TYPE.get(media_type, by_suffix)
 
 
+@dataclass
+class DownloadedSource(InputSource):
+    """Response bodies as a source, so that they go through the same parsers as local files."""
+
+    files: list[InputFile]
+
+    def origin(self) -> str:
+        return "a URL"
+
+    def find_inputs(self) -> list[InputFile]:
+        return self.files
+
+
 class ResultPage(NamedTuple):
+    """One page of a listing."""
+
     response: PageResponse
     file: InputFile
     # The number of its records. A whole file is not always counted.
     size: int | None
     signals: PagingSignals = PagingSignals()
-    # The texts of its records with commas between them, if they are JSON objects in a list.
+    # The JSON text of its records with commas between them, if they are JSON objects in a list.
     records: str | None = None
     # The keys that lead to its list of records, if it is JSON.
     path: Sequence[str] | None = None
@@ -86,27 +83,27 @@ class ResultPage(NamedTuple):
 
 
 class MissingPage(NamedTuple):
-    """A reply that holds no list of records: either the end of a listing, or a failure."""
+    """A response that holds no list of records: either the end of a listing, or a failure."""
 
     cause: str
-    # Whether it can only be the end if something else says so.
+    # Whether it is a failure unless something else says that the listing has ended.
     is_error: bool = False
     is_past_end: bool = False
 
 
 class PageReader:
-    """It reads the replies of one source, which all have the format of the first."""
+    """Reads the responses of one source, which all have the format of the first."""
 
     def __init__(
         self,
         source_id: str,
         settings: PagingSettings,
-        home: str,
+        settings_location: str,
         context: SourceContext,
         default_format: str | None = None,
     ) -> None:
         self.settings = settings
-        self.settings_location = home
+        self.settings_location = settings_location
         self.format = settings.format or ("access-log" if settings.log_format else None)
         self._id = source_id
         self._context = context
@@ -115,9 +112,9 @@ class PageReader:
     def file(self, response: PageResponse, template: str, number: int = 1) -> InputFile:
         found = detect_format(expand_variables(template, self.settings_location), response.media_type)
         self.format = self.format or found or self._default_format
-        shown = public_url(template) + (f" (page {number})" if number > 1 else "")
+        display_path = public_url(template) + (f" (page {number})" if number > 1 else "")
         content = file_content(response.body, self._context.store)
-        return InputFile(response.body, shown, content, public_name=self._id, charset=response.charset)
+        return InputFile(response.body, display_path, content, public_name=self._id, charset=response.charset)
 
     def source(self, files: list[InputFile], **changes: Any) -> DownloadedSource:
         settings = table_settings(self.settings, format=self.format, **changes)
@@ -131,18 +128,18 @@ class PageReader:
     ) -> ResultPage | MissingPage:
         """Read the page at `position`, which must hold its records as the `first` page of its listing does."""
         if response.status == _NO_CONTENT or not file.content.size:
-            return MissingPage("the reply is empty")
+            return MissingPage("the response is empty")
         if self.format == "json":
             return self._read_json(self.json(file), response, file, position, first)
         if self.settings.next:
-            raise DmError(f"`next` under {self.settings_location} needs replies in JSON, and these are {self.format}")
+            raise DmError(f"`next` under {self.settings_location} needs JSON responses, and these are {self.format}")
         if first and response.media_type != first.response.media_type:
             raise DmError(f"page {position} is {quote_value(response.media_type)}, unlike the first")
         size = row_count(parsed_rows(self.source([file])))
         return ResultPage(response, file, size, read_signals(response.headers, None, (), size, position))
 
     def read_undeclared(self, response: PageResponse, file: InputFile) -> ResultPage | MissingPage:
-        """Read the first reply of a URL that declares no paging. Most are whole files, which need no parsing here."""
+        """Read the first response of a URL that declares no paging. Most are whole files, and are not parsed here."""
         if response.status == _NO_CONTENT or read_signals(response.headers, None, (), 0, 1) != PagingSignals():
             return self.read(response, file, 1, None)
         if self.format != "json" or not file.content.size:
@@ -156,7 +153,7 @@ class PageReader:
             try:
                 (parsed := self.json(file)).list_path()
             except DmError:
-                # The reader of files takes more than one strict document, and reports what it cannot take.
+                # The JSON file parser accepts more than one strict document, and reports what it cannot read.
                 pass
             else:
                 page = self._read_json(parsed, response, file, 1, None)
@@ -175,16 +172,14 @@ class PageReader:
         may_be_error = path is not None or not size or (size == 1 and not self.settings.records)
         error = reported_error(page.document, path or ()) if may_be_error else None
         if error and (not size or path is None):
-            hint = (
-                f'if the reply is one record, set `records = "."` under {self.settings_location}'
-                if size and not first
-                else None
+            hint = f'if the response is one record, set `records = "."` under {self.settings_location}'
+            subject = f"page {position}" if first else "the response"
+            raise DmError(
+                f"{subject} reports the error {quote_value(error)}", hint=hint if size and not first else None
             )
-            cause = f"{f'page {position}' if first else 'the reply'} reports the error {quote_value(error)}"
-            raise DmError(cause, hint=hint)
         if size is None:
-            place = f" at `{'.'.join(path)}`" if path else ""
-            return MissingPage(f"the reply has no list of records{place}", is_error=not page.is_null(path))
+            location = f" at `{'.'.join(path)}`" if path else ""
+            return MissingPage(f"the response has no list of records{location}", is_error=not page.is_null(path))
         envelope = page.document if path is not None or not size else None
         signals = read_signals(response.headers, envelope, path or (), size, position)
         warning = f"page {position} reports the error {quote_value(error)}" if error else None
@@ -198,21 +193,21 @@ class PageReader:
     def _next_value(self, page: JsonPage, file: InputFile) -> str | None:
         value = page.value(self.settings.next) if self.settings.next else None
         if isinstance(value, dict | list) or value is True:
-            hint = (
-                f"under {self.settings_location}, name the link or token itself, "
-                'as in "links.next.href" or "data[-1].id"'
-            )
+            examples = '"links.next.href" or "data[-1].id"'
+            hint = f"under {self.settings_location}, name the link or token itself, as in {examples}"
             raise DmError(f"`{self.settings.next}` in {file.display_path} is neither a link nor a token", hint=hint)
         return None if value is None or value is False else str(value) or None
 
     def _misspelt_next(self, page: JsonPage) -> str | None:
-        """A listing of one page may well lack the field that `next` names, but not have one that is spelt so alike."""
+        """Return a warning if the field that `next` names is missing, but one with a very similar name exists."""
         path = self.settings.next or ""
         parent, _, name = path.rpartition(".")
-        for holder, wanted in ((page.value(parent), name), (page.document, path.partition(".")[0])):
-            if wanted and isinstance(holder, dict) and wanted not in holder:
-                for meant in get_close_matches(wanted, [key for key in holder if holder[key]], 1, cutoff=0.85):
-                    return f"the first reply has no `{path}`, but it has `{meant}`"
+        for parent_object, wanted in ((page.value(parent), name), (page.document, path.partition(".")[0])):
+            if wanted and isinstance(parent_object, dict) and wanted not in parent_object:
+                for similar in get_close_matches(
+                    wanted, [key for key in parent_object if parent_object[key]], 1, cutoff=0.85
+                ):
+                    return f"the first response has no `{path}`, but it has `{similar}`"
         return None
 
     def _request(self, file: InputFile) -> ReadRequest:

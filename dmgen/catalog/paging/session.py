@@ -22,20 +22,6 @@ from dmgen.http.client import basic_auth_header, is_same_origin
 from dmgen.http.download import Download, HttpStatusError
 from dmgen.settings.service import PLACEHOLDER
 
-# MERGED: Filling in the names in braces of a URL from the settings.
-
-
-def fill_url_template(template: str, values: Mapping[str, object], home: str) -> str:
-    """A query parameter whose value is None is left out, and a name that `values` lacks stays as it is written."""
-    for name in [name for name, value in values.items() if value is None and f"{{{name}}}" in template]:
-        template = re.sub(rf"(?<=[?&])[^?&#]*(?<!\$)\{{{name}\}}[^&#]*&?", "", template).rstrip("?&")
-    texts = {name: quote("" if each is None else str(each), safe="", errors="replace") for name, each in values.items()}
-    return "".join(
-        texts.get(piece, f"{{{piece}}}") if place % 2 else expand_variables(piece, home)
-        for place, piece in enumerate(PLACEHOLDER.split(template))
-    )
-
-
 # Sends one request with the given headers, and returns None for a 304.
 SendRequest = Callable[[str, dict[str, str]], Download | None]
 
@@ -53,20 +39,22 @@ _CHARSET_SUPERSETS = {
 
 
 class PageResponse(NamedTuple):
+    """The parts of a successful response that are cached with its body."""
+
     body: Path
     media_type: str
-    # What a relative link in it starts from, if a redirect moved it.
+    # The base for its relative links, if a redirect moved it.
     moved_to: str | None
     # Only the headers that describe paging.
     headers: dict[str, str]
     status: int
-    # Whether the server answered 304. That vouches for the body, but the headers may be out of date.
+    # Whether the server responded with 304. That validates the body, but the headers may be out of date.
     is_cached: bool = False
     charset: str | None = None
 
 
 class RejectedRequest(NamedTuple):
-    """An error status that may mean no more than that there is no such page or record."""
+    """An error status that may only mean that there is no such page or record."""
 
     cause: str
     is_gone: bool
@@ -75,19 +63,19 @@ class RejectedRequest(NamedTuple):
 
 
 class HttpSession:
-    """A `template` is a URL as the settings have it. Only its server is given the credentials."""
+    """Sends the requests of one source. A `template` is a URL from its settings, and only that origin gets secrets."""
 
     def __init__(
-        self, send: SendRequest, templates: Sequence[str], headers: Mapping[str, str], home: str, store: CacheStore
+        self, send: SendRequest, templates: Sequence[str], headers: Mapping[str, str], location: str, store: CacheStore
     ) -> None:
         self._send = send
         self._headers = headers
-        self._settings_location = home
+        self._settings_location = location
         self._store = store
         self._secret_texts = [*templates, *headers.values()]
 
     def get(self, url: str, template: str | None, *, use_cache: bool = True) -> PageResponse | RejectedRequest:
-        """Request `url`. With no `template`, it comes from the settings and not from a reply, so it is trusted."""
+        """Request `url`. With no `template`, it comes from the settings and not from a response, so it is trusted."""
         try:
             with mask_secrets(*self._secret_texts):
                 return self._get(url, self._credentials(url, template), use_cache)
@@ -97,18 +85,18 @@ class HttpSession:
     def _get(self, url: str, headers: dict[str, str], use_cache: bool) -> PageResponse | RejectedRequest:
         try:
             return self._revalidate(url, headers, use_cache)
-        except HttpStatusError as failure:
-            if failure.status not in (*_GONE, *_OUT_OF_RANGE):
+        except HttpStatusError as error:
+            if error.status not in (*_GONE, *_OUT_OF_RANGE):
                 raise
-            return RejectedRequest(failure.message, failure.status in _GONE, b"_invalid_page_number" in failure.body)
+            return RejectedRequest(error.message, error.status in _GONE, b"_invalid_page_number" in error.body)
 
     def _credentials(self, url: str, template: str | None) -> dict[str, str]:
-        own = url if template is None else expand_variables(template, self._settings_location)
+        location = self._settings_location
+        trusted = url if template is None else expand_variables(template, location)
         try:
-            if is_same_origin(url, own):
-                return basic_auth_header(own) | {
-                    name: expand_variables(value, self._settings_location) for name, value in self._headers.items()
-                }
+            if is_same_origin(url, trusted):
+                headers = {name: expand_variables(value, location) for name, value in self._headers.items()}
+                return basic_auth_header(trusted) | headers
         except ValueError:
             raise DmError("the URL is not valid") from None
         if self._holds_secret(url):
@@ -120,21 +108,20 @@ class HttpSession:
         return any(each in text or each in unquote(text) for each in secrets)
 
     def _revalidate(self, url: str, headers: dict[str, str], use_cache: bool) -> PageResponse:
-        """Each page is cached with its own ETag, since one that is unchanged says nothing of the pages after it."""
+        """Request a page conditionally. Each has its own ETag, since an unchanged page says nothing of the next."""
         key = digest("response", url, headers)
         conditions, name, *rest = json.loads(self._store.get(key) or '[{}, ""]')
         cached = self._store.file(name) if name and use_cache else None
-        if not (reply := self._send(url, headers | (conditions if cached else {}))):
+        if not (download := self._send(url, headers | (conditions if cached else {}))):
             if not cached:
                 raise DmError("the server sent nothing")
             return PageResponse(cached, *rest)._replace(is_cached=True)
-        paging = {name: ", ".join(map(str, found)) for name in PAGING_HEADERS if (found := reply.headers.get_all(name))}
-        moved_to = None if public_url(reply.url) == public_url(url) else public_url(reply.url)
-        response = PageResponse(
-            reply.body, reply.headers.get_content_type(), moved_to, paging, reply.status, charset=_charset(reply)
-        )
-        if conditions := _conditional_headers(reply.headers):
-            record = json.dumps([conditions, reply.body.name, *response[1:]])
+        paging = {name: ", ".join(values) for name in PAGING_HEADERS if (values := download.headers.get_all(name))}
+        moved_to = None if public_url(download.url) == public_url(url) else public_url(download.url)
+        media_type, charset = download.headers.get_content_type(), _charset(download.headers)
+        response = PageResponse(download.body, media_type, moved_to, paging, download.status, charset=charset)
+        if conditions := _conditional_headers(download.headers):
+            record = json.dumps([conditions, download.body.name, *response[1:]])
             self._store.put(key, b"" if self._holds_secret(record) else record.encode())
         return response
 
@@ -151,14 +138,28 @@ def _conditional_headers(headers: Message) -> dict[str, str]:
     return {"If-Modified-Since": headers["Last-Modified"]} if age.total_seconds() > 60 else {}
 
 
-def _charset(reply: Download) -> str | None:
-    """Return Python's name for the encoding that a reply states, if it is a known one."""
+def _charset(headers: Message) -> str | None:
+    """Return Python's name for the encoding that a response states, if it is a known one."""
     try:
-        "".encode(stated := reply.headers.get_content_charset(""))
+        "".encode(stated := headers.get_content_charset(""))
     except (LookupError, ValueError):
         return None
     name = codecs.lookup(stated).name
     return _CHARSET_SUPERSETS.get(name, name)
+
+
+def fill_url_template(template: str, values: Mapping[str, object], settings_location: str) -> str:
+    """Fill in the `{name}` placeholders and the `${VARIABLES}` of a URL from the settings.
+
+    A query parameter whose value is None is left out, and a placeholder that `values` lacks stays as it is.
+    """
+    for name in [name for name, value in values.items() if value is None and f"{{{name}}}" in template]:
+        template = re.sub(rf"(?<=[?&])[^?&#]*(?<!\$)\{{{name}\}}[^&#]*&?", "", template).rstrip("?&")
+    texts = {name: quote("" if each is None else str(each), safe="", errors="replace") for name, each in values.items()}
+    return "".join(
+        texts.get(piece, f"{{{piece}}}") if index % 2 else expand_variables(piece, settings_location)
+        for index, piece in enumerate(PLACEHOLDER.split(template))
+    )
 
 
 def fetch_error(source_id: str, template: str, error: DmError) -> DmError:

@@ -1,4 +1,4 @@
-"""What a reply says about further pages, in its headers and in the JSON around its records."""
+"""Detects what a response says about further pages, in its headers and in the JSON around its records."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-# The reply headers that describe paging, in lower case.
+# The response headers that describe paging, in lower case.
 PAGING_HEADERS = ("link", "x-wp-totalpages", "x-total-pages", "x-total-count", "x-next-page")
 
 _LINK = re.compile(r'<([^<>]*)>((?:[^<"]|"[^"]*")*)')
@@ -36,7 +36,7 @@ class PagingSignals(NamedTuple):
     # The next page according to the JSON, and the path of the field that holds it or a token for it.
     body_link: str | None = None
     next_field: str | None = None
-    # Whether it says outright that more records follow, and the words in which it does.
+    # Whether it says outright that more records follow, and the field or header that says so.
     has_more: bool | None = None
     evidence: str = ""
     # Whether it looks like the last page: its next link is null, or its number is that of all the pages.
@@ -76,7 +76,7 @@ def read_signals(
 
 
 def reported_error(document: object, path: Sequence[str] = ()) -> str | None:
-    """Return the error that a JSON reply reports beside its records, or in their place."""
+    """Return the error that a JSON response reports beside its records, or in their place."""
     for key, value in document.items() if isinstance(document, dict) else ():
         if is_error_field(key) and key not in path[:1] and value and isinstance(value, str | dict | list):
             return str(value.get("message", value) if isinstance(value, dict) else value)
@@ -88,7 +88,7 @@ def is_error_field(name: str) -> bool:
 
 
 def mentions_paging(text: str) -> bool:
-    """Say whether a piece of JSON has any field that `read_signals` or `reported_error` might act on."""
+    """Return whether a piece of JSON has any field that `read_signals` or `reported_error` might act on."""
     names = {_normalize_key(key) for key in set(re.findall(r'"([^"]{1,40})"\s*:', text))}
     return "rel" in names or any(pattern.fullmatch(name) for name in names for pattern in _PAGING_FIELDS)
 
@@ -99,9 +99,9 @@ class _Field(NamedTuple):
     value: Any
 
 
-def _envelope(holder: object, path: Sequence[str], prefix: str = "", depth: int = 0) -> Iterator[_Field]:
+def _envelope(parent: object, path: Sequence[str], prefix: str = "", depth: int = 0) -> Iterator[_Field]:
     """Yield the fields on the way to the records, and those in objects such as `meta` or `links`."""
-    for key, value in holder.items() if isinstance(holder, dict) and depth < 8 else ():
+    for key, value in parent.items() if isinstance(parent, dict) and depth < 8 else ():
         name = _normalize_key(key)
         if key in path[:1]:
             yield from _envelope(value, path[1:], f"{prefix}{key}.", depth + 1)

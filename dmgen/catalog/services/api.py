@@ -1,4 +1,4 @@
-"""What a service.py uses to offer tables and to answer messages."""
+"""The public `Service` class, with which a service.py registers its tables and messages."""
 
 from __future__ import annotations
 
@@ -15,19 +15,26 @@ T = TypeVar("T")
 
 
 class TableHandler(NamedTuple):
+    """A function under `@service.table` or `@service.tables`, with the decorator's options."""
+
     rows: Handler
     settings: TableSettings
     version: Handler | None = None
 
 
 class MessageHandler(NamedTuple):
+    """A function under `@service.message`, with the decorator's options."""
+
     handler: Handler
     allow: tuple[str, ...] | None
     timeout: int | None
 
 
 class Service:
-    """Each function may be plain or async, and takes the user first: `user.id` and `user.groups`."""
+    """Collects the functions of a service, through its decorators.
+
+    Each function may be plain or async, and takes the user first: `user.id` and `user.groups`.
+    """
 
     def __init__(self) -> None:
         self.fixed_tables: dict[str, TableHandler] = {}
@@ -45,26 +52,26 @@ class Service:
     def table(
         self, function: Any = None, /, *, name: str | None = None, version: Handler | None = None, **rules: object
     ) -> Any:
-        """Offer a table with the function's name. It returns anything that Arrow can read.
+        """Register a table with the function's name. The function returns anything that Arrow can read.
 
         `version` is a function of the user whose result changes whenever the rows do; while it does not, the table
-        is not asked for. The `rules` are `allow`, `rows` and `private`, as in service.toml.
+        is not read again. The `rules` are `allow`, `rows` and `private`, as in service.toml.
         """
 
-        def offer(function: F) -> F:
+        def register(function: F) -> F:
             self.fixed_tables[name or function.__name__] = TableHandler(function, _parse_rules(rules), version)
             return function
 
-        return offer(function) if function else offer
+        return register(function) if function else register
 
     def tables(self, function: Any = None, /, *, version: Handler | None = None, **rules: object) -> Any:
-        """Offer tables that depend on the user or on data. The function returns each one's function, by name."""
+        """Register tables that depend on the user or on data. The function returns each one's function, by name."""
 
-        def offer(function: F) -> F:
+        def register(function: F) -> F:
             self.listings.append(TableHandler(function, _parse_rules(rules), version))
             return function
 
-        return offer(function) if function else offer
+        return register(function) if function else register
 
     @overload
     def message(self, function: F, /) -> F: ...
@@ -83,28 +90,28 @@ class Service:
         allow: Sequence[str] | None = None,
         timeout: str | None = None,
     ) -> Any:
-        """Answer the message with the function's name. A long job needs a `timeout` of its own, such as "10min"."""
+        """Register a message with the function's name. A long job needs its own `timeout`, such as "10min"."""
 
-        def offer(function: F) -> F:
-            readers = None if allow is None else _parse_option("allow", list_of(text), allow)
+        def register(function: F) -> F:
+            allowed = None if allow is None else _parse_option("allow", list_of(text), allow)
             limit = None if timeout is None else _parse_option("timeout", time_limit, timeout)
-            self.messages[name or function.__name__] = MessageHandler(function, readers, limit)
+            self.messages[name or function.__name__] = MessageHandler(function, allowed, limit)
             return function
 
-        return offer(function) if function else offer
+        return register(function) if function else register
 
 
-def _parse_rules(given: Mapping[str, object]) -> TableSettings:
-    for key in given.keys() - {"allow", "rows", "private"}:
+def _parse_rules(rules: Mapping[str, object]) -> TableSettings:
+    for key in rules.keys() - {"allow", "rows", "private"}:
         raise DmError(f"A table takes no `{key}` here.", hint="give `allow`, `rows`, `private` or `version`")
-    return _parse_option("", section(TableSettings), {key: _as_toml(value) for key, value in given.items()})
+    return _parse_option("", section(TableSettings), {key: _as_toml(value) for key, value in rules.items()})
 
 
 def _parse_option(key: str, parse: Callable[[Any], T], value: object) -> T:
     try:
         return parse(_as_toml(value))
-    except InvalidSettingError as invalid:
-        raise DmError(f"`{key or invalid.keys[0]}` {invalid.message}.", hint=invalid.hint) from None
+    except InvalidSettingError as error:
+        raise DmError(f"`{key or error.keys[0]}` {error.message}.", hint=error.hint) from None
 
 
 def _as_toml(value: object) -> object:

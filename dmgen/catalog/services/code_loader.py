@@ -1,4 +1,4 @@
-"""Loading a service's code, and placing its faults."""
+"""Imports a service's code, and turns its exceptions into errors with a location."""
 
 from __future__ import annotations
 
@@ -27,17 +27,20 @@ _NUMBERS = itertools.count()
 
 
 class ServiceCode(ABC):
-    # What messages and pages call it.
+    """The Python code of a service."""
+
+    # Its name in error messages.
     display_name: str
+    # Its name on pages.
     origin: str
 
     @abstractmethod
     def load(self) -> list[Service]:
-        """Runs it."""
+        """Run the code, and return the `Service` objects that it defines."""
 
     @abstractmethod
     def version(self) -> object:
-        """Changes when the code does."""
+        """Return a value that changes when the code does."""
 
     def to_dm_error(self, error: BaseException) -> DmError:
         if isinstance(error, DmError):
@@ -50,6 +53,8 @@ class ServiceCode(ABC):
 
 
 class InstalledPackage(ServiceCode):
+    """A service that an installed package declares as an entry point."""
+
     def __init__(self, entry: EntryPoint) -> None:
         self._entry = entry
         self.origin = entry.dist.name if entry.dist else entry.module
@@ -64,10 +69,10 @@ class InstalledPackage(ServiceCode):
 
 
 class ServiceScript(ServiceCode):
-    """A service.py, run anew for each build so that an edit to it or to its helpers shows.
+    """A service.py, run again for each build so that edits to it or to its helpers take effect.
 
-    Its folder is a package of its own, which its plain imports look in first. So two services may each have a
-    `helpers.py`, and run at once, with no change to the import path that the whole process shares.
+    Its folder is imported as a private package, which its imports search first. So two services may each have a
+    `helpers.py`, and run at once, with no change to the `sys.path` that the whole process shares.
     """
 
     def __init__(self, path: Path) -> None:
@@ -90,13 +95,13 @@ class ServiceScript(ServiceCode):
 
     def error_span(self, error: BaseException) -> Span | None:
         frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == str(self._path)]
-        line = lines[-1] if lines else error.lineno if isinstance(error, SyntaxError) else None
+        line_numbers = [frame.lineno for frame in frames if frame.filename == str(self._path)]
+        line = line_numbers[-1] if line_numbers else error.lineno if isinstance(error, SyntaxError) else None
         text = self._path.read_text(encoding="utf-8", errors="replace") if line else ""
-        if not line or line > len(rows := text.split("\n")):
+        if not line or line > len(lines := text.split("\n")):
             return None
-        end = sum(len(row) + 1 for row in rows[:line]) - 1
-        return Span(SourceText(self.display_name, text), end - len(rows[line - 1].lstrip()), end)
+        end = sum(len(row) + 1 for row in lines[:line]) - 1
+        return Span(SourceText(self.display_name, text), end - len(lines[line - 1].lstrip()), end)
 
 
 def _services_among(code: ServiceCode, values: Sequence[object]) -> list[Service]:
@@ -112,6 +117,8 @@ def _unload_package(package: str) -> None:
 
 
 class _Finder:
+    """An import hook that finds the modules of service folders, bypassing the caches of directory listings."""
+
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if not name.startswith(_PACKAGE_PREFIX):
@@ -125,16 +132,18 @@ class _Finder:
 
 
 class _Loader(UncachedLoader):
+    """Runs a module with an `__import__` that searches its service's folder first."""
+
     def exec_module(self, module: ModuleType) -> None:
         package = module.__name__.partition(".")[0]
         folder = Path(sys.modules[package].__path__[0])
 
-        def own_first(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+        def local_import(name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
             top = name.partition(".")[0]
             if level or not ((folder / f"{top}.py").is_file() or any((folder / top).glob("*.py"))):
                 return __import__(name, globals, locals, fromlist, level)
             inner = __import__(f"{package}.{name}", fromlist=fromlist)
             return inner if fromlist else sys.modules[f"{package}.{top}"]
 
-        module.__dict__["__builtins__"] = vars(builtins) | {"__import__": own_first}
+        module.__dict__["__builtins__"] = vars(builtins) | {"__import__": local_import}
         super().exec_module(module)

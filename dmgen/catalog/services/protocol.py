@@ -1,4 +1,4 @@
-"""The forms in which services talk: JSON that keeps dates and exact numbers, and the names of the HTTP protocol."""
+"""The constants of the service protocol, and its JSON encoding, which preserves dates and exact numbers."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ VERSION = 1
 USER_HEADER = "Dmgen-User"
 ARROW_MEDIA_TYPE = "application/vnd.apache.arrow.stream"
 JSON_MEDIA_TYPE = "application/json"
-# The key of a table's doubts and notes in the metadata of its schema.
+# The key of a table's ambiguities and notes in the metadata of its schema.
 METADATA_KEY = b"dmgen"
 MAX_JSON_SIZE = 16 << 20
 OVER_THE_LIMIT = f"over the limit of {MAX_JSON_SIZE >> 20} MB"
@@ -27,7 +27,8 @@ _DECODERS: dict[str, Callable[[Any], object]] = {
 }
 
 
-def dumps(value: object, what: str = "The reply", hint: str | None = None) -> bytes:
+def dumps(value: object, what: str = "The result", hint: str | None = None) -> bytes:
+    """Encode a value within the size limit. `what` starts the error message."""
     try:
         content = json.dumps(value, default=_encode_value).encode()
     except (TypeError, ValueError, RecursionError) as error:
@@ -38,7 +39,7 @@ def dumps(value: object, what: str = "The reply", hint: str | None = None) -> by
 
 
 def loads(content: bytes) -> Any:
-    """Raises ValueError for whatever is not in this form."""
+    """Decode a value, or raise ValueError if it is malformed."""
     try:
         return json.loads(content, object_hook=_decode_object)
     except (TypeError, ArithmeticError, RecursionError) as error:
@@ -54,10 +55,10 @@ def _encode_value(value: Any) -> object:
         return {"$seconds": value.total_seconds()}
     if isinstance(value, Mapping | set | frozenset | range):
         return dict(value) if isinstance(value, Mapping) else sorted(value)
-    # The numbers of Arrow and of NumPy.
-    if plain := getattr(value, "as_py", None) or getattr(value, "tolist", None):
-        return plain()
-    raise TypeError(f"it holds a {type(value).__name__}, which is no number, text, date, list, dict or table")
+    # Arrow and NumPy scalars.
+    if to_python := getattr(value, "as_py", None) or getattr(value, "tolist", None):
+        return to_python()
+    raise TypeError(f"it holds a {type(value).__name__}, which is not a number, text, date, list, dict or table")
 
 
 def _decode_object(fields: dict[str, Any]) -> object:

@@ -1,4 +1,4 @@
-"""What a source's URLs give: a whole dump, page after page, or single entities."""
+"""Reads the records of a fetch source from its URLs: a whole dump, page after page, or single entities."""
 
 from __future__ import annotations
 
@@ -28,47 +28,52 @@ _QUIET_SECONDS = 1
 
 
 class HttpReader:
-    def __init__(self, feed: FetchSource, context: SourceContext, notes: list[str], *, use_cache: bool) -> None:
-        self._feed = feed
-        self._origin = origin = feed.settings
-        self._settings_location = home = str(feed.location)
+    """Downloads the records of one source in one fetch, and combines them into a single table."""
+
+    def __init__(self, source: FetchSource, context: SourceContext, warnings: list[str], *, use_cache: bool) -> None:
+        self._source = source
+        self._settings = settings = source.settings
+        self._settings_location = location = str(source.location)
         self._context = context
-        self._notes = notes
+        self._warnings = warnings
         self._use_cache = use_cache
-        templates = [*origin.url, origin.entity_url or ""]
-        self._session = HttpSession(RetryingClient(feed, context).send, templates, origin.headers, home, context.store)
-        self._reader = PageReader(feed.id, origin, home, context, default_format="json")
-        # Whole files, and the texts of records that were taken out of JSON replies.
+        templates = [*settings.url, settings.entity_url or ""]
+        self._client = RetryingClient(source, context)
+        self._session = HttpSession(self._client.send, templates, settings.headers, location, context.store)
+        self._reader = PageReader(source.id, settings, location, context, default_format="json")
+        # Whole files, and the text of the records that were extracted from JSON responses.
         self._files: list[InputFile] = []
         self._records: list[str] = []
         self._last_report = time.monotonic()
 
     def batches(self, cursor: str | None) -> ReceivedData:
+        """Read every page of each `url`."""
         uncertainty, total, store = None, 0, self._context.store
-        for template in self._origin.url:
+        for template in self._settings.url:
             size_key = digest("page size", expand_variables(template, self._settings_location))
-            listing = Paginator(
+            paginator = Paginator(
                 template,
                 self._reader,
                 self._session,
                 {"cursor": cursor},
                 use_cache=self._use_cache,
-                is_one_of_several=len(self._origin.url) > 1,
+                is_one_of_several=len(self._settings.url) > 1,
                 page_size=int(store.get(size_key) or 0),
             )
             with self._naming_errors(template):
-                for number, page in enumerate(listing.pages(), 1):
+                for number, page in enumerate(paginator.pages(), 1):
                     if number == 1:
                         self._check_format(page, template)
                     self._add(page)
                     total += page.size or 0
                     self._report_progress(f"{pluralize(number, 'page')}, {pluralize(total, 'record')}")
-            store.put(size_key, str(listing.page_size).encode())
-            uncertainty = uncertainty or listing.uncertainty
-        return ReceivedData(self._combined_source(self._origin.url[0]), uncertainty)
+            store.put(size_key, str(paginator.page_size).encode())
+            uncertainty = uncertainty or paginator.uncertainty
+        return ReceivedData(self._combined_source(self._settings.url[0]), uncertainty)
 
     def entities(self, keys: Sequence[str]) -> ReceivedData:
-        template, absent = self._origin.entity_url or "", 0
+        """Read `entity_url` for each key."""
+        template, absent = self._settings.entity_url or "", 0
         for done, key in enumerate(keys):
             self._report_progress(f"{done:,} of {len(keys):,} entities")
             with self._naming_errors(template):
@@ -80,7 +85,7 @@ class HttpReader:
             elif file.content.size:
                 self._files.append(file)
         if absent:
-            self._notes.append(f"the server does not know {pluralize(absent, 'key')}")
+            self._warnings.append(f"the server does not know {pluralize(absent, 'key')}")
         records = [record for text in self._records for record in json.loads(f"[{text}]", strict=False)]
         fields = [unique_column_names(record) if isinstance(record, dict) else [] for record in records]
         for file in self._files:
@@ -89,12 +94,11 @@ class HttpReader:
         return ReceivedData(self._combined_source(template), fields=fields)
 
     def _entity_file(self, template: str, key: str) -> InputFile | None:
-        # No escape keeps a server from reading these as steps in the path.
+        # However they are escaped, a server may read these as segments of the path.
         if key in (".", ".."):
             return None
-        response = self._session.get(
-            fill_url_template(template, {"key": key}, self._settings_location), None, use_cache=self._use_cache
-        )
+        url = fill_url_template(template, {"key": key}, self._settings_location)
+        response = self._session.get(url, None, use_cache=self._use_cache)
         if not isinstance(response, RejectedRequest):
             return self._reader.file(response, template)
         if not response.is_gone:
@@ -109,26 +113,26 @@ class HttpReader:
 
     def _check_format(self, page: ResultPage, template: str) -> None:
         found = detect_format(expand_variables(template, self._settings_location), page.response.media_type)
-        if not (self._origin.format or self._origin.log_format) and found not in (None, self._reader.format):
+        if not (self._settings.format or self._settings.log_format) and found not in (None, self._reader.format):
             raise DmError(f"it is {found}, and the first URL gave {self._reader.format}", hint=SEPARATE_SOURCES_HINT)
 
     def _report_progress(self, progress: str) -> None:
-        if self._context.report_progress and time.monotonic() - self._last_report >= _QUIET_SECONDS:
+        if time.monotonic() - self._last_report >= _QUIET_SECONDS:
             self._last_report = time.monotonic()
-            self._context.report_progress(f"fetching {self._feed.id}: {progress}")
+            self._client.report_progress(progress)
 
     @contextmanager
     def _naming_errors(self, template: str) -> Iterator[None]:
         try:
             yield
         except DmError as error:
-            raise fetch_error(self._feed.id, template, error) from None
+            raise fetch_error(self._source.id, template, error) from None
 
     def _combined_source(self, template: str) -> Source | None:
         if not any(map(str.strip, self._records)):
             return self._reader.source(self._files) if self._files else None
         if self._files:
-            raise fetch_error(self._feed.id, template, DmError("only some of its pages hold a list of objects"))
+            raise fetch_error(self._source.id, template, DmError("only some of its pages hold a list of objects"))
         records, store = [*filter(None, map(str.strip, self._records))], self._context.store
 
         def write(path: Path) -> None:
@@ -136,7 +140,6 @@ class HttpReader:
                 file.writelines(join_batches(records))
 
         path = store.add_file(write)
-        file = InputFile(
-            path, f"the records from {public_url(template)}", file_content(path, store), public_name=self._feed.id
-        )
+        name = f"the records from {public_url(template)}"
+        file = InputFile(path, name, file_content(path, store), public_name=self._source.id)
         return self._reader.source([file], records=None, encoding="utf-8")

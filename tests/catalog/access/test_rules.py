@@ -27,7 +27,7 @@ def rules(project, text):
 
 
 def seen(project, text='Table("S.t"):n'):
-    """By the anonymous reader, alice and bob. None where it is refused."""
+    """By the anonymous viewer, alice and bob. None where it is refused."""
     results = [project.run("query", "--format", "json", *user, text) for user in ([], ["--as=alice"], ["--as=bob"])]
     return [None if each.status else [row["n"] for row in json.loads(each.out)] for each in results]
 
@@ -94,7 +94,7 @@ def test_allow_names_users_or_groups(team, head, names, readers):
     rules(team, f"{head}allow = {names}")
     assert [each is not None for each in seen(team)] == readers
     assert "S.t" not in team.run("tables").out + team.query_error('Table("S.tt")').partition("hint")[2]
-    assert "not allowed for an anonymous reader" in team.query_error('Table("S.t")')
+    assert "not allowed for an anonymous viewer" in team.query_error('Table("S.t")')
 
 
 def test_a_file_that_a_guarded_table_reads_is_no_table_of_its_own(team):
