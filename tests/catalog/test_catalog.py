@@ -1,3 +1,5 @@
+"""Listing, finding and loading tables in local files."""
+
 import gzip
 import os
 import shutil
@@ -14,7 +16,7 @@ from dmgen.errors import DmError
 from dmgen.formats import request
 
 
-def own_ids(sources):
+def project_ids(sources):
     return [each for each in sources.catalog().ids() if not each.startswith("Vega.")]
 
 
@@ -31,10 +33,10 @@ def test_ids_follow_the_folders(sources):
         "_e/f.csv",
     ]:
         sources.write(name, "a\n1\n")
-    assert own_ids(sources) == ["S.Köln", "S.a", "S.old.2016", "S.z"]
+    assert project_ids(sources) == ["S.Köln", "S.a", "S.old.2016", "S.z"]
 
 
-def test_two_files_with_one_id_are_a_fault(sources):
+def test_two_files_with_one_id_are_an_error(sources):
     sources.write("t.csv", "a\n1\n")
     sources.write("t.json", "[]")
     with pytest.raises(DmError, match=r"sources/S/t\.csv and sources/S/t\.json are both the table S\.t"):
@@ -49,7 +51,7 @@ def test_what_is_broken_fails_only_its_users(sources):
     sources.write("../Other/service.toml", "[tables.typo]")
     sources.write("../Other/t.csv", "a\n1\n")
     sources.write("../Code/service.py", "1 / 0")
-    assert own_ids(sources) == ["Other.t", "Other.typo", "S.bad", "S.gone", "S.t"]
+    assert project_ids(sources) == ["Other.t", "Other.typo", "S.bad", "S.gone", "S.t"]
     assert rows(sources.load()) == [(1,)]
     assert "nothing matches `nowhere/*.csv`" in sources.fault(table="gone")
     assert "SQLite" in sources.fault(table="bad.anything")
@@ -70,7 +72,7 @@ def test_settings_for_a_misspelt_table_are_not_ignored(sources):
     assert rows(sources.load("other")) == [(1,)]
 
 
-def test_a_setting_that_would_do_nothing_is_refused(sources):
+def test_a_setting_that_would_do_nothing_is_an_error(sources):
     assert "`delimiter` under [tables.t] in sources/S/service.toml does not apply" in sources.fault(
         "[1]", 'delimiter = ";"', "json"
     )
@@ -96,7 +98,7 @@ def test_a_glob_is_one_table_in_natural_order_with_types_from_all_its_files(tmp_
 def test_folders_give_columns_to_text_files(sources):
     sources.write("t/year=2016/a.csv", "n\n1\n")
     sources.write("t/year=2017/a.csv", "n\n2\n")
-    assert (own_ids(sources), columns(sources.load())) == (["S.t"], {"n": [1, 2], "year": [2016, 2017]})
+    assert (project_ids(sources), columns(sources.load())) == (["S.t"], {"n": [1, 2], "year": [2016, 2017]})
 
 
 def test_default_range(sources):
@@ -164,14 +166,14 @@ def test_threads_share_one_load(sources):
 
 
 def test_only_a_slow_load_shows_progress(sources, monkeypatch):
-    told = []
+    messages = []
     sources.write("t.csv", "a\n1\n")
     monkeypatch.setattr(request, "_PROGRESS_INTERVAL", 3600)
-    sources.load(progress=told.append)
-    assert told == []
+    sources.load(progress=messages.append)
+    assert messages == []
     monkeypatch.setattr(request, "_PROGRESS_INTERVAL", 0)
-    sources.load(progress=told.append, cache="other")
-    assert told[0] == "reading S.t: 100%"
+    sources.load(progress=messages.append, cache="other")
+    assert messages[0] == "reading S.t: 100%"
 
 
 PROBE = """
@@ -182,7 +184,7 @@ from dmgen.catalog.catalog import Catalog
 from dmgen.settings.project import ProjectSettings
 
 catalog = Catalog(Path(), ProjectSettings(), CacheStore(Path(".dmgen"), 10**9))
-heavy = lambda: sorted({"duckdb", "numpy", "pandas", "pyarrow"} & sys.modules.keys())
+heavy = lambda: sorted({"duckdb", "numpy", "pandas", "pyarrow", "urllib3"} & sys.modules.keys())
 for each in catalog.ids():
     catalog.fingerprint(each)
 print(heavy())

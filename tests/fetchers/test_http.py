@@ -43,12 +43,12 @@ def ship(title, mass="30", builder="Acme", body="It has a powerful engine."):
 
 
 def test_the_example_of_the_manual(wiki, api):
-    replies = {
+    responses = {
         "/api/ships": {"results": [ship("Wren")], "next": "/api/ships/more"},
         "/api/ships/more": {"next": None, "results": [ship("Yak", "1,200.5", body="Its armor is thin. A tall mast.")]},
         "/api/ships/K%C3%B6ln%20%2F%3F%24%7BHOME%7D": {"title": "Köln /?${HOME}", "builder": "Bolt"},
     }
-    server = api(lambda asked: replies.get(asked.path, Reply(status=404)))
+    server = api(lambda request: responses.get(request.path, Reply(status=404)))
     wiki.declare(EXAMPLE.replace("https://example.org", server.url), start="")
     assert wiki.fetch() == "Wiki.ships: 2 records; 2 new\n"
     assert wiki.table("ship") == [
@@ -67,29 +67,29 @@ def test_the_example_of_the_manual(wiki, api):
         assert f"Wiki.ships has no ship `{key}`" in wiki.fault("--entity", key)
 
 
-def by_page(asked):
-    start = 2 * (int(asked.query["p"]) - 1)
+def by_page(request):
+    start = 2 * (int(request.query["p"]) - 1)
     return {"items": ALL[start : start + 2]}
 
 
-def by_link(asked):
-    at = int(asked.query.get("at", 0))
+def by_link(request):
+    at = int(request.query.get("at", 0))
     link = f'</first,x>; rel="first", <?at={at + 2}>; title="a, b"; rel="next last"' if at < 4 else None
     return Reply(ALL[at : at + 2], headers={"Link": link})
 
 
-def by_token(asked):
-    at = int(asked.query.get("after", "t&0")[2:])
+def by_token(request):
+    at = int(request.query.get("after", "t&0")[2:])
     return {"data": {"rows": ALL[at : at + 2]}, "meta": {"token": at < 4 and f"t&{at + 2}"}}
 
 
-def with_empty_pages(asked):
-    at = int(asked.query.get("at", 0))
+def with_empty_pages(request):
+    at = int(request.query.get("at", 0))
     return {"results": ALL[at // 2 :][: at % 2], "@odata.nextLink": f"?at={at + 1}" if at < 10 else ""}
 
 
-def as_csv(asked):
-    names = [each["name"] for each in ALL[int(asked.query["skip"]) :][:3]]
+def as_csv(request):
+    names = [each["name"] for each in ALL[int(request.query["skip"]) :][:3]]
     return Reply("\n".join(["name", *names, ""]).encode(), headers={"Content-Type": "text/csv"})
 
 
@@ -110,8 +110,8 @@ PAGING = {
 
 @pytest.mark.parametrize("way", PAGING)
 def test_paging(wiki, api, way):
-    settings, answer, requests = PAGING[way]
-    server = api(answer)
+    settings, respond, requests = PAGING[way]
+    server = api(respond)
     wiki.declare(f'url = "{server.url}/ships{settings}')
     wiki.fetch()
     assert (wiki.keys(), len(server.asked)) == (list("abcde"), requests)
@@ -122,7 +122,7 @@ def test_pages_keep_every_digit_and_share_their_types(wiki, api):
         "/": b'{"r": [{"name": "a", "n": 9007199254740993}], "next": "2"}',
         "/2": b'{"r": [{"name": "b", "n": 0.10}]}',
     }
-    wiki.declare(f'url = "{api(lambda asked: Reply(pages[asked.path])).url}/"\nnext = "next"')
+    wiki.declare(f'url = "{api(lambda request: Reply(pages[request.path])).url}/"\nnext = "next"')
     wiki.fetch()
     assert wiki.tags("content", tag="n") == [("9007199254740993",), ("0.1",)]
 
@@ -146,12 +146,12 @@ def test_each_page_is_revalidated(wiki, api):
     pages = {"/": {"r": named("a"), "next": "/2"}, "/2": {"r": named("b")}}
     statuses = []
 
-    def answer(asked):
-        tag = f'"{hash(str(pages[asked.path]))}"'
-        statuses.append(304 if asked.headers["If-None-Match"] == tag else 200)
-        return Reply(pages[asked.path] if statuses[-1] == 200 else b"", statuses[-1], {"ETag": tag})
+    def respond(request):
+        tag = f'"{hash(str(pages[request.path]))}"'
+        statuses.append(304 if request.headers["If-None-Match"] == tag else 200)
+        return Reply(pages[request.path] if statuses[-1] == 200 else b"", statuses[-1], {"ETag": tag})
 
-    wiki.declare(f'url = "{api(answer).url}/"\nnext = "next"')
+    wiki.declare(f'url = "{api(respond).url}/"\nnext = "next"')
     wiki.fetch()
     before = wiki.store()
     assert "nothing changed" in wiki.fetch()
@@ -187,7 +187,7 @@ def test_it_waits_as_long_as_the_server_asks(wiki, api, waits):
         handler.date_time_string = lambda: formatdate(1_500_000_000, usegmt=True)
         handler.send(b"", 503, {"Retry-After": formatdate(1_500_000_020, usegmt=True)})
 
-    replies = [
+    responses = [
         Reply(status=429, headers={"Retry-After": 7}),
         dated,
         Reply(status=500),
@@ -195,7 +195,7 @@ def test_it_waits_as_long_as_the_server_asks(wiki, api, waits):
         Reply(status=429, headers={"Retry-After": "soon"}),
         {"r": named("b")},
     ]
-    wiki.declare(f'url = "{api(lambda _: replies.pop(0)).url}/"\nnext = "next"')
+    wiki.declare(f'url = "{api(lambda _: responses.pop(0)).url}/"\nnext = "next"')
     assert "429 Too Many Requests; trying again in 7.0 s" in wiki.fetch()
     assert (waits, wiki.keys()) == ([7, 20, 2, 30, 0.5], ["a", "b"])
 
@@ -219,8 +219,8 @@ def test_requests_keep_to_the_rate(wiki, api, waits):
 
 
 def test_a_real_retry_after(wiki, api):
-    replies = [Reply(status=429, headers={"Retry-After": 1}), ALL]
-    server = api(lambda _: replies.pop(0))
+    responses = [Reply(status=429, headers={"Retry-After": 1}), ALL]
+    server = api(lambda _: responses.pop(0))
     wiki.declare(f'url = "{server.url}/"')
     wiki.fetch()
     assert [later.time - earlier.time >= 1 for earlier, later in pairwise(server.asked)] == [True]
@@ -229,13 +229,13 @@ def test_a_real_retry_after(wiki, api):
 @pytest.mark.parametrize("way", ["next", "Link", "redirect"])
 def test_credentials_reach_no_other_server(wiki, api, monkeypatch, way):
     monkeypatch.setenv("KEY", "hunter2-secret")
-    other = api(lambda asked: {"r": named(asked.path), "next": "/again" if asked.path != "/again" else None})
+    other = api(lambda request: {"r": named(request.path), "next": "/again" if request.path != "/again" else None})
     away = {
         "next": {"r": named("b"), "next": f"{other.url}/far"},
         "Link": Reply({"r": named("b")}, headers={"Link": f"<{other.url}/far>; rel=next"}),
         "redirect": Reply(status=302, headers={"Location": f"{other.url}/far"}),
     }
-    own = api(lambda asked: {"r": named("a"), "next": f"{own.url}/2"} if asked.path == "/" else away[way])
+    own = api(lambda request: {"r": named("a"), "next": f"{own.url}/2"} if request.path == "/" else away[way])
     url = own.url.replace("//", "//ann:${KEY}@")
     wiki.declare(f'url = "{url}/?key=${{KEY}}"\nnext = "next"\nheaders = {{ X-Key = "${{KEY}}" }}')
     wiki.fetch()
@@ -251,7 +251,7 @@ def test_credentials_reach_no_other_server(wiki, api, monkeypatch, way):
 def test_a_secret_is_not_echoed_to_another_server_or_into_a_message(wiki, api, monkeypatch):
     monkeypatch.setenv("KEY", "hunter2-secret")
     other = api(lambda _: ALL)
-    own = api(lambda asked: {"r": named("a"), "next": f"{other.url}/?key={asked.query['key']}"})
+    own = api(lambda request: {"r": named("a"), "next": f"{other.url}/?key={request.query['key']}"})
     wiki.declare(f'url = "{own.url}/?key=${{KEY}}"\nnext = "next"')
     message = wiki.fault()
     assert "would take a secret to another server" in message
@@ -260,7 +260,7 @@ def test_a_secret_is_not_echoed_to_another_server_or_into_a_message(wiki, api, m
 
 def test_a_fetcher_with_only_an_entity_url_fills_in_the_known_entities(wiki, api):
     ports = {"/Acme": {"name": "Acme", "port": "Sol"}}
-    server = api(lambda asked: ports.get(asked.path, Reply(status=404)))
+    server = api(lambda request: ports.get(request.path, Reply(status=404)))
     wiki.file("_s.json", [{"name": "a", "maker": "Acme"}, {"name": "b", "maker": "Bolt"}])
     makers = f'[fetchers.makers]\nentity_url = "{server.url}/{{key}}"\ncategory = "company"\nkey = "name"'
     wiki.declare(f'path = "_s.json"\nlinks = {{ maker = "company" }}\n{makers}')
@@ -282,12 +282,12 @@ def test_a_long_fetch_shows_progress(wiki, api, monkeypatch):
 def test_many_records_among_lists_of_the_same_shape(wiki, api, style, size):
     rows = [{"name": n, "parts": [{"name": n + 1}] * (n % 3 * (n > 8000)), "note": ', {"name"]}'} for n in range(9000)]
 
-    def answer(asked):
-        at, decoys = int(asked.query.get("at", 0)), [{**rows[0], "name": -1}] * 3
+    def respond(request):
+        at, decoys = int(request.query.get("at", 0)), [{**rows[0], "name": -1}] * 3
         document = {"before": decoys, "data": {"r": rows[at : at + size], "after": decoys}}
         link = f"<?at={at + size}>; rel=next" if at + size < len(rows) else None
         return Reply(json.dumps(document, **style).encode(), headers={"Link": link})
 
-    wiki.declare(f'url = "{api(answer).url}/"\nrecords = "data.r"')
+    wiki.declare(f'url = "{api(respond).url}/"\nrecords = "data.r"')
     wiki.fetch()
     assert wiki.table("ship") == [{"key": str(row["name"]), **row} for row in rows]

@@ -128,12 +128,12 @@ def test_a_bare_404_is_the_end_only_after_a_short_page(wiki, serve):
 def test_a_total_of_one_page_or_an_endless_next_page_misleads_nobody(wiki, api, envelope):
     rows, failing = records(8), []
 
-    def answer(asked):
-        page = int(asked.query["page"])
+    def respond(request):
+        page = int(request.query["page"])
         batch = rows[3 * page - 3 : 3 * page]
         return FAILURES["404"] if page in failing else {"items": batch, **envelope(page, batch)}
 
-    wiki.declare(f'url = "{api(answer).url}/?page={{page}}"\nprune = true', START)
+    wiki.declare(f'url = "{api(respond).url}/?page={{page}}"\nprune = true', START)
     wiki.fetch()
     rows.pop()
     assert wiki.fetch() == "Wiki.ships: 7 records; 1 removed\n"
@@ -150,12 +150,12 @@ def test_records_beyond_a_seeming_end_stop_the_pruning(wiki, sources, api, query
     rows, failing = records(sum(sizes)), []
     starts = [sum(sizes[:number]) for number in range(len(sizes) + 1)]
 
-    def answer(asked):
-        start = int(asked.query.get("offset") or starts[min(int(asked.query["page"]) - 1, len(sizes))])
+    def respond(request):
+        start = int(request.query.get("offset") or starts[min(int(request.query["page"]) - 1, len(sizes))])
         size = dict(zip(starts, sizes, strict=False)).get(start, 3)
         return failure if start in failing else rows[start : start + size]
 
-    settings = f'url = "{api(answer).url}/?{query}"\n'
+    settings = f'url = "{api(respond).url}/?{query}"\n'
     wiki.declare(f"{settings}prune = true", START)
     sources.declare(settings)
     wiki.fetch()
@@ -181,12 +181,12 @@ def test_only_a_full_last_page_is_downloaded_again(wiki, serve):
 
 
 def test_one_of_several_urls_that_fails_prunes_nothing(wiki, api):
-    replies = {"/a": {"results": records(2)[:1]}, "/b": {"results": records(2)[1:]}}
-    server = api(lambda asked: replies[asked.path])
+    responses = {"/a": {"results": records(2)[:1]}, "/b": {"results": records(2)[1:]}}
+    server = api(lambda request: responses[request.path])
     wiki.declare(f'url = ["{server.url}/a", "{server.url}/b"]\nprune = true\nretries = 0', START)
     wiki.fetch()
     stored = wiki.store()
-    for kind, replies["/b"] in FAILURES.items():
+    for kind, responses["/b"] in FAILURES.items():
         wiki.project.run("fetch")
         assert wiki.store() == stored, kind
 
@@ -198,7 +198,7 @@ def test_ways_to_name_the_last_records_id(wiki, api, path):
 
 
 def test_paging_by_id_with_no_has_more_ends_at_an_empty_list(wiki, api):
-    server = api(lambda asked: [row for row in records(5) if row["id"] > asked.query.get("since_id", "")][:2])
+    server = api(lambda request: [row for row in records(5) if row["id"] > request.query.get("since_id", "")][:2])
     wiki.declare(f'url = "{server.url}/?since_id={{next}}"\nnext = "[-1].id"', START)
     assert wiki.fetch() == "Wiki.ships: 5 records; 5 new\n"
 
@@ -217,21 +217,21 @@ def test_records_that_may_not_be_all_are_stored_but_prune_nothing(wiki, sources,
     server = api(lambda _: records(3))
     wiki.declare(f'url = "{server.url}/"', START)
     wiki.fetch()
-    replies = {str(n): {"items": [{"id": f"new{n}"}], **envelope} for n, envelope in enumerate(pages, 1)}
-    server.answer = lambda asked: replies.get(asked.query.get("p", "1"), {"items": []})
+    responses = {str(n): {"items": [{"id": f"new{n}"}], **envelope} for n, envelope in enumerate(pages, 1)}
+    server.answer = lambda request: responses.get(request.query.get("p", "1"), {"items": []})
     wiki.declare(f'url = "{server.url}/{settings}\nprune = true', START)
     sources.declare(f'url = "{server.url}/{settings}')
     assert (cause in wiki.fetch(), cause in sources.fault()) == (True, True)
-    assert wiki.keys() == [*(f"new{n}" for n in replies), *ids(3)]
+    assert wiki.keys() == [*(f"new{n}" for n in responses), *ids(3)]
 
 
 def test_a_server_that_always_gives_a_next_link_ends_at_its_total(sources, api):
-    def answer(asked):
-        start = int(asked.query.get("offset", 0))
+    def respond(request):
+        start = int(request.query.get("offset", 0))
         result = {"records": records(5)[start : start + 2], "limit": 2, "total": 5}
         return {"success": True, "result": {**result, "_links": {"next": f"/?offset={start + 2}"}}}
 
-    sources.declare(f'url = "{api(answer).url}/"')
+    sources.declare(f'url = "{api(respond).url}/"')
     assert columns(sources.load())["id"] == ids(5)
 
 
@@ -250,7 +250,7 @@ LINKS = [
 @pytest.mark.parametrize("envelope", LINKS, ids=json.dumps)
 def test_a_next_link_under_a_usual_name_is_followed(sources, api, envelope):
     pages = {"/": {"items": records(1), **envelope}, "/2": {"items": records(2)[1:]}}
-    sources.declare(f'url = "{api(lambda asked: pages[asked.path]).url}/"')
+    sources.declare(f'url = "{api(lambda request: pages[request.path]).url}/"')
     assert columns(sources.load())["id"] == ids(2)
 
 
@@ -297,16 +297,16 @@ def test_data_that_only_looks_like_paging_is_read_whole(sources, api, document):
 def test_a_link_after_megabytes_of_records_is_followed(sources, api):
     rows = [{"id": n, "text": "x" * 500} for n in range(3000)]
     pages = {"/": {"d": {"results": rows[:-1], "__next": "/2"}}, "/2": {"d": {"results": rows[-1:]}}}
-    sources.declare(f'url = "{api(lambda asked: pages[asked.path]).url}/"\nrecords = "d.results"')
+    sources.declare(f'url = "{api(lambda request: pages[request.path]).url}/"\nrecords = "d.results"')
     assert columns(sources.load())["id"] == list(range(3000))
 
 
 def test_a_table_of_pages_in_csv_is_there_offline(sources, api):
-    def answer(asked):
-        headers = {"Content-Type": "text/csv", "Link": "</2>; rel=next" if asked.path == "/" else None}
-        return Reply(f"path,n\n{asked.path},1\n".encode(), headers=headers)
+    def respond(request):
+        headers = {"Content-Type": "text/csv", "Link": "</2>; rel=next" if request.path == "/" else None}
+        return Reply(f"path,n\n{request.path},1\n".encode(), headers=headers)
 
-    server = api(answer)
+    server = api(respond)
     sources.declare(f'url = "{server.url}/"')
     assert columns(sources.load())["path"] == columns(sources.load(offline=True))["path"] == ["/", "/2"]
     assert len(server.asked) == 2
@@ -323,7 +323,7 @@ def test_a_tables_credentials_do_not_follow_a_link_to_another_server(sources, ap
 
 def test_an_error_in_a_page_quotes_no_row_that_a_rule_hides(sources, api):
     pages = {"/": {"items": records(1), "next": "/2"}, "/2": Reply(b'{"items": [{"id": "MARKER"')}
-    sources.declare(f"url = \"{api(lambda asked: pages[asked.path]).url}/\"\nrows = ':id == $User.id'")
+    sources.declare(f"url = \"{api(lambda request: pages[request.path]).url}/\"\nrows = ':id == $User.id'")
     assert ("MARKER" in sources.fault(), "MARKER" in sources.fault(shows_causes=True)) == (False, True)
     pages["/"] = Reply(status=503)
     assert "503" in sources.fault()

@@ -1,4 +1,4 @@
-"""A project with fetchers, and real HTTP servers on loopback for them to ask."""
+"""A project with fetchers, and real HTTP servers on loopback for them to call."""
 
 import json
 import threading
@@ -29,7 +29,7 @@ class Reply(NamedTuple):
 
 
 class Handler(BaseHTTPRequestHandler):
-    """`server.answer(asked)` gives a Reply, a value to send as JSON, or a function that writes the reply itself."""
+    """`server.answer(asked)` gives a Reply, a value to send as JSON, or a function that writes the response itself."""
 
     def do_GET(self):
         parts = urlsplit(self.path)
@@ -97,7 +97,7 @@ class Wiki:
         return result.err
 
     def fault(self, *arguments):
-        """What a fetch that must fail says. It must leave the store as it was."""
+        """Return the error of a fetch that must fail. It must leave the store as it was."""
         before = self.store()
         message = self.project.error("fetch", *arguments)
         assert self.store() == before

@@ -13,29 +13,29 @@ def records(count):
 
 
 class PagedApi:
-    """An `answer` for the fixture `api`. `failures` replaces the replies for some page numbers."""
+    """A handler for the fixture `api`. `failures` replaces the responses for some page numbers."""
 
     def __init__(self, count):
         self.rows, self.failures, self.statuses = records(count), {}, []
 
-    def __call__(self, asked):
-        rows = [row for row in self.rows if row["at"] >= int(asked.query.get("since", 0))]
-        start = self.start(asked.query, rows)
+    def __call__(self, request):
+        rows = [row for row in self.rows if row["at"] >= int(request.query.get("since", 0))]
+        start = self.start(request.query, rows)
         number = math.ceil(start / PAGE_SIZE) + 1
         if number in self.failures:
             return self.failures[number]
 
         def link(**changes):
-            query = "&".join(f"{name}={value}" for name, value in (asked.query | changes).items())
-            return f"http://{asked.headers['Host']}{asked.path}?{query}"
+            query = "&".join(f"{name}={value}" for name, value in (request.query | changes).items())
+            return f"http://{request.headers['Host']}{request.path}?{query}"
 
-        reply = self.page(rows[start : start + PAGE_SIZE], number, math.ceil(len(rows) / PAGE_SIZE), len(rows), link)
+        response = self.page(rows[start : start + PAGE_SIZE], number, math.ceil(len(rows) / PAGE_SIZE), len(rows), link)
         # The ETag covers only the body, and a 304 has no paging headers.
-        tag = f'"{zlib.crc32(repr(reply.body).encode())}"'
-        if reply.status == 200 and asked.headers["If-None-Match"] == tag:
-            reply = Reply(status=304)
-        self.statuses.append(reply.status)
-        return reply._replace(headers={**reply.headers, "ETag": tag})
+        tag = f'"{zlib.crc32(repr(response.body).encode())}"'
+        if response.status == 200 and request.headers["If-None-Match"] == tag:
+            response = Reply(status=304)
+        self.statuses.append(response.status)
+        return response._replace(headers={**response.headers, "ETag": tag})
 
     def start(self, query, rows):
         return (int(query.get("page", 1)) - 1) * PAGE_SIZE
@@ -84,7 +84,7 @@ class OData(PagedApi):
 
 
 class NumbersOnly(PagedApi):
-    """A server that announces nothing, and answers 404 after its last page."""
+    """A server that announces nothing, and responds with 404 after its last page."""
 
     def page(self, rows, number, pages, total, link):
         return Reply({"results": rows}) if number <= pages else Reply(status=404)

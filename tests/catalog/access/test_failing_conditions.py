@@ -1,4 +1,4 @@
-"""The engine may test conditions in any order, and a fault would quote the row that it met."""
+"""The engine may test conditions in any order, and an error would quote the row that it met."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Markers stand in whatever some user may not see. No route gives one to a user whom it is not for."""
+"""Marker strings are planted in all restricted data. No output may give one to a user who may not see it."""
 
 import re
 from urllib.parse import unquote
@@ -146,10 +146,10 @@ def test_builds_reports_and_the_other_commands(planted):
         pages = {path: content for path, content in planted.files(out).items() if not path.startswith("assets/vega")}
         assert markers(pages) == SEEN_BY[user]
         commands = [["tables"], ["check"], ["explain"], ["explain", "ops"], ["run", "ops"], ["run", "notes"]]
-        said = [planted.run(*command, *as_user(user)) for command in commands]
-        assert markers(built, report.read_text(), *said) <= SEEN_BY[user]
+        outputs = [planted.run(*command, *as_user(user)) for command in commands]
+        assert markers(built, report.read_text(), *outputs) <= SEEN_BY[user]
         # The newest row is hidden from all, so no default range may end on its day.
-        assert "2019" not in "".join(map(str, [pages["notes/index.html"], *said]))
+        assert "2019" not in "".join(map(str, [pages["notes/index.html"], *outputs]))
 
 
 def test_the_server(planted, servers):
@@ -159,17 +159,17 @@ def test_the_server(planted, servers):
     fetched = set()
     for user in ("alice", "bob", None):
         client = server.user(user) if user else server
-        replies = {path: client.get(path).text for path in paths}
-        fetched |= {f"/{path}" for text in replies.values() for path in re.findall(r"(?:assets|data)/[\w./-]+", text)}
-        replies |= {path: client.get(path).text for path in fetched if "vega" not in path}
-        replies |= {text: client.console(text) for text in QUERIES if user}
+        responses = {path: client.get(path).text for path in paths}
+        fetched |= {f"/{path}" for text in responses.values() for path in re.findall(r"(?:assets|data)/[\w./-]+", text)}
+        responses |= {path: client.get(path).text for path in fetched if "vega" not in path}
+        responses |= {text: client.console(text) for text in QUERIES if user}
         # A page that is not there may repeat its address, also in the link to sign in.
-        texts = {asked: unquote(str(reply)) for asked, reply in replies.items()}
-        seen = {asked: markers(text.replace(asked.strip("/") or "/", "")) for asked, text in texts.items()}
-        assert {asked: found for asked, found in seen.items() if found - SEEN_BY[user]} == {}
+        texts = {sent: unquote(str(response)) for sent, response in responses.items()}
+        seen = {sent: markers(text.replace(sent.strip("/") or "/", "")) for sent, text in texts.items()}
+        assert {sent: found for sent, found in seen.items() if found - SEEN_BY[user]} == {}
         assert set().union(*seen.values()) == SEEN_BY[user]
 
 
-def test_the_author_can_still_learn_a_withheld_cause(planted):
+def test_the_author_can_still_learn_a_redacted_cause(planted):
     assert "--causes" in planted.error("query", "--as", "alice", 'Table("S.broken")')
     assert "MARK-NOBODY" in planted.error("tables", "--causes")

@@ -83,7 +83,7 @@ def test_it_may_be_counted(log, text, value):
         "Take(Select(log, :path), Max(log:n))",
     ],
 )
-def test_anything_else_is_refused(log, text):
+def test_anything_else_is_an_error(log, text):
     error = log.query_error(LOG + text)
     assert "of S.log is private" in error
     assert "<query>:2:" in error

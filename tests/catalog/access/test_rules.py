@@ -27,7 +27,7 @@ def rules(project, text):
 
 
 def seen(project, text='Table("S.t"):n'):
-    """By the anonymous viewer, alice and bob. None where it is refused."""
+    """Return what the anonymous viewer, alice and bob each see, or None where access is denied."""
     results = [project.run("query", "--format", "json", *user, text) for user in ([], ["--as=alice"], ["--as=bob"])]
     return [None if each.status else [row["n"] for row in json.loads(each.out)] for each in results]
 
@@ -76,7 +76,7 @@ def test_a_rule_that_cannot_be_evaluated_denies(team, rule, cause):
 
 @pytest.mark.parametrize("rule", [':user == "bob"', ':user in Table("S.members"):user', 'Matches(:user, "^bo+b")'])
 def test_no_condition_is_tried_on_a_forbidden_row(team, rule):
-    """Its failure would tell of that row. This holds only as long as the engine keeps such conditions in order."""
+    """Its failure would reveal that row. This holds only as long as the engine keeps such conditions in order."""
     team.write("sources/S/t.csv", "user,code,n\n" + f"bob,1,1\neve,x,{10**18}\neve,y,{10**18}\n" * 3000)
     rules(team, f"[tables.t]\nrows = '{rule}'")
     tried = ['Sql("select n from {t} where code::int > 0")', "Where(t, :n * :n * :n > 0)"]
@@ -89,10 +89,10 @@ def test_a_private_column_that_is_not_there_denies(team):
 
 
 @pytest.mark.parametrize("head", ["[tables.t]\n", ""])
-@pytest.mark.parametrize(("names", "readers"), [('["ops"]', [0, 1, 0]), ('"bob"', [0, 0, 1]), ("[]", [0, 0, 0])])
-def test_allow_names_users_or_groups(team, head, names, readers):
+@pytest.mark.parametrize(("names", "allowed"), [('["ops"]', [0, 1, 0]), ('"bob"', [0, 0, 1]), ("[]", [0, 0, 0])])
+def test_allow_names_users_or_groups(team, head, names, allowed):
     rules(team, f"{head}allow = {names}")
-    assert [each is not None for each in seen(team)] == readers
+    assert [each is not None for each in seen(team)] == allowed
     assert "S.t" not in team.run("tables").out + team.query_error('Table("S.tt")').partition("hint")[2]
     assert "not allowed for an anonymous viewer" in team.query_error('Table("S.t")')
 
@@ -159,9 +159,9 @@ def test_a_variable_that_is_not_set_closes_all_that_it_may_name(project, setting
     with closing(sqlite3.connect(project.root / "sources/S/db.sqlite")) as database:
         database.executescript("create table t (n integer); insert into t values (1)")
     project.write("sources/Other/service.toml", f'allow = ["ops"]\n{settings}')
-    said = {name: project.run("query", f'Table("S.{name}")').err for name in ("t", "db.t")}
-    assert {name for name in said if said[name]} == closed
-    assert all("sources/Other/service.toml" in said[name] for name in closed)
+    errors = {name: project.run("query", f'Table("S.{name}")').err for name in ("t", "db.t")}
+    assert {name for name in errors if errors[name]} == closed
+    assert all("sources/Other/service.toml" in errors[name] for name in closed)
 
 
 @pytest.mark.parametrize("head", ["[tables.own]\n", ""])

@@ -67,17 +67,17 @@ def test_a_closed_table_gives_the_error_of_an_unknown_one(project, head, user):
 
 
 def test_a_servers_viewer_gets_the_type_of_an_exception_but_not_its_text(project, make_project, servers):
-    far = make_project()
-    far.write("sources/Far/service.py", FAILING)
-    command, environment = far.command("service", "Far", "--port", 0), os.environ | {"DMGEN_SERVICE_TOKEN": "key"}
+    remote = make_project()
+    remote.write("sources/Remote/service.py", FAILING)
+    command, environment = remote.command("service", "Remote", "--port", 0), os.environ | {"DMGEN_SERVICE_TOKEN": "key"}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
         try:
             url = re.search(r"http://[\d.]+:\d+", process.stderr.readline())[0]
-            project.write("sources/Far/service.toml", f'url = "{url}"\ntoken = "key"')
-            project.write("sources/Near/service.py", FAILING)
+            project.write("sources/Remote/service.toml", f'url = "{url}"\ntoken = "key"')
+            project.write("sources/Local/service.py", FAILING)
             server = servers()
             bob, owner = server.user("bob"), server.user("owner")
-            for text in ('Table("Near.t")', 'Send("Near", "m")', 'Table("Far.t")', 'Send("Far", "m")'):
+            for text in ('Table("Local.t")', 'Send("Local", "m")', 'Table("Remote.t")', 'Send("Remote", "m")'):
                 seen = json.dumps(bob.console(text))
                 assert ("KeyError" in seen, "MARK" in seen) == (True, False)
                 assert "MARK" in json.dumps(owner.console(text))

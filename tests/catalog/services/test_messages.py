@@ -22,7 +22,7 @@ def service(project, code, name="S", settings=None):
         project.write(f"sources/{name}/service.toml", settings)
 
 
-def answering(project, result, parameters="user", **options):
+def service_returning(project, result, parameters="user", **options):
     service(project, f"@service.message\ndef m({parameters}):\n    return {result}\n", **options)
 
 
@@ -48,13 +48,13 @@ def answering(project, result, parameters="user", **options):
         ("__import__('numpy').int64(3)", "r", 3),
     ],
 )
-def test_a_reply_is_a_value(project, result, use, value):
-    answering(project, result)
+def test_a_result_is_a_value(project, result, use, value):
+    service_returning(project, result)
     assert project.query(f'r = Send("S", "m")\n{use}', exact=True) == value
 
 
 def test_arguments_follow_their_annotations(project):
-    answering(project, "repr([a, b, c, d, rest])", "user, a: float, b: datetime.date, c, d=4, **rest")
+    service_returning(project, "repr([a, b, c, d, rest])", "user, a: float, b: datetime.date, c, d=4, **rest")
     sent = 'Send("S", "m", a = 1, b = @2017-07-04, c = [1 + 1], message = "x", service = 1h)'
     expected = "[1.0, datetime.date(2017, 7, 4), [2], 4, {'message': 'x', 'service': datetime.timedelta(seconds=3600)}]"
     assert project.query(sent) == expected
@@ -78,13 +78,13 @@ def test_arguments_follow_their_annotations(project):
     ],
 )
 def test_a_wrong_message_says_why(project, call, parts):
-    answering(project, "{'object': object(), 'mixed': [1, 'a']}[name]", "user, name: str")
+    service_returning(project, "{'object': object(), 'mixed': [1, 'a']}[name]", "user, name: str")
     error = project.query_error(call)
     assert [part for part in parts if part not in error] == []
 
 
-def test_a_reply_stays_text_on_a_page_and_is_asked_for_at_each_build(project):
-    answering(project, "'**' + name + open(__file__ + '.txt').read() + '**'", "user, name")
+def test_a_result_stays_text_on_a_page_and_is_asked_for_at_each_build(project):
+    service_returning(project, "'**' + name + open(__file__ + '.txt').read() + '**'", "user, name")
     project.write("sites/index.dm", 'for name in ["a", "b"] { "Is " + Send("S", "m", name = name) }')
     for word in ("one", "two"):
         project.write("sources/S/service.py.txt", word)
@@ -99,14 +99,14 @@ def test_a_broadcast_reaches_all_at_once(project, monkeypatch):
     waits = "@service.message\nasync def m(user, n):\n    await asyncio.to_thread(__import__('sys').meeting.wait)\n"
     service(project, f"{waits}    return __import__('pyarrow').table({{'n': [n]}})", "B")
     service(project, "", "Silent")
-    answering(project, "0", name="Closed", settings='allow = ["ops"]')
+    service_returning(project, "0", name="Closed", settings='allow = ["ops"]')
     assert project.query('Broadcast("m", n = 2)') == {"A": 2, "B": [{"n": 2}]}
     assert project.query('Sum(Broadcast("m", n = 2):B:n)') == 2
 
 
 def test_a_broadcast_names_each_service_that_fails(project):
     for name, result in (("A", "1 / 0"), ("B", "1"), ("C", "[][0]")):
-        answering(project, result, name=name)
+        service_returning(project, result, name=name)
     error = project.query_error('Broadcast("m")')
     assert [f"sources/{name}/service.py failed" in error for name in "ABC"] == [True, False, True]
 
@@ -148,7 +148,7 @@ def test_an_endless_loop_meets_its_time_limit_and_does_not_keep_the_command_aliv
 def test_abandoned_calls_cannot_pile_up(project, monkeypatch):
     monkeypatch.setattr(worker, "MAX_ABANDONED_CALLS", 1)
     monkeypatch.setattr(sys, "release", threading.Event(), raising=False)
-    answering(project, "__import__('sys').release.wait(600)", settings='timeout = "1s"')
+    service_returning(project, "__import__('sys').release.wait(600)", settings='timeout = "1s"')
     assert "time limit of 1 s" in project.query_error('Send("S", "m")')
     assert "still running past their time limit" in project.query_error('Send("S", "m")')
     sys.release.set()
@@ -201,7 +201,7 @@ def test_under_serve_a_waiting_service_holds_up_no_other_program(project, server
     service(
         project, f"import os\n@service.message\ndef m(user):\n    {gate}\n    return 4321", "Slow", 'timeout = "10min"'
     )
-    answering(project, "8765", name="Quick")
+    service_returning(project, "8765", name="Quick")
     project.write("sites/quick.dm", 'Value(Send("Quick", "m"), format = "0")')
     server = servers("--watch")
     alice = server.user("alice")

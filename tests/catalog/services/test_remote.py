@@ -69,17 +69,17 @@ default_range = { column = "day", last = "1d" }
 
 @pytest.fixture(scope="module")
 def port(make_project):
-    far = make_project()
-    far.write("sources/Far/service.py", CODE)
-    far.write("sources/Far/service.toml", RULES)
-    far.write("sources/Far/log.csv", "user,address,n\nalice,MARK-1,1\nalice,MARK-1,2\nalice,,3\nbob,MARK-2,4\n")
-    far.write("sources/Far/ops.csv", "day,unclear\n2017-07-01,03/04/2017\n2017-07-09,05/04/2017\n")
-    far.write("sources/Other/t.csv", "a\n1\n")
-    command, environment = far.command("service", "Far", "--port", 0), os.environ | {"DMGEN_SERVICE_TOKEN": TOKEN}
+    remote = make_project()
+    remote.write("sources/Remote/service.py", CODE)
+    remote.write("sources/Remote/service.toml", RULES)
+    remote.write("sources/Remote/log.csv", "user,address,n\nalice,MARK-1,1\nalice,MARK-1,2\nalice,,3\nbob,MARK-2,4\n")
+    remote.write("sources/Remote/ops.csv", "day,unclear\n2017-07-01,03/04/2017\n2017-07-09,05/04/2017\n")
+    remote.write("sources/Other/t.csv", "a\n1\n")
+    command, environment = remote.command("service", "Remote", "--port", 0), os.environ | {"DMGEN_SERVICE_TOKEN": TOKEN}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
         yield int(re.search(r":(\d+)\.", process.stderr.readline())[1])
         process.terminate()
-        assert "Traceback" not in (said := process.stderr.read()) and TOKEN not in said
+        assert "Traceback" not in (log := process.stderr.read()) and TOKEN not in log
 
 
 def connect(project, port, settings=""):
@@ -89,23 +89,23 @@ def connect(project, port, settings=""):
 
 
 @pytest.fixture
-def near(project, port):
+def local(project, port):
     return connect(project, port)
 
 
-def test_its_own_rules_hold_and_private_values_stay_there(near):
+def test_its_own_rules_hold_and_private_values_stay_there(local):
     counted = 'log = Table("R.log")\n[Sum(log:n), Count(log:address), CountDistinct(log:address)]'
-    assert [near.query(counted, *user) for user in (["--as=alice"], ["--as=bob"], [])] == [
+    assert [local.query(counted, *user) for user in (["--as=alice"], ["--as=bob"], [])] == [
         [6, 2, 1],
         [4, 1, 1],
         [0] * 3,
     ]
-    assert "is private" in near.error("query", "--as=alice", 'Table("R.log")')
-    assert near.query('Count(Table("R.ops"))', "--as=alice") == 1
-    assert "ambiguous" in near.error("query", "--as=alice", 'Table("R.ops"):unclear')
-    assert "no table `R.ops`" in near.query_error('Table("R.ops")')
-    assert b"MARK" not in b"".join(near.files(near.root / ".dmgen").values())
-    assert TOKEN.encode() not in b"".join(near.files(near.root / ".dmgen").values())
+    assert "is private" in local.error("query", "--as=alice", 'Table("R.log")')
+    assert local.query('Count(Table("R.ops"))', "--as=alice") == 1
+    assert "ambiguous" in local.error("query", "--as=alice", 'Table("R.ops"):unclear')
+    assert "no table `R.ops`" in local.query_error('Table("R.ops")')
+    assert b"MARK" not in b"".join(local.files(local.root / ".dmgen").values())
+    assert TOKEN.encode() not in b"".join(local.files(local.root / ".dmgen").values())
 
 
 def test_rules_here_hold_as_well(project, port):
@@ -113,32 +113,32 @@ def test_rules_here_hold_as_well(project, port):
     assert [project.query('Sum(Table("R.log"):n)', f"--as={user}") for user in ("alice", "bob")] == [5, 4]
 
 
-def test_an_unchanged_table_is_not_sent_again_and_each_user_has_their_own(near):
-    before = near.query('Send("R", "called")')
+def test_an_unchanged_table_is_not_sent_again_and_each_user_has_their_own(local):
+    before = local.query('Send("R", "called")')
     for _ in range(2):
-        assert [near.query('Table("R.mine")[0]:who', *user) for user in (["--as=bob"], [])] == ["bob", "anyone"]
-    assert near.query('Send("R", "called")') == before + 2
-    assert near.query('Table("R.mine")[0]:who', "--offline", "--as=bob") == "bob"
-    assert "offline" in near.error("query", "--offline", "--as=alice", 'Table("R.mine")')
+        assert [local.query('Table("R.mine")[0]:who', *user) for user in (["--as=bob"], [])] == ["bob", "anyone"]
+    assert local.query('Send("R", "called")') == before + 2
+    assert local.query('Table("R.mine")[0]:who', "--offline", "--as=bob") == "bob"
+    assert "offline" in local.error("query", "--offline", "--as=alice", 'Table("R.mine")')
 
 
-def test_messages(near):
+def test_messages(local):
     sent = 'Send("R", "echo", day = @2017-07-04, price = 0.10, "é/x" = ["é"])'
-    assert near.query(sent, "--as=alice") == {"groups": ["ops"], "day": "2017-07-04", "price": 0.1, "é/x": ["é"]}
-    assert near.query('Sum(Broadcast("listed"):R:n)') == 3
-    assert "The service R did not answer `long_job`" in near.query_error('Send("R", "long_job")')
+    assert local.query(sent, "--as=alice") == {"groups": ["ops"], "day": "2017-07-04", "price": 0.1, "é/x": ["é"]}
+    assert local.query('Sum(Broadcast("listed"):R:n)') == 3
+    assert "The service R did not answer `long_job`" in local.query_error('Send("R", "long_job")')
 
 
-def test_a_message_has_the_same_limits_here_and_there(near):
-    near.write("sources/Here/service.py", CODE)
+def test_a_message_has_the_same_limits_here_and_there(local):
+    local.write("sources/Here/service.py", CODE)
     arguments = ", ".join(f"a{number} = a" for number in range(17))
     for name in ("R", "Here"):
         for text in (
             f'Send("{name}", "large", size = {2**24 - 2})',
             f'a = Send("{name}", "large", size = 990_000)\nSend("{name}", "echo", {arguments})',
         ):
-            assert "over the limit of 16 MB" in near.query_error(text)
-    assert "over the limit of 16 MB" in near.query_error('Send("Here", "endless")')
+            assert "over the limit of 16 MB" in local.query_error(text)
+    assert "over the limit of 16 MB" in local.query_error('Send("Here", "endless")')
 
 
 def test_a_long_job_is_polled_with_its_ticket(project, port):
@@ -149,8 +149,8 @@ def test_a_long_job_is_polled_with_its_ticket(project, port):
     assert "The service R did not answer `long_job` within its time limit of 1 s" in error
 
 
-def test_a_table_that_fails_there_is_an_error_here(near):
-    assert "the disk is gone" in near.query_error('Table("R.failing")')
+def test_a_table_that_fails_there_is_an_error_here(local):
+    assert "the disk is gone" in local.query_error('Table("R.failing")')
 
 
 def test_the_protocol(port):
@@ -158,8 +158,8 @@ def test_the_protocol(port):
         with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
             headers |= {"Authorization": f"Bearer {token}", "Dmgen-User": user}
             connection.request("POST" if body else "GET", path, body, headers)
-            reply = connection.getresponse()
-            return reply.status, reply.read()
+            response = connection.getresponse()
+            return response.status, response.read()
 
     assert [table["name"] for table in json.loads(ask("/catalog")[1])["tables"]] == ["failing", "log", "mine"]
     assert pa.ipc.open_stream(ask("/tables/log")[1]).read_all()["n"].to_pylist() == [4]
@@ -175,15 +175,15 @@ def test_the_protocol(port):
     status, body = ask("/messages/long_job", '{"seconds": 2}', Prefer="wait=0")
     ticket = f"/tickets/{json.loads(body)['ticket']}"
     assert (status, ask(ticket, user='{"id": "alice"}')[0]) == (202, 404)
-    while (reply := ask(ticket))[0] == 202:
+    while (response := ask(ticket))[0] == 202:
         pass
-    assert reply == (200, b'{"value": "done"}')
+    assert response == (200, b'{"value": "done"}')
 
 
-def test_a_wrong_token_is_named_and_not_shown(near):
-    path = near.root / "sources/R/service.toml"
+def test_a_wrong_token_is_named_and_not_shown(local):
+    path = local.root / "sources/R/service.toml"
     path.write_text(path.read_text().replace(TOKEN, "another-secret"))
-    error = near.query_error('Table("R.mine")')
+    error = local.query_error('Table("R.mine")')
     assert "R did not list its tables: it refused the token" in error and "another-secret" not in error
 
 
@@ -198,8 +198,8 @@ def whole_stream():
 
 
 @pytest.fixture
-def stand_in(project):
-    """`stand_in(send)` is a service with one table, for which `send` writes the whole reply."""
+def mock_service(project):
+    """`mock_service(send)` is a service with one table, for which `send` writes the whole response."""
     over = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
@@ -230,18 +230,18 @@ FRAMINGS = {
 
 
 @pytest.mark.parametrize("framing", FRAMINGS)
-def test_a_stream_that_stops_is_an_error_and_never_a_short_table(stand_in, framing):
+def test_a_stream_that_stops_is_an_error_and_never_a_short_table(mock_service, framing):
     body, ends = whole_stream()
-    near = stand_in(lambda write, _: write(FRAMINGS[framing](body)))
-    assert near.query('Count(Table("R.t"))') == 300
+    local = mock_service(lambda write, _: write(FRAMINGS[framing](body)))
+    assert local.query('Count(Table("R.t"))') == 300
     for cut in [0, 3, 60, *ends, ends[0] + 4, ends[1] - 9, len(body) - 1]:
-        stand_in(lambda write, _, cut=cut: write(FRAMINGS[framing](body[:cut])))
+        mock_service(lambda write, _, cut=cut: write(FRAMINGS[framing](body[:cut])))
         assert re.search(
-            "The service R .* stopped before its response was complete", near.query_error('Count(Table("R.t"))')
+            "The service R .* stopped before its response was complete", local.query_error('Count(Table("R.t"))')
         )
 
 
-def test_a_slow_service_meets_its_time_limit(stand_in):
+def test_a_slow_service_meets_its_time_limit(mock_service):
     def trickle(write, over):
         write(ARROW + b"\r\n")
         for byte in whole_stream()[0]:
@@ -254,12 +254,12 @@ def test_a_slow_service_meets_its_time_limit(stand_in):
             write(b"a")
 
     for send in (lambda _, over: over.wait(), trickle, endless_header):
-        error = stand_in(send, "1s").query_error('Table("R.t")')
+        error = mock_service(send, "1s").query_error('Table("R.t")')
         assert re.search("The service R .* within its time limit of 1 s", error)
 
 
 @pytest.mark.parametrize(
-    "reply",
+    "response",
     [
         b"",
         b"not HTTP\r\n",
@@ -271,17 +271,17 @@ def test_a_slow_service_meets_its_time_limit(stand_in):
         ARROW + b"\r\n" + b"\xff" * 4 + b"\x10\0\0\0" + b"\x07" * 64,
     ],
 )
-def test_nonsense_is_an_error_that_names_the_service(stand_in, reply):
-    assert "The service R " in stand_in(lambda write, _: write(reply)).query_error('Table("R.t")')
+def test_nonsense_is_an_error_that_names_the_service(mock_service, response):
+    assert "The service R " in mock_service(lambda write, _: write(response)).query_error('Table("R.t")')
 
 
-def test_json_with_no_end_meets_its_limit(stand_in):
+def test_json_with_no_end_meets_its_limit(mock_service):
     def send(write, over):
         write(b"HTTP/1.0 202 Accepted\r\n\r\n")
         while not over.is_set():
             write(b" " * 2**20)
 
-    assert "its response is over the limit of 16 MB" in stand_in(send).query_error('Table("R.t")')
+    assert "its response is over the limit of 16 MB" in mock_service(send).query_error('Table("R.t")')
 
 
 def test_a_service_that_is_down_fails_only_its_users(project):

@@ -1,3 +1,5 @@
+"""Tables with a `url`, against servers on loopback."""
+
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -9,7 +11,7 @@ from support.source_files import rows
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
-        server.asked.append(self.headers)
+        server.requests.append(self.headers)
         tag = f'"{hash(server.body)}"'
         status = server.status or (304 if self.headers["If-None-Match"] == tag else 200)
         if status == "slow":
@@ -23,7 +25,7 @@ class Handler(BaseHTTPRequestHandler):
             return
         if self.path.startswith("/moved"):
             status = 302
-        server.answered.append(status)
+        server.statuses.append(status)
         self.send_response(status)
         self.send_header("Location", server.location)
         self.send_header("ETag", tag)
@@ -44,7 +46,7 @@ def serve(monkeypatch):
 
     def start():
         server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        vars(server).update(body=b"a\n1\n", status=None, missing=0, drip=0, location="", asked=[], answered=[])
+        vars(server).update(body=b"a\n1\n", status=None, missing=0, drip=0, location="", requests=[], statuses=[])
         server.charset = "utf-8"
         server.url, server.done = f"http://127.0.0.1:{server.server_port}", threading.Event()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -66,7 +68,7 @@ def test_it_is_revalidated_at_each_build_and_never_stale(sources, serve):
     assert not sources.load().was_parsed
     server.body = b"a\n2\n"
     assert rows(sources.load()) == [(2,)]
-    assert (server.answered, catalog.polled_ids()) == ([200, 304, 200], ["S.t"])
+    assert (server.statuses, catalog.polled_ids()) == ([200, 304, 200], ["S.t"])
 
 
 @pytest.mark.parametrize(
@@ -89,7 +91,7 @@ def test_the_stated_charset_is_used_unless_the_text_is_unicode_or_a_setting_diff
     assert rows(sources.load()) == rows(sources.load()) == rows(sources.load(offline=True)) == [(text, 1)]
 
 
-def test_max_age_and_offline_do_not_ask(sources, serve):
+def test_max_age_and_offline_send_no_request(sources, serve):
     server = serve()
     sources.declare(f'url = "{server.url}/a.csv"\nmax_age = "1h"')
     assert "offline" in sources.fault(offline=True)
@@ -97,7 +99,7 @@ def test_max_age_and_offline_do_not_ask(sources, serve):
     server.body = b"a\n2\n"
     assert rows(sources.load()) == [(1,)]
     sources.declare(f'url = "{server.url}/a.csv"')
-    assert (rows(sources.load(offline=True)), server.answered) == ([(1,)], [200])
+    assert (rows(sources.load(offline=True)), server.statuses) == ([(1,)], [200])
 
 
 @pytest.mark.parametrize(
@@ -124,7 +126,7 @@ def test_a_failure_is_never_hidden_by_the_cache(sources, serve, state, part):
         ({"missing": 21 << 30}, "", "over 20 GB"),
     ],
 )
-def test_a_reply_with_no_end_is_given_up(sources, serve, state, setting, part):
+def test_a_response_with_no_end_is_given_up(sources, serve, state, setting, part):
     vars(server := serve()).update(state)
     sources.declare(f'url = "{server.url}/a.csv"\n{setting}')
     assert part in sources.fault()
@@ -136,12 +138,12 @@ def test_secrets_reach_their_server_and_nothing_else(sources, serve, monkeypatch
     sources.declare(f'url = "{server.url}/moved/${{TOKEN}}?key=${{TOKEN}}"\nheaders = {{ X-Key = "${{TOKEN}}" }}')
     server.location, other.body = f"{other.url}/a.csv", b"Title\n\na,b\n1,2\n"
     table = sources.load()
-    assert (server.asked[0]["X-Key"], other.asked[0]["X-Key"]) == ("hunter2", None)
+    assert (server.requests[0]["X-Key"], other.requests[0]["X-Key"]) == ("hunter2", None)
     other.status = 403
     assert "hunter2" not in f"{table!r} {sources.fault()} {sources.cached_bytes()}"
     server.location = "/a.csv"
     sources.load()
-    assert server.asked[-1]["X-Key"] == "hunter2"
+    assert server.requests[-1]["X-Key"] == "hunter2"
     monkeypatch.delenv("TOKEN")
     assert "needs the environment variable TOKEN" in sources.fault()
 

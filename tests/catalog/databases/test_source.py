@@ -1,3 +1,5 @@
+"""Tables in a real PostgreSQL and in live SQLite files."""
+
 import sqlite3
 from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
@@ -51,7 +53,7 @@ def test_postgresqls_types(sources, postgres, declare):
     ]
 
 
-def test_it_is_asked_at_each_build_in_the_order_of_its_key(sources, postgres, declare):
+def test_it_is_queried_at_each_build_in_the_order_of_its_key(sources, postgres, declare):
     postgres.execute('CREATE TABLE "Live" (id int PRIMARY KEY); INSERT INTO "Live" VALUES (2), (1)')
     declare('table = "public.Live"')
     first = sources.load()
@@ -82,7 +84,7 @@ def test_a_long_result_keeps_its_order(sources, declare):
         ('table = "nowhere"', "no table `nowhere`"),
     ],
 )
-def test_a_fault_is_never_a_short_table(sources, postgres, declare, settings, part):
+def test_an_error_is_never_a_short_table(sources, postgres, declare, settings, part):
     postgres.execute("CREATE SEQUENCE IF NOT EXISTS counter")
     declare(settings)
     assert part in sources.fault()

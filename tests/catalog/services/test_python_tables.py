@@ -1,3 +1,5 @@
+"""Tables that a service.py returns."""
+
 import pytest
 from support.source_files import columns, rows
 
@@ -60,7 +62,7 @@ def test_max_age_holds_until_the_code_changes(sources):
         ("pass\n@service.message(timeout='soon')\ndef m(user): pass", ["service.py:6", "`timeout` must be"]),
     ],
 )
-def test_faults_have_their_place(sources, body, parts):
+def test_errors_have_their_location(sources, body, parts):
     service(sources, body)
     message = sources.fault()
     assert [part for part in parts if part not in message] == []
