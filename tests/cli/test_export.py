@@ -13,6 +13,7 @@ import pytest
 
 from dmgen.cli import printing
 from dmgen.engines.duckdb import export
+from dmgen.plan.types import DATE, DURATION, Field, list_of
 
 TEXTS = ["", "a", "=", "=1+1", "-2", "\tx", "\r\n", "a\rb", "@\n", 'say "hi"', "a,b", "\\", "\0\x1f\x7f", "東京 \u2028"]
 FLOATS = [0.0, -0.0, 1e-4, 9.9999999999995e-5, 0.99999999999951, 1000.0, 9999999999.999, 1e15, 1e16, float("inf")]
@@ -104,6 +105,12 @@ def test_a_date_past_the_year_9999_is_an_error(project, monkeypatch, format_):
 )
 def test_csv_of_a_scalar_and_of_no_rows(project, program, expected):
     assert project.run("query", "--format", "csv", program).out == expected
+
+
+def test_a_column_of_nulls_may_have_any_arrow_type():
+    fields = [Field("took", DURATION), Field("days", list_of(DATE))]
+    export.write_csv(pa.table([pa.nulls(2), pa.nulls(2, pa.int32())], ["a", "b"]), fields, "UTC", out := io.StringIO())
+    assert out.getvalue() == "took,days\n,\n,\n"
 
 
 def test_the_list_of_tables_as_csv(project):

@@ -26,16 +26,14 @@ _BATCH_ROWS = 20_000
 def write_csv(rows: pa.Table | Sequence[Record], fields: Sequence[Field], zone: str, stream: TextIO) -> None:
     """Write a header and a line for each row. Times are written in `zone`."""
     dialect = SqlDialect(zone)
-
-    def line(cells: Sequence[str]) -> str:
-        # CSV parsers skip a blank line, so a null in the only column is written as an empty string.
-        return f"""coalesce({cells[0]}, '""')""" if len(cells) == 1 else "concat(" + ", ',', ".join(cells) + ")"
-
-    names = line([to_csv_sql(string_literal(name), Field(name, TEXT), dialect) for name, _ in fields])
-    values = line([to_csv_sql(f"c{at}", field, dialect) for at, field in enumerate(fields)])
+    names = _list_sql([field.name for field in fields], TEXT, dialect)
+    header_cells = f"list_transform({names}, lambda name: {to_csv_sql('name', Field('name', TEXT), dialect)})"
+    cells = [to_csv_sql(f"c{at}", field, dialect) for at, field in enumerate(fields)]
+    # CSV parsers skip a blank line, so a null in the only column is written as an empty string.
+    line = f"""coalesce({cells[0]}, '""')""" if len(cells) == 1 else "concat(" + ", ',', ".join(cells) + ")"
     with translate_duckdb_errors(users_sql=False), connect(zone, {}) as connection:
-        [(header,)] = connection.sql(f"SELECT {names}").fetchall()
-        _copy_lines(_relation(connection, rows, fields, dialect).select(values), f"{header}\n", 0, stream)
+        [(header,)] = connection.sql(f"SELECT array_to_string({header_cells}, ',')").fetchall()
+        _copy_lines(_relation(connection, rows, fields, dialect).select(line), f"{header}\n", 0, stream)
 
 
 def write_json(rows: pa.Table | Sequence[Record], fields: Sequence[Field], zone: str, stream: TextIO) -> None:
@@ -58,12 +56,16 @@ def _relation(
     dialect: SqlDialect,
 ) -> duckdb.DuckDBPyRelation:
     """Return the rows with their columns named c0, c1 and so on."""
-    if isinstance(rows, pa.Table):
-        return connection.from_arrow(
-            rows.rename_columns([f"c{at}" for at in range(len(fields))]).to_reader(_BATCH_ROWS)
-        )
-    columns = (_list_sql([row[at] for row in rows], field.type, dialect) for at, field in enumerate(fields))
-    return connection.sql("SELECT " + ", ".join(f"unnest({values}) AS c{at}" for at, values in enumerate(columns)))
+    if not isinstance(rows, pa.Table):
+        lists = (_list_sql([row[at] for row in rows], field.type, dialect) for at, field in enumerate(fields))
+        return connection.sql("SELECT " + ", ".join(f"unnest({values}) AS c{at}" for at, values in enumerate(lists)))
+    # A column that holds only nulls may have any Arrow type.
+    columns = (
+        f"CAST(NULL AS {dialect.type(field.type)}) AS c{at}" if rows.column(at).null_count == len(rows) else f"c{at}"
+        for at, field in enumerate(fields)
+    )
+    batches = rows.rename_columns([f"c{at}" for at in range(len(fields))]).to_reader(_BATCH_ROWS)
+    return connection.from_arrow(batches).select(", ".join(columns))
 
 
 def _list_sql(values: Sequence[object], type_: Type, dialect: SqlDialect) -> str:

@@ -167,7 +167,9 @@ def _iso_text(sql: str, field: Field, dialect: SqlDialect) -> str:
         # DuckDB leaves the minutes out of an offset of whole hours.
         text = rf"replace(regexp_replace({text}, '[+-]\d\d$', '\0:00'), '+00:00', 'Z')"
     is_out_of_range = f"{value} < '0001-01-01' OR {value} >= '10000-01-01'"
-    return dialect.error_if(is_out_of_range, f"`{field.name}` holds a date outside the years 1 to 9999.", text)
+    # DuckDB quotes the message in its error, so an apostrophe would end it early.
+    name = field.name.replace("'", "\u2019")
+    return dialect.error_if(is_out_of_range, f"`{name}` holds a date outside the years 1 to 9999.", text)
 
 
 def _iso_duration(sql: str) -> str:
