@@ -199,7 +199,7 @@ def test_regions_are_drawn_whichever_way_their_rings_turn(build, visit, shapes):
         ),
     ],
 )
-def test_a_chart_that_cannot_be_shown_fails_the_build_at_its_place(build_error, program, message):
+def test_a_chart_that_cannot_be_shown_fails_the_build_with_a_located_error(build_error, program, message):
     said = build_error(program + "\nmany = Unique(0..30_000)", t=ROWS)
     assert said.startswith("sites/index.dm:")
     assert message in said
