@@ -68,7 +68,6 @@ class PagePart(Protocol):
 class FigurePart:
     """A visualization in its card."""
 
-    kind: str
     view: View
     id: str
     title: TextView | None

@@ -138,9 +138,7 @@ class PreparedPage:
         else:
             dataset = context.dataset(block.condition, block.span)
         self.plans.append(block.condition)
-        states_by_outcome = {
-            outcome: context.visible_states.where(dataset.result, outcome) for outcome in (True, False)
-        }
+        states_by_outcome = {each: context.visible_states.where(dataset.result, each) for each in (True, False)}
         branches = []
         for outcome, blocks in ((True, block.then), (False, block.otherwise)):
             visible_blocks = blocks if states_by_outcome[outcome].states else ()
@@ -168,9 +166,8 @@ class PreparedPage:
             hint = "keep some with `Take(...)`, or make a page for each with `page ... for`"
             raise DmError(f"This loop has {length:,} iterations; a page can hold {MAX_ITERATIONS:,}.", hint=hint)
         counts = {key: [(len(rows),)] for key, rows in options.slices.items()}
-        dataset = Dataset(
-            replace(options, fields=(Field("rounds", INT),), slices=counts), placement.context.visible_states
-        )
+        lengths = replace(options, fields=(Field("rounds", INT),), slices=counts)
+        dataset = Dataset(lengths, placement.context.visible_states)
         body = self._parts(block.body, placement) if length else []
         return LoopPart(block.parameter, self._register("for", SwitchView(dataset), block.span), body, block.span)
 
@@ -179,10 +176,8 @@ class PreparedPage:
 
     def _visual(self, visual: Visual, placement: _Placement) -> PagePart:
         if (visual.kind == "Tab") != placement.in_tabs:
-            raise DmError(
-                "`Tabs` can hold only `Tab`s, and a `Tab` must be inside `Tabs`.",
-                hint='write `Tabs { Tab("Name") { ... } }`',
-            )
+            hint = 'write `Tabs { Tab("Name") { ... } }`'
+            raise DmError("`Tabs` can hold only `Tab`s, and a `Tab` must be inside `Tabs`.", hint=hint)
         context = placement.context
         name = visual.id or self._new_id(visual)
         title, subtitle = (
@@ -203,13 +198,13 @@ class PreparedPage:
         }
         width = placement.width - (0 if placement.in_card else sizing.CARD_MARGINS)
         view = makers[visual.kind]() if visual.kind in makers else ChartView(visual, context, width)
-        plans = [plan for each in walk_blocks([visual]) if isinstance(each, Visual) for plan in each.tables.values()]
-        self.plans += plans
+        layers = (each for each in walk_blocks([visual]) if isinstance(each, Visual))
+        self.plans += [plan for layer in layers for plan in layer.tables.values()]
         if visual.kind == "Console":
             blocks = (*self._program.statements, *(block for page in self._program.pages for block in page.body))
             self.plans += [block.table for block in walk_blocks(blocks) if isinstance(block, Print)]
         self._register(name, view, visual.span, always=True)
-        return FigurePart(visual.kind, view, name, title, subtitle, placement.in_branch)
+        return FigurePart(view, name, title, subtitle, placement.in_branch)
 
     def _layout(self, visual: Visual, title: TextView | None, placement: _Placement) -> LayoutPart:
         placement = placement._replace(in_tabs=visual.kind == "Tabs")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,7 +31,6 @@ from dmgen.site.routes import (
 from dmgen.site.user_cache import cached_locale
 from dmgen.views.text import TextView
 from dmgen.views.view import RenderContext, ViewContext
-from dmgen.views.visibility import VisibleStates
 
 
 class _PageStatement(NamedTuple):
@@ -86,7 +86,7 @@ def render_site(
             targets = SiteLinkTargets(program, paths, files, site)
             shared = (results, steps, locale, settings.theme, program_folder(program), targets, files.read_text)
             pairs = zip(page_statements(program), by_statement, strict=True)
-            return [_PageStatement(*pair, ViewContext(*shared, {}, VisibleStates())) for pair in pairs]
+            return [_PageStatement(*pair, ViewContext(*shared)) for pair in pairs]
 
         statements = list(map(statements_of, programs, routes))
         titles = {route.path: title for group in statements for each in group for route, title in _titles(each)}
@@ -124,9 +124,7 @@ def render_fragment(
     """Render the body of the program's first page for its inputs' defaults, as HTML that needs no script."""
     locale = cached_locale(settings.locale)
     targets = _UncheckedLinkTargets(program, (), files, Site())
-    context = ViewContext(
-        results, steps, locale, settings.theme, program_folder(program), targets, files.read_text, {}, VisibleStates()
-    )
+    context = ViewContext(results, steps, locale, settings.theme, program_folder(program), targets, files.read_text)
     with templating.located_template_errors(root):
         prepared = PreparedPage(program, program.pages[0], context)
         state, selected = prepared.defaults({})
@@ -142,9 +140,8 @@ def check_site(programs: Sequence[Program], results: ViewResults, root: Path) ->
     with collect_errors(errors):
         _require_distinct_ids(programs)
     with collect_errors(errors):
-        require_distinct_routes(
-            route for program in programs for each in program_routes(program, results) for route in each
-        )
+        statements = (routes for program in programs for routes in program_routes(program, results))
+        require_distinct_routes(chain.from_iterable(statements))
     for path in (each for each in entries_under(root / "templates") if each.suffix == ".html"):
         with collect_errors(errors), templating.located_template_errors(root):
             templating.environment(root).get_template(path.relative_to(root / "templates").as_posix())

@@ -106,7 +106,7 @@ def _path_maker(page: Page, results: ViewResults, is_first: bool) -> Callable[[P
             raise DmError("This title depends on an input, so it cannot name the page.", template.span, "add `at`")
         parts = tuple(slugify(part) if isinstance(part, str) else part for part in parts)
     elif unsafe := _UNSAFE_PATH.search("".join(part if isinstance(part, str) else "x" for part in parts)):
-        hint = 'write folders inside the program\'s own, as in "ships/{ship}"'
+        hint = 'write a path inside the program\'s folder, as in "ships/{ship}"'
         raise DmError(f"A page's path cannot hold `{unsafe[0].strip('/')}`.", template.span, hint)
     dataset = Dataset(results.get(template.values, template.span), VisibleStates()) if template.values else None
 

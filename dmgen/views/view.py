@@ -7,7 +7,7 @@ RenderContext.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from dmgen.errors import Span
@@ -37,8 +37,8 @@ class ViewContext:
     # Reads a file that the program names at this span.
     read_file: Callable[[str, Span], str]
     # The index in the theme's colours of each series on the page. The page's charts share it and add to it.
-    series_colours: dict[str, int]
-    visible_states: VisibleStates
+    series_colours: dict[str, int] = field(default_factory=dict)
+    visible_states: VisibleStates = field(default_factory=VisibleStates)
     # The branches around the view that hide it in some state.
     guards: tuple[BranchGuard, ...] = ()
 

@@ -158,9 +158,8 @@ def _without_links(group: Spec) -> Spec:
         phase: {name: value for name, value in properties.items() if name != "href"}
         for phase, properties in group.get("encode", {}).items()
     }
-    return (
-        group | {"encode": encode} | ({"marks": list(map(_without_links, group["marks"]))} if "marks" in group else {})
-    )
+    marks = {"marks": list(map(_without_links, group["marks"]))} if "marks" in group else {}
+    return group | {"encode": encode} | marks
 
 
 def _normalise_svg(svg: str) -> str:

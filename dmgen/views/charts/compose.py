@@ -21,6 +21,7 @@ _LEGEND = {"orient": "top", "direction": "horizontal", "offset": 12, "columnPadd
 _SYMBOLS = {"symbolSize": 90, "symbolOpacity": 1, "symbolStrokeWidth": 0, "symbolLimit": MAX_LEGEND_ENTRIES}
 # The page script sets these signals: the width of the chart's element, and the visible series with their colours.
 _SIGNALS = {"box": 600, "series": [], "colors": []}
+_FIT_TO_SIZE: Spec = {"autosize": {"type": "fit", "contains": "padding"}, "width": 600, "height": 300}
 _FACET_WIDTH = 250
 _FACET_GAP = 30
 # Stands for the number of columns until the spec is compiled.
@@ -50,9 +51,8 @@ def combine_layers(specs: Sequence[Spec], frames: Sequence[Frame]) -> Spec:
 
 def is_multi_view(spec: Spec) -> bool:
     """Whether a spec has several plots. Vega can fit a single plot to a given size, but not several."""
-    return not {*spec}.isdisjoint(_MULTI_VIEW_KEYS) or not {*spec.get("encoding", ())}.isdisjoint(
-        ("row", "column", "facet")
-    )
+    has_facet_channel = any(channel in spec.get("encoding", ()) for channel in ("row", "column", "facet"))
+    return has_facet_channel or any(key in spec for key in _MULTI_VIEW_KEYS)
 
 
 def apply_theme(spec: Spec, locale: Locale, colour_count: int, is_custom: bool) -> Spec:
@@ -67,11 +67,9 @@ def apply_theme(spec: Spec, locale: Locale, colour_count: int, is_custom: bool) 
         "title": {"color": "var(--text)", "subtitleColor": "var(--muted)"},
         "text": {"fontSize": 11.5},
     }
-    fit = (
-        {} if is_multi_view(spec) else {"autosize": {"type": "fit", "contains": "padding"}, "width": 600, "height": 300}
-    )
+    fit = {} if is_multi_view(spec) else _FIT_TO_SIZE
+    signals: list[Spec] = [{"name": name, "value": value} for name, value in _SIGNALS.items()]
     if "marks" in spec:
-        signals = [{"name": name, "value": value} for name, value in _SIGNALS.items()]
         return spec | fit | {"config": config, "signals": signals + spec.get("signals", [])}
     config |= {
         "view": {"stroke": None},
@@ -86,8 +84,7 @@ def apply_theme(spec: Spec, locale: Locale, colour_count: int, is_custom: bool) 
         config["scale"] = {"invalid": {channel: {"value": GREY} for channel in ("color", "fill")}}
     for name, custom in spec.get("config", {}).items():
         config[name] = config.get(name, {}) | custom if isinstance(custom, dict) else custom
-    params = [{"name": name, "value": value} for name, value in _SIGNALS.items()]
-    params += [{"name": "room", "expr": "box"}]
+    params = [*signals, {"name": "room", "expr": "box"}]
     custom_names = {param.get("name") for param in spec.get("params", [])}
     params = [param for param in params if param["name"] not in custom_names] + spec.get("params", [])
     return spec | fit | {"config": config, "params": params}

@@ -14,9 +14,8 @@ MAX_YEARS = 20
 
 
 def heatmap(frame: Frame) -> Spec:
-    frame.require_at_most(
-        MAX_CELLS, "cells", hint="use coarser categories, such as `Month(:time)` or `Bin(:value, 10)`"
-    )
+    hint = "use coarser categories, such as `Month(:time)` or `Bin(:value, 10)`"
+    frame.require_at_most(MAX_CELLS, "cells", hint=hint)
     frame.require_one_row_for("x", "y")
     frame.mark_name = "cell"
     position: Spec = {}
@@ -87,23 +86,14 @@ def calendar(frame: Frame) -> Spec:
     # Each year has an eighth row, which stays empty as a gap.
     lanes = {"expr": f"sequence({first} * 8, {last} * 8 + 7)"}
     month_axis["labelExpr"] = f"{json.dumps([months.get(week, '') for week in range(54)])}[datum.value]"
+    weeks = {"domain": list(range(54))}
     position = {
-        "x": {
-            "field": "week",
-            "type": "ordinal",
-            "scale": {"domain": list(range(54))},
-            "axis": month_axis,
-            "title": None,
-        },
+        "x": {"field": "week", "type": "ordinal", "scale": weeks, "axis": month_axis, "title": None},
         "y": {"field": "lane", "type": "ordinal", "scale": {"domain": lanes}, "axis": weekday_axis, "title": None},
     }
     colour = frame.shade("y") if frame.is_amount("y") else frame.color("y", symbol="square")
-    cell = {
-        "type": "rect",
-        "stroke": "var(--surface)",
-        "strokeWidth": {"expr": "room > 500 ? 2 : 1"},
-        "cornerRadius": 3,
-    }
+    gap = {"expr": "room > 500 ? 2 : 1"}
+    cell = {"type": "rect", "stroke": "var(--surface)", "strokeWidth": gap, "cornerRadius": 3}
     layers = [{"transform": layout, "mark": cell, "encoding": position | {"color": colour} | frame.described()}]
     if any(len(rows) < years * 365 for rows in frame.states):
         blank = cell | {"color": "var(--raised)", "opacity": 0.6, "aria": False}

@@ -52,9 +52,8 @@ class LayerData:
     def __init__(self, layer: Visual, dataset: Dataset, frame: Frame, context: ViewContext) -> None:
         self.dataset, self._frame = dataset, frame
         # A categorical x axis comes from the bars of the Layer, and has no slot for an empty period.
-        self.filling = (
-            gap_filling(layer, dataset, context) if layer.options.get("gaps") and not frame.has_category_x else None
-        )
+        fills_gaps = layer.options.get("gaps") and not frame.has_category_x
+        self.filling = gap_filling(layer, dataset, context) if fills_gaps else None
         self._omissions = omission_rules(frame)
         self._edges = frame.period_edges
         self._period_column = frame.channels["y" if frame.measure_channel == "x" else "x"][0] if self._edges else 0
@@ -113,9 +112,8 @@ def without_unused_columns(layer: Visual, context: ViewContext) -> Visual:
     names = vega_lite.columns_used(spec, list(table.refs))
     # A spec that only counts rows needs no column, but a table needs one.
     plan = keep_columns(table, names) if names else select(table, {"row": TRUE})
-    return replace(
-        layer, tables={"data": plan}, options={**layer.options, "channels": {name: (name,) for name in names}}
-    )
+    options = {**layer.options, "channels": {name: (name,) for name in names}}
+    return replace(layer, tables={"data": plan}, options=options)
 
 
 def layer_dataset(layer: Visual, context: ViewContext) -> Dataset:
@@ -123,9 +121,8 @@ def layer_dataset(layer: Visual, context: ViewContext) -> Dataset:
     formats = {
         name: options.get(f"{channel}_format") for channel, names in options["channels"].items() for name in names
     }
-    return context.dataset(
-        plan, layer.span, [describe_column(field, format_=formats.get(field.name)) for field in plan.fields]
-    )
+    columns = [describe_column(field, format_=formats.get(field.name)) for field in plan.fields]
+    return context.dataset(plan, layer.span, columns)
 
 
 def layer_frame(layer: Visual, dataset: Dataset, index: int, context: ViewContext) -> Frame:
@@ -195,6 +192,5 @@ def mark_flags(frame: Frame, drawn: DrawnRows, selected: Mapping[str, Sequence[s
     def is_unselected(row: JsonRow) -> bool:
         return bool(keys) and option_key(row[frame.channels[channel][0]], frame.column(channel)) not in keys
 
-    return [
-        {"off": is_unselected(row), "partial": flag} for row, flag in zip(drawn.rows, drawn.incomplete, strict=True)
-    ]
+    rows = zip(drawn.rows, drawn.incomplete, strict=True)
+    return [{"off": is_unselected(row), "partial": is_incomplete} for row, is_incomplete in rows]

@@ -41,11 +41,8 @@ def area(frame: Frame) -> Spec:
             ]
             encoding["y"] |= {"stack": "zero", "scale": {"domain": [0, 1]} | encoding["y"]["scale"]}
         stack = {"transform": transform, "mark": _mark(frame, "area") | {"opacity": 0.88}, "encoding": encoding}
-        return (
-            {"layer": [stack, _incomplete_overlay(encoding)]}
-            if frame.period_edges and not frame.has_category_x
-            else stack
-        )
+        may_be_incomplete = frame.period_edges and not frame.has_category_x
+        return {"layer": [stack, _incomplete_overlay(encoding)]} if may_be_incomplete else stack
     tint = {"mark": _mark(frame, "area") | {"opacity": 0.25, "aria": False}, "encoding": encoding}
     return _layered(frame, [tint, *_line_layers(frame, encoding), _dot_layer(frame, encoding)], encoding)
 
@@ -53,13 +50,12 @@ def area(frame: Frame) -> Spec:
 def rule(frame: Frame) -> Spec:
     frame.require_at_most(200, "lines")
     channel = "x" if frame.has("x") else "y"
-    position = {channel: frame.encode(channel)}
+    encoding = frame.encode(channel)
     if frame.is_annotation:
         # The rule uses the axis and the scale of the charts that it annotates.
-        position[channel] = {
-            key: value for key, value in position[channel].items() if key not in ("axis", "title", "scale")
-        }
-        position[channel] |= {"scale": {"type": "utc"}} if position[channel]["type"] == "temporal" else {}
+        encoding = {key: value for key, value in encoding.items() if key not in ("axis", "title", "scale")}
+        encoding |= {"scale": {"type": "utc"}} if encoding["type"] == "temporal" else {}
+    position = {channel: encoding}
     colour = (frame.options.get("colors") or ["var(--muted)"])[0]
     if frame.has(f"{channel}2"):
         end = {f"{channel}2": {"field": frame.use(f"{channel}2", frame.fields[channel][1])}}
@@ -81,9 +77,8 @@ def rule(frame: Frame) -> Spec:
 
 def _encoding(frame: Frame, y: Spec, symbol: str = "circle") -> Spec:
     """Return the encodings that the layers of a Line or an Area share."""
-    frame.require_at_most(
-        MAX_POINTS, "points", hint="summarise it first, as in `Group(day = Day(:time), value = Mean(:value))`"
-    )
+    hint = "summarise it first, as in `Group(day = Day(:time), value = Mean(:value))`"
+    frame.require_at_most(MAX_POINTS, "points", hint=hint)
     frame.hover, frame.mark_name, frame.measure_channel = "x", "point", "y"
     x = frame.amount("x", zero=False) if frame.is_amount("x") and not frame.has_category_x else frame.encode("x")
     if x["type"] == "quantitative":

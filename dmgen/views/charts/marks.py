@@ -94,10 +94,8 @@ def with_palette(options: Mapping[str, Any]) -> Mapping[str, Any]:
     """Return a chart's options with their named palette resolved to `colors` or `ramp`."""
     if (name := options.get("palette")) is None:
         return options
-    if name not in (*PALETTES, *CONTINUOUS_SCHEMES):
-        raise DmError(
-            f'There is no palette "{name}".', hint=suggest(name, [*PALETTES, *CONTINUOUS_SCHEMES], "palettes")
-        )
+    if name not in (known := [*PALETTES, *CONTINUOUS_SCHEMES]):
+        raise DmError(f'There is no palette "{name}".', hint=suggest(name, known, "palettes"))
     return {**options, "colors": PALETTES[name]} if name in PALETTES else {**options, "ramp": name}
 
 

@@ -86,21 +86,16 @@ def _node_layout(last_column: int) -> list[Spec]:
 
 def _ribbon_layout() -> list[Spec]:
     """Return the transforms that give each flow an SVG path from its source node to its target node."""
-    node_lookup = {"type": "lookup", "from": "nodes", "key": "id", "values": ["left", "top", "unit"]}
+    node_lookup: Spec = {"type": "lookup", "from": "nodes", "key": "id", "values": ["left", "top", "unit"]}
+    stack: Spec = {"type": "stack", "field": "value"}
     curve = "'C' + datum.xm + ',' + {0} + ' ' + datum.xm + ',' + {1} + ' ' + datum.x{2} + ',' + {1}"
     top_edge = curve.format("datum.y0", "datum.y1", 1)
     bottom_edge = curve.format("(datum.y1 + datum.thick)", "(datum.y0 + datum.thick)", 0)
     return [
         node_lookup | {"fields": ["source_id"], "as": ["left0", "top0", "unit"]},
         node_lookup | {"fields": ["target_id"], "as": ["x1", "top1", "unit"]},
-        {"type": "stack", "field": "value", "groupby": ["source_id"], "sort": {"field": "top1"}, "as": ["out", "_out"]},
-        {
-            "type": "stack",
-            "field": "value",
-            "groupby": ["target_id"],
-            "sort": {"field": "top0"},
-            "as": ["into", "_into"],
-        },
+        stack | {"groupby": ["source_id"], "sort": {"field": "top1"}, "as": ["out", "_out"]},
+        stack | {"groupby": ["target_id"], "sort": {"field": "top0"}, "as": ["into", "_into"]},
         _formula("x0", f"datum.left0 + {_NODE_WIDTH}"),
         _formula("xm", "(datum.x0 + datum.x1) / 2"),
         _formula("y0", "datum.top0 + datum.out * datum.unit"),
