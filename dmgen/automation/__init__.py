@@ -1,1 +1,1 @@
-"""dmgen auto: scheduled fetches, triggers and builds."""
+"""The implementation of `dmgen auto`: scheduled fetches, triggers and their notifications, and builds."""

@@ -1,4 +1,4 @@
-"""What automation remembers, in data/automation.sqlite: where each job stands, and the messages not yet delivered."""
+"""The store data/automation.sqlite, which holds each job's checkpoint and the outbox of undelivered messages."""
 
 from __future__ import annotations
 
@@ -34,20 +34,21 @@ _LOCK_TIMEOUT_SECONDS = 300
 
 
 class JobCheckpoint(NamedTuple):
-    """Where a job stands. A mark of another kind was left by an earlier form of the job, and says nothing."""
+    """A job's state after its last run, in the table `marks`. A stored checkpoint of another kind is ignored."""
 
     kind: str
     value: str
 
 
 class TriggerRecord(NamedTuple):
-    """A trigger as it was last seen. Its mark and its keys are stored under `job`, which a rename does not change."""
+    """A trigger as it was last seen. Its checkpoint and keys are stored under `job`, which a rename preserves."""
 
     job: str
     program: str
     name: str
-    # Its user and its tables, and a digest of its query or else its schedule. Format 1 stored neither.
+    # Its user and tables, as JSON. Format 1 stored neither this nor `shape`.
     source: str | None
+    # A digest of its query, or else its schedule.
     shape: str | None
     # The Unix time of the first round that did not find it.
     missing_since: float | None = None
@@ -58,7 +59,8 @@ class TriggerRecord(NamedTuple):
 
 
 class TriggerMessage(NamedTuple):
-    # The trigger, as messages name it.
+    """One notification for one channel. `sender` names the trigger."""
+
     sender: str
     channel: str
     title: str
@@ -66,12 +68,14 @@ class TriggerMessage(NamedTuple):
 
 
 class OutboxEntry(NamedTuple):
+    """A message that has not yet reached every URL of its channel."""
+
     id: int
     message: TriggerMessage
     failures: int
-    # Whether a service that was working refused it at the last try.
+    # Whether a service that was up rejected it at the last attempt.
     is_rejected: bool
-    # The IDs of the URLs that have it already, and of the parts that were sent of a long one.
+    # The IDs of the URLs that have received it, and of the parts of a long message that were sent.
     delivered_to: list[str | int]
 
 
@@ -81,16 +85,15 @@ class AutomationStore:
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        """One round at a time in a project. The system frees the lock of a process that is killed."""
+        """Hold the lock that allows one round at a time. The system releases it if the process is killed."""
         try:
-            held = FileLock(data_folder(self._root) / "automation.lock").acquire(timeout=_LOCK_TIMEOUT_SECONDS)
+            lock = FileLock(data_folder(self._root) / "automation.lock").acquire(timeout=_LOCK_TIMEOUT_SECONDS)
         except Timeout:
-            raise DmError(
-                f"Another `dmgen auto` has been at work for over {_LOCK_TIMEOUT_SECONDS // 60} minutes."
-            ) from None
+            minutes = _LOCK_TIMEOUT_SECONDS // 60
+            raise DmError(f"Another `dmgen auto` has been running for over {minutes} minutes.") from None
         except OSError as error:
             raise DmError(f"data/ cannot be written: {error.strerror}.") from None
-        with held:
+        with lock:
             yield
 
     def checkpoint_value(self, job: str, kind: str) -> str | None:
@@ -98,7 +101,6 @@ class AutomationStore:
         return found[0][0] if found else None
 
     def checkpoint_kinds(self) -> dict[str, str]:
-        """The kind of each job's mark."""
         return dict(_STORE.rows(self._root, "select job, kind from marks"))
 
     def triggers(self) -> list[TriggerRecord]:
@@ -107,40 +109,41 @@ class AutomationStore:
 
     def record_triggers(self, records: Sequence[TriggerRecord]) -> None:
         if records:
-            with _STORE.writing(self._root) as store:
-                store.executemany("insert or replace into triggers values (?, ?, ?, ?, ?, ?)", records)
+            with _STORE.writing(self._root) as connection:
+                connection.executemany("insert or replace into triggers values (?, ?, ?, ?, ?, ?)", records)
 
     def seen_keys(self, job: str) -> set[bytes]:
         return {key for (key,) in _STORE.rows(self._root, "select key from seen where job = ?", job)}
 
     def advance(
-        self, job: str, mark: JobCheckpoint, keys: Collection[bytes] = (), messages: Sequence[TriggerMessage] = ()
+        self, job: str, checkpoint: JobCheckpoint, keys: Collection[bytes] = (), messages: Sequence[TriggerMessage] = ()
     ) -> None:
-        """In one transaction, so that an event is never marked as past without its messages waiting."""
-        with _STORE.writing(self._root) as store:
-            if store.execute("select 1 from marks where job = ? and kind != ?", (job, mark.kind)).fetchone():
-                store.execute("delete from seen where job = ?", (job,))
-            store.execute("insert or replace into marks values (?, ?, ?)", (job, *mark))
-            store.executemany("insert into seen values (?, ?)", ((job, key) for key in sorted(keys)))
-            store.executemany("insert into outbox (sender, channel, title, body) values (?, ?, ?, ?)", messages)
+        """Store a checkpoint with its keys and messages. One transaction ensures that no event loses its messages."""
+        with _STORE.writing(self._root) as connection:
+            if connection.execute("select 1 from marks where job = ? and kind != ?", (job, checkpoint.kind)).fetchone():
+                connection.execute("delete from seen where job = ?", (job,))
+            connection.execute("insert or replace into marks values (?, ?, ?)", (job, *checkpoint))
+            connection.executemany("insert into seen values (?, ?)", ((job, key) for key in sorted(keys)))
+            connection.executemany("insert into outbox (sender, channel, title, body) values (?, ?, ?, ?)", messages)
 
     def pending(self) -> list[OutboxEntry]:
         query = "select id, sender, channel, title, body, failures, is_rejected, reached from outbox order by id"
         rows = _STORE.rows(self._root, query)
         return [
-            OutboxEntry(row[0], TriggerMessage(*row[1:5]), row[5], bool(row[6]), json.loads(row[7])) for row in rows
+            OutboxEntry(entry_id, TriggerMessage(*message), failures, bool(is_rejected), json.loads(delivered_to))
+            for entry_id, *message, failures, is_rejected, delivered_to in rows
         ]
 
-    def record_sent(self, waiting: OutboxEntry, part: str) -> None:
-        waiting.delivered_to.append(part)
-        with _STORE.writing(self._root) as store:
-            store.execute("update outbox set reached = ? where id = ?", (json.dumps(waiting.delivered_to), waiting.id))
+    def record_sent(self, entry: OutboxEntry, part: str) -> None:
+        entry.delivered_to.append(part)
+        with _STORE.writing(self._root) as connection:
+            connection.execute("update outbox set reached = ? where id = ?", (json.dumps(entry.delivered_to), entry.id))
 
-    def record_failure(self, waiting: OutboxEntry, *, is_rejection: bool) -> None:
-        with _STORE.writing(self._root) as store:
+    def record_failure(self, entry: OutboxEntry, *, is_rejection: bool) -> None:
+        with _STORE.writing(self._root) as connection:
             change = "update outbox set failures = failures + 1, is_rejected = ? where id = ?"
-            store.execute(change, (is_rejection, waiting.id))
+            connection.execute(change, (is_rejection, entry.id))
 
-    def remove(self, *done: OutboxEntry) -> None:
-        with _STORE.writing(self._root) as store:
-            store.executemany("delete from outbox where id = ?", [(each.id,) for each in done])
+    def remove(self, *entries: OutboxEntry) -> None:
+        with _STORE.writing(self._root) as connection:
+            connection.executemany("delete from outbox where id = ?", [(each.id,) for each in entries])

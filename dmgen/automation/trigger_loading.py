@@ -1,4 +1,4 @@
-"""The programs that have triggers, and whose rights each runs with."""
+"""Finds and evaluates the triggers in a project's programs, and decides which user each runs as."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ from dmgen.language.evaluation.host import Host
 from dmgen.language.evaluation.program import evaluate_triggers
 from dmgen.language.syntax import ast
 from dmgen.language.syntax.ast import Module
-from dmgen.library.registry import builtins
 from dmgen.plan.nodes import Plan
 from dmgen.project.program_access import audience_of, private_to
 from dmgen.project.program_files import ProgramFiles
@@ -23,15 +22,16 @@ from dmgen.project.project import Project
 from dmgen.project.run import ProjectRun
 from dmgen.state.accounts import TOKEN_USER
 
-# MERGED: In a dry run, a trigger's block asks no service, as a `Send` there may change something.
-
 
 class DryRunStopped(Exception):
-    """A block has reached a `Send` or a `Broadcast`. The text says which."""
+    """In a dry run, a trigger's body reached a `Send` or a `Broadcast`. The message describes that call."""
 
 
 class DryRunHost:
-    """A host that passes on the requests of conditions, and stops a block at its first."""
+    """A host that stops a trigger's body at its first `Send` or `Broadcast`, which may have side effects.
+
+    Those in a trigger's condition are passed on.
+    """
 
     def __init__(self, host: Host) -> None:
         self._host, self._is_in_block = host, False
@@ -61,6 +61,7 @@ class DryRunHost:
 
 
 def programs_by_user(project: Project, errors: list[DmError]) -> dict[User, list[Path]]:
+    """Return the programs that may have triggers, grouped by the user that they run as."""
     files = ProgramFiles(project.root)
     found: dict[User, list[Path]] = {}
     for path in filter(files.is_program, files.all_paths()):
@@ -72,20 +73,21 @@ def programs_by_user(project: Project, errors: list[DmError]) -> dict[User, list
 
 
 class DeclaredTriggers:
-    """The names of the triggers in the project's files, without evaluating any."""
+    """The names of the triggers in the project's files, found by parsing alone."""
 
     def __init__(self, root: Path) -> None:
         files = ProgramFiles(root)
-        # By program. One that cannot be parsed has None, as it may hold any trigger.
+        # By program. One that cannot be parsed has None, and is assumed to hold any trigger.
         self._names: dict[str, set[str | None] | None] = {}
         for path in filter(files.is_program, files.all_paths()):
             self._names[files.name(path)] = None
             with collect_errors([]):
                 self._names[files.name(path)] = _trigger_names(files, path)
 
-    def has(self, name: tuple[str, str]) -> bool:
-        names = self._names.get(name[0], set())
-        return names is None or name[1] in names
+    def has(self, key: tuple[str, str]) -> bool:
+        program, trigger = key
+        names = self._names.get(program, set())
+        return names is None or trigger in names
 
 
 def _trigger_names(files: ProgramFiles, path: Path) -> set[str | None]:
@@ -102,7 +104,10 @@ def _parsed(files: ProgramFiles, path: Path) -> Module:
 
 
 def _run_as(project: Project, files: ProgramFiles, path: Path) -> User:
-    """Its owner, so that a trigger tells nothing that its author could not read. A file with none is the project's."""
+    """Return the user that a program's triggers run as.
+
+    A user's program runs as its owner, so that a trigger reveals nothing that its author could not read.
+    """
     if (owner := files.owner(path)) != TOKEN_USER:
         return project.user(owner)
     if name := project.options.user or project.settings.auto.user or private_to(files.content(path)):
@@ -113,9 +118,10 @@ def _run_as(project: Project, files: ProgramFiles, path: Path) -> User:
 
 
 def load_triggers(run: ProjectRun, path: Path, errors: list[DmError], *, dry: bool) -> list[Trigger]:
+    """Evaluate a program's triggers. One that fails adds to `errors`, and is left out."""
     module = _parsed(run.files, path)
     run.host.program = run.files.name(path)
     guard = DryRunHost(run.host) if dry else None
-    triggers, found = evaluate_triggers(run.host.program, module, cast(Host, guard or run.host), builtins())
+    triggers, found = evaluate_triggers(run.host.program, module, cast(Host, guard or run.host), run.functions)
     errors += found
     return [*map(guard.guarded, triggers)] if guard else triggers

@@ -1,4 +1,4 @@
-"""Matching triggers to their stored state, so that renaming a trigger or its program loses nothing."""
+"""Matches triggers to their stored state, so that renaming a trigger or its program loses nothing."""
 
 from __future__ import annotations
 
@@ -20,15 +20,17 @@ from dmgen.language.document import Every, OnNew, Trigger, When
 from dmgen.plan.nodes import Scan
 from dmgen.plan.tree import Node, walk
 
-# A trigger that has been gone for longer was deleted, and one that appears now is a new one.
+# A trigger that has been missing for longer counts as deleted, so its state goes to no new trigger.
 _RENAME_WINDOW = timedelta(days=1)
+# Stored digests include the class names of plan nodes, so a renamed class must keep its first name here.
+_STORED_NODE_NAMES = {"Projection": "Project"}
 
-# A program's name and a trigger's.
+# A program's name and a trigger's name.
 TriggerKey = tuple[str, str]
 
 
 class _MatchScore(NamedTuple):
-    """The evidence that a stored record is a trigger's, the strongest first."""
+    """The evidence that a stored record belongs to a trigger. Scores compare as tuples, so the strongest is first."""
 
     is_same_query: bool
     was_in_last_round: bool
@@ -39,21 +41,21 @@ class _MatchScore(NamedTuple):
 
 
 class TriggerMatcher:
-    """Gives each stored record to at most one trigger in a round.
+    """Assigns each stored record to at most one trigger in a round.
 
     `is_declared` says whether a trigger of that name may still be in the project, even if it is broken.
     """
 
-    def __init__(self, state: AutomationStore, clock: RoundClock, is_declared: Callable[[TriggerKey], bool]) -> None:
+    def __init__(self, store: AutomationStore, clock: RoundClock, is_declared: Callable[[TriggerKey], bool]) -> None:
         self._now, self._is_declared = clock.now.timestamp(), is_declared
-        self._kinds, self._seen = state.checkpoint_kinds(), cache(state.seen_keys)
-        self._stored = {record.job: record for record in state.triggers()}
+        self._kinds, self._seen = store.checkpoint_kinds(), cache(store.seen_keys)
+        self._stored = {record.job: record for record in store.triggers()}
         self._unclaimed = dict(self._stored)
 
     def match(
-        self, user: str | None, triggers: Mapping[TriggerKey, Trigger], answers: ViewResults, errors: list[DmError]
+        self, user: str | None, triggers: Mapping[TriggerKey, Trigger], results: ViewResults, errors: list[DmError]
     ) -> list[TriggerRecord]:
-        """A record for each of one user's triggers, with the job of the stored record that fits best, if any does.
+        """Return a record for each of one user's triggers, with the job ID of the best matching stored record.
 
         A trigger whose keys are needed and cannot be read adds to `errors`, and gets no record.
         """
@@ -72,9 +74,8 @@ class TriggerMatcher:
         for name in [name for name in records if name not in matched]:
             new, known_errors = records[name], len(errors)
             with collect_errors(errors):
-                pairs += [
-                    (fit, new, old) for old in available if (fit := self._score(new, old, triggers[name], answers))
-                ]
+                scores = [(self._score(new, old, triggers[name], results), old) for old in available]
+                pairs += [(score, new, old) for score, old in scores if score]
             if len(errors) > known_errors:
                 del records[name]
         for _, new, old in sorted(pairs, key=lambda pair: pair[0], reverse=True):
@@ -82,11 +83,11 @@ class TriggerMatcher:
         return list((records | matched).values())
 
     def changed(self, records: Sequence[TriggerRecord]) -> list[TriggerRecord]:
-        """Those of the records that differ from the stored ones."""
+        """Return the records that differ from the stored ones."""
         return [record for record in records if self._stored.get(record.job) != record]
 
     def newly_missing(self) -> list[TriggerRecord]:
-        """The records whose triggers have gone since the last round. Call it after the last `match`."""
+        """Return the records whose triggers have disappeared since the last round. Call this after the last `match`."""
         return [
             record._replace(missing_since=self._now)
             for record in self._unclaimed.values()
@@ -98,27 +99,27 @@ class TriggerMatcher:
         return is_recent and not self._is_declared(old.key)
 
     def _score(
-        self, new: TriggerRecord, old: TriggerRecord, trigger: Trigger, answers: ViewResults
+        self, new: TriggerRecord, old: TriggerRecord, trigger: Trigger, results: ViewResults
     ) -> _MatchScore | None:
-        """None if the stored record is another trigger's."""
+        """Score a stored record as a match for a trigger, or return None if it belongs to another trigger."""
         is_same_query = (new.source, new.shape) == (old.source, old.shape)
         is_same_name, is_same_program = new.name == old.name, new.program == old.program
-        fit = _MatchScore(
-            is_same_query, old.missing_since is None, new.key == old.key, 0, is_same_name, is_same_program
-        )
-        if fit.has_both_names:
-            return fit
+        was_in_last_round = old.missing_since is None
+        score = _MatchScore(is_same_query, was_in_last_round, new.key == old.key, 0, is_same_name, is_same_program)
+        if score.has_both_names:
+            return score
         if self._kinds.get(old.job) != checkpoint_kind(trigger) or old.source not in (None, new.source):
             return None
         if is_same_query:
-            return fit
+            return score
         seen = self._seen(old.job)
         if seen and isinstance(trigger.cause, OnNew):
-            # The query was edited too, or is unknown. It is about the same rows if it has some of the same keys.
-            fit = fit._replace(shared_keys=len(seen.intersection(key_digests(trigger.cause, trigger.span, answers))))
-        # Format 1 of the store does not say what a trigger read, so its names must do.
-        is_named_alike = old.source is None and (is_same_name or (is_same_program and not seen))
-        return fit if fit.shared_keys or is_named_alike else None
+            # The query was edited too, or is unknown. Shared keys show that it is about the same rows.
+            shared_keys = seen.intersection(key_digests(trigger.cause, trigger.span, results))
+            score = score._replace(shared_keys=len(shared_keys))
+        # Format 1 of the store did not record what a trigger read, so only its names can be compared.
+        has_similar_name = old.source is None and (is_same_name or (is_same_program and not seen))
+        return score if score.shared_keys or has_similar_name else None
 
 
 def _new_record(user: str | None, name: TriggerKey, trigger: Trigger) -> TriggerRecord:
@@ -132,8 +133,9 @@ def _new_record(user: str | None, name: TriggerKey, trigger: Trigger) -> Trigger
 
 
 def _outline(node: Node) -> list[object]:
-    """A node's kind, names and constants, without what varies between rounds: a table's content, and times."""
+    """Return a node's kind, names and constants, without what varies between rounds: table contents and times."""
     if isinstance(node, Scan):
         return [node.table]
     values = (getattr(node, field) for field in node.content_fields)
-    return [type(node).__name__, *(value for value in values if isinstance(value, str | Number))]
+    kind = _STORED_NODE_NAMES.get(type(node).__name__, type(node).__name__)
+    return [kind, *(value for value in values if isinstance(value, str | Number))]

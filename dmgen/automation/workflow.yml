@@ -92,7 +92,7 @@ jobs:
           tar -xf "$RUNNER_TEMP/data.tar" -C "$RUNNER_TEMP/old"
           # Only dmgen's files, so that the repository's own in data/ stay as they were checked out.
           mkdir -p data "$RUNNER_TEMP/old/data"
-          for file in "$RUNNER_TEMP/old"/data/{OWN_FILES}; do
+          for file in "$RUNNER_TEMP/old"/data/{STATE_FILES}; do
             if [ -e "$file" ]; then cp -a "$file" data/; fi
           done
 
@@ -101,14 +101,14 @@ jobs:
         env:
           # secrets
 
-      # Also after a failure: what was sent must be remembered, and what was not must be tried again.
+      # This runs after a failure too, so that sent messages are recorded and unsent ones are retried.
       - id: encrypt
         name: Encrypt data/
         if: always() && steps.restore.outcome == 'success'
         env:
           KEY: ${{ secrets.DMGEN_DATA_KEY }}
         run: |
-          for file in data/{OWN_FILES}; do
+          for file in data/{STATE_FILES}; do
             if [ -e "$file" ]; then echo "$file"; fi
           done | tar -c -T - | gpg --batch --no-symkey-cache --passphrase-fd 3 --output "$RUNNER_TEMP/data.gpg" \
             --symmetric --cipher-algo AES256 3<<< "$KEY"

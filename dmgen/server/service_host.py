@@ -14,7 +14,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import h11
 import pyarrow as pa
@@ -69,12 +69,6 @@ class ServiceHost:
         self._stopped: Future[Any] = Future()
         self.token = token
         self.url = base_url(host, self._listener)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._listener.close()
 
     def serve_forever(self) -> None:
         # One route takes every path, so that the token is checked in one place.

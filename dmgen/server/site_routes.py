@@ -1,4 +1,7 @@
-"""Running programs: the pages and files of the site, as each viewer may see them."""
+"""The routes that serve the site's pages and files, and that notify open pages of changes.
+
+Anonymous viewers get the project's own programs from the shared `PublicSite`. Every other page is built for its viewer.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +9,7 @@ import asyncio
 import json
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
+from html import escape
 from typing import Any
 from urllib.parse import quote
 
@@ -13,146 +17,153 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response, StreamingResponse
 
 from dmgen.server.auth.sign_in import has_cookie, requested_url, sign_in_page
-from dmgen.server.live.public_site import HASHED_ASSET, PageStatus, PublicSite, denies_access
+from dmgen.server.live.public_site import HASHED_ASSET, PageStatus, denies_access
 from dmgen.server.live.viewer_pages import BuiltPage
-from dmgen.server.media_types import media_type
-from dmgen.server.request_context import server_state
-from dmgen.server.responses import content_security_policy, errors_text, render_template, template_response
-from dmgen.server.workbench.console_routes import with_console
+from dmgen.server.request_context import ServerState, server_state
+from dmgen.server.responses import content_security_policy, error_page, errors_text, media_type, render_template
 from dmgen.site.routes import folder_for_name
 from dmgen.state.accounts import TOKEN_USER, account_names
 
 _IMMUTABLE_HEADERS = {"cache-control": "private, max-age=31536000, immutable"}
 _DATA_FILE_PREFIX = b"dmgen.receive("
+# The hint under a console, as templates/views.html writes it.
+_STATIC_CONSOLE_HINT = b"This is a static copy. Typing needs <code>dmgen serve</code>."
 
 
 def program_url(name: str) -> str:
-    """At `/`, a signed-in user has their home page."""
+    """Return the URL of a program's front page. It is never `/`, where a signed-in user has their home page."""
     return f"/{quote(folder)}/" if (folder := folder_for_name(name)) else "/index.html"
 
 
+def file_path(url_path: str) -> str:
+    return url_path + "index.html" if url_path.endswith("/") or not url_path else url_path
+
+
 def site_file(request: Request) -> Response:
-    asked: str = request.path_params.get("path", "")
-    if asked in ("index", "index/") and not server_state(request).public_site.has_pages_in("index"):
+    """Serve a page or an asset, or redirect a folder's URL that lacks its trailing slash."""
+    url_path: str = request.path_params.get("path", "")
+    if url_path in ("index", "index/") and not server_state(request).public_site.has_pages_in("index"):
         return _redirect(request, "/index.html")
-    path = file_path(asked)
-    if (reply := asset_response(request, path)) is not None:
-        return reply
+    path = file_path(url_path)
+    if (response := asset_response(request, path)) is not None:
+        return response
     if path.endswith(".html"):
         return _serve_page(request, path)
     if not HASHED_ASSET.fullmatch(path) and _serve_page(request, f"{path}/index.html").status_code != 404:
         return _redirect(request, f"/{quote(path.lstrip('/'))}/")
-    # Before the whole site is built, only making a page brings the files of sites/_static/.
+    # Before the first full build, the page build above may have been the first to add the files of sites/_static/.
     return asset_response(request, path) or _not_found(request)
 
 
-def file_path(asked: str) -> str:
-    return asked + "index.html" if asked.endswith("/") or not asked else asked
-
-
 def asset_response(request: Request, path: str) -> Response | None:
-    """A script, a picture or the like, that a page of this viewer's or of the anonymous site has named."""
-    bench = server_state(request)
+    """Serve a script, image or other file that a public page, or a page of this viewer's, refers to."""
     if path.endswith(".html"):
         return None
-    bench.withdraw_if_revoked()
+    server = server_state(request)
+    server.withdraw_if_revoked()
     is_immutable = HASHED_ASSET.fullmatch(path) is not None
-    # A path that is named by its content has the same bytes for everyone, so the public copy needs no further check.
-    content = bench.public_site.snapshot.files.get(path) if is_immutable else None
-    if content is None and (content := bench.viewer_pages.file(request.state.user, path)) is not None:
-        # The browser must not hold on to one viewer's data either.
+    # A hashed asset has the same bytes for everyone, so a public copy needs no further check.
+    content = server.public_site.snapshot.files.get(path) if is_immutable else None
+    if content is None and (content := server.viewer_pages.file(request.state.user, path)) is not None:
+        # The browser must not cache one viewer's data.
         is_immutable &= not content.startswith(_DATA_FILE_PREFIX)
-    if content is None and (content := bench.public_site.file(path)) is None:
+    if content is None and (content := server.public_site.file(path)) is None:
         return None
     return Response(content, 200, _IMMUTABLE_HEADERS if is_immutable else None, media_type(path))
 
 
-def page_response(request: Request, built: BuiltPage, additions: str) -> Response:
-    """Only what the token's holder wrote may load anything from elsewhere."""
-    assert built.html is not None
-    html = with_console(built.html, built.program, signed_in=bool(request.state.user)) if built.program else built.html
-    is_confined = built.owner not in (None, TOKEN_USER)
-    headers = {"content-security-policy": content_security_policy(server_state(request).root)} if is_confined else None
+def page_response(request: Request, page: BuiltPage, additions: str) -> Response:
+    """Serve a built page with extra HTML. Only the project's own programs may load anything from other sites."""
+    assert page.html is not None
+    html = _enable_consoles(page.html, page.program, signed_in=bool(request.state.user)) if page.program else page.html
+    is_trusted = page.owner in (None, TOKEN_USER)
+    headers = None if is_trusted else {"content-security-policy": content_security_policy(server_state(request).root)}
     return HTMLResponse(_append_to_body(html, additions), 200, headers)
 
 
 def _serve_page(request: Request, path: str) -> Response:
-    bench, user = server_state(request), request.state.user
+    server, user = server_state(request), request.state.user
     if not user:
-        bench.withdraw_if_revoked()
-    program, owner = (None, None) if user else bench.public_site.revision.program_at(path)
+        server.withdraw_if_revoked()
+    program, owner = (None, None) if user else server.public_site.revision.program_at(path)
     is_for_viewer = owner != TOKEN_USER
-    if not is_for_viewer and (snapshot := bench.public_site.snapshot_with(path)):
-        (edition, error), program_error = snapshot.status(path), snapshot.program_error(path)
-        built, fault = BuiltPage(program, TOKEN_USER, snapshot.files.get(path)), error or ""
+    if not is_for_viewer and (snapshot := server.public_site.snapshot_with(path)):
+        (revision, error), program_error = snapshot.status(path), snapshot.program_error(path)
+        page = BuiltPage(program, TOKEN_USER, snapshot.files.get(path))
         is_denied = program_error is not None and program_error.is_access_denied
     else:
-        edition = bench.public_site.revision.number
-        built = bench.viewer_pages.build(user, path)
-        fault, is_denied = errors_text(built.errors), denies_access(built.errors)
-    edit = f"/-/edit/{quote(built.program)}" if built.program and built.owner == user else None
-    live = {"page": quote(path), "edition": edition, "own": is_for_viewer} if bench.options.watch else None
-    if built.html is None and not fault and (linked := bench.viewer_pages.file(user, path)):
-        built = BuiltPage(html=linked)
-    if built.html is not None:
-        return page_response(request, built, _additions(request, edit, live))
-    if not fault:
+        revision = server.public_site.revision.number
+        page = server.viewer_pages.build(user, path)
+        error, is_denied = errors_text(page.errors), denies_access(page.errors)
+    edit_url = f"/-/edit/{quote(page.program)}" if page.program and page.owner == user else None
+    live = {"page": quote(path), "revision": revision, "is_for_viewer": is_for_viewer} if server.options.watch else None
+    if page.html is None and not error and (linked_file := server.viewer_pages.file(user, path)):
+        page = BuiltPage(html=linked_file)
+    if page.html is not None:
+        return page_response(request, page, _additions(request, edit_url, live))
+    if not error:
         return _not_found(request, live)
     if not user and is_denied:
         # Under --watch, the anonymous viewer of the project's own program is usually its author.
-        detail = fault if live and built.owner == TOKEN_USER else ""
+        detail = error if live and page.owner == TOKEN_USER else ""
         reason = "This page uses tables that are not public."
-        return sign_in_page(request, bench.root, 403, reason=reason, detail=detail, live=live)
-    if user != built.owner and is_denied:
-        heading = "This page uses tables that you may not read"
-        return template_response(request, "fault.html", 403, heading=heading, text=fault, edit=None, live=live)
-    # A program's text is not published, and a fault quotes it.
-    text = fault if user or live else "Its owner can see what is wrong, once signed in."
-    return template_response(
-        request, "fault.html", 500, heading="This program has an error", text=text, edit=edit, live=live
-    )
-
-
-def _append_to_body(page: bytes, additions: str) -> bytes:
-    before, closer, after = page.rpartition(b"</body>")
-    return before + additions.encode() + closer + after if closer else page + additions.encode()
+        return sign_in_page(request, server.root, 403, reason=reason, detail=detail, live=live)
+    if user != page.owner and is_denied:
+        return error_page(request, 403, "This page uses tables that you may not read", error, live=live)
+    # An error quotes the program's source, which is not public.
+    text = error if user or live else "Its owner can see what is wrong, once signed in."
+    return error_page(request, 500, "This program has an error", text, edit_url=edit_url, live=live)
 
 
 def _not_found(request: Request, live: object = None) -> Response:
-    """A private page looks the same as a missing one, so both offer a way to sign in."""
+    """Return the 404 page. A private page looks the same as a missing one, so this offers a way to sign in."""
     if not request.state.user and has_cookie(request):
         return sign_in_page(request, server_state(request).root, 404, reason="Your sign-in has ended.", live=live)
     if (html := server_state(request).public_site.snapshot.files.get("404.html")) is None:
         text = "There is no such page." if request.state.user else "There is no such page, or it is private."
-        return template_response(request, "fault.html", 404, heading="Page not found", text=text, edit=None, live=live)
+        return error_page(request, 404, "Page not found", text, live=live)
     return HTMLResponse(_append_to_body(html, _additions(request, None, live, is_missing=True)), 404)
 
 
-def _additions(request: Request, edit: str | None, live: object, *, is_missing: bool = False) -> str:
+def _redirect(request: Request, url: str) -> Response:
+    return RedirectResponse(url + (request.url.query and f"?{request.url.query}"), 307)
+
+
+def _additions(request: Request, edit_url: str | None, live: object, *, is_missing: bool = False) -> str:
+    """Return the HTML that the server adds to a page: links to the workbench, and the script that keeps it current."""
     user = request.state.user
     may_sign_in = not user and (is_missing or bool(account_names(server_state(request).root)))
-    sign_in = may_sign_in and requested_url(request)
-    return render_template("additions.html", user=user, edit=edit, live=live, sign_in=sign_in, is_missing=is_missing)
+    values = {"next_url": may_sign_in and requested_url(request), "edit_url": edit_url, "is_missing": is_missing}
+    return render_template("additions.html", user=user, live=live, **values)
 
 
-def _redirect(request: Request, address: str) -> Response:
-    return RedirectResponse(address + (request.url.query and f"?{request.url.query}"), 307)
+def _enable_consoles(html: bytes, program: str, *, signed_in: bool) -> bytes:
+    """Make a page's consoles interactive. In a static build they are read-only."""
+    if b'<figure class="card console"' not in html:
+        return html
+    if not signed_in:
+        return html.replace(_STATIC_CONSOLE_HINT, b'<a href="/-/sign-in">Sign in</a> to type.')
+    tags = '<link rel="stylesheet" href="/-/assist.css">'
+    tags += f'<script type="module" src="/-/console.js" data-program="{escape(program)}"></script>'
+    html = html.replace(_STATIC_CONSOLE_HINT, "Enter runs, ↑ recalls and Tab completes.".encode())
+    return _append_to_body(html, tags)
 
 
-# MERGED: Telling open pages that the project has changed.
+def _append_to_body(html: bytes, additions: str) -> bytes:
+    before, end_tag, after = html.rpartition(b"</body>")
+    return before + additions.encode() + end_tag + after if end_tag else html + additions.encode()
 
 
 async def event_stream(request: Request) -> Response:
-    """A page that is built for its viewer hears of each change at once, and then asks for itself again."""
-    bench, path = server_state(request), request.query_params.get("page", "")
-    live, is_stopping = bench.public_site, lambda: bench.is_stopping
+    """Send an open page its status as server-sent events, each time that it changes."""
+    server, path = server_state(request), request.query_params.get("page", "")
+    site = server.public_site
     if "own" in request.query_params:
-        key = (request.state.user, path)
-        stream = _status_events(
-            live, bench.viewer_pages.open_pages, key, lambda: PageStatus(live.revision.number, None), is_stopping
-        )
-    elif bench.options.watch:
-        stream = _status_events(live, live.open_pages, path, lambda: live.snapshot.status(path), is_stopping)
+        # A page that is built for its viewer is notified of every revision at once, and then requests itself again.
+        open_pages, key = server.viewer_pages.open_pages, (request.state.user, path)
+        stream = _status_events(server, open_pages, key, lambda: PageStatus(site.revision.number, None))
+    elif server.options.watch:
+        stream = _status_events(server, site.open_pages, path, lambda: site.snapshot.status(path))
     else:
         return Response(status_code=204)
     # Without this header, nginx holds events back until its buffer is full.
@@ -160,29 +171,26 @@ async def event_stream(request: Request) -> Response:
 
 
 async def _status_events(
-    live: PublicSite,
-    readers: Counter[Any],
-    key: object,
-    status_now: Callable[[], PageStatus],
-    is_stopping: Callable[[], bool],
+    server: ServerState, open_pages: Counter[Any], key: object, current_status: Callable[[], PageStatus]
 ) -> AsyncIterator[str]:
+    """Yield an event for each new status. The page counts as open under `key` for as long as the stream lasts."""
     loop, changed = asyncio.get_running_loop(), asyncio.Event()
 
     def wake() -> None:
         loop.call_soon_threadsafe(changed.set)
 
-    live.listeners.add(wake)
-    readers[key] += 1
+    server.public_site.listeners.add(wake)
+    open_pages[key] += 1
     try:
         sent = None
-        while not is_stopping():
+        while not server.is_stopping:
             changed.clear()
-            if (status := status_now()) != sent:
-                yield f"retry: 500\ndata: {json.dumps(status._asdict())}\n\n"
+            if (status := current_status()) != sent:
+                yield f"retry: 500\ndata: {json.dumps({'edition': status.revision, 'error': status.error})}\n\n"
                 sent = status
             await changed.wait()
     finally:
-        live.listeners.discard(wake)
-        readers[key] -= 1
-        if not readers[key]:
-            del readers[key]
+        server.public_site.listeners.discard(wake)
+        open_pages[key] -= 1
+        if not open_pages[key]:
+            del open_pages[key]

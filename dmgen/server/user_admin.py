@@ -1,4 +1,4 @@
-"""Adding and removing the users who sign in with a password, so that nobody inherits an earlier user's access."""
+"""Adds and removes user accounts for `dmgen user`, so that a new user never inherits a removed user's access."""
 
 from __future__ import annotations
 
@@ -22,27 +22,28 @@ from dmgen.state.user_data import has_user_data, move_user_data
 
 
 def require_usable_name(root: Path, name: str, *, returning: bool) -> None:
+    """Raise if the name is invalid or clashes, or if project files still grant access to a removed user of it."""
     accounts.require_user_name(name)
     settings = load_settings(root)
     settings.check_not_a_group(name, "choose another name")
     accounts.require_same_case(name, [*settings.users, *accounts.account_names(root), accounts.TOKEN_USER])
     if returning or name == accounts.TOKEN_USER or accounts.find_account(root, name):
         return
-    # The release before this one did not record removals.
+    # Format 1 of the accounts store did not record removals, so leftover data also counts as evidence of one.
     if (accounts.was_removed(root, name) or has_user_data(root, name)) and (files := files_granting(root, name)):
         message = f"A new `{name}` would get what these files grant to the removed one: {', '.join(files)}."
         raise DmError(message, hint="take the name out of them first, or add `--returning` if it is the same person")
 
 
 def add_user(root: Path, name: str, password_hash: str, *, returning: bool) -> str | None:
-    """Sets a user's password. Returns the name that a removed namesake's belongings were moved to, if there were any.
+    """Set a user's password. If a removed user had this name, move their data to another name and return that.
 
-    A `returning` user is that removed user, and gets them back.
+    A `returning` user is that removed user, and gets the data back instead.
     """
     former = None
     if name != accounts.TOKEN_USER and not accounts.find_account(root, name):
         is_reused = not returning and has_user_data(root, name)
-        # A user of dmgen.toml can be given shares before a password. Any other's were meant for an earlier user.
+        # A user in dmgen.toml can receive shares before having a password. Other shares were for an earlier user.
         if is_reused or name not in load_settings(root).users:
             revoke_shares(root, name, keep_group=False)
         if is_reused:
@@ -52,7 +53,7 @@ def add_user(root: Path, name: str, password_hash: str, *, returning: bool) -> s
 
 
 def remove_user(root: Path, name: str) -> None:
-    """Signs the user out for good, and ends what others shared with them. Their own belongings stay."""
+    """Delete the account, and revoke what others shared with the user. Their own programs and uploads stay."""
     name = accounts.remove_account(root, name)
     if name == accounts.TOKEN_USER:
         return
@@ -62,7 +63,7 @@ def remove_user(root: Path, name: str) -> None:
     revoke_shares(root, name, keep_group=is_group)
     if not is_group:
         _remove_from_audiences(root, name)
-    # After a fresh clone only the files say whose they are, and `add_user` goes by the stores.
+    # After a fresh clone only the files name their owners, but `add_user` looks in the stores.
     files = ProgramFiles(root)
     for path in files.all_paths():
         if files.owner(path) == name:
@@ -70,7 +71,7 @@ def remove_user(root: Path, name: str) -> None:
 
 
 def files_granting(root: Path, name: str) -> list[str]:
-    """Returns the project's own files that may give this name access, which dmgen does not edit."""
+    """Return the project's own files that may give this name access. dmgen does not edit those."""
     files, quoted = ProgramFiles(root), re.compile(rf"""["']{re.escape(name)}["']""".encode())
     found = []
     with suppress(DmError):
@@ -88,16 +89,17 @@ def files_granting(root: Path, name: str) -> list[str]:
 
 
 def _former_name(root: Path, name: str) -> str:
+    """Return an unused name, such as alice-former, for the data of a removed user."""
     settings, files = load_settings(root), ProgramFiles(root)
     users = [*settings.users, *accounts.account_names(root), *map(files.owner, files.all_paths())]
     taken = {each.lower() for each in [*users, *settings.groups]}
-    # The name is cut so that the result can be a user's name too.
+    # The name is shortened so that the result is a valid user name.
     names = (f"{name[:28]}-former{number if number > 1 else ''}" for number in itertools.count(1))
     return next(each for each in names if each.lower() not in taken and not has_user_data(root, each))
 
 
 def _reassign_user_data(root: Path, name: str, former: str) -> None:
-    """The files go first: until the stores follow, another `add_user` sees that the job is unfinished."""
+    # The files change first. If this is interrupted, the stores still show the next `add_user` that work remains.
     files = ProgramFiles(root)
     for path in files.all_paths():
         if files.owner(path) == name:
@@ -109,13 +111,13 @@ def _reassign_user_data(root: Path, name: str, former: str) -> None:
 
 
 def _remove_from_audiences(root: Path, name: str) -> None:
-    """Takes the name out of the `for` lists of other users' programs, and of the deleted ones that can be restored."""
-    files, shelf = ProgramFiles(root), ProgramStore(root)
+    """Remove the name from the `for` lists of other users' programs, including those in the trash."""
+    files, store = ProgramFiles(root), ProgramStore(root)
     for path in files.all_paths():
         with suppress(DmError, HTTPException):
             if (owner := files.owner(path)) not in (accounts.TOKEN_USER, name):
-                stored = shelf.load(owner, files.name(path))
-                shelf.save(owner, stored.name, _without_viewer(files, stored.text, name, owner), stored.version)
+                stored = store.load(owner, files.name(path))
+                store.save(owner, stored.name, _without_viewer(files, stored.text, name, owner), stored.version)
     for entry_id, owner, content in deleted_programs(root):
         with suppress(UnicodeDecodeError):
             text = content.decode("utf-8-sig")
@@ -124,7 +126,7 @@ def _remove_from_audiences(root: Path, name: str) -> None:
 
 
 def _without_viewer(files: ProgramFiles, text: str, name: str, owner: str) -> str:
-    """Returns a program's text without this name in its `for` list. One that was for nobody else is for its owner."""
+    """Return a program's text without this name in its `for` list. If no name is left, the list names the owner."""
     module = files.parse(SourceText("", text))
     header, audience = header_of(module), audience_of(module) or ()
     if not (header and header.audience and name in audience):

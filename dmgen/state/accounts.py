@@ -1,4 +1,4 @@
-"""Who may sign in to the server, and who has."""
+"""The store of user accounts and their active sign-ins."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from pathlib import Path
 from dmgen.errors import DmError
 from dmgen.state.database import StateDatabase
 
-# The user that the server's token signs in, and who owns the programs that nobody made in the workbench.
+# The user that the server's token signs in as. It also owns the project's own programs, which no other user created.
 TOKEN_USER = "owner"
-# It is a part of table IDs and file names, which ignore letter case.
+# A user name appears in table IDs and file names, which ignore letter case.
 USER_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")
 
 ACCOUNTS = StateDatabase(
@@ -30,12 +30,12 @@ def account_names(root: Path) -> list[str]:
 
 
 def find_account(root: Path, name: str) -> tuple[str, str] | None:
-    """A user's name as it was first spelt, and the hash of their password."""
+    """Return the stored spelling of a user's name, and their password hash. The lookup ignores letter case."""
     return next(iter(ACCOUNTS.rows(root, "select name, password_hash from users where name = ?", name)), None)
 
 
 def was_removed(root: Path, name: str) -> bool:
-    """Whether a user of this name has ever been removed."""
+    """Return whether a user of this name has ever been removed."""
     return bool(ACCOUNTS.rows(root, "select 1 from removed where name = ?", name))
 
 
@@ -45,13 +45,14 @@ def require_user_name(name: str) -> None:
 
 
 def require_same_case(name: str, users: Collection[str]) -> None:
+    """Raise if the name differs from an existing user's only in letter case."""
     for other in () if name in users else users:
         if other.lower() == name.lower():
             raise DmError(f"`{name}` differs from the user `{other}` only in letter case.")
 
 
 def set_password(root: Path, name: str, password_hash: str) -> None:
-    """This also signs the user out everywhere."""
+    """Create an account or change its password, and sign the user out everywhere."""
     require_user_name(name)
     with ACCOUNTS.writing(root) as store:
         require_same_case(name, [TOKEN_USER, *(each for (each,) in store.execute("select name from users"))])
@@ -60,7 +61,7 @@ def set_password(root: Path, name: str, password_hash: str) -> None:
 
 
 def remove_account(root: Path, name: str) -> str:
-    """Also signs the user out everywhere. Returns the name as it was first spelt."""
+    """Delete an account and its sign-ins, and return the stored spelling of its name."""
     if not (found := find_account(root, name)):
         raise DmError(f"There is no user `{name}` with a password.")
     with ACCOUNTS.writing(root) as store:
@@ -71,7 +72,7 @@ def remove_account(root: Path, name: str) -> str:
 
 
 def record_sign_in(root: Path, key_hash: str, user: str, password_hash: str, seconds: float) -> None:
-    """Records nothing if the password was changed or removed while it was being checked."""
+    """Record a sign-in, unless the password was changed or removed while it was being verified."""
     with ACCOUNTS.writing(root) as store:
         store.execute("delete from sign_ins where expires < ?", [time.time()])
         insert = "insert into sign_ins select ?, name, ? from users where name = ? and password_hash = ?"

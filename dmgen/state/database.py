@@ -1,4 +1,4 @@
-"""A store in data/: one SQLite file that carries its format version, and changes only in whole transactions."""
+"""Opens and migrates the SQLite stores in a project's data/ folder, which may also hold the project's own files."""
 
 from __future__ import annotations
 
@@ -12,25 +12,22 @@ from dmgen.errors import DmError
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
-
-# MERGED: A project's data/ folder, which may hold the project's own files beside dmgen's.
-
-
 STORES = ("accounts", "automation", "entities", "likes", "programs", "uploads")
-# Glob patterns for all that dmgen writes in data/. While SQLite writes, it has a journal beside the store.
+# Glob patterns for all that dmgen writes in data/. The `*` covers the journal that SQLite keeps during a write.
 STATE_FILE_PATTERNS = (*(f"{name}.sqlite*" for name in STORES), "automation.lock", "uploads")
+_BUSY_TIMEOUT_SECONDS = 60
 
 
 def data_folder(root: Path) -> Path:
-    """Prepares data/ for a write: git ignores dmgen's files in it, whatever the project's .gitignore says.
+    """Create data/ if needed, and make git ignore dmgen's files in it, whatever the project's .gitignore says.
 
-    A new folder is private to its owner. One that is there already keeps its permissions.
+    A new folder is private to its owner. An existing one keeps its permissions.
     """
     folder = root / "data"
     folder.mkdir(mode=0o700, exist_ok=True)
     gitignore = folder / ".gitignore"
     patterns = [f"/{pattern}" for pattern in STATE_FILE_PATTERNS]
-    # dmgen used to write a lone `*`, which hides the project's own files too.
+    # A lone `*` comes from an earlier release, and is replaced because it hides the project's own files too.
     if not gitignore.exists() or gitignore.read_bytes().splitlines() == [b"*"]:
         gitignore.write_text("\n".join(["/.gitignore", *patterns, ""]), encoding="utf-8")
     else:
@@ -39,7 +36,7 @@ def data_folder(root: Path) -> Path:
 
 
 def add_to_gitignore(path: Path, patterns: Iterable[str]) -> bool:
-    """Appends the patterns that the file lacks, and returns whether there were any."""
+    """Append the patterns that the file lacks, and return whether there were any."""
     before = path.read_bytes() if path.exists() else b""
     listed = {line.strip(b"/ ") for line in before.splitlines()}
     missing = "".join(f"{pattern}\n" for pattern in patterns if pattern.strip("/").encode() not in listed)
@@ -49,14 +46,11 @@ def add_to_gitignore(path: Path, patterns: Iterable[str]) -> bool:
     return bool(missing)
 
 
-_BUSY_TIMEOUT_SECONDS = 60
-
-
 class StateDatabase(NamedTuple):
-    """data/<name>.sqlite. Threads and processes may use it at once.
+    """The store data/<name>.sqlite. Several threads and processes may use it at once.
 
-    Each of `formats` is the statements, parted by `;`, that bring the format before it up to date, and the version
-    is their number. So a released one never changes: a new one is added.
+    Each migration is a list of SQL statements separated by `;`. A file's format version is the number of migrations
+    that it has had, so never edit a released migration: append a new one.
     """
 
     name: str
@@ -66,7 +60,7 @@ class StateDatabase(NamedTuple):
         return root / "data" / f"{self.name}.sqlite"
 
     def rows(self, root: Path, query: str, *values: object) -> list[Any]:
-        """One query. A store that is not there has no rows, and costs no import."""
+        """Run one query. A missing store has no rows, and sqlite3 is then not even imported."""
         if not self.path(root).exists():
             return []
         with self.reading(root) as connection:
@@ -74,7 +68,7 @@ class StateDatabase(NamedTuple):
 
     @contextmanager
     def reading(self, root: Path) -> Iterator[Connection]:
-        """The store at one moment, read-only: a file watcher sees no change, and a read-only folder works.
+        """Open a read-only snapshot. It writes nothing, so a file watcher sees no change and a read-only folder works.
 
         A store that is missing or has an older format is migrated in memory. The next write migrates the file.
         """
@@ -91,7 +85,7 @@ class StateDatabase(NamedTuple):
 
     @contextmanager
     def writing(self, root: Path) -> Iterator[Connection]:
-        """One transaction, while other writers wait. An exception undoes it."""
+        """Open a write transaction, for which other writers wait. An exception rolls it back."""
         try:
             data_folder(root)
             if not self.path(root).exists():
@@ -105,14 +99,12 @@ class StateDatabase(NamedTuple):
 
     @contextmanager
     def _snapshot(self, path: Path) -> Iterator[Connection]:
-        import sqlite3
-
         with self._connect(f"{path.as_uri()}?mode=ro") as connection:
             connection.execute("begin")
             try:
                 self._version(connection)
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_READONLY_ROLLBACK:
+            except connection.OperationalError as error:
+                if error.sqlite_errorname != "SQLITE_READONLY_ROLLBACK":
                     raise
                 # A writer was killed in mid-transaction. Only a writable connection can roll its journal back.
                 with self._connect(path.as_uri()) as recovering:
@@ -121,18 +113,19 @@ class StateDatabase(NamedTuple):
 
     @contextmanager
     def _connect(self, uri: str) -> Iterator[Connection]:
-        import sqlite3
+        import sqlite3  # noqa: PLC0415 (a project with no stores does not need it)
 
         try:
             with closing(sqlite3.connect(uri, _BUSY_TIMEOUT_SECONDS, isolation_level=None, uri=True)) as connection:
                 yield connection
         except sqlite3.DatabaseError as error:
-            # Its other subclasses are mistakes of the caller's.
+            # The other subclasses indicate a bug in the caller.
             if type(error) not in (sqlite3.DatabaseError, sqlite3.OperationalError):
                 raise
             raise DmError(f"data/{self.name}.sqlite cannot be used: {error}.") from None
 
     def _begin_writing(self, connection: Connection) -> None:
+        """Begin a write transaction, and apply the migrations that the store has not had."""
         connection.execute("begin immediate")
         version = self._version(connection)
         if not version and connection.execute("select 1 from sqlite_schema").fetchone():
@@ -146,8 +139,7 @@ class StateDatabase(NamedTuple):
     def _version(self, connection: Connection) -> int:
         version: int = connection.execute("pragma user_version").fetchone()[0]
         if version > len(self.migrations):
-            message = (
-                f"data/{self.name}.sqlite has format {version}, and this dmgen reads up to {len(self.migrations)}."
-            )
+            newest = len(self.migrations)
+            message = f"data/{self.name}.sqlite has format {version}, and this dmgen reads up to {newest}."
             raise DmError(message, hint="a newer dmgen wrote it; upgrade dmgen")
         return version

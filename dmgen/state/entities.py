@@ -1,4 +1,4 @@
-"""The store of entities. Each part is a whole table as Parquet, which keeps its types and moves in bulk."""
+"""The store of fetched entities. Each part is a whole table in Parquet, which preserves types and loads in bulk."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     import pyarrow as pa
 
-# `records` and `keywords` are what one source gave. A `table` is made from all of those, and is what programs read.
+# `records` and `keywords` come from one source. A `table` is derived from all sources, and is what programs read.
 EntityPartKind = Literal["records", "keywords", "table"]
 
 ENTITIES = StateDatabase(
@@ -28,15 +28,18 @@ ENTITIES = StateDatabase(
         """
     ],
 )
-# A small dictionary is soon given up where values seldom repeat.
+# With a small dictionary limit, the writer soon falls back to plain encoding where values seldom repeat.
 _PARQUET_OPTIONS = {"write_statistics": False, "store_schema": False, "dictionary_pagesize_limit": 1 << 16}
-# SQLite takes no value of over a gigabyte.
+# SQLite limits a value to a gigabyte, so a part is stored in pieces.
 _PIECE_SIZE = 64 << 20
 _PART = "service = ? and kind = ? and name = ?"
 
 
 class EntityStore:
-    """One service's share of the store, within a transaction."""
+    """Reads and writes one service's parts, within the transaction of the given connection.
+
+    An unchanged build reads only fingerprints, so pyarrow is imported by the methods that need it.
+    """
 
     def __init__(self, connection: Connection, service: str) -> None:
         self._connection = connection
@@ -51,8 +54,8 @@ class EntityStore:
         return b"".join(piece for (piece,) in self._connection.execute(query, (self._service, kind, name)))
 
     def read(self, kind: EntityPartKind, name: str) -> pa.Table | None:
-        import pyarrow as pa
-        import pyarrow.parquet as pq
+        import pyarrow as pa  # noqa: PLC0415
+        import pyarrow.parquet as pq  # noqa: PLC0415
 
         if not (fingerprint := self.fingerprints(kind).get(name)):
             return None
@@ -61,9 +64,9 @@ class EntityStore:
         return pq.ParquetFile(pa.BufferReader(content)).read()
 
     def write(self, kind: EntityPartKind, name: str, table: pa.Table) -> None:
-        """The file is left alone if the part is already so."""
-        import pyarrow as pa
-        import pyarrow.parquet as pq
+        """Store a table as a part. Nothing is written if its content is unchanged."""
+        import pyarrow as pa  # noqa: PLC0415
+        import pyarrow.parquet as pq  # noqa: PLC0415
 
         pq.write_table(table.combine_chunks(), sink := pa.BufferOutputStream(), **_PARQUET_OPTIONS)
         content, part = memoryview(sink.getvalue()), (self._service, kind, name)
@@ -79,7 +82,7 @@ class EntityStore:
             self._connection.execute(f"delete from {table} where {_PART}", (self._service, kind, name))
 
     def states(self) -> dict[str, str]:
-        """What is noted of each source, as JSON."""
+        """Return the stored state of each source, as JSON."""
         query = "select name, state from sources where service = ? order by name"
         return dict(self._connection.execute(query, (self._service,)))
 

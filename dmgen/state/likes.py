@@ -1,4 +1,4 @@
-"""The tables that each user likes."""
+"""The store of the tables that each user likes."""
 
 from __future__ import annotations
 
@@ -14,8 +14,7 @@ def liked_tables(root: Path, user: str | None) -> set[str]:
 
 
 def set_liked(root: Path, user: str, table_id: str, *, liked: bool) -> None:
-    change = (
-        "insert or ignore into likes values (?, ?)" if liked else "delete from likes where (user, table_id) = (?, ?)"
-    )
     with LIKES.writing(root) as store:
-        store.execute(change, [user, table_id])
+        store.execute("delete from likes where (user, table_id) = (?, ?)", [user, table_id])
+        if liked:
+            store.execute("insert into likes values (?, ?)", [user, table_id])

@@ -1,4 +1,4 @@
-"""What the files under sites/ do not say: who owns each program, who added it to their home page, and the trash."""
+"""The store of programs' owners, renames and trash, and of the programs that users add to their home pages."""
 
 from __future__ import annotations
 
@@ -23,15 +23,15 @@ PROGRAMS = StateDatabase(
     ],
 )
 
-# Why a text is in the trash. The last two are the sides of a save conflict, and "earlier" is any other save.
+# Why a text is in the trash. An ordinary save leaves an "earlier" version. The last two are sides of a save conflict.
 TrashReason = Literal["deleted", "earlier", "overwritten", "unsaved"]
 
-# Earlier versions that are older than this are thinned to the first of each day, where that day's work started.
+# Of the earlier versions that are older than this, only the first of each day is kept.
 _EVERY_VERSION_SECONDS = 7 * 86400
 
 
 class TrashedProgram(NamedTuple):
-    """A text in the trash."""
+    """A program's text in the trash. `deleted` is a Unix time."""
 
     id: int
     program: str
@@ -41,7 +41,7 @@ class TrashedProgram(NamedTuple):
 
 
 def owners(root: Path) -> dict[str, str]:
-    """By program name. A program that was not made in the workbench has no entry."""
+    """Return each program's owner. A program that was not created in the workbench has no entry."""
     return dict(PROGRAMS.rows(root, "select program, user from owners"))
 
 
@@ -57,15 +57,14 @@ def added_programs(root: Path, user: str) -> set[str]:
 
 
 def set_added(root: Path, user: str, program: str, *, added: bool) -> None:
-    change = (
-        "insert or ignore into added values (?, ?)" if added else "delete from added where (user, program) = (?, ?)"
-    )
     with PROGRAMS.writing(root) as store:
-        store.execute(change, [user, program])
+        store.execute("delete from added where (user, program) = (?, ?)", [user, program])
+        if added:
+            store.execute("insert into added values (?, ?)", [user, program])
 
 
 def trash_location(entry_id: int) -> str:
-    """Return what stands for a deleted program's name while it is in the trash. No real name starts with a slash."""
+    """Return the placeholder name of a deleted program in the trash. No real name starts with a slash."""
     return f"/trash/{entry_id}"
 
 
@@ -78,23 +77,22 @@ def record_move(root: Path, source: str, target: str) -> None:
 
 
 def move_versions(root: Path, user: str, source: str, target: str) -> None:
-    """List a renamed program's earlier versions under its new name, but not those of a deleted namesake."""
-    namesake = "select coalesce(max(id), 0) from trash where (user, program, reason) = (:user, :source, 'deleted')"
-    own = f"(user, program, reason) = (:user, :source, 'earlier') and id > ({namesake})"
+    """Move a renamed program's earlier versions to its new name, except those of a deleted predecessor."""
+    deleted_id = "select coalesce(max(id), 0) from trash where (user, program, reason) = (:user, :source, 'deleted')"
+    versions = f"(user, program, reason) = (:user, :source, 'earlier') and id > ({deleted_id})"
+    values = {"user": user, "source": source, "target": target}
     with PROGRAMS.writing(root) as store:
-        store.execute(
-            f"update trash set program = :target where {own}", {"user": user, "source": source, "target": target}
-        )
+        store.execute(f"update trash set program = :target where {versions}", values)
 
 
 def last_move_from(root: Path, program: str) -> int:
-    """Return the ID of the last move away from this name, or 0. It tells apart the programs that have had the name."""
+    """Return the ID of the last move away from this name, or 0. It distinguishes programs that had the name."""
     rows = PROGRAMS.rows(root, "select max(id) from moves where source = ?", program)
     return (rows and rows[0][0]) or 0
 
 
 def current_location(root: Path, program: str, move_id: int) -> str:
-    """Return where the program is now that had this name just after the given move."""
+    """Follow later moves to find the current name of the program that had this name just after the given move."""
     query = "select id, target from moves where source = ? and id > ? order by id limit 1"
     while rows := PROGRAMS.rows(root, query, program, move_id):
         move_id, program = rows[0]
@@ -112,14 +110,14 @@ def trash_counts(root: Path, user: str) -> dict[TrashReason, int]:
 
 
 def put_in_trash(root: Path, user: str, program: str, content: bytes, reason: TrashReason = "deleted") -> int:
-    """Add a text to the trash and return its ID. Earlier versions that are duplicates or old make way."""
+    """Add a text to the trash and return its ID. Duplicate and old earlier versions are pruned."""
     with PROGRAMS.writing(root) as store:
         same_text = "delete from trash where (user, program, content, reason) = (?, ?, ?, 'earlier')"
         store.execute(same_text, [user, program, content])
         versions = "trash where (user, program, reason) = (:user, :program, 'earlier')"
         daily = f"select min(id) from {versions} group by date(deleted, 'unixepoch')"
-        thinning = {"user": user, "program": program, "cutoff": time.time() - _EVERY_VERSION_SECONDS}
-        store.execute(f"delete from {versions} and deleted < :cutoff and id not in ({daily})", thinning)
+        pruning = {"user": user, "program": program, "cutoff": time.time() - _EVERY_VERSION_SECONDS}
+        store.execute(f"delete from {versions} and deleted < :cutoff and id not in ({daily})", pruning)
         values = [user, program, time.time(), content, reason]
         entry_id = store.execute("insert into trash values (null, ?, ?, ?, ?, ?)", values).lastrowid
     assert entry_id is not None

@@ -1,4 +1,4 @@
-"""Users' uploaded files, whom each is shared with, and their trash. The files are in data/uploads/."""
+"""The store of users' uploads, with their shares and their trash. The files themselves are in data/uploads/."""
 
 from __future__ import annotations
 
@@ -32,20 +32,22 @@ UPLOADS = StateDatabase(
         )""",
     ],
 )
-# What the tables `uploads` and `trash` both hold.
+# The columns that the tables `uploads` and `trash` have in common.
 _COLUMNS = "owner, name, file, original, reading, users, groups"
 
 
 class Upload(NamedTuple):
+    """An uploaded file, which programs read as the table User.<owner>.<name>."""
+
     owner: str
     name: str
-    # A file never changes: a new upload of the table gets a new one.
+    # The file never changes. Replacing the table stores a new file.
     path: Path
-    # Its name on the owner's machine.
+    # The file's name on the owner's machine.
     original: str
-    # How the owner said to read it, by the keys of service.toml.
+    # The owner's settings for parsing it, with the keys of service.toml.
     read_options: dict[str, object]
-    # Whom it is shared with. They are apart, so that a later user or group of the same name gains nothing.
+    # Who it is shared with. The lists are separate, so that a later user or group of the same name gains no access.
     users: Sequence[str] = ()
     groups: Sequence[str] = ()
 
@@ -80,7 +82,7 @@ def uploads_folder(root: Path) -> Path:
 
 
 def uploads_for(root: Path, user: str | None, groups: Collection[str] = ()) -> list[Upload]:
-    """Returns the user's own uploads, and those that are shared with them."""
+    """Return the user's own uploads, and those that are shared with them."""
     if user is None:
         return []
     every = (_from_row(root, row) for row in UPLOADS.rows(root, f"select {_COLUMNS} from uploads order by 1, 2"))
@@ -93,7 +95,7 @@ def find_upload(root: Path, owner: str, name: str) -> Upload | None:
 
 
 def save_upload(root: Path, upload: Upload, *, replace: bool = False) -> None:
-    """Moves the file into data/uploads/. A table that it replaces goes to the trash, and passes on its shares."""
+    """Move a staged file into data/uploads/. A table that it replaces goes to the trash, and passes on its shares."""
     folder = uploads_folder(root)
     with upload.path.open("rb+") as file:
         os.fsync(file.fileno())
@@ -114,7 +116,7 @@ def share_upload(root: Path, upload: Upload, users: Sequence[str], groups: Seque
 
 
 def revoke_shares(root: Path, name: str, *, keep_group: bool) -> None:
-    """Takes a user's name out of every share, also in the trash. `keep_group` spares a group of the same name."""
+    """Remove a name from every share, including those in the trash. `keep_group` exempts a group of that name."""
     if not UPLOADS.path(root).exists():
         return
     with UPLOADS.writing(root) as store:
@@ -129,13 +131,13 @@ def trash_upload(root: Path, upload: Upload) -> None:
 
 
 def trashed_uploads(root: Path, user: str) -> list[TrashedUpload]:
-    """Returns the user's removed and replaced uploads, newest first."""
+    """Return the user's removed and replaced uploads, newest first."""
     rows = UPLOADS.rows(root, f"select id, deleted, {_COLUMNS} from trash where owner = ? order by id desc", user)
     return [TrashedUpload(number, _from_row(root, row), deleted) for number, deleted, *row in rows]
 
 
 def restore_upload(root: Path, entry: TrashedUpload) -> Upload | None:
-    """Restores an upload as it was. If its name is taken it gets another, and is private. None if it is gone."""
+    """Restore an upload, or return None if it has left the trash. If its name is taken, it is renamed and unshared."""
     upload = entry.upload
     with UPLOADS.writing(root) as store:
         if not store.execute("delete from trash where id = ?", [entry.id]).rowcount:

@@ -1,4 +1,4 @@
-"""All that the stores hold under one user's name: uploads, programs, the trash, the home page and likes."""
+"""Finds and moves all the rows that the stores hold for one user: uploads, programs, trash, home page and likes."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def has_user_data(root: Path, user: str) -> bool:
 
 
 def move_user_data(root: Path, user: str, new_name: str) -> None:
-    """Files a user's rows under a new name. An upload's ID holds its owner's name, so likes of it follow."""
+    """Move a user's rows to a new name. An upload's ID includes its owner's name, so likes of it are updated too."""
     with LIKES.writing(root) as connection:
         new_id = ":new || substr(table_id, length(:old) + 1)"
         rename = f"update or replace likes set table_id = {new_id} where instr(table_id, :old) = 1"

@@ -37,12 +37,12 @@ def _service(arguments: Namespace) -> None:
     from dmgen.server.service_host import ServiceHost
 
     service, token = ExportedService(arguments.root, arguments.name), os.environ.get("DMGEN_SERVICE_TOKEN", "").strip()
-    with ServiceHost(service, arguments.host, arguments.port, token or secrets.token_urlsafe(24)) as host:
-        log(f"Serving {service.name} at {host.url}. In another project's sources/{service.name}/service.toml, write:")
-        log(f'  url = "{host.url}"\n  token = "${{DMGEN_SERVICE_TOKEN}}"')
-        if not token:
-            log(f"and run it with DMGEN_SERVICE_TOKEN={host.token}")
-        host.serve_forever()
+    host = ServiceHost(service, arguments.host, arguments.port, token or secrets.token_urlsafe(24))
+    log(f"Serving {service.name} at {host.url}. In another project's sources/{service.name}/service.toml, write:")
+    log(f'  url = "{host.url}"\n  token = "${{DMGEN_SERVICE_TOKEN}}"')
+    if not token:
+        log(f"and run it with DMGEN_SERVICE_TOKEN={host.token}")
+    host.serve_forever()
 
 
 def _parse_port(text: str) -> int:

@@ -1,4 +1,4 @@
-"""Slowing down whoever guesses passwords."""
+"""Slows down password guessing, by user name and by client address."""
 
 from __future__ import annotations
 
@@ -7,43 +7,42 @@ import threading
 import time
 from collections.abc import Callable
 
-# The failures that cost nothing. Several people may share an address.
+# How many failures cause no wait. An address gets more, as several people may share it.
 _FREE_FAILURES = {"name": 3, "address": 20}
 _MAX_WAIT_SECONDS = 60
 _FAILURE_EXPIRY_SECONDS = 15 * 60
 
 
 class TooManyAttempts(Exception):
-    """A try was refused unchecked, because of earlier failures."""
+    """An attempt was rejected without being checked, because of earlier failures."""
 
     def __init__(self, seconds: int) -> None:
         self.seconds = seconds
 
 
 class LoginThrottle:
-    """Past the free failures for a name or an address, each one doubles the wait for the next try."""
+    """Counts failed sign-ins. After the free failures, each one doubles the wait before the next attempt."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
-        # The number of failures, and the time of the last.
+        # By name or address: the number of failures, and the time of the last one.
         self._failures: dict[tuple[str, str], tuple[int, float]] = {}
         self._lock = threading.Lock()
 
-    def attempt(self, name: str, address: str, is_right: Callable[[], bool]) -> bool:
-        """Returns the result of `is_right`, or raises TooSoon.
+    def attempt(self, name: str, address: str, verify: Callable[[], bool]) -> bool:
+        """Return the result of `verify`, or raise TooManyAttempts.
 
-        Tries take turns, so a burst of guesses is counted in full, and a burst of correct ones is not counted at all.
+        Attempts run one at a time, so a burst of guesses is counted in full, and correct attempts never count.
         """
         keys = [("name", name), ("address", address)]
         with self._lock:
             now = self._clock()
-            self._failures = {
-                key: each for key, each in self._failures.items() if now - each[1] < _FAILURE_EXPIRY_SECONDS
-            }
+            cutoff = now - _FAILURE_EXPIRY_SECONDS
+            self._failures = {key: (count, last) for key, (count, last) in self._failures.items() if last > cutoff}
             if (wait := max(map(self._next_attempt_time, keys)) - now) > 0:
                 raise TooManyAttempts(math.ceil(wait))
-            if is_right():
-                # The address keeps its failures, or one's own account would wipe them between guesses at others.
+            if verify():
+                # The address keeps its failures, or an attacker could clear them by signing in to their own account.
                 self._failures.pop(("name", name), None)
                 return True
             for key in keys:
@@ -52,5 +51,5 @@ class LoginThrottle:
 
     def _next_attempt_time(self, key: tuple[str, str]) -> float:
         count, last = self._failures.get(key, (0, 0))
-        over = count - _FREE_FAILURES[key[0]]
-        return last + min(1 << min(over, 10), _MAX_WAIT_SECONDS) if over >= 0 else 0
+        excess = count - _FREE_FAILURES[key[0]]
+        return last + min(1 << min(excess, 10), _MAX_WAIT_SECONDS) if excess >= 0 else 0

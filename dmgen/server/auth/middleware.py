@@ -1,9 +1,9 @@
-"""The gate before every route: it checks Host and Origin, learns who asks, and closes what is not marked open."""
+"""The middleware in front of every route. It checks Host and Origin, identifies the user, and requires a sign-in."""
 
 from __future__ import annotations
 
-import asyncio
 import ipaddress
+from asyncio import Semaphore
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import nullcontext
@@ -18,8 +18,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from dmgen.errors import DmError
 from dmgen.server.auth.sign_in import Authenticator, signed_out_response
 
-# More of one user's requests wait their turn, so that nobody can take every thread.
-MAX_REQUESTS_PER_USER = 24
+# A user's further requests wait, so that nobody can take every thread.
+_MAX_REQUESTS_PER_USER = 24
 _SECURITY_HEADERS = {
     "cache-control": "no-store",
     "content-security-policy": "frame-ancestors 'self'",
@@ -30,15 +30,15 @@ _SECURITY_HEADERS = {
 
 
 class LocalRoute(Route):
-    """On loopback it needs no sign-in."""
+    """A route that needs no sign-in if the request comes directly from this machine."""
 
 
 class LocalStreamRoute(LocalRoute):
-    """It holds no thread while it lasts, so it does not count among a user's requests."""
+    """A local route for a long-lived stream. It holds no thread, so it does not count against a user's requests."""
 
 
 class PublicRoute(Route):
-    """A part of signing in, and so open on any address."""
+    """A route that never needs a sign-in, because it is part of signing in."""
 
 
 def is_loopback(host: str) -> bool:
@@ -47,25 +47,23 @@ def is_loopback(host: str) -> bool:
 
 
 class AccessMiddleware:
-    """`hosts` are the names that the server answers to, besides those of loopback."""
+    """Guards `app`, and sets `request.state.user`. `hosts` are the allowed host names, besides those of loopback."""
 
     def __init__(
         self,
         app: ASGIApp,
         routes: Sequence[BaseRoute],
-        sign_in: Authenticator,
+        authenticator: Authenticator,
         hosts: Collection[str],
         *,
         on_loopback: bool,
     ) -> None:
         self._app = app
         self._routes = routes
-        self._sign_in = sign_in
+        self._authenticator = authenticator
         self._hosts = {host.lower() for host in hosts}
         self._on_loopback = on_loopback
-        self._request_slots: dict[str | None, asyncio.Semaphore] = defaultdict(
-            lambda: asyncio.Semaphore(MAX_REQUESTS_PER_USER)
-        )
+        self._request_slots = defaultdict[str | None, Semaphore](lambda: Semaphore(_MAX_REQUESTS_PER_USER))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -79,43 +77,44 @@ class AccessMiddleware:
         request.state.user = None
         route = next((route for route in self._routes if route.matches(scope)[0] == Match.FULL), None)
         try:
-            refusal = self._reject_cross_site(request) or self._authenticate(request, route)
-        except DmError as fault:
-            refusal = PlainTextResponse(str(fault), 500)
-        async with (
-            nullcontext() if refusal or isinstance(route, LocalStreamRoute) else self._request_slots[request.state.user]
-        ):
-            await (refusal or self._app)(scope, receive, send_with_headers)
+            response = self._reject_cross_site(request) or self._authenticate(request, route)
+        except DmError as error:
+            response = PlainTextResponse(str(error), 500)
+        needs_slot = not (response or isinstance(route, LocalStreamRoute))
+        async with self._request_slots[request.state.user] if needs_slot else nullcontext():
+            await (response or self._app)(scope, receive, send_with_headers)
 
     def _reject_cross_site(self, request: Request) -> Response | None:
-        """Another site could point its own name at this machine and read the replies, or have a browser write here."""
+        """Return a 403 response for an unknown Host (DNS rebinding) or for a request from another site (CSRF)."""
         name = _host_name(request)
         if not (is_loopback(name) or name in self._hosts or (_ip_address(name) and not self._on_loopback)):
             return PlainTextResponse("This server does not answer to that name. `--allow-host` adds one.", 403)
         host, origin = request.headers["host"].lower(), request.headers.get("origin")
+        is_other_origin = origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
         is_write = request.method not in ("GET", "HEAD")
-        if (origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")) or (
-            is_write and request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
-        ):
+        if is_other_origin or (is_write and request.headers.get("sec-fetch-site") in ("cross-site", "same-site")):
             return PlainTextResponse("This request comes from another site.", 403)
         return None
 
     def _authenticate(self, request: Request, route: BaseRoute | None) -> Response | None:
+        """Identify the user. Return None if the request may proceed, or else a redirect or a demand to sign in."""
         path, query = request.scope["path"], request.query_params
-        if request.method == "GET" and self._sign_in.is_token(query.get("token")):
+        if request.method == "GET" and self._authenticator.is_token(query.get("token")):
+            # The token moves from the URL to a cookie.
             others = urlencode([pair for pair in query.multi_items() if pair[0] != "token"])
             response = RedirectResponse("/" + path.lstrip("/\\") + (others and f"?{others}"), 303)
-            return self._sign_in.with_token_cookie(request, response)
-        request.state.user = self._sign_in.user(request)
+            return self._authenticator.with_token_cookie(request, response)
+        request.state.user = self._authenticator.user(request)
         is_local = self._on_loopback and is_loopback(_host_name(request)) and not _is_forwarded(request)
+        # The site's catch-all route must not open the workbench's paths.
         is_open = isinstance(route, LocalRoute) and (route.path.startswith("/-/") or not path.startswith("/-/"))
         if request.state.user or isinstance(route, PublicRoute) or (is_local and is_open):
             return None
-        return signed_out_response(request, self._sign_in.root)
+        return signed_out_response(request, self._authenticator.root)
 
 
 def _is_forwarded(request: Request) -> bool:
-    """A proxy on this machine brings readers from elsewhere."""
+    """Return whether the request came through a proxy, which makes a remote viewer look local."""
     return "x-forwarded-for" in request.headers or "forwarded" in request.headers
 
 

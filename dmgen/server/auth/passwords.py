@@ -1,25 +1,23 @@
-"""Passwords, hashed with Argon2id."""
+"""Hashes and verifies passwords with Argon2id."""
 
 from __future__ import annotations
 
 import threading
 import unicodedata
 
-# Each hash takes 64 MB.
+import argon2
+
+# Each hash takes 64 MB of memory, so few run at once.
 _HASHING_SLOTS = threading.Semaphore(2)
 
 
 def hash_password(password: str) -> str:
-    import argon2
-
     with _HASHING_SLOTS:
         return argon2.PasswordHasher().hash(_normalize(password))
 
 
 def verify_password(given: str, password_hash: str | None) -> bool:
-    """It takes as long for a user who is not there, so that the time tells nothing."""
-    import argon2
-
+    """Check a password. This takes as long for an unknown user, so that timing does not reveal who has an account."""
     if password_hash is None:
         hash_password(given)
         return False
@@ -31,5 +29,5 @@ def verify_password(given: str, password_hash: str | None) -> bool:
 
 
 def _normalize(password: str) -> bytes:
-    """Keyboards differ in whether an accent is a character of its own."""
+    """Return the bytes to hash. Keyboards differ in whether an accent is a separate character."""
     return unicodedata.normalize("NFKC", password).encode(errors="surrogateescape")

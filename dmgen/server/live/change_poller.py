@@ -1,4 +1,4 @@
-"""Keeping a live site in step with its project: files are watched, and databases, URLs and Python tables polled."""
+"""Detects changes for `dmgen serve --watch`. Files are watched, and databases, URLs and Python tables are polled."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from dmgen.server.live.file_watcher import FileWatcher
 from dmgen.server.request_context import ServerState
 
 _POLL_SECONDS = 2.0
-# A slow source is left alone for this many times as long as asking it took.
+# The interval between polls of a service is at least this many times the duration of its last poll.
 _POLL_BACKOFF_FACTOR = 10
 
 # A viewer, the catalog that their page was built from, and the tables that it read.
@@ -23,11 +23,12 @@ _TablesRead = tuple[str | None, Catalog, set[str]]
 
 
 class ChangePoller:
-    def __init__(self, bench: ServerState) -> None:
-        self._server = bench
-        self._live = bench.public_site
-        self._project_paths = [bench.root / name for name in ("dmgen.toml", "sites", "templates", "sources")]
-        # By service: when it may be asked again.
+    """Starts a new revision of the public site whenever a file, or a table that a page uses, changes."""
+
+    def __init__(self, server: ServerState) -> None:
+        self._server = server
+        self._project_paths = [server.root / name for name in ("dmgen.toml", "sites", "templates", "sources")]
+        # By service: the earliest time of its next poll.
         self._next_poll: dict[str, float] = {}
         self._code_revision = code_revision()
         self._stopped = threading.Event()
@@ -41,7 +42,7 @@ class ChangePoller:
         self._watcher.stop()
 
     def _on_change(self) -> None:
-        self._server.update(self._live.new_revision())
+        self._server.update(self._server.public_site.new_revision())
         self._watch_sources()
 
     def _watch_sources(self) -> None:
@@ -50,35 +51,34 @@ class ChangePoller:
             self._watcher.watch([*self._project_paths, *linked, *self._server.project(None).catalog.watched_paths()])
 
     def _poll(self) -> None:
-        """Each service on its own, so that a slow one delays the news of no other."""
+        """Poll each service on a separate thread, so that a slow one delays no other."""
         while not self._stopped.wait(_POLL_SECONDS):
             if (revision := code_revision()) != self._code_revision:
                 self._code_revision = revision
                 self._watcher.report_change()
-            run, pages = self._live.revision.run, self._server.viewer_pages
-            readings: list[_TablesRead] = [(None, run.project.catalog, run.tables.requested)] if run else []
-            opened = [key for key, readers in list(pages.open_pages.items()) if readers]
-            readings += [(key[0], *reading) for key in opened if (reading := pages.tables_read.get(key))]
-            for service in {_service_of(each) for *_, ids in readings for each in list(ids)}:
+            run, pages = self._server.public_site.revision.run, self._server.viewer_pages
+            reads: list[_TablesRead] = [(None, run.project.catalog, run.tables.requested)] if run else []
+            reads += [(key[0], *tables) for key in list(pages.open_pages) if (tables := pages.tables_read.get(key))]
+            for service in {_service_of(each) for *_, ids in reads for each in list(ids)}:
                 if self._next_poll.get(service, 0) <= time.monotonic():
                     self._next_poll[service] = math.inf
-                    threading.Thread(target=self._poll_service, args=[service, readings], daemon=True).start()
+                    threading.Thread(target=self._poll_service, args=[service, reads], daemon=True).start()
 
-    def _poll_service(self, service: str, readings: list[_TablesRead]) -> None:
+    def _poll_service(self, service: str, reads: list[_TablesRead]) -> None:
         start = time.monotonic()
         try:
-            for user, read, ids in readings:
-                own = {each for each in list(ids) if _service_of(each) == service}
-                if own and self._has_changed(user, read, own):
+            for user, catalog, ids in reads:
+                service_ids = {each for each in list(ids) if _service_of(each) == service}
+                if service_ids and self._has_changed(user, catalog, service_ids):
                     return self._watcher.report_change()
         finally:
             self._next_poll[service] = start + (time.monotonic() - start) * _POLL_BACKOFF_FACTOR
 
-    def _has_changed(self, user: str | None, read: Catalog, table_ids: set[str]) -> bool:
+    def _has_changed(self, user: str | None, catalog: Catalog, table_ids: set[str]) -> bool:
         try:
             project = self._server.project(user)
-            asked = table_ids.intersection(project.catalog.polled_ids(list(table_ids)))
-            has_changed = any(_table_changed(read, project.catalog, each) for each in asked)
+            polled_ids = table_ids.intersection(project.catalog.polled_ids(list(table_ids)))
+            has_changed = any(_table_changed(catalog, project.catalog, each) for each in polled_ids)
             project.store.trim()
         except (DmError, OSError):
             return False
@@ -86,7 +86,7 @@ class ChangePoller:
 
 
 def _table_changed(old: Catalog, new: Catalog, table_id: str) -> bool:
-    """A table that failed to load has no version from that time, so it has also changed if it loads now."""
+    """Return whether a table differs. One that failed to load has no old fingerprint, so loading again counts too."""
     if _fingerprint(old, table_id) != _fingerprint(new, table_id):
         return True
     return not _loads(old, table_id) and _loads(new, table_id)

@@ -1,4 +1,4 @@
-"""Noticing that files have changed, once for each burst of writes."""
+"""Watches files and folders, and reports each burst of writes as one change."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _SETTLE_SECONDS = 0.008 if sys.platform == "linux" else 0.1
 _OPEN_FILE_SECONDS = 1.0 if sys.platform == "linux" else 0.1
 _OPEN_LOG_SECONDS = 0.05
 _MAX_WAIT_SECONDS = 2.0
-# Editors' scratch files, and those in which SQLite holds locks and undo data. Reading a database writes to its `-shm`.
+# Editors' temporary files, and SQLite's lock and journal files. Even reading a database writes to its `-shm` file.
 _IGNORED_SUFFIXES = ("~", ".swp", ".swx", ".tmp", "-shm", "-journal")
 _EVENTS: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
@@ -33,19 +33,19 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
 
 
 class FileWatcher(events.FileSystemEventHandler):
-    """`on_change` runs on the watcher's own thread. What changes while it runs leads to one more call."""
+    """Calls `on_change` on its own thread once writes settle. Changes during that call lead to one more call."""
 
     def __init__(self, on_change: Callable[[], None]) -> None:
         self._on_change = on_change
         self._observer = Observer()
         self._paths: list[Path] = []
-        # By folder, and whether its subfolders count.
+        # By folder and whether the watch is recursive.
         self._watches: dict[tuple[Path, bool], ObservedWatch] = {}
-        # A folder that was removed needs a new watch, should it come back.
+        # A removed folder needs a new watch if it comes back.
         self._removed_folders: set[Path] = set()
         self._watches_lock = threading.Lock()
         self._pending = threading.Condition()
-        # When each changed file is taken to be complete, and when the first of them changed.
+        # By changed file: the time at which it counts as completely written.
         self._due: dict[str, float] = {}
         self._first_change = 0.0
         # The size and modification time of each SQLite write-ahead log, when it was last seen.
@@ -54,7 +54,7 @@ class FileWatcher(events.FileSystemEventHandler):
         threading.Thread(target=self._run, daemon=True).start()
 
     def watch(self, paths: Iterable[Path]) -> None:
-        """Watch these files and folders in place of the earlier ones. They need not exist yet."""
+        """Replace the watched files and folders with these. They need not exist yet."""
         with self._watches_lock:
             self._paths = list(paths)
             wanted = set()
@@ -65,14 +65,13 @@ class FileWatcher(events.FileSystemEventHandler):
                         wanted.add((path, True))
             for key in self._watches.keys() - wanted:
                 self._unwatch(key)
-            for key in wanted - self._watches.keys():
+            for folder, recursive in wanted - self._watches.keys():
                 with suppress(FileNotFoundError, PermissionError):
-                    self._watches[key] = self._observer.schedule(
-                        self, str(key[0]), recursive=key[1], event_filter=_EVENTS
-                    )
+                    watch = self._observer.schedule(self, str(folder), recursive=recursive, event_filter=_EVENTS)
+                    self._watches[folder, recursive] = watch
 
     def report_change(self) -> None:
-        """Something changed that is no file."""
+        """Report a change of something other than a file."""
         self._schedule("", 0)
 
     def stop(self) -> None:
@@ -87,22 +86,22 @@ class FileWatcher(events.FileSystemEventHandler):
             self._removed_folders.add(paths[0])
         is_open = isinstance(event, events.FileCreatedEvent | events.FileModifiedEvent)
         if isinstance(event, events.FileCreatedEvent):
-            # One that is moved in from elsewhere is whole, and is never closed. Each write to a new one is an event.
+            # A file that is moved in is complete, and gets no close event. A new file gets an event for each write.
             with suppress(OSError):
                 is_open = paths[0].stat().st_size == 0
         for path in filter(self._is_relevant, paths):
-            # A server keeps its log open for good, and a half-written line of one is not read anyway.
-            patience = _OPEN_LOG_SECONDS if ".log" in path.name or path.suffix == ".xlog" else _OPEN_FILE_SECONDS
-            self._schedule(str(path), patience if is_open else _SETTLE_SECONDS)
+            # A server never closes its log, and the log parser skips a half-written line anyway.
+            delay = _OPEN_LOG_SECONDS if ".log" in path.name or path.suffix == ".xlog" else _OPEN_FILE_SECONDS
+            self._schedule(str(path), delay if is_open else _SETTLE_SECONDS)
 
     def _is_relevant(self, path: Path) -> bool:
         if path.name.endswith(_IGNORED_SUFFIXES) or "__pycache__" in path.parts:
             return False
-        is_followed = any(path.is_relative_to(each) or each.is_relative_to(path) for each in self._paths)
-        return is_followed and (not path.name.endswith("-wal") or self._has_new_commits(path))
+        is_watched = any(path.is_relative_to(each) or each.is_relative_to(path) for each in self._paths)
+        return is_watched and (not path.name.endswith("-wal") or self._has_new_commits(path))
 
     def _has_new_commits(self, wal: Path) -> bool:
-        """A SQLite reader creates an empty write-ahead log, sets its owner and removes it. Only a writer fills it."""
+        """Return whether a SQLite write-ahead log was written. A reader only creates an empty one and removes it."""
         try:
             status = wal.stat()
         except OSError:
@@ -111,7 +110,7 @@ class FileWatcher(events.FileSystemEventHandler):
         return status.st_size > 0 and earlier != self._wal_states[wal]
 
     def _on_closed(self, name: str) -> None:
-        """Closing a file changes nothing. It only ends the wait for a file that has been written to."""
+        """End the wait for a file that was written. Closing a file is not itself a change."""
         with self._pending:
             if name in self._due:
                 self._schedule(name, _SETTLE_SECONDS)
@@ -131,14 +130,13 @@ class FileWatcher(events.FileSystemEventHandler):
         while True:
             with self._pending:
                 self._pending.wait_for(lambda: self._due)
-                while (
-                    left := min(max(self._due.values()), self._first_change + _MAX_WAIT_SECONDS) - time.monotonic()
-                ) > 0:
-                    self._pending.wait(left)
+                deadline = self._first_change + _MAX_WAIT_SECONDS
+                while (remaining := min(max(self._due.values()), deadline) - time.monotonic()) > 0:
+                    self._pending.wait(remaining)
                 self._due.clear()
             with self._watches_lock:
-                gone, self._removed_folders = self._removed_folders, set()
-                for key in [key for key in self._watches if key[0] in gone]:
+                removed, self._removed_folders = self._removed_folders, set()
+                for key in [key for key in self._watches if key[0] in removed]:
                     self._unwatch(key)
             self.watch(self._paths)
             self._on_change()

@@ -1,4 +1,4 @@
-"""The permissions that a build relied on, so that its files are no longer served once one is revoked."""
+"""Records the permissions that a build relied on, so that its files stop being served when one is revoked."""
 
 from __future__ import annotations
 
@@ -17,10 +17,10 @@ from dmgen.state.uploads import uploads_for
 
 
 class PermissionSnapshot:
-    """What a run's viewer may read. Create it before the run reads any table.
+    """A record of what a run's viewer may read. Create it before the run reads any table.
 
     Checking it runs no program, and is cheap enough for every request. Any edit of a service's rules counts as a
-    revocation, since only a build can tell what the edit does.
+    revocation, since only a build can show what the edit does.
     """
 
     def __init__(self, run: ProjectRun) -> None:
@@ -28,7 +28,7 @@ class PermissionSnapshot:
         self._rules = self._rule_files()
         self._uploads = self._visible_uploads()
         self._signatures = {path: _signature(path) for path in run.files.all_paths()}
-        # It holds each program's text as the run read it.
+        # This has each program's text as the run read it.
         self._programs = run.files
         # The fingerprints of the tables that row rules read, such as a table of team members.
         self._rule_inputs: dict[str, str] = {}
@@ -36,7 +36,7 @@ class PermissionSnapshot:
         self.depends_on_data = False
 
     def add_tables_of(self, run: ProjectRun) -> None:
-        """Records what the tables of a finished run add."""
+        """Record the row rules and service code behind the tables that a finished run has read."""
         services = run.project.catalog.services
         for table in list(run.tables.loaded.values()):
             has_code = not all(services.provider(name).is_quick_to_list() for name in services.owners(table.id))
@@ -47,6 +47,7 @@ class PermissionSnapshot:
                     self._rule_inputs |= {scan.table: scan.fingerprint for scan in scans if scan.table != table.id}
 
     def is_revoked(self) -> bool:
+        """Return whether the viewer may have lost access to a program, an upload or a table's rows."""
         files = ProgramFiles(self._root, self._viewer.id)
         edited = (path for path, each in self._signatures.items() if _signature(path) != each)
         lost = (path for path in edited if self._may_read(self._programs, path) and not self._may_read(files, path))

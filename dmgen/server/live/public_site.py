@@ -11,16 +11,18 @@ import time
 import traceback
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Set
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from dmgen.errors import AccessDenied, DmError, DmErrors
-from dmgen.project.project import ProjectOptions
+from dmgen.project.project import Project, ProjectOptions
+from dmgen.project.run import ProjectRun
 from dmgen.server.live.permissions import PermissionSnapshot
-from dmgen.server.live.revision import Revision
-from dmgen.server.live.site_builder import programs_at
+from dmgen.server.live.site_builder import SiteBuilder, programs_at
 from dmgen.site.output import Site
 from dmgen.site.routes import folder_for_name
+from dmgen.state.accounts import TOKEN_USER
 from dmgen.threads import start_threads
 
 # The path of a file whose name holds a hash of its content.
@@ -38,8 +40,54 @@ _WHOLE_SITE = ""
 class PageStatus(NamedTuple):
     """The event that an open page receives: the newest revision that it can load, and any error to show over it."""
 
-    edition: int
+    revision: int
     error: str | None
+
+
+class Revision:
+    """The project between one change and the next. Its page builds and its full build share one run's queries."""
+
+    def __init__(self, number: int, root: Path, options: ProjectOptions) -> None:
+        self.number = number
+        self.run: ProjectRun | None = None
+        self.permissions: PermissionSnapshot | None = None
+        self._root = root
+        self._options = options
+        self._builder: SiteBuilder | DmError | DmErrors | None = None
+        self._lock = threading.Lock()
+
+    def builder(self) -> SiteBuilder:
+        """Return the builder, which is created on first use. Raise any error that affects the whole project."""
+        with self._lock:
+            if self._builder is None:
+                try:
+                    self.run = run = ProjectRun(Project(self._root, self._options))
+                    # The engine starts while the tables load.
+                    threading.Thread(target=lambda: run.queries.engine).start()
+                    self.permissions = PermissionSnapshot(run)
+                    self._builder = SiteBuilder(run)
+                except (DmError, DmErrors) as error:
+                    self._builder = error
+        if isinstance(self._builder, Exception):
+            raise self._builder
+        return self._builder
+
+    def program_at(self, path: str) -> tuple[str | None, str]:
+        """Return the program that a path belongs to, and its owner. A path outside any program is the project's."""
+        with suppress(DmError, DmErrors):
+            builder = self.builder()
+            for name in programs_at(path, builder.paths):
+                return name, builder.owner(name)
+        return None, TOKEN_USER
+
+    def is_blocked(self, seconds: float) -> bool:
+        """Return whether the run has been waiting for a service for this many seconds."""
+        return self.run is not None and self.run.waits.is_blocked(seconds)
+
+    def close(self) -> None:
+        with self._lock:
+            if self.run:
+                self.run.close()
 
 
 class _BuildError(NamedTuple):
@@ -153,7 +201,7 @@ class PublicSite:
     def snapshot_with(self, path: str) -> SiteSnapshot | None:
         """Return a snapshot in which this page is current, or None if a change interrupted the page's build."""
         revision, snapshot = self.revision, self.snapshot
-        if snapshot.status(path).edition >= revision.number:
+        if snapshot.status(path).revision >= revision.number:
             return snapshot
         self._build(revision, path)
         return self.snapshot if revision is self.revision else None

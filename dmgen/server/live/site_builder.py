@@ -1,4 +1,4 @@
-"""The programs of one viewer's site, put together so that each fails alone."""
+"""Renders the site, or one page of it, for one viewer. A program that fails does not affect the others."""
 
 from __future__ import annotations
 
@@ -23,22 +23,22 @@ _PROGRAM_LIST_TIMEOUT_SECONDS = 0.5
 
 class RenderedSite(NamedTuple):
     site: Site
-    # Each program that was run, with its faults if it has any.
+    # The errors of each program that ran. The list is empty for one that succeeded.
     errors: dict[str, list[DmError]]
-    # The program whose page was asked for.
+    # The program that the requested page belongs to.
     program: str | None = None
 
 
 class SiteBuilder:
-    """A program that is not needed, or that fails, is only a name in the navigation. Threads may share it."""
+    """A thread-safe renderer. A program that is not needed, or that fails, appears only in the navigation."""
 
     def __init__(self, run: ProjectRun) -> None:
         self._run = run
         self._evaluated: OnceCache[tuple[Program, list[Route]]] = OnceCache()
-        # The programs that the viewer may see, and those too broken to tell.
+        # By name: the programs that the viewer may see, and those whose audience cannot be read.
         self.paths: dict[str, Path] = {}
         self._titles: dict[str, str] = {}
-        # By front page.
+        # By the path of their front page: the programs that are `for` other viewers.
         self._hidden_programs: dict[str, Path] = {}
         run.files.skip_outside_links()
         for path in filter(run.files.is_program, run.files.paths):
@@ -50,26 +50,26 @@ class SiteBuilder:
             self.paths[run.files.name(path)] = path
 
     def build_all(self) -> RenderedSite:
-        """It only names the programs that users own: those are built when asked for, within limits."""
+        """Render the project's own programs. Users' programs are built only on request, under the query limits."""
         return self._render(self._project_programs(), None)
 
     def build_page(self, path: str) -> RenderedSite:
-        """No other program is run, so none can slow it, unless it links to one's inner pages."""
+        """Render one page. Another program runs only if this one links to its inner pages, so others cannot slow it."""
         for name in programs_at(path, self.paths):
-            made = self._render([name], path)
-            dead = [f"{error.path}/" for error in made.errors[name] if isinstance(error, BrokenLinkError)]
-            if linked := {other for each in dead for other in programs_at(each, self.paths)} - {name}:
-                made = self._render([name, *sorted(linked)], path)
-            if made.errors[name] or path in made.site.files:
-                return RenderedSite(made.site, {name: made.errors[name]}, name)
-        # The list of programs, and the pages in sites/_static/, are no program's.
+            rendered = self._render([name], path)
+            broken = [f"{error.path}/" for error in rendered.errors[name] if isinstance(error, BrokenLinkError)]
+            if linked := {other for each in broken for other in programs_at(each, self.paths)} - {name}:
+                rendered = self._render([name, *sorted(linked)], path)
+            if rendered.errors[name] or path in rendered.site.files:
+                return RenderedSite(rendered.site, {name: rendered.errors[name]}, name)
+        # The generated list of programs, and the pages in sites/_static/, belong to no program.
         return RenderedSite(self._render(self._ready_programs() if path == "index.html" else [], path).site, {})
 
     def owner(self, name: str) -> str:
         return self._run.files.owner(self.paths[name])
 
     def excludes_owner(self, path: str) -> bool:
-        """Whether this is the front page of a program of the viewer's own that is `for` others."""
+        """Return whether this is the front page of a program that the viewer owns, but that is `for` others."""
         file = self._hidden_programs.get(path)
         return file is not None and self._run.files.owner(file) == self._run.project.viewer.id
 
@@ -77,36 +77,40 @@ class SiteBuilder:
         return [name for name in self.paths if self.owner(name) == TOKEN_USER]
 
     def _ready_programs(self) -> list[str]:
-        """The project's own programs, but for those that a service holds up."""
+        """Return the project's own programs, except those that are waiting for a slow service."""
         return self._run.waits.finished(self._program, self._project_programs(), _PROGRAM_LIST_TIMEOUT_SECONDS)
 
     def _program(self, name: str) -> tuple[Program, list[Route]]:
         return self._evaluated.get(name, partial(self._evaluate, name))
 
-    def _render(self, names: list[str], only: str | None) -> RenderedSite:
-        """Of two programs with a page at one URL, the later fails. A fault that is no one program's is raised."""
-        faults: dict[str, list[DmError]] = {name: [] for name in names}
+    def _render(self, names: list[str], only_path: str | None) -> RenderedSite:
+        """Render these programs, and retry without any that fail. An error that belongs to no program is raised.
+
+        If two programs have a page at the same URL, the later one fails.
+        """
+        errors: dict[str, list[DmError]] = {name: [] for name in names}
         programs: dict[str, Program] = {}
         routes: list[Route] = []
         for name in names:
-            with collect_errors(faults[name]):
-                program, own = self._program(name)
-                require_distinct_routes([*routes, *own])
-                routes += own
+            with collect_errors(errors[name]):
+                program, new_routes = self._program(name)
+                require_distinct_routes([*routes, *new_routes])
+                routes += new_routes
                 programs[name] = program
         while True:
-            sound = {name: program for name, program in programs.items() if not faults[name]}
-            taken = {route.path.casefold() for route in routes if route.program.name in sound}
-            fronts = {index_path(folder_for_name(name)).casefold(): name for name in self._titles if name not in sound}
-            named = {name: self._placeholder(name) for front, name in fronts.items() if front not in taken}
-            every = sound | named
-            errors: list[DmError] = []
-            with collect_errors(errors):
-                site = render(self._run, [every[name] for name in self.paths if name in every], only)
-                for name in named:
+            working = {name: program for name, program in programs.items() if not errors[name]}
+            taken = {route.path.casefold() for route in routes if route.program.name in working}
+            omitted = (name for name in self._titles if name not in working)
+            front_pages = {index_path(folder_for_name(name)).casefold(): name for name in omitted}
+            placeholders = {name: self._placeholder(name) for front, name in front_pages.items() if front not in taken}
+            all_programs = working | placeholders
+            render_errors: list[DmError] = []
+            with collect_errors(render_errors):
+                site = render(self._run, [all_programs[name] for name in self.paths if name in all_programs], only_path)
+                for name in placeholders:
                     site.files.pop(index_path(folder_for_name(name)), None)
-                return RenderedSite(site, faults)
-            faults |= _errors_by_program(errors, sound, only)
+                return RenderedSite(site, errors)
+            errors |= _errors_by_program(render_errors, working, only_path)
 
     def _evaluate(self, name: str) -> tuple[Program, list[Route]]:
         [program] = self._run.programs([self.paths[name]])
@@ -114,25 +118,25 @@ class SiteBuilder:
         return program, [route for each in program_routes(program, self._run.results) for route in each]
 
     def _placeholder(self, name: str) -> Program:
+        """Return an empty program that only puts the real one's title in the navigation."""
         title = self._titles[name]
         span = Span(SourceText(f"sites/{name}.dm", ""), 0, 0)
-        return Program(
-            name, title, None, (), (Page(TextTemplate((title,), None, span), None, None, (), span),), (), span
-        )
+        page = Page(TextTemplate((title,), None, span), None, None, (), span)
+        return Program(name, title, None, (), (page,), (), span)
 
 
 def programs_at(path: str, names: Collection[str]) -> list[str]:
-    """Those whose folders hold this path of the site, the innermost first."""
-    holders = (name for name in names if not folder_for_name(name) or path.startswith(f"{folder_for_name(name)}/"))
-    return sorted(holders, key=lambda name: (-len(folder_for_name(name)), name))
+    """Return the programs whose folders contain this path of the site, the innermost first."""
+    containing = (name for name in names if not folder_for_name(name) or path.startswith(f"{folder_for_name(name)}/"))
+    return sorted(containing, key=lambda name: (-len(folder_for_name(name)), name))
 
 
 def _errors_by_program(
-    errors: list[DmError], programs: dict[str, Program], only: str | None
+    errors: list[DmError], programs: dict[str, Program], only_path: str | None
 ) -> dict[str, list[DmError]]:
-    """A fault that lies in no program's own file is laid to the page that was being made."""
+    """Group errors by program. One that is located in another file goes to the program of the requested page."""
     files = {program.span.source.path: name for name, program in programs.items()}
-    fallback = next(iter(programs_at(only, programs)), None) if only else None
+    fallback = next(iter(programs_at(only_path, programs)), None) if only_path else None
     found: dict[str, list[DmError]] = {}
     for error in errors:
         if name := files.get(error.sort_key()[0], fallback):

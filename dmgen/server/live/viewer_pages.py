@@ -1,4 +1,4 @@
-"""Pages that are built when asked for, with the viewer's rights and within the limits of a query."""
+"""Builds pages on request, with the viewer's permissions and under the server's query limits."""
 
 from __future__ import annotations
 
@@ -21,18 +21,22 @@ from dmgen.project.run import ProjectRun
 from dmgen.server.live.permissions import PermissionSnapshot
 from dmgen.server.live.site_builder import SiteBuilder
 
-# MERGED: A mapping that forgets what was put in it longest ago.
+_MAX_CACHED_BYTES = 256 * 2**20
+_MAX_TRACKED_PAGES = 100
+# How long a browser may take to request the assets of a page that it is opening.
+_LOADING_SECONDS = 5
 
-
+# A viewer, and a path of the site.
+_ViewerPath = tuple[str | None, str]
 K = TypeVar("K")
 V = TypeVar("V")
 
 
 class BoundedCache(Generic[K, V]):
-    """Threads may share it. The sizes of its values add up to no more than `room`, unless it has only one."""
+    """A thread-safe map that evicts its oldest entries when their sizes exceed `capacity`. The newest always stays."""
 
-    def __init__(self, room: int, size: Callable[[V], int] = lambda _: 1) -> None:
-        self._free_space = room
+    def __init__(self, capacity: int, size: Callable[[V], int] = lambda _: 1) -> None:
+        self._free_space = capacity
         self._size = size
         self._values: dict[K, V] = {}
         self._lock = threading.Lock()
@@ -58,23 +62,17 @@ class BoundedCache(Generic[K, V]):
             self._free_space += self._size(self._values.pop(key))
 
 
-_MAX_CACHED_BYTES = 256 * 2**20
-_MAX_TRACKED_PAGES = 100
-# How long a page may take to ask for the files that it loads as it opens.
-_LOADING_SECONDS = 5
-
-
 class EditorDraft(NamedTuple):
-    """The text in an editor, which need not have been saved."""
+    """The text in an editor, which may be unsaved."""
 
     program: str
     text: str
-    # Those that are building it, so that a newer draft can stop them.
+    # The runs that are building this draft, so that a newer draft can cancel them.
     runs: set[ProjectRun]
 
 
 class BuiltPage(NamedTuple):
-    """With neither a page nor faults, the site has no such page."""
+    """The result of building one page. If it has neither HTML nor errors, the page does not exist."""
 
     program: str | None = None
     owner: str | None = None
@@ -84,7 +82,7 @@ class BuiltPage(NamedTuple):
 
 @dataclass
 class _PageAsset:
-    """A file that a viewer's page loads, and how that page was built."""
+    """A file that a viewer's page loads, with what is needed to check its permissions and to build it again."""
 
     content: bytes
     page: str
@@ -99,26 +97,24 @@ class _PageAsset:
 
 
 class ViewerPages:
-    """No page is kept, so a change of rights holds at once. The steps behind a page come from the cache."""
+    """Builds viewers' pages, and holds the assets that those pages load.
 
-    def __init__(self, project_of: Callable[[str | None], Project]) -> None:
-        self._open_project = project_of
-        # What the latest pages load, by viewer and path.
-        self._files: BoundedCache[tuple[str | None, str], _PageAsset] = BoundedCache(
-            _MAX_CACHED_BYTES, lambda file: len(file.content)
-        )
-        # By viewer and page: how many are open, and the tables that it read. Watch mode asks if those have changed.
-        self.open_pages: Counter[tuple[str | None, str]] = Counter()
-        self.tables_read: BoundedCache[tuple[str | None, str], tuple[Catalog, set[str]]] = BoundedCache(
-            _MAX_TRACKED_PAGES
-        )
+    No page is cached, so a change of permissions applies at once. The queries behind a page use the build cache.
+    """
+
+    def __init__(self, open_project: Callable[[str | None], Project]) -> None:
+        self._open_project = open_project
+        self._files = BoundedCache[_ViewerPath, _PageAsset](_MAX_CACHED_BYTES, lambda file: len(file.content))
+        # How many browser tabs show each page, and the tables that it read. --watch polls those tables.
+        self.open_pages: Counter[_ViewerPath] = Counter()
+        self.tables_read = BoundedCache[_ViewerPath, tuple[Catalog, set[str]]](_MAX_TRACKED_PAGES)
 
     def file(self, user: str | None, path: str) -> bytes | None:
-        """Returns a file that one of the viewer's recent pages loads, if they may still read it."""
+        """Return a file that one of the viewer's recent pages loads, if they may still read it."""
         if (file := self._files.get((user, path))) is None:
             return None
-        # Rows can change hands with no change of any rule. Only a page that is still loading is spared that check,
-        # or no page over a table that changes constantly would open.
+        # A change to the data alone can hide rows from the viewer, so the page is rebuilt to check. A page that is
+        # still loading is exempt, or no page over a table that changes constantly would ever open.
         if (file.permissions.depends_on_data and not file.is_part_of_loading) or file.permissions.is_revoked():
             with suppress(HTTPException):
                 self.build(user, file.page, file.draft and file.draft._replace(runs=set()))
@@ -130,33 +126,34 @@ class ViewerPages:
         return file.content
 
     def build(self, user: str | None, path: str, draft: EditorDraft | None = None) -> BuiltPage:
-        built, errors = BuiltPage(), list[DmError]()
+        page, errors = BuiltPage(), list[DmError]()
         with (
             collect_errors(errors),
             ProjectRun(self._open_project(user)) as run,
             _using_draft(run, draft),
             query_limits(run),
         ):
-            permissions, assembly = PermissionSnapshot(run), SiteBuilder(run)
-            if assembly.excludes_owner(path):
-                cure = "Add your name to its `for` list, or join one of its groups in dmgen.toml."
-                raise HTTPException(403, f"This program is yours, but it is `for` others. {cure}")
-            site, faults, name = assembly.build_page(path)
+            permissions, builder = PermissionSnapshot(run), SiteBuilder(run)
+            if builder.excludes_owner(path):
+                hint = "Add your name to its `for` list, or join one of its groups in dmgen.toml."
+                raise HTTPException(403, f"This program is yours, but it is `for` others. {hint}")
+            site, program_errors, name = builder.build_page(path)
             if run.project.options.watch:
                 self.tables_read.put((user, path), (run.project.catalog, run.tables.requested))
-            built = BuiltPage(name, name and assembly.owner(name))
-            if name and faults[name]:
-                # Raised, so that a run that was stopped is reported as that.
-                raise DmErrors(faults[name])
+            page = BuiltPage(name, name and builder.owner(name))
+            if name and program_errors[name]:
+                # Raising lets `query_limits` report a run that timed out as such.
+                raise DmErrors(program_errors[name])
             permissions.add_tables_of(run)
-            for other in site.files.keys() - site.pages:
-                self._files.put((user, other), _PageAsset(site.files[other], path, draft, permissions))
-            return built._replace(html=site.files.get(path))
-        return built._replace(errors=errors)
+            for asset in site.files.keys() - site.pages:
+                self._files.put((user, asset), _PageAsset(site.files[asset], path, draft, permissions))
+            return page._replace(html=site.files.get(path))
+        return page._replace(errors=errors)
 
 
 @contextmanager
 def _using_draft(run: ProjectRun, draft: EditorDraft | None) -> Iterator[None]:
+    """Make the run read the draft in place of the saved file, and let a newer draft cancel the run."""
     runs = draft.runs if draft else set()
     if draft and (file := run.files.find_exact(draft.program)):
         run.files.use_draft(file, draft.text)
@@ -164,6 +161,6 @@ def _using_draft(run: ProjectRun, draft: EditorDraft | None) -> Iterator[None]:
     try:
         yield
     except QueryCancelled:
-        raise DmError("A newer draft took this one's place.") from None
+        raise DmError("A newer draft replaced this one.") from None
     finally:
         runs.discard(run)

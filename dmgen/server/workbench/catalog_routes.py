@@ -1,10 +1,13 @@
-"""The catalog: each table's columns and their profile, liking it and, for an upload, sharing and removing it."""
+"""The Tables page, which profiles a table's columns, and its actions: like a table, share or remove an upload."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
@@ -13,17 +16,20 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from dmgen.catalog.catalog import Catalog
-from dmgen.errors import DmError, collect_errors, suggest
+from dmgen.errors import DmError, Span, collect_errors, suggest
 from dmgen.graph.checks_and_prints import run_statements
 from dmgen.graph.sketches import histogram
+from dmgen.language.syntax import ast
+from dmgen.language.syntax.ast import Module
 from dmgen.language.syntax.quoting import text_literal
 from dmgen.plan.value_format import as_text
-from dmgen.project.query_limits import query_limits
+from dmgen.project.program_files import ProgramFiles
 from dmgen.project.run import ProjectRun
 from dmgen.project.user_tables import sort_table_ids
-from dmgen.server.request_context import form_route, open_project, server_state
+from dmgen.server.live.site_builder import programs_at
+from dmgen.server.request_context import form_route, limited_run, open_project, server_state
 from dmgen.server.responses import errors_text, template_response
-from dmgen.server.workbench.table_usage import programs_using
+from dmgen.server.site_routes import program_url
 from dmgen.state.likes import liked_tables, set_liked
 from dmgen.state.uploads import Upload, share_upload, trash_upload, trashed_uploads, uploads_for
 
@@ -31,34 +37,45 @@ _STATISTICS = ("mean", "p01", "p25", "p50", "p75", "p99")
 _MAX_BOUND_DECIMALS = 4
 
 
+class _TableUsage(NamedTuple):
+    """A program that uses a table."""
+
+    name: str
+    title: str
+    owner: str
+    url: str
+    # Its pages on the public site that show the table.
+    pages: Sequence[str]
+
+
 def catalog_url(table_id: str) -> str:
     return f"/-/catalog?{urlencode({'table': table_id})}"
 
 
 def catalog_page(request: Request) -> Response:
-    """One table is profiled at a time, so that the page opens quickly however many there are."""
-    bench, chosen = server_state(request), request.query_params.get("table")
+    """List the tables and profile only the selected one, so that the page opens quickly however many there are."""
+    server, selected = server_state(request), request.query_params.get("table")
     ids: list[str] = []
     errors: list[DmError] = []
     table, default_range, used_by = None, None, None
-    with collect_errors(errors), ProjectRun(open_project(request)) as run, query_limits(run):
+    with collect_errors(errors), limited_run(request) as run:
         ids = sort_table_ids(run.project, _table_ids(run.project.catalog, errors))
-        chosen = chosen or ids[0]
-        chosen = run.project.catalog.source(chosen).id
-        site = bench.public_site.snapshot.full_site
-        used_by = programs_using(run, chosen, site.tables if site else {})
-        table = _table_profile(run, chosen)
-        default_range = _default_range(run, chosen)
+        selected = selected or ids[0]
+        selected = run.project.catalog.source(selected).id
+        site = server.public_site.snapshot.full_site
+        used_by = _programs_using(run, selected, site.tables if site else {})
+        table = _table_profile(run, selected)
+        default_range = _default_range(run, selected)
     return template_response(
         request,
         "catalog.html",
         ids=ids,
-        liked=liked_tables(bench.root, request.state.user),
-        chosen=chosen,
-        literal=text_literal(chosen or ""),
+        liked=liked_tables(server.root, request.state.user),
+        selected=selected,
+        literal=text_literal(selected or ""),
         table=table,
-        upload=_owned_upload(request, chosen),
-        removed=trashed_uploads(bench.root, request.state.user)[:1] if "removed" in request.query_params else [],
+        upload=_owned_upload(request, selected),
+        removed=trashed_uploads(server.root, request.state.user)[:1] if "removed" in request.query_params else [],
         default_range=default_range,
         used_by=used_by,
         error=errors_text(errors),
@@ -74,7 +91,7 @@ def like(request: Request, form: dict[str, str]) -> Response:
 
 
 def share(request: Request, form: dict[str, str]) -> Response:
-    """A name that nobody has is refused, as whoever took it later would get the table."""
+    """Set who an upload is shared with. An unknown name is an error, as whoever took it later would get the table."""
     upload, project = _require_owned_upload(request, form), open_project(request)
     users, groups = project.users(), project.settings.groups
     names = list(dict.fromkeys(filter(None, re.split(r"\s*,\s*", form.get("readers", "").strip()))))
@@ -104,7 +121,7 @@ def _require_owned_upload(request: Request, form: dict[str, str]) -> Upload:
 
 
 def _table_ids(catalog: Catalog, errors: list[DmError]) -> list[str]:
-    """A service that cannot be listed hides no other's tables."""
+    """Return the table IDs of every service. A service that fails or is slow only adds to `errors`."""
     ids: list[str] = []
     responsive = catalog.services.responsive_names()
     for name in catalog.services.names():
@@ -117,44 +134,100 @@ def _table_ids(catalog: Catalog, errors: list[DmError]) -> list[str]:
 
 def _table_profile(run: ProjectRun, name: str) -> dict[str, Any]:
     table = run.row_security.table(name)
-    [profile] = run.results.run_statements(
-        run.evaluate_query(f'Profile(Table({text_literal(table.id)}, range = "all"))')
-    )
+    query = f'Profile(Table({text_literal(table.id)}, range = "all"))'
+    [profile] = run.results.run_statements(run.evaluate_query(query))
     columns = []
     for row, (column, type_) in zip(profile.rows, table.plan.fields, strict=True):
-        described = dict(zip((field.name for field in profile.fields), row, strict=True))
+        stats = dict(zip((field.name for field in profile.fields), row, strict=True))
         bars = histogram(run.sketches.digest(table.id, column)) if type_.is_number else []
-        described |= {name: _format_statistic(described[name], described) for name in _STATISTICS}
-        columns.append(described | {"bars": bars, "doubt": type_.ambiguity and type_.ambiguity.message})
+        stats |= {name: _format_statistic(stats[name], stats) for name in _STATISTICS}
+        columns.append(stats | {"bars": bars, "ambiguity": type_.ambiguity and type_.ambiguity.message})
     return {"loaded": run.tables.load(table.id), "rows": run.row_security.row_count(table.id), "columns": columns}
 
 
 def _format_statistic(value: float | None, profile: dict[str, Any]) -> str:
-    """Writes a mean or a percentile with as many decimals as it takes to place it between the column's ends."""
+    """Format a mean or a percentile with enough decimals to place it between the column's minimum and maximum."""
     if value is None:
         return ""
     if value and not 1e-9 < abs(value) < 1e18:
         return f"{value:.6g}"
-    ends = [end for name in ("min", "max") if (end := Decimal(profile[name])).is_finite()] or [Decimal(0)]
+    bounds = [bound for name in ("min", "max") if (bound := Decimal(profile[name])).is_finite()] or [Decimal(0)]
     # Four significant digits, of the value itself and of the column's spread.
-    sizes = [size for size in (Decimal(value), ends[-1] - ends[0]) if size]
+    sizes = [size for size in (Decimal(value), bounds[-1] - bounds[0]) if size]
     decimals = [3 - size.adjusted() for size in sizes]
-    decimals += [min(-int(end.as_tuple().exponent), _MAX_BOUND_DECIMALS) for end in ends]
-    written = f"{value:,.{min(max(0, *decimals), 15)}f}"
-    return written.rstrip("0").rstrip(".") if "." in written else written
+    decimals += [min(-int(bound.as_tuple().exponent), _MAX_BOUND_DECIMALS) for bound in bounds]
+    digits = f"{value:,.{min(max(0, *decimals), 15)}f}"
+    return digits.rstrip("0").rstrip(".") if "." in digits else digits
 
 
 def _default_range(run: ProjectRun, table_id: str) -> dict[str, Any] | None:
-    """Describes the rows that `Table(id)` gives, if the table's `default_range` makes them fewer than all."""
+    """Describe the rows that `Table(id)` returns, if the table has a `default_range`."""
     table = run.row_security.table(table_id)
     if table.range_last is None:
         return None
     rows, column = f"Table({text_literal(table_id)})", f":{text_literal(str(table.range_column))}"
     query = f"Group({rows}, rows = Count(), first = Min({column}), last = Max({column}))"
     [found] = run_statements(run.evaluate_query(query), run.results)
-    count, *ends = found.rows[0]
-    first, last = (as_text(end, field.type) for end, field in zip(ends, found.fields[1:], strict=True))
+    count, *bounds = found.rows[0]
+    first, last = (as_text(bound, field.type) for bound, field in zip(bounds, found.fields[1:], strict=True))
     return {"length": table.range_last, "column": table.range_column, "rows": count, "first": first, "last": last}
+
+
+def _programs_using(run: ProjectRun, table_id: str, public_pages: Mapping[str, Sequence[str]]) -> list[_TableUsage]:
+    """Return the programs that use a table, among those that the viewer may see or owns.
+
+    This reads their source, as running them would be slow and could send messages. `public_pages` has each table's
+    pages on the public site.
+    """
+    files, found = run.files, []
+    files.skip_outside_links()
+    paths = {files.name(path): path for path in files.paths if files.is_program(path)}
+    pages: dict[str, list[str]] = {}
+    for page in public_pages.get(table_id, ()):
+        pages.setdefault(next(iter(programs_at(page, paths)), ""), []).append(page)
+    for name, path in paths.items():
+        with suppress(DmError):
+            owner = files.owner(path)
+            if not (run.viewer_may_see(path) or owner == run.project.viewer.id):
+                continue
+            if name in pages or any(_mentions_table(each, table_id) for each in _with_imports(files, path)):
+                found.append(_TableUsage(name, run.title(path), owner, program_url(name), pages.get(name, [])))
+    return found
+
+
+def _with_imports(files: ProgramFiles, path: Path) -> Iterator[Module]:
+    """Yield a program's module and every module that it imports, directly or indirectly."""
+    pending, seen = [files.read(path)], set()
+    while pending:
+        if (module := pending.pop()).source.path not in seen:
+            seen.add(module.source.path)
+            yield module
+            for statement in module.statements:
+                with suppress(DmError):
+                    if isinstance(statement, ast.ImportStmt):
+                        pending.append(files.imported(module.source, statement.path.plain or ""))
+
+
+def _mentions_table(module: Module, table_id: str) -> bool:
+    """Return whether any string could be the table's ID, since an ID may reach `Table` through a variable."""
+    pending: list[object] = [module.statements]
+    while pending:
+        if isinstance(node := pending.pop(), ast.TextExpr) and _may_match(node, table_id):
+            return True
+        if isinstance(node, tuple | list) and not isinstance(node, Span):
+            pending += node
+    return False
+
+
+def _may_match(string: ast.TextExpr, table_id: str) -> bool:
+    if string.plain is not None:
+        return string.plain.strip().casefold() == table_id.casefold()
+    # An interpolated value matches anything, but the string must start with a service's name to count as an ID.
+    start, end = string.parts[0], string.parts[-1]
+    if not isinstance(start, str) or "." not in start:
+        return False
+    pattern = f"{re.escape(start)}.*{re.escape(end) if isinstance(end, str) else ''}"
+    return re.fullmatch(pattern, table_id, re.IGNORECASE) is not None
 
 
 ROUTES = [

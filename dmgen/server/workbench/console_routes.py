@@ -1,4 +1,4 @@
-"""The routes behind consoles, and behind the highlighting and completion that the editor shares with them."""
+"""The console's routes, and the highlighting and completion that it shares with the editor."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import asyncio
 import json
 from collections import defaultdict
 from collections.abc import Callable
-from html import escape
+from functools import partial
 from typing import Any, NamedTuple
 
 from anyio import CapacityLimiter, to_thread
@@ -20,12 +20,11 @@ from dmgen.graph.checks_and_prints import PrintedValue
 from dmgen.graph.queries import QueryCancelled
 from dmgen.language import limits
 from dmgen.language.editor.highlighting import highlight
-from dmgen.project.completion import Completions, complete
+from dmgen.project.completion import complete
 from dmgen.project.console import MAX_CONSOLE_ROWS, ConsoleResult, ConsoleSession
-from dmgen.project.project import Project
-from dmgen.project.query_limits import query_limits
 from dmgen.project.restricted_files import restricted_files
 from dmgen.project.run import ProjectRun
+from dmgen.server.request_context import limited_run, open_project
 from dmgen.server.responses import template_response
 from dmgen.site.bundles import style_sheet
 from dmgen.site.project_files import ProjectFiles
@@ -33,149 +32,120 @@ from dmgen.site.render import render_fragment
 from dmgen.views.console import printed_html
 from dmgen.views.plain_text import row_count_summary
 
-# MERGED: A console's reply as HTML.
-
-
 _MAX_DISPLAYED_ROWS = 200
-
-
-def _result_html(run: ProjectRun, reply: ConsoleResult) -> str:
-    parts = []
-    for value in reply.values:
-        if isinstance(value, PrintedValue):
-            parts.append(
-                printed_html(
-                    value,
-                    _MAX_DISPLAYED_ROWS,
-                    row_count_summary(len(value.rows), _MAX_DISPLAYED_ROWS, MAX_CONSOLE_ROWS),
-                )
-            )
-        else:
-            files = ProjectFiles(run.project.root, restricted_files(run))
-            drawn = render_fragment(value, run.results, run.steps, run.project.settings, run.project.root, files)
-            parts.append(f'<div class="drawn">{drawn}</div>')
-    return "".join(parts)
-
-
-_FRESH = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
 _MAX_THREADS_PER_USER = 6
+# Each user's requests wait in a separate queue, where they hold none of the threads that other users need.
+_limiters: defaultdict[str, CapacityLimiter] = defaultdict(lambda: CapacityLimiter(_MAX_THREADS_PER_USER))
 
 
 class _ConsoleRequest(NamedTuple):
     text: str
-    # What follows the cursor, for completion.
+    # For completion: the text after the cursor.
     after: str
     program: str
-    # A console's earlier definitions. The editor sends none, and its text is then the program's own.
+    # A console's earlier definitions. The editor sends None, and `text` is then the program's own source.
     earlier: list[str] | None
 
 
-def console_routes(open_project: Callable[[Request], Project]) -> list[Route]:
-    # Each user waits in a queue of their own, which takes none of the threads that the others need.
-    queues: defaultdict[object, CapacityLimiter] = defaultdict(lambda: CapacityLimiter(_MAX_THREADS_PER_USER))
+def console_page(request: Request) -> Response:
+    return template_response(request, "console.html")
 
-    async def in_a_run(request: Request, work: Callable[[ProjectRun, _ConsoleRequest], dict[str, Any]]) -> Response:
-        asked = await _parse_request(request)
-        runs: list[ProjectRun] = []
 
-        def job() -> dict[str, Any]:
-            try:
-                with ProjectRun(open_project(request)) as run, query_limits(run):
-                    runs.append(run)
-                    run.files.skip_outside_links()
-                    return {} if leaving.done() else work(run, asked)
-            except (DmError, DmErrors) as fault:
-                return {"error": str(fault)}
-            except QueryCancelled:
-                return {}
+def site_styles(request: Request) -> Response:
+    """Serve the site's style sheet, so that the console page draws charts and grids in the site's theme."""
+    project = open_project(request)
+    return Response(style_sheet(project.settings.theme, project.root), media_type="text/css")
 
-        async def stop_on_leaving() -> None:
-            await request.receive()
-            for run in runs:
-                await to_thread.run_sync(run.queries.close)
 
-        leaving = asyncio.create_task(stop_on_leaving())
+async def highlight_text(request: Request) -> Response:
+    return _json_response({"pieces": await to_thread.run_sync(highlight, (await _parse_request(request)).text)})
+
+
+async def _run_cancellable(work: Callable[[ProjectRun, _ConsoleRequest], object], request: Request) -> Response:
+    """Call `work` in a new run on a worker thread, and cancel its queries if the client disconnects."""
+    entry = await _parse_request(request)
+    runs: list[ProjectRun] = []
+
+    def job() -> object:
         try:
-            return _json_response(await to_thread.run_sync(job, limiter=queues[getattr(request.state, "user", None)]))
-        finally:
-            leaving.cancel()
+            with limited_run(request) as run:
+                runs.append(run)
+                run.files.skip_outside_links()
+                return {} if disconnect.done() else work(run, entry)
+        except (DmError, DmErrors) as error:
+            return {"error": str(error)}
+        except QueryCancelled:
+            return {}
 
-    async def answer(request: Request) -> Response:
-        return await in_a_run(request, _evaluate)
+    async def cancel_on_disconnect() -> None:
+        await request.receive()
+        for run in runs:
+            await to_thread.run_sync(run.queries.close)
 
-    async def completions(request: Request) -> Response:
-        return await in_a_run(request, _completions)
-
-    async def pieces(request: Request) -> Response:
-        return _json_response({"pieces": await to_thread.run_sync(highlight, (await _parse_request(request)).text)})
-
-    def site_styles(request: Request) -> Response:
-        """The console's own page draws charts and grids in the site's theme."""
-        project = open_project(request)
-        return Response(style_sheet(project.settings.theme, project.root), media_type="text/css")
-
-    return [
-        Route("/-/console/site.css", site_styles),
-        Route("/-/console", lambda request: template_response(request, "console.html")),
-        Route("/-/console", answer, methods=["POST"]),
-        Route("/-/complete", completions, methods=["POST"]),
-        Route("/-/highlight", pieces, methods=["POST"]),
-    ]
+    disconnect = asyncio.create_task(cancel_on_disconnect())
+    try:
+        return _json_response(await to_thread.run_sync(job, limiter=_limiters[request.state.user]))
+    finally:
+        disconnect.cancel()
 
 
-def with_console(page: bytes, program: str, *, signed_in: bool = True) -> bytes:
-    """A served page, with any console in it made ready for typing. A built page has none of this."""
-    if b'<figure class="card console"' not in page:
-        return page
-    hint = (
-        b"Enter runs, \xe2\x86\x91 recalls and Tab completes."
-        if signed_in
-        else b'<a href="/-/sign-in">Sign in</a> to type.'
-    )
-    page = page.replace(b"This is a static copy. Typing needs <code>dmgen serve</code>.", hint)
-    if not signed_in:
-        return page
-    tags = '<link rel="stylesheet" href="/-/assist.css">'
-    tags += f'<script type="module" src="/-/console.js" data-program="{escape(program)}"></script>'
-    before, closer, after = page.rpartition(b"</body>")
-    return before + tags.encode() + closer + after if closer else page + tags.encode()
+def _evaluate(run: ProjectRun, entry: _ConsoleRequest) -> dict[str, Any]:
+    result = _session(run, entry).evaluate(entry.text)
+    return {"html": _result_html(run, result), "defines": result.defines, "notes": result.warnings}
 
 
-def _evaluate(run: ProjectRun, asked: _ConsoleRequest) -> dict[str, Any]:
-    reply = _session(run, asked).evaluate(asked.text)
-    return {"html": _result_html(run, reply), "defines": reply.defines, "notes": reply.warnings}
-
-
-def _completions(run: ProjectRun, asked: _ConsoleRequest) -> dict[str, Any]:
-    text, position = asked.text + asked.after, len(asked.text)
-    found: Completions
-    if asked.earlier is None:
-        found = complete(run, SourceText(f"sites/{asked.program}.dm", text), position)
+def _complete(run: ProjectRun, entry: _ConsoleRequest) -> dict[str, Any]:
+    text, position = entry.text + entry.after, len(entry.text)
+    if entry.earlier is None:
+        found = complete(run, SourceText(f"sites/{entry.program}.dm", text), position)
     else:
-        found = _session(run, asked).complete(text, position)
+        found = _session(run, entry).complete(text, position)
     return {"typed": found.typed, "rest": found.rest, "candidates": [each._asdict() for each in found.candidates]}
 
 
-def _session(run: ProjectRun, asked: _ConsoleRequest) -> ConsoleSession:
-    path = run.files.find_exact(asked.program)
-    if asked.program and not (path and run.viewer_may_see(path)):
-        raise DmError(f"There is no program `{asked.program}`.")
-    return ConsoleSession(run, path, asked.earlier or [])
+def _session(run: ProjectRun, entry: _ConsoleRequest) -> ConsoleSession:
+    path = run.files.find_exact(entry.program)
+    if entry.program and not (path and run.viewer_may_see(path)):
+        raise DmError(f"There is no program `{entry.program}`.")
+    return ConsoleSession(run, path, entry.earlier or [])
+
+
+def _result_html(run: ProjectRun, result: ConsoleResult) -> str:
+    parts = []
+    for value in result.values:
+        if isinstance(value, PrintedValue):
+            summary = row_count_summary(len(value.rows), _MAX_DISPLAYED_ROWS, MAX_CONSOLE_ROWS)
+            parts.append(printed_html(value, _MAX_DISPLAYED_ROWS, summary))
+        else:
+            files = ProjectFiles(run.project.root, restricted_files(run))
+            html = render_fragment(value, run.results, run.steps, run.project.settings, run.project.root, files)
+            parts.append(f'<div class="drawn">{html}</div>')
+    return "".join(parts)
 
 
 async def _parse_request(request: Request) -> _ConsoleRequest:
     try:
         body = await request.json()
         earlier = body.get("earlier")
-        texts = [body["text"], body.get("after", ""), body.get("program", ""), *(earlier or [])]
-        # JSON can hold half of a character, which no engine takes.
-        text, after, program, *kept = (str.encode(each, errors="replace").decode() for each in texts)
+        strings = [body["text"], body.get("after", ""), body.get("program", ""), *(earlier or [])]
+        # JSON can hold a lone surrogate, which no engine accepts.
+        text, after, program, *definitions = (str.encode(each, errors="replace").decode() for each in strings)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError, ClientDisconnect):
         raise HTTPException(400, "This needs a JSON object with a `text`.") from None
-    if sum(map(len, texts)) > limits.PROGRAM_CHARACTERS:
+    if sum(map(len, strings)) > limits.PROGRAM_CHARACTERS:
         raise HTTPException(413, f"This has more than the limit of {limits.PROGRAM_CHARACTERS:,} characters.")
-    return _ConsoleRequest(text, after, program, None if earlier is None else kept)
+    return _ConsoleRequest(text, after, program, None if earlier is None else definitions)
 
 
 def _json_response(value: object) -> Response:
-    return Response(json.dumps(value), headers=_FRESH, media_type="application/json")
+    """Return JSON in ASCII. Starlette's JSONResponse would fail on a lone surrogate in a result."""
+    return Response(json.dumps(value), media_type="application/json")
+
+
+ROUTES = [
+    Route("/-/console", console_page),
+    Route("/-/console/site.css", site_styles),
+    Route("/-/console", partial(_run_cancellable, _evaluate), methods=["POST"]),
+    Route("/-/complete", partial(_run_cancellable, _complete), methods=["POST"]),
+    Route("/-/highlight", highlight_text, methods=["POST"]),
+]

@@ -1,4 +1,4 @@
-"""The editor: saving, checking, previewing, renaming, publishing and deleting a program."""
+"""The editor's routes, which save, check, preview, rename, publish and delete a program."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import secrets
 import threading
 from contextlib import suppress
 from difflib import unified_diff
-from functools import partial
 from queue import Empty, SimpleQueue
 from urllib.parse import quote
 
@@ -25,11 +24,10 @@ from dmgen.project.query_limits import query_limits
 from dmgen.project.run import ProjectRun
 from dmgen.server.live.site_builder import SiteBuilder
 from dmgen.server.live.viewer_pages import BuiltPage, EditorDraft
-from dmgen.server.request_context import FormHandler, form_route, open_project, server_state
+from dmgen.server.request_context import FormHandler, form_route, limited_run, open_project, server_state
 from dmgen.server.responses import errors_json, errors_text, template_response, wants_json
 from dmgen.server.site_routes import asset_response, file_path, page_response, program_url
-from dmgen.server.workbench.program_names import is_name_available, normalize_program_name
-from dmgen.server.workbench.program_store import EditConflict, ProgramMoved, StoredProgram
+from dmgen.server.workbench.program_store import EditConflict, ProgramMoved, StoredProgram, normalize_program_name
 from dmgen.site.routes import program_routes
 from dmgen.state.accounts import TOKEN_USER
 from dmgen.state.programs import TrashReason
@@ -40,15 +38,15 @@ _HIDE_NAVIGATION = "<style>header.bar, .breadcrumbs { display: none }</style>"
 
 
 def editor_page(request: Request) -> Response:
-    bench, stored = server_state(request), _owned_program(request)
-    edition = bench.public_site.revision.number if bench.options.watch else None
-    last_good = _last_good_id(stored.name) if bench.drafts.get((stored.owner, _last_good_id(stored.name))) else None
-    values = {"program": _program_json(stored), "is_new": stored.is_new, "edition": edition, "last_good": last_good}
+    server, stored = server_state(request), _owned_program(request)
+    revision = server.public_site.revision.number if server.options.watch else None
+    last_good = _last_good_id(stored.name) if server.drafts.get((stored.owner, _last_good_id(stored.name))) else None
+    values = {"program": _program_json(stored), "is_new": stored.is_new, "revision": revision, "last_good": last_good}
     return template_response(request, "editor.html", 200, draft=secrets.token_hex(8), **values)
 
 
 def compare(request: Request, form: dict[str, str]) -> Response:
-    """Reply as a save of this text would if the file has changed, but store nothing."""
+    """Report a conflict if the file has changed since the editor loaded it. Nothing is stored."""
     stored = _owned_program(request, form)
     if stored.version != form.get("version"):
         raise EditConflict(stored)
@@ -56,13 +54,13 @@ def compare(request: Request, form: dict[str, str]) -> Response:
 
 
 def save(request: Request, form: dict[str, str]) -> Response:
-    """With `check` it waits a moment for the faults that only evaluating shows, which saves a second request."""
-    bench, text, version = server_state(request), _form_text(form), form.get("version", "")
+    """Save a text and return its syntax errors. With `check`, also wait briefly for errors from evaluating it."""
+    server, text, version = server_state(request), _form_text(form), form.get("version", "")
     reason: TrashReason = "overwritten" if "overwrite" in form else "earlier"
-    stored = bench.programs.save(request.state.user, request.path_params["name"], text, version, reason)
+    stored = server.programs.save(request.state.user, request.path_params["name"], text, version, reason)
     if not stored.is_private:
-        bench.project_changed()
-    files = ProgramFiles(bench.root)
+        server.project_changed()
+    files = ProgramFiles(server.root)
     files.use_draft(stored.path, text)
     errors = files.syntax_errors[files.read(stored.path).source.path]
     if not errors and "check" in form:
@@ -75,8 +73,8 @@ def save(request: Request, form: dict[str, str]) -> Response:
 
 def save_copy(request: Request, form: dict[str, str]) -> Response:
     """Save the text of an editor whose program has been deleted."""
-    bench, user, name = server_state(request), request.state.user, normalize_program_name(request.path_params["name"])
-    name = bench.programs.save_copy(user, name, _form_text(form), partial(is_name_available, bench, user))
+    server, user, name = server_state(request), request.state.user, normalize_program_name(request.path_params["name"])
+    name = server.programs.save_copy(user, name, _form_text(form))
     return JSONResponse({"address": f"/-/edit/{quote(name)}"})
 
 
@@ -86,76 +84,76 @@ def discard(request: Request, form: dict[str, str]) -> Response:
 
 
 def check(request: Request, form: dict[str, str]) -> Response:
-    """The faults of a text, which also becomes what its editor's preview shows."""
+    """Return a draft's errors. The draft replaces the one in the editor's preview, whose queries are cancelled."""
     stored, drafts = _owned_program(request, form), server_state(request).drafts
     key, draft = (stored.owner, form.get("draft", "")), EditorDraft(stored.name, _form_text(form), set())
-    earlier = drafts.get(key)
+    previous = drafts.get(key)
     drafts.put(key, draft)
-    for run in list(earlier.runs) if earlier else ():
+    for run in list(previous.runs) if previous else ():
         run.queries.close()
     return JSONResponse({"errors": errors_json(_evaluation_errors(request, stored, draft.text))})
 
 
 def check_public(request: Request, form: dict[str, str]) -> Response:
-    """Reply with the errors that this text of the project's own public program would give in `dmgen build`."""
-    return JSONResponse(
-        {"errors": errors_json(_public_build_errors(request, _owned_program(request, form), _form_text(form)))}
-    )
+    """Return the errors that this text of the project's own public program would give in `dmgen build`."""
+    errors = _public_build_errors(request, _owned_program(request, form), _form_text(form))
+    return JSONResponse({"errors": errors_json(errors)})
 
 
 def preview(request: Request) -> Response:
-    bench, user, path = server_state(request), request.state.user, file_path(request.path_params["path"])
-    if (reply := asset_response(request, path)) is not None:
-        return reply
-    draft = bench.drafts.get((user, request.path_params["draft"]))
+    """Serve a page or an asset for the editor's preview frame, built from the editor's draft."""
+    server, user, path = server_state(request), request.state.user, file_path(request.path_params["path"])
+    if (response := asset_response(request, path)) is not None:
+        return response
+    draft = server.drafts.get((user, request.path_params["draft"]))
     if draft and not wants_json(request):
-        # The frame itself is loading, and would be left showing that it was stopped.
+        # The frame itself is loading. If a newer draft cancelled this build, the frame would be left on an error.
         draft = draft._replace(runs=set())
     try:
-        built = _build_preview(request, path, draft)
+        page = _build_preview(request, path, draft)
     except (DmErrors, HTTPException) as error:
         if wants_json(request):
             raise
         # The usual error page would put the workbench inside its own preview.
-        status, text = (
-            (422, errors_text(error.errors)) if isinstance(error, DmErrors) else (error.status_code, error.detail)
-        )
-        return template_response(request, "preview_error.html", status, text=text)
+        if isinstance(error, DmErrors):
+            return template_response(request, "preview_error.html", 422, text=errors_text(error.errors))
+        return template_response(request, "preview_error.html", error.status_code, text=error.detail)
     if draft:
-        bench.drafts.put((user, _last_good_id(draft.program)), draft)
-    return page_response(request, built, _HIDE_NAVIGATION)
+        server.drafts.put((user, _last_good_id(draft.program)), draft)
+    return page_response(request, page, _HIDE_NAVIGATION)
 
 
 def rename(request: Request, form: dict[str, str]) -> Response:
-    bench, old, written = server_state(request), _owned_program(request, form), form.get("name", "").strip()
-    name = old.name if written == old.name else normalize_program_name(written)
+    """Rename a program. One that is still titled "Untitled" takes the new name as its title."""
+    server, old, new_name = server_state(request), _owned_program(request, form), form.get("name", "").strip()
+    name = old.name if new_name == old.name else normalize_program_name(new_name)
     if is_program_name(name) and not (is_program_name(old.name) or old.is_private or "confirmed" in form):
         message = f"Without a leading `_`, `{name}.dm` gets public pages, and the next build publishes them."
         return _confirmation_response("Rename and publish", [DmError(message)])
     if name != old.name:
-        bench.programs.rename(old, name, partial(is_name_available, bench, old.owner), _audience(request, old))
-    new, title = bench.programs.load(old.owner, name), text_literal(written.rpartition("/")[2].strip())
+        server.programs.rename(old, name, _audience(request, old))
+    new, title = server.programs.load(old.owner, name), text_literal(new_name.rpartition("/")[2].strip())
     with suppress(EditConflict):
-        bench.programs.save(new.owner, name, _UNTITLED.sub(lambda _: f"program {title}", new.text, 1), new.version)
-    bench.project_changed()
+        server.programs.save(new.owner, name, _UNTITLED.sub(lambda _: f"program {title}", new.text, 1), new.version)
+    server.project_changed()
     return JSONResponse({"address": f"/-/edit/{quote(name)}"})
 
 
 def set_privacy(request: Request, form: dict[str, str]) -> Response:
-    bench, stored, is_private = server_state(request), _owned_program(request, form), form.get("private") != "false"
-    # A build only leaves out a user's program that fails, but it stops at one of the project's own.
+    server, stored, is_private = server_state(request), _owned_program(request, form), form.get("private") != "false"
+    # A build skips a user's program that fails, but it stops if one of the project's own fails.
     is_risky = not is_private and stored.owner == TOKEN_USER and "confirmed" not in form
     if is_risky and (errors := _public_build_errors(request, stored, stored.text)):
         return _confirmation_response("Make public anyway", errors)
-    bench.programs.set_private(stored.owner, stored.name, stored.version, private=is_private)
-    bench.project_changed()
+    server.programs.set_private(stored.owner, stored.name, stored.version, private=is_private)
+    server.project_changed()
     return JSONResponse({"private": is_private})
 
 
 def delete(request: Request, form: dict[str, str]) -> Response:
-    bench = server_state(request)
-    bench.programs.delete(request.state.user, request.path_params["name"], form.get("version", ""))
-    bench.project_changed()
+    server = server_state(request)
+    server.programs.delete(request.state.user, request.path_params["name"], form.get("version", ""))
+    server.project_changed()
     return JSONResponse({"address": "/?deleted"})
 
 
@@ -174,24 +172,24 @@ def _last_good_id(program: str) -> str:
 
 
 def _build_preview(request: Request, path: str, draft: EditorDraft | None) -> BuiltPage:
-    built = server_state(request).viewer_pages.build(request.state.user, path, draft)
-    if built.errors:
-        raise DmErrors(built.errors)
-    if built.html is None:
+    page = server_state(request).viewer_pages.build(request.state.user, path, draft)
+    if page.errors:
+        raise DmErrors(page.errors)
+    if page.html is None:
         raise HTTPException(404, "The program has no such page.")
-    return built
+    return page
 
 
 def _public_build_errors(request: Request, stored: StoredProgram, text: str) -> list[DmError]:
-    """Run a text as a public program with the anonymous viewer's rights, as a build does, and explain any errors."""
+    """Run a text with the anonymous viewer's permissions, as a build does, and explain any errors."""
     errors: list[DmError] = []
     with collect_errors(errors), ProjectRun(server_state(request).project(None)) as run, query_limits(run):
         run.files.use_draft(stored.path, text)
         if is_program_name(stored.name) and run.viewer_may_see(stored.path):
-            [program], assembly = run.programs([stored.path]), SiteBuilder(run)
-            # One page stands for all those that a `for` makes.
+            [program], builder = run.programs([stored.path]), SiteBuilder(run)
+            # Of the pages that a `for` generates, only the first is checked.
             for path in (route.path for routes in program_routes(program, run.results) for route in routes[:1]):
-                if found := assembly.build_page(path).errors.get(stored.name):
+                if found := builder.build_page(path).errors.get(stored.name):
                     raise DmErrors(found)
     if not errors:
         return []
@@ -201,19 +199,19 @@ def _public_build_errors(request: Request, stored: StoredProgram, text: str) -> 
 
 
 def _confirmation_response(button: str, errors: list[DmError]) -> Response:
-    """Do nothing yet. The editor shows the errors, with a button that sends the request again as `confirmed`."""
+    """Ask for confirmation. The editor shows the errors, with a button that repeats the request with `confirmed`."""
     return JSONResponse({"errors": errors_json(errors), "confirm": button}, 409)
 
 
 def _program_json(stored: StoredProgram) -> dict[str, object]:
     """Describe a program for the editor's script."""
-    address = program_url(stored.name) if is_program_name(stored.name) else None
+    url = program_url(stored.name) if is_program_name(stored.name) else None
     fields = {"name": stored.name, "text": stored.text, "version": stored.version}
-    return {**fields, "private": stored.is_private, "address": address}
+    return {**fields, "private": stored.is_private, "address": url}
 
 
 def _reporting_conflicts(handler: FormHandler) -> FormHandler:
-    """Answer with what the editor needs to recover, if its program was changed, renamed or deleted elsewhere."""
+    """Wrap a handler so that the editor can recover when its program was changed, renamed or deleted elsewhere."""
 
     def handle(request: Request, form: dict[str, str]) -> Response:
         name, details = request.path_params["name"][:200], dict[str, object]()
@@ -238,7 +236,7 @@ def _reporting_conflicts(handler: FormHandler) -> FormHandler:
 
 def _evaluation_errors(request: Request, stored: StoredProgram, text: str) -> list[DmError]:
     errors: list[DmError] = []
-    with collect_errors(errors), ProjectRun(open_project(request)) as run, query_limits(run):
+    with collect_errors(errors), limited_run(request) as run:
         run.files.skip_outside_links()
         run.files.use_draft(stored.path, text)
         run.programs([stored.path])

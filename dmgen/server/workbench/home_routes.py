@@ -1,50 +1,52 @@
-"""The home page, and the search for others' programs."""
+"""A signed-in user's home page, and the page where they search for other users' programs."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from dmgen.errors import DmError, collect_errors
+from dmgen.errors import collect_errors
 from dmgen.project.program_access import audience_of, private_to
 from dmgen.project.run import ProjectRun
 from dmgen.server.auth.middleware import LocalRoute
-from dmgen.server.request_context import form_route, open_project, server_state, visible_path
+from dmgen.server.request_context import form_route, open_project, server_state
 from dmgen.server.responses import template_response
 from dmgen.server.site_routes import program_url, site_file
-from dmgen.server.workbench import trash_routes
-from dmgen.server.workbench.program_names import is_name_available
 from dmgen.state import programs as records
 from dmgen.state.uploads import trashed_uploads
 
 
 class ProgramCard(NamedTuple):
+    """One program in a list, as assets/cards.html shows it."""
+
     name: str
     title: str
     owner: str
     # None for a file that is only imported.
-    address: str | None
+    url: str | None
     is_private: bool
     # The users and groups that it is `for`.
     audience: tuple[str, ...] | None
+    # Whether the user has added it to their home page.
     is_added: bool
-    changed: datetime
+    modified: datetime
 
 
 def home_page(request: Request) -> Response:
+    """List the user's programs. An anonymous viewer gets the site's front page instead."""
     if not (user := request.state.user):
         return site_file(request)
-    cards = sorted(_cards(request), key=lambda card: card.changed, reverse=True)
+    cards = sorted(_cards(request), key=lambda card: card.modified, reverse=True)
     own, others = ([card for card in cards if (card.owner == user) == is_own] for is_own in (True, False))
-    # Another's program that has an audience is among the cards only if this user is in that audience.
+    # Another user's program that has an audience has a card only if this user is in that audience.
     for_user = [card for card in others if card.audience]
     added = [card for card in others if card.is_added and not card.audience]
     root = server_state(request).root
@@ -76,41 +78,39 @@ def find_page(request: Request) -> Response:
 
 
 def create(request: Request, _: dict[str, str]) -> Response:
-    bench, user = server_state(request), request.state.user
-    return RedirectResponse(f"/-/edit/{bench.programs.create(user, partial(is_name_available, bench, user))}", 303)
+    return RedirectResponse(f"/-/edit/{server_state(request).programs.create(request.state.user)}", 303)
 
 
 def add(request: Request, form: dict[str, str]) -> Response:
+    """Add another user's program to the home page, or remove it."""
     name, is_added = form.get("program", ""), form.get("added") == "true"
     with ProjectRun(open_project(request)) as run:
-        if is_added:
-            visible_path(run, name)
+        if is_added and not ((path := run.files.find_exact(name)) and run.viewer_may_see(path)):
+            raise HTTPException(404, f"There is no program `{name[:200]}`.")
         records.set_added(run.project.root, request.state.user, name, added=is_added)
     return RedirectResponse("/", 303)
 
 
 def _cards(request: Request) -> Iterator[ProgramCard]:
-    """The user's own files, and the programs of others that they may see."""
+    """Yield a card for each of the user's own files, and for each other program that they may see."""
     user = request.state.user
     with ProjectRun(open_project(request)) as run:
         files, root = run.files, run.project.root
         added = records.added_programs(root, user)
         files.skip_outside_links()
         for path in files.paths:
-            name, title, is_visible, content, changed = files.name(path), path.stem, False, b"", 0.0
-            # Its owner must still reach a file that cannot be read.
+            name, title, is_visible, content, modified = files.name(path), path.stem, False, b"", 0.0
             audience = None
-            ignored: list[DmError] = []
-            with collect_errors(ignored), suppress(FileNotFoundError):
-                content, changed = files.content(path), path.stat().st_mtime
+            # An unreadable file still gets a card, so that its owner can open it.
+            with collect_errors([]), suppress(FileNotFoundError):
+                content, modified = files.content(path), path.stat().st_mtime
                 audience = audience_of(files.read(path))
                 title, is_visible = run.title(path), files.is_program(path) and run.viewer_may_see(path)
             if (owner := files.owner(path)) == user or is_visible:
-                address = program_url(name) if files.is_program(path) else None
-                when = datetime.fromtimestamp(changed, ZoneInfo(run.project.settings.timezone))
-                yield ProgramCard(
-                    name, title, owner, address, private_to(content) is not None, audience, name in added, when
-                )
+                url = program_url(name) if files.is_program(path) else None
+                modified_at = datetime.fromtimestamp(modified, ZoneInfo(run.project.settings.timezone))
+                is_private = private_to(content) is not None
+                yield ProgramCard(name, title, owner, url, is_private, audience, name in added, modified_at)
 
 
 ROUTES = [
@@ -118,5 +118,4 @@ ROUTES = [
     Route("/-/find", find_page),
     form_route("/-/new", create),
     form_route("/-/add", add),
-    *trash_routes.ROUTES,
 ]

@@ -41,7 +41,7 @@ class Relinker(NamedTuple):
             if target in reference.files(moved) or target.startswith("../"):
                 return None
             return _escaped(posixpath.relpath(f"/{target}", f"/{posixpath.dirname(moved)}"))
-        # A relative link in an imported file starts at whichever program imports it.
+        # A link in an imported file is relative to whichever program imports it.
         if reference.kind == "link" and not (is_program_name(name) or reference.path.startswith("/")):
             return None
         if file := reference.existing_file(self.sites, name):
@@ -56,7 +56,8 @@ class Relinker(NamedTuple):
         return _link(page + "/" * bool(page and reference.path.endswith("/")))
 
     def _renamed_page(self, page: str) -> str:
-        # Unlike Path.is_file, this takes a name that is too long for the file system.
+        """Return a page's path after the rename, which changes only the pages of the renamed program."""
+        # Unlike Path.is_file, this accepts a name that is too long for the file system.
         is_static = os.path.isfile(self.sites / "_static" / page)  # noqa: PTH113
         if is_static or programs_at(f"{page}/", self.programs)[:1] != [self.old]:
             return page
@@ -69,5 +70,5 @@ def _escaped(path: str) -> str:
 
 
 def _link(path: str) -> str:
-    """Write a link from the site's root. Letters of any script stay readable."""
+    """Return a link from the site's root. Letters of any script stay readable."""
     return "/" + re.sub(r"[^\w/]", lambda match: quote(match[0]), path)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import Counter
 from datetime import datetime
-from functools import partial
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -19,7 +18,6 @@ from dmgen.project.program_access import header_of, without_owner_line
 from dmgen.project.program_files import ProgramFiles
 from dmgen.server.request_context import form_route, open_project, server_state
 from dmgen.server.responses import template_response
-from dmgen.server.workbench.program_names import is_name_available
 from dmgen.state import programs as records
 from dmgen.state.uploads import trashed_uploads
 
@@ -27,7 +25,7 @@ _HEADER_LINE = re.compile(r'^[ \t]*program[ \t]+r?".*', re.MULTILINE)
 
 
 class _TrashRow(NamedTuple):
-    """A program's text in the trash, with what tells it from others of the same name."""
+    """A program's text in the trash, with the title and first line that distinguish it from others of its name."""
 
     entry: records.TrashedProgram
     title: str
@@ -36,7 +34,7 @@ class _TrashRow(NamedTuple):
 
 
 def trash_page(request: Request) -> Response:
-    """The texts that ordinary saves replaced would bury the rest, so each program's have a page of their own."""
+    """List the trash. Earlier versions would crowd out the rest, so they are listed per program, with `?program=`."""
     project, user, program = open_project(request), request.state.user, request.query_params.get("program")
     entries, files = records.trashed_programs(project.root, user), ProgramFiles(project.root)
     earlier = [entry for entry in entries if entry.reason == "earlier"]
@@ -52,14 +50,14 @@ def trash_page(request: Request) -> Response:
         texts=[_trash_row(files, entry) for entry in listed],
         uploads=[] if program else trashed_uploads(project.root, user),
         versions={} if program else Counter(entry.program for entry in earlier),
-        when=lambda seconds: f"{datetime.fromtimestamp(seconds, zone):%Y-%m-%d %H:%M:%S}",
+        format_time=lambda seconds: f"{datetime.fromtimestamp(seconds, zone):%Y-%m-%d %H:%M:%S}",
     )
 
 
 def restore(request: Request, form: dict[str, str]) -> Response:
-    bench, user = server_state(request), request.state.user
-    bench.programs.restore(user, form.get("id", ""), partial(is_name_available, bench, user))
-    bench.project_changed()
+    server = server_state(request)
+    server.programs.restore(request.state.user, form.get("id", ""))
+    server.project_changed()
     return RedirectResponse("/", 303)
 
 
@@ -70,7 +68,7 @@ def erase(request: Request, form: dict[str, str]) -> Response:
 
 def _trash_row(files: ProgramFiles, entry: records.TrashedProgram) -> _TrashRow:
     text = without_owner_line(entry.content).decode("utf-8-sig", errors="replace")
-    # Only the one line is parsed, as a page may list hundreds of versions.
+    # Only the header line is parsed, as a page may list hundreds of versions.
     line = _HEADER_LINE.search(text)
     header = header_of(files.parse(SourceText(entry.program, line[0].strip()))) if line else None
     title = (header and header.title.plain) or default_title(entry.program.rpartition("/")[2])

@@ -1,4 +1,4 @@
-"""Uploading a data file: it is sent, previewed as it was read, and then kept as a table of its owner's."""
+"""The routes for uploading a data file. It is received, previewed, and then saved as a table of its owner's."""
 
 from __future__ import annotations
 
@@ -17,23 +17,13 @@ from dmgen.errors import DmError
 from dmgen.formats.names import CONTAINER_FORMATS, EXTENSIONS, split_extension
 from dmgen.plan.nodes import Slice
 from dmgen.plan.value_format import as_text
-from dmgen.project.query_limits import query_limits
-from dmgen.project.run import ProjectRun
-from dmgen.server.request_context import form_route, open_project, server_state
+from dmgen.server.request_context import form_route, limited_run, open_project, server_state
 from dmgen.server.responses import errors_json, render_template, template_response
 from dmgen.server.workbench.catalog_routes import catalog_url
 from dmgen.server.workbench.upload_settings import TEXT_FORMATS, read_options_from, suggested_fixes
 from dmgen.server.workbench.upload_staging import plain_sqlite_tables, stage_upload, staged_path
-from dmgen.state.uploads import (
-    TrashedUpload,
-    Upload,
-    UploadNameTaken,
-    erase_upload,
-    find_upload,
-    restore_upload,
-    save_upload,
-    trashed_uploads,
-)
+from dmgen.state import uploads
+from dmgen.state.uploads import TrashedUpload, Upload, UploadNameTaken
 
 _SAMPLE_ROWS = 20
 _MAX_NAME_LENGTH = 60
@@ -42,17 +32,14 @@ _NOT_IN_TRASH = "That table is not in the trash."
 
 def upload_page(request: Request) -> Response:
     extensions = ",".join(f".{each}" for each in [*EXTENSIONS, "gz"])
-    return template_response(
-        request, "upload.html", extensions=extensions, formats={each: each for each in TEXT_FORMATS}
-    )
+    formats = {each: each for each in TEXT_FORMATS}
+    return template_response(request, "upload.html", extensions=extensions, formats=formats)
 
 
 async def receive(request: Request) -> Response:
-    """The body is the file, so that it goes to disk as it comes."""
-    project, original = (
-        await run_in_threadpool(open_project, request),
-        _original_name(request.query_params.get("original")),
-    )
+    """Stage an uploaded file. The request body is the raw file, so that it can be streamed to disk."""
+    project = await run_in_threadpool(open_project, request)
+    original = _original_name(request.query_params.get("original"))
     size, limit = int(request.headers.get("content-length", 0)), project.settings.server.upload_size
     path = await stage_upload(project.root, request.state.user, original, request.stream(), size, limit)
     upload = Upload(request.state.user, _table_name(split_extension(original)[0]) or "table", path, original, {})
@@ -67,16 +54,16 @@ def preview(request: Request, form: dict[str, str]) -> Response:
     except DmError as error:
         fixes = render_template("fixes.html", fixes=suggested_fixes(error.hint or "", upload.read_options))
         return JSONResponse({"errors": errors_json([error]), "fixes": fixes}, 422)
-    existing = find_upload(server_state(request).root, upload.owner, upload.name)
+    existing = uploads.find_upload(server_state(request).root, upload.owner, upload.name)
     return JSONResponse({"html": render_template("sample.html", existing=existing, **sample)})
 
 
 def save(request: Request, form: dict[str, str]) -> Response:
-    """Replacing a table needs `replace=true`, which the page sends once its user has confirmed."""
+    """Save a staged file as a table. Replacing one needs `replace=true`, which the page sends after confirmation."""
     upload = _upload_from_form(request, form)
     _sample(request, upload)
     try:
-        save_upload(server_state(request).root, upload, replace=form.get("replace") == "true")
+        uploads.save_upload(server_state(request).root, upload, replace=form.get("replace") == "true")
     except UploadNameTaken as taken:
         error = DmError(f"You already have a table {taken.existing.id}, from {taken.existing.original}.")
         return JSONResponse({"errors": errors_json([error]), "taken": True}, 409)
@@ -85,19 +72,19 @@ def save(request: Request, form: dict[str, str]) -> Response:
 
 
 def restore(request: Request, form: dict[str, str]) -> Response:
-    if not (upload := restore_upload(server_state(request).root, _trash_entry(request, form))):
+    if not (upload := uploads.restore_upload(server_state(request).root, _trash_entry(request, form))):
         raise HTTPException(404, _NOT_IN_TRASH)
     server_state(request).project_changed()
     return RedirectResponse(catalog_url(upload.id), 303)
 
 
 def erase(request: Request, form: dict[str, str]) -> Response:
-    erase_upload(server_state(request).root, _trash_entry(request, form))
+    uploads.erase_upload(server_state(request).root, _trash_entry(request, form))
     return RedirectResponse("/-/trash", 303)
 
 
 def _trash_entry(request: Request, form: dict[str, str]) -> TrashedUpload:
-    for entry in trashed_uploads(server_state(request).root, request.state.user):
+    for entry in uploads.trashed_uploads(server_state(request).root, request.state.user):
         if str(entry.id) == form.get("id"):
             return entry
     raise HTTPException(404, _NOT_IN_TRASH)
@@ -115,10 +102,10 @@ def _upload_from_form(request: Request, form: dict[str, str]) -> Upload:
 
 
 def _inner_tables(request: Request, upload: Upload) -> list[str]:
-    """The sheets or tables of a file that holds several."""
+    """Return the names of the sheets or tables in a file that can hold several."""
     if (kind := split_extension(upload.original)[1]) not in CONTAINER_FORMATS:
         return []
-    with ProjectRun(open_project(request)) as run, query_limits(run):
+    with limited_run(request) as run:
         names = UploadSource.of(upload, run.project.catalog.context).table_names()
     if kind == "sqlite":
         names = sorted(plain_sqlite_tables(upload.path).intersection(names))
@@ -128,32 +115,35 @@ def _inner_tables(request: Request, upload: Upload) -> list[str]:
 
 
 def _sample(request: Request, upload: Upload) -> dict[str, Any]:
-    with ProjectRun(open_project(request)) as run, query_limits(run):
+    """Load the upload, and return the values for assets/sample.html. Raise if the file cannot be read."""
+    with limited_run(request) as run:
         run.project.catalog.add(UploadSource.of(upload, run.project.catalog.context))
-        # Not through the language, which refuses a column that is in doubt. Here its cells are what the owner needs.
+        # This bypasses the language, which rejects an ambiguous column. The owner needs to see that column's cells.
         scan = run.tables.scan(upload.id)
-        first = run.queries.rows(Slice(scan, 0, _SAMPLE_ROWS), "the first rows")
+        first_rows = run.queries.rows(Slice(scan, 0, _SAMPLE_ROWS), "the first rows")
         loaded, count = run.tables.load(upload.id), run.row_security.row_count(upload.id)
-    rows = [[as_text(value, field.type)[:200] for value, field in zip(row, scan.fields, strict=True)] for row in first]
-    messages = [*loaded.notes, *(doubt.message for doubt in loaded.ambiguities.values())]
-    notes = [(message, suggested_fixes(message, upload.read_options)) for message in messages]
-    return {"id": upload.id, "fields": scan.fields, "rows": rows, "count": count, "notes": notes}
+    types = [field.type for field in scan.fields]
+    rows = [[as_text(value, type_)[:200] for value, type_ in zip(row, types, strict=True)] for row in first_rows]
+    messages = [*loaded.notes, *(ambiguity.message for ambiguity in loaded.ambiguities.values())]
+    warnings = [(message, suggested_fixes(message, upload.read_options)) for message in messages]
+    return {"id": upload.id, "fields": scan.fields, "rows": rows, "count": count, "warnings": warnings}
 
 
 def _original_name(given: str | None) -> str:
+    """Return the name that the file had on the user's machine, without its folder."""
     name = re.split(r"[/\\]", given or "")[-1]
     if not name or len(name) > 255 or any(unicodedata.category(each) in ("Cc", "Cs") for each in name):
         raise HTTPException(400, "The file has no usable name.")
     return name
 
 
-def _table_name(written: str) -> str:
-    return re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", written)).strip("_")[:_MAX_NAME_LENGTH]
+def _table_name(text: str) -> str:
+    return re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", text)).strip("_")[:_MAX_NAME_LENGTH]
 
 
 ROUTES = [
     Route("/-/upload", upload_page),
-    # It counts the bytes itself, against a setting that may change.
+    # The handler enforces the size limit itself, since that setting can change while the server runs.
     Route("/-/upload/file", receive, methods=["POST"], max_body_size=2**62),
     form_route("/-/upload/preview", preview),
     form_route("/-/upload/keep", save),

@@ -1,4 +1,4 @@
-"""The upload form's fields under "How to read it", as settings of service.toml, and the hints that fill them in."""
+"""Converts between the upload form's "How to read it" fields and the table settings of service.toml."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from dmgen.errors import DmError
 from dmgen.settings.schema import InvalidSettingError, section
 from dmgen.settings.service import ReadSettings
 
-# All that an uploader can set. None of them names a file, an address or a query.
+# The only settings that an uploader can set. None of them names a file, a URL or a query.
 _STRINGS = ("delimiter", "decimal", "encoding", "quote", "records", "log_format", "format")
-_NUMBERS_AND_FLAGS = ("header", "footer", "short_rows", "earliest_year")
+_NUMBERS_AND_BOOLEANS = ("header", "footer", "short_rows", "earliest_year")
 _COLLECTIONS = ("null", "skip", "types", "date_format")
-_SETTINGS = (*_STRINGS, *_NUMBERS_AND_FLAGS, *_COLLECTIONS)
-# A file that holds several tables is known by its extension, so `format` cannot make one.
+_SETTINGS = (*_STRINGS, *_NUMBERS_AND_BOOLEANS, *_COLLECTIONS)
+# `format` cannot select a format that holds several tables. Only a file's extension does that.
 TEXT_FORMATS = ("csv", "tsv", "json", "jsonl", "access-log", "xlog")
-# An empty field means automatic, so `quote = ""` has a word.
+# An empty field means automatic, so `quote = ""` needs a different spelling.
 _NO_QUOTE = "none"
 _SUGGESTION = re.compile(rf"`((?:{'|'.join(_SETTINGS)}) = .+?)`(?=\s|[.,;]|$)")
 
@@ -34,34 +34,34 @@ class SettingFix(NamedTuple):
 
 
 def read_options_from(form: Mapping[str, str]) -> dict[str, Any]:
-    """Returns the checked settings of a form."""
-    reading = {key: _parse_field(key, form[key]) for key in _SETTINGS if form.get(key)}
-    if reading.get("format") not in TEXT_FORMATS:
-        reading.pop("format", None)
+    """Return the validated settings from a form."""
+    options = {key: _parse_field(key, form[key]) for key in _SETTINGS if form.get(key)}
+    if options.get("format") not in TEXT_FORMATS:
+        options.pop("format", None)
     try:
-        section(ReadSettings)(reading)
+        section(ReadSettings)(options)
     except InvalidSettingError as invalid:
         raise DmError(f"`{invalid.keys[0]}` {invalid.message}.", hint=invalid.hint) from None
-    return reading
+    return options
 
 
-def suggested_fixes(hint: str, reading: Mapping[str, Any]) -> list[SettingFix]:
-    """Returns the settings that a hint spells out. A list or a table adds to the one that is set already."""
+def suggested_fixes(hint: str, options: Mapping[str, Any]) -> list[SettingFix]:
+    """Return the settings that a hint quotes. A suggested list or TOML table extends the current one."""
     fixes = []
     for setting in _SUGGESTION.findall(hint):
         with suppress(tomllib.TOMLDecodeError):
             for key, value in tomllib.loads(setting).items():
-                fixes.append(SettingFix(setting, key, _format_field(key, _merged(reading.get(key), value))))
+                fixes.append(SettingFix(setting, key, _format_field(key, _merged(options.get(key), value))))
     return fixes
 
 
 def _parse_field(key: str, text: str) -> object:
-    """A field takes a value as service.toml writes it, and a text needs no quotes."""
+    """Parse a form field. It takes a TOML value, except that a string needs no quotes."""
     if key in _STRINGS:
         return "" if (key, text) == ("quote", _NO_QUOTE) else text
     if key == "skip" and not text.lstrip().startswith("["):
         text = f"[{text}]"
-    if key in _NUMBERS_AND_FLAGS or text.lstrip().startswith(("[", "{")):
+    if key in _NUMBERS_AND_BOOLEANS or text.lstrip().startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
             return tomllib.loads(f"value = {text}")["value"]
     return text
@@ -82,5 +82,5 @@ def _format_field(key: str, value: object) -> str:
 
 
 def _toml(value: object) -> str:
-    """JSON writes texts, numbers, flags and lists of them as TOML does."""
+    """Format a string, number, boolean or list as TOML, which spells them as JSON does."""
     return json.dumps(value, ensure_ascii=False)

@@ -1,10 +1,11 @@
-"""An uploaded file between its arrival and its owner's word that it was read rightly."""
+"""Holds an uploaded file in a staging folder until its owner has checked the preview and saves it."""
 
 from __future__ import annotations
 
 import gzip
 import re
 import secrets
+import sqlite3
 import time
 import zipfile
 import zlib
@@ -21,13 +22,13 @@ from dmgen.state.uploads import uploads_folder
 
 _EXPIRY_SECONDS = 3600
 _MAX_FILES_PER_USER = 5
-# A packed file may unfold to this many times the limit on an upload's size.
+# A compressed file may expand to this many times the upload size limit.
 _MAX_EXPANSION = 5
 _KEY = re.compile(r"[0-9a-f]{32}\.[a-z0-9]+(\.gz)?")
 
 
 def staged_path(root: Path, user: str, key: str) -> Path:
-    """A key names only a file of this user's."""
+    """Return the staged file that a key names. Only this user's files can be found."""
     if not _KEY.fullmatch(key) or not (path := _staging_folder(root, user) / key).is_file():
         raise HTTPException(404, "That upload is no longer here. Choose the file again.")
     return path
@@ -36,15 +37,13 @@ def staged_path(root: Path, user: str, key: str) -> Path:
 async def stage_upload(
     root: Path, user: str, original: str, chunks: AsyncIterator[bytes], size: int, limit: int
 ) -> Path:
-    """Of the file's own name, only its extension is used. `size` is what the request says of itself."""
+    """Write an upload under a random name with its original extension. `size` is the request's Content-Length."""
     stem, kind = split_extension(original)
     if kind is None:
         raise HTTPException(415, f"An upload is a data file: .{', .'.join(EXTENSIONS)}. The text ones may be gzipped.")
-    too_large = HTTPException(
-        413, f"An upload has at most {_format_size(limit)}: `upload_size` under [server] sets that."
-    )
+    too_large = f"An upload has at most {_format_size(limit)}: `upload_size` under [server] sets that."
     if size > limit:
-        raise too_large
+        raise HTTPException(413, too_large)
     folder = _staging_folder(root, user)
     _remove_old_files(folder)
     path = folder / f"{secrets.token_hex(16)}{original[len(stem) :].lower()}"
@@ -52,7 +51,7 @@ async def stage_upload(
         async with await anyio.open_file(path, "xb") as file:
             async for chunk in chunks:
                 if await file.tell() + len(chunk) > limit:
-                    raise too_large
+                    raise HTTPException(413, too_large)
                 await file.write(chunk)
         await anyio.to_thread.run_sync(_check_uncompressed_size, path, limit * _MAX_EXPANSION)
     except BaseException:
@@ -62,9 +61,7 @@ async def stage_upload(
 
 
 def plain_sqlite_tables(path: Path) -> set[str]:
-    """A SQLite file's views and virtual tables are queries of its author's, which the server does not run."""
-    import sqlite3
-
+    """Return a SQLite file's ordinary tables. Views and virtual tables would run the uploader's SQL on the server."""
     with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro&immutable=1", uri=True)) as database:
         listed = database.execute("select name from pragma_table_list where schema = 'main' and type = 'table'")
         return {name for (name,) in listed}
@@ -77,21 +74,24 @@ def _staging_folder(root: Path, user: str) -> Path:
 
 
 def _remove_old_files(folder: Path) -> None:
+    """Delete every user's expired files, and enough of this folder's oldest to fit one more."""
     with suppress(FileNotFoundError):
         ages = {path: time.time() - path.stat().st_mtime for path in folder.parent.glob("*/*")}
-        own = sorted((path for path in ages if path.parent == folder), key=ages.__getitem__)
-        for path in {*own[_MAX_FILES_PER_USER - 1 :], *(path for path, age in ages.items() if age > _EXPIRY_SECONDS)}:
+        newest_first = sorted((path for path in ages if path.parent == folder), key=ages.__getitem__)
+        expired = [path for path, age in ages.items() if age > _EXPIRY_SECONDS]
+        for path in {*expired, *newest_first[_MAX_FILES_PER_USER - 1 :]}:
             path.unlink()
 
 
 def _check_uncompressed_size(path: Path, limit: int) -> None:
-    """What the archive says of its size may be false, so it is counted. Damage is left for the reader to word."""
-    left = limit
+    """Raise if the file expands past the limit. Its declared size may be false, so the bytes are counted."""
+    remaining = limit
+    # A damaged file passes here, and its format's reader reports the error.
     with suppress(OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile):
         for stream in _decompressed_streams(path):
-            while left >= 0 and (chunk := stream.read(1 << 20)):
-                left -= len(chunk)
-    if left < 0:
+            while remaining >= 0 and (chunk := stream.read(1 << 20)):
+                remaining -= len(chunk)
+    if remaining < 0:
         raise HTTPException(413, f"This file unpacks to over {_format_size(limit)}, which is the limit.")
 
 
