@@ -1,4 +1,4 @@
-"""No program runs script in a reader's browser, or has the server read a file or a URL.
+"""No program runs script in a viewer's browser, or has the server read a file or a URL.
 
 The programs are built as a static site, where no policy of the server's stands behind the escaping.
 """
@@ -6,7 +6,9 @@ The programs are built as a static site, where no policy of the server's stands 
 import http.server
 import json
 import random
+import re
 import threading
+from html import escape
 from html.parser import HTMLParser
 
 import pytest
@@ -98,29 +100,8 @@ class _Tags(HTMLParser):
 
 
 def test_random_markdown_makes_only_markdowns_own_tags():
-    allowed = {
-        *[
-            "p",
-            "a",
-            "img",
-            "em",
-            "strong",
-            "code",
-            "pre",
-            "blockquote",
-            "ul",
-            "ol",
-            "li",
-            "hr",
-            "br",
-            "table",
-            "thead",
-            "tbody",
-            "tr",
-            "th",
-            "td",
-        ]
-    }
+    allowed = {"p", "a", "img", "em", "strong", "code", "pre", "blockquote", "ul", "ol", "li", "hr", "br"}
+    allowed |= {"table", "thead", "tbody", "tr", "th", "td"}
     allowed |= {f"h{level}" for level in range(1, 7)} | {"a href", "a title", "img src", "img alt", "img title"}
     allowed |= {"pre tabindex", "ol start", "th style", "td style"}
     pieces = [*"[]()<>\"'`*\\&!# \n", "](", "![", "```", "\n```", "\n\n", "{#i}", "{.c on=x}", " on=x ", "<x-y on=x>"]
@@ -131,21 +112,31 @@ def test_random_markdown_makes_only_markdowns_own_tags():
         assert _Tags(markdown_html(text)).found <= allowed, text
 
 
-@pytest.mark.parametrize("text", [r"\udb80\udc007\udb80\udc01", r"[a](&#983040;7&#983041;)", r"[a](%007%00)"])
-def test_no_text_passes_for_a_value(project, text):
-    project.write("sites/index.dm", f'"{text}"')
-    result = project.run("build")
-    assert result.status == 0 or "no such page" in result.err
+def test_no_text_is_mistaken_for_a_placeholder(project):
+    """Interpolated values pass through Markdown as a number between U+F0000 and U+F0001."""
+    project.write("sites/index.dm", r'"\udb80\udc000\udb80\udc01 and {40 + 2}"')
+    project.build()
+    [paragraph] = re.findall('<div class="prose"><p>(.*?)</p>', project.files()["index.html"].decode())
+    assert re.sub("<.*?>", "", paragraph) == "\ufffd0\U000f0001 and 42"
+
+
+@pytest.mark.parametrize(
+    ("link", "target"), [("&#983040;7&#983041;", "\U000f00007\U000f0001"), ("%007%00", "\ufffd7\ufffd")]
+)
+def test_no_link_is_mistaken_for_a_placeholder(project, link, target):
+    project.write("sites/index.dm", f'"[a]({link})"')
+    error = project.error("build")
+    assert f"`{target}`" in error and "no such page" in error
 
 
 @pytest.fixture
-def elsewhere():
-    """The address of a server of the test's own, and the paths that it was asked for."""
-    asked = []
+def other_site():
+    """The URL of a server that the test runs, and the paths that were requested from it."""
+    requested = []
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            asked.append(self.path)
+            requested.append(self.path)
             self.send_error(404)
 
         def log_message(self, *_):
@@ -153,50 +144,60 @@ def elsewhere():
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}", asked
+        yield f"http://127.0.0.1:{server.server_port}", requested
         server.shutdown()
 
 
-def test_a_spec_reads_no_file_and_no_address(project, elsewhere):
-    address, asked = elsewhere
+def test_a_spec_reads_no_file_and_no_url(project, other_site):
+    url, requested = other_site
     secret = project.write("secret.json", '{"type": "FeatureCollection", "features": [], "title": "SECRET"}')
     picture = project.write("secret.svg", '<svg xmlns="http://www.w3.org/2000/svg"><text>SECRET</text></svg>')
     project.write("sites/_other.dm", '{"mark": "point", "title": "SECRET"}')
     (project.root / "sites/linked.json").symlink_to(secret)
-    lookup = {"lookup": "Name", "from": {"data": {"url": address}, "key": "a", "fields": ["b"]}}
-    refused = [
+    lookup = {"lookup": "Name", "from": {"data": {"url": url}, "key": "a", "fields": ["b"]}}
+    rejected = [
         (spec(layer=[{"mark": "point", "data": {"url": secret.as_uri()}}]), "cannot load data"),
         (spec(mark="point", transform=[lookup]), "cannot load data"),
-        (spec(marks=[{"type": "group", "data": [{"name": "a", "url": address}]}]), "a Vega spec"),
+        (spec(marks=[{"type": "group", "data": [{"name": "a", "url": url}]}]), "a Vega spec"),
         (spec(mark="point", params=[{"name": "p", "bind": {"input": "text", "onfocus": RAN}}]), "not a valid"),
         (spec(mark="point", params=[{"name": "p", "bind": {"element": "main"}}]), "cannot bind"),
         (spec(mark="point", a=json.loads("[" * 200 + "]" * 200)), "nests more than"),
         (spec(mark="point", config=1), "`config` must be an object"),
         (spec(mark="point", params=[1]), "`params` must be a list"),
         *((f'VegaLite(t, "{path}")', "no file") for path in ("../secret.json", secret, "linked.json", "_other.dm")),
-        *((f'Map(t, x = :Cylinders, y = :Acceleration, shapes = "{path}")', "no file") for path in (address, secret)),
+        *((f'Map(t, x = :Cylinders, y = :Acceleration, shapes = "{path}")', "no file") for path in (url, secret)),
         ('"![a](../secret.svg)"', "no such page or file"),
         ('"[a](_other.dm)"', "no such page or file"),
     ]
-    for view, cause in refused:
+    for view, cause in rejected:
         project.write("sites/index.dm", f't = Take(Table("Vega.cars"), 2)\n{view}')
         assert cause in project.error("build"), view
-    images = [spec(mark={"type": "image", "url": str(url)}) for url in (f"{address}/a.png", picture.as_uri(), picture)]
-    font = spec(mark={"type": "text", "text": "a", "font": f'"><image href="{address}"/><image href="{picture}"/>'})
-    for view in [*images, font, spec(mark="point", data={"url": address})]:
+
+    def built_page(view):
         project.write("sites/index.dm", f't = Take(Table("Vega.cars"), 2)\n{view}')
-        result = project.run("build")
-        assert not any(b"SECRET" in content for content in [result.err.encode(), *project.files().values()])
-    assert asked == []
+        assert project.build()["pages"] == 1
+        assert not any(b"SECRET" in content for content in project.files().values())
+        return project.files()["index.html"].decode()
+
+    # An image stays a reference for the browser to follow. The build neither loads nor embeds it.
+    for source, href in [(f"{url}/a.png",) * 2, (picture.as_uri(),) * 2, (str(picture), picture.as_uri())]:
+        page = built_page(spec(mark={"type": "image", "url": source}))
+        assert set(re.findall('<image [^>]*href="([^"]*)"', page)) == {href}
+    font = f'"><image href="{url}"/><image href="{picture}"/>'
+    page = built_page(spec(mark={"type": "text", "text": "a", "font": font}))
+    assert f'font-family="{escape(font)}"' in page and "<image" not in page
+    # The table takes the place of the spec's own `data`.
+    assert built_page(spec(mark="point", data={"url": url})) == built_page(spec(mark="point"))
+    assert requested == []
 
 
-def test_a_users_page_sends_its_viewers_rows_nowhere(project, servers, people, elsewhere):
-    address, asked = elsewhere
+def test_a_users_page_sends_its_viewers_rows_nowhere(project, servers, people, other_site):
+    url, requested = other_site
     server = servers()
-    program = f't = Take(Table("Vega.cars"), 2)\n"![picture]({address}/{{$User.id}})"\n'
-    name = server.user("alice").new_program(program + spec(mark={"type": "image", "url": address}), public=True)
+    program = f't = Take(Table("Vega.cars"), 2)\n"![picture]({url}/{{$User.id}})"\n'
+    name = server.user("alice").new_program(program + spec(mark={"type": "image", "url": url}), public=True)
     page = people(server.user("bob"), f"/{name}/")
     ready(page)
-    assert page.get_by_alt_text("picture").get_attribute("src") == f"{address}/bob"
+    assert page.get_by_alt_text("picture").get_attribute("src") == f"{url}/bob"
     assert page.evaluate("document.documentElement.className") == "js"
-    assert asked == []
+    assert requested == []
