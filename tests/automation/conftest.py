@@ -16,7 +16,7 @@ service = Service()
 def ask(user, what: str):
     with Path(__file__).with_name("_asked").open("a") as file:
         file.write(f"{what} ")
-    return REPLY
+    return RESPONSE
 """
 
 
@@ -104,9 +104,9 @@ def alerts(project):
     def program(text):
         project.write("sites/alerts.dm", f'orders = Table("Shop.orders")\n{text}\n')
 
-    def desk(reply):
-        """The service Desk, which logs what it is asked in a file, and replies with a Python expression."""
-        project.write("sources/Desk/service.py", DESK.replace("REPLY", reply))
+    def desk(response):
+        """The service Desk, which logs what it is asked in a file, and responds with a Python expression."""
+        project.write("sources/Desk/service.py", DESK.replace("RESPONSE", response))
 
     def auto(*arguments, status=0):
         result = project.run("auto", "--once", *arguments)

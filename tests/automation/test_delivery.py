@@ -13,7 +13,7 @@ def titles(hook):
 
 @pytest.mark.parametrize(("status", "words"), [(500, "status 500"), (429, "status 429"), (None, "connection failed")])
 def test_a_message_is_tried_until_it_is_delivered(alerts, hook, status, words):
-    """Though its condition is false again by then."""
+    """It is delivered even though its condition is false again by then."""
     alerts.program('trigger "A" when Count(orders) == 1 { Notify("ops", "One", orders[0]:item) }')
     hook.answer = lambda _: status
     error = alerts.auto(status=1).err
@@ -26,7 +26,7 @@ def test_a_message_is_tried_until_it_is_delivered(alerts, hook, status, words):
     assert hook.take() == [("One", "tea")]
 
 
-def test_messages_that_are_always_refused_block_no_others_and_can_be_dropped(alerts, hook):
+def test_messages_that_are_always_rejected_block_no_others_and_can_be_dropped(alerts, hook):
     alerts.program('trigger "A" when true { for n in 0..8 { Notify("ops", n) } }')
     hook.answer = lambda message: 400 if int(message[1]) < 5 else 200
     assert "--discard ops" in alerts.auto(status=1).err
@@ -51,15 +51,15 @@ def test_a_retry_goes_only_to_the_urls_that_failed(alerts, hook, monkeypatch):
 def test_no_secret_is_shown_or_stored(alerts, hook, monkeypatch):
     alerts.program(THREE)
     hook.answer = lambda _: 403
-    told = []
+    logged = []
     for url in (hook.url, hook.url.replace("json://", "nonsense://"), hook.url.replace("json://", "json://u:s3cr3t@")):
         monkeypatch.setenv("OPS_URL", url)
         done = subprocess.run(alerts.command("auto", "--once"), capture_output=True)
         assert done.returncode == 1
-        told += [done.stdout, done.stderr]
+        logged += [done.stdout, done.stderr]
     monkeypatch.delenv("OPS_URL")
     assert "OPS_URL, which is not set" in alerts.auto(status=1).err
-    assert not any(b"s3cr3t" in content for content in (*told, *alerts.files(alerts.root).values()))
+    assert not any(b"s3cr3t" in content for content in (*logged, *alerts.files(alerts.root).values()))
 
 
 def test_mail_keeps_data_as_text(alerts, mailbox):
@@ -115,7 +115,7 @@ def test_a_url_that_is_down_holds_up_no_other_and_can_be_removed(alerts, hook, m
     assert titles(hook) == list("01234567")
 
 
-def test_a_mail_that_is_refused_for_good_blocks_no_other(alerts, mailbox):
+def test_a_mail_that_is_permanently_rejected_blocks_no_other(alerts, mailbox):
     alerts.program('trigger "A" when true { for n in 0..7 { Notify("ops", n, If(n < 5, "spam", "ham")) } }')
     assert "status 554" in alerts.auto(status=1).err
     assert [mail["subject"] for _, mail in mailbox] == ["5", "6"]

@@ -12,7 +12,7 @@ WORDS = [f"w{number:04}é" for number in range(700)]
 
 @pytest.fixture
 def discord(monkeypatch):
-    """A mock of Discord's webhook, which refuses over 2,000 characters. It also fails the requests in `failing`."""
+    """A mock of Discord's webhook, which rejects over 2,000 characters. It also fails the requests in `failing`."""
     from apprise.plugins.discord import NotifyDiscord
 
     class Handler(http.server.BaseHTTPRequestHandler):

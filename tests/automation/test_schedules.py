@@ -56,7 +56,7 @@ def test_a_daily_time_comes_once_a_day_all_year(zone):
         assert days == list(range(1, 367))
 
 
-def test_a_trial_in_the_future_does_not_silence_a_trigger(alerts, hook):
+def test_a_test_run_in_the_future_does_not_suspend_a_trigger(alerts, hook):
     assert fired(alerts, hook, "* * * * *", ["2999-01-01T00:00"])
     alerts.auto()
     assert hook.take()
@@ -82,7 +82,7 @@ def test_scheduled_fetches_come_before_triggers_and_builds(alerts, hook):
     assert alerts.query('Count(Table("Wiki.other"))') == 0
 
 
-def test_the_site_is_built_for_an_anonymous_reader_in_each_round(project):
+def test_the_site_is_built_for_an_anonymous_viewer_in_each_round(project):
     project.write("dmgen.toml", '[auto]\nuser = "alice"\n[users.alice]\n')
     for word in ("first", "second"):
         project.write("sites/index.dm", f'"{word} for {{$User.id ?? "anyone"}}"')
@@ -103,12 +103,12 @@ def test_without_once_it_runs_each_minute_and_retries(alerts, hook):
     assert [title for title, _ in hook.take()] == ["59", "0"]
 
 
-def test_a_job_that_keeps_failing_rests_ever_longer():
-    rests, tries = JobBackoff(), []
+def test_a_job_that_keeps_failing_backs_off_ever_longer():
+    backoff, tries = JobBackoff(), []
     for minute in range(125):
         clock = RoundClock(datetime(2024, 1, 1, tzinfo=UTC) + timedelta(minutes=minute, seconds=-minute % 7), False)
-        if not rests.is_waiting("job", clock):
-            rests.record("job", clock, failed=True)
+        if not backoff.is_waiting("job", clock):
+            backoff.record("job", clock, failed=True)
             tries.append(minute)
     assert tries == [0, 1, 3, 7, 15, 31, 61, 91, 121]
 

@@ -1,12 +1,12 @@
-"""A `Send` in a trigger's block may change something, so it is asked only where the block reaches it."""
+"""A `Send` in a trigger's block may change something, so it is sent only where the block reaches it."""
 
 import pytest
 
 
 @pytest.fixture
 def opened(alerts):
-    """Gives what the service Desk has been asked to open."""
-    alerts.desk(reply="what.upper()")
+    """Return what the service Desk was requested to open."""
+    alerts.desk(response="what.upper()")
     alerts.orders("1,tea", "2,jam", "3,figs")
     log = alerts.write("sources/Desk/_asked", "")
     return lambda: log.read_text().split()
@@ -19,7 +19,7 @@ ticket = If(Count(orders) > 5, Open("many"), Open("few"))
 trigger "A" when true {{ {block} }}""")
 
 
-def test_a_dry_run_asks_nothing_from_a_block(alerts, hook, opened):
+def test_a_dry_run_sends_nothing_from_a_block(alerts, hook, opened):
     program(alerts, 'Notify("ops", Open("tea"))')
     result = alerts.run("auto", "--dry-run")
     assert (result.status, opened()) == (0, [])
@@ -46,20 +46,20 @@ def test_a_dry_run_asks_nothing_from_a_block(alerts, hook, opened):
         ('if Count(orders) < 5 or Open("many") != "" { Notify("ops", Open("few")) }', ["few"]),
     ],
 )
-def test_only_what_is_reached_is_asked(alerts, hook, opened, block, expected):
+def test_only_what_is_reached_is_sent(alerts, hook, opened, block, expected):
     program(alerts, block)
     alerts.auto()
     assert opened() == expected
     assert [title for title, _ in hook.take()] == [each.upper() for each in expected]
 
 
-def test_nothing_is_asked_after_a_check_that_fails(alerts, hook, opened):
+def test_nothing_is_sent_after_a_check_that_fails(alerts, hook, opened):
     program(alerts, 'check Count(orders) > 5 else "Only {Count(orders)}"; Notify("ops", Open("tea"))')
     assert "Only 3" in alerts.auto(status=1).err
     assert (opened(), hook.asked) == ([], 0)
 
 
-def test_a_loop_that_asks_nothing_may_be_long(alerts, hook, opened):
+def test_a_loop_that_sends_nothing_may_be_long(alerts, hook, opened):
     program(alerts, 'ticket = Open("tea"); for n in 0..300 { if n == 250 { Notify("ops", "{ticket} {n}") } }')
     alerts.auto()
     assert (opened(), hook.take()) == (["tea"], [("TEA 250", "TEA 250")])

@@ -17,7 +17,7 @@ def test_when_fires_on_turning_true(alerts, hook):
     assert sent == [["2 orders"], [], [], [], ["4 orders"], []]
 
 
-def test_on_new_tells_of_each_key_once(alerts, hook):
+def test_on_new_reports_each_key_once(alerts, hook):
     """Rows come, go, return and move."""
     alerts.program(
         'trigger "New" on new orders by [:id, :item] { Notify("ops", "New", "={Derive($New, k = "{:id}/{:item}"):k}") }'
@@ -70,7 +70,7 @@ trigger "Digest" when when + by + every + on + new == 15 {
     assert hook.take() == [("All 2", "id  item\n--  ----\n 1  tea\n22  jam"), ("No body", "No body")]
 
 
-def test_a_fault_silences_no_other_trigger_and_loses_no_event(alerts, hook):
+def test_an_error_stops_no_other_trigger_and_loses_no_event(alerts, hook):
     guarded = 'trigger "New" on new orders by :id { check Count(orders) > 2; Notify("ops", "New", "{$New:id} came") }'
     alerts.program(f'{guarded}\n{MANY}\npage "Broken" {{ Bar(nothing) }}')
     alerts.auto()
@@ -116,15 +116,15 @@ def test_no_other_command_sends_or_needs_the_secret(alerts, hook, monkeypatch):
         ('trigger "A" every "0 0 30 2 *" { Notify("ops", "A") }', 19, "day of the month"),
         ('trigger "A" every "daily" { Notify("ops", "A") }', 19, "five fields"),
         ('trigger "A" every 1h { Notify("ops", "A") }', 19, "needs text"),
-        ('trigger "A" when true { print 1 }', 9, "would tell nobody"),
+        ('trigger "A" when true { print 1 }', 9, "sends no notification"),
         ('trigger "A" when true { Notify("ops", "A"); orders }', 45, "no page to show this on"),
         ('trigger "{1}" when true { Notify("ops", "A") }', 9, "plain text"),
         ('trigger "A" when true { Notify("ops", "A") }; trigger "A" when true { Notify("ops", "A") }', 55, "two"),
         ('Notify("ops", "A")', 1, "belongs in a trigger"),
-        ('page "A" { trigger "A" when true { } }', 12, "cannot stand inside a block"),
+        ('page "A" { trigger "A" when true { } }', 12, "is not allowed inside a block"),
     ],
 )
-def test_check_and_build_report_a_triggers_mistake(alerts, text, column, words):
+def test_check_and_build_report_a_triggers_error(alerts, text, column, words):
     alerts.program(text)
     for command in ("check", "build"):
         error = alerts.error(command)
@@ -132,8 +132,8 @@ def test_check_and_build_report_a_triggers_mistake(alerts, text, column, words):
         assert (words in error, error.count("error:")) == (True, 1), error
 
 
-def test_a_message_to_a_service_is_sent_only_when_its_trigger_needs_the_reply(alerts, hook):
-    alerts.desk(reply="7")
+def test_a_message_to_a_service_is_sent_only_when_its_trigger_needs_the_response(alerts, hook):
+    alerts.desk(response="7")
     alerts.program("""
         function Ask(what) = Send("Desk", "ask", what = what)
         ticket = Ask("ticket")
@@ -151,7 +151,7 @@ def test_a_message_to_a_service_is_sent_only_when_its_trigger_needs_the_reply(al
 
 
 def test_a_build_sends_only_the_messages_that_a_page_beside_a_trigger_shows(alerts):
-    alerts.desk(reply="7")
+    alerts.desk(response="7")
     alerts.program("""
         shown = Send("Desk", "ask", what = "shown"); ticket = Send("Desk", "ask", what = "ticket")
         Value(shown)
@@ -161,8 +161,8 @@ def test_a_build_sends_only_the_messages_that_a_page_beside_a_trigger_shows(aler
     assert (alerts.root / "sources/Desk/_asked").read_text() == "shown "
 
 
-def test_a_mistake_beside_a_message_to_a_service_is_reported(alerts):
-    alerts.desk(reply="7")
+def test_an_error_beside_a_message_to_a_service_is_reported(alerts):
+    alerts.desk(response="7")
     alerts.program('trigger "A" when Send("Desk", "ask", what = "a") > 0 { Notify("opz", "A") }')
     assert "did you mean `ops`?" in alerts.error("check")
 
@@ -183,13 +183,13 @@ def test_a_trigger_that_could_never_run_is_an_error(alerts):
     assert "never runs" in alerts.error("check")
 
 
-def test_a_flood_is_refused(alerts, hook):
+def test_too_many_messages_are_an_error(alerts, hook):
     alerts.program('trigger "A" when true { for n in 0..1001 { Notify("ops", n) } }')
     assert "limit of 1,000 messages" in alerts.auto(status=1).err
     assert hook.asked == 0
 
 
-def test_state_from_a_newer_release_is_refused(alerts, hook):
+def test_state_from_a_newer_release_is_rejected(alerts, hook):
     alerts.program(MANY)
     alerts.auto()
     store = sqlite3.connect(alerts.root / "data" / "automation.sqlite")
@@ -198,7 +198,7 @@ def test_state_from_a_newer_release_is_refused(alerts, hook):
     assert "upgrade dmgen" in alerts.auto(status=1).err
 
 
-def test_a_trigger_has_its_owners_rights(alerts, hook):
+def test_a_trigger_has_its_owners_permissions(alerts, hook):
     from dmgen.state.programs import set_owner
 
     alerts.settings('[users.alice]\ngroups = ["ops"]\n[users.bob]')

@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 from support.paths import DOCS
-from support.serving import PASSWORD, TOKEN, Reply, sign_in
+from support.serving import PASSWORD, TOKEN, HttpResponse, sign_in
 
 expect.set_options(timeout=45_000)
 HOST = "dash.example.test"
@@ -47,8 +47,8 @@ class Proxy:
         options = {"timeout": 120, "source_address": (source, 0), "context": self._tls}
         with closing(http.client.HTTPSConnection("127.0.0.1", self.port, **options)) as connection:
             connection.request("GET" if form is None else "POST", path, form and urlencode(form), headers)
-            reply = connection.getresponse()
-            return Reply(reply.status, reply.read().decode(), reply.headers)
+            response = connection.getresponse()
+            return HttpResponse(response.status, response.read().decode(), response.headers)
 
 
 @pytest.fixture
@@ -84,9 +84,9 @@ def test_cookies_redirects_and_origins(proxy):
 
     form = {"username": "alice", "password": PASSWORD, "next": "/report/?a=1"}
     by_password, by_token = proxy.request("/-/sign-in", form), proxy.request(f"/report/?a=1&token={TOKEN}")
-    for reply in (by_password, by_token):
-        assert (reply.status, reply.headers["location"]) == (303, "/report/?a=1")
-        assert {"secure", "httponly", "samesite=lax"} <= set(reply.headers["set-cookie"].lower().split("; "))
+    for response in (by_password, by_token):
+        assert (response.status, response.headers["location"]) == (303, "/report/?a=1")
+        assert {"secure", "httponly", "samesite=lax"} <= set(response.headers["set-cookie"].lower().split("; "))
     cookie = by_password.headers["set-cookie"].partition(";")[0]
     assert "First text" in proxy.request("/report/", Cookie=cookie).text
     assert proxy.request("/report?a=1", Cookie=cookie).headers["location"] == "/report/?a=1"
@@ -125,7 +125,7 @@ def test_a_browser_signs_in_uploads_and_follows_changes_over_a_restart(project, 
         page.evaluate("window.stayed = true")
         project.write("sites/report.dm", '"Second text"')
         expect(page.get_by_text("Second text")).to_be_visible()
-        with page.expect_response(lambda reply: reply.status == 502):
+        with page.expect_response(lambda response: response.status == 502):
             proxy.server.stop()
         project.write("sites/report.dm", '"Third text"')
         servers("--watch", "--allow-host", HOST, "--port", proxy.server.port)

@@ -40,12 +40,12 @@ class Service:
         time.sleep(arguments["seconds"])
         return {"value": name}
 
-with service_host.ServiceHost(Service(), "127.0.0.1", 0, "key") as host:
-    print(host.url.rpartition(":")[2], flush=True)
-    try:
-        host.serve_forever()
-    except KeyboardInterrupt:
-        pass
+host = service_host.ServiceHost(Service(), "127.0.0.1", 0, "key")
+print(host.url.rpartition(":")[2], flush=True)
+try:
+    host.serve_forever()
+except KeyboardInterrupt:
+    pass
 """
 
 

@@ -20,7 +20,7 @@ FIRST = StateDatabase("test", ["create table t (n); insert into t values (0)"])
 SECOND = StateDatabase("test", [*FIRST.migrations, "alter table t add column word default 'new'"])
 
 
-def test_an_older_format_is_brought_up_to_date_and_a_newer_refused(tmp_path):
+def test_an_older_format_is_brought_up_to_date_and_a_newer_rejected(tmp_path):
     assert FIRST.rows(tmp_path, "select * from t") == []
     assert not (tmp_path / "data").exists()
     with FIRST.writing(tmp_path) as store:
@@ -36,7 +36,7 @@ def test_an_older_format_is_brought_up_to_date_and_a_newer_refused(tmp_path):
         FIRST.rows(tmp_path, "select * from t")
 
 
-def test_a_write_is_whole_or_not_at_all_and_writers_take_turns(tmp_path):
+def test_a_write_is_atomic_and_writers_wait_for_each_other(tmp_path):
     def count(_):
         with FIRST.writing(tmp_path) as store:
             store.execute("update t set n = ?", [store.execute("select n from t").fetchone()[0] + 1])

@@ -64,4 +64,4 @@ def test_init_ignores_only_dmgens_files(project):
 
 def test_every_store_is_listed():
     sources = "".join(path.read_text(encoding="utf-8") for path in Path(dmgen.__file__).parent.rglob("*.py"))
-    assert set(re.findall(r'\bDatabase\(\s*"(\w+)",\s*\[', sources)) == set(STORES)
+    assert set(re.findall(r'\bStateDatabase\(\s*"(\w+)",\s*\[', sources)) == set(STORES)

@@ -30,13 +30,13 @@ def requests(monkeypatch):
     class Services(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             ship = {"name": "Cog", "revision": 9000, "maker": "Orbital", "about": "It has a quiet engine."}
-            self.reply(self.path, json.dumps([ship]).encode())
+            self.respond(self.path, json.dumps([ship]).encode())
 
         def do_POST(self):
             message = json.loads(self.rfile.read(int(self.headers["content-length"])))["message"]
-            self.reply((self.path, message), b"")
+            self.respond((self.path, message), b"")
 
-        def reply(self, request, body):
+        def respond(self, request, body):
             received.append(request)
             self.send_response(200)
             self.send_header("content-length", str(len(body)))
@@ -53,8 +53,8 @@ def requests(monkeypatch):
 
 
 def signed_in(server, name):
-    reply = server.post("/-/sign-in", username=name, password=f"password of {name}")
-    return Client(server.port, Cookie=reply.headers["set-cookie"].partition(";")[0])
+    response = server.post("/-/sign-in", username=name, password=f"password of {name}")
+    return Client(server.port, Cookie=response.headers["set-cookie"].partition(";")[0])
 
 
 def test_commands_that_read_find_everything_and_change_no_file(project):

@@ -21,7 +21,7 @@ TOKEN = "key"
 PASSWORD = "correct horse"
 
 
-class Reply(NamedTuple):
+class HttpResponse(NamedTuple):
     status: int
     text: str
     headers: http.client.HTTPMessage
@@ -32,7 +32,7 @@ class Reply(NamedTuple):
 
 
 class Client:
-    """Someone without a browser."""
+    """An HTTP client that sends the same headers, such as a cookie, with each request."""
 
     def __init__(self, port, **headers):
         self.port, self.headers = port, headers
@@ -41,8 +41,8 @@ class Client:
         headers = {name.replace("_", "-"): value for name, value in (self.headers | headers).items()}
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)) as connection:
             connection.request(method, path, body, headers)
-            reply = connection.getresponse()
-            return Reply(reply.status, reply.read().decode(errors="replace"), reply.headers)
+            response = connection.getresponse()
+            return HttpResponse(response.status, response.read().decode(errors="replace"), response.headers)
 
     def get(self, path, **headers):
         return self.request("GET", path, **headers)
@@ -79,7 +79,7 @@ class Client:
 
 
 class Server(Client):
-    """As a client, it is the anonymous reader."""
+    """A running server. Used as a client, it is an anonymous viewer."""
 
     def __init__(self, project, *arguments, token=TOKEN):
         command, environment = project.command("serve", "--port", 0, *arguments), os.environ | {"DMGEN_TOKEN": token}
@@ -94,13 +94,13 @@ class Server(Client):
         self.url = f"http://127.0.0.1:{self.port}/"
 
     def user(self, name):
-        """Signed in: `owner` with the token, and any other with a password."""
+        """Return a signed-in client. `owner` signs in with the token, and any other user with a password."""
         if name == "owner":
-            reply = self.get(f"/?token={self.token}")
+            response = self.get(f"/?token={self.token}")
         else:
             set_password(self.root, name, _password_hash())
-            reply = self.post("/-/sign-in", username=name, password=PASSWORD)
-        return Client(self.port, Cookie=reply.headers["set-cookie"].partition(";")[0])
+            response = self.post("/-/sign-in", username=name, password=PASSWORD)
+        return Client(self.port, Cookie=response.headers["set-cookie"].partition(";")[0])
 
     def stop(self):
         self.process.send_signal(signal.SIGINT)
@@ -109,7 +109,7 @@ class Server(Client):
 
 
 def sign_in(page, name, password=PASSWORD):
-    """Fills in and sends the sign-in form that a browser shows."""
+    """Fill in and submit the sign-in form that a browser shows."""
     page.get_by_label("User name").fill(name)
     page.get_by_label("Password").fill(password)
     page.keyboard.press("Enter")
@@ -137,7 +137,7 @@ def servers(project):
 @pytest.fixture
 def people(chromium):
     """`people(client, path)` gives a page in a browser that is signed in as the client is."""
-    contexts, faults = [], []
+    contexts, errors = [], []
 
     def open_page(client, path="/", **options):
         address = f"http://127.0.0.1:{client.port}"
@@ -148,11 +148,11 @@ def people(chromium):
             contexts[-1].add_cookies([dict(zip(("name", "value"), cookie.split("=", 1), strict=True), url=address)])
         page = contexts[-1].new_page()
         page.set_default_timeout(45_000)
-        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("pageerror", lambda error: errors.append(str(error)))
         page.goto(path)
         return page
 
     yield open_page
     for context in contexts:
         context.close()
-    assert not faults
+    assert not errors

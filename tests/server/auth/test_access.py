@@ -1,4 +1,4 @@
-"""Who may ask the server for what."""
+"""Which requests the server accepts, and from whom."""
 
 import asyncio
 import re
@@ -20,7 +20,7 @@ from dmgen.server.auth.sign_in import Authenticator
 from dmgen.server.request_context import ServerState
 from dmgen.state.accounts import ACCOUNTS
 
-ENTRANCE = {"/-/sign-in", "/-/sign-out", "/-/theme.js"}
+PUBLIC_PATHS = {"/-/sign-in", "/-/sign-out", "/-/theme.js"}
 
 
 @pytest.fixture
@@ -31,9 +31,7 @@ def serve(project, servers):
 
 
 def every_route(project):
-    app = create_app(
-        ServerState(project.root, ProjectOptions(), print), Authenticator(project.root, TOKEN), lambda: False
-    )
+    app = create_app(ServerState(project.root, ProjectOptions(), print), Authenticator(project.root, TOKEN))
     return [(method, re.sub("{.*?}", "a", route.path)) for route in app.routes for method in route.methods - {"HEAD"}]
 
 
@@ -41,7 +39,7 @@ def test_routes_are_closed_unless_marked_and_writes_need_our_origin(project, ser
     server = serve()
     owner, routes = server.user("owner"), every_route(project)
     opened = {path for method, path in routes if server.request(method, path).status != 403}
-    assert opened - ENTRANCE == {"/", "/a", "/-/events", "/-/live.js"}
+    assert opened - PUBLIC_PATHS == {"/", "/a", "/-/events", "/-/live.js"}
     assert server.get("/-/unknown").status == 403
     for method, path in routes:
         assert owner.request(method, path, Host="elsewhere.example").status == 403
@@ -55,7 +53,7 @@ def test_routes_are_closed_unless_marked_and_writes_need_our_origin(project, ser
         assert server.post("/-/sign-in", token=TOKEN, next=after).headers["location"] == "/"
 
 
-def test_no_request_however_wrong_is_a_failure_of_the_server(project, serve):
+def test_no_malformed_request_causes_a_server_error(project, serve):
     owner = serve().user("owner")
     bodies = [b"", b"\xff", b"text=%ff", b"text=%00&name=%00&table=%00&key=%00&id=x&program=%00&liked=true&added=true"]
     for method, path in every_route(project):
@@ -73,13 +71,13 @@ def test_behind_a_proxy_everything_needs_a_sign_in(serve):
 
 
 def test_on_another_address_everything_needs_a_sign_in(project):
-    """The gate is asked directly, so that no test listens beyond loopback."""
+    """The middleware is called directly, so that no test listens beyond loopback."""
     project.write("sites/a.dm", "1")
-    sign_in = Authenticator(project.root, TOKEN)
-    routes = create_app(ServerState(project.root, ProjectOptions(), print), sign_in).routes
+    authenticator = Authenticator(project.root, TOKEN)
+    routes = create_app(ServerState(project.root, ProjectOptions(), print), authenticator).routes
 
     def passes(method, path, **headers):
-        sent, gate = [], AccessMiddleware(Response(), routes, sign_in, ["machine"], on_loopback=False)
+        sent, middleware = [], AccessMiddleware(Response(), routes, authenticator, ["machine"], on_loopback=False)
         scope = {"type": "http", "method": method, "path": path, "raw_path": path.encode(), "query_string": b""}
 
         async def send(message):
@@ -87,12 +85,12 @@ def test_on_another_address_everything_needs_a_sign_in(project):
 
         # The browser's driver may have a loop running on this thread.
         with ThreadPoolExecutor(1) as thread:
-            thread.submit(asyncio.run, gate(scope | {"headers": Headers(headers).raw}, None, send)).result()
+            thread.submit(asyncio.run, middleware(scope | {"headers": Headers(headers).raw}, None, send)).result()
         return sent[0]["status"] == 200
 
     for host in ("localhost", "machine:8000", "192.0.2.1", "elsewhere.example"):
         opened = {path for method, path in every_route(project) if passes(method, path, host=host)}
-        assert opened == (set() if host == "elsewhere.example" else ENTRANCE)
+        assert opened == (set() if host == "elsewhere.example" else PUBLIC_PATHS)
         assert passes("GET", "/a", host=host, authorization=f"Bearer {TOKEN}") == bool(opened)
 
 
@@ -126,8 +124,8 @@ def test_passwords_are_hashed_and_sign_ins_end(project, serve):
         return subprocess.run(project.command("user", "add", "alice"), input=password, capture_output=True, text=True)
 
     def signed_in(password):
-        reply = server.post("/-/sign-in", username="alice", password=password)
-        return Client(server.port, Cookie=reply.headers["set-cookie"].partition(";")[0])
+        response = server.post("/-/sign-in", username="alice", password=password)
+        return Client(server.port, Cookie=response.headers["set-cookie"].partition(";")[0])
 
     assert "empty" in add("").stderr
     assert add(f"{PASSWORD}\n").returncode == 0
@@ -153,13 +151,13 @@ def test_passwords_are_hashed_and_sign_ins_end(project, serve):
     assert statuses[:3] == [403] * 3 and 429 in statuses
 
 
-def test_each_wrong_try_doubles_the_wait():
+def test_each_failed_attempt_doubles_the_wait():
     now = 0
-    retries, waits = LoginThrottle(lambda: now), []
+    throttle, waits = LoginThrottle(lambda: now), []
 
     def wait_for(name, address, is_right=False):
         try:
-            assert retries.attempt(name, address, lambda: is_right) == is_right
+            assert throttle.attempt(name, address, lambda: is_right) == is_right
         except TooManyAttempts as wait:
             return wait.seconds
         return 0
@@ -175,7 +173,7 @@ def test_each_wrong_try_doubles_the_wait():
     assert [wait_for("carol", "there", is_right=True) for _ in range(3)] == [0] * 3
 
 
-def test_a_store_of_a_newer_format_is_refused_and_left_alone(project, serve):
+def test_a_store_of_a_newer_format_is_rejected_and_not_modified(project, serve):
     serve().user("alice")
     with closing(sqlite3.connect(path := ACCOUNTS.path(project.root))) as store:
         store.execute("pragma user_version = 99")

@@ -1,4 +1,4 @@
-"""A real server on loopback, and a real browser."""
+"""Serving and live updates, with a real server on loopback and a real browser."""
 
 import re
 import shutil
@@ -37,7 +37,7 @@ def shows(page, total):
 
 @pytest.fixture(params=["anonymous", "signed in"])
 def open_front(request, people):
-    """The two get their pages in different ways."""
+    """Anonymous and signed-in viewers get their pages in different ways."""
 
     def opened(server, query=""):
         page = people(server.user("owner") if request.param == "signed in" else server, f"/index.html{query}")
@@ -66,15 +66,15 @@ def test_the_open_page_follows_in_place_with_its_scroll_and_inputs(project, serv
 
 def test_an_error_shows_over_the_last_good_page_and_clears(project, serve, open_front):
     page = open_front(serve("--watch"))
-    for path, mended in (("sites/index.dm", PROGRAM), ("sites/_lib.dm", LIBRARY.format(1)), ("dmgen.toml", "")):
+    for path, fixed in (("sites/index.dm", PROGRAM), ("sites/_lib.dm", LIBRARY.format(1)), ("dmgen.toml", "")):
         project.write(path, "<b>Nope(")
         page.get_by_role("alert").get_by_text(path).wait_for()
         assert data(page, "total") == [{"value": 3}]
-        project.write(path, mended)
+        project.write(path, fixed)
         page.get_by_role("alert").wait_for(state="detached")
 
 
-def test_a_server_that_starts_on_an_error_waits_for_the_cure(project, serve, chromium):
+def test_a_server_that_starts_on_an_error_waits_for_the_fix(project, serve, chromium):
     project.write("sites/index.dm", "Nope()")
     with chromium.new_page() as page:
         page.goto(serve("--watch").url)
@@ -117,13 +117,13 @@ def test_a_file_that_is_moved_in_is_not_waited_for(tmp_path, monkeypatch):
     watching.stop()
 
 
-def test_a_build_that_stopping_cuts_short_is_no_fault(project, serve):
-    told = []
-    live = PublicSite(project.root, ProjectOptions(), told.append)
+def test_a_build_interrupted_by_shutdown_logs_no_error(project, serve):
+    logged = []
+    live = PublicSite(project.root, ProjectOptions(), logged.append)
     live.revision.builder()
     live.close()
     live.start()
-    assert not told
+    assert not logged
 
 
 def test_an_edit_during_a_build_is_not_lost(project, serve, visit):
@@ -184,7 +184,7 @@ def test_only_the_site_is_open_and_only_to_localhost(serve):
         assert server.get(path)[0] == 403
 
 
-def test_browsers_may_keep_only_what_is_named_by_its_content(project, serve):
+def test_browsers_may_cache_only_hashed_assets(project, serve):
     project.write("sites/_static/assets/own.css", "")
     server = serve()
     style = re.search(r'href="(assets/[^"]+css)"', server.get("/")[1])[1]

@@ -1,4 +1,4 @@
-"""What `dmgen serve --watch` takes for a change, and what it does not."""
+"""What `dmgen serve --watch` treats as a change, and what it does not."""
 
 import http.server
 import queue
@@ -101,7 +101,7 @@ def test_open_pages_follow_a_postgresql_table(project, servers, people, postgres
     all_show(pages, 42)
 
 
-def test_open_pages_follow_a_url_and_rest_while_it_is_unchanged(project, servers, people):
+def test_open_pages_follow_a_url_and_are_not_rebuilt_while_it_is_unchanged(project, servers, people):
     served = {"n": 1}
     statuses = queue.SimpleQueue()
 

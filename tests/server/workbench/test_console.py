@@ -6,6 +6,7 @@ import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -25,7 +26,7 @@ def games(project):
 
 
 def enter(page, text):
-    """The entry in the output pane, once it is answered."""
+    """Run a text in the console, and return its entry in the output pane once the result is there."""
     count = page.locator(".entry").count()
     page.get_by_label("Console").fill(text)
     page.keyboard.press("Enter")
@@ -111,7 +112,7 @@ page "One" {
     expect(page.locator(".entry")).to_have_count(3)
 
 
-def test_each_viewer_has_their_own_rights(games, servers, people):
+def test_each_viewer_has_their_own_permissions(games, servers, people):
     games.write("sources/Trans/ops.csv", "code\n4711\n")
     rules = '[tables.stats]\npath = "stats.csv"\nrows = \':pilot == $User.id\'\nprivate = ["ship"]\n'
     games.write("sources/Trans/service.toml", f'{rules}[tables.ops]\npath = "ops.csv"\nallow = ["ops"]\n')
@@ -134,8 +135,8 @@ def test_each_viewer_has_their_own_rights(games, servers, people):
     assert [offers(each, 'import "') for each in (alice, bob)] == [["games.dm", "own.dm", "team.dm"], ["games.dm"]]
     for program in ("team", "own"):
         assert alice.console("word", program)["html"] == "<pre>sesame</pre>"
-        for reply in (bob.console("word", program), bob.console(f'import "{program}.dm"; word')):
-            assert list(reply) == ["error"]
+        for response in (bob.console("word", program), bob.console(f'import "{program}.dm"; word')):
+            assert list(response) == ["error"]
         assert offers(bob, "wor", program) == offers(bob, f'import "{program}.dm"; wor') == []
     assert server.request("POST", "/-/console", '{"text": "1"}').status in (401, 403)
     page = people(server, "/games/")
@@ -143,7 +144,7 @@ def test_each_viewer_has_their_own_rights(games, servers, people):
     expect(page.locator(".console").get_by_role("link", name="Sign in")).to_be_visible()
 
 
-def test_a_wrong_request_is_refused(games, servers):
+def test_a_malformed_request_is_rejected(games, servers):
     alice = servers().user("alice")
     for body in ("", "[]", '{"text": 1}', '{"text": "1", "earlier": [1]}', '{"text": "1", "earlier": 7}', "[" * 10**5):
         assert alice.request("POST", "/-/console", body).status == 400
@@ -167,7 +168,7 @@ def test_time_and_memory_are_limited(games, servers):
     assert alice.console("1 + 1")["html"] == "<pre>2</pre>"
 
 
-def test_one_users_heavy_queries_stall_no_other_and_stop_when_left(games, servers, people):
+def test_one_users_heavy_queries_stall_no_other_and_stop_on_disconnect(games, servers, people):
     """No limit would end them within the test."""
     games.write("dmgen.toml", '[server]\nquery_time = "1h"\n')
     server = servers()
@@ -190,3 +191,12 @@ def test_one_users_heavy_queries_stall_no_other_and_stop_when_left(games, server
         page.get_by_role("button", name="Stop").click()
         expect(page.locator(".entry").last).to_contain_text("Stopped.")
     expect(enter(page, "6 * 7").locator("pre").last).to_have_text("42")
+
+
+def test_finished_runs_leave_no_database_threads(games, servers):
+    server = servers()
+    alice, process, counts = server.user("alice"), psutil.Process(server.process.pid), []
+    for number in range(30):
+        assert f">{17 + 3 * number}<" in alice.console(f'Sum(Table("Trans.stats"):score + {number})')["html"]
+        counts.append(process.num_threads())
+    assert max(counts) <= counts[0] + 10

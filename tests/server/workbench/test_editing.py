@@ -92,7 +92,7 @@ def test_errors_clear_keys_work_in_the_preview_and_back_returns_to_it(project, s
     assert "Max" in (project.root / "sites/total.dm").read_text()
 
 
-def test_the_token_holder_is_told_what_would_stop_the_build(project, server, people):
+def test_the_token_holder_is_warned_of_what_would_stop_the_build(project, server, people):
     owner = server.user("owner")
     owner.upload("mine.csv", b"n\n1\n")
     reads_upload = 'Grid(Table("User.owner.mine"))'

@@ -122,7 +122,7 @@ def test_rename_delete_and_restore(project, server, people):
     page = people(server.user("alice"))
     button(page, "New program").click()
     button(page, "Rename").click()
-    for name, refusal in (
+    for name, rejection in (
         ("shared", "taken"),
         ("shared/inner", "taken"),
         ("../../x", "has up to"),
@@ -130,7 +130,7 @@ def test_rename_delete_and_restore(project, server, people):
     ):
         page.get_by_label("Name", exact=True).fill(name)
         page.keyboard.press("Enter")
-        expect(page.get_by_role("alert")).to_contain_text(refusal)
+        expect(page.get_by_role("alert")).to_contain_text(rejection)
     page.get_by_label("Name", exact=True).fill("Sales / Q3 {café}")
     page.keyboard.press("Enter")
     page.wait_for_url("**/-/edit/sales/q3-caf%C3%A9")
@@ -148,7 +148,7 @@ def test_rename_delete_and_restore(project, server, people):
     assert path.read_text(encoding="utf-8") == content
 
 
-def test_a_name_is_free_unless_another_program_has_pages_there(project, servers):
+def test_a_name_is_available_unless_another_program_has_pages_there(project, servers):
     project.write("sites/index.dm", 'page "A" at "ships/a" { 1 }')
     project.write("sites/games.dm", "1")
     server = servers()
@@ -246,7 +246,7 @@ def test_a_save_brings_the_errors_in_names_but_does_not_wait_for_a_service(proje
     def errors(text):
         return alice.post(f"/-/save/{name}", text=text, version=alice.version(name), check="").json["errors"]
 
-    # On a busy machine, one try can miss the moment that a save waits.
+    # On a busy machine, one try can miss the short time for which a save waits.
     [error] = next(filter(None, (errors("total = 1\nprint totl") for _ in range(50))))
     assert (error["line"], error["hint"]) == (2, "did you mean `total`?")
     assert errors('print Send("P", "m") + missing') == []

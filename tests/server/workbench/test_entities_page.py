@@ -1,4 +1,4 @@
-"""The Entities page says what really happened, and tells a viewer nothing about entities that they may not see."""
+"""The Entities page reports what happened, and reveals nothing to a viewer about entities that they may not see."""
 
 import html
 import re
@@ -6,11 +6,11 @@ import re
 from support.fetching import Reply, named
 
 
-def said(reply):
-    """Return the status of a reply, and the words of its notice and its alert."""
-    found = re.findall(r'(?s)role="status">(.*?)</div>\n|role="alert">(.*?)</p>', reply.text)
+def said(response):
+    """Return the status of a response, and the words of its notice and its alert."""
+    found = re.findall(r'(?s)role="status">(.*?)</div>\n|role="alert">(.*?)</p>', response.text)
     words = html.unescape(re.sub(r"<[^>]*>", " ", " ".join(map("".join, found))))
-    return reply.status, " ".join(words.split()).replace(" .", ".")
+    return response.status, " ".join(words.split()).replace(" .", ".")
 
 
 def create(client, key):
@@ -18,8 +18,8 @@ def create(client, key):
 
 
 def test_each_outcome_is_reported_with_its_counts(wiki, api, servers):
-    replies = {"/Wren": {"name": "Wren"}, "/Ghost": {"name": "Yak"}, "/more/Wren": Reply(status=418)}
-    source = api(lambda asked: replies.get(asked.path, Reply(status=404)))
+    responses = {"/Wren": {"name": "Wren"}, "/Ghost": {"name": "Yak"}, "/more/Wren": Reply(status=418)}
+    source = api(lambda asked: responses.get(asked.path, Reply(status=404)))
     more = f'[fetchers.more]\ncategory = "ship"\nkey = "name"\nentity_url = "{source.url}/more/{{key}}"'
     wiki.declare(f'url = "{source.url}/?p={{page}}"\nrecords = "r"\nentity_url = "{source.url}/{{key}}"\n{more}')
     server = servers()
@@ -46,28 +46,28 @@ def test_each_outcome_is_reported_with_its_counts(wiki, api, servers):
     assert fetch({"r": named("a", "b")}, {"r": []}) == (200, whole)
 
 
-def test_another_users_key_gets_the_reply_of_an_unknown_one(wiki, api, servers):
-    replies = {
+def test_another_users_key_gets_the_response_of_an_unknown_one(wiki, api, servers):
+    responses = {
         "/K1": {"name": "K1", "owner": "ann"},
         "/K2": {"name": "K2", "owner": "bob"},
         "/K3": Reply(status=403),
         "/K4": {"name": "K2", "owner": "bob"},
     }
-    source = api(lambda asked: replies.get(asked.path, Reply(status=404)))
+    source = api(lambda asked: responses.get(asked.path, Reply(status=404)))
     wiki.declare(f"entity_url = \"{source.url}/{{key}}\"\n[tables.ship]\nrows = ':owner == $User.id'")
     ann = servers().user("ann")
 
     def reply_to(key):
-        reply = create(ann, key)
-        return reply.status, reply.text.replace(key, "KEY")
+        response = create(ann, key)
+        return response.status, response.text.replace(key, "KEY")
 
     unknown = reply_to("K9")
     assert unknown[0] == 404
-    # Another user's entity while it is new and once it is stored, one that the source refuses, and an alias.
+    # Another user's entity while it is new and once it is stored, one that the source rejects, and an alias.
     assert [key for key in ("K2", "K2", "K3", "K4") if reply_to(key) != unknown] == []
     assert said(create(ann, "K1")) == (200, "K1 is now in Wiki.ship.")
     assert "record" not in said(ann.post("/-/entities/fetch", fetcher="Wiki.ships"))[1]
-    replies["/K1"] = replies["/K2"] = Reply(status=403)
+    responses["/K1"] = responses["/K2"] = Reply(status=403)
     assert (create(ann, "K1").status, reply_to("K2")) == (502, unknown)
 
 

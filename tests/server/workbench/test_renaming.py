@@ -57,8 +57,8 @@ def test_a_stale_editor_touches_nothing_that_took_its_name(project, servers):
     assert alice.new_program() == name
     before = project.files(project.root / "sites")
     for action in ("save", "check", "rename", "privacy", "delete"):
-        reply = alice.post(f"/-/{action}/{name}", **stale)
-        assert (reply.status, reply.json["renamed"]["name"]) == (409, "second")
+        response = alice.post(f"/-/{action}/{name}", **stale)
+        assert (response.status, response.json["renamed"]["name"]) == (409, "second")
         assert "second" not in bob.post(f"/-/{action}/{name}", **stale).text
     assert project.files(project.root / "sites") == before
     alice.post("/-/delete/second")
@@ -172,7 +172,7 @@ def test_earlier_versions_follow_a_rename(project, servers):
         assert re.findall("<b>(.*?)</b>", alice.get(f"/-/trash?program={name}").text) == titles
 
 
-def test_old_versions_are_thinned_to_one_a_day(project, monkeypatch):
+def test_old_versions_are_pruned_to_one_a_day(project, monkeypatch):
     for day, hour in [(0, 9), (0, 10), (0, 11), (1, 9), (1, 10), (8, 9), (8, 10), (9, 9)]:
         monkeypatch.setattr(records.time, "time", lambda seconds=day * 86400 + hour * 3600: seconds)
         records.put_in_trash(project.root, "alice", "a", f"{day} {hour}".encode(), "earlier")

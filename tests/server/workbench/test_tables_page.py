@@ -6,8 +6,8 @@ from datetime import date, timedelta
 from html import unescape
 
 
-def words(reply):
-    return " ".join(unescape(re.sub(r"<[^>]*>", " ", reply.text.partition("<article>")[2])).split())
+def words(response):
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", response.text.partition("<article>")[2])).split())
 
 
 def test_used_by_lists_every_program_that_the_viewer_may_know_of(project, servers):
@@ -54,7 +54,7 @@ def test_statistics_have_enough_digits(project, servers):
 
 
 def test_media_types_do_not_depend_on_the_machine(project, servers, tmp_path, monkeypatch):
-    """Windows lets any installed program change what `mimetypes` answers."""
+    """Windows lets any installed program change what `mimetypes` returns."""
     (tmp_path / "sitecustomize.py").write_text(
         "import mimetypes\nfor each in ('.js', '.css', '.svg'): mimetypes.add_type('text/plain', each)"
     )

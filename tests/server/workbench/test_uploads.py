@@ -22,7 +22,7 @@ def server(project, servers):
     return servers()
 
 
-def test_an_upload_is_previewed_and_its_owners_alone_until_shared(project, server, people):
+def test_an_upload_is_previewed_and_private_until_shared(project, server, people):
     alice, bob, carol = map(server.user, ("alice", "bob", "carol"))
     page = people(alice)
     page.get_by_role("link", name="Upload a table").click()
@@ -164,7 +164,7 @@ def test_liked_tables_come_first_for_whoever_likes_them(project, server, people)
         assert project.query("First($User.tables:id)", "--as", "carol") == "Vega.airports"
 
 
-def test_an_upload_is_a_data_file_of_a_modest_size(project, server, tmp_path):
+def test_an_upload_is_a_data_file_within_the_size_limit(project, server, tmp_path):
     alice = server.user("alice")
     for name in ("service.py", "service.toml", "a.dm", "a.html", "a.csv.py", "csv"):
         assert alice.send_file(name, b"a\n1\n").status == 415

@@ -27,9 +27,9 @@ def test_a_public_program_whose_tables_are_not_public(project, servers, people, 
     alice.upload("t.csv", b"n\n7\n")
     name = alice.new_program('Value(Sum(Table("User.alice.t"):n), id = "total")', public=True)
     for program, total in ((name, 7), ("own", 5)):
-        reply = server.get(f"/{program}/")
-        assert reply.status == 403
-        assert ("Sum(" in reply.text) == (bool(watch) and program == "own")
+        response = server.get(f"/{program}/")
+        assert response.status == 403
+        assert ("Sum(" in response.text) == (bool(watch) and program == "own")
         assert "you may not read" in server.user("bob").get(f"/{program}/").text
         page = people(server, f"/{program}/?kept=a%26b")
         sign_in(page, "alice")
@@ -101,8 +101,8 @@ def test_a_burst_of_correct_sign_ins_succeeds_and_one_of_guesses_is_throttled(se
 
     def burst(password):
         with ThreadPoolExecutor(50) as pool:
-            replies = pool.map(lambda name: server.post("/-/sign-in", username=name, password=password), names * 25)
-            return [reply.status for reply in replies]
+            responses = pool.map(lambda name: server.post("/-/sign-in", username=name, password=password), names * 25)
+            return [response.status for response in responses]
 
     assert burst(PASSWORD) == [303] * 50
     assert burst("guess").count(429) > 25

@@ -1,6 +1,8 @@
 """A trigger's state follows it when it or its program is renamed, and goes to no other trigger."""
 
+import sqlite3
 import tarfile
+from contextlib import closing
 
 import pytest
 from support.paths import TESTS
@@ -101,7 +103,7 @@ def test_a_copy_takes_nothing_from_its_original_even_a_broken_one(alerts, hook):
     assert hook.take() == [("A", "=2")]
 
 
-def test_a_trigger_that_was_deleted_long_ago_or_is_anothers_leaves_nothing(alerts, hook):
+def test_a_trigger_that_was_deleted_long_ago_or_is_another_users_leaves_nothing(alerts, hook):
     alerts.settings("[users.bob]")
     alerts.program(on_new("A"))
     alerts.auto("--now", "2024-05-01")
@@ -126,3 +128,18 @@ def test_state_from_the_first_release_follows_a_rename(project, hook, renamed):
     project.write("sources/Shop/orders.csv", "id,item\n1,tea\n2,cake\n3,jam\n")
     assert project.run("auto", "--once", "--offline", "--now", "2024-05-02T09:00").status == 0
     assert hook.take() == [("New", "jam."), ("Daily", "Good morning.")]
+
+
+def test_stored_query_digests_do_not_change(alerts, hook):
+    """The digests hash the names of plan nodes, so renaming one of those needs an entry in `_STORED_NODE_NAMES`."""
+    rows = on_new("rows", 'Where(orders, :item == "tea" and :id > 0)')
+    groups = on_new("groups", "orders |> Group(:item, n = Sum(:id)) |> Sort(:n) |> Take(3)", ":item")
+    join = when("join", "Count(Join(orders, Select(0..2, id = :value), on = :id)) > 5")
+    alerts.program(rows + groups.replace("$New:id", "$New:item") + join)
+    alerts.auto()
+    with closing(sqlite3.connect(alerts.root / "data/automation.sqlite")) as store:
+        assert dict(store.execute("select name, shape from triggers")) == {
+            "rows": "fa0258c589a1867ab919a152d5e1ae46",
+            "groups": "ab91a5963dcf5cb2ac75158d2105c347",
+            "join": "59397cedd3191e4b6fa488f0001442c8",
+        }

@@ -14,7 +14,7 @@ def program(table):
 
 
 def data_files(client, path):
-    """Loads a page as a browser would, and returns the addresses of its files that hold rows."""
+    """Load a page as a browser would, and return the URLs of its files that hold rows."""
     pending, found = re.findall(r"assets/[\w-]+\.js", client.get(path).text), {}
     while pending:
         if (name := pending.pop()) not in found and not name.startswith(("assets/vega", "assets/page")):
@@ -69,7 +69,7 @@ def test_each_way_to_lose_a_table_or_a_program(project, servers):
     for path, text in losses:
         files = data_files(bob, "/a/")
         if path != "sources/S/t.csv":
-            # The files of this page have not been asked for yet.
+            # The files of this page have not been requested yet.
             bob.get("/a/")
         project.write(path, text)
         assert statuses(bob, files) == {404}, text
@@ -84,7 +84,7 @@ def test_each_way_to_lose_a_table_or_a_program(project, servers):
     assert statuses(bob, files) == {200}
 
 
-def test_a_file_that_a_page_asks_for_long_after_it_was_built(project, servers):
+def test_a_file_that_a_page_requests_long_after_it_was_built(project, servers):
     project.write("sources/S/t.csv", ROWS)
     project.write("sources/S/service.toml", "[tables.t]\nrows = ':who == $User.id'")
     project.write("sites/a.dm", program("S.t"))

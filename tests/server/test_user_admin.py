@@ -18,8 +18,8 @@ def add(project, *arguments):
 
 
 def signed_in(server, name):
-    reply = server.post("/-/sign-in", username=name, password=PASSWORD)
-    return Client(server.port, Cookie=reply.headers["set-cookie"].partition(";")[0])
+    response = server.post("/-/sign-in", username=name, password=PASSWORD)
+    return Client(server.port, Cookie=response.headers["set-cookie"].partition(";")[0])
 
 
 @pytest.fixture
@@ -46,9 +46,9 @@ def test_a_group_that_comes_later_gives_its_namesake_nothing(project, guarded, s
     bob.upload("own.csv", b"n\nMARKER\n")
     bob.post("/-/share", table="User.bob.own", readers="ops")
     project.write("dmgen.toml", OPS)
-    for reply in (ops.get("/t/").text, ops.get("/-/catalog?table=S.t").text, str(ops.console('Table("S.t")'))):
-        assert "has a group `ops`" in reply
-        assert "MARKER" not in reply
+    for response in (ops.get("/t/").text, ops.get("/-/catalog?table=S.t").text, str(ops.console('Table("S.t")'))):
+        assert "has a group `ops`" in response
+        assert "MARKER" not in response
     assert "has a group `ops`" in project.error("query", "--as", "ops", 'Table("S.t")')
     assert "MARKER" in alice.get("/t/").text
     assert "no table" in alice.console('Table("User.bob.own")')["error"]

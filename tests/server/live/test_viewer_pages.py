@@ -1,4 +1,4 @@
-"""Each viewer's pages have that viewer's rights, and no user's trouble is another's."""
+"""Each viewer's pages have that viewer's permissions, and one user's errors or load affect no other."""
 
 import json
 import re
@@ -19,7 +19,7 @@ def serve(project, servers):
     return servers
 
 
-def test_a_program_runs_with_its_viewers_rights(project, serve, people):
+def test_a_program_runs_with_its_viewers_permissions(project, serve, people):
     project.write("sources/S/service.toml", "[tables.t]\nrows = ':who == $User.id'")
     project.write("dmgen.toml", '[users.alice]\ngroups = ["staff"]')
     project.write("sites/staff.dm", 'program "Staff only" for ["staff"]\nGrid(Select(Table("S.t"), secret = :who))')
@@ -45,11 +45,11 @@ def test_a_broken_program_breaks_only_its_own_pages(project, serve, watch):
     server = serve(*watch)
     alice, bob, owner = map(server.user, ("alice", "bob", "owner"))
     sound = bob.new_program('"[In](/total/inner/) [Broken](/on-disk/)"', public=True)
-    faults = ["Nope(", 'check false else "No"', '"[a](nowhere)"', 'page "A" at ".." { 1 }', 'program "{1}" for 2']
-    faults += ['Value(1, id = "a")\nValue(2, id = "a")', 'page "A" at "a" { 1 }\npage "B" at "a" { 2 }']
+    errors = ["Nope(", 'check false else "No"', '"[a](nowhere)"', 'page "A" at ".." { 1 }', 'program "{1}" for 2']
+    errors += ['Value(1, id = "a")\nValue(2, id = "a")', 'page "A" at "a" { 1 }\npage "B" at "a" { 2 }']
     for author in (alice, owner):
         name = author.new_program("1", public=True)
-        for text in faults:
+        for text in errors:
             author.save(name, text)
             assert "error" in (own := author.get(f"/{name}/")).text and own.status == 500, text
             for client in (server, bob):
@@ -125,7 +125,7 @@ def test_a_service_that_does_not_start_is_left_out_of_the_lists_of_tables(projec
     assert "Q.quick" in alice.request("POST", "/-/complete", asked).text
 
 
-def test_a_service_that_hangs_when_polled_delays_the_news_of_no_other(project, serve):
+def test_a_service_that_hangs_when_polled_delays_no_other_services_changes(project, serve):
     head = "import pathlib, time\nfrom dmgen import Service\nservice = Service()\n@service.table\ndef t(user):\n"
     hang, hung, number = (project.root / name for name in ("hang", "hung", "number"))
     waiting = f"    while pathlib.Path({str(hang)!r}).exists(): pathlib.Path({str(hung)!r}).touch(); time.sleep(0.05)\n"
@@ -161,11 +161,11 @@ def test_twenty_clients_use_consoles_during_rebuilds_and_lose_no_save(project, s
             assert f">{number * 100 + turn + 1}<" in client.console("own + Min(t:amount)", name).get("html", "")
             for page in (client.get("/total/"), server.get(f"/{common}/")):
                 assert page.status == 200, page.text.partition("<main")[2]
-        # All add a line to one file. Whoever is refused starts again from the text that won.
+        # All add a line to one file. A client that gets a conflict starts again from the text that won.
         theirs = owner.save(common, "", "stale").json["theirs"]
-        while (reply := owner.save(common, f"{theirs['text']}# {number}\n", theirs["version"])).status == 409:
-            theirs = reply.json["theirs"]
-        assert reply.status == 200
+        while (response := owner.save(common, f"{theirs['text']}# {number}\n", theirs["version"])).status == 409:
+            theirs = response.json["theirs"]
+        assert response.status == 200
         return name, text
 
     with ThreadPoolExecutor(20) as pool:
