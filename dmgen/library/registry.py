@@ -37,8 +37,3 @@ _MODULES = (
 BUILTINS: Mapping[str, Builtin] = MappingProxyType(
     {name: function for module in _MODULES for name, function in module.FUNCTIONS.by_name.items()}
 )
-
-
-def builtins() -> Mapping[str, Builtin]:
-    """Deprecated: use BUILTINS, or `Run.functions`."""
-    return BUILTINS
