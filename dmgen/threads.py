@@ -1,21 +1,23 @@
-"""Runs one function for several items at once, with a thread for each item.
-
-The threads are daemons. Those of `ThreadPoolExecutor` would keep an interrupted command alive until every call ended.
-"""
+"""Small helpers for threads: running a function for several items at once, and computing a value only once."""
 
 from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
+
+from dmgen.errors import DmError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
 class TaskThread(threading.Thread, Generic[R]):
-    """A daemon thread that stores what its function returns or raises."""
+    """A daemon thread that stores what its function returns or raises.
+
+    The threads of `ThreadPoolExecutor` would keep an interrupted command alive until every call had ended.
+    """
 
     def __init__(self, function: Callable[[], R]) -> None:
         super().__init__(daemon=True)
@@ -49,3 +51,23 @@ def map_in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     if len(items := list(items)) < 2:
         return [function(item) for item in items]
     return [thread.result() for thread in start_threads(function, items)]
+
+
+class OnceCache:
+    """Computes the value of each key at most once, however many threads ask. A `DmError` is cached like a value."""
+
+    def __init__(self) -> None:
+        self._locks: dict[object, threading.RLock] = {}
+        self.results: dict[object, Any] = {}
+
+    def get(self, key: object, compute: Callable[[], R]) -> R:
+        with self._locks.setdefault(key, threading.RLock()):
+            if key not in self.results:
+                try:
+                    self.results[key] = compute()
+                except DmError as error:
+                    self.results[key] = error
+        if isinstance(result := self.results[key], DmError):
+            # Raise a copy, since each program that meets the error sets its own location on it.
+            raise DmError(result.message, result.span, result.hint)
+        return cast(R, result)

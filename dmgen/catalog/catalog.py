@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, MutableMapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from dmgen.cache.store import CacheStore
 from dmgen.catalog.access.redaction import redact_errors, redact_notes
@@ -19,6 +19,7 @@ from dmgen.errors import AccessDenied, DmError, closest_name, collect_errors, su
 from dmgen.formats.names import split_extension
 from dmgen.plan.types import matching_names
 from dmgen.settings.project import ProjectSettings
+from dmgen.threads import OnceCache
 
 T = TypeVar("T")
 
@@ -53,14 +54,14 @@ class Catalog:
         self._shows_causes = shows_causes
         self._added_sources: dict[str, Source] = {}
         self._locks: dict[str, threading.RLock] = {}
-        self._results: dict[tuple[str, str], object] = {}
+        self._cache = OnceCache()
 
     def ids(self, services: Iterable[str] | None = None) -> list[str]:
         """Return the sorted IDs of the tables. One that cannot be read is listed too, and fails when it is loaded."""
         names = self.services.names() if services is None else list(services)
         sources = self._allowed_sources(names)
         if duplicate := next((source for source in sources if isinstance(source, DuplicateSource)), None):
-            raise _copy_error(duplicate.error)
+            raise DmError(duplicate.error.message, hint=duplicate.error.hint)
         return sorted(source.id for source in sources if source.id not in names)
 
     def errors(self, services: Iterable[str] | None = None) -> list[DmError]:
@@ -70,12 +71,12 @@ class Catalog:
         for source in {id(each.error): each for each in sources if isinstance(each, BrokenSource)}.values():
             with collect_errors(errors), self._redacting(source):
                 source.rows()
-        return [*map(_copy_error, errors)]
+        return [DmError(error.message, error.span, error.hint) for error in errors]
 
     def fingerprint(self, name: str) -> str:
         """Return the fingerprint that `load` would give, without parsing a file."""
         source = self.source(name)
-        if isinstance(loaded := self._results.get(("load", source.id)), LoadedTable):
+        if isinstance(loaded := self._cache.results.get(("load", source.id)), LoadedTable):
             return loaded.fingerprint
         return self._memoized("fingerprint", source, lambda: table_fingerprint(source, self._version(source)))
 
@@ -159,6 +160,9 @@ class Catalog:
             return source.version()
 
     def _load(self, source: Source) -> LoadedTable:
+        # A source that has just failed is not asked again.
+        if isinstance(error := self._cache.results.get(("fingerprint", source.id)), DmError):
+            raise error
         if source.settings.hides_cells:
             # Raise errors such as a missing file first, since they need no redaction.
             self._version(source)
@@ -170,22 +174,7 @@ class Catalog:
         return table
 
     def _memoized(self, step: str, source: Source, work: Callable[[], T]) -> T:
-        """Run `work` once for each step and table. An error in the fingerprint is also the error of the load."""
         waiting = self.services.waits.waiting() if source.is_polled else nullcontext()
+        # A source is not thread-safe, so its two steps share a lock.
         with self._locks.setdefault(source.id, threading.RLock()), waiting:
-            if (step, source.id) not in self._results:
-                try:
-                    self._results[step, source.id] = self._results.get(("error", source.id)) or work()
-                except DmError as error:
-                    self._results[step, source.id] = error
-                    if step == "fingerprint":
-                        self._results["error", source.id] = error
-            result = self._results[step, source.id]
-        if isinstance(result, DmError):
-            raise _copy_error(result)
-        return cast(T, result)
-
-
-def _copy_error(error: DmError) -> DmError:
-    """Copy a cached error, since each program that meets it sets its own location on it."""
-    return DmError(error.message, error.span, error.hint)
+            return self._cache.get((step, source.id), work)

@@ -13,7 +13,8 @@ from dmgen.catalog.access.users import ANONYMOUS, User
 from dmgen.errors import DmError
 from dmgen.formats.request import Progress, ReadRequest
 from dmgen.settings.project import ProjectSettings
-from dmgen.settings.service import ReadSettings, TableSettings
+from dmgen.settings.service import ReadSettings, ServiceSettings, TableSettings
+from dmgen.threads import OnceCache
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -150,3 +151,11 @@ class ServiceBackend(ServiceProvider):
 
     # Whether a table that this user lacks may exist for another.
     lists_per_user = True
+
+    def __init__(self, name: str, settings: ServiceSettings, fields: SourceFields, context: SourceContext) -> None:
+        self.name = name
+        self.settings = settings
+        self.context = context
+        self.settings_file = f"sources/{name}/service.toml"
+        self._source_fields = fields
+        self._cache = OnceCache()

@@ -20,8 +20,15 @@ from support.fetching import Handler, Reply
 from dmgen.cache.store import CacheStore
 from dmgen.formats.request import Progress
 from dmgen.http import client
-from dmgen.http.client import DeadlineError, HttpError, IncompleteResponseError, ReadTimeoutError, TransientError
-from dmgen.http.download import ResponseTooLargeError, download
+from dmgen.http.client import (
+    DeadlineError,
+    HttpError,
+    IncompleteResponseError,
+    ReadTimeoutError,
+    ResponseTooLargeError,
+    TransientError,
+    download,
+)
 
 OK = b"HTTP/1.1 200 OK\r\n"
 

@@ -8,14 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
-from dmgen.catalog.paging.pages import MissingPage, PageReader, ResultPage
-from dmgen.catalog.paging.session import HttpSession, RejectedRequest, fetch_error, fill_url_template
+from dmgen.catalog.paging.pages import PageReader, ResultPage
+from dmgen.catalog.paging.session import HttpSession, MissingPage, fetch_error, fill_url_template
 from dmgen.catalog.source import Source, UnavailableError
 from dmgen.catalog.sources.discovery import format_of
 from dmgen.errors import DmError, pluralize
 from dmgen.formats.request import InputFile, Progress, toml_string
-from dmgen.http.client import DeadlineError, is_same_origin
-from dmgen.http.download import Download, download
+from dmgen.http.client import DeadlineError, Download, download, is_same_origin
 from dmgen.settings.service import PLACEHOLDER
 
 _MAX_EMPTY_PAGES = 100
@@ -128,10 +127,10 @@ class Paginator:
 
     def _read(self, url: str, number: int, *, use_cache: bool) -> ResultPage | MissingPage:
         response = self._session.get(url, self._template, use_cache=use_cache)
-        if isinstance(response, RejectedRequest):
+        if isinstance(response, MissingPage):
             if number == 1:
                 raise UnavailableError(response.cause)
-            return MissingPage(response.cause, is_error=not response.is_gone, is_past_end=response.is_past_end)
+            return response
         file = self._reader.file(response, self._template, number)
         if self._settings.next is False:
             return ResultPage(response, file, None)

@@ -16,7 +16,7 @@ from dmgen.cache.digests import digest
 from dmgen.cache.fingerprints import file_content
 from dmgen.catalog.access.secrets import expand_variables, public_url
 from dmgen.catalog.paging.json_page import JsonPage, head_and_tail
-from dmgen.catalog.paging.session import PageResponse
+from dmgen.catalog.paging.session import MissingPage, PageResponse
 from dmgen.catalog.paging.signals import PagingSignals, mentions_paging, read_signals, reported_error
 from dmgen.catalog.source import SourceContext
 from dmgen.catalog.sources.discovery import format_of
@@ -80,15 +80,6 @@ class ResultPage(NamedTuple):
     @property
     def fingerprint(self) -> str:
         return xxh3_128_hexdigest(self.records.encode()) if self.records else self.file.content.fingerprint
-
-
-class MissingPage(NamedTuple):
-    """A response that holds no list of records: either the end of a listing, or a failure."""
-
-    cause: str
-    # Whether it is a failure unless something else says that the listing has ended.
-    is_error: bool = False
-    is_past_end: bool = False
 
 
 class PageReader:

@@ -18,8 +18,7 @@ from dmgen.catalog.access.secrets import expand_variables, mask_secrets, public_
 from dmgen.catalog.paging.signals import PAGING_HEADERS
 from dmgen.catalog.source import UnavailableError
 from dmgen.errors import DmError
-from dmgen.http.client import basic_auth_header, is_same_origin
-from dmgen.http.download import Download, HttpStatusError
+from dmgen.http.client import Download, HttpStatusError, basic_auth_header, is_same_origin
 from dmgen.settings.service import PLACEHOLDER
 
 # Sends one request with the given headers, and returns None for a 304.
@@ -29,13 +28,7 @@ _GONE = (404, 410)
 _OUT_OF_RANGE = (400, 416, 422)
 _MIN_SECRET_LENGTH = 6
 # Servers use these names for the larger Windows encodings, and browsers read them so.
-_CHARSET_SUPERSETS = {
-    "ascii": "cp1252",
-    "iso8859-1": "cp1252",
-    "shift_jis": "cp932",
-    "euc_kr": "cp949",
-    "gb2312": "gb18030",
-}
+_SUPERSETS = {"ascii": "cp1252", "iso8859-1": "cp1252", "shift_jis": "cp932", "euc_kr": "cp949", "gb2312": "gb18030"}
 
 
 class PageResponse(NamedTuple):
@@ -53,13 +46,14 @@ class PageResponse(NamedTuple):
     charset: str | None = None
 
 
-class RejectedRequest(NamedTuple):
-    """An error status that may only mean that there is no such page or record."""
+class MissingPage(NamedTuple):
+    """A response with no list of records, or an error status that may only mean that there is no such page."""
 
     cause: str
-    is_gone: bool
+    # Whether it is a failure unless something else says that the listing has ended.
+    is_error: bool = False
     # Whether the server says that the page number is past the last page, as WordPress does.
-    is_past_end: bool
+    is_past_end: bool = False
 
 
 class HttpSession:
@@ -74,21 +68,13 @@ class HttpSession:
         self._store = store
         self._secret_texts = [*templates, *headers.values()]
 
-    def get(self, url: str, template: str | None, *, use_cache: bool = True) -> PageResponse | RejectedRequest:
+    def get(self, url: str, template: str | None, *, use_cache: bool = True) -> PageResponse | MissingPage:
         """Request `url`. With no `template`, it comes from the settings and not from a response, so it is trusted."""
         try:
             with mask_secrets(*self._secret_texts):
-                return self._get(url, self._credentials(url, template), use_cache)
+                return self._revalidate(url, self._credentials(url, template), use_cache)
         except DmError as error:
             raise UnavailableError(error.message, hint=error.hint) from None
-
-    def _get(self, url: str, headers: dict[str, str], use_cache: bool) -> PageResponse | RejectedRequest:
-        try:
-            return self._revalidate(url, headers, use_cache)
-        except HttpStatusError as error:
-            if error.status not in (*_GONE, *_OUT_OF_RANGE):
-                raise
-            return RejectedRequest(error.message, error.status in _GONE, b"_invalid_page_number" in error.body)
 
     def _credentials(self, url: str, template: str | None) -> dict[str, str]:
         location = self._settings_location
@@ -107,12 +93,18 @@ class HttpSession:
         secrets = (each for each in secret_values(*self._secret_texts) if len(each) >= _MIN_SECRET_LENGTH)
         return any(each in text or each in unquote(text) for each in secrets)
 
-    def _revalidate(self, url: str, headers: dict[str, str], use_cache: bool) -> PageResponse:
+    def _revalidate(self, url: str, headers: dict[str, str], use_cache: bool) -> PageResponse | MissingPage:
         """Request a page conditionally. Each has its own ETag, since an unchanged page says nothing of the next."""
         key = digest("response", url, headers)
         conditions, name, *rest = json.loads(self._store.get(key) or '[{}, ""]')
         cached = self._store.file(name) if name and use_cache else None
-        if not (download := self._send(url, headers | (conditions if cached else {}))):
+        try:
+            download = self._send(url, headers | (conditions if cached else {}))
+        except HttpStatusError as error:
+            if error.status not in (*_GONE, *_OUT_OF_RANGE):
+                raise
+            return MissingPage(error.message, error.status in _OUT_OF_RANGE, b"_invalid_page_number" in error.body)
+        if not download:
             if not cached:
                 raise DmError("the server sent nothing")
             return PageResponse(cached, *rest)._replace(is_cached=True)
@@ -145,7 +137,7 @@ def _charset(headers: Message) -> str | None:
     except (LookupError, ValueError):
         return None
     name = codecs.lookup(stated).name
-    return _CHARSET_SUPERSETS.get(name, name)
+    return _SUPERSETS.get(name, name)
 
 
 def fill_url_template(template: str, values: Mapping[str, object], settings_location: str) -> str:

@@ -30,11 +30,11 @@ class _VegaDataset(InputSource):
         return [InputFile(self.path, self.path.name, file_content(self.path, self.context.store))]
 
 
+@dataclass
 class VegaService(ServiceProvider):
     """The tables that the vega-datasets package ships. The package is not imported, as that would import pandas."""
 
-    def __init__(self, context: SourceContext) -> None:
-        self._context = context
+    context: SourceContext
 
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
         # Altair's users know `seattle-weather` as `seattle_weather`.
@@ -48,7 +48,7 @@ class VegaService(ServiceProvider):
         paths = sorted(Path(spec.origin).with_name("_data").iterdir()) if spec and spec.origin else []
         location = "a copy of the file under sources/"
         tables = ((f"Vega.{path.stem}", _VEGA_SETTINGS.get(path.stem, TableSettings()), path) for path in paths)
-        return {name: _VegaDataset(name, table, location, self._context, path) for name, table, path in tables}
+        return {name: _VegaDataset(name, table, location, self.context, path) for name, table, path in tables}
 
 
 @dataclass
@@ -69,16 +69,16 @@ class UploadSource(InputSource):
         return [InputFile(self.upload.path, self.upload.original, file_content(self.upload.path, self.context.store))]
 
 
+@dataclass
 class UploadService(ServiceProvider):
     """The files that the user uploaded, and those that others shared with them."""
 
-    def __init__(self, context: SourceContext) -> None:
-        self._context = context
+    context: SourceContext
 
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
         return {table_id: self._sources[table_id]} if table_id in self._sources else self._sources
 
     @cached_property
     def _sources(self) -> dict[str, Source]:
-        uploads = uploads_for(self._context.root, self._context.user.id, self._context.user.groups)
-        return {upload.id: UploadSource.of(upload, self._context) for upload in uploads}
+        uploads = uploads_for(self.context.root, self.context.user.id, self.context.user.groups)
+        return {upload.id: UploadSource.of(upload, self.context) for upload in uploads}

@@ -15,6 +15,7 @@ from dmgen.catalog.sources.files import FileSource, declares_source
 from dmgen.errors import DmError
 from dmgen.formats.request import toml_key
 from dmgen.settings.service import ServiceSettings, TableSettings, load_service_settings
+from dmgen.threads import OnceCache
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -38,28 +39,21 @@ def installed_services() -> dict[str, EntryPoint]:
 class ServiceFolder:
     """The contents of a folder under sources/, as sources and a backend. Each part is read once, when it is needed."""
 
-    # In Python 3.11, `cached_property` would make the threads of all folders wait for one lock.
-    _settings: ServiceSettings | None = None
-    _declared: dict[str, TableSettings] | None = None
-    _files: list[tuple[str, Path]] | None = None
-    _backend: tuple[ServiceBackend | None] | None = None
-
     def __init__(self, path: Path, context: SourceContext) -> None:
         self.path = path
         self.name = normalize_name(path.name)
         self.context = context
+        self._cache = OnceCache()
 
     def settings(self) -> ServiceSettings:
-        self._settings = self._settings or load_service_settings(self.path)
-        return self._settings
+        return self._cache.get("settings", lambda: load_service_settings(self.path))
 
     def declared_tables(self) -> dict[str, TableSettings]:
-        self._declared = self._declared or {normalize_name(name): each for name, each in self.settings().tables.items()}
-        return self._declared
+        tables = self.settings().tables
+        return self._cache.get("tables", lambda: {normalize_name(name): table for name, table in tables.items()})
 
     def data_files(self) -> list[tuple[str, Path]]:
-        self._files = self._files or (list(data_files_in(self.path)) if self.path.exists() else [])
-        return self._files
+        return self._cache.get("files", lambda: list(data_files_in(self.path)) if self.path.exists() else [])
 
     def source_fields(self, name: str) -> tuple[str, TableSettings, str, SourceContext]:
         settings = self.declared_tables().get(name, self.settings().defaults)
@@ -84,8 +78,7 @@ class ServiceFolder:
 
     def backend(self) -> ServiceBackend | None:
         """Return its Python code or its other process, if it has one. Neither is started yet."""
-        self._backend = self._backend or (self._find_backend(),)
-        return self._backend[0]
+        return self._cache.get("backend", self._find_backend)
 
     def _declared_source(self, name: str, table: TableSettings) -> Source:
         fields = self.source_fields(name)
@@ -119,4 +112,4 @@ class ServiceFolder:
             return None
         from dmgen.catalog.services.python_backend import PythonBackend  # noqa: PLC0415
 
-        return PythonBackend(self.name, code, self.settings(), self.source_fields, self.context)
+        return PythonBackend(code, self.name, self.settings(), self.source_fields, self.context)

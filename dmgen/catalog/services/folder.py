@@ -8,11 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from dmgen.catalog.access.guarded_files import GuardedFiles
-from dmgen.catalog.services.dispatch import ServiceFolder
+from dmgen.catalog.services.dispatch import ServiceFolder, builtin_service
 from dmgen.catalog.source import BrokenSource, DuplicateSource, ServiceProvider, Source, SourceContext
 from dmgen.catalog.sources.files import FileSource, InputSource, container_format, tables_inside
 from dmgen.errors import DmError, closest_name, suggest
 from dmgen.settings.service import TableSettings
+from dmgen.threads import OnceCache
 
 
 class FolderService(ServiceProvider):
@@ -26,8 +27,9 @@ class FolderService(ServiceProvider):
         self._name = self._folder.name
         self._context = context
         self._guarded_files = guarded_files
-        self._container_tables: dict[tuple[str, Path | None], list[Source]] = {}
-        self._top_level: list[Source] | None = None
+        self._cache = OnceCache()
+        # A project's own sources/User has the uploads too, but an upload never replaces one of its tables.
+        self._uploads = builtin_service("User", context) if self._name == "User" else None
 
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
         by_id: dict[str, Source] = {}
@@ -35,7 +37,7 @@ class FolderService(ServiceProvider):
             if table_id is None or f"{table_id}.".startswith(f"{outer.id}.") or isinstance(outer, BrokenSource):
                 for source in map(self._close_if_guarded, self._expand_container(outer)):
                     by_id[source.id] = self._duplicate(by_id[source.id], source) if source.id in by_id else source
-        return by_id
+        return (self._uploads.sources(table_id) if self._uploads else {}) | by_id
 
     def is_quick_to_list(self) -> bool:
         with suppress(DmError, OSError):
@@ -64,9 +66,7 @@ class FolderService(ServiceProvider):
 
     def _top_level_sources(self) -> list[Source]:
         """Return the sources that are known without opening a data file, so a workbook counts as one."""
-        if self._top_level is None:
-            self._top_level = self._list_sources()
-        return self._top_level
+        return self._cache.get("top level", self._list_sources)
 
     def _list_sources(self) -> list[Source]:
         try:
@@ -91,10 +91,8 @@ class FolderService(ServiceProvider):
     def _expand_container(self, source: Source) -> list[Source]:
         if not isinstance(source, FileSource) or not container_format(source):
             return [source]
-        if (key := (source.id, source.discovered_path)) not in self._container_tables:
-            name, declared = self._table_name(source), self._folder.declared_tables()
-            self._container_tables[key] = tables_inside(source, name, declared, self._folder.source_fields)
-        return self._container_tables[key]
+        name, declared, fields = self._table_name(source), self._folder.declared_tables(), self._folder.source_fields
+        return self._cache.get((name, source.discovered_path), lambda: tables_inside(source, name, declared, fields))
 
     def _close_if_guarded(self, source: Source) -> Source:
         """Close a data file with no rules of its own, if it would expose what another table or some code hides."""

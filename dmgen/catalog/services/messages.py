@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,7 +14,7 @@ from dmgen.catalog.source import Source, SourceRows
 from dmgen.errors import DmError, suggest
 from dmgen.formats.columnar import store_batches
 from dmgen.settings.service import TableSettings
-from dmgen.threads import map_in_threads
+from dmgen.threads import OnceCache, map_in_threads
 
 
 class TableResult(NamedTuple):
@@ -30,22 +29,21 @@ class MessageSender:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._services = catalog.services
-        self._locks: dict[str, threading.Lock] = {}
-        self._results: dict[str, object] = {}
+        self._cache = OnceCache()
 
     def send(self, service: str, message: str, arguments: Mapping[str, object]) -> object:
         """Return the result of a message: a plain value, or a `TableResult`."""
         key = digest(service, message, sorted(arguments.items()))
-        with self._locks.setdefault(key, threading.Lock()):
-            if key not in self._results:
-                try:
-                    result = self.send_uncached(service, message, arguments)
-                    self._results[key] = self._register_table(result, service, message, key)
-                except DmError as error:
-                    self._results[key] = error
-        if isinstance(result := self._results[key], DmError):
-            raise DmError(result.message, result.span, result.hint)
-        return result
+
+        def result() -> object:
+            value = self.send_uncached(service, message, arguments)
+            if not hasattr(value, "__arrow_c_stream__"):
+                return value
+            table_id = f"{service}.{message} (result {key[:12]})"
+            self._catalog.add(_ResultSource(table_id, TableSettings(), "", self._catalog.context, value, message))
+            return TableResult(table_id)
+
+        return self._cache.get(key, result)
 
     def broadcast(self, message: str, arguments: Mapping[str, object]) -> dict[str, object]:
         """Send a message to all the services that take it, and return their results by service name."""
@@ -79,13 +77,6 @@ class MessageSender:
             raise DmError(f"The service {name} takes no message `{message}` from {user.description}.", hint=hint)
         with self._services.waits.waiting():
             return self._services.provider(name).send(message, arguments)
-
-    def _register_table(self, result: object, service: str, message: str, key: str) -> object:
-        if not hasattr(result, "__arrow_c_stream__"):
-            return result
-        table_id = f"{service}.{message} (result {key[:12]})"
-        self._catalog.add(_ResultSource(table_id, TableSettings(), "", self._catalog.context, result, message))
-        return TableResult(table_id)
 
 
 @dataclass

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import inspect
+import itertools
 import json
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from datetime import date, datetime
+from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -16,13 +19,13 @@ from dmgen.cache.digests import digest
 from dmgen.cache.imported_code import are_unchanged, code_revision, imported_files, installed_versions, track_imports
 from dmgen.cache.store import CacheStore
 from dmgen.catalog.access.redaction import redact_exception_text
+from dmgen.catalog.services import protocol
 from dmgen.catalog.services.api import Handler, MessageHandler, Service, TableHandler
 from dmgen.catalog.services.code_loader import InstalledPackage, ServiceCode, ServiceScript
-from dmgen.catalog.services.python_values import convert_arguments, to_batches, to_message_result
 from dmgen.catalog.services.worker import ServiceWorker, TimeLimitError, TooManyAbandonedError
 from dmgen.catalog.source import ServiceBackend, Source, SourceContext, SourceFields, UnavailableError
 from dmgen.catalog.sources.polled import PolledSource
-from dmgen.errors import DmError
+from dmgen.errors import DmError, suggest
 from dmgen.formats.columnar import store_batches
 from dmgen.formats.parsed_table import ParsedTable
 from dmgen.formats.readers import check_read_settings
@@ -32,6 +35,18 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
 T = TypeVar("T")
+# A longer list of dicts is much faster as Arrow.
+_MAX_PLAIN_ROWS = 1_000
+# For each annotation: its description in errors, and a converter for each type of value that it accepts.
+_ANNOTATIONS: dict[str, tuple[str, dict[type, Any]]] = {
+    "str": ("text", {str: str}),
+    "bool": ("true or false", {bool: bool}),
+    "int": ("a whole number", {int: int}),
+    "float": ("a number", {int: float, float: float, Decimal: float}),
+    "Decimal": ("a number", {int: Decimal, float: lambda value: Decimal(repr(value)), Decimal: Decimal}),
+    "date": ("a date", {date: lambda value: value, datetime: datetime.date}),
+    "datetime": ("a time", {date: lambda value: datetime(*value.timetuple()[:3]), datetime: lambda value: value}),
+}
 
 
 class _RunningService(NamedTuple):
@@ -49,20 +64,16 @@ class PythonBackend(ServiceBackend):
 
     def __init__(
         self,
-        name: str,
         code: Path | EntryPoint,
+        name: str,
         settings: ServiceSettings,
-        source_fields: SourceFields,
+        fields: SourceFields,
         context: SourceContext,
     ) -> None:
+        super().__init__(name, settings, fields, context)
         self.code: ServiceCode = ServiceScript(code) if isinstance(code, Path) else InstalledPackage(code)
         # Changes with the code and with anything that it imports. It is set when the code is loaded.
         self.code_version = ""
-        self._name = name
-        self._settings = settings
-        self._source_fields = source_fields
-        self._context = context
-        self._loaded: _RunningService | DmError | None = None
         self._imports = _ImportsVersion(context.store, name)
 
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
@@ -72,17 +83,17 @@ class PythonBackend(ServiceBackend):
         for service in services:
             tables |= service.fixed_tables
             for listing in service.listings:
-                functions = self.call("list its tables", self._settings.timeout, listing.rows, _check_listing)
+                functions = self.call("list its tables", self.settings.timeout, listing.rows, _check_listing)
                 tables |= {name: listing._replace(rows=function) for name, function in functions.items()}
         return {source.id: source for source in (self._source(name, table) for name, table in tables.items())}
 
     def messages(self) -> Collection[str]:
-        return [name for name, message in self._messages().items() if self._context.user.is_allowed_by(message.allow)]
+        return [name for name, message in self._messages().items() if self.context.user.is_allowed_by(message.allow)]
 
     def send(self, message: str, arguments: Mapping[str, object]) -> object:
         handler, _, timeout = self._messages()[message]
-        arguments = convert_arguments(f"The message `{message}` of {self._name}", handler, arguments)
-        timeout = timeout or self._settings.timeout
+        arguments = convert_arguments(f"The message `{message}` of {self.name}", handler, arguments)
+        timeout = timeout or self.settings.timeout
         return self.call(f"answer `{message}`", timeout, handler, to_message_result, arguments)
 
     def call(
@@ -99,7 +110,7 @@ class PythonBackend(ServiceBackend):
         """
 
         def work() -> T:
-            user = [self._context.user] if inspect.signature(handler).parameters else []
+            user = [self.context.user] if inspect.signature(handler).parameters else []
             result = handler(*user, **arguments)
             is_async = inspect.isawaitable(result) or inspect.isasyncgen(result)
             return convert(_run_async(result, timeout) if is_async else result)
@@ -107,11 +118,11 @@ class PythonBackend(ServiceBackend):
         return self._run(self._running().worker, action, timeout, work)
 
     def _run(self, worker: ServiceWorker, action: str, timeout: int, work: Callable[[], T]) -> T:
-        prefix = f"The service {self._name} did not {action}"
+        prefix = f"The service {self.name} did not {action}"
         try:
             return worker.call(work, timeout)
         except TimeLimitError:
-            hint = f"if it needs longer, raise `timeout` in sources/{self._name}/service.toml"
+            hint = f"if it needs longer, raise `timeout` in {self.settings_file}"
             raise UnavailableError(f"{prefix} within its time limit of {timeout} s.", hint=hint) from None
         except TooManyAbandonedError:
             message = f"{prefix}: too many of its earlier calls are still running past their time limit."
@@ -119,32 +130,26 @@ class PythonBackend(ServiceBackend):
         except KeyboardInterrupt:
             raise
         except BaseException as error:
-            with redact_exception_text(self._context):
+            with redact_exception_text(self.context):
                 raise self.code.to_dm_error(error) from None
         finally:
             self._imports.record_imports()
 
     def _running(self) -> _RunningService:
-        try:
-            self._loaded = self._loaded or self._load()
-        except DmError as error:
-            self._loaded = error
-        if isinstance(self._loaded, DmError):
-            raise DmError(self._loaded.message, self._loaded.span, self._loaded.hint)
-        return self._loaded
+        return self._cache.get("code", self._load)
 
     def _load(self) -> _RunningService:
         track_imports()
         # `code_revision` comes first, because it unloads the modules that have been edited.
         imports_revision, version = code_revision(), self.code.version()
         self.code_version = digest(version, self._imports.token, installed_versions())
-        revision = digest(self._context.root, self._name, version, imports_revision)
-        shared = {} if self._context.running_services is None else self._context.running_services
-        running: _RunningService | None = shared.get(self._name)
+        revision = digest(self.context.root, self.name, version, imports_revision)
+        shared = {} if self.context.running_services is None else self.context.running_services
+        running: _RunningService | None = shared.get(self.name)
         if running is None or running.revision != revision:
             worker = ServiceWorker(revision)
-            services = self._run(worker, "start", self._settings.timeout, self.code.load)
-            running = shared[self._name] = _RunningService(revision, self.code, worker, services)
+            services = self._run(worker, "start", self.settings.timeout, self.code.load)
+            running = shared[self.name] = _RunningService(revision, self.code, worker, services)
         self.code = running.code
         return running
 
@@ -249,3 +254,71 @@ def _run_async(pending: Any, timeout: int) -> Any:
             return [item async for item in pending] if inspect.isasyncgen(pending) else await pending
 
     return asyncio.run(result())
+
+
+def convert_arguments(subject: str, handler: Handler, arguments: Mapping[str, object]) -> dict[str, object]:
+    """Check a message's arguments against the handler's signature, and convert them to its annotations.
+
+    `subject` starts each error. The handler's first parameter is the user, which no argument can replace.
+    """
+    # Apply the limits that the arguments would meet on their way to another process.
+    protocol.dumps(arguments, subject)
+    parameters = list(inspect.signature(handler).parameters.values())
+    named = {each.name: each for each in parameters[1:] if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)}
+    takes_any = any(each.kind == each.VAR_KEYWORD for each in parameters)
+    for name in arguments:
+        if name not in named and (not takes_any or name == parameters[0].name):
+            raise DmError(f"{subject} has no argument `{name}`.", hint=suggest(name, named, "arguments"))
+    converted = dict(arguments)
+    for name, parameter in named.items():
+        if name not in arguments and parameter.default is parameter.empty:
+            raise DmError(f"{subject} needs the argument `{name}`.", hint=f"add `{name} = ...`")
+        annotation = getattr(parameter.annotation, "__name__", str(parameter.annotation)).removesuffix(" | None")
+        if arguments.get(name) is not None and (expected := _ANNOTATIONS.get(annotation.rpartition(".")[2])):
+            if not (convert := expected[1].get(type(arguments[name]))):
+                raise DmError(f"{subject} needs {expected[0]} for `{name}`.")
+            converted[name] = convert(arguments[name])
+    return converted
+
+
+def to_batches(result: Any, table_id: str) -> pa.RecordBatchReader:
+    """Convert anything that a table's function may return to a stream of Arrow batches."""
+    if isinstance(result, Mapping):
+        result = pa.table(dict(result))
+    elif isinstance(result, list | tuple | Iterator) and not _is_arrow(result):
+        items = iter(result)
+        first = list(itertools.islice(items, 1))
+        if first and _is_arrow(first[0]):
+            readers = map(pa.RecordBatchReader.from_stream, itertools.chain(first, items))
+            head = next(readers)
+            batches = (batch for reader in itertools.chain([head], readers) for batch in reader)
+            return pa.RecordBatchReader.from_batches(head.schema, batches)
+        if not (rows := [*first, *items]):
+            hint = 'where there may be none, return an Arrow table or a dict of lists, such as {"name": []}'
+            raise DmError(f"{table_id} has no rows, so its columns are unknown.", hint=hint)
+        if all(isinstance(row, Mapping) for row in rows):
+            result = pa.table({key: [row.get(key) for row in rows] for key in {key: 0 for row in rows for key in row}})
+    if not _is_arrow(result):
+        hint = "return an Arrow table, a data frame, a dict of lists or a list of dicts"
+        raise DmError(f"The function of {table_id} returned {type(result).__name__}, not a table.", hint=hint)
+    return pa.RecordBatchReader.from_stream(result)
+
+
+def to_message_result(result: Any) -> object:
+    """Convert a handler's result to an Arrow table, or to a plain value as it would arrive from another process."""
+    if isinstance(result, Iterator | range) and not _is_arrow(result):
+        result = _bounded_list(iter(result))
+    is_long = isinstance(result, list) and len(result) > _MAX_PLAIN_ROWS and isinstance(result[0], Mapping)
+    if is_long or _is_arrow(result):
+        return to_batches(result, "a message").read_all()
+    return protocol.loads(protocol.dumps({"value": result}, hint="return an Arrow table"))["value"]
+
+
+def _bounded_list(items: Iterator[Any]) -> list[Any]:
+    """Read an iterator that may be endless. A plain value takes at least three bytes, so stop once over the limit."""
+    first = list(itertools.islice(items, protocol.MAX_JSON_SIZE // 3 + 1))
+    return [*first, *items] if first and isinstance(first[0], Mapping) else first
+
+
+def _is_arrow(value: object) -> bool:
+    return hasattr(value, "__arrow_c_stream__")

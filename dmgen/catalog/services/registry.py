@@ -117,16 +117,4 @@ class ServiceRegistry:
         folder = self.folders.get(name)
         if name in BUILTIN_SERVICES and not folder:
             return builtin_service(name, self._context)
-        service_class = _FolderWithUploads if name == "User" else FolderService
-        return service_class(folder or self._folder / name, self._context, self._guarded_files)
-
-
-class _FolderWithUploads(FolderService):
-    """A project's own sources/User together with the uploads. An upload never replaces one of the folder's tables."""
-
-    def __init__(self, folder: Path, context: SourceContext, guarded_files: GuardedFiles) -> None:
-        super().__init__(folder, context, guarded_files)
-        self._uploads = builtin_service("User", context)
-
-    def sources(self, table_id: str | None = None) -> dict[str, Source]:
-        return self._uploads.sources(table_id) | super().sources(table_id)
+        return FolderService(folder or self._folder / name, self._context, self._guarded_files)

@@ -16,7 +16,7 @@ from dmgen.cache.digests import digest
 from dmgen.catalog.access.redaction import redact_exception_text
 from dmgen.catalog.access.secrets import expand_variables, mask_secrets, mask_text, public_url
 from dmgen.catalog.services import protocol
-from dmgen.catalog.source import ServiceBackend, Source, SourceContext, SourceFields, UnavailableError
+from dmgen.catalog.source import ServiceBackend, Source, UnavailableError
 from dmgen.catalog.sources.polled import PolledSource, is_within_max_age
 from dmgen.errors import DmError
 from dmgen.formats.columnar import store_batches
@@ -25,7 +25,7 @@ from dmgen.formats.readers import check_read_settings
 from dmgen.http.client import DeadlineError, HttpError, HttpResponse, IncompleteResponseError, ReadTimeoutError, request
 from dmgen.plan.types import Ambiguity
 from dmgen.settings.schema import InvalidSettingError, list_of, section, text
-from dmgen.settings.service import ServiceSettings, TableSettings
+from dmgen.settings.service import TableSettings
 
 _MIN_POLL_SECONDS = 0.2
 _MAX_ERROR_LENGTH = 2_000
@@ -41,15 +41,10 @@ class _ServiceCatalog(NamedTuple):
 
 
 class RemoteBackend(ServiceBackend):
-    """The tables and messages of a service whose service.toml has a `url`."""
+    """The tables and messages of a service whose service.toml has a `url`.
 
-    def __init__(self, name: str, settings: ServiceSettings, fields: SourceFields, context: SourceContext) -> None:
-        self._name = name
-        self._settings = settings
-        self._source_fields = fields
-        self._context = context
-        self._client = _ServiceClient(name, settings, context)
-        self._catalog_result: _ServiceCatalog | DmError | None = None
+    Its requests follow no redirect and use no proxy, so the token goes only to that `url`.
+    """
 
     def sources(self, table_id: str | None = None) -> dict[str, Source]:
         return {source.id: source for source in (self._source(*table) for table in self._catalog().tables.items())}
@@ -58,36 +53,30 @@ class RemoteBackend(ServiceBackend):
         return self._catalog().messages
 
     def send(self, message: str, arguments: Mapping[str, object]) -> object:
-        if self._context.offline:
-            raise DmError(f"A message cannot reach the service {self._name}, as the build is offline.")
+        if self.context.offline:
+            raise DmError(f"A message cannot reach the service {self.name}, as the build is offline.")
         path, body = f"messages/{quote(message, safe='')}", protocol.dumps(arguments, f"The message `{message}`")
-        with self._client.request(f"answer `{message}`", path, self._settings.timeout, body) as response:
+        with self.request(f"answer `{message}`", path, self.settings.timeout, body) as response:
             if response.headers.get_content_type() == protocol.ARROW_MEDIA_TYPE:
-                return _ArrowStream(response).read_table()
+                return _read_arrow(response).read_all()
             return _read_json(response)["value"]
 
     def _catalog(self) -> _ServiceCatalog:
-        try:
-            self._catalog_result = self._catalog_result or self._load_catalog()
-        except DmError as error:
-            self._catalog_result = error
-        if isinstance(self._catalog_result, DmError):
-            raise DmError(self._catalog_result.message, hint=self._catalog_result.hint)
-        return self._catalog_result
+        return self._cache.get("catalog", self._load_catalog)
 
     def _load_catalog(self) -> _ServiceCatalog:
-        store, key = self._context.store, digest("listing", self._name, self._client.address, self._context.user)
+        store, key = self.context.store, digest("listing", self.name, self.address, self.context.user)
         fetched_at, document = json.loads(store.get(key) or "[0, null]")
         # A table that is cached within its `max_age` must not need the service just to be listed.
-        max_age = max(table.max_age for table in (self._settings.defaults, *self._settings.tables.values()))
-        if document and (self._context.offline or is_within_max_age(fetched_at, max_age)):
+        max_age = max(table.max_age for table in (self.settings.defaults, *self.settings.tables.values()))
+        if document and (self.context.offline or is_within_max_age(fetched_at, max_age)):
             return _parse_catalog(document)
-        if self._context.offline:
-            message = f"The service {self._name} is not in the cache, and the build is offline."
+        if self.context.offline:
+            message = f"The service {self.name} is not in the cache, and the build is offline."
             raise DmError(message, hint="build once without --offline")
-        with self._client.request("list its tables", "catalog", self._settings.timeout) as response:
+        with self.request("list its tables", "catalog", self.settings.timeout) as response:
             if (document := _read_json(response))["protocol"] != protocol.VERSION:
-                message = f"The service {self._name} does not use version {protocol.VERSION} of the protocol."
+                message = f"The service {self.name} does not use version {protocol.VERSION} of the protocol."
                 raise UnavailableError(message)
             catalog = _parse_catalog(document)
         store.put(key, json.dumps([time.time(), document]).encode())
@@ -101,63 +90,11 @@ class RemoteBackend(ServiceBackend):
             default_range=local.default_range or remote.default_range,
             private=(*(local.private or ()), *(remote.private or ())),
         )
-        return RemoteSource(table_id, settings, location, context, client=self._client, name=name)
-
-
-@dataclass
-class RemoteSource(PolledSource):
-    """A table of a service in another process."""
-
-    client: _ServiceClient
-    name: str
-
-    def origin(self) -> str:
-        return "a service in another process"
-
-    def is_remote(self) -> bool:
-        return True
-
-    def cache_key_parts(self) -> object:
-        return self.client.address, self.context.user
-
-    def fetch(self, etag: str) -> tuple[ParsedTable, str] | None:
-        check_read_settings("Python", self.settings, self.settings_location)
-        with self._request({"If-None-Match": etag} if etag else {}) as response:
-            if etag and response.status == 304:
-                return None
-            stream = _ArrowStream(response)
-            metadata = json.loads((stream.schema.metadata or {}).get(protocol.METADATA_KEY, "{}"))
-            ambiguities = {
-                column: Ambiguity(str(message), bool(is_unusable))
-                for column, (message, is_unusable) in dict(metadata.get("doubts", {})).items()
-            }
-            notes = tuple(map(str, metadata.get("notes", ())))
-            parsed = store_batches(stream.schema, stream.batches(), self.read_request(self.settings))
-        # The protocol does not say where a column comes from, so any of them may be a key that only some rows have.
-        parsed = parsed._replace(ambiguities=ambiguities, notes=notes, sparse_columns=tuple(parsed.schema.names))
-        return parsed, response.headers["ETag"] or ""
-
-    def arrow_table(self) -> pa.Table:
-        with self._request({}) as response:
-            return _ArrowStream(response).read_table()
-
-    def _request(self, headers: Mapping[str, str]) -> AbstractContextManager[HttpResponse]:
-        path = f"tables/{quote(self.name, safe='')}"
-        return self.client.request(f"return the table {self.id}", path, self.settings.timeout, headers=headers)
-
-
-class _ServiceClient:
-    """Sends requests to one service. It uses no redirect and no proxy, so the token goes only to its `url`."""
-
-    def __init__(self, name: str, settings: ServiceSettings, context: SourceContext) -> None:
-        self._name = name
-        self._settings = settings
-        self._context = context
-        self._settings_file = f"sources/{name}/service.toml"
+        return RemoteSource(table_id, settings, location, context, backend=self, name=name)
 
     @property
     def address(self) -> str:
-        return expand_variables(self._settings.url or "", self._settings_file)
+        return expand_variables(self.settings.url or "", self.settings_file)
 
     @contextmanager
     def request(
@@ -167,11 +104,11 @@ class _ServiceClient:
 
         `action` completes "The service did not ..." in errors, which include those raised while the caller reads.
         """
-        job_deadline = time.monotonic() + self._settings.job_timeout
-        with redact_exception_text(self._context), self._translating_errors(action, timeout):
+        job_deadline = time.monotonic() + self.settings.job_timeout
+        with redact_exception_text(self.context), self._translating_errors(action, timeout):
             while True:
                 start = time.monotonic()
-                with self._send(path, timeout, body, headers) as response:
+                with self._send_request(path, timeout, body, headers) as response:
                     if response.status in (200, 304):
                         yield response
                         return
@@ -179,20 +116,20 @@ class _ServiceClient:
                         raise self._status_error(action, response)
                     path, body = f"tickets/{quote(str(_read_json(response)['ticket']), safe='')}", None
                 if time.monotonic() > job_deadline:
-                    limit = f"its time limit of {self._settings.job_timeout} s"
-                    hint = f"if it needs longer, raise `job_timeout` in {self._settings_file}"
-                    raise UnavailableError(f"The service {self._name} did not {action} within {limit}.", hint=hint)
+                    limit = f"its time limit of {self.settings.job_timeout} s"
+                    hint = f"if it needs longer, raise `job_timeout` in {self.settings_file}"
+                    raise UnavailableError(f"The service {self.name} did not {action} within {limit}.", hint=hint)
                 time.sleep(max(0, start + _MIN_POLL_SECONDS - time.monotonic()))
 
-    def _send(
+    def _send_request(
         self, path: str, timeout: int, body: bytes | None, headers: Mapping[str, str]
     ) -> AbstractContextManager[HttpResponse]:
-        base, token = urlsplit(self.address), expand_variables(self._settings.token or "", self._settings_file)
+        base, token = urlsplit(self.address), expand_variables(self.settings.token or "", self.settings_file)
         if base.scheme not in ("http", "https") or not base.hostname or "@" in base.netloc or base.query:
             hint = 'write "https://host:port", and give a secret as `token`'
-            raise UnavailableError(f"`url` in {self._settings_file} is not the address of a service.", hint=hint)
+            raise UnavailableError(f"`url` in {self.settings_file} is not the address of a service.", hint=hint)
         headers = {
-            protocol.USER_HEADER: json.dumps(self._context.user._asdict()),
+            protocol.USER_HEADER: json.dumps(self.context.user._asdict()),
             "Prefer": f"wait={timeout // 2}",
             **({"Authorization": f"Bearer {token}"} if token else {}),
             **({"Content-Type": protocol.JSON_MEDIA_TYPE} if body else {}),
@@ -202,22 +139,22 @@ class _ServiceClient:
         return request(url, headers, timeout=timeout, deadline=time.monotonic() + timeout, body=body, use_proxy=False)
 
     def _status_error(self, action: str, response: HttpResponse) -> DmError:
-        prefix = f"The service {self._name} did not {action}"
+        prefix = f"The service {self.name} did not {action}"
         if response.status == 401:
-            hint = f'set `token = "${{NAME}}"` in {self._settings_file}'
+            hint = f'set `token = "${{NAME}}"` in {self.settings_file}'
             return UnavailableError(f"{prefix}: it refused the token.", hint=hint)
         try:
             document = _read_json(response)
             cause, hint = _printable(document["error"]), _printable(document.get("hint") or "")
         except (ValueError, LookupError, TypeError):
-            hint = f"see `url` in {self._settings_file}"
+            hint = f"see `url` in {self.settings_file}"
             return UnavailableError(f"{prefix}: it responded with {response.status_text}.", hint=hint)
         return DmError(f"{prefix}: {cause}", hint=hint or None)
 
     @contextmanager
     def _translating_errors(self, action: str, timeout: int) -> Iterator[None]:
-        url, file = self._settings.url or "", self._settings_file
-        prefix = f"The service {self._name} at {public_url(url)} did not {action}"
+        url, file = self.settings.url or "", self.settings_file
+        prefix = f"The service {self.name} at {public_url(url)} did not {action}"
         try:
             yield
         except UnavailableError:
@@ -228,10 +165,10 @@ class _ServiceClient:
         except IncompleteResponseError:
             raise UnavailableError(f"{prefix}: it stopped before its response was complete.") from None
         except HttpError as error:
-            cause = mask_text(error.message, url, self._settings.token or "")
+            cause = mask_text(error.message, url, self.settings.token or "")
             raise UnavailableError(f"{prefix}: {cause}.", hint="is it running at that address?") from None
         except DmError:
-            with mask_secrets(url, self._settings.token or ""):
+            with mask_secrets(url, self.settings.token or ""):
                 raise
         except _JsonTooLargeError:
             message = f"{prefix}: its response is {protocol.OVER_THE_LIMIT}."
@@ -242,39 +179,73 @@ class _ServiceClient:
             raise UnavailableError(f"{prefix}: it does not follow dmgen's service protocol.", hint=hint) from None
 
 
-class _ArrowStream:
-    """Reads the Arrow IPC stream in a response's body."""
+@dataclass
+class RemoteSource(PolledSource):
+    """A table of a service in another process."""
 
-    def __init__(self, response: HttpResponse) -> None:
-        self._reader = pa.ipc.open_stream(_ExactReader(response))
-        self.schema = self._reader.schema
+    backend: RemoteBackend
+    name: str
 
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        for batch in self._reader:
-            # Arrow trusts the offsets in a batch, so a bad one could crash the process.
-            batch.validate(full=True)
-            yield batch
+    def origin(self) -> str:
+        return "a service in another process"
 
-    def read_table(self) -> pa.Table:
-        return pa.Table.from_batches(list(self.batches()), self.schema)
+    def is_remote(self) -> bool:
+        return True
+
+    def cache_key_parts(self) -> object:
+        return self.backend.address, self.context.user
+
+    def fetch(self, etag: str) -> tuple[ParsedTable, str] | None:
+        check_read_settings("Python", self.settings, self.settings_location)
+        with self._request({"If-None-Match": etag} if etag else {}) as response:
+            if etag and response.status == 304:
+                return None
+            stream = _read_arrow(response)
+            metadata = json.loads((stream.schema.metadata or {}).get(protocol.METADATA_KEY, "{}"))
+            ambiguities = {
+                column: Ambiguity(str(message), bool(is_unusable))
+                for column, (message, is_unusable) in dict(metadata.get("doubts", {})).items()
+            }
+            notes = tuple(map(str, metadata.get("notes", ())))
+            parsed = store_batches(stream.schema, stream, self.read_request(self.settings))
+        # The protocol does not say where a column comes from, so any of them may be a key that only some rows have.
+        parsed = parsed._replace(ambiguities=ambiguities, notes=notes, sparse_columns=tuple(parsed.schema.names))
+        return parsed, response.headers["ETag"] or ""
+
+    def arrow_table(self) -> pa.Table:
+        with self._request({}) as response:
+            return _read_arrow(response).read_all()
+
+    def _request(self, headers: Mapping[str, str]) -> AbstractContextManager[HttpResponse]:
+        path = f"tables/{quote(self.name, safe='')}"
+        return self.backend.request(f"return the table {self.id}", path, self.settings.timeout, headers=headers)
 
 
+@dataclass
 class _ExactReader:
     """A file object that fails on a short read. Arrow would take a body that stops between batches for complete."""
 
+    response: HttpResponse
     closed = False
 
-    def __init__(self, response: HttpResponse) -> None:
-        self._response = response
-
     def read(self, size: int) -> bytes:
-        if len(data := self._response.read(size)) < size:
+        if len(data := self.response.read(size)) < size:
             raise IncompleteResponseError
         return data
 
 
 class _JsonTooLargeError(ValueError):
-    pass
+    """A JSON response is over the protocol's size limit."""
+
+
+def _read_arrow(response: HttpResponse) -> pa.RecordBatchReader:
+    def validated(batch: pa.RecordBatch) -> pa.RecordBatch:
+        # Arrow trusts the offsets in a batch, so a bad one could crash the process.
+        batch.validate(full=True)
+        return batch
+
+    reader = pa.ipc.open_stream(_ExactReader(response))
+    return pa.RecordBatchReader.from_batches(reader.schema, map(validated, reader))
 
 
 def _read_json(response: HttpResponse) -> Any:

@@ -20,7 +20,7 @@ from uuid import uuid4
 from dmgen.cache.store import CacheStore
 from dmgen.catalog.access.secrets import expand_variables, mask_text
 from dmgen.catalog.spark import session
-from dmgen.catalog.spark.errors import ClusterUnreachableError, NoExecutorError, SparkJobError, translate_error
+from dmgen.catalog.spark.errors import ClusterUnreachableError, SparkJobError, translate_error
 from dmgen.errors import DmError
 from dmgen.settings.project import ProjectSettings
 
@@ -60,12 +60,6 @@ class ClusterFile(NamedTuple):
     label: str
 
 
-class _JobTags(NamedTuple):
-    add: Callable[[str], object]
-    remove: Callable[[str], object]
-    cancel: Callable[[str], object]
-
-
 def get_cluster(settings: ProjectSettings, store: CacheStore) -> Cluster:
     """Return the live connection for these settings, or start one."""
     key = (settings.engine, settings.timezone, *settings.spark.items())
@@ -93,11 +87,12 @@ class Cluster:
                 self.spark.conf.set(key, value)
         if settings.engine.startswith("sc://"):
             atexit.register(self._release)
-            self._tags = _JobTags(self.spark.addTag, self.spark.removeTag, self.spark.interruptTag)
+            tag_functions = self.spark.addTag, self.spark.removeTag, self.spark.interruptTag
         else:
             # A driver's session knows a tag only on the thread that added it, and so no other could cancel by it.
             context = self.spark.sparkContext
-            self._tags = _JobTags(context.addJobTag, context.removeJobTag, context.cancelJobsWithTag)
+            tag_functions = context.addJobTag, context.removeJobTag, context.cancelJobsWithTag
+        self._add_tag, self._remove_tag, self._cancel_tag = tag_functions
         if not re.match(r"local(\[|$)", settings.engine):
             self._require_executor()
 
@@ -114,7 +109,7 @@ class Cluster:
         """Yield the session. Ctrl-C, or `interrupt` with the same tag, cancels what this thread runs in it."""
         tag = tag or uuid4().hex
         with self._translating_errors():
-            self._tags.add(tag)
+            self._add_tag(tag)
             try:
                 yield self.spark
             except KeyboardInterrupt:
@@ -122,11 +117,11 @@ class Cluster:
                 raise
             finally:
                 with suppress(Exception):
-                    self._tags.remove(tag)
+                    self._remove_tag(tag)
 
     def interrupt(self, tag: str) -> None:
         with suppress(DmError), self._translating_errors():
-            self._tags.cancel(tag)
+            self._cancel_tag(tag)
 
     def list_files(self, patterns: Iterable[str], *, recursive: bool = False) -> list[ClusterFile]:
         """List files as the executors see them. The list is empty if one of the patterns matches nothing."""
@@ -191,7 +186,9 @@ class Cluster:
         except SparkJobError:
             if time.monotonic() - start < self._executor_timeout:
                 raise
-            raise NoExecutorError(self.name, self._executor_timeout) from None
+            message = f"Spark at {self.name} has offered no executor in {self._executor_timeout:,} s."
+            hint = "check that its workers have the cores and memory that [spark] asks for, or raise `engine_timeout`"
+            raise DmError(message, hint=hint) from None
         finally:
             done.set()
 

@@ -33,12 +33,6 @@ class ClusterUnreachableError(DmError):
         super().__init__(f"Spark at {name} cannot be reached: {cause}.", hint=hint)
 
 
-class NoExecutorError(DmError):
-    def __init__(self, name: str, seconds: int) -> None:
-        hint = "check that its workers have the cores and memory that [spark] asks for, or raise `engine_timeout`"
-        super().__init__(f"Spark at {name} has offered no executor in {seconds:,} s.", hint=hint)
-
-
 def encode_error(error: DmError) -> str:
     """Encode an error on an executor, so that `translate_error` can find it inside Spark's own message."""
     return _ERROR_MARKER + json.dumps([error.message, error.hint]).encode().hex()

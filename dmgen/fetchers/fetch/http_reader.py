@@ -14,7 +14,7 @@ from dmgen.catalog.access.secrets import expand_variables, public_url
 from dmgen.catalog.paging.json_page import join_batches
 from dmgen.catalog.paging.listing import Paginator
 from dmgen.catalog.paging.pages import PageReader, ResultPage, detect_format
-from dmgen.catalog.paging.session import HttpSession, RejectedRequest, fetch_error, fill_url_template
+from dmgen.catalog.paging.session import HttpSession, MissingPage, fetch_error, fill_url_template
 from dmgen.catalog.source import Source, SourceContext
 from dmgen.catalog.sources.files import parsed_rows, row_count
 from dmgen.errors import DmError, pluralize
@@ -99,9 +99,9 @@ class HttpReader:
             return None
         url = fill_url_template(template, {"key": key}, self._settings_location)
         response = self._session.get(url, None, use_cache=self._use_cache)
-        if not isinstance(response, RejectedRequest):
+        if not isinstance(response, MissingPage):
             return self._reader.file(response, template)
-        if not response.is_gone:
+        if response.is_error:
             raise DmError(response.cause)
         return None
 

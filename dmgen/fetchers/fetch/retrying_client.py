@@ -10,8 +10,15 @@ from email.utils import parsedate_to_datetime
 from dmgen.catalog.source import SourceContext
 from dmgen.errors import DmError
 from dmgen.formats.request import Progress
-from dmgen.http.client import DeadlineError, ReadTimeoutError, TransientError
-from dmgen.http.download import Download, HttpStatusError, ResponseTooLargeError, download
+from dmgen.http.client import (
+    DeadlineError,
+    Download,
+    HttpStatusError,
+    ReadTimeoutError,
+    ResponseTooLargeError,
+    TransientError,
+    download,
+)
 from dmgen.settings.fetchers import FetchSource
 
 FIRST_WAIT = 0.5

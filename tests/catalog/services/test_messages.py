@@ -161,7 +161,8 @@ def test_nothing_that_a_service_prints_reaches_the_results(project):
     chatter = (
         "import threading\ndef chatter():\n    for _ in range(500): print('noise', flush=True); time.sleep(0.002)\n"
     )
-    handler = "@service.message\ndef m(user):\n    threading.Thread(target=chatter, daemon=False).start()\n    return [{'n': 1}]"
+    start = "threading.Thread(target=chatter, daemon=False).start()"
+    handler = f"@service.message\ndef m(user):\n    {start}\n    return [dict(n=1)]"
     service(project, f"print('loading')\n{chatter}{handler}")
     command = project.command("query", "--format", "json", 'Send("S", "m")')
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
