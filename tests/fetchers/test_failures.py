@@ -51,7 +51,7 @@ FAULTS = {
     "a cut with no length": (Reply(WHOLE[:20], headers={"Content-Length": None}), "", "(page 2) is cut short"),
     "a missing last chunk": (Reply(b"2\r\n{}\r\n", headers={"Transfer-Encoding": "chunked"}), "", "cut short"),
     "a closed connection": (lambda _: None, "", "(5 tries)"),
-    "an empty body": (Reply(b""), "", "page 2 was announced, but the reply is empty"),
+    "an empty body": (Reply(b""), "", "page 2 was announced, but the response is empty"),
     "a page of HTML": (Reply(b"<html>Sign in</html>"), "", "it starts `<html>Sign in"),
     "an error in JSON": ({"error": "no"}, "", "page 2 reports the error `no`"),
     "a 404": (Reply(status=404), "", "404 Not Found"),

@@ -43,11 +43,9 @@ def fetch_table_pages(source: Source, default_hint: str | None) -> tuple[list[In
     paginator = Paginator(template, reader, HttpSession(send, [template], settings.headers, location, context.store))
     try:
         pages = [(page.file, page.size) for page in paginator.pages()]
-        if paginator.uncertainty and pages:
+        if cause := paginator.uncertainty:
             hint = "a fetcher can store such a source's rows as they come, and `next = false` reads only the first page"
-            raise DmError(f"rows may be missing, as {paginator.uncertainty}", hint=hint)
-        if paginator.uncertainty:
-            raise DmError(paginator.uncertainty)
+            raise DmError(f"rows may be missing, as {cause}", hint=hint) if pages else DmError(cause)
     except DmError as error:
         error.hint = error.hint or default_hint
         raise fetch_error(source.id, template, error) from None

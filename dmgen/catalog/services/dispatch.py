@@ -105,11 +105,11 @@ class ServiceFolder:
                 raise DmError(f"sources/{self.name} has both a service.py and a `url`.", hint="remove one of them")
             return RemoteBackend(self.name, self.settings(), self.source_fields, self.context)
         # A folder with code or tables of its own hides an installed service of the same name.
-        code: Path | EntryPoint | None = script
-        if not script.exists():
-            code = None if self.data_files() or self.static_sources() else installed_services().get(self.name)
-        if code is None:
+        is_empty = not (script.exists() or self.data_files() or self.static_sources())
+        entry_point = installed_services().get(self.name) if is_empty else None
+        if not (entry_point or script.exists()):
             return None
-        from dmgen.catalog.services.python_backend import PythonBackend  # noqa: PLC0415
+        from dmgen.catalog.services import code_loader, python_backend  # noqa: PLC0415
 
-        return PythonBackend(code, self.name, self.settings(), self.source_fields, self.context)
+        code = code_loader.InstalledPackage(entry_point) if entry_point else code_loader.ServiceScript(script)
+        return python_backend.PythonBackend(code, self.name, self.settings(), self.source_fields, self.context)

@@ -10,8 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from decimal import Decimal
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
@@ -21,7 +20,7 @@ from dmgen.cache.store import CacheStore
 from dmgen.catalog.access.redaction import redact_exception_text
 from dmgen.catalog.services import protocol
 from dmgen.catalog.services.api import Handler, MessageHandler, Service, TableHandler
-from dmgen.catalog.services.code_loader import InstalledPackage, ServiceCode, ServiceScript
+from dmgen.catalog.services.code_loader import ServiceCode
 from dmgen.catalog.services.worker import ServiceWorker, TimeLimitError, TooManyAbandonedError
 from dmgen.catalog.source import ServiceBackend, Source, SourceContext, SourceFields, UnavailableError
 from dmgen.catalog.sources.polled import PolledSource
@@ -30,9 +29,6 @@ from dmgen.formats.columnar import store_batches
 from dmgen.formats.parsed_table import ParsedTable
 from dmgen.formats.readers import check_read_settings
 from dmgen.settings.service import ServiceSettings
-
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoint
 
 T = TypeVar("T")
 # A longer list of dicts is much faster as Arrow.
@@ -63,15 +59,10 @@ class PythonBackend(ServiceBackend):
     """The tables and messages of a service's code. The code is loaded on first use, and every call has a time limit."""
 
     def __init__(
-        self,
-        code: Path | EntryPoint,
-        name: str,
-        settings: ServiceSettings,
-        fields: SourceFields,
-        context: SourceContext,
+        self, code: ServiceCode, name: str, settings: ServiceSettings, fields: SourceFields, context: SourceContext
     ) -> None:
         super().__init__(name, settings, fields, context)
-        self.code: ServiceCode = ServiceScript(code) if isinstance(code, Path) else InstalledPackage(code)
+        self.code = code
         # Changes with the code and with anything that it imports. It is set when the code is loaded.
         self.code_version = ""
         self._imports = _ImportsVersion(context.store, name)

@@ -17,7 +17,7 @@ from dmgen.catalog.access.redaction import redact_exception_text
 from dmgen.catalog.access.secrets import expand_variables, mask_secrets, mask_text, public_url
 from dmgen.catalog.services import protocol
 from dmgen.catalog.source import ServiceBackend, Source, UnavailableError
-from dmgen.catalog.sources.polled import PolledSource, is_within_max_age
+from dmgen.catalog.sources.polled import PolledSource, is_within_max_age, offline_error
 from dmgen.errors import DmError
 from dmgen.formats.columnar import store_batches
 from dmgen.formats.parsed_table import ParsedTable
@@ -72,8 +72,7 @@ class RemoteBackend(ServiceBackend):
         if document and (self.context.offline or is_within_max_age(fetched_at, max_age)):
             return _parse_catalog(document)
         if self.context.offline:
-            message = f"The service {self.name} is not in the cache, and the build is offline."
-            raise DmError(message, hint="build once without --offline")
+            raise offline_error(f"The service {self.name}")
         with self.request("list its tables", "catalog", self.settings.timeout) as response:
             if (document := _read_json(response))["protocol"] != protocol.VERSION:
                 message = f"The service {self.name} does not use version {protocol.VERSION} of the protocol."
@@ -166,13 +165,10 @@ class RemoteBackend(ServiceBackend):
             raise UnavailableError(f"{prefix}: it stopped before its response was complete.") from None
         except HttpError as error:
             cause = mask_text(error.message, url, self.settings.token or "")
-            raise UnavailableError(f"{prefix}: {cause}.", hint="is it running at that address?") from None
+            raise UnavailableError(f"{prefix}: {cause}.", hint=error.hint or "is it running at that address?") from None
         except DmError:
             with mask_secrets(url, self.settings.token or ""):
                 raise
-        except _JsonTooLargeError:
-            message = f"{prefix}: its response is {protocol.OVER_THE_LIMIT}."
-            raise UnavailableError(message, hint="send an Arrow table") from None
         # Arrow reports a damaged stream as any of several built-in exceptions.
         except (ValueError, LookupError, TypeError, MemoryError, NotImplementedError, OSError):
             hint = f"see `url` and `token` in {file}; to read a file from a URL, put `url` under [tables.NAME]"
@@ -234,10 +230,6 @@ class _ExactReader:
         return data
 
 
-class _JsonTooLargeError(ValueError):
-    """A JSON response is over the protocol's size limit."""
-
-
 def _read_arrow(response: HttpResponse) -> pa.RecordBatchReader:
     def validated(batch: pa.RecordBatch) -> pa.RecordBatch:
         # Arrow trusts the offsets in a batch, so a bad one could crash the process.
@@ -253,7 +245,7 @@ def _read_json(response: HttpResponse) -> Any:
     while block := response.read(1 << 16):
         content += block
         if len(content) > protocol.MAX_JSON_SIZE:
-            raise _JsonTooLargeError
+            raise HttpError(f"its response is {protocol.OVER_THE_LIMIT}", hint="send an Arrow table")
     return protocol.loads(bytes(content))
 
 

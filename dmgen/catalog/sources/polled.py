@@ -20,8 +20,8 @@ def is_within_max_age(fetched_at: float, max_age: float) -> bool:
     return 0 <= time.time() - fetched_at < max_age
 
 
-def offline_error(source: Source) -> DmError:
-    message = f"{source.id} is not in the cache, and the build is offline."
+def offline_error(subject: str) -> DmError:
+    message = f"{subject} is not in the cache, and the build is offline."
     return UnavailableError(message, hint="build once without --offline")
 
 
@@ -63,7 +63,7 @@ class PolledSource(Source):
         is_current = offline or is_within_max_age(fetched_at, self.settings.max_age)
         parsed = load_cached_table(digest(key, etag), store) if is_current or etag else None
         if parsed is None and offline:
-            raise offline_error(self)
+            raise offline_error(self.id)
         fetched = None
         if parsed is None or not is_current:
             fetched_at = time.time()

@@ -54,7 +54,7 @@ class UrlSource(InputSource):
         bodies = [(body, charset) for name, charset in names if (body := store.file(name))]
         is_cached = 0 < len(bodies) == len(names)
         if self.context.offline and not is_cached:
-            raise offline_error(self)
+            raise offline_error(self.id)
         if not is_cached or not (self.context.offline or is_within_max_age(fetched_at, settings.max_age)):
             # Only a build that sends a request loads urllib3.
             from dmgen.catalog.paging.listing import fetch_table_pages  # noqa: PLC0415
