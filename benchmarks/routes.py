@@ -87,7 +87,7 @@ class Server:
     def ask(self, path, body=None, headers=None):
         with self.open(path, body, headers) as reply:
             reply.text = reply.read().decode()
-        if (reply.status >= 400) != ("nowhere" in path) or re.search('^{"error"|<pre class="fault"', reply.text):
+        if (reply.status >= 400) != ("nowhere" in path) or re.search('^{"error"|<pre class="error-text"', reply.text):
             raise SystemExit(f"{path}: {reply.status} {reply.text[-2000:]}")
         return reply
 
@@ -216,18 +216,18 @@ def untimed_routes(root, asked):
     """One script stands for all the files that are sent as they are."""
     return [
         route.path
-        for route in create_app(None, Authenticator(root, ""), None).routes
+        for route in create_app(None, Authenticator(root, "")).routes
         if not route.path.endswith((".js", ".css"))
         and not any(method in route.methods and route.path_regex.match(path) for method, path in asked)
     ]
 
 
 def watch_times(root, times):
-    """A page hears of each edition as soon as it could load it. The one that is no program's is made with the rest."""
+    """A page hears of each revision as soon as it could load it. The one that is no program's is made with the rest."""
 
-    def hear_of_a_change(stream, edition=None):
+    def hear_of_a_change(stream, revision=None):
         while True:
-            if (found := re.search(rb'"edition": (-?\d+)', stream.readline())) and found[1] != edition:
+            if (found := re.search(rb'"revision": (-?\d+)', stream.readline())) and found[1] != revision:
                 return found[1]
 
     with serving(root, "--watch") as server:
@@ -237,12 +237,12 @@ def watch_times(root, times):
             addresses = (f"/-/events?page={page}" for page in ("many/n/7/index.html", "nowhere.html"))
             page, site = (server.open(address, None, {}) for address in addresses)
             with closing(page), closing(site):
-                editions, start = [hear_of_a_change(page), hear_of_a_change(site)], time.perf_counter()
+                revisions, start = [hear_of_a_change(page), hear_of_a_change(site)], time.perf_counter()
                 (root / "next.parquet").replace(root / "sources/S/t.parquet")
-                hear_of_a_change(page, editions[0])
+                hear_of_a_change(page, revisions[0])
                 server.ask("/many/n/7/", None, {})
                 current = time.perf_counter() - start
-                hear_of_a_change(site, editions[1])
+                hear_of_a_change(site, revisions[1])
                 yield current * 1000, (time.perf_counter() - start) * 1000
 
 

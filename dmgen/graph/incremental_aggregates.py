@@ -14,7 +14,7 @@ from dmgen.cache.fingerprints import cached_fingerprint
 from dmgen.catalog.table import LoadedTable
 from dmgen.graph.steps import BuildSteps
 from dmgen.graph.tables import TableLoader
-from dmgen.plan.nodes import Aggregate, Expr, Filter, Plan, Project, Scan, Union, Uses
+from dmgen.plan.nodes import Aggregate, Expr, Filter, Plan, Projection, Scan, Union, Uses
 from dmgen.plan.passes.two_stage_aggregate import in_two_stages
 from dmgen.plan.tree import Node, rewrite
 
@@ -76,7 +76,7 @@ def _stable_file_count(files: tuple[Path, ...]) -> int:
 def _row_by_row_source(plan: Aggregate) -> Scan | None:
     """Return the scan under the aggregate, if no step between them looks at more than one row."""
     step: Node = plan
-    while step is plan or isinstance(step, Filter | Project):
+    while step is plan or isinstance(step, Filter | Projection):
         if any(isinstance(part, Expr) and part.uses & (Uses.TABLE | Uses.WINDOW) for part in step.children):
             return None
         step = step.children[0]

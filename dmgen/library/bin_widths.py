@@ -112,6 +112,6 @@ def _where_visible(call: Call, plan: Plan) -> Plan:
     for condition in (part for each in call.context.conditions for part in conjuncts(each)):
         if condition.parameters & plan.parameters:
             narrower = where(visible, all_of([condition]))
-            if condition.parameters <= visible.parameters or call.host.is_listable(narrower):
+            if condition.parameters <= visible.parameters or call.host.is_enumerable(narrower):
                 visible = narrower
     return visible

@@ -27,7 +27,7 @@ from dmgen.plan.nodes import (
     ParameterKind,
     Picked,
     Plan,
-    Project,
+    Projection,
     Sort,
     Step,
     Union,
@@ -204,7 +204,7 @@ def _options(values: Argument, *, is_ranking: bool = False) -> Plan:
 def _is_sorted(table: Plan, value: Expr, *, by_anything: bool) -> bool:
     """Return whether the rows are sorted by the value itself, or are sorted groups, such as a top ten."""
     while isinstance(table, Step) and not isinstance(table, Aggregate | Sort):
-        value = exprs.substitute(value, dict(table.columns)) if isinstance(table, Project) else value
+        value = exprs.substitute(value, dict(table.columns)) if isinstance(table, Projection) else value
         table = table.input
     if isinstance(table, Join):
         return _is_sorted(table.left, value, by_anything=by_anything)

@@ -11,7 +11,7 @@ from dmgen.language.evaluation.scope import RowScope
 from dmgen.language.evaluation.values import Scalar, Value
 from dmgen.library.aggregates import aggregate_amounts
 from dmgen.plan.exprs import cast, column_names, substitute
-from dmgen.plan.nodes import Aggregate, Apply, Expr, Project, Ref, Sort, SortKeys, Step, Window
+from dmgen.plan.nodes import Aggregate, Apply, Expr, Projection, Ref, Sort, SortKeys, Step, Window
 from dmgen.plan.types import FLOAT, INT, NULL, TIME, Duration, common_grain
 
 FUNCTIONS = FunctionGroup("Windows")
@@ -163,7 +163,7 @@ def _sorted_by(rows: RowScope) -> SortKeys:
     known: dict[Expr, Expr] = {ref: ref for ref in rows.table.refs.values()}
     table = rows.table
     while isinstance(table, Step) and not isinstance(table, Sort | Aggregate):
-        if isinstance(table, Project):
+        if isinstance(table, Projection):
             known = {expr: known[ref] for name, expr in table.columns if (ref := Ref(name, expr.type)) in known}
         table = table.input
     if not isinstance(table, Sort):

@@ -290,7 +290,7 @@ class Filter(Step):
 
 
 @node
-class Project(Step):
+class Projection(Step):
     """A table of columns that are computed from each row, like the SELECT list of SQL."""
 
     input: Plan
@@ -406,7 +406,7 @@ class RawSql(_DeclaredColumns):
 
 
 # Add a new plan node here, and mypy reports each `match` that has no case for it.
-ConcreteStep = Filter | Project | Aggregate | Sort | Slice | Explode | RequireUnique | PublishAll | Pivoted
+ConcreteStep = Filter | Projection | Aggregate | Sort | Slice | Explode | RequireUnique | PublishAll | Pivoted
 ConcretePlan = ConcreteStep | Scan | Values | Join | Union | RawSql
 
 

@@ -7,7 +7,7 @@ from functools import cache
 
 from dmgen.plan.checks.disclosure import has_consent
 from dmgen.plan.exprs import any_of, case, integer, predicate, text
-from dmgen.plan.nodes import Aggregate, Expr, InTable, Pivoted, Plan, Project, PublishAll, Ref, Sort, Union
+from dmgen.plan.nodes import Aggregate, Expr, InTable, Pivoted, Plan, Projection, PublishAll, Ref, Sort, Union
 from dmgen.plan.steps import HIDDEN_PREFIX, keep_columns, row_at, where
 from dmgen.plan.tree import walk
 
@@ -54,9 +54,9 @@ def pivot_columns(table: Plan) -> PivotColumns | None:
             return sources_of(plan.input) | dict.fromkeys(plan.names, (plan.headings,))
         inputs = [child for child in plan.children if isinstance(child, Plan)]
         names = {name: name for name in plan.refs}
-        if isinstance(plan, Project | Aggregate):
+        if isinstance(plan, Projection | Aggregate):
             # A column that the program computed or renamed is always present.
-            columns = plan.columns if isinstance(plan, Project) else plan.keys
+            columns = plan.columns if isinstance(plan, Projection) else plan.keys
             names = {new: ref.name for new, ref in columns if isinstance(ref, Ref) and _is_same_column(new, ref.name)}
         found = {new: [sources_of(each).get(old) for each in inputs if old in each.refs] for new, old in names.items()}
         return {

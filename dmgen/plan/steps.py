@@ -28,7 +28,7 @@ def select(table: Plan, columns: Mapping[str, Expr]) -> Plan:
     if list(columns.items()) == list(table.refs.items()):
         return table
     source, flattened = _without_nested_windows(table, columns)
-    return nodes.Project(source, tuple(flattened.items()))
+    return nodes.Projection(source, tuple(flattened.items()))
 
 
 def derive(table: Plan, columns: Mapping[str, Expr]) -> Plan:
@@ -96,7 +96,7 @@ def lineage(table: Plan) -> set[Plan]:
 
 def one_row(columns: Mapping[str, Expr]) -> Plan:
     """Return a table of one row, from expressions that read no column."""
-    return nodes.Project(ONE_ROW, tuple(columns.items()))
+    return nodes.Projection(ONE_ROW, tuple(columns.items()))
 
 
 def cell(table: Plan) -> Expr:
@@ -145,8 +145,8 @@ def placeholder(type_: Type) -> Expr:
 
 def is_placeholder(table: Plan, name: str) -> bool:
     """Whether a column is a placeholder that steps only pass on, with no `Select` or `Group` that lists it."""
-    while isinstance(table, Filter | nodes.Join | nodes.Project | nodes.Slice | nodes.Sort):
-        if isinstance(table, nodes.Project):
+    while isinstance(table, Filter | nodes.Join | nodes.Projection | nodes.Slice | nodes.Sort):
+        if isinstance(table, nodes.Projection):
             column = dict(table.columns)[name]
             if isinstance(column, Apply) and column.detail == _PLACEHOLDER_MARK:
                 return True

@@ -122,7 +122,7 @@ class ProjectHost:
     def merged_inputs(self, parameters: frozenset[Parameter]) -> Sequence[Parameter]:
         return self._results.merged_inputs(parameters)
 
-    def is_listable(self, plan: Plan) -> bool:
+    def is_enumerable(self, plan: Plan) -> bool:
         return self._results.is_enumerable(plan)
 
     def estimated_quantiles(self, scan: Scan, column: str, fractions: Sequence[float]) -> Sequence[float] | None:

@@ -186,7 +186,7 @@ async def _status_events(
         while not server.is_stopping:
             changed.clear()
             if (status := current_status()) != sent:
-                yield f"retry: 500\ndata: {json.dumps({'edition': status.revision, 'error': status.error})}\n\n"
+                yield f"retry: 500\ndata: {json.dumps({'revision': status.revision, 'error': status.error})}\n\n"
                 sent = status
             await changed.wait()
     finally:

@@ -10,7 +10,7 @@ from typing import Any
 
 from dmgen.graph.result import ParameterState
 from dmgen.language.document import TextTemplate
-from dmgen.plan.nodes import Picked, Project
+from dmgen.plan.nodes import Picked, Projection
 from dmgen.plan.value_format import DisplayColumn, display_formatter
 from dmgen.views.columns import describe_column
 from dmgen.views.links import link_url, resolve_link, split_placeholders
@@ -100,7 +100,7 @@ def _split_placeholders(text: str) -> list[str | int]:
 
 def _template_columns(template: TextTemplate) -> Sequence[DisplayColumn]:
     columns = [describe_column(field) for field in template.values.fields] if template.values else []
-    values = template.values.columns if isinstance(template.values, Project) else ()
+    values = template.values.columns if isinstance(template.values, Projection) else ()
     for column, (_, value) in zip(columns, values, strict=False):
         if isinstance(value, Picked) and column["kind"] in ("text", "int"):
             # A loop variable is a label, even if it is a number.

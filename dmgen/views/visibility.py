@@ -18,7 +18,7 @@ from dmgen.graph.strategy import fewer_states_hint
 from dmgen.graph.view_results import ViewResults
 from dmgen.plan.checks.disclosure import count_tested_for_rows, has_consent, reads_data
 from dmgen.plan.exprs import COUNT
-from dmgen.plan.nodes import Aggregate, Cell, InlineRows, Parameter, Plan, Project, Values
+from dmgen.plan.nodes import Aggregate, Cell, InlineRows, Parameter, Plan, Projection, Values
 from dmgen.plan.passes.remove_input import without_input
 from dmgen.plan.states import ALL_STATE
 from dmgen.plan.tree import rewrite, walk
@@ -80,7 +80,7 @@ class BranchGuard:
 
     def hides_only_when_empty(self, plan: Plan, merged_in_view: Sequence[Parameter]) -> bool:
         """Whether the guard is like `if Count(rows) > 0` around a view of those rows, and so hides no data."""
-        assert isinstance(self.condition, Project)
+        assert isinstance(self.condition, Projection)
         count = count_tested_for_rows(self.condition.columns[0][1], self.outcome)
         table = count.table if isinstance(count, Cell) else None
         if not isinstance(table, Aggregate) or [measure for _, measure in table.measures] != [COUNT]:

@@ -41,7 +41,7 @@ def test_two_files_with_one_id_are_an_error(sources):
     sources.write("t.json", "[]")
     with pytest.raises(DmError, match=r"sources/S/t\.csv and sources/S/t\.json are both the table S\.t"):
         sources.catalog().ids()
-    assert "are both" in sources.fault()
+    assert "are both" in sources.error()
 
 
 def test_what_is_broken_fails_only_its_users(sources):
@@ -53,27 +53,27 @@ def test_what_is_broken_fails_only_its_users(sources):
     sources.write("../Code/service.py", "1 / 0")
     assert project_ids(sources) == ["Other.t", "Other.typo", "S.bad", "S.gone", "S.t"]
     assert rows(sources.load()) == [(1,)]
-    assert "nothing matches `nowhere/*.csv`" in sources.fault(table="gone")
-    assert "SQLite" in sources.fault(table="bad.anything")
+    assert "nothing matches `nowhere/*.csv`" in sources.error(table="gone")
+    assert "SQLite" in sources.error(table="bad.anything")
     assert len(sources.catalog().errors()) == 3
 
 
 def test_a_misspelt_access_rule_is_never_ignored(sources):
     sources.write("other.csv", "a\n1\n")
-    assert "`tables.t.alow` is not" in sources.fault("a\n1\n", 'alow = ["ops"]')
-    assert "service.toml:2:1" in sources.fault(table="other")
+    assert "`tables.t.alow` is not" in sources.error("a\n1\n", 'alow = ["ops"]')
+    assert "service.toml:2:1" in sources.error(table="other")
 
 
 def test_settings_for_a_misspelt_table_are_not_ignored(sources):
     sources.write("stats.csv", "a\n1\n")
     sources.declare('null = "1"', "stast")
     sources.write("other.csv", "a\n1\n")
-    assert "did you mean `stats`" in sources.fault(table="stats")
+    assert "did you mean `stats`" in sources.error(table="stats")
     assert rows(sources.load("other")) == [(1,)]
 
 
 def test_a_setting_that_would_do_nothing_is_an_error(sources):
-    assert "`delimiter` under [tables.t] in sources/S/service.toml does not apply" in sources.fault(
+    assert "`delimiter` under [tables.t] in sources/S/service.toml does not apply" in sources.error(
         "[1]", 'delimiter = ";"', "json"
     )
 
@@ -105,8 +105,8 @@ def test_default_range(sources):
     setting = 'default_range = { column = "DAY", last = "90d" }'
     table = sources.read("day\n2017-07-04\n", setting)
     assert (table.range_column, table.range_last) == ("day", "90d")
-    assert "did you mean `days`" in sources.fault("days\n2017-07-04\n", setting)
-    assert "ambiguous" in sources.fault("day\n03/04/2017\n", setting)
+    assert "did you mean `days`" in sources.error("days\n2017-07-04\n", setting)
+    assert "ambiguous" in sources.error("day\n03/04/2017\n", setting)
 
 
 def test_vega(sources):

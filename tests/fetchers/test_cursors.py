@@ -46,7 +46,7 @@ def test_neither_the_future_nor_one_entity_nor_a_failure_moves_the_cursor(wiki, 
     wiki.fetch()
     wiki.fetch("--entity", "c")
     rows[:] = [{"name": None, "at": "2022-01-01T00:00:00Z"}]
-    assert "empty in every record" in wiki.fault()
+    assert "empty in every record" in wiki.error()
     rows.clear()
     wiki.fetch()
     assert server.asked[-1].query == {"since": NOON}

@@ -78,7 +78,7 @@ def fetched(wiki, api):
 def test_an_error_on_the_second_page_stores_nothing_of_the_first(wiki, fetched, kind):
     second, settings, message = FAULTS[kind]
     fetched(second, settings)
-    assert message in wiki.fault()
+    assert message in wiki.error()
     assert wiki.table("ship") == [{"key": "a", "name": "a", "n": 1}]
 
 
@@ -174,7 +174,7 @@ def test_a_store_that_cannot_be_read_is_an_error(wiki, damage, message):
     wiki.fetch()
     with closing(sqlite3.connect(wiki.project.root / "data/entities.sqlite")) as database, database:
         database.execute(damage)
-    assert message in wiki.fault()
+    assert message in wiki.error()
     assert message in wiki.project.query_error('Table("Wiki.ship")')
 
 
@@ -204,15 +204,15 @@ def test_an_error_in_the_settings_has_its_location(wiki, settings):
     wiki.file("_s.json", [{"name": "a", "n": 1}])
     wiki.declare(f'path = "_s.json"\n{settings}')
     place, cause = MISTAKES[settings]
-    message = wiki.fault()
+    message = wiki.error()
     assert message.startswith(f"sources/Wiki/service.toml{place}"), message
     assert cause in message
 
 
 def test_a_wrong_name(wiki):
     wiki.declare('path = "_s.json"')
-    assert "did you mean `Wiki.ships`?" in wiki.fault("Wiki.ship")
-    assert "holds nothing from" in wiki.fault("--forget", "Wiki.ships")
+    assert "did you mean `Wiki.ships`?" in wiki.error("Wiki.ship")
+    assert "holds nothing from" in wiki.error("--forget", "Wiki.ships")
     assert wiki.project.run("fetch", "--forget").status == 2
 
 
@@ -226,13 +226,13 @@ def test_check_finds_an_unknown_name_in_a_transformation(wiki, written, hint):
 def test_urls_of_two_formats_are_not_read_as_one(wiki, api):
     server = api(lambda asked: Reply(b"name\na\n") if asked.path == "/a.csv" else named("b"))
     wiki.declare(f'url = ["{server.url}/a.csv", "{server.url}/b.json"]')
-    assert "it is json, and the first URL gave csv" in wiki.fault()
+    assert "it is json, and the first URL gave csv" in wiki.error()
 
 
 def test_text_that_a_transformation_cannot_convert(wiki):
     wiki.file("_s.json", [{"name": "a", "n": "1,200"}, {"name": "b", "n": "heavy"}, {"name": "c", "n": ""}])
     wiki.declare('path = "_s.json"\ntransform = { name = ":name", n = "ToNumber(:n)" }')
-    message = wiki.fault()
+    message = wiki.error()
     assert (message.startswith("sources/Wiki/service.toml:5:"), "heavy" in message) == (True, True), message
     wiki.declare('path = "_s.json"\ntransform = { name = ":name", n = "ToNumber(:n, otherwise = null)" }')
     wiki.fetch()

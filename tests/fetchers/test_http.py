@@ -64,7 +64,7 @@ def test_the_example_of_the_manual(wiki, api):
     assert wiki.keys() == ["Köln /?${HOME}", "Wren", "Yak"]
     assert wiki.keys("company") == ["Acme", "Bolt"]
     for key in ("Nope", ".."):
-        assert f"Wiki.ships has no ship `{key}`" in wiki.fault("--entity", key)
+        assert f"Wiki.ships has no ship `{key}`" in wiki.error("--entity", key)
 
 
 def by_page(request):
@@ -139,7 +139,7 @@ LOOPS = {
 @pytest.mark.parametrize("cause", LOOPS)
 def test_paging_that_would_never_end_is_stopped(wiki, api, cause):
     wiki.declare(f'url = "{api(LOOPS[cause]).url}/"\nnext = "next"\nmax_pages = 150')
-    assert cause in wiki.fault()
+    assert cause in wiki.error()
 
 
 def test_each_page_is_revalidated(wiki, api):
@@ -203,12 +203,12 @@ def test_it_waits_as_long_as_the_server_asks(wiki, api, waits):
 def test_it_backs_off_and_then_gives_up(wiki, api, waits):
     server = api(lambda _: Reply(status=503))
     wiki.declare(f'url = "{server.url}/"')
-    assert "503 Service Unavailable (5 tries)" in wiki.fault()
+    assert "503 Service Unavailable (5 tries)" in wiki.error()
     assert waits == [0.5, 1, 2, 4]
     server.answer = lambda _: Reply(status=429, headers={"Retry-After": 86400})
-    assert "would pass the time limit" in wiki.fault()
+    assert "would pass the time limit" in wiki.error()
     server.answer = lambda _: Reply(status=401)
-    assert "401 Unauthorized." in wiki.fault()
+    assert "401 Unauthorized." in wiki.error()
     assert len(server.asked) == 7
 
 
@@ -253,7 +253,7 @@ def test_a_secret_is_not_echoed_to_another_server_or_into_a_message(wiki, api, m
     other = api(lambda _: ALL)
     own = api(lambda request: {"r": named("a"), "next": f"{other.url}/?key={request.query['key']}"})
     wiki.declare(f'url = "{own.url}/?key=${{KEY}}"\nnext = "next"')
-    message = wiki.fault()
+    message = wiki.error()
     assert "would take a secret to another server" in message
     assert ("hunter2" in message, other.asked) == (False, [])
 

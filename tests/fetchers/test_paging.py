@@ -81,7 +81,7 @@ def test_no_failure_at_any_page_loses_an_entity_or_shortens_a_table(wiki, source
             assert result.status == 1 or "may have missed records" in result.err, (number, kind, result.err)
             if number > 1:
                 assert result.status == 1 or name in ("numbers only", "WordPress without headers"), (number, kind)
-                assert "Cannot fetch S.t" in sources.fault(), (number, kind)
+                assert "Cannot fetch S.t" in sources.error(), (number, kind)
 
 
 @pytest.mark.parametrize("name", [*APIS, "numbers only"])
@@ -160,7 +160,7 @@ def test_records_beyond_a_seeming_end_stop_the_pruning(wiki, sources, api, query
     sources.declare(settings)
     wiki.fetch()
     failing.append(starts[-3])
-    assert ("So nothing is pruned" in wiki.fetch(), "gave none" in sources.fault()) == (True, True)
+    assert ("So nothing is pruned" in wiki.fetch(), "gave none" in sources.error()) == (True, True)
     failing.clear()
     del rows[3:]
     assert wiki.fetch() == f"Wiki.ships: 3 records; {sum(sizes) - 3} removed\n"
@@ -221,7 +221,7 @@ def test_records_that_may_not_be_all_are_stored_but_prune_nothing(wiki, sources,
     server.answer = lambda request: responses.get(request.query.get("p", "1"), {"items": []})
     wiki.declare(f'url = "{server.url}/{settings}\nprune = true', START)
     sources.declare(f'url = "{server.url}/{settings}')
-    assert (cause in wiki.fetch(), cause in sources.fault()) == (True, True)
+    assert (cause in wiki.fetch(), cause in sources.error()) == (True, True)
     assert wiki.keys() == [*(f"new{n}" for n in responses), *ids(3)]
 
 
@@ -273,7 +273,7 @@ def test_more_pages_with_no_way_to_them_are_an_error(wiki, sources, api, envelop
     settings = f'url = "{api(lambda _: Reply({"items": records(2), **envelope}, headers=headers)).url}/"\n'
     wiki.declare(settings, START)
     sources.declare(settings)
-    assert (part in wiki.fault(), part in sources.fault()) == (True, True), sources.fault()
+    assert (part in wiki.error(), part in sources.error()) == (True, True), sources.error()
     sources.declare(f"{settings}next = false")
     assert columns(sources.load())["id"] == ids(2)
 
@@ -324,6 +324,6 @@ def test_a_tables_credentials_do_not_follow_a_link_to_another_server(sources, ap
 def test_an_error_in_a_page_quotes_no_row_that_a_rule_hides(sources, api):
     pages = {"/": {"items": records(1), "next": "/2"}, "/2": Reply(b'{"items": [{"id": "MARKER"')}
     sources.declare(f"url = \"{api(lambda request: pages[request.path]).url}/\"\nrows = ':id == $User.id'")
-    assert ("MARKER" in sources.fault(), "MARKER" in sources.fault(shows_causes=True)) == (False, True)
+    assert ("MARKER" in sources.error(), "MARKER" in sources.error(shows_causes=True)) == (False, True)
     pages["/"] = Reply(status=503)
-    assert "503" in sources.fault()
+    assert "503" in sources.error()

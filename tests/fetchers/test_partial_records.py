@@ -37,13 +37,13 @@ def responses(wiki, api, transform):
 )
 def test_one_entity(wiki, responses, response, cause):
     responses["/Echo"] = response
-    assert cause in wiki.fault("--entity", "Echo")
+    assert cause in wiki.error("--entity", "Echo")
 
 
 def test_a_new_key_and_an_alias(wiki, responses):
     responses |= {"/Yak": {"title": "Yak", "error": "unavailable"}, "/Ghost": {"title": "Echo", "mass": 4}}
-    assert "unavailable" in wiki.fault("--entity", "Yak")
-    assert "lacks `maker`" in wiki.fault("--entity", "Ghost")
+    assert "unavailable" in wiki.error("--entity", "Yak")
+    assert "lacks `maker`" in wiki.error("--entity", "Ghost")
     responses["/Ghost"] = ECHO
     assert "the source answered `Ghost` with `Echo`" in wiki.fetch("--entity", "Ghost")
 
@@ -61,7 +61,7 @@ def test_a_null_clears_a_value_and_the_field_may_then_be_absent(wiki, responses)
 @pytest.mark.parametrize("options", [[], ["--full"]])
 def test_among_the_records_of_a_list(wiki, responses, stand_in, options):
     responses["/"] = [WREN, stand_in]
-    assert "unavailable" in wiki.fault(*options)
+    assert "unavailable" in wiki.error(*options)
 
 
 def test_an_error_field_beside_real_values_is_data(wiki, responses):
@@ -82,7 +82,7 @@ def test_after_a_cursor(wiki, api, transform):
     wiki.declare(f'url = "{api(lambda _: rows).url}/?since={{cursor}}"\ncursor = "at"\n{transform}', START)
     wiki.fetch()
     rows[:] = [UNAVAILABLE]
-    assert "unavailable" in wiki.fault()
+    assert "unavailable" in wiki.error()
 
 
 @pytest.mark.parametrize("as_csv", [False, True])
@@ -98,5 +98,5 @@ def test_a_fetcher_that_requests_each_entity(wiki, api, transform, as_csv):
     for key in ("Echo", "Wren"):
         wiki.fetch("--entity", key)
     records["/Wren"] = {"title": "Wren", "mass": 5, "at": 2}
-    assert "`Wren` from `entity_url` lacks `maker`" in wiki.fault()
+    assert "`Wren` from `entity_url` lacks `maker`" in wiki.error()
     assert "2 records; 1 changed" in wiki.fetch("--full")

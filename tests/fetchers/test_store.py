@@ -105,7 +105,7 @@ def test_pruning_forgetting_and_a_new_key(wiki):
     assert wiki.keys() == ["a", "b", "c"]
     assert "3 records; 1 new, 1 changed, 1 removed" in wiki.fetch()
     wiki.declare('path = "_s.json"', start='[fetchers.ships]\ncategory = "ship"\nkey = "id"\n')
-    assert "dmgen fetch --forget Wiki.ships" in wiki.fault()
+    assert "dmgen fetch --forget Wiki.ships" in wiki.error()
     wiki.declare('path = "_s.json"', start='[fetchers.hulls]\ncategory = "ship"\nkey = "id"\n')
     assert "Wiki.ships is no longer declared" in wiki.fetch()
     wiki.fetch("--forget", "Wiki.ships")

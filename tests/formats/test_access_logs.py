@@ -87,7 +87,7 @@ def test_an_impossible_time_is_not_rolled_over(sources, wrong):
 
 
 def test_a_file_that_is_no_access_log_is_an_error(sources):
-    message = sources.fault("\nINFO started\nINFO stopped\n", extension="log")
+    message = sources.error("\nINFO started\nINFO stopped\n", extension="log")
     assert "line 2 is `INFO started`" in message
     assert "log_format" in message
 

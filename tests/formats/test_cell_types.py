@@ -155,9 +155,9 @@ def test_settings(sources, values, settings, expected):
 
 
 def test_a_declared_type_that_a_value_does_not_fit_is_an_error(sources):
-    assert "`x` (sources/S/t.csv, line 3) is not a number" in sources.fault("v\n1\nx\n", 'types = { v = "int" }')
-    assert "do not all fit `int`" in sources.fault("v\n1\n1.5\n", 'types = { v = "int" }')
-    assert "did you mean `value`" in sources.fault("value\n1\n", 'types = { valeu = "int" }')
+    assert "`x` (sources/S/t.csv, line 3) is not a number" in sources.error("v\n1\nx\n", 'types = { v = "int" }')
+    assert "do not all fit `int`" in sources.error("v\n1\n1.5\n", 'types = { v = "int" }')
+    assert "did you mean `value`" in sources.error("value\n1\n", 'types = { valeu = "int" }')
 
 
 def test_a_column_with_no_values_has_the_null_type(sources):

@@ -35,4 +35,4 @@ def test_a_partitioned_folder_is_one_table_whose_files_may_differ(sources):
 @pytest.mark.parametrize("extension", ["parquet", "arrow"])
 @pytest.mark.parametrize("content", [b"", b"PAR1 half written", b"ARROW1\0\0 half written"])
 def test_a_file_that_is_cut_short(sources, extension, content):
-    assert f"t.{extension} is not a valid" in sources.fault(content, extension=extension)
+    assert f"t.{extension} is not a valid" in sources.error(content, extension=extension)

@@ -74,7 +74,7 @@ def test_every_way_of_saving_gives_the_clean_table(sources, way):
 
 
 def test_a_byte_that_the_declared_encoding_lacks_has_its_line(sources):
-    assert "t.csv, line 2 is not utf-8 text" in sources.fault(CLEAN.encode("cp1252"), 'encoding = "utf8"')
+    assert "t.csv, line 2 is not utf-8 text" in sources.error(CLEAN.encode("cp1252"), 'encoding = "utf8"')
 
 
 def test_what_is_left_out_is_reported(sources):
@@ -140,7 +140,7 @@ def test_a_quoted_comma_after_many_plain_rows(sources):
     ids=lambda value: "" if isinstance(value, list) else repr(value[:20]),
 )
 def test_an_error_names_its_line_and_a_fix(sources, content, parts):
-    message = sources.fault(content)
+    message = sources.error(content)
     assert [part for part in parts if part not in message] == []
 
 

@@ -24,9 +24,9 @@ WRONG = {
 @pytest.mark.parametrize(("pattern", "cause"), WRONG.items())
 def test_a_wrong_format_is_an_error_wherever_it_is_given(sources, pattern, cause):
     for setting in (f'"{pattern}"', f'{{ day = "{pattern}" }}'):
-        assert cause in sources.fault("day\n04/07/2017\n", f"date_format = {setting}")
+        assert cause in sources.error("day\n04/07/2017\n", f"date_format = {setting}")
     (sources.folder / "t.csv").unlink()
-    assert cause in sources.fault("04/07/2017|200\n", f"log_format = '%{{{pattern}}}t|%s'", "log")
+    assert cause in sources.error("04/07/2017|200\n", f"log_format = '%{{{pattern}}}t|%s'", "log")
 
 
 @pytest.mark.parametrize(

@@ -54,4 +54,4 @@ def test_the_other_columns_of_a_wide_row_do_not_hide_the_encoding(sources):
 @pytest.mark.parametrize("name", ["Köln", "Łódź", "Москва", "東京"])
 def test_utf8_with_a_stray_byte_is_an_error_in_any_script(sources, name):
     content = f"city,n\n{name},1\n{name},2\n".encode() + "Köln,3\n".encode("cp1252")
-    assert "line 4 is not utf-8 text" in sources.fault(content)
+    assert "line 4 is not utf-8 text" in sources.error(content)

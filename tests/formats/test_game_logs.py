@@ -40,4 +40,4 @@ def test_malformed_lines_are_reported(sources):
 
 
 def test_a_file_of_something_else_is_an_error(sources):
-    assert "line 1 is not `key=value` fields" in sources.fault("a,b\n1,2\n", extension="xlog")
+    assert "line 1 is not `key=value` fields" in sources.error("a,b\n1,2\n", extension="xlog")

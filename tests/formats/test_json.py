@@ -73,12 +73,12 @@ def test_a_stray_value_in_a_nested_field_has_its_line(sources):
 
 def test_several_lists_need_a_setting(sources):
     content = '{"ships": [{"a": 1}], "ports": [{"a": 2}]}'
-    assert 'records = "ships"' in sources.fault(content, extension="json")
+    assert 'records = "ships"' in sources.error(content, extension="json")
     assert columns(sources.read(content, 'records = "ports"', "json")) == {"a": [2]}
 
 
 def test_no_records(sources):
-    assert "types" in sources.fault("[]", extension="json")
+    assert "types" in sources.error("[]", extension="json")
     assert columns(sources.read("[]", 'types = { a = "int" }', "json")) == {"a": []}
 
 
@@ -94,7 +94,7 @@ def test_no_records(sources):
     ids=range(5),
 )
 def test_errors(sources, content, part):
-    assert part in sources.fault(content, extension="json")
+    assert part in sources.error(content, extension="json")
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -24,14 +24,14 @@ def nested(levels, value=1):
     ],
 )
 def test_exceeding_a_limit_is_an_error(sources, extension, content, limit):
-    assert limit in sources.fault(content(), extension=extension)
+    assert limit in sources.error(content(), extension=extension)
 
 
 def test_a_worksheet_with_one_distant_cell(sources):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["CV1000001"] = "a", "b"
     book.save(sources.path("t.xlsx"))
-    assert "max 100000000" in sources.fault()
+    assert "max 100000000" in sources.error()
 
 
 @pytest.mark.parametrize(("keys", "is_text"), [(1_000, False), (1_001, True)])

@@ -95,7 +95,7 @@ INSERT INTO a VALUES('5');
 )
 def test_what_only_a_database_could_compute_is_an_error(sources, ending, part):
     sources.write("t.sql", f"CREATE TABLE a (n int);\nINSERT INTO a VALUES (1);\n{ending}")
-    assert part in sources.fault(table="t.a")
+    assert part in sources.error(table="t.a")
 
 
 @pytest.mark.parametrize("seed", range(4))

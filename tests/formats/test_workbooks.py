@@ -56,12 +56,12 @@ def test_each_sheet_is_a_table_with_settings_of_its_own(sources):
         "S.t.second",
     ]
     assert (columns(sources.load()), columns(sources.load("t.second"))) == ({"a": [1]}, {"b": ["2"]})
-    assert "is empty" in sources.fault(table="t.blank")
+    assert "is empty" in sources.error(table="t.blank")
 
 
 def test_a_damaged_workbook_says_so_for_any_sheet(sources):
     sources.write("t.xlsx", b"PK\x03\x04 cut short")
-    assert "cannot be read as a workbook" in sources.fault(table="t.any")
+    assert "cannot be read as a workbook" in sources.error(table="t.any")
 
 
 def test_error_cells_are_empty_and_are_reported(sources):

@@ -4,10 +4,10 @@ With DMGEN_REWRITE=1 the test rewrites the snapshots, so that you can review the
 """
 
 import json
-import os
 from pathlib import Path
 
 import pytest
+from support.snapshots import assert_snapshot
 
 from dmgen.language.syntax.quoting import text_literal
 
@@ -21,9 +21,7 @@ def test_messages(corpus):
         path = corpus.write("sites/a.dm", f't = Table("T.sales")\n{program}')
         actual.append(f"{program}---\n{corpus.error('check')}===\n")
         path.unlink()
-    if os.environ.get("DMGEN_REWRITE"):
-        SNAPSHOTS.write_text("".join(actual), encoding="utf-8")
-    assert "".join(actual) == stored
+    assert_snapshot(SNAPSHOTS, "".join(actual))
 
 
 def places(message):

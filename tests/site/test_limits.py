@@ -10,8 +10,8 @@ SHAPES = '{"type": "Feature", "id": "0", "geometry": {"type": "Point", "coordina
 # Each program has the start of its limit's row in the manual. N stands for a number, and T for a table of N rows.
 PROGRAMS = [
     ("pages of one", 'page "{v}" for v in 0..N { v }'),
-    ("rounds of a `for`", "for v in 0..N { v }"),
-    ("rounds of all", 'for a in 0..100 { for b in 0..Ceil(N / 100) { "x" } }'),
+    ("iterations of a `for`", "for v in 0..N { v }"),
+    ("iterations of all", 'for a in 0..100 { for b in 0..Ceil(N / 100) { "x" } }'),
     ("rows of a view", "Grid(T)"),
     ("rows of a view", 'Grid(Join(0..10_000, 0..10_000, kind = "cross"))'),
     ("rows of a `Grid`", "Grid(T)"),
@@ -43,7 +43,7 @@ PROGRAMS = [
 # The limits that take seconds to draw, or that their program does not meet exactly.
 NOT_BUILT_AT_THE_LIMIT = (
     "pages",
-    "rounds of all",
+    "iterations of all",
     "rows of a view",
     "options",
     "points of a `L",

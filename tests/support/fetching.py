@@ -15,14 +15,14 @@ from dmgen.fetchers.fetch import retrying_client
 SHIPS = '[fetchers.ships]\ncategory = "ship"\nkey = "name"\n'
 
 
-class Asked(NamedTuple):
+class ReceivedRequest(NamedTuple):
     path: str
     query: dict
     headers: object
     time: float
 
 
-class Reply(NamedTuple):
+class MockResponse(NamedTuple):
     body: object = b""
     status: int = 200
     headers: dict = {}  # noqa: RUF012
@@ -33,11 +33,13 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         parts = urlsplit(self.path)
-        asked = Asked(parts.path, dict(parse_qsl(parts.query, True)), self.headers, time.monotonic())
+        asked = ReceivedRequest(parts.path, dict(parse_qsl(parts.query, True)), self.headers, time.monotonic())
         self.server.asked.append(asked)
         answer = self.server.answer(asked)
         with suppress(ConnectionError):
-            answer(self) if callable(answer) else self.send(*(answer if isinstance(answer, Reply) else Reply(answer)))
+            answer(self) if callable(answer) else self.send(
+                *(answer if isinstance(answer, MockResponse) else MockResponse(answer))
+            )
 
     def send(self, body, status=200, headers=()):
         content = body if isinstance(body, bytes) else json.dumps(body).encode()
@@ -96,7 +98,7 @@ class Wiki:
         assert result.status == 0, result.err
         return result.err
 
-    def fault(self, *arguments):
+    def error(self, *arguments):
         """Return the error of a fetch that must fail. It must leave the store as it was."""
         before = self.store()
         message = self.project.error("fetch", *arguments)

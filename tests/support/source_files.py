@@ -46,7 +46,7 @@ class Sources:
         self.declare(settings)
         return self.load()
 
-    def fault(self, content=None, settings="", extension="csv", table="t", **options):
+    def error(self, content=None, settings="", extension="csv", table="t", **options):
         """Return the message of the error that loading a table raises, after writing `content` if it is given."""
         with pytest.raises(DmError) as caught:
             self.load(table, **options) if content is None else self.read(content, settings, extension)

@@ -22,7 +22,7 @@ def fold_constants(plan: Plan, run_locally: Callable[[Plan], Sequence[Record]]) 
     if not constants:
         return plan
     try:
-        [values] = run_locally(nodes.Project(ONE_ROW, tuple((f"c{n}", each) for n, each in enumerate(constants))))
+        [values] = run_locally(nodes.Projection(ONE_ROW, tuple((f"c{n}", each) for n, each in enumerate(constants))))
     except DmError:
         # The failing expression may be in a branch that no row takes.
         return plan
@@ -84,12 +84,14 @@ def _with_keys(node: Node) -> Node:
             return node.with_(args=args, order=_sort_keys(node.order), **per)
         case nodes.InTable():
             [(name, column)] = node.table.refs.items()
-            table = node.table if _key(column) == column else nodes.Project(node.table, ((name, _key(column)),))
+            table = node.table if _key(column) == column else nodes.Projection(node.table, ((name, _key(column)),))
             return node.with_(value=_key(node.value), table=table)
         case nodes.Aggregate() if converted := {name: key for name, key in node.keys if _key(key) != key}:
             keys = tuple(
                 (f"{HIDDEN_PREFIX}key {name}" if name in converted else name, _key(key)) for name, key in node.keys
             )
             originals = tuple((name, Measure("min", (key,), key.type)) for name, key in converted.items())
-            return nodes.Project(nodes.Aggregate(node.input, keys, node.measures + originals), tuple(node.refs.items()))
+            return nodes.Projection(
+                nodes.Aggregate(node.input, keys, node.measures + originals), tuple(node.refs.items())
+            )
     return node

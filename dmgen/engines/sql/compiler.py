@@ -84,7 +84,7 @@ class SqlCompiler:
                 result = self.relation(node.input)
             case nodes.Filter():
                 result = self._filter(node)
-            case nodes.Project():
+            case nodes.Projection():
                 result = self._project(node)
             case nodes.Aggregate():
                 result = self._aggregate(node)
@@ -176,7 +176,7 @@ class SqlCompiler:
         subquery = f"(SELECT {column} AS {name} FROM {table.name})"
         return f" {kind} JOIN {subquery} ON {writer.value(inner.value)} IS NOT DISTINCT FROM {name}"
 
-    def _project(self, plan: nodes.Project) -> Relation:
+    def _project(self, plan: nodes.Projection) -> Relation:
         source = self.relation(plan.input)
         if all(isinstance(expr, Ref) for _, expr in plan.columns):
             renamed = {name: source.columns[expr.name] for name, expr in plan.columns if isinstance(expr, Ref)}
@@ -269,9 +269,9 @@ def _top_per_group_as_slice(plan: nodes.Sort) -> Plan | None:
     """Recognise the plan of `Top` with `per`, which numbers all the rows, and return a much faster slice."""
     top = plan.input.input if isinstance(plan.input, nodes.PublishAll) else plan.input
     if not (
-        isinstance(top, nodes.Project)
+        isinstance(top, nodes.Projection)
         and isinstance(top.input, nodes.Filter)
-        and isinstance(top.input.input, nodes.Project)
+        and isinstance(top.input.input, nodes.Projection)
     ):
         return None
     numbered = top.input.input

@@ -8,7 +8,7 @@ from functools import partial
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.values import Column, Scalar
 from dmgen.plan.exprs import period_end
-from dmgen.plan.nodes import Aggregate, Apply, Expr, Filter, Plan, Project, Ref, TableRange
+from dmgen.plan.nodes import Aggregate, Apply, Expr, Filter, Plan, Projection, Ref, TableRange
 from dmgen.plan.types import DATE
 from dmgen.plan.value_format import as_text
 
@@ -57,8 +57,8 @@ def _default_ranges(table: Plan, value: Expr) -> set[TableRange]:
         seen.add((table, value))
         if isinstance(table, Filter) and table.range and table.range.is_default and table.range.column == value.name:
             found.add(table.range)
-        elif isinstance(table, Project | Aggregate):
-            definitions = dict(table.columns if isinstance(table, Project) else table.keys)
+        elif isinstance(table, Projection | Aggregate):
+            definitions = dict(table.columns if isinstance(table, Projection) else table.keys)
             pending += [(table.input, definitions[value.name])] if value.name in definitions else []
         else:
             inputs = (child for child in table.children if isinstance(child, Plan))

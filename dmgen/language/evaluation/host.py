@@ -70,7 +70,7 @@ class Host(Protocol):
     def merged_inputs(self, parameters: frozenset[Parameter]) -> Sequence[Parameter]:
         """Return those of a view's inputs that have so many states that the page must merge partial results."""
 
-    def is_listable(self, plan: Plan) -> bool:
+    def is_enumerable(self, plan: Plan) -> bool:
         """Return whether the build can compute the plan for every state of its inputs."""
 
     def estimated_quantiles(self, scan: Scan, column: str, fractions: Sequence[float]) -> Sequence[float] | None:

@@ -16,7 +16,7 @@ from dmgen.plan.nodes import (
     Join,
     Pivoted,
     Plan,
-    Project,
+    Projection,
     PublishAll,
     Slice,
     Sort,
@@ -70,7 +70,7 @@ def _is_usable(origin: ColumnOrigin) -> bool:
 def _step_back(origin: ColumnOrigin, axis: str | None) -> Iterator[ColumnOrigin]:
     table, conditions = origin.table, origin.conditions
     match table:
-        case Project():
+        case Projection():
             yield _substituted(origin, table.input, dict(table.columns))
         case Aggregate():
             yield _substituted(origin, table.input, dict((*table.keys, *table.measures)))

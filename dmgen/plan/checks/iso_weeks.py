@@ -13,7 +13,7 @@ from dmgen.errors import DmError
 from dmgen.plan import exprs
 from dmgen.plan.exprs import conjuncts
 from dmgen.plan.locale import LocalDateFormat
-from dmgen.plan.nodes import Aggregate, Apply, Chosen, Expr, Filter, Literal, Measure, Plan, Project, Ref, Window
+from dmgen.plan.nodes import Aggregate, Apply, Chosen, Expr, Filter, Literal, Measure, Plan, Projection, Ref, Window
 from dmgen.plan.tree import Node, walk
 
 _CALENDAR_UNITS = {"quarter", "month", "day", "dayofyear"}
@@ -89,7 +89,7 @@ def _date_parts(pending: list[tuple[Plan, Expr]]) -> Iterator[tuple[tuple[Plan, 
 
 def _conditions(table: Plan) -> Iterator[tuple[Plan, Expr]]:
     """Yield each term of the filters at the end of a plan, with the table that it filters."""
-    while isinstance(table, Filter | Project):
+    while isinstance(table, Filter | Projection):
         if isinstance(table, Filter):
             yield from ((table.input, term) for term in conjuncts(table.condition))
         table = table.input
@@ -123,7 +123,7 @@ def _date_origin(table: Plan, expr: Expr) -> tuple[Plan, Expr]:
     while isinstance(expr, Apply) and expr.op in ("truncate", "cast"):
         table, expr = _origin(table, expr.args[0])
     # A computed date is the same date in every step that repeats the expression.
-    while not isinstance(expr, Ref) and isinstance(table, Filter | Project):
+    while not isinstance(expr, Ref) and isinstance(table, Filter | Projection):
         table = table.input
     return table, expr
 
@@ -131,8 +131,8 @@ def _date_origin(table: Plan, expr: Expr) -> tuple[Plan, Expr]:
 def _origin(table: Plan, expr: Expr) -> tuple[Plan, Expr]:
     """Follow a column back to the step that computed it, and return that step's input and the expression."""
     while isinstance(expr, Ref):
-        if isinstance(table, Project | Aggregate):
-            columns = dict(table.columns if isinstance(table, Project) else (*table.keys, *table.measures))
+        if isinstance(table, Projection | Aggregate):
+            columns = dict(table.columns if isinstance(table, Projection) else (*table.keys, *table.measures))
             if expr.name not in columns:
                 break
             table, expr = table.input, columns[expr.name]

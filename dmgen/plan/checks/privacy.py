@@ -105,7 +105,7 @@ class PrivacyTracker:
         match plan:
             case nodes.Filter():
                 _reject([self._private_value(plan.condition, flow, is_condition=True)], "choose rows by it")
-            case nodes.Project():
+            case nodes.Projection():
                 per_row = [(name, expr) for name, expr in plan.columns if order and not expr.uses & Uses.WINDOW]
                 still_stable = frozenset(name for name, expr in per_row if stable.issuperset(column_names(expr)))
                 return PrivacyFlow(self._private_columns(plan.columns, flow), order, still_stable)

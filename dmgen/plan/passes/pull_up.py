@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from dmgen.plan.exprs import all_of, conjuncts
-from dmgen.plan.nodes import Apply, Chosen, Explode, Expr, Filter, Join, Plan, Project, PublishAll, Ref, Sort, Uses
+from dmgen.plan.nodes import Apply, Chosen, Explode, Expr, Filter, Join, Plan, Projection, PublishAll, Ref, Sort, Uses
 from dmgen.plan.steps import derive, hidden_name, where
 
 
@@ -23,13 +23,13 @@ def pull_up(plan: Plan, wanted: Callable[[Expr], bool]) -> PulledConditions:
         return PulledConditions(plan, {})
     if isinstance(plan, Join):
         return _through_join(plan, wanted)
-    has_windows = isinstance(plan, Project) and any(expr.uses & Uses.WINDOW for _, expr in plan.columns)
-    if has_windows or not isinstance(plan, Filter | Sort | Explode | Project | PublishAll):
+    has_windows = isinstance(plan, Projection) and any(expr.uses & Uses.WINDOW for _, expr in plan.columns)
+    if has_windows or not isinstance(plan, Filter | Sort | Explode | Projection | PublishAll):
         return PulledConditions(plan, {})
     table, conditions = pull_up(plan.input, wanted)
-    if isinstance(plan, Project):
+    if isinstance(plan, Projection):
         carried = tuple((name, table.refs[name]) for name in conditions)
-        return PulledConditions(Project(table, plan.columns + carried), conditions)
+        return PulledConditions(Projection(table, plan.columns + carried), conditions)
     if not isinstance(plan, Filter):
         return PulledConditions(plan.with_(input=table), conditions)
     remaining: list[Expr] = []

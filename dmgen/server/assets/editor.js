@@ -15,8 +15,8 @@ const field = find(document, "textarea", HTMLTextAreaElement);
 const renameDialog = find(document, "dialog", HTMLDialogElement);
 const nameField = find(renameDialog, "input", HTMLInputElement);
 const renameButton = find(renameDialog, ".primary", HTMLButtonElement);
-const renameError = find(renameDialog, ".fault");
-const { draft = "", edition, holdsToken, isNew, lastGood } = field.dataset;
+const renameError = find(renameDialog, ".error-text");
+const { draft = "", revision, holdsToken, isNew, lastGood } = field.dataset;
 
 /** @type {Program} */
 const stored = JSON.parse(find(document, "#program").textContent);
@@ -358,6 +358,6 @@ addEventListener("beforeunload", (event) => {
   if (isEdited()) event.preventDefault();
 });
 document.addEventListener("dmgen:signed-in", syncWithDisk);
-if (edition) onProjectChange(Number(edition), stored.address ?? "", syncWithDisk);
+if (revision) onProjectChange(Number(revision), stored.address ?? "", syncWithDisk);
 showStatus("");
 check();

@@ -17,7 +17,7 @@ const pageError = document.getElementById("dmgen-error");
 const overlay = Object.assign(document.createElement("pre"), { id: "dmgen-error", role: "alert", tabIndex: 0 });
 overlay.style.cssText = OVERLAY_STYLE;
 
-let shownEdition = Number(dataset.edition);
+let shownRevision = Number(dataset.revision);
 /** @type {Status} */
 let latestStatus;
 /** @type {EventSource | undefined} */
@@ -47,8 +47,8 @@ async function refreshPage() {
 }
 
 async function applyLatestStatus() {
-  if (latestStatus.edition !== shownEdition) {
-    shownEdition = latestStatus.edition;
+  if (latestStatus.revision !== shownRevision) {
+    shownRevision = latestStatus.revision;
     await refreshPage();
   } else if (!isBuiltForViewer) {
     // The error of a page that is built for its viewer is never in the status: only fetching the page gives it.

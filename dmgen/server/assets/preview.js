@@ -24,20 +24,20 @@ export function onPreviewKeyDown(listener) {
 
 /**
  * Calls a listener whenever the watched project changes, and waits for it before the next call.
- * @param {number} edition The edition of the project that the editor was loaded with.
+ * @param {number} revision The revision of the project that the editor was loaded with.
  * @param {string} address The previewed page. The server polls the databases and URLs that it reads.
  * @param {() => Promise<void>} listener
  */
-export function onProjectChange(edition, address, listener) {
+export function onProjectChange(revision, address, listener) {
   const page = address.slice(1).replace(/\/$/, "/index.html");
   /** @type {EventSource | undefined} */
   let events;
-  let latestEdition = edition;
+  let latestRevision = revision;
   let queue = Promise.resolve();
 
   async function notify() {
-    if (latestEdition === edition) return;
-    edition = latestEdition;
+    if (latestRevision === revision) return;
+    revision = latestRevision;
     await listener();
   }
 
@@ -47,7 +47,7 @@ export function onProjectChange(edition, address, listener) {
     if (document.hidden) return;
     events = new EventSource(`/-/events?page=${page}&own`);
     events.onmessage = ({ data }) => {
-      latestEdition = /** @type {Status} */ (JSON.parse(data)).edition;
+      latestRevision = /** @type {Status} */ (JSON.parse(data)).revision;
       queue = queue.then(notify).catch(reportError);
     };
     // The browser stops retrying after a response that is not a stream, such as a proxy's 502 or a 403.

@@ -67,8 +67,8 @@ export interface ConsoleOutput {
   notes: string[];
 }
 
-/** An event from /-/events. `edition` grows with each change of the project. */
+/** An event from /-/events. `revision` grows with each change of the project. */
 export interface Status {
-  edition: number;
+  revision: number;
   error: string | null;
 }

@@ -87,14 +87,14 @@ def test_a_long_result_keeps_its_order(sources, declare):
 def test_an_error_is_never_a_short_table(sources, postgres, declare, settings, part):
     postgres.execute("CREATE SEQUENCE IF NOT EXISTS counter")
     declare(settings)
-    assert part in sources.fault()
+    assert part in sources.error()
 
 
 @pytest.mark.parametrize("password", ["wrong-secret", "wrong%zzsecret"])
 def test_no_part_of_the_address_reaches_a_message(sources, postgres, declare, monkeypatch, password):
     declare('table = "any"')
     monkeypatch.setenv("DB_URL", postgres.url.replace(PASSWORD, password))
-    message = sources.fault()
+    message = sources.error()
     assert "The database of S.t cannot be read" in message
     assert [part for part in ("secret", "reader", "127.0.0.1") if part in message] == []
 
@@ -118,7 +118,7 @@ def test_what_pg_dump_writes(sources, postgres, options):
 def test_a_live_sqlite_file(sources, address):
     path = sources.path("_live.db")
     sources.declare(f'database = "{address.format(path=path)}"\nsql = "SELECT n, n * 1.5 AS x FROM a ORDER BY n DESC;"')
-    assert "does not exist" in sources.fault()
+    assert "does not exist" in sources.error()
     with closing(sqlite3.connect(path, isolation_level=None)) as database:
         database.execute("CREATE TABLE a AS SELECT 1 AS n")
         assert rows(sources.load()) == [(1, D("1.5"))]

@@ -64,5 +64,5 @@ def test_max_age_holds_until_the_code_changes(sources):
 )
 def test_errors_have_their_location(sources, body, parts):
     service(sources, body)
-    message = sources.fault()
+    message = sources.error()
     assert [part for part in parts if part not in message] == []

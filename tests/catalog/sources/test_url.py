@@ -94,7 +94,7 @@ def test_the_stated_charset_is_used_unless_the_text_is_unicode_or_a_setting_diff
 def test_max_age_and_offline_send_no_request(sources, serve):
     server = serve()
     sources.declare(f'url = "{server.url}/a.csv"\nmax_age = "1h"')
-    assert "offline" in sources.fault(offline=True)
+    assert "offline" in sources.error(offline=True)
     sources.load()
     server.body = b"a\n2\n"
     assert rows(sources.load()) == [(1,)]
@@ -115,7 +115,7 @@ def test_a_failure_is_never_hidden_by_the_cache(sources, serve, state, part):
     sources.declare(f'url = "{server.url}/a.csv"\ntimeout = "1s"')
     sources.load()
     vars(server).update(state, body=b"a\n2\n")
-    assert part in sources.fault()
+    assert part in sources.error()
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_a_failure_is_never_hidden_by_the_cache(sources, serve, state, part):
 def test_a_response_with_no_end_is_given_up(sources, serve, state, setting, part):
     vars(server := serve()).update(state)
     sources.declare(f'url = "{server.url}/a.csv"\n{setting}')
-    assert part in sources.fault()
+    assert part in sources.error()
 
 
 def test_secrets_reach_their_server_and_nothing_else(sources, serve, monkeypatch):
@@ -140,14 +140,14 @@ def test_secrets_reach_their_server_and_nothing_else(sources, serve, monkeypatch
     table = sources.load()
     assert (server.requests[0]["X-Key"], other.requests[0]["X-Key"]) == ("hunter2", None)
     other.status = 403
-    assert "hunter2" not in f"{table!r} {sources.fault()} {sources.cached_bytes()}"
+    assert "hunter2" not in f"{table!r} {sources.error()} {sources.cached_bytes()}"
     server.location = "/a.csv"
     sources.load()
     assert server.requests[-1]["X-Key"] == "hunter2"
     monkeypatch.delenv("TOKEN")
-    assert "needs the environment variable TOKEN" in sources.fault()
+    assert "needs the environment variable TOKEN" in sources.error()
 
 
 def test_a_url_is_not_a_path(sources):
     sources.declare(f'url = "{sources.write("_a.csv", "a").as_uri()}"')
-    assert "for a local file, use `path`" in sources.fault()
+    assert "for a local file, use `path`" in sources.error()

@@ -72,7 +72,7 @@ def test_csv(project, same_table):
         "sources/T/t.csv", "Sales\r\n\r\nid,day,price,units,note\r\n" + "".join(rows) + "\r\nSource: none\r\n"
     )
     table = same_table()
-    assert len(table.cluster_rows._spread.counts) == 3
+    assert len(table.cluster_rows._table.row_counts) == 3
     assert table.notes and "line 9949" in table.ambiguities["units"].message
 
 
@@ -93,7 +93,7 @@ def test_json_lines(project, same_table):
     rows[-1] |= {"late": 1.5, "odd": "text", "n": "many"}
     project.write("sources/T/t.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
     table = same_table()
-    assert len(table.cluster_rows._spread.counts) > 2
+    assert len(table.cluster_rows._table.row_counts) > 2
     assert table.schema.field("odd").type == pa.string()
 
 

@@ -40,7 +40,7 @@ def join_on_keys(
 
 
 def _has_one_row(table: Plan) -> bool:
-    if isinstance(table, nodes.Project):
+    if isinstance(table, nodes.Projection):
         return _has_one_row(table.input)
     return isinstance(table, nodes.Aggregate) and not table.keys
 

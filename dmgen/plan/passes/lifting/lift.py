@@ -45,7 +45,7 @@ class _Lifter:
                 lifted = self.lift(node.input)
             case nodes.Filter():
                 lifted = self._filter(node)
-            case nodes.Project():
+            case nodes.Projection():
                 lifted = self._project(node)
             case nodes.Aggregate():
                 lifted = self._reduce_early(node) or self._aggregate(node)
@@ -91,7 +91,7 @@ class _Lifter:
                 rows.table = nodes.Filter(rows.table, lowered)
         return rows.result(list(plan.refs))
 
-    def _project(self, plan: nodes.Project) -> Plan:
+    def _project(self, plan: nodes.Projection) -> Plan:
         rows = self._keyed(plan.input)
         lowered = {name: rows.lower(expr) for name, expr in plan.columns}
         return select(rows.table, {name: rows.per_state(expr) for name, expr in lowered.items()} | rows.keys)

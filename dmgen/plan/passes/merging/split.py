@@ -105,12 +105,14 @@ class _Splitter:
             return self._one_row(plan)
         if (rows := self._plain_rows(plan)) is not None:
             return rows
-        if not isinstance(plan, nodes.Project | nodes.Filter | nodes.Sort | Slice | nodes.PublishAll | nodes.Pivoted):
+        if not isinstance(
+            plan, nodes.Projection | nodes.Filter | nodes.Sort | Slice | nodes.PublishAll | nodes.Pivoted
+        ):
             step = _STEP_LABELS.get(type(plan), "this step")
             raise CannotMerge(f"{step} over the chosen rows", "if it works row by row, put it before the `Where`")
         self._has_consent |= isinstance(plan, nodes.PublishAll)
         columns = self._columns(plan.input)
-        if isinstance(plan, nodes.Project):
+        if isinstance(plan, nodes.Projection):
             return {name: self._resolve(expr, columns) for name, expr in plan.columns}
         if isinstance(plan, nodes.Sort):
             self._pipeline.sort(tuple((self._resolve(key, columns), descending) for key, descending in plan.keys))
@@ -126,7 +128,7 @@ class _Splitter:
         """Translate a plan that is a single row of totals."""
         if plan == ONE_ROW:
             return {}
-        if isinstance(plan, nodes.Project):
+        if isinstance(plan, nodes.Projection):
             columns = self._one_row(plan.input)
             return {name: self._resolve(expr, columns) for name, expr in plan.columns}
         if not isinstance(plan, Aggregate) or plan.keys:
@@ -303,8 +305,10 @@ def _skip_grouping(totals: Aggregate) -> Aggregate:
 def _as_row_measure(total: Measure, table: Plan) -> tuple[Plan, Measure] | None:
     """Return the ungrouped rows, and the measure of them that equals this total of the groups, if there is one."""
     column: Expr | None = total.args[0] if total.args and not total.where else None
-    while isinstance(column, Ref) and isinstance(table, nodes.Project | nodes.Sort | nodes.PublishAll | nodes.Pivoted):
-        column = dict(table.columns)[column.name] if isinstance(table, nodes.Project) else column
+    while isinstance(column, Ref) and isinstance(
+        table, nodes.Projection | nodes.Sort | nodes.PublishAll | nodes.Pivoted
+    ):
+        column = dict(table.columns)[column.name] if isinstance(table, nodes.Projection) else column
         table = table.input
     if not isinstance(column, Ref) or not isinstance(table, Aggregate):
         return None
