@@ -151,3 +151,7 @@ def display_width(text: str) -> int:
 def pluralize(count: int, noun: str) -> str:
     """Return a count with its noun, such as "1 page" or "2,000 queries"."""
     return f"{count:,} {noun if count == 1 else noun.replace('query', 'querie') + 's'}"
+
+
+class ResultTooLarge(DmError):
+    """A plan has too many states, options or rows, or its partial rows are more than a page can merge."""

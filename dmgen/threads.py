@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, Generic, TypeVar, cast
 
-from dmgen.errors import DmError
+from dmgen.errors import DmError, ResultTooLarge
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -69,5 +69,6 @@ class OnceCache:
                     self.results[key] = error
         if isinstance(result := self.results[key], DmError):
             # Raise a copy, since each program that meets the error sets its own location on it.
-            raise DmError(result.message, result.span, result.hint)
+            error_class = ResultTooLarge if isinstance(result, ResultTooLarge) else DmError
+            raise error_class(result.message, result.span, result.hint)
         return cast(R, result)

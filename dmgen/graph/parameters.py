@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from dmgen.errors import DmError, suggest
-from dmgen.graph.once import OnceCache
-from dmgen.graph.result import ResultTooLarge, ViewResult
+from dmgen.errors import DmError, ResultTooLarge, suggest
+from dmgen.graph.result import ViewResult
 from dmgen.graph.strategy import require_enumerable
 from dmgen.plan.nodes import Parameter, Plan, Slice
 from dmgen.plan.passes.lifting.domain import Domain, Domains, all_states, in_dependency_order
 from dmgen.plan.types import Record
 from dmgen.plan.value_format import as_text
+from dmgen.threads import OnceCache
 
 MAX_OPTIONS = 200_000
 
@@ -22,7 +22,7 @@ class ParameterDomains:
 
     def __init__(self, run_plan: Callable[[Plan, Domains, str], ViewResult]) -> None:
         self._run_plan = run_plan
-        self._resolved: OnceCache[tuple[Domain, ViewResult]] = OnceCache()
+        self._resolved = OnceCache()
 
     def domains(self, plan: Plan, *, at_defaults: bool = False) -> dict[Parameter, Domain]:
         """Return the domain of each of the plan's parameters. With `at_defaults`, an input's only state is 0."""

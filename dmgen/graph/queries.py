@@ -16,7 +16,6 @@ from dmgen.catalog.table import LoadedTable
 from dmgen.engines.results import to_records
 from dmgen.errors import DmError
 from dmgen.graph.incremental_aggregates import IncrementalAggregates
-from dmgen.graph.once import OnceCache
 from dmgen.graph.steps import BuildStep, BuildSteps
 from dmgen.graph.tables import TableLoader
 from dmgen.plan.checks.conversions import require_convertible
@@ -28,6 +27,7 @@ from dmgen.plan.steps import summarise, where
 from dmgen.plan.tree import rewrite, walk
 from dmgen.plan.types import Record
 from dmgen.plan.value_format import as_text
+from dmgen.threads import OnceCache
 
 if TYPE_CHECKING:
     from dmgen.engines.duckdb.engine import DuckDbEngine
@@ -61,7 +61,7 @@ class QueryRunner:
         self.plans: dict[str, Plan] = {}
         self._steps = steps
         self.zone = zone
-        self._results: OnceCache[pa.Table] = OnceCache()
+        self._results = OnceCache()
         self._engine: DuckDbEngine | SparkEngine | None = None
         expects_growth &= settings.engine == "duckdb"
         self._incremental = IncrementalAggregates(tables, steps, zone, self._execute) if expects_growth else None

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dmgen.errors import DmError
 from dmgen.plan.nodes import Parameter
 from dmgen.plan.types import Field, Record
 
@@ -14,10 +13,6 @@ from dmgen.plan.types import Field, Record
 ParameterState = Mapping[Parameter, int]
 # The rows for each combination of state numbers.
 Slices = Mapping[tuple[int, ...], Sequence[Record]]
-
-
-class ResultTooLarge(DmError):
-    """A plan has too many states, options or rows, or its partial rows are more than a page can merge."""
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ import pyarrow.parquet as pq
 from fastdigest import TDigest
 
 from dmgen.cache.fingerprints import cached_fingerprint
-from dmgen.graph.once import OnceCache
 from dmgen.graph.steps import BuildSteps
 from dmgen.graph.tables import TableLoader
 from dmgen.plan.value_format import fraction_of_range
+from dmgen.threads import OnceCache
 
 # Up to this many rows, exact quantiles are as quick.
 MAX_EXACT_ROWS = 10_000
@@ -28,7 +28,7 @@ class ColumnSketches:
     def __init__(self, tables: TableLoader, steps: BuildSteps) -> None:
         self._tables = tables
         self._steps = steps
-        self._digests: OnceCache[TDigest] = OnceCache()
+        self._digests = OnceCache()
 
     def digest(self, table_id: str, column: str) -> TDigest:
         """Return the digest of a column's finite values. It is empty if the viewer may not see them all."""

@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from dmgen.graph.result import ResultTooLarge, ViewResult
+from dmgen.errors import ResultTooLarge
+from dmgen.graph.result import ViewResult
 from dmgen.plan.nodes import Parameter, Plan
 from dmgen.plan.passes.lifting.domain import Domains, in_dependency_order
 from dmgen.plan.passes.merging.split import SplitPlan, split_plan

@@ -12,10 +12,10 @@ from dmgen.catalog.source import BrokenSource
 from dmgen.catalog.table import LoadedTable
 from dmgen.engines.sql.column_types import fields_of
 from dmgen.errors import DmError
-from dmgen.graph.once import OnceCache
 from dmgen.graph.steps import BuildSteps
 from dmgen.plan.checks.privacy import PrivacyTracker
 from dmgen.plan.nodes import Scan
+from dmgen.threads import OnceCache
 
 
 class TableLoader:
@@ -30,7 +30,7 @@ class TableLoader:
         self.fingerprints: dict[str, str] = {}
         self.privacy = PrivacyTracker()
         self._steps = steps
-        self._loads: OnceCache[LoadedTable] = OnceCache()
+        self._loads = OnceCache()
         self._row_counts: dict[str, int] = {}
         self._signatures: dict[str, list[bytes]] = {}
 

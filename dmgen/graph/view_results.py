@@ -11,13 +11,12 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from dmgen.engines.results import to_records
-from dmgen.errors import DmError, Span, error_location
+from dmgen.errors import DmError, ResultTooLarge, Span, error_location
 from dmgen.graph import strategy
 from dmgen.graph.checks_and_prints import PrintedValue, run_statements
-from dmgen.graph.once import OnceCache
 from dmgen.graph.parameters import ParameterDomains, default_choice, fixed_at_default
 from dmgen.graph.queries import QueryRunner, scans
-from dmgen.graph.result import BrowserMerge, ParameterState, ResultTooLarge, ViewResult
+from dmgen.graph.result import BrowserMerge, ParameterState, ViewResult
 from dmgen.graph.strategy import Strategy, merge_limit_error
 from dmgen.language.document import Program
 from dmgen.plan.nodes import Filter, Parameter, Plan, Slice, TableRange, Union
@@ -28,6 +27,7 @@ from dmgen.plan.passes.row_limit import with_row_limit
 from dmgen.plan.steps import keep_columns, summarise
 from dmgen.plan.tree import walk
 from dmgen.plan.types import Field, Record
+from dmgen.threads import OnceCache
 
 MAX_ROWS = 2_000_000
 
@@ -50,7 +50,7 @@ class ViewResults:
         # The strategy for each plan with parameters, and the source location that first asked for it.
         self.strategies: dict[Plan, tuple[Span, Strategy]] = {}
         self._parameters = ParameterDomains(self._run_sliced)
-        self._results: OnceCache[ViewResult] = OnceCache()
+        self._results = OnceCache()
         self._prefetched: set[Plan] = set()
         self._printed: dict[str, list[PrintedValue]] = {}
         # One query uses every core. Running several keeps the engine busy while Python converts a result.

@@ -11,7 +11,6 @@ from zoneinfo import ZoneInfo
 from dmgen.catalog.access.users import User
 from dmgen.catalog.services.messages import MessageSender, TableResult
 from dmgen.errors import SourceText
-from dmgen.graph.once import OnceCache
 from dmgen.graph.queries import QueryRunner
 from dmgen.graph.sketches import MAX_EXACT_ROWS, ColumnSketches
 from dmgen.graph.view_results import ViewResults
@@ -27,6 +26,7 @@ from dmgen.project.project import Project
 from dmgen.project.row_security import RowSecurity
 from dmgen.project.user_tables import owner_tables, viewer_tables
 from dmgen.site.user_cache import cached_locale
+from dmgen.threads import OnceCache
 
 
 class ProjectHost:
@@ -46,7 +46,7 @@ class ProjectHost:
         self._results = results
         self._sketches = sketches
         self._evaluating = threading.local()
-        self._once: OnceCache[Any] = OnceCache()
+        self._once = OnceCache()
         zone = UTC if project.settings.timezone == "UTC" else ZoneInfo(project.settings.timezone)
         clock = project.options.now or datetime.now(UTC).replace(microsecond=0)
         # A `--now` without a time zone is local time in the project's zone.

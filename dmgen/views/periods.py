@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from dmgen.graph.result import ResultTooLarge
+from dmgen.errors import ResultTooLarge
 from dmgen.language.document import Visual
 from dmgen.plan.gap_filling import GapFillSpec, gap_fill_spec
 from dmgen.views.view import ViewContext

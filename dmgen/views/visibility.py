@@ -12,8 +12,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
-from dmgen.errors import Span
-from dmgen.graph.result import ResultTooLarge, ViewResult
+from dmgen.errors import ResultTooLarge, Span
+from dmgen.graph.result import ViewResult
 from dmgen.graph.strategy import fewer_states_hint
 from dmgen.graph.view_results import ViewResults
 from dmgen.plan.checks.disclosure import count_tested_for_rows, has_consent, reads_data

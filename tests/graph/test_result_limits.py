@@ -2,9 +2,8 @@
 
 import pytest
 
-from dmgen.errors import DmError
+from dmgen.errors import DmError, ResultTooLarge
 from dmgen.graph import parameters, strategy, view_results
-from dmgen.graph.result import ResultTooLarge
 from dmgen.project.project import Project
 from dmgen.project.run import ProjectRun
 

@@ -9,8 +9,7 @@ from urllib.parse import urlencode
 import pytest
 from support.browser import data, marks, ready, viz
 
-from dmgen.errors import DmError
-from dmgen.graph.result import ResultTooLarge
+from dmgen.errors import DmError, ResultTooLarge
 from dmgen.graph.view_results import ViewResults
 
 SPARSE = "d,n\n2024-01-01,1\n2024-01-02,2\n2024-01-09,3\n2024-01-10,4\n"

@@ -28,7 +28,7 @@ from dmgen.plan.types import TEXT, Field
 from dmgen.worker_pool import Lease
 
 # Returns the table that has this ID.
-TableLoader = Callable[[str], LoadedTable]
+LoadTable = Callable[[str], LoadedTable]
 
 _ROW_NUMBERS = ("file_index", "file_row_number")
 
@@ -49,7 +49,7 @@ class EngineLimits(NamedTuple):
 class DuckDbEngine:
     """Runs plans on DuckDB. It is thread-safe. `spill` is the folder for data that does not fit in memory."""
 
-    def __init__(self, zone: str, load: TableLoader, spill: Path, limits: EngineLimits | None = None) -> None:
+    def __init__(self, zone: str, load: LoadTable, spill: Path, limits: EngineLimits | None = None) -> None:
         self._dialect = SqlDialect(zone)
         self._load = load
         self._limits = limits or EngineLimits()

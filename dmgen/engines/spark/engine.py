@@ -18,7 +18,7 @@ from dmgen.cache.store import CacheStore
 from dmgen.catalog.spark.cluster import Cluster, get_cluster
 from dmgen.catalog.spark.errors import SparkJobError
 from dmgen.catalog.table import LoadedTable
-from dmgen.engines.duckdb.engine import DuckDbEngine, TableLoader
+from dmgen.engines.duckdb.engine import DuckDbEngine, LoadTable
 from dmgen.engines.duckdb.errors import date_out_of_range, out_of_memory, too_many_digits
 from dmgen.engines.results import to_records
 from dmgen.engines.spark import temp_views
@@ -50,8 +50,8 @@ class SparkEngine:
         self,
         settings: ProjectSettings,
         store: CacheStore,
-        load: TableLoader,
-        local: Callable[[TableLoader], DuckDbEngine],
+        load: LoadTable,
+        local: Callable[[LoadTable], DuckDbEngine],
         memory: int | None,
     ) -> None:
         self._memory = memory

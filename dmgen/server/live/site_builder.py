@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dmgen.errors import DmError, DmErrors, SourceText, Span, collect_errors
-from dmgen.graph.once import OnceCache
 from dmgen.language.document import Page, Program, TextTemplate
 from dmgen.project.publishing import render
 from dmgen.project.run import ProjectRun
 from dmgen.site.output import Site
 from dmgen.site.routes import Route, folder_for_name, index_path, program_routes, require_distinct_routes
 from dmgen.state.accounts import TOKEN_USER
+from dmgen.threads import OnceCache
 from dmgen.views.links import BrokenLinkError
 
 _PROGRAM_LIST_TIMEOUT_SECONDS = 0.5
@@ -34,7 +34,7 @@ class SiteBuilder:
 
     def __init__(self, run: ProjectRun) -> None:
         self._run = run
-        self._evaluated: OnceCache[tuple[Program, list[Route]]] = OnceCache()
+        self._evaluated = OnceCache()
         # By name: the programs that the viewer may see, and those whose audience cannot be read.
         self.paths: dict[str, Path] = {}
         self._titles: dict[str, str] = {}
