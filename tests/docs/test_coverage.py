@@ -47,3 +47,11 @@ def test_every_link():
             if not target.exists() or (anchor and anchor not in anchors):
                 broken.append(f"{path.name}: {file}#{anchor}")
     assert broken == []
+
+
+def test_every_path_in_the_contributors_guide():
+    paths = re.findall(r"`([\w/]+/[\w.]+\.(?:py|js|json|html|md))`", PAGES[REPOSITORY / "docs" / "architecture.md"])
+    assert len(paths) > 50
+    assert [
+        path for path in paths if not any((root / path).exists() for root in (REPOSITORY, REPOSITORY / "dmgen"))
+    ] == []
