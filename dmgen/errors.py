@@ -88,6 +88,10 @@ class AccessDenied(DmError):
     """The viewer has no permission to read a table or a program, though another viewer might."""
 
 
+class ResultTooLarge(DmError):
+    """A plan has too many states, options or rows, or its partial rows are more than a page can merge."""
+
+
 class DmErrors(Exception):
     """Several errors that are reported together. Duplicates are dropped."""
 
@@ -150,8 +154,5 @@ def display_width(text: str) -> int:
 
 def pluralize(count: int, noun: str) -> str:
     """Return a count with its noun, such as "1 page" or "2,000 queries"."""
-    return f"{count:,} {noun if count == 1 else noun.replace('query', 'querie') + 's'}"
-
-
-class ResultTooLarge(DmError):
-    """A plan has too many states, options or rows, or its partial rows are more than a page can merge."""
+    plural = f"{noun}s".replace("querys", "queries")
+    return f"{count:,} {noun if count == 1 else plural}"

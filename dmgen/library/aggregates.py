@@ -27,7 +27,7 @@ class _Aggregate(NamedTuple):
     # None means the type of its argument.
     result_type: Type | None = None
     usage: str = "values"
-    operands: int = 1
+    operand_count: int = 1
 
 
 class _Options(NamedTuple):
@@ -36,8 +36,10 @@ class _Options(NamedTuple):
     order: Argument | None
 
 
-def _add(name: str, aggregate: _Aggregate, description: str, example: str) -> None:
-    @FUNCTIONS.add(name, usage=f"{aggregate.usage}, where =", doc=f"{description}\n\n{example}")
+def _add(name: str, aggregate: _Aggregate, description: str, example: str = "games:score") -> None:
+    """Add an aggregate function. `example` holds the arguments of the call that the reference shows."""
+
+    @FUNCTIONS.add(name, usage=f"{aggregate.usage}, where =", doc=f"{description}\n\n{name}({example})")
     def implementation(
         call: Call,
         *arguments: Argument,
@@ -52,43 +54,28 @@ _add(
     "Count",
     _Aggregate("count", (), INT, "nothing, table or values"),
     "The number of rows, or of values that are not null.",
-    "Count(games)",
+    "games",
 )
-_add(
-    "CountDistinct",
-    _Aggregate("count_distinct", (), INT),
-    "The number of distinct values.",
-    "CountDistinct(games:ship)",
-)
-_add("Sum", _Aggregate("sum", _AMOUNTS), "The total, which is 0 for no values.", "Sum(games:score, where = :level > 5)")
-_add("Mean", _Aggregate("mean", _AMOUNTS, FLOAT), "The average.", "Mean(games:score)")
-_add("Min", _Aggregate("min"), "The smallest value.", "Min(games:played)")
-_add("Max", _Aggregate("max"), "The largest value.", "Max(games:score)")
-_add(
-    "Median",
-    _Aggregate("quantile", _AMOUNTS, FLOAT),
-    "The middle value, or the mean of the middle two.",
-    "Median(games:score)",
-)
+_add("CountDistinct", _Aggregate("count_distinct", (), INT), "The number of distinct values.", "games:ship")
+_add("Sum", _Aggregate("sum", _AMOUNTS), "The total, which is 0 for no values.", "games:score, where = :level > 5")
+_add("Mean", _Aggregate("mean", _AMOUNTS, FLOAT), "The average.")
+_add("Min", _Aggregate("min"), "The smallest value.", "games:played")
+_add("Max", _Aggregate("max"), "The largest value.")
+_add("Median", _Aggregate("quantile", _AMOUNTS, FLOAT), "The middle value, or the mean of the middle two.")
 _add(
     "Quantile",
     _Aggregate("quantile", _AMOUNTS, FLOAT, "values, fraction"),
     "The value below which this fraction of the values lies, interpolated.",
-    "Quantile(games:score, 0.95)",
+    "games:score, 0.95",
 )
-_add("StdDev", _Aggregate("stddev", _AMOUNTS, FLOAT), "The sample standard deviation.", "StdDev(games:score)")
-_add(
-    "Corr",
-    _Aggregate("corr", ("number",), FLOAT, "a, b", operands=2),
-    "Pearson's correlation.",
-    "Corr(games:score, games:minutes)",
-)
-_add("First", _Aggregate("first"), "The value in the first row, even if it is null.", "First(games:ship)")
+_add("StdDev", _Aggregate("stddev", _AMOUNTS, FLOAT), "The sample standard deviation.")
+_add("Corr", _Aggregate("corr", ("number",), FLOAT, "a, b", 2), "Pearson's correlation.", "games:score, games:minutes")
+_add("First", _Aggregate("first"), "The value in the first row, even if it is null.", "games:ship")
 _add(
     "Last",
     _Aggregate("last"),
     "The value in the last row, even if it is null. As a window with an `order`, it is the last up to this row.",
-    "Last(games:ship, order = :played)",
+    "games:ship, order = :played",
 )
 
 
@@ -111,7 +98,7 @@ def _evaluate(call: Call, aggregate: _Aggregate, arguments: list[Argument], opti
     if call.name == "Quantile" and fraction is None:
         raise call.error("`Quantile` needs a fraction.", "write `Quantile(:a, 0.95)`")
     whole, arguments = _whole_table(call, arguments)
-    if len(arguments) != aggregate.operands and (arguments or aggregate.op != "count"):
+    if len(arguments) != aggregate.operand_count and (arguments or aggregate.op != "count"):
         hints = {"Min": "write `Least(a, b)` to compare values", "Max": "write `Greatest(a, b)` to compare values"}
         raise call.error(f"`{call.name}` cannot take {len(arguments)} values.", hints.get(call.name, usage))
     outer = call.context.rows

@@ -10,13 +10,13 @@ from itertools import groupby
 
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.call import Call
-from dmgen.plan.exprs import NULL_LITERAL, all_of, case, cast, conjuncts, integer, predicate
-from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Plan
+from dmgen.plan.exprs import NULL_LITERAL, all_of, case, cast, conjuncts, integer, min_and_max, predicate
+from dmgen.plan.nodes import Apply, Expr, Literal, Plan
 from dmgen.plan.passes.remove_input import without_input
 from dmgen.plan.steps import cell, select, summarise, where
 from dmgen.plan.types import FLOAT, INT, MAX_DIGITS, Type, decimal
 
-# Returns the width for a spread.
+# Returns the bin width for a spread, which is the distance from the smallest value to the largest.
 WidthChooser = Callable[[float], Decimal]
 
 
@@ -54,10 +54,7 @@ class Spreads:
     def __init__(self, call: Call, table: Plan, values: Expr, others: Iterable[Expr] = ()) -> None:
         self._values = values
         # Halved, so that the difference of the largest floats is finite.
-        low, high = (
-            Apply("multiply", (cast(Measure(op, (values,), values.type), FLOAT), Literal(0.5, FLOAT)), FLOAT)
-            for op in ("min", "max")
-        )
+        low, high = (Apply("multiply", (cast(end, FLOAT), Literal(0.5, FLOAT)), FLOAT) for end in min_and_max(values))
         plan = summarise(table, {}, {"spread": Apply("subtract", (high, low), FLOAT)})
         merged = call.host.merged_inputs(plan.parameters.union(*(each.parameters for each in others)))
         self._plan = reduce(without_input, merged, plan)

@@ -10,7 +10,7 @@ from dmgen.language.evaluation.call import Call, CallResult
 from dmgen.language.evaluation.unrolling import merge_branches
 from dmgen.language.evaluation.values import Column, ListValue, Scalar
 from dmgen.plan.exprs import NULL_LITERAL, all_of, any_of, case, predicate
-from dmgen.plan.nodes import Apply, Expr, Uses
+from dmgen.plan.nodes import Apply, Expr
 
 FUNCTIONS = FunctionGroup("Choosing")
 
@@ -64,14 +64,12 @@ def _choose(call: Call, conditions: Sequence[Argument], values: Sequence[Argumen
         results, _ = unify(values)
         return case(list(zip(tests, results, strict=False)), results[-1])
     for condition, each in zip(conditions, tests, strict=True):
-        if each.uses & ~Uses.TABLE:
+        if each.varies_by_row:
             raise condition.error(f"{condition.quoted} changes from row to row, so the values must be scalars.")
     if not any(each.parameters for each in tests):
         matches = (position for position, each in enumerate(tests) if call.constant(each, call.span))
         return values[next(matches, len(tests))].value
-    taken = [
-        all_of([predicate("not", any_of(tests[:position])), *tests[position : position + 1]])
-        for position in range(len(values))
-    ]
+    # A value is taken if no earlier condition holds, and its own does.
+    taken = [all_of([predicate("not", any_of(tests[:n])), *tests[n : n + 1]]) for n in range(len(values))]
     branches = [(when, value.value) for when, value in zip(taken, values, strict=True)]
     return merge_branches(branches, conditions[0].span.text, call.span)

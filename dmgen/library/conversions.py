@@ -16,7 +16,7 @@ from dmgen.plan.checks.conversions import StrictConversion, conversion_failed, l
 from dmgen.plan.checks.iso_weeks import mismatched_year
 from dmgen.plan.date_parsing import AMBIGUOUS_ZONES, ZONE_OFFSETS, date_pattern_error
 from dmgen.plan.locale import LocalDateFormat, LocalNumberFormat
-from dmgen.plan.nodes import ONE_ROW, Apply, Expr, Literal, Measure, Uses
+from dmgen.plan.nodes import ONE_ROW, Apply, Expr, Literal, Measure
 from dmgen.plan.number_format import NumberFormat, parse_number_format
 from dmgen.plan.passes.pull_up import pull_up
 from dmgen.plan.types import FLOAT, INT, MAX_DIGITS, TEXT, TIME, Type, common_type, decimal
@@ -123,7 +123,7 @@ def format_value(call: Call, value: Argument, format_: Argument) -> Expr:
     source = value.expr("temporal", "number") if is_date_format else value.expr("number", "temporal")
     locale = call.host.locale()
     if source.type.is_temporal:
-        pattern = _date_pattern(format_, _TEXT_CODES)
+        pattern = date_pattern(format_, _TEXT_CODES)
         return Apply("format_moment", (source,), TEXT, LocalDateFormat(pattern, sorted(_units_in(pattern)), locale))
     return Apply("format_number", (source,), TEXT, LocalNumberFormat(number_format(format_), locale))
 
@@ -134,17 +134,12 @@ def number_format(argument: Argument) -> NumberFormat:
         return parse_number_format(argument.string(), argument.call.host.locale()["currency"])
 
 
-def page_date_pattern(argument: Argument) -> str:
-    """Return the `strftime` pattern of a visualization's `format`."""
-    return _date_pattern(argument, _PAGE_CODES)
-
-
 def _number_type(call: Call, value: Argument, digits: Expr) -> Type:
     """Choose between integer, decimal and float from all the values in the column, as a file's reader does."""
     assert isinstance(value.value, Scalar | Column)
     table = value.value.table or ONE_ROW
-    has_computed_rows = bool(pull_up(table, lambda _: True).table.parameters)
-    if has_computed_rows or digits.parameters or digits.uses & (Uses.AGGREGATE | Uses.WINDOW):
+    rows_depend_on_inputs = bool(pull_up(table, lambda _: True).table.parameters)
+    if rows_depend_on_inputs or digits.parameters or digits.reads_other_rows:
         return FLOAT
     # The guards around this call are not known yet, so a conversion inside its argument must not fail here.
     widths = {name: Measure("max", (Apply(name, (lenient(digits),), INT),), INT) for name in ("decimals", "length")}
@@ -156,22 +151,22 @@ def _number_type(call: Call, value: Argument, digits: Expr) -> Type:
 
 
 def _to_datetime(
-    call: Call, value: Argument, format_: Argument | None, otherwise: Argument | None, typed: Callable[[Expr], Expr]
+    call: Call, value: Argument, format_: Argument | None, otherwise: Argument | None, to_result: Callable[[Expr], Expr]
 ) -> Expr:
     source = value.expr("text", "temporal", "number", allow_ambiguous=True)
     if source.type.is_temporal:
-        return typed(source)
+        return to_result(source)
     if format_:
         parsed = Apply("parse_time_as", (Apply("to_text", (source,), TEXT), _parsing_pattern(format_)), TIME)
     elif (ambiguity := source.type.ambiguity) and (ambiguity.is_unusable or not otherwise):
         raise value.error(ambiguity.message)
     else:
         parsed = Apply("from_unix_time" if source.type.is_number else "parse_time", (source,), TIME)
-    return _with_fallback(parsed, typed, _strict_datetime(call, source, format_), otherwise, "temporal")
+    return _with_fallback(parsed, to_result, _strict_datetime(call, source, format_), otherwise, "temporal")
 
 
 def _parsing_pattern(argument: Argument) -> Expr:
-    pattern = _date_pattern(argument, _PARSED_CODES)
+    pattern = date_pattern(argument, _PARSED_CODES)
     codes = set(_codes_in(pattern))
     # A pattern with no year, such as a time of day or a lap time, is read as in 1900.
     implied = [f"%{part[0]}" for part in ("Y", "mbBj", "dj") if not codes & {*part, *"YyG"}]
@@ -186,19 +181,19 @@ def _parsing_pattern(argument: Argument) -> Expr:
 
 
 def _with_fallback(
-    parsed: Apply, typed: Callable[[Expr], Expr], strict: StrictConversion, otherwise: Argument | None, kind: str
+    parsed: Apply, to_result: Callable[[Expr], Expr], strict: StrictConversion, otherwise: Argument | None, kind: str
 ) -> Expr:
-    """Return a conversion that fails, or gives `otherwise`, where `parsed` is null. `typed` casts to its result."""
+    """Return a conversion that fails, or gives `otherwise`, where `parsed` is null. `to_result` is applied last."""
     if otherwise is None:
-        return typed(parsed.with_(detail=strict))
-    result, fallback = typed(parsed), otherwise.expr(kind)
-    fallback = typed(fallback) if kind == "temporal" else fallback
+        return to_result(parsed.with_(detail=strict))
+    result, fallback = to_result(parsed), otherwise.expr(kind)
+    fallback = to_result(fallback) if kind == "temporal" else fallback
     type_ = common_type(result.type, fallback.type) or result.type
     result, fallback = exprs.cast(result, type_), exprs.cast(fallback, type_)
     return result if fallback == Literal(None, type_) else exprs.case([(conversion_failed(parsed), fallback)], result)
 
 
-def _date_pattern(argument: Argument, known: str) -> str:
+def date_pattern(argument: Argument, known: str = _PAGE_CODES) -> str:
     """Return an argument's `strftime` pattern with its shorthands expanded. It may use only the `known` codes."""
     source = argument.string()
 

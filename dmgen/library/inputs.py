@@ -15,30 +15,14 @@ from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.comparisons import PRESET_COLUMN, make_comparable
 from dmgen.language.evaluation.values import Column, InputValue, ListValue, Range, Scalar
 from dmgen.library.bin_widths import Spreads, explicit_width, round_width
-from dmgen.plan import exprs, steps
-from dmgen.plan.nodes import (
-    Aggregate,
-    Apply,
-    Expr,
-    InlineRows,
-    Join,
-    Measure,
-    Parameter,
-    ParameterKind,
-    Picked,
-    Plan,
-    Projection,
-    Sort,
-    Step,
-    Union,
-    Values,
-    Window,
-)
+from dmgen.plan import exprs, nodes, steps
+from dmgen.plan.nodes import Apply, Expr, Measure, Parameter, ParameterKind, Picked, Plan
 from dmgen.plan.types import BOOL, FLOAT, GRAINS, INT, Field, Grain, fineness, list_of
 from dmgen.plan.value_format import as_text
 
 FUNCTIONS = FunctionGroup("Inputs")
 _AUTOMATIC_STEPS = 30
+# The controls whose name is a value in itself, and needs no `in`.
 _PLAIN_KINDS = ("Choice", "Toggle")
 
 
@@ -87,7 +71,7 @@ def toggle(call: Call, default: Argument | None = None, *, label: Argument | Non
 
     input veterans = Toggle(label = "Veterans only")
     """
-    options = Values((Field("value", BOOL),), InlineRows([(False,), (True,)]))
+    options = nodes.Values((Field("value", BOOL),), nodes.InlineRows([(False,), (True,)]))
     is_on = bool(default and default.constant("bool"))
     return _declare(call, "Toggle", "one", options, label, (is_on,))
 
@@ -174,6 +158,7 @@ def _declare(
     default: tuple[Any, ...],
     step: Expr | None = None,
 ) -> InputValue:
+    """Return the input that the call's `input` statement declares. See `Parameter` for `default` and `step`."""
     if call.input_name is None:
         raise call.error("A control needs an `input` statement.", f"write `input name = {call.name}(...)`")
     parameter = Parameter(call.input_name, parameter_kind, options, is_input=True, default=default, step=step)
@@ -190,28 +175,28 @@ def _options(values: Argument, *, is_ranking: bool = False) -> Plan:
     if column.expr.type.kind in ("list", "row"):
         hint = "`Explode` gives a row for each item of a list"
         raise values.error(f"A {column.expr.type.kind} cannot be an option.", hint)
-    if isinstance(column.table, Values) and isinstance(values.value, ListValue):
-        return column.table.with_(rows=InlineRows(dict.fromkeys(column.table.rows)))
+    if isinstance(column.table, nodes.Values) and isinstance(values.value, ListValue):
+        return column.table.with_(rows=nodes.InlineRows(dict.fromkeys(column.table.rows)))
     if not _is_sorted(column.table, column.expr, by_anything=is_ranking):
         return steps.summarise(column.table, {column.name: column.expr}, {})
     position = steps.hidden_name("place", ())
-    numbered = steps.select(column.table, {column.name: column.expr, position: Window("row_number", (), INT)})
+    numbered = steps.select(column.table, {column.name: column.expr, position: exprs.ROW_NUMBER})
     first = Measure("min", (numbered.refs[position],), INT)
     distinct = steps.summarise(numbered, {column.name: numbered.refs[column.name]}, {position: first})
-    return steps.keep_columns(Sort(distinct, ((distinct.refs[position], False),)), [column.name])
+    return steps.keep_columns(nodes.Sort(distinct, ((distinct.refs[position], False),)), [column.name])
 
 
 def _is_sorted(table: Plan, value: Expr, *, by_anything: bool) -> bool:
     """Return whether the rows are sorted by the value itself, or are sorted groups, such as a top ten."""
-    while isinstance(table, Step) and not isinstance(table, Aggregate | Sort):
-        value = exprs.substitute(value, dict(table.columns)) if isinstance(table, Projection) else value
+    while isinstance(table, nodes.Step) and not isinstance(table, nodes.Aggregate | nodes.Sort):
+        value = exprs.substitute(value, dict(table.columns)) if isinstance(table, nodes.Projection) else value
         table = table.input
-    if isinstance(table, Join):
+    if isinstance(table, nodes.Join):
         return _is_sorted(table.left, value, by_anything=by_anything)
-    if not isinstance(table, Sort):
+    if not isinstance(table, nodes.Sort):
         return False
     is_by_value = not set(exprs.column_names(table.keys[0][0])).isdisjoint(exprs.column_names(value))
-    return by_anything or is_by_value or any(isinstance(each, Aggregate) for each in steps.lineage(table))
+    return by_anything or is_by_value or any(isinstance(each, nodes.Aggregate) for each in steps.lineage(table))
 
 
 def _defaults(default: Argument | None, options: Plan, *, many: bool) -> tuple[Any, ...]:
@@ -226,8 +211,8 @@ def _defaults(default: Argument | None, options: Plan, *, many: bool) -> tuple[A
 
 
 def _extent(column: Column) -> tuple[Expr, Expr]:
-    extremes = {op: Measure(op, (column.expr,), column.expr.type) for op in ("min", "max")}
-    both = steps.summarise(column.table, {}, extremes)
+    """Return the smallest and the largest value, from one shared query."""
+    both = steps.summarise(column.table, {}, {each.op: each for each in exprs.min_and_max(column.expr)})
     return steps.cell(steps.keep_columns(both, ["min"])), steps.cell(steps.keep_columns(both, ["max"]))
 
 
@@ -236,13 +221,13 @@ def _default_span(call: Call, default: Argument | None, start: Expr) -> tuple[An
         return ()
     kind = "temporal" if start.type.is_temporal else "number"
     if isinstance(default.value, Range):
-        bounds = [default.with_value(bound).single(kind) for bound in default.value]
+        bounds = [end.single(kind) for end in default.range_ends()]
     elif kind == "temporal" and default.single(kind).type.grain:
         bounds = [default.single(), exprs.period_end(default.single())]
     else:
         raise default.type_error("a range such as `a..b`")
-    as_options = [exprs.cast(bound, start.type) if kind == "temporal" else bound for bound in bounds]
-    return tuple(call.fetch(steps.one_row({"start": as_options[0], "end": as_options[1]}), default.span)[0])
+    first, after = [exprs.cast(bound, start.type) if kind == "temporal" else bound for bound in bounds]
+    return tuple(call.fetch(steps.one_row({"start": first, "end": after}), default.span)[0])
 
 
 def _presets(
@@ -269,4 +254,5 @@ def _presets(
     if default:
         is_all = default.single("duration", "text").type.kind == "text" and default.choice(["all"])
         chosen = ("" if is_all else name(default.single()),)
-    return _declare(call, "Presets", "one", Union(tables, tables[0].fields), label, chosen)._replace(span_column=column)
+    options = nodes.Union(tables, tables[0].fields)
+    return _declare(call, "Presets", "one", options, label, chosen)._replace(span_column=column)

@@ -27,22 +27,15 @@ def round_(call: Call, number: Argument, digits: Argument | None = None) -> Expr
     return Apply("round", (value,), INT if places <= 0 else FLOAT if value.type == FLOAT else decimal(places), places)
 
 
-@FUNCTIONS.add("Floor")
-def floor(call: Call, number: Argument) -> Expr:
-    """The number rounded down to a whole number.
-
-    Floor(-1.5)
-    """
-    return _to_integer("floor", number)
+def _add_rounding(name: str, direction: str, example: str) -> None:
+    @FUNCTIONS.add(name, doc=f"The number rounded {direction} to a whole number.\n\n{name}({example})")
+    def to_integer(call: Call, number: Argument) -> Expr:
+        value = number.expr("number")
+        return value if value.type == INT else Apply(name.lower(), (value,), INT)
 
 
-@FUNCTIONS.add("Ceil")
-def ceil(call: Call, number: Argument) -> Expr:
-    """The number rounded up to a whole number.
-
-    Ceil(1.2)
-    """
-    return _to_integer("ceil", number)
+_add_rounding("Floor", "down", "-1.5")
+_add_rounding("Ceil", "up", "1.2")
 
 
 @FUNCTIONS.add("Abs")
@@ -101,11 +94,6 @@ def bin_(call: Call, number: Argument, width: Argument) -> Expr:
     if isinstance(step, Literal) and not (step.value or 0) > 0:
         raise width.error("A width must be more than zero.")
     return Apply("bin", (number.expr("number"), step), step.type)
-
-
-def _to_integer(op: str, number: Argument) -> Expr:
-    value = number.expr("number")
-    return value if value.type == INT else Apply(op, (value,), INT)
 
 
 def _on_floats(op: str, *numbers: Argument) -> Expr:

@@ -15,7 +15,7 @@ from dmgen.plan.types import FLOAT, INT, TEXT, list_of
 
 FUNCTIONS = FunctionGroup("Tables")
 _PERCENTILES = {"p01": 0.01, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p99": 0.99}
-_NO_NUMBER = Literal(None, FLOAT)
+_NO_NUMBER, _NO_TEXT = Literal(None, FLOAT), Literal(None, TEXT)
 # The engine reserves megabytes for each distinct count that it runs at once.
 _COLUMNS_PER_PASS = 6
 
@@ -53,10 +53,7 @@ def _statistics(call: Call, table: Plan, column: Ref) -> dict[str, Expr]:
     # An ambiguous column holds dates or numbers as text, whose order would be meaningless.
     is_ordered = is_public and type_.kind not in ("list", "row", "null") and not type_.ambiguity
     is_number = is_public and type_.is_number
-    extremes = {
-        op: Apply("to_text", (Measure(op, (column,), type_),), TEXT) if is_ordered else Literal(None, TEXT)
-        for op in ("min", "max")
-    }
+    low, high = (Apply("to_text", (end,), TEXT) if is_ordered else _NO_TEXT for end in exprs.min_and_max(column))
     quantiles = column_quantiles(call, table, column, list(_PERCENTILES.values())) if is_number else None
     return {
         "column": exprs.text(column.name),
@@ -64,7 +61,8 @@ def _statistics(call: Call, table: Plan, column: Ref) -> dict[str, Expr]:
         "count": count,
         "nulls": Apply("subtract", (exprs.COUNT, count), INT),
         "distinct": Measure("count_distinct", (column,), INT),
-        **extremes,
+        "min": low,
+        "max": high,
         "mean": Measure("mean", (column,), FLOAT) if is_number else _NO_NUMBER,
         **dict(zip(_PERCENTILES, quantiles or [_NO_NUMBER] * len(_PERCENTILES), strict=True)),
     }

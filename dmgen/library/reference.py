@@ -31,12 +31,10 @@ def reference() -> str:
 
 
 def _entry(function: Builtin) -> str:
-    paragraphs = (
-        textwrap.fill(" ".join(paragraph.split()), _WIDTH, break_on_hyphens=False) for paragraph in function.description
-    )
-    return "\n\n".join(
-        [f"### {function.name}", f"`{function.signature}`", *paragraphs, f"```dm\n{function.example}\n```"]
-    )
+    unwrapped = (" ".join(paragraph.split()) for paragraph in function.description)
+    paragraphs = (textwrap.fill(each, _WIDTH, break_on_hyphens=False) for each in unwrapped)
+    example = f"```dm\n{function.example}\n```"
+    return "\n\n".join([f"### {function.name}", f"`{function.signature}`", *paragraphs, example])
 
 
 if __name__ == "__main__":

@@ -11,24 +11,9 @@ from dmgen.language.evaluation.default_range import require_within_default_range
 from dmgen.language.evaluation.values import Column, InputValue, Range, Scalar, describe_type
 from dmgen.library.grouping import group_by
 from dmgen.library.tables import named_columns, one_column
-from dmgen.plan import exprs, steps
+from dmgen.plan import exprs, nodes, steps
 from dmgen.plan.checks.iso_weeks import require_matching_year
-from dmgen.plan.nodes import (
-    ONE_ROW,
-    Apply,
-    Explode,
-    Expr,
-    Join,
-    Literal,
-    Measure,
-    Pivoted,
-    Plan,
-    Ref,
-    RequireUnique,
-    Sort,
-    Union,
-    Uses,
-)
+from dmgen.plan.nodes import ONE_ROW, Apply, Expr, Literal, Measure, Plan, Ref, Uses
 from dmgen.plan.pivot_columns import with_pivot_columns_of
 from dmgen.plan.types import DATE, INT, NULL, TEXT, Field, Type, common_type, list_of, matching_names
 from dmgen.plan.value_format import as_text
@@ -47,11 +32,8 @@ def union(call: Call, first: Argument, *others: Argument) -> Plan:
     for argument in (item for each in (first, *others) for item in each.items()):
         table = argument.table()
         unmatched = [name for name in types if name not in table.refs]
-        renames = {
-            name: matches[0]
-            for name in table.refs
-            if name not in types and (matches := matching_names(name, unmatched))
-        }
+        new_names = (name for name in table.refs if name not in types)
+        renames = {name: matches[0] for name in new_names if (matches := matching_names(name, unmatched))}
         table = steps.rename(table, renames) if len(set(renames.values())) == len(renames) else table
         for name, type_ in table.fields:
             earlier = types.get(name, NULL)
@@ -64,7 +46,7 @@ def union(call: Call, first: Argument, *others: Argument) -> Plan:
     if not tables:
         raise first.error("`Union` needs at least one table.")
     fields = [Field(*field) for field in types.items()]
-    return Union(tuple(steps.conform(table, fields) for table in tables), tuple(fields))
+    return nodes.Union(tuple(steps.conform(table, fields) for table in tables), tuple(fields))
 
 
 @FUNCTIONS.add("Pivot", named=True, usage="table, :key, ..., columns = :a, values = aggregate")
@@ -87,7 +69,7 @@ def pivot(call: Call, table: Argument, *keys: Argument, columns: Argument, value
     if len(found) > limits.PIVOT_COLUMNS:
         raise columns.error(f"This would make more than the limit of {limits.PIVOT_COLUMNS:,} columns.")
     if not is_aggregate:
-        plan = RequireUnique(plan, (*result_columns.values(), heading), nulls_match=True, span=values.span)
+        plan = nodes.RequireUnique(plan, (*result_columns.values(), heading), nulls_match=True, span=values.span)
         cell = Measure("first", (cell,), cell.type)
     value_by_name: dict[str, Expr] = {}
     for (value,) in found:
@@ -98,12 +80,10 @@ def pivot(call: Call, table: Argument, *keys: Argument, columns: Argument, value
         raise call.error("There are no rows, so this would make no columns.", "give `Pivot` a key")
     if not (headings.parameters and found):
         return group_by(plan, result_columns)
-    names = [
-        (exprs.predicate("eq", headings.refs["heading"], value), exprs.text(name))
-        for name, value in value_by_name.items()
-    ]
+    key = headings.refs["heading"]
+    names = [(exprs.predicate("eq", key, value), exprs.text(name)) for name, value in value_by_name.items()]
     present = steps.select(headings, {"name": exprs.case(names, Literal(None, TEXT))})
-    return Pivoted(group_by(plan, result_columns), frozenset(value_by_name), present)
+    return nodes.Pivoted(group_by(plan, result_columns), frozenset(value_by_name), present)
 
 
 @FUNCTIONS.add("Unpivot", usage="table, :a, :b, ..., name =, value =")
@@ -125,10 +105,8 @@ def unpivot(
     if len({*others, label, content}) < len(others) + 2:
         raise call.error("This would give two columns the same name.", 'write `name = "..."` or `value = "..."`')
     which = Ref(steps.hidden_name("column", plan.refs), TEXT)
-    branches = [
-        (exprs.predicate("eq", which, Literal(each, TEXT)), cell) for each, cell in zip(names, cells, strict=True)
-    ]
-    exploded = Explode(plan, which.name, Literal(names, list_of(TEXT)))
+    branches = [(exprs.predicate("eq", which, exprs.text(each)), cell) for each, cell in zip(names, cells, strict=True)]
+    exploded = nodes.Explode(plan, which.name, Literal(names, list_of(TEXT)))
     return steps.select(exploded, others | {label: which, content: exprs.case(branches[:-1], cells[-1])})
 
 
@@ -142,7 +120,7 @@ def explode(call: Call, table: Argument, *column: Argument) -> Plan:
         raise call.error("`Explode` takes one list.", "write `Explode(table, :tags)`")
     plan = table.table()
     name, items = column[0].named_per_row(call.row_scope(plan), "list")
-    exploded = Explode(plan, steps.hidden_name("item", plan.refs), items)
+    exploded = nodes.Explode(plan, steps.hidden_name("item", plan.refs), items)
     return steps.select(exploded, {**plan.refs, name: exploded.refs[exploded.name]})
 
 
@@ -174,11 +152,12 @@ def complete(
     if per and axis.name in groups:
         raise per.error("`per` cannot be the column that is completed.")
     step = exprs.period_length(axis.type.grain) if axis.type.grain else exprs.integer(1)
-    first, last = _bounds(call, plan, axis, over)
-    series = Apply("series", (first, _next_step(last), step), list_of(axis.type))
-    wanted: Plan = Explode(steps.summarise(plan, groups, {}) if groups else ONE_ROW, axis.name, series)
+    first, last = _bounds(plan, axis, over)
+    stop = exprs.period_end(last) if axis.type.grain else Apply("add", (last, step), INT)
+    series = Apply("series", (first, stop, step), list_of(axis.type))
+    wanted: Plan = nodes.Explode(steps.summarise(plan, groups, {}) if groups else ONE_ROW, axis.name, series)
     if over and isinstance(over.value, InputValue):
-        wanted = steps.where(wanted, is_in(call, over.with_value(Scalar(axis, wanted)), over))
+        wanted = steps.where(wanted, is_in(over.with_value(Scalar(axis, wanted)), over))
     present, cells = steps.with_disjoint_names(plan, wanted)
     is_present = exprs.all_of(exprs.predicate("eq", wanted.refs[name], cells[name]) for name in (*groups, axis.name))
     filler = fill.single() if fill else exprs.integer(0)
@@ -187,19 +166,19 @@ def complete(
         for name, type_ in plan.fields
         if name != axis.name and name not in groups and (shared := common_type(type_, filler.type))
     }
-    added = steps.derive(Join(wanted, present, "anti", is_present), dict.fromkeys(filled, filler))
+    added = steps.derive(nodes.Join(wanted, present, "anti", is_present), dict.fromkeys(filled, filler))
     fields = tuple(Field(name, filled.get(name, type_)) for name, type_ in plan.fields)
-    whole = Union((steps.conform(plan, fields), steps.conform(added, fields)), fields)
-    return Sort(with_pivot_columns_of(plan, whole), tuple((key, False) for key in (*groups.values(), axis)))
+    whole = nodes.Union((steps.conform(plan, fields), steps.conform(added, fields)), fields)
+    return nodes.Sort(with_pivot_columns_of(plan, whole), tuple((key, False) for key in (*groups.values(), axis)))
 
 
 def _only_where(expr: Expr, condition: Expr) -> Expr:
     """Restrict every aggregate in an expression to the rows where the condition holds."""
 
     def narrowed(part: Expr) -> Expr | None:
-        return (
-            part.with_(where=exprs.all_of(filter(None, [part.where, condition]))) if isinstance(part, Measure) else None
-        )
+        if not isinstance(part, Measure):
+            return None
+        return part.with_(where=exprs.all_of([part.where or exprs.TRUE, condition]))
 
     return exprs.replace_subexpressions(expr, narrowed)
 
@@ -211,13 +190,13 @@ def _empty_axis_type(over: Argument | None) -> Type:
     return INT if isinstance(bound, Scalar | Column) and bound.expr.type.is_number else DATE
 
 
-def _bounds(call: Call, table: Plan, axis: Ref, over: Argument | None) -> tuple[Expr, Expr]:
+def _bounds(table: Plan, axis: Ref, over: Argument | None) -> tuple[Expr, Expr]:
     """Return the first and the last value that the completed series must have."""
     value = over and over.value
     if over and isinstance(value, Range | Scalar):
         kind = "temporal" if axis.type.is_temporal else "int"
         if isinstance(value, Range):
-            start, stop = (over.with_value(bound).single(kind) for bound in value)
+            start, stop = (end.single(kind) for end in over.range_ends())
         else:
             start = over.single("temporal")
             if not start.type.grain or kind != "temporal":
@@ -234,18 +213,12 @@ def _bounds(call: Call, table: Plan, axis: Ref, over: Argument | None) -> tuple[
     elif over:
         source = over.column()
         over.with_value(source).expr("temporal" if axis.type.is_temporal else "int")
-    low, high = (
-        steps.aggregate_of(source.table, Measure(op, (source.expr,), source.expr.type)) for op in ("min", "max")
-    )
+    low, high = (steps.aggregate_of(source.table, end) for end in exprs.min_and_max(source.expr))
     return _at_grain(low, axis.type), _at_grain(high, axis.type)
 
 
 def _at_grain(value: Expr, type_: Type) -> Expr:
     return exprs.truncate(value, type_.grain) if type_.grain else exprs.cast(value, INT)
-
-
-def _next_step(value: Expr) -> Expr:
-    return exprs.period_end(value) if value.type.grain else Apply("add", (value, exprs.integer(1)), INT)
 
 
 def _last_before(stop: Expr, type_: Type) -> Expr:

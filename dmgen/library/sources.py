@@ -18,7 +18,7 @@ from dmgen.language.evaluation.values import Range, Scalar, Tabular
 from dmgen.language.syntax.literals import parse_literal
 from dmgen.plan import exprs, steps
 from dmgen.plan.checks.privacy import PrivateValue
-from dmgen.plan.exprs import all_of, cast, is_null, predicate
+from dmgen.plan.exprs import ROW_NUMBER, all_of, cast, is_not_null, predicate
 from dmgen.plan.nodes import Expr, Filter, Literal, Measure, Plan, RawSql, Ref, TableRange, Window
 from dmgen.plan.types import INT, NULL, TEXT, TIME
 
@@ -35,10 +35,10 @@ def table(call: Call, id_: Argument, *, range_: Argument | None = None) -> Plan:
     """
     with error_location(id_.span):
         info = call.host.table(id_.string())
-    if range_ is None and info.range_last is None:
-        return info.plan
     if range_ is None:
-        return _latest(call, info, _range_column(call, info), parse_literal(str(info.range_last)), is_default=True)
+        if info.range_last is None:
+            return info.plan
+        return _latest(call, info, _range_column(call, info), parse_literal(info.range_last), is_default=True)
     value = range_.value
     if isinstance(value, Scalar) and value.expr.type == TEXT:
         range_.choice(["all"])
@@ -56,7 +56,7 @@ def sql(call: Call, query: Argument) -> Plan:
 
         Sql("select genome, max(score) as best from {games} where level >= {5} group by genome")
     """
-    parts = query.text_parts(_sql_part)
+    parts = query.text_parts(lambda part: part.table() if isinstance(part.value, Tabular) else part.single())
     with error_location(query.span):
         return _guarded_sql(parts, call.host)
 
@@ -99,9 +99,8 @@ def _latest(call: Call, info: TableInfo, column: Ref, length: Expr, *, is_defaul
     newest, future = overall_newest, None
     if call.host.is_future(overall_newest):
         is_past = predicate("le", cast(column, TIME), Literal(call.host.now(), TIME))
-        newest, future = fetch(
-            newest=latest(is_past), future=Measure("min", (column,), column.type, predicate("not", is_past))
-        )
+        oldest_future = Measure("min", (column,), column.type, predicate("not", is_past))
+        newest, future = fetch(newest=latest(is_past), future=oldest_future)
     if newest is None:
         raise call.error(f"Every row of {info.id} lies in the future.", 'write `range = "all"`')
     last = Literal(newest, column.type)
@@ -117,21 +116,17 @@ def _within(call: Call, info: TableInfo, column: Ref, range_: Argument) -> Plan:
     """Return the rows in the period or range of the `range` argument."""
     if not column.type.is_temporal:
         return info.plan
-    condition = is_in(call, range_.with_value(Scalar(column, info.plan)), range_)
+    condition = is_in(range_.with_value(Scalar(column, info.plan)), range_)
     if condition.parameters:
         return Filter(info.plan, condition)
     if isinstance(range_.value, Range):
-        start, end = (range_.with_value(bound).single("temporal") for bound in range_.value)
+        start, end = (each.single("temporal") for each in range_.range_ends())
     else:
         start = range_.single("temporal")
         end = exprs.period_end(start)
     first, after = call.fetch(steps.one_row({"first": start, "after": end}), range_.span)[0]
     last = after - timedelta(days=1) if type(after) is date else after
     return Filter(info.plan, condition, TableRange(info.id, column.name, first, last, is_default=False))
-
-
-def _sql_part(part: Argument) -> Plan | Expr:
-    return part.table() if isinstance(part.value, Tabular) else part.single()
 
 
 def _guarded_sql(parts: Sequence[str | Plan | Expr], host: Host) -> Plan:
@@ -144,9 +139,8 @@ def _guarded_sql(parts: Sequence[str | Plan | Expr], host: Host) -> Plan:
     private = [each for found in private_by_table.values() for each in found.items()]
     for name, value in private:
         _require_only_counted(name, value, text)
-        if sum(name in found for found in private_by_table.values()) > 1 and re.search(
-            _word(name), text, re.IGNORECASE
-        ):
+        is_in_several = sum(name in found for found in private_by_table.values()) > 1
+        if is_in_several and re.search(_word(name), text, re.IGNORECASE):
             raise value.error("count it across tables", "`Union` or `Join` them first, or `Drop` it from all but one")
     safe_parts = tuple(
         _with_surrogates(part, list(private_by_table[part])) if isinstance(part, Plan) else part for part in parts
@@ -180,7 +174,6 @@ def _alias(name: str) -> str:
 
 def _with_surrogates(table: Plan, names: Sequence[str]) -> Plan:
     """Replace each value of these columns with the number of the first row that has it."""
-    row_number = Window("row_number", (), INT)
     refs = [table.refs[name] for name in names]
-    firsts = {ref.name: Window("min", (row_number,), INT, (ref,), where=predicate("not", is_null(ref))) for ref in refs}
+    firsts = {ref.name: Window("min", (ROW_NUMBER,), INT, (ref,), where=is_not_null(ref)) for ref in refs}
     return steps.derive(table, firsts)

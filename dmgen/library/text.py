@@ -16,31 +16,15 @@ from dmgen.plan.types import INT, TEXT, list_of
 FUNCTIONS = FunctionGroup("Text")
 
 
-@FUNCTIONS.add("Lower")
-def lower(call: Call, text: Argument) -> Expr:
-    """The text in lower case.
-
-    Lower("Köln")
-    """
-    return Apply("lower", _texts(text), TEXT)
+def _add_text_to_text(name: str, description: str, example: str) -> None:
+    @FUNCTIONS.add(name, doc=f'{description}\n\n{name}("{example}")')
+    def convert(call: Call, text: Argument) -> Expr:
+        return Apply(name.lower(), _texts(text), TEXT)
 
 
-@FUNCTIONS.add("Upper")
-def upper(call: Call, text: Argument) -> Expr:
-    """The text in upper case.
-
-    Upper("Köln")
-    """
-    return Apply("upper", _texts(text), TEXT)
-
-
-@FUNCTIONS.add("Trim")
-def trim(call: Call, text: Argument) -> Expr:
-    """The text without spaces, tabs and line breaks around it.
-
-    Trim("  a b ")
-    """
-    return Apply("trim", _texts(text), TEXT)
+_add_text_to_text("Lower", "The text in lower case.", "Köln")
+_add_text_to_text("Upper", "The text in upper case.", "Köln")
+_add_text_to_text("Trim", "The text without spaces, tabs and line breaks around it.", "  a b ")
 
 
 @FUNCTIONS.add("Length")

@@ -12,7 +12,7 @@ from dmgen.language.evaluation.values import Scalar, Value
 from dmgen.library.aggregates import aggregate_amounts
 from dmgen.plan.exprs import cast, column_names, substitute
 from dmgen.plan.nodes import Aggregate, Apply, Expr, Projection, Ref, Sort, SortKeys, Step, Window
-from dmgen.plan.types import FLOAT, INT, NULL, TIME, Duration, common_grain
+from dmgen.plan.types import FLOAT, INT, NULL, TIME, Duration, Type, common_grain
 
 FUNCTIONS = FunctionGroup("Windows")
 
@@ -26,7 +26,7 @@ class _WindowSpec:
         self.per = per.keys(self.rows) if per else ()
         self.order = order.sort_keys(self.rows) if order else ()
 
-    def window(self, op: str, values: tuple[Expr, ...], type_: Any, **details: Any) -> Expr:
+    def window(self, op: str, values: tuple[Expr, ...], type_: Type, **details: Any) -> Expr:
         return Window(op, values, type_, self.per, self.order, **details)
 
     def result(self, expr: Expr) -> Value:
@@ -168,13 +168,9 @@ def _sorted_by(rows: RowScope) -> SortKeys:
         table = table.input
     if not isinstance(table, Sort):
         return ()
-    keys = [(_rewrite_key(key, known), descending) for key, descending in table.keys]
-    return tuple((key, descending) for key, descending in keys if key) if all(key for key, _ in keys) else ()
-
-
-def _rewrite_key(key: Expr, known: dict[Expr, Expr]) -> Expr | None:
-    names = {ref.name: expr for ref, expr in known.items() if isinstance(ref, Ref)}
-    return substitute(key, names) if set(column_names(key)) <= set(names) else None
+    columns = {ref.name: expr for ref, expr in known.items() if isinstance(ref, Ref)}
+    has_all_keys = columns.keys() >= set(column_names(*(key for key, _ in table.keys)))
+    return tuple((substitute(key, columns), descending) for key, descending in table.keys) if has_all_keys else ()
 
 
 def _is_whole_periods(length: Duration, grain: str | None) -> bool:

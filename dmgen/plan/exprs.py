@@ -8,15 +8,19 @@ from decimal import Decimal
 from typing import Any
 
 from dmgen.plan import types
-from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Ref
+from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Ref, Window
 from dmgen.plan.types import BOOL, FLOAT, INT, MICROSECONDS, NULL, TEXT, Duration, Grain, Type
 
 TRUE = Literal(True, BOOL)
 FALSE = Literal(False, BOOL)
 NULL_LITERAL = Literal(None, NULL)
 COUNT = Measure("count", (), INT)
+ROW_NUMBER = Window("row_number", (), INT)
 ONE_MICROSECOND = Literal(Duration(microseconds=1), Type("duration"))
+# The comparison that gives the same result when the operands are swapped.
+MIRRORED_OPS = {"eq": "eq", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
+# The operations whose result can be null as well as true or false.
 _MAY_BE_NULL = ("case", "coalesce", "cast", "field", "item", "greatest", "least")
 _PERIOD_LENGTHS = {
     "hour": Duration(microseconds=MICROSECONDS["h"]),
@@ -55,6 +59,14 @@ def conjuncts(condition: Expr) -> tuple[Expr, ...]:
 
 def is_null(value: Expr) -> Expr:
     return predicate("eq", value, NULL_LITERAL)
+
+
+def is_not_null(value: Expr) -> Expr:
+    return predicate("not", is_null(value))
+
+
+def min_and_max(values: Expr) -> tuple[Measure, Measure]:
+    return Measure("min", (values,), values.type), Measure("max", (values,), values.type)
 
 
 def coalesce(value: Expr, otherwise: Expr) -> Expr:
@@ -128,7 +140,7 @@ def _type_with_ambiguity(values: Sequence[Expr]) -> Type:
 
 def _combine_conditions(op: str, conditions: Iterable[Expr], neutral: Expr) -> Expr:
     terms = tuple(term for condition in conditions for term in _terms(op, condition, neutral))
-    if len(terms) == 1 and (isinstance(terms[0], Apply) and terms[0].op not in _MAY_BE_NULL):
+    if len(terms) == 1 and isinstance(terms[0], Apply) and terms[0].op not in _MAY_BE_NULL:
         return terms[0]
     # Even a single term is wrapped, because the operation turns null into false.
     return predicate(op, *terms) if terms else neutral

@@ -112,16 +112,16 @@ def with_gaps_filled(rows: Sequence[_Row], spec: GapFillSpec | None) -> Sequence
     if not present:
         return rows
     axis_values = _axis_values(present, spec, MAX_FILLED_ROWS // len(series))
-    is_thinned = len(axis_values) * len(series) > MAX_FILLED_ROWS and not spec["carried"]
-    numbered = [each for by_value in series.values() for each in _series_rows(by_value, axis_values, spec, is_thinned)]
+    ends_only = len(axis_values) * len(series) > MAX_FILLED_ROWS and not spec["carried"]
+    numbered = [each for by_value in series.values() for each in _series_rows(by_value, axis_values, spec, ends_only)]
     filled = [row for _, row in sorted(numbered, key=lambda each: each[0])] + [row for row in rows if row[axis] is None]
     return filled if len(filled) > len(rows) else rows
 
 
 def _series_rows(
-    by_value: dict[Any, list[_Row]], axis_values: Sequence[Any], spec: GapFillSpec, is_thinned: bool
+    by_value: dict[Any, list[_Row]], axis_values: Sequence[Any], spec: GapFillSpec, ends_only: bool
 ) -> Iterator[tuple[int, _Row]]:
-    """Yield the existing and added rows of one series, each with its position on the axis."""
+    """Yield the rows of one series with their positions on the axis. With `ends_only`, a gap gets only its ends."""
     positions = {number for number, value in enumerate(axis_values) if value in by_value}
     first, last = (min(positions), max(positions)) if spec["ownSpan"] else (0, len(axis_values) - 1)
     added = list(spec["blank"])
@@ -132,7 +132,7 @@ def _series_rows(
             yield from ((number, row) for row in rows)
             for column in spec["carried"]:
                 added[column] = rows[-1][column]
-        elif not is_thinned or number in (first, last) or number - 1 in positions or number + 1 in positions:
+        elif not ends_only or number in (first, last) or number - 1 in positions or number + 1 in positions:
             added[spec["axis"]] = axis_values[number]
             yield number, AddedRow(added)
 
@@ -146,7 +146,7 @@ def _axis_values(present: list[Any], spec: GapFillSpec, max_count: int) -> list[
     if step is None:
         return present
     length = _SECONDS.get(step, 1)
-    is_short = (position(present[-1]) - position(present[0])) / length < max_count
+    fits = (position(present[-1]) - position(present[0])) / length < max_count
     axis_values = present[:1]
     for start, end in pairwise(present):
         stop = position(end)
@@ -155,7 +155,7 @@ def _axis_values(present: list[Any], spec: GapFillSpec, max_count: int) -> list[
         while position(value) < stop:
             axis_values.append(value)
             value = _add_steps(value, 1, spec)
-            if not is_short:
+            if not fits:
                 value = max(value, _add_steps(end, -1, spec), key=position)
         axis_values.append(end)
     return axis_values

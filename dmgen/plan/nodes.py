@@ -46,6 +46,16 @@ class Expr(Node):
     def operands(self) -> list[Expr]:
         return [child for child in self.children if isinstance(child, Expr)]
 
+    @property
+    def varies_by_row(self) -> bool:
+        """Whether it reads the enclosing step's table. If not, it is a constant or depends only on subqueries."""
+        return bool(self.uses & ~Uses.TABLE)
+
+    @property
+    def reads_other_rows(self) -> bool:
+        """Whether it contains an aggregate or a window."""
+        return bool(self.uses & (Uses.AGGREGATE | Uses.WINDOW))
+
 
 class Plan(Node):
     """A query whose result is an ordered table."""
@@ -64,6 +74,11 @@ class Plan(Node):
     def refs(self) -> dict[str, Ref]:
         """A reference to each column, by name."""
         return {name: _ref(name, type_) for name, type_ in self.fields}
+
+
+def child_tables(parent: Node) -> list[Plan]:
+    """Return the inputs of a plan, or the subquery of an expression."""
+    return [child for child in parent.children if isinstance(child, Plan)]
 
 
 NamedExprs = tuple[tuple[str, Expr], ...]
@@ -185,7 +200,7 @@ class InTable(Expr):
 
 @node
 class Picked(Expr):
-    """A column of the option that a parameter of kind "one" has chosen."""
+    """The value of a loop variable or a `Choice`: a column of the option that a parameter of kind "one" has chosen."""
 
     parameter: Parameter
     column: str
@@ -308,8 +323,12 @@ class Aggregate(Step):
     keys: NamedExprs
     measures: tuple[tuple[str, Measure], ...]
 
+    @property
+    def columns(self) -> NamedExprs:
+        return (*self.keys, *self.measures)
+
     def _compute_fields(self) -> tuple[Field, ...]:
-        return tuple(Field(name, expr.type) for name, expr in (*self.keys, *self.measures))
+        return tuple(Field(name, expr.type) for name, expr in self.columns)
 
 
 @node

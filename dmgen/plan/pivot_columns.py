@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cache
 
+from dmgen.plan import nodes
 from dmgen.plan.checks.disclosure import has_consent
 from dmgen.plan.exprs import any_of, case, integer, predicate, text
 from dmgen.plan.nodes import Aggregate, Expr, InTable, Pivoted, Plan, Projection, PublishAll, Ref, Sort, Union
@@ -18,11 +19,12 @@ class PivotColumns:
     def __init__(self, table: Plan, sources: dict[str, tuple[Plan, ...]]) -> None:
         self.names = list(sources)
         self._table = table
-        lists = []
+        heading_tables = []
         for headings in dict.fromkeys(each for plans in sources.values() for each in plans):
             names = (text(name) for name in sources if headings in sources[name])
-            lists.append(where(headings, predicate("one_of", headings.refs["name"], *names)))
-        present = lists[0] if len(lists) == 1 else Union(tuple(lists), lists[0].fields)
+            heading_tables.append(where(headings, predicate("one_of", headings.refs["name"], *names)))
+        first, *others = heading_tables
+        present = Union((first, *others), first.fields) if others else first
         self.present = PublishAll(present) if has_consent(table) else present
 
     def table_with(self, present: Iterable[str]) -> Plan:
@@ -52,7 +54,7 @@ def pivot_columns(table: Plan) -> PivotColumns | None:
         """Map each optional column to the lists of headings that decide whether it is present."""
         if isinstance(plan, Pivoted):
             return sources_of(plan.input) | dict.fromkeys(plan.names, (plan.headings,))
-        inputs = [child for child in plan.children if isinstance(child, Plan)]
+        inputs = nodes.child_tables(plan)
         names = {name: name for name in plan.refs}
         if isinstance(plan, Projection | Aggregate):
             # A column that the program computed or renamed is always present.

@@ -15,6 +15,7 @@ _PLACEHOLDER_MARK = "placeholder"
 
 
 def hidden_name(purpose: str, taken: Container[str]) -> str:
+    """Return a name for a temporary column that is not among those `taken`."""
     return unused_name(HIDDEN_PREFIX + purpose, taken, "'")
 
 
@@ -90,7 +91,7 @@ def lineage(table: Plan) -> set[Plan]:
     while pending:
         if (current := pending.pop()) not in found:
             found.add(current)
-            pending += [child for child in current.children if isinstance(child, Plan)]
+            pending += nodes.child_tables(current)
     return found
 
 
@@ -139,7 +140,7 @@ def _without_nested_windows(table: Plan, columns: Mapping[str, Expr]) -> tuple[P
 
 
 def placeholder(type_: Type) -> Expr:
-    """Return an empty column that replaces one that only hidden rows have, so that a program can name it."""
+    """Return an all-null column. It stands in for one that only hidden rows have, so that a program can name it."""
     return Apply("coalesce", (Literal(None, type_), Literal(None, type_)), type_, _PLACEHOLDER_MARK)
 
 
@@ -152,5 +153,5 @@ def is_placeholder(table: Plan, name: str) -> bool:
                 return True
             if not (isinstance(column, Ref) and column.name == name) or len(table.columns) < len(table.input.fields):
                 return False
-        table = next(each for each in table.children if isinstance(each, Plan) and name in each.refs)
+        table = next(each for each in nodes.child_tables(table) if name in each.refs)
     return False

@@ -268,10 +268,6 @@ def _iso_duration_parts(iso: str) -> list[tuple[str, str]]:
     ]
 
 
-def _iso_json(value: date | Duration) -> str:
-    return f'"{as_iso(value)}"'
-
-
 _JSON_WRITERS: dict[type, Callable[[Any], str]] = {
     type(None): lambda _: "null",
     bool: lambda value: "true" if value else "false",
@@ -279,9 +275,7 @@ _JSON_WRITERS: dict[type, Callable[[Any], str]] = {
     float: lambda value: repr(round_significant(value)) if math.isfinite(value) else "null",
     Decimal: "{:f}".format,
     str: json.encoder.encode_basestring,
-    date: _iso_json,
-    datetime: _iso_json,
-    Duration: _iso_json,
+    **dict.fromkeys((date, datetime, Duration), lambda value: f'"{as_iso(value)}"'),
     list: lambda value: f"[{', '.join(map(as_json, value))}]",
     dict: lambda value: "{" + ", ".join(f"{as_json(key)}: {as_json(item)}" for key, item in value.items()) + "}",
 }

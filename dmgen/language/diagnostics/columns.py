@@ -23,7 +23,7 @@ def column_reference(column: str) -> str:
     return ":" + (column if re.fullmatch(r"[^\W\d]\w*", column) else text_literal(column))
 
 
-def resolve_column_name(name: str, names: Iterable[str], span: Span, owner: str = "This table") -> str:
+def resolve_column_name(name: str, names: Iterable[str], span: Span, owner: str) -> str:
     """Return the one name among `names` that `name` matches. `owner` is the subject of the error message."""
     known = list(names)
     matches = matching_names(name, known)

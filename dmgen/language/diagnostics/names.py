@@ -20,7 +20,7 @@ class UnknownName(DmError):
     """The error for an undefined name. It has its own class so that it can be dropped after a failed import."""
 
 
-def unknown_name_error(name: ast.NameExpr, known: Iterable[str], columns: Collection[str] = ()) -> DmError:
+def unknown_name_error(name: ast.NameExpr, known: Iterable[str], columns: Collection[str]) -> DmError:
     """Return the error for an undefined name, with a hint drawn from the `known` names and the `columns`."""
     text, start, end = name.span.source.text, name.span.start, name.span.end
     is_called = text[end : end + 20].lstrip().startswith(("(", "{"))

@@ -48,10 +48,8 @@ def evaluate_entry(
         blocks = evaluator.entry(entry, context)
     if errors := [*evaluator.errors, *misplaced_notification_errors(blocks)]:
         raise DmErrors(errors)
-    defines = any(ast.defined_names(entry.statements)) or any(
-        isinstance(each, ast.ImportStmt) for each in entry.statements
-    )
-    return ConsoleEntry(blocks, tuple(evaluator.inputs), defines)
+    imports = any(isinstance(each, ast.ImportStmt) for each in entry.statements)
+    return ConsoleEntry(blocks, tuple(evaluator.inputs), imports or any(ast.defined_names(entry.statements)))
 
 
 class ConsoleEvaluator(ProgramEvaluator):
@@ -126,10 +124,10 @@ class ConsoleEvaluator(ProgramEvaluator):
 
 
 def _console_print(argument: Argument) -> Print | None:
-    value = argument.value
-    if not isinstance(value, Function):
-        return None if isinstance(value, Visualization) else as_print(argument)
-    return Print("scalar", one_row({"value": exprs.text(value.help_text())}), argument.span)
+    """Return what a console prints for a bare expression, or None for a visualization."""
+    if isinstance(argument.value, Function):
+        return Print("scalar", one_row({"value": exprs.text(argument.value.help_text())}), argument.span)
+    return None if isinstance(argument.value, Visualization) else as_print(argument)
 
 
 def _has_console(statements: Iterable[ast.Statement]) -> bool:

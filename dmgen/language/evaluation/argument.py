@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from dmgen.errors import DmError, Span, error_location
@@ -72,6 +73,7 @@ _COMBINING_OPS = ("and", "add", "concatenate", "interpolate")
 _T = TypeVar("_T")
 
 
+@dataclass(eq=False, repr=False)
 class Argument:
     """An unevaluated argument. A function calls the accessor for what it needs, such as `table` or `per_row`.
 
@@ -79,22 +81,14 @@ class Argument:
     argument's span if the value does not fit.
     """
 
-    def __init__(
-        self,
-        call: Call,
-        span: Span,
-        evaluate: Callable[[RowScope | None], Value],
-        rows: RowScope | None,
-        name: str | None = None,
-        name_span: Span | None = None,
-    ) -> None:
-        self.call = call
-        self.span = span
-        self.name = name
-        self.name_span = name_span or span
-        self._evaluate = evaluate
-        self._rows = rows
-        self._value: Value | None = None
+    call: Call
+    span: Span
+    _evaluate: Callable[[RowScope | None], Value]
+    _rows: RowScope | None
+    # Set if it is written as `name = value`.
+    name: str | None = None
+    name_span: Span | None = None
+    _value: Value | None = field(default=None, init=False)
 
     @property
     def value(self) -> Value:
@@ -111,9 +105,9 @@ class Argument:
     def error(self, message: str, hint: str | None = None) -> DmError:
         return DmError(message[0].upper() + message[1:], self.span, hint)
 
-    def with_value(self, value: Value) -> Argument:
-        """Return an argument with the same span and another value, such as one of its items."""
-        return self._part(self.span, value)
+    def with_value(self, value: Value, span: Span | None = None) -> Argument:
+        """Return an unnamed argument for a part of this one, such as an item. It has the same span by default."""
+        return Argument(self.call, span or self.span, lambda _: value, self._rows)
 
     def in_scope(self, rows: RowScope | None) -> Argument:
         """Return this argument with `:name` referring to the columns of `rows`."""
@@ -122,7 +116,12 @@ class Argument:
     def items(self) -> list[Argument]:
         """Return the items of a list literal, or else just this argument."""
         value = self.value
-        return [*map(self._part, value.spans, value.items)] if isinstance(value, ListValue) else [self]
+        return [*map(self.with_value, value.items, value.spans)] if isinstance(value, ListValue) else [self]
+
+    def range_ends(self) -> list[Argument]:
+        """Return the start and the stop of an argument whose value is a range."""
+        assert isinstance(self.value, Range)
+        return [self.with_value(end) for end in self.value]
 
     def expr(self, *wanted: str, allow_ambiguous: bool = False, ordered: bool = False) -> Expr:
         """Return the argument as an expression of one of the `wanted` types (see `_ARGUMENT_TYPES`), or of any.
@@ -160,7 +159,7 @@ class Argument:
             self.text_parts(Argument.single)
         if isinstance(self.value, Column):
             raise self.type_error("a single value")
-        if expr.uses & ~Uses.TABLE:
+        if expr.varies_by_row:
             raise self.error(f"`{self.call.name}` needs one value here, but {self.quoted} changes from row to row.")
         return expr
 
@@ -169,6 +168,7 @@ class Argument:
         return self.call.constant(self.single(*wanted), self.span)
 
     def count(self, minimum: int = 0) -> int:
+        """Return the argument as a constant whole number, capped at one that fits the engine's integers."""
         number: int | None = self.constant("int")
         if number is None or number < minimum:
             raise self.error(f"`{self.call.name}` needs a number of {minimum} or more here, but this is {number}.")
@@ -196,7 +196,7 @@ class Argument:
         """Return the literal parts of a text, and the result of `convert` for each interpolated value."""
         value = self.value
         if isinstance(value, TextWithTables):
-            return [part if isinstance(part, str) else convert(self._part(*part)) for part in value.parts]
+            return [part if isinstance(part, str) else convert(self.with_value(*part)) for part in value.parts]
         parts = interpolation.split_text(self.single("text"))
         return [part if isinstance(part, str) else convert(self.with_value(Scalar(part))) for part in parts]
 
@@ -218,7 +218,7 @@ class Argument:
         if isinstance(value, Table) and len(value.plan.fields) == 1:
             plan = value.plan
         elif isinstance(value, Range):
-            plan = from_list("value", _series(self.with_value(value.start), self.with_value(value.stop)))
+            plan = from_list("value", _series(*self.range_ends()))
         elif isinstance(value, ListValue) or (isinstance(value, Scalar) and value.expr.type.item and not value.table):
             plan = from_list("value", self.single())
         else:
@@ -310,9 +310,6 @@ class Argument:
         elif isinstance(value, Range):
             hint = hint or "test against a range with `in`"
         return self.error(f"`{self.call.name}` needs {wanted}, but {self.quoted} is {describe_value(value)}.", hint)
-
-    def _part(self, span: Span, value: Value) -> Argument:
-        return Argument(self.call, span, lambda _: value, self._rows)
 
     def _list(self) -> Expr:
         items = self.items()

@@ -22,7 +22,7 @@ _MAX_SCALE = 30
 _MAX_CONCATENATED = 20
 
 
-def negate(call: Call, operand: Argument) -> Expr:
+def negate(operand: Argument) -> Expr:
     if operand.expr().type.kind in ("text", "date", "time") and not operand.expr().type.ambiguity:
         raise operand.type_error("a number", f"to sort with the largest first, write `Desc({operand.span.text})`")
     value = operand.expr("number", "duration")
@@ -91,6 +91,7 @@ def _number_arithmetic(call: Call, first: Expr, second: Expr) -> Expr:
 
 def _time_arithmetic(symbol: str, first: Expr, second: Expr) -> Expr | None:
     """Apply an operator to dates, times and durations, or return None if it is not defined for the operands."""
+    # These operators commute, so put a date before a duration, and a duration before a number.
     if symbol in "+*" and second.type.kind in ("date", "time", "duration") and first.type.kind != second.type.kind:
         first, second = (second, first) if second.type.is_temporal or first.type.is_number else (first, second)
     by_duration = second.type.kind == "duration"

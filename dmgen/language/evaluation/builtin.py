@@ -106,7 +106,7 @@ class Builtin(Function):
             return f"write `{column_reference(name)} == {value.text}`"
         return FOREIGN_ARGUMENTS.get(name)
 
-    def _error(self, message: str, span: Span, hint: str | None = None) -> DmError:
+    def _error(self, message: str, span: Span | None, hint: str | None = None) -> DmError:
         return DmError(message, span, hint or f"write `{self.signature}`")
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from dmgen.errors import DmError, Span
@@ -10,7 +11,7 @@ from dmgen.language.document import Block, Visual
 from dmgen.language.evaluation.host import Host
 from dmgen.language.evaluation.scope import EvalContext, NeedsTable, RowScope
 from dmgen.language.evaluation.values import Column, Scalar, Table, Value, Visualization
-from dmgen.plan.nodes import Expr, Literal, Parameter, Picked, Plan, Slice, Uses
+from dmgen.plan.nodes import Expr, Literal, Parameter, Picked, Plan, Slice
 from dmgen.plan.steps import one_row, summarise
 from dmgen.plan.tree import rewrite
 
@@ -29,26 +30,24 @@ class NeedsConstant(DmError):
         self.parameter = parameter
 
 
+@dataclass(eq=False, repr=False)
 class Call:
     """What a function's implementation gets besides its arguments: its location, its context and the host."""
 
-    def __init__(
-        self, name: str, span: Span, context: EvalContext, host: Host, spend: Callable[[int], None], pins: PinnedOptions
-    ) -> None:
-        self.name = name
-        self.span = span
-        self.context = context
-        self.host = host
-        # Counts steps against the program's limit.
-        self.spend = spend
-        # The body of a layout.
-        self.block: tuple[Block, ...] = ()
-        # The name of the input that this call declares.
-        self.input_name: str | None = None
-        # Whether operands that cannot affect the result must be skipped, as a `Send` in one may have side effects.
-        self.short_circuits = False
-        self._pins = pins
-        self._sources: list[tuple[Span, Scalar | Column]] = []
+    name: str
+    span: Span
+    context: EvalContext
+    host: Host
+    # Counts steps against the program's limit.
+    spend: Callable[[int], None]
+    _pins: PinnedOptions
+    # Whether operands that cannot affect the result must be skipped, as a `Send` in one may have side effects.
+    short_circuits: bool = False
+    # The body of a layout.
+    block: tuple[Block, ...] = ()
+    # The name of the input that this call declares.
+    input_name: str | None = None
+    _sources: list[tuple[Span, Scalar | Column]] = field(default_factory=list)
 
     def error(self, message: str, hint: str | None = None) -> DmError:
         return DmError(message, self.span, hint)
@@ -69,7 +68,7 @@ class Call:
 
     def can_short_circuit(self, expr: Expr) -> bool:
         """Return whether to compute a condition at once, so as to skip the operands that it rules out."""
-        return self.short_circuits and not expr.uses & ~Uses.TABLE and not expr.parameters
+        return self.short_circuits and not expr.varies_by_row and not expr.parameters
 
     def fetch(self, plan: Plan, span: Span) -> Sequence[Any]:
         """Run a plan and return its rows, for a step whose shape depends on them."""
@@ -108,7 +107,7 @@ class Call:
                 raise DmError(f"`{self.name}` cannot mix the columns of two tables.", span, hint)
         names = {value.name for _, value in self._sources if value.name is not None}
         name = name or (names.pop() if len(names) == 1 else None)
-        if not varying or not expr.uses & ~Uses.TABLE:
+        if not varying or not expr.varies_by_row:
             return Scalar(expr, None, name)
         if any(isinstance(value, Scalar) and value.table for _, value in self._sources):
             return Scalar(expr, varying[0][1], name)

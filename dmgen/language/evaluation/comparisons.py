@@ -8,7 +8,6 @@ import re
 from dmgen.errors import DmError
 from dmgen.language.document import Input
 from dmgen.language.evaluation.argument import Argument
-from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.default_range import require_within_default_range
 from dmgen.language.evaluation.values import Column, InputValue, ListValue, Range, Scalar, Table, describe_type
 from dmgen.plan import exprs
@@ -18,12 +17,12 @@ from dmgen.plan.steps import HIDDEN_PREFIX, select
 from dmgen.plan.types import BOOL, INT, NULL, TEXT, common_type, fineness
 
 COMPARISON_OPS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
-_MIRRORED = {"eq": "eq", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 # The column that names the options of a `DateRange` with presets.
 PRESET_COLUMN = HIDDEN_PREFIX + "preset"
 
 
 def compare(op: str, left: Argument, right: Argument) -> Expr:
+    """Apply one of the values of `COMPARISON_OPS`. A date equals a longer period if it lies within that period."""
     for one, other in ((left, right), (right, left)):
         if isinstance(one.value, InputValue):
             name, column = one.value.input.name, other.span.text
@@ -41,10 +40,10 @@ def compare(op: str, left: Argument, right: Argument) -> Expr:
         if first.type == second.type == INT and None not in (first.value, second.value):
             return Literal(getattr(operator, op)(first.value, second.value), BOOL)
     elif isinstance(first, Literal) and first.type.is_temporal:
-        op, left, right, first, second = _MIRRORED[op], right, left, second, first
+        op, left, right, first, second = exprs.MIRRORED_OPS[op], right, left, second, first
     if first.type.is_temporal and second.type.is_temporal:
         require_within_default_range(left, op, right)
-        require_within_default_range(right, _MIRRORED[op], left)
+        require_within_default_range(right, exprs.MIRRORED_OPS[op], left)
         is_literal = isinstance(second, Literal) and second.value is not None
         if is_literal and fineness(first.type.grain) > fineness(second.type.grain):
             return _compare_with_period(op, first, second)
@@ -116,11 +115,11 @@ def logical_not(condition: Expr) -> Expr:
     return opposite
 
 
-def is_in(call: Call, left: Argument, right: Argument) -> Expr:
+def is_in(left: Argument, right: Argument) -> Expr:
     """Test membership in a range, a list, an input's selection, a column or a period."""
     container = right.value
     if isinstance(container, Range):
-        start, stop = right.with_value(container.start), right.with_value(container.stop)
+        start, stop = right.range_ends()
         return all_of([compare("ge", left, start), compare("lt", left, stop)])
     if isinstance(container, ListValue):
         left.expr()

@@ -8,7 +8,7 @@ from functools import partial
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.values import Column, Scalar
 from dmgen.plan.exprs import period_end
-from dmgen.plan.nodes import Aggregate, Apply, Expr, Filter, Plan, Projection, Ref, TableRange
+from dmgen.plan.nodes import Aggregate, Apply, Expr, Filter, Plan, Projection, Ref, TableRange, child_tables
 from dmgen.plan.types import DATE
 from dmgen.plan.value_format import as_text
 
@@ -61,6 +61,5 @@ def _default_ranges(table: Plan, value: Expr) -> set[TableRange]:
             definitions = dict(table.columns if isinstance(table, Projection) else table.keys)
             pending += [(table.input, definitions[value.name])] if value.name in definitions else []
         else:
-            inputs = (child for child in table.children if isinstance(child, Plan))
-            pending += [(child, value) for child in inputs if value.name in child.refs]
+            pending += [(child, value) for child in child_tables(table) if value.name in child.refs]
     return found

@@ -26,7 +26,6 @@ from dmgen.language.evaluation.values import (
     Scalar,
     Table,
     Value,
-    Visualization,
     describe_value,
 )
 from dmgen.language.syntax import ast
@@ -49,7 +48,9 @@ class ExpressionEvaluator:
         self.host = host
         self.builtins = builtins
         self.evaluate_body = evaluate_body
+        # Whether the program has used `$User`, so that its result depends on the viewer.
         self.has_read_viewer = False
+        # Set while a trigger that sends messages runs. See `Call.short_circuits`.
         self.short_circuits = False
         # For each error: the later errors in its expression, and the row scope of the node that it last came from.
         self.further_errors: dict[DmError, tuple[list[DmError], RowScope | None]] = {}
@@ -105,7 +106,7 @@ class ExpressionEvaluator:
             raise DmError(f"`{name.name}` {need} block in `{{ }}`.", name.span)
         if isinstance(function, UserFunction):
             try:
-                return call_function(function, node, context, self.evaluate, self._function_body)
+                return call_function(function, node, context, self.evaluate, self.evaluate_body)
             except DmError as error:
                 # An error in `further_errors` arose outside every call, such as in a definition that the function uses.
                 if error not in self.further_errors:
@@ -136,16 +137,10 @@ class ExpressionEvaluator:
         """Run `body` with a new Call, once for each option of any parameter that it needs as a constant."""
 
         def attempt(pins: PinnedOptions) -> Value:
-            call = Call(name, span, context, self.host, self.spend, pins)
-            call.short_circuits = self.short_circuits
+            call = Call(name, span, context, self.host, self.spend, pins, self.short_circuits)
             return call.to_value(body(call))
 
         return evaluate_unrolled(attempt, self.host, {})
-
-    def _function_body(self, body: ast.Expression | list[ast.Statement], context: EvalContext) -> Value:
-        if isinstance(body, list):
-            return Visualization(self.evaluate_body(body, context))
-        return self.evaluate(body, context)
 
     def _evaluate(self, node: ast.Expression, context: EvalContext) -> Value:
         apply = partial(self._apply, node.span, context)
@@ -181,6 +176,7 @@ class ExpressionEvaluator:
     def _apply(
         self, span: Span, context: EvalContext, name: str, operator: Callable[..., CallResult], *nodes: ast.Expression
     ) -> Value:
+        """Evaluate an operator as a call, with the `nodes` as its arguments."""
         return self._run(name, span, context, lambda call: operator(call, *[self.argument(call, n) for n in nodes]))
 
     def _interpolate(self, call: Call, parts: Sequence[str | ast.Expression]) -> CallResult:

@@ -39,12 +39,12 @@ def apply_operator(call: Call, *operands: Argument) -> CallResult:
     if symbol == "not":
         return comparisons.logical_not(operands[0].expr("bool"))
     if symbol == "in":
-        return comparisons.is_in(call, *operands)
+        return comparisons.is_in(*operands)
     if symbol == "??":
         return coalesce(*unify(operands)[0])
     if symbol == "..":
-        return _range(call, *operands)
-    return arithmetic.negate(call, *operands) if len(operands) == 1 else arithmetic.calculate(call, *operands)
+        return _range(*operands)
+    return arithmetic.negate(*operands) if len(operands) == 1 else arithmetic.calculate(call, *operands)
 
 
 def _short_circuited(call: Call, operands: tuple[Argument, ...]) -> tuple[Argument, ...]:
@@ -59,7 +59,7 @@ def _short_circuited(call: Call, operands: tuple[Argument, ...]) -> tuple[Argume
 
 def interpolate(call: Call, parts: list[str | Argument]) -> CallResult:
     if any(isinstance(part, Argument) and isinstance(part.value, Tabular) for part in parts):
-        return TextWithTables(tuple(part if isinstance(part, str) else (part.span, part.value) for part in parts))
+        return TextWithTables(tuple(part if isinstance(part, str) else (part.value, part.span) for part in parts))
     pieces: list[str | Expr] = []
     for part in parts:
         if isinstance(part, Argument) and isinstance(part.value, InputValue):
@@ -106,14 +106,14 @@ def index(call: Call, owner: Argument, position: Argument) -> CallResult:
     """Evaluate `t[0]` or `t[0..10]`."""
     value, subscript = owner.value, position.value
     if isinstance(value, ListValue):
-        chosen = _slice(position, subscript) if isinstance(subscript, Range) else position.count()
+        chosen = _slice(position) if isinstance(subscript, Range) else position.count()
         if isinstance(chosen, slice):
             return ListValue(value.items[chosen], value.spans[chosen])
         return value.items[chosen] if chosen < len(value.items) else Literal(None, NULL)
     if isinstance(value, Scalar):
         items = owner.expr("list")
         if isinstance(subscript, Range):
-            rows = _slice(position, subscript)
+            rows = _slice(position)
             return Apply("sublist", (items, integer(rows.start), integer(rows.stop)), items.type)
         return Apply("item", (items, position.expr("int")), items.type.item or NULL)
     table = owner.table()
@@ -124,7 +124,7 @@ def index(call: Call, owner: Argument, position: Argument) -> CallResult:
         hint = "write `Last(table:name)` for the last row; for another, `Sort` with `Desc` and count from 0"
         raise position.error("Rows count from 0, and not from the end.", hint)
     if isinstance(subscript, Range):
-        rows = _slice(position, subscript)
+        rows = _slice(position)
         return table_or_column(value, Slice(table, rows.start, rows.stop))
     if isinstance(subscript, Scalar) and subscript.expr.type == TEXT:
         raise position.error("Rows are picked by number.", f"write `:{position.span.text}` for a column")
@@ -134,12 +134,12 @@ def index(call: Call, owner: Argument, position: Argument) -> CallResult:
     return row_value(row)
 
 
-def _slice(position: Argument, rows: Range) -> slice:
-    start, stop = position.with_value(rows.start).count(), position.with_value(rows.stop).count()
+def _slice(position: Argument) -> slice:
+    start, stop = (end.count() for end in position.range_ends())
     return slice(start, max(start, stop))
 
 
-def _range(call: Call, start: Argument, stop: Argument) -> Range:
+def _range(start: Argument, stop: Argument) -> Range:
     first, last = (bound.expr("number", "temporal", "duration", "text", ordered=True) for bound in (start, stop))
     comparisons.make_comparable(start, first, stop, last)
     assert isinstance(start.value, Scalar | Column) and isinstance(stop.value, Scalar | Column)

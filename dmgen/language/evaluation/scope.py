@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -49,37 +49,27 @@ class Scope:
     """The names that one block or function call defines, linked to the enclosing scope."""
 
     def __init__(self, parent: Scope | None = None) -> None:
-        self.parent = parent
         self.bindings: dict[str, Binding] = {}
+        # The bindings of this scope and of each enclosing one, innermost first.
+        self._levels: list[dict[str, Binding]] = [self.bindings, *(parent._levels if parent else ())]
 
     def find(self, name: str) -> Binding | None:
-        return next((scope.bindings[name] for scope in self._chain() if name in scope.bindings), None)
+        return next((level[name] for level in self._levels if name in level), None)
 
-    def names(self) -> list[Collection[str]]:
+    def names(self) -> Sequence[Collection[str]]:
         """Return the names of each scope, from this one outward."""
-        return [scope.bindings for scope in self._chain()]
+        return self._levels
 
     def define(self, name: str, binding: Binding) -> None:
         existing = self.find(name)
         if existing and existing is not binding and (existing.protected_as or name in self.bindings):
-            cause = (
-                f"is {existing.protected_as}, so it cannot be redefined"
-                if existing.protected_as
-                else "is already defined"
-            )
-            hint = (
-                "choose another name" if existing.protected_as else "definitions do not change, so choose another name"
-            )
+            cause, hint = "is already defined", "definitions do not change, so choose another name"
+            if existing.protected_as:
+                cause, hint = f"is {existing.protected_as}, so it cannot be redefined", "choose another name"
             error = DmError(f"`{name}` {cause}.", binding.span, hint)
             error.context.append(f"the first `{name}` is at {existing.span}")
             raise error
         self.bindings[name] = binding
-
-    def _chain(self) -> Iterator[Scope]:
-        scope: Scope | None = self
-        while scope:
-            yield scope
-            scope = scope.parent
 
 
 class EvalContext(NamedTuple):

@@ -103,6 +103,9 @@ class StatementEvaluator:
         with error_location(node.span):
             return accessor(self.expressions.argument(call, node))
 
+    def condition(self, keyword: str, node: ast.Expression, context: EvalContext) -> Expr:
+        return self.read(keyword, node, context, lambda argument: argument.single("bool"))
+
     def loop_context(self, loop: ast.ForStmt, value: Value, outer: EvalContext) -> EvalContext:
         scope = Scope(outer.scope)
         scope.define(loop.name.name, Binding(loop.name.span, lambda _: value, "a loop variable"))
@@ -149,15 +152,11 @@ class StatementEvaluator:
             value = self.expressions.call(statement.value, context, input_name=statement.name.name)
             if isinstance(value, InputValue):
                 return value
-        raise DmError(
-            "An input must be a control.", statement.value.span, "write `Dropdown(table:column)`, for example"
-        )
-
-    def _condition(self, keyword: str, node: ast.Expression, context: EvalContext) -> Expr:
-        return self.read(keyword, node, context, lambda argument: argument.single("bool"))
+        hint = "write `Dropdown(table:column)`, for example"
+        raise DmError("An input must be a control.", statement.value.span, hint)
 
     def _check(self, statement: ast.CheckStmt, context: EvalContext) -> Check:
-        condition = exprs.all_of([self._condition("check", statement.condition, context)])
+        condition = exprs.all_of([self.condition("check", statement.condition, context)])
         source = " ".join(statement.condition.span.text.split())
         message = TextTemplate((f"`{source}` is false.",), None, statement.span)
         if statement.message:
@@ -168,7 +167,7 @@ class StatementEvaluator:
         condition: Expr = exprs.FALSE
         is_valid = False
         with self.collecting_errors(context):
-            condition, is_valid = self._condition("if", statement.condition, context), True
+            condition, is_valid = self.condition("if", statement.condition, context), True
         if context.call_depth and isinstance(condition, Literal):
             # Evaluate only the branch that is taken, so that a visualization can call itself.
             return self.body(statement.then if condition.value else statement.otherwise, context, inputs=False)
@@ -216,6 +215,7 @@ class StatementEvaluator:
     def _default_visualization(self, value: Value, node: ast.Expression, context: EvalContext) -> Visualization:
         """Display a bare table as a `Grid`, and any other value as a `Value`."""
         function = self.expressions.builtins["Grid" if isinstance(value, Tabular) else "Value"]
+        # The call gets a scope of its own, in which no definition can shadow the function.
         scope = Scope()
         scope.bindings["value"] = Binding(node.span, lambda _: value)
         argument = ast.CallArgument(None, ast.NameExpr(node.span, "value"))

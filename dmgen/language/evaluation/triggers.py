@@ -34,7 +34,7 @@ def evaluate_trigger(evaluator: StatementEvaluator, trigger: ast.TriggerStmt, co
         cause = _on_new(evaluator, trigger.subject, trigger.key, context)
     else:
         with evaluator.collecting_errors(context):
-            cause = (_when if trigger.kind == "when" else _every)(evaluator, trigger.subject, context)
+            cause = _when_or_every(evaluator, trigger, context)
     deferred_before = evaluator.deferred_count
     with dry_run(evaluator.expressions):
         body = _body(evaluator, trigger, context, cause.table if isinstance(cause, OnNew) else None)
@@ -56,14 +56,10 @@ def misplaced_notification_errors(blocks: Iterable[Block]) -> Iterator[DmError]:
             yield DmError("`Notify` belongs in a trigger.", block.span, hint)
 
 
-def _when(evaluator: StatementEvaluator, node: ast.Expression, context: EvalContext) -> When:
-    condition = evaluator.read("when", node, context, lambda argument: argument.single("bool"))
-    return When(one_row({"value": all_of([condition])}))
-
-
-def _every(evaluator: StatementEvaluator, node: ast.Expression, context: EvalContext) -> Every:
-    with error_location(node.span):
-        return Every(parse_schedule(evaluator.read("every", node, context, Argument.string)))
+def _when_or_every(evaluator: StatementEvaluator, trigger: ast.TriggerStmt, context: EvalContext) -> When | Every:
+    if trigger.kind == "when":
+        return When(one_row({"value": all_of([evaluator.condition("when", trigger.subject, context)])}))
+    return Every(evaluator.read("every", trigger.subject, context, lambda argument: parse_schedule(argument.string())))
 
 
 def _on_new(evaluator: StatementEvaluator, node: ast.Expression, key: ast.Expression, context: EvalContext) -> OnNew:
@@ -145,7 +141,7 @@ class _SequentialEvaluator(StatementEvaluator):
         return check
 
     def _if(self, statement: ast.IfStmt, context: EvalContext) -> Sequence[Block]:
-        condition = one_row({"value": self._condition("if", statement.condition, context)})
+        condition = one_row({"value": self.condition("if", statement.condition, context)})
         if condition.parameters:
             return super()._if(statement, context)
         return self.body(statement.then if self._fetch_cell(condition) else statement.otherwise, context, inputs=False)

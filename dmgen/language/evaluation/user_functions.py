@@ -8,10 +8,11 @@ from functools import partial
 
 from dmgen.errors import DmError, suggest
 from dmgen.language import limits
+from dmgen.language.document import Block
 from dmgen.language.evaluation.scope import Binding, EvalContext, LazyValue, NeedsTable, RowScope, Scope
-from dmgen.language.evaluation.values import Column, Function, Scalar, Table, Value
+from dmgen.language.evaluation.values import Column, Function, Scalar, Table, Value, Visualization
 from dmgen.language.syntax import ast
-from dmgen.plan.nodes import Plan, Uses
+from dmgen.plan.nodes import Plan
 
 _MAX_CALL_NOTES = 3
 
@@ -32,7 +33,7 @@ def call_function(
     call: ast.CallExpr,
     caller: EvalContext,
     evaluate: Callable[[ast.Expression, EvalContext], Value],
-    evaluate_body: Callable[[ast.Expression | list[ast.Statement], EvalContext], Value],
+    evaluate_body: Callable[[Sequence[ast.Statement], EvalContext], tuple[Block, ...]],
 ) -> Value:
     """Bind the arguments lazily to the parameters, and evaluate the function's body."""
     function, name = callee.definition, callee.definition.name.name
@@ -54,7 +55,8 @@ def call_function(
         value = partial(_argument_value, lazy, tuple(earlier), caller.rows, name)
         inner.scope.bindings[parameter.name] = Binding(parameter.span, value)
         earlier.append(lazy)
-    return evaluate_body(function.body, inner)
+    body = function.body
+    return Visualization(evaluate_body(body, inner)) if isinstance(body, list) else evaluate(body, inner)
 
 
 def add_call_note(error: DmError, call: ast.CallExpr) -> None:
@@ -100,7 +102,7 @@ def _first_table(arguments: Sequence[LazyValue], caller: RowScope | None) -> Pla
 def _as_column(lazy: LazyValue, table: Plan | None, function: str) -> Value:
     """Evaluate an argument such as `:score` as a whole column of the function's table."""
     value = lazy.in_scope(RowScope(table, function) if table else None)
-    if table and isinstance(value, Scalar) and not value.expr.uses & (Uses.AGGREGATE | Uses.WINDOW):
+    if table and isinstance(value, Scalar) and not value.expr.reads_other_rows:
         return Column(table, value.expr, value.name or "value")
     return lazy.in_scope(None)
 

@@ -61,10 +61,12 @@ class ListValue(NamedTuple):
 class TextWithTables(NamedTuple):
     """A text with a table or a column interpolated into it, which `Sql` and `Notify` accept."""
 
-    parts: tuple[str | tuple[Span, Value], ...]
+    parts: tuple[str | tuple[Value, Span], ...]
 
 
 class Descending(NamedTuple):
+    """The result of `Desc(...)`."""
+
     value: Value
 
 

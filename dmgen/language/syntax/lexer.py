@@ -156,11 +156,10 @@ class Lexer:
         self._check_depth(start)
         yield start
         yield from self.tokens(inside_text=True)
-        if self._position < len(self._text):
-            self.open_brackets.pop()
-            yield self._consume("VALUE_END", "}")
-        else:
+        if self._position >= len(self._text):
             raise DmError("This `{` is never closed.", start.span, "write `{{` for a brace in a text")
+        self.open_brackets.pop()
+        yield self._consume("VALUE_END", "}")
 
     def _escapes(self) -> Token:
         match = _ESCAPES.match(self._text, self._position)

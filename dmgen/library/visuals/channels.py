@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
-from typing import Any
 
 from dmgen.language.document import Visual
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.values import InputValue, Scalar
 from dmgen.library.grouping import group_by
-from dmgen.library.visuals.options import OPTION_PARSERS, check_arguments, format_for, is_color, make_visual
+from dmgen.library.visuals.options import check_arguments, format_for, is_color, make_visual, parse_options
 from dmgen.library.visuals.timeline import Timeline
 from dmgen.plan import steps
 from dmgen.plan.checks.iso_weeks import require_matching_year
@@ -40,9 +39,7 @@ class Channels:
         self.names: dict[str, tuple[str, ...]] = {}
         # For each column that a row needs a value in, the number of rows that `require_value` dropped.
         self._dropped: dict[str, Plan] = {}
-        self.options: dict[str, Any] = {
-            name: OPTION_PARSERS[name](argument) for name, argument in self.named.items() if name in OPTION_PARSERS
-        }
+        self.options = parse_options(self.named)
         if isinstance(self.options.get("palette"), tuple):
             self.options["colors"] = self.options.pop("palette")
         for channel in channels:
@@ -67,15 +64,16 @@ class Channels:
         for position, channel in enumerate(channels):
             if channel in self.names:
                 continue
+            # Prefer a column that the chart does not show at all, to one that it shows only in another channel.
             placed = [_without_day(self.columns[name]) for each in channels for name in self.names.get(each, ())]
             candidates = [*columns[position : position + 1], *columns]
             free = [each for each in candidates if each[1] not in placed]
             unused = [each for each in free if each[1] not in self.columns.values()]
-            spare = len({name for name, _ in unused}) >= sum(each not in self.names for each in channels)
+            has_enough_unused = len({name for name, _ in unused}) >= sum(each not in self.names for each in channels)
             if not free and channel != counted:
                 message = f"`{self.call.name}` needs a column for `{channel}`, and this table has none left."
                 raise self.call.error(message)
-            self.add(channel, *((unused if spare else free) or [("count", COUNT)])[0])
+            self.add(channel, *((unused if has_enough_unused else free) or [("count", COUNT)])[0])
         for channel in unnamed:
             self._follow_pivot(channel)
         # Columns go in the order of their channels, however the arguments were written.
@@ -92,8 +90,8 @@ class Channels:
                 needed, function = ("dates", "ToDate") if type_.is_temporal else ("numbers", "ToNumber")
                 message = f"`{self.call.name}` needs {needed} for `{channel}`, but `{name}` holds {found}."
                 hint = f"convert it with `{function}`" + ("" if type_.is_temporal else ", or count rows with `Count()`")
-                culprit = self.named.get(channel, self.call)
-                raise culprit.error(found.ambiguity.message if found.ambiguity else message, hint)
+                location = self.named.get(channel, self.call)
+                raise location.error(found.ambiguity.message if found.ambiguity else message, hint)
 
     def require_value(self, name: str, has_value: Expr) -> None:
         """Drop the rows that have no usable value in the column `name`, and count them for the note under the chart."""
@@ -112,9 +110,8 @@ class Channels:
         """Return the finished chart. The options `format` and `log` apply to the channel `amount`."""
         plan = self._plan()
         if sum(len(self.names.get(channel, ())) > 1 for channel in "xy") + ("color" in self.names) > 1:
-            raise self.call.error(
-                "A chart can take its series from only one of `color`, a list for `x` and a list for `y`."
-            )
+            message = "A chart can take its series from only one of `color`, a list for `x` and a list for `y`."
+            raise self.call.error(message)
         options = {f"{amount}_log" if name == "log" else name: value for name, value in self.options.items()}
         for name, argument in self.named.items():
             channel = amount if name == "format" else name.removesuffix("_format")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from dmgen.language.document import Visual
 from dmgen.language.evaluation.argument import Argument
@@ -11,11 +12,11 @@ from dmgen.language.evaluation.call import Call
 from dmgen.library.visuals.channels import Channels
 from dmgen.library.visuals.options import (
     AXIS_OPTIONS,
-    OPTION_PARSERS,
     STYLE_OPTIONS,
     check_arguments,
     make_visual,
     merge_arguments,
+    parse_options,
 )
 
 FUNCTIONS = FunctionGroup("Visualizations")
@@ -59,8 +60,8 @@ def add_xy_chart(
         return chart.visual(amount)
 
 
-add_xy_chart(
-    FUNCTIONS,
+_add_chart = partial(add_xy_chart, FUNCTIONS)
+_add_chart(
     "Bar",
     """A bar for each row, in the table's order. Numbers on `x` and names on `y` give horizontal bars.
     Series, from `color` or a list for `y`, are stacked unless `stack` is "grouped" or "percent".
@@ -70,8 +71,7 @@ add_xy_chart(
     ("color", "facet"),
     (*_PLOT_OPTIONS, "stack", "horizontal", "labels"),
 )
-add_xy_chart(
-    FUNCTIONS,
+_add_chart(
     "Line",
     """A line, or one for each series. `curve` is "straight", "smooth" or "step".
 
@@ -80,8 +80,7 @@ add_xy_chart(
     ("color", "facet"),
     (*_PLOT_OPTIONS, "curve", "points", "labels", "zero"),
 )
-add_xy_chart(
-    FUNCTIONS,
+_add_chart(
     "Area",
     """A filled line. Series are stacked unless `stack` is "overlaid" or "percent".
 
@@ -90,8 +89,7 @@ add_xy_chart(
     ("color", "facet"),
     (*_PLOT_OPTIONS, "stack", "curve", "points"),
 )
-add_xy_chart(
-    FUNCTIONS,
+_add_chart(
     "Scatter",
     """A dot for each row. `color` takes categories or amounts, and `label` writes a text above each dot.
 
@@ -101,8 +99,7 @@ add_xy_chart(
     (*_PLOT_OPTIONS, "zero", "color_title"),
     needs_amount=False,
 )
-add_xy_chart(
-    FUNCTIONS,
+_add_chart(
     "Pie",
     """A slice for each row: `x` names it, and `y` is its size. It is a ring unless `donut` is false.
 
@@ -110,8 +107,7 @@ add_xy_chart(
     """,
     options=(*STYLE_OPTIONS, "labels", "donut"),
 )
-add_xy_chart(
-    FUNCTIONS,
+_add_chart(
     "Funnel",
     """Stages in the table's order: `x` names each, and `y` is its size, which is also shown as a share of the first.
 
@@ -162,14 +158,12 @@ def map_(call: Call, table: Argument, **named: Argument) -> Visual:
 
 
 @FUNCTIONS.add("VegaLite", usage="table, spec, height =")
-def vega_lite(
-    call: Call, table: Argument, spec: Argument, *, height: Argument | None = None, **named: Argument
-) -> Visual:
+def vega_lite(call: Call, table: Argument, spec: Argument, **named: Argument) -> Visual:
     """Any Vega-Lite chart. `spec` is its JSON, or the name of a file beside the program. The table is its data, and
     only the columns that it names are published.
 
         VegaLite(games, r\"""{"mark": "tick", "encoding": {"x": {"field": "score", "type": "quantitative"}}}\""")
     """
     check_arguments(call, named, ("height",))
-    options = {"spec": spec.string()} | ({"height": OPTION_PARSERS["height"](height)} if height else {})
+    options = {"spec": spec.string()} | parse_options(named)
     return make_visual(call, named, {"data": table.table()}, options)

@@ -5,24 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from dmgen.plan import steps
+from dmgen.plan import nodes, steps
 from dmgen.plan.exprs import column_names, substitute
-from dmgen.plan.nodes import (
-    Aggregate,
-    Explode,
-    Expr,
-    Filter,
-    InTable,
-    Join,
-    Pivoted,
-    Plan,
-    Projection,
-    PublishAll,
-    Slice,
-    Sort,
-    Union,
-    Uses,
-)
+from dmgen.plan.nodes import Expr, Plan, Slice, Sort
 
 # Inlining definitions can double an expression at each step, so the search stops at this many nodes.
 _MAX_EXPRESSION_SIZE = 300
@@ -40,11 +25,7 @@ class ColumnOrigin(NamedTuple):
     is_narrowed: bool = False
 
 
-def is_per_row(expr: Expr) -> bool:
-    return not expr.uses & (Uses.AGGREGATE | Uses.WINDOW)
-
-
-def trace_columns(plan: Plan, axis: str | None = None) -> list[list[ColumnOrigin]]:
+def trace_columns(plan: Plan, axis: str | None) -> list[list[ColumnOrigin]]:
     """Return the paths of a plan's columns back through its steps, with one path for each input of a `Union`.
 
     A path ends where rows are picked by their amounts, as in a top-N, since a row that is missing there is not zero. It
@@ -55,7 +36,7 @@ def trace_columns(plan: Plan, axis: str | None = None) -> list[list[ColumnOrigin
         path = pending.pop()
         earlier = [each for each in _step_back(path[-1], axis) if _is_usable(each)]
         pending += [[*path, each] for each in earlier]
-        if not earlier or (isinstance(path[-1].table, Union) and len(earlier) < len(path[-1].table.children)):
+        if not earlier or (isinstance(path[-1].table, nodes.Union) and len(earlier) < len(path[-1].table.children)):
             paths.append(path)
         if len(paths) + len(pending) > _MAX_PATHS:
             return [path[:1]]
@@ -64,35 +45,28 @@ def trace_columns(plan: Plan, axis: str | None = None) -> list[list[ColumnOrigin
 
 def _is_usable(origin: ColumnOrigin) -> bool:
     is_small = all(expr.size <= _MAX_EXPRESSION_SIZE for expr in (*origin.columns.values(), *origin.conditions))
-    return is_small and all(map(is_per_row, origin.conditions))
+    return is_small and not any(each.reads_other_rows for each in origin.conditions)
 
 
 def _step_back(origin: ColumnOrigin, axis: str | None) -> Iterator[ColumnOrigin]:
     table, conditions = origin.table, origin.conditions
     match table:
-        case Projection():
-            yield _substituted(origin, table.input, dict(table.columns))
-        case Aggregate():
-            yield _substituted(origin, table.input, dict((*table.keys, *table.measures)))
-        case Sort() | PublishAll() | Pivoted():
+        case nodes.Projection() | nodes.Aggregate():
+            definitions = dict(table.columns)
+            columns = {name: substitute(expr, definitions) for name, expr in origin.columns.items()}
+            conditions = tuple(substitute(each, definitions) for each in conditions)
+            yield ColumnOrigin(table.input, columns, conditions, origin.is_narrowed)
+        case Sort() | nodes.PublishAll() | nodes.Pivoted():
             yield origin._replace(table=table.input)
-        case Filter():
+        case nodes.Filter():
             yield origin._replace(table=table.input, conditions=(*conditions, table.condition))
         case Slice(input=Sort(keys=((key, _), *_))) if axis and key == origin.columns[axis] and not table.per:
-            taken = InTable(key, steps.select(table, {"value": key}))
+            taken = nodes.InTable(key, steps.select(table, {"value": key}))
             yield origin._replace(table=table.input, conditions=(*conditions, taken))
-        case Union():
+        case nodes.Union():
             yield from (origin._replace(table=each) for each in table.inputs)
-        case Join(kind="left", left=source) | Explode(input=source):
+        case nodes.Join(kind="left", left=source) | nodes.Explode(input=source):
             reads_added = not source.refs.keys() >= set(column_names(*conditions))
             yield origin._replace(table=source, is_narrowed=origin.is_narrowed or reads_added)
-        case Join(kind="inner" | "semi" | "anti"):
+        case nodes.Join(kind="inner" | "semi" | "anti"):
             yield origin._replace(table=table.left, conditions=(*conditions, table.condition), is_narrowed=True)
-
-
-def _substituted(origin: ColumnOrigin, table: Plan, definitions: Mapping[str, Expr]) -> ColumnOrigin:
-    return origin._replace(
-        table=table,
-        columns={name: substitute(expr, definitions) for name, expr in origin.columns.items()},
-        conditions=tuple(substitute(each, definitions) for each in origin.conditions),
-    )

@@ -13,7 +13,7 @@ from dmgen.language.document import Block, TextTemplate, Visual
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.values import ListValue, Range
-from dmgen.library.conversions import number_format, page_date_pattern
+from dmgen.library.conversions import date_pattern, number_format
 from dmgen.library.tables import apply_publish
 from dmgen.plan.nodes import Plan
 from dmgen.plan.number_format import NumberFormat
@@ -36,6 +36,7 @@ def check_arguments(call: Call, named: Mapping[str, Argument], known: Collection
 
 
 def merge_arguments(named: Mapping[str, Argument], **positional: Argument | None) -> Mapping[str, Argument]:
+    """Return the named arguments, together with those of the `positional` ones that were given."""
     return {name: argument for name, argument in positional.items() if argument} | dict(named)
 
 
@@ -61,17 +62,22 @@ def make_visual(
     return Visual(call.name, call.span, id_, published, templates, options or {}, blocks)
 
 
+def parse_options(named: Mapping[str, Argument]) -> dict[str, Any]:
+    """Return the values of those arguments that are options of a chart, such as `height`."""
+    return {name: _OPTION_PARSERS[name](argument) for name, argument in named.items() if name in _OPTION_PARSERS}
+
+
 def flag(argument: Argument | None) -> bool:
     return bool(argument and argument.constant("bool"))
 
 
 def format_for(argument: Argument, type_: Type) -> NumberFormat | str | None:
     """Parse a `format` argument as a number format or a `strftime` pattern, according to the value's type."""
-    argument.string()
+    argument.string()  # It must be a text even if there are no values to format.
     if type_.kind == "null":
         return None
     if type_.is_temporal:
-        return page_date_pattern(argument)
+        return date_pattern(argument)
     if not type_.is_number:
         raise argument.error(f"A format is for numbers and dates, but this shows {type_}.")
     return number_format(argument)
@@ -89,8 +95,7 @@ def _stack(argument: Argument) -> str:
 
 
 def _range(argument: Argument) -> tuple[float | str, ...]:
-    value = argument.value
-    ends = [argument.with_value(end) for end in value] if isinstance(value, Range) else argument.items()
+    ends = argument.range_ends() if isinstance(argument.value, Range) else argument.items()
     found = [end.constant("number", "temporal", "duration") for end in ends]
     if len(found) != 2 or None in found:
         raise argument.type_error("a range such as `0..100`")
@@ -112,7 +117,7 @@ def _height(argument: Argument) -> int:
     return height
 
 
-OPTION_PARSERS: dict[str, Callable[[Argument], Any]] = {
+_OPTION_PARSERS: dict[str, Callable[[Argument], Any]] = {
     **dict.fromkeys(("x_title", "y_title", "color_title", "shapes", "key", "feature"), Argument.string),
     **dict.fromkeys(("x_log", "y_log", "log", "horizontal", "labels", "legend", "points", "zero", "donut"), flag),
     **dict.fromkeys(("x_range", "y_range"), _range),

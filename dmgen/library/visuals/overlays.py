@@ -8,7 +8,7 @@ from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.values import Range, Visualization
 from dmgen.library.visuals.channels import Channels
-from dmgen.library.visuals.options import OPTION_PARSERS, check_arguments, make_visual
+from dmgen.library.visuals.options import check_arguments, make_visual, parse_options
 from dmgen.plan.nodes import ONE_ROW
 
 FUNCTIONS = FunctionGroup("Visualizations")
@@ -16,7 +16,7 @@ _WITHOUT_AXES = ("Pie", "Funnel", "Sankey", "Map", "Calendar", "VegaLite")
 
 
 @FUNCTIONS.add("Layer", usage="chart, chart, ..., height =")
-def layer(call: Call, *charts: Argument, height: Argument | None = None, **named: Argument) -> Visual:
+def layer(call: Call, *charts: Argument, **named: Argument) -> Visual:
     """Charts on shared axes, the first at the back. One with `axis = "right"` gets a second y axis.
 
     Layer(Bar(games, x = :level, y = Count()), Line(games, x = :level, y = Mean(:score), axis = "right"))
@@ -25,8 +25,7 @@ def layer(call: Call, *charts: Argument, height: Argument | None = None, **named
     layers = [each for chart in charts for item in chart.items() for each in _layers(item)]
     if not layers:
         raise call.error("`Layer` needs at least one chart.")
-    options = {"height": OPTION_PARSERS["height"](height)} if height else {}
-    return make_visual(call, named, options=options, texts=layers[0].texts, children=tuple(layers))
+    return make_visual(call, named, options=parse_options(named), texts=layers[0].texts, children=tuple(layers))
 
 
 @FUNCTIONS.add("Rule", usage="optional table, x = or y =, label =, color =, axis =")
@@ -53,14 +52,10 @@ def rule(call: Call, table: Argument | None = None, **named: Argument) -> Visual
 
 
 def _layers(argument: Argument) -> list[Visual]:
-    value = argument.value
-    charts = [block for block in value.blocks if isinstance(block, Visual)] if isinstance(value, Visualization) else []
-    charts = [
-        inner
-        for chart in charts
-        for inner in (chart.children if chart.kind == "Layer" else [chart])
-        if isinstance(inner, Visual)
-    ]
+    """Return the charts of an argument, with any `Layer` among them replaced by its own charts."""
+    blocks = argument.value.blocks if isinstance(argument.value, Visualization) else ()
+    layered = (each.children if isinstance(each, Visual) and each.kind == "Layer" else (each,) for each in blocks)
+    charts = [each for group in layered for each in group if isinstance(each, Visual)]
     if not charts or any("channels" not in chart.options or chart.kind in _WITHOUT_AXES for chart in charts):
         raise argument.error("`Layer` takes charts that have an x and a y axis.")
     if any("facet" in chart.options["channels"] for chart in charts):

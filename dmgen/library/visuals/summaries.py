@@ -32,7 +32,7 @@ def histogram(call: Call, table: Argument, x: Argument | None = None, **named: A
     options = (*AXIS_OPTIONS, *STYLE_OPTIONS, "log", "stack", "bins", "step")
     chart = Channels(call, table.table(), merge_arguments(named, x=x), ("x", "color", "facet"), options)
     chart.fill_defaults("x")
-    _bin(chart, "x", ("start", "end"), named["bins"].count(1) if "bins" in named else _DEFAULT_BINS, named.get("step"))
+    _bin(chart, "x", ("start", "end"))
     chart.add("y", "count", exprs.COUNT)
     chart.fill_defaults("x", "x2")
     return chart.visual()
@@ -59,8 +59,7 @@ def heatmap(
             name, type_ = chart.names[channel][0], chart.expr(channel).type
             unbinned = _MAX_UNBINNED_SPREAD if type_ == INT and "bins" not in named else 0
             if type_.is_number and (not unbinned or _largest_spread(chart, channel) > unbinned):
-                max_bins = named["bins"].count(1) if "bins" in named else _DEFAULT_BINS
-                _bin(chart, channel, (name, f"{name}_end"), max_bins, unbinned=unbinned)
+                _bin(chart, channel, (name, f"{name}_end"), unbinned)
     chart.fill_defaults("x", "y")
     return chart.visual("color")
 
@@ -97,10 +96,11 @@ def box(call: Call, table: Argument, x: Argument | None = None, y: Argument | No
         chart.names |= {"x": chart.names["y"], "y": chart.names["x"]}
         chart.options["horizontal"] = True
     values = _take_numbers(chart, "y")
-    chart.add("min", "min", Measure("min", (values,), values.type))
+    low, high = exprs.min_and_max(values)
+    chart.add("min", "min", low)
     for name, fraction in _QUANTILES.items():
         chart.add("y" if name == "median" else name, name, Measure("quantile", (values,), FLOAT, detail=fraction))
-    chart.add("max", "max", Measure("max", (values,), values.type))
+    chart.add("max", "max", high)
     chart.add("tooltip", "count", exprs.COUNT)
     return chart.visual()
 
@@ -116,7 +116,7 @@ def _take_numbers(chart: Channels, channel: str) -> Expr:
     if not any(name in names for names in chart.names.values()):
         del chart.columns[name]
     chart.options["subject"] = name
-    present = [exprs.predicate("not", exprs.is_null(values))]
+    present = [exprs.is_not_null(values)]
     if values.type == FLOAT:
         present = [exprs.predicate(op, values, Literal(bound, FLOAT)) for op, bound in (("gt", -1e300), ("lt", 1e300))]
     chart.require_value(name, exprs.all_of(present))
@@ -128,21 +128,15 @@ def _largest_spread(chart: Channels, channel: str) -> float:
     return 0 if values.uses & Uses.AGGREGATE else Spreads(chart.call, chart.table, values).largest
 
 
-def _bin(
-    chart: Channels,
-    channel: str,
-    names: tuple[str, str],
-    max_bins: int,
-    step: Argument | None = None,
-    unbinned: int = 0,
-) -> None:
+def _bin(chart: Channels, channel: str, names: tuple[str, str], unbinned: int = 0) -> None:
     """Replace a channel with the ends of its bin. Up to a spread of `unbinned`, each integer has its own bin."""
+    max_bins = chart.named["bins"].count(1) if "bins" in chart.named else _DEFAULT_BINS
     values = _take_numbers(chart, channel)
 
     def choose(spread: float) -> Decimal:
         return round_width(spread, max_bins, values.type) if spread > unbinned else Decimal(1)
 
-    if step:
+    if step := chart.named.get("step"):
         width: Expr = explicit_width(step)
         start: Expr = Apply("bin", (values, width), width.type)
     else:

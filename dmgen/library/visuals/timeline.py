@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 from dmgen.language.evaluation.arithmetic import to_microseconds
-from dmgen.library.visuals.lineage import ColumnOrigin, is_per_row, trace_columns
+from dmgen.library.visuals.lineage import ColumnOrigin, trace_columns
 from dmgen.plan import exprs, steps
 from dmgen.plan.exprs import all_of, cast, coalesce, column_names, predicate, subexpressions, truncate
 from dmgen.plan.gap_filling import GapRule
@@ -47,7 +47,7 @@ class Timeline:
     def gaps(self, amounts: Sequence[str], *, fills_zeros: bool, is_stacked: bool) -> GapRule | None:
         """Return how to fill the missing values of the columns `amounts`, or None if nothing is known about them."""
         keys = (self._axis, *self._series)
-        if not all(is_per_row(each.columns[name]) for each in self._origins for name in keys):
+        if any(each.columns[name].reads_other_rows for each in self._origins for name in keys):
             return None
         step, zero = self._step() if fills_zeros else None, self.totals
         carried = tuple(name for name in self._plan.refs if all(self._is_running(each, name) for each in self._origins))
@@ -69,11 +69,8 @@ class Timeline:
         type_ = self._plan.refs[self._axis].type
         definitions = [list(subexpressions(each.columns[self._axis])) for each in self._origins]
         if type_.kind == "int":
-            return (
-                "number"
-                if all(isinstance(parts[0], Apply) and parts[0].op == "part" for parts in definitions)
-                else None
-            )
+            is_date_part = all(isinstance(parts[0], Apply) and parts[0].op == "part" for parts in definitions)
+            return "number" if is_date_part else None
         if not type_.is_temporal:
             return None
         is_truncated = any(isinstance(part, Apply) and part.op == "truncate" for parts in definitions for part in parts)
@@ -104,11 +101,13 @@ def _is_total(expr: Expr) -> bool:
         case Literal():
             return expr.value == 0 and expr.type.is_number
         case Apply(op="multiply", args=factors):
-            return any(map(_is_total, factors)) and all(_is_total(each) or is_per_row(each) for each in factors)
+            others = [each for each in factors if not _is_total(each)]
+            return len(others) < len(factors) and not any(each.reads_other_rows for each in others)
         case Apply(op="divide", args=(amount, divisor)):
             return _is_total(amount) and _is_fixed(divisor)
         case Apply(op="case", args=(*branches, otherwise)):
-            return all(map(is_per_row, branches[::2])) and all(map(_is_total, (*branches[1::2], otherwise)))
+            is_chosen_by_key = not any(condition.reads_other_rows for condition in branches[::2])
+            return is_chosen_by_key and all(map(_is_total, (*branches[1::2], otherwise)))
         case Apply(op="coalesce" | "microseconds", args=(amount, *_)):
             return _is_total(amount)
         case Apply():
@@ -150,7 +149,7 @@ def _edges_plan(paths: Sequence[Sequence[ColumnOrigin]], axis: str) -> Plan | No
 
     A period is covered if its rows come as close to its boundary as the data's days usually are to each other.
     """
-    found = [origin for path in paths if (origin := _where_truncated(path, axis))]
+    found = [origin for path in paths if (origin := _truncation_origin(path, axis))]
     if len(found) != 1:
         return None
     [origin] = found
@@ -160,27 +159,28 @@ def _edges_plan(paths: Sequence[Sequence[ColumnOrigin]], axis: str) -> Plan | No
     # The data does not end where one category's rows do, so only the inputs that choose dates narrow it.
     rows = _with_inputs_at_all(steps.where(origin.table, all_of(origin.conditions)), dates_too=False)
     every_day = steps.summarise(_with_inputs_at_all(rows, dates_too=True), {"day": day}, {})
-    gaps = _with_gaps(every_day)
-    usual_gap = _usual_gap(gaps.refs["gap"])
+    this_day = every_day.refs["day"]
+    previous_day = Window("lag", (this_day,), DATE, order=((this_day, False),), reach=1)
+    gaps = steps.derive(every_day, {"gap": _time_between(previous_day, this_day)})
+    quantile = Measure("quantile", (gaps.refs["gap"],), FLOAT, detail=_USUAL_GAP_QUANTILE)
+    usual_gap = Apply("multiply", (coalesce(quantile, Literal(float(MICROSECONDS["d"]), FLOAT)), _TOLERANCE), FLOAT)
     if rows.parameters != every_day.parameters:
         return _summarise_edges(rows, day, period.detail, steps.aggregate_of(gaps, usual_gap))
     # With no choice of dates, the first and last day are all that counts, and the table is read only once.
-    first, last = (Measure(op, (gaps.refs["day"],), DATE) for op in ("min", "max"))
-    ends = steps.summarise(gaps, {}, {"days": Apply("list", (first, last), list_of(DATE)), "gap": usual_gap})
+    first_and_last = Apply("list", exprs.min_and_max(this_day), list_of(DATE))
+    ends = steps.summarise(gaps, {}, {"days": first_and_last, "gap": usual_gap})
     days = Explode(ends, "day", ends.refs["days"])
     return _summarise_edges(days, days.refs["day"], period.detail, days.refs["gap"])
 
 
-def _where_truncated(path: Sequence[ColumnOrigin], axis: str) -> ColumnOrigin | None:
+def _truncation_origin(path: Sequence[ColumnOrigin], axis: str) -> ColumnOrigin | None:
     """Return the step at which the axis is computed from finer dates."""
     for origin in path:
         period = origin.columns[axis]
         if isinstance(period, Apply):
-            reads_this_table = is_per_row(period) and origin.table.refs.keys() >= set(column_names(period))
-            is_usable = (
-                period.op == "truncate" and period.detail in _GRAINS and reads_this_table and not origin.is_narrowed
-            )
-            return origin if is_usable else None
+            reads_this_table = not period.reads_other_rows and origin.table.refs.keys() >= set(column_names(period))
+            is_long_period = period.op == "truncate" and period.detail in _GRAINS
+            return origin if is_long_period and reads_this_table and not origin.is_narrowed else None
     return None
 
 
@@ -204,16 +204,6 @@ def _summarise_edges(rows: Plan, day: Expr, grain: Grain, gap: Expr) -> Plan:
         "last_complete": Measure("max", (period,), period.type, to_end),
     }
     return steps.summarise(rows, {}, measures)
-
-
-def _with_gaps(days: Plan) -> Plan:
-    day = days.refs["day"]
-    return steps.derive(days, {"gap": _time_between(Window("lag", (day,), DATE, order=((day, False),), reach=1), day)})
-
-
-def _usual_gap(gaps: Expr) -> Expr:
-    usual = Measure("quantile", (gaps,), FLOAT, detail=_USUAL_GAP_QUANTILE)
-    return Apply("multiply", (coalesce(usual, Literal(float(MICROSECONDS["d"]), FLOAT)), _TOLERANCE), FLOAT)
 
 
 def _time_between(start: Expr, end: Expr) -> Expr:

@@ -41,11 +41,8 @@ def value_(
     identifier = value.span.text if value.span.text.isidentifier() else None
     style = format_ and format_for(format_, expr.type)
     tables = {"data": steps.one_row({"value": expr})}
-    options: dict[str, object] = {
-        "format": style,
-        "down_is_good": flag(down_is_good),
-        "versus": versus and versus.string(),
-    }
+    options: dict[str, object] = {"format": style, "down_is_good": flag(down_is_good)}
+    options["versus"] = versus and versus.string()
     if compare:
         points = options["points_format"] = _points_format(style) if isinstance(style, NumberFormat) else None
         tables["compare"] = _comparison(expr, compare.single("number"), as_ratio=not points)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from dmgen.errors import DmError
-from dmgen.plan import exprs
+from dmgen.plan import exprs, nodes
 from dmgen.plan.checks.privacy import PrivacyFlow
 from dmgen.plan.nodes import ONE_ROW, Apply, Expr, Filter, Join, Measure, Parameter, Plan, Ref, Step, Uses, Window
 from dmgen.plan.steps import cell, select, summarise, where
@@ -48,7 +48,7 @@ def lenient(expr: Expr) -> Expr:
 
 def guard_conversions(plan: Plan, condition: Plan, *, holds: bool) -> Plan:
     """Return the plan with its conversions checked only in the states where `condition` equals `holds`."""
-    if not has_strict_conversion(plan):
+    if not _has_strict_conversion(plan):
         return plan
     guard = cell(condition) if holds else exprs.predicate("not", cell(condition))
     # The condition's own conversions are checked in every state anyway.
@@ -72,7 +72,7 @@ def require_convertible(
 
     `run` executes a plan, in every state if it has parameters. `privacy_flow` returns what is private in a plan.
     """
-    if not has_strict_conversion(plan):
+    if not _has_strict_conversion(plan):
         return
     for conversion, table, guards in dict.fromkeys(_ConversionFinder().in_plan(plan, ())):
         text = Apply("to_text", conversion.args[:1], TEXT)
@@ -94,13 +94,13 @@ def require_convertible(
         raise conversion.detail.error(earliest, numeric)
 
 
-def has_strict_conversion(node: Node) -> bool:
+def _has_strict_conversion(node: Node) -> bool:
     return any(map(_is_strict, walk(node)))
 
 
 def with_guarded_measures(expr: Expr, guards: Guards = ()) -> Expr:
     """Copy conditions on a `Group`'s keys into the aggregates that they guard, which run in an earlier step."""
-    if not has_strict_conversion(expr):
+    if not _has_strict_conversion(expr):
         return expr
     if isinstance(expr, Measure):
         on_keys = [guard for guard in guards if not guard.uses & Uses.AGGREGATE]
@@ -123,7 +123,7 @@ def _guarded_operands(expr: Expr) -> Iterator[tuple[Expr, Guards]]:
             untaken = tuple(exprs.predicate("not", condition) for condition in operands[: index - index % 2 : 2])
             yield operand, (*untaken, operands[index - 1]) if index % 2 else untaken
         elif op in ("and", "or"):
-            later = (other for other in operands[index + 1 :] if not has_strict_conversion(other))
+            later = (other for other in operands[index + 1 :] if not _has_strict_conversion(other))
             others = [*operands[:index], *later]
             yield operand, tuple(other if op == "and" else exprs.predicate("not", other) for other in others)
         elif op == "coalesce":
@@ -137,7 +137,7 @@ def _guarded_operands(expr: Expr) -> Iterator[tuple[Expr, Guards]]:
 def _guards_on_columns(guards: Guards, columns: Sequence[Expr] = ()) -> Guards:
     """Return the guards that read only these columns, and so apply to all the rows that agree on them."""
     names = {column.name for column in columns if isinstance(column, Ref)}
-    per_row = (guard for guard in guards if not guard.uses & (Uses.AGGREGATE | Uses.WINDOW))
+    per_row = (guard for guard in guards if not guard.reads_other_rows)
     return tuple(guard for guard in per_row if names.issuperset(exprs.column_names(guard)))
 
 
@@ -160,9 +160,8 @@ class _ConversionFinder:
         self._seen.add((plan, guards))
         # A condition that reads no column, such as that of an `If` between tables, guards the whole input.
         on_input = _guards_on_columns(exprs.conjuncts(plan.condition)) if isinstance(plan, Filter) else ()
-        for child in plan.children:
-            if isinstance(child, Plan):
-                yield from self.in_plan(child, guards + on_input)
+        for table in nodes.child_tables(plan):
+            yield from self.in_plan(table, guards + on_input)
         if isinstance(plan, Join):
             yield from self._in_join(plan, guards)
             return
@@ -185,9 +184,8 @@ class _ConversionFinder:
             return
         if isinstance(expr, Window):
             guards = _guards_on_columns(guards, expr.per)
-        for child in expr.children:
-            if isinstance(child, Plan):
-                yield from self.in_plan(child, _guards_on_columns(guards))
+        for subquery in nodes.child_tables(expr):
+            yield from self.in_plan(subquery, _guards_on_columns(guards))
         for operand, inner in _guarded_operands(expr):
             yield from self._in_expr(operand, table, guards + inner)
         if isinstance(expr, Apply) and _is_strict(expr):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from dmgen.plan.exprs import MIRRORED_OPS
 from dmgen.plan.nodes import Apply, Expr, InlineRows, Literal, Parameter, Plan, PublishAll, Scan, Values
 from dmgen.plan.tree import Node, rewrite, walk
 
 # The comparisons of a count that only test whether there are rows, and the result of each when there are.
 _HAS_ROWS_TESTS = {("gt", 0): True, ("ge", 1): True, ("eq", 0): False, ("lt", 1): False, ("le", 0): False}
-_MIRRORED = {"gt": "lt", "ge": "le", "lt": "gt", "le": "ge"}
 
 
 def has_consent(plan: Plan) -> bool:
@@ -31,7 +31,7 @@ def count_tested_for_rows(condition: Expr, holds: bool) -> Expr | None:
         case Apply(op=op, args=(count, Literal(value=int(number)))):
             return count if _HAS_ROWS_TESTS.get((op, number)) == holds else None
         case Apply(op=op, args=(Literal(value=int(number)), count)):
-            return count if _HAS_ROWS_TESTS.get((_MIRRORED.get(op, op), number)) == holds else None
+            return count if _HAS_ROWS_TESTS.get((MIRRORED_OPS.get(op, op), number)) == holds else None
     return None
 
 

@@ -10,8 +10,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 
 from dmgen.errors import DmError
-from dmgen.plan import exprs
-from dmgen.plan.exprs import conjuncts
+from dmgen.plan import exprs, nodes
 from dmgen.plan.locale import LocalDateFormat
 from dmgen.plan.nodes import Aggregate, Apply, Chosen, Expr, Filter, Literal, Measure, Plan, Projection, Ref, Window
 from dmgen.plan.tree import Node, walk
@@ -91,7 +90,7 @@ def _conditions(table: Plan) -> Iterator[tuple[Plan, Expr]]:
     """Yield each term of the filters at the end of a plan, with the table that it filters."""
     while isinstance(table, Filter | Projection):
         if isinstance(table, Filter):
-            yield from ((table.input, term) for term in conjuncts(table.condition))
+            yield from ((table.input, term) for term in exprs.conjuncts(table.condition))
         table = table.input
 
 
@@ -132,11 +131,11 @@ def _origin(table: Plan, expr: Expr) -> tuple[Plan, Expr]:
     """Follow a column back to the step that computed it, and return that step's input and the expression."""
     while isinstance(expr, Ref):
         if isinstance(table, Projection | Aggregate):
-            columns = dict(table.columns if isinstance(table, Projection) else (*table.keys, *table.measures))
+            columns = dict(table.columns)
             if expr.name not in columns:
                 break
             table, expr = table.input, columns[expr.name]
-        elif inputs := [each for each in table.children if isinstance(each, Plan) and expr.name in each.refs]:
+        elif inputs := [each for each in nodes.child_tables(table) if expr.name in each.refs]:
             table = inputs[0]
         else:
             break

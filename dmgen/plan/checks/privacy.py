@@ -31,6 +31,7 @@ class PrivateValue(NamedTuple):
         return self._replace(is_unmodified=False)
 
     def error(self, use: str, hint: str | None = None) -> DmError:
+        """Return the error for a forbidden `use`, such as "show it", which completes "this would ..."."""
         written = f":{self.column}" if self.column.isidentifier() else f':"{self.column}"'
         message = f"`{self.column}` of {self.table} is private: it may be counted, but this would {use}."
         return DmError(message, hint=hint or f"write `CountDistinct({written})`, or `Drop({written})` first")
@@ -84,7 +85,7 @@ class PrivacyTracker:
     def _source_flow(self, plan: Scan | nodes.Values | nodes.Join | nodes.Union | nodes.RawSql) -> PrivacyFlow:
         if isinstance(plan, Scan) and plan in self._scans_with_rule:
             raise DmError(f"{plan.table} can be read only through its `rows` rule.")
-        flows = [self.flow(child) for child in plan.children if isinstance(child, Plan)]
+        flows = [self.flow(table) for table in nodes.child_tables(plan)]
         columns = {name: private for flow in flows for name, private in flow.private_columns.items()}
         order = _first(flow.private_order for flow in flows)
         if isinstance(plan, nodes.Join):
@@ -111,7 +112,7 @@ class PrivacyTracker:
                 return PrivacyFlow(self._private_columns(plan.columns, flow), order, still_stable)
             case nodes.Aggregate():
                 by_keys = self._order_flow(plan.keys, flow, "group by something derived from it")
-                return by_keys._replace(private_columns=self._private_columns((*plan.keys, *plan.measures), flow))
+                return by_keys._replace(private_columns=self._private_columns(plan.columns, flow))
             case nodes.Sort():
                 keys = [(key.name if isinstance(key, Ref) else None, key) for key, _ in plan.keys]
                 by_keys = self._order_flow(keys, flow, "sort by something derived from it")

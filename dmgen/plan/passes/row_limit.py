@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dmgen.plan.nodes import Explode, Filter, Join, Plan, Projection, PublishAll, Slice, Sort, Union
+from dmgen.plan.nodes import Explode, Filter, Join, Plan, Projection, PublishAll, Slice, Sort, Union, child_tables
 
 
 def with_row_limit(max_rows: int, plan: Plan) -> Plan:
@@ -14,6 +14,5 @@ def _may_multiply_rows(plan: Plan) -> bool:
     """Whether the result can outgrow its tables. If not, a limit would only stop it from using every core."""
     if isinstance(plan, Explode) or (isinstance(plan, Join) and plan.kind not in ("semi", "anti")):
         return True
-    if isinstance(plan, Filter | Projection | Sort | PublishAll | Union):
-        return any(_may_multiply_rows(child) for child in plan.children if isinstance(child, Plan))
-    return False
+    passes_rows_on = isinstance(plan, Filter | Projection | Sort | PublishAll | Union)
+    return passes_rows_on and any(map(_may_multiply_rows, child_tables(plan)))

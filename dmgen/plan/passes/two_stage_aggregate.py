@@ -9,7 +9,8 @@ from dmgen.plan.nodes import Aggregate, Apply, Expr, Literal, Measure, NamedExpr
 from dmgen.plan.steps import HIDDEN_PREFIX, summarise
 from dmgen.plan.types import FLOAT, INT
 
-_COMBINED_BY = {"count": "sum", "sum": "sum", "min": "min", "max": "max"}
+# How to total each aggregate over groups. For example, the sum of the groups' counts is the count of all the rows.
+COMBINED_BY = {"count": "sum", "sum": "sum", "min": "min", "max": "max"}
 
 
 class TwoStageAggregate(NamedTuple):
@@ -29,14 +30,14 @@ class TwoStageAggregate(NamedTuple):
 
 def in_two_stages(plan: Aggregate) -> TwoStageAggregate | None:
     """Split the aggregate, or return None if a measure, such as a median, needs all its rows at once."""
-    if any(measure.op not in (*_COMBINED_BY, "mean", "count_distinct") for _, measure in plan.measures):
+    if any(measure.op not in (*COMBINED_BY, "mean", "count_distinct") for _, measure in plan.measures):
         return None
     keys = dict(plan.keys)
     partials: dict[Measure, str] = {}
 
     def combined(partial: Measure) -> Expr:
         name = partials.setdefault(partial, f"{HIDDEN_PREFIX}partial{len(partials)}")
-        return Measure(_COMBINED_BY[partial.op], (Ref(name, partial.type),), partial.type)
+        return Measure(COMBINED_BY[partial.op], (Ref(name, partial.type),), partial.type)
 
     results: dict[str, Expr] = {}
     for name, measure in plan.measures:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from dmgen.plan import nodes
-from dmgen.plan.exprs import TRUE, all_of, coalesce, integer, is_null, predicate, replace_subexpressions
+from dmgen.plan.exprs import TRUE, all_of, coalesce, integer, is_not_null, predicate, replace_subexpressions
 from dmgen.plan.nodes import ONE_ROW, Cell, Chosen, Expr, InTable, IsAll, JoinKind, OptionOf, Parameter, Picked, Plan
 from dmgen.plan.passes.lifting.domain import (
     NO_OPTION,
@@ -18,21 +18,22 @@ from dmgen.plan.passes.lifting.domain import (
 )
 from dmgen.plan.steps import HIDDEN_PREFIX, derive, select, summarise, with_disjoint_names
 
-# Builds a further condition of a join, from the columns of its right side.
+# Builds an extra condition of a join, from the columns of its right side.
 _JoinCondition = Callable[[Mapping[str, Expr]], Expr]
 
 
 def key_names(table: Plan) -> list[str]:
+    """Return the names of the table's key columns, which hold state numbers."""
     return sorted(name for name in table.refs if name.startswith(STATE_PREFIX))
 
 
 def join_on_keys(
-    left: Plan, right: Plan, kind: JoinKind, also: _JoinCondition = lambda _: TRUE
+    left: Plan, right: Plan, kind: JoinKind, extra: _JoinCondition = lambda _: TRUE
 ) -> tuple[Plan, dict[str, Expr]]:
     """Join the rows that belong to the same state. Also return the right side's columns by their old names."""
     renamed, columns = with_disjoint_names(right, left)
     same_state = (predicate("match", left.refs[key], columns[key]) for key in key_names(right) if key in left.refs)
-    condition = all_of([*same_state, also(columns)])
+    condition = all_of([*same_state, extra(columns)])
     if left == ONE_ROW and kind == "inner" and condition == TRUE:
         nulls = {name: nodes.Literal(None, type_) for name, type_ in left.fields}
         return select(renamed, nulls | renamed.refs), columns
@@ -114,12 +115,12 @@ class KeyedTable:
                 return self._option_position(part.value, part.parameter)
             case Chosen():
                 self.add_states(part.parameter.parameters)
-                return predicate("not", is_null(self._join_members(part, "left")[OPTION_COLUMN]))
+                return is_not_null(self._join_members(part, "left")[OPTION_COLUMN])
             case IsAll():
                 self.add_states(part.parameter.parameters)
                 members = self._domains[part.parameter].member_table
                 columns = self._join_on_option(members, "left", integer(NO_OPTION))
-                return predicate("not", is_null(columns[OPTION_COLUMN]))
+                return is_not_null(columns[OPTION_COLUMN])
             case Cell() if self.table == ONE_ROW and _has_one_row(part.table):
                 # Once lifted, the subquery already has a row for each state.
                 columns = self._join(self._lift(part.table), "inner")
@@ -135,7 +136,7 @@ class KeyedTable:
         candidates = self._lift(part.table)
         marked = derive(summarise(candidates, candidates.refs, {}), {OPTION_COLUMN: integer(0)})
         found = self._join(marked, "left", lambda columns: predicate("eq", value, columns[part.table.fields[0].name]))
-        return predicate("not", is_null(found[OPTION_COLUMN]))
+        return is_not_null(found[OPTION_COLUMN])
 
     def _option_position(self, value: Expr, parameter: Parameter) -> Expr:
         column = self._as_column(value)
@@ -160,8 +161,8 @@ class KeyedTable:
         self.table = derive(self.table, {name: self.per_state(lowered)})
         return self.table.refs[name]
 
-    def _join(self, other: Plan, kind: JoinKind, also: _JoinCondition = lambda _: TRUE) -> dict[str, Expr]:
-        self.table, columns = join_on_keys(self.table, other, kind, also)
+    def _join(self, other: Plan, kind: JoinKind, extra: _JoinCondition = lambda _: TRUE) -> dict[str, Expr]:
+        self.table, columns = join_on_keys(self.table, other, kind, extra)
         return columns
 
     def _add_key(self, parameter: Parameter, columns: Mapping[str, Expr]) -> None:

@@ -29,9 +29,9 @@ class MeasureMerger:
         self._preparation: list[VegaTransform] = []
         self._merges: list[_Merge] = []
 
-    def transforms(self, kind: str, *also: _Merge) -> list[VegaTransform]:
-        """Return the transforms that do the merges so far, and `also` these. `kind` is Vega's transform type."""
-        return [*self._preparation, _aggregate_transform(kind, self._groups, [*self._merges, *also])]
+    def transforms(self, kind: str, *extra: _Merge) -> list[VegaTransform]:
+        """Return the transforms for the merges so far and the `extra` ones. `kind` is Vega's transform type."""
+        return [*self._preparation, _aggregate_transform(kind, self._groups, [*self._merges, *extra])]
 
     def merge(self, measure: Measure, statistics: dict[str, Expr], row: str) -> VegaExpr:
         """Return the merged value, and add its partial aggregates to `statistics`. `row` is the path to its fields."""
@@ -53,13 +53,13 @@ class MeasureMerger:
             field = statistic(whole)
             return VegaExpr(f"(({merged('sum', field)} || 0) / {unit})", lambda totals: totals[field] / unit)
 
-        values = measure.args[0].type if measure.args else INT
+        value_type = measure.args[0].type if measure.args else INT
         if measure.op in ("count", "sum"):
             return total(measure)
         if measure.op == "mean":
-            amount, count = total(measure.with_(op="sum", type=values)), total(measure.with_(op="count", type=INT))
+            amount, count = total(measure.with_(op="sum", type=value_type)), total(measure.with_(op="count", type=INT))
             return VegaExpr(f"({count.code} ? {amount.code} / {count.code} : null)", amount.bound)
-        if measure.op in ("min", "max") and (values.is_number or values.is_temporal):
+        if measure.op in ("min", "max") and (value_type.is_number or value_type.is_temporal):
             extreme = merged(measure.op, field := statistic(measure))
             return VegaExpr(f"(isValid({extreme}) ? {extreme} : null)", lambda totals: totals[field])
         if measure.op == "stddev":
@@ -71,7 +71,7 @@ class MeasureMerger:
             names = f"join(pluck({merged('values', field := statistic(measure))}, '{field}'), '{_SEPARATOR}')"
             trimmed = f"replace({names}, regexp('^{_SEPARATOR}+|{_SEPARATOR}+$', 'g'), '')"
             return VegaExpr(f"replace({trimmed}, regexp('{_SEPARATOR}+', 'g'), ', ')")
-        name = measure_label(measure) + (f" of {values}" if measure.op in ("min", "max") else "")
+        name = measure_label(measure) + (f" of {value_type}" if measure.op in ("min", "max") else "")
         raise CannotMerge(f"`{name}`")
 
     def _centred_squares(self, count: str, mean: str, stddev: str) -> str:

@@ -2,7 +2,7 @@
 
 There are three kinds of partial row: one "seed" row for the constants, some rows for each total that the plan uses, and
 the groups or rows of the table itself. For each merged input, a row has the option that it belongs to, or null if it
-always counts.
+always counts. The field `place` holds the order of the rows, and `option0`, `option1` and so on hold the options.
 """
 
 from __future__ import annotations
@@ -19,12 +19,12 @@ from dmgen.plan.passes.merging.measures import MeasureMerger, VegaTransform, mea
 from dmgen.plan.passes.merging.transforms import SORT_BY_POSITION, TransformPipeline, drop_unused_transforms
 from dmgen.plan.passes.merging.vega_expressions import CannotMerge, MagnitudeBound
 from dmgen.plan.passes.pull_up import pull_up
+from dmgen.plan.passes.two_stage_aggregate import COMBINED_BY
 from dmgen.plan.steps import conform, derive, keep_columns, one_row, select, summarise, where, with_disjoint_names
 from dmgen.plan.types import FLOAT, INT
 
-# How to total each aggregate over groups. For example, the sum of the groups' counts is the count of all the rows.
-_TOTALLED_BY = {"count": "sum", "sum": "sum", "min": "min", "max": "max"}
-_CONSENT_HINT = 'add `publish = "all groups"` if viewers may have the groups that it hides'
+# The steps that pass their input on unchanged.
+_Marker = nodes.PublishAll | nodes.Pivoted
 _STEP_LABELS: dict[type[Plan], str] = {
     nodes.Join: "a `Join` or `Complete`",
     nodes.Union: "a `Union` or `Complete`",
@@ -105,9 +105,7 @@ class _Splitter:
             return self._one_row(plan)
         if (rows := self._plain_rows(plan)) is not None:
             return rows
-        if not isinstance(
-            plan, nodes.Projection | nodes.Filter | nodes.Sort | Slice | nodes.PublishAll | nodes.Pivoted
-        ):
+        if not isinstance(plan, nodes.Projection | nodes.Filter | nodes.Sort | Slice | _Marker):
             step = _STEP_LABELS.get(type(plan), "this step")
             raise CannotMerge(f"{step} over the chosen rows", "if it works row by row, put it before the `Where`")
         self._has_consent |= isinstance(plan, nodes.PublishAll)
@@ -175,7 +173,7 @@ class _Splitter:
         if isinstance(plan, Slice) and source is not plan:
             rows = _first_in_some_state(rows, plan.stop, list(options))
             self._pipeline.slice(0, plan.stop)
-        self._table = derive(rows, {"place": Window("row_number", (), INT)})
+        self._table = derive(rows, {"place": exprs.ROW_NUMBER})
         return {name: rows.refs[key] for name, key in zip(source.refs, keys, strict=True)}
 
     def _is_merged(self, condition: Expr) -> bool:
@@ -244,15 +242,14 @@ class _Splitter:
         conditions = expr.args[:-1:2]
         if len(conditions) == 1:
             condition, then, otherwise = expr.args
-            if self._hides_no_rows(condition, True, then, otherwise):
-                return False
-            if self._hides_no_rows(condition, False, otherwise, then):
+            readings = ((True, then, otherwise), (False, otherwise, then))
+            if any(self._only_guards_empty(condition, *reading) for reading in readings):
                 return False
         # An input that does not select the rows hides nothing: the viewer can change it and see the other branch.
         is_switch = all(each.is_input and each not in self._row_parameters for each in all_of(conditions).parameters)
-        return not is_switch or any(each.uses & ~nodes.Uses.TABLE or reads_data(each) for each in conditions)
+        return not is_switch or any(each.varies_by_row or reads_data(each) for each in conditions)
 
-    def _hides_no_rows(self, condition: Expr, holds: bool, value: Expr, other: Expr) -> bool:
+    def _only_guards_empty(self, condition: Expr, holds: bool, value: Expr, other: Expr) -> bool:
         """Whether an `If` only guards against no data, as `If(Count() > 0, Sum(:a), null)` or `If(b > 0, a / b, 0)`."""
         tested = count_tested_for_rows(condition, holds)
         rows, measure = self._origins.get(tested, (None, None))
@@ -264,13 +261,14 @@ class _Splitter:
         return (measure == COUNT or is_divisor) and is_of_those_rows and isinstance(other, Literal)
 
     def _is_data(self, value: Expr) -> bool:
+        """Whether the value comes from a table's rows, rather than from the program or an input's options."""
         if value in self._origins:
             return reads_data(self._origins[value][0])
         return isinstance(value, Ref) or (isinstance(value, nodes.Cell | nodes.Picked) and reads_data(value))
 
     def _require_consent(self, step: str) -> None:
         if not self._has_consent:
-            raise CannotMerge(step, _CONSENT_HINT)
+            raise CannotMerge(step, 'add `publish = "all groups"` if viewers may have the groups that it hides')
 
 
 def _first_in_some_state(rows: Plan, count: int, options: Sequence[str]) -> Plan:
@@ -279,7 +277,7 @@ def _first_in_some_state(rows: Plan, count: int, options: Sequence[str]) -> Plan
     A row whose value is not an option, such as a null date, appears only at All. There it must also beat the other
     rows.
     """
-    first = derive(Slice(rows, 0, count, tuple(options)), {"place": Window("row_number", (), INT)})
+    first = derive(Slice(rows, 0, count, tuple(options)), {"place": exprs.ROW_NUMBER})
     row = first.refs
     at_all = {name: predicate("eq", row[name], integer(NO_OPTION)) for name in options}
     others, other = with_disjoint_names(keep_columns(first, ["place", *options]), first)
@@ -305,15 +303,13 @@ def _skip_grouping(totals: Aggregate) -> Aggregate:
 def _as_row_measure(total: Measure, table: Plan) -> tuple[Plan, Measure] | None:
     """Return the ungrouped rows, and the measure of them that equals this total of the groups, if there is one."""
     column: Expr | None = total.args[0] if total.args and not total.where else None
-    while isinstance(column, Ref) and isinstance(
-        table, nodes.Projection | nodes.Sort | nodes.PublishAll | nodes.Pivoted
-    ):
+    while isinstance(column, Ref) and isinstance(table, nodes.Projection | nodes.Sort | _Marker):
         column = dict(table.columns)[column.name] if isinstance(table, nodes.Projection) else column
         table = table.input
     if not isinstance(column, Ref) or not isinstance(table, Aggregate):
         return None
     inner = dict(table.measures).get(column.name)
-    fits = inner and _TOTALLED_BY.get(inner.op) == total.op and inner.type == total.type
+    fits = inner and COMBINED_BY.get(inner.op) == total.op and inner.type == total.type
     return (table.input, inner) if inner and fits else None
 
 

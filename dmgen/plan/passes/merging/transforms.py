@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
-from itertools import count
+from itertools import compress, count
 
 from dmgen.plan.exprs import column_names
 from dmgen.plan.nodes import Apply, Expr, Literal, Parameter, Ref, SortKeys, Uses, Window
@@ -54,6 +54,7 @@ class TransformPipeline:
         return Ref(name, type_)
 
     def require_exact(self, vega: VegaExpr, type_: Type) -> None:
+        """Have the build check that an integer or a decimal stays small enough for the page's floats."""
         if type_.is_exact:
             self.bounds.append(lambda totals: vega.bound(totals) * 10**type_.scale)
 
@@ -92,8 +93,7 @@ class TransformPipeline:
         self.transforms += [formula("place", f"datum.{number}"), SORT_BY_POSITION]
 
     def filter(self, condition: Expr) -> None:
-        code = self._translate(condition).code
-        self.transforms.append({"type": "filter", "expr": code})
+        self.transforms.append({"type": "filter", "expr": self._translate(condition).code})
 
     def slice(self, start: int, stop: int) -> None:
         number = self._add_row_numbers([("place", False)])
@@ -151,11 +151,7 @@ def drop_unused_transforms(
         written_fields = transform.get("as", ())
         wanted = [name in needed for name in ([written_fields] if isinstance(written_fields, str) else written_fields)]
         if transform["type"] in ("aggregate", "joinaggregate"):
-            lists = {
-                key: [item for item, want in zip(transform[key], wanted, strict=True) if want]
-                for key in ("ops", "fields", "as")
-            }
-            transform = transform | lists
+            transform = transform | {key: list(compress(transform[key], wanted)) for key in ("ops", "fields", "as")}
         if any(wanted) or not wanted or transform["type"] == "aggregate":
             needed.update(re.findall(r"\w+", json.dumps(transform)))
             used.append(transform)
