@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, date, datetime
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 from zoneinfo import ZoneInfo
 
 from dmgen.catalog.access.users import User
-from dmgen.catalog.services.messages import MessageSender, TableResult
 from dmgen.errors import SourceText
 from dmgen.graph.queries import QueryRunner
 from dmgen.graph.sketches import MAX_EXACT_ROWS, ColumnSketches
@@ -27,6 +26,9 @@ from dmgen.project.row_security import RowSecurity
 from dmgen.project.user_tables import owner_tables, viewer_tables
 from dmgen.site.user_cache import cached_locale
 from dmgen.threads import OnceCache
+
+if TYPE_CHECKING:
+    from dmgen.catalog.services.messages import MessageSender
 
 
 class ProjectHost:
@@ -71,8 +73,7 @@ class ProjectHost:
         return is_future
 
     def locale(self) -> Locale:
-        locale: Locale = self._once.get("locale", lambda: cached_locale(self._project.settings.locale))
-        return locale
+        return self._once.get("locale", lambda: cached_locale(self._project.settings.locale))
 
     def imported(self, importer: SourceText, path: str) -> Module:
         module = self._files.imported(importer, path)
@@ -84,7 +85,7 @@ class ProjectHost:
         return self._project.viewer
 
     def listed_tables(self, *, of_owner: bool) -> Sequence[Record]:
-        tables: list[Record] = self._once.get("tables", self._visible_tables)
+        tables = self._once.get("tables", lambda: self.row_security.without_hidden_columns(self.stored_tables()))
         if not of_owner:
             return tables
         return owner_tables(self._project, self._files.owner(self._files.path_of(self.program)), tables)
@@ -92,18 +93,16 @@ class ProjectHost:
     def stored_tables(self) -> list[Record]:
         """Return the viewer's tables with all their columns, including those that row rules hide."""
         self.used_services = True
-        tables: list[Record] = self._once.get("stored tables", lambda: viewer_tables(self._project, self.warnings))
-        return tables
+        return self._once.get("stored tables", lambda: viewer_tables(self._project, self.warnings))
 
     def channels(self) -> Sequence[str]:
         return list(self._project.settings.notify)
 
     def send(self, service: str, message: str, arguments: Mapping[str, object]) -> object:
-        return self._response_value(self._messages().send(service, message, arguments))
+        return self._responses(lambda sender: {service: sender.send(service, message, arguments)})[service]
 
     def broadcast(self, message: str, arguments: Mapping[str, object]) -> Mapping[str, object]:
-        responses = self._messages().broadcast(message, arguments)
-        return {service: self._response_value(response) for service, response in responses.items()}
+        return self._responses(lambda sender: sender.broadcast(message, arguments))
 
     def table(self, name: str) -> TableInfo:
         return self.row_security.table(name)
@@ -116,8 +115,8 @@ class ProjectHost:
         self._queries.require_convertible(plan, {}, "for a step's shape")
         return self._queries.rows(plan, f"for a step's shape ({', '.join(plan.refs)})")
 
-    def rows_in_any_state(self, plan: Plan, max_rows: int | None) -> Sequence[Record]:
-        return self._results.rows_in_any_state(plan, max_rows, f"for a step's shape ({', '.join(plan.refs)})")
+    def rows_in_any_state(self, plan: Plan, limit: int | None) -> Sequence[Record]:
+        return self._results.rows_in_any_state(plan, limit, f"for a step's shape ({', '.join(plan.refs)})")
 
     def merged_inputs(self, parameters: frozenset[Parameter]) -> Sequence[Parameter]:
         return self._results.merged_inputs(parameters)
@@ -135,16 +134,17 @@ class ProjectHost:
     def sql_fields(self, parts: Sequence[str | Plan | Expr]) -> tuple[Field, ...]:
         return self._queries.engine.sql_fields([_without_parameters(part) for part in parts])
 
-    def _visible_tables(self) -> list[Record]:
-        return self.row_security.without_hidden_columns(self.stored_tables())
+    def _responses(self, send: Callable[[MessageSender], Mapping[str, object]]) -> dict[str, object]:
+        """Send messages, and return the responses by service. A table in a response becomes its plan."""
+        # This loads pyarrow.compute, which a build from cached tables otherwise does not need.
+        from dmgen.catalog.services.messages import MessageSender, TableResult  # noqa: PLC0415
 
-    def _messages(self) -> MessageSender:
         self.used_services = True
-        messages: MessageSender = self._once.get("messages", lambda: MessageSender(self._project.catalog))
-        return messages
-
-    def _response_value(self, response: object) -> object:
-        return self.table(response.table_id).plan if isinstance(response, TableResult) else response
+        responses = send(self._once.get("messages", lambda: MessageSender(self._project.catalog)))
+        return {
+            service: self.table(response.table_id).plan if isinstance(response, TableResult) else response
+            for service, response in responses.items()
+        }
 
 
 class _RuleHost:

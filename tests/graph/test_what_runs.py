@@ -43,12 +43,21 @@ def test_an_unchanged_build_runs_nothing_and_touches_nothing(built):
     assert before == {path: path.stat().st_mtime_ns for path in built.dist.rglob("*")}
 
 
-def test_an_unchanged_build_loads_no_heavy_library(built):
+def modules_of_a_build(project):
     code = "import sys; from dmgen.cli.main import run; run(sys.argv[1:]); print(*sys.modules)"
-    command = [sys.executable, "-c", code, "build", "-C", built.root]
-    subprocess.run(command, check=True, capture_output=True)
-    loaded = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
-    assert not {"duckdb", "pyarrow", "lark", "jinja2", "altair"} & set(loaded)
+    command = [sys.executable, "-c", code, "build", "-C", project.root]
+    return set(subprocess.run(command, check=True, capture_output=True, text=True).stdout.split())
+
+
+def test_an_unchanged_build_loads_no_heavy_library(built):
+    modules_of_a_build(built)
+    assert not {"duckdb", "pyarrow", "lark", "jinja2", "altair"} & modules_of_a_build(built)
+
+
+def test_a_build_from_cached_results_loads_nothing_that_computes(built):
+    modules_of_a_build(built)
+    built.write("sites/index.dm", "# moved down\n\n" + PROGRAM)
+    assert not {"duckdb", "pyarrow.compute"} & modules_of_a_build(built)
 
 
 def test_a_comment_changes_nothing(built):
