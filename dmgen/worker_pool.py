@@ -9,8 +9,26 @@ import atexit
 import os
 import subprocess
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+
+
+@contextmanager
+def on_timeout(seconds: float, stop: Callable[[], object]) -> Iterator[threading.Event]:
+    """Call `stop` from another thread if the block takes longer than this. The event is set just before that."""
+    timed_out = threading.Event()
+
+    def expire() -> None:
+        timed_out.set()
+        stop()
+
+    timer = threading.Timer(seconds, expire)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield timed_out
+    finally:
+        timer.cancel()
 
 
 class Lease:
@@ -60,15 +78,12 @@ class WorkerPool:
     def lease(self, timeout_seconds: float) -> Iterator[Lease]:
         """Lend a process to the block. It is killed at the timeout, or if the block raises an exception."""
         lease = Lease(process := self._acquire())
-        timer = threading.Timer(timeout_seconds, lease.interrupt)
-        timer.daemon = True
-        timer.start()
         is_reusable = False
         try:
-            yield lease
-            is_reusable = lease.end()
+            with on_timeout(timeout_seconds, lease.interrupt):
+                yield lease
+                is_reusable = lease.end()
         finally:
-            timer.cancel()
             with self._changed:
                 if is_reusable and len(self._idle) < self._max_idle:
                     self._idle.append(process)

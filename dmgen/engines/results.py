@@ -17,7 +17,7 @@ from dmgen.plan.types import Duration, Field, Record, Type
 _Converter = Callable[[Any], Any]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EPOCH_DAY = _EPOCH.toordinal()
-_LAST_DAYS = datetime(9999, 12, 30, tzinfo=UTC) - _EPOCH
+_NEAR_END_OF_9999 = datetime(9999, 12, 30, tzinfo=UTC) - _EPOCH
 
 
 def to_records(table: pa.Table, fields: Sequence[Field]) -> list[Record]:
@@ -78,7 +78,7 @@ def _time(zone: ZoneInfo | None, microseconds: int) -> datetime:
     since = timedelta(microseconds=microseconds)
     if zone is None:
         return _EPOCH + since
-    if since < _LAST_DAYS:
+    if since < _NEAR_END_OF_9999:
         return (_EPOCH + since).astimezone(zone)
     # Databases write "never" as the last second of 9999, which west of Greenwich is past that year in UTC.
     return (_EPOCH + (since - timedelta(days=2))).astimezone(zone) + timedelta(days=2)
@@ -89,10 +89,8 @@ def _converter(type_: Type) -> _Converter | None:
         item = _nullable_converter(type_.item)
         return lambda values: [item(value) for value in values]
     if type_.kind == "row":
-        fields = {name: _nullable_converter(inner) for name, inner in type_.fields}
-        return lambda row: {
-            name: convert(cell) for (name, convert), cell in zip(fields.items(), row.values(), strict=True)
-        }
+        fields = [(name, _nullable_converter(inner)) for name, inner in type_.fields]
+        return lambda row: {name: convert(cell) for (name, convert), cell in zip(fields, row.values(), strict=True)}
     return _CONVERTERS.get(type_.kind)
 
 

@@ -140,7 +140,10 @@ class FetchJob:
                 if self._entity is not None:
                     result.keys += [key for key in new.records[KEY].to_pylist() if key not in result.keys]
                 merge = merge_records(db, records, new.records, prune=prune, only_new_columns=bool(source.transform))
-                result.add_counts(len(new.records), merge.added, len(merge.changed) - merge.added, merge.removed)
+                result.records += len(new.records)
+                result.added += merge.added
+                result.updated += len(merge.changed) - merge.added
+                result.removed += merge.removed
                 records = merge.records
             if records and (not old or old.state.tagging != state.tagging or keywords is None):
                 keywords = self._keywords(db, records)
@@ -149,7 +152,7 @@ class FetchJob:
             changes[source.id] = (old, StoredSource(state, records, keywords))
         if self._entity is not None and self._entity not in result.keys:
             returned = quote_value(", ".join(result.keys))
-            self._warnings.append(f"the source answered {quote_value(self._entity)} with {returned}")
+            self._warnings.append(f"the source returned {returned} for the key {quote_value(self._entity)}")
         return result, changes
 
     def _incomplete_warning(self, source: FetchSource, cause: str) -> str:

@@ -13,6 +13,8 @@ class EntityNotFound(DmError):
 
 @dataclass
 class FetchResult:
+    """The counts of the records that one run of a fetcher read and stored, over all its sources."""
+
     fetcher: str
     records: int = 0
     added: int = 0
@@ -25,12 +27,6 @@ class FetchResult:
     # The keys that the sources returned, if one entity was requested.
     keys: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-
-    def add_counts(self, records: int, added: int, updated: int, removed: int) -> None:
-        self.records += records
-        self.added += added
-        self.updated += updated
-        self.removed += removed
 
     def summary(self) -> str:
         return "\n".join([str(self), *(f"  note: {warning}" for warning in self.warnings)])

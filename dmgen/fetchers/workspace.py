@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dmgen.catalog.source import SourceContext
+from dmgen.engines.duckdb.connections import connect, spill_folder
 from dmgen.engines.duckdb.errors import translate_duckdb_errors
 from dmgen.engines.sql.column_types import convert_column
-from dmgen.engines.sql.dialect import SqlDialect, field_names, string_literal
+from dmgen.engines.sql.dialect import SqlDialect, field_names, nullable_struct
 from dmgen.engines.sql.formatting import to_text_sql
 from dmgen.plan.types import NULL, TEXT, Field, Type, common_type, list_of
 
@@ -49,6 +48,8 @@ class SqlView:
 
 
 class Workspace:
+    """Makes Arrow tables available to SQL as views, and returns the results of queries as Arrow tables."""
+
     def __init__(self, connection: duckdb.DuckDBPyConnection, zone: str) -> None:
         self._connection = connection
         self._dialect = SqlDialect(zone)
@@ -85,26 +86,22 @@ class Workspace:
             item = self.cast(SqlColumn(f"each{depth}", column.type.item), type_.item, depth + 1)
             return f"list_transform({column.sql}, lambda each{depth}: {item})"
         if type_.kind == "row":
-            old_names, names = field_names(column.type), field_names(type_)
-            old = {name: SqlColumn(f"({column.sql}).{old_names[name]}", inner) for name, inner in column.type.fields}
-            fields = (f"{names[name]}: {self.cast(old.get(name), inner, depth)}" for name, inner in type_.fields)
-            return f"CASE WHEN {column.sql} IS NOT NULL THEN {{{', '.join(fields)}}} END"
+            names = field_names(column.type)
+            old = {name: SqlColumn(f"({column.sql}).{names[name]}", inner) for name, inner in column.type.fields}
+            values = (self.cast(old.get(name), inner, depth) for name, inner in type_.fields)
+            return nullable_struct(column.sql, field_names(type_).values(), values)
         return column.text if type_ == TEXT else f"CAST({column.sql} AS {self._dialect.type(type_)})"
 
 
 @contextmanager
 def open_workspace(context: SourceContext) -> Iterator[Workspace]:
-    config: dict[str, Any] = {"temp_directory": str(spill_folder(context)), "autoinstall_known_extensions": False}
-    with translate_duckdb_errors(users_sql=False), duckdb.connect(config=config) as connection:
-        connection.execute(f"SET TimeZone = {string_literal(context.timezone)}; SET Calendar = 'gregorian'")
+    config = {"temp_directory": spill_folder(context.store.directory)}
+    with translate_duckdb_errors(), connect(context.timezone, config) as connection:
         yield Workspace(connection, context.timezone)
 
 
-def spill_folder(context: SourceContext) -> Path:
-    return context.store.directory / f"spill-{os.getpid()}-{os.urandom(4).hex()}"
-
-
 def order_by_key(key: str) -> str:
+    """Return the ORDER BY clause for entity keys: whole numbers first, by value, and then the other strings."""
     return f"ORDER BY TRY_CAST({key} AS BIGINT) NULLS LAST, {key}"
 
 

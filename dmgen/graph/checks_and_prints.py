@@ -75,9 +75,8 @@ def printed_table(value: Print, rows: Callable[[Plan], Sequence[Record]]) -> Pla
         table = pivot.table_with(name for (name,) in rows(pivot.present))
     if value.gaps and table.fields == value.table.fields:
         actual = rows(Slice(table, 0, MAX_FILLED_ROWS + 1))
-        if len(actual) <= MAX_FILLED_ROWS and len(filled := filled_records(actual, table.fields, value.gaps)) > len(
-            actual
-        ):
+        filled = filled_records(actual, table.fields, value.gaps) if len(actual) <= MAX_FILLED_ROWS else actual
+        if len(filled) > len(actual):
             table = Values(table.fields, InlineRows(filled))
     return Slice(table, 0, value.max_rows) if value.max_rows else table
 
@@ -93,8 +92,8 @@ def _check_failures(blocks: Sequence[Block], conditions: list[Expr], results: Re
             fails = all_of([*conditions, predicate("not", cell(block.condition))])
             values = block.message.values
             cells = {name: cell(keep_columns(values, [name])) for name in values.refs} if values else {}
-            verdicts = results.exact(one_row({"fails": fails}), block.span)
-            if any(row[0] for rows in verdicts.slices.values() for row in rows):
+            outcomes = results.exact(one_row({"fails": fails}), block.span)
+            if any(row[0] for rows in outcomes.slices.values() for row in rows):
                 # The values in the message are computed only for a check that fails.
                 details = results.exact(one_row({"fails": fails, **cells}), block.span)
                 row = next(row for _, rows in sorted(details.slices.items()) for row in rows if row[0])

@@ -29,12 +29,12 @@ class ParameterDomains:
         return {each: self._resolve(each, at_defaults)[0] for each in in_dependency_order(plan.parameters)}
 
     def domain(self, parameter: Parameter) -> Domain:
-        return self._resolve(parameter, False)[0]
+        return self._resolve(parameter)[0]
 
     def options(self, parameter: Parameter) -> ViewResult:
-        return self._resolve(parameter, False)[1]
+        return self._resolve(parameter)[1]
 
-    def _resolve(self, parameter: Parameter, at_defaults: bool) -> tuple[Domain, ViewResult]:
+    def _resolve(self, parameter: Parameter, at_defaults: bool = False) -> tuple[Domain, ViewResult]:
         def compute() -> tuple[Domain, ViewResult]:
             parents = self.domains(parameter.options, at_defaults=at_defaults)
             if not at_defaults:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 import time
 from collections.abc import Sequence
@@ -97,6 +96,7 @@ class QueryRunner:
             time.sleep(_INTERRUPT_SECONDS)
 
     def rows(self, plan: Plan, name: str) -> list[Record]:
+        """Run a plan that has no parameters. `name` is the name of its step in the build's report."""
         return to_records(self.arrow(plan, name), plan.fields)
 
     def arrow(self, plan: Plan, name: str) -> pa.Table:
@@ -104,28 +104,22 @@ class QueryRunner:
 
     def require_convertible(self, plan: Plan, domains: Domains, name: str) -> None:
         """Raise an error if a conversion such as `ToNumber` fails on a row that reaches it in any of these states."""
-        require_convertible(
-            plan, lambda check: self.rows(lift(check, domains), f"{name} (its conversions)"), self.tables.privacy.flow
-        )
+        step_name = f"{name} (its conversions)"
+        require_convertible(plan, lambda check: self.rows(lift(check, domains), step_name), self.tables.privacy.flow)
 
     def dependencies(self, plan: Plan) -> dict[str, str]:
         """Return the digests that a plan's result depends on, each under the name that `dmgen explain` shows."""
         shape = rewrite(plan, lambda node: node.with_(fingerprint="") if isinstance(node, Scan) else None)
-        tables = {scan.table: scan.fingerprint for scan in scans(plan)}
-        return tables | {
-            "its query": shape.digest.hex(),
-            "the time zone": self.zone,
-            "the engine": digest(self._settings.engine),
-        }
+        tables, engine = {scan.table: scan.fingerprint for scan in scans(plan)}, digest(self._settings.engine)
+        return tables | {"its query": shape.digest.hex(), "the time zone": self.zone, "the engine": engine}
 
     def _start_engine(self) -> DuckDbEngine | SparkEngine:
         # Imported late, so that a build whose results are all cached does not load DuckDB.
         from dmgen.engines.duckdb.engine import DuckDbEngine, EngineLimits  # noqa: PLC0415
 
         store = self._steps.store
-        spill = store.directory / f"spill-{os.getpid()}-{id(self)}"
         limits = EngineLimits(self.max_memory, self.max_spill, self.deadline)
-        local = partial(DuckDbEngine, self.zone, spill=spill, limits=limits)
+        local = partial(DuckDbEngine, self.zone, cache_folder=store.directory, limits=limits)
         if self._settings.engine == "duckdb":
             return local(self._load)
         from dmgen.engines.spark.engine import SparkEngine  # noqa: PLC0415 (pyspark is optional)
@@ -164,9 +158,9 @@ class QueryRunner:
         return computed[0] if computed else pa.ipc.open_stream(content).read_all()
 
     def _compute(self, plan: Plan, name: str) -> pa.Table:
-        for guard in walk(plan):
-            if isinstance(guard, RequireUnique):
-                self._require_unique(guard, name)
+        for node in walk(plan):
+            if isinstance(node, RequireUnique):
+                self._require_unique(node, name)
         table = self._execute(self._incremental.rewrite_plan(plan) if self._incremental else plan)
         for scan in scans(plan):
             self.tables.require_unchanged(scan.table)
@@ -184,20 +178,20 @@ class QueryRunner:
             self._running.discard(cancelled)
         raise DmError("The build was stopped.") if self._is_closed else QueryCancelled
 
-    def _require_unique(self, guard: RequireUnique, name: str) -> None:
+    def _require_unique(self, check: RequireUnique, name: str) -> None:
         """Raise an error if a key occurs twice in the table of a lookup, or in the cells of a pivot."""
-        keys = {f"key{position}": key for position, key in enumerate(guard.keys)}
-        matchable = all_of(predicate("not", is_null(key)) for key in guard.keys if not guard.nulls_match)
-        groups = keys | {column: guard.input.refs[column] for column in guard.per}
-        counted = summarise(where(guard.input, matchable), groups, {"count": COUNT})
+        keys = {f"key{position}": key for position, key in enumerate(check.keys)}
+        matchable = all_of(predicate("not", is_null(key)) for key in check.keys if not check.nulls_match)
+        groups = keys | {column: check.input.refs[column] for column in check.per}
+        counted = summarise(where(check.input, matchable), groups, {"count": COUNT})
         repeated = Slice(where(counted, predicate("gt", counted.refs["count"], integer(1))), 0, 1)
         for *values, count in self.rows(repeated, f"{name} (its keys)"):
-            key = ", ".join(as_text(values[index], expr.type) or "null" for index, expr in enumerate(guard.keys))
-            if guard.nulls_match:
+            key = ", ".join(as_text(values[index], expr.type) or "null" for index, expr in enumerate(check.keys))
+            if check.nulls_match:
                 hint = "aggregate them, as in `Sum(:a)`"
-                raise DmError(f"{count} rows fall in the cell for {key}.", guard.span, hint)
+                raise DmError(f"{count} rows fall in the cell for {key}.", check.span, hint)
             hint = '`Group` it by the key first, or use `Join` with `kind = "left"` if each match should give a row'
-            raise DmError(f"The table to look in repeats a key: {count} rows have {key}.", guard.span, hint)
+            raise DmError(f"The table to look in repeats a key: {count} rows have {key}.", check.span, hint)
 
 
 def scans(plan: Plan) -> Sequence[Scan]:

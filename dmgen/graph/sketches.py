@@ -25,6 +25,8 @@ _BATCH_ROWS = 1_000_000
 
 
 class ColumnSketches:
+    """Computes the digest of each column once in a run. It is thread-safe."""
+
     def __init__(self, tables: TableLoader, steps: BuildSteps) -> None:
         self._tables = tables
         self._steps = steps
@@ -40,17 +42,17 @@ class ColumnSketches:
         if table.row_rule or column in table.private:
             return merged
         with self._steps.record("profile", f"{table_id}:{column}") as step:
-            step.needs, step.rows, read = [f"load {table_id}"], 0, 0
+            step.needs, step.rows, unread = [f"load {table_id}"], 0, 0
             for path in table.data:
                 key = self._steps.key("profile", {"file": cached_fingerprint(path, store), "column": column})
                 if (content := store.get(key)) is None:
                     digest, rows = _digest_file(path, column)
                     self._tables.require_unchanged(table_id)
                     store.put(key, content := digest.to_bytes())
-                    step.rows, read = step.rows + rows, read + 1
+                    step.rows, unread = step.rows + rows, unread + 1
                 merged.merge_inplace(TDigest.from_bytes(content))
-            step.ran = read > 0
-            step.why = f"{read} of its {len(table.data)} files had no digest" if read else "its digests are cached"
+            step.ran = unread > 0
+            step.why = f"{unread} of its {len(table.data)} files had no digest" if unread else "its digests are cached"
             if not merged.is_empty():
                 quartiles = [merged.quantile(fraction) for fraction in (0, 0.25, 0.5, 0.75, 1)]
                 step.details = {"quartiles": quartiles, "histogram": histogram(merged)}

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 from dmgen.cache.digests import digest
@@ -48,13 +49,13 @@ class BuildSteps:
     def __init__(self, store: CacheStore) -> None:
         self.store = store
         self.finished: list[BuildStep] = []
+        # `dmgen check` and `dmgen explain` turn this off, because they are dry runs.
         self.caches_results = True
         self._start = time.perf_counter()
         self._lock = threading.Lock()
         self._name_counts: Counter[tuple[str, str]] = Counter()
         self._by_name: defaultdict[str, list[BuildStep]] = defaultdict(list)
         self._dependencies: dict[str, dict[str, str]] = {}
-        self._history: dict[str, dict[str, str]] | None = None
         self._memory_cache: dict[str, bytes] = {}
 
     @contextmanager
@@ -73,12 +74,12 @@ class BuildSteps:
     def run(self, kind: str, name: str, key: object, compute: Callable[[], _T]) -> _T:
         """Return the result of `compute` through the cache. It must be JSON data that depends only on `key`."""
         inputs = {"its input": digest(key)}
-        if (content := self._memory_cache.get(self.key(kind, inputs))) is None:
+        if (content := self._memory_cache.get(cache_key := self.key(kind, inputs))) is None:
             with self.record(kind, name) as step:
                 # The steps of one view are named after its location, and each one reads those before it.
                 step.needs = [earlier.title for earlier in self._by_name[name]]
                 content = self.cached(step, inputs, lambda: json.dumps(compute()).encode())
-            self._memory_cache[self.key(kind, inputs)] = content
+            self._memory_cache[cache_key] = content
         result: _T = json.loads(content)
         return result
 
@@ -98,12 +99,12 @@ class BuildSteps:
     def key(self, kind: str, inputs: Mapping[str, str]) -> str:
         return digest(kind, sorted(inputs.items()), installation_digest())
 
+    @cached_property
+    def _history(self) -> dict[str, dict[str, str]]:
+        return dict(json.loads(self.store.get(_HISTORY_KEY) or b"{}"))
+
     def _reason_to_run(self, title: str) -> str:
-        with self._lock:
-            if self._history is None:
-                self._history = json.loads(self.store.get(_HISTORY_KEY) or b"{}")
-        before = self._history.get(title)
-        if before is None:
+        if (before := self._history.get(title)) is None:
             return "it is new"
         changed = [name for name, value in self._dependencies[title].items() if before.get(name) != value]
         return f"{' and '.join(changed)} changed" if changed else "its result is no longer in the cache"

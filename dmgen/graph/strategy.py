@@ -20,8 +20,8 @@ from dmgen.plan.value_format import as_json
 MAX_STATES = 2_000
 # Sets and spans repeat the same rows in many states, so above this many states a merge is preferred.
 _FEW_STATES = 256
-_COUNTLESS = 10**15
-# The kinds of input whose number of states grows faster than their number of options.
+_MAX_COUNTED_STATES = 10**15
+# A "wide" input is one whose number of states grows faster than its number of options.
 _WIDE_KINDS = ("set", "span")
 MAX_FETCHED_BYTES = 1_000_000
 # JavaScript numbers hold integers exactly up to about this size.
@@ -86,10 +86,12 @@ def inputs_to_merge(domains: Domains) -> tuple[Parameter, ...]:
     return () if is_few else next(_merge_candidates(inputs, parameters, domains), ())
 
 
-def require_enumerable(plan: Plan, domains: Domains, what: str) -> None:
+def require_enumerable(plan: Plan, domains: Domains, subject: str) -> None:
+    """Raise an error, which starts with `subject`, if the plan has too many states to compute each one."""
     if plan.parameters and not exact_strategy(plan, domains):
         inputs = _widest_first(plan.parameters, domains)
-        message = f"{what} must be computed for each state of {_quoted_names(inputs)}, which are over {MAX_STATES:,}."
+        names = _quoted_names(inputs)
+        message = f"{subject} must be computed for each state of {names}, which are over {MAX_STATES:,}."
         raise ResultTooLarge(message, hint=fewer_states_hint(inputs[0]))
 
 
@@ -146,7 +148,7 @@ def _count_states(
         states = ({**known, first: state} for state, _ in domains[first].choices(options))
         counts = [_count_states(rest, domains, state, all_pages=all_pages) for state in states]
         return sum(counts) if adds_up else max(counts, default=0)
-    first_count = min(state_count(first.kind, len(options)), _COUNTLESS) if adds_up else 1
+    first_count = min(state_count(first.kind, len(options)), _MAX_COUNTED_STATES) if adds_up else 1
     return first_count * _count_states(rest, domains, known, all_pages=all_pages)
 
 
@@ -176,5 +178,5 @@ def _quoted_names(inputs: Sequence[Parameter]) -> str:
 
 
 def _describe_states(inputs: Sequence[Parameter], states: int) -> str:
-    count = "countless" if states >= _COUNTLESS else f"{states:,}"
+    count = "countless" if states >= _MAX_COUNTED_STATES else f"{states:,}"
     return f"{_quoted_names(inputs)} {'has' if len(inputs) == 1 else 'have'} {count} state{'s' * (states != 1)}"

@@ -66,7 +66,8 @@ class TableLoader:
             self.loaded[table.id] = table
             step.ran = table.was_parsed
             step.why = "it is new or has changed" if step.ran else "it needs no parsing, or its copy is in the cache"
-            self._row_counts[table.id] = table.cluster_rows.row_count if table.cluster_rows else _count_rows(table.data)
+            local_rows = sum(pq.read_metadata(path).num_rows for path in table.data)
+            self._row_counts[table.id] = table.cluster_rows.row_count if table.cluster_rows else local_rows
             step.rows = None if table.row_rule else self._row_counts[table.id]
         return table
 
@@ -77,7 +78,3 @@ class TableLoader:
             return [stat_signature(path.stat()) for path in paths if not path.is_relative_to(cache)]
         except OSError:
             return []
-
-
-def _count_rows(paths: tuple[Path, ...]) -> int:
-    return sum(pq.read_metadata(path).num_rows for path in paths)

@@ -108,10 +108,8 @@ class ViewResults:
         if not self.is_enumerable(plan):
             at_all = reduce(without_input, self.merged_inputs(plan.parameters), plan)
             versions = [(plan, True), *([(at_all, False)] if self.is_enumerable(at_all) else [])]
-        tables = tuple(
-            keep_columns(lift(each, self._parameters.domains(each, at_defaults=at_defaults)), plan.refs)
-            for each, at_defaults in versions
-        )
+        lifted = (lift(each, self._parameters.domains(each, at_defaults=at_defaults)) for each, at_defaults in versions)
+        tables = tuple(keep_columns(each, plan.refs) for each in lifted)
         distinct = summarise(Union(tables, plan.fields), plan.refs, {})
         return self.queries.rows(Slice(distinct, 0, max_rows) if max_rows else distinct, name)
 
@@ -141,6 +139,7 @@ class ViewResults:
         return self._printed[program.name]
 
     def sources(self, plan: Plan) -> list[SourceInfo]:
+        """Describe each table that the plan reads, once for each date range that it is read in."""
         ranges = [node.range for node in walk(plan) if isinstance(node, Filter) and node.range]
         sources = []
         for scan in scans(plan):

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dmgen.errors import DmError, DmErrors
 from dmgen.graph.queries import QueryCancelled
 from dmgen.project.run import ProjectRun
+from dmgen.worker_pool import on_timeout
 
 _MAX_RUNS_PER_USER = 2
 _SPILL_PER_MEMORY = 10
@@ -24,17 +25,8 @@ def query_limits(run: ProjectRun) -> Iterator[None]:
     limits = run.project.settings.server
     run.queries.max_memory = min(limits.query_memory, run.queries.max_memory or limits.query_memory)
     run.queries.max_spill = _SPILL_PER_MEMORY * limits.query_memory
-    timed_out = threading.Event()
-
-    def stop() -> None:
-        timed_out.set()
-        run.queries.close()
-
-    timer = threading.Timer(limits.query_time, stop)
-    timer.daemon = True
-    with _user_slot(run):
-        timer.start()
-        # The deadline follows the timer, so that a subprocess that is killed at it is reported as a timeout.
+    with _user_slot(run), on_timeout(limits.query_time, run.queries.close) as timed_out:
+        # The deadline is just after the timeout, so that a subprocess that is killed at it gets the error below.
         run.queries.deadline = time.monotonic() + limits.query_time + 0.5
         try:
             yield
@@ -43,8 +35,6 @@ def query_limits(run: ProjectRun) -> Iterator[None]:
                 raise
             hint = "ask for less, or raise `query_time` under `[server]` in dmgen.toml"
             raise DmError(f"This runs past the server's limit of {limits.query_time:,} seconds.", hint=hint) from None
-        finally:
-            timer.cancel()
 
 
 @contextmanager

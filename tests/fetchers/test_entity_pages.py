@@ -2,7 +2,7 @@
 
 import shutil
 
-from support.fetching import Reply, named
+from support.fetching import MockResponse, named
 from support.paths import REPOSITORY
 
 
@@ -37,11 +37,11 @@ def test_a_watching_server_is_idle_after_a_fetch(project, servers, people):
 
 
 def test_a_user_creates_an_entity_and_the_site_follows(wiki, api, servers, people):
-    def answer(asked):
-        known = {"/": named("Yak"), "/Wren%20%3Cb%3E": {"name": "Wren <b>"}, "/Down": Reply(status=418)}
-        return known.get(asked.path, Reply(status=404))
+    def respond(request):
+        known = {"/": named("Yak"), "/Wren%20%3Cb%3E": {"name": "Wren <b>"}, "/Down": MockResponse(status=418)}
+        return known.get(request.path, MockResponse(status=404))
 
-    source = api(answer)
+    source = api(respond)
     wiki.declare(f'url = "{source.url}/"\nentity_url = "{source.url}/{{key}}"')
     wiki.project.write("sites/index.dm", 'Grid(Table("Wiki.ship"), id = "ships")')
     server = servers("--watch")

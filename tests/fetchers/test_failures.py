@@ -8,7 +8,7 @@ import threading
 from contextlib import closing
 
 import pytest
-from support.fetching import Reply, named
+from support.fetching import MockResponse, named
 
 WHOLE = b'{"r": [{"name": "c"}, {"name": "d"}]}'
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -25,12 +25,12 @@ def stalled(handler):
 
 
 def dripping(start, drop=b" "):
-    def answer(handler):
+    def respond(handler):
         handler.wfile.write(start)
         while not handler.server.done.wait(0.05):
             handler.wfile.write(drop)
 
-    return answer
+    return respond
 
 
 def endless(handler):
@@ -47,15 +47,19 @@ FAULTS = {
     "a drip of a chunk's size": (dripping(OK + b"Transfer-Encoding: chunked\r\n\r\n", b"0"), *LATE),
     "a drip of 100s": (dripping(b"", b"HTTP/1.1 100 Continue\r\n\r\n"), *LATE),
     "no end": (endless, 'max_size = "1MB"', "over the limit of 1,000,000 bytes"),
-    "a body that is cut off": (Reply(WHOLE[:20], headers={"Content-Length": len(WHOLE)}), "", "cut short (5 tries)"),
-    "a cut with no length": (Reply(WHOLE[:20], headers={"Content-Length": None}), "", "(page 2) is cut short"),
-    "a missing last chunk": (Reply(b"2\r\n{}\r\n", headers={"Transfer-Encoding": "chunked"}), "", "cut short"),
+    "a body that is cut off": (
+        MockResponse(WHOLE[:20], headers={"Content-Length": len(WHOLE)}),
+        "",
+        "cut short (5 tries)",
+    ),
+    "a cut with no length": (MockResponse(WHOLE[:20], headers={"Content-Length": None}), "", "(page 2) is cut short"),
+    "a missing last chunk": (MockResponse(b"2\r\n{}\r\n", headers={"Transfer-Encoding": "chunked"}), "", "cut short"),
     "a closed connection": (lambda _: None, "", "(5 tries)"),
-    "an empty body": (Reply(b""), "", "page 2 was announced, but the response is empty"),
-    "a page of HTML": (Reply(b"<html>Sign in</html>"), "", "it starts `<html>Sign in"),
+    "an empty body": (MockResponse(b""), "", "page 2 was announced, but the response is empty"),
+    "a page of HTML": (MockResponse(b"<html>Sign in</html>"), "", "it starts `<html>Sign in"),
     "an error in JSON": ({"error": "no"}, "", "page 2 reports the error `no`"),
-    "a 404": (Reply(status=404), "", "404 Not Found"),
-    "endless 429s": (Reply(status=429), "retries = 2", "429 Too Many Requests (3 tries)"),
+    "a 404": (MockResponse(status=404), "", "404 Not Found"),
+    "endless 429s": (MockResponse(status=429), "retries = 2", "429 Too Many Requests (3 tries)"),
 }
 
 
@@ -68,7 +72,7 @@ def fetched(wiki, api):
         wiki.declare(f'url = "{server.url}/"\nnext = "next"\nrecords = "r"')
         wiki.fetch()
         wiki.declare(f'url = "{server.url}/"\nnext = "next"\nrecords = "r"\n{settings}')
-        server.answer = lambda asked: {"r": [{"name": "a", "n": 2}], "next": "/2"} if asked.path == "/" else second
+        server.answer = lambda request: {"r": [{"name": "a", "n": 2}], "next": "/2"} if request.path == "/" else second
         return server
 
     return start
@@ -83,20 +87,20 @@ def test_an_error_on_the_second_page_stores_nothing_of_the_first(wiki, fetched, 
 
 
 def test_a_body_that_is_cut_off_once_is_requested_again(wiki, fetched):
-    replies = [(WHOLE[:20], 200, {"Content-Length": len(WHOLE)}), (WHOLE,)]
-    fetched(lambda handler: handler.send(*replies.pop(0)))
+    responses = [(WHOLE[:20], 200, {"Content-Length": len(WHOLE)}), (WHOLE,)]
+    fetched(lambda handler: handler.send(*responses.pop(0)))
     wiki.fetch()
     assert wiki.keys() == ["a", "c", "d"]
 
 
 def test_the_body_of_a_redirect_is_not_waited_for(wiki, fetched):
     moved = dripping(b"HTTP/1.1 302 Found\r\nLocation: /3\r\n\r\n")
-    fetched(None, 'max_time = "30s"').answer = lambda asked: Reply(WHOLE) if asked.path == "/3" else moved
+    fetched(None, 'max_time = "30s"').answer = lambda request: MockResponse(WHOLE) if request.path == "/3" else moved
     wiki.fetch()
     assert wiki.keys() == ["a", "c", "d"]
 
 
-@pytest.mark.parametrize("body", [{"r": []}, {"r": None}, Reply(status=204)])
+@pytest.mark.parametrize("body", [{"r": []}, {"r": None}, MockResponse(status=204)])
 def test_an_empty_response_changes_nothing(wiki, fetched, body):
     fetched(None, "prune = true").answer = lambda _: body
     before = wiki.store()
@@ -157,7 +161,7 @@ def test_one_failed_source_holds_back_its_fetcher_but_not_the_next(wiki):
 
 
 def test_concurrent_fetches_lose_nothing(wiki, api):
-    server = api(lambda asked: {"name": asked.path[1:], "about": "It has a fine engine."})
+    server = api(lambda request: {"name": request.path[1:], "about": "It has a fine engine."})
     wiki.declare(f'entity_url = "{server.url}/{{key}}"\nprocess = {{ text = "about", keywords = ["engine"] }}')
     processes = [subprocess.Popen(wiki.project.command("fetch", "--entity", key)) for key in "abc"]
     assert [process.wait() for process in processes] == [0, 0, 0]
@@ -178,7 +182,7 @@ def test_a_store_that_cannot_be_read_is_an_error(wiki, damage, message):
     assert message in wiki.project.query_error('Table("Wiki.ship")')
 
 
-MISTAKES = {
+WRONG_SETTINGS = {
     'transform = { name = ":title" }': (":5:23:", "The source has no column `title`"),
     'transform = { name = ":name", n = "ToNumbr(:n)" }': (":5:36:", "did you mean `ToNumber`?"),
     'transform = { name = ":name +" }': (":5:", "error:"),
@@ -199,14 +203,23 @@ MISTAKES = {
 }
 
 
-@pytest.mark.parametrize("settings", MISTAKES)
+@pytest.mark.parametrize("settings", WRONG_SETTINGS)
 def test_an_error_in_the_settings_has_its_location(wiki, settings):
     wiki.file("_s.json", [{"name": "a", "n": 1}])
     wiki.declare(f'path = "_s.json"\n{settings}')
-    place, cause = MISTAKES[settings]
+    location, cause = WRONG_SETTINGS[settings]
     message = wiki.error()
-    assert message.startswith(f"sources/Wiki/service.toml{place}"), message
+    assert message.startswith(f"sources/Wiki/service.toml{location}"), message
     assert cause in message
+
+
+def test_an_unknown_column_in_a_transform_is_not_blamed_on_a_select(wiki):
+    """transform.py rewrites the language's message, so this fails if that message is reworded."""
+    wiki.file("_s.json", named("a"))
+    wiki.declare('path = "_s.json"\ntransform = { name = ":title" }')
+    message = wiki.error()
+    assert "error: The source has no column `title`." in message
+    assert "Select" not in message
 
 
 def test_a_wrong_name(wiki):
@@ -224,7 +237,7 @@ def test_check_finds_an_unknown_name_in_a_transformation(wiki, written, hint):
 
 
 def test_urls_of_two_formats_are_not_read_as_one(wiki, api):
-    server = api(lambda asked: Reply(b"name\na\n") if asked.path == "/a.csv" else named("b"))
+    server = api(lambda request: MockResponse(b"name\na\n") if request.path == "/a.csv" else named("b"))
     wiki.declare(f'url = ["{server.url}/a.csv", "{server.url}/b.json"]')
     assert "it is json, and the first URL gave csv" in wiki.error()
 

@@ -7,7 +7,7 @@ from email.utils import formatdate
 from itertools import pairwise
 
 import pytest
-from support.fetching import Reply, named
+from support.fetching import MockResponse, named
 
 from dmgen.fetchers.fetch import http_reader, retrying_client
 
@@ -35,6 +35,7 @@ keywords = { engine = ["engine", "drive"], armor = ["armor"] }
 maker = { category = "company", as = "builds" }
 """
 LINES = b"".join(b'{"name":"%c"}\n' % letter for letter in b"abcde")
+NOT_FOUND = MockResponse(status=404)
 ALL = named("a", "b", "c", "d", "e")
 
 
@@ -48,7 +49,7 @@ def test_the_example_of_the_manual(wiki, api):
         "/api/ships/more": {"next": None, "results": [ship("Yak", "1,200.5", body="Its armor is thin. A tall mast.")]},
         "/api/ships/K%C3%B6ln%20%2F%3F%24%7BHOME%7D": {"title": "Köln /?${HOME}", "builder": "Bolt"},
     }
-    server = api(lambda request: responses.get(request.path, Reply(status=404)))
+    server = api(lambda request: responses.get(request.path, NOT_FOUND))
     wiki.declare(EXAMPLE.replace("https://example.org", server.url), start="")
     assert wiki.fetch() == "Wiki.ships: 2 records; 2 new\n"
     assert wiki.table("ship") == [
@@ -75,7 +76,7 @@ def by_page(request):
 def by_link(request):
     at = int(request.query.get("at", 0))
     link = f'</first,x>; rel="first", <?at={at + 2}>; title="a, b"; rel="next last"' if at < 4 else None
-    return Reply(ALL[at : at + 2], headers={"Link": link})
+    return MockResponse(ALL[at : at + 2], headers={"Link": link})
 
 
 def by_token(request):
@@ -90,13 +91,13 @@ def with_empty_pages(request):
 
 def as_csv(request):
     names = [each["name"] for each in ALL[int(request.query["skip"]) :][:3]]
-    return Reply("\n".join(["name", *names, ""]).encode(), headers={"Content-Type": "text/csv"})
+    return MockResponse("\n".join(["name", *names, ""]).encode(), headers={"Content-Type": "text/csv"})
 
 
 PAGING = {
     "numbers": ('?p={page}"', by_page, 4),
     # These two ends could be failures, so the page after them is asked for too.
-    "a 404 after the last": ('?p={page}"', lambda a: by_page(a) if int(a.query["p"]) < 4 else Reply(status=404), 5),
+    "a 404 after the last": ('?p={page}"', lambda a: by_page(a) if int(a.query["p"]) < 4 else NOT_FOUND, 5),
     "the last page again": ('?p={page}"', lambda a: by_page(a._replace(query={"p": min(int(a.query["p"]), 3)})), 5),
     "from zero": ('?p={page}"\nfirst_page = 0', lambda a: ALL[3 * int(a.query["p"]) :][:3], 3),
     "offsets": ('?skip={offset}"', lambda a: ALL[int(a.query["skip"]) :][:2], 4),
@@ -104,7 +105,7 @@ PAGING = {
     "Link headers": ('"', by_link, 3),
     "tokens": ('?after={next}&n=2"\nnext = "meta.token"\nrecords = "data.rows"', by_token, 3),
     "empty pages": ('"\nnext = "@odata.nextLink"', with_empty_pages, 11),
-    "one gzipped dump": ('.jsonl.gz"', lambda _: Reply(gzip.compress(LINES)), 1),
+    "one gzipped dump": ('.jsonl.gz"', lambda _: MockResponse(gzip.compress(LINES)), 1),
 }  # fmt: skip
 
 
@@ -122,7 +123,7 @@ def test_pages_keep_every_digit_and_share_their_types(wiki, api):
         "/": b'{"r": [{"name": "a", "n": 9007199254740993}], "next": "2"}',
         "/2": b'{"r": [{"name": "b", "n": 0.10}]}',
     }
-    wiki.declare(f'url = "{api(lambda request: Reply(pages[request.path])).url}/"\nnext = "next"')
+    wiki.declare(f'url = "{api(lambda request: MockResponse(pages[request.path])).url}/"\nnext = "next"')
     wiki.fetch()
     assert wiki.tags("content", tag="n") == [("9007199254740993",), ("0.1",)]
 
@@ -149,7 +150,7 @@ def test_each_page_is_revalidated(wiki, api):
     def respond(request):
         tag = f'"{hash(str(pages[request.path]))}"'
         statuses.append(304 if request.headers["If-None-Match"] == tag else 200)
-        return Reply(pages[request.path] if statuses[-1] == 200 else b"", statuses[-1], {"ETag": tag})
+        return MockResponse(pages[request.path] if statuses[-1] == 200 else b"", statuses[-1], {"ETag": tag})
 
     wiki.declare(f'url = "{api(respond).url}/"\nnext = "next"')
     wiki.fetch()
@@ -188,11 +189,11 @@ def test_it_waits_as_long_as_the_server_asks(wiki, api, waits):
         handler.send(b"", 503, {"Retry-After": formatdate(1_500_000_020, usegmt=True)})
 
     responses = [
-        Reply(status=429, headers={"Retry-After": 7}),
+        MockResponse(status=429, headers={"Retry-After": 7}),
         dated,
-        Reply(status=500),
-        Reply({"r": named("a"), "next": "/2"}, headers={"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": 30}),
-        Reply(status=429, headers={"Retry-After": "soon"}),
+        MockResponse(status=500),
+        MockResponse({"r": named("a"), "next": "/2"}, headers={"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": 30}),
+        MockResponse(status=429, headers={"Retry-After": "soon"}),
         {"r": named("b")},
     ]
     wiki.declare(f'url = "{api(lambda _: responses.pop(0)).url}/"\nnext = "next"')
@@ -201,13 +202,13 @@ def test_it_waits_as_long_as_the_server_asks(wiki, api, waits):
 
 
 def test_it_backs_off_and_then_gives_up(wiki, api, waits):
-    server = api(lambda _: Reply(status=503))
+    server = api(lambda _: MockResponse(status=503))
     wiki.declare(f'url = "{server.url}/"')
     assert "503 Service Unavailable (5 tries)" in wiki.error()
     assert waits == [0.5, 1, 2, 4]
-    server.answer = lambda _: Reply(status=429, headers={"Retry-After": 86400})
+    server.answer = lambda _: MockResponse(status=429, headers={"Retry-After": 86400})
     assert "would pass the time limit" in wiki.error()
-    server.answer = lambda _: Reply(status=401)
+    server.answer = lambda _: MockResponse(status=401)
     assert "401 Unauthorized." in wiki.error()
     assert len(server.asked) == 7
 
@@ -219,7 +220,7 @@ def test_requests_keep_to_the_rate(wiki, api, waits):
 
 
 def test_a_real_retry_after(wiki, api):
-    responses = [Reply(status=429, headers={"Retry-After": 1}), ALL]
+    responses = [MockResponse(status=429, headers={"Retry-After": 1}), ALL]
     server = api(lambda _: responses.pop(0))
     wiki.declare(f'url = "{server.url}/"')
     wiki.fetch()
@@ -232,8 +233,8 @@ def test_credentials_reach_no_other_server(wiki, api, monkeypatch, way):
     other = api(lambda request: {"r": named(request.path), "next": "/again" if request.path != "/again" else None})
     away = {
         "next": {"r": named("b"), "next": f"{other.url}/far"},
-        "Link": Reply({"r": named("b")}, headers={"Link": f"<{other.url}/far>; rel=next"}),
-        "redirect": Reply(status=302, headers={"Location": f"{other.url}/far"}),
+        "Link": MockResponse({"r": named("b")}, headers={"Link": f"<{other.url}/far>; rel=next"}),
+        "redirect": MockResponse(status=302, headers={"Location": f"{other.url}/far"}),
     }
     own = api(lambda request: {"r": named("a"), "next": f"{own.url}/2"} if request.path == "/" else away[way])
     url = own.url.replace("//", "//ann:${KEY}@")
@@ -260,7 +261,7 @@ def test_a_secret_is_not_echoed_to_another_server_or_into_a_message(wiki, api, m
 
 def test_a_fetcher_with_only_an_entity_url_fills_in_the_known_entities(wiki, api):
     ports = {"/Acme": {"name": "Acme", "port": "Sol"}}
-    server = api(lambda request: ports.get(request.path, Reply(status=404)))
+    server = api(lambda request: ports.get(request.path, NOT_FOUND))
     wiki.file("_s.json", [{"name": "a", "maker": "Acme"}, {"name": "b", "maker": "Bolt"}])
     makers = f'[fetchers.makers]\nentity_url = "{server.url}/{{key}}"\ncategory = "company"\nkey = "name"'
     wiki.declare(f'path = "_s.json"\nlinks = {{ maker = "company" }}\n{makers}')
@@ -272,7 +273,7 @@ def test_a_fetcher_with_only_an_entity_url_fills_in_the_known_entities(wiki, api
 
 
 def test_a_long_fetch_shows_progress(wiki, api, monkeypatch):
-    monkeypatch.setattr(http_reader, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(http_reader, "_PROGRESS_INTERVAL_SECONDS", 0)
     wiki.declare(f'url = "{api(by_page).url}/?p={{page}}"')
     assert "fetching Wiki.ships: 2 pages, 4 records\n" in wiki.fetch()
 
@@ -286,7 +287,7 @@ def test_many_records_among_lists_of_the_same_shape(wiki, api, style, size):
         at, decoys = int(request.query.get("at", 0)), [{**rows[0], "name": -1}] * 3
         document = {"before": decoys, "data": {"r": rows[at : at + size], "after": decoys}}
         link = f"<?at={at + size}>; rel=next" if at + size < len(rows) else None
-        return Reply(json.dumps(document, **style).encode(), headers={"Link": link})
+        return MockResponse(json.dumps(document, **style).encode(), headers={"Link": link})
 
     wiki.declare(f'url = "{api(respond).url}/"\nrecords = "data.r"')
     wiki.fetch()

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.fetching import Reply
+from support.fetching import MockResponse
 from support.paged_apis import GitHub, NumbersOnly, OData, Stripe, WordPress, WordPressWithoutHeaders, records
 from support.source_files import columns
 
@@ -20,21 +20,21 @@ APIS = {
     "OData, declared": (OData, "$top=99", 'next = "@odata.nextLink"\nrecords = "value"'),
 }
 FAILURES = {
-    "400": Reply({"code": "rest_invalid_param"}, 400),
-    "403": Reply({"message": "Forbidden"}, 403),
-    "404": Reply({"message": "Not Found"}, 404),
-    "410": Reply(status=410),
-    "500": Reply(status=500),
-    "204": Reply(status=204),
-    "no body": Reply(b""),
-    "null": Reply(b"null"),
+    "400": MockResponse({"code": "rest_invalid_param"}, 400),
+    "403": MockResponse({"message": "Forbidden"}, 403),
+    "404": MockResponse({"message": "Not Found"}, 404),
+    "410": MockResponse(status=410),
+    "500": MockResponse(status=500),
+    "204": MockResponse(status=204),
+    "no body": MockResponse(b""),
+    "null": MockResponse(b"null"),
     "an empty object": {},
     "null lists": {"results": None, "data": None, "value": None},
     "null lists and an error": {"results": None, "data": None, "value": None, "error": "quota"},
     "an empty list and an error": {"data": [], "error": {"message": "quota"}},
     "a message": {"message": "Try again later"},
-    "HTML": Reply(b"<html>Sign in</html>", headers={"Content-Type": "text/html"}),
-    "half a body": Reply(b'[{"id": "r0', headers={"Content-Length": 99}),
+    "HTML": MockResponse(b"<html>Sign in</html>", headers={"Content-Type": "text/html"}),
+    "half a body": MockResponse(b'[{"id": "r0', headers={"Content-Length": 99}),
 }
 
 
@@ -270,7 +270,7 @@ ANNOUNCEMENTS = [
 
 @pytest.mark.parametrize(("envelope", "headers", "part"), ANNOUNCEMENTS, ids=str)
 def test_more_pages_with_no_way_to_them_are_an_error(wiki, sources, api, envelope, headers, part):
-    settings = f'url = "{api(lambda _: Reply({"items": records(2), **envelope}, headers=headers)).url}/"\n'
+    settings = f'url = "{api(lambda _: MockResponse({"items": records(2), **envelope}, headers=headers)).url}/"\n'
     wiki.declare(settings, START)
     sources.declare(settings)
     assert (part in wiki.error(), part in sources.error()) == (True, True), sources.error()
@@ -304,7 +304,7 @@ def test_a_link_after_megabytes_of_records_is_followed(sources, api):
 def test_a_table_of_pages_in_csv_is_there_offline(sources, api):
     def respond(request):
         headers = {"Content-Type": "text/csv", "Link": "</2>; rel=next" if request.path == "/" else None}
-        return Reply(f"path,n\n{request.path},1\n".encode(), headers=headers)
+        return MockResponse(f"path,n\n{request.path},1\n".encode(), headers=headers)
 
     server = api(respond)
     sources.declare(f'url = "{server.url}/"')
@@ -315,15 +315,15 @@ def test_a_table_of_pages_in_csv_is_there_offline(sources, api):
 def test_a_tables_credentials_do_not_follow_a_link_to_another_server(sources, api, monkeypatch):
     monkeypatch.setenv("KEY", "hunter2-secret")
     other = api(lambda _: records(2)[1:])
-    own = api(lambda _: Reply(records(1), headers={"Link": f"<{other.url}/2>; rel=next"}))
+    own = api(lambda _: MockResponse(records(1), headers={"Link": f"<{other.url}/2>; rel=next"}))
     sources.declare(f'url = "{own.url}/"\nheaders = {{ X-Key = "${{KEY}}" }}')
     assert columns(sources.load())["id"] == ids(2)
     assert [server.asked[0].headers["X-Key"] for server in (own, other)] == ["hunter2-secret", None]
 
 
 def test_an_error_in_a_page_quotes_no_row_that_a_rule_hides(sources, api):
-    pages = {"/": {"items": records(1), "next": "/2"}, "/2": Reply(b'{"items": [{"id": "MARKER"')}
+    pages = {"/": {"items": records(1), "next": "/2"}, "/2": MockResponse(b'{"items": [{"id": "MARKER"')}
     sources.declare(f"url = \"{api(lambda request: pages[request.path]).url}/\"\nrows = ':id == $User.id'")
     assert ("MARKER" in sources.error(), "MARKER" in sources.error(shows_causes=True)) == (False, True)
-    pages["/"] = Reply(status=503)
+    pages["/"] = MockResponse(status=503)
     assert "503" in sources.error()

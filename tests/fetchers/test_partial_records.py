@@ -1,7 +1,7 @@
 """A response that holds an error or a partial record fails the fetch, and erases nothing."""
 
 import pytest
-from support.fetching import Reply
+from support.fetching import MockResponse
 
 ECHO = {"title": "Echo", "mass": 3, "maker": "Acme", "at": 1}
 WREN = {"title": "Wren", "mass": 5, "maker": "Bolt", "at": 2}
@@ -18,7 +18,7 @@ def transform(request):
 def responses(wiki, api, transform):
     """Fetch Echo and Wren, and return the server's responses by path, for the test to change."""
     by_path = {"/": [ECHO, WREN], "/Echo": ECHO, "/Wren": WREN}
-    server = api(lambda asked: by_path.get(asked.path, Reply(status=404)))
+    server = api(lambda request: by_path.get(request.path, MockResponse(status=404)))
     wiki.declare(f'url = "{server.url}/"\nentity_url = "{server.url}/{{key}}"\nprune = true\n{transform}', START)
     wiki.fetch()
     return by_path
@@ -45,7 +45,7 @@ def test_a_new_key_and_an_alias(wiki, responses):
     assert "unavailable" in wiki.error("--entity", "Yak")
     assert "lacks `maker`" in wiki.error("--entity", "Ghost")
     responses["/Ghost"] = ECHO
-    assert "the source answered `Ghost` with `Echo`" in wiki.fetch("--entity", "Ghost")
+    assert "the source returned `Echo` for the key `Ghost`" in wiki.fetch("--entity", "Ghost")
 
 
 def test_a_null_clears_a_value_and_the_field_may_then_be_absent(wiki, responses):
@@ -89,12 +89,12 @@ def test_after_a_cursor(wiki, api, transform):
 def test_a_fetcher_that_requests_each_entity(wiki, api, transform, as_csv):
     records = {"/Echo": ECHO, "/Wren": WREN}
 
-    def answer(asked):
-        record = records[asked.path]
+    def respond(request):
+        record = records[request.path]
         text = "".join(",".join(map(str, row)) + "\n" for row in (record, record.values()))
-        return Reply(text.encode(), headers={"Content-Type": "text/csv"}) if as_csv else record
+        return MockResponse(text.encode(), headers={"Content-Type": "text/csv"}) if as_csv else record
 
-    wiki.declare(f'entity_url = "{api(answer).url}/{{key}}"\n{transform}', START)
+    wiki.declare(f'entity_url = "{api(respond).url}/{{key}}"\n{transform}', START)
     for key in ("Echo", "Wren"):
         wiki.fetch("--entity", key)
     records["/Wren"] = {"title": "Wren", "mass": 5, "at": 2}

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import glob
-import threading
+import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
@@ -16,6 +17,7 @@ from dmgen.engines.duckdb.errors import out_of_memory, translate_duckdb_errors
 from dmgen.engines.sql.dialect import string_literal
 from dmgen.errors import DmError
 from dmgen.language import limits
+from dmgen.worker_pool import on_timeout
 
 # Registers a connection or a child process for the length of a block, so that another thread can interrupt it.
 Interruptible = Callable[[Any], AbstractContextManager[object]]
@@ -27,7 +29,7 @@ _CONFIG: dict[str, Any] = {
     "max_expression_depth": 20_000,
 }
 _BATCH_ROWS = 100_000
-# The copy is cheaper than the alternative that this warning suggests, which plans each query twice.
+# `fetch` accepts this copy, because the alternative that the warning suggests plans each query twice.
 warnings.filterwarnings("ignore", "Arrow output on a DB-API result makes an extra copy")
 
 
@@ -37,6 +39,11 @@ def connect(zone: str, config: dict[str, Any]) -> duckdb.DuckDBPyConnection:
     settings = {"TimeZone": zone, "Calendar": "gregorian", **config}
     statements = (f"SET GLOBAL {name} = {string_literal(str(value))}" for name, value in settings.items())
     return duckdb.connect(config=_CONFIG).execute("; ".join(statements))
+
+
+def spill_folder(cache_folder: Path) -> str:
+    """Return a new path for a database's temporary files. The cache removes such folders if they are abandoned."""
+    return str(cache_folder / f"spill-{os.getpid()}-{os.urandom(4).hex()}")
 
 
 def fetch(connection: duckdb.DuckDBPyConnection, sql: str, memory: int | None) -> pa.Table:
@@ -62,7 +69,7 @@ class SandboxedQuery(NamedTuple):
         """Run the query on one thread, so that it returns the same rows each time."""
         allowed = ", ".join(map(string_literal, [*self.paths, *map(glob.escape, self.paths)]))
         with (
-            translate_duckdb_errors(users_sql=True),
+            translate_duckdb_errors(is_user_sql=True),
             connect(self.zone, self.config | {"threads": 1}) as connection,
             _time_limit(connection) if self.is_recursive else nullcontext(),
             interruptible(connection),
@@ -89,20 +96,11 @@ def _fetch_within_limit(memory: int, result: duckdb.DuckDBPyRelation) -> pa.Tabl
 @contextmanager
 def _time_limit(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
     """Interrupt a recursive query after a timeout, which is the only way to detect one that never ends."""
-    timed_out = threading.Event()
-
-    def stop() -> None:
-        timed_out.set()
-        connection.interrupt()
-
-    timer = threading.Timer(limits.RECURSIVE_SQL_SECONDS, stop)
-    timer.start()
-    try:
-        yield
-    except duckdb.InterruptException:
-        if not timed_out.is_set():
-            raise
-        message = f"This recursive SQL runs past the limit of {limits.RECURSIVE_SQL_SECONDS} seconds."
-        raise DmError(message, hint="give its recursive part a `where` that ends the recursion") from None
-    finally:
-        timer.cancel()
+    with on_timeout(limits.RECURSIVE_SQL_SECONDS, connection.interrupt) as timed_out:
+        try:
+            yield
+        except duckdb.InterruptException:
+            if not timed_out.is_set():
+                raise
+            message = f"This recursive SQL runs past the limit of {limits.RECURSIVE_SQL_SECONDS} seconds."
+            raise DmError(message, hint="give its recursive part a `where` that ends the recursion") from None

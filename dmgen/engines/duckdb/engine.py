@@ -14,7 +14,7 @@ import duckdb
 import pyarrow as pa
 
 from dmgen.catalog.table import LoadedTable
-from dmgen.engines.duckdb.connections import SandboxedQuery, connect, fetch
+from dmgen.engines.duckdb.connections import SandboxedQuery, connect, fetch, spill_folder
 from dmgen.engines.duckdb.errors import translate_duckdb_errors
 from dmgen.engines.duckdb.sql_subprocess import run_in_subprocess
 from dmgen.engines.duckdb.user_sql import ambiguous_columns, check_user_sql, is_recursive
@@ -30,6 +30,7 @@ from dmgen.worker_pool import Lease
 # Returns the table that has this ID.
 LoadTable = Callable[[str], LoadedTable]
 
+# DuckDB's virtual columns that give the order of rows. A table of one file needs only the second.
 _ROW_NUMBERS = ("file_index", "file_row_number")
 
 
@@ -47,16 +48,16 @@ class EngineLimits(NamedTuple):
 
 
 class DuckDbEngine:
-    """Runs plans on DuckDB. It is thread-safe. `spill` is the folder for data that does not fit in memory."""
+    """Runs plans on DuckDB. It is thread-safe. Data that does not fit in memory spills into `cache_folder`."""
 
-    def __init__(self, zone: str, load: LoadTable, spill: Path, limits: EngineLimits | None = None) -> None:
+    def __init__(self, zone: str, load: LoadTable, cache_folder: Path, limits: EngineLimits | None = None) -> None:
         self._dialect = SqlDialect(zone)
         self._load = load
         self._limits = limits or EngineLimits()
-        self._config = {"temp_directory": str(spill)} | self._limits.config()
+        self._config = {"temp_directory": spill_folder(cache_folder)} | self._limits.config()
         # DuckDB creates only the last folder of the path. If the parent cannot be made, only queries that spill fail.
         with suppress(OSError):
-            spill.parent.mkdir(exist_ok=True)
+            cache_folder.mkdir(exist_ok=True)
         self._shared = connect(zone, self._config)
         self._running: set[duckdb.DuckDBPyConnection | Lease] = set()
         self._lock = threading.Lock()
@@ -76,7 +77,7 @@ class DuckDbEngine:
 
     def sql_fields(self, parts: Sequence[str | Plan | Expr]) -> tuple[Field, ...]:
         """Validate the parts of a `Sql(...)` call, and return the columns of its result."""
-        with translate_duckdb_errors(users_sql=True), self._shared.cursor() as connection:
+        with translate_duckdb_errors(is_user_sql=True), self._shared.cursor() as connection:
             check_user_sql(parts, connection)
         ambiguous = ambiguous_columns(parts)
         fields: dict[str, Field] = {}
@@ -112,7 +113,7 @@ class DuckDbEngine:
     def _fetch(self, plan: Plan, sql: str) -> pa.Table:
         memory, deadline = self._limits.memory, self._limits.deadline
         if not (queries := [node for node in walk(plan) if isinstance(node, RawSql)]):
-            with translate_duckdb_errors(users_sql=False), self._shared.cursor() as cursor, self._interruptible(cursor):
+            with translate_duckdb_errors(), self._shared.cursor() as cursor, self._interruptible(cursor):
                 return fetch(cursor, sql, memory)
         paths = [str(path) for node in walk(plan) if isinstance(node, Scan) for path in self._load(node.table).data]
         query = SandboxedQuery(sql, paths, any(map(is_recursive, queries)), self._dialect.zone, self._config, memory)

@@ -24,12 +24,12 @@ _DAMAGED_FILE = re.compile(
 
 
 @contextmanager
-def translate_duckdb_errors(*, users_sql: bool) -> Iterator[None]:
-    """Raise a DmError for any DuckDB exception in the block. `users_sql` says whether it runs a `Sql(...)`."""
+def translate_duckdb_errors(*, is_user_sql: bool = False) -> Iterator[None]:
+    """Raise a DmError for any DuckDB exception in the block. `is_user_sql` says whether it runs a `Sql(...)`."""
     try:
         yield
     except duckdb.Error as error:
-        raise _translate(error, users_sql) from None
+        raise _translate(error, is_user_sql) from None
     except RuntimeError as error:
         # This is how DuckDB reports a Ctrl-C.
         if str(error) != "Query interrupted":
@@ -51,7 +51,7 @@ def too_many_digits() -> DmError:
     return DmError(message, hint="divide by 1 to continue with a float, which is not exact")
 
 
-def _translate(error: duckdb.Error, users_sql: bool) -> DmError:
+def _translate(error: duckdb.Error, is_user_sql: bool) -> DmError:
     message = str(error).partition("\n")[0]
     if ERROR_PREFIX in message:
         return DmError(message.partition(ERROR_PREFIX)[2].partition("'")[0])
@@ -62,10 +62,10 @@ def _translate(error: duckdb.Error, users_sql: bool) -> DmError:
         return DmError(f"This pattern cannot be read: {regex_error[0]}", hint=hint)
     if _DAMAGED_FILE.search(message) and not isinstance(error, duckdb.BinderException | duckdb.CatalogException):
         return DmError(f"This reads a Parquet file that is damaged: {clean_message(message)}", hint="export it again")
-    if users_sql:
+    if is_user_sql:
         hint = "give a table in braces a name, as in `from {games} as g`"
-        needs_name = "Referenced table" in message
-        return DmError(f"This SQL fails: {clean_message(str(error))}", hint=hint if needs_name else None)
+        lacks_alias = "Referenced table" in message
+        return DmError(f"This SQL fails: {clean_message(str(error))}", hint=hint if lacks_alias else None)
     if isinstance(error, duckdb.OutOfRangeException | duckdb.ConversionException):
         if re.search(r"date|time|interval", message, re.IGNORECASE):
             return date_out_of_range()

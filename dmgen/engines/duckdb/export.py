@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, TypeAlias
 
 import duckdb
 import pyarrow as pa
@@ -19,11 +19,12 @@ from dmgen.engines.sql.formatting import to_csv_sql, to_json_sql
 from dmgen.plan.types import TEXT, Field, Record, Type
 from dmgen.plan.value_format import as_json
 
+Rows: TypeAlias = "pa.Table | Sequence[Record]"
 # DuckDB gives each batch to one thread.
 _BATCH_ROWS = 20_000
 
 
-def write_csv(rows: pa.Table | Sequence[Record], fields: Sequence[Field], zone: str, stream: TextIO) -> None:
+def write_csv(rows: Rows, fields: Sequence[Field], zone: str, stream: TextIO) -> None:
     """Write a header and a line for each row. Times are written in `zone`."""
     dialect = SqlDialect(zone)
     names = _list_sql([field.name for field in fields], TEXT, dialect)
@@ -31,29 +32,26 @@ def write_csv(rows: pa.Table | Sequence[Record], fields: Sequence[Field], zone: 
     cells = [to_csv_sql(f"c{at}", field, dialect) for at, field in enumerate(fields)]
     # CSV parsers skip a blank line, so a null in the only column is written as an empty string.
     line = f"""coalesce({cells[0]}, '""')""" if len(cells) == 1 else "concat(" + ", ',', ".join(cells) + ")"
-    with translate_duckdb_errors(users_sql=False), connect(zone, {}) as connection:
+    with translate_duckdb_errors(), connect(zone, {}) as connection:
         [(header,)] = connection.sql(f"SELECT array_to_string({header_cells}, ',')").fetchall()
         _copy_lines(_relation(connection, rows, fields, dialect).select(line), f"{header}\n", 0, stream)
 
 
-def write_json(rows: pa.Table | Sequence[Record], fields: Sequence[Field], zone: str, stream: TextIO) -> None:
+def write_json(rows: Rows, fields: Sequence[Field], zone: str, stream: TextIO) -> None:
     """Write an array with an object on each line. Times are written in `zone`."""
     dialect = SqlDialect(zone)
     members = ", ', ', ".join(
         f"{string_literal(as_json(field.name) + ': ')}, coalesce({to_json_sql(f'c{at}', field, dialect)}, 'null')"
         for at, field in enumerate(fields)
     )
-    with translate_duckdb_errors(users_sql=False), connect(zone, {}) as connection:
+    with translate_duckdb_errors(), connect(zone, {}) as connection:
         lines = _relation(connection, rows, fields, dialect).select(f"concat('{{', {members}, '}},')")
         _copy_lines(lines, "[\n", len(",\n"), stream)
     stream.write("\n]\n")
 
 
 def _relation(
-    connection: duckdb.DuckDBPyConnection,
-    rows: pa.Table | Sequence[Record],
-    fields: Sequence[Field],
-    dialect: SqlDialect,
+    connection: duckdb.DuckDBPyConnection, rows: Rows, fields: Sequence[Field], dialect: SqlDialect
 ) -> duckdb.DuckDBPyRelation:
     """Return the rows with their columns named c0, c1 and so on."""
     if not isinstance(rows, pa.Table):

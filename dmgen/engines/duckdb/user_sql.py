@@ -16,6 +16,7 @@ from dmgen.language import limits
 from dmgen.plan.nodes import Expr, Plan, RawSql
 from dmgen.plan.types import Type
 
+# What stands in for a table or a value in braces while the text is parsed.
 _TABLE, _VALUE = "dmgen_table", "(NULL)"
 _RESERVED_NAME = re.compile(r"dmgen_\w+", re.IGNORECASE)
 _CLOCK_FUNCTIONS = re.compile(
@@ -29,7 +30,7 @@ _INTROSPECTION_FUNCTIONS = re.compile(
     r"|get_block_size|format_type|in_search_path"
 )
 _TOO_DEEP_TO_PARSE = re.compile(r'\{"error":true.*Max expression depth')
-_SOURCES = ("JOIN", "SUBQUERY", "EMPTY", "EXPRESSION_LIST", "PIVOT", "BASE_TABLE")
+_ALLOWED_FROM_ITEMS = ("JOIN", "SUBQUERY", "EMPTY", "EXPRESSION_LIST", "PIVOT", "BASE_TABLE")
 _BRACES_HINT = "put a table of the program in braces, as in `from {games}`"
 
 
@@ -37,9 +38,9 @@ def check_user_sql(parts: Sequence[str | Plan | Expr], connection: duckdb.DuckDB
     """Raise an error unless the SQL is one deterministic SELECT that reads only the tables in braces."""
     if reserved := _RESERVED_NAME.search(" ".join(part for part in parts if isinstance(part, str))):
         raise DmError(f"`{reserved[0]}` cannot be used in `Sql`: names that start with `dmgen_` are reserved.")
-    text, starts = "", []
+    text, brace_offsets = "", []
     for part in parts:
-        starts += [] if isinstance(part, str) else [len(text.encode())]
+        brace_offsets += [] if isinstance(part, str) else [len(text.encode())]
         text += part if isinstance(part, str) else f"{_TABLE} " if isinstance(part, Plan) else _VALUE
     [(serialized,)] = connection.sql(f"SELECT json_serialize_sql({string_literal(text)})").fetchall()
     if _depth(serialized) > limits.SQL_DEPTH or _TOO_DEEP_TO_PARSE.match(serialized):
@@ -49,12 +50,12 @@ def check_user_sql(parts: Sequence[str | Plan | Expr], connection: duckdb.DuckDB
         raise DmError(f"This SQL cannot be parsed: {clean_message(parsed['error_message'])}")
     if parsed["error"] or len(parsed["statements"]) != 1:
         raise DmError("`Sql` takes exactly one SELECT.", hint="for PIVOT, list its values with IN, or use `Pivot`")
-    if not set(starts) <= {start for start, _ in duckdb.tokenize(text)}:
+    if not set(brace_offsets) <= {start for start, _ in duckdb.tokenize(text)}:
         hint = "leave out the quotes: a value in braces is already a value, as in `where name = {name}`"
         raise DmError("This SQL has braces inside quotes, a name or a comment.", hint=hint)
     ambiguous = ambiguous_columns(parts)
     for node, tables in _nodes(parsed["statements"][0], {_fold_case(_TABLE)}):
-        _check_source(node, tables)
+        _check_from_item(node, tables)
         _check_deterministic(node)
         if node.get("type") == "COLUMN_REF" and (type_ := ambiguous.get(node["column_names"][-1].lower())):
             assert type_.ambiguity
@@ -104,11 +105,11 @@ def _nodes(tree: Any, tables: set[bytes]) -> Iterator[tuple[dict[str, Any], set[
             yield from _nodes(child, tables | {_fold_case(tree["cte_name"])} if is_recursive_part else tables)
 
 
-def _check_source(node: dict[str, Any], tables: set[bytes]) -> None:
+def _check_from_item(node: dict[str, Any], tables: set[bytes]) -> None:
     kind = node.get("type")
     if isinstance(kind, str) and kind.endswith("_QUERY_NODE"):
         raise DmError("`Sql` takes exactly one SELECT.")
-    if "sample" in node and "alias" in node and kind not in _SOURCES:
+    if "sample" in node and "alias" in node and kind not in _ALLOWED_FROM_ITEMS:
         name = (node.get("function") or {}).get("function_name")
         named = f", and `{name}` is not one" if name else ""
         raise DmError(f"`Sql` reads only the tables in braces{named}.", hint=_BRACES_HINT)

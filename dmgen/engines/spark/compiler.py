@@ -14,20 +14,21 @@ from dmgen.plan.exprs import subexpressions
 from dmgen.plan.nodes import Apply, Explode, Filter, Scan, Slice, Uses, Values
 from dmgen.plan.types import INT, Type
 
+# Spark needs the sum of a LIMIT and its OFFSET to fit 32 bits.
 _MAX_ROWS = 2**30 - 1
 
 
 class SparkCompiler(SqlCompiler):
-    """Compiles a plan that has no `Sql` to Spark SQL. `with_rule` has the tables whose first filter is a row rule."""
+    """Compiles a plan that has no `Sql` to Spark SQL. `secured` has the tables whose first filter is a row rule."""
 
     _dialect: SparkDialect
 
     def __init__(
-        self, dialect: SparkDialect, scan_sql: Callable[[Scan], ScanSql], udfs: DuckDbUdfs, with_rule: Container[str]
+        self, dialect: SparkDialect, scan_sql: Callable[[Scan], ScanSql], udfs: DuckDbUdfs, secured: Container[str]
     ) -> None:
         super().__init__(dialect, scan_sql, lambda _: ())
         self._udfs = udfs
-        self._tables_with_rule = with_rule
+        self._secured = secured
 
     def _output_column(self, sql: str, type_: Type) -> str:
         return f"CAST({sql} AS {self._dialect.type(type_)}) AS {self._query.column_name()}"
@@ -40,7 +41,7 @@ class SparkCompiler(SqlCompiler):
 
     def _filter(self, plan: Filter) -> Relation:
         filtered = super()._filter(plan)
-        if not (isinstance(plan.input, Scan) and plan.input.table in self._tables_with_rule):
+        if not (isinstance(plan.input, Scan) and plan.input.table in self._secured):
             return filtered
         operations = (part for part in subexpressions(plan.condition) if isinstance(part, Apply))
         if not plan.condition.uses & Uses.TABLE and all(native_writer(op, self._dialect.zone) for op in operations):

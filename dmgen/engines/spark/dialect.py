@@ -19,14 +19,10 @@ from dmgen.plan.types import INT, MAX_DIGITS, MICROSECONDS, NULL, Duration, Type
 
 DAY_MICROSECONDS = MICROSECONDS["d"]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_SIMPLE_TYPES = {
-    "null": "BOOLEAN",
-    "bool": "BOOLEAN",
+# The types whose names differ from DuckDB's.
+_TYPES = {
     "int": f"DECIMAL({MAX_DIGITS}, 0)",
-    "float": "DOUBLE",
     "text": "STRING",
-    "date": "DATE",
-    "time": "TIMESTAMP",
     "duration": "STRUCT<total: BIGINT, months: BIGINT, days: BIGINT>",
 }
 # No time zone has set its clocks back by more than this.
@@ -61,7 +57,7 @@ class SparkDialect(SqlDialect):
             return f"ARRAY<{self.type(type_.item)}>"
         if type_.kind == "row":
             return f"STRUCT<{', '.join(f'f{n}: {self.type(each.type)}' for n, each in enumerate(type_.fields))}>"
-        return super().type(type_) if type_.kind == "decimal" else _SIMPLE_TYPES[type_.kind]
+        return _TYPES.get(type_.kind) or super().type(type_)
 
     def from_local_time(self, sql: str) -> str:
         """Convert a local time to an instant. If it occurs twice, take the later one as DuckDB does, unlike Spark."""

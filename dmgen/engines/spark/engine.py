@@ -44,22 +44,22 @@ _DATE_OVERFLOW = re.compile(r"DATETIME_OVERFLOW|DateTimeException|ArithmeticExce
 
 
 class SparkEngine:
-    """Runs plans on Spark. It is thread-safe. `local` creates a DuckDB engine that uses the given table loader."""
+    """Runs plans on Spark, for results of up to `max_bytes`. It is thread-safe. `make_local` starts its DuckDB."""
 
     def __init__(
         self,
         settings: ProjectSettings,
         store: CacheStore,
         load: LoadTable,
-        local: Callable[[LoadTable], DuckDbEngine],
-        memory: int | None,
+        make_local: Callable[[LoadTable], DuckDbEngine],
+        max_bytes: int | None,
     ) -> None:
-        self._memory = memory
+        self._max_bytes = max_bytes
         self._settings = settings
         self._store = store
         self._load = load
         self._dialect = SparkDialect(settings.timezone)
-        self._local = local(self._load_locally)
+        self._local = make_local(self._load_locally)
         # Results that pass from one engine to the other.
         self._transferred: dict[str, LoadedTable] = {}
         self._tag = uuid4().hex
@@ -76,7 +76,7 @@ class SparkEngine:
             return self._run_locally(plan)
         with self._job() as cluster:
             rows = cluster.spark.sql(self._compile(plan, cluster))
-            max_rows = self._memory and min(self._memory // (_CELL_BYTES * len(plan.fields)), 2**31 - 2)
+            max_rows = self._max_bytes and min(self._max_bytes // (_CELL_BYTES * len(plan.fields)), 2**31 - 2)
             result = (rows.limit(max_rows + 1) if max_rows else rows).toArrow()
         if max_rows and result.num_rows > max_rows:
             raise out_of_memory()
@@ -111,9 +111,9 @@ class SparkEngine:
             table = self._transferred.get(scan.table) or self._load(scan.table)
             return temp_views.spark_scan_sql(cluster, scan, table, lambda: self._local.run(scan), self._dialect, udfs)
 
-        with_rule = {table.id for table in self._tables(plan) if table.row_rule}
+        secured = {table.id for table in self._tables(plan) if table.row_rule}
         plan = with_comparable_keys(fold_constants(rewrite(plan, self._precompute), self._local_rows))
-        sql = SparkCompiler(self._dialect, scan_sql, udfs, with_rule).query(plan)
+        sql = SparkCompiler(self._dialect, scan_sql, udfs, secured).query(plan)
         udfs.register(cluster)
         return sql
 

@@ -123,9 +123,9 @@ class SparkExpressionWriter(ExpressionWriter):
             shortest, longest = (length + reach.months * days * DAY_MICROSECONDS for days in (28, 31))
             frame = over(shortest - slack, longest + slack)
             rows = f"collect_list({named_struct([timestamp, position, value])}){frame}"
-            first = "array_min(filter(bound.near, other -> other.f0 = bound.far)).f2"
+            first = "array_min(filter(bound.candidates, other -> other.f0 = bound.target)).f2"
             result = self._folded(window, "other.f2", _fold_collected_rows) if is_moving else first
-            sql = self._dialect.with_bindings({"near": rows, "far": f"{target} + {sign * clock}"}, result)
+            sql = self._dialect.with_bindings({"candidates": rows, "target": f"{target} + {sign * clock}"}, result)
         return f"CASE WHEN {timestamp} IS NOT NULL THEN {sql} END"
 
     def _unix_microseconds(self, timestamp: Expr) -> str:
@@ -134,7 +134,8 @@ class SparkExpressionWriter(ExpressionWriter):
 
 
 def _fold_collected_rows(op: str, sql: str) -> str:
-    values = f"array_compact(transform(filter(bound.near, other -> other.f0 >= bound.far), other -> {sql}))"
+    """Aggregate the rows that `_calendar_window` collected, from the target time onwards."""
+    values = f"array_compact(transform(filter(bound.candidates, other -> other.f0 >= bound.target), other -> {sql}))"
     if op == "sum":
         return f"aggregate(slice({values}, 2, size({values})), get({values}, 0), (total, more) -> total + more)"
     return f"{'size' if op == 'count' else f'array_{op}'}({values})"

@@ -37,8 +37,8 @@ def with_comparable_keys(plan: Plan) -> Plan:
     def visit(node: Any) -> Any:
         return _with_keys(node.map(visit))
 
-    lowered: Plan = visit(plan)
-    return lowered
+    converted: Plan = visit(plan)
+    return converted
 
 
 def ordering_type(type_: Type) -> Type:
@@ -63,35 +63,34 @@ def _constants(node: Node, seen: set[Node]) -> Iterator[Expr]:
             yield from _constants(child, seen)
 
 
-def _key(value: Expr) -> Expr:
+def _comparable(value: Expr) -> Expr:
     target = ordering_type(value.type)
     return value if target == value.type else Apply("ordered_as", (value,), target)
 
 
 def _sort_keys(keys: SortKeys) -> SortKeys:
-    return tuple((_key(key), descending) for key, descending in keys)
+    return tuple((_comparable(key), descending) for key, descending in keys)
 
 
 def _with_keys(node: Node) -> Node:
     match node:
         case Apply() if node.op in _COMPARISONS:
-            return node.with_(args=tuple(map(_key, node.args)))
+            return node.with_(args=tuple(map(_comparable, node.args)))
         case nodes.Sort():
             return node.with_(keys=_sort_keys(node.keys))
         case Measure() | Window():
-            args = tuple(map(_key, node.args)) if node.op == "count_distinct" else node.args
-            per = {"per": tuple(map(_key, node.per))} if isinstance(node, Window) else {}
+            args = tuple(map(_comparable, node.args)) if node.op == "count_distinct" else node.args
+            per = {"per": tuple(map(_comparable, node.per))} if isinstance(node, Window) else {}
             return node.with_(args=args, order=_sort_keys(node.order), **per)
         case nodes.InTable():
             [(name, column)] = node.table.refs.items()
-            table = node.table if _key(column) == column else nodes.Projection(node.table, ((name, _key(column)),))
-            return node.with_(value=_key(node.value), table=table)
-        case nodes.Aggregate() if converted := {name: key for name, key in node.keys if _key(key) != key}:
-            keys = tuple(
-                (f"{HIDDEN_PREFIX}key {name}" if name in converted else name, _key(key)) for name, key in node.keys
-            )
+            key = _comparable(column)
+            table = node.table if key == column else nodes.Projection(node.table, ((name, key),))
+            return node.with_(value=_comparable(node.value), table=table)
+        case nodes.Aggregate() if converted := {name: key for name, key in node.keys if _comparable(key) != key}:
+            hidden = {name: f"{HIDDEN_PREFIX}key {name}" for name in converted}
+            keys = tuple((hidden.get(name, name), _comparable(key)) for name, key in node.keys)
             originals = tuple((name, Measure("min", (key,), key.type)) for name, key in converted.items())
-            return nodes.Projection(
-                nodes.Aggregate(node.input, keys, node.measures + originals), tuple(node.refs.items())
-            )
+            grouped = nodes.Aggregate(node.input, keys, node.measures + originals)
+            return nodes.Projection(grouped, tuple(node.refs.items()))
     return node

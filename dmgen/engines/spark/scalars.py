@@ -19,13 +19,15 @@ _SAME_AS_DUCKDB = (
 )
 _MAX_INDEX = 2**31 - 2
 _SPACES = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+# Limits the index {0} to between {1} and `_MAX_INDEX`.
 _CLAMPED = f"CAST(CASE WHEN {{0}} < {{1}} THEN {{1}} WHEN {{0}} > {_MAX_INDEX} THEN {_MAX_INDEX} ELSE {{0}} END AS INT)"
+_START = "CASE WHEN {1} < 0 THEN length({0}) + {1} ELSE {1} END"
 _SPARK_WRITERS: dict[str, ScalarWriter | str] = {
     "starts_with": "startswith({0}, {1})",
     "ends_with": "endswith({0}, {1})",
     "trim": f"btrim({{0}}, {spark_string(_SPACES)})",
-    "substring": "substring({0}, %s + 1, %s)"  # noqa: UP031
-    % (_CLAMPED.format("CASE WHEN {1} < 0 THEN length({0}) + {1} ELSE {1} END", 0), _CLAMPED.format("{2}", 0)),
+    "substring": f"substring({{0}}, {_CLAMPED.format(_START, 0)} + 1, {_CLAMPED.format('{2}', 0)})",
+    "list": "array({operands})",
     "item": f"try_element_at({{0}}, {_CLAMPED.format('{1}', -_MAX_INDEX)} + CAST({{1}} >= 0 AS INT))",
     "list_has": "CASE WHEN {1} IS NULL THEN size(array_compact({0})) < size({0}) ELSE array_contains({0}, {1}) END",
     "microseconds": "({0}).total",
@@ -88,12 +90,8 @@ def _as_time(sql: str, type_: Type, dialect: SqlDialect) -> str:
 
 
 def _duration_arithmetic(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
-    form = {
-        "add": "(({0}).{part} + ({1}).{part})",
-        "subtract": "(({0}).{part} - ({1}).{part})",
-        "negate": "(- ({0}).{part})",
-    }
-    return duration_struct(*(form[operation.op].format(*args, part=part) for part in ("total", "months", "days")))
+    form = {"add": "({0} + {1})", "subtract": "({0} - {1})", "negate": "(- {0})"}[operation.op]
+    return duration_struct(*(form.format(*(f"({arg}).{part}" for arg in args)) for part in ("total", "months", "days")))
 
 
 @_spark_writer_for("ordered_as")
@@ -106,11 +104,6 @@ def _cast(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     if operation.type.kind == "time" and operation.args[0].type != NULL:
         return _as_time(args[0], operation.args[0].type, dialect)
     return registry.apply_writer(WRITERS["cast"], operation, args, dialect)
-
-
-@_spark_writer_for("list")
-def _list(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
-    return f"array({', '.join(args)})"
 
 
 @_spark_writer_for("field")

@@ -23,7 +23,7 @@ from dmgen.engines.spark.dialect import SparkDialect, duration_struct, named_str
 from dmgen.engines.spark.duckdb_udfs import DuckDbUdfs
 from dmgen.engines.spark.rewrites import ordering_type
 from dmgen.engines.spark.scalars import ordered_as
-from dmgen.engines.spark.value_conversion import columns_to_spark
+from dmgen.engines.spark.value_conversion import convert_columns, to_spark
 from dmgen.engines.sql.column_types import convert_column
 from dmgen.engines.sql.compiler import ScanSql
 from dmgen.engines.sql.query_builder import OrderKey
@@ -31,8 +31,9 @@ from dmgen.errors import DmError
 from dmgen.plan.nodes import Scan
 from dmgen.plan.types import INT
 
+# A table of up to this many rows is always sent.
 SMALL_TABLE_ROWS = 20_000
-# The driver holds a table that is sent in memory, as objects.
+# A table that is sent stays in the Spark driver's memory, as JVM objects.
 MAX_CELLS_SENT = 20_000_000
 _MAX_VIEWS = 200
 _MICROSECONDS_PER = {"s": "* 1000000", "ms": "* 1000", "us": "", "ns": "DIV 1000"}
@@ -76,11 +77,8 @@ def spark_scan_sql(
         f"s{n}" if view.is_sent else _column_sql(f"s{n}", field.name, stored, dialect, udfs)
         for n, (field, stored) in enumerate(zip(scan.fields, view.frame.types, strict=True))
     ]
-    by_value = [
-        OrderKey(ordered_as(sql, type_), ordering_type(type_))
-        for sql, (_, type_) in zip(columns, scan.fields, strict=True)
-        if "raise_error" not in sql
-    ]
+    readable = ((sql, field.type) for sql, field in zip(columns, scan.fields, strict=True) if "raise_error" not in sql)
+    by_value = [OrderKey(ordered_as(sql, type_), ordering_type(type_)) for sql, type_ in readable]
     return ScanSql(name, columns, [OrderKey(number, INT) for number in view.frame.row_numbers] or by_value)
 
 
@@ -102,7 +100,7 @@ def _send(
             f"{MAX_CELLS_SENT:,} for sending a table to it.",
             hint='in service.toml, give a `path` that the cluster can read, such as "hdfs://..." or "file:///..."',
         )
-    columns = columns_to_spark(read_locally(), scan.fields, zone)
+    columns = convert_columns(read_locally(), scan.fields, zone, to_spark)
     sent = pa.table({**{f"s{n}": each for n, each in enumerate(columns)}, "place": np.arange(len(columns[0]))})
     rows = cluster.spark.createDataFrame(sent, from_arrow_schema(sent.schema))
     return SparkFrame(rows, sent.schema.types[:-1], ("place",))

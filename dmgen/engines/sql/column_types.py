@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from dmgen.engines.sql.dialect import SqlDialect, field_names
+from dmgen.engines.sql.dialect import SqlDialect, field_names, nullable_struct
 from dmgen.formats.names import INT96_ZONE
 from dmgen.plan import types
 from dmgen.plan.types import MAX_DIGITS, Ambiguity, Field, Type
@@ -65,6 +65,5 @@ def convert_column(sql: str, stored: pa.DataType, dialect: SqlDialect, depth: in
             for position, field in enumerate(stored, 1)
         }
         type_ = Type("row", fields=tuple(Field(name, inner) for name, (_, inner) in fields.items()))
-        rebuilt = ", ".join(f"{field_names(type_)[name]}: {value}" for name, (value, _) in fields.items())
-        return f"CASE WHEN {sql} IS NOT NULL THEN {{{rebuilt}}} END", type_
+        return nullable_struct(sql, field_names(type_).values(), (value for value, _ in fields.values())), type_
     return f"CAST({sql} AS VARCHAR)", types.TEXT

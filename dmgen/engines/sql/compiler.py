@@ -143,10 +143,8 @@ class SqlCompiler:
 
     def _values(self, plan: nodes.Values) -> Relation:
         cells = list(zip(*plan.rows, strict=True)) or [()] * len(plan.fields)
-        columns = {
-            name: f"unnest({self._dialect.list_literal(values, type_)})"
-            for (name, type_), values in zip(plan.fields, cells, strict=True)
-        }
+        lists = map(self._dialect.list_literal, cells, (field.type for field in plan.fields))
+        columns = {name: f"unnest({sql})" for name, sql in zip(plan.refs, lists, strict=True)}
         order = [OrderKey(f"unnest(range({len(plan.rows)}))", INT)] if len(plan.rows) > 1 else []
         return self._query.select(columns, order, "")
 
@@ -268,13 +266,9 @@ def _qualified(relation: Relation, side: str) -> Relation:
 def _top_per_group_as_slice(plan: nodes.Sort) -> Plan | None:
     """Recognise the plan of `Top` with `per`, which numbers all the rows, and return a much faster slice."""
     top = plan.input.input if isinstance(plan.input, nodes.PublishAll) else plan.input
-    if not (
-        isinstance(top, nodes.Projection)
-        and isinstance(top.input, nodes.Filter)
-        and isinstance(top.input.input, nodes.Projection)
-    ):
+    filtered = top.input if isinstance(top, nodes.Projection) else None
+    if not (isinstance(filtered, nodes.Filter) and isinstance(numbered := filtered.input, nodes.Projection)):
         return None
-    numbered = top.input.input
     match numbered.columns[-1][1]:
         case Apply("le", (Window("row_number", per=per, order=order), Literal(int(count)))) as condition:
             names = tuple(key.name for key in per if isinstance(key, Ref))

@@ -47,6 +47,12 @@ def field_names(row: Type) -> dict[str, str]:
     return distinct_identifiers(name for name, _ in row.fields)
 
 
+def nullable_struct(sql: str, names: Iterable[str], values: Iterable[str]) -> str:
+    """Return a struct with these fields, which is null where `sql` is."""
+    fields = ", ".join(f"{name}: {value}" for name, value in zip(names, values, strict=True))
+    return f"CASE WHEN {sql} IS NOT NULL THEN {{{fields}}} END"
+
+
 class SqlDialect:
     """The SQL that differs between engines. This base class writes DuckDB's, for a project in this time zone."""
 

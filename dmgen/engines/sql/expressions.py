@@ -101,15 +101,12 @@ class ExpressionWriter:
 
     def _aggregate(self, expr: Measure | Window, over: str) -> str:
         # The engine computes an argument before it applies FILTER, so an excluded row could raise an error.
-        args = [
-            self._only_where(expr, self.value(arg)) if isinstance(arg, Apply) else self.value(arg) for arg in expr.args
-        ] or ["*"]
-        compensated = bool(expr.args) and expr.args[0].type == FLOAT
+        values = ((arg, self.value(arg)) for arg in expr.args)
+        args = [self._only_where(expr, sql) if isinstance(arg, Apply) else sql for arg, sql in values] or ["*"]
+        sum_function = "fsum" if expr.args and expr.args[0].type == FLOAT else "sum"
         in_order = isinstance(expr, Window) and expr.frame != "all"
         by_value = "" if in_order else order_by(self.sort_keys(tuple((arg, False) for arg in expr.args)))
-        return _AGGREGATES[expr.op].format(
-            *args, over=over, sorted=by_value, sum="fsum" if compensated else "sum", detail=expr.detail
-        )
+        return _AGGREGATES[expr.op].format(*args, over=over, sorted=by_value, sum=sum_function, detail=expr.detail)
 
     def _only_where(self, expr: Measure | Window, sql: str) -> str:
         return f"CASE WHEN {self.condition(expr.where)} THEN {sql} END" if expr.where else sql
@@ -163,11 +160,11 @@ class ExpressionWriter:
     def _calendar_lookup(self, window: Window, timestamp: str, wanted: str) -> str:
         """Select the value in the first row at the `wanted` time. A join is ten times as fast as a window frame."""
         per = {f"per{n}": self.value(key) for n, key in enumerate(window.per) if key.uses and key.type != NULL}
-        keys = ", ".join(f"{sql} AS {name}" for name, sql in {**per, "moment": timestamp}.items())
+        keys = ", ".join(f"{sql} AS {name}" for name, sql in {**per, "row_time": timestamp}.items())
         first = f"first({self.value(window.args[0])}{order_by(self._source.order)})"
         rows = f"SELECT {keys}, {first} AS found FROM {self._source.name} GROUP BY ALL"
         same = "".join(f" AND {name} IS NOT DISTINCT FROM {sql}" for name, sql in per.items())
-        return f"(SELECT found FROM ({rows}) WHERE moment = {wanted}{same})"
+        return f"(SELECT found FROM ({rows}) WHERE row_time = {wanted}{same})"
 
 
 def _only_column(table: Relation) -> str:

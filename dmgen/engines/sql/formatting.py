@@ -22,7 +22,7 @@ _PADDED_CODES = "YGygCmVUWdjHIMS"
 _STRFTIME_CODES = "YyGmVUWdjuwHIpMSf%"
 # A spreadsheet would run a cell such as `=1+1`. The first class is JavaScript's `\s`, which the page script uses.
 _FORMULA = r"(?s)^([\s\v\pZ\x{FEFF}]*[-=+@]|[\t\r])."
-# Spreadsheets also split at semicolons and tabs, and quotes tell the empty string from null.
+# Spreadsheets also split at semicolons and tabs, and quotes distinguish the empty string from null.
 _NEEDS_QUOTES = r'[",;\t\r\n]|^$'
 
 
@@ -91,10 +91,8 @@ def format_number_sql(sql: str, type_: Type, format_: NumberFormat, locale: Loca
         return f"coalesce({_format_decimal(sql, type_.scale, format_, locale)}, {fallback})"
     # A float is first cut to its significant digits, so that it rounds as it does in a page. A large one then has no
     # decimals, and needs all of the DECIMAL's digits before the point.
-    small, large = (
-        _format_decimal(_significant_digits(sql), scale, format_, locale, is_float=True)
-        for scale in (MAX_DECIMALS + 4, 0)
-    )
+    digits = _significant_digits(sql)
+    small, large = (_format_decimal(digits, scale, format_, locale, is_float=True) for scale in (MAX_DECIMALS + 4, 0))
     return f"coalesce(CASE WHEN abs({sql}) < 1e{SIGNIFICANT_DIGITS} THEN {small} ELSE {large} END, {fallback})"
 
 
@@ -184,14 +182,13 @@ def _iso_duration(sql: str) -> str:
 def _duration_counts(sql: str) -> dict[str, str]:
     """Return SQL for the count of each unit in a duration, from years to seconds. A count of zero is null."""
     months = f"(date_part('year', {sql}) * 12 + date_part('month', {sql}))"
-    clock = (
-        f"epoch_us({sql} - to_months(CAST({months} AS INTEGER)) - to_days(CAST(date_part('day', {sql}) AS INTEGER)))"
-    )
+    days = f"date_part('day', {sql})"
+    clock = f"epoch_us({sql} - to_months(CAST({months} AS INTEGER)) - to_days(CAST({days} AS INTEGER)))"
     day, hour, minute, second = MICROSECONDS.values()
     counts = {
         "y": f"{months} // 12",
         "mo": f"{months} % 12",
-        "d": f"date_part('day', {sql}) + {clock} // {day}",
+        "d": f"{days} + {clock} // {day}",
         "h": f"{clock} % {day} // {hour}",
         "min": f"{clock} % {hour} // {minute}",
     }
@@ -246,10 +243,8 @@ def _format_section(format_: NumberFormat, scale: int, locale: Locale, *, has_mi
 
 def _shifted(power: int, scale: int) -> str:
     """Return SQL for `abs(number)` times a power of ten. It multiplies, because dividing would give a float."""
-    size = (
-        f"CAST(abs(number) AS DECIMAL({MAX_DIGITS}, {_MAX_SCALE}))" if scale > _MAX_SCALE and power else "abs(number)"
-    )
-    return f"({size} * {Decimal(1).scaleb(power):f})" if power else size
+    size = f"CAST(abs(number) AS DECIMAL({MAX_DIGITS}, {_MAX_SCALE}))" if scale > _MAX_SCALE else "abs(number)"
+    return f"({size} * {Decimal(1).scaleb(power):f})" if power else "abs(number)"
 
 
 def _digits(sql: str, format_: NumberFormat, locale: Locale) -> str:

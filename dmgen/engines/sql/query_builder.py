@@ -66,7 +66,7 @@ class QueryBuilder:
         is_streaming: bool = False,
         is_cheap: bool = False,
     ) -> Relation:
-        """Add a step whose SELECT is given, and return its relation."""
+        """Add a step with this SELECT. In a long query, one that `is_streaming` or `is_cheap` becomes a subquery."""
         may_inline = (is_streaming or is_cheap) and columns and len(select) <= _MAX_INLINE_LENGTH
         if may_inline and len(self._definitions) >= _MAX_CTES:
             return Relation(f"({select})", columns, tuple(order), is_streaming)

@@ -56,19 +56,19 @@ def advance_cursor(
     last: FetchCursor | None, column: str, array: pa.ChunkedArray, source: FetchSource
 ) -> FetchCursor | None:
     """Move the cursor to the greatest value. Future values are ignored, or later fetches would skip real rows."""
-    kind, now = array.type, datetime.now(UTC)
-    if not (pa.types.is_null(kind) or pa.types.is_date(kind) or pa.types.is_timestamp(kind) or _is_number(kind)):
+    type_, now = array.type, datetime.now(UTC)
+    if not (pa.types.is_null(type_) or pa.types.is_date(type_) or pa.types.is_timestamp(type_) or _is_number(type_)):
         raise source.location.at("cursor").error(f"The cursor `{column}` must hold numbers, dates or times.")
     values: list[Any] = [
         math.floor(each) if isinstance(each, float | Decimal) else each for each in array.drop_null().to_pylist()
     ]
     if last and values and _kind(last.parsed) == _kind(values[0]):
         values.append(last.parsed)
-    if pa.types.is_timestamp(kind):
+    if pa.types.is_timestamp(type_):
         # A timestamp without a time zone is sent back unchanged.
         values = [each.astimezone(UTC) if each.tzinfo else each for each in values]
         values = [each for each in values if each.year > 1 and each.replace(tzinfo=UTC) <= now]
-    elif pa.types.is_date(kind):
+    elif pa.types.is_date(type_):
         values = [each for each in values if each.year > 1 and each <= now.date()]
     elif values and (per_second := _units_per_second(min(values))):
         values = [each for each in values if each <= now.timestamp() * per_second]
@@ -78,11 +78,12 @@ def advance_cursor(
     return FetchCursor(column, str(greatest) if isinstance(greatest, int) else greatest.isoformat())
 
 
-def _is_number(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
+def _is_number(type_: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(type_) or pa.types.is_floating(type_) or pa.types.is_decimal(type_))
 
 
 def _kind(value: CursorValue) -> tuple[type, bool]:
+    """Return a key that is equal for values that can be compared."""
     return type(value), isinstance(value, datetime) and value.tzinfo is None
 
 

@@ -18,13 +18,12 @@ from dmgen.catalog.paging.session import HttpSession, MissingPage, fetch_error, 
 from dmgen.catalog.source import Source, SourceContext
 from dmgen.catalog.sources.files import parsed_rows, row_count
 from dmgen.errors import DmError, pluralize
-from dmgen.fetchers.fetch.received import ReceivedData
 from dmgen.fetchers.fetch.retrying_client import RetryingClient
 from dmgen.formats.names import unique_column_names
 from dmgen.formats.request import InputFile
 from dmgen.settings.fetchers import SEPARATE_SOURCES_HINT, FetchSource
 
-_QUIET_SECONDS = 1
+_PROGRESS_INTERVAL_SECONDS = 1
 
 
 class HttpReader:
@@ -46,8 +45,8 @@ class HttpReader:
         self._records: list[str] = []
         self._last_report = time.monotonic()
 
-    def batches(self, cursor: str | None) -> ReceivedData:
-        """Read every page of each `url`."""
+    def read_all(self, cursor: str | None) -> tuple[Source | None, str | None]:
+        """Read every page of each `url`. Return the records, and why some may be missing, if that is possible."""
         uncertainty, total, store = None, 0, self._context.store
         for template in self._settings.url:
             size_key = digest("page size", expand_variables(template, self._settings_location))
@@ -60,38 +59,41 @@ class HttpReader:
                 is_one_of_several=len(self._settings.url) > 1,
                 page_size=int(store.get(size_key) or 0),
             )
-            with self._naming_errors(template):
+            with self._as_fetch_errors(template):
                 for number, page in enumerate(paginator.pages(), 1):
                     if number == 1:
                         self._check_format(page, template)
-                    self._add(page)
+                    if page.records:
+                        self._records.append(page.records)
+                    elif page.size != 0:
+                        self._files.append(page.file)
                     total += page.size or 0
                     self._report_progress(f"{pluralize(number, 'page')}, {pluralize(total, 'record')}")
             store.put(size_key, str(paginator.page_size).encode())
             uncertainty = uncertainty or paginator.uncertainty
-        return ReceivedData(self._combined_source(self._settings.url[0]), uncertainty)
+        return self._combined_source(self._settings.url[0]), uncertainty
 
-    def entities(self, keys: Sequence[str]) -> ReceivedData:
-        """Read `entity_url` for each key."""
-        template, absent = self._settings.entity_url or "", 0
+    def read_entities(self, keys: Sequence[str]) -> tuple[Source | None, list[list[str]]]:
+        """Read `entity_url` for each key. Return the records, and the names of the fields in each."""
+        template, unknown_keys = self._settings.entity_url or "", 0
         for done, key in enumerate(keys):
             self._report_progress(f"{done:,} of {len(keys):,} entities")
-            with self._naming_errors(template):
+            with self._as_fetch_errors(template):
                 file = self._entity_file(template, key)
             if not file:
-                absent += 1
+                unknown_keys += 1
             elif file.content.size and self._reader.format == "json":
                 self._records.append(self._reader.json(file).entity())
             elif file.content.size:
                 self._files.append(file)
-        if absent:
-            self._warnings.append(f"the server does not know {pluralize(absent, 'key')}")
+        if unknown_keys:
+            self._warnings.append(f"the server does not know {pluralize(unknown_keys, 'key')}")
         records = [record for text in self._records for record in json.loads(f"[{text}]", strict=False)]
         fields = [unique_column_names(record) if isinstance(record, dict) else [] for record in records]
         for file in self._files:
             if parsed := parsed_rows(self._reader.source([file])):
                 fields += [parsed.schema.names] * row_count(parsed)
-        return ReceivedData(self._combined_source(template), fields=fields)
+        return self._combined_source(template), fields
 
     def _entity_file(self, template: str, key: str) -> InputFile | None:
         # However they are escaped, a server may read these as segments of the path.
@@ -105,35 +107,29 @@ class HttpReader:
             raise DmError(response.cause)
         return None
 
-    def _add(self, page: ResultPage) -> None:
-        if page.records:
-            self._records.append(page.records)
-        elif page.size != 0:
-            self._files.append(page.file)
-
     def _check_format(self, page: ResultPage, template: str) -> None:
         found = detect_format(expand_variables(template, self._settings_location), page.response.media_type)
         if not (self._settings.format or self._settings.log_format) and found not in (None, self._reader.format):
             raise DmError(f"it is {found}, and the first URL gave {self._reader.format}", hint=SEPARATE_SOURCES_HINT)
 
     def _report_progress(self, progress: str) -> None:
-        if time.monotonic() - self._last_report >= _QUIET_SECONDS:
+        if time.monotonic() - self._last_report >= _PROGRESS_INTERVAL_SECONDS:
             self._last_report = time.monotonic()
             self._client.report_progress(progress)
 
     @contextmanager
-    def _naming_errors(self, template: str) -> Iterator[None]:
+    def _as_fetch_errors(self, template: str) -> Iterator[None]:
         try:
             yield
         except DmError as error:
             raise fetch_error(self._source.id, template, error) from None
 
     def _combined_source(self, template: str) -> Source | None:
-        if not any(map(str.strip, self._records)):
+        records, store = list(filter(None, map(str.strip, self._records))), self._context.store
+        if not records:
             return self._reader.source(self._files) if self._files else None
         if self._files:
             raise fetch_error(self._source.id, template, DmError("only some of its pages hold a list of objects"))
-        records, store = [*filter(None, map(str.strip, self._records))], self._context.store
 
         def write(path: Path) -> None:
             with path.open("w", encoding="utf-8") as file:

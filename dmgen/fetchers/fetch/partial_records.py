@@ -48,7 +48,8 @@ def reject_bare_keys(fields: Sequence[Sequence[str]], transform: RecordTransform
     keys = transform.inputs_of(key)
     others = [name for name in dict.fromkeys(transform.columns_read()) if name not in keys]
     for present in fields:
-        if others and any(matching_names(name, present) for name in keys) and not _present(others, present):
+        has_key, has_data = (any(matching_names(name, present) for name in names) for names in (keys, others))
+        if others and has_key and not has_data:
             message = f"A record from `entity_url` lacks {_quoted_list(others)}, which `transform` names."
             raise transform.source.location.at("entity_url").error(message)
 
@@ -62,15 +63,11 @@ def reject_erasure(
         key = stored[KEY]
         emptied = (name for name, value in stored.items() if value is not None and records[key].get(name) is None)
         needed = list(dict.fromkeys(each for name in emptied for each in transform.inputs_of(name)))
-        if lacking := [name for name in needed if name not in _present(needed, fields[key])]:
+        if lacking := [name for name in needed if not matching_names(name, fields[key])]:
             names = _quoted_list(lacking)
             message = f"The record of {quote_value(key)} from `entity_url` lacks {names}, which it had before."
             hint = "if the source has really dropped them, run `dmgen fetch --full`"
             raise transform.source.location.at("entity_url").error(message, hint)
-
-
-def _present(names: Sequence[str], fields: Sequence[str]) -> list[str]:
-    return [name for name in names if matching_names(name, fields)]
 
 
 def _quoted_list(names: Sequence[str]) -> str:

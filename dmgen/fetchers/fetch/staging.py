@@ -17,7 +17,6 @@ from dmgen.catalog.sources.files import FileSource, InputSource, parsed_rows
 from dmgen.errors import suggest
 from dmgen.fetchers.fetch.cursor import FetchCursor, advance_cursor
 from dmgen.fetchers.fetch.partial_records import reject_bare_keys, reject_error_records
-from dmgen.fetchers.fetch.received import ReceivedData
 from dmgen.fetchers.fetch.transform import RecordTransform
 from dmgen.formats.parsed_table import ParsedTable, write_part
 from dmgen.plan.types import matching_names
@@ -43,6 +42,15 @@ class FetchRequest(NamedTuple):
         return self.keys is None and self.cursor is None
 
 
+class ReceivedData(NamedTuple):
+    # A catalog source, so that fetchers and tables use the same format readers.
+    source: Source | None
+    # Why records may be missing, if it is not certain that the source's end was reached.
+    uncertainty: str | None = None
+    # The fields present in each record, if the records were requested by key.
+    fields: Sequence[Sequence[str]] | None = None
+
+
 class StagedRecords(NamedTuple):
     # None if the source returned no records. Of two records with one key, the later one wins.
     records: pa.Table | None
@@ -61,8 +69,9 @@ def fetch(source: FetchSource, request: FetchRequest, context: SourceContext, wa
 
         reader = HttpReader(source, context, warnings, use_cache=request.use_cache)
         if request.keys is not None and settings.entity_url:
-            return reader.entities(request.keys)
-        return reader.batches(request.cursor.for_url(settings.overlap) if request.cursor else None)
+            records, fields = reader.read_entities(request.keys)
+            return ReceivedData(records, fields=fields)
+        return ReceivedData(*reader.read_all(request.cursor.for_url(settings.overlap) if request.cursor else None))
     if settings.path:
         table = table_settings(settings, path=settings.path)
         return ReceivedData(FileSource(source.id, table, location, context, folder=folder))

@@ -14,7 +14,6 @@ from dmgen.engines.duckdb.engine import DuckDbEngine
 from dmgen.engines.results import to_records
 from dmgen.engines.sql.column_types import fields_of
 from dmgen.errors import DmError, DmErrors, SourceText, Span
-from dmgen.fetchers.workspace import spill_folder
 from dmgen.formats.parsed_table import ParsedTable
 from dmgen.language.diagnostics.names import check_names_defined
 from dmgen.language.document import Print
@@ -67,7 +66,7 @@ class RecordTransform:
     def apply(self, staged: ParsedTable, key: str, context: SourceContext, warnings: list[str]) -> pa.Table:
         """Transform the staged records. Ambiguous columns other than the key add warnings."""
         table = LoadedTable(_STAGED_TABLE, "", staged.schema, staged.parts, staged.ambiguities)
-        engine = DuckDbEngine(context.timezone, lambda _: table, spill_folder(context))
+        engine = DuckDbEngine(context.timezone, lambda _: table, context.store.directory)
         host = _TransformHost(Scan(_STAGED_TABLE, "", fields_of(staged.schema, staged.ambiguities)), engine)
         plan = self._plan(host) if self._expressions else host.scan
         for name, type_ in plan.fields:
@@ -111,12 +110,13 @@ class RecordTransform:
             if isinstance(node, ast.SpecialExpr):
                 raise self._locate_in_toml(DmError(_ONE_RECORD_MESSAGE, node.span, _ONE_RECORD_HINT))
         for error in check_names_defined([first.value], [BUILTINS]):
-            error.hint = error.hint or "a column has a colon before its name, and a text is in quotes"
+            error.hint = error.hint or "a column has a colon before its name, and a string is in quotes"
             raise self._locate_in_toml(error)
         return first.value
 
     def _locate_in_toml(self, error: DmError) -> DmError:
         """Point an error at its expression in the TOML file, or at its key if escapes hide the position."""
+        # The language calls the staged table this in `bare_column`, but the user wrote no `Select`.
         error.message = error.message.replace("The table of this `Select`", "The source")
         if error.span and self.source.transform.get(error.span.source.path) == error.span.source.text:
             inner, error.span = error.span, self.source.transform_location.at(error.span.source.path).span()

@@ -74,8 +74,8 @@ def _entity_tables(
         if source_records is None:
             continue
         view = db.view(source_records)
-        prose = {found for name in state.text for found in matching_names(name, view.columns)[:1]} - {KEY}
-        structured = {name: column for name, column in view.columns.items() if name not in prose}
+        free_text = {found for name in state.text for found in matching_names(name, view.columns)[:1]} - {KEY}
+        structured = {name: column for name, column in view.columns.items() if name not in free_text}
         records[state.category].append(SqlView(view.name, structured))
         columns = {name: column for name, column in structured.items() if name != KEY}
         tags += [_tag_rows(each, state.category, source) for each in column_tags(db, view, columns)]
@@ -130,9 +130,7 @@ def _routed_tags(
     sources: Mapping[str, StoredSource], links: list[_Links], categories: Mapping[str, Category]
 ) -> Iterator[tuple[str, pa.Table]]:
     """Yield each category with the tags that its entities gain from keywords in other entities' text."""
-    mentions = {
-        name: _where(each.keywords, "group", "routed") for name, each in sources.items() if each.keywords is not None
-    }
+    mentions = {name: _where(each.keywords, "group", "routed") for name, each in sources.items() if each.keywords}
     if not any(map(len, mentions.values())):
         return
     pairs = [
@@ -140,9 +138,8 @@ def _routed_tags(
         for each in links
         for start, end in zip(*(column.to_pylist() for column in each.ends.columns), strict=True)
     ]
-    entities = [
-        (each.state.category, key) for each in sources.values() if each.records for key in each.records[KEY].to_pylist()
-    ]
+    keys = ((each.state.category, each.records[KEY].to_pylist()) for each in sources.values() if each.records)
+    entities = [(category, key) for category, listed in keys for key in listed]
     router = KeywordRouter(categories, pairs, {*entities, *(end for _, end in pairs)})
     for source, table in mentions.items():
         # By category: each entity, tag and content, with the first row that has them.

@@ -35,10 +35,8 @@ def merge_records(
         " IS NOT DISTINCT FROM ".join(db.cast(view.columns.get(name), type_) for view in (before, after))
         for name, type_ in types.items()
     )
-    changed_keys = db.select(
-        {KEY: after[KEY]}, f"FROM {after.name} ANTI JOIN {before.name} ON {before[KEY]} = {after[KEY]} AND {same}"
-    )
-    changed = new.filter(pc.is_in(new[KEY], changed_keys[KEY]))
+    differing = f"FROM {after.name} ANTI JOIN {before.name} ON {before[KEY]} = {after[KEY]} AND {same}"
+    changed = new.filter(pc.is_in(new[KEY], db.select({KEY: after[KEY]}, differing)[KEY]))
     # If no stored record is left, the columns can take the types of the new records.
     if prune or not len(untouched):
         is_same = not len(changed) and not removed and before.fields == after.fields

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -29,6 +30,8 @@ _VAGUE_WORDS = """
     additional available further overall well-known few first second last latter former own present
 """
 _VAGUE_ADJECTIVES = frozenset(_VAGUE_WORDS.split())
+# A word's singular, and its rarity.
+_Term = tuple[str, float]
 
 
 class KeywordTag(NamedTuple):
@@ -47,16 +50,15 @@ class _Mention(NamedTuple):
     is_routed: bool
 
 
+@dataclass(slots=True)
 class _TagMentions:
     """All the mentions of one tag in one record."""
 
-    __slots__ = ("context", "name", "terms", "weight")
-
-    def __init__(self, name: str, terms: list[tuple[str, float]]) -> None:
-        self.name = name
-        self.terms = terms
-        self.weight = 0.0
-        self.context: dict[str, None] = {}
+    name: str
+    terms: list[_Term]
+    weight: float = 0.0
+    # What the sentences say about it, as an ordered set.
+    context: dict[str, None] = field(default_factory=dict)
 
 
 class Tagger:
@@ -78,26 +80,25 @@ class Tagger:
         counts: Counter[str] = Counter()
         known: dict[str, _TagMentions] = {}
         tentative: dict[tuple[str, ...], _TagMentions] = {}
-        routed: list[tuple[str, str, Sentence]] = []
+        routed: list[tuple[str, str, str]] = []
         for sentence in (each for text in texts for each in sentences(text)):
             analysis, terms = SentenceAnalysis(sentence), list(map(_term, sentence.lower, sentence.letters))
             counts.update([base for base, _ in terms])
             mentions = list(self._mentions(sentence)) if not self._keywords.keys().isdisjoint(sentence.lower) else []
             for start, end, tag, is_routed in mentions:
                 enclosing = next((each for each in analysis.phrases if each.core < end <= each.end), None)
-                context = (
-                    analysis.noun_context(enclosing, start, end)
-                    if enclosing and sentence.letters[end - 1] != "J"
-                    else analysis.word_context(start, end)
-                )
+                if enclosing and sentence.letters[end - 1] != "J":
+                    context = analysis.noun_context(enclosing, start, end)
+                else:
+                    context = analysis.word_context(start, end)
                 found = known.setdefault(tag, _TagMentions(tag, []))
                 found.terms, found.weight = list(dict.fromkeys([*found.terms, *terms[start:end]])), 1.0
                 found.context |= dict.fromkeys(context)
-                routed += [(tag, ", ".join(context), sentence)] if is_routed else []
+                routed += [(tag, ", ".join(context), " ".join(sentence.lower))] if is_routed else []
             heads = {mention.end for mention in mentions}
             for phrase in analysis.phrases:
                 if phrase.end not in heads:
-                    self._add_phrase(phrase, sentence, analysis, terms, tentative)
+                    _add_phrase(phrase, analysis, terms, tentative)
 
         def score(found: _TagMentions) -> float:
             total = sum([math.sqrt(counts[base]) * rarity for base, rarity in found.terms])
@@ -107,10 +108,8 @@ class Tagger:
             tags = [KeywordTag(group, each.name, ", ".join(each.context), score(each)) for each in found]
             return sorted(tags, key=lambda tag: -tag.score)
 
-        routed_tags = [
-            KeywordTag("routed", tag, content, score(known[tag]), " ".join(each.lower)) for tag, content, each in routed
-        ]
-        return [*ranked("known", known.values()), *ranked("tentative", tentative.values()), *routed_tags]
+        tags = ranked("known", known.values()) + ranked("tentative", tentative.values())
+        return tags + [KeywordTag("routed", tag, content, score(known[tag]), words) for tag, content, words in routed]
 
     def _mentions(self, sentence: Sentence) -> Iterator[_Mention]:
         """Find the keywords. Of those that end at one word, such as `drive` and `jump drive`, the longest counts."""
@@ -123,31 +122,27 @@ class Tagger:
                     if len(first) == longest:
                         yield _Mention(end - 1 - longest, end, tag, is_routed)
 
-    def _add_phrase(
-        self,
-        phrase: NounPhrase,
-        sentence: Sentence,
-        analysis: SentenceAnalysis,
-        terms: list[tuple[str, float]],
-        tentative: dict[tuple[str, ...], _TagMentions],
-    ) -> None:
-        """Count a noun phrase as a tentative tag, both whole and without its adjectives."""
-        end = phrase.end
-        whole = max(phrase.core, end - _MAX_PHRASE_WORDS)
-        while sentence.lower[whole] in _VAGUE_ADJECTIVES and sentence.letters[whole] == "J":
-            whole += 1
-        nouns = max(whole, sentence.letters.rfind("J", whole, end) + 1)
-        context = dict.fromkeys(analysis.noun_context(phrase, nouns, end))
-        for start in {whole, nouns}:
-            key = tuple([base for base, _ in terms[start:end]])
-            if not (found := tentative.get(key)):
-                found = tentative[key] = _TagMentions(" ".join(sentence.lower[start:end]), terms[start:end])
-            found.weight = max(found.weight, 1.0 if start == whole else _CORE_WEIGHT)
-            found.context |= context
+
+def _add_phrase(
+    phrase: NounPhrase, analysis: SentenceAnalysis, terms: list[_Term], tentative: dict[tuple[str, ...], _TagMentions]
+) -> None:
+    """Count a noun phrase as a tentative tag, both whole and without its adjectives."""
+    sentence, end = analysis.sentence, phrase.end
+    whole = max(phrase.core, end - _MAX_PHRASE_WORDS)
+    while sentence.lower[whole] in _VAGUE_ADJECTIVES and sentence.letters[whole] == "J":
+        whole += 1
+    nouns = max(whole, sentence.letters.rfind("J", whole, end) + 1)
+    context = dict.fromkeys(analysis.noun_context(phrase, nouns, end))
+    for start in {whole, nouns}:
+        key = tuple([base for base, _ in terms[start:end]])
+        if not (found := tentative.get(key)):
+            found = tentative[key] = _TagMentions(" ".join(sentence.lower[start:end]), terms[start:end])
+        found.weight = max(found.weight, 1.0 if start == whole else _CORE_WEIGHT)
+        found.context |= context
 
 
 @lru_cache(maxsize=1 << 17)
-def _term(word: str, letter: str) -> tuple[str, float]:
+def _term(word: str, letter: str) -> _Term:
     """Return a word's singular and its rarity in general English, so that a record's tags depend on no other record."""
     base = singular(word) if letter == "Z" else word
     return base, max(0.1, math.log(_COMMON_WORD_COUNT / (spelling.get(base, 0) + 5)))

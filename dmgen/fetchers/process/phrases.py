@@ -11,16 +11,16 @@ from typing import NamedTuple
 from dmgen.fetchers.process.sentences import Sentence
 
 # The adjectives before a noun.
-_CHAIN = r"(?:R*J(?:,?[AY]|,)?(?=[XR]*J)X?){0,8}"
-_PHRASE = re.compile(rf"(X?R?D?X?)(C*)({_CHAIN}R{{0,3}})((?:J+(?=[NZ])|[NZ])+)")
+_ADJECTIVES = r"(?:R*J(?:,?[AY]|,)?(?=[XR]*J)X?){0,8}"
+_PHRASE = re.compile(rf"(X?R?D?X?)(C*)({_ADJECTIVES}R{{0,3}})((?:J+(?=[NZ])|[NZ])+)")
 _VERBS = re.compile(r"[XR]{0,4}(?:(?:H[XR]*)*(?:B[XR]*)*B(?:[XR]*E)?|(?:H[XR]*)*[VE]|H+)(?:[XR]*G)?")
 _QUALITY = r"[XR]*D?[XR]*[JERC]+(?![JNZ])"
-_THING = rf"[XR]*D?C*{_CHAIN}R*[JNZS]*[NZ]"
+_THING = rf"[XR]*D?C*{_ADJECTIVES}R*[JNZS]*[NZ]"
 _MORE_QUALITIES = r"(?:(?:,?[AY]|,)[XR]*(?:[JR]|E(?![DO]))+(?![JNZ]))*"
 _COMPLEMENT = re.compile(
     rf"{_THING}(?:(?:,?A|,){_THING}(?![JR]))*|{_QUALITY}{_MORE_QUALITIES}|[XR]*P{_THING}|O(?:{_THING}|[JR])?|X|(?<=E){_MORE_QUALITIES}"
 )
-_AFTERWORD = re.compile(rf":?((?:[XR]*J)+{_MORE_QUALITIES})(?=[U,]|$)")
+_TRAILING_ADJECTIVES = re.compile(rf":?((?:[XR]*J)+{_MORE_QUALITIES})(?=[U,]|$)")
 _ABSENCE = frozenset(("without", "lack", "lacks", "lacked", "lacking"))
 _STOP_WORDS = frozenset(("a", "an", "the", "also"))
 
@@ -38,22 +38,22 @@ class SentenceAnalysis:
     """The noun phrases of one sentence, and what its clauses say about each of them."""
 
     def __init__(self, sentence: Sentence) -> None:
-        self._words, self._lower, self._letters = sentence
+        self.sentence = self._words, self._lower, self._letters = sentence
         self.phrases = [self._phrase(found) for found in _PHRASE.finditer(self._letters)]
         self._ending_at = {phrase.end: phrase for phrase in self.phrases}
         self._predicates: dict[NounPhrase, list[str]] = {}
-        # The objects of verbs, and whether the verb negates them.
-        self._objects: dict[NounPhrase, bool] = {}
+        # The phrases that a negation elsewhere in the sentence applies to.
+        self._negated: set[NounPhrase] = set()
         self._read_clauses()
 
     def noun_context(self, phrase: NounPhrase, start: int, end: int) -> list[str]:
         """Return what the sentence says about the words from `start` to `end` of a phrase, negated where needed."""
         before = self._text(phrase.adjectives, start)
-        pieces = [before, self._text(end, phrase.end), self._afterword(phrase), *self._predicates.get(phrase, ())]
-        pieces = [piece for piece in pieces if piece]
+        after, predicates = self._text(end, phrase.end), self._predicates.get(phrase, [])
+        pieces = [piece for piece in (before, after, self._trailing_description(phrase), *predicates) if piece]
         if not self._is_negated(phrase):
             return pieces
-        if predicates := self._predicates.get(phrase):
+        if predicates:
             return [*pieces[: -len(predicates)], *(f"not {piece}" for piece in predicates)]
         return [f"not {piece}" for piece in pieces] or ["no"]
 
@@ -114,7 +114,7 @@ class SentenceAnalysis:
                 break
             end = phrase.start - 1 - letters.endswith(",A", 0, phrase.start)
         if len(found) > 1 and "X" in letters[found[-1].start : found[-1].adjectives]:
-            self._objects |= dict.fromkeys(found, True)
+            self._negated.update(found)
         return found
 
     def _predicate(self, verbs: re.Match[str], subjects: list[NounPhrase], limit: int) -> None:
@@ -125,7 +125,7 @@ class SentenceAnalysis:
             has_determiner = "D" in self._letters[phrase.start : phrase.adjectives]
             is_definite = has_determiner and self._lower[phrase.adjectives - 1] not in ("a", "an", "any")
             if verbs.end() <= phrase.start < end and not is_definite:
-                self._objects[phrase] = True
+                self._negated.add(phrase)
         if subjects:
             is_copula = "B" in verbs[0]
             indexes = (each for each in range(verbs.start(), end) if not (is_copula and self._letters[each] in "BH"))
@@ -133,24 +133,21 @@ class SentenceAnalysis:
             for subject in subjects if predicate else ():
                 self._predicates.setdefault(subject, []).append(predicate)
 
-    def _afterword(self, phrase: NounPhrase) -> str:
+    def _trailing_description(self, phrase: NounPhrase) -> str:
         """Return a description that follows a phrase, as in "armor: thin" and "an engine with high thrust"."""
         end, letters = phrase.end, self._letters
         if end >= len(letters):
             return ""
-        if found := _AFTERWORD.match(letters, end):
+        if found := _TRAILING_ADJECTIVES.match(letters, end):
             return self._text(*found.span(1))
         if self._lower[end] == "with" or (self._lower[end] == "of" and not letters.startswith("D", end + 1)):
             return next((self._text(end, each.end) for each in self.phrases if each.start == end + 1), "")
         return ""
 
     def _is_negated(self, phrase: NounPhrase) -> bool:
-        start = phrase.start
-        return (
-            "X" in self._letters[start : phrase.adjectives]
-            or self._objects.get(phrase, False)
-            or (start > 0 and self._lower[start - 1] in _ABSENCE)
-        )
+        follows_absence = phrase.start > 0 and self._lower[phrase.start - 1] in _ABSENCE
+        has_negation = "X" in self._letters[phrase.start : phrase.adjectives]
+        return has_negation or follows_absence or phrase in self._negated
 
     def _text(self, start: int, end: int) -> str:
         if start >= end:

@@ -14,6 +14,7 @@ from dmgen.plan.types import INT, NULL
 
 _PARTS = {"weekday": "isodow", "iso year": "isoyear"}
 _TEMPLATES = {
+    "diff": "date_sub('{detail}', {0}, {1})",
     "days_between": "to_days(CAST({1} - {0} AS INTEGER))",
     "time_between": "to_microseconds(epoch_us({1}) - epoch_us({0}))",
     "repeat_duration": "({0} * CAST({1} AS BIGINT))",
@@ -59,11 +60,6 @@ def _shift(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
 @writer_for("part")
 def _part(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     return f"date_part('{_PARTS.get(operation.detail, operation.detail)}', {args[0]})"
-
-
-@writer_for("diff")
-def _diff(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
-    return f"date_sub('{operation.detail}', {args[0]}, {args[1]})"
 
 
 @writer_for("series")
@@ -130,8 +126,7 @@ def _parse_with_pattern(operation: Apply, args: Sequence[str], dialect: SqlDiale
 def _regex(tokens: Sequence[str]) -> str:
     """Return a regular expression for the text that these parts of a `strftime` pattern read."""
     return "".join(
-        _REGEX_BY_CODE.get(token)
-        or (r"\s*\d\d?" if token[0] == "%" else r"\s*" if token.isspace() else re.escape(token))
+        _REGEX_BY_CODE.get(token, r"\s*\d\d?") if token[0] == "%" else r"\s*" if token.isspace() else re.escape(token)
         for token in tokens
     )
 

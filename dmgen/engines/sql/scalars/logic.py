@@ -19,6 +19,10 @@ _TEMPLATES = {
     "le": "({0} <= {1})",
     "gt": "({0} > {1})",
     "ge": "({0} >= {1})",
+    "not": "(NOT coalesce({0}, FALSE))",
+    "least": "least({operands})",
+    "greatest": "greatest({operands})",
+    "list": "[{operands}]",
     "list_has": "(list_position({0}, {1}) > 0)",
     "coalesce": "coalesce({0}, {1})",
     "item": "list_extract({0}, CAST({1} AS BIGINT) + CAST({1} >= 0 AS INTEGER))",
@@ -46,11 +50,6 @@ def _and_or(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     return f"({f' {operation.op.upper()} '.join(args)})" if len(args) > 1 else args[0]
 
 
-@writer_for("not")
-def _not(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
-    return f"(NOT coalesce({args[0]}, FALSE))"
-
-
 @writer_for("one_of")
 def _one_of(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     return f"({args[0]} IN ({', '.join(args[1:])}))"
@@ -68,16 +67,6 @@ def _cast(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     if source == NULL:
         return dialect.literal(None, operation.type)
     return args[0] if dialect.type(source) == target else f"CAST({args[0]} AS {target})"
-
-
-@writer_for("least", "greatest")
-def _least_or_greatest(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
-    return f"{operation.op}({', '.join(args)})"
-
-
-@writer_for("list")
-def _list(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
-    return f"[{', '.join(args)}]"
 
 
 @writer_for("field")

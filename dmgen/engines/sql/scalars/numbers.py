@@ -38,11 +38,9 @@ def _is_wide(operand: Expr, result: Type) -> bool:
 
 @writer_for("add", "subtract", "multiply")
 def _arithmetic(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
-    result = operation.type
+    result, keeps_scales = operation.type, operation.op == "multiply"
     first, second = (
-        sql
-        if _is_wide(arg, result)
-        else _widen(sql, arg.type if operation.op == "multiply" else result, result, dialect)
+        sql if _is_wide(arg, result) else _widen(sql, arg.type if keeps_scales else result, result, dialect)
         for sql, arg in zip(args, operation.args, strict=True)
     )
     return f"({first} {_SYMBOLS[operation.op]} {second})"
@@ -74,11 +72,12 @@ def _remainder(operation: Apply, args: Sequence[str], type_: Type, dialect: SqlD
 def _bin(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     number, width = (arg.type for arg in operation.args)
     if FLOAT in (number, width):
+        quotient = _TEMPLATES["divide"].format(*args)
         # The quotient is rounded first, because 0.3 / 0.1 falls just short of 3.
-        count = dialect.floored(dialect.rounded(_TEMPLATES["divide"].format(*args), 9))
+        count = dialect.floored(dialect.rounded(quotient, 9))
         if width != FLOAT:
             exact = dialect.to_integer(count) if width == INT else f"TRY_CAST({count} AS DECIMAL({MAX_DIGITS}, 0))"
-            count = _error_if_too_large(_TEMPLATES["divide"].format(*args), exact, dialect)
+            count = _error_if_too_large(quotient, exact, dialect)
         return f"({count} * {_widen(args[1], width, width, dialect)})"
     finer = max(number, width, key=lambda type_: type_.scale)
     remainder = _remainder(operation, args, finer, dialect)

@@ -8,7 +8,7 @@ from dmgen.engines.sql.dialect import SqlDialect
 from dmgen.plan.nodes import Apply
 
 ScalarWriter = Callable[[Apply, Sequence[str], SqlDialect], str]
-# In a template, {0}, {1} and {2} are the operands.
+# In a template, {0}, {1} and {2} are the operands, {operands} lists them all, and {detail} is `Apply.detail`.
 WRITERS: dict[str, ScalarWriter | str] = {}
 
 
@@ -23,4 +23,6 @@ def writer_for(*ops: str, table: dict[str, ScalarWriter | str] = WRITERS) -> Cal
 
 
 def apply_writer(writer: ScalarWriter | str, operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
-    return writer.format(*args) if isinstance(writer, str) else writer(operation, args, dialect)
+    if isinstance(writer, str):
+        return writer.format(*args, operands=", ".join(args), detail=operation.detail)
+    return writer(operation, args, dialect)

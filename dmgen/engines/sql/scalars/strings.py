@@ -19,6 +19,7 @@ _TEMPLATES = {
     "starts_with": "starts_with({0}, {1})",
     "ends_with": "ends_with({0}, {1})",
     "matches": "regexp_matches({0}, {1})",
+    "extract": "CASE WHEN regexp_matches({operands}) THEN regexp_extract({operands}, {detail}) END",
     "lower": "lower({0})",
     "upper": "upper({0})",
     "trim": f"regexp_replace({{0}}, '^{_SPACE}+|{_SPACE}+$', '', 'g')",
@@ -66,12 +67,6 @@ def _replace(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
     size = dialect.byte_length
     found = f"({size}({text}) - {size}(replace({text}, {old}, ''))) / nullif({size}({old}), 0)"
     return dialect.error_if(f"{found} * ({size}({new}) - {size}({old})) > {limits.TEXT_BYTES}", _TOO_LONG, sql)
-
-
-@writer_for("extract")
-def _extract(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str:
-    both = ", ".join(args)
-    return f"CASE WHEN regexp_matches({both}) THEN regexp_extract({both}, {operation.detail}) END"
 
 
 @writer_for("to_text")
