@@ -33,7 +33,7 @@ def add_data_options(parser: ArgumentParser, *, as_user: bool = True) -> None:
     parser.add_argument("--offline", action="store_true", help="use the cached copies of remote tables")
     parser.add_argument("--engine", metavar="URL", help="duckdb, a Spark Connect URL or a Spark master")
     if as_user:
-        parser.add_argument("--as", dest="user", metavar="USER", help="read with this user's rights")
+        parser.add_argument("--as", dest="user", metavar="USER", help="read with this user's permissions")
 
 
 def options_of(arguments: Namespace) -> ProjectOptions:

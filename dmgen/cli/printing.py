@@ -84,7 +84,7 @@ def _print_from_arrow(run: ProjectRun, statement: Print, format_: str, stream: T
 def _export(
     rows: pa.Table | Sequence[Record], fields: Sequence[Field], format_: str, zone: str, stream: TextIO
 ) -> None:
-    from dmgen.engines.duckdb import export  # noqa: PLC0415 - other output of a cached result needs no DuckDB
+    from dmgen.engines.duckdb import export  # noqa: PLC0415 (other output of a cached result needs no DuckDB)
 
     (export.write_csv if format_ == "csv" else export.write_json)(rows, fields, zone, stream)
 

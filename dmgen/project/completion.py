@@ -7,6 +7,7 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from dmgen.language.syntax.ast import Module
 from dmgen.language.syntax.lexer import RESERVED_WORDS, STATEMENT_KEYWORDS, Token
 from dmgen.language.syntax.literals import LITERAL_WORDS
 from dmgen.language.syntax.quoting import text_literal
+from dmgen.project.references import called_name
 from dmgen.project.run import ProjectRun
 
 _COLUMN_TOKENS = ("COLUMN", "COLUMN_OF")
@@ -78,10 +80,8 @@ def complete(
         if starts_word.search(each.text) and CURSOR_MARK not in each.text:
             distinct.setdefault(each.text, each)
     rest = _rest_of_word(source.text[position:], in_string=word.type == "TEXT_START", is_column=is_column)
-    ranked = sorted(
-        distinct.values(), key=lambda each: (each.text != typed + rest, not starts_word.match(each.text.lstrip('"')))
-    )
-    return Completions(typed, ranked[:_MAX_CANDIDATES], rest)
+    ranked = sorted(distinct, key=lambda text: (text != typed + rest, not starts_word.match(text.lstrip('"'))))
+    return Completions(typed, [distinct[text] for text in ranked[:_MAX_CANDIDATES]], rest)
 
 
 def _rest_of_word(after: str, *, in_string: bool, is_column: bool) -> str:
@@ -94,57 +94,57 @@ def _rest_of_word(after: str, *, in_string: bool, is_column: bool) -> str:
     return re.split(r"(?!\.\w)\W", line, maxsplit=1)[0].removesuffix(".")
 
 
+@dataclass
 class _CursorContext:
     """Finds the candidates for the word between `start` and `end`, by evaluating the source up to that word."""
 
-    def __init__(
-        self,
-        run: ProjectRun,
-        source: SourceText,
-        start: int,
-        end: int,
-        brackets: Sequence[Token],
-        program: Module | None,
-        earlier: Sequence[Module],
-    ) -> None:
-        self._run, self._source, self._start, self._end, self._open_brackets = run, source, start, end, brackets
-        self._program, self._earlier = program, earlier
-        self._evaluator = ConsoleEvaluator(run.host, run.functions)
+    run: ProjectRun
+    source: SourceText
+    start: int
+    end: int
+    open_brackets: Sequence[Token]
+    program: Module | None
+    earlier: Sequence[Module]
+
+    def __post_init__(self) -> None:
+        self._evaluator = ConsoleEvaluator(self.run.host, self.run.functions)
 
     def columns(self) -> Iterator[Candidate]:
-        names = columns_at_cursor(self._evaluator, self._module, self._context, self._start)
+        names = columns_at_cursor(self._evaluator, self._module, self._context, self.start)
         for name in self._columns_of_named_tables() if names is None else names:
             yield Candidate(name if name.isidentifier() else f'"{_escape(name)}"', "column")
 
     def strings(self, leading: Sequence[Token]) -> Iterator[Candidate]:
         previous_two = [each.value for each in leading[-2:]]
         if previous_two == ["Table", "("]:
-            catalog = self._run.project.catalog
+            catalog = self.run.project.catalog
             ids = sorted(catalog.ids(catalog.services.responsive_names()), key=lambda each: each.startswith("Vega."))
             yield from (Candidate(_escape(each), "table") for each in ids)
         elif previous_two == ["Notify", "("]:
-            yield from (Candidate(_escape(each), "channel") for each in self._run.project.settings.notify)
+            yield from (Candidate(_escape(each), "channel") for each in self.run.project.settings.notify)
         elif previous_two == ["import"]:
-            folder = posixpath.dirname(self._source.path).partition("/")[2]
-            names = (self._run.files.name(path) for path in self._run.files.paths if self._run.viewer_may_see(path))
+            folder = posixpath.dirname(self.source.path).partition("/")[2]
+            names = (self.run.files.name(path) for path in self.run.files.paths if self.run.viewer_may_see(path))
             yield from (Candidate(_escape(posixpath.relpath(f"/{name}.dm", f"/{folder}")), "file") for name in names)
 
     def words(self, leading: Sequence[Token]) -> Iterator[Candidate]:
         previous = leading[-1].type if leading else None
         if previous in ("function", "input", "for"):
             return
-        if previous in ("(", ",") and self._open_brackets and self._open_brackets[-1] in leading[1:]:
-            yield from _arguments(self._run.functions.get(leading[leading.index(self._open_brackets[-1]) - 1].value))
+        if previous in ("(", ",") and (function := self.run.functions.get(called_name(leading, self.open_brackets))):
+            shared = ("title", "subtitle", "id") if function.group in ("Visualizations", "Layout") else ()
+            for name in (*re.findall(r"(\w+) =", function.signature), *shared):
+                yield Candidate(f"{name} = ", "argument", function.signature)
         scope = self._context.scope
         spans = {name: binding.span for names in scope.names() for name in names if (binding := scope.find(name))}
-        local = [(name.name, name.span) for name in local_names(self._module.statements, self._start)]
+        local = [(name.name, name.span) for name in local_names(self._module.statements, self.start)]
         for name, span in [*local, *spans.items()]:
             line = _line_of(span)
             if line.startswith(f"function {name}"):
                 yield Candidate(name, "function", line.removeprefix("function "))
             elif previous != "|>":
                 yield Candidate(name, "definition", line)
-        yield from (Candidate(name, "function", _summary(each)) for name, each in self._run.functions.items())
+        yield from (Candidate(name, "function", _summary(each)) for name, each in self.run.functions.items())
         if previous != "|>":
             words = (*sorted(RESERVED_WORDS), *LITERAL_WORDS) if leading else (*STATEMENT_KEYWORDS, "if", "for")
             yield from (Candidate(word, "keyword") for word in words)
@@ -152,12 +152,12 @@ class _CursorContext:
     @cached_property
     def _module(self) -> Module:
         """The source with its unfinished part repaired, in the way that leaves the fewest syntax errors."""
-        files, (path, text) = self._run.files, self._source
-        after = text[self._end :]
-        if text.startswith('"', self._start):
+        files, (path, text) = self.run.files, self.source
+        after = text[self.end :]
+        if text.startswith('"', self.start):
             after = re.sub(r'^[^"\n]*"', "", after)
         tried: list[tuple[int, int, Module]] = []
-        for repaired in candidate_sources(text[: self._start], after, self._open_brackets):
+        for repaired in candidate_sources(text[: self.start], after, self.open_brackets):
             module = files.parse(SourceText(path, repaired))
             tried.append((len(files.syntax_errors[path]), len(tried), module))
             if not files.syntax_errors[path]:
@@ -166,21 +166,14 @@ class _CursorContext:
 
     @cached_property
     def _context(self) -> EvalContext:
-        return self._evaluator.enter(self._module, self._evaluator.replay(self._program, self._earlier))
+        return self._evaluator.enter(self._module, self._evaluator.replay(self.program, self.earlier))
 
     def _columns_of_named_tables(self) -> Iterator[str]:
         """Yield the columns of every table in the source, as a fallback where evaluation does not reach the cursor."""
-        for module in filter(None, (self._module, *self._earlier, self._program)):
+        for module in filter(None, (self._module, *self.earlier, self.program)):
             for table_id in re.findall(r'\bTable\(\s*"([^"\n]+)"', module.source.text):
                 with suppress(DmError):
-                    yield from self._run.host.table(table_id).plan.refs
-
-
-def _arguments(function: Builtin | None) -> Iterator[Candidate]:
-    if function:
-        shared = ("title", "subtitle", "id") if function.group in ("Visualizations", "Layout") else ()
-        for name in (*re.findall(r"(\w+) =", function.signature), *shared):
-            yield Candidate(f"{name} = ", "argument", function.signature)
+                    yield from self.run.host.table(table_id).plan.refs
 
 
 def _summary(function: Builtin) -> str:

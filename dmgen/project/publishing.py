@@ -103,7 +103,6 @@ def _blame_by_location(programs: Sequence[Program], errors: Sequence[DmError]) -
 
 def _blame_by_rendering(run: ProjectRun, programs: Sequence[Program], errors: Sequence[DmError]) -> dict[str, DmError]:
     """Attribute errors elsewhere by rendering each program alone. Errors that an empty site has too are ignored."""
-
     key_of = attrgetter("span", "message")
 
     def errors_of(*alone: Program) -> set[object]:

@@ -72,6 +72,12 @@ def references_in(text: str) -> Iterator[PathReference]:
                 kinds.pop()
 
 
+def called_name(leading: Sequence[Token], open_brackets: Sequence[Token]) -> str:
+    """Return the token before the innermost open bracket, which in a call is the function's name, if any."""
+    is_inside = open_brackets and open_brackets[-1] in leading[1:]
+    return leading[leading.index(open_brackets[-1]) - 1].value if is_inside else ""
+
+
 def _kind_of_string(leading: Sequence[Token], open_brackets: Sequence[Token]) -> ReferenceKind | None:
     """Return what a string refers to, judging by the tokens before it. None means ordinary text or Markdown."""
     words = [token.value for token in leading[-2:]]
@@ -79,12 +85,10 @@ def _kind_of_string(leading: Sequence[Token], open_brackets: Sequence[Token]) ->
         return "import"
     if words == ["link", "="] and open_brackets:
         return "link"
-    if open_brackets and open_brackets[-1] in leading[1:]:
-        function = leading[leading.index(open_brackets[-1]) - 1].value
-        is_spec = function == "VegaLite" and (words[-1] != "=" or words[0] == "spec")
-        if is_spec or words == ["shapes", "="]:
-            return "file"
-    return None
+    if not (function := called_name(leading, open_brackets)):
+        return None
+    is_spec = function == "VegaLite" and (words[-1] != "=" or words[0] == "spec")
+    return "file" if is_spec or words == ["shapes", "="] else None
 
 
 def _references(parts: Sequence[Token], kind: ReferenceKind | None, *, before_value: bool) -> Iterator[PathReference]:
@@ -94,7 +98,7 @@ def _references(parts: Sequence[Token], kind: ReferenceKind | None, *, before_va
         if not before_value:
             yield PathReference(kind, span.start, span.end, "".join(part.value for part in parts))
         return
-    matches = (_MARKDOWN_TARGET.finditer(span.text)) if kind is None else [_BEFORE_QUERY.match(span.text)]
+    matches = _MARKDOWN_TARGET.finditer(span.text) if kind is None else [_BEFORE_QUERY.match(span.text)]
     for match in filter(None, matches):
         start, end = match.span(match.lastindex or 0)
         path = span.text[start:end]

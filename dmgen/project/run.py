@@ -71,6 +71,7 @@ class ProjectRun:
         return self.project.viewer.is_allowed_by(audience_of(self.files.read(path)))
 
     def title(self, path: Path) -> str:
+        """Return a program's title, without evaluating the program."""
         header = header_of(self.files.read(path))
         return (header and header.title.plain) or default_title(path.stem)
 

@@ -56,9 +56,9 @@ class ExportedService:
         tables = []
         for table_id in ids:
             settings = catalog.source(table_id).settings
-            about = {"description": settings.description, "private": list(settings.private or ())}
+            metadata = {"description": settings.description, "private": list(settings.private or ())}
             default_range = {"default_range": asdict(settings.default_range)} if settings.default_range else {}
-            tables.append({"name": table_id.removeprefix(f"{self.name}."), **about, **default_range})
+            tables.append({"name": table_id.removeprefix(f"{self.name}."), **metadata, **default_range})
         messages = MessageSender(catalog).accepted_messages(self.name)
         return {"protocol": protocol.VERSION, "tables": tables, "messages": messages}
 
@@ -121,6 +121,7 @@ def _with_metadata(schema: pa.Schema, table: LoadedTable) -> pa.Schema:
     """Attach the table's warnings and ambiguities, except for columns that the schema lacks, which may be hidden."""
     sent = set(_dotted_names(schema))
     ambiguities = {name: ambiguity for name, ambiguity in table.ambiguities.items() if name in sent}
+    # "doubts" and "notes" are the service protocol's names for them.
     return schema.with_metadata({protocol.METADATA_KEY: json.dumps({"doubts": ambiguities, "notes": table.notes})})
 
 

@@ -20,6 +20,7 @@ from dmgen.plan.types import INT, NULL, Field, Record, Type
 # The names that lead to a column or to a nested field, in lower case, because the engine ignores their case.
 # The items of a list have the list's own path.
 ColumnPath = tuple[str, ...]
+# Runs a plan that has one row, and returns that row.
 FetchRow = Callable[[Plan], Record]
 # In `t:address:city`, an error at `address` hides the one at `city`.
 _FURTHER_FIELDS = re.compile(r'(?::\w+|:"[^"\n]*")*')

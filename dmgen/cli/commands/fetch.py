@@ -73,7 +73,7 @@ def _auto(arguments: Namespace) -> None:
     root, report = project_of(arguments).root, partial(print, file=arguments.output, flush=True)
     if arguments.workflow:
         path, secrets = workflow.write_workflow(root)
-        log(f"Wrote {path}.\nGive the repository these secrets: {', '.join(secrets)}. The first is a long random text.")
+        log(f"Wrote {path}.\nGive the repository these secrets: {', '.join(secrets)}. Make the first long and random.")
         if path.with_name("pages.yml").exists():
             log("It publishes the site too, so remove pages.yml, which builds without data/.")
     elif arguments.discard is not None:

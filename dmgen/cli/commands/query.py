@@ -28,8 +28,8 @@ def add_commands(commands: Subparsers) -> None:
     parser = add_command(commands, "tables", "list the tables", _tables)
     add_data_options(parser)
     parser.add_argument("--format", choices=("table", "json", "csv"), default="table")
-    about = "show errors and warnings in full, though they may quote hidden cells"
-    parser.add_argument("--causes", action="store_true", help=about)
+    help_text = "show errors and warnings in full, though they may quote hidden cells"
+    parser.add_argument("--causes", action="store_true", help=help_text)
 
 
 def _query(arguments: Namespace) -> None:

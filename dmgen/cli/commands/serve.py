@@ -14,8 +14,8 @@ def add_commands(commands: Subparsers) -> None:
     parser.add_argument("--watch", action="store_true", help="keep the open pages current")
     parser.add_argument("--port", metavar="N", type=_parse_port, help="default: the first free one from 8000")
     parser.add_argument("--host", metavar="H", default="127.0.0.1", help="default: 127.0.0.1")
-    about = "another host name that browsers may use for the server"
-    parser.add_argument("--allow-host", metavar="NAME", action="append", default=[], help=about)
+    help_text = "another host name that browsers may use for the server"
+    parser.add_argument("--allow-host", metavar="NAME", action="append", default=[], help=help_text)
 
     summary = "offer one service's tables and messages to other projects, over HTTP"
     parser = add_command(commands, "service", summary, _service)

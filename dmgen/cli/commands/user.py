@@ -27,8 +27,8 @@ def add_commands(commands: Subparsers) -> None:
         if action != "list":
             parser.add_argument("name", metavar="NAME")
         if action == "add":
-            about = "this is the removed user of that name, who gets their programs and uploads back"
-            parser.add_argument("--returning", action="store_true", help=about)
+            help_text = "this is the removed user of that name, who gets their programs and uploads back"
+            parser.add_argument("--returning", action="store_true", help=help_text)
 
 
 def _user(arguments: Namespace) -> None:

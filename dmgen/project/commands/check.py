@@ -40,15 +40,15 @@ def _check(run: ProjectRun) -> int:
                 restricted.setdefault(_viewer_for(run, path), []).append(path)
     imported: set[Path] = set()
     for viewer, paths in restricted.items():
-        with ProjectRun(Project(run.project.root, run.project.options, viewer)) as their_run:
-            programs = _evaluate_programs(their_run, paths, errors)
+        with ProjectRun(Project(run.project.root, run.project.options, viewer)) as viewer_run:
+            programs = _evaluate_programs(viewer_run, paths, errors)
             with collect_errors([]):
-                # Their site has the public programs too, which these may link to.
-                programs = programs and published_programs(their_run)
+                # This viewer's site has the public programs too, which these may link to.
+                programs = programs and published_programs(viewer_run)
             public = {run.files.read(path).source for path in visible if run.files.is_program(path)}
-            data_errors = _data_errors(their_run, programs, can_render=not errors)
+            data_errors = _data_errors(viewer_run, programs, can_render=not errors)
             errors += [_redact(each, viewer) for each in data_errors if not (each.span and each.span.source in public)]
-            imported |= {run.project.root / path for path in their_run.host.imports}
+            imported |= {run.project.root / path for path in viewer_run.host.imports}
     # A file that only restricted programs import may read restricted tables, and was checked with those programs.
     remaining = [path for path in visible if run.files.is_program(path) or path not in imported]
     programs = _evaluate_programs(run, remaining, errors)

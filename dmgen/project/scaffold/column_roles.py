@@ -78,8 +78,8 @@ def infer_roles(table: LoadedTable) -> ColumnRoles:
     times, categories, measures, typical = {}, {}, {}, {}
     people, repeating = [], {}
     for name, column in zip(table.schema.names, sample.columns, strict=True):
-        kind = column.type
-        if name in table.ambiguities or name in table.private or pa.types.is_nested(kind):
+        type_ = column.type
+        if name in table.ambiguities or name in table.private or pa.types.is_nested(type_):
             continue
         values = column.drop_null().combine_chunks()
         if not len(values) or (distinct := len(values.unique())) < 2:
@@ -88,12 +88,12 @@ def infer_roles(table: LoadedTable) -> ColumnRoles:
             repeating[name] = distinct
         if _holds_people(name, values):
             people.append(name)
-        elif pa.types.is_date(kind) or pa.types.is_timestamp(kind):
+        elif pa.types.is_date(type_) or pa.types.is_timestamp(type_):
             times[name, _grain(values)] = len(values)
-        elif pa.types.is_integer(kind) and name_words(name) in ("year", "yr", "season"):
+        elif pa.types.is_integer(type_) and name_words(name) in ("year", "yr", "season"):
             if distinct < 2000:
                 times[name, ""] = 0
-        elif pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        elif pa.types.is_integer(type_) or pa.types.is_floating(type_) or pa.types.is_decimal(type_):
             if not _KEY_NAME.search(name_words(name)):
                 measures[name] = "Sum" if _additive_rank(name) < len(_SUMMED) else "Mean"
                 low, high = pc.quantile(values.cast(pa.float64(), safe=False), [0.02, 0.98]).to_pylist()
@@ -101,16 +101,14 @@ def infer_roles(table: LoadedTable) -> ColumnRoles:
         elif _is_category(name, values, distinct):
             categories[name] = distinct > _FEW_VALUES
     measures = dict(sorted(measures.items(), key=lambda measure: _additive_rank(measure[0])))
-    main = list(measures)[:1]
-    varied = [name for name in categories if not any(_determines(sample, name, each) for each in main)]
+    main = next(iter(measures), None)
+    varied = [name for name in categories if not _determines(sample, name, main)]
     best_times = sorted(times, key=times.__getitem__, reverse=True)[:3]
     charted = {*measures, *(name for name, _ in times)}
     many = [name for name in repeating if repeating[name] >= _MIN_SUBJECTS]
     # A column that determines the main measure identifies its subject, as an employee number does in a payroll.
     keys = (name for name in repeating if name in people or (name in many and name not in charted))
-    subjects = [name for name in many if name in people] or [
-        name for name in keys if any(_determines(sample, name, each) for each in main)
-    ]
+    subjects = [name for name in many if name in people] or [name for name in keys if _determines(sample, name, main)]
     person = max(subjects, key=repeating.__getitem__, default=None)
     return ColumnRoles(rows, best_times, sorted(varied, key=categories.__getitem__), measures, typical, person)
 
@@ -123,9 +121,8 @@ def _holds_people(name: str, values: pa.Array) -> bool:
     if name_matches:
         return True
     texts = values.unique()[:_MAX_CATEGORY_VALUES].to_pylist()
-    names = [
-        text for text in texts if _FULL_NAME.fullmatch(text) and text[0].isupper() and text.split()[-1][0].isupper()
-    ]
+    name_shaped = filter(_FULL_NAME.fullmatch, texts)
+    names = [text for text in name_shaped if text[0].isupper() and text.split()[-1][0].isupper()]
     if len(names) < 0.8 * len(texts) or _THING_COLUMN.search(name_words(name)):
         return False
     from textblob.en import lexicon  # noqa: PLC0415 (slow to load, and few columns get this far)
@@ -133,8 +130,10 @@ def _holds_people(name: str, values: pa.Array) -> bool:
     return 2 * sum(lexicon.get(name_words(text).split()[0], "NNP") == "NNP" for text in names) >= len(names)
 
 
-def _determines(sample: pa.Table, category: str, measure: str) -> bool:
+def _determines(sample: pa.Table, category: str, measure: str | None) -> bool:
     """Return whether each group has one value of the measure, like a person's salary, which its mean would reveal."""
+    if measure is None:
+        return False
     pairs = pa.table([sample[category], sample[measure]], names=["key", "value"]).group_by(["key", "value"])
     return len(pairs.aggregate([])) == len(sample[category].unique())
 
@@ -156,21 +155,14 @@ def _additive_rank(measure: str) -> int:
 
 def _sample(table: LoadedTable) -> tuple[int, pa.Table]:
     """Return the table's number of rows, and a sample of its row groups."""
-    sizes = [pq.read_metadata(path) for path in table.data]
-    groups = [
-        (path, index) for path, size in zip(table.data, sizes, strict=True) for index in range(size.num_row_groups)
-    ]
-    rows = sum(size.num_rows for size in sizes)
+    files = [(path, pq.read_metadata(path)) for path in table.data]
+    groups = [(path, index) for path, metadata in files for index in range(metadata.num_row_groups)]
+    rows = sum(metadata.num_rows for _, metadata in files)
     picked = dict.fromkeys([*groups[:: max(1, rows // _SAMPLE_ROWS)], *groups[-1:]])
-    batches = [
-        batch
-        for path, index in picked
-        for batch in pq.ParquetFile(path).read_row_group(index).slice(0, _SAMPLE_ROWS).to_batches()
-    ]
+    parts = (pq.ParquetFile(path).read_row_group(index).slice(0, _SAMPLE_ROWS) for path, index in picked)
+    batches = [batch for part in parts for batch in part.to_batches()]
     sample = pa.Table.from_batches(batches, None if batches else table.schema)
-    plain = [
-        column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column for column in sample
-    ]
+    plain = [each.cast(each.type.value_type) if pa.types.is_dictionary(each.type) else each for each in sample]
     return rows, pa.Table.from_arrays(plain, names=sample.column_names)
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from dmgen.catalog.catalog import Catalog
 from dmgen.catalog.sources.discovery import normalize_name
 from dmgen.catalog.table import LoadedTable
-from dmgen.errors import DmError, DmErrors
-from dmgen.formats.names import EXTENSIONS, split_extension
+from dmgen.errors import DmError, DmErrors, collect_errors
+from dmgen.formats.names import EXTENSIONS, LOG_COLUMNS, split_extension
 from dmgen.graph.checks_and_prints import run_statements
 from dmgen.language.syntax.quoting import text_literal
 from dmgen.project.project import Project
@@ -24,7 +24,6 @@ from dmgen.project.scaffold.page import page_lines
 
 _SERVICE = "Data"
 _MAX_PAGES = 12
-_LOG_COLUMNS = ["time", "address", "user", "method", "url", "path", "status", "bytes", "referrer", "agent"]
 
 _PREAMBLE = f"""\
 # Edit this file while `dmgen serve --watch` runs, and the page follows.
@@ -94,7 +93,7 @@ def starter_program(name: str, tables: list[LoadedTable], query: RunQuery) -> st
 def _page(table: LoadedTable, roles: ColumnRoles, query: RunQuery) -> Iterator[str]:
     definition = f"rows = Table({text_literal(table.id)})"
     yield from (f"# {ambiguity.message}" for ambiguity in list(table.ambiguities.values())[:5])
-    if table.schema.names[: len(_LOG_COLUMNS)] == _LOG_COLUMNS:
+    if tuple(table.schema.names[: len(LOG_COLUMNS)]) == LOG_COLUMNS:
         grain = roles.times[0][1] if roles.times else "Day"
         yield definition
         yield from _LOG_PAGE.format(grain=grain, period=grain.lower(), min_count=MIN_GROUP_SIZE).split("\n")
@@ -132,11 +131,9 @@ def _load_tables(catalog: Catalog, table_id: str) -> Iterator[LoadedTable]:
     """Yield the file's table or, if it holds several tables, those that can be read."""
     inner = [each for each in catalog.ids() if each.startswith(f"{table_id}.")]
     ids = inner if len(inner) > 1 or (inner and table_id not in catalog.ids()) else [table_id]
-    errors = []
+    errors: list[DmError] = []
     for each in ids:
-        try:
+        with collect_errors(errors):
             yield catalog.load(each)
-        except DmError as error:
-            errors.append(error)
     if len(errors) == len(ids):
         raise errors[0]

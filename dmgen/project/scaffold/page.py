@@ -32,7 +32,7 @@ def page_lines(table: str, roles: ColumnRoles, query: RunQuery) -> Iterator[str]
     main = measures[0] if measures else StarterMeasure()
     found = (pool_rare_values(column, sizes, main.column) for column in roles.categories[: 3 * _MAX_CATEGORIES])
     categories = list(islice(filter(None, found), _MAX_CATEGORIES))
-    definition = "\n".join([table, *map(_pooling_step, (each for each in categories if each.named))])
+    definition = "\n".join([table, *(_pooling_step(each) for each in categories if each.named)])
     candidates = categories[:3]
     while math.prod(each.groups for each in candidates) > _MAX_FILTER_CELLS:
         candidates.pop()
