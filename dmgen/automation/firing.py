@@ -52,10 +52,10 @@ def evaluate_trigger(
     overdue: Collection[str],
 ) -> TriggerOutcome | None:
     """Return the outcome, or None if nothing has changed. `overdue` has the tables whose scheduled fetch failed."""
-    job, sender, cause = record.job, sender_of(record), trigger.cause
+    job, cause = record.job, trigger.cause
 
     def fired(checkpoint: JobCheckpoint, new: Plan | None = None, keys: Collection[bytes] = ()) -> TriggerOutcome:
-        return TriggerOutcome(job, checkpoint, keys, *_run_blocks(sender, trigger.actions(new), results))
+        return TriggerOutcome(job, checkpoint, keys, *_run_blocks(record.sender, trigger.actions(new), results))
 
     with error_location(trigger.span):
         if isinstance(cause, Every):
@@ -83,11 +83,6 @@ def evaluate_trigger(
         if not new:
             return TriggerOutcome(job, checkpoint)
         return fired(checkpoint, _rows_at(cause.table, list(new)), set(new.values()))
-
-
-def sender_of(record: TriggerRecord) -> str:
-    """Return the trigger's name as it appears in logs and errors."""
-    return f'{record.program}: "{record.name}"'
 
 
 def checkpoint_kind(trigger: Trigger) -> str:

@@ -13,11 +13,11 @@ from textwrap import indent
 from typing import Any, NoReturn
 from zoneinfo import ZoneInfo
 
-from dmgen.automation.firing import TriggerOutcome, evaluate_trigger, sender_of
+from dmgen.automation.firing import TriggerOutcome, evaluate_trigger
 from dmgen.automation.schedule import JobBackoff, RoundClock
-from dmgen.automation.store import AutomationStore, OutboxEntry, TriggerMessage, TriggerRecord
-from dmgen.automation.trigger_loading import DeclaredTriggers, DryRunStopped, load_triggers, programs_by_user
-from dmgen.automation.trigger_matching import TriggerKey, TriggerMatcher
+from dmgen.automation.store import AutomationStore, OutboxEntry, TriggerKey, TriggerMessage, TriggerRecord
+from dmgen.automation.trigger_loading import DryRunStopped, declaration_test, load_triggers, programs_by_user
+from dmgen.automation.trigger_matching import TriggerMatcher
 from dmgen.catalog.access.users import User
 from dmgen.errors import DmError, DmErrors, collect_errors, suggest
 from dmgen.language.document import Trigger
@@ -73,7 +73,7 @@ class AutomationRound:
         if self._dry_run:
             for entry in self._store.pending():
                 self._show(_preview("Would try again to send", entry.message))
-        matcher = TriggerMatcher(self._store, self._clock, DeclaredTriggers(self._project.root).has)
+        matcher = TriggerMatcher(self._store, self._clock, declaration_test(self._project.root))
         earlier_errors = len(self._errors)
         for user, paths in programs_by_user(self._project, self._errors).items():
             with (
@@ -81,7 +81,7 @@ class AutomationRound:
                 ProjectRun(self._fresh_project(user, user=user.id, now=self._clock.now)) as run,
             ):
                 self._fire_programs(run, user, paths, matcher)
-        # A trigger that failed may be a missing one under its new name.
+        # After an error, no trigger counts as missing, as the one that failed may be it under a new name.
         if not self._dry_run and len(self._errors) == earlier_errors:
             self._store.record_triggers(matcher.newly_missing())
 
@@ -102,9 +102,9 @@ class AutomationRound:
         run.host.program = record.program
         try:
             if outcome := evaluate_trigger(record, trigger, run.results, self._store, self._clock, self._overdue):
-                self._record(outcome, sender_of(record))
-        except DryRunStopped as request:
-            self._show(f"Would fire {sender_of(record)}, and send {request}. A dry run stops there.")
+                self._record(outcome, record.sender)
+        except DryRunStopped as call:
+            self._show(f"Would fire {record.sender}, and send {call}. A dry run stops there.")
 
     def _record(self, outcome: TriggerOutcome, sender: str) -> None:
         for value in outcome.printed:

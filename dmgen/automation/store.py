@@ -32,6 +32,9 @@ _STORE = StateDatabase(
 )
 _LOCK_TIMEOUT_SECONDS = 300
 
+# A program's name and a trigger's name.
+TriggerKey = tuple[str, str]
+
 
 class JobCheckpoint(NamedTuple):
     """A job's state after its last run, in the table `marks`. A stored checkpoint of another kind is ignored."""
@@ -54,8 +57,13 @@ class TriggerRecord(NamedTuple):
     missing_since: float | None = None
 
     @property
-    def key(self) -> tuple[str, str]:
+    def key(self) -> TriggerKey:
         return self.program, self.name
+
+    @property
+    def sender(self) -> str:
+        """The trigger's name as it appears in messages, logs and errors."""
+        return f'{self.program}: "{self.name}"'
 
 
 class TriggerMessage(NamedTuple):
@@ -80,6 +88,8 @@ class OutboxEntry(NamedTuple):
 
 
 class AutomationStore:
+    """Reads and writes one project's checkpoints, trigger records and outbox."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
 

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
+from dmgen.automation.store import TriggerKey
 from dmgen.catalog.access.users import ANONYMOUS, User
 from dmgen.errors import DmError, DmErrors, Span, collect_errors, error_location
 from dmgen.language.document import Block, Trigger
@@ -34,30 +35,30 @@ class DryRunHost:
     """
 
     def __init__(self, host: Host) -> None:
-        self._host, self._is_in_block = host, False
+        self._host, self._is_in_body = host, False
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._host, name)
 
     def guarded(self, trigger: Trigger) -> Trigger:
-        return replace(trigger, actions=partial(self._run_block, trigger.actions))
+        return replace(trigger, actions=partial(self._run_body, trigger.actions))
 
     def send(self, service: str, message: str, arguments: Mapping[str, object]) -> object:
-        if self._is_in_block:
+        if self._is_in_body:
             raise DryRunStopped(f'"{message}" to the service {service}')
         return self._host.send(service, message, arguments)
 
     def broadcast(self, message: str, arguments: Mapping[str, object]) -> Mapping[str, object]:
-        if self._is_in_block:
+        if self._is_in_body:
             raise DryRunStopped(f'"{message}" to every service')
         return self._host.broadcast(message, arguments)
 
-    def _run_block(self, actions: Callable[[Plan | None], tuple[Block, ...]], new: Plan | None) -> tuple[Block, ...]:
-        self._is_in_block = True
+    def _run_body(self, actions: Callable[[Plan | None], tuple[Block, ...]], new: Plan | None) -> tuple[Block, ...]:
+        self._is_in_body = True
         try:
             return actions(new)
         finally:
-            self._is_in_block = False
+            self._is_in_body = False
 
 
 def programs_by_user(project: Project, errors: list[DmError]) -> dict[User, list[Path]]:
@@ -72,28 +73,17 @@ def programs_by_user(project: Project, errors: list[DmError]) -> dict[User, list
     return found
 
 
-class DeclaredTriggers:
-    """The names of the triggers in the project's files, found by parsing alone."""
-
-    def __init__(self, root: Path) -> None:
-        files = ProgramFiles(root)
-        # By program. One that cannot be parsed has None, and is assumed to hold any trigger.
-        self._names: dict[str, set[str | None] | None] = {}
-        for path in filter(files.is_program, files.all_paths()):
-            self._names[files.name(path)] = None
-            with collect_errors([]):
-                self._names[files.name(path)] = _trigger_names(files, path)
-
-    def has(self, key: tuple[str, str]) -> bool:
-        program, trigger = key
-        names = self._names.get(program, set())
-        return names is None or trigger in names
-
-
-def _trigger_names(files: ProgramFiles, path: Path) -> set[str | None]:
-    if b"trigger" not in files.content(path):
-        return set()
-    return {each.name.plain for each in _parsed(files, path).statements if isinstance(each, ast.TriggerStmt)}
+def declaration_test(root: Path) -> Callable[[TriggerKey], bool]:
+    """Return a test of whether the project's files declare a trigger. They are only parsed, and not evaluated."""
+    files = ProgramFiles(root)
+    # By program. One that cannot be parsed has None, and is assumed to hold any trigger.
+    names: dict[str, set[str | None] | None] = {}
+    for path in filter(files.is_program, files.all_paths()):
+        names[files.name(path)] = None
+        with collect_errors([]):
+            statements = _parsed(files, path).statements if b"trigger" in files.content(path) else ()
+            names[files.name(path)] = {each.name.plain for each in statements if isinstance(each, ast.TriggerStmt)}
+    return lambda key: (declared := names.get(key[0], set())) is None or key[1] in declared
 
 
 def _parsed(files: ProgramFiles, path: Path) -> Module:

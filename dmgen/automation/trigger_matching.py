@@ -13,7 +13,7 @@ from uuid import uuid4
 
 from dmgen.automation.firing import checkpoint_kind, key_digests
 from dmgen.automation.schedule import RoundClock
-from dmgen.automation.store import AutomationStore, TriggerRecord
+from dmgen.automation.store import AutomationStore, TriggerKey, TriggerRecord
 from dmgen.errors import DmError, collect_errors
 from dmgen.graph.view_results import ViewResults
 from dmgen.language.document import Every, OnNew, Trigger, When
@@ -24,9 +24,6 @@ from dmgen.plan.tree import Node, walk
 _RENAME_WINDOW = timedelta(days=1)
 # Stored digests include the class names of plan nodes, so a renamed class must keep its first name here.
 _STORED_NODE_NAMES = {"Projection": "Project"}
-
-# A program's name and a trigger's name.
-TriggerKey = tuple[str, str]
 
 
 class _MatchScore(NamedTuple):
@@ -59,7 +56,7 @@ class TriggerMatcher:
 
         A trigger whose keys are needed and cannot be read adds to `errors`, and gets no record.
         """
-        records = {name: _new_record(user, name, trigger) for name, trigger in triggers.items()}
+        records = {key: _new_record(user, key, trigger) for key, trigger in triggers.items()}
         matched: dict[TriggerKey, TriggerRecord] = {}
 
         def claim(new: TriggerRecord, old: TriggerRecord) -> None:
@@ -71,13 +68,13 @@ class TriggerMatcher:
                 claim(records[old.key], old)
         available = [old for old in self._unclaimed.values() if old.key in triggers or self._is_recently_gone(old)]
         pairs = []
-        for name in [name for name in records if name not in matched]:
-            new, known_errors = records[name], len(errors)
+        for key in [key for key in records if key not in matched]:
+            new, known_errors = records[key], len(errors)
             with collect_errors(errors):
-                scores = [(self._score(new, old, triggers[name], results), old) for old in available]
+                scores = [(self._score(new, old, triggers[key], results), old) for old in available]
                 pairs += [(score, new, old) for score, old in scores if score]
             if len(errors) > known_errors:
-                del records[name]
+                del records[key]
         for _, new, old in sorted(pairs, key=lambda pair: pair[0], reverse=True):
             claim(new, old)
         return list((records | matched).values())
@@ -122,14 +119,14 @@ class TriggerMatcher:
         return score if score.shared_keys or has_similar_name else None
 
 
-def _new_record(user: str | None, name: TriggerKey, trigger: Trigger) -> TriggerRecord:
+def _new_record(user: str | None, key: TriggerKey, trigger: Trigger) -> TriggerRecord:
     cause = trigger.cause
     if isinstance(cause, Every):
-        return TriggerRecord(uuid4().hex, *name, json.dumps([user]), cause.schedule)
+        return TriggerRecord(uuid4().hex, *key, json.dumps([user]), cause.schedule)
     nodes = list(walk(cause.condition if isinstance(cause, When) else cause.keys))
     tables = sorted({node.table for node in nodes if isinstance(node, Scan)})
     shape = blake2b(repr([*map(_outline, nodes)]).encode(), digest_size=16).hexdigest()
-    return TriggerRecord(uuid4().hex, *name, json.dumps([user, *tables]), shape)
+    return TriggerRecord(uuid4().hex, *key, json.dumps([user, *tables]), shape)
 
 
 def _outline(node: Node) -> list[object]:

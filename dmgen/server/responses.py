@@ -6,7 +6,6 @@ import base64
 import hashlib
 import re
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -21,6 +20,8 @@ from dmgen.site.templating import BUILT_IN_TEMPLATES
 from dmgen.state.accounts import TOKEN_USER
 
 ASSETS = Path(__file__).with_name("assets")
+_LOADER = jinja2.FileSystemLoader([ASSETS, BUILT_IN_TEMPLATES])
+_TEMPLATES = jinja2.Environment(loader=_LOADER, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
 _INLINE_SCRIPT = re.compile(rb"<script>(.*?)</script>", re.DOTALL)
 _ERROR_HEADINGS = {403: "Not allowed", 404: "Not found", 409: "Conflict", 413: "Too large"}
 # The `mimetypes` module is not used, as its results differ from machine to machine.
@@ -74,13 +75,7 @@ def template_response(request: Request, template: str, status: int = 200, **valu
 
 
 def render_template(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(values)
-
-
-@cache
-def _environment() -> jinja2.Environment:
-    loader = jinja2.FileSystemLoader([ASSETS, BUILT_IN_TEMPLATES])
-    return jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    return _TEMPLATES.get_template(template).render(values)
 
 
 def content_security_policy(root: Path | None = None) -> str:

@@ -36,6 +36,7 @@ def program_url(name: str) -> str:
 
 
 def file_path(url_path: str) -> str:
+    """Return the path of the file for a URL's path, which has no leading slash."""
     return url_path + "index.html" if url_path.endswith("/") or not url_path else url_path
 
 
@@ -159,7 +160,7 @@ async def event_stream(request: Request) -> Response:
     server, path = server_state(request), request.query_params.get("page", "")
     site = server.public_site
     if "own" in request.query_params:
-        # A page that is built for its viewer is notified of every revision at once, and then requests itself again.
+        # `own` marks a page that is built for its viewer. It is notified of every revision, and requests itself again.
         open_pages, key = server.viewer_pages.open_pages, (request.state.user, path)
         stream = _status_events(server, open_pages, key, lambda: PageStatus(site.revision.number, None))
     elif server.options.watch:

@@ -57,10 +57,12 @@ def breadcrumbs(home: PageLink, section: Section, here: PageLink) -> list[PageLi
     """Return the pages above this one, from the home page down."""
     above = [page for page in section.pages if here.path.startswith(page.path.removesuffix("index.html"))]
     trail = [home, PageLink(section.title, section.path), *sorted(above, key=lambda page: len(page.path))]
-    first_at = {entry.path: entry for entry in reversed(trail)}
+    first_by_path = {entry.path: entry for entry in reversed(trail)}
     # The trail names the program on its front page too, unless that page has the same title.
     front_page = trail[1] if trail[1] != here else None
-    return [each for each in trail if first_at[each.path] is each and (each.path != here.path or each is front_page)]
+    return [
+        each for each in trail if first_by_path[each.path] is each and (each.path != here.path or each is front_page)
+    ]
 
 
 def search_index(sections: Sequence[Section], *, repeated: bool) -> list[tuple[str, str, str]]:

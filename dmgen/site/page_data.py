@@ -23,7 +23,7 @@ class PageData:
     """The rows of one page.
 
     A slice is the rows of one dataset in one state. It is named "number:key", from the dataset's number and the inputs'
-    state numbers, or "numberm:key" for partial rows. A pack is a file of several slices.
+    state numbers, as in "3:0,2". Partial rows have an "m" after the number. A pack is a file of several slices.
     """
 
     def __init__(self) -> None:
@@ -40,15 +40,9 @@ class PageData:
             self._default_slices[_slice_name(number, default)] = dataset.rows(state)
             if dataset.depends_on_inputs:
                 others = self._other_slices[",".join(each.name for each in dataset.inputs)]
-                others += [
-                    (key, _slice_name(number, key), rows)
-                    for key, rows in dataset.rows_by_state(state).items()
-                    if key != default
-                ]
-                others += [
-                    (key, _slice_name(f"{number}m", key), rows)
-                    for key, rows in dataset.partial_rows_by_state(state).items()
-                ]
+                complete, partial = dataset.rows_by_state(state), dataset.partial_rows_by_state(state)
+                others += [(key, _slice_name(number, key), rows) for key, rows in complete.items() if key != default]
+                others += [(key, _slice_name(f"{number}m", key), rows) for key, rows in partial.items()]
         self._dataset_count += len(datasets)
         return first
 
@@ -57,10 +51,8 @@ class PageData:
         slices = {name: _rows_or_path(rows, site) for name, rows in self._default_slices.items()}
         packs = {}
         for inputs, entries in self._other_slices.items():
-            total = sum(
-                _REFERENCE_BYTES + (size if (size := _estimated_bytes(rows)) <= _SEPARATE_FILE_BYTES else 0)
-                for *_, rows in entries
-            )
+            sizes = (_estimated_bytes(rows) for *_, rows in entries)
+            total = sum(_REFERENCE_BYTES + (size if size <= _SEPARATE_FILE_BYTES else 0) for size in sizes)
             if site is None or total <= _MAX_INLINE_BYTES:
                 slices |= {name: _rows_or_path(rows, site) for _, name, rows in entries}
                 continue

@@ -9,22 +9,23 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 from markupsafe import Markup
 
 from dmgen.cache.digests import digest
 from dmgen.errors import DmError
+from dmgen.language.document import Page
 from dmgen.plan.locale import Locale
 from dmgen.plan.types import Field, period_type
 from dmgen.plan.value_format import display_formatter
 from dmgen.settings.project import ProjectSettings
-from dmgen.site import bundles, templating
+from dmgen.site import templating
 from dmgen.site.navigation import PageLink, Section, breadcrumbs, search_index
 from dmgen.site.output import PublishedView, Site
 from dmgen.site.parts import ControlsPart, PageRenderer
-from dmgen.site.prepare import PreparedPage
+from dmgen.site.prepare import PreparedPage, start_queries
 from dmgen.site.project_files import ProjectFiles
 from dmgen.site.routes import Route, program_folder, relative_root
 from dmgen.site.user_cache import vega_bundle
@@ -34,15 +35,24 @@ from dmgen.views.view import RenderContext, ViewContext
 from dmgen.views.view_data import script_json
 
 
+class PageStatement(NamedTuple):
+    """A `page` statement, with the route and the link of each page that it makes, and the context of its views."""
+
+    page: Page
+    routes: Sequence[Route]
+    links: Sequence[PageLink]
+    context: ViewContext
+
+
 class PageWriter:
     """Adds the shared assets to a site, and then its pages. With `single_file`, each page embeds the assets."""
 
     def __init__(self, site: Site, settings: ProjectSettings, locale: Locale, root: Path, single_file: bool) -> None:
-        self._site, self.single_file = site, single_file
+        self.site, self.single_file = site, single_file
         self._templates = templating.environment(root)
         self.macros: Any = self._templates.get_template("views.html").module
         self.home = PageLink(settings.title or "Dashboards", "index.html")
-        style, script = bundles.style_sheet(settings.theme, root), bundles.page_script()
+        style, script = templating.style_sheet(settings.theme, root), templating.page_script()
         # An open page can be updated in place, without a reload, while this digest stays the same.
         self._assets_digest = digest(style, script, settings.theme)[:12]
         self._template_variables: dict[str, Any] = {
@@ -65,7 +75,7 @@ class PageWriter:
 
     def shared_data(self, name: str, value: object) -> object:
         """Publish a value that pages share. Return the path of its file or, for single files, the value itself."""
-        return value if self.single_file else self._site.add_data(name, value)
+        return value if self.single_file else self.site.add_data(name, value)
 
     def write(self, path: str, template: str, data: dict[str, Any], needs_vega: bool = False, **variables: Any) -> None:
         """Add a page to the site. `data` goes to the page script, and `variables` to the template."""
@@ -77,43 +87,35 @@ class PageWriter:
         html = self._templates.get_template(template).render(self._template_variables | variables)
         if self.single_file:
             html = re.sub(r'(<img\b[^>]* src=")([^"]+)', lambda match: match[1] + self._data_url(match[2], path), html)
-        self._site.files[path] = html.encode(errors="replace")
-        self._site.pages.append(path)
+        self.site.files[path] = html.encode(errors="replace")
+        self.site.pages.append(path)
 
     def write_not_found(self) -> None:
         """Add 404.html. A host serves it at any depth, so it cannot load anything by a relative path."""
         html = self._templates.get_template("404.html").render(self._template_variables)
-        self._site.files.setdefault("404.html", html.encode())
+        self.site.files.setdefault("404.html", html.encode())
 
     @cached_property
     def _vega(self) -> str:
-        return _inline_script(vega_bundle()) if self.single_file else self._site.add_asset("vega.js", vega_bundle())
+        return _inline_script(vega_bundle()) if self.single_file else self.site.add_asset("vega.js", vega_bundle())
 
     def _data_url(self, url: str, page: str) -> str:
         """Return an image of the site as a data: URL. Any other URL stays as it is."""
         path = posixpath.normpath(posixpath.join(posixpath.dirname(page), unquote(url)))
-        if path not in self._site.files:
+        if path not in self.site.files:
             return url
         media_type = mimetypes.MimeTypes().guess_type(quote(path))[0] or "image/webp"
-        return f"data:{media_type};base64,{base64.b64encode(self._site.files[path]).decode()}"
+        return f"data:{media_type};base64,{base64.b64encode(self.site.files[path]).decode()}"
 
 
-def write_pages(
-    prepared: PreparedPage,
-    routes: Sequence[Route],
-    links: Sequence[PageLink],
-    section: Section,
-    context: ViewContext,
-    writer: PageWriter,
-    site: Site,
-    only: str | None,
-) -> None:
-    """Write the pages of one `page` statement, or just the one at `only`, and record what they publish."""
-    program, page = routes[0].program, routes[0].page
+def write_pages(writer: PageWriter, statement: PageStatement, section: Section, only: str | None) -> None:
+    """Prepare one `page` statement, write its pages or just the one at `only`, and record what they publish."""
+    page, routes, links, context = statement
+    program, site = routes[0].program, writer.site
+    start_queries(page.body, context.results)
+    prepared = PreparedPage(program, page, context, draws_early=only is None and not page.each)
     charts = [view for view in prepared.view_numbers if isinstance(view, ChartView)]
-    needs_vega = bool(charts) or any(
-        dataset.merged_inputs for view in prepared.view_numbers for dataset in view.datasets
-    )
+    needs_vega = bool(charts) or any(each.merged_inputs for view in prepared.view_numbers for each in view.datasets)
     draws_charts = only is None and (not page.each or context.theme.draw_for_pages)
     if only is None and not draws_charts:
         for chart in charts:
@@ -162,9 +164,8 @@ def write_pages(
 
 def _source_notes(prepared: PreparedPage, context: ViewContext) -> list[dict[str, Any]]:
     """Describe each table whose data is on the page, once for each date range that it is limited to."""
-    notes = {
-        (note.id, note.range): note for plan in dict.fromkeys(prepared.plans) for note in context.results.sources(plan)
-    }
+    plans = dict.fromkeys(prepared.plans)
+    notes = {(note.id, note.range): note for plan in plans for note in context.results.sources(plan)}
     format_day = display_formatter(describe_column(Field("day", period_type("day"))), context.locale)
     return [
         {"id": note.id, "origin": note.origin, "description": note.description, "notes": note.notes}

@@ -155,12 +155,9 @@ class SwitchView(View):
             return ""
         if not dataset.depends_on_inputs:
             return renderer.render(parts)
-        flags = ("" if outcome else " data-otherwise") + (
-            "" if is_visible.get(dataset.key(state), not outcome) else " hidden"
-        )
-        return (
-            f'<div class="branch"{renderer.bind(self)} data-above="{threshold}"{flags}>{renderer.render(parts)}</div>'
-        )
+        attributes = f'{renderer.bind(self)} data-above="{threshold}"' + ("" if outcome else " data-otherwise")
+        hidden = "" if is_visible.get(dataset.key(state), not outcome) else " hidden"
+        return f'<div class="branch"{attributes}{hidden}>{renderer.render(parts)}</div>'
 
 
 @dataclass(eq=False)

@@ -21,9 +21,10 @@ from dmgen.site.tracebacks import traceback_span
 
 if TYPE_CHECKING:
     from dmgen.views.charts.frame import Frame
-    from dmgen.views.charts.kinds import ChartFunction
 
 CHARTS_FILE = "templates/charts.py"
+# A custom chart's function returns an Altair chart, or a Vega-Lite spec as a dict.
+ChartFunction = Callable[["Frame"], Any]
 
 # Collects the charts of the file that this thread is running.
 _custom_charts: ContextVar[FunctionGroup] = ContextVar("custom_charts")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -62,7 +62,8 @@ class PreparedPage:
         self._blocks = blocks = (*program.inputs, *page.body)
         self._input_contexts: dict[Parameter, ViewContext] = {}
         self._inputs = {block.parameter: block for block in walk_blocks(blocks) if isinstance(block, Input)}
-        self._ids = {block.id for block in walk_blocks(blocks) if isinstance(block, Visual)}
+        visuals = [block for block in walk_blocks(blocks) if isinstance(block, Visual)]
+        self._ids = {visual.id for visual in visuals}
         self._errors: list[DmError] = []
         # The views that the page script updates. An input comes after those that its options depend on.
         self.view_numbers: dict[View, int] = {}
@@ -82,7 +83,6 @@ class PreparedPage:
         if self._errors:
             raise DmErrors(self._errors)
         used = {each.name for plan in self.plans for each in plan.parameters}
-        visuals = (block for block in walk_blocks(blocks) if isinstance(block, Visual))
         used |= {each.options["select"][0] for each in visuals if "select" in each.options}
         for parameter, control in self.controls.items():
             control.is_unused = parameter.name not in used
@@ -133,7 +133,7 @@ class PreparedPage:
     def _branch(self, block: Conditional, placement: _Placement) -> BranchPart:
         context = placement.context
         if context.results.is_enumerable(block.condition):
-            # An exact condition tells which states hide a branch, so that nothing is published for them.
+            # An exact condition shows which states hide a branch, so that nothing is published for them.
             dataset = Dataset(context.results.exact(block.condition, block.span), context.visible_states)
         else:
             dataset = context.dataset(block.condition, block.span)
@@ -191,18 +191,17 @@ class PreparedPage:
             if visual.id:
                 self.view_numbers.setdefault(body, len(self.view_numbers))
             return ProsePart(visual.kind, visual.id, title, body, visual.options.get("tone"))
-        makers: dict[str, Callable[[], View]] = {
-            "Value": lambda: ValueView(visual, context),
-            "Grid": lambda: GridView(visual, context),
-            "Console": lambda: ConsoleView(self._program, context),
-        }
-        width = placement.width - (0 if placement.in_card else sizing.CARD_MARGINS)
-        view = makers[visual.kind]() if visual.kind in makers else ChartView(visual, context, width)
-        layers = (each for each in walk_blocks([visual]) if isinstance(each, Visual))
-        self.plans += [plan for layer in layers for plan in layer.tables.values()]
+        view: View
         if visual.kind == "Console":
+            view = ConsoleView(self._program, context)
             blocks = (*self._program.statements, *(block for page in self._program.pages for block in page.body))
             self.plans += [block.table for block in walk_blocks(blocks) if isinstance(block, Print)]
+        elif visual.kind in ("Value", "Grid"):
+            view = (ValueView if visual.kind == "Value" else GridView)(visual, context)
+        else:
+            view = ChartView(visual, context, placement.width - (0 if placement.in_card else sizing.CARD_MARGINS))
+        layers = (each for each in walk_blocks([visual]) if isinstance(each, Visual))
+        self.plans += [plan for layer in layers for plan in layer.tables.values()]
         self._register(name, view, visual.span, always=True)
         return FigurePart(view, name, title, subtitle, placement.in_branch)
 

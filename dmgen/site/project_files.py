@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from dmgen.errors import DmError, Span, suggest
@@ -65,20 +65,16 @@ class SiteLinkTargets:
     """The targets of a program's links. A file under sites/ is published as soon as a link is found to lead to it."""
 
     def __init__(self, program: Program, pages: Collection[str], files: ProjectFiles, site: Site) -> None:
-        self._pages, self._files, self._site = pages, files, site
+        self.pages, self._files, self._site = pages, files, site
         self._folder, self._source_folder = program_folder(program), posixpath.dirname(program.name)
 
-    def pages(self) -> Iterable[str]:
-        return self._pages
-
     def has(self, path: str) -> bool:
-        if path in self._pages or path in self._site.files:
+        if path in self.pages or path in self._site.files:
             return True
         if path.startswith("../"):
             return False
-        beside_program = posixpath.normpath(
-            posixpath.join(self._source_folder, posixpath.relpath(f"/{path}", f"/{self._folder}"))
-        )
+        relative = posixpath.relpath(f"/{path}", f"/{self._folder}")
+        beside_program = posixpath.normpath(posixpath.join(self._source_folder, relative))
         content = self._files.read_asset(beside_program) or self._files.read_asset(path)
         if content:
             self._site.files[path] = content

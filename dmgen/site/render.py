@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 from dmgen.cache.folders import entries_under
 from dmgen.errors import DmError, DmErrors, collect_errors
@@ -16,29 +15,14 @@ from dmgen.settings.project import ProjectSettings
 from dmgen.site import templating
 from dmgen.site.navigation import PageLink, Section, program_summary
 from dmgen.site.output import Site
-from dmgen.site.page_writer import PageWriter, write_pages
+from dmgen.site.page_writer import PageStatement, PageWriter, write_pages
 from dmgen.site.parts import ControlsPart, PageRenderer
 from dmgen.site.prepare import PreparedPage, start_queries
 from dmgen.site.project_files import ProjectFiles, SiteLinkTargets
-from dmgen.site.routes import (
-    Route,
-    index_path,
-    page_statements,
-    program_folder,
-    program_routes,
-    require_distinct_routes,
-)
+from dmgen.site.routes import Route, page_path, page_statements, program_folder, program_routes, require_distinct_routes
 from dmgen.site.user_cache import cached_locale
 from dmgen.views.text import TextView
 from dmgen.views.view import RenderContext, ViewContext
-
-
-class _PageStatement(NamedTuple):
-    """A `page` statement with its routes and the context of its views."""
-
-    page: Page
-    routes: Sequence[Route]
-    context: ViewContext
 
 
 class _UncheckedLinkTargets(SiteLinkTargets):
@@ -65,7 +49,7 @@ def render_site(
     returns the files under sites/ that a program may not use.
     """
     # A program with only triggers has no page, unless the workbench asks for its front page to show a console.
-    programs = [program for program in programs if not program.has_only_triggers or only == _front_page(program)]
+    programs = [program for program in programs if not program.has_only_triggers or only == page_path(program.name)]
     _require_distinct_ids(programs)
     if only is None:
         for program in programs:
@@ -78,29 +62,26 @@ def render_site(
         routes = [program_routes(program, results) for program in programs]
         all_routes = [route for by_statement in routes for each in by_statement for route in each]
         require_distinct_routes(all_routes)
-        paths = dict.fromkeys([*(route.path for route in all_routes), writer.home.path, *map(_front_page, programs)])
+        front_pages = (page_path(program.name) for program in programs)
+        paths = dict.fromkeys([*(route.path for route in all_routes), writer.home.path, *front_pages])
         _require_no_static_clash(paths, site)
 
-        def statements_of(program: Program, by_statement: Sequence[Sequence[Route]]) -> list[_PageStatement]:
+        def statements_of(program: Program, by_statement: Sequence[Sequence[Route]]) -> list[PageStatement]:
             files = ProjectFiles(root, restricted(program))
             targets = SiteLinkTargets(program, paths, files, site)
             shared = (results, steps, locale, settings.theme, program_folder(program), targets, files.read_text)
             pairs = zip(page_statements(program), by_statement, strict=True)
-            return [_PageStatement(*pair, ViewContext(*shared)) for pair in pairs]
+            return [_page_statement(*pair, ViewContext(*shared)) for pair in pairs]
 
         statements = list(map(statements_of, programs, routes))
-        titles = {route.path: title for group in statements for each in group for route, title in _titles(each)}
-        sections = [_section(program, group, titles) for program, group in zip(programs, statements, strict=True)]
+        sections = list(map(_section, programs, statements))
         writer.set_navigation(sections)
         errors: list[DmError] = []
-        for program, section, group in zip(programs, sections, statements, strict=True):
-            for page, page_routes, context in group:
-                if any(only in (None, route.path) for route in page_routes):
+        for section, group in zip(sections, statements, strict=True):
+            for statement in group:
+                if any(only in (None, route.path) for route in statement.routes):
                     with collect_errors(errors):
-                        start_queries(page.body, results)
-                        links = [PageLink(titles[route.path], route.path) for route in page_routes]
-                        prepared = PreparedPage(program, page, context, draws_early=only is None and not page.each)
-                        write_pages(prepared, page_routes, links, section, context, writer, site, only)
+                        write_pages(writer, statement, section, only)
         if errors:
             raise DmErrors(errors)
         # The site and each program get a list of their pages, unless a program has a page at that path.
@@ -183,20 +164,16 @@ def _require_no_static_clash(pages: Iterable[str], site: Site) -> None:
             path = path.rpartition("/")[0]
 
 
-def _front_page(program: Program) -> str:
-    return index_path(program_folder(program))
-
-
-def _titles(statement: _PageStatement) -> Iterator[tuple[Route, str]]:
-    """Return each route's title for the navigation. One that depends on an input has "…" for its values."""
-    title = TextView(statement.page.title, statement.context)
+def _page_statement(page: Page, routes: Sequence[Route], context: ViewContext) -> PageStatement:
+    """Find each route's title for the navigation. One that depends on an input has "…" for its values."""
+    title = TextView(page.title, context)
     varies = any(dataset.depends_on_inputs for dataset in title.datasets)
-    fixed = "".join(part if isinstance(part, str) else "…" for part in statement.page.title.parts)
-    return ((route, fixed if varies else title.plain_text(route.state)) for route in statement.routes)
+    fixed = "".join(part if isinstance(part, str) else "…" for part in page.title.parts)
+    links = [PageLink(fixed if varies else title.plain_text(route.state), route.path) for route in routes]
+    return PageStatement(page, routes, links, context)
 
 
-def _section(program: Program, statements: Sequence[_PageStatement], titles: dict[str, str]) -> Section:
-    links = [(each.page, [PageLink(titles[route.path], route.path) for route in each.routes]) for each in statements]
-    single = [group[0] for page, group in links if not page.each]
-    repeated = [group for page, group in links if page.each]
-    return Section(program.title, _front_page(program), single, repeated, program_summary(program))
+def _section(program: Program, statements: Sequence[PageStatement]) -> Section:
+    single = [each.links[0] for each in statements if not each.page.each]
+    repeated = [each.links for each in statements if each.page.each]
+    return Section(program.title, page_path(program.name), single, repeated, program_summary(program))

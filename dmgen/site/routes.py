@@ -43,8 +43,9 @@ def folder_for_name(name: str) -> str:
     return head if last == "index" else name
 
 
-def index_path(folder: str) -> str:
-    return posixpath.join(folder, "index.html")
+def page_path(name: str, subfolder: str = "") -> str:
+    """Return the path of a page of the program with this name. By default, that is its front page."""
+    return posixpath.join(folder_for_name(name), subfolder, "index.html")
 
 
 def relative_root(path: str) -> str:
@@ -70,10 +71,7 @@ def program_routes(program: Program, results: ViewResults) -> list[list[Route]]:
                 raise DmError(f"This would make {count:,} pages; the limit is {MAX_PAGES:,}.", page.span, hint)
             states = [{page.each: position} for position in range(count)]
         path = _path_maker(page, results, is_first=index == 0)
-        folder = program_folder(program)
-        routes.append(
-            [Route(index_path(posixpath.join(folder, path(state))), program, page, state) for state in states]
-        )
+        routes.append([Route(page_path(program.name, path(state)), program, page, state) for state in states])
     return routes
 
 

@@ -43,10 +43,8 @@ def cell_count(block: Block, max_iterations: Callable[[Repeat], int]) -> int:
 def equalise_heights(parts: Sequence[PagePart]) -> None:
     """Stretch the charts of a Row to its tallest figure, up to a limit, unless the author set their height."""
     figures = [(figure.view, _caption_height(figure)) for figure in _figures(parts)]
-    heights = (
-        view.height + caption for view, caption in figures if isinstance(view, ChartView | GridView) and view.height
-    )
-    tallest = max(heights, default=0)
+    sized = [(view, caption) for view, caption in figures if isinstance(view, ChartView | GridView)]
+    tallest = max((view.height + caption for view, caption in sized if view.height), default=0)
     for view, caption in figures:
         if isinstance(view, ChartView) and view.height and not view.has_explicit_height:
             view.height = min(round(tallest - caption), max(_MAX_STRETCHED_HEIGHT, view.height))

@@ -1,7 +1,11 @@
-"""Loads Jinja templates: a project's custom ones first, then the built-in ones, which are also "dmgen/NAME"."""
+"""Loads what templates/ holds: the Jinja templates, the style sheet and the page script.
+
+A project's custom templates come before the built-in ones, which are also available as "dmgen/NAME".
+"""
 
 from __future__ import annotations
 
+import codecs
 import sys
 import traceback
 from collections.abc import Iterator
@@ -15,6 +19,7 @@ from jinja2.runtime import Context
 
 from dmgen.cache.folders import folder_fingerprints
 from dmgen.errors import DmError, DmErrors
+from dmgen.settings.theme import Theme
 from dmgen.site.tracebacks import traceback_span
 from dmgen.site.user_cache import user_cache_folder
 
@@ -23,6 +28,26 @@ _PACKAGE = Path(__file__).parent.parent
 BUILT_IN_TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent / "templates"
 # More than the most deeply nested blocks of a program need.
 _MAX_STACK_DEPTH = 3000
+# The files in templates/styles/, in the order of the cascade.
+_STYLES = ("tokens", "page", "layouts", "controls", "views", "grid", "print")
+
+
+def style_sheet(theme: Theme, root: Path) -> bytes:
+    """Return the built-in rules, then the theme's variables, then the project's templates/style.css."""
+    folder = BUILT_IN_TEMPLATES / "styles"
+    built_in = "".join((folder / f"{name}.css").read_text(encoding="utf-8") for name in _STYLES)
+    colours = [*theme.colours, *(f"color-mix(in oklab, {colour} 55%, var(--text))" for colour in theme.colours)]
+    variables = {f"series-{number}": colour for number, colour in enumerate(colours, 1)}
+    variables |= {name: value for name, value in (("accent", theme.accent), ("font", theme.font)) if value}
+    declarations = "".join(f"--{name}:{value};" for name, value in variables.items())
+    custom_path = root / "templates" / "style.css"
+    custom = custom_path.read_bytes().removeprefix(codecs.BOM_UTF8) if custom_path.is_file() else b""
+    return f"{built_in}:root{{{declarations}}}\n".encode() + custom
+
+
+def page_script() -> bytes:
+    """Return the bundle that `python3 dev.py scripts` makes from the modules in templates/scripts/page/."""
+    return (BUILT_IN_TEMPLATES / "scripts" / "page.min.js").read_bytes()
 
 
 def environment(root: Path) -> jinja2.Environment:
@@ -34,15 +59,11 @@ def environment(root: Path) -> jinja2.Environment:
 @lru_cache(maxsize=1)
 def _environment(custom: Path, files: tuple[tuple[str, str | None], ...]) -> jinja2.Environment:
     built_in = jinja2.FileSystemLoader(BUILT_IN_TEMPLATES)
-    loaders = [
-        jinja2.PrefixLoader({"dmgen": built_in}),
-        jinja2.FileSystemLoader(custom, encoding="utf-8-sig"),
-        built_in,
-    ]
+    overrides = jinja2.FileSystemLoader(custom, encoding="utf-8-sig")
     folder = user_cache_folder()
     has_custom = files and custom.resolve() != BUILT_IN_TEMPLATES.resolve()
     return (_BoundedEnvironment if has_custom else jinja2.Environment)(
-        loader=jinja2.ChoiceLoader(loaders),
+        loader=jinja2.ChoiceLoader([jinja2.PrefixLoader({"dmgen": built_in}), overrides, built_in]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -20,7 +20,6 @@ def traceback_span(folder: Path, error: BaseException) -> Span | None:
             text = path.read_text(encoding="utf-8-sig", errors="replace")
             lines = text.split("\n")[:line]
             end = len("\n".join(lines))
-            return Span(
-                SourceText(path.relative_to(folder.parent).as_posix(), text), end - len(lines[-1].lstrip()), end
-            )
+            source = SourceText(path.relative_to(folder.parent).as_posix(), text)
+            return Span(source, end - len(lines[-1].lstrip()), end)
     return None

@@ -113,7 +113,7 @@ class StateDatabase(NamedTuple):
 
     @contextmanager
     def _connect(self, uri: str) -> Iterator[Connection]:
-        import sqlite3  # noqa: PLC0415 (a project with no stores does not need it)
+        import sqlite3  # noqa: PLC0415 - a project with no stores does not need it
 
         try:
             with closing(sqlite3.connect(uri, _BUSY_TIMEOUT_SECONDS, isolation_level=None, uri=True)) as connection:
@@ -138,8 +138,7 @@ class StateDatabase(NamedTuple):
 
     def _version(self, connection: Connection) -> int:
         version: int = connection.execute("pragma user_version").fetchone()[0]
-        if version > len(self.migrations):
-            newest = len(self.migrations)
+        if version > (newest := len(self.migrations)):
             message = f"data/{self.name}.sqlite has format {version}, and this dmgen reads up to {newest}."
             raise DmError(message, hint="a newer dmgen wrote it; upgrade dmgen")
         return version

@@ -54,21 +54,19 @@ class EntityStore:
         return b"".join(piece for (piece,) in self._connection.execute(query, (self._service, kind, name)))
 
     def read(self, kind: EntityPartKind, name: str) -> pa.Table | None:
-        import pyarrow as pa  # noqa: PLC0415
-        import pyarrow.parquet as pq  # noqa: PLC0415
+        import pyarrow.parquet  # noqa: PLC0415
 
         if not (fingerprint := self.fingerprints(kind).get(name)):
             return None
         if xxh3_128_hexdigest(content := self.content(kind, name)) != fingerprint:
             raise DmError(f"data/{ENTITIES.name}.sqlite is damaged.", hint="restore it from a backup")
-        return pq.ParquetFile(pa.BufferReader(content)).read()
+        return pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content)).read()
 
     def write(self, kind: EntityPartKind, name: str, table: pa.Table) -> None:
         """Store a table as a part. Nothing is written if its content is unchanged."""
-        import pyarrow as pa  # noqa: PLC0415
-        import pyarrow.parquet as pq  # noqa: PLC0415
+        import pyarrow.parquet  # noqa: PLC0415
 
-        pq.write_table(table.combine_chunks(), sink := pa.BufferOutputStream(), **_PARQUET_OPTIONS)
+        pyarrow.parquet.write_table(table.combine_chunks(), sink := pyarrow.BufferOutputStream(), **_PARQUET_OPTIONS)
         content, part = memoryview(sink.getvalue()), (self._service, kind, name)
         if (fingerprint := xxh3_128_hexdigest(content)) != self.fingerprints(kind).get(name):
             self.remove(kind, name)

@@ -8,7 +8,7 @@ from typing import Any
 
 from dmgen.plan.locale import Locale
 from dmgen.plan.number_format import NumberFormat
-from dmgen.plan.types import Field
+from dmgen.plan.types import INT, Field
 from dmgen.plan.value_format import DisplayColumn
 
 # Integers in a column with such a name are identifiers or years, so they get no digit groups.
@@ -68,3 +68,7 @@ def hide_midnight(column: DisplayColumn, values: Iterable[Any], locale: Locale) 
     """Display a column of timestamps as dates if all are at midnight, which is how databases often store days."""
     if column.get("grain") == "instant" and all(re.search("T00:00:00[Z+-]", value) for value in values if value):
         column.setdefault("pattern", locale["patterns"]["day"])
+
+
+# The format of the counts of rows in a grid's pager and in a chart's note.
+COUNT_COLUMN = describe_column(Field("count", INT))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from dmgen.graph.result import ParameterState
@@ -31,9 +32,8 @@ class InputView(View):
         self.label = block.label or default_title(block.name)
         # Whether no view on the page depends on it. The page says so, or a viewer would think that it filters.
         self.is_unused = False
-        options = context.guarded_result(
-            context.results.options(block.parameter, block.span), block.parameter.options, block.span
-        )
+        options = context.results.options(block.parameter, block.span)
+        options = context.guarded_result(options, block.parameter.options, block.span)
         convert = json_row_converter(options.fields)
         self._column = describe_column(options.fields[0])
         if self._column["kind"] == "int":
@@ -87,21 +87,13 @@ class InputView(View):
             return [(option_key(row[0], column), label(row[0])) for row in rows]
         display = display_formatter(column, self._locale)
         # A URL names a quarter by its first month.
-        url_column = column | {"grain": "month"} if column.get("grain") == "quarter" else column
+        key = partial(plain_text, column=column | {"grain": "month"} if column.get("grain") == "quarter" else column)
 
         def last_value(start: Any, end: Any) -> Any:
             """Return the last value in a step. A step of fractions has none, so its excluded end stands in."""
             return start if "grain" in column else int(end) - 1 if self.input.has_whole_numbers else end
 
-        return [
-            (
-                plain_text(start, url_column),
-                display(start),
-                plain_text(end, url_column),
-                display(last_value(start, end)),
-            )
-            for start, end, *_ in rows
-        ]
+        return [(key(start), display(start), key(end), display(last_value(start, end))) for start, end, *_ in rows]
 
 
 def option_key(value: Any, column: DisplayColumn) -> str:
@@ -116,6 +108,5 @@ def _preset_label(name: str) -> str:
     duration = re.fullmatch(r"(\d+)(min|h|d|w|mo|y)", name)
     if not duration:
         return f"Last {name}" if name else "All"
-    return (
-        f"Last {_UNIT_NAMES[duration[2]]}" if duration[1] == "1" else f"Last {duration[1]} {_UNIT_NAMES[duration[2]]}s"
-    )
+    count, unit = duration[1], _UNIT_NAMES[duration[2]]
+    return f"Last {unit}" if count == "1" else f"Last {count} {unit}s"

@@ -14,9 +14,8 @@ from dmgen.errors import DmError
 from dmgen.language.document import Visual
 from dmgen.plan.pivot_columns import pivot_columns
 from dmgen.plan.steps import keep_columns
-from dmgen.plan.types import INT, Field
 from dmgen.plan.value_format import DisplayColumn, Formatter, axis_value, display_formatter, fraction_of_range
-from dmgen.views.columns import align_decimals, describe_column, hide_midnight, is_identifier_column
+from dmgen.views.columns import COUNT_COLUMN, align_decimals, describe_column, hide_midnight, is_identifier_column
 from dmgen.views.links import link_url, resolve_link
 from dmgen.views.value import change_html
 from dmgen.views.view import RenderContext, View, ViewContext
@@ -25,7 +24,6 @@ from dmgen.views.view_data import Dataset, JsonRow
 MAX_ROWS = 250_000
 _ROW_HEIGHT = 33.25
 _NO_STYLE: Any = {}
-_COUNT_COLUMN = describe_column(Field("rows", INT))
 
 
 class GridView(View):
@@ -43,7 +41,7 @@ class GridView(View):
             for field, style in zip_longest(plan.fields, styles, fillvalue=_NO_STYLE)
         ]
         self.datasets = [context.dataset(plan, visual.span, columns)]
-        if (row_count := max(map(len, self.datasets[0].all_states), default=0)) > MAX_ROWS:
+        if (row_count := self.datasets[0].max_rows) > MAX_ROWS:
             hint = "summarise it with `Group(...)`, or keep some rows with `Top(...)` or `Take(...)`"
             raise DmError(f"This grid would have {row_count:,} rows; it can show {MAX_ROWS:,}.", visual.span, hint)
         self._cells = _cell_options(visual, self.datasets[0], context)
@@ -64,7 +62,7 @@ class GridView(View):
         if pivot := pivot_columns(plan):
             self._optional_columns = pivot.names
             self.datasets.append(context.dataset(pivot.present, visual.span))
-        self._format_count = display_formatter(_COUNT_COLUMN, context.locale)
+        self._format_count = display_formatter(COUNT_COLUMN, context.locale)
         self._page_size = options["rows"]
         has_pager = row_count > self._page_size
         self._searchable = options.get("search", has_pager)
@@ -74,11 +72,11 @@ class GridView(View):
 
     def script_options(self) -> Mapping[str, Any]:
         totalled = list(self._total_formatters)
-        options = {"cells": self._cells, "size": self._page_size, "totalled": totalled, "count": _COUNT_COLUMN}
+        options = {"cells": self._cells, "size": self._page_size, "totalled": totalled, "count": COUNT_COLUMN}
         return options | ({"optional": self._optional_columns} if self._optional_columns else {})
 
     def html(self, context: RenderContext) -> str:
-        rows, size, count = self.datasets[0].rows(context.state), self._page_size, self._format_count
+        rows, size = self.datasets[0].rows(context.state), self._page_size
         visible = self._visible_columns(context)
         if visible not in self._header_cache:
             headers = [(self._columns[at], self._cells[at]) for at in visible]
@@ -87,7 +85,7 @@ class GridView(View):
         body = Markup("".join([f"<tr>{''.join([render(row) for render in renderers])}</tr>" for row in rows[:size]]))
         totals = self.datasets[1].rows(context.state) if self._total_formatters and rows else ()
         foot = Markup(self._totals_row(totals[0], visible) if totals else "")
-        row_range = f"1–{count(size)} of {count(len(rows))}" if len(rows) > size else None
+        row_range = f"1–{self._format_count(size)} of {self._format_count(len(rows))}" if len(rows) > size else None
         html: str = context.macros.grid(self._header_cache[visible], body, foot, row_range, self._searchable)
         return html
 

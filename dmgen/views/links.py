@@ -9,7 +9,7 @@ import posixpath
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, Literal, Protocol, TypedDict
 from urllib.parse import quote, unquote
 
@@ -56,7 +56,7 @@ class BrokenLinkError(DmError):
 class LinkTargets(Protocol):
     """The pages and files that a link may lead to."""
 
-    def pages(self) -> Iterable[str]: ...
+    pages: Collection[str]
 
     def has(self, path: str) -> bool: ...
 
@@ -84,8 +84,11 @@ def resolve_link(
     by_path = {tuple(None if row[index] is None else str(row[index]) for index in indices): row for row in rows}
     samples = list(by_path.values()) if indices else [()]
 
+    def filled(template: str, row: JsonRow, to_text: Callable[[Any, DisplayColumn], str]) -> str:
+        return _PLACEHOLDER.sub(lambda found: to_text(row[int(found[1])], columns[int(found[1])]), template)
+
     def exists(template: str, row: JsonRow) -> bool:
-        return targets.has(_PLACEHOLDER.sub(lambda found: slug(row[int(found[1])], columns[int(found[1])]), template))
+        return targets.has(filled(template, row, slug))
 
     # A link that is only a value may be a page's name, a URL, or the name of an image beside the program.
     is_bare_value = bool(_PLACEHOLDER.fullmatch(source))
@@ -100,17 +103,13 @@ def resolve_link(
     null_rows = [row for row in samples if any(row[index] is None for index in indices)]
     for row in samples:
         if all(row[index] is not None for index in indices) and not exists(target or page, row):
-            broken_path = "".join(
-                each if isinstance(each, str) else plain_text(row[each], columns[each])
-                for each in split_placeholders(path)
-            )
-            known = (posixpath.dirname(each) for each in targets.pages())
+            broken_path = filled(path, row, plain_text)
+            known = (posixpath.dirname(each) for each in targets.pages)
             hint = suggest(broken_path, known) or "a link starts at its program's folder, or with / at the site's root"
             raise BrokenLinkError(broken_path, span, hint)
     has_null_pages = bool(null_rows) and all(exists(target or page, row) for row in null_rows)
-    return ResolvedLink(
-        kind="site", path=split_placeholders(target or page), rest=split_placeholders(rest), nulls=has_null_pages
-    )
+    path_parts, rest_parts = split_placeholders(target or page), split_placeholders(rest)
+    return ResolvedLink(kind="site", path=path_parts, rest=rest_parts, nulls=has_null_pages)
 
 
 def link_url(link: ResolvedLink, row: JsonRow, columns: Sequence[DisplayColumn], root: str) -> str | None:
@@ -150,7 +149,7 @@ def slug(value: Any, column: DisplayColumn) -> str:
         return text
     data = text.encode()
     checksum = f"{zlib.crc32(data):08x}"
-    # Where the prefix says little about the value, the checksum alone must tell it from thousands of others.
+    # Where the prefix says little about the value, the checksum alone must distinguish it from thousands of others.
     if not text.isascii() or len(text) > _MAX_SLUG_PREFIX:
         checksum += f"{zlib.crc32(data[::-1]):08x}"
     return f"{slugify(text)[:_MAX_SLUG_PREFIX].strip('-') or 'x'}--{checksum}"

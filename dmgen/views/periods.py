@@ -17,10 +17,8 @@ from dmgen.views.view_data import Dataset, JsonRow, json_row_converter
 
 def gap_filling(visual: Visual, dataset: Dataset, context: ViewContext) -> GapFillSpec:
     """Return the rule that adds rows for a view's empty periods, in the JSON form that pages carry."""
-    fields = dataset.result.fields
-    filling = gap_fill_spec(
-        visual.options["gaps"], fields, partial(possible_values, dataset), context.results.queries.zone
-    )
+    fields, zone = dataset.result.fields, context.results.queries.zone
+    filling = gap_fill_spec(visual.options["gaps"], fields, partial(possible_values, dataset), zone)
     filling["blank"] = list(json_row_converter(fields)([tuple(filling["blank"])])[0])
     return filling
 

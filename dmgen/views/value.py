@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from html import escape
 from itertools import pairwise
+from operator import call
 from typing import Any
 
 from dmgen.errors import DmError
@@ -47,7 +48,7 @@ class ValueView(View):
             self._by_role["compare"] = context.dataset(compared, visual.span, columns)
         if trend := visual.tables.get("trend"):
             self._by_role["trend"] = context.dataset(trend, visual.span)
-            if max(map(len, self._by_role["trend"].all_states), default=0) > MAX_TREND_POINTS:
+            if self._by_role["trend"].max_rows > MAX_TREND_POINTS:
                 hint = "summarise it first, as in `Group(t, month = Month(:day), total = Sum(:amount))`"
                 raise DmError(f"A trend can show {MAX_TREND_POINTS:,} points, and this has more.", visual.span, hint)
         self._filling = gap_filling(visual, self._by_role["trend"], context) if visual.options.get("gaps") else None
@@ -78,9 +79,7 @@ class ValueView(View):
         return html
 
     def _comparison(self, row: JsonRow) -> str:
-        earlier, difference, ratio = (
-            formatter(value) for formatter, value in zip(self._formatters["compare"], row, strict=True)
-        )
+        earlier, difference, ratio = map(call, self._formatters["compare"], row)
         change = change_html(row[1], difference if row[2] is None else ratio, self._options["down_is_good"])
         versus = self._options["versus"] or ("no earlier value" if row[0] is None else f"from {earlier}")
         return f'<p class="comparison">{change} {escape(versus)}</p>'
@@ -101,8 +100,8 @@ class ValueView(View):
             xs = [int(fraction_of_range(position, start, end) * 1000) for position, _, _ in points]
             ys = [int(95 - fraction_of_range(size, low, high) * 90) if high > low else 50 for _, size, _ in points]
             vertices = [(f"{x},{y}", point[2]) for x, y, point in zip(xs, ys, points, strict=True)]
-            outline = "L".join(at for at, _ in vertices)
-            solid = "L".join(at for at, is_incomplete in vertices if not is_incomplete)
+            outline = "L".join(vertex for vertex, _ in vertices)
+            solid = "L".join(vertex for vertex, is_incomplete in vertices if not is_incomplete)
             dashed = "".join(f"M{a[0]}L{b[0]}" for a, b in pairwise(vertices) if a[1] or b[1])
             paths = f'<path class="tint" d="M{outline}V100H0Z"></path>'
             paths += f'<path d="M{solid}"></path>' if solid else ""

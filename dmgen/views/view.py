@@ -82,5 +82,5 @@ class View:
         raise NotImplementedError
 
     def model(self) -> dict[str, Any]:
-        """Return the view's description for the page script, which calls the datasets "feeds"."""
+        """Return the view's description for the page script."""
         return {"script": self.script, "feeds": [dataset.model() for dataset in self.datasets], **self.script_options()}

@@ -33,15 +33,13 @@ class Dataset:
     def __init__(
         self, result: ViewResult, visible_states: VisibleStates, columns: Sequence[DisplayColumn] | None = None
     ) -> None:
-        self.result = result
+        self.result, merge = result, result.merge
         self.columns = list(columns or map(describe_column, result.fields))
         self.inputs = [each for each in result.parameters if each.is_input]
         self.loop_variables = [each for each in result.parameters if not each.is_input]
-        self.merged_inputs = result.merge.inputs if result.merge else ()
+        self.merged_inputs = merge.inputs if merge else ()
         self._rows = self._group_by_iteration(result.slices, result.fields, visible_states)
-        self._partial_rows = (
-            self._group_by_iteration(result.merge.slices, result.merge.fields, visible_states) if result.merge else {}
-        )
+        self._partial_rows = self._group_by_iteration(merge.slices, merge.fields, visible_states) if merge else {}
 
     @property
     def depends_on_inputs(self) -> bool:
@@ -64,10 +62,15 @@ class Dataset:
 
     @property
     def row_count(self) -> int:
-        parts = (*self._rows.values(), *self._partial_rows.values())
-        return sum(len(rows) for states in parts for rows in states.values())
+        return sum(map(len, self.all_states + self.all_partial_states))
+
+    @property
+    def max_rows(self) -> int:
+        """The largest number of rows in any one state."""
+        return max(map(len, self.all_states), default=0)
 
     def key(self, state: ParameterState) -> StateKey:
+        """Return the key of this state in `rows_by_state`."""
         return tuple([state[each] for each in self.inputs])
 
     def rows(self, state: ParameterState) -> Sequence[JsonRow]:

@@ -112,16 +112,12 @@ def guarded_result(
         return result
     for guard in guards:
         merged = result.merge.inputs if result.merge else ()
-        hiding_inputs = [
-            each for each in (*guard.merged_inputs, *merged) if each in plan.parameters & guard.condition.parameters
-        ]
+        shared = plan.parameters & guard.condition.parameters
+        hiding_inputs = [each for each in (*guard.merged_inputs, *merged) if each in shared]
         if guard.merged_inputs and not hiding_inputs:
             # Those inputs do not change the view, so it is enough that their defaults show all of it.
-            is_published, is_visible = (
-                visible_states.predicate(result.parameters),
-                guard.visible_states.predicate(result.parameters),
-            )
-            if not all(map(is_visible, filter(is_published, (result.merge or result).slices))):
+            published = filter(visible_states.predicate(result.parameters), (result.merge or result).slices)
+            if not all(map(guard.visible_states.predicate(result.parameters), published)):
                 hiding_inputs = list(guard.merged_inputs)
         if not hiding_inputs or guard.hides_only_when_empty(plan, merged):
             continue

@@ -18,7 +18,7 @@ export type Result<Success = object, Failure = object> = { errors: ServerError[]
 export interface Program {
   name: string;
   text: string;
-  /** "<program>_<text>", where each part is a digest. */
+  /** "<move>_<text>": a number that tells apart the programs that have had this name, and a digest of the text. */
   version: string;
   private: boolean;
   /** The path of its first page, or null if it has no pages. */

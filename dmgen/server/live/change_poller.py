@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from dmgen.cache.folders import link_targets
@@ -86,23 +87,15 @@ class ChangePoller:
 
 
 def _table_changed(old: Catalog, new: Catalog, table_id: str) -> bool:
-    """Return whether a table differs. One that failed to load has no old fingerprint, so loading again counts too."""
-    if _fingerprint(old, table_id) != _fingerprint(new, table_id):
+    """Return whether a table's fingerprint differs, or whether it loads now and did not before."""
+    if _unless_error(old.fingerprint, table_id) != _unless_error(new.fingerprint, table_id):
         return True
-    return not _loads(old, table_id) and _loads(new, table_id)
+    return _unless_error(old.load, table_id) is None and _unless_error(new.load, table_id) is not None
 
 
-def _loads(catalog: Catalog, table_id: str) -> bool:
+def _unless_error(function: Callable[[str], object], table_id: str) -> object:
     try:
-        catalog.load(table_id)
-    except DmError:
-        return False
-    return True
-
-
-def _fingerprint(catalog: Catalog, table_id: str) -> str | None:
-    try:
-        return catalog.fingerprint(table_id)
+        return function(table_id)
     except DmError:
         return None
 

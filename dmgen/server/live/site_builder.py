@@ -13,7 +13,7 @@ from dmgen.language.document import Page, Program, TextTemplate
 from dmgen.project.publishing import render
 from dmgen.project.run import ProjectRun
 from dmgen.site.output import Site
-from dmgen.site.routes import Route, folder_for_name, index_path, program_routes, require_distinct_routes
+from dmgen.site.routes import Route, folder_for_name, page_path, program_routes, require_distinct_routes
 from dmgen.state.accounts import TOKEN_USER
 from dmgen.threads import OnceCache
 from dmgen.views.links import BrokenLinkError
@@ -44,7 +44,7 @@ class SiteBuilder:
         for path in filter(run.files.is_program, run.files.paths):
             with suppress(DmError):
                 if not run.viewer_may_see(path):
-                    self._hidden_programs[index_path(folder_for_name(run.files.name(path)))] = path
+                    self._hidden_programs[page_path(run.files.name(path))] = path
                     continue
                 self._titles[run.files.name(path)] = run.title(path)
             self.paths[run.files.name(path)] = path
@@ -101,14 +101,14 @@ class SiteBuilder:
             working = {name: program for name, program in programs.items() if not errors[name]}
             taken = {route.path.casefold() for route in routes if route.program.name in working}
             omitted = (name for name in self._titles if name not in working)
-            front_pages = {index_path(folder_for_name(name)).casefold(): name for name in omitted}
+            front_pages = {page_path(name).casefold(): name for name in omitted}
             placeholders = {name: self._placeholder(name) for front, name in front_pages.items() if front not in taken}
             all_programs = working | placeholders
             render_errors: list[DmError] = []
             with collect_errors(render_errors):
                 site = render(self._run, [all_programs[name] for name in self.paths if name in all_programs], only_path)
                 for name in placeholders:
-                    site.files.pop(index_path(folder_for_name(name)), None)
+                    site.files.pop(page_path(name), None)
                 return RenderedSite(site, errors)
             errors |= _errors_by_program(render_errors, working, only_path)
 

@@ -26,9 +26,9 @@ from dmgen.project.restricted_files import restricted_files
 from dmgen.project.run import ProjectRun
 from dmgen.server.request_context import limited_run, open_project
 from dmgen.server.responses import template_response
-from dmgen.site.bundles import style_sheet
 from dmgen.site.project_files import ProjectFiles
 from dmgen.site.render import render_fragment
+from dmgen.site.templating import style_sheet
 from dmgen.views.console import printed_html
 from dmgen.views.plain_text import row_count_summary
 

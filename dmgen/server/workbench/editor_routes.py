@@ -38,7 +38,7 @@ _HIDE_NAVIGATION = "<style>header.bar, .breadcrumbs { display: none }</style>"
 
 
 def editor_page(request: Request) -> Response:
-    server, stored = server_state(request), _owned_program(request)
+    server, stored = server_state(request), _owned_program(request, {})
     revision = server.public_site.revision.number if server.options.watch else None
     last_good = _last_good_id(stored.name) if server.drafts.get((stored.owner, _last_good_id(stored.name))) else None
     values = {"program": _program_json(stored), "is_new": stored.is_new, "revision": revision, "last_good": last_good}
@@ -74,7 +74,7 @@ def save(request: Request, form: dict[str, str]) -> Response:
 def save_copy(request: Request, form: dict[str, str]) -> Response:
     """Save the text of an editor whose program has been deleted."""
     server, user, name = server_state(request), request.state.user, normalize_program_name(request.path_params["name"])
-    name = server.programs.save_copy(user, name, _form_text(form))
+    name = server.programs.add(user, name, _form_text(form).encode())
     return JSONResponse({"address": f"/-/edit/{quote(name)}"})
 
 
@@ -243,9 +243,8 @@ def _evaluation_errors(request: Request, stored: StoredProgram, text: str) -> li
     return errors
 
 
-def _owned_program(request: Request, form: dict[str, str] | None = None) -> StoredProgram:
-    version = form.get("version", "") if form else ""
-    return server_state(request).programs.load(request.state.user, request.path_params["name"], version)
+def _owned_program(request: Request, form: dict[str, str]) -> StoredProgram:
+    return server_state(request).programs.load(request.state.user, request.path_params["name"], form.get("version", ""))
 
 
 def _form_text(form: dict[str, str]) -> str:

@@ -106,7 +106,23 @@ class ProgramStore:
             return stored
 
     def create(self, user: str) -> str:
-        return self._add(user, "untitled", _NEW_PROGRAM)
+        return self.add(user, "untitled", _NEW_PROGRAM)
+
+    def add(self, user: str, preferred: str, content: bytes, *, private: bool = True) -> str:
+        """Write a new file under the preferred name, or under a numbered variant of it, and return the name."""
+        with self._lock:
+            stem = preferred if self._is_available(user, preferred) else preferred.rpartition("/")[2]
+            # Outside its `_` folder, a file that was only imported would get pages.
+            if is_program_name(stem) and not is_program_name(preferred):
+                stem = f"_{stem}"
+            names = (stem if number == 1 else f"{stem}-{number}" for number in itertools.count(1))
+            vacant = (name for name in names if self._is_vacant(self._sites / f"{name}.dm"))
+            name = next(name for name in vacant if self._is_available(user, name))
+            path = self._sites / f"{name}.dm"
+            records.set_owner(self._root, name, None if user == TOKEN_USER else user)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_temporary_file(path, with_owner_line(content, user, private=private)).replace(path)
+            return name
 
     def save(
         self, user: str, name: str, text: str, version: str, reason: records.TrashReason = "earlier"
@@ -119,10 +135,6 @@ class ProgramStore:
             if version.partition("_")[2] != old.version.partition("_")[2]:
                 raise EditConflict(old)
             return self._write_text(old, text, reason)
-
-    def save_copy(self, user: str, name: str, text: str) -> str:
-        """Store a text as a new private program, under this name or one like it, and return the name."""
-        return self._add(user, name, text.encode())
 
     def discard(self, user: str, name: str, text: str) -> None:
         """Put an editor's unsaved text in the trash."""
@@ -169,7 +181,7 @@ class ProgramStore:
         with self._lock:
             entry = self._trash_entry(user, entry_id)
             is_private = entry.reason != "deleted" or private_to(entry.content) is not None
-            name = self._add(user, entry.program, entry.content, private=is_private)
+            name = self.add(user, entry.program, entry.content, private=is_private)
             records.record_move(self._root, records.trash_location(entry.id), name)
             records.remove_from_trash(self._root, entry)
 
@@ -208,22 +220,6 @@ class ProgramStore:
             records.put_in_trash(self._root, old.owner, old.name, old.content, reason)
         written = text.replace("\n", "\r\n") if b"\r\n" in old.content else text
         return self._replace(old, with_owner_line(written.encode(), old.owner, private=old.is_private))
-
-    def _add(self, user: str, preferred: str, content: bytes, private: bool = True) -> str:
-        """Write a new file under the preferred name, or under a numbered variant of it, and return the name."""
-        with self._lock:
-            stem = preferred if self._is_available(user, preferred) else preferred.rpartition("/")[2]
-            # Outside its `_` folder, a file that was only imported would get pages.
-            if is_program_name(stem) and not is_program_name(preferred):
-                stem = f"_{stem}"
-            names = (stem if number == 1 else f"{stem}-{number}" for number in itertools.count(1))
-            vacant = (name for name in names if self._is_vacant(self._sites / f"{name}.dm"))
-            name = next(name for name in vacant if self._is_available(user, name))
-            path = self._sites / f"{name}.dm"
-            records.set_owner(self._root, name, None if user == TOKEN_USER else user)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_temporary_file(path, with_owner_line(content, user, private=private)).replace(path)
-            return name
 
     def _replace(self, old: StoredProgram, content: bytes) -> StoredProgram:
         """Replace the file atomically, or raise EditConflict if it has changed since it was read."""

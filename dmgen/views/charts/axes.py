@@ -33,6 +33,7 @@ PERIOD_MILLISECONDS = {
     "quarter": 91.3 * _DAY,
     "year": 365.25 * _DAY,
 }
+_SKIP_OVERLAPPING_LABELS = {"labelOverlap": "parity", "labelSeparation": 6}
 _VEGA_UNITS = {"day": "date", "hour": "hours"}
 _DURATION_UNITS = ((86_400, " d"), (3600, " h"), (60, " min"), (1, " s"))
 
@@ -43,7 +44,7 @@ def category_x_axis(labels: Sequence[str], may_skip: bool) -> Spec:
     With `may_skip`, as for numbers and dates, labels that would overlap are left out instead.
     """
     if may_skip:
-        return {"labelAngle": 0, "labelOverlap": "parity", "labelSeparation": 6, "ticks": False}
+        return {"labelAngle": 0, **_SKIP_OVERLAPPING_LABELS, "ticks": False}
     step = "((room - 64) / max(1, length(domain('x'))))"
     longest, line = (max(map(width, labels), default=1) for width in (_label_width, _width_on_two_lines))
     fits_two_lines, fits_one_line = (f"{step} >= {width * CHARACTER_WIDTH + 6:.0f}" for width in (line, longest))
@@ -70,6 +71,7 @@ def category_y_axis() -> Spec:
 def number_axis(
     column: DisplayColumn, extent: tuple[float, float], along: str, locale: Locale, logarithmic: bool
 ) -> Spec:
+    """Return an axis for numbers or durations. `extent` covers every state, and `along` is "x" or "y"."""
     largest = max(map(abs, extent))
     axis: Spec = {
         "labelExpr": _number_label_expression(column, largest, locale),
@@ -119,9 +121,8 @@ def time_axis(column: DisplayColumn, extent: str, along: str, locale: Locale) ->
         return f"utcFormat(datum.value, {json.dumps(pattern)})"
 
     def two_lines(first: str, second: str, changes: str) -> str:
-        return (
-            f"[{formatted(first)}, datum.index == 0 || !isValid(datum.index) || {changes} ? {formatted(second)} : '']"
-        )
+        has_second = f"datum.index == 0 || !isValid(datum.index) || {changes}"
+        return f"[{formatted(first)}, {has_second} ? {formatted(second)} : '']"
 
     new_year = "utcmonth(datum.value) == 0"
     labels = {
@@ -138,13 +139,7 @@ def time_axis(column: DisplayColumn, extent: str, along: str, locale: Locale) ->
         if period < PERIOD_MILLISECONDS[unit] and grain != "week":
             label = f"{gap} > {from_gap:.0f} ? {labels[unit]} : {label}"
     label = formatted(column["pattern"]) if "pattern" in column else label
-    return axis | {
-        "labelExpr": label,
-        "grid": False,
-        "labelOverlap": "parity",
-        "labelSeparation": 6,
-        "labelFlush": False,
-    }
+    return axis | {"labelExpr": label, "grid": False, **_SKIP_OVERLAPPING_LABELS, "labelFlush": False}
 
 
 def series_legend(names: Sequence[str], symbol: str) -> Spec:
@@ -189,9 +184,8 @@ def _label_width(label: str) -> int:
 
 def _width_on_two_lines(label: str) -> int:
     breaks = [at for at, character in enumerate(label[:80]) if character == " "]
-    return min(
-        (max(_label_width(label[:at]), _label_width(label[at + 1 :])) for at in breaks), default=_label_width(label)
-    )
+    widths = (max(_label_width(label[:at]), _label_width(label[at + 1 :])) for at in breaks)
+    return min(widths, default=_label_width(label))
 
 
 def _log_ticks(low: float, high: float) -> list[float]:

@@ -18,7 +18,7 @@ _IN_SERIES_ORDER = {"order": {"field": "rank", "type": "quantitative"}}
 
 
 def bar(frame: Frame) -> Spec:
-    category, amount, along = bar_orientation(frame)
+    category, amount, along = _orientation(frame)
     across = _OTHER_AXIS[along]
     frame.require_at_most(MAX_BARS, "bars")
     mode = frame.options.get("stack", "stacked") if frame.has_series else "stacked"
@@ -29,7 +29,7 @@ def bar(frame: Frame) -> Spec:
     if unstacked and not frame.has_series:
         mark["cornerRadiusEnd"] = 3
     spec: Spec = {}
-    if is_timeline(frame, category, along):
+    if _is_timeline(frame, category, along):
         spec["transform"], position = _period_bars(frame, category, grouped=mode == "grouped")
         label_position: Spec = {"x": {"field": "middle", "type": "temporal"}}
         # Vega-Lite stacks bars that have both x and x2 only if their orientation is given.
@@ -45,7 +45,7 @@ def bar(frame: Frame) -> Spec:
         if along == "y":
             series = frame.most("color") if frame.has("color") else len(frame.channels[amount])
             lanes = series if mode == "grouped" else 1
-            spec["height"] = horizontal_chart_height(frame, frame.most(category) * max(1, lanes * 0.6))
+            spec["height"] = _horizontal_chart_height(frame, frame.most(category) * max(1, lanes * 0.6))
     if last_totals := last_running_totals(frame, category, amount):
         spec["transform"] = [*last_totals, *spec.get("transform", ())]
     encoding = position | {across: length, "color": frame.color(symbol="square")}
@@ -69,10 +69,8 @@ def histogram(frame: Frame) -> Spec:
         "color": frame.color(symbol="square"),
     }
     order = _IN_SERIES_ORDER if frame.has_series else {}
-    return {
-        "mark": {"type": "bar", "binSpacing": 1, **frame.clipped()},
-        "encoding": encoding | order | frame.described(),
-    }
+    mark = {"type": "bar", "binSpacing": 1, **frame.clipped()}
+    return {"mark": mark, "encoding": encoding | order | frame.described()}
 
 
 def box(frame: Frame) -> Spec:
@@ -92,23 +90,22 @@ def box(frame: Frame) -> Spec:
     outline = {"stroke": colour["value"]} if "value" in colour else {"fillOpacity": 0.6}
     side = "width" if along == "x" else "height"
     body = {"type": "bar", "cornerRadius": 3, "fillOpacity": 0.35, "strokeWidth": 1.25, side: {"band": 1}}
+    whisker = {"type": "rule", "aria": False}
+    median_tick = {"type": "tick", "thickness": 3, "opacity": 1, "aria": False, side: {"band": 1}}
     layers: list[Spec] = [
-        {"mark": {"type": "rule", "aria": False}, "encoding": between("min", "q1")},
-        {"mark": {"type": "rule", "aria": False}, "encoding": between("q3", "max")},
+        {"mark": whisker, "encoding": between("min", "q1")},
+        {"mark": whisker, "encoding": between("q3", "max")},
         {"mark": body | outline, "encoding": between("q1", "q3") | frame.described()},
-        {
-            "mark": {"type": "tick", "thickness": 3, "opacity": 1, "aria": False, side: {"band": 1}},
-            "encoding": {across: median},
-        },
+        {"mark": median_tick, "encoding": {across: median}},
     ]
     position = frame.category("x", along, type="band", paddingInner=0.45, paddingOuter=0.3)
     for layer in layers:
         layer["encoding"] |= {along: position, "color": colour}
         layer["encoding"][across] = median | {"field": layer["encoding"][across]["field"]}
-    return {"layer": layers} | ({"height": horizontal_chart_height(frame, frame.most() * 1.4)} if along == "y" else {})
+    return {"layer": layers} | ({"height": _horizontal_chart_height(frame, frame.most() * 1.4)} if along == "y" else {})
 
 
-def bar_orientation(frame: Frame) -> tuple[str, str, str]:
+def _orientation(frame: Frame) -> tuple[str, str, str]:
     """Return a bar chart's category channel, its amount channel, and the screen axis of the categories."""
     horizontal = frame.options.get("horizontal")
     if frame.is_amount("x") and (not frame.is_amount("y") or len(frame.channels["x"]) > 1):
@@ -120,7 +117,12 @@ def bar_orientation(frame: Frame) -> tuple[str, str, str]:
     return "x", "y", "y" if horizontal else "x"
 
 
-def is_timeline(frame: Frame, category: str, along: str) -> bool:
+def has_categories_on_x(frame: Frame) -> bool:
+    category, _, along = _orientation(frame)
+    return along == "x" and not _is_timeline(frame, category, along)
+
+
+def _is_timeline(frame: Frame, category: str, along: str) -> bool:
     """Whether the bars are periods on a time axis, and not categories."""
     return along == "x" and frame.column(category).get("grain", "instant") != "instant"
 
@@ -131,10 +133,9 @@ def stacked_encoding(frame: Frame, channel: str, mode: str, along: str | None = 
     frame.measure_channel, frame.stack = channel, {"stacked": "zero", "percent": "normalize"}.get(mode)
     if frame.stack and amount["scale"].get("type") == "log":
         if mode == "percent" or _has_overlapping_marks(frame, channel):
-            hint = 'write `stack = "grouped"` for bars or `stack = "overlaid"` for the others, or leave out `log`'
-            hint = (
-                hint if frame.has_series else "show one amount for each category, such as a `Sum`, or leave out `log`"
-            )
+            hint = "show one amount for each category, such as a `Sum`, or leave out `log`"
+            if frame.has_series:
+                hint = 'write `stack = "grouped"` for bars or `stack = "overlaid"` for the others, or leave out `log`'
             raise DmError("Amounts cannot be stacked on a logarithmic scale, where lengths do not add up.", hint=hint)
         frame.stack = None
     if mode == "percent":
@@ -156,13 +157,12 @@ def last_running_totals(frame: Frame, position: str, amount: str) -> list[Spec]:
 def _has_overlapping_marks(frame: Frame, amount: str) -> bool:
     """Whether two marks may have the same position, in any state."""
     position = _OTHER_AXIS[amount]
-    may_differ = (
-        frame.may_have_other_groups and frame.has("color") and frame.channels["color"] != frame.channels[position]
-    )
-    return may_differ or len(frame.channels[amount]) > 1 or frame.has_duplicates(position)
+    if frame.may_have_other_groups and frame.has("color") and frame.channels["color"] != frame.channels[position]:
+        return True
+    return len(frame.channels[amount]) > 1 or frame.has_duplicates(position)
 
 
-def horizontal_chart_height(frame: Frame, rows: float) -> int:
+def _horizontal_chart_height(frame: Frame, rows: float) -> int:
     return max(160, round(rows * (25 if rows <= 16 else 20)) + (84 if frame.has_series else 50))
 
 
@@ -207,20 +207,13 @@ def _label_layer(frame: Frame, amount: str, across: str, category: Spec, length:
         return {"mark": mark, "encoding": encoding | _IN_SERIES_ORDER | {"detail": {"field": "series"}}}
     position["stack"] = None
     widest = max(map(len, map(display_formatter(frame.column(amount), frame.locale), frame.values(amount))), default=1)
-    below = f"datum.{amount} < 0"
     if across == "y":
-        mark |= {"dy": {"expr": f"{below} ? 9 : -8"}}
         fits = f"(room - 50) / length(data('{frame.data['name']}')) > {widest * CHARACTER_WIDTH:.0f}"
-        mark["opacity"] = {"expr": f"{fits} ? 1 : 0"}
-    else:
-        # A negative bar's label goes right of the zero line, clear of the category names.
-        mark |= {"align": "left", "dx": 5}
-        length["axis"]["grid"] = False
-        length["scale"] |= {"nice": False, "range": [0, {"expr": f"width - {widest * CHARACTER_WIDTH + 6:.0f}"}]}
-        position["field"] = "tip"
-        return {
-            "transform": [{"calculate": f"max(0, datum.{amount})", "as": "tip"}],
-            "mark": mark,
-            "encoding": encoding,
-        }
-    return {"mark": mark, "encoding": encoding}
+        mark |= {"dy": {"expr": f"datum.{amount} < 0 ? 9 : -8"}, "opacity": {"expr": f"{fits} ? 1 : 0"}}
+        return {"mark": mark, "encoding": encoding}
+    # A negative bar's label goes right of the zero line, clear of the category names.
+    mark |= {"align": "left", "dx": 5}
+    length["axis"]["grid"] = False
+    length["scale"] |= {"nice": False, "range": [0, {"expr": f"width - {widest * CHARACTER_WIDTH + 6:.0f}"}]}
+    position["field"] = "tip"
+    return {"transform": [{"calculate": f"max(0, datum.{amount})", "as": "tip"}], "mark": mark, "encoding": encoding}

@@ -6,6 +6,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from markupsafe import Markup
@@ -44,28 +45,22 @@ class ChartView(View):
 
     def __init__(self, visual: Visual, context: ViewContext, width: int) -> None:
         self._visual, self._context, self._width = visual, context, width
-        self._layers = [
-            without_unused_columns(layer, context)
-            for layer in (visual.children if visual.kind == "Layer" else [visual])
-            if isinstance(layer, Visual)
-        ]
+        children = visual.children if visual.kind == "Layer" else [visual]
+        self._layers = [without_unused_columns(child, context) for child in children if isinstance(child, Visual)]
         self.datasets: list[Dataset] = [layer_dataset(layer, context) for layer in self._layers]
         self._frames = [layer_frame(layer, self.datasets[at], at, context) for at, layer in enumerate(self._layers)]
         if len(self._layers) > 1:
             align_layers(self._layers, self._frames)
         spec = compose.combine_layers(list(map(layer_spec, self._layers, self._frames)), self._frames)
-        self._layer_data = [
-            LayerData(*each, context) for each in zip(self._layers, self.datasets, self._frames, strict=True)
-        ]
+        self._layer_data = list(map(partial(LayerData, context=context), self._layers, self.datasets, self._frames))
         self.datasets += [dataset for each in self._layer_data for dataset in each.auxiliary_datasets]
         self._mappings = [field_mappings(frame) for frame in self._frames]
         colour_count = len(context.theme.colours)
         self._colours = assign_series_colours(self._frames, self._mappings, context.series_colours, colour_count)
         described = max(frame.most() for frame in self._frames) <= MAX_DESCRIBED_MARKS
+        self._has_custom_spec = any(layer.kind == "VegaLite" for layer in self._layers)
         self._spec_key = json.dumps([spec, context.locale, colour_count, described, self._has_custom_spec])
-        self._vega: Spec = context.steps.run(
-            "spec", str(visual.span), self._spec_key, lambda: self._compile(spec, described)
-        )
+        self._vega = context.steps.run("spec", str(visual.span), self._spec_key, lambda: self._compile(spec, described))
         height = visual.options.get("height") or spec.get("height")
         self.has_explicit_height = "height" in visual.options
         # None for a chart that is as tall as its content.
@@ -107,10 +102,6 @@ class ChartView(View):
         largest = [each.prepare_rows(max(each.dataset.all_states, key=len, default=())) for each in self._layer_data]
         self._draw(largest, {})
 
-    @property
-    def _has_custom_spec(self) -> bool:
-        return any(layer.kind == "VegaLite" for layer in self._layers)
-
     def _is_empty(self, tables: Sequence[Sequence[JsonRow]]) -> bool:
         return not any(rows for rows, frame in zip(tables, self._frames, strict=True) if not frame.is_annotation)
 
@@ -143,13 +134,14 @@ class ChartView(View):
         values = {name: [{"rank": ranks.get(mark["series"], 0)} | mark for mark in marks[name]] for name in marks}
         signals = {"box": self._width, "series": series, "colors": [self._colours[name] for name in series]}
         spec: Spec = self._vega | ({"width": self._width, "height": self.height} if self.height else {})
-        spec["data"] = [
-            each | {"values": values[each["name"]]} if each["name"] in values else each for each in spec["data"]
-        ]
-        spec["signals"] = [
-            each | {"value": signals[each["name"]]} if each["name"] in signals else each for each in spec["signals"]
-        ]
+        spec["data"] = _with_values(spec["data"], "values", values)
+        spec["signals"] = _with_values(spec["signals"], "value", signals)
         return _normalise_svg(runtime.run("draw", _without_links(spec)))
+
+
+def _with_values(entries: Sequence[Spec], key: str, values: Mapping[str, object]) -> list[Spec]:
+    """Return a spec's data sources or signals, with `key` set in those whose names are in `values`."""
+    return [each | {key: values[each["name"]]} if each["name"] in values else each for each in entries]
 
 
 def _without_links(group: Spec) -> Spec:

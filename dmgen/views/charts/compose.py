@@ -27,6 +27,7 @@ _FACET_GAP = 30
 # Stands for the number of columns until the spec is compiled.
 _COLUMNS_PLACEHOLDER = 918273
 _MULTI_VIEW_KEYS = ("facet", "repeat", "concat", "hconcat", "vconcat")
+_LOCAL_TIME_CALL = re.compile(r"(?<![\w.'\"])(timeFormat|timeParse|datetime|year|quarter|month|date|day|hours)\(")
 
 
 def combine_layers(specs: Sequence[Spec], frames: Sequence[Frame]) -> Spec:
@@ -178,11 +179,7 @@ def _in_utc(value: Any) -> Any:
     spec = {key: inner if key == "values" and "name" in value else _in_utc(inner) for key, inner in value.items()}
     for key in ("signal", "expr", "update", "test"):
         if isinstance(spec.get(key), str):
-            spec[key] = re.sub(
-                r"(?<![\w.'\"])(timeFormat|timeParse|datetime|year|quarter|month|date|day|hours)\(",
-                _utc_function,
-                spec[key],
-            )
+            spec[key] = _LOCAL_TIME_CALL.sub(_utc_function, spec[key])
     if spec.get("type") == "timeunit":
         spec["timezone"] = "utc"
     return spec | {key: "utc" for key in ("type", "formatType") if spec.get(key) == "time"}

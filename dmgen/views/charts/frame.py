@@ -36,7 +36,7 @@ class OmissionRule(TypedDict):
     # The words before and after the count, as in "Not shown: 2 points with no date".
     lead: str
     reason: str
-    # For "outside": the range, the column that ends a bin, and the columns that tell one stack from another.
+    # For "outside": the range, the column that ends a bin, and the columns that identify a stack.
     bounds: NotRequired[list[float]]
     end: NotRequired[int]
     stack: NotRequired[list[int]]
@@ -118,6 +118,10 @@ class Frame:
         found = (row[index] for index in self.channels[channel] for rows in self.states for row in rows)
         return list(dict.fromkeys(found))
 
+    def values_expression(self, channel: str) -> str:
+        """Return a Vega expression for the list of the channel's values in the state that is drawn."""
+        return f"pluck(data('{self.data['name']}'), '{channel}')"
+
     def labels(self, channel: str) -> list[str]:
         return list(map(label_formatter(self.column(channel), self.locale), self.values(channel)))
 
@@ -194,28 +198,27 @@ class Frame:
             axis = axes.category_x_axis(self.labels(channel), may_skip=self.column(channel)["kind"] != "text")
         encoding: Spec = {"field": self.use(channel, "label"), "type": "nominal", "sort": None}
         # Without an explicit domain, Vega would keep the order of the previous state.
-        encoding["scale"] = {"domain": {"expr": f"pluck(data('{self.data['name']}'), '{channel}')"}} | scale
+        encoding["scale"] = {"domain": {"expr": self.values_expression(channel)}} | scale
         return encoding | {"title": self.title(channel), "axis": axis}
 
     def amount(self, channel: str, along: str | None = None, zero: bool = True) -> Spec:
+        """Return an encoding of numbers or durations. With `zero`, the scale includes zero."""
         column = self.column(channel)
         if not self.is_amount(channel) and column["kind"] != "null":
-            raise DmError(
-                f"`{column['name']}` holds {column['kind']} values, and this chart needs numbers for `{channel}`.",
-                hint=f"count the rows with `{channel} = Count()`, or convert the column with `ToNumber`",
-            )
+            message = f"`{column['name']}` holds {column['kind']} values, and this chart needs numbers for `{channel}`."
+            hint = f"count the rows with `{channel} = Count()`, or convert the column with `ToNumber`"
+            raise DmError(message, hint=hint)
         logarithmic = self.options.get(f"{channel}_log", False)
-        scale: Spec = {"type": "log"} if logarithmic else {"zero": zero and not is_identifier_column(column["name"])}
-        if not logarithmic:
-            # As many steps as the axis has ticks, so that it ends on one.
-            scale["nice"] = not is_identifier_column(column["name"]) and 5
+        is_quantity = not is_identifier_column(column["name"])
+        # `nice` takes as many steps as the axis has ticks, so that the axis ends on one.
+        scale: Spec = {"type": "log"} if logarithmic else {"zero": zero and is_quantity, "nice": is_quantity and 5}
         axis = axes.number_axis(column, self.extent(channel), along or channel, self.locale, logarithmic)
         encoding = {"field": self.use(channel, "positive" if logarithmic else "number"), "type": "quantitative"}
         return encoding | {"title": self.title(channel), "scale": scale | self._scale_domain(channel), "axis": axis}
 
     def time(self, channel: str, along: str | None = None) -> Spec:
-        span = f"extent(pluck(data('{self.data['name']}'), '{channel}'))"
-        axis = axes.time_axis(self.column(channel), span, along or channel, self.locale)
+        extent = f"extent({self.values_expression(channel)})"
+        axis = axes.time_axis(self.column(channel), extent, along or channel, self.locale)
         encoding = {"field": self.use(channel, "number"), "type": "temporal", "title": self.title(channel)}
         return encoding | {"scale": {"type": "utc"} | self._scale_domain(channel), "axis": axis}
 
@@ -241,9 +244,8 @@ class Frame:
         low, high = self.extent(channel)
         red, green, blue = bytes.fromhex(self.accent[1:])
         # Labels must stay readable on the strongest shade.
-        faint, strong = (
-            f"rgba({red},{green},{blue},{alpha})" for alpha in (0.13, 0.75 if self.options.get("labels") else 1)
-        )
+        max_alpha = 0.75 if self.options.get("labels") else 1
+        faint, strong = (f"rgba({red},{green},{blue},{alpha})" for alpha in (0.13, max_alpha))
         scale: Spec = {"range": [faint, strong], "interpolate": "rgb"}
         # Values well on both sides of zero get a diverging scale.
         if min(-low, high) > 0.15 * max(-low, high) and encoding["scale"].get("type") != "log":
@@ -252,10 +254,14 @@ class Frame:
             scale = {"scheme": self.options["ramp"]}
         elif len(self.options.get("colors", ())) > 1:
             scale = {"range": list(self.options["colors"]), "interpolate": "rgb"}
-        has_values = f"isValid(extent(pluck(data('{self.data['name']}'), '{channel}'))[0])"
+        has_values = f"isValid(extent({self.values_expression(channel)})[0])"
         has_legend = self.options.get("legend", True)
         legend = axes.gradient_legend(encoding.pop("axis")["labelExpr"], has_values) if has_legend else None
         return encoding | {"scale": encoding["scale"] | scale | {"nice": False}, "legend": legend}
+
+    def cell_colour(self, channel: str = "color") -> Spec:
+        """Return the colour encoding of a filled cell or region: shades for amounts, and else a colour per category."""
+        return self.shade(channel) if self.is_amount(channel) else self.color(channel, symbol="square")
 
     def described(self, opacity: float = 1) -> Spec:
         """Return the encodings that describe a mark to screen readers, and fade it when it is not selected."""

@@ -6,7 +6,7 @@ import json
 from itertools import pairwise
 
 from dmgen.errors import DmError
-from dmgen.views.charts.axes import Spec
+from dmgen.views.charts.axes import CHARACTER_WIDTH, Spec
 from dmgen.views.charts.frame import Frame
 
 MAX_CELLS = 20_000
@@ -34,12 +34,11 @@ def heatmap(frame: Frame) -> Spec:
         elif channel == "y" and _is_grouped(frame):
             # A label that the first column of cells lacks would otherwise come last.
             position["y"]["scale"]["domain"]["expr"] = f"sort({position['y']['scale']['domain']['expr']})"
-    colour = frame.shade() if frame.is_amount("color") else frame.color(symbol="square")
     gap = 1.5 if frame.most() <= 1500 else 0
     cell = {"type": "rect", "stroke": "var(--surface)", "strokeWidth": gap, "cornerRadius": 2 * gap}
-    layers = [{"mark": cell, "encoding": position | {"color": colour} | frame.described()}]
+    layers = [{"mark": cell, "encoding": position | {"color": frame.cell_colour()} | frame.described()}]
     if frame.options.get("labels") and not (frame.has("x2") or frame.has("y2")):
-        fits = {"expr": "bandwidth('x') > length(datum.color_text) * 6.4 ? 1 : 0"}
+        fits = {"expr": f"bandwidth('x') > length(datum.color_text) * {CHARACTER_WIDTH} ? 1 : 0"}
         text = {"type": "text", "color": "var(--text)", "opacity": fits, "aria": False}
         layers.append({"mark": text, "encoding": position | {"text": frame.text("color")}})
     height = 320 if frame.has("y2") else min(900, max(200, frame.most("y") * 22 + 100))
@@ -82,7 +81,7 @@ def calendar(frame: Frame) -> Spec:
         "labelExpr": f"datum.value % 8 ? {json.dumps([*weekdays, ''])}[datum.value % 8] : datum.value / 8",
         "labelFontWeight": {"expr": "datum.value % 8 ? 'normal' : 'bold'"},
     }
-    first, last = (f"utcyear(extent(pluck(data('{frame.data['name']}'), 'x'))[{end}] || 0)" for end in (0, 1))
+    first, last = (f"utcyear(extent({frame.values_expression('x')})[{end}] || 0)" for end in (0, 1))
     # Each year has an eighth row, which stays empty as a gap.
     lanes = {"expr": f"sequence({first} * 8, {last} * 8 + 7)"}
     month_axis["labelExpr"] = f"{json.dumps([months.get(week, '') for week in range(54)])}[datum.value]"
@@ -91,7 +90,7 @@ def calendar(frame: Frame) -> Spec:
         "x": {"field": "week", "type": "ordinal", "scale": weeks, "axis": month_axis, "title": None},
         "y": {"field": "lane", "type": "ordinal", "scale": {"domain": lanes}, "axis": weekday_axis, "title": None},
     }
-    colour = frame.shade("y") if frame.is_amount("y") else frame.color("y", symbol="square")
+    colour = frame.cell_colour("y")
     gap = {"expr": "room > 500 ? 2 : 1"}
     cell = {"type": "rect", "stroke": "var(--surface)", "strokeWidth": gap, "cornerRadius": 3}
     layers = [{"transform": layout, "mark": cell, "encoding": position | {"color": colour} | frame.described()}]

@@ -5,7 +5,7 @@ A chart that is not a `Layer` has one layer.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -17,24 +17,34 @@ from dmgen.plan.exprs import TRUE
 from dmgen.plan.gap_filling import with_gaps_filled
 from dmgen.plan.steps import keep_columns, select
 from dmgen.plan.value_format import display_formatter, label_formatter
-from dmgen.views.charts import vega_lite
+from dmgen.views.charts import bars, heatmaps, lines, maps, proportions, sankey, scatter, vega_lite
 from dmgen.views.charts.axes import Spec
-from dmgen.views.charts.bars import bar_orientation, is_timeline
 from dmgen.views.charts.frame import Frame
-from dmgen.views.charts.kinds import chart_spec
 from dmgen.views.charts.marks import with_palette
-from dmgen.views.charts.omissions import (
-    COUNT_COLUMN,
-    apply_omissions,
-    dropped_rows_note,
-    omission_rules,
-    without_dropped_rows,
-)
-from dmgen.views.columns import default_title, describe_column
+from dmgen.views.charts.omissions import apply_omissions, dropped_rows_note, omission_rules, without_dropped_rows
+from dmgen.views.columns import COUNT_COLUMN, default_title, describe_column
 from dmgen.views.control import option_key
 from dmgen.views.periods import gap_filling, incomplete_periods, period_edges_dataset, possible_values
 from dmgen.views.view import ViewContext
 from dmgen.views.view_data import Dataset, JsonRow
+
+# The function that makes the spec of each built-in kind of chart.
+_SPEC_FUNCTIONS = {
+    "Area": lines.area,
+    "Bar": bars.bar,
+    "Box": bars.box,
+    "Calendar": heatmaps.calendar,
+    "Funnel": proportions.funnel,
+    "Heatmap": heatmaps.heatmap,
+    "Histogram": bars.histogram,
+    "Line": lines.line,
+    "Map": maps.map_,
+    "Pie": proportions.pie,
+    "Rule": lines.rule,
+    "Sankey": sankey.sankey,
+    "Scatter": scatter.scatter,
+    "VegaLite": vega_lite.vega_lite,
+}
 
 
 class DrawnRows(NamedTuple):
@@ -117,10 +127,8 @@ def without_unused_columns(layer: Visual, context: ViewContext) -> Visual:
 
 
 def layer_dataset(layer: Visual, context: ViewContext) -> Dataset:
-    plan, options = layer.tables["data"], layer.options
-    formats = {
-        name: options.get(f"{channel}_format") for channel, names in options["channels"].items() for name in names
-    }
+    plan, options, channels = layer.tables["data"], layer.options, layer.options["channels"].items()
+    formats = {name: options.get(f"{channel}_format") for channel, names in channels for name in names}
     columns = [describe_column(field, format_=formats.get(field.name)) for field in plan.fields]
     return context.dataset(plan, layer.span, columns)
 
@@ -152,20 +160,20 @@ def layer_frame(layer: Visual, dataset: Dataset, index: int, context: ViewContex
 
 def layer_spec(layer: Visual, frame: Frame) -> Spec:
     """Return the spec of one layer, with scales and legends that cover only the rows that it draws."""
+    make_spec: Callable[[Frame], Spec] = layer.options.get("custom_function") or _SPEC_FUNCTIONS[layer.kind]
     with error_location(layer.span):
-        spec = chart_spec(layer.kind, frame)
+        spec = make_spec(frame)
         # The encodings decide which rows cannot be drawn. If there are any, the spec is made again without them.
-        if (states := without_dropped_rows(frame, omission_rules(frame))) is not None:
+        if (states := without_dropped_rows(frame)) is not None:
             frame.states, frame.fields, frame.omission_rules, frame.shade_channel = states, {}, [], None
-            spec = chart_spec(layer.kind, frame)
+            spec = make_spec(frame)
     return spec
 
 
 def align_layers(layers: Sequence[Visual], frames: Sequence[Frame]) -> None:
     """Make the frames of a Layer agree: x is categorical in all if it is in any bar chart, and each is a series."""
     plotted = [(layer, frame) for layer, frame in zip(layers, frames, strict=True) if layer.kind != "Rule"]
-    bars = [(frame, *bar_orientation(frame)) for layer, frame in plotted if layer.kind == "Bar"]
-    is_categorical = any(along == "x" and not is_timeline(frame, category, along) for frame, category, _, along in bars)
+    is_categorical = any(bars.has_categories_on_x(frame) for layer, frame in plotted if layer.kind == "Bar")
     x_is_time = {frame.is_time("x") for frame in frames if frame.has("x")}
     if len(x_is_time) > 1:
         raise DmError("The layers of a chart share `x`, so it must hold dates in all of them or in none.")

@@ -9,6 +9,7 @@ from dmgen.views.charts.frame import Frame
 MAX_POINTS = 50_000
 _CURVES = {"straight": "linear", "smooth": "monotone", "step": "step-after"}
 _MAX_POINTS_WITH_DOTS = 16
+_RULE_LABELS = {"x": {"y": 0, "dx": 5, "baseline": "top"}, "y": {"x": 0, "dx": 5, "dy": -4, "baseline": "bottom"}}
 
 
 def line(frame: Frame) -> Spec:
@@ -64,12 +65,7 @@ def rule(frame: Frame) -> Spec:
         end, mark = {}, {"type": "rule", "color": colour, "strokeDash": [5, 4], "strokeWidth": 1.25}
     layers = [{"mark": mark, "encoding": position | end | frame.described()}]
     if frame.has("label"):
-        corner = (
-            {"y": 0, "dx": 5, "baseline": "top"}
-            if channel == "x"
-            else {"x": 0, "dx": 5, "dy": -4, "baseline": "bottom"}
-        )
-        text = {"type": "text", "align": "left", "fontWeight": "bold", "aria": False} | corner
+        text = {"type": "text", "align": "left", "fontWeight": "bold", "aria": False} | _RULE_LABELS[channel]
         halo = text | {"stroke": "var(--surface)", "strokeWidth": 3.5, "strokeJoin": "round", "strokeOpacity": 0.85}
         layers += [{"mark": each, "encoding": position | {"text": frame.text("label")}} for each in (halo, text)]
     return {"layer": layers}
@@ -118,7 +114,7 @@ def _neighbour_window(encoding: Spec, field: str, *groups: str) -> Spec:
 
 def _line_layers(frame: Frame, encoding: Spec) -> list[Spec]:
     """Return the layers of a line, which is dashed where it leads to an incomplete period."""
-    solid = {"mark": _mark(frame, "line"), "encoding": encoding}
+    solid: Spec = {"mark": _mark(frame, "line"), "encoding": encoding}
     if not frame.period_edges or frame.has_category_x:
         return [solid]
     near = [
@@ -126,10 +122,8 @@ def _line_layers(frame: Frame, encoding: Spec) -> list[Spec]:
         {"calculate": "datum.partial || datum.before || datum.after ? datum.y : null", "as": "y"},
     ]
     dashed = _mark(frame, "line") | {"strokeDash": [2, 5], "aria": False}
-    return [
-        solid | {"transform": [{"filter": "!datum.partial"}]},
-        {"transform": near, "mark": dashed, "encoding": encoding},
-    ]
+    solid["transform"] = [{"filter": "!datum.partial"}]
+    return [solid, {"transform": near, "mark": dashed, "encoding": encoding}]
 
 
 def _incomplete_overlay(encoding: Spec) -> Spec:

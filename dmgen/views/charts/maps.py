@@ -26,57 +26,42 @@ def map_(frame: Frame) -> Spec:
     shapes: list[Spec] = []
     if path := frame.options.get("shapes"):
         features = _read_features(frame.read_file(path), path, frame.options.get("feature"))
-        regions = frame.possible_labels("region") if frame.has("region") else None
+        regions = frame.possible_labels("region") if frame.has("region") else []
         shapes = _outlines(features, regions, frame.options.get("key"), path)
-        layers.append(
-            {
-                "data": {"name": "shapes"},
-                "mark": _OUTLINE | {"fill": "var(--raised)", "stroke": "var(--axis)", "aria": False},
-            }
-        )
-    if frame.has("region"):
-        frame.require_at_most(10_000, "regions")
-        frame.require_one_row_for("region")
-        frame.mark_name = "region"
-        unmatched = frame.omit(frame.channels["region"][0], "unknown", "with no shape")
-        unmatched |= {"known": {each["id"]: 1 for each in shapes if each["id"]}, "shown": frame.channels["color"][0]}
-        lookup = {
-            "lookup": frame.use("region", "label"),
-            "from": {"data": layers[0]["data"], "key": "id"},
-            "as": "shape",
-        }
-        colour = frame.shade() if frame.is_amount("color") else frame.color(symbol="square")
-        encoding = {"shape": {"field": "shape", "type": "geojson"}, "color": colour} | frame.described()
-        transform: list[Spec] = [lookup]
-        layers.append({"transform": transform, "mark": _OUTLINE, "encoding": encoding})
-        if frame.options.get("labels"):
-            layers.append(_region_label_layer(transform))
-    else:
-        position = {
-            name: {"field": frame.amount(channel)["field"]} for name, channel in (("longitude", "x"), ("latitude", "y"))
-        }
-        frame.is_map = True
-        for channel, bounds in (
-            _USA_BOUNDS if frame.options.get("projection") == "albersUsa" else _GLOBE_BOUNDS
-        ).items():
-            frame.omit(frame.channels[channel][0], "outside", "outside the map")["bounds"] = bounds
-        layers += point_layers(frame, position)
+        background = _OUTLINE | {"fill": "var(--raised)", "stroke": "var(--axis)", "aria": False}
+        layers.append({"data": {"name": "shapes"}, "mark": background})
+    layers += _region_layers(frame, shapes) if frame.has("region") else _location_layers(frame)
     longitudes = [x for each in features for x in each["longitudes"]] or (frame.extent("x") if frame.has("x") else [0])
     # Mercator keeps the shapes of a country, and distorts those of the world.
-    projection = frame.options.get("projection") or (
-        "mercator" if max(longitudes) - min(longitudes) < 180 else "equalEarth"
-    )
-    return {"layer": layers, "projection": {"type": projection}, "datasets": {"shapes": shapes}, "height": 400}
+    default_projection = "mercator" if max(longitudes) - min(longitudes) < 180 else "equalEarth"
+    projection = {"type": frame.options.get("projection") or default_projection}
+    return {"layer": layers, "projection": projection, "datasets": {"shapes": shapes}, "height": 400}
 
 
-def _region_label_layer(lookup: list[Spec]) -> Spec:
-    centroid = [{"calculate": "geoCentroid(null, datum.shape)", "as": "middle"}]
-    position = {"longitude": {"field": "middle[0]"}, "latitude": {"field": "middle[1]"}, "text": {"field": "region"}}
-    return {
-        "transform": lookup + centroid,
-        "mark": {"type": "text", "color": "var(--text)", "aria": False},
-        "encoding": position,
-    }
+def _region_layers(frame: Frame, shapes: Sequence[Spec]) -> list[Spec]:
+    frame.require_at_most(10_000, "regions")
+    frame.require_one_row_for("region")
+    frame.mark_name = "region"
+    unmatched = frame.omit(frame.channels["region"][0], "unknown", "with no shape")
+    unmatched |= {"known": {each["id"]: 1 for each in shapes if each["id"]}, "shown": frame.channels["color"][0]}
+    lookup = {"lookup": frame.use("region", "label"), "from": {"data": {"name": "shapes"}, "key": "id"}, "as": "shape"}
+    encoding = {"shape": {"field": "shape", "type": "geojson"}, "color": frame.cell_colour()} | frame.described()
+    layers: list[Spec] = [{"transform": [lookup], "mark": _OUTLINE, "encoding": encoding}]
+    if frame.options.get("labels"):
+        centroid = {"calculate": "geoCentroid(null, datum.shape)", "as": "middle"}
+        text = {"type": "text", "color": "var(--text)", "aria": False}
+        label = {"longitude": {"field": "middle[0]"}, "latitude": {"field": "middle[1]"}, "text": {"field": "region"}}
+        layers.append({"transform": [lookup, centroid], "mark": text, "encoding": label})
+    return layers
+
+
+def _location_layers(frame: Frame) -> list[Spec]:
+    position = {"longitude": {"field": frame.amount("x")["field"]}, "latitude": {"field": frame.amount("y")["field"]}}
+    frame.is_map = True
+    bounds = _USA_BOUNDS if frame.options.get("projection") == "albersUsa" else _GLOBE_BOUNDS
+    for channel in "xy":
+        frame.omit(frame.channels[channel][0], "outside", "outside the map")["bounds"] = bounds[channel]
+    return point_layers(frame, position)
 
 
 def _read_features(text: str, path: str, feature: str | None) -> list[Spec]:
@@ -92,7 +77,7 @@ def _read_features(text: str, path: str, feature: str | None) -> list[Spec]:
         raise DmError(f"`{path}` is not GeoJSON or TopoJSON.") from None
 
 
-def _outlines(features: Sequence[Spec], regions: Sequence[str] | None, key: str | None, path: str) -> list[Spec]:
+def _outlines(features: Sequence[Spec], regions: Sequence[str], key: str | None, path: str) -> list[Spec]:
     """Return the features with only their geometry and, as `id`, the region that each one matches.
 
     Without `key`, it uses the property that matches the most regions. Other properties are not published.
@@ -102,9 +87,7 @@ def _outlines(features: Sequence[Spec], regions: Sequence[str] | None, key: str 
     if key is not None and key not in names:
         raise DmError(f"The shapes of `{path}` have no property `{key}`.", hint=suggest(key, names, "properties"))
     # Matching ignores case and leading zeros, because a table holds the code 01 as the number 1.
-    by_spelling = {region.lstrip("0").casefold(): region for region in regions or ()} | {
-        each: each for each in regions or ()
-    }
+    by_spelling = {region.lstrip("0").casefold(): region for region in regions} | {each: each for each in regions}
 
     def region(value: object) -> str | None:
         return by_spelling.get(str(value)) or by_spelling.get(str(value).lstrip("0").casefold())
@@ -149,7 +132,7 @@ def _from_topology(topology: Spec, path: str, feature: str | None) -> list[Spec]
     arcs = topology["arcs"]
     if transform := topology.get("transform"):
         (x_scale, y_scale), (left, bottom) = transform["scale"], transform["translate"]
-        decoded = (accumulate(arc, lambda at, step: (at[0] + step[0], at[1] + step[1])) for arc in arcs)
+        decoded = (accumulate(arc, lambda point, step: (point[0] + step[0], point[1] + step[1])) for arc in arcs)
         arcs = [[[round(x * x_scale + left, 5), round(y * y_scale + bottom, 5)] for x, y, *_ in arc] for arc in decoded]
 
     def joined(indices: list[Any]) -> list[Any]:

@@ -65,9 +65,7 @@ def mark_data(
             (name, index, _field_converter(use, columns[index], locale))
             for name, (index, use) in mapping["fields"].items()
         ]
-        described = (
-            sorted({index for index, _ in mapping["fields"].values()}) if len(rows) <= MAX_DESCRIBED_MARKS else []
-        )
+        described = sorted({index for _, index, _ in fields}) if len(rows) <= MAX_DESCRIBED_MARKS else []
         for position, row in enumerate(rows):
             # An empty period is zero for a count, but a mean in the same chart gets no point there.
             if isinstance(row, AddedRow) and any(row[index] is None for name, index, _ in fields if name in "xy"):
@@ -108,9 +106,8 @@ def assign_series_colours(
     A new series takes the colour that is used least by those that it appears with.
     """
     column_series = [each["series"] for layer in mappings for each in layer if each["series"] is not None]
-    custom = next(
-        (frame.options["colors"] for frame in frames if "colors" in frame.options and _has_series(frame)), None
-    )
+    with_series = (frame for frame in frames if frame.has_series or "series" in frame.fields)
+    custom = next((frame.options["colors"] for frame in with_series if "colors" in frame.options), None)
     # The style sheet has a second shade of each of the theme's colours.
     colours = custom or [f"var(--series-{number + 1})" for number in range(2 * colour_count)]
     assigned = {} if custom else page_colours
@@ -124,10 +121,6 @@ def assign_series_colours(
                 assigned[name] = min(range(len(colours)), key=uses.__getitem__)
                 uses[assigned[name]] += 1
     return {name: GREY if name == NULL_LABEL else colours[assigned[name]] for name in order}
-
-
-def _has_series(frame: Frame) -> bool:
-    return frame.has_series or "series" in frame.fields
 
 
 def _series_in_each_state(frame: Frame) -> Iterator[list[str]]:

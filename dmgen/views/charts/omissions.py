@@ -10,13 +10,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from dmgen.plan.gap_filling import AddedRow
-from dmgen.plan.types import INT, Field
 from dmgen.plan.value_format import axis_value, display_formatter, label_formatter, round_significant
 from dmgen.views.charts.frame import Frame, OmissionRule
-from dmgen.views.columns import default_title, describe_column
+from dmgen.views.columns import COUNT_COLUMN, default_title
 from dmgen.views.view_data import JsonRow
 
-COUNT_COLUMN = describe_column(Field("count", INT))
 _MAX_LISTED_NAMES = 5
 _NOT_SHOWN = "Not shown"
 
@@ -50,16 +48,15 @@ def _channel_rules(frame: Frame, channel: str) -> Iterator[OmissionRule]:
             if frame.has(f"{channel}2"):
                 rule["end"] = frame.channels[f"{channel}2"][0]
             if frame.stack and channel == frame.measure_channel:
-                rule["stack"] = [
-                    frame.channels[each][0] for each in ("x", "y", "facet") if each != channel and frame.has(each)
-                ]
+                others = (each for each in ("x", "y", "facet") if each != channel and frame.has(each))
+                rule["stack"] = [frame.channels[each][0] for each in others]
             yield rule | {"reason": f"outside the range of the {channel if axis == channel else 'y'} axis"}
 
 
-def without_dropped_rows(frame: Frame, rules: Sequence[OmissionRule]) -> Sequence[Sequence[JsonRow]] | None:
-    """Return each state's rows without those that the rules drop, or None if they drop nothing."""
+def without_dropped_rows(frame: Frame) -> Sequence[Sequence[JsonRow]] | None:
+    """Return each state's rows without those that the frame's rules drop, or None if they drop nothing."""
     states = frame.states
-    for rule in (each for each in rules if each["drops"]):
+    for rule in (each for each in omission_rules(frame) if each["drops"]):
         at = rule["at"]
         samples = {row[at]: row for rows in states for row in rows}
         if failing := {value for value, row in samples.items() if _applies(rule, row, frame, {})}:

@@ -23,12 +23,10 @@ def pie(frame: Frame) -> Spec:
     }
     layers: list[Spec] = [{"mark": ring, "encoding": angle | {"color": frame.color("x")} | frame.described()}]
     if frame.options.get("labels", True):
+        fraction = f"datum.{size} / datum.whole"
         share = [
             {"joinaggregate": [{"op": "sum", "field": size, "as": "whole"}]},
-            {
-                "calculate": f"datum.{size} / datum.whole >= 0.03 ? format(datum.{size} / datum.whole, '.0%') : ''",
-                "as": "share",
-            },
+            {"calculate": f"{fraction} >= 0.03 ? format({fraction}, '.0%') : ''", "as": "share"},
         ]
         text = {"type": "text", "radius": {"expr": f"{outer} + 15"}, "aria": False}
         layers.append({"transform": share, "mark": text, "encoding": angle | {"text": {"field": "share"}}})

@@ -38,9 +38,8 @@ def sankey(frame: Frame) -> Spec:
 
 def _node_columns(frame: Frame) -> dict[str, int]:
     """Return each node's column, which is the length of the longest path to it. A cycle gives an empty dict."""
-    (source, source_label), (target, target_label) = (
-        (frame.channels[end][0], label_formatter(frame.column(end), frame.locale)) for end in ("source", "target")
-    )
+    source, target = frame.channels["source"][0], frame.channels["target"][0]
+    source_label, target_label = (label_formatter(frame.columns[index], frame.locale) for index in (source, target))
     predecessors: dict[str, list[str]] = {}
     for start, end in dict.fromkeys((row[source], row[target]) for rows in frame.states for row in rows):
         predecessors.setdefault(target_label(end), []).append(source_label(start))
@@ -66,11 +65,11 @@ def _node_layout(last_column: int) -> list[Spec]:
         {"type": "lookup", "from": "depths", "key": "node", "fields": ["node"], "values": ["depth"]},
         _formula("depth", "isValid(datum.depth) ? datum.depth : datum.end == 'source' ? 0 : 1"),
         _formula("id", "datum.end == 'source' ? datum.source_id : datum.target_id"),
-        _formula("given", "datum.end == 'source' ? datum.value : 0"),
-        _formula("taken", "datum.value - datum.given"),
+        _formula("outflow", "datum.end == 'source' ? datum.value : 0"),
+        _formula("inflow", "datum.value - datum.outflow"),
         {"type": "aggregate", "groupby": ["id", "node", "depth"], "ops": ["sum", "sum", "min"]}
-        | {"fields": ["given", "taken", "row"], "as": ["given", "taken", "first"]},
-        _formula("size", "max(datum.given, datum.taken)"),
+        | {"fields": ["outflow", "inflow", "row"], "as": ["outflow", "inflow", "first"]},
+        _formula("size", "max(datum.outflow, datum.inflow)"),
         {"type": "stack", "field": "size", "as": ["before", "after"]} | in_order,
         {"type": "window", "ops": ["row_number"], "as": ["place"]} | in_order,
         {"type": "joinaggregate", "ops": ["sum", "count"], "fields": ["size", None], "as": ["total", "count"]}
@@ -106,7 +105,7 @@ def _ribbon_layout() -> list[Spec]:
 
 
 def _marks() -> list[Spec]:
-    def mark(kind: str, data: str, **properties: str) -> Spec:
+    def mark(kind: str, data: str, properties: dict[str, str]) -> Spec:
         encode = {"update": {name: {"signal": expr} for name, expr in properties.items()}}
         return {"type": kind, "from": {"data": data}, "encode": encode}
 
@@ -123,25 +122,13 @@ def _marks() -> list[Spec]:
     # A thin ribbon would otherwise strike through its node's label.
     halo = {"stroke": "'var(--surface)'", "strokeWidth": "datum.size * datum.unit < 12 ? 5 : 0"}
     halo["strokeJoin"] = "'round'"
-    return [
-        mark(
-            "path",
-            "ribbons",
-            path="datum.path",
-            fill="scale('color', datum.series)",
-            fillOpacity="datum.off ? 0.1 : 0.4",
-            description="datum.about",
-        ),
-        mark(
-            "rect",
-            "nodes",
-            x="datum.left",
-            width=str(_NODE_WIDTH),
-            y="datum.top",
-            height="max(1, datum.size * datum.unit)",
-            cornerRadius="2",
-            fill="datum.given ? scale('color', datum.node) : 'var(--muted)'",
-        )
-        | {"aria": False},
-        *(mark("text", "nodes", **label, **each) | {"interactive": False, "aria": False} for each in (halo, {})),
-    ]
+    ribbon = {
+        "path": "datum.path",
+        "fill": "scale('color', datum.series)",
+        "fillOpacity": "datum.off ? 0.1 : 0.4",
+        "description": "datum.about",
+    }
+    node = {"x": "datum.left", "width": str(_NODE_WIDTH), "y": "datum.top", "height": "max(1, datum.size * datum.unit)"}
+    node |= {"cornerRadius": "2", "fill": "datum.outflow ? scale('color', datum.node) : 'var(--muted)'"}
+    labels = [mark("text", "nodes", label | each) | {"interactive": False, "aria": False} for each in (halo, {})]
+    return [mark("path", "ribbons", ribbon), mark("rect", "nodes", node) | {"aria": False}, *labels]

@@ -10,12 +10,10 @@ _MAX_INTEGER_CATEGORIES = 8
 
 
 def scatter(frame: Frame) -> Spec:
-    position = {}
+    position, zero = {}, frame.options.get("zero", False)
     for channel in "xy":
         numeric = frame.is_amount(channel) and not (channel == "x" and frame.has_category_x)
-        position[channel] = (
-            frame.amount(channel, zero=frame.options.get("zero", False)) if numeric else frame.encode(channel)
-        )
+        position[channel] = frame.amount(channel, zero=zero) if numeric else frame.encode(channel)
     return {"layer": point_layers(frame, position), "height": 320}
 
 
@@ -25,11 +23,8 @@ def point_layers(frame: Frame, position: Spec) -> list[Spec]:
     frame.hover, frame.mark_name = "nearest", "point"
     count = frame.most()
     size, opacity = (64, 0.85) if count <= 100 else (40, 0.7) if count <= 1000 else (12, 0.6)
-    encoding = (
-        position
-        | {"color": frame.shade() if _has_continuous_colour(frame) else frame.color()}
-        | frame.described(opacity)
-    )
+    colour = frame.shade() if _has_continuous_colour(frame) else frame.color()
+    encoding = position | {"color": colour} | frame.described(opacity)
     if frame.has("size"):
         amount = frame.amount("size")
         legend = {"labelExpr": amount.pop("axis")["labelExpr"], "tickCount": 3, "symbolFillColor": "var(--axis)"}
