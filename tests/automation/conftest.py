@@ -21,17 +21,17 @@ def ask(user, what: str):
 
 
 class Hook(http.server.ThreadingHTTPServer):
-    """A webhook. `answer(message)` gives the status; what got a 200 is in `received`, as (path, title, body)."""
+    """A webhook. `status_for(message)` gives the status; what got a 200 is in `received`, as (path, title, body)."""
 
     def __init__(self):
-        self.received, self.asked, self.answer = [], 0, lambda message: 200
+        self.received, self.requests, self.status_for = [], 0, lambda message: 200
 
         class Handler(http.server.BaseHTTPRequestHandler):
             def do_POST(handler):
                 sent = json.loads(handler.rfile.read(int(handler.headers["content-length"])))
                 message = (handler.path, sent["title"], sent["message"])
-                self.asked += 1
-                if (status := self.answer(message)) is None:
+                self.requests += 1
+                if (status := self.status_for(message)) is None:
                     return
                 if status == 200:
                     self.received.append(message)

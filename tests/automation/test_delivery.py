@@ -15,12 +15,12 @@ def titles(hook):
 def test_a_message_is_tried_until_it_is_delivered(alerts, hook, status, words):
     """It is delivered even though its condition is false again by then."""
     alerts.program('trigger "A" when Count(orders) == 1 { Notify("ops", "One", orders[0]:item) }')
-    hook.answer = lambda _: status
+    hook.status_for = lambda _: status
     error = alerts.auto(status=1).err
     assert (words in error, "1 message waits" in error) == (True, True)
     alerts.orders("2,jam", "3,figs")
     assert "Would try again" in alerts.run("auto", "--dry-run").out
-    hook.answer = lambda _: 200
+    hook.status_for = lambda _: 200
     alerts.auto()
     alerts.auto()
     assert hook.take() == [("One", "tea")]
@@ -28,7 +28,7 @@ def test_a_message_is_tried_until_it_is_delivered(alerts, hook, status, words):
 
 def test_messages_that_are_always_rejected_block_no_others_and_can_be_dropped(alerts, hook):
     alerts.program('trigger "A" when true { for n in 0..8 { Notify("ops", n) } }')
-    hook.answer = lambda message: 400 if int(message[1]) < 5 else 200
+    hook.status_for = lambda message: 400 if int(message[1]) < 5 else 200
     assert "--discard ops" in alerts.auto(status=1).err
     assert titles(hook) == ["5", "6", "7"]
     alerts.program('trigger "B" every "* * * * *" { Notify("ops", 9) }')
@@ -41,16 +41,16 @@ def test_messages_that_are_always_rejected_block_no_others_and_can_be_dropped(al
 def test_a_retry_goes_only_to_the_urls_that_failed(alerts, hook, monkeypatch):
     monkeypatch.setenv("OPS_URL", f"{hook.url}/a, {hook.url}/b")
     alerts.program('trigger "A" when true { Notify("ops", "A") }')
-    hook.answer = lambda message: 503 if message[0].endswith("/a") else 200
+    hook.status_for = lambda message: 503 if message[0].endswith("/a") else 200
     alerts.auto(status=1)
-    hook.answer = lambda _: 200
+    hook.status_for = lambda _: 200
     alerts.auto()
     assert [path[-1] for path, _, _ in hook.received] == ["b", "a"]
 
 
 def test_no_secret_is_shown_or_stored(alerts, hook, monkeypatch):
     alerts.program(THREE)
-    hook.answer = lambda _: 403
+    hook.status_for = lambda _: 403
     logged = []
     for url in (hook.url, hook.url.replace("json://", "nonsense://"), hook.url.replace("json://", "json://u:s3cr3t@")):
         monkeypatch.setenv("OPS_URL", url)
@@ -93,11 +93,11 @@ def test_a_run_that_is_killed_loses_nothing_and_repeats_nothing_delivered(alerts
         started.wait()
         run.kill()
 
-    hook.answer = kill_at_the_second
+    hook.status_for = kill_at_the_second
     run = subprocess.Popen(alerts.command("auto", "--once"), stderr=subprocess.DEVNULL)
     started.set()
     assert run.wait() != 0
-    hook.answer = lambda _: 200
+    hook.status_for = lambda _: 200
     alerts.auto()
     assert titles(hook) == ["0", "1", "2"]
 
@@ -105,11 +105,11 @@ def test_a_run_that_is_killed_loses_nothing_and_repeats_nothing_delivered(alerts
 def test_a_url_that_is_down_holds_up_no_other_and_can_be_removed(alerts, hook, monkeypatch):
     monkeypatch.setenv("OPS_URL", f"{hook.url}/up, {hook.url}/down, {hook.url}/late")
     alerts.program('trigger "A" when true { for n in 0..8 { Notify("ops", n) } }')
-    hook.answer = lambda message: 200 if message[0].endswith("/up") else 503
+    hook.status_for = lambda message: 200 if message[0].endswith("/up") else 503
     alerts.auto(status=1)
     assert titles(hook) == list("01234567")
     monkeypatch.setenv("OPS_URL", f"{hook.url}/late, {hook.url}/up")
-    hook.answer = lambda _: 200
+    hook.status_for = lambda _: 200
     alerts.auto()
     assert {path.rpartition("/")[2] for path, _, _ in hook.received} == {"late"}
     assert titles(hook) == list("01234567")

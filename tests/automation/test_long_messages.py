@@ -18,15 +18,15 @@ def discord(monkeypatch):
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
             content = json.loads(self.rfile.read(int(self.headers["content-length"])))["content"]
-            server.asked += 1
-            status = 400 if len(content) > 2000 else 502 if server.asked in server.failing else 204
+            server.requests += 1
+            status = 400 if len(content) > 2000 else 502 if server.requests in server.failing else 204
             if status == 204:
                 server.received.append(content)
             self.send_response(status)
             self.end_headers()
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.received, server.asked, server.failing = [], 0, ()
+        server.received, server.requests, server.failing = [], 0, ()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setattr(NotifyDiscord, "notify_url", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("OPS_URL", f"discord://{'1' * 18}/{'t' * 60}")
@@ -69,4 +69,4 @@ def test_a_huge_message_is_an_error(alerts, hook):
     alerts.orders(*(f"{number},{'x' * 20_000}" for number in range(60)))
     alerts.program('trigger "A" when true { Notify("ops", "A", orders) }')
     assert "limit of 1,000,000 characters" in alerts.auto(status=1).err
-    assert hook.asked == 0
+    assert hook.requests == 0

@@ -92,7 +92,7 @@ def test_the_site_is_built_for_an_anonymous_viewer_in_each_round(project):
 
 def test_without_once_it_runs_each_minute_and_retries(alerts, hook):
     alerts.program('trigger "A" every "* * * * *" { Notify("ops", Part($Now, "minute")) }')
-    hook.answer = lambda _: 500 if hook.asked == 1 else 200
+    hook.status_for = lambda _: 500 if hook.requests == 1 else 200
     command = alerts.command("auto", "--now", "2024-01-01T07:59:57")
     with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as auto:
         try:

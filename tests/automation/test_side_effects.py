@@ -56,7 +56,7 @@ def test_only_what_is_reached_is_sent(alerts, hook, opened, block, expected):
 def test_nothing_is_sent_after_a_check_that_fails(alerts, hook, opened):
     program(alerts, 'check Count(orders) > 5 else "Only {Count(orders)}"; Notify("ops", Open("tea"))')
     assert "Only 3" in alerts.auto(status=1).err
-    assert (opened(), hook.asked) == ([], 0)
+    assert (opened(), hook.requests) == ([], 0)
 
 
 def test_a_loop_that_sends_nothing_may_be_long(alerts, hook, opened):

@@ -88,7 +88,7 @@ def test_a_dry_run_shows_and_changes_nothing(alerts, hook):
     alerts.program(MANY)
     alerts.orders("1,tea", "2,jam")
     assert alerts.run("auto", "--dry-run").out == 'Would send to "ops" for alerts: "Many":\n  Many\n  2 orders\n'
-    assert (hook.asked, (alerts.root / "data").exists()) == (0, False)
+    assert (hook.requests, (alerts.root / "data").exists()) == (0, False)
     alerts.auto()
     assert len(hook.take()) == 1
 
@@ -99,7 +99,7 @@ def test_no_other_command_sends_or_needs_the_secret(alerts, hook, monkeypatch):
         assert alerts.run(*command).status == 0
     monkeypatch.delenv("OPS_URL")
     assert alerts.run("check").status == 0
-    assert (hook.asked, (alerts.root / "data" / "automation.sqlite").exists()) == (0, False)
+    assert (hook.requests, (alerts.root / "data" / "automation.sqlite").exists()) == (0, False)
     assert not any(b"Many" in content for content in alerts.files().values())
 
 
@@ -186,7 +186,7 @@ def test_a_trigger_that_could_never_run_is_an_error(alerts):
 def test_too_many_messages_are_an_error(alerts, hook):
     alerts.program('trigger "A" when true { for n in 0..1001 { Notify("ops", n) } }')
     assert "limit of 1,000 messages" in alerts.auto(status=1).err
-    assert hook.asked == 0
+    assert hook.requests == 0
 
 
 def test_state_from_a_newer_release_is_rejected(alerts, hook):
@@ -221,4 +221,4 @@ def test_a_private_column_cannot_be_sent(alerts, hook):
     alerts.program('trigger "A" when true { Notify("ops", "A", "{orders[0]:item}") }')
     assert "private" in alerts.auto(status=1).err
     assert "private" in alerts.error("check")
-    assert hook.asked == 0
+    assert hook.requests == 0

@@ -44,7 +44,7 @@ def test_a_broken_program_breaks_only_its_own_pages(project, serve, watch):
     project.write("sites/on-disk.dm", "Nope(")
     server = serve(*watch)
     alice, bob, owner = map(server.user, ("alice", "bob", "owner"))
-    sound = bob.new_program('"[In](/total/inner/) [Broken](/on-disk/)"', public=True)
+    working = bob.new_program('"[In](/total/inner/) [Broken](/on-disk/)"', public=True)
     errors = ["Nope(", 'check false else "No"', '"[a](nowhere)"', 'page "A" at ".." { 1 }', 'program "{1}" for 2']
     errors += ['Value(1, id = "a")\nValue(2, id = "a")', 'page "A" at "a" { 1 }\npage "B" at "a" { 2 }']
     for author in (alice, owner):
@@ -53,7 +53,7 @@ def test_a_broken_program_breaks_only_its_own_pages(project, serve, watch):
             author.save(name, text)
             assert "error" in (own := author.get(f"/{name}/")).text and own.status == 500, text
             for client in (server, bob):
-                assert [client.get(path).status for path in ("/", "/total/", f"/{sound}/")] == [200] * 3, text
+                assert [client.get(path).status for path in ("/", "/total/", f"/{working}/")] == [200] * 3, text
     assert ("Nope" in server.get("/on-disk/").text) == bool(watch)
 
 
@@ -121,8 +121,8 @@ def test_a_service_that_does_not_start_is_left_out_of_the_lists_of_tables(projec
     page = alice.get("/-/catalog").text
     assert "Q.quick" in page
     assert "The service P is slow" in page
-    asked = json.dumps({"text": 'Table("Q', "position": 8, "program": ""})
-    assert "Q.quick" in alice.request("POST", "/-/complete", asked).text
+    body = json.dumps({"text": 'Table("Q', "position": 8, "program": ""})
+    assert "Q.quick" in alice.request("POST", "/-/complete", body).text
 
 
 def test_a_service_that_hangs_when_polled_delays_no_other_services_changes(project, serve):

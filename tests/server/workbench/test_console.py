@@ -122,8 +122,8 @@ def test_each_viewer_has_their_own_permissions(games, servers, people):
     alice, bob = server.user("alice"), server.user("bob")
 
     def offers(client, text, program="games"):
-        asked = json.dumps({"text": text, "program": program, "earlier": []})
-        return [each["text"] for each in client.request("POST", "/-/complete", asked).json.get("candidates", [])]
+        body = json.dumps({"text": text, "program": program, "earlier": []})
+        return [each["text"] for each in client.request("POST", "/-/complete", body).json.get("candidates", [])]
 
     assert [each.console("Sum(games:score)", "games")["html"] for each in (alice, bob)] == [
         "<pre>12</pre>",
@@ -180,8 +180,8 @@ def test_one_users_heavy_queries_stall_no_other_and_stop_on_disconnect(games, se
     for connection in connections:
         connection.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode())
     with ThreadPoolExecutor(4) as pool:
-        answers = pool.map(lambda number: bob.console(f"Count(games) + {number}", "games")["html"], range(8))
-        assert list(answers) == [f"<pre>{number + 3}</pre>" for number in range(8)]
+        results = pool.map(lambda number: bob.console(f"Count(games) + {number}", "games")["html"], range(8))
+        assert list(results) == [f"<pre>{number + 3}</pre>" for number in range(8)]
     for connection in connections:
         connection.close()
     page = people(alice, "/games/")

@@ -19,7 +19,7 @@ def create(client, key):
 
 def test_each_outcome_is_reported_with_its_counts(wiki, api, servers):
     responses = {"/Wren": {"name": "Wren"}, "/Ghost": {"name": "Yak"}, "/more/Wren": Reply(status=418)}
-    source = api(lambda asked: responses.get(asked.path, Reply(status=404)))
+    source = api(lambda request: responses.get(request.path, Reply(status=404)))
     more = f'[fetchers.more]\ncategory = "ship"\nkey = "name"\nentity_url = "{source.url}/more/{{key}}"'
     wiki.declare(f'url = "{source.url}/?p={{page}}"\nrecords = "r"\nentity_url = "{source.url}/{{key}}"\n{more}')
     server = servers()
@@ -35,7 +35,7 @@ def test_each_outcome_is_reported_with_its_counts(wiki, api, servers):
     assert wiki.keys() == ["Wren", "Yak"]
 
     def fetch(*pages):
-        source.answer = lambda asked: pages[int(asked.query["p"]) - 1]
+        source.answer = lambda request: pages[int(request.query["p"]) - 1]
         return said(ann.post("/-/entities/fetch", fetcher="Wiki.ships"))
 
     assert fetch({"r": None, "error": "quota"}) == (502, f"Wiki.ships {failed}")
@@ -53,7 +53,7 @@ def test_another_users_key_gets_the_response_of_an_unknown_one(wiki, api, server
         "/K3": Reply(status=403),
         "/K4": {"name": "K2", "owner": "bob"},
     }
-    source = api(lambda asked: responses.get(asked.path, Reply(status=404)))
+    source = api(lambda request: responses.get(request.path, Reply(status=404)))
     wiki.declare(f"entity_url = \"{source.url}/{{key}}\"\n[tables.ship]\nrows = ':owner == $User.id'")
     ann = servers().user("ann")
 
