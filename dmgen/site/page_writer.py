@@ -81,7 +81,7 @@ class PageWriter:
         """Add a page to the site. `data` goes to the page script, and `variables` to the template."""
         root, vega = relative_root(path), self._vega if needs_vega else None
         vega_path = None if self.single_file else vega
-        data |= {"root": root, "frame": self._assets_digest, "search": self._search, "vega": vega_path}
+        data |= {"root": root, "assetsDigest": self._assets_digest, "search": self._search, "vega": vega_path}
         variables |= {"root": root, "path": path, "vega": vega}
         variables |= {"data": Markup(script_json(data)), "model": data.get("model")}
         html = self._templates.get_template(template).render(self._template_variables | variables)

@@ -41,7 +41,7 @@ class PageRenderer:
             return Markup()
         self.bound_views.add(view)
         first_dataset = self.data.add(view.datasets, self.context.state)
-        return Markup(f' data-view="{self.view_numbers[view]}" data-feed="{first_dataset}"')
+        return Markup(f' data-view="{self.view_numbers[view]}" data-first-dataset="{first_dataset}"')
 
     def text(self, text: TextView | None) -> Markup:
         if text is None:
@@ -188,6 +188,6 @@ class LoopPart:
         if renderer.counts["iterations"] > MAX_TOTAL_ITERATIONS:
             message = f"The loops of this page have more than the limit of {MAX_TOTAL_ITERATIONS:,} iterations in all."
             raise DmError(message, self.span, "make a page for each value with `page ... for`")
-        contexts = (replace(context, state={**context.state, self.parameter: at}) for at in range(length))
+        contexts = (replace(context, state={**context.state, self.parameter: index}) for index in range(length))
         renderers = (replace(renderer, context=each) for each in contexts)
-        return "".join(self.switch.wrap(each, self.body, at) for at, each in enumerate(renderers))
+        return "".join(self.switch.wrap(each, self.body, index) for index, each in enumerate(renderers))

@@ -79,7 +79,7 @@ class GridView(View):
         rows, size = self.datasets[0].rows(context.state), self._page_size
         visible = self._visible_columns(context)
         if visible not in self._header_cache:
-            headers = [(self._columns[at], self._cells[at]) for at in visible]
+            headers = [(self._columns[index], self._cells[index]) for index in visible]
             self._header_cache[visible] = context.macros.grid_head(headers)
         renderers = [self._cell_renderer(index, rows, context.root) for index in visible]
         body = Markup("".join([f"<tr>{''.join([render(row) for render in renderers])}</tr>" for row in rows[:size]]))
@@ -92,12 +92,12 @@ class GridView(View):
     def _visible_columns(self, context: RenderContext) -> tuple[int, ...]:
         present = self.datasets[-1].rows(context.state) if self._optional_columns else ()
         absent = set(self._optional_columns).difference(row[0] for row in present)
-        return tuple(at for at in range(len(self._cells)) if self._columns[at]["name"] not in absent)
+        return tuple(index for index in range(len(self._cells)) if self._columns[index]["name"] not in absent)
 
     def _totals_row(self, totals: JsonRow, visible: Sequence[int]) -> str:
         values = zip(self._total_formatters.items(), totals, strict=True)
         texts = {0: "Total"} | {index: formatter(value) for (index, formatter), value in values}
-        cells = (f'<td class="{self._cells[at]["align"]}">{escape(texts.get(at, ""))}</td>' for at in visible)
+        cells = (f'<td class="{self._cells[index]["align"]}">{escape(texts.get(index, ""))}</td>' for index in visible)
         return f"<tr>{''.join(cells)}</tr>"
 
     def _cell_renderer(self, index: int, rows: Sequence[JsonRow], root: str) -> Callable[[JsonRow], str]:

@@ -31,8 +31,8 @@ def possible_values(dataset: Dataset, position: int) -> list[Any]:
     values = [row[position] for rows in dataset.all_states for row in rows]
     if merge := dataset.result.merge:
         type_ = dataset.result.fields[position].type
-        same_type = [at for at, field in enumerate(merge.fields) if field.type == type_]
-        values += [row[at] for rows in dataset.all_partial_states for row in rows for at in same_type]
+        same_type = [index for index, field in enumerate(merge.fields) if field.type == type_]
+        values += [row[index] for rows in dataset.all_partial_states for row in rows for index in same_type]
     return [value for value in dict.fromkeys(values) if value is not None]
 
 

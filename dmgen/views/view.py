@@ -83,4 +83,4 @@ class View:
 
     def model(self) -> dict[str, Any]:
         """Return the view's description for the page script."""
-        return {"script": self.script, "feeds": [dataset.model() for dataset in self.datasets], **self.script_options()}
+        return {"script": self.script, "datasets": [each.model() for each in self.datasets], **self.script_options()}

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import {
-  formatLabel, formatValue, magnitude, parseWallTime, plainText,
+  formatLabel, formatValue, axisValue, parseWallTime, plainText,
 } from "../../templates/scripts/page/logic/format.js";
 import { dateColumn, durationColumn, ENGLISH, FORMAT_CASES, intColumn, textColumn, timeColumn } from "./fixtures.js";
 
@@ -23,11 +23,11 @@ test("a label has no digit groups, but a date keeps its format", () => {
   assert.equal(formatLabel("2016-03-01", dateColumn("month"), ENGLISH), "Mar 2016");
 });
 
-test("a magnitude is a number, a time on the project's clock, or seconds", () => {
-  assert.equal(magnitude("9007199254740992", intColumn()), 2 ** 53);
-  assert.equal(magnitude("1970-01-01T01:00:00+05:00", timeColumn()), 3600000);
-  assert.equal(magnitude("-P1DT2M", durationColumn()), -86520);
-  assert.equal(magnitude(null, intColumn()), null);
+test("an axis value is a number, a time on the project's clock, or seconds", () => {
+  assert.equal(axisValue("9007199254740992", intColumn()), 2 ** 53);
+  assert.equal(axisValue("1970-01-01T01:00:00+05:00", timeColumn()), 3600000);
+  assert.equal(axisValue("-P1DT2M", durationColumn()), -86520);
+  assert.equal(axisValue(null, intColumn()), null);
 });
 
 test("a partial date means its start", () => {

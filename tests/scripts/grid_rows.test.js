@@ -17,7 +17,7 @@ function search(rows, columns, query, locale = ENGLISH, visible = [...columns.ke
 
 function cells(cell, column, values) {
   const rows = values.map((value) => [value]);
-  const grid = { cells: [{ align: "x", downIsGood: false, ...cell }], feeds: [{ columns: [column] }] };
+  const grid = { cells: [{ align: "x", downIsGood: false, ...cell }], datasets: [{ columns: [column] }] };
   return rows.map(cellRenderer(grid, 0, rows, ENGLISH, "../"));
 }
 
@@ -86,8 +86,8 @@ test("links and images escape their values", () => {
 
 test("headings and totals cover the visible columns", () => {
   const columns = [textColumn("<a>"), intColumn("hidden"), { ...intColumn(), title: "" }];
-  const feeds = [{ columns }, { columns: columns.slice(1) }];
-  const grid = { cells: columns.map(() => ({ align: "x" })), totalled: [1, 2], feeds };
+  const datasets = [{ columns }, { columns: columns.slice(1) }];
+  const grid = { cells: columns.map(() => ({ align: "x" })), totalled: [1, 2], datasets };
   const texts = (html) => html.split(/<[^>]+>/).filter(Boolean);
   assert.deepEqual(texts(headingRowHtml(grid, [0, 2])), ["&lt;a&gt;", "(no name)"]);
   assert.deepEqual(texts(totalsRowHtml(grid, [0, 2], [1, 2000], ENGLISH)), ["Total", "2,000"]);

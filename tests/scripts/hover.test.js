@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { hoveredPoints, tooltipHtml } from "../../templates/scripts/page/logic/hover.js";
 import { ENGLISH, intColumn, textColumn } from "./fixtures.js";
 
-const point = (x, y, mark, rest) => ({ layer: 0, pass: 0, x, y, mark: { $: {}, x, ...mark }, ...rest });
+const point = (x, y, mark, rest) => ({ layer: 0, mapping: 0, x, y, mark: { $: {}, x, ...mark }, ...rest });
 
 test("hovering by x gives every series at the nearest x of the nearest facet, nearest first", () => {
   const [high, low] = [point(10, 0, { facet: "a" }), point(10, 50, { facet: "a" })];
@@ -13,7 +13,7 @@ test("hovering by x gives every series at the nearest x of the nearest facet, ne
 });
 
 test("the nearest point counts only if it is close, and an annotation is not snapped to", () => {
-  const layers = [{ hover: "nearest" }, { hover: "nearest", aside: true }];
+  const layers = [{ hover: "nearest" }, { hover: "nearest", isAnnotation: true }];
   const points = [point(0, 0), point(20, 0, {}, { layer: 1 })];
   assert.deepEqual(hoveredPoints(points, layers, { x: 20, y: 0 }), [points[0]]);
   assert.deepEqual(hoveredPoints(points, layers, { x: 40, y: 0 }), []);
@@ -27,8 +27,8 @@ test("any other mark must be under the pointer", () => {
 
 test("a tooltip lists one point's columns, or several series from the top down", () => {
   const chart = {
-    feeds: [{ columns: [textColumn(), intColumn()] }],
-    layers: [{ passes: [{ fields: { x: [0], y: [1] } }] }],
+    datasets: [{ columns: [textColumn(), intColumn()] }],
+    layers: [{ mappings: [{ fields: { x: [0], y: [1] } }] }],
     colors: [["low", "red"]],
   };
   const low = point(0, 90, { series: "low" }, { row: ["<a>", 1] });

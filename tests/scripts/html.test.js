@@ -5,7 +5,7 @@ import { changeHtml, textHtml, valueHtml } from "../../templates/scripts/page/lo
 import { dateColumn, ENGLISH, intColumn, textColumn } from "./fixtures.js";
 
 function render(role, columns, rows, edges = []) {
-  const value = { roles: [role, "edges"], feeds: [{ columns }, { columns: [] }], downIsGood: false, versus: null };
+  const value = { roles: [role, "edges"], datasets: [{ columns }, { columns: [] }], downIsGood: false, versus: null };
   return valueHtml(value, [rows, edges], ENGLISH);
 }
 
@@ -13,7 +13,7 @@ const paths = (html) => [...html.matchAll(/ d="([^"]+)"/g)].map(([, path]) => pa
 
 test("a text escapes its values, and leaves out an unsafe link", () => {
   const link = { attribute: "href", link: { kind: "value", path: [], rest: [0] } };
-  const text = { parts: ["<a", link, ">", 0, "</a>"], feeds: [{ columns: [textColumn()] }] };
+  const text = { parts: ["<a", link, ">", 0, "</a>"], datasets: [{ columns: [textColumn()] }] };
   assert.equal(textHtml(text, ["tel:1&2"], ENGLISH, ""), '<a href="tel:1&amp;2">tel:1&amp;2</a>');
   assert.equal(textHtml(text, [`<'">`], ENGLISH, ""), "<a>&lt;&#39;&#34;&gt;</a>");
   assert.equal(textHtml(text, [], ENGLISH, ""), "<a>–</a>");

@@ -6,15 +6,15 @@ import { assignColors, layerMarks } from "../../templates/scripts/page/logic/mar
 import { added, ENGLISH, intColumn, textColumn, timeColumn } from "./fixtures.js";
 
 const COLUMNS = [textColumn(), intColumn("wins"), intColumn("losses")];
-const pass = (series, position) => ({ series, fields: { y: [position, "number"], x: [0, "label"] } });
+const mapping = (series, position) => ({ series, fields: { y: [position, "number"], x: [0, "label"] } });
 
-function marksOf(passes, rows, { columns = COLUMNS, incomplete = [], isSelected = null } = {}) {
-  const chart = { layers: [{ passes, axis: 0 }], feeds: [{ columns }] };
+function marksOf(mappings, rows, { columns = COLUMNS, incomplete = [], isSelected = null } = {}) {
+  const chart = { layers: [{ mappings, axis: 0 }], datasets: [{ columns }] };
   return layerMarks(chart, 0, { rows, incomplete }, isSelected, ENGLISH);
 }
 
-test("each pass makes a mark for each row, which is described in the order of the columns", () => {
-  const marks = marksOf([pass("Wins", 1), pass("Losses", 2)], [["a", 1000, 2], [null, 3, 4]]);
+test("each mapping makes a mark for each row, which is described in the order of the columns", () => {
+  const marks = marksOf([mapping("Wins", 1), mapping("Losses", 2)], [["a", 1000, 2], [null, 3, 4]]);
   assert.deepEqual(marks.map(({ key, series, x, y }) => [key, series, x, y]), [
     [0, "Wins", "a", 1000], [1, "Wins", NULL_LABEL, 3], [2, "Losses", "a", 2], [3, "Losses", NULL_LABEL, 4],
   ]);
@@ -22,17 +22,17 @@ test("each pass makes a mark for each row, which is described in the order of th
 });
 
 test("marks are not described when there are very many", () => {
-  assert.equal(marksOf([pass(null, 1)], Array(1001).fill(["a", 1]))[0].about, "");
+  assert.equal(marksOf([mapping(null, 1)], Array(1001).fill(["a", 1]))[0].about, "");
 });
 
 test("an added row gets no mark for a value that it lacks", () => {
-  const marks = marksOf([pass("Wins", 1), pass("Losses", 2)], [added(["a", 0, null])]);
+  const marks = marksOf([mapping("Wins", 1), mapping("Losses", 2)], [added(["a", 0, null])]);
   assert.deepEqual(marks.map(({ series }) => series), ["Wins"]);
 });
 
 test("marks say whether they are outside the selection, or in an incomplete period", () => {
   const options = { incomplete: ["a"], isSelected: (row) => row[0] === "a" };
-  const marks = marksOf([pass(null, 1)], [["a", 1], ["b", 2]], options);
+  const marks = marksOf([mapping(null, 1)], [["a", 1], ["b", 2]], options);
   assert.deepEqual(marks.map(({ off, partial }) => [off, partial]), [[false, true], [true, false]]);
 });
 
@@ -43,7 +43,7 @@ test("a log scale gets no zero, and an author's spec gets times on the project's
 });
 
 test("a new series takes its color from another chart, or else from the palette", () => {
-  const chart = { script: "chart", own: false, colors: [["absent", "red"], ["a", "green"]] };
+  const chart = { script: "chart", isCustom: false, colors: [["absent", "red"], ["a", "green"]] };
   const model = { colors: 3, views: [{ script: "grid" }, chart, { script: "chart", colors: [["b", "blue"]] }] };
   const marks = ["b", "c", NULL_LABEL, "a", null].map((series) => ({ series }));
   const colors = [["a", "green"], ["b", "blue"], ["c", "var(--series-1)"], [NULL_LABEL, "#9aa1ad"]];
@@ -52,5 +52,5 @@ test("a new series takes its color from another chart, or else from the palette"
 });
 
 test("an author's spec without series colors gets none", () => {
-  assert.deepEqual(assignColors({ own: true, colors: [] }, [{ series: "a" }], { colors: 3, views: [] }), []);
+  assert.deepEqual(assignColors({ isCustom: true, colors: [] }, [{ series: "a" }], { colors: 3, views: [] }), []);
 });

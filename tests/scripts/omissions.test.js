@@ -5,11 +5,13 @@ import { layerRows } from "../../templates/scripts/page/logic/omissions.js";
 import { added, dateColumn, ENGLISH, floatColumn, intColumn, textColumn } from "./fixtures.js";
 
 function apply(layer, tables, columns = [textColumn(), floatColumn()]) {
-  const defaults = { omissions: [], noun: "box", count: intColumn(), totals: [], dropped: [], edges: null, axis: 0 };
-  return layerRows({ layers: [{ ...defaults, ...layer }], feeds: [{ columns }] }, 0, tables, ENGLISH);
+  const defaults = {
+    omissions: [], markName: "box", count: intColumn(), totals: [], dropped: [], edges: null, axis: 0,
+  };
+  return layerRows({ layers: [{ ...defaults, ...layer }], datasets: [{ columns }] }, 0, tables, ENGLISH);
 }
 
-const rule = (test, at, rest) => ({ test, at, drops: true, lead: "Not shown", reason: test, ...rest });
+const rule = (test, column, rest) => ({ test, column, drops: true, lead: "Not shown", reason: test, ...rest });
 
 test("dropped rows are counted and added up", () => {
   const layer = { omissions: [rule("missing", 0)], totals: [1] };
@@ -43,7 +45,7 @@ test("an added row is reported only as a zero on a log scale", () => {
 
 test("the first five unknown labels are named", () => {
   const rows = ["known", "a", "b", "c", "d", "constructor", "f"].map((name) => [name, 1]);
-  const { notes } = apply({ omissions: [rule("unknown", 0, { known: { known: 0 }, shown: 1 })] }, [rows]);
+  const { notes } = apply({ omissions: [rule("unknown", 0, { known: { known: 0 }, valueColumn: 1 })] }, [rows]);
   assert.deepEqual(notes, ["Not shown: 6 boxes unknown: a (1), b (1), c (1), d (1), constructor (1) and 1 more."]);
 });
 

@@ -25,7 +25,7 @@ LINKS = [
     f"data:text/html,<script>{RAN}</script>",
 ]
 INLINE_LINKS = " ".join(f"[link](<{each}>) ![image](<{each}>)" for each in (LINKS[0], LINKS[0].upper(), LINKS[2]))
-MODEL = {"root": "", "model": {"views": [{"script": "text", "parts": [TAG], "feeds": []}]}}
+MODEL = {"root": "", "model": {"views": [{"script": "text", "parts": [TAG], "datasets": []}]}}
 
 
 def spec(**parts):

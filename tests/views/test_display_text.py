@@ -124,7 +124,7 @@ def test_the_page_script_writes_what_the_build_writes(name):
         assert in_page == [formatter(column, locale)(value) for value, column in cases]
     assert call_page_function("links.js", "slug", cases) == [slug(*case) for case in cases]
     measured = [case for case in cases if case[1]["kind"] not in ("text", "bool", "list")]
-    in_page = call_page_function("format.js", "magnitude", measured)
+    in_page = call_page_function("format.js", "axisValue", measured)
     assert in_page == pytest.approx([axis_value(*case) for case in measured])
 
 

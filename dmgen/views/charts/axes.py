@@ -183,8 +183,8 @@ def _label_width(label: str) -> int:
 
 
 def _width_on_two_lines(label: str) -> int:
-    breaks = [at for at, character in enumerate(label[:80]) if character == " "]
-    widths = (max(_label_width(label[:at]), _label_width(label[at + 1 :])) for at in breaks)
+    breaks = [index for index, character in enumerate(label[:80]) if character == " "]
+    widths = (max(_label_width(label[:index]), _label_width(label[index + 1 :])) for index in breaks)
     return min(widths, default=_label_width(label))
 
 

@@ -148,7 +148,7 @@ def stacked_encoding(frame: Frame, channel: str, mode: str, along: str | None = 
 def last_running_totals(frame: Frame, position: str, amount: str) -> list[Spec]:
     """Return transforms that keep a series' last running total at each position, as it includes the earlier ones."""
     gaps = frame.options.get("gaps")
-    if not gaps or any(frame.columns[at]["name"] not in gaps.carried for at in frame.channels[amount]):
+    if not gaps or any(frame.columns[index]["name"] not in gaps.carried for index in frame.channels[amount]):
         return []
     last = {"joinaggregate": [{"op": "max", "field": "row", "as": "last"}], "groupby": [position, "series", "facet"]}
     return [last, {"filter": "datum.row == datum.last"}]

@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import count
 from typing import Any
 
 from markupsafe import Markup
@@ -48,7 +49,7 @@ class ChartView(View):
         children = visual.children if visual.kind == "Layer" else [visual]
         self._layers = [without_unused_columns(child, context) for child in children if isinstance(child, Visual)]
         self.datasets: list[Dataset] = [layer_dataset(layer, context) for layer in self._layers]
-        self._frames = [layer_frame(layer, self.datasets[at], at, context) for at, layer in enumerate(self._layers)]
+        self._frames = list(map(partial(layer_frame, context=context), self._layers, self.datasets, count()))
         if len(self._layers) > 1:
             align_layers(self._layers, self._frames)
         spec = compose.combine_layers(list(map(layer_spec, self._layers, self._frames)), self._frames)
@@ -75,12 +76,12 @@ class ChartView(View):
         return {
             "spec": self._vega,
             "layers": [
-                {"passes": mappings, "id": layer.id, **data.script_options(self.datasets)}
+                {"mappings": mappings, "id": layer.id, **data.script_options(self.datasets)}
                 for layer, mappings, data in layers
             ],
             "gaps": [each.filling for each in self._layer_data],
             "colors": list(self._colours.items()),
-            "own": self._has_custom_spec,
+            "isCustom": self._has_custom_spec,
         }
 
     def html(self, context: RenderContext) -> str:
@@ -125,8 +126,8 @@ class ChartView(View):
     def _render_svg(self, rows: Sequence[Sequence[JsonRow]], flags: Sequence[Sequence[Mapping[str, bool]]]) -> str:
         """Put each layer's marks, and the signals that the page script would set, into the spec, and run Vega."""
         marks = {
-            frame.data["name"]: mark_data(self._mappings[at], rows[at], flags[at], frame.columns, frame.locale)
-            for at, frame in enumerate(self._frames)
+            frame.data["name"]: mark_data(self._mappings[index], rows[index], flags[index], frame.columns, frame.locale)
+            for index, frame in enumerate(self._frames)
         }
         present = {mark["series"] for each in marks.values() for mark in each}
         series = [name for name in self._colours if name in present]

@@ -29,7 +29,7 @@ class OmissionRule(TypedDict):
     """A reason why a row is not drawn in full. The note under the chart counts the rows that it applies to."""
 
     # The index of the column that is tested.
-    at: int
+    column: int
     test: Literal["missing", "not positive", "negative", "outside", "unknown"]
     # Whether the row is taken out before the chart is drawn.
     drops: bool
@@ -42,7 +42,7 @@ class OmissionRule(TypedDict):
     stack: NotRequired[list[int]]
     # For "unknown": the labels that can be drawn, and the column whose value the note gives for each of the others.
     known: NotRequired[dict[str, int]]
-    shown: NotRequired[int]
+    valueColumn: NotRequired[int]
 
 
 @dataclass
@@ -109,9 +109,10 @@ class Frame:
     @property
     def additive_columns(self) -> list[int]:
         """The indices of the displayed columns that are counts or sums, and so can be added up."""
-        displayed = {at for channel, each in self.channels.items() if channel != "tooltip" for at in each}
+        displayed = {index for channel, each in self.channels.items() if channel != "tooltip" for index in each}
         totals = self.options.get("totals", ())
-        return [at for at in sorted(displayed) if self.columns[at]["name"] in totals and "number" in self.columns[at]]
+        columns = enumerate(self.columns)
+        return [index for index, each in columns if index in displayed and each["name"] in totals and "number" in each]
 
     def values(self, channel: str) -> list[Any]:
         """Return the channel's distinct values over all states, in the order of their first appearance."""
@@ -144,7 +145,7 @@ class Frame:
     def has_duplicates(self, *channels: str) -> bool:
         """Whether any state has two rows in one facet with the same values for these channels."""
         positions = [self.channels[channel][0] for channel in (*channels, "facet") if self.has(channel)]
-        return any(len({tuple(row[at] for at in positions) for row in rows}) < len(rows) for rows in self.states)
+        return any(len({tuple(row[index] for index in positions) for row in rows}) < len(rows) for rows in self.states)
 
     def require_one_row_for(self, *channels: str) -> None:
         """Raise if two rows would be drawn in the same position, where one would hide the other."""
@@ -155,15 +156,15 @@ class Frame:
 
     def require_not_negative(self, channel: str, hint: str) -> None:
         """Raise on a negative amount. One that occurs only in a merged state is left out there, with a note."""
-        for at in self.channels[channel]:
-            column = self.columns[at]
-            if any((axis_value(row[at], column) or 0) < 0 for rows in self.states for row in rows):
+        for index in self.channels[channel]:
+            column = self.columns[index]
+            if any((axis_value(row[index], column) or 0) < 0 for rows in self.states for row in rows):
                 raise DmError(f"`{column['name']}` has negative values, which this chart cannot show.", hint=hint)
-            self.omit(at, "negative", f"with negative {column['title']}")
+            self.omit(index, "negative", f"with negative {column['title']}")
 
-    def omit(self, at: int, test: Literal["negative", "outside", "unknown"], reason: str) -> OmissionRule:
+    def omit(self, index: int, test: Literal["negative", "outside", "unknown"], reason: str) -> OmissionRule:
         """Add a rule that leaves out the rows that match a test of the column at this index."""
-        self.omission_rules.append(OmissionRule(at=at, test=test, drops=True, lead="Not shown", reason=reason))
+        self.omission_rules.append(OmissionRule(column=index, test=test, drops=True, lead="Not shown", reason=reason))
         return self.omission_rules[-1]
 
     def use(self, channel: str, use: FieldUse, name: str | None = None) -> str:

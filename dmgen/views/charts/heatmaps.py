@@ -54,8 +54,8 @@ def _is_grouped(frame: Frame) -> bool:
 
 def calendar(frame: Frame) -> Spec:
     """Return a grid with a column for each week and a row for each weekday, from Monday. Years are stacked."""
-    at = frame.channels["x"][0]
-    years_by_state = ([int(row[at][:4]) for row in rows if row[at]] for rows in frame.states)
+    index = frame.channels["x"][0]
+    years_by_state = ([int(row[index][:4]) for row in rows if row[index]] for rows in frame.states)
     years = max((max(each) - min(each) + 1 for each in years_by_state if each), default=1)
     if years > MAX_YEARS:
         raise DmError(f"This calendar would have {years} years; it can show {MAX_YEARS}.", hint="use `Where` first")

@@ -83,9 +83,9 @@ class LayerData:
         return {
             "hover": self._frame.hover,
             "select": _selection_options(self._frame),
-            "aside": self._frame.is_annotation,
+            "isAnnotation": self._frame.is_annotation,
             "omissions": self._omissions,
-            "noun": self._frame.mark_name,
+            "markName": self._frame.mark_name,
             "count": COUNT_COLUMN,
             "totals": self._frame.additive_columns,
             "dropped": [(datasets.index(dataset), title) for title, dataset in self._dropped.items()],
@@ -138,8 +138,8 @@ def layer_frame(layer: Visual, dataset: Dataset, index: int, context: ViewContex
     channels = {channel: [names.index(name) for name in each] for channel, each in layer.options["channels"].items()}
 
     def possible_labels(channel: str) -> list[str]:
-        at = channels[channel][0]
-        return list(map(label_formatter(dataset.columns[at], context.locale), possible_values(dataset, at)))
+        position = channels[channel][0]
+        return list(map(label_formatter(dataset.columns[position], context.locale), possible_values(dataset, position)))
 
     return Frame(
         data={"name": f"rows{index}"},

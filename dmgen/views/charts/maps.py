@@ -43,7 +43,7 @@ def _region_layers(frame: Frame, shapes: Sequence[Spec]) -> list[Spec]:
     frame.require_one_row_for("region")
     frame.mark_name = "region"
     unmatched = frame.omit(frame.channels["region"][0], "unknown", "with no shape")
-    unmatched |= {"known": {each["id"]: 1 for each in shapes if each["id"]}, "shown": frame.channels["color"][0]}
+    unmatched |= {"known": {each["id"]: 1 for each in shapes if each["id"]}, "valueColumn": frame.channels["color"][0]}
     lookup = {"lookup": frame.use("region", "label"), "from": {"data": {"name": "shapes"}, "key": "id"}, "as": "shape"}
     encoding = {"shape": {"field": "shape", "type": "geojson"}, "color": frame.cell_colour()} | frame.described()
     layers: list[Spec] = [{"transform": [lookup], "mark": _OUTLINE, "encoding": encoding}]

@@ -34,14 +34,15 @@ def _channel_rules(frame: Frame, channel: str) -> Iterator[OmissionRule]:
     is_shade, axis = channel == frame.shade_channel, "y" if channel in ("min", "max") else channel
     # A line has a gap at a missing amount, and a bar's category stays on the axis.
     drops = not is_shade and axis != frame.measure_channel and len(frame.channels[channel]) == 1
-    for at in frame.channels[channel]:
-        title = default_title(frame.options["subject"]) if axis != channel else frame.columns[at]["title"]
-        rule = OmissionRule(at=at, test="missing", drops=drops, lead="In grey" if is_shade else _NOT_SHOWN, reason="")
+    default_lead = "In grey" if is_shade else _NOT_SHOWN
+    for index in frame.channels[channel]:
+        title = default_title(frame.options["subject"]) if axis != channel else frame.columns[index]["title"]
+        rule = OmissionRule(column=index, test="missing", drops=drops, lead=default_lead, reason="")
         if axis == channel:
             missing = "coordinates" if frame.is_map and channel in "xy" else "date" if frame.is_time(channel) else title
             yield rule | {"reason": f"with no {missing}"}
         if use == "positive" and channel != "max":
-            lead = "Cut off" if channel == "min" else rule["lead"]
+            lead = "Cut off" if channel == "min" else default_lead
             yield rule | {"test": "not positive", "lead": lead, "reason": f"with zero or negative {title}"}
         if (bounds := frame.bounds(axis)) and not (channel == "y" and frame.has("min")) and frame.stack != "normalize":
             rule |= {"test": "outside", "bounds": sorted(bounds), "lead": _NOT_SHOWN if drops else "Cut off"}
@@ -57,10 +58,10 @@ def without_dropped_rows(frame: Frame) -> Sequence[Sequence[JsonRow]] | None:
     """Return each state's rows without those that the frame's rules drop, or None if they drop nothing."""
     states = frame.states
     for rule in (each for each in omission_rules(frame) if each["drops"]):
-        at = rule["at"]
-        samples = {row[at]: row for rows in states for row in rows}
+        index = rule["column"]
+        samples = {row[index]: row for rows in states for row in rows}
         if failing := {value for value, row in samples.items() if _applies(rule, row, frame, {})}:
-            states = [[row for row in rows if row[at] not in failing] for rows in states]
+            states = [[row for row in rows if row[index] not in failing] for rows in states]
     return None if states is frame.states else states
 
 
@@ -91,7 +92,7 @@ def dropped_rows_note(count: int, title: str, frame: Frame) -> str:
 
 def _applies(rule: OmissionRule, row: JsonRow, frame: Frame, stacks: dict[Any, float]) -> bool:
     """Whether a rule applies to a row. `stacks` holds the height of each stack so far, and is updated."""
-    value, column, test = row[rule["at"]], frame.columns[rule["at"]], rule["test"]
+    value, column, test = row[rule["column"]], frame.columns[rule["column"]], rule["test"]
     if test == "unknown":
         return label_formatter(column, frame.locale)(value) not in rule["known"]
     if value is None or test == "missing":
@@ -100,7 +101,7 @@ def _applies(rule: OmissionRule, row: JsonRow, frame: Frame, stacks: dict[Any, f
     if test != "outside":
         return size < 0 if test == "negative" else size <= 0
     if "stack" in rule:
-        key = (size < 0, *(row[at] for at in rule["stack"]))
+        key = (size < 0, *(row[index] for index in rule["stack"]))
         size = stacks[key] = round_significant(stacks[key] + size)
     low, high = rule["bounds"]
     return size >= high or float(row[rule["end"]]) <= low if "end" in rule else not low <= size <= high
@@ -113,17 +114,18 @@ def _count_text(count: int, noun: str, frame: Frame) -> str:
 
 def _note(rule: OmissionRule, rows: Sequence[JsonRow], frame: Frame) -> str:
     text = f"{rule['lead']}: {_count_text(len(rows), frame.mark_name, frame)} {rule['reason']}"
-    totals = [at for at in frame.additive_columns if at != rule["at"] and rule["drops"]]
+    tested = rule["column"]
+    totals = [index for index in frame.additive_columns if index != tested and rule["drops"]]
     formatters = [display_formatter(column, frame.locale) for column in frame.columns]
-    sums = [float(f"{sum(float(row[at] or 0) for row in rows):.15g}") for at in totals]
+    sums = [float(f"{sum(float(row[index] or 0) for row in rows):.15g}") for index in totals]
     parts = [
-        f"{frame.columns[at]['title']}: {formatters[at](int(total) if total.is_integer() else total)}"
-        for at, total in zip(totals, sums, strict=True)
+        f"{frame.columns[index]['title']}: {formatters[index](int(total) if total.is_integer() else total)}"
+        for index, total in zip(totals, sums, strict=True)
     ]
     text += f" ({', '.join(parts)})" if parts else ""
     if rule["test"] == "unknown":
-        name, colour = label_formatter(frame.columns[rule["at"]], frame.locale), rule["shown"]
-        names = [name(row[rule["at"]]) + ("" if totals else f" ({formatters[colour](row[colour])})") for row in rows]
+        label, value = label_formatter(frame.columns[tested], frame.locale), rule["valueColumn"]
+        names = [label(row[tested]) + ("" if totals else f" ({formatters[value](row[value])})") for row in rows]
         more = f" and {len(names) - _MAX_LISTED_NAMES} more" if len(names) > _MAX_LISTED_NAMES else ""
         text += f": {', '.join(names[:_MAX_LISTED_NAMES])}{more}"
     return f"{text}."

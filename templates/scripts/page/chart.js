@@ -1,6 +1,6 @@
 // Charts. Vega takes over from the SVG that the build drew, and after that it only gets new rows and sizes.
 
-import { allFeedRows, loadVega } from "./data.js";
+import { allDatasetRows, loadVega } from "./data.js";
 import { create, find } from "./dom.js";
 import { selectionTest } from "./logic/choices.js";
 import { assignColors, layerMarks } from "./logic/marks.js";
@@ -36,7 +36,7 @@ export function measureChart(chart) {
 
 /** @param {ChartView} chart */
 export async function renderChart(chart) {
-  const [tables, vega] = await Promise.all([allFeedRows(chart), loadVega()]);
+  const [tables, vega] = await Promise.all([allDatasetRows(chart), loadVega()]);
   const { element, plot, layers } = chart;
   const contents = layers.map((_, index) => layerRows(chart, index, tables, model.locale));
 
@@ -45,7 +45,7 @@ export async function renderChart(chart) {
   note.textContent = chart.notes.join(" ");
   note.hidden = !chart.notes.length;
 
-  const isEmpty = !contents.some(({ rows }, index) => rows.length && !layers[index].aside);
+  const isEmpty = !contents.some(({ rows }, index) => rows.length && !layers[index].isAnnotation);
   plot.classList.toggle("no-rows", isEmpty);
   plot.nextElementSibling?.toggleAttribute("hidden", !isEmpty);
   chart.points = undefined;
@@ -53,7 +53,7 @@ export async function renderChart(chart) {
     plot.replaceChildren();
   } else {
     await draw(chart, vega, layers.map(({ select }, index) => {
-      const isSelected = select && selectionTest(inputNamed(select.input), select, chart.feeds[index].columns);
+      const isSelected = select && selectionTest(inputNamed(select.input), select, chart.datasets[index].columns);
       return layerMarks(chart, index, contents[index], isSelected, model.locale);
     }));
   }
@@ -68,11 +68,11 @@ export async function renderChart(chart) {
 async function draw(chart, vega, marksByLayer) {
   const { plot, size } = chart;
   const isFirstDraw = !chart.vegaView;
-  const view = (chart.vegaView ??= new vega.View(vega.parse(chart.spec), { renderer: "svg", hover: chart.own }));
+  const view = (chart.vegaView ??= new vega.View(vega.parse(chart.spec), { renderer: "svg", hover: chart.isCustom }));
 
   const allMarks = marksByLayer.flat();
   const colors = assignColors(chart, allMarks, model);
-  if (!chart.own) {
+  if (!chart.isCustom) {
     /** @type {Map<string | null, number>} */
     const ranks = new Map(colors.map(([series], rank) => [series, rank]));
     for (const mark of allMarks) mark.rank = ranks.get(mark.series) ?? 0;

@@ -1,6 +1,6 @@
 // The controls of inputs: sets them from the query string, and writes their changes to it.
 
-import { feedRows } from "./data.js";
+import { datasetRows } from "./data.js";
 import { create, delegate, find, findAll } from "./dom.js";
 import { positionsWhere } from "./logic/arrays.js";
 import { decodeOptions, isAtDefault, parseChoice } from "./logic/choices.js";
@@ -19,7 +19,7 @@ const MAX_QUOTED_LENGTH = 80;
  * @param {InputView} input
  */
 export async function renderInput(input) {
-  const rows = await feedRows(input, 0);
+  const rows = await datasetRows(input, 0);
   const hasNewOptions = rows !== input.optionRows;
   if (hasNewOptions) {
     input.optionRows = rows;
@@ -99,7 +99,7 @@ function renderChoice(input, hasNewOptions) {
   }
   const all = input.kind === "one or all" ? [{ key: "", label: "All" }] : [];
   // Options that depend on no other input are in the HTML already.
-  if (hasNewOptions && input.feeds[0].inputs.length) fillSelect(field, [...all, ...input.options]);
+  if (hasNewOptions && input.datasets[0].inputs.length) fillSelect(field, [...all, ...input.options]);
   if (field.multiple) {
     const chosen = new Set(input.chosen);
     for (const [position, option] of [...field.options].entries()) option.selected = chosen.has(position);

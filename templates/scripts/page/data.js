@@ -71,13 +71,13 @@ export function prefetchNearControls() {
 }
 
 /**
- * Returns the current rows of one of a view's feeds.
+ * Returns the current rows of one of a view's datasets.
  * @param {View} view
  * @param {number} index
  */
-export async function feedRows(view, index) {
-  const { inputs, columns, merge } = view.feeds[index];
-  const name = String(view.firstFeed + index);
+export async function datasetRows(view, index) {
+  const { inputs, columns, merge } = view.datasets[index];
+  const name = String(view.firstDataset + index);
   // The build has computed the rows for the defaults, so those need no merge.
   const needsMerge = merge && !merge.inputs.map(inputNamed).every(isAtDefault);
   const rows = await (needsMerge ? mergeRows(loadSlice(`${name}m`, inputs), merge, columns) : loadSlice(name, inputs));
@@ -86,8 +86,8 @@ export async function feedRows(view, index) {
 }
 
 /** @param {View} view */
-export function allFeedRows(view) {
-  return Promise.all(view.feeds.map((_, index) => feedRows(view, index)));
+export function allDatasetRows(view) {
+  return Promise.all(view.datasets.map((_, index) => datasetRows(view, index)));
 }
 
 /**
@@ -97,20 +97,20 @@ export function allFeedRows(view) {
 export async function visibleColumns(grid) {
   const absent = new Set(grid.optional);
   if (grid.optional) {
-    for (const [name] of await feedRows(grid, grid.feeds.length - 1)) absent.delete(String(name));
+    for (const [name] of await datasetRows(grid, grid.datasets.length - 1)) absent.delete(String(name));
   }
-  return positionsWhere(grid.feeds[0].columns.slice(0, grid.cells.length), (column) => !absent.has(column.name));
+  return positionsWhere(grid.datasets[0].columns.slice(0, grid.cells.length), (column) => !absent.has(column.name));
 }
 
 /**
- * Returns the tables that a view shows, without the feeds and columns that only serve its links or decorations.
+ * Returns the tables that a view shows, without the datasets and columns that only serve its links or decorations.
  * @param {View} view
  * @returns {Promise<Table[]>}
  */
 export function visibleTables(view) {
-  const feeds = view.feeds.slice(0, view.script === "chart" ? view.layers.length : 1);
-  return Promise.all(feeds.map(async ({ columns }, index) => {
-    const rows = await feedRows(view, index);
+  const datasets = view.datasets.slice(0, view.script === "chart" ? view.layers.length : 1);
+  return Promise.all(datasets.map(async ({ columns }, index) => {
+    const rows = await datasetRows(view, index);
     if (view.script !== "grid") return { columns, rows };
     const visible = await visibleColumns(view);
     return {
@@ -121,14 +121,14 @@ export function visibleTables(view) {
 }
 
 /**
- * Returns a feed's rows for the current state of its inputs. dmgen/site/page_data.py names the slices.
- * @param {string} feed The feed's number, followed by "m" for its partial aggregates.
+ * Returns a dataset's rows for the current state of its inputs. dmgen/site/page_data.py names the slices.
+ * @param {string} dataset The dataset's number, followed by "m" for its partial aggregates.
  * @param {string[]} inputs
  * @returns {Promise<Row[]>}
  */
-async function loadSlice(feed, inputs) {
+async function loadSlice(dataset, inputs) {
   const state = inputs.map(inputNamed).map(stateNumber);
-  const name = `${feed}:${state.join(",")}`;
+  const name = `${dataset}:${state.join(",")}`;
   const files = page.packs?.[inputs.join(",")];
   /** @type {Slices} */
   let slices = page.slices ?? {};

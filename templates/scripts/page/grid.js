@@ -1,6 +1,6 @@
 // Grids: shows one page of the rows, and handles sorting, searching and paging.
 
-import { feedRows, visibleColumns } from "./data.js";
+import { datasetRows, visibleColumns } from "./data.js";
 import { find, findAll } from "./dom.js";
 import { formatValue } from "./logic/format.js";
 import {
@@ -38,8 +38,8 @@ export function listenToGrid(grid) {
 export async function renderGrid(grid) {
   const { element, size } = grid;
   const [rows, [totals], visible] = await Promise.all([
-    feedRows(grid, 0),
-    grid.totalled.length ? feedRows(grid, 1) : [],
+    datasetRows(grid, 0),
+    grid.totalled.length ? datasetRows(grid, 1) : [],
     visibleColumns(grid),
   ]);
   const cache = updateRows(grid, rows, visible);
@@ -89,7 +89,7 @@ function updateRows(grid, rows, visible) {
  * @param {GridCache} cache
  * @param {string} query
  */
-function rowOrder({ sort, feeds: [{ columns }] }, cache, query) {
+function rowOrder({ sort, datasets: [{ columns }] }, cache, query) {
   const { locale } = model;
   if (!cache.sorted || cache.sorted.sort !== sort) {
     cache.sorted = { sort, order: sortOrder(cache.rows, columns, sort, locale) };

@@ -175,7 +175,7 @@ function selectPoints(chart, points) {
   if (!selection) return;
   const input = inputNamed(selection.input);
   const rows = points.filter((point) => point.layer === layer).map((point) => point.row);
-  const chosen = choiceForRows(input, rows, selection, chart.feeds[layer].columns);
+  const chosen = choiceForRows(input, rows, selection, chart.datasets[layer].columns);
   if (chosen) choose(input, chosen);
 }
 

@@ -18,7 +18,7 @@ export async function refresh(html) {
   const next = new DOMParser().parseFromString(html, "text/html");
   /** @type {Partial<PageData>} */
   const nextPage = JSON.parse(next.getElementById("dmgen-page")?.textContent ?? "{}");
-  if (nextPage.frame !== page.frame) return location.reload();
+  if (nextPage.assetsDigest !== page.assetsDigest) return location.reload();
   // With the model loaded first, no frame is painted between the old charts and the new ones.
   await load(nextPage.model);
 

@@ -83,7 +83,7 @@ export interface Link {
 /** Data that is in the page, or the path of the file that holds it. */
 export type Loadable<T> = T | string;
 
-/** A slice is the rows of one feed for one state of its inputs. The key is "feed:states". */
+/** A slice is the rows of one dataset for one state of its inputs. The key is "dataset:states". */
 export type Slices = Record<string, Loadable<Row[]>>;
 
 export type SearchEntry = [title: string, url: string, program: string];
@@ -93,7 +93,7 @@ export interface PageData {
   /** The relative path from this page to the site's root. */
   root: string;
   /** A digest of the style, script and theme. A page can be refreshed in place while it stays the same. */
-  frame: string;
+  assetsDigest: string;
   search: Loadable<SearchEntry[]>;
   vega: string | null;
   model?: Loadable<Model>;
@@ -115,14 +115,14 @@ export interface Model {
 }
 
 /** One table of a view. */
-export interface Feed {
+export interface Dataset {
   columns: Column[];
   /** The inputs that select its slice. */
   inputs: string[];
   merge?: Merge;
 }
 
-/** How to compute a feed's rows from partial aggregates, for inputs with too many states to precompute. */
+/** How to compute a dataset's rows from partial aggregates, for inputs with too many states to precompute. */
 export interface Merge {
   inputs: string[];
   fields: string[];
@@ -152,8 +152,8 @@ export interface GapFilling {
 // Views, as the build describes them
 
 interface BaseModel {
-  feeds: Feed[];
-  /** One entry for each feed. */
+  datasets: Dataset[];
+  /** One entry for each dataset. */
   gaps?: (GapFilling | null)[];
 }
 
@@ -172,7 +172,7 @@ export interface TextModel extends BaseModel {
 
 export interface ValueModel extends BaseModel {
   script: "value";
-  /** What each feed is for. */
+  /** What each dataset is for. */
   roles: ("data" | "compare" | "trend" | "edges")[];
   downIsGood: boolean;
   versus: string | null;
@@ -184,11 +184,11 @@ export interface GridModel extends BaseModel {
   cells: { kind: string; align: string; downIsGood: boolean; link?: Link }[];
   /** The rows on one page. */
   size: number;
-  /** The columns that have a total. The second feed holds the totals. */
+  /** The columns that have a total. The second dataset holds the totals. */
   totalled: number[];
   /** The format of row counts. */
   count: Column;
-  /** The columns that a pivot has in some states only. The last feed lists those of the current state. */
+  /** The columns that a pivot has in some states only. The last dataset lists those of the current state. */
   optional?: string[];
 }
 
@@ -196,14 +196,14 @@ export interface ChartModel extends BaseModel {
   script: "chart";
   /** The Vega spec. */
   spec: object;
-  /** One for each of the first feeds. */
+  /** One for each of the first datasets. */
   layers: Layer[];
   colors: SeriesColor[];
   /** Whether the author wrote the spec. */
-  own: boolean;
+  isCustom: boolean;
 }
 
-/** A branch of an `if` or a round of a `for` ("switch"), or a console, which needs no script. */
+/** A branch of an `if` or an iteration of a `for` ("switch"), or a console, which needs no script. */
 export interface OtherModel extends BaseModel {
   script: "switch" | "console";
 }
@@ -212,27 +212,27 @@ export type ViewModel = InputModel | TextModel | ValueModel | GridModel | ChartM
 
 export type SeriesColor = [series: string, color: string];
 
-/** How a value is converted for Vega. */
-export type Conversion = "label" | "text" | "number" | "positive" | "raw";
+/** The form in which a column's values reach Vega. */
+export type FieldUse = "label" | "text" | "number" | "positive" | "raw";
 
 export interface Layer {
   id: string | null;
-  /** Each pass makes one mark for each row. A channel with several columns takes one pass for each. */
-  passes: { fields: Record<string, [position: number, conversion: Conversion]>; series: string | null }[];
+  /** Each mapping makes one mark for each row. A channel with several columns has a mapping for each. */
+  mappings: { fields: Record<string, [position: number, use: FieldUse]>; series: string | null }[];
   hover: "mark" | "x" | "nearest";
   select: ChartSelection | null;
   /** Whether it only annotates other layers, as a rule does. */
-  aside: boolean;
-  omissions: Omission[];
+  isAnnotation: boolean;
+  omissions: OmissionRule[];
   /** What the note calls one mark, such as "point". */
-  noun: string;
+  markName: string;
   /** The format of counts. */
   count: Column;
   /** The columns that the note adds up over the omitted rows. */
   totals: number[];
-  /** The feeds that count the rows which a summary left out, with the title of the column that they lack. */
-  dropped: [feed: number, title: string][];
-  /** The feed that has the first and last periods of the data. */
+  /** The datasets that count the rows which a summary left out, with the title of the column that they lack. */
+  dropped: [dataset: number, title: string][];
+  /** The dataset that has the first and last periods of the data. */
   edges: number | null;
   /** The column of those periods. */
   axis: number;
@@ -247,9 +247,9 @@ export interface ChartSelection {
 }
 
 /** A reason why a row is not drawn in full. */
-export type Omission = {
+export type OmissionRule = {
   /** The column that is tested. */
-  at: number;
+  column: number;
   /** Whether the row is removed before the chart is drawn. */
   drops: boolean;
   /** The words before and after the count, as in "Not shown: 2 points with no date". */
@@ -259,16 +259,16 @@ export type Omission = {
   | { test: "missing" | "not positive" | "negative" }
   // `end` is the column that ends a bin, and `stack` has the columns that identify a stack.
   | { test: "outside"; bounds: number[]; end?: number; stack?: number[] }
-  // `known` has the labels that can be drawn, and `shown` is the column that the note quotes for the others.
-  | { test: "unknown"; known: Record<string, number>; shown: number }
+  // `known` has the labels that can be drawn, and `valueColumn` is the column that the note quotes for the others.
+  | { test: "unknown"; known: Record<string, number>; valueColumn: number }
 );
 
 // Views in the page: a model, its element and its state
 
 export interface Mounted {
   element: HTMLElement;
-  /** The number of its first feed in the names of slices. */
-  firstFeed: number;
+  /** The number of its first dataset in the names of slices. */
+  firstDataset: number;
   /** The key of the state that it shows, or null if it must be rendered again. */
   renderedKey: string | null;
 }
@@ -337,7 +337,7 @@ export type View = InputView | GridView | ChartView | ((TextModel | ValueModel |
 /** Where a mark comes from. */
 export interface MarkSource {
   layer: number;
-  pass: number;
+  mapping: number;
   row: Row;
 }
 

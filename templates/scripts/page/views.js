@@ -3,7 +3,7 @@
 import { addActions } from "./actions.js";
 import { listenToChart, measureChart, renderChart } from "./chart.js";
 import { renderInput, renderResetButtons } from "./controls.js";
-import { allFeedRows, feedRows, load } from "./data.js";
+import { allDatasetRows, datasetRows, load } from "./data.js";
 import { find, findAll, isInHiddenBranch } from "./dom.js";
 import { listenToGrid, renderGrid } from "./grid.js";
 import { isAtDefault } from "./logic/choices.js";
@@ -35,7 +35,7 @@ export async function mountViews() {
   for (const view of views) {
     if (view.script === "grid") listenToGrid(view);
     if (view.script === "chart") listenToChart(view);
-    if (view.element.matches("figure") && view.feeds.length) addActions(view);
+    if (view.element.matches("figure") && view.datasets.length) addActions(view);
   }
 }
 
@@ -60,7 +60,7 @@ export async function renderViews() {
  */
 function createView(element) {
   const viewModel = model.views[Number(element.dataset.view)];
-  const mounted = { element, firstFeed: Number(element.dataset.feed), renderedKey: "" };
+  const mounted = { element, firstDataset: Number(element.dataset.firstDataset), renderedKey: "" };
   if (viewModel.script === "input") return { ...viewModel, ...mounted, options: [], defaults: [], chosen: [] };
   if (viewModel.script === "chart") return { ...viewModel, ...mounted, plot: find(element, ".plot") };
   return { ...viewModel, ...mounted };
@@ -71,7 +71,7 @@ function createView(element) {
  * @param {View} view
  */
 function stateKey(view) {
-  const names = view.feeds.flatMap((feed) => [...feed.inputs, ...(feed.merge?.inputs ?? [])]);
+  const names = view.datasets.flatMap((dataset) => [...dataset.inputs, ...(dataset.merge?.inputs ?? [])]);
   const choices = [...names.map((name) => inputs.get(name)), selectionInput(view)]
     .map((input) => (!input || isAtDefault(input) ? "" : `|${input.name}=${input.chosen}`));
   return (view.script === "chart" ? String(view.size) : "") + choices.join("");
@@ -98,14 +98,14 @@ async function render(view) {
   } else if (view.script === "grid") {
     await renderGrid(view);
   } else if (view.script === "value") {
-    const tables = await allFeedRows(view);
+    const tables = await allDatasetRows(view);
     find(element, ".body").innerHTML = valueHtml(view, tables, model.locale);
   } else if (view.script === "text") {
-    const [row = []] = await feedRows(view, 0);
+    const [row = []] = await datasetRows(view, 0);
     element.innerHTML = textHtml(view, row, model.locale, page.root);
   } else if (view.script === "switch") {
-    // The feed holds the condition of an `if`, or the number of rounds of a `for`.
-    const [row] = await feedRows(view, 0);
+    // The dataset holds the condition of an `if`, or the number of iterations of a `for`.
+    const [row] = await datasetRows(view, 0);
     const isReached = Number(row?.[0]) > Number(element.dataset.above);
     element.hidden = "otherwise" in element.dataset ? isReached : !isReached;
   }

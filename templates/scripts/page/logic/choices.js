@@ -2,7 +2,7 @@
 // A choice is a sorted list of positions in the input's options. An empty one means All.
 
 import { extent, positionsWhere } from "./arrays.js";
-import { magnitude, parseWallTime, plainText } from "./format.js";
+import { axisValue, parseWallTime, plainText } from "./format.js";
 import { periodEnd } from "./periods.js";
 
 /** @import { ChartSelection, Column, InputOption, InputState, Row, Value } from "../types.js" */
@@ -11,7 +11,7 @@ import { periodEnd } from "./periods.js";
 const MAX_EXACT_LENGTH = 15;
 
 /**
- * @param {Row[]} rows The rows of an input's feed.
+ * @param {Row[]} rows The rows of an input's dataset.
  * @returns {InputOption[]}
  */
 export function decodeOptions(rows) {
@@ -206,7 +206,7 @@ function parseBound(text, column) {
  * @param {Column[]} columns
  */
 function rowInterval(row, { column, end }, columns) {
-  const start = magnitude(row[column], columns[column]);
+  const start = axisValue(row[column], columns[column]);
   if (start == null) return [NaN, NaN];
-  return [start, end == null ? periodEnd(start, columns[column].grain) : (magnitude(row[end], columns[end]) ?? start)];
+  return [start, end == null ? periodEnd(start, columns[column].grain) : (axisValue(row[end], columns[end]) ?? start)];
 }

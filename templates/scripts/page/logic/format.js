@@ -56,7 +56,7 @@ export function plainText(value, column) {
  * @param {Value} value
  * @param {Column} column
  */
-export function magnitude(value, column) {
+export function axisValue(value, column) {
   if (value == null) return null;
   if (column.grain) return parseWallTime(String(value));
   if (column.kind !== "duration") return Number(value);

@@ -23,7 +23,7 @@ export function fillGaps(rows, filling) {
   if (!onAxis.length) return rows;
   const series = [...groupBy(onAxis, (row) => JSON.stringify(filling.series.map((column) => row[column]))).values()];
   const present = [...new Set(onAxis.map((row) => row[axis]))];
-  const values = axisValues(present, filling, Math.floor(MAX_FILLED_ROWS / series.length));
+  const values = completeAxis(present, filling, Math.floor(MAX_FILLED_ROWS / series.length));
   const endsOnly = values.length * series.length > MAX_FILLED_ROWS && !filling.carried.length;
   const positioned = series.flatMap((each) => fillSeries(each, values, filling, endsOnly)).sort(([a], [b]) => a - b);
   if (positioned.length === onAxis.length) return rows;
@@ -67,7 +67,7 @@ function fillSeries(rows, values, filling, endsOnly) {
  * @param {GapFilling} filling
  * @param {number} maxSteps On a longer axis, each gap gets only its first and last step.
  */
-function axisValues(present, { order, step, zone }, maxSteps) {
+function completeAxis(present, { order, step, zone }, maxSteps) {
   /** @type {(value: Value) => number} */
   const toNumber = order === "moment" ? (value) => Date.parse(String(value)) : Number;
   if (order) present.sort((a, b) => toNumber(a) - toNumber(b));

@@ -1,7 +1,7 @@
 // Sorts, searches and renders the rows of a grid. dmgen/views/grid.py renders the same HTML at build time.
 
 import { extent } from "./arrays.js";
-import { formatValue, magnitude } from "./format.js";
+import { formatValue, axisValue } from "./format.js";
 import { changeHtml, escapeHtml } from "./html.js";
 import { linkUrl } from "./links.js";
 import { foldText } from "./search.js";
@@ -33,7 +33,7 @@ export function sortOrder(rows, columns, sort, locale) {
   const column = columns[sort.column];
   const values = rows.map((row) => row[sort.column]);
   const keys = column.number || column.grain || column.kind === "duration"
-    ? values.map((value) => asBigInt(value, column) ?? magnitude(value, column))
+    ? values.map((value) => asBigInt(value, column) ?? axisValue(value, column))
     : alphabeticalRanks(values, column, locale);
   return order.sort((a, b) => {
     const keyA = keys[a];
@@ -108,11 +108,11 @@ export function filterOrder(order, texts, query, locale) {
  * @param {string} root The relative path to the site's root.
  * @returns {(row: Row) => string}
  */
-export function cellRenderer({ cells, feeds: [{ columns }] }, position, rows, locale, root) {
+export function cellRenderer({ cells, datasets: [{ columns }] }, position, rows, locale, root) {
   const { kind, link, align, downIsGood } = cells[position];
   const column = columns[position];
   const isShaded = kind === "bar" || kind === "scale";
-  let [low, high] = extent(isShaded ? rows.map((row) => magnitude(row[position], column)) : []);
+  let [low, high] = extent(isShaded ? rows.map((row) => axisValue(row[position], column)) : []);
   if (kind === "bar") [low, high] = [0, Math.max(-low, high)];
 
   return (row) => {
@@ -126,7 +126,7 @@ export function cellRenderer({ cells, feeds: [{ columns }] }, position, rows, lo
     } else if (url) {
       html = `<a href="${escapeHtml(url)}">${html}</a>`;
     }
-    const size = isShaded ? magnitude(value, column) : null;
+    const size = isShaded ? axisValue(value, column) : null;
     if (size == null) return `<td class="${align}">${html}</td>`;
     const percent = Math.trunc(((kind === "bar" ? Math.abs(size) : size - low) / (high - low || 1)) * 100);
     return `<td class="${align} ${kind}${size < 0 ? " below" : ""}" style="--share:${percent}%">${html}</td>`;
@@ -137,7 +137,7 @@ export function cellRenderer({ cells, feeds: [{ columns }] }, position, rows, lo
  * @param {GridModel} grid
  * @param {number[]} visible
  */
-export function headingRowHtml({ cells, feeds: [{ columns }] }, visible) {
+export function headingRowHtml({ cells, datasets: [{ columns }] }, visible) {
   const headings = visible.map((position) => {
     const title = escapeHtml(columns[position].title || "(no name)");
     return `<th scope="col" class="${cells[position].align}"><button type="button">${title}</button></th>`;
@@ -151,11 +151,11 @@ export function headingRowHtml({ cells, feeds: [{ columns }] }, visible) {
  * @param {Row} totals
  * @param {Locale} locale
  */
-export function totalsRowHtml({ cells, totalled, feeds }, visible, totals, locale) {
+export function totalsRowHtml({ cells, totalled, datasets }, visible, totals, locale) {
   const html = visible.map((position) => {
     const index = totalled.indexOf(position);
     const label = position === 0 ? "Total" : "";
-    const text = index < 0 ? label : formatValue(totals[index], feeds[1].columns[index], locale);
+    const text = index < 0 ? label : formatValue(totals[index], datasets[1].columns[index], locale);
     return `<td class="${cells[position].align}">${escapeHtml(text)}</td>`;
   });
   return `<tr>${html.join("")}</tr>`;

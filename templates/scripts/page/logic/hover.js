@@ -19,7 +19,7 @@ const MAX_TOOLTIP_SERIES = 14;
 export function hoveredPoints(points, layers, { x, y, target }) {
   /** @param {Point} point */
   const distance = (point) => Math.hypot(point.x - x, point.y - y);
-  const candidates = points.filter((point) => !layers[point.layer].aside);
+  const candidates = points.filter((point) => !layers[point.layer].isAnnotation);
   if (candidates.length && layers.some((layer) => layer.hover === "x")) {
     const { facet } = minBy(candidates, distance).mark;
     const inFacet = candidates.filter((point) => point.mark.facet === facet);
@@ -40,7 +40,7 @@ export function hoveredPoints(points, layers, { x, y, target }) {
 export function tooltipHtml(chart, points, locale) {
   if (points.length === 1) {
     const [{ layer, row }] = points;
-    const { columns } = chart.feeds[layer];
+    const { columns } = chart.datasets[layer];
     const texts = columns.map((column, position) => formatValue(row[position], column, locale));
     return columns.map((column, position) => lineHtml(column.title, texts[position])).join("");
   }
@@ -48,9 +48,9 @@ export function tooltipHtml(chart, points, locale) {
    * @param {Point} point
    * @param {string} channel
    */
-  const describe = ({ layer, pass, row }, channel) => {
-    const [position] = chart.layers[layer].passes[pass].fields[channel];
-    const column = chart.feeds[layer].columns[position];
+  const describe = ({ layer, mapping, row }, channel) => {
+    const [position] = chart.layers[layer].mappings[mapping].fields[channel];
+    const column = chart.datasets[layer].columns[position];
     return { title: column.title, text: formatValue(row[position], column, locale) };
   };
   /** @type {Map<string | null, string>} */

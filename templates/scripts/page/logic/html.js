@@ -1,7 +1,7 @@
 // Renders the HTML of texts and values, as dmgen/views/text.py and value.py do at build time.
 
 import { extent } from "./arrays.js";
-import { formatValue, magnitude } from "./format.js";
+import { formatValue, axisValue } from "./format.js";
 import { linkUrl } from "./links.js";
 import { incompletePeriods } from "./periods.js";
 
@@ -22,7 +22,7 @@ export function escapeHtml(text) {
  * @param {Locale} locale
  * @param {string} root The relative path to the site's root.
  */
-export function textHtml({ parts, feeds: [{ columns }] }, row, locale, root) {
+export function textHtml({ parts, datasets: [{ columns }] }, row, locale, root) {
   return parts.map((part) => {
     if (typeof part === "string") return part;
     if (typeof part === "number") return escapeHtml(formatValue(row[part], columns[part], locale));
@@ -34,13 +34,13 @@ export function textHtml({ parts, feeds: [{ columns }] }, row, locale, root) {
 /**
  * Renders a `Value`: its number, and its comparison and trend if it has them.
  * @param {ValueModel} value
- * @param {Row[][]} tables The rows of each feed.
+ * @param {Row[][]} tables The rows of each dataset.
  * @param {Locale} locale
  */
 export function valueHtml(value, tables, locale) {
-  return value.roles.map((role, feed) => {
-    const rows = tables[feed];
-    const { columns } = value.feeds[feed];
+  return value.roles.map((role, dataset) => {
+    const rows = tables[dataset];
+    const { columns } = value.datasets[dataset];
     if (role === "data") return numberHtml(formatValue(rows[0]?.[0], columns[0], locale));
     if (role === "compare") return comparisonHtml(value, rows[0] ?? [], columns, locale);
     if (role === "trend") return sparklineHtml(rows, columns, tables[value.roles.indexOf("edges")]);
@@ -90,10 +90,10 @@ function comparisonHtml(value, row, columns, locale) {
 function sparklineHtml(rows, columns, edges) {
   const incomplete = incompletePeriods(edges);
   const last = columns.length - 1;
-  const xs = rows.map((row, index) => (last > 0 ? magnitude(row[0], columns[0]) : index));
+  const xs = rows.map((row, index) => (last > 0 ? axisValue(row[0], columns[0]) : index));
   const points = rows.flatMap((row, index) => {
     const x = xs[index];
-    const y = magnitude(row[last], columns[last]);
+    const y = axisValue(row[last], columns[last]);
     return x == null || y == null ? [] : { x, y, isIncomplete: incomplete.has(row[0]) };
   }).sort((a, b) => a.x - b.x || a.y - b.y);
 

@@ -1,25 +1,25 @@
 // Converts a chart's rows to the marks that Vega draws, as dmgen/views/charts/marks.py does at build time.
 
-import { formatLabel, formatValue, magnitude, NULL_LABEL } from "./format.js";
+import { formatLabel, formatValue, axisValue, NULL_LABEL } from "./format.js";
 
-/** @import { ChartModel, Column, Conversion, Locale, Mark, Model, Row, Value } from "../types.js" */
+/** @import { ChartModel, Column, FieldUse, Locale, Mark, Model, Row, Value } from "../types.js" */
 /** @import { LayerRows } from "./omissions.js" */
 
 // The build uses the same two constants. With more rows, marks get no text for screen readers.
 const MAX_DESCRIBED_ROWS = 1000;
 const NULL_COLOR = "#9aa1ad";
 
-/** @type {Record<Conversion, (value: Value, column: Column, locale: Locale) => Value>} */
+/** @type {Record<FieldUse, (value: Value, column: Column, locale: Locale) => Value>} */
 const CONVERTERS = {
   label: formatLabel,
   text: formatValue,
-  number: magnitude,
+  number: axisValue,
   positive(value, column) {
-    const size = magnitude(value, column);
+    const size = axisValue(value, column);
     return size != null && size > 0 ? size : null;
   },
   raw(value, column) {
-    if (column.number) return magnitude(value, column);
+    if (column.number) return axisValue(value, column);
     return value && column.kind === "time" ? `${String(value).slice(0, 19)}Z` : value;
   },
 };
@@ -34,9 +34,9 @@ const CONVERTERS = {
  * @returns {Mark[]}
  */
 export function layerMarks(chart, layer, { rows, incomplete }, isSelected, locale) {
-  const { passes, axis } = chart.layers[layer];
-  const { columns } = chart.feeds[layer];
-  return passes.flatMap(({ fields, series }, pass) => {
+  const { mappings, axis } = chart.layers[layer];
+  const { columns } = chart.datasets[layer];
+  return mappings.flatMap(({ fields, series }, mapping) => {
     const channels = Object.entries(fields);
     const used = [...new Set(channels.map(([, [position]]) => position))].sort((a, b) => a - b);
     const described = rows.length > MAX_DESCRIBED_ROWS ? [] : used;
@@ -45,18 +45,18 @@ export function layerMarks(chart, layer, { rows, incomplete }, isSelected, local
       if (row.isAdded && [fields.x, fields.y].some((field) => field && row[field[0]] == null)) return [];
       /** @type {Mark} */
       const mark = {
-        key: pass * rows.length + index,
+        key: mapping * rows.length + index,
         row: index,
         about: described
           .map((position) => `${columns[position].title}: ${formatValue(row[position], columns[position], locale)}`)
           .join("; "),
         series,
-        $: { layer, pass, row },
+        $: { layer, mapping, row },
         off: isSelected ? !isSelected(row) : false,
         partial: incomplete.includes(row[axis]),
       };
-      for (const [name, [position, conversion]] of channels) {
-        mark[name] = CONVERTERS[conversion](row[position], columns[position], locale);
+      for (const [name, [position, use]] of channels) {
+        mark[name] = CONVERTERS[use](row[position], columns[position], locale);
       }
       return mark;
     });
@@ -75,7 +75,7 @@ export function layerMarks(chart, layer, { rows, incomplete }, isSelected, local
 export function assignColors(chart, marks, model) {
   const present = new Set(marks.map((mark) => mark.series));
   const known = new Map(chart.colors);
-  const setsItsColors = chart.own && !chart.colors.length;
+  const setsItsColors = chart.isCustom && !chart.colors.length;
   for (const series of setsItsColors ? [] : present) {
     if (series == null || known.has(series)) continue;
     const pageColors = model.views.flatMap((view) => (view.script === "chart" ? view.colors : []));

@@ -1,10 +1,10 @@
 // Finds the rows that a chart cannot draw in full, and writes the note about them.
 // dmgen/views/charts/omissions.py does the same at build time.
 
-import { formatLabel, formatValue, magnitude } from "./format.js";
+import { formatLabel, formatValue, axisValue } from "./format.js";
 import { incompletePeriods } from "./periods.js";
 
-/** @import { ChartModel, Column, Layer, Locale, Omission, Row, Value } from "../types.js" */
+/** @import { ChartModel, Column, Layer, Locale, OmissionRule, Row, Value } from "../types.js" */
 
 /**
  * @typedef {object} LayerRows
@@ -19,18 +19,18 @@ const MAX_NAMED = 5;
  * Returns what one layer of a chart draws, and what the note says about the rest.
  * @param {ChartModel} chart
  * @param {number} index The layer's position.
- * @param {Row[][]} tables The rows of each feed.
+ * @param {Row[][]} tables The rows of each dataset.
  * @param {Locale} locale
  * @returns {LayerRows}
  */
 export function layerRows(chart, index, tables, locale) {
   const layer = chart.layers[index];
-  const { columns } = chart.feeds[index];
+  const { columns } = chart.datasets[index];
   const { rows, omitted } = applyOmissions(tables[index], layer.omissions, columns, locale);
   const notes = omitted.map((each) => describeOmission(each.rule, [...each.rows], layer, columns, locale));
 
-  for (const [feed, title] of layer.dropped) {
-    const count = Number(tables[feed][0]?.[0]);
+  for (const [dataset, title] of layer.dropped) {
+    const count = Number(tables[dataset][0]?.[0]);
     if (count) notes.push(`Not shown: ${countOf(count, "row", layer, locale)} with no ${title}.`);
   }
 
@@ -47,18 +47,18 @@ export function layerRows(chart, index, tables, locale) {
 /**
  * Returns the rows to draw, and for each reason the rows that are not drawn in full.
  * @param {Row[]} rows
- * @param {Omission[]} rules
+ * @param {OmissionRule[]} rules
  * @param {Column[]} columns
  * @param {Locale} locale
  */
 function applyOmissions(rows, rules, columns, locale) {
-  /** @type {Map<string, { rule: Omission, rows: Set<Row> }>} */
+  /** @type {Map<string, { rule: OmissionRule, rows: Set<Row> }>} */
   const omitted = new Map();
   /** @type {Map<string, number>} */
   const stackHeights = new Map();
   /** @param {Row} row */
   const isDropped = (row) => rules.some((rule) => {
-    if (!ruleApplies(rule, row, columns[rule.at], stackHeights, locale)) return false;
+    if (!ruleApplies(rule, row, columns[rule.column], stackHeights, locale)) return false;
     // An added row is not data, so it is reported only as a zero that a log scale cannot show.
     if (!row.isAdded || rule.test === "not positive") {
       const key = rule.lead + rule.reason;
@@ -73,17 +73,17 @@ function applyOmissions(rows, rules, columns, locale) {
 }
 
 /**
- * @param {Omission} rule
+ * @param {OmissionRule} rule
  * @param {Row} row
  * @param {Column} column The column that the rule tests.
  * @param {Map<string, number>} stackHeights The height of each stack so far. The row is added to it.
  * @param {Locale} locale
  */
 function ruleApplies(rule, row, column, stackHeights, locale) {
-  const value = row[rule.at];
+  const value = row[rule.column];
   if (rule.test === "unknown") return !Object.hasOwn(rule.known, formatLabel(value, column, locale));
   if (rule.test === "missing") return value == null;
-  let size = magnitude(value, column);
+  let size = axisValue(value, column);
   if (size == null) return false;
   if (rule.test !== "outside") return rule.test === "negative" ? size < 0 : size <= 0;
   if (rule.stack) {
@@ -97,23 +97,24 @@ function ruleApplies(rule, row, column, stackHeights, locale) {
 
 /**
  * Returns a sentence such as "Not shown: 2 points with no date (Sales: 30)."
- * @param {Omission} rule
+ * @param {OmissionRule} rule
  * @param {Row[]} rows The rows that it applies to.
  * @param {Layer} layer
  * @param {Column[]} columns
  * @param {Locale} locale
  */
 function describeOmission(rule, rows, layer, columns, locale) {
-  let text = `${rule.lead}: ${countOf(rows.length, layer.noun, layer, locale)} ${rule.reason}`;
-  const totals = layer.totals.filter((position) => rule.drops && position !== rule.at).map((position) => {
+  let text = `${rule.lead}: ${countOf(rows.length, layer.markName, layer, locale)} ${rule.reason}`;
+  const totals = layer.totals.filter((position) => rule.drops && position !== rule.column).map((position) => {
     const sum = rows.reduce((total, row) => total + Number(row[position]), 0);
     return `${columns[position].title}: ${formatValue(Number(sum.toPrecision(15)), columns[position], locale)}`;
   });
   if (totals.length) text += ` (${totals.join(", ")})`;
   if (rule.test === "unknown") {
     const names = rows.slice(0, MAX_NAMED).map((row) => {
-      const name = formatLabel(row[rule.at], columns[rule.at], locale);
-      return totals.length ? name : `${name} (${formatValue(row[rule.shown], columns[rule.shown], locale)})`;
+      const name = formatLabel(row[rule.column], columns[rule.column], locale);
+      if (totals.length) return name;
+      return `${name} (${formatValue(row[rule.valueColumn], columns[rule.valueColumn], locale)})`;
     });
     text += `: ${names.join(", ")}${rows.length > MAX_NAMED ? ` and ${rows.length - MAX_NAMED} more` : ""}`;
   }
