@@ -3,7 +3,7 @@
 import html
 import re
 
-from support.fetching import Reply, named
+from support.fetching import MockResponse, named
 
 
 def said(response):
@@ -18,8 +18,8 @@ def create(client, key):
 
 
 def test_each_outcome_is_reported_with_its_counts(wiki, api, servers):
-    responses = {"/Wren": {"name": "Wren"}, "/Ghost": {"name": "Yak"}, "/more/Wren": Reply(status=418)}
-    source = api(lambda request: responses.get(request.path, Reply(status=404)))
+    responses = {"/Wren": {"name": "Wren"}, "/Ghost": {"name": "Yak"}, "/more/Wren": MockResponse(status=418)}
+    source = api(lambda request: responses.get(request.path, MockResponse(status=404)))
     more = f'[fetchers.more]\ncategory = "ship"\nkey = "name"\nentity_url = "{source.url}/more/{{key}}"'
     wiki.declare(f'url = "{source.url}/?p={{page}}"\nrecords = "r"\nentity_url = "{source.url}/{{key}}"\n{more}')
     server = servers()
@@ -41,7 +41,7 @@ def test_each_outcome_is_reported_with_its_counts(wiki, api, servers):
     assert fetch({"r": None, "error": "quota"}) == (502, f"Wiki.ships {failed}")
     assert fetch({"r": []}) == (200, "Wiki.ships got no records for Wiki.ship. Wiki.ships: 0 records; nothing changed")
     missed = "Wiki.ships may have missed records for Wiki.ship. Wiki.ships: 1 record; 1 new"
-    assert fetch({"r": named("a")}, Reply(status=404)) == (200, missed)
+    assert fetch({"r": named("a")}, MockResponse(status=404)) == (200, missed)
     whole = "Wiki.ships has brought up to date Wiki.ship. Wiki.ships: 2 records; 1 new"
     assert fetch({"r": named("a", "b")}, {"r": []}) == (200, whole)
 
@@ -50,10 +50,10 @@ def test_another_users_key_gets_the_response_of_an_unknown_one(wiki, api, server
     responses = {
         "/K1": {"name": "K1", "owner": "ann"},
         "/K2": {"name": "K2", "owner": "bob"},
-        "/K3": Reply(status=403),
+        "/K3": MockResponse(status=403),
         "/K4": {"name": "K2", "owner": "bob"},
     }
-    source = api(lambda request: responses.get(request.path, Reply(status=404)))
+    source = api(lambda request: responses.get(request.path, MockResponse(status=404)))
     wiki.declare(f"entity_url = \"{source.url}/{{key}}\"\n[tables.ship]\nrows = ':owner == $User.id'")
     ann = servers().user("ann")
 
@@ -67,7 +67,7 @@ def test_another_users_key_gets_the_response_of_an_unknown_one(wiki, api, server
     assert [key for key in ("K2", "K2", "K3", "K4") if reply_to(key) != unknown] == []
     assert said(create(ann, "K1")) == (200, "K1 is now in Wiki.ship.")
     assert "record" not in said(ann.post("/-/entities/fetch", fetcher="Wiki.ships"))[1]
-    responses["/K1"] = responses["/K2"] = Reply(status=403)
+    responses["/K1"] = responses["/K2"] = MockResponse(status=403)
     assert (create(ann, "K1").status, reply_to("K2")) == (502, unknown)
 
 
