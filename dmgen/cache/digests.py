@@ -41,7 +41,7 @@ class FileContent(NamedTuple):
 
 
 def hash_file(path: Path, size: int) -> FileContent:
-    """Hash the first `size` bytes."""
+    """Hash the first `size` bytes of a file."""
     with path.open("rb") as file:
         blocks = (file.read(min(BLOCK_SIZE, size - at)) for at in range(0, size, BLOCK_SIZE))
         return FileContent(size, b"".join(map(xxh3_128_digest, blocks)))
@@ -60,5 +60,6 @@ def stat_signature(status: os.stat_result) -> bytes:
 def is_settled(status: os.stat_result) -> bool:
     """Return whether any further write must change the signature. One in the same clock tick as the last would not."""
     changed = status.st_ctime_ns if has_change_time() else status.st_mtime_ns
+    # A time in whole hundredths of a second suggests a coarse clock, such as FAT's 2 s.
     tick = 30_000_000 if changed % 10**7 else 3 * 10**9
     return time.time_ns() - changed > tick

@@ -26,10 +26,8 @@ def link_targets(folder: Path) -> list[Path]:
 def folder_fingerprints(folder: Path, suffix: str = "") -> list[tuple[str, str | None]]:
     """Return the relative path and the fingerprint of each file under a folder, and of each link."""
     paths = (path for path in entries_under(folder) if path.name.endswith(suffix))
-    found = ((path, file_fingerprint(path)) for path in paths)
-    return [
-        (str(path)[len(str(folder)) :], fingerprint) for path, fingerprint in found if fingerprint or path.is_symlink()
-    ]
+    start = len(str(folder))
+    return [(str(path)[start:], hashed) for path in paths if (hashed := file_fingerprint(path)) or path.is_symlink()]
 
 
 def file_fingerprint(path: Path) -> str | None:

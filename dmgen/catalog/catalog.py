@@ -30,7 +30,8 @@ class Catalog:
     """The tables that one user may read in one build. It is thread-safe, and loads each table at most once.
 
     It enforces the `allow` rule. The `rows` and `private` rules come with each `LoadedTable`, and apply to plans.
-    Errors and notes that may quote what those rules hide are redacted, unless `shows_causes` is set.
+    Errors and notes that may quote what those rules hide are redacted, unless `shows_causes` (`--causes`) is set.
+    `running` and `hides_exceptions` are described in `SourceContext`.
     """
 
     def __init__(
@@ -129,13 +130,14 @@ class Catalog:
     def _not_found_error(self, name: str) -> DmError:
         """Return the same error for a forbidden table as for an unknown one, so that nobody can probe for IDs."""
         user, sources = self.context.user, self.services.sources(self.services.owners(name, loosely=True)).values()
-        closed = [source.settings.allow for source in sources if not user.is_allowed_by(source.settings.allow)]
-        if not closed:
+        # The `allow` lists that exclude the user. An empty one is that of a guarded file.
+        denied = [source.settings.allow for source in sources if not user.is_allowed_by(source.settings.allow)]
+        if not denied:
             # An upload that is not shared with the viewer is not listed at all.
             error_class = AccessDenied if name.strip().casefold().startswith("user.") else DmError
             return error_class(f"There is no table `{name}`.", hint=self._not_found_hint(name))
-        hints = [self._not_found_hint(name), user.sign_in_hint if any(closed) else None]
-        if not all(closed):
+        hints = [self._not_found_hint(name), user.sign_in_hint if any(denied) else None]
+        if not all(denied):
             hints.append(_GUARDED_FILE_HINT)
         message = f"There is no table `{name}`, or it is not allowed for {user.description}."
         return AccessDenied(message, hint="; ".join(filter(None, hints)) or None)
@@ -173,8 +175,8 @@ class Catalog:
         check_range_column(table, source.settings_location)
         return table
 
-    def _memoized(self, step: str, source: Source, work: Callable[[], T]) -> T:
+    def _memoized(self, step: str, source: Source, compute: Callable[[], T]) -> T:
         waiting = self.services.waits.waiting() if source.is_polled else nullcontext()
         # A source is not thread-safe, so its two steps share a lock.
         with self._locks.setdefault(source.id, threading.RLock()), waiting:
-            return self._cache.get((step, source.id), work)
+            return self._cache.get((step, source.id), compute)

@@ -67,6 +67,7 @@ def decoded_blocks(source: InputFile, request: ReadRequest) -> Iterator[bytes]:
     if source.split:
         encoding, start = "utf-8", source.split.start
     for block in raw_blocks(source, request):
+        decoded = block
         if not encoding and not (block.isascii() and b"\0" not in block[:4]):
             encoding = _detect_encoding(block, source.charset)
         if encoding:
@@ -79,11 +80,8 @@ def decoded_blocks(source: InputFile, request: ReadRequest) -> Iterator[bytes]:
                 hint = f"save it as UTF-8, or {request.setting_hint('encoding')}"
                 raise DmError(f"{source.display_path}, line {line} is not {encoding} text.", hint=hint) from None
             if encoding != "utf-8" or pending or decoder.getstate()[0] or text.startswith("\ufeff"):
-                yield (text if start else text.removeprefix("\ufeff")).encode(errors="backslashreplace")
-            else:
-                yield block
-        else:
-            yield block
+                decoded = (text if start else text.removeprefix("\ufeff")).encode(errors="backslashreplace")
+        yield decoded
         start += len(block)
 
 

@@ -37,12 +37,12 @@ INT96_ZONE = "Etc/Zulu"
 
 def split_extension(name: str) -> tuple[str, str | None]:
     """Return a file's name without its extensions, and the format that they stand for, if any."""
-    zipped = name.lower().endswith(".gz")
-    stem, _, extension = (name[:-3] if zipped else name).rpartition(".")
-    found = EXTENSIONS.get(extension.lower())
-    if not stem or not found or (zipped and found in BINARY_FORMATS):
+    is_gzipped = name.lower().endswith(".gz")
+    stem, _, extension = (name[:-3] if is_gzipped else name).rpartition(".")
+    format_ = EXTENSIONS.get(extension.lower())
+    if not stem or not format_ or (is_gzipped and format_ in BINARY_FORMATS):
         return name, None
-    return stem, found
+    return stem, format_
 
 
 def unique_column_names(given: Iterable[str | None]) -> list[str]:

@@ -138,9 +138,8 @@ def request(
             pool = stack.enter_context(manager.connection_from_url(url))
             pool.ConnectionCls = partial(watchdog.new_connection, pool.ConnectionCls)  # type: ignore[assignment]
             options: dict[str, Any] = {"redirect": False, "retries": False, "preload_content": False}
-            raw = manager.urlopen(
-                "POST" if body else "GET", url, body=body, headers=headers, timeout=timeout, **options
-            )
+            method = "POST" if body else "GET"
+            raw = manager.urlopen(method, url, body=body, headers=headers, timeout=timeout, **options)
             watchdog.response = stack.enter_context(raw)
         yield HttpResponse(raw, watchdog)
 

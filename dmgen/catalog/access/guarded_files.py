@@ -114,7 +114,7 @@ def _guards_of_service(folder: Path, service: ServiceSettings) -> Iterator[_Guar
         if is_guarded and not path.resolve().is_relative_to(folder.resolve()):
             yield _GuardedFile(path.resolve(), None, link=path)
     if service.fetchers:
-        # Declaring the fetchers' settings takes a tenth of an unchanged build.
+        # This import would add a tenth to the time of an unchanged build.
         from dmgen.settings.fetchers import load_fetchers  # noqa: PLC0415
 
         for fetcher in load_fetchers(folder, folder.name).fetchers:

@@ -30,20 +30,16 @@ class JsonPage:
     def __init__(self, source: InputFile, request: ReadRequest) -> None:
         self._source = source
         self._request = request
-        content = bytearray()
+        name, content = source.display_path, bytearray()
         for block in decoded_blocks(source, request):
             content += block
             if len(content) > MAX_DOCUMENT_SIZE:
-                raise DmError(
-                    f"{source.display_path} is over {MAX_DOCUMENT_SIZE >> 20} MB, which is the limit for a page."
-                )
+                raise DmError(f"{name} is over {MAX_DOCUMENT_SIZE >> 20} MB, which is the limit for a page.")
         self._text = content.decode().strip()
         try:
             self.document, self._spans = _parse_with_spans(self._text)
         except (ValueError, RecursionError):
-            raise DmError(
-                f"{source.display_path} is cut short or is not JSON: it starts {quote_value(self._text)}."
-            ) from None
+            raise DmError(f"{name} is cut short or is not JSON: it starts {quote_value(self._text)}.") from None
 
     def value(self, path: str) -> Any:
         """Return the value at a path such as `meta.next` or `data[-1].id`, or None if it is not there.
@@ -62,24 +58,18 @@ class JsonPage:
 
     def list_path(self) -> list[str] | None:
         """Return the keys that lead to the list of records, or None if the records are not in one."""
-        document = self.document
-        return (
-            []
-            if isinstance(document, list)
-            else _path_to(document_records(document, self._source, self._request), document)
-        )
+        return [] if isinstance(self.document, list) else _path_to(self._find_records(), self.document)
 
     def batch(self, path: Sequence[str] | None) -> tuple[int | None, str | None]:
         """Return the number of records at `path`, and their texts with commas between them if they are objects.
 
         The number is None where the response has no records, and not even an empty list of them.
         """
-        document = self.document
-        rows = document_records(document, self._source, self._request) if path is None else self._at(path)
+        rows = self._find_records() if path is None else self._at(path)
         if not isinstance(rows, list) or (path is None and rows and not any(rows)):
             return None, None
-        # With no `records` to go by, the wrapping of an empty list would pass for a record.
-        if not any(rows) or (rows[0] is document and _has_empty_list(document)):
+        # Without the `records` setting, the object around an empty list would be mistaken for a record.
+        if not any(rows) or (rows[0] is self.document and _has_empty_list(self.document)):
             return 0, ""
         if path is None or not isinstance(rows[0], dict):
             return len(rows), None
@@ -93,13 +83,16 @@ class JsonPage:
         return bool(path) and isinstance(parent, dict) and parent.get(path[-1], True) in (None, {})
 
     def entity(self) -> str:
-        """Return the text of a single record, which may stand alone or be wrapped as a batch is."""
+        """Return the text of a single record, which is the whole response or the value that `records` names."""
         path = self._request.settings.records
         if not path or self.value(path) is None:
             text = self._text if isinstance(self.document, dict | list) else ""
         else:
             text = self._source_text(_path_to(self.value(path), self.document) or [])
         return text[1:-1] if text.startswith("[") else text
+
+    def _find_records(self) -> list[Any]:
+        return document_records(self.document, self._source, self._request)
 
     def _at(self, path: Sequence[str]) -> Any:
         found = self.document

@@ -78,8 +78,8 @@ class Paginator:
         self._session = session
         self._settings = settings = reader.settings
         self._use_cache = use_cache
-        self._names = set(PLACEHOLDER.findall(template))
-        self._is_numbered = bool(self._names & {"page", "offset"})
+        self._placeholders = set(PLACEHOLDER.findall(template))
+        self._is_numbered = bool(self._placeholders & {"page", "offset"})
         self._may_be_a_file = not (self._is_numbered or settings.next or is_one_of_several)
         self._values: dict[str, object] = {"page": settings.first_page, "offset": 0, "next": None, **values}
         # The sizes of the pages so far, the first page, and the latest with its URL.
@@ -91,7 +91,7 @@ class Paginator:
     def pages(self) -> Iterator[ResultPage]:
         """Yield each page. Errors have only their cause as their message."""
         url: str | None = fill_url_template(self._template, self._values, self._reader.settings_location)
-        visited, empty = set(), 0
+        visited, empty_in_a_row = set(), 0
         while url:
             if (number := len(self._sizes) + 1) > self._settings.max_pages:
                 hint = f"to allow more, set `max_pages` under {self._reader.settings_location}"
@@ -103,13 +103,13 @@ class Paginator:
                 page = self._read(url, number, use_cache=False)
             if isinstance(page, ResultPage) and page.size and page.fingerprint in self._fingerprints:
                 if not self._is_numbered:
-                    raise self._loop_error(f"page {number} repeats an earlier one")
+                    raise _loop_error(f"page {number} repeats an earlier one")
                 page = MissingPage("it repeats an earlier one")
             if isinstance(page, MissingPage):
                 self._check_missing_page(page)
                 return
-            if (empty := 0 if page.size else empty + 1) > _MAX_EMPTY_PAGES:
-                raise self._loop_error(f"over {_MAX_EMPTY_PAGES} pages in a row are empty")
+            if (empty_in_a_row := 0 if page.size else empty_in_a_row + 1) > _MAX_EMPTY_PAGES:
+                raise _loop_error(f"over {_MAX_EMPTY_PAGES} pages in a row are empty")
             self._fingerprints.add(page.fingerprint)
             self._sizes.append(page.size or 0)
             if page.size:
@@ -120,7 +120,7 @@ class Paginator:
             if not (next_url := self._next_url(url, page)):
                 self._check_last_page(page)
             elif next_url in visited:
-                raise self._loop_error(f"page {number} leads back to an earlier one")
+                raise _loop_error(f"page {number} leads back to an earlier one")
             self._latest, url = (url, page), next_url
 
     def _read(self, url: str, number: int, *, use_cache: bool) -> ResultPage | MissingPage:
@@ -153,8 +153,8 @@ class Paginator:
             return bool(self._latest[1].signals.header_link) and page.size >= self._sizes[-1]
         parts = urlsplit(url)
         is_file = format_of(Path(parts.path)) and not parts.query
-        is_asked_size = str(page.size) in (value for _, value in parse_qsl(parts.query))
-        return bool(page.response.headers) or is_asked_size or (page.size in _USUAL_PAGE_SIZES and not is_file)
+        is_requested_size = str(page.size) in (value for _, value in parse_qsl(parts.query))
+        return bool(page.response.headers) or is_requested_size or (page.size in _USUAL_PAGE_SIZES and not is_file)
 
     def _deletion_warning(self, page: ResultPage) -> str | None:
         """Warn if the total shrank between numbered pages, which moves an unread record onto an earlier page."""
@@ -171,7 +171,7 @@ class Paginator:
             return self._numbered_url(len(self._sizes), sum(self._sizes)) if page.size else None
         if self._is_surely_last(page):
             return None
-        if page.next_value and "next" in self._names:
+        if page.next_value and "next" in self._placeholders:
             return fill_url_template(self._template, self._values | {"next": page.next_value}, location)
         link = page.next_value or signals.header_link or (self._relies_on_field_names() and signals.body_link)
         if not link:
@@ -282,13 +282,11 @@ class Paginator:
         return self._settings.first_page <= 1 and (page.signals.total or 0) > sum(self._sizes)
 
     def _paging_hint(self, page: ResultPage) -> str:
-        signals = page.signals
+        signals, field = page.signals, toml_string(page.signals.next_field or "")
         if signals.body_link:
-            advice = f"set `next = {toml_string(signals.next_field or '')}` to follow it to another server"
+            advice = f"set `next = {field}` to follow it to another server"
         elif signals.next_field:
-            advice = (
-                f"set `next = {toml_string(signals.next_field)}`, and put `{{next}}` in `url` where that token goes"
-            )
+            advice = f"set `next = {field}`, and put `{{next}}` in `url` where that token goes"
         else:
             last_id = toml_string(f"{'.'.join(page.path or ())}[-1].id")
             advice = (
@@ -300,5 +298,6 @@ class Paginator:
     def _mark_uncertain(self, cause: str) -> None:
         self.uncertainty = self.uncertainty or cause
 
-    def _loop_error(self, cause: str) -> DmError:
-        return DmError(f"its pages go round in a loop, as {cause}")
+
+def _loop_error(cause: str) -> DmError:
+    return DmError(f"its pages go round in a loop, as {cause}")

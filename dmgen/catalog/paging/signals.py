@@ -64,13 +64,10 @@ def read_signals(
     if (total := _whole_number(headers.get("x-total-count"))) is not None:
         found["total"] = total
     if (pages := _whole_number(headers.get("x-wp-totalpages") or headers.get("x-total-pages"))) is not None:
-        # A listing may be entered in the middle, and then only its links know where it ends.
+        # The first URL may be that of a later page, and then `position` is wrong, so the links come first.
         has_more = "next" in links if links.keys() & {"next", "prev"} else position < pages
-        found |= (
-            {"has_more": True, "evidence": f"a header that counts {pages:,} pages"}
-            if has_more
-            else {"looks_last": True}
-        )
+        evidence = f"a header that counts {pages:,} pages"
+        found |= {"has_more": True, "evidence": evidence} if has_more else {"looks_last": True}
     fields = list(_envelope(document, path))
     return PagingSignals(**found | _next_in(fields) | _counts_in(fields, count, position) | _flags_in(fields))
 

@@ -36,7 +36,7 @@ def installed_services() -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in entry_points(group="dmgen.services")}
 
 
-class ServiceFolder:
+class FolderContents:
     """The contents of a folder under sources/, as sources and a backend. Each part is read once, when it is needed."""
 
     def __init__(self, path: Path, context: SourceContext) -> None:

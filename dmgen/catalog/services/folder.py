@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from dmgen.catalog.access.guarded_files import GuardedFiles
-from dmgen.catalog.services.dispatch import ServiceFolder, builtin_service
+from dmgen.catalog.services.dispatch import FolderContents, builtin_service
 from dmgen.catalog.source import BrokenSource, DuplicateSource, ServiceProvider, Source, SourceContext
 from dmgen.catalog.sources.files import FileSource, InputSource, container_format, tables_inside
 from dmgen.errors import DmError, closest_name, suggest
@@ -23,8 +24,8 @@ class FolderService(ServiceProvider):
     """
 
     def __init__(self, folder: Path, context: SourceContext, guarded_files: GuardedFiles) -> None:
-        self._folder = ServiceFolder(folder, context)
-        self._name = self._folder.name
+        self._contents = FolderContents(folder, context)
+        self._name = self._contents.name
         self._context = context
         self._guarded_files = guarded_files
         self._cache = OnceCache()
@@ -41,28 +42,28 @@ class FolderService(ServiceProvider):
 
     def is_quick_to_list(self) -> bool:
         with suppress(DmError, OSError):
-            return self._folder.backend() is None
+            return self._contents.backend() is None
         return True
 
     def messages(self) -> Collection[str]:
-        backend = self._folder.backend() if self._is_allowed() else None
+        backend = self._contents.backend() if self._is_allowed() else None
         return backend.messages() if backend else ()
 
     def send(self, message: str, arguments: Mapping[str, object]) -> object:
-        backend = self._folder.backend()
+        backend = self._contents.backend()
         assert backend
         return backend.send(message, arguments)
 
     def watched_paths(self) -> list[Path]:
         with suppress(DmError, OSError):
-            return [path for source in self._folder.static_sources() for path in source.watched_paths()]
+            return [path for source in self._contents.static_sources() for path in source.watched_paths()]
         return []
 
     def polled_ids(self) -> list[str]:
         return [source.id for source in self._top_level_sources() if source.is_polled]
 
     def _is_allowed(self) -> bool:
-        return self._context.user.is_allowed_by(self._folder.settings().allow)
+        return self._context.user.is_allowed_by(self._contents.settings().allow)
 
     def _top_level_sources(self) -> list[Source]:
         """Return the sources that are known without opening a data file, so a workbook counts as one."""
@@ -70,19 +71,19 @@ class FolderService(ServiceProvider):
 
     def _list_sources(self) -> list[Source]:
         try:
-            files = self._folder.data_files()
+            files = self._contents.data_files()
         except OSError as error:
             return [self._broken("", DmError(f"Cannot list sources/{self._name}: {error.strerror}."))]
         try:
             if not self._is_allowed():
-                return [self._broken("", DmError(f"{self._name} is closed."), allow=self._folder.settings().allow)]
-            return self._check_unmatched_settings(self._folder.static_sources() + self._backend_sources())
+                return [self._broken("", DmError(f"{self._name} is closed."), allow=self._contents.settings().allow)]
+            return self._check_unmatched_settings(self._contents.static_sources() + self._backend_sources())
         except DmError as error:
             # The settings may restrict any of the tables, so none can be read without them.
             return [self._broken(name, error) for name in ["", *(name for name, _ in files)]]
 
     def _backend_sources(self) -> list[Source]:
-        backend = self._folder.backend()
+        backend = self._contents.backend()
         try:
             return list(backend.sources().values()) if backend else []
         except DmError as error:
@@ -91,8 +92,9 @@ class FolderService(ServiceProvider):
     def _expand_container(self, source: Source) -> list[Source]:
         if not isinstance(source, FileSource) or not container_format(source):
             return [source]
-        name, declared, fields = self._table_name(source), self._folder.declared_tables(), self._folder.source_fields
-        return self._cache.get((name, source.discovered_path), lambda: tables_inside(source, name, declared, fields))
+        name, contents = self._table_name(source), self._contents
+        expand = partial(tables_inside, source, name, contents.declared_tables(), contents.source_fields)
+        return self._cache.get((name, source.discovered_path), expand)
 
     def _close_if_guarded(self, source: Source) -> Source:
         """Close a data file with no rules of its own, if it would expose what another table or some code hides."""
@@ -114,7 +116,7 @@ class FolderService(ServiceProvider):
         # A broken backend lists no tables, so the settings may well be for those.
         is_complete = not any(isinstance(source, BrokenSource) and source.id == self._name for source in sources)
         names = [self._table_name(source) for source in sources]
-        declared, backend = self._folder.declared_tables(), self._folder.backend()
+        declared, backend = self._contents.declared_tables(), self._contents.backend()
         for name in sorted(declared.keys() - names):
             containers = [source for source in sources if name.startswith(f"{self._table_name(source)}.")]
             inner = [table for container in containers for table in self._expand_container(container)]
@@ -124,7 +126,7 @@ class FolderService(ServiceProvider):
             closest = closest_name(name, candidates)
             is_unmatched = closest or not (backend and backend.lists_per_user)
             if is_unmatched and (is_complete or (closest and declared[name].has_rules)):
-                _, _, location, _ = self._folder.source_fields(name)
+                _, _, location, _ = self._contents.source_fields(name)
                 hint = suggest(name, candidates) or "give it a `path`, a `url` or a `database`"
                 error = DmError(f"{location} names no file or table of the service.", hint=hint)
                 sources = [*(self._broken(each, error) for each in (name, closest) if each), *sources]

@@ -37,7 +37,7 @@ class MessageSender:
 
         def result() -> object:
             value = self.send_uncached(service, message, arguments)
-            if not hasattr(value, "__arrow_c_stream__"):
+            if not isinstance(value, pa.Table):
                 return value
             table_id = f"{service}.{message} (result {key[:12]})"
             self._catalog.add(_ResultSource(table_id, TableSettings(), "", self._catalog.context, value, message))

@@ -91,9 +91,7 @@ class ServiceRegistry:
         return next(iter(matching_names(name, self.owners(f"{name.strip()}.", loosely=True))), None)
 
     def provider(self, name: str) -> ServiceProvider:
-        if name not in self._providers:
-            self._providers.setdefault(name, self._create_provider(name))
-        return self._providers[name]
+        return self._providers.get(name) or self._providers.setdefault(name, self._create_provider(name))
 
     def call(self, name: str, function: Callable[[ServiceProvider], T]) -> T:
         """Call a function on a service under its lock, so that the service computes its listing only once."""
@@ -114,7 +112,6 @@ class ServiceRegistry:
         return list(dict.fromkeys([*BUILTIN_SERVICES, *self.folders]))
 
     def _create_provider(self, name: str) -> ServiceProvider:
-        folder = self.folders.get(name)
-        if name in BUILTIN_SERVICES and not folder:
+        if name in BUILTIN_SERVICES and name not in self.folders:
             return builtin_service(name, self._context)
-        return FolderService(folder or self._folder / name, self._context, self._guarded_files)
+        return FolderService(self.folders.get(name, self._folder / name), self._context, self._guarded_files)

@@ -67,6 +67,7 @@ def sort_files(files: set[Path]) -> list[Path]:
 
 
 def format_of(path: Path) -> str | None:
+    """Return the format that a file's name shows, even with a rotation suffix as in access.log.1."""
     return split_extension(path.name)[1] or split_extension(_split_rotation(path.name)[0])[1]
 
 
@@ -81,17 +82,17 @@ def glob_base(pattern: Path) -> Path:
     """Return the part of a pattern before its first wildcard. A folder that exists may have `[` in its name."""
     if pattern.exists():
         return pattern
-    wild = [index for index, part in enumerate(pattern.parts) if _WILDCARD.search(part)]
-    while len(wild) > 1 and Path(*pattern.parts[: wild[0] + 1]).exists():
-        wild.pop(0)
-    return Path(*pattern.parts[: wild[0]]) if wild else pattern
+    wildcards = [index for index, part in enumerate(pattern.parts) if _WILDCARD.search(part)]
+    while len(wildcards) > 1 and Path(*pattern.parts[: wildcards[0] + 1]).exists():
+        wildcards.pop(0)
+    return Path(*pattern.parts[: wildcards[0]]) if wildcards else pattern
 
 
 def _glob(pattern: Path) -> list[str]:
     base = glob_base(pattern)
     found = glob.glob(str(pattern.relative_to(base)), root_dir=base, recursive=True) if base != pattern else []  # noqa: PTH207
-    settings = ("service.toml", "service.py")
-    return [str(base / each) for each in found if not is_hidden(Path(each).name) and Path(each).name not in settings]
+    skipped = ("service.toml", "service.py")
+    return [str(base / each) for each in found if not is_hidden(Path(each).name) and Path(each).name not in skipped]
 
 
 def _files_under(folder: Path, enclosing: tuple[Path, ...] = ()) -> Iterator[Path]:

@@ -63,9 +63,8 @@ class UrlSource(InputSource):
             hint = "--offline builds with the copy in the cache" if is_cached else None
             files, format_ = fetch_table_pages(self, default_hint=hint)
             bodies = [(file.path, file.charset) for file in files]
-            store.put(
-                key, json.dumps([[(body.name, charset) for body, charset in bodies], format_, fetched_at]).encode()
-            )
+            names = [(body.name, charset) for body, charset in bodies]
+            store.put(key, json.dumps([names, format_, fetched_at]).encode())
         if not settings.format and not settings.log_format:
             self.settings = replace(settings, format=format_)
         return bodies

@@ -15,7 +15,7 @@ _CONNECTION_LOST = re.compile(
 _PYTHON_FAILURE = re.compile(r"No module named \S+|Cannot run program \S+|Python in worker has different version.*")
 _CAUSE = re.compile(r"\w(?:Exception|Error): (.+)")
 _MAX_CAUSE_LENGTH = 300
-PYTHON_HINT = (
+_PYTHON_HINT = (
     "its executors need this version of Python, with duckdb, pyarrow, numpy, pandas, chardet and xxhash; "
     "`sql.execution.pyspark.python` under [spark] in dmgen.toml gives the path of one"
 )
@@ -47,7 +47,7 @@ def translate_error(error: Exception, name: str) -> DmError:
     if _CONNECTION_LOST.search(f"{type(error).__name__} {text}"):
         return ClusterUnreachableError(name, "the connection was lost")
     if python := _PYTHON_FAILURE.search(text):
-        return DmError(f"Spark at {name} cannot run dmgen's Python: {python[0].rstrip(':.')}.", hint=PYTHON_HINT)
+        return DmError(f"Spark at {name} cannot run dmgen's Python: {python[0].rstrip(':.')}.", hint=_PYTHON_HINT)
     job_error = SparkJobError(f"A job failed on Spark at {name}: {root_cause(text)}.")
     job_error.detail = text
     return job_error

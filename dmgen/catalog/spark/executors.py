@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import count
 from typing import Any, TypeVar
 
@@ -31,6 +30,7 @@ class CachedPasses:
     """
 
     def __init__(self, cluster: Callable[[], Cluster], table_id: str, version: str, store: CacheStore) -> None:
+        # Whether any pass ran on the cluster, rather than coming from the cache.
         self.have_run = False
         self._cluster = cluster
         self._table_id = table_id
@@ -56,38 +56,32 @@ class CachedPasses:
                 result = work(items[number])
             except DmError as error:
                 result = error
-            yield pa.record_batch({"number": [number], "outcome": [pickle.dumps(result)]})
+            yield pa.record_batch({"number": [number], "result": [pickle.dumps(result)]})
 
         cluster = self._cluster()
         with cluster.job():
-            schema = "number BIGINT, outcome BINARY"
+            schema = "number BIGINT, result BINARY"
             rows = map_on_executors(cluster, self._table_id, run_item, len(items), schema).collect()
         return [bytes(content) for _, content in sorted(rows)]
 
 
 def map_on_executors(
-    cluster: Cluster, table_id: str, read: Callable[[int], Iterable[pa.RecordBatch]], pieces: int, schema: str
+    cluster: Cluster, table_id: str, read: Callable[[int], Iterable[pa.RecordBatch]], split_count: int, schema: str
 ) -> Any:
-    """Return a DataFrame of the rows that `read` gives for each number below `pieces`."""
+    """Return a DataFrame of the rows that `read` gives for each number below `split_count`."""
 
     def task(numbers: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        with _encoding_errors(table_id):
+        try:
             for batch in numbers:
                 for number in batch.column(0).to_pylist():
                     yield from read(number)
+        except FileChangedError:
+            changed = DmError(f"`{table_id}` changed while it was being read.", hint="build again")
+            raise RuntimeError(encode_error(changed)) from None
+        except OSError as error:
+            raise RuntimeError(encode_error(DmError(f"An executor cannot read {table_id}: {error}."))) from None
+        except DmError as error:
+            raise RuntimeError(encode_error(error)) from None
 
     cluster.prepare_python()
-    return cluster.spark.range(0, pieces, 1, max(1, min(pieces, _MAX_TASKS))).mapInArrow(task, schema)
-
-
-@contextmanager
-def _encoding_errors(table_id: str) -> Iterator[None]:
-    try:
-        yield
-    except FileChangedError:
-        changed = DmError(f"`{table_id}` changed while it was being read.", hint="build again")
-        raise RuntimeError(encode_error(changed)) from None
-    except OSError as error:
-        raise RuntimeError(encode_error(DmError(f"An executor cannot read {table_id}: {error}."))) from None
-    except DmError as error:
-        raise RuntimeError(encode_error(error)) from None
+    return cluster.spark.range(0, split_count, 1, max(1, min(split_count, _MAX_TASKS))).mapInArrow(task, schema)

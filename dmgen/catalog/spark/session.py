@@ -38,6 +38,7 @@ _LOCAL_CONF = {
     "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
     "spark.locality.wait": "0",
 }
+# The settings of the running SparkContext.
 _context_conf: dict[str, str] = {}
 
 
@@ -89,9 +90,8 @@ def _connect_session(address: str, conf: Mapping[str, str]) -> Any:
         try:
             grpc.channel_ready_future(channel).result(_CONNECT_SECONDS)
         except grpc.FutureTimeoutError:
-            raise ClusterUnreachableError(
-                public_name(address), "what listens there does not answer as Spark Connect"
-            ) from None
+            cause = "what listens there does not answer as Spark Connect"
+            raise ClusterUnreachableError(public_name(address), cause) from None
     os.environ[_CONNECT_MODE] = "1"
     spark = SparkSession(address)
     spark.client.set_retry_policies([DefaultPolicy(max_retries=5, max_backoff=4000)])
@@ -107,12 +107,8 @@ def _driver_session(master: str, custom_conf: Mapping[str, str], log: Path) -> A
     from pyspark.sql import SparkSession
 
     os.environ.pop(_CONNECT_MODE, None)
-    conf = {
-        "spark.master": master,
-        **_DRIVER_CONF,
-        **(_LOCAL_CONF if master.startswith("local") else {}),
-        **custom_conf,
-    }
+    local_conf = _LOCAL_CONF if master.startswith("local") else {}
+    conf = {"spark.master": master, **_DRIVER_CONF, **local_conf, **custom_conf}
     # A process can have only one context, so one with other settings must be stopped.
     if (context := SparkContext._active_spark_context) and (conf != _context_conf or context._jsc.sc().isStopped()):
         context.stop()
@@ -151,11 +147,10 @@ def _launch_gateway(conf: Mapping[str, str], log: Path) -> Any:
         os.environ["SPARK_HOME"] = str(home)
         os.environ.setdefault("SPARK_SCALA_VERSION", "2.13")
     log.parent.mkdir(exist_ok=True)
+    settings = SparkConf(loadDefaults=False).setAll(conf.items())
     with log.open("wb") as output:
         try:
-            return launch_gateway(
-                SparkConf(loadDefaults=False).setAll(conf.items()), {"stdout": output, "stderr": output}
-            )
+            return launch_gateway(settings, {"stdout": output, "stderr": output})
         except PySparkRuntimeError:
             cause = root_cause(log.read_text(errors="replace"))
             raise DmError(f"Spark did not start: {cause}.", hint=f"its log is {log}") from None

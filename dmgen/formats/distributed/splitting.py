@@ -53,9 +53,9 @@ def split_files(
         size = source.content.size
         if may_split[number] and (count := round(size / SPLIT_SIZE)) > 1 and not source.display_path.endswith(".gz"):
             ranges += [(number, *ends) for ends in pairwise(size * step // count for step in range(count + 1))]
-    found = raise_first_error(cluster_map(lambda item: _scan_range(inputs[item[0]], item[1], item[2], request), ranges))
+    scans = raise_first_error(cluster_map(lambda item: _scan_range(inputs[item[0]], item[1], item[2], request), ranges))
     splits = [[source] for source in inputs]
-    for number, of_file in groupby(zip(ranges, found, strict=True), lambda pair: pair[0][0]):
+    for number, of_file in groupby(zip(ranges, scans, strict=True), lambda pair: pair[0][0]):
         splits[number] = _split_file(inputs[number], [scan for _, scan in of_file])
     return splits
 
@@ -74,26 +74,26 @@ def _split_file(source: InputFile, scans: list[RangeScan]) -> list[InputFile]:
 
 
 def _scan_range(source: InputFile, start: int, end: int, request: ReadRequest) -> RangeScan:
-    kind, quote = request.settings.format, request.settings.quote
+    format_, quote = request.settings.format, request.settings.quote
     # The splits of a log count their own lines, and may hold any bytes.
-    size = min(end - start, _SEARCH_SIZE) if kind == "access-log" else end - start
+    size = min(end - start, _SEARCH_SIZE) if format_ == "access-log" else end - start
     with source.path.open("rb") as file:
         file.seek(start)
         data, after = file.read(size), file.read(4)
     # Search only the start of the range, so that the last split has the whole footer.
     array: Any = np.frombuffer(data, np.uint8)[: min(_SEARCH_SIZE, (end - start) // 4)]
     ends = np.flatnonzero(array[:-1] == ord("\n"))
-    mark = ('"' if quote is None else quote).encode() if kind in ("csv", "tsv") else b""
-    is_odd = np.searchsorted(np.flatnonzero(array == mark[0]) if mark else [], ends) % 2
-    fits = array[ends + 1] == ord("{") if kind == "jsonl" else True
+    quote_byte = ('"' if quote is None else quote).encode() if format_ in ("csv", "tsv") else b""
+    is_odd = np.searchsorted(np.flatnonzero(array == quote_byte[0]) if quote_byte else [], ends) % 2
+    starts_record = array[ends + 1] == ord("{") if format_ == "jsonl" else True
     starts = {
         parity: (start + int(ends[lines[0]]) + 1, int(lines[0]) + 1)
         for parity in (0, 1)
-        if len(lines := np.flatnonzero((is_odd == parity) & fits))
+        if len(lines := np.flatnonzero((is_odd == parity) & starts_record))
     }
-    has_valid_start = start > 0 or _has_splittable_start(data, kind)
-    is_splittable = kind == "access-log" or (has_valid_start and _is_splittable_text(data, after))
-    return RangeScan(is_splittable, data.count(b"\n"), data.count(mark) if mark else 0, starts)
+    has_valid_start = start > 0 or _has_splittable_start(data, format_)
+    is_splittable = format_ == "access-log" or (has_valid_start and _is_splittable_text(data, after))
+    return RangeScan(is_splittable, data.count(b"\n"), data.count(quote_byte) if quote_byte else 0, starts)
 
 
 def _is_splittable_text(data: bytes, after: bytes) -> bool:
@@ -111,6 +111,6 @@ def _is_splittable_text(data: bytes, after: bytes) -> bool:
     return True
 
 
-def _has_splittable_start(data: bytes, kind: str | None) -> bool:
+def _has_splittable_start(data: bytes, format_: str | None) -> bool:
     """Return False for UTF-16, and for JSON Lines whose first line names the columns."""
-    return b"\0" not in data[:4] and (kind != "jsonl" or data.removeprefix("\ufeff".encode()).startswith(b"{"))
+    return b"\0" not in data[:4] and (format_ != "jsonl" or data.removeprefix("\ufeff".encode()).startswith(b"{"))

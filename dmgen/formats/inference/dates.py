@@ -33,6 +33,7 @@ WALL_CLOCK = pa.timestamp("us")
 _EARLIEST_YEAR = 1969
 # From this year up to `_EARLIEST_YEAR`, a two-digit year could be a date of birth as well as a due date.
 _FIRST_AMBIGUOUS_YEAR = 40
+# Excel's serial number for 1 January 1970.
 _EXCEL_1970 = 25_569
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -230,9 +231,8 @@ def _parse_with_pattern(values: pa.Array, pattern: str, swap: bool, earliest_yea
     hour, minute, second, has_am_pm = number("hour"), number("minute"), number("second"), given("am_pm")
     exists &= (hour < np.where(has_am_pm, 13, 24)) & (minute < 60) & (second <= 60)
     if has_am_pm.any():
-        hour = np.where(
-            has_am_pm, hour % 12 + 12 * to_mask(pc.starts_with(parts["am_pm"], "p", ignore_case=True)), hour
-        )
+        is_pm = to_mask(pc.starts_with(parts["am_pm"], "p", ignore_case=True))
+        hour = np.where(has_am_pm, hour % 12 + 12 * is_pm, hour)
     if given("zone").any():
         minute = minute - _offset_minutes(parts["zone"])
     clock = ((hour * 60 + minute) * 60 + second) * SECOND + number("fraction")

@@ -20,7 +20,6 @@ from dmgen.formats.request import ReadRequest, quote_value, toml_key, toml_strin
 from dmgen.plan.types import MAX_DIGITS, Ambiguity
 
 _MISSING_PATTERNS = ("blank", "marker")
-
 _DATE_CLASSES = ("date", "any order", "day first", "month first")
 
 
@@ -33,11 +32,8 @@ class InferredType(NamedTuple):
 
 
 _TEXT = InferredType(pa.string())
-
-_BOOLEAN = InferredType(
-    pa.bool_(), lambda values: from_numpy(matches(values, TRUE_PATTERN), to_mask(values.is_valid()))
-)
-_ALL_NULL = InferredType(pa.null(), lambda values: pa.nulls(len(values)))
+_BOOLEAN = InferredType(pa.bool_(), lambda array: from_numpy(matches(array, TRUE_PATTERN), to_mask(array.is_valid())))
+_ALL_NULL = InferredType(pa.null(), lambda array: pa.nulls(len(array)))
 
 
 class TableConventions(NamedTuple):
@@ -150,9 +146,9 @@ def _infer_date(column: ColumnEvidence) -> InferredType:
     if order and (wrong := stats.by_pattern.get("month first" if order == "day first" else "day first")):
         return column.reject_value(wrong, f"a date with the {order}, as the others are", "date_format")
     if not order and (unclear := stats.by_pattern.get("any order")):
-        sign = "/" if "/" in unclear.value else "-"
+        separator = "/" if "/" in unclear.value else "-"
         year = "%Y" if re.match(r"\d+\D\d+\D\d{4}", unclear.value) else "%y"
-        formats = (sign.join(parts) for parts in (("%d", "%m", year), ("%m", "%d", year)))
+        formats = (separator.join(parts) for parts in (("%d", "%m", year), ("%m", "%d", year)))
         cause = f"the order of day and month is ambiguous in {unclear} and in every other date"
         hint = column.request.setting_hint(*(f'date_format = "{each}"' for each in formats))
         return column.keep_as_text(cause, hint, ambiguous=True)
@@ -192,11 +188,11 @@ def _infer_number(column: ColumnEvidence) -> InferredType:
         return _TEXT
     if outlier := column.first_outside(NUMBER_PATTERNS):
         return column.reject_value(outlier, "a number")
-    if not column.declared_type and (
-        code := next(iter(stats.units.values())) if column.is_stored_as_text else stats.by_pattern.get("code")
-    ):
-        cause = "is stored as text" if column.is_stored_as_text else "starts with a zero, as a code does"
-        return column.keep_as_text(f"{code} {cause}", column.types_hint("number", "text"))
+    if not column.declared_type and column.is_stored_as_text:
+        cause = f"{next(iter(stats.units.values()))} is stored as text"
+        return column.keep_as_text(cause, column.types_hint("number", "text"))
+    if not column.declared_type and (code := stats.by_pattern.get("code")):
+        return column.keep_as_text(f"{code} starts with a zero, as a code does", column.types_hint("number", "text"))
     if wrong := stats.by_pattern.get("comma" if separator == "." else "point"):
         expected = "a number with a decimal point" if separator == "." else "a number with a decimal comma"
         return column.reject_value(wrong, expected, "decimal")

@@ -35,6 +35,7 @@ _LARGE_EXPONENT = "[eE][-+]?0*[1-9][0-9]{2}"
 _INTEGER = "(?:0|[1-9][0-9]*)"
 _FIRST_GROUP = "[1-9][0-9]{0,2}"
 _SPACE_GROUPED = f"{_FIRST_GROUP}(?:[{_SPACES}'’][0-9]{{3}})+"
+# The Indian grouping, as in 12,34,567.
 _LAKHS = "[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
 
 
@@ -49,14 +50,12 @@ def _with_sign_and_unit(digits: str) -> str:
 def _fraction(separator: str, group: str) -> str:
     """Return a pattern for the numbers that can only be read with this decimal separator."""
     grouped = f"{_FIRST_GROUP}(?:{group}[0-9]{{3}})+"
-    return "|".join(
-        [
-            f"{_INTEGER}?{separator}(?:[0-9]{{1,2}}|[0-9]{{4,}})",
-            f"(?:0?|[1-9][0-9]{{3,}}){separator}[0-9]{{3}}",
-            f"(?:{grouped}|{_SPACE_GROUPED}){separator}[0-9]+",
-            f"{grouped}{group}[0-9]{{3}}",
-            f"{_INTEGER}{separator}[0-9]+{_EXPONENT}",
-        ]
+    return (
+        f"{_INTEGER}?{separator}(?:[0-9]{{1,2}}|[0-9]{{4,}})"
+        f"|(?:0?|[1-9][0-9]{{3,}}){separator}[0-9]{{3}}"
+        f"|(?:{grouped}|{_SPACE_GROUPED}){separator}[0-9]+"
+        f"|{grouped}{group}[0-9]{{3}}"
+        f"|{_INTEGER}{separator}[0-9]+{_EXPONENT}"
     )
 
 

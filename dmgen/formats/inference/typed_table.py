@@ -198,8 +198,6 @@ def _group_into_parts(buffered: list[_BufferedChunk]) -> Iterator[list[_Buffered
 
 
 def _write_group(group: list[_BufferedChunk], stats: TableStats, request: ReadRequest) -> Path:
-    batches = []
-    for each in group:
-        batches.append(stats.convert(each.fetch(), each.rows, request))
-        request.progress.advance(each.size)
+    batches = [stats.convert(each.fetch(), each.rows, request) for each in group]
+    request.progress.advance(sum(each.size for each in group))
     return write_part(pa.Table.from_batches(batches), request.store)

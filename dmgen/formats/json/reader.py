@@ -28,7 +28,6 @@ MAX_FIELDS = 1000
 _RECORDS_PER_CHUNK = 4000
 # An absent key takes memory too, so a few megabytes of sparse records could take gigabytes.
 _CELLS_PER_RUN = 16_000_000
-_KINDS: dict[type, type] = {NumberLiteral: float}
 
 
 class ShapeChangedError(Exception):
@@ -78,12 +77,12 @@ class JsonReader:
             yield job(columns, self._source_types, np.array([line for line, _ in batch], np.int64))
             max_records = 1 + _CELLS_PER_RUN // self.shape.leaf_count
             while len(batch) == _RECORDS_PER_CHUNK and not self._as_text and (run := stream.next_run(max_records)):
-                if not (found := read_with_arrow(run.text, self.shape, allow_floats=not request.settings.types)):
+                if not (parsed := read_with_arrow(run.text, self.shape, allow_floats=not request.settings.types)):
                     break
                 stream.skip(run)
-                count = len(next(iter(found[0].values()), ()))
+                count = len(next(iter(parsed[0].values()), ()))
                 one_per_line = run.text.count("\n") + 1 == count
-                yield job(*found, np.arange(count) + run.line if one_per_line else np.zeros(count, np.int64))
+                yield job(*parsed, np.arange(count) + run.line if one_per_line else np.zeros(count, np.int64))
 
     def _to_columns(
         self, objects: list[Any], path: FieldPath, shape: JsonShape, known: list[str]
@@ -98,7 +97,7 @@ class JsonReader:
         }
 
     def _to_array(self, values: list[Any], path: FieldPath, shape: JsonShape) -> pa.Array:
-        kinds = {_KINDS.get(kind, kind) for kind in set(map(type, values)) - {type(None)}}
+        kinds = {float if kind is NumberLiteral else kind for kind in set(map(type, values)) - {type(None)}}
         if not kinds:
             return pa.nulls(len(values))
         is_nested = self._stays_nested(values, kinds, path, shape)

@@ -64,9 +64,9 @@ class JsonStream:
         if not self.within or not found or self._position < self._offered_up_to:
             return None
         # The last record that starts as the next one does may be cut off, so the run ends before it.
-        start, mark = found.start(1), found[0] if self.within == "list" else "\n"
-        share = max_records / max(max_records, self._text.count(mark, start))
-        end = self._text.rfind(mark, start, start + int(share * (len(self._text) - start)))
+        start, boundary = found.start(1), found[0] if self.within == "list" else "\n"
+        share = max_records / max(max_records, self._text.count(boundary, start))
+        end = self._text.rfind(boundary, start, start + int(share * (len(self._text) - start)))
         if end <= start:
             return None
         self._offered_up_to = end
@@ -85,9 +85,9 @@ class JsonStream:
             if self._position < len(self._text) or not self._read_more():
                 return self._text[self._position : self._position + 1]
 
-    def take(self, mark: str) -> bool:
+    def take(self, character: str) -> bool:
         """Consume this character if it is next, and return whether it was."""
-        found = self._text.startswith(mark, self._position) or self.peek() == mark
+        found = self._text.startswith(character, self._position) or self.peek() == character
         self._position += found
         return found
 

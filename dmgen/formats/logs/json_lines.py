@@ -37,7 +37,6 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
 _KNOWN_FIELDS = {*_ALIASES, DURATION_NS}
 # In characters. No server nests a field this deeply, and a malicious line could overflow the stack.
 _MAX_PATH_LENGTH = 200
-
 _GROUPING_FIELDS = {"request", "request_uri", "request_method", "uri", "body_bytes_sent", "request_time", DURATION_MS}
 
 
@@ -56,9 +55,8 @@ def parse_json_line(line: bytes | bytearray, declared: Mapping[str, str]) -> dic
 
 def declared_keys(log_format: str) -> dict[str, str]:
     """Return the field that each key holds, in a format such as `{"took": "$request_time"}`."""
-    return {
-        key: _field_name(field) for key, field in re.findall(r'"([^"]+)"\s*:\s*"?\$\{?(\w+)\}?"?\s*[,}]', log_format)
-    }
+    pairs = re.findall(r'"([^"]+)"\s*:\s*"?\$\{?(\w+)\}?"?\s*[,}]', log_format)
+    return {key: _field_name(field) for key, field in pairs}
 
 
 def scan_json(lines: Spans, declared: Mapping[str, str]) -> Iterator[tuple[IntArray, dict[str, Spans]]]:

@@ -83,7 +83,9 @@ class LogLayout(NamedTuple):
     rest: str = "nothing"
     # Whether a user name may contain spaces. Other lines then match too, so the address must be an IP address.
     loose: bool = False
+    # The strftime pattern of its CUSTOM_TIME field.
     date_format: str = ""
+    # Whether it comes from a `#Fields` line.
     w3c: bool = False
 
     @property
@@ -112,11 +114,9 @@ def parse_log_format(notation: str) -> LogLayout:
         parts.append(LayoutField(field, after.replace("%%", "%"), inner))
     if not parts:
         raise DmError("`log_format` names no field.", hint="write it as in the server's configuration: $status or %>s")
-    for part in parts[:-1]:
-        if not part.after:
-            raise DmError(
-                f"`log_format` has nothing between `{part.name}` and the next field, so they cannot be separated."
-            )
+    if joined := [part.name for part in parts[:-1] if not part.after]:
+        message = f"`log_format` has nothing between `{joined[0]}` and the next field, so they cannot be separated."
+        raise DmError(message)
     names = unique_column_names(part.name for part in parts)
     time_field = next((field for field in TIME_FIELDS if field in names), None)
     if time_field == CUSTOM_TIME and (problem := date_pattern_error(date_format)):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dmgen.formats.arrays import IntArray, Mask, from_numpy
+from dmgen.formats.arrays import ByteArray, IntArray, Mask, from_numpy
 from dmgen.formats.logs.columns import to_hits
 from dmgen.formats.logs.json_lines import declared_keys, parse_json_line, scan_json
 from dmgen.formats.logs.layouts import LogLayout, default_layouts, parse_log_format, w3c_layout
@@ -77,8 +77,8 @@ class LogParser:
             hits = hits.take(from_numpy(np.argsort(np.concatenate([rows for rows, _ in found]))))
         return ParsedLines(hits, len(first), np.flatnonzero(pending))
 
-    def _layouts(self, lines: Spans, first: np.ndarray, directive: str) -> Iterator[tuple[LogLayout, Mask]]:
-        """Yield each layout to try, with a mask of the lines that it may apply to."""
+    def _layouts(self, lines: Spans, first: ByteArray, directive: str) -> Iterator[tuple[LogLayout, Mask]]:
+        """Yield each layout to try, with a mask of the lines that it may apply to. `first` has their first bytes."""
         if self._declared_layout:
             yield self._declared_layout, np.ones(len(first), np.bool_)
         if self.log_format:

@@ -16,6 +16,7 @@ BACKSLASH_STRING = r"'(?:[^'\\]++|\\.|'')*+'"
 IDENTIFIER = r'(?:"(?:[^"]++|"")++"|`(?:[^`]++|``)++`|\[[^\]]++\]|\'[^\']++\'|[\w$]++)'
 COMMENT = r"--[^\n]*+|/\*.*?\*/"
 
+_MAX_STATEMENT_SIZE = 4 * MAX_RECORD_SIZE
 _MYSQL = re.compile(
     r"(?im)^(?:-- (?:MySQL|MariaDB|phpMyAdmin)|/\*M?!\d+)|\) ?ENGINE ?=|^(?:CREATE TABLE|INSERT INTO)[^(\n]*`"
 )
@@ -61,12 +62,12 @@ def split_statements(source: InputFile, request: ReadRequest) -> Iterator[DumpSt
         line += taken.count("\n")
         return taken
 
-    def extend() -> bool:
+    def read_more() -> bool:
         nonlocal text, position, at_end
         block = next(blocks, None)
         text, position, at_end = text[position:] + (block or ""), 0, block is None
-        if len(text) > MAX_RECORD_SIZE * 4:
-            raise DmError(f"{path}, line {line} starts a statement of over {MAX_RECORD_SIZE >> 18} MB, the limit.")
+        if len(text) > _MAX_STATEMENT_SIZE:
+            raise DmError(f"{path}, line {line} starts a statement of over {_MAX_STATEMENT_SIZE >> 20} MB, the limit.")
         return not at_end
 
     while True:
@@ -78,7 +79,7 @@ def split_statements(source: InputFile, request: ReadRequest) -> Iterator[DumpSt
         end = _match_end(_statement_pattern(mysql, delimiter), text, position)
         if not text.startswith(delimiter, end):
             if not at_end:
-                extend()
+                read_more()
                 continue
             if end < len(text):
                 raise DmError(f"{path}, line {line} starts a statement that is cut short inside a quote.")
@@ -93,7 +94,7 @@ def split_statements(source: InputFile, request: ReadRequest) -> Iterator[DumpSt
             advance(text.find("\n", position) + 1 or len(text))
             while not (found := _COPY_END.search(text, position)):
                 yield statement._replace(line=line, copy_rows=advance(len(text)))
-                if not extend():
+                if not read_more():
                     raise DmError(f"{path} is cut short in the rows of the COPY at line {statement.line}.")
             yield statement._replace(line=line, copy_rows=advance(found.start()))
         else:
@@ -136,9 +137,8 @@ def _match_end(pattern: re.Pattern[str], text: str, position: int) -> int:
 @cache
 def _statement_pattern(mysql: bool, delimiter: str) -> re.Pattern[str]:
     """Return a pattern for everything up to the delimiter, or up to a quote or a comment that is not closed."""
-    quotes = (
-        rf'{BACKSLASH_STRING}|"(?:[^"\\]++|\\.)*+"' if mysql else rf'(?<=\bE){BACKSLASH_STRING}|{PLAIN_STRING}|"[^"]*+"'
-    )
+    standard_quotes = rf'(?<=\bE){BACKSLASH_STRING}|{PLAIN_STRING}|"[^"]*+"'
+    quotes = rf'{BACKSLASH_STRING}|"(?:[^"\\]++|\\.)*+"' if mysql else standard_quotes
     dollars = "" if mysql else rf"|({_DOLLAR_QUOTE}).*?\1"
     lone = rf"(?!{re.escape(delimiter)}|/\*{'' if mysql else f'|{_DOLLAR_QUOTE}'})[^'\"`]"
     plain = rf"[^'\"`$/\-{re.escape(delimiter[0])}]++"

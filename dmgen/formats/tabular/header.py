@@ -87,12 +87,12 @@ class LeadingRows:
         above, row = self._rows[index - 1], self._rows[index]
         if self.looks_like_header(index) or above.filled[0].startswith(("#", "```")):
             return True
-        names = all(self._kind(cell) == "word" or _YEAR.fullmatch(cell) for cell in row.filled)
+        all_names = all(self._kind(cell) == "word" or _YEAR.fullmatch(cell) for cell in row.filled)
         if len(above.filled) == 1 and above.cells[0] and self._used_columns > 2:
             return not self.is_data(index)
-        if self.looks_like_header(index - 1) and not names:
+        if self.looks_like_header(index - 1) and not all_names:
             return False
-        return names and (row.number > above.number + 1 or len(above.filled) == 1 < len(above.cells))
+        return all_names and (row.number > above.number + 1 or len(above.filled) == 1 < len(above.cells))
 
     def is_data(self, index: int) -> bool:
         """Return whether a row has numbers and dates where the rows below do. Years or days as names do not count."""
@@ -119,7 +119,7 @@ class LeadingRows:
         rows = self._rows
         for index in range(first + 1, min(len(rows) - 1, first + 20)):
             if rows[index].number > rows[index - 1].number + 1:
-                names = all(self._kind(cell) == "word" for cell in rows[index].filled)
+                all_names = all(self._kind(cell) == "word" for cell in rows[index].filled)
                 typed_columns = self._typed_columns(index)
                 fitting = [
                     all(self._kind(row.cell(at)) in (kind, "blank") for at, kind in typed_columns.items())
@@ -127,7 +127,7 @@ class LeadingRows:
                 ]
                 is_table = bool(fitting) and all(fitting) and self.looks_like_header(first)
                 labelled = all(len(row.filled) <= 2 for row in rows[first:index])
-                is_header = names and self._is_full(rows[index]) and self.looks_like_header(index)
+                is_header = all_names and self._is_full(rows[index]) and self.looks_like_header(index)
                 return index if is_header and labelled and not is_table else first
         return first
 
@@ -147,15 +147,13 @@ class LeadingRows:
         return wide_enough and 2 * len(row.filled) > self._used_columns and not self._is_comment(row)
 
     def _is_comment(self, row: GridRow) -> bool:
-        return row.filled[0].startswith("# ") and len(row.cells) != self._width if row.filled else False
+        return bool(row.filled) and row.filled[0].startswith("# ") and len(row.cells) != self._width
 
     def looks_like_header(self, index: int) -> bool:
         """Return whether a row has a word above a typed column and, unless it is the first row, no value above any."""
         row, typed_columns = self._rows[index], self._typed_columns(index)
         kinds = {self._kind(row.cell(at)) for at in typed_columns if not _YEAR.fullmatch(row.cell(at) or "")}
-        if index:
-            return kinds - {"blank"} == {"word"}
-        return "word" in kinds
+        return kinds - {"blank"} == {"word"} if index else "word" in kinds
 
     def _typed_columns(self, index: int) -> dict[int, CellKind]:
         """Return the columns that hold mostly numbers, dates or booleans below this row."""
