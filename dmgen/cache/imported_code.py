@@ -20,6 +20,7 @@ from dmgen.cache.folders import file_fingerprint
 
 _STANDARD_LIBRARY_AND_DMGEN = (Path(os.__file__).parent, Path(__file__).parent.parent)
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
+_METADATA_SUFFIXES = (".dist-info", ".egg-info")
 
 _lock = threading.RLock()
 # The path of each tracked module and the fingerprint that it had when it was imported, by module name.
@@ -56,7 +57,7 @@ def installed_versions() -> list[str]:
     versions = []
     for folder in sys.path:
         with suppress(OSError):
-            versions += [name for name in os.listdir(folder) if name.endswith(".dist-info")]  # noqa: PTH208
+            versions += [name for name in os.listdir(folder) if name.endswith(_METADATA_SUFFIXES)]  # noqa: PTH208
     return sorted(versions)
 
 

@@ -38,7 +38,14 @@ class CacheStore:
         self._entries = self.directory / "entries"
         self._used: set[str] = set()
         self._has_grown = False
-        self._lock: IO[bytes] | None = None
+        self._lock_file: IO[bytes] | None = None
+
+    def ensure_folder(self) -> Path:
+        """Return the folder of the entries, after creating it if it is missing."""
+        if not self._entries.is_dir():
+            self._entries.mkdir(parents=True, exist_ok=True)
+            (self.directory / ".gitignore").write_bytes(b"*\n")
+        return self._entries
 
     def get(self, key: str) -> bytes | None:
         name = digest(key)
@@ -59,10 +66,8 @@ class CacheStore:
         self._used.add(name)
         self._has_grown = True
         with suppress(OSError):
-            self._create_directory()
-            _write_atomically(
-                self._entries, lambda path: path.write_bytes(_checksum(name, data) + data), lambda _: name
-            )
+            entry = _checksum(name, data) + data
+            _write_atomically(self.ensure_folder(), lambda path: path.write_bytes(entry), lambda _: name)
 
     def add_file(self, write: Callable[[Path], object]) -> Path:
         """Cache the file that `write` creates. Its name is the fingerprint of its bytes, and `file` finds it again.
@@ -71,7 +76,7 @@ class CacheStore:
         """
         self._has_grown = True
         with suppress(OSError):
-            self._create_directory()
+            self.ensure_folder()
             self._lock_entries()
             path = _write_atomically(self._entries, write, _fingerprint)
             self._used.add(path.name)
@@ -99,15 +104,6 @@ class CacheStore:
         self._used.add(name)
         return path
 
-    def scratch(self) -> IO[bytes]:
-        """Open an anonymous temporary file, in the cache if possible, since the system's folder may be in memory."""
-        import tempfile  # noqa: PLC0415 (most builds need no temporary file)
-
-        with suppress(OSError):
-            self._create_directory()
-            return tempfile.TemporaryFile(dir=self._entries)
-        return tempfile.TemporaryFile()
-
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
         """Wait until no other process or thread holds the lock with this name, and hold it."""
@@ -116,7 +112,7 @@ class CacheStore:
         with ExitStack() as held:
             # A cache that cannot be written must not stop a build.
             with suppress(OSError):
-                self._create_directory()
+                self.ensure_folder()
                 held.enter_context(FileLock(self.directory / f"{digest(name)}.lock"))
             yield
 
@@ -131,32 +127,33 @@ class CacheStore:
                     self._remove_abandoned_spills()
                     self._has_grown = False
             finally:
-                if lock := self._lock:
-                    self._lock = None
+                if lock := self._lock_file:
+                    self._lock_file = None
                     lock.close()
 
     def _evict(self, used: set[str]) -> None:
-        found = {}
+        statuses = {}
         for entry in os.scandir(self._entries):
             with suppress(FileNotFoundError):
-                found[entry.name] = entry.stat()
-        for name in [name for name in found if name.endswith(".tmp")]:
-            if time.time() - found.pop(name).st_mtime > _ABANDONED_SECONDS:
+                statuses[entry.name] = entry.stat()
+        for name in [name for name in statuses if name.endswith(".tmp")]:
+            if time.time() - statuses.pop(name).st_mtime > _ABANDONED_SECONDS:
                 (self._entries / name).unlink(missing_ok=True)
-        excess = sum(status.st_size for status in found.values()) - self.limit
+        excess = sum(status.st_size for status in statuses.values()) - self.limit
         if excess <= 0:
             return
 
         def last_use(name: str) -> int:
             # Touching a large file would force it to be verified again, so its verification record is touched instead.
-            return max(found[name].st_mtime_ns, found.get(digest(_verification_key(name)), found[name]).st_mtime_ns)
+            record = statuses.get(digest(_verification_key(name)), statuses[name])
+            return max(statuses[name].st_mtime_ns, record.st_mtime_ns)
 
         # Windows has no shared lock to show what other builds read, so whatever they touched lately stays.
         in_use_since = time.time_ns() - _ABANDONED_SECONDS * 10**9 if sys.platform == "win32" else math.inf
-        for name in sorted(found.keys() - used, key=last_use):
+        for name in sorted(statuses.keys() - used, key=last_use):
             if excess > 0 and last_use(name) < in_use_since:
                 (self._entries / name).unlink(missing_ok=True)
-                excess -= found[name].st_size
+                excess -= statuses[name].st_size
 
     def _remove_abandoned_spills(self) -> None:
         """Remove the engine's spill folders that killed builds left behind."""
@@ -164,21 +161,16 @@ class CacheStore:
             if all(time.time() - each.stat().st_mtime > _ABANDONED_SECONDS for each in (folder, *folder.iterdir())):
                 shutil.rmtree(folder)
 
-    def _create_directory(self) -> None:
-        if not self._entries.is_dir():
-            self._entries.mkdir(parents=True, exist_ok=True)
-            (self.directory / ".gitignore").write_bytes(b"*\n")
-
     def _lock_entries(self, exclusive: bool = False) -> None:
         """Stop other processes from evicting files that this one reads. An `exclusive` lock fails if they read any."""
         if sys.platform == "win32":
             return
         with suppress(OSError):
-            self._lock = self._lock or (self.directory / "entries.lock").open("ab")
+            self._lock_file = self._lock_file or (self.directory / "entries.lock").open("ab")
             if not exclusive:
-                fcntl.flock(self._lock, fcntl.LOCK_SH)
-        if exclusive and self._lock:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(self._lock_file, fcntl.LOCK_SH)
+        if exclusive and self._lock_file:
+            fcntl.flock(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def _write_atomically(folder: Path, write: Callable[[Path], object], name: Callable[[Path], str]) -> Path:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from dmgen.formats.parsed_table import ParsedTable
 
-# Returns the four fields of `Source` for a table's name within its service.
+# Given a table's name within its service, returns the ID, settings, settings location and context for its `Source`.
 SourceFields = Callable[[str], tuple[str, TableSettings, str, "SourceContext"]]
 
 
@@ -93,6 +93,7 @@ class Source(ABC):
         return []
 
     def read_request(self, settings: ReadSettings, size: int = 0) -> ReadRequest:
+        """Return the arguments for a reader. `size` is the number of bytes to read, if known, for progress reports."""
         context = self.context
         progress = Progress(context.report_progress, f"reading {self.id}", size)
         return ReadRequest(self.id, settings, self.settings_location, context.timezone, context.store, progress)
@@ -159,3 +160,8 @@ class ServiceBackend(ServiceProvider):
         self.settings_file = f"sources/{name}/service.toml"
         self._source_fields = fields
         self._cache = OnceCache()
+
+    def _time_limit_error(self, prefix: str, seconds: int, setting: str = "timeout") -> UnavailableError:
+        """Return the error for a call that took too long. `prefix` is such as "The service S did not start"."""
+        hint = f"if it needs longer, raise `{setting}` in {self.settings_file}"
+        return UnavailableError(f"{prefix} within its time limit of {seconds} s.", hint=hint)

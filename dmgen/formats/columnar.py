@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -52,7 +53,7 @@ def read_footer(source: InputFile) -> tuple[pa.Schema, int]:
 def read_arrow(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
     """Read Arrow IPC files or streams as one table."""
 
-    def contents(source: InputFile) -> Iterator[pa.Schema | pa.RecordBatch]:
+    def schema_then_batches(source: InputFile) -> Iterator[pa.Schema | pa.RecordBatch]:
         with _reporting_errors(source, "Arrow"), source.path.open("rb") as file:
             if file.peek(6).startswith(b"ARROW1"):
                 reader = pa.ipc.open_file(file)
@@ -65,8 +66,8 @@ def read_arrow(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
                 batch.validate(full=True)
                 yield batch
 
-    schemas = [next(contents(source)) for source in inputs]
-    streams = ((each for each in contents(source) if isinstance(each, pa.RecordBatch)) for source in inputs)
+    schemas = [next(schema_then_batches(source)) for source in inputs]
+    streams = (islice(schema_then_batches(source), 1, None) for source in inputs)
     return _concatenate(inputs, schemas, streams, request)
 
 
@@ -92,8 +93,8 @@ def normalize_schema(schema: pa.Schema) -> pa.Schema:
     return pa.schema(zip(unique_column_names(schema.names), map(_normalize_type, schema.types), strict=True))
 
 
-def unify_schemas(inputs: list[InputFile], normalized: list[pa.Schema]) -> tuple[pa.Schema, dict[str, pa.Array]]:
-    """Return a schema that fits all the files, and the partition columns, which have one value for each file."""
+def unify_schemas(inputs: list[InputFile], normalized: list[pa.Schema]) -> tuple[ParsedTable, dict[str, pa.Array]]:
+    """Return a table without rows that fits all the files, and each file's value for its trailing partition columns."""
     schema = normalized[0]
     for source, other in zip(inputs, normalized, strict=True):
         try:
@@ -101,19 +102,19 @@ def unify_schemas(inputs: list[InputFile], normalized: list[pa.Schema]) -> tuple
         except pa.ArrowException as error:
             raise DmError(f"{source.display_path} does not fit the files before it: {error}.") from None
     keys = dict.fromkeys(key for source in inputs for key in source.partition if key not in schema.names)
-    return schema, {key: _partition_values([source.partition.get(key) for source in inputs]) for key in keys}
+    partitions = {key: _partition_values([source.partition.get(key) for source in inputs]) for key in keys}
+    whole = pa.schema([*schema, *((key, values.type) for key, values in partitions.items())])
+    return ParsedTable(whole, (), sparse_columns=_sparse_columns(whole, inputs, normalized)), partitions
 
 
-def find_sparse_columns(whole: pa.Schema, inputs: list[InputFile], normalized: list[pa.Schema]) -> tuple[str, ...]:
+def _sparse_columns(whole: pa.Schema, inputs: list[InputFile], normalized: list[pa.Schema]) -> tuple[str, ...]:
     """Return the columns that some of the files lack, or have with different nested fields."""
-    files = [{field.name: field.type for field in schema} for schema in normalized]
+    files = [(file, {each.name: each.type for each in schema}) for file, schema in zip(inputs, normalized, strict=True)]
 
     def is_shared(field: pa.Field) -> bool:
         if field.type.num_fields:
-            return all(field.name in types and types[field.name] == field.type for types in files)
-        return all(
-            field.name in names or field.name in file.partition for file, names in zip(inputs, files, strict=True)
-        )
+            return all(field.name in types and types[field.name] == field.type for _, types in files)
+        return all(field.name in types or field.name in file.partition for file, types in files)
 
     return tuple(field.name for field in whole if not is_shared(field))
 
@@ -122,19 +123,18 @@ def _concatenate(
     inputs: list[InputFile], schemas: list[pa.Schema], streams: Iterable[Iterable[pa.RecordBatch]], request: ReadRequest
 ) -> ParsedTable:
     normalized = [*map(normalize_schema, schemas)]
-    schema, partitions = unify_schemas(inputs, normalized)
+    table, partitions = unify_schemas(inputs, normalized)
+    stored = [field for field in table.schema if field.name not in partitions]
 
     def batches() -> Iterator[pa.RecordBatch]:
         for index, stream in enumerate(streams):
             for batch in stream:
                 given = dict(zip(normalized[index].names, batch.columns, strict=True))
-                columns = [given.get(each.name) or pa.nulls(len(batch), each.type) for each in schema]
+                columns = [given.get(each.name) or pa.nulls(len(batch), each.type) for each in stored]
                 added = [pa.repeat(values[index], len(batch)) for values in partitions.values()]
-                yield pa.RecordBatch.from_arrays([*columns, *added], names=[*schema.names, *partitions])
+                yield pa.RecordBatch.from_arrays([*columns, *added], names=table.schema.names)
 
-    whole = pa.schema([*schema, *((key, values.type) for key, values in partitions.items())])
-    sparse = find_sparse_columns(whole, inputs, normalized)
-    return store_batches(whole, batches(), request)._replace(sparse_columns=sparse)
+    return store_batches(table.schema, batches(), request)._replace(sparse_columns=table.sparse_columns)
 
 
 def _partition_values(values: list[str | None]) -> pa.Array:

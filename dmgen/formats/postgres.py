@@ -14,8 +14,9 @@ import pyarrow as pa
 
 from dmgen.errors import DmError, suggest
 from dmgen.formats.inference.chunk import ITEM, Chunk, FieldPath, SourceType
-from dmgen.formats.inference.typed_table import ChunkJob
+from dmgen.formats.inference.typed_table import ChunkJob, build_typed_table
 from dmgen.formats.names import unique_column_names
+from dmgen.formats.parsed_table import ParsedTable
 from dmgen.formats.request import ReadRequest
 from dmgen.formats.sql_text import add_condition, quote_identifier
 
@@ -42,10 +43,12 @@ _CONVERSIONS = {
 }
 
 
-def read_postgres(
-    uri: str, sql: str | None, timeout: int, request: ReadRequest, where: str | None = None
-) -> Iterator[ChunkJob]:
-    """Yield the rows of `sql`, or of the table in the settings. Errors may quote the URI, so the caller redacts it."""
+def query_postgres(uri: str, request: ReadRequest, sql: str | None, where: str | None, timeout: int) -> ParsedTable:
+    """Read the rows of `sql`, or of the table in the settings. Errors may quote the URI, so the caller masks it."""
+    return build_typed_table(_stream(uri, request, sql, where, timeout), request)
+
+
+def _stream(uri: str, request: ReadRequest, sql: str | None, where: str | None, timeout: int) -> Iterator[ChunkJob]:
     try:
         import adbc_driver_postgresql  # noqa: PLC0415 (an optional dependency)
     except ImportError:
@@ -60,7 +63,7 @@ def read_postgres(
             _read_only_transaction(connection, timeout),
         ):
             query = sql.strip().rstrip(";") if sql else _select_all(connection, request.settings.table or "")
-            yield from _chunks(connection, add_condition(query, where), request)
+            yield from _query_chunks(connection, add_condition(query, where), request)
     except (adbc.Error, pa.ArrowException, OSError) as error:
         cause = re.sub(r"(?s)^\w+: |\[libpq\] |Query was:.*|SQLSTATE.*|LINE \d+:.*", "", str(error))
         cause = " ".join(cause.split()).rstrip(".")
@@ -88,16 +91,17 @@ def _execute(connection: adbc.AdbcConnection, sql: str) -> None:
 def _select_all(connection: adbc.AdbcConnection, name: str) -> str:
     """Return a query for a whole table, sorted by its primary key so that the row order is repeatable."""
     tables: dict[str, tuple[str, int]] = {}
-    for schema, table, number in _rows(connection, _TABLES_QUERY):
+    for schema, table, oid in _rows(connection, _TABLES_QUERY):
         for spelling in (table, f"{schema}.{table}"):
-            tables.setdefault(spelling, (f"{quote_identifier(schema)}.{quote_identifier(table)}", number))
+            tables.setdefault(spelling, (f"{quote_identifier(schema)}.{quote_identifier(table)}", oid))
     if not (found := tables.get(name) or tables.get(name.lower())):
         raise DmError(f"The database has no table `{name}`.", hint=suggest(name, tables, "tables"))
-    key = [quote_identifier(column) for (column,) in _rows(connection, _PRIMARY_KEY_QUERY.format(found[1]))]
-    return f"SELECT * FROM {found[0]}" + (f" ORDER BY {', '.join(key)}" if key else "")
+    quoted_name, oid = found
+    key = [quote_identifier(column) for (column,) in _rows(connection, _PRIMARY_KEY_QUERY.format(oid))]
+    return f"SELECT * FROM {quoted_name}" + (f" ORDER BY {', '.join(key)}" if key else "")
 
 
-def _chunks(connection: adbc.AdbcConnection, query: str, request: ReadRequest) -> Iterator[ChunkJob]:
+def _query_chunks(connection: adbc.AdbcConnection, query: str, request: ReadRequest) -> Iterator[ChunkJob]:
     """Run the query, with every column converted to a type that the driver returns correctly."""
     (empty,) = _batches(connection, f"SELECT * FROM ({query}\n) AS found LIMIT 0")
     names = unique_column_names(empty.schema.names)
@@ -105,10 +109,8 @@ def _chunks(connection: adbc.AdbcConnection, query: str, request: ReadRequest) -
     subquery = f"({query}\n) AS found({', '.join(aliases)})"
     # `coalesce` with NULL resolves a domain to its base type.
     type_queries = ", ".join(f"pg_typeof(coalesce({each}, NULL))::text AS {each}" for each in aliases)
-    (types,) = _rows(
-        connection,
-        f"SELECT {type_queries} FROM (SELECT) AS one LEFT JOIN (SELECT * FROM {subquery} LIMIT 0) AS no ON true",
-    )
+    row_of_nulls = f"(SELECT) AS one_row LEFT JOIN (SELECT * FROM {subquery} LIMIT 0) AS no_rows ON true"
+    (types,) = _rows(connection, f"SELECT {type_queries} FROM {row_of_nulls}")
 
     source_types: dict[FieldPath, SourceType] = {}
     selected = []
@@ -117,14 +119,10 @@ def _chunks(connection: adbc.AdbcConnection, query: str, request: ReadRequest) -
         selected.append(alias if _NATIVE_TYPES.fullmatch(kind) else _CONVERSIONS.get(kind, "{}::text").format(alias))
     done = 0
     for batch in _batches(connection, f"SELECT {', '.join(selected)} FROM {subquery}"):
-        arrays = (
-            each.view(pa.duration("us")) if kind == "interval" else each
-            for each, kind in zip(batch.columns, types, strict=True)
-        )
+        typed = zip(names, batch.columns, types, strict=True)
+        columns = {name: array.view(pa.duration("us")) if kind == "interval" else array for name, array, kind in typed}
         request.progress.advance(batch.nbytes)
-        yield partial(
-            Chunk, dict(zip(names, arrays, strict=True)), "row", np.arange(done, done + len(batch)) + 1, source_types
-        )
+        yield partial(Chunk, columns, "row", np.arange(done, done + len(batch)) + 1, source_types)
         done += len(batch)
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import re
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,9 +66,6 @@ class Progress:
         self._done = 0
         self._next_report = time.monotonic() + _PROGRESS_INTERVAL
 
-    def silent(self) -> Progress:
-        return Progress(None, self._label)
-
     def begin(self, label: str, size: int) -> None:
         self._label, self._size, self._done = label, size, 0
 
@@ -91,6 +89,9 @@ class ReadRequest:
     store: CacheStore
     progress: Progress
 
+    def without_progress(self) -> ReadRequest:
+        return replace(self, progress=Progress(None, ""))
+
     def setting_hint(self, *settings: str) -> str:
         """Return a hint that tells the user to set one of these settings, and where."""
         return f"set {' or '.join(f'`{each}`' for each in settings)} under {self.settings_location}"
@@ -103,11 +104,11 @@ def quote_value(value: str) -> str:
 
 
 def toml_key(name: str) -> str:
-    bare = name.isascii() and name.replace("_", "a").replace("-", "a").isalnum()
-    return name if bare else toml_string(name)
+    return name if re.fullmatch("[A-Za-z0-9_-]+", name) else toml_string(name)
 
 
 def toml_string(value: str) -> str:
+    """Quote a value for a setting that a hint suggests. A very long one is truncated."""
     return json.dumps(value[: _MAX_QUOTED_LENGTH * 4], ensure_ascii=False)
 
 

@@ -28,8 +28,9 @@ _ROWS_PER_BATCH = 50_000
 _AS_TEXT = "CASE typeof({0}) WHEN 'real' THEN quote({0}) WHEN 'blob' THEN hex({0}) ELSE CAST({0} AS TEXT) END"
 
 
-def read_sqlite_files(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
-    return read_files(read_sqlite, inputs, request)
+def query_sqlite(source: InputFile, request: ReadRequest, sql: str | None, where: str | None) -> ParsedTable:
+    """Read the table of a `database` setting. The arguments are those of `read_sqlite`."""
+    return read_files(partial(read_sqlite, sql=sql, where=where), [source], request)
 
 
 def read_sqlite(

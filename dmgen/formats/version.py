@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
 from dmgen import __version__
-from dmgen.cache.digests import digest, hash_file
+from dmgen.cache.digests import digest
+from dmgen.cache.folders import folder_fingerprints
+from dmgen.cache.imported_code import installed_versions
 
 _LIBRARIES = ("adbc_driver_", "chardet-", "pyarrow-", "python_calamine-")
 
@@ -19,8 +19,5 @@ def readers_version() -> str:
 
     dmgen's version number is not enough, because different installations from git share one.
     """
-    code = [hash_file(path, path.stat().st_size).blocks for path in sorted(Path(__file__).parent.rglob("*.py"))]
-    # The folder names of installed packages include their versions. importlib.metadata would take 30 ms.
-    spec = find_spec("pyarrow")
-    installed = os.listdir(Path(spec.origin).parent.parent) if spec and spec.origin else []  # noqa: PTH208
-    return digest(__version__, code, sorted(name for name in installed if name.startswith(_LIBRARIES)))
+    libraries = [name for name in installed_versions() if name.startswith(_LIBRARIES)]
+    return digest(__version__, folder_fingerprints(Path(__file__).parent, ".py"), libraries)

@@ -27,7 +27,7 @@ from dmgen.settings.schema import (
     table_of,
     text,
 )
-from dmgen.settings.service import PLACEHOLDER, PagingSettings
+from dmgen.settings.service import PLACEHOLDER, SourceSettings
 from dmgen.settings.toml_file import locate_key, read_toml
 
 TAGS_TABLE = "tags"
@@ -35,8 +35,8 @@ SEPARATE_SOURCES_HINT = "give each further source a table of its own: [fetchers.
 _URL_PLACEHOLDERS = ("page", "offset", "next", "cursor")
 
 T = TypeVar("T")
+# The keywords of each tag.
 Keywords = Mapping[str, tuple[str, ...]]
-
 
 _name = matching(r"\S(.*\S)?", "a name in quotes")
 
@@ -52,6 +52,16 @@ def _rate(value: object) -> float:
     written = matching(r"[1-9]\d{0,8} ?/ ?(s|min|h)", 'a number of requests, such as "10/s" or "60/min"')(value)
     requests, _, unit = written.partition("/")
     return TIME_UNITS[unit.strip()] / int(requests)
+
+
+def _overlap(value: object) -> int:
+    """Parse how far before its cursor a fetch starts: a count for a cursor of numbers, and otherwise seconds."""
+    return non_negative_int(value) if type(value) is int else quantity(TIME_UNITS, "1d")(value)
+
+
+def _or_file_name(parse: SettingParser[T]) -> SettingParser[T | str]:
+    """Return a parser that also accepts the name of a template file, which is read later."""
+    return lambda value: value if isinstance(value, str) else parse(value)
 
 
 def _keywords(value: object) -> Keywords:
@@ -92,32 +102,24 @@ class Category:
 
 
 @dataclass(frozen=True)
-class FetchSourceSettings(PagingSettings):
+class FetchSourceSettings(SourceSettings):
     """The settings of one source that a fetcher reads."""
 
-    path: tuple[str, ...] = setting(list_of(text), ())
     url: tuple[str, ...] = setting(list_of(text), ())
     entity_url: str | None = setting(text)
-    headers: Mapping[str, str] = setting(table_of(text), {})
-    database: str | None = setting(text)
-    sql: str | None = setting(text)
     cursor: str | None = setting(text)
-    # A count for a cursor of numbers, or seconds.
-    overlap: int | None = setting(
-        lambda value: (non_negative_int if type(value) is int else quantity(TIME_UNITS, "1d"))(value)
-    )
+    overlap: int | None = setting(_overlap)
     rate: float = setting(_rate, 0.0)
     retries: int = setting(non_negative_int, 4)
     timeout: int = setting(quantity(TIME_UNITS, "30s"), 30)
     max_time: int = setting(quantity(TIME_UNITS, "1h"), 3600)
     max_size: int = setting(quantity(SIZE_UNITS, "1GB"), 10**9)
     # Each column with its expression, or the name of a file that holds them.
-    transform: Mapping[str, str] | str = setting(
-        lambda value: value if isinstance(value, str) else table_of(text)(value), {}
-    )
+    transform: Mapping[str, str] | str = setting(_or_file_name(table_of(text)), {})
 
     @property
     def has_location(self) -> bool:
+        """Whether these settings say where the records come from."""
         return self.lists_records or bool(self.entity_url)
 
     @property
@@ -126,14 +128,7 @@ class FetchSourceSettings(PagingSettings):
         return bool(self.path or self.url or self.database)
 
     def __post_init__(self) -> None:
-        locations = [key for key in ("path", "url", "database") if getattr(self, key)]
-        if len(locations) > 1:
-            raise InvalidSettingError(f"cannot be combined with `{locations[0]}`", SEPARATE_SOURCES_HINT, locations[1])
-        if self.database and bool(self.table) == bool(self.sql):
-            raise InvalidSettingError("needs either `table` or `sql`", key="database")
-        for key, needed in (("sql", self.database), ("headers", self.url or self.entity_url)):
-            if getattr(self, key) and not needed:
-                raise InvalidSettingError(f"needs `{'database' if key == 'sql' else 'url'}`", key=key)
+        self._check_source(self.url, bool(self.url or self.entity_url), SEPARATE_SOURCES_HINT)
         if self.entity_url and set(PLACEHOLDER.findall(self.entity_url)) != {"key"}:
             raise InvalidSettingError("must hold `{key}`, and no other name in braces", key="entity_url")
         if self.overlap is not None and not self.cursor:
@@ -141,7 +136,6 @@ class FetchSourceSettings(PagingSettings):
         for key in ("timeout", "max_time"):
             if getattr(self, key) < 1:
                 raise InvalidSettingError("must be at least a second", key=key)
-        self.check_paging(self.url)
         for url in self.url:
             self._check_placeholders(set(PLACEHOLDER.findall(url)))
 
@@ -163,9 +157,7 @@ class FetcherSettings(FetchSourceSettings):
     key: str = setting(_name, MISSING)
     schedule: str | None = setting(cron)
     prune: bool = setting(flag, False)
-    process: Process | str = setting(
-        lambda value: value if isinstance(value, str) else section(Process)(value), Process()
-    )
+    process: Process | str = setting(_or_file_name(section(Process)), Process())
     links: Mapping[str, LinkSettings] = setting(table_of(_link), {})
     sources: Mapping[str, FetchSourceSettings] = setting(table_of(section(FetchSourceSettings)), {})
 
@@ -178,9 +170,8 @@ class FetcherSettings(FetchSourceSettings):
             if not source.has_location:
                 raise InvalidSettingError(message, key=("sources", name))
         if self.prune and any(each.cursor for each in (self, *self.sources.values())):
-            raise InvalidSettingError(
-                "cannot be combined with `cursor`, which fetches only some of the records", key="prune"
-            )
+            message = "cannot be combined with `cursor`, which fetches only some of the records"
+            raise InvalidSettingError(message, key="prune")
 
 
 class SettingLocation(NamedTuple):
@@ -278,9 +269,7 @@ def load_fetchers(folder: Path, service: str) -> ServiceFetchers:
 
     file = SettingLocation(folder / "service.toml", f"sources/{folder.name}/service.toml")
     sections = read_toml(file.path, file.display_path, parse)
-    fetchers = (
-        _define_fetcher(service, name, each, file.at("fetchers", name)) for name, each in sections.fetchers.items()
-    )
+    fetchers = (_define_fetcher(service, name, settings, file) for name, settings in sections.fetchers.items())
     result = ServiceFetchers(service, tuple(fetchers), sections.categories)
     for name in sorted(sections.categories.keys() - (known := result.columns())):
         message = f"No fetcher gives or links to the category `{name}`."
@@ -288,10 +277,8 @@ def load_fetchers(folder: Path, service: str) -> ServiceFetchers:
     return result
 
 
-def _define_fetcher(
-    service: str, fetcher_name: str, settings: FetcherSettings, location: SettingLocation
-) -> FetcherDefinition:
-    fetcher_id = f"{service}.{fetcher_name}"
+def _define_fetcher(service: str, key: str, settings: FetcherSettings, file: SettingLocation) -> FetcherDefinition:
+    fetcher_id, location = f"{service}.{key}", file.at("fetchers", key)
     default = _resolve_template(settings.transform, location, "transform", table_of(text))
     sources = [FetchSource(fetcher_id, settings, location, *default)] if settings.has_location else []
     for name, each in settings.sources.items():
@@ -306,16 +293,15 @@ def _define_fetcher(
         produced = [name for source in sources for name in source.transform]
         for name, setting_location in fetcher.required_columns():
             if not matching_names(name, produced):
-                raise setting_location.error(
-                    f"`transform` makes no column `{name}`.", suggest(name, produced, "columns")
-                )
+                hint = suggest(name, produced, "columns")
+                raise setting_location.error(f"`transform` makes no column `{name}`.", hint)
     return fetcher
 
 
 def _resolve_template(
     given: T | str, owner: SettingLocation, key: str, parse: SettingParser[T]
 ) -> tuple[T, SettingLocation]:
-    """Return a template and its location. A string names a file, in which it may be nested under `key`."""
+    """Return a `transform` or `process` and its location. A string names a file, which may nest it under `key`."""
     if not isinstance(given, str):
         return given, owner.at(key)
     display_path = Path(os.path.normpath(Path(owner.display_path).parent / given)).as_posix()

@@ -11,6 +11,7 @@ from dmgen.errors import DmError, suggest
 from dmgen.settings.schema import (
     SIZE_UNITS,
     InvalidSettingError,
+    any_table,
     cron,
     list_of,
     matching,
@@ -24,7 +25,7 @@ from dmgen.settings.schema import (
 from dmgen.settings.theme import Theme
 from dmgen.settings.toml_file import read_toml
 
-_TIME_UNITS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_SERVER_TIME_UNITS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _SHARED_NAMESPACE_HINT = "`allow` and `for` cannot tell a user from a group of the same name"
 _MIN_MEMORY = 100 * 10**6
 _ENGINE = re.compile(
@@ -42,21 +43,21 @@ def _timezone(value: object) -> str:
     if name not in zones:
         cities = [zone for zone in zones if zone.lower().endswith("/" + name.lower().replace(" ", "_"))]
         hint = suggest(cities[0] if cities else name, zones) or 'write an IANA name, such as "Europe/Berlin"'
-        raise InvalidSettingError(f"names no time zone: `{name}`", hint)
+        raise InvalidSettingError(f"is not a known time zone: `{name}`", hint)
     return name
 
 
 def _engine(value: object) -> str:
     if not _ENGINE.fullmatch(text(value)):
         hint = "write duckdb, a Spark Connect URL such as sc://host:15002, or a Spark master such as local[4]"
-        raise InvalidSettingError("names no engine", hint)
+        raise InvalidSettingError("is not a known engine", hint)
     return text(value)
 
 
 def _spark(value: object) -> dict[str, str]:
     """Flatten the `[spark]` settings, because TOML reads a key such as `executor.memory` as nested tables."""
     flat: dict[str, str] = {}
-    for key, each in table_of(lambda each: each)(value).items():
+    for key, each in any_table(value).items():
         if isinstance(each, dict):
             flat |= _spark({f"{key}.{inner}": deeper for inner, deeper in each.items()})
         elif isinstance(each, str | int | float):
@@ -81,7 +82,7 @@ def _locale(value: object) -> str:
 class AutomationSettings:
     """The `[auto]` settings."""
 
-    # A schedule, or whether to build in every round.
+    # A schedule, or whether `dmgen auto` builds the site each time that it runs.
     build: str | bool = setting(lambda value: value if isinstance(value, bool) else cron(value), True)
     # The user whose permissions apply to the triggers of a program that has no owner.
     user: str | None = setting(text)
@@ -92,10 +93,10 @@ class ServerSettings:
     """The `[server]` settings. Times are in seconds, and sizes in bytes."""
 
     # The limits for one console entry or one build of a page.
-    query_time: int = setting(quantity(_TIME_UNITS, "30s"), 30)
+    query_time: int = setting(quantity(_SERVER_TIME_UNITS, "30s"), 30)
     query_memory: int = setting(quantity(SIZE_UNITS, "1GB"), 10**9)
     upload_size: int = setting(quantity(SIZE_UNITS, "200MB"), 200 * 10**6)
-    sign_in_time: int = setting(quantity(_TIME_UNITS, "7d"), 7 * 86400)
+    sign_in_time: int = setting(quantity(_SERVER_TIME_UNITS, "7d"), 7 * 86400)
 
 
 @dataclass(frozen=True)

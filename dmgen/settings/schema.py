@@ -46,6 +46,12 @@ def flag(value: object) -> bool:
     return value
 
 
+def any_table(value: object) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InvalidSettingError("must be a table of `key = value` pairs")
+    return value
+
+
 def positive_int(value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or value < 1:
         raise InvalidSettingError("must be a whole number from 1 up, with no quotes")
@@ -64,7 +70,7 @@ def time_limit(value: object) -> int:
 
 
 def cron(value: object) -> str:
-    """Parse a schedule."""
+    """Parse a schedule as the five fields of a cron expression."""
     try:
         return parse_schedule(text(value))
     except DmError as error:
@@ -111,7 +117,7 @@ def list_of(item: SettingParser[T]) -> SettingParser[tuple[T, ...]]:
 
 def table_of(item: SettingParser[T]) -> SettingParser[dict[str, T]]:
     """Return a parser for a TOML table whose keys the user chooses."""
-    return lambda value: {key: _parse_under_key(key, item, each) for key, each in _require_table(value).items()}
+    return lambda value: {key: _parse_under_key(key, item, each) for key, each in any_table(value).items()}
 
 
 def section(settings_class: type[T], shorthand: str | None = None) -> SettingParser[T]:
@@ -120,7 +126,7 @@ def section(settings_class: type[T], shorthand: str | None = None) -> SettingPar
     def parse(value: object) -> T:
         if shorthand and not isinstance(value, dict):
             return settings_class(**{shorthand: setting_parsers(settings_class)[shorthand](value)})
-        given, known = _require_table(value), setting_parsers(settings_class)
+        given, known = any_table(value), setting_parsers(settings_class)
         for key in given:
             if key not in known:
                 raise InvalidSettingError("is not a setting", suggest(key, list(known), "settings here"), key)
@@ -135,12 +141,6 @@ def section(settings_class: type[T], shorthand: str | None = None) -> SettingPar
 def setting_parsers(settings_class: Any) -> dict[str, SettingParser[Any]]:
     """Return the parser of each setting of a dataclass, by key."""
     return {each.name: each.metadata["parse"] for each in fields(settings_class) if "parse" in each.metadata}
-
-
-def _require_table(value: object) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise InvalidSettingError("must be a table of `key = value` pairs")
-    return value
 
 
 def _parse_under_key(key: str, parse: SettingParser[T], value: object) -> T:

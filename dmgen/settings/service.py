@@ -13,6 +13,7 @@ from dmgen.plan.date_parsing import date_pattern_error
 from dmgen.settings.schema import (
     TIME_UNITS,
     InvalidSettingError,
+    any_table,
     flag,
     list_of,
     matching,
@@ -40,9 +41,8 @@ def _encoding(value: object) -> str:
         "".encode(text(value))
         return codecs.lookup(text(value)).name
     except (LookupError, ValueError):
-        raise InvalidSettingError(
-            f"names no encoding: `{value}`", 'try "utf-8", "windows-1252" or "shift_jis"'
-        ) from None
+        hint = 'try "utf-8", "windows-1252" or "shift_jis"'
+        raise InvalidSettingError(f"is not a known encoding: `{value}`", hint) from None
 
 
 def _character(value: object) -> str:
@@ -55,24 +55,25 @@ def _header(value: object) -> bool | int | tuple[str, ...]:
         return list_of(text)(value)
     if not isinstance(value, int) or value < 0:
         raise InvalidSettingError("must be the number of the header's line, true, false, or a list of names")
-    return value if value else False
+    return value or False
 
 
 def _date_pattern(value: object) -> str:
-    codes = re.findall(r"%-?(.?)", text(value))
-    if value != "excel" and (not codes or not all(code and code in _DATE_CODES for code in codes)):
+    if (pattern := text(value)) == "excel":
+        return pattern
+    codes = re.findall(r"%-?(.?)", pattern)
+    if not codes or not all(code and code in _DATE_CODES for code in codes):
         known = " ".join(f"%{code}" for code in _DATE_CODES)
         raise InvalidSettingError('must be a pattern such as "%d/%m/%Y", or "excel"', f"the codes are {known}")
-    if value != "excel" and (problem := date_pattern_error(text(value))):
+    if problem := date_pattern_error(pattern):
         raise InvalidSettingError(*problem)
-    return text(value)
+    return pattern
 
 
 def _date_format(value: object) -> str | dict[str, str]:
     if value in ("%s", "excel"):
-        raise InvalidSettingError(
-            "would make dates of all numbers, so it is for one column", f'write {{ column = "{value}" }}'
-        )
+        hint = f'write {{ column = "{value}" }}'
+        raise InvalidSettingError("would make dates of all numbers, so it is for one column", hint)
     return table_of(_date_pattern)(value) if isinstance(value, dict) else _date_pattern(value)
 
 
@@ -112,39 +113,52 @@ class ReadSettings:
     types: Mapping[str, str] = setting(table_of(one_of(*TYPES)), {})
     log_format: str | None = setting(text)
 
+    def read_options(self) -> dict[str, Any]:
+        """Return these settings by key, without those that a subclass adds."""
+        return {each.name: getattr(self, each.name) for each in fields(ReadSettings)}
+
 
 @dataclass(frozen=True)
-class PagingSettings(ReadSettings):
-    """Adds the settings that lead from one page of a URL to the next."""
+class SourceSettings(ReadSettings):
+    """The settings that tables and fetchers share: where the rows come from, and how one page leads to the next."""
 
+    path: tuple[str, ...] = setting(list_of(text), ())
+    headers: Mapping[str, str] = setting(table_of(text), {})
+    database: str | None = setting(text)
+    sql: str | None = setting(text)
     # The path of the next link or token in a response, or False to read only the first page.
     next: str | Literal[False] | None = setting(lambda value: value if value is False else text(value))
     first_page: int = setting(non_negative_int, 1)
     max_pages: int = setting(positive_int, 10_000)
 
-    def check_paging(self, urls: Sequence[str]) -> None:
+    def _check_source(self, urls: Sequence[str], sends_requests: bool, one_source_hint: str) -> None:
+        """Raise an error unless these settings fit each other and `urls`, which is the subclass's `url` setting."""
+        given = [key for key, value in {"path": self.path, "url": urls, "database": self.database}.items() if value]
+        if len(given) > 1:
+            raise InvalidSettingError(f"cannot be combined with `{given[0]}`", one_source_hint, given[1])
+        if self.database and bool(self.table) == bool(self.sql):
+            raise InvalidSettingError("needs either `table` or `sql`", key="database")
+        if self.sql and not self.database:
+            hint = 'for a SQLite file, write database = "sqlite:///file.sqlite"'
+            raise InvalidSettingError("needs `database`", hint, "sql")
+        if self.headers and not sends_requests:
+            raise InvalidSettingError("needs `url`", key="headers")
         if self.next is not None and not urls:
             raise InvalidSettingError("needs `url`", key="next")
         for names in (set(PLACEHOLDER.findall(url)) for url in urls):
             if "next" in names and not self.next:
-                raise InvalidSettingError(
-                    "holds `{next}`, so it needs `next`", 'such as "meta.token" or "data[-1].id"', "url"
-                )
+                hint = 'such as "meta.token" or "data[-1].id"'
+                raise InvalidSettingError("holds `{next}`, so it needs `next`", hint, "url")
             if self.next is not None and names & {"page", "offset"}:
-                raise InvalidSettingError(
-                    "cannot be combined with `{page}` or `{offset}` in `url`", "keep one way of paging", "next"
-                )
+                message = "cannot be combined with `{page}` or `{offset}` in `url`"
+                raise InvalidSettingError(message, "keep one way of paging", "next")
 
 
 @dataclass(frozen=True)
-class TableSettings(PagingSettings):
+class TableSettings(SourceSettings):
     """The `[tables.NAME]` settings: where a table comes from, how it is parsed, and who may read it."""
 
-    path: tuple[str, ...] = setting(list_of(text), ())
     url: str | None = setting(text)
-    headers: Mapping[str, str] = setting(table_of(text), {})
-    database: str | None = setting(text)
-    sql: str | None = setting(text)
     max_age: int = setting(quantity(TIME_UNITS, "1h"), 0)
     timeout: int = setting(time_limit, 60)
     max_time: int = setting(time_limit, TIME_UNITS["h"])
@@ -155,18 +169,7 @@ class TableSettings(PagingSettings):
     private: tuple[str, ...] | None = setting(list_of(text))
 
     def __post_init__(self) -> None:
-        sources = [key for key in ("path", "url", "database") if getattr(self, key)]
-        if len(sources) > 1:
-            raise InvalidSettingError(f"cannot be combined with `{sources[0]}`: a table has one source", key=sources[1])
-        if self.database and bool(self.table) == bool(self.sql):
-            raise InvalidSettingError("needs either `table` or `sql`", key="database")
-        if self.sql and not self.database:
-            raise InvalidSettingError(
-                "needs `database`", 'for a SQLite file, write database = "sqlite:///file.sqlite"', "sql"
-            )
-        if self.headers and not self.url:
-            raise InvalidSettingError("needs `url`", key="headers")
-        self.check_paging([self.url] if self.url else [])
+        self._check_source([self.url] if self.url else [], bool(self.url), "a table has one source")
 
     @property
     def hides_cells(self) -> bool:
@@ -185,7 +188,7 @@ class TableSettings(PagingSettings):
 
 def table_settings(read_settings: ReadSettings, **changes: Any) -> TableSettings:
     """Return table settings that have these read settings, and any further `changes`."""
-    return TableSettings(**{each.name: getattr(read_settings, each.name) for each in fields(ReadSettings)} | changes)
+    return TableSettings(**read_settings.read_options() | changes)
 
 
 @dataclass(frozen=True)
@@ -194,8 +197,8 @@ class ServiceSettings:
 
     tables: Mapping[str, TableSettings] = setting(table_of(section(TableSettings)), {})
     # `settings/fetchers.py` parses these two, only for a service that has any.
-    fetchers: Mapping[str, object] = setting(table_of(lambda value: value), {})
-    categories: Mapping[str, object] = setting(table_of(lambda value: value), {})
+    fetchers: Mapping[str, object] = setting(any_table, {})
+    categories: Mapping[str, object] = setting(any_table, {})
     url: str | None = setting(text)
     token: str | None = setting(text)
     allow: tuple[str, ...] | None = setting(list_of(text))
@@ -214,12 +217,12 @@ def load_service_settings(folder: Path) -> ServiceSettings:
     return read_toml(folder / "service.toml", f"sources/{folder.name}/service.toml", _parse_service)
 
 
-def _parse_service(given: dict[str, Any]) -> ServiceSettings:
+def _parse_service(document: dict[str, Any]) -> ServiceSettings:
     """Parse a service.toml. Tables inherit the service's `max_age` and `timeout`."""
-    service = section(ServiceSettings)(given)
-    shared = {key: getattr(service, key) for key in ("max_age", "timeout") if key in given}
+    service = section(ServiceSettings)(document)
+    shared = {key: getattr(service, key) for key in ("max_age", "timeout") if key in document}
     tables = {
-        name: replace(table, **{key: value for key, value in shared.items() if key not in given["tables"][name]})
+        name: replace(table, **{key: value for key, value in shared.items() if key not in document["tables"][name]})
         for name, table in service.tables.items()
     }
     return replace(service, tables=tables, defaults=TableSettings(**shared))

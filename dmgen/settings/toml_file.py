@@ -46,8 +46,8 @@ def _mask_secrets(display_path: str, content: str) -> SourceText:
     return SourceText(display_path, re.sub(_SECRET, lambda secret: "*" * len(secret[0]), content))
 
 
-def _syntax_error(source: SourceText, report: str) -> DmError:
-    cause, _, position = report.partition(" (at ")
+def _syntax_error(source: SourceText, message: str) -> DmError:
+    cause, _, position = message.partition(" (at ")
     start = len(source.text.rstrip())
     if found := re.match(r"line (\d+), column (\d+)", position):
         start = sum(len(line) + 1 for line in source.text.split("\n")[: int(found[1]) - 1]) + int(found[2]) - 1

@@ -39,7 +39,7 @@ def test_a_theme_is_a_mode_or_a_table(tmp_path):
     [
         (project, '# titel = 1\ntitel = "x"', ["dmgen.toml:2:1", "`titel` is not a setting", "did you mean `title`"]),
         (project, 'timezone = "berlin"', ["did you mean `Europe/Berlin`"]),
-        (project, 'timezone = "localtime"', ["names no time zone"]),
+        (project, 'timezone = "localtime"', ["is not a known time zone"]),
         (project, "title = 5", ["must be text"]),
         (project, 'title = "a"\nlocale = de', ["dmgen.toml:2:10", "not valid TOML"]),
         (project, "[users.a]\ngroups = []\n[users.b]\ngroup = []", ["dmgen.toml:4:1", "`users.b.group`"]),
@@ -54,7 +54,7 @@ def test_a_theme_is_a_mode_or_a_table(tmp_path):
         (service, '[tables.a]\ndate_format = "DD/MM/YYYY"', ['"%d/%m/%Y"']),
         (service, '[tables.a]\ndate_format = "%Y %Y"', ["twice"]),
         (service, '[tables.a]\ndate_format = "%s"', ["one column"]),
-        (service, '[tables.a]\nencoding = "zip"', ["names no encoding"]),
+        (service, '[tables.a]\nencoding = "zip"', ["is not a known encoding"]),
         (service, 'token = "x"', ["needs `url`"]),
         (service, "[tables.a]\nallow = [1]", ["`tables.a.allow` must be text"]),
     ],

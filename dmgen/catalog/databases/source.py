@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import date
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +16,6 @@ from dmgen.formats.names import split_extension
 from dmgen.formats.readers import check_read_settings
 from dmgen.formats.request import InputFile
 from dmgen.formats.sql_text import quote_identifier
-from dmgen.settings.service import ReadSettings
 
 if TYPE_CHECKING:
     from dmgen.formats.parsed_table import ParsedTable
@@ -40,30 +38,25 @@ class DatabaseSource(PolledSource):
         return f"database table {self.settings.table}" if self.settings.table else "database query"
 
     def cache_key_parts(self) -> object:
-        read_settings = [getattr(self.settings, each.name) for each in fields(ReadSettings)]
-        return self._address(), self.settings.sql, read_settings, self.since
+        return self._address(), self.settings.sql, list(self.settings.read_options().values()), self.since
 
     def is_remote(self) -> bool:
         return bool(_POSTGRES.match(self._address()))
 
     def fetch(self, etag: str) -> tuple[ParsedTable, str]:
-        # Listing a service's tables must load neither pyarrow nor a database driver.
-        from dmgen.formats.inference.typed_table import build_typed_table, read_files  # noqa: PLC0415
-
         check_read_settings("database", self.settings, self.settings_location)
         address, request, where = self._address(), self.read_request(self.settings), self._since_condition()
         if scheme := _POSTGRES.match(address):
-            from dmgen.formats.postgres import read_postgres  # noqa: PLC0415
+            from dmgen.formats.postgres import query_postgres  # noqa: PLC0415 (listing tables needs no driver)
 
             uri = f"postgresql://{address[scheme.end() :]}"
             with mask_secrets(self.settings.database or ""):
-                jobs = read_postgres(uri, self.settings.sql, self.settings.timeout, request, where)
-                return build_typed_table(jobs, request), ""
+                return query_postgres(uri, request, self.settings.sql, where, self.settings.timeout), ""
 
-        from dmgen.formats.sqlite import read_sqlite  # noqa: PLC0415
+        from dmgen.formats.sqlite import query_sqlite  # noqa: PLC0415 (listing tables needs no driver)
 
         source = InputFile(self._sqlite_path(address), f"the database of {self.id}", FileContent(0, b""))
-        return read_files(partial(read_sqlite, sql=self.settings.sql, where=where), [source], request), ""
+        return query_sqlite(source, request, self.settings.sql, where), ""
 
     def _since_condition(self) -> str | None:
         if not self.since:

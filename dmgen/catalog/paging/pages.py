@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,7 +23,7 @@ from dmgen.catalog.sources.discovery import format_of
 from dmgen.catalog.sources.files import InputSource, parsed_rows, row_count
 from dmgen.errors import DmError
 from dmgen.formats.request import InputFile, ReadRequest, quote_value
-from dmgen.settings.service import PagingSettings, table_settings
+from dmgen.settings.service import SourceSettings, table_settings
 
 _FORMAT_BY_MEDIA_TYPE = {
     "text/csv": "csv",
@@ -88,7 +88,7 @@ class PageReader:
     def __init__(
         self,
         source_id: str,
-        settings: PagingSettings,
+        settings: SourceSettings,
         settings_location: str,
         context: SourceContext,
         default_format: str | None = None,
@@ -101,6 +101,7 @@ class PageReader:
         self._default_format = default_format
 
     def file(self, response: PageResponse, template: str, number: int = 1) -> InputFile:
+        """Return a response's body as an input file. The first call also sets `format`, unless the settings do."""
         found = detect_format(expand_variables(template, self.settings_location), response.media_type)
         self.format = self.format or found or self._default_format
         display_path = public_url(template) + (f" (page {number})" if number > 1 else "")
@@ -159,15 +160,14 @@ class PageReader:
     ) -> ResultPage | MissingPage:
         path = first.path if first and first.path is not None else page.list_path()
         size, records = page.batch(path)
-        # With no `records` to go by, a document that is only an error would pass for one record.
+        # Without the `records` setting, a document that is only an error would be mistaken for one record.
         may_be_error = path is not None or not size or (size == 1 and not self.settings.records)
         error = reported_error(page.document, path or ()) if may_be_error else None
         if error and (not size or path is None):
             hint = f'if the response is one record, set `records = "."` under {self.settings_location}'
             subject = f"page {position}" if first else "the response"
-            raise DmError(
-                f"{subject} reports the error {quote_value(error)}", hint=hint if size and not first else None
-            )
+            message = f"{subject} reports the error {quote_value(error)}"
+            raise DmError(message, hint=hint if size and not first else None)
         if size is None:
             location = f" at `{'.'.join(path)}`" if path else ""
             return MissingPage(f"the response has no list of records{location}", is_error=not page.is_null(path))
@@ -195,12 +195,10 @@ class PageReader:
         parent, _, name = path.rpartition(".")
         for parent_object, wanted in ((page.value(parent), name), (page.document, path.partition(".")[0])):
             if wanted and isinstance(parent_object, dict) and wanted not in parent_object:
-                for similar in get_close_matches(
-                    wanted, [key for key in parent_object if parent_object[key]], 1, cutoff=0.85
-                ):
-                    return f"the first response has no `{path}`, but it has `{similar}`"
+                keys = [key for key, value in parent_object.items() if value]
+                if similar := get_close_matches(wanted, keys, 1, cutoff=0.85):
+                    return f"the first response has no `{path}`, but it has `{similar[0]}`"
         return None
 
     def _request(self, file: InputFile) -> ReadRequest:
-        request = self.source([file]).read_request(self.settings)
-        return replace(request, progress=request.progress.silent())
+        return self.source([file]).read_request(self.settings).without_progress()

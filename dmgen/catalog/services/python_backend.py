@@ -83,9 +83,9 @@ class PythonBackend(ServiceBackend):
 
     def send(self, message: str, arguments: Mapping[str, object]) -> object:
         handler, _, timeout = self._messages()[message]
-        arguments = convert_arguments(f"The message `{message}` of {self.name}", handler, arguments)
+        arguments = _convert_arguments(f"The message `{message}` of {self.name}", handler, arguments)
         timeout = timeout or self.settings.timeout
-        return self.call(f"answer `{message}`", timeout, handler, to_message_result, arguments)
+        return self.call(f"answer `{message}`", timeout, handler, _to_message_result, arguments)
 
     def call(
         self,
@@ -113,8 +113,7 @@ class PythonBackend(ServiceBackend):
         try:
             return worker.call(work, timeout)
         except TimeLimitError:
-            hint = f"if it needs longer, raise `timeout` in {self.settings_file}"
-            raise UnavailableError(f"{prefix} within its time limit of {timeout} s.", hint=hint) from None
+            raise self._time_limit_error(prefix, timeout) from None
         except TooManyAbandonedError:
             message = f"{prefix}: too many of its earlier calls are still running past their time limit."
             raise UnavailableError(message, hint="wait for them to end, fix its code, or restart dmgen") from None
@@ -183,10 +182,10 @@ class PythonSource(PolledSource):
     def arrow_table(self) -> pa.Table | None:
         if self.settings.max_age:
             return None
-        return self._call("return", self.table.rows, lambda result: to_batches(result, self.id).read_all())
+        return self._call("return", self.table.rows, lambda result: _to_batches(result, self.id).read_all())
 
     def _store(self, result: object) -> ParsedTable:
-        reader = to_batches(result, self.id)
+        reader = _to_batches(result, self.id)
         parsed = store_batches(reader.schema, reader, self.read_request(self.settings))
         # Even a data frame may have been made from dicts, whose keys differ from row to row.
         return parsed._replace(sparse_columns=tuple(parsed.schema.names))
@@ -247,7 +246,7 @@ def _run_async(pending: Any, timeout: int) -> Any:
     return asyncio.run(result())
 
 
-def convert_arguments(subject: str, handler: Handler, arguments: Mapping[str, object]) -> dict[str, object]:
+def _convert_arguments(subject: str, handler: Handler, arguments: Mapping[str, object]) -> dict[str, object]:
     """Check a message's arguments against the handler's signature, and convert them to its annotations.
 
     `subject` starts each error. The handler's first parameter is the user, which no argument can replace.
@@ -265,14 +264,15 @@ def convert_arguments(subject: str, handler: Handler, arguments: Mapping[str, ob
         if name not in arguments and parameter.default is parameter.empty:
             raise DmError(f"{subject} needs the argument `{name}`.", hint=f"add `{name} = ...`")
         annotation = getattr(parameter.annotation, "__name__", str(parameter.annotation)).removesuffix(" | None")
-        if arguments.get(name) is not None and (expected := _ANNOTATIONS.get(annotation.rpartition(".")[2])):
-            if not (convert := expected[1].get(type(arguments[name]))):
-                raise DmError(f"{subject} needs {expected[0]} for `{name}`.")
+        if arguments.get(name) is not None and (known := _ANNOTATIONS.get(annotation.rpartition(".")[2])):
+            description, converters = known
+            if not (convert := converters.get(type(arguments[name]))):
+                raise DmError(f"{subject} needs {description} for `{name}`.")
             converted[name] = convert(arguments[name])
     return converted
 
 
-def to_batches(result: Any, table_id: str) -> pa.RecordBatchReader:
+def _to_batches(result: Any, table_id: str) -> pa.RecordBatchReader:
     """Convert anything that a table's function may return to a stream of Arrow batches."""
     if isinstance(result, Mapping):
         result = pa.table(dict(result))
@@ -295,13 +295,13 @@ def to_batches(result: Any, table_id: str) -> pa.RecordBatchReader:
     return pa.RecordBatchReader.from_stream(result)
 
 
-def to_message_result(result: Any) -> object:
+def _to_message_result(result: Any) -> object:
     """Convert a handler's result to an Arrow table, or to a plain value as it would arrive from another process."""
     if isinstance(result, Iterator | range) and not _is_arrow(result):
         result = _bounded_list(iter(result))
     is_long = isinstance(result, list) and len(result) > _MAX_PLAIN_ROWS and isinstance(result[0], Mapping)
     if is_long or _is_arrow(result):
-        return to_batches(result, "a message").read_all()
+        return _to_batches(result, "a message").read_all()
     return protocol.loads(protocol.dumps({"value": result}, hint="return an Arrow table"))["value"]
 
 

@@ -17,7 +17,7 @@ from dmgen.catalog.access.redaction import redact_exception_text
 from dmgen.catalog.access.secrets import expand_variables, mask_secrets, mask_text, public_url
 from dmgen.catalog.services import protocol
 from dmgen.catalog.source import ServiceBackend, Source, UnavailableError
-from dmgen.catalog.sources.polled import PolledSource, is_within_max_age, offline_error
+from dmgen.catalog.sources.polled import PolledSource, cached_lookup, offline_error
 from dmgen.errors import DmError
 from dmgen.formats.columnar import store_batches
 from dmgen.formats.parsed_table import ParsedTable
@@ -65,21 +65,21 @@ class RemoteBackend(ServiceBackend):
         return self._cache.get("catalog", self._load_catalog)
 
     def _load_catalog(self) -> _ServiceCatalog:
-        store, key = self.context.store, digest("listing", self.name, self.address, self.context.user)
-        fetched_at, document = json.loads(store.get(key) or "[0, null]")
+        key = digest("listing", self.name, self.address, self.context.user)
         # A table that is cached within its `max_age` must not need the service just to be listed.
         max_age = max(table.max_age for table in (self.settings.defaults, *self.settings.tables.values()))
-        if document and (self.context.offline or is_within_max_age(fetched_at, max_age)):
-            return _parse_catalog(document)
+        return _parse_catalog(cached_lookup(self.context, key, max_age, self._fetch_catalog))
+
+    def _fetch_catalog(self) -> Any:
         if self.context.offline:
             raise offline_error(f"The service {self.name}")
         with self.request("list its tables", "catalog", self.settings.timeout) as response:
             if (document := _read_json(response))["protocol"] != protocol.VERSION:
                 message = f"The service {self.name} does not use version {protocol.VERSION} of the protocol."
                 raise UnavailableError(message)
-            catalog = _parse_catalog(document)
-        store.put(key, json.dumps([time.time(), document]).encode())
-        return catalog
+            # An invalid catalog must fail here, as a protocol error, and never be cached.
+            _parse_catalog(document)
+        return document
 
     def _source(self, name: str, remote: TableSettings) -> Source:
         table_id, local, location, context = self._source_fields(name)
@@ -115,9 +115,8 @@ class RemoteBackend(ServiceBackend):
                         raise self._status_error(action, response)
                     path, body = f"tickets/{quote(str(_read_json(response)['ticket']), safe='')}", None
                 if time.monotonic() > job_deadline:
-                    limit = f"its time limit of {self.settings.job_timeout} s"
-                    hint = f"if it needs longer, raise `job_timeout` in {self.settings_file}"
-                    raise UnavailableError(f"The service {self.name} did not {action} within {limit}.", hint=hint)
+                    prefix = f"The service {self.name} did not {action}"
+                    raise self._time_limit_error(prefix, self.settings.job_timeout, "job_timeout")
                 time.sleep(max(0, start + _MIN_POLL_SECONDS - time.monotonic()))
 
     def _send_request(
@@ -159,8 +158,7 @@ class RemoteBackend(ServiceBackend):
         except UnavailableError:
             raise
         except (ReadTimeoutError, DeadlineError):
-            hint = f"if it needs longer, raise `timeout` in {file}"
-            raise UnavailableError(f"{prefix} within its time limit of {timeout} s.", hint=hint) from None
+            raise self._time_limit_error(prefix, timeout) from None
         except IncompleteResponseError:
             raise UnavailableError(f"{prefix}: it stopped before its response was complete.") from None
         except HttpError as error:
@@ -198,10 +196,9 @@ class RemoteSource(PolledSource):
                 return None
             stream = _read_arrow(response)
             metadata = json.loads((stream.schema.metadata or {}).get(protocol.METADATA_KEY, "{}"))
-            ambiguities = {
-                column: Ambiguity(str(message), bool(is_unusable))
-                for column, (message, is_unusable) in dict(metadata.get("doubts", {})).items()
-            }
+            # "doubts" is the protocol's key for ambiguities.
+            pairs = dict(metadata.get("doubts", {})).items()
+            ambiguities = {column: Ambiguity(str(message), bool(unusable)) for column, (message, unusable) in pairs}
             notes = tuple(map(str, metadata.get("notes", ())))
             parsed = store_batches(stream.schema, stream, self.read_request(self.settings))
         # The protocol does not say where a column comes from, so any of them may be a key that only some rows have.
@@ -219,7 +216,7 @@ class RemoteSource(PolledSource):
 
 @dataclass
 class _ExactReader:
-    """A file object that fails on a short read. Arrow would take a body that stops between batches for complete."""
+    """A file object that fails on a short read. Arrow would treat a body that stops between batches as whole."""
 
     response: HttpResponse
     closed = False

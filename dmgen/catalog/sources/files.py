@@ -8,7 +8,7 @@ import shutil
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -69,8 +69,8 @@ class InputSource(Source):
                 from dmgen.catalog.spark.placement import place_on_cluster  # noqa: PLC0415
 
                 with self._translating_os_errors():
-                    if cluster_rows := place_on_cluster(inputs, request, version, self.context):
-                        return cluster_rows
+                    if rows := place_on_cluster(inputs, request, version, self.context):
+                        return rows
             if parsed := load_cached_table(version, store):
                 return SourceRows(parsed, version, is_fresh=False)
             try:
@@ -93,10 +93,10 @@ class InputSource(Source):
         raise DmError(f"The files of {self.id} keep changing while they are read.", hint=hint)
 
     def read_settings(self) -> ReadSettings:
-        values = {each.name: getattr(self.settings, each.name) for each in fields(ReadSettings)}
-        settings = ReadSettings(**{**values, "format": self.settings.format or self._detect_format()})
-        check_read_settings(settings.format or "", settings, self.settings_location)
-        return settings
+        """Return the settings for the reader, with the format filled in, and check that they apply to it."""
+        format_ = self.settings.format or self._detect_format()
+        check_read_settings(format_, self.settings, self.settings_location)
+        return replace(ReadSettings(**self.settings.read_options()), format=format_)
 
     def table_names(self) -> list[str]:
         """Return the names of the tables in a workbook, a database file or a dump."""
@@ -132,6 +132,7 @@ class InputSource(Source):
         return copies is not None
 
     def _is_unchanged(self) -> bool:
+        """List and hash the files again, and return whether they are the same as before."""
         before, self._inputs = self.inputs(), None
         return before == self.inputs()
 
@@ -166,14 +167,14 @@ class FileSource(InputSource):
 
     def find_inputs(self) -> list[InputFile]:
         # Log rotation may rename files between the listing and the hashing, so list them again afterwards.
-        for attempt in range(_MAX_ATTEMPTS, 0, -1):
+        for attempts_left in reversed(range(_MAX_ATTEMPTS)):
             try:
                 listed = self._list_files()
                 inputs = [InputFile(path, name, self._content(path), partition) for path, name, partition, _ in listed]
-                if attempt == 1 or len(listed) == 1 or listed == self._list_files():
+                if not attempts_left or len(listed) == 1 or listed == self._list_files():
                     break
             except FileNotFoundError:
-                if attempt == 1:
+                if not attempts_left:
                     raise
         return inputs
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import time
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dmgen.cache.digests import digest
-from dmgen.catalog.source import Source, SourceRows, UnavailableError
+from dmgen.catalog.source import Source, SourceContext, SourceRows, UnavailableError
 from dmgen.errors import DmError
 
 if TYPE_CHECKING:
@@ -18,6 +19,14 @@ if TYPE_CHECKING:
 
 def is_within_max_age(fetched_at: float, max_age: float) -> bool:
     return 0 <= time.time() - fetched_at < max_age
+
+
+def cached_lookup(context: SourceContext, key: str, max_age: float, lookup: Callable[[], Any]) -> Any:
+    """Call `lookup` and cache its result as JSON, or return the cached one within `max_age` and under `--offline`."""
+    fetched_at, result = json.loads(context.store.get(key) or "[0, null]")
+    if result is None or not (context.offline or is_within_max_age(fetched_at, max_age)):
+        context.store.put(key, json.dumps([time.time(), result := lookup()]).encode())
+    return result
 
 
 def offline_error(subject: str) -> DmError:

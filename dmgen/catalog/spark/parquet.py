@@ -15,7 +15,7 @@ from dmgen.cache.digests import digest, stat_signature
 from dmgen.catalog.sources.discovery import HIVE_NULL
 from dmgen.catalog.spark.cluster import Cluster, ClusterFile, escape_glob
 from dmgen.catalog.spark.frames import SparkFrame, backquoted, spark_type
-from dmgen.formats.columnar import find_sparse_columns, normalize_schema, unify_schemas
+from dmgen.formats.columnar import normalize_schema, unify_schemas
 from dmgen.formats.parsed_table import ParsedTable
 from dmgen.formats.request import InputFile
 
@@ -38,32 +38,23 @@ def place_parquet(
     inputs: list[InputFile], footers: Sequence[Footer], files: list[ClusterFile], cluster: Callable[[], Cluster]
 ) -> ParsedTable:
     """Return a table whose rows stay in the Parquet files, for the cluster to read."""
-    schema, partitions = unify_schemas(inputs, schemas := [normalize_schema(schema) for schema, _ in footers])
+    table, partitions = unify_schemas(inputs, schemas := [normalize_schema(schema) for schema, _ in footers])
     stored_name: dict[str, str] = {}
     for (file_schema, _), normalized in zip(footers, schemas, strict=True):
         stored_name.update(zip(normalized.names, file_schema.names, strict=True))
-    stored = pa.schema([(stored_name[field.name], field.type) for field in schema])
-    cluster_rows = ParquetRows(inputs, sum(rows for _, rows in footers), stored, partitions, files, cluster)
-    full_schema = pa.schema([*schema, *((key, values.type) for key, values in partitions.items())])
-    sparse = find_sparse_columns(full_schema, inputs, schemas)
-    return ParsedTable(full_schema, (), cluster_rows=cluster_rows, sparse_columns=sparse)
+    stored = pa.schema([(stored_name[field.name], field.type) for field in table.schema if field.name in stored_name])
+    row_count = sum(rows for _, rows in footers)
+    cluster_rows = _ParquetRows(inputs, row_count, lambda: parquet_frame(cluster(), files, stored, partitions))
+    return table._replace(cluster_rows=cluster_rows)
 
 
-class ParquetRows:
+class _ParquetRows:
     """The `ClusterRows` of Parquet files."""
 
-    def __init__(
-        self,
-        inputs: list[InputFile],
-        rows: int,
-        schema: pa.Schema,
-        partitions: Mapping[str, pa.Array],
-        files: list[ClusterFile],
-        cluster: Callable[[], Cluster],
-    ) -> None:
-        self.row_count = rows
+    def __init__(self, inputs: list[InputFile], row_count: int, open_frame: Callable[[], SparkFrame]) -> None:
+        self.row_count = row_count
         self.location = digest([source.path for source in inputs])
-        self.open = lambda: parquet_frame(cluster(), files, schema, partitions)
+        self.open = open_frame
         self._paths = [source.path for source in inputs if isinstance(source.path, Path)]
         self._signatures = self._current_signatures()
 
@@ -83,9 +74,11 @@ def parquet_frame(
 
     supported = {index: field for index, field in enumerate(schema) if spark_type(field.type)}
     fields = [f"{backquoted(field.name)} {spark_type(field.type)}" for field in supported.values()]
-    aliases = [f"{backquoted(field.name)} AS s{index}" for index, field in supported.items()]
+    selected = [f"{backquoted(field.name)} AS s{index}" for index, field in supported.items()]
+    selected += ["_metadata.row_index AS place", "_metadata.file_path AS label"]
     texts = {key: values.cast(pa.string()).to_pylist() for key, values in partitions.items()}
     base = _partition_base(files, texts)
+    options = {"basePath": base} if base else {}
     # One read serves the files whose folders Spark understands. It would read a file that is listed twice only once.
     groups, repeats = defaultdict(list), Counter[str]()
     for number, file in enumerate(files):
@@ -94,17 +87,15 @@ def parquet_frame(
         repeats[file.location] += 1
 
     def read_group(constants: tuple[str | None, ...], members: list[tuple[ClusterFile, int]]) -> Any:
-        found = [f"{backquoted(key)} STRING" for key in partitions] if base else []
-        reader = cluster.spark.read.schema(", ".join(fields + found)).options(**({"basePath": base} if base else {}))
+        from_folders = [f"{backquoted(key)} STRING" for key in partitions] if base else []
+        reader = cluster.spark.read.schema(", ".join(fields + from_folders)).options(**options)
         rows = reader.parquet(*(escape_glob(file.location) for file, _ in members))
         folders = [functions.expr(f"nullif({backquoted(key)}, 'NULL')") for key in partitions] if base else constants
         added = [
             functions.lit(value).cast(spark_type(values.type)).alias(f"s{index}")
             for index, (value, values) in enumerate(zip(folders, partitions.values(), strict=True), len(schema))
         ]
-        rows = rows.select(
-            *map(functions.expr, [*aliases, "_metadata.row_index AS place", "_metadata.file_path AS label"]), *added
-        )
+        rows = rows.select(*map(functions.expr, selected), *added)
         if len(members) == 1:
             return rows.withColumn("file", functions.lit(members[0][1]))
         numbers = pa.table({"label": [file.label for file, _ in members], "file": [number for _, number in members]})

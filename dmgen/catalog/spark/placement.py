@@ -27,7 +27,7 @@ from dmgen.formats.distributed.remote_file import as_remote_input
 from dmgen.formats.distributed.results import DistributedTable, deserialize_schema, serialized_footer
 from dmgen.formats.distributed.splitting import raise_first_error
 from dmgen.formats.parsed_table import ParsedTable
-from dmgen.formats.request import FileChangedError, InputFile, Progress, ReadRequest
+from dmgen.formats.request import FileChangedError, InputFile, ReadRequest
 
 _TEXT_FORMATS = ("csv", "tsv", "json", "jsonl", "access-log")
 # Below this size, one machine has read a table before a cluster has begun.
@@ -75,25 +75,23 @@ def _place_text(
 ) -> SourceRows:
     passes = CachedPasses(cluster, request.table_id, version, request.store)
     # The request is pickled for the executors. They cache nothing, so this store is never opened.
-    portable = replace(request, store=CacheStore(request.store.directory, 0), progress=Progress(None, ""))
+    portable = replace(request.without_progress(), store=CacheStore(request.store.directory, 0))
     files = [*map(as_remote_input, inputs)]
     distribute = distribute_access_log if request.settings.format == "access-log" else distribute_csv_or_json
     table = distribute(files, portable, passes)
-    parsed = table.parsed._replace(cluster_rows=_TextRows(request.table_id, table, files, cluster))
-    return SourceRows(parsed, version, is_fresh=passes.have_run)
+    rows = _TextRows(request.table_id, table, cluster, sum(table.row_counts), digest([file.path for file in files]))
+    return SourceRows(table.parsed._replace(cluster_rows=rows), version, is_fresh=passes.have_run)
 
 
+@dataclass
 class _TextRows:
     """The `ClusterRows` of text files."""
 
-    def __init__(
-        self, table_id: str, table: DistributedTable, files: list[InputFile], cluster: Callable[[], Cluster]
-    ) -> None:
-        self.row_count = sum(table.row_counts)
-        self.location = digest([file.path for file in files])
-        self._table_id = table_id
-        self._table = table
-        self._cluster = cluster
+    table_id: str
+    table: DistributedTable
+    cluster: Callable[[], Cluster]
+    row_count: int
+    location: str
 
     def is_unchanged(self) -> bool:
         # The executors check the bytes as they read them.
@@ -101,7 +99,7 @@ class _TextRows:
 
     def open(self) -> SparkFrame:
         """Parse the files on the executors, which cache the typed columns and parse a split again if they lose it."""
-        parsed, counts, read = self._table
+        parsed, counts, read = self.table
         starts = [0, *accumulate(counts)]
         types = parsed.schema.types
         targets = {index: _spark_compatible_type(type_) for index, type_ in enumerate(types) if spark_type(type_)}
@@ -115,11 +113,9 @@ class _TextRows:
                 raise FileChangedError
 
         schema = ", ".join([*(f"s{index} {spark_type(types[index])}" for index in targets), "place BIGINT"])
-        cluster = self._cluster()
-        rows = cluster.persist(
-            self._table_id, map_on_executors(cluster, self._table_id, read_split, len(counts), schema)
-        )
-        return SparkFrame(rows, types, ("place",))
+        cluster = self.cluster()
+        rows = map_on_executors(cluster, self.table_id, read_split, len(counts), schema)
+        return SparkFrame(cluster.persist(self.table_id, rows), types, ("place",))
 
 
 def _spark_compatible_type(type_: pa.DataType) -> pa.DataType:

@@ -17,7 +17,7 @@ from dmgen.catalog.access.secrets import expand_variables, mask_secrets
 from dmgen.catalog.source import BrokenSource, Source, SourceContext, SourceRows
 from dmgen.catalog.sources.discovery import format_of, is_hidden, partition_values, sort_files
 from dmgen.catalog.sources.files import InputSource, no_match_error
-from dmgen.catalog.sources.polled import is_within_max_age
+from dmgen.catalog.sources.polled import cached_lookup
 from dmgen.catalog.spark.cluster import Cluster, ClusterFile, escape_glob, get_cluster
 from dmgen.errors import DmError
 from dmgen.formats.distributed.remote_file import RemoteFile
@@ -32,13 +32,12 @@ def cluster_source(table_id: str, settings: TableSettings, location: str, contex
     """Return the source for a table with `database = "spark"`, or with a URL as its `path`."""
     if context.settings.engine == "duckdb":
         hint = "build with `--engine`, or set `engine` in dmgen.toml" + "; `url` downloads a file" * bool(settings.path)
-        return BrokenSource(
-            table_id, settings, location, context, DmError(f"Only Spark can read {table_id}.", hint=hint)
-        )
-    if settings.sql:
+        error = DmError(f"Only Spark can read {table_id}.", hint=hint)
+    elif settings.sql:
         error = DmError(f"{location} reads Spark's catalog, which takes `table` and not `sql`.", hint="make it a view")
-        return BrokenSource(table_id, settings, location, context, error)
-    return (SparkCatalogSource if settings.database else ClusterFilesSource)(table_id, settings, location, context)
+    else:
+        return (SparkCatalogSource if settings.database else ClusterFilesSource)(table_id, settings, location, context)
+    return BrokenSource(table_id, settings, location, context, error)
 
 
 def _cluster(source: Source) -> Cluster:
@@ -46,12 +45,8 @@ def _cluster(source: Source) -> Cluster:
 
 
 def _cached_lookup(source: Source, subject: object, lookup: Callable[[], Any]) -> Any:
-    """Call `lookup`, or return its cached result within `max_age` and under `--offline`."""
-    store, key = source.context.store, digest("cluster", source.context.settings.engine, subject)
-    fetched_at, result = json.loads(store.get(key) or "[0, null]")
-    if result is None or not (source.context.offline or is_within_max_age(fetched_at, source.settings.max_age)):
-        store.put(key, json.dumps([time.time(), result := lookup()]).encode())
-    return result
+    key = digest("cluster", source.context.settings.engine, subject)
+    return cached_lookup(source.context, key, source.settings.max_age, lookup)
 
 
 @dataclass
@@ -109,7 +104,7 @@ class SparkCatalogSource(Source):
         return self.settings.table or ""
 
     def version(self) -> str:
-        self._version = self._version or digest(self.id, _cached_lookup(self, self.settings.table, self._state))
+        self._version = self._version or digest(self.id, _cached_lookup(self, self.settings.table, self._digest))
         return self._version
 
     def rows(self) -> SourceRows:
@@ -126,7 +121,7 @@ class SparkCatalogSource(Source):
         parsed = catalog_table(self.origin(), bytes.fromhex(schema), count, partial(_cluster, self))
         return SourceRows(parsed, self.version(), is_fresh=False)
 
-    def _state(self) -> str:
+    def _digest(self) -> str:
         """Return a digest of the table's schema and files, or a new value each time if those prove nothing."""
         cluster, name = _cluster(self), self.settings.table
         with cluster.job() as spark:

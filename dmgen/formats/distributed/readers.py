@@ -26,11 +26,9 @@ from dmgen.formats.logs.access_log import (
     is_plain_log,
     read_head,
     skipped_line_notes,
-    without_dictionaries,
 )
-from dmgen.formats.logs.columns import extra_columns, log_schema
+from dmgen.formats.logs.columns import empty_log_table, log_schema
 from dmgen.formats.logs.parser import LogParser
-from dmgen.formats.parsed_table import ParsedTable
 from dmgen.formats.request import InputFile, ReadRequest
 from dmgen.formats.tabular.csv_reader import read_csv
 
@@ -119,28 +117,27 @@ def distribute_access_log(inputs: list[InputFile], request: ReadRequest, cluster
     parser = LogParser(request.settings.log_format, request.timezone)
     results = cluster_map(lambda _: _inspect_log_files(inputs, request, parser), [None])
     [(fields, left_out, may_split)] = raise_first_error(results)
-    schema = log_schema(fields)
+    table = empty_log_table(schema := log_schema(fields))
     files = split_files(inputs, may_split, request, cluster_map)
     files = [[] if note else file_splits for file_splits, note in zip(files, left_out, strict=True)]
     splits = list(chain.from_iterable(files))
 
-    def blocks(source: InputFile, store_hits: Callable[[pa.Table], None]) -> Iterator[LogSegment]:
+    def segments_of(source: InputFile, store_hits: Callable[[pa.Table], None]) -> Iterator[LogSegment]:
         head = read_head(replace(source, split=None), request)
         return (job() for job in LogFile(source, request, parser, schema, head, store_hits).stream_segments())
 
     def read(number: int) -> Iterator[pa.RecordBatch]:
         hits: list[pa.Table] = []
-        for _ in blocks(splits[number], hits.append):
-            yield from hits.pop().cast(without_dictionaries(schema)).to_batches() if hits else ()
+        for _ in segments_of(splits[number], hits.append):
+            yield from hits.pop().cast(table.schema).to_batches() if hits else ()
 
-    found = raise_first_error(cluster_map(lambda split: list(blocks(split, lambda _: None)), splits))
-    notes, remaining = list[str](), iter(found)
+    by_split = raise_first_error(cluster_map(lambda split: list(segments_of(split, lambda _: None)), splits))
+    notes, remaining = list[str](), iter(by_split)
     for source, file_splits, note in zip(inputs, files, left_out, strict=True):
         segments = list(chain.from_iterable(islice(remaining, len(file_splits))))
         notes += [note] if note else skipped_line_notes(source, segments, request, is_only_file=len(inputs) == 1)
-    counts = [sum(block.hits for block in split) for split in found]
-    table = ParsedTable(without_dictionaries(schema), (), {}, tuple(notes), sparse_columns=extra_columns(schema))
-    return DistributedTable(table, counts, read)
+    counts = [sum(segment.hits for segment in split) for split in by_split]
+    return DistributedTable(table._replace(notes=tuple(notes)), counts, read)
 
 
 def _inspect_log_files(

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import tempfile
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import IO
 
 import pyarrow as pa
@@ -36,7 +38,7 @@ class SpillBuffer:
         with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:
             writer.write_batch(batch)
         with self._lock:
-            file = self._file = self._file or self._store.scratch()
+            file = self._file = self._file or self._open_file()
             start, length = file.seek(0, 2), file.write(sink.getvalue())
 
         def fetch() -> ColumnArrays:
@@ -51,3 +53,9 @@ class SpillBuffer:
     def close(self) -> None:
         if self._file:
             self._file.close()
+
+    def _open_file(self) -> IO[bytes]:
+        """Open an anonymous temporary file, in the cache if possible, since the system's folder may be in memory."""
+        with suppress(OSError):
+            return tempfile.TemporaryFile(dir=self._store.ensure_folder())
+        return tempfile.TemporaryFile()

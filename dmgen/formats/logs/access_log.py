@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -19,7 +19,7 @@ from dmgen.cache.digests import BLOCK_SIZE, digest
 from dmgen.cache.fingerprints import file_content
 from dmgen.errors import DmError
 from dmgen.formats.blocks import GZIP_MAGIC, decoded_blocks, raw_blocks, split_at_line_ends
-from dmgen.formats.logs.columns import DICTIONARY_STRING, extra_columns, log_schema
+from dmgen.formats.logs.columns import empty_log_table, log_schema
 from dmgen.formats.logs.parser import LogParser, last_directive
 from dmgen.formats.logs.scanner import PADDING, LogBlock
 from dmgen.formats.parallel import map_in_order
@@ -27,9 +27,9 @@ from dmgen.formats.parsed_table import ParsedTable, write_empty_part, write_part
 from dmgen.formats.request import FileChangedError, InputFile, ReadRequest, quote_value, skipped_lines_note
 from dmgen.formats.version import readers_version
 
-# Queries are fastest on a few large parts. The end of the file is cut smaller, because each new line reparses it.
+# Queries are fastest on a few large parts. The end of a file has smaller ones, as each new line parses the last again.
 SEGMENT_SIZE = 16 * BLOCK_SIZE
-HEAD_SIZE = 1 << 16
+_HEAD_SIZE = 1 << 16
 
 
 def read_access_log(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
@@ -46,9 +46,8 @@ def read_access_log(inputs: list[InputFile], request: ReadRequest) -> ParsedTabl
         segments = LogFile(source, request, parser, schema, heads[source.display_path], store_hits).read_segments()
         parts += [segment.part for segment in segments if segment.part]
         notes += skipped_line_notes(source, segments, request, is_only_file=len(inputs) == 1)
-    table_schema = without_dictionaries(schema)
-    parts = parts or [write_empty_part(table_schema, request.store)]
-    return ParsedTable(table_schema, tuple(parts), {}, tuple(notes), sparse_columns=extra_columns(schema))
+    table = empty_log_table(schema)
+    return table._replace(parts=tuple(parts) or (write_empty_part(table.schema, request.store),), notes=tuple(notes))
 
 
 class LogSegment(NamedTuple):
@@ -85,8 +84,8 @@ class LogFile:
         if not is_plain_log(self.source, self.request):
             key = self._cache_key(content.fingerprint)
             return self._load_cached(key) or self._cache(key, self._read_whole_file())
-        large = content.size // SEGMENT_SIZE * SEGMENT_SIZE
-        bounds = [*range(0, large, SEGMENT_SIZE), *range(large, content.size, BLOCK_SIZE), content.size]
+        tail_start = content.size // SEGMENT_SIZE * SEGMENT_SIZE
+        bounds = [*range(0, tail_start, SEGMENT_SIZE), *range(tail_start, content.size, BLOCK_SIZE), content.size]
         if b"#Fields:" not in self.head:
             return list(map_in_order(lambda span: self._read_segment(*span, directive=""), pairwise(bounds)))
         segments: list[LogSegment] = []
@@ -169,15 +168,15 @@ class LogFile:
 
 def read_head(source: InputFile, request: ReadRequest) -> bytes:
     """Return the start of the file, decompressed and decoded."""
-    quiet = replace(request, progress=request.progress.silent())
+    quiet = request.without_progress()
     if _needs_transcoding(_first_bytes(source), request):
-        return next(decoded_blocks(source, quiet), b"")[:HEAD_SIZE]
-    return next(raw_blocks(source, quiet, HEAD_SIZE), b"")
+        return next(decoded_blocks(source, quiet), b"")[:_HEAD_SIZE]
+    return next(raw_blocks(source, quiet, _HEAD_SIZE), b"")
 
 
 def _first_bytes(source: InputFile) -> bytes:
     with source.path.open("rb") as file:
-        return file.read(HEAD_SIZE)
+        return file.read(_HEAD_SIZE)
 
 
 def is_plain_log(source: InputFile, request: ReadRequest) -> bool:
@@ -195,10 +194,6 @@ def _needs_transcoding(start: bytes, request: ReadRequest) -> bool:
     return bool(request.settings.encoding) or start.startswith((b"\xff\xfe", b"\xfe\xff")) or start[:4].count(0) == 2
 
 
-def without_dictionaries(schema: pa.Schema) -> pa.Schema:
-    return pa.schema([(each.name, pa.string() if each.type == DICTIONARY_STRING else each.type) for each in schema])
-
-
 def duplicate_file_note(
     source: InputFile, heads: dict[str, bytes], inputs: list[InputFile], request: ReadRequest
 ) -> str | None:
@@ -212,14 +207,14 @@ def skipped_line_notes(
 ) -> Iterator[str]:
     """Yield notes about the lines that were not read. Raise an error if no line of the file is a hit."""
     if skipped := sum(segment.skipped for segment in segments):
-        at = next(index for index, segment in enumerate(segments) if segment.skipped)
-        line = sum(segment.lines for segment in segments[:at]) + segments[at].first_skipped + 1
+        index, first = next((index, segment) for index, segment in enumerate(segments) if segment.skipped)
+        line = sum(segment.lines for segment in segments[:index]) + first.first_skipped + 1
         # A rotation can leave a single partial line in a file of its own.
         if not any(segment.hits for segment in segments) and (is_only_file or skipped > 1):
-            kind = "fits its `log_format`" if request.settings.log_format else "is a line of an access log"
-            hint = request.setting_hint('format = "jsonl"' if segments[at].sample.startswith("{") else "log_format")
-            sample = quote_value(segments[at].sample)
-            raise DmError(f"No line of {source.display_path} {kind}; line {line} is {sample}.", hint=hint)
+            expected = "fits its `log_format`" if request.settings.log_format else "is a line of an access log"
+            hint = request.setting_hint('format = "jsonl"' if first.sample.startswith("{") else "log_format")
+            sample = quote_value(first.sample)
+            raise DmError(f"No line of {source.display_path} {expected}; line {line} is {sample}.", hint=hint)
         yield skipped_lines_note(source, skipped, line)
     if segments and segments[-1].unfinished:
         yield f"{source.name}: the last line is incomplete, and is left out"
@@ -232,7 +227,7 @@ def _is_duplicate(
     head, other_head = heads[source.display_path], heads[other.display_path]
     if source is other or b"\n" not in head or not other_head.startswith(head):
         return False
-    quiet = replace(request, progress=request.progress.silent())
+    quiet = request.without_progress()
     others, same = raw_blocks(other, quiet), True
     for block in raw_blocks(source, quiet):
         if not (theirs := next(others, b"")).startswith(block):

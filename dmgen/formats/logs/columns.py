@@ -36,26 +36,20 @@ from dmgen.formats.inference.dates import (
 from dmgen.formats.logs.layouts import CUSTOM_TIME, DURATION_MS, DURATION_US, TIME_FIELDS, W3C_TIME, LogLayout
 from dmgen.formats.logs.scanner import Spans
 from dmgen.formats.names import LOG_COLUMNS
+from dmgen.formats.parsed_table import ParsedTable
 
-DICTIONARY_STRING = pa.dictionary(pa.int32(), pa.string())
-DURATION_TYPE = pa.decimal128(18, 6)
+_DICTIONARY_STRING = pa.dictionary(pa.int32(), pa.string())
+_DURATION_TYPE = pa.decimal128(18, 6)
 DURATION_NS = "duration_ns"
 
 _NON_DICTIONARY_TYPES = {"time": INSTANT, "address": pa.string(), "status": pa.int64(), "bytes": pa.int64()}
-_STANDARD_COLUMNS = {name: _NON_DICTIONARY_TYPES.get(name, DICTIONARY_STRING) for name in LOG_COLUMNS}
+_STANDARD_COLUMNS = {name: _NON_DICTIONARY_TYPES.get(name, _DICTIONARY_STRING) for name in LOG_COLUMNS}
 _TEXT_FIELDS = {"user": "remote_user", "referrer": "http_referer", "agent": "http_user_agent"}
 _UNITS_PER_SECOND = {"request_time": 1, DURATION_MS: 10**3, DURATION_US: 10**6, DURATION_NS: 10**9}
 _REQUEST_FIELDS = ("request", "request_method", "request_uri", "uri", "args")
-_CONSUMED_FIELDS = {
-    *_TEXT_FIELDS.values(),
-    *TIME_FIELDS,
-    *_REQUEST_FIELDS,
-    *_STANDARD_COLUMNS,
-    "remote_addr",
-    "ident",
-    "body_bytes_sent",
-    "duration",
-}
+_OTHER_FIELDS = ("remote_addr", "ident", "body_bytes_sent", "duration")
+# The fields that get no column of their own name, because they fill a standard column or would clash with one.
+_CONSUMED_FIELDS = {*_TEXT_FIELDS.values(), *TIME_FIELDS, *_REQUEST_FIELDS, *_OTHER_FIELDS, *_STANDARD_COLUMNS}
 _INTEGER_FIELD = re.compile(
     "bytes_sent|bytes_transferred|request_length|(server|remote)_port|pid|connection(_requests)?|sc_(sub|win32_)status"
 )
@@ -72,16 +66,18 @@ def log_schema(fields: Iterable[str]) -> pa.Schema:
     columns = dict(_STANDARD_COLUMNS)
     for field in fields:
         if field in _UNITS_PER_SECOND:
-            columns["duration"] = DURATION_TYPE
+            columns["duration"] = _DURATION_TYPE
         if field not in _CONSUMED_FIELDS and _UNITS_PER_SECOND.get(field, 1) == 1:
-            other_type = DURATION_TYPE if _DURATION_FIELD.fullmatch(field) else DICTIONARY_STRING
+            other_type = _DURATION_TYPE if _DURATION_FIELD.fullmatch(field) else _DICTIONARY_STRING
             columns[field] = pa.int64() if _INTEGER_FIELD.fullmatch(field) else other_type
     return pa.schema(columns.items())
 
 
-def extra_columns(schema: pa.Schema) -> tuple[str, ...]:
-    """Return the columns that a log has only because some of its lines or files have those fields."""
-    return tuple(name for name in schema.names if name not in _STANDARD_COLUMNS)
+def empty_log_table(schema: pa.Schema) -> ParsedTable:
+    """Return a log's table without rows or dictionaries. Only some lines or files may have its non-standard columns."""
+    fields = [(each.name, pa.string() if each.type == _DICTIONARY_STRING else each.type) for each in schema]
+    sparse = tuple(name for name in schema.names if name not in _STANDARD_COLUMNS)
+    return ParsedTable(pa.schema(fields), (), sparse_columns=sparse)
 
 
 def to_hits(
@@ -114,10 +110,10 @@ def to_hits(
     for extra in schema:
         if extra.name in fields and extra.name not in _CONSUMED_FIELDS:
             spans = fields[extra.name]
-            if extra.type == DICTIONARY_STRING:
+            if extra.type == _DICTIONARY_STRING:
                 columns[extra.name] = _dictionary_column(spans, unescape)
             else:
-                add(extra.name, _parse_durations(spans, 1) if extra.type == DURATION_TYPE else _parse_integers(spans))
+                add(extra.name, _parse_durations(spans, 1) if extra.type == _DURATION_TYPE else _parse_integers(spans))
     if layout.w3c and "agent" in columns:
         columns["agent"] = _map_dictionary(columns["agent"], lambda ua: pc.replace_substring_regex(ua, r"\+|%20", " "))
     if layout.rest != "nothing":
@@ -172,7 +168,7 @@ def _is_plausible(columns: Mapping[str, pa.Array], fields: Mapping[str, Spans], 
 def _dictionary_column(spans: Spans, unescape: bool) -> pa.Array:
     """Return the spans as dictionary-encoded strings, with null for `-`."""
     if (absent := spans.absent()).all():
-        return pa.nulls(len(absent), DICTIONARY_STRING)
+        return pa.nulls(len(absent), _DICTIONARY_STRING)
     column = spans.strings(~absent if absent.any() else None).dictionary_encode()
     if _needs_decoding(column.dictionary, unescape):
         return _map_dictionary(column, lambda values: _decode_escapes(values, unescape))
@@ -219,7 +215,7 @@ def _parse_durations(spans: Spans, per_second: int) -> tuple[pa.Array, Mask]:
     totals = np.bincount(list_indexes, to_ints(pc.round(scaled, 0).cast(pa.int64(), safe=False)), len(listed))
     valid = (np.bincount(list_indexes, ~is_number & ~matches(items, "-"), len(listed)) == 0) & (totals < 1e17)
     totals = from_numpy(np.where(valid, totals, 0).astype(np.int64)).cast(pa.string())
-    values = totals.cast(pa.decimal128(DURATION_TYPE.precision, 0)).view(DURATION_TYPE).take(column.indices)
+    values = totals.cast(pa.decimal128(_DURATION_TYPE.precision, 0)).view(_DURATION_TYPE).take(column.indices)
     return values, to_mask(from_numpy(valid).take(column.indices)) | to_mask(column.is_null())
 
 

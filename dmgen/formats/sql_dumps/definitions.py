@@ -34,6 +34,7 @@ _CONSTRAINT = re.compile(
     r"(?i)(?:CONSTRAINT|PRIMARY\s+KEY|FOREIGN\s+KEY|UNIQUE|FULLTEXT|SPATIAL|EXCLUDE\s+USING)\b|CHECK\s*\("
     rf"|(?:KEY|INDEX)\s*(?:{IDENTIFIER}\s*)?\(\s*(?!\d)"
 )
+_AUTO_INCREMENT = re.compile(r"serial\b|auto_?increment|\bidentity\b|^integer\s+primary")
 _DEFAULT_SCHEMAS = ("public", "main", "dbo")
 
 
@@ -54,7 +55,8 @@ class ColumnDefinition(NamedTuple):
     type: str = ""
     default: str | None = None
     # Whether the database computes the value when an INSERT leaves it out.
-    computed: bool = False
+    is_computed: bool = False
+    is_auto_increment: bool = False
 
 
 def parse_action(statement: DumpStatement) -> TableAction | None:
@@ -113,10 +115,10 @@ def column_definitions(statement: DumpStatement, position: int) -> list[ColumnDe
     for item in parse_bracketed_list(statement, position)[0]:
         if not _CONSTRAINT.match(item) and (name := re.match(IDENTIFIER, item)):
             rest, default = item[name.end() :].strip(), None
-            if given := re.search(r"(?is)\bDEFAULT\s+\(?('(?:[^']|'')*'|[-+\w.]+)", rest):
+            if expression := re.search(r"(?is)\bDEFAULT\s+\(?('(?:[^']|'')*'|[-+\w.]+)", rest):
                 with suppress(NotLiteralError):
-                    default, given = parse_values(f"{given[1]})", 0, statement.mysql)[0][0], None
-            generated = re.search(r"(?i)serial\b|auto_?increment|\bidentity\b|\bgenerated\b|^integer\s+primary", rest)
-            is_computed = bool(given or generated)
-            columns.append(ColumnDefinition(unquote_identifier(name[0]), rest.lower(), default, is_computed))
+                    default, expression = parse_values(f"{expression[1]})", 0, statement.mysql)[0][0], None
+            is_auto = bool(_AUTO_INCREMENT.search(type_ := rest.lower()))
+            is_computed = bool(expression or is_auto or re.search(r"\bgenerated\b", type_))
+            columns.append(ColumnDefinition(unquote_identifier(name[0]), type_, default, is_computed, is_auto))
     return columns

@@ -12,9 +12,8 @@ import numpy as np
 from dmgen.errors import DmError, pluralize, suggest
 from dmgen.formats.arrays import normalize_nfc, string_array
 from dmgen.formats.inference.chunk import Chunk, FieldPath, SourceType
-from dmgen.formats.inference.typed_table import ChunkJob, read_files
+from dmgen.formats.inference.typed_table import ChunkJob
 from dmgen.formats.names import unique_column_names
-from dmgen.formats.parsed_table import ParsedTable
 from dmgen.formats.request import InputFile, ReadRequest, quote_value
 from dmgen.formats.sql_dumps.definitions import (
     ColumnDefinition,
@@ -33,17 +32,12 @@ _VALUES = re.compile(r"(?i)\s*(?:OVERRIDING\s+\w+\s+VALUE\s+)?VALUES?\b")
 _CHANGES_COLUMNS = re.compile(
     r"(?i)RENAME\b|(?:ADD|DROP)\s+(?!CONSTRAINT|PRIMARY|FOREIGN|UNIQUE|KEY|INDEX|CHECK|FULLTEXT|SPATIAL)"
 )
-_AUTO_INCREMENT = re.compile(r"serial\b|auto_?increment|\bidentity\b|^integer\s+primary")
 _TEXT_TYPE = re.compile(r"\W?(?:n?(?:var)?char|\w*text|clob|enum|set|uuid|json|xml|inet|\w*blob|bytea|\w*binary)")
 _MAY_CONFLICT = re.compile(r"(?i)REPLACE\b|INSERT\s+(?:\w+\s+)?(?:REPLACE|IGNORE)\b")
 _BOOLEANS = {"t": "true", "f": "false", "1": "true", "0": "false"}
 
 
-def read_dumps(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
-    return read_files(_read_dump, inputs, request)
-
-
-def _read_dump(source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
+def read_dump(source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
     """Yield the chunks of the table that the settings name, or of the dump's only table."""
     name = request.settings.table
     if not name:
@@ -73,7 +67,7 @@ class _DumpTable:
         self._rows: list[RowValues] = []
         self._lines: list[int] = []
         self._row_count = 0
-        self._serial = 0
+        self._last_auto_increment = 0
         # False for SQLite, which stores a decimal as a float and dumps it with twenty digits of noise.
         self._has_exact_decimals = False
         self._keys: list[_UniqueKey] = []
@@ -85,9 +79,9 @@ class _DumpTable:
             yield from self._add_rows(statement, action)
         elif action.verb == "alter":
             if _CHANGES_COLUMNS.match(statement.text, action.end):
-                raise self._needs_database_error(statement, 0)
+                raise self._needs_database_error(statement)
         elif self._row_count and not re.match(r"(?i)CREATE\s+TABLE\s+IF", statement.text):
-            raise self._needs_database_error(statement, 0)
+            raise self._needs_database_error(statement)
         elif action.verb == "create" and not self._row_count:
             self.columns = column_definitions(statement, action.end)
             positions = {column.name.lower(): position for position, column in enumerate(self.columns)}
@@ -101,9 +95,8 @@ class _DumpTable:
         source_types: dict[FieldPath, SourceType] = {}
         for index, column in enumerate(self.columns):
             is_exact = self._has_exact_decimals and column.type.startswith(("numeric", "dec"))
-            source_types[names[index],] = (
-                "string" if _TEXT_TYPE.match(column.type) else "exact" if is_exact else "number"
-            )
+            is_text = _TEXT_TYPE.match(column.type)
+            source_types[names[index],] = "string" if is_text else "exact" if is_exact else "number"
             if column.type.startswith("bool"):
                 cells[index] = tuple(cell and _BOOLEANS.get(cell, cell) for cell in cells[index])
         lines, self._rows, self._lines = np.array(self._lines, np.int64), [], []
@@ -130,7 +123,7 @@ class _DumpTable:
                 raise DmError(f"{self._location} {line} has {counts}.")
             self._rows.append(cells if in_order else self._reorder(cells, order))
             if any(key.repeats(self._rows[-1], check=may_conflict) for key in self._keys):
-                raise self._needs_database_error(statement, 0)
+                raise self._needs_database_error(statement)
             self._lines.append(line)
             self._row_count += 1
             if len(self._rows) * len(self.columns) >= _CELLS_PER_CHUNK:
@@ -159,21 +152,20 @@ class _DumpTable:
 
     def _default(self, column: ColumnDefinition) -> str | None:
         # Auto-increment values are known only while no row has supplied its own.
-        if _AUTO_INCREMENT.search(column.type) and self._serial == self._row_count:
-            self._serial += 1
-            return str(self._serial)
-        self.computed_count += column.computed
+        if column.is_auto_increment and self._last_auto_increment == self._row_count:
+            self._last_auto_increment += 1
+            return str(self._last_auto_increment)
+        self.computed_count += column.is_computed
         return column.default
 
-    def _needs_database_error(self, statement: DumpStatement, position: int) -> DmError:
+    def _needs_database_error(self, statement: DumpStatement, position: int = 0) -> DmError:
         line = statement.line + statement.text.count("\n", 0, position)
         rest = " ".join(statement.text[position : position + 200].split())
         if not rest:
             return DmError(f"{self._location} {line} is cut short.")
-        return DmError(
-            f"{self._location} {line} needs a database to compute the rows of `{self._name}`: {quote_value(rest)}.",
-            hint="a dump is read, never run: load it into a database, and dump that again or read it with `database`",
-        )
+        cause = f"{self._location} {line} needs a database to compute the rows of `{self._name}`: {quote_value(rest)}."
+        hint = "a dump is read, never run: load it into a database, and dump that again or read it with `database`"
+        return DmError(cause, hint=hint)
 
 
 class _UniqueKey:

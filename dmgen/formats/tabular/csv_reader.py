@@ -30,8 +30,7 @@ from dmgen.formats.arrays import (
 )
 from dmgen.formats.blocks import MAX_RECORD_SIZE, text_blocks
 from dmgen.formats.inference.chunk import Chunk
-from dmgen.formats.inference.typed_table import MAX_COLUMNS, ChunkJob, read_files
-from dmgen.formats.parsed_table import ParsedTable
+from dmgen.formats.inference.typed_table import MAX_COLUMNS, ChunkJob
 from dmgen.formats.request import FileSplit, InputFile, ReadRequest
 from dmgen.formats.tabular.csv_parser import (
     PADDING,
@@ -52,12 +51,9 @@ TAIL_SIZE = 16 << 10
 TAIL_ROWS = 80
 
 _HEAD_SIZE = 1 << 20
-_NOT_CSV = {"PK\x03\x04": "a workbook or a zip archive", "<!doctype html": "a web page", "<html": "a web page"}
+# How other kinds of file start, in lower case.
+_NOT_CSV = {"pk\x03\x04": "a workbook or a zip archive", "<!doctype html": "a web page", "<html": "a web page"}
 _LF, _CR = 10, 13
-
-
-def read_csv_files(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
-    return read_files(read_csv, inputs, request)
 
 
 def read_csv(source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
@@ -68,7 +64,7 @@ def read_csv(source: InputFile, request: ReadRequest, notes: list[str]) -> Itera
     first = next(blocks, b"")
     head = first[: first.find(b"\n", _HEAD_SIZE) + 1 or None].decode()
     for start, kind in _NOT_CSV.items():
-        if head[:100].lstrip().lower().startswith(start.lower()):
+        if head[:100].lstrip().lower().startswith(start):
             raise DmError(f"{source.display_path} is {kind}, not CSV.")
 
     settings, location = request.settings, f"{source.display_path}, line"
@@ -95,8 +91,10 @@ def read_csv(source: InputFile, request: ReadRequest, notes: list[str]) -> Itera
         again = text_blocks(replace(source, split=None), request)
         return (job() for job in body_of(next(again, b""), again))
 
-    body = CsvBody(text_blocks(source, request), split.first_line, dialect, grid) if split and split.start else None
-    body = body or body_of(first, blocks)
+    if split and split.start:
+        body = CsvBody(text_blocks(source, request), split.first_line, dialect, grid)
+    else:
+        body = body_of(first, blocks)
     yield from body
     last = last_chunk(body.tail, grid, read_again, source.name, notes) if is_last else grid.chunk_from_rows(body.tail)
     yield lambda: last
@@ -115,8 +113,7 @@ class CsvBody:
 
     def __iter__(self) -> Iterator[ChunkJob]:
         for block in self._blocks:
-            data = self._rest + block
-            self._rest = data
+            self._rest = data = self._rest + block
             if len(data) > TAIL_SIZE:
                 yield self._split_fast(data) or partial(self._grid.chunk_from_rows, self._split_slow(data))
             if len(self._rest) > MAX_RECORD_SIZE:

@@ -11,8 +11,7 @@ from typing import Any
 from python_calamine import CalamineSheet, CellError
 
 from dmgen.errors import DmError, pluralize, suggest
-from dmgen.formats.inference.typed_table import ChunkJob, read_files
-from dmgen.formats.parsed_table import ParsedTable
+from dmgen.formats.inference.typed_table import ChunkJob
 from dmgen.formats.request import InputFile, ReadRequest
 from dmgen.formats.tabular.csv_reader import TAIL_ROWS
 from dmgen.formats.tabular.footer import header_notes, last_chunk
@@ -23,11 +22,7 @@ from dmgen.formats.tabular.workbook import open_workbook, sheet_names
 _CELLS_PER_CHUNK = 500_000
 
 
-def read_workbooks(inputs: list[InputFile], request: ReadRequest) -> ParsedTable:
-    return read_files(_read_sheet, inputs, request)
-
-
-def _read_sheet(source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
+def read_sheet(source: InputFile, request: ReadRequest, notes: list[str]) -> Iterator[ChunkJob]:
     """Yield the chunks of the sheet that the settings name, or of the first one."""
     names, settings = sheet_names(source, request), request.settings
     name = settings.sheet or next(iter(names), "")
