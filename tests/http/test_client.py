@@ -15,7 +15,7 @@ from contextlib import suppress
 from http.server import ThreadingHTTPServer
 
 import pytest
-from support.fetching import Handler, Reply
+from support.fetching import Handler, MockResponse
 
 from dmgen.cache.store import CacheStore
 from dmgen.formats.request import Progress
@@ -141,12 +141,12 @@ def test_each_megabyte_extends_the_deadline(get, api):
 @pytest.mark.parametrize("header", [{"Content-Length": 100}, {"Content-Length": None, "Transfer-Encoding": "chunked"}])
 def test_a_truncated_body_is_an_error(get, api, header):
     with pytest.raises(IncompleteResponseError):
-        get(api(lambda _: Reply(b"2\r\nab\r\n", headers=header)).url)
+        get(api(lambda _: MockResponse(b"2\r\nab\r\n", headers=header)).url)
 
 
 @pytest.mark.parametrize("length", [100, None])
 def test_the_size_limit_is_exact(get, api, length):
-    url = api(lambda _: Reply(bytes(100), headers={"Content-Length": length})).url
+    url = api(lambda _: MockResponse(bytes(100), headers={"Content-Length": length})).url
     assert len(get(url, max_size=100)) == 100
     with pytest.raises(ResponseTooLargeError):
         get(url, max_size=99)
@@ -154,13 +154,13 @@ def test_the_size_limit_is_exact(get, api, length):
 
 def test_a_compressed_body_is_not_expanded_past_the_size_limit(get, api):
     body = gzip.compress(bytes(10**6))
-    assert get(api(lambda _: Reply(body, headers={"Content-Encoding": "gzip"})).url, max_size=10**4) == body
+    assert get(api(lambda _: MockResponse(body, headers={"Content-Encoding": "gzip"})).url, max_size=10**4) == body
 
 
 def test_credentials_follow_redirects_only_within_their_origin(get, api):
-    other = api(lambda _: Reply(status=307, headers={"Location": f"{first.url}/back"}))
-    targets = {"/": "/same", "/same": other.url}
-    first = api(lambda asked: Reply(b"", 302 if asked.path in targets else 200, {"Location": targets.get(asked.path)}))
+    other = api(lambda _: MockResponse(status=307, headers={"Location": f"{first.url}/back"}))
+    moved = {"/": "/same", "/same": other.url}
+    first = api(lambda got: MockResponse(b"", 302 if got.path in moved else 200, {"Location": moved.get(got.path)}))
     get(first.url.replace("//", "//ann:secret@"), {"x-key": "secret", "If-None-Match": "1"})
     seen = [(each.headers["X-Key"], "Authorization" in each.headers) for each in first.asked + other.asked]
     assert seen == [("secret", True), ("secret", True), (None, False), (None, False)]
@@ -170,11 +170,11 @@ def test_credentials_follow_redirects_only_within_their_origin(get, api):
 @pytest.mark.parametrize(("location", "cause"), [("/", "more than 10 times"), ("file:///a.csv", "not an HTTP URL")])
 def test_a_redirect_that_cannot_be_followed_is_an_error(get, api, location, cause):
     with pytest.raises(HttpError, match=cause):
-        get(api(lambda _: Reply(status=302, headers={"Location": location})).url)
+        get(api(lambda _: MockResponse(status=302, headers={"Location": location})).url)
 
 
 def test_a_certificate_must_be_trusted_and_a_failure_is_not_retried(get, tls_api, monkeypatch):
-    url = tls_api(lambda _: Reply(b"a")).url
+    url = tls_api(lambda _: MockResponse(b"a")).url
     assert get(url) == b"a"
     with pytest.raises(HttpError, match="mismatch"):
         get(url.replace("127.0.0.1", "localhost"))
@@ -185,7 +185,7 @@ def test_a_certificate_must_be_trusted_and_a_failure_is_not_retried(get, tls_api
 
 
 def test_the_proxy_comes_from_the_environment(get, api, proxy, monkeypatch):
-    url = api(lambda _: Reply(b"direct")).url + "/a"
+    url = api(lambda _: MockResponse(b"direct")).url + "/a"
     assert get(url) == b"from the proxy"
     assert [(path, headers["Proxy-Authorization"]) for path, headers in proxy.requests] == [
         (url, "Basic YW5uOnNlY3JldA==")
@@ -197,7 +197,7 @@ def test_the_proxy_comes_from_the_environment(get, api, proxy, monkeypatch):
 
 
 def test_https_is_tunnelled_so_that_neither_side_sees_the_others_credentials(get, tls_api, proxy):
-    server = tls_api(lambda _: Reply(b"a"))
+    server = tls_api(lambda _: MockResponse(b"a"))
     assert get(server.url, {"X-Key": "secret"}) == b"a"
     ((_, headers),) = proxy.requests
     assert ("X-Key" in headers, "Proxy-Authorization" in headers) == (False, True)
