@@ -87,9 +87,9 @@ def _place_text(
 class _TextRows:
     """The `ClusterRows` of text files."""
 
-    table_id: str
-    table: DistributedTable
-    cluster: Callable[[], Cluster]
+    _table_id: str
+    _table: DistributedTable
+    _cluster: Callable[[], Cluster]
     row_count: int
     location: str
 
@@ -99,7 +99,7 @@ class _TextRows:
 
     def open(self) -> SparkFrame:
         """Parse the files on the executors, which cache the typed columns and parse a split again if they lose it."""
-        parsed, counts, read = self.table
+        parsed, counts, read = self._table
         starts = [0, *accumulate(counts)]
         types = parsed.schema.types
         targets = {index: _spark_compatible_type(type_) for index, type_ in enumerate(types) if spark_type(type_)}
@@ -113,9 +113,9 @@ class _TextRows:
                 raise FileChangedError
 
         schema = ", ".join([*(f"s{index} {spark_type(types[index])}" for index in targets), "place BIGINT"])
-        cluster = self.cluster()
-        rows = map_on_executors(cluster, self.table_id, read_split, len(counts), schema)
-        return SparkFrame(cluster.persist(self.table_id, rows), types, ("place",))
+        cluster = self._cluster()
+        rows = map_on_executors(cluster, self._table_id, read_split, len(counts), schema)
+        return SparkFrame(cluster.persist(self._table_id, rows), types, ("place",))
 
 
 def _spark_compatible_type(type_: pa.DataType) -> pa.DataType:
