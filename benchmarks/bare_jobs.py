@@ -30,15 +30,15 @@ db.execute(floor.LOAD_LOG, [data]) if workload == "logs" else db.read_csv(data).
 OUR_QUERIES = """
 from dmgen.project.project import Project
 from dmgen.project.publishing import published_programs
-from dmgen.project.run import Run
-from dmgen.language.document import Visual, nested_blocks
-run = Run(Project(Path(root)))
+from dmgen.project.run import ProjectRun
+from dmgen.language.document import Visual, walk_blocks
+run = ProjectRun(Project(Path(root)))
 [program] = published_programs(run)
-views = [block for page in program.pages for block in nested_blocks(page.body) if isinstance(block, Visual)]
+views = [block for page in program.pages for block in walk_blocks(page.body) if isinstance(block, Visual)]
 plans = [(plan, view.span) for view in views for plan in view.tables.values()]
 run.queries.engine
 start = time.perf_counter()
-for step in (run.answers.start, run.answers.get):
+for step in (run.results.prefetch, run.results.get):
     for plan in plans:
         step(*plan)
 """

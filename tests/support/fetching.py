@@ -29,7 +29,7 @@ class MockResponse(NamedTuple):
 
 
 class Handler(BaseHTTPRequestHandler):
-    """`server.answer(asked)` gives a Reply, a value to send as JSON, or a function that writes the response itself."""
+    """`server.answer(asked)` gives a MockResponse, a value to send as JSON, or a function that writes the response."""
 
     def do_GET(self):
         parts = urlsplit(self.path)

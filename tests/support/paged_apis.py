@@ -3,7 +3,7 @@
 import math
 import zlib
 
-from support.fetching import Reply
+from support.fetching import MockResponse
 
 PAGE_SIZE = 3
 
@@ -33,7 +33,7 @@ class PagedApi:
         # The ETag covers only the body, and a 304 has no paging headers.
         tag = f'"{zlib.crc32(repr(response.body).encode())}"'
         if response.status == 200 and request.headers["If-None-Match"] == tag:
-            response = Reply(status=304)
+            response = MockResponse(status=304)
         self.statuses.append(response.status)
         return response._replace(headers={**response.headers, "ETag": tag})
 
@@ -48,15 +48,17 @@ def _link_header(link, **pages):
 class GitHub(PagedApi):
     def page(self, rows, number, pages, total, link):
         onward = {"next": number + 1, "last": pages} if number < pages else {}
-        return Reply(rows, headers={"Link": _link_header(link, prev=number - 1, **onward, first=int(number > 1))})
+        return MockResponse(
+            rows, headers={"Link": _link_header(link, prev=number - 1, **onward, first=int(number > 1))}
+        )
 
 
 class WordPress(PagedApi):
     def page(self, rows, number, pages, total, link):
         if number > pages > 0:
-            return Reply({"code": "rest_post_invalid_page_number", "data": {"status": 400}}, 400)
+            return MockResponse({"code": "rest_post_invalid_page_number", "data": {"status": 400}}, 400)
         links = _link_header(link, prev=number - 1, next=number < pages and number + 1)
-        return Reply(rows, headers={"X-WP-Total": total, "X-WP-TotalPages": pages, "Link": links})
+        return MockResponse(rows, headers={"X-WP-Total": total, "X-WP-TotalPages": pages, "Link": links})
 
 
 class WordPressWithoutHeaders(WordPress):
@@ -71,7 +73,7 @@ class Stripe(PagedApi):
         return [None, *(row["id"] for row in rows)].index(query.get("starting_after"))
 
     def page(self, rows, number, pages, total, link):
-        return Reply({"object": "list", "url": "/v1/items", "has_more": number < pages, "data": rows})
+        return MockResponse({"object": "list", "url": "/v1/items", "has_more": number < pages, "data": rows})
 
 
 class OData(PagedApi):
@@ -80,11 +82,11 @@ class OData(PagedApi):
 
     def page(self, rows, number, pages, total, link):
         onward = {"@odata.nextLink": link(**{"$skiptoken": number * PAGE_SIZE})} if number < pages else {}
-        return Reply({"@odata.context": "$metadata#Items", "value": rows, **onward})
+        return MockResponse({"@odata.context": "$metadata#Items", "value": rows, **onward})
 
 
 class NumbersOnly(PagedApi):
     """A server that announces nothing, and responds with 404 after its last page."""
 
     def page(self, rows, number, pages, total, link):
-        return Reply({"results": rows}) if number <= pages else Reply(status=404)
+        return MockResponse({"results": rows}) if number <= pages else MockResponse(status=404)

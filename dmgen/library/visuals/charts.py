@@ -50,7 +50,7 @@ def add_xy_chart(
         if custom_function:
             chart.options["custom_function"] = custom_function
         # If the author chose neither axis, a bar chart is free to be horizontal.
-        chart.options["free"] = x is None and y is None
+        chart.options["has_default_axes"] = x is None and y is None
         chart.fill_defaults("x", "y", counted="y")
         x_is_amount, y_is_amount = (chart.expr(each).type.kind in _AMOUNT_KINDS for each in "xy")
         is_horizontal = "horizontal" in options and x_is_amount and (not y_is_amount or len(chart.names["x"]) > 1)

@@ -110,7 +110,7 @@ def _orientation(frame: Frame) -> tuple[str, str, str]:
     horizontal = frame.options.get("horizontal")
     if frame.is_amount("x") and (not frame.is_amount("y") or len(frame.channels["x"]) > 1):
         return "y", "x", "x" if horizontal is False else "y"
-    if horizontal is None and frame.options.get("free") and frame.column("x")["kind"] == "text":
+    if horizontal is None and frame.options.get("has_default_axes") and frame.column("x")["kind"] == "text":
         # Long names are easier to read beside their bars than slanted under them.
         count, longest = frame.most("x"), max(map(len, frame.labels("x")), default=0)
         horizontal = count <= 25 and count * longest * CHARACTER_WIDTH > 440

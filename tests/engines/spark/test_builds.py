@@ -138,7 +138,7 @@ def test_a_failure_leaves_the_last_site(project, connect, free_port):
     for engine, message in {
         f"sc://127.0.0.1:{port}/;token=hunter2": f"sc://127.0.0.1:{port} cannot be reached: connection refused",
         f"spark://127.0.0.1:{port}": "cannot be reached",
-        "sparc": "`--engine` names no engine",
+        "sparc": "`--engine` is not a known engine",
         connect: "sites/index.dm:2:1: error: A number here grows past the limit",
     }.items():
         error = project.error("build", "--engine", engine)
