@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from decimal import Decimal
+from threading import Event
 from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
@@ -100,18 +101,18 @@ class PythonBackend(ServiceBackend):
         `action` completes "The service did not ..." in errors.
         """
 
-        def work() -> T:
+        def work(cancelled: Event) -> T:
             user = [self.context.user] if inspect.signature(handler).parameters else []
             result = handler(*user, **arguments)
             is_async = inspect.isawaitable(result) or inspect.isasyncgen(result)
-            return convert(_run_async(result, timeout) if is_async else result)
+            return convert(_run_async(result, timeout) if is_async else _cancellable(result, cancelled))
 
         return self._run(self._running().worker, action, timeout, work)
 
-    def _run(self, worker: ServiceWorker, action: str, timeout: int, work: Callable[[], T]) -> T:
+    def _run(self, worker: ServiceWorker, action: str, timeout: int, work: Callable[[Event], T]) -> T:
         prefix = f"The service {self.name} did not {action}"
         try:
-            return worker.call(work, timeout)
+            return worker.call(action, work, timeout)
         except TimeLimitError:
             raise self._time_limit_error(prefix, timeout) from None
         except TooManyAbandonedError:
@@ -138,7 +139,7 @@ class PythonBackend(ServiceBackend):
         running: _RunningService | None = shared.get(self.name)
         if running is None or running.revision != revision:
             worker = ServiceWorker(revision)
-            services = self._run(worker, "start", self.settings.timeout, self.code.load)
+            services = self._run(worker, "start", self.settings.timeout, lambda _: self.code.load())
             running = shared[self.name] = _RunningService(revision, self.code, worker, services)
         self.code = running.code
         return running
@@ -232,6 +233,20 @@ def _check_listing(result: Any) -> dict[str, Handler]:
     if isinstance(result, Mapping) and all(isinstance(name, str) and callable(result[name]) for name in result):
         return dict(result)
     raise DmError("A function under `@service.tables` must return a dict of functions, by table name.")
+
+
+def _cancellable(result: Any, cancelled: Event) -> Any:
+    """Make a lazy result fail once its call is cancelled, since it may be endless and fill the memory or the disk."""
+
+    def items() -> Iterator[Any]:
+        for item in result:
+            if cancelled.is_set():
+                raise TimeLimitError
+            yield item
+
+    if isinstance(result, pa.RecordBatchReader):
+        return pa.RecordBatchReader.from_batches(result.schema, items())
+    return items() if isinstance(result, Iterator) and not _is_arrow(result) else result
 
 
 def _run_async(pending: Any, timeout: int) -> Any:

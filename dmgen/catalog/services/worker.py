@@ -7,6 +7,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -16,8 +17,10 @@ T = TypeVar("T")
 _CallQueue = SimpleQueue[tuple[Callable[[], Any], "Future[Any]"] | None]
 
 MAX_ABANDONED_CALLS = 8
-# The calls that are still running past their time limit, by worker key. They outlive their workers and builds.
-_abandoned: defaultdict[str, set[Future[Any]]] = defaultdict(set)
+# How long a cancelled call gets to notice. One that is still inside a native library at exit would crash the process.
+_GRACE_SECONDS = 0.5
+# The calls that are still running past their time limit, by worker key and name. They outlive their workers and builds.
+_abandoned: defaultdict[tuple[str, str], set[Future[Any]]] = defaultdict(set)
 
 
 class TimeLimitError(Exception):
@@ -32,8 +35,8 @@ class ServiceWorker:
     """The threads of one service.
 
     Calls that do not overlap share a thread, since objects such as SQLite connections work only on the thread that
-    made them. Python cannot stop a thread safely, so a call over its time limit is abandoned and left to run. Workers
-    with the same `key` share a limit on such calls, so that a long-running server does not fill up with them.
+    made them. Python cannot stop a thread safely, so a call over its time limit is asked to stop, and is otherwise
+    abandoned. Workers with the same `key` share a limit on abandoned calls, so that they cannot fill a server.
     """
 
     def __init__(self, key: str) -> None:
@@ -41,16 +44,19 @@ class ServiceWorker:
         self._idle: list[_CallQueue] = []
         weakref.finalize(self, _end_threads, self._idle)
 
-    def call(self, function: Callable[[], T], timeout: float) -> T:
-        if len(_abandoned.get(self._key, ())) >= MAX_ABANDONED_CALLS:
+    def call(self, name: str, function: Callable[[threading.Event], T], timeout: float) -> T:
+        """Call `function` with an event that is set at the time limit. Abandoned calls are counted for each `name`."""
+        if len(_abandoned.get((self._key, name), ())) >= MAX_ABANDONED_CALLS:
             raise TooManyAbandonedError
-        calls = self._take_thread()
+        calls, cancelled = self._take_thread(), threading.Event()
         future: Future[T] = Future()
-        calls.put((function, future))
+        calls.put((partial(function, cancelled), future))
         if not wait([future], timeout).done:
+            cancelled.set()
             calls.put(None)
-            _abandoned[self._key].add(future)
-            future.add_done_callback(_abandoned[self._key].discard)
+            _abandoned[self._key, name].add(future)
+            future.add_done_callback(_abandoned[self._key, name].discard)
+            wait([future], _GRACE_SECONDS)
             raise TimeLimitError
         self._idle.append(calls)
         return future.result()

@@ -1,5 +1,6 @@
 """Messages, and services that are Python code."""
 
+import gc
 import json
 import subprocess
 import sys
@@ -145,12 +146,50 @@ def test_an_endless_loop_meets_its_time_limit_and_does_not_keep_the_command_aliv
     assert result.returncode == 1 and "time limit of 1 s" in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("item", "result"),
+    [
+        ("{'n': 1}", "items()"),
+        ("BATCH", "items()"),
+        ("BATCH", "pa.RecordBatchReader.from_batches(BATCH.schema, items())"),
+    ],
+)
+def test_an_endless_table_stops_at_its_time_limit(project, item, result):
+    code = f"""
+import pyarrow as pa
+BATCH = pa.record_batch(dict(n=[1]))
+def items():
+    try:
+        while True:
+            time.sleep(0.01)
+            yield {item}
+    finally:
+        stopped.set()
+stopped = __import__("sys").stopped
+@service.table
+def t(user):
+    return {result}
+"""
+    service(project, code, settings='timeout = "1s"')
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "stopped", threading.Event(), raising=False)
+        assert "time limit of 1 s" in project.query_error('Table("S.t")')
+        deadline = time.monotonic() + 30
+        while not sys.stopped.wait(0.05):
+            # The generator is closed when the failed call's frames are collected.
+            gc.collect()
+            assert time.monotonic() < deadline
+
+
 def test_abandoned_calls_cannot_pile_up(project, monkeypatch):
     monkeypatch.setattr(worker, "MAX_ABANDONED_CALLS", 1)
     monkeypatch.setattr(sys, "release", threading.Event(), raising=False)
     service_returning(project, "__import__('sys').release.wait(600)", settings='timeout = "1s"')
+    script = project.root / "sources/S/service.py"
+    script.write_text(script.read_text() + "\n@service.message\ndef healthy(user):\n    return 7\n")
     assert "time limit of 1 s" in project.query_error('Send("S", "m")')
     assert "still running past their time limit" in project.query_error('Send("S", "m")')
+    assert project.query('Send("S", "healthy")') == 7
     sys.release.set()
     deadline = time.monotonic() + 60
     while project.run("query", 'Send("S", "m")').status:
