@@ -10,6 +10,7 @@ import base64
 import http.client
 import logging
 import math
+import re
 import socket
 import ssl
 import string
@@ -134,6 +135,8 @@ def request(
             headers = {name.title(): value for name, value in headers.items()}
             # Without the user info, urllib3 and `is_same_origin` cannot disagree on the host.
             url = urlsplit(url)._replace(netloc=_host_and_port(url)).geturl()
+            # One stray percent sign would make urllib3 escape all the others again.
+            url = re.sub(r"%(?![0-9A-Fa-f]{2})", "%25", url)
             manager = _pool_manager(url, use_proxy)
             pool = stack.enter_context(manager.connection_from_url(url))
             pool.ConnectionCls = partial(watchdog.new_connection, pool.ConnectionCls)  # type: ignore[assignment]
@@ -225,9 +228,12 @@ def is_same_origin(first: str, second: str) -> bool:
     return origin(first) == origin(second)
 
 
-def basic_auth_header(url: str, name: str = "Authorization") -> dict[str, str]:
+def basic_auth_header(url: str) -> dict[str, str]:
     """Return the header for the user and password in a URL, if it has any."""
-    login = urlsplit(url).netloc.rpartition("@")[0]
+    return _basic_auth("Authorization", urlsplit(url).netloc.rpartition("@")[0])
+
+
+def _basic_auth(name: str, login: str) -> dict[str, str]:
     return {name: f"Basic {base64.b64encode(unquote(login).encode()).decode()}"} if login else {}
 
 
@@ -241,8 +247,11 @@ def _pool_manager(url: str, use_proxy: bool) -> urllib3.PoolManager:
     tls = _tls_context() if scheme == "https" else None
     if not use_proxy or not (proxy := getproxies().get(scheme)) or proxy_bypass(_host_and_port(url)):
         return urllib3.PoolManager(ssl_context=tls)
-    proxy = proxy if "://" in proxy else f"http://{proxy}"
-    return urllib3.ProxyManager(proxy, proxy_headers=basic_auth_header(proxy, "Proxy-Authorization"), ssl_context=tls)
+    # People leave characters such as / and # unescaped in a proxy's password, so the address follows the last @.
+    prefix = "https://" if proxy.lower().startswith("https://") else "http://"
+    login, _, address = proxy.split("://", 1)[-1].rpartition("@")
+    headers = _basic_auth("Proxy-Authorization", login)
+    return urllib3.ProxyManager(prefix + address, proxy_headers=headers, ssl_context=tls)
 
 
 # Loading the system's certificates takes longer than a small request.
@@ -297,6 +306,12 @@ class _Watchdog(threading.Thread):
 
 
 def _translate_error(error: BaseException, timeout: float) -> HttpError:
+    if isinstance(error, urllib3.exceptions.ProxyError) and isinstance(
+        error.original_error, urllib3.exceptions.SSLError
+    ):
+        return HttpError(
+            "no TLS connection to the proxy", hint="if it speaks plain HTTP, start its address with http://"
+        )
     # urllib3's own messages quote the URL, so use the exception that it wraps.
     while isinstance(error, urllib3.exceptions.HTTPError) and not isinstance(error, ValueError):
         if not (cause := error.__cause__ or next((arg for arg in error.args if isinstance(arg, Exception)), None)):

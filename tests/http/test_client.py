@@ -1,5 +1,6 @@
 """The HTTP client, against servers and a proxy on loopback."""
 
+import base64
 import gzip
 import io
 import logging
@@ -213,3 +214,25 @@ def test_no_error_or_log_message_quotes_the_url_or_a_header(get, api, monkeypatc
             get(f"{base}/secret?key=secret", headers)
         assert "secret" not in str(caught.value)
     assert "secret" not in log.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("query", "decoded"),
+    [("q=a%20like%20'A%'", {"q": "a like 'A%'"}), ("q=A%&cursor=YQ%3D%3D", {"q": "A%", "cursor": "YQ=="})],
+)
+def test_a_stray_percent_sign_leaves_the_other_escapes_alone(get, api, query, decoded):
+    server = api(lambda _: MockResponse(b"ok"))
+    get(f"{server.url}/a?{query}")
+    assert server.asked[0].query == decoded
+
+
+def test_a_proxys_password_needs_no_escaping(get, api, proxy, monkeypatch):
+    monkeypatch.setenv("http_proxy", f"http://ann:p/w#d@1@127.0.0.1:{proxy.server_port}")
+    assert get(api(lambda _: MockResponse(b"direct")).url) == b"from the proxy"
+    assert base64.b64decode(proxy.requests[0][1]["Proxy-Authorization"].split()[1]) == b"ann:p/w#d@1"
+
+
+def test_a_plain_proxy_with_an_https_address_gets_a_hint(get, tls_api, proxy, monkeypatch):
+    monkeypatch.setenv("https_proxy", f"https://127.0.0.1:{proxy.server_port}")
+    with pytest.raises(HttpError, match="start its address with http://"):
+        get(tls_api(lambda _: MockResponse(b"direct")).url)
