@@ -84,7 +84,8 @@ class ServiceHost:
             raise HTTPException(401, "This needs the service's token.", {"www-authenticate": "Bearer"})
         user = _parse_user(request)
         kind, _, name = request.path_params["path"].partition("/")
-        ticket = name if kind == "tickets" else self._start_job(user, await self._work_for(request, user, kind, name))
+        is_poll = (request.method, kind) == ("GET", "tickets")
+        ticket = name if is_poll else self._start_job(user, await self._work_for(request, user, kind, name))
         if (job := self._jobs.get(ticket)) is None or job.user != user:
             raise HTTPException(404, "There is no such ticket. The service may have been restarted.")
         job.last_polled = time.monotonic()

@@ -55,10 +55,10 @@ class Host:
         self.process = subprocess.Popen([sys.executable, "-c", SCRIPT], text=True, **pipes)
         self.port = int(self.process.stdout.readline())
 
-    def open(self, path, body=None, **headers):
+    def open(self, path, body=None, method=None, **headers):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
         headers = HEADERS | {"Connection": "close"} | {name.replace("_", "-"): each for name, each in headers.items()}
-        connection.request("GET" if body is None else "POST", path, body, headers)
+        connection.request(method or ("GET" if body is None else "POST"), path, body, headers)
         return connection.getresponse()
 
     def connect(self):
@@ -84,6 +84,12 @@ def test_headers(host):
     assert (table.headers["etag"], denied.headers["www-authenticate"]) == ('"1"', "Bearer")
     assert int(table.headers["content-length"]) == len(body := table.read())
     assert pa.ipc.open_stream(body).read_all().num_rows == 100_000
+
+
+def test_only_a_get_uses_up_a_ticket(host):
+    ticket = json.load(host.open("/messages/m", b'{"seconds": 0.5}', Prefer="wait=0"))["ticket"]
+    assert host.open(f"/tickets/{ticket}", method="HEAD").status == 404
+    assert json.load(host.open(f"/tickets/{ticket}")) == {"value": "m"}
 
 
 def test_a_stream_that_fails_has_no_end_marker(host):
