@@ -36,7 +36,9 @@ def write_arrow(table: pa.Table, fields: Sequence[Field], sink: BinaryIO) -> Non
     columns = [portable_column(column, type_) for column, (_, type_) in zip(table.columns, fields, strict=True)]
     named = pa.Table.from_arrays(columns, names=[name for name, _ in fields])
     with pa.ipc.new_stream(sink, named.schema) as writer:
-        writer.write_table(named)
+        for batch in named.to_batches():
+            # DuckDB leaves old memory, perhaps from hidden rows, under its nulls. `take` copies only the values.
+            writer.write_batch(batch.take(pa.arange(0, len(batch))))
 
 
 def portable_column(column: pa.ChunkedArray, type_: Type) -> pa.ChunkedArray:
