@@ -10,8 +10,8 @@ import importlib
 import os
 import sys
 import threading
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -80,6 +80,20 @@ def code_revision() -> int:
             _revision += 1
             importlib.invalidate_caches()
         return _revision
+
+
+@contextmanager
+def fresh_imports(previous: set[str]) -> Iterator[None]:
+    """Unload the `previous` modules so that the block runs them again, and collect the tracked ones that it imports."""
+    for name in previous:
+        _unload(name)
+    loaded = set(sys.modules)
+    try:
+        yield
+    finally:
+        with _lock:
+            previous.clear()
+            previous.update(_modules.keys() & sys.modules.keys() - loaded)
 
 
 def _unload(name: str) -> None:

@@ -12,7 +12,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from dmgen.cache.folders import folder_fingerprints
-from dmgen.cache.imported_code import code_revision, track_imports
+from dmgen.cache.imported_code import code_revision, fresh_imports, track_imports
 from dmgen.errors import DmError
 from dmgen.language.evaluation.builtin import Builtin, FunctionGroup
 from dmgen.library.registry import BUILTINS
@@ -28,6 +28,8 @@ ChartFunction = Callable[["Frame"], Any]
 
 # Collects the charts of the file that this thread is running.
 _custom_charts: ContextVar[FunctionGroup] = ContextVar("custom_charts")
+# The modules that the file imported. They may define charts too, so they must run again whenever it does.
+_imported_modules: set[str] = set()
 _lock = threading.Lock()
 
 
@@ -72,7 +74,8 @@ def _run_charts_file(path: Path, source: bytes, _dependencies: str) -> Mapping[s
     group = FunctionGroup("Visualizations")
     _custom_charts.set(group)
     track_imports()
-    exec(compile(source, path, "exec"), {"__name__": "charts", "__file__": str(path)})
+    with fresh_imports(_imported_modules):
+        exec(compile(source, path, "exec"), {"__name__": "charts", "__file__": str(path)})
     return MappingProxyType({**BUILTINS, **group.by_name})
 
 

@@ -38,3 +38,11 @@ def test_two_custom_charts_cannot_share_a_name(project):
 def test_a_chart_defined_outside_a_project_is_a_plain_function():
     assert chart("Dots")(len) is len
     assert "Dots" not in BUILTINS
+
+
+def test_charts_from_an_imported_module_survive_a_reload(project, monkeypatch):
+    monkeypatch.syspath_prepend(project.write("templates/more_charts.py", CHARTS.format(name="Dots")).parent)
+    project.write("templates/charts.py", "import more_charts")
+    assert "Dots" in load_functions(project.root)
+    project.write("templates/style.css", "a {}")
+    assert "Dots" in load_functions(project.root)
