@@ -92,7 +92,8 @@ class PageWriter:
 
     def write_not_found(self) -> None:
         """Add 404.html. A host serves it at any depth, so it cannot load anything by a relative path."""
-        html = self._templates.get_template("404.html").render(self._template_variables)
+        variables = {"title": "Page not found", "path": "404.html", "root": "", "section": None}
+        html = self._templates.get_template("404.html").render(self._template_variables | variables)
         self.site.files.setdefault("404.html", html.encode())
 
     @cached_property

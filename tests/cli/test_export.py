@@ -52,7 +52,8 @@ def random_table(random, size=3000):
 def expected_cell(value):
     """Return the CSV cell for a value of the JSON output, whose numbers are Decimals."""
     if isinstance(value, str):
-        return f"'{value}" if len(value) > 1 and value[0] in "=+-@\t\r" else value
+        is_formula = len(value) > 1 and value[0] in "=+-@\t\r" and not value.startswith("-P")
+        return f"'{value}" if is_formula else value
     return "" if value is None else value
 
 

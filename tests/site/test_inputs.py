@@ -102,6 +102,19 @@ def test_spans_in_the_url_and_in_their_controls(build, visit):
     assert query_of(page) == "when=2016-01..2016-07&size=100..400"
 
 
+@pytest.mark.parametrize(("end", "is_kept"), [("from", "2016-11-20".__le__), ("to", "2016-11-20".__ge__)])
+def test_a_date_can_be_typed_key_by_key(build, visit, end, is_kept):
+    program = f'input when = DateRange(t:day, step = "day")\nshown = t |> Where(:day in when)\n{TOTAL}'
+    days = [{"day": str(date(2015, 1, 1) + timedelta(n)), "n": n} for n in range(1000)]
+    page = visit(build(program, t=days) / "index.html", locale="en-US")
+    field = page.get_by_label(f"When {end}")
+    field.focus()
+    page.keyboard.type("11202016", delay=60)
+    field.blur()
+    assert total(page) == sum(row["n"] for row in days if is_kept(row["day"]))
+    assert field.input_value() == "2016-11-20"
+
+
 @pytest.mark.parametrize("step", ["month", "day"])
 def test_a_span_over_every_option_is_not_all(build, visit, step):
     program = f"""

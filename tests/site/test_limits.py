@@ -18,7 +18,7 @@ PROGRAMS = [
     ("points of a `trend`", "Value(1, trend = T)"),
     ("options of an input", "input a = Dropdown(0..N)\n1"),
     (
-        "states answered",
+        "states computed",
         "input a = Choice(0..Ceil(N / 2)); input b = Toggle()\nValue(Median(Where(0..9, :value < a and b):value))",
     ),
     ("points of a `Line`", "Line(T, x = :i, y = :i)"),

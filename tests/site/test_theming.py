@@ -127,3 +127,9 @@ def test_the_default_palette_stays_apart_for_colour_blind_viewers(vision):
     seen = [lab(colour, VISION[vision]) for colour in PALETTES["default"]]
     assert min(math.dist(*pair) for pair in itertools.combinations(seen[:7], 2)) > 20
     assert min(math.dist(*pair) for pair in itertools.combinations(seen, 2)) > 12
+
+
+def test_a_custom_page_for_a_missing_address_sees_the_documented_variables(build):
+    template = "{{ title }}|{{ path }}|{{ root }}|{{ section is none }}|{{ sections|length }}"
+    site = build("Value(1)", {"templates/404.html": template})
+    assert (site / "404.html").read_text() == "Page not found|404.html||True|1"

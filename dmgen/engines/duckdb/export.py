@@ -16,6 +16,7 @@ from dmgen.engines.duckdb.connections import connect
 from dmgen.engines.duckdb.errors import translate_duckdb_errors
 from dmgen.engines.sql.dialect import SqlDialect, string_literal
 from dmgen.engines.sql.formatting import to_csv_sql, to_json_sql
+from dmgen.errors import DmError
 from dmgen.plan.types import TEXT, Field, Record, Type
 from dmgen.plan.value_format import as_json
 
@@ -81,7 +82,11 @@ def _copy_lines(lines: duckdb.DuckDBPyRelation, header: str, bytes_to_drop: int,
     """
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "lines")
-        lines.write_csv(str(path), header=False, quotechar="")
+        try:
+            lines.write_csv(str(path), header=False, quotechar="")
+        except duckdb.IOException:
+            hint = "free some space there, or set TMPDIR to another folder"
+            raise DmError(f"The output could not be written to a file in {tempfile.gettempdir()}.", hint=hint) from None
         with path.open("r+", encoding="utf-8", newline="") as file:
             file.truncate(max(0, path.stat().st_size - bytes_to_drop))
             stream.write(header)

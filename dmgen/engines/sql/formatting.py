@@ -74,13 +74,12 @@ def to_csv_sql(sql: str, field: Field, dialect: SqlDialect) -> str:
     type_ = field.type
     if type_ == FLOAT:
         return f"CASE WHEN isfinite({sql}) THEN {to_text_sql(sql, type_)} END"
-    if type_.is_temporal:
+    if type_.is_temporal or type_.kind == "duration":
         return _iso_text(sql, field, dialect)
     if type_.kind == "text":
         return _escaped_cell(sql)
-    if type_.kind in ("duration", "list", "row"):
-        text = _iso_duration(sql) if type_.kind == "duration" else to_json_sql(sql, field, dialect)
-        return dialect.with_bindings({"text": text}, _escaped_cell("bound.text"))
+    if type_.kind in ("list", "row"):
+        return dialect.with_bindings({"text": to_json_sql(sql, field, dialect)}, _escaped_cell("bound.text"))
     return to_text_sql(sql, type_)
 
 

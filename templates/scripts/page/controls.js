@@ -15,6 +15,12 @@ import { choose, query, ready, resetInputs } from "./url.js";
 const MAX_QUOTED_LENGTH = 80;
 
 /**
+ * The element with the focus. `document.activeElement` is not, while Chromium moves from a date's month to its day.
+ * @type {Element | null}
+ */
+let focused = document.activeElement;
+
+/**
  * Loads an input's options, reads its choice from the query string, and shows both in its control.
  * @param {InputView} input
  */
@@ -55,8 +61,12 @@ export function listenToControls() {
       resetInputs();
     }
   });
+  delegate("focusin", (target) => {
+    focused = target;
+  });
   // A typed date may be outside the options, so the field shows the date that applies once it loses the focus.
   delegate("focusout", (target) => {
+    focused = null;
     if (target instanceof HTMLInputElement && target.type === "date" && inputs.has(target.name)) requestRender();
   });
   delegate("submit", (target, event) => {
@@ -124,10 +134,12 @@ function renderSpan({ element, options, chosen }, hasNewOptions) {
       if (hasNewOptions) fillSelect(field, isEnd ? options.map(withEndLabel) : options);
       field.value = value;
     } else {
-      field.min = options[0]?.key ?? "";
-      field.max = options.at(-1)?.key ?? "";
+      // Setting a limit, even to its current value, discards the digits that are being typed.
+      const [min, max] = [options[0]?.key ?? "", options.at(-1)?.key ?? ""];
+      if (field.min !== min) field.min = min;
+      if (field.max !== max) field.max = max;
       // A date that is being typed is left alone.
-      if (field !== document.activeElement) field.value = value;
+      if (field !== focused) field.value = value;
     }
   });
 }
@@ -144,8 +156,8 @@ function fillSelect(select, options) {
 
 /** @param {Field} field */
 function onFieldChange(field) {
-  // A year that is still being typed, such as 0002, is not a choice yet.
-  if (field.type === "date" && field.value.startsWith("0")) return;
+  // A date that is still being typed is not a choice yet. It may be incomplete, or have a year such as 0002.
+  if (field.type === "date" && (field.validity.badInput || field.value.startsWith("0"))) return;
   const input = inputs.get(field.name);
   if (input?.optionRows) {
     choose(input, input.kind === "span" ? readSpan(input, field) : readChoice(input, field));

@@ -34,7 +34,7 @@ export function csvField(value, column) {
   if (value == null) return "";
   if (column.number) return column.kind === "float" ? floatText(Number(value), column) : plainText(value, column);
   let text = typeof value === "string" ? value : spacedJson(value);
-  if (FORMULA.test(text)) text = `'${text}`;
+  if (column.kind !== "duration" && FORMULA.test(text)) text = `'${text}`;
   return NEEDS_QUOTES.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
