@@ -21,6 +21,10 @@ def build(project: Project, out: Path) -> BuildResult:
         project.store.trim()
         return result
     # The command boundary: only a full build loads the language, the query engine and the templates.
+    from dmgen.views.charts import runtime  # noqa: PLC0415
+
+    # The chart process starts up during the imports and the queries, which saves over a tenth of a small build.
+    runtime.start()
     from dmgen.project.commands.full_build import full_build  # noqa: PLC0415
 
     return full_build(project, out, last_build)

@@ -11,12 +11,9 @@ from dmgen.project.project import Project
 from dmgen.project.publishing import published_site
 from dmgen.project.run import ProjectRun
 from dmgen.site.plugins import CHARTS_FILE
-from dmgen.views.charts import runtime
 
 
 def full_build(project: Project, out: Path, last_build: LastBuild) -> BuildResult:
-    # The chart process starts up while the queries run, which saves about a tenth of a small build.
-    runtime.start()
     with ProjectRun(project) as run:
         site = published_site(run)
         with run.steps.record("write", "site") as step:
