@@ -48,6 +48,7 @@ def test_a_retry_goes_only_to_the_urls_that_failed(alerts, hook, monkeypatch):
     assert [path[-1] for path, _, _ in hook.received] == ["b", "a"]
 
 
+@pytest.mark.slow
 def test_no_secret_is_shown_or_stored(alerts, hook, monkeypatch):
     alerts.program(THREE)
     hook.status_for = lambda _: 403
@@ -76,6 +77,7 @@ def test_mail_keeps_data_as_text(alerts, mailbox):
     assert "für" in mail.get_body(["plain"]).get_content()
 
 
+@pytest.mark.slow
 def test_runs_at_once_send_each_message_once(alerts, hook):
     alerts.program(THREE)
     runs = [subprocess.Popen(alerts.command("auto", "--once"), stderr=subprocess.DEVNULL) for _ in range(4)]
@@ -83,6 +85,7 @@ def test_runs_at_once_send_each_message_once(alerts, hook):
     assert titles(hook) == ["0", "1", "2"]
 
 
+@pytest.mark.slow
 def test_a_run_that_is_killed_loses_nothing_and_repeats_nothing_delivered(alerts, hook):
     alerts.program(THREE)
     started = threading.Event()
@@ -115,12 +118,14 @@ def test_a_url_that_is_down_holds_up_no_other_and_can_be_removed(alerts, hook, m
     assert titles(hook) == list("01234567")
 
 
+@pytest.mark.slow
 def test_a_mail_that_is_permanently_rejected_blocks_no_other(alerts, mailbox):
     alerts.program('trigger "A" when true { for n in 0..7 { Notify("ops", n, If(n < 5, "spam", "ham")) } }')
     assert "status 554" in alerts.auto(status=1).err
     assert [mail["subject"] for _, mail in mailbox] == ["5", "6"]
 
 
+@pytest.mark.slow
 def test_a_recipient_who_is_gone_neither_blocks_nor_floods_the_others(alerts, mailbox, monkeypatch):
     monkeypatch.setenv("OPS_URL", os.environ["OPS_URL"].replace("to=ops@", "to=gone@example.org,ops@"))
     alerts.program('trigger "A" when true { for n in 0..6 { Notify("ops", n) } }')

@@ -62,6 +62,7 @@ def test_a_test_run_in_the_future_does_not_suspend_a_trigger(alerts, hook):
     assert hook.take()
 
 
+@pytest.mark.slow
 def test_scheduled_fetches_come_before_triggers_and_builds(alerts, hook):
     fetcher = '[fetchers.ships]\npath = "../../in.json"\ncategory = "ship"\nkey = "name"\n'
     alerts.write("sources/Wiki/service.toml", f'{fetcher}schedule = "0 * * * *"\n{fetcher.replace("ship", "other")}')
@@ -90,6 +91,7 @@ def test_the_site_is_built_for_an_anonymous_viewer_in_each_round(project):
         assert f"{word} for anyone".encode() in project.files()["index.html"]
 
 
+@pytest.mark.slow
 def test_without_once_it_runs_each_minute_and_retries(alerts, hook):
     alerts.program('trigger "A" every "* * * * *" { Notify("ops", Part($Now, "minute")) }')
     hook.status_for = lambda _: 500 if hook.requests == 1 else 200

@@ -17,6 +17,7 @@ def test_when_fires_on_turning_true(alerts, hook):
     assert sent == [["2 orders"], [], [], [], ["4 orders"], []]
 
 
+@pytest.mark.slow
 def test_on_new_reports_each_key_once(alerts, hook):
     """Rows come, go, return and move."""
     alerts.program(

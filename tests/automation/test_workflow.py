@@ -94,6 +94,7 @@ def github(workflow, alerts, tmp_path):
     subprocess.run(["gpgconf", "--homedir", tmp_path, "--kill", "gpg-agent"])
 
 
+@pytest.mark.slow
 def test_data_lasts_between_runs_and_is_never_stored_in_the_clear(github, alerts, hook, tmp_path):
     github.upload(9, "from a fork", head_repository=2)
     for number in range(1, 5):
@@ -106,6 +107,7 @@ def test_data_lasts_between_runs_and_is_never_stored_in_the_clear(github, alerts
         assert github.restore(**changes, RESTART="true").returncode != 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reason", ["has expired", "has no dmgen-data artifact", "does not decrypt"])
 def test_without_its_data_it_stops_and_says_why_until_it_is_restarted(github, alerts, hook, reason):
     github.run()
@@ -129,6 +131,7 @@ def test_without_its_data_it_stops_and_says_why_until_it_is_restarted(github, al
     assert [body for _, body in hook.take()] == ["jam.", "figs."]
 
 
+@pytest.mark.slow
 def test_the_projects_own_files_in_data_are_neither_packed_nor_replaced(github, alerts):
     github.restore({"data/own.csv": "old", "data/gone.csv": "old", "data/uploads/a.csv": "upload"})
     alerts.auto()

@@ -194,6 +194,7 @@ print(heavy())
 """
 
 
+@pytest.mark.slow
 def test_listing_and_fingerprints_import_nothing_heavy_and_no_reader_imports_pandas(sources):
     import sqlite3
 

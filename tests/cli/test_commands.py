@@ -34,6 +34,7 @@ def test_csv_keeps_text_from_being_a_formula(shop):
     assert out.splitlines()[:2] == ["name,id,price,day", "'=1+1,-9007199254740993,1.10,2017-07-04"]
 
 
+@pytest.mark.slow
 def test_arrow(shop):
     out = subprocess.run(shop.command("query", "--format", "arrow", TABLE), capture_output=True, check=True).stdout
     table = pa.ipc.open_stream(out).read_all()

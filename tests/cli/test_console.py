@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 PROGRAM = """games = Table("Trans.stats")
 function Commonest(column, n = 10) = Distinct(column) |> Take(n)
 input least = Choice([4, 0])

@@ -57,6 +57,7 @@ def expected_cell(value):
     return "" if value is None else value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("zone", ["UTC", "America/St_Johns"])
 @pytest.mark.parametrize("columns", ["", ':"=text"'])
 def test_duckdb_writes_the_values_that_python_does(project, monkeypatch, zone, columns):

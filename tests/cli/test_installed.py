@@ -10,6 +10,7 @@ import pytest
 from support.paths import REPOSITORY
 
 
+@pytest.mark.slow
 def test_the_wheel_works_outside_the_checkout_with_no_node(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
     subprocess.run(build, cwd=REPOSITORY, check=True, capture_output=True)

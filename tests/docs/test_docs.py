@@ -33,6 +33,7 @@ def examples(project):
     return project
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if any(blocks(page))], ids=lambda page: page.name)
 def test_programs_run(examples, page):
     """Those of functions.md are the examples in the functions' docstrings."""

@@ -47,6 +47,7 @@ def test_a_query_that_cannot_spill_fails_at_the_memory_limit(numbers):
             rows(run, 't = Table("T.t"); Sql("select length(list(a.n * b.n)) from {t} a, {t} b")')
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -62,6 +63,7 @@ def test_a_result_is_read_within_the_memory_limit(numbers, text, message):
             rows(run, text)
 
 
+@pytest.mark.slow
 def test_a_sort_spills_under_the_memory_setting(project):
     count = 3_000_000
     pq.write_table(pa.table({"n": pa.array(range(count))}), project.write("sources/T/t.parquet", b""))

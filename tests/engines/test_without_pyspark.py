@@ -1,9 +1,12 @@
 import subprocess
 import sys
 
+import pytest
+
 HIDE_PYSPARK = "import runpy, sys; sys.modules['pyspark'] = None; runpy.run_module('dmgen', run_name='__main__')"
 
 
+@pytest.mark.slow
 def test_only_the_spark_engine_needs_pyspark(project):
     project.write("sources/T/t.csv", "n\n1\n")
 

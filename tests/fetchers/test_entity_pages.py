@@ -2,10 +2,12 @@
 
 import shutil
 
+import pytest
 from support.fetching import MockResponse, named
 from support.paths import REPOSITORY
 
 
+@pytest.mark.slow
 def test_the_example_builds_before_and_after_its_first_fetch(project):
     shutil.copytree(REPOSITORY / "sources/Wiki", project.root / "sources/Wiki")
     project.write("sites/ships.dm", (REPOSITORY / "sites/ships.dm").read_bytes())
@@ -60,6 +62,7 @@ def test_a_user_creates_an_entity_and_the_site_follows(wiki, api, servers, peopl
     assert (failed.status, "418" in failed.text, wiki.keys()) == (502, False, ["Wren <b>", "Yak"])
 
 
+@pytest.mark.slow
 def test_a_closed_category_cannot_be_fetched_from_the_page(wiki, servers):
     wiki.project.write("dmgen.toml", "[users.ann]\n[users.bob]")
     wiki.file("_s.json", named("a"))

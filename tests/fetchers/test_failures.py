@@ -78,6 +78,7 @@ def fetched(wiki, api):
     return start
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", FAULTS)
 def test_an_error_on_the_second_page_stores_nothing_of_the_first(wiki, fetched, kind):
     second, settings, message = FAULTS[kind]
@@ -108,6 +109,7 @@ def test_an_empty_response_changes_nothing(wiki, fetched, body):
     assert wiki.store() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 1), (signal.SIGINT, 1), (signal.SIGKILL, -9)])
 def test_a_kill_between_pages(wiki, fetched, number, status):
     reached = threading.Event()
@@ -138,6 +140,7 @@ main()
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 1), (signal.SIGKILL, -9)])
 def test_a_kill_within_the_transaction(wiki, number, status):
     wiki.declare('path = "_s.json"')
@@ -160,6 +163,7 @@ def test_one_failed_source_holds_back_its_fetcher_but_not_the_next(wiki):
     assert (wiki.keys(), wiki.keys("port")) == ([], ["a"])
 
 
+@pytest.mark.slow
 def test_concurrent_fetches_lose_nothing(wiki, api):
     server = api(lambda request: {"name": request.path[1:], "about": "It has a fine engine."})
     wiki.declare(f'entity_url = "{server.url}/{{key}}"\nprocess = {{ text = "about", keywords = ["engine"] }}')

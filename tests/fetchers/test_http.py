@@ -43,6 +43,7 @@ def ship(title, mass="30", builder="Acme", body="It has a powerful engine."):
     return {"title": title, "mass_tons": mass, "builder": builder, "body": body}
 
 
+@pytest.mark.slow
 def test_the_example_of_the_manual(wiki, api):
     responses = {
         "/api/ships": {"results": [ship("Wren")], "next": "/api/ships/more"},
@@ -219,6 +220,7 @@ def test_requests_keep_to_the_rate(wiki, api, waits):
     assert waits == [2, 2, 2]
 
 
+@pytest.mark.slow
 def test_a_real_retry_after(wiki, api):
     responses = [MockResponse(status=429, headers={"Retry-After": 1}), ALL]
     server = api(lambda _: responses.pop(0))
@@ -278,6 +280,7 @@ def test_a_long_fetch_shows_progress(wiki, api, monkeypatch):
     assert "fetching Wiki.ships: 2 pages, 4 records\n" in wiki.fetch()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("style", [{}, {"indent": 2}, {"separators": (",", ":")}])
 @pytest.mark.parametrize("size", [9000, 700])
 def test_many_records_among_lists_of_the_same_shape(wiki, api, style, size):

@@ -54,6 +54,7 @@ def serve(api):
     return start
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", APIS)
 def test_a_listing_that_grows_and_shrinks_is_followed_through_the_cache(wiki, sources, serve, name):
     mock, settings = serve(name, 0)
@@ -66,6 +67,7 @@ def test_a_listing_that_grows_and_shrinks_is_followed_through_the_cache(wiki, so
         assert (wiki.keys(), columns(sources.load())["id"]) == (ids(count), ids(count))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*APIS, "numbers only"])
 def test_no_failure_at_any_page_loses_an_entity_or_shortens_a_table(wiki, sources, serve, name):
     mock, settings = serve(name, 8)
@@ -110,6 +112,7 @@ def test_an_empty_list_where_records_were_promised_prunes_nothing(wiki, serve, n
     assert wiki.keys() == ids(8)
 
 
+@pytest.mark.slow
 def test_a_bare_404_is_the_end_only_after_a_short_page(wiki, serve):
     mock, settings = serve("numbers only", 9)
     wiki.declare(f"{settings}prune = true", START)
@@ -166,6 +169,7 @@ def test_records_beyond_a_seeming_end_stop_the_pruning(wiki, sources, api, query
     assert wiki.fetch() == f"Wiki.ships: 3 records; {sum(sizes) - 3} removed\n"
 
 
+@pytest.mark.slow
 def test_only_a_full_last_page_is_downloaded_again(wiki, serve):
     mock, settings = serve("GitHub", 5)
     wiki.declare(settings, START)
@@ -180,6 +184,7 @@ def test_only_a_full_last_page_is_downloaded_again(wiki, serve):
     assert [statuses(), statuses()] == [[304, 200], [304, 304, 200]]
 
 
+@pytest.mark.slow
 def test_one_of_several_urls_that_fails_prunes_nothing(wiki, api):
     responses = {"/a": {"results": records(2)[:1]}, "/b": {"results": records(2)[1:]}}
     server = api(lambda request: responses[request.path])

@@ -34,6 +34,7 @@ def test_fetchers_use_the_same_format_readers_as_tables(wiki, name):
     assert wiki.table("ship") == [{"key": "a", "name": "a", "mass": 1.5}, {"key": "b", "name": "b", "mass": 2}]
 
 
+@pytest.mark.slow
 def test_with_no_transform_every_column_is_kept_with_its_type(wiki):
     row = {"name": "a", "key": "k", "Name": "A", "on": True, "day": "2020-01-02", "at": "2020-01-02T03:04:05Z"}
     row |= {"guns": ["x", "y"], "yard": {"port": "Sol"}, "none": None, "it's": 2**70}
@@ -55,6 +56,7 @@ def test_with_no_transform_every_column_is_kept_with_its_type(wiki):
     ]
 
 
+@pytest.mark.slow
 def test_an_empty_value_does_not_change_a_type(wiki):
     wiki.declare('path = "_s.json"')
     empty, full = {"n": None, "all": [], "yard": {"n": None}}, {"n": 1, "all": [2], "yard": {"n": 3}}
@@ -81,6 +83,7 @@ def test_records_with_no_key_or_a_repeated_one_are_reported(wiki):
     assert [(row["key"], row["n"]) for row in wiki.table("ship")] == [("a", 3)]
 
 
+@pytest.mark.slow
 def test_transformation_templates_are_shared_and_a_change_to_one_applies(wiki):
     wiki.file("_s.json", [{"title": "a", "n": 1, "about": "A fine engine, and a tall mast."}])
     wiki.project.write("sources/_shared/columns.toml", 'name = ":title"\nn = ":n"\nabout = ":about"')
@@ -96,6 +99,7 @@ def test_transformation_templates_are_shared_and_a_change_to_one_applies(wiki):
     assert wiki.table("ship") == [{"key": "a", "name": "a", "mast": "tall"}, {"key": "b", "name": "b", "mast": None}]
 
 
+@pytest.mark.slow
 def test_pruning_forgetting_and_a_new_key(wiki):
     wiki.file("_s.json", named("a", "b"))
     wiki.declare('path = "_s.json"\nprune = true')
@@ -112,6 +116,7 @@ def test_pruning_forgetting_and_a_new_key(wiki):
     assert wiki.keys() == ["1", "2", "3"]
 
 
+@pytest.mark.slow
 def test_keywords_are_routed_along_links_and_cycles_end(wiki):
     ships = [
         {"name": "a", "maker": "Acme", "about": "The warranty is long. Its taxes are high."},
@@ -164,6 +169,7 @@ def test_the_rules_of_a_category_reach_what_it_gives_to_other_tables(wiki, rule)
         assert [row["builds"] for row in wiki.table("company", "--as", "ann")] == ["Ghost", "Shade"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_random_histories_against_plain_dicts(wiki, seed):
     chance, held = random.Random(seed), {"Wiki.ships": {}, "Wiki.ships.more": {}, "Wiki.late": {}}
@@ -196,6 +202,7 @@ def test_random_histories_against_plain_dicts(wiki, seed):
         assert wiki.store() == before
 
 
+@pytest.mark.slow
 def test_looking_up_a_linked_entity_does_not_reveal_it(wiki, api):
     server = api(lambda asked: {"name": asked.path[1:], "port": "Sol"})
     wiki.project.write("dmgen.toml", "[users.ann]")

@@ -192,6 +192,7 @@ def test_what_format_writes_is_read_back(sources, seed):
     assert columns(read(sources, written, separator=";"))["v"] == numbers
 
 
+@pytest.mark.slow
 def test_no_value_matches_two_patterns_and_the_shortcuts_agree():
     rng, patterns = (
         random.Random(1),

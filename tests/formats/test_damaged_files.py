@@ -86,6 +86,7 @@ def with_a_damaged_part(random, workbook):
 SAMPLES = {extension: text.encode() for extension, text in TEXTS.items()} | binary_samples()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", seeds(1))
 @pytest.mark.parametrize("extension", SAMPLES)
 def test_no_damage_gives_a_traceback(project, extension, seed):
@@ -119,6 +120,7 @@ def test_a_dump_with_dollar_quotes_that_never_end(project):
     assert "cut short inside a quote" in project.query_error('Table("S.t.a")')
 
 
+@pytest.mark.slow
 def test_recursive_views(project, monkeypatch):
     monkeypatch.setattr(limits, "RECURSIVE_SQL_SECONDS", 0.5)
     database = sqlite3.connect(":memory:")

@@ -70,6 +70,7 @@ def test_a_skipped_line_is_numbered_across_segments(sources):
     assert sources.load().notes == ("t.log: skipped 1 line that could not be read (the first is line 5001)",)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_each_hit_once_at_every_step_of_any_rotation(sources, monkeypatch, seed):
     monkeypatch.setattr(access_log, "SEGMENT_SIZE", 2 * access_log.BLOCK_SIZE)

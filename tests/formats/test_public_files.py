@@ -52,6 +52,7 @@ def test_workbooks(sources, name):
             assert (f"{read} 00:00:00" if isinstance(read, date) else read) == value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Chinook_MySql.sql", "Chinook_PostgreSql.sql", "Chinook_Sqlite.sqlite"])
 def test_chinook(sources, name):
     add(sources, "sql-dumps", name)

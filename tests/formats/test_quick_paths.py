@@ -88,6 +88,7 @@ def test_most_rows_of_a_clean_file_take_the_fast_path(sources, monkeypatch, pars
     assert compare_paths(sources, monkeypatch, parsed_rows, extension, LAYOUTS[extension][1]) > 25 / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", seeds(1))
 @pytest.mark.parametrize("extension", LAYOUTS)
 def test_fast_and_slow_paths_agree_on_damaged_files(sources, monkeypatch, parsed_rows, extension, seed):

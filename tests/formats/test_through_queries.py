@@ -56,6 +56,7 @@ def test_the_default_range(project):
     assert project.query('Count(Table("S.t", range = "all"))') == 4
 
 
+@pytest.mark.slow
 def test_the_machines_locale_and_zone_change_nothing(project):
     project.write("sources/S/t.log", HIT.format("Oct/2017:14:30:00 +0200") + HIT.format("Oct/2017:12:30:00 +0000"))
     command = project.command("query", 'Table("S.t") |> Group(hour = Hour(:time), n = Count())', "--format", "json")

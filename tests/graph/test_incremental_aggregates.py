@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from dmgen.project.project import Project, ProjectOptions
 from dmgen.project.run import ProjectRun
 
@@ -14,6 +16,7 @@ print log |> Where(:bytes > Mean(log:bytes)) |> Group(:status, n = Count(), midd
 """
 
 
+@pytest.mark.slow
 def test_cached_groups_give_the_same_results(project):
     rng = random.Random(3)
     project.write("dmgen.toml", 'timezone = "Asia/Kolkata"')

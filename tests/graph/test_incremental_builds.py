@@ -66,6 +66,7 @@ def template(project, rng):
 EDITS = [sales, hit, library, program, removal, settings, description, template]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", seeds(2))
 def test_an_incremental_build_equals_a_clean_one(project, make_project, seed):
     rng = random.Random(seed)

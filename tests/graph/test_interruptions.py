@@ -42,6 +42,7 @@ def sites(project, make_project):
     return project.files(), clean.files()
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_point_loses_nothing(project, sites, tmp_path):
     def build_dying_at(change):
         shutil.rmtree(project.root)
@@ -61,6 +62,7 @@ def test_a_kill_at_any_point_loses_nothing(project, sites, tmp_path):
     assert seen == {0, 1}
 
 
+@pytest.mark.slow
 def test_concurrent_builds_all_succeed(project, sites):
     builds = [subprocess.Popen(project.command("build"), stderr=subprocess.PIPE, text=True) for _ in range(3)]
     assert [(build.communicate()[1][:0], build.returncode) for build in builds] == [("", 0)] * 3
@@ -68,6 +70,7 @@ def test_concurrent_builds_all_succeed(project, sites):
     assert project.build()["queries"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_bytes", [0, 1_500])
 def test_a_disk_that_fills_up_leaves_the_old_site(project, sites, max_bytes):
     # `preexec_fn` is not used, because it is unsafe beside the threads that other tests leave in this process.

@@ -39,6 +39,7 @@ def test_a_small_table_is_profiled_exactly(project):
     assert day["nulls"] == number["nulls"] + 1
 
 
+@pytest.mark.slow
 def test_a_wide_table_is_profiled_in_order_and_within_the_memory(project):
     columns = {f"c{n}": [f"v{row % n}" if n % 2 else row % n for row in range(20_000)] for n in range(1, 201)}
     pq.write_table(pa.table(columns), project.write("sources/S/t.parquet", ""), row_group_size=5_000)
@@ -64,6 +65,7 @@ def test_the_error_of_percentiles_is_as_stated(project):
         assert_ranks(columns[row["column"]], {fraction: row[name] for name, fraction in PERCENTILES.items()})
 
 
+@pytest.mark.slow
 def test_digests_are_cached_and_merged_when_rows_are_appended(project):
     rng = random.Random(1)
     sizes = []

@@ -99,6 +99,7 @@ def linked_templates(project):
     return project.write("two/mark.svg", "N111")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", IMPORTS)
 def test_a_versioned_table_is_loaded_again_exactly_when_an_import_changes(project, kind):
     module = service_importing(project, kind)
@@ -118,6 +119,7 @@ def test_a_template_in_a_linked_folder(project):
     assert "N222" in (project.dist / "index.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_module_that_a_chart_imports(project):
     project.write("templates/charts.py", CHARTS)
     project.write("sites/index.dm", 'Own(Table("Vega.wheat"), x = :year, y = :wheat)')
@@ -137,6 +139,7 @@ def test_a_linked_partition_counts_once(project):
     assert project.query('Sum(Table("S.t"):n)') == 223
 
 
+@pytest.mark.slow
 def test_a_watched_page_follows_modules_and_linked_templates(project, servers):
     template, module = linked_templates(project), service_importing(project, "late, from outside")
     project.write("templates/charts.py", CHARTS.replace("import calc", "import drawn as calc"))
@@ -149,6 +152,7 @@ def test_a_watched_page_follows_modules_and_linked_templates(project, servers):
         wait_for(server, f"M{value}" if path == module else f"N{value}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["in a package", "late, from outside"])
 def test_a_service_in_another_process_follows_its_imports(project, make_project, kind):
     module, asking = service_importing(project, kind), make_project()
@@ -186,6 +190,7 @@ def test_where_ctime_is_the_creation_time_only_contents_are_trusted(project, mon
     assert page.read_text() == right
 
 
+@pytest.mark.slow
 def test_a_build_waits_for_the_lock_on_its_output(project):
     project.write("sites/index.dm", '"Text"')
     project.build("--out", project.root / "warm")

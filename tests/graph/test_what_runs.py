@@ -54,6 +54,7 @@ def test_an_unchanged_build_loads_no_heavy_library(built):
     assert not {"duckdb", "pyarrow", "lark", "jinja2", "altair"} & modules_of_a_build(built)
 
 
+@pytest.mark.slow
 def test_a_build_from_cached_results_loads_nothing_that_computes(built):
     modules_of_a_build(built)
     built.write("sites/index.dm", "# moved down\n\n" + PROGRAM)

@@ -117,6 +117,7 @@ def dripping(start):
     return lambda _: write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("servers", ["api", "tls_api"])
 @pytest.mark.parametrize("start", [OK + b"X-Slow: ", OK + b"\r\n", OK + b"Transfer-Encoding: chunked\r\n\r\n"])
 def test_a_slow_sender_meets_the_deadline(get, request, servers, start):
@@ -129,6 +130,7 @@ def test_a_silent_server_meets_the_timeout(get, api):
         get(api(lambda _: lambda handler: handler.server.done.wait(30)).url, timeout=0.2)
 
 
+@pytest.mark.slow
 def test_each_megabyte_extends_the_deadline(get, api):
     def steady(handler):
         handler.wfile.write(OK + b"\r\n")

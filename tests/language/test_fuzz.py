@@ -92,6 +92,7 @@ def misapplied(random):
     return f'wide = Join(t, odd, kind = "cross") |> Derive(none = null)\nwide |> {step.format(value)}'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", seeds(4))
 def test_mutated_programs(corpus, seed):
     random, failures = Random(seed), []

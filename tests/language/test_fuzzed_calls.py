@@ -75,6 +75,7 @@ def program(random):
     return with_odd_arguments(random, function)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", seeds(2))
 def test_odd_calls(project, seed):
     random, failures = Random(seed), []

@@ -4,6 +4,8 @@ import pytest
 
 from dmgen.language import limits
 
+pytestmark = pytest.mark.slow
+
 TABLE = 't = Table("T.sales")\n'
 
 

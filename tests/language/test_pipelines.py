@@ -49,6 +49,7 @@ def as_printed(value, kind):
     return value.isoformat() if isinstance(value, date) else value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", seeds(8))
 def test_pipelines_equal_the_oracle(project, seed):
     random = Random(seed)

@@ -19,6 +19,7 @@ def shifted(time, sign, reach, zone):
     return max(local.replace(fold=fold).astimezone(UTC) for fold in (0, 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("zone", ["UTC", "Europe/Berlin"])
 @pytest.mark.parametrize("reach", ["3h", "1d", "1mo"])
 def test_calendar_windows(project, zone, reach):

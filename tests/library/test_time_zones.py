@@ -58,6 +58,7 @@ def bare(value):
     return [cell for row in value for cell in row.values()] if is_column else value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("zone", "cases"), [("America/New_York", NEW_YORK), ("Asia/Kolkata", KOLKATA)])
 def test_values_in_the_projects_zone(project, zone, cases):
     programs = [TABLES + case for case in cases]

@@ -93,6 +93,7 @@ def test_each_highlighted_token_gets_its_kind():
     ]
 
 
+@pytest.mark.slow
 def test_any_text_is_highlighted_whole_and_completed_without_an_error(root):
     pieces = [*'"{}()[]:\\#\n ,$@.é😀\0', '"""', "r", "games", "Table(", "|>", "Where(", "page ", "function ", "=", "1"]
     generator = random.Random(8)

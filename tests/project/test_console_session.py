@@ -31,6 +31,7 @@ def test_the_independent_errors_of_one_statement_are_all_reported(project, text,
     assert sorted(re.findall(r"error: (?:.* no column )?`(\w+)`", errors)) == sorted(names), errors
 
 
+@pytest.mark.slow
 def test_loops_that_print_are_limited(project):
     project.write("sites/a.dm", "for i in 0..1000 {\n  for j in 0..50_000 { if false { print 1 } }\n}")
     assert project.error("run", "a").startswith("sites/a.dm:2:3: error: Loops here run more than the limit")

@@ -47,6 +47,7 @@ def published(project, tmp_path, header, rows):
     return program, "".join(files[name].decode() for name in files if re.search(r"\.html$|data-|search", name))
 
 
+@pytest.mark.slow
 def test_the_dashboard_has_filters_figures_and_charts_of_all_the_rows(project, tmp_path):
     rows = [(date(2023, 1, 1) + timedelta(n // 12), "NS"[n % 2], ["tea", "jam", "figs"][n % 3], n) for n in range(8760)]
     program, site = published(project, tmp_path, "day,region,item,amount", rows)
@@ -55,6 +56,7 @@ def test_the_dashboard_has_filters_figures_and_charts_of_all_the_rows(project, t
     assert f"{sum(range(8760)):,}" in site
 
 
+@pytest.mark.slow
 def test_a_staff_file_reveals_no_person(project, tmp_path):
     generator = random.Random(1)
     staff = [
@@ -93,6 +95,7 @@ def test_a_few_repeated_people_are_not_a_category(project, tmp_path):
     assert "Total cost by mode" in site
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("key", "people"), [("emp_no", 30), ("id", 30), ("emp_no", 7)])
 def test_the_many_rows_of_one_person_are_not_a_group(project, tmp_path, key, people):
     staff = [
@@ -106,12 +109,14 @@ def test_the_many_rows_of_one_person_are_not_a_group(project, tmp_path, key, peo
     assert ("Mean salary by department" if people > 7 else "Mean salary by month") in site
 
 
+@pytest.mark.slow
 def test_a_measure_is_not_left_out_for_its_name(project, tmp_path):
     rows = [(land, year, year % 7, year % 5) for land in "ABC" for year in range(2000, 2010)]
     _, site = published(project, tmp_path, "Entity,Year,Births,Emails sent", rows)
     assert ("Mean births by year" in site, "Mean emails sent by year" in site) == (True, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_no_published_sum_covers_or_omits_only_a_few_rows(project, tmp_path, seed):
     """Each row's amount is a different bit, so a published sum identifies its rows."""

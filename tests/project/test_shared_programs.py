@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 FAILING = {
     "syntax": "Value(1 +* 2)",
     "upload": 'Table("User.alice.mine")',
@@ -14,6 +16,7 @@ FAILING = {
 }
 
 
+@pytest.mark.slow
 def test_failing_shared_programs_are_skipped_also_in_a_fresh_clone(project, servers, make_project):
     project.write("sources/S/closed.csv", "a\nMARK\n")
     project.write("sources/S/service.toml", '[tables.closed]\nallow = ["alice"]')

@@ -77,6 +77,7 @@ def proxy(project, servers, tmp_path):
             process.kill()
 
 
+@pytest.mark.slow
 def test_cookies_redirects_and_origins(proxy):
     for path in ("/", "/report/", "/-/events?page=report/index.html", "/-/live.js"):
         assert proxy.request(path).status == proxy.request(path, Host="localhost").status == 403
@@ -98,6 +99,7 @@ def test_cookies_redirects_and_origins(proxy):
     assert proxy.request("/report/", Cookie=cookie).status == 403
 
 
+@pytest.mark.slow
 def test_guesses_are_throttled_by_the_address_that_the_proxy_saw(proxy):
     def guess(number):
         form = {"username": f"user{number}", "password": "guess"}

@@ -1,8 +1,11 @@
 """The files that a restricted program names are as restricted as it is."""
 
+import pytest
+
 CHART = 'VegaLite(Select(0..2, x = :value), "/plan.json")'
 
 
+@pytest.mark.slow
 def test_naming_a_restricted_programs_file_does_not_open_it(project, servers):
     project.write("dmgen.toml", '[users.alice]\ngroups = ["hr"]\n')
     for name in ("pay.pdf", "logo.svg", "photos/ann.png", "draft.pdf"):

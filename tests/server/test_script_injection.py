@@ -99,6 +99,7 @@ class _Tags(HTMLParser):
         self.found |= {tag, *(f"{tag} {name}" for name, _ in attrs)}
 
 
+@pytest.mark.slow
 def test_random_markdown_makes_only_markdowns_own_tags():
     allowed = {"p", "a", "img", "em", "strong", "code", "pre", "blockquote", "ul", "ol", "li", "hr", "br"}
     allowed |= {"table", "thead", "tbody", "tr", "th", "td"}
@@ -148,6 +149,7 @@ def other_site():
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_spec_reads_no_file_and_no_url(project, other_site):
     url, requested = other_site
     secret = project.write("secret.json", '{"type": "FeatureCollection", "features": [], "title": "SECRET"}')

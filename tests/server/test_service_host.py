@@ -76,6 +76,7 @@ def host():
     host.stop()
 
 
+@pytest.mark.slow
 def test_headers(host):
     table, unchanged = host.open("/tables/listed"), host.open("/tables/listed", If_None_Match='"1"')
     denied = host.open("/tables/listed", Authorization="Bearer wrong")
@@ -86,6 +87,7 @@ def test_headers(host):
     assert pa.ipc.open_stream(body).read_all().num_rows == 100_000
 
 
+@pytest.mark.slow
 def test_only_a_get_uses_up_a_ticket(host):
     ticket = json.load(host.open("/messages/m", b'{"seconds": 0.5}', Prefer="wait=0"))["ticket"]
     assert host.open(f"/tickets/{ticket}", method="HEAD").status == 404
@@ -108,6 +110,7 @@ def test_arguments_over_the_limit_are_rejected(host):
     assert host.open("/messages/m", iter([b" " * 2**24, b" "])).status == 413
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "sent",
     [
@@ -122,6 +125,7 @@ def test_a_client_that_stops_sending_is_dropped(host, sent):
         assert connection.recv(100) == b""
 
 
+@pytest.mark.slow
 def test_a_client_that_stops_receiving_is_dropped(host):
     with closing(host.open("/tables/endless")) as response:
         time.sleep(3)
@@ -130,10 +134,12 @@ def test_a_client_that_stops_receiving_is_dropped(host):
                 response.read(2**20)
 
 
+@pytest.mark.slow
 def test_a_slow_table_is_not_taken_for_a_stalled_client(host):
     assert pa.ipc.open_stream(host.open("/tables/slow").read()).read_all().num_rows == 200_000
 
 
+@pytest.mark.slow
 def test_jobs_are_limited_and_the_server_stops_cleanly_while_they_run():
     host = Host()
     try:

@@ -10,6 +10,8 @@ from dmgen.state.likes import liked_tables
 from dmgen.state.programs import trashed_programs
 from dmgen.state.uploads import trashed_uploads
 
+pytestmark = pytest.mark.slow
+
 OPS = '[users.alice]\ngroups = ["ops"]\n'
 
 

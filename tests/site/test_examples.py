@@ -99,6 +99,7 @@ def test_seattles_weather(example):
     assert [float(mark.split()[-1]) for mark in marks(page, "highs")] == [float(day["temp_max"]) for day in days]
 
 
+@pytest.mark.slow
 def test_the_gallery_shows_every_visualization_beside_its_source(examples):
     shown = " ".join(
         code
@@ -124,6 +125,7 @@ def test_vega_parses_and_runs_every_compiled_spec_with_no_warning(examples, exam
     assert page.evaluate(warnings, [{"scales": [{"name": "s", "type": "band", "zero": True, "base": 2}]}]) != []
 
 
+@pytest.mark.slow
 def test_every_spec_is_valid_vega_lite(examples):
     schema = Path(find_spec("altair").origin).parent / "vegalite/v6/schema/vega-lite-schema.json"
     validator = jsonschema.Draft7Validator(json.loads(schema.read_text(encoding="utf-8")))

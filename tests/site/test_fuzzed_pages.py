@@ -100,6 +100,7 @@ def view(random):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", seeds(3))
 def test_random_views(project, seed):
     random, errors, built = Random(seed), [], 0

@@ -62,6 +62,7 @@ def sized(program, number):
     return re.sub(r"\bN\b", str(number), re.sub(r"\bT\b", "Select(0..N, i = :value)", program))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("what", "program"), PROGRAMS)
 def test_past_the_limit(build_error, what, program):
     said = build_error(sized(program, stated(what) + 1), {"sites/shapes.json": SHAPES})
@@ -76,6 +77,7 @@ def test_at_the_limit(build, what, program):
     assert "data-viz" in (build(sized(program, stated(what))) / "index.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_limits_of_a_merge(build_error):
     counted = "input a = MultiSelect(0..N)\nValue(Count(Where(T, :i in a)))"
     assert "limit of 1 MB" in build_error(sized(counted, 100_000))

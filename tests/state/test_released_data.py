@@ -12,6 +12,8 @@ from support.serving import Client
 
 from dmgen.state.database import STORES
 
+pytestmark = pytest.mark.slow
+
 ARCHIVE = Path(__file__).with_name("released") / "project.tar.gz"
 PRICES = [{"item": "thé", "price": 1500, "day": "2024-03-02"}, {"item": "cake", "price": None, "day": "2024-03-04"}]
 

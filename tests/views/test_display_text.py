@@ -112,6 +112,7 @@ def random_cases(generator):
     yield from ((True, types.BOOL, None), (None, types.TEXT, None), ([1, None], types.list_of(types.INT), None))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["en-US", "de", "hi-IN"])
 def test_the_page_script_writes_what_the_build_writes(name):
     locale = load_locale(name)

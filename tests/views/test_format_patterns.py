@@ -56,6 +56,7 @@ def format_everywhere(project):
     return write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("locale", ["en-US", "fr", "de-CH"])
 def test_random_numbers_are_written_alike(format_everywhere, locale):
     generator, cases = random.Random(locale), []
@@ -66,6 +67,7 @@ def test_random_numbers_are_written_alike(format_everywhere, locale):
     assert len(format_everywhere(cases, locale)) == len(cases)
 
 
+@pytest.mark.slow
 def test_dates_are_written_as_strftime_does(format_everywhere):
     pattern = "%Y %y %G %g %m %b %B %V %U %W %d %j %a %A %u %w %H %I %p %M %S %f %% %-m"
     times = [datetime(2019, 12, 25) + timedelta(days=365 * (n // 14) + n % 14, seconds=n * 997.25) for n in range(84)]

@@ -5,6 +5,8 @@ from urllib.parse import unquote
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 # A marker names whom it is for. One for NOBODY is in a private column.
 SEEN_BY = {None: set(), "alice": {"ALICE", "OPS"}, "bob": {"BOB"}, "owner": set()}
 MARKER = re.compile(r"(?i)MARK-(ALICE|BOB|OPS|NOBODY)")

@@ -111,6 +111,7 @@ KINDS = {"k": "int", "secret": "text", "name": "text", "code": "int", "flag": "b
 TYPES = {"int": pa.int64(), "text": pa.string(), "bool": pa.bool_()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", seeds(4))
 def test_no_output_changes_when_only_hidden_cells_do(make_project, seed):
     """Two projects differ in their forbidden rows, and by a one-to-one change of the private values."""

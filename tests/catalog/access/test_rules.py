@@ -183,6 +183,7 @@ def test_both_names_of_a_first_sheet_have_its_rules(team, table):
     assert seen(team, 'Table("S.book")') == seen(team, 'Table("S.book.Sheet")') == [None, [1], None]
 
 
+@pytest.mark.slow
 def test_counts_and_estimates_are_of_the_visible_rows(team):
     team.write("sources/S/t.csv", "n\n" + "".join(f"{n}\n" for n in range(20_000)))
     team.write("sites/index.dm", 'Profile(Table("S.t"))')
@@ -238,6 +239,7 @@ def test_an_audience_must_be_written_out(team):
     assert "written out" in team.error("build")
 
 
+@pytest.mark.slow
 def test_the_tables_of_the_viewer_and_of_the_owner(team):
     rules(team, '[tables.t]\nallow = ["ops"]\ndescription = "Work"')
     set_liked(team.root, "alice", "S.t", liked=True)

@@ -66,6 +66,7 @@ def test_a_closed_table_gives_the_error_of_an_unknown_one(project, head, user):
         assert closed.replace(*names) == unknown
 
 
+@pytest.mark.slow
 def test_a_servers_viewer_gets_the_type_of_an_exception_but_not_its_text(project, make_project, servers):
     remote = make_project()
     remote.write("sources/Remote/service.py", FAILING)

@@ -68,6 +68,7 @@ def site_of(project, user):
     return b"".join(project.files(project.root / user).values()).decode(errors="replace")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SOURCES)
 def test_only_those_who_see_a_row_see_its_keys(project, kind):
     ruled(project, kind, RULE.replace(":user", ":key") if kind == "entities" else RULE)
@@ -159,6 +160,7 @@ def test_an_unsaved_draft_of_the_projects_program_cannot_confirm_a_guess(project
             run.programs([path])
 
 
+@pytest.mark.slow
 def test_the_console_and_the_catalog_page_neither_list_nor_confirm_it(project, servers):
     ruled(project)
     alice = servers().user("alice")
@@ -173,6 +175,7 @@ def test_the_hint_for_a_wrong_setting_does_not_name_it(project, settings):
     assert "takeover" not in ruled(project, settings=settings).query_error('Count(Table("S.t"))')
 
 
+@pytest.mark.slow
 def test_rules_may_use_hidden_columns_and_the_list_of_tables(project):
     rule = """rows = ':n not in Table("S.t"):takeover and "S.t" in $User.tables:id'"""
     ruled(project, settings=f"rows = ':takeover == null'\n[tables.other]\n{rule}")

@@ -131,6 +131,7 @@ def test_a_version_saves_asking(project):
     assert found[0] == found[1] != found[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("body", ["time.sleep(600)", "await asyncio.sleep(600)"])
 def test_a_slow_handler_meets_its_time_limit_and_is_named(project, body):
     define = f"{'async ' * ('await' in body)}def slow(user):\n    {body}\n"
@@ -140,12 +141,14 @@ def test_a_slow_handler_meets_its_time_limit_and_is_named(project, body):
         assert "The service Slow did not" in error and "time limit of 1 s" in error
 
 
+@pytest.mark.slow
 def test_an_endless_loop_meets_its_time_limit_and_does_not_keep_the_command_alive(project):
     service(project, "@service.message\ndef m(user):\n    while True: pass", settings='timeout = "1s"')
     result = subprocess.run(project.command("query", 'Send("S", "m")'), capture_output=True, text=True, timeout=120)
     assert result.returncode == 1 and "time limit of 1 s" in result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("item", "result"),
     [
@@ -181,6 +184,7 @@ def t(user):
             assert time.monotonic() < deadline
 
 
+@pytest.mark.slow
 def test_abandoned_calls_cannot_pile_up(project, monkeypatch):
     monkeypatch.setattr(worker, "MAX_ABANDONED_CALLS", 1)
     monkeypatch.setattr(sys, "release", threading.Event(), raising=False)
@@ -196,6 +200,7 @@ def test_abandoned_calls_cannot_pile_up(project, monkeypatch):
         assert time.monotonic() < deadline
 
 
+@pytest.mark.slow
 def test_nothing_that_a_service_prints_reaches_the_results(project):
     chatter = (
         "import threading\ndef chatter():\n    for _ in range(500): print('noise', flush=True); time.sleep(0.002)\n"
@@ -208,6 +213,7 @@ def test_nothing_that_a_service_prints_reaches_the_results(project):
     assert (json.loads(result.stdout), result.stderr.split()) == ([{"n": 1}], ["loading", *["noise"] * 500])
 
 
+@pytest.mark.slow
 def test_a_long_job_sets_its_own_limit(project):
     service(
         project,
@@ -236,6 +242,7 @@ def test_a_service_that_is_not_used_is_not_even_started(project):
     )
 
 
+@pytest.mark.slow
 def test_under_serve_a_waiting_service_holds_up_no_other_program(project, servers):
     gate = "open(__file__ + '.waiting', 'w')\n    while not os.path.exists(__file__ + '.open'): time.sleep(0.02)"
     service(

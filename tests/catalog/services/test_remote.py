@@ -93,6 +93,7 @@ def local(project, port):
     return connect(project, port)
 
 
+@pytest.mark.slow
 def test_its_own_rules_hold_and_private_values_stay_there(local):
     counted = 'log = Table("R.log")\n[Sum(log:n), Count(log:address), CountDistinct(log:address)]'
     assert [local.query(counted, *user) for user in (["--as=alice"], ["--as=bob"], [])] == [
@@ -129,6 +130,7 @@ def test_messages(local):
     assert "The service R did not answer `long_job`" in local.query_error('Send("R", "long_job")')
 
 
+@pytest.mark.slow
 def test_a_message_has_the_same_limits_here_and_there(local):
     local.write("sources/Here/service.py", CODE)
     arguments = ", ".join(f"a{number} = a" for number in range(17))
@@ -141,6 +143,7 @@ def test_a_message_has_the_same_limits_here_and_there(local):
     assert "over the limit of 16 MB" in local.query_error('Send("Here", "endless")')
 
 
+@pytest.mark.slow
 def test_a_long_job_is_polled_with_its_ticket(project, port):
     assert connect(project, port, 'timeout = "2s"').query('Send("R", "long_job", seconds = 3)') == "done"
     error = connect(project, port, 'timeout = "2s"\njob_timeout = "1s"').query_error(
@@ -153,6 +156,7 @@ def test_a_table_that_fails_there_is_an_error_here(local):
     assert "the disk is gone" in local.query_error('Table("R.failing")')
 
 
+@pytest.mark.slow
 def test_the_protocol(port):
     def ask(path, body=None, token=TOKEN, user='{"id": "bob"}', **headers):
         with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
@@ -241,6 +245,7 @@ def test_a_stream_that_stops_is_an_error_and_never_a_short_table(mock_service, f
         )
 
 
+@pytest.mark.slow
 def test_a_slow_service_meets_its_time_limit(mock_service):
     def trickle(write, over):
         write(ARROW + b"\r\n")
@@ -284,6 +289,7 @@ def test_json_with_no_end_meets_its_limit(mock_service):
     assert "its response is over the limit of 16 MB" in mock_service(send).query_error('Table("R.t")')
 
 
+@pytest.mark.slow
 def test_a_service_that_is_down_fails_only_its_users(project):
     project.write("sites/index.dm", 'Value(Count(Table("Vega.cars")))')
     with socket.socket() as reserved:

@@ -102,6 +102,7 @@ def test_max_age_and_offline_send_no_request(sources, serve):
     assert (rows(sources.load(offline=True)), server.statuses) == ([(1,)], [200])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("state", "part"),
     [
@@ -118,6 +119,7 @@ def test_a_failure_is_never_hidden_by_the_cache(sources, serve, state, part):
     assert part in sources.error()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("state", "setting", "part"),
     [

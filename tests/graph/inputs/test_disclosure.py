@@ -66,6 +66,7 @@ def synthetic_rows(rng, team, count, names, size):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", seeds(1))
 @pytest.mark.parametrize("selection", SELECTIONS)
 def test_changing_rows_that_no_state_selects_changes_no_published_byte(project, selection, seed):
@@ -100,6 +101,7 @@ BRANCHES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("branch", BRANCHES)
 def test_a_state_that_an_if_hides_does_not_affect_the_bins_of_the_others(project, branch):
     views = "Histogram(own:pay)\nHistogram(own, x = :hours * 1e3 * Sqrt(:hours))\n"

@@ -20,6 +20,8 @@ from dmgen.server.auth.sign_in import Authenticator
 from dmgen.server.request_context import ServerState
 from dmgen.state.accounts import ACCOUNTS
 
+pytestmark = pytest.mark.slow
+
 PUBLIC_PATHS = {"/-/sign-in", "/-/sign-out", "/-/theme.js"}
 
 

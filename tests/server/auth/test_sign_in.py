@@ -38,6 +38,7 @@ def test_a_public_program_whose_tables_are_not_public(project, servers, people, 
         assert data(page, "total") == [{"value": total}]
 
 
+@pytest.mark.slow
 def test_only_a_missing_permission_leads_to_the_sign_in_page(project, servers):
     project.write("sites/_staff.dm", 'program "Staff" for ["staff"]\nn = 1')
     project.write("sites/imports.dm", 'import "_staff.dm"\nValue(n)')
@@ -93,6 +94,7 @@ def test_a_form_that_is_sent_after_the_sign_in_has_ended(project, servers, peopl
     page.wait_for_url("**/catalog?table=User.alice.typed")
 
 
+@pytest.mark.slow
 def test_a_burst_of_correct_sign_ins_succeeds_and_one_of_guesses_is_throttled(servers):
     server = servers()
     names = ["alice", "bob"]

@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 GRID = 'Grid(Table("{}"))\ninput who = Dropdown(Table("{}"):who)\nGrid(Where(Table("{}"), :who in who))'
 ROWS = "who,team,note\n" + "".join(f"bob,red,MARKER{n:0100}\n" for n in range(600))
 

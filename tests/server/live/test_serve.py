@@ -173,6 +173,7 @@ def test_a_page_that_is_not_open_is_current_when_it_is_opened(project, serve, vi
     assert server.get("/items/b/")[0] == 404
 
 
+@pytest.mark.slow
 def test_only_the_site_is_open_and_only_to_localhost(serve):
     server = serve()
     assert server.get("/")[0] == 200
@@ -184,6 +185,7 @@ def test_only_the_site_is_open_and_only_to_localhost(serve):
         assert server.get(path)[0] == 403
 
 
+@pytest.mark.slow
 def test_browsers_may_cache_only_hashed_assets(project, serve):
     project.write("sites/_static/assets/own.css", "")
     server = serve()
@@ -192,6 +194,7 @@ def test_browsers_may_cache_only_hashed_assets(project, serve):
     assert server.get("/assets/own.css")[2]["cache-control"] == "no-store"
 
 
+@pytest.mark.slow
 def test_the_catalog_and_the_graph(project, serve):
     project.write("sources/S/t.csv", "item,amount,<b>\na,1,x\nb,2,y\nb,8,z\n")
     server = serve()

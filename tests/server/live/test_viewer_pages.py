@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.browser import data
 
+pytestmark = pytest.mark.slow
+
 TOTAL = 'Value(Sum(Table("S.t"):amount), id = "total")\n'
 
 

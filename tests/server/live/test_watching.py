@@ -35,6 +35,7 @@ def is_quiet(changes):
     return changes.empty()
 
 
+@pytest.mark.slow
 def test_opening_and_closing_a_file_is_no_change(tmp_path, watch):
     (path := tmp_path / "t.csv").write_text("n\n1\n")
     changes = watch()
@@ -45,6 +46,7 @@ def test_opening_and_closing_a_file_is_no_change(tmp_path, watch):
     assert changes.get(timeout=30)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("journal", ["delete", "wal"])
 def test_reading_a_sqlite_file_is_no_change(tmp_path, watch, journal):
     def connect(mode):

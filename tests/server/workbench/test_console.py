@@ -12,6 +12,8 @@ from playwright.sync_api import expect
 
 from dmgen.language.editor.highlighting import highlight
 
+pytestmark = pytest.mark.slow
+
 ENDLESS = 't = Select(0..1_000_000, x = :value); Sql("select sum(hash(a.x * b.x)) as n from {t} a, {t} b")'
 expect.set_options(timeout=45_000)
 

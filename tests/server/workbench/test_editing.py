@@ -110,6 +110,7 @@ def test_the_token_holder_is_warned_of_what_would_stop_the_build(project, server
     expect(page.get_by_role("alert")).to_contain_text("`dmgen build` fails")
 
 
+@pytest.mark.slow
 def test_a_closed_table_a_private_import_and_a_link_on_an_inner_page_would_stop_the_build(project, server):
     project.write("sources/S/service.toml", '[tables.t]\npath = "t.csv"\nallow = ["owner"]\n')
     owner = server.user("owner")

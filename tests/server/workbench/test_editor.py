@@ -148,6 +148,7 @@ def test_rename_delete_and_restore(project, server, people):
     assert path.read_text(encoding="utf-8") == content
 
 
+@pytest.mark.slow
 def test_a_name_is_available_unless_another_program_has_pages_there(project, servers):
     project.write("sites/index.dm", 'page "A" at "ships/a" { 1 }')
     project.write("sites/games.dm", "1")
@@ -234,6 +235,7 @@ def test_the_pages_are_accessible_and_fit(server, people, scheme, width):
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path
 
 
+@pytest.mark.slow
 def test_a_save_brings_the_errors_in_names_but_does_not_wait_for_a_service(project, server):
     project.write(
         "sources/P/service.py",

@@ -3,7 +3,10 @@
 import html
 import re
 
+import pytest
 from support.fetching import MockResponse, named
+
+pytestmark = pytest.mark.slow
 
 
 def said(response):

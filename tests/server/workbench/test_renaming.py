@@ -10,6 +10,8 @@ import pytest
 from dmgen.server.workbench.relinking import Relinker
 from dmgen.state import programs as records
 
+pytestmark = pytest.mark.slow
+
 
 def programs(project):
     sites = project.root / "sites"

@@ -5,6 +5,10 @@ import re
 from datetime import date, timedelta
 from html import unescape
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def words(response):
     return " ".join(unescape(re.sub(r"<[^>]*>", " ", response.text.partition("<article>")[2])).split())

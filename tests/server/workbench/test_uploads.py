@@ -164,6 +164,7 @@ def test_liked_tables_come_first_for_whoever_likes_them(project, server, people)
         assert project.query("First($User.tables:id)", "--as", "carol") == "Vega.airports"
 
 
+@pytest.mark.slow
 def test_an_upload_is_a_data_file_within_the_size_limit(project, server, tmp_path):
     alice = server.user("alice")
     for name in ("service.py", "service.toml", "a.dm", "a.html", "a.csv.py", "csv"):
