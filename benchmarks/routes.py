@@ -62,7 +62,7 @@ def prepare(root, times):
         accounts.set_password(root, user := f"u{number}", hashed)
         (file := uploads.uploads_folder(root) / f"{number}.csv").write_text(f"a,b\n{number},x\n")
         uploads.save_upload(root, upload := uploads.Upload(user, "t", file, "t.csv", {}))
-        uploads.share_upload(root, upload, ["u0"])
+        uploads.share_upload(root, upload, ["u0"], [])
         if number % 2 == 0:
             (root / f"sites/of-{user}.dm").write_text(f"{NAMED}Value(Count(t) + {number})\n# dmgen: shared by {user}\n")
             programs.put_in_trash(root, "u0", f"old-{number}", b"print 1")
@@ -85,11 +85,11 @@ class Server:
         return connection.getresponse()
 
     def ask(self, path, body=None, headers=None):
-        with self.open(path, body, headers) as reply:
-            reply.text = reply.read().decode()
-        if (reply.status >= 400) != ("nowhere" in path) or re.search('^{"error"|<pre class="error-text"', reply.text):
-            raise SystemExit(f"{path}: {reply.status} {reply.text[-2000:]}")
-        return reply
+        with self.open(path, body, headers) as response:
+            response.text = response.read().decode()
+        if (response.status >= 400) != ("nowhere" in path) or re.search('^{"error"|<pre class="error-text"', response.text):
+            raise SystemExit(f"{path}: {response.status} {response.text[-2000:]}")
+        return response
 
     def cpu(self):
         return sum(self.process.cpu_times()[:2])
@@ -133,11 +133,15 @@ def requests(server, root):
         return "/-/save/of-u0", {"text": f"{text}\n# {version}", "version": version, "check": ""}
 
     def staged():
-        return json.loads(server.ask(*sending).text) | {"original": "up.csv"}
+        return json.loads(server.ask(*sending).text) | {"original": "up.csv", "replace": "true"}
 
     def kept():
         server.ask("/-/upload/keep", staged())
         return {"table": "User.u0.up"}
+
+    def trashed_upload():
+        server.ask("/-/upload/remove", kept())
+        return {"id": uploads.trashed_uploads(root, "u0")[0].id}
 
     fixed = {
         "front page, anonymous": ("/", None, {}),
@@ -165,6 +169,10 @@ def requests(server, root):
         "editor": ("/-/edit/of-u0",),
         "check": ("/-/check/of-u0", {"text": text, "draft": "d"}),
         "preview": ("/-/preview/d/of-u0/",),
+        "check before publishing": ("/-/check-public/of-u0", {"text": text}),
+        "discard": ("/-/discard/of-u0", {"text": text}),
+        "save a copy": ("/-/save-copy/of-u0", {"text": text}),
+        "console page": ("/-/console",),
         "highlight": ("/-/highlight", entry(text)),
         "complete a table": ("/-/complete", entry('Table("')),
         "complete a column": ("/-/complete", entry('Table("S.wide"):')),
@@ -187,12 +195,16 @@ def requests(server, root):
     }
     return {name: lambda each=each: each for name, each in fixed.items()} | {
         "save": saving,
+        "compare": lambda: ("/-/compare/of-u0", saving()[1]),
         "rename": lambda: (f"/-/rename/{new()}", {"name": f"named {time.time_ns()}"}),
         "delete": lambda: (f"/-/delete/{new()}", {}),
         "restore": lambda: ("/-/restore", {"id": programs.trashed_programs(root, "u0")[0].id}),
+        "erase": lambda: ("/-/erase", {"id": programs.trashed_programs(root, "u0")[0].id}),
         "upload preview": lambda: ("/-/upload/preview", staged()),
         "upload keep": lambda: ("/-/upload/keep", staged()),
         "upload remove": lambda: ("/-/upload/remove", kept()),
+        "upload restore": lambda: ("/-/upload/restore", trashed_upload()),
+        "upload erase": lambda: ("/-/upload/erase", trashed_upload()),
     }
 
 
