@@ -248,10 +248,10 @@ def _pool_manager(url: str, use_proxy: bool) -> urllib3.PoolManager:
     if not use_proxy or not (proxy := getproxies().get(scheme)) or proxy_bypass(_host_and_port(url)):
         return urllib3.PoolManager(ssl_context=tls)
     # People leave characters such as / and # unescaped in a proxy's password, so the address follows the last @.
-    prefix = "https://" if proxy.lower().startswith("https://") else "http://"
-    login, _, address = proxy.split("://", 1)[-1].rpartition("@")
+    proxy_scheme, _, rest = proxy.partition("://") if "://" in proxy else ("http", "", proxy)
+    login, _, address = rest.rpartition("@")
     headers = _basic_auth("Proxy-Authorization", login)
-    return urllib3.ProxyManager(prefix + address, proxy_headers=headers, ssl_context=tls)
+    return urllib3.ProxyManager(f"{proxy_scheme}://{address}", proxy_headers=headers, ssl_context=tls)
 
 
 # Loading the system's certificates takes longer than a small request.

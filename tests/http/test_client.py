@@ -234,6 +234,13 @@ def test_a_proxys_password_needs_no_escaping(get, api, proxy, monkeypatch):
     assert base64.b64decode(proxy.requests[0][1]["Proxy-Authorization"].split()[1]) == b"ann:p/w#d@1"
 
 
+def test_a_socks_proxy_is_not_spoken_to_in_http(get, api, proxy, monkeypatch):
+    monkeypatch.setenv("http_proxy", f"socks5://ann:secret@127.0.0.1:{proxy.server_port}")
+    with pytest.raises(HttpError, match="proxy's address is not valid"):
+        get(api(lambda _: MockResponse(b"direct")).url)
+    assert proxy.requests == []
+
+
 def test_a_plain_proxy_with_an_https_address_gets_a_hint(get, tls_api, proxy, monkeypatch):
     monkeypatch.setenv("https_proxy", f"https://127.0.0.1:{proxy.server_port}")
     with pytest.raises(HttpError, match="start its address with http://"):

@@ -105,7 +105,7 @@ class PythonBackend(ServiceBackend):
             user = [self.context.user] if inspect.signature(handler).parameters else []
             result = handler(*user, **arguments)
             is_async = inspect.isawaitable(result) or inspect.isasyncgen(result)
-            return convert(_run_async(result, timeout) if is_async else _cancellable(result, cancelled))
+            return convert(_run_async(result, timeout, cancelled) if is_async else _cancellable(result, cancelled))
 
         return self._run(self._running().worker, action, timeout, work)
 
@@ -249,14 +249,22 @@ def _cancellable(result: Any, cancelled: Event) -> Any:
     return items() if isinstance(result, Iterator) and not _is_arrow(result) else result
 
 
-def _run_async(pending: Any, timeout: int) -> Any:
+def _run_async(pending: Any, timeout: int, cancelled: Event) -> Any:
     # Only async services need asyncio, which is slow to import.
     import asyncio  # noqa: PLC0415
 
     async def result() -> Any:
         # Unlike a thread, a task can be cancelled once the caller has given up.
         async with asyncio.timeout(timeout + 1):
-            return [item async for item in pending] if inspect.isasyncgen(pending) else await pending
+            if not inspect.isasyncgen(pending):
+                return await pending
+            items = []
+            async for item in pending:
+                # A generator that never suspends gives asyncio no chance to cancel it.
+                if cancelled.is_set():
+                    raise TimeLimitError
+                items.append(item)
+            return items
 
     return asyncio.run(result())
 

@@ -150,18 +150,19 @@ def test_an_endless_loop_meets_its_time_limit_and_does_not_keep_the_command_aliv
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("item", "result"),
+    ("define", "item", "result"),
     [
-        ("{'n': 1}", "items()"),
-        ("BATCH", "items()"),
-        ("BATCH", "pa.RecordBatchReader.from_batches(BATCH.schema, items())"),
+        ("def", "{'n': 1}", "items()"),
+        ("async def", "{'n': 1}", "items()"),
+        ("def", "BATCH", "items()"),
+        ("def", "BATCH", "pa.RecordBatchReader.from_batches(BATCH.schema, items())"),
     ],
 )
-def test_an_endless_table_stops_at_its_time_limit(project, item, result):
+def test_an_endless_table_stops_at_its_time_limit(project, define, item, result):
     code = f"""
 import pyarrow as pa
 BATCH = pa.record_batch(dict(n=[1]))
-def items():
+{define} items():
     try:
         while True:
             time.sleep(0.01)
