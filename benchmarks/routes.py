@@ -87,7 +87,9 @@ class Server:
     def ask(self, path, body=None, headers=None):
         with self.open(path, body, headers) as response:
             response.text = response.read().decode()
-        if (response.status >= 400) != ("nowhere" in path) or re.search('^{"error"|<pre class="error-text"', response.text):
+        if (response.status >= 400) != ("nowhere" in path) or re.search(
+            '^{"error"|<pre class="error-text"', response.text
+        ):
             raise SystemExit(f"{path}: {response.status} {response.text[-2000:]}")
         return response
 

@@ -43,7 +43,8 @@ def period_edges_dataset(visual: Visual, context: ViewContext) -> Dataset | None
     """
     if not (edges := visual.tables.get("edges")):
         return None
-    # It reads the rows of every category, so it is published only where the view is visible with all of them.
+    # The query ignores some of the view's inputs, so it could reveal rows that an `if` hides. It is published only for
+    # the states in which the view is still visible with those inputs at All.
     ignored = visual.tables.get("trend", visual.tables["data"]).parameters - edges.parameters
     visible_states = context.visible_states.with_inputs_at_all([each for each in ignored if each.kind != "one"])
     # With thousands of options it can exceed a limit that the chart itself does not. The chart then has no note.

@@ -39,7 +39,7 @@ def endless(handler):
         handler.wfile.write(b" " * 50_000)
 
 
-FAULTS = {
+FAILURES = {
     "silence": (silent, 'timeout = "1s"\nretries = 0', "no response in 1 s"),
     "a stall": (stalled, 'timeout = "1s"\nretries = 0', "no response in 1 s"),
     "a drip": (dripping(OK + b"\r\n"), *LATE),
@@ -79,9 +79,9 @@ def fetched(wiki, api):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", FAULTS)
+@pytest.mark.parametrize("kind", FAILURES)
 def test_an_error_on_the_second_page_stores_nothing_of_the_first(wiki, fetched, kind):
-    second, settings, message = FAULTS[kind]
+    second, settings, message = FAILURES[kind]
     fetched(second, settings)
     assert message in wiki.error()
     assert wiki.table("ship") == [{"key": "a", "name": "a", "n": 1}]

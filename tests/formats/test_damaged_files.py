@@ -90,7 +90,7 @@ SAMPLES = {extension: text.encode() for extension, text in TEXTS.items()} | bina
 @pytest.mark.parametrize("seed", seeds(1))
 @pytest.mark.parametrize("extension", SAMPLES)
 def test_no_damage_gives_a_traceback(project, extension, seed):
-    random, sample, faults = Random(f"{extension} {seed}"), SAMPLES[extension], []
+    random, sample, failures = Random(f"{extension} {seed}"), SAMPLES[extension], []
     query = 'Table("S.t.a")' if extension in ("sql", "sqlite") else 'Table("S.t")'
     project.write(f"sources/S/t.{extension}", sample)
     assert len(project.query(query)) > 1
@@ -105,8 +105,8 @@ def test_no_damage_gives_a_traceback(project, extension, seed):
         except Exception as error:
             status, message = None, repr(error)
         if status != 0 and not re.search("(?m)^<query>:", message):
-            faults.append(f"{data[:300]} -> {message[:200]}")
-    assert not faults, "\n".join(faults)
+            failures.append(f"{data[:300]} -> {message[:200]}")
+    assert not failures, "\n".join(failures)
 
 
 def test_a_log_line_that_nests_very_deep(project):

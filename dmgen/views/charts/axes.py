@@ -1,7 +1,7 @@
 """Axes and legends that adapt to the width of their chart.
 
-Their Vega expressions read two signals: `box` is the width of the whole chart, and `room` that of one plot with its
-axes. They differ in a chart with facets.
+Their Vega expressions read two signals: `box` is the width of the whole chart, and `plotWidth` that of one plot
+with its axes. They differ in a chart with facets.
 """
 
 from __future__ import annotations
@@ -45,7 +45,7 @@ def category_x_axis(labels: Sequence[str], may_skip: bool) -> Spec:
     """
     if may_skip:
         return {"labelAngle": 0, **_SKIP_OVERLAPPING_LABELS, "ticks": False}
-    step = "((room - 64) / max(1, length(domain('x'))))"
+    step = "((plotWidth - 64) / max(1, length(domain('x'))))"
     longest, line = (max(map(width, labels), default=1) for width in (_label_width, _width_on_two_lines))
     fits_two_lines, fits_one_line = (f"{step} >= {width * CHARACTER_WIDTH + 6:.0f}" for width in (line, longest))
     wrapped = f"split(replace(datum.label, regexp('^(.{{1,{line}}}) '), '$1\\n'), '\\n')"
@@ -64,7 +64,7 @@ def category_x_axis(labels: Sequence[str], may_skip: bool) -> Spec:
 
 
 def category_y_axis() -> Spec:
-    limit = {"expr": "min(320, room * (room < 400 ? 0.58 : 0.45))"}
+    limit = {"expr": "min(320, plotWidth * (plotWidth < 400 ? 0.58 : 0.45))"}
     return {"labelLimit": limit, "labelColor": "var(--text)", "labelPadding": 8, "ticks": False, "domain": False}
 
 
@@ -75,7 +75,7 @@ def number_axis(
     largest = max(map(abs, extent))
     axis: Spec = {
         "labelExpr": _number_label_expression(column, largest, locale),
-        "tickCount": {"expr": "max(3, floor(room / 110))"} if along == "x" else 5,
+        "tickCount": {"expr": "max(3, floor(plotWidth / 110))"} if along == "x" else 5,
         "labelOverlap": "greedy" if logarithmic else "parity",
         "labelSeparation": 6,
         "labelFlush": False,
@@ -102,7 +102,7 @@ def time_axis(column: DisplayColumn, extent: str, along: str, locale: Locale) ->
     """
     grain, patterns = column["grain"], locale["patterns"]
     period = PERIOD_MILLISECONDS[grain]
-    max_ticks = "max(2, floor(room / 72))" if along == "x" else "6"
+    max_ticks = "max(2, floor(plotWidth / 72))" if along == "x" else "6"
     # d3 spaces ticks by the span that they cover, so the span also says which unit they are in.
     gap = f"(span(domain('{along}')) / {max_ticks})"
     axis: Spec = {"tickCount": {"expr": max_ticks}}

@@ -173,7 +173,7 @@ def _summary_title(frame: Frame, channel: str) -> str | None:
 
 def _band_padding(frame: Frame, category: str, along: str) -> Spec:
     """Return scale padding. With few categories the outer padding grows, so that bars do not get too wide."""
-    min_slots = "room / 130" if along == "x" else "4"
+    min_slots = "plotWidth / 130" if along == "x" else "4"
     outer = f"max(0.1, ({min_slots} - {frame.most(category)}) / 2)"
     return {"paddingInner": 0.26 if frame.most(category) <= 60 else 0.1, "paddingOuter": {"expr": outer}}
 
@@ -189,7 +189,7 @@ def _period_bars(frame: Frame, category: str, grouped: bool) -> tuple[list[Spec]
         {"calculate": "(datum.start + datum.stop) / 2", "as": "middle"},
     ]
     x: Spec = frame.time(category, "x") | {"field": "start"}
-    x["scale"]["padding"] = {"expr": f"max(6, (room - 64 - {frame.most(category) * 130}) / 2)"}
+    x["scale"]["padding"] = {"expr": f"max(6, (plotWidth - 64 - {frame.most(category) * 130}) / 2)"}
     return transform, {"x": x, "x2": {"field": "stop"}}
 
 
@@ -208,7 +208,7 @@ def _label_layer(frame: Frame, amount: str, across: str, category: Spec, length:
     position["stack"] = None
     widest = max(map(len, map(display_formatter(frame.column(amount), frame.locale), frame.values(amount))), default=1)
     if across == "y":
-        fits = f"(room - 50) / length(data('{frame.data['name']}')) > {widest * CHARACTER_WIDTH:.0f}"
+        fits = f"(plotWidth - 50) / length(data('{frame.data['name']}')) > {widest * CHARACTER_WIDTH:.0f}"
         mark |= {"dy": {"expr": f"datum.{amount} < 0 ? 9 : -8"}, "opacity": {"expr": f"{fits} ? 1 : 0"}}
         return {"mark": mark, "encoding": encoding}
     # A negative bar's label goes right of the zero line, clear of the category names.

@@ -85,7 +85,7 @@ def apply_theme(spec: Spec, locale: Locale, colour_count: int, is_custom: bool) 
         config["scale"] = {"invalid": {channel: {"value": GREY} for channel in ("color", "fill")}}
     for name, custom in spec.get("config", {}).items():
         config[name] = config.get(name, {}) | custom if isinstance(custom, dict) else custom
-    params = [*signals, {"name": "room", "expr": "box"}]
+    params = [*signals, {"name": "plotWidth", "expr": "box"}]
     custom_names = {param.get("name") for param in spec.get("params", [])}
     params = [param for param in params if param["name"] not in custom_names] + spec.get("params", [])
     return spec | fit | {"config": config, "params": params}
@@ -136,7 +136,7 @@ def _with_responsive_columns(vega: Spec, facets: int) -> Spec:
     max_columns = facets if facets <= 4 else 3 if facets in (5, 6, 9) else 4
     updates = {
         "columns": f"clamp(floor(box / {_FACET_WIDTH}), 1, {max_columns})",
-        "room": "box / columns",
+        "plotWidth": "box / columns",
         "child_width": f"(box - 64 + {_FACET_GAP}) / columns - {_FACET_GAP}",
     }
     text = json.dumps(vega).replace(f'"columns": {_COLUMNS_PLACEHOLDER}', '"columns": {"signal": "columns"}')

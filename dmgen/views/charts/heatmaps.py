@@ -91,7 +91,7 @@ def calendar(frame: Frame) -> Spec:
         "y": {"field": "lane", "type": "ordinal", "scale": {"domain": lanes}, "axis": weekday_axis, "title": None},
     }
     colour = frame.cell_colour("y")
-    gap = {"expr": "room > 500 ? 2 : 1"}
+    gap = {"expr": "plotWidth > 500 ? 2 : 1"}
     cell = {"type": "rect", "stroke": "var(--surface)", "strokeWidth": gap, "cornerRadius": 3}
     layers = [{"transform": layout, "mark": cell, "encoding": position | {"color": colour} | frame.described()}]
     if any(len(rows) < years * 365 for rows in frame.states):

@@ -41,7 +41,7 @@ async function start() {
     await renderViews();
   } finally {
     // base.html sets this class to hide the default numbers while the URL asks for others.
-    document.documentElement.classList.remove("steering");
+    document.documentElement.classList.remove("awaiting-inputs");
   }
 }
 

@@ -58,7 +58,7 @@ export async function afterPaint() {
 }
 
 function clearError() {
-  document.querySelector("main > .fault")?.remove();
+  document.querySelector("main > .render-error")?.remove();
 }
 
 /** @param {unknown} error */
@@ -66,5 +66,5 @@ function showError(error) {
   clearError();
   console.error(error);
   const textContent = "Some data could not be loaded, so this page may not match its filters. Reload it to try again.";
-  document.querySelector("main")?.prepend(create("p", { className: "note danger fault", role: "alert", textContent }));
+  document.querySelector("main")?.prepend(create("p", { className: "note danger render-error", role: "alert", textContent }));
 }

@@ -45,7 +45,7 @@ def _truncate(operation: Apply, args: Sequence[str], dialect: SqlDialect) -> str
         timestamp = f"CAST({args[0]} AS {dialect.timestamp_type})"
         if dialect.zone == "UTC":
             return f"date_trunc('hour', {timestamp})"
-        # Subtracting keeps apart the two hours that have the same clock time when daylight saving ends.
+        # When daylight saving ends, two hours share a clock time. `date_trunc` would merge them, so subtract instead.
         return f"({timestamp} - to_microseconds(minute({timestamp}) * 60000000 + microsecond({timestamp})))"
     day = f"CAST({args[0]} AS DATE)"
     return day if operation.detail == "day" else f"CAST(date_trunc('{operation.detail}', {day}) AS DATE)"
