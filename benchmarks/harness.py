@@ -1,5 +1,6 @@
 """What the benchmarks share: the workloads as projects, and the timing of a command."""
 
+import compileall
 import shutil
 import statistics
 import subprocess
@@ -16,6 +17,8 @@ DMGEN = (sys.executable, "-m", "dmgen")
 BENCHMARKS = Path(__file__).resolve().parent
 # Holds the generated data and the installed peers between runs.
 WORK_DIR = BENCHMARKS.parent / ".benchmarks"
+# Installing a package compiles it. Under PYTHONDONTWRITEBYTECODE, a checkout would be compiled at every start.
+compileall.compile_dir(BENCHMARKS.parent / "dmgen", quiet=1)
 
 
 class Workload(NamedTuple):

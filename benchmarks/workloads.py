@@ -2,7 +2,7 @@
 
     python3 dev.py bench [--peer observable] [--peer goaccess] [--only small large]
 
-README.md describes the workloads. The first run of a peer installs it into the work folder.
+README.md describes the workloads.
 """
 
 import argparse
