@@ -70,6 +70,8 @@ def watch(live, port, workload, data):
     server = psutil.Popen(list(map(str, live.command)), cwd=live.folder, env=live.environment, **quiet)
     try:
         while not (live.is_ready() and any(each.laddr.port == port for each in server.net_connections())):
+            if server.poll() is not None:
+                raise SystemExit(f"The server ended with status {server.returncode}.")
             time.sleep(0.2)
         with sync_playwright() as playwright:
             page = playwright.chromium.launch(executable_path=which("chromium")).new_page()
@@ -88,7 +90,7 @@ def watch(live, port, workload, data):
                 page.wait_for_function(SHOWS, arg=rows + APPENDED * change if workload == "logs" else rows - change)
                 yield time.perf_counter() - start
     finally:
-        for process in (*server.children(recursive=True), server):
+        for process in (*server.children(recursive=True), server) if server.poll() is None else ():
             process.kill()
         with data.open("r+b") as file:
             file.writelines(lines)
