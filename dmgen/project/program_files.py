@@ -11,7 +11,7 @@ from dmgen.errors import DmError, SourceText, suggest
 from dmgen.language.syntax.ast import Module
 from dmgen.language.syntax.parser import Parser
 from dmgen.project.program_access import named_owner, private_to
-from dmgen.site.user_cache import user_cache_folder
+from dmgen.site.user_cache import create_parser
 from dmgen.state.accounts import TOKEN_USER
 from dmgen.state.programs import owners
 
@@ -132,8 +132,7 @@ class ProgramFiles:
 
     @cached_property
     def _parser(self) -> Parser:
-        folder = user_cache_folder()
-        return Parser(str(folder / "grammar.tables") if folder else None)
+        return create_parser()
 
     @cached_property
     def _owners(self) -> dict[str, str]:

@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from dmgen.graph.installation import installation_digest
+from dmgen.language.syntax.parser import Parser
 from dmgen.plan.locale import Locale
 from dmgen.views.charts import runtime
 
@@ -25,6 +26,12 @@ def user_cache_folder() -> Path | None:
         folder.mkdir(parents=True, exist_ok=True)
         return folder if os.access(folder, os.W_OK) else None
     return None
+
+
+def create_parser() -> Parser:
+    """Return a parser that loads its grammar tables from the cache folder, as they are slow to compute."""
+    folder = user_cache_folder()
+    return Parser(str(folder / "grammar.tables") if folder else None)
 
 
 @cache

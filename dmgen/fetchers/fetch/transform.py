@@ -30,7 +30,7 @@ from dmgen.plan.nodes import Plan, Scan, Window
 from dmgen.plan.tree import walk
 from dmgen.plan.types import Record, matching_names
 from dmgen.settings.fetchers import FetchSource
-from dmgen.site.user_cache import cached_locale, user_cache_folder
+from dmgen.site.user_cache import cached_locale, create_parser
 
 _STAGED_TABLE = " staged"
 _ONE_RECORD_MESSAGE = "A transformation sees one record at a time, and nothing else."
@@ -42,8 +42,7 @@ class RecordTransform:
 
     def __init__(self, source: FetchSource) -> None:
         self.source = source
-        folder = user_cache_folder()
-        parser = Parser(str(folder / "grammar.tables") if folder else None)
+        parser = create_parser()
         self._expressions = {name: self._parse(parser, name, text) for name, text in source.transform.items()}
 
     def columns_read(self) -> list[str]:
