@@ -52,6 +52,14 @@ class LoadedTable:
     # Whether its rows were read from the source in this build, and not taken from the cache.
     was_parsed: bool = field(default=False, compare=False)
 
+    def count_rows(self) -> int:
+        """Return the number of rows, including those that a row rule hides."""
+        import pyarrow.parquet as pq  # noqa: PLC0415 (an unchanged build loads this module, but no pyarrow)
+
+        if self.cluster_rows:
+            return self.cluster_rows.row_count
+        return sum(pq.read_metadata(path).num_rows for path in self.data)
+
 
 def table_fingerprint(source: Source, version: str) -> str:
     settings = source.settings

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from pathlib import Path
 
-import pyarrow.parquet as pq
-
 from dmgen.cache.digests import stat_signature
 from dmgen.catalog.catalog import Catalog
 from dmgen.catalog.source import BrokenSource
@@ -66,8 +64,7 @@ class TableLoader:
             self.loaded[table.id] = table
             step.ran = table.was_parsed
             step.why = "it is new or has changed" if step.ran else "it needs no parsing, or its copy is in the cache"
-            local_rows = sum(pq.read_metadata(path).num_rows for path in table.data)
-            self._row_counts[table.id] = table.cluster_rows.row_count if table.cluster_rows else local_rows
+            self._row_counts[table.id] = table.count_rows()
             step.rows = None if table.row_rule else self._row_counts[table.id]
         return table
 

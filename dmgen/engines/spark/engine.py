@@ -177,4 +177,4 @@ class SparkEngine:
 
 
 def _is_small(table: LoadedTable) -> bool:
-    return not table.cluster_rows and temp_views.row_count(table) <= temp_views.SMALL_TABLE_ROWS
+    return not table.cluster_rows and table.count_rows() <= temp_views.SMALL_TABLE_ROWS

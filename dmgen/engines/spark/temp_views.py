@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 from pyarrow import types
 from pyspark.sql.pandas.types import from_arrow_schema
 
@@ -48,12 +47,6 @@ class _TempView(NamedTuple):
     is_sent: bool
 
 
-def row_count(table: LoadedTable) -> int:
-    if table.cluster_rows:
-        return table.cluster_rows.row_count
-    return sum(pq.read_metadata(path).num_rows for path in table.data)
-
-
 def spark_scan_sql(
     cluster: Cluster,
     scan: Scan,
@@ -86,7 +79,7 @@ def _open_in_place(cluster: Cluster, table: LoadedTable) -> SparkFrame | None:
     if table.cluster_rows:
         frame: SparkFrame = table.cluster_rows.open()
         return frame
-    if row_count(table) <= SMALL_TABLE_ROWS or not (files := cluster.find_shared_files(table.data)):
+    if table.count_rows() <= SMALL_TABLE_ROWS or not (files := cluster.find_shared_files(table.data)):
         return None
     return parquet_frame(cluster, files, table.schema, {})
 
@@ -94,7 +87,7 @@ def _open_in_place(cluster: Cluster, table: LoadedTable) -> SparkFrame | None:
 def _send(
     cluster: Cluster, scan: Scan, table: LoadedTable, read_locally: Callable[[], pa.Table], zone: str
 ) -> SparkFrame:
-    if (cells := row_count(table) * len(scan.fields)) > MAX_CELLS_SENT:
+    if (cells := table.count_rows() * len(scan.fields)) > MAX_CELLS_SENT:
         raise DmError(
             f"Spark at {cluster.name} cannot see the files of {table.id}, and its {cells:,} cells exceed the limit of "
             f"{MAX_CELLS_SENT:,} for sending a table to it.",
