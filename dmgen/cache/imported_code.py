@@ -83,17 +83,20 @@ def code_revision() -> int:
 
 
 @contextmanager
-def fresh_imports(previous: set[str]) -> Iterator[None]:
-    """Unload the `previous` modules so that the block runs them again, and collect the tracked ones that it imports."""
-    for name in previous:
+def fresh_imports(names: set[str]) -> Iterator[None]:
+    """Make the block run the modules in `names` again when it imports them.
+
+    Afterwards, `names` holds the tracked modules that the block imported, to pass in the next time.
+    """
+    for name in names:
         _unload(name)
     loaded = set(sys.modules)
     try:
         yield
     finally:
         with _lock:
-            previous.clear()
-            previous.update(_modules.keys() & sys.modules.keys() - loaded)
+            names.clear()
+            names.update((_modules.keys() & sys.modules.keys()) - loaded)
 
 
 def _unload(name: str) -> None:
