@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from dmgen.errors import Span
 from dmgen.plan.gap_filling import GapRule
-from dmgen.plan.nodes import Parameter, Plan
+from dmgen.plan.nodes import Consent, Parameter, Plan
 
 InputKind = Literal["Dropdown", "MultiSelect", "DateRange", "Presets", "Range", "Choice", "Toggle"]
 
@@ -128,6 +128,8 @@ class Page:
     each: Parameter | None
     body: tuple[Block, ...]
     span: Span
+    # What a `publish` statement of the page, or of its program, allows.
+    consent: Consent = Consent.NONE
 
 
 class When(NamedTuple):

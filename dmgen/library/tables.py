@@ -12,7 +12,7 @@ from dmgen.language.evaluation.scope import RowScope
 from dmgen.language.evaluation.values import Value, table_or_column
 from dmgen.plan import steps
 from dmgen.plan.exprs import replace_subexpressions
-from dmgen.plan.nodes import Expr, Literal, Measure, Plan, PublishAll, Window
+from dmgen.plan.nodes import Expr, Literal, Measure, Plan, PublishAll, PublishRows, Window
 
 FUNCTIONS = FunctionGroup("Tables")
 
@@ -94,8 +94,9 @@ def one_column(argument: Argument, table: Plan) -> str:
 
 
 def apply_publish(table: Plan, publish: Argument | None) -> Plan:
-    """Mark the table as safe to publish in full, if the author wrote `publish = "all groups"`."""
-    return PublishAll(table) if publish and publish.choice(["all groups"]) else table
+    """Mark the table with the consent that the author gave in a `publish` argument, if there is one."""
+    markers = {"all groups": PublishAll, "rows": PublishRows}
+    return markers[publish.choice(list(markers))](table) if publish else table
 
 
 def named_columns(rows: RowScope, arguments: Sequence[Argument]) -> dict[str, Expr]:

@@ -88,6 +88,14 @@ JoinKind = typing.Literal["inner", "left", "right", "full", "semi", "anti"]
 ParameterKind = typing.Literal["one", "one or all", "set", "span"]
 
 
+class Consent(enum.IntEnum):
+    """What the author lets a site hold, beyond what its pages display. Each level includes those below it."""
+
+    NONE = 0
+    ALL_GROUPS = 1
+    ROWS = 2
+
+
 @node
 class Parameter(Node):
     """A loop variable or an input. It chooses among the rows of `options`, which may depend on other parameters.
@@ -379,6 +387,11 @@ class PublishAll(Step):
     """A marker for the author's consent to publish the groups that a top-N or a filter in the input hides."""
 
     input: Plan
+
+
+@node
+class PublishRows(PublishAll):
+    """A marker for the author's consent to publish single rows, and so all groups too."""
 
 
 @node

@@ -10,7 +10,7 @@ from dmgen.plan.nodes import Apply, Literal
 from dmgen.plan.types import NULL
 
 # In SQL, these may be null where the language gives false.
-NULLABLE_PREDICATES = frozenset(["and", "or", "match", "one_of", "lt", "le", "gt", "ge", "list_has"])
+NULLABLE_PREDICATES = frozenset(["and", "or", "match", "one_of", "lt", "le", "gt", "ge", "in_span", "list_has"])
 NULLABLE_PREDICATES |= {"contains", "starts_with", "ends_with", "matches"}
 
 _TEMPLATES = {
@@ -19,6 +19,8 @@ _TEMPLATES = {
     "le": "({0} <= {1})",
     "gt": "({0} > {1})",
     "ge": "({0} >= {1})",
+    # The two further operands bound the span in every state, so that a site need not publish the rows outside them.
+    "in_span": "({0} >= {1} AND {0} < {2})",
     "not": "(NOT coalesce({0}, FALSE))",
     "least": "least({operands})",
     "greatest": "greatest({operands})",
