@@ -9,6 +9,7 @@ from dmgen.errors import DmError, DmErrors
 from dmgen.language.document import Block, Input, Print
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import Builtin
+from dmgen.language.evaluation.consent import publish_errors
 from dmgen.language.evaluation.host import Host
 from dmgen.language.evaluation.program import ProgramEvaluator
 from dmgen.language.evaluation.recursion_limit import raised_recursion_limit
@@ -76,6 +77,7 @@ class ConsoleEvaluator(ProgramEvaluator):
     def entry(self, module: ast.Module, outer: EvalContext) -> tuple[Block, ...]:
         context = self.enter(module, outer)
         self._mark_printed(module.statements)
+        self.errors += publish_errors(module.statements)
         for statement in module.statements:
             if keyword := _FILE_ONLY.get(type(statement)):
                 self.errors.append(DmError(f"`{keyword}` belongs in a program, not at a console.", statement.span))

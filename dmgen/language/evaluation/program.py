@@ -12,6 +12,7 @@ from dmgen.language.document import Block, Input, Page, Program, TextTemplate, T
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.branch_guards import with_branch_guards
 from dmgen.language.evaluation.builtin import Builtin
+from dmgen.language.evaluation.consent import consent_of, publish_errors
 from dmgen.language.evaluation.dry_run import dry_run
 from dmgen.language.evaluation.host import Host
 from dmgen.language.evaluation.recursion_limit import raised_recursion_limit
@@ -68,13 +69,14 @@ def default_title(name: str) -> str:
 
 def with_last_value_printed(module: ast.Module) -> ast.Module:
     """Rewrite a query to print the value of its last statement. Earlier bare expressions are only checked."""
-    statements = list(module.statements)
+    # `publish` has no value, so it does not count as the last statement.
+    statements = sorted(module.statements, key=lambda each: not isinstance(each, ast.PublishStmt))
+    last = statements[-1] if statements else None
     for position, statement in enumerate(statements):
         if isinstance(statement, ast.ShowStmt) and statement.body is None:
             hidden = ast.DefinitionStmt(statement.span, ast.NameExpr(statement.span, f" {position}"), statement.value)
-            is_last = position == len(module.statements) - 1
-            statements[position] = ast.PrintStmt(statement.span, statement.value) if is_last else hidden
-    if module.statements and isinstance(last := module.statements[-1], ast.DefinitionStmt):
+            statements[position] = ast.PrintStmt(statement.span, statement.value) if statement is last else hidden
+    if isinstance(last, ast.DefinitionStmt):
         statements.append(ast.PrintStmt(last.span, last.name))
     return module._replace(statements=statements)
 
@@ -91,6 +93,7 @@ class ProgramEvaluator(StatementEvaluator):
 
     def program(self, name: str, module: ast.Module) -> Program:
         context = self.open_module(module)
+        self.errors += publish_errors(module.statements)
         start = Span(module.source, 0, 0)
         title, audience = self._header(module.statements, context)
         title = title or default_title(name)
@@ -114,6 +117,7 @@ class ProgramEvaluator(StatementEvaluator):
             shared = tuple(block for block in shared if block in blocks)
             pages.insert(0, Page(TextTemplate((title,), None, start), None, None, body, start))
             statements = ()
+        pages = [replace(page, consent=max(page.consent, consent_of(module.statements))) for page in pages]
         for page in pages:
             self._require_distinct_inputs((*shared, *page.body))
         self.errors += misplaced_notification_errors([*statements, *(block for page in pages for block in page.body)])
@@ -198,7 +202,8 @@ class ProgramEvaluator(StatementEvaluator):
         path = page.path and self.read("at", page.path, context, Argument.template)
         if path and path.values and any(each.is_input for each in path.values.parameters):
             raise DmError("A page's path cannot depend on an input.", path.span)
-        return Page(self.read("page", page.title, context, Argument.template), path, parameter, body, page.span)
+        title = self.read("page", page.title, context, Argument.template)
+        return Page(title, path, parameter, body, page.span, consent_of(page.body))
 
     def _require_distinct_inputs(self, blocks: Sequence[Block]) -> None:
         seen: set[str] = set()

@@ -104,6 +104,11 @@ class ImportStmt(NamedTuple):
     path: TextExpr
 
 
+class PublishStmt(NamedTuple):
+    span: Span
+    level: TextExpr
+
+
 class DefinitionStmt(NamedTuple):
     span: Span
     name: NameExpr
@@ -189,7 +194,9 @@ class InvalidStmt(NamedTuple):
 
 NamingStatement = DefinitionStmt | FunctionStmt | InvalidStmt
 TopLevelStatement = HeaderStmt | ImportStmt | PageStmt | TriggerStmt
-Statement = NamingStatement | TopLevelStatement | InputStmt | PrintStmt | CheckStmt | ShowStmt | ForStmt | IfStmt
+Statement = (
+    NamingStatement | TopLevelStatement | PublishStmt | InputStmt | PrintStmt | CheckStmt | ShowStmt | ForStmt | IfStmt
+)
 TOP_LEVEL_KEYWORDS = {HeaderStmt: "program", ImportStmt: "import", PageStmt: "page", TriggerStmt: "trigger"}
 
 

@@ -13,6 +13,7 @@ CONTINUE_LINE_HINT = "to continue a line, end it with the operator"
 _STATEMENT_FORMS = {
     "program": 'program "Title"',
     "import": 'import "../_lib/common.dm"',
+    "publish": 'publish "rows"` or `publish "all groups"',
     "function": "function Name(a, b = 10) = a + b",
     "print": "print value",
     "input": "input name = Dropdown(table:column)",

@@ -17,7 +17,7 @@ from dmgen.language.syntax.literals import LITERAL_WORDS
 
 RESERVED_WORDS = frozenset(["and", "else", "for", "if", "in", "not", "or"])
 # These words are keywords only where the grammar has a place for them, and are names anywhere else.
-STATEMENT_KEYWORDS = ("check", "function", "import", "input", "page", "print", "program", "trigger")
+STATEMENT_KEYWORDS = ("check", "function", "import", "input", "page", "print", "program", "publish", "trigger")
 # Each is mapped to the statement that it belongs to.
 _CLAUSE_KEYWORDS = {"at": "page"} | dict.fromkeys(("when", "on", "new", "by", "every"), "trigger")
 CLOSING_BRACKETS = {"(": ")", "[": "]", "{": "}"}
@@ -41,6 +41,8 @@ _COLUMN_NAME = re.compile(r'[^\W\d]|"')
 _ESCAPES = re.compile(r'(?:\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})+')
 _TEXT_CHUNK = re.compile(r'[^"\\{}\n]+|\}\}?|\{\{|.', re.DOTALL)
 _USED_AS_NAME = re.compile(r"[^\S\n]*(?:=(?!=)|\|>|\?\?|[*/%+<>!]|==)|:")
+# Released programs may start a statement with `publish` as a name, so it is a keyword only where a name is an error.
+_PUBLISH_LEVEL = re.compile(r'[^\S\n]*(?!(?:and|or|in|not)\b)["\w]')
 _OPERATORS = frozenset("+ - * / % ?? .. == != < <= > >= = |> and or not in else".split())  # noqa: SIM905
 _OPERAND_ENDS = frozenset(["NAME", "SPECIAL", "TEXT_END", ")", "]"])
 
@@ -187,7 +189,9 @@ def resolve_keyword(token: Token, statement: Sequence[Token]) -> Token:
     """Return a name as a keyword token if it acts as one after `statement`, the statement's earlier tokens."""
     if token.type != "NAME":
         return token
-    if token.value in STATEMENT_KEYWORDS:
+    if token.value == "publish":
+        is_keyword = not statement and bool(_PUBLISH_LEVEL.match(token.span.source.text, token.span.end))
+    elif token.value in STATEMENT_KEYWORDS:
         is_keyword = not statement and not _USED_AS_NAME.match(token.span.source.text, token.span.end)
     elif statement and statement[0].type == _CLAUSE_KEYWORDS.get(token.value):
         follows = {"new": ("on",), "by": (*_OPERAND_ENDS, "LITERAL")}.get(token.value, ("TEXT_END",))

@@ -41,6 +41,9 @@ class TreeBuilder:
     def import_(self, children: _Children) -> ast.ImportStmt:
         return ast.ImportStmt(_span(children), children[1])
 
+    def publish(self, children: _Children) -> ast.PublishStmt:
+        return ast.PublishStmt(_span(children), children[1])
+
     def definition(self, children: _Children) -> ast.DefinitionStmt:
         name, _, value = children
         if isinstance(name, ast.NameExpr):
