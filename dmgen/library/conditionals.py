@@ -17,7 +17,7 @@ FUNCTIONS = FunctionGroup("Choosing")
 
 @FUNCTIONS.add("If")
 def if_(call: Call, condition: Argument, then: Argument, otherwise: Argument) -> CallResult:
-    """`then` where the condition holds, and `otherwise` elsewhere. They may also be tables or visualizations.
+    """`then` where the condition holds, and `otherwise` elsewhere. They may also be tables, spans or visualizations.
 
     games |> Derive(outcome = If(:level >= 10, "veteran", "novice"))
     """

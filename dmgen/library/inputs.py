@@ -1,4 +1,4 @@
-"""The functions that make the control of an `input` statement."""
+"""The functions that make the control of an `input` statement, and `Previous`."""
 
 from __future__ import annotations
 
@@ -9,11 +9,12 @@ from fractions import Fraction
 from typing import Any
 
 from dmgen.language.document import Input, InputKind
+from dmgen.language.evaluation import spans
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.comparisons import PRESET_COLUMN, make_comparable
-from dmgen.language.evaluation.values import Column, InputValue, ListValue, Range, Scalar
+from dmgen.language.evaluation.values import Column, InputValue, ListValue, Range, Scalar, SpanValue
 from dmgen.library.bin_widths import Spreads, explicit_width, round_width
 from dmgen.plan import exprs, nodes, steps
 from dmgen.plan.nodes import Apply, Expr, Measure, Parameter, ParameterKind, Picked, Plan
@@ -136,6 +137,17 @@ def range_(
     declared = _declare(call, "Range", "span", options, label, ends, width)
     is_whole = column.expr.type == width.type == INT
     return declared._replace(input=replace(declared.input, has_whole_numbers=is_whole), span_column=column)
+
+
+@FUNCTIONS.add("Previous")
+def previous(call: Call, span: Argument) -> SpanValue:
+    """The span of equal length just before the one that a `DateRange` or a `Range` has chosen. Whole months go back by
+    the calendar, and any other span by its days or hours. At All it matches nothing. Use it as `:d in Previous(name)`.
+
+        input when = DateRange(games:played, step = "month")
+        print games |> Where(:played in Previous(when)) |> Count()
+    """
+    return spans.previous(spans.span_of(span))
 
 
 def _automatic_step(call: Call, column: Column, default: tuple[Any, ...]) -> Expr:

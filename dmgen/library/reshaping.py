@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from dmgen.language import limits
+from dmgen.language.evaluation import spans
 from dmgen.language.evaluation.argument import Argument, unify
 from dmgen.language.evaluation.builtin import FunctionGroup
 from dmgen.language.evaluation.call import Call
-from dmgen.language.evaluation.comparisons import is_in
-from dmgen.language.evaluation.default_range import require_within_default_range
-from dmgen.language.evaluation.values import Column, InputValue, Range, Scalar, describe_type
+from dmgen.language.evaluation.comparisons import is_in, make_comparable
+from dmgen.language.evaluation.default_range import require_span_within_default_range, require_within_default_range
+from dmgen.language.evaluation.values import Column, InputValue, Range, Scalar, SpanValue, describe_type
 from dmgen.library.grouping import group_by
 from dmgen.library.tables import named_columns, one_column
 from dmgen.plan import exprs, nodes, steps
@@ -136,7 +139,8 @@ def complete(
 ) -> Plan:
     """The table with a row added for each missing period or whole number, sorted by `per` and then by the column. The
     gaps are those between the table's first and last value or, with `over`, those in a period, a range, a column's
-    span or a `DateRange`. An added row has `fill` (0 by default) in each column that can hold it, and null in the rest.
+    span, a `DateRange` or a span such as `Previous(when)`. An added row has `fill` (0 by default) in each column that
+    can hold it, and null in the rest.
 
         games |> Group(month = Month(:played), games = Count()) |> Complete(:month, over = @2017)
     """
@@ -158,6 +162,10 @@ def complete(
     wanted: Plan = nodes.Explode(steps.summarise(plan, groups, {}) if groups else ONE_ROW, axis.name, series)
     if over and isinstance(over.value, InputValue):
         wanted = steps.where(wanted, is_in(over.with_value(Scalar(axis, wanted)), over))
+    elif over and isinstance(over.value, SpanValue):
+        low, high = _first_and_last(spans.chosen_ends(over.value), axis.type)
+        is_inside = exprs.all_of([exprs.predicate("ge", axis, low), exprs.predicate("le", axis, high)])
+        wanted = steps.where(wanted, is_inside)
     present, cells = steps.with_disjoint_names(plan, wanted)
     is_present = exprs.all_of(exprs.predicate("eq", wanted.refs[name], cells[name]) for name in (*groups, axis.name))
     filler = fill.single() if fill else exprs.integer(0)
@@ -186,6 +194,8 @@ def _only_where(expr: Expr, condition: Expr) -> Expr:
 def _empty_axis_type(over: Argument | None) -> Type:
     """Return the type to assume for a column that has no values."""
     value = over and over.value
+    if isinstance(value, SpanValue):
+        return INT if value.type.is_number else DATE
     bound = value.start if isinstance(value, Range) else value.span_column if isinstance(value, InputValue) else value
     return INT if isinstance(bound, Scalar | Column) and bound.expr.type.is_number else DATE
 
@@ -205,6 +215,11 @@ def _bounds(table: Plan, axis: Ref, over: Argument | None) -> tuple[Expr, Expr]:
         if axis.type.is_temporal:
             require_within_default_range(over.with_value(Scalar(axis, table)), "ge", over.with_value(Scalar(start)))
         return _at_grain(start, axis.type), _last_before(stop, axis.type)
+    if over and isinstance(value, SpanValue):
+        column, bounds = over.with_value(Scalar(axis, table)), spans.outer_bounds(value)
+        make_comparable(column, axis, over, bounds[0])
+        require_span_within_default_range(column, over, bounds)
+        return _first_and_last(bounds, axis.type)
     source = Column(table, axis, axis.name)
     if over and isinstance(value, InputValue):
         if value.input.kind not in ("DateRange", "Range", "Presets"):
@@ -215,6 +230,12 @@ def _bounds(table: Plan, axis: Ref, over: Argument | None) -> tuple[Expr, Expr]:
         over.with_value(source).expr("temporal" if axis.type.is_temporal else "int")
     low, high = (steps.aggregate_of(source.table, end) for end in exprs.min_and_max(source.expr))
     return _at_grain(low, axis.type), _at_grain(high, axis.type)
+
+
+def _first_and_last(ends: Sequence[Expr], type_: Type) -> tuple[Expr, Expr]:
+    """Return the first and the last period that a span touches, or the first and the last whole number in it."""
+    start, end = (Apply("ceil", (each,), INT) if each.type.is_number and each.type != INT else each for each in ends)
+    return _at_grain(start, type_), _last_before(end, type_)
 
 
 def _at_grain(value: Expr, type_: Type) -> Expr:

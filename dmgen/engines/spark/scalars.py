@@ -15,7 +15,7 @@ from dmgen.plan.types import MICROSECONDS, NULL, Type
 _SAME_AS_DUCKDB = (
     *("eq", "match", "lt", "le", "gt", "ge", "and", "or", "not", "one_of", "case", "coalesce", "least", "greatest"),
     *("add", "subtract", "multiply", "divide", "negate", "modulo", "sqrt", "bin", "round", "floor", "ceil"),
-    *("concatenate", "interpolate", "replace", "contains"),
+    *("concatenate", "interpolate", "replace", "contains", "in_span"),
 )
 _MAX_INDEX = 2**31 - 2
 _SPACES = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))

@@ -22,6 +22,7 @@ from dmgen.language.evaluation.values import (
     Range,
     Row,
     Scalar,
+    SpanValue,
     Table,
     Tabular,
     TextWithTables,
@@ -301,6 +302,8 @@ class Argument:
         value = self.value
         if isinstance(value, InputValue):
             hint = f"to filter, write `:column in {value.input.name}`, which handles All; a `Choice` is a single value"
+        elif isinstance(value, SpanValue):
+            hint = "test against a span with `in`, or take its `:start` or `:end`"
         elif isinstance(value, Function):
             hint = f"call it: `{self.span.text}(...)`"
         elif isinstance(value, Column):

@@ -7,9 +7,19 @@ import re
 
 from dmgen.errors import DmError
 from dmgen.language.document import Input
+from dmgen.language.evaluation import spans
 from dmgen.language.evaluation.argument import Argument
-from dmgen.language.evaluation.default_range import require_within_default_range
-from dmgen.language.evaluation.values import Column, InputValue, ListValue, Range, Scalar, Table, describe_type
+from dmgen.language.evaluation.default_range import require_span_within_default_range, require_within_default_range
+from dmgen.language.evaluation.values import (
+    Column,
+    InputValue,
+    ListValue,
+    Range,
+    Scalar,
+    SpanValue,
+    Table,
+    describe_type,
+)
 from dmgen.plan import exprs
 from dmgen.plan.exprs import FALSE, all_of, any_of, cast, is_null, predicate, text, truncate
 from dmgen.plan.nodes import Apply, Chosen, Expr, InTable, IsAll, Literal, Picked, Ref
@@ -116,7 +126,7 @@ def logical_not(condition: Expr) -> Expr:
 
 
 def is_in(left: Argument, right: Argument) -> Expr:
-    """Test membership in a range, a list, an input's selection, a column or a period."""
+    """Test membership in a range, a list, an input's selection, a span, a column or a period."""
     container = right.value
     if isinstance(container, Range):
         start, stop = right.range_ends()
@@ -126,6 +136,8 @@ def is_in(left: Argument, right: Argument) -> Expr:
         return _any_equal([compare("eq", left, item) for item in right.items()], left)
     if isinstance(container, InputValue):
         return _is_selected(left, right, container.input)
+    if isinstance(container, SpanValue):
+        return _is_in_span(left, right, container)
     if isinstance(container, Column | Table):
         column = container if isinstance(container, Column) else right.column()
         if (ambiguity := column.expr.type.ambiguity) and ambiguity.is_unusable:
@@ -156,6 +168,16 @@ def _any_equal(tests: list[Expr], left: Argument) -> Expr:
     merged = [predicate("one_of", value, *(each.args[1] for each in plain))] if plain else []
     others = set(tests) - set(plain)
     return any_of([*merged, *(each for each in tests if each in others)]) if tests else all_of([is_null(value), FALSE])
+
+
+def _is_in_span(left: Argument, right: Argument, span: SpanValue) -> Expr:
+    value = left.expr(ordered=True)
+    make_comparable(left, value, right, Ref("start", span.type))
+    if value.type.is_temporal and fineness(value.type.grain) < fineness(span.type.grain):
+        message = f"{right.quoted} can start or end inside the {value.type.grain}s of {left.quoted}."
+        raise left.error(message, "filter the rows before they are grouped, or keep the span to whole periods")
+    require_span_within_default_range(left, right, spans.outer_bounds(span))
+    return spans.contains(span, value)
 
 
 def _is_selected(left: Argument, right: Argument, control: Input) -> Expr:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from functools import partial
 
@@ -9,6 +10,7 @@ from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.values import Column, Scalar
 from dmgen.plan.exprs import period_end
 from dmgen.plan.nodes import Aggregate, Apply, Expr, Filter, Plan, Projection, Ref, TableRange, child_tables
+from dmgen.plan.steps import one_row
 from dmgen.plan.types import DATE
 from dmgen.plan.value_format import as_text
 
@@ -30,10 +32,28 @@ def require_within_default_range(column: Argument, op: str, bound: Argument) -> 
         too_new = future and (end if op in ("eq", "le") else start) > local(future)
         if too_old or too_new:
             literal = f"@{as_text(first, constant.type).replace(' ', 'T')}"
-            days = " to ".join(as_text(local(day).date(), DATE) for day in (range_.first, range_.last))
-            message = f"`{literal}` reaches outside the default range of {range_.table}, which is {days}."
+            message = f"`{literal}` reaches outside {_describe(range_)}."
             suggested = literal if op == "eq" and constant.type.grain else "a..b"
             raise bound.error(message, f'write `Table("{range_.table}", range = {suggested})`, or `range = "all"`')
+
+
+def require_span_within_default_range(column: Argument, span: Argument, bounds: Sequence[Expr]) -> None:
+    """Raise if a span could match rows that a default range leaves out. It lies within `bounds` in every state."""
+    value = column.value
+    if not isinstance(value, Scalar | Column) or not value.table:
+        return
+    for range_ in _default_ranges(value.table, value.expr):
+        local = partial(_local_datetime, range_)
+        past, future = range_.newest_hidden_past, range_.oldest_hidden_future
+        for start, end in span.call.fetch_in_any_state(one_row({"start": bounds[0], "end": bounds[1]}), span.span):
+            if start and ((past and local(start) <= local(past)) or (future and local(end) > local(future))):
+                hint = f'read these rows from `Table("{range_.table}", range = "all")`; the input can keep its column'
+                raise span.error(f"{span.quoted} can reach outside {_describe(range_)}.", hint)
+
+
+def _describe(range_: TableRange) -> str:
+    days = " to ".join(as_text(_local_datetime(range_, day).date(), DATE) for day in (range_.first, range_.last))
+    return f"the default range of {range_.table}, which is {days}"
 
 
 def _local_datetime(range_: TableRange, value: date) -> datetime:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dmgen.language.diagnostics import columns
-from dmgen.language.evaluation import arithmetic, comparisons, interpolation
+from dmgen.language.evaluation import arithmetic, comparisons, interpolation, spans
 from dmgen.language.evaluation.argument import Argument, unify
 from dmgen.language.evaluation.call import Call, CallResult
 from dmgen.language.evaluation.scope import NeedsTable
@@ -14,6 +14,7 @@ from dmgen.language.evaluation.values import (
     Range,
     Row,
     Scalar,
+    SpanValue,
     Table,
     Tabular,
     TextWithTables,
@@ -44,6 +45,8 @@ def apply_operator(call: Call, *operands: Argument) -> CallResult:
         return coalesce(*unify(operands)[0])
     if symbol == "..":
         return _range(*operands)
+    if symbol in ("+", "-") and len(operands) == 2 and any(spans.is_span(each.value) for each in operands):
+        return spans.shift(symbol, *operands)
     return arithmetic.negate(*operands) if len(operands) == 1 else arithmetic.calculate(call, *operands)
 
 
@@ -64,6 +67,8 @@ def interpolate(call: Call, parts: list[str | Argument]) -> CallResult:
     for part in parts:
         if isinstance(part, Argument) and isinstance(part.value, InputValue):
             pieces += interpolation.describe_selection(part.value.input)
+        elif isinstance(part, Argument) and isinstance(part.value, SpanValue):
+            pieces += spans.describe(part.value)
         else:
             pieces.append(part if isinstance(part, str) else part.expr())
     return interpolation.interpolate(pieces)
@@ -99,6 +104,10 @@ def column_of(call: Call, owner: Argument, name: Argument) -> CallResult:
     if isinstance(value, Column):
         columns.resolve_column_name(wanted, [value.name], name.span, "This column")
         return value
+    if spans.is_span(value):
+        return spans.end_named(owner, name)
+    if isinstance(value, InputValue):
+        raise owner.type_error("a table, a row, a `DateRange` or a `Range`")
     raise owner.type_error("a table or a row", "put a comma between two columns" if isinstance(value, Scalar) else None)
 
 

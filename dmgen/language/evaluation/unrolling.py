@@ -12,7 +12,7 @@ from dmgen.language import limits
 from dmgen.language.document import Conditional
 from dmgen.language.evaluation.call import NeedsConstant, PinnedOptions
 from dmgen.language.evaluation.host import Host
-from dmgen.language.evaluation.values import Column, Scalar, Table, Tabular, Value, Visualization
+from dmgen.language.evaluation.values import Column, InputValue, Scalar, SpanValue, Table, Tabular, Value, Visualization
 from dmgen.plan.exprs import all_of, case, cast, predicate
 from dmgen.plan.nodes import Expr, Filter, Literal, Picked, Slice, Union
 from dmgen.plan.steps import conform, one_row
@@ -57,6 +57,8 @@ def merge_branches(branches: _Branches, name: str, span: Span) -> Value:
     if len(visualizations) == len(values):
         blocks = (Conditional(one_row({"value": when}), value.blocks, (), span) for when, value in visualizations)
         return Visualization(tuple(blocks))
+    if any(isinstance(value, SpanValue | InputValue) for value in values):
+        return _merge_spans(branches, name, span)
     scalars = [value for value in values if isinstance(value, Scalar | Column)]
     if len(scalars) == len(values) and len({(type(value), value.table) for value in scalars}) == 1:
         shared = _common_type([value.expr.type for value in scalars], name, span)
@@ -73,6 +75,20 @@ def merge_branches(branches: _Branches, name: str, span: Span) -> Value:
     cases = tuple(Filter(conform(plan, fields), when) for when, plan in zip(conditions, plans, strict=True))
     union = Union(cases, tuple(fields))
     return Column(union, union.refs[first.name], first.name) if isinstance(first, Column) else Table(union)
+
+
+def _merge_spans(branches: _Branches, name: str, span: Span) -> SpanValue:
+    spans = [value for _, value in branches if isinstance(value, SpanValue)]
+    if len(spans) != len(branches) or len({each.input.parameter for each in spans}) > 1:
+        message = f"`{name}` cannot choose among inputs, but only among spans that are derived from one input."
+        raise DmError(message, span, "choose among the tests instead, as in `If(condition, :d in a, :d in b)`")
+    type_ = _common_type([each.type for each in spans], name, span)
+    first = spans[0]
+    fields = tuple(Field(column, type_ if column in ("start", "end") else old) for column, old in first.spans.fields)
+    cases = tuple(Filter(conform(each.spans, fields), when) for (when, _), each in zip(branches, spans, strict=True))
+    bounds = tuple(conform(each.bounds, fields) for each in spans)
+    step = first.step if all(each.step for each in spans) else None
+    return SpanValue(first.input, Union(cases, fields), Union(bounds, fields), step)
 
 
 def _common_type(types: Sequence[Type], name: str, span: Span) -> Type:

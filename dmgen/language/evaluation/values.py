@@ -79,6 +79,22 @@ class InputValue(NamedTuple):
     span_column: Column | None = None
 
 
+class SpanValue(NamedTuple):
+    """A span that is derived from an input's choice, such as `Previous(when)`. It matches nothing at All."""
+
+    input: Input
+    # Its `start` and excluded `end`: one row for the current state or, with presets, a row for each `preset`.
+    spans: Plan
+    # A `start` and an `end` that do not depend on the choice. In every state, the span lies within one of these rows.
+    bounds: Plan
+    # The step of a `Range`, if the ends are still multiples of it.
+    step: Expr | None
+
+    @property
+    def type(self) -> Type:
+        return self.spans.refs["start"].type
+
+
 class Visualization(NamedTuple):
     blocks: tuple[Block, ...]
 
@@ -108,6 +124,7 @@ Value = (
     | TextWithTables
     | Descending
     | InputValue
+    | SpanValue
     | Visualization
     | GridField
     | Function
@@ -126,6 +143,7 @@ _VALUE_DESCRIPTIONS: dict[type, str] = {
     Table: "a table",
     Row: "a row",
     Range: "a range",
+    SpanValue: "a span",
     ListValue: "a list",
     TextWithTables: "a text with a table in it",
     Descending: "a sort direction",
