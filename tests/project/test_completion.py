@@ -66,6 +66,8 @@ def offered(root, text):
         ("Top(games, 3, tie¦", ["ties = "]),
         ("Bar(games, subt¦", ["subtitle = "]),
         ("trig¦", ["trigger"]),
+        ("publ¦", ["publish"]),
+        ("input when = Range(games:score)\nprint Previous(when):¦", ["start", "end"]),
         ("$User.g¦", ["$User.groups"]),
         ("# gam¦", []),
         ('"gam¦', []),

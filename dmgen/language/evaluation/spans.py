@@ -13,8 +13,12 @@ from dmgen.language.evaluation.span_arithmetic import ends_of, next_value
 from dmgen.language.evaluation.values import InputValue, Scalar, SpanValue, Value
 from dmgen.plan import exprs, steps
 from dmgen.plan.exprs import all_of, case, cast, predicate, text, truncate
-from dmgen.plan.nodes import Apply, Chosen, Expr, IsAll, Literal, Measure, Picked, Plan
-from dmgen.plan.types import INT, MAX_DIGITS, NULL, TEXT, Duration, common_type, decimal
+from dmgen.plan.nodes import Apply, Cell, Chosen, Expr, IsAll, Literal, Measure, Parameter, Picked, Plan
+from dmgen.plan.tree import Node, rewrite
+from dmgen.plan.types import DATE, INT, MAX_DIGITS, NULL, TEXT, Duration, common_type, decimal
+
+# The column of a subquery for one end of a span, by which `uses_span_end` recognises it.
+_END_COLUMN = steps.HIDDEN_PREFIX + "span end"
 
 
 def is_span(value: Value) -> bool:
@@ -49,7 +53,9 @@ def previous(span: SpanValue) -> SpanValue:
 
 def shift(symbol: str, left: Argument, right: Argument) -> SpanValue:
     """Evaluate `span + offset`, `offset + span` or `span - offset`."""
-    if symbol == "+" and not is_span(left.value):
+    if not is_span(left.value):
+        if symbol == "-":
+            raise right.error("A span cannot be subtracted.", "take its `:start` or `:end`, or write the span first")
         left, right = right, left
     span = span_of(left)
     offset = _offset(right, span, -1 if symbol == "-" else 1)
@@ -76,6 +82,21 @@ def outer_bounds(span: SpanValue) -> list[Expr]:
     """Return a start and an end that the span lies within, whatever its input has chosen."""
     both = _outer_ends(span.bounds)
     return [steps.cell(steps.keep_columns(both, [name])) for name in both.refs]
+
+
+def uses_span_end(expr: Expr) -> bool:
+    return any(isinstance(part, Cell) and _END_COLUMN in part.table.refs for part in exprs.subexpressions(expr))
+
+
+def with_widest_spans(plan: Plan) -> Plan:
+    """Return the plan as if each input that chooses a span of steps had chosen all its steps."""
+
+    def replacement(part: Node) -> Node | None:
+        if isinstance(part, Chosen | IsAll) and part.parameter.kind == "span":
+            return exprs.TRUE if isinstance(part, Chosen) else exprs.FALSE
+        return part if isinstance(part, Parameter) else None
+
+    return rewrite(plan, replacement)
 
 
 def contains(span: SpanValue, value: Expr) -> Expr:
@@ -112,12 +133,10 @@ def describe(span: SpanValue) -> list[Expr]:
 def _preset_spans(options: Plan) -> Plan:
     """Return each preset's name and span. A preset matches `after < value <= last`, at the grain of `last`."""
     name, after, last = options.refs.values()
-    if last.type.grain:
-        start, end = next_value(truncate(after, last.type.grain)), next_value(last)
-    else:
-        start, end = next_value(after), next_value(cast(last, after.type))
+    newest = cast(last, DATE) if last.type == NULL else last
+    start = next_value(truncate(after, newest.type.grain) if newest.type.grain else after)
     presets = steps.where(options, predicate("not", predicate("eq", name, text(""))))
-    return steps.select(presets, {"preset": name, "start": start, "end": end})
+    return steps.select(presets, {"preset": name, "start": start, "end": next_value(newest)})
 
 
 def _outer_ends(spans: Plan) -> Plan:
@@ -129,12 +148,12 @@ def _outer_ends(spans: Plan) -> Plan:
 
 def _in_current_state(span: SpanValue, value: Expr) -> Expr:
     """Return a subquery for an expression over the columns of `span.spans`."""
-    table = steps.derive(span.spans, {"value": value})
+    table = steps.derive(span.spans, {_END_COLUMN: value})
     if span.input.kind == "Presets":
         parameter = span.input.parameter
         picked = Picked(parameter, parameter.options.fields[0].name, TEXT)
         table = steps.where(table, predicate("eq", table.refs["preset"], picked))
-    return steps.cell(steps.keep_columns(table, ["value"]))
+    return steps.cell(steps.keep_columns(table, [_END_COLUMN]))
 
 
 def _offset(argument: Argument, span: SpanValue, sign: int) -> Literal:
