@@ -3,8 +3,8 @@
 python dev.py build [OPTION...]   build the example sites into dist/
 python dev.py test [OPTION...]    run the tests; --quick leaves out the browser, Spark, database and slow ones
 python dev.py bench [OPTION...]   time the benchmark workloads; --help says how
-python dev.py lint                check the Python and the JavaScript, and that the page's bundle is up to date
-python dev.py scripts             bundle templates/scripts/page/ into templates/scripts/page.min.js
+python dev.py lint                check the Python and the JavaScript, and that the bundles are up to date
+python dev.py scripts             bundle the modules in templates/scripts/ into page.min.js and query.min.js
 """
 
 import hashlib
@@ -19,7 +19,9 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 BIN = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 NODE_MODULES = ROOT / "node_modules"
-BUNDLE = ROOT / "templates" / "scripts" / "page.min.js"
+SCRIPTS = ROOT / "templates" / "scripts"
+# Each bundle, with the module that it starts from.
+BUNDLES = {SCRIPTS / "page.min.js": "page/main.js", SCRIPTS / "query.min.js": "query/worker.js"}
 QUICK_TESTS = "not browser and not spark and not database and not slow"
 
 
@@ -49,20 +51,23 @@ def lint() -> None:
     install_node_packages()
     run(node_tool("eslint"), "--max-warnings=0")
     run(node_tool("tsc"))
-    if not BUNDLE.is_file() or BUNDLE.read_bytes() != bundle():
-        sys.exit(f"{BUNDLE.relative_to(ROOT)} is out of date. Run `python3 dev.py scripts`, and commit the result.")
+    for path, entry in BUNDLES.items():
+        if not path.is_file() or path.read_bytes() != bundle(entry):
+            sys.exit(f"{path.relative_to(ROOT)} is out of date. Run `python3 dev.py scripts`, and commit the result.")
 
 
 def scripts() -> None:
     install_node_packages()
-    BUNDLE.write_bytes(bundle())
+    for path, entry in BUNDLES.items():
+        path.write_bytes(bundle(entry))
 
 
-def bundle() -> bytes:
-    """Returns the page's modules as one minified classic script, since browsers load no modules from file://."""
+def bundle(entry: str) -> bytes:
+    """Returns a module and its imports as one minified classic script, since browsers load no modules from file://."""
     options = ["--bundle", "--minify", "--format=iife", "--target=es2022", "--log-level=warning"]
-    script = run(node_tool("esbuild"), "templates/scripts/page/main.js", *options, capture=True)
-    return b"// Generated from templates/scripts/page/ by `python3 dev.py scripts`. Do not edit.\n" + script
+    script = run(node_tool("esbuild"), f"templates/scripts/{entry}", *options, capture=True)
+    folder = f"templates/scripts/{entry.partition('/')[0]}/"
+    return f"// Generated from {folder} by `python3 dev.py scripts`. Do not edit.\n".encode() + script
 
 
 def run(program: Path | str, *arguments: str, capture: bool = False) -> bytes:

@@ -89,7 +89,7 @@ class AccessDenied(DmError):
 
 
 class ResultTooLarge(DmError):
-    """A plan has too many states, options or rows, or its partial rows are more than a page can merge."""
+    """A plan has too many states, options or rows, or needs more rows than a page may hold."""
 
 
 class DmErrors(Exception):

@@ -7,9 +7,9 @@ from functools import partial
 
 from dmgen.errors import DmError, ResultTooLarge, suggest
 from dmgen.graph.result import ViewResult
-from dmgen.graph.strategy import require_enumerable
+from dmgen.graph.strategy import precomputed_strategy, require_enumerable
 from dmgen.plan.nodes import Parameter, Plan, Slice
-from dmgen.plan.passes.lifting.domain import Domain, Domains, all_states, in_dependency_order
+from dmgen.plan.passes.lifting.domain import UNLISTED, Domain, Domains, all_states, in_dependency_order
 from dmgen.plan.types import Record
 from dmgen.plan.value_format import as_text
 from dmgen.threads import OnceCache
@@ -24,19 +24,29 @@ class ParameterDomains:
         self._run_plan = run_plan
         self._resolved = OnceCache()
 
-    def domains(self, plan: Plan, *, at_defaults: bool = False) -> dict[Parameter, Domain]:
-        """Return the domain of each of the plan's parameters. With `at_defaults`, an input's only state is 0."""
+    def domains(self, plan: Plan, at_defaults: frozenset[Parameter] = frozenset()) -> dict[Parameter, Domain]:
+        """Return the domain of each of the plan's parameters. The only state of an input in `at_defaults` is 0."""
         return {each: self._resolve(each, at_defaults)[0] for each in in_dependency_order(plan.parameters)}
 
     def domain(self, parameter: Parameter) -> Domain:
         return self._resolve(parameter)[0]
 
-    def options(self, parameter: Parameter) -> ViewResult:
+    def options(self, parameter: Parameter) -> ViewResult | None:
+        """Return the options in each state of their parents, or None if those have too many states."""
         return self._resolve(parameter)[1]
 
-    def _resolve(self, parameter: Parameter, at_defaults: bool = False) -> tuple[Domain, ViewResult]:
-        def compute() -> tuple[Domain, ViewResult]:
-            parents = self.domains(parameter.options, at_defaults=at_defaults)
+    def _resolve(
+        self, parameter: Parameter, at_defaults: frozenset[Parameter] = frozenset()
+    ) -> tuple[Domain, ViewResult | None]:
+        at_defaults &= parameter.parameters
+
+        def compute() -> tuple[Domain, ViewResult | None]:
+            if parameter in at_defaults:
+                domain, found = self._resolve(parameter, at_defaults - {parameter})
+                return fixed_at_default(domain), found
+            parents = self.domains(parameter.options, at_defaults)
+            if not at_defaults and parameter.is_input and not precomputed_strategy(parameter.options, parents):
+                return Domain(parameter, UNLISTED), None
             if not at_defaults:
                 require_enumerable(parameter.options, parents, f"The values of `{parameter.name}`")
             first_options = Slice(parameter.options, 0, MAX_OPTIONS + 1)
@@ -44,8 +54,7 @@ class ParameterDomains:
             options = {tuple(state.values()): result.rows(state) for state in all_states(result.parameters, parents)}
             if any(len(rows) > MAX_OPTIONS for rows in options.values()):
                 raise ResultTooLarge(f"`{parameter.name}` has more than the limit of {MAX_OPTIONS:,} values.")
-            domain = Domain(parameter, options)
-            return (fixed_at_default(domain) if at_defaults and parameter.is_input else domain), result
+            return Domain(parameter, options), result
 
         return self._resolved.get((parameter, at_defaults), compute)
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import pyarrow as pa
 
@@ -31,6 +32,8 @@ from dmgen.threads import OnceCache
 if TYPE_CHECKING:
     from dmgen.engines.duckdb.engine import DuckDbEngine
     from dmgen.engines.spark.engine import SparkEngine
+
+_T = TypeVar("_T")
 
 # A larger result is as quick to compute again as to read, and would push many small ones out of the cache.
 _MAX_CACHED_BYTES = 64 * 2**20
@@ -58,7 +61,7 @@ class QueryRunner:
         self.deadline: float | None = None
         # The plan of each query step, by the step's title.
         self.plans: dict[str, Plan] = {}
-        self._steps = steps
+        self.steps = steps
         self.zone = zone
         self._results = OnceCache()
         self._engine: DuckDbEngine | SparkEngine | None = None
@@ -102,6 +105,11 @@ class QueryRunner:
     def arrow(self, plan: Plan, name: str) -> pa.Table:
         return self._results.get(plan, lambda: self._run(plan, name))
 
+    def stream(self, plan: Plan, consume: Callable[[pa.RecordBatch], None]) -> None:
+        """Pass a plan's rows to `consume` in batches, in any order. They are not cached."""
+        with self._checked(plan, "a stored table"):
+            self._cancellable(lambda: self.engine.stream(plan, consume))
+
     def require_convertible(self, plan: Plan, domains: Domains, name: str) -> None:
         """Raise an error if a conversion such as `ToNumber` fails on a row that reaches it in any of these states."""
         step_name = f"{name} (its conversions)"
@@ -117,7 +125,7 @@ class QueryRunner:
         # Imported late, so that a build whose results are all cached does not load DuckDB.
         from dmgen.engines.duckdb.engine import DuckDbEngine, EngineLimits  # noqa: PLC0415
 
-        store = self._steps.store
+        store = self.steps.store
         limits = EngineLimits(self.max_memory, self.max_spill, self.deadline)
         local = partial(DuckDbEngine, self.zone, cache_folder=store.directory, limits=limits)
         if self._settings.engine == "duckdb":
@@ -132,7 +140,7 @@ class QueryRunner:
     def _run(self, plan: Plan, name: str) -> pa.Table:
         if not scans(plan):
             return self._compute(plan, name)
-        with self._steps.record("query", name) as step:
+        with self.steps.record("query", name) as step:
             step.needs = [f"load {scan.table}" for scan in scans(plan)]
             self.plans[step.title] = plan
             table = self._cached_result(step, plan)
@@ -150,7 +158,7 @@ class QueryRunner:
                 writer.write_table(table)
             return bytes(sink.getvalue())
 
-        content = self._steps.cached(step, self.dependencies(plan), compute_bytes)
+        content = self.steps.cached(step, self.dependencies(plan), compute_bytes)
         # An empty cache entry stands for a result that was too large.
         if not content and not computed:
             step.ran, step.why = True, "its result is too large to cache"
@@ -158,19 +166,27 @@ class QueryRunner:
         return computed[0] if computed else pa.ipc.open_stream(content).read_all()
 
     def _compute(self, plan: Plan, name: str) -> pa.Table:
+        with self._checked(plan, name):
+            return self._execute(self._incremental.rewrite_plan(plan) if self._incremental else plan)
+
+    @contextmanager
+    def _checked(self, plan: Plan, name: str) -> Iterator[None]:
+        """Check a plan's keys before it runs, and afterwards that its files have not changed."""
         for node in walk(plan):
             if isinstance(node, RequireUnique):
                 self._require_unique(node, name)
-        table = self._execute(self._incremental.rewrite_plan(plan) if self._incremental else plan)
+        yield
         for scan in scans(plan):
             self.tables.require_unchanged(scan.table)
-        return table
 
     def _execute(self, plan: Plan) -> pa.Table:
+        return self._cancellable(lambda: self.engine.run(plan))
+
+    def _cancellable(self, run: Callable[[], _T]) -> _T:
         self._running.add(cancelled := threading.Event())
         try:
             if not self._is_closed:
-                return self.engine.run(plan)
+                return run()
         except DmError:
             if not cancelled.is_set():
                 raise

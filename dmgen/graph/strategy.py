@@ -1,96 +1,194 @@
-"""Chooses how a view follows its inputs: with exact rows for each state, or with partial rows that the page merges."""
+"""Chooses how a view follows its inputs: with a precomputed result for each state, or with a query in the page."""
 
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from dmgen.errors import ResultTooLarge
-from dmgen.graph.result import ViewResult
-from dmgen.plan.nodes import Parameter, Plan
+from dmgen.plan.nodes import Consent, Parameter, Plan, Scan
 from dmgen.plan.passes.lifting.domain import Domains, in_dependency_order
-from dmgen.plan.passes.merging.split import SplitPlan, split_plan
-from dmgen.plan.passes.merging.vega_expressions import CannotMerge
+from dmgen.plan.passes.page.disclosure import Disclosure, find_disclosure
+from dmgen.plan.passes.page.nodes import CannotEvaluate, Read
+from dmgen.plan.passes.page.sources import describe_column
+from dmgen.plan.passes.page.split import Statistics, split_plan
 from dmgen.plan.states import state_count
-from dmgen.plan.types import Record
-from dmgen.plan.value_format import as_json
+from dmgen.plan.tree import walk
 
 MAX_STATES = 2_000
-# Sets and spans repeat the same rows in many states, so above this many states a merge is preferred.
+# Up to this many states, their results are usually smaller than the page's evaluator.
 _FEW_STATES = 256
 _MAX_COUNTED_STATES = 10**15
 # A "wide" input is one whose number of states grows faster than its number of options.
 _WIDE_KINDS = ("set", "span")
-MAX_FETCHED_BYTES = 1_000_000
-# JavaScript numbers hold integers exactly up to about this size.
-_MAX_EXACT_SUM = 10**15
-_SIZE_SAMPLE_ROWS = 1_000
+# Storing a table's rows takes about as long as precomputing with this many copies of each, one for each state that
+# selects it.
+_MAX_CHEAP_COPIES = 8
+_MAX_CHEAP_ROWS = 50_000_000
+_CONSENT_WORDS = {Consent.ALL_GROUPS: "all groups", Consent.ROWS: "rows"}
+
+
+class ViewStatistics(Statistics, Protocol):
+    def count_stored_rows(self, read: Read) -> int:
+        """Count the rows of the stored table that a read would need."""
 
 
 class Strategy(NamedTuple):
-    # The inputs that the page merges, and the split plan for that. The exact strategy has neither.
-    merged: tuple[Parameter, ...]
-    split: SplitPlan | None
+    # The inputs that the page evaluates, and its query. A precomputed view has neither.
+    live: tuple[Parameter, ...]
+    query: Plan | None
     reason: str
 
     @property
     def name(self) -> str:
-        if self.split:
-            return f"partial aggregates, merged in the page for {_quoted_names(self.merged)}"
-        return "exact answers for each state"
+        return f"a query in the page, for {quoted_names(self.live)}" if self.query else "exact answers for each state"
 
 
-def choose_strategy(plan: Plan, domains: Domains) -> Strategy:
-    """Prefer exact rows where the states are few, then a merge, then exact rows up to `MAX_STATES`."""
-    parameters, inputs = in_dependency_order(plan.parameters), _widest_first(plan.parameters, domains)
-    states = _count_states(parameters, domains)
-    is_small = states <= _FEW_STATES and _count_states(parameters, domains, all_pages=True) <= MAX_STATES
-    if (is_small or not any(each.kind in _WIDE_KINDS for each in inputs)) and (exact := exact_strategy(plan, domains)):
-        return exact
-    obstacle = CannotMerge("an input that is a plain value, or that the options of another depend on,")
-    state_summary = _describe_states(inputs, states)
-    for merged in _merge_candidates(inputs, parameters, domains):
+class StrategyChooser:
+    """Chooses the strategy for one plan. The build must enumerate the states of the inputs `enumerated`."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        domains: Domains,
+        consent: Consent,
+        enumerated: frozenset[Parameter],
+        statistics: ViewStatistics,
+    ) -> None:
+        self._plan = plan
+        self._domains = domains
+        self._consent = consent
+        self._enumerated = enumerated
+        self._statistics = statistics
+        self._inputs = _widest_first(plan.parameters, domains)
+        self._states = _count_states(in_dependency_order(plan.parameters), domains)
+        # What stopped the attempt in which the page evaluates the most inputs.
+        self._obstacle: CannotEvaluate | Disclosure | None = None
+
+    def choose(self) -> Strategy:
+        """Prefer precomputed results where they are cheap, then a query in the page, then any that are possible."""
+        precomputed = precomputed_strategy(self._plan, self._domains)
+        if precomputed and self._is_cheap_to_precompute():
+            return precomputed
+        if in_page := self.in_page(
+            "that would be slow or large to precompute" if precomputed else "too many to precompute"
+        ):
+            return in_page
+        if not precomputed:
+            raise self._error()
+        if isinstance(obstacle := self._obstacle, Disclosure):
+            because = f'{obstacle.cause} would need `publish "{_CONSENT_WORDS[obstacle.consent]}"` in the page'
+        else:
+            because = f"the page cannot evaluate {obstacle.what}" if obstacle else "an `if` hides some of them"
+        return precomputed._replace(reason=f"{precomputed.reason}, and {because}")
+
+    def in_page(self, because: str) -> Strategy | None:
+        """Return the strategy in which the page evaluates as many inputs as it can, if it can evaluate any."""
+        for enumerated in self._inputs_to_enumerate():
+            if not (query := self._split(enumerated)):
+                continue
+            # Each enumerated input multiplies the stored tables, so those that made no difference are live after all.
+            for candidate in self._inputs:
+                fewer = _with_parents(enumerated - {candidate} | self._enumerated)
+                if fewer < enumerated and (smaller := self._split(fewer)):
+                    enumerated, query = fewer, smaller
+            live = tuple(each for each in in_dependency_order(self._inputs) if each not in enumerated)
+            return Strategy(live, query, f"{_describe_states(self._inputs, self._states)}, {because}")
+        return None
+
+    def _is_cheap_to_precompute(self) -> bool:
+        copies = math.prod(_copies_of_a_row(each, self._domains[each].max_options) for each in self._inputs)
+        if copies <= _MAX_CHEAP_COPIES:
+            return True
+        if self._consent == Consent.ROWS and copies * self._statistics.estimated_rows(self._plan) > _MAX_CHEAP_ROWS:
+            return False
+        is_wide = any(each.kind in _WIDE_KINDS for each in self._inputs)
+        on_all_pages = _count_states(in_dependency_order(self._plan.parameters), self._domains, all_pages=True)
+        return self._states <= _FEW_STATES and (on_all_pages <= MAX_STATES or not is_wide)
+
+    def _inputs_to_enumerate(self) -> Iterator[frozenset[Parameter]]:
+        """Yield the sets of inputs to leave to the build, starting with the fewest."""
+        tried: set[frozenset[Parameter]] = set()
+
+        def candidates() -> Iterator[Iterable[Parameter]]:
+            yield ()
+            if isinstance(self._obstacle, CannotEvaluate):
+                yield self._obstacle.part.parameters
+            order = _easiest_to_enumerate_first(self._inputs)
+            yield from (order[:count] for count in range(1, len(order)))
+
+        for candidate in candidates():
+            enumerated = _with_parents({*candidate, *self._enumerated})
+            if enumerated not in tried and _leaves_few_states(self._plan.parameters, enumerated, self._domains):
+                tried.add(enumerated)
+                yield enumerated
+
+    def _split(self, enumerated: frozenset[Parameter]) -> Plan | None:
+        if not (live := frozenset(self._inputs) - enumerated):
+            return None
         try:
-            return Strategy(merged, split_plan(plan, merged), f"{state_summary}, and what it shows can be merged")
-        except CannotMerge as cause:
-            obstacle = cause
-    if exact := exact_strategy(plan, domains, f"{obstacle.what} cannot be merged"):
-        return exact
-    message = (
-        f"{state_summary}, more than the limit of {MAX_STATES:,} that are computed one by one, "
-        f"and {obstacle.what} cannot be merged in the page."
-    )
-    raise ResultTooLarge(message, hint="; or ".join(filter(None, [obstacle.hint, fewer_states_hint(inputs[0])])))
+            query = split_plan(self._plan, live, self._consent, self._statistics)
+        except CannotEvaluate as obstacle:
+            self._obstacle = self._obstacle or obstacle
+            return None
+        disclosure = find_disclosure(query) if self._consent < Consent.ROWS else None
+        if not disclosure or disclosure.consent <= self._consent:
+            return query
+        # Consent that would solve the problem makes the most useful message.
+        if not isinstance(self._obstacle, Disclosure) or disclosure.consent < self._obstacle.consent:
+            self._obstacle = disclosure
+        return None
+
+    def _error(self) -> ResultTooLarge:
+        obstacle, fewer_states = self._obstacle, fewer_states_hint(self._inputs[0])
+        too_many = f"{_describe_states(self._inputs, self._states)}, more than the {MAX_STATES:,} that are precomputed"
+        if not isinstance(obstacle, Disclosure):
+            what = obstacle.what if obstacle else "an input that a `for` or an `if` depends on"
+            hint = f"{obstacle.hint}; or {fewer_states}" if obstacle else fewer_states
+            return ResultTooLarge(f"{too_many}, and the page cannot evaluate {what}.", hint=hint)
+        read, words = obstacle.read, _CONSENT_WORDS[obstacle.consent]
+        tables = " and ".join(sorted({each.table for each in walk(read.base) if isinstance(each, Scan)}))
+        columns = ", ".join(dict.fromkeys(f"`{describe_column(column.expr)}`" for _, column in read.columns))
+        count = self._statistics.count_stored_rows(read)
+        stored = f"{count:,} {'group' if read.kind == 'groups' else 'row'}{'s' * (count != 1)}"
+        message = (
+            f"{too_many}. For the page to compute {obstacle.cause}, the site would hold more than it displays: "
+            f"{stored}{tables and ' of '}{tables}, with {columns}."
+        )
+        consent = f'add `publish "{words}"` at the top of the program, or `publish = "{words}"` to this view'
+        return ResultTooLarge(message, hint=f"if viewers may have those, {consent}; or {fewer_states}")
 
 
-def exact_strategy(plan: Plan, domains: Domains, because: str | None = None) -> Strategy | None:
+def precomputed_strategy(plan: Plan, domains: Domains) -> Strategy | None:
     """Return the strategy that computes rows for each state, or None if there are too many states."""
     inputs = _widest_first(plan.parameters, domains)
-    states = _count_states(in_dependency_order(plan.parameters), domains)
-    # A single list of options has no limit, because its states grow no faster than the list.
-    if states > MAX_STATES and (len(inputs) > 1 or inputs[0].kind in _WIDE_KINDS):
+    if not _leaves_few_states(plan.parameters, frozenset(inputs), domains):
         return None
-    reason = _describe_states(inputs, states) if inputs else "it depends on no input, only on its page or loop"
-    return Strategy((), None, f"{reason}, and {because}" if because else reason)
+    states = _count_states(in_dependency_order(plan.parameters), domains)
+    return Strategy(
+        (), None, _describe_states(inputs, states) if inputs else "it depends on no input, only on its page or loop"
+    )
 
 
-def inputs_to_merge(domains: Domains) -> tuple[Parameter, ...]:
-    """Return the fewest inputs that the page must merge to leave few states. This is empty if they are few already."""
+def inputs_beyond_enumeration(domains: Domains) -> tuple[Parameter, ...]:
+    """Return the fewest inputs that must be left out for the states of the others to be few. There may be none."""
     parameters, inputs = in_dependency_order(domains), _widest_first(domains, domains)
-    if any(each.kind in _WIDE_KINDS for each in inputs):
-        is_few = _count_states(parameters, domains, all_pages=True) <= MAX_STATES
-    else:
-        is_few = len(inputs) <= 1 or _count_states(parameters, domains) <= MAX_STATES
-    return () if is_few else next(_merge_candidates(inputs, parameters, domains), ())
+    is_wide = any(each.kind in _WIDE_KINDS for each in inputs)
+    if _leaves_few_states(parameters, frozenset(inputs), domains, all_pages=is_wide):
+        return ()
+    order = _easiest_to_enumerate_first(inputs)
+    narrow = sum(each.kind not in _WIDE_KINDS for each in inputs)
+    prefixes = (_with_parents(order[:count]) for count in range(min(narrow, len(order) - 1), -1, -1))
+    enumerated = next((each for each in prefixes if _leaves_few_states(parameters, each, domains)), frozenset())
+    return tuple(each for each in inputs if each not in enumerated)
 
 
 def require_enumerable(plan: Plan, domains: Domains, subject: str) -> None:
     """Raise an error, which starts with `subject`, if the plan has too many states to compute each one."""
-    if plan.parameters and not exact_strategy(plan, domains):
+    if plan.parameters and not precomputed_strategy(plan, domains):
         inputs = _widest_first(plan.parameters, domains)
-        names = _quoted_names(inputs)
+        names = quoted_names(inputs)
         message = f"{subject} must be computed for each state of {names}, which are over {MAX_STATES:,}."
         raise ResultTooLarge(message, hint=fewer_states_hint(inputs[0]))
 
@@ -101,33 +199,42 @@ def fewer_states_hint(parameter: Parameter) -> str:
     return hint.format(parameter.name)
 
 
-def merge_limit_error(partials: ViewResult, split: SplitPlan, widest: Parameter) -> ResultTooLarge | None:
-    """Return an error if a page could not merge these partial rows quickly and exactly."""
-    for rows in filter(None, partials.slices.values()):
-        if (size := json_size(rows)) > MAX_FETCHED_BYTES:
-            message = (
-                f"To follow `{widest.name}`, a viewer would fetch {len(rows):,} partial rows of this, "
-                f"{size / 1e6:.1f} MB, more than the limit of {MAX_FETCHED_BYTES / 1e6:g} MB."
-            )
-            return ResultTooLarge(message, hint=f"group it by fewer or coarser keys; or {fewer_states_hint(widest)}")
-        # A statistic that no visible column needs is not published, so its total counts as 0.
-        totals: defaultdict[str, float] = defaultdict(float)
-        for (name, type_), values in zip(partials.fields, zip(*rows, strict=True), strict=True):
-            totals[name] = sum(abs(float(value)) for value in values if value) if type_.is_number else 0
-        if any(math.isinf(total) for total in totals.values()):
-            message = f"To follow `{widest.name}`, the page would merge an infinite value, which JSON cannot hold."
-            return ResultTooLarge(message, hint=f"filter such rows out; or {fewer_states_hint(widest)}")
-        if any(bound(totals) >= _MAX_EXACT_SUM for bound in split.bounds):
-            message = f"To follow `{widest.name}`, the page would need sums of over 15 digits, which it would round."
-            hint = f"divide the values first, which gives floats; or {fewer_states_hint(widest)}"
-            return ResultTooLarge(message, hint=hint)
-    return None
+def quoted_names(inputs: Sequence[Parameter]) -> str:
+    *others, last = (f"`{each.name}`" for each in inputs)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
-def json_size(rows: Sequence[Record]) -> int:
-    """Estimate the bytes that the rows take in a page's data, from an evenly spaced sample."""
-    sample = rows[:: 1 + len(rows) // _SIZE_SAMPLE_ROWS]
-    return sum(len(as_json(list(row))) - len(row) + 2 for row in sample) * len(rows) // max(1, len(sample))
+def _leaves_few_states(
+    parameters: Iterable[Parameter], enumerated: frozenset[Parameter], domains: Domains, *, all_pages: bool = False
+) -> bool:
+    """Whether the build can enumerate these inputs, with the loop variables among the parameters."""
+    listed = in_dependency_order(each for each in parameters if each in enumerated or not each.is_input)
+    if any(not each.parameters <= set(listed) or not domains[each].is_listed for each in listed):
+        return False
+    # A single list of options has no limit, because its states grow no faster than the list.
+    is_one_list = len(enumerated) <= 1 and all(each.kind not in _WIDE_KINDS for each in enumerated)
+    return is_one_list or _count_states(listed, domains, all_pages=all_pages) <= MAX_STATES
+
+
+def _with_parents(parameters: Iterable[Parameter]) -> frozenset[Parameter]:
+    """Return the inputs among the parameters, and those that their options depend on."""
+    return frozenset(each for parameter in parameters for each in parameter.parameters if each.is_input)
+
+
+def _easiest_to_enumerate_first(widest_first: Sequence[Parameter]) -> list[Parameter]:
+    """Sort plain values first, since they may be used in any way, then inputs that others depend on, then the rest."""
+    parents = {parent for each in widest_first for parent in each.options.parameters}
+    return sorted(
+        widest_first,
+        key=lambda each: (each.kind != "one", each.kind in _WIDE_KINDS, each not in parents),
+    )
+
+
+def _copies_of_a_row(parameter: Parameter, options: int) -> float:
+    """Estimate the number of an input's states that select a given row."""
+    if parameter.kind == "set":
+        return 2.0 ** min(options - 1, 64)
+    return options**2 / 6 + 1 if parameter.kind == "span" else min(2, options + 1)
 
 
 def _count_states(
@@ -140,6 +247,8 @@ def _count_states(
     """Count the input states of the page that has the most, or of all pages together."""
     if not parameters:
         return 1
+    if known is None and not all(domains[each].is_listed for each in parameters):
+        return _MAX_COUNTED_STATES
     first, *rest = parameters
     known = known or {}
     options = domains[first].options_in(known)
@@ -156,27 +265,11 @@ def _widest_first(parameters: Iterable[Parameter], domains: Domains) -> list[Par
     """Return the inputs among the parameters, starting with the one that has the most states."""
 
     def states(parameter: Parameter) -> int:
-        return state_count(parameter.kind, max(map(len, domains[parameter].options.values()), default=0))
+        return state_count(parameter.kind, domains[parameter].max_options)
 
     return sorted((each for each in in_dependency_order(parameters) if each.is_input), key=states, reverse=True)
 
 
-def _merge_candidates(
-    inputs: Sequence[Parameter], parameters: Sequence[Parameter], domains: Domains
-) -> Iterator[tuple[Parameter, ...]]:
-    """Yield sets of inputs whose merging leaves few enough states: all wide inputs, then lists too, then fewer."""
-    parents = {parent for each in parameters for parent in each.options.parameters}
-    wide = [each for each in inputs if each.kind in _WIDE_KINDS and each not in parents]
-    mergeable = wide + [each for each in inputs if each.kind == "one or all" and each not in parents]
-    for size in (*range(max(len(wide), 1), len(mergeable) + 1), *range(len(wide) - 1, 0, -1)):
-        if _count_states([each for each in parameters if each not in mergeable[:size]], domains) <= MAX_STATES:
-            yield tuple(mergeable[:size])
-
-
-def _quoted_names(inputs: Sequence[Parameter]) -> str:
-    return " and ".join(f"`{each.name}`" for each in inputs)
-
-
 def _describe_states(inputs: Sequence[Parameter], states: int) -> str:
     count = "countless" if states >= _MAX_COUNTED_STATES else f"{states:,}"
-    return f"{_quoted_names(inputs)} {'has' if len(inputs) == 1 else 'have'} {count} state{'s' * (states != 1)}"
+    return f"{quoted_names(inputs)} {'has' if len(inputs) == 1 else 'have'} {count} state{'s' * (states != 1)}"

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import reduce
 from typing import NamedTuple
 
@@ -14,22 +16,45 @@ from dmgen.engines.results import to_records
 from dmgen.errors import DmError, ResultTooLarge, Span, error_location
 from dmgen.graph import strategy
 from dmgen.graph.checks_and_prints import PrintedValue, run_statements
-from dmgen.graph.parameters import ParameterDomains, default_choice, fixed_at_default
+from dmgen.graph.page_tables.layout import TableLayout
+from dmgen.graph.page_tables.publishing import StoredTable, build_stored_tables, lift_static, lookup_domains
+from dmgen.graph.parameters import ParameterDomains, default_choice
 from dmgen.graph.queries import QueryRunner, scans
-from dmgen.graph.result import BrowserMerge, ParameterState, ViewResult
-from dmgen.graph.strategy import Strategy, merge_limit_error
+from dmgen.graph.result import PageQuery, Slices, ViewResult
+from dmgen.graph.statistics import RunStatistics
+from dmgen.graph.strategy import Strategy, StrategyChooser
 from dmgen.language.document import Program
-from dmgen.plan.nodes import Filter, Parameter, Plan, Slice, TableRange, Union
+from dmgen.plan.checks.disclosure import consent_in
+from dmgen.plan.exprs import COUNT, min_and_max
+from dmgen.plan.nodes import Consent, Filter, Parameter, Plan, Slice, TableRange, Union
+from dmgen.plan.passes.bind_inputs import bind_inputs
 from dmgen.plan.passes.lifting.domain import Domains, StateNumbers, all_states, in_dependency_order
 from dmgen.plan.passes.lifting.lift import lift
-from dmgen.plan.passes.remove_input import without_input
+from dmgen.plan.passes.page.nodes import CannotEvaluate, reads_in
+from dmgen.plan.passes.page.normalize import Normalizer
+from dmgen.plan.passes.page.pushdown import Pushdown
+from dmgen.plan.passes.remove_input import without_filters
 from dmgen.plan.passes.row_limit import with_row_limit
-from dmgen.plan.steps import keep_columns, summarise
+from dmgen.plan.steps import keep_columns, passes_rows_on, rename, summarise
 from dmgen.plan.tree import walk
 from dmgen.plan.types import Field, Record
 from dmgen.threads import OnceCache
 
 MAX_ROWS = 2_000_000
+# A view with more rows than this on a page, over all its states, is evaluated by the page if it can be.
+_MAX_PRECOMPUTED_ROWS = 100_000
+
+
+class ViewRequest(NamedTuple):
+    """A plan whose result a view publishes."""
+
+    plan: Plan
+    # What a `publish` statement allows.
+    consent: Consent = Consent.NONE
+    # If the page evaluates the plan, the build needs only this many of its rows at the defaults.
+    first_rows: int | None = None
+    # The inputs that the page must not evaluate, because an `if` hides the view in some of their states.
+    enumerated: frozenset[Parameter] = frozenset()
 
 
 class SourceInfo(NamedTuple):
@@ -47,11 +72,12 @@ class ViewResults:
 
     def __init__(self, queries: QueryRunner) -> None:
         self.queries = queries
-        # The strategy for each plan with parameters, and the source location that first asked for it.
-        self.strategies: dict[Plan, tuple[Span, Strategy]] = {}
+        # For each plan with parameters: the source location that asked for it, its strategy and its result.
+        self.strategies: dict[Plan, tuple[Span, Strategy, ViewResult]] = {}
         self._parameters = ParameterDomains(self._run_sliced)
+        self._statistics = RunStatistics(queries, self._parameters)
         self._results = OnceCache()
-        self._prefetched: set[Plan] = set()
+        self._prefetched: set[ViewRequest] = set()
         self._printed: dict[str, list[PrintedValue]] = {}
         # One query uses every core. Running several keeps the engine busy while Python converts a result.
         self._pool = ThreadPoolExecutor(min(4, os.cpu_count() or 1), "query")
@@ -62,16 +88,18 @@ class ViewResults:
         self._pool.shutdown()
         self.queries.release_engine()
 
-    def prefetch(self, plan: Plan, span: Span) -> None:
+    def prefetch(self, request: ViewRequest, span: Span) -> None:
         """Start computing a result in the background. Any error is raised later, by `get`."""
-        if plan not in self._prefetched:
-            self._prefetched.add(plan)
-            self._pool.submit(self.get, plan, span)
+        if request not in self._prefetched:
+            self._prefetched.add(request)
+            self._pool.submit(self.get, request, span)
 
-    def get(self, plan: Plan, span: Span) -> ViewResult:
+    def get(self, request: ViewRequest, span: Span) -> ViewResult:
         """Return the result to publish for a view, by whichever strategy suits its inputs."""
         with error_location(span):
-            return self._results.get(plan, lambda: self._compute(plan, span))
+            if not request.plan.parameters:
+                return self.exact(request.plan, span)
+            return self._results.get(request, lambda: self._compute(request, span))
 
     def exact(self, plan: Plan, span: Span) -> ViewResult:
         """Return a result with rows for every state, for values that the build itself must inspect."""
@@ -82,55 +110,62 @@ class ViewResults:
             return self._run_sliced(plan, domains, str(span))
 
         with error_location(span):
-            return self._results.get(("exact", plan), compute)
-
-    def exact_unmerged(self, plan: Plan, span: Span, because: str) -> ViewResult:
-        """Return `exact` for a view that must not be merged, and record the reason for `dmgen explain`."""
-        if chosen := strategy.exact_strategy(plan, self._parameters.domains(plan), because):
-            self.strategies[plan] = (span, chosen)
-        return self.exact(plan, span)
+            return self._results.get(plan, compute)
 
     def is_enumerable(self, plan: Plan) -> bool:
         """Return whether the plan has few enough states for `exact`."""
-        return not plan.parameters or bool(strategy.exact_strategy(plan, self._parameters.domains(plan)))
+        return not plan.parameters or bool(strategy.precomputed_strategy(plan, self._parameters.domains(plan)))
 
-    def merged_inputs(self, parameters: frozenset[Parameter]) -> Sequence[Parameter]:
-        return strategy.inputs_to_merge({each: self._parameters.domain(each) for each in parameters})
+    def inputs_beyond_enumeration(self, parameters: frozenset[Parameter]) -> Sequence[Parameter]:
+        return strategy.inputs_beyond_enumeration({each: self._parameters.domain(each) for each in parameters})
 
     def rows_in_any_state(self, plan: Plan, max_rows: int | None, name: str) -> Sequence[Record]:
         """Return the distinct rows that a plan has on any page and in any state, sorted.
 
-        With too many states to enumerate, a view can use its inputs only as plain filters, so the rows at All include
-        those of every other state. A `print` may use them in any way, but it shows only the defaults.
+        With too many states to enumerate, a table of one column has every value that its sources can give it. Any other
+        has its rows at the defaults, which a `print` shows, and with no filter.
         """
         self.queries.tables.privacy.require_public(plan)
-        versions = [(plan, False)]
-        if not self.is_enumerable(plan):
-            at_all = reduce(without_input, self.merged_inputs(plan.parameters), plan)
-            versions = [(plan, True), *([(at_all, False)] if self.is_enumerable(at_all) else [])]
-        lifted = (lift(each, self._parameters.domains(each, at_defaults=at_defaults)) for each, at_defaults in versions)
-        tables = tuple(keep_columns(each, plan.refs) for each in lifted)
-        distinct = summarise(Union(tables, plan.fields), plan.refs, {})
+        if self.is_enumerable(plan):
+            versions = [lift(plan, self._parameters.domains(plan))]
+        else:
+            unlisted = self.inputs_beyond_enumeration(plan.parameters)
+            versions = [lift(plan, self._parameters.domains(plan, _inputs_of(plan)))]
+            widest = len(plan.fields) == 1 and _possible_values(plan, plan.fields[0].name, unlisted)
+            if self.is_enumerable(widest := widest or reduce(without_filters, unlisted, plan)):
+                versions.append(lift_static(widest, self._parameters))
+        distinct = summarise(
+            Union(tuple(keep_columns(each, plan.refs) for each in versions), plan.fields), plan.refs, {}
+        )
         return self.queries.rows(Slice(distinct, 0, max_rows) if max_rows else distinct, name)
+
+    def possible_values(self, query: PageQuery, column: str) -> Sequence[Record]:
+        """Return the values that the page's query can give a column, or none if it computes them from aggregates."""
+        if not (values := _possible_values(query.original, column, query.inputs)):
+            return ()
+        lifted = lift_static(values, self._parameters)
+        return self.queries.rows(
+            summarise(lifted, {column: lifted.refs[column]}, {}), f"{query.span} (its possible keys)"
+        )
+
+    def stored_tables(self, layouts: Sequence[TableLayout]) -> list[StoredTable]:
+        return build_stored_tables(layouts, self.queries, self._parameters)
 
     def at_defaults(self, plan: Plan, span: Span) -> ViewResult:
         """Return a result in which each input has a single state, 0, which is its default."""
         with error_location(span):
-            return self._run_sliced(plan, self._parameters.domains(plan, at_defaults=True), str(span))
+            return self._run_sliced(plan, self._parameters.domains(plan, _inputs_of(plan)), str(span))
 
     def table_at_defaults(self, plan: Plan, span: Span) -> pa.Table:
         """Return the rows at the inputs' defaults as Arrow, with no limit on their number."""
         with error_location(span):
-            table = self._run_lifted(plan, self._parameters.domains(plan, at_defaults=True), str(span))
+            table = self._run_lifted(plan, self._parameters.domains(plan, _inputs_of(plan)), str(span))
         return table.select(range(len(plan.fields)))
 
-    def options(self, parameter: Parameter, span: Span) -> ViewResult:
+    def options(self, parameter: Parameter, span: Span, consent: Consent = Consent.NONE) -> ViewResult:
+        """Return a parameter's options. The page computes those that depend on inputs with too many states."""
         with error_location(span):
-            return self._parameters.options(parameter)
-
-    def default_choice(self, parameter: Parameter, state: ParameterState, span: Span) -> Sequence[int]:
-        with error_location(span):
-            return default_choice(parameter, self._parameters.domain(parameter).options_in(state))
+            return self._parameters.options(parameter) or self.get(ViewRequest(parameter.options, consent), span)
 
     def run_statements(self, program: Program) -> list[PrintedValue]:
         """Run the program's checks, and return the values that it prints."""
@@ -149,46 +184,84 @@ class ViewResults:
                 sources.append(SourceInfo(table.id, table.origin, table.description, table.notes, table_range))
         return sources
 
-    def _compute(self, plan: Plan, span: Span) -> ViewResult:
-        if not plan.parameters:
-            return self._run_sliced(plan, {}, str(span))
-        self.queries.tables.privacy.require_public(plan)
+    def _compute(self, request: ViewRequest, span: Span) -> ViewResult:
+        plan, consent = request.plan, max(request.consent, consent_in(request.plan))
+        self._require_showable(plan)
         domains = self._parameters.domains(plan)
-        chosen = strategy.choose_strategy(plan, domains)
-        if chosen.split:
-            partials = self._run_sliced(chosen.split.partials, domains, f"{span} (partial rows)")
-            if (error := merge_limit_error(partials, chosen.split, chosen.merged[0])) is None:
-                self.strategies[plan] = (span, chosen)
-                return self._with_merge(plan, domains, chosen, partials, span)
-            if (exact := strategy.exact_strategy(plan, domains, "its partial rows would be too large")) is None:
-                raise error
-            chosen = exact
-        self.strategies[plan] = (span, chosen)
-        return self._run_sliced(plan, domains, str(span))
+        chooser = StrategyChooser(plan, domains, consent, request.enumerated, self._statistics)
+        chosen = chooser.choose()
+        # The page needs no row twice, however many states show it.
+        if not chosen.query and self._count_rows_per_page(plan, domains, span) > _MAX_PRECOMPUTED_ROWS:
+            chosen = chooser.in_page("with too many rows to precompute") or chosen
+        result = self._for_page(request, chosen, consent, span) if chosen.query else self.exact(plan, span)
+        self.strategies[plan] = (span, chosen, result)
+        return result
 
-    def _with_merge(self, plan: Plan, domains: Domains, how: Strategy, partials: ViewResult, span: Span) -> ViewResult:
-        """Combine the partial rows with exact rows for the merged inputs' defaults, which the page shows first."""
-        assert how.split
-        defaults = {each: fixed_at_default(domains[each]) for each in how.merged}
-        initial = self._run_sliced(plan, {**domains, **defaults}, str(span))
-        unmerged = tuple(each for each in initial.parameters if each not in how.merged)
-        positions = [initial.parameters.index(each) for each in unmerged]
-        slices = {tuple(key[position] for position in positions): rows for key, rows in initial.slices.items()}
-        partial_slices = {tuple(state.values()): partials.rows(state) for state in all_states(unmerged, domains)}
-        merge = BrowserMerge(how.merged, partials.fields, partial_slices, how.split.transforms)
-        return ViewResult(plan.fields, unmerged, slices, merge)
+    def _count_rows_per_page(self, plan: Plan, domains: Domains, span: Span) -> float:
+        """Return the mean number of rows that a page would have over all its states. It is 0 if that is surely few."""
+        copies = 2 ** len(_inputs_of(plan))
+        if copies == 1 or self._statistics.estimated_rows(plan) * copies <= _MAX_PRECOMPUTED_ROWS:
+            return 0
+        pages = math.prod(max(1, domains[each].max_options) for each in plan.parameters if not each.is_input)
+        if not passes_rows_on(plan):
+            # The result is cached, so this runs no further query if it is used.
+            return int(self._run_lifted(plan, domains, str(span), MAX_ROWS).num_rows) / pages
+        counts = self._run_sliced(summarise(plan, {}, {"rows": COUNT}), domains, f"{span} (its size)")
+        return sum(count for [(count,)] in counts.slices.values()) / pages
+
+    def _for_page(self, request: ViewRequest, chosen: Strategy, consent: Consent, span: Span) -> ViewResult:
+        """Return the page's query, with the rows for the defaults of its inputs, which the page shows first."""
+        assert chosen.query
+        plan, live = request.plan, frozenset(chosen.live)
+        for read in reads_in(chosen.query):
+            self._statistics.require_storable(read, chosen.live)
+            self.queries.require_convertible(read.source, lookup_domains(read.source, self._parameters), str(span))
+        domains = self._parameters.domains(plan, live)
+        self.queries.require_convertible(plan, domains, str(span))
+        parameters = in_dependency_order(plan.parameters - live)
+        states = [tuple(state.values()) for state in all_states(parameters, domains)]
+        query = PageQuery(chosen.live, chosen.query, plan, consent, span, states)
+        defaults = {
+            each: [options[position] for position in default_choice(each, options)]
+            for each in live
+            if not each.options.parameters and (options := domains[each].options[()])
+        }
+
+        def at_defaults(table: Plan, name: str) -> Slices:
+            bound = bind_inputs(table, defaults)
+            result = self._sliced(bound, self._run_unchecked(bound, domains, name, MAX_ROWS))
+            all_defaults = dict.fromkeys(live, 0)
+            found = {key: result.rows(dict(zip(parameters, key, strict=True)) | all_defaults) for key in states}
+            return {key: rows for key, rows in found.items() if rows}
+
+        if not request.first_rows or not passes_rows_on(plan, groups_too=True):
+            return ViewResult(plan.fields, parameters, at_defaults(plan, str(span)), query)
+        slices = at_defaults(Slice(plan, 0, request.first_rows + 1), str(span))
+        if all(len(rows) <= request.first_rows for rows in slices.values()):
+            return ViewResult(plan.fields, parameters, slices, query)
+        extents = (each for ref in plan.refs.values() if ref.type.is_number for each in min_and_max(ref))
+        summary = summarise(plan, {}, {str(position): each for position, each in enumerate([COUNT, *extents])})
+        return ViewResult(plan.fields, parameters, slices, query, at_defaults(summary, f"{span} (its size)"))
+
+    def _require_showable(self, plan: Plan) -> None:
+        self.queries.tables.privacy.require_public(plan)
+        _require_unambiguous(plan.fields)
 
     def _run_lifted(self, plan: Plan, domains: Domains, name: str, max_rows: int | None = None) -> pa.Table:
         """Run the plan for all states in one query. The plan's columns are followed by one for each parameter."""
-        self.queries.tables.privacy.require_public(plan)
-        _require_unambiguous(plan.fields)
+        self._require_showable(plan)
         self.queries.require_convertible(plan, domains, name)
+        return self._run_unchecked(plan, domains, name, max_rows)
+
+    def _run_unchecked(self, plan: Plan, domains: Domains, name: str, max_rows: int | None) -> pa.Table:
         lifted = lift(plan, domains)
         return self.queries.arrow(with_row_limit(max_rows, lifted) if max_rows else lifted, name)
 
     def _run_sliced(self, plan: Plan, domains: Domains, name: str) -> ViewResult:
-        """Run the plan for all states, and split its rows into a slice for each state."""
-        table = self._run_lifted(plan, domains, name, MAX_ROWS)
+        return self._sliced(plan, self._run_lifted(plan, domains, name, MAX_ROWS))
+
+    def _sliced(self, plan: Plan, table: pa.Table) -> ViewResult:
+        """Split the rows of a lifted plan into a slice for each state."""
         if table.num_rows > MAX_ROWS:
             scope = " over all its pages and states" if plan.parameters else ""
             message = f"This has more than the limit of {MAX_ROWS:,} rows{scope}."
@@ -202,6 +275,20 @@ class ViewResults:
         for key, row in zip(keys, rows, strict=True):
             slices.setdefault(key, []).append(row)
         return ViewResult(plan.fields, in_dependency_order(plan.parameters), slices)
+
+
+def _inputs_of(plan: Plan) -> frozenset[Parameter]:
+    return frozenset(each for each in plan.parameters if each.is_input)
+
+
+def _possible_values(plan: Plan, column: str, live: Iterable[Parameter]) -> Plan | None:
+    """Return a plan for all that a column can hold, whatever these inputs choose, if it comes from a table's rows."""
+    pushdown = Pushdown(frozenset(live))
+    with suppress(CannotEvaluate):
+        table = Normalizer(pushdown).normalize(plan)
+        if pushdown.is_static(table, plan.refs[column]):
+            return rename(pushdown.possible_values(table, plan.refs[column]), {"value": column})
+    return None
 
 
 def _require_unambiguous(fields: Sequence[Field]) -> None:

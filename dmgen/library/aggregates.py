@@ -14,20 +14,21 @@ from dmgen.language.evaluation.scope import RowScope
 from dmgen.language.evaluation.values import Column, ListValue, Range, Row, Scalar, Table, Value
 from dmgen.plan import steps
 from dmgen.plan.nodes import Expr, Literal, Measure, Plan, Ref, Scan, Uses, Window
-from dmgen.plan.types import BOOL, FLOAT, INT, Type
+from dmgen.plan.operators import AGGREGATES, AMOUNTS, AggregateOperator
+from dmgen.plan.types import BOOL, FLOAT
 
 FUNCTIONS = FunctionGroup("Aggregates")
-_AMOUNTS = ("number", "duration")
 
 
 class _Aggregate(NamedTuple):
+    """An aggregate as a function: the name of its record in plan/operators.py, and how its arguments are written."""
+
     op: str
-    # The argument types that it accepts. Empty means any.
-    accepts: tuple[str, ...] = ()
-    # None means the type of its argument.
-    result_type: Type | None = None
     usage: str = "values"
-    operand_count: int = 1
+
+    @property
+    def operator(self) -> AggregateOperator:
+        return AGGREGATES[self.op]
 
 
 class _Options(NamedTuple):
@@ -52,24 +53,24 @@ def _add(name: str, aggregate: _Aggregate, description: str, example: str = "gam
 
 _add(
     "Count",
-    _Aggregate("count", (), INT, "nothing, table or values"),
+    _Aggregate("count", "nothing, table or values"),
     "The number of rows, or of values that are not null.",
     "games",
 )
-_add("CountDistinct", _Aggregate("count_distinct", (), INT), "The number of distinct values.", "games:ship")
-_add("Sum", _Aggregate("sum", _AMOUNTS), "The total, which is 0 for no values.", "games:score, where = :level > 5")
-_add("Mean", _Aggregate("mean", _AMOUNTS, FLOAT), "The average.")
+_add("CountDistinct", _Aggregate("count_distinct"), "The number of distinct values.", "games:ship")
+_add("Sum", _Aggregate("sum"), "The total, which is 0 for no values.", "games:score, where = :level > 5")
+_add("Mean", _Aggregate("mean"), "The average.")
 _add("Min", _Aggregate("min"), "The smallest value.", "games:played")
 _add("Max", _Aggregate("max"), "The largest value.")
-_add("Median", _Aggregate("quantile", _AMOUNTS, FLOAT), "The middle value, or the mean of the middle two.")
+_add("Median", _Aggregate("quantile"), "The middle value, or the mean of the middle two.")
 _add(
     "Quantile",
-    _Aggregate("quantile", _AMOUNTS, FLOAT, "values, fraction"),
+    _Aggregate("quantile", "values, fraction"),
     "The value below which this fraction of the values lies, interpolated.",
     "games:score, 0.95",
 )
-_add("StdDev", _Aggregate("stddev", _AMOUNTS, FLOAT), "The sample standard deviation.")
-_add("Corr", _Aggregate("corr", ("number",), FLOAT, "a, b", 2), "Pearson's correlation.", "games:score, games:minutes")
+_add("StdDev", _Aggregate("stddev"), "The sample standard deviation.")
+_add("Corr", _Aggregate("corr", "a, b"), "Pearson's correlation.", "games:score, games:minutes")
 _add("First", _Aggregate("first"), "The value in the first row, even if it is null.", "games:ship")
 _add(
     "Last",
@@ -98,7 +99,7 @@ def _evaluate(call: Call, aggregate: _Aggregate, arguments: list[Argument], opti
     if call.name == "Quantile" and fraction is None:
         raise call.error("`Quantile` needs a fraction.", "write `Quantile(:a, 0.95)`")
     whole, arguments = _whole_table(call, arguments)
-    if len(arguments) != aggregate.operand_count and (arguments or aggregate.op != "count"):
+    if len(arguments) != aggregate.operator.operand_count and (arguments or aggregate.op != "count"):
         hints = {"Min": "write `Least(a, b)` to compare values", "Max": "write `Greatest(a, b)` to compare values"}
         raise call.error(f"`{call.name}` cannot take {len(arguments)} values.", hints.get(call.name, usage))
     outer = call.context.rows
@@ -158,7 +159,9 @@ def _measure(
 
     for argument in arguments:
         argument.in_scope(rows).reject_quoted_column()
-    values = tuple(row_expr(each, *aggregate.accepts, ordered=aggregate.op in ("min", "max")) for each in arguments)
+    values = tuple(
+        row_expr(each, *aggregate.operator.accepts, ordered=aggregate.op in ("min", "max")) for each in arguments
+    )
     if aggregate.op == "count" and values and values[0].type == BOOL and not isinstance(values[0], Ref):
         condition = arguments[0].span.text
         hint = f"write `{call.span.text.replace(condition, f'where = {condition}', 1)}`"
@@ -169,19 +172,19 @@ def _measure(
         raise arguments[0].error("This would count the rows where the condition is false too.", hint)
     where = row_expr(options.where, "bool") if options.where else None
     order = options.order.sort_keys(rows) if options.order else ()
-    by_position = aggregate.op in ("first", "last")
+    by_position = aggregate.operator.reads_order
     if options.order and not (by_position or rows.windows):
         raise options.order.error(f"`order` changes nothing for `{call.name}` here.")
 
     def build(operands: tuple[Expr, ...]) -> Expr:
-        type_ = aggregate.result_type or operands[0].type
+        type_ = aggregate.operator.result_type or operands[0].type
         if options.per or (order and rows.windows):
             per = options.per.keys(rows) if options.per else ()
             frame = "running" if order else "all"
             return Window(aggregate.op, operands, type_, per, order, where, frame, detail=detail)  # type: ignore[arg-type]
         return Measure(aggregate.op, operands, type_, where, order, detail)
 
-    return aggregate_amounts(build, values) if aggregate.accepts == _AMOUNTS else build(values)
+    return aggregate_amounts(build, values) if aggregate.operator.accepts == AMOUNTS else build(values)
 
 
 def aggregate_amounts(build: Callable[[tuple[Expr, ...]], Expr], values: tuple[Expr, ...]) -> Expr:

@@ -12,7 +12,7 @@ from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.call import Call
 from dmgen.plan.exprs import NULL_LITERAL, all_of, case, cast, conjuncts, integer, min_and_max, predicate
 from dmgen.plan.nodes import Apply, Expr, Literal, Plan
-from dmgen.plan.passes.remove_input import without_input
+from dmgen.plan.passes.remove_input import without_filters
 from dmgen.plan.steps import cell, select, summarise, where
 from dmgen.plan.types import FLOAT, INT, MAX_DIGITS, Type, decimal
 
@@ -47,7 +47,7 @@ def _width_literal(width: Decimal) -> Literal:
 class Spreads:
     """The distance from the smallest to the largest value, on each page and in each state of the inputs.
 
-    A page cannot merge bins of different widths, so an input with very many states is treated as set to All. `others`
+    The build lists the widths, so an input with very many states is treated as if it filtered nothing. `others`
     are the view's other expressions, whose inputs add to its states.
     """
 
@@ -56,8 +56,8 @@ class Spreads:
         # Halved, so that the difference of the largest floats is finite.
         low, high = (Apply("multiply", (cast(end, FLOAT), Literal(0.5, FLOAT)), FLOAT) for end in min_and_max(values))
         plan = summarise(table, {}, {"spread": Apply("subtract", (high, low), FLOAT)})
-        merged = call.host.merged_inputs(plan.parameters.union(*(each.parameters for each in others)))
-        self._plan = reduce(without_input, merged, plan)
+        unlisted = call.host.inputs_beyond_enumeration(plan.parameters.union(*(each.parameters for each in others)))
+        self._plan = reduce(without_filters, unlisted, plan)
         visible = _where_visible(call, self._plan)
         self._halves = _half_spreads(call, self._plan)
         self._visible_halves = self._halves if visible == self._plan else _half_spreads(call, visible)

@@ -78,7 +78,7 @@ def pivot(call: Call, table: Argument, *keys: Argument, columns: Argument, value
     for (value,) in found:
         name = steps.unused_name("null" if value is None else as_text(value, heading.type), result_columns, "_")
         value_by_name[name] = Literal(value, heading.type)
-        result_columns[name] = _only_where(cell, exprs.predicate("eq", heading, value_by_name[name]))
+        result_columns[name] = steps.only_where(cell, exprs.predicate("eq", heading, value_by_name[name]))
     if not result_columns:
         raise call.error("There are no rows, so this would make no columns.", "give `Pivot` a key")
     if not (headings.parameters and found):
@@ -178,17 +178,6 @@ def complete(
     fields = tuple(Field(name, filled.get(name, type_)) for name, type_ in plan.fields)
     whole = nodes.Union((steps.conform(plan, fields), steps.conform(added, fields)), fields)
     return nodes.Sort(with_pivot_columns_of(plan, whole), tuple((key, False) for key in (*groups.values(), axis)))
-
-
-def _only_where(expr: Expr, condition: Expr) -> Expr:
-    """Restrict every aggregate in an expression to the rows where the condition holds."""
-
-    def narrowed(part: Expr) -> Expr | None:
-        if not isinstance(part, Measure):
-            return None
-        return part.with_(where=exprs.all_of([part.where or exprs.TRUE, condition]))
-
-    return exprs.replace_subexpressions(expr, narrowed)
 
 
 def _empty_axis_type(over: Argument | None) -> Type:

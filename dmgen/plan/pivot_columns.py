@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from functools import cache
 
 from dmgen.plan import nodes
-from dmgen.plan.checks.disclosure import has_consent
+from dmgen.plan.checks.disclosure import consent_in, with_consent
 from dmgen.plan.exprs import any_of, case, integer, predicate, text
-from dmgen.plan.nodes import Aggregate, Expr, InTable, Pivoted, Plan, Projection, PublishAll, Ref, Sort, Union
+from dmgen.plan.nodes import Aggregate, Expr, InTable, Pivoted, Plan, Projection, Ref, Sort, Union
 from dmgen.plan.steps import HIDDEN_PREFIX, keep_columns, row_at, where
 from dmgen.plan.tree import walk
 
@@ -25,7 +25,7 @@ class PivotColumns:
             heading_tables.append(where(headings, predicate("one_of", headings.refs["name"], *names)))
         first, *others = heading_tables
         present = Union((first, *others), first.fields) if others else first
-        self.present = PublishAll(present) if has_consent(table) else present
+        self.present = with_consent(present, consent_in(table))
 
     def table_with(self, present: Iterable[str]) -> Plan:
         """Return the table without the absent columns. A table needs a column, so at least one remains."""

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Mapping
 
 from dmgen.plan import nodes
-from dmgen.plan.exprs import TRUE, cast, replace_subexpressions
+from dmgen.plan.exprs import TRUE, all_of, cast, replace_subexpressions
 from dmgen.plan.nodes import ONE_ROW, Apply, Expr, Filter, InlineRows, Literal, Measure, Plan, Ref, Uses, Window
 from dmgen.plan.types import NULL, Field, Type
 
 # Starts the name of a temporary column. No name that a user can write contains it.
 HIDDEN_PREFIX = "\0"
 _PLACEHOLDER_MARK = "placeholder"
+_MAX_SHORT_SLICE = 1_000
 
 
 def hidden_name(purpose: str, taken: Container[str]) -> str:
@@ -155,3 +156,29 @@ def is_placeholder(table: Plan, name: str) -> bool:
                 return False
         table = next(each for each in nodes.child_tables(table) if name in each.refs)
     return False
+
+
+def has_one_row(table: Plan) -> bool:
+    """Whether the plan alone shows that the table has exactly one row."""
+    if isinstance(table, nodes.Projection):
+        return has_one_row(table.input)
+    return table == ONE_ROW or (isinstance(table, nodes.Aggregate) and not table.keys)
+
+
+def only_where(expr: Expr, condition: Expr) -> Expr:
+    """Restrict every aggregate in an expression to the rows where the condition holds."""
+
+    def narrowed(part: Expr) -> Expr | None:
+        return part.with_(where=all_of([part.where or TRUE, condition])) if isinstance(part, Measure) else None
+
+    return expr if condition == TRUE else replace_subexpressions(expr, narrowed)
+
+
+def passes_rows_on(plan: Plan, *, groups_too: bool = False) -> bool:
+    """Whether the plan may have about as many rows as the tables that it reads. With `groups_too`, a `Group` may."""
+    if isinstance(plan, nodes.Aggregate):
+        return groups_too and bool(plan.keys)
+    if isinstance(plan, nodes.Slice) and plan.stop <= _MAX_SHORT_SLICE:
+        return False
+    sources = nodes.child_tables(plan)
+    return isinstance(plan, nodes.Scan) or any(passes_rows_on(each, groups_too=groups_too) for each in sources)

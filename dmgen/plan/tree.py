@@ -86,15 +86,15 @@ class Node:
         return dataclasses.replace(self, **changes)  # type: ignore[type-var]
 
 
-def walk(root: Node) -> Iterator[Node]:
-    """Yield each distinct node of the tree once, starting with `root`."""
+def walk(root: Node, enters: Callable[[Node], bool] | None = None) -> Iterator[Node]:
+    """Yield each distinct node of the tree once, starting with `root`. `enters` can rule out a node's children."""
     seen = {root.digest}
     pending = [root]
     while pending:
         current = pending.pop()
         yield current
         unseen = []
-        for child in current.children:
+        for child in current.children if not enters or enters(current) else ():
             if child.digest not in seen:
                 seen.add(child.digest)
                 unseen.append(child)

@@ -118,8 +118,8 @@ class ProjectHost:
     def rows_in_any_state(self, plan: Plan, limit: int | None) -> Sequence[Record]:
         return self._results.rows_in_any_state(plan, limit, f"for a step's shape ({', '.join(plan.refs)})")
 
-    def merged_inputs(self, parameters: frozenset[Parameter]) -> Sequence[Parameter]:
-        return self._results.merged_inputs(parameters)
+    def inputs_beyond_enumeration(self, parameters: frozenset[Parameter]) -> Sequence[Parameter]:
+        return self._results.inputs_beyond_enumeration(parameters)
 
     def is_enumerable(self, plan: Plan) -> bool:
         return self._results.is_enumerable(plan)

@@ -90,7 +90,7 @@ def content_security_policy(root: Path | None = None) -> str:
     hashes = sorted(f" 'sha256-{base64.b64encode(hashlib.sha256(each).digest()).decode()}'" for each in scripts)
     return (
         f"default-src 'self' data: blob:; script-src 'self' 'unsafe-eval'{''.join(hashes)}; "
-        "style-src 'self' 'unsafe-inline'; object-src 'none'; base-uri 'none'; form-action 'self'; "
+        "worker-src blob:; style-src 'self' 'unsafe-inline'; object-src 'none'; base-uri 'none'; form-action 'self'; "
         "frame-ancestors 'self'"
     )
 

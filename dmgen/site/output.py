@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dmgen.views.view_data import script_json
 
@@ -27,6 +27,8 @@ class Site:
     files: dict[str, bytes] = field(default_factory=dict)
     pages: list[str] = field(default_factory=list)
     published: list[PublishedView] = field(default_factory=list)
+    # The tables that pages store for their own queries, as the build report lists them.
+    stored_tables: list[dict[str, Any]] = field(default_factory=list)
     # The pages that use each table.
     tables: dict[str, list[str]] = field(default_factory=dict)
 

@@ -23,7 +23,8 @@ class PageData:
     """The rows of one page.
 
     A slice is the rows of one dataset in one state. It is named "number:key", from the dataset's number and the inputs'
-    state numbers, as in "3:0,2". Partial rows have an "m" after the number. A pack is a file of several slices.
+    state numbers, as in "3:0,2". With a "t" after the number, it lists the stored tables that the query reads in that
+    state. A pack is a file of several slices.
     """
 
     def __init__(self) -> None:
@@ -37,12 +38,15 @@ class PageData:
         first = self._dataset_count
         for number, dataset in enumerate(datasets, first):
             default = dataset.key(state)
-            self._default_slices[_slice_name(number, default)] = dataset.rows(state)
+            self._default_slices[_slice_name(number, default)] = () if dataset.is_partial else dataset.rows(state)
             if dataset.depends_on_inputs:
                 others = self._other_slices[",".join(each.name for each in dataset.inputs)]
-                complete, partial = dataset.rows_by_state(state), dataset.partial_rows_by_state(state)
+                complete, tables = (
+                    {} if dataset.is_partial else dataset.rows_by_state(state),
+                    dataset.tables_by_state(state),
+                )
                 others += [(key, _slice_name(number, key), rows) for key, rows in complete.items() if key != default]
-                others += [(key, _slice_name(f"{number}m", key), rows) for key, rows in partial.items()]
+                others += [(key, _slice_name(f"{number}t", key), rows) for key, rows in tables.items()]
         self._dataset_count += len(datasets)
         return first
 

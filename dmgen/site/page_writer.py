@@ -6,8 +6,8 @@ import base64
 import mimetypes
 import posixpath
 import re
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
@@ -24,6 +24,7 @@ from dmgen.settings.project import ProjectSettings
 from dmgen.site import templating
 from dmgen.site.navigation import PageLink, Section, breadcrumbs, search_index
 from dmgen.site.output import PublishedView, Site
+from dmgen.site.page_queries import PageQueries
 from dmgen.site.parts import ControlsPart, PageRenderer
 from dmgen.site.prepare import PreparedPage, start_queries
 from dmgen.site.project_files import ProjectFiles
@@ -33,6 +34,8 @@ from dmgen.views.charts.chart import ChartView
 from dmgen.views.columns import describe_column
 from dmgen.views.view import RenderContext, ViewContext
 from dmgen.views.view_data import script_json
+
+_EMBEDDED_PATH = re.compile(r"embedded/\w+")
 
 
 class PageStatement(NamedTuple):
@@ -77,6 +80,18 @@ class PageWriter:
         """Publish a value that pages share. Return the path of its file or, for single files, the value itself."""
         return value if self.single_file else self.site.add_data(name, value)
 
+    def add_file(self, embedded: dict[str, object], name: str, value: object) -> str:
+        """Publish a value as a data file, and return its path. For single files, it goes into `embedded` instead."""
+        if not self.single_file:
+            return self.site.add_data(name, value)
+        embedded[path := f"embedded/{digest(script_json(value))[:16]}"] = value
+        return path
+
+    @cached_property
+    def evaluator(self) -> object:
+        """The evaluator's script as data, since a page on file:// can start a worker only from text."""
+        return self.shared_data("query", [templating.evaluator_script().decode()])
+
     def write(self, path: str, template: str, data: dict[str, Any], needs_vega: bool = False, **variables: Any) -> None:
         """Add a page to the site. `data` goes to the page script, and `variables` to the template."""
         root, vega = relative_root(path), self._vega if needs_vega else None
@@ -113,21 +128,25 @@ def write_pages(writer: PageWriter, statement: PageStatement, section: Section, 
     """Prepare one `page` statement, write its pages or just the one at `only`, and record what they publish."""
     page, routes, links, context = statement
     program, site = routes[0].program, writer.site
-    start_queries(page.body, context.results)
+    start_queries(page.body, context.results, context.consent)
     prepared = PreparedPage(program, page, context, draws_early=only is None and not page.each)
     charts = [view for view in prepared.view_numbers if isinstance(view, ChartView)]
-    needs_vega = bool(charts) or any(each.merged_inputs for view in prepared.view_numbers for each in view.datasets)
+    # A single file holds the stored tables itself, by their paths.
+    embedded: dict[str, object] = {}
+    queries = PageQueries(prepared.views, context, partial(writer.add_file, embedded))
     draws_charts = only is None and (not page.each or context.theme.draw_for_pages)
     if only is None and not draws_charts:
         for chart in charts:
             chart.check_drawable()
     sources = _source_notes(prepared, context)
     source_note = writer.macros.sources(sources)
-    shared = {
+    shared: dict[str, Any] = {
         "model": writer.shared_data("model", prepared.model()),
         "folder": program_folder(program),
         "shared": [each.name for each in program.inputs],
     }
+    if queries.program:
+        shared |= {"program": writer.shared_data("program", queries.program), "evaluator": writer.evaluator}
     for position, route in enumerate(routes):
         if only not in (None, route.path):
             continue
@@ -138,11 +157,12 @@ def write_pages(writer: PageWriter, statement: PageStatement, section: Section, 
         # An input in a branch that this page lacks still has a state, so it needs a hidden control.
         if unplaced := [control for control in prepared.controls.values() if control not in renderer.bound_views]:
             content += writer.macros.unseen(ControlsPart(unplaced).html(renderer))
+        data = renderer.data.publish(None if writer.single_file else site)
         writer.write(
             route.path,
             "page.html",
-            shared | renderer.data.publish(None if writer.single_file else site),
-            needs_vega,
+            shared | data | ({"files": _files_named_in(data, embedded)} if embedded else {}),
+            bool(charts),
             title=prepared.title.plain_text(state),
             heading=heading,
             content=content,
@@ -159,8 +179,15 @@ def write_pages(writer: PageWriter, statement: PageStatement, section: Section, 
     site.published += [
         PublishedView(program.name, name, id_, columns, sum(dataset.row_count for dataset in view.datasets))
         for id_, view in prepared.views
-        if (columns := list(dict.fromkeys(each for dataset in view.datasets for each in dataset.column_names)))
+        if (columns := list(dict.fromkeys(each["name"] for dataset in view.datasets for each in dataset.columns)))
     ]
+    site.stored_tables += [{"program": program.name, "page": name, **table} for table in queries.report()]
+
+
+def _files_named_in(data: object, files: Mapping[str, object]) -> dict[str, object]:
+    """Return the files whose paths the data has, and those that they name in turn."""
+    named = {path: files[path] for path in _EMBEDDED_PATH.findall(script_json(data)) if path in files}
+    return named | (_files_named_in(list(named.values()), files) if named else {})
 
 
 def _source_notes(prepared: PreparedPage, context: ViewContext) -> list[dict[str, Any]]:

@@ -151,7 +151,7 @@ class SwitchView(View):
             key: bool(rows and (rows[0][0] or 0) > threshold) == outcome
             for key, rows in dataset.rows_by_state(state).items()
         }
-        if not parts or not (dataset.merged_inputs or any(is_visible.values())):
+        if not parts or not (dataset.live_inputs or any(is_visible.values())):
             return ""
         if not dataset.depends_on_inputs:
             return renderer.render(parts)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from dmgen.errors import DmError, DmErrors, Span, collect_errors, error_location
 from dmgen.graph.result import ParameterState
-from dmgen.graph.view_results import ViewResults
+from dmgen.graph.view_results import ViewRequest, ViewResults
 from dmgen.language.document import (
     Block,
     Conditional,
@@ -21,14 +21,14 @@ from dmgen.language.document import (
     Visual,
     walk_blocks,
 )
-from dmgen.plan.nodes import Parameter, Plan
+from dmgen.plan.nodes import Consent, Parameter, Plan
 from dmgen.plan.types import INT, Field
 from dmgen.site import sizing
 from dmgen.site.parts import BranchPart, ControlsPart, FigurePart, LayoutPart, LoopPart, PagePart, ProsePart, SwitchView
 from dmgen.views.charts.chart import ChartView
 from dmgen.views.console import ConsoleView
 from dmgen.views.control import InputView
-from dmgen.views.grid import GridView
+from dmgen.views.grid import GridView, first_grid_rows
 from dmgen.views.links import slugify
 from dmgen.views.text import TextView
 from dmgen.views.value import ValueView
@@ -142,12 +142,12 @@ class PreparedPage:
         branches = []
         for outcome, blocks in ((True, block.then), (False, block.otherwise)):
             visible_blocks = blocks if states_by_outcome[outcome].states else ()
-            start_queries(visible_blocks, context.results)
+            start_queries(visible_blocks, context.results, context.consent)
             guards = context.guards
             if states_by_outcome[not outcome].states:
-                known_visible = context.visible_states.where(replace(dataset.result, merge=None), outcome)
-                merged = tuple(dataset.merged_inputs)
-                guards += (BranchGuard(block.condition, outcome, merged, known_visible, self._page.each, block.span),)
+                known_visible = context.visible_states.where(replace(dataset.result, query=None), outcome)
+                live = tuple(dataset.live_inputs)
+                guards += (BranchGuard(block.condition, outcome, live, known_visible, self._page.each, block.span),)
             inside = replace(context, visible_states=states_by_outcome[outcome], guards=guards)
             self._restrict_inputs_to_branch(visible_blocks, inside)
             branches.append(self._parts(visible_blocks, placement._replace(context=inside, in_branch=True)))
@@ -233,7 +233,7 @@ class PreparedPage:
     def _register(self, name: str, view: _V, span: Span, *, always: bool = False) -> _V:
         """Record a view and the inputs that it depends on. With `always`, the page script gets even a constant one."""
         for dataset in view.datasets:
-            for parameter in (*dataset.inputs, *dataset.merged_inputs):
+            for parameter in (*dataset.inputs, *dataset.live_inputs):
                 self._control(parameter, span)
         if always or any(dataset.depends_on_inputs for dataset in view.datasets):
             self.view_numbers[view] = len(self.view_numbers)
@@ -253,16 +253,18 @@ class PreparedPage:
         return name
 
 
-def start_queries(blocks: Iterable[Block], results: ViewResults) -> None:
+def start_queries(blocks: Iterable[Block], results: ViewResults, consent: Consent) -> None:
     """Start the blocks' queries in the background. Those in a branch wait until some state is known to show it."""
     for block in blocks:
         if isinstance(block, Visual):
-            plans = [] if block.kind == "VegaLite" else list(block.tables.values())
-            for plan in (*plans, *(text.values for text in block.texts.values() if text.values)):
-                results.prefetch(plan, block.span)
-            start_queries(block.children, results)
+            for role, plan in () if block.kind == "VegaLite" else block.tables.items():
+                first_rows = first_grid_rows(block) if (block.kind, role) == ("Grid", "data") else None
+                results.prefetch(ViewRequest(plan, consent, first_rows), block.span)
+            for plan in filter(None, (text.values for text in block.texts.values())):
+                results.prefetch(ViewRequest(plan, consent), block.span)
+            start_queries(block.children, results, consent)
         elif isinstance(block, Repeat):
-            start_queries(block.body, results)
+            start_queries(block.body, results, consent)
 
 
 def _parameters_used(blocks: Iterable[Block], excluded: Sequence[Block]) -> set[Parameter]:

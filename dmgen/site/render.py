@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from dmgen.errors import DmError, DmErrors, collect_errors
 from dmgen.graph.steps import BuildSteps
 from dmgen.graph.view_results import ViewResults
 from dmgen.language.document import Block, Conditional, Page, Program, Repeat, Visual
+from dmgen.plan.nodes import Consent
 from dmgen.settings.project import ProjectSettings
 from dmgen.site import templating
 from dmgen.site.navigation import PageLink, Section, program_summary
@@ -54,7 +56,7 @@ def render_site(
     if only is None:
         for program in programs:
             for page in program.pages:
-                start_queries(page.body, results)
+                start_queries(page.body, results, page.consent)
     site = Site(ProjectFiles(root).static_files())
     locale = cached_locale(settings.locale)
     with templating.located_template_errors(root):
@@ -71,7 +73,7 @@ def render_site(
             targets = SiteLinkTargets(program, paths, files, site)
             shared = (results, steps, locale, settings.theme, program_folder(program), targets, files.read_text)
             pairs = zip(page_statements(program), by_statement, strict=True)
-            return [_page_statement(*pair, ViewContext(*shared)) for pair in pairs]
+            return [_page_statement(page, each, ViewContext(*shared, consent=page.consent)) for page, each in pairs]
 
         statements = list(map(statements_of, programs, routes))
         sections = list(map(_section, programs, statements))
@@ -106,6 +108,8 @@ def render_fragment(
     locale = cached_locale(settings.locale)
     targets = _UncheckedLinkTargets(program, (), files, Site())
     context = ViewContext(results, steps, locale, settings.theme, program_folder(program), targets, files.read_text)
+    # A fragment shows only the defaults and stores no table, so no view needs consent.
+    context = replace(context, consent=Consent.ROWS)
     with templating.located_template_errors(root):
         prepared = PreparedPage(program, program.pages[0], context)
         state, selected = prepared.defaults({})

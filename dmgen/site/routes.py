@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dmgen.errors import DmError, DmErrors
 from dmgen.graph.result import ParameterState
-from dmgen.graph.view_results import ViewResults
+from dmgen.graph.view_results import ViewRequest, ViewResults
 from dmgen.language.document import Page, Program, TextTemplate, Visual
 from dmgen.plan.types import TEXT, Field
 from dmgen.views.columns import describe_column
@@ -106,7 +106,9 @@ def _path_maker(page: Page, results: ViewResults, is_first: bool) -> Callable[[P
     elif unsafe := _UNSAFE_PATH.search("".join(part if isinstance(part, str) else "x" for part in parts)):
         hint = 'write a path inside the program\'s folder, as in "ships/{ship}"'
         raise DmError(f"A page's path cannot hold `{unsafe[0].strip('/')}`.", template.span, hint)
-    dataset = Dataset(results.get(template.values, template.span), VisibleStates()) if template.values else None
+    dataset = (
+        Dataset(results.get(ViewRequest(template.values), template.span), VisibleStates()) if template.values else None
+    )
 
     def path(state: ParameterState) -> str:
         row, columns = (dataset.rows(state)[0], dataset.columns) if dataset else ((), ())

@@ -50,6 +50,11 @@ def page_script() -> bytes:
     return (BUILT_IN_TEMPLATES / "scripts" / "page.min.js").read_bytes()
 
 
+def evaluator_script() -> bytes:
+    """Return the bundle of the modules in templates/scripts/query/."""
+    return (BUILT_IN_TEMPLATES / "scripts" / "query.min.js").read_bytes()
+
+
 def environment(root: Path) -> jinja2.Environment:
     """Return the Jinja environment, which is cached between builds until the project's templates change."""
     custom = root / "templates"

@@ -8,7 +8,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from dmgen.graph.parameters import default_choice
 from dmgen.graph.result import ParameterState
+from dmgen.graph.view_results import ViewRequest
 from dmgen.language.document import Input
 from dmgen.plan.states import state_number
 from dmgen.plan.types import BOOL, TEXT, Field, Record
@@ -32,8 +34,8 @@ class InputView(View):
         self.label = block.label or default_title(block.name)
         # Whether no view on the page depends on it. The page says so, or a viewer would think that it filters.
         self.is_unused = False
-        options = context.results.options(block.parameter, block.span)
-        options = context.guarded_result(options, block.parameter.options, block.span)
+        options = context.results.options(block.parameter, block.span, context.consent)
+        options = context.guarded_result(options, ViewRequest(block.parameter.options, context.consent), block.span)
         convert = json_row_converter(options.fields)
         self._column = describe_column(options.fields[0])
         if self._column["kind"] == "int":
@@ -41,8 +43,7 @@ class InputView(View):
             self._column["number"]["groupFrom"] = 5
         slices = {}
         for key, rows in options.slices.items():
-            state = dict(zip(options.parameters, key, strict=True))
-            selected = set(context.results.default_choice(block.parameter, state, block.span))
+            selected = set(default_choice(block.parameter, rows))
             slices[key] = [(position in selected, *each) for position, each in enumerate(self._options(convert(rows)))]
         fields = _OPTION_FIELDS if block.parameter.kind == "span" else _OPTION_FIELDS[:3]
         self.datasets = [Dataset(replace(options, fields=fields, slices=slices), context.visible_states)]
@@ -50,7 +51,16 @@ class InputView(View):
         self._uses_date_picker = block.kind == "DateRange" and self._column.get("grain") == "day"
 
     def script_options(self) -> Mapping[str, Any]:
-        return {"name": self.input.name, "kind": self.input.parameter.kind, "column": self._column}
+        block, column = self.input, self._column
+        options = {"name": block.name, "kind": block.parameter.kind, "column": column}
+        if not self.datasets[0].live_inputs:
+            return options
+        # The page computes the options' values, so it must also make their keys and labels, and find the default.
+        field = block.parameter.options.fields[0]
+        defaults = [value for (value,) in json_row_converter([field])([(each,) for each in block.parameter.default])]
+        presets = {row[1]: row[2] for rows in self.datasets[0].all_states for row in rows if block.kind == "Presets"}
+        labels = {"presetLabels": presets} if presets else {}
+        return options | labels | {"hasWholeNumbers": block.has_whole_numbers, "defaultValues": defaults}
 
     def default_state(self, state: ParameterState) -> int:
         """Return the number of the default state, given the states of the parameters that the options depend on."""

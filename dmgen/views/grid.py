@@ -13,15 +13,17 @@ from markupsafe import Markup
 from dmgen.errors import DmError
 from dmgen.language.document import Visual
 from dmgen.plan.pivot_columns import pivot_columns
-from dmgen.plan.steps import keep_columns
+from dmgen.plan.steps import keep_columns, passes_rows_on
 from dmgen.plan.value_format import DisplayColumn, Formatter, axis_value, display_formatter, fraction_of_range
 from dmgen.views.columns import COUNT_COLUMN, align_decimals, describe_column, hide_midnight, is_identifier_column
 from dmgen.views.links import link_url, resolve_link
 from dmgen.views.value import change_html
 from dmgen.views.view import RenderContext, View, ViewContext
-from dmgen.views.view_data import Dataset, JsonRow
+from dmgen.views.view_data import Dataset, JsonRow, json_row_converter
 
 MAX_ROWS = 250_000
+# Where the page evaluates a grid, the build needs only enough rows to choose the formats of its columns.
+_SAMPLE_ROWS = 2_000
 _ROW_HEIGHT = 33.25
 _NO_STYLE: Any = {}
 
@@ -40,7 +42,7 @@ class GridView(View):
             describe_column(field, style.get("title"), style.get("format"))
             for field, style in zip_longest(plan.fields, styles, fillvalue=_NO_STYLE)
         ]
-        self.datasets = [context.dataset(plan, visual.span, columns)]
+        self.datasets = [context.dataset(plan, visual.span, columns, first_grid_rows(visual))]
         if (row_count := self.datasets[0].max_rows) > MAX_ROWS:
             hint = "summarise it with `Group(...)`, or keep some rows with `Top(...)` or `Take(...)`"
             raise DmError(f"This grid would have {row_count:,} rows; it can show {MAX_ROWS:,}.", visual.span, hint)
@@ -65,7 +67,9 @@ class GridView(View):
         self._format_count = display_formatter(COUNT_COLUMN, context.locale)
         self._page_size = options["rows"]
         has_pager = row_count > self._page_size
-        self._searchable = options.get("search", has_pager)
+        self._searchable = options.get(
+            "search", has_pager or (bool(self.datasets[0].live_inputs) and passes_rows_on(plan))
+        )
         # In pixels, if no cell wraps: the header, the rows, the totals and the pager.
         self.height = round(_ROW_HEIGHT * (1 + min(row_count, self._page_size) + bool(totals))) + 36 * has_pager
         self._header_cache: dict[tuple[int, ...], Markup] = {}
@@ -81,13 +85,23 @@ class GridView(View):
         if visible not in self._header_cache:
             headers = [(self._columns[index], self._cells[index]) for index in visible]
             self._header_cache[visible] = context.macros.grid_head(headers)
-        renderers = [self._cell_renderer(index, rows, context.root) for index in visible]
+        count, extremes = self._summary(context) if self.datasets[0].is_partial else (len(rows), [])
+        renderers = [self._cell_renderer(index, [*rows, *extremes], context.root) for index in visible]
         body = Markup("".join([f"<tr>{''.join([render(row) for render in renderers])}</tr>" for row in rows[:size]]))
         totals = self.datasets[1].rows(context.state) if self._total_formatters and rows else ()
         foot = Markup(self._totals_row(totals[0], visible) if totals else "")
-        row_range = f"1–{self._format_count(size)} of {self._format_count(len(rows))}" if len(rows) > size else None
+        row_range = f"1–{self._format_count(size)} of {self._format_count(count)}" if count > size else None
         html: str = context.macros.grid(self._header_cache[visible], body, foot, row_range, self._searchable)
         return html
+
+    def _summary(self, context: RenderContext) -> tuple[int, list[JsonRow]]:
+        """Return the number of all the rows, and two rows with the least and the greatest numbers."""
+        result = self.datasets[0].result
+        assert result.summaries
+        [(count, *extremes)] = result.summaries[tuple(context.state[each] for each in result.parameters)]
+        ends = (iter(extremes[start::2]) for start in (0, 1))
+        rows = [tuple(next(end) if type_.is_number else None for _, type_ in result.fields) for end in ends]
+        return count, json_row_converter(result.fields)(rows)
 
     def _visible_columns(self, context: RenderContext) -> tuple[int, ...]:
         present = self.datasets[-1].rows(context.state) if self._optional_columns else ()
@@ -127,6 +141,11 @@ class GridView(View):
         return decorated
 
 
+def first_grid_rows(visual: Visual) -> int:
+    """Return the number of rows that the build needs, of a grid that the page evaluates."""
+    return max(_SAMPLE_ROWS, int(visual.options["rows"]))
+
+
 def _cell_options(visual: Visual, dataset: Dataset, context: ViewContext) -> list[dict[str, Any]]:
     """Return how the cells of each displayed column are rendered, and adapt the columns' formats to their values."""
     columns, states, styles = dataset.columns, dataset.all_states, visual.options["fields"]
@@ -135,8 +154,8 @@ def _cell_options(visual: Visual, dataset: Dataset, context: ViewContext) -> lis
     cells = []
     for index, (column, style) in enumerate(zip(columns, styles, strict=False)):
         align_decimals(column, (row[index] for row in rows))
-        # A page that merges may compute rows that the build has not seen.
-        if not dataset.merged_inputs:
+        # The page may compute rows that the build has not seen.
+        if not dataset.live_inputs:
             hide_midnight(column, (row[index] for row in rows), context.locale)
         kind = style.get("cell", "bar" if index == ranked else "text")
         cell = {"kind": kind, "downIsGood": style.get("down_is_good", False)}
@@ -155,7 +174,7 @@ def _without_hidden_columns(visual: Visual, context: ViewContext) -> Visual:
     if not context.guards or not (pivot := pivot_columns(plan)):
         return visual
     headings = context.dataset(pivot.present, visual.span)
-    if headings.merged_inputs:
+    if headings.live_inputs:
         return visual
     names = list(plan.refs)
     linked = {names[part] for style in styles for part in style.get("link", ()) if isinstance(part, int)}

@@ -18,21 +18,19 @@ from dmgen.views.view_data import Dataset, JsonRow, json_row_converter
 def gap_filling(visual: Visual, dataset: Dataset, context: ViewContext) -> GapFillSpec:
     """Return the rule that adds rows for a view's empty periods, in the JSON form that pages carry."""
     fields, zone = dataset.result.fields, context.results.queries.zone
-    filling = gap_fill_spec(visual.options["gaps"], fields, partial(possible_values, dataset), zone)
+    filling = gap_fill_spec(visual.options["gaps"], fields, partial(possible_values, dataset, context), zone)
     filling["blank"] = list(json_row_converter(fields)([tuple(filling["blank"])])[0])
     return filling
 
 
-def possible_values(dataset: Dataset, position: int) -> list[Any]:
-    """Return the values that a key column can have in any state.
-
-    Where the page merges, those are taken from every column of the partial rows that has the same type.
-    """
+def possible_values(dataset: Dataset, context: ViewContext, position: int) -> list[Any]:
+    """Return the values that a key column can have in any state, including those that only the page computes."""
     values = [row[position] for rows in dataset.all_states for row in rows]
-    if merge := dataset.result.merge:
-        type_ = dataset.result.fields[position].type
-        same_type = [index for index, field in enumerate(merge.fields) if field.type == type_]
-        values += [row[index] for rows in dataset.all_partial_states for row in rows for index in same_type]
+    if query := dataset.result.query:
+        field = dataset.result.fields[position]
+        values += [
+            value for (value,) in json_row_converter([field])(context.results.possible_values(query, field.name))
+        ]
     return [value for value in dict.fromkeys(values) if value is not None]
 
 
@@ -50,7 +48,7 @@ def period_edges_dataset(visual: Visual, context: ViewContext) -> Dataset | None
     # With thousands of options it can exceed a limit that the chart itself does not. The chart then has no note.
     with suppress(ResultTooLarge):
         dataset = replace(context, visible_states=visible_states).dataset(edges, visual.span)
-        return dataset if dataset.merged_inputs or any(map(incomplete_periods, dataset.all_states)) else None
+        return dataset if dataset.live_inputs or any(map(incomplete_periods, dataset.all_states)) else None
     return None
 
 

@@ -48,6 +48,7 @@ class ValueView(View):
             self._by_role["compare"] = context.dataset(compared, visual.span, columns)
         if trend := visual.tables.get("trend"):
             self._by_role["trend"] = context.dataset(trend, visual.span)
+            self._by_role["trend"].row_limit = MAX_TREND_POINTS
             if self._by_role["trend"].max_rows > MAX_TREND_POINTS:
                 hint = "summarise it first, as in `Group(t, month = Month(:day), total = Sum(:amount))`"
                 raise DmError(f"A trend can show {MAX_TREND_POINTS:,} points, and this has more.", visual.span, hint)

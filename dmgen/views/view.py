@@ -13,9 +13,9 @@ from typing import Any
 from dmgen.errors import Span
 from dmgen.graph.result import ParameterState, ViewResult
 from dmgen.graph.steps import BuildSteps
-from dmgen.graph.view_results import ViewResults
+from dmgen.graph.view_results import ViewRequest, ViewResults
 from dmgen.plan.locale import Locale
-from dmgen.plan.nodes import Plan
+from dmgen.plan.nodes import Consent, Plan
 from dmgen.plan.value_format import DisplayColumn
 from dmgen.settings.theme import Theme
 from dmgen.views.links import LinkTargets
@@ -41,13 +41,20 @@ class ViewContext:
     visible_states: VisibleStates = field(default_factory=VisibleStates)
     # The branches around the view that hide it in some state.
     guards: tuple[BranchGuard, ...] = ()
+    # What a `publish` statement allows for the page.
+    consent: Consent = Consent.NONE
 
-    def dataset(self, plan: Plan, span: Span, columns: Sequence[DisplayColumn] | None = None) -> Dataset:
-        """Run a plan and return the rows that the view may publish."""
-        return Dataset(self.guarded_result(self.results.get(plan, span), plan, span), self.visible_states, columns)
+    def dataset(
+        self, plan: Plan, span: Span, columns: Sequence[DisplayColumn] | None = None, first_rows: int | None = None
+    ) -> Dataset:
+        """Run a plan and return the rows that the view may publish. `ViewRequest` describes `first_rows`."""
+        request = ViewRequest(plan, self.consent, first_rows)
+        return Dataset(
+            self.guarded_result(self.results.get(request, span), request, span), self.visible_states, columns
+        )
 
-    def guarded_result(self, result: ViewResult, plan: Plan, span: Span) -> ViewResult:
-        return guarded_result(result, plan, span, self.guards, self.visible_states, self.results)
+    def guarded_result(self, result: ViewResult, request: ViewRequest, span: Span) -> ViewResult:
+        return guarded_result(result, request, span, self.guards, self.visible_states, self.results)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from dmgen.graph.result import ParameterState, Slices, ViewResult
+from dmgen.graph.result import ParameterState, ViewResult
 from dmgen.plan.types import Field, Record, Type
 from dmgen.plan.value_format import DisplayColumn, as_iso, round_significant
 from dmgen.views.columns import describe_column
@@ -26,24 +26,37 @@ _encode_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow
 class Dataset:
     """The rows of one plan that a view publishes. States in which the view is hidden are left out.
 
-    The build enumerates the states of `inputs`. Those of `merged_inputs` are too many, so the page computes their rows
-    from partial aggregates.
+    The build enumerates the states of `inputs`. The page computes the rows for those of `live_inputs`, apart from their
+    defaults.
     """
 
     def __init__(
         self, result: ViewResult, visible_states: VisibleStates, columns: Sequence[DisplayColumn] | None = None
     ) -> None:
-        self.result, merge = result, result.merge
+        self.result = result
         self.columns = list(columns or map(describe_column, result.fields))
         self.inputs = [each for each in result.parameters if each.is_input]
         self.loop_variables = [each for each in result.parameters if not each.is_input]
-        self.merged_inputs = merge.inputs if merge else ()
-        self._rows = self._group_by_iteration(result.slices, result.fields, visible_states)
-        self._partial_rows = self._group_by_iteration(merge.slices, merge.fields, visible_states) if merge else {}
+        self.live_inputs = result.query.inputs if result.query else ()
+        is_visible, convert = visible_states.predicate(result.parameters), json_row_converter(result.fields)
+        # The states of `result.parameters` for which the page's query must have its tables.
+        self.visible_keys = list(filter(is_visible, result.query.states)) if result.query else []
+        self._rows = self._group_by_iteration(
+            {key: convert(rows) for key, rows in result.slices.items() if is_visible(key)}
+        )
+        # The most rows that the view can show, which the page checks for those that it computes.
+        self.row_limit: int | None = None
+        self._query_number: int | None = None
+        self._tables: dict[StateKey, dict[StateKey, Sequence[JsonRow]]] = {}
 
     @property
     def depends_on_inputs(self) -> bool:
-        return bool(self.inputs or self.merged_inputs)
+        return bool(self.inputs or self.live_inputs)
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the build has only the first rows, so that the page computes even those for the defaults."""
+        return self.result.summaries is not None
 
     @property
     def all_states(self) -> list[Sequence[JsonRow]]:
@@ -51,18 +64,8 @@ class Dataset:
         return [rows for states in self._rows.values() for rows in states.values()]
 
     @property
-    def all_partial_states(self) -> list[Sequence[JsonRow]]:
-        return [rows for states in self._partial_rows.values() for rows in states.values()]
-
-    @property
-    def column_names(self) -> list[str]:
-        """The published columns, with those of the partial rows."""
-        partial = self.result.merge.fields if self.result.merge else ()
-        return [*(column["name"] for column in self.columns), *(name for name, _ in partial)]
-
-    @property
     def row_count(self) -> int:
-        return sum(map(len, self.all_states + self.all_partial_states))
+        return sum(map(len, self.all_states))
 
     @property
     def max_rows(self) -> int:
@@ -80,26 +83,29 @@ class Dataset:
         """Return the rows for each state of the inputs, on the page and in the iteration that `state` names."""
         return self._rows.get(tuple([state[each] for each in self.loop_variables]), {})
 
-    def partial_rows_by_state(self, state: ParameterState) -> RowsByState:
-        return self._partial_rows.get(tuple([state[each] for each in self.loop_variables]), {})
+    def set_query(self, number: int, tables: Mapping[StateKey, Sequence[JsonRow]]) -> None:
+        """Record the query's number in the page's program, and the number and the files of its tables in each state."""
+        self._query_number, self._tables = number, self._group_by_iteration(tables)
+
+    def tables_by_state(self, state: ParameterState) -> RowsByState:
+        return self._tables.get(tuple([state[each] for each in self.loop_variables]), {})
 
     def model(self) -> dict[str, Any]:
         model: dict[str, Any] = {"columns": self.columns, "inputs": [each.name for each in self.inputs]}
-        if merge := self.result.merge:
-            names = [name for name, _ in merge.fields]
-            inputs = [each.name for each in merge.inputs]
-            model["merge"] = {"inputs": inputs, "fields": names, "transforms": merge.transforms}
+        if self.live_inputs:
+            inputs = [each.name for each in self.live_inputs]
+            model["query"] = {"inputs": inputs, "root": self._query_number, "hasDefaults": not self.is_partial}
+            model["query"] |= {"maxRows": self.row_limit} if self.row_limit else {}
         return model
 
     def _group_by_iteration(
-        self, slices: Slices, fields: Sequence[Field], visible_states: VisibleStates
-    ) -> dict[StateKey, dict[StateKey, list[JsonRow]]]:
+        self, slices: Mapping[StateKey, Sequence[JsonRow]]
+    ) -> dict[StateKey, dict[StateKey, Sequence[JsonRow]]]:
         parameters = self.result.parameters
-        is_visible, convert = visible_states.predicate(parameters), json_row_converter(fields)
         loop_key, input_key = key_projection(parameters, self.loop_variables), key_projection(parameters, self.inputs)
-        grouped: dict[StateKey, dict[StateKey, list[JsonRow]]] = {}
-        for key in sorted(filter(is_visible, slices)):
-            grouped.setdefault(loop_key(key), {})[input_key(key)] = convert(slices[key])
+        grouped: dict[StateKey, dict[StateKey, Sequence[JsonRow]]] = {}
+        for key in sorted(slices):
+            grouped.setdefault(loop_key(key), {})[input_key(key)] = slices[key]
         return grouped
 
 

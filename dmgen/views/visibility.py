@@ -1,25 +1,26 @@
 """Keeps the data of a view out of the site in the states where an `if` hides it.
 
-Usually it is enough to drop those states, which VisibleStates does. That fails where the page merges partial rows: they
-let it compute any state, and where it merges the condition itself, the build does not know which states hide the view.
-`guarded_result` handles these cases.
+Usually it is enough to drop those states, which VisibleStates does. That fails where the page evaluates a view, since
+it can then compute any state, and where it evaluates the condition, since the build then does not know which states
+hide the view. `guarded_result` handles these cases.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 
 from dmgen.errors import ResultTooLarge, Span
 from dmgen.graph.result import ViewResult
 from dmgen.graph.strategy import fewer_states_hint
-from dmgen.graph.view_results import ViewResults
-from dmgen.plan.checks.disclosure import count_tested_for_rows, has_consent, reads_data
+from dmgen.graph.view_results import ViewRequest, ViewResults
+from dmgen.plan.checks.disclosure import consent_in, count_tested_for_rows, reads_data
 from dmgen.plan.exprs import COUNT
-from dmgen.plan.nodes import Aggregate, Cell, InlineRows, Parameter, Plan, Projection, Values
-from dmgen.plan.passes.remove_input import without_input
+from dmgen.plan.nodes import Aggregate, Cell, Consent, InlineRows, Parameter, Plan, Projection, Values
+from dmgen.plan.passes.remove_input import without_filters, without_input
 from dmgen.plan.states import ALL_STATE
 from dmgen.plan.tree import rewrite, walk
 
@@ -36,7 +37,7 @@ class VisibleStates:
 
     def where(self, condition: ViewResult, outcome: bool) -> VisibleStates:
         """Return the states in which a condition has this outcome."""
-        if condition.merge:
+        if condition.query:
             # Only the page evaluates such a condition, so either branch may be visible.
             return self
         shared = [each for each in condition.parameters if each in self.parameters]
@@ -70,15 +71,15 @@ class BranchGuard:
 
     condition: Plan
     outcome: bool
-    # The inputs for which the page merges the condition.
-    merged_inputs: tuple[Parameter, ...]
-    # The states in which the branch is known to be visible. Merged inputs are at their defaults.
+    # The inputs for which the page evaluates the condition.
+    live_inputs: tuple[Parameter, ...]
+    # The states in which the branch is known to be visible. Live inputs are at their defaults.
     visible_states: VisibleStates
     # The variable of the `page` statement, if it has a `for`.
     page_variable: Parameter | None
     span: Span
 
-    def hides_only_when_empty(self, plan: Plan, merged_in_view: Sequence[Parameter]) -> bool:
+    def hides_only_when_empty(self, plan: Plan, unlisted_inputs: Sequence[Parameter]) -> bool:
         """Whether the guard is like `if Count(rows) > 0` around a view of those rows, and so hides no data."""
         assert isinstance(self.condition, Projection)
         count = count_tested_for_rows(self.condition.columns[0][1], self.outcome)
@@ -88,8 +89,8 @@ class BranchGuard:
         rows = table.input
         # A chart is not filtered by the input that it sets.
         rows = reduce(without_input, (each for each in rows.parameters - plan.parameters if each.is_input), rows)
-        # A bin width comes from the rows with the merged inputs at All, and that state shows it anyway.
-        guarded_rows = (rows, reduce(without_input, merged_in_view, rows))
+        # A bin width comes from the rows with the unlisted inputs at All, and that state shows it anyway.
+        guarded_rows = (rows, reduce(without_filters, unlisted_inputs, rows))
         rest = rewrite(plan, lambda node: Values(rows.fields, InlineRows()) if node in guarded_rows else None)
         shows_other_rows = any(each.is_input for each in rest.parameters) and reads_data(rest, self.page_variable)
         return rows in walk(plan) and not shows_other_rows
@@ -97,7 +98,7 @@ class BranchGuard:
 
 def guarded_result(
     result: ViewResult,
-    plan: Plan,
+    request: ViewRequest,
     span: Span,
     guards: Sequence[BranchGuard],
     visible_states: VisibleStates,
@@ -105,30 +106,43 @@ def guarded_result(
 ) -> ViewResult:
     """Return the result to publish for a view inside these branches.
 
-    A merged result is replaced by an enumerated one where it would reveal hidden rows. If there are too many states for
-    that, it raises ResultTooLarge, unless the author has consented.
+    The inputs that decide whether it is visible are enumerated if they can be, so that the hidden states can be left
+    out. If they have too many states, it raises ResultTooLarge, unless the author has consented.
     """
-    if not guards or has_consent(plan) or not reads_data(plan, guards[0].page_variable):
+    plan = request.plan
+    if not guards or not reads_data(plan, guards[0].page_variable):
         return result
+    has_consent = max(request.consent, consent_in(plan)) > Consent.NONE
     for guard in guards:
-        merged = result.merge.inputs if result.merge else ()
+        live = result.query.inputs if result.query else ()
         shared = plan.parameters & guard.condition.parameters
-        hiding_inputs = [each for each in (*guard.merged_inputs, *merged) if each in shared]
-        if guard.merged_inputs and not hiding_inputs:
+        hiding_inputs = [each for each in (*guard.live_inputs, *live) if each in shared]
+        if guard.live_inputs and not hiding_inputs:
             # Those inputs do not change the view, so it is enough that their defaults show all of it.
-            published = filter(visible_states.predicate(result.parameters), (result.merge or result).slices)
+            states = result.query.states if result.query else result.slices
+            published = filter(visible_states.predicate(result.parameters), states)
             if not all(map(guard.visible_states.predicate(result.parameters), published)):
-                hiding_inputs = list(guard.merged_inputs)
-        if not hiding_inputs or guard.hides_only_when_empty(plan, merged):
+                hiding_inputs = list(guard.live_inputs)
+        # Consent covers what data hides, but not the options that a condition rules out by name.
+        if not hiding_inputs or (has_consent and reads_data(guard.condition)):
             continue
-        if guard.merged_inputs or not results.is_enumerable(plan):
+        if guard.hides_only_when_empty(plan, results.inputs_beyond_enumeration(plan.parameters)):
+            continue
+        with suppress(ResultTooLarge):
+            if not guard.live_inputs:
+                enumerating = request._replace(enumerated=request.enumerated | set(hiding_inputs))
+                result, request = results.get(enumerating, span), enumerating
+                continue
+        if not has_consent:
             message = (
                 f"The site would publish this view's values even where the `if` at {guard.span} hides them, "
                 f"because `{hiding_inputs[0].name}` has too many states to compute at build time."
             )
-            consent = 'add `publish = "all groups"` if viewers may have them (for a text, in `Markdown(...)`)'
-            raise ResultTooLarge(message, span, f"{fewer_states_hint(hiding_inputs[0])}; or {consent}")
-        result = results.exact_unmerged(plan, span, "an `if` hides some of them")
+            consent = (
+                'if viewers may have them, add `publish "all groups"` at the top of the program, '
+                'or `publish = "all groups"` to this view (for a text, in `Markdown(...)`)'
+            )
+            raise ResultTooLarge(message, span, f"{consent}; or {fewer_states_hint(hiding_inputs[0])}")
     return result
 
 

@@ -78,18 +78,23 @@ class SandboxedQuery(NamedTuple):
             return fetch(connection, self.sql, self.memory)
 
 
-def _fetch_within_limit(memory: int, result: duckdb.DuckDBPyRelation) -> pa.Table:
-    """Read a result in batches, since DuckDB does not count a result against its memory limit."""
-    batches, reader = [], result.to_arrow_reader(_BATCH_ROWS)
+def read_batches(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
+    """Yield the batches of a result while its query runs."""
     try:
-        for batch in reader:
-            batches.append(batch)
-            if (memory := memory - batch.get_total_buffer_size()) < 0:
-                raise out_of_memory()
+        yield from reader
     except OSError as error:
         # An Arrow stream passes on only the error's message, which starts with the name of its class.
         kind = str(error).partition(" Error")[0].title().replace(" ", "")
         raise getattr(duckdb, f"{kind}Exception", duckdb.Error)(str(error)) from None
+
+
+def _fetch_within_limit(memory: int, result: duckdb.DuckDBPyRelation) -> pa.Table:
+    """Read a result in batches, since DuckDB does not count a result against its memory limit."""
+    batches, reader = [], result.to_arrow_reader(_BATCH_ROWS)
+    for batch in read_batches(reader):
+        batches.append(batch)
+        if (memory := memory - batch.get_total_buffer_size()) < 0:
+            raise out_of_memory()
     return pa.Table.from_batches(batches, reader.schema)
 
 

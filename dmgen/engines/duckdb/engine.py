@@ -14,7 +14,7 @@ import duckdb
 import pyarrow as pa
 
 from dmgen.catalog.table import LoadedTable
-from dmgen.engines.duckdb.connections import SandboxedQuery, connect, fetch, spill_folder
+from dmgen.engines.duckdb.connections import SandboxedQuery, connect, fetch, read_batches, spill_folder
 from dmgen.engines.duckdb.errors import translate_duckdb_errors
 from dmgen.engines.duckdb.sql_subprocess import run_in_subprocess
 from dmgen.engines.duckdb.user_sql import ambiguous_columns, check_user_sql, is_recursive
@@ -32,6 +32,7 @@ LoadTable = Callable[[str], LoadedTable]
 
 # DuckDB's virtual columns that give the order of rows. A table of one file needs only the second.
 _ROW_NUMBERS = ("file_index", "file_row_number")
+_STREAM_ROWS = 500_000
 
 
 class EngineLimits(NamedTuple):
@@ -68,6 +69,17 @@ class DuckDbEngine:
 
     def run(self, plan: Plan) -> pa.Table:
         return self._fetch(plan, self.sql(plan))
+
+    def stream(self, plan: Plan, consume: Callable[[pa.RecordBatch], None]) -> None:
+        """Pass the plan's rows to `consume` in batches, in any order, so that they are never all in memory."""
+        sql = self._compiler().query(plan, ordered=False)
+        if any(isinstance(node, RawSql) for node in walk(plan)):
+            for batch in self._fetch(plan, sql).to_batches():
+                consume(batch)
+            return
+        with translate_duckdb_errors(), self._shared.cursor() as cursor, self._interruptible(cursor):
+            for batch in read_batches(cursor.sql(sql).to_arrow_reader(_STREAM_ROWS)):
+                consume(batch)
 
     def interrupt(self) -> None:
         """Stop the queries that are running, from any thread."""

@@ -85,6 +85,10 @@ class SparkEngine:
                 raise DmError(f"`{table.id}` changed while it was being read.", hint="build again")
         return table_from_spark(result, plan.fields, self._dialect.zone)
 
+    def stream(self, plan: Plan, consume: Callable[[pa.RecordBatch], None]) -> None:
+        for batch in self.run(plan).to_batches():
+            consume(batch)
+
     def interrupt(self) -> None:
         self._local.interrupt()
         if self._cluster:

@@ -59,11 +59,11 @@ class SqlCompiler:
         self._relations: dict[Plan, Relation] = {}
         self._filter_counts = Counter[str]()
 
-    def query(self, plan: Plan) -> str:
-        """Return the SQL that selects the plan's rows in order."""
+    def query(self, plan: Plan, *, ordered: bool = True) -> str:
+        """Return the SQL that selects the plan's rows, in their order unless that is not needed."""
         result = self.relation(plan)
         columns = ", ".join(self._output_column(result.columns[name], type_) for name, type_ in plan.fields)
-        order = "" if result.is_streaming else order_by(result.order)
+        order = "" if result.is_streaming or not ordered else order_by(result.order)
         return self._query.with_ctes(f"SELECT {columns} FROM {result.name}{order}")
 
     def schema_query(self, plan: nodes.RawSql) -> str:

@@ -67,8 +67,8 @@ class Host(Protocol):
     def rows_in_any_state(self, plan: Plan, limit: int | None) -> Sequence[Record]:
         """Return the distinct rows that a plan has on any page and in any state of its inputs, sorted."""
 
-    def merged_inputs(self, parameters: frozenset[Parameter]) -> Sequence[Parameter]:
-        """Return those of a view's inputs that have so many states that the page must merge partial results."""
+    def inputs_beyond_enumeration(self, parameters: frozenset[Parameter]) -> Sequence[Parameter]:
+        """Return those of a view's inputs that have too many states for the build to enumerate."""
 
     def is_enumerable(self, plan: Plan) -> bool:
         """Return whether the build can compute the plan for every state of its inputs."""

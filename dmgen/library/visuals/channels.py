@@ -141,12 +141,12 @@ class Channels:
         pivot = pivot_columns(self.table)
         if not pivot or name not in pivot.names:
             return
-        merged = self.call.host.merged_inputs(self.table.parameters)
-        name_in_state = reduce(without_input, merged, pivot.name_at(pivot.names.index(name)))
+        unlisted = self.call.host.inputs_beyond_enumeration(self.table.parameters)
+        name_in_state = reduce(without_input, unlisted, pivot.name_at(pivot.names.index(name)))
         names = [each for (each,) in self.call.fetch_in_any_state(name_in_state, self.call.span)]
         if names in ([], [name]):
             return
-        if merged:
+        if unlisted:
             message = f"The columns of this `Pivot` differ between pages or states, so `{channel}` has no default."
             raise self.call.error(message, "chart the table before the `Pivot`, with its `columns` as `color`")
         branches = [(predicate("eq", steps.cell(name_in_state), text(each)), self.table.refs[each]) for each in names]

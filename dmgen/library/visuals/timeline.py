@@ -11,11 +11,12 @@ from dmgen.plan import exprs, steps
 from dmgen.plan.exprs import all_of, cast, coalesce, column_names, predicate, subexpressions, truncate
 from dmgen.plan.gap_filling import GapRule
 from dmgen.plan.nodes import Apply, Explode, Expr, Literal, Measure, Plan, Ref, Uses, Window
+from dmgen.plan.operators import AGGREGATES
 from dmgen.plan.passes.lifting.domain import in_dependency_order
-from dmgen.plan.passes.remove_input import without_input
+from dmgen.plan.passes.remove_input import without_filters
 from dmgen.plan.types import DATE, FLOAT, MICROSECONDS, Grain, Type, list_of
 
-_TOTALS = ("count", "count_distinct", "sum")
+_TOTALS = [op for op, each in AGGREGATES.items() if each.is_zero_when_empty]
 # These give zero when all their operands are zero.
 _KEEP_ZERO = ("add", "subtract", "negate", "cast", "round", "floor", "ceil", "greatest", "least", "from_microseconds")
 # The periods that data can cover only in part.
@@ -190,7 +191,7 @@ def _with_inputs_at_all(rows: Plan, *, dates_too: bool) -> Plan:
         for each in in_dependency_order(rows.parameters)
         if each.kind != "one" and (dates_too or not each.options.fields[0].type.is_temporal)
     ]
-    return reduce(without_input, inputs, rows)
+    return reduce(without_filters, inputs, rows)
 
 
 def _summarise_edges(rows: Plan, day: Expr, grain: Grain, gap: Expr) -> Plan:

@@ -13,9 +13,11 @@ from dmgen.errors import DmError
 from dmgen.plan import nodes
 from dmgen.plan.exprs import column_names
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Plan, Ref, Scan, Uses, Window
+from dmgen.plan.operators import AGGREGATES
 
-_COUNTS = ("count", "count_distinct")
-_ORDER_INSENSITIVE = (*_COUNTS, "sum", "mean", "min", "max", "quantile", "stddev", "corr")
+_COUNTS = [op for op, each in AGGREGATES.items() if each.reveals == "equality"]
+_PASSING_ON = [op for op, each in AGGREGATES.items() if each.reveals == "one value"]
+_ORDER_INSENSITIVE = [op for op, each in AGGREGATES.items() if not each.reads_order]
 
 
 class PrivateValue(NamedTuple):
@@ -182,7 +184,7 @@ class PrivacyTracker:
         value = _first([self._private_value(each, flow) for each in expr.args])
         if control := _first(controls):
             return control.derived
-        if value and value.is_unmodified and len(expr.args) == 1 and expr.op in (*_COUNTS, "first", "last"):
+        if value and value.is_unmodified and len(expr.args) == 1 and expr.op in (*_COUNTS, *_PASSING_ON):
             return None if expr.op in _COUNTS else value
         return value and value.derived
 

@@ -2,8 +2,9 @@
 
 Module               Entry point     What it does
 lifting/             lift            turns parameters into columns, so that one query covers every page and state
-merging/             split_plan      splits a plan into partial aggregates, and Vega transforms that merge them
-pull_up              pull_up         moves the conditions on parameters to the top, for lifting and merging
+page/                split_plan      splits a plan into tables for the site to store, and a query for the page to run
+pull_up              pull_up         moves the conditions on parameters to the top, for lifting
+bind_inputs          bind_inputs     replaces inputs with one choice each
 two_stage_aggregate  in_two_stages   computes an aggregate from the aggregates of smaller groups
 remove_input         without_input   removes the conditions on one input
 row_limit            with_row_limit  stops a query early once it has too many rows

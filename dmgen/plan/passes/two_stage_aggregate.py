@@ -1,16 +1,17 @@
-"""Splits an aggregate in two: one over small groups, and one that combines their counts and sums."""
+"""Splits an aggregate in two: one over small groups, and one that combines their counts and sums.
+
+Lifting, growing logs and the page's own queries all use this pass.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import NamedTuple
 
-from dmgen.plan.exprs import case, cast
-from dmgen.plan.nodes import Aggregate, Apply, Expr, Literal, Measure, NamedExprs, Plan, Ref
+from dmgen.plan.exprs import subexpressions
+from dmgen.plan.nodes import Aggregate, Expr, Measure, NamedExprs, Plan, Ref
+from dmgen.plan.operators import AGGREGATES, PAGE_ONLY_AGGREGATES
 from dmgen.plan.steps import HIDDEN_PREFIX, summarise
-from dmgen.plan.types import FLOAT, INT
-
-# How to total each aggregate over groups. For example, the sum of the groups' counts is the count of all the rows.
-COMBINED_BY = {"count": "sum", "sum": "sum", "min": "min", "max": "max"}
 
 
 class TwoStageAggregate(NamedTuple):
@@ -28,28 +29,31 @@ class TwoStageAggregate(NamedTuple):
         return summarise(groups, {name: groups.refs[name] for name, _ in self.original.keys}, self.results)
 
 
-def in_two_stages(plan: Aggregate) -> TwoStageAggregate | None:
-    """Split the aggregate, or return None if a measure, such as a median, needs all its rows at once."""
-    if any(measure.op not in (*COMBINED_BY, "mean", "count_distinct") for _, measure in plan.measures):
-        return None
-    keys = dict(plan.keys)
-    partials: dict[Measure, str] = {}
+def in_two_stages(plan: Aggregate, declined: Collection[str] = PAGE_ONLY_AGGREGATES) -> TwoStageAggregate | None:
+    """Split the aggregate, or return None if a measure, such as a median, needs all its rows at once.
 
-    def combined(partial: Measure) -> Expr:
-        name = partials.setdefault(partial, f"{HIDDEN_PREFIX}partial{len(partials)}")
-        return Measure(COMBINED_BY[partial.op], (Ref(name, partial.type),), partial.type)
-
+    `declined` names the aggregates that the back end of the second stage lacks.
+    """
+    first = _FirstStage(dict(plan.keys))
     results: dict[str, Expr] = {}
     for name, measure in plan.measures:
-        if measure.op == "count_distinct":
-            [value] = measure.args
-            counted = case([(measure.where, value)], Literal(None, value.type)) if measure.where else value
-            keys[column := f"{HIDDEN_PREFIX}distinct{len(keys)}"] = counted
-            results[name] = Measure("count_distinct", (Ref(column, value.type),), INT)
-        elif measure.op == "mean":
-            parts = (measure.with_(op="sum", type=measure.args[0].type), measure.with_(op="count", type=INT))
-            results[name] = Apply("divide", tuple(cast(combined(part), FLOAT) for part in parts), FLOAT)
-        else:
-            results[name] = combined(measure)
-    named_partials = tuple((name, measure) for measure, name in partials.items())
-    return TwoStageAggregate(plan, tuple(keys.items()), named_partials, results)
+        if not (split := AGGREGATES[measure.op].split):
+            return None
+        results[name] = split(measure, first)
+        if any(isinstance(part, Measure) and part.op in declined for part in subexpressions(results[name])):
+            return None
+    partials = tuple((name, measure) for measure, name in first.partials.items())
+    return TwoStageAggregate(plan, tuple(first.keys.items()), partials, results)
+
+
+class _FirstStage:
+    def __init__(self, keys: dict[str, Expr]) -> None:
+        self.keys = keys
+        self.partials: dict[Measure, str] = {}
+
+    def statistic(self, measure: Measure) -> Expr:
+        return Ref(self.partials.setdefault(measure, f"{HIDDEN_PREFIX}partial{len(self.partials)}"), measure.type)
+
+    def key(self, value: Expr) -> Expr:
+        self.keys[name := f"{HIDDEN_PREFIX}distinct{len(self.keys)}"] = value
+        return Ref(name, value.type)

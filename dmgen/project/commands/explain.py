@@ -3,33 +3,36 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from dmgen.errors import Span
+from dmgen.graph.result import ViewResult
 from dmgen.graph.steps import BuildStep
-from dmgen.graph.strategy import Strategy, json_size
-from dmgen.plan.nodes import Plan
+from dmgen.graph.strategy import Strategy
+from dmgen.plan.types import Record
+from dmgen.plan.value_format import as_json
 from dmgen.project.project import Project
 from dmgen.project.publishing import published_site, render
 from dmgen.project.run import ProjectRun
 
 _MAX_SQL_WIDTH = 400
+_SIZE_SAMPLE_ROWS = 1_000
 
 
 def explain_build(project: Project, program: str | None) -> str:
     """Describe the steps and strategies that a build of the whole site, or of one program, would use."""
     with ProjectRun(project) as run:
         run.steps.caches_results = False
-        if program:
-            render(run, run.programs([run.files.find(program)]))
-        else:
-            published_site(run)
+        site = render(run, run.programs([run.files.find(program)])) if program else published_site(run)
         steps = sorted(run.steps.finished, key=lambda step: (step.kind != "load", step.kind == "render", step.started))
         lines = ["Steps", *(line for step in steps for line in _describe_step(run, step))]
-        views = sorted(run.results.strategies.items(), key=lambda item: (item[1][0].source.path, item[1][0].start))
-        if views:
+        if views := sorted(run.results.strategies.values(), key=lambda each: (each[0].source.path, each[0].start)):
             lines += ["", "Views that follow inputs, pages or loops"]
-            lines += [line for plan, (span, strategy) in views for line in _describe_view(run, plan, span, strategy)]
+            lines += [line for view in views for line in _describe_view(*view)]
+        if site.stored_tables:
+            lines += ["", "Tables that pages store for their own queries"]
+            lines += [line for table in site.stored_tables for line in _describe_table(table)]
     return "\n".join(lines)
 
 
@@ -41,10 +44,9 @@ def _describe_step(run: ProjectRun, step: BuildStep) -> Iterator[str]:
         yield from (f"      {textwrap.shorten(line, _MAX_SQL_WIDTH, placeholder=' …')}" for line in sql.splitlines())
 
 
-def _describe_view(run: ProjectRun, plan: Plan, span: Span, strategy: Strategy) -> Iterator[str]:
-    result = run.results.get(plan, span) if strategy.split else run.results.exact(plan, span)
-    slices = list((result.merge or result).slices.values())
-    sizes = [json_size(rows) for rows in slices]
+def _describe_view(span: Span, strategy: Strategy, result: ViewResult) -> Iterator[str]:
+    slices = list(result.slices.values())
+    sizes = [_json_size(rows) for rows in slices]
     yield f"  {span}  {textwrap.shorten(span.text, 80, placeholder=' …')}"
     yield f"      strategy: {strategy.name}"
     yield f"      why: {strategy.reason}"
@@ -52,3 +54,15 @@ def _describe_view(run: ProjectRun, plan: Plan, span: Span, strategy: Strategy) 
         f"      size: {sum(map(len, slices)):,} rows in {len(slices):,} slices, {sum(sizes):,} bytes; "
         f"the largest slice has {max(sizes, default=0):,} bytes"
     )
+
+
+def _describe_table(table: Mapping[str, Any]) -> Iterator[str]:
+    size = f"{table['rows']:,} {'group' if table['grouped'] else 'row'}{'s' * (table['rows'] != 1)}"
+    yield f"  {table['page']}: {size}, for {', '.join(table['views'])}"
+    yield from (f"      {each['name']}: {each['form']}, {each['bytes']:,} bytes" for each in table["columns"])
+
+
+def _json_size(rows: Sequence[Record]) -> int:
+    """Estimate the bytes that the rows take in a page's data, from an evenly spaced sample."""
+    sample = rows[:: 1 + len(rows) // _SIZE_SAMPLE_ROWS]
+    return sum(len(as_json(list(row))) - len(row) + 2 for row in sample) * len(rows) // max(1, len(sample))

@@ -27,7 +27,9 @@ def full_build(project: Project, out: Path, last_build: LastBuild) -> BuildResul
             for step in sorted(run.steps.finished, key=lambda step: step.started)
         ]
         published = [view._asdict() for view in site.published]
-        result = BuildResult(len(site.pages), len(set(site.pages) & set(written)), steps, published, run.warnings())
+        result = BuildResult(
+            len(site.pages), len(set(site.pages) & set(written)), steps, published, site.stored_tables, run.warnings()
+        )
         run.steps.save_history()
         # Python code may read anything, so no fingerprint could show that its result is still the same.
         ran_code = run.host.used_services or (project.root / CHARTS_FILE).is_file()

@@ -27,6 +27,8 @@ class BuildResult(NamedTuple):
     steps: list[dict[str, Any]]
     # Each has `program`, `page`, `view`, `columns` and `rows`.
     published: list[dict[str, Any]]
+    # Each has `program`, `page`, `views`, `grouped`, `rows` and `columns`. A column has `name`, `form` and `bytes`.
+    stored_tables: list[dict[str, Any]]
     # Warnings, such as how many lines of a source were skipped.
     notes: list[str]
 

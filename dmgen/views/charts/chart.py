@@ -53,6 +53,8 @@ class ChartView(View):
         if len(self._layers) > 1:
             align_layers(self._layers, self._frames)
         spec = compose.combine_layers(list(map(layer_spec, self._layers, self._frames)), self._frames)
+        for dataset, frame in zip(self.datasets, self._frames, strict=True):
+            dataset.row_limit = frame.row_limit
         self._layer_data = list(map(partial(LayerData, context=context), self._layers, self.datasets, self._frames))
         self.datasets += [dataset for each in self._layer_data for dataset in each.auxiliary_datasets]
         self._mappings = [field_mappings(frame) for frame in self._frames]

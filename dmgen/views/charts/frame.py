@@ -68,8 +68,10 @@ class Frame:
     # Returns the labels that a channel can have, including in the states that only the page computes.
     possible_labels: Callable[[str], list[str]]
     # Whether there are such states, and whether they may have groups that none of `states` has.
-    has_merged_states: bool = False
+    has_live_states: bool = False
     may_have_other_groups: bool = False
+    # The most rows that it can draw in a state that the page computes.
+    row_limit: int = 50_000
     # Set where its first or last period may be incomplete. The field `partial` of `data` marks those rows.
     period_edges: Dataset | None = None
     # Set within a Layer: whether each column is a series, and whether the shared x axis is categorical.
@@ -138,6 +140,8 @@ class Frame:
         return max((len({row[index] for row in rows}) for rows in self.states), default=0)
 
     def require_at_most(self, limit: int, noun: str, channel: str | None = None, hint: str | None = None) -> None:
+        if channel is None:
+            self.row_limit = min(limit, self.row_limit)
         if (count := self.most(channel)) > limit:
             hint = hint or "summarise it first, with `Group(...)` or `y = Count()`, or keep the largest with `Top(...)`"
             raise DmError(f"This chart would have {count:,} {noun}; it can show {limit:,}.", hint=hint)
@@ -155,7 +159,7 @@ class Frame:
             raise DmError(f"Several rows have the same {names}, and this chart could show only one.", hint=hint)
 
     def require_not_negative(self, channel: str, hint: str) -> None:
-        """Raise on a negative amount. One that occurs only in a merged state is left out there, with a note."""
+        """Raise on a negative amount. One that only the page computes is left out there, with a note."""
         for index in self.channels[channel]:
             column = self.columns[index]
             if any((axis_value(row[index], column) or 0) < 0 for rows in self.states for row in rows):

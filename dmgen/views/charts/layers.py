@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 from dmgen.errors import DmError, error_location
 from dmgen.graph.result import ParameterState
 from dmgen.language.document import Visual
-from dmgen.plan.checks.disclosure import has_consent
 from dmgen.plan.exprs import TRUE
 from dmgen.plan.gap_filling import with_gaps_filled
 from dmgen.plan.steps import keep_columns, select
@@ -139,8 +138,11 @@ def layer_frame(layer: Visual, dataset: Dataset, index: int, context: ViewContex
 
     def possible_labels(channel: str) -> list[str]:
         position = channels[channel][0]
-        return list(map(label_formatter(dataset.columns[position], context.locale), possible_values(dataset, position)))
+        return list(
+            map(label_formatter(dataset.columns[position], context.locale), possible_values(dataset, context, position))
+        )
 
+    query = dataset.result.query
     return Frame(
         data={"name": f"rows{index}"},
         columns=dataset.columns,
@@ -151,9 +153,9 @@ def layer_frame(layer: Visual, dataset: Dataset, index: int, context: ViewContex
         accent=context.theme.colours[0],
         read_file=lambda path: context.read_file(path, layer.span),
         possible_labels=possible_labels,
-        has_merged_states=bool(dataset.merged_inputs),
-        # The All state has every group, unless the author consents to a filter that the page merges.
-        may_have_other_groups=any(each.default or has_consent(layer.tables["data"]) for each in dataset.merged_inputs),
+        has_live_states=bool(dataset.live_inputs),
+        # The All state has every group, unless the author consents to a step that hides some.
+        may_have_other_groups=bool(query and (query.consent or any(each.default for each in query.inputs))),
         period_edges=period_edges_dataset(layer, context),
     )
 

@@ -89,7 +89,7 @@ def _mark(frame: Frame, kind: str) -> Spec:
 
 def _may_have_gaps(frame: Frame) -> bool:
     """Whether a row may have no amount to draw. The transforms that handle such rows slow a long line down."""
-    is_unknown = frame.has_merged_states and not set(frame.channels["y"]) <= set(frame.additive_columns)
+    is_unknown = frame.has_live_states and not set(frame.channels["y"]) <= set(frame.additive_columns)
     return is_unknown or bool(frame.options.get("y_log")) or None in frame.values("y")
 
 

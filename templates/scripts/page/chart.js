@@ -1,7 +1,8 @@
 // Charts. Vega takes over from the SVG that the build drew, and after that it only gets new rows and sizes.
 
-import { allDatasetRows, loadVega } from "./data.js";
+import { allDatasetRows } from "./data.js";
 import { create, find } from "./dom.js";
+import { loadVega } from "./files.js";
 import { selectionTest } from "./logic/choices.js";
 import { assignColors, layerMarks } from "./logic/marks.js";
 import { layerRows } from "./logic/omissions.js";
@@ -11,7 +12,7 @@ import { inputNamed, model } from "./state.js";
 
 /** @import { ChartView, Mark, Vega } from "./types.js" */
 
-const resizeObserver = new ResizeObserver(requestRender);
+const resizeObserver = new ResizeObserver(() => requestRender());
 
 /** @param {ChartView} chart */
 export function listenToChart(chart) {

@@ -1,12 +1,12 @@
 // The controls of inputs: sets them from the query string, and writes their changes to it.
 
-import { datasetRows } from "./data.js";
+import { datasetRows, needsQuery } from "./data.js";
 import { create, delegate, find, findAll } from "./dom.js";
 import { positionsWhere } from "./logic/arrays.js";
-import { decodeOptions, isAtDefault, parseChoice } from "./logic/choices.js";
+import { decodeOptions, isAtDefault, optionsFromValues, parseChoice } from "./logic/choices.js";
 import { renderPicker } from "./picker.js";
 import { requestRender } from "./scheduler.js";
-import { inputNamed, inputs } from "./state.js";
+import { inputNamed, inputs, model } from "./state.js";
 import { choose, query, ready, resetInputs } from "./url.js";
 
 /** @import { InputOption, InputView } from "./types.js" */
@@ -29,7 +29,7 @@ export async function renderInput(input) {
   const hasNewOptions = rows !== input.optionRows;
   if (hasNewOptions) {
     input.optionRows = rows;
-    input.options = decodeOptions(rows);
+    input.options = needsQuery(input, 0) ? optionsFromValues(rows, input, model.locale) : decodeOptions(rows);
     input.defaults = positionsWhere(input.options, (option) => option.isDefault);
   }
   const texts = query.getAll(input.name);
@@ -109,7 +109,7 @@ function renderChoice(input, hasNewOptions) {
   }
   const all = input.kind === "one or all" ? [{ key: "", label: "All" }] : [];
   // Options that depend on no other input are in the HTML already.
-  if (hasNewOptions && input.datasets[0].inputs.length) fillSelect(field, [...all, ...input.options]);
+  if (hasNewOptions && (input.datasets[0].inputs.length || input.datasets[0].query)) fillSelect(field, [...all, ...input.options]);
   if (field.multiple) {
     const chosen = new Set(input.chosen);
     for (const [position, option] of [...field.options].entries()) option.selected = chosen.has(position);

@@ -1,67 +1,24 @@
-// Gets a view's rows for the current inputs: from the page, from a data file, or by merging partial aggregates.
+// Gets a view's rows for the current inputs: from the page, from a data file, or from a query that the page evaluates.
 
-import { create, delegate } from "./dom.js";
+import { delegate } from "./dom.js";
+import { load } from "./files.js";
 import { positionsWhere } from "./logic/arrays.js";
 import { isAtDefault, stateNumber } from "./logic/choices.js";
 import { fillGaps } from "./logic/gaps.js";
-import { decodeMergedRow, packFile } from "./logic/tables.js";
-import { inputNamed, page } from "./state.js";
+import { packFile } from "./logic/tables.js";
+import { ViewError, runQuery, startWorker } from "./queries.js";
+import { inputNamed, model, page } from "./state.js";
 
-/** @import { Column, GridView, Loadable, Merge, Row, Slices, Table, View } from "./types.js" */
+/** @import { GridRequest } from "../query/types.js" */
+/** @import { GridView, Loadable, Row, Slices, Table, View } from "./types.js" */
 
-/** @type {Map<string, Promise<unknown>>} */
-const contentByPath = new Map();
-/** @type {WeakMap<Element, unknown>} */
-const contentByScript = new WeakMap();
-
-/**
- * Returns data that is in the page, or loads it from its file. Each file is loaded once.
- * @template T
- * @param {Loadable<T>} source
- * @returns {Promise<T>}
- */
-export async function load(source) {
-  if (typeof source !== "string") return source;
-  if (!contentByPath.has(source)) contentByPath.set(source, loadScript(source));
-  return /** @type {T} */ (await contentByPath.get(source));
-}
-
-/**
- * Data files are scripts that call `dmgen.receive`, because `fetch` does not work from file://.
- * @param {string} path
- */
-function loadScript(path) {
-  const script = create("script", { src: page.root + path });
-  return new Promise((resolve, reject) => {
-    script.onload = () => resolve(contentByScript.get(script));
-    script.onerror = () => {
-      contentByPath.delete(path);
-      reject(new Error(`${path} could not be loaded`));
-    };
-    document.head.append(script);
-  }).finally(() => script.remove());
-}
-
-/**
- * Takes the content of the data file that is running.
- * @param {unknown} content
- */
-export function receive(content) {
-  if (document.currentScript) contentByScript.set(document.currentScript, content);
-}
-
-export async function loadVega() {
-  if (!window.vega) await load(page.vega);
-  if (!window.vega) throw new Error("Vega could not be loaded");
-  return window.vega;
-}
-
-/** Loads the other states when the viewer nears a control, if they fit in one file, so that a change is instant. */
+/** Starts the evaluator when the viewer nears a control, and loads the other states if they fit in one file. */
 export function prefetchNearControls() {
   /** @param {Element} target */
   const prefetch = (target) => {
     if (!target.closest(".controls, figure:has(.clear)")) return;
     // The page's data is not read until after the first paint.
+    if (page?.program && model) startWorker().catch(() => {});
     for (const files of Object.values(page?.packs ?? {})) {
       if (files.length === 1) load(files[0]).catch(() => {});
     }
@@ -76,13 +33,44 @@ export function prefetchNearControls() {
  * @param {number} index
  */
 export async function datasetRows(view, index) {
-  const { inputs, columns, merge } = view.datasets[index];
-  const name = String(view.firstDataset + index);
-  // The build has computed the rows for the defaults, so those need no merge.
-  const needsMerge = merge && !merge.inputs.map(inputNamed).every(isAtDefault);
-  const rows = await (needsMerge ? mergeRows(loadSlice(`${name}m`, inputs), merge, columns) : loadSlice(name, inputs));
+  const rows = await (needsQuery(view, index) ? queriedRows(view, index) : loadSlice(view, index, ""));
   const filling = view.gaps?.[index];
   return filling ? fillGaps(rows, filling) : rows;
+}
+
+/**
+ * Whether the page must compute a dataset's current rows. The build has computed those for the defaults.
+ * @param {View} view
+ * @param {number} index
+ */
+export function needsQuery(view, index) {
+  const { query } = view.datasets[index];
+  return Boolean(query && !(query.hasDefaults && query.inputs.map(inputNamed).every(isAtDefault)));
+}
+
+/**
+ * Runs a dataset's query for the current inputs.
+ * @param {View} view
+ * @param {number} index
+ * @param {{ grid?: GridRequest, maxRows?: number }} options
+ */
+export async function queryDataset(view, index, options) {
+  const { root = 0, inputs = [] } = view.datasets[index].query ?? {};
+  const choices = Object.fromEntries(inputs.map((name) => [name, inputNamed(name).chosen]));
+  // The worker starts while the list of tables loads.
+  const [tables] = await Promise.all([loadSlice(view, index, "t"), startWorker()]);
+  return runQuery({ root, choices, tables: Object.fromEntries(tables), ...options });
+}
+
+/**
+ * Returns a key for the choices that a dataset depends on. It is empty at their defaults.
+ * @param {View} view
+ * @param {number} index
+ */
+export function choicesKey(view, index) {
+  const { inputs, query } = view.datasets[index];
+  return [...inputs, ...(query?.inputs ?? [])].map(inputNamed)
+    .map((input) => (isAtDefault(input) ? "" : `|${input.name}=${input.chosen}`)).join("");
 }
 
 /** @param {View} view */
@@ -122,13 +110,15 @@ export function visibleTables(view) {
 
 /**
  * Returns a dataset's rows for the current state of its inputs. dmgen/site/page_data.py names the slices.
- * @param {string} dataset The dataset's number, followed by "m" for its partial aggregates.
- * @param {string[]} inputs
+ * @param {View} view
+ * @param {number} index
+ * @param {"" | "t"} suffix With "t", the rows are the number and the files of each table that its query reads.
  * @returns {Promise<Row[]>}
  */
-async function loadSlice(dataset, inputs) {
+async function loadSlice(view, index, suffix) {
+  const { inputs } = view.datasets[index];
   const state = inputs.map(inputNamed).map(stateNumber);
-  const name = `${dataset}:${state.join(",")}`;
+  const name = `${view.firstDataset + index}${suffix}:${state.join(",")}`;
   const files = page.packs?.[inputs.join(",")];
   /** @type {Slices} */
   let slices = page.slices ?? {};
@@ -137,25 +127,21 @@ async function loadSlice(dataset, inputs) {
 }
 
 /**
- * Filters partial aggregates by the current choices and combines them, with the Vega transforms from the build.
- * @param {Promise<Row[]>} pendingPartials They load while Vega does.
- * @param {Merge} merge
- * @param {Column[]} columns
+ * Returns the result of a dataset's query. The latest is cached, so that asking again gives the same array.
+ * @param {View} view
+ * @param {number} index
  */
-async function mergeRows(pendingPartials, merge, columns) {
-  const [partials, vega] = await Promise.all([pendingPartials, loadVega()]);
-  const signals = merge.inputs.map(inputNamed).map(({ chosen }, index) => ({
-    name: `chosen${index}`,
-    value: chosen.length ? chosen : null,
-  }));
-  merge.runtime ??= vega.parse({
-    signals,
-    data: [{ name: "partial" }, { name: "merged", source: "partial", transform: merge.transforms }],
+function queriedRows(view, index) {
+  const key = choicesKey(view, index);
+  const results = (view.queryResults ??= []);
+  if (results[index]?.key === key) return results[index].rows;
+  const { maxRows } = view.datasets[index].query ?? {};
+  const rows = queryDataset(view, index, { maxRows }).then((result) => {
+    if (result.rows.length === result.total) return result.rows;
+    const [total, limit] = [result.total, maxRows ?? 0].map((count) => count.toLocaleString(model.locale.tag));
+    throw new ViewError(`These filters leave ${total} rows, and this view can show ${limit}. Choose fewer.`);
   });
-  // Each merge gets a new dataflow, so that no result depends on earlier choices.
-  const dataflow = new vega.View(merge.runtime, { renderer: "none" });
-  dataflow.data("partial", partials.map((row) => Object.fromEntries(merge.fields.map((name, i) => [name, row[i]]))));
-  for (const { name, value } of signals) dataflow.signal(name, value);
-  await dataflow.runAsync();
-  return dataflow.data("merged").map((result) => decodeMergedRow(result, columns));
+  results[index] = { key, rows };
+  rows.catch(() => delete results[index]);
+  return rows;
 }

@@ -1,16 +1,17 @@
 // Grids: shows one page of the rows, and handles sorting, searching and paging.
 
-import { datasetRows, visibleColumns } from "./data.js";
+import { choicesKey, datasetRows, needsQuery, queryDataset, visibleColumns } from "./data.js";
 import { find, findAll } from "./dom.js";
-import { formatValue } from "./logic/format.js";
-import {
-  cellRenderer, filterOrder, headingRowHtml, nextSort, searchTexts, sortOrder, totalsRowHtml,
-} from "./logic/grid_rows.js";
+import { extent } from "./logic/arrays.js";
+import { axisValue, formatValue } from "./logic/format.js";
+import { filterOrder, nextSort, pageStart, searchTexts, sortOrder } from "./logic/grid_order.js";
+import { cellRenderer, headingRowHtml, shadedColumns, totalsRowHtml } from "./logic/grid_rows.js";
 import { foldText } from "./logic/search.js";
 import { requestRender } from "./scheduler.js";
 import { model, page } from "./state.js";
 
-/** @import { GridCache, GridView, Row } from "./types.js" */
+/** @import { GridPage, GridRequest } from "../query/types.js" */
+/** @import { GridView } from "./types.js" */
 
 /** @param {GridView} grid */
 export function listenToGrid(grid) {
@@ -37,66 +38,80 @@ export function listenToGrid(grid) {
 /** @param {GridView} grid */
 export async function renderGrid(grid) {
   const { element, size } = grid;
-  const [rows, [totals], visible] = await Promise.all([
-    datasetRows(grid, 0),
-    grid.totalled.length ? datasetRows(grid, 1) : [],
-    visibleColumns(grid),
-  ]);
-  const cache = updateRows(grid, rows, visible);
-  const query = foldText(element.querySelector("input")?.value.trim() ?? "");
-  const order = rowOrder(grid, cache, query);
-  const lastPageStart = (Math.ceil(order.length / size) - 1) * size;
-  const start = Math.max(0, Math.min(grid.start ?? 0, lastPageStart));
-  grid.start = start;
+  const [[totals], visible] = await Promise.all([grid.totalled.length ? datasetRows(grid, 1) : [], visibleColumns(grid)]);
+  const rowsKey = choicesKey(grid, 0) + visible;
+  // The first render keeps a page that was carried over a refresh.
+  if (grid.rowsKey !== undefined && grid.rowsKey !== rowsKey) grid.start = 0;
+  grid.rowsKey = rowsKey;
+  if (grid.sort && !visible.includes(grid.sort.column)) grid.sort = undefined;
+  const search = foldText(element.querySelector("input")?.value.trim() ?? "");
+  const { columns } = grid.datasets[0];
+  const request = { columns, visible, shaded: shadedColumns(grid, visible), sort: grid.sort, search, size, start: grid.start ?? 0 };
+  const { rows, total, matches, start, extents } = await (needsQuery(grid, 0) ? queriedPage : precomputedPage)(grid, request);
+  // A click may have moved on while the rows were computed.
+  if ((grid.start ?? 0) === request.start) grid.start = start;
 
-  find(element, "tbody").innerHTML = order.slice(start, start + size)
-    .map((position) => `<tr>${cache.cellRenderers.map((renderCell) => renderCell(rows[position])).join("")}</tr>`)
+  if (grid.optional) renderHeadings(grid, visible);
+  const renderers = visible.map((position) => cellRenderer(grid, position, extents[position], model.locale, page.root));
+  find(element, "tbody").innerHTML = rows
+    .map((row) => `<tr>${renderers.map((renderCell) => renderCell(row)).join("")}</tr>`)
     .join("");
   // The totals cover all rows, so they are hidden during a search.
-  const showsTotals = totals && rows.length && !query;
+  const showsTotals = totals && total && !search;
   find(element, "tfoot").innerHTML = showsTotals ? totalsRowHtml(grid, visible, totals, model.locale) : "";
   findAll(element, "th").forEach((heading, index) => {
     const direction = visible[index] === grid.sort?.column && grid.sort?.direction;
     heading.ariaSort = direction ? (direction > 0 ? "ascending" : "descending") : null;
   });
   const emptyNote = find(element, ".empty");
-  emptyNote.hidden = order.length > 0;
-  emptyNote.textContent = rows.length ? "No row matches" : "No data";
-  renderPager(grid, start, order.length);
+  emptyNote.hidden = matches > 0;
+  emptyNote.textContent = total ? "No row matches" : "No data";
+  renderPager(grid, start, matches);
 }
 
 /**
- * Returns the grid's cache. If the rows or columns have changed, it starts a new one and goes to the first page.
+ * Replaces the headings if the columns have changed. Otherwise a heading keeps the focus.
  * @param {GridView} grid
- * @param {Row[]} rows
  * @param {number[]} visible
- * @returns {GridCache}
  */
-function updateRows(grid, rows, visible) {
-  if (grid.cache?.rows === rows && String(grid.cache.visible) === String(visible)) return grid.cache;
-  // Without a cache this is the first render, which keeps a page that was carried over a refresh.
-  if (grid.cache) grid.start = 0;
-  if (grid.sort && !visible.includes(grid.sort.column)) grid.sort = undefined;
-  if (grid.optional) find(grid.element, "thead").innerHTML = headingRowHtml(grid, visible);
-  const cellRenderers = visible.map((position) => cellRenderer(grid, position, rows, model.locale, page.root));
-  grid.cache = { rows, visible, cellRenderers };
-  return grid.cache;
+function renderHeadings(grid, visible) {
+  if (grid.headingsKey === String(visible)) return;
+  grid.headingsKey = String(visible);
+  find(grid.element, "thead").innerHTML = headingRowHtml(grid, visible);
 }
 
 /**
- * Returns the positions of the rows that match the search, in sorted order.
  * @param {GridView} grid
- * @param {GridCache} cache
- * @param {string} query
+ * @param {GridRequest} request
  */
-function rowOrder({ sort, datasets: [{ columns }] }, cache, query) {
-  const { locale } = model;
-  if (!cache.sorted || cache.sorted.sort !== sort) {
-    cache.sorted = { sort, order: sortOrder(cache.rows, columns, sort, locale) };
+async function queriedPage(grid, request) {
+  grid.element.ariaBusy = "true";
+  try {
+    return await queryDataset(grid, 0, { grid: request });
+  } finally {
+    grid.element.ariaBusy = null;
   }
-  if (!query) return cache.sorted.order;
-  cache.searchTexts ??= searchTexts(cache.rows, columns, cache.visible, locale);
-  return filterOrder(cache.sorted.order, cache.searchTexts, query, locale);
+}
+
+/**
+ * @param {GridView} grid
+ * @param {GridRequest} request
+ * @returns {Promise<GridPage>}
+ */
+async function precomputedPage(grid, { columns, visible, shaded, sort, search, start: wanted, size }) {
+  const { locale } = model;
+  const rows = await datasetRows(grid, 0);
+  if (grid.cache?.rows !== rows || String(grid.cache.visible) !== String(visible)) {
+    const sizesIn = (/** @type {number} */ position) => rows.map((row) => axisValue(row[position], columns[position]));
+    grid.cache = { rows, visible, extents: Object.fromEntries(shaded.map((each) => [each, extent(sizesIn(each))])) };
+  }
+  const { cache } = grid;
+  if (!cache.sorted || cache.sorted.sort !== sort) cache.sorted = { sort, order: sortOrder(rows, columns, sort, locale) };
+  let { order } = cache.sorted;
+  if (search) order = filterOrder(order, (cache.searchTexts ??= searchTexts(rows, columns, visible, locale)), search, locale);
+  const start = pageStart(wanted, size, order.length);
+  const shown = order.slice(start, start + size).map((position) => rows[position]);
+  return { rows: shown, total: rows.length, matches: order.length, start, extents: cache.extents };
 }
 
 /**

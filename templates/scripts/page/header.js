@@ -1,6 +1,6 @@
 // The bar at the top of every page (navigation, search and theme), and the popovers that it and the pickers open.
 
-import { load } from "./data.js";
+import { load } from "./files.js";
 import { delegate, findAll } from "./dom.js";
 import { escapeHtml } from "./logic/html.js";
 import { foldText, searchPages } from "./logic/search.js";

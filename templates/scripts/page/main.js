@@ -4,15 +4,16 @@
 // Run `python3 dev.py scripts` after a change. The modules in logic/ use no DOM, and tests/scripts/ tests them in Node.
 
 import { listenToControls } from "./controls.js";
-import { prefetchNearControls, receive, visibleTables } from "./data.js";
+import { prefetchNearControls, visibleTables } from "./data.js";
 import { isInHiddenBranch } from "./dom.js";
+import { receive } from "./files.js";
 import { listenToHeader } from "./header.js";
 import { toObjects } from "./logic/tables.js";
 import { hideTooltipOnScroll } from "./pointer.js";
 import { refresh } from "./refresh.js";
 import { afterPaint, enqueue, setRenderer } from "./scheduler.js";
 import { listenToTabs } from "./tabs.js";
-import { listenToHistory, ready } from "./url.js";
+import { listenToHistory, ready, setInputs } from "./url.js";
 import { mountViews, renderViews, views } from "./views.js";
 
 /**
@@ -39,13 +40,17 @@ async function start() {
   try {
     await mountViews();
     await renderViews();
+  } catch (error) {
+    // The page still has the default numbers, and the URL asks for others.
+    if (location.search) document.documentElement.classList.add("out-of-date");
+    throw error;
   } finally {
     // base.html sets this class to hide the default numbers while the URL asks for others.
     document.documentElement.classList.remove("awaiting-inputs");
   }
 }
 
-window.dmgen = { ready, data, receive, refresh: (html) => enqueue(() => refresh(html)) };
+window.dmgen = { ready, data, set: setInputs, receive, refresh: (html) => enqueue(() => refresh(html)) };
 
 // `dmgen.data` may return a BigInt, on which JSON.stringify would throw.
 BigInt.prototype.toJSON ??= function () {

@@ -1,8 +1,8 @@
 // Replaces the page's content with a newer version without a reload, and keeps what the viewer has set up.
 
 import { stopObservingCharts } from "./chart.js";
-import { load } from "./data.js";
 import { findAll } from "./dom.js";
+import { load } from "./files.js";
 import { afterPaint } from "./scheduler.js";
 import { page } from "./state.js";
 import { openTab } from "./tabs.js";

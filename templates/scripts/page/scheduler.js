@@ -1,12 +1,16 @@
 // Runs the updates of the page one at a time, so that no view ever shows a mix of two states.
 
 import { create } from "./dom.js";
+import { model } from "./state.js";
 
 // The time that the browser gets to paint after an animation frame.
 const PAINT_MILLISECONDS = 30;
+// A change that takes less than this dims nothing, so that the page does not flicker.
+const DIM_AFTER_MILLISECONDS = 100;
 
 let queue = Promise.resolve();
 let isRenderQueued = false;
+let dimTimer = 0;
 let render = async () => {};
 
 /**
@@ -23,8 +27,15 @@ export function setRenderer(renderer) {
  */
 export function enqueue(task) {
   queue = queue.catch(() => {}).then(task);
-  queue.then(clearError, showError);
-  return queue;
+  const queued = queue;
+  queued.then(() => queued === queue && markUpToDate(), showError);
+  return queued;
+}
+
+/** Marks the views as out of date, until the queue has ended without an error. */
+export function markOutOfDate() {
+  document.querySelector("main")?.setAttribute("aria-busy", "true");
+  dimTimer ||= setTimeout(() => document.documentElement.classList.add("out-of-date"), DIM_AFTER_MILLISECONDS);
 }
 
 /** Queues a render, unless one is queued already. */
@@ -57,6 +68,14 @@ export async function afterPaint() {
   await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, PAINT_MILLISECONDS)));
 }
 
+function markUpToDate() {
+  clearError();
+  clearTimeout(dimTimer);
+  dimTimer = 0;
+  document.querySelector("main")?.removeAttribute("aria-busy");
+  document.documentElement.classList.remove("out-of-date");
+}
+
 function clearError() {
   document.querySelector("main > .render-error")?.remove();
 }
@@ -65,6 +84,11 @@ function clearError() {
 function showError(error) {
   clearError();
   console.error(error);
-  const textContent = "Some data could not be loaded, so this page may not match its filters. Reload it to try again.";
-  document.querySelector("main")?.prepend(create("p", { className: "note danger render-error", role: "alert", textContent }));
+  document.querySelector("main")?.removeAttribute("aria-busy");
+  const textContent = "Some data could not be loaded, so this page may not match its filters. ";
+  const note = create("p", { className: "note danger render-error", role: "alert", textContent });
+  // Without a model, nothing could be rendered again.
+  const onclick = () => (model ? requestRender() : location.reload());
+  note.append(create("button", { type: "button", textContent: "Try again", onclick }));
+  document.querySelector("main")?.prepend(note);
 }

@@ -104,6 +104,11 @@ export interface PageData {
   slices?: Slices;
   /** The files that hold the other slices, by the comma-separated names of their inputs. */
   packs?: Record<string, string[]>;
+  /** The page's own queries, and the script that evaluates them. */
+  program?: Loadable<object>;
+  evaluator?: Loadable<[script: string]>;
+  /** In a single file, the content of its data files by path. */
+  files?: Record<string, unknown>;
 }
 
 /** What all the pages of one `page` statement share. */
@@ -119,17 +124,16 @@ export interface Dataset {
   columns: Column[];
   /** The inputs that select its slice. */
   inputs: string[];
-  merge?: Merge;
-}
-
-/** How to compute a dataset's rows from partial aggregates, for inputs with too many states to precompute. */
-export interface Merge {
-  inputs: string[];
-  fields: string[];
-  /** Vega transforms. */
-  transforms: object[];
-  /** The parsed dataflow, cached on first use. */
-  runtime?: VegaRuntime;
+  /** Set if the page computes its rows for some inputs, which have too many states to precompute. */
+  query?: {
+    inputs: string[];
+    /** Its last node in the page's program. */
+    root: number;
+    /** Whether the slices have the rows for the defaults of those inputs. */
+    hasDefaults: boolean;
+    /** The most rows that the view can show. */
+    maxRows?: number;
+  };
 }
 
 /** How to add the rows that a series lacks. Numbers are the positions of columns. */
@@ -162,6 +166,11 @@ export interface InputModel extends BaseModel {
   name: string;
   kind: "one" | "one or all" | "set" | "span";
   column: Column;
+  // These are set if the page computes its options.
+  /** The chosen values, or a span's start and end. */
+  defaultValues?: Value[];
+  hasWholeNumbers?: boolean;
+  presetLabels?: Record<string, string>;
 }
 
 export interface TextModel extends BaseModel {
@@ -271,6 +280,10 @@ export interface Mounted {
   firstDataset: number;
   /** The key of the state that it shows, or null if it must be rendered again. */
   renderedKey: string | null;
+  /** For each dataset, the latest result of its query, with a key for the choices that it is for. */
+  queryResults?: { key: string; rows: Promise<Row[]> }[];
+  /** The message that stands in for its content. */
+  error?: HTMLElement;
 }
 
 /** An option of an input. Only the steps of a span have an end. */
@@ -281,6 +294,8 @@ export interface InputOption {
   label: string;
   endKey: string;
   endLabel: string;
+  /** The start and the end of a step as numbers, cached on first use. */
+  bounds?: number[];
 }
 
 /** An input's options and choice. A choice is a sorted list of positions in `options`, and an empty one means All. */
@@ -307,6 +322,9 @@ export interface GridView extends GridModel, Mounted {
   sort?: Sort;
   /** The position of the first row of the current page. */
   start?: number;
+  /** Keys for the rows and the headings that it shows. */
+  rowsKey?: string;
+  headingsKey?: string;
   cache?: GridCache;
 }
 
@@ -314,7 +332,7 @@ export interface GridView extends GridModel, Mounted {
 export interface GridCache {
   rows: Row[];
   visible: number[];
-  cellRenderers: ((row: Row) => string)[];
+  extents: Record<number, number[]>;
   sorted?: { sort?: Sort; order: number[] };
   searchTexts?: string[];
 }
@@ -375,7 +393,6 @@ export interface Vega {
 }
 
 export interface VegaView {
-  data(name: string): Record<string, Value>[];
   data(name: string, rows: object[]): VegaView;
   signal(name: string, value: unknown): VegaView;
   width(pixels: number): VegaView;
@@ -413,6 +430,7 @@ export interface SceneItem {
 export interface Dmgen {
   ready(): Promise<void>;
   data(id: string): Promise<Record<string, Value | bigint>[]>;
+  set(values: Record<string, Value>): Promise<void>;
   refresh(html?: string): Promise<void>;
   /** Each data file calls this with its content. */
   receive(content: unknown): void;

@@ -3,10 +3,10 @@
 import { findAll } from "./dom.js";
 import { serializeChoice, withSharedInputs } from "./logic/choices.js";
 import { encodePath } from "./logic/links.js";
-import { afterPaint, afterQueuedTasks, requestRender, untilIdle } from "./scheduler.js";
-import { inputs, page } from "./state.js";
+import { afterPaint, afterQueuedTasks, markOutOfDate, requestRender, untilIdle } from "./scheduler.js";
+import { inputNamed, inputs, page } from "./state.js";
 
-/** @import { InputView } from "./types.js" */
+/** @import { InputView, Value } from "./types.js" */
 
 export let query = new URLSearchParams(location.search);
 
@@ -33,6 +33,23 @@ export function choose(input, chosen) {
   applyQuery();
 }
 
+/**
+ * Sets inputs, and resolves once every visible view shows them. The values are written as in the URL, and "" is All.
+ * @param {Record<string, Value>} values
+ */
+export async function setInputs(values) {
+  // The inputs are known only once the first task has read the page's data.
+  if (!inputs.size) await afterQueuedTasks();
+  for (const name of Object.keys(values)) inputNamed(name);
+  for (const [name, value] of Object.entries(values)) {
+    const texts = [value].flat().map((each) => String(each ?? "~null"));
+    query.delete(name);
+    for (const text of texts.length ? texts : [""]) query.append(name, text);
+  }
+  applyQuery();
+  await ready();
+}
+
 export function resetInputs() {
   for (const name of inputs.keys()) query.delete(name);
   applyQuery();
@@ -50,6 +67,7 @@ export function listenToHistory() {
   addEventListener("popstate", () => {
     query = new URLSearchParams(location.search);
     pendingSearch = null;
+    markOutOfDate();
     requestRender();
   });
 }
@@ -75,6 +93,7 @@ function applyQuery() {
   // An earlier change may still be waiting for its history entry.
   pushHistory();
   pendingSearch = String(query);
+  markOutOfDate();
   requestRender();
   // Adding a history entry takes the browser longer than the render does, so it waits for the paint.
   afterQueuedTasks().then(afterPaint).then(pushHistory);

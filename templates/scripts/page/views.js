@@ -3,12 +3,14 @@
 import { addActions } from "./actions.js";
 import { listenToChart, measureChart, renderChart } from "./chart.js";
 import { renderInput, renderResetButtons } from "./controls.js";
-import { allDatasetRows, datasetRows, load } from "./data.js";
-import { find, findAll, isInHiddenBranch } from "./dom.js";
+import { allDatasetRows, choicesKey, datasetRows } from "./data.js";
+import { create, find, findAll, isInHiddenBranch } from "./dom.js";
+import { load } from "./files.js";
 import { listenToGrid, renderGrid } from "./grid.js";
 import { isAtDefault } from "./logic/choices.js";
 import { textHtml, valueHtml } from "./logic/html.js";
 import { selectionInput } from "./pointer.js";
+import { ViewError } from "./queries.js";
 import { inputs, model, page, setModel, setPage } from "./state.js";
 import { renderTabs } from "./tabs.js";
 import { updateSharedLinks } from "./url.js";
@@ -49,9 +51,23 @@ export async function renderViews() {
   // Measuring after the other views have changed would make the browser lay out the page twice.
   const charts = views.filter((view) => view.script === "chart");
   charts.forEach(measureChart);
-  await Promise.all(views.filter((view) => ["text", "value", "grid"].includes(view.script)).map(renderIfStale));
+  const visibleCharts = charts.filter((chart) => chart.size);
+  const others = renderAll(views.filter((view) => ["text", "value", "grid"].includes(view.script)));
+  // The worker computes the charts' rows while the other views are rendered.
+  for (const chart of page.program ? visibleCharts : []) allDatasetRows(chart).catch(() => {});
+  await others;
   updateSharedLinks(document.body);
-  await Promise.all(charts.filter((chart) => chart.size).map(renderIfStale));
+  await renderAll(visibleCharts);
+}
+
+/**
+ * Renders views side by side. It fails only once all have ended, so that none outlives the render that it is part of.
+ * @param {View[]} some
+ */
+async function renderAll(some) {
+  for (const outcome of await Promise.allSettled(some.map(renderIfStale))) {
+    if (outcome.status === "rejected") throw outcome.reason;
+  }
 }
 
 /**
@@ -71,10 +87,10 @@ function createView(element) {
  * @param {View} view
  */
 function stateKey(view) {
-  const names = view.datasets.flatMap((dataset) => [...dataset.inputs, ...(dataset.merge?.inputs ?? [])]);
-  const choices = [...names.map((name) => inputs.get(name)), selectionInput(view)]
-    .map((input) => (!input || isAtDefault(input) ? "" : `|${input.name}=${input.chosen}`));
-  return (view.script === "chart" ? String(view.size) : "") + choices.join("");
+  const input = selectionInput(view);
+  const selection = !input || isAtDefault(input) ? "" : `|${input.chosen}`;
+  const choices = view.datasets.map((_, index) => choicesKey(view, index)).join("");
+  return (view.script === "chart" ? String(view.size) : "") + choices + selection;
 }
 
 /** @param {View} view */
@@ -84,10 +100,23 @@ async function renderIfStale(view) {
   view.renderedKey = key;
   try {
     await render(view);
+    showViewError(view, "");
   } catch (error) {
+    if (error instanceof ViewError && view.element.matches("figure")) return showViewError(view, error.message);
     view.renderedKey = null;
     throw error;
   }
+}
+
+/**
+ * Shows a message in place of a figure's content, or removes it if the message is empty.
+ * @param {View} view
+ * @param {string} textContent
+ */
+function showViewError(view, textContent) {
+  view.error?.remove();
+  view.error = textContent ? create("p", { className: "empty view-error", role: "status", textContent }) : undefined;
+  if (view.error) view.element.append(view.error);
 }
 
 /** @param {View} view */

@@ -16,6 +16,7 @@ StateNumbers = tuple[int, ...]
 NO_OPTION = -1
 OPTION_COLUMN = HIDDEN_PREFIX + "option"
 STATE_PREFIX = HIDDEN_PREFIX + "state "
+UNLISTED: Mapping[StateNumbers, Sequence[Record]] = {}
 _MAX_INLINE_OPTIONS = 12
 
 
@@ -50,6 +51,15 @@ class Domain:
         self.parents = in_dependency_order(parameter.options.parameters)
         self.options = options
         self._fixed_choice = fixed_choice
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether the build has the options. If their parents have too many states, only the page computes them."""
+        return self.options is not UNLISTED
+
+    @cached_property
+    def max_options(self) -> int:
+        return max(map(len, self.options.values()), default=0)
 
     def options_in(self, state: Mapping[Parameter, int]) -> Sequence[Record]:
         return self.options.get(tuple(state[parent] for parent in self.parents), ())

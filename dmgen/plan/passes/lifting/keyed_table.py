@@ -16,7 +16,7 @@ from dmgen.plan.passes.lifting.domain import (
     key_column,
     option_column,
 )
-from dmgen.plan.steps import HIDDEN_PREFIX, derive, select, summarise, with_disjoint_names
+from dmgen.plan.steps import HIDDEN_PREFIX, derive, has_one_row, select, summarise, with_disjoint_names
 
 # Builds an extra condition of a join, from the columns of its right side.
 _JoinCondition = Callable[[Mapping[str, Expr]], Expr]
@@ -38,12 +38,6 @@ def join_on_keys(
         nulls = {name: nodes.Literal(None, type_) for name, type_ in left.fields}
         return select(renamed, nulls | renamed.refs), columns
     return nodes.Join(left, renamed, kind, condition), columns
-
-
-def _has_one_row(table: Plan) -> bool:
-    if isinstance(table, nodes.Projection):
-        return _has_one_row(table.input)
-    return isinstance(table, nodes.Aggregate) and not table.keys
 
 
 class KeyedTable:
@@ -121,7 +115,7 @@ class KeyedTable:
                 members = self._domains[part.parameter].member_table
                 columns = self._join_on_option(members, "left", integer(NO_OPTION))
                 return is_not_null(columns[OPTION_COLUMN])
-            case Cell() if self.table == ONE_ROW and _has_one_row(part.table):
+            case Cell() if self.table == ONE_ROW and has_one_row(part.table):
                 # Once lifted, the subquery already has a row for each state.
                 columns = self._join(self._lift(part.table), "inner")
                 for parameter in in_dependency_order(part.table.parameters):

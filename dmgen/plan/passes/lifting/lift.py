@@ -9,6 +9,7 @@ from dmgen.errors import DmError
 from dmgen.plan import nodes
 from dmgen.plan.exprs import all_of, cast, coalesce, column_names, conjuncts, integer, predicate, substitute
 from dmgen.plan.nodes import ONE_ROW, Cell, Chosen, Expr, InlineRows, Literal, Measure, Plan
+from dmgen.plan.operators import AGGREGATES
 from dmgen.plan.passes.lifting.domain import Domains, all_states, in_dependency_order, key_column
 from dmgen.plan.passes.lifting.early_reduction import reduce_early
 from dmgen.plan.passes.lifting.keyed_table import KeyedTable, join_on_keys, key_names
@@ -190,4 +191,4 @@ def _filter_priority(condition: Expr) -> tuple[bool, int, bool]:
 
 
 def _with_empty_default(measure: Measure, value: Expr) -> Expr:
-    return coalesce(value, cast(integer(0), value.type)) if measure.op in ("count", "count_distinct", "sum") else value
+    return coalesce(value, cast(integer(0), value.type)) if AGGREGATES[measure.op].is_zero_when_empty else value

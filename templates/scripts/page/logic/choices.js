@@ -2,10 +2,10 @@
 // A choice is a sorted list of positions in the input's options. An empty one means All.
 
 import { extent, positionsWhere } from "./arrays.js";
-import { axisValue, parseWallTime, plainText } from "./format.js";
+import { axisValue, formatLabel, formatValue, parseWallTime, plainText } from "./format.js";
 import { periodEnd } from "./periods.js";
 
-/** @import { ChartSelection, Column, InputOption, InputState, Row, Value } from "../types.js" */
+/** @import { ChartSelection, Column, InputModel, InputOption, InputState, Locale, Row, Value } from "../types.js" */
 
 // A longer number may lose digits when it is parsed, so it must match as text.
 const MAX_EXACT_LENGTH = 15;
@@ -22,6 +22,37 @@ export function decodeOptions(rows) {
     endKey: String(endKey),
     endLabel: String(endLabel),
   }));
+}
+
+/**
+ * Returns the options for values that the page has computed, as dmgen/views/control.py does for precomputed ones.
+ * @param {Row[]} rows The value of each option, or the start and the end of each step.
+ * @param {InputModel} input
+ * @param {Locale} locale
+ * @returns {InputOption[]}
+ */
+export function optionsFromValues(rows, { kind, presetLabels, column, hasWholeNumbers, defaultValues = [] }, locale) {
+  if (kind === "span") {
+    // A URL names a quarter by its first month.
+    const keyColumn = column.grain === "quarter" ? { grain: "month" } : column;
+    const [from, to] = defaultValues.map((value) => axisValue(value, column) ?? NaN);
+    return rows.map(([start, end]) => ({
+      isDefault: from < Number(axisValue(end, column)) && Number(axisValue(start, column)) < to,
+      key: plainText(start, keyColumn),
+      label: formatValue(start, column, locale),
+      endKey: plainText(end, keyColumn),
+      endLabel: formatValue(column.grain ? start : hasWholeNumbers ? Number(end) - 1 : end, column, locale),
+    }));
+  }
+  const defaults = defaultValues.map((value) => (presetLabels ? value : optionKey(value, column)));
+  const options = rows.map(([value]) => {
+    const [key, label] = presetLabels
+      ? [String(value), presetLabels[String(value)]]
+      : [optionKey(value, column), formatLabel(value, column, locale)];
+    return { isDefault: defaults.includes(key), key, label, endKey: "", endLabel: "" };
+  });
+  if (kind === "one" && options.length && !options.some((option) => option.isDefault)) options[0].isDefault = true;
+  return options;
 }
 
 /**
@@ -177,7 +208,10 @@ function parseSpan(input, text) {
  * @param {number} to
  */
 function stepsBetween({ options, column }, from, to) {
-  return positionsWhere(options, (step) => parseBound(step.endKey, column) > from && parseBound(step.key, column) < to);
+  return positionsWhere(options, (step) => {
+    step.bounds ??= [step.key, step.endKey].map((key) => parseBound(key, column));
+    return step.bounds[1] > from && step.bounds[0] < to;
+  });
 }
 
 /**

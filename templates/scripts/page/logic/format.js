@@ -38,7 +38,7 @@ export function formatLabel(value, column, locale) {
 /**
  * Formats a value independently of the locale, as URLs hold it.
  * @param {Value} value
- * @param {Pick<Column, "number" | "scale" | "grain">} column
+ * @param {{ number?: unknown, scale?: number, grain?: string }} column
  */
 export function plainText(value, column) {
   if (column.number) {

@@ -1,15 +1,12 @@
 // Adds the rows that a series lacks, as dmgen/plan/gap_filling.py does at build time.
 
 import { groupBy } from "./arrays.js";
-import { addPeriods, GRAIN_MILLISECONDS } from "./periods.js";
+import { addPeriods, GRAIN_MILLISECONDS, offsetText, utcOffsetSeconds } from "./periods.js";
 
 /** @import { GapFilling, Row, Value } from "../types.js" */
 
 // Past this many rows, a gap gets only its first and last row, which draw the same line.
 const MAX_FILLED_ROWS = 50000;
-
-/** @type {Map<string, Intl.DateTimeFormat>} */
-const offsetFormats = new Map();
 
 /**
  * Returns the rows in the order of the axis with their gaps filled, or the same array if there is no gap.
@@ -97,17 +94,6 @@ function addSteps(value, count, step, zone) {
   if (step === "number") return Number(value) + count;
   const time = addPeriods(Date.parse(String(value)), count, step);
   if (step !== "hour") return new Date(time).toISOString().slice(0, 10);
-  const offset = utcOffset(time, zone);
-  return new Date(time - Date.parse(`1970-01-01T00:00:00${offset}`)).toISOString().slice(0, 19) + offset;
-}
-
-/**
- * Returns a time zone's offset at a time, such as "+02:00" or "Z".
- * @param {number} time
- * @param {string} timeZone
- */
-function utcOffset(time, timeZone) {
-  const format = offsetFormats.get(timeZone) ?? new Intl.DateTimeFormat("en", { timeZone, timeZoneName: "longOffset" });
-  offsetFormats.set(timeZone, format);
-  return /[+-]\d\d:\d\d/.exec(format.format(time))?.[0].replace("+00:00", "Z") ?? "Z";
+  const offset = utcOffsetSeconds(time, zone);
+  return new Date(time + offset * 1000).toISOString().slice(0, 19) + offsetText(offset);
 }

@@ -13,6 +13,40 @@ export const GRAIN_MILLISECONDS = {
   instant: 1, hour: 36e5, day: 864e5, week: 6048e5, month: 26298e5, quarter: 78894e5, year: 315576e5,
 };
 
+/** @type {Map<string, { format: Intl.DateTimeFormat, byDay: Map<number, number> }>} */
+const zones = new Map();
+
+/**
+ * Returns the seconds by which a time zone is ahead of UTC at a time.
+ * @param {number} time
+ * @param {string} timeZone
+ */
+export function utcOffsetSeconds(time, timeZone) {
+  const zone = zones.get(timeZone)
+    ?? { format: new Intl.DateTimeFormat("en", { timeZone, timeZoneName: "longOffset" }), byDay: new Map() };
+  zones.set(timeZone, zone);
+  const offsetAt = (/** @type {number} */ instant) => {
+    const [, sign, hours = 0, minutes = 0, seconds = 0] = /([+-])(\d\d):(\d\d)(?::(\d\d))?/.exec(zone.format.format(instant)) ?? [];
+    return (sign === "-" ? -1 : 1) * (Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds));
+  };
+  // Asking the zone is slow, and on most days its offset does not change.
+  const day = Math.floor(time / GRAIN_MILLISECONDS.day);
+  const [before, after] = [day, day + 1].map((each) => {
+    if (!zone.byDay.has(each)) zone.byDay.set(each, offsetAt(each * GRAIN_MILLISECONDS.day));
+    return zone.byDay.get(each);
+  });
+  return before === after ? before : offsetAt(time);
+}
+
+/**
+ * Writes an offset from UTC as ISO 8601 does, such as "+02:00" or "Z".
+ * @param {number} seconds
+ */
+export function offsetText(seconds) {
+  const clock = new Date(Math.abs(seconds) * 1000).toISOString().slice(11, seconds % 60 ? 19 : 16);
+  return seconds ? (seconds < 0 ? "-" : "+") + clock : "Z";
+}
+
 /**
  * @param {number} time
  * @param {number} count

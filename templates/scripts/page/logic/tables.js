@@ -1,6 +1,6 @@
 // Locates and decodes the rows in a page's data.
 
-/** @import { Column, Row, Table, Value } from "../types.js" */
+/** @import { Column, Table, Value } from "../types.js" */
 
 /**
  * Returns the file that holds the slices for a state. dmgen/site/page_data.py spreads them by the same hash.
@@ -10,22 +10,6 @@
 export function packFile(files, state) {
   const hash = state.reduce((total, number) => (total * 1009 + number + 1) % 1000003, 0);
   return files[hash % files.length];
-}
-
-/**
- * Converts a result of a merge to a row, and rounds its floats as the build does.
- * @param {Record<string, Value>} result It has the fields "out0", "out1" and so on.
- * @param {Column[]} columns
- * @returns {Row}
- */
-export function decodeMergedRow(result, columns) {
-  return columns.map((column, position) => {
-    const value = result[`out${position}`] ?? null;
-    if (typeof value !== "number") return value;
-    if (!Number.isFinite(value)) return null;
-    // Adding zero turns -0 into 0.
-    return column.kind === "float" ? Number(value.toPrecision(12)) + 0 : value;
-  });
 }
 
 /**

@@ -1,0 +1,1 @@
+"""Computes and encodes the stored tables that a page's own queries read."""

@@ -1,0 +1,119 @@
+"""Decides which reads of a page's queries share a stored table, and builds the query for each table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from dmgen.errors import Span
+from dmgen.plan.exprs import TRUE, any_of, column_names, subexpressions
+from dmgen.plan.nodes import Aggregate, Consent, Expr, Measure, Parameter, Plan, Ref, Uses
+from dmgen.plan.passes.lifting.domain import StateNumbers, in_dependency_order
+from dmgen.plan.passes.page.nodes import Read, StoredColumn
+from dmgen.plan.steps import HIDDEN_PREFIX, derive, keep_columns, select, where
+
+
+class TableUse(NamedTuple):
+    """One read of a view's query."""
+
+    read: Read
+    consent: Consent
+    # The states in which the view is visible, for the parameters that the build enumerates for it.
+    parameters: tuple[Parameter, ...]
+    states: frozenset[StateNumbers]
+    span: Span
+
+    def states_of(self, parameters: Iterable[Parameter]) -> frozenset[StateNumbers]:
+        positions = [self.parameters.index(each) for each in parameters]
+        return frozenset(tuple(state[position] for position in positions) for state in self.states)
+
+
+@dataclass(eq=False)
+class TableLayout:
+    """A stored table. It has a part for each state of its plan's parameters in which one of its views is visible."""
+
+    uses: list[TableUse] = field(default_factory=list)
+    columns: list[StoredColumn] = field(default_factory=list)
+
+    @property
+    def is_grouped(self) -> bool:
+        return self.uses[0].read.kind == "groups"
+
+    def add(self, use: TableUse) -> None:
+        self.uses.append(use)
+        for _, column in use.read.columns:
+            position = self._position(column)
+            if position is None:
+                self.columns.append(column)
+            elif column.form > self.columns[position].form:
+                self.columns[position] = column
+
+    def positions(self, read: Read) -> list[int]:
+        return [position for _, column in read.columns if (position := self._position(column)) is not None]
+
+    def range_columns(self) -> list[int]:
+        """Return the positions of the columns that are tested against a span, by which rows are best sorted."""
+        found = []
+        for read in (use.read for use in self.uses):
+            is_span = (any(each.kind == "span" for each in test.parameters) for test in read.conditions)
+            tested = column_names(*(test for test, on_span in zip(read.conditions, is_span, strict=True) if on_span))
+            tested += [
+                part.name
+                for test in read.conditions
+                for part in subexpressions(test)
+                if isinstance(part, Ref) and part.type.is_temporal
+            ]
+            found += [
+                position for name, position in zip(read.refs, self.positions(read), strict=True) if name in tested
+            ]
+        return sorted(set(found))
+
+    def plan(self) -> Plan:
+        return table_plan([use.read for use in self.uses], self.columns)
+
+    def _position(self, column: StoredColumn) -> int | None:
+        found = (n for n, each in enumerate(self.columns) if (each.expr, each.domain) == (column.expr, column.domain))
+        return next(found, None)
+
+
+def lay_out_tables(uses: Iterable[TableUse]) -> list[TableLayout]:
+    """Group reads into tables. Two share one only if that reveals nothing that their separate tables would not."""
+    tables: dict[object, TableLayout] = {}
+    for use in uses:
+        read = use.read
+        columns = frozenset(column for _, column in read.columns)
+        parameters = in_dependency_order(read.base.parameters.union(*(each.parameters for each in columns)))
+        # Columns of single rows that stand side by side can be linked, which needs the author's consent.
+        may_link = read.kind != "rows" or read.is_public or use.consent == Consent.ROWS
+        key = (read.base, read.kind, read.grain, parameters, use.states_of(parameters), may_link or columns)
+        tables.setdefault(key, TableLayout()).add(use)
+    return list(tables.values())
+
+
+def table_plan(reads: Sequence[Read], stored: Sequence[StoredColumn]) -> Plan:
+    """Return the query for a table that serves these reads. The order of its rows does not matter."""
+    reaches = dict.fromkeys(read.reach for read in reads)
+    reach = TRUE if TRUE in reaches else any_of(reaches)
+    columns = {f"c{position}": column.expr for position, column in enumerate(stored)} or {"c0": TRUE}
+    base = reads[0].base
+    if reads[0].kind != "groups":
+        rows = select(base, {**columns, "reach": reach})
+        return keep_columns(rows if reach == TRUE else where(rows, rows.refs["reach"]), columns)
+    # An aggregate cannot hold a window, and a window must see the rows that are out of reach too.
+    windows = {
+        part for each in (*columns.values(), reach) for part in subexpressions(each) if part.direct_use & Uses.WINDOW
+    }
+    names = {window: f"{HIDDEN_PREFIX}window {window.digest.hex()}" for window in windows}
+    rows = derive(base, {name: window for window, name in sorted(names.items(), key=lambda each: each[1])})
+
+    def over_rows(expr: Expr) -> Expr:
+        return (
+            rows.refs[names[expr]]
+            if expr in names
+            else expr.map(lambda each: over_rows(each) if isinstance(each, Expr) else each)
+        )
+
+    keys = tuple((name, over_rows(each)) for name, each in columns.items() if not isinstance(each, Measure))
+    measures = tuple((name, each.map(over_rows)) for name, each in columns.items() if isinstance(each, Measure))
+    return keep_columns(Aggregate(where(rows, over_rows(reach)), keys, measures), columns)

@@ -1,1 +1,0 @@
-"""For inputs with too many states to precompute, a site publishes partial aggregates, which the page merges."""

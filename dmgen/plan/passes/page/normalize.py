@@ -1,0 +1,231 @@
+"""Moves every static step of a plan below its conditions on live inputs, and rewrites inputs as positions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+
+from dmgen.plan import exprs, nodes
+from dmgen.plan.exprs import COUNT, ROW_NUMBER, all_of, any_of, column_names, conjuncts, integer, predicate, substitute
+from dmgen.plan.nodes import Aggregate, Apply, Cell, Chosen, Expr, InTable, IsAll, Join, OptionOf, Picked, Plan, Ref
+from dmgen.plan.operators import AGGREGATES
+from dmgen.plan.passes.lifting.domain import NO_OPTION
+from dmgen.plan.passes.page.nodes import CannotEvaluate, ChosenOptions, FilteredRows, FirstRows, IsChosen, Lookup
+from dmgen.plan.passes.page.pushdown import Pushdown, as_filtered_rows
+from dmgen.plan.passes.page.sources import flatten, has_option_for_every_row
+from dmgen.plan.steps import (
+    HIDDEN_PREFIX,
+    cell,
+    derive,
+    has_one_row,
+    keep_columns,
+    select,
+    summarise,
+    where,
+    with_disjoint_names,
+)
+from dmgen.plan.types import INT
+
+_POSITION = HIDDEN_PREFIX + "position"
+
+
+class Normalizer:
+    """Rewrites plans so that each chain of steps on live inputs starts at `FilteredRows` or at a static table.
+
+    With `trims_first_rows`, the table under a `Take` keeps only the rows that some state shows.
+    """
+
+    def __init__(self, pushdown: Pushdown, *, trims_first_rows: bool = False) -> None:
+        self._pushdown = pushdown
+        self._trims_first_rows = trims_first_rows
+        self.normalize = cache(self._normalize)
+
+    def project(self, table: Plan, columns: nodes.NamedExprs) -> Plan:
+        """Return a projection of a normalized table, which the engine computes if it can."""
+        is_rows = isinstance(table, FilteredRows)
+        if not is_rows or not all(self._pushdown.is_static(table, expr) for _, expr in columns):
+            return nodes.Projection(table, columns)
+        rows = as_filtered_rows(table)
+        operands = {name: rows.source.refs[name] for name in column_names(*rows.conditions)}
+        return FilteredRows(select(rows.source, dict(columns) | operands), rows.conditions, tuple(dict(columns)))
+
+    def _normalize(self, plan: Plan) -> Plan:
+        if not self._pushdown.is_live(plan):
+            return plan
+        if isinstance(plan, nodes.RawSql):
+            hint = 'move the filter after it, as in `Sql("...") |> Where(:a in name)`'
+            raise CannotEvaluate("`Sql` after the filter", plan, hint)
+        if isinstance(plan, nodes.PublishAll | nodes.Pivoted):
+            return self.normalize(plan.input)
+        if isinstance(plan, Aggregate):
+            plan = _without_regrouping(plan)
+        plan = plan.map(lambda child: self.normalize(child) if isinstance(child, Plan) else child)
+        if isinstance(plan, Join):
+            return self._join(plan.with_(condition=self._lower(plan.condition, plan.with_(kind="inner"))))
+        if not isinstance(plan, nodes.Step):
+            return plan
+        table = plan.input
+        plan = plan.map(lambda child: self._lower(child, table) if isinstance(child, Expr) else child)
+        match plan:
+            case nodes.Filter():
+                return self._filter(table, plan.condition)
+            case nodes.Projection():
+                return self.project(table, plan.columns)
+            case nodes.Slice() if has_one_row(table) and plan.start == 0 < plan.stop:
+                return table
+            case nodes.Slice(start=0) if isinstance(table, FilteredRows) and self._trims_first_rows:
+                return _first_rows(table, plan.stop) or plan
+            case nodes.Sort() | nodes.Explode() if isinstance(table, FilteredRows):
+                if all(self._pushdown.is_static(table, each) for each in plan.children if isinstance(each, Expr)):
+                    return FilteredRows(plan.with_(input=table.source), table.conditions, tuple(plan.refs))
+        return plan
+
+    def _lower(self, expr: Expr, table: Plan) -> Expr:
+        """Rewrite an expression over a normalized table, so that it asks only for the positions that inputs choose."""
+
+        def replacement(part: Expr) -> Expr | None:
+            if not self._pushdown.is_live(part):
+                return part
+            match part:
+                case Picked():
+                    return cell(self._chosen_column(part.parameter, part.column))
+                case Chosen(value=value, parameter=parameter):
+                    if self._pushdown.is_static(table, position := OptionOf(value, parameter)):
+                        return IsChosen(position, parameter)
+                    chosen = self._chosen_column(parameter, parameter.options.fields[0].name)
+                    return any_of([IsAll(parameter), InTable(self._lower(value, table), chosen)])
+                case Cell():
+                    return part.with_(table=self.normalize(part.table))
+                case InTable():
+                    return InTable(self._lower(part.value, table), self.normalize(part.table))
+            return None
+
+        return exprs.replace_subexpressions(expr, replacement)
+
+    def _chosen_column(self, parameter: nodes.Parameter, name: str) -> Plan:
+        position = Apply("subtract", (ROW_NUMBER, integer(1)), INT)
+        options = derive(self.normalize(parameter.options), {_POSITION: position})
+        return keep_columns(ChosenOptions(options, IsChosen(options.refs[_POSITION], parameter)), [name])
+
+    def _filter(self, table: Plan, condition: Expr) -> Plan:
+        terms = list(conjuncts(condition))
+        # Only the rows that match an option of a `Choice` can ever be equal to it.
+        terms += filter(None, (self._matches_some_option(term) for term in terms if isinstance(term, Apply)))
+        if isinstance(table, FilteredRows) or not self._pushdown.is_live(table):
+            return self._pushdown.filtered(table, terms)
+        remaining = []
+        for term in terms:
+            may_sink = not self._pushdown.is_live(term) or tests_only_inputs(term)
+            if may_sink and (sunk := self._pushdown.sink(table, term)):
+                table = sunk
+            elif term in conjuncts(condition):
+                remaining.append(term)
+        return where(table, all_of(remaining))
+
+    def _matches_some_option(self, term: Apply) -> Expr | None:
+        for value, other in (term.args, term.args[::-1]) if term.op == "eq" else ():
+            if isinstance(other, Cell) and isinstance(column := other.table, nodes.Projection):
+                chosen = column.input
+                is_static = isinstance(chosen, ChosenOptions) and not self._pushdown.is_live(chosen.input)
+                if is_static and not self._pushdown.is_live(value) and value.varies_by_row:
+                    return InTable(value, column.with_(input=nodes.child_tables(chosen)[0]))
+        return None
+
+    def _join(self, join: Join) -> Plan:
+        is_live = self._pushdown.is_live
+        if is_live(join.condition) or (is_live(join.left) and is_live(join.right)):
+            return join
+        live_side, static_side = ("left", "right") if is_live(join.left) else ("right", "left")
+        rows, static = getattr(join, live_side), getattr(join, static_side)
+        keeps_static_rows = join.kind not in ("inner", live_side, *(("semi", "anti") if live_side == "left" else ()))
+        if keeps_static_rows:
+            return join
+        if isinstance(rows, FilteredRows):
+            return FilteredRows(join.with_(**{live_side: rows.source}), rows.conditions, tuple(join.refs))
+        match conjuncts(join.condition):
+            case [Apply(op="match", args=keys)]:
+                key, static_key = keys if live_side == "left" else keys[::-1]
+            case _:
+                return join
+        if not rows.refs.keys() >= set(column_names(key)) or not self._pushdown.is_static(rows, key):
+            return join
+        has_match = all_of([exprs.is_not_null(key), InTable(key, select(static, {"value": static_key}))])
+        if join.kind in ("semi", "anti"):
+            return self._filter(rows, has_match if join.kind == "semi" else predicate("not", has_match))
+        static = where(static, InTable(static_key, self._pushdown.possible_values(rows, key)))
+        sides = {live_side: self._filter(rows, has_match) if join.kind == "inner" else rows, static_side: static}
+        return Lookup(sides["left"], sides["right"], join.kind, join.condition)
+
+
+def tests_only_inputs(condition: Expr) -> bool:
+    """Whether a condition only tests which options are chosen, so that the viewer, and no data, decides it."""
+    match condition:
+        case Apply(op="and" | "or" | "not"):
+            return all(map(tests_only_inputs, condition.args))
+        case InTable(table=nodes.Projection(input=ChosenOptions())):
+            return True
+    return isinstance(condition, IsChosen | IsAll)
+
+
+def _without_regrouping(outer: Aggregate) -> Aggregate:
+    """Rewrite totals of a grouped table as totals of its rows, if possible, so that its groups need not be stored."""
+    columns, table = dict(outer.columns), outer.input
+    while isinstance(table, nodes.Projection | nodes.Sort | nodes.PublishAll | nodes.Pivoted):
+        if isinstance(table, nodes.Projection):
+            columns = {name: substitute(expr, dict(table.columns)) for name, expr in columns.items()}
+        table = table.input
+    if not isinstance(table, Aggregate) or not table.keys:
+        return outer
+    keys, measures = dict(table.keys), dict(table.measures)
+    new_measures = []
+    for name, _ in outer.measures:
+        total = columns[name]
+        assert isinstance(total, nodes.Measure)
+        inner = measures.get(total.args[0].name) if total.args and isinstance(total.args[0], Ref) else None
+        if not inner or total.where or AGGREGATES[inner.op].totalled_by != total.op or inner.type != total.type:
+            return outer
+        new_measures.append((name, inner))
+    new_keys = [(name, columns[name]) for name, _ in outer.keys]
+    if any(key.reads_other_rows or not keys.keys() >= set(column_names(key)) for _, key in new_keys):
+        return outer
+    return Aggregate(table.input, tuple((name, substitute(key, keys)) for name, key in new_keys), tuple(new_measures))
+
+
+def _first_rows(rows: FilteredRows, count: int) -> Plan | None:
+    """Return the first rows of a table whose conditions each test one column, from only those that a state shows."""
+    positions = [each.position for each in rows.conditions if isinstance(each, IsChosen)]
+    names = [each.name for each in positions if isinstance(each, Ref)]
+    if len(names) < len(rows.conditions):
+        return None
+    flat = flatten(rows.source)
+    options = {name: flat.columns[name] for name in names}
+    complete = [
+        name
+        for name, option in options.items()
+        if isinstance(option, OptionOf) and option.parameter.kind != "span"
+        if has_option_for_every_row(flat.base, option)
+    ]
+    source = nodes.Slice(rows.source, 0, count, tuple(options))
+    return FirstRows(rows.with_(source=_without_outranked_rows(source, count, list(options), complete)), 0, count)
+
+
+def _without_outranked_rows(candidates: Plan, count: int, options: Sequence[str], complete: Sequence[str]) -> Plan:
+    """Drop the candidates that are not among the first `count` in any state.
+
+    A row whose value is not an option, such as a null date, appears only at All, where it must also beat the rows of
+    all options. The columns `complete` have no such values.
+    """
+    first = derive(candidates, {_POSITION: ROW_NUMBER})
+    row = first.refs
+    at_all = {name: [predicate("eq", row[name], integer(NO_OPTION))] for name in options if name not in complete}
+    if not at_all:
+        return candidates
+    others, other = with_disjoint_names(keep_columns(first, [_POSITION, *options]), first)
+    competes = (any_of([*at_all.get(name, ()), predicate("match", row[name], other[name])]) for name in options)
+    is_ahead = all_of([predicate("lt", other[_POSITION], row[_POSITION]), *competes])
+    pairs = Join(where(first, any_of(test for [test] in at_all.values())), others, "inner", is_ahead)
+    counted = summarise(pairs, {_POSITION: row[_POSITION]}, {"ahead": COUNT})
+    outranked = where(counted, predicate("ge", counted.refs["ahead"], integer(count)))
+    beaten, beaten_row = with_disjoint_names(outranked, first)
+    is_beaten = predicate("match", row[_POSITION], beaten_row[_POSITION])
+    return keep_columns(Join(first, beaten, "anti", is_beaten), candidates.refs)

@@ -1,0 +1,121 @@
+// Sorts, searches and pages the rows of a grid. ../../query/grid.js uses the same rules for rows that the page computes.
+
+import { axisValue, formatValue } from "./format.js";
+import { foldText } from "./search.js";
+import { asBigInt } from "./tables.js";
+
+/** @import { Column, Locale, Row, Sort, Value } from "../types.js" */
+
+/**
+ * Returns the sort after a click on a column's heading: ascending, then descending, then none.
+ * @param {Sort | undefined} sort
+ * @param {number} column
+ * @returns {Sort | undefined}
+ */
+export function nextSort(sort, column) {
+  if (sort?.column !== column) return { column, direction: 1 };
+  return sort.direction > 0 ? { column, direction: -1 } : undefined;
+}
+
+/**
+ * Returns a number to sort each value by, or null for null. Text sorts by the locale's rules.
+ * @param {Value[]} values
+ * @param {Column} column
+ * @param {Locale} locale
+ * @returns {(number | bigint | null)[]}
+ */
+export function sortKeys(values, column, locale) {
+  if (column.number || column.grain || column.kind === "duration") {
+    return values.map((value) => asBigInt(value, column) ?? axisValue(value, column));
+  }
+  const texts = values.map((value) => (value == null ? null : formatValue(value, column, locale)));
+  // The locale's rules are slow, so only the distinct texts are compared.
+  const { compare } = new Intl.Collator(locale.tag, { numeric: true });
+  const distinct = [...new Set(texts)].filter((text) => text != null).sort(compare);
+  const ranks = new Map(distinct.map((text, rank) => [text, rank]));
+  return texts.map((text) => (text == null ? null : (ranks.get(text) ?? null)));
+}
+
+/**
+ * Returns the positions of the rows in sorted order. Nulls come last in either direction, and ties keep their order.
+ * @param {Row[]} rows
+ * @param {Column[]} columns
+ * @param {Sort | undefined} sort
+ * @param {Locale} locale
+ */
+export function sortOrder(rows, columns, sort, locale) {
+  const order = rows.map((_, position) => position);
+  if (!sort) return order;
+  const keys = sortKeys(rows.map((row) => row[sort.column]), columns[sort.column], locale);
+  return order.sort((a, b) => {
+    const keyA = keys[a];
+    const keyB = keys[b];
+    if (keyA === keyB) return 0;
+    if (keyA == null) return 1;
+    if (keyB == null) return -1;
+    return keyA > keyB ? sort.direction : -sort.direction;
+  });
+}
+
+/**
+ * Returns the text that a search looks through for a cell. It has a number unformatted, and a date in ISO form too.
+ * @param {Value} value
+ * @param {Column} column
+ * @param {Locale} locale
+ */
+export function cellSearchText(value, column, locale) {
+  if (value == null || column.number) return String(value ?? "");
+  return foldText(formatValue(value, column, locale) + (column.kind === "date" ? ` ${value}` : ""));
+}
+
+/**
+ * Returns the text that a search looks through for each row.
+ * @param {Row[]} rows
+ * @param {Column[]} columns
+ * @param {number[]} visible The columns to search.
+ * @param {Locale} locale
+ */
+export function searchTexts(rows, columns, visible, locale) {
+  // Formatting is slow, and values repeat.
+  const caches = visible.map(() => /** @type {Map<Value, string>} */ (new Map()));
+  return rows.map((row) => visible.map((position, index) => {
+    const value = row[position];
+    if (!caches[index].has(value)) caches[index].set(value, cellSearchText(value, columns[position], locale));
+    return caches[index].get(value);
+  }).join("\n"));
+}
+
+/**
+ * Returns a test for each word of a query. A number matches with or without its separators.
+ * @param {string} query Folded and trimmed.
+ * @param {Locale} locale
+ * @returns {((text: string) => boolean)[]}
+ */
+export function searchWords(query, locale) {
+  return query.split(/\s+/).filter(Boolean).map((word) => {
+    const number = /^[\d.,]+$/.test(word) ? word.replaceAll(locale.group, "").replace(locale.decimal, ".") : word;
+    return (text) => text.includes(word) || (number !== word && text.includes(number));
+  });
+}
+
+/**
+ * Keeps the positions of the rows that have every word of a query.
+ * @param {number[]} order
+ * @param {string[]} texts The result of `searchTexts`.
+ * @param {string} query Folded and trimmed.
+ * @param {Locale} locale
+ */
+export function filterOrder(order, texts, query, locale) {
+  const words = searchWords(query, locale);
+  return order.filter((position) => words.every((hasWord) => hasWord(texts[position])));
+}
+
+/**
+ * Returns the position of the first row of a page, moved back to the last page if there are too few rows.
+ * @param {number} wanted
+ * @param {number} size The rows on one page.
+ * @param {number} total
+ */
+export function pageStart(wanted, size, total) {
+  return Math.max(0, Math.min(wanted, (Math.ceil(total / size) - 1) * size));
+}
