@@ -13,7 +13,7 @@ from dmgen.engines.sql.query_builder import OrderKey, QueryBuilder, Relation, or
 from dmgen.plan import nodes
 from dmgen.plan.exprs import all_of, conjuncts
 from dmgen.plan.nodes import Apply, Expr, InTable, Literal, Plan, Ref, Uses, Window
-from dmgen.plan.passes.unused_windows import without_unused_windows
+from dmgen.plan.passes.windows import with_fewer_windows
 from dmgen.plan.steps import where
 from dmgen.plan.types import BOOL, INT, NULL, Type
 
@@ -62,7 +62,7 @@ class SqlCompiler:
 
     def query(self, plan: Plan, *, ordered: bool = True) -> str:
         """Return the SQL that selects the plan's rows, in their order unless that is not needed."""
-        result = self.relation(without_unused_windows(plan))
+        result = self.relation(with_fewer_windows(plan))
         columns = ", ".join(self._output_column(result.columns[name], type_) for name, type_ in plan.fields)
         order = "" if result.is_streaming or not ordered else order_by(result.order)
         return self._query.with_ctes(f"SELECT {columns} FROM {result.name}{order}")

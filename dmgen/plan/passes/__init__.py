@@ -7,7 +7,7 @@ pull_up              pull_up                 moves the conditions on parameters 
 bind_inputs          bind_inputs             replaces inputs with one choice each
 two_stage_aggregate  in_two_stages           computes an aggregate from the aggregates of smaller groups
 remove_input         without_input           removes the conditions on one input
-unused_windows       without_unused_windows  drops the windows that nothing reads
+windows              with_fewer_windows      drops unused windows, and turns totals by group into joins
 row_limit            with_row_limit          stops a query early once it has too many rows
 
 Two more passes serve only Spark, and are in engines/spark/rewrites.py.

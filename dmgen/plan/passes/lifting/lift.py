@@ -8,13 +8,13 @@ from typing import assert_never
 from dmgen.errors import DmError
 from dmgen.plan import nodes
 from dmgen.plan.exprs import all_of, cast, coalesce, column_names, conjuncts, integer, predicate, substitute
-from dmgen.plan.nodes import ONE_ROW, Cell, Chosen, Expr, InlineRows, Literal, Measure, Plan
+from dmgen.plan.nodes import ONE_ROW, Cell, Chosen, Expr, InlineRows, Literal, Measure, Plan, Uses
 from dmgen.plan.operators import AGGREGATES
 from dmgen.plan.passes.lifting.domain import Domains, all_states, in_dependency_order, key_column
 from dmgen.plan.passes.lifting.early_reduction import reduce_early
 from dmgen.plan.passes.lifting.keyed_table import KeyedTable, join_on_keys, key_names
 from dmgen.plan.passes.pull_up import row_operand
-from dmgen.plan.steps import derive, keep_columns, one_row, select, where
+from dmgen.plan.steps import derive, hidden_name, keep_columns, one_row, select, where
 from dmgen.plan.types import INT, Field
 
 
@@ -94,7 +94,14 @@ class _Lifter:
 
     def _project(self, plan: nodes.Projection) -> Plan:
         rows = self._keyed(plan.input)
-        lowered = {name: rows.lower(expr) for name, expr in plan.columns}
+        columns = dict(plan.columns)
+        if not plan.parameters:
+            # The joins that look up options come last, so that a window reads the table itself.
+            plain = {name: expr for name, expr in plan.columns if expr.uses & Uses.WINDOW and not expr.needs_lifting}
+            hidden = {name: hidden_name(f"window {name}", rows.table.refs) for name in plain}
+            rows.table = derive(rows.table, {hidden[name]: expr for name, expr in plain.items()})
+            columns |= {name: rows.table.refs[each] for name, each in hidden.items()}
+        lowered = {name: rows.lower(expr) for name, expr in columns.items()}
         return select(rows.table, {name: rows.per_state(expr) for name, expr in lowered.items()} | rows.keys)
 
     def _aggregate(self, plan: nodes.Aggregate) -> Plan:
