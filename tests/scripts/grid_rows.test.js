@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import {
-  cellRenderer, filterOrder, headingRowHtml, nextSort, searchTexts, sortOrder, totalsRowHtml,
-} from "../../templates/scripts/page/logic/grid_rows.js";
+import { extent } from "../../templates/scripts/page/logic/arrays.js";
+import { filterOrder, nextSort, searchTexts, sortOrder } from "../../templates/scripts/page/logic/grid_order.js";
+import { cellRenderer, headingRowHtml, totalsRowHtml } from "../../templates/scripts/page/logic/grid_rows.js";
 import { dateColumn, durationColumn, ENGLISH, floatColumn, GERMAN, intColumn, textColumn } from "./fixtures.js";
 
 function sorted(values, column, direction = 1) {
@@ -18,7 +18,7 @@ function search(rows, columns, query, locale = ENGLISH, visible = [...columns.ke
 function cells(cell, column, values) {
   const rows = values.map((value) => [value]);
   const grid = { cells: [{ align: "x", downIsGood: false, ...cell }], datasets: [{ columns: [column] }] };
-  return rows.map(cellRenderer(grid, 0, rows, ENGLISH, "../"));
+  return rows.map(cellRenderer(grid, 0, ["bar", "scale"].includes(cell.kind) ? extent(values) : undefined, ENGLISH, "../"));
 }
 
 test("clicks on a heading sort ascending, then descending, then not at all", () => {

@@ -1,22 +1,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { decodeMergedRow, packFile, toObjects } from "../../templates/scripts/page/logic/tables.js";
-import { floatColumn, intColumn, textColumn } from "./fixtures.js";
+import { packFile, toObjects } from "../../templates/scripts/page/logic/tables.js";
+import { intColumn, textColumn } from "./fixtures.js";
 
 test("a state's file follows from the hash that the build uses", () => {
   const files = ["a", "b", "c", "d", "e", "f", "g"];
   assert.deepEqual([[-1], [0], [7], [2, 3]].map((state) => packFile(files, state)), ["a", "b", "b", "a"]);
   assert.equal(packFile(files, [999, 999, 999]), "c");
-});
-
-test("merged floats are rounded, and those that are not finite are null", () => {
-  const decode = (value, column) => decodeMergedRow({ out0: value }, [column])[0];
-  assert.equal(decode(0.1 + 0.2, floatColumn()), 0.3);
-  assert.equal(decode(-0, floatColumn()), 0);
-  assert.equal(decode(1234567890123456, intColumn()), 1234567890123456);
-  assert.equal(decode("x", textColumn()), "x");
-  for (const value of [NaN, Infinity, undefined]) assert.equal(decode(value, floatColumn()), null);
 });
 
 test("only a whole number past 2^53 becomes a BigInt", () => {

@@ -55,7 +55,7 @@ def test_all_is_the_empty_value_where_the_default_is_another(build, visit):
 
 
 @pytest.mark.parametrize("flags", [(), ("--single-file",)])
-def test_a_long_multiselect_is_searched_by_keyboard_and_merged(build, visit, tmp_path, flags):
+def test_a_long_multiselect_is_searched_by_keyboard_and_evaluated_by_the_page(build, visit, tmp_path, flags):
     program = f"""
         input shops = MultiSelect(t:shop)
         shown = t |> Where(:shop in shops)
@@ -318,7 +318,7 @@ def test_the_page_rewrites_views_just_as_the_build_wrote_them(build, visit):
     assert marks(page, "chart") == marks(built, "chart") != []
 
 
-def test_a_grid_has_totals_under_inputs_that_the_page_merges(build, visit):
+def test_a_grid_has_totals_under_inputs_that_the_page_evaluates(build, visit):
     program = """
         input shops = MultiSelect(t:shop)
         Grid(t |> Where(:shop in shops) |> Group(:region, rows = Count(), n = Sum(:n)) |> Sort(:n), totals = true)

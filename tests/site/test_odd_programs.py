@@ -65,7 +65,7 @@ def test_bins_too_fine_for_a_decimal(build, visit):
     assert [row["start"] for row in data(page, "bins")] == [1e-299, 2e-299]
 
 
-def test_a_merged_view_with_no_rows_at_all(build, visit):
+def test_a_view_that_the_page_evaluates_with_no_rows_at_all(build, visit):
     program = 'input many = MultiSelect(1..15)\nHistogram(Where(t, :a in many and :b > 9), x = :b, id = "none")'
     assert data(visit(build(program, t=TABLE) / "index.html", "many=1"), "none") == []
 

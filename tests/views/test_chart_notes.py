@@ -97,7 +97,7 @@ def test_a_missing_colour_is_grey_and_no_legend_says_nan(build, visit):
     assert "NaN" not in page.inner_html("main")
 
 
-def test_the_note_follows_the_states_that_the_page_merges(build, visit, project):
+def test_the_note_follows_the_states_that_the_page_computes(build, visit, project):
     rows = [{"item": f"i{n}", "region": "A", "n": 5} for n in range(13)]
     rows += [{"item": "i1", "region": "B", "n": 2}, {"item": "i2", "region": "Mu", "n": -3}]
     rows += [{"item": "i3", "region": "A", "n": None}]
@@ -109,7 +109,7 @@ def test_the_note_follows_the_states_that_the_page_merges(build, visit, project)
         Histogram(shown:n, step = 1, id = "bins")
     """
     site = build(program, FILES, t=rows)
-    assert "partial aggregates" in project.run("explain").out
+    assert "a query in the page" in project.run("explain").out
     page = visit(site / "index.html", "item=i1&item=i2&item=i3")
     assert [note(page, id_) for id_ in ("map", "shares", "bins")] == [
         "Not shown: 1 region with no shape (Sum n: -3): Mu.",

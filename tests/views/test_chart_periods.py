@@ -139,7 +139,7 @@ def test_a_stack_of_running_totals_counts_a_day_with_several_rows_once(build, vi
 
 
 @pytest.mark.parametrize(
-    ("control", "strategy"), [("Dropdown", "exact answers"), ("MultiSelect", "partial aggregates")]
+    ("control", "strategy"), [("Dropdown", "exact answers"), ("MultiSelect", "a query in the page")]
 )
 def test_each_state_on_each_page_is_filled_from_its_own_rows(build, visit, project, control, strategy):
     rng = random.Random(control)
@@ -243,11 +243,11 @@ def test_an_incomplete_period_follows_the_chosen_dates_and_not_a_categorys_last_
 def test_only_a_size_limit_in_the_query_for_incomplete_periods_is_ignored(project, monkeypatch, error, status):
     get, failed = ViewResults.get, []
 
-    def failing_get(self, plan, span):
-        if "first_period" in plan.refs:
-            failed.append(plan)
+    def failing_get(self, request, span):
+        if "first_period" in request.plan.refs:
+            failed.append(request)
             raise error("The query failed.", span)
-        return get(self, plan, span)
+        return get(self, request, span)
 
     monkeypatch.setattr(ViewResults, "get", failing_get)
     project.write("sources/T/t.csv", SPARSE)

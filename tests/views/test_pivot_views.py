@@ -36,6 +36,6 @@ def test_a_first_column_that_every_state_has_keeps_its_name(build, visit):
     assert marks(page, "bars") == ["Month: Jan 2024; Skis: 900"]
 
 
-def test_a_page_that_merges_cannot_pick_each_states_first_column(build_error):
+def test_a_page_with_too_many_states_cannot_pick_each_states_first_column(build_error):
     program = f"{CHOICE}input when = DateRange(t:day)\nown = Where(t, :region == region and :day in when)\nBar({PIVOT})"
     assert "`y` has no default" in build_error(program, t=SALES)

@@ -6,7 +6,7 @@ import { gridPage } from "./grid.js";
 import { STEPS } from "./steps.js";
 import { StoredTable } from "./stored_table.js";
 import { Table } from "./tables.js";
-import { gather, rowsWhere, sequence, take } from "./vectors.js";
+import { cachedByArray, gather, rowsWhere, sequence, take } from "./vectors.js";
 
 /** @import { Expression, GridPage, Loader, Program, ProgramNode, Query, QueryResult, Step } from "./types.js" */
 
@@ -96,7 +96,7 @@ export class Evaluator {
       return op !== "chosen" || query.choices[detail].length;
     });
     const source = query.tables[step.table];
-    const tableKey = JSON.stringify(source);
+    const tableKey = jsonOf(source);
     const key = [tableKey, ...conditions.map((id) => `${id}:${stateKey(this.#program.nodes[id], query)}`)].join();
     const rows = await cached(this.#selections, key, MAX_CACHED_SELECTIONS, async () => {
       const open = async () => StoredTable.open(await this.#load(source), this.#load);
@@ -131,12 +131,19 @@ export class Evaluator {
 }
 
 /**
+ * Returns a path as it is, and anything else as JSON. Every step of a query asks for the same few values.
+ * @param {any} value
+ */
+const jsonOf = (value) => (typeof value === "string" ? value : cachedJson(value));
+const cachedJson = cachedByArray(JSON.stringify);
+
+/**
  * Returns a key for all that a node's value depends on.
  * @param {ProgramNode} node
  * @param {Query} query
  */
 function stateKey({ inputs = [], tables = [] }, query) {
-  return JSON.stringify([inputs.map((name) => query.choices[name]), tables.map((table) => query.tables[table])]);
+  return [...inputs.map((name) => jsonOf(query.choices[name])), ...tables.map((table) => jsonOf(query.tables[table]))].join();
 }
 
 /**

@@ -14,7 +14,7 @@ from random import Random
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from graph.inputs.test_states import CONTROLS, EXACT_ONLY, IN_SQL, MERGEABLE, definitions, write_tables
+from graph.inputs.test_states import CONTROLS, FROM_ROWS, IN_SQL, FROM_GROUPS, definitions, write_tables
 from support.paths import REPOSITORY
 
 from dmgen.graph.queries import QueryCancelled
@@ -81,8 +81,8 @@ def test_sites_are_the_same_bytes_and_are_cached(games, connect, tmp_path):
 
 @pytest.mark.parametrize(
     ("names", "views"),
-    [(["shop", "sizes"], [*MERGEABLE, *EXACT_ONLY, IN_SQL]), (["days", "items", "recent"], MERGEABLE)],
-    ids=["every state", "partial rows"],
+    [(["shop", "sizes"], [*FROM_GROUPS, *FROM_ROWS, IN_SQL]), (["days", "items", "recent"], FROM_GROUPS)],
+    ids=["every state", "stored tables"],
 )
 def test_inputs_give_the_same_site(project, connect, tmp_path, names, views):
     write_tables(project, Random(5))

@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+import re
 from datetime import date, timedelta
 from typing import NamedTuple
 from urllib.parse import urlencode
@@ -60,8 +61,8 @@ CONTROLS = {
     "recent": Control("DateRange(sales:day, presets = [30d, 6mo])", ":day in recent", preset),
 }
 PUBLISH = 'publish = "all groups"'
-# These can be merged, so they suit any inputs.
-MERGEABLE = [
+# These suit any inputs with no further consent.
+FROM_GROUPS = [
     "Value(Count(shown)",
     "Value(Sum(shown:price) / Sum(shown:units)",
     "Value(Count(shown, where = :units > 9) / Count(sales)",
@@ -90,8 +91,8 @@ MERGEABLE = [
     "Histogram(shown, x = :price, color = :kind, step = 2.5",
     f"Grid(shown |> Group(:item, mean = If(Count() >= 5, Mean(:units), null)), {PUBLISH}",
 ]
-# These need an exact result for each state.
-EXACT_ONLY = [
+# These need a precomputed result for each state, or consent to publish rows.
+FROM_ROWS = [
     "Value(Median(shown:price)",
     "Value(CountDistinct(shown:item, where = :units > 3)",
     "Value(Sort(shown, :weight)[1]:id",
@@ -149,9 +150,9 @@ total = Sum(shown:units); newest = Max(sales:day)
 
 
 def close(actual, expected):
-    """Merged floats come from partial sums of 12 digits."""
+    """Floats are published with 12 digits, and the last may differ."""
     if isinstance(expected, float) and actual is not None:
-        return actual == pytest.approx(expected, rel=1e-9)
+        return actual == pytest.approx(expected, rel=2e-11)
     if isinstance(expected, list):
         return len(actual) == len(expected) and all(map(close, actual, expected))
     if isinstance(expected, dict):
@@ -168,12 +169,13 @@ def go_to(page, query):
 @pytest.mark.parametrize(
     ("names", "views"),
     [
-        (["shop", "sizes"], MERGEABLE + EXACT_ONLY),
-        (["shops", "recent"], MERGEABLE + EXACT_ONLY),
-        (["months"], MERGEABLE + EXACT_ONLY),
+        (["shop", "sizes"], FROM_GROUPS + FROM_ROWS),
+        (["shops", "recent"], FROM_GROUPS + FROM_ROWS),
+        (["months"], FROM_GROUPS + FROM_ROWS),
         (["shop"], [IN_SQL]),
-        (["items", "shop"], MERGEABLE),
-        (["days", "items", "recent"], MERGEABLE),
+        (["items", "shop"], FROM_GROUPS),
+        (["days", "items", "recent"], FROM_GROUPS),
+        (["days", "items", "recent", "shop"], FROM_GROUPS + FROM_ROWS),
     ],
     ids=lambda value: "+".join(value) if len(value[0]) < 10 else "",
 )
@@ -182,12 +184,16 @@ def test_each_state_equals_the_program_run_directly(project, visit, names, views
     write_tables(project, rng)
     inputs = "".join(f"input {name} = {CONTROLS[name].declaration}\n" for name in names)
     shown = "".join(f'{view}, id = "v{number}")\n' for number, view in enumerate(views))
+    if len(names) > 3:
+        # Automatic bins do not follow an input with very many states, so they differ from those of a direct query.
+        views = [view for view in views if "step =" in view or not view.startswith(("Histogram", "Heatmap"))]
+        shown = 'publish "rows"\n' + "".join(f'{view}, id = "v{number}")\n' for number, view in enumerate(views))
     project.write("sites/index.dm", inputs + definitions(CONTROLS[name].condition for name in names) + shown)
     report = project.build()
 
-    # A query for each view and input, one more for a view's partial rows, and those that test a Lookup's keys.
+    # A query for each view and input, those for stored tables, and those that test a Lookup's keys.
     queries = [step["name"] for step in report["steps"] if step["kind"] == "query"]
-    own = [name for name in queries if not name.endswith(("(partial rows)", "(its keys)")) and "shape" not in name]
+    own = [name for name in queries if not re.search(r"stored table|\(its |shape", name)]
     assert report["queries"] == len(queries)
     # A pivot also asks for its headings, and some charts for the rows that they leave out.
     extra = sum("Pivot" in view or not view.startswith(("Grid", "Value")) for view in views)

@@ -1,0 +1,244 @@
+"""Pages that evaluate their own queries, as a viewer meets them: slow or failing hosts, large grids, and `dmgen.set`.
+
+All the data is synthetic.
+"""
+
+import gzip
+import re
+from datetime import date
+
+import duckdb
+import pytest
+from support.browser import cells, data, ready, served, viz
+from support.paths import REPOSITORY
+
+ORDERS = """
+    SELECT 'order ' || lpad(i::VARCHAR, 6, '0') AS id, DATE '2023-01-01' + (i * 7 % 730)::INT AS day,
+           ['North', 'South', 'East'][1 + i % 3] AS region, 'shop ' || i % 3 || '-' || i * 7 % 730 // 100 AS shop,
+           'customer ' || i * i % 4001 AS customer, ((i * 7919 % 100003) / 100)::DECIMAL(9, 2) AS amount
+    FROM range(120000) t(i)
+"""
+FILTERS = """
+    orders = Table("S.orders")
+    input when = DateRange(orders:day, default = @2024-12)
+    input region = Dropdown(orders:region)
+    shown = orders |> Where(:day in when and :region in region)
+"""
+VALUES = """
+    publish "rows"
+    Value(Median(shown:amount), id = "median")
+    Value(CountDistinct(shown:customer), id = "customers")
+    "{Count(shown)} orders"
+"""
+QUARTER = {"when": "2023-04-01..2023-07-01", "region": "South"}
+IN_QUARTER = "day >= '2023-04-01' AND day < '2023-07-01' AND region = 'South'"
+
+
+def sql(select, rest=""):
+    rows = duckdb.sql(f"SELECT {select} FROM ({ORDERS}) {rest}").fetchall()
+    return [tuple(each.isoformat() if isinstance(each, date) else each for each in row) for row in rows]
+
+
+def set_inputs(page, values):
+    page.evaluate("values => dmgen.set(values)", values)
+
+
+def value(page, id_):
+    return data(page, id_)[0]["value"]
+
+
+def shows_the_quarter(page):
+    [(median, customers)] = sql("median(amount::DOUBLE), count(DISTINCT customer)", f"WHERE {IN_QUARTER}")
+    shown = viz(page, "customers").locator(".number").inner_text()
+    return (value(page, "median"), shown) == (pytest.approx(median), f"{customers:,}")
+
+
+def opacity(page, id_):
+    return float(viz(page, id_).locator(".body").evaluate("body => getComputedStyle(body).opacity"))
+
+
+@pytest.fixture
+def site(project, build):
+    def build_with(views, flags=()):
+        (project.root / "sources/S").mkdir(parents=True, exist_ok=True)
+        duckdb.sql(ORDERS).write_parquet(str(project.root / "sources/S/orders.parquet"))
+        return build(FILTERS + views, flags=flags)
+
+    return build_with
+
+
+def test_the_evaluator_is_under_15_kb_gzipped():
+    assert len(gzip.compress((REPOSITORY / "templates/scripts/query.min.js").read_bytes())) < 15_000
+
+
+def test_a_page_fetches_no_rows_at_first_and_then_only_those_of_its_span(site, visit):
+    dist = site(VALUES)
+    with served(dist) as url:
+        page = visit(url)
+        fetched = "performance.getEntriesByType('resource').map(each => each.name.split('/').pop().split('-')[0])"
+        assert not {"rows", "table", "query", "vega"} & set(page.evaluate(fetched))
+        set_inputs(page, QUARTER)
+        assert shows_the_quarter(page)
+        names = page.evaluate(fetched)
+    # The quarter is an eighth of the rows, and the files at its ends hold a few more.
+    assert 0 < names.count("rows") <= len(list(dist.glob("assets/rows-*"))) / 8 + 2
+    assert "vega" not in names and not list(dist.glob("assets/vega-*"))
+
+
+@pytest.mark.parametrize("flags", [(), ("--single-file",)])
+def test_it_works_from_a_file(site, visit, tmp_path, flags):
+    path = site(VALUES, flags) / "index.html"
+    if flags:
+        path = path.rename(tmp_path / "alone.html")
+    assert shows_the_quarter(visit(path, "when=2023-04-01..2023-07-01&region=South"))
+
+
+def test_set_changes_only_the_inputs_that_it_names_and_back_undoes_it(site, visit):
+    page = visit(site(VALUES) / "index.html")
+    set_inputs(page, {"when": QUARTER["when"]})
+    set_inputs(page, {"region": "South"})
+    assert shows_the_quarter(page) and page.input_value("#input-region") == "South"
+    set_inputs(page, {"when": "", "region": []})
+    assert "120,000 orders" in page.inner_text("main") and page.url.endswith("?when=&region=")
+    page.go_back()
+    ready(page)
+    assert shows_the_quarter(page)
+    with pytest.raises(Exception, match='no input "regoin"'):
+        set_inputs(page, {"when": "", "regoin": "North"})
+    assert shows_the_quarter(page)
+
+
+def test_while_rows_download_the_old_numbers_are_dimmed_and_the_controls_work(site, visit):
+    with served(site(VALUES)) as url:
+        page = visit(url)
+        held = []
+        page.route("**/rows-*", lambda route: held.append(route))
+        page.select_option("#input-region", "North")
+        page.wait_for_selector("html.out-of-date main[aria-busy=true]")
+        assert opacity(page, "median") < 0.5
+        page.evaluate("values => void dmgen.set(values)", QUARTER)
+        page.wait_for_timeout(100)
+        assert opacity(page, "median") < 0.5
+        for route in held:
+            route.continue_()
+        page.unroute("**/rows-*")
+        ready(page)
+        assert shows_the_quarter(page) and opacity(page, "median") == 1
+        assert not page.locator("[aria-busy]").count()
+
+
+@pytest.mark.parametrize("name", ["rows", "table", "query", "program"])
+@pytest.mark.parametrize("failure", ["refused", "error page"])
+def test_a_failed_download_says_so_and_can_be_retried(site, visit, name, failure):
+    with served(site(VALUES)) as url:
+        page = visit(url, expect_errors=True)
+        page.route(
+            f"**/{name}-*", lambda route: route.abort() if failure == "refused" else route.fulfill(body="<html>")
+        )
+        with pytest.raises(Exception, match="could not be loaded"):
+            set_inputs(page, QUARTER)
+        assert "could not be loaded" in page.get_by_role("alert").inner_text()
+        page.wait_for_selector("html.out-of-date")
+        page.unroute(f"**/{name}-*")
+        page.get_by_role("button", name="Try again").click()
+        page.wait_for_selector("html:not(.out-of-date)")
+        assert shows_the_quarter(page) and not page.get_by_role("alert").count()
+
+
+def test_a_long_grid_sorts_searches_and_pages_and_needs_no_consent(site, visit):
+    page = visit(site('Grid(shown |> Select(:id, :day, :customer, :amount), rows = 5, id = "grid")') / "index.html")
+    grid = viz(page, "grid")
+
+    def shows(rest, count):
+        ready(page)
+        assert [row[0] for row in cells(page, "grid")] == [id_ for (id_,) in sql("id", rest)]
+        assert grid.locator(".pager").inner_text().split(" of ")[1].split()[0] == f"{count:,}"
+
+    [(in_december,)] = sql("count(*)", "WHERE day >= '2024-12-01'")
+    shows("WHERE day >= '2024-12-01' ORDER BY id LIMIT 5", in_december)
+    grid.locator(".pager .next").click()
+    shows("WHERE day >= '2024-12-01' ORDER BY id LIMIT 5 OFFSET 5", in_december)
+    set_inputs(page, {"when": ""})
+    shows("ORDER BY id LIMIT 5", 120_000)
+    for _ in range(2):
+        grid.get_by_role("button", name="Amount").click()
+    grid.locator(".pager .next").click()
+    shows("ORDER BY amount DESC, id LIMIT 5 OFFSET 5", 120_000)
+    grid.locator("input").press_sequentially("CUSTOMER 2023-03-0 4000")
+    matches = "WHERE day::VARCHAR LIKE '2023-03-0%' AND (id || ' ' || customer || ' ' || amount) LIKE '%4000%'"
+    ready(page)
+    assert [row[0] for row in cells(page, "grid")] == [id_ for (id_,) in sql("id", f"{matches} ORDER BY amount DESC")]
+    assert len(data(page, "grid")) == 120_000
+
+
+def test_a_long_grid_under_one_drop_down_is_not_precomputed(site, visit, project):
+    dist = site('Grid(orders |> Where(:region in region) |> Select(:id, :amount), id = "grid")')
+    assert "a query in the page, for `region`" in project.run("explain").out
+    assert re.search(r"1–\d+ of 120,000", (dist / "index.html").read_text())
+    page = visit(dist / "index.html", "region=East")
+    assert cells(page, "grid")[0][0] == "order 000002" and "of 40,000" in viz(page, "grid").inner_text()
+
+
+def test_a_chart_with_too_many_rows_says_so_and_recovers(site, visit):
+    page = visit(
+        site('Scatter(shown, x = :day, y = :amount, id = "dots")\nValue(Count(shown), id = "n")') / "index.html"
+    )
+    set_inputs(page, {"when": ""})
+    assert "leave 120,000 rows, and this view can show 20,000" in viz(page, "dots").inner_text()
+    assert value(page, "n") == 120_000 and not viz(page, "dots").locator("svg").is_visible()
+    set_inputs(page, {"when": "2023-01-01..2023-01-03"})
+    assert viz(page, "dots").locator("svg").is_visible() and "leave" not in viz(page, "dots").inner_text()
+
+
+def test_options_can_follow_a_daily_range(site, visit):
+    views = """
+        input shop = Dropdown(shown:shop)
+        input size = Range(shown:amount, step = 250)
+        Value(Sum(Where(shown, :shop in shop):amount), id = "total")
+        Value(Count(Where(shown, :amount in size)), id = "sized")
+    """
+    page = visit(site(views) / "index.html")
+
+    def options():
+        return page.locator("#input-shop option").all_text_contents()[1:]
+
+    assert options() == [shop for (shop,) in sql("DISTINCT shop", "WHERE day >= '2024-12-01' ORDER BY 1")]
+    set_inputs(page, QUARTER)
+    assert options() == ["shop 1-0", "shop 1-1"]
+    page.select_option("#input-shop", "shop 1-1")
+    set_inputs(page, {"size": "250..750"})
+    [(total,)] = sql("sum(amount)::DOUBLE", f"WHERE {IN_QUARTER} AND shop = 'shop 1-1'")
+    [(sized,)] = sql("count(*)", f"WHERE {IN_QUARTER} AND amount >= 250 AND amount < 750")
+    assert (value(page, "total"), value(page, "sized")) == (total, sized)
+
+
+def test_each_page_of_a_loop_evaluates_its_own_rows(site, visit):
+    views = """
+        page "{name}" at "{name}" for name in ["North", "East"] {
+          publish "rows"
+          own = shown |> Where(:region == name)
+          for size in [100, 900] { Value(Median(Where(own, :amount > size):amount), id = "median") }
+        }
+    """
+    dist = site(views)
+    for name in ("North", "East"):
+        page = visit(dist / name.lower() / "index.html", "when=2023-02-03..2023-09-05")
+        rows = f"WHERE day >= '2023-02-03' AND day < '2023-09-05' AND region = '{name}'"
+        for id_, size in (("median", 100), ("median-2", 900)):
+            assert value(page, id_) == pytest.approx(sql("median(amount::DOUBLE)", f"{rows} AND amount > {size}")[0][0])
+
+
+def test_a_site_does_not_grow_with_the_product_of_its_options(project, build):
+    columns = ", ".join(f"'option ' || hash(i * 8 + {n}) % 5 AS c{n}" for n in range(8))
+    (project.root / "sources/S").mkdir(parents=True)
+    table = f"SELECT DATE '2023-01-01' + (i % 730)::INT AS day, i % 100 AS n, {columns} FROM range(50000) t(i)"
+    duckdb.sql(table).write_parquet(str(project.root / "sources/S/t.parquet"))
+    inputs = "".join(f"input c{n} = Dropdown(t:c{n})\n" for n in range(8))
+    tests = "".join(f" and :c{n} in c{n}" for n in range(8))
+    views = "Sum(s:n)\nMean(s:n)\nGroup(s, month = Month(:day), n = Count())\nGroup(s, :c3, n = Max(:n))"
+    project.write(
+        "sites/index.dm",
+        f't = Table("S.t")\ninput when = DateRange(t:day)\n{inputs}s = Where(t, :day in when{tests})\n{views}',
+    )
+    [stored] = project.build()["stored_tables"]
+    assert stored["rows"] <= 50_000 and sum(map(len, project.files().values())) < 50_000 * 8 + 300_000
