@@ -38,13 +38,13 @@ class ValueView(View):
         column["name"] = "value"
         self._by_role = {"data": context.dataset(visual.tables["data"], visual.span, [column])}
         if compared := visual.tables.get("compare"):
-            earlier, difference, ratio = compared.fields
+            earlier, difference, ratio, *flags = compared.fields
             columns = [
                 describe_column(earlier._replace(name=named.name), format_=format_),
                 describe_column(difference, format_=visual.options["points_format"] or format_),
             ]
             columns[1]["number"]["signed"] = True
-            columns.append(describe_column(ratio, format_=_PERCENT_CHANGE))
+            columns += [describe_column(ratio, format_=_PERCENT_CHANGE), *map(describe_column, flags)]
             self._by_role["compare"] = context.dataset(compared, visual.span, columns)
         if trend := visual.tables.get("trend"):
             self._by_role["trend"] = context.dataset(trend, visual.span)
@@ -74,7 +74,8 @@ class ValueView(View):
         text = self._formatters["data"][0](rows["data"][0][0] if rows["data"] else None)
         html = f'<p class="number" style="--length:{len(text)}">{escape(text)}</p>'
         if "compare" in rows:
-            html += self._comparison(rows["compare"][0] if rows["compare"] else (None, None, None))
+            compared = [row for row in rows["compare"] if not any(row[3:])]
+            html += self._comparison(compared[0][:3] if compared else (None, None, None))
         if "trend" in rows:
             html += self._sparkline(with_gaps_filled(rows["trend"], self._filling), rows.get("edges", ()))
         return html

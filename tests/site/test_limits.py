@@ -19,7 +19,7 @@ PROGRAMS = [
     ("options of an input", "input a = Dropdown(0..N)\n1"),
     (
         "states computed",
-        "input a = Choice(0..Ceil(N / 2)); input b = Toggle()\nValue(Median(Where(0..9, :value < a and b):value))",
+        'input a = Choice(0..Ceil(N / 2)); input b = Toggle()\ncheck a >= 0 or b else "no"\nValue(If(b, a, 0))',
     ),
     ("points of a `Line`", "Line(T, x = :i, y = :i)"),
     ("dots of", "Scatter(T, x = :i, y = :i)"),
@@ -78,10 +78,8 @@ def test_at_the_limit(build, what, program):
 
 
 @pytest.mark.slow
-def test_the_limits_of_a_merge(build_error):
-    counted = "input a = MultiSelect(0..N)\nValue(Count(Where(T, :i in a)))"
-    assert "limit of 1 MB" in build_error(sized(counted, 100_000))
-    summed = f"input a = MultiSelect(0..N)\nValue(Sum(Where(T, :i in a), :i + {10 ** stated('digits in') // 20}))"
-    assert "over 15 digits" in build_error(sized(summed, 20))
-    huge = "input a = MultiSelect(0..N)\nValue(Sum(Where(T, :i in a), :i + 1e308))"
-    assert "an infinite value" in build_error(sized(huge, 20))
+def test_a_stored_table_past_the_limit(build_error):
+    rows = 'Join(Select(0..5_000, a = :value), Select(0..4_001, b = :value), kind = "cross")'
+    said = build_error(f'publish "rows"\ninput some = MultiSelect(0..20)\nMedian(Where({rows}, :a in some):b)')
+    assert said.startswith("sites/index.dm:3:") and "`some`" in said
+    assert f"{stated('rows of a table that'):,} rows or {stated('cells of such'):,} cells" in said

@@ -190,6 +190,20 @@ def test_a_chart_with_too_many_rows_says_so_and_recovers(site, visit):
     assert viz(page, "dots").locator("svg").is_visible() and "leave" not in viz(page, "dots").inner_text()
 
 
+def test_at_all_there_is_no_earlier_value_and_a_legend_keeps_its_gradient(site, visit):
+    views = """
+        Value(Sum(shown:amount), compare = Sum(Where(orders, :day in Previous(when)):amount), id = "total")
+        Heatmap(shown, x = :region, y = Year(:day), color = Sum(:amount), id = "cells")
+    """
+    page = visit(site(views) / "index.html")
+    set_inputs(page, {"when": ""})
+    assert "no earlier value" in viz(page, "total").inner_text()
+    assert viz(page, "cells").locator('[fill^="url(#gradient"]').count() == 1
+    set_inputs(page, {"when": "2024-11-01..2024-12-01"})
+    [(october,)] = sql("sum(amount)", "WHERE day >= '2024-10-01' AND day < '2024-11-01'")
+    assert f"from {october:,}" in viz(page, "total").inner_text()
+
+
 def test_options_can_follow_a_daily_range(site, visit):
     views = """
         input shop = Dropdown(shown:shop)
@@ -222,7 +236,7 @@ def test_each_page_of_a_loop_evaluates_its_own_rows(site, visit):
     """
     dist = site(views)
     for name in ("North", "East"):
-        page = visit(dist / name.lower() / "index.html", "when=2023-02-03..2023-09-05")
+        page = visit(next(dist.glob(f"{name.lower()}*/index.html")), "when=2023-02-03..2023-09-05")
         rows = f"WHERE day >= '2023-02-03' AND day < '2023-09-05' AND region = '{name}'"
         for id_, size in (("median", 100), ("median-2", 900)):
             assert value(page, id_) == pytest.approx(sql("median(amount::DOUBLE)", f"{rows} AND amount > {size}")[0][0])

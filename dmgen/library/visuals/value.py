@@ -13,6 +13,7 @@ from dmgen.plan import exprs, steps
 from dmgen.plan.gap_filling import GapRule
 from dmgen.plan.nodes import Apply, Expr, Literal, Plan
 from dmgen.plan.number_format import NumberFormat
+from dmgen.plan.tree import walk
 from dmgen.plan.types import FLOAT, common_type
 
 FUNCTIONS = FunctionGroup("Visualizations")
@@ -63,14 +64,26 @@ def _points_format(style: NumberFormat) -> NumberFormat | None:
 
 
 def _comparison(now: Expr, earlier: Expr, *, as_ratio: bool) -> Plan:
-    """Return the earlier value, the difference and the ratio. The ratio is null from zero, or unless `as_ratio`."""
+    """Return the earlier value, the difference and the ratio. The ratio is null from zero, or unless `as_ratio`.
+
+    A fourth column, if there is one, says that there is no earlier value.
+    """
     type_ = common_type(now.type, earlier.type) or FLOAT
     both = steps.one_row({"now": exprs.cast(now, type_), "earlier": exprs.cast(earlier, type_)})
     difference = Apply("subtract", (both.refs["now"], both.refs["earlier"]), type_)
     base = exprs.cast(both.refs["earlier"], FLOAT)
     size = Apply("greatest", (base, Apply("negate", (base,), FLOAT)), FLOAT)
     ratio = Apply("divide", (exprs.cast(difference, FLOAT), size), FLOAT) if as_ratio else Literal(None, FLOAT)
-    return steps.select(both, {"earlier": both.refs["earlier"], "difference": difference, "ratio": ratio})
+    columns = {"earlier": both.refs["earlier"], "difference": difference, "ratio": ratio}
+    # At All, a derived span matches nothing. Its total is then 0, which is no earlier value.
+    if starts := [start for start in _span_starts(earlier) if start not in _span_starts(now)]:
+        columns["is_missing"] = exprs.all_of(map(exprs.is_null, starts))
+    return steps.select(both, columns)
+
+
+def _span_starts(value: Expr) -> list[Expr]:
+    """Return the start of each derived span, such as `Previous(when)`, that a value's rows are tested against."""
+    return [part.args[1] for part in walk(value) if isinstance(part, Apply) and part.op == "in_span"]
 
 
 def _trend(call: Call, trend: Argument) -> tuple[dict[str, Plan], GapRule | None]:

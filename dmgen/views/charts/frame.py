@@ -261,7 +261,8 @@ class Frame:
             scale = {"range": list(self.options["colors"]), "interpolate": "rgb"}
         has_values = f"isValid(extent({self.values_expression(channel)})[0])"
         has_legend = self.options.get("legend", True)
-        legend = axes.gradient_legend(encoding.pop("axis")["labelExpr"], has_values) if has_legend else None
+        label = encoding.pop("axis")["labelExpr"]
+        legend = axes.gradient_legend(label, has_values) if has_legend else None
         return encoding | {"scale": encoding["scale"] | scale | {"nice": False}, "legend": legend}
 
     def cell_colour(self, channel: str = "color") -> Spec:

@@ -1,7 +1,7 @@
 // Charts. Vega takes over from the SVG that the build drew, and after that it only gets new rows and sizes.
 
 import { allDatasetRows } from "./data.js";
-import { create, find } from "./dom.js";
+import { create, find, findAll } from "./dom.js";
 import { loadVega } from "./files.js";
 import { selectionTest } from "./logic/choices.js";
 import { assignColors, layerMarks } from "./logic/marks.js";
@@ -96,6 +96,12 @@ async function draw(chart, vega, marksByLayer) {
   await view.resize().runAsync();
   const container = view.container();
   if (container.parentNode !== plot) plot.replaceChildren(container);
+  // Vega refers to a gradient by the page's whole URL, which changes with the inputs.
+  for (const name of ["fill", "stroke"]) {
+    for (const shape of findAll(container, `[${name}*="#gradient"]`)) {
+      shape.setAttribute(name, shape.getAttribute(name)?.replace(/\(.*#/, "(#") ?? "");
+    }
+  }
   // Vega labels its container as a document, but the plot around it has the chart's label already.
   for (const name of ["role", "aria-roledescription", "aria-label"]) container.removeAttribute(name);
 }

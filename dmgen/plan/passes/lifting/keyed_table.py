@@ -65,7 +65,7 @@ class KeyedTable:
         def replacement(part: Expr) -> Expr | None:
             if not part.needs_lifting:
                 return part
-            is_subquery = isinstance(part, Cell | InTable) and part.table.parameters
+            is_subquery = isinstance(part, Cell | InTable) and part.table.needs_lifting
             if (is_subquery or isinstance(part, Picked | Chosen | IsAll | OptionOf)) and in_scope(part):
                 if part not in self._lowered:
                     self._lowered[part] = self._lower(part)

@@ -42,7 +42,8 @@ export function valueHtml(value, tables, locale) {
     const rows = tables[dataset];
     const { columns } = value.datasets[dataset];
     if (role === "data") return numberHtml(formatValue(rows[0]?.[0], columns[0], locale));
-    if (role === "compare") return comparisonHtml(value, rows[0] ?? [], columns, locale);
+    // A fourth column says that there is no earlier value.
+    if (role === "compare") return comparisonHtml(value, rows.find((row) => !row[3]) ?? [], columns, locale);
     if (role === "trend") return sparklineHtml(rows, columns, tables[value.roles.indexOf("edges")]);
     return "";
   }).join("");
