@@ -44,6 +44,9 @@ WORKLOADS = {
     "large": Workload("games", 10_000_000, "Trans/stats.parquet", "overview"),
     "pages": Workload("games", 1_000_000, "Trans/stats.parquet", "ships"),
     "logs": Workload("log", 2_000_000, "Hexarc/access.log", "logs"),
+    "sales": Workload("orders", 1_000_000, "Shop/orders.parquet", "sales"),
+    "sales-100k": Workload("orders", 100_000, "Shop/orders.parquet", "sales"),
+    "sales-10m": Workload("orders", 10_000_000, "Shop/orders.parquet", "sales"),
 }
 
 

@@ -10,6 +10,7 @@ import statistics
 import sys
 import time
 from collections import defaultdict
+from contextlib import contextmanager
 from pathlib import Path
 from shutil import which
 
@@ -47,14 +48,56 @@ FILTER = """async (option) => {
 }"""
 FETCHED = "performance.getEntriesByType('resource').map((each) => [each.name, each.startTime])"
 CHANGES = 6
+# The least time that one loop takes on the main thread, and in a worker.
+LOOP_TIMES = """async () => {
+  const loop = () => Math.min(...Array.from({ length: 8 }, () => {
+    const start = performance.now();
+    let hash = 0;
+    for (let i = 0; i < 2e7; i++) hash = Math.imul(hash ^ i, 31);
+    self.hash = hash;
+    return performance.now() - start;
+  }));
+  const mainThread = loop();
+  const worker = new Worker(URL.createObjectURL(new Blob([`postMessage((${loop})())`])));
+  return [mainThread, await new Promise((resolve) => (worker.onmessage = ({ data }) => resolve(data)))];
+}"""
 
 
-def measure(browser, folder, figures):
+def gzipped_size(root, names):
+    return sum(len(gzip.compress((root / name).read_bytes(), 6)) for name in names if (root / name).is_file())
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=which("chromium"))
+
+
+@contextmanager
+def new_tab(browser, throttle=1):
+    """A tab with an empty cache, whose main thread Chromium slows down `throttle` times."""
+    with browser.new_context(viewport={"width": 1280, "height": 1500}) as context:
+        page = context.new_page()
+        if throttle > 1:
+            context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": throttle})
+        yield page
+
+
+def slowdowns(throttle):
+    """How many times throttling really slows down the main thread, and a worker."""
+    times = []
+    with chromium() as browser:
+        for rate in (1, throttle):
+            with new_tab(browser, rate) as page:
+                times.append(page.evaluate(LOOP_TIMES))
+    return [throttled / usual for usual, throttled in zip(*times, strict=True)]
+
+
+def measure(browser, folder, figures, throttle):
     # A dmgen page finds its assets above its own folder.
     root = folder.parent if (folder.parent / "assets").is_dir() else folder
     path = (folder / "index.html").relative_to(root).as_posix()
-    with served(root) as url, browser.new_context(viewport={"width": 1280, "height": 1500}) as context:
-        page = context.new_page()
+    with served(root) as url, new_tab(browser, throttle) as page:
         page.add_init_script(WATCH)
         # Starting the tab's processes is no part of either site's time, nor is the script that Playwright waits with.
         page.goto(url + "missing")
@@ -65,10 +108,7 @@ def measure(browser, folder, figures):
 
         def kilobytes(until=float("inf")):
             names = [path, *(name.removeprefix(url) for name, start in page.evaluate(FETCHED) if start < until)]
-            return (
-                sum(len(gzip.compress((root / name).read_bytes(), 6)) for name in names if (root / name).is_file())
-                / 1000
-            )
+            return gzipped_size(root, names) / 1000
 
         figures["visible, ms"].append(visible)
         figures["until visible, KB"].append(kilobytes(visible))
@@ -77,14 +117,13 @@ def measure(browser, folder, figures):
         figures["after filtering, KB"].append(kilobytes())
 
 
-def compare(folders, rounds=7):
+def compare(folders, rounds=7, throttle=1):
     """The medians for each folder, under its key."""
     figures = {key: defaultdict(list) for key in folders}
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=which("chromium"))
+    with chromium() as browser:
         for _ in range(rounds):
             for key, folder in folders.items():
-                measure(browser, folder.resolve(), figures[key])
+                measure(browser, folder.resolve(), figures[key], throttle)
     return {key: {name: statistics.median(each) for name, each in found.items()} for key, found in figures.items()}
 
 
