@@ -1,4 +1,4 @@
-"""Writes the synthetic data of the example sites. The seeds are fixed, so each run gives the same bytes."""
+"""Writes the synthetic data of the example sites. The seeds are fixed, so each run gives the same rows."""
 
 from __future__ import annotations
 
@@ -6,9 +6,13 @@ import csv
 import math
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 from random import Random
 from typing import TypeVar
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 T = TypeVar("T")
 
@@ -174,11 +178,72 @@ def games() -> Iterator[str]:
         yield "\t".join(f"{key}={value}" for key, value in fields.items())
 
 
+# Each product, with its price in 2023 and its popularity.
+CATALOG = {
+    "Coffee": {"Espresso blend": (34, 20), "House blend": (28, 17), "Single origin": (42, 9), "Decaf": (30, 4)},
+    "Tea": {"Breakfast tea": (18, 6), "Green tea": (22, 4), "Chai": (24, 4), "Matcha": (38, 4)},
+    "Machines": {"Espresso machine": (540, 1.5), "Drip brewer": (160, 2.4), "Cold brew tower": (210, 0.8)},
+    "Grinders": {"Burr grinder": (190, 2.6), "Hand grinder": (65, 3)},
+    "Accessories": {"Gooseneck kettle": (75, 4), "Pour-over set": (45, 4), "Travel mug": (26, 5), "Filters": (9, 6)},
+}
+# Each segment, with its orders a month and the bags or boxes in a usual order.
+SEGMENTS = {"Home": (0.3, 1.3), "Office": (0.55, 2.6), "Café": (0.9, 4)}
+SEASONS = [0.92, 0.9, 0.97, 0.95, 0.93, 0.86, 0.82, 0.88, 1.02, 1.1, 1.32, 1.42]
+WEEKDAYS = [1.2, 1.15, 1.1, 1.05, 1, 0.78, 0.72]
+
+
+def orders() -> Iterator[dict[str, object]]:
+    """A coffee supplier's orders. Customers keep arriving, and each orders until it drifts away."""
+    random, start = Random(2023), datetime(2023, 1, 1)
+    products = {name: (category, *facts) for category, each in CATALOG.items() for name, facts in each.items()}
+    active: list[tuple[str, str, str, float]] = []
+    customers = number = 0
+    for index in range(1096):
+        day, age = start + timedelta(days=index), index / 1096
+        sale = surge(day, datetime(day.year, 11, 24), 0.9, 4)
+        demand = SEASONS[day.month - 1] * WEEKDAYS[day.weekday()] * (1 + sale) * random.lognormvariate(0, 0.08)
+        active = [customer for customer in active if customer[3] > index]
+        buyers = [customer for customer in active if random.random() < demand * SEGMENTS[customer[1]][0] / 30]
+        for _ in range(int(demand * (4 + 3.5 * age) + random.random())):
+            customers += 1
+            segment = pick(random, {"Home": 7, "Office": 2, "Café": 1})
+            region = pick(
+                random, {"West": 5, "Northeast": 4.2, "Midwest": 2.8, "Southeast": 1.5 + 2 * age, "Southwest": 1.4}
+            )
+            buyers.append((f"C{customers:05}", segment, region, index + random.weibullvariate(700, 0.7)))
+            active.append(buyers[-1])
+        random.shuffle(buyers)
+        taste = {"Cold brew tower": 1 + 2 * (5 < day.month < 9), "Matcha": 0.4 + 1.8 * age, "Travel mug": demand}
+        for customer, segment, region, _ in buyers:
+            product = pick(random, {name: facts[2] * taste.get(name, 1) for name, facts in products.items()})
+            category, price, _ = products[product]
+            is_consumed = category in ("Coffee", "Tea") or product == "Filters"
+            quantity = max(1, round(SEGMENTS[segment][1] * random.lognormvariate(0, 0.45))) if is_consumed else 1
+            discount = 0.2 if sale > 0.3 else pick(random, {0: 6, 0.05: 2, 0.1: 2})
+            cents = round(quantity * round(price * 1.04 ** (day.year - 2023)) * (1 - discount) * 100)
+            number += 1
+            yield {
+                "id": 100_000 + number,
+                "ordered": day.date(),
+                "customer": customer,
+                "segment": segment,
+                "region": region,
+                "channel": pick(random, {"Web": 4 + 3 * age, "Store": 3, "Phone": 0.4 if segment == "Home" else 3}),
+                "category": category,
+                "product": product,
+                "quantity": quantity,
+                "amount": Decimal(cents).scaleb(-2),
+            }
+
+
 def main() -> None:
     with (HERE / "Ministry" / "_records.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, lineterminator="\n").writerows(tracked())
     (HERE / "Hexarc" / "log.log").write_bytes("".join(f"{line}\n" for line in hits()).encode())
     (HERE / "Trans" / "stats.xlog").write_bytes("".join(f"{line}\n" for line in games()).encode())
+    pq.write_table(
+        pa.Table.from_pylist(list(orders())), HERE / "Shop" / "orders.parquet", compression="zstd", compression_level=19
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The sites under sites/, against their data files read in plain Python."""
+"""The sites under sites/, against their data files read in plain Python or SQL."""
 
 import csv
 import json
@@ -8,10 +8,11 @@ from collections import Counter, defaultdict
 from importlib.util import find_spec
 from pathlib import Path
 
+import duckdb
 import jsonschema
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from support.browser import data, marks, viz
+from support.browser import cells, data, marks, viz
 from support.paths import REPOSITORY
 
 from dmgen.library.registry import BUILTINS
@@ -22,7 +23,7 @@ GALLERY = [
     "gallery",
     *(f"gallery/{name}" for name in ("distributions", "parts-and-places", "numbers-and-tables", "inputs-and-layout")),
 ]
-PAGES = [".", "records", "records/still-open", "traffic", "epitaphs", "epitaph-counts", "weather", *GALLERY]
+PAGES = [".", "sales", "records", "records/still-open", "traffic", "epitaphs", "epitaph-counts", "weather", *GALLERY]
 # The boxes of a chart's texts, each with the angle that it is turned by.
 TEXTS = """svg => [...svg.querySelectorAll(":is(.role-axis-label, .role-axis-title, .role-legend-label) text")]
     .filter(text => text.textContent && text.getAttribute("opacity") !== "0")
@@ -97,6 +98,74 @@ def test_seattles_weather(example):
     page = example("weather")
     assert data(page, "rain")[0]["value"] == pytest.approx(sum(float(day["precipitation"]) for day in days))
     assert [float(mark.split()[-1]) for mark in marks(page, "highs")] == [float(day["temp_max"]) for day in days]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "days", "others"),
+    [
+        ({}, ("2025-01-01", "2025-12-31"), "true"),
+        ({"when": ""}, ("2023-01-01", "2025-12-31"), "true"),
+        ({"when": "2025-07-01..2025-10-01", "region": "West"}, ("2025-07-01", "2025-09-30"), "true"),
+        (
+            {"when": "2024-10-15..2025-02-11", "segment": "Café", "category": ["Coffee", "Tea"]},
+            ("2024-10-15", "2025-02-10"),
+            "segment = 'Café' AND category IN ('Coffee', 'Tea')",
+        ),
+        (
+            {"when": "2023-11-20..2024-01-10", "region": "Midwest", "channel": "Store"},
+            ("2023-11-20", "2024-01-09"),
+            "channel = 'Store'",
+        ),
+    ],
+)
+def test_the_sales_dashboard_agrees_with_sql(example, inputs, days, others):
+    db = duckdb.connect()
+    db.read_parquet(str(SOURCES / "Shop/orders.parquet")).create_view("source")
+    db.execute("""CREATE VIEW orders AS SELECT *, date_trunc('quarter', min(ordered) OVER (PARTITION BY customer))
+        AS cohort FROM source""")
+    region = f"region = '{inputs['region']}'" if "region" in inputs else "true"
+    every_region = f"FROM orders WHERE {others} AND ordered BETWEEN '{days[0]}' AND '{days[1]}'"
+    shown = f"{every_region} AND {region}"
+    before = (
+        f"FROM orders WHERE {others} AND {region} AND ordered + INTERVAL 1 YEAR BETWEEN '{days[0]}' AND '{days[1]}'"
+    )
+    revenue = "sum(amount)::DOUBLE"
+    page = example("sales")
+    page.evaluate("inputs => dmgen.set(inputs)", inputs)
+
+    def expected(query):
+        return db.sql(query).fetchall()
+
+    def rows(id_):
+        return [tuple(row.values()) for row in data(page, id_)]
+
+    assert "synthetic" in page.locator(".prose").inner_text()
+    measures = {
+        "revenue": revenue,
+        "orders": "count(*)",
+        "customers": "count(DISTINCT customer)",
+        "median": "median(amount * 100) / 100",
+    }
+    for id_, measure in measures.items():
+        [(now, then)] = expected(f"SELECT (SELECT {measure} {shown}), (SELECT {measure} {before})")
+        assert data(page, id_)[0]["value"] == pytest.approx(now, abs=1e-6)
+        change = re.search(r"([\d.]+)%", viz(page, id_).inner_text())
+        if days[0] < "2024":
+            assert not change
+        else:
+            assert float(change[1]) == pytest.approx(abs(now / then - 1) * 100, abs=0.051)
+    assert rows("regions") == expected(f"SELECT {revenue}, region {every_region} GROUP BY 2 ORDER BY 1 DESC")
+    assert rows("products") == expected(f"SELECT {revenue}, product {shown} GROUP BY 2 ORDER BY 1 DESC, 2 LIMIT 10")
+    assert sorted(rows("months")) == sorted(
+        expected(f"SELECT strftime(ordered, '%Y-%m-01'), {revenue}, category {shown} GROUP BY 1, 3")
+    )
+    assert sorted(rows("cohorts")) == sorted(
+        expected(f"""SELECT strftime(date_trunc('quarter', ordered), '%Y-%m-%d'), strftime(cohort, '%Y-%m-%d'),
+            count(DISTINCT customer) {shown} GROUP BY 1, 2""")
+    )
+    assert [(row[0], row[2], row[-1]) for row in cells(page, "latest")] == expected(
+        f"SELECT id::TEXT, customer, '$' || amount {shown} ORDER BY id DESC LIMIT 10"
+    )
 
 
 @pytest.mark.slow
