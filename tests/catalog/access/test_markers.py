@@ -4,6 +4,7 @@ import re
 from urllib.parse import unquote
 
 import pytest
+from support.stored_tables import published_text, stored_tables
 
 pytestmark = pytest.mark.slow
 
@@ -66,6 +67,16 @@ page "Notes" {
   "{Send("P", "note")} {Broadcast("note"):P}"
   $User.tables |> Where(:service != "Vega")
   $Dev.tables |> Where(:service != "Vega")
+}
+page "Evaluated" {
+  publish "rows"
+  input notes = MultiSelect(log:note)
+  input days = DateRange(log:day, step = "day")
+  input size = Range(log:n * 50, step = 1)
+  chosen = log |> Where(:note in notes and :day in days and :n * 50 in size)
+  Grid(chosen |> Select(loud = "{:note}!", :day))
+  Value(CountDistinct(chosen:address))
+  Value(Median(chosen:n))
 }
 page "{note}" at "notes/{note}" for note in Unique(log:note) { "{note}" }
 """
@@ -146,17 +157,19 @@ def test_builds_reports_and_the_other_commands(planted):
         built = planted.run("build", *as_user(user), "--out", out, "--report", report)
         assert built.status == 0, built.err
         pages = {path: content for path, content in planted.files(out).items() if not path.startswith("assets/vega")}
-        assert markers(pages) == SEEN_BY[user]
+        assert markers(pages, published_text(pages)) == SEEN_BY[user]
+        assert markers(stored_tables(pages)) == SEEN_BY[user] - {"OPS"}
         commands = [["tables"], ["check"], ["explain"], ["explain", "ops"], ["run", "ops"], ["run", "notes"]]
         outputs = [planted.run(*command, *as_user(user)) for command in commands]
         assert markers(built, report.read_text(), *outputs) <= SEEN_BY[user]
         # The newest row is hidden from all, so no default range may end on its day.
-        assert "2019" not in "".join(map(str, [pages["notes/index.html"], *outputs]))
+        assert "2019" not in "".join(map(str, [pages["notes/index.html"], stored_tables(pages), *outputs]))
 
 
 def test_the_server(planted, servers):
     server = servers()
     paths = ["/", "/notes/", "/ops/", "/notes/notes/mark-alice/", "/-/find", "/-/graph", "/-/edit/ops", "/-/catalog"]
+    paths += ["/notes/evaluated/"]
     paths += [f"/-/catalog?table=S.{name}" for name in ("log", "ops", "raw", "broken", "doubted", "wrong")]
     fetched = set()
     for user in ("alice", "bob", None):
@@ -164,6 +177,8 @@ def test_the_server(planted, servers):
         responses = {path: client.get(path).text for path in paths}
         fetched |= {f"/{path}" for text in responses.values() for path in re.findall(r"(?:assets|data)/[\w./-]+", text)}
         responses |= {path: client.get(path).text for path in fetched if "vega" not in path}
+        own_tables = stored_tables(responses)
+        assert markers(own_tables) == SEEN_BY[user] - {"OPS"}
         responses |= {text: client.console(text) for text in QUERIES if user}
         # A page that is not there may repeat its address, also in the link to sign in.
         texts = {sent: unquote(str(response)) for sent, response in responses.items()}
