@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from dmgen.errors import ResultTooLarge
-from dmgen.plan.nodes import Consent, Parameter, Plan, Scan
+from dmgen.plan.nodes import Chosen, Consent, Parameter, Plan, RawSql, Ref
 from dmgen.plan.passes.lifting.domain import Domains, in_dependency_order
-from dmgen.plan.passes.page.disclosure import Disclosure, find_disclosure
+from dmgen.plan.passes.page.column_labels import plain_names, source_tables
+from dmgen.plan.passes.page.disclosure import Disclosure, find_disclosure, require_public_order
 from dmgen.plan.passes.page.nodes import CannotEvaluate, Read
-from dmgen.plan.passes.page.sources import describe_column
 from dmgen.plan.passes.page.split import Statistics, split_plan
 from dmgen.plan.states import state_count
 from dmgen.plan.tree import walk
@@ -71,17 +71,12 @@ class StrategyChooser:
         precomputed = precomputed_strategy(self._plan, self._domains)
         if precomputed and self._is_cheap_to_precompute():
             return precomputed
-        if in_page := self.in_page(
-            "that would be slow or large to precompute" if precomputed else "too many to precompute"
-        ):
+        because = "which would be slow or large to precompute" if precomputed else "too many to precompute"
+        if in_page := self.in_page(because):
             return in_page
         if not precomputed:
             raise self._error()
-        if isinstance(obstacle := self._obstacle, Disclosure):
-            because = f'{obstacle.cause} would need `publish "{_CONSENT_WORDS[obstacle.consent]}"` in the page'
-        else:
-            because = f"the page cannot evaluate {obstacle.what}" if obstacle else "an `if` hides some of them"
-        return precomputed._replace(reason=f"{precomputed.reason}, and {because}")
+        return precomputed._replace(reason=f"{precomputed.reason}, and {self._why_not_in_page()}")
 
     def in_page(self, because: str) -> Strategy | None:
         """Return the strategy in which the page evaluates as many inputs as it can, if it can evaluate any."""
@@ -98,6 +93,7 @@ class StrategyChooser:
         return None
 
     def _is_cheap_to_precompute(self) -> bool:
+        """Whether precomputed results would be about as quick to build and as small as a query in the page."""
         copies = math.prod(_copies_of_a_row(each, self._domains[each].max_options) for each in self._inputs)
         if copies <= _MAX_CHEAP_COPIES:
             return True
@@ -113,6 +109,7 @@ class StrategyChooser:
 
         def candidates() -> Iterator[Iterable[Parameter]]:
             yield ()
+            # By now the caller has tried the first, so the obstacle is what stopped that.
             if isinstance(self._obstacle, CannotEvaluate):
                 yield self._obstacle.part.parameters
             order = _easiest_to_enumerate_first(self._inputs)
@@ -125,10 +122,12 @@ class StrategyChooser:
                 yield enumerated
 
     def _split(self, enumerated: frozenset[Parameter]) -> Plan | None:
+        """Return the page's query for the other inputs. If there is none that may be published, record why."""
         if not (live := frozenset(self._inputs) - enumerated):
             return None
         try:
             query = split_plan(self._plan, live, self._consent, self._statistics)
+            require_public_order(query, self._statistics.flow)
         except CannotEvaluate as obstacle:
             self._obstacle = self._obstacle or obstacle
             return None
@@ -140,24 +139,34 @@ class StrategyChooser:
             self._obstacle = disclosure
         return None
 
+    def _why_not_in_page(self) -> str:
+        if isinstance(obstacle := self._obstacle, Disclosure):
+            return f'in the page, {obstacle.cause} would need `publish "{_CONSENT_WORDS[obstacle.consent]}"`'
+        return f"the page cannot evaluate {obstacle.what}" if obstacle else "an `if` hides some of them"
+
     def _error(self) -> ResultTooLarge:
         obstacle, fewer_states = self._obstacle, fewer_states_hint(self._inputs[0])
-        too_many = f"{_describe_states(self._inputs, self._states)}, more than the {MAX_STATES:,} that are precomputed"
-        if not isinstance(obstacle, Disclosure):
-            what = obstacle.what if obstacle else "an input that a `for` or an `if` depends on"
-            hint = f"{obstacle.hint}; or {fewer_states}" if obstacle else fewer_states
-            return ResultTooLarge(f"{too_many}, and the page cannot evaluate {what}.", hint=hint)
-        read, words = obstacle.read, _CONSENT_WORDS[obstacle.consent]
-        tables = " and ".join(sorted({each.table for each in walk(read.base) if isinstance(each, Scan)}))
-        columns = ", ".join(dict.fromkeys(f"`{describe_column(column.expr)}`" for _, column in read.columns))
-        count = self._statistics.count_stored_rows(read)
-        stored = f"{count:,} {'group' if read.kind == 'groups' else 'row'}{'s' * (count != 1)}"
-        message = (
-            f"{too_many}. For the page to compute {obstacle.cause}, the site would hold more than it displays: "
-            f"{stored}{tables and ' of '}{tables}, with {columns}."
+        too_many = (
+            f"{_describe_states(self._inputs, self._states)}, too many to precompute (the limit is {MAX_STATES:,})"
         )
-        consent = f'add `publish "{words}"` at the top of the program, or `publish = "{words}"` to this view'
-        return ResultTooLarge(message, hint=f"if viewers may have those, {consent}; or {fewer_states}")
+        if isinstance(obstacle, Disclosure):
+            message = f"{too_many}. {self._describe_disclosure(obstacle)}"
+            return ResultTooLarge(message, hint=f"{consent_hint(obstacle.consent)}; or {fewer_states}")
+        if obstacle:
+            message = f"{too_many}, and the page cannot evaluate {obstacle.what}."
+            return ResultTooLarge(message, hint=f"{_obstacle_hint(obstacle)}; or {fewer_states}")
+        return ResultTooLarge(f"{too_many}, and a `for` or an `if` needs each of them.", hint=fewer_states)
+
+    def _describe_disclosure(self, disclosure: Disclosure) -> str:
+        read = disclosure.read
+        count = self._statistics.count_stored_rows(read)
+        rows = f"{count:,} {'group' if read.kind == 'groups' else 'row'}{'s' * (count != 1)}"
+        tables = f" of {_listing(source_tables(read))}" if source_tables(read) else ""
+        columns = _listing([f"`{name}`" for name in plain_names(read)])
+        return (
+            f"The page can compute this view, but because of {disclosure.cause}, the site would publish more than "
+            f"the view shows: {rows}{tables}, with {columns}."
+        )
 
 
 def precomputed_strategy(plan: Plan, domains: Domains) -> Strategy | None:
@@ -199,8 +208,32 @@ def fewer_states_hint(parameter: Parameter) -> str:
     return hint.format(parameter.name)
 
 
+def _obstacle_hint(obstacle: CannotEvaluate) -> str:
+    """Return the obstacle's hint. For `Sql`, it shows the author's own filter after it, if that tests plain columns."""
+    tests = [
+        f":{each.value.name} in {each.parameter.name}"
+        for each in walk(obstacle.part, enters=lambda node: not isinstance(node, Parameter))
+        if isinstance(each, Chosen) and isinstance(each.value, Ref) and each.value.name.isidentifier()
+    ]
+    if isinstance(obstacle.part, RawSql) and tests:
+        return f'move the filter after it, as in `Sql("...") |> Where({" and ".join(sorted(tests))})`'
+    return obstacle.hint
+
+
+def consent_hint(consent: Consent) -> str:
+    words = _CONSENT_WORDS[consent]
+    return (
+        f'if viewers may have that data, add `publish "{words}"` at the top of the program, '
+        f'or `publish = "{words}"` to this view'
+    )
+
+
 def quoted_names(inputs: Sequence[Parameter]) -> str:
-    *others, last = (f"`{each.name}`" for each in inputs)
+    return _listing([f"`{each.name}`" for each in inputs])
+
+
+def _listing(items: Sequence[str]) -> str:
+    *others, last = items
     return f"{', '.join(others)} and {last}" if others else last
 
 

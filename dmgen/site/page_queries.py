@@ -7,16 +7,15 @@ from typing import Any
 
 from dmgen.graph.page_tables.layout import TableUse, lay_out_tables
 from dmgen.graph.page_tables.publishing import StoredTable, TableFiles
-from dmgen.plan.passes.page.nodes import Form, Read, reads_in
+from dmgen.plan.passes.page.column_labels import label_columns, plain_names, source_tables
+from dmgen.plan.passes.page.nodes import Read, reads_in
 from dmgen.plan.passes.page.program import ProgramWriter
-from dmgen.plan.passes.page.sources import describe_column
 from dmgen.views.view import View, ViewContext
 from dmgen.views.view_data import Dataset
 from dmgen.views.visibility import key_projection
 
 # A smaller table stays with its view's other data, so that a site of many pages does not have too many files.
 _MAX_INLINE_BYTES = 3_000
-_FORM_NAMES = {Form.IDENTITY: "shuffled codes", Form.ORDER: "codes in order", Form.VALUE: "values"}
 
 
 class PageQueries:
@@ -33,9 +32,8 @@ class PageQueries:
         self._uses = {
             dataset: list(_table_uses(dataset)) for _, view in views for dataset in view.datasets if dataset.live_inputs
         }
-        self._tables = context.results.stored_tables(
-            lay_out_tables(use for each in self._uses.values() for use in each)
-        )
+        layouts = lay_out_tables(use for uses in self._uses.values() for use in uses)
+        self._tables = context.results.stored_tables(layouts)
         self._numbers = {use: number for number, table in enumerate(self._tables) for use in table.layout.uses}
         self._manifests = [{key: self._manifest(files) for key, files in table.files.items()} for table in self._tables]
         writer = ProgramWriter(context.results.queries.zone)
@@ -45,9 +43,15 @@ class PageQueries:
 
     def report(self) -> list[dict[str, Any]]:
         """Describe each stored table for the build's report."""
-        return [self._describe(number, table) for number, table in enumerate(self._tables)]
+        return list(map(self._describe, self._tables))
+
+    def stored_columns(self, view: View) -> list[str]:
+        """Return the names of the stored columns that a view reads, apart from the options of inputs."""
+        return [name for use in self._uses_of(view) if not use.read.is_public for name in plain_names(use.read)]
 
     def _publish(self, dataset: Dataset, numbers: dict[Read, int], writer: ProgramWriter) -> None:
+        """Add a dataset's query to the program. `numbers` has the number of the table for each of its reads."""
+
         def locate(read: Read) -> tuple[int, list[int]]:
             return numbers[read], self._tables[numbers[read]].layout.positions(read)
 
@@ -69,26 +73,24 @@ class PageQueries:
         is_small = len(files.head) + sum(map(len, files.chunks)) <= _MAX_INLINE_BYTES
         return manifest if is_small else self._add_file("table", manifest)
 
-    def _describe(self, number: int, table: StoredTable) -> dict[str, Any]:
-        views = [
-            name
-            for name, view in self._views
-            if any(self._numbers[use] == number for dataset in view.datasets for use in self._uses.get(dataset, ()))
-        ]
-        columns = [
-            {
-                "name": describe_column(column.expr),
-                "form": "positions of options" if column.is_option else _FORM_NAMES[column.form],
-                "bytes": sum(files.column_bytes[position] for files in table.files.values()),
-            }
-            for position, column in enumerate(table.layout.columns)
-        ]
-        rows = sum(files.rows for files in table.files.values())
+    def _uses_of(self, view: View) -> list[TableUse]:
+        return [use for dataset in view.datasets for use in self._uses.get(dataset, ())]
+
+    def _describe(self, table: StoredTable) -> dict[str, Any]:
+        layout, parts = table.layout, table.files.values()
+        reads = [use.read for use in layout.uses]
+        views = [name for name, view in self._views if not set(layout.uses).isdisjoint(self._uses_of(view))]
         return {
             "views": list(dict.fromkeys(views)),
-            "grouped": table.layout.is_grouped,
-            "rows": rows,
-            "columns": columns,
+            "sources": source_tables(reads[0]),
+            # Such a table repeats what the controls of inputs already list.
+            "only_options": all(read.is_public for read in reads),
+            "grouped": layout.is_grouped,
+            "rows": sum(part.rows for part in parts),
+            "columns": [
+                {"name": name, "form": form, "bytes": sum(part.column_bytes[position] for part in parts)}
+                for position, (name, form) in enumerate(label_columns(reads, layout.columns))
+            ],
         }
 
 

@@ -176,11 +176,11 @@ def write_pages(writer: PageWriter, statement: PageStatement, section: Section, 
     for table in dict.fromkeys(source["id"] for source in sources):
         site.tables.setdefault(table, []).extend(route.path for route in routes)
     name = routes[0].path if not page.each else (page.path or page.title).span.text.strip('"')
-    site.published += [
-        PublishedView(program.name, name, id_, columns, sum(dataset.row_count for dataset in view.datasets))
-        for id_, view in prepared.views
-        if (columns := list(dict.fromkeys(each["name"] for dataset in view.datasets for each in dataset.columns)))
-    ]
+    for id_, view in prepared.views:
+        shown = [each["name"] for dataset in view.datasets for each in dataset.columns]
+        if columns := list(dict.fromkeys([*shown, *queries.stored_columns(view)])):
+            rows = sum(dataset.row_count for dataset in view.datasets)
+            site.published.append(PublishedView(program.name, name, id_, columns, rows))
     site.stored_tables += [{"program": program.name, "page": name, **table} for table in queries.report()]
 
 

@@ -15,11 +15,13 @@ from functools import reduce
 
 from dmgen.errors import ResultTooLarge, Span
 from dmgen.graph.result import ViewResult
-from dmgen.graph.strategy import fewer_states_hint
+from dmgen.graph.strategy import consent_hint, fewer_states_hint
 from dmgen.graph.view_results import ViewRequest, ViewResults
 from dmgen.plan.checks.disclosure import consent_in, count_tested_for_rows, reads_data
 from dmgen.plan.exprs import COUNT
 from dmgen.plan.nodes import Aggregate, Cell, Consent, InlineRows, Parameter, Plan, Projection, Values
+from dmgen.plan.passes.page.column_labels import plain_names
+from dmgen.plan.passes.page.nodes import reads_in
 from dmgen.plan.passes.remove_input import without_filters, without_input
 from dmgen.plan.states import ALL_STATE
 from dmgen.plan.tree import rewrite, walk
@@ -114,15 +116,7 @@ def guarded_result(
         return result
     has_consent = max(request.consent, consent_in(plan)) > Consent.NONE
     for guard in guards:
-        live = result.query.inputs if result.query else ()
-        shared = plan.parameters & guard.condition.parameters
-        hiding_inputs = [each for each in (*guard.live_inputs, *live) if each in shared]
-        if guard.live_inputs and not hiding_inputs:
-            # Those inputs do not change the view, so it is enough that their defaults show all of it.
-            states = result.query.states if result.query else result.slices
-            published = filter(visible_states.predicate(result.parameters), states)
-            if not all(map(guard.visible_states.predicate(result.parameters), published)):
-                hiding_inputs = list(guard.live_inputs)
+        hiding_inputs = _hiding_inputs(guard, plan, result, visible_states)
         # Consent covers what data hides, but not the options that a condition rules out by name.
         if not hiding_inputs or (has_consent and reads_data(guard.condition)):
             continue
@@ -134,16 +128,36 @@ def guarded_result(
                 result, request = results.get(enumerating, span), enumerating
                 continue
         if not has_consent:
-            message = (
-                f"The site would publish this view's values even where the `if` at {guard.span} hides them, "
-                f"because `{hiding_inputs[0].name}` has too many states to compute at build time."
-            )
-            consent = (
-                'if viewers may have them, add `publish "all groups"` at the top of the program, '
-                'or `publish = "all groups"` to this view (for a text, in `Markdown(...)`)'
-            )
-            raise ResultTooLarge(message, span, f"{consent}; or {fewer_states_hint(hiding_inputs[0])}")
+            raise _hidden_values_error(guard, hiding_inputs[0], result, span)
     return result
+
+
+def _hiding_inputs(
+    guard: BranchGuard, plan: Plan, result: ViewResult, visible_states: VisibleStates
+) -> list[Parameter]:
+    """Return the inputs in whose hidden states the site would still have the view's values."""
+    live = result.query.inputs if result.query else ()
+    shared = plan.parameters & guard.condition.parameters
+    if inputs := [each for each in (*guard.live_inputs, *live) if each in shared]:
+        return inputs
+    if not guard.live_inputs:
+        return []
+    # The guard's live inputs do not change the view, so it is enough that their defaults show all of it.
+    states = result.query.states if result.query else result.slices
+    published = filter(visible_states.predicate(result.parameters), states)
+    return [] if all(map(guard.visible_states.predicate(result.parameters), published)) else list(guard.live_inputs)
+
+
+def _hidden_values_error(guard: BranchGuard, hiding_input: Parameter, result: ViewResult, span: Span) -> ResultTooLarge:
+    reads = [read for read in reads_in(result.query.plan) if not read.is_public] if result.query else []
+    names = [name for read in reads for name in plain_names(read)] or [name for name, _ in result.fields]
+    columns = ", ".join(f"`{name}`" for name in dict.fromkeys(names))
+    message = (
+        f"`{hiding_input.name}` has too many states to precompute, so the site would publish this view's data "
+        f"({columns}) even where the `if` at {guard.span} hides it."
+    )
+    consent = f"{consent_hint(Consent.ALL_GROUPS)} (for a text, in `Markdown(...)`)"
+    return ResultTooLarge(message, span, f"{consent}; or {fewer_states_hint(hiding_input)}")
 
 
 def key_projection(parameters: Sequence[Parameter], wanted: Sequence[Parameter]) -> Callable[[StateKey], StateKey]:

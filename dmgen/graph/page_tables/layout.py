@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dmgen.errors import Span
-from dmgen.plan.exprs import TRUE, any_of, column_names, subexpressions
+from dmgen.plan.exprs import TRUE, any_of, column_names, replace_subexpressions, subexpressions
 from dmgen.plan.nodes import Aggregate, Consent, Expr, Measure, Parameter, Plan, Ref, Uses
 from dmgen.plan.passes.lifting.domain import StateNumbers, in_dependency_order
-from dmgen.plan.passes.page.nodes import Read, StoredColumn
+from dmgen.plan.passes.page.nodes import Form, Read, StoredColumn
 from dmgen.plan.steps import HIDDEN_PREFIX, derive, keep_columns, select, where
 
 
@@ -41,6 +41,7 @@ class TableLayout:
         return self.uses[0].read.kind == "groups"
 
     def add(self, use: TableUse) -> None:
+        """Add a read's columns. One that the table has already takes the more revealing of the two forms."""
         self.uses.append(use)
         for _, column in use.read.columns:
             position = self._position(column)
@@ -50,24 +51,16 @@ class TableLayout:
                 self.columns[position] = column
 
     def positions(self, read: Read) -> list[int]:
+        """Return the position in the table of each of a read's columns."""
         return [position for _, column in read.columns if (position := self._position(column)) is not None]
 
     def range_columns(self) -> list[int]:
         """Return the positions of the columns that are tested against a span, by which rows are best sorted."""
-        found = []
+        found = set()
         for read in (use.read for use in self.uses):
-            is_span = (any(each.kind == "span" for each in test.parameters) for test in read.conditions)
-            tested = column_names(*(test for test, on_span in zip(read.conditions, is_span, strict=True) if on_span))
-            tested += [
-                part.name
-                for test in read.conditions
-                for part in subexpressions(test)
-                if isinstance(part, Ref) and part.type.is_temporal
-            ]
-            found += [
-                position for name, position in zip(read.refs, self.positions(read), strict=True) if name in tested
-            ]
-        return sorted(set(found))
+            positions = dict(zip(read.refs, self.positions(read), strict=True))
+            found |= {positions[name] for condition in read.conditions for name in _range_operands(condition)}
+        return sorted(found)
 
     def plan(self) -> Plan:
         return table_plan([use.read for use in self.uses], self.columns)
@@ -81,13 +74,7 @@ def lay_out_tables(uses: Iterable[TableUse]) -> list[TableLayout]:
     """Group reads into tables. Two share one only if that reveals nothing that their separate tables would not."""
     tables: dict[object, TableLayout] = {}
     for use in uses:
-        read = use.read
-        columns = frozenset(column for _, column in read.columns)
-        parameters = in_dependency_order(read.base.parameters.union(*(each.parameters for each in columns)))
-        # Columns of single rows that stand side by side can be linked, which needs the author's consent.
-        may_link = read.kind != "rows" or read.is_public or use.consent == Consent.ROWS
-        key = (read.base, read.kind, read.grain, parameters, use.states_of(parameters), may_link or columns)
-        tables.setdefault(key, TableLayout()).add(use)
+        tables.setdefault(_sharing_key(use), TableLayout()).add(use)
     return list(tables.values())
 
 
@@ -100,19 +87,40 @@ def table_plan(reads: Sequence[Read], stored: Sequence[StoredColumn]) -> Plan:
     if reads[0].kind != "groups":
         rows = select(base, {**columns, "reach": reach})
         return keep_columns(rows if reach == TRUE else where(rows, rows.refs["reach"]), columns)
+    return _grouped_plan(base, columns, reach)
+
+
+def _sharing_key(use: TableUse) -> object:
+    """Return a value that is equal for the reads that may share a table."""
+    read = use.read
+    columns = frozenset(column for _, column in read.columns)
+    parameters = in_dependency_order(read.base.parameters.union(*(each.parameters for each in columns)))
+    same_rows = (read.base, read.kind, read.grain, parameters, use.states_of(parameters))
+    if read.is_public or (read.kind == "rows" and use.consent == Consent.ROWS):
+        return same_rows
+    # Columns that stand side by side can be linked. That adds nothing only if the keys already name each group.
+    keys = frozenset(column for column in columns if not isinstance(column.expr, Measure))
+    is_anonymous = read.kind == "rows" or any(key.form < Form.VALUE for key in keys)
+    # A shared table has every column in the rows that any of its reads can reach.
+    return same_rows, read.reach, keys if is_anonymous else None
+
+
+def _range_operands(condition: Expr) -> list[str]:
+    """Return the names of the columns that a condition tests against a span or compares as dates."""
+    if any(each.kind == "span" for each in condition.parameters):
+        return column_names(condition)
+    return [part.name for part in subexpressions(condition) if isinstance(part, Ref) and part.type.is_temporal]
+
+
+def _grouped_plan(base: Plan, columns: Mapping[str, Expr], reach: Expr) -> Plan:
+    """Group the rows within reach by the columns that are not measures."""
     # An aggregate cannot hold a window, and a window must see the rows that are out of reach too.
-    windows = {
-        part for each in (*columns.values(), reach) for part in subexpressions(each) if part.direct_use & Uses.WINDOW
-    }
-    names = {window: f"{HIDDEN_PREFIX}window {window.digest.hex()}" for window in windows}
-    rows = derive(base, {name: window for window, name in sorted(names.items(), key=lambda each: each[1])})
+    parts = (part for each in (*columns.values(), reach) for part in subexpressions(each))
+    names = {part: f"{HIDDEN_PREFIX}window {part.digest.hex()}" for part in parts if part.direct_use & Uses.WINDOW}
+    rows = derive(base, {name: window for window, name in names.items()})
 
     def over_rows(expr: Expr) -> Expr:
-        return (
-            rows.refs[names[expr]]
-            if expr in names
-            else expr.map(lambda each: over_rows(each) if isinstance(each, Expr) else each)
-        )
+        return replace_subexpressions(expr, lambda part: rows.refs[names[part]] if part in names else None)
 
     keys = tuple((name, over_rows(each)) for name, each in columns.items() if not isinstance(each, Measure))
     measures = tuple((name, each.map(over_rows)) for name, each in columns.items() if isinstance(each, Measure))

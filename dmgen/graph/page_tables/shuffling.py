@@ -73,7 +73,7 @@ def _signatures(column: CodedColumn, published: Sequence[CodedColumn]) -> Intege
         rows = slice(start, start + _BATCH_ROWS)
         hashes = np.full(len(column.codes[rows]), _GOLDEN_RATIO)
         for each in published:
-            hashes += each.codes[rows]
+            hashes += each.codes[rows].astype(np.uint64)
             hashes *= _GOLDEN_RATIO
         for shift, multiplier in _MIXERS:
             hashes ^= hashes >> np.uint64(shift)

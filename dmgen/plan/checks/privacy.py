@@ -14,6 +14,7 @@ from dmgen.plan import nodes
 from dmgen.plan.exprs import column_names
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure, Plan, Ref, Scan, Uses, Window
 from dmgen.plan.operators import AGGREGATES
+from dmgen.plan.steps import HIDDEN_PREFIX
 
 _COUNTS = [op for op, each in AGGREGATES.items() if each.reveals == "equality"]
 _PASSING_ON = [op for op, each in AGGREGATES.items() if each.reveals == "one value"]
@@ -140,7 +141,8 @@ class PrivacyTracker:
         """Return the private order and the stable columns of rows that are sorted by these named keys."""
         order, stable = None, set()
         for name, key in keys:
-            private = self._private_value(key, flow)
+            # The compiler groups by the conditions of later steps, where a test for null is allowed.
+            private = self._private_value(key, flow, is_condition=bool(name and name.startswith(HIDDEN_PREFIX)))
             if private and not private.is_unmodified:
                 raise private.error(use)
             order = order or private

@@ -31,7 +31,7 @@ def explain_build(project: Project, program: str | None) -> str:
             lines += ["", "Views that follow inputs, pages or loops"]
             lines += [line for view in views for line in _describe_view(*view)]
         if site.stored_tables:
-            lines += ["", "Tables that pages store for their own queries"]
+            lines += ["", "Data that is published for the queries that pages run"]
             lines += [line for table in site.stored_tables for line in _describe_table(table)]
     return "\n".join(lines)
 
@@ -58,7 +58,13 @@ def _describe_view(span: Span, strategy: Strategy, result: ViewResult) -> Iterat
 
 def _describe_table(table: Mapping[str, Any]) -> Iterator[str]:
     size = f"{table['rows']:,} {'group' if table['grouped'] else 'row'}{'s' * (table['rows'] != 1)}"
-    yield f"  {table['page']}: {size}, for {', '.join(table['views'])}"
+    views = ", ".join(table["views"])
+    if table["only_options"]:
+        total = sum(each["bytes"] for each in table["columns"])
+        yield f"  {table['page']}: only the options of an input, in {total:,} bytes, for {views}"
+        return
+    sources = f" of {', '.join(table['sources'])}" if table["sources"] else ""
+    yield f"  {table['page']}: {size}{sources}, for {views}"
     yield from (f"      {each['name']}: {each['form']}, {each['bytes']:,} bytes" for each in table["columns"])
 
 

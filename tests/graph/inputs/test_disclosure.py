@@ -7,6 +7,7 @@ from datetime import date, timedelta
 
 import pytest
 from support.seeds import seeds
+from support.stored_tables import published_text
 
 PUBLISH = 'publish = "all groups"'
 COLUMNS = ["team", "person", "project", "day", "hours", "pay"]
@@ -71,7 +72,7 @@ def synthetic_rows(rng, team, count, names, size):
 @pytest.mark.parametrize("selection", SELECTIONS)
 def test_changing_rows_that_no_state_selects_changes_no_published_byte(project, selection, seed):
     rng = random.Random(f"{selection}{seed}")
-    # A loop cannot hold inputs, and behind an `if` the page could not merge the views that follow these.
+    # A loop cannot hold inputs, and behind an `if` the views that follow these would need consent.
     views = VIEWS if selection in ("pages", "choice") else VIEWS.partition("input")[0]
     project.write("sites/index.dm", 't = Table("S.t")\n' + SELECTIONS[selection].format(views))
     selected = synthetic_rows(rng, "web", 20, "first", 70) + synthetic_rows(rng, "apps", 20, "second", 200)
@@ -85,7 +86,7 @@ def test_changing_rows_that_no_state_selects_changes_no_published_byte(project, 
         sites.append(project.files())
     assert sorted(sites[0]) == sorted(sites[1])
     assert [path for path in sites[0] if sites[0][path] != sites[1][path]] == []
-    assert any(b"second project" in content for content in sites[0].values())
+    assert b"second project" in published(project)
 
 
 BRANCHES = [
@@ -153,7 +154,7 @@ def staff(project):
 
 
 def published(project):
-    return b"".join(content for path, content in project.files().items() if "vega" not in path)
+    return published_text(project.files()).encode()
 
 
 # Each has a placeholder for the consent argument.
@@ -188,7 +189,7 @@ def test_what_only_the_page_would_hide_needs_consent(staff, program):
 
 @pytest.mark.parametrize("program", [each for each in HIDING if "Max(t" not in each and ":team," not in each])
 def test_with_fewer_states_the_build_hides_it_instead(staff, program):
-    """512 states would be merged, if nothing were hidden."""
+    """The page would evaluate 512 states, if nothing were hidden."""
     project = staff(program.format(""), teams=9)
     project.build()
     assert not any(marker in published(project) for marker in (b"987653", b"987,653", b"Lonely"))
@@ -205,6 +206,9 @@ def test_with_fewer_states_the_build_hides_it_instead(staff, program):
         "Group(s, :project, rate = If(Sum(:hours) == 0, null, 100 * Sum(:pay) / Sum(:hours)))",
         'Group(s, :team, big = If(Count() > 5, "yes", "no"), pay = Sum(:pay), some = If(Count() > 5, Sum(:pay), 0))',
         "input hours = Toggle()\nIf(hours, Sum(s:hours), Sum(s:pay))",
+        'input what = Choice(["hours", "pay"])\nIf(what == "hours", Sum(s:hours), Sum(s:pay))',
+        'If(Count(s) == 1, "One person", "{Count(s)} people")',
+        "Group(s, n = Count()) |> Where(:n > 0)",
     ],
 )
 def test_a_condition_that_hides_no_value_needs_no_consent(staff, program):

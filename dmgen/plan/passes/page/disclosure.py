@@ -1,22 +1,35 @@
 """Finds what the stored tables of a page's query would reveal beyond what the view displays.
 
-Each stored column is a fact, and so is the list of a table's rows. A fact needs no consent if it reaches the result
-past no step at which data decides what is left out.
+Each stored column is a *fact*, and so is the list of a table's rows. The analysis follows the facts from the reads up
+to the result. Those that arrive are displayed, and need no consent. A step at which data decides what is left out, such
+as a top-N, conceals the facts that enter it, and so does one that summarises single rows.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from dmgen.plan import nodes
 from dmgen.plan.checks.disclosure import count_tested_for_rows
-from dmgen.plan.exprs import COUNT, cast, column_names, conjuncts, subexpressions
-from dmgen.plan.nodes import Apply, Cell, Consent, Expr, InTable, Literal, Measure, Plan, Ref, Window
+from dmgen.plan.checks.privacy import PrivacyFlow
+from dmgen.plan.exprs import COUNT, cast, column_names, conjuncts, replace_subexpressions, subexpressions
+from dmgen.plan.nodes import Apply, Cell, Consent, Expr, InTable, Literal, Measure, Parameter, Plan, Ref, Window
 from dmgen.plan.operators import AGGREGATES, measure_label
-from dmgen.plan.passes.page.nodes import ChosenOptions, FirstRows, Form, Lookup, Merge, Read, reads_in
+from dmgen.plan.passes.page.nodes import (
+    CannotEvaluate,
+    ChosenOptions,
+    FirstRows,
+    Form,
+    IsChosen,
+    Lookup,
+    Merge,
+    Read,
+    reads_in,
+)
 from dmgen.plan.passes.page.normalize import tests_only_inputs
 from dmgen.plan.passes.page.pushdown import PADDING
+from dmgen.plan.tree import walk
 from dmgen.plan.types import BOOL, FLOAT
 
 # For each operation, the values of one operand that hide the other.
@@ -26,6 +39,8 @@ _MASKING_VALUES: dict[str, set[object]] = {
     "add": {None},
     "subtract": {None},
 }
+# The operations whose result still displays a value that they combine with an input's choice.
+_REVERSIBLE_OPERATIONS = (*_MASKING_VALUES, "negate", "concat", "format_number")
 
 
 class Disclosure(NamedTuple):
@@ -36,19 +51,49 @@ class Disclosure(NamedTuple):
     read: Read
 
 
-class _Fact(NamedTuple):
+def find_disclosure(query: Plan) -> Disclosure | None:
+    """Return the table that needs the most consent, or None if none needs any."""
+    return max(_Analysis(query).disclosures(), key=lambda each: each.consent, default=None)
+
+
+def require_public_order(query: Plan, flow: Callable[[Plan], PrivacyFlow]) -> None:
+    """Raise CannotEvaluate if a table would store its rows' order, and that follows a private column."""
+    for read in reads_in(query):
+        exprs = (column.expr for _, column in read.columns)
+        has_order = any(isinstance(each, Window) and each.op == "row_number" for each in exprs)
+        if has_order and (private := flow(read.source).private_order):
+            what = f"the order of the private column `{private.column}` without publishing it"
+            raise CannotEvaluate(what, read.source, "`Sort` by other columns")
+
+
+class _RowSet(NamedTuple):
+    """Identifies the rows of a stored table, whatever its columns."""
+
     base: Plan
     kind: str
     grain: tuple[Expr, ...]
+    reach: Expr
+
+
+class _Fact(NamedTuple):
+    rows: _RowSet
     # None stands for the list of the rows.
     column: Expr | None
+
+    @property
+    def is_of_single_rows(self) -> bool:
+        return self.rows.kind == "rows"
+
+    @property
+    def is_count(self) -> bool:
+        return isinstance(self.column, Measure) and self.column.op == "count"
 
 
 _Facts = frozenset[_Fact]
 
 
-class _Shown(NamedTuple):
-    """What a value displays."""
+class _Value(NamedTuple):
+    """What a column or an expression displays."""
 
     facts: _Facts = frozenset()
     # Whether it is exactly the number of rows of a group.
@@ -58,196 +103,305 @@ class _Shown(NamedTuple):
 
 
 class _Table(NamedTuple):
-    columns: Mapping[str, _Shown]
-    # What the table displays through having the rows that it has.
-    facts: _Facts = frozenset()
+    """What a table displays."""
+
+    columns: Mapping[str, _Value]
+    # What it displays through having the rows that it has.
+    row_facts: _Facts = frozenset()
 
     @property
-    def all_facts(self) -> _Facts:
-        return self.facts.union(*(column.facts for column in self.columns.values()))
+    def facts(self) -> _Facts:
+        return self.row_facts | _facts_of(self.columns.values())
 
-
-def find_disclosure(query: Plan) -> Disclosure | None:
-    """Return the table that needs the most consent, or None if none needs any."""
-    return max(_Analysis(query).disclosures(), key=lambda each: each.consent, default=None)
+    def emptied(self) -> _Table:
+        return _Table(dict.fromkeys(self.columns, _Value()))
 
 
 class _Analysis:
+    """Follows the facts of one query."""
+
     def __init__(self, query: Plan) -> None:
         self._reads = [read for read in reads_in(query) if not read.is_public]
+        # Whether the page evaluates an input that is a plain value, as a `Choice` is.
+        self._has_value_input = any(_is_plain_value(each) for each in _live_inputs(query))
         self._tables: dict[Plan, _Table] = {}
         # For each fact that a step conceals, the first such step.
         self._causes: dict[_Fact, str] = {}
-        self._shown: set[_Fact] = set()
+        # The facts that a filter, a top-N or an `If` on data leaves out in some states.
+        self._withheld: set[_Fact] = set()
+        # The facts that only an aggregate of them can come from.
+        self._summarised: set[_Fact] = set()
         # The stored tables that hold only what some state matches, for a join.
         self._looked_up: set[Read] = set()
-        self._shown |= self._table(query).all_facts
+        self._displayed: set[_Fact] = set()
+        self._displayed |= self._table(query).facts
 
     def disclosures(self) -> Iterator[Disclosure]:
         for read in self._reads:
             if read.reveals_rows:
-                yield Disclosure(Consent.ROWS, read.reveals_rows, read)
-            is_groups = read.kind != "rows" or read in self._looked_up
-            is_groups |= not read.conditions and isinstance(read.base, nodes.Aggregate)
-            for fact in _secret_facts(read):
-                # A constant may set a threshold or a series' end without being displayed.
-                if fact not in self._shown and (read.kind != "constant" or fact in self._causes):
-                    name = f"a `{measure_label(fact.column)}`" if isinstance(fact.column, Measure) else "a column"
-                    cause = self._causes.get(fact, f"{name} that only sorts or is compared")
-                    yield Disclosure(Consent.ALL_GROUPS if is_groups else Consent.ROWS, cause, read)
+                consent = Consent.ALL_GROUPS if self._is_filtered_by_aggregate(read) else Consent.ROWS
+                yield Disclosure(consent, read.reveals_rows, read)
+            for fact in filter(self._is_secret, _stored_facts(read)):
+                name = f"a `{measure_label(fact.column)}`" if isinstance(fact.column, Measure) else "a column"
+                cause = self._causes.get(fact, f"{name} that only sorts or is compared")
+                yield Disclosure(self._consent_for(fact, read), cause, read)
+
+    def _is_secret(self, fact: _Fact) -> bool:
+        if fact in self._displayed or self._follows_from_displayed(fact):
+            return False
+        # A count may sort or be compared, and a constant may set a threshold, without being displayed.
+        if fact.is_count:
+            return fact in self._withheld
+        return fact.rows.kind != "constant" or fact in self._causes
+
+    def _follows_from_displayed(self, fact: _Fact) -> bool:
+        """Whether a viewer could compute a column from the displayed columns of its table."""
+        if fact.column is None or isinstance(fact.column, Measure) or not fact.column.varies_by_row:
+            return False
+
+        def as_constant(part: Expr) -> Expr | None:
+            return Literal(None, part.type) if _Fact(fact.rows, part) in self._displayed else None
+
+        rest = replace_subexpressions(fact.column, as_constant)
+        return not rest.varies_by_row and not any(isinstance(each, Plan) for each in walk(rest))
+
+    def _consent_for(self, fact: _Fact, read: Read) -> Consent:
+        is_static_groups = not read.conditions and isinstance(read.base, nodes.Aggregate)
+        is_groups = not fact.is_of_single_rows or is_static_groups or read in self._looked_up
+        # A view that lists rows, and drops some by their data, treats each row as a group.
+        is_listed = fact in self._withheld and fact not in self._summarised
+        return Consent.ALL_GROUPS if is_groups or is_listed else Consent.ROWS
+
+    def _is_filtered_by_aggregate(self, read: Read) -> bool:
+        """Whether the view lists a read's rows, and only a test such as `:a > Mean(shown:a)` drops some."""
+        tests = [each for each in read.conditions if not tests_only_inputs(each)]
+        has_codes = any(column.form == Form.IDENTITY for _, column in read.columns)
+        is_listed = read.kind == "rows" and _Fact(_row_set(read), None) in self._displayed
+        return is_listed and not has_codes and all(map(_reads_data, tests))
 
     def _conceal(self, facts: Iterable[_Fact], cause: str) -> None:
         for fact in facts:
             self._causes.setdefault(fact, cause)
 
+    def _withhold(self, facts: _Facts, cause: str, *, counts_too: bool = True) -> None:
+        self._conceal(facts, cause)
+        self._withheld.update(fact for fact in facts if counts_too or not fact.is_count)
+
     def _table(self, plan: Plan) -> _Table:
         if plan not in self._tables:
-            self._tables[plan] = self._analyse(plan)
+            self._tables[plan] = self._read(plan) if isinstance(plan, Read) else self._step(plan)
         return self._tables[plan]
 
-    def _analyse(self, plan: Plan) -> _Table:
-        sources = [self._table(each) for each in nodes.child_tables(plan)] if not isinstance(plan, Read) else []
-        columns = {name: column for source in sources for name, column in source.columns.items()}
-        table = _Table(columns, frozenset().union(*(source.facts for source in sources)))
-        if isinstance(plan, Read):
-            return self._read(plan)
+    def _read(self, read: Read) -> _Table:
+        def facts(column: Expr | None) -> _Facts:
+            return frozenset(() if read.is_public else [_fact(read, column)])
+
+        table = _Table({name: _Value(facts(each.expr), each.expr == COUNT) for name, each in read.columns}, facts(None))
+        for condition in read.conditions:
+            self._value(condition, table)
+        return table
+
+    def _step(self, plan: Plan) -> _Table:
+        sources = [self._table(each) for each in nodes.child_tables(plan)]
+        table = _side_by_side(sources)
         values = {each: self._value(each, table) for each in plan.children if isinstance(each, Expr)}
         match plan:
             case nodes.Projection():
                 return table._replace(columns={name: values[expr] for name, expr in plan.columns})
             case Merge():
-                tested = (name for _, each in plan.measures if each.where for name in column_names(each.where))
-                facts = table.facts.union(*(columns[name].facts for name in tested))
-                merged = {name: self._merged(expr, table) for name, expr in plan.columns}
-                return _Table(merged, facts)
+                return self._merge(plan, table)
             case nodes.Aggregate():
-                return self._regrouped(plan, table, values)
+                return self._aggregate(plan, table, values)
             case ChosenOptions():
-                self._shown |= table.all_facts
+                self._displayed |= table.facts
             case nodes.Filter() if not all(map(tests_only_inputs, conjuncts(plan.condition))):
-                return self._hidden(table, "a filter after the aggregate")
+                hides_counts = count_tested_for_rows(plan.condition, True) is None
+                self._withhold(table.facts, "a filter after the aggregate", counts_too=hides_counts)
+                return table.emptied()
             case nodes.Slice() if not isinstance(plan, FirstRows):
-                return self._hidden(table, "a top-N")
+                self._withhold(table.facts, "a top-N")
+                return table.emptied()
             case nodes.Explode():
-                return table._replace(columns={**columns, plan.name: values[plan.items]})
+                return table._replace(columns={**table.columns, plan.name: values[plan.items]})
             case Lookup():
                 self._looked_up.update(read for read in reads_in(plan) if not read.conditions)
             case nodes.Join():
-                kept = zip(sources, (("left", "full"), ("right", "full")), strict=True)
-                sides = [side if plan.kind in kinds else self._hidden(side, "a `Join`", False) for side, kinds in kept]
-                return _Table({**sides[0].columns, **sides[1].columns}, sides[0].facts | sides[1].facts)
+                return self._join(plan, *sources)
             case nodes.Union():
-                united = {
-                    name: _Shown(frozenset().union(*(each.columns[name].facts for each in sources)))
-                    for name in plan.refs
-                }
+                united = {name: _Value(_facts_of(each.columns[name] for each in sources)) for name in plan.refs}
                 return table._replace(columns=united)
             case nodes.Values():
-                return _Table(dict.fromkeys(plan.refs, _Shown()))
+                return _Table(dict.fromkeys(plan.refs, _Value()))
         return table
 
-    def _read(self, read: Read) -> _Table:
-        def fact(column: Expr | None) -> _Facts:
-            return frozenset(() if read.is_public else [_Fact(read.base, read.kind, read.grain, column)])
+    def _merge(self, plan: Merge, table: _Table) -> _Table:
+        """Analyse a total of small groups, which displays the sums and counts that it is made of."""
 
-        table = _Table({name: _Shown(fact(each.expr), each.expr == COUNT) for name, each in read.columns}, fact(None))
-        for condition in read.conditions:
-            self._value(condition, table)
-        return table
+        def merged(expr: Expr) -> _Value:
+            if not isinstance(expr, Measure):
+                return self._value(expr, table)
+            operands = [self._value(each, table) for each in expr.args]
+            return _Value(_facts_of(operands), any(each.is_row_count for each in operands) and not expr.where)
 
-    def _hidden(self, table: _Table, cause: str, with_constants: bool = True) -> _Table:
-        self._conceal((fact for fact in table.all_facts if with_constants or fact.kind != "constant"), cause)
-        return _Table(dict.fromkeys(table.columns, _Shown()))
+        tested = column_names(*(each.where for _, each in plan.measures if each.where))
+        row_facts = table.row_facts | _facts_of(table.columns[name] for name in tested)
+        return _Table({name: merged(expr) for name, expr in plan.columns}, row_facts)
 
-    def _merged(self, expr: Expr, table: _Table) -> _Shown:
-        if not isinstance(expr, Measure):
-            return self._value(expr, table)
-        operands = [self._value(each, table) for each in expr.args]
-        is_row_count = any(each.is_row_count for each in operands) and not expr.where
-        return _Shown(frozenset().union(*(each.facts for each in operands)), is_row_count)
-
-    def _regrouped(self, plan: nodes.Aggregate, table: _Table, values: Mapping[Expr, _Shown]) -> _Table:
+    def _aggregate(self, plan: nodes.Aggregate, table: _Table, values: Mapping[Expr, _Value]) -> _Table:
         """Analyse an aggregate of single rows or of groups. It displays its keys, but not what it summarises."""
-        is_of_rows = any(fact.kind == "rows" for fact in table.facts)
         unsplit = [f"`{measure_label(each)}`" for _, each in plan.measures if not AGGREGATES[each.op].split]
-        of_rows = unsplit[0] if unsplit else "an aggregate of values that the inputs change"
-        self._hidden(table, of_rows if is_of_rows else "a second `Group`", False)
-        return _Table({name: values[key] for name, key in plan.keys} | {name: _Shown() for name, _ in plan.measures})
+        if not any(fact.is_of_single_rows for fact in table.row_facts):
+            cause = "a second `Group`"
+        else:
+            cause = unsplit[0] if unsplit else "an aggregate of values that the inputs change"
+        self._conceal(_without_constants(table.facts), cause)
+        # Facts that an earlier step withheld are no longer among those of the table.
+        row_sets = {_row_set(read) for read in reads_in(plan.input)}
+        self._summarised.update(fact for fact in self._causes if fact.rows in row_sets and fact.is_of_single_rows)
+        return _Table({name: values[key] for name, key in plan.keys} | {name: _Value() for name, _ in plan.measures})
 
-    def _value(self, expr: Expr, table: _Table) -> _Shown:
+    def _join(self, plan: nodes.Join, left: _Table, right: _Table) -> _Table:
+        """Analyse a join, which conceals a side unless it keeps that side's unmatched rows."""
+        sides = []
+        for name, side in (("left", left), ("right", right)):
+            if plan.kind in (name, "full"):
+                sides.append(side)
+            else:
+                self._conceal(_without_constants(side.facts), "a `Join`")
+                sides.append(side.emptied())
+        return _side_by_side(sides)
+
+    def _value(self, expr: Expr, table: _Table) -> _Value:
         if isinstance(expr, Ref):
             return table.columns[expr.name]
         operands = [self._value(each, table) for each in expr.operands]
-        if isinstance(expr, Cell | InTable):
-            subquery = self._table(expr.table)
-            [column] = subquery.columns.values()
-            return column._replace(facts=subquery.all_facts) if isinstance(expr, Cell) else _Shown()
-        if isinstance(expr, Window):
-            facts = frozenset().union(*(each.facts for each in operands[: len(expr.args)]))
-            # Each row can be worked out from a running total, but not from a window that many rows share.
-            is_by_row = expr.op in ("lag", "lead") or (expr.op in ("sum", "mean") and expr.frame != "all")
-            of_rows = {
-                fact for fact in facts if fact.kind == "rows" and (not is_by_row or isinstance(expr.reach, tuple))
-            }
-            self._conceal((fact for fact in table.all_facts if fact.kind == "rows"), "a window over single rows")
-            return _Shown(facts - of_rows)
-        if not isinstance(expr, Apply) or (expr.type == BOOL and expr.detail != PADDING):
-            return _Shown()
-        facts = frozenset().union(*(each.facts for each in operands))
-        if expr.op == "cast":
+        match expr:
+            case Cell():
+                subquery = self._table(expr.table)
+                [column] = subquery.columns.values()
+                return column._replace(facts=subquery.facts)
+            case InTable():
+                self._table(expr.table)
+            case Window():
+                return self._window(expr, _facts_of(operands[: len(expr.args)]), table)
+            case Apply() if expr.detail == PADDING:
+                return _Value(_facts_of(operands))
+            case Apply() if expr.type != BOOL:
+                return self._operation(expr, operands, table)
+        return _Value()
+
+    def _window(self, window: Window, facts: _Facts, table: _Table) -> _Value:
+        self._conceal((fact for fact in table.facts if fact.is_of_single_rows), "a window over single rows")
+        # Each row can be worked out from a running total, but not from a window that many rows share.
+        is_by_row = window.op in ("lag", "lead") or (window.op in ("sum", "mean") and window.frame != "all")
+        if is_by_row and not isinstance(window.reach, tuple):
+            return _Value(facts)
+        return _Value(frozenset(fact for fact in facts if not fact.is_of_single_rows))
+
+    def _operation(self, operation: Apply, operands: list[_Value], table: _Table) -> _Value:
+        facts = _facts_of(operands)
+        if operation.op == "cast":
             return operands[0]
-        if expr.op == "case" and self._hides(expr, operands, table):
-            self._conceal(facts, "an `If` that hides a value")
-            return _Shown(
-                masks=frozenset(each.value for each in expr.args if isinstance(each, Literal) and not each.type.item)
-            )
-        if any(each.masks & _MASKING_VALUES.get(expr.op, set()) for each in operands):
-            self._conceal(facts, "an `If` that hides a value")
-            return _Shown()
-        return _Shown(facts)
+        if operation.op == "case":
+            return self._case(operation, operands, table)
+        if any(each.masks & _MASKING_VALUES.get(operation.op, set()) for each in operands):
+            self._withhold(facts, "an `If` that hides a value")
+            return _Value()
+        return _Value(facts) if operation.op in _REVERSIBLE_OPERATIONS else self._partly_displayed(facts)
 
-    def _hides(self, case: Apply, operands: list[_Shown], table: _Table) -> bool:
-        """Whether data decides which branch of a `case` is displayed."""
+    def _partly_displayed(self, facts: _Facts) -> _Value:
+        """Analyse a formula that may not give its operands away for any option, as in `Floor(:pay / width)`.
+
+        It conceals the values of rows and keys, so that the build enumerates the input and stores only the results.
+        """
+        if not self._has_value_input:
+            return _Value(facts)
+        exact = {fact for fact in _without_constants(facts) if not isinstance(fact.column, Measure)}
+        self._conceal(exact, "a formula of an input and a column")
+        return _Value(facts - exact)
+
+    def _case(self, case: Apply, operands: list[_Value], table: _Table) -> _Value:
         conditions = case.args[:-1:2]
-        if case.detail == PADDING:
-            return False
-        if len(conditions) == 1:
-            condition, then, otherwise = case.args
-            readings = ((True, then, operands[1], otherwise), (False, otherwise, operands[2], then))
-            if any(self._only_guards_empty(condition, table, *reading) for reading in readings):
-                return False
-        # An input that does not select the rows hides nothing: the viewer can change it and see the other branch.
+        if self._only_guards_empty(case, operands, table):
+            return _Value(_facts_of(operands))
+        if all(map(self._is_switch, conditions)):
+            return self._partly_displayed(_facts_of(operands))
+        # The other branch of `If(n == 1, "one game", "{n} games")` says what the count is.
+        names_counts = all(isinstance(each, Apply) and each.op == "eq" for each in conditions)
+        self._withhold(_facts_of(operands), "an `If` that hides a value", counts_too=not names_counts)
+        constants = (each.value for each in case.args if isinstance(each, Literal) and not each.type.item)
+        return _Value(masks=frozenset(constants))
+
+    def _is_switch(self, condition: Expr) -> bool:
+        """Whether the viewer can flip a condition without changing the rows, and so see both branches."""
         selecting = frozenset().union(*(read.parameters for read in self._reads))
-        is_switch = all(each.is_input and each not in selecting for test in conditions for each in test.parameters)
-        reads_data = any(not read.is_public for test in conditions for read in reads_in(test))
-        return not is_switch or reads_data or any(test.varies_by_row for test in conditions)
+        inputs_are_free = all(each.is_input and each not in selecting for each in condition.parameters)
+        return inputs_are_free and not _reads_data(condition) and not condition.varies_by_row
 
-    def _only_guards_empty(
-        self, condition: Expr, table: _Table, holds: bool, value: Expr, shown: _Shown, other: Expr
-    ) -> bool:
+    def _only_guards_empty(self, case: Apply, operands: list[_Value], table: _Table) -> bool:
         """Whether an `If` only guards against no data, as `If(Count() > 0, Sum(:a), null)` or `If(b > 0, a / b, 0)`."""
-        tested = count_tested_for_rows(condition, holds)
-        if tested is None or not isinstance(other, Literal):
+        if len(case.args) != 3:
             return False
-        count = self._value(tested, table)
-        is_of_those_rows = {fact[:3] for fact in shown.facts} <= {fact[:3] for fact in count.facts}
-        divisors = [part.args[1] for part in subexpressions(value) if isinstance(part, Apply) and part.op == "divide"]
-        return is_of_those_rows and (count.is_row_count or tested in divisors or cast(tested, FLOAT) in divisors)
+        for holds, guarded, fallback in ((True, 1, 2), (False, 2, 1)):
+            tested = count_tested_for_rows(case.args[0], holds)
+            if tested is None or not isinstance(case.args[fallback], Literal):
+                continue
+            count = self._value(tested, table)
+            is_of_those_rows = {fact.rows for fact in operands[guarded].facts} <= {fact.rows for fact in count.facts}
+            if is_of_those_rows and (count.is_row_count or _divides_by(case.args[guarded], tested)):
+                return True
+        return False
 
 
-def _secret_facts(read: Read) -> Iterator[_Fact]:
-    """Yield the facts of a stored table that must be displayed.
-
-    Those that every grouping reveals are left out: counts, and which options a row belongs to.
-    """
+def _stored_facts(read: Read) -> Iterator[_Fact]:
+    """Yield the facts of a stored table, apart from which options a row belongs to, which any filter reveals."""
     tested = column_names(*read.conditions)
-    has_groups = False
-    for name, column in read.columns:
-        is_key = not isinstance(column.expr, Measure)
-        has_groups |= is_key and name not in tested
-        is_count = isinstance(column.expr, Measure) and column.expr.op == "count"
-        is_flag = read.kind == "groups" and is_key and column.expr.type == BOOL
-        if column.form == Form.VALUE and name not in tested and not is_count and not is_flag:
-            yield _Fact(read.base, read.kind, read.grain, column.expr)
-    if has_groups or read.kind == "rows":
-        yield _Fact(read.base, read.kind, read.grain, None)
+    columns = [column for name, column in read.columns if name not in tested]
+    for column in columns:
+        is_flag = read.kind == "groups" and not isinstance(column.expr, Measure) and column.expr.type == BOOL
+        if column.form == Form.VALUE and not is_flag:
+            yield _fact(read, column.expr)
+    if read.kind == "rows" or any(not isinstance(column.expr, Measure) for column in columns):
+        yield _fact(read, None)
+
+
+def _row_set(read: Read) -> _RowSet:
+    return _RowSet(read.base, read.kind, read.grain, read.reach)
+
+
+def _fact(read: Read, column: Expr | None) -> _Fact:
+    # A number says the same as a float.
+    if isinstance(column, Apply) and column.op == "cast" and column.type == FLOAT:
+        column = column.args[0]
+    return _Fact(_row_set(read), column)
+
+
+def _facts_of(values: Iterable[_Value]) -> _Facts:
+    return frozenset().union(*(each.facts for each in values))
+
+
+def _without_constants(facts: _Facts) -> Iterator[_Fact]:
+    return (fact for fact in facts if fact.rows.kind != "constant")
+
+
+def _side_by_side(tables: list[_Table]) -> _Table:
+    columns = {name: column for table in tables for name, column in table.columns.items()}
+    return _Table(columns, frozenset().union(*(table.row_facts for table in tables)))
+
+
+def _reads_data(condition: Expr) -> bool:
+    return any(not read.is_public for read in reads_in(condition))
+
+
+def _divides_by(value: Expr, divisor: Expr) -> bool:
+    divisions = (part for part in subexpressions(value) if isinstance(part, Apply) and part.op == "divide")
+    return any(each.args[1] in (divisor, cast(divisor, FLOAT)) for each in divisions)
+
+
+def _live_inputs(query: Plan) -> set[Parameter]:
+    return {each.parameter for each in walk(query) if isinstance(each, IsChosen)}
+
+
+def _is_plain_value(parameter: Parameter) -> bool:
+    """Whether an input is a `Choice` or the like. A `Toggle` is not, since it surely has both its values."""
+    return parameter.kind == "one" and parameter.options.fields[0].type != BOOL
