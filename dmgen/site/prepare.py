@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from dmgen.errors import DmError, DmErrors, Span, collect_errors, error_location
 from dmgen.graph.result import ParameterState
 from dmgen.graph.view_results import ViewRequest, ViewResults
+from dmgen.language import limits
 from dmgen.language.document import (
     Block,
     Conditional,
@@ -36,7 +37,6 @@ from dmgen.views.view import View, ViewContext
 from dmgen.views.view_data import Dataset
 from dmgen.views.visibility import BranchGuard
 
-MAX_ITERATIONS = 1000
 _LAYOUTS = ("Row", "Column", "Card", "Tabs", "Tab", "Details")
 _V = TypeVar("_V", bound=View)
 
@@ -162,9 +162,11 @@ class PreparedPage:
     def _loop(self, block: Repeat, placement: _Placement) -> LoopPart:
         options = placement.context.results.options(block.parameter, block.span)
         self.plans.append(block.parameter.options)
-        if (length := self._max_iterations(block)) > MAX_ITERATIONS:
+        if (length := self._max_iterations(block)) > limits.LOOP_ITERATIONS:
             hint = "keep some with `Take(...)`, or make a page for each with `page ... for`"
-            raise DmError(f"This loop has {length:,} iterations; a page can hold {MAX_ITERATIONS:,}.", hint=hint)
+            raise DmError(
+                f"This loop has {length:,} iterations; a page can hold {limits.LOOP_ITERATIONS:,}.", hint=hint
+            )
         counts = {key: [(len(rows),)] for key, rows in options.slices.items()}
         lengths = replace(options, fields=(Field("rounds", INT),), slices=counts)
         dataset = Dataset(lengths, placement.context.visible_states)

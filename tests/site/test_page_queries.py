@@ -242,6 +242,24 @@ def test_each_page_of_a_loop_evaluates_its_own_rows(site, visit):
             assert value(page, id_) == pytest.approx(sql("median(amount::DOUBLE)", f"{rows} AND amount > {size}")[0][0])
 
 
+def test_a_loop_follows_the_rows_that_the_page_computes(site, visit):
+    views = """
+        publish "rows"
+        for best in shown |> Group(:shop, n = Count()) |> Top(3, by = :n) {
+          Value(Sum(Where(shown, :shop == best:shop):amount), title = "{best:shop}")
+        }
+        for name in Unique(shown:region) { "Only {name}." }
+    """
+    page = visit(site(views) / "index.html")
+    for values, rows in (({}, "day >= '2024-12-01'"), (QUARTER, IN_QUARTER), ({"when": "", "region": ""}, "true")):
+        set_inputs(page, values)
+        best = sql("shop, sum(amount)", f"WHERE {rows} GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 3")
+        cards = [each.split("\n") for each in page.locator("figure:visible").all_inner_texts()]
+        assert [(card[0], card[-1]) for card in cards] == [(shop, f"{total:,}") for shop, total in best]
+        regions = sql("DISTINCT region", f"WHERE {rows} ORDER BY 1")
+        assert re.findall(r"Only (\w+)", page.inner_text("main")) == [region for (region,) in regions]
+
+
 def test_a_site_does_not_grow_with_the_product_of_its_options(project, build):
     columns = ", ".join(f"'option ' || hash(i * 8 + {n}) % 5 AS c{n}" for n in range(8))
     (project.root / "sources/S").mkdir(parents=True)

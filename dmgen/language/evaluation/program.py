@@ -15,9 +15,10 @@ from dmgen.language.evaluation.builtin import Builtin
 from dmgen.language.evaluation.consent import consent_of, publish_errors
 from dmgen.language.evaluation.dry_run import dry_run
 from dmgen.language.evaluation.host import Host
+from dmgen.language.evaluation.loops import loop_parameter
 from dmgen.language.evaluation.recursion_limit import raised_recursion_limit
 from dmgen.language.evaluation.scope import EvalContext, RowScope, Scope
-from dmgen.language.evaluation.statements import StatementEvaluator, loop_parameter
+from dmgen.language.evaluation.statements import StatementEvaluator
 from dmgen.language.evaluation.triggers import evaluate_trigger, misplaced_notification_errors
 from dmgen.language.syntax import ast
 from dmgen.plan.checks.conversions import lenient

@@ -17,15 +17,14 @@ from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.dry_run import SendDeferred
 from dmgen.language.evaluation.expressions import ExpressionEvaluator
 from dmgen.language.evaluation.host import Host
+from dmgen.language.evaluation.loops import loop_parameter, numbered_loop, unrolled_items
 from dmgen.language.evaluation.scope import Binding, EvalContext, LazyValue, NeedsTable, RowScope, Scope
 from dmgen.language.evaluation.user_functions import UserFunction
 from dmgen.language.evaluation.values import (
     InputValue,
-    ListValue,
     Range,
     Row,
     Scalar,
-    Table,
     Tabular,
     TextWithTables,
     Value,
@@ -33,7 +32,7 @@ from dmgen.language.evaluation.values import (
 )
 from dmgen.language.syntax import ast
 from dmgen.plan import exprs
-from dmgen.plan.nodes import Expr, Literal, Parameter, Picked
+from dmgen.plan.nodes import Expr, Literal
 from dmgen.plan.steps import one_row
 from dmgen.plan.types import TEXT
 
@@ -189,6 +188,10 @@ class StatementEvaluator:
         values = self.read("for", loop.values, context, lambda argument: argument)
         if (items := unrolled_items(values.value)) is not None:
             return [block for item in items for block in self.body(loop.body, self.loop_context(loop, item, context))]
+        if numbered := numbered_loop(loop.name.name, values, context.loop_depth):
+            body = self.body(loop.body, self.loop_context(loop, numbered.variable, context))
+            iteration = Conditional(one_row({"value": numbered.has_row}), body, (), loop.span)
+            return [Repeat(numbered.parameter, (iteration,), loop.span)]
         parameter, value = loop_parameter(loop.name.name, values, context.loop_depth)
         return [Repeat(parameter, self.body(loop.body, self.loop_context(loop, value, context)), loop.span)]
 
@@ -240,24 +243,3 @@ def print_visual_data(visual: Visual, span: Span) -> Print:
     """Return a Print of the rows that a visualization shows."""
     # A Value's gaps are those of its trend.
     return Print("table", visual.tables["data"], span, visual.options.get("gaps") if visual.kind != "Value" else None)
-
-
-def loop_parameter(name: str, values: Argument, nesting: int) -> tuple[Parameter, Value]:
-    """Return the parameter of a loop, and the value of its variable.
-
-    The body is evaluated only once, with the parameter for the variable, so that one query serves all iterations.
-    """
-    options = values.table() if isinstance(values.value, Table) else values.column().plan
-    parameter = Parameter(name, "one", options, is_input=False, nesting=nesting)
-    cells = {column: Picked(parameter, column, type_) for column, type_ in options.fields}
-    if isinstance(values.value, Table):
-        return parameter, Row({column: Scalar(cell, None, column) for column, cell in cells.items()}, one_row(cells))
-    return parameter, Scalar(cells[options.fields[0].name], None, name)
-
-
-def unrolled_items(values: Value) -> Sequence[Value] | None:
-    """Return the items of a list that no column could hold, such as tables or mixed periods, or else None."""
-    if not isinstance(values, ListValue):
-        return None
-    types = {item.expr.type if isinstance(item, Scalar) else None for item in values.items}
-    return values.items if len(types) != 1 or None in types else None

@@ -12,9 +12,10 @@ from dmgen.language.document import Block, Check, Every, Input, Notification, On
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.branch_guards import with_branch_guards
 from dmgen.language.evaluation.dry_run import SendDeferred, dry_run
+from dmgen.language.evaluation.loops import loop_parameter, unrolled_items
 from dmgen.language.evaluation.recursion_limit import raised_recursion_limit
 from dmgen.language.evaluation.scope import NEW_ROWS, Binding, EvalContext, RowScope, Scope
-from dmgen.language.evaluation.statements import StatementEvaluator, loop_parameter, unrolled_items
+from dmgen.language.evaluation.statements import StatementEvaluator
 from dmgen.language.evaluation.values import Scalar, Table, Value, row_value
 from dmgen.language.syntax import ast
 from dmgen.plan.exprs import COUNT, all_of

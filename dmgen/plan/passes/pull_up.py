@@ -60,9 +60,21 @@ def _replace_operand(condition: Expr, value: Expr, column: Ref) -> Expr:
 
 def row_operand(condition: Expr) -> Expr | None:
     """Return the only operand that reads the row, if the parameters that the condition tests do not affect it."""
-    if not isinstance(condition, Chosen) and not (isinstance(condition, Apply) and condition.op == "eq"):
+    if not (isinstance(condition, Chosen) or is_equality(condition) or _tests_a_period(condition)):
         return None
     operands = [operand for operand in condition.operands if operand.uses & Uses.COLUMNS]
     # The steps of a range may vary with the parameters that its options depend on.
     allowed = condition.parameter.options.parameters if isinstance(condition, Chosen) else frozenset()
     return operands[0] if condition.parameters and len(operands) == 1 and operands[0].parameters <= allowed else None
+
+
+def is_equality(condition: Expr) -> bool:
+    return isinstance(condition, Apply) and condition.op == "eq"
+
+
+def _tests_a_period(condition: Expr) -> bool:
+    """Whether it tests against a span, or compares periods. Either way, the tested column has few distinct values."""
+    if not isinstance(condition, Apply):
+        return False
+    is_ordering = condition.op in ("lt", "le", "gt", "ge")
+    return condition.op == "in_span" or (is_ordering and all(each.type.grain for each in condition.args))

@@ -14,7 +14,7 @@ from random import Random
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from graph.inputs.test_states import CONTROLS, FROM_ROWS, IN_SQL, FROM_GROUPS, definitions, write_tables
+from graph.inputs.test_states import CONTROLS, FROM_GROUPS, FROM_ROWS, IN_SQL, definitions, write_tables
 from support.paths import REPOSITORY
 
 from dmgen.graph.queries import QueryCancelled

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from dmgen.plan.exprs import all_of, replace_subexpressions
 from dmgen.plan.nodes import Aggregate, Chosen, Expr, Filter, Parameter, Plan, Ref, Slice, Uses
-from dmgen.plan.passes.pull_up import PulledConditions, pull_up
+from dmgen.plan.passes.pull_up import PulledConditions, is_equality, pull_up
 from dmgen.plan.passes.two_stage_aggregate import in_two_stages
 from dmgen.plan.steps import HIDDEN_PREFIX, keep_columns, summarise
 
@@ -35,7 +35,7 @@ def reduce_early(plan: Aggregate | Slice) -> Reduction | None:
 
 def _compute_per_value(plan: Aggregate | Slice) -> Reduction | None:
     """Run the step for each value of a column, since a condition like `:ship == ship` selects only one value."""
-    table, conditions = _pull_up_unneeded(plan, lambda condition: not isinstance(condition, Chosen))
+    table, conditions = _pull_up_unneeded(plan, is_equality)
     # With no keys, a state that has no rows must still get its row.
     if not conditions or (isinstance(plan, Aggregate) and not plan.keys):
         return None
