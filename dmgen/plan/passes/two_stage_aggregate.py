@@ -22,7 +22,7 @@ class TwoStageAggregate(NamedTuple):
     partials: tuple[tuple[str, Measure], ...]
     results: dict[str, Expr]
 
-    def first_stage(self, rows: Plan, also_by: NamedExprs = ()) -> Plan:
+    def first_stage(self, rows: Plan, also_by: NamedExprs = ()) -> Aggregate:
         return Aggregate(rows, self.keys + also_by, self.partials)
 
     def second_stage(self, groups: Plan) -> Plan:

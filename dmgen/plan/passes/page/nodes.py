@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, Protocol
 
+from dmgen.plan.checks.privacy import PrivacyFlow
 from dmgen.plan.nodes import Aggregate, Expr, Filter, Join, OptionOf, Parameter, Plan, Slice
 from dmgen.plan.tree import Node, node, walk
 from dmgen.plan.types import BOOL, Field, Type
@@ -18,6 +19,16 @@ class CannotEvaluate(Exception):
         self.what = what
         self.part = part
         self.hint = hint
+
+
+class Statistics(Protocol):
+    """What the passes need to know about the data."""
+
+    def flow(self, table: Plan) -> PrivacyFlow: ...
+
+    def option_count(self, parameter: Parameter) -> int: ...
+
+    def estimated_rows(self, table: Plan) -> int: ...
 
 
 class Form(enum.IntEnum):

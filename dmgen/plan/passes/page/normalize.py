@@ -24,9 +24,13 @@ from dmgen.plan.steps import (
     where,
     with_disjoint_names,
 )
-from dmgen.plan.types import INT
+from dmgen.plan.types import BOOL, INT
 
 _POSITION = HIDDEN_PREFIX + "position"
+# The `detail` of an `and` that only tests whether a value is among the chosen options.
+_AMONG_CHOSEN = "among chosen"
+# The kinds of join in which each row of the result comes from a row of this side.
+_JOINS_DRIVEN_BY = {"left": ("inner", "left", "semi", "anti"), "right": ("inner", "right")}
 
 
 class Normalizer:
@@ -92,8 +96,7 @@ class Normalizer:
                 case Chosen(value=value, parameter=parameter):
                     if self._pushdown.is_static(table, position := OptionOf(value, parameter)):
                         return IsChosen(position, parameter)
-                    chosen = self._chosen_column(parameter, parameter.options.fields[0].name)
-                    return any_of([IsAll(parameter), InTable(self._lower(value, table), chosen)])
+                    return any_of([IsAll(parameter), self._is_among_chosen(self._lower(value, table), parameter)])
                 case Cell():
                     return part.with_(table=self.normalize(part.table))
                 case InTable():
@@ -101,6 +104,18 @@ class Normalizer:
             return None
 
         return exprs.replace_subexpressions(expr, replacement)
+
+    def _is_among_chosen(self, value: Expr, parameter: nodes.Parameter) -> Expr:
+        """Test a value against the chosen options by matching them, where its position among them is not static."""
+        options = self.normalize(parameter.options)
+        option = next(iter(options.refs.values()))
+        chosen = self._chosen_column(parameter, option.name)
+        if self._pushdown.is_live(value) or not self._pushdown.is_static(options, option):
+            return InTable(value, chosen)
+        # No state tells apart the values that are never an option, so the stored tables must not either.
+        is_possible = InTable(value, self._pushdown.possible_values(options, option))
+        masked = exprs.case([(is_possible, value)], nodes.Literal(None, value.type))
+        return Apply("and", (is_possible, InTable(masked, chosen)), BOOL, _AMONG_CHOSEN)
 
     def _chosen_column(self, parameter: nodes.Parameter, name: str) -> Plan:
         position = Apply("subtract", (ROW_NUMBER, integer(1)), INT)
@@ -111,7 +126,7 @@ class Normalizer:
         terms = list(conjuncts(condition))
         # Only the rows that match an option of a `Choice` can ever be equal to it.
         terms += filter(None, (self._matches_some_option(term) for term in terms if isinstance(term, Apply)))
-        if isinstance(table, FilteredRows) or not self._pushdown.is_live(table):
+        if self._pushdown.is_stored(table):
             return self._pushdown.filtered(table, terms)
         remaining = []
         for term in terms:
@@ -135,10 +150,8 @@ class Normalizer:
         is_live = self._pushdown.is_live
         if is_live(join.condition) or (is_live(join.left) and is_live(join.right)):
             return join
-        live_side, static_side = ("left", "right") if is_live(join.left) else ("right", "left")
-        rows, static = getattr(join, live_side), getattr(join, static_side)
-        keeps_static_rows = join.kind not in ("inner", live_side, *(("semi", "anti") if live_side == "left" else ()))
-        if keeps_static_rows:
+        live_side, rows = ("left", join.left) if is_live(join.left) else ("right", join.right)
+        if join.kind not in _JOINS_DRIVEN_BY[live_side]:
             return join
         if isinstance(rows, FilteredRows):
             return FilteredRows(join.with_(**{live_side: rows.source}), rows.conditions, tuple(join.refs))
@@ -147,21 +160,28 @@ class Normalizer:
                 key, static_key = keys if live_side == "left" else keys[::-1]
             case _:
                 return join
+        return self._lookup(join, live_side, key, static_key) or join
+
+    def _lookup(self, join: Join, live_side: str, key: Expr, static_key: Expr) -> Plan | None:
+        """Rewrite a join on one key so that its static side keeps only the rows that some state matches."""
+        rows, static = (join.left, join.right) if live_side == "left" else (join.right, join.left)
         if not rows.refs.keys() >= set(column_names(key)) or not self._pushdown.is_static(rows, key):
-            return join
+            return None
         has_match = all_of([exprs.is_not_null(key), InTable(key, select(static, {"value": static_key}))])
         if join.kind in ("semi", "anti"):
             return self._filter(rows, has_match if join.kind == "semi" else predicate("not", has_match))
-        static = where(static, InTable(static_key, self._pushdown.possible_values(rows, key)))
-        sides = {live_side: self._filter(rows, has_match) if join.kind == "inner" else rows, static_side: static}
-        return Lookup(sides["left"], sides["right"], join.kind, join.condition)
+        possible, columns = with_disjoint_names(self._pushdown.possible_values(rows, key), static)
+        static = Join(static, possible, "semi", predicate("match", static_key, columns["value"]))
+        rows = self._filter(rows, has_match) if join.kind == "inner" else rows
+        left, right = (rows, static) if live_side == "left" else (static, rows)
+        return Lookup(left, right, join.kind, join.condition)
 
 
 def tests_only_inputs(condition: Expr) -> bool:
     """Whether a condition only tests which options are chosen, so that the viewer, and no data, decides it."""
     match condition:
         case Apply(op="and" | "or" | "not"):
-            return all(map(tests_only_inputs, condition.args))
+            return condition.detail == _AMONG_CHOSEN or all(map(tests_only_inputs, condition.args))
         case InTable(table=nodes.Projection(input=ChosenOptions())):
             return True
     return isinstance(condition, IsChosen | IsAll)

@@ -60,10 +60,8 @@ def with_page_operands(operation: Apply) -> Expr:
         return operation.with_(args=(cast(args[0], list_of(item)), cast(args[1], item)))
     if operation.op in ("add", "subtract", "modulo") and operation.type.is_number:
         return operation.with_(args=tuple(cast(each, operation.type) for each in args))
-    if (
-        operation.op in _COMPARISONS
-        and len({(each.type.kind, each.type.scale) for each in args if each.type != NULL}) > 1
-    ):
+    representations = {(each.type.kind, each.type.scale) for each in args if each.type != NULL}
+    if operation.op in _COMPARISONS and len(representations) > 1:
         return operation.with_(args=tuple(cast(each, _common_type([arg.type for arg in args])) for each in args))
     return operation
 
@@ -119,14 +117,8 @@ class _QueryWriter:
             case Read():
                 number, stored = self._locate(plan)
                 columns = dict(zip(plan.refs, stored, strict=True))
-                conditions = sorted({write(each, columns) for each in plan.conditions})
-                node = {
-                    "step": "read",
-                    "table": number,
-                    "tables": [number],
-                    "columns": stored,
-                    "conditions": conditions,
-                }
+                tests = sorted({write(each, columns) for each in plan.conditions})
+                node = {"step": "read", "table": number, "tables": [number], "columns": stored, "conditions": tests}
             case nodes.Filter():
                 node = {"step": "filter", "conditions": [write(plan.condition)]}
             case nodes.Projection():
@@ -152,11 +144,7 @@ class _QueryWriter:
             case _:
                 assert plan == nodes.ONE_ROW, f"the page has no {plan!r}"
                 node = {"step": "one_row"}
-        exprs = (
-            plan.conditions if isinstance(plan, Read) else [each for each in plan.children if isinstance(each, Expr)]
-        )
-        parts = (part for expr in exprs for part in subexpressions(expr))
-        node["subqueries"] = sorted({self.table(part.table) for part in parts if isinstance(part, Cell | InTable)})
+        node["subqueries"] = sorted(set(map(self.table, _subqueries(plan))))
         node["from"] = list(map(self.table, sources))
         return self._add(node, [*node["from"], *written])
 
@@ -234,6 +222,12 @@ def _common_type(types: Sequence[Type]) -> Type:
     return reduce(lambda shared, type_: common_type(shared, type_) or shared, types)
 
 
+def _subqueries(step: Plan) -> list[Plan]:
+    """Return the tables of the subqueries in the expressions that the page evaluates for a step."""
+    exprs = step.conditions if isinstance(step, Read) else [each for each in step.children if isinstance(each, Expr)]
+    return [part.table for expr in exprs for part in subexpressions(expr) if isinstance(part, Cell | InTable)]
+
+
 def _positions(*tables: Plan) -> dict[str, int]:
     return {name: position for position, name in enumerate(name for table in tables for name in table.refs)}
 
@@ -242,12 +236,15 @@ def _join_keys(join: nodes.Join) -> tuple[list[tuple[Expr, Expr, bool]], Expr]:
     """Return the pairs of keys that must be equal, each with whether null equals null, and the remaining condition."""
     keys, rest = [], []
     for term in conjuncts(join.condition):
-        orders = (term.args, term.args[::-1]) if isinstance(term, Apply) and term.op in ("eq", "match") else ()
-        pairs = [
-            (left, right, isinstance(term, Apply) and term.op == "eq")
-            for left, right in orders
-            if join.left.refs.keys() >= set(column_names(left)) and join.right.refs.keys() >= set(column_names(right))
-        ]
-        keys += pairs[:1]
-        rest += [] if pairs else [term]
+        match term:
+            case Apply(op="eq" | "match", args=(a, b)) if _reads_only(a, join.left) and _reads_only(b, join.right):
+                keys.append((a, b, term.op == "eq"))
+            case Apply(op="eq" | "match", args=(a, b)) if _reads_only(b, join.left) and _reads_only(a, join.right):
+                keys.append((b, a, term.op == "eq"))
+            case _:
+                rest.append(term)
     return keys, all_of(rest)
+
+
+def _reads_only(expr: Expr, table: Plan) -> bool:
+    return table.refs.keys() >= set(column_names(expr))

@@ -16,7 +16,7 @@ from dmgen.plan.steps import HIDDEN_PREFIX, derive, select, where
 from dmgen.plan.tree import Node
 from dmgen.plan.types import BOOL
 
-# The `detail` of a `case` that only supplies the value for the rows that an outer join adds.
+# The `detail` of a `case` that only supplies the value for a missing row, such as one that an outer join adds.
 PADDING = "padding"
 _OPERAND_PREFIX = HIDDEN_PREFIX + "operand "
 
@@ -31,19 +31,21 @@ class Pushdown:
     def is_live(self, part: Node) -> bool:
         return not part.parameters.isdisjoint(self.live)
 
-    def is_static(self, table: Plan, expr: Expr) -> bool:
-        """Whether the engine can compute an expression over the rows of a table."""
-        return self._is_row_wise(expr) and self._has_static_columns(table, frozenset(column_names(expr)))
+    def is_stored(self, table: Plan) -> bool:
+        """Whether the page reads the table's rows from a stored table, with no step of its own but a selection."""
+        return isinstance(table, FilteredRows) or not self.is_live(table)
+
+    def is_static(self, table: Plan, *exprs: Expr) -> bool:
+        """Whether the engine can compute the expressions together, over the rows of a table."""
+        return all(map(self._is_row_wise, exprs)) and self._has_static_columns(table, frozenset(column_names(*exprs)))
 
     def push(self, table: Plan, columns: Mapping[str, Expr]) -> Plan:
         """Add columns to a table. Their expressions must be static, and their names new."""
-        constants = {name: expr for name, expr in columns.items() if not column_names(expr)}
         if not columns or not self.is_live(table):
             return derive(table, columns)
-        if constants:
-            return derive(
-                self.push(table, {name: columns[name] for name in columns if name not in constants}), constants
-            )
+        if constants := {name: expr for name, expr in columns.items() if not column_names(expr)}:
+            others = {name: expr for name, expr in columns.items() if name not in constants}
+            return derive(self.push(table, others), constants)
         match table:
             case FilteredRows():
                 return table.with_(source=derive(table.source, columns), names=(*table.names, *columns))
@@ -65,7 +67,7 @@ class Pushdown:
 
     def sink(self, table: Plan, condition: Expr) -> Plan | None:
         """Apply a condition at the static tables. Return None if a step between them depends on the other rows."""
-        if not self.is_live(table) or isinstance(table, FilteredRows):
+        if self.is_stored(table):
             return self.filtered(table, [condition])
         names = column_names(condition)
         if not names or not self._has_static_columns(table, frozenset(names)):
@@ -135,12 +137,10 @@ class Pushdown:
 
     def _check_columns(self, table: Plan, names: frozenset[str]) -> bool:
         """Whether the columns are static, and come from the same rows."""
-        if not names or not self.is_live(table) or isinstance(table, FilteredRows):
+        if not names or self.is_stored(table):
             return True
         if isinstance(table, Projection | Aggregate):
-            definitions = [expr for name, expr in table.columns if name in names]
-            is_row_wise = all(map(self._is_row_wise, definitions))
-            return is_row_wise and self._has_static_columns(table.input, frozenset(column_names(*definitions)))
+            return self.is_static(table.input, *(expr for name, expr in table.columns if name in names))
         sources = [source for source in nodes.child_tables(table) if names <= source.refs.keys()]
         is_opaque = isinstance(table, nodes.RawSql) or not sources
         return not is_opaque and all(self._has_static_columns(source, names) for source in sources)

@@ -53,11 +53,8 @@ def flatten(table: Plan) -> FlatTable:
     if inner.order and any(expr.uses & Uses.WINDOW for _, expr in table.columns):
         return unchanged
     columns = {name: inner.over_base(expr) for name, expr in table.columns}
-    return (
-        unchanged
-        if any(each.size > _MAX_EXPRESSION_SIZE for each in columns.values())
-        else inner._replace(columns=columns)
-    )
+    is_too_long = any(each.size > _MAX_EXPRESSION_SIZE for each in columns.values())
+    return unchanged if is_too_long else inner._replace(columns=columns)
 
 
 def has_option_for_every_row(base: Plan, option: OptionOf) -> bool:
@@ -69,13 +66,10 @@ def has_option_for_every_row(base: Plan, option: OptionOf) -> bool:
         if isinstance(part, nodes.Filter | nodes.Slice | nodes.Join | nodes.RawSql):
             return False
         if isinstance(part, Aggregate) and (flat := flatten(part.input)).base in steps:
-            values = [flat.over_base(each) for _, each in part.keys] or [
-                flat.over_base(each) for _, measure in part.measures for each in measure.args
-            ]
-            is_span = option.parameter.kind == "span"
-            return bool(columns) and all(
-                each in (subexpressions(option.value) if is_span else [option.value]) for each in values
-            )
+            # A list of options is a table's keys, and a span's steps lie between its least and greatest value.
+            values = [key for _, key in part.keys] or [each for _, measure in part.measures for each in measure.args]
+            tested = list(subexpressions(option.value)) if option.parameter.kind == "span" else [option.value]
+            return bool(columns) and all(flat.over_base(each) in tested for each in values)
         pending += (child for child in part.children if isinstance(child, Expr | Plan))
     return False
 

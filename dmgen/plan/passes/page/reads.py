@@ -1,0 +1,112 @@
+"""Describes the stored table that the page reads in place of a static table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+from dmgen.plan.checks.disclosure import reads_data
+from dmgen.plan.exprs import column_names, substitute
+from dmgen.plan.nodes import Aggregate, Apply, Expr, Parameter, Plan, Ref, Sort
+from dmgen.plan.passes.page.needs import Needs, merged_needs
+from dmgen.plan.passes.page.nodes import FilteredRows, Form, Read, Statistics, StoredColumn
+from dmgen.plan.passes.page.normalize import tests_only_inputs
+from dmgen.plan.passes.page.pushdown import reach_of
+from dmgen.plan.passes.page.sources import flatten, grain_of
+from dmgen.plan.passes.page.static_parts import domain_of
+from dmgen.plan.steps import HIDDEN_PREFIX, has_one_row
+from dmgen.plan.types import BOOL
+
+_ROW_POSITION = HIDDEN_PREFIX + "row position"
+
+
+class Reads:
+    """Makes the reads of one query."""
+
+    def __init__(self, live: frozenset[Parameter], statistics: Statistics) -> None:
+        self._live = live
+        self._statistics = statistics
+        # The tables of small groups, each with the reason why it tells single rows apart, if it does.
+        self._groups: dict[Plan, str] = {}
+
+    def add_groups(self, groups: Aggregate, conditions: Iterable[Expr], *, has_counted_keys: bool) -> None:
+        """Record that a table is the first stage of an aggregate, whose groups the page selects by these conditions."""
+        self._groups[groups] = "`CountDistinct`" if has_counted_keys else self._reveals_rows(groups.input, conditions)
+
+    def read(
+        self, rows: FilteredRows, conditions: tuple[Expr, ...], matched: Mapping[str, Expr], needs: Needs, ordered: bool
+    ) -> Plan:
+        """Return a read of the columns `needs`.
+
+        `conditions` are those of `rows` as the page evaluates them. They also read the columns `matched`.
+        """
+        source = rows.source
+        needs = merged_needs(needs, dict.fromkeys(column_names(*conditions), Form.VALUE))
+        kind: Literal["rows", "groups", "constant"]
+        if isinstance(source, Aggregate) and source in self._groups:
+            kind, flat, reveals_rows = "groups", flatten(source.input), self._groups[source]
+            definitions = {name: flat.over_base(expr) for name, expr in source.columns}
+            grain = grain_of(flat.base, (definitions[name] for name, _ in source.keys))
+            # Every key is stored, so that the table has the same groups whichever of them the query reads.
+            keys = [name for name, _ in source.keys if source.refs[name] not in matched.values()]
+            needs = merged_needs(needs, dict.fromkeys(keys, Form.IDENTITY))
+        else:
+            kind, flat = "constant" if has_one_row(source) else "rows", flatten(source)
+            reveals_rows = self._reveals_rows(source, rows.conditions)
+            definitions, grain = flat.columns | {_ROW_POSITION: flat.position}, ()
+        definitions |= {name: substitute(expr, definitions) for name, expr in matched.items()}
+        if ordered := ordered and kind == "rows":
+            needs[_ROW_POSITION] = Form.ORDER
+        columns, private_reason = self._stored_columns(source, definitions, needs)
+        read = Read(
+            base=flat.base,
+            columns=tuple(columns.items()),
+            conditions=conditions,
+            kind=kind,
+            grain=grain,
+            reach=substitute(reach_of(rows.conditions), definitions),
+            is_public=not reads_data(source, inputs=self._live),
+            reveals_rows=reveals_rows or private_reason,
+            source=source,
+        )
+        return Sort(read, ((read.refs[_ROW_POSITION], False),)) if ordered else read
+
+    def _stored_columns(
+        self, source: Plan, definitions: Mapping[str, Expr], needs: Needs
+    ) -> tuple[dict[str, StoredColumn], str]:
+        """Return the columns, and words that name the first private one among them, if there is one."""
+        private = self._statistics.flow(source).private_columns
+        columns, reason = {}, ""
+        for name, form in needs.items():
+            expr, domain = definitions[name], domain_of(name)
+            is_private = name in private and (expr.type != BOOL or private[name].is_unmodified)
+            if is_private:
+                if form == Form.VALUE and not domain:
+                    raise private[name].error("publish it")
+                reason = reason or f"the private column `{private[name].column}`"
+            # The privacy check has shown that no result depends on the order of a private column.
+            columns[name] = StoredColumn(expr, Form.IDENTITY if domain or is_private else form, domain)
+        return columns, reason
+
+    def _reveals_rows(self, source: Plan, conditions: Iterable[Expr]) -> str:
+        """Return why the page could tell rows apart more finely than any state does, or the empty string."""
+        definitions, live = flatten(source).columns, self._live
+
+        def is_step(operand: Expr) -> bool:
+            if not isinstance(operand, Ref):
+                is_from_spans = all(each.kind == "span" for each in operand.parameters & live)
+                return not operand.varies_by_row and is_from_spans and not reads_data(operand, inputs=live)
+            value = definitions[operand.name]
+            return bool(operand.type.grain) or (isinstance(value, Apply) and value.op == "bin")
+
+        def is_coarse(condition: Expr) -> bool:
+            if isinstance(condition, Ref) or tests_only_inputs(condition):
+                return True
+            match condition:
+                case Apply(op="and" | "or" | "not"):
+                    return all(map(is_coarse, condition.args))
+                case Apply(op="in_span" | "eq" | "lt" | "le" | "gt" | "ge"):
+                    return all(map(is_step, condition.args[:3]))
+            return False
+
+        return "" if all(map(is_coarse, conditions)) else "a condition on single rows"

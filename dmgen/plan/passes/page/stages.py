@@ -1,0 +1,134 @@
+"""Rewrites an aggregate on live inputs as a merge of small groups, so that a site need not hold single rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+
+from dmgen.plan import exprs, nodes
+from dmgen.plan.exprs import TRUE, all_of, column_names, conjuncts, integer, predicate
+from dmgen.plan.nodes import Aggregate, Apply, Consent, Expr, Literal, Measure, Plan, Ref
+from dmgen.plan.operators import AGGREGATES
+from dmgen.plan.passes.page.nodes import FilteredRows, IsChosen, Merge, Statistics
+from dmgen.plan.passes.page.normalize import Normalizer
+from dmgen.plan.passes.page.pushdown import Pushdown, as_filtered_rows
+from dmgen.plan.passes.page.reads import Reads
+from dmgen.plan.passes.two_stage_aggregate import in_two_stages
+from dmgen.plan.steps import HIDDEN_PREFIX, only_where, summarise
+from dmgen.plan.tree import Node, rewrite
+from dmgen.plan.types import INT
+
+_HEADING = HIDDEN_PREFIX + "heading"
+_ANY_COLUMN = HIDDEN_PREFIX + "any column"
+_MIN_PIVOT_MEASURES = 3
+# The number of values that a condition other than a test of options is assumed to tell apart.
+_ASSUMED_OPTIONS = 1_000
+# Groups are not worth storing beside the rows unless they have this many rows each.
+_MIN_ROWS_PER_GROUP = 4
+# Up to this many rows, a distinct count reads them instead of a group for each value that it counts.
+_MAX_COUNTED_ROWS = 5_000_000
+
+
+class Stages:
+    """Splits normalized aggregates in two stages, and tells `reads` of each first stage."""
+
+    def __init__(
+        self, pushdown: Pushdown, normalizer: Normalizer, reads: Reads, consent: Consent, statistics: Statistics
+    ) -> None:
+        self._pushdown = pushdown
+        self._normalizer = normalizer
+        self._reads = reads
+        self._consent = consent
+        self._statistics = statistics
+
+    def as_merge(self, plan: Aggregate) -> Plan | None:
+        """Return the aggregate as a merge of smaller groups, if that is possible and useful."""
+        return None if isinstance(plan, Merge) else _as_pivot(plan) or self._of_stored_groups(plan)
+
+    def _of_stored_groups(self, plan: Aggregate) -> Plan | None:
+        is_live = self._pushdown.is_live
+        rows = self._as_rows(plan.input, column_names(*(expr for _, expr in plan.columns)))
+        # The engine applies the static part of each measure's `where`, and the page applies the rest to the groups.
+        measures = {name: _with_terms(measure, lambda term: not is_live(term)) for name, measure in plan.measures}
+        if not rows or any(map(is_live, (*measures.values(), *(key for _, key in plan.keys)))):
+            return None
+        live_tests = [_with_terms(measure, is_live).where or TRUE for _, measure in plan.measures]
+        source, live_tests = self._pushdown.with_operand_columns(rows.source, live_tests)
+        conditions = [*rows.conditions, *conjuncts(all_of(live_tests))]
+        static = Aggregate(source, plan.keys, tuple(measures.items()))
+        if not conditions:
+            # The inputs affect only columns that nothing reads.
+            return static
+        if not (stages := in_two_stages(static, declined=())):
+            return None
+        has_counted_keys = len(stages.keys) > len(plan.keys)
+        if self._consent == Consent.ROWS and self._are_rows_better(source, conditions, has_counted_keys):
+            return None
+        groups = stages.first_stage(source, tuple((name, source.refs[name]) for name in column_names(*conditions)))
+        self._reads.add_groups(groups, conditions, has_counted_keys=has_counted_keys)
+        tests = dict(zip(measures, live_tests, strict=True))
+        results = {name: only_where(result, tests[name]) for name, result in stages.results.items()}
+        selected = FilteredRows(groups, rows.conditions, tuple(groups.refs)) if rows.conditions else groups
+        return _merge(selected, plan, results)
+
+    def _as_rows(self, table: Plan, names: Iterable[str]) -> FilteredRows | None:
+        """Return a table with these columns as `FilteredRows`, if only its other columns depend on live inputs."""
+        if isinstance(table, nodes.Projection) and self._pushdown.is_live(table):
+            columns = tuple((name, expr) for name, expr in table.columns if name in names)
+            if rows := self._as_rows(table.input, column_names(*(expr for _, expr in columns))):
+                # A table needs a column, even where only its rows are counted.
+                table = self._normalizer.project(rows, columns or ((_ANY_COLUMN, TRUE),))
+        return as_filtered_rows(table) if self._pushdown.is_stored(table) else None
+
+    def _are_rows_better(self, source: Plan, conditions: Iterable[Expr], has_counted_keys: bool) -> bool:
+        """Whether the groups could be nearly as many as the rows, which other views can share."""
+        rows = self._statistics.estimated_rows(source)
+        counts = (
+            self._statistics.option_count(each.parameter) if isinstance(each, IsChosen) else _ASSUMED_OPTIONS
+            for each in conditions
+        )
+        return (has_counted_keys and rows <= _MAX_COUNTED_ROWS) or math.prod(counts) * _MIN_ROWS_PER_GROUP > rows
+
+
+def _with_terms(measure: Measure, is_kept: Callable[[Expr], bool]) -> Measure:
+    """Return the measure with only some of the terms of its `where`."""
+    where = all_of(filter(is_kept, conjuncts(measure.where or TRUE)))
+    return measure.with_(where=None if where == TRUE else where)
+
+
+def _as_pivot(plan: Aggregate) -> Plan | None:
+    """Rewrite measures that each keep the rows of one heading as one measure, grouped by the heading too."""
+    tests = dict.fromkeys(conjuncts(measure.where or TRUE)[-1:] for _, measure in plan.measures)
+    headings = {_compared_with_constant(*test) if test else None for test in tests}
+    if len(tests) < _MIN_PIVOT_MEASURES or len(headings) > 1 or None in headings:
+        return None
+    numbers: dict[Expr, Expr] = {test: integer(number) for number, (test,) in enumerate(tests)}
+    heading = exprs.case(list(numbers.items()), Literal(None, INT))
+    names: dict[Measure, str] = {}
+    results: dict[str, Expr] = {}
+    for name, measure in plan.measures:
+        *others, test = conjuncts(measure.where or TRUE)
+        any_heading = measure.with_(where=all_of([*others, exprs.is_not_null(heading)]))
+        value = Ref(names.setdefault(any_heading, f"{_HEADING} {len(names)}"), measure.type)
+        result = Measure("first", (value,), measure.type, predicate("eq", Ref(_HEADING, INT), numbers[test]))
+        zero = exprs.cast(integer(0), measure.type)
+        results[name] = exprs.coalesce(result, zero) if AGGREGATES[measure.op].is_zero_when_empty else result
+    measures = tuple((name, measure) for measure, name in names.items())
+    return _merge(Aggregate(plan.input, (*plan.keys, (_HEADING, heading)), measures), plan, results)
+
+
+def _compared_with_constant(condition: Expr) -> Expr | None:
+    match condition:
+        case Apply(op="eq", args=(value, Literal())):
+            return value
+    return None
+
+
+def _merge(groups: Plan, original: Aggregate, results: Mapping[str, Expr]) -> Plan:
+    """Return the second stage of an aggregate."""
+    merged = summarise(groups, {name: groups.refs[name] for name, _ in original.keys}, results)
+
+    def as_merge(part: Node) -> Node | None:
+        return Merge(part.input, part.keys, part.measures) if isinstance(part, Aggregate) else None
+
+    return rewrite(merged, as_merge)

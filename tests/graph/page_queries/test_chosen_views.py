@@ -1,0 +1,88 @@
+"""Views that are hard for the page's evaluator, each compared with DuckDB in several states."""
+
+from random import Random
+
+import pytest
+from support.oracle.filtered_tables import write_tables
+from support.oracle.page_queries import answer_views, assert_same
+
+from dmgen.plan.nodes import Consent
+from dmgen.plan.passes.page.nodes import CannotEvaluate
+
+pytestmark = pytest.mark.slow
+
+TABLES = """
+shown = t |> Where(:d in when)
+few = t |> Where(:i in numbers) |> Select(key = :g, other = :h) |> Take(9)
+picks = shown |> Group(:b, first = First(:g), last = Last(:h, order = :k), least = Min(:h), latest = Max(:ts))
+"""
+VIEWS = {
+    "both sides of a join need the order of their rows": """
+        Join(shown, Where(Select(t, key = :k, c = :h), :c in some), left = :k, right = :key) |> Select(:id, :c)
+        Join(shown, few, left = :g, right = :key, kind = "right") |> Union(few) |> Select(:h, :key)
+    """,
+    "an expression of the columns that an outer join leaves null": """
+        Join(shown, few, left = :g, right = :key, kind = "full") |> Select(a = :other ?? "none", b = :h == null)
+        Join(shown, few, left = :g, right = :key, kind = "left") |> Where((:other ?? "a") in Where(t, :k < least):h)
+        Join(shown, few, left = :g, right = :key, kind = "left") |> Group(n = Count(where = :other in some))
+    """,
+    "a lookup of filtered groups in a table that no input changes": """
+        Where(t, :g in one) |> Group(x = :f * 0.5, n = Count()) |> Lookup(Group(t, x = :f, m = Count()), on = :x)
+    """,
+    "an input that affects only a measure, or only a column that nothing reads": """
+        t |> Group(:b, a = Mean(:f, where = :h in within), n = Count())
+        t |> Group(:b, a = Mean(:f, where = :g in one)) |> Select(:b)
+        t |> Derive(unread = :i * least) |> Group(:b, n = Count())
+    """,
+    "options that depend on other inputs": """
+        Where(t, :g in seen) |> Group(:g, n = Count())
+        Where(t, :h not in within and :i in levels) |> Group(:h, n = Sum(:m))
+    """,
+    "operations that the page declines, of a value that an aggregate picks": """
+        picks |> Select(a = Matches(:first ?? "a", "^a"), b = Extract(:last, "[a-z]"), c = Format(:latest, "%H %z"))
+        picks |> Where(Matches(:least, "1|b")) |> Sort(ToNumber(:last, otherwise = 0))
+        shown |> Group(a = ToNumber(Min(:h, where = :k > 28) ?? "7", otherwise = -1))
+        shown |> Group(:h, a = Matches(First(:g) + :h + First(:h), "aa"))
+        Join(few, picks, left = :key, right = :first, kind = "left") |> Select(a = Matches(:least ?? "a", "a"))
+        Union(picks, Take(picks, 1)) |> Group(a = Extract(Max(:first), "."))
+    """,
+}
+
+
+def answers_of(project, tables, consent=Consent.ALL_GROUPS):
+    program = write_tables(project, 0, 120) + TABLES + "\n".join(f"Grid({table})" for table in tables)
+    return answer_views(project, program, Random(0), states=6, consent=consent)
+
+
+@pytest.mark.parametrize("name", VIEWS)
+def test_the_page_agrees_with_duckdb(project, name):
+    assert_same(answers_of(project, VIEWS[name].strip().splitlines()))
+
+
+@pytest.mark.parametrize(
+    ("table", "what"),
+    [
+        ('Group(shown, a = Matches(ToText(Count()), "1"))', "`Matches` of a value that the page computes"),
+        ('Group(shown, a = Matches(Min(:g) + Max(:g), "a"))', "`Matches` of a value that the page computes"),
+        ('Sql("select id from {shown}")', "`Sql` after the filter"),
+    ],
+)
+def test_what_the_page_cannot_evaluate_is_named(project, table, what):
+    with pytest.raises(CannotEvaluate) as raised:
+        answers_of(project, [table])
+    assert raised.value.what == what
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Where(t, :d in Previous(when))",
+        "Where(t, :d in when - 1mo)",
+        "shown |> Top(2, by = :k)",
+        "shown |> Group(:b, :i, n = Count()) |> Top(2, by = :n)",
+    ],
+)
+def test_a_pivot_has_a_column_for_each_heading_of_any_state(project, rows):
+    answers = answers_of(project, [f"Pivot({rows}, :b, columns = :i, values = Count())"])
+    assert_same(answers)
+    assert [name for name, _ in answers[0].fields] == ["b", *map(str, range(-3, 7)), "null"]
