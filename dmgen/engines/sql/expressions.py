@@ -10,10 +10,11 @@ from dmgen.engines.sql.scalars import scalar_sql
 from dmgen.engines.sql.scalars.logic import NULLABLE_PREDICATES, plain_equality
 from dmgen.errors import DmError
 from dmgen.language import limits
+from dmgen.plan.exprs import TRUE, all_of, is_not_null
 from dmgen.plan.nodes import Apply, Cell, Expr, InTable, Literal, Measure, Plan, Ref, SortKeys, Window
 from dmgen.plan.types import DURATION, FLOAT, NULL, Duration
 
-# {over} is the FILTER and OVER clauses. {sorted} keeps a float's last digits independent of thread timing.
+# {over} is the FILTER and OVER clauses.
 _AGGREGATES = {
     "count": "count({0}){over}",
     "count_distinct": "count(DISTINCT {0}){over}",
@@ -22,8 +23,12 @@ _AGGREGATES = {
     "min": "min({0}){over}",
     "max": "max({0}){over}",
     "quantile": "quantile_cont(CAST({0} AS DOUBLE), {detail}){over}",
-    "stddev": "stddev_samp(CAST({0} AS DOUBLE){sorted}){over}",
-    "corr": "nullif(corr(CAST({0} AS DOUBLE), CAST({1} AS DOUBLE){sorted}){over}, CAST('nan' AS DOUBLE))",
+}
+# The aggregates that measure a spread. DuckDB's own lose digits if the values are large and close together, so they get
+# each value's distance from one of the others. {sorted} keeps the last digits independent of thread timing.
+_SPREADS = {
+    "stddev": "stddev_samp({0}{sorted}){over}",
+    "corr": "nullif(corr({0}, {1}{sorted}){over}, CAST('nan' AS DOUBLE))",
 }
 
 
@@ -103,10 +108,56 @@ class ExpressionWriter:
         # The engine computes an argument before it applies FILTER, so an excluded row could raise an error.
         values = ((arg, self.value(arg)) for arg in expr.args)
         args = [self._only_where(expr, sql) if isinstance(arg, Apply) else sql for arg, sql in values] or ["*"]
+        if expr.op in _SPREADS:
+            return self._spread(expr, args, over)
         sum_function = "fsum" if expr.args and expr.args[0].type == FLOAT else "sum"
-        in_order = isinstance(expr, Window) and expr.frame != "all"
-        by_value = "" if in_order else order_by(self.sort_keys(tuple((arg, False) for arg in expr.args)))
-        return _AGGREGATES[expr.op].format(*args, over=over, sorted=by_value, sum=sum_function, detail=expr.detail)
+        return _AGGREGATES[expr.op].format(*args, over=over, sum=sum_function, detail=expr.detail)
+
+    def _spread(self, expr: Measure | Window, args: list[str], over: str) -> str:
+        values = [
+            f"CAST({sql} AS {self._dialect.type(FLOAT if arg.type == NULL else arg.type)})"
+            for sql, arg in zip(args, expr.args, strict=True)
+        ]
+        if isinstance(expr, Measure):
+            return (
+                self._group_stddev(values[0], over)
+                if len(values) == 1
+                else self._group_corr(values[0], values[1], over)
+            )
+        distances = [f"CAST({value} - {self._first_counted(expr, value)} AS DOUBLE)" for value in values]
+        by_value = order_by(self.sort_keys(tuple((arg, False) for arg in expr.args))) if expr.frame == "all" else ""
+        return _SPREADS[expr.op].format(*distances, sorted=by_value, over=over)
+
+    def _group_stddev(self, value: str, over: str) -> str:
+        distances = "list_transform(bound.items, lambda item: CAST(item - bound.low AS DOUBLE))"
+        spread = f"list_stddev_samp({distances})"
+        return self._dialect.with_bindings(
+            {"items": f"list_sort(list({value}){over})", "low": f"min({value}){over}", "high": f"max({value}){over}"},
+            f"CASE WHEN isfinite(CAST(bound.high - bound.low AS DOUBLE)) THEN {spread} END",
+        )
+
+    def _group_corr(self, x: str, y: str, over: str) -> str:
+        """Write a correlation as the cosine between the two lists of distances from their means."""
+        bind = self._dialect.with_bindings
+        pairs = f"list({{'x': {x}, 'y': {y}}}){over}"
+        complete = f"list_sort(list_filter({pairs}, lambda pair: pair.x IS NOT NULL AND pair.y IS NOT NULL))"
+        distances = {
+            name: f"list_transform(bound.pairs, lambda pair: CAST(pair.{name} - bound.pairs[1].{name} AS DOUBLE))"
+            for name in "xy"
+        }
+        means = {f"mean_{name}": f"list_avg(bound.{name})" for name in "xy"}
+        x, y = (f"list_transform(bound.{name}, lambda item: item - bound.mean_{name})" for name in "xy")
+        norms = "sqrt(list_dot_product(bound.x, bound.x)) * sqrt(list_dot_product(bound.y, bound.y))"
+        result = bind({"x": x, "y": y}, f"list_dot_product(bound.x, bound.y) / nullif({norms}, 0)")
+        with_means = bind({"x": "bound.x", "y": "bound.y"} | means, result)
+        return f"nullif({bind({'pairs': complete}, bind(distances, with_means))}, CAST('nan' AS DOUBLE))"
+
+    def _first_counted(self, window: Window, value: str) -> str:
+        """Select the value in the first row that the window counts in this partition. Every frame has that row."""
+        is_counted = all_of([window.where or TRUE, *map(is_not_null, window.args)])
+        keys = window.order if window.frame != "all" else tuple((arg, False) for arg in window.args)
+        order = order_by([*self.sort_keys(keys), *(self._source.order if window.frame != "all" else ())])
+        return self._in_partition(window, f"first({value}{order}){self._filter(is_counted)}")
 
     def _only_where(self, expr: Measure | Window, sql: str) -> str:
         return f"CASE WHEN {self.condition(expr.where)} THEN {sql} END" if expr.where else sql
@@ -159,12 +210,19 @@ class ExpressionWriter:
 
     def _calendar_lookup(self, window: Window, timestamp: str, wanted: str) -> str:
         """Select the value in the first row at the `wanted` time. A join is ten times as fast as a window frame."""
-        per = {f"per{n}": self.value(key) for n, key in enumerate(window.per) if key.uses and key.type != NULL}
-        keys = ", ".join(f"{sql} AS {name}" for name, sql in {**per, "row_time": timestamp}.items())
         first = f"first({self.value(window.args[0])}{order_by(self._source.order)})"
-        rows = f"SELECT {keys}, {first} AS found FROM {self._source.name} GROUP BY ALL"
-        same = "".join(f" AND {name} IS NOT DISTINCT FROM {sql}" for name, sql in per.items())
-        return f"(SELECT found FROM ({rows}) WHERE row_time = {wanted}{same})"
+        return self._in_partition(window, first, (timestamp, wanted))
+
+    def _in_partition(self, window: Window, aggregate: str, time: tuple[str, str] | None = None) -> str:
+        """Select an aggregate of this row's partition. `time` is the SQL of each row's time, and of the one wanted."""
+        per = {f"per{n}": self.value(key) for n, key in enumerate(window.per) if key.uses and key.type != NULL}
+        keys = [f"{sql} AS {name}" for name, sql in per.items()]
+        tests = [f"{name} IS NOT DISTINCT FROM {sql}" for name, sql in per.items()]
+        if time:
+            keys.append(f"{time[0]} AS row_time")
+            tests.insert(0, f"row_time = {time[1]}")
+        rows = f"SELECT {', '.join([*keys, f'{aggregate} AS found'])} FROM {self._source.name} GROUP BY ALL"
+        return f"(SELECT found FROM ({rows}) WHERE {' AND '.join(tests) or 'TRUE'})"
 
 
 def _only_column(table: Relation) -> str:
