@@ -1,17 +1,19 @@
 """Snapshots of what the rewrite passes and the SQL compiler make of small programs.
 
 Each `snapshots/NAME.dm` has a `NAME.sql` with the queries of its build, each view's rows in each state, and the
-transforms that the page runs. So a bug in a pass shows as a diff, without a browser. A state is the position of the
+steps that the page evaluates. So a bug in a pass shows as a diff, without a browser. A state is the position of the
 chosen option, or -1 for All.
 """
 
-import json
 import re
 from pathlib import Path
 
 import pytest
 from support.snapshots import assert_snapshot
 
+from dmgen.plan.nodes import Parameter, Plan
+from dmgen.plan.passes.page.nodes import Read
+from dmgen.plan.tree import walk
 from dmgen.plan.value_format import as_json
 from dmgen.project.project import Project
 from dmgen.project.publishing import published_site
@@ -30,14 +32,17 @@ def rows_json(rows):
     return as_json([list(row) for row in rows])
 
 
+def is_in_page(part):
+    return not isinstance(part, Read | Parameter)
+
+
 def view_results(run):
-    for plan, (span, strategy) in run.results.strategies.items():
-        result = run.results.get(plan, span)
+    for span, strategy, result in run.results.strategies.values():
         lines = [f"{span}: {strategy.name}"]
         lines += [f"state {list(state)}: {rows_json(rows)}" for state, rows in sorted(result.slices.items())]
-        if result.merge:
-            lines += [f"partial rows: {rows_json(rows)}" for rows in result.merge.slices.values()]
-            lines += [f"transform: {json.dumps(transform)}" for transform in result.merge.transforms]
+        if result.query:
+            steps = (type(each).__name__ for each in walk(result.query.plan, is_in_page) if isinstance(each, Plan))
+            lines.append(f"the page's steps, from the last: {', '.join(steps)}")
         yield "".join(f"-- {line}\n" for line in lines)
 
 

@@ -26,6 +26,8 @@ _REVERSED = {
     "text": "translate(hex({0}), '0123456789ABCDEF', 'FEDCBA9876543210') || 'G'",
     **dict.fromkeys(("int", "float", "decimal"), "- {0}"),
 }
+# The aggregates for which Spark's own function gives what DuckDB's does.
+_PLAIN_AGGREGATES = {"count": "count", "min": "min", "max": "max"}
 # Writes an aggregate, given its name and the SQL of its value for each row.
 _Fold = Callable[[str, str], str]
 
@@ -79,7 +81,7 @@ class SparkExpressionWriter(ExpressionWriter):
 
     def _folded(self, expr: Measure | Window, value: str, fold: _Fold) -> str:
         if expr.op not in ("sum", "mean"):
-            return fold(expr.op, value)
+            return fold(_PLAIN_AGGREGATES[expr.op], value)
         if expr.args[0].type == FLOAT:
             total = _float_sum(value, fold)
         else:
