@@ -9,7 +9,9 @@ import { add, floorDivide, multiply, remainder, subtract } from "./integers.js";
 
 export const DAY = 86_400_000_000;
 /** @type {Record<string, number>} */
-export const UNIT_MICROSECONDS = { week: 7 * DAY, day: DAY, hour: 3_600_000_000, minute: 60_000_000, second: 1_000_000 };
+export const UNIT_MICROSECONDS = {
+  week: 7 * DAY, day: DAY, hour: 3_600_000_000, minute: 60_000_000, second: 1_000_000,
+};
 /** @type {Record<string, number>} */
 const UNIT_MONTHS = { year: 12, quarter: 3, month: 1 };
 const DAY_MILLISECONDS = 86_400_000;
@@ -104,7 +106,8 @@ export function periodStart(wall, grain) {
 export function shift(value, { months, days, microseconds }, type, zone) {
   if (type.kind !== "date" && !months && !days) return add(value, microseconds);
   const wall = add(addMonths(toWall(value, type, zone), months), multiply(days, DAY));
-  return type.kind === "date" ? fromWall(add(wall, microseconds), type, zone) : add(fromWall(wall, type, zone), microseconds);
+  if (type.kind === "date") return fromWall(add(wall, microseconds), type, zone);
+  return add(fromWall(wall, type, zone), microseconds);
 }
 
 /**

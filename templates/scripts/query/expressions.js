@@ -108,7 +108,8 @@ export class Scope {
         return constant(!this.choices[detail].length, size);
       case "chosen": {
         const chosen = new Set(this.choices[detail]);
-        return chosen.size ? mapRows([this.vector(args[0])], size, (option) => chosen.has(option)) : constant(true, size);
+        if (!chosen.size) return constant(true, size);
+        return mapRows([this.vector(args[0])], size, (option) => chosen.has(option));
       }
       case "cell": {
         const { codes, values } = this.#subquery(detail);

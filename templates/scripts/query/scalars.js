@@ -52,8 +52,8 @@ function arithmetic(byKind) {
 
 /** @param {number} sign */
 function extreme(sign) {
-  return () => (/** @type {Datum[]} */ ...values) =>
-    values.reduce((best, value) => (best === null || (value !== null && sign * compare(value, best) > 0) ? value : best));
+  return () => (/** @type {Datum[]} */ ...values) => values.reduce((best, value) =>
+    (best === null || (value !== null && sign * compare(value, best) > 0) ? value : best));
 }
 
 /** @param {number} number */
@@ -219,7 +219,8 @@ export const SCALARS = {
   length: plain((items) => [...items].length),
   replace: plain((text, old, replacement) => (old ? text.split(old).join(replacement) : text)),
   split: plain((text, separator) => (separator || !text ? text.split(separator || " ") : [...text])),
-  substring: plain((text, start, count) => [...text].slice(Number(start)).slice(0, Math.max(0, Number(count))).join("")),
+  substring: plain((text, start, count) =>
+    [...text].slice(Number(start)).slice(0, Math.max(0, Number(count))).join("")),
 
   list: () => (...items) => items,
   list_has: () => (items, value) => items !== null && items.some((/** @type {Datum} */ item) => !compare(item, value)),

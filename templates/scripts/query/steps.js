@@ -29,7 +29,8 @@ function join({ kind, pairs, conditions: [condition] }, [left, right], scopeOf) 
   const { rows: candidates, starts } = bucketRows({ ids: ids.subarray(left.size), count });
   const matchCounts = ids.slice(0, left.size).map((id) => starts[id + 1] - starts[id]);
   for (const [key, , nullsMatch] of pairs) {
-    if (!nullsMatch) for (const row of rowsWhere(leftScope.vector(key), (value) => value === null)) matchCounts[row] = 0;
+    if (nullsMatch) continue;
+    for (const row of rowsWhere(leftScope.vector(key), (value) => value === null)) matchCounts[row] = 0;
   }
   const keepsLeftOnly = kind === "semi" || kind === "anti";
   if (condition !== undefined || !keepsLeftOnly) {
@@ -38,7 +39,10 @@ function join({ kind, pairs, conditions: [condition] }, [left, right], scopeOf) 
     let [leftRows, rightRows] = [new Int32Array(size), new Int32Array(size)];
     let next = 0;
     matchCounts.forEach((matches, row) => {
-      for (let i = 0; i < matches; i++, next++) [leftRows[next], rightRows[next]] = [row, candidates[starts[ids[row]] + i]];
+      for (let i = 0; i < matches; i++) {
+        leftRows[next] = row;
+        rightRows[next++] = candidates[starts[ids[row]] + i];
+      }
     });
     if (condition !== undefined) {
       const kept = rowsWhere(scopeOf(sideBySide(left.take(leftRows), right.take(rightRows))).vector(condition));
@@ -107,7 +111,8 @@ function requireUnique({ keys, nullsMatch }, [table], scopeOf) {
   }
   const size = vectors[0].codes.length;
   if (lastRows(groupRows(vectors, size)).filter((row) => row >= 0).length === size) return table;
-  throw new QueryError(`With these filters, ${nullsMatch ? "a pivot has several rows for one cell" : "a lookup repeats a key"}.`);
+  const problem = nullsMatch ? "a pivot has several rows for one cell" : "a lookup repeats a key";
+  throw new QueryError(`With these filters, ${problem}.`);
 }
 
 /** @type {Record<string, StepFunction>} */

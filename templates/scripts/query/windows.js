@@ -4,7 +4,7 @@ import { AGGREGATES, roundingError } from "./aggregates.js";
 import { DAY, Duration, shift } from "./calendar.js";
 import { add, floatConverter, multiply, subtract } from "./integers.js";
 import { QueryError, groupRows, sortRows } from "./tables.js";
-import { compare, firstAtLeast, fromValues, gather, sequence, take, toValues } from "./vectors.js";
+import { compare, firstAtLeast, fromValues, gather, ranked, sequence, take, toValues } from "./vectors.js";
 
 /** @import { Scope } from "./expressions.js" */
 /** @import { Datum, Expression, Signature, Vector } from "./types.js" */
@@ -116,7 +116,8 @@ function aggregateFrames(window, rows, frames, scope) {
   const included = rows.filter((row) => isIncluded[row]);
   const operands = window.args.map((id) => take(scope.vector(id), included));
   const signature = scope.signature(window);
-  const quick = FRAME_AGGREGATES[window.op]?.(operands.length ? toValues(operands[0]) : [], { starts, ends }, signature);
+  const values = operands.length ? toValues(operands[0]) : [];
+  const quick = FRAME_AGGREGATES[window.op]?.(values, { starts, ends }, signature);
   if (quick) return quick;
 
   if (ends.reduce((total, end, i) => total + end - starts[i], 0) > MAX_FRAME_ROWS) {
@@ -169,7 +170,9 @@ function frameExtremes(sign) {
     let next = 0;
     return Array.from(ends, (end, i) => {
       for (; next < end; unbeaten.push(next++)) {
-        while (unbeaten.length && sign * compare(values[next], values[unbeaten[unbeaten.length - 1]]) >= 0) unbeaten.pop();
+        while (unbeaten.length && sign * compare(values[next], values[unbeaten[unbeaten.length - 1]]) >= 0) {
+          unbeaten.pop();
+        }
       }
       return starts[i] < end ? values[unbeaten[firstAtLeast(unbeaten, starts[i])]] : null;
     });
@@ -184,18 +187,19 @@ const FRAME_AGGREGATES = {
   count: (_, { starts, ends }) => Array.from(ends, (end, i) => end - starts[i]),
   // Only a running window can count distinct values, so a new start is a new partition.
   count_distinct: (values, { starts, ends }) => {
+    const { codes } = ranked(fromValues(values));
     const seen = new Set();
     return Array.from(ends, (end, i) => {
       if (starts[i] !== starts[i - 1]) seen.clear();
-      const value = values[end - 1];
-      return starts[i] < end ? seen.add(value instanceof Array ? JSON.stringify(value) : value.valueOf()).size : 0;
+      return starts[i] < end ? seen.add(codes[end - 1]).size : 0;
     });
   },
   sum: frameSums,
   mean: (values, frames, signature) => {
     const toFloat = floatConverter(signature.operandTypes[0]);
     const counts = frames.ends.map((end, i) => end - frames.starts[i]);
-    return frameSums(values, frames, signature)?.map((total, i) => (counts[i] ? toFloat(total) / counts[i] : null)) ?? null;
+    const totals = frameSums(values, frames, signature);
+    return totals && totals.map((total, i) => (counts[i] ? toFloat(total) / counts[i] : null));
   },
   min: frameExtremes(-1),
   max: frameExtremes(1),
