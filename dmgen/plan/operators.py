@@ -21,6 +21,8 @@ AMOUNTS = ("number", "duration")
 # A float is split at these powers of two, because parts of the same magnitude add up exactly, in any order.
 _SPLIT_EXPONENTS = (26, 0, -26, -52)
 _MAX_SPLIT_FLOAT = 1e30
+# The `detail` of a partial sum that gives infinity in place of NaN. NaN is stored as null, which a total would skip.
+NAN_AS_INFINITY = "NaN as infinity"
 
 
 class FirstStage(Protocol):
@@ -88,21 +90,22 @@ def _exact_sums(measure: Measure) -> list[Measure]:
     Adding a large float and subtracting it again rounds a value to a multiple of that float's last bit.
     """
     [value] = measure.args
-    parts = [value]
-    if value.type == FLOAT:
+    total = measure.with_(op="sum", type=value.type)
+    if value.type != FLOAT:
+        return [total]
 
-        def calculate(op: str, left: Expr, right: Expr) -> Expr:
-            return Apply(op, (left, right), FLOAT)
+    def calculate(op: str, left: Expr, right: Expr) -> Expr:
+        return Apply(op, (left, right), FLOAT)
 
-        # Splitting infinity would give NaN, so a very large value goes whole into the first part.
-        limits = (("gt", -_MAX_SPLIT_FLOAT), ("lt", _MAX_SPLIT_FLOAT))
-        is_moderate = all_of(predicate(op, value, Literal(limit, FLOAT)) for op, limit in limits)
-        moderate = case([(is_moderate, value)], Literal(0.0, FLOAT))
-        offsets = (Literal(1.5 * 2.0 ** (exponent + 52), FLOAT) for exponent in _SPLIT_EXPONENTS)
-        rounded = [calculate("subtract", calculate("add", moderate, offset), offset) for offset in offsets]
-        parts = [case([(is_moderate, rounded[0])], value)]
-        parts += [calculate("subtract", finer, coarser) for coarser, finer in pairwise([*rounded, moderate])]
-    return [measure.with_(op="sum", args=(part,), type=value.type) for part in parts]
+    # Splitting infinity would give NaN, so a very large value goes whole into the first part.
+    limits = (("gt", -_MAX_SPLIT_FLOAT), ("lt", _MAX_SPLIT_FLOAT))
+    is_moderate = all_of(predicate(op, value, Literal(limit, FLOAT)) for op, limit in limits)
+    moderate = case([(is_moderate, value)], Literal(0.0, FLOAT))
+    offsets = (Literal(1.5 * 2.0 ** (exponent + 52), FLOAT) for exponent in _SPLIT_EXPONENTS)
+    rounded = [calculate("subtract", calculate("add", moderate, offset), offset) for offset in offsets]
+    largest = total.with_(args=(case([(is_moderate, rounded[0])], value),), detail=NAN_AS_INFINITY)
+    others = (calculate("subtract", finer, coarser) for coarser, finer in pairwise([*rounded, moderate]))
+    return [largest, *(total.with_(args=(part,)) for part in others)]
 
 
 AGGREGATES = {

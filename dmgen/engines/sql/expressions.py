@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from dmgen.engines.sql.dialect import SqlDialect
@@ -12,6 +13,7 @@ from dmgen.errors import DmError
 from dmgen.language import limits
 from dmgen.plan.exprs import TRUE, all_of, is_not_null
 from dmgen.plan.nodes import Apply, Cell, Expr, InTable, Literal, Measure, Plan, Ref, SortKeys, Window
+from dmgen.plan.operators import NAN_AS_INFINITY
 from dmgen.plan.types import DURATION, FLOAT, NULL, Duration
 
 # {over} is the FILTER and OVER clauses.
@@ -53,6 +55,9 @@ class ExpressionWriter:
                 return f"coalesce({self.condition(expr)}, FALSE)"
             case Apply():
                 return self._apply(expr, [self.value(arg) for arg in expr.args])
+            case Measure() if expr.detail == NAN_AS_INFINITY:
+                # NaN is greater than every other float.
+                return f"least({self._measure(expr)}, {self._dialect.literal(math.inf, FLOAT)})"
             case Measure():
                 return self._measure(expr)
             case Window():

@@ -34,6 +34,13 @@ VIEWS = {
         t |> Group(:b, a = Mean(:f, where = :g in one)) |> Select(:b)
         t |> Derive(unread = :i * least) |> Group(:b, n = Count())
     """,
+    "infinities among the floats of a small group": """
+        Where(t, :b in flag) |> Group(total = Sum(:wild), mean = Mean(:wild), spread = StdDev(:wild))
+        Where(t, :b in flag) |> Group(total = Sum(Abs(:wild)), mean = Mean(-Abs(:wild)))
+    """,
+    "a running count of distinct lists of big integers": """
+        shown |> Select(n = CountDistinct([:big, :i], order = :k))
+    """,
     "options that depend on other inputs": """
         Where(t, :g in seen) |> Group(:g, n = Count())
         Where(t, :h not in within and :i in levels) |> Group(:h, n = Sum(:m))
