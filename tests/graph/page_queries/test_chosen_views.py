@@ -17,9 +17,10 @@ few = t |> Where(:i in numbers) |> Select(key = :g, other = :h) |> Take(9)
 picks = shown |> Group(:b, first = First(:g), last = Last(:h, order = :k), least = Min(:h), latest = Max(:ts))
 """
 VIEWS = {
-    "both sides of a join need the order of their rows": """
+    "both sides of a join have the same hidden columns": """
         Join(shown, Where(Select(t, key = :k, c = :h), :c in some), left = :k, right = :key) |> Select(:id, :c)
         Join(shown, few, left = :g, right = :key, kind = "right") |> Union(few) |> Select(:h, :key)
+        Join(Select(shown, :k), Select(Where(shown, :i > 2), :k, :d), on = :k) |> Group(n = Count())
     """,
     "an expression of the columns that an outer join leaves null": """
         Join(shown, few, left = :g, right = :key, kind = "full") |> Select(a = :other ?? "none", b = :h == null)
@@ -39,7 +40,7 @@ VIEWS = {
         Where(t, :b in flag) |> Group(total = Sum(Abs(:wild)), mean = Mean(-Abs(:wild)))
     """,
     "a running count of distinct lists of big integers": """
-        shown |> Select(n = CountDistinct([:big, :i], order = :k))
+        shown |> Derive(pair = [:big, :i]) |> Select(n = CountDistinct(:pair, order = :k))
     """,
     "options that depend on other inputs": """
         Where(t, :g in seen) |> Group(:g, n = Count())

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from dmgen.plan import nodes
 from dmgen.plan.exprs import column_names, replace_subexpressions, subexpressions, substitute
-from dmgen.plan.nodes import Aggregate, Apply, Expr, Measure, OptionOf, Plan, Ref, SortKeys, Uses, Window
-from dmgen.plan.operators import measure_label
-from dmgen.plan.steps import HIDDEN_PREFIX, lineage
+from dmgen.plan.nodes import Aggregate, Apply, Expr, OptionOf, Plan, SortKeys, Uses, Window
+from dmgen.plan.steps import lineage
 from dmgen.plan.types import INT, fineness
 
 # A longer expression stays a column of the base table, since SQL repeats an expression wherever it is used.
@@ -97,25 +95,3 @@ def _is_longer_period(long: Expr, short: Expr) -> bool:
     if not (isinstance(long, Apply) and isinstance(short, Apply) and long.op == short.op == "truncate"):
         return False
     return long.args == short.args and short.detail != "week" and fineness(long.detail) < fineness(short.detail)
-
-
-def describe_column(expr: Expr) -> str:
-    """Return a stored column's name for messages and reports, such as `Sum(amount)` or `Month(ordered)`."""
-    names = ", ".join(column_names_of([expr]))
-    match expr:
-        case Ref():
-            return names
-        case OptionOf():
-            return describe_column(expr.value)
-        case Measure():
-            return f"{measure_label(expr)}({', '.join(column_names_of(expr.args))})"
-        case Window(op="row_number"):
-            return "the order of the rows"
-        case Apply(op="truncate", args=(value,)):
-            return f"{expr.detail.title()}({describe_column(value)})"
-    return f"a value computed from {names}" if names else "a constant"
-
-
-def column_names_of(exprs: Iterable[Expr]) -> list[str]:
-    """Return the names of the base table's columns that some expressions read, as the author wrote them."""
-    return [re.sub(f"^{HIDDEN_PREFIX}(\\S* )?", "", name) for name in column_names(*exprs)]

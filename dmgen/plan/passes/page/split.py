@@ -43,7 +43,8 @@ class _Splitter:
 
     def table(self, plan: Plan, needs: Needs, *, ordered: bool) -> Plan:
         """Return a query for a normalized plan. It has at least the columns `needs`, in those forms."""
-        return self._split(plan, tuple(sorted(needs.items())), ordered)
+        # Hidden names depend on the whole source file, so the order of the stored columns must not follow from them.
+        return self._split(plan, tuple((name, needs[name]) for name in plan.refs if name in needs), ordered)
 
     def _split_step(self, plan: Plan, needed: tuple[tuple[str, Form], ...], ordered: bool) -> Plan:
         needs = dict(needed)
