@@ -141,8 +141,7 @@ class PrivacyTracker:
         """Return the private order and the stable columns of rows that are sorted by these named keys."""
         order, stable = None, set()
         for name, key in keys:
-            # The compiler groups by the conditions of later steps, where a test for null is allowed.
-            private = self._private_value(key, flow, is_condition=bool(name and name.startswith(HIDDEN_PREFIX)))
+            private = self._private_value(key, flow)
             if private and not private.is_unmodified:
                 raise private.error(use)
             order = order or private
@@ -151,7 +150,12 @@ class PrivacyTracker:
         return PrivacyFlow({}, order, frozenset(stable))
 
     def _private_columns(self, columns: Iterable[tuple[str, Expr]], flow: PrivacyFlow) -> dict[str, PrivateValue]:
-        return {name: private for name, expr in columns if (private := self._private_value(expr, flow))}
+        # The compiler keeps the conditions of later steps in hidden columns, and a condition may test for null.
+        return {
+            name: private
+            for name, expr in columns
+            if (private := self._private_value(expr, flow, is_condition=name.startswith(HIDDEN_PREFIX)))
+        }
 
     def _private_value(self, expr: Expr, flow: PrivacyFlow, *, is_condition: bool = False) -> PrivateValue | None:
         """Return the private column that an expression could reveal, if there is one."""
