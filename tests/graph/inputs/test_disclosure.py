@@ -174,6 +174,7 @@ HIDING = [
     "Value(Sum(s:pay) + If(Count(s) >= 5, 0, null){})",
     "Value(If(Sum(s:hours) >= 5, Sum(s:pay) / Sum(s:hours), null){})",
     "Value(If(Count(s, where = :pay < 9999) > 0, Sum(s:pay), null){})",
+    "Grid(Group(s, pay = If(Count(If(:pay < 9999, :pay, null)) > 0, Sum(:pay), null)){})",
     "Grid(Group(s, n = Count(), pay = Sum(:pay)) |> Where(:n >= 5){})",
     'Grid(Group(s, :person, n = Count()) |> Select(person = If(:n >= 5, :person, "Other"), :n){})',
 ]
@@ -209,6 +210,8 @@ def test_with_fewer_states_the_build_hides_it_instead(staff, program):
         'input what = Choice(["hours", "pay"])\nIf(what == "hours", Sum(s:hours), Sum(s:pay))',
         'If(Count(s) == 1, "One person", "{Count(s)} people")',
         "Group(s, n = Count()) |> Where(:n > 0)",
+        "If(Count(s) > 1, Count(s), 1)",
+        "Group(s, :project, pay = If(Count(:pay) > 0, Mean(:pay), 0))",
     ],
 )
 def test_a_condition_that_hides_no_value_needs_no_consent(staff, program):

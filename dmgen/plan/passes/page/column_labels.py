@@ -88,7 +88,7 @@ class _Labeller:
             case _ if expr in self._given_names:
                 return self._given_names[expr]
             case Measure():
-                arguments = ", ".join(self._name(_whole_float(each)) for each in expr.args)
+                arguments = ", ".join(self._name(whole_float(each)) for each in expr.args)
                 condition = f" by a test of {self._inputs(expr.where)}" if expr.where else ""
                 return f"{measure_label(expr)}({arguments}){condition}"
             case Window(op="row_number"):
@@ -121,7 +121,7 @@ def _written_name(name: str) -> str:
     return name.partition(" ")[2] or name[1:] if name.startswith(HIDDEN_PREFIX) else name
 
 
-def _whole_float(expr: Expr) -> Expr:
+def whole_float(expr: Expr) -> Expr:
     """Return the value that an expression is a part of, if it is one of the parts that a float is summed in."""
     # Each part tests that the value lies between two opposite limits.
     for part in subexpressions(expr):

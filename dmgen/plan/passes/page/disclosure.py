@@ -16,6 +16,7 @@ from dmgen.plan.checks.privacy import PrivacyFlow
 from dmgen.plan.exprs import COUNT, cast, column_names, conjuncts, replace_subexpressions, subexpressions
 from dmgen.plan.nodes import Apply, Cell, Consent, Expr, InTable, Literal, Measure, Parameter, Plan, Ref, Window
 from dmgen.plan.operators import AGGREGATES, measure_label
+from dmgen.plan.passes.page.column_labels import whole_float
 from dmgen.plan.passes.page.nodes import (
     CannotEvaluate,
     ChosenOptions,
@@ -86,7 +87,7 @@ class _Fact(NamedTuple):
 
     @property
     def is_count(self) -> bool:
-        return isinstance(self.column, Measure) and self.column.op == "count"
+        return _as_count(self.column) is not None
 
 
 _Facts = frozenset[_Fact]
@@ -96,8 +97,8 @@ class _Value(NamedTuple):
     """What a column or an expression displays."""
 
     facts: _Facts = frozenset()
-    # Whether it is exactly the number of rows of a group.
-    is_row_count: bool = False
+    # The `Count` that it is exactly the result of, if any.
+    count_of: Measure | None = None
     # The constants that data chooses for it, as in `If(Count() >= 5, 1, 0)`.
     masks: frozenset[object] = frozenset()
 
@@ -129,8 +130,8 @@ class _Analysis:
         self._causes: dict[_Fact, str] = {}
         # The facts that a filter, a top-N or an `If` on data leaves out in some states.
         self._withheld: set[_Fact] = set()
-        # The facts that only an aggregate of them can come from.
-        self._summarised: set[_Fact] = set()
+        # The facts of single rows that "all groups" does not cover, even if they are withheld.
+        self._needing_rows: set[_Fact] = set()
         # The stored tables that hold only what some state matches, for a join.
         self._looked_up: set[Read] = set()
         self._displayed: set[_Fact] = set()
@@ -169,7 +170,7 @@ class _Analysis:
         is_static_groups = not read.conditions and isinstance(read.base, nodes.Aggregate)
         is_groups = not fact.is_of_single_rows or is_static_groups or read in self._looked_up
         # A view that lists rows, and drops some by their data, treats each row as a group.
-        is_listed = fact in self._withheld and fact not in self._summarised
+        is_listed = fact in self._withheld and fact not in self._needing_rows
         return Consent.ALL_GROUPS if is_groups or is_listed else Consent.ROWS
 
     def _is_filtered_by_aggregate(self, read: Read) -> bool:
@@ -196,7 +197,8 @@ class _Analysis:
         def facts(column: Expr | None) -> _Facts:
             return frozenset(() if read.is_public else [_fact(read, column)])
 
-        table = _Table({name: _Value(facts(each.expr), each.expr == COUNT) for name, each in read.columns}, facts(None))
+        columns = {name: _Value(facts(each.expr), _as_count(each.expr)) for name, each in read.columns}
+        table = _Table(columns, facts(None))
         for condition in read.conditions:
             self._value(condition, table)
         return table
@@ -219,6 +221,9 @@ class _Analysis:
                 self._withhold(table.facts, "a filter after the aggregate", counts_too=hides_counts)
                 return table.emptied()
             case nodes.Slice() if not isinstance(plan, FirstRows):
+                # Rows that no window has touched are not groups, so "all groups" does not cover them.
+                plain_rows = {fact for fact in table.facts if fact.is_of_single_rows and fact not in self._causes}
+                self._needing_rows |= plain_rows
                 self._withhold(table.facts, "a top-N")
                 return table.emptied()
             case nodes.Explode():
@@ -241,7 +246,7 @@ class _Analysis:
             if not isinstance(expr, Measure):
                 return self._value(expr, table)
             operands = [self._value(each, table) for each in expr.args]
-            return _Value(_facts_of(operands), any(each.is_row_count for each in operands) and not expr.where)
+            return _Value(_facts_of(operands), operands[0].count_of if expr.op == "sum" and not expr.where else None)
 
         tested = column_names(*(each.where for _, each in plan.measures if each.where))
         row_facts = table.row_facts | _facts_of(table.columns[name] for name in tested)
@@ -257,7 +262,7 @@ class _Analysis:
         self._conceal(_without_constants(table.facts), cause)
         # Facts that an earlier step withheld are no longer among those of the table.
         row_sets = {_row_set(read) for read in reads_in(plan.input)}
-        self._summarised.update(fact for fact in self._causes if fact.rows in row_sets and fact.is_of_single_rows)
+        self._needing_rows.update(fact for fact in self._causes if fact.rows in row_sets and fact.is_of_single_rows)
         return _Table({name: values[key] for name, key in plan.keys} | {name: _Value() for name, _ in plan.measures})
 
     def _join(self, plan: nodes.Join, left: _Table, right: _Table) -> _Table:
@@ -326,9 +331,8 @@ class _Analysis:
             return _Value(_facts_of(operands))
         if all(map(self._is_switch, conditions)):
             return self._partly_displayed(_facts_of(operands))
-        # The other branch of `If(n == 1, "one game", "{n} games")` says what the count is.
-        names_counts = all(isinstance(each, Apply) and each.op == "eq" for each in conditions)
-        self._withhold(_facts_of(operands), "an `If` that hides a value", counts_too=not names_counts)
+        hides_counts = not all(map(_tells_the_count, conditions))
+        self._withhold(_facts_of(operands), "an `If` that hides a value", counts_too=hides_counts)
         constants = (each.value for each in case.args if isinstance(each, Literal) and not each.type.item)
         return _Value(masks=frozenset(constants))
 
@@ -348,7 +352,8 @@ class _Analysis:
                 continue
             count = self._value(tested, table)
             is_of_those_rows = {fact.rows for fact in operands[guarded].facts} <= {fact.rows for fact in count.facts}
-            if is_of_those_rows and (count.is_row_count or _divides_by(case.args[guarded], tested)):
+            is_empty_at_zero = all(_is_empty_without(count.count_of, fact) for fact in operands[guarded].facts)
+            if is_of_those_rows and (is_empty_at_zero or _divides_by(case.args[guarded], tested)):
                 return True
         return False
 
@@ -391,6 +396,26 @@ def _side_by_side(tables: list[_Table]) -> _Table:
 
 def _reads_data(condition: Expr) -> bool:
     return any(not read.is_public for read in reads_in(condition))
+
+
+def _as_count(column: Expr | None) -> Measure | None:
+    return column if isinstance(column, Measure) and column.op == "count" else None
+
+
+def _is_empty_without(count: Measure | None, fact: _Fact) -> bool:
+    """Whether a fact comes only from rows that a count includes, so that it says nothing where the count is 0."""
+    if count is None or not isinstance(fact.column, Measure):
+        return count == COUNT
+    operands = [whole_float(each) for each in fact.column.args]
+    return count.where in (None, fact.column.where) and all(each in operands for each in count.args)
+
+
+def _tells_the_count(condition: Expr) -> bool:
+    """Whether a branch of this test all but states the count, as in `If(n == 1, "one game", "{n} games")`."""
+    match condition:
+        case Apply(op="eq") | Apply(op="gt" | "le", args=(_, Literal(value=0 | 1))):
+            return True
+    return False
 
 
 def _divides_by(value: Expr, divisor: Expr) -> bool:
