@@ -150,23 +150,15 @@ class StrategyChooser:
             f"{_describe_states(self._inputs, self._states)}, too many to precompute (the limit is {MAX_STATES:,})"
         )
         if isinstance(obstacle, Disclosure):
-            message = f"{too_many}. {self._describe_disclosure(obstacle)}"
+            message = (
+                f"{too_many}. The page can compute this view, but because of {obstacle.cause}, the site would publish "
+                f"more than the view shows: {describe_stored_table(obstacle.read, self._statistics)}."
+            )
             return ResultTooLarge(message, hint=f"{consent_hint(obstacle.consent)}; or {fewer_states}")
         if obstacle:
             message = f"{too_many}, and the page cannot evaluate {obstacle.what}."
             return ResultTooLarge(message, hint=f"{_obstacle_hint(obstacle)}; or {fewer_states}")
         return ResultTooLarge(f"{too_many}, and a `for` or an `if` needs each of them.", hint=fewer_states)
-
-    def _describe_disclosure(self, disclosure: Disclosure) -> str:
-        read = disclosure.read
-        count = self._statistics.count_stored_rows(read)
-        rows = f"{count:,} {'group' if read.kind == 'groups' else 'row'}{'s' * (count != 1)}"
-        tables = f" of {_listing(source_tables(read))}" if source_tables(read) else ""
-        columns = _listing([f"`{name}`" for name in plain_names(read)])
-        return (
-            f"The page can compute this view, but because of {disclosure.cause}, the site would publish more than "
-            f"the view shows: {rows}{tables}, with {columns}."
-        )
 
 
 def precomputed_strategy(plan: Plan, domains: Domains) -> Strategy | None:
@@ -218,6 +210,14 @@ def _obstacle_hint(obstacle: CannotEvaluate) -> str:
     if isinstance(obstacle.part, RawSql) and tests:
         return f'move the filter after it, as in `Sql("...") |> Where({" and ".join(sorted(tests))})`'
     return obstacle.hint
+
+
+def describe_stored_table(read: Read, statistics: ViewStatistics) -> str:
+    """Return what a read would publish, as in "52 groups of Shop.orders, with `Sum(amount)` and `region`"."""
+    count = statistics.count_stored_rows(read)
+    rows = f"{count:,} {'group' if read.kind == 'groups' else 'row'}{'s' * (count != 1)}"
+    tables = f" of {_listing(source_tables(read))}" if source_tables(read) else ""
+    return f"{rows}{tables}, with {_listing([f'`{name}`' for name in plain_names(read)])}"
 
 
 def consent_hint(consent: Consent) -> str:

@@ -28,7 +28,7 @@ from dmgen.plan.checks.disclosure import consent_in
 from dmgen.plan.exprs import COUNT, min_and_max
 from dmgen.plan.nodes import Consent, Filter, Parameter, Plan, Slice, TableRange, Union
 from dmgen.plan.passes.bind_inputs import bind_inputs
-from dmgen.plan.passes.lifting.domain import Domains, StateNumbers, all_states, in_dependency_order
+from dmgen.plan.passes.lifting.domain import Domains, StateNumbers, all_states, in_dependency_order, key_column
 from dmgen.plan.passes.lifting.lift import lift
 from dmgen.plan.passes.page.nodes import CannotEvaluate, reads_in
 from dmgen.plan.passes.page.normalize import Normalizer
@@ -139,14 +139,30 @@ class ViewResults:
         )
         return self.queries.rows(Slice(distinct, 0, max_rows) if max_rows else distinct, name)
 
-    def possible_values(self, query: PageQuery, column: str) -> Sequence[Record]:
-        """Return the values that the page's query can give a column, or none if it computes them from aggregates."""
+    def possible_values(self, result: ViewResult, column: str, visible: Sequence[StateNumbers]) -> Sequence[Record]:
+        """Return the values that the page's query can give a column in the visible states of the result's parameters.
+
+        There are none if it computes them from aggregates.
+        """
+        query = result.query
+        assert query
         if not (values := _possible_values(query.original, column, query.inputs)):
             return ()
         lifted = lift_static(values, self._parameters)
-        return self.queries.rows(
-            summarise(lifted, {column: lifted.refs[column]}, {}), f"{query.span} (its possible keys)"
-        )
+        # The states matter only if an `if` hides some.
+        deciding = in_dependency_order(values.parameters) if len(visible) < len(query.states) else ()
+        positions = [result.parameters.index(each) for each in deciding]
+        allowed = {tuple(state[position] for position in positions) for state in visible}
+        keys = {name: lifted.refs[name] for name in (column, *map(key_column, deciding))}
+        rows = self.queries.rows(summarise(lifted, keys, {}), f"{query.span} (its possible keys)")
+        return [row[:1] for row in rows if tuple(row[1:]) in allowed]
+
+    def describe_published(self, result: ViewResult) -> str:
+        """Return the rows and the columns that a site would hold for a result, for an error message."""
+        if result.query and (reads := [each for each in reads_in(result.query.plan) if not each.is_public]):
+            return "; ".join(dict.fromkeys(strategy.describe_stored_table(each, self._statistics) for each in reads))
+        count = sum(map(len, result.slices.values()))
+        return f"{count:,} row{'s' * (count != 1)}, with {', '.join(f'`{name}`' for name, _ in result.fields)}"
 
     def stored_tables(self, layouts: Sequence[TableLayout]) -> list[StoredTable]:
         return build_stored_tables(layouts, self.queries, self._parameters)
@@ -285,7 +301,7 @@ def _possible_values(plan: Plan, column: str, live: Iterable[Parameter]) -> Plan
     """Return a plan for all that a column can hold, whatever these inputs choose, if it comes from a table's rows."""
     pushdown = Pushdown(frozenset(live))
     with suppress(CannotEvaluate):
-        table = Normalizer(pushdown).normalize(plan)
+        table = Normalizer(pushdown, trims_first_rows=True).normalize(plan)
         if pushdown.is_static(table, plan.refs[column]):
             return rename(pushdown.possible_values(table, plan.refs[column]), {"value": column})
     return None

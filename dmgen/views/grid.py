@@ -174,11 +174,15 @@ def _without_hidden_columns(visual: Visual, context: ViewContext) -> Visual:
     if not context.guards or not (pivot := pivot_columns(plan)):
         return visual
     headings = context.dataset(pivot.present, visual.span)
+    present = [row for rows in headings.all_states for row in rows]
     if headings.live_inputs:
-        return visual
+        present = list(context.results.possible_values(headings.result, "name", headings.visible_keys))
+        # The build cannot list headings that the page computes from aggregates.
+        if not present and headings.visible_keys:
+            return visual
     names = list(plan.refs)
     linked = {names[part] for style in styles for part in style.get("link", ()) if isinstance(part, int)}
-    table = pivot.table_with(linked | {row[0] for rows in headings.all_states for row in rows})
+    table = pivot.table_with(linked | {row[0] for row in present})
     remaining = list(table.refs)
 
     def renumbered(style: dict[str, Any]) -> dict[str, Any]:

@@ -26,11 +26,10 @@ def gap_filling(visual: Visual, dataset: Dataset, context: ViewContext) -> GapFi
 def possible_values(dataset: Dataset, context: ViewContext, position: int) -> list[Any]:
     """Return the values that a key column can have in any state, including those that only the page computes."""
     values = [row[position] for rows in dataset.all_states for row in rows]
-    if query := dataset.result.query:
+    if dataset.result.query:
         field = dataset.result.fields[position]
-        values += [
-            value for (value,) in json_row_converter([field])(context.results.possible_values(query, field.name))
-        ]
+        rows = context.results.possible_values(dataset.result, field.name, dataset.visible_keys)
+        values += [value for (value,) in json_row_converter([field])(rows)]
     return [value for value in dict.fromkeys(values) if value is not None]
 
 

@@ -20,8 +20,6 @@ from dmgen.graph.view_results import ViewRequest, ViewResults
 from dmgen.plan.checks.disclosure import consent_in, count_tested_for_rows, reads_data
 from dmgen.plan.exprs import COUNT
 from dmgen.plan.nodes import Aggregate, Cell, Consent, InlineRows, Parameter, Plan, Projection, Values
-from dmgen.plan.passes.page.column_labels import plain_names
-from dmgen.plan.passes.page.nodes import reads_in
 from dmgen.plan.passes.remove_input import without_filters, without_input
 from dmgen.plan.states import ALL_STATE
 from dmgen.plan.tree import rewrite, walk
@@ -128,7 +126,7 @@ def guarded_result(
                 result, request = results.get(enumerating, span), enumerating
                 continue
         if not has_consent:
-            raise _hidden_values_error(guard, hiding_inputs[0], result, span)
+            raise _hidden_values_error(guard, hiding_inputs[0], results.describe_published(result), span)
     return result
 
 
@@ -148,13 +146,10 @@ def _hiding_inputs(
     return [] if all(map(guard.visible_states.predicate(result.parameters), published)) else list(guard.live_inputs)
 
 
-def _hidden_values_error(guard: BranchGuard, hiding_input: Parameter, result: ViewResult, span: Span) -> ResultTooLarge:
-    reads = [read for read in reads_in(result.query.plan) if not read.is_public] if result.query else []
-    names = [name for read in reads for name in plain_names(read)] or [name for name, _ in result.fields]
-    columns = ", ".join(f"`{name}`" for name in dict.fromkeys(names))
+def _hidden_values_error(guard: BranchGuard, hiding_input: Parameter, published: str, span: Span) -> ResultTooLarge:
     message = (
         f"`{hiding_input.name}` has too many states to precompute, so the site would publish this view's data "
-        f"({columns}) even where the `if` at {guard.span} hides it."
+        f"even where the `if` at {guard.span} hides it: {published}."
     )
     consent = f"{consent_hint(Consent.ALL_GROUPS)} (for a text, in `Markdown(...)`)"
     return ResultTooLarge(message, span, f"{consent}; or {fewer_states_hint(hiding_input)}")

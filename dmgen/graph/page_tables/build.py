@@ -47,11 +47,14 @@ def encode_tables(queries: Sequence[TableQuery], runner: QueryRunner) -> list[li
     domains: dict[str, list[tuple[_Fetched, int]]] = defaultdict(list)
     for table in tables:
         hidden = [position for position, each in enumerate(table.query.layout.columns) if each.form == Form.IDENTITY]
-        for position in hidden:
+        # The codes of a column with few values can then order the values of those with more.
+        for position in sorted(hidden, key=lambda each: table.columns[each].size):
             if domain := table.query.layout.columns[position].domain:
                 domains[domain].append((table, position))
             else:
-                table.columns[position] = shuffled(table.columns[position], table.published, has_ties=len(hidden) > 1)
+                others = [table.columns[each] for each in hidden if each != position]
+                pending = [each for each in others if each.values is not None]
+                table.columns[position] = shuffled(table.columns[position], table.published, pending)
     for members in domains.values():
         columns = shuffled_together([(table.columns[position], table.published) for table, position in members])
         for (table, position), column in zip(members, columns, strict=True):

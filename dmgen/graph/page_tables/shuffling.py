@@ -28,18 +28,20 @@ _MIXERS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
 _BATCH_ROWS = 2**16
 
 
-def shuffled(column: CodedColumn, published: Sequence[CodedColumn], *, has_ties: bool) -> CodedColumn:
-    """Return a column that is only counted, with new codes. `published` are the table's columns that are final.
+def shuffled(column: CodedColumn, published: Sequence[CodedColumn], hidden: Sequence[CodedColumn]) -> CodedColumn:
+    """Return a column that is only counted, with new codes.
 
-    With `has_ties`, a later column will tell apart some values whose rows look alike in `published`.
+    `published` are the table's columns that are final, and `hidden` the others that are still to be shuffled.
     """
     assert column.values is not None
     # Values that determine the same other columns get neighbouring codes, so that those columns compress to little.
     determined = [
         found[: column.value_count] for each in published if (found := codes_by_parent(each, column)) is not None
     ]
-    ties = [_secret_order(column.values)] if has_ties else []
-    return column.relabelled(inverse(np.lexsort([*ties, _signatures(column, published), *determined])))
+    signatures = _refined_signatures([column, *hidden], published) if hidden else _signatures(column, published)
+    # Values with equal signatures are interchangeable, unless a hidden column tells them apart.
+    ties = [_secret_order(column.values, signatures)] if hidden else []
+    return column.relabelled(inverse(np.lexsort([*ties, signatures, *determined])))
 
 
 def shuffled_together(members: Sequence[tuple[CodedColumn, Sequence[CodedColumn]]]) -> list[CodedColumn]:
@@ -59,11 +61,23 @@ def shuffled_together(members: Sequence[tuple[CodedColumn, Sequence[CodedColumn]
     signatures = np.zeros(len(united.dictionary), np.uint64)
     for number, ((column, published), own) in enumerate(zip(members, positions, strict=True)):
         signatures[own] += _signatures(column, published) * np.uint64(2 * number + 1)
-    labels = inverse(np.lexsort([_secret_order(united.dictionary), signatures]))
+    labels = inverse(np.lexsort([_secret_order(united.dictionary, signatures), signatures]))
     return [
         column.relabelled(inverse(np.argsort(labels[own])))._replace(values=arrow_integers(np.sort(labels[own])))
         for (column, _), own in zip(members, positions, strict=True)
     ]
+
+
+def _refined_signatures(columns: Sequence[CodedColumn], published: Sequence[CodedColumn]) -> Integers:
+    """Return the signatures of the first of some hidden columns, which also reflect how it pairs with the others."""
+
+    def as_signatures(column: CodedColumn, others: Sequence[CodedColumn]) -> CodedColumn:
+        hashes = np.append(_signatures(column, others), np.uint64(0))
+        return column._replace(codes=(hashes >> np.uint64(32)).astype(np.uint32)[column.codes])
+
+    first, *rest = columns
+    described = [as_signatures(each, published) for each in columns]
+    return _signatures(first, [*published, *(as_signatures(each, [*published, *described]) for each in rest)])
 
 
 def _signatures(column: CodedColumn, published: Sequence[CodedColumn]) -> Integers:
@@ -82,8 +96,8 @@ def _signatures(column: CodedColumn, published: Sequence[CodedColumn]) -> Intege
     return signatures[: column.value_count]
 
 
-def _secret_order(values: pa.Array) -> Integers:
-    """Return a random number for each value, which is the same in every build that has the same set of values."""
+def _secret_order(values: pa.Array, signatures: Integers) -> Integers:
+    """Return a random number for each value. To repeat them, one must know every value and which signature is its."""
     order = numpy_values(pc.sort_indices(values), np.int64)
-    seed = hashlib.blake2b(repr(values.take(arrow_integers(order)).to_pylist()).encode()).digest()
+    seed = repr(values.take(arrow_integers(order)).to_pylist()).encode() + signatures[order].tobytes()
     return np.frombuffer(hashlib.shake_128(seed).digest(8 * len(order)), np.uint64)[inverse(order)]
