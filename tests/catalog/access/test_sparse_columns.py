@@ -5,6 +5,7 @@ import json
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from support.stored_tables import published_text
 
 from dmgen.catalog.access.users import User
 from dmgen.project.project import Project, ProjectOptions
@@ -65,7 +66,7 @@ def ruled(project, kind="json", settings=RULE):
 
 def site_of(project, user):
     project.build("--as", user, "--out", project.root / user)
-    return b"".join(project.files(project.root / user).values()).decode(errors="replace")
+    return published_text(project.files(project.root / user))
 
 
 @pytest.mark.slow

@@ -41,9 +41,9 @@ def label_columns(reads: Sequence[Read], columns: Iterable[StoredColumn]) -> lis
 
 
 def plain_names(read: Read) -> list[str]:
-    """Return the distinct names of a read's columns, without their forms."""
+    """Return the distinct names of a read's columns, sorted, without their forms."""
     labeller = _Labeller([read])
-    return list(dict.fromkeys(labeller.label(column).name for _, column in read.columns))
+    return sorted({labeller.label(column).name for _, column in read.columns})
 
 
 def source_tables(read: Read) -> list[str]:
