@@ -15,6 +15,8 @@ from dmgen.plan.nodes import Expr, Parameter, Picked, Plan
 from dmgen.plan.passes.remove_input import without_filters
 from dmgen.plan.types import INT, Field
 
+_KEEPING_SOME_ROWS = nodes.Projection | nodes.Filter | nodes.Sort | nodes.Slice | nodes.PublishAll
+
 
 class NumberedLoop(NamedTuple):
     """A loop over 1, 2, 3 and so on. Its variable is the row with that number, if `has_row` says that there is one."""
@@ -37,7 +39,7 @@ def loop_parameter(name: str, values: Argument, nesting: int) -> tuple[Parameter
 
 
 def numbered_loop(name: str, values: Argument, nesting: int) -> NumberedLoop | None:
-    """Return a loop whose rows the page computes, if they depend on inputs that have too many states to list them for."""
+    """Return a loop whose rows the page computes, if they depend on inputs with too many states to enumerate."""
     rows = _rows_of(values)
     if values.call.host.is_enumerable(rows) or (length := _max_length(rows, values)) > limits.LOOP_ITERATIONS:
         return None
@@ -82,10 +84,9 @@ def _max_length(rows: Plan, values: Argument) -> int:
     host = values.call.host
     unfiltered = reduce(without_filters, host.inputs_beyond_enumeration(rows.parameters), rows)
     # Fewer rows can give a longer table only if an earlier step has grouped, taken or joined them.
-    summaries = [each for each in steps.lineage(rows) if isinstance(each, nodes.Aggregate | nodes.Slice | nodes.Join)]
-    if any(
-        each.parameters for each in summaries if each != rows or isinstance(each, nodes.Join)
-    ) or not host.is_enumerable(unfiltered):
+    earlier = steps.lineage(rows.input if isinstance(rows, nodes.Aggregate) else rows)
+    may_grow = any(each.parameters for each in earlier if isinstance(each, nodes.Aggregate | nodes.Slice | nodes.Join))
+    if may_grow or not host.is_enumerable(unfiltered):
         return longest
     counts = values.call.fetch_in_any_state(steps.summarise(unfiltered, {}, {"rows": COUNT}), values.span)
     return min(longest, max((count for (count,) in counts), default=0))
