@@ -75,10 +75,7 @@ def _variable(name: str, values: Argument, cells: Mapping[str, Expr]) -> Value:
 def _max_length(rows: Plan, values: Argument) -> int:
     """Return a number of rows that the table exceeds in no state, or more than the limit if that is unknown."""
     longest = limits.LOOP_ITERATIONS + 1
-    while (
-        isinstance(rows, nodes.Projection | nodes.Filter | nodes.Sort | nodes.Slice | nodes.PublishAll)
-        and rows.input.parameters
-    ):
+    while isinstance(rows, _KEEPING_SOME_ROWS) and rows.input.parameters:
         longest = min(longest, rows.stop - rows.start) if isinstance(rows, nodes.Slice) else longest
         rows = rows.input
     host = values.call.host

@@ -51,21 +51,23 @@ export async function renderViews() {
   // Measuring after the other views have changed would make the browser lay out the page twice.
   const charts = views.filter((view) => view.script === "chart");
   charts.forEach(measureChart);
-  const visibleCharts = charts.filter((chart) => chart.size);
-  const others = renderAll(views.filter((view) => ["text", "value", "grid"].includes(view.script)));
-  // The worker computes the charts' rows while the other views are rendered.
-  for (const chart of page.program ? visibleCharts : []) allDatasetRows(chart).catch(() => {});
-  await others;
-  updateSharedLinks(document.body);
-  await renderAll(visibleCharts);
+  const others = views.filter((view) => ["text", "value", "grid"].includes(view.script));
+  // Charts ask for their rows first, so that the worker computes those of the other views while they are drawn.
+  const drawn = renderAll(charts.filter((chart) => chart.size));
+  await allEnded([drawn, renderAll(others).then(() => updateSharedLinks(document.body))]);
+}
+
+/** @param {View[]} some */
+function renderAll(some) {
+  return allEnded(some.map(renderIfStale));
 }
 
 /**
- * Renders views side by side. It fails only once all have ended, so that none outlives the render that it is part of.
- * @param {View[]} some
+ * Is like `Promise.all`, but fails only once all have ended, so that no view's render outlives that of the page.
+ * @param {Promise<void>[]} promises
  */
-async function renderAll(some) {
-  for (const outcome of await Promise.allSettled(some.map(renderIfStale))) {
+async function allEnded(promises) {
+  for (const outcome of await Promise.allSettled(promises)) {
     if (outcome.status === "rejected") throw outcome.reason;
   }
 }
