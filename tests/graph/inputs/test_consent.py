@@ -1,0 +1,166 @@
+"""Which views need the author's consent when the page evaluates them, and what the error says."""
+
+import pytest
+from support.payroll import FIRST_LINE, Payroll
+
+SUMS = "Group(s, :project, total = Sum(:pay))"
+MONTHS = "Group(s, month = Month(:day), total = Sum(:pay))"
+
+
+@pytest.fixture
+def payroll(project):
+    return Payroll(project)
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        "Sum(s:pay); Count(s); Mean(s:rate); StdDev(s:pay); Min(s:day); Max(s:project)",
+        "Group(s, :person, :project, n = Count(), a = Mean(:pay), b = StdDev(:rate), c = Min(:pay), d = Max(:day))",
+        "Group(s, :project, long = Sum(:pay, where = :hours > 3), named = Count(:person))",
+        f"{SUMS} |> Select(:project, share = Share(:total))",
+        f"{SUMS} |> Sort(Desc(:total)) |> Derive(rank = Rank(order = :total))",
+        f'{SUMS} |> Where(:project != "x0")',
+        f"{MONTHS} |> Select(:month, so_far = Running(:total))",
+        f"{MONTHS} |> Derive(change = :total - Lag(:total), average = Moving(:total, 3))",
+        f"Complete({MONTHS}, :month)",
+        f"Lookup({SUMS}, projects, on = :project)",
+        f"Join({SUMS}, Group(t, :project, everyone = Sum(:pay)), :project)",
+        f"Union({SUMS}, Group(t, :project, total = Sum(:pay)))",
+        f"Grid({SUMS}, totals = true)",
+        f"Value(Sum(s:pay), trend = ({MONTHS}):total)",
+        "Group(s, :project, n = Count()) |> Sort(:n) |> Select(:project)",
+        "Lookup(s, projects, on = :project) |> Group(:owner, total = Sum(:pay))",
+        "Grid(Pivot(s, :person, columns = :project, values = Sum(:hours)), totals = true)",
+        "Histogram(s:pay)",
+        "Line(s, x = Month(:day), y = Sum(:pay), color = :project)",
+        "Sum(s:pay) / Sum(t:pay)",
+        'if Count(s) > 0 { Mean(s:pay) } else { "Nobody" }',
+        'input when = DateRange(t:day, step = "month")\n'
+        "Value(Sum(Where(s, :day in when):pay), compare = Sum(Where(s, :day in Previous(when)):pay))",
+        "input which = Dropdown(s:project)\nSum(Where(s, :project in which):pay)",
+    ],
+)
+def test_sums_and_counts_that_are_displayed_need_no_consent(payroll, view):
+    payroll.build(view)
+    assert payroll.tables
+    assert "NOTE-" not in payroll.text
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        "Grid(Select(s, :note, :pay), totals = true)",
+        "Grid(s, columns = [:note], search = true)",
+        "Top(s, 3, by = :pay) |> Select(:note)",
+        "s[0]:note",
+        "Scatter(s, x = :hours, y = :pay, tooltip = :note)",
+        "Select(s, :note, share = Share(:pay))",
+        "Select(s, :note, :pay, is_high = :pay * 2 > Mean(:pay))",
+        "Select(s, :note, so_far = Running(:pay))",
+        "input factor = Choice([1, 2])\nSelect(s, :note, scaled = :pay * factor)",
+    ],
+)
+def test_rows_that_are_displayed_need_no_consent(payroll, view):
+    payroll.build(view)
+    assert payroll.stored_values & payroll.values_of("note")
+    assert "PERSON-" not in payroll.text
+
+
+def assert_asks_for(consent, message, *parts):
+    assert message.startswith(f"sites/index.dm:{FIRST_LINE}:")
+    assert f'add `publish "{consent}"` at the top of the program' in message
+    assert [part for part in ("`teams`", "make `teams` a `Dropdown`", *parts) if part not in message] == []
+
+
+BY_PROJECT = "52 groups of S.t, with `Sum(pay)`, `project` and `team`."
+
+
+@pytest.mark.parametrize(
+    ("view", "cause", "stored"),
+    [
+        (f"{SUMS} |> Top(2, by = :total)", "a top-N", BY_PROJECT),
+        (f"{SUMS} |> Take(2)", "a top-N", BY_PROJECT),
+        (f"{SUMS} |> Where(:total > 0)", "a filter after the aggregate", BY_PROJECT),
+        (f"{SUMS} |> Sort(:total) |> Drop(:total)", "a `Sum` that only sorts", BY_PROJECT),
+        (f"{SUMS} |> Select(:project, r = Rank(order = :total))", "a `Sum` that only sorts", BY_PROJECT),
+        (f"{SUMS} |> Select(:project, high = :total > 5)", "a `Sum` that only sorts or is compared", BY_PROJECT),
+        (f"{SUMS} |> Derive(total = If(:total > 5, :total, null))", "an `If`", BY_PROJECT),
+        (f"{SUMS} |> Group(typical = Median(:total))", "a second `Group`", BY_PROJECT),
+        (f'{SUMS} |> Derive(share = Share(:total)) |> Where(:project != "x0")', "a filter after", "52 groups"),
+        (f"Lookup(Top({SUMS}, 2, by = :total), projects, on = :project)", "a top-N", "52 groups of S.t"),
+        (f"Join({SUMS}, Group(Where(s, :hours > 6), :project, n = Count()), :project)", "a `Join`", "groups of S.t"),
+        ("Distinct(s:project) |> Group(n = Count())", "a second `Group`", "52 groups of S.t, with `project` and"),
+        ("Group(s, :team, n = If(Count() >= 5, Count(), null))", "an `If`", "13 groups of S.t, with `Count()` and"),
+        ("Group(s, n = Count()) |> Where(:n >= 5)", "a filter after", "13 groups of S.t, with `Count()` and `team`."),
+        ("Where(s, :pay > Mean(s:pay)) |> Select(:pay)", "a condition on single rows", "104 rows of S.t"),
+        ("Select(s, :pay, r = Rank(order = :pay)) |> Where(:r <= 3)", "", "104 rows of S.t"),
+    ],
+)
+def test_what_data_hides_needs_all_groups(payroll, view, cause, stored):
+    assert_asks_for("all groups", payroll.error(view), cause, stored)
+    for consent in ("all groups", "rows"):
+        payroll.build(view, consent)
+        assert "NOTE-" not in payroll.text
+    payroll.build(f'Grid({view}, publish = "all groups")')
+
+
+@pytest.mark.parametrize(
+    ("view", "cause", "stored"),
+    [
+        ("Value(Median(s:pay))", "`Median`", "104 rows of S.t, with `pay` and `team`."),
+        ("Value(Quantile(s:pay, 0.9))", "`Quantile`", "104 rows of S.t, with `pay` and `team`."),
+        ("Value(Corr(s:pay, s:hours))", "`Corr`", "104 rows of S.t, with `hours`, `pay` and `team`."),
+        ("Value(CountDistinct(s:person))", "`CountDistinct`", "104 groups of S.t, with `person` and `team`."),
+        ("Value(First(s:pay))", "`First`", "104 rows of S.t, with `pay`, `row number` and `team`."),
+        ("Value(Last(s:pay))", "`Last`", "104 rows of S.t, with `pay`, `row number` and `team`."),
+        ("Box(s, x = :project, y = :pay)", "`Quantile`", "104 rows of S.t, with `pay`, `project` and `team`."),
+        ("Grid(Profile(Select(s, :pay)))", "`Quantile`", "104 rows of S.t"),
+        ("Grid(Top(Group(s, :project, m = Median(:pay)), 1, by = :m))", "`Median`", "104 rows of S.t"),
+        ("Value(Count(Where(s, :pay > Mean(s:pay))))", "a condition on single rows", "104 groups of S.t"),
+        ("Value(Sum(Top(Derive(s, d = :pay - Mean(:pay)), 3, by = :d):pay))", "", "104 rows of S.t"),
+        ("Grid(Top(Where(t, :team not in teams), 3, by = :pay) |> Select(:pay))", "a top-N", "104 rows of S.t"),
+        ("Value(s[5]:pay)", "a top-N", "104 rows of S.t"),
+        ("Grid(Select(s, :project, high = :pay > Mean(:pay)))", "a window over single rows", "104 rows of S.t"),
+    ],
+)
+def test_what_is_computed_from_single_rows_needs_rows(payroll, view, cause, stored):
+    for consent in (None, "all groups"):
+        assert_asks_for("rows", payroll.error(view, consent), cause, stored)
+    payroll.build(view, "rows")
+    assert payroll.tables
+    assert "NOTE-" not in payroll.text and "PERSON-" not in payroll.text
+    payroll.build(f'{view[:-1]}, publish = "rows")')
+
+
+def test_the_error_for_an_if_lists_what_it_would_publish(payroll):
+    message = payroll.error("if Count(s) >= 5 { Sum(s:pay) }")
+    assert_asks_for(
+        "all groups", message, "13 groups of S.t, with `Sum(pay)` and `team`.", "the `if` at sites/index.dm:"
+    )
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        'Value(Median(s:hours), publish = "rows")\nValue(Median(s:pay))',
+        'Value(Median(s:pay), publish = "rows")\nValue(Median(s:pay))',
+        'page "A" {\npublish "rows"\nMedian(s:pay)\n}\npage "B" { Median(s:pay) }',
+    ],
+)
+def test_consent_covers_only_its_own_view_or_page(payroll, program):
+    assert 'publish "rows"' in payroll.error(program)
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        "input width = Choice([1000, 5000])\nSelect(s, :project, band = Floor(:pay / width))",
+        'input role = Choice(["guest", "staff"])\nSelect(s, :project, x = If(role == "admin", :pay, :hours))',
+        "input least = Choice([7310050, 7310060])\nSum(Where(s, :pay > least):hours)",
+    ],
+)
+def test_the_build_applies_a_choice_that_the_page_would_need_hidden_values_for(payroll, view):
+    payroll.build(view)
+    assert payroll.tables
+    assert not payroll.stored_values & payroll.values_of("pay")
