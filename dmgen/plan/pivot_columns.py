@@ -7,7 +7,7 @@ from functools import cache
 
 from dmgen.plan import nodes
 from dmgen.plan.checks.disclosure import consent_in, with_consent
-from dmgen.plan.exprs import any_of, case, integer, predicate, text
+from dmgen.plan.exprs import any_of, case, integer, is_null, predicate, text
 from dmgen.plan.nodes import Aggregate, Expr, InTable, Pivoted, Plan, Projection, Ref, Sort, Union
 from dmgen.plan.steps import HIDDEN_PREFIX, keep_columns, row_at, where
 from dmgen.plan.tree import walk
@@ -21,8 +21,10 @@ class PivotColumns:
         self._table = table
         heading_tables = []
         for headings in dict.fromkeys(each for plans in sources.values() for each in plans):
-            names = (text(name) for name in sources if headings in sources[name])
-            heading_tables.append(where(headings, predicate("one_of", headings.refs["name"], *names)))
+            names = (text(each) for each in sources if headings in sources[each])
+            # A heading that only the page computes has no column, and so no name. The grid then reports it.
+            name = headings.refs["name"]
+            heading_tables.append(where(headings, any_of([predicate("one_of", name, *names), is_null(name)])))
         first, *others = heading_tables
         present = Union((first, *others), first.fields) if others else first
         self.present = with_consent(present, consent_in(table))

@@ -260,6 +260,18 @@ def test_a_loop_follows_the_rows_that_the_page_computes(site, visit):
         assert re.findall(r"Only (\w+)", page.inner_text("main")) == [region for (region,) in regions]
 
 
+def test_a_pivot_never_drops_a_heading_that_only_the_page_computes(site, visit):
+    views = """
+        publish "rows"
+        Grid(shown |> Group(:region, n = Count()) |> Pivot(:region, columns = :n, values = Count()), id = "p")
+    """
+    page = visit(site(views) / "index.html")
+    set_inputs(page, QUARTER)
+    assert "a column that it cannot show" in viz(page, "p").inner_text()
+    set_inputs(page, {"when": "", "region": ""})
+    assert data(page, "p") == [{"region": region, "40000": 1} for region in ("East", "North", "South")]
+
+
 def test_a_site_does_not_grow_with_the_product_of_its_options(project, build):
     columns = ", ".join(f"'option ' || hash(i * 8 + {n}) % 5 AS c{n}" for n in range(8))
     (project.root / "sources/S").mkdir(parents=True)

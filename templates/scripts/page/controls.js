@@ -109,7 +109,8 @@ function renderChoice(input, hasNewOptions) {
   }
   const all = input.kind === "one or all" ? [{ key: "", label: "All" }] : [];
   // Options that depend on no other input are in the HTML already.
-  if (hasNewOptions && (input.datasets[0].inputs.length || input.datasets[0].query)) fillSelect(field, [...all, ...input.options]);
+  const [{ inputs: parents, query: optionsQuery }] = input.datasets;
+  if (hasNewOptions && (parents.length || optionsQuery)) fillSelect(field, [...all, ...input.options]);
   if (field.multiple) {
     const chosen = new Set(input.chosen);
     for (const [position, option] of [...field.options].entries()) option.selected = chosen.has(position);

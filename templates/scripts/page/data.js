@@ -85,7 +85,10 @@ export function allDatasetRows(view) {
 export async function visibleColumns(grid) {
   const absent = new Set(grid.optional);
   if (grid.optional) {
-    for (const [name] of await datasetRows(grid, grid.datasets.length - 1)) absent.delete(String(name));
+    for (const [name] of await datasetRows(grid, grid.datasets.length - 1)) {
+      if (name === null) throw new ViewError("These filters give this pivot a column that it cannot show.");
+      absent.delete(String(name));
+    }
   }
   return positionsWhere(grid.datasets[0].columns.slice(0, grid.cells.length), (column) => !absent.has(column.name));
 }

@@ -38,16 +38,21 @@ export function listenToGrid(grid) {
 /** @param {GridView} grid */
 export async function renderGrid(grid) {
   const { element, size } = grid;
-  const [[totals], visible] = await Promise.all([grid.totalled.length ? datasetRows(grid, 1) : [], visibleColumns(grid)]);
+  const [[totals], visible] = await Promise.all([
+    grid.totalled.length ? datasetRows(grid, 1) : [],
+    visibleColumns(grid),
+  ]);
   const rowsKey = choicesKey(grid, 0) + visible;
   // The first render keeps a page that was carried over a refresh.
   if (grid.rowsKey !== undefined && grid.rowsKey !== rowsKey) grid.start = 0;
   grid.rowsKey = rowsKey;
   if (grid.sort && !visible.includes(grid.sort.column)) grid.sort = undefined;
   const search = foldText(element.querySelector("input")?.value.trim() ?? "");
-  const { columns } = grid.datasets[0];
-  const request = { columns, visible, shaded: shadedColumns(grid, visible), sort: grid.sort, search, size, start: grid.start ?? 0 };
-  const { rows, total, matches, start, extents } = await (needsQuery(grid, 0) ? queriedPage : precomputedPage)(grid, request);
+  const { sort, datasets: [{ columns }] } = grid;
+  const shaded = shadedColumns(grid, visible);
+  const request = { columns, visible, shaded, sort, search, size, start: grid.start ?? 0 };
+  const pageOf = needsQuery(grid, 0) ? queriedPage : precomputedPage;
+  const { rows, total, matches, start, extents } = await pageOf(grid, request);
   // A click may have moved on while the rows were computed.
   if ((grid.start ?? 0) === request.start) grid.start = start;
 
@@ -106,9 +111,11 @@ async function precomputedPage(grid, { columns, visible, shaded, sort, search, s
     grid.cache = { rows, visible, extents: Object.fromEntries(shaded.map((each) => [each, extent(sizesIn(each))])) };
   }
   const { cache } = grid;
-  if (!cache.sorted || cache.sorted.sort !== sort) cache.sorted = { sort, order: sortOrder(rows, columns, sort, locale) };
-  let { order } = cache.sorted;
-  if (search) order = filterOrder(order, (cache.searchTexts ??= searchTexts(rows, columns, visible, locale)), search, locale);
+  if (!cache.sorted || cache.sorted.sort !== sort) {
+    cache.sorted = { sort, order: sortOrder(rows, columns, sort, locale) };
+  }
+  if (search) cache.searchTexts ??= searchTexts(rows, columns, visible, locale);
+  const order = search ? filterOrder(cache.sorted.order, cache.searchTexts ?? [], search, locale) : cache.sorted.order;
   const start = pageStart(wanted, size, order.length);
   const shown = order.slice(start, start + size).map((position) => rows[position]);
   return { rows: shown, total: rows.length, matches: order.length, start, extents: cache.extents };

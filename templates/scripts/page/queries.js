@@ -1,4 +1,4 @@
-// Runs the page's own queries in a worker, so that a slow one never freezes the page. ../query/worker.js is its other end.
+// Runs the page's own queries in a worker, ../query/worker.js, so that a slow one never freezes the page.
 
 import { load, loadFile } from "./files.js";
 import { model, page } from "./state.js";

@@ -62,7 +62,8 @@ function sum({ codes, values }, { ids, count }, type) {
       const before = totals[ids[i]];
       errors[ids[i]] += roundingError(before, numbers[codes[i]], (totals[ids[i]] = before + numbers[codes[i]]));
     }
-    return Array.from(totals, (total, id) => (Number.isNaN(total) ? null : total + (errors[id] || 0)));
+    // Opposite infinities give infinity, which is displayed as missing and stays so in any further total.
+    return Array.from(totals, (total, id) => (Number.isNaN(total) ? Infinity : total + (errors[id] || 0)));
   }
   if (count === 1) return [sumAll(codes, numbers)];
   for (let i = 0; i < ids.length; i++) totals[ids[i]] += numbers[codes[i]];
@@ -174,8 +175,8 @@ function deviations(parts, { ids, count }, type, weight) {
     // A float of 24 bits can be multiplied by the weight without rounding.
     const mean = () => others.reduce((total, part) => total + part[row], Number(first[row])) / size;
     origins[id] ??= isFloat ? Math.fround(mean()) % Infinity || 0 : normalize(Math.round(mean()));
-    const excess = isFloat ? first[row] - size * origins[id] : Number(subtract(first[row], multiply(size, origins[id])));
-    const distance = others.reduce((total, part) => total + part[row], excess);
+    const excess = isFloat ? first[row] - size * origins[id] : subtract(first[row], multiply(size, origins[id]));
+    const distance = others.reduce((total, part) => total + part[row], Number(excess));
     sums[id] += distance;
     weights[id] += size;
     return distance / size;
@@ -228,7 +229,7 @@ export const AGGREGATES = {
   sum: ([vector], groups, { type }) => sum(vector, groups, type),
   mean: ([vector], groups, { operandTypes: [type] }) => {
     const [counts, toFloat] = [countRows(groups), floatConverter(type)];
-    return sum(vector, groups, type).map((total, id) => (counts[id] && total !== null ? toFloat(total) / counts[id] : null));
+    return sum(vector, groups, type).map((total, id) => (counts[id] ? toFloat(total) / counts[id] : null));
   },
   min: extreme(-1),
   max: extreme(1),
@@ -248,7 +249,7 @@ export const AGGREGATES = {
   last: ([{ codes, values }], groups) => Array.from(lastRows(groups), (row) => (row < 0 ? null : values[codes[row]])),
   listing: ([vector], { ids, count }) => {
     const lists = new Array(count).fill(null);
-    toValues(vector).forEach((text, i) => (lists[ids[i]] = lists[ids[i]] === null ? text : `${lists[ids[i]]}, ${text}`));
-    return lists;
+    toValues(vector).forEach((text, i) => (lists[ids[i]] ??= []).push(text));
+    return lists.map((texts) => texts && texts.join(", "));
   },
 };

@@ -143,7 +143,8 @@ const cachedJson = cachedByArray(JSON.stringify);
  * @param {Query} query
  */
 function stateKey({ inputs = [], tables = [] }, query) {
-  return [...inputs.map((name) => jsonOf(query.choices[name])), ...tables.map((table) => jsonOf(query.tables[table]))].join();
+  const values = [...inputs.map((name) => query.choices[name]), ...tables.map((table) => query.tables[table])];
+  return values.map(jsonOf).join();
 }
 
 /**

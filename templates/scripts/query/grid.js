@@ -44,15 +44,18 @@ export function gridPage(table, types, { columns, visible, shaded, sort, search,
     const vector = { codes, values: sortKeys(values, columns[sort.column], locale), isRanked: false };
     return sortRows([{ vector, descending: sort.direction < 0 }], table.size);
   });
-  const rows = cached("rows", [sort, search, visible], () => searchWords(search, locale).reduce((candidates, hasWord) => {
+  /** @type {(candidates: Int32Array, hasWord: (text: string) => boolean) => Int32Array} */
+  const withWord = (candidates, hasWord) => {
     const isMatch = new Uint8Array(table.size);
     for (const position of visible) {
       const { codes, values } = column(position);
-      const texts = cached(`texts${position}`, 0, () => values.map((value) => cellSearchText(value, columns[position], locale)));
+      const texts = cached(`texts${position}`, 0, () =>
+        values.map((value) => cellSearchText(value, columns[position], locale)));
       for (const row of rowsWhere({ codes, values: texts, isRanked: false }, hasWord)) isMatch[row] = 1;
     }
     return candidates.filter((row) => isMatch[row]);
-  }, sorted));
+  };
+  const rows = cached("rows", [sort, search, visible], () => searchWords(search, locale).reduce(withWord, sorted));
   const extents = Object.fromEntries(shaded.map((position) => [position, cached(`extent${position}`, 0, () => {
     const { codes, values } = column(position);
     return extent(Array.from(new Set(codes), (code) => axisValue(values[code], columns[position])));

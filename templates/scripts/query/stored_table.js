@@ -66,8 +66,8 @@ export class StoredTable {
     /** @type {Table} */
     const table = new Table(size, this.width, (position) => {
       const { parent } = this.#head.columns[position];
-      const codes = parent === undefined ? sequence(size) : gather(this.#byParent(position), table.column(parent).codes);
-      return this.#vector(position, codes);
+      if (parent === undefined) return this.#vector(position, sequence(size));
+      return this.#vector(position, gather(this.#byParent(position), table.column(parent).codes));
     });
     return table;
   }
@@ -238,7 +238,8 @@ function readDictionary(bytes, { count, hasNull, integers, floatsAt, json }, typ
   } else if (floatsAt === undefined) {
     values = sequence(count);
   } else {
-    values = new Float64Array(new Uint8Array(8 * count).map((_, i) => bytes[floatsAt + (i % 8) * count + (i >> 3)]).buffer);
+    const interleaved = new Uint8Array(8 * count).map((_, i) => bytes[floatsAt + (i % 8) * count + (i >> 3)]);
+    values = new Float64Array(interleaved.buffer);
   }
   return hasNull ? [...Array.from(values), null] : values;
 }

@@ -91,7 +91,9 @@ export function groupRows(vectors, size) {
   if (keys.length < 2 && count <= 16 * size + MIN_DIRECT_GROUPS) return { ids: keys[0]?.codes ?? zeros(size), count };
   const ids = new Int32Array(size);
   if (count <= 2 * size + MIN_DIRECT_GROUPS) {
-    for (const { codes, values: { length } } of keys) for (let i = 0; i < size; i++) ids[i] = ids[i] * length + codes[i];
+    for (const { codes, values: { length } } of keys) {
+      for (let i = 0; i < size; i++) ids[i] = ids[i] * length + codes[i];
+    }
     return { ids, count };
   }
   const rows = sortRows(keys.map((vector) => ({ vector })), size);

@@ -7,7 +7,7 @@ import type { Column, Loadable, Locale, Row, Sort } from "../page/types.js";
 /**
  * A value during evaluation. Which of these it is follows from its `Type`, which the compiler cannot see.
  *
- * Null and booleans, floats and strings are themselves. An integer is a number, or a bigint if it is not a safe integer.
+ * Null, booleans, floats and strings are themselves. An integer is a number, or a bigint if a number would round it.
  * A decimal is the integer of its last place, a date that of its days since 1970, and a time that of its microseconds.
  * A duration is a `Duration`. A list is an array, and so is a nested row.
  */
@@ -32,7 +32,7 @@ export interface Vector {
   isRanked: boolean;
 }
 
-/** A number below `count` for each row. Rows of one group share it, and it sorts as their keys do. Some may be unused. */
+/** The id of each row's group. Ids are below `count`, some may be unused, and they sort as the groups' keys do. */
 export interface Groups {
   ids: Int32Array;
   count: number;

@@ -37,7 +37,8 @@ onmessage = async ({ data }) => {
     try {
       postMessage({ id: data.id, result: await evaluator.run(data.query) });
     } catch (error) {
-      postMessage({ id: data.id, error: /** @type {Error} */ (error).message, isQueryError: error instanceof QueryError });
+      const { message } = /** @type {Error} */ (error);
+      postMessage({ id: data.id, error: message, isQueryError: error instanceof QueryError });
     }
   }
 };

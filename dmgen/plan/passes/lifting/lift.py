@@ -83,8 +83,8 @@ class _Lifter:
     def _filter(self, plan: nodes.Filter) -> Plan:
         rows = self._keyed(plan.input)
         conditions = conjuncts(plan.condition)
-        rows.table = where(rows.table, all_of(each for each in conditions if not each.parameters))
-        for condition in sorted((each for each in conditions if each.parameters), key=_filter_priority):
+        rows.table = where(rows.table, all_of(each for each in conditions if not each.needs_lifting))
+        for condition in sorted((each for each in conditions if each.needs_lifting), key=_filter_priority):
             if isinstance(condition, Chosen):
                 rows.filter_chosen(condition)
             else:

@@ -1,4 +1,4 @@
-// Sorts, searches and pages the rows of a grid. ../../query/grid.js uses the same rules for rows that the page computes.
+// Sorts, searches and pages the rows of a grid. ../../query/grid.js applies the same rules to computed rows.
 
 import { axisValue, formatValue } from "./format.js";
 import { foldText } from "./search.js";

@@ -26,7 +26,8 @@ export function utcOffsetSeconds(time, timeZone) {
     ?? { format: new Intl.DateTimeFormat("en", { timeZone, timeZoneName: "longOffset" }), byDay: new Map() };
   zones.set(timeZone, zone);
   const offsetAt = (/** @type {number} */ instant) => {
-    const [, sign, hours = 0, minutes = 0, seconds = 0] = /([+-])(\d\d):(\d\d)(?::(\d\d))?/.exec(zone.format.format(instant)) ?? [];
+    const text = zone.format.format(instant);
+    const [, sign, hours = 0, minutes = 0, seconds = 0] = /([+-])(\d\d):(\d\d)(?::(\d\d))?/.exec(text) ?? [];
     return (sign === "-" ? -1 : 1) * (Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds));
   };
   // Asking the zone is slow, and on most days its offset does not change.
