@@ -139,10 +139,10 @@ function aggregateFrames(window, rows, frames, scope) {
 }
 
 /** @type {FrameAggregate} */
-function frameSums(values, { starts, ends }, { operandTypes: [type] }) {
+function frameSums(values, { starts, ends }, signature) {
   /** @type {Datum[]} */
   const totals = [0];
-  if (type.kind !== "float") {
+  if (signature.operandTypes[0].kind !== "float") {
     values.forEach((value, i) => totals.push(add(totals[i], value)));
     return Array.from(ends, (end, i) => subtract(totals[end], totals[starts[i]]));
   }
@@ -153,8 +153,13 @@ function frameSums(values, { starts, ends }, { operandTypes: [type] }) {
   });
   if (!Number.isFinite(totals.at(-1))) return null;
   return Array.from(ends, (end, i) => {
-    const [after, before] = [totals[end], -totals[starts[i]]];
-    return after + before + (roundingError(after, before, after + before) + (errors[end] - errors[starts[i]]));
+    const start = starts[i];
+    const difference = totals[end] - totals[start];
+    const total = difference + (roundingError(totals[end], -totals[start], difference) + (errors[end] - errors[start]));
+    if (!total || Math.abs(total) >= Math.abs(errors[start])) return total;
+    // Far larger values before the frame have cost it digits, so it is added up on its own.
+    const alone = { starts: Int32Array.of(0), ends: Int32Array.of(end - start) };
+    return frameSums(values.slice(start, end), alone, signature)?.[0];
   });
 }
 

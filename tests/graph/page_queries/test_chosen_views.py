@@ -39,6 +39,9 @@ VIEWS = {
         Where(t, :b in flag) |> Group(total = Sum(:wild), mean = Mean(:wild), spread = StdDev(:wild))
         Where(t, :b in flag) |> Group(total = Sum(Abs(:wild)), mean = Mean(-Abs(:wild)))
     """,
+    "a moving sum of small floats after huge ones": """
+        Where(t, :b in flag and Abs(:wild) < 1e22) |> Sort(Desc(:wild)) |> Select(a = Moving(:wild, 2, of = "sum"))
+    """,
     "a running count of distinct lists of big integers": """
         shown |> Derive(pair = [:big, :i]) |> Select(n = CountDistinct(:pair, order = :k))
     """,
@@ -52,6 +55,8 @@ VIEWS = {
         shown |> Group(a = ToNumber(Min(:h, where = :k > 28) ?? "7", otherwise = -1))
         shown |> Group(:h, a = Matches(First(:g) + :h + First(:h), "aa"))
         Join(few, picks, left = :key, right = :first, kind = "left") |> Select(a = Matches(:least ?? "a", "a"))
+        Take(t, 1) |> Select(a = Extract(Last(shown:h), "[a-z]"), b = Matches(shown[40]:g ?? "a", "a"))
+        shown |> Group(n = Count(where = Matches(word, "[0-9]")), a = ToNumber(Max(:h), otherwise = 0))
         Union(picks, Take(picks, 1)) |> Group(a = Extract(Max(:first), "."))
     """,
 }

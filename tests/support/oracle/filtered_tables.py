@@ -46,6 +46,7 @@ input word = Choice(t:h)
 input measure = Choice(["i", "k"])
 input on = Toggle()
 input within = Dropdown(Where(t, :g in one):h)
+input inner = Choice(Where(t, :h in some):i)
 input seen = MultiSelect(Where(t, :d in when):g)
 input levels = Range(Where(t, :d in when):i, step = 2)
 """

@@ -32,7 +32,7 @@ CONDITIONS = _templates("""
     bool: :h in within ; :g in seen ; :i in levels ; (:g in one or :d in when) ; :d + 3d in when ; Lower(:g) in one
     bool: :d in Previous(when) ; :ts in Previous(months) ; :d in Previous(recent) ; :m in Previous(amounts)
     bool: :d in when - 1mo ; :ts in days + 1w ; :d not in weeks ; :d < when:start ; :ts >= months:end
-    bool: :k * least < :id ; Contains(:tags, word) ; :place:x in numbers
+    bool: :k * least < :id ; Contains(:tags, word) ; :place:x in numbers ; :i == inner
 """)
 SCALARS = _templates("""
     int: <int> + <int> ; <int> - 7 ; <int> % 3 ; <int> % <int> ; -<int> ; Abs(<int>) ; Bin(<int>, 4) ; <int> * least
@@ -57,7 +57,8 @@ SCALARS = _templates("""
     bool: <number> > <number> ; <number> <= 2 ; <number> == <number> ; <text> < <text> ; <text> != "a" ; <key> == null
     bool: <moment> >= <moment> ; <moment> == @1970-01 ; not <bool> ; <bool> or <int> > 2 ; <int> in [1, 2, null]
     bool: Contains(<text>, "a") ; StartsWith(<text>, <text>) ; EndsWith(<text>, "b") ; Contains(<list>, <text>)
-    bool: <duration> > 1d ; <small> in 1..4 ; <text> in names:g ; <text> in one ; <int> in numbers ; <date> in when
+    bool: <duration> > 1d ; <small> in 1..4 ; <text> in names:g ; <text> in one ; <int> in numbers
+    bool: Day(<date>) in when
     date: Month(<moment>) ; Week(<moment>) ; Quarter(<moment>) ; Year(<moment>) ; Day(<moment>) ; ToDate(<time>)
     date: <date> + 1mo ; <date> - 10d ; Least(<date>, <date>) ; <date> ?? when:start
     time: Hour(<time>) ; <time> + 1d ; <time> - 1mo ; <time> + 90min ; ToTime(<date>) ; <time> + <duration>
@@ -211,7 +212,9 @@ class ViewWriter:
         return table.then(f"Sort({', '.join(keys)})") if keys else table
 
     def _take(self, table):
-        return self._pick([table.then("Take(5)"), Table(f"({table.source})[2..9]", table.columns)])
+        return self._pick(
+            [table.then("Take(5)"), table.then("Take(least)"), Table(f"({table.source})[2..9]", table.columns)]
+        )
 
     def _top(self, table):
         if not (key := self._key(table)):

@@ -6,12 +6,12 @@ Columns that are only matched with each other are stored as codes of one *domain
 from __future__ import annotations
 
 from dmgen.plan import exprs
-from dmgen.plan.exprs import TRUE, all_of, is_not_null
-from dmgen.plan.nodes import Apply, Expr, InTable, Literal, Measure, Plan, Ref, Uses, Window
+from dmgen.plan.exprs import TRUE, all_of, is_not_null, subexpressions
+from dmgen.plan.nodes import Apply, Cell, Expr, InTable, Literal, Measure, Plan, Ref, Uses, Window
 from dmgen.plan.passes.page.picked_values import PickedValues
 from dmgen.plan.passes.page.program import is_declined
 from dmgen.plan.passes.page.pushdown import PADDING, Pushdown
-from dmgen.plan.steps import HIDDEN_PREFIX, cell, keep_columns, one_row
+from dmgen.plan.steps import HIDDEN_PREFIX, cell, keep_columns, one_row, select, summarise
 from dmgen.plan.types import NULL, Type
 
 _MATCHED_PREFIX = HIDDEN_PREFIX + "matched "
@@ -77,6 +77,8 @@ class StaticParts:
             case Apply() if is_declined(part) and self._picked_values.is_static(self._table, part):
                 self._picked_columns[name := self._computed_name(part)] = part
                 return Ref(name, part.type)
+            case Apply() if is_declined(part) and not part.varies_by_row:
+                return self._inside_subquery(part)
             case Measure(op="count", args=(value,)) | Window(op="count", args=(value,)):
                 return self.rewrite(part.with_(args=(), where=all_of([part.where or TRUE, is_not_null(value)])))
             case Apply(op="eq" | "match"):
@@ -84,6 +86,18 @@ class StaticParts:
             case InTable():
                 return self._matched_with_table(part)
         return None
+
+    def _inside_subquery(self, operation: Apply) -> Expr | None:
+        """Move an operation into the only subquery that it depends on, if the engine can compute it there."""
+        cells = [each for each in subexpressions(operation) if isinstance(each, Cell) and self._pushdown.is_live(each)]
+        if len(set(cells)) != 1:
+            return None
+        [subquery, *_] = cells
+        [column] = subquery.table.refs.values()
+        # `First` always gives a row, so the operation also applies to the null of an empty subquery.
+        table = summarise(subquery.table, {}, {column.name: Measure("first", (column,), column.type)})
+        inside = exprs.replace_subexpressions(operation, lambda part: column if part == subquery else None)
+        return cell(select(table, {"value": inside})) if self._picked_values.is_static(table, inside) else None
 
     def _matched_pair(self, test: Apply) -> Expr | None:
         first, second = test.args
