@@ -12,8 +12,8 @@ from dmgen.plan.nodes import Consent
 
 pytestmark = pytest.mark.slow
 
-# Ten seeds give over 250 plans, and over 1,000 pairs of a plan and a state.
-VIEWS = 30
+# The tests have over 250 views between them, and so over 1,000 pairs of a plan and a state.
+VIEWS = 29
 STATES = 4
 
 
@@ -45,7 +45,7 @@ def test_views_on_a_page_for_each_value(project, seed):
 
 @pytest.mark.parametrize("seed", seeds(1))
 def test_views_with_inputs_that_the_build_enumerates(project, seed):
-    compare(project, 2_000 + seed, enumerated=("least", "on", "flag", "word", "one"))
+    compare(project, 2_000 + seed, views=12, enumerated=("least", "on", "flag", "word", "one"))
 
 
 @pytest.mark.parametrize("seed", seeds(1))

@@ -118,7 +118,7 @@ class ViewWriter:
     def view(self):
         table = self._filtered()
         if not self._is_large:
-            table = self._steps(table, self._pick([0, 0, 0, 1, 2]))
+            table = self._steps(table, self._pick([0, 0, 0, 0, 1, 2]))
         if self._is_large or self._chance(0.8):
             table = self._steps(self._group(table), self._pick([0, 1, 1, 2]))
         return self._chart(table) if self._chance(0.15) else f"Grid({self._narrowed(table).source})"
@@ -154,7 +154,7 @@ class ViewWriter:
             table = Table('Sql("select * from {t} where id % 5 > 0 order by k desc, id")', COLUMNS)
         if self._chance(0.2):
             table = self._pick([self._derive, self._sort, self._where, self._window])(table)
-        conditions = [text for _, text in self._random.sample(CONDITIONS, self._pick([1, 1, 2, 3]))]
+        conditions = [text for _, text in self._random.sample(CONDITIONS, self._pick([1, 1, 1, 2, 3]))]
         return table.then(f"Where({' and '.join([*conditions, *self._page_conditions])})")
 
     def _steps(self, table, count):

@@ -7,7 +7,9 @@ written into it.
 
 import json
 import math
-from functools import cache
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from typing import NamedTuple
 
 from scripts.node import run_node
@@ -62,7 +64,8 @@ class _View(NamedTuple):
     plan: Plan
     # The positions of the options that each parameter has chosen, in each state.
     states: list[dict]
-    expected: list[list]
+    # DuckDB's rows in each state. It computes them in the background.
+    expected: Iterator[list]
     live: frozenset
     query: Plan
 
@@ -70,7 +73,7 @@ class _View(NamedTuple):
 def answer_views(project, program, random, *, states=4, consent=Consent.ROWS, enumerated=()):
     """Return an `Answer` for each table and text of each view, in several states. The build enumerates `enumerated`."""
     path = project.write("sites/index.dm", program)
-    with ProjectRun(Project(project.root)) as run:
+    with ProjectRun(Project(project.root)) as run, ThreadPoolExecutor(2) as pool:
         [evaluated] = run.programs([path.resolve()])
         oracle, views = _Oracle(run, random), []
         for visual, plan in _plans_of(evaluated):
@@ -78,7 +81,7 @@ def answer_views(project, program, random, *, states=4, consent=Consent.ROWS, en
             if live:
                 with error_location(visual.span):
                     chosen = [oracle.random_state(plan) for _ in range(states)]
-                    expected = [oracle.rows(plan, state) for state in chosen]
+                    expected = pool.map(partial(oracle.rows, plan), chosen)
                     query = split_plan(plan, live, consent, run.results._statistics)
                 views.append(_View(visual, plan, chosen, expected, live, query))
         answers = iter(_run_in_page(run, views, consent))
