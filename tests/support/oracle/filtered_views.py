@@ -83,7 +83,7 @@ AGGREGATES = MERGED_AGGREGATES + _templates("""
 PICKED_VALUES = _templates("""
     bool: Matches(First(:g), "^a|^$") ; Matches(Max(:g, where = :b) ?? "a", "a") ; not Matches(Last(:h) + Last(:g), "b")
     text: Extract(Min(:g), "[a-z]") ; Format(Max(:ts), "%H:%M %z") ; Extract(Last(:h, order = :i) ?? "c", "[b-z]")
-    int: ToNumber(Min(:h), otherwise = 0)
+    float: ToNumber(Min(:h), otherwise = 0)
     date: ToDate("19" + First(:h), "%Y", otherwise = null)
 """)
 ORDERED_AGGREGATES = _templates("same: First(<any>, order = <key>) ; Last(<any>, order = Desc(<key>))")
