@@ -38,6 +38,7 @@ VIEWS = {
     "infinities among the floats of a small group": """
         Where(t, :b in flag) |> Group(total = Sum(:wild), mean = Mean(:wild), spread = StdDev(:wild))
         Where(t, :b in flag) |> Group(total = Sum(Abs(:wild)), mean = Mean(-Abs(:wild)))
+        Where(t, :b in flag) |> Group(mean = Mean(:wild)) |> Group(n = Count(:mean), total = Sum(:mean))
     """,
     "a moving sum of small floats after huge ones": """
         Where(t, :b in flag and Abs(:wild) < 1e22) |> Sort(Desc(:wild)) |> Select(a = Moving(:wild, 2, of = "sum"))

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from support.oracle.filtered_tables import COLUMNS
 
+# A "period" is a week or longer, and a "date" is a day.
+_KEYS = ("int", "big", "decimal", "float", "text", "bool", "date", "period", "time", "duration")
 _FAMILIES = {
-    "exact": ("int", "big", "decimal"),
     "small": ("int", "decimal", "float"),
     "number": ("int", "big", "decimal", "float"),
     "moment": ("date", "time"),
-    "key": ("int", "big", "decimal", "float", "text", "bool", "date", "time", "duration"),
-    "any": ("int", "big", "decimal", "float", "text", "bool", "date", "time", "duration", "list", "row", "rough"),
+    "key": _KEYS,
+    "any": (*_KEYS, "list", "row", "rough"),
 }
 
 
@@ -58,8 +59,9 @@ SCALARS = _templates("""
     bool: <moment> >= <moment> ; <moment> == @1970-01 ; not <bool> ; <bool> or <int> > 2 ; <int> in [1, 2, null]
     bool: Contains(<text>, "a") ; StartsWith(<text>, <text>) ; EndsWith(<text>, "b") ; Contains(<list>, <text>)
     bool: <duration> > 1d ; <small> in 1..4 ; <text> in names:g ; <text> in one ; <int> in numbers
-    bool: Day(<date>) in when
-    date: Month(<moment>) ; Week(<moment>) ; Quarter(<moment>) ; Year(<moment>) ; Day(<moment>) ; ToDate(<time>)
+    bool: <date> in when ; <period> <= <moment>
+    period: Month(<moment>) ; Week(<moment>) ; Quarter(<moment>) ; Year(<moment>) ; Year(<period>) + 1y
+    date: Day(<moment>) ; ToDate(<time>)
     date: <date> + 1mo ; <date> - 10d ; Least(<date>, <date>) ; <date> ?? when:start
     time: Hour(<time>) ; <time> + 1d ; <time> - 1mo ; <time> + 90min ; ToTime(<date>) ; <time> + <duration>
     duration: <time> - <time> ; Day(<date>) - @1970-01-01 ; <duration> * 2 ; <duration> + 1h ; Abs(<duration>)
@@ -84,9 +86,15 @@ PICKED_VALUES = _templates("""
     bool: Matches(First(:g), "^a|^$") ; Matches(Max(:g, where = :b) ?? "a", "a") ; not Matches(Last(:h) + Last(:g), "b")
     text: Extract(Min(:g), "[a-z]") ; Format(Max(:ts), "%H:%M %z") ; Extract(Last(:h, order = :i) ?? "c", "[b-z]")
     float: ToNumber(Min(:h), otherwise = 0)
-    date: ToDate("19" + First(:h), "%Y", otherwise = null)
+    period: ToDate("19" + First(:h), "%Y", otherwise = null)
 """)
 ORDERED_AGGREGATES = _templates("same: First(<any>, order = <key>) ; Last(<any>, order = Desc(<key>))")
+# The columns whose gaps `Complete` fills.
+AXES = _templates("""
+    date: Day(<date>) ; Day(<date>)
+    period: Month(<moment>)
+    int: <int> % 20
+""")
 WINDOWS = _templates("""
     int: RowNumber() ; RowNumber(order = Desc(<key>)) ; Rank(order = <key>) ; Rank(order = [Desc(<key>), <key>])
     same: Lag(<any>) ; Lead(<any>, 2, order = <key>) ; Running(<number>) ; Running(<number>, order = Desc(<key>))
@@ -276,12 +284,12 @@ class ViewWriter:
 
     def _complete(self, table):
         key, count = next(self._names), next(self._names)
-        kind, text = self._fill(table, _templates("date: Day(<date>) ; Day(<date>) ; Month(<moment>)\nint: <int> % 20"))
-        spans = ["when", "Previous(when)", "@1970-01"] if text.startswith("Day") else ["months", "@1970"]
+        kind, text = self._fill(table, AXES)
+        spans = ["when", "Previous(when)", "@1970-01"] if kind == "date" else ["months", "@1970"]
         per = self._chance(0.4) and self._column(table, "text")
         grouped = f"Group({f':{per}, ' if per else ''}{key} = {text}, {count} = Count())"
         step = _with_argument(f"Complete(:{key})", "per", per and f":{per}")
-        step = _with_argument(step, "over", kind == "date" and self._pick([None, *spans]))
+        step = _with_argument(step, "over", kind != "int" and self._pick([None, *spans]))
         return table.then(f"{grouped} |> {step}", ({per: "text"} if per else {}) | {key: kind, count: "int"})
 
     def _reshape(self, table):
