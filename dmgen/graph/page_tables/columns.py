@@ -71,12 +71,7 @@ class ColumnBuilder:
             texts = [None if each is None else json.dumps(value_json(each, type_, self._zone)) for (each,) in records]
             array = pa.array(texts, pa.string())
         elif type_.kind == "float":
-            # NaN is null, and -0.0 equals 0.0.
-            floats = numpy_values(array := array.cast(pa.float64()), np.float64) + 0.0
-            is_valid = np.packbits(
-                ~numpy_values(pc.is_null(array, nan_is_null=True).cast(pa.uint8()), bool), bitorder="little"
-            )
-            array = pa.Array.from_buffers(pa.float64(), len(array), [pa.py_buffer(is_valid), pa.py_buffer(floats)])
+            array = _with_plain_floats(array.cast(pa.float64()))
         elif type_.kind == "int":
             array = array if pa.types.is_decimal(array.type) else array.cast(pa.int64())
         encoded = pc.dictionary_encode(array, null_encoding="encode")
@@ -161,6 +156,14 @@ def numpy_values(array: pa.Array, dtype: Any, width: int = 1) -> NDArray[Any]:
 
 def arrow_integers(integers: Integers) -> pa.Array:
     return pa.Array.from_buffers(pa.int64(), len(integers), [None, pa.py_buffer(integers.astype(np.int64))])
+
+
+def _with_plain_floats(array: pa.Array) -> pa.Array:
+    """Return floats with null in place of NaN, and 0.0 in place of -0.0, which Arrow would tell apart."""
+    is_valid = ~numpy_values(pc.is_null(array, nan_is_null=True).cast(pa.uint8()), bool)
+    floats = np.where(is_valid, numpy_values(array, np.float64), 0.0) + 0.0
+    buffers = [pa.py_buffer(np.packbits(is_valid, bitorder="little")), pa.py_buffer(floats)]
+    return pa.Array.from_buffers(pa.float64(), len(array), buffers)
 
 
 def _sort_key(value: Any, type_: Type) -> tuple[Any, ...]:
