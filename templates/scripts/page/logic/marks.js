@@ -66,8 +66,8 @@ export function layerMarks(chart, layer, { rows, incomplete }, isSelected, local
 /**
  * Returns the color of each series that has marks, in the order of the legend.
  *
- * Merging can produce a series that the build did not see. It is added to `chart.colors`, with the color that it has
- * in another chart or else the next one of the palette.
+ * A query in the page can return a series that the build did not see. It is added to `chart.colors`, with the color
+ * that it has in another chart or else the next one of the palette.
  * @param {ChartModel} chart
  * @param {Mark[]} marks
  * @param {Model} model
