@@ -1,7 +1,7 @@
 """Controls, the URL, and choosing in charts."""
 
 from datetime import date, timedelta
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from support.browser import cells, data, marks, ready, viz
@@ -113,6 +113,84 @@ def test_a_date_can_be_typed_key_by_key(build, visit, end, is_kept):
     field.blur()
     assert total(page) == sum(row["n"] for row in days if is_kept(row["day"]))
     assert field.input_value() == "2016-11-20"
+
+
+@pytest.fixture
+def spans_page(build, visit):
+    """A page with a daily range from 15 March to 1 April, and a range of numbers from 50 to 119."""
+    program = f"""
+        input when = DateRange(t:day, step = "day")
+        input size = Range(t:n, step = 10)
+        shown = t |> Where(:day in when and :n in size)
+        {TOTAL}
+    """
+    return visit(build(program, t=SALES) / "index.html", "when=2016-03-15..2016-04-02&size=50..120", locale="en-US")
+
+
+def type_into(page, label, keys):
+    page.get_by_label(label).focus()
+    for key in keys:
+        page.keyboard.press(key)
+        ready(page)
+
+
+def span_of(page, name):
+    """The span in the URL, and the values of its two fields."""
+    ready(page)
+    ends = [field.input_value() for field in page.locator(f"[name={name}]").all()]
+    return parse_qs(query_of(page))[name][0], *ends
+
+
+@pytest.mark.parametrize(
+    ("label", "keys", "span"),
+    [
+        ("When to", "12252016", ("2016-03-15..2016-12-26", "2016-03-15", "2016-12-25")),
+        ("When from", ["ArrowUp"] * 2 + list("02102016"), ("2016-02-10..2016-04-02", "2016-02-10", "2016-04-01")),
+        ("Size to", "199", ("50..200", "50", "190")),
+        ("Size from", ["End", "Home", "ArrowDown"], ("10..120", "10", "110")),
+    ],
+)
+def test_typing_one_end_leaves_the_other_and_one_back_undoes_it(spans_page, label, keys, span):
+    page, name = spans_page, label.split()[0].lower()
+    before, total_before = span_of(page, name), total(page)
+    type_into(page, label, keys)
+    assert span_of(page, name) == span
+    page.get_by_label(label).blur()
+    assert span_of(page, name) == span
+    page.go_back()
+    assert (span_of(page, name), total(page)) == (before, total_before)
+
+
+@pytest.mark.parametrize("finish", ["Enter", "blur"])
+def test_typed_ends_that_cross_move_the_other_only_when_finished(spans_page, finish):
+    page, field = spans_page, spans_page.get_by_label("When to")
+    type_into(page, "When to", "03012016")
+    assert span_of(page, "when") == ("2016-03-15..2016-04-02", "2016-03-15", "2016-03-01")
+    field.blur() if finish == "blur" else page.keyboard.press(finish)
+    assert span_of(page, "when") == ("2016-03-01..2016-03-02", "2016-03-01", "2016-03-01")
+    assert total(page) == 60
+
+
+def test_a_pick_moves_the_other_end_at_once_and_paging_back_restores_it(spans_page):
+    page = spans_page
+    page.get_by_label("Size to").select_option(label="29")
+    assert span_of(page, "size") == ("20..30", "20", "20")
+    # Like a picker, `fill` changes the value without a key.
+    page.get_by_label("When from").fill("2016-05-15")
+    assert span_of(page, "when") == ("2016-05-15..2016-05-16", "2016-05-15", "2016-05-15")
+    page.get_by_label("When from").fill("2016-02-15")
+    assert span_of(page, "when") == ("2016-02-15..2016-04-02", "2016-02-15", "2016-04-01")
+
+
+@pytest.mark.parametrize("keys", ["04202016", "04202", ["0", "5", "Backspace"]])
+def test_back_resets_a_date_that_has_the_focus(spans_page, keys):
+    page = spans_page
+    before = span_of(page, "when")
+    type_into(page, "When to", keys)
+    page.go_back()
+    assert span_of(page, "when") == before
+    page.get_by_label("When to").blur()
+    assert span_of(page, "when") == before
 
 
 @pytest.mark.parametrize("step", ["month", "day"])

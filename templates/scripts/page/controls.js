@@ -5,7 +5,7 @@ import { create, delegate, find, findAll } from "./dom.js";
 import { positionsWhere } from "./logic/arrays.js";
 import { decodeOptions, isAtDefault, optionsFromValues, parseChoice } from "./logic/choices.js";
 import { renderPicker } from "./picker.js";
-import { requestRender } from "./scheduler.js";
+import { isBeingTyped, listenToSpans, onEndChange } from "./span_edits.js";
 import { inputNamed, inputs, model } from "./state.js";
 import { choose, query, ready, resetInputs } from "./url.js";
 
@@ -13,12 +13,6 @@ import { choose, query, ready, resetInputs } from "./url.js";
 /** @typedef {HTMLInputElement | HTMLSelectElement} Field A checkbox, a date field or a select. */
 
 const MAX_QUOTED_LENGTH = 80;
-
-/**
- * The element with the focus. `document.activeElement` is not, while Chromium moves from a date's month to its day.
- * @type {Element | null}
- */
-let focused = document.activeElement;
 
 /**
  * Loads an input's options, reads its choice from the query string, and shows both in its control.
@@ -49,7 +43,12 @@ export function renderResetButtons() {
 export function listenToControls() {
   delegate("change", (target) => {
     const isField = target instanceof HTMLInputElement || target instanceof HTMLSelectElement;
-    if (isField && target.name && target.closest(".control")) onFieldChange(target);
+    const control = target.closest(".control");
+    if (!isField || !target.name || !control) return;
+    // The inputs may not be known yet, so a span is recognised by its two fields.
+    const other = fieldsIn(control).find((field) => field !== target && field.name === target.name);
+    if (other) onEndChange(target, other);
+    else onFieldChange(target);
   });
   delegate("click", (target) => {
     if (target.matches(".control > .all") && target.parentElement) {
@@ -61,14 +60,7 @@ export function listenToControls() {
       resetInputs();
     }
   });
-  delegate("focusin", (target) => {
-    focused = target;
-  });
-  // A typed date may be outside the options, so the field shows the date that applies once it loses the focus.
-  delegate("focusout", (target) => {
-    focused = null;
-    if (target instanceof HTMLInputElement && target.type === "date" && inputs.has(target.name)) requestRender();
-  });
+  listenToSpans();
   delegate("submit", (target, event) => {
     if (target.matches(".controls")) event.preventDefault();
   });
@@ -133,15 +125,13 @@ function renderSpan({ element, options, chosen }, hasNewOptions) {
     const value = options.at(isEnd ? (chosen.at(-1) ?? -1) : (chosen[0] ?? 0))?.key ?? "";
     if (field instanceof HTMLSelectElement) {
       if (hasNewOptions) fillSelect(field, isEnd ? options.map(withEndLabel) : options);
-      field.value = value;
     } else {
       // Setting a limit, even to its current value, discards the digits that are being typed.
       const [min, max] = [options[0]?.key ?? "", options.at(-1)?.key ?? ""];
       if (field.min !== min) field.min = min;
       if (field.max !== max) field.max = max;
-      // A date that is being typed is left alone.
-      if (field !== focused) field.value = value;
     }
+    if (field.value !== value && !isBeingTyped(field)) field.value = value;
   });
 }
 
@@ -157,11 +147,9 @@ function fillSelect(select, options) {
 
 /** @param {Field} field */
 function onFieldChange(field) {
-  // A date that is still being typed is not a choice yet. It may be incomplete, or have a year such as 0002.
-  if (field.type === "date" && (field.validity.badInput || field.value.startsWith("0"))) return;
   const input = inputs.get(field.name);
   if (input?.optionRows) {
-    choose(input, input.kind === "span" ? readSpan(input, field) : readChoice(input, field));
+    choose(input, readChoice(input, field));
     return;
   }
   // The options are still loading. The first render will overwrite the field, so the change is repeated after it.
@@ -177,21 +165,4 @@ function readChoice(input, field) {
   if (field instanceof HTMLInputElement) return [Number(field.checked)];
   const offset = input.kind === "one or all" ? 1 : 0;
   return [...field.selectedOptions].map((option) => option.index - offset).filter((position) => position >= 0);
-}
-
-/**
- * Returns the steps between the two ends of a span. If the ends have crossed, the one that changed wins.
- * @param {InputView} input
- * @param {Field} changed
- */
-function readSpan({ element, options }, changed) {
-  const fields = fieldsIn(element);
-  if (fields.every((field) => !field.value)) return [];
-  let [first, last] = fields.map((field, isEnd) => {
-    const { value } = field;
-    const position = options.findIndex(({ key }) => (field.type === "date" ? key >= value : key === value));
-    return position < 0 || (isEnd && !value) ? options.length - 1 : position;
-  });
-  if (first > last) first = last = changed === fields[0] ? first : last;
-  return Array.from({ length: last - first + 1 }, (_, offset) => first + offset);
 }

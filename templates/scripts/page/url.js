@@ -17,6 +17,18 @@ export let query = new URLSearchParams(location.search);
 let pendingSearch = null;
 
 /**
+ * The edit that made the pending query string.
+ * @type {object | undefined}
+ */
+let pendingEdit;
+
+/**
+ * The edit that made the current history entry.
+ * @type {object | undefined}
+ */
+let editOfEntry;
+
+/**
  * Each link's href before shared inputs were added to it.
  * @type {WeakMap<Element, string>}
  */
@@ -26,11 +38,12 @@ const originalHrefs = new WeakMap();
  * Sets an input's choice, and renders the page for it.
  * @param {InputView} input
  * @param {number[]} chosen
+ * @param {object} [edit] Successive choices with the same object here share one history entry.
  */
-export function choose(input, chosen) {
+export function choose(input, chosen, edit) {
   query.delete(input.name);
   for (const text of serializeChoice(input, chosen)) query.append(input.name, text);
-  applyQuery();
+  applyQuery(edit);
 }
 
 /**
@@ -67,6 +80,7 @@ export function listenToHistory() {
   addEventListener("popstate", () => {
     query = new URLSearchParams(location.search);
     pendingSearch = null;
+    editOfEntry = undefined;
     markOutOfDate();
     requestRender();
   });
@@ -89,10 +103,12 @@ export function updateSharedLinks(container) {
   }
 }
 
-function applyQuery() {
+/** @param {object} [edit] */
+function applyQuery(edit) {
   // An earlier change may still be waiting for its history entry.
   pushHistory();
   pendingSearch = String(query);
+  pendingEdit = edit;
   markOutOfDate();
   requestRender();
   // Adding a history entry takes the browser longer than the render does, so it waits for the paint.
@@ -104,5 +120,8 @@ function pushHistory() {
   const url = new URL(location.href);
   url.search = pendingSearch;
   pendingSearch = null;
-  if (url.href !== location.href) history.pushState(null, "", url);
+  if (url.href === location.href) return;
+  if (pendingEdit && pendingEdit === editOfEntry) history.replaceState(null, "", url);
+  else history.pushState(null, "", url);
+  editOfEntry = pendingEdit;
 }
