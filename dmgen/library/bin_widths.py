@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from decimal import Decimal
-from functools import reduce
+from functools import partial, reduce
 from itertools import groupby
 
 from dmgen.language.evaluation.argument import Argument
@@ -57,10 +57,11 @@ class Spreads:
         low, high = (Apply("multiply", (cast(end, FLOAT), Literal(0.5, FLOAT)), FLOAT) for end in min_and_max(values))
         plan = summarise(table, {}, {"spread": Apply("subtract", (high, low), FLOAT)})
         unlisted = call.host.inputs_beyond_enumeration(plan.parameters.union(*(each.parameters for each in others)))
-        self._plan = reduce(without_filters, unlisted, plan)
-        visible = _where_visible(call, self._plan)
-        self._halves = _half_spreads(call, self._plan)
-        self._visible_halves = self._halves if visible == self._plan else _half_spreads(call, visible)
+        self._plan = reduce(partial(without_filters, keeps_dependents=True), unlisted, plan)
+        widest = reduce(without_filters, unlisted, plan)
+        visible = _where_visible(call, widest)
+        self._halves = _half_spreads(call, widest)
+        self._visible_halves = self._halves if visible == widest else _half_spreads(call, visible)
         self.largest = 2 * self._visible_halves[-1]
 
     def width(self, choose: WidthChooser) -> Expr:

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 
 from dmgen.errors import ResultTooLarge, Span
 from dmgen.graph.result import ViewResult
@@ -20,7 +20,7 @@ from dmgen.graph.view_results import ViewRequest, ViewResults
 from dmgen.plan.checks.disclosure import consent_in, count_tested_for_rows, reads_data
 from dmgen.plan.exprs import COUNT
 from dmgen.plan.nodes import Aggregate, Cell, Consent, InlineRows, Parameter, Plan, Projection, Values
-from dmgen.plan.passes.remove_input import without_filters, without_input
+from dmgen.plan.passes.remove_input import named_parameters, without_filters, without_input
 from dmgen.plan.states import ALL_STATE
 from dmgen.plan.tree import rewrite, walk
 
@@ -88,9 +88,10 @@ class BranchGuard:
             return False
         rows = table.input
         # A chart is not filtered by the input that it sets.
-        rows = reduce(without_input, (each for each in rows.parameters - plan.parameters if each.is_input), rows)
+        ignored = rows.parameters - named_parameters(plan)
+        rows = reduce(without_input, (each for each in ignored if each.is_input), rows)
         # A bin width comes from the rows with the unlisted inputs at All, and that state shows it anyway.
-        guarded_rows = (rows, reduce(without_filters, unlisted_inputs, rows))
+        guarded_rows = (rows, reduce(partial(without_filters, keeps_dependents=True), unlisted_inputs, rows))
         rest = rewrite(plan, lambda node: Values(rows.fields, InlineRows()) if node in guarded_rows else None)
         shows_other_rows = any(each.is_input for each in rest.parameters) and reads_data(rest, self.page_variable)
         return rows in walk(plan) and not shows_other_rows

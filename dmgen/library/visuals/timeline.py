@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 from dmgen.language.evaluation.arithmetic import to_microseconds
 from dmgen.library.visuals.lineage import ColumnOrigin, trace_columns
@@ -191,7 +191,7 @@ def _with_inputs_at_all(rows: Plan, *, dates_too: bool) -> Plan:
         for each in in_dependency_order(rows.parameters)
         if each.kind != "one" and (dates_too or not each.options.fields[0].type.is_temporal)
     ]
-    return reduce(without_filters, inputs, rows)
+    return reduce(partial(without_filters, keeps_dependents=True), inputs, rows)
 
 
 def _summarise_edges(rows: Plan, day: Expr, grain: Grain, gap: Expr) -> Plan:

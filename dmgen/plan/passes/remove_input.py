@@ -6,38 +6,73 @@ from collections.abc import Callable
 
 from dmgen.plan.checks.disclosure import reads_data
 from dmgen.plan.exprs import TRUE, all_of, conjuncts
-from dmgen.plan.nodes import Chosen, Expr, Filter, IsAll, Parameter, Picked, Plan
-from dmgen.plan.steps import where
-from dmgen.plan.tree import Node, rewrite
+from dmgen.plan.nodes import Apply, Chosen, Expr, Filter, IsAll, Parameter, Picked, Plan, Ref
+from dmgen.plan.steps import HIDDEN_PREFIX, where
+from dmgen.plan.tree import Node, rewrite, walk
 
 
 def without_input(plan: Plan, parameter: Parameter) -> Plan:
-    """Return the plan as if the input were at All. If it has no All, drop the conditions that test only it."""
+    """Return the plan as if the input were at All. If it has no All, drop the conditions that test only it.
 
-    def as_all(part: Node) -> Node | None:
-        return TRUE if isinstance(part, Chosen | IsAll) and part.parameter == parameter else None
-
-    def tests_only_it(condition: Expr) -> bool:
-        return _direct_parameters(condition) == {parameter}
-
-    return rewrite(_without_conditions(plan, tests_only_it) if parameter.kind == "one" else plan, as_all)
+    Loops and inputs whose options depend on it keep those options, so the result may still depend on it through them.
+    """
+    loop_rows = filter(_is_row_of_a_loop, walk(plan, enters=lambda part: parameter in part.parameters))
+    return _at_all(plan, parameter, _definitions_of_others(plan, parameter).union(loop_rows))
 
 
-def without_filters(plan: Plan, parameter: Parameter) -> Plan:
+def without_filters(plan: Plan, parameter: Parameter, *, keeps_dependents: bool = False) -> Plan:
     """Return the plan with the rows that any state of the input selects.
 
     That differs from All for a span that is derived from the input's, since at All it matches nothing.
+
+    A parameter that depends on the input becomes a new one, with the options of every state. No page has that one, so a
+    plan that goes into a view needs `keeps_dependents`.
     """
 
     def tests_its_choice(condition: Expr) -> bool:
         return parameter in condition.parameters and not reads_data(condition)
 
-    return without_input(_without_conditions(plan, tests_its_choice), parameter)
+    kept = _definitions_of_others(plan, parameter) if keeps_dependents else set()
+    return _at_all(_without_conditions(plan, tests_its_choice, kept), parameter, kept)
 
 
-def _without_conditions(plan: Plan, is_dropped: Callable[[Expr], bool]) -> Plan:
+def named_parameters(plan: Plan) -> set[Parameter]:
+    """Return the parameters that the plan uses itself, and not only through the options of others."""
+    parts = walk(plan, enters=lambda part: bool(part.parameters) and not isinstance(part, Parameter))
+    return {part for part in parts if isinstance(part, Parameter)}
+
+
+def _definitions_of_others(plan: Plan, parameter: Parameter) -> set[Node]:
+    """Return the plan's other parameters, and the parts of them that the tests of a span repeat."""
+    others = plan.parameters - {parameter}
+    # Only spans and presets have options of several columns. Any other options may equal a table of the program's.
+    spans = (each for each in others if each.is_input and len(each.options.fields) > 1)
+    return {*others, *(part for each in spans for part in (each.options, each.step) if part)}
+
+
+def _is_row_of_a_loop(part: Node) -> bool:
+    """Whether it picks the current row of a numbered loop, which is how the page gets such a loop's variable."""
+    match part:
+        case Filter(condition=Apply(op="eq", args=(Ref(name=name), Picked(parameter=loop)))):
+            return name.startswith(HIDDEN_PREFIX) and not loop.is_input
+    return False
+
+
+def _at_all(plan: Plan, parameter: Parameter, kept: set[Node]) -> Plan:
+    def as_all(part: Node) -> Node | None:
+        if isinstance(part, Chosen | IsAll) and part.parameter == parameter:
+            return TRUE
+        return part if part in kept else None
+
+    def tests_only_it(condition: Expr) -> bool:
+        return _direct_parameters(condition) == {parameter}
+
+    return rewrite(_without_conditions(plan, tests_only_it, kept) if parameter.kind == "one" else plan, as_all)
+
+
+def _without_conditions(plan: Plan, is_dropped: Callable[[Expr], bool], kept: set[Node]) -> Plan:
     def replacement(part: Node) -> Node | None:
-        if not part.parameters or isinstance(part, Parameter):
+        if not part.parameters or isinstance(part, Parameter) or part in kept:
             return part
         if isinstance(part, Filter) and any(map(is_dropped, conjuncts(part.condition))):
             remaining = all_of(each for each in conjuncts(part.condition) if not is_dropped(each))
