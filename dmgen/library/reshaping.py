@@ -18,7 +18,7 @@ from dmgen.plan import exprs, nodes, steps
 from dmgen.plan.checks.iso_weeks import require_matching_year
 from dmgen.plan.nodes import ONE_ROW, Apply, Expr, Literal, Measure, Plan, Ref, Uses
 from dmgen.plan.pivot_columns import with_pivot_columns_of
-from dmgen.plan.types import DATE, INT, NULL, TEXT, Field, Type, common_type, list_of, matching_names
+from dmgen.plan.types import DATE, INT, NULL, TEXT, Field, Type, common_type, fineness, list_of, matching_names
 from dmgen.plan.value_format import as_text
 
 FUNCTIONS = FunctionGroup("Tables")
@@ -139,8 +139,8 @@ def complete(
 ) -> Plan:
     """The table with a row added for each missing period or whole number, sorted by `per` and then by the column. The
     gaps are those between the table's first and last value or, with `over`, those in a period, a range, a column's
-    span, a `DateRange` or a span such as `Previous(when)`. An added row has `fill` (0 by default) in each column that
-    can hold it, and null in the rest.
+    span, a `DateRange` or a span such as `Previous(when)`. A period that such a span only touches counts too. An added
+    row has `fill` (0 by default) in each column that can hold it, and null in the rest.
 
         games |> Group(month = Month(:played), games = Count()) |> Complete(:month, over = @2017)
     """
@@ -160,12 +160,8 @@ def complete(
     stop = exprs.period_end(last) if axis.type.grain else Apply("add", (last, step), INT)
     series = Apply("series", (first, stop, step), list_of(axis.type))
     wanted: Plan = nodes.Explode(steps.summarise(plan, groups, {}) if groups else ONE_ROW, axis.name, series)
-    if over and isinstance(over.value, InputValue):
-        wanted = steps.where(wanted, is_in(over.with_value(Scalar(axis, wanted)), over))
-    elif over and isinstance(over.value, SpanValue):
-        low, high = _first_and_last(spans.chosen_ends(over.value), axis.type)
-        is_inside = exprs.all_of([exprs.predicate("ge", axis, low), exprs.predicate("le", axis, high)])
-        wanted = steps.where(wanted, is_inside)
+    if over and spans.is_span(over.value):
+        wanted = steps.where(wanted, _is_touched(wanted, axis, over))
     present, cells = steps.with_disjoint_names(plan, wanted)
     is_present = exprs.all_of(exprs.predicate("eq", wanted.refs[name], cells[name]) for name in (*groups, axis.name))
     filler = fill.single() if fill else exprs.integer(0)
@@ -178,6 +174,21 @@ def complete(
     fields = tuple(Field(name, filled.get(name, type_)) for name, type_ in plan.fields)
     whole = nodes.Union((steps.conform(plan, fields), steps.conform(added, fields)), fields)
     return nodes.Sort(with_pivot_columns_of(plan, whole), tuple((key, False) for key in (*groups.values(), axis)))
+
+
+def _is_touched(table: Plan, axis: Ref, over: Argument) -> Expr:
+    """Test whether the chosen span covers any part of a period or a whole number."""
+    span = spans.span_of(over)
+    is_input = isinstance(over.value, InputValue)
+    grain, step = axis.type.grain, span.type.grain
+    crosses_steps = grain and (fineness(grain) < fineness(step) or grain == "week" != step)
+    if is_input and not (crosses_steps and span.type.is_temporal):
+        return is_in(over.with_value(Scalar(axis, table)), over)
+    ends = spans.chosen_ends(span)
+    low, high = _first_and_last(ends, axis.type)
+    is_inside = exprs.all_of([exprs.predicate("ge", axis, low), exprs.predicate("le", axis, high)])
+    # At All there are no ends. An input then covers everything, and a span that is derived from it nothing.
+    return exprs.any_of([exprs.is_null(ends[0]), is_inside]) if is_input else is_inside
 
 
 def _empty_axis_type(over: Argument | None) -> Type:
@@ -213,6 +224,11 @@ def _bounds(table: Plan, axis: Ref, over: Argument | None) -> tuple[Expr, Expr]:
     if over and isinstance(value, InputValue):
         if value.input.kind not in ("DateRange", "Range", "Presets"):
             raise over.error("`over` needs an input that chooses a span.")
+        if value.input.kind == "DateRange" and axis.type.is_temporal:
+            span = spans.span_of(over)
+            # The options are public, so periods that are made from them need no consent where the page computes them.
+            if fineness(axis.type.grain) <= fineness(span.type.grain):
+                return _first_and_last(spans.outer_bounds(span), axis.type)
         source = value.span_column or source
     elif over:
         source = over.column()

@@ -226,6 +226,24 @@ def test_options_can_follow_a_daily_range(site, visit):
     assert (value(page, "total"), value(page, "sized")) == (total, sized)
 
 
+def test_complete_has_the_months_that_a_daily_range_touches(site, visit):
+    views = """
+        months = shown |> Where(:day in @2023-04) |> Group(month = Month(:day), n = Count())
+        Grid(months |> Complete(:month, over = when), id = "months")
+        Grid(shown |> Group(:day, n = Count()) |> Complete(:day, over = when), id = "days")
+    """
+    page = visit(site(views) / "index.html")
+    [(in_april,)] = sql("count(*)", "WHERE day >= '2023-04-01' AND day < '2023-05-01'")
+    for when, expected in {
+        "2023-03-31..2023-05-02": {"2023-03-01": 0, "2023-04-01": in_april, "2023-05-01": 0},
+        "2023-06-10..2023-07-01": {"2023-06-01": 0},
+        "": {month: in_april * (month == "2023-04-01") for (month,) in sql("DISTINCT date_trunc('month', day)::DATE")},
+    }.items():
+        set_inputs(page, {"when": when})
+        assert {row["month"]: row["n"] for row in data(page, "months")} == expected
+    assert len(data(page, "days")) == 730
+
+
 def test_each_page_of_a_loop_evaluates_its_own_rows(site, visit):
     views = """
         page "{name}" at "{name}" for name in ["North", "East"] {

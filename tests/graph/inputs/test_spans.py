@@ -301,6 +301,18 @@ def test_uses(daily, text, expected):
         ("DateRange(t:d, presets = [2d])", ":d", "Previous(when)", "2024-12-28 2024-12-29"),
         ("Range(t:n, step = 3, default = 3..6)", ":n", "when + 0.5", "4 5 6"),
         ("DateRange(t:d)", ":d", "Previous(when)", ""),
+        ("DateRange(t:d, default = @2024-01-31..@2024-03-02)", "Month(:d)", "when", "2024-01 2024-02 2024-03"),
+        (MARCH, "Month(:d)", "when", "2024-03"),
+        ('DateRange(t:d, step = "week", default = @2024-02-26..@2024-03-04)', "Month(:d)", "when", "2024-02 2024-03"),
+        ('DateRange(t:d, step = "month", default = @2024-03)', "Year(:d)", "when", "2024"),
+        (
+            'DateRange(t:d, step = "month", default = @2024-03)',
+            "Week(:d)",
+            "when",
+            "2024-02-26 2024-03-04 2024-03-11 2024-03-18 2024-03-25",
+        ),
+        ("DateRange(t:d, presets = [40d])", "Month(:d)", "when", "2024-11 2024-12"),
+        ("DateRange(Where(t, :d >= @2024-10-15):d)", "Month(:d)", "when", "2024-10 2024-11 2024-12"),
     ],
 )
 def test_complete(daily, control, axis, span, expected):
