@@ -13,6 +13,12 @@ for (const { locale, expression, format, value, column, display, plain } of FORM
   });
 }
 
+test("a half rounds away from zero by its decimal digits, also where the float is a little less", () => {
+  const column = { ...intColumn(), kind: "float", number: { ...intColumn().number, decimals: 2, grouped: false } };
+  const texts = [1.005, -8.345, 1.0049, 9999999999.995, 1e21].map((value) => formatValue(value, column, ENGLISH));
+  assert.deepEqual(texts, ["1.01", "-8.35", "1.00", "10000000000.00", "1000000000000000000000.00"]);
+});
+
 test("null and the empty string get labels that no text has", () => {
   const labels = [null, "(none)", "", "(empty)"].map((value) => formatLabel(value, textColumn(), ENGLISH));
   assert.deepEqual(labels, ["(none)\u200b", "(none)", "(empty)\u200b", "(empty)"]);

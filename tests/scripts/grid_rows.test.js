@@ -4,6 +4,7 @@ import { test } from "node:test";
 import { extent } from "../../templates/scripts/page/logic/arrays.js";
 import { filterOrder, nextSort, searchTexts, sortOrder } from "../../templates/scripts/page/logic/grid_order.js";
 import { cellRenderer, headingRowHtml, totalsRowHtml } from "../../templates/scripts/page/logic/grid_rows.js";
+import { parseSearch } from "../../templates/scripts/page/logic/grid_search.js";
 import { dateColumn, durationColumn, ENGLISH, floatColumn, GERMAN, intColumn, textColumn } from "./fixtures.js";
 
 function sorted(values, column, direction = 1) {
@@ -12,7 +13,8 @@ function sorted(values, column, direction = 1) {
 }
 
 function search(rows, columns, query, locale = ENGLISH, visible = [...columns.keys()]) {
-  return filterOrder([...rows.keys()], searchTexts(rows, columns, visible, locale), query, locale);
+  const parsed = parseSearch(query, columns, visible, locale);
+  return filterOrder([...rows.keys()], searchTexts(rows, parsed.columns, visible, locale), parsed);
 }
 
 function cells(cell, column, values) {
@@ -56,6 +58,30 @@ test("a number is found with or without the locale's separators", () => {
   const rows = [[1234.5], [99]];
   for (const query of ["1234", "1,234.5"]) assert.deepEqual(search(rows, [floatColumn()], query), [0]);
   assert.deepEqual(search(rows, [floatColumn()], "1.234,5", GERMAN), [0]);
+});
+
+test("a number is found as its cell displays it", () => {
+  const formatted = (column, format) => ({ ...column, number: { ...column.number, style: "plain", ...format } });
+  const money = formatted(floatColumn(), { decimals: 2, prefix: "$" });
+  for (const [column, value, queries, locale] of [
+    [money, 1185.396, ["185.40", "$1,185.40", "1185.40", "$1,", "1185.396"]],
+    [formatted(floatColumn(), { decimals: 2, suffix: "\u00a0€" }), 1185.4, ["1.185,40 €", "185,40"], GERMAN],
+    [formatted(money, { negative: { ...money.number, prefix: "(", suffix: ")" } }), -1200, ["(1,200.00)"]],
+    [formatted(floatColumn(), { style: "percent", decimals: 1 }), 0.125, ["12.5%"]],
+    [formatted(intColumn(), { style: "compact", decimals: 1 }), 1234567, ["1.2M", "1,234,567"]],
+    [formatted(intColumn(), { digits: 5, grouped: false }), 42, ["00042"]],
+    [floatColumn(), 185.396, ["185.4"]],
+  ]) {
+    for (const query of queries) {
+      assert.deepEqual(search([[7], [value]], [column], query, locale), [1], query);
+      const { words } = parseSearch(query, [column], [0], locale ?? ENGLISH);
+      assert.ok(words.every(({ positions }) => positions.length), query);
+    }
+  }
+});
+
+test("a word that no number can have is looked for only in the other columns", () => {
+  assert.deepEqual(parseSearch("north", [floatColumn(), textColumn()], [0, 1], ENGLISH).words[0].positions, [1]);
 });
 
 test("a date is found as its own column shows it, and in ISO form", () => {

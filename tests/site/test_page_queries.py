@@ -171,6 +171,21 @@ def test_a_long_grid_sorts_searches_and_pages_and_needs_no_consent(site, visit):
     assert len(data(page, "grid")) == 120_000
 
 
+@pytest.mark.parametrize("rows", ["shown", "Take(orders, 3000)"])
+def test_a_grid_finds_an_amount_as_it_displays_it(site, visit, rows):
+    grid = f'Grid({rows} |> Select(:id, amount = :amount + 1000), Field(:amount, format = "usd"), id = "grid")'
+    page = visit(site(grid) / "index.html", "when=")
+    within = "true" if rows == "shown" else "id < 'order 003000'"
+    [(amount,)] = sql("min(amount) + 1000", f"WHERE {within} AND amount > 185 AND amount * 10 % 1 = 0")
+    expected = [
+        [id_, f"${amount:,}"] for (id_,) in sql("id", f"WHERE {within} AND amount + 1000 = {amount} ORDER BY 1")
+    ]
+    for text in (f"${amount:,}", str(amount), str(amount)[1:]):
+        viz(page, "grid").locator("input").fill(text)
+        ready(page)
+        assert cells(page, "grid") == expected
+
+
 def test_a_long_grid_under_one_drop_down_is_not_precomputed(site, visit, project):
     dist = site('Grid(orders |> Where(:region in region) |> Select(:id, :amount), id = "grid")')
     assert "a query in the page, for `region`" in project.run("explain").out

@@ -6,7 +6,7 @@ import { extent } from "./logic/arrays.js";
 import { axisValue, formatValue } from "./logic/format.js";
 import { filterOrder, nextSort, pageStart, searchTexts, sortOrder } from "./logic/grid_order.js";
 import { cellRenderer, headingRowHtml, shadedColumns, totalsRowHtml } from "./logic/grid_rows.js";
-import { foldText } from "./logic/search.js";
+import { parseSearch } from "./logic/grid_search.js";
 import { requestRender } from "./scheduler.js";
 import { model, page } from "./state.js";
 
@@ -47,8 +47,8 @@ export async function renderGrid(grid) {
   if (grid.rowsKey !== undefined && grid.rowsKey !== rowsKey) grid.start = 0;
   grid.rowsKey = rowsKey;
   if (grid.sort && !visible.includes(grid.sort.column)) grid.sort = undefined;
-  const search = foldText(element.querySelector("input")?.value.trim() ?? "");
   const { sort, datasets: [{ columns }] } = grid;
+  const search = parseSearch(element.querySelector("input")?.value ?? "", columns, visible, model.locale);
   const shaded = shadedColumns(grid, visible);
   const request = { columns, visible, shaded, sort, search, size, start: grid.start ?? 0 };
   const pageOf = needsQuery(grid, 0) ? queriedPage : precomputedPage;
@@ -62,7 +62,7 @@ export async function renderGrid(grid) {
     .map((row) => `<tr>${renderers.map((renderCell) => renderCell(row)).join("")}</tr>`)
     .join("");
   // The totals cover all rows, so they are hidden during a search.
-  const showsTotals = totals && total && !search;
+  const showsTotals = totals && total && !search.words.length;
   find(element, "tfoot").innerHTML = showsTotals ? totalsRowHtml(grid, visible, totals, model.locale) : "";
   findAll(element, "th").forEach((heading, index) => {
     const direction = visible[index] === grid.sort?.column && grid.sort?.direction;
@@ -114,8 +114,11 @@ async function precomputedPage(grid, { columns, visible, shaded, sort, search, s
   if (!cache.sorted || cache.sorted.sort !== sort) {
     cache.sorted = { sort, order: sortOrder(rows, columns, sort, locale) };
   }
-  if (search) cache.searchTexts ??= searchTexts(rows, columns, visible, locale);
-  const order = search ? filterOrder(cache.sorted.order, cache.searchTexts ?? [], search, locale) : cache.sorted.order;
+  let { order } = cache.sorted;
+  if (search.words.length) {
+    cache.searchTexts ??= searchTexts(rows, search.columns, visible, locale);
+    order = filterOrder(order, cache.searchTexts, search);
+  }
   const start = pageStart(wanted, size, order.length);
   const shown = order.slice(start, start + size).map((position) => rows[position]);
   return { rows: shown, total: rows.length, matches: order.length, start, extents: cache.extents };

@@ -328,6 +328,14 @@ export interface GridView extends GridModel, Mounted {
   cache?: GridCache;
 }
 
+/** The content of a grid's search box. */
+export interface Search {
+  /** A row must have each word, in any of its forms. Only the columns at `positions` can have it. */
+  words: { forms: string[]; positions: number[] }[];
+  /** The grid's columns, with the formats in which they are searched. */
+  columns: Column[];
+}
+
 /** What a grid computes once for one set of rows and visible columns. */
 export interface GridCache {
   rows: Row[];

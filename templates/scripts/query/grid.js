@@ -2,12 +2,12 @@
 
 import { extent } from "../page/logic/arrays.js";
 import { axisValue } from "../page/logic/format.js";
-import { cellSearchText, pageStart, searchWords, sortKeys } from "../page/logic/grid_order.js";
+import { cellSearchText, pageStart, sortKeys } from "../page/logic/grid_order.js";
 import { toJson } from "./conversions.js";
 import { sortRows } from "./tables.js";
 import { compact, rowsWhere, sequence } from "./vectors.js";
 
-/** @import { Value } from "../page/types.js" */
+/** @import { Search, Value } from "../page/types.js" */
 /** @import { Table } from "./tables.js" */
 /** @import { GridRequest, Program, Type } from "./types.js" */
 
@@ -24,7 +24,7 @@ const caches = new WeakMap();
  * @param {GridRequest} request
  * @param {Program} program
  */
-export function gridPage(table, types, { columns, visible, shaded, sort, search, start, size }, { zone, locale }) {
+export function gridPage(table, types, { columns, shaded, sort, search, start, size }, { zone, locale }) {
   const cache = caches.get(table) ?? new Map();
   caches.set(table, cache);
   /** @type {<T>(name: string, key: unknown, compute: () => T) => T} */
@@ -44,18 +44,19 @@ export function gridPage(table, types, { columns, visible, shaded, sort, search,
     const vector = { codes, values: sortKeys(values, columns[sort.column], locale), isRanked: false };
     return sortRows([{ vector, descending: sort.direction < 0 }], table.size);
   });
-  /** @type {(candidates: Int32Array, hasWord: (text: string) => boolean) => Int32Array} */
-  const withWord = (candidates, hasWord) => {
+  /** @type {(candidates: Int32Array, word: Search["words"][0]) => Int32Array} */
+  const withWord = (candidates, { forms, positions }) => {
     const isMatch = new Uint8Array(table.size);
-    for (const position of visible) {
+    const hasWord = (/** @type {string} */ text) => forms.some((form) => text.includes(form));
+    for (const position of positions) {
       const { codes, values } = column(position);
-      const texts = cached(`texts${position}`, 0, () =>
-        values.map((value) => cellSearchText(value, columns[position], locale)));
+      const texts = cached(`texts${position}`, search.columns, () =>
+        values.map((value) => cellSearchText(value, search.columns[position], locale)));
       for (const row of rowsWhere({ codes, values: texts, isRanked: false }, hasWord)) isMatch[row] = 1;
     }
     return candidates.filter((row) => isMatch[row]);
   };
-  const rows = cached("rows", [sort, search, visible], () => searchWords(search, locale).reduce(withWord, sorted));
+  const rows = cached("rows", [sort, search], () => search.words.reduce(withWord, sorted));
   const extents = Object.fromEntries(shaded.map((position) => [position, cached(`extent${position}`, 0, () => {
     const { codes, values } = column(position);
     return extent(Array.from(new Set(codes), (code) => axisValue(values[code], columns[position])));

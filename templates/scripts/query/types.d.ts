@@ -1,6 +1,6 @@
 // The types that the evaluator's modules share.
 
-import type { Column, Loadable, Locale, Row, Sort } from "../page/types.js";
+import type { Column, Loadable, Locale, Row, Search, Sort } from "../page/types.js";
 
 // Values
 
@@ -168,7 +168,7 @@ export interface GridRequest {
   /** The columns whose least and greatest values are needed, for bars and shades. */
   shaded: number[];
   sort?: Sort;
-  search: string;
+  search: Search;
   start: number;
   size: number;
 }

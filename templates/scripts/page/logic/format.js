@@ -86,18 +86,25 @@ function formatNonNull(value, column, locale) {
 }
 
 /**
- * Returns the digits before and after the point of |value| × 10^shift. It uses BigInt, so that no digit is lost.
+ * Returns the digits before and after the point of |value| × 10^shift. No digit is lost.
  * @param {Value} value A number, or a string of one.
  * @param {number} shift
  * @param {number} [decimals] The places to round to, half away from zero. By default all are kept.
  */
 function decimalDigits(value, shift, decimals) {
-  const [, whole = "", fraction = "", exponent = "0"] = /(\d+)(?:\.(\d+))?(?:e(.+))?/.exec(String(value)) ?? [];
-  const oldPlaces = fraction.length - Number(exponent) - shift;
-  const places = decimals ?? Math.max(0, oldPlaces);
-  const digits = BigInt(whole + fraction);
-  const factor = 10n ** BigInt(Math.abs(places - oldPlaces));
-  const rounded = places >= oldPlaces ? digits * factor : (digits + factor / 2n) / factor;
+  const scaled = Math.abs(Number(value)) * 10 ** (shift + (decimals ?? NaN));
+  let places = decimals ?? 0;
+  /** @type {number | bigint} */
+  let rounded = Math.round(scaled);
+  // Floats are several times faster, which a grid's search needs. They are exact enough unless the rounding is close.
+  if (!(scaled < 1e12 && Math.abs(scaled - rounded) < 0.49)) {
+    const [, whole = "", fraction = "", exponent = "0"] = /(\d+)(?:\.(\d+))?(?:e(.+))?/.exec(String(value)) ?? [];
+    const oldPlaces = fraction.length - Number(exponent) - shift;
+    places = decimals ?? Math.max(0, oldPlaces);
+    const digits = BigInt(whole + fraction);
+    const factor = 10n ** BigInt(Math.abs(places - oldPlaces));
+    rounded = places >= oldPlaces ? digits * factor : (digits + factor / 2n) / factor;
+  }
   const text = String(rounded).padStart(places + 1, "0");
   return [text.slice(0, text.length - places), text.slice(text.length - places)];
 }

@@ -4,7 +4,7 @@ import { axisValue, formatValue } from "./format.js";
 import { foldText } from "./search.js";
 import { asBigInt } from "./tables.js";
 
-/** @import { Column, Locale, Row, Sort, Value } from "../types.js" */
+/** @import { Column, Locale, Row, Search, Sort, Value } from "../types.js" */
 
 /**
  * Returns the sort after a click on a column's heading: ascending, then descending, then none.
@@ -58,14 +58,14 @@ export function sortOrder(rows, columns, sort, locale) {
 }
 
 /**
- * Returns the text that a search looks through for a cell. It has a number unformatted, and a date in ISO form too.
+ * Returns the text that a search looks through for a cell: what it displays, and a number or a date unformatted too.
  * @param {Value} value
- * @param {Column} column
+ * @param {Column} column One of a `Search`'s columns.
  * @param {Locale} locale
  */
 export function cellSearchText(value, column, locale) {
-  if (value == null || column.number) return String(value ?? "");
-  return foldText(formatValue(value, column, locale) + (column.kind === "date" ? ` ${value}` : ""));
+  if (value == null || (column.kind === "int" && !column.number)) return String(value ?? "");
+  return foldText(formatValue(value, column, locale)) + (column.number || column.kind === "date" ? ` ${value}` : "");
 }
 
 /**
@@ -86,28 +86,13 @@ export function searchTexts(rows, columns, visible, locale) {
 }
 
 /**
- * Returns a test for each word of a query. A number matches with or without its separators.
- * @param {string} query Folded and trimmed.
- * @param {Locale} locale
- * @returns {((text: string) => boolean)[]}
- */
-export function searchWords(query, locale) {
-  return query.split(/\s+/).filter(Boolean).map((word) => {
-    const number = /^[\d.,]+$/.test(word) ? word.replaceAll(locale.group, "").replace(locale.decimal, ".") : word;
-    return (text) => text.includes(word) || (number !== word && text.includes(number));
-  });
-}
-
-/**
- * Keeps the positions of the rows that have every word of a query.
+ * Keeps the positions of the rows that have every word of a search.
  * @param {number[]} order
  * @param {string[]} texts The result of `searchTexts`.
- * @param {string} query Folded and trimmed.
- * @param {Locale} locale
+ * @param {Search} search
  */
-export function filterOrder(order, texts, query, locale) {
-  const words = searchWords(query, locale);
-  return order.filter((position) => words.every((hasWord) => hasWord(texts[position])));
+export function filterOrder(order, texts, { words }) {
+  return order.filter((position) => words.every(({ forms }) => forms.some((form) => texts[position].includes(form))));
 }
 
 /**
