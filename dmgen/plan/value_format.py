@@ -45,7 +45,8 @@ class DisplayColumn(TypedDict):
     kind: str
     grain: NotRequired[str]
     scale: NotRequired[int]
-    # The fields of a NumberFormat. The extra style "readable" picks the decimals by the number's size.
+    # The fields of a NumberFormat. The extra style "readable" picks the decimals by the number's size, where `decimals`
+    # is None or the number is too small for them.
     number: NotRequired[dict[str, Any]]
     # A strftime pattern.
     pattern: NotRequired[str]
@@ -174,7 +175,7 @@ def _format_number(value: float | str, style: Mapping[str, Any], locale: Locale,
             if _rounded(_EXACT.divide(size * 1000, step), decimals) >= 1000:
                 size, unit = _EXACT.divide(size, step), name
                 break
-    elif style["style"] == "readable":
+    elif style["style"] == "readable" and (decimals is None or 0 < size.scaleb(decimals, _EXACT) < 1):
         decimals, trim = 0 if size >= 1000 else 1 if size >= 100 else max(2, 2 - size.adjusted()), True
     size = _rounded(size, decimals)
     whole, _, fraction = f"{size:f}".partition(".")

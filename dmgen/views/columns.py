@@ -50,9 +50,16 @@ def default_title(name: str) -> str:
     return title[0].upper() + title[1:] if title.split()[0].islower() else title
 
 
+def has_automatic_decimals(column: DisplayColumn) -> bool:
+    return column.get("number", {}).get("style") == "readable"
+
+
 def align_decimals(column: DisplayColumn, values: Iterable[Any]) -> None:
-    """Give all floats of a grid's column the same decimals, unless that would round small ones to zero."""
-    if column.get("number", {}).get("style") != "readable":
+    """Give all floats of a grid's column the same decimals, unless that would round small ones to zero.
+
+    grid_decimals.js does the same for the rows that the page computes.
+    """
+    if not has_automatic_decimals(column):
         return
     sizes = sorted(abs(value) for value in values if value)
     if not sizes:
@@ -61,7 +68,7 @@ def align_decimals(column: DisplayColumn, values: Iterable[Any]) -> None:
     limit = 0 if median >= 1000 else 1 if median >= 100 else 2 if median >= 1 else 3
     if sizes[0] >= 10**-limit:
         needed = next((digits for digits in range(limit) if all(round(size, digits) == size for size in sizes)), limit)
-        column["number"] = NumberFormat(decimals=needed)._asdict()
+        column["number"]["decimals"] = needed
 
 
 def hide_midnight(column: DisplayColumn, values: Iterable[Any], locale: Locale) -> None:

@@ -15,7 +15,14 @@ from dmgen.language.document import Visual
 from dmgen.plan.pivot_columns import pivot_columns
 from dmgen.plan.steps import keep_columns, passes_rows_on
 from dmgen.plan.value_format import DisplayColumn, Formatter, axis_value, display_formatter, fraction_of_range
-from dmgen.views.columns import COUNT_COLUMN, align_decimals, describe_column, hide_midnight, is_identifier_column
+from dmgen.views.columns import (
+    COUNT_COLUMN,
+    align_decimals,
+    describe_column,
+    has_automatic_decimals,
+    hide_midnight,
+    is_identifier_column,
+)
 from dmgen.views.links import link_url, resolve_link
 from dmgen.views.value import change_html
 from dmgen.views.view import RenderContext, View, ViewContext
@@ -66,6 +73,7 @@ class GridView(View):
             self.datasets.append(context.dataset(pivot.present, visual.span))
         self._format_count = display_formatter(COUNT_COLUMN, context.locale)
         self._page_size = options["rows"]
+        self._sample_size = first_grid_rows(visual)
         has_pager = row_count > self._page_size
         self._searchable = options.get(
             "search", has_pager or (bool(self.datasets[0].live_inputs) and passes_rows_on(plan))
@@ -77,6 +85,8 @@ class GridView(View):
     def script_options(self) -> Mapping[str, Any]:
         totalled = list(self._total_formatters)
         options = {"cells": self._cells, "size": self._page_size, "totalled": totalled, "count": COUNT_COLUMN}
+        if self.datasets[0].live_inputs and any(map(has_automatic_decimals, self._columns)):
+            options["sampleSize"] = self._sample_size
         return options | ({"optional": self._optional_columns} if self._optional_columns else {})
 
     def html(self, context: RenderContext) -> str:

@@ -186,6 +186,45 @@ def test_a_grid_finds_an_amount_as_it_displays_it(site, visit, rows):
         assert cells(page, "grid") == expected
 
 
+def test_each_state_of_a_grid_has_the_decimals_that_its_own_floats_need(site, visit):
+    views = """
+        sizes = shown |> Derive(x = Case(
+          :day in @2024-12, 5000.25, :day in @2024-11, 0.00042, :day in @2024-10, 2, 1.125))
+        floats = sizes |> Select(:day, x = Sqrt(:x * :x)) |> Sort(Desc(:day))
+        Grid(floats, Field(:x, total = Mean(:x)), rows = 2, id = "grid")
+    """
+    page = visit(site(views) / "index.html")
+    grid = viz(page, "grid")
+
+    def texts():
+        ready(page)
+        return grid.locator("td:last-child").all_text_contents()
+
+    assert texts() == ["5,000"] * 3
+    for when, text in {"2024-11": "0.00042", "2024-10-05": "2", "2024-09": "1.13", "2024-12": "5,000"}.items():
+        set_inputs(page, {"when": when})
+        assert texts() == [text] * 3
+    # The first rows are all of December, and a sort brings up later ones.
+    for when, text in {"2024-11-01..2025-01-01": "0.00042", "2024-09-01..2024-11-01": "1.13"}.items():
+        set_inputs(page, {"when": when})
+        grid.get_by_role("button", name="X", exact=True).click()
+        assert texts()[:2] == [text] * 2
+        for _ in range(2):
+            grid.get_by_role("button", name="X", exact=True).click()
+
+
+def test_a_small_total_of_aligned_floats_is_not_shown_as_zero(site, visit):
+    views = """
+        flags = orders |> Take(4) |> Select(:id, x = If(:id == "order 000001", Sqrt(1), 0))
+        Grid(flags, Field(:x, total = Mean(:x)), id = "grid")
+    """
+    page = visit(site(views) / "index.html")
+    for _ in range(2):
+        assert viz(page, "grid").locator("td:last-child").all_text_contents() == ["0", "1", "0", "0", "0.25"]
+        viz(page, "grid").get_by_role("button", name="ID").click()
+        ready(page)
+
+
 def test_a_long_grid_under_one_drop_down_is_not_precomputed(site, visit, project):
     dist = site('Grid(orders |> Where(:region in region) |> Select(:id, :amount), id = "grid")')
     assert "a query in the page, for `region`" in project.run("explain").out

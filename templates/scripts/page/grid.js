@@ -4,6 +4,7 @@ import { choicesKey, datasetRows, needsQuery, queryDataset, visibleColumns } fro
 import { find, findAll } from "./dom.js";
 import { extent } from "./logic/arrays.js";
 import { axisValue, formatValue } from "./logic/format.js";
+import { alignDecimals } from "./logic/grid_decimals.js";
 import { filterOrder, nextSort, pageStart, searchTexts, sortOrder } from "./logic/grid_order.js";
 import { cellRenderer, headingRowHtml, shadedColumns, totalsRowHtml } from "./logic/grid_rows.js";
 import { parseSearch } from "./logic/grid_search.js";
@@ -11,7 +12,7 @@ import { requestRender } from "./scheduler.js";
 import { model, page } from "./state.js";
 
 /** @import { GridPage, GridRequest } from "../query/types.js" */
-/** @import { GridView } from "./types.js" */
+/** @import { Column, GridView } from "./types.js" */
 
 /** @param {GridView} grid */
 export function listenToGrid(grid) {
@@ -47,7 +48,9 @@ export async function renderGrid(grid) {
   if (grid.rowsKey !== undefined && grid.rowsKey !== rowsKey) grid.start = 0;
   grid.rowsKey = rowsKey;
   if (grid.sort && !visible.includes(grid.sort.column)) grid.sort = undefined;
-  const { sort, datasets: [{ columns }] } = grid;
+  const { sort } = grid;
+  const sample = await firstRows(grid, rowsKey);
+  const columns = sample ? alignDecimals(grid.datasets[0].columns, [sample]) : grid.datasets[0].columns;
   const search = parseSearch(element.querySelector("input")?.value ?? "", columns, visible, model.locale);
   const shaded = shadedColumns(grid, visible);
   const request = { columns, visible, shaded, sort, search, size, start: grid.start ?? 0 };
@@ -56,14 +59,17 @@ export async function renderGrid(grid) {
   // A click may have moved on while the rows were computed.
   if ((grid.start ?? 0) === request.start) grid.start = start;
 
+  // Rows from beyond the sample may need more decimals than it does.
+  const isBeyondSample = sample && total > sample.length && (sort || matches < total || start + size > sample.length);
+  const aligned = withColumns(grid, isBeyondSample ? alignDecimals(columns, [sample, rows]) : columns);
   if (grid.optional) renderHeadings(grid, visible);
-  const renderers = visible.map((position) => cellRenderer(grid, position, extents[position], model.locale, page.root));
+  const renderers = visible.map((each) => cellRenderer(aligned, each, extents[each], model.locale, page.root));
   find(element, "tbody").innerHTML = rows
     .map((row) => `<tr>${renderers.map((renderCell) => renderCell(row)).join("")}</tr>`)
     .join("");
   // The totals cover all rows, so they are hidden during a search.
   const showsTotals = totals && total && !search.words.length;
-  find(element, "tfoot").innerHTML = showsTotals ? totalsRowHtml(grid, visible, totals, model.locale) : "";
+  find(element, "tfoot").innerHTML = showsTotals ? totalsRowHtml(aligned, visible, totals, model.locale) : "";
   findAll(element, "th").forEach((heading, index) => {
     const direction = visible[index] === grid.sort?.column && grid.sort?.direction;
     heading.ariaSort = direction ? (direction > 0 ? "ascending" : "descending") : null;
@@ -72,6 +78,37 @@ export async function renderGrid(grid) {
   emptyNote.hidden = matches > 0;
   emptyNote.textContent = total ? "No row matches" : "No data";
   renderPager(grid, start, matches);
+}
+
+/**
+ * Returns the rows by which the decimals are aligned in this state, unless the build has aligned them.
+ * @param {GridView} grid
+ * @param {string} key
+ */
+async function firstRows(grid, key) {
+  const { sampleSize: size } = grid;
+  if (!size || !needsQuery(grid, 0)) return undefined;
+  if (grid.sample?.key !== key) {
+    const search = { words: [], columns: [] };
+    const { rows } = await queriedPage(grid, { columns: [], visible: [], shaded: [], search, start: 0, size });
+    grid.sample = { key, rows };
+  }
+  return grid.sample.rows;
+}
+
+/**
+ * Returns a copy of a grid with other decimals in its columns. A float under a column of floats gets the same.
+ * @param {GridView} grid
+ * @param {Column[]} columns
+ * @returns {GridView}
+ */
+function withColumns(grid, columns) {
+  const { datasets: [rows, totals], totalled } = grid;
+  const totalColumns = totalled.map((position, index) => {
+    const pair = [columns[position], totals.columns[index]];
+    return pair.every(({ number }) => number?.style === "readable") ? pair[0] : pair[1];
+  });
+  return { ...grid, datasets: [{ ...rows, columns }, { ...totals, columns: totalColumns }] };
 }
 
 /**

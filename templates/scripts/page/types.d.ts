@@ -30,7 +30,7 @@ export interface Table {
 }
 
 export interface NumberFormat {
-  /** "readable" picks the decimals by the number's size, and "literal" shows only the prefix. */
+  /** "readable" picks the decimals by the number's size if `decimals` is null or too few. "literal" is the prefix. */
   style: "plain" | "percent" | "compact" | "readable" | "literal";
   decimals: number | null;
   /** Whether trailing zeros are dropped, down to `min_decimals`. */
@@ -199,6 +199,8 @@ export interface GridModel extends BaseModel {
   count: Column;
   /** The columns that a pivot has in some states only. The last dataset lists those of the current state. */
   optional?: string[];
+  /** The number of rows from which the page aligns the decimals of floats. Absent if the build has seen all rows. */
+  sampleSize?: number;
 }
 
 export interface ChartModel extends BaseModel {
@@ -326,6 +328,8 @@ export interface GridView extends GridModel, Mounted {
   rowsKey?: string;
   headingsKey?: string;
   cache?: GridCache;
+  /** The first rows of the query's result, and the `rowsKey` that they are for. */
+  sample?: { key: string; rows: Row[] };
 }
 
 /** The content of a grid's search box. */

@@ -118,6 +118,7 @@ function decimalDigits(value, shift, decimals) {
  */
 function formatNumber(value, format, locale, scale) {
   const number = Number(value);
+  const size = Math.abs(number);
   const section = number < 0 ? format.negative : number === 0 && format.zero;
   if (section) return formatNumber(String(value).replace(/^-/, ""), section, locale, scale);
   if (format.style === "literal") return format.prefix;
@@ -132,8 +133,7 @@ function formatNumber(value, format, locale, scale) {
     // The test is on rounded thousands, so that 999,960 becomes "1M" and not "1000k".
     const reached = COMPACT_UNITS.find(([power]) => decimalDigits(value, 3 - power, decimals)[0].length > 3);
     if (reached) [shift, unit] = [-reached[0], reached[1]];
-  } else if (format.style === "readable") {
-    const size = Math.abs(number);
+  } else if (format.style === "readable" && (decimals == null || (size && size < 1 / 10 ** decimals))) {
     decimals = size >= 1000 ? 0 : size >= 100 ? 1 : Math.max(2, 2 - Number(size.toExponential().split("e")[1]));
     trim = true;
   }
