@@ -41,7 +41,7 @@ class RunStatistics:
         return domain.max_options if domain.is_listed else _ASSUMED_OPTIONS
 
     def estimated_rows(self, table: Plan) -> int:
-        """Return the number of rows that a plan reads. It runs no query."""
+        """Return the total rows of the tables that a plan reads, whatever it filters. It runs no query."""
         return sum(self._queries.tables.row_count(scan.table) for scan in scans(table))
 
     def count_stored_rows(self, read: Read) -> int:
@@ -69,7 +69,9 @@ class RunStatistics:
         """Return a number of rows that a read's table cannot exceed, over all the states that the build enumerates."""
         if any(map(_may_add_rows, lineage(read.base))):
             return math.inf
-        enumerated = read.base.parameters.union(*(column.parameters for _, column in read.columns))
+        enumerated = read.base.parameters.union(
+            read.reach.parameters, *(column.parameters for _, column in read.columns)
+        )
         counts = (
             sum(state_count(each.kind, len(options)) for options in self._parameters.domain(each).options.values())
             for each in enumerated

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from dmgen.errors import ResultTooLarge
+from dmgen.plan.checks.disclosure import consent_in
 from dmgen.plan.nodes import Chosen, Consent, Parameter, Plan, RawSql, Ref
 from dmgen.plan.passes.lifting.domain import Domains, in_dependency_order
 from dmgen.plan.passes.page.column_labels import plain_names, source_tables
@@ -20,6 +21,7 @@ MAX_STATES = 2_000
 # Up to this many states, their results are usually smaller than the page's evaluator.
 _FEW_STATES = 256
 _MAX_COUNTED_STATES = 10**15
+_FEWEST_USEFUL_STATES = 3
 # A "wide" input is one whose number of states grows faster than its number of options.
 _WIDE_KINDS = ("set", "span")
 # Storing a table's rows takes about as long as precomputing with this many copies of each, one for each state that
@@ -131,7 +133,10 @@ class StrategyChooser:
         except CannotEvaluate as obstacle:
             self._obstacle = self._obstacle or obstacle
             return None
-        disclosure = find_disclosure(query) if self._consent < Consent.ROWS else None
+        if self._consent == Consent.ROWS:
+            return query
+        # A `publish` argument is about the rows of its own view, but a statement may be there for another view.
+        disclosure = find_disclosure(query, rows_are_groups=consent_in(self._plan) > Consent.NONE)
         if not disclosure or disclosure.consent <= self._consent:
             return query
         # Consent that would solve the problem makes the most useful message.
@@ -144,8 +149,16 @@ class StrategyChooser:
             return f'in the page, {obstacle.cause} would need `publish "{_CONSENT_WORDS[obstacle.consent]}"`'
         return f"the page cannot evaluate {obstacle.what}" if obstacle else "an `if` hides some of them"
 
+    def _fewer_states_hint(self) -> str:
+        """Suggest a change to the widest input only if that alone could be enough."""
+        widest, *others = self._inputs
+        other_states = math.prod(state_count(each.kind, self._domains[each].max_options) for each in others)
+        if other_states * _FEWEST_USEFUL_STATES > MAX_STATES:
+            return f"let the view follow fewer inputs, with at most {MAX_STATES:,} states between them"
+        return fewer_states_hint(widest)
+
     def _error(self) -> ResultTooLarge:
-        obstacle, fewer_states = self._obstacle, fewer_states_hint(self._inputs[0])
+        obstacle, fewer_states = self._obstacle, self._fewer_states_hint()
         too_many = (
             f"{_describe_states(self._inputs, self._states)}, too many to precompute (the limit is {MAX_STATES:,})"
         )

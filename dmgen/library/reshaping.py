@@ -110,7 +110,8 @@ def unpivot(
     which = Ref(steps.hidden_name("column", plan.refs), TEXT)
     branches = [(exprs.predicate("eq", which, exprs.text(each)), cell) for each, cell in zip(names, cells, strict=True)]
     exploded = nodes.Explode(plan, which.name, Literal(names, list_of(TEXT)))
-    return steps.select(exploded, others | {label: which, content: exprs.case(branches[:-1], cells[-1])})
+    cell = exprs.case(branches[:-1], cells[-1]).with_(detail=exprs.EVERY_BRANCH) if len(cells) > 1 else cells[0]
+    return steps.select(exploded, others | {label: which, content: cell})
 
 
 @FUNCTIONS.add("Explode", named=True, usage="table, :list or name = list")

@@ -15,11 +15,14 @@ TRUE = Literal(True, BOOL)
 FALSE = Literal(False, BOOL)
 NULL_LITERAL = Literal(None, NULL)
 COUNT = Measure("count", (), INT)
+# The `detail` of a `case` that takes each of its branches once for each row, and so hides none of them.
+EVERY_BRANCH = "every branch"
 ROW_NUMBER = Window("row_number", (), INT)
 ONE_MICROSECOND = Literal(Duration(microseconds=1), Type("duration"))
 # The comparison that gives the same result when the operands are swapped.
 MIRRORED_OPS = {"eq": "eq", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
+_CONNECTIVES = ("and", "or", "not")
 # The operations whose result can be null as well as true or false.
 _MAY_BE_NULL = ("case", "coalesce", "cast", "field", "item", "greatest", "least")
 _PERIOD_LENGTHS = {
@@ -132,6 +135,38 @@ def replace_subexpressions(expr: Expr, replacement: Callable[[Expr], Expr | None
 def substitute(expr: Expr, columns: Mapping[str, Expr]) -> Expr:
     """Replace references to these columns with their expressions."""
     return replace_subexpressions(expr, lambda part: columns.get(part.name, part) if isinstance(part, Ref) else None)
+
+
+def on_nulls(expr: Expr) -> Expr:
+    """Return an expression's value for a row in which every column is null."""
+    return replace_subexpressions(expr, lambda part: Literal(None, part.type) if isinstance(part, Ref) else None)
+
+
+def joined_tests(condition: Expr) -> Iterator[Expr]:
+    """Yield the tests that a condition joins with `and`, `or` and `not`."""
+    if isinstance(condition, Apply) and condition.op in _CONNECTIVES:
+        for term in condition.args:
+            yield from joined_tests(term)
+    else:
+        yield condition
+
+
+def relax(condition: Expr, replacement: Callable[[Expr, bool], Expr | None], holds: bool = True) -> Expr:
+    """Return a condition that holds wherever this one does, by replacing the tests that `and`, `or` and `not` join.
+
+    `replacement` gets a test, and the outcome of it that helps the condition to hold. It returns a test that has that
+    outcome at least as often, or None to assume the outcome.
+    """
+    if not isinstance(condition, Apply) or condition.op not in _CONNECTIVES:
+        return replacement(condition, holds) or (TRUE if holds else FALSE)
+    terms = tuple(relax(each, replacement, holds != (condition.op == "not")) for each in condition.args)
+    if terms == condition.args:
+        return condition
+    if condition.op == "not":
+        return FALSE if TRUE in terms else TRUE if FALSE in terms else predicate("not", *terms)
+    if condition.op == "and":
+        return FALSE if FALSE in terms else all_of(terms)
+    return TRUE if TRUE in terms else any_of(terms)
 
 
 def _type_with_ambiguity(values: Sequence[Expr]) -> Type:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from dmgen.plan import nodes
 from dmgen.plan.exprs import TRUE, all_of, cast, replace_subexpressions
@@ -83,6 +83,13 @@ def with_disjoint_names(table: Plan, other: Plan) -> tuple[Plan, dict[str, Expr]
 def aggregate_of(table: Plan, measure: Expr) -> Expr:
     """Return an aggregate of the whole table, as a scalar subquery."""
     return cell(summarise(table, {}, {"value": measure}))
+
+
+def union_of(tables: Sequence[Plan], names: Iterable[str]) -> Plan:
+    """Return the rows of each table in turn, with these columns."""
+    names = list(names)
+    aligned = tuple(select(table, {name: table.refs[name] for name in names}) for table in tables)
+    return nodes.Union(aligned, aligned[0].fields) if len(aligned) > 1 else aligned[0]
 
 
 def lineage(table: Plan) -> set[Plan]:

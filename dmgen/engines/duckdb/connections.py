@@ -27,6 +27,8 @@ _CONFIG: dict[str, Any] = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
     "max_expression_depth": 20_000,
+    # It copies each derived column into every use, which takes exponential time on a chain of `Derive` after a join.
+    "disabled_optimizers": "partial_aggregate_pushdown",
 }
 _BATCH_ROWS = 100_000
 # `fetch` accepts this copy, because the alternative that the warning suggests plans each query twice.

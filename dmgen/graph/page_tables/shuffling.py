@@ -26,6 +26,8 @@ from dmgen.graph.page_tables.columns import (
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _MIXERS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
 _BATCH_ROWS = 2**16
+# The work grows with the square of this number, and a few columns already tell nearly all values apart.
+_MAX_PAIRED_COLUMNS = 3
 
 
 def shuffled(column: CodedColumn, published: Sequence[CodedColumn], hidden: Sequence[CodedColumn]) -> CodedColumn:
@@ -38,7 +40,8 @@ def shuffled(column: CodedColumn, published: Sequence[CodedColumn], hidden: Sequ
     determined = [
         found[: column.value_count] for each in published if (found := codes_by_parent(each, column)) is not None
     ]
-    signatures = _refined_signatures([column, *hidden], published) if hidden else _signatures(column, published)
+    paired = hidden[:_MAX_PAIRED_COLUMNS]
+    signatures = _refined_signatures([column, *paired], published) if paired else _signatures(column, published)
     # Values with equal signatures are interchangeable, unless a hidden column tells them apart.
     ties = [_secret_order(column.values, signatures)] if hidden else []
     return column.relabelled(inverse(np.lexsort([*ties, signatures, *determined])))

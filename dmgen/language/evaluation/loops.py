@@ -10,9 +10,11 @@ from dmgen.language import limits
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.values import ListValue, Row, Scalar, Table, Value
 from dmgen.plan import nodes, steps
-from dmgen.plan.exprs import COUNT, ROW_NUMBER, predicate
-from dmgen.plan.nodes import Expr, Parameter, Picked, Plan
+from dmgen.plan.checks.disclosure import reads_data
+from dmgen.plan.exprs import COUNT, ROW_NUMBER, joined_tests, predicate
+from dmgen.plan.nodes import Expr, Parameter, Picked, Plan, Uses
 from dmgen.plan.passes.remove_input import without_filters
+from dmgen.plan.tree import Node
 from dmgen.plan.types import INT, Field
 
 _KEEPING_SOME_ROWS = nodes.Projection | nodes.Filter | nodes.Sort | nodes.Slice | nodes.PublishAll
@@ -79,11 +81,30 @@ def _max_length(rows: Plan, values: Argument) -> int:
         longest = min(longest, rows.stop - rows.start) if isinstance(rows, nodes.Slice) else longest
         rows = rows.input
     host = values.call.host
-    unfiltered = reduce(without_filters, host.inputs_beyond_enumeration(rows.parameters), rows)
-    # Fewer rows can give a longer table only if an earlier step has grouped, taken or joined them.
-    earlier = steps.lineage(rows.input if isinstance(rows, nodes.Aggregate) else rows)
-    may_grow = any(each.parameters for each in earlier if isinstance(each, nodes.Aggregate | nodes.Slice | nodes.Join))
-    if may_grow or not host.is_enumerable(unfiltered):
+    unlisted = host.inputs_beyond_enumeration(rows.parameters)
+    unfiltered = reduce(without_filters, unlisted, rows)
+    if not _is_longest_unfiltered(rows, frozenset(unlisted)) or not host.is_enumerable(unfiltered):
         return longest
     counts = values.call.fetch_in_any_state(steps.summarise(unfiltered, {}, {"rows": COUNT}), values.span)
     return min(longest, max((count for (count,) in counts), default=0))
+
+
+def _is_longest_unfiltered(rows: Plan, inputs: frozenset[Parameter]) -> bool:
+    """Whether the inputs only filter the rows that a table lists or groups, so that no state can make it longer."""
+
+    def depends(part: Node) -> bool:
+        return not part.parameters.isdisjoint(inputs)
+
+    def only_filters(step: Plan) -> bool:
+        if isinstance(step, nodes.Filter):
+            # A test against a result of the filtered rows, such as their mean, may pass more rows in another state.
+            return not any(depends(each) and reads_data(each) for each in joined_tests(step.condition))
+        if isinstance(step, nodes.Aggregate | nodes.Slice | nodes.Join | nodes.RawSql):
+            return False
+        return not any(depends(each) or each.uses & Uses.WINDOW for each in step.children if isinstance(each, Expr))
+
+    if isinstance(rows, nodes.Aggregate):
+        if any(depends(key) for _, key in rows.keys):
+            return False
+        rows = rows.input
+    return all(only_filters(step) for step in steps.lineage(rows) if depends(step))

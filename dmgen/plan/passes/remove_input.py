@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from dmgen.plan.checks.disclosure import reads_data
-from dmgen.plan.exprs import TRUE, all_of, conjuncts
+from dmgen.plan.exprs import TRUE, all_of, conjuncts, relax
 from dmgen.plan.nodes import Apply, Chosen, Expr, Filter, IsAll, Parameter, Picked, Plan, Ref
 from dmgen.plan.steps import HIDDEN_PREFIX, where
 from dmgen.plan.tree import Node, rewrite, walk
@@ -29,11 +29,12 @@ def without_filters(plan: Plan, parameter: Parameter, *, keeps_dependents: bool 
     plan that goes into a view needs `keeps_dependents`.
     """
 
-    def tests_its_choice(condition: Expr) -> bool:
-        return parameter in condition.parameters and not reads_data(condition)
+    def unless_it_tests_the_choice(test: Expr, _: bool) -> Expr | None:
+        return None if parameter in test.parameters and not reads_data(test) else test
 
     kept = _definitions_of_others(plan, parameter) if keeps_dependents else set()
-    return _at_all(_without_conditions(plan, tests_its_choice, kept), parameter, kept)
+    relaxed = _with_conditions(plan, lambda condition: relax(condition, unless_it_tests_the_choice), kept)
+    return _at_all(relaxed, parameter, kept)
 
 
 def named_parameters(plan: Plan) -> set[Parameter]:
@@ -64,19 +65,22 @@ def _at_all(plan: Plan, parameter: Parameter, kept: set[Node]) -> Plan:
             return TRUE
         return part if part in kept else None
 
-    def tests_only_it(condition: Expr) -> bool:
-        return _direct_parameters(condition) == {parameter}
+    def without_test(condition: Expr) -> Expr:
+        return TRUE if _direct_parameters(condition) == {parameter} else condition
 
-    return rewrite(_without_conditions(plan, tests_only_it, kept) if parameter.kind == "one" else plan, as_all)
+    return rewrite(_with_conditions(plan, without_test, kept) if parameter.kind == "one" else plan, as_all)
 
 
-def _without_conditions(plan: Plan, is_dropped: Callable[[Expr], bool], kept: set[Node]) -> Plan:
+def _with_conditions(plan: Plan, change: Callable[[Expr], Expr], kept: set[Node]) -> Plan:
+    """Apply a change to each term of each filter."""
+
     def replacement(part: Node) -> Node | None:
         if not part.parameters or isinstance(part, Parameter) or part in kept:
             return part
-        if isinstance(part, Filter) and any(map(is_dropped, conjuncts(part.condition))):
-            remaining = all_of(each for each in conjuncts(part.condition) if not is_dropped(each))
-            return rewrite(where(part.input, remaining), replacement)
+        if isinstance(part, Filter):
+            terms = tuple(map(change, conjuncts(part.condition)))
+            if terms != conjuncts(part.condition):
+                return rewrite(where(part.input, all_of(terms)), replacement)
         return None
 
     return rewrite(plan, replacement)

@@ -79,9 +79,13 @@ def test_sites_are_the_same_bytes_and_are_cached(games, connect, tmp_path):
     assert project.build("--engine", connect, "--out", tmp_path)["queries"] == 0
 
 
+# A stored table has every digit of each group's spread, and the engines differ in the last one.
+EXACT_FROM_GROUPS = [view for view in FROM_GROUPS if "StdDev" not in view]
+
+
 @pytest.mark.parametrize(
     ("names", "views"),
-    [(["shop", "sizes"], [*FROM_GROUPS, *FROM_ROWS, IN_SQL]), (["days", "items", "recent"], FROM_GROUPS)],
+    [(["shop", "sizes"], [*FROM_GROUPS, *FROM_ROWS, IN_SQL]), (["days", "items", "recent"], EXACT_FROM_GROUPS)],
     ids=["every state", "stored tables"],
 )
 def test_inputs_give_the_same_site(project, connect, tmp_path, names, views):

@@ -6,6 +6,8 @@ from support.payroll import FIRST_LINE, Payroll
 SUMS = "Group(s, :project, total = Sum(:pay))"
 MONTHS = "Group(s, month = Month(:day), total = Sum(:pay))"
 
+DAILY = 'input when = DateRange(t:day, step = "day")\n'
+
 
 @pytest.fixture
 def payroll(project):
@@ -35,6 +37,13 @@ def payroll(project):
         "Histogram(s:pay)",
         "Line(s, x = Month(:day), y = Sum(:pay), color = :project)",
         "Sum(s:pay) / Sum(t:pay)",
+        "Group(s, :project, a = Sum(:pay), b = Sum(:hours)) |> Unpivot(:a, :b)",
+        "input long = Toggle()\nSum(Where(s, not long or :hours > 5):pay)",
+        f"{DAILY}Group(Where(s, :day in when), :day, total = Sum(:pay)) |> Complete(:day, over = when)",
+        f"{DAILY}Sum(Where(s, :day < when:end):pay); Sum(Where(s, :day >= when:start - 30d):pay)",
+        f'{DAILY}both = Union(Where(s, :day in when) |> Derive(period = "now"), '
+        'Where(s, :day in Previous(when)) |> Derive(period = "before"))\n'
+        "Line(both, x = Month(:day), y = Mean(:pay), color = :period)",
         'if Count(s) > 0 { Mean(s:pay) } else { "Nobody" }',
         'input when = DateRange(t:day, step = "month")\n'
         "Value(Sum(Where(s, :day in when):pay), compare = Sum(Where(s, :day in Previous(when)):pay))",
@@ -53,6 +62,8 @@ def test_sums_and_counts_that_are_displayed_need_no_consent(payroll, view):
         "Grid(Select(s, :note, :pay), totals = true)",
         "Grid(s, columns = [:note], search = true)",
         "Top(s, 3, by = :pay) |> Select(:note)",
+        "Top(s, 2, by = :pay, per = :project, ties = true) |> Select(:note)",
+        "Select(s, :note, r = Rank(order = :pay)) |> Where(:r <= 3)",
         "s[0]:note",
         "Scatter(s, x = :hours, y = :pay, tooltip = :note)",
         "Select(s, :note, share = Share(:pay))",
@@ -87,14 +98,18 @@ BY_PROJECT = "52 groups of S.t, with `Sum(pay)`, `project` and `team`."
         (f"{SUMS} |> Select(:project, high = :total > 5)", "a `Sum` that only sorts or is compared", BY_PROJECT),
         (f"{SUMS} |> Derive(total = If(:total > 5, :total, null))", "an `If`", BY_PROJECT),
         (f"{SUMS} |> Group(typical = Median(:total))", "a second `Group`", BY_PROJECT),
+        (f'{SUMS} |> Derive(n = 1) |> Unpivot(:total, :n) |> Where(:name == "n")', "a filter after", "52 groups"),
         (f'{SUMS} |> Derive(share = Share(:total)) |> Where(:project != "x0")', "a filter after", "52 groups"),
         (f"Lookup(Top({SUMS}, 2, by = :total), projects, on = :project)", "a top-N", "52 groups of S.t"),
         (f"Join({SUMS}, Group(Where(s, :hours > 6), :project, n = Count()), :project)", "a `Join`", "groups of S.t"),
         ("Distinct(s:project) |> Group(n = Count())", "a second `Group`", "52 groups of S.t, with `project` and"),
         ("Group(s, :team, n = If(Count() >= 5, Count(), null))", "an `If`", "13 groups of S.t, with `Count()` and"),
         ("Group(s, n = Count()) |> Where(:n >= 5)", "a filter after", "13 groups of S.t, with `Count()` and `team`."),
-        ("Where(s, :pay > Mean(s:pay)) |> Select(:pay)", "a condition on single rows", "104 rows of S.t"),
-        ("Select(s, :pay, r = Rank(order = :pay)) |> Where(:r <= 3)", "", "104 rows of S.t"),
+        (
+            f"Group(Where(s, :project == Top({SUMS}, 1, by = :total)[0]:project), n = Count())",
+            "another result",
+            "52 groups",
+        ),
     ],
 )
 def test_what_data_hides_needs_all_groups(payroll, view, cause, stored):
@@ -133,6 +148,34 @@ def test_what_is_computed_from_single_rows_needs_rows(payroll, view, cause, stor
     payroll.build(f'{view[:-1]}, publish = "rows")')
 
 
+@pytest.mark.parametrize(
+    "view",
+    ["Where(s, :pay > Mean(s:pay)) |> Select(:pay)", "Select(s, :pay, r = Rank(order = :pay)) |> Where(:r == 3)"],
+)
+def test_listed_rows_that_data_hides_need_rows_unless_the_view_itself_consents(payroll, view):
+    for consent in (None, "all groups"):
+        assert_asks_for("rows", payroll.error(view, consent), "104 rows of S.t")
+    payroll.build(f'Grid({view}, publish = "all groups")')
+    assert "NOTE-" not in payroll.text
+
+
+def test_a_loop_over_the_keys_of_the_selected_rows_needs_only_all_groups(payroll):
+    loop = "for project in Unique(s:project) { Sum(Where(s, :project == project):pay) }"
+    assert_asks_for("all groups", payroll.error(loop), "a `for`", "52 groups of S.t")
+    payroll.build(loop, "all groups")
+    assert max(len(table.rows) for table in payroll.tables) == 52
+
+
+def test_a_loop_over_the_values_of_single_rows_needs_rows(payroll):
+    loop = "for row in Top(s, 2, by = :pay) { Sum(Where(s, :note == row:note):hours) }"
+    assert 'publish "rows"' in payroll.error(loop, "all groups")
+
+
+def test_the_hint_names_no_single_input_where_changing_one_is_not_enough(payroll):
+    message = payroll.error(f"{DAILY}Median(Where(s, :day in when):pay)")
+    assert message.endswith("or let the view follow fewer inputs, with at most 2,000 states between them\n")
+
+
 def test_the_error_for_an_if_lists_what_it_would_publish(payroll):
     message = payroll.error("if Count(s) >= 5 { Sum(s:pay) }")
     assert_asks_for(
@@ -164,3 +207,17 @@ def test_the_build_applies_a_choice_that_the_page_would_need_hidden_values_for(p
     payroll.build(view)
     assert payroll.tables
     assert not payroll.stored_values & payroll.values_of("pay")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        'Group(t, name = If(:team in teams, "chosen", :project))',
+        "Derive(s, first = Min(:day, per = :project)) |> Where(:day == :first and :hours > 4) |> Group(:project)",
+        "Where(s, :pay > Mean(s:pay)) |> Group(:hours)",
+    ],
+)
+def test_a_loop_whose_table_can_be_longer_than_at_all_is_an_error_unless_it_is_cut(payroll, table):
+    """The page has a fixed number of places for the rows, and must not drop any."""
+    assert "must be computed for each state of `teams`" in payroll.error(f'for row in {table} {{ "a row" }}', "rows")
+    payroll.build(f'for row in Take({table}, 9) {{ "a row" }}', "rows")

@@ -219,8 +219,62 @@ def test_a_view_of_all_dates_does_not_extend_the_reach_of_another(payroll):
     assert payroll.rows[0]["pay"] in payroll.stored_values and payroll.rows[-1]["pay"] not in payroll.stored_values
 
 
-def test_rows_that_no_state_has_among_the_first_change_no_published_byte(payroll):
-    assert_hidden(payroll, "Top(s, 3, by = :pay) |> Select(:note, :pay)")
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "(:hours < 5 and :team in teams) or :hours == 7",
+        "not (:hours >= 8 or :team in teams)",
+        ":hours < 5 and :team in teams or :hours < 8 and :day in when",
+        ":team in teams and :day >= when:start and :day < when:end",
+        ":team in teams and :day == when:start",
+        ":team in teams and when:end + 7d > :day",
+        ":team in teams and (:day in when - 1mo or :hours == 7)",
+    ],
+)
+def test_rows_that_no_outcome_of_a_condition_selects_change_no_published_byte(payroll, condition):
+    program = f"""
+        input when = DateRange(Where(t, :day < @2020-04):day, step = "day")
+        own = Where(t, {condition})
+        Grid(Select(own, :note))
+        Bar(own, x = :project, y = Count(), color = :team)
+        Pivot(own, :team, columns = :project, values = Sum(:pay))
+        Histogram(own:pay)
+        Sum(t:pay, where = {condition})
+    """
+    assert_hidden(payroll, program, day=date(2020, 9, 1))
+
+
+def test_a_comparison_that_has_no_known_bound_needs_consent(payroll):
+    program = 'input when = DateRange(t:day, step = "day")\nSum(Where(s, :day >= Previous(when):start):pay)'
+    assert 'publish "rows"' in payroll.error(program)
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "Top(s, 3, by = :pay)",
+        "Top(s, 1, by = :pay, per = :rate > 0)",
+        "Top(s, 2, by = :pay, ties = true)",
+        "Derive(s, place = Rank(order = Desc(:pay), per = :rate > 0)) |> Where(:place == 1)",
+    ],
+)
+def test_rows_that_no_state_has_among_the_first_change_no_published_byte(payroll, top):
+    assert_hidden(payroll, f"{top} |> Select(:note, :pay)", rate="1e0")
+
+
+@pytest.mark.parametrize("ties", ["true", "false"])
+def test_a_row_without_an_option_is_published_only_if_it_is_among_the_best_of_its_group(payroll, ties):
+    program = f"""
+        input when = DateRange(t:day, step = "day")
+        Where(t, :day in when) |> Top(1, by = :pay, per = :project, ties = {ties}) |> Select(:note)
+    """
+    payroll.rows += [
+        payroll.rows[0] | {"day": None, "note": "BEATEN", "pay": 1},
+        payroll.rows[1] | {"day": None, "note": "BEST", "pay": 9_000_000},
+        payroll.rows[0] | {"day": None, "note": "ALONE", "pay": 1, "project": "other"},
+    ]
+    payroll.build(program)
+    assert {"BEATEN", "BEST", "ALONE"} & payroll.stored_values == {"BEST", "ALONE"}
 
 
 def test_a_lookup_publishes_only_the_rows_that_some_group_matches(payroll):
@@ -287,3 +341,13 @@ def test_the_program_and_the_report_hold_no_value_of_a_column(payroll):
     described = str(payroll.report) + payroll.project.run("explain").out.partition("Data that is published")[2]
     assert "shuffled codes" in described
     assert not any(marker in described for marker in ("NOTE-", "PERSON-", "73100"))
+
+
+def test_a_chain_of_columns_that_each_use_the_last_several_times_is_not_written_out(payroll):
+    """Written out, the sum would have 3 ** 20 terms, and the build would not end."""
+    steps = "".join(f" |> Derive(hours = If(:hours > {n}, :hours - 1, :hours + 2))" for n in range(20))
+    payroll.build(f"Value(Sum((s{steps}):hours))")
+    hours = [row["hours"] for row in payroll.rows if row["team"] == "t00"]
+    for n in range(20):
+        hours = [each - 1 if each > n else each + 2 for each in hours]
+    assert sum(hours) in payroll.stored_values

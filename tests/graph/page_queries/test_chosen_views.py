@@ -35,6 +35,29 @@ VIEWS = {
         t |> Group(:b, a = Mean(:f, where = :g in one)) |> Select(:b)
         t |> Derive(unread = :i * least) |> Group(:b, n = Count())
     """,
+    "the best rows of each group, from only those that some state shows": """
+        shown |> Top(2, by = :i, per = :g) |> Select(:id)
+        Where(shown, :h in some and :g in listed) |> Bottom(2, by = :i, per = :b, ties = true) |> Select(:id, :i)
+        shown |> Derive(r = Rank(order = Desc(:i), per = :h)) |> Where(:r < 3) |> Select(:id, :r)
+        shown |> Derive(r = RowNumber(per = :h), n = Count()) |> Where(:r == 1) |> Select(:id, :n)
+        Where(t, :ts in days) |> Sort(Desc(:k)) |> Derive(r = RowNumber(per = :h)) |> Where(:r == 1) |> Select(:id)
+    """,
+    "an aggregate of a union": """
+        Union(Derive(shown, p = 1), Derive(Where(t, :d in Previous(when)), p = 2)) |> Group(:p, :h, a = Mean(:m))
+        Union(shown, Where(t, :i > 3), Where(t, :g in one)) |> Group(:b, a = Sum(:f), c = Min(:h), d = StdDev(:i))
+        Union(shown, Derive(empty, b = true)) |> Group(n = Count(), total = Sum(:big))
+        Union(shown, Where(t, :h in some)) |> Group(:g, :h) |> Group(:h, n = Count())
+        Union(shown, Derive(t, i = least)) |> Group(a = Sum(:i), n = CountDistinct(:h))
+    """,
+    "conditions that rule out some rows in every state": """
+        Where(t, (:i < 0 and :h in some) or :i == 5) |> Select(:id)
+        Where(t, not (:i >= 2 or :d in when - 1mo) and not (:b and not on)) |> Select(:id)
+        Where(t, :d == when:start or :d > when:end + 20d) |> Select(:id)
+        Where(t, :d >= (when:start ?? @1969-12-01) and not (:d < recent:start)) |> Group(:b, n = Count())
+        Where(t, :ts < Month(days:end) or :m <= amounts:start - 30) |> Group(:b, n = Count())
+        t |> Group(:b, a = Sum(:m, where = :d in Previous(when) or :i == least))
+        t |> Group(:b, n = CountDistinct(:h, where = :i > least and :d in when + 1mo))
+    """,
     "infinities among the floats of a small group": """
         Where(t, :b in flag) |> Group(total = Sum(:wild), mean = Mean(:wild), spread = StdDev(:wild))
         Where(t, :b in flag) |> Group(total = Sum(Abs(:wild)), mean = Mean(-Abs(:wild)))

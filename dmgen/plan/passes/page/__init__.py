@@ -5,8 +5,10 @@ engine then computes it at build time.
 
 Module         What it does
 normalize      moves static steps below the conditions on live inputs
+first_rows     trims the table under a `Take` or a top-N to the rows that some state shows
 pushdown       computes expressions and applies conditions at the static tables under a plan
-picked_values  does that through `First`, `Last`, `Min` and `Max` too, for operations that the page declines
+reach          finds the rows that some state can select
+picked_values  pushes expressions through `First`, `Last`, `Min` and `Max` too, for operations that the page declines
 split          goes down a normalized plan, and leaves the page only the steps that it must evaluate. It uses:
   needs          which columns an expression needs, and in which form
   static_parts   turns the static parts of expressions into columns
@@ -14,5 +16,6 @@ split          goes down a normalized plan, and leaves the page only the steps t
   reads          replaces a static table with a read of a stored table
 sources        rewrites those reads over one base table, so that views can share them
 disclosure     finds what the stored tables would reveal beyond what the view displays
+column_labels  names the stored columns as the author would
 program        writes the queries as JSON for templates/scripts/query/
 """

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from dmgen.plan import nodes
 from dmgen.plan.checks.disclosure import count_tested_for_rows
 from dmgen.plan.checks.privacy import PrivacyFlow
-from dmgen.plan.exprs import COUNT, cast, column_names, conjuncts, replace_subexpressions, subexpressions
+from dmgen.plan.exprs import COUNT, EVERY_BRANCH, cast, column_names, conjuncts, replace_subexpressions, subexpressions
 from dmgen.plan.nodes import Apply, Cell, Consent, Expr, InTable, Literal, Measure, Parameter, Plan, Ref, Window
 from dmgen.plan.operators import AGGREGATES, measure_label
 from dmgen.plan.passes.page.column_labels import whole_float
@@ -26,6 +26,7 @@ from dmgen.plan.passes.page.nodes import (
     Lookup,
     Merge,
     Read,
+    TopRows,
     reads_in,
 )
 from dmgen.plan.passes.page.normalize import tests_only_inputs
@@ -52,9 +53,12 @@ class Disclosure(NamedTuple):
     read: Read
 
 
-def find_disclosure(query: Plan) -> Disclosure | None:
-    """Return the table that needs the most consent, or None if none needs any."""
-    return max(_Analysis(query).disclosures(), key=lambda each: each.consent, default=None)
+def find_disclosure(query: Plan, *, rows_are_groups: bool) -> Disclosure | None:
+    """Return the table that needs the most consent, or None if none needs any.
+
+    With `rows_are_groups`, "all groups" covers the rows that a view would list if no test of their data dropped them.
+    """
+    return max(_Analysis(query, rows_are_groups).disclosures(), key=lambda each: each.consent, default=None)
 
 
 def require_public_order(query: Plan, flow: Callable[[Plan], PrivacyFlow]) -> None:
@@ -121,7 +125,8 @@ class _Table(NamedTuple):
 class _Analysis:
     """Follows the facts of one query."""
 
-    def __init__(self, query: Plan) -> None:
+    def __init__(self, query: Plan, rows_are_groups: bool) -> None:
+        self._rows_are_groups = rows_are_groups
         self._reads = [read for read in reads_in(query) if not read.is_public]
         # Whether the page evaluates an input that is a plain value, as a `Choice` is.
         self._has_value_input = any(_is_plain_value(each) for each in _live_inputs(query))
@@ -140,7 +145,8 @@ class _Analysis:
     def disclosures(self) -> Iterator[Disclosure]:
         for read in self._reads:
             if read.reveals_rows:
-                consent = Consent.ALL_GROUPS if self._is_filtered_by_aggregate(read) else Consent.ROWS
+                is_groups = self._rows_are_groups and self._is_filtered_by_aggregate(read)
+                consent = Consent.ALL_GROUPS if is_groups else Consent.ROWS
                 yield Disclosure(consent, read.reveals_rows, read)
             for fact in filter(self._is_secret, _stored_facts(read)):
                 name = f"a `{measure_label(fact.column)}`" if isinstance(fact.column, Measure) else "a column"
@@ -169,8 +175,7 @@ class _Analysis:
     def _consent_for(self, fact: _Fact, read: Read) -> Consent:
         is_static_groups = not read.conditions and isinstance(read.base, nodes.Aggregate)
         is_groups = not fact.is_of_single_rows or is_static_groups or read in self._looked_up
-        # A view that lists rows, and drops some by their data, treats each row as a group.
-        is_listed = fact in self._withheld and fact not in self._needing_rows
+        is_listed = self._rows_are_groups and fact in self._withheld and fact not in self._needing_rows
         return Consent.ALL_GROUPS if is_groups or is_listed else Consent.ROWS
 
     def _is_filtered_by_aggregate(self, read: Read) -> bool:
@@ -201,6 +206,9 @@ class _Analysis:
         table = _Table(columns, facts(None))
         for condition in read.conditions:
             self._value(condition, table)
+        if not read.reveals_rows and any(_reads_data(each) and not tests_only_inputs(each) for each in read.conditions):
+            self._withhold(table.facts, "a filter on another result")
+            return table.emptied()
         return table
 
     def _step(self, plan: Plan) -> _Table:
@@ -216,6 +224,8 @@ class _Analysis:
                 return self._aggregate(plan, table, values)
             case ChosenOptions():
                 self._displayed |= table.facts
+            case TopRows():
+                pass
             case nodes.Filter() if not all(map(tests_only_inputs, conjuncts(plan.condition))):
                 hides_counts = count_tested_for_rows(plan.condition, True) is None
                 self._withhold(table.facts, "a filter after the aggregate", counts_too=hides_counts)
@@ -256,7 +266,7 @@ class _Analysis:
         """Analyse an aggregate of single rows or of groups. It displays its keys, but not what it summarises."""
         unsplit = [f"`{measure_label(each)}`" for _, each in plan.measures if not AGGREGATES[each.op].split]
         if not any(fact.is_of_single_rows for fact in table.row_facts):
-            cause = "a second `Group`"
+            cause = "a second `Group` or a `for`" if _counts_rows(plan) else "a second `Group`"
         else:
             cause = unsplit[0] if unsplit else "an aggregate of values that the inputs change"
         self._conceal(_without_constants(table.facts), cause)
@@ -289,7 +299,7 @@ class _Analysis:
                 self._table(expr.table)
             case Window():
                 return self._window(expr, _facts_of(operands[: len(expr.args)]), table)
-            case Apply() if expr.detail == PADDING:
+            case Apply() if expr.detail in (PADDING, EVERY_BRANCH):
                 return _Value(_facts_of(operands))
             case Apply() if expr.type != BOOL:
                 return self._operation(expr, operands, table)
@@ -396,6 +406,11 @@ def _side_by_side(tables: list[_Table]) -> _Table:
 
 def _reads_data(condition: Expr) -> bool:
     return any(not read.is_public for read in reads_in(condition))
+
+
+def _counts_rows(plan: nodes.Aggregate) -> bool:
+    """Whether it only counts a table's rows, as a `for` does to know when to stop."""
+    return not plan.keys and [each for _, each in plan.measures] == [COUNT]
 
 
 def _as_count(column: Expr | None) -> Measure | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Literal, Protocol
 
 from dmgen.plan.checks.privacy import PrivacyFlow
-from dmgen.plan.nodes import Aggregate, Expr, Filter, Join, OptionOf, Parameter, Plan, Slice
+from dmgen.plan.nodes import Aggregate, Expr, Filter, Join, Parameter, Plan, Slice
 from dmgen.plan.tree import Node, node, walk
 from dmgen.plan.types import BOOL, Field, Type
 
@@ -76,6 +76,11 @@ class FirstRows(Slice):
 
 
 @node
+class TopRows(Filter):
+    """A filter on a rank, of a table that has only the rows that the filter keeps in some state."""
+
+
+@node
 class Lookup(Join):
     """A join with a static table that has only the rows that some state matches."""
 
@@ -94,10 +99,6 @@ class StoredColumn(Node):
     # Columns that have the same domain are matched with each other, so equal values get equal codes in all of them.
     domain: str = ""
 
-    @property
-    def is_option(self) -> bool:
-        return isinstance(self.expr, OptionOf)
-
 
 @node
 class Read(Plan):
@@ -112,7 +113,7 @@ class Read(Plan):
     grain: tuple[Expr, ...]
     # No state selects a row of the base table for which this is false.
     reach: Expr
-    # Whether it reads no data other than the options of inputs.
+    # Whether it reads no data other than the options of inputs and the ends of a series.
     is_public: bool
     # Why it reveals single rows whatever the view does with it, if it does.
     reveals_rows: str

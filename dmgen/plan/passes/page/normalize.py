@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cache
 
 from dmgen.plan import exprs, nodes
-from dmgen.plan.exprs import COUNT, ROW_NUMBER, all_of, any_of, column_names, conjuncts, integer, predicate, substitute
+from dmgen.plan.exprs import ROW_NUMBER, all_of, any_of, column_names, conjuncts, integer, predicate, substitute
 from dmgen.plan.nodes import Aggregate, Apply, Cell, Chosen, Expr, InTable, IsAll, Join, OptionOf, Picked, Plan, Ref
 from dmgen.plan.operators import AGGREGATES
-from dmgen.plan.passes.lifting.domain import NO_OPTION
-from dmgen.plan.passes.page.nodes import CannotEvaluate, ChosenOptions, FilteredRows, FirstRows, IsChosen, Lookup
+from dmgen.plan.passes.page.first_rows import first_rows, top_rows
+from dmgen.plan.passes.page.nodes import CannotEvaluate, ChosenOptions, FilteredRows, IsChosen, Lookup
 from dmgen.plan.passes.page.pushdown import Pushdown, as_filtered_rows
-from dmgen.plan.passes.page.sources import flatten, has_option_for_every_row
+from dmgen.plan.passes.page.sources import MAX_EXPRESSION_SIZE
 from dmgen.plan.steps import (
     HIDDEN_PREFIX,
     cell,
@@ -20,7 +19,6 @@ from dmgen.plan.steps import (
     has_one_row,
     keep_columns,
     select,
-    summarise,
     where,
     with_disjoint_names,
 )
@@ -36,7 +34,7 @@ _JOINS_DRIVEN_BY = {"left": ("inner", "left", "semi", "anti"), "right": ("inner"
 class Normalizer:
     """Rewrites plans so that each chain of steps on live inputs starts at `FilteredRows` or at a static table.
 
-    With `trims_first_rows`, the table under a `Take` keeps only the rows that some state shows.
+    With `trims_first_rows`, the table under a `Take` or a top-N keeps only the rows that some state shows.
     """
 
     def __init__(self, pushdown: Pushdown, *, trims_first_rows: bool = False) -> None:
@@ -72,13 +70,14 @@ class Normalizer:
         plan = plan.map(lambda child: self._lower(child, table) if isinstance(child, Expr) else child)
         match plan:
             case nodes.Filter():
-                return self._filter(table, plan.condition)
+                trimmed = top_rows(table, plan.condition, self._pushdown) if self._trims_first_rows else None
+                return trimmed or self._filter(table, plan.condition)
             case nodes.Projection():
                 return self.project(table, plan.columns)
             case nodes.Slice() if has_one_row(table) and plan.start == 0 < plan.stop:
                 return table
             case nodes.Slice(start=0) if isinstance(table, FilteredRows) and self._trims_first_rows:
-                return _first_rows(table, plan.stop) or plan
+                return first_rows(table, plan.stop) or plan
             case nodes.Sort() | nodes.Explode() if isinstance(table, FilteredRows):
                 if all(self._pushdown.is_static(table, each) for each in plan.children if isinstance(each, Expr)):
                     return FilteredRows(plan.with_(input=table.source), table.conditions, tuple(plan.refs))
@@ -193,6 +192,8 @@ def _without_regrouping(outer: Aggregate) -> Aggregate:
     while isinstance(table, nodes.Projection | nodes.Sort | nodes.PublishAll | nodes.Pivoted):
         if isinstance(table, nodes.Projection):
             columns = {name: substitute(expr, dict(table.columns)) for name, expr in columns.items()}
+            if any(each.size > MAX_EXPRESSION_SIZE for each in columns.values()):
+                return outer
         table = table.input
     if not isinstance(table, Aggregate) or not table.keys:
         return outer
@@ -209,43 +210,3 @@ def _without_regrouping(outer: Aggregate) -> Aggregate:
     if any(key.reads_other_rows or not keys.keys() >= set(column_names(key)) for _, key in new_keys):
         return outer
     return Aggregate(table.input, tuple((name, substitute(key, keys)) for name, key in new_keys), tuple(new_measures))
-
-
-def _first_rows(rows: FilteredRows, count: int) -> Plan | None:
-    """Return the first rows of a table whose conditions each test one column, from only those that a state shows."""
-    positions = [each.position for each in rows.conditions if isinstance(each, IsChosen)]
-    names = [each.name for each in positions if isinstance(each, Ref)]
-    if len(names) < len(rows.conditions):
-        return None
-    flat = flatten(rows.source)
-    options = {name: flat.columns[name] for name in names}
-    complete = [
-        name
-        for name, option in options.items()
-        if isinstance(option, OptionOf) and option.parameter.kind != "span"
-        if has_option_for_every_row(flat.base, option)
-    ]
-    source = nodes.Slice(rows.source, 0, count, tuple(options))
-    return FirstRows(rows.with_(source=_without_outranked_rows(source, count, list(options), complete)), 0, count)
-
-
-def _without_outranked_rows(candidates: Plan, count: int, options: Sequence[str], complete: Sequence[str]) -> Plan:
-    """Drop the candidates that are not among the first `count` in any state.
-
-    A row whose value is not an option, such as a null date, appears only at All, where it must also beat the rows of
-    all options. The columns `complete` have no such values.
-    """
-    first = derive(candidates, {_POSITION: ROW_NUMBER})
-    row = first.refs
-    at_all = {name: [predicate("eq", row[name], integer(NO_OPTION))] for name in options if name not in complete}
-    if not at_all:
-        return candidates
-    others, other = with_disjoint_names(keep_columns(first, [_POSITION, *options]), first)
-    competes = (any_of([*at_all.get(name, ()), predicate("match", row[name], other[name])]) for name in options)
-    is_ahead = all_of([predicate("lt", other[_POSITION], row[_POSITION]), *competes])
-    pairs = Join(where(first, any_of(test for [test] in at_all.values())), others, "inner", is_ahead)
-    counted = summarise(pairs, {_POSITION: row[_POSITION]}, {"ahead": COUNT})
-    outranked = where(counted, predicate("ge", counted.refs["ahead"], integer(count)))
-    beaten, beaten_row = with_disjoint_names(outranked, first)
-    is_beaten = predicate("match", row[_POSITION], beaten_row[_POSITION])
-    return keep_columns(Join(first, beaten, "anti", is_beaten), candidates.refs)

@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
 from dmgen.plan import nodes
-from dmgen.plan.exprs import TRUE, all_of, column_names, predicate, replace_subexpressions, substitute
-from dmgen.plan.nodes import ONE_ROW, Aggregate, Apply, Expr, Join, Literal, Parameter, Plan, Projection, Ref, Uses
+from dmgen.plan.exprs import TRUE, all_of, column_names, on_nulls, replace_subexpressions, substitute
+from dmgen.plan.nodes import ONE_ROW, Aggregate, Apply, Expr, Join, Parameter, Plan, Projection, Ref, Uses
 from dmgen.plan.passes.page.nodes import ChosenOptions, FilteredRows
-from dmgen.plan.steps import HIDDEN_PREFIX, derive, select, where
+from dmgen.plan.passes.page.reach import reach_of
+from dmgen.plan.steps import HIDDEN_PREFIX, derive, select, union_of, where
 from dmgen.plan.tree import Node
 from dmgen.plan.types import BOOL
 
@@ -120,14 +121,14 @@ class Pushdown:
         if not names or not self.is_live(table):
             yield select(table if names else ONE_ROW, {"value": expr})
         elif isinstance(table, FilteredRows):
-            yield select(where(table.source, reach_of(table.conditions)), {"value": expr})
+            yield select(where(table.source, reach_of(table.conditions, self.live)), {"value": expr})
         elif isinstance(table, Projection | Aggregate):
             yield from self._source_values(table.input, substitute(expr, dict(table.columns)))
         elif isinstance(table, Join):
             side = _side_with(table, names)
             yield from self._source_values(getattr(table, side), expr)
             if _is_padded(table, side):
-                yield select(ONE_ROW, {"value": _on_nulls(expr)})
+                yield select(ONE_ROW, {"value": on_nulls(expr)})
         else:
             for source in nodes.child_tables(table):
                 yield from self._source_values(source, expr)
@@ -154,7 +155,7 @@ class Pushdown:
                 # An expression need not be null where its columns are, so the added rows get its value for nulls.
                 marker = Ref(f"{HIDDEN_PREFIX}present {join.digest.hex()} {side}", BOOL)
                 for name in computed:
-                    operands = (marker, Ref(name, own[name].type), _on_nulls(own[name]))
+                    operands = (marker, Ref(name, own[name].type), on_nulls(own[name]))
                     padded[name] = Apply("case", operands, own[name].type, PADDING)
                 own[marker.name] = TRUE
             join = join.with_(**{side: self.push(getattr(join, side), own)})
@@ -166,25 +167,6 @@ def as_filtered_rows(table: Plan) -> FilteredRows:
     return table if isinstance(table, FilteredRows) else FilteredRows(table, (), tuple(table.refs))
 
 
-def union_of(tables: list[Plan], names: Iterable[str]) -> Plan:
-    """Return the rows of each table in turn, with these columns."""
-    names = list(names)
-    aligned = tuple(select(table, {name: table.refs[name] for name in names}) for table in tables)
-    return nodes.Union(aligned, aligned[0].fields) if len(aligned) > 1 else aligned[0]
-
-
-def reach_of(conditions: Iterable[Expr]) -> Expr:
-    """Return a static condition that every row meets if any state selects it."""
-    spans = (each.args for each in conditions if isinstance(each, Apply) and each.op == "in_span")
-    bounds = (
-        predicate(op, value, bound)
-        for value, _, _, earliest, latest in spans
-        for op, bound in (("ge", earliest), ("lt", latest))
-        if isinstance(value, Ref) and not any(each.is_input for each in bound.parameters)
-    )
-    return all_of(bounds)
-
-
 def _side_with(join: Join, names: Iterable[str]) -> str:
     return "left" if join.left.refs.keys() >= set(names) else "right"
 
@@ -192,7 +174,3 @@ def _side_with(join: Join, names: Iterable[str]) -> str:
 def _is_padded(join: Join, side: str) -> bool:
     """Whether the join can add rows in which the columns of this side are null."""
     return join.kind in ("full", "right" if side == "left" else "left")
-
-
-def _on_nulls(expr: Expr) -> Expr:
-    return replace_subexpressions(expr, lambda part: Literal(None, part.type) if isinstance(part, Ref) else None)

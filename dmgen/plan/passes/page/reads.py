@@ -7,11 +7,25 @@ from typing import Literal
 
 from dmgen.plan.checks.disclosure import reads_data
 from dmgen.plan.exprs import column_names, substitute
-from dmgen.plan.nodes import Aggregate, Apply, Expr, Parameter, Plan, Ref, Sort
+from dmgen.plan.nodes import (
+    ONE_ROW,
+    Aggregate,
+    Apply,
+    Cell,
+    Explode,
+    Expr,
+    Parameter,
+    Plan,
+    Projection,
+    Ref,
+    Sort,
+    Step,
+)
 from dmgen.plan.passes.page.needs import Needs, merged_needs
-from dmgen.plan.passes.page.nodes import FilteredRows, Form, Read, Statistics, StoredColumn
+from dmgen.plan.passes.page.nodes import ChosenOptions, FilteredRows, Form, Read, Statistics, StoredColumn
 from dmgen.plan.passes.page.normalize import tests_only_inputs
-from dmgen.plan.passes.page.pushdown import reach_of
+from dmgen.plan.passes.page.pushdown import Pushdown
+from dmgen.plan.passes.page.reach import reach_of, static_bound
 from dmgen.plan.passes.page.sources import flatten, grain_of
 from dmgen.plan.passes.page.static_parts import domain_of
 from dmgen.plan.steps import HIDDEN_PREFIX, has_one_row
@@ -64,8 +78,8 @@ class Reads:
             conditions=conditions,
             kind=kind,
             grain=grain,
-            reach=substitute(reach_of(rows.conditions), definitions),
-            is_public=not reads_data(source, inputs=self._live),
+            reach=substitute(reach_of(rows.conditions, self._live), definitions),
+            is_public=not reads_data(source, inputs=self._live) or _is_series(flat.base, columns.values(), self._live),
             reveals_rows=reveals_rows or private_reason,
             source=source,
         )
@@ -103,10 +117,36 @@ class Reads:
             if isinstance(condition, Ref) or tests_only_inputs(condition):
                 return True
             match condition:
+                case Cell(table=Projection(input=ChosenOptions())):
+                    # A `Toggle`, or another input that the viewer can flip.
+                    return all(self._statistics.option_count(each) == 2 for each in condition.parameters & live)
                 case Apply(op="and" | "or" | "not"):
                     return all(map(is_coarse, condition.args))
+                case Apply(op="eq", args=(Ref(), Cell() as key) | (Cell() as key, Ref())) if self._is_group_key(key):
+                    return True
                 case Apply(op="in_span" | "eq" | "lt" | "le" | "gt" | "ge"):
-                    return all(map(is_step, condition.args[:3]))
+                    is_bounded = condition.parameters.isdisjoint(live) or static_bound(condition, live) is not None
+                    return is_bounded and all(map(is_step, condition.args[:3]))
             return False
 
         return "" if all(map(is_coarse, conditions)) else "a condition on single rows"
+
+    def _is_group_key(self, subquery: Cell) -> bool:
+        """Whether a value is the key of a group that the inputs select, as in `for a in Unique(shown:a)`."""
+        table, pushdown = subquery.table, Pushdown(self._live)
+        value: Expr = next(iter(table.refs.values()))
+        while isinstance(table, Step) and not isinstance(table, Aggregate):
+            if isinstance(table, Projection) and isinstance(value, Ref):
+                value = dict(table.columns)[value.name]
+            table = table.input
+        if not isinstance(table, Aggregate) or not isinstance(value, Ref):
+            return False
+        return value.name in dict(table.keys) and pushdown.is_live(table) and pushdown.is_static(table, value)
+
+
+def _is_series(base: Plan, columns: Iterable[StoredColumn], live: frozenset[Parameter]) -> bool:
+    """Whether a table only lists the periods or numbers between two ends, as the one that `Complete` adds rows from."""
+    match base:
+        case Explode(input=source, items=Apply(op="series")) if source == ONE_ROW:
+            return not any(reads_data(each, inputs=live) for each in columns)
+    return False

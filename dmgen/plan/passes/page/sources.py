@@ -13,7 +13,7 @@ from dmgen.plan.steps import lineage
 from dmgen.plan.types import INT, fineness
 
 # A longer expression stays a column of the base table, since SQL repeats an expression wherever it is used.
-_MAX_EXPRESSION_SIZE = 200
+MAX_EXPRESSION_SIZE = 200
 
 
 class FlatTable(NamedTuple):
@@ -51,7 +51,7 @@ def flatten(table: Plan) -> FlatTable:
     if inner.order and any(expr.uses & Uses.WINDOW for _, expr in table.columns):
         return unchanged
     columns = {name: inner.over_base(expr) for name, expr in table.columns}
-    is_too_long = any(each.size > _MAX_EXPRESSION_SIZE for each in columns.values())
+    is_too_long = any(each.size > MAX_EXPRESSION_SIZE for each in columns.values())
     return unchanged if is_too_long else inner._replace(columns=columns)
 
 

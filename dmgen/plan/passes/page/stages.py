@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from dmgen.plan import exprs, nodes
 from dmgen.plan.exprs import TRUE, all_of, column_names, conjuncts, integer, predicate
@@ -12,6 +12,7 @@ from dmgen.plan.operators import AGGREGATES
 from dmgen.plan.passes.page.nodes import FilteredRows, IsChosen, Merge, Statistics
 from dmgen.plan.passes.page.normalize import Normalizer
 from dmgen.plan.passes.page.pushdown import Pushdown, as_filtered_rows
+from dmgen.plan.passes.page.reach import reach_of
 from dmgen.plan.passes.page.reads import Reads
 from dmgen.plan.passes.two_stage_aggregate import in_two_stages
 from dmgen.plan.steps import HIDDEN_PREFIX, only_where, summarise
@@ -43,17 +44,24 @@ class Stages:
 
     def as_merge(self, plan: Aggregate) -> Plan | None:
         """Return the aggregate as a merge of smaller groups, if that is possible and useful."""
-        return None if isinstance(plan, Merge) else _as_pivot(plan) or self._of_stored_groups(plan)
+        if isinstance(plan, Merge):
+            return None
+        tables = self._as_rows(plan.input, column_names(*(expr for _, expr in plan.columns)))
+        if (pivot := _as_pivot(plan)) or not tables:
+            return pivot
+        return self._of_stored_groups(plan, *tables) if len(tables) == 1 else self._of_united_groups(plan, tables)
 
-    def _of_stored_groups(self, plan: Aggregate) -> Plan | None:
+    def _of_stored_groups(self, plan: Aggregate, rows: FilteredRows) -> Plan | None:
         is_live = self._pushdown.is_live
-        rows = self._as_rows(plan.input, column_names(*(expr for _, expr in plan.columns)))
         # The engine applies the static part of each measure's `where`, and the page applies the rest to the groups.
         measures = {name: _with_terms(measure, lambda term: not is_live(term)) for name, measure in plan.measures}
-        if not rows or any(map(is_live, (*measures.values(), *(key for _, key in plan.keys)))):
+        if any(map(is_live, (*measures.values(), *(key for _, key in plan.keys)))):
             return None
         live_tests = [_with_terms(measure, is_live).where or TRUE for _, measure in plan.measures]
         source, live_tests = self._pushdown.with_operand_columns(rows.source, live_tests)
+        for name, test in zip(list(measures), live_tests, strict=True):
+            where = all_of([measures[name].where or TRUE, reach_of([test], self._pushdown.live)])
+            measures[name] = measures[name].with_(where=None if where == TRUE else where)
         conditions = [*rows.conditions, *conjuncts(all_of(live_tests))]
         static = Aggregate(source, plan.keys, tuple(measures.items()))
         if not conditions:
@@ -71,14 +79,40 @@ class Stages:
         selected = FilteredRows(groups, rows.conditions, tuple(groups.refs)) if rows.conditions else groups
         return _merge(selected, plan, results)
 
-    def _as_rows(self, table: Plan, names: Iterable[str]) -> FilteredRows | None:
-        """Return a table with these columns as `FilteredRows`, if only its other columns depend on live inputs."""
-        if isinstance(table, nodes.Projection) and self._pushdown.is_live(table):
-            columns = tuple((name, expr) for name, expr in table.columns if name in names)
-            if rows := self._as_rows(table.input, column_names(*(expr for _, expr in columns))):
-                # A table needs a column, even where only its rows are counted.
-                table = self._normalizer.project(rows, columns or ((_ANY_COLUMN, TRUE),))
-        return as_filtered_rows(table) if self._pushdown.is_stored(table) else None
+    def _of_united_groups(self, plan: Aggregate, tables: Sequence[FilteredRows]) -> Plan | None:
+        """Group each table of a `Union` on its own, as for a chart of this period and the one before."""
+        is_static = not any(self._pushdown.is_live(expr) for _, expr in plan.columns)
+        stages = in_two_stages(plan, declined=())
+        if not is_static or not stages or len(stages.keys) > len(plan.keys):
+            return None
+        if not any(rows.conditions for rows in tables):
+            return None
+        are_rows_better = (self._are_rows_better(rows.source, rows.conditions, False) for rows in tables)
+        if self._consent == Consent.ROWS and any(are_rows_better):
+            return None
+        names = tuple(name for name, _ in (*stages.keys, *stages.partials))
+        selected: list[Plan] = []
+        for rows in tables:
+            tested = tuple((name, rows.source.refs[name]) for name in column_names(*rows.conditions))
+            groups = stages.first_stage(rows.source, tested)
+            self._reads.add_groups(groups, rows.conditions, has_counted_keys=False)
+            selected.append(FilteredRows(groups, rows.conditions, names) if rows.conditions else groups)
+        return _merge(nodes.Union(tuple(selected), selected[0].fields), plan, stages.results)
+
+    def _as_rows(self, table: Plan, names: Collection[str]) -> list[FilteredRows]:
+        """Return the `FilteredRows` whose union is a table, or none if live inputs affect one of these columns."""
+        if self._pushdown.is_stored(table):
+            return [as_filtered_rows(table)]
+        if isinstance(table, nodes.Union):
+            branches = [self._as_rows(branch, names) for branch in table.inputs]
+            return [rows for branch in branches for rows in branch] if all(branches) else []
+        if not isinstance(table, nodes.Projection):
+            return []
+        columns = tuple((name, expr) for name, expr in table.columns if name in names)
+        tables = self._as_rows(table.input, column_names(*(expr for _, expr in columns)))
+        # A table needs a column, even where only its rows are counted.
+        projected = [self._normalizer.project(rows, columns or ((_ANY_COLUMN, TRUE),)) for rows in tables]
+        return list(map(as_filtered_rows, projected)) if all(map(self._pushdown.is_stored, projected)) else []
 
     def _are_rows_better(self, source: Plan, conditions: Iterable[Expr], has_counted_keys: bool) -> bool:
         """Whether the groups could be nearly as many as the rows, which other views can share."""
