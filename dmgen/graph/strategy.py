@@ -136,7 +136,7 @@ class StrategyChooser:
         if self._consent == Consent.ROWS:
             return query
         # A `publish` argument is about the rows of its own view, but a statement may be there for another view.
-        disclosure = find_disclosure(query, rows_are_groups=consent_in(self._plan) > Consent.NONE)
+        disclosure = find_disclosure(query, has_own_consent=consent_in(self._plan) > Consent.NONE)
         if not disclosure or disclosure.consent <= self._consent:
             return query
         # Consent that would solve the problem makes the most useful message.

@@ -127,7 +127,7 @@ class ViewResults:
         """
         self.queries.tables.privacy.require_public(plan)
         if self.is_enumerable(plan):
-            versions = [lift(plan, self._parameters.domains(plan))]
+            versions = [lift_static(plan, self._parameters)]
         else:
             unlisted = self.inputs_beyond_enumeration(plan.parameters)
             versions = [lift(plan, self._parameters.domains(plan, _inputs_of(plan)))]

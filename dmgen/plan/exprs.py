@@ -22,7 +22,6 @@ ONE_MICROSECOND = Literal(Duration(microseconds=1), Type("duration"))
 # The comparison that gives the same result when the operands are swapped.
 MIRRORED_OPS = {"eq": "eq", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
-_CONNECTIVES = ("and", "or", "not")
 # The operations whose result can be null as well as true or false.
 _MAY_BE_NULL = ("case", "coalesce", "cast", "field", "item", "greatest", "least")
 _PERIOD_LENGTHS = {
@@ -142,24 +141,15 @@ def on_nulls(expr: Expr) -> Expr:
     return replace_subexpressions(expr, lambda part: Literal(None, part.type) if isinstance(part, Ref) else None)
 
 
-def joined_tests(condition: Expr) -> Iterator[Expr]:
-    """Yield the tests that a condition joins with `and`, `or` and `not`."""
-    if isinstance(condition, Apply) and condition.op in _CONNECTIVES:
-        for term in condition.args:
-            yield from joined_tests(term)
-    else:
-        yield condition
-
-
-def relax(condition: Expr, replacement: Callable[[Expr, bool], Expr | None], holds: bool = True) -> Expr:
+def relax(condition: Expr, replacement: Callable[[Expr, bool], Expr | None], helpful_outcome: bool = True) -> Expr:
     """Return a condition that holds wherever this one does, by replacing the tests that `and`, `or` and `not` join.
 
     `replacement` gets a test, and the outcome of it that helps the condition to hold. It returns a test that has that
     outcome at least as often, or None to assume the outcome.
     """
-    if not isinstance(condition, Apply) or condition.op not in _CONNECTIVES:
-        return replacement(condition, holds) or (TRUE if holds else FALSE)
-    terms = tuple(relax(each, replacement, holds != (condition.op == "not")) for each in condition.args)
+    if not isinstance(condition, Apply) or condition.op not in ("and", "or", "not"):
+        return replacement(condition, helpful_outcome) or (TRUE if helpful_outcome else FALSE)
+    terms = tuple(relax(each, replacement, helpful_outcome != (condition.op == "not")) for each in condition.args)
     if terms == condition.args:
         return condition
     if condition.op == "not":

@@ -81,7 +81,7 @@ class Call:
 
     def fetch_in_any_state(self, plan: Plan, span: Span, limit: int | None = None) -> Sequence[Any]:
         """Return the distinct rows that a plan has on any page and in any state of the inputs, sorted."""
-        if plan.parameters:
+        if plan.needs_lifting:
             self.spend(_STEPS_PER_QUERY)
             return self.host.rows_in_any_state(plan, limit)
         distinct = summarise(plan, plan.refs, {})

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import reduce
+from contextlib import suppress
 from typing import NamedTuple
 
 from dmgen.language import limits
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.values import ListValue, Row, Scalar, Table, Value
 from dmgen.plan import nodes, steps
-from dmgen.plan.checks.disclosure import reads_data
-from dmgen.plan.exprs import COUNT, ROW_NUMBER, joined_tests, predicate
-from dmgen.plan.nodes import Expr, Parameter, Picked, Plan, Uses
-from dmgen.plan.passes.remove_input import without_filters
-from dmgen.plan.tree import Node
+from dmgen.plan.exprs import COUNT, ROW_NUMBER, TRUE, predicate
+from dmgen.plan.nodes import Expr, Parameter, Picked, Plan
+from dmgen.plan.passes.page.nodes import CannotEvaluate
+from dmgen.plan.passes.page.normalize import Normalizer
+from dmgen.plan.passes.page.pushdown import Pushdown
 from dmgen.plan.types import INT, Field
 
 _KEEPING_SOME_ROWS = nodes.Projection | nodes.Filter | nodes.Sort | nodes.Slice | nodes.PublishAll
@@ -43,8 +43,12 @@ def loop_parameter(name: str, values: Argument, nesting: int) -> tuple[Parameter
 def numbered_loop(name: str, values: Argument, nesting: int) -> NumberedLoop | None:
     """Return a loop whose rows the page computes, if they depend on inputs with too many states to enumerate."""
     rows = _rows_of(values)
-    if values.call.host.is_enumerable(rows) or (length := _max_length(rows, values)) > limits.LOOP_ITERATIONS:
+    if values.call.host.is_enumerable(rows):
         return None
+    if (length := _max_length(rows, values)) is None or length > limits.LOOP_ITERATIONS:
+        inputs = ", ".join(f"`{each.name}`" for each in values.call.host.inputs_beyond_enumeration(rows.parameters))
+        message = f"For some choice of {inputs}, this loop may have over {limits.LOOP_ITERATIONS:,} iterations."
+        raise values.error(message, "loop over the first rows, as in `Take(table, 20)`")
     numbers = nodes.Values((Field("number", INT),), nodes.InlineRows((number,) for number in range(1, length + 1)))
     parameter = Parameter(name, "one", numbers, is_input=False, nesting=nesting)
     number, column = Picked(parameter, "number", INT), steps.hidden_name("number", rows.refs)
@@ -74,37 +78,29 @@ def _variable(name: str, values: Argument, cells: Mapping[str, Expr]) -> Value:
     return Scalar(next(iter(cells.values())), None, name)
 
 
-def _max_length(rows: Plan, values: Argument) -> int:
-    """Return a number of rows that the table exceeds in no state, or more than the limit if that is unknown."""
-    longest = limits.LOOP_ITERATIONS + 1
-    while isinstance(rows, _KEEPING_SOME_ROWS) and rows.input.parameters:
-        longest = min(longest, rows.stop - rows.start) if isinstance(rows, nodes.Slice) else longest
-        rows = rows.input
+def _max_length(rows: Plan, values: Argument) -> int | None:
+    """Return a number of rows that the table exceeds in no state, or None if none is known."""
     host = values.call.host
-    unlisted = host.inputs_beyond_enumeration(rows.parameters)
-    unfiltered = reduce(without_filters, unlisted, rows)
-    if not _is_longest_unfiltered(rows, frozenset(unlisted)) or not host.is_enumerable(unfiltered):
-        return longest
-    counts = values.call.fetch_in_any_state(steps.summarise(unfiltered, {}, {"rows": COUNT}), values.span)
-    return min(longest, max((count for (count,) in counts), default=0))
-
-
-def _is_longest_unfiltered(rows: Plan, inputs: frozenset[Parameter]) -> bool:
-    """Whether the inputs only filter the rows that a table lists or groups, so that no state can make it longer."""
-
-    def depends(part: Node) -> bool:
-        return not part.parameters.isdisjoint(inputs)
-
-    def only_filters(step: Plan) -> bool:
-        if isinstance(step, nodes.Filter):
-            # A test against a result of the filtered rows, such as their mean, may pass more rows in another state.
-            return not any(depends(each) and reads_data(each) for each in joined_tests(step.condition))
-        if isinstance(step, nodes.Aggregate | nodes.Slice | nodes.Join | nodes.RawSql):
-            return False
-        return not any(depends(each) or each.uses & Uses.WINDOW for each in step.children if isinstance(each, Expr))
-
-    if isinstance(rows, nodes.Aggregate):
-        if any(depends(key) for _, key in rows.keys):
-            return False
+    longest = _longest_table(rows, Pushdown(frozenset(host.inputs_beyond_enumeration(rows.parameters))))
+    lengths = []
+    while isinstance(rows, _KEEPING_SOME_ROWS):
+        lengths += [rows.stop - rows.start] if isinstance(rows, nodes.Slice) and not rows.per else []
         rows = rows.input
-    return all(only_filters(step) for step in steps.lineage(rows) if depends(step))
+    if longest and host.is_enumerable(longest):
+        counts = values.call.fetch_in_any_state(steps.summarise(longest, {}, {"rows": COUNT}), values.span)
+        lengths.append(max((count for (count,) in counts), default=0))
+    return min(lengths, default=None)
+
+
+def _longest_table(rows: Plan, pushdown: Pushdown) -> Plan | None:
+    """Return a table that no live input affects, and that has at least as many rows as this one in any state."""
+    with suppress(CannotEvaluate):
+        rows = Normalizer(pushdown).normalize(rows)
+        while isinstance(rows, _KEEPING_SOME_ROWS) and pushdown.is_live(rows):
+            rows = rows.input
+        if pushdown.is_stored(rows):
+            return pushdown.possible_rows(rows, rows.refs)
+        if isinstance(rows, nodes.Aggregate) and pushdown.is_static(rows.input, *(key for _, key in rows.keys)):
+            keys = pushdown.possible_rows(rows.input, dict(rows.keys) or {"key": TRUE})
+            return steps.summarise(keys, keys.refs, {})
+    return None

@@ -169,6 +169,7 @@ def gradient_legend(label: str, has_values: str) -> Spec:
         "gradientLength": 160,
         "gradientThickness": 8,
         "tickCount": 4,
+        "labelSeparation": 6,
         "titleOrient": "left",
     }
 

@@ -209,15 +209,43 @@ def test_the_build_applies_a_choice_that_the_page_would_need_hidden_values_for(p
     assert not payroll.stored_values & payroll.values_of("pay")
 
 
+def test_a_loop_whose_keys_the_page_computes_is_an_error_unless_it_is_cut(payroll):
+    """The page has a fixed number of places for the rows, and must not drop any."""
+    table = 'Group(t, name = If(:team in teams, "chosen", :project))'
+    message = payroll.error(f'for row in {table} {{ "a row" }}', "rows")
+    assert "For some choice of `teams`, this loop may have over 1,000 iterations." in message and "`Take(" in message
+    payroll.build(f'for row in Take({table}, 9) {{ "a row" }}', "rows")
+
+
 @pytest.mark.parametrize(
-    "table",
+    ("table", "places"),
     [
-        'Group(t, name = If(:team in teams, "chosen", :project))',
-        "Derive(s, first = Min(:day, per = :project)) |> Where(:day == :first and :hours > 4) |> Group(:project)",
-        "Where(s, :pay > Mean(s:pay)) |> Group(:hours)",
+        ("Derive(s, first = Min(:day, per = :project)) |> Where(:day == :first and :hours > 4) |> Group(:project)", 4),
+        ("Where(s, :pay > Mean(s:pay)) |> Group(:hours, :project)", 28),
+        ("Lookup(s, projects, on = :project) |> Group(:owner)", 4),
+        ("Where(t, :hours == 1) |> Derive(is_chosen = :team in teams)", 15),
+        ("Group(s, n = Count())", 1),
     ],
 )
-def test_a_loop_whose_table_can_be_longer_than_at_all_is_an_error_unless_it_is_cut(payroll, table):
-    """The page has a fixed number of places for the rows, and must not drop any."""
-    assert "must be computed for each state of `teams`" in payroll.error(f'for row in {table} {{ "a row" }}', "rows")
-    payroll.build(f'for row in Take({table}, 9) {{ "a row" }}', "rows")
+def test_a_loop_has_a_place_for_each_row_of_any_state(payroll, table, places):
+    files = payroll.build(f'for row in {table} {{ "A ROW" }}', "rows")
+    assert files["index.html"].count(b"<p>A ROW") == places
+
+
+def test_loops_over_the_selected_rows_can_be_nested(payroll):
+    inner = 'for hours in Unique(Where(s, :project == project):hours) { "A ROW" }'
+    files = payroll.build(f"for project in Unique(s:project) {{ {inner} }}", "all groups")
+    assert files["index.html"].count(b"<p>A ROW") == 4 * 7
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        "Where(t, :day in when and :day + 400d in when) |> Top(1, by = :pay, per = :project)",
+        "Where(t, :day in when and :day + 400d in when) |> Top(1, by = :pay)",
+        "Where(t, :day in when and :day + 7d >= when:start)",
+    ],
+)
+def test_tests_of_one_input_that_cannot_all_hold_for_a_row_need_consent(payroll, view):
+    early = 'input when = DateRange(Where(t, :day < @2020-04):day, step = "day")\n'
+    assert 'publish "rows"' in payroll.error(f"{early}{view} |> Select(:note)")

@@ -244,6 +244,23 @@ def test_rows_that_no_outcome_of_a_condition_selects_change_no_published_byte(pa
     assert_hidden(payroll, program, day=date(2020, 9, 1))
 
 
+@pytest.mark.parametrize("condition", [":day >= when:start", ":day > when:end", ":day not in Previous(when)"])
+def test_the_days_after_every_option_are_stored_as_one(payroll, condition):
+    program = f"""
+        input when = DateRange(Where(t, :day < @2020-04):day, step = "day")
+        Sum(Where(s, {condition}):pay)
+    """
+    late = [row for row in payroll.rows if row["day"] > date(2020, 4, 1) and row["team"] == "t00"]
+    payroll.build(program)
+    assert sum(row["pay"] for row in late) in payroll.stored_values
+    assert not payroll.stored_values & {row["pay"] for row in late}
+
+
+def test_a_loop_publishes_only_the_groups_that_its_variable_can_match(payroll):
+    program = "for note in Unique(Where(s, :hours == 7):note) { Sum(Where(t, :note == note):pay) }"
+    assert_hidden(payroll, program, "all groups")
+
+
 def test_a_comparison_that_has_no_known_bound_needs_consent(payroll):
     program = 'input when = DateRange(t:day, step = "day")\nSum(Where(s, :day >= Previous(when):start):pay)'
     assert 'publish "rows"' in payroll.error(program)

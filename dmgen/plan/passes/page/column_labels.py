@@ -10,6 +10,7 @@ from dmgen.plan.exprs import column_names, replace_subexpressions, subexpression
 from dmgen.plan.nodes import Aggregate, Apply, Expr, Literal, Measure, OptionOf, Plan, Projection, Ref, Scan, Window
 from dmgen.plan.operators import measure_label
 from dmgen.plan.passes.page.nodes import Form, Read, StoredColumn
+from dmgen.plan.passes.page.reach import CLAMPED
 from dmgen.plan.passes.page.sources import flatten
 from dmgen.plan.steps import HIDDEN_PREFIX, lineage
 from dmgen.plan.tree import walk
@@ -97,6 +98,8 @@ class _Labeller:
                 return f"{expr.detail.title()}({self._name(value)})"
             case Apply(op="cast", args=(value,)):
                 return self._name(value)
+            case Apply(op="case") if expr.detail == CLAMPED:
+                return self._name(expr.args[-1])
             case Apply(op="bin", args=(value, _)):
                 return f"bins of {self._name(value)}"
             case Apply(op=op, args=(Ref() | Literal(), Ref() | Literal())) if op in _SYMBOLS:

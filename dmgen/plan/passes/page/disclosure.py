@@ -53,12 +53,12 @@ class Disclosure(NamedTuple):
     read: Read
 
 
-def find_disclosure(query: Plan, *, rows_are_groups: bool) -> Disclosure | None:
+def find_disclosure(query: Plan, *, has_own_consent: bool) -> Disclosure | None:
     """Return the table that needs the most consent, or None if none needs any.
 
-    With `rows_are_groups`, "all groups" covers the rows that a view would list if no test of their data dropped them.
+    In a view with its own `publish` argument, "all groups" covers the listed rows that a test of their data drops.
     """
-    return max(_Analysis(query, rows_are_groups).disclosures(), key=lambda each: each.consent, default=None)
+    return max(_Analysis(query, has_own_consent).disclosures(), key=lambda each: each.consent, default=None)
 
 
 def require_public_order(query: Plan, flow: Callable[[Plan], PrivacyFlow]) -> None:
@@ -125,8 +125,8 @@ class _Table(NamedTuple):
 class _Analysis:
     """Follows the facts of one query."""
 
-    def __init__(self, query: Plan, rows_are_groups: bool) -> None:
-        self._rows_are_groups = rows_are_groups
+    def __init__(self, query: Plan, has_own_consent: bool) -> None:
+        self._has_own_consent = has_own_consent
         self._reads = [read for read in reads_in(query) if not read.is_public]
         # Whether the page evaluates an input that is a plain value, as a `Choice` is.
         self._has_value_input = any(_is_plain_value(each) for each in _live_inputs(query))
@@ -145,7 +145,7 @@ class _Analysis:
     def disclosures(self) -> Iterator[Disclosure]:
         for read in self._reads:
             if read.reveals_rows:
-                is_groups = self._rows_are_groups and self._is_filtered_by_aggregate(read)
+                is_groups = self._has_own_consent and self._is_filtered_by_aggregate(read)
                 consent = Consent.ALL_GROUPS if is_groups else Consent.ROWS
                 yield Disclosure(consent, read.reveals_rows, read)
             for fact in filter(self._is_secret, _stored_facts(read)):
@@ -175,7 +175,7 @@ class _Analysis:
     def _consent_for(self, fact: _Fact, read: Read) -> Consent:
         is_static_groups = not read.conditions and isinstance(read.base, nodes.Aggregate)
         is_groups = not fact.is_of_single_rows or is_static_groups or read in self._looked_up
-        is_listed = self._rows_are_groups and fact in self._withheld and fact not in self._needing_rows
+        is_listed = self._has_own_consent and fact in self._withheld and fact not in self._needing_rows
         return Consent.ALL_GROUPS if is_groups or is_listed else Consent.ROWS
 
     def _is_filtered_by_aggregate(self, read: Read) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from dmgen.plan import nodes
 from dmgen.plan.exprs import COUNT, ROW_NUMBER, all_of, any_of, integer, predicate, subexpressions, substitute
 from dmgen.plan.nodes import Apply, Expr, Join, Literal, OptionOf, Plan, Projection, Ref, Uses, Window
@@ -17,10 +19,10 @@ _PLACE = HIDDEN_PREFIX + "place"
 
 def first_rows(rows: FilteredRows, count: int) -> Plan | None:
     """Return the first rows of a table, from only those that a state shows. Each condition must test one column."""
-    if (options := _tested_options(rows)) is None:
+    if (options := _option_columns(rows)) is None:
         return None
     candidates = nodes.Slice(rows.source, 0, count, tuple(options))
-    return FirstRows(rows.with_(source=_without_outranked_rows(candidates, count, options, ROW_NUMBER)), 0, count)
+    return FirstRows(_with_shown_rows(rows, candidates, count, options, ROW_NUMBER), 0, count)
 
 
 def top_rows(ranked: Plan, condition: Expr, pushdown: Pushdown) -> Plan | None:
@@ -36,35 +38,35 @@ def top_rows(ranked: Plan, condition: Expr, pushdown: Pushdown) -> Plan | None:
     windows = {part for _, each in ranked.columns for part in subexpressions(each) if part.direct_use & Uses.WINDOW}
     if windows != {rank} or (op == "eq" and bound != 1) or not pushdown.is_static(rows, *rank.operands):
         return None
-    if rank.where or (options := _tested_options(rows)) is None:
+    if rank.where or (options := _option_columns(rows)) is None:
         return None
     within_options = rank.with_(per=(*rank.per, *(rows.source.refs[name] for name in options)))
     candidates = where(rows.source, predicate("le", within_options, integer(count)))
-    shown = rows.with_(source=_without_outranked_rows(candidates, count, options, rank))
+    shown = _with_shown_rows(rows, candidates, count, options, rank)
     return TopRows(ranked.with_(input=shown), condition)
 
 
-def _tested_options(rows: FilteredRows) -> dict[str, bool] | None:
-    """Return the columns that hold an option's position, each with whether every row has an option there.
+def _option_columns(rows: FilteredRows) -> list[str] | None:
+    """Return the columns that hold an option's position, or None unless each condition is another input's test of one.
 
-    Return None if a condition is not such a test.
+    Only then is there a state for each combination of their values.
     """
-    positions = [each.position for each in rows.conditions if isinstance(each, IsChosen)]
-    names = [each.name for each in positions if isinstance(each, Ref)]
-    if len(names) < len(rows.conditions):
-        return None
+    tests = [each for each in dict.fromkeys(rows.conditions) if isinstance(each, IsChosen)]
+    names = {each.parameter: each.position.name for each in tests if isinstance(each.position, Ref)}
+    return list(names.values()) if len(names) == len(set(rows.conditions)) else None
+
+
+def _may_lack_options(rows: FilteredRows, name: str) -> bool:
+    """Whether some rows may have no option in this column, and so appear only at All."""
     flat = flatten(rows.source)
-
-    def is_complete(option: Expr) -> bool:
-        if not isinstance(option, OptionOf) or option.parameter.kind == "span":
-            return False
-        return has_option_for_every_row(flat.base, option)
-
-    return {name: is_complete(flat.columns[name]) for name in names}
+    option = flat.columns[name]
+    if not isinstance(option, OptionOf) or option.parameter.kind == "span":
+        return True
+    return not has_option_for_every_row(flat.base, option)
 
 
-def _without_outranked_rows(candidates: Plan, count: int, options: dict[str, bool], rank: Expr) -> Plan:
-    """Drop the candidates whose rank is over `count` in every state.
+def _with_shown_rows(rows: FilteredRows, candidates: Plan, count: int, options: Sequence[str], rank: Expr) -> Plan:
+    """Return `rows` from only the candidates, and without those whose rank is over `count` in every state.
 
     A row whose value is not an option, such as a null date, appears only at All, where it must also beat the rows of
     all options.
@@ -73,9 +75,11 @@ def _without_outranked_rows(candidates: Plan, count: int, options: dict[str, boo
     groups = {f"{HIDDEN_PREFIX}group {number}": key for number, key in enumerate(rank.per)}
     first = derive(candidates, {_ROW: ROW_NUMBER, _PLACE: rank, **groups})
     row = first.refs
-    at_all = {name: [predicate("eq", row[name], integer(NO_OPTION))] for name in options if not options[name]}
+    at_all = {
+        name: [predicate("eq", row[name], integer(NO_OPTION))] for name in options if _may_lack_options(rows, name)
+    }
     if not at_all:
-        return candidates
+        return rows.with_(source=candidates)
     others, other = with_disjoint_names(keep_columns(first, [_PLACE, *groups, *options]), first)
     same_group = (predicate("eq", row[name], other[name]) for name in groups)
     competes = (any_of([*at_all.get(name, ()), predicate("match", row[name], other[name])]) for name in options)
@@ -85,4 +89,4 @@ def _without_outranked_rows(candidates: Plan, count: int, options: dict[str, boo
     outranked = where(counted, predicate("ge", counted.refs["ahead"], integer(count)))
     beaten, beaten_row = with_disjoint_names(outranked, first)
     is_beaten = predicate("match", row[_ROW], beaten_row[_ROW])
-    return keep_columns(Join(first, beaten, "anti", is_beaten), candidates.refs)
+    return rows.with_(source=keep_columns(Join(first, beaten, "anti", is_beaten), candidates.refs))

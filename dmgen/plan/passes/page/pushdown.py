@@ -12,7 +12,7 @@ from dmgen.plan import nodes
 from dmgen.plan.exprs import TRUE, all_of, column_names, on_nulls, replace_subexpressions, substitute
 from dmgen.plan.nodes import ONE_ROW, Aggregate, Apply, Expr, Join, Parameter, Plan, Projection, Ref, Uses
 from dmgen.plan.passes.page.nodes import ChosenOptions, FilteredRows
-from dmgen.plan.passes.page.reach import reach_of
+from dmgen.plan.passes.page.reach import reach_of, with_clamped_operands
 from dmgen.plan.steps import HIDDEN_PREFIX, derive, select, union_of, where
 from dmgen.plan.tree import Node
 from dmgen.plan.types import BOOL
@@ -109,29 +109,33 @@ class Pushdown:
             operands[name := f"{_OPERAND_PREFIX}{source.digest.hex()}{part.digest.hex()}"] = part
             return Ref(name, part.type)
 
-        rewritten = [replace_subexpressions(each, as_column) for each in conditions]
+        rewritten = [replace_subexpressions(with_clamped_operands(each, self.live), as_column) for each in conditions]
         return derive(source, operands), rewritten
 
-    def possible_values(self, table: Plan, expr: Expr) -> Plan:
-        """Return a static table of one column, which has every value that a static expression has in any state."""
-        return union_of(list(self._source_values(table, expr)), ["value"])
+    def possible_rows(self, table: Plan, columns: Mapping[str, Expr]) -> Plan:
+        """Return a static table that has every row that some static columns of a table have in any state."""
+        return union_of(list(self._source_rows(table, columns)), columns)
 
-    def _source_values(self, table: Plan, expr: Expr) -> Iterator[Plan]:
-        names = column_names(expr)
+    def possible_values(self, table: Plan, expr: Expr) -> Plan:
+        return self.possible_rows(table, {"value": expr})
+
+    def _source_rows(self, table: Plan, columns: Mapping[str, Expr]) -> Iterator[Plan]:
+        names = column_names(*columns.values())
         if not names or not self.is_live(table):
-            yield select(table if names else ONE_ROW, {"value": expr})
+            yield select(table if names else ONE_ROW, columns)
         elif isinstance(table, FilteredRows):
-            yield select(where(table.source, reach_of(table.conditions, self.live)), {"value": expr})
+            yield select(where(table.source, reach_of(table.conditions, self.live)), columns)
         elif isinstance(table, Projection | Aggregate):
-            yield from self._source_values(table.input, substitute(expr, dict(table.columns)))
+            over_input = {name: substitute(expr, dict(table.columns)) for name, expr in columns.items()}
+            yield from self._source_rows(table.input, over_input)
         elif isinstance(table, Join):
             side = _side_with(table, names)
-            yield from self._source_values(getattr(table, side), expr)
+            yield from self._source_rows(getattr(table, side), columns)
             if _is_padded(table, side):
-                yield select(ONE_ROW, {"value": on_nulls(expr)})
+                yield select(ONE_ROW, {name: on_nulls(expr) for name, expr in columns.items()})
         else:
             for source in nodes.child_tables(table):
-                yield from self._source_values(source, expr)
+                yield from self._source_rows(source, columns)
 
     def _is_row_wise(self, expr: Expr) -> bool:
         return not self.is_live(expr) and not expr.reads_other_rows

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from dmgen.plan.checks.disclosure import reads_data
@@ -14,6 +14,7 @@ from dmgen.plan.nodes import (
     Cell,
     Explode,
     Expr,
+    OptionOf,
     Parameter,
     Plan,
     Projection,
@@ -22,11 +23,11 @@ from dmgen.plan.nodes import (
     Step,
 )
 from dmgen.plan.passes.page.needs import Needs, merged_needs
-from dmgen.plan.passes.page.nodes import ChosenOptions, FilteredRows, Form, Read, Statistics, StoredColumn
+from dmgen.plan.passes.page.nodes import ChosenOptions, FilteredRows, Form, IsChosen, Read, Statistics, StoredColumn
 from dmgen.plan.passes.page.normalize import tests_only_inputs
 from dmgen.plan.passes.page.pushdown import Pushdown
-from dmgen.plan.passes.page.reach import reach_of, static_bound
-from dmgen.plan.passes.page.sources import flatten, grain_of
+from dmgen.plan.passes.page.reach import is_step, reach_of, static_bound
+from dmgen.plan.passes.page.sources import flatten, grain_of, has_option_for_every_row
 from dmgen.plan.passes.page.static_parts import domain_of
 from dmgen.plan.steps import HIDDEN_PREFIX, has_one_row
 from dmgen.plan.types import BOOL
@@ -106,12 +107,11 @@ class Reads:
         """Return why the page could tell rows apart more finely than any state does, or the empty string."""
         definitions, live = flatten(source).columns, self._live
 
-        def is_step(operand: Expr) -> bool:
-            if not isinstance(operand, Ref):
-                is_from_spans = all(each.kind == "span" for each in operand.parameters & live)
-                return not operand.varies_by_row and is_from_spans and not reads_data(operand, inputs=live)
-            value = definitions[operand.name]
-            return bool(operand.type.grain) or (isinstance(value, Apply) and value.op == "bin")
+        def is_coarse_operand(operand: Expr) -> bool:
+            if isinstance(operand, Ref):
+                return is_step(definitions[operand.name])
+            is_from_spans = all(each.kind == "span" for each in operand.parameters & live)
+            return not operand.varies_by_row and is_from_spans and not reads_data(operand, inputs=live)
 
         def is_coarse(condition: Expr) -> bool:
             if isinstance(condition, Ref) or tests_only_inputs(condition):
@@ -123,13 +123,15 @@ class Reads:
                 case Apply(op="and" | "or" | "not"):
                     return all(map(is_coarse, condition.args))
                 case Apply(op="eq", args=(Ref(), Cell() as key) | (Cell() as key, Ref())) if self._is_group_key(key):
-                    return True
+                    return static_bound(condition, live) is not None
                 case Apply(op="in_span" | "eq" | "lt" | "le" | "gt" | "ge"):
                     is_bounded = condition.parameters.isdisjoint(live) or static_bound(condition, live) is not None
-                    return is_bounded and all(map(is_step, condition.args[:3]))
+                    return is_bounded and all(map(is_coarse_operand, condition.args[:3]))
             return False
 
-        return "" if all(map(is_coarse, conditions)) else "a condition on single rows"
+        conditions = list(conditions)
+        is_safe = all(map(is_coarse, conditions)) and not _tests_beyond_options(source, conditions)
+        return "" if is_safe else "a condition on single rows"
 
     def _is_group_key(self, subquery: Cell) -> bool:
         """Whether a value is the key of a group that the inputs select, as in `for a in Unique(shown:a)`."""
@@ -142,6 +144,15 @@ class Reads:
         if not isinstance(table, Aggregate) or not isinstance(value, Ref):
             return False
         return value.name in dict(table.keys) and pushdown.is_live(table) and pushdown.is_static(table, value)
+
+
+def _tests_beyond_options(source: Plan, conditions: Sequence[Expr]) -> bool:
+    """Whether some rows may be outside a span's options, and yet fail at All, where the span has no ends."""
+    flat = flatten(source)
+    compared = {each for test in conditions if not tests_only_inputs(test) for each in test.parameters}
+    options = (flat.over_base(each.position) for each in conditions if isinstance(each, IsChosen))
+    spans = (each for each in options if isinstance(each, OptionOf) and each.parameter.kind == "span")
+    return any(each.parameter in compared and not has_option_for_every_row(flat.base, each) for each in spans)
 
 
 def _is_series(base: Plan, columns: Iterable[StoredColumn], live: frozenset[Parameter]) -> bool:
