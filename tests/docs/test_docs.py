@@ -58,7 +58,9 @@ def test_each_function_has_a_description_and_an_example():
 def test_each_limit_is_stated():
     table = (REPOSITORY / "docs" / "limits.md").read_text(encoding="utf-8").partition("## Pages")[0]
     stated = re.findall(r"\| ([\d,]+) \|$", table, re.MULTILINE)
-    assert sorted(stated) == sorted(f"{value:,}" for name, value in vars(limits).items() if name.isupper())
+    # That one is among the limits on pages, which tests/site/test_limits.py checks.
+    names = [name for name in vars(limits) if name.isupper() and name != "LOOP_ITERATIONS"]
+    assert sorted(stated) == sorted(f"{getattr(limits, name):,}" for name in names)
 
 
 @pytest.mark.parametrize(
