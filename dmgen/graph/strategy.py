@@ -6,14 +6,14 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from dmgen.errors import ResultTooLarge
+from dmgen.errors import ResultTooLarge, pluralize
 from dmgen.plan.checks.disclosure import consent_in
 from dmgen.plan.nodes import Chosen, Consent, Parameter, Plan, RawSql, Ref
 from dmgen.plan.passes.lifting.domain import Domains, in_dependency_order
 from dmgen.plan.passes.page.column_labels import plain_names, source_tables
 from dmgen.plan.passes.page.disclosure import Disclosure, find_disclosure, require_public_order
-from dmgen.plan.passes.page.nodes import CannotEvaluate, Read
-from dmgen.plan.passes.page.split import Statistics, split_plan
+from dmgen.plan.passes.page.nodes import CannotEvaluate, Read, Statistics
+from dmgen.plan.passes.page.split import split_plan
 from dmgen.plan.states import state_count
 from dmgen.plan.tree import walk
 
@@ -28,7 +28,6 @@ _WIDE_KINDS = ("set", "span")
 # selects it.
 _MAX_CHEAP_COPIES = 8
 _MAX_CHEAP_ROWS = 50_000_000
-_CONSENT_WORDS = {Consent.ALL_GROUPS: "all groups", Consent.ROWS: "rows"}
 
 
 class ViewStatistics(Statistics, Protocol):
@@ -146,7 +145,7 @@ class StrategyChooser:
 
     def _why_not_in_page(self) -> str:
         if isinstance(obstacle := self._obstacle, Disclosure):
-            return f'in the page, {obstacle.cause} would need `publish "{_CONSENT_WORDS[obstacle.consent]}"`'
+            return f'in the page, {obstacle.cause} would need `publish "{obstacle.consent.phrase}"`'
         return f"the page cannot evaluate {obstacle.what}" if obstacle else "an `if` hides some of them"
 
     def _fewer_states_hint(self) -> str:
@@ -227,17 +226,15 @@ def _obstacle_hint(obstacle: CannotEvaluate) -> str:
 
 def describe_stored_table(read: Read, statistics: ViewStatistics) -> str:
     """Return what a read would publish, as in "52 groups of Shop.orders, with `Sum(amount)` and `region`"."""
-    count = statistics.count_stored_rows(read)
-    rows = f"{count:,} {'group' if read.kind == 'groups' else 'row'}{'s' * (count != 1)}"
-    tables = f" of {_listing(source_tables(read))}" if source_tables(read) else ""
+    rows = pluralize(statistics.count_stored_rows(read), "group" if read.kind == "groups" else "row")
+    tables = f" of {_listing(sources)}" if (sources := source_tables(read)) else ""
     return f"{rows}{tables}, with {_listing([f'`{name}`' for name in plain_names(read)])}"
 
 
 def consent_hint(consent: Consent) -> str:
-    words = _CONSENT_WORDS[consent]
     return (
-        f'if viewers may have that data, add `publish "{words}"` at the top of the program, '
-        f'or `publish = "{words}"` to this view'
+        f'if viewers may have that data, add `publish "{consent.phrase}"` at the top of the program, '
+        f'or `publish = "{consent.phrase}"` to this view'
     )
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from dmgen.engines.results import to_records
-from dmgen.errors import DmError, ResultTooLarge, Span, error_location
+from dmgen.errors import DmError, ResultTooLarge, Span, error_location, pluralize
 from dmgen.graph import strategy
 from dmgen.graph.checks_and_prints import PrintedValue, run_statements
 from dmgen.graph.page_tables.layout import TableLayout
@@ -28,7 +28,14 @@ from dmgen.plan.checks.disclosure import consent_in
 from dmgen.plan.exprs import COUNT, min_and_max
 from dmgen.plan.nodes import Consent, Filter, Parameter, Plan, Slice, TableRange, Union
 from dmgen.plan.passes.bind_inputs import bind_inputs
-from dmgen.plan.passes.lifting.domain import Domains, StateNumbers, all_states, in_dependency_order, key_column
+from dmgen.plan.passes.lifting.domain import (
+    Domains,
+    StateNumbers,
+    all_states,
+    in_dependency_order,
+    key_column,
+    key_projection,
+)
 from dmgen.plan.passes.lifting.lift import lift
 from dmgen.plan.passes.page.nodes import CannotEvaluate, reads_in
 from dmgen.plan.passes.page.normalize import Normalizer
@@ -151,8 +158,7 @@ class ViewResults:
         lifted = lift_static(values, self._parameters)
         # The states matter only if an `if` hides some.
         deciding = in_dependency_order(values.parameters) if len(visible) < len(query.states) else ()
-        positions = [result.parameters.index(each) for each in deciding]
-        allowed = {tuple(state[position] for position in positions) for state in visible}
+        allowed = set(map(key_projection(result.parameters, deciding), visible))
         keys = {name: lifted.refs[name] for name in (column, *map(key_column, deciding))}
         rows = self.queries.rows(summarise(lifted, keys, {}), f"{query.span} (its possible keys)")
         return [row[:1] for row in rows if tuple(row[1:]) in allowed]
@@ -161,8 +167,8 @@ class ViewResults:
         """Return the rows and the columns that a site would hold for a result, for an error message."""
         if result.query and (reads := [each for each in reads_in(result.query.plan) if not each.is_public]):
             return "; ".join(dict.fromkeys(strategy.describe_stored_table(each, self._statistics) for each in reads))
-        count = sum(map(len, result.slices.values()))
-        return f"{count:,} row{'s' * (count != 1)}, with {', '.join(f'`{name}`' for name, _ in result.fields)}"
+        rows = pluralize(sum(map(len, result.slices.values())), "row")
+        return f"{rows}, with {', '.join(f'`{name}`' for name, _ in result.fields)}"
 
     def stored_tables(self, layouts: Sequence[TableLayout]) -> list[StoredTable]:
         return build_stored_tables(layouts, self.queries, self._parameters)

@@ -11,8 +11,9 @@ from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.scope import RowScope
 from dmgen.language.evaluation.values import Value, table_or_column
 from dmgen.plan import steps
+from dmgen.plan.checks.disclosure import with_consent
 from dmgen.plan.exprs import replace_subexpressions
-from dmgen.plan.nodes import Expr, Literal, Measure, Plan, PublishAll, PublishRows, Window
+from dmgen.plan.nodes import CONSENT_BY_PHRASE, Expr, Literal, Measure, Plan, Window
 
 FUNCTIONS = FunctionGroup("Tables")
 
@@ -95,8 +96,7 @@ def one_column(argument: Argument, table: Plan) -> str:
 
 def apply_publish(table: Plan, publish: Argument | None) -> Plan:
     """Mark the table with the consent that the author gave in a `publish` argument, if there is one."""
-    markers = {"all groups": PublishAll, "rows": PublishRows}
-    return markers[publish.choice(list(markers))](table) if publish else table
+    return with_consent(table, CONSENT_BY_PHRASE[publish.choice(list(CONSENT_BY_PHRASE))]) if publish else table
 
 
 def named_columns(rows: RowScope, arguments: Sequence[Argument]) -> dict[str, Expr]:

@@ -95,6 +95,14 @@ class Consent(enum.IntEnum):
     ALL_GROUPS = 1
     ROWS = 2
 
+    @property
+    def phrase(self) -> str:
+        """The level as a program writes it after `publish`, such as "all groups"."""
+        return self.name.lower().replace("_", " ")
+
+
+CONSENT_BY_PHRASE = {level.phrase: level for level in Consent if level}
+
 
 @node
 class Parameter(Node):

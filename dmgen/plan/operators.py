@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import Literal as OneOf
 from typing import Protocol
 
-from dmgen.plan.exprs import all_of, case, cast, predicate
+from dmgen.plan.exprs import all_of, case, cast, coalesce, integer, predicate
 from dmgen.plan.nodes import Apply, Expr, Literal, Measure
 from dmgen.plan.types import FLOAT, INT, TEXT, Type
 
@@ -131,6 +131,11 @@ AGGREGATES = {
 }
 # The aggregates that only the page computes. DuckDB and Spark decline them.
 PAGE_ONLY_AGGREGATES = frozenset(["pooled_stddev"])
+
+
+def with_empty_default(measure: Measure, value: Expr) -> Expr:
+    """Return a measure's looked-up value, with zero for a missing group if the measure is zero on no rows."""
+    return coalesce(value, cast(integer(0), value.type)) if AGGREGATES[measure.op].is_zero_when_empty else value
 
 
 def measure_label(measure: Measure) -> str:

@@ -31,6 +31,7 @@ NULL_LABEL, _EMPTY_LABEL = "(none)\u200b", "(empty)\u200b"
 
 _EXACT = Context(prec=700, rounding=ROUND_HALF_UP)
 _EPOCH = datetime(1970, 1, 1)
+_MAX_SAFE_INTEGER = 2**53 - 1
 _SECONDS_PER_UNIT = {"y": 31_557_600, "mo": 2_629_800, "d": 86_400, "h": 3600, "min": 60, "s": 1}
 _DATETIME_ATTRIBUTES = {"Y": "year", "m": "month", "d": "day", "H": "hour", "M": "minute", "S": "second"}
 _PADDED_WIDTHS = dict.fromkeys("ygmVUWdHIMS", 2) | {"j": 3, "Y": 4, "G": 4}
@@ -57,6 +58,11 @@ class DisplayColumn(TypedDict):
 def round_significant(number: float) -> float:
     """Drop a float's last digits, which depend on the order in which it was summed."""
     return float(f"{number:.{SIGNIFICANT_DIGITS}g}") + 0.0
+
+
+def json_integer(number: int) -> int | str:
+    """Return an integer for JSON. One that JavaScript would round becomes a string."""
+    return int(number) if -_MAX_SAFE_INTEGER <= number <= _MAX_SAFE_INTEGER else str(number)
 
 
 def fraction_of_range(value: float, low: float, high: float) -> float:

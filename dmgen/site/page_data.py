@@ -41,10 +41,8 @@ class PageData:
             self._default_slices[_slice_name(number, default)] = () if dataset.is_partial else dataset.rows(state)
             if dataset.depends_on_inputs:
                 others = self._other_slices[",".join(each.name for each in dataset.inputs)]
-                complete, tables = (
-                    {} if dataset.is_partial else dataset.rows_by_state(state),
-                    dataset.tables_by_state(state),
-                )
+                complete = {} if dataset.is_partial else dataset.rows_by_state(state)
+                tables = dataset.tables_by_state(state)
                 others += [(key, _slice_name(number, key), rows) for key, rows in complete.items() if key != default]
                 others += [(key, _slice_name(f"{number}t", key), rows) for key, rows in tables.items()]
         self._dataset_count += len(datasets)

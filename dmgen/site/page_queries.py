@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from dmgen.graph.page_tables.layout import TableUse, lay_out_tables
-from dmgen.graph.page_tables.publishing import StoredTable, TableFiles
+from dmgen.graph.page_tables.layout import TableFiles, TableUse, lay_out_tables
+from dmgen.graph.page_tables.publishing import StoredTable
+from dmgen.plan.passes.lifting.domain import key_projection
 from dmgen.plan.passes.page.column_labels import label_columns, plain_names, source_tables
 from dmgen.plan.passes.page.nodes import Read, reads_in
 from dmgen.plan.passes.page.program import ProgramWriter
 from dmgen.views.view import View, ViewContext
 from dmgen.views.view_data import Dataset
-from dmgen.views.visibility import key_projection
 
 # A smaller table stays with its view's other data, so that a site of many pages does not have too many files.
 _MAX_INLINE_BYTES = 3_000

@@ -10,16 +10,16 @@ from functools import lru_cache
 from typing import Any
 
 from dmgen.graph.result import ParameterState, ViewResult
+from dmgen.plan.passes.lifting.domain import key_projection
 from dmgen.plan.types import Field, Record, Type
-from dmgen.plan.value_format import DisplayColumn, as_iso, round_significant
+from dmgen.plan.value_format import DisplayColumn, as_iso, json_integer, round_significant
 from dmgen.views.columns import describe_column
-from dmgen.views.visibility import StateKey, VisibleStates, key_projection
+from dmgen.views.visibility import StateKey, VisibleStates
 
 # A row of JSON values. Dates are in ISO 8601, and a number that JavaScript would round is a string.
 JsonRow = Sequence[Any]
 RowsByState = Mapping[StateKey, Sequence[JsonRow]]
 
-_MAX_SAFE_INTEGER = 2**53 - 1
 _encode_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False, check_circular=False).encode
 
 
@@ -141,10 +141,6 @@ def _json_converter(type_: Type) -> Callable[[Any], Any] | None:
     return _JSON_CONVERTERS.get(type_.kind)
 
 
-def _json_integer(number: int) -> int | str:
-    return int(number) if -_MAX_SAFE_INTEGER <= number <= _MAX_SAFE_INTEGER else str(number)
-
-
 def _json_float(number: float) -> float | None:
     return round_significant(number) if math.isfinite(number) else None
 
@@ -154,7 +150,7 @@ def _json_decimal(number: Decimal) -> float | str:
 
 
 _JSON_CONVERTERS: dict[str, Callable[[Any], Any]] = {
-    "int": _json_integer,
+    "int": json_integer,
     "float": _json_float,
     "decimal": _json_decimal,
     "date": lru_cache(maxsize=4096)(as_iso),

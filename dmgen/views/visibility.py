@@ -20,6 +20,7 @@ from dmgen.graph.view_results import ViewRequest, ViewResults
 from dmgen.plan.checks.disclosure import consent_in, count_tested_for_rows, reads_data
 from dmgen.plan.exprs import COUNT
 from dmgen.plan.nodes import Aggregate, Cell, Consent, InlineRows, Parameter, Plan, Projection, Values
+from dmgen.plan.passes.lifting.domain import key_projection
 from dmgen.plan.passes.remove_input import named_parameters, without_filters, without_input
 from dmgen.plan.states import ALL_STATE
 from dmgen.plan.tree import rewrite, walk
@@ -154,9 +155,3 @@ def _hidden_values_error(guard: BranchGuard, hiding_input: Parameter, published:
     )
     consent = f"{consent_hint(Consent.ALL_GROUPS)} (for a text, in `Markdown(...)`)"
     return ResultTooLarge(message, span, f"{consent}; or {fewer_states_hint(hiding_input)}")
-
-
-def key_projection(parameters: Sequence[Parameter], wanted: Sequence[Parameter]) -> Callable[[StateKey], StateKey]:
-    """Return a function that reduces a key over `parameters` to one over `wanted`."""
-    positions = [parameters.index(each) for each in wanted]
-    return lambda key: tuple([key[position] for position in positions])

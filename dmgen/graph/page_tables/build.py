@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from dmgen.graph.page_tables.columns import CodedColumn, ColumnBuilder
-from dmgen.graph.page_tables.encoding import EncodedTable, encode_table
-from dmgen.graph.page_tables.layout import TableLayout
+from dmgen.graph.page_tables.encoding import encode_table
+from dmgen.graph.page_tables.layout import TableFiles, TableLayout
 from dmgen.graph.page_tables.shuffling import shuffled, shuffled_together
 from dmgen.graph.queries import QueryRunner
 from dmgen.plan.nodes import Plan
@@ -41,7 +41,7 @@ class _Fetched(NamedTuple):
         return [self.parts, *(coded for coded, each in pairs if each.form > Form.IDENTITY or coded.values is None)]
 
 
-def encode_tables(queries: Sequence[TableQuery], runner: QueryRunner) -> list[list[EncodedTable]]:
+def encode_tables(queries: Sequence[TableQuery], runner: QueryRunner) -> list[list[TableFiles]]:
     """Return each table in each of its states. Tables whose columns are matched must be encoded together."""
     tables = [_fetch(query, runner) for query in queries]
     domains: dict[str, list[tuple[_Fetched, int]]] = defaultdict(list)
@@ -98,7 +98,7 @@ def _part_numbers(keys: Sequence[CodedColumn], states: Sequence[StateNumbers], r
     return np.array([positions.get(state, len(states)) for state in zip(*numbers, strict=True)], np.uint32)[by_row]
 
 
-def _encode_parts(table: _Fetched) -> Iterator[EncodedTable]:
+def _encode_parts(table: _Fetched) -> Iterator[TableFiles]:
     layout, states = table.query.layout, table.query.states
     types = [INT if each.domain else each.expr.type for each in layout.columns] or [table.query.plan.fields[0].type]
     range_columns = layout.range_columns()

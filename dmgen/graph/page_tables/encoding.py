@@ -19,7 +19,7 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +27,7 @@ import pyarrow as pa
 from dmgen.engines.results import to_records
 from dmgen.errors import ResultTooLarge
 from dmgen.graph.page_tables.columns import CodedColumn, Integers, codes_by_parent, numpy_values, sort_rows
+from dmgen.graph.page_tables.layout import TableFiles
 from dmgen.plan.passes.page.program import type_json, value_json
 from dmgen.plan.types import Field, Type
 
@@ -42,16 +43,7 @@ _MAX_PLANE_INTEGER = 2**51
 _GZIP_WINDOW = 31
 
 
-class EncodedTable(NamedTuple):
-    """The files of a table, and the number of bytes that each column takes in them."""
-
-    head: str
-    chunks: list[str]
-    rows: int
-    column_bytes: list[int]
-
-
-def encode_table(columns: Sequence[CodedColumn], types: Sequence[Type], range_columns: Sequence[int]) -> EncodedTable:
+def encode_table(columns: Sequence[CodedColumn], types: Sequence[Type], range_columns: Sequence[int]) -> TableFiles:
     """Encode a table whose rows may be stored in any order. They are sorted by one of `range_columns`, if any suits."""
     rows = len(columns[0].codes)
     candidates = [position for position in range_columns if 0 < columns[position].size <= _MAX_RUNS]
@@ -62,11 +54,10 @@ def encode_table(columns: Sequence[CodedColumn], types: Sequence[Type], range_co
     parents = _find_parents(columns, order, is_in_head)
     stored = [position for position in order if position not in parents]
     codes = dict(zip(stored, sort_rows([columns[position] for position in stored]), strict=True))
-    split_bytes = sum(_value_bytes(columns[position]) for position in stored if not is_in_head[position]) + rows * len(
-        stored
-    )
+    dictionary_bytes = sum(_value_bytes(columns[position]) for position in stored if not is_in_head[position])
+    bytes_in_chunks = dictionary_bytes + rows * len(stored)
     chunk_rows = min(max(math.ceil(rows / _TARGET_CHUNKS), _CHUNK_ROWS[0]), _CHUNK_ROWS[1])
-    chunk_rows = max(1, min(chunk_rows, rows * _MAX_DICTIONARY_BYTES // max(1, split_bytes)))
+    chunk_rows = max(1, min(chunk_rows, rows * _MAX_DICTIONARY_BYTES // max(1, bytes_in_chunks)))
 
     head = _FileWriter()
     runs = np.array([rows]) if sort_column is None else np.bincount(codes.pop(sort_column))
@@ -103,7 +94,7 @@ def encode_table(columns: Sequence[CodedColumn], types: Sequence[Type], range_co
         files = list(map(write_chunk, starts))
     content, sizes = head.finish(header | {"columns": described})
     sizes = sum((each for _, each in files), sizes)
-    return EncodedTable(content, [chunk for chunk, _ in files], rows, [sizes[each] for each in range(len(columns))])
+    return TableFiles(content, [chunk for chunk, _ in files], rows, [sizes[each] for each in range(len(columns))])
 
 
 def _value_bytes(column: CodedColumn) -> int:
@@ -123,13 +114,13 @@ def _find_parents(
     parents = {}
     max_codes = min(_MAX_PARENT_CODES, len(columns[0].codes) // 2)
     for count, position in enumerate(order):
+        if not is_in_head[position]:
+            continue
         earlier = [
             each for each in order[:count] if is_in_head[each] and (columns[each].size <= max_codes or each == order[0])
         ]
         # The sort column comes first, since a condition on a column that it determines selects whole runs.
-        for parent in (
-            [*earlier[:1], *sorted(earlier[1:], key=lambda each: columns[each].size)] if is_in_head[position] else ()
-        ):
+        for parent in [*earlier[:1], *sorted(earlier[1:], key=lambda each: columns[each].size)]:
             if columns[parent].size > max(max_codes, _MAX_RUNS):
                 continue
             if (by_parent := codes_by_parent(columns[position], columns[parent])) is not None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dmgen.errors import Span
 from dmgen.plan.exprs import TRUE, any_of, column_names, replace_subexpressions, subexpressions
 from dmgen.plan.nodes import Aggregate, Consent, Expr, Measure, Parameter, Plan, Ref, Uses
-from dmgen.plan.passes.lifting.domain import StateNumbers, in_dependency_order
+from dmgen.plan.passes.lifting.domain import StateNumbers, in_dependency_order, key_projection
 from dmgen.plan.passes.page.nodes import Form, Read, StoredColumn
 from dmgen.plan.steps import HIDDEN_PREFIX, derive, keep_columns, select, where
 
@@ -24,9 +24,17 @@ class TableUse(NamedTuple):
     states: frozenset[StateNumbers]
     span: Span
 
-    def states_of(self, parameters: Iterable[Parameter]) -> frozenset[StateNumbers]:
-        positions = [self.parameters.index(each) for each in parameters]
-        return frozenset(tuple(state[position] for position in positions) for state in self.states)
+    def states_of(self, parameters: Sequence[Parameter]) -> frozenset[StateNumbers]:
+        return frozenset(map(key_projection(self.parameters, parameters), self.states))
+
+
+class TableFiles(NamedTuple):
+    """The files of a stored table in one state, in base64, and the bytes that each column takes in them."""
+
+    head: str
+    chunks: Sequence[str]
+    rows: int
+    column_bytes: Sequence[int]
 
 
 @dataclass(eq=False)

@@ -8,22 +8,13 @@ from typing import NamedTuple
 
 from dmgen.cache.digests import digest
 from dmgen.errors import error_location
-from dmgen.graph.page_tables.layout import TableLayout
+from dmgen.graph.page_tables.layout import TableFiles, TableLayout
 from dmgen.graph.parameters import ParameterDomains
 from dmgen.graph.queries import QueryRunner, scans
 from dmgen.plan.nodes import OptionOf, Parameter, Plan
 from dmgen.plan.passes.lifting.domain import Domains, StateNumbers, in_dependency_order
 from dmgen.plan.passes.lifting.lift import lift
 from dmgen.plan.tree import walk
-
-
-class TableFiles(NamedTuple):
-    """The files of a stored table in one state, in base64, and the bytes that each column takes in them."""
-
-    head: str
-    chunks: Sequence[str]
-    rows: int
-    column_bytes: Sequence[int]
 
 
 class StoredTable(NamedTuple):
@@ -72,8 +63,9 @@ def _build_group(
         return json.dumps(encode_tables(list(map(TableQuery, layouts, lifted, states)), runner)).encode()
 
     forms = [([(each.form, each.domain) for each in layout.columns], layout.range_columns()) for layout in layouts]
-    dependencies = {name: value for plan in lifted for name, value in runner.dependencies(plan).items()}
-    dependencies["its query"] = digest([runner.dependencies(plan)["its query"] for plan in lifted], repr(forms), states)
+    by_plan = list(map(runner.dependencies, lifted))
+    dependencies = {name: value for each in by_plan for name, value in each.items()}
+    dependencies["its query"] = digest([each["its query"] for each in by_plan], repr(forms), states)
     with runner.steps.record("query", f"{layouts[0].uses[0].span} (stored table)") as step:
         step.needs = list(dict.fromkeys(f"load {scan.table}" for plan in lifted for scan in scans(plan)))
         runner.plans[step.title] = lifted[0]

@@ -6,14 +6,12 @@ from collections.abc import Iterable, Iterator
 
 from dmgen.errors import DmError
 from dmgen.language.syntax import ast
-from dmgen.plan.nodes import Consent
-
-_LEVELS: dict[str | None, Consent] = {"all groups": Consent.ALL_GROUPS, "rows": Consent.ROWS}
+from dmgen.plan.nodes import CONSENT_BY_PHRASE, Consent
 
 
 def consent_of(statements: Iterable[ast.Statement]) -> Consent:
     """Return the highest level that a `publish` among these statements gives. Those in nested blocks do not count."""
-    levels = (_LEVELS.get(each.level.plain) for each in statements if isinstance(each, ast.PublishStmt))
+    levels = (CONSENT_BY_PHRASE.get(each.level.plain or "") for each in statements if isinstance(each, ast.PublishStmt))
     return max(filter(None, levels), default=Consent.NONE)
 
 
@@ -29,7 +27,7 @@ def publish_errors(statements: Iterable[ast.Statement]) -> Iterator[DmError]:
             case ast.PublishStmt() if not is_allowed:
                 hint = 'move it to the top of the page or the program, or give one view `publish = "..."`'
                 yield DmError("`publish` covers whole pages, so it cannot be inside this block.", statement.span, hint)
-            case ast.PublishStmt(level=level) if level.plain not in _LEVELS:
+            case ast.PublishStmt(level=level) if level.plain not in CONSENT_BY_PHRASE:
                 hint = 'write `publish "rows"` or `publish "all groups"`'
                 yield DmError("`publish` does not know this level.", level.span, hint)
             case ast.IfStmt():

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from dmgen.errors import Span
+from dmgen.errors import Span, pluralize
 from dmgen.graph.result import ViewResult
 from dmgen.graph.steps import BuildStep
 from dmgen.graph.strategy import Strategy
@@ -57,7 +57,7 @@ def _describe_view(span: Span, strategy: Strategy, result: ViewResult) -> Iterat
 
 
 def _describe_table(table: Mapping[str, Any]) -> Iterator[str]:
-    size = f"{table['rows']:,} {'group' if table['grouped'] else 'row'}{'s' * (table['rows'] != 1)}"
+    size = pluralize(table["rows"], "group" if table["grouped"] else "row")
     views = ", ".join(table["views"])
     if table["only_options"]:
         total = sum(each["bytes"] for each in table["columns"])

@@ -2,7 +2,7 @@
 //
 // It works on wall times: the microseconds since 1970 that a clock in the project's zone shows.
 
-import { utcOffsetSeconds } from "../page/logic/periods.js";
+import { GRAIN_MILLISECONDS, GRAIN_MONTHS, utcOffsetSeconds } from "../page/logic/periods.js";
 import { add, floorDivide, multiply, remainder, subtract } from "./integers.js";
 
 /** @import { Integer, Type } from "./types.js" */
@@ -12,9 +12,6 @@ export const DAY = 86_400_000_000;
 export const UNIT_MICROSECONDS = {
   week: 7 * DAY, day: DAY, hour: 3_600_000_000, minute: 60_000_000, second: 1_000_000,
 };
-/** @type {Record<string, number>} */
-const UNIT_MONTHS = { year: 12, quarter: 3, month: 1 };
-const DAY_MILLISECONDS = 86_400_000;
 
 /** A length of time. Months and days vary in length, so they are kept apart from clock time. */
 export class Duration {
@@ -90,10 +87,11 @@ export function wallDate(wall) {
  */
 export function periodStart(wall, grain) {
   const day = Number(floorDivide(wall, DAY));
+  const months = GRAIN_MONTHS[grain];
   // Day 0 was a Thursday.
-  if (!UNIT_MONTHS[grain]) return grain === "week" ? day - Number(remainder(day + 3, 7)) : day;
-  const date = new Date(day * DAY_MILLISECONDS);
-  return date.setUTCMonth(date.getUTCMonth() - (date.getUTCMonth() % UNIT_MONTHS[grain]), 1) / DAY_MILLISECONDS;
+  if (!months) return grain === "week" ? day - Number(remainder(day + 3, 7)) : day;
+  const date = new Date(day * GRAIN_MILLISECONDS.day);
+  return date.setUTCMonth(date.getUTCMonth() - (date.getUTCMonth() % months), 1) / GRAIN_MILLISECONDS.day;
 }
 
 /**
@@ -152,7 +150,7 @@ export function wholeUnits(start, end, unit, type, zone) {
   const [first, last] = [start, end].map((value) => toWall(value, type, zone));
   if (length) return floorDivide(subtract(last, first), length);
   const months = (partOf(last, "year") - partOf(first, "year")) * 12 + partOf(last, "month") - partOf(first, "month");
-  return Math.floor((addMonths(first, months) > last ? months - 1 : months) / UNIT_MONTHS[unit]);
+  return Math.floor((addMonths(first, months) > last ? months - 1 : months) / Number(GRAIN_MONTHS[unit]));
 }
 
 /**

@@ -25,6 +25,14 @@ def in_dependency_order(parameters: Iterable[Parameter]) -> tuple[Parameter, ...
     return tuple(sorted(parameters, key=lambda each: (len(each.parameters), each.is_input, each.name, each.nesting)))
 
 
+def key_projection(
+    parameters: Sequence[Parameter], wanted: Sequence[Parameter]
+) -> Callable[[StateNumbers], StateNumbers]:
+    """Return a function that reduces a key over `parameters` to one over `wanted`."""
+    positions = [parameters.index(each) for each in wanted]
+    return lambda key: tuple([key[position] for position in positions])
+
+
 def key_column(parameter: Parameter) -> str:
     """Return the name of the column that holds the parameter's state number in a lifted plan."""
     return STATE_PREFIX + parameter.digest.hex()

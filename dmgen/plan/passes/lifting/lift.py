@@ -7,9 +7,9 @@ from typing import assert_never
 
 from dmgen.errors import DmError
 from dmgen.plan import nodes
-from dmgen.plan.exprs import all_of, cast, coalesce, column_names, conjuncts, integer, predicate, substitute
-from dmgen.plan.nodes import ONE_ROW, Cell, Chosen, Expr, InlineRows, Literal, Measure, Plan, Uses
-from dmgen.plan.operators import AGGREGATES
+from dmgen.plan.exprs import all_of, coalesce, column_names, conjuncts, integer, predicate, substitute
+from dmgen.plan.nodes import ONE_ROW, Cell, Chosen, Expr, InlineRows, Literal, Plan, Uses
+from dmgen.plan.operators import with_empty_default
 from dmgen.plan.passes.lifting.domain import Domains, all_states, in_dependency_order, key_column
 from dmgen.plan.passes.lifting.early_reduction import reduce_early
 from dmgen.plan.passes.lifting.keyed_table import KeyedTable, join_on_keys, key_names
@@ -115,7 +115,7 @@ class _Lifter:
         states = self._keyed(ONE_ROW)
         states.add_states(plan.parameters)
         joined, columns = join_on_keys(states.table, grouped, "left")
-        results = {name: _with_empty_default(measure, columns[name]) for name, measure in measures}
+        results = {name: with_empty_default(measure, columns[name]) for name, measure in measures}
         return select(joined, results | states.keys)
 
     def _sort(self, plan: nodes.Sort) -> Plan:
@@ -195,7 +195,3 @@ class _Lifter:
 def _filter_priority(condition: Expr) -> tuple[bool, int, bool]:
     """Sort first the conditions that filter rows as they repeat them, and a page's before its inputs'."""
     return row_operand(condition) is None, len(condition.parameters), not isinstance(condition, Chosen)
-
-
-def _with_empty_default(measure: Measure, value: Expr) -> Expr:
-    return coalesce(value, cast(integer(0), value.type)) if AGGREGATES[measure.op].is_zero_when_empty else value

@@ -20,6 +20,7 @@ from dmgen.plan.exprs import TRUE, all_of, cast, column_names, conjuncts, subexp
 from dmgen.plan.nodes import Apply, Cell, Expr, InTable, IsAll, Literal, Measure, Plan, Ref, Window
 from dmgen.plan.passes.page.nodes import CannotEvaluate, IsChosen, Read
 from dmgen.plan.types import NULL, TEXT, Duration, Type, common_type, list_of
+from dmgen.plan.value_format import json_integer
 
 # The scalar operations that the page declines, with the functions that use them. It has all the others.
 DECLINED_OPERATIONS = {
@@ -32,7 +33,6 @@ DECLINED_OPERATIONS = {
 # The codes of `strftime` that the page's formatter lacks.
 _DECLINED_DATE_CODE = re.compile(r"^(?:[^%]|%.)*?%-?[CPszZ]", re.DOTALL)
 _COMPARISONS = ("eq", "match", "lt", "le", "gt", "ge", "one_of", "in_span", "diff")
-_MAX_SAFE_INTEGER = 2**53 - 1
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 JsonNode = dict[str, Any]
@@ -193,19 +193,15 @@ def value_json(value: Any, type_: Type, zone: str) -> Any:
         case dict():
             return [value_json(value[name], inner, zone) for name, inner in type_.fields]
         case Duration():
-            return [value.months, value.days, _integer_json(value.microseconds)]
+            return [value.months, value.days, json_integer(value.microseconds)]
         case datetime():
             instant = value if value.tzinfo else value.replace(tzinfo=ZoneInfo(zone))
-            return _integer_json((instant - _EPOCH) // timedelta(microseconds=1))
+            return json_integer((instant - _EPOCH) // timedelta(microseconds=1))
         case date():
             return value.toordinal() - _EPOCH.toordinal()
     if type_.kind == "float":
         return value if math.isfinite(value) else str(value).replace("inf", "Infinity")
-    return _integer_json(int(f"{Decimal(value):.{type_.scale}f}".replace(".", "")))
-
-
-def _integer_json(number: int) -> int | str:
-    return number if abs(number) <= _MAX_SAFE_INTEGER else str(number)
+    return json_integer(int(f"{Decimal(value):.{type_.scale}f}".replace(".", "")))
 
 
 def _detail_json(operation: Apply) -> Any:

@@ -22,8 +22,6 @@ from dmgen.plan.passes.page.static_parts import StaticParts, domain_of, matched_
 from dmgen.plan.steps import keep_columns
 from dmgen.plan.types import Field
 
-__all__ = ["Statistics", "split_plan"]
-
 
 def split_plan(plan: Plan, live: frozenset[Parameter], consent: Consent, statistics: Statistics) -> Plan:
     """Return the page's query for a plan. Raise CannotEvaluate if it has a step that the page lacks."""

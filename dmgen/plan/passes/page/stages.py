@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dmgen.plan import exprs, nodes
 from dmgen.plan.exprs import TRUE, all_of, column_names, conjuncts, integer, predicate
 from dmgen.plan.nodes import Aggregate, Apply, Consent, Expr, Literal, Measure, Plan, Ref
-from dmgen.plan.operators import AGGREGATES
+from dmgen.plan.operators import with_empty_default
 from dmgen.plan.passes.page.nodes import FilteredRows, IsChosen, Merge, Statistics
 from dmgen.plan.passes.page.normalize import Normalizer
 from dmgen.plan.passes.page.pushdown import Pushdown, as_filtered_rows
@@ -145,8 +145,7 @@ def _as_pivot(plan: Aggregate) -> Plan | None:
         any_heading = measure.with_(where=all_of([*others, exprs.is_not_null(heading)]))
         value = Ref(names.setdefault(any_heading, f"{_HEADING} {len(names)}"), measure.type)
         result = Measure("first", (value,), measure.type, predicate("eq", Ref(_HEADING, INT), numbers[test]))
-        zero = exprs.cast(integer(0), measure.type)
-        results[name] = exprs.coalesce(result, zero) if AGGREGATES[measure.op].is_zero_when_empty else result
+        results[name] = with_empty_default(measure, result)
     measures = tuple((name, measure) for measure, name in names.items())
     return _merge(Aggregate(plan.input, (*plan.keys, (_HEADING, heading)), measures), plan, results)
 

@@ -3,7 +3,7 @@
 /** @import { Row } from "../types.js" */
 
 /** @type {Record<string, number | undefined>} */
-const GRAIN_MONTHS = { month: 1, quarter: 3, year: 12 };
+export const GRAIN_MONTHS = { month: 1, quarter: 3, year: 12 };
 
 /**
  * The length of each grain. Months, quarters and years have their mean length.
