@@ -13,10 +13,10 @@ from dmgen.graph.queries import QueryRunner, scans
 from dmgen.graph.strategy import fewer_states_hint, quoted_names
 from dmgen.plan.checks.privacy import PrivacyFlow
 from dmgen.plan.exprs import COUNT
-from dmgen.plan.nodes import Explode, Join, Parameter, Plan, RawSql, RequireUnique, Slice
+from dmgen.plan.nodes import Explode, Join, Parameter, Plan, RawSql, Slice
 from dmgen.plan.passes.page.nodes import Read
 from dmgen.plan.states import state_count
-from dmgen.plan.steps import lineage, summarise
+from dmgen.plan.steps import lineage, never_adds_rows, summarise
 
 MAX_STORED_ROWS = 20_000_000
 MAX_STORED_CELLS = 200_000_000
@@ -81,6 +81,5 @@ class RunStatistics:
 
 def _may_add_rows(step: Plan) -> bool:
     if isinstance(step, Join):
-        is_lookup = any(isinstance(each, RequireUnique) for each in (step.right, *step.right.children))
-        return step.kind not in ("semi", "anti") and not is_lookup
+        return not never_adds_rows(step)
     return isinstance(step, Explode | RawSql)

@@ -172,6 +172,14 @@ def has_one_row(table: Plan) -> bool:
     return table == ONE_ROW or (isinstance(table, nodes.Aggregate) and not table.keys)
 
 
+def never_adds_rows(join: nodes.Join) -> bool:
+    """Whether a join has at most one row for each row of its left side, as a `Lookup` does."""
+    right = join.right
+    while isinstance(right, nodes.Projection) or (isinstance(right, nodes.Join) and right.kind == "semi"):
+        right = nodes.child_tables(right)[0]
+    return join.kind in ("semi", "anti") or isinstance(right, nodes.RequireUnique)
+
+
 def only_where(expr: Expr, condition: Expr) -> Expr:
     """Restrict every aggregate in an expression to the rows where the condition holds."""
 

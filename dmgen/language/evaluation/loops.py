@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from dmgen.language import limits
@@ -11,13 +12,13 @@ from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.values import ListValue, Row, Scalar, Table, Value
 from dmgen.plan import nodes, steps
 from dmgen.plan.exprs import COUNT, ROW_NUMBER, TRUE, predicate
-from dmgen.plan.nodes import Expr, Parameter, Picked, Plan
+from dmgen.plan.nodes import Apply, Expr, Parameter, Picked, Plan
 from dmgen.plan.passes.page.nodes import CannotEvaluate
 from dmgen.plan.passes.page.normalize import Normalizer
 from dmgen.plan.passes.page.pushdown import Pushdown
 from dmgen.plan.types import INT, Field
 
-_KEEPING_SOME_ROWS = nodes.Projection | nodes.Filter | nodes.Sort | nodes.Slice | nodes.PublishAll
+_KEEPING_SOME_ROWS = nodes.Projection | nodes.Filter | nodes.Sort | nodes.Slice | nodes.RequireUnique | nodes.PublishAll
 
 
 class NumberedLoop(NamedTuple):
@@ -45,10 +46,7 @@ def numbered_loop(name: str, values: Argument, nesting: int) -> NumberedLoop | N
     rows = _rows_of(values)
     if values.call.host.is_enumerable(rows):
         return None
-    if (length := _max_length(rows, values)) is None or length > limits.LOOP_ITERATIONS:
-        inputs = ", ".join(f"`{each.name}`" for each in values.call.host.inputs_beyond_enumeration(rows.parameters))
-        message = f"For some choice of {inputs}, this loop may have over {limits.LOOP_ITERATIONS:,} iterations."
-        raise values.error(message, "loop over the first rows, as in `Take(table, 20)`")
+    length = _loop_length(rows, values)
     numbers = nodes.Values((Field("number", INT),), nodes.InlineRows((number,) for number in range(1, length + 1)))
     parameter = Parameter(name, "one", numbers, is_input=False, nesting=nesting)
     number, column = Picked(parameter, "number", INT), steps.hidden_name("number", rows.refs)
@@ -78,29 +76,51 @@ def _variable(name: str, values: Argument, cells: Mapping[str, Expr]) -> Value:
     return Scalar(next(iter(cells.values())), None, name)
 
 
-def _max_length(rows: Plan, values: Argument) -> int | None:
-    """Return a number of rows that the table exceeds in no state, or None if none is known."""
-    host = values.call.host
-    longest = _longest_table(rows, Pushdown(frozenset(host.inputs_beyond_enumeration(rows.parameters))))
-    lengths = []
-    while isinstance(rows, _KEEPING_SOME_ROWS):
-        lengths += [rows.stop - rows.start] if isinstance(rows, nodes.Slice) and not rows.per else []
-        rows = rows.input
-    if longest and host.is_enumerable(longest):
-        counts = values.call.fetch_in_any_state(steps.summarise(longest, {}, {"rows": COUNT}), values.span)
-        lengths.append(max((count for (count,) in counts), default=0))
-    return min(lengths, default=None)
-
-
-def _longest_table(rows: Plan, pushdown: Pushdown) -> Plan | None:
-    """Return a table that no live input affects, and that has at least as many rows as this one in any state."""
-    with suppress(CannotEvaluate):
+def _loop_length(rows: Plan, values: Argument) -> int:
+    """Return the number of iterations that a page must have room for. Raise an error if it is unknown or too large."""
+    inputs = values.call.host.inputs_beyond_enumeration(rows.parameters)
+    names, pushdown = ", ".join(f"`{each.name}`" for each in inputs), Pushdown(frozenset(inputs))
+    unknown = f"The build cannot tell how many iterations this loop has for each choice of {names}."
+    hint = "loop over the first rows, as in `Take(table, 20)`"
+    try:
         rows = Normalizer(pushdown).normalize(rows)
-        while isinstance(rows, _KEEPING_SOME_ROWS) and pushdown.is_live(rows):
-            rows = rows.input
-        if pushdown.is_stored(rows):
-            return pushdown.possible_rows(rows, rows.refs)
-        if isinstance(rows, nodes.Aggregate) and pushdown.is_static(rows.input, *(key for _, key in rows.keys)):
-            keys = pushdown.possible_rows(rows.input, dict(rows.keys) or {"key": TRUE})
-            return steps.summarise(keys, keys.refs, {})
-    return None
+    except CannotEvaluate as obstacle:
+        unknown, hint = f"This loop depends on {names}, and the page cannot evaluate {obstacle.what}.", obstacle.hint
+    length = _max_length(rows, pushdown, values)
+    if length > limits.LOOP_ITERATIONS:
+        too_long = f"For some choice of {names}, this loop may have over {limits.LOOP_ITERATIONS:,} iterations."
+        raise values.error(unknown if length == math.inf else too_long, hint)
+    return int(length)
+
+
+def _max_length(rows: Plan, pushdown: Pushdown, values: Argument) -> float:
+    """Return a number of rows that the table exceeds in no state. It is infinite if none is known."""
+
+    @cache
+    def bound(table: Plan) -> float:
+        if pushdown.is_stored(table):
+            return count(pushdown.possible_rows(table, table.refs))
+        match table:
+            case nodes.Slice() if not table.per:
+                return min(table.stop - table.start, bound(table.input))
+            case nodes.Aggregate() if pushdown.is_static(table.input, *(key for _, key in table.keys)):
+                keys = pushdown.possible_rows(table.input, dict(table.keys) or {"key": TRUE})
+                return count(steps.summarise(keys, keys.refs, {}))
+            case nodes.Union():
+                return sum(map(bound, table.inputs))
+            case nodes.Join() if steps.never_adds_rows(table):
+                return bound(table.left)
+            case nodes.Join():
+                # A row of either side may also stand alone.
+                return (bound(table.left) + 1) * (bound(table.right) + 1) - 1
+            case nodes.Explode(input=source, items=Apply(op="list", args=items)) if source == nodes.ONE_ROW:
+                return len(items)
+        return bound(table.input) if isinstance(table, _KEEPING_SOME_ROWS) else math.inf
+
+    def count(table: Plan) -> float:
+        if not values.call.host.is_enumerable(table):
+            return math.inf
+        counts = values.call.fetch_in_any_state(steps.summarise(table, {}, {"rows": COUNT}), values.span)
+        return int(max((number for (number,) in counts), default=0))
+
+    return bound(rows)

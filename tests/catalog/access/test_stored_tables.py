@@ -55,6 +55,8 @@ def test_consent_does_not_publish_a_private_column(payroll, view):
         "Count(Join(Group(s, :pay, a = Count()), Group(t, :pay, b = Count()), :pay))",
         "Count(Where(s, :pay in Where(t, :hours > 5):pay))",
         "CountDistinct(Union(s, t):pay)",
+        "Max(Group(t, :pay, n = Count(where = :team in teams)):n)",
+        "Count(Group(s, :pay, n = Count(where = :team not in teams)) |> Where(:n == 0))",
         "CountDistinct(Group(s, :project, top = First(:pay)):top)",
         "CountDistinct(Lookup(Select(s, :note), Select(t, :note, :pay), on = :note):pay)",
     ],

@@ -44,6 +44,10 @@ def payroll(project):
         f'{DAILY}both = Union(Where(s, :day in when) |> Derive(period = "now"), '
         'Where(s, :day in Previous(when)) |> Derive(period = "before"))\n'
         "Line(both, x = Month(:day), y = Mean(:pay), color = :period)",
+        f"{DAILY}Group(s, :project, now = Sum(:pay, where = :day in when), "
+        "before = Sum(:pay, where = :day in Previous(when)))",
+        'input when = DateRange(Where(t, :day > @2020-02):day, step = "day")\n'
+        "Group(t, now = Sum(:pay, where = :day in when), before = Sum(:pay, where = :day in Previous(when)))",
         'if Count(s) > 0 { Mean(s:pay) } else { "Nobody" }',
         'input when = DateRange(t:day, step = "month")\n'
         "Value(Sum(Where(s, :day in when):pay), compare = Sum(Where(s, :day in Previous(when)):pay))",
@@ -65,6 +69,7 @@ def test_sums_and_counts_that_are_displayed_need_no_consent(payroll, view):
         "Top(s, 2, by = :pay, per = :project, ties = true) |> Select(:note)",
         "Select(s, :note, r = Rank(order = :pay)) |> Where(:r <= 3)",
         "s[0]:note",
+        "Where(s, :team in teams) |> Top(1, by = :pay) |> Select(:note)",
         "Scatter(s, x = :hours, y = :pay, tooltip = :note)",
         "Select(s, :note, share = Share(:pay))",
         "Select(s, :note, :pay, is_high = :pay * 2 > Mean(:pay))",
@@ -213,7 +218,9 @@ def test_a_loop_whose_keys_the_page_computes_is_an_error_unless_it_is_cut(payrol
     """The page has a fixed number of places for the rows, and must not drop any."""
     table = 'Group(t, name = If(:team in teams, "chosen", :project))'
     message = payroll.error(f'for row in {table} {{ "a row" }}', "rows")
-    assert "For some choice of `teams`, this loop may have over 1,000 iterations." in message and "`Take(" in message
+    assert (
+        "cannot tell how many iterations this loop has for each choice of `teams`." in message and "`Take(" in message
+    )
     payroll.build(f'for row in Take({table}, 9) {{ "a row" }}', "rows")
 
 
@@ -225,11 +232,26 @@ def test_a_loop_whose_keys_the_page_computes_is_an_error_unless_it_is_cut(payrol
         ("Lookup(s, projects, on = :project) |> Group(:owner)", 4),
         ("Where(t, :hours == 1) |> Derive(is_chosen = :team in teams)", 15),
         ("Group(s, n = Count())", 1),
+        ("Union(Where(s, :hours == 1), Where(s, :hours == 7))", 29),
+        ("Group(s, :project, n = Count()) |> Lookup(projects, on = :project)", 4),
+        ('Join(Group(s, :project), Group(s, :hours), left = :project, right = "x{:hours}", kind = "full")', 39),
+        ('[First(s:project), "other"]', 2),
     ],
 )
 def test_a_loop_has_a_place_for_each_row_of_any_state(payroll, table, places):
     files = payroll.build(f'for row in {table} {{ "A ROW" }}', "rows")
     assert files["index.html"].count(b"<p>A ROW") == places
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("Join(s, Select(t, :hours, :project), :project)", "For some choice of `teams`, this loop may have over 1,000"),
+        ('Sql("select note from {s}")', "the page cannot evaluate `Sql` after the filter."),
+    ],
+)
+def test_the_error_for_a_loop_names_its_cause(payroll, table, message):
+    assert message in payroll.error(f'for row in {table} {{ "a row" }}', "rows")
 
 
 def test_loops_over_the_selected_rows_can_be_nested(payroll):

@@ -256,9 +256,37 @@ def test_the_days_after_every_option_are_stored_as_one(payroll, condition):
     assert not payroll.stored_values & {row["pay"] for row in late}
 
 
-def test_a_loop_publishes_only_the_groups_that_its_variable_can_match(payroll):
-    program = "for note in Unique(Where(s, :hours == 7):note) { Sum(Where(t, :note == note):pay) }"
-    assert_hidden(payroll, program, "all groups")
+@pytest.mark.parametrize("view", ["Sum(Where(t, :note == note):pay)", "Group(t, a = Sum(:pay, where = :note == note))"])
+def test_a_loop_publishes_only_the_groups_that_its_variable_can_match(payroll, view):
+    assert_hidden(payroll, f"for note in Unique(Where(s, :hours == 7):note) {{ {view} }}", "all groups")
+
+
+@pytest.mark.parametrize("condition", [":note != note", ":note == note or :hours < 5"])
+def test_the_values_that_a_loop_variable_never_matches_are_stored_as_one(payroll, condition):
+    payroll.build(f"for note in Unique(Where(s, :hours == 7):note) {{ Sum(Where(t, {condition}):pay) }}", "all groups")
+    for column in ("note", "pay"):
+        matched = {row[column] for row in payroll.rows if row["hours"] == 7}
+        assert payroll.stored_values & payroll.values_of(column) == matched
+
+
+@pytest.mark.parametrize("condition", [":day in Previous(when)", ":day in when - 1mo", ":day == when:start"])
+@pytest.mark.parametrize("view", ["Group(s, a = Sum(:pay, where = {}))", "Group(s, :team, a = Count(where = {}))"])
+def test_days_that_a_measure_takes_in_no_state_are_not_published(payroll, view, condition):
+    early = 'input when = DateRange(Where(t, :day < @2020-04):day, step = "day")\n'
+    payroll.build(early + view.format(condition))
+    days = {value for value in payroll.stored_values if isinstance(value, date)}
+    assert days and max(days) <= date(2020, 4, 1)
+
+
+@pytest.mark.parametrize("keys", ["", ":project, "])
+@pytest.mark.parametrize("other", ["", ", where = :team in teams"])
+def test_the_condition_of_one_measure_does_not_split_the_sums_of_another(payroll, keys, other):
+    program = f"""
+        input when = DateRange(t:day, step = "day")
+        Group(t, {keys}total = Sum(:pay{other}), n = Count(where = :day in when))
+    """
+    payroll.build(program)
+    assert payroll.tables and not payroll.stored_values & payroll.values_of("pay")
 
 
 def test_a_comparison_that_has_no_known_bound_needs_consent(payroll):

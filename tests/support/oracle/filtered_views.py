@@ -193,6 +193,8 @@ class ViewWriter:
 
     def _aggregate(self, table, templates):
         kind, text = self._fill(table, templates)
+        if table.columns.keys() >= COLUMNS.keys() and self._chance(0.2):
+            return kind, _with_argument(text, "where", self._pick(CONDITIONS)[1])
         return kind, _with_argument(text, "where", self._chance(0.25) and self._condition(table))
 
     def _key(self, table):

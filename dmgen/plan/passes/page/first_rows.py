@@ -47,13 +47,19 @@ def top_rows(ranked: Plan, condition: Expr, pushdown: Pushdown) -> Plan | None:
 
 
 def _option_columns(rows: FilteredRows) -> list[str] | None:
-    """Return the columns that hold an option's position, or None unless each condition is another input's test of one.
+    """Return the columns that hold an option's position, if each input tests one column and nothing else filters.
 
     Only then is there a state for each combination of their values.
     """
-    tests = [each for each in dict.fromkeys(rows.conditions) if isinstance(each, IsChosen)]
-    names = {each.parameter: each.position.name for each in tests if isinstance(each.position, Ref)}
-    return list(names.values()) if len(names) == len(set(rows.conditions)) else None
+    flat = flatten(rows.source)
+    # A test that is written twice reads two columns with the same definition.
+    tests = {flat.over_base(each): each for each in rows.conditions}.values()
+    names = {
+        each.parameter: each.position.name
+        for each in tests
+        if isinstance(each, IsChosen) and isinstance(each.position, Ref)
+    }
+    return list(names.values()) if len(names) == len(tests) else None
 
 
 def _may_lack_options(rows: FilteredRows, name: str) -> bool:

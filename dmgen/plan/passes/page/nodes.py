@@ -82,7 +82,7 @@ class TopRows(Filter):
 
 @node
 class Lookup(Join):
-    """A join with a static table that has only the rows that some state matches."""
+    """A join whose looked-up table has only rows that some state matches, so that the join hides none."""
 
 
 @node

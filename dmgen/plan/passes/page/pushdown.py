@@ -96,10 +96,10 @@ class Pushdown:
         rows = as_filtered_rows(table)
         conditions = list(conditions)
         source = where(rows.source, all_of(each for each in conditions if not self.is_live(each)))
-        source, live = self.with_operand_columns(source, [each for each in conditions if self.is_live(each)])
+        source, live = self._with_operand_columns(source, [each for each in conditions if self.is_live(each)])
         return FilteredRows(source, (*rows.conditions, *live), rows.names) if rows.conditions or live else source
 
-    def with_operand_columns(self, source: Plan, conditions: Iterable[Expr]) -> tuple[Plan, list[Expr]]:
+    def _with_operand_columns(self, source: Plan, conditions: Iterable[Expr]) -> tuple[Plan, list[Expr]]:
         """Return a static table with a column for each static part of the conditions, and them over those columns."""
         operands: dict[str, Expr] = {}
 

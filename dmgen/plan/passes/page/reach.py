@@ -19,12 +19,15 @@ class _Comparison(NamedTuple):
 
     op: str
     value: Expr
-    # A static table of all that they can choose.
+    # A static table of every value that the inputs can give the other side of the test.
     choices: Plan
 
     def extreme(self, op: str) -> Expr:
         [choice] = self.choices.refs.values()
         return steps.aggregate_of(self.choices, Measure(op, (choice,), choice.type))
+
+    def may_be_equal(self) -> Expr:
+        return exprs.any_of([exprs.is_null(self.value), InTable(self.value, self.choices)])
 
 
 def reach_of(conditions: Iterable[Expr], live: frozenset[Parameter]) -> Expr:
@@ -46,16 +49,17 @@ def static_bound(test: Expr, live: frozenset[Parameter]) -> Expr | None:
             return all_of(each for each in bounds if each.parameters.isdisjoint(live))
     if not (comparison := _as_comparison(test, live)):
         return None
-    op, value, choices = comparison
+    op, value, _ = comparison
     if op == "eq":
-        return exprs.any_of([exprs.is_null(value), InTable(value, choices)])
+        return comparison.may_be_equal()
     return predicate(op, value, comparison.extreme("max" if op in ("lt", "le") else "min"))
 
 
 def with_clamped_operands(condition: Expr, live: frozenset[Parameter]) -> Expr:
-    """Return an equivalent condition that does not tell apart the periods or bins beyond all that a span can choose.
+    """Return an equivalent condition that does not tell apart the values beyond all that the inputs can choose.
 
-    `:day >= when:start` selects the days after the last option too, but always all of them together.
+    `:day >= when:start` selects the days after the last option too, but always all of them together. In the same way,
+    `:name != chosen` treats alike all the names that are never chosen.
     """
 
     def replacement(test: Expr) -> Expr | None:
@@ -64,6 +68,8 @@ def with_clamped_operands(condition: Expr, live: frozenset[Parameter]) -> Expr:
         match test:
             case Apply(op="in_span", args=(value, _, _, low, high)):
                 pass
+            case Apply(op="eq") if comparison := _as_comparison(test, live):
+                return _with_masked_operand(test, comparison)
             case _ if comparison := _as_comparison(test, live):
                 value, low, high = comparison.value, comparison.extreme("min"), comparison.extreme("max")
             case _:
@@ -83,6 +89,14 @@ def is_step(value: Expr) -> bool:
     if isinstance(value, Apply) and value.detail == CLAMPED:
         return True
     return bool(value.type.grain) or (isinstance(value, Apply) and value.op == "bin")
+
+
+def _with_masked_operand(test: Expr, comparison: _Comparison) -> Expr:
+    """Rewrite a test of equality so that it reads null in place of each value that can never be equal."""
+    value, may_be_equal = comparison.value, comparison.may_be_equal()
+    masked = exprs.case([(may_be_equal, value)], nodes.Literal(None, value.type))
+    masked = masked.with_(detail=CLAMPED) if is_step(value) else masked
+    return all_of([may_be_equal, test.map(lambda operand: masked if operand == value else operand)])
 
 
 def _clamped(value: Expr, low: Expr, high: Expr) -> Expr:

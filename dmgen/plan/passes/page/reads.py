@@ -147,7 +147,10 @@ class Reads:
 
 
 def _tests_beyond_options(source: Plan, conditions: Sequence[Expr]) -> bool:
-    """Whether some rows may be outside a span's options, and yet fail at All, where the span has no ends."""
+    """Whether some rows may be outside a span's options, and are also compared with that span in another test.
+
+    Only All selects such rows, and there the other test fails, since the span has no ends. So no state shows them.
+    """
     flat = flatten(source)
     compared = {each for test in conditions if not tests_only_inputs(test) for each in test.parameters}
     options = (flat.over_base(each.position) for each in conditions if isinstance(each, IsChosen))

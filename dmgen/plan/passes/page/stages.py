@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from dmgen.plan import exprs, nodes
 from dmgen.plan.exprs import TRUE, all_of, column_names, conjuncts, integer, predicate
 from dmgen.plan.nodes import Aggregate, Apply, Consent, Expr, Literal, Measure, Plan, Ref
 from dmgen.plan.operators import with_empty_default
-from dmgen.plan.passes.page.nodes import FilteredRows, IsChosen, Merge, Statistics
+from dmgen.plan.passes.page.nodes import FilteredRows, IsChosen, Lookup, Merge, Statistics
 from dmgen.plan.passes.page.normalize import Normalizer
 from dmgen.plan.passes.page.pushdown import Pushdown, as_filtered_rows
-from dmgen.plan.passes.page.reach import reach_of
 from dmgen.plan.passes.page.reads import Reads
 from dmgen.plan.passes.two_stage_aggregate import in_two_stages
-from dmgen.plan.steps import HIDDEN_PREFIX, only_where, summarise
+from dmgen.plan.steps import HIDDEN_PREFIX, select, summarise, with_disjoint_names
 from dmgen.plan.tree import Node, rewrite
 from dmgen.plan.types import INT
 
@@ -49,41 +48,59 @@ class Stages:
         tables = self._as_rows(plan.input, column_names(*(expr for _, expr in plan.columns)))
         if (pivot := _as_pivot(plan)) or not tables:
             return pivot
+        is_live = self._pushdown.is_live
+        if len(tables) == 1 and any(measure.where and is_live(measure.where) for _, measure in plan.measures):
+            return self._by_live_condition(plan, *tables)
+        if any(is_live(expr) for _, expr in plan.columns):
+            return None
         return self._of_stored_groups(plan, *tables) if len(tables) == 1 else self._of_united_groups(plan, tables)
 
-    def _of_stored_groups(self, plan: Aggregate, rows: FilteredRows) -> Plan | None:
+    def _by_live_condition(self, plan: Aggregate, rows: FilteredRows) -> Plan | None:
+        """Rewrite an aggregate as a join of one aggregate for each live condition in its measures' `where`.
+
+        In a shared table, the column that one measure tests would split the other measures' sums too, and reveal them.
+        """
         is_live = self._pushdown.is_live
-        # The engine applies the static part of each measure's `where`, and the page applies the rest to the groups.
-        measures = {name: _with_terms(measure, lambda term: not is_live(term)) for name, measure in plan.measures}
-        if any(map(is_live, (*measures.values(), *(key for _, key in plan.keys)))):
+        # Only the aggregate without a condition is sure to have every group.
+        measures_by_condition: dict[Expr, dict[str, Measure]] = {TRUE: {}} if plan.keys else {}
+        for name, measure in plan.measures:
+            terms = conjuncts(measure.where or TRUE)
+            static = all_of(term for term in terms if not is_live(term))
+            measures = measures_by_condition.setdefault(all_of(filter(is_live, terms)), {})
+            measures[name] = measure.with_(where=None if static == TRUE else static)
+        parts = [
+            Aggregate(self._pushdown.filtered(rows, conjuncts(condition)), plan.keys, tuple(measures.items()))
+            for condition, measures in measures_by_condition.items()
+        ]
+        if any(is_live(expr) for part in parts for _, expr in part.columns):
             return None
-        live_tests = [_with_terms(measure, is_live).where or TRUE for _, measure in plan.measures]
-        source, live_tests = self._pushdown.with_operand_columns(rows.source, live_tests)
-        for name, test in zip(list(measures), live_tests, strict=True):
-            where = all_of([measures[name].where or TRUE, reach_of([test], self._pushdown.live)])
-            measures[name] = measures[name].with_(where=None if where == TRUE else where)
-        conditions = [*rows.conditions, *conjuncts(all_of(live_tests))]
-        static = Aggregate(source, plan.keys, tuple(measures.items()))
+        joined: Plan = parts[0]
+        columns: dict[str, Expr] = dict(joined.refs)
+        for part in parts[1:]:
+            right, values = with_disjoint_names(part, joined)
+            is_same_group = all_of(predicate("eq", columns[name], values[name]) for name, _ in plan.keys)
+            joined = Lookup(joined, right, "left", is_same_group)
+            columns |= {name: with_empty_default(measure, values[name]) for name, measure in part.measures}
+        return select(joined, {name: columns[name] for name in plan.refs})
+
+    def _of_stored_groups(self, plan: Aggregate, rows: FilteredRows) -> Plan | None:
+        source, conditions = rows.source, rows.conditions
         if not conditions:
             # The inputs affect only columns that nothing reads.
-            return static
-        if not (stages := in_two_stages(static, declined=())):
+            return plan.with_(input=source)
+        if not (stages := in_two_stages(plan, declined=())):
             return None
         has_counted_keys = len(stages.keys) > len(plan.keys)
         if self._consent == Consent.ROWS and self._are_rows_better(source, conditions, has_counted_keys):
             return None
         groups = stages.first_stage(source, tuple((name, source.refs[name]) for name in column_names(*conditions)))
         self._reads.add_groups(groups, conditions, has_counted_keys=has_counted_keys)
-        tests = dict(zip(measures, live_tests, strict=True))
-        results = {name: only_where(result, tests[name]) for name, result in stages.results.items()}
-        selected = FilteredRows(groups, rows.conditions, tuple(groups.refs)) if rows.conditions else groups
-        return _merge(selected, plan, results)
+        return _merge(FilteredRows(groups, conditions, tuple(groups.refs)), plan, stages.results)
 
     def _of_united_groups(self, plan: Aggregate, tables: Sequence[FilteredRows]) -> Plan | None:
         """Group each table of a `Union` on its own, as for a chart of this period and the one before."""
-        is_static = not any(self._pushdown.is_live(expr) for _, expr in plan.columns)
         stages = in_two_stages(plan, declined=())
-        if not is_static or not stages or len(stages.keys) > len(plan.keys):
+        if not stages or len(stages.keys) > len(plan.keys):
             return None
         if not any(rows.conditions for rows in tables):
             return None
@@ -122,12 +139,6 @@ class Stages:
             for each in conditions
         )
         return (has_counted_keys and rows <= _MAX_COUNTED_ROWS) or math.prod(counts) * _MIN_ROWS_PER_GROUP > rows
-
-
-def _with_terms(measure: Measure, is_kept: Callable[[Expr], bool]) -> Measure:
-    """Return the measure with only some of the terms of its `where`."""
-    where = all_of(filter(is_kept, conjuncts(measure.where or TRUE)))
-    return measure.with_(where=None if where == TRUE else where)
 
 
 def _as_pivot(plan: Aggregate) -> Plan | None:
