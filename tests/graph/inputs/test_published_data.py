@@ -278,6 +278,14 @@ def test_days_that_a_measure_takes_in_no_state_are_not_published(payroll, view, 
     assert days and max(days) <= date(2020, 4, 1)
 
 
+@pytest.mark.parametrize("condition", [":day != when:start", ":day >= when:start"])
+def test_the_report_names_a_column_whose_unreachable_values_are_merged(payroll, condition):
+    payroll.build(f'input when = DateRange(t:day, step = "day")\nSum(Where(s, {condition}):pay)')
+    tables = ([column["name"] for column in table["columns"]] for table in payroll.report["stored_tables"])
+    [sums] = [names for names in tables if "Sum(pay)" in names]
+    assert "day" in sums
+
+
 @pytest.mark.parametrize("keys", ["", ":project, "])
 @pytest.mark.parametrize("other", ["", ", where = :team in teams"])
 def test_the_condition_of_one_measure_does_not_split_the_sums_of_another(payroll, keys, other):

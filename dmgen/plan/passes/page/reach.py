@@ -10,7 +10,7 @@ from dmgen.plan.exprs import all_of, column_names, predicate, replace_subexpress
 from dmgen.plan.nodes import ONE_ROW, Aggregate, Apply, Cell, Expr, InTable, Measure, Parameter, Plan, Projection
 from dmgen.plan.passes.page.nodes import FilteredRows
 
-# The `detail` of a `case` that gives all the values beyond a bound one value. Its last operand is the original.
+# The `detail` of a `case` that merges the values that no state tells apart. Its last operand is the original value.
 CLAMPED = "clamped"
 
 
@@ -87,15 +87,15 @@ def with_clamped_operands(condition: Expr, live: frozenset[Parameter]) -> Expr:
 def is_step(value: Expr) -> bool:
     """Whether a value is a period or a bin, which many rows share."""
     if isinstance(value, Apply) and value.detail == CLAMPED:
-        return True
+        return is_step(value.args[-1])
     return bool(value.type.grain) or (isinstance(value, Apply) and value.op == "bin")
 
 
 def _with_masked_operand(test: Expr, comparison: _Comparison) -> Expr:
     """Rewrite a test of equality so that it reads null in place of each value that can never be equal."""
     value, may_be_equal = comparison.value, comparison.may_be_equal()
-    masked = exprs.case([(may_be_equal, value)], nodes.Literal(None, value.type))
-    masked = masked.with_(detail=CLAMPED) if is_step(value) else masked
+    never_equal = (predicate("not", may_be_equal), nodes.Literal(None, value.type))
+    masked = exprs.case([never_equal], value).with_(detail=CLAMPED)
     return all_of([may_be_equal, test.map(lambda operand: masked if operand == value else operand)])
 
 
