@@ -69,12 +69,9 @@ class RunStatistics:
         """Return a number of rows that a read's table cannot exceed, over all the states that the build enumerates."""
         if any(map(_may_add_rows, lineage(read.base))):
             return math.inf
-        enumerated = read.base.parameters.union(
-            read.reach.parameters, *(column.parameters for _, column in read.columns)
-        )
         counts = (
             sum(state_count(each.kind, len(options)) for options in self._parameters.domain(each).options.values())
-            for each in enumerated
+            for each in read.enumerated_parameters
         )
         return self.estimated_rows(read.base) * read.base.table_reads * math.prod(counts)
 

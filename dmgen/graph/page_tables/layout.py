@@ -102,7 +102,7 @@ def _sharing_key(use: TableUse) -> object:
     """Return a value that is equal for the reads that may share a table."""
     read = use.read
     columns = frozenset(column for _, column in read.columns)
-    parameters = in_dependency_order(read.base.parameters.union(*(each.parameters for each in (*columns, read.reach))))
+    parameters = in_dependency_order(read.enumerated_parameters)
     same_rows = (read.base, read.kind, read.grain, parameters, use.states_of(parameters))
     if read.is_public or (read.kind == "rows" and use.consent == Consent.ROWS):
         return same_rows

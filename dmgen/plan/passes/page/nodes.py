@@ -123,6 +123,11 @@ class Read(Plan):
     def _compute_fields(self) -> tuple[Field, ...]:
         return tuple(Field(name, column.expr.type) for name, column in self.columns)
 
+    @property
+    def enumerated_parameters(self) -> frozenset[Parameter]:
+        """The parameters for each of whose states the build stores another version of the table."""
+        return self.base.parameters.union(self.reach.parameters, *(column.parameters for _, column in self.columns))
+
 
 def reads_in(plan: Node) -> Iterator[Read]:
     return (each for each in walk(plan) if isinstance(each, Read))

@@ -42,7 +42,10 @@ class Stages:
         self._statistics = statistics
 
     def as_merge(self, plan: Aggregate) -> Plan | None:
-        """Return the aggregate as a merge of smaller groups, if that is possible and useful."""
+        """Return the aggregate as a merge of smaller groups, if that is possible and useful.
+
+        The result may instead hold simpler aggregates, which the caller must split in turn.
+        """
         if isinstance(plan, Merge):
             return None
         tables = self._as_rows(plan.input, column_names(*(expr for _, expr in plan.columns)))
