@@ -4,10 +4,11 @@ python dev.py build [OPTION...]   build the example sites into dist/
 python dev.py test [OPTION...]    run the tests; --quick leaves out the browser, Spark, database and slow ones
 python dev.py bench [OPTION...]   time the benchmark workloads; --help says how
 python dev.py lint                check the Python and the JavaScript, and that the bundles are up to date
-python dev.py scripts             bundle the modules in templates/scripts/ into page.min.js and query.min.js
+python dev.py scripts             bundle the modules in templates/scripts/ into the *.min.js files there
 """
 
 import hashlib
+import json
 import os
 import shutil
 import subprocess
@@ -20,8 +21,6 @@ ENVIRONMENT = ROOT / ".venv"
 BIN = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 NODE_MODULES = ROOT / "node_modules"
 SCRIPTS = ROOT / "templates" / "scripts"
-# Each bundle, with the module that it starts from.
-BUNDLES = {SCRIPTS / "page.min.js": "page/main.js", SCRIPTS / "query.min.js": "query/worker.js"}
 QUICK_TESTS = "not browser and not spark and not database and not slow"
 
 
@@ -51,23 +50,21 @@ def lint() -> None:
     install_node_packages()
     run(node_tool("eslint"), "--max-warnings=0")
     run(node_tool("tsc"))
-    for path, entry in BUNDLES.items():
-        if not path.is_file() or path.read_bytes() != bundle(entry):
+    for path, script in bundles().items():
+        if not path.is_file() or path.read_bytes() != script:
             sys.exit(f"{path.relative_to(ROOT)} is out of date. Run `python3 dev.py scripts`, and commit the result.")
 
 
 def scripts() -> None:
     install_node_packages()
-    for path, entry in BUNDLES.items():
-        path.write_bytes(bundle(entry))
+    for path, script in bundles().items():
+        path.write_bytes(script)
 
 
-def bundle(entry: str) -> bytes:
-    """Returns a module and its imports as one minified classic script, since browsers load no modules from file://."""
-    options = ["--bundle", "--minify", "--format=iife", "--target=es2022", "--log-level=warning"]
-    script = run(node_tool("esbuild"), f"templates/scripts/{entry}", *options, capture=True)
-    folder = f"templates/scripts/{entry.partition('/')[0]}/"
-    return f"// Generated from {folder} by `python3 dev.py scripts`. Do not edit.\n".encode() + script
+def bundles() -> dict[Path, bytes]:
+    """Returns the content that each bundle should have."""
+    by_name = json.loads(run("node", "bundle_scripts.js", capture=True))
+    return {SCRIPTS / f"{name}.min.js": script.encode() for name, script in by_name.items()}
 
 
 def run(program: Path | str, *arguments: str, capture: bool = False) -> bytes:

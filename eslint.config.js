@@ -35,6 +35,6 @@ export default [
   },
   { files: ["templates/scripts/query/worker.js"], languageOptions: { globals: globals.worker } },
   { files: ["dmgen/server/assets/theme.js"], languageOptions: { sourceType: "script" } },
-  { files: ["tests/**/*.js"], languageOptions: { globals: globals.nodeBuiltin } },
+  { files: ["bundle_scripts.js", "tests/**/*.js"], languageOptions: { globals: globals.nodeBuiltin } },
   { files: ["benchmarks/**/*.{js,mjs}"], languageOptions: { globals: { ...globals.browser, ...globals.node } } },
 ];

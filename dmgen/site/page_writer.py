@@ -34,6 +34,7 @@ from dmgen.views.charts.chart import ChartView
 from dmgen.views.columns import describe_column
 from dmgen.views.view import RenderContext, ViewContext
 from dmgen.views.view_data import script_json
+from dmgen.views.words import Translator
 
 _EMBEDDED_PATH = re.compile(r"embedded/\w+")
 
@@ -50,20 +51,29 @@ class PageStatement(NamedTuple):
 class PageWriter:
     """Adds the shared assets to a site, and then its pages. With `single_file`, each page embeds the assets."""
 
-    def __init__(self, site: Site, settings: ProjectSettings, locale: Locale, root: Path, single_file: bool) -> None:
-        self.site, self.single_file = site, single_file
+    def __init__(
+        self,
+        site: Site,
+        settings: ProjectSettings,
+        locale: Locale,
+        translate: Translator,
+        root: Path,
+        single_file: bool,
+    ) -> None:
+        self.site, self.single_file, self._translate = site, single_file, translate
         self._templates = templating.environment(root)
-        self.macros: Any = self._templates.get_template("views.html").module
+        self.macros: Any = templating.view_macros(self._templates, translate)
         self.home = PageLink(settings.title or "Dashboards", "index.html")
-        style, script = templating.style_sheet(settings.theme, root), templating.page_script()
+        style, script = templating.style_sheet(settings.theme, root), templating.script("page")
         # An open page can be updated in place, without a reload, while this digest stays the same.
         self._assets_digest = digest(style, script, settings.theme)[:12]
+        self._scripts: dict[str, str] = {}
         self._template_variables: dict[str, Any] = {
             "site": {"title": self.home.title, "language": locale["tag"], "logo": None},
             "theme": settings.theme,
             "style": Markup(style.decode(errors="replace").replace("</", "<\\/")),
             "style_sheet": None if single_file else site.add_asset("style.css", style),
-            "script": _inline_script(script) if single_file else site.add_asset("page.js", script),
+            "translate": translate,
             "single_file": single_file,
         }
         if logo := settings.theme.logo:
@@ -90,14 +100,21 @@ class PageWriter:
     @cached_property
     def evaluator(self) -> object:
         """The evaluator's script as data, since a page on file:// can start a worker only from text."""
-        return self.shared_data("query", [templating.evaluator_script().decode()])
+        return self.shared_data("query", [templating.script("query").decode()])
 
-    def write(self, path: str, template: str, data: dict[str, Any], needs_vega: bool = False, **variables: Any) -> None:
-        """Add a page to the site. `data` goes to the page script, and `variables` to the template."""
-        root, vega = relative_root(path), self._vega if needs_vega else None
-        vega_path = None if self.single_file else vega
-        data |= {"root": root, "assetsDigest": self._assets_digest, "search": self._search, "vega": vega_path}
-        variables |= {"root": root, "path": path, "vega": vega}
+    def write(
+        self, path: str, template: str, data: dict[str, Any], scripts: Sequence[str] = (), **variables: Any
+    ) -> None:
+        """Add a page to the site. `data` goes to the page script, and `variables` to the template.
+
+        `scripts` names the scripts that the page needs besides the main one.
+        """
+        root, vega = relative_root(path), self._vega if "chart" in scripts else None
+        paths = {name: None if self.single_file else self._script(name) for name in scripts}
+        data |= {"root": root, "assetsDigest": self._assets_digest, "search": self._search, "scripts": paths}
+        data |= {"vega": None if self.single_file else vega, "words": self._translate.translations}
+        main = Markup().join(map(self._script, ["page", *scripts])) if self.single_file else self._script("page")
+        variables |= {"root": root, "path": path, "vega": vega, "script": main, "scripts": paths}
         variables |= {"data": Markup(script_json(data)), "model": data.get("model")}
         html = self._templates.get_template(template).render(self._template_variables | variables)
         if self.single_file:
@@ -110,6 +127,13 @@ class PageWriter:
         variables = {"title": "Page not found", "path": "404.html", "root": "", "section": None}
         html = self._templates.get_template("404.html").render(self._template_variables | variables)
         self.site.files.setdefault("404.html", html.encode())
+
+    def _script(self, name: str) -> str:
+        """Publish a script. Return the path of its file or, for single files, its text."""
+        if name not in self._scripts:
+            text = templating.script(name)
+            self._scripts[name] = _inline_script(text) if self.single_file else self.site.add_asset(f"{name}.js", text)
+        return self._scripts[name]
 
     @cached_property
     def _vega(self) -> str:
@@ -131,6 +155,7 @@ def write_pages(writer: PageWriter, statement: PageStatement, section: Section, 
     start_queries(page.body, context.results, context.consent)
     prepared = PreparedPage(program, page, context, draws_early=only is None and not page.each)
     charts = [view for view in prepared.view_numbers if isinstance(view, ChartView)]
+    scripts = sorted({name for view in prepared.view_numbers for name in view.scripts})
     # A single file holds the stored tables itself, by their paths.
     embedded: dict[str, object] = {}
     queries = PageQueries(prepared.views, context, partial(writer.add_file, embedded))
@@ -162,7 +187,7 @@ def write_pages(writer: PageWriter, statement: PageStatement, section: Section, 
             route.path,
             "page.html",
             shared | data | ({"files": _files_named_in(data, embedded)} if embedded else {}),
-            bool(charts),
+            scripts,
             title=prepared.title.plain_text(state),
             heading=heading,
             content=content,

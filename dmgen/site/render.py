@@ -25,6 +25,7 @@ from dmgen.site.routes import Route, page_path, page_statements, program_folder,
 from dmgen.site.user_cache import cached_locale
 from dmgen.views.text import TextView
 from dmgen.views.view import RenderContext, ViewContext
+from dmgen.views.words import Translator
 
 
 class _UncheckedLinkTargets(SiteLinkTargets):
@@ -58,9 +59,9 @@ def render_site(
             for page in program.pages:
                 start_queries(page.body, results, page.consent)
     site = Site(ProjectFiles(root).static_files())
-    locale = cached_locale(settings.locale)
+    locale, translate = cached_locale(settings.locale), Translator()
     with templating.located_template_errors(root):
-        writer = PageWriter(site, settings, locale, root, single_file)
+        writer = PageWriter(site, settings, locale, translate, root, single_file)
         routes = [program_routes(program, results) for program in programs]
         all_routes = [route for by_statement in routes for each in by_statement for route in each]
         require_distinct_routes(all_routes)
@@ -71,7 +72,8 @@ def render_site(
         def statements_of(program: Program, by_statement: Sequence[Sequence[Route]]) -> list[PageStatement]:
             files = ProjectFiles(root, restricted(program))
             targets = SiteLinkTargets(program, paths, files, site)
-            shared = (results, steps, locale, settings.theme, program_folder(program), targets, files.read_text)
+            folder = program_folder(program)
+            shared = (results, steps, locale, translate, settings.theme, folder, targets, files.read_text)
             pairs = zip(page_statements(program), by_statement, strict=True)
             return [_page_statement(page, each, ViewContext(*shared, consent=page.consent)) for page, each in pairs]
 
@@ -105,15 +107,16 @@ def render_fragment(
     files: ProjectFiles,
 ) -> str:
     """Render the body of the program's first page for its inputs' defaults, as HTML that needs no script."""
-    locale = cached_locale(settings.locale)
+    locale, translate = cached_locale(settings.locale), Translator()
     targets = _UncheckedLinkTargets(program, (), files, Site())
-    context = ViewContext(results, steps, locale, settings.theme, program_folder(program), targets, files.read_text)
+    folder = program_folder(program)
+    context = ViewContext(results, steps, locale, translate, settings.theme, folder, targets, files.read_text)
     # A fragment shows only the defaults and stores no table, so no view needs consent.
     context = replace(context, consent=Consent.ROWS)
     with templating.located_template_errors(root):
         prepared = PreparedPage(program, program.pages[0], context)
         state, selected = prepared.defaults({})
-        macros = templating.environment(root).get_template("views.html").module
+        macros = templating.view_macros(templating.environment(root), translate)
         renderer = PageRenderer(RenderContext(state, selected, "/", macros, draws_charts=True), {})
         return renderer.render([part for part in prepared.parts if not isinstance(part, ControlsPart)])
 

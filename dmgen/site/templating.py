@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import jinja2
@@ -22,6 +23,7 @@ from dmgen.errors import DmError, DmErrors
 from dmgen.settings.theme import Theme
 from dmgen.site.tracebacks import traceback_span
 from dmgen.site.user_cache import user_cache_folder
+from dmgen.views.words import Translator
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel has the templates inside the package, and a checkout beside it.
@@ -29,7 +31,9 @@ BUILT_IN_TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir()
 # More than the most deeply nested blocks of a program need.
 _MAX_STACK_DEPTH = 3000
 # The files in templates/styles/, in the order of the cascade.
-_STYLES = ("tokens", "page", "layouts", "controls", "views", "grid", "print")
+_STYLES = ("tokens", "page", "layouts", "controls", "views", "values", "charts", "grid", "print")
+# The files in templates/views/.
+_MACRO_FILES = ("chart", "controls", "grid", "sources")
 
 
 def style_sheet(theme: Theme, root: Path) -> bytes:
@@ -45,14 +49,18 @@ def style_sheet(theme: Theme, root: Path) -> bytes:
     return f"{built_in}:root{{{declarations}}}\n".encode() + custom
 
 
-def page_script() -> bytes:
-    """Return the bundle that `python3 dev.py scripts` makes from the modules in templates/scripts/page/."""
-    return (BUILT_IN_TEMPLATES / "scripts" / "page.min.js").read_bytes()
+def script(name: str) -> bytes:
+    """Return a bundle that `python3 dev.py scripts` makes: "page", "query", or a folder of templates/scripts/page/."""
+    return (BUILT_IN_TEMPLATES / "scripts" / f"{name}.min.js").read_bytes()
 
 
-def evaluator_script() -> bytes:
-    """Return the bundle of the modules in templates/scripts/query/."""
-    return (BUILT_IN_TEMPLATES / "scripts" / "query.min.js").read_bytes()
+def view_macros(templates: jinja2.Environment, translate: Translator) -> Any:
+    """Return the macros around views and controls. Those in a project's own views.html replace the built-in ones."""
+    macros: dict[str, Any] = {}
+    for name in (*(f"dmgen/views/{each}.html" for each in _MACRO_FILES), "dmgen/views.html", "views.html"):
+        module = templates.get_template(name).make_module({"translate": translate})
+        macros |= {key: value for key, value in vars(module).items() if not key.startswith("_")}
+    return SimpleNamespace(**macros)
 
 
 def environment(root: Path) -> jinja2.Environment:

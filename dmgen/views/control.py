@@ -1,4 +1,4 @@
-"""The view of an input: its options and its HTML control. The page script's controls.js reads and sets it."""
+"""The view of an input: its options and its HTML control. The page script's input/ reads and sets it."""
 
 from __future__ import annotations
 

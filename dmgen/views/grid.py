@@ -1,4 +1,4 @@
-"""The Grid view. The build renders the first page of rows, and the page script's grid.js sorts, searches and pages."""
+"""The Grid view. The build renders the first page of rows, and the page script's grid/ sorts, searches and pages."""
 
 from __future__ import annotations
 

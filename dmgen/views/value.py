@@ -1,4 +1,4 @@
-"""The Value view: one big number, with its change and its trend. The page script's logic/html.js has the same HTML."""
+"""The Value view: one big number, with its change and its trend. The page script's logic/value_html.js is its twin."""
 
 from __future__ import annotations
 

@@ -21,6 +21,7 @@ from dmgen.settings.theme import Theme
 from dmgen.views.links import LinkTargets
 from dmgen.views.view_data import Dataset
 from dmgen.views.visibility import BranchGuard, VisibleStates, guarded_result
+from dmgen.views.words import Translator
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class ViewContext:
     results: ViewResults
     steps: BuildSteps
     locale: Locale
+    translate: Translator
     theme: Theme
     # The program's folder in the site, from which its relative links start.
     folder: str
@@ -67,7 +69,7 @@ class RenderContext:
     selected: Mapping[str, Sequence[str]]
     # The relative path from the page to the site's root, such as "../".
     root: str
-    # The macros of templates/views.html.
+    # The macros of templates/views.html and templates/views/.
     macros: Any
     # Whether the build draws the charts, or leaves them to the browser.
     draws_charts: bool
@@ -79,6 +81,11 @@ class View:
     # The name of the handler in the page script that updates the view when an input changes.
     script: str
     datasets: Sequence[Dataset]
+
+    @property
+    def scripts(self) -> Sequence[str]:
+        """The names of the folders in templates/scripts/page/ whose scripts the view needs."""
+        return [self.script] if self.script in ("input", "chart", "grid", "value") else []
 
     def script_options(self) -> Mapping[str, Any]:
         """Return what the page script needs besides the datasets."""

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { changeHtml, textHtml, valueHtml } from "../../templates/scripts/page/logic/html.js";
+import { textHtml } from "../../templates/scripts/page/logic/html.js";
+import { changeHtml, valueHtml } from "../../templates/scripts/page/logic/value_html.js";
 import { dateColumn, ENGLISH, intColumn, textColumn } from "./fixtures.js";
 
 function render(role, columns, rows, edges = []) {

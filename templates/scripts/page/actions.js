@@ -1,100 +1,44 @@
-// The buttons in a figure's corner: clear a chart's selection, download the rows as CSV, and download a chart as PNG.
+// The buttons in a figure's corner, such as the one that downloads its rows as CSV.
 
 import { visibleTables } from "./data.js";
 import { create } from "./dom.js";
 import { toCsv } from "./logic/csv.js";
-import { selectionInput } from "./pointer.js";
-import { choose, ready } from "./url.js";
+import { translate } from "./logic/words.js";
+import { handlerOf } from "./scripts.js";
+import { ready } from "./url.js";
 
-/** @import { ChartView, View } from "./types.js" */
+/** @import { View } from "./types.js" */
 
 const DOWNLOAD_URL_LIFETIME_MILLISECONDS = 60000;
 
-// The layout of a downloaded image, in CSS pixels.
-const MARGIN = 20;
-const TITLE_BASELINE = 32;
-const TITLE_HEIGHT = 48;
-const NOTE_HEIGHT = 18;
-const PIXEL_RATIO = 2;
+/**
+ * Adds a button to a figure's corner, and returns it.
+ * @param {View} view
+ * @param {string} className
+ * @param {string} label
+ * @param {() => void} onclick
+ */
+export function addAction({ element }, className, label, onclick) {
+  const actions = element.querySelector(":scope > .actions")
+    ?? element.appendChild(create("div", { className: "actions" }));
+  return actions.appendChild(create("button", { type: "button", className, title: label, ariaLabel: label, onclick }));
+}
 
 /** @param {View} view */
-export function addActions(view) {
-  const actions = create("div", { className: "actions" });
-  /**
-   * @param {string} className
-   * @param {string} label
-   * @param {() => void} onclick
-   */
-  const addButton = (className, label, onclick) =>
-    actions.appendChild(create("button", { type: "button", className, title: label, ariaLabel: label, onclick }));
-
-  const input = selectionInput(view);
-  if (input) {
-    const button = addButton("clear", "Clear selection", () => choose(input, []));
-    button.textContent = "Clear";
-    button.hidden = true;
-  }
-  const name = view.element.dataset.viz;
-  addButton("icon csv", "Download CSV", async () => {
+export function addCsvAction(view) {
+  addAction(view, "icon csv", translate("Download CSV"), async () => {
     await ready();
-    download(`${name}.csv`, new Blob([toCsv(await visibleTables(view))], { type: "text/csv" }));
+    const tables = await (handlerOf(view)?.downloadedTables?.(view) ?? visibleTables(view));
+    download(`${view.element.dataset.viz}.csv`, new Blob([toCsv(tables)], { type: "text/csv" }));
   });
-  if (view.script === "chart") {
-    addButton("icon image", "Download image", async () => {
-      await ready();
-      const image = await chartImage(view);
-      if (image) download(`${name}.png`, image);
-    });
-  }
-  view.element.append(actions);
 }
 
 /**
  * @param {string} fileName
  * @param {Blob} content
  */
-function download(fileName, content) {
+export function download(fileName, content) {
   const href = URL.createObjectURL(content);
   create("a", { href, download: fileName }).click();
   setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_URL_LIFETIME_MILLISECONDS);
-}
-
-/**
- * Draws a chart with its title and notes as a PNG. Returns null if the chart is empty.
- * @param {ChartView} chart
- * @returns {Promise<Blob | null>}
- */
-async function chartImage({ element, plot, notes = [] }) {
-  const svg = plot.querySelector("svg");
-  if (!svg) return null;
-  const style = getComputedStyle(element);
-  /**
-   * An image cannot see the page's CSS variables.
-   * @type {(css: string) => string}
-   */
-  const inlineVariables = (css) =>
-    css.replace(/var\((--[\w-]+)\)/g, (_, name) => inlineVariables(style.getPropertyValue(name)));
-  const image = new Image();
-  image.src = `data:image/svg+xml,${encodeURIComponent(inlineVariables(new XMLSerializer().serializeToString(svg)))}`;
-  await image.decode();
-
-  const title = element.querySelector("h2")?.textContent ?? "";
-  const top = title ? TITLE_HEIGHT : MARGIN;
-  const bottom = top + image.height;
-  const canvas = create("canvas", {
-    width: (image.width + 2 * MARGIN) * PIXEL_RATIO,
-    height: (bottom + notes.length * NOTE_HEIGHT + MARGIN) * PIXEL_RATIO,
-  });
-  const context = canvas.getContext("2d");
-  if (!context) return null;
-  context.fillStyle = inlineVariables("var(--surface)");
-  context.fillRect(0, 0, canvas.width, canvas.height);
-  context.scale(PIXEL_RATIO, PIXEL_RATIO);
-  context.drawImage(image, MARGIN, top);
-  context.fillStyle = style.color;
-  context.font = `600 15px ${style.fontFamily}`;
-  context.fillText(title, MARGIN, TITLE_BASELINE, image.width);
-  context.font = `12.5px ${style.fontFamily}`;
-  notes.forEach((note, index) => context.fillText(note, MARGIN, bottom + (index + 1) * NOTE_HEIGHT, image.width));
-  return new Promise((resolve) => canvas.toBlob(resolve));
 }

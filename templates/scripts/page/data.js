@@ -2,24 +2,24 @@
 
 import { delegate } from "./dom.js";
 import { load } from "./files.js";
-import { positionsWhere } from "./logic/arrays.js";
 import { isAtDefault, stateNumber } from "./logic/choices.js";
 import { fillGaps } from "./logic/gaps.js";
 import { packFile } from "./logic/tables.js";
 import { ViewError, runQuery, startWorker } from "./queries.js";
+import { handlerOf } from "./scripts.js";
 import { inputNamed, model, page } from "./state.js";
 
 /** @import { GridRequest } from "../query/types.js" */
-/** @import { GridView, Loadable, Row, Slices, Table, View } from "./types.js" */
+/** @import { Loadable, Row, Slices, Table, View } from "./types.js" */
 
 /** Starts the evaluator when the viewer nears a control, and loads the other states if they fit in one file. */
 export function prefetchNearControls() {
   /** @param {Element} target */
   const prefetch = (target) => {
     if (!target.closest(".controls, figure:has(.clear)")) return;
-    // The page's data is not read until after the first paint.
-    if (page?.program && model) startWorker().catch(() => {});
-    for (const files of Object.values(page?.packs ?? {})) {
+    // The model is not loaded until after the first paint.
+    if (page.program && model) startWorker().catch(() => {});
+    for (const files of Object.values(page.packs ?? {})) {
       if (files.length === 1) load(files[0]).catch(() => {});
     }
   };
@@ -79,36 +79,12 @@ export function allDatasetRows(view) {
 }
 
 /**
- * Returns the positions of the columns that a grid shows. Those of a pivot depend on the inputs.
- * @param {GridView} grid
- */
-export async function visibleColumns(grid) {
-  const absent = new Set(grid.optional);
-  if (grid.optional) {
-    for (const [name] of await datasetRows(grid, grid.datasets.length - 1)) {
-      if (name === null) throw new ViewError("These filters give this pivot a column that it cannot show.");
-      absent.delete(String(name));
-    }
-  }
-  return positionsWhere(grid.datasets[0].columns.slice(0, grid.cells.length), (column) => !absent.has(column.name));
-}
-
-/**
  * Returns the tables that a view shows, without the datasets and columns that only serve its links or decorations.
  * @param {View} view
  * @returns {Promise<Table[]>}
  */
-export function visibleTables(view) {
-  const datasets = view.datasets.slice(0, view.script === "chart" ? view.layers.length : 1);
-  return Promise.all(datasets.map(async ({ columns }, index) => {
-    const rows = await datasetRows(view, index);
-    if (view.script !== "grid") return { columns, rows };
-    const visible = await visibleColumns(view);
-    return {
-      columns: visible.map((position) => columns[position]),
-      rows: rows.map((row) => visible.map((position) => row[position])),
-    };
-  }));
+export async function visibleTables(view) {
+  return handlerOf(view)?.tables?.(view) ?? [{ columns: view.datasets[0].columns, rows: await datasetRows(view, 0) }];
 }
 
 /**

@@ -29,16 +29,25 @@ export async function load(source) {
  */
 export async function loadFile(path) {
   if (page.files?.[path]) return page.files[path];
+  const script = await runScript(path);
+  // A file that was cut short, or a host's error page, also loads without calling `dmgen.receive`.
+  if (contentByScript.has(script) || (path === page.vega && window.vega)) return contentByScript.get(script);
+  contentByPath.delete(path);
+  throw new Error(`${path} could not be loaded`);
+}
+
+/**
+ * Loads and runs a script of the site. Resolves with its element, also if it could not be loaded.
+ * @param {string} path
+ */
+export async function runScript(path) {
   const script = create("script", { src: page.root + path });
   await new Promise((resolve) => {
     script.onload = script.onerror = resolve;
     document.head.append(script);
   });
   script.remove();
-  // A file that was cut short, or a host's error page, also loads without calling `dmgen.receive`.
-  if (contentByScript.has(script) || (path === page.vega && window.vega)) return contentByScript.get(script);
-  contentByPath.delete(path);
-  throw new Error(`${path} could not be loaded`);
+  return script;
 }
 
 /**

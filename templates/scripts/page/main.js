@@ -1,17 +1,18 @@
 // The entry point of the page script: defines the public `dmgen` object, adds the listeners and renders the page.
 //
-// Browsers do not load modules from file://, so sites get these modules as one classic script, ../page.min.js.
+// Browsers do not load modules from file://, so sites get these modules as classic scripts: ../page.min.js, and
+// one for each folder that has an index.js, which scripts.js loads on the pages that use it.
 // Run `python3 dev.py scripts` after a change. The modules in logic/ use no DOM, and tests/scripts/ tests them in Node.
 
-import { listenToControls } from "./controls.js";
 import { prefetchNearControls, visibleTables } from "./data.js";
-import { isInHiddenBranch } from "./dom.js";
+import { find, isInHiddenBranch } from "./dom.js";
 import { receive } from "./files.js";
 import { listenToHeader } from "./header.js";
 import { toObjects } from "./logic/tables.js";
-import { hideTooltipOnScroll } from "./pointer.js";
 import { refresh } from "./refresh.js";
 import { afterPaint, enqueue, setRenderer } from "./scheduler.js";
+import { define, loadScript } from "./scripts.js";
+import { page, setPage } from "./state.js";
 import { listenToTabs } from "./tabs.js";
 import { listenToHistory, ready, setInputs } from "./url.js";
 import { mountViews, renderViews, views } from "./views.js";
@@ -35,6 +36,8 @@ async function data(id) {
 }
 
 async function start() {
+  // The controls must respond at once. A failure to load their script is reported when the views are mounted.
+  if ("input" in page.scripts) loadScript("input").catch(() => {});
   // The charts from the build are painted before any other work.
   if (!location.search && document.querySelector(".plot svg")) await afterPaint();
   try {
@@ -50,18 +53,17 @@ async function start() {
   }
 }
 
-window.dmgen = { ready, data, set: setInputs, receive, refresh: (html) => enqueue(() => refresh(html)) };
+window.dmgen = { ready, data, set: setInputs, receive, define, refresh: (html) => enqueue(() => refresh(html)) };
 
 // `dmgen.data` may return a BigInt, on which JSON.stringify would throw.
 BigInt.prototype.toJSON ??= function () {
   return (JSON.rawJSON ?? String)(String(this));
 };
 
+setPage(JSON.parse(find(document, "script#dmgen-page").textContent));
 setRenderer(renderViews);
-listenToControls();
 listenToHistory();
 listenToTabs();
 listenToHeader();
-hideTooltipOnScroll();
 prefetchNearControls();
 enqueue(start);

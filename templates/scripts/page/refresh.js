@@ -1,14 +1,13 @@
 // Replaces the page's content with a newer version without a reload, and keeps what the viewer has set up.
 
-import { stopObservingCharts } from "./chart.js";
 import { findAll } from "./dom.js";
-import { load } from "./files.js";
 import { afterPaint } from "./scheduler.js";
-import { page } from "./state.js";
+import { handlerOf } from "./scripts.js";
+import { page, setPage } from "./state.js";
 import { openTab } from "./tabs.js";
-import { mountViews, renderViews, views } from "./views.js";
+import { loadViews, mountViews, renderViews, views } from "./views.js";
 
-/** @import { ChartView, GridView, PageData } from "./types.js" */
+/** @import { PageData } from "./types.js" */
 
 const REPLACED_PARTS = ["header.bar", "main", "footer.foot", "#dmgen-page"];
 
@@ -16,21 +15,25 @@ const REPLACED_PARTS = ["header.bar", "main", "footer.foot", "#dmgen-page"];
 export async function refresh(html) {
   html ??= await (await fetch(location.href, { cache: "no-store" })).text();
   const next = new DOMParser().parseFromString(html, "text/html");
-  /** @type {Partial<PageData>} */
+  /** @type {PageData} */
   const nextPage = JSON.parse(next.getElementById("dmgen-page")?.textContent ?? "{}");
   if (nextPage.assetsDigest !== page.assetsDigest) return location.reload();
   // With the model loaded first, no frame is painted between the old charts and the new ones.
-  await load(nextPage.model);
+  await loadViews(nextPage);
 
   const oldViews = views;
   const scroll = { left: scrollX, top: scrollY };
   const focusedId = document.activeElement?.id ?? "";
-  stopObservingCharts();
+  for (const old of oldViews) handlerOf(old)?.unmount?.(old);
   replaceContent(next);
+  setPage(nextPage);
   await mountViews();
+  const unclaimed = new Set(views);
   for (const old of oldViews) {
-    if (old.script === "grid") restoreGrid(old);
-    if (old.script === "chart") restoreChart(old);
+    const successor = [...unclaimed].find(({ script, element }) =>
+      script === old.script && element.dataset.viz === old.element.dataset.viz);
+    if (successor) unclaimed.delete(successor);
+    handlerOf(old)?.restore?.(old, successor);
   }
   scrollTo(scroll);
   document.getElementById(focusedId)?.focus({ preventScroll: true });
@@ -58,34 +61,4 @@ function replaceContent(next) {
     const tab = document.getElementById(id);
     if (tab) openTab(tab);
   }
-}
-
-/**
- * Copies a grid's search to its successor, and also its sort and page if the number of columns is the same.
- * @param {GridView} old
- */
-function restoreGrid(old) {
-  const grid = views.filter((view) => view.script === "grid")
-    .find((each) => each.element.dataset.viz === old.element.dataset.viz);
-  if (!grid) return;
-  const search = grid.element.querySelector("input");
-  if (search) search.value = old.element.querySelector("input")?.value ?? "";
-  if (grid.cells.length === old.cells.length) {
-    grid.sort = old.sort;
-    grid.start = old.start;
-  }
-  if (grid.sort || grid.start || search?.value) grid.renderedKey = null;
-}
-
-/**
- * Shows a chart's drawing in its successor until that is drawn. The Vega view is reused if the spec is the same.
- * @param {ChartView} old
- */
-function restoreChart(old) {
-  if (!old.vegaView) return;
-  const chart = views.filter((view) => view.script === "chart")
-    .find((each) => each.element.dataset.viz === old.element.dataset.viz && !each.vegaView);
-  chart?.plot.replaceChildren(old.vegaView.container());
-  if (chart && JSON.stringify(chart.spec) === JSON.stringify(old.spec)) chart.vegaView = old.vegaView;
-  else old.vegaView.finalize();
 }

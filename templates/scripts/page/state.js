@@ -1,5 +1,7 @@
 // The data of the current page, and its inputs. A refresh replaces them.
 
+import { setWords } from "./logic/words.js";
+
 /** @import { InputView, Model, PageData } from "./types.js" */
 
 /** @type {PageData} */
@@ -20,6 +22,7 @@ export const inputs = new Map();
 /** @param {PageData} next */
 export function setPage(next) {
   page = next;
+  setWords(next.words ?? {});
 }
 
 /** @param {Model} next */

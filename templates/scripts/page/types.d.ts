@@ -1,5 +1,15 @@
 // The types that the page's modules share. JSDoc comments import them, and they add nothing to the bundle.
 
+import type { ChartModel, ChartView, Vega } from "./chart/types.js";
+import type { GridModel, GridView } from "./grid/types.js";
+import type { InputModel, InputView } from "./input/types.js";
+import type { ValueModel, ValueView } from "./value/types.js";
+
+export type * from "./chart/types.js";
+export type * from "./grid/types.js";
+export type * from "./input/types.js";
+export type * from "./value/types.js";
+
 // Values and columns, as the build writes them
 
 /** A value in JSON form. Dates, times, durations and numbers that JavaScript would round are strings. */
@@ -96,6 +106,10 @@ export interface PageData {
   assetsDigest: string;
   search: Loadable<SearchEntry[]>;
   vega: string | null;
+  /** The paths of the further scripts that this page may need, by name. A single file holds them itself. */
+  scripts: Record<string, string | null>;
+  /** The page's own words in the site's language, by their English text. */
+  words?: Record<string, string>;
   model?: Loadable<Model>;
   /** The folder of the program's pages. */
   folder?: string;
@@ -155,22 +169,10 @@ export interface GapFilling {
 
 // Views, as the build describes them
 
-interface BaseModel {
+export interface BaseModel {
   datasets: Dataset[];
   /** One entry for each dataset. */
   gaps?: (GapFilling | null)[];
-}
-
-export interface InputModel extends BaseModel {
-  script: "input";
-  name: string;
-  kind: "one" | "one or all" | "set" | "span";
-  column: Column;
-  // These are set if the page computes its options.
-  /** The chosen values, or a span's start and end. */
-  defaultValues?: Value[];
-  hasWholeNumbers?: boolean;
-  presetLabels?: Record<string, string>;
 }
 
 export interface TextModel extends BaseModel {
@@ -179,100 +181,12 @@ export interface TextModel extends BaseModel {
   parts: (string | number | { link: Link; attribute: string })[];
 }
 
-export interface ValueModel extends BaseModel {
-  script: "value";
-  /** What each dataset is for. */
-  roles: ("data" | "compare" | "trend" | "edges")[];
-  downIsGood: boolean;
-  versus: string | null;
-}
-
-export interface GridModel extends BaseModel {
-  script: "grid";
-  /** One for each column that may be shown. Further columns only serve links. */
-  cells: { kind: string; align: string; downIsGood: boolean; link?: Link }[];
-  /** The rows on one page. */
-  size: number;
-  /** The columns that have a total. The second dataset holds the totals. */
-  totalled: number[];
-  /** The format of row counts. */
-  count: Column;
-  /** The columns that a pivot has in some states only. The last dataset lists those of the current state. */
-  optional?: string[];
-  /** The number of rows from which the page aligns the decimals of floats. Absent if the build has seen all rows. */
-  sampleSize?: number;
-}
-
-export interface ChartModel extends BaseModel {
-  script: "chart";
-  /** The Vega spec. */
-  spec: object;
-  /** One for each of the first datasets. */
-  layers: Layer[];
-  colors: SeriesColor[];
-  /** Whether the author wrote the spec. */
-  isCustom: boolean;
-}
-
 /** A branch of an `if` or an iteration of a `for` ("switch"), or a console, which needs no script. */
 export interface OtherModel extends BaseModel {
   script: "switch" | "console";
 }
 
 export type ViewModel = InputModel | TextModel | ValueModel | GridModel | ChartModel | OtherModel;
-
-export type SeriesColor = [series: string, color: string];
-
-/** The form in which a column's values reach Vega. */
-export type FieldUse = "label" | "text" | "number" | "positive" | "raw";
-
-export interface Layer {
-  id: string | null;
-  /** Each mapping makes one mark for each row. A channel with several columns has a mapping for each. */
-  mappings: { fields: Record<string, [position: number, use: FieldUse]>; series: string | null }[];
-  hover: "mark" | "x" | "nearest";
-  select: ChartSelection | null;
-  /** Whether it only annotates other layers, as a rule does. */
-  isAnnotation: boolean;
-  omissions: OmissionRule[];
-  /** What the note calls one mark, such as "point". */
-  markName: string;
-  /** The format of counts. */
-  count: Column;
-  /** The columns that the note adds up over the omitted rows. */
-  totals: number[];
-  /** The datasets that count the rows which a summary left out, with the title of the column that they lack. */
-  dropped: [dataset: number, title: string][];
-  /** The dataset that has the first and last periods of the data. */
-  edges: number | null;
-  /** The column of those periods. */
-  axis: number;
-}
-
-/** The input that clicks on a layer set, and the columns that hold a mark's value, or its start and end. */
-export interface ChartSelection {
-  input: string;
-  column: number;
-  end: number | null;
-  along: string;
-}
-
-/** A reason why a row is not drawn in full. */
-export type OmissionRule = {
-  /** The column that is tested. */
-  column: number;
-  /** Whether the row is removed before the chart is drawn. */
-  drops: boolean;
-  /** The words before and after the count, as in "Not shown: 2 points with no date". */
-  lead: string;
-  reason: string;
-} & (
-  | { test: "missing" | "not positive" | "negative" }
-  // `end` is the column that ends a bin, and `stack` has the columns that identify a stack.
-  | { test: "outside"; bounds: number[]; end?: number; stack?: number[] }
-  // `known` has the labels that can be drawn, and `valueColumn` is the column that the note quotes for the others.
-  | { test: "unknown"; known: Record<string, number>; valueColumn: number }
-);
 
 // Views in the page: a model, its element and its state
 
@@ -288,153 +202,31 @@ export interface Mounted {
   error?: HTMLElement;
 }
 
-/** An option of an input. Only the steps of a span have an end. */
-export interface InputOption {
-  isDefault: boolean;
-  /** Its text in URLs. */
-  key: string;
-  label: string;
-  endKey: string;
-  endLabel: string;
-  /** The start and the end of a step as numbers, cached on first use. */
-  bounds?: number[];
+export type View = InputView | GridView | ChartView | ValueView | ((TextModel | OtherModel) & Mounted);
+
+/** The exports of the script for one kind of view, such as grid/index.js. */
+export interface ViewHandler<Kind extends View = View> {
+  /** Runs once, when the script has loaded. */
+  start?(): void;
+  /** Connects a view to its element. */
+  mount?(view: Kind): void;
+  /** Runs in each render of the page, after the inputs and branches and before any other view changes. */
+  prepare?(view: Kind): void;
+  /** Returns a key for what the view's content depends on besides its datasets. It is empty for the build's content. */
+  stateKey?(view: Kind): string;
+  render(view: Kind): Promise<void>;
+  /** Returns the tables for `dmgen.data`. By default that is the first dataset. */
+  tables?(view: Kind): Promise<Table[]>;
+  /** Returns the tables for the CSV download, if they differ from those. */
+  downloadedTables?(view: Kind): Promise<Table[]>;
+  /** Runs before a refresh removes a view. */
+  unmount?(view: Kind): void;
+  /** Runs after a refresh, and carries what the viewer has set up over to a view's successor. */
+  restore?(old: Kind, successor: Kind | undefined): void;
 }
 
-/** An input's options and choice. A choice is a sorted list of positions in `options`, and an empty one means All. */
-export interface InputState extends Pick<InputModel, "kind" | "column"> {
-  options: InputOption[];
-  defaults: number[];
-  chosen: number[];
-}
-
-export interface InputView extends InputModel, InputState, Mounted {
-  /** The rows that `options` were decoded from. They are absent until they have loaded. */
-  optionRows?: Row[];
-  /** The warning that the URL names no existing option. */
-  warning?: HTMLElement;
-  picker?: HTMLDetailsElement;
-}
-
-export interface Sort {
-  column: number;
-  direction: 1 | -1;
-}
-
-export interface GridView extends GridModel, Mounted {
-  sort?: Sort;
-  /** The position of the first row of the current page. */
-  start?: number;
-  /** Keys for the rows and the headings that it shows. */
-  rowsKey?: string;
-  headingsKey?: string;
-  cache?: GridCache;
-  /** The first rows of the query's result, and the `rowsKey` that they are for. */
-  sample?: { key: string; rows: Row[] };
-}
-
-/** The content of a grid's search box. */
-export interface Search {
-  /** A row must have each word, in any of its forms. Only the columns at `positions` can have it. */
-  words: { forms: string[]; positions: number[] }[];
-  /** The grid's columns, with the formats in which they are searched. */
-  columns: Column[];
-}
-
-/** What a grid computes once for one set of rows and visible columns. */
-export interface GridCache {
-  rows: Row[];
-  visible: number[];
-  extents: Record<number, number[]>;
-  sorted?: { sort?: Sort; order: number[] };
-  searchTexts?: string[];
-}
-
-export interface ChartView extends ChartModel, Mounted {
-  plot: HTMLElement;
-  /** Absent while the chart is hidden. The height is 0 if it follows from the content. */
-  size?: [width: number, height: number];
-  vegaView?: VegaView;
-  /** The size and the colors that `vegaView` was last given, as strings. */
-  drawnSize?: string;
-  drawnColors?: string;
-  notes?: string[];
-  /** Cached until the chart is drawn again. */
-  points?: Point[];
-}
-
-export type View = InputView | GridView | ChartView | ((TextModel | ValueModel | OtherModel) & Mounted);
-
-/** Where a mark comes from. */
-export interface MarkSource {
-  layer: number;
-  mapping: number;
-  row: Row;
-}
-
-/** A row as Vega gets it. It has a further field for each channel. */
-export interface Mark {
-  [channel: string]: unknown;
-  key: number;
-  row: number;
-  /** Its text for screen readers. */
-  about: string;
-  series: string | null;
-  /** Whether it is outside the chart's selection. */
-  off: boolean;
-  /** Whether its period is incomplete. */
-  partial: boolean;
-  /** The odd name avoids those of the author's columns. */
-  $: MarkSource;
-}
-
-/** A drawn mark, with its position in the plot in pixels. */
-export interface Point extends MarkSource {
-  mark: Mark;
-  x: number;
-  y: number;
-  halfWidth: number;
-}
-
-// The part of Vega's API that the page uses
-
-export type VegaRuntime = object;
-
-export interface Vega {
-  parse(spec: object): VegaRuntime;
-  View: new (runtime: VegaRuntime, options: { renderer: string; hover?: boolean }) => VegaView;
-}
-
-export interface VegaView {
-  data(name: string, rows: object[]): VegaView;
-  signal(name: string, value: unknown): VegaView;
-  width(pixels: number): VegaView;
-  height(): number;
-  height(pixels: number): VegaView;
-  origin(): [left: number, top: number];
-  padding(): { left: number; top: number };
-  initialize(container: HTMLElement): VegaView;
-  container(): HTMLElement;
-  resize(): VegaView;
-  runAsync(): Promise<VegaView>;
-  scenegraph(): { root: SceneMark };
-  finalize(): void;
-}
-
-export interface SceneMark {
-  marktype: string;
-  items: SceneItem[];
-}
-
-export interface SceneItem {
-  /** The marks of a group. */
-  items: SceneMark[];
-  datum?: Mark;
-  defined?: boolean;
-  x: number;
-  y: number;
-  width: number;
-  bounds: { x1: number; x2: number; y1: number; y2: number };
-}
+/** The function that a script passes to `dmgen.define`. It is a CommonJS module. */
+export type ScriptFactory = (require: (path: string) => unknown, module: { exports: object }) => void;
 
 // Globals
 
@@ -446,6 +238,8 @@ export interface Dmgen {
   refresh(html?: string): Promise<void>;
   /** Each data file calls this with its content. */
   receive(content: unknown): void;
+  /** Each further script calls this with its code. */
+  define(name: string, factory: ScriptFactory): void;
 }
 
 declare global {

@@ -1,21 +1,19 @@
 // Connects the page's elements to the views of its model, and renders the views that are out of date.
 
-import { addActions } from "./actions.js";
-import { listenToChart, measureChart, renderChart } from "./chart.js";
-import { renderInput, renderResetButtons } from "./controls.js";
-import { allDatasetRows, choicesKey, datasetRows } from "./data.js";
+import { addCsvAction } from "./actions.js";
+import { choicesKey, datasetRows } from "./data.js";
 import { create, find, findAll, isInHiddenBranch } from "./dom.js";
 import { load } from "./files.js";
-import { listenToGrid, renderGrid } from "./grid.js";
-import { isAtDefault } from "./logic/choices.js";
-import { textHtml, valueHtml } from "./logic/html.js";
-import { selectionInput } from "./pointer.js";
+import { textHtml } from "./logic/html.js";
 import { ViewError } from "./queries.js";
-import { inputs, model, page, setModel, setPage } from "./state.js";
+import { handlerOf, loadScript } from "./scripts.js";
+import { inputs, model, page, setModel } from "./state.js";
 import { renderTabs } from "./tabs.js";
 import { updateSharedLinks } from "./url.js";
 
-/** @import { View } from "./types.js" */
+/** @import { PageData, View } from "./types.js" */
+
+const VIEW_SCRIPTS = ["input", "chart", "grid", "value"];
 
 /**
  * The views in document order.
@@ -23,10 +21,20 @@ import { updateSharedLinks } from "./url.js";
  */
 export let views = [];
 
-/** Reads the page's data, and creates a view for each element that has one. */
+/**
+ * Loads a page's model, which it returns, and the scripts for its kinds of view.
+ * @param {PageData} data
+ */
+export async function loadViews({ model: source, scripts }) {
+  const names = VIEW_SCRIPTS.filter((name) => name in scripts);
+  const [loaded] = await Promise.all([load(source), ...names.map((name) => loadScript(name, scripts[name]))]);
+  return loaded;
+}
+
+/** Creates a view for each element that has one. */
 export async function mountViews() {
-  setPage(JSON.parse(find(document, "script#dmgen-page").textContent));
-  if (page.model) setModel(await load(page.model));
+  const loaded = await loadViews(page);
+  if (loaded) setModel(loaded);
   views = page.model ? findAll(document, "[data-view]").map(createView) : [];
 
   inputs.clear();
@@ -35,22 +43,20 @@ export async function mountViews() {
   for (const input of inputViews) inputs.set(input.name, input);
 
   for (const view of views) {
-    if (view.script === "grid") listenToGrid(view);
-    if (view.script === "chart") listenToChart(view);
-    if (view.element.matches("figure") && view.datasets.length) addActions(view);
+    if (view.element.matches("figure") && view.datasets.length) addCsvAction(view);
+    handlerOf(view)?.mount?.(view);
   }
 }
 
 /** Brings the whole page up to date with the query string. */
 export async function renderViews() {
-  for (const input of inputs.values()) await renderInput(input);
+  for (const input of inputs.values()) await render(input);
   // Branches come first, from the outside in, as they decide which other views are visible.
   for (const branch of views.filter((view) => view.script === "switch")) await renderIfStale(branch);
   renderTabs();
-  renderResetButtons();
-  // Measuring after the other views have changed would make the browser lay out the page twice.
+  // The Reset button may move the charts, so the inputs come first.
+  for (const view of new Set([...inputs.values(), ...views])) handlerOf(view)?.prepare?.(view);
   const charts = views.filter((view) => view.script === "chart");
-  charts.forEach(measureChart);
   const others = views.filter((view) => ["text", "value", "grid"].includes(view.script));
   // Charts ask for their rows first, so that the worker computes those of the other views while they are drawn.
   const drawn = renderAll(charts.filter((chart) => chart.size));
@@ -89,10 +95,7 @@ function createView(element) {
  * @param {View} view
  */
 function stateKey(view) {
-  const input = selectionInput(view);
-  const selection = !input || isAtDefault(input) ? "" : `|${input.chosen}`;
-  const choices = view.datasets.map((_, index) => choicesKey(view, index)).join("");
-  return (view.script === "chart" ? String(view.size) : "") + choices + selection;
+  return (handlerOf(view)?.stateKey?.(view) ?? "") + view.datasets.map((_, index) => choicesKey(view, index)).join("");
 }
 
 /** @param {View} view */
@@ -124,14 +127,7 @@ function showViewError(view, textContent) {
 /** @param {View} view */
 async function render(view) {
   const { element } = view;
-  if (view.script === "chart") {
-    await renderChart(view);
-  } else if (view.script === "grid") {
-    await renderGrid(view);
-  } else if (view.script === "value") {
-    const tables = await allDatasetRows(view);
-    find(element, ".body").innerHTML = valueHtml(view, tables, model.locale);
-  } else if (view.script === "text") {
+  if (view.script === "text") {
     const [row = []] = await datasetRows(view, 0);
     element.innerHTML = textHtml(view, row, model.locale, page.root);
   } else if (view.script === "switch") {
@@ -139,5 +135,7 @@ async function render(view) {
     const [row] = await datasetRows(view, 0);
     const isReached = Number(row?.[0]) > Number(element.dataset.above);
     element.hidden = "otherwise" in element.dataset ? isReached : !isReached;
+  } else {
+    await handlerOf(view)?.render(view);
   }
 }

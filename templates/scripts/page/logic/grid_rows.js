@@ -1,8 +1,9 @@
 // Renders the rows of a grid. dmgen/views/grid.py renders the same HTML at build time.
 
 import { formatValue, axisValue } from "./format.js";
-import { changeHtml, escapeHtml } from "./html.js";
+import { escapeHtml } from "./html.js";
 import { linkUrl } from "./links.js";
+import { changeHtml } from "./value_html.js";
 
 /** @import { GridModel, Locale, Row } from "../types.js" */
 

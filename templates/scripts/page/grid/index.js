@@ -1,21 +1,22 @@
 // Grids: shows one page of the rows, and handles sorting, searching and paging.
 
-import { choicesKey, datasetRows, needsQuery, queryDataset, visibleColumns } from "./data.js";
-import { find, findAll } from "./dom.js";
-import { extent } from "./logic/arrays.js";
-import { axisValue, formatValue } from "./logic/format.js";
-import { alignDecimals } from "./logic/grid_decimals.js";
-import { filterOrder, nextSort, pageStart, searchTexts, sortOrder } from "./logic/grid_order.js";
-import { cellRenderer, headingRowHtml, shadedColumns, totalsRowHtml } from "./logic/grid_rows.js";
-import { parseSearch } from "./logic/grid_search.js";
-import { requestRender } from "./scheduler.js";
-import { model, page } from "./state.js";
+import { choicesKey, datasetRows, needsQuery, queryDataset } from "../data.js";
+import { find, findAll } from "../dom.js";
+import { extent, positionsWhere } from "../logic/arrays.js";
+import { axisValue, formatValue } from "../logic/format.js";
+import { alignDecimals } from "../logic/grid_decimals.js";
+import { filterOrder, nextSort, pageStart, searchTexts, sortOrder } from "../logic/grid_order.js";
+import { cellRenderer, headingRowHtml, shadedColumns, totalsRowHtml } from "../logic/grid_rows.js";
+import { parseSearch } from "../logic/grid_search.js";
+import { ViewError } from "../queries.js";
+import { requestRender } from "../scheduler.js";
+import { model, page } from "../state.js";
 
-/** @import { GridPage, GridRequest } from "../query/types.js" */
-/** @import { Column, GridView } from "./types.js" */
+/** @import { GridPage, GridRequest } from "../../query/types.js" */
+/** @import { Column, GridView } from "../types.js" */
 
 /** @param {GridView} grid */
-export function listenToGrid(grid) {
+export function mount(grid) {
   /** @param {number} start */
   const showFrom = (start) => {
     grid.start = start;
@@ -37,7 +38,7 @@ export function listenToGrid(grid) {
 }
 
 /** @param {GridView} grid */
-export async function renderGrid(grid) {
+export async function render(grid) {
   const { element, size } = grid;
   const [[totals], visible] = await Promise.all([
     grid.totalled.length ? datasetRows(grid, 1) : [],
@@ -78,6 +79,44 @@ export async function renderGrid(grid) {
   emptyNote.hidden = matches > 0;
   emptyNote.textContent = total ? "No row matches" : "No data";
   renderPager(grid, start, matches);
+}
+
+/** @param {GridView} grid */
+export async function tables(grid) {
+  const [rows, visible] = await Promise.all([datasetRows(grid, 0), visibleColumns(grid)]);
+  const columns = visible.map((position) => grid.datasets[0].columns[position]);
+  return [{ columns, rows: rows.map((row) => visible.map((position) => row[position])) }];
+}
+
+/**
+ * Copies a grid's search to its successor, and also its sort and page if the number of columns is the same.
+ * @param {GridView} old
+ * @param {GridView | undefined} grid
+ */
+export function restore(old, grid) {
+  if (!grid) return;
+  const search = grid.element.querySelector("input");
+  if (search) search.value = old.element.querySelector("input")?.value ?? "";
+  if (grid.cells.length === old.cells.length) {
+    grid.sort = old.sort;
+    grid.start = old.start;
+  }
+  if (grid.sort || grid.start || search?.value) grid.renderedKey = null;
+}
+
+/**
+ * Returns the positions of the columns that a grid shows. Those of a pivot depend on the inputs.
+ * @param {GridView} grid
+ */
+async function visibleColumns(grid) {
+  const absent = new Set(grid.optional);
+  if (grid.optional) {
+    for (const [name] of await datasetRows(grid, grid.datasets.length - 1)) {
+      if (name === null) throw new ViewError("These filters give this pivot a column that it cannot show.");
+      absent.delete(String(name));
+    }
+  }
+  return positionsWhere(grid.datasets[0].columns.slice(0, grid.cells.length), (column) => !absent.has(column.name));
 }
 
 /**

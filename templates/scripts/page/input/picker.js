@@ -1,13 +1,13 @@
 // A searchable list that replaces a long or multiple select. The select stays in the page, visually hidden.
 
-import { create, find, findAll } from "./dom.js";
-import { positionsWhere } from "./logic/arrays.js";
-import { toggle } from "./logic/choices.js";
-import { escapeHtml } from "./logic/html.js";
-import { foldText } from "./logic/search.js";
-import { choose } from "./url.js";
+import { create, find, findAll } from "../dom.js";
+import { positionsWhere } from "../logic/arrays.js";
+import { toggle } from "../logic/choices.js";
+import { escapeHtml } from "../logic/html.js";
+import { foldText } from "../logic/search.js";
+import { choose } from "../url.js";
 
-/** @import { InputView } from "./types.js" */
+/** @import { InputView } from "../types.js" */
 
 const MIN_OPTIONS_FOR_PICKER = 16;
 const MIN_OPTIONS_FOR_SEARCH = 8;

@@ -1,45 +1,86 @@
 // Charts. Vega takes over from the SVG that the build drew, and after that it only gets new rows and sizes.
 
-import { allDatasetRows } from "./data.js";
-import { create, find, findAll } from "./dom.js";
-import { loadVega } from "./files.js";
-import { selectionTest } from "./logic/choices.js";
-import { assignColors, layerMarks } from "./logic/marks.js";
-import { layerRows } from "./logic/omissions.js";
-import { listenToPointer, renderSelection } from "./pointer.js";
-import { requestRender } from "./scheduler.js";
-import { inputNamed, model } from "./state.js";
+import { addAction, download } from "../actions.js";
+import { allDatasetRows, datasetRows } from "../data.js";
+import { create, find, findAll } from "../dom.js";
+import { loadVega } from "../files.js";
+import { isAtDefault, selectionTest } from "../logic/choices.js";
+import { assignColors, layerMarks } from "../logic/marks.js";
+import { layerRows } from "../logic/omissions.js";
+import { translate } from "../logic/words.js";
+import { requestRender } from "../scheduler.js";
+import { inputNamed, model } from "../state.js";
+import { ready } from "../url.js";
+import { chartImage } from "./image.js";
+import { hideTooltipOnScroll, listenToPointer, renderSelection, selectionInput } from "./pointer.js";
 
-/** @import { ChartView, Mark, Vega } from "./types.js" */
+/** @import { ChartView, Mark, Vega } from "../types.js" */
 
 const resizeObserver = new ResizeObserver(() => requestRender());
 
+export function start() {
+  hideTooltipOnScroll();
+}
+
 /** @param {ChartView} chart */
-export function listenToChart(chart) {
+export function mount(chart) {
   const { element, plot } = chart;
   plot.tabIndex = 0;
   plot.role = "group";
   plot.ariaLabel = `${element.querySelector("h2")?.textContent ?? "Chart"}. The arrow keys read its values.`;
   resizeObserver.observe(plot);
+  addAction(chart, "icon image", translate("Download image"), async () => {
+    await ready();
+    const image = await chartImage(chart);
+    if (image) download(`${element.dataset.viz}.png`, image);
+  });
   listenToPointer(chart);
 }
 
-export function stopObservingCharts() {
-  resizeObserver.disconnect();
+/** @param {ChartView} chart */
+export function unmount(chart) {
+  resizeObserver.unobserve(chart.plot);
+}
+
+/**
+ * Shows a chart's drawing in its successor until that is drawn. The Vega view is reused if the spec is the same.
+ * @param {ChartView} old
+ * @param {ChartView | undefined} chart
+ */
+export function restore(old, chart) {
+  if (!old.vegaView) return;
+  chart?.plot.replaceChildren(old.vegaView.container());
+  if (chart && JSON.stringify(chart.spec) === JSON.stringify(old.spec)) chart.vegaView = old.vegaView;
+  else old.vegaView.finalize();
 }
 
 /** @param {ChartView} chart */
-export function measureChart(chart) {
+export function tables(chart) {
+  return Promise.all(chart.layers.map(async (_, index) =>
+    ({ columns: chart.datasets[index].columns, rows: await datasetRows(chart, index) })));
+}
+
+/** @param {ChartView} chart */
+export function stateKey(chart) {
+  const input = selectionInput(chart);
+  return String(chart.size) + (!input || isAtDefault(input) ? "" : `|${input.chosen}`);
+}
+
+/**
+ * Measures a chart. Doing so after other views have changed would make the browser lay out the page twice.
+ * @param {ChartView} chart
+ */
+export function prepare(chart) {
   const { plot } = chart;
   const isVisible = plot.clientWidth > 0 && !plot.closest("details:not([open])");
   chart.size = isVisible ? [plot.clientWidth, plot.matches(".fitted") ? plot.clientHeight : 0] : undefined;
 }
 
 /** @param {ChartView} chart */
-export async function renderChart(chart) {
-  const [tables, vega] = await Promise.all([allDatasetRows(chart), loadVega()]);
+export async function render(chart) {
+  const [datasets, vega] = await Promise.all([allDatasetRows(chart), loadVega()]);
   const { element, plot, layers } = chart;
-  const contents = layers.map((_, index) => layerRows(chart, index, tables, model.locale));
+  const contents = layers.map((_, index) => layerRows(chart, index, datasets, model.locale));
 
   chart.notes = [...new Set(contents.flatMap(({ notes }) => notes))];
   const note = find(element, ".chart-note");

@@ -1,15 +1,15 @@
 // The controls of inputs: sets them from the query string, and writes their changes to it.
 
-import { datasetRows, needsQuery } from "./data.js";
-import { create, delegate, find, findAll } from "./dom.js";
-import { positionsWhere } from "./logic/arrays.js";
-import { decodeOptions, isAtDefault, optionsFromValues, parseChoice } from "./logic/choices.js";
+import { datasetRows, needsQuery } from "../data.js";
+import { create, delegate, find, findAll } from "../dom.js";
+import { positionsWhere } from "../logic/arrays.js";
+import { decodeOptions, isAtDefault, optionsFromValues, parseChoice } from "../logic/choices.js";
 import { renderPicker } from "./picker.js";
 import { isBeingTyped, listenToSpans, onEndChange } from "./span_edits.js";
-import { inputNamed, inputs, model } from "./state.js";
-import { choose, query, ready, resetInputs } from "./url.js";
+import { inputNamed, inputs, model } from "../state.js";
+import { choose, query, ready, resetInputs } from "../url.js";
 
-/** @import { InputOption, InputView } from "./types.js" */
+/** @import { InputOption, InputView } from "../types.js" */
 /** @typedef {HTMLInputElement | HTMLSelectElement} Field A checkbox, a date field or a select. */
 
 const MAX_QUOTED_LENGTH = 80;
@@ -18,7 +18,7 @@ const MAX_QUOTED_LENGTH = 80;
  * Loads an input's options, reads its choice from the query string, and shows both in its control.
  * @param {InputView} input
  */
-export async function renderInput(input) {
+export async function render(input) {
   const rows = await datasetRows(input, 0);
   const hasNewOptions = rows !== input.optionRows;
   if (hasNewOptions) {
@@ -35,12 +35,12 @@ export async function renderInput(input) {
 }
 
 /** Shows the Reset buttons if there is anything to reset. */
-export function renderResetButtons() {
+export function prepare() {
   const isReset = [...inputs.values()].every((input) => isAtDefault(input) && !input.warning?.isConnected);
   for (const button of findAll(document, ".reset")) button.hidden = isReset;
 }
 
-export function listenToControls() {
+export function start() {
   delegate("change", (target) => {
     const isField = target instanceof HTMLInputElement || target instanceof HTMLSelectElement;
     const control = target.closest(".control");

@@ -3,13 +3,13 @@
 // Browsers report a change for each key that is typed, and for each month that a date picker is paged through. So the
 // changes to one field are gathered into an edit, which gets one history entry and remembers where the other end was.
 
-import { delegate } from "./dom.js";
-import { requestRender } from "./scheduler.js";
-import { inputNamed, inputs } from "./state.js";
-import { choose, query, ready } from "./url.js";
+import { delegate } from "../dom.js";
+import { requestRender } from "../scheduler.js";
+import { inputNamed, inputs } from "../state.js";
+import { choose, query, ready } from "../url.js";
 
-/** @import { Field } from "./controls.js" */
-/** @import { InputOption } from "./types.js" */
+/** @import { Field } from "./index.js" */
+/** @import { InputOption } from "../types.js" */
 /**
  * @typedef {object} Edit
  * @property {Field} field

@@ -1,13 +1,15 @@
 // Interaction with a chart: tooltips, and setting an input by click, by brush or by keyboard.
 
-import { create, find, findAll } from "./dom.js";
-import { extent } from "./logic/arrays.js";
-import { choiceForRows } from "./logic/choices.js";
-import { hoveredPoints, tooltipHtml } from "./logic/hover.js";
-import { inputNamed, inputs, model } from "./state.js";
-import { choose } from "./url.js";
+import { addAction } from "../actions.js";
+import { create, find, findAll } from "../dom.js";
+import { extent } from "../logic/arrays.js";
+import { choiceForRows } from "../logic/choices.js";
+import { hoveredPoints, tooltipHtml } from "../logic/hover.js";
+import { translate } from "../logic/words.js";
+import { inputNamed, inputs, model } from "../state.js";
+import { choose } from "../url.js";
 
-/** @import { ChartView, MarkSource, Point, SceneItem, SceneMark, View } from "./types.js" */
+/** @import { ChartView, MarkSource, Point, SceneItem, SceneMark } from "../types.js" */
 
 // A shorter drag is a click.
 const MIN_BRUSH_PIXELS = 5;
@@ -22,11 +24,11 @@ export function hideTooltipOnScroll() {
 }
 
 /**
- * Returns the input that a chart sets, if the view is such a chart.
- * @param {View} view
+ * Returns the input that a chart sets, if any.
+ * @param {ChartView} chart
  */
-export function selectionInput(view) {
-  const selection = view.script === "chart" && view.layers.find((layer) => layer.select)?.select;
+export function selectionInput(chart) {
+  const selection = chart.layers.find((layer) => layer.select)?.select;
   return selection ? inputs.get(selection.input) : undefined;
 }
 
@@ -49,6 +51,12 @@ export function renderSelection(chart) {
 /** @param {ChartView} chart */
 export function listenToPointer(chart) {
   const { plot } = chart;
+  const input = selectionInput(chart);
+  if (input) {
+    const clear = addAction(chart, "clear", translate("Clear selection"), () => choose(input, []));
+    clear.textContent = translate("Clear");
+    clear.hidden = true;
+  }
   /**
    * The x at which the primary button went down, until it is released.
    * @type {number | undefined}

@@ -1,0 +1,152 @@
+// The types of charts.
+
+import type { BaseModel, Column, Mounted, Row } from "../types.js";
+
+export interface ChartModel extends BaseModel {
+  script: "chart";
+  /** The Vega spec. */
+  spec: object;
+  /** One for each of the first datasets. */
+  layers: Layer[];
+  colors: SeriesColor[];
+  /** Whether the author wrote the spec. */
+  isCustom: boolean;
+}
+
+export type SeriesColor = [series: string, color: string];
+
+/** The form in which a column's values reach Vega. */
+export type FieldUse = "label" | "text" | "number" | "positive" | "raw";
+
+export interface Layer {
+  id: string | null;
+  /** Each mapping makes one mark for each row. A channel with several columns has a mapping for each. */
+  mappings: { fields: Record<string, [position: number, use: FieldUse]>; series: string | null }[];
+  hover: "mark" | "x" | "nearest";
+  select: ChartSelection | null;
+  /** Whether it only annotates other layers, as a rule does. */
+  isAnnotation: boolean;
+  omissions: OmissionRule[];
+  /** What the note calls one mark, such as "point". */
+  markName: string;
+  /** The format of counts. */
+  count: Column;
+  /** The columns that the note adds up over the omitted rows. */
+  totals: number[];
+  /** The datasets that count the rows which a summary left out, with the title of the column that they lack. */
+  dropped: [dataset: number, title: string][];
+  /** The dataset that has the first and last periods of the data. */
+  edges: number | null;
+  /** The column of those periods. */
+  axis: number;
+}
+
+/** The input that clicks on a layer set, and the columns that hold a mark's value, or its start and end. */
+export interface ChartSelection {
+  input: string;
+  column: number;
+  end: number | null;
+  along: string;
+}
+
+/** A reason why a row is not drawn in full. */
+export type OmissionRule = {
+  /** The column that is tested. */
+  column: number;
+  /** Whether the row is removed before the chart is drawn. */
+  drops: boolean;
+  /** The words before and after the count, as in "Not shown: 2 points with no date". */
+  lead: string;
+  reason: string;
+} & (
+  | { test: "missing" | "not positive" | "negative" }
+  // `end` is the column that ends a bin, and `stack` has the columns that identify a stack.
+  | { test: "outside"; bounds: number[]; end?: number; stack?: number[] }
+  // `known` has the labels that can be drawn, and `valueColumn` is the column that the note quotes for the others.
+  | { test: "unknown"; known: Record<string, number>; valueColumn: number }
+);
+
+export interface ChartView extends ChartModel, Mounted {
+  plot: HTMLElement;
+  /** Absent while the chart is hidden. The height is 0 if it follows from the content. */
+  size?: [width: number, height: number];
+  vegaView?: VegaView;
+  /** The size and the colors that `vegaView` was last given, as strings. */
+  drawnSize?: string;
+  drawnColors?: string;
+  notes?: string[];
+  /** Cached until the chart is drawn again. */
+  points?: Point[];
+}
+
+/** Where a mark comes from. */
+export interface MarkSource {
+  layer: number;
+  mapping: number;
+  row: Row;
+}
+
+/** A row as Vega gets it. It has a further field for each channel. */
+export interface Mark {
+  [channel: string]: unknown;
+  key: number;
+  row: number;
+  /** Its text for screen readers. */
+  about: string;
+  series: string | null;
+  /** Whether it is outside the chart's selection. */
+  off: boolean;
+  /** Whether its period is incomplete. */
+  partial: boolean;
+  /** The odd name avoids those of the author's columns. */
+  $: MarkSource;
+}
+
+/** A drawn mark, with its position in the plot in pixels. */
+export interface Point extends MarkSource {
+  mark: Mark;
+  x: number;
+  y: number;
+  halfWidth: number;
+}
+
+// The part of Vega's API that the page uses
+
+export type VegaRuntime = object;
+
+export interface Vega {
+  parse(spec: object): VegaRuntime;
+  View: new (runtime: VegaRuntime, options: { renderer: string; hover?: boolean }) => VegaView;
+}
+
+export interface VegaView {
+  data(name: string, rows: object[]): VegaView;
+  signal(name: string, value: unknown): VegaView;
+  width(pixels: number): VegaView;
+  height(): number;
+  height(pixels: number): VegaView;
+  origin(): [left: number, top: number];
+  padding(): { left: number; top: number };
+  initialize(container: HTMLElement): VegaView;
+  container(): HTMLElement;
+  resize(): VegaView;
+  runAsync(): Promise<VegaView>;
+  scenegraph(): { root: SceneMark };
+  finalize(): void;
+}
+
+export interface SceneMark {
+  marktype: string;
+  items: SceneItem[];
+}
+
+export interface SceneItem {
+  /** The marks of a group. */
+  items: SceneMark[];
+  datum?: Mark;
+  defined?: boolean;
+  x: number;
+  y: number;
+  width: number;
+  bounds: { x1: number; x2: number; y1: number; y2: number };
+}
