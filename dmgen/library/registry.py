@@ -25,13 +25,13 @@ from dmgen.library import (
     text,
     windows,
 )
-from dmgen.library.visuals import charts, grid, layouts, overlays, summaries, value
+from dmgen.library.visuals import charts, grid, layouts, maps, overlays, summaries, value
 
 # In the order of the function reference.
 _MODULES = (
     *(sources, messages, tables, grouping, sorting, joins, reshaping, profile),
     *(aggregates, windows, dates, conditionals, numbers, text, conversions),
-    *(inputs, value, grid, charts, summaries, overlays, layouts, notifications),
+    *(inputs, value, grid, charts, maps, summaries, overlays, layouts, notifications),
 )
 
 BUILTINS: Mapping[str, Builtin] = MappingProxyType(
