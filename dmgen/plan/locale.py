@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from dmgen.plan.number_format import NumberFormat
 
@@ -25,6 +25,8 @@ class Locale(TypedDict):
     shortDays: list[str]
     # A strftime pattern for each grain, and "tick" for a day without its year.
     patterns: dict[str, str]
+    # What views call null and the empty text as categories, if not in English.
+    blanks: NotRequired[list[str]]
 
 
 class LocalNumberFormat(NamedTuple):

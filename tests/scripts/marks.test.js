@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { NULL_LABEL } from "../../templates/scripts/page/logic/format.js";
 import { assignColors, layerMarks } from "../../templates/scripts/page/logic/marks.js";
 import { added, ENGLISH, intColumn, textColumn, timeColumn } from "./fixtures.js";
 
+const NULL_LABEL = "(none)\u200b";
 const COLUMNS = [textColumn(), intColumn("wins"), intColumn("losses")];
 const mapping = (series, position) => ({ series, fields: { y: [position, "number"], x: [0, "label"] } });
 
@@ -44,7 +44,9 @@ test("a log scale gets no zero, and an author's spec gets times on the project's
 
 test("a new series takes its color from another chart, or else from the palette", () => {
   const chart = { script: "chart", isCustom: false, colors: [["absent", "red"], ["a", "green"]] };
-  const model = { colors: 3, views: [{ script: "grid" }, chart, { script: "chart", colors: [["b", "blue"]] }] };
+  chart.datasets = [{ columns: COLUMNS }];
+  const views = [{ script: "grid" }, chart, { script: "chart", colors: [["b", "blue"]] }];
+  const model = { colors: 3, views, locale: ENGLISH };
   const marks = ["b", "c", NULL_LABEL, "a", null].map((series) => ({ series }));
   const colors = [["a", "green"], ["b", "blue"], ["c", "var(--series-1)"], [NULL_LABEL, "#9aa1ad"]];
   assert.deepEqual(assignColors(chart, marks, model), colors);

@@ -12,7 +12,7 @@ from typing import Any, TypedDict
 from dmgen.errors import DmError, suggest
 from dmgen.plan.gap_filling import AddedRow
 from dmgen.plan.locale import Locale
-from dmgen.plan.value_format import NULL_LABEL, DisplayColumn, axis_value, display_formatter, label_formatter
+from dmgen.plan.value_format import DisplayColumn, axis_value, display_formatter, label_formatter
 from dmgen.settings.theme import PALETTES
 from dmgen.views.charts.frame import GREY, FieldUse, Frame
 from dmgen.views.view_data import JsonRow
@@ -112,15 +112,16 @@ def assign_series_colours(
     colours = custom or [f"var(--series-{number + 1})" for number in range(2 * colour_count)]
     assigned = {} if custom else page_colours
     order: dict[str, None] = {}
+    null_label = label_formatter(frames[0].columns[0], frames[0].locale)(None)
     for in_state in [*(names for frame in frames for names in _series_in_each_state(frame)), []]:
         names = [*in_state, *column_series]
         uses = Counter(assigned[name] for name in names if name in assigned)
         for name in names:
             order[name] = None
-            if name not in assigned and name != NULL_LABEL:
+            if name not in assigned and name != null_label:
                 assigned[name] = min(range(len(colours)), key=uses.__getitem__)
                 uses[assigned[name]] += 1
-    return {name: GREY if name == NULL_LABEL else colours[assigned[name]] for name in order}
+    return {name: GREY if name == null_label else colours[assigned[name]] for name in order}
 
 
 def _series_in_each_state(frame: Frame) -> Iterator[list[str]]:

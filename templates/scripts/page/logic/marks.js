@@ -1,6 +1,6 @@
 // Converts a chart's rows to the marks that Vega draws, as dmgen/views/charts/marks.py does at build time.
 
-import { formatLabel, formatValue, axisValue, NULL_LABEL } from "./format.js";
+import { formatLabel, formatValue, axisValue } from "./format.js";
 
 /** @import { ChartModel, Column, FieldUse, Locale, Mark, Model, Row, Value } from "../types.js" */
 /** @import { LayerRows } from "./omissions.js" */
@@ -79,7 +79,8 @@ export function assignColors(chart, marks, model) {
   for (const series of setsItsColors ? [] : present) {
     if (series == null || known.has(series)) continue;
     const pageColors = model.views.flatMap((view) => (view.script === "chart" ? view.colors : []));
-    const next = series === NULL_LABEL ? NULL_COLOR : `var(--series-${(chart.colors.length % model.colors) + 1})`;
+    const isNull = series === formatLabel(null, chart.datasets[0].columns[0], model.locale);
+    const next = isNull ? NULL_COLOR : `var(--series-${(chart.colors.length % model.colors) + 1})`;
     chart.colors.push(pageColors.find(([other]) => other === series) ?? [series, next]);
   }
   return chart.colors.filter(([series]) => present.has(series));
