@@ -72,6 +72,7 @@ class GridView(View):
             self._optional_columns = pivot.names
             self.datasets.append(context.dataset(pivot.present, visual.span))
         self._format_count = display_formatter(COUNT_COLUMN, context.locale)
+        self._translate = context.translate
         self._page_size = options["rows"]
         self._sample_size = first_grid_rows(visual)
         has_pager = row_count > self._page_size
@@ -100,7 +101,9 @@ class GridView(View):
         body = Markup("".join([f"<tr>{''.join([render(row) for render in renderers])}</tr>" for row in rows[:size]]))
         totals = self.datasets[1].rows(context.state) if self._total_formatters and rows else ()
         foot = Markup(self._totals_row(totals[0], visible) if totals else "")
-        row_range = f"1–{self._format_count(size)} of {self._format_count(count)}" if count > size else None
+        first, last, total = map(self._format_count, (1, size, count))
+        shown = self._translate("{first}–{last} of {count}", first=first, last=last, count=total)
+        row_range = shown if count > size else None
         html: str = context.macros.grid(self._header_cache[visible], body, foot, row_range, self._searchable)
         return html
 
@@ -120,7 +123,7 @@ class GridView(View):
 
     def _totals_row(self, totals: JsonRow, visible: Sequence[int]) -> str:
         values = zip(self._total_formatters.items(), totals, strict=True)
-        texts = {0: "Total"} | {index: formatter(value) for (index, formatter), value in values}
+        texts = {0: self._translate("Total")} | {index: formatter(value) for (index, formatter), value in values}
         cells = (f'<td class="{self._cells[index]["align"]}">{escape(texts.get(index, ""))}</td>' for index in visible)
         return f"<tr>{''.join(cells)}</tr>"
 
@@ -128,7 +131,7 @@ class GridView(View):
         """Return the function that renders a row's cell in one column. Bars and shades are scaled to `rows`."""
         cell, column, formatter = self._cells[index], self._columns[index], self._formatters[index]
         kind, link, opening_tag = cell["kind"], cell.get("link"), f'<td class="{cell["align"]}">'
-        if kind == "text" and not link:
+        if kind == "text" and not link and not cell.get("drills"):
             return lambda row: f"{opening_tag}{escape(formatter(row[index]))}</td>"
         sizes = [axis_value(row[index], column) for row in rows] if kind in ("bar", "scale") else []
         present = [size for size in sizes if size is not None] or [0]
@@ -142,6 +145,8 @@ class GridView(View):
                 html = f'<img src="{escape(url)}" alt="{escape(self._formatters[0](row[0]))}" loading="lazy">'
             elif url:
                 html = f'<a href="{escape(url)}">{html}</a>'
+            elif cell.get("drills"):
+                html = f'<button type="button" class="drill">{html}</button>'
             if not sizes or (size := axis_value(value, column)) is None:
                 return f"{opening_tag}{html}</td>"
             percent = int(fraction_of_range(abs(size) if kind == "bar" else size, low, high) * 100)
@@ -170,6 +175,8 @@ def _cell_options(visual: Visual, dataset: Dataset, context: ViewContext) -> lis
         kind = style.get("cell", "bar" if index == ranked else "text")
         cell = {"kind": kind, "downIsGood": style.get("down_is_good", False)}
         cell["align"] = "number" if "number" in column or column["kind"] == "duration" else column["kind"]
+        if column["name"] in visual.options.get("drill", ()):
+            cell["drills"] = True
         if kind == "change":
             column["number"]["signed"] = True
         if parts := style.get("link"):

@@ -24,11 +24,11 @@ function cells(cell, column, values) {
 }
 
 test("clicks on a heading sort ascending, then descending, then not at all", () => {
-  const ascending = nextSort(undefined, 2);
-  const descending = nextSort(ascending, 2);
-  assert.deepEqual([ascending, descending], [{ column: 2, direction: 1 }, { column: 2, direction: -1 }]);
-  assert.equal(nextSort(descending, 2), undefined);
-  assert.deepEqual(nextSort(descending, 0), { column: 0, direction: 1 });
+  const ascending = nextSort(undefined, "a");
+  const descending = nextSort(ascending, "a");
+  assert.deepEqual([ascending, descending], [{ name: "a", direction: 1 }, { name: "a", direction: -1 }]);
+  assert.equal(nextSort(descending, "a"), undefined);
+  assert.deepEqual(nextSort(descending, "b"), { name: "b", direction: 1 });
 });
 
 test("nulls come last in either direction, and ties keep their order", () => {
@@ -78,6 +78,32 @@ test("a number is found as its cell displays it", () => {
       assert.ok(words.every(({ positions }) => positions.length), query);
     }
   }
+});
+
+test("a date or a percentage that is typed as displayed finds only its own rows", () => {
+  const days = ["2024-03-05", "2024-03-15", "2024-05-03", "2025-03-05"].map((day) => [day, 5]);
+  const withPattern = (pattern) => [{ ...dateColumn("day"), pattern }, intColumn()];
+  for (const [pattern, query, found] of [
+    ["%b %-d, %Y", "Mar 5, 2024", [0]],
+    ["%b %-d, %Y", "mar 5", [0, 3]],
+    ["%b %-d, %Y", "mar 2024", [0, 1]],
+    ["%b %-d, %Y", "Mar 6, 2024", []],
+    ["%-d %b %Y", "5 Mar 2024", [0]],
+    ["%-d.%-m.%Y", "5.3.2024", [0]],
+    ["%a, %b %-d", "Tue, Mar 5", [0]],
+  ]) assert.deepEqual(search(days, withPattern(pattern), query), found, query);
+
+  const percent = { ...floatColumn(), number: { ...floatColumn().number, style: "percent", decimals: 1 } };
+  const shares = [[0.125], [1.125], [0.025], [0.05]];
+  assert.deepEqual(search(shares, [percent], "12.5%"), [0]);
+  assert.deepEqual(search(shares, [percent], "2.5%"), [2]);
+  assert.deepEqual(search(shares, [percent], "12,5 %", { ...GERMAN, percent: "\u00a0%" }), [0]);
+});
+
+test("words in quotes are one phrase, and no character is special", () => {
+  const rows = [["New York"], ["York, new"], ["a.*(b"]];
+  assert.deepEqual(search(rows, [textColumn()], '"new york"'), [0]);
+  assert.deepEqual(search(rows, [textColumn()], ".*("), [2]);
 });
 
 test("a word that no number can have is looked for only in the other columns", () => {

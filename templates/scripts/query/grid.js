@@ -2,10 +2,10 @@
 
 import { extent } from "../page/logic/arrays.js";
 import { axisValue } from "../page/logic/format.js";
-import { cellSearchText, pageStart, sortKeys } from "../page/logic/grid_order.js";
+import { cellSearchText, isSameValue, pageStart, sortKeys } from "../page/logic/grid_order.js";
 import { toJson } from "./conversions.js";
 import { sortRows } from "./tables.js";
-import { compact, rowsWhere, sequence } from "./vectors.js";
+import { compact, gather, rowsWhere, sequence } from "./vectors.js";
 
 /** @import { Search, Value } from "../page/types.js" */
 /** @import { Table } from "./tables.js" */
@@ -24,7 +24,7 @@ const caches = new WeakMap();
  * @param {GridRequest} request
  * @param {Program} program
  */
-export function gridPage(table, types, { columns, shaded, sort, search, start, size }, { zone, locale }) {
+export function gridPage(table, types, { columns, shaded, match, sort, search, start, size }, { zone, locale }) {
   const cache = caches.get(table) ?? new Map();
   caches.set(table, cache);
   /** @type {<T>(name: string, key: unknown, compute: () => T) => T} */
@@ -45,9 +45,10 @@ export function gridPage(table, types, { columns, shaded, sort, search, start, s
     return sortRows([{ vector, descending: sort.direction < 0 }], table.size);
   });
   /** @type {(candidates: Int32Array, word: Search["words"][0]) => Int32Array} */
-  const withWord = (candidates, { forms, positions }) => {
+  const withWord = (candidates, { pattern, positions }) => {
     const isMatch = new Uint8Array(table.size);
-    const hasWord = (/** @type {string} */ text) => forms.some((form) => text.includes(form));
+    const word = new RegExp(pattern);
+    const hasWord = (/** @type {string} */ text) => word.test(text);
     for (const position of positions) {
       const { codes, values } = column(position);
       const texts = cached(`texts${position}`, search.columns, () =>
@@ -56,11 +57,17 @@ export function gridPage(table, types, { columns, shaded, sort, search, start, s
     }
     return candidates.filter((row) => isMatch[row]);
   };
-  const rows = cached("rows", [sort, search], () => search.words.reduce(withWord, sorted));
-  const extents = Object.fromEntries(shaded.map((position) => [position, cached(`extent${position}`, 0, () => {
+  /** @type {Int32Array} */
+  const kept = cached("kept", [sort, match], () => match.reduce((candidates, [position, value]) => {
     const { codes, values } = column(position);
-    return extent(Array.from(new Set(codes), (code) => axisValue(values[code], columns[position])));
+    return candidates.filter((row) => isSameValue(values[codes[row]], value));
+  }, sorted));
+  const rows = cached("rows", [sort, match, search], () => search.words.reduce(withWord, kept));
+  const extents = Object.fromEntries(shaded.map((position) => [position, cached(`extent${position}`, match, () => {
+    const { codes, values } = column(position);
+    return extent(Array.from(new Set(gather(codes, kept)), (code) => axisValue(values[code], columns[position])));
   })]));
   const first = pageStart(start, size, rows.length);
-  return { positions: rows.subarray(first, first + size), matches: rows.length, start: first, extents };
+  const positions = rows.subarray(first, first + size);
+  return { positions, total: kept.length, matches: rows.length, start: first, extents };
 }

@@ -1,6 +1,6 @@
 // The types that the evaluator's modules share.
 
-import type { Column, Loadable, Locale, Row, Search, Sort } from "../page/types.js";
+import type { Column, Loadable, Locale, Match, Row, Search, Sort } from "../page/types.js";
 
 // Values
 
@@ -167,6 +167,7 @@ export interface GridRequest {
   visible: number[];
   /** The columns whose least and greatest values are needed, for bars and shades. */
   shaded: number[];
+  match: Match;
   sort?: Sort;
   search: Search;
   start: number;

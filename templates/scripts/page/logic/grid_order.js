@@ -4,17 +4,25 @@ import { axisValue, formatValue } from "./format.js";
 import { foldText } from "./search.js";
 import { asBigInt } from "./tables.js";
 
-/** @import { Column, Locale, Row, Search, Sort, Value } from "../types.js" */
+/** @import { Column, GridSettings, Locale, Row, Search, Sort, Value } from "../types.js" */
 
 /**
  * Returns the sort after a click on a column's heading: ascending, then descending, then none.
- * @param {Sort | undefined} sort
- * @param {number} column
- * @returns {Sort | undefined}
+ * @param {GridSettings["sort"]} sort
+ * @param {string} name
+ * @returns {GridSettings["sort"]}
  */
-export function nextSort(sort, column) {
-  if (sort?.column !== column) return { column, direction: 1 };
-  return sort.direction > 0 ? { column, direction: -1 } : undefined;
+export function nextSort(sort, name) {
+  if (sort?.name !== name) return { name, direction: 1 };
+  return sort.direction > 0 ? { name, direction: -1 } : undefined;
+}
+
+/**
+ * @param {unknown} a
+ * @param {unknown} b
+ */
+export function isSameValue(a, b) {
+  return a === b || (typeof a === "object" && JSON.stringify(a) === JSON.stringify(b));
 }
 
 /**
@@ -65,7 +73,7 @@ export function sortOrder(rows, columns, sort, locale) {
  */
 export function cellSearchText(value, column, locale) {
   if (value == null || (column.kind === "int" && !column.number)) return String(value ?? "");
-  return foldText(formatValue(value, column, locale)) + (column.number || column.kind === "date" ? ` ${value}` : "");
+  return foldText(formatValue(value, column, locale)) + (column.number || column.kind === "date" ? `\n${value}` : "");
 }
 
 /**
@@ -92,7 +100,8 @@ export function searchTexts(rows, columns, visible, locale) {
  * @param {Search} search
  */
 export function filterOrder(order, texts, { words }) {
-  return order.filter((position) => words.every(({ forms }) => forms.some((form) => texts[position].includes(form))));
+  const patterns = words.map(({ pattern }) => new RegExp(pattern));
+  return order.filter((position) => patterns.every((pattern) => pattern.test(texts[position])));
 }
 
 /**

@@ -4,6 +4,7 @@ import { formatValue, axisValue } from "./format.js";
 import { escapeHtml } from "./html.js";
 import { linkUrl } from "./links.js";
 import { changeHtml } from "./value_html.js";
+import { translate } from "./words.js";
 
 /** @import { GridModel, Locale, Row } from "../types.js" */
 
@@ -26,7 +27,7 @@ export function shadedColumns({ cells }, visible) {
  * @returns {(row: Row) => string}
  */
 export function cellRenderer({ cells, datasets: [{ columns }] }, position, range, locale, root) {
-  const { kind, link, align, downIsGood } = cells[position];
+  const { kind, link, align, downIsGood, drills } = cells[position];
   const column = columns[position];
   let [low, high] = range ?? [0, 0];
   if (kind === "bar") [low, high] = [0, Math.max(-low, high)];
@@ -41,6 +42,8 @@ export function cellRenderer({ cells, datasets: [{ columns }] }, position, range
       html = `<img src="${escapeHtml(url)}" alt="${escapeHtml(alt)}" loading="lazy">`;
     } else if (url) {
       html = `<a href="${escapeHtml(url)}">${html}</a>`;
+    } else if (drills) {
+      html = `<button type="button" class="drill">${html}</button>`;
     }
     const size = range ? axisValue(value, column) : null;
     if (size == null) return `<td class="${align}">${html}</td>`;
@@ -55,7 +58,7 @@ export function cellRenderer({ cells, datasets: [{ columns }] }, position, range
  */
 export function headingRowHtml({ cells, datasets: [{ columns }] }, visible) {
   const headings = visible.map((position) => {
-    const title = escapeHtml(columns[position].title || "(no name)");
+    const title = escapeHtml(columns[position].title || translate("(no name)"));
     return `<th scope="col" class="${cells[position].align}"><button type="button">${title}</button></th>`;
   });
   return `<tr>${headings.join("")}</tr>`;
@@ -70,7 +73,7 @@ export function headingRowHtml({ cells, datasets: [{ columns }] }, visible) {
 export function totalsRowHtml({ cells, totalled, datasets }, visible, totals, locale) {
   const html = visible.map((position) => {
     const index = totalled.indexOf(position);
-    const label = position === 0 ? "Total" : "";
+    const label = position === 0 ? translate("Total") : "";
     const text = index < 0 ? label : formatValue(totals[index], datasets[1].columns[index], locale);
     return `<td class="${cells[position].align}">${escapeHtml(text)}</td>`;
   });

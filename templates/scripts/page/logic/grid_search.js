@@ -7,6 +7,9 @@ import { foldText } from "./search.js";
 
 // Together these get every sign, unit and section that a number format has.
 const SAMPLE_NUMBERS = [0, ...[1, 1e3, 1e6, 1e9, 1e12].flatMap((size) => [1.5 * size, -1.5 * size])];
+// A day of each month. Between them, they have each weekday.
+const SAMPLE_DAYS = Array.from({ length: 12 }, (_, month) => `2024-${String(month + 1).padStart(2, "0")}-15T13:30:00`);
+const MAX_DATE_WORDS = 6;
 
 /**
  * @param {string} text
@@ -16,12 +19,47 @@ const SAMPLE_NUMBERS = [0, ...[1, 1e3, 1e6, 1e9, 1e12].flatMap((size) => [1.5 * 
  * @returns {Search}
  */
 export function parseSearch(text, columns, visible, locale) {
-  const words = foldText(text).split(/\s+/).filter(Boolean).map((word) => {
+  const dateShapes = visible.map((position) => columns[position]).filter(({ grain }) => grain)
+    .flatMap((column) => SAMPLE_DAYS.map((day) => shapeOf(foldText(formatValue(day, column, locale)), locale)));
+  const isPartOfDate = (/** @type {string} */ part) => dateShapes.some((shape) => shape.includes(shapeOf(part, locale)));
+  const words = splitWords(foldText(text), isPartOfDate, locale).map((word) => {
     const forms = wordForms(word, locale);
     const positions = visible.filter((position) => forms.some((form) => mayContain(columns[position], form, locale)));
-    return { forms, positions };
+    // Plain digits may be the end of a number, but "2.5%" is not "12.5%", and "5 Mar" is not "15 Mar".
+    const isWhole = /^\d/.test(word) && (/[^\d.,]/.test(word) || (/\D\d/.test(word) && isPartOfDate(word)));
+    const choices = forms.map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
+    return { pattern: `${isWhole ? String.raw`(?<!\d[.,]?)` : ""}(?:${choices})`, positions };
   });
   return { words, columns: columns.map((column) => searchColumn(column, locale)) };
+}
+
+/**
+ * Splits a text at its spaces, apart from those in quotes, in a date, and in a number with its unit.
+ * @param {string} text
+ * @param {(part: string) => boolean} isPartOfDate
+ * @param {Locale} locale
+ */
+function splitWords(text, isPartOfDate, { group }) {
+  const ungrouped = /\s/.test(group) ? text.replace(/(?<=(?<!\d)\d{1,3}) (?=\d{3}(?!\d))/g, "") : text;
+  const pending = [...ungrouped.match(/"[^"]+"|\S*\d [%\p{Sc}](?!\S)|\S+/gu) ?? []];
+  const words = [];
+  while (pending.length) {
+    let count = Math.min(pending.length, MAX_DATE_WORDS);
+    while (count > 1 && !isPartOfDate(pending.slice(0, count).join(" "))) count--;
+    words.push(pending.splice(0, count).join(" ").replace(/^"(.+)"$/, "$1"));
+  }
+  return words;
+}
+
+/**
+ * Returns a text with a mark for each year, each smaller number and each weekday, so that all dates look alike.
+ * @param {string} text
+ * @param {Locale} locale
+ */
+function shapeOf(text, { days, shortDays }) {
+  const weekdays = [...days, ...shortDays].map(foldText);
+  return text.replace(/\d+/g, (digits) => (digits.length > 2 ? "Y" : "D"))
+    .replace(/[^\s,]+/g, (word) => (weekdays.includes(word) ? "W" : word));
 }
 
 /**
