@@ -20,14 +20,34 @@ def _add_truncation(grain: Grain) -> None:
 
     @FUNCTIONS.add(name, doc=f"The {grain} that contains a date or time.{week_start}\n\n{name}(@2017-07-04T10:30:00)")
     def start(call: Call, moment: Argument) -> Value:
-        value = moment.expr("temporal")
-        # `Day` of a date column changes no value, but it tells a chart that the rows are meant day by day.
-        is_marked = grain == "day" and isinstance(value, Ref)
-        return call.scalar(Apply("truncate", (value,), DATE, grain) if is_marked else truncate(value, grain), grain)
+        return call.scalar(_period_of(moment.expr("temporal"), grain), grain)
 
 
 for _grain in reversed(GRAINS):
     _add_truncation(_grain)
+
+
+@FUNCTIONS.add("Period")
+def period(call: Call, moment: Argument, grain: Argument) -> Value:
+    """The `"hour"`, `"day"`, `"week"`, `"month"`, `"quarter"` or `"year"` that contains a date or time. The name may
+    be in any letter case, and may come from a `Choice`: axes, bars, labels and cells then follow it.
+
+        input grain = Choice(["Month", "Quarter", "Year"])
+        Bar(games, x = Period(:played, grain), y = Count())
+    """
+    value, name = moment.expr("temporal"), grain.single("text")
+    written = call.grains.value_of(name, grain.span) if name.parameters else call.constant(name, grain.span)
+    for each in GRAINS:
+        if each == (written or "").lower():
+            return call.scalar(_period_of(value, each), "period")
+    hint = f"the grains are {', '.join(f'`{each}`' for each in GRAINS)}"
+    raise grain.error("This grain is null." if written is None else f'`Period` does not know "{written}".', hint)
+
+
+def _period_of(moment: Expr, grain: Grain) -> Expr:
+    # `Day` of a date column changes no value, but it tells a chart that the rows are meant day by day.
+    is_marked = grain == "day" and isinstance(moment, Ref)
+    return Apply("truncate", (moment,), DATE, grain) if is_marked else truncate(moment, grain)
 
 
 @FUNCTIONS.add("Part")

@@ -17,6 +17,8 @@ _PACK_BYTES = 150_000
 # A slice larger than this gets a file to itself, and only the path stays in the page or the pack.
 _SEPARATE_FILE_BYTES = 40_000
 _REFERENCE_BYTES = 40
+# The same, for the default slice of a view that is hidden at first.
+_SEPARATE_HIDDEN_BYTES = 1_000
 
 
 class PageData:
@@ -30,15 +32,16 @@ class PageData:
     def __init__(self) -> None:
         self._dataset_count = 0
         self._default_slices: dict[str, Sequence[JsonRow]] = {}
+        self._hidden_slices: dict[str, Sequence[JsonRow]] = {}
         # Views that depend on the same inputs share their packs, so that one change loads one file.
         self._other_slices: dict[str, list[tuple[StateKey, str, Sequence[JsonRow]]]] = defaultdict(list)
 
-    def add(self, datasets: Sequence[Dataset], state: ParameterState) -> int:
+    def add(self, datasets: Sequence[Dataset], state: ParameterState, *, is_hidden: bool = False) -> int:
         """Add a view's datasets, and return the number of the first."""
-        first = self._dataset_count
+        first, defaults = self._dataset_count, self._hidden_slices if is_hidden else self._default_slices
         for number, dataset in enumerate(datasets, first):
             default = dataset.key(state)
-            self._default_slices[_slice_name(number, default)] = () if dataset.is_partial else dataset.rows(state)
+            defaults[_slice_name(number, default)] = () if dataset.is_partial else dataset.rows(state)
             if dataset.depends_on_inputs:
                 others = self._other_slices[",".join(each.name for each in dataset.inputs)]
                 complete = {} if dataset.is_partial else dataset.rows_by_state(state)
@@ -51,6 +54,9 @@ class PageData:
     def publish(self, site: Site | None) -> dict[str, Any]:
         """Add the data files to the site, and return what the page itself holds. Without a site, that is everything."""
         slices = {name: _rows_or_path(rows, site) for name, rows in self._default_slices.items()}
+        slices |= {
+            name: _rows_or_path(rows, site, _SEPARATE_HIDDEN_BYTES) for name, rows in self._hidden_slices.items()
+        }
         packs = {}
         for inputs, entries in self._other_slices.items():
             sizes = (_estimated_bytes(rows) for *_, rows in entries)
@@ -82,6 +88,8 @@ def _estimated_bytes(rows: Sequence[JsonRow]) -> int:
     return len(repr(sample)) * len(rows) // len(sample) if rows else 0
 
 
-def _rows_or_path(rows: Sequence[JsonRow], site: Site | None) -> Sequence[JsonRow] | str:
+def _rows_or_path(
+    rows: Sequence[JsonRow], site: Site | None, limit: int = _SEPARATE_FILE_BYTES
+) -> Sequence[JsonRow] | str:
     """Return the rows or, if they are many, the path of a file that holds them."""
-    return site.add_data("data", rows) if site and _estimated_bytes(rows) > _SEPARATE_FILE_BYTES else rows
+    return site.add_data("data", rows) if site and _estimated_bytes(rows) > limit else rows

@@ -96,7 +96,7 @@ class ConsoleEvaluator(ProgramEvaluator):
         name, inner = statement.name, EvalContext(Scope(context.scope))
         inner.scope.bindings[name.name] = earlier
         if name.name in context.scope.bindings:
-            value = LazyValue(name, lambda rows: self._definition(statement, inner, rows))
+            value = LazyValue(name, lambda rows: self._definition(statement, inner, rows), self.expressions.grains)
             context.scope.bindings[name.name] = Binding(name.span, value)
 
     def _evaluate_imported(self, module: ast.Module, context: EvalContext) -> None:
@@ -121,7 +121,7 @@ class ConsoleEvaluator(ProgramEvaluator):
     def _show(self, statement: ast.ShowStmt, context: EvalContext) -> Sequence[Block]:
         if id(statement) not in self._printed_statements:
             return super()._show(statement, context)
-        printed = self.read("print", statement.value, context, _console_print)
+        printed = self.read("print", statement.value, context, _console_print, by_grain=True)
         return [printed] if printed else super()._show(statement, context)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from dmgen.errors import DmError, Span
 from dmgen.language.document import Block, Visual
+from dmgen.language.evaluation.grains import FixedGrains
 from dmgen.language.evaluation.host import Host
 from dmgen.language.evaluation.scope import EvalContext, NeedsTable, RowScope
 from dmgen.language.evaluation.values import Column, Scalar, Table, Value, Visualization
@@ -40,6 +41,7 @@ class Call:
     host: Host
     # Counts steps against the program's limit.
     spend: Callable[[int], None]
+    grains: FixedGrains
     _pins: PinnedOptions
     # Whether operands that cannot affect the result must be skipped, as a `Send` in one may have side effects.
     short_circuits: bool = False

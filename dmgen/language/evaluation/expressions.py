@@ -15,6 +15,7 @@ from dmgen.language.evaluation import operators
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import Builtin
 from dmgen.language.evaluation.call import Call, CallResult, NeedsConstant, PinnedOptions
+from dmgen.language.evaluation.grains import FixedGrains, NeedsGrain
 from dmgen.language.evaluation.host import Host
 from dmgen.language.evaluation.scope import NEW_ROWS, EvalContext, NeedsTable, RowScope
 from dmgen.language.evaluation.unrolling import evaluate_unrolled
@@ -28,6 +29,7 @@ from dmgen.language.evaluation.values import (
     Value,
     describe_value,
 )
+from dmgen.language.evaluation.variants import value_by_grain
 from dmgen.language.syntax import ast
 from dmgen.plan import exprs
 from dmgen.plan.nodes import Expr, InlineRows, Literal, Values
@@ -48,6 +50,7 @@ class ExpressionEvaluator:
         self.host = host
         self.builtins = builtins
         self.evaluate_body = evaluate_body
+        self.grains = FixedGrains()
         # Whether the program has used `$User`, so that its result depends on the viewer.
         self.has_read_viewer = False
         # Set while a trigger that sends messages runs. See `Call.short_circuits`.
@@ -83,9 +86,20 @@ class ExpressionEvaluator:
             self.step_limit_error = self.step_limit_error or DmError(message, hint=hint)
             raise self.step_limit_error
 
-    def argument(self, call: Call, node: ast.Expression, name: ast.TextExpr | None = None) -> Argument:
+    def new_call(self, name: str, span: Span, context: EvalContext) -> Call:
+        """Return the Call through which a statement reads its expressions."""
+        return Call(name, span, context, self.host, self.spend, self.grains, {})
+
+    def argument(
+        self, call: Call, node: ast.Expression, name: ast.TextExpr | None = None, *, merges_grains: bool = False
+    ) -> Argument:
+        """Return a lazy argument. With `merges_grains`, it has one value for all the grains of a `Period`."""
+
         def evaluate(rows: RowScope | None) -> Value:
-            return self.evaluate(node, call.context._replace(rows=rows))
+            context = call.context._replace(rows=rows, is_operand=True)
+            if merges_grains:
+                return value_by_grain(call, partial(self.evaluate, node, context))
+            return self.evaluate(node, context)
 
         label = name and self.argument(call, name).string()
         return Argument(call, node.span, evaluate, call.context.rows, label, name and name.span)
@@ -106,7 +120,7 @@ class ExpressionEvaluator:
             raise DmError(f"`{name.name}` {need} block in `{{ }}`.", name.span)
         if isinstance(function, UserFunction):
             try:
-                return call_function(function, node, context, self.evaluate, self.evaluate_body)
+                return call_function(function, node, context, self.evaluate, self.evaluate_body, self.grains)
             except DmError as error:
                 # An error in `further_errors` arose outside every call, such as in a definition that the function uses.
                 if error not in self.further_errors:
@@ -117,14 +131,16 @@ class ExpressionEvaluator:
 
         def body(call: Call) -> CallResult:
             call.block, call.input_name = block or (), input_name
-            arguments = [self.argument(call, value, label) for label, value in node.arguments]
+            # A page has each input once, and a layout may hold inputs.
+            is_single = bool(input_name) or block is not None
+            arguments = [self.argument(call, value, label, merges_grains=is_single) for label, value in node.arguments]
             positional, named = function.bind(arguments, span)
             return function.implementation(call, *positional, **named)
 
         return self._run(function.name, span, context, body)
 
     def _find_further_errors(self, node: ast.Expression, error: DmError, context: EvalContext) -> None:
-        if context.call_depth or isinstance(error, NeedsTable | NeedsConstant):
+        if context.call_depth or isinstance(error, NeedsTable | NeedsConstant | NeedsGrain):
             return
         found, inner = self.further_errors.get(error, ([], None))
         names = [self.builtins, *context.scope.names()]
@@ -137,7 +153,7 @@ class ExpressionEvaluator:
         """Run `body` with a new Call, once for each option of any parameter that it needs as a constant."""
 
         def attempt(pins: PinnedOptions) -> Value:
-            call = Call(name, span, context, self.host, self.spend, pins, self.short_circuits)
+            call = Call(name, span, context, self.host, self.spend, self.grains, pins, self.short_circuits)
             return call.to_value(body(call))
 
         return evaluate_unrolled(attempt, self.host, {})

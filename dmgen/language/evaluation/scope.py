@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dmgen.errors import DmError, Span
+from dmgen.language.evaluation.grains import FixedGrains, NeedsGrain
 from dmgen.language.evaluation.values import Value
 from dmgen.language.syntax import ast
 from dmgen.plan.nodes import Expr, Plan
@@ -83,21 +85,30 @@ class EvalContext(NamedTuple):
     block_depth: int = 0
     # The condition of each `if` around the expression, negated in an `else`.
     conditions: tuple[Expr, ...] = ()
+    # Whether it is part of a definition or an argument, so that whatever uses its value decides how that is shown.
+    is_operand: bool = False
 
 
 class LazyValue:
     """A value that is computed on first use and then cached, together with any error.
 
-    It is evaluated in its `home` row scope or, if it needs a table and has none there, in the scope of each use.
+    It is evaluated in its `home` row scope or, if it needs a table and has none there, in the scope of each use. If it
+    needs a grain, it is evaluated again for each one that is fixed.
     """
 
     def __init__(
-        self, name: ast.NameExpr, evaluate: Callable[[RowScope | None], Value], home: RowScope | None = None
+        self,
+        name: ast.NameExpr,
+        evaluate: Callable[[RowScope | None], Value],
+        grains: FixedGrains,
+        home: RowScope | None = None,
     ) -> None:
         self._name = name
         self._evaluate = evaluate
+        self._grains = grains
         self._home = home
-        self._results: dict[RowScope | None, Value | DmError] = {}
+        # By the row scope and the fixed grains.
+        self._results: dict[tuple[object, ...], Value | DmError] = {}
         self._running = False
 
     def __call__(self, rows: RowScope | None) -> Value:
@@ -109,18 +120,22 @@ class LazyValue:
         return self.in_scope(rows)
 
     def in_scope(self, rows: RowScope | None) -> Value:
-        if rows not in self._results:
+        if self._grains.names:
+            with suppress(NeedsGrain), self._grains.replaced_by({}):
+                return self.in_scope(rows)
+        key = (rows, *self._grains.names.items())
+        if key not in self._results:
             if self._running:
                 hint = "definitions do not change, so give the new value a name of its own"
                 raise DmError(f"`{self._name.name}` is defined in terms of itself.", hint=hint)
             self._running = True
             try:
-                self._results[rows] = self._evaluate(rows)
+                self._results[key] = self._evaluate(rows)
             except DmError as error:
-                self._results[rows] = error
+                self._results[key] = error
             finally:
                 self._running = False
-        result = self._results[rows]
+        result = self._results[key]
         if isinstance(result, DmError):
             raise result
         return result

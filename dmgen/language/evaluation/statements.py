@@ -13,7 +13,6 @@ from dmgen.language.diagnostics.names import check_function_names
 from dmgen.language.document import Block, Check, Conditional, Print, Repeat, TextTemplate, Visual, walk_blocks
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.builtin import Builtin
-from dmgen.language.evaluation.call import Call
 from dmgen.language.evaluation.dry_run import SendDeferred
 from dmgen.language.evaluation.expressions import ExpressionEvaluator
 from dmgen.language.evaluation.host import Host
@@ -30,6 +29,7 @@ from dmgen.language.evaluation.values import (
     Value,
     Visualization,
 )
+from dmgen.language.evaluation.variants import blocks_by_grain
 from dmgen.language.syntax import ast
 from dmgen.plan import exprs
 from dmgen.plan.nodes import Expr, Literal
@@ -77,12 +77,12 @@ class StatementEvaluator:
     def declare(self, statements: Sequence[ast.Statement], context: EvalContext, *, inputs: bool = True) -> None:
         """Bind a block's names before any is evaluated, so that they may be defined in any order."""
         for declared in ast.declared_inputs(statements) if inputs else ():
-            lazy = LazyValue(declared.name, partial(self._input, declared, context))
+            lazy = LazyValue(declared.name, partial(self._input, declared, context), self.expressions.grains)
             with self.collecting_errors(context):
                 context.scope.define(declared.name.name, Binding(declared.name.span, lazy, "an input"))
         for statement in statements:
             if isinstance(statement, ast.NamingStatement) and statement.name:
-                lazy = LazyValue(statement.name, partial(self._definition, statement, context))
+                lazy = LazyValue(statement.name, partial(self._definition, statement, context), self.expressions.grains)
                 # The name of an invalid statement is only a guess, so a clash with it is not an error.
                 with suppress(DmError) if isinstance(statement, ast.InvalidStmt) else self.collecting_errors(context):
                     context.scope.define(statement.name.name, Binding(statement.name.span, lazy))
@@ -93,14 +93,27 @@ class StatementEvaluator:
             if len(self.errors) >= limits.ERRORS or (self.errors and self.expressions.step_limit_error):
                 break
             with self.collecting_errors(context):
-                blocks += self._statement(statement, context)
+                evaluate = partial(self._statement, statement, context)
+                call = self.expressions.new_call("Period", statement.span, context)
+                blocks += evaluate() if context.is_operand else blocks_by_grain(call, evaluate)
         return tuple(blocks)
 
-    def read(self, keyword: str, node: ast.Expression, context: EvalContext, accessor: Callable[[Argument], _T]) -> _T:
-        """Evaluate an expression of the statement `keyword` through one of the accessors of Argument."""
-        call = Call(keyword, node.span, context, self.expressions.host, self.expressions.spend, {})
+    def read(
+        self,
+        keyword: str,
+        node: ast.Expression,
+        context: EvalContext,
+        accessor: Callable[[Argument], _T],
+        *,
+        by_grain: bool = False,
+    ) -> _T:
+        """Evaluate an expression of the statement `keyword` through one of the accessors of Argument.
+
+        With `by_grain`, the statement may be evaluated once for each grain of a `Period`. Otherwise only this part is.
+        """
+        call = self.expressions.new_call(keyword, node.span, context)
         with error_location(node.span):
-            return accessor(self.expressions.argument(call, node))
+            return accessor(self.expressions.argument(call, node, merges_grains=not by_grain))
 
     def condition(self, keyword: str, node: ast.Expression, context: EvalContext) -> Expr:
         return self.read(keyword, node, context, lambda argument: argument.single("bool"))
@@ -108,7 +121,8 @@ class StatementEvaluator:
     def loop_context(self, loop: ast.ForStmt, value: Value, outer: EvalContext) -> EvalContext:
         scope = Scope(outer.scope)
         scope.define(loop.name.name, Binding(loop.name.span, lambda _: value, "a loop variable"))
-        return outer._replace(scope=scope, loop_depth=outer.loop_depth + 1)
+        # The variable may name a grain, which can be fixed only inside the loop.
+        return outer._replace(scope=scope, loop_depth=outer.loop_depth + 1, is_operand=False)
 
     def _statement(self, statement: ast.Statement, context: EvalContext) -> Sequence[Block]:
         match statement:
@@ -123,7 +137,7 @@ class StatementEvaluator:
                 control = binding and binding.value(None)
                 return [control.input] if isinstance(control, InputValue) else []
             case ast.PrintStmt():
-                return [self.read("print", statement.value, context, as_print)]
+                return [self.read("print", statement.value, context, as_print, by_grain=True)]
             case ast.CheckStmt():
                 return [self._check(statement, context)]
             case ast.ShowStmt():
@@ -144,7 +158,7 @@ class StatementEvaluator:
             raise statement.error
         if isinstance(statement, ast.FunctionStmt):
             return UserFunction(statement, context.scope)
-        return self.expressions.evaluate(statement.value, context._replace(rows=rows))
+        return self.expressions.evaluate(statement.value, context._replace(rows=rows, is_operand=True))
 
     def _input(self, statement: ast.InputStmt, context: EvalContext, _: RowScope | None) -> Value:
         if isinstance(statement.value, ast.CallExpr):
@@ -185,7 +199,7 @@ class StatementEvaluator:
     def _for(self, loop: ast.ForStmt, context: EvalContext) -> Sequence[Block]:
         for declared in ast.declared_inputs(loop.body):
             raise DmError("An input is not allowed inside `for`.", declared.span, "declare it before the loop")
-        values = self.read("for", loop.values, context, lambda argument: argument)
+        values = self.read("for", loop.values, context, lambda argument: argument, by_grain=True)
         if (items := unrolled_items(values.value)) is not None:
             return [block for item in items for block in self.body(loop.body, self.loop_context(loop, item, context))]
         if numbered := numbered_loop(loop.name.name, values, context.loop_depth):
@@ -206,7 +220,8 @@ class StatementEvaluator:
             call = ast.CallExpr(node.span, node, ()) if isinstance(node, ast.NameExpr) else node
             value = self.expressions.call(call, context, block)
         if isinstance(value, TextWithTables) or (isinstance(value, Scalar) and value.expr.type == TEXT):
-            return [Visual("Markdown", node.span, texts={"body": self.read("{ }", node, context, Argument.template)})]
+            body = self.read("{ }", node, context, Argument.template, by_grain=True)
+            return [Visual("Markdown", node.span, texts={"body": body})]
         if not isinstance(value, Visualization):
             value = self._default_visualization(value, node, context)
         # Blocks can be reused, so a short program could otherwise produce very many.

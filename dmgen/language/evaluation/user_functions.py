@@ -9,6 +9,7 @@ from functools import partial
 from dmgen.errors import DmError, suggest
 from dmgen.language import limits
 from dmgen.language.document import Block
+from dmgen.language.evaluation.grains import FixedGrains, NeedsGrain
 from dmgen.language.evaluation.scope import Binding, EvalContext, LazyValue, NeedsTable, RowScope, Scope
 from dmgen.language.evaluation.values import Column, Function, Scalar, Table, Value, Visualization
 from dmgen.language.syntax import ast
@@ -34,6 +35,7 @@ def call_function(
     caller: EvalContext,
     evaluate: Callable[[ast.Expression, EvalContext], Value],
     evaluate_body: Callable[[Sequence[ast.Statement], EvalContext], tuple[Block, ...]],
+    grains: FixedGrains,
 ) -> Value:
     """Bind the arguments lazily to the parameters, and evaluate the function's body."""
     function, name = callee.definition, callee.definition.name.name
@@ -44,14 +46,15 @@ def call_function(
     inner = caller._replace(scope=Scope(callee.scope), call_depth=caller.call_depth + 1)
 
     def in_context(node: ast.Expression, context: EvalContext, rows: RowScope | None) -> Value:
-        return evaluate(node, context._replace(rows=rows))
+        return evaluate(node, context._replace(rows=rows, is_operand=True))
 
     earlier: list[LazyValue] = []
     for parameter, default in function.parameters:
         node = given.get(parameter.name, default)
         if node is None:
             raise DmError(f"`{name}` needs the argument `{parameter.name}`.", call.span, _usage(function))
-        lazy = LazyValue(parameter, partial(in_context, node, inner if node is default else caller), caller.rows)
+        context = inner if node is default else caller
+        lazy = LazyValue(parameter, partial(in_context, node, context), grains, caller.rows)
         value = partial(_argument_value, lazy, tuple(earlier), caller.rows, name)
         inner.scope.bindings[parameter.name] = Binding(parameter.span, value)
         earlier.append(lazy)
@@ -83,6 +86,8 @@ def _argument_value(
     except NeedsTable:
         if rows is caller:
             return _as_column(lazy, _first_table(earlier, caller), function)
+    except NeedsGrain:
+        raise
     except DmError:
         if rows is caller or caller is None:
             raise
