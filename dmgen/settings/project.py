@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from dmgen.errors import DmError, suggest
+from dmgen.settings.navigation import NavigationSettings
 from dmgen.settings.schema import (
     SIZE_UNITS,
     InvalidSettingError,
@@ -24,6 +26,7 @@ from dmgen.settings.schema import (
 )
 from dmgen.settings.theme import Theme
 from dmgen.settings.toml_file import read_toml
+from dmgen.settings.words import built_in_translations, word_overrides
 
 _SERVER_TIME_UNITS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _SHARED_NAMESPACE_HINT = "`allow` and `for` cannot tell a user from a group of the same name"
@@ -113,6 +116,8 @@ class ProjectSettings:
     title: str | None = setting(text)
     timezone: str = setting(_timezone, "UTC")
     locale: str = setting(_locale, "en-US")
+    words: Mapping[str, str] = setting(word_overrides, {})
+    navigation: NavigationSettings = setting(section(NavigationSettings, shorthand="style"), NavigationSettings())
     theme: Theme = setting(section(Theme, shorthand="mode"), Theme())
     cache_size: int = setting(quantity(SIZE_UNITS, "2GB"), 2 * 10**9)
     engine: str = setting(_engine, "duckdb")
@@ -131,6 +136,11 @@ class ProjectSettings:
                 if group.casefold() in names:
                     hint = f"rename one of them: {_SHARED_NAMESPACE_HINT}"
                     raise InvalidSettingError(f"has `{group}`, which is a user's name", hint, ("users", name, "groups"))
+
+    @cached_property
+    def translations(self) -> Mapping[str, str]:
+        """The page's own words in the site's language, by their English text."""
+        return built_in_translations(self.locale) | dict(self.words)
 
     @property
     def groups(self) -> set[str]:

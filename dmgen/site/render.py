@@ -59,7 +59,8 @@ def render_site(
             for page in program.pages:
                 start_queries(page.body, results, page.consent)
     site = Site(ProjectFiles(root).static_files())
-    locale, translate = cached_locale(settings.locale), Translator()
+    translate = Translator(settings.translations)
+    locale = translate.with_blank_labels(cached_locale(settings.locale))
     with templating.located_template_errors(root):
         writer = PageWriter(site, settings, locale, translate, root, single_file)
         routes = [program_routes(program, results) for program in programs]
@@ -107,7 +108,8 @@ def render_fragment(
     files: ProjectFiles,
 ) -> str:
     """Render the body of the program's first page for its inputs' defaults, as HTML that needs no script."""
-    locale, translate = cached_locale(settings.locale), Translator()
+    translate = Translator(settings.translations)
+    locale = translate.with_blank_labels(cached_locale(settings.locale))
     targets = _UncheckedLinkTargets(program, (), files, Site())
     folder = program_folder(program)
     context = ViewContext(results, steps, locale, translate, settings.theme, folder, targets, files.read_text)

@@ -14,5 +14,14 @@ export function setWords(next) {
  * @param {Record<string, string | number>} [values]
  */
 export function translate(english, values = {}) {
-  return (translations[english] ?? english).replace(/\{(\w+)\}/g, (whole, name) => String(values[name] ?? whole));
+  return fillIn(translations[english] ?? english, values);
+}
+
+/**
+ * Replaces each `{name}` in a text that is translated already.
+ * @param {string} text
+ * @param {Record<string, string | number>} values
+ */
+export function fillIn(text, values) {
+  return text.replace(/\{(\w+)\}/g, (whole, name) => String(values[name] ?? whole));
 }
