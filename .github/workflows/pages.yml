@@ -26,6 +26,8 @@ jobs:
       - uses: actions/upload-pages-artifact@v5
         with:
           path: dist
+          # Without this, folders such as .well-known/ are left out.
+          include-hidden-files: true
 
   publish:
     needs: build
