@@ -26,8 +26,6 @@ Formatter = Callable[[Any], str]
 
 SIGNIFICANT_DIGITS = 12
 NULL_DISPLAY = "–"
-# A zero-width space tells these labels from the strings "(none)" and "(empty)" in the data.
-NULL_LABEL, _EMPTY_LABEL = "(none)\u200b", "(empty)\u200b"
 
 _EXACT = Context(prec=700, rounding=ROUND_HALF_UP)
 _EPOCH = datetime(1970, 1, 1)
@@ -124,7 +122,9 @@ def display_formatter(column: DisplayColumn, locale: Locale) -> Formatter:
 def label_formatter(column: DisplayColumn, locale: Locale) -> Formatter:
     """Return the function that writes the column's values as category labels, which differ where the values do."""
     format_value = _non_null_formatter(column, locale) if "grain" in column else partial(plain_text, column=column)
-    return lambda value: NULL_LABEL if value is None else format_value(value) or _EMPTY_LABEL
+    # A zero-width space tells these labels from the same strings in the data.
+    null, empty = (f"{label}\u200b" for label in locale.get("blanks", ("(none)", "(empty)")))
+    return lambda value: null if value is None else format_value(value) or empty
 
 
 def plain_text(value: Any, column: DisplayColumn) -> str:

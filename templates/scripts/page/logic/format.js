@@ -1,10 +1,9 @@
 // Formats values as text. dmgen/plan/value_format.py produces the same text at build time.
 
+import { translate } from "./words.js";
+
 /** @import { Column, Locale, NumberFormat, Value } from "../types.js" */
 
-// The zero-width space keeps these labels distinct from any real text.
-export const NULL_LABEL = "(none)\u200b";
-const EMPTY_LABEL = "(empty)\u200b";
 const MISSING = "–";
 
 /** @type {Record<string, number>} */
@@ -31,8 +30,10 @@ export function formatValue(value, column, locale) {
  * @param {Locale} locale
  */
 export function formatLabel(value, column, locale) {
-  if (value == null) return NULL_LABEL;
-  return (column.grain ? formatNonNull(value, column, locale) : plainText(value, column)) || EMPTY_LABEL;
+  // The zero-width space keeps these labels distinct from any real text.
+  if (value == null) return `${translate("(none)")}\u200b`;
+  return (column.grain ? formatNonNull(value, column, locale) : plainText(value, column))
+    || `${translate("(empty)")}\u200b`;
 }
 
 /**
