@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from html import escape
-from itertools import pairwise
 from operator import call
 from typing import Any
 
@@ -13,13 +12,14 @@ from dmgen.language.document import Visual
 from dmgen.plan.gap_filling import with_gaps_filled
 from dmgen.plan.number_format import NumberFormat
 from dmgen.plan.types import Field
-from dmgen.plan.value_format import axis_value, display_formatter, fraction_of_range
+from dmgen.plan.value_format import axis_value, display_formatter
+from dmgen.views.change import change_html
 from dmgen.views.columns import describe_column
 from dmgen.views.periods import gap_filling, incomplete_periods, period_edges_dataset
+from dmgen.views.sparkline import sparkline_html
 from dmgen.views.view import RenderContext, View, ViewContext
 from dmgen.views.view_data import JsonRow
 
-_ARROWS = {"up": "▲ ", "down": "▼ "}
 MAX_TREND_POINTS = 5000
 _PERCENT_CHANGE = NumberFormat("percent", 1, trim=True, signed=True)
 
@@ -90,31 +90,5 @@ class ValueView(View):
         """Draw the trend, dashed next to an incomplete period. Rows without periods are spaced evenly."""
         columns, incomplete = self._by_role["trend"].columns, incomplete_periods(edges)
         positions = [axis_value(row[0], columns[0]) if self._filling else index for index, row in enumerate(rows)]
-        points = sorted(
-            (position, size, row[0] in incomplete)
-            for position, row in zip(positions, rows, strict=True)
-            if position is not None and (size := axis_value(row[-1], columns[-1])) is not None
-        )
-        paths = ""
-        if len(points) > 1:
-            start, end = (extreme(position for position in positions if position is not None) for extreme in (min, max))
-            low, high = (extreme(size for _, size, _ in points) for extreme in (min, max))
-            xs = [int(fraction_of_range(position, start, end) * 1000) for position, _, _ in points]
-            ys = [int(95 - fraction_of_range(size, low, high) * 90) if high > low else 50 for _, size, _ in points]
-            vertices = [(f"{x},{y}", point[2]) for x, y, point in zip(xs, ys, points, strict=True)]
-            outline = "L".join(vertex for vertex, _ in vertices)
-            solid = "L".join(vertex for vertex, is_incomplete in vertices if not is_incomplete)
-            dashed = "".join(f"M{a[0]}L{b[0]}" for a, b in pairwise(vertices) if a[1] or b[1])
-            paths = f'<path class="tint" d="M{outline}V100H0Z"></path>'
-            paths += f'<path d="M{solid}"></path>' if solid else ""
-            paths += f'<path class="incomplete" d="{dashed}"></path>' if dashed else ""
-        return f'<svg class="trend" viewBox="0 0 1000 100" preserveAspectRatio="none" aria-hidden="true">{paths}</svg>'
-
-
-def change_html(amount: Any, text: str, down_is_good: bool) -> str:
-    """Render a rise or a fall with its arrow and colour. Grids use it too."""
-    size = None if amount is None else float(amount)
-    direction = "missing" if size is None else "up" if size > 0 else "down" if size < 0 else "neutral"
-    verdict = "" if direction not in _ARROWS else " good" if (direction == "down") == down_is_good else " bad"
-    arrow = f'<span aria-hidden="true">{_ARROWS[direction]}</span>' if direction in _ARROWS else ""
-    return f'<span class="change {direction}{verdict}">{arrow}{escape(text)}</span>'
+        sizes = [axis_value(row[-1], columns[-1]) for row in rows]
+        return sparkline_html(positions, sizes, [row[0] in incomplete for row in rows])
