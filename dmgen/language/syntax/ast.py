@@ -162,6 +162,7 @@ class PageStmt(NamedTuple):
     span: Span
     title: TextExpr
     path: TextExpr | None
+    slug: TextExpr | None
     each: ForStmt | None
     body: list[Statement]
 

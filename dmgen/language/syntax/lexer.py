@@ -19,7 +19,7 @@ RESERVED_WORDS = frozenset(["and", "else", "for", "if", "in", "not", "or"])
 # These words are keywords only where the grammar has a place for them, and are names anywhere else.
 STATEMENT_KEYWORDS = ("check", "function", "import", "input", "page", "print", "program", "publish", "trigger")
 # Each is mapped to the statement that it belongs to.
-_CLAUSE_KEYWORDS = {"at": "page"} | dict.fromkeys(("when", "on", "new", "by", "every"), "trigger")
+_CLAUSE_KEYWORDS = {"at": "page", "slug": "page"} | dict.fromkeys(("when", "on", "new", "by", "every"), "trigger")
 CLOSING_BRACKETS = {"(": ")", "[": "]", "{": "}"}
 
 _TOKEN = re.compile(

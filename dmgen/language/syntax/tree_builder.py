@@ -79,9 +79,9 @@ class TreeBuilder:
         return children[0]
 
     def page(self, children: _Children) -> ast.PageStmt:
-        _, title, _, path, loop, name, _, values, body = children
+        _, title, _, path, _, slug, loop, name, _, values, body = children
         each = loop and ast.ForStmt(_span([loop, values]), _name(name), values, body)
-        return ast.PageStmt(_span(children[:-1]), title, path, each, body)
+        return ast.PageStmt(_span(children[:-1]), title, path, slug, each, body)
 
     def trigger(self, children: _Children) -> ast.TriggerStmt:
         name, subject, *key, body = _without_tokens(children)
