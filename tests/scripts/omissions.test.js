@@ -6,12 +6,14 @@ import { added, dateColumn, ENGLISH, floatColumn, intColumn, textColumn } from "
 
 function apply(layer, tables, columns = [textColumn(), floatColumn()]) {
   const defaults = {
-    omissions: [], markName: "box", count: intColumn(), totals: [], dropped: [], edges: null, axis: 0,
+    omissions: [], markCounts: ["1 box", "{count} boxes"], count: intColumn(), totals: [], dropped: [], edges: null,
+    axis: 0, incomplete: ["Incomplete month: {first}.", "Incomplete months: {first} and {last}."],
   };
   return layerRows({ layers: [{ ...defaults, ...layer }], datasets: [{ columns }] }, 0, tables, ENGLISH);
 }
 
-const rule = (test, column, rest) => ({ test, column, drops: true, lead: "Not shown", reason: test, ...rest });
+const rule = (test, column, rest) =>
+  ({ test, column, drops: true, sentence: "Not shown: {marks} {title}{details}.", title: test, ...rest });
 
 test("dropped rows are counted and added up", () => {
   const layer = { omissions: [rule("missing", 0)], totals: [1] };
@@ -26,7 +28,9 @@ test("a dropped row is counted once, by the first rule", () => {
 });
 
 test("a stack is cut off where its running height leaves the axis", () => {
-  const outside = rule("outside", 1, { drops: false, lead: "Cut off", bounds: [0, 0.3], stack: [0] });
+  const outside = rule("outside", 1, {
+    drops: false, sentence: "Cut off: {marks} outside.", bounds: [0, 0.3], stack: [0],
+  });
   const { rows, notes } = apply({ omissions: [outside] }, [[["a", 0.1], ["a", 0.2], ["b", 0.2], ["b", 0.2]]]);
   assert.equal(rows.length, 4);
   assert.deepEqual(notes, ["Cut off: 1 box outside."]);

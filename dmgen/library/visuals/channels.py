@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
+from typing import NamedTuple
 
+from dmgen.errors import Span
 from dmgen.language.document import Visual
 from dmgen.language.evaluation.argument import Argument
 from dmgen.language.evaluation.call import Call
+from dmgen.language.evaluation.interpolation import split_text
 from dmgen.language.evaluation.values import InputValue, Scalar
 from dmgen.library.grouping import group_by
 from dmgen.library.visuals.options import check_arguments, format_for, is_color, make_visual, parse_options
@@ -15,7 +18,7 @@ from dmgen.library.visuals.timeline import Timeline
 from dmgen.plan import steps
 from dmgen.plan.checks.iso_weeks import require_matching_year
 from dmgen.plan.exprs import COUNT, case, cast, predicate, text
-from dmgen.plan.nodes import Apply, Expr, Literal, Parameter, Picked, Plan, Uses
+from dmgen.plan.nodes import Apply, Expr, Literal, Parameter, Picked, Plan, Ref, Uses
 from dmgen.plan.passes.remove_input import without_input
 from dmgen.plan.pivot_columns import pivot_columns
 from dmgen.plan.types import DATE, FLOAT, NULL, Type
@@ -23,6 +26,18 @@ from dmgen.plan.types import DATE, FLOAT, NULL, Type
 _MULTI_COLUMN_CHANNELS = ("x", "y", "tooltip")
 _TIME_SERIES_CHARTS = ("Line", "Area", "Bar")
 _ALIASES = {"colour": "color", "lon": "x", "lat": "y"}
+
+
+class ChartLink(NamedTuple):
+    """The option `link` of a chart."""
+
+    # Literal text, and the indices of the columns whose values go between it.
+    parts: tuple[str | int, ...]
+    # The number of columns that the chart displays. Any further ones only supply values to the link.
+    column_count: int
+    # Set if those further columns group the rows too: the columns that identify a mark, which they must not split.
+    keys: tuple[int, ...] | None
+    span: Span
 
 
 class Channels:
@@ -108,6 +123,8 @@ class Channels:
 
     def visual(self, amount: str = "y") -> Visual:
         """Return the finished chart. The options `format` and `log` apply to the channel `amount`."""
+        if link := self.named.get("link"):
+            self.options["link"] = self._link(link)
         plan = self._plan()
         if sum(len(self.names.get(channel, ())) > 1 for channel in "xy") + ("color" in self.names) > 1:
             message = "A chart can take its series from only one of `color`, a list for `x` and a list for `y`."
@@ -134,6 +151,22 @@ class Channels:
             if edges := timeline.edges(amounts):
                 tables["edges"] = edges
         return make_visual(self.call, self.named, tables, options | {"channels": self.names})
+
+    def _link(self, argument: Argument) -> ChartLink:
+        """Parse `link`. Its values that the chart does not show become further columns."""
+        shown = dict(self.columns)
+        parts: list[str | int] = []
+        for part in split_text(argument.per_row(self.call.row_scope(self.table, groups=True), "text")):
+            if isinstance(part, Expr) and part not in self.columns.values():
+                name = part.name if isinstance(part, Ref) else "link"
+                self.columns[steps.unused_name(name, self.columns, "_")] = part
+            parts.append(part if isinstance(part, str) else list(self.columns.values()).index(part))
+        is_aggregate = [bool(expr.uses & Uses.AGGREGATE) for expr in self.columns.values()]
+        if any(is_aggregate) and not any(is_aggregate[: len(shown)]):
+            raise argument.error("This chart has a mark for each row, so its link cannot use an aggregate.")
+        adds_keys = any(is_aggregate) and not all(is_aggregate[len(shown) :])
+        keys = tuple(index for index in range(len(shown)) if not is_aggregate[index]) if adds_keys else None
+        return ChartLink(tuple(parts), len(shown), keys, argument.span)
 
     def _follow_pivot(self, channel: str) -> None:
         """If a default column comes from a `Pivot` and some states lack it, use and label each state's column."""

@@ -15,6 +15,7 @@ from dmgen.errors import display_width
 from dmgen.plan.locale import Locale
 from dmgen.plan.number_format import COMPACT_UNITS
 from dmgen.plan.value_format import DisplayColumn
+from dmgen.views.words import Translator
 
 # A Vega-Lite or Vega spec, or a part of one.
 Spec = dict[str, Any]
@@ -142,14 +143,17 @@ def time_axis(column: DisplayColumn, extent: str, along: str, locale: Locale) ->
     return axis | {"labelExpr": label, "grid": False, **_SKIP_OVERLAPPING_LABELS, "labelFlush": False}
 
 
-def series_legend(names: Sequence[str], symbol: str) -> Spec:
+def series_legend(names: Sequence[str], symbol: str, translate: Translator) -> Spec:
     """Return a legend with one row if its entries fit, and else as many columns as the widest entry allows."""
     widths = _entry_widths(names)
     # A long list in a single column would leave the plot no height, so its labels are cut to fit two.
     min_columns = 2 if len(names) > 4 else 1
     columns = f"box - 8 >= {sum(widths):.0f} ? {len(widths)} : max({min_columns}, floor((box - 8) / {max(widths):.0f}))"
     limit = f"min(200, (box - 8) / {min_columns} - 28)"
-    return {"columns": {"expr": columns}, "labelLimit": {"expr": limit}, "symbolType": symbol}
+    before, _, after = map(json.dumps, translate("Legend: {series}").partition("{series}"))
+    description = {"expr": f"{before} + join(series, ', ') + {after}"}
+    layout = {"columns": {"expr": columns}, "labelLimit": {"expr": limit}}
+    return layout | {"symbolType": symbol, "description": description}
 
 
 def legend_overflow(names: Sequence[str], chart_width: int) -> int:
@@ -158,14 +162,14 @@ def legend_overflow(names: Sequence[str], chart_width: int) -> int:
     return _LEGEND_ROW_HEIGHT * max(0, math.ceil(min(len(names), MAX_LEGEND_ENTRIES) / columns) - 2)
 
 
-def gradient_legend(label: str, has_values: str) -> Spec:
+def gradient_legend(label: str, has_values: str, translate: Translator) -> Spec:
     """Return the legend of a continuous colour scale. It is blank while the expression `has_values` is false."""
     opacity = {"expr": f"{has_values} ? 1 : 0"}
     return {
         "labelExpr": f"{has_values} ? ({label}) : ''",
         "gradientOpacity": opacity,
         "titleOpacity": opacity,
-        "description": "Colour scale",
+        "description": translate("Colour scale"),
         "gradientLength": 160,
         "gradientThickness": 8,
         "tickCount": 4,

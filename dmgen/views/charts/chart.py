@@ -62,7 +62,8 @@ class ChartView(View):
         self._colours = assign_series_colours(self._frames, self._mappings, context.series_colours, colour_count)
         described = max(frame.most() for frame in self._frames) <= MAX_DESCRIBED_MARKS
         self._has_custom_spec = any(layer.kind == "VegaLite" for layer in self._layers)
-        self._spec_key = json.dumps([spec, context.locale, colour_count, described, self._has_custom_spec])
+        language = (context.locale, context.translate.translations)
+        self._spec_key = json.dumps([spec, language, colour_count, described, self._has_custom_spec])
         self._vega = context.steps.run("spec", str(visual.span), self._spec_key, lambda: self._compile(spec, described))
         height = visual.options.get("height") or spec.get("height")
         self.has_explicit_height = "height" in visual.options
@@ -112,7 +113,8 @@ class ChartView(View):
         if self._has_custom_spec:
             vega_lite.check_against_schema(spec)
         locale, colour_count = self._context.locale, len(self._context.theme.colours)
-        return compose.to_vega(compose.apply_theme(spec, locale, colour_count, self._has_custom_spec), described)
+        themed = compose.apply_theme(spec, locale, colour_count, self._has_custom_spec)
+        return compose.to_vega(themed, described, self._context.translate)
 
     def _draw(self, layers: Sequence[DrawnRows], selected: Mapping[str, Sequence[str]]) -> str:
         """Return the SVG for these rows, from the cache if possible. It is empty if there are no rows."""

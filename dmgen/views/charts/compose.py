@@ -11,6 +11,7 @@ from dmgen.plan.locale import Locale
 from dmgen.views.charts import runtime
 from dmgen.views.charts.axes import MAX_LEGEND_ENTRIES, Spec
 from dmgen.views.charts.frame import GREY, Frame
+from dmgen.views.words import Translator
 
 # vl-convert bundles Liberation Sans, so every build measures text alike. The fallbacks have the same widths.
 _FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
@@ -91,14 +92,14 @@ def apply_theme(spec: Spec, locale: Locale, colour_count: int, is_custom: bool) 
     return spec | fit | {"config": config, "params": params}
 
 
-def to_vega(spec: Spec, described: bool) -> Spec:
+def to_vega(spec: Spec, described: bool, translate: Translator) -> Spec:
     """Compile a spec to Vega. `described` says whether screen readers get a description of each mark."""
     vega: Spec = spec if "marks" in spec else runtime.run("compile", spec)
     for scale in vega.get("scales", ()):
         # Vega-Lite cannot take a scale's range from a signal.
         if scale.get("domain") == {"signal": "series"} and scale.get("range") == "category":
             scale["range"] = {"signal": "colors"}
-    _add_descriptions(vega, described)
+    _add_descriptions(vega, described, translate)
     # Anchored at the right, a legend can reach over the y axis, and so has the chart's whole width.
     anchor = "middle" if any(mark["type"] == "arc" for mark in vega.get("marks", ())) else "end"
     vega["config"]["legend"]["layout"] = {"top": {"anchor": anchor}}
@@ -107,17 +108,25 @@ def to_vega(spec: Spec, described: bool) -> Spec:
     return dict(_in_utc(vega))
 
 
-def _add_descriptions(group: Spec, described: bool) -> None:
+def _add_descriptions(group: Spec, described: bool, translate: Translator) -> None:
     """Give each axis and each set of marks a description for screen readers, unless it is hidden from them."""
     for axis in group.get("axes", ()):
         # By default, Vega would list the axis's values at every redraw.
-        name = "X" if axis["orient"] in ("top", "bottom") else "Y"
-        axis.setdefault("description", f"{name}-axis" + (f" titled '{axis['title']}'" if axis.get("title") else ""))
+        title = axis.get("title")
+        if axis["orient"] in ("top", "bottom"):
+            description = translate("X-axis titled '{title}'", title=title) if title else translate("X-axis")
+        else:
+            description = translate("Y-axis titled '{title}'", title=title) if title else translate("Y-axis")
+        axis.setdefault("description", description)
+    # Vega would describe a facet's heading in English.
+    if isinstance(heading := group.get("title"), dict) and "text" in heading:
+        text = heading["text"] if isinstance(heading["text"], dict) else {"value": heading["text"]}
+        heading.setdefault("encode", {}).setdefault("title", {}).setdefault("update", {})["description"] = text
     for mark in group.get("marks", ()):
         if mark["type"] == "group":
-            _add_descriptions(mark, described)
+            _add_descriptions(mark, described, translate)
         elif mark.setdefault("aria", described):
-            mark.setdefault("description", "Values")
+            mark.setdefault("description", translate("Values"))
 
 
 def _faceted(spec: Spec, frame: Frame) -> Spec:

@@ -11,8 +11,10 @@ from dmgen.plan.locale import Locale
 from dmgen.plan.value_format import DisplayColumn, axis_value, label_formatter
 from dmgen.views.charts import axes
 from dmgen.views.charts.axes import Spec
+from dmgen.views.charts.wording import omission_sentence
 from dmgen.views.columns import is_identifier_column
 from dmgen.views.view_data import Dataset, JsonRow
+from dmgen.views.words import Translator
 
 # The form in which a column's values reach Vega: category labels, numbers, numbers above zero, display text, or raw.
 FieldUse = Literal["label", "number", "positive", "text", "raw"]
@@ -33,9 +35,9 @@ class OmissionRule(TypedDict):
     test: Literal["missing", "not positive", "negative", "outside", "unknown"]
     # Whether the row is taken out before the chart is drawn.
     drops: bool
-    # The words before and after the count, as in "Not shown: 2 points with no date".
-    lead: str
-    reason: str
+    # The sentence for the note, with the placeholders that wording.py describes.
+    sentence: str
+    title: str
     # For "outside": the range, the column that ends a bin, and the columns that identify a stack.
     bounds: NotRequired[list[float]]
     end: NotRequired[int]
@@ -61,6 +63,7 @@ class Frame:
     # The rows of every state and page, so that the chart's layout stays the same when they change.
     states: Sequence[Sequence[JsonRow]]
     locale: Locale
+    translate: Translator
     # The colour that stands for large amounts.
     accent: str
     # Reads a file that the program names.
@@ -164,11 +167,12 @@ class Frame:
             column = self.columns[index]
             if any((axis_value(row[index], column) or 0) < 0 for rows in self.states for row in rows):
                 raise DmError(f"`{column['name']}` has negative values, which this chart cannot show.", hint=hint)
-            self.omit(index, "negative", f"with negative {column['title']}")
+            self.omit(index, "negative", "negative")
 
     def omit(self, index: int, test: Literal["negative", "outside", "unknown"], reason: str) -> OmissionRule:
-        """Add a rule that leaves out the rows that match a test of the column at this index."""
-        self.omission_rules.append(OmissionRule(column=index, test=test, drops=True, lead="Not shown", reason=reason))
+        """Add a rule that leaves out the rows that match a test of the column at this index. See wording.py."""
+        sentence, title = omission_sentence("not shown", reason, self.translate), self.columns[index]["title"]
+        self.omission_rules.append(OmissionRule(column=index, test=test, drops=True, sentence=sentence, title=title))
         return self.omission_rules[-1]
 
     def use(self, channel: str, use: FieldUse, name: str | None = None) -> str:
@@ -238,7 +242,7 @@ class Frame:
             names = self.labels(channel)
         else:
             names = [self.columns[index]["title"] for each in self.channels.values() for index in each]
-        legend = axes.series_legend(names, symbol) if self.options.get("legend", True) else None
+        legend = axes.series_legend(names, symbol, self.translate) if self.options.get("legend", True) else None
         scale = {"domain": {"expr": "series"}}
         return {"field": "series", "type": "nominal", "scale": scale, "legend": legend, "title": None}
 
@@ -262,7 +266,7 @@ class Frame:
         has_values = f"isValid(extent({self.values_expression(channel)})[0])"
         has_legend = self.options.get("legend", True)
         label = encoding.pop("axis")["labelExpr"]
-        legend = axes.gradient_legend(label, has_values) if has_legend else None
+        legend = axes.gradient_legend(label, has_values, self.translate) if has_legend else None
         return encoding | {"scale": encoding["scale"] | scale | {"nice": False}, "legend": legend}
 
     def cell_colour(self, channel: str = "color") -> Spec:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from dmgen.errors import DmError, error_location
 from dmgen.graph.result import ParameterState
 from dmgen.language.document import Visual
+from dmgen.library.visuals.channels import ChartLink
 from dmgen.plan.exprs import TRUE
 from dmgen.plan.gap_filling import with_gaps_filled
 from dmgen.plan.steps import keep_columns, select
@@ -21,11 +22,14 @@ from dmgen.views.charts.axes import Spec
 from dmgen.views.charts.frame import Frame
 from dmgen.views.charts.marks import with_palette
 from dmgen.views.charts.omissions import apply_omissions, dropped_rows_note, omission_rules, without_dropped_rows
+from dmgen.views.charts.wording import incomplete_sentences, mark_counts
 from dmgen.views.columns import COUNT_COLUMN, default_title, describe_column
 from dmgen.views.control import option_key
+from dmgen.views.links import ResolvedLink, resolve_link
 from dmgen.views.periods import gap_filling, incomplete_periods, period_edges_dataset, possible_values
 from dmgen.views.view import ViewContext
 from dmgen.views.view_data import Dataset, JsonRow
+from dmgen.views.words import fill_in
 
 # The function that makes the spec of each built-in kind of chart.
 _SPEC_FUNCTIONS = {
@@ -64,8 +68,13 @@ class LayerData:
         fills_gaps = layer.options.get("gaps") and not frame.has_category_x
         self.filling = gap_filling(layer, dataset, context) if fills_gaps else None
         self._omissions = omission_rules(frame)
+        link: ChartLink | None = layer.options.get("link")
+        self._link = _resolved_link(link, dataset, context) if link else None
+        self._column_count = link.column_count if link else len(dataset.columns)
         self._edges = frame.period_edges
         self._period_column = frame.channels["y" if frame.measure_channel == "x" else "x"][0] if self._edges else 0
+        grain = dataset.columns[self._period_column]["grain"] if self._edges else None
+        self._incomplete_sentences: Sequence[str] = incomplete_sentences(grain, frame.translate) if grain else ()
         # For each column of a summary, the count of the rows that were left out because it is null.
         self._dropped = {
             default_title(role.removeprefix("dropped ")): context.dataset(plan, layer.span)
@@ -82,14 +91,18 @@ class LayerData:
         return {
             "hover": self._frame.hover,
             "select": _selection_options(self._frame),
+            "link": self._link,
+            "columnCount": self._column_count,
+            "drill": bool(self._frame.options.get("drill")),
             "isAnnotation": self._frame.is_annotation,
             "omissions": self._omissions,
-            "markName": self._frame.mark_name,
+            "markCounts": mark_counts(self._frame.mark_name, self._frame.translate),
             "count": COUNT_COLUMN,
             "totals": self._frame.additive_columns,
             "dropped": [(datasets.index(dataset), title) for title, dataset in self._dropped.items()],
             "edges": self._edges and datasets.index(self._edges),
             "axis": self._period_column,
+            "incomplete": self._incomplete_sentences,
         }
 
     def rows_in_state(self, state: ParameterState) -> DrawnRows:
@@ -100,8 +113,8 @@ class LayerData:
         periods = incomplete_periods(self._edges.rows(state)) if self._edges else []
         if incomplete := [period for period in periods if any(row[self._period_column] == period for row in rows)]:
             column = self.dataset.columns[self._period_column]
-            names = " and ".join(map(display_formatter(column, self._frame.locale), incomplete))
-            notes.append(f"Incomplete {column['grain']}{'s' * (len(incomplete) > 1)}: {names}.")
+            names = list(map(display_formatter(column, self._frame.locale), incomplete))
+            notes.append(fill_in(self._incomplete_sentences[len(names) > 1], first=names[0], last=names[-1]))
         return DrawnRows(rows, [row[self._period_column] in incomplete for row in rows], notes)
 
     def prepare_rows(self, rows: Sequence[JsonRow]) -> DrawnRows:
@@ -150,6 +163,7 @@ def layer_frame(layer: Visual, dataset: Dataset, index: int, context: ViewContex
         options=with_palette(layer.options),
         states=sorted(dataset.all_states, key=len, reverse=True),
         locale=context.locale,
+        translate=context.translate,
         accent=context.theme.colours[0],
         read_file=lambda path: context.read_file(path, layer.span),
         possible_labels=possible_labels,
@@ -183,6 +197,19 @@ def align_layers(layers: Sequence[Visual], frames: Sequence[Frame]) -> None:
         frame.has_category_x, frame.is_annotation = is_categorical, bool(plotted) and layer.kind == "Rule"
     for _, frame in plotted:
         frame.columns_are_series = len(plotted) > 1 and "colors" not in frame.options
+
+
+def _resolved_link(link: ChartLink, dataset: Dataset, context: ViewContext) -> ResolvedLink:
+    """Check that each mark has one link, and that it leads somewhere."""
+    states = dataset.all_states
+    if (keys := link.keys) is not None and any(
+        len({tuple(row[index] for index in keys) for row in rows}) < len(rows) for rows in states
+    ):
+        names = " and ".join(f"`{column['name']}`" for column in dataset.columns[link.column_count :])
+        hint = "use the columns that the chart shows, or an aggregate such as `Min(:id)`"
+        raise DmError(f"A mark of this chart has rows with different {names}, so it has no one link.", link.span, hint)
+    rows = (row for each in states for row in each)
+    return resolve_link(link.parts, dataset.columns, rows, context.folder, context.link_targets, link.span)
 
 
 def _selection_options(frame: Frame) -> Spec | None:

@@ -7,16 +7,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from dmgen.plan.gap_filling import AddedRow
 from dmgen.plan.value_format import axis_value, display_formatter, label_formatter, round_significant
 from dmgen.views.charts.frame import Frame, OmissionRule
+from dmgen.views.charts.wording import Outcome, mark_counts, omission_sentence
 from dmgen.views.columns import COUNT_COLUMN, default_title
 from dmgen.views.view_data import JsonRow
+from dmgen.views.words import fill_in
 
 _MAX_LISTED_NAMES = 5
-_NOT_SHOWN = "Not shown"
 
 
 def omission_rules(frame: Frame) -> list[OmissionRule]:
@@ -34,24 +36,28 @@ def _channel_rules(frame: Frame, channel: str) -> Iterator[OmissionRule]:
     is_shade, axis = channel == frame.shade_channel, "y" if channel in ("min", "max") else channel
     # A line has a gap at a missing amount, and a bar's category stays on the axis.
     drops = not is_shade and axis != frame.measure_channel and len(frame.channels[channel]) == 1
-    default_lead = "In grey" if is_shade else _NOT_SHOWN
+    outcome: Outcome = "in grey" if is_shade else "not shown"
+    sentence = partial(omission_sentence, translate=frame.translate)
     for index in frame.channels[channel]:
         title = default_title(frame.options["subject"]) if axis != channel else frame.columns[index]["title"]
-        rule = OmissionRule(column=index, test="missing", drops=drops, lead=default_lead, reason="")
-        if axis == channel:
-            missing = "coordinates" if frame.is_map and channel in "xy" else "date" if frame.is_time(channel) else title
-            yield rule | {"reason": f"with no {missing}"}
+        rule = OmissionRule(column=index, test="missing", drops=drops, sentence="", title="")
+        if frame.is_map and channel in "xy":
+            yield rule | {"sentence": sentence("not shown", "with no coordinates")}
+        elif frame.is_time(channel):
+            yield rule | {"sentence": sentence("not shown", "with no date")}
+        elif axis == channel:
+            yield rule | {"sentence": sentence(outcome, "with no value"), "title": title}
         if use == "positive" and channel != "max":
-            lead = "Cut off" if channel == "min" else default_lead
-            yield rule | {"test": "not positive", "lead": lead, "reason": f"with zero or negative {title}"}
+            not_positive = sentence("cut off" if channel == "min" else outcome, "not positive")
+            yield rule | {"test": "not positive", "sentence": not_positive, "title": title}
         if (bounds := frame.bounds(axis)) and not (channel == "y" and frame.has("min")) and frame.stack != "normalize":
-            rule |= {"test": "outside", "bounds": sorted(bounds), "lead": _NOT_SHOWN if drops else "Cut off"}
+            rule |= {"test": "outside", "bounds": sorted(bounds)}
             if frame.has(f"{channel}2"):
                 rule["end"] = frame.channels[f"{channel}2"][0]
             if frame.stack and channel == frame.measure_channel:
                 others = (each for each in ("x", "y", "facet") if each != channel and frame.has(each))
                 rule["stack"] = [frame.channels[each][0] for each in others]
-            yield rule | {"reason": f"outside the range of the {channel if axis == channel else 'y'} axis"}
+            yield rule | {"sentence": sentence("not shown" if drops else "cut off", f"outside {axis}")}
 
 
 def without_dropped_rows(frame: Frame) -> Sequence[Sequence[JsonRow]] | None:
@@ -77,7 +83,7 @@ def apply_omissions(
             if _applies(rule, row, frame, stacks):
                 # A row that fills an empty period is not data. It counts only as a zero that a log scale cannot show.
                 if not isinstance(row, AddedRow) or rule["test"] == "not positive":
-                    matches.setdefault((rule["lead"], rule["reason"]), (rule, {}))[1][position] = row
+                    matches.setdefault((rule["sentence"], rule["title"]), (rule, {}))[1][position] = row
                 if rule["drops"]:
                     break
         else:
@@ -87,7 +93,8 @@ def apply_omissions(
 
 def dropped_rows_note(count: int, title: str, frame: Frame) -> str:
     """Return the sentence about rows that a summary, such as a histogram, leaves out before it is computed."""
-    return f"{_NOT_SHOWN}: {_count_text(count, 'row', frame)} with no {title}."
+    sentence = omission_sentence("not shown", "with no value", frame.translate)
+    return fill_in(sentence, marks=_count_text(count, "row", frame), title=title, details="")
 
 
 def _applies(rule: OmissionRule, row: JsonRow, frame: Frame, stacks: dict[Any, float]) -> bool:
@@ -108,12 +115,11 @@ def _applies(rule: OmissionRule, row: JsonRow, frame: Frame, stacks: dict[Any, f
 
 
 def _count_text(count: int, noun: str, frame: Frame) -> str:
-    plural = "" if count == 1 else "es" if noun.endswith("x") else "s"
-    return f"{display_formatter(COUNT_COLUMN, frame.locale)(count)} {noun}{plural}"
+    phrase = mark_counts(noun, frame.translate)[count != 1]
+    return fill_in(phrase, count=display_formatter(COUNT_COLUMN, frame.locale)(count))
 
 
 def _note(rule: OmissionRule, rows: Sequence[JsonRow], frame: Frame) -> str:
-    text = f"{rule['lead']}: {_count_text(len(rows), frame.mark_name, frame)} {rule['reason']}"
     tested = rule["column"]
     totals = [index for index in frame.additive_columns if index != tested and rule["drops"]]
     formatters = [display_formatter(column, frame.locale) for column in frame.columns]
@@ -122,10 +128,13 @@ def _note(rule: OmissionRule, rows: Sequence[JsonRow], frame: Frame) -> str:
         f"{frame.columns[index]['title']}: {formatters[index](int(total) if total.is_integer() else total)}"
         for index, total in zip(totals, sums, strict=True)
     ]
-    text += f" ({', '.join(parts)})" if parts else ""
+    details = f" ({', '.join(parts)})" if parts else ""
     if rule["test"] == "unknown":
         label, value = label_formatter(frame.columns[tested], frame.locale), rule["valueColumn"]
         names = [label(row[tested]) + ("" if totals else f" ({formatters[value](row[value])})") for row in rows]
-        more = f" and {len(names) - _MAX_LISTED_NAMES} more" if len(names) > _MAX_LISTED_NAMES else ""
-        text += f": {', '.join(names[:_MAX_LISTED_NAMES])}{more}"
-    return f"{text}."
+        listed = ", ".join(names[:_MAX_LISTED_NAMES])
+        if (more := len(names) - _MAX_LISTED_NAMES) > 0:
+            listed = frame.translate("{names} and {count} more", names=listed, count=more)
+        details += f": {listed}"
+    marks = _count_text(len(rows), frame.mark_name, frame)
+    return fill_in(rule["sentence"], marks=marks, title=rule["title"], details=details)

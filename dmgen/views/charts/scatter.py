@@ -28,10 +28,11 @@ def point_layers(frame: Frame, position: Spec) -> list[Spec]:
     if frame.has("size"):
         amount = frame.amount("size")
         legend = {"labelExpr": amount.pop("axis")["labelExpr"], "tickCount": 3, "symbolFillColor": "var(--axis)"}
-        frame.omit(frame.channels["size"][0], "negative", f"with negative {frame.column('size')['title']}")
+        legend |= {"titleOrient": "left", "description": frame.translate("Size scale")}
+        frame.omit(frame.channels["size"][0], "negative", "negative")
         # The domain is the same in every state, so that a size keeps its meaning.
         scale = {"domain": [0, frame.extent("size")[1] or 1], "range": [8, 520], "clamp": True}
-        encoding["size"] = amount | {"scale": scale, "legend": legend | {"titleOrient": "left"}}
+        encoding["size"] = amount | {"scale": scale, "legend": legend}
     layers = [{"mark": {"type": "circle", "size": size, "opacity": opacity, **frame.clipped()}, "encoding": encoding}]
     if frame.has("label"):
         text = {"type": "text", "dy": -11, "aria": False}

@@ -1,15 +1,16 @@
-// Interaction with a chart: tooltips, and setting an input by click, by brush or by keyboard.
+// Handles the pointer and the keys in a chart, which show tooltips, activate marks and drag a brush.
 
 import { addAction } from "../actions.js";
-import { create, find, findAll } from "../dom.js";
+import { create, delegate, find } from "../dom.js";
 import { extent } from "../logic/arrays.js";
-import { choiceForRows } from "../logic/choices.js";
-import { hoveredPoints, tooltipHtml } from "../logic/hover.js";
 import { translate } from "../logic/words.js";
-import { inputNamed, inputs, model } from "../state.js";
+import { inputs } from "../state.js";
 import { choose } from "../url.js";
+import { markActions, selectAction } from "./mark_actions.js";
+import { chartPoints, pointsAt } from "./points.js";
+import { closeMenuFrom, hideTooltip, menuPoint, showMenu, showTooltip, tooltipChart } from "./tooltip.js";
 
-/** @import { ChartView, MarkSource, Point, SceneItem, SceneMark } from "../types.js" */
+/** @import { ChartView, MarkAction, Point } from "../types.js" */
 
 // A shorter drag is a click.
 const MIN_BRUSH_PIXELS = 5;
@@ -17,10 +18,11 @@ const BRUSH_MARGIN_PIXELS = 3;
 /** @type {Record<string, number | undefined>} */
 const KEY_STEPS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1, End: Infinity, Home: -Infinity };
 
-const tooltip = create("div", { className: "tooltip", hidden: true, role: "status" });
-
+/** Hides the tooltip when the page moves on: at a scroll, a press elsewhere, Back or a followed link. */
 export function hideTooltipOnScroll() {
-  addEventListener("scroll", () => (tooltip.hidden = true), { passive: true });
+  for (const type of ["scroll", "popstate", "pagehide"]) addEventListener(type, hideTooltip, { passive: true });
+  delegate("pointerdown", closeMenuFrom);
+  delegate("focusin", closeMenuFrom);
 }
 
 /**
@@ -72,44 +74,70 @@ export function listenToPointer(chart) {
     if (dragStart === undefined || !plot.matches(".brushable")) return null;
     return Math.abs(plotX(event) - dragStart) >= MIN_BRUSH_PIXELS ? extent([dragStart, plotX(event)]) : null;
   };
+  /**
+   * What the last press was on. The click that ends it has no pointer type in some browsers, and a finger's is moved.
+   * @type {{ hovered: Point[], aimed?: Point, isFirstTap: boolean } | undefined}
+   */
+  let press;
 
   plot.onpointerdown = (event) => {
+    const { hovered, aimed } = pointsAt(chart, event);
     dragStart = event.button === 0 ? plotX(event) : undefined;
-    renderTooltip(chart, pointsAt(chart, event), event);
+    press = { hovered, aimed, isFirstTap: event.pointerType === "touch" && aimed?.mark.$ !== menuPoint?.mark.$ };
+    showTooltip(chart, hovered, event);
   };
   plot.onpointermove = (event) => {
     const ends = brushEnds(event);
-    renderTooltip(chart, ends ? [] : pointsAt(chart, event), event);
+    const { hovered, aimed } = pointsAt(chart, event);
+    if (!menuPoint) showTooltip(chart, ends ? [] : hovered, event);
+    plot.style.cursor = markActions(chart, hovered, aimed).length ? "pointer" : "";
     if (!ends) return;
     plot.setPointerCapture(event.pointerId);
     renderBrush(chart, ends);
   };
   plot.onpointerup = (event) => {
-    if (dragStart !== undefined && chart.vegaView) {
-      const ends = brushEnds(event);
-      const points = ends ? chartPoints(chart).filter(({ x }) => x >= ends[0] && x <= ends[1]) : pointsAt(chart, event);
-      // The dragged brush is replaced now, since no render follows if the choice stays the same.
-      renderSelection(chart);
-      selectPoints(chart, points);
-    }
+    const ends = brushEnds(event);
+    // The dragged brush is replaced now, since no render follows if the choice stays the same.
+    if (dragStart !== undefined && chart.vegaView) renderSelection(chart);
     dragStart = undefined;
+    if (!ends) return;
+    press = undefined;
+    selectAction(chart, chartPoints(chart).filter(({ x }) => x >= ends[0] && x <= ends[1]))?.run();
+  };
+  // Acting at pointerup would let the click of the same tap land on whatever the action opens.
+  plot.onclick = plot.onauxclick = (event) => {
+    if (press && event.button <= 1) {
+      activate(chart, markActions(chart, press.hovered, press.aimed), press.aimed, event, press.isFirstTap);
+    }
+    press = undefined;
+  };
+  // The middle button would otherwise start to scroll.
+  plot.onmousedown = (event) => {
+    if (event.button === 1 && press?.aimed && chart.layers[press.aimed.layer].link) event.preventDefault();
   };
   plot.onpointerleave = plot.onpointercancel = (event) => {
     dragStart = undefined;
     // A finger leaves as soon as it is lifted, and its tooltip has to stay.
-    if (event.pointerType !== "touch" || event.type === "pointercancel") renderTooltip(chart, []);
+    if (!menuPoint && (event.pointerType !== "touch" || event.type === "pointercancel")) hideTooltip();
   };
-  plot.onblur = () => renderTooltip(chart, []);
+  // A tap on another chart has shown its tooltip by the time this one loses the focus.
+  plot.onblur = () => {
+    if (!menuPoint && tooltipChart === chart) hideTooltip();
+  };
   listenToKeys(chart);
 }
 
 /**
- * The arrow keys move through the points, with Shift they extend a range, and Enter or Space selects it.
+ * The arrow keys move through the points, with Shift they extend a range, and Enter or Space activates it.
  * @param {ChartView} chart
  */
 function listenToKeys(chart) {
   let cursor = -1;
   let anchor = 0;
+  const actionsAtCursor = () => {
+    const range = chartPoints(chart).slice(Math.min(anchor, cursor), Math.max(anchor, cursor) + 1);
+    return markActions(chart, range, range.length === 1 ? range[0] : undefined);
+  };
   chart.plot.onkeydown = (event) => {
     const points = chartPoints(chart);
     const step = KEY_STEPS[event.key];
@@ -117,110 +145,50 @@ function listenToKeys(chart) {
       event.preventDefault();
       cursor = Math.max(0, Math.min(points.length - 1, cursor + step));
       if (!event.shiftKey || !chart.plot.matches(".brushable")) anchor = cursor;
-      renderTooltip(chart, points.slice(cursor, cursor + 1));
+      showTooltip(chart, points.slice(cursor, cursor + 1), undefined, keyboardHint(actionsAtCursor()));
     } else if (event.key === "Enter" || event.key === " ") {
       event.preventDefault();
-      selectPoints(chart, points.slice(Math.min(anchor, cursor), Math.max(anchor, cursor) + 1));
+      if (cursor >= 0) activate(chart, actionsAtCursor(), points[cursor], event, false);
     } else if (event.key === "Escape") {
-      renderTooltip(chart, []);
+      hideTooltip();
     }
   };
 }
 
 /**
- * Returns a point for each drawn mark that stands for a row, from Vega's scene graph.
- * @param {ChartView} chart
- * @returns {Point[]}
+ * Returns the line of the tooltip that says what Enter opens. A keyboard has no pointer cursor to show it.
+ * @param {MarkAction[]} actions
  */
-function chartPoints(chart) {
-  const { vegaView } = chart;
-  if (chart.points) return chart.points;
-  if (!vegaView || chart.plot.matches(".no-rows")) return [];
-  /** @type {Map<MarkSource, Point>} */
-  const points = new Map();
-  /**
-   * @param {SceneMark} sceneMark
-   * @param {number} left
-   * @param {number} top
-   */
-  const visit = ({ marktype, items }, left, top) => {
-    for (const item of items) {
-      if (marktype === "group") {
-        for (const child of item.items) visit(child, left + (item.x || 0), top + (item.y || 0));
-      } else if (item.datum?.$ && marktype !== "text" && item.defined !== false) {
-        const { x1, x2, y1, y2 } = item.bounds;
-        const [x, y] = /line|area/.test(marktype) ? [item.x, item.y] : [(x1 + x2) / 2, (y1 + y2) / 2];
-        const halfWidth = marktype === "rect" ? item.width / 2 : 0;
-        points.set(item.datum.$, { ...item.datum.$, mark: item.datum, x: left + x, y: top + y, halfWidth });
-      }
-    }
-  };
-  const [left, top] = vegaView.origin();
-  visit(vegaView.scenegraph().root, left + vegaView.padding().left, top + vegaView.padding().top);
-  chart.points = [...points.values()].sort((a, b) => a.layer - b.layer || a.mark.row - b.mark.row);
-  return chart.points;
+function keyboardHint(actions) {
+  if (actions.every(({ kind }) => kind === "select")) return;
+  let textContent = translate("Press Enter to show the rows.");
+  if (actions.length > 1) textContent = translate("Press Enter for actions.");
+  else if (actions[0].href) textContent = translate("Press Enter to open the link.");
+  return create("footer", { textContent });
 }
 
 /**
+ * Runs a mark's only action, or offers them in a menu. So does the first tap, which must not take the tooltip away.
  * @param {ChartView} chart
- * @param {PointerEvent} event
+ * @param {MarkAction[]} actions
+ * @param {Point | undefined} point
+ * @param {MouseEvent | KeyboardEvent} event
+ * @param {boolean} isFirstTap
  */
-function pointsAt(chart, event) {
-  const { left, top } = chart.plot.getBoundingClientRect();
-  // Vega attaches each scene item to its SVG element.
-  const item = /** @type {{ __data__?: SceneItem }} */ (event.target).__data__;
-  const pointer = { x: event.clientX - left, y: event.clientY - top, target: item?.datum?.$ };
-  return hoveredPoints(chartPoints(chart), chart.layers, pointer);
-}
-
-/**
- * @param {ChartView} chart
- * @param {Point[]} points
- */
-function selectPoints(chart, points) {
-  const layer = chart.layers.findIndex((each) => each.select);
-  const selection = chart.layers[layer]?.select;
-  if (!selection) return;
-  const input = inputNamed(selection.input);
-  const rows = points.filter((point) => point.layer === layer).map((point) => point.row);
-  const chosen = choiceForRows(input, rows, selection, chart.datasets[layer].columns);
-  if (chosen) choose(input, chosen);
-}
-
-/**
- * Shows the tooltip for some points, or hides it if there are none.
- * @param {ChartView} chart
- * @param {Point[]} points
- * @param {PointerEvent} [event] Without it, the tooltip is placed at the first point.
- */
-function renderTooltip(chart, points, event) {
-  const { plot } = chart;
-  for (const spot of findAll(plot, ".spot")) spot.remove();
-  tooltip.hidden = !points.length;
-  plot.style.cursor = points.length && chart.layers[points[0].layer].select ? "pointer" : "";
-  if (!points.length) return;
-
-  // A mark that is directly under the pointer needs no spot to identify it.
-  if (!event || chart.layers[points[0].layer].hover !== "mark") {
-    const spots = points.map(({ x, y }) => `<i class="spot" style="left:${x}px;top:${y}px"></i>`);
-    plot.insertAdjacentHTML("beforeend", spots.join(""));
+function activate(chart, actions, point, event, isFirstTap) {
+  const click = event instanceof MouseEvent ? event : undefined;
+  const href = actions.find((action) => action.href)?.href;
+  const opens = actions.some(({ kind }) => kind !== "select");
+  if (href && (click?.button || event.ctrlKey || event.metaKey)) {
+    open(href, "_blank", "noopener");
+  } else if (click?.button) {
+    return;
+  } else if (point && opens && (actions.length > 1 || isFirstTap)) {
+    showMenu(chart, point, actions, click);
+  } else {
+    if (opens) hideTooltip();
+    actions[0]?.run();
   }
-  document.body.append(tooltip);
-  tooltip.innerHTML = tooltipHtml(chart, points, model.locale);
-  const { left, top } = plot.getBoundingClientRect();
-  const [x, y] = event ? [event.clientX, event.clientY] : [left + points[0].x, top + points[0].y];
-  tooltip.style.left = tooltipOffset(x, tooltip.offsetWidth, document.documentElement.clientWidth);
-  tooltip.style.top = tooltipOffset(y, tooltip.offsetHeight, innerHeight);
-}
-
-/**
- * Places the tooltip after a position on one axis, or before it if it would leave the viewport.
- * @param {number} position
- * @param {number} size
- * @param {number} viewportSize
- */
-function tooltipOffset(position, size, viewportSize) {
-  return `${Math.max(4, position + 16 + size < viewportSize ? position + 14 : position - 14 - size)}px`;
 }
 
 /**

@@ -1,6 +1,6 @@
 // The types of charts.
 
-import type { BaseModel, Column, Mounted, Row } from "../types.js";
+import type { BaseModel, Column, Link, Mounted, Row } from "../types.js";
 
 export interface ChartModel extends BaseModel {
   script: "chart";
@@ -24,11 +24,16 @@ export interface Layer {
   mappings: { fields: Record<string, [position: number, use: FieldUse]>; series: string | null }[];
   hover: "mark" | "x" | "nearest";
   select: ChartSelection | null;
+  link: Link | null;
+  /** Whether activating a mark asks for the rows behind it, with a "drill" event. */
+  drill: boolean;
+  /** The number of the dataset's columns that are displayed. Any further ones supply values to the link. */
+  columnCount: number;
   /** Whether it only annotates other layers, as a rule does. */
   isAnnotation: boolean;
   omissions: OmissionRule[];
-  /** What the note calls one mark, such as "point". */
-  markName: string;
+  /** What the note calls its marks, such as "1 point" and "{count} points". */
+  markCounts: [one: string, several: string];
   /** The format of counts. */
   count: Column;
   /** The columns that the note adds up over the omitted rows. */
@@ -39,6 +44,8 @@ export interface Layer {
   edges: number | null;
   /** The column of those periods. */
   axis: number;
+  /** The note's sentences for one and for two incomplete periods. */
+  incomplete: string[];
 }
 
 /** The input that clicks on a layer set, and the columns that hold a mark's value, or its start and end. */
@@ -55,9 +62,9 @@ export type OmissionRule = {
   column: number;
   /** Whether the row is removed before the chart is drawn. */
   drops: boolean;
-  /** The words before and after the count, as in "Not shown: 2 points with no date". */
-  lead: string;
-  reason: string;
+  /** The note's sentence, with the placeholders that dmgen/views/charts/wording.py describes. */
+  sentence: string;
+  title: string;
 } & (
   | { test: "missing" | "not positive" | "negative" }
   // `end` is the column that ends a bin, and `stack` has the columns that identify a stack.
@@ -108,6 +115,15 @@ export interface Point extends MarkSource {
   x: number;
   y: number;
   halfWidth: number;
+}
+
+/** Something that activating a mark can do. */
+export interface MarkAction {
+  kind: "select" | "link" | "drill";
+  /** Its name in the menu of a mark that has several. */
+  label: string;
+  href?: string;
+  run(): void;
 }
 
 // The part of Vega's API that the page uses

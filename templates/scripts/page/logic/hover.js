@@ -32,6 +32,19 @@ export function hoveredPoints(points, layers, { x, y, target }) {
 }
 
 /**
+ * Returns the hovered point that the pointer is on or near. The tooltip of a line shows from much further away.
+ * @param {Point[]} hovered
+ * @param {Layer[]} layers
+ * @param {{ x: number, y: number, target?: MarkSource }} pointer
+ */
+export function aimedPoint(hovered, layers, { x, y, target }) {
+  /** @param {Point} point */
+  const isShape = (point) => layers[point.layer].hover === "mark";
+  return hovered.find((point) => isShape(point) && point.mark.$ === target)
+    ?? hovered.find((point) => !isShape(point) && Math.hypot(point.x - x, point.y - y) < MAX_HOVER_PIXELS);
+}
+
+/**
  * Renders every column of a single point, or the y value of each of several points that share an x.
  * @param {ChartModel} chart
  * @param {Point[]} points
@@ -40,7 +53,7 @@ export function hoveredPoints(points, layers, { x, y, target }) {
 export function tooltipHtml(chart, points, locale) {
   if (points.length === 1) {
     const [{ layer, row }] = points;
-    const { columns } = chart.datasets[layer];
+    const columns = chart.datasets[layer].columns.slice(0, chart.layers[layer].columnCount);
     const texts = columns.map((column, position) => formatValue(row[position], column, locale));
     return columns.map((column, position) => lineHtml(column.title, texts[position])).join("");
   }

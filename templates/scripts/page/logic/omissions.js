@@ -3,6 +3,7 @@
 
 import { formatLabel, formatValue, axisValue } from "./format.js";
 import { incompletePeriods } from "./periods.js";
+import { fillIn, translate } from "./words.js";
 
 /** @import { ChartModel, Column, Layer, Locale, OmissionRule, Row, Value } from "../types.js" */
 
@@ -31,15 +32,15 @@ export function layerRows(chart, index, tables, locale) {
 
   for (const [dataset, title] of layer.dropped) {
     const count = Number(tables[dataset][0]?.[0]);
-    if (count) notes.push(`Not shown: ${countOf(count, "row", layer, locale)} with no ${title}.`);
+    const marks = countOf(count, [translate("1 row"), translate("{count} rows")], layer, locale);
+    if (count) notes.push(translate("Not shown: {marks} with no {title}{details}.", { marks, title, details: "" }));
   }
 
   const periods = layer.edges == null ? [] : [...incompletePeriods(tables[layer.edges])];
   const incomplete = periods.filter((period) => rows.some((row) => row[layer.axis] === period));
   if (incomplete.length) {
-    const axis = columns[layer.axis];
-    const names = incomplete.map((period) => formatValue(period, axis, locale)).join(" and ");
-    notes.push(`Incomplete ${axis.grain}${incomplete.length > 1 ? "s" : ""}: ${names}.`);
+    const [first, last] = incomplete.map((period) => formatValue(period, columns[layer.axis], locale));
+    notes.push(fillIn(layer.incomplete[incomplete.length - 1], { first, last }));
   }
   return { rows, incomplete, notes };
 }
@@ -61,7 +62,7 @@ function applyOmissions(rows, rules, columns, locale) {
     if (!ruleApplies(rule, row, columns[rule.column], stackHeights, locale)) return false;
     // An added row is not data, so it is reported only as a zero that a log scale cannot show.
     if (!row.isAdded || rule.test === "not positive") {
-      const key = rule.lead + rule.reason;
+      const key = rule.sentence + rule.title;
       const group = omitted.get(key) ?? { rule, rows: new Set() };
       group.rows.add(row);
       omitted.set(key, group);
@@ -104,31 +105,31 @@ function ruleApplies(rule, row, column, stackHeights, locale) {
  * @param {Locale} locale
  */
 function describeOmission(rule, rows, layer, columns, locale) {
-  let text = `${rule.lead}: ${countOf(rows.length, layer.markName, layer, locale)} ${rule.reason}`;
   const totals = layer.totals.filter((position) => rule.drops && position !== rule.column).map((position) => {
     const sum = rows.reduce((total, row) => total + Number(row[position]), 0);
     return `${columns[position].title}: ${formatValue(Number(sum.toPrecision(15)), columns[position], locale)}`;
   });
-  if (totals.length) text += ` (${totals.join(", ")})`;
+  let details = totals.length ? ` (${totals.join(", ")})` : "";
   if (rule.test === "unknown") {
     const names = rows.slice(0, MAX_NAMED).map((row) => {
       const name = formatLabel(row[rule.column], columns[rule.column], locale);
       if (totals.length) return name;
       return `${name} (${formatValue(row[rule.valueColumn], columns[rule.valueColumn], locale)})`;
-    });
-    text += `: ${names.join(", ")}${rows.length > MAX_NAMED ? ` and ${rows.length - MAX_NAMED} more` : ""}`;
+    }).join(", ");
+    const count = rows.length - MAX_NAMED;
+    details += `: ${count > 0 ? translate("{names} and {count} more", { names, count }) : names}`;
   }
-  return `${text}.`;
+  const marks = countOf(rows.length, layer.markCounts, layer, locale);
+  return fillIn(rule.sentence, { marks, title: rule.title, details });
 }
 
 /**
  * Returns a count with its noun, such as "1 point" or "1,200 boxes".
  * @param {number} count
- * @param {string} noun
+ * @param {[one: string, several: string]} phrases
  * @param {Layer} layer
  * @param {Locale} locale
  */
-function countOf(count, noun, layer, locale) {
-  const ending = count === 1 ? "" : noun.endsWith("x") ? "es" : "s";
-  return `${formatValue(count, layer.count, locale)} ${noun}${ending}`;
+function countOf(count, [one, several], layer, locale) {
+  return fillIn(count === 1 ? one : several, { count: formatValue(count, layer.count, locale) });
 }
